@@ -1,0 +1,29 @@
+//! Multiplies a 4 x 2 by a 2 x 3 matrix, with one work-item for a row and one pass for a column.
+
+use gpu_runtime::prelude::*;
+
+#[kernel]
+fn matmul(a: &[f32], b: &[f32], inner: usize, columns: usize, product: &mut [f32]) {
+    let (row, column) = (global_id(0), pass_id());
+    let mut sum = 0.0;
+    for k in 0..inner {
+        sum += a[row * inner + k] * b[k * columns + column];
+    }
+    product[row * columns + column] = sum;
+}
+
+fn main() -> gpu_runtime::Result<()> {
+    let (rows, inner, columns) = (4, 2, 3);
+    let a = [0.1950, 0.0311, 0.3588, 0.2203, 0.1716, 0.5931, 0.2105, 0.3242];
+    let b = [0.0502, 0.9823, 0.9472, 0.5732, 0.2694, 0.916];
+    let mut product = vec![0.0; rows * columns];
+
+    let report = matmul(&a, &b, inner, columns, &mut product).over(rows).passes(columns).run()?;
+
+    println!("device: {}", report.device());
+    for row in product.chunks(columns) {
+        let row: Vec<String> = row.iter().map(|value| format!("{value:.4}")).collect();
+        println!("{}", row.join(" "));
+    }
+    Ok(())
+}

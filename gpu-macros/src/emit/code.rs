@@ -1,0 +1,130 @@
+//! Ties a function's parts together: a block that fills the slots and gives a value of a type
+//! that carries them, whose trait items are the definition and the CPU bodies.
+
+use super::cpu::{
+    self, callee_parameter, constant_getter, constant_value, slot_parameter, slot_type,
+};
+use super::definition::{self, Launching};
+use crate::analysis::Bodies;
+use crate::ir::Origin;
+use crate::syntax::{Checked, Generics, among_items, callee_slot, located, type_slot};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+/// `launching` is `None` for a helper.
+pub fn code(
+    mut checked: Checked,
+    generics: &Generics,
+    runtime: &TokenStream,
+    launching: Option<&Launching>,
+) -> TokenStream {
+    let slots = fill_slots(&checked, runtime);
+    if !checked.slots.consistent {
+        return quote!({ #slots #runtime::ill_typed::<()>() });
+    }
+    let bodies = Bodies::of(&mut checked.function);
+    let Checked { function, slots: numbers, .. } = &checked;
+    let (type_slots, types): (Vec<_>, Vec<_>) = (0..numbers.origins.len())
+        .filter_map(|slot| Some((type_slot(slot), slot_parameter(numbers, slot)?)))
+        .unzip();
+    let helper_slots = (0..function.callees.len()).map(callee_slot);
+    let helpers: Vec<_> = (0..function.callees.len()).map(callee_parameter).collect();
+    let Generics { declared, names, type_names, predicates, numbers: computed, .. } = generics;
+    let parameters = quote!(<#(#declared,)* #(#types: __rt::Value,)* #(#helpers: __rt::Helper,)*>);
+    let this = quote!(__Code<#(#names,)* #(#types,)* #(#helpers,)*> where #(#predicates,)* #(#computed: __rt::Number,)*);
+    let unbounded = &generics.unbounded;
+
+    let getters = function.constants.iter().enumerate().map(|(id, constant)| {
+        let (name, path, ty) =
+            (constant_getter(id), &constant.path, slot_type(numbers, numbers.of(constant.ty)));
+        let (result, value) = match constant.is_table {
+            true => (quote!(*mut #ty), quote!(__rt::address(&#path))),
+            false => (ty, quote!(unsafe { __rt::same(#path) })),
+        };
+        let value = among_items(&constant.scope, value);
+        quote!(#[inline(always)] fn #name() -> #result { #value })
+    });
+    let constants = (0..function.constants.len()).map(|id| constant_value(function, id));
+    let all_types = (0..numbers.origins.len()).map(|slot| slot_type(numbers, slot));
+    let statics = definition::function(function, numbers, &bodies);
+    let role = match launching {
+        Some(launching) => {
+            let kernel = definition::kernel(function, &bodies, launching);
+            let bodies = cpu::kernel(function, numbers, &bodies);
+            quote! {
+                unsafe impl #parameters __rt::KernelCode for #this {
+                    fn kernel() -> &'static __rt::KernelDefinition #kernel
+                    #bodies
+                }
+            }
+        }
+        None => {
+            let body = cpu::helper(function, numbers, &bodies);
+            quote!(unsafe impl #parameters __rt::HelperCode for #this { #body })
+        }
+    };
+    let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
+    quote!({
+        use #runtime as __rt;
+        struct __Code<#(#unbounded,)* #(#types,)* #(#helpers,)*>(
+            ::core::marker::PhantomData<fn(#(#type_names),*)>,
+            #(__rt::Slot<#types>,)*
+            #(__rt::Slot<#helpers>,)*
+        );
+        #[allow(unused, unused_braces, unused_parens, unreachable_code, unused_labels, non_snake_case)]
+        const _: () = {
+            #statics
+            impl #parameters #this {
+                #(#getters)*
+            }
+            impl #parameters __rt::Code for #this {
+                fn describe() -> __rt::Function {
+                    __rt::Function::new(
+                        &__DEFINITION,
+                        ::std::vec![#(<#all_types as __rt::Value>::describe()),*],
+                        ::std::vec![#(unsafe { __rt::Constant::of(&#constants) }),*],
+                        ::std::vec![#(<#helpers as __rt::Helper>::describe()),*],
+                    )
+                }
+            }
+            #role
+        };
+        #slots
+        __Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#helper_slots,)*)
+    })
+}
+
+/// Declares a variable for each slot, whose type rustc then infers.
+fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
+    let Checked { function, slots, witness } = checked;
+    let (mut before, mut after) = (quote!(), quote!());
+    for (slot, origin) in slots.origins.iter().enumerate() {
+        let name = type_slot(slot);
+        let value = match origin {
+            Origin::Witness(_, span) => {
+                before.extend(quote!(let #name = #runtime::Slot::new();));
+                let span = Span::call_site().located_at(*span);
+                let name = located(&quote!(#name), span);
+                quote_spanned!(span=> #name.checked())
+            }
+            Origin::Given(slot) => slot.clone(),
+            Origin::Derived(from, method) => {
+                let from = type_slot(slots.of(*from));
+                quote!(#from.#method())
+            }
+            Origin::Known(_) | Origin::Open => {
+                let ty = slot_type(slots, slot);
+                quote!(#runtime::Slot::<#ty>::new())
+            }
+        };
+        after.extend(quote!(let #name = #value;));
+    }
+    let (helpers, given) = ((0..function.callees.len()).map(callee_slot), &slots.also_given);
+    quote! {
+        #before
+        #(let #helpers = #runtime::Slot::new();)*
+        let _ = #witness;
+        #after
+        #(let _ = #given;)*
+    }
+}

@@ -1,0 +1,160 @@
+//! Expressions. A check that fails returns from the body at once.
+
+use super::{Checks, Width, Writer, array, constant_getter, constant_value, primitive, variable};
+use crate::ir::{ArrayRef, Element, Expr, ExprKind, Id, Op, Place, Root, SiteId, Ty, VarId};
+use crate::operations::{Kind, PRIMITIVES};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+impl Writer<'_> {
+    pub fn variable(&self, var: VarId) -> TokenStream {
+        let name = variable(var);
+        if self.carried.contains(&var) { quote!(#name[__lane]) } else { quote!(#name) }
+    }
+
+    /// A raw pointer, since the fields and elements of a generic type cannot be named.
+    pub fn pointer(&self, place: &Place) -> TokenStream {
+        let root = match place.root {
+            Root::Var(var) => {
+                let var = self.variable(var);
+                quote!(&raw mut #var)
+            }
+            Root::Const(id) => {
+                let getter = constant_getter(id);
+                quote!(Self::#getter())
+            }
+        };
+        place.fields.iter().fold(root, |base, (position, ty)| {
+            let ty = self.ty(*ty);
+            quote!(__rt::field::<_, #ty>(#base, #position))
+        })
+    }
+
+    pub fn view(&self, of: &ArrayRef, element: Ty) -> TokenStream {
+        match of {
+            ArrayRef::Param(id) => {
+                let name = array(*id);
+                quote!(#name)
+            }
+            ArrayRef::Place(place) => {
+                let (pointer, element) = (self.pointer(place), self.ty(element));
+                quote!(__rt::View::<#element>::of(#pointer))
+            }
+        }
+    }
+
+    pub fn fail(&self, site: SiteId, values: &[TokenStream]) -> TokenStream {
+        let values = if values.is_empty() { &[quote!(()), quote!(())] } else { values };
+        let shown = &values[values.len().saturating_sub(2)..];
+        let (first, second) = (&shown[0], &shown[shown.len() - 1]);
+        quote!(return __cx.fail(&__SITES[#site], #first, #second);)
+    }
+
+    /// The statement that faults if `fails`, unless this body leaves the site out.
+    fn check(&self, site: SiteId, fails: TokenStream, values: &[TokenStream]) -> TokenStream {
+        let (it, fail) = (&self.function.sites[site], self.fail(site, values));
+        let profile = it.debug_only.then(|| quote!(#[cfg(debug_assertions)]));
+        match (self.checks, it.provable) {
+            (Checks::Unprovable, true) => quote!(),
+            (Checks::AsCalled, true) => quote!(#profile if !__PROVED && #fails { #fail }),
+            _ => quote!(#profile if #fails { #fail }),
+        }
+    }
+
+    /// Declares `__view` and a checked `__index`.
+    pub fn element(&self, element: &Element) -> TokenStream {
+        let (index, view) = (self.expr(&element.index), self.view(&element.array, element.ty));
+        let values = [quote!(__index), quote!(__view.len)];
+        let check = self.check(element.site, quote!(__index >= __view.len), &values);
+        quote!(let __index = #index; let __view = #view; #check)
+    }
+
+    pub fn expr(&self, expr: &Expr) -> TokenStream {
+        let (ty, value) = (self.ty(expr.ty), self.value(expr.ty));
+        let operands = expr.operands().iter().map(|operand| self.expr(operand));
+        match &expr.kind {
+            ExprKind::Int(number) => {
+                let bits = *number as u64;
+                quote!(#value::of_u64(#bits))
+            }
+            ExprKind::Float(single, double) => {
+                let (single, double) = (single.to_bits(), double.to_bits());
+                quote!(__rt::float::<#ty>(#single, #double))
+            }
+            ExprKind::Zero => quote!(#value::ZEROED),
+            ExprKind::Const(id) => constant_value(self.function, *id),
+            ExprKind::Var(var) => self.variable(*var),
+            ExprKind::Id(id, dimension) => self.id(*id, *dimension),
+            ExprKind::Len(ArrayRef::Param(id)) => {
+                let name = array(*id);
+                quote!(#name.len)
+            }
+            ExprKind::Len(ArrayRef::Place(place)) => {
+                let whole = self.value(place.ty);
+                quote!(#whole::ELEMENTS)
+            }
+            ExprKind::Load(element) => {
+                let (locate, site) = (self.element(element), element.site);
+                quote!(({ #locate __view.load(__index, __cx, &__SITES[#site]) }))
+            }
+            ExprKind::Op(op) => self.op(op, &ty),
+            ExprKind::Cast(_) => quote!(__rt::Value::convert::<#ty>(#(#operands)*)),
+            ExprKind::ShortCircuit(true, _) => quote!((#(#operands)&&*)),
+            ExprKind::ShortCircuit(false, _) => quote!((#(#operands)||*)),
+            ExprKind::Tuple(_) => quote!(__rt::same::<_, #ty>((#(#operands,)*))),
+            ExprKind::Array(parts) if parts.is_empty() => quote!(#value::ZEROED),
+            ExprKind::Array(_) => quote!(__rt::same::<_, #ty>([#(#operands),*])),
+            ExprKind::Field(_, position) => {
+                quote!(__rt::read_field::<_, #ty>(&#(#operands)*, #position))
+            }
+            ExprKind::Repeat(_) => quote!(#value::repeat(#(#operands)*)),
+            ExprKind::AllLanes(var, wanted) => {
+                let name = variable(*var);
+                quote!((#name == [#wanted; __rt::LANES]))
+            }
+            ExprKind::FirstLane(var) => {
+                let name = variable(*var);
+                quote!(#name[0])
+            }
+        }
+    }
+
+    fn id(&self, id: Id, dimension: usize) -> TokenStream {
+        let (global, local) =
+            (format_ident!("__id{dimension}"), format_ident!("__local{dimension}"));
+        match id {
+            Id::Global if self.width == Width::Group => {
+                quote!((__group.start[#dimension] + #local))
+            }
+            Id::Global => quote!(#global),
+            Id::GlobalSize => quote!(__size[#dimension]),
+            Id::Local => quote!(#local),
+            Id::LocalSize => quote!(__group.size[#dimension]),
+            Id::Group => quote!(__group.id[#dimension]),
+            Id::Groups => quote!(__group.count[#dimension]),
+            Id::Pass => quote!(__pass),
+        }
+    }
+
+    fn op(&self, op: &Op, result: &TokenStream) -> TokenStream {
+        let (on, name) = (self.value(op.on), primitive(op.name));
+        let operands = op.operands.iter().map(|operand| self.expr(operand));
+        let names: Vec<TokenStream> = (0..op.operands.len())
+            .map(|position| quote::ToTokens::to_token_stream(&format_ident!("__operand{position}")))
+            .collect();
+        let checks: TokenStream = (op.sites.clone())
+            .filter_map(|site| {
+                let predicate = primitive(self.function.sites[site].predicate?);
+                Some(self.check(site, quote!(#on::#predicate(#(#names),*)), &names))
+            })
+            .collect();
+        // A result of another, related type is a generic parameter of the primitive.
+        let is_related =
+            !matches!(PRIMITIVES[op.name].signature.result, Kind::Same | Kind::Fixed(_));
+        let result = is_related.then(|| quote!(::<#result>));
+        if checks.is_empty() {
+            return quote!(#on::#name #result(#(#operands),*));
+        }
+        quote!(({ let (#(#names,)*) = (#(#operands,)*); #checks #on::#name #result(#(#names),*) }))
+    }
+}

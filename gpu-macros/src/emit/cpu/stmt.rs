@@ -1,0 +1,156 @@
+//! Statements.
+
+use super::{Checks, Width, Writer, callee_parameter, primitive, total, variable};
+use crate::ir::{Argument, ArrayRef, Atomic, Block, Call, Order, Role, Root, Steps, Stmt, VarId};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+impl Writer<'_> {
+    pub fn block(&self, block: &Block) -> TokenStream {
+        block.iter().map(|stmt| self.stmt(stmt)).collect()
+    }
+
+    fn declare(&self, var: VarId, value: TokenStream) -> TokenStream {
+        let (place, ty) = (self.variable(var), self.ty(self.function.variables[var].ty));
+        if self.carried.contains(&var) {
+            quote!(#place = #value;)
+        } else {
+            quote!(let mut #place: #ty = #value;)
+        }
+    }
+
+    fn combine(&self, array: usize) -> TokenStream {
+        let it = &self.function.arrays[array];
+        let (Role::Total(operation) | Role::Bins(operation)) = it.role else { return quote!() };
+        let (value, operation) = (self.value(it.element), primitive(operation));
+        quote!(#value::#operation)
+    }
+
+    fn stmt(&self, stmt: &Stmt) -> TokenStream {
+        let exprs: Vec<TokenStream> = match stmt {
+            Stmt::Store(_, value) | Stmt::Bin(_, value) => vec![self.expr(value)],
+            Stmt::Atomic(_) | Stmt::Call(_) | Stmt::For(..) => Vec::new(),
+            _ => stmt.exprs().into_iter().map(|expr| self.expr(expr)).collect(),
+        };
+        let value = exprs.first().cloned().unwrap_or_default();
+        match stmt {
+            Stmt::Comment(_) => quote!(),
+            Stmt::Let(var, Some(_)) => self.declare(*var, value),
+            Stmt::Let(var, None) => self.declare(*var, quote!(__rt::Value::ZEROED)),
+            Stmt::Assign(place, _) => match place.root {
+                Root::Var(var) if place.fields.is_empty() => {
+                    let var = self.variable(var);
+                    quote!(#var = #value;)
+                }
+                _ => {
+                    let pointer = self.pointer(place);
+                    quote!(*#pointer = #value;)
+                }
+            },
+            Stmt::Store(element, _) => {
+                let (locate, site) = (self.element(element), element.site);
+                quote!({ let __value = #value; #locate __view.store(__index, __value, __cx, &__SITES[#site]); })
+            }
+            Stmt::Accumulate(array, _) => {
+                let (name, combine) = (total(*array), self.combine(*array));
+                let lane = if self.width == Width::Simd { quote!(__lane) } else { quote!(0) };
+                quote!(#name[#lane] = #combine(#name[#lane], #value);)
+            }
+            Stmt::Bin(element, _) => {
+                let ArrayRef::Param(array) = element.array else { return quote!() };
+                let (locate, combine) = (self.element(element), self.combine(array));
+                quote!({ let __value = #value; #locate __view.combine(__index, __value, #combine); })
+            }
+            Stmt::Atomic(atomic) => self.declare(atomic.result, self.atomic(atomic)),
+            Stmt::Call(call) => self.declare(call.result, self.call(call)),
+            Stmt::If(_, then, otherwise) => {
+                let (then, otherwise) = (self.block(then), self.block(otherwise));
+                quote!(if #value { #then } else { #otherwise })
+            }
+            Stmt::While(_, body) => {
+                let body = self.block(body);
+                quote!(while #value { #body })
+            }
+            Stmt::For(steps, body) => self.for_loop(steps, body),
+            Stmt::Break => quote!(break;),
+            Stmt::Return(returned) => match self.function.result.map(|ty| self.ty(ty)) {
+                None => quote!(break '__item;),
+                Some(ty) => {
+                    let value =
+                        if returned.is_some() { value } else { quote!(__rt::Value::ZEROED) };
+                    quote!(return ::core::result::Result::Ok(__rt::same::<#ty, __R>(#value));)
+                }
+            },
+            Stmt::Fail(site, _) => self.fail(*site, &exprs),
+            Stmt::Barrier(_) => quote!(__cx.barrier();),
+            Stmt::Extent(dimension, steps) => {
+                let inclusive = steps.inclusive;
+                quote!(__setup.extent(#dimension, #(#exprs,)* #inclusive);)
+            }
+            Stmt::Lanes(region) => self.lanes(region),
+        }
+    }
+
+    fn lanes(&self, region: &Block) -> TokenStream {
+        let region = self.block(region);
+        if self.width == Width::Simd {
+            return quote!(for __lane in 0..__rt::LANES { let __id0 = __first + __lane; #region });
+        }
+        quote! {
+            for (__lane, [__local0, __local1, __local2]) in __group.lanes() {
+                __cx.enter(__lane);
+                #region
+            }
+        }
+    }
+
+    fn atomic(&self, atomic: &Atomic) -> TokenStream {
+        let (locate, method) =
+            (self.element(&atomic.element), format_ident!("atomic_{}", atomic.method));
+        let (operands, relaxed) = (atomic.operands.iter().map(|it| self.expr(it)), atomic.relaxed);
+        quote!({ #locate __rt::same(__view.#method(__index, #(#operands,)* #relaxed)) })
+    }
+
+    fn call(&self, call: &Call) -> TokenStream {
+        let helper = callee_parameter(call.callee);
+        let proved = match (call.provable, self.checks) {
+            (true, Checks::Unprovable) => quote!(true),
+            (true, Checks::AsCalled) => quote!(__PROVED),
+            _ => quote!(false),
+        };
+        // Values come first, so that none is read while a view of its variable is in use.
+        let (mut values, mut arguments) = (quote!(), Vec::new());
+        for (position, argument) in call.arguments.iter().enumerate() {
+            arguments.push(match argument {
+                Argument::Array { array, element, .. } => self.view(array, *element),
+                Argument::Value(value) => {
+                    let (name, value) = (format_ident!("__operand{position}"), self.expr(value));
+                    values.extend(quote!(let #name = #value;));
+                    quote!(#name)
+                }
+            });
+        }
+        quote!({ #values <#helper as __rt::Helper>::call::<#proved, _, _>(__cx, (#(#arguments,)*))? })
+    }
+
+    fn for_loop(&self, steps: &Steps, body: &Block) -> TokenStream {
+        let (name, on, body) = (variable(steps.var), self.value(steps.start.ty), self.block(body));
+        let (start, end, inclusive) =
+            (self.expr(&steps.start), self.expr(&steps.end), steps.inclusive);
+        let step = steps.step.as_ref().map_or_else(|| quote!(1), |step| self.expr(step));
+        let (from, distance) = match (steps.order, inclusive) {
+            (Order::Up, _) => (quote!(__start), quote!(__round * __step)),
+            (Order::DownToStart, _) => (quote!(__start), quote!((__rounds - 1 - __round) * __step)),
+            (Order::Down, true) => (quote!(__end), quote!((__round * __step).wrapping_neg())),
+            (Order::Down, false) => (quote!(__end), quote!(!(__round * __step))),
+        };
+        quote!({
+            let (__start, __end, __step) = (#start, #end, #step as ::core::primitive::u64);
+            let __rounds = __rt::rounds(__start, __end, #inclusive, __step);
+            for __round in 0..__rounds {
+                let mut #name = #on::op_add(#from, #on::of_u64(#distance));
+                #body
+            }
+        })
+    }
+}

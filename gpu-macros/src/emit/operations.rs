@@ -1,0 +1,151 @@
+//! Emits the runtime's side of the method table: the CPU's primitives, the methods of the `Int`
+//! and `Float` traits, and the list for the documentation.
+
+use crate::operations::{
+    BOOL, BYTE, FLOAT, Family, INT, Kind, METHODS, Method, PRIMITIVES, Primitive, SCALAR_TYPES,
+    SIGNED, UNSIGNED,
+};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+/// The request is `declare` or `define` with what to do it for, or `list`.
+pub fn operations(request: TokenStream) -> TokenStream {
+    let request = request.to_string();
+    let family_of = |name: &str| SCALAR_TYPES.iter().find(|it| it.0 == name).map_or(0, |it| it.1);
+    match request.split_whitespace().collect::<Vec<_>>()[..] {
+        ["declare", "primitives"] => PRIMITIVES.values().map(default_primitive).collect(),
+        ["define", "primitives", ty] => {
+            PRIMITIVES.values().filter_map(|it| primitive(it, family_of(ty))).collect()
+        }
+        ["declare", "int"] => trait_methods(INT, false),
+        ["declare", "float"] => trait_methods(FLOAT, false),
+        ["define", "int"] => trait_methods(INT, true),
+        ["define", "float"] => trait_methods(FLOAT, true),
+        ["list"] => {
+            let list = list();
+            quote!(#list)
+        }
+        _ => quote!(::core::compile_error!("unknown request for the method table");),
+    }
+}
+
+fn operand_names(count: usize) -> Vec<Ident> {
+    ["a", "b", "c", "d"][..count].iter().map(|name| format_ident!("{name}")).collect()
+}
+
+fn is_related(kind: Kind) -> bool {
+    !matches!(kind, Kind::Same | Kind::Fixed(_))
+}
+
+/// A type related to `Self` is the generic parameter `R`, which callers make the right one.
+fn signature(primitive: &Primitive) -> TokenStream {
+    let ty = |kind: &Kind| match kind {
+        Kind::Same => quote!(Self),
+        Kind::Fixed(name) => name.parse().unwrap_or_default(),
+        _ => quote!(R),
+    };
+    let (params, result) = (&primitive.signature.params, primitive.signature.result);
+    let generics =
+        params.iter().chain([&result]).any(|it| is_related(*it)).then(|| quote!(<R: Value>));
+    let (name, names) = (format_ident!("op_{}", primitive.name), operand_names(params.len()));
+    let (types, result) = (params.iter().map(ty), ty(&result));
+    quote!(#[inline(always)] #[allow(unused_variables)] unsafe fn #name #generics(#(#names: #types),*) -> #result)
+}
+
+fn default_primitive(primitive: &Primitive) -> TokenStream {
+    let mut checks = METHODS.values().flat_map(|method| method.checks);
+    let (signature, name) = (signature(primitive), primitive.name);
+    let body = if checks.any(|check| check.predicate == name) {
+        quote!(false)
+    } else if ["eq", "ne", "lt", "le", "gt", "ge"].contains(&name) {
+        primitive.meanings[0].1.parse().unwrap_or_default()
+    } else {
+        let message = format!("kernels do not support `{name}` on this type");
+        quote!(const { panic!(#message) })
+    };
+    quote!(#signature { #body })
+}
+
+fn primitive(primitive: &Primitive, family: Family) -> Option<TokenStream> {
+    let (_, meaning) = primitive.meanings.iter().find(|(of, _)| of & family != 0)?;
+    let params = &primitive.signature.params;
+    let (method, names) = (format_ident!("{}", primitive.name), operand_names(params.len()));
+    let conversions = params.iter().zip(&names).map(|(kind, name)| match kind {
+        Kind::Count => quote!(let #name = Value::convert::<u64>(#name);),
+        _ if is_related(*kind) => quote!(let #name = unsafe { same(#name) };),
+        _ => quote!(),
+    });
+    let rest = &names[1..];
+    let mut value = match *meaning {
+        "" if primitive.name.starts_with("from_") => quote!(Self::#method(a)),
+        "" => quote!(a.#method(#(#rest),*)),
+        text => text.parse().ok()?,
+    };
+    if is_related(primitive.signature.result) {
+        value = quote!(unsafe { same(#value) });
+    }
+    let signature = signature(primitive);
+    Some(quote!(#signature { #(#conversions)* #value }))
+}
+
+fn trait_methods(family: Family, define: bool) -> TokenStream {
+    let related = if family == INT { quote!(Self::Unsigned) } else { quote!(Self::Bits) };
+    let ty = |kind: &Kind| match kind {
+        Kind::Same => Some(quote!(Self)),
+        Kind::Fixed(name) => name.parse().ok(),
+        Kind::Twin | Kind::Unsigned => Some(related.clone()),
+        Kind::Bytes | Kind::Count => None,
+    };
+    // Integers have these from `Ord`; a second declaration would make them ambiguous.
+    let from_ord =
+        |method: &Method| family == INT && ["min", "max", "clamp"].contains(&method.name);
+    let methods = METHODS
+        .values()
+        .filter(|it| it.family & family == family && !it.is_operator() && !from_ord(it));
+    let methods = methods.filter_map(|method| {
+        let (name, names) =
+            (format_ident!("{}", method.name), operand_names(method.params().len()));
+        let types: Vec<_> = method.params().iter().map(ty).collect::<Option<_>>()?;
+        let results: Vec<_> =
+            method.parts.iter().map(|it| ty(&it.signature.result)).collect::<Option<_>>()?;
+        let result = if let [only] = &results[..] { only.clone() } else { quote!((#(#results),*)) };
+        let (first, rest, rest_types) = (&types[0], &names[1..], &types[1..]);
+        let (receiver, passed) = if method.is_constructor() {
+            (quote!(a: #first), quote!(a))
+        } else {
+            (quote!(self), quote!(self))
+        };
+        let signature = quote!(fn #name(#receiver, #(#rest: #rest_types),*) -> #result);
+        let doc = format!("The primitive's own `{name}`.");
+        Some(match define {
+            true => {
+                quote!(#[inline] #[track_caller] #signature { Self::#name(#passed, #(#rest),*) })
+            }
+            false => quote!(#[doc = #doc] #[must_use] #signature;),
+        })
+    });
+    methods.collect()
+}
+
+fn list() -> String {
+    let groups = [
+        ("All integers", INT),
+        ("Signed integers", SIGNED),
+        ("Unsigned integers", UNSIGNED),
+        ("`u8`", BYTE),
+        ("`f32`, `f64`", FLOAT),
+        ("`bool`", BOOL),
+    ];
+    let mut text = "| Types | Methods |\n|---|---|\n".to_owned();
+    for (at, (title, family)) in groups.iter().enumerate() {
+        let has = |method: &Method, family: Family| method.family & family == family;
+        let is_listed = |method: &Method| {
+            groups[..at].iter().any(|(_, wider)| wider & family == *family && has(method, *wider))
+        };
+        let methods =
+            METHODS.values().filter(|it| !it.is_operator() && has(it, *family) && !is_listed(it));
+        let names: Vec<String> = methods.map(|method| format!("`{}`", method.name)).collect();
+        text += &format!("| {title} | {} |\n", names.join(", "));
+    }
+    text
+}

@@ -1,0 +1,16 @@
+//! The three macros, on tokens that tests can make too.
+
+use crate::{emit, syntax};
+use proc_macro2::TokenStream;
+
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    syntax::kernel(options, item).map_or_else(|errors| errors.to_tokens(), emit::kernel)
+}
+
+pub fn helper(options: TokenStream, item: TokenStream) -> TokenStream {
+    syntax::helper(options, item).map_or_else(|errors| errors.to_tokens(), emit::helper)
+}
+
+pub fn closure(input: TokenStream) -> TokenStream {
+    emit::closure(syntax::closure(input))
+}

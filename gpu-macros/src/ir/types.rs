@@ -1,0 +1,162 @@
+//! Which expressions must have the same type, and where rustc can be asked for each type.
+//!
+//! Nothing is inferred here. The operands of `a + b` are put in one class, and one member of each
+//! class tells rustc's answer for all of them.
+
+use proc_macro2::{Span, TokenStream};
+
+/// A member of a class of equal types.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Ty(usize);
+
+/// How a member can tell the type of its class.
+#[derive(Clone)]
+pub enum Origin {
+    /// It cannot. A class with no other member is `()`.
+    Open,
+    /// A primitive that the language fixes, such as `usize` for an index.
+    Known(&'static str),
+    /// An expression for a slot that already has the type.
+    Given(TokenStream),
+    /// The witness wraps the syntax node with this address.
+    Witness(usize, Span),
+    /// A method of another class's slot, such as `element`.
+    Derived(Ty, TokenStream),
+}
+
+impl Origin {
+    fn rank(&self) -> u8 {
+        match self {
+            Self::Known(_) => 0,
+            Self::Given(_) => 1,
+            Self::Witness(..) | Self::Derived(..) => 2,
+            Self::Open => 3,
+        }
+    }
+}
+
+struct Member {
+    parent: usize,
+    origin: Origin,
+    float: bool,
+    arithmetic: bool,
+}
+
+#[derive(Default)]
+pub struct Types {
+    members: Vec<Member>,
+    /// Two different known types met, so rustc will refuse the witness.
+    conflict: bool,
+}
+
+impl Types {
+    pub fn add(&mut self, origin: Origin) -> Ty {
+        let parent = self.members.len();
+        let float = matches!(origin, Origin::Known("f32" | "f64"));
+        self.members.push(Member { parent, origin, float, arithmetic: false });
+        Ty(parent)
+    }
+
+    pub fn known(&mut self, name: &'static str) -> Ty {
+        let found =
+            self.members.iter().position(|m| matches!(m.origin, Origin::Known(n) if n == name));
+        found.map_or_else(|| self.add(Origin::Known(name)), Ty)
+    }
+
+    /// The member that speaks for the class.
+    fn root(&self, Ty(mut at): Ty) -> usize {
+        while self.members[at].parent != at {
+            at = self.members[at].parent;
+        }
+        at
+    }
+
+    pub fn unify(&mut self, a: Ty, b: Ty) {
+        let mut roots = [self.root(a), self.root(b)];
+        roots.sort_by_key(|&root| (self.members[root].origin.rank(), root));
+        let [kept, joined] = roots;
+        if kept == joined {
+            return;
+        }
+        if matches!(self.members[joined].origin, Origin::Known(_)) {
+            self.conflict = true;
+            return;
+        }
+        self.members[joined].parent = kept;
+        self.members[kept].float |= self.members[joined].float;
+        self.members[kept].arithmetic |= self.members[joined].arithmetic;
+    }
+
+    /// Notes that a class looks like a float. Only speed depends on this.
+    pub fn mark_float(&mut self, ty: Ty) {
+        let root = self.root(ty);
+        self.members[root].float = true;
+    }
+
+    pub fn looks_float(&self, ty: Ty) -> bool {
+        self.members[self.root(ty)].float
+    }
+
+    pub fn mark_arithmetic(&mut self, ty: Ty) {
+        let root = self.root(ty);
+        self.members[root].arithmetic = true;
+    }
+
+    pub fn is_arithmetic(&self, ty: Ty) -> bool {
+        self.members[self.root(ty)].arithmetic
+    }
+
+    /// Numbers the classes, each after the one that it is derived from.
+    pub fn slots(&self) -> Slots {
+        let mut slots = Slots {
+            of_member: vec![usize::MAX; self.members.len()],
+            origins: Vec::new(),
+            also_given: Vec::new(),
+            consistent: !self.conflict,
+        };
+        for (at, member) in self.members.iter().enumerate() {
+            slots.of_member[at] = self.number(Ty(at), &mut slots, 0);
+            if let Origin::Given(slot) = &member.origin
+                && member.parent != at
+            {
+                slots.also_given.push(slot.clone());
+            }
+        }
+        slots
+    }
+
+    fn number(&self, ty: Ty, slots: &mut Slots, depth: usize) -> usize {
+        let root = self.root(ty);
+        let mut origin = self.members[root].origin.clone();
+        if let (Origin::Derived(from, _), usize::MAX) = (&origin, slots.of_member[root]) {
+            if depth > self.members.len().min(256) {
+                // A type that contains itself.
+                slots.consistent = false;
+                origin = Origin::Open;
+            } else {
+                self.number(*from, slots, depth + 1);
+            }
+        }
+        if slots.of_member[root] == usize::MAX {
+            slots.of_member[root] = slots.origins.len();
+            slots.origins.push(origin);
+        }
+        slots.of_member[root]
+    }
+}
+
+/// The classes, numbered. The C template, the CPU body and the access table share these numbers.
+pub struct Slots {
+    of_member: Vec<usize>,
+    pub origins: Vec<Origin>,
+    /// Given types that speak for no class, but must still be types of the subset.
+    pub also_given: Vec<TokenStream>,
+    /// If not, the function has a type error, which is rustc's to report.
+    pub consistent: bool,
+}
+
+impl Slots {
+    pub fn of(&self, ty: Ty) -> usize {
+        self.of_member[ty.0]
+    }
+}

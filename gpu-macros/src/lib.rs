@@ -1,0 +1,39 @@
+//! The compiler of `gpu-runtime`. Depend on that crate, which re-exports these macros.
+//!
+//! Data flows one way: `syntax` checks the subset and lowers it to `ir`, `analysis` studies and
+//! rewrites that, and `emit` writes OpenCL C, CPU bodies and the table that launches prove from.
+
+mod analysis;
+mod emit;
+mod expand;
+mod ir;
+mod operations;
+mod syntax;
+
+use proc_macro::TokenStream;
+
+/// Makes a function a kernel. Calling it runs nothing, and returns a launch.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand::kernel(options.into(), item.into()).into()
+}
+
+/// Lets kernels call a function, which stays an ordinary Rust function too.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand::helper(options.into(), item.into()).into()
+}
+
+/// What `gpu!` expands to: takes the runtime's `$crate`, then the closure.
+#[doc(hidden)]
+#[proc_macro]
+pub fn closure(input: TokenStream) -> TokenStream {
+    expand::closure(input.into()).into()
+}
+
+/// Gives the runtime its side of the method table.
+#[doc(hidden)]
+#[proc_macro]
+pub fn operations(request: TokenStream) -> TokenStream {
+    emit::operations(request.into()).into()
+}

@@ -1,0 +1,66 @@
+//! Reads `gpu!(|i| ..)`.
+
+use super::capture::{Capture, Captures};
+use super::lower::{Form, Lower};
+use super::{Checked, Errors, limits};
+use crate::ir::Id;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::quote;
+
+pub struct Closure {
+    /// The path of the runtime's hidden module.
+    pub runtime: TokenStream,
+    pub body: Result<ClosureBody, Errors>,
+}
+
+pub struct ClosureBody {
+    pub checked: Checked,
+    pub captures: Vec<Capture>,
+    pub dimensions: usize,
+}
+
+/// The input is the runtime's `$crate`, then the user's closure.
+pub fn closure(input: TokenStream) -> Closure {
+    let mut tokens = input.into_iter();
+    let root: Option<TokenTree> = tokens.next();
+    let runtime = quote!(#root::__private);
+    Closure { body: body(tokens.collect(), &runtime), runtime }
+}
+
+fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Errors> {
+    let usage =
+        "`gpu!` takes a closure over one to three ids, as in `gpu!(|i| ..)` or `gpu!(|x, y| ..)`";
+    limits::check(tokens.clone())?;
+    let parser = |input: syn::parse::ParseStream| {
+        let expr: syn::Expr = input.parse()?;
+        input.parse::<Option<syn::Token![,]>>().map(|_| expr)
+    };
+    let expr = syn::parse::Parser::parse2(parser, tokens)?;
+    let closure = match super::lower::bare(&expr) {
+        syn::Expr::Closure(it) if (1..=3).contains(&it.inputs.len()) => it,
+        _ => return Err(syn::Error::new_spanned(expr, usage).into()),
+    };
+    if let Some(token) = closure.asyncness {
+        return Err(syn::Error::new_spanned(token, super::refusal::ASYNC).into());
+    }
+    let stmt = syn::Stmt::Expr((*closure.body).clone(), None);
+    let mut block = syn::Block { brace_token: syn::token::Brace::default(), stmts: vec![stmt] };
+
+    let read = |captures: Captures, block: &syn::Block| {
+        let mut lower =
+            Lower::new("closure".into(), Form::Closure, runtime.clone(), Errors::default());
+        lower.captures = captures;
+        for (dimension, pattern) in closure.inputs.iter().enumerate() {
+            let id = lower.id(Id::Global, dimension);
+            lower.bind_irrefutable(pattern, Some(id));
+        }
+        lower.block_effects(block);
+        lower
+    };
+    let arrays = read(Captures::default(), &block).captures_for_second_reading();
+    let mut lower = read(arrays, &block);
+    let captures = std::mem::take(&mut lower.captures.found);
+    let ids = closure.inputs.iter().map(|id| quote!(let #id = 0usize;));
+    let checked = lower.finish(|body| quote!(|| -> () { #(#ids)* #body }), &mut block)?;
+    Ok(ClosureBody { checked, captures, dimensions: closure.inputs.len() })
+}

@@ -1,0 +1,70 @@
+//! Reads a `#[kernel]` function.
+
+use super::lower::{Form, Lower};
+use super::options::Options;
+use super::signature::{Generics, Input, witness_inputs};
+use super::{Checked, Errors, limits, nest};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+
+/// A kernel whose signature could be read, whatever its body holds.
+pub struct Kernel {
+    /// The attributes and visibility.
+    pub head: TokenStream,
+    pub name: Ident,
+    pub generics: Generics,
+    pub inputs: Vec<Input>,
+    pub runtime: TokenStream,
+    pub fast_math: bool,
+    pub loop_style: bool,
+    pub body: Result<Checked, Errors>,
+}
+
+pub fn parse_function(item: TokenStream, attribute: &str) -> Result<syn::ItemFn, Errors> {
+    limits::check(item.clone())?;
+    match syn::parse2(item)? {
+        syn::Item::Fn(function) => Ok(function),
+        _ => {
+            let message = format!("`#[{attribute}]` goes on a free function with a body");
+            Err(syn::Error::new(proc_macro2::Span::call_site(), message).into())
+        }
+    }
+}
+
+pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors> {
+    let mut function = parse_function(item, "kernel")?;
+    let mut errors = Errors::default();
+    let Options { runtime, fast_math } = Options::parse(options, true, &mut errors);
+    let signature = &function.sig;
+    if let syn::ReturnType::Type(_, ty) = &signature.output
+        && !matches!(&**ty, syn::Type::Tuple(unit) if unit.elems.is_empty())
+    {
+        let message = "a `#[kernel]` has no result; write to a `&mut [T]` parameter, \
+                       or to a `#[reduce(..)]` one";
+        errors.add(ty, message);
+    }
+    let loop_style = function.block.stmts.iter().any(|stmt| nest::parallel_loop(stmt).is_some());
+    let form = if loop_style { Form::Setup } else { Form::WorkItem };
+    let mut lower = Lower::new(signature.ident.unraw().to_string(), form, runtime.clone(), errors);
+    let has_result =
+        lower.errors.count() > 0 && !matches!(signature.output, syn::ReturnType::Default);
+    let inputs = lower.signature(signature);
+    match (has_result, loop_style) {
+        // The body of a function with a result is shaped by that one mistake.
+        (true, _) => {}
+        (false, true) => lower.loop_style(&function.block),
+        (false, false) => lower.block_effects(&function.block),
+    }
+    let generics = Generics {
+        numbers: lower.numbers(&signature.generics),
+        ..Generics::read(&signature.generics)
+    };
+    let head = witness_inputs(&inputs);
+    let body = lower.finish(|body| quote!(#head -> () #body), &mut function.block);
+    let syn::ItemFn { attrs, vis, sig, .. } = function;
+    let attrs =
+        attrs.into_iter().map(|attr| syn::Attribute { style: syn::AttrStyle::Outer, ..attr });
+    let head = quote!(#(#attrs)* #vis);
+    Ok(Kernel { head, name: sig.ident, generics, inputs, runtime, fast_math, loop_style, body })
+}

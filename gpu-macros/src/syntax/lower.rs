@@ -1,0 +1,230 @@
+//! The state of lowering one function, and the small steps that every construct uses.
+
+use super::capture::Captures;
+use super::scope::{Binding, Scope};
+use super::source::Source;
+use super::witness::Edits;
+use super::{Checked, Errors};
+use crate::analysis;
+use crate::ir::{Block, Expr, ExprKind, Function, Origin, Place, Site, SiteId, Stmt, Ty, VarId};
+use crate::operations::Needs;
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::spanned::Spanned;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    WorkItem,
+    /// The part of a loop-style kernel that runs on the host.
+    Setup,
+    /// Inside the `#[parallel]` loops. Variables below this number were declared outside them.
+    Nest(VarId),
+    Closure,
+    Helper,
+}
+
+pub struct Lower {
+    pub function: Function,
+    pub form: Form,
+    pub runtime: TokenStream,
+    pub errors: Errors,
+    /// Uses of refused names. With the errors, they tell that an operand is not worth more errors.
+    pub silent_refusals: usize,
+    pub scope: Scope,
+    pub block: Block,
+    /// Fills the `#[local]` arrays, ahead of the body.
+    pub group_start: Block,
+    pub depth: usize,
+    pub edits: Edits,
+    pub captures: Captures,
+    pub source: Source,
+    /// The types in the signature, as written.
+    pub declared_types: Vec<(String, Ty)>,
+}
+
+impl Lower {
+    pub fn new(name: String, form: Form, runtime: TokenStream, errors: Errors) -> Self {
+        Self {
+            function: Function { name, ..Function::default() },
+            form,
+            runtime,
+            errors,
+            silent_refusals: 0,
+            scope: Scope::default(),
+            block: Block::new(),
+            group_start: Block::new(),
+            depth: 0,
+            edits: Edits::default(),
+            captures: Captures::default(),
+            source: Source::default(),
+            declared_types: Vec::new(),
+        }
+    }
+
+    /// Runs the analyses that can refuse, then builds the witness from the same, unmoved tree.
+    pub fn finish(
+        mut self,
+        witness: impl FnOnce(TokenStream) -> TokenStream,
+        body: &mut syn::Block,
+    ) -> Result<Checked, Errors> {
+        if !self.group_start.is_empty() {
+            self.group_start.push(Stmt::Barrier(Span::call_site()));
+        }
+        self.function.body = self.group_start.into_iter().chain(self.block).collect();
+        if self.errors.count() == 0 {
+            for (span, message) in analysis::diverging_barriers(&self.function) {
+                self.errors.add_at(span, message);
+            }
+        }
+        if self.errors.count() > 0 {
+            return Err(self.errors);
+        }
+        analysis::mark_provable(&mut self.function);
+        // Known to every function, since the rewrites after this point may need it.
+        self.function.types.known("bool");
+        let slots = self.function.types.slots();
+        let witness = witness(self.edits.apply(body, &slots, &self.runtime));
+        Ok(Checked { function: self.function, slots, witness })
+    }
+
+    pub fn refuse<T>(
+        &mut self,
+        tokens: impl ToTokens,
+        message: impl std::fmt::Display,
+    ) -> Option<T> {
+        self.errors.add(tokens, message);
+        None
+    }
+
+    pub fn refusals(&self) -> usize {
+        self.errors.count() + self.silent_refusals
+    }
+
+    pub fn lookup(&mut self, ident: &syn::Ident) -> Option<Binding> {
+        let found = self.scope.find(ident).or_else(|| match self.form {
+            Form::Closure => None,
+            _ => self.scope.find_spelling(ident),
+        });
+        self.silent_refusals += usize::from(matches!(found, Some(Binding::Refused)));
+        found
+    }
+
+    pub fn known(&mut self, name: &'static str) -> Ty {
+        self.function.types.known(name)
+    }
+
+    pub fn open(&mut self) -> Ty {
+        self.function.types.add(Origin::Open)
+    }
+
+    /// A new type, which the witness can tell by wrapping `node`.
+    pub fn witnessed(&mut self, node: &syn::Expr) -> Ty {
+        self.function.types.add(Origin::Witness(Edits::address(node), node.span()))
+    }
+
+    pub fn derived(&mut self, from: Ty, method: TokenStream) -> Ty {
+        self.function.types.add(Origin::Derived(from, method))
+    }
+
+    pub fn unify(&mut self, a: Ty, b: Ty) {
+        self.function.types.unify(a, b);
+    }
+
+    pub fn expect(&mut self, ty: Ty, name: &'static str) {
+        let known = self.known(name);
+        self.unify(ty, known);
+    }
+
+    pub fn literal(&mut self, name: &'static str, value: i128) -> Expr {
+        Expr::new(self.known(name), ExprKind::Int(value))
+    }
+
+    pub fn site(&mut self, span: Span, ty: Ty, message: String) -> SiteId {
+        self.function.sites.push(Site {
+            file: span.file(),
+            line: span.start().line,
+            message,
+            ty,
+            predicate: None,
+            debug_only: false,
+            needs: Needs::Unprovable,
+            provable: false,
+        });
+        self.function.sites.len() - 1
+    }
+
+    /// Lowers into a block of its own, with a scope of its own.
+    pub fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> (Block, T) {
+        let (outer, mark) = (std::mem::take(&mut self.block), self.scope.mark());
+        let result = lower(self);
+        self.scope.leave(mark);
+        (std::mem::replace(&mut self.block, outer), result)
+    }
+
+    /// Whether reading the expression later, or twice, gives the same as reading it now.
+    pub fn is_stable(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Var(var) => !self.function.variables[*var].mutable,
+            ExprKind::Field(inner, _) => self.is_stable(inner),
+            ExprKind::Int(_)
+            | ExprKind::Float(..)
+            | ExprKind::Zero
+            | ExprKind::Const(_)
+            | ExprKind::Id(..)
+            | ExprKind::Len(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Evaluates the expression here, and returns one that reads its value.
+    pub fn settle(&mut self, expr: Expr) -> Expr {
+        self.settle_at(self.block.len(), expr)
+    }
+
+    pub fn settle_at(&mut self, position: usize, expr: Expr) -> Expr {
+        if self.is_stable(&expr) {
+            return expr;
+        }
+        let copy = self.function.add_variable(None, expr.ty, false);
+        self.block.insert(position, Stmt::Let(copy, Some(expr)));
+        self.function.read(copy)
+    }
+
+    /// Declares a temporary that branches will assign.
+    pub fn temporary(&mut self, ty: Ty, value: Option<Expr>) -> Place {
+        let var = self.function.add_variable(None, ty, true);
+        self.block.push(Stmt::Let(var, value));
+        Place::variable(var, ty)
+    }
+}
+
+/// Looks through parentheses, and the invisible ones of `macro_rules!`.
+pub fn bare(mut expr: &syn::Expr) -> &syn::Expr {
+    loop {
+        match expr {
+            syn::Expr::Paren(it) => expr = &it.expr,
+            syn::Expr::Group(it) => expr = &it.expr,
+            _ => return expr,
+        }
+    }
+}
+
+/// The expression's name, if it is a single identifier.
+pub fn ident_of(expr: &syn::Expr) -> Option<&syn::Ident> {
+    match bare(expr) {
+        syn::Expr::Path(it) if it.qself.is_none() => it.path.get_ident(),
+        _ => None,
+    }
+}
+
+/// The operand of `*operand`.
+pub fn dereferenced(expr: &syn::Expr) -> Option<&syn::Expr> {
+    match bare(expr) {
+        syn::Expr::Unary(it) if matches!(it.op, syn::UnOp::Deref(_)) => Some(&it.expr),
+        _ => None,
+    }
+}
+
+pub fn is_capitalised(ident: &syn::Ident) -> bool {
+    ident.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}

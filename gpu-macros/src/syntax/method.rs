@@ -1,0 +1,190 @@
+//! Lowers the operators and methods of the primitives.
+
+use super::lower::Lower;
+use super::refusal;
+use crate::ir::{Expr, ExprKind, Op, Ty};
+use crate::operations::{BOOL, FLOAT, Kind, METHODS, Method, Primitive, nearest_method};
+use proc_macro2::Span;
+use quote::quote;
+use syn::spanned::Spanned;
+
+impl Lower {
+    pub fn method_call(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall) -> Option<Expr> {
+        let name = it.method.to_string();
+        if name == "len" && it.args.is_empty() {
+            let (array, _) = self.array(&it.receiver)?;
+            return Some(Expr::new(self.known("usize"), ExprKind::Len(array)));
+        }
+        if name == "is_empty" && it.args.is_empty() {
+            let (array, _) = self.array(&it.receiver)?;
+            let len = Expr::new(self.known("usize"), ExprKind::Len(array));
+            let zero = self.literal("usize", 0);
+            return Some(self.operator("==", vec![len, zero], node.span()));
+        }
+        if self.is_atomic_element(&it.receiver) {
+            return self.atomic(it);
+        }
+        match (name.as_str(), it.args.len()) {
+            ("cast" | "into", 0) => Some(self.conversion(node, &it.receiver)),
+            ("is_ok" | "is_err", 0) => {
+                let outcome = self.expr(&it.receiver)?;
+                let ok = Expr::new(self.known("bool"), ExprKind::Field(Box::new(outcome), 0));
+                Some(if name == "is_ok" { ok } else { self.operator("!x", vec![ok], node.span()) })
+            }
+            _ => match METHODS.get(name.as_str()).filter(|method| !method.is_constructor()) {
+                Some(method) => {
+                    let operands = [&*it.receiver].into_iter().chain(&it.args).collect();
+                    self.method(node, method, &it.method, operands)
+                }
+                None => self.unknown_method(it),
+            },
+        }
+    }
+
+    /// `T::name(..)`, where `T` looks like a type.
+    pub fn associated_call(
+        &mut self,
+        node: &syn::Expr,
+        name: &syn::Ident,
+        operands: Vec<&syn::Expr>,
+    ) -> Option<Expr> {
+        match (name.to_string().as_str(), &operands[..]) {
+            ("from" | "cast", [operand]) => Some(self.conversion(node, operand)),
+            (text, _) => match METHODS.get(text) {
+                Some(method) => self.method(node, method, name, operands),
+                None => self.refuse(
+                    name,
+                    format!("{}, or call a free function marked `#[device]`", unknown(text)),
+                ),
+            },
+        }
+    }
+
+    fn conversion(&mut self, node: &syn::Expr, operand: &syn::Expr) -> Expr {
+        let ty = self.witnessed(node);
+        Expr::new(ty, ExprKind::Cast(Box::new(self.value(operand))))
+    }
+
+    fn unknown_method(&mut self, it: &syn::ExprMethodCall) -> Option<Expr> {
+        // In `a.iter().map(f).sum()` only the first call is the mistake.
+        let before = self.refusals();
+        let is_array = self.names_array(&it.receiver);
+        let is_range = matches!(super::lower::bare(&it.receiver), syn::Expr::Range(_));
+        if !is_array && !is_range {
+            self.expr(&it.receiver);
+        }
+        if self.refusals() > before {
+            return None;
+        }
+        let name = it.method.to_string();
+        let message = if is_range || name.contains("iter") {
+            refusal::ITERATORS.to_owned()
+        } else if is_array {
+            format!("`{name}` is not supported on a kernel's arrays; use `a[i]` and `a.len()`")
+        } else if name.starts_with("checked_") {
+            let other = name.replacen("checked_", "overflowing_", 1);
+            let nearest = nearest_method(&other);
+            format!("`{name}` returns an `Option`, which kernels do not support; use `{nearest}`")
+        } else {
+            unknown(&name)
+        };
+        self.refuse(&it.method, message)
+    }
+
+    fn method(
+        &mut self,
+        node: &syn::Expr,
+        method: &Method,
+        name: &syn::Ident,
+        operands: Vec<&syn::Expr>,
+    ) -> Option<Expr> {
+        let (wanted, given) = (method.params().len(), operands.len());
+        if let Some(array) = operands.first().filter(|first| self.names_array(first))
+            && !method.is_constructor()
+        {
+            return self.refuse(array, refusal::ITERATORS);
+        }
+        let before = self.refusals();
+        let mut operands = self.values(operands);
+        if self.refusals() > before {
+            return None;
+        }
+        if wanted != given {
+            let message =
+                format!("`{name}` takes {wanted} values, counting its receiver, not {given}");
+            return self.refuse(name, message);
+        }
+        let on = if method.is_constructor() { self.witnessed(node) } else { operands[0].ty };
+        if let [first, second] = method.parts[..] {
+            operands = operands.into_iter().map(|operand| self.settle(operand)).collect();
+            let first = self.apply(method, first, on, operands.clone(), node.span());
+            let first = self.settle(first);
+            let second = self.primitive(second, on, operands);
+            return Some(Expr::new(self.witnessed(node), ExprKind::Tuple(vec![first, second])));
+        }
+        Some(self.apply(method, method.parts[0], on, operands, node.span()))
+    }
+
+    /// Applies an operator of the method table, such as `+` or `-x`.
+    pub fn operator(&mut self, symbol: &str, operands: Vec<Expr>, span: Span) -> Expr {
+        let (method, on) = (&METHODS[symbol], operands[0].ty);
+        if method.family & BOOL == 0 {
+            self.function.types.mark_arithmetic(on);
+        }
+        self.apply(method, method.parts[0], on, operands, span)
+    }
+
+    fn apply(
+        &mut self,
+        method: &Method,
+        primitive: &Primitive,
+        on: Ty,
+        operands: Vec<Expr>,
+        span: Span,
+    ) -> Expr {
+        if method.family == FLOAT {
+            self.function.types.mark_float(on);
+        }
+        let first_site = self.function.sites.len();
+        for check in method.checks {
+            let id = self.site(span, on, check.message.to_owned());
+            let site = &mut self.function.sites[id];
+            (site.predicate, site.debug_only) = (Some(check.predicate), check.debug_only);
+            site.needs = check.needs;
+        }
+        let mut result = self.primitive(primitive, on, operands);
+        if let ExprKind::Op(op) = &mut result.kind {
+            op.sites = first_site..self.function.sites.len();
+        }
+        result
+    }
+
+    /// Applies a primitive with no checks.
+    pub fn primitive(&mut self, primitive: &Primitive, on: Ty, operands: Vec<Expr>) -> Expr {
+        for (kind, operand) in primitive.signature.params.iter().zip(&operands) {
+            if *kind != Kind::Count {
+                let ty = self.type_of_kind(*kind, on);
+                self.unify(operand.ty, ty);
+            }
+        }
+        let ty = self.type_of_kind(primitive.signature.result, on);
+        Expr::new(ty, ExprKind::Op(Op { name: primitive.name, on, operands, sites: 0..0 }))
+    }
+
+    fn type_of_kind(&mut self, kind: Kind, on: Ty) -> Ty {
+        match kind {
+            Kind::Same | Kind::Count => on,
+            Kind::Fixed(name) => self.known(name),
+            Kind::Twin => self.derived(on, quote!(twin)),
+            Kind::Unsigned => self.derived(on, quote!(unsigned)),
+            Kind::Bytes => self.derived(on, quote!(bytes)),
+        }
+    }
+}
+
+fn unknown(name: &str) -> String {
+    format!(
+        "`{name}` is not a method that kernels support; the nearest is `{}`",
+        nearest_method(name)
+    )
+}

@@ -1,0 +1,75 @@
+//! Parses the three ways to write a function, checks the subset, and lowers it to the IR.
+//!
+//! Only this module sees syn's trees. What leaves it is the IR, and tokens to be pasted.
+
+mod assertion;
+mod assignment;
+mod atomic;
+mod builtin;
+mod call;
+mod capture;
+mod closure;
+mod control;
+mod expr;
+mod helper;
+mod kernel;
+mod limits;
+mod lower;
+mod method;
+mod nest;
+mod options;
+mod pattern;
+mod place;
+mod refusal;
+mod scope;
+mod signature;
+mod source;
+mod stmt;
+mod witness;
+
+pub use capture::Capture;
+pub use closure::{Closure, closure};
+pub use helper::{Helper, helper};
+pub use kernel::{Kernel, kernel};
+pub use scope::among_items;
+pub use signature::{Generics, Input, InputKind};
+pub use witness::{callee_slot, located, type_slot, with_callee};
+
+use crate::ir::{Function, Slots};
+use proc_macro2::{Span, TokenStream};
+
+/// A function that passed the checks.
+pub struct Checked {
+    pub function: Function,
+    pub slots: Slots,
+    /// A closure that is never called, from which rustc fills the slots.
+    pub witness: TokenStream,
+}
+
+/// All the mistakes in one function.
+#[derive(Default)]
+pub struct Errors(Vec<syn::Error>);
+
+impl Errors {
+    pub fn add(&mut self, tokens: impl quote::ToTokens, message: impl std::fmt::Display) {
+        self.0.push(syn::Error::new_spanned(tokens, message));
+    }
+
+    pub fn add_at(&mut self, span: Span, message: impl std::fmt::Display) {
+        self.0.push(syn::Error::new(span, message));
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn to_tokens(&self) -> TokenStream {
+        self.0.iter().map(syn::Error::to_compile_error).collect()
+    }
+}
+
+impl From<syn::Error> for Errors {
+    fn from(error: syn::Error) -> Self {
+        Self(vec![error])
+    }
+}

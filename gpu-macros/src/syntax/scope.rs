@@ -1,0 +1,87 @@
+//! What the names in a body stand for.
+
+use crate::ir::{ArrayId, VarId};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+
+#[derive(Clone, Copy)]
+pub enum Binding {
+    Variable(VarId),
+    Array(ArrayId),
+    /// A `const` in the body.
+    Item,
+    /// Its declaration has an error, so its uses get none.
+    Refused,
+}
+
+/// An identifier with its hygiene: `macro_rules!` keeps its own `x` apart from its caller's.
+#[derive(Clone, PartialEq)]
+pub struct Name {
+    pub text: String,
+    context: Option<u32>,
+}
+
+impl Name {
+    pub fn of(ident: &Ident) -> Self {
+        // Stable Rust shows a span's context only in its debug form, as `#5 bytes(10..11)`.
+        let span = format!("{:?}", ident.span());
+        let context = span.strip_prefix('#').and_then(|rest| rest.split(' ').next()?.parse().ok());
+        Self { text: ident.unraw().to_string(), context }
+    }
+}
+
+#[derive(Default)]
+pub struct Scope {
+    names: Vec<(Name, Binding)>,
+    /// The items of each enclosing block that has any.
+    items: Vec<TokenStream>,
+}
+
+pub struct Mark(usize, usize);
+
+impl Scope {
+    pub fn bind(&mut self, ident: &Ident, binding: Binding) {
+        self.names.push((Name::of(ident), binding));
+    }
+
+    /// The binding that Rust's hygiene gives `ident`.
+    pub fn find(&self, ident: &Ident) -> Option<Binding> {
+        let wanted = Name::of(ident);
+        self.search(|name, binding| {
+            *name == wanted || (matches!(binding, Binding::Item) && name.text == wanted.text)
+        })
+    }
+
+    /// The binding with this spelling. Other procedural macros mix contexts that Rust takes as one.
+    pub fn find_spelling(&self, ident: &Ident) -> Option<Binding> {
+        let wanted = ident.unraw().to_string();
+        self.search(|name, _| name.text == wanted)
+    }
+
+    fn search(&self, test: impl Fn(&Name, Binding) -> bool) -> Option<Binding> {
+        self.names.iter().rev().find(|(name, binding)| test(name, *binding)).map(|found| found.1)
+    }
+
+    pub fn add_items(&mut self, items: TokenStream) {
+        self.items.push(items);
+    }
+
+    pub fn items(&self) -> &[TokenStream] {
+        &self.items
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.names.len(), self.items.len())
+    }
+
+    pub fn leave(&mut self, mark: Mark) {
+        self.names.truncate(mark.0);
+        self.items.truncate(mark.1);
+    }
+}
+
+/// Makes an expression that means the same outside the body as `expr` does among these items.
+pub fn among_items(items: &[TokenStream], expr: TokenStream) -> TokenStream {
+    items.iter().rev().fold(expr, |inner, items| quote!({ #items #inner }))
+}

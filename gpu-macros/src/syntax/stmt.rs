@@ -1,0 +1,147 @@
+//! Lowers blocks and the statements in them.
+
+use super::lower::{Form, Lower};
+use super::scope::Binding;
+use crate::ir::{Expr, Stmt};
+use quote::quote;
+use syn::spanned::Spanned;
+
+pub fn attribute<'a>(attrs: &'a [syn::Attribute], name: &str) -> Option<&'a syn::Attribute> {
+    attrs.iter().find(|attr| attr.path().is_ident(name))
+}
+
+impl Lower {
+    pub fn block_value(&mut self, block: &syn::Block) -> Option<Expr> {
+        self.block_ending(block, Self::expr)
+    }
+
+    /// Lowers a block, with `last` for the expression that gives its value.
+    pub fn block_ending(
+        &mut self,
+        block: &syn::Block,
+        last: impl FnOnce(&mut Self, &syn::Expr) -> Option<Expr>,
+    ) -> Option<Expr> {
+        let mark = self.scope.mark();
+        self.declare_items(block);
+        let (leading, tail) = match block.stmts.split_last() {
+            Some((syn::Stmt::Expr(tail, None), leading)) => (leading, Some(tail)),
+            _ => (&block.stmts[..], None),
+        };
+        for stmt in leading {
+            self.stmt(stmt);
+        }
+        let value = tail.and_then(|tail| {
+            self.comment(tail);
+            self.refuse_conditional(tail);
+            last(self, tail)
+        });
+        self.scope.leave(mark);
+        value
+    }
+
+    /// Lowers a block whose value is not used.
+    pub fn block_effects(&mut self, block: &syn::Block) {
+        let value = self.block_value(block);
+        self.discard(value);
+    }
+
+    /// An unused value can still fault.
+    pub fn discard(&mut self, value: Option<Expr>) {
+        if let Some(value) = value {
+            self.settle(value);
+        }
+    }
+
+    pub fn comment(&mut self, node: &impl Spanned) {
+        self.block.extend(self.source.comment(node.span()).map(Stmt::Comment));
+    }
+
+    /// Items are in scope in the whole of their block.
+    pub fn declare_items(&mut self, block: &syn::Block) {
+        let mut items = quote!();
+        for stmt in &block.stmts {
+            let syn::Stmt::Item(item) = stmt else { continue };
+            match item {
+                syn::Item::Const(it) => self.scope.bind(&it.ident, Binding::Item),
+                syn::Item::Use(_) | syn::Item::Type(_) => {}
+                syn::Item::Fn(it) => {
+                    let message = "functions cannot be declared inside kernels; move it out and mark it `#[device]`";
+                    self.errors.add(&it.sig.ident, message);
+                    self.scope.bind(&it.sig.ident, Binding::Refused);
+                }
+                _ => self.errors.add_at(
+                    item.span(),
+                    "only `const`, `type` and `use` items can be declared inside kernels; move this out",
+                ),
+            }
+            items.extend(quote!(#[allow(dead_code, unused_imports)] #item));
+        }
+        if !items.is_empty() {
+            self.scope.add_items(items);
+        }
+    }
+
+    pub fn stmt(&mut self, stmt: &syn::Stmt) {
+        if let syn::Stmt::Item(_) = stmt {
+            return;
+        }
+        self.comment(stmt);
+        self.refuse_conditional(stmt);
+        let value = match stmt {
+            syn::Stmt::Local(local) => return self.local(local),
+            syn::Stmt::Expr(expr, _) => self.expr(expr),
+            syn::Stmt::Macro(it) => self.macro_call(&it.mac),
+            syn::Stmt::Item(_) => None,
+        };
+        self.discard(value);
+    }
+
+    /// A macro sees code under `#[cfg]` whether or not rustc will keep it.
+    pub fn refuse_conditional(&mut self, node: impl quote::ToTokens) {
+        let leading = |input: syn::parse::ParseStream| {
+            let attrs = input.call(syn::Attribute::parse_outer)?;
+            input.parse::<proc_macro2::TokenStream>().map(|_| attrs)
+        };
+        let attrs = syn::parse::Parser::parse2(leading, node.to_token_stream()).unwrap_or_default();
+        if let Some(attr) = attribute(&attrs, "cfg") {
+            let message = "`#[cfg]` is not supported inside kernels; put it on a `const` and test that with `if`";
+            self.errors.add(attr, message);
+        }
+    }
+
+    fn local(&mut self, local: &syn::Local) {
+        if let Some(attr) = attribute(&local.attrs, "local") {
+            return self.group_local(local, attr);
+        }
+        let before = self.refusals();
+        let value = local.init.as_ref().map(|init| {
+            if let Some((token, _)) = &init.diverge {
+                self.errors
+                    .add(token, "`let ... else` is not supported in kernels; use `match` or `if`");
+            }
+            self.value(&init.expr)
+        });
+        if self.refusals() > before {
+            return self.refuse_names(&local.pat);
+        }
+        self.bind_irrefutable(&local.pat, value);
+    }
+
+    fn group_local(&mut self, local: &syn::Local, attr: &syn::Attribute) {
+        let pattern = match &local.pat {
+            syn::Pat::Type(it) => &*it.pat,
+            other => other,
+        };
+        let declared = match pattern {
+            _ if self.form != Form::WorkItem || self.depth > 0 => self.refuse(
+                attr,
+                "a `#[local]` array must be declared at the top level of a work-item kernel's body; move it there",
+            ),
+            syn::Pat::Ident(it) => self.local_array(local, &it.ident),
+            _ => self.refuse(pattern, "give a `#[local]` array one name, as in `let mut tile`"),
+        };
+        if declared.is_none() {
+            self.refuse_names(pattern);
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Turns the user's own body into the witness: a closure that is never called.
+//!
+//! Rustc checks it as it would the plain function, so type and borrow errors are rustc's own. A
+//! few expressions are wrapped in slots, which learn their types. Lowering names the nodes to
+//! change by address, so the tree must not move between lowering and [`Edits::apply`].
+
+use super::lower::is_capitalised;
+use crate::ir::{Origin, Slots};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use std::collections::HashMap;
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+
+pub fn type_slot(slot: usize) -> Ident {
+    format_ident!("__type{slot}", span = Span::mixed_site())
+}
+
+pub fn callee_slot(callee: usize) -> Ident {
+    format_ident!("__helper{callee}", span = Span::mixed_site())
+}
+
+/// The same tokens, with errors about them shown at `span`.
+pub fn located(tokens: &TokenStream, span: Span) -> TokenStream {
+    let moved = tokens.clone().into_iter().map(|mut token| {
+        token.set_span(token.span().located_at(span));
+        token
+    });
+    moved.collect()
+}
+
+/// An expression in which `__Callee` is the hidden type beside the helper at `path`. If there is
+/// none, the import brings in only the function, and the outer name gives a clear error.
+pub fn with_callee(
+    runtime: &TokenStream,
+    path: &TokenStream,
+    arity: usize,
+    inner: TokenStream,
+) -> TokenStream {
+    let fallback = format_ident!("Arity{arity}");
+    quote!({
+        #[allow(unused_imports)]
+        use #runtime::not_a_helper::#fallback as __Callee;
+        {
+            use #path as __Callee;
+            #inner
+        }
+    })
+}
+
+enum Edit {
+    Call(usize),
+    Capture(TokenStream),
+}
+
+#[derive(Default)]
+pub struct Edits {
+    exprs: HashMap<usize, Edit>,
+    /// The parsed arguments of each assertion.
+    macros: HashMap<usize, Vec<syn::Expr>>,
+}
+
+impl Edits {
+    pub fn address<T>(node: &T) -> usize {
+        std::ptr::from_ref(node).addr()
+    }
+
+    pub fn call(&mut self, node: &syn::Expr, callee: usize) {
+        self.exprs.insert(Self::address(node), Edit::Call(callee));
+    }
+
+    pub fn capture(&mut self, node: &syn::Expr, holder: &Ident, is_array: bool) {
+        let span = Span::call_site().located_at(node.span());
+        let stand_in =
+            if is_array { quote_spanned!(span=> #holder.stand_in()) } else { quote!(#holder) };
+        self.exprs.insert(Self::address(node), Edit::Capture(stand_in));
+    }
+
+    pub fn keep_macro(&mut self, mac: &syn::Macro, arguments: Vec<syn::Expr>) {
+        self.macros.insert(Self::address(mac), arguments);
+    }
+
+    pub fn apply(self, body: &mut syn::Block, slots: &Slots, runtime: &TokenStream) -> TokenStream {
+        let wraps = slots.origins.iter().enumerate().filter_map(|(slot, origin)| match origin {
+            Origin::Witness(address, _) => Some((*address, slot)),
+            _ => None,
+        });
+        Rewrite { edits: self, wraps: wraps.collect(), runtime }.visit_block_mut(body);
+        body.to_token_stream()
+    }
+}
+
+struct Rewrite<'a> {
+    edits: Edits,
+    wraps: HashMap<usize, usize>,
+    runtime: &'a TokenStream,
+}
+
+impl Rewrite<'_> {
+    fn helper_call(&self, call: &syn::ExprCall, callee: usize) -> Option<TokenStream> {
+        let mut path = super::place::chain_root(&call.func)?.path.clone();
+        let generics = std::mem::take(&mut path.segments.last_mut()?.arguments);
+        let (slot, arguments) = (callee_slot(callee), &call.args);
+        let span = Span::call_site().located_at(call.func.span());
+        let bound = quote_spanned!(span=> #slot.called(__Callee::__bind #generics(#arguments)));
+        let call = with_callee(self.runtime, &path.to_token_stream(), arguments.len(), bound);
+        let runtime = self.runtime;
+        // A block would need brackets in some places and be warned of them in others.
+        Some(quote_spanned!(span=> #runtime::identity(#call)))
+    }
+}
+
+impl VisitMut for Rewrite<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
+        let (address, span) = (Edits::address(expr), Span::call_site().located_at(expr.span()));
+        visit_mut::visit_expr_mut(self, expr);
+        let edited = match (self.edits.exprs.get(&address), &*expr) {
+            (Some(Edit::Capture(stand_in)), _) => Some(stand_in.clone()),
+            (Some(Edit::Call(callee)), syn::Expr::Call(call)) => self.helper_call(call, *callee),
+            _ => None,
+        };
+        if let Some(edited) = edited {
+            *expr = syn::Expr::Verbatim(edited);
+        }
+        if let Some(slot) = self.wraps.get(&address) {
+            let slot = type_slot(*slot);
+            *expr = syn::Expr::Verbatim(quote_spanned!(span=> #slot.is(#expr)));
+        }
+    }
+
+    fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
+        if let Some(mut arguments) = self.edits.macros.remove(&Edits::address(mac)) {
+            arguments.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+            mac.tokens = quote!(#(#arguments),*);
+        }
+    }
+
+    fn visit_attributes_mut(&mut self, attrs: &mut Vec<syn::Attribute>) {
+        Strip.visit_attributes_mut(attrs);
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        visit_mut::visit_arm_mut(self, arm);
+        Bindings.visit_pat_mut(&mut arm.pat);
+    }
+
+    fn visit_expr_let_mut(&mut self, test: &mut syn::ExprLet) {
+        visit_mut::visit_expr_let_mut(self, test);
+        Bindings.visit_pat_mut(&mut test.pat);
+    }
+}
+
+/// Lowering takes capitalised names in refutable patterns for constants and the others for
+/// bindings. This makes rustc refuse the pattern if it is the other way round.
+struct Bindings;
+
+impl VisitMut for Bindings {
+    fn visit_pat_ident_mut(&mut self, it: &mut syn::PatIdent) {
+        visit_mut::visit_pat_ident_mut(self, it);
+        if it.subpat.is_none() && !is_capitalised(&it.ident) {
+            it.subpat = Some((Default::default(), Box::new(syn::parse_quote!(_))));
+        }
+    }
+
+    fn visit_expr_mut(&mut self, _guard: &mut syn::Expr) {}
+}
+
+struct Strip;
+
+impl VisitMut for Strip {
+    fn visit_attributes_mut(&mut self, attrs: &mut Vec<syn::Attribute>) {
+        attrs.retain(|attr| {
+            !["parallel", "local", "reduce"].iter().any(|it| attr.path().is_ident(it))
+        });
+    }
+}
+
+/// Removes the attributes that only this crate knows, which it has already refused in a helper.
+pub fn strip_kernel_attributes(function: &mut syn::ItemFn) {
+    Strip.visit_item_fn_mut(function);
+}

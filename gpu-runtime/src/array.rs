@@ -1,0 +1,142 @@
+//! What can be passed for a kernel's arrays, and the argument that it becomes.
+
+use crate::buffer::Part;
+use crate::graph::ArrayKey;
+use crate::value::{Scalar, ScalarType};
+use std::marker::PhantomData;
+
+/// One argument of a launch.
+pub struct Argument<'a>(pub(crate) Source<'a>);
+
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    Value(u64),
+    Host(HostArray<'a>),
+    Buffer(Part<'a>),
+    Graph(ArrayKey),
+}
+
+/// Host memory that a launch has borrowed, mutably if the kernel's parameter is not read-only.
+#[derive(Clone, Copy)]
+pub struct HostArray<'a> {
+    pub start: *mut u8,
+    pub len: usize,
+    borrow: PhantomData<&'a mut [u8]>,
+}
+
+// SAFETY: it stands for a borrowed slice of scalars, which any thread may use.
+unsafe impl Send for HostArray<'_> {}
+// SAFETY: as above; those who write through copies of it prove that their parts are separate.
+unsafe impl Sync for HostArray<'_> {}
+
+impl HostArray<'_> {
+    pub fn new(start: *mut u8, len: usize) -> Self {
+        Self { start, len, borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// The array must be borrowed mutably, have this element type, and not be in use meanwhile.
+    pub unsafe fn bytes_mut<'b>(self, element: ScalarType) -> &'b mut [u8] {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.len * element.size()) }
+    }
+}
+
+impl Source<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Value(_) => 0,
+            Self::Host(array) => array.len,
+            Self::Buffer(part) => part.len,
+            Self::Graph(key) => key.len,
+        }
+    }
+}
+
+impl Argument<'_> {
+    /// A scalar argument.
+    pub fn value<T: Scalar>(value: T) -> Self {
+        Self(Source::Value(T::word(value)))
+    }
+
+    fn host<T>(slice: *mut [T]) -> Self {
+        Self(Source::Host(HostArray::new(slice.cast(), slice.len())))
+    }
+}
+
+pub(crate) mod sealed {
+    pub trait Array<T> {}
+    pub trait ArrayMut<T> {}
+    pub trait Total<T> {}
+}
+
+/// What a kernel's `&[T]` takes a reference to: any `AsRef<[T]>`, a [`Buffer`](crate::Buffer), a
+/// view of one, or an array of a [`Graph`](crate::Graph). This trait is sealed.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed as a kernel's `&[{T}]`")]
+pub trait Array<T>: sealed::Array<T> {
+    #[doc(hidden)]
+    fn argument(array: &Self) -> Argument<'_>;
+}
+
+/// What a kernel's `&mut [T]` takes a reference to: any `AsMut<[T]>`, a [`Buffer`](crate::Buffer),
+/// a mutable view of one, or an array of a [`Graph`](crate::Graph). This trait is sealed.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed as a kernel's `&mut [{T}]`")]
+pub trait ArrayMut<T>: sealed::ArrayMut<T> {
+    #[doc(hidden)]
+    fn argument(array: &mut Self) -> Argument<'_>;
+}
+
+/// What a kernel's `#[reduce] &mut T` takes a reference to: a `T`, or a [`Buffer`](crate::Buffer),
+/// mutable view or graph array of length 1. This trait is sealed.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed as a kernel's `&mut {T}`")]
+pub trait Total<T>: sealed::Total<T> {
+    #[doc(hidden)]
+    fn argument(total: &mut Self) -> Argument<'_>;
+}
+
+impl<T, A: AsRef<[T]> + ?Sized> sealed::Array<T> for A {}
+impl<T, A: AsRef<[T]> + ?Sized> Array<T> for A {
+    fn argument(array: &Self) -> Argument<'_> {
+        Argument::host(std::ptr::from_ref(array.as_ref()).cast_mut())
+    }
+}
+
+impl<T, A: AsMut<[T]> + ?Sized> sealed::ArrayMut<T> for A {}
+impl<T, A: AsMut<[T]> + ?Sized> ArrayMut<T> for A {
+    fn argument(array: &mut Self) -> Argument<'_> {
+        Argument::host(array.as_mut())
+    }
+}
+
+impl<T: Scalar> sealed::Total<T> for T {}
+impl<T: Scalar> Total<T> for T {
+    fn argument(total: &mut Self) -> Argument<'_> {
+        Argument::host(std::slice::from_mut(total))
+    }
+}
+
+/// Implements the traits for a type that is not host memory.
+macro_rules! device_array {
+    (read $ty:ty, |$it:ident| $source:expr) => {
+        impl<T> $crate::array::sealed::Array<T> for $ty {}
+        impl<T> $crate::array::Array<T> for $ty {
+            fn argument($it: &Self) -> $crate::array::Argument<'_> {
+                $crate::array::Argument($source)
+            }
+        }
+    };
+    (write $ty:ty, |$it:ident| $source:expr) => {
+        $crate::array::device_array!(read $ty, |$it| $source);
+        $crate::array::device_array!(@mutable ArrayMut $ty, |$it| $source);
+        $crate::array::device_array!(@mutable Total $ty, |$it| $source);
+    };
+    (@mutable $name:ident $ty:ty, |$it:ident| $source:expr) => {
+        impl<T> $crate::array::sealed::$name<T> for $ty {}
+        impl<T> $crate::array::$name<T> for $ty {
+            fn argument($it: &mut Self) -> $crate::array::Argument<'_> {
+                $crate::array::Argument($source)
+            }
+        }
+    };
+}
+pub(crate) use device_array;

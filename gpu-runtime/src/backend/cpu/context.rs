@@ -1,0 +1,119 @@
+//! What a CPU body records faults in, and the small functions that it calls.
+#![allow(missing_docs)]
+
+use crate::Error;
+use crate::kernel::Site;
+use crate::value::{ScalarType, Value};
+
+/// The body has stopped, and its context says why.
+pub struct Stop;
+
+pub type Flow<T = ()> = Result<T, Stop>;
+
+/// Sees every access to the arrays that are watched.
+pub trait Observer {
+    /// Returns the address to use for an element, which the array would have at `element`.
+    fn touch(
+        &mut self,
+        array: usize,
+        index: usize,
+        element: *mut u8,
+        writes: bool,
+        site: &'static Site,
+    ) -> *mut u8;
+
+    /// The accesses that follow are those of this work-item of the group.
+    fn enter(&mut self, _lane: usize) {}
+
+    fn barrier(&mut self) {}
+}
+
+#[derive(Default)]
+pub struct Context<'a> {
+    pub(super) observer: Option<&'a mut dyn Observer>,
+    fault: Option<Error>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn observed(observer: &'a mut dyn Observer) -> Self {
+        Self { observer: Some(observer), fault: None }
+    }
+
+    pub(super) fn outcome(&mut self) -> crate::Result<()> {
+        self.fault.take().map_or(Ok(()), Err)
+    }
+
+    #[inline(always)]
+    pub fn fail<A: Value, B: Value, T>(
+        &mut self,
+        site: &'static Site,
+        first: A,
+        second: B,
+    ) -> Flow<T> {
+        self.record(site, A::SCALAR_TYPE, A::word(first), B::word(second));
+        Err(Stop)
+    }
+
+    #[cold]
+    fn record(&mut self, site: &Site, ty: Option<ScalarType>, first: u64, second: u64) {
+        self.fault = Some(site.fault(ty, [first, second]));
+    }
+
+    #[inline(always)]
+    pub fn enter(&mut self, lane: usize) {
+        if let Some(observer) = &mut self.observer {
+            observer.enter(lane);
+        }
+    }
+
+    #[inline(always)]
+    pub fn barrier(&mut self) {
+        if let Some(observer) = &mut self.observer {
+            observer.barrier();
+        }
+    }
+}
+
+/// A float literal, from its bits in both widths.
+#[inline(always)]
+pub fn float<T: Value>(single: u32, double: u64) -> T {
+    match size_of::<T>() {
+        4 => T::of_f32(f32::from_bits(single)),
+        _ => T::of_f64(f64::from_bits(double)),
+    }
+}
+
+#[inline(always)]
+pub fn neutral<T: Value>(operation: &str) -> T {
+    T::from_words(&mut &[T::SCALAR_TYPE.map_or(0, |ty| ty.neutral(operation))][..])
+}
+
+/// How many rounds a `for` loop has; one short if that is 2^64, which cannot finish anyway.
+#[inline(always)]
+pub fn rounds<T: Value>(start: T, end: T, inclusive: bool, step: u64) -> u64 {
+    let distance = T::word(end).wrapping_sub(T::word(start));
+    match inclusive {
+        true if start <= end => (distance / step).saturating_add(1),
+        false if start < end => (distance - 1) / step + 1,
+        _ => 0,
+    }
+}
+
+/// A constant's address. Bodies only read through it.
+#[inline(always)]
+pub fn address<C, T>(constant: &'static C) -> *mut T {
+    std::ptr::from_ref(constant).cast_mut().cast()
+}
+
+#[inline(always)]
+pub fn field<T: Value, F>(tuple: *mut T, position: usize) -> *mut F {
+    tuple.wrapping_byte_add(T::FIELD_OFFSETS[position]).cast()
+}
+
+/// # Safety
+/// `F` must be the field's type.
+#[inline(always)]
+pub unsafe fn read_field<T: Value, F: Value>(tuple: &T, position: usize) -> F {
+    // SAFETY: the caller's promise.
+    unsafe { *field(std::ptr::from_ref(tuple).cast_mut(), position) }
+}

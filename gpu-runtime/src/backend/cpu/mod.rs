@@ -1,0 +1,149 @@
+//! Runs kernels on the host: on rayon's threads, on the calling thread, or under the race checker.
+
+mod context;
+mod frame;
+mod racecheck;
+mod schedule;
+mod setup;
+mod view;
+
+pub use context::{Context, Flow, address, field, float, neutral, read_field, rounds};
+pub use frame::{Frame, LANES};
+pub use setup::{Setup, run_setup};
+pub use view::View;
+
+use super::{Backend, Block, FaultRecord, Job, Ran, Watch};
+use crate::kernel::{Instance, KernelCode};
+use crate::range::Tile;
+use crate::{Error, ErrorKind, Result};
+use std::alloc::{self, Layout};
+use std::time::Instant;
+
+/// The most `#[local]` memory of a group.
+pub const LOCAL_BYTES: usize = 1 << 20;
+/// The most that the work-items of a group may keep across a barrier.
+const GROUP_PRIVATE_BYTES: usize = 16 << 20;
+
+type Body = unsafe fn(&Frame, &Tile, &mut Context<'_>) -> Flow;
+
+/// The CPU code of an instance.
+pub struct Bodies {
+    setup: unsafe fn(&Frame, &mut Setup, &mut Context<'_>) -> Flow,
+    checked: Body,
+    /// With the number of work-items that it runs at once.
+    fast: Option<(Body, usize)>,
+}
+
+impl Bodies {
+    pub fn of<K: KernelCode>() -> Self {
+        let fast = fast_body::<K>().filter(|_| K::FAST_LANES > 0);
+        Self { setup: K::setup, checked: K::checked, fast: fast.map(|body| (body, K::FAST_LANES)) }
+    }
+}
+
+/// The fast body is compiled only for AVX2, to keep builds short. Older processors use the other.
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+fn fast_body<K: KernelCode>() -> Option<Body> {
+    #[target_feature(enable = "avx2,fma")]
+    unsafe fn with_avx2<K: KernelCode>(frame: &Frame, tile: &Tile, cx: &mut Context<'_>) -> Flow {
+        // SAFETY: the caller makes the promises of `KernelCode::fast`.
+        unsafe { K::fast(frame, tile, cx) }
+    }
+    let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    has_avx2.then_some(with_avx2::<K>)
+}
+
+#[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+fn fast_body<K: KernelCode>() -> Option<Body> {
+    Some(K::fast)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cpu {
+    Threads,
+    Sequential,
+    Racecheck,
+}
+
+/// With a larger alignment, zeroed memory would be cleared eagerly.
+fn layout(bytes: usize) -> Option<Layout> {
+    Layout::from_size_align(bytes, align_of::<u64>()).ok()
+}
+
+impl Backend for Cpu {
+    fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()> {
+        let items: usize =
+            group.filter(|_| instance.is_grouped()).map_or(1, |it| it.iter().product());
+        crate::limit("local memory", instance.local_bytes(), LOCAL_BYTES)?;
+        crate::limit(
+            "private memory in a group",
+            instance.private_bytes.saturating_mul(items),
+            GROUP_PRIVATE_BYTES,
+        )
+    }
+
+    fn allocate(&self, bytes: usize, _zeroed: bool) -> Result<Block> {
+        // SAFETY: `bytes` is not 0.
+        let start = layout(bytes).map(|layout| unsafe { alloc::alloc_zeroed(layout) });
+        let start = start.filter(|start| !start.is_null());
+        let start = start.ok_or_else(|| {
+            Error::new(
+                ErrorKind::OutOfMemory,
+                format_args!("the host cannot allocate {bytes} bytes"),
+            )
+        })?;
+        Ok(Block::new(start.cast(), bytes, false))
+    }
+
+    fn borrows(&self) -> bool {
+        true
+    }
+
+    unsafe fn borrow(&self, start: *mut u8, bytes: usize, _writes: bool) -> Result<Block> {
+        Ok(Block::new(start.cast(), bytes, true))
+    }
+
+    unsafe fn hand_back(&self, _: &Block) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn free(&self, block: Block) {
+        if let Some(layout) = layout(block.capacity).filter(|_| !block.is_borrowed) {
+            // SAFETY: `allocate` made it with this layout.
+            unsafe { alloc::dealloc(block.handle.cast(), layout) };
+        }
+    }
+
+    unsafe fn upload(&self, block: &Block, at: usize, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller keeps to the block, and owns both sides.
+        unsafe { block.handle.cast::<u8>().add(at).copy_from_nonoverlapping(from, bytes) };
+        Ok(())
+    }
+
+    unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller keeps to the block, and owns both sides.
+        unsafe { block.handle.cast::<u8>().add(at).copy_to_nonoverlapping(into, bytes) };
+        Ok(())
+    }
+
+    unsafe fn submit(&self, job: &Job, _: Watch) -> Result<Ran> {
+        let start = job.is_timed.then(Instant::now);
+        // SAFETY: the caller has bound the footprints, and the proof is the job's.
+        let variant = unsafe {
+            match self {
+                Self::Threads => schedule::run(job, true),
+                Self::Sequential => schedule::run(job, false),
+                Self::Racecheck => racecheck::run(job),
+            }
+        }?;
+        Ok(Ran { variant, time: start.map(|start| start.elapsed()).unwrap_or_default() })
+    }
+
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn take_faults(&self, _: usize) -> Result<Vec<FaultRecord>> {
+        Ok(Vec::new())
+    }
+}

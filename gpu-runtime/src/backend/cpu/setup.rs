@@ -1,0 +1,100 @@
+//! Runs the part of a loop-style kernel that comes before its `#[parallel]` loops.
+#![allow(missing_docs)]
+
+use super::context::{Context, Observer, rounds};
+use super::frame::Frame;
+use super::view::{Access, View};
+use crate::array::Source;
+use crate::kernel::{Instance, Site};
+use crate::value::{Value, Words};
+use crate::{Error, Result};
+use std::collections::HashMap;
+
+/// How many elements of a buffer are fetched together.
+const PAGE: usize = 4096;
+
+/// What a setup gives: the range, and the values that the nest reads.
+pub struct Setup {
+    pub(crate) size: [usize; 3],
+    /// The arguments, then the exports.
+    pub(crate) words: Words,
+}
+
+impl Setup {
+    #[inline]
+    pub fn extent<T: Value>(&mut self, dimension: usize, start: T, end: T, inclusive: bool) {
+        self.size[dimension] = rounds(start, end, inclusive, 1).try_into().unwrap_or(usize::MAX);
+    }
+
+    #[inline]
+    pub fn export<T: Value>(&mut self, value: &T) {
+        T::to_words(value, &mut self.words);
+    }
+}
+
+/// Fetches the elements of buffers as a setup reads them.
+struct Pages<'a> {
+    instance: &'a Instance,
+    arrays: &'a [Source<'a>],
+    pages: Option<HashMap<(usize, usize), Vec<u64>>>,
+    error: Option<Error>,
+}
+
+impl Observer for Pages<'_> {
+    fn touch(
+        &mut self,
+        array: usize,
+        index: usize,
+        _: *mut u8,
+        _: bool,
+        _: &'static Site,
+    ) -> *mut u8 {
+        let (size, first) = (self.instance.arrays[array].element.size(), index - index % PAGE);
+        let page = self.pages.get_or_insert_default().entry((array, first)).or_insert_with(|| {
+            let mut page = vec![0u64; PAGE];
+            if let Source::Buffer(part) = self.arrays[array] {
+                let bytes = PAGE.min(part.len - first) * size;
+                // SAFETY: the page has room for `PAGE` elements of any scalar.
+                let read = unsafe {
+                    part.storage.memory.read(
+                        (part.offset + first) * size,
+                        page.as_mut_ptr().cast(),
+                        bytes,
+                    )
+                };
+                self.error = self.error.take().or(read.err());
+            }
+            page
+        });
+        page.as_mut_ptr().cast::<u8>().wrapping_add(index % PAGE * size)
+    }
+}
+
+/// # Safety
+/// `words` and `arrays` must be arguments of the instance's parameters.
+pub unsafe fn run_setup(
+    instance: &Instance,
+    words: &[u64],
+    arrays: &[Source],
+    pass: usize,
+) -> Result<Setup> {
+    let views = arrays.iter().zip(0..).map(|(array, id)| match array {
+        Source::Host(host) => View { start: host.start, len: host.len, access: Access::Direct },
+        _ => View { start: std::ptr::null_mut(), len: array.len(), access: Access::Watched(id) },
+    });
+    let frame = Frame {
+        words,
+        arrays: views.collect(),
+        size: [1; 3],
+        pass,
+        group: [1; 3],
+        owned: Vec::new(),
+    };
+    let mut setup = Setup { size: [1; 3], words: Words::from_slice(words) };
+    let mut pages = Pages { instance, arrays, pages: None, error: None };
+    let mut cx = Context::observed(&mut pages);
+    // SAFETY: the caller's promise; a setup checks every index, and only reads.
+    let _ = unsafe { (instance.cpu.setup)(&frame, &mut setup, &mut cx) };
+    let outcome = cx.outcome();
+    pages.error.map_or(outcome, Err).map(|()| setup)
+}

@@ -1,0 +1,128 @@
+//! The interface that launches, batches and graphs use a device through, and its implementations.
+
+pub mod cpu;
+pub mod opencl;
+
+use crate::Result;
+use crate::kernel::Instance;
+use crate::proof::Proof;
+use crate::range::Tile;
+use crate::source::Variant;
+use std::ffi::c_void;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+/// From this size a copy may wait for the device and use the thread pool.
+pub const LARGE_COPY: usize = 1 << 20;
+/// How many launches that may fault can be queued before their records must be read.
+pub const FAULT_SLOTS: usize = 64;
+
+/// Memory of a back end, which alone knows what the handle is.
+pub struct Block {
+    pub handle: *mut c_void,
+    pub capacity: usize,
+    /// Whether it is host memory that the back end uses in place.
+    pub is_borrowed: bool,
+    /// The number of the last queued command that uses it.
+    pub last_use: AtomicU64,
+}
+
+// SAFETY: a handle is a host pointer or an OpenCL object, and neither is tied to a thread.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+impl Block {
+    pub fn new(handle: *mut c_void, capacity: usize, is_borrowed: bool) -> Self {
+        Self { handle, capacity, is_borrowed, last_use: AtomicU64::new(0) }
+    }
+}
+
+/// Where a kernel finds one of its arrays.
+#[derive(Clone, Copy)]
+pub struct Bound<'a> {
+    /// `None` if the launch touches none of it.
+    pub block: Option<&'a Block>,
+    /// Where element 0 would be in the block, in elements. It is negative if the block holds only
+    /// a later part of the array.
+    pub offset: isize,
+    pub len: usize,
+}
+
+/// One pass of a kernel over some of its work-items.
+pub struct Job<'a> {
+    pub instance: &'static Instance,
+    pub words: &'a [u64],
+    pub arrays: &'a [Bound<'a>],
+    pub size: [usize; 3],
+    pub tile: Tile,
+    pub group: Option<[usize; 3]>,
+    pub pass: usize,
+    /// A proof for these work-items, or for more.
+    pub proof: &'a Proof,
+    /// Whether to wait and measure the kernel.
+    pub is_timed: bool,
+    /// Makes a test run this variant, by its position, if the proof allows it.
+    pub forced_variant: Option<usize>,
+}
+
+/// Where a queued job leaves its fault, and whose faults make it pointless.
+#[derive(Clone, Copy, Default)]
+pub struct Watch {
+    pub slot: usize,
+    pub task: usize,
+    /// One bit for each slot.
+    pub upstream: u64,
+}
+
+pub struct Ran {
+    pub variant: Variant,
+    /// Zero unless the job was timed.
+    pub time: Duration,
+}
+
+pub struct FaultRecord {
+    pub slot: usize,
+    pub task: usize,
+    pub site: usize,
+    pub values: [u64; 2],
+}
+
+/// Commands take effect in the order that they were given, and all have by the end of `finish`.
+///
+/// The `unsafe` methods take blocks of this back end and ranges inside them. Host memory must stay
+/// valid, and unused by others, until the next `finish`.
+#[allow(clippy::missing_safety_doc)]
+pub trait Backend: Send + Sync {
+    /// Makes sure that the device can run the kernel, and builds it if that has not been done.
+    fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()>;
+
+    /// The contents are unspecified unless `zeroed`. `bytes` is not 0.
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block>;
+
+    /// Whether kernels can use host memory in place.
+    fn borrows(&self) -> bool;
+
+    unsafe fn borrow(&self, start: *mut u8, bytes: usize, writes: bool) -> Result<Block>;
+
+    /// Lets the host see what kernels wrote to a borrowed block.
+    unsafe fn hand_back(&self, block: &Block) -> Result<()>;
+
+    unsafe fn free(&self, block: Block);
+
+    unsafe fn upload(&self, block: &Block, at: usize, from: *const u8, bytes: usize) -> Result<()>;
+
+    unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()>;
+
+    /// The blocks must hold the job's footprints. A back end that does not queue returns the fault.
+    unsafe fn submit(&self, job: &Job, watch: Watch) -> Result<Ran>;
+
+    fn finish(&self) -> Result<()>;
+
+    /// Finishes, then reads and clears the records of the first `slots` slots.
+    fn take_faults(&self, slots: usize) -> Result<Vec<FaultRecord>>;
+
+    fn as_opencl(&self) -> Option<&opencl::OpenCl> {
+        None
+    }
+}

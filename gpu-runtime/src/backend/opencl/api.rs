@@ -1,0 +1,166 @@
+//! The one way that this crate calls OpenCL once it has a device, and the objects that it owns.
+//!
+//! It goes to cl3's function table, since opencl3's wrappers make an event for every command and
+//! panic if a release fails.
+
+use crate::{Error, ErrorKind, Result};
+use opencl3::error_codes::{self as codes, error_text};
+use opencl3::types::cl_int;
+use std::ffi::c_void;
+use std::sync::{Mutex, MutexGuard};
+
+pub type Handle = *mut c_void;
+
+/// The driver of one device.
+#[derive(Clone, Copy)]
+pub struct Api {
+    /// Oclgrind must be called by one thread at a time.
+    pub is_serial: bool,
+}
+
+impl Api {
+    pub fn enter(
+        self,
+        function: &'static str,
+    ) -> Result<(&'static cl3::OpenClRuntime, Option<MutexGuard<'static, ()>>)> {
+        static TURN: Mutex<()> = Mutex::new(());
+        #[cfg(feature = "testing")]
+        check(function, crate::testing::injected_status(function))?;
+        let library = cl3::load_library()
+            .as_ref()
+            .map_err(|_| failure(function, codes::DLOPEN_RUNTIME_LOAD_FAILED))?;
+        Ok((library, self.is_serial.then(|| crate::lock(&TURN))))
+    }
+}
+
+fn failure(function: &str, status: cl_int) -> Error {
+    let kind = match status {
+        codes::CL_MEM_OBJECT_ALLOCATION_FAILURE
+        | codes::CL_OUT_OF_HOST_MEMORY
+        | codes::CL_INVALID_BUFFER_SIZE => ErrorKind::OutOfMemory,
+        codes::CL_BUILD_PROGRAM_FAILURE
+        | codes::CL_COMPILER_NOT_AVAILABLE
+        | codes::CL_INVALID_BUILD_OPTIONS
+        | codes::CL_INVALID_BINARY => ErrorKind::Build,
+        _ => ErrorKind::Driver,
+    };
+    Error::new(kind, format_args!("{function} failed with {} ({status})", error_text(status)))
+}
+
+pub fn check(function: &str, status: cl_int) -> Result<()> {
+    if status == codes::CL_SUCCESS { Ok(()) } else { Err(failure(function, status)) }
+}
+
+/// Calls a function that returns a status. The arguments must suit it.
+macro_rules! call {
+    ($api:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        $api.enter(stringify!($function)).and_then(|(library, _turn)| {
+            let status = library.$function($($argument),*);
+            $crate::backend::opencl::api::check(stringify!($function), status.unwrap_or(opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE))
+        })
+    };
+}
+
+/// Calls a function that returns a pointer and takes the place for its status last.
+macro_rules! create {
+    ($api:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        $api.enter(stringify!($function)).and_then(|(library, _turn)| {
+            let mut status = opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE;
+            let handle = library.$function($($argument,)* &raw mut status).unwrap_or(std::ptr::null_mut());
+            $crate::backend::opencl::api::check(stringify!($function), status).map(|()| handle)
+        })
+    };
+}
+
+/// Reads a value of any length from a `clGet..Info` function, as bytes.
+macro_rules! info {
+    ($api:expr, $function:ident($($argument:expr),*)) => {{
+        let mut size = 0;
+        $crate::backend::opencl::api::call!($api, $function($($argument,)* 0, std::ptr::null_mut(), &raw mut size)).and_then(|()| {
+            let mut bytes = vec![0u8; size];
+            let into = bytes.as_mut_ptr().cast();
+            $crate::backend::opencl::api::call!($api, $function($($argument,)* size, into, std::ptr::null_mut())).map(|()| bytes)
+        })
+    }};
+}
+
+pub(super) use {call, create, info};
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\0').trim().to_owned()
+}
+
+/// An unsigned integer of whichever width the driver gave.
+pub fn number(bytes: &[u8]) -> u64 {
+    let narrow = || bytes.try_into().map_or(0, |bytes| u32::from_ne_bytes(bytes).into());
+    bytes.try_into().map_or_else(|_| narrow(), u64::from_ne_bytes)
+}
+
+macro_rules! owned {
+    ($($name:ident $release:ident),*) => {$(
+        pub struct $name(pub Api, pub Handle);
+
+        // SAFETY: OpenCL's objects belong to no thread. A kernel's arguments are set under a lock.
+        unsafe impl Send for $name {}
+        // SAFETY: as above.
+        unsafe impl Sync for $name {}
+
+        impl Drop for $name {
+            fn drop(&mut self) {
+                if let Err(error) = call!(self.0, $release(self.1)) {
+                    log::warn!("{error}");
+                }
+            }
+        }
+    )*};
+}
+
+owned!(
+    Context clReleaseContext, Queue clReleaseCommandQueue, Mem clReleaseMemObject,
+    Program clReleaseProgram, Kernel clReleaseKernel, Event clReleaseEvent
+);
+
+impl Kernel {
+    pub fn new(program: &Program, name: &str) -> Result<Self> {
+        let name = std::ffi::CString::new(name).map_err(Error::refused)?;
+        create!(program.0, clCreateKernel(program.1, name.as_ptr()))
+            .map(|handle| Self(program.0, handle))
+    }
+
+    pub fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()> {
+        call!(self.0, clSetKernelArg(self.1, position as u32, bytes.len(), bytes.as_ptr().cast()))
+    }
+
+    /// `memory` may be null.
+    pub fn set_memory(&self, position: usize, memory: Handle) -> Result<()> {
+        call!(
+            self.0,
+            clSetKernelArg(
+                self.1,
+                position as u32,
+                size_of::<Handle>(),
+                (&raw const memory).cast()
+            )
+        )
+    }
+
+    pub fn set_local(&self, position: usize, bytes: usize) -> Result<()> {
+        call!(self.0, clSetKernelArg(self.1, position as u32, bytes, std::ptr::null()))
+    }
+}
+
+impl Event {
+    pub fn wait(&self) -> Result<()> {
+        call!(self.0, clWaitForEvents(1, &raw const self.1))
+    }
+
+    /// When the command started or ended, in nanoseconds; an error until it is complete.
+    pub fn time(&self, which: u32) -> Result<u64> {
+        let mut time = 0u64;
+        call!(
+            self.0,
+            clGetEventProfilingInfo(self.1, which, 8, (&raw mut time).cast(), std::ptr::null_mut())
+        )
+        .map(|()| time)
+    }
+}

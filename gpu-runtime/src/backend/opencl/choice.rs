@@ -1,0 +1,115 @@
+//! Which entry points could run a job, and with what groups.
+
+use super::OpenCl;
+use super::build::{Built, Entry};
+use crate::backend::Job;
+use crate::kernel::{Role, Shape};
+use crate::range::Tile;
+use crate::value::ScalarType;
+use smallvec::SmallVec;
+
+/// Below this much work, in the proof's units, the launch takes longer than the kernel.
+const LEAST_TUNED_WORK: f64 = 2e7;
+/// Threads that a GPU's compute unit needs in order to be kept busy.
+const BUSY_THREADS: f64 = 128.0;
+
+/// An entry, by its position, and the most threads in a group.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Choice {
+    pub entry: usize,
+    pub group_items: usize,
+}
+
+/// The best guess first. There is only one where measuring could not pay or could change a bit.
+pub fn candidates(device: &OpenCl, built: &Built, job: &Job) -> SmallVec<[Choice; 6]> {
+    let group_items = match job.instance.kernel.shape {
+        _ if !device.is_cpu => 256,
+        // A CPU driver runs a group on one core, where a thread's share of a reduction is a run.
+        _ if job.instance.reduces() => 1,
+        Shape::Streaming => 256,
+        _ => 16,
+    };
+    let choice = |entry| Choice { entry, group_items };
+    let suits = |entry: &usize| built.entries.get(*entry).is_some_and(|entry| suits(entry, job));
+    let plain = choice(usize::from(suits(&1)));
+    if let Some(forced) = job.forced_variant {
+        return smallvec::smallvec![if suits(&forced) { choice(forced) } else { plain }];
+    }
+    if job.tile.items() * job.proof.cost < LEAST_TUNED_WORK {
+        return smallvec::smallvec![plain];
+    }
+    let units = device.limits.compute_units as f64;
+    let threads = |entry: usize| {
+        job.tile.items() / built.entries[entry].variant.lanes.iter().product::<usize>() as f64
+    };
+    let fills_device =
+        |entry: &usize| threads(*entry) >= units * if device.is_cpu { 16.0 } else { BUSY_THREADS };
+    let mut all: SmallVec<_> =
+        (2..built.entries.len()).filter(suits).filter(fills_device).map(choice).collect();
+    all.push(plain);
+    let has_float_total = job
+        .instance
+        .arrays
+        .iter()
+        .any(|it| matches!(it.role, Role::Total(_)) && it.element.is_float());
+    if has_float_total {
+        all.truncate(1);
+    } else if !device.is_cpu && job.group.is_none() && job.instance.kernel.shape != Shape::Streaming
+    {
+        // A CPU driver would compile again for each size of group.
+        all.extend([Choice { group_items: 128, ..all[0] }]);
+        if job.tile.items() < units * 8192.0 {
+            all.push(Choice { group_items: 64, ..plain });
+        }
+    }
+    all
+}
+
+fn suits(entry: &Entry, job: &Job) -> bool {
+    let (variant, size) = (entry.variant, job.tile.size());
+    (job.proof.allows_fast || !variant.fast)
+        && (0..2).all(|it| size[it] >= variant.unit()[it])
+        && job.group.is_none_or(|group| group.iter().product::<usize>() <= entry.most_items)
+        && (!variant.narrow || is_narrow(job))
+}
+
+/// Whether every size, and so every index that is in bounds, is below 2^31.
+fn is_narrow(job: &Job) -> bool {
+    let (main, mut words) = (job.instance.main(), job.words);
+    let mut values = main.values().map(|(param, _)| {
+        let ty = &main.types[param.slot];
+        (ty.scalar(), words.split_off(..ty.word_count()).unwrap_or_default())
+    });
+    let lens = job.arrays.iter().map(|array| array.len);
+    lens.chain(job.size).all(|size| size < 1 << 31)
+        && values.all(|(ty, words)| ty != Some(ScalarType::Usize) || words[0] < 1 << 31)
+}
+
+/// The parts of a tile, each with its entry: an interleaved one takes what it fills exactly, and
+/// the plain one takes the edges.
+pub fn parts(built: &Built, entry: usize, tile: Tile) -> impl Iterator<Item = (&Entry, Tile)> {
+    let [width, height] = built.entries[entry].variant.unit();
+    let (upper, lower) = tile.split_multiple(1, height);
+    let (whole, right) = upper.split_multiple(0, width);
+    let parts = [(entry, whole), (1, right), (1, lower)].into_iter();
+    parts.filter(|(_, tile)| !tile.is_empty()).map(|(entry, tile)| (&built.entries[entry], tile))
+}
+
+/// A group of at most `most` threads for a box of threads.
+pub fn group_for(device: &OpenCl, threads: [usize; 3], most: usize) -> [usize; 3] {
+    let (limits, mut group, mut left) = (device.limits.max_group_size, [1; 3], 1 << most.ilog2());
+    if device.is_cpu {
+        // Only two shapes, since each one costs a compilation.
+        let along = usize::from(threads[0] < 8 && threads[1] > threads[0]);
+        group[along] = limits[along].min(left);
+        return group;
+    }
+    // A row of 32 keeps accesses together, and the other dimensions then share what they load.
+    for (dimension, wanted) in [(0, 32), (1, left), (2, left), (0, left)] {
+        let useful = threads[dimension].next_power_of_two().min(1 << limits[dimension].ilog2());
+        let grown = (useful / group[dimension]).min(wanted).min(left);
+        group[dimension] *= grown;
+        left /= grown;
+    }
+    group
+}

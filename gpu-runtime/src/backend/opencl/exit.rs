@@ -1,0 +1,31 @@
+//! Waits for queued work before the process ends, since drivers crash if it ends under them.
+
+use crate::Device;
+use std::sync::Once;
+
+struct FinishOnDrop;
+
+impl Drop for FinishOnDrop {
+    fn drop(&mut self) {
+        finish_all();
+    }
+}
+
+extern "C" fn finish_all() {
+    for device in Device::all() {
+        if let Err(error) = device.backend().finish() {
+            log::warn!("{}: {error}", device.name());
+        }
+    }
+}
+
+/// To be called by a thread that leaves work queued.
+pub fn finish_at_exit() {
+    // A thread's destructors run ahead of the exit handlers that a driver may add at any time.
+    thread_local!(static GUARD: FinishOnDrop = const { FinishOnDrop });
+    let _ = GUARD.try_with(|_| ());
+    // This covers the threads that are still running then.
+    static HANDLER: Once = Once::new();
+    // SAFETY: `atexit` only stores the function.
+    HANDLER.call_once(|| _ = unsafe { libc::atexit(finish_all) });
+}

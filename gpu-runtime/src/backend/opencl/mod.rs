@@ -1,0 +1,228 @@
+//! Runs kernels on an OpenCL device. No other module names OpenCL's crates.
+
+mod api;
+mod build;
+mod cache;
+mod choice;
+mod connection;
+mod discovery;
+mod dispatch;
+mod exit;
+mod pool;
+mod raw;
+mod self_test;
+mod staging;
+mod tuner;
+
+pub use discovery::discover;
+pub use exit::finish_at_exit;
+pub use raw::{RawArgument, RawKernel, RawProgram};
+
+use self::api::{Api, Handle, call, create};
+use self::build::Built;
+use self::connection::Connection;
+use super::{Backend, Block, FaultRecord, Job, LARGE_COPY, Ran, Watch};
+use crate::device::{Description, DeviceKind, Limits};
+use crate::kernel::Instance;
+use crate::{Error, ErrorKind, Result, lock};
+use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
+use std::collections::BTreeMap;
+use std::ptr::{null, null_mut};
+use std::sync::{Mutex, OnceLock};
+
+/// Something that is made once. An error is remembered only if trying again could not help.
+struct Once<T> {
+    made: OnceLock<Result<T>>,
+    turn: Mutex<()>,
+}
+
+impl<T> Default for Once<T> {
+    fn default() -> Self {
+        Self { made: OnceLock::new(), turn: Mutex::new(()) }
+    }
+}
+
+impl<T> Once<T> {
+    fn get(&self, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+        let _turn = self.made.get().is_none().then(|| lock(&self.turn));
+        let made = match self.made.get() {
+            Some(made) => made,
+            None => match make() {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) =>
+                {
+                    return Err(error);
+                }
+                made => self.made.get_or_init(|| made),
+            },
+        };
+        made.as_ref().map_err(Error::clone)
+    }
+}
+
+pub struct OpenCl {
+    api: Api,
+    device: DeviceId,
+    limits: Limits,
+    is_cpu: bool,
+    /// Tells this device and driver from all others, in cache keys.
+    identity: String,
+    most_argument_bytes: usize,
+    connection: Once<Connection>,
+    self_test: Once<()>,
+    /// By the address of the instance.
+    programs: Mutex<BTreeMap<usize, &'static Once<Built>>>,
+}
+
+struct DeviceId(Handle);
+
+// SAFETY: a device's id is a constant that any thread may pass to the driver.
+unsafe impl Send for DeviceId {}
+// SAFETY: as above.
+unsafe impl Sync for DeviceId {}
+
+impl OpenCl {
+    fn new(
+        api: Api,
+        device: Handle,
+        description: &Description,
+        identity: String,
+        most_argument_bytes: usize,
+    ) -> Self {
+        Self {
+            api,
+            device: DeviceId(device),
+            limits: description.limits.clone(),
+            is_cpu: description.kind == DeviceKind::Cpu,
+            identity,
+            most_argument_bytes,
+            connection: Once::default(),
+            self_test: Once::default(),
+            programs: Mutex::default(),
+        }
+    }
+
+    fn connection(&self) -> Result<&Connection> {
+        self.connection.get(|| Connection::open(self))
+    }
+
+    fn built(&self, instance: &'static Instance) -> Result<&'static Built> {
+        let key = std::ptr::from_ref(instance).addr();
+        let slot = *lock(&self.programs).entry(key).or_insert_with(|| Box::leak(Box::default()));
+        slot.get(|| Built::new(self, instance))
+    }
+
+    /// The device, its context and its queue.
+    pub fn handles(&self) -> Result<[Handle; 3]> {
+        self.connection()
+            .map(|connection| [self.device.0, connection.context.1, connection.queue.1])
+    }
+
+    /// Copies between a block and the host, through pinned memory if that is faster.
+    unsafe fn copy(
+        &self,
+        block: &Block,
+        at: usize,
+        host: *mut u8,
+        bytes: usize,
+        is_upload: bool,
+    ) -> Result<()> {
+        let connection = self.connection()?;
+        if !self.is_cpu
+            && bytes >= LARGE_COPY
+            && let Some(lane) = connection.lanes.take(self, connection)
+        {
+            connection.finish_uses_of(block)?;
+            // SAFETY: the caller's promises, and no queued command uses the block now.
+            return unsafe { lane.copy(block, at, host, bytes, is_upload) };
+        }
+        connection.queue.copy(block.handle, at, host, bytes, is_upload, null_mut())?;
+        connection.note_use([block])
+    }
+}
+
+impl Backend for OpenCl {
+    fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()> {
+        group.map_or(Ok(()), |group| self.check_group(group, self.limits.max_group_items))?;
+        let built = self.built(instance)?;
+        group.map_or(Ok(()), |group| built.check_group(self, instance, group))
+    }
+
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block> {
+        let connection = self.connection()?;
+        let block = connection.pool.take(bytes)?;
+        if zeroed && let Err(error) = connection.zero(&block, block.capacity) {
+            connection.pool.give(block);
+            return Err(error);
+        }
+        Ok(block)
+    }
+
+    fn borrows(&self) -> bool {
+        self.is_cpu
+    }
+
+    unsafe fn borrow(&self, start: *mut u8, bytes: usize, writes: bool) -> Result<Block> {
+        let flags = CL_MEM_USE_HOST_PTR | if writes { CL_MEM_READ_WRITE } else { CL_MEM_READ_ONLY };
+        let context = self.connection()?.context.1;
+        create!(self.api, clCreateBuffer(context, flags, bytes, start.cast()))
+            .map(|handle| Block::new(handle, bytes, true))
+    }
+
+    unsafe fn hand_back(&self, block: &Block) -> Result<()> {
+        let connection = self.connection()?;
+        let (queue, memory) = (connection.queue.1, block.handle);
+        let mapped = create!(
+            self.api,
+            clEnqueueMapBuffer(
+                queue,
+                memory,
+                0,
+                CL_MAP_READ,
+                0,
+                block.capacity,
+                0,
+                null(),
+                null_mut()
+            )
+        )?;
+        call!(self.api, clEnqueueUnmapMemObject(queue, memory, mapped, 0, null(), null_mut()))?;
+        connection.note_use([block])
+    }
+
+    unsafe fn free(&self, block: Block) {
+        match self.connection() {
+            Ok(connection) if !block.is_borrowed => connection.pool.give(block),
+            _ => drop(api::Mem(self.api, block.handle)),
+        }
+    }
+
+    unsafe fn upload(&self, block: &Block, at: usize, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promises; an upload only reads the host's side.
+        unsafe { self.copy(block, at, from.cast_mut(), bytes, true) }
+    }
+
+    unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promises.
+        unsafe { self.copy(block, at, into, bytes, false) }
+    }
+
+    unsafe fn submit(&self, job: &Job, watch: Watch) -> Result<Ran> {
+        dispatch::submit(self, self.built(job.instance)?, job, watch)
+    }
+
+    fn finish(&self) -> Result<()> {
+        match self.connection.made.get() {
+            Some(Ok(connection)) => connection.finish(),
+            _ => Ok(()),
+        }
+    }
+
+    fn take_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {
+        self.connection()?.take_faults(slots)
+    }
+
+    fn as_opencl(&self) -> Option<&OpenCl> {
+        Some(self)
+    }
+}

@@ -1,0 +1,16 @@
+#pragma OPENCL FP_CONTRACT OFF
+
+// Each answer is one that some driver has got wrong without an error.
+__kernel void self_test(__global const uint* in, __global uint* out) {
+    float a = as_float(in[0]), b = as_float(in[1]), infinity = as_float(in[2]), nan = as_float(in[3]);
+    out[0] = as_uint(a * a + b);
+    float undefined = infinity * 0.0f + (a + 0.0f);
+    out[1] = (as_uint(undefined) & 0x7fffffffu) > 0x7f800000u;
+    out[2] = nan != nan;
+    out[3] = as_uint((a + 1e8f) - 1e8f);
+    out[4] = (int)(in[4] + 1u) > (int)in[4];
+    out[5] = (uint)((ulong)in[4] * in[4] >> 32);
+    uint state = 1;
+    for (uint round = 0; round < in[5]; round++) state = state * 5u + round;
+    out[6] = state;
+}

@@ -1,0 +1,76 @@
+//! Catches a driver that computes wrongly, before it runs any of the user's kernels.
+
+use super::OpenCl;
+use super::api::{Kernel, Mem};
+use super::cache::CACHE;
+use crate::value::bytes_of;
+use crate::{Error, Result};
+use std::ptr::null_mut;
+
+const SOURCE: &str = include_str!("self_test.cl");
+/// More rounds than the 65,535 at which one driver ends loops.
+const ROUNDS: u32 = 66_000;
+const A: f32 = 1.000_244_3;
+const B: f32 = -1.000_488_5;
+
+/// What each answer shows, and Rust's own.
+fn expected() -> [(&'static str, u32); 7] {
+    let most = i32::MAX as u64;
+    [
+        ("`a * b + c` without fusing", (A * A + B).to_bits()),
+        ("infinity times zero", 1),
+        ("comparing NaN", 1),
+        ("the order of float additions", ((A + 1e8) - 1e8).to_bits()),
+        ("wrapping addition", 0),
+        ("64-bit multiplication", ((most * most) >> 32) as u32),
+        (
+            "a long loop",
+            (0..ROUNDS).fold(1u32, |state, round| state.wrapping_mul(5).wrapping_add(round)),
+        ),
+    ]
+}
+
+pub fn run(device: &OpenCl) -> Result<()> {
+    let options = device.options(true);
+    let key = device.cache_key(&options, SOURCE);
+    let answers = match CACHE.load(&key) {
+        Some(answers) => answers,
+        None => answers(device, &options).inspect(|answers| CACHE.store(&key, answers))?,
+    };
+    let given = |at: usize| answers.get(4 * at..4 * at + 4);
+    match expected()
+        .iter()
+        .enumerate()
+        .find(|(at, (_, right))| given(*at) != Some(&right.to_ne_bytes()))
+    {
+        None => Ok(()),
+        Some((_, (what, _))) => Err(Error::refused(format_args!(
+            "the driver failed its self-test: it gets {what} wrong"
+        ))),
+    }
+}
+
+fn answers(device: &OpenCl, options: &str) -> Result<Vec<u8>> {
+    let connection = device.connection()?;
+    let kernel = Kernel::new(&device.build(SOURCE, options)?, "self_test")?;
+    let inputs = [
+        A.to_bits(),
+        B.to_bits(),
+        f32::INFINITY.to_bits(),
+        f32::NAN.to_bits(),
+        i32::MAX as u32,
+        ROUNDS,
+    ];
+    let (inputs, mut answers) = (bytes_of(&inputs), vec![0; 4 * expected().len()]);
+    let memory = |bytes| Mem::new(device.api, connection.context.1, 0, bytes);
+    let (input, output, queue) = (memory(inputs.len())?, memory(answers.len())?, &connection.queue);
+    kernel.set_memory(0, input.1)?;
+    kernel.set_memory(1, output.1)?;
+    let queued =
+        (queue.copy(input.1, 0, inputs.as_ptr().cast_mut(), inputs.len(), true, null_mut()))
+            .and_then(|()| queue.run(&kernel, [1; 3], [1; 3], null_mut()))
+            .and_then(|()| {
+                queue.copy(output.1, 0, answers.as_mut_ptr(), answers.len(), false, null_mut())
+            });
+    queue.finish().and(queued).map(|()| answers)
+}

@@ -1,0 +1,152 @@
+//! Finds the fastest way to run a kernel by timing the user's own launches.
+//!
+//! All candidates give the same bits, so each launch runs once, with the next candidate to try.
+
+use super::api::Event;
+use super::cache::CACHE;
+use crate::backend::Job;
+use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// A candidate this much slower than the best is not given a second try.
+const HOPELESS: f64 = 1.3;
+/// A later candidate must be this much faster than an earlier one to win.
+const CLEAR_WIN: f64 = 0.98;
+
+/// Launches that are alike within factors of two share a winner.
+pub type Class = [u32; 6];
+
+pub struct Tuner {
+    /// Tells this program and device from others in the cache.
+    program: u64,
+    contests: BTreeMap<Class, Contest>,
+}
+
+#[derive(Default)]
+struct Contest {
+    /// The best time for a unit of work of each candidate that has run.
+    times: Vec<f64>,
+    /// Counts through the candidates twice.
+    turn: usize,
+    running: Option<(Timing, f64)>,
+    winner: Option<usize>,
+}
+
+/// The first and the last command of a launch.
+#[derive(Default)]
+pub struct Timing {
+    pub first: Option<Event>,
+    pub last: Option<Event>,
+}
+
+impl Timing {
+    /// `None` until the launch has finished.
+    pub fn elapsed(&self) -> Option<Duration> {
+        let end =
+            self.last.as_ref().or(self.first.as_ref())?.time(CL_PROFILING_COMMAND_END).ok()?;
+        let start = self.first.as_ref()?.time(CL_PROFILING_COMMAND_START).ok()?;
+        Some(Duration::from_nanos(end.saturating_sub(start)))
+    }
+}
+
+/// `candidates` is any number that tells this list of candidates from others.
+pub fn class(job: &Job, candidates: u32) -> Class {
+    let [width, height, depth] = job.tile.size().map(usize::ilog2);
+    let group = job.group.map_or(0, |group| group[0] + 1024 * group[1]);
+    [width, height, depth, job.proof.cost.log2() as u32, group as u32, candidates]
+}
+
+impl Tuner {
+    pub fn new(program: u64) -> Self {
+        Self { program, contests: BTreeMap::new() }
+    }
+
+    /// Which candidate to run, and whether to time it. A driver that `compiles_late` makes the
+    /// first run of each look slow.
+    pub fn pick(&mut self, class: Class, count: usize, compiles_late: bool) -> (usize, bool) {
+        let program = self.program;
+        let key = || format!("winner of {program:x} for {class:?}");
+        let contest = self.contests.entry(class).or_insert_with(|| {
+            let winner = CACHE.load(&key()).and_then(|it| it.first().copied()).map(usize::from);
+            Contest { winner: winner.filter(|winner| *winner < count), ..Contest::default() }
+        });
+        if let Some(winner) = contest.winner {
+            return (winner, false);
+        }
+        if let Some((timing, work)) = &contest.running {
+            let Some(elapsed) = timing.elapsed() else { return (contest.best(), false) };
+            contest.record(elapsed.as_secs_f64() / work, count, compiles_late);
+        }
+        if contest.turn < 2 * count {
+            return (contest.turn % count, true);
+        }
+        let winner = contest.best();
+        contest.winner = Some(winner);
+        CACHE.store(&key(), &[winner as u8]);
+        (winner, false)
+    }
+
+    pub fn started(&mut self, class: Class, timing: Timing, work: f64) {
+        self.contests.entry(class).or_default().running = Some((timing, work));
+    }
+}
+
+impl Contest {
+    fn best(&self) -> usize {
+        let better = |best: usize, next: usize| {
+            if self.times[next] < self.times[best] * CLEAR_WIN { next } else { best }
+        };
+        (0..self.times.len()).fold(0, better)
+    }
+
+    fn record(&mut self, time: f64, count: usize, compiles_late: bool) {
+        match self.times.get_mut(self.turn % count) {
+            Some(best) => *best = best.min(time),
+            None => self.times.push(time),
+        }
+        (self.running, self.turn) = (None, self.turn + 1);
+        // The very first run also pays for cold memory, so the best guess always runs again.
+        while !compiles_late
+            && (count + 1..2 * count).contains(&self.turn)
+            && self.times[self.turn % count] > self.times[self.best()] * HOPELESS
+        {
+            self.turn += 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Contest;
+
+    /// Runs a contest in which each candidate takes the times listed, and returns who ran.
+    fn contest(times: &[[f64; 2]], compiles_late: bool) -> (Vec<usize>, usize) {
+        let (mut contest, mut ran) = (Contest::default(), Vec::new());
+        while contest.turn < 2 * times.len() {
+            let candidate = contest.turn % times.len();
+            ran.push(candidate);
+            contest.record(
+                times[candidate][contest.turn / times.len()],
+                times.len(),
+                compiles_late,
+            );
+        }
+        (ran, contest.best())
+    }
+
+    #[test]
+    fn the_fastest_wins_and_the_hopeless_run_once() {
+        assert_eq!(contest(&[[9.0, 2.0], [5.0, 5.0], [1.5, 1.4]], false), (vec![0, 1, 2, 0, 2], 2));
+    }
+
+    #[test]
+    fn a_slow_first_run_is_forgiven_where_it_includes_a_compilation() {
+        assert_eq!(contest(&[[9.0, 2.0], [50.0, 1.0]], true), (vec![0, 1, 0, 1], 1));
+    }
+
+    #[test]
+    fn noise_does_not_unseat_the_best_guess() {
+        assert_eq!(contest(&[[1.0, 1.0], [0.99, 0.995]], false).1, 0);
+    }
+}

@@ -1,0 +1,87 @@
+//! What a device is, and what it can do.
+
+use std::fmt;
+
+/// The kinds of device, in order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU, through OpenCL.
+    Gpu,
+    /// An accelerator, through OpenCL.
+    Accelerator,
+    /// The CPU, through an OpenCL driver.
+    Cpu,
+    /// The CPU, on rayon's threads.
+    Threads,
+    /// The CPU, on the calling thread.
+    Sequential,
+    /// The CPU, looking for data races.
+    Racecheck,
+}
+
+/// The word that `GPU_RUNTIME_DEVICE` takes for it.
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// What a device can do. A kernel may have a lower limit on its groups than the device has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// How many cores or multiprocessors it has.
+    pub compute_units: usize,
+    /// The most work-items in a group.
+    pub max_group_items: usize,
+    /// The largest size of a group in each dimension.
+    pub max_group_size: [usize; 3],
+    /// Its memory; `usize::MAX` if that is whatever the host can allocate.
+    pub memory_bytes: usize,
+    /// The size of the largest buffer.
+    pub max_buffer_bytes: usize,
+    /// The local memory of a group.
+    pub local_bytes: usize,
+    /// Whether kernels can use `f64`.
+    pub has_f64: bool,
+    /// Whether kernels can use 64-bit atomics and `#[reduce]` arrays of 64-bit elements.
+    pub has_64_bit_atomics: bool,
+    /// Whether the driver promises Rust's bits for `f32` division and square roots.
+    pub rounds_division_correctly: bool,
+    /// Whether the driver promises not to flush tiny `f32` values to zero.
+    pub keeps_denormals: bool,
+}
+
+pub struct Description {
+    pub name: String,
+    pub vendor: String,
+    pub driver: String,
+    pub kind: DeviceKind,
+    pub limits: Limits,
+}
+
+impl Description {
+    pub fn of_host(kind: DeviceKind) -> Self {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let limits = Limits {
+            compute_units: if kind == DeviceKind::Threads { threads } else { 1 },
+            max_group_items: crate::range::LARGEST_GROUP,
+            max_group_size: [crate::range::LARGEST_GROUP; 3],
+            memory_bytes: usize::MAX,
+            max_buffer_bytes: isize::MAX as usize,
+            local_bytes: crate::backend::cpu::LOCAL_BYTES,
+            has_f64: true,
+            has_64_bit_atomics: true,
+            rounds_division_correctly: true,
+            keeps_denormals: true,
+        };
+        Self {
+            name: kind.to_string(),
+            vendor: "host".to_owned(),
+            driver: "Rust".to_owned(),
+            kind,
+            limits,
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Follows the faults of queued launches to the buffers that they spoil.
+//!
+//! A launch that may fault takes one of the device's fault slots. Each buffer has a bit for every
+//! slot whose launch it depends on. The records are read at the next wait that needs them, or when
+//! the slots run out, and the bits then become errors. A launch that cannot fault costs nothing.
+
+use super::Device;
+use crate::backend::{FAULT_SLOTS, Job, Ran, Watch};
+use crate::kernel::Instance;
+use crate::{Error, ErrorKind, Result, lock};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// What queued launches may have done to one buffer.
+#[derive(Default)]
+pub struct Stain {
+    /// The slots that it depends on. It changes only under the ledger's lock.
+    pending: AtomicU64,
+    fault: Mutex<Option<Error>>,
+}
+
+impl Stain {
+    pub fn spoil(&self, fault: &Error) {
+        lock(&self.fault).get_or_insert_with(|| fault.clone());
+    }
+
+    pub fn fault(&self) -> Option<Error> {
+        lock(&self.fault).clone()
+    }
+
+    /// Waits if a fault could still come, and returns each fault once.
+    pub fn take_fault(&self, device: &Device) -> Result<()> {
+        if self.pending.load(std::sync::atomic::Ordering::Acquire) != 0 {
+            lock(&device.0.ledger).settle(device)?;
+        }
+        lock(&self.fault).take().map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Stain {
+    fn drop(&mut self) {
+        if let Some(fault) = self.fault() {
+            log::warn!("a buffer was dropped with a fault that was never read: {fault}");
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    /// How many slots are taken.
+    slots: usize,
+    /// The kernel of each task that may fault, with its slot and its number.
+    kernels: Vec<(usize, usize, &'static Instance)>,
+    stains: Vec<Arc<Stain>>,
+    /// Stands for the buffers of queued launches that write none.
+    orphans: Arc<Stain>,
+}
+
+/// A fault, with the number of the task that had it.
+pub struct TaskFault {
+    slot: usize,
+    pub task: usize,
+    pub error: Error,
+}
+
+impl Ledger {
+    /// Waits for the device, and turns every pending bit into an error or into nothing.
+    fn settle(&mut self, device: &Device) -> Result<Vec<TaskFault>> {
+        let records = match self.slots {
+            0 => device.backend().finish().map(|()| Vec::new()),
+            slots => device.backend().take_faults(slots),
+        }?;
+        let faults = records.into_iter().map(|record| {
+            let kernel = self
+                .kernels
+                .iter()
+                .find(|(slot, task, _)| (*slot, *task) == (record.slot, record.task));
+            let error = match kernel.and_then(|(.., instance)| instance.sites().nth(record.site)) {
+                Some((function, site)) => {
+                    site.fault(function.types[site.slot].scalar(), record.values)
+                }
+                None => Error::new(
+                    ErrorKind::Driver,
+                    "the device left a fault record that makes no sense",
+                ),
+            };
+            TaskFault { slot: record.slot, task: record.task, error }
+        });
+        let faults: Vec<TaskFault> = faults.collect();
+        for stain in self.stains.drain(..) {
+            let pending = stain.pending.load(Relaxed);
+            faults
+                .iter()
+                .find(|it| pending >> it.slot & 1 != 0)
+                .inspect(|it| stain.spoil(&it.error));
+            stain.pending.store(0, std::sync::atomic::Ordering::Release);
+        }
+        self.slots = 0;
+        self.kernels.clear();
+        Ok(faults)
+    }
+}
+
+pub fn sync(device: &Device) -> Result<()> {
+    let mut ledger = lock(&device.0.ledger);
+    ledger.settle(device)?;
+    lock(&ledger.orphans.fault).take().map_or(Ok(()), Err)
+}
+
+/// The jobs of one launch, or of one plan on one device. They share a slot, so the first fault
+/// among them is the one reported. Nothing in a session may wait on the thread pool.
+pub struct Session<'a> {
+    device: &'a Device,
+    /// `None` on the host's devices, which run jobs at once, and on the thread pool.
+    ledger: Option<MutexGuard<'static, Ledger>>,
+    slot: Option<usize>,
+    upstream: u64,
+}
+
+impl<'a> Session<'a> {
+    pub fn open(device: &'a Device) -> Result<Self> {
+        let mut ledger = device.is_opencl().then(|| lock(&device.0.ledger));
+        // Dropped buffers stay listed until the ledger is settled.
+        if let Some(ledger) =
+            ledger.as_mut().filter(|it| it.slots == FAULT_SLOTS || it.stains.len() > 4096)
+        {
+            ledger.settle(device)?;
+        }
+        Ok(Self { device, ledger, slot: None, upstream: 0 })
+    }
+
+    /// Makes the session depend on what spoils a buffer. A fault that it has already is returned.
+    pub fn depend_on(&mut self, stain: &Stain) -> Result<()> {
+        self.upstream |= stain.pending.load(Relaxed);
+        stain.fault().map_or(Ok(()), Err)
+    }
+
+    /// # Safety
+    /// The job's blocks must be this device's, hold its footprints, and outlive the work.
+    pub unsafe fn submit(&mut self, job: &Job, task: usize) -> Result<Ran> {
+        let upstream = self.upstream;
+        if let Some(ledger) = self.ledger.as_mut().filter(|_| job.proof.may_fault()) {
+            let slot = *self.slot.get_or_insert(ledger.slots);
+            ledger.slots = slot + 1;
+            if ledger.kernels.last().is_none_or(|last| (last.0, last.1) != (slot, task)) {
+                ledger.kernels.push((slot, task, job.instance));
+            }
+            self.upstream |= 1 << slot;
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.device
+                .backend()
+                .submit(job, Watch { slot: self.slot.unwrap_or(0), task, upstream })
+        }
+    }
+
+    pub fn may_fault(&self) -> bool {
+        self.slot.is_some()
+    }
+
+    /// Waits for the device, and gives the session's own fault.
+    pub fn wait(self) -> Result<Option<TaskFault>> {
+        match (self.ledger, self.slot) {
+            (Some(mut ledger), Some(slot)) => {
+                Ok(ledger.settle(self.device)?.into_iter().find(|it| it.slot == slot))
+            }
+            (ledger, _) => {
+                drop(ledger);
+                self.device.backend().finish().map(|()| None)
+            }
+        }
+    }
+
+    /// Ends without waiting. `fault`, and any that the device finds later, stick to `written`.
+    pub fn leave<'b>(self, written: impl Iterator<Item = &'b Arc<Stain>>, fault: Option<Error>) {
+        if fault.is_none() && self.upstream == 0 {
+            return;
+        }
+        let mut ledger = self.ledger.unwrap_or_else(|| lock(&self.device.0.ledger));
+        let mut written = written.cloned().peekable();
+        let orphans = written.peek().is_none().then(|| Arc::clone(&ledger.orphans));
+        for stain in written.chain(orphans) {
+            if self.upstream != 0 && stain.pending.fetch_or(self.upstream, Relaxed) == 0 {
+                ledger.stains.push(Arc::clone(&stain));
+            }
+            fault.iter().for_each(|fault| stain.spoil(fault));
+        }
+    }
+}

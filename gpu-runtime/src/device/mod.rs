@@ -1,0 +1,187 @@
+//! The devices that kernels run on.
+
+mod description;
+mod faults;
+mod memory;
+mod select;
+
+pub use description::{Description, DeviceKind, Limits};
+pub use faults::{Session, Stain};
+pub use memory::Memory;
+pub use select::{chosen_by_environment, listed};
+
+use crate::Result;
+use crate::backend::Backend;
+use crate::backend::cpu::Cpu;
+use faults::Ledger;
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
+
+/// Something that runs kernels: an OpenCL device, or the host's CPU. Clones are the same device.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+///
+/// for device in Device::all() {
+///     println!("{device}: {} compute units", device.limits().compute_units);
+/// }
+/// assert_eq!(Device::all().last(), Some(&Device::sequential()));
+/// ```
+#[derive(Clone)]
+pub struct Device(&'static Shared);
+
+struct Shared {
+    description: Description,
+    backend: Box<dyn Backend>,
+    bytes_in_use: AtomicUsize,
+    ledger: Mutex<Ledger>,
+}
+
+macro_rules! host_device {
+    ($kind:ident) => {{
+        static DEVICE: LazyLock<Device> =
+            LazyLock::new(|| Device::new(Description::of_host(DeviceKind::$kind), Cpu::$kind));
+        DEVICE.clone()
+    }};
+}
+
+impl Device {
+    fn new(description: Description, backend: impl Backend + 'static) -> Self {
+        let (backend, bytes_in_use, ledger) =
+            (Box::new(backend), AtomicUsize::new(0), Mutex::default());
+        Self(Box::leak(Box::new(Shared { description, backend, bytes_in_use, ledger })))
+    }
+
+    /// Every device, in order of preference: GPUs, accelerators, OpenCL CPUs, threads, sequential.
+    #[must_use]
+    pub fn all() -> Vec<Self> {
+        listed().to_vec()
+    }
+
+    /// The device that `GPU_RUNTIME_DEVICE` names, or else the first of [`Device::all`].
+    ///
+    /// # Errors
+    /// If the variable matches no device; the error lists the devices.
+    pub fn preferred() -> Result<Self> {
+        Ok(chosen_by_environment()?.unwrap_or_else(|| &listed()[0]).clone())
+    }
+
+    /// The first device that a word matches, by the rules of `GPU_RUNTIME_DEVICE`: a kind such as
+    /// `gpu`, `opencl` for any OpenCL device, or part of a name, in any letter case.
+    ///
+    /// # Errors
+    /// If there is none; the error lists the devices.
+    pub fn find(word: &str) -> Result<Self> {
+        select::find(word)
+    }
+
+    /// The host's CPU, on rayon's threads.
+    #[must_use]
+    pub fn threads() -> Self {
+        host_device!(Threads)
+    }
+
+    /// The host's CPU, on the calling thread.
+    #[must_use]
+    pub fn sequential() -> Self {
+        host_device!(Sequential)
+    }
+
+    /// A slow device that returns an error if two work-items touch one element with no barrier
+    /// between them, and at least one writes it.
+    #[must_use]
+    pub fn racecheck() -> Self {
+        host_device!(Racecheck)
+    }
+
+    /// The driver's name for it, or `threads`, `sequential` or `racecheck`. Two can share a name.
+    #[must_use]
+    pub fn name(&self) -> &'static str {
+        &self.0.description.name
+    }
+
+    /// Who made it.
+    #[must_use]
+    pub fn vendor(&self) -> &'static str {
+        &self.0.description.vendor
+    }
+
+    /// The name of its OpenCL platform and the version of its driver.
+    #[must_use]
+    pub fn driver(&self) -> &'static str {
+        &self.0.description.driver
+    }
+
+    /// What kind of device it is.
+    #[must_use]
+    pub fn kind(&self) -> DeviceKind {
+        self.0.description.kind
+    }
+
+    /// Whether an OpenCL driver runs it.
+    #[must_use]
+    pub fn is_opencl(&self) -> bool {
+        self.kind() < DeviceKind::Threads
+    }
+
+    /// Its limits, and what it promises of floats.
+    #[must_use]
+    pub fn limits(&self) -> &'static Limits {
+        &self.0.description.limits
+    }
+
+    /// The bytes that buffers, plans and running launches hold on it.
+    #[must_use]
+    pub fn bytes_in_use(&self) -> usize {
+        self.0.bytes_in_use.load(Relaxed)
+    }
+
+    /// Waits for all queued work. Faults stay with the buffers that their launches wrote.
+    ///
+    /// # Errors
+    /// If the driver fails, or a queued launch that writes no buffer has faulted.
+    pub fn sync(&self) -> Result<()> {
+        faults::sync(self)
+    }
+
+    pub(crate) fn backend(&self) -> &'static dyn Backend {
+        &*self.0.backend
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl std::hash::Hash for Device {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.0, state);
+    }
+}
+
+/// The name, the kind, and any way in which its floats may differ from Rust's.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.is_opencl() {
+            return f.pad(self.name());
+        }
+        let note = |is_exact: bool, text| if is_exact { "" } else { text };
+        let rounding = note(
+            self.limits().rounds_division_correctly,
+            "; f32 `/` and `sqrt` may be rounded differently",
+        );
+        let denormals = note(self.limits().keeps_denormals, "; f32 denormals may become zero");
+        f.pad(&format!("{} (OpenCL {}{rounding}{denormals})", self.name(), self.kind()))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

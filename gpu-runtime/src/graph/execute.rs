@@ -1,0 +1,286 @@
+//! Executes a plan: each run of tasks on one device is queued whole and waited for once.
+
+use super::held::Held;
+use super::{Download, Plan, Upload};
+use crate::array::{HostArray, Source};
+use crate::backend::{Bound, LARGE_COPY};
+use crate::buffer::Part;
+use crate::device::{Session, chosen_by_environment, listed};
+use crate::launch::{self, Request, Skipped, Task};
+use crate::profile::{Probe, Recorder};
+use crate::{Device, Error, Profile, Result};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// What one execution of a plan tells.
+#[derive(Clone, Debug)]
+pub struct Execution {
+    device: Device,
+    skipped: Vec<Skipped>,
+    profile: Option<Profile>,
+}
+
+impl Execution {
+    /// The plan's device, which ran the tasks that have none of their own.
+    #[must_use]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The devices that were passed over, if this execution chose the plan's device.
+    #[must_use]
+    pub fn skipped(&self) -> &[Skipped] {
+        &self.skipped
+    }
+
+    /// The measurements, if [`Plan::profile`] asked for them.
+    #[must_use]
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_ref()
+    }
+}
+
+impl Plan {
+    /// Builds the programs and allocates the arrays. It runs no kernel, and copies no data.
+    ///
+    /// # Errors
+    /// If a task's device cannot run it or has too little memory.
+    pub fn warm_up(&mut self) -> Result<Execution> {
+        self.recorded(|_, _, _| Ok(()))
+    }
+
+    /// Uploads what is due, runs the tasks in order, downloads what is due, and waits.
+    ///
+    /// # Errors
+    /// As for [`Plan::warm_up`], or if a task faults; the error names the task. The arrays that
+    /// tasks write then hold unspecified values.
+    pub fn execute(&mut self) -> Result<Execution> {
+        self.recorded(|plan, device, recorder| {
+            for (held, _) in plan
+                .held
+                .iter_mut()
+                .zip(&plan.layout.arrays)
+                .filter(|it| it.1.upload == Upload::Every)
+            {
+                held.forget();
+            }
+            let mut next = 0;
+            while let Some(first) = plan.layout.tasks.get(next) {
+                let home = plan.home(next, device);
+                let joins = |at: &usize| {
+                    !plan.layout.tasks[*at].options.is_split() && plan.home(*at, device) == home
+                };
+                let is_split = first.options.is_split();
+                let end = if is_split {
+                    next + 1
+                } else {
+                    (next..plan.layout.tasks.len()).take_while(joins).count() + next
+                };
+                let ran = plan.run(next..end, &home, device, recorder);
+                // Queued copies may still be using the host's data.
+                ran.inspect_err(|_| drop(home.backend().finish()))?;
+                next = end;
+            }
+            plan.release(device);
+            Ok(())
+        })
+    }
+
+    fn recorded(
+        &mut self,
+        work: impl FnOnce(&mut Self, &Device, Option<&Recorder>) -> Result<()>,
+    ) -> Result<Execution> {
+        let recorder = self
+            .is_profiled
+            .then(|| Recorder::new(self.layout.tasks.iter().map(|task| task.name.as_str())));
+        let (device, skipped) = self.get_ready(recorder.as_ref())?;
+        work(self, &device, recorder.as_ref())?;
+        Ok(Execution { device, skipped, profile: recorder.map(Recorder::finish) })
+    }
+
+    /// Chooses the plan's device if it has none, and makes every task ready to run.
+    fn get_ready(&mut self, recorder: Option<&Recorder>) -> Result<(Device, Vec<Skipped>)> {
+        let bound = match self.device.clone() {
+            None => chosen_by_environment()?.cloned(),
+            bound => bound,
+        };
+        let (device, skipped) = match bound {
+            Some(device) => self.prepare(&device, recorder).map(|()| (device, Vec::new()))?,
+            None => {
+                let (device, (), skipped) = launch::first_willing(listed(), |device| {
+                    self.prepare(device, recorder)
+                        .inspect_err(|_| self.held.iter_mut().for_each(|it| it.release(|_| false)))
+                })?;
+                skipped.iter().for_each(|skipped| log::warn!("a plan {skipped}"));
+                (device.clone(), skipped)
+            }
+        };
+        self.device = Some(device.clone());
+        Ok((device, skipped))
+    }
+
+    pub(super) fn prepare(&mut self, device: &Device, recorder: Option<&Recorder>) -> Result<()> {
+        for (number, task) in self.layout.tasks.iter().enumerate() {
+            let (options, home) = (&task.options, self.home(number, device));
+            let runners = options
+                .across
+                .as_deref()
+                .unwrap_or(std::slice::from_ref(options.device.as_ref().unwrap_or(device)));
+            let within = |error: Error| error.within(format_args!("task `{}`", task.name));
+            for runner in runners {
+                let built = Probe::new(recorder, number).build(runner, || {
+                    runner.backend().prepare(task.instance, options.group_size())
+                });
+                built.map_err(|error| within(error.within(runner.name())))?;
+            }
+            for &array in &task.arrays {
+                self.held[array].allocate(&self.layout.arrays[array], &home).map_err(within)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where a task's arrays must be. Those of a split task are in the host's memory.
+    pub(super) fn home(&self, task: usize, device: &Device) -> Device {
+        let options = &self.layout.tasks[task].options;
+        if options.is_split() {
+            Device::threads()
+        } else {
+            options.device.as_ref().unwrap_or(device).clone()
+        }
+    }
+
+    /// Frees what a migration has left behind.
+    fn release(&mut self, device: &Device) {
+        let mut homes: SmallVec<[Device; 4]> = SmallVec::new();
+        for home in (0..self.layout.tasks.len()).map(|task| self.home(task, device)) {
+            if !homes.contains(&home) {
+                homes.push(home);
+            }
+        }
+        self.held.iter_mut().for_each(|held| held.release(|device| homes.contains(device)));
+    }
+
+    fn run(
+        &mut self,
+        tasks: Range<usize>,
+        home: &Device,
+        device: &Device,
+        recorder: Option<&Recorder>,
+    ) -> Result<()> {
+        for number in tasks.clone() {
+            for (array, writes) in self.layout.tasks[number].uses() {
+                let held = &mut self.held[array];
+                // SAFETY: `execute` waits for the device before it returns.
+                unsafe {
+                    held.bring(&self.layout.arrays[array], home, None, Probe::new(recorder, number))
+                }?;
+                if writes {
+                    held.written_on(home);
+                }
+            }
+        }
+        let named = |plan: &Self, task: usize, error: Error| {
+            error.within(format_args!("task `{}`", plan.layout.tasks[task].name))
+        };
+        if self.layout.tasks[tasks.start].options.is_split() {
+            let mut request = self.request(tasks.start, home, host_source);
+            if request.options.across.is_none() {
+                request.options.device.get_or_insert_with(|| device.clone());
+            }
+            let ran = launch::run_probed(&request, Probe::new(recorder, tasks.start));
+            ran.map_err(|error| named(self, tasks.start, error))?;
+            drop(request);
+            return self.download_due(tasks, recorder, |_| true).map(drop);
+        }
+        let mut session = Session::open(home)?;
+        let queued = tasks.clone().try_for_each(|number| {
+            self.submit(number, home, &mut session, Probe::new(recorder, number))
+                .map_err(|error| named(self, number, error))
+        });
+        // Small copies join the queue. Large ones use the thread pool, which a session may not.
+        let queued = queued
+            .and_then(|()| self.download_due(tasks.clone(), recorder, |bytes| bytes < LARGE_COPY));
+        if let Some(fault) = session.wait()? {
+            return Err(named(self, fault.task, fault.error));
+        }
+        queued?;
+        match self.download_due(tasks, recorder, |bytes| bytes >= LARGE_COPY)? {
+            true => home.backend().finish(),
+            false => Ok(()),
+        }
+    }
+
+    fn request<'a>(
+        &'a self,
+        task: usize,
+        home: &Device,
+        source: fn(Part<'a>) -> Source<'a>,
+    ) -> Request<'a> {
+        let task = &self.layout.tasks[task];
+        let part = |&array: &usize| {
+            Some(Part {
+                storage: Held::on(&self.held[array], home)?,
+                offset: 0,
+                len: self.layout.arrays[array].len,
+            })
+        };
+        let arrays = task.arrays.iter().filter_map(part).map(source).collect();
+        let options = launch::Options { is_profiled: self.is_profiled, ..task.options.clone() };
+        Request { instance: task.instance, words: task.words.clone(), arrays, options }
+    }
+
+    fn submit(
+        &self,
+        number: usize,
+        home: &Device,
+        session: &mut Session,
+        probe: Probe,
+    ) -> Result<()> {
+        let request = self.request(number, home, Source::Buffer);
+        let task = Task::new(&request)?;
+        let arrays: SmallVec<[Bound; 8]> =
+            request.buffers().map(|(_, part)| part.bound()).collect();
+        // SAFETY: the arrays are whole and on this device, and `Graph::task` has refused aliases.
+        probe.kernel(home, || unsafe { task.submit(session, &arrays, None, number) }).map(drop)
+    }
+
+    /// Queues the downloads of the arrays that these tasks are the last to write, if their size in
+    /// bytes is `wanted`. Returns whether there were any.
+    fn download_due(
+        &mut self,
+        tasks: Range<usize>,
+        recorder: Option<&Recorder>,
+        wanted: fn(usize) -> bool,
+    ) -> Result<bool> {
+        let mut any = false;
+        for (at, array) in self.layout.arrays.iter_mut().enumerate() {
+            if array.download == Download::Every
+                && wanted(array.len * array.element.size())
+                && let Some(writer) = self
+                    .layout
+                    .tasks
+                    .iter()
+                    .rposition(|task| task.uses().any(|it| it == (at, true)))
+                && tasks.contains(&writer)
+            {
+                // SAFETY: `run` and `execute` wait for the device before they return.
+                unsafe {
+                    self.held[at].download(array, 0..array.len, Probe::new(recorder, writer))
+                }?;
+                any = true;
+            }
+        }
+        Ok(any)
+    }
+}
+
+/// A whole array of the `threads` device, as the host memory that it is.
+fn host_source(part: Part<'_>) -> Source<'_> {
+    let start = part
+        .storage
+        .memory
+        .block()
+        .map_or(std::ptr::NonNull::<u64>::dangling().as_ptr().cast(), |it| it.handle.cast());
+    Source::Host(HostArray::new(start, part.len))
+}

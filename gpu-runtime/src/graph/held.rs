@@ -1,0 +1,136 @@
+//! Where a plan keeps one array, and moving it to where it is needed.
+
+use super::Array;
+use crate::buffer::Storage;
+use crate::profile::{Phase, Probe};
+use crate::{Device, Result};
+use std::ops::Range;
+
+/// Data goes from one device to another through this much host memory.
+const HOP_BYTES: usize = 32 << 20;
+
+/// An array's copies on devices. If none is current, the host's data is.
+#[derive(Default)]
+pub(super) struct Held {
+    copies: Vec<Copy>,
+    /// Whether a task has written it since it was uploaded.
+    pub is_written: bool,
+}
+
+struct Copy {
+    storage: Storage,
+    is_current: bool,
+    /// Whether it still holds the zeros that it was made with.
+    is_zeros: bool,
+}
+
+impl Held {
+    fn position(&self, device: &Device) -> Option<usize> {
+        self.copies.iter().position(|copy| copy.storage.device() == device)
+    }
+
+    pub fn on(&self, device: &Device) -> Option<&Storage> {
+        self.position(device).map(|at| &self.copies[at].storage)
+    }
+
+    pub fn current(&self) -> Option<&Storage> {
+        self.copies.iter().find(|copy| copy.is_current).map(|copy| &copy.storage)
+    }
+
+    /// The host's data is to be uploaded again.
+    pub fn forget(&mut self) {
+        self.copies.iter_mut().for_each(|copy| copy.is_current = false);
+        self.is_written = false;
+    }
+
+    pub fn written_on(&mut self, device: &Device) {
+        for copy in &mut self.copies {
+            copy.is_current = copy.storage.device() == device;
+            copy.is_zeros &= !copy.is_current;
+        }
+        self.is_written = true;
+    }
+
+    /// Frees the copies on devices that are not `wanted`, except the last current one.
+    pub fn release(&mut self, wanted: impl Fn(&Device) -> bool) {
+        let has_current =
+            self.copies.iter().any(|copy| copy.is_current && wanted(copy.storage.device()));
+        self.copies
+            .retain(|copy| wanted(copy.storage.device()) || (copy.is_current && !has_current));
+    }
+
+    pub fn allocate(&mut self, array: &Array, device: &Device) -> Result<usize> {
+        if let Some(at) = self.position(device) {
+            return Ok(at);
+        }
+        let is_zeros = array.host.bytes().is_empty();
+        let storage = Storage::allocate(device, array.len, array.element.size(), is_zeros)
+            .map_err(|error| error.within(format_args!("array `{}`", array.name)))?;
+        self.copies.push(Copy { storage, is_current: false, is_zeros });
+        Ok(self.copies.len() - 1)
+    }
+
+    /// Makes the device's copy current, from `source` if there is one and else from the host.
+    ///
+    /// # Safety
+    /// The host's data must not change or go until the device has finished.
+    pub unsafe fn bring(
+        &mut self,
+        array: &Array,
+        device: &Device,
+        source: Option<&Self>,
+        probe: Probe,
+    ) -> Result<()> {
+        let at = self.allocate(array, device)?;
+        if self.copies[at].is_current {
+            return Ok(());
+        }
+        let (target, host) = (&self.copies[at], array.host.bytes());
+        let (memory, source) = (&target.storage.memory, source.unwrap_or(self).current());
+        let stays_zeros = source.is_none() && host.is_empty() && target.is_zeros;
+        if !stays_zeros {
+            probe.copy(device, Phase::Upload, memory.bytes, || match source {
+                // SAFETY: the caller's promise; the host's data has the array's type.
+                None if !host.is_empty() => unsafe { memory.upload(0, host.as_ptr(), host.len()) },
+                _ => hop(source, &target.storage),
+            })?;
+        }
+        (self.copies[at].is_current, self.copies[at].is_zeros) = (true, stays_zeros);
+        Ok(())
+    }
+
+    /// Queues a copy of some elements to the host, if a task has written the array.
+    ///
+    /// # Safety
+    /// The host's data must not be used or go until the device has finished.
+    pub unsafe fn download(
+        &self,
+        array: &mut Array,
+        range: Range<usize>,
+        probe: Probe,
+    ) -> Result<()> {
+        let Some(storage) = self.current().filter(|_| self.is_written) else { return Ok(()) };
+        let (at, bytes) = (range.start * array.element.size(), range.len() * array.element.size());
+        let into = array.host.start_mut(array.len)?.wrapping_add(at);
+        // SAFETY: the caller's promise; the host's data is as long as the copy.
+        probe.copy(storage.device(), Phase::Download, bytes, || unsafe {
+            storage.memory.download(at, into, bytes)
+        })
+    }
+}
+
+/// Copies a whole array between devices; with no source, fills it with zeros.
+fn hop(source: Option<&Storage>, target: &Storage) -> Result<()> {
+    let bytes = target.memory.bytes;
+    let mut passing = vec![0u8; bytes.min(HOP_BYTES)];
+    (0..bytes).step_by(HOP_BYTES).try_for_each(|at| {
+        let passing = &mut passing[..HOP_BYTES.min(bytes - at)];
+        // SAFETY: both hold the same array, and each copy is waited for.
+        unsafe {
+            source.map_or(Ok(()), |source| {
+                source.memory.read(at, passing.as_mut_ptr(), passing.len())
+            })?;
+            target.memory.write(at, passing)
+        }
+    })
+}

@@ -1,0 +1,287 @@
+//! Task graphs: several kernels over arrays that stay on their devices between them.
+
+mod dot;
+mod execute;
+mod held;
+mod host;
+mod plan;
+mod policy;
+
+pub use execute::Execution;
+pub use plan::Plan;
+pub use policy::{Decision, Policy};
+
+use crate::array::{Source, device_array};
+use crate::kernel::{Instance, Role};
+use crate::launch::Options;
+use crate::value::{ScalarType, Words};
+use crate::{Error, Launch, Result, Scalar};
+use host::HostData;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// When an array's host data goes to the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Upload {
+    /// Before the first execution, and after [`Plan::upload`]. The device keeps what tasks write.
+    First,
+    /// Before every execution.
+    Every,
+}
+
+/// When what the tasks wrote comes back to the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Download {
+    /// After every execution.
+    Every,
+    /// When [`Plan::download`] asks for it.
+    OnDemand,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct ArrayKey {
+    graph: u64,
+    index: usize,
+    pub len: usize,
+}
+
+/// The handle of one of a [`Graph`]'s arrays. Kernels take it like any array.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GraphArray<T> {
+    key: ArrayKey,
+    element: PhantomData<T>,
+}
+
+impl<T> GraphArray<T> {
+    /// The number of elements.
+    #[must_use]
+    pub fn len(&self) -> usize {
+        self.key.len
+    }
+
+    /// Whether there are no elements.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+device_array!(write GraphArray<T>, |array| Source::Graph(array.key));
+
+#[derive(Clone)]
+struct Array {
+    name: String,
+    element: ScalarType,
+    len: usize,
+    upload: Upload,
+    download: Download,
+    host: HostData,
+}
+
+#[derive(Clone)]
+struct Task {
+    name: String,
+    instance: &'static Instance,
+    words: Words,
+    arrays: Vec<usize>,
+    options: Options,
+}
+
+impl Task {
+    /// Each of its arrays, with whether it may write it.
+    fn uses(&self) -> impl Iterator<Item = (usize, bool)> {
+        self.arrays
+            .iter()
+            .zip(&self.instance.arrays)
+            .map(|(array, param)| (*array, param.role != Role::Read))
+    }
+}
+
+/// The arrays and tasks of a graph. Clones share the host data until one changes it.
+#[derive(Clone)]
+struct Layout {
+    graph: u64,
+    arrays: Vec<Array>,
+    tasks: Vec<Task>,
+}
+
+impl Layout {
+    fn index(&self, key: ArrayKey) -> Result<usize> {
+        match (key.graph == self.graph, key.index < self.arrays.len()) {
+            (true, true) => Ok(key.index),
+            (true, false) => {
+                Err(Error::refused("the array was added to the graph after this snapshot"))
+            }
+            (false, _) => Err(Error::refused("the array belongs to another graph")),
+        }
+    }
+}
+
+impl fmt::Debug for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let arrays: Vec<_> = self.arrays.iter().map(|array| &array.name).collect();
+        let tasks: Vec<_> = self.tasks.iter().map(|task| &task.name).collect();
+        write!(f, "arrays: {arrays:?}, tasks: {tasks:?}")
+    }
+}
+
+/// Named tasks, which run in the order that they were added, and the arrays that they use.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+///
+/// let mut graph = Graph::new();
+/// let x = graph.input("x", vec![1, 2, 3]);
+/// let mut doubled = graph.intermediate::<i32>("doubled", 3);
+/// let mut y = graph.output::<i32>("y", 3);
+/// graph.task("double", gpu!(|i| doubled[i] = 2 * x[i]).over(3))?;
+/// graph.task("add one", gpu!(|i| y[i] = doubled[i] + 1).over(3))?;
+///
+/// let mut plan = graph.snapshot().plan();
+/// plan.execute()?;
+/// assert_eq!(plan.host(&y)?, [3, 5, 7]);
+/// plan.host_mut(&x)?[0] = 10;
+/// plan.execute()?;
+/// assert_eq!(plan.host(&y)?, [21, 5, 7]);
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Graph(Layout);
+
+/// A graph as it was at one time. Later changes to the graph do not reach it.
+#[derive(Clone, Debug)]
+pub struct Snapshot(Arc<Layout>);
+
+impl Default for Graph {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Graph {
+    /// An empty graph.
+    #[must_use]
+    pub fn new() -> Self {
+        static GRAPHS: AtomicU64 = AtomicU64::new(0);
+        Self(Layout { graph: GRAPHS.fetch_add(1, Relaxed), arrays: Vec::new(), tasks: Vec::new() })
+    }
+
+    fn add<T: Scalar>(
+        &mut self,
+        name: &str,
+        len: usize,
+        host: HostData,
+        upload: Upload,
+        download: Download,
+    ) -> GraphArray<T> {
+        let key = ArrayKey { graph: self.0.graph, index: self.0.arrays.len(), len };
+        self.0.arrays.push(Array {
+            name: name.to_owned(),
+            element: T::TYPE,
+            len,
+            upload,
+            download,
+            host,
+        });
+        GraphArray { key, element: PhantomData }
+    }
+
+    /// Takes over host data, and says when it is copied each way.
+    pub fn array<T: Scalar>(
+        &mut self,
+        name: &str,
+        data: Vec<T>,
+        upload: Upload,
+        download: Download,
+    ) -> GraphArray<T> {
+        self.add(name, data.len(), HostData::of(data), upload, download)
+    }
+
+    /// An array that is uploaded before every execution.
+    pub fn input<T: Scalar>(&mut self, name: &str, data: Vec<T>) -> GraphArray<T> {
+        self.array(name, data, Upload::Every, Download::OnDemand)
+    }
+
+    /// An array that starts as zeros, and is downloaded after every execution.
+    pub fn output<T: Scalar>(&mut self, name: &str, len: usize) -> GraphArray<T> {
+        self.add(name, len, HostData::zeros::<T>(), Upload::First, Download::Every)
+    }
+
+    /// An array that starts as zeros on the device, and leaves it only if asked for.
+    pub fn intermediate<T: Scalar>(&mut self, name: &str, len: usize) -> GraphArray<T> {
+        self.add(name, len, HostData::zeros::<T>(), Upload::First, Download::OnDemand)
+    }
+
+    /// Adds a launch, with its options, as the last task.
+    ///
+    /// # Errors
+    /// If the name is taken, an array is not one of this graph's, or one that the task writes is
+    /// passed to it twice.
+    pub fn task(&mut self, name: &str, launch: Launch<'_>) -> Result<()> {
+        if self.0.tasks.iter().any(|task| task.name == name) {
+            return Err(Error::refused(format_args!(
+                "the graph already has a task named `{name}`"
+            )));
+        }
+        let request = launch.request;
+        let within = |error: Error, array: &str| {
+            error.within(format_args!("task `{name}`, argument `{array}`"))
+        };
+        let arrays = request.named_arrays().map(|(param, source)| match source {
+            Source::Graph(key) => self.0.index(key).map_err(|error| within(error, param.name)),
+            _ => Err(within(
+                Error::refused(
+                    "a task takes only its graph's arrays; add the data with `Graph::input`",
+                ),
+                param.name,
+            )),
+        });
+        let arrays: Vec<usize> = arrays.collect::<Result<_>>()?;
+        request.check().map_err(|error| error.within(format_args!("task `{name}`")))?;
+        let task = Task {
+            name: name.to_owned(),
+            instance: request.instance,
+            words: request.words,
+            arrays,
+            options: request.options,
+        };
+        let is_repeated =
+            |array: usize| task.arrays.iter().filter(|other| **other == array).count() > 1;
+        if let Some(at) = task.uses().position(|(array, writes)| writes && is_repeated(array)) {
+            let error = Error::refused("the task writes this array, so it cannot be passed twice");
+            return Err(within(error, task.instance.arrays[at].name));
+        }
+        self.0.tasks.push(task);
+        Ok(())
+    }
+
+    /// The graph as it is now. No data is copied until a plan changes it.
+    #[must_use]
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot(Arc::new(self.0.clone()))
+    }
+
+    /// The graph in Graphviz's language: boxes for tasks, and ellipses for arrays.
+    #[must_use]
+    pub fn to_dot(&self) -> String {
+        dot::text(&self.0)
+    }
+}
+
+impl Snapshot {
+    /// A plan with its own copy of the arrays.
+    #[must_use]
+    pub fn plan(&self) -> Plan {
+        Plan::new(Layout::clone(&self.0))
+    }
+
+    /// As [`Graph::to_dot`].
+    #[must_use]
+    pub fn to_dot(&self) -> String {
+        dot::text(&self.0)
+    }
+}

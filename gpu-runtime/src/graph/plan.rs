@@ -1,0 +1,174 @@
+//! A snapshot with its own data, and the choices of where and how its tasks run.
+
+use super::held::Held;
+use super::{GraphArray, Layout, Task};
+use crate::buffer::checked_range;
+use crate::profile::Probe;
+use crate::{Device, Error, Extent, Result, Scalar};
+use std::fmt;
+use std::ops::RangeBounds;
+
+/// A graph that can be executed, many times. It owns the arrays, on the host and on devices.
+///
+/// A task runs on its own device if it has one, and else on the plan's. Until one is chosen, that
+/// is the first device that can run all such tasks.
+pub struct Plan {
+    pub(super) layout: Layout,
+    pub(super) held: Vec<Held>,
+    pub(super) device: Option<Device>,
+    pub(super) is_profiled: bool,
+}
+
+impl Plan {
+    pub(super) fn new(layout: Layout) -> Self {
+        let held = layout.arrays.iter().map(|_| Held::default()).collect();
+        let is_profiled = layout.tasks.iter().any(|task| task.options.is_profiled);
+        Self { layout, held, device: None, is_profiled }
+    }
+
+    fn task(&mut self, name: &str) -> Result<&mut Task> {
+        let tasks = &mut self.layout.tasks;
+        match tasks.iter().position(|task| task.name == name) {
+            Some(at) => Ok(&mut tasks[at]),
+            None => {
+                let names: Vec<&str> = tasks.iter().map(|task| task.name.as_str()).collect();
+                Err(Error::refused(format_args!(
+                    "there is no task named `{name}`; the tasks are: {}",
+                    names.join(", ")
+                )))
+            }
+        }
+    }
+
+    /// Makes this the plan's device. Between executions that is a migration: each array follows
+    /// with its data when a task next needs it, and is then freed where it was.
+    pub fn on(&mut self, device: &Device) -> &mut Self {
+        self.device = Some(device.clone());
+        self
+    }
+
+    /// The plan's device, once it has one.
+    #[must_use]
+    pub fn device(&self) -> Option<&Device> {
+        self.device.as_ref()
+    }
+
+    /// Gives one task a device of its own. Its arrays are moved there and back as needed.
+    ///
+    /// # Errors
+    /// If there is no such task.
+    pub fn task_on(&mut self, task: &str, device: &Device) -> Result<&mut Self> {
+        let options = &mut self.task(task)?.options;
+        (options.device, options.across) = (Some(device.clone()), None);
+        Ok(self)
+    }
+
+    /// As [`Launch::group`](crate::Launch::group), for one task.
+    ///
+    /// # Errors
+    /// If there is no such task.
+    pub fn task_group(&mut self, task: &str, group: impl Into<Extent>) -> Result<&mut Self> {
+        self.task(task)?.options.group = Some(group.into());
+        Ok(self)
+    }
+
+    /// As [`Launch::batch`](crate::Launch::batch), for one task. Its arrays then stay on the host.
+    ///
+    /// # Errors
+    /// If there is no such task.
+    pub fn task_batch(&mut self, task: &str, bytes: usize) -> Result<&mut Self> {
+        self.task(task)?.options.batch = Some(bytes);
+        Ok(self)
+    }
+
+    /// As [`Launch::across`](crate::Launch::across), for one task. Its arrays then stay on the host.
+    ///
+    /// # Errors
+    /// If there is no such task.
+    pub fn task_across(&mut self, task: &str, devices: &[Device]) -> Result<&mut Self> {
+        let options = &mut self.task(task)?.options;
+        (options.device, options.across) = (None, Some(devices.to_vec()));
+        Ok(self)
+    }
+
+    /// Changes a task's scalar argument, named as in the kernel or closure. Nothing is rebuilt.
+    ///
+    /// # Errors
+    /// If there is no such task or scalar, or the scalar has another type.
+    pub fn set_scalar<T: Scalar>(&mut self, task: &str, name: &str, value: T) -> Result<&mut Self> {
+        let found = self.task(task)?;
+        let main = found.instance.main();
+        let scalars: Vec<_> = main
+            .values()
+            .take(found.words.len())
+            .map(|(it, _)| (it.name, main.scalar(it.slot)))
+            .collect();
+        let Some(at) = scalars.iter().position(|scalar| *scalar == (name, T::TYPE)) else {
+            let known: Vec<String> =
+                scalars.iter().map(|(name, ty)| format!("`{name}: {}`", ty.name())).collect();
+            let (ty, known) = (T::TYPE.name(), known.join(", "));
+            return Err(Error::refused(format_args!(
+                "task `{task}` has no scalar `{name}: {ty}`; its scalars are: {known}"
+            )));
+        };
+        found.words[at] = T::word(value);
+        Ok(self)
+    }
+
+    /// Whether executions measure their tasks, which makes them wait after every step.
+    pub fn profile(&mut self, is_on: bool) -> &mut Self {
+        self.is_profiled = is_on;
+        self
+    }
+
+    /// An array's host data, as of its last download.
+    ///
+    /// # Errors
+    /// If the array is not one of the snapshot's.
+    pub fn host<T: Scalar>(&mut self, array: &GraphArray<T>) -> Result<&[T]> {
+        let at = self.layout.index(array.key)?;
+        self.layout.arrays[at].host.slice(array.len())
+    }
+
+    /// An array's host data, to change. Tasks see the change after the array's next upload.
+    ///
+    /// # Errors
+    /// If the array is not one of the snapshot's.
+    pub fn host_mut<T: Scalar>(&mut self, array: &GraphArray<T>) -> Result<&mut [T]> {
+        let at = self.layout.index(array.key)?;
+        self.layout.arrays[at].host.slice_mut(array.len())
+    }
+
+    /// Has the next execution upload the array's host data, in place of what the device holds.
+    ///
+    /// # Errors
+    /// If the array is not one of the snapshot's.
+    pub fn upload<T>(&mut self, array: &GraphArray<T>) -> Result<&mut Self> {
+        self.held[self.layout.index(array.key)?].forget();
+        Ok(self)
+    }
+
+    /// Copies a range of an array to the host, `..` for all of it, and returns that range.
+    ///
+    /// # Errors
+    /// If the array is not one of the snapshot's, the range is out of bounds, or the driver fails.
+    pub fn download<T: Scalar>(
+        &mut self,
+        array: &GraphArray<T>,
+        range: impl RangeBounds<usize>,
+    ) -> Result<&[T]> {
+        let (at, range) = (self.layout.index(array.key)?, checked_range(range, array.len())?);
+        let held = &self.held[at];
+        // SAFETY: the device is waited for before the host's data is used.
+        let queued =
+            unsafe { held.download(&mut self.layout.arrays[at], range.clone(), Probe::OFF) };
+        queued.and(held.current().map_or(Ok(()), |storage| storage.device().backend().finish()))?;
+        Ok(&self.host(array)?[range])
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Plan({:?}, device: {:?})", self.layout, self.device)
+    }
+}

@@ -1,0 +1,162 @@
+//! A kernel with its generics filled in: what launches, proofs and back ends work from.
+
+use super::{Function, KernelCode, KernelDefinition, Role, Shape, Site};
+use crate::backend::cpu::Bodies;
+use crate::proof::Proofs;
+use crate::value::{ScalarType, Type};
+use std::any::TypeId;
+use std::sync::{PoisonError, RwLock};
+
+/// The instances of one kernel. Each is made once, and lives as long as the process.
+#[derive(Default)]
+pub struct Instances(RwLock<Vec<(TypeId, &'static Instance)>>);
+
+impl Instances {
+    pub const fn new() -> Self {
+        Self(RwLock::new(Vec::new()))
+    }
+
+    fn find(&self, key: TypeId, make: fn() -> Instance) -> &'static Instance {
+        let search = |known: &[(TypeId, &'static Instance)]| {
+            known.iter().find(|(other, _)| *other == key).map(|found| found.1)
+        };
+        if let Some(found) = search(&self.0.read().unwrap_or_else(PoisonError::into_inner)) {
+            return found;
+        }
+        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        search(&known).unwrap_or_else(|| {
+            let made = &*Box::leak(Box::new(make()));
+            known.push((key, made));
+            made
+        })
+    }
+}
+
+pub struct Instance {
+    pub(crate) kernel: &'static KernelDefinition,
+    /// The kernel, then every helper that it reaches, each with the number of its first site.
+    pub(crate) functions: Vec<(&'static Function, usize)>,
+    /// The arrays that the caller passes, then the `#[local]` ones.
+    pub(crate) arrays: Vec<ArrayParam>,
+    /// An upper bound on the arrays and tuples that one work-item holds.
+    pub(crate) private_bytes: usize,
+    pub(crate) cpu: Bodies,
+    pub(crate) proofs: Proofs,
+}
+
+pub struct ArrayParam {
+    pub(crate) name: &'static str,
+    pub(crate) role: Role,
+    pub(crate) element: ScalarType,
+    /// The length of a `#[local]` array.
+    pub(crate) local_len: Option<usize>,
+}
+
+impl Instance {
+    pub(crate) fn of<K: KernelCode>() -> &'static Self {
+        let make = || Self::new(K::kernel(), K::describe(), Bodies::of::<K>());
+        K::kernel().instances.find(TypeId::of::<K>(), make)
+    }
+
+    fn new(kernel: &'static KernelDefinition, main: Function, cpu: Bodies) -> Self {
+        let main = &*Box::leak(Box::new(main));
+        let mut functions = vec![(main, 0)];
+        let (mut next, mut sites) = (0, main.definition.sites.len());
+        while let Some(&(caller, _)) = functions.get(next) {
+            for &callee in &caller.callees {
+                if !functions.iter().any(|(known, _)| std::ptr::eq(*known, callee)) {
+                    functions.push((callee, sites));
+                    sites += callee.definition.sites.len();
+                }
+            }
+            next += 1;
+        }
+        let arrays = main.arrays().map(|param| ArrayParam {
+            name: param.name,
+            role: param.role,
+            element: main.scalar(param.slot),
+            local_len: match param.role {
+                Role::Local(slot) => Some(main.types[slot].len()),
+                _ => None,
+            },
+        });
+        let variables = functions.iter().flat_map(|(function, _)| {
+            function.definition.variables.iter().map(|slot| &function.types[*slot])
+        });
+        let aggregates = variables.filter(|ty| ty.scalar().is_none());
+        let private_bytes = aggregates.map(Type::size).fold(0, usize::saturating_add);
+        Self {
+            kernel,
+            arrays: arrays.collect(),
+            functions,
+            private_bytes,
+            cpu,
+            proofs: Proofs::default(),
+        }
+    }
+
+    pub(crate) fn main(&self) -> &'static Function {
+        self.functions[0].0
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.main().definition.name
+    }
+
+    pub(crate) fn is_grouped(&self) -> bool {
+        self.kernel.shape == Shape::Grouped
+    }
+
+    pub(crate) fn reduces(&self) -> bool {
+        self.arrays.iter().any(|array| array.role.reduction().is_some())
+    }
+
+    pub(crate) fn first_site(&self, function: &Function) -> usize {
+        self.functions.iter().find(|(known, _)| std::ptr::eq(*known, function)).map_or(0, |it| it.1)
+    }
+
+    /// Every site, in the order of their numbers.
+    pub(crate) fn sites(&self) -> impl Iterator<Item = (&'static Function, &'static Site)> {
+        let of = |&(function, _): &(&'static Function, usize)| {
+            function.definition.sites.iter().map(move |site| (function, site))
+        };
+        self.functions.iter().flat_map(of)
+    }
+
+    /// The sites that a variant checks, with their numbers.
+    pub(crate) fn kept_sites(&self, fast: bool) -> impl Iterator<Item = (usize, &'static Site)> {
+        let mut fully_checked = Vec::new();
+        self.find_fully_checked(self.main(), fast, &mut fully_checked, &mut Vec::new());
+        self.sites().enumerate().filter_map(move |(number, (function, site))| {
+            let is_kept = !site.provable || fully_checked.contains(&std::ptr::from_ref(function));
+            (is_kept && function.can_fault(site)).then_some((number, site))
+        })
+    }
+
+    fn find_fully_checked(
+        &self,
+        function: &Function,
+        fast: bool,
+        fully_checked: &mut Vec<*const Function>,
+        seen_fast: &mut Vec<*const Function>,
+    ) {
+        let seen = if fast { &mut *seen_fast } else { &mut *fully_checked };
+        if seen.contains(&std::ptr::from_ref(function)) {
+            return;
+        }
+        seen.push(function);
+        for (callee, provable) in function.callees.iter().zip(function.definition.provable_calls) {
+            self.find_fully_checked(callee, fast && *provable, fully_checked, seen_fast);
+        }
+    }
+
+    pub(crate) fn local_bytes(&self) -> usize {
+        let bytes =
+            |array: &ArrayParam| Some(array.local_len?.saturating_mul(array.element.size()));
+        self.arrays.iter().filter_map(bytes).fold(0, usize::saturating_add)
+    }
+
+    pub(crate) fn uses(&self, ty: ScalarType) -> bool {
+        self.functions.iter().any(|(function, _)| function.types.iter().any(|it| it.holds(ty)))
+    }
+}

@@ -1,0 +1,207 @@
+//! Runs a launch on one device, falling back on the next only before any work has started.
+
+use super::placement::Placement;
+use super::report::{Piece, Report, Skipped, log_skips};
+use super::split::{self, Progress};
+use super::{Request, Task};
+use crate::array::Source;
+use crate::backend::opencl::finish_at_exit;
+use crate::backend::{Bound, Ran};
+use crate::device::{Session, listed};
+use crate::kernel::Role;
+use crate::profile::{Probe, Recorder};
+use crate::range::Tile;
+use crate::{Device, Error, ErrorKind, Result};
+use smallvec::SmallVec;
+
+/// How a device will run a task, now that nothing can make it decline.
+enum Admitted<'a> {
+    Whole(Placement<'a>),
+    Split(split::Cells),
+}
+
+pub fn run(request: &Request) -> Result<Report> {
+    let recorder = request.options.is_profiled.then(|| Recorder::new([request.instance.name()]));
+    let mut report = run_probed(request, Probe::new(recorder.as_ref(), 0))?;
+    report.profile = recorder.map(Recorder::finish);
+    Ok(report)
+}
+
+pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
+    let bound = request.bound_device()?;
+    if request.options.is_split() {
+        split::check(request)?;
+    }
+    // Every buffer gives up its fault, so that one error clears them all.
+    let faults: SmallVec<[Error; 1]> =
+        request.buffers().filter_map(|(_, part)| part.storage.take_fault().err()).collect();
+    faults.into_iter().next().map_or(Ok(()), Err)?;
+    let task = Task::new(request)?;
+    let mut report = Report::new(&task);
+    if let Some(devices) = &request.options.across {
+        return split::run_across(&task, devices, probe, &mut report).map(|()| report);
+    }
+    let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
+    let (device, admitted, skipped) =
+        first_willing(candidates, |device| admit(&task, device, probe))
+            .map_err(|error| declined(request, &candidates[0], &error))?;
+    report.note_skips(skipped);
+    run_admitted(&task, device, admitted, probe, &mut report)?;
+    Ok(report)
+}
+
+pub fn declined(request: &Request, device: &Device, error: &Error) -> Error {
+    error.within(format_args!(
+        "kernel `{}` cannot run on {}",
+        request.instance.name(),
+        device.name()
+    ))
+}
+
+/// The first device that `admit` accepts, and those before it. If there is none, the error is the
+/// first device's.
+pub fn first_willing<'a, T>(
+    devices: &'a [Device],
+    mut admit: impl FnMut(&'a Device) -> Result<T>,
+) -> Result<(&'a Device, T, Vec<Skipped>)> {
+    let mut skipped = Vec::new();
+    for device in devices {
+        match admit(device) {
+            Ok(admitted) => return Ok((device, admitted, skipped)),
+            Err(reason) => skipped.push(Skipped::new(device, reason)),
+        }
+    }
+    Err(skipped.first().map_or_else(
+        || Error::new(ErrorKind::NoDevice, "there is no device"),
+        |first| first.reason().clone(),
+    ))
+}
+
+pub fn prepare(request: &Request, device: &Device, probe: Probe) -> Result<()> {
+    probe.build(device, || device.backend().prepare(request.instance, request.options.group_size()))
+}
+
+fn admit<'a>(task: &Task<'a>, device: &'a Device, probe: Probe<'a>) -> Result<Admitted<'a>> {
+    let request = task.request;
+    prepare(request, device, probe)?;
+    if let Some(budget) = request.options.batch {
+        return split::Cells::plan(task, std::slice::from_ref(device), budget).map(Admitted::Split);
+    }
+    let hosts = || {
+        request.named_arrays().enumerate().filter_map(|(at, (param, source))| match source {
+            Source::Host(host) => Some((at, param, host, task.footprint(at))),
+            _ => None,
+        })
+    };
+    let sizes =
+        || hosts().map(|(_, param, _, footprint)| footprint.window.len() * param.element.size());
+    if let Err(too_large) = device.check_room(sizes().max().unwrap_or(0), sizes().sum()) {
+        let cells = split::check(request)
+            .and_then(|()| split::Cells::plan_to_fit(task, std::slice::from_ref(device)));
+        return cells.map(Admitted::Split).map_err(|reason| too_large.because(&reason));
+    }
+    let mut placement = Placement::new(device, probe);
+    hosts()
+        .try_for_each(|(at, param, host, footprint)| placement.add(at, param, host, footprint))?;
+    Ok(Admitted::Whole(placement))
+}
+
+fn run_admitted(
+    task: &Task,
+    device: &Device,
+    admitted: Admitted,
+    probe: Probe,
+    report: &mut Report,
+) -> Result<()> {
+    let mut placement = match admitted {
+        Admitted::Whole(placement) => placement,
+        Admitted::Split(cells) => {
+            return split::run(task, std::slice::from_ref(device), &cells, probe, report);
+        }
+    };
+    let ran = run_placed(task, device, &task.request.arrays, None, &mut placement, None, probe)?;
+    let buffers = task.request.buffers().map(|(param, part)| part.len * param.element.size());
+    report.peak_bytes =
+        if device.is_opencl() { placement.bytes() + buffers.sum::<usize>() } else { 0 };
+    let range = task.first.range;
+    report.pieces.push(Piece::new(device, 0..range.size[range.dimensions - 1], ran));
+    if let Some(callback) = &task.request.options.progress {
+        callback(Progress::new(range.items() as u64, range.items() as u64));
+    }
+    Ok(())
+}
+
+/// Runs work-items whose host arrays are in `placement` or else in `shared`, and waits for them.
+pub fn run_placed(
+    task: &Task,
+    device: &Device,
+    sources: &[Source],
+    part: Option<Tile>,
+    placement: &mut Placement,
+    shared: Option<&Placement>,
+    probe: Probe,
+) -> Result<Option<Ran>> {
+    if task.is_empty() {
+        return Ok(None);
+    }
+    let bound =
+        |at: usize| placement.bound(at, sources[at]).or_else(|| shared?.bound(at, sources[at]));
+    let arrays: SmallVec<[Bound; 8]> = (0..sources.len()).filter_map(bound).collect();
+    let mut session = Session::open(device)?;
+    // SAFETY: the placements and buffers hold the footprints, and are waited for before they go.
+    let ran = probe.kernel(device, || unsafe { task.submit(&mut session, &arrays, part, 0) });
+    drop(arrays);
+    let fault = if session.may_fault() || ran.is_err() || !placement.has_results() {
+        session.wait()
+    } else {
+        drop(session);
+        Ok(None)
+    };
+    // A fault on the device is from an earlier pass than one in a setup.
+    let ran = fault.and_then(|fault| fault.map_or(ran, |fault| Err(fault.error)));
+    let back = placement.bring_back(ran.is_err());
+    ran.and_then(|ran| back.map(|()| ran))
+}
+
+pub fn enqueue(request: &Request) -> Result<()> {
+    let bound = request.bound_device()?;
+    if let Some((param, _)) =
+        request.named_arrays().find(|(_, source)| matches!(source, Source::Host(_)))
+    {
+        return Err(request.refusal(format_args!(
+            "`{}` borrows host memory, which a queued launch could outlive; pass a `Buffer`, or use `.run()`",
+            param.name
+        )));
+    }
+    if request.options.is_split() {
+        return Err(request.refusal("`.batch` and `.across` need host arrays, and so `.run()`"));
+    }
+    let task = match Task::new(request) {
+        Err(error) if error.kind() != ErrorKind::Fault => return Err(error),
+        task => task,
+    };
+    let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
+    let (device, (), skipped) =
+        first_willing(candidates, |device| prepare(request, device, Probe::OFF))
+            .map_err(|error| declined(request, &candidates[0], &error))?;
+    log_skips(request.instance, &skipped);
+    if device.is_opencl() {
+        finish_at_exit();
+    }
+    let arrays: SmallVec<[Bound; 8]> = request.buffers().map(|(_, part)| part.bound()).collect();
+    let mut session = Session::open(device)?;
+    let inherited =
+        request.buffers().try_for_each(|(_, part)| session.depend_on(&part.storage.stain));
+    // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
+    let queued =
+        inherited.and(task).and_then(|task| unsafe { task.submit(&mut session, &arrays, None, 0) });
+    let written = request.buffers().filter(|(param, _)| param.role != Role::Read);
+    let (fault, error) = match queued {
+        Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race) => {
+            (Some(error), Ok(()))
+        }
+        other => (None, other.map(drop)),
+    };
+    session.leave(written.map(|(_, part)| &part.storage.stain), fault);
+    error
+}

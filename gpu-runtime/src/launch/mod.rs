@@ -1,0 +1,157 @@
+//! A kernel with its arguments and options, and the ways to run it.
+
+mod execute;
+mod placement;
+mod report;
+mod request;
+pub(crate) mod split;
+mod task;
+
+pub(crate) use execute::{first_willing, run_probed};
+pub use report::{Check, Piece, Report, Skipped};
+pub(crate) use request::{Options, Request};
+pub use split::Progress;
+pub(crate) use task::Task;
+
+use crate::array::{Argument, Source};
+use crate::kernel::{Instance, KernelCode};
+use crate::source::{Variant, link};
+use crate::{Device, Extent, Result};
+use std::fmt;
+use std::marker::PhantomData;
+
+/// The state of a [`Launch`] that knows its range.
+#[derive(Debug)]
+pub enum Ranged {}
+
+/// The state of a [`Launch`] that needs [`Launch::over`] before it can run.
+#[derive(Debug)]
+pub enum Unranged {}
+
+/// A kernel that has its arguments, which it borrows, and has not run.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+///
+/// #[kernel]
+/// fn add_pass(v: &mut [usize]) {
+///     v[global_id(0)] += pass_id();
+/// }
+///
+/// let mut v = vec![0; 100];
+/// let report = add_pass(&mut v).over(100).passes(4).on(&Device::threads()).run()?;
+/// assert_eq!((v[99], report.device().name()), (6, "threads"));
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+#[must_use = "a launch does nothing until `.run()` or `.enqueue()`"]
+pub struct Launch<'a, State = Ranged> {
+    pub(crate) request: Request<'a>,
+    state: PhantomData<State>,
+}
+
+/// What generated code calls.
+///
+/// # Safety
+/// The arguments must suit the kernel's parameters in order, type and mutability.
+pub unsafe fn launch<'a, State, const N: usize>(
+    code: impl KernelCode,
+    arguments: [Argument<'a>; N],
+) -> Launch<'a, State> {
+    fn instance<K: KernelCode>(_: K) -> &'static Instance {
+        Instance::of::<K>()
+    }
+    let sources: [Source; N] = arguments.map(|argument| argument.0);
+    Launch { request: Request::new(instance(code), &sources), state: PhantomData }
+}
+
+impl<'a> Launch<'a, Unranged> {
+    /// Gives the range: `n`, `[width, height]` or `[width, height, depth]`. Any size may be 0.
+    pub fn over(mut self, range: impl Into<Extent>) -> Launch<'a> {
+        self.request.options.range = Some(range.into());
+        Launch { request: self.request, state: PhantomData }
+    }
+}
+
+impl<'a, State> Launch<'a, State> {
+    /// Runs on this device or fails, and never falls back on another.
+    pub fn on(mut self, device: &Device) -> Self {
+        self.request.options.device = Some(device.clone());
+        self
+    }
+
+    /// Sets the size of a work-group, which only work-group kernels need.
+    pub fn group(mut self, group: impl Into<Extent>) -> Self {
+        self.request.options.group = Some(group.into());
+        self
+    }
+
+    /// Runs the whole range `count` times in order, with one upload and one download.
+    pub fn passes(mut self, count: usize) -> Self {
+        self.request.options.passes = count;
+        self
+    }
+
+    /// Runs in pieces, keeping at most `bytes` of the arrays on a device at once.
+    pub fn batch(mut self, bytes: usize) -> Self {
+        self.request.options.batch = Some(bytes);
+        self
+    }
+
+    /// Shares the range among these devices by their measured speed.
+    pub fn across(mut self, devices: &[Device]) -> Self {
+        self.request.options.across = Some(devices.to_vec());
+        self
+    }
+
+    /// Calls `callback` each time a piece is done, on the thread that ran it. A launch that is not
+    /// split has one piece.
+    pub fn progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.request.options.progress = Some(std::sync::Arc::new(callback));
+        self
+    }
+
+    /// Measures the build, the copies and the kernel for [`Report::profile`], waiting after each.
+    pub fn profile(mut self) -> Self {
+        self.request.options.is_profiled = true;
+        self
+    }
+
+    /// The OpenCL C that a GPU would build. It needs no device.
+    #[must_use]
+    pub fn source(&self) -> String {
+        let instance = self.request.instance;
+        link(instance, &Variant::all(instance, true)).text
+    }
+}
+
+impl Launch<'_> {
+    /// Runs the kernel and waits for it.
+    ///
+    /// # Errors
+    /// If the kernel faults, a buffer holds an earlier fault, the request is impossible, or no
+    /// device that it may use can run it. After a fault, `&mut` arguments hold unspecified values.
+    pub fn run(self) -> Result<Report> {
+        execute::run(&self.request)
+    }
+
+    /// Queues the kernel, and need not wait. All its arrays must be buffers.
+    ///
+    /// A fault sticks to the buffers written, and spreads through queued launches that use them.
+    /// The next read of such a buffer, or [`run`](Self::run) with it, returns the fault.
+    ///
+    /// # Errors
+    /// If an argument borrows host memory, the request is impossible, or the device cannot run it.
+    pub fn enqueue(self) -> Result<()> {
+        execute::enqueue(&self.request)
+    }
+}
+
+impl<State> fmt::Debug for Launch<'_, State> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Request { instance, options, .. } = &self.request;
+        f.debug_struct("Launch")
+            .field("kernel", &instance.name())
+            .field("range", &options.range)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,143 @@
+//! Puts the parts of host arrays that a launch touches where a device can reach them.
+
+use crate::array::{HostArray, Source};
+use crate::backend::Bound;
+use crate::device::Memory;
+use crate::kernel::{ArrayParam, Role};
+use crate::profile::{Phase, Probe};
+use crate::proof::Footprint;
+use crate::{Device, Result};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// Part of one host array, on a device.
+struct Placed {
+    /// Its position among the kernel's arrays.
+    array: usize,
+    /// The footprint's window. The placement's lifetime covers the borrow.
+    host: HostArray<'static>,
+    /// The length of the whole array.
+    len: usize,
+    footprint: Footprint,
+    memory: Memory,
+}
+
+impl Placed {
+    fn host_bytes(&self) -> Range<usize> {
+        self.host.start.addr()..self.host.start.addr() + self.memory.bytes
+    }
+}
+
+pub struct Placement<'a> {
+    device: &'a Device,
+    probe: Probe<'a>,
+    placed: SmallVec<[Placed; 8]>,
+    /// Whether the device may still be using the host's memory.
+    is_busy: bool,
+}
+
+impl<'a> Placement<'a> {
+    pub fn new(device: &'a Device, probe: Probe<'a>) -> Self {
+        Self { device, probe, placed: SmallVec::new(), is_busy: false }
+    }
+
+    pub fn add(
+        &mut self,
+        array: usize,
+        param: &ArrayParam,
+        host: HostArray<'a>,
+        footprint: Footprint,
+    ) -> Result<()> {
+        let (device, element_bytes) = (self.device, param.element.size());
+        let (start, bytes) = (
+            host.start.wrapping_add(footprint.window.start * element_bytes),
+            footprint.window.len() * element_bytes,
+        );
+        let overlaps = |other: &Placed| {
+            other.host_bytes().start < start.addr() + bytes && start.addr() < other.host_bytes().end
+        };
+        // OpenCL forbids borrowing memory twice, and its atomics touch whole words.
+        let needs_copy = device.is_opencl()
+            && ((matches!(param.role, Role::Bins(_)) && element_bytes < 4)
+                || self.placed.iter().any(overlaps));
+        let memory = if device.backend().borrows() && !needs_copy {
+            // SAFETY: the launch has borrowed the array, and `drop` waits for the device.
+            unsafe { Memory::borrow(device, start, bytes, param.role != Role::Read) }
+        } else {
+            Memory::allocate(device, bytes, false)
+        }?;
+        let needs_upload = !memory.is_borrowed() && !footprint.is_overwritten && bytes > 0;
+        self.is_busy = true;
+        self.placed.push(Placed {
+            array,
+            host: HostArray::new(start, footprint.window.len()),
+            len: host.len,
+            footprint,
+            memory,
+        });
+        match self.placed.last().filter(|_| needs_upload) {
+            // SAFETY: as above.
+            Some(placed) => self.probe.copy(device, Phase::Upload, bytes, || unsafe {
+                placed.memory.upload(0, start, bytes)
+            }),
+            None => Ok(()),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.placed.iter().map(|placed| placed.memory.bytes).sum()
+    }
+
+    /// Where the kernel finds an array that is placed here, or that is a buffer.
+    pub fn bound<'b>(&'b self, array: usize, source: Source<'b>) -> Option<Bound<'b>> {
+        if let Source::Buffer(part) = source {
+            return Some(part.bound());
+        }
+        let placed = self.placed.iter().find(|placed| placed.array == array)?;
+        let offset = -(placed.footprint.window.start as isize);
+        Some(Bound { block: placed.memory.block(), offset, len: placed.len })
+    }
+
+    /// Whether `bring_back` will wait for the device.
+    pub fn has_results(&self) -> bool {
+        self.placed.iter().any(|placed| placed.footprint.is_written)
+    }
+
+    /// To be called once the kernel is known not to fault, or after a fault with `is_spoilt`:
+    /// copies then stay behind, since they may hold anything where the upload was skipped.
+    pub fn bring_back(&mut self, is_spoilt: bool) -> Result<()> {
+        let mut queued = false;
+        for placed in self.placed.iter().filter(|placed| placed.footprint.is_written) {
+            let (memory, bytes) = (&placed.memory, placed.memory.bytes);
+            match memory.block() {
+                // SAFETY: the block is this device's.
+                Some(block) if block.is_borrowed => {
+                    unsafe { self.device.backend().hand_back(block) }?
+                }
+                Some(_) if !is_spoilt => {
+                    // SAFETY: the array is borrowed mutably, and the device is waited for below.
+                    self.probe.copy(self.device, Phase::Download, bytes, || unsafe {
+                        memory.download(0, placed.host.start, bytes)
+                    })?;
+                }
+                _ => continue,
+            }
+            queued = true;
+        }
+        if queued {
+            self.device.backend().finish()?;
+        }
+        self.is_busy &= is_spoilt && !queued;
+        Ok(())
+    }
+}
+
+impl Drop for Placement<'_> {
+    fn drop(&mut self) {
+        if self.is_busy
+            && let Err(error) = self.device.backend().finish()
+        {
+            log::warn!("{}: {error}", self.device.name());
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! What a launch tells once it has run.
+
+use super::Task;
+use crate::backend::Ran;
+use crate::kernel::Instance;
+use crate::proof::Proof;
+use crate::{Device, Error, Profile, Variant, lock};
+use smallvec::SmallVec;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+/// Where and how a launch ran. Its text has all of that, and the lines that kept their checks.
+#[derive(Clone)]
+pub struct Report {
+    instance: &'static Instance,
+    proof: Option<Arc<Proof>>,
+    /// Never empty once the launch has run.
+    pub(crate) pieces: SmallVec<[Piece; 1]>,
+    skipped: Vec<Skipped>,
+    pub(crate) peak_bytes: usize,
+    pub(crate) profile: Option<Profile>,
+}
+
+/// A part of a launch's range, and the device that ran it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Piece {
+    device: Device,
+    range: Range<usize>,
+    variant: Option<Variant>,
+}
+
+/// A device that a launch passed over.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skipped {
+    device: Device,
+    reason: Error,
+}
+
+/// A check that a launch made on every work-item that reached it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Check {
+    /// The source file.
+    pub file: &'static str,
+    /// The line in it.
+    pub line: usize,
+    /// Whether the launch proved that it could not fail. Such a check is made only because another
+    /// could not be proved, or because it depends on data in other launches.
+    pub is_proved: bool,
+}
+
+impl Piece {
+    pub(crate) fn new(device: &Device, range: Range<usize>, ran: Option<Ran>) -> Self {
+        Self { device: device.clone(), range, variant: ran.map(|ran| ran.variant) }
+    }
+
+    /// The device that ran it.
+    #[must_use]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Its ids in the outermost dimension. A `#[parallel]` loop's rounds are counted from 0.
+    #[must_use]
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
+    /// The form of the kernel that ran it, unless it is empty.
+    #[must_use]
+    pub fn variant(&self) -> Option<Variant> {
+        self.variant
+    }
+}
+
+/// Logs each skip once for each kernel, device and kind of reason.
+pub fn log_skips(instance: &'static Instance, skips: &[Skipped]) {
+    static LOGGED: Mutex<Vec<(usize, Device, crate::ErrorKind)>> = Mutex::new(Vec::new());
+    for skipped in skips {
+        let key =
+            (std::ptr::from_ref(instance).addr(), skipped.device.clone(), skipped.reason.kind());
+        let mut logged = lock(&LOGGED);
+        if !logged.contains(&key) {
+            logged.push(key);
+            drop(logged);
+            log::warn!("kernel `{}` {skipped}", instance.name());
+        }
+    }
+}
+
+impl Skipped {
+    pub(crate) fn new(device: &Device, reason: Error) -> Self {
+        Self { device: device.clone(), reason }
+    }
+
+    /// The device.
+    #[must_use]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Why it could not run the launch.
+    #[must_use]
+    pub fn reason(&self) -> &Error {
+        &self.reason
+    }
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "skipped {}: {}", self.device.name(), self.reason)
+    }
+}
+
+impl Report {
+    pub(crate) fn new(task: &Task) -> Self {
+        let (instance, proof) = (task.request.instance, task.first.proof.clone());
+        Self {
+            instance,
+            proof,
+            pieces: SmallVec::new(),
+            skipped: Vec::new(),
+            peak_bytes: 0,
+            profile: None,
+        }
+    }
+
+    pub(crate) fn note_skips(&mut self, skipped: Vec<Skipped>) {
+        log_skips(self.instance, &skipped);
+        self.skipped = skipped;
+    }
+
+    /// The device that ran the launch, or its first piece.
+    #[must_use]
+    pub fn device(&self) -> &Device {
+        self.pieces[0].device()
+    }
+
+    /// The devices that were preferred and could not run it.
+    #[must_use]
+    pub fn skipped(&self) -> &[Skipped] {
+        &self.skipped
+    }
+
+    /// The pieces that it ran in, in the order of their ranges. There is one unless it was split.
+    #[must_use]
+    pub fn pieces(&self) -> &[Piece] {
+        &self.pieces
+    }
+
+    /// The most bytes of arrays that it held on one OpenCL device at once.
+    #[must_use]
+    pub fn peak_bytes(&self) -> usize {
+        self.peak_bytes
+    }
+
+    /// The form of the kernel that ran the first piece, unless there was nothing to do.
+    #[must_use]
+    pub fn variant(&self) -> Option<Variant> {
+        self.pieces[0].variant()
+    }
+
+    /// The source lines that kept their checks in that variant, in order, each once.
+    #[must_use]
+    pub fn checks(&self) -> Vec<Check> {
+        let (Some(variant), Some(proof)) = (self.variant(), &self.proof) else { return Vec::new() };
+        let kept = self.instance.kept_sites(variant.is_fast());
+        let mut checks: Vec<Check> = kept
+            .map(|(number, site)| Check {
+                file: site.file,
+                line: site.line,
+                is_proved: !proof.unproved.contains(&number),
+            })
+            .collect();
+        checks.sort_by_key(|check| (check.file, check.line, check.is_proved));
+        checks.dedup_by_key(|check| (check.file, check.line));
+        checks
+    }
+
+    /// The measurements, if [`Launch::profile`](crate::Launch::profile) asked for them.
+    #[must_use]
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_ref()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "kernel `{}` ran on {}", self.instance.name(), self.device())?;
+        if let Some(variant) = self.variant() {
+            write!(f, " ({variant})")?;
+        }
+        if self.pieces.len() > 1 {
+            write!(f, ", the first of {} pieces", self.pieces.len())?;
+        }
+        for skipped in &self.skipped {
+            write!(f, "\n  {skipped}")?;
+        }
+        for Check { file, line, is_proved } in self.checks() {
+            write!(
+                f,
+                "\n  {file}:{line} is checked{}",
+                if is_proved { "" } else { ", and could not be proved" }
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Report"))
+            .field("kernel", &self.instance.name())
+            .field("pieces", &self.pieces)
+            .field("skipped", &self.skipped)
+            .field("peak_bytes", &self.peak_bytes)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,150 @@
+//! All that a user asked of one launch, and the checks that need no device.
+
+use super::Progress;
+use crate::array::Source;
+use crate::buffer::Part;
+use crate::device::chosen_by_environment;
+use crate::kernel::{ArrayParam, Instance, Role};
+use crate::value::Words;
+use crate::{Device, Error, Extent, Result, limit};
+use std::sync::Arc;
+
+/// The most that the arrays and tuples of one work-item may take, on any device.
+const PRIVATE_BYTES: usize = 256 << 10;
+
+pub struct Request<'a> {
+    pub instance: &'static Instance,
+    /// The scalar arguments.
+    pub words: Words,
+    pub arrays: Sources<'a>,
+    pub options: Options,
+}
+
+/// A list that allocates only if it is long. Unlike a `SmallVec`, it lets `'a` be shortened.
+pub struct Sources<'a> {
+    few: [Source<'a>; 12],
+    many: Vec<Source<'a>>,
+    len: usize,
+}
+
+impl<'a> FromIterator<Source<'a>> for Sources<'a> {
+    fn from_iter<I: IntoIterator<Item = Source<'a>>>(sources: I) -> Self {
+        let (mut few, mut sources) = ([Source::Value(0); 12], sources.into_iter().fuse());
+        let len = few.iter_mut().zip(&mut sources).map(|(slot, source)| *slot = source).count();
+        let many = sources
+            .next()
+            .map_or_else(Vec::new, |next| few.into_iter().chain([next]).chain(sources).collect());
+        Self { few, many, len }
+    }
+}
+
+impl<'a> std::ops::Deref for Sources<'a> {
+    type Target = [Source<'a>];
+
+    fn deref(&self) -> &Self::Target {
+        if self.many.is_empty() { &self.few[..self.len] } else { &self.many }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub range: Option<Extent>,
+    pub group: Option<Extent>,
+    pub device: Option<Device>,
+    pub passes: usize,
+    pub batch: Option<usize>,
+    pub across: Option<Vec<Device>>,
+    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    pub is_profiled: bool,
+    pub forced_variant: Option<usize>,
+}
+
+impl Options {
+    pub fn is_split(&self) -> bool {
+        self.batch.is_some() || self.across.is_some()
+    }
+
+    pub fn group_size(&self) -> Option<[usize; 3]> {
+        self.group.map(|group| group.size)
+    }
+}
+
+impl<'a> Request<'a> {
+    pub fn new(instance: &'static Instance, sources: &[Source<'a>]) -> Self {
+        let word =
+            |source: &Source| if let Source::Value(word) = source { Some(*word) } else { None };
+        let arrays = sources.iter().filter(|source| word(source).is_none()).copied().collect();
+        let options = Options { passes: 1, ..Options::default() };
+        Self { instance, words: sources.iter().filter_map(word).collect(), arrays, options }
+    }
+
+    /// Each array with its parameter.
+    pub fn named_arrays(&self) -> impl Iterator<Item = (&'static ArrayParam, Source<'a>)> {
+        self.instance.arrays.iter().zip(self.arrays.iter().copied())
+    }
+
+    pub fn buffers(&self) -> impl Iterator<Item = (&'static ArrayParam, Part<'a>)> {
+        self.named_arrays().filter_map(|(param, source)| match source {
+            Source::Buffer(part) => Some((param, part)),
+            _ => None,
+        })
+    }
+
+    /// An error about this launch.
+    pub fn refusal(&self, message: impl std::fmt::Display) -> Error {
+        self.in_kernel(&Error::refused(message))
+    }
+
+    pub fn in_kernel(&self, error: &Error) -> Error {
+        error.within(format_args!("kernel `{}`", self.instance.name()))
+    }
+
+    pub fn check(&self) -> Result<()> {
+        limit("private memory", self.instance.private_bytes, PRIVATE_BYTES)
+            .map_err(|error| self.in_kernel(&error))?;
+        for (param, source) in self.named_arrays() {
+            let (name, len) = (param.name, source.len());
+            if matches!(param.role, Role::Total(_)) && len != 1 {
+                return Err(self.refusal(format_args!(
+                    "`{name}` is one value, so its array must have length 1, not {len}"
+                )));
+            }
+        }
+        match (self.options.range, self.instance.kernel.dimensions) {
+            (Some(range), Some(ids)) if range.dimensions != ids => Err(self.refusal(format_args!(
+                "it takes {ids} ids, so its range needs {ids} dimensions, and {range:?} has {}",
+                range.dimensions
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The device that the buffers, `.on(..)` or the environment bind the launch to, if any does.
+    pub fn bound_device(&self) -> Result<Option<Device>> {
+        if let Some((param, _)) =
+            self.named_arrays().find(|(_, source)| matches!(source, Source::Graph(_)))
+        {
+            return Err(self.refusal(format_args!(
+                "`{}` belongs to a graph; pass the launch to `Graph::task`",
+                param.name
+            )));
+        }
+        let mut bound = self.options.device.as_ref().map(|device| (device, None));
+        for (param, part) in self.buffers() {
+            let (name, here) = (param.name, part.storage.device());
+            let (there, by) = *bound.get_or_insert((here, Some(name)));
+            if here != there {
+                let by =
+                    by.map_or("`.on(..)` asks for".to_owned(), |other| format!("`{other}` is on"));
+                return Err(self.refusal(format_args!(
+                    "the buffer `{name}` is on the device {here}, and {by} another device, {there}"
+                )));
+            }
+        }
+        match bound {
+            Some((device, _)) => Ok(Some(device.clone())),
+            None if self.options.across.is_some() => Ok(None),
+            None => Ok(chosen_by_environment()?.cloned()),
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The threads that take pieces through their devices.
+
+use super::claims::Claims;
+use super::{Cells, Progress};
+use crate::array::{HostArray, Source};
+use crate::kernel::Role;
+use crate::launch::execute::run_placed;
+use crate::launch::placement::Placement;
+use crate::launch::{Piece, Report, Task};
+use crate::profile::Probe;
+use crate::proof::Footprint;
+use crate::{Device, Error, ErrorKind, Result, lock};
+use std::ops::Range;
+use std::sync::Mutex;
+use std::time::Instant;
+
+struct Crew<'a> {
+    task: &'a Task<'a>,
+    devices: &'a [Device],
+    cells: &'a Cells,
+    /// For each device, the arrays that all its pieces share.
+    shared: Vec<Placement<'a>>,
+    probe: Probe<'a>,
+    state: Mutex<State>,
+}
+
+struct State {
+    claims: Claims,
+    /// Each with the totals that it reached on its own.
+    pieces: Vec<(Piece, Vec<u64>)>,
+    /// For each device, the bytes that it holds now and the most that it has held.
+    bytes: Vec<(usize, usize)>,
+    done: u64,
+    error: Option<Error>,
+}
+
+pub fn run(
+    task: &Task,
+    devices: &[Device],
+    cells: &Cells,
+    probe: Probe,
+    report: &mut Report,
+) -> Result<()> {
+    if task.is_empty() {
+        report.pieces.push(Piece::new(&devices[0], 0..0, None));
+        return Ok(());
+    }
+    let place_shared = |device| {
+        let mut placement = Placement::new(device, probe);
+        place(task, &task.request.arrays, &mut placement, |at| {
+            cells.is_shared[at].then(|| task.footprint(at))
+        })?;
+        Ok(placement)
+    };
+    let shared: Vec<Placement> = devices.iter().map(place_shared).collect::<Result<_>>()?;
+    let bytes = shared.iter().map(|it| (it.bytes(), it.bytes())).collect();
+    let state = State {
+        claims: Claims::new(cells.count(), devices.len()),
+        pieces: Vec::new(),
+        bytes,
+        done: 0,
+        error: None,
+    };
+    let crew = Crew { task, devices, cells, shared, probe, state: Mutex::new(state) };
+    crew.work_together();
+
+    let State { mut pieces, bytes, error, .. } =
+        crew.state.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+    error.map_or(Ok(()), Err)?;
+    // In the order of the range, so that a float total does not depend on which piece ended first.
+    pieces.sort_by_key(|(piece, _)| piece.range().start);
+    for (piece, totals) in pieces {
+        combine(
+            task,
+            |role| matches!(role, Role::Total(_)),
+            totals.iter().map(std::slice::from_ref),
+        );
+        report.pieces.push(piece);
+    }
+    let on_opencl = devices.iter().zip(bytes).filter(|(device, _)| device.is_opencl());
+    report.peak_bytes = on_opencl.map(|(_, (_, most))| most).max().unwrap_or(0);
+    Ok(())
+}
+
+fn place<'a>(
+    task: &Task,
+    sources: &[Source<'a>],
+    placement: &mut Placement<'a>,
+    footprint: impl Fn(usize) -> Option<Footprint>,
+) -> Result<()> {
+    sources.iter().zip(&task.request.instance.arrays).enumerate().try_for_each(
+        |(at, (source, param))| match (source, footprint(at)) {
+            (Source::Host(host), Some(footprint)) => placement.add(at, param, *host, footprint),
+            _ => Ok(()),
+        },
+    )
+}
+
+/// Combines partial results, one for each reduction that is `wanted`, into the user's arguments.
+/// Only one thread at a time may call it.
+fn combine<'a>(task: &Task, wanted: impl Fn(Role) -> bool, parts: impl Iterator<Item = &'a [u64]>) {
+    for ((param, source), part) in
+        task.request.named_arrays().filter(|(param, _)| wanted(param.role)).zip(parts)
+    {
+        if let (Source::Host(host), Some(operation)) = (source, param.role.reduction()) {
+            // SAFETY: a reduction is borrowed mutably, and pieces work on their own copies of it.
+            let all = unsafe { host.bytes_mut(param.element) };
+            param.element.combine_all(operation, all, crate::value::bytes_of(part));
+        }
+    }
+}
+
+impl Crew<'_> {
+    /// The host's own devices run on the calling thread where they can: if that is one of rayon's,
+    /// the pool may have no other to give.
+    fn work_together(&self) {
+        let workers_of = |device: usize| {
+            if self.devices[device].backend().borrows() { 1 } else { self.cells.overlapped }
+        };
+        let mut workers: Vec<usize> =
+            (0..self.devices.len()).flat_map(|it| vec![it; workers_of(it)]).collect();
+        workers.sort_by_key(|device| self.devices[*device] != Device::threads());
+        std::thread::scope(|scope| {
+            for &device in &workers[1..] {
+                if let Err(error) =
+                    std::thread::Builder::new().spawn_scoped(scope, move || self.work(device))
+                {
+                    self.fail(Error::new(
+                        ErrorKind::OutOfMemory,
+                        format_args!("cannot start a thread: {error}"),
+                    ));
+                }
+            }
+            self.work(workers[0]);
+        });
+    }
+
+    fn fail(&self, error: Error) {
+        let mut state = lock(&self.state);
+        state.claims.stop();
+        state.error.get_or_insert(error);
+    }
+
+    fn claim(&self, device: usize) -> Option<(Range<usize>, Vec<Footprint>)> {
+        let claims = &mut lock(&self.state).claims;
+        let Some((first, most)) = claims.offer(device) else {
+            claims.retire(device);
+            return None;
+        };
+        let piece = self.cells.piece(first, most);
+        claims.take(piece.0.end);
+        Some(piece)
+    }
+
+    fn work(&self, device: usize) {
+        let request = self.task.request;
+        // The worker's own copy of each reduction; empty for the other arrays.
+        let mut own: Vec<Vec<u64>> = (request.named_arrays())
+            .map(|(param, source)| {
+                vec![
+                    0;
+                    param
+                        .role
+                        .reduction()
+                        .map_or(0, |_| (source.len() * param.element.size()).div_ceil(8))
+                ]
+            })
+            .collect();
+        let sources: Vec<Source> = (request.named_arrays().zip(&mut own))
+            .map(|((param, source), own)| match param.role.reduction() {
+                Some(_) => Source::Host(HostArray::new(own.as_mut_ptr().cast(), source.len())),
+                None => source,
+            })
+            .collect();
+        let of_role = |wanted: fn(Role) -> bool| {
+            (0..sources.len()).filter(move |at| wanted(request.instance.arrays[*at].role))
+        };
+        let (is_total, is_bins): (fn(Role) -> bool, fn(Role) -> bool) =
+            (|role| matches!(role, Role::Total(_)), |role| matches!(role, Role::Bins(_)));
+        let clear = |at: usize| {
+            let param = &request.instance.arrays[at];
+            if let (Source::Host(host), Some(operation)) = (sources[at], param.role.reduction()) {
+                // SAFETY: it is the worker's own copy, and no piece is running.
+                param.element.fill(param.element.neutral(operation), unsafe {
+                    host.bytes_mut(param.element)
+                });
+            }
+        };
+        of_role(is_bins).for_each(clear);
+        while let Some((cells, footprints)) = self.claim(device) {
+            of_role(is_total).for_each(clear);
+            match self.run_piece(device, &sources, cells, &footprints) {
+                Ok(piece) => {
+                    self.finish_piece(piece, of_role(is_total).map(|at| own[at][0]).collect())
+                }
+                Err(error) => self.fail(error),
+            }
+        }
+        let _turn = lock(&self.state);
+        combine(self.task, is_bins, of_role(is_bins).map(|at| &own[at][..]));
+    }
+
+    fn run_piece(
+        &self,
+        number: usize,
+        sources: &[Source],
+        cells: Range<usize>,
+        footprints: &[Footprint],
+    ) -> Result<Piece> {
+        let (device, started) = (&self.devices[number], Instant::now());
+        let mut placement = Placement::new(device, self.probe);
+        place(self.task, sources, &mut placement, |at| {
+            (!self.cells.is_shared[at]).then(|| footprints[at].clone())
+        })?;
+        {
+            let (now, most) = &mut lock(&self.state).bytes[number];
+            *now += placement.bytes();
+            *most = (*most).max(*now);
+        }
+        let (tile, shared) = (Some(self.cells.tile(cells.clone())), Some(&self.shared[number]));
+        let ran = run_placed(self.task, device, sources, tile, &mut placement, shared, self.probe)?;
+        let mut state = lock(&self.state);
+        state.bytes[number].0 -= placement.bytes();
+        let workers = if device.backend().borrows() { 1 } else { self.cells.overlapped as u32 };
+        state.claims.finished(number, cells.len(), started.elapsed() / workers);
+        Ok(Piece::new(device, self.cells.ids(cells), ran))
+    }
+
+    /// The callback runs under the lock, so that it sees the counts in order.
+    fn finish_piece(&self, piece: Piece, totals: Vec<u64>) {
+        let range = self.task.first.range;
+        let (total, mut state) = (range.items() as u64, lock(&self.state));
+        state.done += total / range.size[range.dimensions - 1] as u64 * piece.range().len() as u64;
+        state.pieces.push((piece, totals));
+        if let Some(callback) = &self.task.request.options.progress {
+            callback(Progress::new(state.done, total));
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Runs plain Rust on GPUs, on any OpenCL device, and on threads where there is none.
+//!
+//! ```
+//! use gpu_runtime::prelude::*;
+//!
+//! #[kernel]
+//! fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
+//!     #[parallel]
+//!     for i in 0..y.len() {
+//!         y[i] += a * x[i];
+//!     }
+//! }
+//!
+//! let (x, mut y) = (vec![1.0, 2.0], vec![10.0, 20.0]);
+//! let report = saxpy(2.0, &x, &mut y).run()?;
+//! assert_eq!(y, [12.0, 24.0]);
+//! println!("ran on {}", report.device());
+//!
+//! // What would panic is an error, with Rust's message.
+//! let error = saxpy(2.0, &x[..1], &mut y).run().unwrap_err();
+//! assert!(error.to_string().contains("the len is 1 but the index is 1"));
+//! # Ok::<(), gpu_runtime::Error>(())
+//! ```
+//!
+//! Write code with [`kernel`](macro@kernel), [`gpu!`] and [`device`](macro@device), run it through
+//! a [`Launch`], and keep data on a [`Device`] in a [`Buffer`] or a [`Graph`].
+//!
+//! # The methods that kernels can use
+//!
+#![doc = gpu_macros::operations!(list)]
+
+// The helpers of this crate are expanded like any user's.
+extern crate self as gpu_runtime;
+
+mod array;
+mod backend;
+mod buffer;
+mod device;
+mod error;
+mod graph;
+mod ids;
+mod kernel;
+mod launch;
+mod profile;
+mod proof;
+mod range;
+mod source;
+mod value;
+
+pub mod math;
+pub mod random;
+pub mod raw;
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+pub mod testing;
+
+pub use array::{Array, ArrayMut, Total};
+pub use buffer::{Buffer, BufferView, BufferViewMut};
+pub use device::{Device, DeviceKind, Limits};
+pub use error::{Error, ErrorKind, Result};
+pub use graph::{Decision, Download, Execution, Graph, GraphArray, Plan, Policy, Snapshot, Upload};
+pub use ids::{
+    barrier, global_id, global_size, group_id, local_id, local_size, num_groups, pass_id,
+};
+pub use launch::{Check, Launch, Piece, Progress, Ranged, Report, Skipped, Unranged};
+pub use profile::{Profile, TaskProfile, Transfer};
+pub use range::Extent;
+pub use source::Variant;
+pub use value::{Float, Int, Number, Scalar};
+
+/// A kernel is written in one of two styles. In loop style it is the plain Rust function with
+/// `#[parallel]` on one to three nested loops. In work-item style the body runs once for each id.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+///
+/// #[kernel]
+/// fn sum(x: &[f32], #[reduce(add)] total: &mut f32) {
+///     #[parallel]
+///     for i in 0..x.len() {
+///         *total += x[i];
+///     }
+/// }
+///
+/// #[kernel]
+/// fn square<T: Float>(x: &mut [T]) {
+///     let i = global_id(0);
+///     x[i] = x[i] * x[i];
+/// }
+///
+/// let (mut x, mut total) = ([1.0, 2.0, 3.0], 0.0);
+/// square(&mut x).over(3).run()?;
+/// sum(&x, &mut total).run()?;
+/// assert_eq!(total, 14.0);
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+///
+/// `#[kernel(fast_math)]` allows fused operations and approximate `/` and `sqrt`.
+/// `#[kernel(crate = path)]` names a renamed or re-exported runtime.
+///
+pub use gpu_macros::kernel;
+
+/// A helper takes and returns scalars, tuples and arrays, and takes slices too. It comes with a
+/// hidden type of the same name, so no module or type beside it can have that name.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+///
+/// #[device]
+/// fn mix(a: f32, b: f32, t: f32) -> f32 {
+///     a + (b - a) * t
+/// }
+///
+/// let mut ramp = [0.0; 3];
+/// gpu!(|i| ramp[i] = mix(10.0, 20.0, i as f32 / 2.0)).over(3).run()?;
+/// assert_eq!(ramp, [10.0, mix(10.0, 20.0, 0.5), 20.0]);
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+///
+pub use gpu_macros::device;
+
+/// Makes a [`Launch`] of a closure over one to three ids. What it captures are its arguments.
+///
+/// A capture is an array if it is indexed, asked for `.len()`, or passed as `&a` or `&mut a`, and
+/// otherwise a scalar.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+///
+/// let (width, mut table) = (3, vec![0; 6]);
+/// gpu!(|x, y| table[y * width + x] = (x + 1) * (y + 1)).over([width, 2]).run()?;
+/// assert_eq!(table, [1, 2, 3, 2, 4, 6]);
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+#[macro_export]
+macro_rules! gpu {
+    ($($closure:tt)*) => {
+        $crate::__private::closure!($crate $($closure)*)
+    };
+}
+
+/// All that most programs need: `use gpu_runtime::prelude::*;`.
+pub mod prelude {
+    pub use crate::{
+        Buffer, Device, DeviceKind, Download, ErrorKind, Float, Graph, GraphArray, Int, Launch,
+        Number, Plan, Policy, Report, Scalar, Snapshot, Upload, barrier, global_id, global_size,
+        gpu, group_id, local_id, local_size, num_groups, pass_id,
+    };
+    pub use gpu_macros::{device, kernel};
+}
+
+/// What generated code uses. It changes with the macros, and is no API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::array::{Argument, Array, ArrayMut, Total};
+    pub use crate::backend::cpu::{
+        Context, Flow, Frame, LANES, Setup, View, address, field, float, neutral, read_field,
+        rounds,
+    };
+    pub use crate::kernel::*;
+    pub use crate::launch::{Launch, Ranged, Unranged, launch};
+    pub use crate::range::Tile;
+    pub use crate::value::{Number, Scalar, Value, same};
+    pub use gpu_macros::closure;
+    pub use std::convert::identity;
+}
+
+/// Nothing that is locked here is left half changed by a panic, so poisoning is ignored.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Refuses more bytes of `what` than are allowed.
+fn limit(what: &str, asked: usize, allowed: usize) -> Result<()> {
+    if asked <= allowed {
+        return Ok(());
+    }
+    Err(Error::refused(format_args!(
+        "too much {what}: {asked} bytes are asked for, and {allowed} are allowed"
+    )))
+}

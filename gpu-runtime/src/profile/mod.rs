@@ -1,0 +1,109 @@
+//! Where the time of a launch or of a plan's tasks went.
+
+mod recorder;
+mod trace;
+
+pub(crate) use recorder::{Probe, Recorder};
+
+use crate::Device;
+use std::fmt;
+use std::time::Duration;
+
+/// The measurements of a launch, or of one execution of a plan. Its text is a table.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    tasks: Vec<TaskProfile>,
+    spans: Vec<Span>,
+}
+
+/// The measurements of one task on one device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TaskProfile {
+    /// The task's name, or the kernel's.
+    pub name: String,
+    /// The device that ran it.
+    pub device: Device,
+    /// Building the program or loading it from the cache; next to nothing once that is done.
+    pub build: Duration,
+    /// The copies to the device.
+    pub upload: Transfer,
+    /// The kernel, by the driver's events on an OpenCL device.
+    pub kernel: Duration,
+    /// The copies from the device.
+    pub download: Transfer,
+}
+
+/// Copies in one direction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transfer {
+    /// How much was copied.
+    pub bytes: usize,
+    /// How long the host waited for it.
+    pub time: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Phase {
+    Build,
+    Upload,
+    Kernel,
+    Download,
+}
+
+#[derive(Clone, Debug)]
+struct Span {
+    /// The position of its task's row.
+    row: usize,
+    phase: Phase,
+    /// From the start of the profile.
+    start: Duration,
+    time: Duration,
+    bytes: usize,
+}
+
+impl Profile {
+    /// One for each task, in order; several for a task that ran across devices.
+    #[must_use]
+    pub fn tasks(&self) -> &[TaskProfile] {
+        &self.tasks
+    }
+
+    /// The timeline in Chrome's trace format. Save it as a `.json` file and open it in Perfetto.
+    #[must_use]
+    pub fn chrome_trace(&self) -> String {
+        trace::chrome_trace(self)
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = |of: fn(&TaskProfile) -> &str| {
+            self.tasks.iter().map(|it| of(it).chars().count()).fold(6, usize::max)
+        };
+        let (name_width, device_width) =
+            (width(|task| &task.name), width(|task| task.device.name()));
+        let mut row = |name: &str, device: &str, cells: [String; 6]| {
+            write!(f, "{name:name_width$}  {device:device_width$}")?;
+            cells.iter().try_for_each(|cell| write!(f, " {cell:>11}"))?;
+            writeln!(f)
+        };
+        row(
+            "task",
+            "device",
+            ["build ms", "bytes up", "up ms", "kernel ms", "bytes down", "down ms"]
+                .map(String::from),
+        )?;
+        for TaskProfile { name, device, build, upload, kernel, download } in &self.tasks {
+            let ms = |time: &Duration| format!("{:.3}", time.as_secs_f64() * 1e3);
+            let (up, down) = (upload.bytes.to_string(), download.bytes.to_string());
+            row(
+                name,
+                device.name(),
+                [ms(build), up, ms(&upload.time), ms(kernel), down, ms(&download.time)],
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! Takes the measurements.
+
+use super::{Phase, Profile, Span, TaskProfile, Transfer};
+use crate::backend::Ran;
+use crate::{Device, Result, lock};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+pub struct Recorder {
+    names: Vec<String>,
+    origin: Instant,
+    /// Each span has its task's number for a row, until `finish`.
+    spans: Mutex<Vec<(Device, Span)>>,
+}
+
+impl Recorder {
+    pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self {
+            names: names.into_iter().map(str::to_owned).collect(),
+            origin: Instant::now(),
+            spans: Mutex::default(),
+        }
+    }
+
+    pub fn finish(self) -> Profile {
+        let mut spans = std::mem::take(&mut *lock(&self.spans));
+        spans.sort_by_key(|(_, span)| span.row);
+        let mut tasks: Vec<TaskProfile> = Vec::new();
+        for (device, span) in &mut spans {
+            let name = &self.names[span.row];
+            span.row = tasks
+                .iter()
+                .rposition(|it| it.name == *name && it.device == *device)
+                .unwrap_or_else(|| {
+                    let (name, device, zero, none) =
+                        (name.clone(), device.clone(), Duration::ZERO, Transfer::default());
+                    tasks.push(TaskProfile {
+                        name,
+                        device,
+                        build: zero,
+                        upload: none,
+                        kernel: zero,
+                        download: none,
+                    });
+                    tasks.len() - 1
+                });
+            let task = &mut tasks[span.row];
+            let add = |to: &mut Transfer| {
+                (to.bytes, to.time) = (to.bytes + span.bytes, to.time + span.time)
+            };
+            match span.phase {
+                Phase::Build => task.build += span.time,
+                Phase::Upload => add(&mut task.upload),
+                Phase::Kernel => task.kernel += span.time,
+                Phase::Download => add(&mut task.download),
+            }
+        }
+        Profile { tasks, spans: spans.into_iter().map(|(_, span)| span).collect() }
+    }
+}
+
+/// Measures the steps of one task, or just runs them if there is no recorder.
+#[derive(Clone, Copy)]
+pub struct Probe<'a> {
+    recorder: Option<&'a Recorder>,
+    task: usize,
+}
+
+impl<'a> Probe<'a> {
+    pub const OFF: Self = Self { recorder: None, task: 0 };
+
+    pub fn new(recorder: Option<&'a Recorder>, task: usize) -> Self {
+        Self { recorder, task }
+    }
+
+    /// `measured` gives the step's own time, where it has a better one than the host's clock.
+    fn step<T>(
+        self,
+        device: &Device,
+        phase: Phase,
+        bytes: usize,
+        work: impl FnOnce() -> Result<T>,
+        measured: impl FnOnce(&T) -> Option<Duration>,
+    ) -> Result<T> {
+        let Some(recorder) = self.recorder else { return work() };
+        let before = recorder.origin.elapsed();
+        let result = work()?;
+        let after = recorder.origin.elapsed();
+        let time = measured(&result).unwrap_or(after - before);
+        let span = Span {
+            row: self.task,
+            phase,
+            start: after.saturating_sub(time).max(before),
+            time,
+            bytes,
+        };
+        lock(&recorder.spans).push((device.clone(), span));
+        Ok(result)
+    }
+
+    pub fn build(self, device: &Device, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.step(device, Phase::Build, 0, work, |()| None)
+    }
+
+    pub fn copy(
+        self,
+        device: &Device,
+        phase: Phase,
+        bytes: usize,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let wait = || self.recorder.map_or(Ok(()), |_| device.backend().finish());
+        self.step(device, phase, bytes, || work().and_then(|()| wait()), |()| None)
+    }
+
+    pub fn kernel(
+        self,
+        device: &Device,
+        work: impl FnOnce() -> Result<Option<Ran>>,
+    ) -> Result<Option<Ran>> {
+        self.step(device, Phase::Kernel, 0, work, |ran| ran.as_ref().map(|ran| ran.time))
+    }
+}

@@ -1,0 +1,143 @@
+//! Ranges, groups, and the boxes that they are cut into.
+
+use crate::{Error, Result};
+use std::fmt;
+use std::ops::Range;
+
+/// The most work-items in one pass of a launch.
+const MOST_ITEMS: u128 = 1 << 40;
+/// The most work-items in a group. OpenCL devices allow fewer.
+pub const LARGEST_GROUP: usize = 1 << 16;
+
+/// The size of a range or of a group: `n`, `[width, height]` or `[width, height, depth]`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Extent {
+    pub(crate) size: [usize; 3],
+    pub(crate) dimensions: usize,
+}
+
+impl From<usize> for Extent {
+    fn from(size: usize) -> Self {
+        Self { size: [size, 1, 1], dimensions: 1 }
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for Extent {
+    fn from(sizes: [usize; N]) -> Self {
+        const { assert!(N >= 1 && N <= 3, "a range or group has one to three dimensions") };
+        Self { size: std::array::from_fn(|at| sizes.get(at).copied().unwrap_or(1)), dimensions: N }
+    }
+}
+
+impl fmt::Debug for Extent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.dimensions {
+            1 => self.size[0].fmt(f),
+            dimensions => self.size[..dimensions].fmt(f),
+        }
+    }
+}
+
+impl Extent {
+    pub(crate) fn items(&self) -> u128 {
+        self.size.iter().fold(1, |items: u128, size| items.saturating_mul(*size as u128))
+    }
+
+    pub(crate) fn tile(&self) -> Tile {
+        Tile { start: [0; 3], end: self.size }
+    }
+
+    /// Refuses a range or group that no device could run.
+    pub(crate) fn check(&self, group: Option<Extent>, is_grouped: bool) -> Result<()> {
+        let refuse = |message: fmt::Arguments<'_>| Err(Error::refused(message));
+        if self.items() > MOST_ITEMS {
+            return refuse(format_args!(
+                "the range {self:?} is too large: a launch has at most 2^40 work-items"
+            ));
+        }
+        let Some(group) = group else {
+            return match is_grouped {
+                true => refuse(format_args!(
+                    "a work-group kernel needs the size of its groups; add `.group(..)`"
+                )),
+                false => Ok(()),
+            };
+        };
+        if group.items() == 0 || group.items() > LARGEST_GROUP as u128 {
+            return refuse(format_args!(
+                "a group of {group:?} is impossible: it must have 1 to {LARGEST_GROUP} work-items"
+            ));
+        }
+        if group.size[self.dimensions..].iter().any(|size| *size > 1) {
+            return refuse(format_args!(
+                "the group {group:?} has more dimensions than the range {self:?}"
+            ));
+        }
+        if is_grouped && self.size.iter().zip(group.size).any(|(size, group)| size % group != 0) {
+            return refuse(format_args!(
+                "a work-group kernel's range must be a multiple of its group, and {self:?} is not one of {group:?}"
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// A box of work-items.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Tile {
+    pub(crate) start: [usize; 3],
+    pub(crate) end: [usize; 3],
+}
+
+impl Tile {
+    /// The ids in one dimension.
+    #[inline(always)]
+    pub fn range(&self, dimension: usize) -> Range<usize> {
+        self.start[dimension]..self.end[dimension]
+    }
+
+    pub(crate) fn size(&self) -> [usize; 3] {
+        [0, 1, 2].map(|dimension| self.range(dimension).len())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.size().contains(&0)
+    }
+
+    pub(crate) fn items(&self) -> f64 {
+        self.size().iter().map(|size| *size as f64).product()
+    }
+
+    pub(crate) fn with(mut self, dimension: usize, range: Range<usize>) -> Self {
+        (self.start[dimension], self.end[dimension]) = (range.start, range.end);
+        self
+    }
+
+    /// The part whose size in one dimension is a multiple of `unit`, and the rest.
+    pub(crate) fn split_multiple(self, dimension: usize, unit: usize) -> (Self, Self) {
+        let Range { start, end } = self.range(dimension);
+        let middle = end - (end - start) % unit;
+        (self.with(dimension, start..middle), self.with(dimension, middle..end))
+    }
+
+    /// How many pieces of at most this size it has in each dimension.
+    pub(crate) fn counts(&self, piece: [usize; 3]) -> [usize; 3] {
+        [0, 1, 2].map(|dimension| self.range(dimension).len().div_ceil(piece[dimension]))
+    }
+
+    /// One of its pieces of at most this size, counted with dimension 0 fastest.
+    pub(crate) fn piece(&self, size: [usize; 3], number: usize) -> Self {
+        let counts = self.counts(size);
+        let at =
+            [number % counts[0], number / counts[0] % counts[1], number / counts[0] / counts[1]];
+        let start = [0, 1, 2].map(|it| self.start[it] + at[it] * size[it]);
+        Self {
+            start,
+            end: [0, 1, 2].map(|it| self.end[it].min(start[it].saturating_add(size[it]))),
+        }
+    }
+
+    pub(crate) fn pieces(self, size: [usize; 3]) -> impl Iterator<Item = Self> {
+        (0..self.counts(size).iter().product()).map(move |number| self.piece(size, number))
+    }
+}

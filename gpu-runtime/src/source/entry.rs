@@ -1,0 +1,314 @@
+//! The entry points, which find a thread's work-items, run the body and finish its reductions.
+//!
+//! Every entry takes the same arguments: the `Launch` struct, the fault records, one pointer for
+//! each of the caller's arrays and, if there are reductions, the partial totals, the scratch
+//! memory of a group, and the local bins of each `#[reduce]` array.
+
+use super::Variant;
+use super::c_types::{literal, scalar_name};
+use super::holes::Scope;
+use super::prelude::Use;
+use super::program::Program;
+use crate::kernel::{Instance, Param, Role};
+use crate::value::ScalarType;
+
+/// The start of the `Launch` struct. Then come the length and offset of each array, then the values.
+#[derive(Default)]
+pub struct Header {
+    /// The work-items of this dispatch.
+    pub start: [usize; 3],
+    pub end: [usize; 3],
+    pub size: [usize; 3],
+    /// With reductions: how many groups the work-items would fill, and how many one group does.
+    pub tiles: [usize; 3],
+    pub share: usize,
+    /// Where the totals of this dispatch's first group go; in the fold, how many there are.
+    pub partials: usize,
+    pub pass: usize,
+    /// One bit for each `#[reduce]` array that has local bins.
+    pub local_bins: u64,
+    /// One bit for each fault slot that this launch depends on.
+    pub upstream: u64,
+    pub slot: usize,
+    pub task: usize,
+}
+
+pub const HEADER_WORDS: usize = 19;
+const HEADER: &str = "ulong start0, start1, start2, end0, end1, end2, size0, size1, size2;
+    ulong tiles0, tiles1, tiles2, share, partials, pass, local_bins, upstream, slot, task;";
+
+impl Header {
+    pub fn words(&self) -> [u64; HEADER_WORDS] {
+        let mut words = [0; HEADER_WORDS];
+        let boxes =
+            [self.start, self.end, self.size, self.tiles, [self.share, self.partials, self.pass]];
+        let rest = [self.local_bins, self.upstream, self.slot as u64, self.task as u64];
+        let values = boxes.into_iter().flatten().map(|value| value as u64).chain(rest);
+        words.iter_mut().zip(values).for_each(|(word, value)| *word = value);
+        words
+    }
+}
+
+pub fn entry_name(instance: &Instance, variant: Variant) -> String {
+    format!("k_{}_{}", short_name(instance), variant.suffix())
+}
+
+pub fn fold_name(instance: &Instance) -> String {
+    format!("k_{}_fold", short_name(instance))
+}
+
+/// Drivers name files after kernels.
+fn short_name(instance: &Instance) -> &'static str {
+    let name = instance.main().definition.c_name;
+    &name[..name.len().min(40)]
+}
+
+/// The lines of an entry point, in the order that they run.
+#[derive(Default)]
+struct Lines {
+    before: Vec<String>,
+    arguments: Vec<String>,
+    after: Vec<String>,
+}
+
+impl Program<'_> {
+    fn passed_arrays(&self) -> impl Iterator<Item = &'static Param> + use<> {
+        self.instance.main().arrays().filter(|param| !matches!(param.role, Role::Local(_)))
+    }
+
+    fn totals(&self) -> Vec<(&'static Param, Use<'static>)> {
+        let with_use = |param: &'static Param| match param.role {
+            Role::Total(operation) => Some((
+                param,
+                Use { ty: self.instance.main().scalar(param.slot), space: "", operation },
+            )),
+            _ => None,
+        };
+        self.passed_arrays().filter_map(with_use).collect()
+    }
+
+    pub fn launch_types(&mut self) {
+        let main = self.instance.main();
+        let mut members = HEADER.to_owned();
+        for Param { c_name, .. } in self.passed_arrays() {
+            members += &format!("\n    ulong len_{c_name};\n    long offset_{c_name};");
+        }
+        for (param, _) in main.values() {
+            members +=
+                &format!("\n    {} {};", self.type_name(&main.types[param.slot]), param.c_name);
+        }
+        self.append(&format!("typedef struct {{\n    {members}\n}} Launch;"));
+        let (groups, vote) = match self.instance.is_grouped() {
+            true => (", group0, group1, group2, groups0, groups1, groups2", " __local uint* vote;"),
+            false => ("", ""),
+        };
+        self.append(&format!(
+            "typedef struct {{ ulong id0, id1, id2, size0, size1, size2, pass{groups}; }} Item;"
+        ));
+        self.append(&format!(
+            "typedef struct {{ __global uint* records; uint slot, task, site; ulong first, second;{vote} }} Fault;"
+        ));
+    }
+
+    fn signature(&self, name: &str) -> String {
+        let mut parameters =
+            vec!["const Launch launch".to_owned(), "__global uint* records".to_owned()];
+        for param in self.passed_arrays() {
+            let element = scalar_name(self.instance.main().scalar(param.slot));
+            // `restrict` would let a compiler move accesses across a barrier.
+            parameters.push(match param.role {
+                Role::Read => format!("__global const {element}* restrict all_{}", param.c_name),
+                Role::Write if !self.instance.is_grouped() => {
+                    format!("__global {element}* restrict all_{}", param.c_name)
+                }
+                _ => format!("__global {element}* all_{}", param.c_name),
+            });
+        }
+        if self.instance.reduces() {
+            parameters.push("__global ulong* partials, __local ulong* scratch".to_owned());
+            let bins = self.passed_arrays().filter(|param| matches!(param.role, Role::Bins(_)));
+            parameters.extend(bins.map(|param| format!("__local ulong* own_{}", param.c_name)));
+        }
+        format!("__kernel void {name}(\n    {}\n)", parameters.join(",\n    "))
+    }
+
+    pub fn entry(&mut self, variant: Variant) {
+        let instance = self.instance;
+        let can_fail = instance.kept_sites(variant.fast).next().is_some();
+        let spaces = instance
+            .arrays
+            .iter()
+            .map(|it| if it.local_len.is_some() { "local" } else { "global" });
+        let scope = Scope {
+            function: instance.main(),
+            variant,
+            fast: variant.fast,
+            can_fail,
+            spaces: spaces.collect(),
+        };
+        let mut lines = Lines::default();
+        lines.before.push("Fault fault = {records, launch.slot, launch.task};".to_owned());
+        self.arguments(variant, &mut lines);
+        let condition = self.prepare(can_fail, &mut lines);
+        let run = format!(
+            "{}({}, &fault);",
+            self.function(&scope),
+            [&lines.arguments[..], &["item".to_owned()]].concat().join(", ")
+        );
+        let mut work = self.item(variant);
+        work.push(if condition.is_empty() {
+            run
+        } else {
+            format!("if ({}) {{\n    {run}\n}}", condition.join(" && "))
+        });
+        let work = if instance.reduces() { self.over_tiles(work) } else { work };
+        let report = can_fail.then(|| format!("{}(&fault);", self.common("report")));
+        let body: Vec<String> =
+            lines.before.into_iter().chain(work).chain(report).chain(lines.after).collect();
+        let text =
+            format!("{} {{\n{}}}", self.signature(&entry_name(instance, variant)), indented(&body));
+        self.append(&text);
+    }
+
+    /// Sets up the group, and returns the conditions under which a thread runs the body.
+    fn prepare(&mut self, can_fail: bool, lines: &mut Lines) -> Vec<String> {
+        let instance = self.instance;
+        let has_open_loops = instance.functions.iter().any(|(it, _)| it.definition.has_open_loops);
+        let upstream = has_open_loops
+            .then(|| format!("{}(records, launch.upstream)", self.common("upstream_failed")));
+        let votes = instance.is_grouped() && (can_fail || has_open_loops);
+        if votes {
+            let rank = self.common("rank");
+            lines.before.push(format!(
+                "__local uint vote;\nfault.vote = &vote;\nif ({rank}() == 0) vote = 0;"
+            ));
+        }
+        if votes || instance.reduces() {
+            lines.before.push("barrier(CLK_LOCAL_MEM_FENCE);".to_owned());
+        }
+        let mut condition = Vec::new();
+        if let Some(mut upstream) = upstream {
+            if instance.is_grouped() {
+                upstream = format!("{}(&fault, {upstream})", self.common("any_in_group"));
+            }
+            lines.before.push(format!("bool is_spoilt = {upstream};"));
+            condition.push("!is_spoilt".to_owned());
+        }
+        if !instance.is_grouped() {
+            condition.extend((0..3).map(|it| format!("item.id{it} < launch.end{it}")));
+        }
+        condition
+    }
+
+    fn arguments(&mut self, variant: Variant, lines: &mut Lines) {
+        let (main, totals) = (self.instance.main(), self.totals().len());
+        let (mut bins_seen, mut totals_seen) = (0, 0);
+        let narrowed =
+            |value: String| if variant.narrow { format!("(uint){value}") } else { value };
+        for param in main.definition.params {
+            let (name, ty) = (param.c_name, main.scalar(param.slot));
+            let element = scalar_name(ty);
+            let array = format!(
+                "all_{name} + launch.offset_{name}, {}",
+                narrowed(format!("launch.len_{name}"))
+            );
+            lines.arguments.push(match param.role {
+                Role::Value(_) if ty == ScalarType::Usize => narrowed(format!("launch.{name}")),
+                Role::Value(_) => format!("launch.{name}"),
+                Role::Read | Role::Write | Role::Atomic => array,
+                Role::Local(slot) => {
+                    let len = main.types[slot].len();
+                    lines.before.push(format!("__local {element} {name}[{}];", len.max(1)));
+                    format!("{name}, {len}UL")
+                }
+                Role::Total(operation) => {
+                    let wanted = Use { ty, space: "", operation };
+                    let (total, bits, rank) = (self.prelude("group_total", wanted), self.prelude("to_bits", ty), self.common("rank"));
+                    let partial = format!("partials[(launch.partials + get_group_id(0)) * {totals} + {totals_seen}]");
+                    lines.before.push(format!("{element} {name} = {};", literal(ty, ty.neutral(operation))));
+                    lines.after.push(format!("{name} = {total}(scratch, {name});\nif ({rank}() == 0) {partial} = {bits}({name});"));
+                    totals_seen += 1;
+                    format!("&{name}")
+                }
+                Role::Bins(operation) => {
+                    let clear = self.prelude("clear_bins", Use { ty, space: "", operation });
+                    let (merge, own) = (self.merge_bins(operation, ty), format!("(__local {element}*)own_{name}"));
+                    let is_local = if bins_seen < 64 { format!("launch.local_bins >> {bins_seen} & 1") } else { "0".to_owned() };
+                    lines.before.push(format!("ulong own_len_{name} = {is_local} ? launch.len_{name} : 0;\n{clear}({own}, own_len_{name});"));
+                    lines.after.push(format!("barrier(CLK_LOCAL_MEM_FENCE);\n{merge}(all_{name} + launch.offset_{name}, {own}, own_len_{name});"));
+                    bins_seen += 1;
+                    format!("{array}, {own}, own_len_{name} != 0")
+                }
+            });
+        }
+    }
+
+    /// Declares `item`, which describes the thread's first work-item.
+    fn item(&self, variant: Variant) -> Vec<String> {
+        let width = if variant.narrow { "uint" } else { "ulong" };
+        let mut lines = Vec::new();
+        let mut members = Vec::new();
+        for it in 0..3 {
+            let thread = match self.instance.reduces() {
+                true => format!("tile{it} * get_local_size({it}) + get_local_id({it})"),
+                false => format!("get_global_id({it})"),
+            };
+            lines.push(format!("{width} thread{it} = {thread};"));
+            let (stride, lanes) =
+                (if it == 0 { variant.stride } else { 1 }, *variant.lanes.get(it).unwrap_or(&1));
+            let offset = match (stride, lanes) {
+                (_, 1) => format!("thread{it}"),
+                (1, _) => format!("thread{it} * {lanes}"),
+                _ => format!("thread{it} / {stride} * {} + thread{it} % {stride}", stride * lanes),
+            };
+            members.push(format!("({width})launch.start{it} + {offset}"));
+        }
+        members.extend((0..3).map(|it| format!("({width})launch.size{it}")));
+        members.push("launch.pass".to_owned());
+        if self.instance.is_grouped() {
+            members.extend((0..3).map(|it| {
+                format!("(({width})launch.start{it} + thread{it}) / ({width})get_local_size({it})")
+            }));
+            members.extend(
+                (0..3)
+                    .map(|it| format!("({width})launch.size{it} / ({width})get_local_size({it})")),
+            );
+        }
+        lines.push(format!("Item item = {{\n    {}\n}};", members.join(",\n    ")));
+        lines
+    }
+
+    /// With reductions there are few groups, and each does the work of a run of many.
+    fn over_tiles(&self, mut work: Vec<String>) -> Vec<String> {
+        if self.instance.is_grouped() {
+            work.push("barrier(CLK_LOCAL_MEM_FENCE);".to_owned());
+        }
+        work.push("if (++tile0 == launch.tiles0) {\n    tile0 = 0;\n    if (++tile1 == launch.tiles1) { tile1 = 0; tile2++; }\n}".to_owned());
+        vec![
+            "ulong first = get_group_id(0) * launch.share;".to_owned(),
+            "ulong count = min(launch.share, launch.tiles0 * launch.tiles1 * launch.tiles2 - first);".to_owned(),
+            "ulong tile0 = first % launch.tiles0, tile1 = first / launch.tiles0 % launch.tiles1;".to_owned(),
+            "ulong tile2 = first / launch.tiles0 / launch.tiles1;".to_owned(),
+            format!("for (; count != 0; count--) {{\n{}}}", indented(&work)),
+        ]
+    }
+
+    /// The entry that one group runs after the others, to finish the `#[reduce]` scalars.
+    pub fn fold_entry(&mut self) {
+        let totals = self.totals();
+        let folds = totals.iter().enumerate().map(|(at, (Param { c_name, .. }, wanted))| {
+            let fold = self.prelude("fold", *wanted);
+            format!("{fold}(all_{c_name} + launch.offset_{c_name}, partials + {at}, launch.partials, {}, scratch);", totals.len())
+        });
+        let folds: Vec<String> = folds.collect();
+        if !folds.is_empty() {
+            let text =
+                format!("{} {{\n{}}}", self.signature(&fold_name(self.instance)), indented(&folds));
+            self.append(&text);
+        }
+    }
+}
+
+fn indented(statements: &[String]) -> String {
+    statements.iter().flat_map(|it| it.lines()).map(|line| format!("    {line}\n")).collect()
+}

@@ -1,0 +1,16 @@
+//! Links a kernel's templates into an OpenCL C program: fills their holes with the instance's
+//! types, and adds the helpers, the prelude functions and the entry points. It parses no C.
+
+mod atomics;
+mod c_types;
+mod entry;
+mod holes;
+mod operations;
+mod prelude;
+mod program;
+mod variant;
+
+pub use c_types::scalar_name;
+pub use entry::{HEADER_WORDS, Header, entry_name, fold_name};
+pub use program::link;
+pub use variant::Variant;

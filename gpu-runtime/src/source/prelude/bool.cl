@@ -1,0 +1,1 @@
+$T $not($T a) { return !a; }

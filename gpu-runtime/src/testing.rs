@@ -1,0 +1,52 @@
+//! Hooks for this project's own tests, behind the `testing` feature. They are not a stable API.
+
+use crate::{Launch, Variant, lock};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+static BUILDS: AtomicUsize = AtomicUsize::new(0);
+static IS_ARMED: AtomicBool = AtomicBool::new(false);
+static SABOTEUR: Mutex<Option<Saboteur>> = Mutex::new(None);
+
+/// Given the name of each OpenCL call, returns 0 to let it through or the status to fail it with.
+pub type Saboteur = Box<dyn FnMut(&'static str) -> i32 + Send>;
+
+/// Replaces the saboteur of the whole process.
+pub fn sabotage(saboteur: Option<Saboteur>) {
+    IS_ARMED.store(saboteur.is_some(), Relaxed);
+    *lock(&SABOTEUR) = saboteur;
+}
+
+pub(crate) fn injected_status(function: &'static str) -> i32 {
+    if IS_ARMED.load(Relaxed) { lock(&SABOTEUR).as_mut().map_or(0, |it| it(function)) } else { 0 }
+}
+
+/// How many kernels' programs this process has compiled from source.
+pub fn builds() -> usize {
+    BUILDS.load(Relaxed)
+}
+
+pub(crate) fn count_build() {
+    BUILDS.fetch_add(1, Relaxed);
+}
+
+/// No kernel has more variants than this.
+pub const VARIANTS: usize = 4;
+
+/// Runs the variant at this position where the proof and the range allow it. The checked one is 0.
+pub fn with_variant(mut launch: Launch<'_>, position: usize) -> Launch<'_> {
+    launch.request.options.forced_variant = Some(position);
+    launch
+}
+
+pub(crate) fn variants_override(_: bool) -> Option<Vec<Variant>> {
+    let text = std::env::var("GPU_RUNTIME_VARIANTS").ok()?;
+    Some(
+        text.split(',')
+            .map(|it| {
+                let n: Vec<usize> = it.split('x').map(|n| n.parse().unwrap()).collect();
+                Variant { fast: true, lanes: [n[0], n[1]], stride: n[2], narrow: n[3] == 1 }
+            })
+            .collect(),
+    )
+}

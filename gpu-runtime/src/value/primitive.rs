@@ -1,0 +1,143 @@
+//! The traits, for each primitive.
+
+use super::{Family, Float, Int, Number, Scalar, ScalarType, Type, Value, Words, same};
+
+/// `$word` and `$from_word` go between a value and its word; `$widen` is the widest type that
+/// casts go through; `$of` casts a value of such a type.
+macro_rules! scalar {
+    ($ty:ident $name:ident, $number:ty, $one:expr, $of:ident($widen:ty), $word:expr, $from_word:expr, |$wide:ident| $narrow:expr) => {
+        // SAFETY: a scalar has no elements or fields, and is described as itself.
+        #[allow(clippy::all, unused_unsafe)]
+        unsafe impl Value for $ty {
+            const ZEROED: Self = {
+                let $wide = 0;
+                $narrow
+            };
+            const SCALAR_TYPE: Option<ScalarType> = Some(ScalarType::$name);
+            type Checked = Self;
+            type Family = Self;
+            type Parts = ();
+
+            fn describe() -> Type {
+                Type::Scalar(ScalarType::$name)
+            }
+
+            #[inline]
+            fn to_words(value: &Self, words: &mut Words) {
+                words.push(Self::word(*value));
+            }
+
+            #[inline]
+            fn from_words(words: &mut &[u64]) -> Self {
+                $from_word(words.split_off_first().copied().unwrap_or(0))
+            }
+
+            #[inline(always)]
+            fn word(value: Self) -> u64 {
+                $word(value)
+            }
+
+            #[inline(always)]
+            fn convert<U: Value>(value: Self) -> U {
+                U::$of(value as $widen)
+            }
+
+            scalar!(@of |$wide| $narrow, of_u64 u64, of_i64 i64, of_f32 f32, of_f64 f64);
+            gpu_macros::operations!(define primitives $ty);
+        }
+
+        impl Scalar for $ty {
+            const ZERO: Self = Self::ZEROED;
+            const ONE: Self = $one;
+            const TYPE: ScalarType = ScalarType::$name;
+            type AsNumber = $number;
+            type CheckedScalar = Self;
+        }
+    };
+    (@of |$wide:ident| $narrow:expr, $($name:ident $from:ty),*) => {$(
+        #[inline(always)]
+        fn $name($wide: $from) -> Self {
+            $narrow
+        }
+    )*};
+}
+
+macro_rules! number {
+    ($ty:ident, twin $twin:ty, unsigned $unsigned:ty, literals $int:ty, $float:ty) => {
+        impl Family for $ty {
+            type Twin = $twin;
+            type Unsigned = $unsigned;
+            type Bytes = [u8; size_of::<$ty>()];
+            type IntLiteral = $int;
+            type FloatLiteral = $float;
+        }
+
+        impl Number for $ty {
+            const MIN: Self = Self::MIN;
+            const MAX: Self = Self::MAX;
+        }
+    };
+}
+
+macro_rules! int {
+    ($ty:ident $name:ident, $of:ident($widen:ty), twin $twin:ty, unsigned $unsigned:ty) => {
+        scalar!($ty $name, Self, 1, $of($widen), |value| value as u64, |word| word as Self, |wide| wide as Self);
+        number!($ty, twin $twin, unsigned $unsigned, literals Self, f64);
+
+        impl Int for $ty {
+            const BITS: u32 = Self::BITS;
+            type Unsigned = $unsigned;
+
+            gpu_macros::operations!(define int);
+        }
+    };
+}
+
+macro_rules! int_pairs {
+    ($($signed:ident $signed_name:ident $unsigned:ident $unsigned_name:ident),*) => {$(
+        int!($signed $signed_name, of_i64(i64), twin $unsigned, unsigned $unsigned);
+        int!($unsigned $unsigned_name, of_u64(u64), twin $signed, unsigned $unsigned);
+    )*};
+}
+
+macro_rules! float {
+    ($ty:ident $name:ident, $of:ident, $bits:ty) => {
+        scalar!(
+            $ty $name, Self, 1.0, $of($ty),
+            |value: Self| value.to_bits() as u64,
+            |word| Self::from_bits(word as $bits),
+            |wide| wide as Self
+        );
+        number!($ty, twin $bits, unsigned $bits, literals i32, Self);
+
+        impl Float for $ty {
+            const EPSILON: Self = Self::EPSILON;
+            const MIN_POSITIVE: Self = Self::MIN_POSITIVE;
+            const INFINITY: Self = Self::INFINITY;
+            const NEG_INFINITY: Self = Self::NEG_INFINITY;
+            const NAN: Self = Self::NAN;
+            type Bits = $bits;
+
+            gpu_macros::operations!(define float);
+        }
+    };
+}
+
+int_pairs!(i8 I8 u8 U8, i16 I16 u16 U16, i32 I32 u32 U32, i64 I64 u64 U64, isize Isize usize Usize);
+float!(f32 F32, of_f32, u32);
+float!(f64 F64, of_f64, u64);
+scalar!(bool Bool, u8, true, of_u64(u64), u64::from, |word| word as u8 != 0, |wide| wide as f64 != 0.0);
+
+macro_rules! no_family {
+    ($($ty:ty),*) => {$(
+        impl Family for $ty {
+            type Twin = ();
+            type Unsigned = ();
+            type Bytes = ();
+            type IntLiteral = i32;
+            type FloatLiteral = f64;
+        }
+    )*};
+}
+
+no_family!(bool, ());
