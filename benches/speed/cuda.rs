@@ -19,19 +19,45 @@ impl Cuda {
         let arguments = ["-O3", "-w", "-arch=native", "cuda.cu", "-lcublas", "-o", "baselines"];
         match Command::new("nvcc").args(arguments).current_dir(&folder).status() {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-            status => status?.success().then_some(()).ok_or("nvcc could not build the CUDA baselines")?,
+            status => {
+                status?.success().then_some(()).ok_or("nvcc could not build the CUDA baselines")?
+            }
         }
-        let child = Command::new(folder.path().join("baselines")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let child = Command::new(folder.path().join("baselines"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
         Ok(Some(Self { child, folder }))
     }
 
     /// The median time, and the output of one run from zeros.
-    pub fn run(&mut self, hand: &Hand, len: usize, [n, m, side]: [i32; 3]) -> Outcome<(f64, Vec<f32>)> {
-        let (file, [width, height], [across, down]) = (self.folder.path().join("output"), hand.padded(), hand.group);
-        let (input, output) = self.child.stdin.as_mut().zip(self.child.stdout.as_mut()).ok_or("no pipes")?;
-        writeln!(input, "{} {len} {n} {m} {side} {width} {height} {across} {down} {}", hand.kernel, file.display())?;
-        let time = BufReader::new(output).lines().next().ok_or("the CUDA baselines failed")??.parse()?;
-        Ok((time, std::fs::read(file)?.as_chunks().0.iter().map(|bytes| f32::from_ne_bytes(*bytes)).collect()))
+    pub fn run(
+        &mut self,
+        hand: &Hand,
+        len: usize,
+        [n, m, side]: [i32; 3],
+    ) -> Outcome<(f64, Vec<f32>)> {
+        let (file, [width, height], [across, down]) =
+            (self.folder.path().join("output"), hand.padded(), hand.group);
+        let (input, output) =
+            self.child.stdin.as_mut().zip(self.child.stdout.as_mut()).ok_or("no pipes")?;
+        writeln!(
+            input,
+            "{} {len} {n} {m} {side} {width} {height} {across} {down} {}",
+            hand.kernel,
+            file.display()
+        )?;
+        let time =
+            BufReader::new(output).lines().next().ok_or("the CUDA baselines failed")??.parse()?;
+        Ok((
+            time,
+            std::fs::read(file)?
+                .as_chunks()
+                .0
+                .iter()
+                .map(|bytes| f32::from_ne_bytes(*bytes))
+                .collect(),
+        ))
     }
 }
 

@@ -19,7 +19,8 @@ use table::Table;
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Outcome {
-    let table = &mut Table::new(std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect());
+    let table =
+        &mut Table::new(std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect());
     let device = Device::preferred()?;
     println!("host: {} threads", rayon::current_num_threads());
     if device.is_opencl() {

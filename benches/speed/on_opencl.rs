@@ -98,24 +98,31 @@ impl Bench<'_> {
                 if hand.kernel.starts_with("histogram") {
                     result.iter_mut().for_each(|count| *count = count.to_bits() as f32);
                 }
-                (work.verify)(&result, false).map_err(|error| format!("{}: {error}", hand.label))?;
+                (work.verify)(&result, false)
+                    .map_err(|error| format!("{}: {error}", hand.label))?;
                 self.table.row(&work.name, our_time, hand.label, time, hand.target);
             }
         }
-        report.variant().inspect(|variant| self.table.note(&work.name, format_args!("ours ran as: {variant}")));
+        report
+            .variant()
+            .inspect(|variant| self.table.note(&work.name, format_args!("ours ran as: {variant}")));
         Ok(())
     }
 
     fn by_hand(&mut self, work: &Work, hand: &Hand) -> Outcome<Option<(f64, Vec<f32>)>> {
-        let len = if hand.kernel.starts_with("sum") { hand.range[0] / hand.group[0] } else { work.len };
+        let len =
+            if hand.kernel.starts_with("sum") { hand.range[0] / hand.group[0] } else { work.len };
         let kernel = match hand.by {
-            By::Cuda => return self.cuda.as_mut().map(|cuda| cuda.run(hand, len, work.sizes)).transpose(),
+            By::Cuda => {
+                return self.cuda.as_mut().map(|cuda| cuda.run(hand, len, work.sizes)).transpose();
+            }
             By::Exact => self.exact.kernel(hand.kernel)?,
             By::Relaxed => self.relaxed.kernel(hand.kernel)?,
         };
         let ([a, b], [n, m, side]) = (&self.inputs, work.sizes);
         let run = |output: &mut Buffer<f32>| {
-            let launch = kernel.over(hand.padded()).group(hand.group).buffer(a).buffer(b).buffer_mut(output);
+            let launch =
+                kernel.over(hand.padded()).group(hand.group).buffer(a).buffer(b).buffer_mut(output);
             // SAFETY: each baseline keeps to arrays of the sizes that it is given.
             unsafe { launch.value(n).value(m).value(side).run() }
         };
@@ -133,14 +140,26 @@ fn elements(loose: f32, right: impl Fn(usize) -> f32) -> impl Fn(&[f32], bool) -
 
 pub fn run(table: &Table, device: &Device) -> Outcome {
     let is_gpu = device.kind() == DeviceKind::Gpu;
-    let len = if is_gpu { (1 << 28).min(1 << (device.limits().max_buffer_bytes / 8).ilog2()) } else { 1 << 22 };
+    let len = if is_gpu {
+        (1 << 28).min(1 << (device.limits().max_buffer_bytes / 8).ilog2())
+    } else {
+        1 << 22
+    };
     let (x, y) = (numbers(len, 1), numbers(len, 2));
     let source = format!("#define LOCAL __local\n{PLAIN}{}", include_str!("tuned.cl"));
-    let rounding = if device.limits().rounds_division_correctly { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
+    let rounding = if device.limits().rounds_division_correctly {
+        "-cl-fp32-correctly-rounded-divide-sqrt"
+    } else {
+        ""
+    };
     let mut bench = Bench {
         table,
         device,
-        exact: Program::build(device, &format!("#pragma OPENCL FP_CONTRACT OFF\n{source}"), rounding)?,
+        exact: Program::build(
+            device,
+            &format!("#pragma OPENCL FP_CONTRACT OFF\n{source}"),
+            rounding,
+        )?,
         relaxed: Program::build(device, &source, "-cl-fast-relaxed-math")?,
         cuda: if device.vendor().contains("NVIDIA") { Cuda::start()? } else { None },
         inputs: [Buffer::from_slice(device, &x)?, Buffer::from_slice(device, &y)?],
@@ -153,27 +172,46 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
 
 fn streams(bench: &mut Bench, x: &[f32]) -> Outcome {
     let (n, threads) = (x.len(), [bench.device.limits().compute_units * 8 * 256, 1]);
-    let work = |name: &str, len, verify| Work { name: format!("{name}, 2^{}", n.ilog2()), len, sizes: [n as i32, 0, 0], verify };
+    let work = |name: &str, len, verify| Work {
+        name: format!("{name}, 2^{}", n.ilog2()),
+        len,
+        sizes: [n as i32, 0, 0],
+        verify,
+    };
 
     let (check, plain) = (elements(0.0, |at| 2.0 * x[at]), Hand::plain("saxpy", [n, 1], [256, 1]));
-    let hands = [plain.within(1.1), plain.tuned("saxpy_wide", [n / 4, 1]).within(1.05), plain.in_cuda()];
+    let hands =
+        [plain.within(1.1), plain.tuned("saxpy_wide", [n / 4, 1]).within(1.05), plain.in_cuda()];
     bench.compare(&work("saxpy", n, &check), [n, 0], |x, _, y| saxpy(2.0, x, y).run(), &hands)?;
 
-    let check = |partials: &[f32], _| verify("the sum", &[exact_sum(partials)], 1e-4, |_| exact_sum(x));
+    let check =
+        |partials: &[f32], _| verify("the sum", &[exact_sum(partials)], 1e-4, |_| exact_sum(x));
     let plain = Hand::plain("sum", threads, [256, 1]);
     let hands = [plain.within(1.2), plain.tuned("sum_wide", threads).within(1.1), plain.in_cuda()];
     bench.compare(&work("sum", 1, &check), [n, 0], |x, _, total| sum(x, total).run(), &hands)?;
 
-    let check = |bins: &[f32], _| require(bins == rayon_histogram(x).map(|count| count as f32), "the histogram");
+    let check = |bins: &[f32], _| {
+        require(bins == rayon_histogram(x).map(|count| count as f32), "the histogram")
+    };
     let plain = Hand::plain("histogram", [n, 1], [256, 1]);
     let hands = [plain, plain.tuned("histogram_local", threads).within(1.2), plain.in_cuda()];
-    bench.compare(&work("histogram", BINS, &check), [n, 0], |x, _, bins| histogram(x, bins).run(), &hands)
+    bench.compare(
+        &work("histogram", BINS, &check),
+        [n, 0],
+        |x, _, bins| histogram(x, bins).run(),
+        &hands,
+    )
 }
 
 fn matrices(bench: &mut Bench, x: &[f32], y: &[f32], size: usize) -> Outcome {
     for n in [size, size / 4 - 23] {
         let check = elements(1e-4, |at| product_at(x, y, n, at));
-        let work = |name: &str| Work { name: format!("{name}, {n}"), len: n * n, sizes: [n as i32, 0, 0], verify: &check };
+        let work = |name: &str| Work {
+            name: format!("{name}, {n}"),
+            len: n * n,
+            sizes: [n as i32, 0, 0],
+            verify: &check,
+        };
         let plain = Hand::plain("matmul", [n, n], [32, 8]);
         let hands = [
             plain,
@@ -182,34 +220,71 @@ fn matrices(bench: &mut Bench, x: &[f32], y: &[f32], size: usize) -> Outcome {
             Hand { label: "cuBLAS", kernel: "cublas", ..plain.in_cuda() },
         ];
         let hands = if n == size { &hands[..] } else { &hands[..2] };
-        bench.compare(&work("matmul"), [n * n; 2], |a, b, out| matmul(a, b, n, out).run(), hands)?;
+        bench.compare(
+            &work("matmul"),
+            [n * n; 2],
+            |a, b, out| matmul(a, b, n, out).run(),
+            hands,
+        )?;
         if n == size {
-            let tiled = Hand { label: "the same in OpenCL", ..Hand::plain("matmul_tiled", [n, n], [TILE; 2]) };
-            let ours = |a: &View, b: &View, out: &mut Buffer<f32>| tiled_matmul(a, b, n, out).over([n, n]).group([TILE; 2]).run();
+            let tiled = Hand {
+                label: "the same in OpenCL",
+                ..Hand::plain("matmul_tiled", [n, n], [TILE; 2])
+            };
+            let ours = |a: &View, b: &View, out: &mut Buffer<f32>| {
+                tiled_matmul(a, b, n, out).over([n, n]).group([TILE; 2]).run()
+            };
             bench.compare(&work("tiled matmul"), [n * n; 2], ours, &[tiled.within(1.1)])?;
         }
     }
     Ok(())
 }
 
-fn filters(bench: &mut Bench, x: &[f32], y: &[f32], sizes @ [width, height, side]: [i32; 3]) -> Outcome {
+fn filters(
+    bench: &mut Bench,
+    x: &[f32],
+    y: &[f32],
+    sizes @ [width, height, side]: [i32; 3],
+) -> Outcome {
     let (range, len) = ([width as usize, height as usize], (width * height) as usize);
     let check = elements(1e-4, |at| blurred_at(x, y, sizes, at));
-    let work = Work { name: format!("blur, {width} x {height}, {side} x {side}"), len, sizes, verify: &check };
+    let work = Work {
+        name: format!("blur, {width} x {height}, {side} x {side}"),
+        len,
+        sizes,
+        verify: &check,
+    };
     let (plain, lens) = (Hand::plain("blur", range, [32, 8]), [len, (side * side) as usize]);
-    let ours = |image: &View, filter: &View, out: &mut Buffer<f32>| blur(image, filter, width, height, side, out).run();
+    let ours = |image: &View, filter: &View, out: &mut Buffer<f32>| {
+        blur(image, filter, width, height, side, out).run()
+    };
     bench.compare(&work, lens, ours, &[plain, plain.in_cuda().within(1.0)])?;
 
     let check = elements(1e-6, |at| stencil_at(&x[..len], range[0], at));
     let work = Work { name: format!("stencil, {width} x {height}"), len, sizes, verify: &check };
     let plain = Hand::plain("stencil", range, [32, 8]);
-    bench.compare(&work, [len, 0], |grid, _, out| stencil(grid, range[0], range[1], out).run(), &[plain, plain.in_cuda()])?;
+    bench.compare(
+        &work,
+        [len, 0],
+        |grid, _, out| stencil(grid, range[0], range[1], out).run(),
+        &[plain, plain.in_cuda()],
+    )?;
 
     let (len, taps) = (len + 3, 101);
     let check = elements(1e-5, |at| filtered_at(x, &y[..taps], at));
-    let work = Work { name: format!("filter, {len} x {taps} taps"), len, sizes: [len as i32, 0, taps as i32], verify: &check };
+    let work = Work {
+        name: format!("filter, {len} x {taps} taps"),
+        len,
+        sizes: [len as i32, 0, taps as i32],
+        verify: &check,
+    };
     let plain = Hand::plain("fir", [len, 1], [256, 1]);
-    bench.compare(&work, [len + taps, taps], |signal, taps, out| fir(signal, taps, out).run(), &[plain, plain.in_cuda()])
+    bench.compare(
+        &work,
+        [len + taps, taps],
+        |signal, taps, out| fir(signal, taps, out).run(),
+        &[plain, plain.in_cuda()],
+    )
 }
 
 fn bodies_and_primes(bench: &mut Bench, x: &[f32], [bodies, count]: [usize; 2]) -> Outcome {
@@ -220,15 +295,38 @@ fn bodies_and_primes(bench: &mut Bench, x: &[f32], [bodies, count]: [usize; 2]) 
         let scaled: Vec<f32> = forces.iter().map(|force| force / bodies as f32).collect();
         verify("the forces", &scaled, 1e-3, |at| force(at) / bodies as f32)
     };
-    let check = |forces: &[f32], is_exact| if is_exact { verify("the forces", forces, 0.0, force) } else { roughly(forces, false) };
+    let check = |forces: &[f32], is_exact| {
+        if is_exact { verify("the forces", forces, 0.0, force) } else { roughly(forces, false) }
+    };
     let plain = Hand::plain("nbody", [bodies, 1], [128, 1]);
     let work = Work { name: format!("n-body, {bodies}"), len, sizes, verify: &check };
-    bench.compare(&work, [len, 0], |at, _, out| nbody(at, out).run(), &[plain.within(1.1), plain.in_cuda()])?;
-    let work = Work { name: format!("n-body with fast_math, {bodies}"), len, sizes, verify: &roughly };
+    bench.compare(
+        &work,
+        [len, 0],
+        |at, _, out| nbody(at, out).run(),
+        &[plain.within(1.1), plain.in_cuda()],
+    )?;
+    let work =
+        Work { name: format!("n-body with fast_math, {bodies}"), len, sizes, verify: &roughly };
     let relaxed = Hand { label: "relaxed OpenCL", by: By::Relaxed, ..plain };
-    bench.compare(&work, [len, 0], |at, _, out| fast_nbody(at, out).run(), &[relaxed.within(1.1)])?;
+    bench.compare(
+        &work,
+        [len, 0],
+        |at, _, out| fast_nbody(at, out).run(),
+        &[relaxed.within(1.1)],
+    )?;
 
     let (check, plain) = (elements(0.0, primality_at), Hand::plain("primes", [count, 1], [128, 1]));
-    let work = Work { name: format!("primes, {count}"), len: count, sizes: [count as i32, 0, 0], verify: &check };
-    bench.compare(&work, [0, 0], |_, _, out| primes(out).run(), &[plain.within(1.05), plain.in_cuda()])
+    let work = Work {
+        name: format!("primes, {count}"),
+        len: count,
+        sizes: [count as i32, 0, 0],
+        verify: &check,
+    };
+    bench.compare(
+        &work,
+        [0, 0],
+        |_, _, out| primes(out).run(),
+        &[plain.within(1.05), plain.in_cuda()],
+    )
 }

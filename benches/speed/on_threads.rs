@@ -39,12 +39,20 @@ pub fn run(table: &Table) -> Outcome {
 
     let (shape @ [width, height, side], filter) = (std::hint::black_box([768, 768, 15]), &y[..225]);
     let ours = |out: &mut Vec<f32>| blur(a, filter, width, height, side, out).on(threads).run();
-    compare(table, ("blur, 768 x 768, 15 x 15", n * n, Some(0.5)), ours, each(|at| blurred_at(a, filter, shape, at)))?;
+    compare(
+        table,
+        ("blur, 768 x 768, 15 x 15", n * n, Some(0.5)),
+        ours,
+        each(|at| blurred_at(a, filter, shape, at)),
+    )?;
 
     let positions = &x[..3 * 8192];
     let ours = |out: &mut Vec<f32>| nbody(positions, out).on(threads).run();
     compare(table, ("n-body, 8192", positions.len(), Some(0.25)), ours, |forces| {
-        forces.par_chunks_mut(3).enumerate().for_each(|(body, force)| force.copy_from_slice(&force_on(positions, body)));
+        forces
+            .par_chunks_mut(3)
+            .enumerate()
+            .for_each(|(body, force)| force.copy_from_slice(&force_on(positions, body)));
     })?;
 
     let ours = |out: &mut Vec<f32>| primes(out).on(threads).run();
@@ -52,7 +60,12 @@ pub fn run(table: &Table) -> Outcome {
 
     let taps = &y[..101];
     let ours = |out: &mut Vec<f32>| fir(&x, taps, out).on(threads).run();
-    compare(table, ("filter, 1,000,003 x 101 taps", 1_000_003, None), ours, each(|at| filtered_at(&x, taps, at)))?;
+    compare(
+        table,
+        ("filter, 1,000,003 x 101 taps", 1_000_003, None),
+        ours,
+        each(|at| filtered_at(&x, taps, at)),
+    )?;
 
     let (side, grid) = (std::hint::black_box(2001), &x[..2001 * 2001]);
     let ours = |out: &mut Vec<f32>| stencil(grid, side, side, out).on(threads).run();
@@ -68,14 +81,24 @@ pub fn run(table: &Table) -> Outcome {
 
 fn streams(table: &Table, x: &[f32], y: &[f32]) -> Outcome {
     let threads = &Device::threads();
-    for (work, len, repeats) in [("saxpy, 2^24", STREAM, 1), ("saxpy, 1000 launches of 1000", 1000, 1000)] {
+    for (work, len, repeats) in
+        [("saxpy, 2^24", STREAM, 1), ("saxpy, 1000 launches of 1000", 1000, 1000)]
+    {
         if table.wants(work) {
             let (x, mut sums) = (&x[..len], y[..len].to_vec());
             saxpy(2.0, x, &mut sums).on(threads).run()?;
             verify(work, &sums, 0.0, |at| y[at] + 2.0 * x[at])?;
-            let ours = median(|| (0..repeats).try_for_each(|_| saxpy(2.0, x, &mut sums).on(threads).run().map(drop)))?;
+            let ours = median(|| {
+                (0..repeats).try_for_each(|_| saxpy(2.0, x, &mut sums).on(threads).run().map(drop))
+            })?;
             let mut rayon = || sums.par_iter_mut().zip(x).for_each(|(y, x)| *y += 2.0 * x);
-            table.row(work, ours, "rayon", median_of(|| (0..repeats).for_each(|_| rayon())), Some(1.1));
+            table.row(
+                work,
+                ours,
+                "rayon",
+                median_of(|| (0..repeats).for_each(|_| rayon())),
+                Some(1.1),
+            );
         }
     }
     if table.wants("sum") {
@@ -84,7 +107,13 @@ fn streams(table: &Table, x: &[f32], y: &[f32]) -> Outcome {
             sum(x, &mut total).on(threads).run().map(|_| total)
         };
         verify("sum", &[ours()?], 1e-5, |_| exact_sum(x))?;
-        table.row("sum, 2^24", median(ours)?, "rayon", median_of(|| x.par_iter().sum::<f32>()), Some(1.1));
+        table.row(
+            "sum, 2^24",
+            median(ours)?,
+            "rayon",
+            median_of(|| x.par_iter().sum::<f32>()),
+            Some(1.1),
+        );
     }
     if table.wants("histogram") {
         let ours = || {
@@ -92,7 +121,13 @@ fn streams(table: &Table, x: &[f32], y: &[f32]) -> Outcome {
             histogram(x, &mut bins).on(threads).run().map(|_| bins)
         };
         require(ours()? == rayon_histogram(x), "histogram")?;
-        table.row("histogram, 2^24", median(ours)?, "rayon", median_of(|| rayon_histogram(x)), Some(1.1));
+        table.row(
+            "histogram, 2^24",
+            median(ours)?,
+            "rayon",
+            median_of(|| rayon_histogram(x)),
+            Some(1.1),
+        );
     }
     Ok(())
 }

@@ -30,6 +30,17 @@ fn status(status: Option<i32>) -> Outcome {
     checked(if status == Some(0) { Ok(()) } else { Err(status.unwrap_or(-1)) })
 }
 
+impl Driver {
+    /// A buffer of pinned host memory, and its address.
+    fn pinned(&self, bytes: usize) -> Outcome<(*mut c_void, *mut c_void)> {
+        let (flags, mut error) = (CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, 0);
+        // SAFETY: the driver allocates the memory.
+        let memory = checked(unsafe { create_buffer(self.handles.context, flags, bytes, null_mut()) })?;
+        let mapped = self.api.clEnqueueMapBuffer(self.queue, memory, 1, 3, 0, bytes, 0, null(), null_mut(), &raw mut error);
+        status(Some(error)).and(Ok((memory, mapped.ok_or("no mapping")?)))
+    }
+}
+
 #[kernel]
 fn gather(from: &[f32], at: &[u32], into: &mut [f32]) {
     let i = global_id(0);
@@ -37,7 +48,8 @@ fn gather(from: &[f32], at: &[u32], into: &mut [f32]) {
 }
 
 pub fn run(table: &Table, device: &Device) -> Outcome {
-    let (api, handles) = (cl3::load_library().as_ref().map_err(|_| "no OpenCL")?, raw::handles(device)?);
+    let (api, handles) =
+        (cl3::load_library().as_ref().map_err(|_| "no OpenCL")?, raw::handles(device)?);
     // SAFETY: the handles are the device's own.
     let queue = checked(unsafe { create_command_queue(handles.context, handles.device, 0) })?;
     let driver = Driver { api, handles, queue };
@@ -52,33 +64,62 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
 
 fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     let source = "__kernel void add(__global const float* x, __global float* y) { y[get_global_id(0)] += 2 * x[get_global_id(0)]; }";
-    let program = checked(cl3::program::create_program_with_source(driver.handles.context, &[source]))?;
+    let program =
+        checked(cl3::program::create_program_with_source(driver.handles.context, &[source]))?;
     checked(cl3::program::build_program(program, &[driver.handles.device], c"", None, null_mut()))?;
     let kernel = checked(cl3::kernel::create_kernel(program, c"add"))?;
     let (x, mut y) = (Buffer::from_slice(device, &[1.0; ITEMS])?, Buffer::zeroed(device, ITEMS)?);
     let theirs = Buffer::from_slice(device, &[0.0f32; ITEMS])?;
     for (at, memory) in (0..).zip([raw::memory(&x)?, raw::memory(&theirs)?]) {
-        status(driver.api.clSetKernelArg(kernel, at, size_of_val(&memory), (&raw const memory).cast()))?;
+        status(driver.api.clSetKernelArg(
+            kernel,
+            at,
+            size_of_val(&memory),
+            (&raw const memory).cast(),
+        ))?;
     }
+    let launch = || status(driver.api.clEnqueueNDRangeKernel(driver.queue, kernel, 1, null(), &ITEMS, &ITEMS, 0, null(), null_mut()));
+    let checked_finish = || checked(finish(driver.queue));
     let by_hand = |batches: usize, launches: usize| {
-        let launch = || status(driver.api.clEnqueueNDRangeKernel(driver.queue, kernel, 1, null(), &ITEMS, &ITEMS, 0, null(), null_mut()));
-        median(|| (0..batches).try_for_each(|_| (0..launches).try_for_each(|_| launch()).and_then(|()| checked(finish(driver.queue)))))
+        median(|| {
+            (0..batches).try_for_each(|_| {
+                (0..launches)
+                    .try_for_each(|_| launch())
+                    .and_then(|()| checked_finish())
+            })
+        })
     };
 
     let mut count = 0.0;
     let queued = median(|| {
         count += LAUNCHES as f32;
-        (0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).enqueue()).and_then(|()| device.sync())
+        (0..LAUNCHES)
+            .try_for_each(|_| saxpy(2.0, &x, &mut y).enqueue())
+            .and_then(|()| device.sync())
     })?;
     require(y.to_vec()? == [2.0 * count; ITEMS], "queued launches")?;
-    table.row("1000 queued launches", queued, "the driver's calls", by_hand(1, LAUNCHES)?, Some(1.1));
+    table.row(
+        "1000 queued launches",
+        queued,
+        "the driver's calls",
+        by_hand(1, LAUNCHES)?,
+        Some(1.1),
+    );
 
-    let (waited, theirs) = (median(|| (0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).run().map(drop)))?, by_hand(LAUNCHES, 1)?);
+    let (waited, theirs) = (
+        median(|| (0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).run().map(drop)))?,
+        by_hand(LAUNCHES, 1)?,
+    );
     table.row("1000 launches and waits", waited, "the driver's calls", theirs, Some(1.2));
     let at = Buffer::zeroed(device, ITEMS)?;
-    let checked = median(|| (0..LAUNCHES).try_for_each(|_| gather(&x, &at, &mut y).over(ITEMS).run().map(drop)))?;
+    let faulting = median(|| {
+        (0..LAUNCHES).try_for_each(|_| gather(&x, &at, &mut y).over(ITEMS).run().map(drop))
+    })?;
     require(y.to_vec()? == [1.0; ITEMS], "launches that can fault")?;
-    table.row("1000 launches that can fault, and waits", checked, "the driver's calls, unchecked", theirs, Some(1.2));
+    let (record, pinned) = (raw::memory(&at)?, driver.pinned(64)?.1);
+    let read = || status(driver.api.clEnqueueReadBuffer(driver.queue, record, 0, 0, 64, pinned, 0, null(), null_mut()));
+    let theirs = median(|| (0..LAUNCHES).try_for_each(|_| launch().and(read()).and(checked_finish())))?;
+    table.row("1000 launches that can fault, and waits", faulting, "the driver's calls, reading a record", theirs, Some(1.2));
 
     let mut graph = Graph::new();
     let x = graph.array("x", vec![1.0; ITEMS], Upload::First, Download::OnDemand);
@@ -88,7 +129,13 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     plan.on(device).execute()?;
     require(plan.download(&y, ..)? == [2.0 * TASKS as f32; ITEMS], "the plan")?;
     let ours = median(|| (0..10).try_for_each(|_| plan.execute().map(drop)))?;
-    table.row("10 executions of a plan of 100 tasks", ours, "the driver's calls", by_hand(10, TASKS)?, Some(1.2));
+    table.row(
+        "10 executions of a plan of 100 tasks",
+        ours,
+        "the driver's calls",
+        by_hand(10, TASKS)?,
+        Some(1.2),
+    );
     Ok(())
 }
 
@@ -100,15 +147,40 @@ fn copies(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     let down = median(|| buffer.read(0, &mut back))?;
     require(back == data, "the round trip")?;
 
-    let (Driver { api, queue, handles }, memory, mut error) = (*driver, raw::memory(&buffer)?, 0);
-    // SAFETY: the driver allocates the memory.
-    let pinned = checked(unsafe { create_buffer(handles.context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, null_mut()) })?;
-    let mapped = api.clEnqueueMapBuffer(queue, pinned, 1, 3, 0, bytes, 0, null(), null_mut(), &raw mut error).ok_or("no mapping")?;
-    status(Some(error))?;
+    let (Driver { api, queue, .. }, memory, (pinned, mapped)) = (*driver, raw::memory(&buffer)?, driver.pinned(bytes)?);
     let finished = |result| status(result).and_then(|()| checked(finish(queue)));
-    let write = |host| median(|| finished(api.clEnqueueWriteBuffer(queue, memory, 1, 0, bytes, host, 0, null(), null_mut())));
-    let read = |host| median(|| finished(api.clEnqueueReadBuffer(queue, memory, 1, 0, bytes, host, 0, null(), null_mut())));
-    let [upload, download] = ["upload", "download"].map(|way| format!("{way} {} MiB of a Vec", bytes >> 20));
+    let write = |host| {
+        median(|| {
+            finished(api.clEnqueueWriteBuffer(
+                queue,
+                memory,
+                1,
+                0,
+                bytes,
+                host,
+                0,
+                null(),
+                null_mut(),
+            ))
+        })
+    };
+    let read = |host| {
+        median(|| {
+            finished(api.clEnqueueReadBuffer(
+                queue,
+                memory,
+                1,
+                0,
+                bytes,
+                host,
+                0,
+                null(),
+                null_mut(),
+            ))
+        })
+    };
+    let [upload, download] =
+        ["upload", "download"].map(|way| format!("{way} {} MiB of a Vec", bytes >> 20));
     table.row(&download, down, "the driver, plainly", read(back.as_mut_ptr().cast())?, None);
     table.row(&download, down, "the driver, to pinned memory", read(mapped)?, Some(1.0 / 0.6));
     table.row(&upload, up, "the driver, plainly", write(data.as_ptr().cast())?, None);

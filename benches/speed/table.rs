@@ -62,7 +62,9 @@ impl Table {
     /// The targets are for GPUs and for threads, and so are left out for other OpenCL devices.
     pub fn section(&mut self, device: &str, has_targets: bool) {
         self.has_targets = has_targets;
-        println!("\n{device}\n\n| Work | Ours, ms | Baseline | Its ms | Ours / its | Target | |\n|---|--:|---|--:|--:|--:|---|");
+        println!(
+            "\n{device}\n\n| Work | Ours, ms | Baseline | Its ms | Ours / its | Target | |\n|---|--:|---|--:|--:|--:|---|"
+        );
     }
 
     /// `target` is the most that our time may be, as a multiple of the baseline's.

@@ -50,7 +50,9 @@ pub fn rayon_histogram(x: &[f32]) -> [u32; BINS] {
         part.iter().for_each(|value| bins[(value * 256.0) as usize] += 1);
         bins
     };
-    x.par_chunks(1 << 16).map(count).reduce(|| [0; BINS], |a, b| std::array::from_fn(|at| a[at] + b[at]))
+    x.par_chunks(1 << 16)
+        .map(count)
+        .reduce(|| [0; BINS], |a, b| std::array::from_fn(|at| a[at] + b[at]))
 }
 
 #[kernel]
@@ -94,7 +96,14 @@ pub fn product_at(a: &[f32], b: &[f32], n: usize, at: usize) -> f32 {
 }
 
 #[kernel]
-pub fn blur(image: &[f32], filter: &[f32], width: i32, height: i32, side: i32, blurred: &mut [f32]) {
+pub fn blur(
+    image: &[f32],
+    filter: &[f32],
+    width: i32,
+    height: i32,
+    side: i32,
+    blurred: &mut [f32],
+) {
     #[parallel]
     for row in 0..height {
         #[parallel]
@@ -113,7 +122,12 @@ pub fn blur(image: &[f32], filter: &[f32], width: i32, height: i32, side: i32, b
     }
 }
 
-pub fn blurred_at(image: &[f32], filter: &[f32], [width, height, side]: [i32; 3], at: usize) -> f32 {
+pub fn blurred_at(
+    image: &[f32],
+    filter: &[f32],
+    [width, height, side]: [i32; 3],
+    at: usize,
+) -> f32 {
     let (row, column, mut sum) = (at as i32 / width, at as i32 % width, 0.0);
     for down in -side / 2..=side / 2 {
         for right in -side / 2..=side / 2 {
@@ -198,8 +212,13 @@ pub fn stencil(grid: &[f32], width: usize, height: usize, next: &mut [f32]) {
 }
 
 pub fn stencil_at(grid: &[f32], width: usize, at: usize) -> f32 {
-    let is_inside = at >= width && at + width < grid.len() && (1..width - 1).contains(&(at % width));
-    if is_inside { 0.25 * (grid[at - width] + grid[at - 1] + grid[at + 1] + grid[at + width]) } else { 0.0 }
+    let is_inside =
+        at >= width && at + width < grid.len() && (1..width - 1).contains(&(at % width));
+    if is_inside {
+        0.25 * (grid[at - width] + grid[at - 1] + grid[at + 1] + grid[at + width])
+    } else {
+        0.0
+    }
 }
 
 #[kernel]

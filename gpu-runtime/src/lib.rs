@@ -35,6 +35,7 @@ extern crate self as gpu_runtime;
 mod array;
 mod backend;
 mod buffer;
+mod crowd;
 mod device;
 mod error;
 mod graph;
@@ -50,6 +51,8 @@ mod value;
 pub mod math;
 pub mod random;
 pub mod raw;
+#[cfg(feature = "timely")]
+pub mod timely;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing;

@@ -9,6 +9,12 @@ const MOST_ITEMS: u128 = 1 << 40;
 /// The most work-items in a group. OpenCL devices allow fewer.
 pub const LARGEST_GROUP: usize = 1 << 16;
 
+/// As `[0, 1, 2].map(of)`, which the compiler does not inline.
+#[inline(always)]
+pub fn per_dimension<T>(mut of: impl FnMut(usize) -> T) -> [T; 3] {
+    [of(0), of(1), of(2)]
+}
+
 /// The size of a range or of a group: `n`, `[width, height]` or `[width, height, depth]`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Extent {
@@ -97,7 +103,7 @@ impl Tile {
     }
 
     pub(crate) fn size(&self) -> [usize; 3] {
-        [0, 1, 2].map(|dimension| self.range(dimension).len())
+        per_dimension(|dimension| self.range(dimension).len())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -122,7 +128,7 @@ impl Tile {
 
     /// How many pieces of at most this size it has in each dimension.
     pub(crate) fn counts(&self, piece: [usize; 3]) -> [usize; 3] {
-        [0, 1, 2].map(|dimension| self.range(dimension).len().div_ceil(piece[dimension]))
+        per_dimension(|dimension| self.range(dimension).len().div_ceil(piece[dimension]))
     }
 
     /// One of its pieces of at most this size, counted with dimension 0 fastest.
@@ -130,10 +136,10 @@ impl Tile {
         let counts = self.counts(size);
         let at =
             [number % counts[0], number / counts[0] % counts[1], number / counts[0] / counts[1]];
-        let start = [0, 1, 2].map(|it| self.start[it] + at[it] * size[it]);
+        let start = per_dimension(|it| self.start[it] + at[it] * size[it]);
         Self {
             start,
-            end: [0, 1, 2].map(|it| self.end[it].min(start[it].saturating_add(size[it]))),
+            end: per_dimension(|it| self.end[it].min(start[it].saturating_add(size[it]))),
         }
     }
 

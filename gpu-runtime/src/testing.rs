@@ -1,6 +1,6 @@
 //! Hooks for this project's own tests, behind the `testing` feature. They are not a stable API.
 
-use crate::{Launch, Variant, lock};
+use crate::{Launch, lock};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -31,7 +31,7 @@ pub(crate) fn count_build() {
 }
 
 /// No kernel has more variants than this.
-pub const VARIANTS: usize = 4;
+pub const VARIANTS: usize = 5;
 
 /// Runs the variant at this position where the proof and the range allow it. The checked one is 0.
 pub fn with_variant(mut launch: Launch<'_>, position: usize) -> Launch<'_> {
@@ -39,14 +39,5 @@ pub fn with_variant(mut launch: Launch<'_>, position: usize) -> Launch<'_> {
     launch
 }
 
-pub(crate) fn variants_override(_: bool) -> Option<Vec<Variant>> {
-    let text = std::env::var("GPU_RUNTIME_VARIANTS").ok()?;
-    Some(
-        text.split(',')
-            .map(|it| {
-                let n: Vec<usize> = it.split('x').map(|n| n.parse().unwrap()).collect();
-                Variant { fast: true, lanes: [n[0], n[1]], stride: n[2], narrow: n[3] == 1 }
-            })
-            .collect(),
-    )
-}
+/// The method table, as the manual shows it.
+pub const METHOD_LIST: &str = gpu_macros::operations!(list);

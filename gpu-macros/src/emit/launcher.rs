@@ -150,7 +150,7 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
             Param::Array(id) if body.checked.function.arrays[*id].role == Role::Read => {
                 quote_spanned!(span=> let #holder = #source.__capture();)
             }
-            Param::Array(_) => quote_spanned!(span=> #[allow(unused_mut)] let mut #holder = #source.__capture_mut();),
+            Param::Array(_) => quote_spanned!(span=> let #holder = #source.__capture_mut();),
         }
     });
     let captures: TokenStream = captures.collect();

@@ -61,7 +61,7 @@ fn default_primitive(primitive: &Primitive) -> TokenStream {
         primitive.meanings[0].1.parse().unwrap_or_default()
     } else {
         let message = format!("kernels do not support `{name}` on this type");
-        quote!(const { panic!(#message) })
+        quote!(missing!(#message))
     };
     quote!(#signature { #body })
 }

@@ -103,7 +103,7 @@ impl Lower {
             position
         });
         let capture = &self.captures.found[position];
-        self.edits.capture(bare(node), &capture.holder, is_array);
+        self.edits.capture(bare(node), &capture.holder);
         capture.param
     }
 }

@@ -1,11 +1,13 @@
 //! Reads `gpu!(|i| ..)`.
 
 use super::capture::{Capture, Captures};
+use super::grouping::ShowBrackets;
 use super::lower::{Form, Lower};
 use super::{Checked, Errors, limits};
-use crate::ir::Id;
+use crate::ir::{Id, Param};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
+use syn::visit_mut::VisitMut;
 
 pub struct Closure {
     /// The path of the runtime's hidden module.
@@ -35,7 +37,8 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
         let expr: syn::Expr = input.parse()?;
         input.parse::<Option<syn::Token![,]>>().map(|_| expr)
     };
-    let expr = syn::parse::Parser::parse2(parser, tokens)?;
+    let mut expr = syn::parse::Parser::parse2(parser, tokens)?;
+    ShowBrackets.visit_expr_mut(&mut expr);
     let closure = match super::lower::bare(&expr) {
         syn::Expr::Closure(it) if (1..=3).contains(&it.inputs.len()) => it,
         _ => return Err(syn::Error::new_spanned(expr, usage).into()),
@@ -61,6 +64,8 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
     let mut lower = read(arrays, &block);
     let captures = std::mem::take(&mut lower.captures.found);
     let ids = closure.inputs.iter().map(|id| quote!(let #id = 0usize;));
-    let checked = lower.finish(|body| quote!(|| -> () { #(#ids)* #body }), &mut block)?;
+    let arrays = captures.iter().filter(|it| matches!(it.param, Param::Array(_))).map(|it| &it.holder);
+    let stand_ins = quote!(#(#[allow(unused_mut)] let mut #arrays = #arrays.stand_in();)*);
+    let checked = lower.finish(|body| quote!(|| -> () { #stand_ins #(#ids)* #body }), &mut block)?;
     Ok(ClosureBody { checked, captures, dimensions: closure.inputs.len() })
 }

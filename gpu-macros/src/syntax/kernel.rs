@@ -1,5 +1,6 @@
 //! Reads a `#[kernel]` function.
 
+use super::grouping::ShowBrackets;
 use super::lower::{Form, Lower};
 use super::options::Options;
 use super::signature::{Generics, Input, witness_inputs};
@@ -7,6 +8,7 @@ use super::{Checked, Errors, limits, nest};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
 
 /// A kernel whose signature could be read, whatever its body holds.
 pub struct Kernel {
@@ -24,7 +26,10 @@ pub struct Kernel {
 pub fn parse_function(item: TokenStream, attribute: &str) -> Result<syn::ItemFn, Errors> {
     limits::check(item.clone())?;
     match syn::parse2(item)? {
-        syn::Item::Fn(function) => Ok(function),
+        syn::Item::Fn(mut function) => {
+ ShowBrackets.visit_item_fn_mut(&mut function);
+ Ok(function)
+}
         _ => {
             let message = format!("`#[{attribute}]` goes on a free function with a body");
             Err(syn::Error::new(proc_macro2::Span::call_site(), message).into())

@@ -6,7 +6,7 @@ use super::source::Source;
 use super::witness::Edits;
 use super::{Checked, Errors};
 use crate::analysis;
-use crate::ir::{Block, Expr, ExprKind, Function, Origin, Place, Site, SiteId, Stmt, Ty, VarId};
+use crate::ir::{ArrayId, Block, Expr, ExprKind, Function, Origin, Place, Site, SiteId, Stmt, Ty, VarId};
 use crate::operations::Needs;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
@@ -38,6 +38,8 @@ pub struct Lower {
     pub edits: Edits,
     pub captures: Captures,
     pub source: Source,
+    /// The parameters of a helper that are `&[T; N]`, and so can be copied whole.
+    pub fixed_arrays: Vec<ArrayId>,
     /// The types in the signature, as written.
     pub declared_types: Vec<(String, Ty)>,
 }
@@ -58,6 +60,7 @@ impl Lower {
             captures: Captures::default(),
             source: Source::default(),
             declared_types: Vec::new(),
+            fixed_arrays: Vec::new(),
         }
     }
 

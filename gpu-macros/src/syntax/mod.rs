@@ -11,6 +11,7 @@ mod capture;
 mod closure;
 mod control;
 mod expr;
+mod grouping;
 mod helper;
 mod kernel;
 mod limits;

@@ -4,7 +4,7 @@ use super::lower::{Form, Lower, bare, dereferenced, ident_of};
 use super::refusal;
 use super::scope::{Binding, among_items};
 use crate::ir::{
-    ArrayId, ArrayRef, Constant, Element, Expr, ExprKind, Origin, Place, Role, Root, Ty,
+    ArrayId, ArrayRef, Constant, Element, Expr, ExprKind, Order, Origin, Place, Role, Root, Steps, Stmt, Ty,
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -140,10 +140,29 @@ impl Lower {
     pub fn dereference(&mut self, node: &syn::Expr, operand: &syn::Expr) -> Option<Expr> {
         let before = self.refusals();
         match self.array_param(operand) {
+            Some(id) if self.fixed_arrays.contains(&id) => Some(self.copy_out(node, id)),
             Some(id) => self.misused_array(node, id),
             None if self.refusals() > before => None,
             None => self.refuse(node, refusal::REFERENCES),
         }
+    }
+
+    /// `*array`, for a helper's `&[T; N]`.
+    fn copy_out(&mut self, node: &syn::Expr, array: ArrayId) -> Expr {
+        let ty = self.witnessed(node);
+        let copy = self.temporary(ty, None);
+        self.copy_elements(ArrayRef::Param(array), ArrayRef::Place(copy.clone()), array, node.span());
+        self.place_value(&copy)
+    }
+
+    /// Copies one array to another, of which one is the parameter `array`.
+    pub fn copy_elements(&mut self, from: ArrayRef, into: ArrayRef, array: ArrayId, span: Span) {
+        let (ty, start) = (self.function.arrays[array].element, self.literal("usize", 0));
+        let var = self.function.add_variable(None, start.ty, false);
+        let end = Expr::new(start.ty, ExprKind::Len(ArrayRef::Param(array)));
+        let [from, into] = [from, into].map(|side| self.element_at(side, ty, self.function.read(var), span));
+        let steps = Steps { var, start, end, inclusive: false, step: None, order: Order::Up };
+        self.block.push(Stmt::For(steps, vec![Stmt::Store(into, Expr::new(ty, ExprKind::Load(from)))]));
     }
 
     pub fn misused_array<T>(&mut self, node: impl ToTokens, id: ArrayId) -> Option<T> {

@@ -249,6 +249,9 @@ impl Lower {
         let id = self.function.arrays.len();
         self.function.arrays.push(Array { name: Name::of(name).text, element, role });
         self.function.params.push(Param::Array(id));
+        if is_helper && !matches!(pointee, Type::Slice(_)) {
+            self.fixed_arrays.push(id);
+        }
         self.scope.bind(name, Binding::Array(id));
         Some(InputKind::Array(role, passed))
     }

@@ -4,7 +4,7 @@
 //! few expressions are wrapped in slots, which learn their types. Lowering names the nodes to
 //! change by address, so the tree must not move between lowering and [`Edits::apply`].
 
-use super::lower::is_capitalised;
+use super::lower::{bare, is_capitalised};
 use crate::ir::{Origin, Slots};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -69,11 +69,8 @@ impl Edits {
         self.exprs.insert(Self::address(node), Edit::Call(callee));
     }
 
-    pub fn capture(&mut self, node: &syn::Expr, holder: &Ident, is_array: bool) {
-        let span = Span::call_site().located_at(node.span());
-        let stand_in =
-            if is_array { quote_spanned!(span=> #holder.stand_in()) } else { quote!(#holder) };
-        self.exprs.insert(Self::address(node), Edit::Capture(stand_in));
+    pub fn capture(&mut self, node: &syn::Expr, holder: &Ident) {
+        self.exprs.insert(Self::address(node), Edit::Capture(located(&quote!(#holder), node.span())));
     }
 
     pub fn keep_macro(&mut self, mac: &syn::Macro, arguments: Vec<syn::Expr>) {
@@ -113,7 +110,13 @@ impl Rewrite<'_> {
 impl VisitMut for Rewrite<'_> {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         let (address, span) = (Edits::address(expr), Span::call_site().located_at(expr.span()));
+        let is_captured = |inner: &syn::Expr| matches!(self.edits.exprs.get(&Edits::address(bare(inner))), Some(Edit::Capture(_)));
+        let borrows_capture = matches!(expr, syn::Expr::Reference(it) if is_captured(&it.expr));
         visit_mut::visit_expr_mut(self, expr);
+        // A captured array's stand-in is a reference already.
+        if let (true, syn::Expr::Reference(syn::ExprReference { expr: inner, .. })) = (borrows_capture, &mut *expr) {
+            **inner = syn::Expr::Verbatim(quote_spanned!(span=> *#inner));
+        }
         let edited = match (self.edits.exprs.get(&address), &*expr) {
             (Some(Edit::Capture(stand_in)), _) => Some(stand_in.clone()),
             (Some(Edit::Call(callee)), syn::Expr::Call(call)) => self.helper_call(call, *callee),

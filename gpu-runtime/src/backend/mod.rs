@@ -9,7 +9,7 @@ use crate::proof::Proof;
 use crate::range::Tile;
 use crate::source::Variant;
 use std::ffi::c_void;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 /// From this size a copy may wait for the device and use the thread pool.
@@ -20,6 +20,8 @@ pub const FAULT_SLOTS: usize = 64;
 /// Memory of a back end, which alone knows what the handle is.
 pub struct Block {
     pub handle: *mut c_void,
+    /// Tells it from every other block, since a driver may use a handle again. It is never 0.
+    pub serial: u64,
     pub capacity: usize,
     /// Whether it is host memory that the back end uses in place.
     pub is_borrowed: bool,
@@ -34,7 +36,8 @@ unsafe impl Sync for Block {}
 
 impl Block {
     pub fn new(handle: *mut c_void, capacity: usize, is_borrowed: bool) -> Self {
-        Self { handle, capacity, is_borrowed, last_use: AtomicU64::new(0) }
+        static MADE: AtomicU64 = AtomicU64::new(1);
+        Self { handle, serial: MADE.fetch_add(1, Ordering::Relaxed), capacity, is_borrowed, last_use: AtomicU64::new(0) }
     }
 }
 

@@ -9,6 +9,7 @@ use crate::device::{Session, chosen_by_environment, listed};
 use crate::launch::{self, Request, Skipped, Task};
 use crate::profile::{Probe, Recorder};
 use crate::{Device, Error, Profile, Result};
+use crate::value::Words;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -227,7 +228,7 @@ impl Plan {
         };
         let arrays = task.arrays.iter().filter_map(part).map(source).collect();
         let options = launch::Options { is_profiled: self.is_profiled, ..task.options.clone() };
-        Request { instance: task.instance, words: task.words.clone(), arrays, options }
+        Request { instance: task.instance, words: Words::from_slice(&task.words), arrays, options }
     }
 
     fn submit(

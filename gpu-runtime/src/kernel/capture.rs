@@ -30,9 +30,10 @@ impl<T: Scalar> Captured<'_> for T {
     }
 }
 
-pub struct CapturedArray<'a, T, const WRITES: bool>(Argument<'a>, PhantomData<T>);
+/// `S` is the reference that it acts as in a witness.
+pub struct CapturedArray<'a, T, S>(Argument<'a>, PhantomData<(T, S)>);
 
-impl<'a, T, const WRITES: bool> Captured<'a> for CapturedArray<'a, T, WRITES> {
+impl<'a, T, S> Captured<'a> for CapturedArray<'a, T, S> {
     type Type = T;
 
     fn argument(self) -> Argument<'a> {
@@ -40,38 +41,39 @@ impl<'a, T, const WRITES: bool> Captured<'a> for CapturedArray<'a, T, WRITES> {
     }
 }
 
-impl<'a, T> CapturedArray<'a, T, false> {
-    /// In a witness: the slice that the array acts as.
-    pub fn stand_in(&self) -> &'a [T] {
-        stub()
-    }
-}
-
-impl<'a, T> CapturedArray<'a, T, true> {
-    /// In a witness: the slice that the array acts as.
-    pub fn stand_in(&mut self) -> &mut [T] {
+impl<T, S> CapturedArray<'_, T, S> {
+    pub fn stand_in(&self) -> S {
         stub()
     }
 }
 
 pub trait CaptureArray<T: Scalar>: Array<T> {
-    fn __capture(&self) -> CapturedArray<'_, T, false> {
+    /// A slice, unless the array has a fixed length that a helper may ask for.
+    type ActsAs: ?Sized;
+
+    fn __capture(&self) -> CapturedArray<'_, T, &Self::ActsAs> {
         CapturedArray(Array::argument(self), PhantomData)
     }
 }
 
-pub trait CaptureArrayMut<T: Scalar>: ArrayMut<T> {
-    fn __capture_mut(&mut self) -> CapturedArray<'_, T, true> {
+pub trait CaptureArrayMut<T: Scalar>: CaptureArray<T> + ArrayMut<T> {
+    fn __capture_mut(&mut self) -> CapturedArray<'_, T, &mut Self::ActsAs> {
         CapturedArray(ArrayMut::argument(self), PhantomData)
     }
 }
 
-impl<T: Scalar> CaptureArray<T> for [T] {}
-impl<T: Scalar> CaptureArray<T> for Buffer<T> {}
-impl<T: Scalar> CaptureArray<T> for BufferView<'_, T> {}
-impl<T: Scalar> CaptureArray<T> for BufferViewMut<'_, T> {}
-impl<T: Scalar> CaptureArray<T> for GraphArray<T> {}
-impl<T: Scalar> CaptureArrayMut<T> for [T] {}
-impl<T: Scalar> CaptureArrayMut<T> for Buffer<T> {}
-impl<T: Scalar> CaptureArrayMut<T> for BufferViewMut<'_, T> {}
-impl<T: Scalar> CaptureArrayMut<T> for GraphArray<T> {}
+macro_rules! as_slices {
+    ($($ty:ty),*) => {$(
+        impl<T: Scalar> CaptureArray<T> for $ty {
+            type ActsAs = [T];
+        }
+    )*};
+}
+
+as_slices!([T], Buffer<T>, BufferView<'_, T>, BufferViewMut<'_, T>, GraphArray<T>);
+
+impl<T: Scalar, const N: usize> CaptureArray<T> for [T; N] {
+    type ActsAs = Self;
+}
+
+impl<T: Scalar, A: CaptureArray<T> + ArrayMut<T> + ?Sized> CaptureArrayMut<T> for A {}

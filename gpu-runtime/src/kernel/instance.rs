@@ -58,7 +58,7 @@ impl Instance {
         K::kernel().instances.find(TypeId::of::<K>(), make)
     }
 
-    fn new(kernel: &'static KernelDefinition, main: Function, cpu: Bodies) -> Self {
+    pub(crate) fn new(kernel: &'static KernelDefinition, main: Function, cpu: Bodies) -> Self {
         let main = &*Box::leak(Box::new(main));
         let mut functions = vec![(main, 0)];
         let (mut next, mut sites) = (0, main.definition.sites.len());

@@ -31,7 +31,7 @@ impl Placed {
 pub struct Placement<'a> {
     device: &'a Device,
     probe: Probe<'a>,
-    placed: SmallVec<[Placed; 8]>,
+    placed: SmallVec<[Placed; 6]>,
     /// Whether the device may still be using the host's memory.
     is_busy: bool,
 }

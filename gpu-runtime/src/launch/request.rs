@@ -22,14 +22,14 @@ pub struct Request<'a> {
 
 /// A list that allocates only if it is long. Unlike a `SmallVec`, it lets `'a` be shortened.
 pub struct Sources<'a> {
-    few: [Source<'a>; 12],
+    few: [Source<'a>; 8],
     many: Vec<Source<'a>>,
     len: usize,
 }
 
 impl<'a> FromIterator<Source<'a>> for Sources<'a> {
     fn from_iter<I: IntoIterator<Item = Source<'a>>>(sources: I) -> Self {
-        let (mut few, mut sources) = ([Source::Value(0); 12], sources.into_iter().fuse());
+        let (mut few, mut sources) = ([Source::Value(0); 8], sources.into_iter().fuse());
         let len = few.iter_mut().zip(&mut sources).map(|(slot, source)| *slot = source).count();
         let many = sources
             .next()

@@ -116,7 +116,7 @@ impl Step {
             let setup = unsafe { run_setup(instance, words, arrays, passes.start) }?;
             (setup.words, Extent { size: setup.size, ..unknown })
         } else {
-            (words.clone(), options.range.unwrap_or(unknown))
+            (Words::from_slice(words), options.range.unwrap_or(unknown))
         };
         range
             .check(options.group, instance.is_grouped())

@@ -5,6 +5,7 @@ use super::form::Interval;
 use super::knowledge::Knowledge;
 use super::value::{Int, Known};
 use super::{Proof, Question};
+use crate::range::per_dimension;
 use crate::kernel::table::{Source, Step, Term};
 use crate::kernel::{Function, Instance};
 use std::collections::BTreeSet;
@@ -111,7 +112,7 @@ impl Ids {
             [2, 1, 0].map(|it| between(tile.start[it] / sizes[it], tile.end[it] / sizes[it]));
         let group = [2, 1, 0].map(|it| group[it].clone());
         let local = sizes.map(|size| between(0, size));
-        let global = [0, 1, 2].map(|it| {
+        let global = per_dimension(|it| {
             let exact = knowledge.sum(&local[it], sizes[it] as i128, &group[it]);
             knowledge.wrapped(exact, crate::value::ScalarType::Usize)
         });

@@ -91,7 +91,7 @@ impl Proof {
 #[derive(Default)]
 pub struct Proofs(Mutex<VecDeque<(Key, Arc<Proof>)>>);
 
-type Key = smallvec::SmallVec<[u64; 48]>;
+type Key = smallvec::SmallVec<[u64; 32]>;
 
 const REMEMBERED: usize = 16;
 
@@ -112,8 +112,10 @@ impl Proofs {
 /// Leaves out the floats, which no proof looks at.
 fn key(instance: &Instance, question: &Question) -> Key {
     let (Question { lens, size, tile, group, passes, .. }, mut words) = (question, question.words);
-    let sizes = [*lens, size, &tile.start, &tile.end, group, &[passes.start, passes.end]];
-    let mut key: Key = sizes.into_iter().flatten().map(|size| *size as u64).collect();
+    let mut key = Key::new();
+    for sizes in [*lens, size, &tile.start, &tile.end, group, &[passes.start, passes.end]] {
+        sizes.iter().for_each(|size| key.push(*size as u64));
+    }
     for (param, _) in instance.main().values() {
         let ty = &instance.main().types[param.slot];
         let value = words.split_off(..ty.word_count()).unwrap_or_default();

@@ -10,6 +10,7 @@ use super::holes::Scope;
 use super::prelude::Use;
 use super::program::Program;
 use crate::kernel::{Instance, Param, Role};
+use crate::range::per_dimension;
 use crate::value::ScalarType;
 
 /// The start of the `Launch` struct. Then come the length and offset of each array, then the values.
@@ -39,12 +40,12 @@ const HEADER: &str = "ulong start0, start1, start2, end0, end1, end2, size0, siz
 
 impl Header {
     pub fn words(&self) -> [u64; HEADER_WORDS] {
+        let Self { start, end, size, tiles, .. } = self;
         let mut words = [0; HEADER_WORDS];
-        let boxes =
-            [self.start, self.end, self.size, self.tiles, [self.share, self.partials, self.pass]];
-        let rest = [self.local_bins, self.upstream, self.slot as u64, self.task as u64];
-        let values = boxes.into_iter().flatten().map(|value| value as u64).chain(rest);
-        words.iter_mut().zip(values).for_each(|(word, value)| *word = value);
+        for (at, sizes) in [start, end, size, tiles, &[self.share, self.partials, self.pass]].into_iter().enumerate() {
+            words[3 * at..3 * at + 3].copy_from_slice(&per_dimension(|it| sizes[it] as u64));
+        }
+        words[15..].copy_from_slice(&[self.local_bins, self.upstream, self.slot as u64, self.task as u64]);
         words
     }
 }

@@ -133,6 +133,7 @@ impl Program<'_> {
                 call(&self.function(&callee), &[operands, &["fault".to_owned()]].concat())
             }
             (["fail", site], _) => self.fail(scope, number(site), operands),
+            (["unroll"], _) if variant.narrow && !variant.is_interleaved() && !scope.can_fail => "_Pragma(\"unroll 16\")".to_owned(),
             (["lanes"], _) => (variant.lanes[0] * variant.lanes[1]).to_string(),
             (["lane_id", "0"], _) if variant.lanes[0] > 1 => {
                 format!("(item.id0 + lane % {} * {})", variant.lanes[0], variant.stride)

@@ -1,9 +1,11 @@
 //! The forms in which a kernel is built. All give the same results.
 
-use crate::kernel::{Instance, Shape};
+use crate::kernel::{Instance, Role, Shape};
 
 /// Interleaving a work-item with more private memory than this would spill it.
 const MOST_INTERLEAVED_BYTES: usize = 64;
+/// A larger body is given fewer lanes, since it would take long to build and lack registers.
+const SMALL_BODY_VARIABLES: usize = 40;
 /// Neighbouring threads of a GPU touch neighbouring elements if their lanes are this far apart.
 const GPU_STRIDE: usize = 32;
 
@@ -13,7 +15,8 @@ const GPU_STRIDE: usize = 32;
 pub struct Variant {
     /// Whether it leaves out the provable checks.
     pub(crate) fast: bool,
-    /// Whether it computes indices in 32 bits, which needs all sizes to be below 2^31.
+    /// Whether it computes indices in 32 bits, which needs all sizes to be below 2^31. If it is
+    /// not interleaved, it also unrolls its innermost loops.
     pub(crate) narrow: bool,
     /// How many work-items one thread runs, in dimensions 0 and 1.
     pub(crate) lanes: [usize; 2],
@@ -33,22 +36,20 @@ impl Variant {
         };
         let narrow = Self { narrow: true, ..Self::PLAIN };
         let can_interleave = instance.private_bytes <= MOST_INTERLEAVED_BYTES;
+        let has_bins = instance.arrays.iter().any(|array| matches!(array.role, Role::Bins(_)));
+        let is_small = instance.main().definition.variables.len() <= SMALL_BODY_VARIABLES;
         let others = match (instance.kernel.shape, instance.kernel.used_dimensions) {
-            (Shape::Streaming, _) if can_interleave => {
-                vec![interleaved([if instance.reduces() { 8 } else { 4 }, 1], false)]
+            (Shape::Separate | Shape::Grouped, _) => vec![narrow],
+            _ if !can_interleave => vec![narrow],
+            (Shape::Streaming, _) if instance.reduces() => vec![interleaved([if has_bins || !is_small { 8 } else { 16 }, 1], false)],
+            (Shape::Streaming, _) => vec![interleaved([4, 1], false)],
+            (Shape::SharedLoop, 1) => vec![interleaved([8, 1], false), narrow],
+            (Shape::SharedLoop, _) if !for_gpu => vec![interleaved([8, 4], false)],
+            (Shape::SharedLoop, _) => {
+                let widest = is_small.then(|| interleaved([8, 8], true));
+                widest.into_iter().chain([interleaved([4, 4], true), interleaved([1, 4], false)]).collect()
             }
-            (Shape::SharedLoop, 1) if can_interleave => vec![interleaved([4, 1], false), narrow],
-            (Shape::SharedLoop, _) if can_interleave => {
-                vec![interleaved([4, 8], true), interleaved([1, 4], false)]
-            }
-            _ => vec![narrow],
         };
-        #[cfg(feature = "testing")]
-        let others = crate::testing::variants_override(for_gpu)
-            .filter(|_| {
-                can_interleave && !instance.main().definition.interleaved_template.is_empty()
-            })
-            .unwrap_or(others);
         [Self::CHECKED, Self::PLAIN].into_iter().chain(others).collect()
     }
 

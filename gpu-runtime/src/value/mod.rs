@@ -13,6 +13,14 @@ use smallvec::SmallVec;
 /// Scalars as the runtime passes them around: one word each, with signed integers extended.
 pub type Words = SmallVec<[u64; 16]>;
 
+/// A body that does not compile once it is used for a type.
+macro_rules! missing {
+    ($message:literal) => {{
+        const { assert!(size_of::<Self>() == usize::MAX, $message) };
+        unreachable!()
+    }};
+}
+
 /// A scalar, an array of scalars, or a tuple of values: all that a CPU body needs of its types.
 ///
 /// The `op_` functions are the primitives of the method table. A type that lacks one fails to
@@ -49,23 +57,23 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
 
     /// `value as U`.
     fn convert<U: Value>(_: Self) -> U {
-        const { panic!("kernels can only convert between scalars") }
+        missing!("kernels can only convert between scalars")
     }
 
     fn of_u64(_: u64) -> Self {
-        const { panic!("kernels can only convert between scalars") }
+        missing!("kernels can only convert between scalars")
     }
 
     fn of_i64(_: i64) -> Self {
-        const { panic!("kernels can only convert between scalars") }
+        missing!("kernels can only convert between scalars")
     }
 
     fn of_f32(_: f32) -> Self {
-        const { panic!("kernels can only convert between scalars") }
+        missing!("kernels can only convert between scalars")
     }
 
     fn of_f64(_: f64) -> Self {
-        const { panic!("kernels can only convert between scalars") }
+        missing!("kernels can only convert between scalars")
     }
 
     /// `[element; N]`, where `E` must be the element type.

@@ -4,7 +4,10 @@
 //! group, so the group votes ahead of each branch or round that leads to a barrier.
 
 use super::{Writer, hole};
-use crate::ir::{Argument, Block, Call, Expr, ExprKind, Order, Steps, Stmt, VarId};
+use crate::ir::{Argument, Block, Call, Expr, ExprKind, Order, Steps, Stmt, VarId, any_stmt};
+
+/// The longest body of a loop that a variant may unroll, counting its comments.
+const UNROLLED_STATEMENTS: usize = 32;
 
 impl Writer<'_> {
     /// `in_group_loop` says that the innermost loop holds a barrier.
@@ -146,8 +149,11 @@ impl Writer<'_> {
             (self.variable(steps.var), self.expr(&steps.start), self.expr(&steps.end));
         let (vote, alive) = if has_barrier { ("«vote_and»", "") } else { ("", "«and_alive»") };
         if (steps.order, steps.inclusive, &steps.step.as_ref().map(|_| ()))
-            == (Order::Up, false, &None)
-        {
+            == (Order::Up, false, &None) {
+            let is_fixed = matches!(steps.end.kind, ExprKind::Int(_) | ExprKind::Const(_));
+            if !(is_fixed || has_barrier || any_stmt(body, &Stmt::is_loop)) && body.len() <= UNROLLED_STATEMENTS {
+                self.line("«unroll»");
+            }
             self.line(format!(
                 "for ({ty} {name} = {start}; {vote}{name} < {end}{alive}; {name}++) {{"
             ));

@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 use super::view::{Access, View};
+use crate::range::per_dimension;
 use crate::backend::Job;
 use crate::kernel::Role;
 use crate::range::Tile;
@@ -75,7 +76,7 @@ impl<'a> Frame<'a> {
     #[inline(always)]
     pub fn group(&self, tile: &Tile) -> Group {
         let size = self.group;
-        let per_group = |of: [usize; 3]| [0, 1, 2].map(|it| of[it] / size[it]);
+        let per_group = |of: [usize; 3]| per_dimension(|it| of[it] / size[it]);
         Group { start: tile.start, size, id: per_group(tile.start), count: per_group(self.size) }
     }
 }

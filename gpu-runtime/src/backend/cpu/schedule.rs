@@ -7,7 +7,9 @@ use super::Body;
 use super::context::Context;
 use super::frame::Frame;
 use super::view::Access;
+use crate::range::per_dimension;
 use crate::backend::Job;
+use crate::crowd::together;
 use crate::kernel::{ArrayParam, Role};
 use crate::range::Tile;
 use crate::source::Variant;
@@ -58,17 +60,8 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<Variant> {
     let threads =
         if may_use_threads && wanted > 1 { rayon::current_num_threads().min(wanted) } else { 1 };
     let schedule = Schedule::new(job, wanted, threads);
-    let helpers = threads.min(schedule.chunks) - 1;
     // SAFETY: the caller's promise, and `Schedule::new` has chosen a body that the proof allows.
-    let work = || unsafe { schedule.work() };
-    if helpers == 0 {
-        work();
-    } else {
-        rayon::in_place_scope(|scope| {
-            (0..helpers).for_each(|_| scope.spawn(|_| work()));
-            work();
-        });
-    }
+    together(threads.min(schedule.chunks), |_| unsafe { schedule.work() });
     if let Some(fault) = lock(&schedule.fault).take() {
         return Err(fault);
     }
@@ -206,7 +199,7 @@ impl<'a> Schedule<'a> {
 fn chunk_size(tile: &Tile, unit: [usize; 3], wanted: usize) -> [usize; 3] {
     let counts = tile.counts(unit);
     let mut units_left = counts.iter().product::<usize>().div_ceil(wanted);
-    [0, 1, 2].map(|dimension| {
+    per_dimension(|dimension| {
         let taken = units_left.clamp(1, counts[dimension]);
         units_left /= counts[dimension];
         taken * unit[dimension]

@@ -39,7 +39,18 @@ pub struct Entry {
 pub struct State {
     /// The bytes of the `Launch` struct.
     pub launch: Vec<u8>,
+    pub given: Given,
     pub tuner: Tuner,
+}
+
+/// The arguments that the entry which ran last still has.
+#[derive(Default)]
+pub struct Given {
+    /// The address of its kernel; 0 while they are being changed.
+    pub kernel: usize,
+    pub launch: Vec<u8>,
+    /// The serial number of each array's block.
+    pub blocks: Vec<u64>,
 }
 
 impl Built {
@@ -89,7 +100,7 @@ impl Built {
             }
         };
         let state =
-            Mutex::new(State { launch: Vec::new(), tuner: Tuner::new(hash(key.as_bytes())) });
+            Mutex::new(State { launch: Vec::new(), given: Given::default(), tuner: Tuner::new(hash(key.as_bytes())) });
         Ok(Self { entries, fold, spare_local_bytes: local_bytes - instance.local_bytes(), state })
     }
 

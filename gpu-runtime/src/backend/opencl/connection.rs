@@ -27,6 +27,8 @@ pub struct Connection {
     pub pool: Pool,
     pub lanes: Lanes,
     pub queue: Queue,
+    /// Takes the place of the queue for a launch that is timed. Profiling slows every launch.
+    pub timed_queue: Queue,
     pub context: Context,
     /// How many commands have been queued, and how many of them are known to be done.
     queued: AtomicU64,
@@ -123,7 +125,7 @@ impl Connection {
             api,
             create!(api, clCreateContext(null(), 1, &raw const device.device.0, None, null_mut()))?,
         );
-        let queue = Queue::new(device, &context, CL_QUEUE_PROFILING_ENABLE)?;
+        let queue = Queue::new(device, &context, 0)?;
         let records = Mem::new(api, context.1, 0, RECORD_BYTES)?;
         queue.zero(records.1, RECORD_BYTES)?;
         Ok(Self {
@@ -133,6 +135,7 @@ impl Connection {
             pool: Pool::new(device, &context),
             lanes: Lanes::default(),
             queue,
+            timed_queue: Queue::new(device, &context, CL_QUEUE_PROFILING_ENABLE)?,
             context,
             queued: AtomicU64::new(0),
             finished: AtomicU64::new(0),

@@ -2,16 +2,20 @@
 
 use super::OpenCl;
 use super::api::{Event, Mem};
-use super::build::{Built, Entry, State};
+use super::build::{Built, Entry, Given, State};
 use super::choice::{Choice, candidates, group_for, parts};
 use super::connection::Connection;
-use super::tuner::{Timing, class};
+use super::tuner::class;
+use crate::range::per_dimension;
 use crate::backend::{Job, Ran, Watch};
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::source::Header;
+use crate::value::bytes_of;
 use crate::{Result, lock};
+use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use std::ptr::null_mut;
+use std::time::Duration;
 
 /// The most groups of one dispatch in each dimension: NVIDIA's limits, and ids that fit 32 bits.
 const MOST_GROUPS: [usize; 3] = [1 << 20, 65_535, 65_535];
@@ -24,43 +28,35 @@ struct Dispatch<'a> {
     built: &'a Built,
     job: &'a Job<'a>,
     launch: &'a mut Vec<u8>,
+    given: &'a mut Given,
     header: Header,
     partials: Option<&'a Mem>,
-    timing: Option<Timing>,
+    /// Set while the job is timed.
+    events: Option<Vec<Event>>,
 }
 
 pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result<Ran> {
     let connection = device.connection()?;
-    let State { launch, tuner } = &mut *lock(&built.state);
+    let State { launch, given, tuner } = &mut *lock(&built.state);
     let choices = candidates(device, built, job);
-    let class = class(job, choices.iter().fold(0, |all, it| all * 8 + it.entry as u32 + 1));
-    let (position, is_trial) = match choices.len() {
-        1 => (0, false),
-        count => tuner.pick(class, count, device.is_cpu),
-    };
+    let class = || class(job, choices.iter().fold(0, |all, it| all * 8 + it.entry as u32 + 1));
+    let (position, is_trial) = if choices.len() == 1 { (0, false) } else { tuner.pick(class(), choices.len()) };
     let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
-    let partials = partials
-        .as_mut()
-        .map(|slot| room_for_partials(device, connection, job, slot))
-        .transpose()?;
+    let partials = partials.as_mut().map(|slot| room_for_partials(device, connection, job, slot)).transpose()?;
     let Watch { slot, task, upstream } = watch;
-    let header =
-        Header { size: job.size, pass: job.pass, slot, task, upstream, ..Header::default() };
-    let timing = (is_trial || job.is_timed).then(Timing::default);
-    let mut dispatch =
-        Dispatch { device, connection, built, job, launch, header, partials, timing };
-    let queued = dispatch.run(choices[position]);
-    connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
-
-    let timing = dispatch.timing.unwrap_or_default();
-    let time = if job.is_timed { connection.finish().map(|()| timing.elapsed())? } else { None };
+    let header = Header { size: job.size, pass: job.pass, slot, task, upstream, ..Header::default() };
+    let mut dispatch = Dispatch { device, connection, built, job, launch, given, header, partials, events: None };
+    let time = if is_trial || job.is_timed {
+        dispatch.run_timed(choices[position])?
+    } else {
+        let queued = dispatch.run(choices[position]);
+        connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
+        Duration::ZERO
+    };
     if is_trial {
-        tuner.started(class, timing, job.tile.items() * job.proof.cost);
+        tuner.record(class(), time.as_secs_f64() / (job.tile.items() * job.proof.cost), choices.len(), device.is_cpu);
     }
-    Ok(Ran {
-        variant: built.entries[choices[position].entry].variant,
-        time: time.unwrap_or_default(),
-    })
+    Ok(Ran { variant: built.entries[choices[position].entry].variant, time })
 }
 
 /// A job has up to three parts, and each of their groups leaves a word for each total.
@@ -79,6 +75,17 @@ fn room_for_partials<'a>(
 }
 
 impl Dispatch<'_> {
+    /// Waits before and after, which keeps the job in order with the other queue.
+    fn run_timed(&mut self, choice: Choice) -> Result<Duration> {
+        self.connection.finish()?;
+        self.events = Some(Vec::new());
+        let queued = self.run(choice);
+        self.connection.timed_queue.finish().and(queued)?;
+        let events = self.events.take().unwrap_or_default();
+        let Some((first, last)) = events.first().zip(events.last()) else { return Ok(Duration::ZERO) };
+        Ok(Duration::from_nanos(last.time(CL_PROFILING_COMMAND_END)?.saturating_sub(first.time(CL_PROFILING_COMMAND_START)?)))
+    }
+
     fn run(&mut self, choice: Choice) -> Result<()> {
         for (entry, tile) in parts(self.built, choice.entry, self.job.tile) {
             let lanes = [entry.variant.lanes[0], entry.variant.lanes[1], 1];
@@ -87,12 +94,12 @@ impl Dispatch<'_> {
                 Some(group) if group.iter().product::<usize>() <= entry.most_items => group,
                 _ => self.group(entry, threads(&tile), choice.group_items),
             };
-            let groups = |tile: &Tile| [0, 1, 2].map(|it| threads(tile)[it].div_ceil(group[it]));
+            let groups = |tile: &Tile| per_dimension(|it| threads(tile)[it].div_ceil(group[it]));
             if self.job.instance.reduces() {
                 self.run_reduction(entry, tile, groups(&tile), group)?;
                 continue;
             }
-            for piece in tile.pieces([0, 1, 2].map(|it| MOST_GROUPS[it] * group[it] * lanes[it])) {
+            for piece in tile.pieces(per_dimension(|it| MOST_GROUPS[it] * group[it] * lanes[it])) {
                 (self.header.start, self.header.end) = (piece.start, piece.end);
                 self.enqueue(entry, groups(&piece), group)?;
             }
@@ -155,35 +162,44 @@ impl Dispatch<'_> {
         if self.job.instance.reduces() {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
-        self.lay_out_launch();
-        entry.kernel.set_bytes(0, self.launch)?;
-        for (position, array) in self.job.arrays.iter().enumerate() {
-            entry
-                .kernel
-                .set_memory(2 + position, array.block.map_or(null_mut(), |block| block.handle))?;
-        }
+        self.set_arguments(entry)?;
+        let threads = per_dimension(|it| groups[it] * group[it]);
+        let Some(events) = &mut self.events else {
+            return self.connection.queue.run(&entry.kernel, threads, group, null_mut());
+        };
         let mut event = null_mut();
-        let wanted_event = if self.timing.is_some() { &raw mut event } else { null_mut() };
-        self.connection.queue.run(
-            &entry.kernel,
-            [0, 1, 2].map(|it| groups[it] * group[it]),
-            group,
-            wanted_event,
-        )?;
-        if let Some(timing) = &mut self.timing {
-            *if timing.first.is_none() { &mut timing.first } else { &mut timing.last } =
-                Some(Event(self.device.api, event));
+        self.connection.timed_queue.run(&entry.kernel, threads, group, &raw mut event)?;
+        events.push(Event(self.device.api, event));
+        Ok(())
+    }
+
+    /// Sets only those that differ from the last launch's.
+    fn set_arguments(&mut self, entry: &Entry) -> Result<()> {
+        self.lay_out_launch();
+        let (kernel, given) = (&entry.kernel, &mut *self.given);
+        let is_same_entry = std::mem::take(&mut given.kernel) == kernel.1.addr();
+        if !is_same_entry || given.launch != *self.launch {
+            kernel.set_bytes(0, self.launch)?;
+            std::mem::swap(&mut given.launch, self.launch);
         }
+        given.blocks.resize(self.job.arrays.len(), 0);
+        for (position, (array, given)) in self.job.arrays.iter().zip(&mut given.blocks).enumerate() {
+            let (handle, serial) = array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
+            if std::mem::replace(given, serial) != serial || !is_same_entry {
+                kernel.set_memory(2 + position, handle)?;
+            }
+        }
+        given.kernel = kernel.1.addr();
         Ok(())
     }
 
     fn lay_out_launch(&mut self) {
         let (main, mut words) = (self.job.instance.main(), self.job.words);
-        let arrays =
-            self.job.arrays.iter().flat_map(|array| [array.len as u64, array.offset as u64]);
+        
         self.launch.clear();
-        for word in self.header.words().into_iter().chain(arrays) {
-            self.launch.extend_from_slice(&word.to_ne_bytes());
+        self.launch.extend_from_slice(bytes_of(&self.header.words()));
+        for array in self.job.arrays {
+            self.launch.extend_from_slice(bytes_of(&[array.len as u64, array.offset as u64]));
         }
         for (param, _) in main.values() {
             main.types[param.slot].lay_out(&mut words, self.launch);

@@ -3,6 +3,7 @@
 use super::OpenCl;
 use super::api::{Kernel, Program, call, info, number, text};
 use super::choice::group_for;
+use crate::range::per_dimension;
 use crate::backend::Block;
 use crate::source::scalar_name;
 use crate::value::ScalarType;
@@ -145,7 +146,7 @@ impl RawKernel {
     ) -> Result<[usize; 3]> {
         let group = group.or(self.required_group).unwrap_or_else(|| {
             let wanted = group_for(device, size, self.most_items.min(256));
-            [0, 1, 2].map(|it| (1..=wanted[it]).rfind(|part| size[it] % part == 0).unwrap_or(1))
+            per_dimension(|it| (1..=wanted[it]).rfind(|part| size[it] % part == 0).unwrap_or(1))
         });
         device.check_group(group, self.most_items)?;
         if (0..3).any(|it| size[it] % group[it] != 0) {

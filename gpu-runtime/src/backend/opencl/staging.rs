@@ -1,8 +1,8 @@
 //! Moves large arrays at the speed of the bus.
 //!
 //! A driver copies ordinary memory through its own pinned memory on one thread, which is several
-//! times slower than the bus. Here the thread pool fills or empties a ring of pinned blocks while
-//! the device moves the others. Each lane has its own queue, so copies overlap kernels.
+//! times slower than the bus. Here each thread of the pool fills or empties its own pinned stages
+//! while the device moves the others'. Each lane has its own queue, so copies overlap kernels.
 
 use super::OpenCl;
 use super::api::{Context, Event, Mem, Queue, call, create};
@@ -10,14 +10,19 @@ use super::connection::Connection;
 use crate::Result;
 use crate::backend::Block;
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR};
-use rayon::prelude::*;
+use crate::array::HostArray;
+use crate::crowd::together;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::ptr::{null, null_mut};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
-const RING: usize = 4;
-const STAGE_BYTES: usize = 16 << 20;
+/// Two for each thread. More threads only get in each other's way in the driver.
+const STAGES: usize = 16;
+const STAGE_BYTES: usize = 4 << 20;
+/// Stages that stay in the cache are read from there by the device.
+const UPLOAD_STAGE_BYTES: usize = 1 << 20;
 const LEAST_STAGE_BYTES: usize = 512 << 10;
-const THREAD_BYTES: usize = 256 << 10;
 /// Three lanes take 192 MiB of host memory.
 const LANES: usize = 3;
 
@@ -29,6 +34,8 @@ pub struct Pinned {
 
 // SAFETY: the mapping belongs to no thread.
 unsafe impl Send for Pinned {}
+// SAFETY: those who share it use separate parts of it.
+unsafe impl Sync for Pinned {}
 
 impl Pinned {
     pub fn new(context: &Context, queue: &Queue, bytes: usize) -> Result<Self> {
@@ -53,7 +60,7 @@ impl Lanes {
         let mut lane = self.0.iter().find_map(|lane| lane.try_lock().ok())?;
         if lane.is_none() {
             let open = |queue: Queue| {
-                Ok((Pinned::new(&connection.context, &queue, RING * STAGE_BYTES)?, queue))
+                Ok((Pinned::new(&connection.context, &queue, STAGES * STAGE_BYTES)?, queue))
             };
             let opened = Queue::new(device, &connection.context, 0).and_then(open);
             *lane = Some(
@@ -71,68 +78,93 @@ impl Lane<'_> {
     ///
     /// # Safety
     /// Both sides must have `bytes` bytes that nothing else uses meanwhile.
-    pub unsafe fn copy(
-        &self,
-        block: &Block,
-        at: usize,
-        host: *mut u8,
-        bytes: usize,
-        is_upload: bool,
-    ) -> Result<()> {
+    pub unsafe fn copy(&self, block: &Block, at: usize, host: *mut u8, bytes: usize, is_upload: bool) -> Result<()> {
         let Some((pinned, queue)) = &*self.0 else { return Ok(()) };
-        let stage =
-            (bytes / (2 * RING)).next_multiple_of(4096).clamp(LEAST_STAGE_BYTES, STAGE_BYTES);
-        let count = bytes.div_ceil(stage);
-        let part = |number: usize| {
-            let (offset, slot) = (number * stage, number % RING * STAGE_BYTES);
-            (offset, pinned.start.wrapping_add(slot), stage.min(bytes - offset))
-        };
-        let start = |number: usize| {
-            let ((offset, staged, len), mut event) = (part(number), null_mut());
-            queue.copy(block.handle, at + offset, staged, len, is_upload, &raw mut event)?;
-            let event = Event(queue.0, event);
-            call!(queue.0, clFlush(queue.1)).map(|()| event)
-        };
-        let copy_on_host = |number: usize| {
-            let (offset, staged, len) = part(number);
-            let (from, into) = if is_upload {
-                (host.wrapping_add(offset), staged)
-            } else {
-                (staged, host.wrapping_add(offset))
-            };
-            // SAFETY: the caller's promise, and the device is not using this stage now.
-            unsafe { copy_in_parallel(from, into, len) };
-        };
-        let mut moving: [Option<Event>; RING] = Default::default();
-        // A stage is reused `RING` steps later, once its move has ended.
-        let moved = (0..count + RING).try_for_each(|number| {
-            if let Some(event) = moving[number % RING].take() {
-                event.wait()?;
-                if !is_upload {
-                    copy_on_host(number - RING);
-                }
+        let stage_bytes = (bytes / STAGES).next_multiple_of(4096).clamp(LEAST_STAGE_BYTES, if is_upload { knob("STAGE", UPLOAD_STAGE_BYTES >> 10) << 10 } else { STAGE_BYTES });
+        let threads = rayon::current_num_threads().min(knob("THREADS", STAGES / 2)).min(bytes.div_ceil(stage_bytes));
+        let (next, host) = (AtomicUsize::new(0), HostArray::new(host, bytes));
+        let transfer = Transfer { pinned, queue, block, at, host, is_upload, stage_bytes, next };
+        let failure = OnceLock::new();
+        together(threads, |thread| {
+            // SAFETY: the caller's promise, and each thread has stages of its own.
+            if let Err(error) = unsafe { transfer.work(2 * thread..2 * thread + 2) } {
+                failure.get_or_init(|| error);
             }
-            if number < count {
-                if is_upload {
-                    copy_on_host(number);
-                }
-                moving[number % RING] = Some(start(number)?);
-            }
-            Ok(())
         });
-        moved.inspect_err(|_| drop(queue.finish()))
+        failure.into_inner().map_or(Ok(()), Err).inspect_err(|_| drop(queue.finish()))
     }
 }
 
-unsafe fn copy_in_parallel(from: *const u8, into: *mut u8, bytes: usize) {
-    type Byte = std::mem::MaybeUninit<u8>;
-    // SAFETY: the caller owns both ranges, and they do not overlap.
-    let (from, into) = unsafe {
-        (
-            std::slice::from_raw_parts(from.cast::<Byte>(), bytes),
-            std::slice::from_raw_parts_mut(into.cast::<Byte>(), bytes),
-        )
-    };
-    let parts = into.par_chunks_mut(THREAD_BYTES).zip(from.par_chunks(THREAD_BYTES));
-    parts.for_each(|(into, from)| into.copy_from_slice(from));
+fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |it| it.parse().unwrap())
+}
+
+struct Transfer<'a> {
+    pinned: &'a Pinned,
+    queue: &'a Queue,
+    block: &'a Block,
+    at: usize,
+    host: HostArray<'a>,
+    is_upload: bool,
+    stage_bytes: usize,
+    /// The offset of the first part that no thread has taken.
+    next: AtomicUsize,
+}
+
+impl Transfer<'_> {
+    /// Takes parts through these stages until there are none left.
+    unsafe fn work(&self, stages: Range<usize>) -> Result<()> {
+        let mut moving: [Option<(Event, usize)>; 2] = [None, None];
+        for stage in stages.cycle() {
+            let staged = self.pinned.start.wrapping_add(stage * self.stage_bytes);
+            let part = |offset: usize| (self.host.start.wrapping_add(offset), self.stage_bytes.min(self.host.len - offset));
+            if let Some((event, offset)) = moving[stage % 2].take() {
+                event.wait()?;
+                let (host, len) = part(offset);
+                if !self.is_upload {
+                    // SAFETY: the device has finished with the stage.
+                    unsafe { copy_past_caches(staged, host, len) };
+                }
+            }
+            let offset = self.next.fetch_add(self.stage_bytes, Relaxed);
+            if offset < self.host.len {
+                let ((host, len), mut event) = (part(offset), null_mut());
+                if self.is_upload {
+                    // SAFETY: the device is not using the stage.
+                    unsafe { host.copy_to_nonoverlapping(staged, len) };
+                }
+                self.queue.copy(self.block.handle, self.at + offset, staged, len, self.is_upload, &raw mut event)?;
+                moving[stage % 2] = Some((Event(self.queue.0, event), offset));
+                call!(self.queue.0, clFlush(self.queue.1))?;
+            } else if moving.iter().all(Option::is_none) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An ordinary store first reads the line that it overwrites, which is a third of the traffic.
+#[cfg(target_arch = "x86_64")]
+unsafe fn copy_past_caches(from: *const u8, into: *mut u8, bytes: usize) {
+    use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+    let head = into.align_offset(64).min(bytes);
+    let tail = bytes - (bytes - head) % 64;
+    // SAFETY: the caller owns both ranges, which do not overlap; the streamed part is aligned.
+    unsafe {
+        from.copy_to_nonoverlapping(into, head);
+        for line in (head..tail).step_by(64) {
+            for at in [line, line + 16, line + 32, line + 48] {
+                _mm_stream_si128(into.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+            }
+        }
+        _mm_sfence();
+        from.add(tail).copy_to_nonoverlapping(into.add(tail), bytes - tail);
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+unsafe fn copy_past_caches(from: *const u8, into: *mut u8, bytes: usize) {
+    // SAFETY: the caller owns both ranges, which do not overlap.
+    unsafe { from.copy_to_nonoverlapping(into, bytes) }
 }

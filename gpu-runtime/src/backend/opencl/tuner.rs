@@ -1,13 +1,11 @@
 //! Finds the fastest way to run a kernel by timing the user's own launches.
 //!
 //! All candidates give the same bits, so each launch runs once, with the next candidate to try.
+//! Those few launches are waited for.
 
-use super::api::Event;
 use super::cache::CACHE;
 use crate::backend::Job;
-use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 /// A candidate this much slower than the best is not given a second try.
 const HOPELESS: f64 = 1.3;
@@ -29,25 +27,7 @@ struct Contest {
     times: Vec<f64>,
     /// Counts through the candidates twice.
     turn: usize,
-    running: Option<(Timing, f64)>,
     winner: Option<usize>,
-}
-
-/// The first and the last command of a launch.
-#[derive(Default)]
-pub struct Timing {
-    pub first: Option<Event>,
-    pub last: Option<Event>,
-}
-
-impl Timing {
-    /// `None` until the launch has finished.
-    pub fn elapsed(&self) -> Option<Duration> {
-        let end =
-            self.last.as_ref().or(self.first.as_ref())?.time(CL_PROFILING_COMMAND_END).ok()?;
-        let start = self.first.as_ref()?.time(CL_PROFILING_COMMAND_START).ok()?;
-        Some(Duration::from_nanos(end.saturating_sub(start)))
-    }
 }
 
 /// `candidates` is any number that tells this list of candidates from others.
@@ -62,33 +42,29 @@ impl Tuner {
         Self { program, contests: BTreeMap::new() }
     }
 
-    /// Which candidate to run, and whether to time it. A driver that `compiles_late` makes the
-    /// first run of each look slow.
-    pub fn pick(&mut self, class: Class, count: usize, compiles_late: bool) -> (usize, bool) {
-        let program = self.program;
-        let key = || format!("winner of {program:x} for {class:?}");
-        let contest = self.contests.entry(class).or_insert_with(|| {
-            let winner = CACHE.load(&key()).and_then(|it| it.first().copied()).map(usize::from);
-            Contest { winner: winner.filter(|winner| *winner < count), ..Contest::default() }
-        });
-        if let Some(winner) = contest.winner {
-            return (winner, false);
-        }
-        if let Some((timing, work)) = &contest.running {
-            let Some(elapsed) = timing.elapsed() else { return (contest.best(), false) };
-            contest.record(elapsed.as_secs_f64() / work, count, compiles_late);
-        }
-        if contest.turn < 2 * count {
-            return (contest.turn % count, true);
-        }
-        let winner = contest.best();
-        contest.winner = Some(winner);
-        CACHE.store(&key(), &[winner as u8]);
-        (winner, false)
+    fn key(&self, class: Class) -> String {
+        format!("winner of {:x} for {class:?}", self.program)
     }
 
-    pub fn started(&mut self, class: Class, timing: Timing, work: f64) {
-        self.contests.entry(class).or_default().running = Some((timing, work));
+    /// Which candidate to run, and whether to time it.
+    pub fn pick(&mut self, class: Class, count: usize) -> (usize, bool) {
+        if !self.contests.contains_key(&class) {
+            let winner = CACHE.load(&self.key(class)).and_then(|it| it.first().copied()).map(usize::from);
+            self.contests.insert(class, Contest { winner: winner.filter(|it| *it < count), ..Contest::default() });
+        }
+        let contest = &self.contests[&class];
+        contest.winner.map_or((contest.turn % count, true), |winner| (winner, false))
+    }
+
+    /// Takes the time of the candidate that was picked. A driver that `compiles_late` makes the
+    /// first run of each look slow.
+    pub fn record(&mut self, class: Class, time: f64, count: usize, compiles_late: bool) {
+        let contest = self.contests.entry(class).or_default();
+        contest.record(time, count, compiles_late);
+        if contest.turn == 2 * count {
+            let winner = *contest.winner.insert(contest.best());
+            CACHE.store(&self.key(class), &[winner as u8]);
+        }
     }
 }
 
@@ -105,7 +81,7 @@ impl Contest {
             Some(best) => *best = best.min(time),
             None => self.times.push(time),
         }
-        (self.running, self.turn) = (None, self.turn + 1);
+        self.turn += 1;
         // The very first run also pays for cold memory, so the best guess always runs again.
         while !compiles_late
             && (count + 1..2 * count).contains(&self.turn)

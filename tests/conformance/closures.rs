@@ -1,0 +1,89 @@
+//! What `gpu!` captures.
+
+use crate::{RunOn, assert_error, everywhere};
+use gpu_runtime::prelude::*;
+
+struct Grid {
+    cells: Vec<u16>,
+    shape: (usize, usize),
+}
+
+impl Grid {
+    const BASE: u16 = 100;
+
+    fn number(&mut self, device: &Device) -> gpu_runtime::Result<Report> {
+        let range = [self.shape.0, self.shape.1, 2];
+        gpu!(|x, y, z| self.cells[(z * self.shape.1 + y) * self.shape.0 + x] = Self::BASE * z as u16 + (10 * y + x) as u16)
+            .over(range)
+            .run_on(device)
+    }
+}
+
+#[test]
+fn fields_and_associated_constants() {
+    everywhere(|device| {
+        let mut grid = Grid { cells: vec![0; 12], shape: (3, 2) };
+        grid.number(device)?;
+        assert_eq!(grid.cells, [0, 1, 2, 10, 11, 12, 100, 101, 102, 110, 111, 112]);
+        Ok(())
+    });
+}
+
+#[device]
+fn last(values: &[f32]) -> f32 {
+    values[values.len() - 1]
+}
+
+#[device]
+fn set(values: &mut [f32], at: usize, value: f32) {
+    values[at] = value;
+}
+
+#[test]
+fn every_kind_of_array_and_an_inferred_scalar() {
+    const WEIGHTS: [f32; 2] = [0.5, 0.25];
+    fn combine(device: &Device, slice: &[f32], out: &mut [f32]) -> gpu_runtime::Result<Report> {
+        let (vector, boxed, factor, flag) = (vec![1.0, 2.0], Box::<[f32]>::from([10.0]), 2.0, true);
+        let buffer = Buffer::from_slice(device, &[100.0, 200.0, 300.0])?;
+        let (view, len) = (buffer.view(1..)?, out.len());
+        gpu!(|i| {
+            let sum = last(slice) + slice[0] + vector[i] * factor + last(&boxed) + view[i] + WEIGHTS[i];
+            if flag && i < out.len() {
+                set(&mut out, i, sum + pass_id() as f32);
+            }
+        })
+        .over(len)
+        .passes(2)
+        .run_on(device)
+    }
+    everywhere(|device| {
+        let mut out = [0.0; 2];
+        combine(device, &[1000.0, 3000.0], &mut out)?;
+        assert_eq!(out, [4213.5, 4315.25]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_local_shadows_a_capture_and_return_ends_one_item() {
+    everywhere(|device| {
+        let (k, mut out) = (3, [0; 4]);
+        gpu!(move |i: usize| {
+            if i == 2 {
+                return;
+            }
+            let k = k * 2;
+            out[i] = k;
+        })
+        .over(4)
+        .run_on(device)?;
+        assert_eq!(out, [6, 6, 0, 6]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_range_needs_a_dimension_for_each_id() {
+    let mut out = [0; 4];
+    assert_error(gpu!(|x, y| out[x] = y).over(4).run(), ErrorKind::Refused, &["takes 2 ids"]);
+}

@@ -1,0 +1,92 @@
+//! Every operator and method of the floats: Rust's bits, or OpenCL's bound for transcendentals.
+
+use crate::random::Random;
+use crate::{RunOn, assert_error, everywhere};
+use gpu_runtime::prelude::*;
+
+/// Each operation has its allowed error in ulp: OpenCL's, and up to 2 more for the host's.
+macro_rules! float {
+    ($ty:ident $bits:ident) => {
+        float!(@with $ty $bits |a, b| [
+            0: a + b, 0: a - b, 0: a * b, 0: a / b, 0: a % b, 0: -a, 0: a * b + a, 0: a * 0.1, 0: a * 0.0 + (b + 0.0), 0: b / a.sqrt(),
+            0: a.floor(), 0: a.ceil(), 0: a.round(), 0: a.round_ties_even(), 0: a.trunc(), 0: a.fract(), 0: a.abs(), 0: a.signum(),
+            0: a.sqrt(), 0: a.recip(), 0: a.mul_add(b, -a), 0: a.copysign(b), 0: a.min(b) + 0.0, 0: a.max(b) + 0.0, 0: a.clamp(0.0, 1.0),
+            0: a.midpoint(b), 0: a.div_euclid(b), 0: a.rem_euclid(b), 0: a.powi(b as i32 % 40), 0: a.to_degrees(), 0: a.to_radians(),
+            0: a.next_up(), 0: a.next_down(), 0: $ty::from_bits(a.to_bits() >> 2), 0: a as f32 as $ty, 0: a as f64 as $ty,
+            0: $ty::from_be_bytes(a.to_le_bytes()), 0: $ty::from(a < b) + $ty::from(a != b), 0: $ty::from(a.is_nan()),
+            0: $ty::from(a.is_infinite()), 0: $ty::from(a.is_finite()), 0: $ty::from(a.is_normal()), 0: $ty::from(a.is_subnormal()),
+            0: $ty::from(a.is_sign_positive()), 0: $ty::from(a.is_sign_negative()), 0: $ty::NAN.to_bits() as $ty,
+            4: a.exp(), 4: a.exp2(), 4: a.exp_m1(), 4: a.ln(), 3: a.ln_1p(), 4: a.log2(), 4: a.log10(), 10: a.log(b), 17: a.powf(b),
+            3: a.cbrt(), 5: a.hypot(b), 5: a.sin(), 5: a.cos(), 6: a.tan(), 5: a.sin_cos().1, 5: a.asin(), 5: a.acos(), 6: a.atan(),
+            7: a.atan2(b), 6: a.sinh(), 6: a.cosh(), 7: a.tanh(), 6: (a % 1e9).asinh(), 6: (a % 1e9 + 2.0).acosh(), 7: (a % 0.75).atanh()
+        ]);
+    };
+    (@with $ty:ident $bits:ident |$a:ident, $b:ident| [$($ulp:literal: $value:expr),*]) => {
+        mod $ty {
+            use super::*;
+
+            const OPERATIONS: &[($bits, &str)] = &[$(($ulp, stringify!($value))),*];
+
+            #[device]
+            #[allow(unused_assignments, clippy::all)]
+            fn apply(operation: usize, $a: $ty, $b: $ty) -> $ty {
+                let mut at = 0;
+                $(if operation == at { return $value; } at += 1;)*
+                unreachable!()
+            }
+
+            #[test]
+            fn agree_with_rust() {
+                let edges: [$ty; 14] = [0.0, -0.0, 0.5, -0.5, 1.0, 2.5, -7.0, 0.1, $ty::MIN_POSITIVE / 3.0, $ty::MAX, 1e9, $ty::INFINITY, $ty::NEG_INFINITY, $ty::NAN];
+                let mut random = Random(2);
+                let mut ordinary = || (random.below(2_000_001) as $ty - 1e6) / 131_071.0;
+                let pairs = edges.iter().flat_map(|a| edges.map(|b| (*a, b))).chain((0..300).map(|_| (ordinary(), ordinary())));
+                let (a, b): (Vec<$ty>, Vec<$ty>) = pairs.step_by(crate::devices::thinning()).unzip();
+                everywhere(|device| {
+                    let mut results = vec![0.0; OPERATIONS.len() * a.len()];
+                    gpu!(|i, operation| results[operation * a.len() + i] = apply(operation, a[i], b[i]))
+                        .over([a.len(), OPERATIONS.len()])
+                        .run_on(device)?;
+                    for (at, found) in results.iter().enumerate() {
+                        let (operation, a, b) = (at / a.len(), a[at % a.len()], b[at % a.len()]);
+                        let ((ulp, name), right) = (OPERATIONS[operation], apply(operation, a, b));
+                        let is_right = found.to_bits().abs_diff(right.to_bits()) <= ulp || (found.is_nan() && right.is_nan());
+                        assert!(is_right, "{name} for {a:e} and {b:e} is {found:e}, not {right:e}");
+                    }
+                    Ok(())
+                });
+            }
+        }
+    };
+}
+
+float!(f32 u32);
+float!(f64 u64);
+
+#[test]
+fn clamp_panics_on_bad_bounds() {
+    everywhere(|device| {
+        for (low, shown) in [(2.0f32, "min = 2.0, max = 1.0"), (f32::NAN, "min = NaN, max = 1.0")] {
+            let mut x = [0.5f32];
+            let outcome = gpu!(|i| x[i] = x[i].clamp(low, 1.0)).over(1).run_on(device);
+            assert_error(outcome, ErrorKind::Fault, &["min > max, or either was NaN", shown]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn fast_math_stays_close() {
+    #[kernel(fast_math)]
+    fn quick(x: &mut [f32]) {
+        let i = global_id(0);
+        x[i] = 1.0 / x[i].sqrt() + x[i] / 3.0 * x[i] + x[i].sqrt();
+    }
+    everywhere(|device| {
+        let mut x = [0.25, 2.0, 90.0];
+        let right = x.map(|x: f32| 1.0 / x.sqrt() + x / 3.0 * x + x.sqrt());
+        quick(&mut x).over(3).run_on(device)?;
+        assert!(x.iter().zip(right).all(|(found, right)| (found / right - 1.0).abs() < 1e-3), "{x:?}");
+        Ok(())
+    });
+}

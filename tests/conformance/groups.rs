@@ -1,0 +1,136 @@
+//! Work-groups, local memory and barriers.
+
+use crate::{RunOn, assert_error, everywhere};
+use gpu_runtime::prelude::*;
+
+#[test]
+fn ids_and_sizes() {
+    #[kernel]
+    fn ids(out: &mut [usize]) {
+        let at = (global_id(2) * global_size(1) + global_id(1)) * global_size(0) + global_id(0);
+        let x = 1000 * group_id(0) + 100 * local_id(0) + 10 * num_groups(0) + local_size(0);
+        out[at] = x + 10_000 * (group_id(1) + 2 * local_id(1) + 6 * group_id(2) + 100 * num_groups(1) * num_groups(2));
+    }
+    everywhere(|device| {
+        let mut out = vec![0; 6 * 4 * 2];
+        ids(&mut out).over([6, 4, 2]).group([3, 2, 1]).run_on(device)?;
+        for (at, found) in out.iter().enumerate() {
+            let (x, y, z) = (at % 6, at / 6 % 4, at / 24);
+            assert_eq!(*found, 1000 * (x / 3) + 100 * (x % 3) + 23 + 10_000 * (y / 2 + 2 * (y % 2) + 6 * z + 400));
+        }
+        assert_error(ids(&mut out).over(6).run_on(device), ErrorKind::Refused, &[".group("]);
+        assert_error(ids(&mut out).over(7).group(3).run_on(device), ErrorKind::Refused, &["multiple"]);
+        Ok(())
+    });
+}
+
+#[kernel]
+fn group_sums(x: &[u32], at: &[u32], sums: &mut [u32], #[reduce(max)] largest: &mut u32) {
+    #[local]
+    let mut tile = [1u32; 64];
+    let me = local_id(0);
+    tile[me] += x[at[global_id(0)] as usize];
+    let mut gap = local_size(0) / 2;
+    while gap > 0 {
+        barrier();
+        if me < gap {
+            tile[me] += tile[me + gap];
+        }
+        gap /= 2;
+    }
+    if me != 0 {
+        return;
+    }
+    sums[group_id(0)] += tile[0];
+    *largest = (*largest).max(tile[0]);
+}
+
+#[test]
+fn a_tree_sum_starts_from_the_constant_in_each_group_and_pass() {
+    everywhere(|device| {
+        let (x, mut sums, mut largest): (Vec<u32>, _, _) = ((0..64 * 20).collect(), [0; 20], 0);
+        group_sums(&x, &x, &mut sums, &mut largest).over(x.len()).group(64).passes(2).run_on(device)?;
+        let right: Vec<u32> = x.chunks(64).map(|group| 2 * (64 + group.iter().sum::<u32>())).collect();
+        assert_eq!((&sums[..], largest), (&right[..], right[19] / 2));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fault_ahead_of_a_barrier_is_an_error_and_no_hang() {
+    #[kernel]
+    fn spoilt_count(x: &[u32], out: &mut [u32]) {
+        let mut rounds = 0;
+        for _ in 0..3 {
+            out[global_id(0)] += x[local_id(0)];
+            rounds += 1;
+        }
+        for _ in 0..rounds {
+            if rounds > 2 {
+                barrier();
+            }
+        }
+    }
+    everywhere(|device| {
+        let at: Vec<u32> = (0..64).map(|i| if i == 0 { 999 } else { i }).collect();
+        let outcome = group_sums(&[1; 64], &at, &mut [0], &mut 0).over(64).group(64).run_on(device);
+        assert_error(outcome, ErrorKind::Fault, &["the index is 999"]);
+        assert_error(spoilt_count(&[1; 63], &mut [0; 64]).over(64).group(64).run_on(device), ErrorKind::Fault, &["the index is 63"]);
+        spoilt_count(&[1; 64], &mut [0; 64]).over(64).group(64).run_on(device).map(drop)
+    });
+}
+
+#[test]
+fn barriers_order_the_arguments_too_and_may_follow_a_uniform_return() {
+    #[kernel]
+    fn rotate(skipped: usize, v: &mut [u32]) {
+        #[local]
+        let steps = [1, 0, 2, 9];
+        let (start, me) = (group_id(0) * 4, local_id(0));
+        let mut mine = [0; 2];
+        for round in 0..steps.len() {
+            if group_id(0) == skipped || round == 3 {
+                return;
+            }
+            mine[round % 2] = v[start + (me + steps[round]) % 4];
+            barrier();
+            v[start + me] = mine[round % 2];
+            barrier();
+        }
+    }
+    everywhere(|device| {
+        let mut v = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12];
+        rotate(1, &mut v).over(12).group(4).run_on(device)?;
+        assert_eq!(v, [4, 1, 2, 3, 5, 6, 7, 8, 12, 9, 10, 11]);
+        Ok(())
+    });
+}
+
+#[test]
+fn too_much_memory_is_refused_with_both_amounts() {
+    #[kernel]
+    fn local<const N: usize>(out: &mut [u32]) {
+        #[local]
+        let mut tile = [0u32; N];
+        tile[local_id(0)] = 1;
+        out[0] = tile[0];
+    }
+    #[kernel]
+    fn private<const N: usize>(out: &mut [u32]) {
+        let mut own = [0u32; N];
+        let i = global_id(0);
+        own[out[i] as usize] = 5;
+        out[i] = own[i];
+    }
+    everywhere(|device| {
+        let outcome = local::<{ 1 << 24 }>(&mut [0]).over(1).group(1).run_on(device);
+        assert_error(outcome, ErrorKind::Refused, &["local memory", "67108864 bytes are asked for", "are allowed"]);
+        let outcome = private::<{ 1 << 24 }>(&mut [0]).over(1).run_on(device);
+        assert_error(outcome, ErrorKind::Refused, &["private memory", "67108864 bytes are asked for", "262144 are allowed"]);
+        let mut out = vec![0; 600 / crate::devices::thinning().pow(2) + 1];
+        let len = out.len();
+        private::<65536>(&mut out).over(len).run_on(device)?;
+        assert_eq!(out[..2], [5, 0]);
+        Ok(())
+    });
+}

@@ -1,0 +1,100 @@
+//! The conformance suite: each test runs on every device, with plain Rust as the oracle.
+#![forbid(unsafe_code)]
+
+mod atomics;
+mod buffers;
+mod closures;
+mod control_flow;
+#[path = "../common/devices.rs"]
+mod devices;
+mod expressions;
+mod faults;
+mod floats;
+mod graphs;
+mod groups;
+mod helpers;
+mod integers;
+mod launching;
+mod library;
+mod plans;
+mod racecheck;
+#[path = "../common/random.rs"]
+mod random;
+mod reductions;
+mod splitting;
+mod variants;
+
+use gpu_runtime::prelude::*;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Runs a test on each device.
+fn everywhere(test: impl Fn(&Device) -> gpu_runtime::Result<()>) {
+    for device in devices::devices() {
+        println!("on {device}");
+        test(&device).unwrap();
+    }
+}
+
+trait RunOn {
+    /// Runs, and asserts that this device did the work.
+    fn run_on(self, device: &Device) -> gpu_runtime::Result<Report>;
+}
+
+impl RunOn for Launch<'_> {
+    fn run_on(self, device: &Device) -> gpu_runtime::Result<Report> {
+        self.on(device).run().inspect(|report| assert_eq!(report.device(), device))
+    }
+}
+
+#[track_caller]
+fn assert_error<T>(outcome: gpu_runtime::Result<T>, kind: ErrorKind, parts: &[&str]) {
+    let Err(error) = outcome else { panic!("expected an error with {parts:?}") };
+    assert_eq!(error.kind(), kind, "{error}");
+    for part in parts {
+        assert!(error.to_string().contains(part), "`{error}` lacks `{part}`");
+    }
+}
+
+/// The value of plain Rust, or the message that it panics with.
+fn plainly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    thread_local!(static IS_EXPECTED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    static QUIETEN: std::sync::Once = std::sync::Once::new();
+    QUIETEN.call_once(|| {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| if !IS_EXPECTED.get() { usual(panic) }));
+    });
+    IS_EXPECTED.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    IS_EXPECTED.set(false);
+    outcome.map_err(|payload| match payload.downcast::<String>() {
+        Ok(text) => *text,
+        Err(payload) => payload.downcast_ref::<&str>().unwrap().to_string(),
+    })
+}
+
+/// Declares a test that runs a body as a kernel for each input, and compares with plain Rust.
+macro_rules! same_as_rust {
+    ($test:ident, $inputs:expr, |$x:ident: $from:ty| -> $to:ty $body:block) => {
+        #[test]
+        #[allow(unused, clippy::all)]
+        fn $test() {
+            #[kernel]
+            fn each(inputs: &[$from], outputs: &mut [$to]) {
+                #[parallel]
+                for i in 0..inputs.len() {
+                    let $x = inputs[i];
+                    outputs[i] = $body;
+                }
+            }
+            let inputs: Vec<$from> = $inputs.into_iter().collect();
+            let expected: Vec<$to> = inputs.iter().map(|&$x| $body).collect();
+            $crate::everywhere(|device| {
+                let mut outputs = vec![<$to>::default(); inputs.len()];
+                $crate::RunOn::run_on(each(&inputs, &mut outputs), device)?;
+                assert_eq!(format!("{outputs:?}"), format!("{expected:?}"));
+                Ok(())
+            });
+        }
+    };
+}
+use same_as_rust;

@@ -1,0 +1,79 @@
+//! The differential fuzzer: generates kernels, builds them beside the same bodies as plain Rust,
+//! and compares the two on every device, in debug and in release.
+//!
+//! `FUZZ_SEEDS=1000..6000` chooses the kernels, one for each seed. `FUZZ_OPT_LEVEL` lowers the
+//! release build's optimisation, for a long run. `FUZZ_KEEP=folder` copies the programs there and
+//! does not run them, for a machine that has a GPU and no cargo.
+
+mod expressions;
+mod generator;
+#[allow(dead_code)]
+#[path = "../common/random.rs"]
+mod random;
+mod statements;
+
+use std::ops::Range;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+const QUICK: Range<u64> = 0..40;
+const KERNELS_PER_PROGRAM: u64 = 125;
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = env::var("FUZZ_SEEDS") else { return QUICK };
+    let (first, end) = text.split_once("..").expect("FUZZ_SEEDS is like 0..100");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+fn write_crate(folder: &Path, seeds: Range<u64>) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let level = env::var("FUZZ_OPT_LEVEL").unwrap_or_else(|_| "3".to_owned());
+    let manifest = format!(
+        "[package]\nname = 'fuzz'\nedition = '2021'\n[workspace]\n\
+         [dependencies]\ngpu-runtime = {{ path = {:?}, features = ['testing'] }}\n\
+         [profile.dev]\ndebug = false\nincremental = false\nstrip = true\n\
+         [profile.dev.package.'*']\nopt-level = 1\n[profile.dev.build-override]\nopt-level = 1\n\
+         [profile.release]\nstrip = true\n[profile.release.package.fuzz]\nopt-level = {level}\n\
+         [profile.release.build-override]\nopt-level = 1\n",
+        root.join("gpu-runtime")
+    );
+    let modules = [("random", "common/random.rs"), ("devices", "common/devices.rs"), ("compare", "fuzz/compare.rs")];
+    let mut source = "#![allow(warnings, arithmetic_overflow, unconditional_panic, overflowing_literals)]\n".to_owned();
+    source.extend(modules.map(|(name, path)| format!("#[path = {:?}] mod {name};\n", root.join("tests").join(path))));
+    source.extend(seeds.clone().map(generator::case));
+    let cases: String = seeds.map(|seed| format!("case{seed}::CASE, ")).collect();
+    source += &format!("fn main() {{ compare::run(&[{cases}]) }}\n");
+    fs::create_dir_all(folder.join("src")).unwrap();
+    fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+    fs::write(folder.join("src/main.rs"), source).unwrap();
+}
+
+fn fuzz(profile: &str, output: &str) {
+    let (folder, seeds) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{output}")), seeds());
+    for first in seeds.clone().step_by(KERNELS_PER_PROGRAM as usize) {
+        write_crate(&folder, first..seeds.end.min(first + KERNELS_PER_PROGRAM));
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["build", "--quiet", "--offline", "--target-dir", "target", "--profile", profile]);
+        assert!(cargo.current_dir(&folder).status().unwrap().success(), "{} does not build", folder.display());
+        let program = folder.join("target").join(output).join(format!("fuzz{}", env::consts::EXE_SUFFIX));
+        match env::var_os("FUZZ_KEEP") {
+            Some(kept) => drop(fs::copy(program, Path::new(&kept).join(format!("fuzz-{output}-{first}"))).unwrap()),
+            None => {
+                let status = Command::new(program).env("GPU_RUNTIME_CACHE", "off").status().unwrap();
+                assert!(status.success(), "the kernels are in {}", folder.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn random_kernels_agree_with_rustc_in_debug() {
+    fuzz("dev", "debug");
+}
+
+#[test]
+fn random_kernels_agree_with_rustc_in_release() {
+    fuzz("release", "release");
+}

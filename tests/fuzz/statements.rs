@@ -1,0 +1,81 @@
+//! Random statements. Every loop ends after a few rounds.
+
+use crate::generator::{FLOATS, Generator, INTS, Place};
+
+impl Generator {
+    pub fn statements(&mut self, count: usize, depth: usize) -> String {
+        (0..count).map(|_| self.statement(depth) + "\n").collect()
+    }
+
+    fn block(&mut self, depth: usize) -> String {
+        let count = 1 + self.random.below(2);
+        self.scoped(|this| this.statements(count, depth))
+    }
+
+    fn statement(&mut self, depth: usize) -> String {
+        let (in_kernel, size) = (!matches!(self.place, Place::Helper(_)), 1 + depth.min(1));
+        match self.random.below(if depth == 0 { 10 } else { 17 }) {
+            0 | 1 => {
+                let (name, ty, is_mutable) = (self.fresh_name(), self.ty(), self.random.one_in(2));
+                let value = self.expression(ty, size);
+                self.declare(name, ty, is_mutable, false);
+                format!("let {} {name}: {ty} = {value};", if is_mutable { "mut" } else { "" })
+            }
+            2 => format!("own[{}] ^= {};", self.random.below(3), self.expression("u16", size)),
+            3 if in_kernel => format!("marks[2 * i + {}] {} {};", self.random.below(2), self.random.pick(&["=", "=", "^="]), self.expression("u8", size)),
+            4 | 5 if in_kernel && self.reduces => match self.random.below(2) {
+                0 => format!("*top = (*top).max({});", self.expression("i64", 0)),
+                _ => format!("bins[{} % 7] ^= {};", self.expression("usize", 0), self.expression("u16", 1)),
+            },
+            6 if self.random.one_in(3) => format!("assert_ne!({}, 3);", self.expression("i16", 1)),
+            10 | 11 => format!("if {} {{ {} }} else {{ {} }}", self.expression("bool", 1), self.block(depth - 1), self.block(0)),
+            12 => {
+                let exit = match self.place {
+                    Place::ParallelLoop => self.block(0),
+                    Place::WorkItem => "return;".to_owned(),
+                    Place::Helper(ty) => format!("return {};", self.expression(ty, 1)),
+                };
+                format!("if {} {{ {exit} }}", self.expression("bool", 1))
+            }
+            13.. if self.has_loops => self.scoped(|this| this.repetition(depth)),
+            _ => self.assignment(size),
+        }
+    }
+
+    fn assignment(&mut self, size: usize) -> String {
+        let Some(target) = self.variable(|it| it.is_mutable) else { return String::new() };
+        let operators: &[&str] = match target.ty {
+            "bool" => &["=", "&=", "|=", "^="],
+            ty if FLOATS.contains(&ty) => &["=", "+=", "-=", "*=", "/="],
+            _ => &["=", "=", "+=", "^=", "^=", "|=", "%="],
+        };
+        let (name, value) = (&target.name, self.expression(target.ty, size));
+        match self.variable(|it| it.is_mutable && it.name != *name).filter(|_| self.random.one_in(5)) {
+            Some(other) => format!("({name}, {}) = ({value}, {});", other.name, self.expression(other.ty, 1)),
+            None => format!("{name} {} {value};", self.random.pick(operators)),
+        }
+    }
+
+    fn repetition(&mut self, depth: usize) -> String {
+        self.counters += 1;
+        let (counter, ty) = (format!("c{}", self.counters), self.random.pick(&INTS));
+        let (dots, step) = (self.random.pick(&["..", "..="]), 1 + self.random.below(3));
+        let (range, ty, is_index) = match self.random.below(6) {
+            0 => (format!("{ty}::MAX - 4{dots}{ty}::MAX"), ty, false),
+            1 => (format!("1{dots}({} & 3)", self.expression(ty, 1)), ty, false),
+            2 => (format!("(i % 3){dots}4"), "usize", true),
+            3 => {
+                let also = if self.random.one_in(2) { self.expression("bool", 1) } else { "true".to_owned() };
+                self.declare(&counter, "i32", false, true);
+                let body = self.block(depth - 1);
+                return format!("{{ let mut {counter} = 0i32; while {counter} < 4 && {also} {{ {body} {counter} += {step}; }} }}");
+            }
+            _ => (format!("-1{dots}table.len() as i32 / 8"), "i32", true),
+        };
+        let adapters = ["", "", "", ".rev()", ".step_by(STEP)", ".rev().step_by(STEP)"];
+        // Only some ranges know their length, which `.step_by(..).rev()` needs.
+        let adapter = if dots == ".." && ty == "i32" && self.random.one_in(4) { ".step_by(STEP).rev()" } else { self.random.pick(&adapters) };
+        self.declare(&counter, ty, false, is_index);
+        format!("for {counter} in ({range}){} {{ {} }}", adapter.replace("STEP", &step.to_string()), self.block(depth - 1))
+    }
+}
