@@ -36,7 +36,8 @@ fn assign(xs: &[i32], ys: &[i32], centres: &[i32], #[reduce(add)] sums: &mut [i6
     for i in 0..xs.len() {
         let (mut nearest, mut least) = (0, i32::MAX);
         for centre in 0..CENTRES {
-            let distance = (xs[i] - centres[2 * centre]).pow(2) + (ys[i] - centres[2 * centre + 1]).pow(2);
+            let distance =
+                (xs[i] - centres[2 * centre]).pow(2) + (ys[i] - centres[2 * centre + 1]).pow(2);
             if distance < least {
                 (nearest, least) = (centre, distance);
             }
@@ -50,7 +51,8 @@ fn assign(xs: &[i32], ys: &[i32], centres: &[i32], #[reduce(add)] sums: &mut [i6
 fn cluster(worker: &mut Worker, points: u64, rounds: u64) -> gpu_runtime::Result<()> {
     let device = device_for(worker)?;
     let share = |index: usize| (u128::from(points) * index as u128 / worker.peers() as u128) as u64;
-    let (first, len) = (share(worker.index()), (share(worker.index() + 1) - share(worker.index())) as usize);
+    let (first, len) =
+        (share(worker.index()), (share(worker.index() + 1) - share(worker.index())) as usize);
     let (mut xs, mut ys) = (Buffer::zeroed(&device, len)?, Buffer::zeroed(&device, len)?);
     gpu!(|i| (xs[i], ys[i]) = point(first + i as u64)).over(len).run()?;
     println!("worker {} has {len} points on device: {device}", worker.index());
@@ -67,7 +69,8 @@ fn cluster(worker: &mut Worker, points: u64, rounds: u64) -> gpu_runtime::Result
         input.to_stream(scope).broadcast().inspect(add).probe_with(&probe);
     });
 
-    let mut centres: Vec<i32> = (0..CENTRES as u64).flat_map(|number| <[i32; 2]>::from(point(number))).collect();
+    let mut centres: Vec<i32> =
+        (0..CENTRES as u64).flat_map(|number| <[i32; 2]>::from(point(number))).collect();
     let mut totals = Sums::default();
     for round in 0..rounds {
         let mut partial = Sums::default();
@@ -76,12 +79,19 @@ fn cluster(worker: &mut Worker, points: u64, rounds: u64) -> gpu_runtime::Result
         input.advance_to(round + 1);
         worker.step_or_park_while(None, || probe.less_than(input.time()));
         totals = std::mem::take(&mut received.borrow_mut()[round as usize % 2]);
-        for (centre, sums) in centres.chunks_mut(2).zip(totals.chunks(3)).filter(|(_, sums)| sums[2] > 0) {
+        for (centre, sums) in
+            centres.chunks_mut(2).zip(totals.chunks(3)).filter(|(_, sums)| sums[2] > 0)
+        {
             centre.copy_from_slice(&[sums[0], sums[1]].map(|sum| (sum / sums[2]) as i32));
         }
     }
     for (number, centre) in centres.chunks(2).enumerate().filter(|_| worker.index() == 0) {
-        println!("centre {number}: ({}, {}) with {} points", centre[0], centre[1], totals[3 * number + 2]);
+        println!(
+            "centre {number}: ({}, {}) with {} points",
+            centre[0],
+            centre[1],
+            totals[3 * number + 2]
+        );
     }
     Ok(())
 }
@@ -98,17 +108,24 @@ fn run() -> Result<(), Box<dyn Error>> {
     timely::Config::install_options(&mut options);
     options.optopt("", "points", "number of points; 200000 by default", "NUM");
     options.optopt("", "rounds", "number of rounds; 10 by default", "NUM");
-    let flags = options.parse(std::env::args().skip(1)).map_err(|error| options.usage(&error.to_string()))?;
-    let number = |name: &str, default: u64| flags.opt_get_default(name, default).map_err(|error| format!("--{name}: {error}"));
+    let flags = options
+        .parse(std::env::args().skip(1))
+        .map_err(|error| options.usage(&error.to_string()))?;
+    let number = |name: &str, default: u64| {
+        flags.opt_get_default(name, default).map_err(|error| format!("--{name}: {error}"))
+    };
     let (points, rounds) = (number("points", 200_000)?, number("rounds", 10)?);
     if number("w", 1)? == 0 || number("p", 0)? >= number("n", 1)? {
         return Err("-w must be at least 1, and -p less than -n".into());
     }
 
     // Timely reports a lost connection as a panic of one of its own threads.
-    std::panic::set_hook(Box::new(|panic| give_up(&panic.payload_as_str().unwrap_or("a thread panicked"))));
+    std::panic::set_hook(Box::new(|panic| {
+        give_up(&panic.payload_as_str().unwrap_or("a thread panicked"))
+    }));
     let workers = timely::execute(timely::Config::from_matches(&flags)?, move |worker| {
-        cluster(worker, points, rounds).unwrap_or_else(|error| give_up(&in_worker(worker.index(), &error)));
+        cluster(worker, points, rounds)
+            .unwrap_or_else(|error| give_up(&in_worker(worker.index(), &error)));
     })?;
     Ok(workers.join().into_iter().collect::<Result<(), String>>()?)
 }

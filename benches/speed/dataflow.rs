@@ -21,7 +21,12 @@ fn scramble(mut state: u32, rounds: u32) -> u32 {
     state
 }
 
-fn launch(device: &Device, rounds: u32, records: &[u32], results: &mut [u32]) -> gpu_runtime::Result<Report> {
+fn launch(
+    device: &Device,
+    rounds: u32,
+    records: &[u32],
+    results: &mut [u32],
+) -> gpu_runtime::Result<Report> {
     gpu!(|i| results[i] = scramble(records[i], rounds)).over(records.len()).on(device).run()
 }
 
@@ -30,10 +35,14 @@ fn checksum(sum: u32, results: &[u32]) -> u32 {
 }
 
 /// Streams the records through an operator on one worker, and sums the results.
-fn stream(records: &[u32], operator: impl for<'s> FnOnce(StreamVec<'s, u64, u32>) -> StreamVec<'s, u64, u32>) -> u32 {
+fn stream(
+    records: &[u32],
+    operator: impl for<'s> FnOnce(StreamVec<'s, u64, u32>) -> StreamVec<'s, u64, u32>,
+) -> u32 {
     let allocator = timely::communication::Allocator::Thread(Default::default());
     let mut worker = timely::worker::Worker::new(timely::WorkerConfig::default(), allocator, None);
-    let (mut input, probe, sum) = (InputHandleVec::new(), ProbeHandle::new(), Rc::new(Cell::new(0)));
+    let (mut input, probe, sum) =
+        (InputHandleVec::new(), ProbeHandle::new(), Rc::new(Cell::new(0)));
     let counted = Rc::clone(&sum);
     worker.dataflow(|scope| {
         let results = operator(input.to_stream(scope)).inspect_core(move |event| {
@@ -60,17 +69,25 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
     let records: Vec<u32> = (0..if is_gpu { 16 } else { 2 } * BATCH as u32).collect();
     for rounds in if is_gpu { [100, 10_000] } else { [1, 100] } {
         let operator = || {
-            stream(&records, |numbers| numbers.map_kernel(BATCH, move |device, x, y| launch(device, rounds, x, y)).0)
+            stream(&records, |numbers| {
+                numbers.map_kernel(BATCH, move |device, x, y| launch(device, rounds, x, y)).0
+            })
         };
         let mut results = vec![0; BATCH];
         let mut direct = || {
-            records.chunks(BATCH).try_fold(0, |sum, batch| launch(device, rounds, batch, &mut results).map(|_| checksum(sum, &results)))
+            records.chunks(BATCH).try_fold(0, |sum, batch| {
+                launch(device, rounds, batch, &mut results).map(|_| checksum(sum, &results))
+            })
         };
         require(operator() == direct()?, "the operator")?;
-        let (work, ours) = (format!("timely operator, {} records, {rounds} rounds each", records.len()), median_of(operator));
+        let (work, ours) = (
+            format!("timely operator, {} records, {rounds} rounds each", records.len()),
+            median_of(operator),
+        );
         table.row(&work, ours, "direct launches", median(&mut direct)?, Some(1.25));
         if rounds == 100 {
-            let mapped = || stream(&records, |numbers| numbers.map(move |record| scramble(record, rounds)));
+            let mapped =
+                || stream(&records, |numbers| numbers.map(move |record| scramble(record, rounds)));
             require(mapped() == direct()?, "timely's map")?;
             table.row(&work, ours, "timely's map", median_of(mapped), Some(1.0));
         }

@@ -1,6 +1,7 @@
 //! Whole jobs with their copies: batches, policies, and the blur of a picture.
 
 use crate::Outcome;
+use crate::soak::resident;
 use crate::table::{Table, median, once, require, verify};
 use crate::workloads::{blur, blurred_at, numbers, saxpy};
 use gpu_runtime::prelude::*;
@@ -22,13 +23,6 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
         picture(table, device, large)?;
     }
     Ok(())
-}
-
-/// The process's resident memory in MiB, where the system tells it as Linux does.
-fn resident() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes: f64 = status.split("VmRSS:").nth(1)?.split_whitespace().next()?.parse().ok()?;
-    Some(kibibytes / 1024.0)
 }
 
 fn batches(table: &Table, device: &Device, bytes: usize) -> Outcome {

@@ -10,6 +10,7 @@ mod large;
 mod on_opencl;
 mod on_threads;
 mod overheads;
+mod soak;
 mod table;
 mod workloads;
 
@@ -28,6 +29,7 @@ fn main() -> Outcome {
         on_opencl::run(table, &device)?;
         overheads::run(table, &device)?;
         large::run(table, &device)?;
+        soak::run(table, &device)?;
         #[cfg(feature = "timely")]
         dataflow::run(table, &device)?;
     }

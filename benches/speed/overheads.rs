@@ -35,8 +35,20 @@ impl Driver {
     fn pinned(&self, bytes: usize) -> Outcome<(*mut c_void, *mut c_void)> {
         let (flags, mut error) = (CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, 0);
         // SAFETY: the driver allocates the memory.
-        let memory = checked(unsafe { create_buffer(self.handles.context, flags, bytes, null_mut()) })?;
-        let mapped = self.api.clEnqueueMapBuffer(self.queue, memory, 1, 3, 0, bytes, 0, null(), null_mut(), &raw mut error);
+        let memory =
+            checked(unsafe { create_buffer(self.handles.context, flags, bytes, null_mut()) })?;
+        let mapped = self.api.clEnqueueMapBuffer(
+            self.queue,
+            memory,
+            1,
+            3,
+            0,
+            bytes,
+            0,
+            null(),
+            null_mut(),
+            &raw mut error,
+        );
         status(Some(error)).and(Ok((memory, mapped.ok_or("no mapping")?)))
     }
 }
@@ -78,14 +90,24 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
             (&raw const memory).cast(),
         ))?;
     }
-    let launch = || status(driver.api.clEnqueueNDRangeKernel(driver.queue, kernel, 1, null(), &ITEMS, &ITEMS, 0, null(), null_mut()));
+    let launch = || {
+        status(driver.api.clEnqueueNDRangeKernel(
+            driver.queue,
+            kernel,
+            1,
+            null(),
+            &ITEMS,
+            &ITEMS,
+            0,
+            null(),
+            null_mut(),
+        ))
+    };
     let checked_finish = || checked(finish(driver.queue));
     let by_hand = |batches: usize, launches: usize| {
         median(|| {
             (0..batches).try_for_each(|_| {
-                (0..launches)
-                    .try_for_each(|_| launch())
-                    .and_then(|()| checked_finish())
+                (0..launches).try_for_each(|_| launch()).and_then(|()| checked_finish())
             })
         })
     };
@@ -117,9 +139,28 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     })?;
     require(y.to_vec()? == [1.0; ITEMS], "launches that can fault")?;
     let (record, pinned) = (raw::memory(&at)?, driver.pinned(64)?.1);
-    let read = || status(driver.api.clEnqueueReadBuffer(driver.queue, record, 0, 0, 64, pinned, 0, null(), null_mut()));
-    let theirs = median(|| (0..LAUNCHES).try_for_each(|_| launch().and(read()).and(checked_finish())))?;
-    table.row("1000 launches that can fault, and waits", faulting, "the driver's calls, reading a record", theirs, Some(1.2));
+    let read = || {
+        status(driver.api.clEnqueueReadBuffer(
+            driver.queue,
+            record,
+            0,
+            0,
+            64,
+            pinned,
+            0,
+            null(),
+            null_mut(),
+        ))
+    };
+    let theirs =
+        median(|| (0..LAUNCHES).try_for_each(|_| launch().and(read()).and(checked_finish())))?;
+    table.row(
+        "1000 launches that can fault, and waits",
+        faulting,
+        "the driver's calls, reading a record",
+        theirs,
+        Some(1.2),
+    );
 
     let mut graph = Graph::new();
     let x = graph.array("x", vec![1.0; ITEMS], Upload::First, Download::OnDemand);
@@ -147,7 +188,8 @@ fn copies(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     let down = median(|| buffer.read(0, &mut back))?;
     require(back == data, "the round trip")?;
 
-    let (Driver { api, queue, .. }, memory, (pinned, mapped)) = (*driver, raw::memory(&buffer)?, driver.pinned(bytes)?);
+    let (Driver { api, queue, .. }, memory, (pinned, mapped)) =
+        (*driver, raw::memory(&buffer)?, driver.pinned(bytes)?);
     let finished = |result| status(result).and_then(|()| checked(finish(queue)));
     let write = |host| {
         median(|| {

@@ -6,6 +6,8 @@
 mod analysis;
 mod emit;
 mod expand;
+#[cfg(test)]
+mod fuzz;
 mod ir;
 mod operations;
 mod syntax;

@@ -59,6 +59,24 @@ impl Argument<'_> {
         Self(Source::Value(T::word(value)))
     }
 
+    /// A scalar argument with no bound on its type, which the kernel's slots check. A second bound
+    /// would report the same mistake again.
+    ///
+    /// # Safety
+    /// `T` must be a scalar.
+    pub unsafe fn of_bits<T>(value: &T) -> Self {
+        use std::mem::transmute_copy as bits;
+        // SAFETY: a scalar has no padding, and each arm reads its size.
+        Self(Source::Value(unsafe {
+            match size_of::<T>() {
+                1 => bits::<T, u8>(value).into(),
+                2 => bits::<T, u16>(value).into(),
+                4 => bits::<T, u32>(value).into(),
+                _ => bits(value),
+            }
+        }))
+    }
+
     fn host<T>(slice: *mut [T]) -> Self {
         Self(Source::Host(HostArray::new(slice.cast(), slice.len())))
     }

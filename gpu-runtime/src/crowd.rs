@@ -4,7 +4,12 @@
 /// only when the others have ended, so none may wait for another.
 pub fn together(count: usize, work: impl Fn(usize) + Sync) {
     // Each thread wakes two more, since waking one takes as long as a small launch.
-    fn spread<'a>(scope: &rayon::Scope<'a>, number: usize, count: usize, work: &'a (impl Fn(usize) + Sync)) {
+    fn spread<'a>(
+        scope: &rayon::Scope<'a>,
+        number: usize,
+        count: usize,
+        work: &'a (impl Fn(usize) + Sync),
+    ) {
         for next in (2 * number + 1..count).take(2) {
             scope.spawn(move |scope| spread(scope, next, count, work));
         }

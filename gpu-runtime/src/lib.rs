@@ -51,11 +51,11 @@ mod value;
 pub mod math;
 pub mod random;
 pub mod raw;
-#[cfg(feature = "timely")]
-pub mod timely;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing;
+#[cfg(feature = "timely")]
+pub mod timely;
 
 pub use array::{Array, ArrayMut, Total};
 pub use buffer::{Buffer, BufferView, BufferViewMut};

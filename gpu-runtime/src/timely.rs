@@ -41,7 +41,8 @@ pub fn device_for(worker: &Worker) -> Result<Device> {
     if !best.is_opencl() {
         return Ok(best.clone());
     }
-    let is_alike = |it: &&Device| it.kind() == best.kind() && (chosen.is_none() || it.name() == best.name());
+    let is_alike =
+        |it: &&Device| it.kind() == best.kind() && (chosen.is_none() || it.name() == best.name());
     let alike: Vec<&Device> = listed().iter().filter(is_alike).collect();
     Ok(alike[worker.index() % alike.len()].clone())
 }
@@ -95,22 +96,31 @@ struct Batch<T: Timestamp, I, O, L> {
     runs: Vec<Run<T>>,
 }
 
-impl<T: Timestamp, I: 'static, O: Scalar, R, L: FnMut(&Device, &[I], &mut [O]) -> Result<R>> Batch<T, I, O, L> {
+impl<T: Timestamp, I: 'static, O: Scalar, R, L: FnMut(&Device, &[I], &mut [O]) -> Result<R>>
+    Batch<T, I, O, L>
+{
     fn flush(&mut self, results: &mut Output<T, O>, failures: &mut Output<T, Failure<I>>) {
         self.results.clear();
         self.results.resize(self.records.len(), O::ZERO);
         let outcome = self.device.clone().and_then(|device| {
-            (self.launch)(&device, &self.records, &mut self.results).map_err(|error| in_worker(self.worker, &error))
+            (self.launch)(&device, &self.records, &mut self.results)
+                .map_err(|error| in_worker(self.worker, &error))
         });
         let error = outcome.err().inspect(|error| log::error!("{error}"));
         let (mut records, mut done) = (self.records.drain(..), &self.results[..]);
         for Run { len, capabilities: [for_results, for_failures], .. } in self.runs.drain(..) {
             match error.clone() {
-                Some(error) => failures.session(&for_failures).give(Failure { error, records: records.by_ref().take(len).collect() }),
+                Some(error) => failures
+                    .session(&for_failures)
+                    .give(Failure { error, records: records.by_ref().take(len).collect() }),
                 None => {
                     // Small messages reuse the allocator's memory, where one large one would not.
                     let mut session = results.session(&for_results);
-                    for part in done.split_off(..len).unwrap_or_default().chunks(MESSAGE_BYTES / size_of::<O>()) {
+                    for part in done
+                        .split_off(..len)
+                        .unwrap_or_default()
+                        .chunks(MESSAGE_BYTES / size_of::<O>())
+                    {
                         session.give_container(&mut part.to_vec());
                     }
                 }
@@ -129,11 +139,20 @@ impl<'scope, T: Timestamp, I: 'static> MapKernel<'scope, T, I> for StreamVec<'sc
     ) -> (StreamVec<'scope, T, O>, StreamVec<'scope, T, Failure<I>>) {
         let (size, worker) = (batch.max(1), self.scope().worker());
         let (records, results, runs) = (Vec::new(), Vec::new(), Vec::new());
-        let mut batch = Batch { worker: worker.index(), device: device_for(worker), launch, records, results, runs };
+        let mut batch = Batch {
+            worker: worker.index(),
+            device: device_for(worker),
+            launch,
+            records,
+            results,
+            runs,
+        };
         let mut builder = OperatorBuilder::new("MapKernel".to_owned(), self.scope());
         let mut input = builder.new_input(self, Pipeline);
-        let ((results, result_stream), (failures, failure_stream)) = (builder.new_output(), builder.new_output());
-        let (mut results, mut failures) = (OutputBuilder::from(results), OutputBuilder::from(failures));
+        let ((results, result_stream), (failures, failure_stream)) =
+            (builder.new_output(), builder.new_output());
+        let (mut results, mut failures) =
+            (OutputBuilder::from(results), OutputBuilder::from(failures));
         builder.build(move |_| {
             move |frontiers| {
                 let (mut results, mut failures) = (results.activate(), failures.activate());
@@ -144,8 +163,13 @@ impl<'scope, T: Timestamp, I: 'static> MapKernel<'scope, T, I> for StreamVec<'sc
                         match batch.runs.last_mut().filter(|run| run.stamp == *capability.stamp()) {
                             Some(run) => run.len += len,
                             None => {
-                                let capabilities = [0, 1].map(|output| capability.retain_stamp(output));
-                                batch.runs.push(Run { stamp: capability.stamp().clone(), len, capabilities });
+                                let capabilities =
+                                    [0, 1].map(|output| capability.retain_stamp(output));
+                                batch.runs.push(Run {
+                                    stamp: capability.stamp().clone(),
+                                    len,
+                                    capabilities,
+                                });
                             }
                         }
                         if batch.records.len() == size {
@@ -154,7 +178,9 @@ impl<'scope, T: Timestamp, I: 'static> MapKernel<'scope, T, I> for StreamVec<'sc
                     }
                 });
                 let is_complete = |time: &T| !frontiers[0].less_equal(time);
-                if batch.runs.iter().any(|run| run.stamp.iter().next().is_none() || run.stamp.iter().any(is_complete)) {
+                if batch.runs.iter().any(|run| {
+                    run.stamp.iter().next().is_none() || run.stamp.iter().any(is_complete)
+                }) {
                     batch.flush(&mut results, &mut failures);
                 }
             }

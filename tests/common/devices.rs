@@ -13,7 +13,10 @@ pub fn opencl() -> Vec<Device> {
         return devices;
     }
     devices.retain(|device| format!("{} {}", device.name(), device.driver()).contains(&expected));
-    assert!(!devices.is_empty(), "the tests need an OpenCL device `{expected}`; on Debian, install pocl-opencl-icd");
+    assert!(
+        !devices.is_empty(),
+        "the tests need an OpenCL device `{expected}`; on Debian, install pocl-opencl-icd"
+    );
     devices
 }
 

@@ -31,7 +31,11 @@ fn ranges_can_be_read_written_and_passed() {
         assert_eq!((report.device(), buffer.to_vec()?), (device, vec![0, 5, 6, 13, 12, 0]));
         buffer.view(1..)?.read(1, &mut part)?;
         assert_eq!(part, [6, 13, 12]);
-        assert_error(gather(&from.view(..2)?, &[2], &mut [0]).run(), ErrorKind::Fault, &["the len is 2"]);
+        assert_error(
+            gather(&from.view(..2)?, &[2], &mut [0]).run(),
+            ErrorKind::Fault,
+            &["the len is 2"],
+        );
         assert_error(buffer.view(3..7), ErrorKind::Refused, &["3..7", "length 6"]);
         assert_error(buffer.write(usize::MAX, &[1]), ErrorKind::Refused, &["out of bounds"]);
         assert_eq!(Buffer::<bool>::from_slice(device, &[])?.to_vec()?, [true; 0]);
@@ -66,10 +70,19 @@ fn absurd_sizes_are_a_lack_of_memory() {
 #[test]
 fn buffers_bind_a_launch_to_their_device() {
     let [one, other, ..] = &devices()[..] else { unreachable!() };
-    let (from, mut into) = (Buffer::from_slice(one, &[1]).unwrap(), Buffer::zeroed(other, 1).unwrap());
+    let (from, mut into) =
+        (Buffer::from_slice(one, &[1]).unwrap(), Buffer::zeroed(other, 1).unwrap());
     assert_error(gather(&from, &[0], &mut into).run(), ErrorKind::Refused, &["`into`", "`from`"]);
-    assert_error(gather(&from, &[0], &mut [0]).on(other).run(), ErrorKind::Refused, &["`from`", ".on("]);
-    assert_error(gather(&from, &from, &mut [0]).enqueue(), ErrorKind::Refused, &["`into` borrows host memory"]);
+    assert_error(
+        gather(&from, &[0], &mut [0]).on(other).run(),
+        ErrorKind::Refused,
+        &["`from`", ".on("],
+    );
+    assert_error(
+        gather(&from, &from, &mut [0]).enqueue(),
+        ErrorKind::Refused,
+        &["`into` borrows host memory"],
+    );
 }
 
 #[test]
@@ -86,7 +99,11 @@ fn a_queued_fault_sticks_to_what_it_spoils_and_to_nothing_else() {
         device.sync()?;
         assert_eq!((clean.to_vec()?, from.to_vec()?), (vec![2], vec![2]));
         assert_error(downstream.to_vec(), ErrorKind::Fault, &["the index is 5"]);
-        assert_error(gather(&spoilt, &good, &mut clean).run_on(device), ErrorKind::Fault, &["the index is 5"]);
+        assert_error(
+            gather(&spoilt, &good, &mut clean).run_on(device),
+            ErrorKind::Fault,
+            &["the index is 5"],
+        );
 
         gather(&from, &good, &mut spoilt).enqueue()?;
         downstream.write(0, &[0])?;

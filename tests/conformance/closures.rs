@@ -13,9 +13,10 @@ impl Grid {
 
     fn number(&mut self, device: &Device) -> gpu_runtime::Result<Report> {
         let range = [self.shape.0, self.shape.1, 2];
-        gpu!(|x, y, z| self.cells[(z * self.shape.1 + y) * self.shape.0 + x] = Self::BASE * z as u16 + (10 * y + x) as u16)
-            .over(range)
-            .run_on(device)
+        gpu!(|x, y, z| self.cells[(z * self.shape.1 + y) * self.shape.0 + x] =
+            Self::BASE * z as u16 + (10 * y + x) as u16)
+        .over(range)
+        .run_on(device)
     }
 }
 
@@ -47,7 +48,8 @@ fn every_kind_of_array_and_an_inferred_scalar() {
         let buffer = Buffer::from_slice(device, &[100.0, 200.0, 300.0])?;
         let (view, len) = (buffer.view(1..)?, out.len());
         gpu!(|i| {
-            let sum = last(slice) + slice[0] + vector[i] * factor + last(&boxed) + view[i] + WEIGHTS[i];
+            let sum =
+                last(slice) + slice[0] + vector[i] * factor + last(&boxed) + view[i] + WEIGHTS[i];
             if flag && i < out.len() {
                 set(&mut out, i, sum + pass_id() as f32);
             }

@@ -9,7 +9,14 @@ same_as_rust!(matches, -3..45, |x: i32| -> i32 {
     let kind = match x {
         i32::MIN..0 => -1,
         0 | 2 | LIMIT => 0,
-        n @ (3..=9 | 20..=29) if { let half = n / 2; half % 2 == 0 } => n,
+        n @ (3..=9 | 20..=29)
+            if {
+                let half = n / 2;
+                half % 2 == 0
+            } =>
+        {
+            n
+        }
         n if n > 41 => 1000 + n,
         _ => 5,
     };
@@ -18,18 +25,36 @@ same_as_rust!(matches, -3..45, |x: i32| -> i32 {
         (false, -2..=-1) => 2,
         (_, rest) => 10 * rest,
     };
-    let tested = if let 1..5 = x { 7 } else if x == 9 { 8 } else { 9 };
+    let tested = if let 1..5 = x {
+        7
+    } else if x == 9 {
+        8
+    } else {
+        9
+    };
     kind * 1000 + pair * 10 + tested
 });
 
 same_as_rust!(ranges_reach_the_ends_of_their_types, [0u8, 1, 100, 254, 255], |x: u8| -> u64 {
     let mut hash = 0u64;
-    for i in x..=255 { hash = hash.wrapping_mul(3) ^ i as u64; }
-    for i in (0..x).step_by(100) { hash = hash.wrapping_mul(5) ^ i as u64; }
-    for i in (0..=x).rev().step_by(77) { hash = hash.wrapping_mul(7) ^ i as u64; }
-    for i in (1..x).step_by(60).rev() { hash = hash.wrapping_mul(9) ^ i as u64; }
-    for i in (i8::MIN..x as i8).rev() { hash = hash.wrapping_mul(11) ^ i as u64; }
-    for i in (i64::MIN..=i64::MAX).step_by(usize::MAX / 3) { hash = hash.wrapping_mul(13) ^ i as u64; }
+    for i in x..=255 {
+        hash = hash.wrapping_mul(3) ^ i as u64;
+    }
+    for i in (0..x).step_by(100) {
+        hash = hash.wrapping_mul(5) ^ i as u64;
+    }
+    for i in (0..=x).rev().step_by(77) {
+        hash = hash.wrapping_mul(7) ^ i as u64;
+    }
+    for i in (1..x).step_by(60).rev() {
+        hash = hash.wrapping_mul(9) ^ i as u64;
+    }
+    for i in (i8::MIN..x as i8).rev() {
+        hash = hash.wrapping_mul(11) ^ i as u64;
+    }
+    for i in (i64::MIN..=i64::MAX).step_by(usize::MAX / 3) {
+        hash = hash.wrapping_mul(13) ^ i as u64;
+    }
     hash
 });
 
@@ -40,11 +65,18 @@ same_as_rust!(a_loop_s_bounds_are_read_once, 0..4, |x: i32| -> i32 {
         i += 10;
         rounds += i;
     }
-    while { n += 2; n < 7 } {
+    while {
+        n += 2;
+        n < 7
+    } {
         rounds += 100;
     }
     let later;
-    if x > 1 { later = 1 } else { later = 2 }
+    if x > 1 {
+        later = 1
+    } else {
+        later = 2
+    }
     rounds * 10 + later
 });
 
@@ -103,7 +135,8 @@ fn parallel_nests_take_any_integer_range() {
             nest(low, 3, &mut out).run_on(device)?;
             let low = i32::from(low);
             let row = |z: i32, y: i32| (0..5).map(move |x| z * 100 + y * 10 + x * low);
-            let expected: Vec<i32> = (1..3).flat_map(|z| (low..=low + 2).flat_map(move |y| row(z, y))).collect();
+            let expected: Vec<i32> =
+                (1..3).flat_map(|z| (low..=low + 2).flat_map(move |y| row(z, y))).collect();
             assert_eq!(out, expected);
         }
         Ok(())

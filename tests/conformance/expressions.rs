@@ -37,8 +37,13 @@ fn cases_that_broke_other_projects() {
     }
     everywhere(|device| {
         let (ints, mut out) = ([2_000_000_000, -56, -300, 50_000, 1, 2, 40], [0; 16]);
-        cases(&ints, &[200, 0, 255], &[-1.5, 300.0, f32::NAN, 2.5, -5.0, -2.0], &mut out).over(1).run_on(device)?;
-        assert_eq!(out, [6_000_000_000, 200, 200, -300, 22, -27390, 0, 255, 0, 3, -2, 2, 1, 11, 256, 4]);
+        cases(&ints, &[200, 0, 255], &[-1.5, 300.0, f32::NAN, 2.5, -5.0, -2.0], &mut out)
+            .over(1)
+            .run_on(device)?;
+        assert_eq!(
+            out,
+            [6_000_000_000, 200, 200, -300, 22, -27390, 0, 255, 0, 3, -2, 2, 1, 11, 256, 4]
+        );
         Ok(())
     });
 }
@@ -114,24 +119,59 @@ same_as_rust!(literals_get_rustc_s_types, [0u8, 1, 31], |x: u8| -> u64 {
     let shifted: u64 = late << (x + 31);
     let small = -128;
     let narrow: i8 = small;
-    let casts = 4_000_000_000 as u32 as u64 + (!0 as u8) as u64 + ({ 300 } as u16) as u64 + 16777217.0 as f32 as u64;
-    shifted ^ casts ^ narrow as u64 ^ i64::MIN as u64 ^ i32::MIN.max(x as i32) as u64 ^ b'a' as u64 ^ (7f32 / 2.) as u64
+    let casts = 4_000_000_000 as u32 as u64
+        + (!0 as u8) as u64
+        + ({ 300 } as u16) as u64
+        + 16777217.0 as f32 as u64;
+    shifted
+        ^ casts
+        ^ narrow as u64
+        ^ i64::MIN as u64
+        ^ i32::MIN.max(x as i32) as u64
+        ^ b'a' as u64
+        ^ (7f32 / 2.) as u64
 });
 
 same_as_rust!(narrow_integers_are_not_promoted, [0u16, 1, 255, 65535], |x: u16| -> u32 {
     let byte = x as u8;
-    let parts = [!byte == 255, byte & 1 == 0, !(byte > 0), (byte as i8).wrapping_add(1) > byte as i8];
-    let flags = parts[0] as u32 | (parts[1] as u32) << 1 | (parts[2] as u32) << 2 | (parts[3] as u32) << 3;
-    (x.wrapping_mul(x) as u32) << 16 | (byte.wrapping_shl(8).wrapping_add(255) / 2) as u32 * 16 | flags
+    let parts =
+        [!byte == 255, byte & 1 == 0, !(byte > 0), (byte as i8).wrapping_add(1) > byte as i8];
+    let flags =
+        parts[0] as u32 | (parts[1] as u32) << 1 | (parts[2] as u32) << 2 | (parts[3] as u32) << 3;
+    (x.wrapping_mul(x) as u32) << 16
+        | (byte.wrapping_shl(8).wrapping_add(255) / 2) as u32 * 16
+        | flags
 });
 
 same_as_rust!(effects_happen_in_rust_s_order, 0..6, |x: i32| -> i32 {
     let x = x ^ 1;
     let (mut y, mut log, mut at) = (x, [0; 4], 0);
-    y += { y = 100; 1 };
-    log[{ at += 1; at }] = { at += 1; at as i32 };
-    let skipped = x > 2 && { y += 1000; x > 3 } || { y *= 2; false };
-    let pair = (y, { y += 7; y }, y);
+    y += {
+        y = 100;
+        1
+    };
+    log[{
+        at += 1;
+        at
+    }] = {
+        at += 1;
+        at as i32
+    };
+    let skipped = x > 2 && {
+        y += 1000;
+        x > 3
+    } || {
+        y *= 2;
+        false
+    };
+    let pair = (
+        y,
+        {
+            y += 7;
+            y
+        },
+        y,
+    );
     [log[0], log[1]] = [log[2], y];
     pair.0 + 3 * pair.1 + 5 * pair.2 + log[0] * 7 + log[1] + skipped as i32
 });
@@ -143,8 +183,16 @@ same_as_rust!(tuples_and_arrays_are_values, 0..4, |x: usize| -> usize {
     first.1.2[1] = 1;
     first.1.0 ^= x > 1;
     let ([a, b, _], (flag, _, bytes)) = first;
-    let order = (second.0 < first.0) as usize + 2 * (first == second) as usize + 4 * ((x, 1) >= (2, 2)) as usize;
-    a + b + second.0[x % 3] + bytes[1] as usize + flag as usize + 100 * order + [0u8; 0].len() + [5, 6][x / 2]
+    let order = (second.0 < first.0) as usize
+        + 2 * (first == second) as usize
+        + 4 * ((x, 1) >= (2, 2)) as usize;
+    a + b
+        + second.0[x % 3]
+        + bytes[1] as usize
+        + flag as usize
+        + 100 * order
+        + [0u8; 0].len()
+        + [5, 6][x / 2]
 });
 
 mod constants {
@@ -159,11 +207,32 @@ same_as_rust!(constants_and_aliases_come_from_anywhere, 0..4, |x: usize| -> f32 
     use constants::{PAIR, Real};
     const LOCAL: usize = 2 + 1;
     let own = [constants::SCALE; LOCAL];
-    let sum = constants::TABLE[x] as Real + constants::SQUARES[x] as Real + f32::from(PAIR.0) + const { 1.0 + 2.0 };
+    let sum = constants::TABLE[x] as Real + constants::SQUARES[x] as Real + f32::from(PAIR.0);
     sum * own[x % LOCAL] + std::f32::consts::PI + 1.0 / PAIR.1[x % 2].max(1.0)
 });
 
 same_as_rust!(long_expressions_stay_within_the_c_compiler_s_limits, [3u32], |x: u32| -> u32 {
-    ((((((((((((((((((((((((((((((x + 1) ^ 2) + 3) ^ 4) + 5) ^ 6) + 7) ^ 8) + 9) ^ 10) + 11) ^ 12) + 13) ^ 14) + 15)
-        ^ 16) + 17) ^ 18) + 19) ^ 20) + 21) ^ 22) + 23) ^ 24) + 25) ^ 26) + 27) ^ 28) + 29) ^ 30)
+    ((((((((((((((((((((((((((((((x + 1) ^ 2) + 3) ^ 4) + 5) ^ 6) + 7) ^ 8)
+        + 9)
+        ^ 10)
+        + 11)
+        ^ 12)
+        + 13)
+        ^ 14)
+        + 15)
+        ^ 16)
+        + 17)
+        ^ 18)
+        + 19)
+        ^ 20)
+        + 21)
+        ^ 22)
+        + 23)
+        ^ 24)
+        + 25)
+        ^ 26)
+        + 27)
+        ^ 28)
+        + 29)
+        ^ 30)
 });

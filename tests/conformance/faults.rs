@@ -14,9 +14,21 @@ fn an_index_out_of_bounds_names_its_line_and_touches_nothing_else() {
     everywhere(|device| {
         let (mut out, place) = ([7; 8], format!("{}:{LINE}:", file!()));
         let outcome = shift(&[1; 4], &mut out[..4]).over(4).run_on(device);
-        assert_error(outcome, ErrorKind::Fault, &["index out of bounds: the len is 4 but the index is 4", &place]);
-        assert_error(shift(&[1; 9], &mut out[2..4]).over(8).run_on(device), ErrorKind::Fault, &["the len is 2"]);
-        assert_error(shift(&[], &mut out[..0]).over(1).run_on(device), ErrorKind::Fault, &["the len is 0 but the index is 1"]);
+        assert_error(
+            outcome,
+            ErrorKind::Fault,
+            &["index out of bounds: the len is 4 but the index is 4", &place],
+        );
+        assert_error(
+            shift(&[1; 9], &mut out[2..4]).over(8).run_on(device),
+            ErrorKind::Fault,
+            &["the len is 2"],
+        );
+        assert_error(
+            shift(&[], &mut out[..0]).over(1).run_on(device),
+            ErrorKind::Fault,
+            &["the len is 0 but the index is 1"],
+        );
         assert_eq!(out[4..], [7; 4]);
         shift(&[1, 2, 3], &mut out).over(2).run_on(device)?;
         assert_eq!(out[..2], [2, 3]);
@@ -54,7 +66,9 @@ fn assertions_have_rust_s_messages() {
             let outcome = gpu!(|i| out[i] = assertion(which, 1.5)).over(1).run_on(device);
             match plainly(|| assertion(which, 1.5)) {
                 Ok(value) => assert_eq!(outcome.map(|_| out)?, [value]),
-                Err(message) => assert_error(outcome, ErrorKind::Fault, &[&format!(": {message}"), file!()]),
+                Err(message) => {
+                    assert_error(outcome, ErrorKind::Fault, &[&format!(": {message}"), file!()])
+                }
             }
         }
         Ok(())
@@ -75,7 +89,11 @@ fn a_fault_ends_the_loops_that_it_spoils() {
     }
     everywhere(|device| {
         for x in [[1, 2], [1, 7]] {
-            assert_error(search(&x, &mut [0]).over(1).run_on(device), ErrorKind::Fault, &["the len is 2 but the index is 2"]);
+            assert_error(
+                search(&x, &mut [0]).over(1).run_on(device),
+                ErrorKind::Fault,
+                &["the len is 2 but the index is 2"],
+            );
         }
         Ok(())
     });
@@ -112,7 +130,11 @@ fn the_lets_before_a_nest_fault_too_but_unreached_bounds_do_not() {
         }
     }
     everywhere(|device| {
-        assert_error(rows(1, &mut [0; 2]).run_on(device), ErrorKind::Fault, &["with a divisor of zero"]);
+        assert_error(
+            rows(1, &mut [0; 2]).run_on(device),
+            ErrorKind::Fault,
+            &["with a divisor of zero"],
+        );
         rows(0, &mut [0; 2]).run_on(device).map(drop)
     });
 }

@@ -86,7 +86,10 @@ fn fast_math_stays_close() {
         let mut x = [0.25, 2.0, 90.0];
         let right = x.map(|x: f32| 1.0 / x.sqrt() + x / 3.0 * x + x.sqrt());
         quick(&mut x).over(3).run_on(device)?;
-        assert!(x.iter().zip(right).all(|(found, right)| (found / right - 1.0).abs() < 1e-3), "{x:?}");
+        assert!(
+            x.iter().zip(right).all(|(found, right)| (found / right - 1.0).abs() < 1e-3),
+            "{x:?}"
+        );
         Ok(())
     });
 }

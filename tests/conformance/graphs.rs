@@ -38,7 +38,9 @@ fn an_intermediate_never_leaves_the_device() {
         let mut plan = graph.snapshot().plan();
         let execution = plan.on(device).profile(true).execute()?;
         let tasks = execution.profile().unwrap().tasks().iter();
-        let copies: Vec<_> = tasks.map(|it| (it.name.as_str(), &it.device, it.upload.bytes, it.download.bytes)).collect();
+        let copies: Vec<_> = tasks
+            .map(|it| (it.name.as_str(), &it.device, it.upload.bytes, it.download.bytes))
+            .collect();
         assert_eq!(copies, [("double", device, 12, 0), ("sum", device, 4, 4)]);
         assert_eq!(plan.host(&total)?, [12]);
         assert_eq!(plan.host(&doubled)?, [0; 3]);
@@ -97,10 +99,26 @@ fn mistakes_are_errors() {
     let (mut graph, mut other) = (Graph::new(), Graph::new());
     let (mut v, mut foreign) = (graph.input("v", vec![1]), other.input("v", vec![1]));
     graph.task("add", add(1, &mut v)).unwrap();
-    assert_error(graph.task("add", add(1, &mut v)), ErrorKind::Refused, &["already has a task named `add`"]);
-    assert_error(graph.task("b", add(1, &mut foreign)), ErrorKind::Refused, &["task `b`", "`v`", "another graph"]);
-    assert_error(graph.task("c", add(1, &mut [1])), ErrorKind::Refused, &["only its graph's arrays"]);
-    assert_error(graph.task("d", double(&{ v }, &mut v)), ErrorKind::Refused, &["`doubled`", "twice"]);
+    assert_error(
+        graph.task("add", add(1, &mut v)),
+        ErrorKind::Refused,
+        &["already has a task named `add`"],
+    );
+    assert_error(
+        graph.task("b", add(1, &mut foreign)),
+        ErrorKind::Refused,
+        &["task `b`", "`v`", "another graph"],
+    );
+    assert_error(
+        graph.task("c", add(1, &mut [1])),
+        ErrorKind::Refused,
+        &["only its graph's arrays"],
+    );
+    assert_error(
+        graph.task("d", double(&{ v }, &mut v)),
+        ErrorKind::Refused,
+        &["`doubled`", "twice"],
+    );
     assert_error(add(1, &mut v).run(), ErrorKind::Refused, &["belongs to a graph"]);
     let mut plan = graph.snapshot().plan();
     assert_error(plan.task_group("sub", 1), ErrorKind::Refused, &["no task named `sub`", "add"]);
@@ -115,11 +133,19 @@ fn names_are_escaped_for_graphviz_and_in_traces() {
     let (x, mut y) = (graph.input("x", vec![1]), graph.output("y", 1));
     graph.task(name, double(&x, &mut y)).unwrap();
     let task = "    task0 [label=\"a \\\"b\\\" \\\\ \\n\u{1} ü\", shape=box];\n    array0 -> task0;\n    task0 -> array1;\n}\n";
-    assert_eq!(graph.to_dot(), format!("digraph {{\n    array0 [label=\"x\\n[i32; 1]\"];\n    array1 [label=\"y\\n[i32; 1]\"];\n{task}"));
+    assert_eq!(
+        graph.to_dot(),
+        format!(
+            "digraph {{\n    array0 [label=\"x\\n[i32; 1]\"];\n    array1 [label=\"y\\n[i32; 1]\"];\n{task}"
+        )
+    );
 
     let execution = graph.snapshot().plan().on(&Device::threads()).profile(true).execute().unwrap();
-    let trace: serde_json::Value = serde_json::from_str(&execution.profile().unwrap().chrome_trace()).unwrap();
+    let trace: serde_json::Value =
+        serde_json::from_str(&execution.profile().unwrap().chrome_trace()).unwrap();
     let spans = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
-    let spans: Vec<_> = spans.map(|it| (it["name"].as_str().unwrap(), it["cat"].as_str().unwrap(), it["dur"].is_f64())).collect();
+    let spans: Vec<_> = spans
+        .map(|it| (it["name"].as_str().unwrap(), it["cat"].as_str().unwrap(), it["dur"].is_f64()))
+        .collect();
     assert_eq!(spans, ["build", "upload", "kernel", "download"].map(|phase| (name, phase, true)));
 }

@@ -2,6 +2,7 @@
 
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::with_variant;
 
 #[test]
 fn ids_and_sizes() {
@@ -9,17 +10,28 @@ fn ids_and_sizes() {
     fn ids(out: &mut [usize]) {
         let at = (global_id(2) * global_size(1) + global_id(1)) * global_size(0) + global_id(0);
         let x = 1000 * group_id(0) + 100 * local_id(0) + 10 * num_groups(0) + local_size(0);
-        out[at] = x + 10_000 * (group_id(1) + 2 * local_id(1) + 6 * group_id(2) + 100 * num_groups(1) * num_groups(2));
+        out[at] = x + 10_000
+            * (group_id(1)
+                + 2 * local_id(1)
+                + 6 * group_id(2)
+                + 100 * num_groups(1) * num_groups(2));
     }
     everywhere(|device| {
         let mut out = vec![0; 6 * 4 * 2];
         ids(&mut out).over([6, 4, 2]).group([3, 2, 1]).run_on(device)?;
         for (at, found) in out.iter().enumerate() {
             let (x, y, z) = (at % 6, at / 6 % 4, at / 24);
-            assert_eq!(*found, 1000 * (x / 3) + 100 * (x % 3) + 23 + 10_000 * (y / 2 + 2 * (y % 2) + 6 * z + 400));
+            assert_eq!(
+                *found,
+                1000 * (x / 3) + 100 * (x % 3) + 23 + 10_000 * (y / 2 + 2 * (y % 2) + 6 * z + 400)
+            );
         }
         assert_error(ids(&mut out).over(6).run_on(device), ErrorKind::Refused, &[".group("]);
-        assert_error(ids(&mut out).over(7).group(3).run_on(device), ErrorKind::Refused, &["multiple"]);
+        assert_error(
+            ids(&mut out).over(7).group(3).run_on(device),
+            ErrorKind::Refused,
+            &["multiple"],
+        );
         Ok(())
     });
 }
@@ -49,8 +61,13 @@ fn group_sums(x: &[u32], at: &[u32], sums: &mut [u32], #[reduce(max)] largest: &
 fn a_tree_sum_starts_from_the_constant_in_each_group_and_pass() {
     everywhere(|device| {
         let (x, mut sums, mut largest): (Vec<u32>, _, _) = ((0..64 * 20).collect(), [0; 20], 0);
-        group_sums(&x, &x, &mut sums, &mut largest).over(x.len()).group(64).passes(2).run_on(device)?;
-        let right: Vec<u32> = x.chunks(64).map(|group| 2 * (64 + group.iter().sum::<u32>())).collect();
+        group_sums(&x, &x, &mut sums, &mut largest)
+            .over(x.len())
+            .group(64)
+            .passes(2)
+            .run_on(device)?;
+        let right: Vec<u32> =
+            x.chunks(64).map(|group| 2 * (64 + group.iter().sum::<u32>())).collect();
         assert_eq!((&sums[..], largest), (&right[..], right[19] / 2));
         Ok(())
     });
@@ -75,7 +92,11 @@ fn a_fault_ahead_of_a_barrier_is_an_error_and_no_hang() {
         let at: Vec<u32> = (0..64).map(|i| if i == 0 { 999 } else { i }).collect();
         let outcome = group_sums(&[1; 64], &at, &mut [0], &mut 0).over(64).group(64).run_on(device);
         assert_error(outcome, ErrorKind::Fault, &["the index is 999"]);
-        assert_error(spoilt_count(&[1; 63], &mut [0; 64]).over(64).group(64).run_on(device), ErrorKind::Fault, &["the index is 63"]);
+        assert_error(
+            spoilt_count(&[1; 63], &mut [0; 64]).over(64).group(64).run_on(device),
+            ErrorKind::Fault,
+            &["the index is 63"],
+        );
         spoilt_count(&[1; 64], &mut [0; 64]).over(64).group(64).run_on(device).map(drop)
     });
 }
@@ -124,13 +145,139 @@ fn too_much_memory_is_refused_with_both_amounts() {
     }
     everywhere(|device| {
         let outcome = local::<{ 1 << 24 }>(&mut [0]).over(1).group(1).run_on(device);
-        assert_error(outcome, ErrorKind::Refused, &["local memory", "67108864 bytes are asked for", "are allowed"]);
+        assert_error(
+            outcome,
+            ErrorKind::Refused,
+            &["local memory", "67108864 bytes are asked for", "are allowed"],
+        );
         let outcome = private::<{ 1 << 24 }>(&mut [0]).over(1).run_on(device);
-        assert_error(outcome, ErrorKind::Refused, &["private memory", "67108864 bytes are asked for", "262144 are allowed"]);
+        assert_error(
+            outcome,
+            ErrorKind::Refused,
+            &["private memory", "67108864 bytes are asked for", "262144 are allowed"],
+        );
         let mut out = vec![0; 600 / crate::devices::thinning().pow(2) + 1];
         let len = out.len();
         private::<65536>(&mut out).over(len).run_on(device)?;
         assert_eq!(out[..2], [5, 0]);
         Ok(())
     });
+}
+
+/// Kernels that textbooks write with barriers, each beside what it computes for one group.
+macro_rules! classics {
+    ($($test:ident |$tile:ident, $me:ident, $size:ident| $work:block => |$group:ident| $plain:block)*) => {$(
+        #[test]
+        fn $test() {
+            #[kernel]
+            fn classic(v: &mut [u32]) {
+                #[local]
+                let mut $tile = [0u32; 64];
+                let ($me, $size) = (local_id(0), local_size(0));
+                $tile[$me] = v[global_id(0)];
+                barrier();
+                $work
+                v[global_id(0)] = $tile[$me];
+            }
+            #[kernel]
+            fn counted(v: &mut [u32], #[reduce(add)] items: &mut u32) {
+                #[local]
+                let mut $tile = [0u32; 64];
+                let ($me, $size) = (local_id(0), local_size(0));
+                $tile[$me] = if global_id(0) < v.len() { v[global_id(0)] } else { 0 };
+                barrier();
+                $work
+                if global_id(0) < v.len() {
+                    v[global_id(0)] = $tile[$me];
+                    *items += 1;
+                }
+            }
+            let start: Vec<u32> = (0..64 * 19).map(|i| i * 37 % 101).collect();
+            let mut right = start.clone();
+            right.chunks_mut(64).for_each(|$group| $plain);
+            everywhere(|device| {
+                for variant in 0..3 {
+                    let (mut one, mut other, mut items) = (start.clone(), start.clone(), 0);
+                    with_variant(classic(&mut one).over(start.len()).group(64), variant).run_on(device)?;
+                    with_variant(counted(&mut other, &mut items).over(start.len()).group(64), variant).run_on(device)?;
+                    assert_eq!((one == right, other == right, items), (true, true, 64 * 19), "variant {variant}");
+                }
+                Ok(())
+            });
+        }
+    )*};
+}
+
+classics! {
+    a_scan |tile, me, size| {
+        let mut gap = 1;
+        while gap < size {
+            let mut earlier = 0;
+            if me >= gap {
+                earlier = tile[me - gap];
+            }
+            barrier();
+            tile[me] += earlier;
+            barrier();
+            gap *= 2;
+        }
+    } => |group| { (1..64).for_each(|at| group[at] += group[at - 1]) }
+
+    a_tree_sum |tile, me, size| {
+        for level in (0..size.ilog2()).rev() {
+            if me < 1 << level {
+                tile[me] += tile[me + (1 << level)];
+            }
+            barrier();
+        }
+        if me > 0 {
+            tile[me] = 0;
+        }
+    } => |group| { group[0] = group.iter().sum(); group[1..].fill(0) }
+
+    a_bitonic_sort |tile, me, size| {
+        let mut run = 2;
+        while run <= size {
+            let mut gap = run / 2;
+            while gap > 0 {
+                let other = me ^ gap;
+                if other > me && (tile[me] > tile[other]) == (me & run == 0) {
+                    (tile[me], tile[other]) = (tile[other], tile[me]);
+                }
+                barrier();
+                gap /= 2;
+            }
+            run *= 2;
+        }
+    } => |group| { group.sort_unstable() }
+
+    barriers_on_both_sides_of_a_branch |tile, me, size| {
+        for round in 0..3 {
+            let mut mine = tile[size - 1 - me];
+            if round % 2 == 0 {
+                barrier();
+                if me % 2 == 0 {
+                    mine += 1;
+                }
+                tile[me] = mine;
+            } else if size > 8 {
+                barrier();
+                while mine > 50 {
+                    mine -= 7;
+                }
+                tile[me] = mine;
+            }
+            barrier();
+        }
+    } => |group| {
+        for round in 0..3 {
+            group.reverse();
+            for (at, value) in group.iter_mut().enumerate() {
+                *value += u32::from(round != 1 && at % 2 == 0);
+                while round == 1 && *value > 50 {
+                    *value -= 7;
+                }
+            }
+        }
+    }
 }

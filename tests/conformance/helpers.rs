@@ -65,7 +65,10 @@ fn helpers_take_arrays_from_every_kind_of_memory() {
         bump(&mut own, 1);
         bump(&mut shared, 0);
         let before = reversed(&mut own);
-        out[0] = total(input) + 10 * total(&TABLE) + 1000 * total(&shared) + 100_000 * (total(&own) + own[0] - before[0]);
+        out[0] = total(input)
+            + 10 * total(&TABLE)
+            + 1000 * total(&shared)
+            + 100_000 * (total(&own) + own[0] - before[0]);
         bump(out, 1);
         bump(&mut *out, 2);
     }

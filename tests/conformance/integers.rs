@@ -94,14 +94,27 @@ signed!(i8 i16 i32 i64 isize);
 unsigned!(u8 u16 u32 u64 usize);
 
 /// All that Rust computes goes in one launch. Each of its distinct panics gets one of its own.
-fn compare(names: &[&str], apply: fn(usize, u64, u64) -> (u64, u64), each: impl for<'a> Fn(&'a [u64], &'a mut [u64]) -> Launch<'a>) {
-    let edges = [7, 15, 31, 63].into_iter().flat_map(|bit| [1u64 << bit, (1 << bit) - 1]).chain([0, 1, 2, 10, u64::MAX]);
+fn compare(
+    names: &[&str],
+    apply: fn(usize, u64, u64) -> (u64, u64),
+    each: impl for<'a> Fn(&'a [u64], &'a mut [u64]) -> Launch<'a>,
+) {
+    let edges = [7, 15, 31, 63].into_iter().flat_map(|bit| [1u64 << bit, (1 << bit) - 1]).chain([
+        0,
+        1,
+        2,
+        10,
+        u64::MAX,
+    ]);
     let mut random = Random(1);
     let crossed = edges.clone().flat_map(|a| edges.clone().map(move |b| (a, b)));
-    let pairs: Vec<(u64, u64)> = crossed.chain((0..40).map(|_| (random.edgy(), random.edgy()))).collect();
+    let pairs: Vec<(u64, u64)> =
+        crossed.chain((0..40).map(|_| (random.edgy(), random.edgy()))).collect();
     let pairs: Vec<_> = pairs.into_iter().step_by(crate::devices::thinning()).collect();
     let (mut cases, mut expected, mut panics) = (Vec::new(), Vec::new(), BTreeMap::new());
-    for (operation, &(a, b)) in (0..names.len()).flat_map(|operation| pairs.iter().map(move |pair| (operation, pair))) {
+    for (operation, &(a, b)) in
+        (0..names.len()).flat_map(|operation| pairs.iter().map(move |pair| (operation, pair)))
+    {
         match plainly(|| apply(operation, a, b)) {
             Ok((low, high)) => {
                 cases.extend([operation as u64, a, b]);
@@ -113,12 +126,17 @@ fn compare(names: &[&str], apply: fn(usize, u64, u64) -> (u64, u64), each: impl 
     everywhere(|device| {
         let mut results = vec![0; expected.len()];
         each(&cases, &mut results).run_on(device)?;
-        for (case, (found, right)) in cases.chunks(3).zip(results.chunks(2).zip(expected.chunks(2))) {
+        for (case, (found, right)) in cases.chunks(3).zip(results.chunks(2).zip(expected.chunks(2)))
+        {
             assert_eq!(found, right, "{} for {:#x?}", names[case[0] as usize], &case[1..]);
         }
         for ((operation, message), case) in &panics {
             println!("{} for {:x?}", names[*operation], &case[1..]);
-            assert_error(each(case, &mut [0; 2]).run_on(device), ErrorKind::Fault, &[message, file!()]);
+            assert_error(
+                each(case, &mut [0; 2]).run_on(device),
+                ErrorKind::Fault,
+                &[message, file!()],
+            );
         }
         Ok(())
     });
@@ -126,9 +144,19 @@ fn compare(names: &[&str], apply: fn(usize, u64, u64) -> (u64, u64), each: impl 
 
 crate::same_as_rust!(bytes_know_ascii, 0..=255, |x: u8| -> u32 {
     let tests = [
-        x.is_ascii(), x.is_ascii_alphabetic(), x.is_ascii_uppercase(), x.is_ascii_lowercase(), x.is_ascii_alphanumeric(),
-        x.is_ascii_digit(), x.is_ascii_hexdigit(), x.is_ascii_punctuation(), x.is_ascii_graphic(), x.is_ascii_whitespace(),
-        x.is_ascii_control(), (x > 9).min(x < 99), (x > 9).max(x < 5),
+        x.is_ascii(),
+        x.is_ascii_alphabetic(),
+        x.is_ascii_uppercase(),
+        x.is_ascii_lowercase(),
+        x.is_ascii_alphanumeric(),
+        x.is_ascii_digit(),
+        x.is_ascii_hexdigit(),
+        x.is_ascii_punctuation(),
+        x.is_ascii_graphic(),
+        x.is_ascii_whitespace(),
+        x.is_ascii_control(),
+        (x > 9).min(x < 99),
+        (x > 9).max(x < 5),
     ];
     let mut all = u32::from(x.to_ascii_uppercase()) << 8 | u32::from(x.to_ascii_lowercase());
     for k in 0..tests.len() {
@@ -140,9 +168,19 @@ crate::same_as_rust!(bytes_know_ascii, 0..=255, |x: u8| -> u32 {
 #[test]
 fn the_manual_lists_each_method_and_each_is_tested() {
     let list = gpu_runtime::testing::METHOD_LIST;
-    assert!(include_str!("../../docs/subset.md").contains(list), "docs/subset.md should hold:\n{list}");
+    assert!(
+        include_str!("../../docs/subset.md").contains(list),
+        "docs/subset.md should hold:\n{list}"
+    );
     let tests = [include_str!("integers.rs"), include_str!("floats.rs")].concat();
-    let methods = list.lines().skip(2).flat_map(|row| row.split('|').nth(2).unwrap().split('`').skip(1).step_by(2));
-    let untested: Vec<&str> = methods.filter(|name| !tests.contains(&format!(".{name}(")) && !tests.contains(&format!("::{name}("))).collect();
+    let methods = list
+        .lines()
+        .skip(2)
+        .flat_map(|row| row.split('|').nth(2).unwrap().split('`').skip(1).step_by(2));
+    let untested: Vec<&str> = methods
+        .filter(|name| {
+            !tests.contains(&format!(".{name}(")) && !tests.contains(&format!("::{name}("))
+        })
+        .collect();
     assert_eq!(untested, [""; 0]);
 }

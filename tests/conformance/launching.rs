@@ -15,7 +15,17 @@ fn count(out: &mut [u32]) {
 fn every_item_of_any_range_runs_once() {
     everywhere(|device| {
         let side = 512 / thinning();
-        for size in [[0, 1, 1], [1, 1, 1], [7, 1, 1], [13, 1, 1], [1009, 1, 1], [side, side, 1], [3, 700, 1], [5, 0, 3], [3, 5, 7]] {
+        for size in [
+            [0, 1, 1],
+            [1, 1, 1],
+            [7, 1, 1],
+            [13, 1, 1],
+            [1009, 1, 1],
+            [side, side, 1],
+            [3, 700, 1],
+            [5, 0, 3],
+            [3, 5, 7],
+        ] {
             let mut out = vec![0; size.iter().product::<usize>() + 1];
             count(&mut out).over(size).run_on(device)?;
             assert_eq!(out.pop(), Some(0));
@@ -43,7 +53,8 @@ fn passes_run_in_order() {
 #[test]
 fn impossible_ranges_and_groups_are_refused_at_once() {
     everywhere(|device| {
-        let refused = |launch: Launch, part| assert_error(launch.run_on(device), ErrorKind::Refused, &[part]);
+        let refused =
+            |launch: Launch, part| assert_error(launch.run_on(device), ErrorKind::Refused, &[part]);
         let out = &mut [0; 4];
         refused(count(out).over(usize::MAX), "too large");
         refused(count(out).over([1 << 32, 1 << 32, 1 << 32]), "too large");
@@ -61,7 +72,11 @@ fn a_group_too_large_for_a_device_is_an_error_on_it() {
     for device in opencl() {
         let most = device.limits().max_group_items;
         let outcome = count(&mut [0; 4]).over(4).group(most + 1).run_on(&device);
-        assert_error(outcome, ErrorKind::Refused, &[&(most + 1).to_string(), &most.to_string(), device.name()]);
+        assert_error(
+            outcome,
+            ErrorKind::Refused,
+            &[&(most + 1).to_string(), &most.to_string(), device.name()],
+        );
     }
 }
 
@@ -76,7 +91,8 @@ fn only_what_is_written_changes_and_one_slice_can_be_read_twice() {
         }
     }
     everywhere(|device| {
-        let (bits, mut out, mut flags) = ([true, true, false, false, true, true, true], [0; 6], [true; 12]);
+        let (bits, mut out, mut flags) =
+            ([true, true, false, false, true, true, true], [0; 6], [true; 12]);
         inner(&bits, &bits[1..], &mut out, &mut flags).over(8).run_on(device)?;
         assert_eq!(out, [0, 9, 9, 9, 9, 9]);
         assert_eq!(flags.map(u8::from), [1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 0, 1]);
@@ -89,10 +105,13 @@ fn many_threads_launch_one_kernel() {
     everywhere(|device| {
         let work = |thread: u32| {
             let mut out = [thread; 5];
-            (0..100 / thinning()).for_each(|_| drop(count(&mut out).over(5).run_on(device).unwrap()));
+            (0..100 / thinning())
+                .for_each(|_| drop(count(&mut out).over(5).run_on(device).unwrap()));
             assert_eq!(out, [thread + 100 / thinning() as u32; 5]);
         };
-        std::thread::scope(|scope| (0..8).for_each(|thread| drop(scope.spawn(move || work(thread)))));
+        std::thread::scope(|scope| {
+            (0..8).for_each(|thread| drop(scope.spawn(move || work(thread))))
+        });
         Ok(())
     });
 }
@@ -126,7 +145,8 @@ fn the_last_element_of_a_huge_array_is_reached() {
 fn a_profile_counts_the_bytes_that_had_to_move() {
     for device in opencl().iter().filter(|device| device.kind() != DeviceKind::Cpu) {
         let (x, mut y, mut z) = (vec![1u32; 300], vec![0; 200], vec![0; 200]);
-        let report = gpu!(|i| (y[i], z[i]) = (x[i], z[i] + 1)).over(100).profile().run_on(device).unwrap();
+        let report =
+            gpu!(|i| (y[i], z[i]) = (x[i], z[i] + 1)).over(100).profile().run_on(device).unwrap();
         let task = &report.profile().unwrap().tasks()[0];
         assert_eq!((task.upload.bytes, task.download.bytes, report.peak_bytes()), (800, 800, 1200));
     }

@@ -20,10 +20,20 @@ const ERF: [[f64; 3]; 8] = [
 fn the_error_function_keeps_its_stated_accuracy() {
     fn check<T: Float>(device: &Device, tolerance: f64) -> gpu_runtime::Result<()> {
         let (x, mut out) = (ERF.map(|row| row[0].cast::<T>()), [T::ZERO; 2 * ERF.len()]);
-        gpu!(|i| (out[2 * i], out[2 * i + 1]) = (math::erf(x[i]), math::erfc(x[i]))).over(x.len()).run_on(device)?;
+        gpu!(|i| (out[2 * i], out[2 * i + 1]) = (math::erf(x[i]), math::erfc(x[i])))
+            .over(x.len())
+            .run_on(device)?;
         for (found, [x, erf, erfc]) in out.chunks(2).zip(ERF) {
-            assert!((found[0].cast::<f64>() / erf - 1.0).abs() < tolerance, "erf({x}) = {}", found[0]);
-            assert!((found[1].cast::<f64>() / erfc - 1.0).abs() < 30.0 * tolerance, "erfc({x}) = {}", found[1]);
+            assert!(
+                (found[0].cast::<f64>() / erf - 1.0).abs() < tolerance,
+                "erf({x}) = {}",
+                found[0]
+            );
+            assert!(
+                (found[1].cast::<f64>() / erfc - 1.0).abs() < 30.0 * tolerance,
+                "erfc({x}) = {}",
+                found[1]
+            );
         }
         Ok(())
     }
@@ -36,7 +46,10 @@ fn the_error_function_keeps_its_stated_accuracy() {
 #[test]
 fn philox_gives_its_authors_known_answers() {
     assert_eq!(random::philox(0, 0, 0), (0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8));
-    assert_eq!(random::philox(u64::MAX, u64::MAX, u64::MAX), (0x408f_276d, 0x41c8_3b0e, 0xa20b_c7c6, 0x6d54_51fd));
+    assert_eq!(
+        random::philox(u64::MAX, u64::MAX, u64::MAX),
+        (0x408f_276d, 0x41c8_3b0e, 0xa20b_c7c6, 0x6d54_51fd)
+    );
 }
 
 #[test]
@@ -44,10 +57,14 @@ fn random_numbers_are_the_host_s_and_have_the_right_moments() {
     const COUNT: usize = 2000;
     everywhere(|device| {
         let (mut uniform, mut normal) = (vec![0.0; COUNT], vec![0.0; COUNT]);
-        gpu!(|i| (uniform[i], normal[i]) = (random::uniform_f64(3, i as u64), random::normal_f32(3, i as u64)))
-            .over(COUNT)
-            .run_on(device)?;
-        assert!((0..COUNT).all(|i| uniform[i] == random::uniform_f64(3, i as u64) && (0.0..1.0).contains(&uniform[i])));
+        gpu!(|i| (uniform[i], normal[i]) =
+            (random::uniform_f64(3, i as u64), random::normal_f32(3, i as u64)))
+        .over(COUNT)
+        .run_on(device)?;
+        assert!(
+            (0..COUNT).all(|i| uniform[i] == random::uniform_f64(3, i as u64)
+                && (0.0..1.0).contains(&uniform[i]))
+        );
         assert!((uniform.iter().sum::<f64>() / COUNT as f64 - 0.5).abs() < 0.02);
         assert!((normal.iter().map(|x| x * x).sum::<f32>() / COUNT as f32 - 1.0).abs() < 0.1);
         Ok(())

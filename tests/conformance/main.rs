@@ -61,7 +61,11 @@ fn plainly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     static QUIETEN: std::sync::Once = std::sync::Once::new();
     QUIETEN.call_once(|| {
         let usual = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| if !IS_EXPECTED.get() { usual(panic) }));
+        std::panic::set_hook(Box::new(move |panic| {
+            if !IS_EXPECTED.get() {
+                usual(panic)
+            }
+        }));
     });
     IS_EXPECTED.set(true);
     let outcome = catch_unwind(AssertUnwindSafe(work));

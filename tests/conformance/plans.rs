@@ -24,7 +24,8 @@ fn data_follows_tasks_and_migrations() -> Result<()> {
         executions += 1;
     }
     for device in devices() {
-        let execution = plan.task_on("ten", &device)?.task_group("ten", 8)?.profile(true).execute()?;
+        let execution =
+            plan.task_on("ten", &device)?.task_group("ten", 8)?.profile(true).execute()?;
         assert_eq!(execution.profile().unwrap().tasks()[1].device, device);
         executions += 1;
     }
@@ -38,12 +39,17 @@ fn a_policy_s_trials_leave_the_data_alone() -> Result<()> {
     plan.on(&candidates[0]).execute()?;
     for policy in [Policy::FastestWarm, Policy::FastestEndToEnd] {
         let decision = plan.choose_among(policy, &candidates)?;
-        let fastest = decision.trials().iter().min_by_key(|(_, time)| time.clone().unwrap()).unwrap();
+        let fastest =
+            decision.trials().iter().min_by_key(|(_, time)| time.clone().unwrap()).unwrap();
         assert_eq!((decision.device(), decision.trials().len()), (&fastest.0, candidates.len()));
         assert_eq!(plan.execute()?.device(), decision.device());
     }
     assert_eq!(plan.download(&v, ..2)?, [33, 34]);
-    assert_error(plan.choose_among(Policy::FastestWarm, &[]), ErrorKind::Refused, &["at least one device"]);
+    assert_error(
+        plan.choose_among(Policy::FastestWarm, &[]),
+        ErrorKind::Refused,
+        &["at least one device"],
+    );
     Ok(())
 }
 
@@ -51,7 +57,8 @@ fn a_policy_s_trials_leave_the_data_alone() -> Result<()> {
 fn tasks_can_be_batched_and_spread() {
     everywhere(|device| {
         let mut graph = Graph::new();
-        let (x, mut doubled) = (graph.input("x", (0..100).collect()), graph.intermediate("doubled", 100));
+        let (x, mut doubled) =
+            (graph.input("x", (0..100).collect()), graph.intermediate("doubled", 100));
         let mut total = graph.output("total", 1);
         graph.task("double", double(&x, &mut doubled).batch(80))?;
         graph.task("add", add(1, &mut doubled))?;
@@ -59,7 +66,11 @@ fn tasks_can_be_batched_and_spread() {
         let mut plan = graph.snapshot().plan();
         plan.on(device).task_across("sum", &devices())?.execute()?;
         assert_eq!(plan.host(&total)?, [10_000]);
-        assert_error(plan.task_batch("add", 2)?.execute(), ErrorKind::Refused, &["task `add`", "`v`"]);
+        assert_error(
+            plan.task_batch("add", 2)?.execute(),
+            ErrorKind::Refused,
+            &["task `add`", "`v`"],
+        );
         Ok(())
     });
 }
@@ -73,7 +84,11 @@ fn a_fault_names_its_task_and_the_plan_recovers() {
         graph.task("divide", gpu!(|i| y[i] = 6 / x[i]).over(2))?;
         graph.task("check", gpu!(|i| assert!(y[i] != 0)).over(2))?;
         let mut plan = graph.snapshot().plan();
-        assert_error(plan.on(device).execute(), ErrorKind::Fault, &["task `divide`", "attempt to divide by zero"]);
+        assert_error(
+            plan.on(device).execute(),
+            ErrorKind::Fault,
+            &["task `divide`", "attempt to divide by zero"],
+        );
         plan.host_mut(&x)?[1] = 1;
         plan.execute()?;
         assert_eq!(plan.host(&y)?, [6, 3]);

@@ -12,8 +12,15 @@ fn a_race_names_the_array_the_index_both_items_and_both_lines() {
         let next = v[i + 1];
         v[i] = next;
     }
-    let (read, write) = (format!("work-item 0 reads it at {}:{LINE}", file!()), format!("work-item 1 writes it at {}:{}", file!(), LINE + 1));
-    assert_error(smear(&mut [0; 4]).over(3).run_on(&Device::racecheck()), ErrorKind::Race, &["`v[1]`", &read, &write]);
+    let (read, write) = (
+        format!("work-item 0 reads it at {}:{LINE}", file!()),
+        format!("work-item 1 writes it at {}:{}", file!(), LINE + 1),
+    );
+    assert_error(
+        smear(&mut [0; 4]).over(3).run_on(&Device::racecheck()),
+        ErrorKind::Race,
+        &["`v[1]`", &read, &write],
+    );
     // The same race is no undefined behaviour on threads.
     let mut v: Vec<u32> = (0..1_000_001).collect();
     smear(&mut v).over(1_000_000).run_on(&Device::threads()).unwrap();
@@ -37,8 +44,16 @@ fn a_barrier_orders_a_group_and_nothing_else() {
     let (device, mut v) = (&Device::racecheck(), [1, 2, 3, 4, 5, 6, 7, 8]);
     reverse(true, 4, &mut v).over(8).group(4).passes(3).run_on(device).unwrap();
     assert_eq!(v, [4, 3, 2, 1, 8, 7, 6, 5]);
-    assert_error(reverse(false, 4, &mut v).over(8).group(4).run_on(device), ErrorKind::Race, &["`tile["]);
-    assert_error(reverse(true, 3, &mut v).over(8).group(4).run_on(device), ErrorKind::Race, &["`v[3]`", "work-item 3", "work-item 4"]);
+    assert_error(
+        reverse(false, 4, &mut v).over(8).group(4).run_on(device),
+        ErrorKind::Race,
+        &["`tile["],
+    );
+    assert_error(
+        reverse(true, 3, &mut v).over(8).group(4).run_on(device),
+        ErrorKind::Race,
+        &["`v[3]`", "work-item 3", "work-item 4"],
+    );
 }
 
 #[device]

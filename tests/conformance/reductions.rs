@@ -16,7 +16,8 @@ fn sum<T: Number>(x: &[T], #[reduce(add)] total: &mut T) {
 #[test]
 fn sums_of_any_length_include_the_value_passed_in() {
     everywhere(|device| {
-        for (n, right) in [(0, 0), (1, 1), (3, 6), (257, 33153), (1000, 500_500), (4097, 8_394_753)] {
+        for (n, right) in [(0, 0), (1, 1), (3, 6), (257, 33153), (1000, 500_500), (4097, 8_394_753)]
+        {
             let (x, mut total) = ((1..=n).collect::<Vec<u32>>(), 7);
             sum(&x, &mut total).run_on(device)?;
             assert_eq!(total, right + 7);
@@ -25,7 +26,11 @@ fn sums_of_any_length_include_the_value_passed_in() {
         sum(&[u32::MAX, 3], &mut wrapped).passes(2).run_on(device)?;
         sum(&Buffer::from_slice(device, &[2, 3])?, &mut on_device).enqueue()?;
         assert_eq!((wrapped, on_device.to_vec()?), (4, vec![6]));
-        assert_error(sum(&[1u32], &mut Buffer::zeroed(device, 2)?).run(), ErrorKind::Refused, &["`total`", "length 1"]);
+        assert_error(
+            sum(&[1u32], &mut Buffer::zeroed(device, 2)?).run(),
+            ErrorKind::Refused,
+            &["`total`", "length 1"],
+        );
         Ok(())
     });
 }
@@ -33,7 +38,8 @@ fn sums_of_any_length_include_the_value_passed_in() {
 #[test]
 fn a_float_sum_repeats_bit_for_bit() {
     let mut random = Random(3);
-    let x: Vec<f32> = (0..3_000_001 / thinning().pow(2)).map(|_| random.below(10_000) as f32 / 7.0).collect();
+    let x: Vec<f32> =
+        (0..3_000_001 / thinning().pow(2)).map(|_| random.below(10_000) as f32 / 7.0).collect();
     let exact: f64 = x.iter().map(|value| f64::from(*value)).sum();
     everywhere(|device| {
         let totals = [0; 12].map(|_| {
@@ -121,13 +127,18 @@ fn histograms_of_any_size() {
         // The last is too large for any local memory.
         for len in [1, 256, 3_000_000] {
             let mut random = Random(5);
-            let x: Vec<u32> = (0..200_003 / thinning().pow(2)).map(|_| random.below(len) as u32).collect();
+            let x: Vec<u32> =
+                (0..200_003 / thinning().pow(2)).map(|_| random.below(len) as u32).collect();
             let (mut bins, mut right) = (vec![2; len], vec![2; len]);
             x.iter().for_each(|bin| right[*bin as usize] += 1);
             histogram(&x, &mut bins).run_on(device)?;
             assert!(bins == right, "{len} bins");
         }
-        assert_error(histogram(&[4], &mut [0; 4]).run_on(device), ErrorKind::Fault, &["the len is 4 but the index is 4"]);
+        assert_error(
+            histogram(&[4], &mut [0; 4]).run_on(device),
+            ErrorKind::Fault,
+            &["the len is 4 but the index is 4"],
+        );
         assert_error(histogram(&[0], &mut []).run_on(device), ErrorKind::Fault, &["the len is 0"]);
         Ok(())
     });

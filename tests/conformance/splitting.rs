@@ -21,10 +21,16 @@ fn batches_keep_global_ids_and_report_progress() {
         for _ in 0..2 {
             let (mut out, seen) = ([99; 10], Arc::new(Mutex::new(Vec::new())));
             let log = Arc::clone(&seen);
-            let launch = number(&mut out).over(10).batch(16).progress(move |it| log.lock().unwrap().push((it.done, it.total)));
+            let launch = number(&mut out)
+                .over(10)
+                .batch(16)
+                .progress(move |it| log.lock().unwrap().push((it.done, it.total)));
             let report = launch.run_on(device)?;
             assert!(out.into_iter().eq(0..10));
-            assert_eq!((ranges(&report), report.peak_bytes()), (vec![0..4, 4..8, 8..10], if device.is_opencl() { 16 } else { 0 }));
+            assert_eq!(
+                (ranges(&report), report.peak_bytes()),
+                (vec![0..4, 4..8, 8..10], if device.is_opencl() { 16 } else { 0 })
+            );
             assert_eq!(*seen.lock().unwrap(), [(4, 10), (8, 10), (10, 10)]);
         }
         number(&mut []).over(0).batch(0).run_on(device).map(drop)
@@ -32,7 +38,14 @@ fn batches_keep_global_ids_and_report_progress() {
 }
 
 #[kernel]
-fn stencil(grid: &[u8], table: &[f64], width: usize, out: &mut [f64], #[reduce(add)] total: &mut f64, #[reduce(add)] bins: &mut [u16]) {
+fn stencil(
+    grid: &[u8],
+    table: &[f64],
+    width: usize,
+    out: &mut [f64],
+    #[reduce(add)] total: &mut f64,
+    #[reduce(add)] bins: &mut [u16],
+) {
     let height = grid.len() / width;
     #[parallel]
     for y in 1..height - 1 {
@@ -49,8 +62,11 @@ fn stencil(grid: &[u8], table: &[f64], width: usize, out: &mut [f64], #[reduce(a
 
 type Results = (Vec<f64>, f64, [u16; 3]);
 
-fn run_stencil(options: impl Fn(Launch<'_>) -> Launch<'_>) -> gpu_runtime::Result<(Results, Report)> {
-    let (grid, table): (Vec<u8>, Vec<f64>) = ((0..7 * 60).map(|i| (i * i % 50) as u8).collect(), (0..50).map(f64::from).collect());
+fn run_stencil(
+    options: impl Fn(Launch<'_>) -> Launch<'_>,
+) -> gpu_runtime::Result<(Results, Report)> {
+    let (grid, table): (Vec<u8>, Vec<f64>) =
+        ((0..7 * 60).map(|i| (i * i % 50) as u8).collect(), (0..50).map(f64::from).collect());
     let (mut out, mut total, mut bins) = (vec![-1.0; 2 * grid.len()], 0.5, [1; 3]);
     let report = options(stencil(&grid, &table, 7, &mut out, &mut total, &mut bins)).run()?;
     Ok(((out, total, bins), report))
@@ -63,23 +79,37 @@ fn borders_tables_strides_and_reductions_survive_batches() {
         for budget in [560, 1000, 100_000] {
             let (results, report) = run_stencil(|launch| launch.on(device).batch(budget))?;
             assert_eq!(results, whole);
-            assert!(report.peak_bytes() <= budget && (report.pieces().len() > 1) == (budget < 100_000), "{report:?}");
+            assert!(
+                report.peak_bytes() <= budget && (report.pieces().len() > 1) == (budget < 100_000),
+                "{report:?}"
+            );
         }
-        assert_error(run_stencil(|launch| launch.on(device).batch(420)), ErrorKind::Refused, &["`table`", "420"]);
+        assert_error(
+            run_stencil(|launch| launch.on(device).batch(420)),
+            ErrorKind::Refused,
+            &["`table`", "420"],
+        );
         Ok(())
     });
 }
 
 #[test]
 fn every_device_gets_a_share() {
-    let (all, (whole, _)) = (devices(), run_stencil(|launch| launch.on(&Device::sequential())).unwrap());
+    let (all, (whole, _)) =
+        (devices(), run_stencil(|launch| launch.on(&Device::sequential())).unwrap());
     for budget in [usize::MAX, 1000] {
         let (results, report) = run_stencil(|launch| launch.across(&all).batch(budget)).unwrap();
         assert_eq!(results, whole);
         assert!(ranges(&report).into_iter().flatten().eq(0..58) && report.peak_bytes() <= budget);
-        assert!(all.iter().all(|device| report.pieces().iter().any(|piece| piece.device() == device)));
+        assert!(
+            all.iter().all(|device| report.pieces().iter().any(|piece| piece.device() == device))
+        );
     }
-    assert_error(number(&mut [0; 50]).over(51).across(&all).run(), ErrorKind::Fault, &["the len is 50 but the index is 50"]);
+    assert_error(
+        number(&mut [0; 50]).over(51).across(&all).run(),
+        ErrorKind::Fault,
+        &["the len is 50 but the index is 50"],
+    );
 }
 
 #[test]
@@ -102,7 +132,8 @@ fn pieces_are_cut_between_groups() {
 fn large_batches_overlap_within_the_budget() {
     everywhere(|device| {
         let (x, mut y): (Vec<u32>, _) = ((0..4_000_000).collect(), vec![1; 4_000_000]);
-        let report = gpu!(|i| y[4000 * i] += x[4000 * i + 1]).over(1000).batch(9 << 20).run_on(device)?;
+        let report =
+            gpu!(|i| y[4000 * i] += x[4000 * i + 1]).over(1000).batch(9 << 20).run_on(device)?;
         assert!(y.iter().zip(0..).all(|(y, at)| *y == if at % 4000 == 0 { at + 2 } else { 1 }));
         assert!(report.peak_bytes() <= 9 << 20 && report.pieces().len() >= 4);
         Ok(())
@@ -116,7 +147,8 @@ fn what_cannot_be_split_is_refused_before_any_work() {
         counts[0].fetch_add(1, Ordering::Relaxed);
     }
     everywhere(|device| {
-        let refused = |launch: Launch, part| assert_error(launch.run(), ErrorKind::Refused, &[part]);
+        let refused =
+            |launch: Launch, part| assert_error(launch.run(), ErrorKind::Refused, &[part]);
         let (at, mut out) = ([3, 2, 1, 0], [9u32; 4]);
         refused(gpu!(|i| out[at[i]] = 1).over(4).batch(32).on(device), "`out`");
         refused(gpu!(|x, y| out[2 * x + y] = 1).over([2, 2]).batch(12).on(device), "`out`");

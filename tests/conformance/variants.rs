@@ -25,11 +25,20 @@ fn weigh(image: &[f32], weights: &[f32], width: usize, height: usize, out: &mut 
 }
 
 /// Runs each variant, and requires that an interleaved one was among them where there is one.
-fn each_variant(device: &Device, mut run: impl FnMut(usize) -> gpu_runtime::Result<Report>) -> gpu_runtime::Result<()> {
-    let variants = (0..VARIANTS).map(|position| Ok(run(position)?.variant().unwrap())).collect::<gpu_runtime::Result<Vec<_>>>()?;
+fn each_variant(
+    device: &Device,
+    mut run: impl FnMut(usize) -> gpu_runtime::Result<Report>,
+) -> gpu_runtime::Result<()> {
+    let variants = (0..VARIANTS)
+        .map(|position| Ok(run(position)?.variant().unwrap()))
+        .collect::<gpu_runtime::Result<Vec<_>>>()?;
     assert!(!variants[0].is_fast());
     // A debug build has only the checked CPU body.
-    assert_eq!(variants[2].is_interleaved(), device.is_opencl() || cfg!(not(debug_assertions)), "{variants:?}");
+    assert_eq!(
+        variants[2].is_interleaved(),
+        device.is_opencl() || cfg!(not(debug_assertions)),
+        "{variants:?}"
+    );
     Ok(())
 }
 
@@ -38,13 +47,20 @@ fn a_guarded_loop_in_two_dimensions() {
     let (width, height) = (263, 11);
     let image: Vec<f32> = (0..width * height).map(|i| (i as f32).sin()).collect();
     let weights = [0.1, 0.7, 0.3];
-    let pixel = |i: usize| (0..3).fold(0.0, |sum, k| sum + image[at((i % width + k).min(width - 1), i / width, width)] * weights[k]);
+    let pixel = |i: usize| {
+        (0..3).fold(0.0, |sum, k| {
+            sum + image[at((i % width + k).min(width - 1), i / width, width)] * weights[k]
+        })
+    };
     let right: Vec<f32> = (0..width * height).map(pixel).collect();
     everywhere(|device| {
         each_variant(device, |variant| {
             let mut out = vec![0.0; right.len()];
-            let launch = weigh(&image, &weights, width, height, &mut out).over([width + 30, height + 6]);
-            with_variant(launch, variant).run_on(device).inspect(|_| assert!(out == right, "variant {variant}"))
+            let launch =
+                weigh(&image, &weights, width, height, &mut out).over([width + 30, height + 6]);
+            with_variant(launch, variant)
+                .run_on(device)
+                .inspect(|_| assert!(out == right, "variant {variant}"))
         })
     });
 }
@@ -93,7 +109,9 @@ fn the_report_names_the_lines_that_kept_their_checks() {
         }
     }
     everywhere(|device| {
-        let lines = |report: &Report| report.checks().iter().map(|check| (check.line, check.is_proved)).collect::<Vec<_>>();
+        let lines = |report: &Report| {
+            report.checks().iter().map(|check| (check.line, check.is_proved)).collect::<Vec<_>>()
+        };
         if device.is_opencl() {
             let fast = look_up(&[5; 3], &[1, 0], 0, &mut [0; 2]).run_on(device)?;
             assert_eq!(lines(&fast), [(LINE + 1, false)]);
@@ -101,8 +119,16 @@ fn the_report_names_the_lines_that_kept_their_checks() {
         }
         let checked = look_up(&[5; 256], &[1, 0], 1, &mut [0; 2]).run_on(device)?;
         assert_eq!(lines(&checked), [(LINE, false), (LINE + 1, true)]);
-        assert!(checked.to_string().contains(&format!("{}:{LINE} is checked, and could not be proved", file!())));
-        assert_error(look_up(&[5; 256], &[1, 1], 1, &mut [0; 2]).run_on(device), ErrorKind::Fault, &["the index is 2"]);
+        assert!(
+            checked
+                .to_string()
+                .contains(&format!("{}:{LINE} is checked, and could not be proved", file!()))
+        );
+        assert_error(
+            look_up(&[5; 256], &[1, 1], 1, &mut [0; 2]).run_on(device),
+            ErrorKind::Fault,
+            &["the index is 2"],
+        );
         Ok(())
     });
 }

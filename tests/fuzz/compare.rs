@@ -75,7 +75,7 @@ fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String>
         for round in 0..=variants {
             let mut found = Outputs::new(items);
             let launch = with_variant((case.launch)(given, &mut found).on(&device), round % variants);
-            let outcome = if round == variants { launch.batch(35 * items / 2 + 300).run() } else { launch.run() };
+            let outcome = if round == variants { launch.batch(35 * items / 2 + 350).run() } else { launch.run() };
             let problem = match &outcome {
                 Ok(_) if !panics.is_empty() => Some(format!("no error, where Rust panics with {panics:?}")),
                 Ok(_) if found != expected => Some(format!("other results; out differs at {:?}", (0..items).find(|it| found.out[*it] != expected.out[*it]))),

@@ -2,7 +2,8 @@
 
 use crate::random::Random;
 
-pub const INTS: [&str; 10] = ["i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize"];
+pub const INTS: [&str; 10] =
+    ["i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize"];
 pub const FLOATS: [&str; 2] = ["f32", "f64"];
 /// Few, so that they shadow each other, and awkward in C.
 const NAMES: [&str; 8] = ["a", "b", "local", "half", "min", "r#type", "größe", "float4"];
@@ -23,6 +24,8 @@ pub struct Variable {
 pub enum Place {
     ParallelLoop,
     WorkItem,
+    /// Work-items that share nothing, so that their barriers change no result.
+    Group,
     Helper(Ty),
 }
 
@@ -56,8 +59,13 @@ impl Generator {
 
     /// The variables that no later one shadows.
     pub fn visible(&self) -> Vec<Variable> {
-        let is_last = |at: usize| self.variables[at + 1..].iter().all(|later| later.name != self.variables[at].name);
-        (0..self.variables.len()).filter(|at| is_last(*at)).map(|at| self.variables[at].clone()).collect()
+        let is_last = |at: usize| {
+            self.variables[at + 1..].iter().all(|later| later.name != self.variables[at].name)
+        };
+        (0..self.variables.len())
+            .filter(|at| is_last(*at))
+            .map(|at| self.variables[at].clone())
+            .collect()
     }
 
     pub fn variable(&mut self, wanted: impl Fn(&Variable) -> bool) -> Option<Variable> {
@@ -81,7 +89,9 @@ impl Generator {
             format!("{} {}", this.statements(2, 1), this.expression(result, 2))
         });
         (self.place, self.helper) = (place, Some([parameter, result]));
-        format!("#[device] fn helper(mut p: {parameter}, i: usize, table: &[i32], own: &mut [u16; 3]) -> {result} {{ {body} }}")
+        format!(
+            "#[device] fn helper(mut p: {parameter}, i: usize, table: &[i32], own: &mut [u16; 3]) -> {result} {{ {body} }}"
+        )
     }
 
     /// Reads the item's inputs, computes, and writes a hash of what it ends with.
@@ -92,40 +102,81 @@ impl Generator {
         }
         for word in 0..3 {
             let (name, ty) = (NAMES[word], self.ty());
-            text += &format!("let mut {name} = {};\n", crate::expressions::from_word(&format!("words[3 * i + {word}]"), ty));
+            text += &format!(
+                "let mut {name} = {};\n",
+                crate::expressions::from_word(&format!("words[3 * i + {word}]"), ty)
+            );
             self.declare(name, ty, true, false);
         }
-        text += &self.statements(4, 2);
-        let words = self.visible().into_iter().filter(|it| !it.is_index).map(|it| crate::expressions::to_word(&it.name, it.ty));
-        let hash = words.fold("(own[0] ^ own[1] ^ own[2]) as u64".to_owned(), |hash, word| format!("({hash}).rotate_left(7) ^ {word}"));
+        text += &if self.place == Place::Group { self.in_step(2) } else { self.statements(4, 2) };
+        let words = self
+            .visible()
+            .into_iter()
+            .filter(|it| !it.is_index)
+            .map(|it| crate::expressions::to_word(&it.name, it.ty));
+        let hash = words.fold("(own[0] ^ own[1] ^ own[2]) as u64".to_owned(), |hash, word| {
+            format!("({hash}).rotate_left(7) ^ {word}")
+        });
         text + &format!("out[i] = {hash};\n")
     }
 }
 
 pub fn case(seed: u64) -> String {
     let mut random = Random(seed);
-    let place = random.pick(&[Place::ParallelLoop, Place::WorkItem]);
+    let place = random.pick(&[
+        Place::ParallelLoop,
+        Place::ParallelLoop,
+        Place::WorkItem,
+        Place::WorkItem,
+        Place::Group,
+    ]);
     let (is_flat, has_loops, reduces) = (!random.one_in(3), !random.one_in(3), random.one_in(4));
-    let mut generator = Generator { random, variables: Vec::new(), place, helper: None, has_loops, reduces, counters: 0 };
+    let mut generator = Generator {
+        random,
+        variables: Vec::new(),
+        place,
+        helper: None,
+        has_loops,
+        reduces,
+        counters: 0,
+    };
     let helper = if generator.random.one_in(3) { generator.helper() } else { String::new() };
     let body = generator.body();
     let (kernel, range) = match (place, is_flat) {
-        (Place::WorkItem, true) => (format!("let (x, y) = (global_id(0), 0usize); let i = x;\n{body}"), ".over(width)"),
-        (Place::WorkItem, false) => (format!("let (x, y) = (global_id(0), global_id(1)); let i = y * width + x;\n{body}"), ".over([width, height])"),
-        (_, true) => (format!("let y = 0usize; #[parallel] for x in 0..width {{ let i = x;\n{body} }}"), ""),
-        (_, false) => (format!("#[parallel] for y in 0..height {{ #[parallel] for x in 0..width {{ let i = y * width + x;\n{body} }} }}"), ""),
+        (Place::WorkItem | Place::Group, true) => {
+            (format!("let (x, y) = (global_id(0), 0usize); let i = x;\n{body}"), ".over(width)")
+        }
+        (Place::WorkItem | Place::Group, false) => (
+            format!("let (x, y) = (global_id(0), global_id(1)); let i = y * width + x;\n{body}"),
+            ".over([width, height])",
+        ),
+        (_, true) => {
+            (format!("let y = 0usize; #[parallel] for x in 0..width {{ let i = x;\n{body} }}"), "")
+        }
+        (_, false) => (
+            format!(
+                "#[parallel] for y in 0..height {{ #[parallel] for x in 0..width {{ let i = y * width + x;\n{body} }} }}"
+            ),
+            "",
+        ),
     };
+    let group =
+        if place == Place::Group { ".group(if width % 9 == 0 { 9 } else { 1 })" } else { "" };
+    let plain = body.replace("barrier();", "");
     let common = "width: usize, height: usize, k: i32, words: &[u64], table: &[i32], out: &mut [u64], marks: &mut [u8]";
     let (reductions, passed) = match reduces {
-        true => (", #[reduce(max)] top: &mut i64, #[reduce(xor)] bins: &mut [u16]", ", &mut it.top, &mut it.bins"),
+        true => (
+            ", #[reduce(max)] top: &mut i64, #[reduce(xor)] bins: &mut [u16]",
+            ", &mut it.top, &mut it.bins",
+        ),
         false => ("", ""),
     };
     format!(
         "mod case{seed} {{\nuse gpu_runtime::prelude::*;\nconst PRIMES: [u32; 5] = [2, 3, 5, 7, 4294967291];\n{helper}\n\
          #[kernel] fn kernel({common}{reductions}) {{\n{kernel}}}\n\
-         fn plain(x: usize, y: usize, {common}, top: &mut i64, bins: &mut [u16]) {{ let i = y * width + x;\n{body}}}\n\
+         fn plain(x: usize, y: usize, {common}, top: &mut i64, bins: &mut [u16]) {{ let i = y * width + x;\n{plain}}}\n\
          pub const CASE: crate::compare::Case = crate::compare::Case {{ seed: {seed}, is_flat: {is_flat}, plain, launch: |given, it| {{\n\
          let [width, height] = given.size;\n\
-         kernel(width, height, given.k, &given.words, &given.table, &mut it.out, &mut it.marks{passed}){range} }} }};\n}}\n"
+         kernel(width, height, given.k, &given.words, &given.table, &mut it.out, &mut it.marks{passed}){range}{group} }} }};\n}}\n"
     )
 }

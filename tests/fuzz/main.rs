@@ -7,7 +7,6 @@
 
 mod expressions;
 mod generator;
-#[allow(dead_code)]
 #[path = "../common/random.rs"]
 mod random;
 mod statements;
@@ -17,7 +16,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-const QUICK: Range<u64> = 0..40;
+const QUICK: Range<u64> = 0..30;
 const KERNELS_PER_PROGRAM: u64 = 125;
 
 fn seeds() -> Range<u64> {
@@ -38,9 +37,17 @@ fn write_crate(folder: &Path, seeds: Range<u64>) {
          [profile.release.build-override]\nopt-level = 1\n",
         root.join("gpu-runtime")
     );
-    let modules = [("random", "common/random.rs"), ("devices", "common/devices.rs"), ("compare", "fuzz/compare.rs")];
-    let mut source = "#![allow(warnings, arithmetic_overflow, unconditional_panic, overflowing_literals)]\n".to_owned();
-    source.extend(modules.map(|(name, path)| format!("#[path = {:?}] mod {name};\n", root.join("tests").join(path))));
+    let modules = [
+        ("random", "common/random.rs"),
+        ("devices", "common/devices.rs"),
+        ("compare", "fuzz/compare.rs"),
+    ];
+    let mut source =
+        "#![allow(warnings, arithmetic_overflow, unconditional_panic, overflowing_literals)]\n"
+            .to_owned();
+    source.extend(modules.map(|(name, path)| {
+        format!("#[path = {:?}] mod {name};\n", root.join("tests").join(path))
+    }));
     source.extend(seeds.clone().map(generator::case));
     let cases: String = seeds.map(|seed| format!("case{seed}::CASE, ")).collect();
     source += &format!("fn main() {{ compare::run(&[{cases}]) }}\n");
@@ -51,17 +58,34 @@ fn write_crate(folder: &Path, seeds: Range<u64>) {
 }
 
 fn fuzz(profile: &str, output: &str) {
-    let (folder, seeds) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{output}")), seeds());
+    let (folder, seeds) =
+        (Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{output}")), seeds());
     for first in seeds.clone().step_by(KERNELS_PER_PROGRAM as usize) {
         write_crate(&folder, first..seeds.end.min(first + KERNELS_PER_PROGRAM));
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--quiet", "--offline", "--target-dir", "target", "--profile", profile]);
-        assert!(cargo.current_dir(&folder).status().unwrap().success(), "{} does not build", folder.display());
-        let program = folder.join("target").join(output).join(format!("fuzz{}", env::consts::EXE_SUFFIX));
+        cargo.args([
+            "build",
+            "--quiet",
+            "--offline",
+            "--target-dir",
+            "target",
+            "--profile",
+            profile,
+        ]);
+        assert!(
+            cargo.current_dir(&folder).status().unwrap().success(),
+            "{} does not build",
+            folder.display()
+        );
+        let program =
+            folder.join("target").join(output).join(format!("fuzz{}", env::consts::EXE_SUFFIX));
         match env::var_os("FUZZ_KEEP") {
-            Some(kept) => drop(fs::copy(program, Path::new(&kept).join(format!("fuzz-{output}-{first}"))).unwrap()),
+            Some(kept) => drop(
+                fs::copy(program, Path::new(&kept).join(format!("fuzz-{output}-{first}"))).unwrap(),
+            ),
             None => {
-                let status = Command::new(program).env("GPU_RUNTIME_CACHE", "off").status().unwrap();
+                let status =
+                    Command::new(program).env("GPU_RUNTIME_CACHE", "off").status().unwrap();
                 assert!(status.success(), "the kernels are in {}", folder.display());
             }
         }

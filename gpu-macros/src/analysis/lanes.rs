@@ -46,8 +46,8 @@ struct Rewrite<'a> {
     uniformity: Uniformity<'a>,
     data: DataDependent,
     /// Index arithmetic is repeated in each region that needs it. If it were carried, the compiler
-    /// would not see that the lanes' elements are neighbours.
-    recomputed: BTreeMap<VarId, Stmt>,
+    /// would not see that the lanes' elements are neighbours. Each has its place in the order.
+    recomputed: BTreeMap<VarId, (usize, Stmt)>,
     new_variables: Vec<Ty>,
 }
 
@@ -102,7 +102,7 @@ impl Rewrite<'_> {
                 if let Stmt::Let(var, Some(value)) = &stmt
                     && self.is_cheap(*var, value)
                 {
-                    self.recomputed.insert(*var, stmt.clone());
+                    self.recomputed.insert(*var, (self.recomputed.len(), stmt.clone()));
                 }
                 out.region.push(stmt);
             }
@@ -209,15 +209,17 @@ impl Rewrite<'_> {
         let mut needed = BTreeSet::new();
         let mut wanted: Vec<VarId> = variables_used(&region).into_iter().collect();
         while let Some(var) = wanted.pop() {
-            if let Some(definition) = self.recomputed.get(&var)
+            if let Some((_, definition)) = self.recomputed.get(&var)
                 && !own.contains(&var)
                 && needed.insert(var)
             {
                 wanted.extend(variables_used(std::slice::from_ref(definition)));
             }
         }
-        // A variable is numbered after those that its value reads.
-        let again = needed.iter().map(|var| self.recomputed[var].clone());
+        let mut again: Vec<&(usize, Stmt)> =
+            needed.iter().map(|var| &self.recomputed[var]).collect();
+        again.sort_by_key(|(order, _)| order);
+        let again = again.into_iter().map(|(_, definition)| definition.clone());
         out.shared.push(Stmt::Lanes(again.chain(region).collect()));
     }
 }

@@ -2,12 +2,14 @@
 
 mod barriers;
 mod lanes;
+mod open_loops;
 mod provable;
 mod returns;
 mod uniform;
 
 pub use barriers::diverging_barriers;
 pub use lanes::Interleaved;
+pub use open_loops::has_open_loops;
 pub use provable::mark_provable;
 
 use crate::ir::{Block, Function, Role, Stmt, any_stmt};

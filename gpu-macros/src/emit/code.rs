@@ -104,8 +104,8 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
             Origin::Witness(_, span) => {
                 before.extend(quote!(let #name = #runtime::Slot::new();));
                 let span = Span::call_site().located_at(*span);
-                let name = located(&quote!(#name), span);
-                quote_spanned!(span=> #name.checked())
+                let (runtime, name) = (located(runtime, span), located(&quote!(#name), span));
+                quote_spanned!(span=> #runtime::checked(#name))
             }
             Origin::Given(slot) => slot.clone(),
             Origin::Derived(from, method) => {

@@ -2,8 +2,8 @@
 
 use super::opencl::{self, Names};
 use super::table::table;
-use crate::analysis::{Bodies, Shape};
-use crate::ir::{Expr, ExprKind, Function, Id, Param, Role, Slots, Stmt, any_stmt, each_stmt};
+use crate::analysis::{Bodies, Shape, has_open_loops};
+use crate::ir::{ExprKind, Function, Id, Param, Role, Slots, Stmt, each_stmt};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;
@@ -54,7 +54,7 @@ pub fn function(function: &Function, slots: &Slots, bodies: &Bodies) -> TokenStr
         .map(|lanes| opencl::template(function, slots, &names, &lanes.body, &lanes.carried))
         .unwrap_or_default();
     let table = table(function, slots);
-    let has_open_loops = any_stmt(&function.body, &is_open_loop);
+    let has_open_loops = has_open_loops(function);
     let mut provable_calls = vec![true; function.callees.len()];
     each_stmt(&function.body, &mut |stmt| {
         if let Stmt::Call(call) = stmt {
@@ -78,14 +78,6 @@ pub fn function(function: &Function, slots: &Slots, bodies: &Bodies) -> TokenStr
             has_open_loops: #has_open_loops,
         };
     }
-}
-
-/// Whether a loop's rounds could depend on data.
-fn is_open_loop(stmt: &Stmt) -> bool {
-    let is_fixed = |bound: &&Expr| {
-        matches!(bound.kind, ExprKind::Int(_) | ExprKind::Const(_) | ExprKind::Len(_))
-    };
-    matches!(stmt, Stmt::While(..)) || (stmt.is_loop() && !stmt.exprs().iter().all(is_fixed))
 }
 
 fn optional(value: Option<usize>) -> TokenStream {

@@ -14,7 +14,7 @@ use quote::{quote, quote_spanned};
 
 /// The subset leaves no other way to write what these lints ask for.
 fn allowed_lints() -> TokenStream {
-    quote!(#[allow(clippy::all, clippy::pedantic, clippy::nursery, unreachable_code)])
+    quote!(#[allow(clippy::all, clippy::pedantic, clippy::nursery, unreachable_code, unused_unsafe)])
 }
 
 pub fn kernel(kernel: Kernel) -> TokenStream {
@@ -24,7 +24,9 @@ pub fn kernel(kernel: Kernel) -> TokenStream {
         inputs.iter().map(|it| input(it, &runtime)).unzip();
     let state = if loop_style { quote!(Ranged) } else { quote!(Unranged) };
     let (body, errors) = match body {
-        Err(errors) => (quote!(#(let _ = #arguments;)* #runtime::stub()), errors.to_tokens()),
+        Err(errors) => {
+            (quote!(unsafe { #(let _ = #arguments;)* } #runtime::stub()), errors.to_tokens())
+        }
         Ok(checked) => {
             let code = code(
                 checked,
@@ -65,7 +67,7 @@ fn input(input: &Input, runtime: &TokenStream) -> (TokenStream, TokenStream) {
         (parameter, quote!(#runtime::#bound::<#element>::argument(#name)))
     };
     match kind {
-        InputKind::Value => (quote!(#name: #ty), quote!(#runtime::Argument::value(#name))),
+        InputKind::Value => (quote!(#name: #ty), quote!(#runtime::Argument::of_bits(&#name))),
         InputKind::Array(Role::Read, element) => borrowed(quote!(), quote!(Array), element),
         InputKind::Array(Role::Total(_), element) => borrowed(quote!(mut), quote!(Total), element),
         InputKind::Array(_, element) => borrowed(quote!(mut), quote!(ArrayMut), element),

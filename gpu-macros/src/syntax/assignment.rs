@@ -76,9 +76,17 @@ impl Lower {
                 self.unify(element.ty, value.ty);
                 self.block.push(Stmt::Store(element, value));
             }
-            syn::Expr::Unary(_) if self.array_param(target).is_some_and(|id| self.fixed_arrays.contains(&id)) => {
-                let (array, whole) = (self.array_param(target)?, self.temporary(value.ty, Some(value)));
-                self.copy_elements(ArrayRef::Place(whole), ArrayRef::Param(array), array, target.span());
+            syn::Expr::Unary(_)
+                if self.array_param(target).is_some_and(|id| self.fixed_arrays.contains(&id)) =>
+            {
+                let (array, whole) =
+                    (self.array_param(target)?, self.temporary(value.ty, Some(value)));
+                self.copy_elements(
+                    ArrayRef::Place(whole),
+                    ArrayRef::Param(array),
+                    array,
+                    target.span(),
+                );
             }
             _ => {
                 let place = self.assigned_place(target)?;

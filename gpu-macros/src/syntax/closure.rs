@@ -1,7 +1,7 @@
 //! Reads `gpu!(|i| ..)`.
 
 use super::capture::{Capture, Captures};
-use super::grouping::ShowBrackets;
+use super::grouping::{ShowBrackets, with_bare_blocks};
 use super::lower::{Form, Lower};
 use super::{Checked, Errors, limits};
 use crate::ir::{Id, Param};
@@ -37,7 +37,7 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
         let expr: syn::Expr = input.parse()?;
         input.parse::<Option<syn::Token![,]>>().map(|_| expr)
     };
-    let mut expr = syn::parse::Parser::parse2(parser, tokens)?;
+    let mut expr = syn::parse::Parser::parse2(parser, with_bare_blocks(tokens))?;
     ShowBrackets.visit_expr_mut(&mut expr);
     let closure = match super::lower::bare(&expr) {
         syn::Expr::Closure(it) if (1..=3).contains(&it.inputs.len()) => it,
@@ -64,8 +64,10 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
     let mut lower = read(arrays, &block);
     let captures = std::mem::take(&mut lower.captures.found);
     let ids = closure.inputs.iter().map(|id| quote!(let #id = 0usize;));
-    let arrays = captures.iter().filter(|it| matches!(it.param, Param::Array(_))).map(|it| &it.holder);
+    let arrays =
+        captures.iter().filter(|it| matches!(it.param, Param::Array(_))).map(|it| &it.holder);
     let stand_ins = quote!(#(#[allow(unused_mut)] let mut #arrays = #arrays.stand_in();)*);
-    let checked = lower.finish(|body| quote!(|| -> () { #stand_ins #(#ids)* #body }), &mut block)?;
+    let checked =
+        lower.finish(|body| quote!(|| -> () { #stand_ins #(#ids)* #body }), &mut block)?;
     Ok(ClosureBody { checked, captures, dimensions: closure.inputs.len() })
 }

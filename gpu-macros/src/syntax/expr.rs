@@ -77,7 +77,7 @@ impl Lower {
         use syn::Expr as E;
         match node {
             E::Lit(it) => self.literal_of(&it.lit, false, |this| this.witnessed(node)),
-            E::Path(_) | E::Field(_) | E::Const(_) => self.read(node),
+            E::Path(_) | E::Field(_) => self.read(node),
             E::Index(it) => self.load(it),
             E::Unary(it) => self.unary(node, it, None),
             E::Binary(it) => self.binary(it),

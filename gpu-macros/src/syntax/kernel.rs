@@ -1,6 +1,6 @@
 //! Reads a `#[kernel]` function.
 
-use super::grouping::ShowBrackets;
+use super::grouping::{ShowBrackets, with_bare_blocks};
 use super::lower::{Form, Lower};
 use super::options::Options;
 use super::signature::{Generics, Input, witness_inputs};
@@ -25,11 +25,11 @@ pub struct Kernel {
 
 pub fn parse_function(item: TokenStream, attribute: &str) -> Result<syn::ItemFn, Errors> {
     limits::check(item.clone())?;
-    match syn::parse2(item)? {
+    match syn::parse2(with_bare_blocks(item))? {
         syn::Item::Fn(mut function) => {
- ShowBrackets.visit_item_fn_mut(&mut function);
- Ok(function)
-}
+            ShowBrackets.visit_item_fn_mut(&mut function);
+            Ok(function)
+        }
         _ => {
             let message = format!("`#[{attribute}]` goes on a free function with a body");
             Err(syn::Error::new(proc_macro2::Span::call_site(), message).into())

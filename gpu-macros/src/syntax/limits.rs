@@ -1,6 +1,6 @@
 //! Limits that keep the parser, the macro and the drivers' compilers off the end of their stacks.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 
 /// The deepest nesting of brackets of any kind.
 pub const BRACKETS: usize = 64;
@@ -8,7 +8,7 @@ pub const BRACKETS: usize = 64;
 pub const EXPRESSIONS: usize = 256;
 /// The most tokens that may stand between separators, summed over the enclosing brackets.
 const TOKENS: usize = 2048;
-/// The most prefix operators and keywords among them, since the parser recurses at each.
+/// The most among them that the parser recurses at: prefix operators, `=`, `<` and `return`.
 const PREFIXES: usize = 200;
 
 /// Checks the input before a recursive parser sees it.
@@ -40,7 +40,11 @@ fn check_group(
             }
             TokenTree::Punct(punct) => {
                 ends_run = matches!(punct.as_char(), ';' | ',');
-                let is_prefix = !after_operand && "-!*&.".contains(punct.as_char());
+                let opens = if after_operand { "=<" } else { "-!*&.|<" };
+                let is_prefix = opens.contains(punct.as_char())
+                    && (!after_operand
+                        || punct.spacing() == Spacing::Alone
+                        || punct.as_char() == '<');
                 prefixes += usize::from(is_prefix);
             }
             TokenTree::Ident(word) => prefixes += usize::from(word == "return" || word == "break"),
@@ -50,7 +54,7 @@ fn check_group(
             return Err(too_deep(token.span(), TOKENS, "tokens"));
         }
         if prefixes > PREFIXES {
-            return Err(too_deep(token.span(), PREFIXES, "prefix operators"));
+            return Err(too_deep(token.span(), PREFIXES, "nested operators"));
         }
         after_operand = !matches!(token, TokenTree::Punct(_));
         if ends_run {

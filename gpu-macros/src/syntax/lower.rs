@@ -6,7 +6,9 @@ use super::source::Source;
 use super::witness::Edits;
 use super::{Checked, Errors};
 use crate::analysis;
-use crate::ir::{ArrayId, Block, Expr, ExprKind, Function, Origin, Place, Site, SiteId, Stmt, Ty, VarId};
+use crate::ir::{
+    ArrayId, Block, Expr, ExprKind, Function, Origin, Place, Site, SiteId, Stmt, Ty, VarId,
+};
 use crate::operations::Needs;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
@@ -187,6 +189,13 @@ impl Lower {
     pub fn settle_at(&mut self, position: usize, expr: Expr) -> Expr {
         if self.is_stable(&expr) {
             return expr;
+        }
+        // Fields that stay apart keep what the analyses know of each.
+        if let ExprKind::Tuple(fields) = expr.kind {
+            let mut fields: Vec<Expr> =
+                fields.into_iter().rev().map(|field| self.settle_at(position, field)).collect();
+            fields.reverse();
+            return Expr::new(expr.ty, ExprKind::Tuple(fields));
         }
         let copy = self.function.add_variable(None, expr.ty, false);
         self.block.insert(position, Stmt::Let(copy, Some(expr)));

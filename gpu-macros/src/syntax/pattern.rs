@@ -181,6 +181,11 @@ impl Lower {
         if position >= super::expr::LONGEST_TUPLE {
             return self.refuse(node, super::expr::TUPLE_TOO_LONG);
         }
+        if let ExprKind::Tuple(fields) = &whole.kind
+            && let Some(field) = fields.get(position)
+        {
+            return Some(field.clone());
+        }
         let ty = self.field_type(whole.ty, position);
         Some(Expr::new(ty, ExprKind::Field(Box::new(whole.clone()), position)))
     }

@@ -4,7 +4,8 @@ use super::lower::{Form, Lower, bare, dereferenced, ident_of};
 use super::refusal;
 use super::scope::{Binding, among_items};
 use crate::ir::{
-    ArrayId, ArrayRef, Constant, Element, Expr, ExprKind, Order, Origin, Place, Role, Root, Steps, Stmt, Ty,
+    ArrayId, ArrayRef, Constant, Element, Expr, ExprKind, Order, Origin, Place, Role, Root, Steps,
+    Stmt, Ty,
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -49,7 +50,7 @@ impl Lower {
         }
     }
 
-    /// Reads a name, a field or a `const` block.
+    /// Reads a name or a field.
     pub fn read(&mut self, node: &syn::Expr) -> Option<Expr> {
         if self.is_capture(node) {
             return Some(self.captured_scalar(node));
@@ -130,7 +131,10 @@ impl Lower {
             return id;
         }
         let runtime = super::witness::located(&self.runtime, span);
-        let slot = among_items(&scope, quote_spanned!(span=> #runtime::Slot::of(&#path).checked()));
+        let slot = among_items(
+            &scope,
+            quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#path))),
+        );
         let ty = self.function.types.add(Origin::Given(slot));
         let name = path.clone().into_iter().last().map(|last| last.to_string()).unwrap_or_default();
         self.function.constants.push(Constant { name, ty, path, scope, is_table: false });
@@ -142,8 +146,12 @@ impl Lower {
         match self.array_param(operand) {
             Some(id) if self.fixed_arrays.contains(&id) => Some(self.copy_out(node, id)),
             Some(id) => self.misused_array(node, id),
-            None if self.refusals() > before => None,
-            None => self.refuse(node, refusal::REFERENCES),
+            None => {
+                if !self.is_capture(operand) {
+                    self.expr(operand);
+                }
+                (self.refusals() == before).then(|| self.refuse(node, refusal::REFERENCES))?
+            }
         }
     }
 
@@ -151,7 +159,12 @@ impl Lower {
     fn copy_out(&mut self, node: &syn::Expr, array: ArrayId) -> Expr {
         let ty = self.witnessed(node);
         let copy = self.temporary(ty, None);
-        self.copy_elements(ArrayRef::Param(array), ArrayRef::Place(copy.clone()), array, node.span());
+        self.copy_elements(
+            ArrayRef::Param(array),
+            ArrayRef::Place(copy.clone()),
+            array,
+            node.span(),
+        );
         self.place_value(&copy)
     }
 
@@ -160,9 +173,11 @@ impl Lower {
         let (ty, start) = (self.function.arrays[array].element, self.literal("usize", 0));
         let var = self.function.add_variable(None, start.ty, false);
         let end = Expr::new(start.ty, ExprKind::Len(ArrayRef::Param(array)));
-        let [from, into] = [from, into].map(|side| self.element_at(side, ty, self.function.read(var), span));
+        let [from, into] =
+            [from, into].map(|side| self.element_at(side, ty, self.function.read(var), span));
         let steps = Steps { var, start, end, inclusive: false, step: None, order: Order::Up };
-        self.block.push(Stmt::For(steps, vec![Stmt::Store(into, Expr::new(ty, ExprKind::Load(from)))]));
+        self.block
+            .push(Stmt::For(steps, vec![Stmt::Store(into, Expr::new(ty, ExprKind::Load(from)))]));
     }
 
     pub fn misused_array<T>(&mut self, node: impl ToTokens, id: ArrayId) -> Option<T> {

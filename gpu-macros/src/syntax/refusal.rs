@@ -15,7 +15,8 @@ pub const HEAP: &str =
 pub const TEXT: &str = "text is not supported in kernels; use bytes, such as `b'a'` and `&[u8]`";
 pub const UNSAFE: &str = "`unsafe` is not supported in kernels; remove it: a launch leaves out the checks that it can prove";
 pub const ASYNC: &str = "`async` is not supported in kernels; remove it, and use `.enqueue()` to launch without waiting";
-const WIDE: &str = "128-bit and 16-bit floating types are not supported in kernels; use the primitives up to 64 bits";
+const WIDE: &str =
+    "this type is not supported in kernels; use integers of up to 64 bits, `f32` or `f64`";
 
 /// Why an expression that has no lowering is refused.
 pub fn expression(expr: &Expr, errors: &mut Errors) {
@@ -46,6 +47,10 @@ pub fn expression(expr: &Expr, errors: &mut Errors) {
             expr,
             "a range can only be looped over or matched in kernels; compare with its bounds, \
              or pass the whole array and an offset",
+        ),
+        Expr::Const(it) => errors.add(
+            it.const_token,
+            "`const` blocks are not supported in kernels; declare a `const` with its type",
         ),
         Expr::Let(it) => errors.add(
             it.let_token,

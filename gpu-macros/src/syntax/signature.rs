@@ -135,7 +135,7 @@ impl Lower {
         names.filter(is_number).cloned().collect()
     }
 
-    /// A type that the signature states. `check` is the slot's method that holds it to the subset.
+    /// A type that the signature states. `check` is the runtime's function that holds it to the subset.
     pub fn declared(
         &mut self,
         written: &impl ToTokens,
@@ -144,7 +144,7 @@ impl Lower {
     ) -> Ty {
         let (span, name) = (written.span(), written.to_token_stream().to_string());
         let (runtime, check) = (located(&self.runtime, span), Ident::new(check, span));
-        let slot = quote_spanned!(span=> #runtime::Slot::<#written>::new().#check());
+        let slot = quote_spanned!(span=> #runtime::#check(#runtime::Slot::<#written>::new()));
         let ty = self.function.types.add(Origin::Given(slot));
         if name == "f32" || name == "f64" || bounds(generics, &name).contains(&"Float".to_owned()) {
             self.function.types.mark_float(ty);
@@ -189,7 +189,8 @@ impl Lower {
             ),
             _ => refusal::value_type(&it.ty, &mut self.errors),
         }
-        let ty = self.declared(&it.ty, if is_helper { "checked" } else { "scalar" }, generics);
+        let ty =
+            self.declared(&it.ty, if is_helper { "checked" } else { "checked_scalar" }, generics);
         let var = self.function.add_variable(Some(Name::of(name).text), ty, false);
         self.function.params.push(Param::Value(var));
         match &*it.pat {
@@ -244,8 +245,11 @@ impl Lower {
             role = Role::Atomic;
         }
         let is_alias = is_helper && std::ptr::eq(element, pointee);
-        let element =
-            self.declared(&passed, if is_alias { "array_element" } else { "scalar" }, generics);
+        let element = self.declared(
+            &passed,
+            if is_alias { "checked_element" } else { "checked_scalar" },
+            generics,
+        );
         let id = self.function.arrays.len();
         self.function.arrays.push(Array { name: Name::of(name).text, element, role });
         self.function.params.push(Param::Array(id));

@@ -70,7 +70,8 @@ impl Edits {
     }
 
     pub fn capture(&mut self, node: &syn::Expr, holder: &Ident) {
-        self.exprs.insert(Self::address(node), Edit::Capture(located(&quote!(#holder), node.span())));
+        self.exprs
+            .insert(Self::address(node), Edit::Capture(located(&quote!(#holder), node.span())));
     }
 
     pub fn keep_macro(&mut self, mac: &syn::Macro, arguments: Vec<syn::Expr>) {
@@ -110,11 +111,15 @@ impl Rewrite<'_> {
 impl VisitMut for Rewrite<'_> {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         let (address, span) = (Edits::address(expr), Span::call_site().located_at(expr.span()));
-        let is_captured = |inner: &syn::Expr| matches!(self.edits.exprs.get(&Edits::address(bare(inner))), Some(Edit::Capture(_)));
+        let is_captured = |inner: &syn::Expr| {
+            matches!(self.edits.exprs.get(&Edits::address(bare(inner))), Some(Edit::Capture(_)))
+        };
         let borrows_capture = matches!(expr, syn::Expr::Reference(it) if is_captured(&it.expr));
         visit_mut::visit_expr_mut(self, expr);
         // A captured array's stand-in is a reference already.
-        if let (true, syn::Expr::Reference(syn::ExprReference { expr: inner, .. })) = (borrows_capture, &mut *expr) {
+        if let (true, syn::Expr::Reference(syn::ExprReference { expr: inner, .. })) =
+            (borrows_capture, &mut *expr)
+        {
             **inner = syn::Expr::Verbatim(quote_spanned!(span=> *#inner));
         }
         let edited = match (self.edits.exprs.get(&address), &*expr) {

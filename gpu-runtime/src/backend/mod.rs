@@ -37,7 +37,13 @@ unsafe impl Sync for Block {}
 impl Block {
     pub fn new(handle: *mut c_void, capacity: usize, is_borrowed: bool) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(1);
-        Self { handle, serial: MADE.fetch_add(1, Ordering::Relaxed), capacity, is_borrowed, last_use: AtomicU64::new(0) }
+        Self {
+            handle,
+            serial: MADE.fetch_add(1, Ordering::Relaxed),
+            capacity,
+            is_borrowed,
+            last_use: AtomicU64::new(0),
+        }
     }
 }
 

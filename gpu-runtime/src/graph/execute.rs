@@ -8,8 +8,8 @@ use crate::buffer::Part;
 use crate::device::{Session, chosen_by_environment, listed};
 use crate::launch::{self, Request, Skipped, Task};
 use crate::profile::{Probe, Recorder};
-use crate::{Device, Error, Profile, Result};
 use crate::value::Words;
+use crate::{Device, Error, Profile, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
 

@@ -111,6 +111,10 @@ impl Instance {
         self.arrays.iter().any(|array| array.role.reduction().is_some())
     }
 
+    pub(crate) fn has_open_loops(&self) -> bool {
+        self.functions.iter().any(|(function, _)| function.definition.has_open_loops)
+    }
+
     pub(crate) fn first_site(&self, function: &Function) -> usize {
         self.functions.iter().find(|(known, _)| std::ptr::eq(*known, function)).map_or(0, |it| it.1)
     }

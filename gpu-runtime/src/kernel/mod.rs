@@ -17,4 +17,4 @@ pub use code::{
 pub use definition::{Definition, KernelDefinition, Param, Role, Shape, Site};
 pub use function::{Constant, Function};
 pub use instance::{ArrayParam, Instance, Instances};
-pub use slot::Slot;
+pub use slot::{Slot, checked, checked_element, checked_scalar};

@@ -50,31 +50,6 @@ impl<T> Slot<T> {
         bound.0
     }
 
-    #[inline(always)]
-    pub fn checked(self) -> Slot<T::Checked>
-    where
-        T: Value,
-    {
-        Slot::new()
-    }
-
-    #[inline(always)]
-    pub fn scalar(self) -> Slot<T::CheckedScalar>
-    where
-        T: Scalar,
-    {
-        Slot::new()
-    }
-
-    /// The elements of a type that must be an array.
-    #[inline(always)]
-    pub fn array_element(self) -> Slot<T::Element>
-    where
-        T: FixedArray,
-    {
-        Slot::new()
-    }
-
     /// The result of `compare_exchange`: whether it did, and the earlier value.
     #[inline(always)]
     pub fn exchange(self) -> Slot<(bool, T)> {
@@ -84,6 +59,24 @@ impl<T> Slot<T> {
     related!(Family: twin Twin, unsigned Unsigned, bytes Bytes, int_literal IntLiteral, float_literal FloatLiteral);
     related!(Parts: element Element, field0 Field0, field1 Field1, field2 Field2, field3 Field3, field4 Field4, field5 Field5);
     related!(Parts: field6 Field6, field7 Field7, field8 Field8, field9 Field9, field10 Field10, field11 Field11);
+}
+
+// As methods, these would not show their traits' messages.
+
+#[inline(always)]
+pub fn checked<T: Value>(_: Slot<T>) -> Slot<T::Checked> {
+    Slot::new()
+}
+
+#[inline(always)]
+pub fn checked_scalar<T: Scalar>(_: Slot<T>) -> Slot<T::CheckedScalar> {
+    Slot::new()
+}
+
+/// The elements of a type that must be an array.
+#[inline(always)]
+pub fn checked_element<T: FixedArray>(_: Slot<T>) -> Slot<T::Element> {
+    Slot::new()
 }
 
 #[diagnostic::on_unimplemented(

@@ -5,9 +5,9 @@ use super::form::Interval;
 use super::knowledge::Knowledge;
 use super::value::{Int, Known};
 use super::{Proof, Question};
-use crate::range::per_dimension;
 use crate::kernel::table::{Source, Step, Term};
 use crate::kernel::{Function, Instance};
+use crate::range::per_dimension;
 use std::collections::BTreeSet;
 
 /// The most terms and statements that one proof evaluates.

@@ -42,10 +42,18 @@ impl Header {
     pub fn words(&self) -> [u64; HEADER_WORDS] {
         let Self { start, end, size, tiles, .. } = self;
         let mut words = [0; HEADER_WORDS];
-        for (at, sizes) in [start, end, size, tiles, &[self.share, self.partials, self.pass]].into_iter().enumerate() {
+        for (at, sizes) in [start, end, size, tiles, &[self.share, self.partials, self.pass]]
+            .into_iter()
+            .enumerate()
+        {
             words[3 * at..3 * at + 3].copy_from_slice(&per_dimension(|it| sizes[it] as u64));
         }
-        words[15..].copy_from_slice(&[self.local_bins, self.upstream, self.slot as u64, self.task as u64]);
+        words[15..].copy_from_slice(&[
+            self.local_bins,
+            self.upstream,
+            self.slot as u64,
+            self.task as u64,
+        ]);
         words
     }
 }
@@ -135,7 +143,8 @@ impl Program<'_> {
 
     pub fn entry(&mut self, variant: Variant) {
         let instance = self.instance;
-        let can_fail = instance.kept_sites(variant.fast).next().is_some();
+        let can_fail = instance.kept_sites(variant.fast).next().is_some()
+            || (instance.is_grouped() && instance.has_open_loops());
         let spaces = instance
             .arrays
             .iter()
@@ -172,33 +181,33 @@ impl Program<'_> {
     }
 
     /// Sets up the group, and returns the conditions under which a thread runs the body.
+    ///
+    /// Data that an earlier fault has spoilt could keep a loop going, so then no body runs. In a
+    /// group each item starts as if it had faulted, since PoCL miscompiles some barriers under `if`.
     fn prepare(&mut self, can_fail: bool, lines: &mut Lines) -> Vec<String> {
         let instance = self.instance;
-        let has_open_loops = instance.functions.iter().any(|(it, _)| it.definition.has_open_loops);
-        let upstream = has_open_loops
+        let is_spoilt = instance
+            .has_open_loops()
             .then(|| format!("{}(records, launch.upstream)", self.common("upstream_failed")));
-        let votes = instance.is_grouped() && (can_fail || has_open_loops);
+        let votes = instance.is_grouped() && can_fail;
         if votes {
             let rank = self.common("rank");
             lines.before.push(format!(
                 "__local uint vote;\nfault.vote = &vote;\nif ({rank}() == 0) vote = 0;"
             ));
+            lines
+                .before
+                .extend(is_spoilt.iter().map(|it| format!("if ({it}) fault.site = UINT_MAX;")));
         }
         if votes || instance.reduces() {
             lines.before.push("barrier(CLK_LOCAL_MEM_FENCE);".to_owned());
         }
-        let mut condition = Vec::new();
-        if let Some(mut upstream) = upstream {
-            if instance.is_grouped() {
-                upstream = format!("{}(&fault, {upstream})", self.common("any_in_group"));
-            }
-            lines.before.push(format!("bool is_spoilt = {upstream};"));
-            condition.push("!is_spoilt".to_owned());
+        if instance.is_grouped() {
+            return Vec::new();
         }
-        if !instance.is_grouped() {
-            condition.extend((0..3).map(|it| format!("item.id{it} < launch.end{it}")));
-        }
-        condition
+        lines.before.extend(is_spoilt.iter().map(|it| format!("bool is_spoilt = {it};")));
+        let in_range = (0..3).map(|it| format!("item.id{it} < launch.end{it}"));
+        in_range.chain(is_spoilt.map(|_| "!is_spoilt".to_owned())).collect()
     }
 
     fn arguments(&mut self, variant: Variant, lines: &mut Lines) {

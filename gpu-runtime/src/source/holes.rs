@@ -133,7 +133,9 @@ impl Program<'_> {
                 call(&self.function(&callee), &[operands, &["fault".to_owned()]].concat())
             }
             (["fail", site], _) => self.fail(scope, number(site), operands),
-            (["unroll"], _) if variant.narrow && !variant.is_interleaved() && !scope.can_fail => "_Pragma(\"unroll 16\")".to_owned(),
+            (["unroll"], _) if variant.narrow && !variant.is_interleaved() && !scope.can_fail => {
+                "_Pragma(\"unroll 16\")".to_owned()
+            }
             (["lanes"], _) => (variant.lanes[0] * variant.lanes[1]).to_string(),
             (["lane_id", "0"], _) if variant.lanes[0] > 1 => {
                 format!("(item.id0 + lane % {} * {})", variant.lanes[0], variant.stride)
@@ -152,6 +154,7 @@ impl Program<'_> {
                 "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)".to_owned()
             }
             (["barrier"], _) => format!("{}(fault)", self.common("report_and_wait")),
+            (["divider"], _) if !self.is_for_gpu => "barrier(CLK_LOCAL_MEM_FENCE);".to_owned(),
             (["and_alive"], _) if scope.can_fail => " && !fault->site".to_owned(),
             (["vote_and"], _) if scope.can_fail => format!("!{} && ", self.vote()),
             (["vote_or_leave"], _) if scope.can_fail => format!("if ({}) return;", self.vote()),

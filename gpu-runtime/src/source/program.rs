@@ -12,9 +12,10 @@ pub struct Linked {
     pub needs_wide_atomics: bool,
 }
 
-pub fn link(instance: &Instance, variants: &[Variant]) -> Linked {
+pub fn link(instance: &Instance, variants: &[Variant], is_for_gpu: bool) -> Linked {
     let mut program = Program {
         instance,
+        is_for_gpu,
         text: String::new(),
         defined: HashSet::new(),
         functions: HashMap::new(),
@@ -37,6 +38,7 @@ pub fn link(instance: &Instance, variants: &[Variant]) -> Linked {
 
 pub struct Program<'a> {
     pub instance: &'a Instance,
+    pub is_for_gpu: bool,
     pub text: String,
     defined: HashSet<String>,
     /// The name of each function that has been added, by how it was asked for and by its text.

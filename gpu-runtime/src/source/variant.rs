@@ -41,13 +41,18 @@ impl Variant {
         let others = match (instance.kernel.shape, instance.kernel.used_dimensions) {
             (Shape::Separate | Shape::Grouped, _) => vec![narrow],
             _ if !can_interleave => vec![narrow],
-            (Shape::Streaming, _) if instance.reduces() => vec![interleaved([if has_bins || !is_small { 8 } else { 16 }, 1], false)],
+            (Shape::Streaming, _) if instance.reduces() => {
+                vec![interleaved([if has_bins || !is_small { 8 } else { 16 }, 1], false)]
+            }
             (Shape::Streaming, _) => vec![interleaved([4, 1], false)],
             (Shape::SharedLoop, 1) => vec![interleaved([8, 1], false), narrow],
             (Shape::SharedLoop, _) if !for_gpu => vec![interleaved([8, 4], false)],
             (Shape::SharedLoop, _) => {
                 let widest = is_small.then(|| interleaved([8, 8], true));
-                widest.into_iter().chain([interleaved([4, 4], true), interleaved([1, 4], false)]).collect()
+                widest
+                    .into_iter()
+                    .chain([interleaved([4, 4], true), interleaved([1, 4], false)])
+                    .collect()
             }
         };
         [Self::CHECKED, Self::PLAIN].into_iter().chain(others).collect()

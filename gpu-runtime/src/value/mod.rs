@@ -10,8 +10,8 @@ pub use types::{ScalarType, Type};
 
 use smallvec::SmallVec;
 
-/// Scalars as the runtime passes them around: one word each, with signed integers extended.
-pub type Words = SmallVec<[u64; 16]>;
+/// Scalars as the runtime passes them around: one word each, of which only the low bits count.
+pub type Words = SmallVec<[u64; 12]>;
 
 /// A body that does not compile once it is used for a type.
 macro_rules! missing {

@@ -2,6 +2,9 @@
 //!
 //! An item that has faulted goes on with zeros, and its loops end. It may then disagree with its
 //! group, so the group votes ahead of each branch or round that leads to a barrier.
+//!
+//! Dividers are barriers that only CPU drivers get. They keep the branches that a group takes
+//! together apart from those of single items, which PoCL 3 confuses once LLVM has merged them.
 
 use super::{Writer, hole};
 use crate::ir::{Argument, Block, Call, Expr, ExprKind, Order, Steps, Stmt, VarId, any_stmt};
@@ -12,9 +15,31 @@ const UNROLLED_STATEMENTS: usize = 32;
 impl Writer<'_> {
     /// `in_group_loop` says that the innermost loop holds a barrier.
     pub fn block(&mut self, block: &Block, in_group_loop: bool) {
+        let steers_group = |stmt: &Stmt| {
+            !stmt.blocks().is_empty() && (stmt.has_barrier() || (in_group_loop && stmt.breaks()))
+        };
         for stmt in block {
+            if !steers_group(stmt) {
+                self.stmt(stmt, in_group_loop);
+                continue;
+            }
+            self.line("«divider»");
+            if !stmt.is_loop() {
+                self.line("«vote_or_leave»");
+            }
             self.stmt(stmt, in_group_loop);
+            self.line("«divider»");
         }
+    }
+
+    /// A block of a branch or loop, between dividers if it holds a barrier.
+    fn inner_block(&mut self, block: &Block, divided: bool, in_group_loop: bool) {
+        let divider = if divided { "«divider»" } else { "" };
+        self.indented(|this| {
+            this.line(divider);
+            this.block(block, in_group_loop);
+            this.line(divider);
+        });
     }
 
     fn indented(&mut self, write: impl FnOnce(&mut Self)) {
@@ -54,9 +79,6 @@ impl Writer<'_> {
             }
             Stmt::Call(call) => self.declare(call.result, Some(self.call(call))),
             Stmt::If(condition, then, otherwise) => {
-                if stmt.has_barrier() || (in_group_loop && stmt.breaks()) {
-                    self.line("«vote_or_leave»");
-                }
                 self.branch("", condition, then, otherwise, in_group_loop);
                 self.line("}");
             }
@@ -93,7 +115,7 @@ impl Writer<'_> {
     }
 
     fn loop_body(&mut self, body: &Block, has_barrier: bool) {
-        self.indented(|this| this.block(body, has_barrier));
+        self.inner_block(body, has_barrier, has_barrier);
         self.line("}");
     }
 
@@ -106,23 +128,22 @@ impl Writer<'_> {
         otherwise: &Block,
         in_group_loop: bool,
     ) {
-        let condition = self.expr(condition);
+        let (condition, divided) =
+            (self.expr(condition), then.iter().chain(otherwise).any(Stmt::has_barrier));
         if then.is_empty() {
             self.line(format!("{lead}if (!{condition}) {{"));
-            return self.indented(|this| this.block(otherwise, in_group_loop));
+            return self.inner_block(otherwise, divided, in_group_loop);
         }
         self.line(format!("{lead}if («bare¦{condition}») {{"));
-        self.indented(|this| this.block(then, in_group_loop));
+        self.inner_block(then, divided, in_group_loop);
         match &otherwise[..] {
             [] => {}
-            [next @ Stmt::If(condition, then, otherwise)]
-                if !next.has_barrier() && !next.breaks() =>
-            {
+            [next @ Stmt::If(condition, then, otherwise)] if !divided && !next.breaks() => {
                 self.branch("} else ", condition, then, otherwise, in_group_loop);
             }
             _ => {
                 self.line("} else {");
-                self.indented(|this| this.block(otherwise, in_group_loop));
+                self.inner_block(otherwise, divided, in_group_loop);
             }
         }
     }
@@ -149,9 +170,12 @@ impl Writer<'_> {
             (self.variable(steps.var), self.expr(&steps.start), self.expr(&steps.end));
         let (vote, alive) = if has_barrier { ("«vote_and»", "") } else { ("", "«and_alive»") };
         if (steps.order, steps.inclusive, &steps.step.as_ref().map(|_| ()))
-            == (Order::Up, false, &None) {
+            == (Order::Up, false, &None)
+        {
             let is_fixed = matches!(steps.end.kind, ExprKind::Int(_) | ExprKind::Const(_));
-            if !(is_fixed || has_barrier || any_stmt(body, &Stmt::is_loop)) && body.len() <= UNROLLED_STATEMENTS {
+            if !(is_fixed || has_barrier || any_stmt(body, &Stmt::is_loop))
+                && body.len() <= UNROLLED_STATEMENTS
+            {
                 self.line("«unroll»");
             }
             self.line(format!(

@@ -2,10 +2,10 @@
 #![allow(missing_docs)]
 
 use super::view::{Access, View};
-use crate::range::per_dimension;
 use crate::backend::Job;
 use crate::kernel::Role;
 use crate::range::Tile;
+use crate::range::per_dimension;
 use smallvec::SmallVec;
 
 /// How many work-items an interleaved body runs at once: four AVX2 registers of `f32`, which is

@@ -64,7 +64,7 @@ impl Built {
         limit("local memory", instance.local_bytes(), local_bytes)?;
         limit("arguments and outer `let`s", argument_bytes(instance), device.most_argument_bytes)?;
         let variants = Variant::all(instance, !device.is_cpu);
-        let linked = link(instance, &variants);
+        let linked = link(instance, &variants, !device.is_cpu);
         if linked.needs_wide_atomics && !limits.has_64_bit_atomics {
             return Err(Error::refused("the kernel needs 64-bit atomics, which the device lacks"));
         }
@@ -99,8 +99,11 @@ impl Built {
                 entries(&program)?
             }
         };
-        let state =
-            Mutex::new(State { launch: Vec::new(), given: Given::default(), tuner: Tuner::new(hash(key.as_bytes())) });
+        let state = Mutex::new(State {
+            launch: Vec::new(),
+            given: Given::default(),
+            tuner: Tuner::new(hash(key.as_bytes())),
+        });
         Ok(Self { entries, fold, spare_local_bytes: local_bytes - instance.local_bytes(), state })
     }
 

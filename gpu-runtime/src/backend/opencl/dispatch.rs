@@ -6,10 +6,10 @@ use super::build::{Built, Entry, Given, State};
 use super::choice::{Choice, candidates, group_for, parts};
 use super::connection::Connection;
 use super::tuner::class;
-use crate::range::per_dimension;
 use crate::backend::{Job, Ran, Watch};
 use crate::kernel::Role;
 use crate::range::Tile;
+use crate::range::per_dimension;
 use crate::source::Header;
 use crate::value::bytes_of;
 use crate::{Result, lock};
@@ -40,12 +40,18 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
     let State { launch, given, tuner } = &mut *lock(&built.state);
     let choices = candidates(device, built, job);
     let class = || class(job, choices.iter().fold(0, |all, it| all * 8 + it.entry as u32 + 1));
-    let (position, is_trial) = if choices.len() == 1 { (0, false) } else { tuner.pick(class(), choices.len()) };
+    let (position, is_trial) =
+        if choices.len() == 1 { (0, false) } else { tuner.pick(class(), choices.len()) };
     let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
-    let partials = partials.as_mut().map(|slot| room_for_partials(device, connection, job, slot)).transpose()?;
+    let partials = partials
+        .as_mut()
+        .map(|slot| room_for_partials(device, connection, job, slot))
+        .transpose()?;
     let Watch { slot, task, upstream } = watch;
-    let header = Header { size: job.size, pass: job.pass, slot, task, upstream, ..Header::default() };
-    let mut dispatch = Dispatch { device, connection, built, job, launch, given, header, partials, events: None };
+    let header =
+        Header { size: job.size, pass: job.pass, slot, task, upstream, ..Header::default() };
+    let mut dispatch =
+        Dispatch { device, connection, built, job, launch, given, header, partials, events: None };
     let time = if is_trial || job.is_timed {
         dispatch.run_timed(choices[position])?
     } else {
@@ -54,7 +60,12 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
         Duration::ZERO
     };
     if is_trial {
-        tuner.record(class(), time.as_secs_f64() / (job.tile.items() * job.proof.cost), choices.len(), device.is_cpu);
+        tuner.record(
+            class(),
+            time.as_secs_f64() / (job.tile.items() * job.proof.cost),
+            choices.len(),
+            device.is_cpu,
+        );
     }
     Ok(Ran { variant: built.entries[choices[position].entry].variant, time })
 }
@@ -82,8 +93,13 @@ impl Dispatch<'_> {
         let queued = self.run(choice);
         self.connection.timed_queue.finish().and(queued)?;
         let events = self.events.take().unwrap_or_default();
-        let Some((first, last)) = events.first().zip(events.last()) else { return Ok(Duration::ZERO) };
-        Ok(Duration::from_nanos(last.time(CL_PROFILING_COMMAND_END)?.saturating_sub(first.time(CL_PROFILING_COMMAND_START)?)))
+        let Some((first, last)) = events.first().zip(events.last()) else {
+            return Ok(Duration::ZERO);
+        };
+        Ok(Duration::from_nanos(
+            last.time(CL_PROFILING_COMMAND_END)?
+                .saturating_sub(first.time(CL_PROFILING_COMMAND_START)?),
+        ))
     }
 
     fn run(&mut self, choice: Choice) -> Result<()> {
@@ -183,8 +199,10 @@ impl Dispatch<'_> {
             std::mem::swap(&mut given.launch, self.launch);
         }
         given.blocks.resize(self.job.arrays.len(), 0);
-        for (position, (array, given)) in self.job.arrays.iter().zip(&mut given.blocks).enumerate() {
-            let (handle, serial) = array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
+        for (position, (array, given)) in self.job.arrays.iter().zip(&mut given.blocks).enumerate()
+        {
+            let (handle, serial) =
+                array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
             if std::mem::replace(given, serial) != serial || !is_same_entry {
                 kernel.set_memory(2 + position, handle)?;
             }
@@ -195,7 +213,7 @@ impl Dispatch<'_> {
 
     fn lay_out_launch(&mut self) {
         let (main, mut words) = (self.job.instance.main(), self.job.words);
-        
+
         self.launch.clear();
         self.launch.extend_from_slice(bytes_of(&self.header.words()));
         for array in self.job.arrays {

@@ -3,8 +3,8 @@
 use super::OpenCl;
 use super::api::{Kernel, Program, call, info, number, text};
 use super::choice::group_for;
-use crate::range::per_dimension;
 use crate::backend::Block;
+use crate::range::per_dimension;
 use crate::source::scalar_name;
 use crate::value::ScalarType;
 use crate::{Error, Result, limit, lock};

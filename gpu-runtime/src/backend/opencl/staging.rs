@@ -8,13 +8,13 @@ use super::OpenCl;
 use super::api::{Context, Event, Mem, Queue, call, create};
 use super::connection::Connection;
 use crate::Result;
-use crate::backend::Block;
-use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR};
 use crate::array::HostArray;
+use crate::backend::Block;
 use crate::crowd::together;
+use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 /// Two for each thread. More threads only get in each other's way in the driver.
@@ -78,10 +78,22 @@ impl Lane<'_> {
     ///
     /// # Safety
     /// Both sides must have `bytes` bytes that nothing else uses meanwhile.
-    pub unsafe fn copy(&self, block: &Block, at: usize, host: *mut u8, bytes: usize, is_upload: bool) -> Result<()> {
+    pub unsafe fn copy(
+        &self,
+        block: &Block,
+        at: usize,
+        host: *mut u8,
+        bytes: usize,
+        is_upload: bool,
+    ) -> Result<()> {
         let Some((pinned, queue)) = &*self.0 else { return Ok(()) };
-        let stage_bytes = (bytes / STAGES).next_multiple_of(4096).clamp(LEAST_STAGE_BYTES, if is_upload { knob("STAGE", UPLOAD_STAGE_BYTES >> 10) << 10 } else { STAGE_BYTES });
-        let threads = rayon::current_num_threads().min(knob("THREADS", STAGES / 2)).min(bytes.div_ceil(stage_bytes));
+        let stage_bytes = (bytes / STAGES).next_multiple_of(4096).clamp(
+            LEAST_STAGE_BYTES,
+            if is_upload { knob("STAGE", UPLOAD_STAGE_BYTES >> 10) << 10 } else { STAGE_BYTES },
+        );
+        let threads = rayon::current_num_threads()
+            .min(knob("THREADS", STAGES / 2))
+            .min(bytes.div_ceil(stage_bytes));
         let (next, host) = (AtomicUsize::new(0), HostArray::new(host, bytes));
         let transfer = Transfer { pinned, queue, block, at, host, is_upload, stage_bytes, next };
         let failure = OnceLock::new();
@@ -117,7 +129,9 @@ impl Transfer<'_> {
         let mut moving: [Option<(Event, usize)>; 2] = [None, None];
         for stage in stages.cycle() {
             let staged = self.pinned.start.wrapping_add(stage * self.stage_bytes);
-            let part = |offset: usize| (self.host.start.wrapping_add(offset), self.stage_bytes.min(self.host.len - offset));
+            let part = |offset: usize| {
+                (self.host.start.wrapping_add(offset), self.stage_bytes.min(self.host.len - offset))
+            };
             if let Some((event, offset)) = moving[stage % 2].take() {
                 event.wait()?;
                 let (host, len) = part(offset);
@@ -133,7 +147,14 @@ impl Transfer<'_> {
                     // SAFETY: the device is not using the stage.
                     unsafe { host.copy_to_nonoverlapping(staged, len) };
                 }
-                self.queue.copy(self.block.handle, self.at + offset, staged, len, self.is_upload, &raw mut event)?;
+                self.queue.copy(
+                    self.block.handle,
+                    self.at + offset,
+                    staged,
+                    len,
+                    self.is_upload,
+                    &raw mut event,
+                )?;
                 moving[stage % 2] = Some((Event(self.queue.0, event), offset));
                 call!(self.queue.0, clFlush(self.queue.1))?;
             } else if moving.iter().all(Option::is_none) {

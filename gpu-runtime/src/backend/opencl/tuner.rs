@@ -49,8 +49,12 @@ impl Tuner {
     /// Which candidate to run, and whether to time it.
     pub fn pick(&mut self, class: Class, count: usize) -> (usize, bool) {
         if !self.contests.contains_key(&class) {
-            let winner = CACHE.load(&self.key(class)).and_then(|it| it.first().copied()).map(usize::from);
-            self.contests.insert(class, Contest { winner: winner.filter(|it| *it < count), ..Contest::default() });
+            let winner =
+                CACHE.load(&self.key(class)).and_then(|it| it.first().copied()).map(usize::from);
+            self.contests.insert(
+                class,
+                Contest { winner: winner.filter(|it| *it < count), ..Contest::default() },
+            );
         }
         let contest = &self.contests[&class];
         contest.winner.map_or((contest.turn % count, true), |winner| (winner, false))

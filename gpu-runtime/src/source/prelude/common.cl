@@ -12,9 +12,9 @@ bool $in_bounds(ulong index, ulong len, Fault* fault, uint site) {
     return index < len;
 }
 
-// The first fault to arrive fills the launch's record.
+// The first fault to arrive fills the launch's record. UINT_MAX stands for an earlier launch's.
 void $report(Fault* fault) {
-    if (fault->site == 0) return;
+    if (fault->site == 0 || fault->site == UINT_MAX) return;
     __global uint* record = fault->records + 8 * (fault->slot + 1);
     if (atomic_cmpxchg(record, 0u, fault->site) == 0u) {
         record[1] = fault->task;

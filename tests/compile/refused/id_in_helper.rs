@@ -1,0 +1,8 @@
+use gpu_runtime::prelude::*;
+
+#[device]
+fn me() -> usize {
+    global_id(0)
+}
+
+fn main() {}

@@ -1,0 +1,11 @@
+use gpu_runtime::prelude::*;
+
+#[kernel]
+fn k(x: &[f32], out: &mut [f32]) {
+    loop {
+        println!("{}", x[0]);
+        break;
+    }
+}
+
+fn main() {}

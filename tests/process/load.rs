@@ -1,0 +1,127 @@
+//! Many threads, many launches, large arrays, and ending with work queued.
+
+use crate::devices::devices;
+use crate::{add, alone, child, first_opencl, in_child, succeeded};
+use gpu_runtime::prelude::*;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+#[test]
+fn sixteen_threads_make_the_first_launch_at_once() {
+    alone(&[], || {
+        let start = std::sync::Barrier::new(16);
+        let launch = |amount| {
+            let mut v = [1; 64];
+            start.wait();
+            let report = add(amount, &mut v).run().unwrap();
+            assert!(
+                v == [1 + amount; 64] && report.device().is_opencl() && report.skipped().is_empty()
+            );
+        };
+        std::thread::scope(|scope| {
+            (0..16).for_each(|amount| drop(scope.spawn(move || launch(amount))))
+        });
+        assert_eq!(gpu_runtime::testing::builds(), 1);
+    });
+}
+
+#[test]
+fn a_process_can_end_with_work_queued() {
+    if in_child() {
+        let mut v = Buffer::zeroed(&first_opencl(), 1 << 20).unwrap();
+        (0..50).for_each(|_| add(1, &mut v).enqueue().unwrap());
+        println!("queued");
+        std::process::exit(0);
+    }
+    (0..3).for_each(|_| assert!(succeeded(child().output().unwrap()).contains("queued")));
+}
+
+#[test]
+fn dropped_buffers_and_plans_give_their_memory_back() {
+    alone(&[], || {
+        for device in devices() {
+            let mut graph = Graph::new();
+            let mut v = graph.intermediate("v", 25);
+            graph.task("add", add(1, &mut v)).unwrap();
+            let (mut plan, buffer) =
+                (graph.snapshot().plan(), Buffer::<u64>::zeroed(&device, 10).unwrap());
+            plan.on(&device).execute().unwrap();
+            assert_eq!(device.bytes_in_use(), 180);
+            plan.on(&Device::racecheck()).execute().unwrap();
+            drop(buffer);
+            assert_eq!(device.bytes_in_use(), 0);
+        }
+    });
+}
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: it passes every call on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promises.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promises.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_warm_launch_allocates_nothing() {
+    alone(&[], || {
+        for device in devices() {
+            let (mut buffer, at, mut host) = (
+                Buffer::zeroed(&device, 64).unwrap(),
+                Buffer::<usize>::zeroed(&device, 1).unwrap(),
+                [0; 64],
+            );
+            let mut launches = || {
+                add(1, &mut buffer).enqueue().unwrap();
+                gpu!(|i| buffer[at[i]] += 1).over(1).run().unwrap();
+                add(1, &mut host).on(&device).run().unwrap();
+                ALLOCATIONS.get()
+            };
+            let warm = launches();
+            assert_eq!(launches(), warm, "{device}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "takes minutes and 5 GiB; run with --release -- --ignored"]
+fn arrays_over_4_gib_and_ranges_over_2_to_the_32() {
+    #[kernel]
+    fn mark(v: &mut [u8]) {
+        #[parallel]
+        for i in 0..v.len() {
+            v[i] = (i >> 31) as u8 + 1;
+        }
+    }
+    #[kernel]
+    fn count(v: &[u8], #[reduce(add)] total: &mut u64) {
+        #[parallel]
+        for i in 0..v.len() {
+            *total += u64::from(v[i]);
+        }
+    }
+    for device in devices().iter().filter(|device| device.kind() != DeviceKind::Sequential) {
+        let (mut v, mut total) = (vec![0; (1 << 32) + 1001], 0);
+        mark(&mut v).on(device).run().and_then(|_| count(&v, &mut total).on(device).run()).unwrap();
+        assert_eq!((v[v.len() - 1], total), (3, (3 << 31) + 3003), "{device}");
+    }
+}

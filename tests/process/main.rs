@@ -1,0 +1,74 @@
+//! Tests that need a process of their own: for its environment, its exit, or its counters.
+
+mod cache;
+#[cfg(feature = "timely")]
+mod dataflow;
+#[path = "../common/devices.rs"]
+mod devices;
+mod driver;
+mod examples;
+mod load;
+mod selection;
+
+use gpu_runtime::prelude::*;
+use std::process::{Command, Output};
+
+const CHILD: &str = "GPU_TEST_CHILD";
+
+/// The command that runs only the current test again, where `in_child` is true.
+fn child() -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([
+        "--exact",
+        std::thread::current().name().unwrap(),
+        "--nocapture",
+        "--include-ignored",
+    ]);
+    command.env(CHILD, "1").env("GPU_RUNTIME_CACHE", "off").env_remove("GPU_RUNTIME_DEVICE");
+    command
+}
+
+fn in_child() -> bool {
+    std::env::var_os(CHILD).is_some()
+}
+
+#[track_caller]
+fn succeeded(output: Output) -> String {
+    let [out, err] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(output.status.success(), "{}\n{out}\n{err}", output.status);
+    out
+}
+
+/// Runs a child, and returns what it printed.
+#[track_caller]
+fn passed(command: &mut Command) -> String {
+    let printed = succeeded(command.output().unwrap());
+    assert!(printed.contains("1 passed"), "{printed}");
+    printed
+}
+
+/// Runs `test` in a process of its own, with these variables.
+fn alone(variables: &[(&str, &str)], test: impl FnOnce()) {
+    if in_child() { test() } else { drop(passed(child().envs(variables.iter().copied()))) }
+}
+
+fn first_opencl() -> Device {
+    devices::opencl().remove(0)
+}
+
+/// For tests that steer PoCL through its variables, and so must run on it.
+fn pocl() -> Vec<Device> {
+    let mut found = Device::all();
+    found.retain(|device| device.driver().contains("Portable Computing Language"));
+    assert!(!found.is_empty(), "this test needs PoCL; on Debian, install pocl-opencl-icd");
+    found
+}
+
+#[kernel]
+fn add(amount: u32, v: &mut [u32]) {
+    #[parallel]
+    for i in 0..v.len() {
+        v[i] += amount;
+    }
+}
