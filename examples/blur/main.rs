@@ -10,6 +10,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
 const FILTER_WIDTH: i32 = 31;
 const CHANNELS: [&str; 3] = ["red", "green", "blue"];
 
@@ -69,7 +71,7 @@ fn filter() -> Vec<f32> {
     line.clone().flat_map(|a| line.clone().map(move |b| a * b / total)).collect()
 }
 
-fn graph(picture: &Picture) -> Result<(Snapshot, Vec<GraphArray<f32>>), Box<dyn Error>> {
+fn graph(picture: &Picture) -> Outcome<(Snapshot, Vec<GraphArray<f32>>)> {
     let [width, height] = picture.size();
     let mut graph = Graph::new();
     let filter = graph.array("filter", filter(), Upload::First, Download::OnDemand);
@@ -103,7 +105,7 @@ fn compare(snapshot: &Snapshot) -> gpu_runtime::Result<()> {
     Ok(())
 }
 
-fn run(options: Options) -> Result<(), Box<dyn Error>> {
+fn run(options: Options) -> Outcome<()> {
     let mut picture = match &options.file {
         Some(path) => Picture::open(path)?,
         None => Picture::rings(160, 120),

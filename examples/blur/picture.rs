@@ -23,8 +23,7 @@ impl Picture {
         let pixel = |x: u32, y: u32| {
             let distance =
                 f64::from(x.abs_diff(width / 2)).hypot(f64::from(y.abs_diff(height / 2)));
-            Rgb([20.0, 33.0, 54.0]
-                .map(|ring| if (distance / ring) as u32 % 2 == 0 { 255 } else { 0 }))
+            Rgb([20.0, 33.0, 54.0].map(|ring| if distance / ring % 2.0 < 1.0 { 255 } else { 0 }))
         };
         Self::new(RgbImage::from_fn(width, height, pixel).into())
     }

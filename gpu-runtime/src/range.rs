@@ -15,6 +15,16 @@ pub fn per_dimension<T>(mut of: impl FnMut(usize) -> T) -> [T; 3] {
     [of(0), of(1), of(2)]
 }
 
+/// As `whole.div_ceil(part)`. A launch asks often, and mostly where no division is needed.
+#[inline(always)]
+fn how_many(whole: usize, part: usize) -> usize {
+    match part {
+        1 => whole,
+        _ if whole <= part => whole.min(1),
+        _ => whole.div_ceil(part),
+    }
+}
+
 /// The size of a range or of a group: `n`, `[width, height]` or `[width, height, depth]`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Extent {
@@ -107,7 +117,7 @@ impl Tile {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.size().contains(&0)
+        (0..3).any(|dimension| self.start[dimension] >= self.end[dimension])
     }
 
     pub(crate) fn items(&self) -> f64 {
@@ -122,20 +132,23 @@ impl Tile {
     /// The part whose size in one dimension is a multiple of `unit`, and the rest.
     pub(crate) fn split_multiple(self, dimension: usize, unit: usize) -> (Self, Self) {
         let Range { start, end } = self.range(dimension);
-        let middle = end - (end - start) % unit;
+        let middle = if unit == 1 { end } else { end - (end - start) % unit };
         (self.with(dimension, start..middle), self.with(dimension, middle..end))
     }
 
     /// How many pieces of at most this size it has in each dimension.
     pub(crate) fn counts(&self, piece: [usize; 3]) -> [usize; 3] {
-        per_dimension(|dimension| self.range(dimension).len().div_ceil(piece[dimension]))
+        per_dimension(|dimension| how_many(self.range(dimension).len(), piece[dimension]))
     }
 
     /// One of its pieces of at most this size, counted with dimension 0 fastest.
     pub(crate) fn piece(&self, size: [usize; 3], number: usize) -> Self {
-        let counts = self.counts(size);
-        let at =
-            [number % counts[0], number / counts[0] % counts[1], number / counts[0] / counts[1]];
+        let at = if number == 0 {
+            [0; 3]
+        } else {
+            let [across, down, _] = self.counts(size);
+            [number % across, number / across % down, number / across / down]
+        };
         let start = per_dimension(|it| self.start[it] + at[it] * size[it]);
         Self {
             start,

@@ -158,7 +158,7 @@ fn too_much_memory_is_refused_with_both_amounts() {
         );
         let mut out = vec![0; 600 / crate::devices::thinning().pow(2) + 1];
         let len = out.len();
-        private::<65536>(&mut out).over(len).run_on(device)?;
+        private::<16384>(&mut out).over(len).run_on(device)?;
         assert_eq!(out[..2], [5, 0]);
         Ok(())
     });

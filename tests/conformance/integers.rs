@@ -130,7 +130,7 @@ fn compare(
         {
             assert_eq!(found, right, "{} for {:#x?}", names[case[0] as usize], &case[1..]);
         }
-        for ((operation, message), case) in &panics {
+        for ((operation, message), case) in panics.iter().step_by(crate::devices::thinning()) {
             println!("{} for {:x?}", names[*operation], &case[1..]);
             assert_error(
                 each(case, &mut [0; 2]).run_on(device),

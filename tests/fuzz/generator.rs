@@ -100,8 +100,8 @@ impl Generator {
         for (name, ty) in [("i", "usize"), ("x", "usize"), ("y", "usize"), ("k", "i32")] {
             self.declare(name, ty, false, true);
         }
-        for word in 0..3 {
-            let (name, ty) = (NAMES[word], self.ty());
+        for (word, name) in NAMES.into_iter().take(3).enumerate() {
+            let ty = self.ty();
             text += &format!(
                 "let mut {name} = {};\n",
                 crate::expressions::from_word(&format!("words[3 * i + {word}]"), ty)

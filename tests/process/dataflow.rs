@@ -10,6 +10,7 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Stdio};
 use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use timely::dataflow::operators::{Inspect, Probe};
 use timely::dataflow::{InputHandleVec, ProbeHandle, StreamVec};
@@ -35,12 +36,12 @@ fn collected<D: Clone + 'static>(
 fn every_record_comes_out_at_its_time_as_a_result_or_in_a_failure() {
     let workers = timely::execute(timely::Config::process(2), |worker| {
         let (mut input, probe, batches) =
-            (InputHandleVec::new(), ProbeHandle::new(), Rc::new(RefCell::new(Vec::new())));
-        let sizes = Rc::clone(&batches);
+            (InputHandleVec::new(), ProbeHandle::new(), Arc::new(Mutex::new(Vec::new())));
+        let sizes = Arc::clone(&batches);
         let (results, failures) = worker.dataflow(|scope| {
             let (results, failures) =
                 input.to_stream(scope).map_kernel(4, move |device, x: &[u32], y: &mut [u32]| {
-                    sizes.borrow_mut().push((x.len(), device.is_opencl()));
+                    sizes.lock().unwrap().push((x.len(), device.is_opencl()));
                     gpu!(|i| y[i] = 60 / x[i]).over(x.len()).on(device).run()
                 });
             (collected(results, &probe), collected(failures, &probe))
@@ -51,7 +52,7 @@ fn every_record_comes_out_at_its_time_as_a_result_or_in_a_failure() {
             input.advance_to(time);
         }
         worker.step_while(|| probe.less_than(input.time()));
-        assert_eq!(*batches.borrow(), [(4, true), (4, true), (1, true)]);
+        assert_eq!(*batches.lock().unwrap(), [(4, true), (4, true), (1, true)]);
         assert_eq!(*results.borrow(), [(0, 60), (0, 30), (0, 20), (1, 15), (1, 6)]);
         let [(1, failure)] = &failures.borrow()[..] else { panic!("{failures:?}") };
         let text = failure.error.to_string();

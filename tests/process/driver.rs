@@ -61,10 +61,15 @@ fn any_call_can_fail_and_the_device_recovers() {
         return drop(passed(child().env("GPU_RUNTIME_CACHE", cache.path())));
     }
     let (device, mut all_failed) = (first_opencl(), BTreeSet::new());
-    // What succeeds is kept, so each early call is failed until it is no longer made.
-    for failing in (1..=40).flat_map(|failing| [failing; 2]) {
-        all_failed.extend(sabotaged(failing, false, || drop(workload(&device))));
-    }
+    // Connecting and building happen once, so first each kind of call fails the first time that it
+    // is made.
+    let seen = Arc::new(Mutex::new(BTreeSet::new()));
+    let log = Arc::clone(&seen);
+    sabotage(Some(Box::new(
+        move |call| if log.lock().unwrap().insert(call) { OUT_OF_RESOURCES } else { 0 },
+    )));
+    assert!((0..100).any(|_| workload(&device).is_ok()));
+    all_failed.extend(seen.lock().unwrap().iter());
     for is_lost in [false, true] {
         for failing in 1.. {
             let failed = sabotaged(failing, is_lost, || drop(workload(&device)));

@@ -88,7 +88,7 @@ pub fn helper(helper: Helper) -> TokenStream {
     let lints = allowed_lints();
     quote! {
         #errors
-        #[allow(dead_code, clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_swap, clippy::explicit_counter_loop)]
+        #[allow(dead_code, clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_swap, clippy::explicit_counter_loop, clippy::multiple_bound_locations)]
         #original
 
         #[doc(hidden)]

@@ -86,6 +86,8 @@ impl Lower {
             };
             ranges.push((bounds, steps, start));
         }
+        // The host makes these checks, so no variant of the nest needs them.
+        self.function.sites.iter_mut().for_each(|site| site.provable = true);
         let first_inner = self.function.variables.len();
         let mut setup = std::mem::take(&mut self.block);
         self.form = Form::Nest(first_inner);

@@ -15,6 +15,7 @@ use crate::{Device, Error, ErrorKind, Result};
 use smallvec::SmallVec;
 
 /// How a device will run a task, now that nothing can make it decline.
+#[allow(clippy::large_enum_variant)] // A box would allocate in every launch.
 enum Admitted<'a> {
     Whole(Placement<'a>),
     Split(split::Cells),

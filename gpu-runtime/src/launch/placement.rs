@@ -110,9 +110,9 @@ impl<'a> Placement<'a> {
         for placed in self.placed.iter().filter(|placed| placed.footprint.is_written) {
             let (memory, bytes) = (&placed.memory, placed.memory.bytes);
             match memory.block() {
-                // SAFETY: the block is this device's.
                 Some(block) if block.is_borrowed => {
-                    unsafe { self.device.backend().hand_back(block) }?
+                    // SAFETY: the block is this device's.
+                    unsafe { self.device.backend().hand_back(block) }?;
                 }
                 Some(_) if !is_spoilt => {
                     // SAFETY: the array is borrowed mutably, and the device is waited for below.

@@ -50,11 +50,11 @@ pub fn literal(ty: ScalarType, word: u64) -> String {
 pub fn initialiser(ty: &Type, words: &mut &[u64]) -> String {
     let mut scalars = |scalar: ScalarType| {
         let words = words.split_off(..ty.word_count()).unwrap_or_default();
-        // `as_float` is not a constant expression to every compiler.
+        // `as_float` and `INFINITY` are not constant expressions to every compiler.
         let constant = |word: &u64| match scalar.show(*word).as_str() {
-            "NaN" => "NAN".to_owned(),
-            "inf" => "INFINITY".to_owned(),
-            "-inf" => "-INFINITY".to_owned(),
+            "NaN" => "(0.0f / 0.0f)".to_owned(),
+            "inf" => "(1.0f / 0.0f)".to_owned(),
+            "-inf" => "(-1.0f / 0.0f)".to_owned(),
             _ => literal(scalar, *word),
         };
         words.iter().map(constant).collect::<Vec<_>>()

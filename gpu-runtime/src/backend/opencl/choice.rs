@@ -107,9 +107,9 @@ pub fn group_for(device: &OpenCl, threads: [usize; 3], most: usize) -> [usize; 3
     // A row of 32 keeps accesses together, and the other dimensions then share what they load.
     for (dimension, wanted) in [(0, 32), (1, left), (2, left), (0, left)] {
         let useful = threads[dimension].next_power_of_two().min(1 << limits[dimension].ilog2());
-        let grown = (useful / group[dimension]).min(wanted).min(left);
+        let grown = (useful >> group[dimension].ilog2()).min(wanted).min(left);
         group[dimension] *= grown;
-        left /= grown;
+        left >>= grown.ilog2();
     }
     group
 }

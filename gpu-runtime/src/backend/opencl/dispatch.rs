@@ -15,7 +15,7 @@ use crate::value::bytes_of;
 use crate::{Result, lock};
 use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use std::ptr::null_mut;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The most groups of one dispatch in each dimension: NVIDIA's limits, and ids that fit 32 bits.
 const MOST_GROUPS: [usize; 3] = [1 << 20, 65_535, 65_535];
@@ -90,27 +90,26 @@ impl Dispatch<'_> {
     fn run_timed(&mut self, choice: Choice) -> Result<Duration> {
         self.connection.finish()?;
         self.events = Some(Vec::new());
-        let queued = self.run(choice);
+        let (started, queued) = (Instant::now(), self.run(choice));
         self.connection.timed_queue.finish().and(queued)?;
-        let events = self.events.take().unwrap_or_default();
-        let Some((first, last)) = events.first().zip(events.last()) else {
-            return Ok(Duration::ZERO);
+        let (on_host, events) = (started.elapsed(), self.events.take().unwrap_or_default());
+        // NVIDIA's events may lag behind the queue's finish. A driver with no times loses no work.
+        let by_events = || {
+            events.iter().try_for_each(Event::wait).ok()?;
+            let end = events.last()?.time(CL_PROFILING_COMMAND_END).ok()?;
+            end.checked_sub(events.first()?.time(CL_PROFILING_COMMAND_START).ok()?)
         };
-        Ok(Duration::from_nanos(
-            last.time(CL_PROFILING_COMMAND_END)?
-                .saturating_sub(first.time(CL_PROFILING_COMMAND_START)?),
-        ))
+        Ok(by_events().map_or(on_host, Duration::from_nanos))
     }
 
     fn run(&mut self, choice: Choice) -> Result<()> {
         for (entry, tile) in parts(self.built, choice.entry, self.job.tile) {
             let lanes = [entry.variant.lanes[0], entry.variant.lanes[1], 1];
-            let threads = |tile: &Tile| tile.counts(lanes);
             let group = match self.job.group {
                 Some(group) if group.iter().product::<usize>() <= entry.most_items => group,
-                _ => self.group(entry, threads(&tile), choice.group_items),
+                _ => self.group(entry, tile.counts(lanes), choice.group_items),
             };
-            let groups = |tile: &Tile| per_dimension(|it| threads(tile)[it].div_ceil(group[it]));
+            let groups = |tile: &Tile| tile.counts(per_dimension(|it| group[it] * lanes[it]));
             if self.job.instance.reduces() {
                 self.run_reduction(entry, tile, groups(&tile), group)?;
                 continue;
@@ -196,7 +195,7 @@ impl Dispatch<'_> {
         let is_same_entry = std::mem::take(&mut given.kernel) == kernel.1.addr();
         if !is_same_entry || given.launch != *self.launch {
             kernel.set_bytes(0, self.launch)?;
-            std::mem::swap(&mut given.launch, self.launch);
+            given.launch.clone_from(self.launch);
         }
         given.blocks.resize(self.job.arrays.len(), 0);
         for (position, (array, given)) in self.job.arrays.iter().zip(&mut given.blocks).enumerate()

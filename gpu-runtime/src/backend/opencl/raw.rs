@@ -146,10 +146,12 @@ impl RawKernel {
     ) -> Result<[usize; 3]> {
         let group = group.or(self.required_group).unwrap_or_else(|| {
             let wanted = group_for(device, size, self.most_items.min(256));
-            per_dimension(|it| (1..=wanted[it]).rfind(|part| size[it] % part == 0).unwrap_or(1))
+            per_dimension(|it| {
+                (1..=wanted[it]).rfind(|part| size[it].is_multiple_of(*part)).unwrap_or(1)
+            })
         });
         device.check_group(group, self.most_items)?;
-        if (0..3).any(|it| size[it] % group[it] != 0) {
+        if (0..3).any(|it| !size[it].is_multiple_of(group[it])) {
             return Err(Error::refused(format_args!(
                 "the range {size:?} is not a multiple of the group {group:?}"
             )));

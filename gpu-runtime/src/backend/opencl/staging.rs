@@ -20,8 +20,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 /// Two for each thread. More threads only get in each other's way in the driver.
 const STAGES: usize = 16;
 const STAGE_BYTES: usize = 4 << 20;
-/// Stages that stay in the cache are read from there by the device.
-const UPLOAD_STAGE_BYTES: usize = 1 << 20;
 const LEAST_STAGE_BYTES: usize = 512 << 10;
 /// Three lanes take 192 MiB of host memory.
 const LANES: usize = 3;
@@ -87,13 +85,9 @@ impl Lane<'_> {
         is_upload: bool,
     ) -> Result<()> {
         let Some((pinned, queue)) = &*self.0 else { return Ok(()) };
-        let stage_bytes = (bytes / STAGES).next_multiple_of(4096).clamp(
-            LEAST_STAGE_BYTES,
-            if is_upload { knob("STAGE", UPLOAD_STAGE_BYTES >> 10) << 10 } else { STAGE_BYTES },
-        );
-        let threads = rayon::current_num_threads()
-            .min(knob("THREADS", STAGES / 2))
-            .min(bytes.div_ceil(stage_bytes));
+        let stage_bytes =
+            (bytes / STAGES).next_multiple_of(4096).clamp(LEAST_STAGE_BYTES, STAGE_BYTES);
+        let threads = rayon::current_num_threads().min(STAGES / 2).min(bytes.div_ceil(stage_bytes));
         let (next, host) = (AtomicUsize::new(0), HostArray::new(host, bytes));
         let transfer = Transfer { pinned, queue, block, at, host, is_upload, stage_bytes, next };
         let failure = OnceLock::new();
@@ -105,10 +99,6 @@ impl Lane<'_> {
         });
         failure.into_inner().map_or(Ok(()), Err).inspect_err(|_| drop(queue.finish()))
     }
-}
-
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
 }
 
 struct Transfer<'a> {
@@ -165,6 +155,8 @@ impl Transfer<'_> {
     }
 }
 
+/// For downloads; an upload is faster if the device finds its stage in the cache.
+///
 /// An ordinary store first reads the line that it overwrites, which is a third of the traffic.
 #[cfg(target_arch = "x86_64")]
 unsafe fn copy_past_caches(from: *const u8, into: *mut u8, bytes: usize) {

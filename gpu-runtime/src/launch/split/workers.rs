@@ -70,16 +70,20 @@ pub fn run(
     // In the order of the range, so that a float total does not depend on which piece ended first.
     pieces.sort_by_key(|(piece, _)| piece.range().start);
     for (piece, totals) in pieces {
-        combine(
-            task,
-            |role| matches!(role, Role::Total(_)),
-            totals.iter().map(std::slice::from_ref),
-        );
+        combine(task, is_total, totals.iter().map(std::slice::from_ref));
         report.pieces.push(piece);
     }
     let on_opencl = devices.iter().zip(bytes).filter(|(device, _)| device.is_opencl());
     report.peak_bytes = on_opencl.map(|(_, (_, most))| most).max().unwrap_or(0);
     Ok(())
+}
+
+fn is_total(role: Role) -> bool {
+    matches!(role, Role::Total(_))
+}
+
+fn is_bins(role: Role) -> bool {
+    matches!(role, Role::Bins(_))
 }
 
 fn place<'a>(
@@ -175,8 +179,6 @@ impl Crew<'_> {
         let of_role = |wanted: fn(Role) -> bool| {
             (0..sources.len()).filter(move |at| wanted(request.instance.arrays[*at].role))
         };
-        let (is_total, is_bins): (fn(Role) -> bool, fn(Role) -> bool) =
-            (|role| matches!(role, Role::Total(_)), |role| matches!(role, Role::Bins(_)));
         let clear = |at: usize| {
             let param = &request.instance.arrays[at];
             if let (Source::Host(host), Some(operation)) = (sources[at], param.role.reduction()) {

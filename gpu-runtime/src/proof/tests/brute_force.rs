@@ -11,11 +11,13 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A loop that runs longer than this may never end, and its case is dropped.
 const MOST_ROUNDS: usize = 300;
 
+type Touch = ([usize; 3], bool);
+
 #[derive(Default)]
 pub struct Trace {
     pub faults: BTreeSet<usize>,
     /// For each array and index, the items that touched it and whether they wrote.
-    pub touches: BTreeMap<(usize, usize), Vec<([usize; 3], bool)>>,
+    pub touches: BTreeMap<(usize, usize), Vec<Touch>>,
 }
 
 enum Exit {

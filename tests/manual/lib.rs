@@ -1,0 +1,18 @@
+//! Runs the Rust code in the README and the manual, as doctests.
+#![cfg(doctest)]
+
+macro_rules! pages {
+    ($($name:ident $path:literal),*) => {$(
+        #[doc = include_str!($path)]
+        mod $name {}
+    )*};
+}
+
+pages!(
+    readme "../../README.md",
+    tutorial "../../docs/tutorial.md",
+    reductions "../../docs/reductions.md",
+    work_groups "../../docs/work-groups.md",
+    graphs "../../docs/graphs.md",
+    large_data "../../docs/large-data.md"
+);
