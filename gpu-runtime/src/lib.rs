@@ -45,6 +45,7 @@ mod launch;
 mod profile;
 mod proof;
 mod range;
+mod registry;
 mod source;
 mod value;
 

@@ -59,6 +59,11 @@ impl Extent {
         self.size.iter().fold(1, |items: u128, size| items.saturating_mul(*size as u128))
     }
 
+    /// The ids of the outermost dimension.
+    pub(crate) fn outermost(&self) -> Range<usize> {
+        0..self.size[self.dimensions - 1]
+    }
+
     pub(crate) fn tile(&self) -> Tile {
         Tile { start: [0; 3], end: self.size }
     }

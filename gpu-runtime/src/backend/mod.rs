@@ -6,9 +6,10 @@ pub mod opencl;
 use crate::Result;
 use crate::kernel::Instance;
 use crate::proof::Proof;
-use crate::range::Tile;
+use crate::range::{Extent, Tile};
 use crate::source::Variant;
 use std::ffi::c_void;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -68,11 +69,30 @@ pub struct Job<'a> {
     pub group: Option<[usize; 3]>,
     pub pass: usize,
     /// A proof for these work-items, or for more.
-    pub proof: &'a Proof,
+    pub proof: &'a Arc<Proof>,
+    /// The range, if the job is a whole launch that the same [`Call`] would always lead to.
+    pub repeatable: Option<Extent>,
     /// Whether to wait and measure the kernel.
     pub is_timed: bool,
     /// Makes a test run this variant, by its position, if the proof allows it.
     pub forced_variant: Option<usize>,
+}
+
+/// A launch on buffers, before its setup has run.
+pub struct Call<'a> {
+    pub instance: &'static Instance,
+    pub words: &'a [u64],
+    pub arrays: &'a [Bound<'a>],
+    /// `None` in loop style.
+    pub range: Option<Extent>,
+    pub group: Option<[usize; 3]>,
+}
+
+/// What a call led to the last time.
+pub struct Recalled {
+    pub proof: Arc<Proof>,
+    pub range: Extent,
+    pub variant: Variant,
 }
 
 /// Where a queued job leaves its fault, and whose faults make it pointless.
@@ -125,6 +145,11 @@ pub trait Backend: Send + Sync {
 
     /// The blocks must hold the job's footprints. A back end that does not queue returns the fault.
     unsafe fn submit(&self, job: &Job, watch: Watch) -> Result<Ran>;
+
+    /// Queues a recent job again if the call is like that job's, and says whether it did.
+    unsafe fn repeat(&self, _: &Call, _watch: &mut dyn FnMut(&Recalled) -> Watch) -> Result<bool> {
+        Ok(false)
+    }
 
     fn finish(&self) -> Result<()>;
 

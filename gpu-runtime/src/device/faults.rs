@@ -5,10 +5,13 @@
 //! the slots run out, and the bits then become errors. A launch that cannot fault costs nothing.
 
 use super::Device;
-use crate::backend::{FAULT_SLOTS, Job, Ran, Watch};
+use crate::backend::{Call, FAULT_SLOTS, Job, Ran, Recalled, Watch};
 use crate::kernel::Instance;
+use crate::proof::Proof;
 use crate::{Error, ErrorKind, Result, lock};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release,
+};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 /// What queued launches may have done to one buffer.
@@ -17,23 +20,30 @@ pub struct Stain {
     /// The slots that it depends on. It changes only under the ledger's lock.
     pending: AtomicU64,
     fault: Mutex<Option<Error>>,
+    /// Saves taking that lock for a buffer that has never had a fault.
+    was_spoilt: AtomicBool,
 }
 
 impl Stain {
     pub fn spoil(&self, fault: &Error) {
         lock(&self.fault).get_or_insert_with(|| fault.clone());
+        self.was_spoilt.store(true, Release);
     }
 
     pub fn fault(&self) -> Option<Error> {
-        lock(&self.fault).clone()
+        self.was_spoilt.load(Acquire).then(|| lock(&self.fault).clone())?
     }
 
     /// Waits if a fault could still come, and returns each fault once.
     pub fn take_fault(&self, device: &Device) -> Result<()> {
-        if self.pending.load(std::sync::atomic::Ordering::Acquire) != 0 {
+        if self.pending.load(Acquire) != 0 {
             lock(&device.0.ledger).settle(device)?;
         }
-        lock(&self.fault).take().map_or(Ok(()), Err)
+        self.was_spoilt
+            .load(Acquire)
+            .then(|| lock(&self.fault).take())
+            .flatten()
+            .map_or(Ok(()), Err)
     }
 }
 
@@ -93,7 +103,7 @@ impl Ledger {
                 .iter()
                 .find(|it| pending >> it.slot & 1 != 0)
                 .inspect(|it| stain.spoil(&it.error));
-            stain.pending.store(0, std::sync::atomic::Ordering::Release);
+            stain.pending.store(0, Release);
         }
         self.slots = 0;
         self.kernels.clear();
@@ -138,21 +148,43 @@ impl<'a> Session<'a> {
     /// # Safety
     /// The job's blocks must be this device's, hold its footprints, and outlive the work.
     pub unsafe fn submit(&mut self, job: &Job, task: usize) -> Result<Ran> {
-        let upstream = self.upstream;
-        if let Some(ledger) = self.ledger.as_mut().filter(|_| job.proof.may_fault()) {
-            let slot = *self.slot.get_or_insert(ledger.slots);
-            ledger.slots = slot + 1;
-            if ledger.kernels.last().is_none_or(|last| (last.0, last.1) != (slot, task)) {
-                ledger.kernels.push((slot, task, job.instance));
-            }
-            self.upstream |= 1 << slot;
-        }
+        let watch = self.watch(job.instance, job.proof, task);
         // SAFETY: the caller's promise.
-        unsafe {
-            self.device
-                .backend()
-                .submit(job, Watch { slot: self.slot.unwrap_or(0), task, upstream })
+        unsafe { self.device.backend().submit(job, watch) }
+    }
+
+    /// Queues a recent job again if the call is like that job's, and says whether it did.
+    ///
+    /// # Safety
+    /// The call's blocks must be this device's, hold its arrays whole, and outlive the work.
+    pub unsafe fn repeat(
+        &mut self,
+        call: &Call,
+        task: usize,
+        mut found: impl FnMut(&Recalled),
+    ) -> Result<bool> {
+        let backend = self.device.backend();
+        let mut watch = |recalled: &Recalled| {
+            found(recalled);
+            self.watch(call.instance, &recalled.proof, task)
+        };
+        // SAFETY: the caller's promise.
+        unsafe { backend.repeat(call, &mut watch) }
+    }
+
+    /// Takes the session's slot, if this is its first job that may fault.
+    fn watch(&mut self, instance: &'static Instance, proof: &Proof, task: usize) -> Watch {
+        let upstream = self.upstream;
+        let Some(ledger) = self.ledger.as_mut().filter(|_| proof.may_fault()) else {
+            return Watch { upstream, ..Watch::default() };
+        };
+        let slot = *self.slot.get_or_insert(ledger.slots);
+        ledger.slots = slot + 1;
+        if ledger.kernels.last().is_none_or(|last| (last.0, last.1) != (slot, task)) {
+            ledger.kernels.push((slot, task, instance));
         }
+        self.upstream |= 1 << slot;
+        Watch { slot, task, upstream }
     }
 
     pub fn may_fault(&self) -> bool {

@@ -6,9 +6,8 @@ use crate::array::{HostArray, Source};
 use crate::backend::{Bound, LARGE_COPY};
 use crate::buffer::Part;
 use crate::device::{Session, chosen_by_environment, listed};
-use crate::launch::{self, Request, Skipped, Task};
+use crate::launch::{self, Request, Skipped, Task, repeat};
 use crate::profile::{Probe, Recorder};
-use crate::value::Words;
 use crate::{Device, Error, Profile, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -226,9 +225,11 @@ impl Plan {
                 len: self.layout.arrays[array].len,
             })
         };
-        let arrays = task.arrays.iter().filter_map(part).map(source).collect();
         let options = launch::Options { is_profiled: self.is_profiled, ..task.options.clone() };
-        Request { instance: task.instance, words: Words::from_slice(&task.words), arrays, options }
+        let mut request = Request::new(task.instance, options);
+        task.words.iter().for_each(|word| request.push(Source::Value(*word)));
+        task.arrays.iter().filter_map(part).for_each(|part| request.push(source(part)));
+        request
     }
 
     fn submit(
@@ -239,6 +240,12 @@ impl Plan {
         probe: Probe,
     ) -> Result<()> {
         let request = self.request(number, home, Source::Buffer);
+        // SAFETY: the arrays are on this device.
+        if repeat::is_possible(&request)
+            && unsafe { repeat::submit(&request, session, number, |_| ()) }?
+        {
+            return Ok(());
+        }
         let task = Task::new(&request)?;
         let arrays: SmallVec<[Bound; 8]> =
             request.buffers().map(|(_, part)| part.bound()).collect();

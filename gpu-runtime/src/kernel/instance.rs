@@ -2,35 +2,14 @@
 
 use super::{Function, KernelCode, KernelDefinition, Role, Shape, Site};
 use crate::backend::cpu::Bodies;
+use crate::backend::opencl::Programs;
 use crate::proof::Proofs;
+use crate::registry::Registry;
 use crate::value::{ScalarType, Type};
 use std::any::TypeId;
-use std::sync::{PoisonError, RwLock};
 
 /// The instances of one kernel. Each is made once, and lives as long as the process.
-#[derive(Default)]
-pub struct Instances(RwLock<Vec<(TypeId, &'static Instance)>>);
-
-impl Instances {
-    pub const fn new() -> Self {
-        Self(RwLock::new(Vec::new()))
-    }
-
-    fn find(&self, key: TypeId, make: fn() -> Instance) -> &'static Instance {
-        let search = |known: &[(TypeId, &'static Instance)]| {
-            known.iter().find(|(other, _)| *other == key).map(|found| found.1)
-        };
-        if let Some(found) = search(&self.0.read().unwrap_or_else(PoisonError::into_inner)) {
-            return found;
-        }
-        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        search(&known).unwrap_or_else(|| {
-            let made = &*Box::leak(Box::new(make()));
-            known.push((key, made));
-            made
-        })
-    }
-}
+pub type Instances = Registry<TypeId, Instance>;
 
 pub struct Instance {
     pub(crate) kernel: &'static KernelDefinition,
@@ -41,6 +20,7 @@ pub struct Instance {
     /// An upper bound on the arrays and tuples that one work-item holds.
     pub(crate) private_bytes: usize,
     pub(crate) cpu: Bodies,
+    pub(crate) programs: Programs,
     pub(crate) proofs: Proofs,
 }
 
@@ -55,7 +35,7 @@ pub struct ArrayParam {
 impl Instance {
     pub(crate) fn of<K: KernelCode>() -> &'static Self {
         let make = || Self::new(K::kernel(), K::describe(), Bodies::of::<K>());
-        K::kernel().instances.find(TypeId::of::<K>(), make)
+        K::kernel().instances.get(TypeId::of::<K>(), make)
     }
 
     pub(crate) fn new(kernel: &'static KernelDefinition, main: Function, cpu: Bodies) -> Self {
@@ -91,6 +71,7 @@ impl Instance {
             functions,
             private_bytes,
             cpu,
+            programs: Programs::default(),
             proofs: Proofs::default(),
         }
     }

@@ -3,12 +3,11 @@
 use super::placement::Placement;
 use super::report::{Piece, Report, Skipped, log_skips};
 use super::split::{self, Progress};
-use super::{Request, Task};
+use super::{Request, Task, repeat};
 use crate::array::Source;
 use crate::backend::opencl::finish_at_exit;
 use crate::backend::{Bound, Ran};
 use crate::device::{Session, listed};
-use crate::kernel::Role;
 use crate::profile::{Probe, Recorder};
 use crate::range::Tile;
 use crate::{Device, Error, ErrorKind, Result};
@@ -37,8 +36,13 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
     let faults: SmallVec<[Error; 1]> =
         request.buffers().filter_map(|(_, part)| part.storage.take_fault().err()).collect();
     faults.into_iter().next().map_or(Ok(()), Err)?;
+    if let Some(device) = &bound
+        && let Some(report) = repeat::run(request, device)?
+    {
+        return Ok(report);
+    }
     let task = Task::new(request)?;
-    let mut report = Report::new(&task);
+    let mut report = Report::new(request.instance, task.first.proof.clone());
     if let Some(devices) = &request.options.across {
         return split::run_across(&task, devices, probe, &mut report).map(|()| report);
     }
@@ -121,11 +125,10 @@ fn run_admitted(
         }
     };
     let ran = run_placed(task, device, &task.request.arrays, None, &mut placement, None, probe)?;
-    let buffers = task.request.buffers().map(|(param, part)| part.len * param.element.size());
     report.peak_bytes =
-        if device.is_opencl() { placement.bytes() + buffers.sum::<usize>() } else { 0 };
+        if device.is_opencl() { placement.bytes() + task.request.buffer_bytes() } else { 0 };
     let range = task.first.range;
-    report.pieces.push(Piece::new(device, 0..range.size[range.dimensions - 1], ran));
+    report.pieces.push(Piece::new(device, range.outermost(), ran.map(|ran| ran.variant)));
     if let Some(callback) = &task.request.options.progress {
         callback(Progress::new(range.items() as u64, range.items() as u64));
     }
@@ -166,6 +169,12 @@ pub fn run_placed(
 
 pub fn enqueue(request: &Request) -> Result<()> {
     let bound = request.bound_device()?;
+    if let Some(device) = &bound
+        && repeat::enqueue(request, device)?
+    {
+        finish_at_exit();
+        return Ok(());
+    }
     if let Some((param, _)) =
         request.named_arrays().find(|(_, source)| matches!(source, Source::Host(_)))
     {
@@ -196,13 +205,12 @@ pub fn enqueue(request: &Request) -> Result<()> {
     // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
     let queued =
         inherited.and(task).and_then(|task| unsafe { task.submit(&mut session, &arrays, None, 0) });
-    let written = request.buffers().filter(|(param, _)| param.role != Role::Read);
     let (fault, error) = match queued {
         Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race) => {
             (Some(error), Ok(()))
         }
         other => (None, other.map(drop)),
     };
-    session.leave(written.map(|(_, part)| &part.storage.stain), fault);
+    session.leave(request.written_stains(), fault);
     error
 }

@@ -2,6 +2,7 @@
 
 mod execute;
 mod placement;
+pub(crate) mod repeat;
 mod report;
 mod request;
 pub(crate) mod split;
@@ -13,7 +14,7 @@ pub(crate) use request::{Options, Request};
 pub use split::Progress;
 pub(crate) use task::Task;
 
-use crate::array::{Argument, Source};
+use crate::array::Argument;
 use crate::kernel::{Instance, KernelCode};
 use crate::source::{Variant, link};
 use crate::{Device, Extent, Result};
@@ -60,8 +61,10 @@ pub unsafe fn launch<'a, State, const N: usize>(
     fn instance<K: KernelCode>(_: K) -> &'static Instance {
         Instance::of::<K>()
     }
-    let sources: [Source; N] = arguments.map(|argument| argument.0);
-    Launch { request: Request::new(instance(code), &sources), state: PhantomData }
+    let request = Request::new(instance(code), Options { passes: 1, ..Options::default() });
+    let mut launch = Launch { request, state: PhantomData };
+    arguments.into_iter().for_each(|argument| launch.request.push(argument.0));
+    launch
 }
 
 impl<'a> Launch<'a, Unranged> {

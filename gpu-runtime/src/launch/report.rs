@@ -1,7 +1,5 @@
 //! What a launch tells once it has run.
 
-use super::Task;
-use crate::backend::Ran;
 use crate::kernel::Instance;
 use crate::proof::Proof;
 use crate::{Device, Error, Profile, Variant, lock};
@@ -51,8 +49,8 @@ pub struct Check {
 }
 
 impl Piece {
-    pub(crate) fn new(device: &Device, range: Range<usize>, ran: Option<Ran>) -> Self {
-        Self { device: device.clone(), range, variant: ran.map(|ran| ran.variant) }
+    pub(crate) fn new(device: &Device, range: Range<usize>, variant: Option<Variant>) -> Self {
+        Self { device: device.clone(), range, variant }
     }
 
     /// The device that ran it.
@@ -114,8 +112,7 @@ impl fmt::Display for Skipped {
 }
 
 impl Report {
-    pub(crate) fn new(task: &Task) -> Self {
-        let (instance, proof) = (task.request.instance, task.first.proof.clone());
+    pub(crate) fn new(instance: &'static Instance, proof: Option<Arc<Proof>>) -> Self {
         Self {
             instance,
             proof,

@@ -3,7 +3,7 @@
 use super::Progress;
 use crate::array::Source;
 use crate::buffer::Part;
-use crate::device::chosen_by_environment;
+use crate::device::{Stain, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;
 use crate::{Device, Error, Extent, Result, limit};
@@ -27,14 +27,15 @@ pub struct Sources<'a> {
     len: usize,
 }
 
-impl<'a> FromIterator<Source<'a>> for Sources<'a> {
-    fn from_iter<I: IntoIterator<Item = Source<'a>>>(sources: I) -> Self {
-        let (mut few, mut sources) = ([Source::Value(0); 8], sources.into_iter().fuse());
-        let len = few.iter_mut().zip(&mut sources).map(|(slot, source)| *slot = source).count();
-        let many = sources
-            .next()
-            .map_or_else(Vec::new, |next| few.into_iter().chain([next]).chain(sources).collect());
-        Self { few, many, len }
+impl<'a> Sources<'a> {
+    #[inline]
+    pub fn push(&mut self, source: Source<'a>) {
+        match self.few.get_mut(self.len) {
+            Some(slot) => *slot = source,
+            None if self.many.is_empty() => self.many.extend(self.few.into_iter().chain([source])),
+            None => self.many.push(source),
+        }
+        self.len += 1;
     }
 }
 
@@ -70,12 +71,19 @@ impl Options {
 }
 
 impl<'a> Request<'a> {
-    pub fn new(instance: &'static Instance, sources: &[Source<'a>]) -> Self {
-        let word =
-            |source: &Source| if let Source::Value(word) = source { Some(*word) } else { None };
-        let arrays = sources.iter().filter(|source| word(source).is_none()).copied().collect();
-        let options = Options { passes: 1, ..Options::default() };
-        Self { instance, words: sources.iter().filter_map(word).collect(), arrays, options }
+    /// A request with no arguments yet.
+    #[inline]
+    pub fn new(instance: &'static Instance, options: Options) -> Self {
+        let arrays = Sources { few: [Source::Value(0); 8], many: Vec::new(), len: 0 };
+        Self { instance, words: Words::new(), arrays, options }
+    }
+
+    #[inline]
+    pub fn push(&mut self, argument: Source<'a>) {
+        match argument {
+            Source::Value(word) => self.words.push(word),
+            array => self.arrays.push(array),
+        }
     }
 
     /// Each array with its parameter.
@@ -88,6 +96,16 @@ impl<'a> Request<'a> {
             Source::Buffer(part) => Some((param, part)),
             _ => None,
         })
+    }
+
+    pub fn buffer_bytes(&self) -> usize {
+        self.buffers().map(|(param, part)| part.len * param.element.size()).sum()
+    }
+
+    /// Where a fault of this launch would stick.
+    pub fn written_stains(&self) -> impl Iterator<Item = &'a Arc<Stain>> {
+        let written = self.buffers().filter(|(param, _)| param.role != Role::Read);
+        written.map(|(_, part)| &part.storage.stain)
     }
 
     /// An error about this launch.

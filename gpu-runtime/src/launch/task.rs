@@ -1,6 +1,6 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
-use super::Request;
+use super::{Request, repeat};
 use crate::Result;
 use crate::backend::cpu::run_setup;
 use crate::backend::{Bound, Job, Ran};
@@ -24,6 +24,8 @@ pub struct Step {
     words: Words,
     pub range: Extent,
     passes: Range<usize>,
+    /// Whether the range or the values came from the elements of a buffer.
+    has_read_buffers: bool,
     /// `None` if there is nothing to do.
     pub proof: Option<Arc<Proof>>,
 }
@@ -78,6 +80,8 @@ impl<'a> Task<'a> {
         number: usize,
     ) -> Result<Option<Ran>> {
         let (Request { instance, options, .. }, mut total) = (self.request, None::<Ran>);
+        let is_repeatable =
+            part.is_none() && !self.first.has_read_buffers && repeat::is_possible(self.request);
         let mut submit = |step: &Step| {
             let Some(proof) = &step.proof else { return Ok(()) };
             step.passes.clone().try_for_each(|pass| {
@@ -90,6 +94,7 @@ impl<'a> Task<'a> {
                     group: options.group_size(),
                     pass,
                     proof,
+                    repeatable: is_repeatable.then_some(step.range),
                     is_timed: options.is_profiled,
                     forced_variant: options.forced_variant,
                 };
@@ -111,17 +116,17 @@ impl Step {
     fn new(request: &Request, lens: &[usize], passes: Range<usize>) -> Result<Self> {
         let Request { instance, words, arrays, options } = request;
         let unknown = Extent { size: [0; 3], dimensions: instance.kernel.dimensions.unwrap_or(1) };
-        let (words, range) = if instance.kernel.has_setup && !passes.is_empty() {
+        let (words, range, has_read_buffers) = if instance.kernel.has_setup && !passes.is_empty() {
             // SAFETY: a request's arguments suit its instance.
             let setup = unsafe { run_setup(instance, words, arrays, passes.start) }?;
-            (setup.words, Extent { size: setup.size, ..unknown })
+            (setup.words, Extent { size: setup.size, ..unknown }, setup.has_read_buffers)
         } else {
-            (Words::from_slice(words), options.range.unwrap_or(unknown))
+            (Words::from_slice(words), options.range.unwrap_or(unknown), false)
         };
         range
             .check(options.group, instance.is_grouped())
             .map_err(|error| request.in_kernel(&error))?;
-        let mut step = Self { words, range, passes, proof: None };
+        let mut step = Self { words, range, passes, has_read_buffers, proof: None };
         if range.items() > 0 && !step.passes.is_empty() {
             step.proof =
                 Some(instance.proofs.answer(instance, &step.question(request, lens, range.tile())));

@@ -11,7 +11,7 @@ use super::prelude::Use;
 use super::program::Program;
 use crate::kernel::{Instance, Param, Role};
 use crate::range::per_dimension;
-use crate::value::ScalarType;
+use crate::value::{ScalarType, bytes_of};
 
 /// The start of the `Launch` struct. Then come the length and offset of each array, then the values.
 #[derive(Default)]
@@ -55,6 +55,12 @@ impl Header {
             self.task as u64,
         ]);
         words
+    }
+
+    /// Changes the last three members in the bytes of a `Launch` struct.
+    pub fn rewrite_watch(launch: &mut [u8], upstream: u64, slot: usize, task: usize) {
+        let words = [upstream, slot as u64, task as u64];
+        launch[8 * (HEADER_WORDS - 3)..8 * HEADER_WORDS].copy_from_slice(bytes_of(&words));
     }
 }
 

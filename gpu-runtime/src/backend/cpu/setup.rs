@@ -18,6 +18,7 @@ pub struct Setup {
     pub(crate) size: [usize; 3],
     /// The arguments, then the exports.
     pub(crate) words: Words,
+    pub(crate) has_read_buffers: bool,
 }
 
 impl Setup {
@@ -90,11 +91,13 @@ pub unsafe fn run_setup(
         group: [1; 3],
         owned: Vec::new(),
     };
-    let mut setup = Setup { size: [1; 3], words: Words::from_slice(words) };
+    let mut setup =
+        Setup { size: [1; 3], words: Words::from_slice(words), has_read_buffers: false };
     let mut pages = Pages { instance, arrays, pages: None, error: None };
     let mut cx = Context::observed(&mut pages);
     // SAFETY: the caller's promise; a setup checks every index, and only reads.
     let _ = unsafe { (instance.cpu.setup)(&frame, &mut setup, &mut cx) };
     let outcome = cx.outcome();
+    setup.has_read_buffers = pages.pages.is_some();
     pages.error.map_or(outcome, Err).map(|()| setup)
 }

@@ -3,6 +3,9 @@
 use super::OpenCl;
 use super::api::{Kernel, Program, call, create, info, number, text};
 use super::cache::{CACHE, hash};
+use super::exit::{busy, guard_exit};
+use super::given::Given;
+use super::recent::Recent;
 use super::self_test;
 use super::tuner::Tuner;
 use crate::kernel::{Instance, Role};
@@ -40,17 +43,8 @@ pub struct State {
     /// The bytes of the `Launch` struct.
     pub launch: Vec<u8>,
     pub given: Given,
+    pub recent: Recent,
     pub tuner: Tuner,
-}
-
-/// The arguments that the entry which ran last still has.
-#[derive(Default)]
-pub struct Given {
-    /// The address of its kernel; 0 while they are being changed.
-    pub kernel: usize,
-    pub launch: Vec<u8>,
-    /// The serial number of each array's block.
-    pub blocks: Vec<u64>,
 }
 
 impl Built {
@@ -102,6 +96,7 @@ impl Built {
         let state = Mutex::new(State {
             launch: Vec::new(),
             given: Given::default(),
+            recent: Recent::default(),
             tuner: Tuner::new(hash(key.as_bytes())),
         });
         Ok(Self { entries, fold, spare_local_bytes: local_bytes - instance.local_bytes(), state })
@@ -214,17 +209,12 @@ impl OpenCl {
 
     fn compile(&self, program: Program, options: &str) -> Result<Program> {
         let options = CString::new(options).map_err(Error::refused)?;
-        match call!(
-            self.api,
-            clBuildProgram(
-                program.1,
-                1,
-                &raw const self.device.0,
-                options.as_ptr(),
-                None,
-                null_mut()
-            )
-        ) {
+        let (device, options) = (&raw const self.device.0, options.as_ptr());
+        let built = busy(|| {
+            call!(self.api, clBuildProgram(program.1, 1, device, options, None, null_mut()))
+        });
+        guard_exit();
+        match built {
             Err(error) if error.kind() == ErrorKind::Build => {
                 let log = info!(
                     self.api,
@@ -242,7 +232,12 @@ impl OpenCl {
 }
 
 impl Program {
+    /// Some drivers compile when they are asked for this.
     pub fn binary(&self) -> Result<Vec<u8>> {
+        busy(|| self.read_binary())
+    }
+
+    fn read_binary(&self) -> Result<Vec<u8>> {
         let size = number(&info!(self.0, clGetProgramInfo(self.1, CL_PROGRAM_BINARY_SIZES))?);
         let mut binary = vec![0u8; size as usize];
         let mut start = binary.as_mut_ptr();

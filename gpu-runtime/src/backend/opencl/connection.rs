@@ -2,6 +2,7 @@
 
 use super::OpenCl;
 use super::api::{Api, Context, Handle, Kernel, Mem, Queue, call, create};
+use super::exit::{busy, guard_exit};
 use super::pool::Pool;
 use super::staging::{Lanes, Pinned};
 use crate::backend::{Block, FAULT_SLOTS, FaultRecord};
@@ -107,7 +108,8 @@ impl Queue {
 
     /// Host memory that a command uses is freed after this, so a failed wait is tried once more.
     pub fn finish(&self) -> Result<()> {
-        call!(self.0, clFinish(self.1)).inspect_err(|_| drop(call!(self.0, clFinish(self.1))))
+        let finish = || call!(self.0, clFinish(self.1));
+        busy(|| finish().inspect_err(|_| drop(finish())))
     }
 }
 
@@ -125,6 +127,7 @@ impl Connection {
             api,
             create!(api, clCreateContext(null(), 1, &raw const device.device.0, None, null_mut()))?,
         );
+        guard_exit();
         let queue = Queue::new(device, &context, 0)?;
         let records = Mem::new(api, context.1, 0, RECORD_BYTES)?;
         queue.zero(records.1, RECORD_BYTES)?;

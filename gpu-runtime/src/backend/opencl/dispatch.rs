@@ -2,11 +2,13 @@
 
 use super::OpenCl;
 use super::api::{Event, Mem};
-use super::build::{Built, Entry, Given, State};
+use super::build::{Built, Entry, State};
 use super::choice::{Choice, candidates, group_for, parts};
 use super::connection::Connection;
+use super::given::Given;
+use super::recent::{Command, Earlier};
 use super::tuner::class;
-use crate::backend::{Job, Ran, Watch};
+use crate::backend::{Call, Job, Ran, Recalled, Watch};
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::range::per_dimension;
@@ -31,13 +33,15 @@ struct Dispatch<'a> {
     given: &'a mut Given,
     header: Header,
     partials: Option<&'a Mem>,
+    /// How many commands have been queued, and the threads and group of the last.
+    sent: (usize, [usize; 3], [usize; 3]),
     /// Set while the job is timed.
     events: Option<Vec<Event>>,
 }
 
 pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result<Ran> {
     let connection = device.connection()?;
-    let State { launch, given, tuner } = &mut *lock(&built.state);
+    let State { launch, given, recent, tuner } = &mut *lock(&built.state);
     let choices = candidates(device, built, job);
     let class = || class(job, choices.iter().fold(0, |all, it| all * 8 + it.entry as u32 + 1));
     let (position, is_trial) =
@@ -50,13 +54,35 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
     let Watch { slot, task, upstream } = watch;
     let header =
         Header { size: job.size, pass: job.pass, slot, task, upstream, ..Header::default() };
-    let mut dispatch =
-        Dispatch { device, connection, built, job, launch, given, header, partials, events: None };
+    let mut dispatch = Dispatch {
+        device,
+        connection,
+        built,
+        job,
+        launch,
+        given,
+        header,
+        partials,
+        sent: Default::default(),
+        events: None,
+    };
     let time = if is_trial || job.is_timed {
         dispatch.run_timed(choices[position])?
     } else {
         let queued = dispatch.run(choices[position]);
         connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
+        if let (Some(range), (1, threads, group), false) =
+            (job.repeatable, dispatch.sent, job.instance.reduces())
+        {
+            let command = Command { entry: choices[position].entry, threads, group };
+            recent.remember(
+                job,
+                range,
+                dispatch.launch,
+                command,
+                built.entries[command.entry].variant,
+            );
+        }
         Duration::ZERO
     };
     if is_trial {
@@ -68,6 +94,24 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
         );
     }
     Ok(Ran { variant: built.entries[choices[position].entry].variant, time })
+}
+
+pub fn repeat(
+    connection: &Connection,
+    built: &Built,
+    call: &Call,
+    watch: &mut dyn FnMut(&Recalled) -> Watch,
+) -> Result<bool> {
+    let State { given, recent, .. } = &mut *lock(&built.state);
+    let Some(Earlier { launch, sent: Some((command, recalled)), .. }) = recent.find(call) else {
+        return Ok(false);
+    };
+    let (Watch { slot, task, upstream }, kernel) =
+        (watch(recalled), &built.entries[command.entry].kernel);
+    Header::rewrite_watch(launch, upstream, slot, task);
+    given.set(kernel, launch, call.arrays)?;
+    connection.queue.run(kernel, command.threads, command.group, null_mut())?;
+    connection.note_use(call.arrays.iter().filter_map(|array| array.block)).map(|()| true)
 }
 
 /// A job has up to three parts, and each of their groups leaves a word for each total.
@@ -177,36 +221,16 @@ impl Dispatch<'_> {
         if self.job.instance.reduces() {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
-        self.set_arguments(entry)?;
+        self.lay_out_launch();
+        self.given.set(&entry.kernel, self.launch, self.job.arrays)?;
         let threads = per_dimension(|it| groups[it] * group[it]);
+        self.sent = (self.sent.0 + 1, threads, group);
         let Some(events) = &mut self.events else {
             return self.connection.queue.run(&entry.kernel, threads, group, null_mut());
         };
         let mut event = null_mut();
         self.connection.timed_queue.run(&entry.kernel, threads, group, &raw mut event)?;
         events.push(Event(self.device.api, event));
-        Ok(())
-    }
-
-    /// Sets only those that differ from the last launch's.
-    fn set_arguments(&mut self, entry: &Entry) -> Result<()> {
-        self.lay_out_launch();
-        let (kernel, given) = (&entry.kernel, &mut *self.given);
-        let is_same_entry = std::mem::take(&mut given.kernel) == kernel.1.addr();
-        if !is_same_entry || given.launch != *self.launch {
-            kernel.set_bytes(0, self.launch)?;
-            given.launch.clone_from(self.launch);
-        }
-        given.blocks.resize(self.job.arrays.len(), 0);
-        for (position, (array, given)) in self.job.arrays.iter().zip(&mut given.blocks).enumerate()
-        {
-            let (handle, serial) =
-                array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
-            if std::mem::replace(given, serial) != serial || !is_same_entry {
-                kernel.set_memory(2 + position, handle)?;
-            }
-        }
-        given.kernel = kernel.1.addr();
         Ok(())
     }
 

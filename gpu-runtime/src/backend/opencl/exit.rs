@@ -1,7 +1,17 @@
-//! Waits for queued work before the process ends, since drivers crash if it ends under them.
+//! Keeps the process from ending under a driver that is at work, which crashes some of them.
 
 use crate::Device;
+use std::cell::Cell;
 use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+/// How long the end of the process is put off for other threads' builds and waits.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+static BUSY_THREADS: AtomicUsize = AtomicUsize::new(0);
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+thread_local!(static IS_ENDING_HERE: Cell<bool> = const { Cell::new(false) });
 
 struct FinishOnDrop;
 
@@ -28,4 +38,39 @@ pub fn finish_at_exit() {
     static HANDLER: Once = Once::new();
     // SAFETY: `atexit` only stores the function.
     HANDLER.call_once(|| _ = unsafe { libc::atexit(finish_all) });
+}
+
+extern "C" fn wait_for_busy_threads() {
+    if IS_ENDING_HERE.replace(true) {
+        return;
+    }
+    IS_ENDING.store(true, SeqCst);
+    let start = Instant::now();
+    while BUSY_THREADS.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Makes the end of the process wait for [`busy`] threads. The latest exit handler runs first, so
+/// this is called again whenever a driver may have added some of its own.
+pub fn guard_exit() {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    if CALLS.fetch_add(1, SeqCst) < 16 {
+        // SAFETY: `atexit` only stores the function.
+        unsafe { libc::atexit(wait_for_busy_threads) };
+    }
+}
+
+/// Makes a long call to a driver. If the process is ending, the thread stops before or after it.
+pub fn busy<T>(call: impl FnOnce() -> T) -> T {
+    let must_stop = || IS_ENDING.load(SeqCst) && !IS_ENDING_HERE.get();
+    BUSY_THREADS.fetch_add(1, SeqCst);
+    let result = (!must_stop()).then(call);
+    BUSY_THREADS.fetch_sub(1, SeqCst);
+    match result {
+        Some(result) if !must_stop() => result,
+        _ => loop {
+            std::thread::park();
+        },
+    }
 }

@@ -8,8 +8,11 @@ mod connection;
 mod discovery;
 mod dispatch;
 mod exit;
+mod given;
+mod once;
 mod pool;
 mod raw;
+mod recent;
 mod self_test;
 mod staging;
 mod tuner;
@@ -21,44 +24,18 @@ pub use raw::{RawArgument, RawKernel, RawProgram};
 use self::api::{Api, Handle, call, create};
 use self::build::Built;
 use self::connection::Connection;
-use super::{Backend, Block, FaultRecord, Job, LARGE_COPY, Ran, Watch};
+use self::once::Once;
+use super::{Backend, Block, Call, FaultRecord, Job, LARGE_COPY, Ran, Recalled, Watch};
+use crate::Result;
 use crate::device::{Description, DeviceKind, Limits};
 use crate::kernel::Instance;
-use crate::{Error, ErrorKind, Result, lock};
+use crate::registry::Registry;
 use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
-use std::collections::BTreeMap;
 use std::ptr::{null, null_mut};
-use std::sync::{Mutex, OnceLock};
 
-/// Something that is made once. An error is remembered only if trying again could not help.
-struct Once<T> {
-    made: OnceLock<Result<T>>,
-    turn: Mutex<()>,
-}
-
-impl<T> Default for Once<T> {
-    fn default() -> Self {
-        Self { made: OnceLock::new(), turn: Mutex::new(()) }
-    }
-}
-
-impl<T> Once<T> {
-    fn get(&self, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-        let _turn = self.made.get().is_none().then(|| lock(&self.turn));
-        let made = match self.made.get() {
-            Some(made) => made,
-            None => match make() {
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) =>
-                {
-                    return Err(error);
-                }
-                made => self.made.get_or_init(|| made),
-            },
-        };
-        made.as_ref().map_err(Error::clone)
-    }
-}
+/// The programs of one instance, by the address of their device.
+#[derive(Default)]
+pub struct Programs(Registry<usize, Once<Built>>);
 
 pub struct OpenCl {
     api: Api,
@@ -70,8 +47,6 @@ pub struct OpenCl {
     most_argument_bytes: usize,
     connection: Once<Connection>,
     self_test: Once<()>,
-    /// By the address of the instance.
-    programs: Mutex<BTreeMap<usize, &'static Once<Built>>>,
 }
 
 struct DeviceId(Handle);
@@ -98,7 +73,6 @@ impl OpenCl {
             most_argument_bytes,
             connection: Once::default(),
             self_test: Once::default(),
-            programs: Mutex::default(),
         }
     }
 
@@ -107,9 +81,11 @@ impl OpenCl {
     }
 
     fn built(&self, instance: &'static Instance) -> Result<&'static Built> {
-        let key = std::ptr::from_ref(instance).addr();
-        let slot = *lock(&self.programs).entry(key).or_insert_with(|| Box::leak(Box::default()));
-        slot.get(|| Built::new(self, instance))
+        self.program(instance).get(|| Built::new(self, instance))
+    }
+
+    fn program(&self, instance: &'static Instance) -> &'static Once<Built> {
+        instance.programs.0.get(std::ptr::from_ref(self).addr(), Once::default)
     }
 
     /// The device, its context and its queue.
@@ -211,11 +187,19 @@ impl Backend for OpenCl {
         dispatch::submit(self, self.built(job.instance)?, job, watch)
     }
 
-    fn finish(&self) -> Result<()> {
-        match self.connection.made.get() {
-            Some(Ok(connection)) => connection.finish(),
-            _ => Ok(()),
+    unsafe fn repeat(
+        &self,
+        call: &Call,
+        watch: &mut dyn FnMut(&Recalled) -> Watch,
+    ) -> Result<bool> {
+        match (self.connection.if_made(), self.program(call.instance).if_made()) {
+            (Some(connection), Some(built)) => dispatch::repeat(connection, built, call, watch),
+            _ => Ok(false),
         }
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.connection.if_made().map_or(Ok(()), Connection::finish)
     }
 
     fn take_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {

@@ -225,7 +225,7 @@ impl Crew<'_> {
         state.bytes[number].0 -= placement.bytes();
         let workers = if device.backend().borrows() { 1 } else { self.cells.overlapped as u32 };
         state.claims.finished(number, cells.len(), started.elapsed() / workers);
-        Ok(Piece::new(device, self.cells.ids(cells), ran))
+        Ok(Piece::new(device, self.cells.ids(cells), ran.map(|ran| ran.variant)))
     }
 
     /// The callback runs under the lock, so that it sees the counts in order.

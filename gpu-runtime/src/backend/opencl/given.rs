@@ -1,0 +1,36 @@
+//! Sets only the arguments of an entry point that differ from the last launch's.
+
+use super::api::Kernel;
+use crate::Result;
+use crate::backend::Bound;
+use std::ptr::null_mut;
+
+/// The arguments that the entry which ran last still has.
+#[derive(Default)]
+pub struct Given {
+    /// The address of its kernel; 0 while they are being changed.
+    kernel: usize,
+    launch: Vec<u8>,
+    /// The serial number of each array's block.
+    blocks: Vec<u64>,
+}
+
+impl Given {
+    pub fn set(&mut self, kernel: &Kernel, launch: &[u8], arrays: &[Bound]) -> Result<()> {
+        let is_same_entry = std::mem::take(&mut self.kernel) == kernel.1.addr();
+        if !is_same_entry || self.launch != launch {
+            kernel.set_bytes(0, launch)?;
+            launch.clone_into(&mut self.launch);
+        }
+        self.blocks.resize(arrays.len(), 0);
+        for (position, (array, given)) in arrays.iter().zip(&mut self.blocks).enumerate() {
+            let (handle, serial) =
+                array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
+            if std::mem::replace(given, serial) != serial || !is_same_entry {
+                kernel.set_memory(2 + position, handle)?;
+            }
+        }
+        self.kernel = kernel.1.addr();
+        Ok(())
+    }
+}

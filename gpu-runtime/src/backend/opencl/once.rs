@@ -1,0 +1,38 @@
+//! Something that is made on first use, and may fail to be.
+
+use crate::{Error, ErrorKind, Result, lock};
+use std::sync::{Mutex, OnceLock};
+
+/// An error is remembered only if trying again could not help.
+pub struct Once<T> {
+    made: OnceLock<Result<T>>,
+    turn: Mutex<()>,
+}
+
+impl<T> Default for Once<T> {
+    fn default() -> Self {
+        Self { made: OnceLock::new(), turn: Mutex::new(()) }
+    }
+}
+
+impl<T> Once<T> {
+    pub fn if_made(&self) -> Option<&T> {
+        self.made.get()?.as_ref().ok()
+    }
+
+    pub fn get(&self, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+        let _turn = self.made.get().is_none().then(|| lock(&self.turn));
+        let made = match self.made.get() {
+            Some(made) => made,
+            None => match make() {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) =>
+                {
+                    return Err(error);
+                }
+                made => self.made.get_or_init(|| made),
+            },
+        };
+        made.as_ref().map_err(Error::clone)
+    }
+}
