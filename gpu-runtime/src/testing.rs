@@ -1,10 +1,11 @@
 //! Hooks for this project's own tests, behind the `testing` feature. They are not a stable API.
 
-use crate::{Launch, lock};
+use crate::{Launch, Variant, lock};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 static BUILDS: AtomicUsize = AtomicUsize::new(0);
+static MOST_VARIANTS: AtomicUsize = AtomicUsize::new(VARIANTS);
 static IS_ARMED: AtomicBool = AtomicBool::new(false);
 static SABOTEUR: Mutex<Option<Saboteur>> = Mutex::new(None);
 
@@ -32,6 +33,16 @@ pub(crate) fn count_build() {
 
 /// No kernel has more variants than this.
 pub const VARIANTS: usize = 5;
+
+/// Programs that are built from now on have only their first `count` variants, and at least two.
+pub fn limit_variants(count: usize) {
+    MOST_VARIANTS.store(count.max(2), Relaxed);
+}
+
+pub(crate) fn limited(mut variants: Vec<Variant>) -> Vec<Variant> {
+    variants.truncate(MOST_VARIANTS.load(Relaxed));
+    variants
+}
 
 /// Runs the variant at this position where the proof and the range allow it. The checked one is 0.
 pub fn with_variant(mut launch: Launch<'_>, position: usize) -> Launch<'_> {

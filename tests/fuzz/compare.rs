@@ -3,7 +3,7 @@
 use crate::devices::devices;
 use crate::random::Random;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, with_variant};
+use gpu_runtime::testing::{VARIANTS, limit_variants, with_variant};
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -92,11 +92,17 @@ fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String>
     Ok(())
 }
 
+/// Given a seed as its argument, the program starts there and prints each, in case a driver crashes.
 pub fn run(cases: &[Case]) {
     println!("devices: {:?}", devices());
     std::panic::set_hook(Box::new(|_| {}));
     let (mut tally, mut differences) = (Tally::new(), 0);
+    let every = std::env::var("FUZZ_ALL_VARIANTS_EVERY").map_or(1, |it| it.parse().unwrap());
+    let first = std::env::args().nth(1).map(|it| it.parse().unwrap());
+    let cases = &cases[cases.partition_point(|case| Some(case.seed) < first)..];
     for case in cases {
+        first.inspect(|_| println!("seed {}", case.seed));
+        limit_variants(if case.seed % every == 0 { VARIANTS } else { 2 });
         let random = &mut Random(!case.seed);
         // Wide enough for every interleaved variant, with something left over.
         let [large, small] = if case.is_flat { [[531, 1], [37, 1]] } else { [[261, 9], [9, 4]] };

@@ -2,8 +2,9 @@
 //! and compares the two on every device, in debug and in release.
 //!
 //! `FUZZ_SEEDS=1000..6000` chooses the kernels, one for each seed. `FUZZ_OPT_LEVEL` lowers the
-//! release build's optimisation, for a long run. `FUZZ_KEEP=folder` copies the programs there and
-//! does not run them, for a machine that has a GPU and no cargo.
+//! release build's optimisation, and `FUZZ_ALL_VARIANTS_EVERY=8` gives the other seeds only the
+//! checked and the plain fast variant; both shorten a long run. `FUZZ_KEEP=folder` copies the
+//! programs there and does not run them, for a machine that has a GPU and no cargo.
 
 mod expressions;
 mod generator;

@@ -58,6 +58,8 @@ impl Built {
         limit("local memory", instance.local_bytes(), local_bytes)?;
         limit("arguments and outer `let`s", argument_bytes(instance), device.most_argument_bytes)?;
         let variants = Variant::all(instance, !device.is_cpu);
+        #[cfg(feature = "testing")]
+        let variants = crate::testing::limited(variants);
         let linked = link(instance, &variants, !device.is_cpu);
         if linked.needs_wide_atomics && !limits.has_64_bit_atomics {
             return Err(Error::refused("the kernel needs 64-bit atomics, which the device lacks"));
