@@ -9,6 +9,7 @@ use std::cell::RefCell;
 use std::error::Error;
 use std::process::ExitCode;
 use std::rc::Rc;
+use std::sync::RwLock;
 use timely::dataflow::operators::vec::Broadcast;
 use timely::dataflow::operators::{Inspect, Probe};
 use timely::dataflow::{InputHandleVec, ProbeHandle};
@@ -16,6 +17,9 @@ use timely::worker::Worker;
 
 const CENTRES: usize = 8;
 const SEED: u64 = 2026;
+
+/// Workers hold this while they launch. A driver may crash if the process ends during a build.
+static LAUNCHING: RwLock<()> = RwLock::new(());
 
 /// For each centre, the sums of x and y over its points, and their count.
 type Sums = [i64; 3 * CENTRES];
@@ -49,12 +53,14 @@ fn assign(xs: &[i32], ys: &[i32], centres: &[i32], #[reduce(add)] sums: &mut [i6
 }
 
 fn cluster(worker: &mut Worker, points: u64, rounds: u64) -> gpu_runtime::Result<()> {
+    let launching = LAUNCHING.read();
     let device = device_for(worker)?;
     let share = |index: usize| (u128::from(points) * index as u128 / worker.peers() as u128) as u64;
     let (first, len) =
         (share(worker.index()), (share(worker.index() + 1) - share(worker.index())) as usize);
     let (mut xs, mut ys) = (Buffer::zeroed(&device, len)?, Buffer::zeroed(&device, len)?);
     gpu!(|i| (xs[i], ys[i]) = point(first + i as u64)).over(len).run()?;
+    drop(launching);
     println!("worker {} has {len} points on device: {device}", worker.index());
 
     let (mut input, probe) = (InputHandleVec::new(), ProbeHandle::new());
@@ -74,7 +80,9 @@ fn cluster(worker: &mut Worker, points: u64, rounds: u64) -> gpu_runtime::Result
     let mut totals = Sums::default();
     for round in 0..rounds {
         let mut partial = Sums::default();
+        let launching = LAUNCHING.read();
         assign(&xs, &ys, &centres, &mut partial).run()?;
+        drop(launching);
         input.send((round, partial));
         input.advance_to(round + 1);
         worker.step_or_park_while(None, || probe.less_than(input.time()));
@@ -100,6 +108,7 @@ fn cluster(worker: &mut Worker, points: u64, rounds: u64) -> gpu_runtime::Result
 /// that it is connected to then end too.
 fn give_up(error: &dyn std::fmt::Display) -> ! {
     eprintln!("error: {error}");
+    let _no_more_launches = LAUNCHING.write();
     std::process::exit(1)
 }
 

@@ -66,10 +66,12 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
         return Ok(());
     }
     let is_gpu = device.kind() == DeviceKind::Gpu;
-    let records: Vec<u32> = (0..if is_gpu { 16 } else { 2 } * BATCH as u32).collect();
-    for rounds in if is_gpu { [100, 10_000] } else { [1, 100] } {
+    let all: Vec<u32> = (0..if is_gpu { 128 } else { 4 } * BATCH as u32).collect();
+    // Timely's `map` is timed on a shorter stream, since it is slow.
+    let [light, heavy] = if is_gpu { [100, 10_000] } else { [1, 100] };
+    for (records, rounds) in [(&all[..], light), (&all[..], heavy), (&all[..4 * BATCH], 200)] {
         let operator = || {
-            stream(&records, |numbers| {
+            stream(records, |numbers| {
                 numbers.map_kernel(BATCH, move |device, x, y| launch(device, rounds, x, y)).0
             })
         };
@@ -84,10 +86,11 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
             format!("timely operator, {} records, {rounds} rounds each", records.len()),
             median_of(operator),
         );
-        table.row(&work, ours, "direct launches", median(&mut direct)?, Some(1.25));
-        if rounds == 100 {
+        if rounds != 200 {
+            table.row(&work, ours, "direct launches", median(&mut direct)?, Some(1.25));
+        } else {
             let mapped =
-                || stream(&records, |numbers| numbers.map(move |record| scramble(record, rounds)));
+                || stream(records, |numbers| numbers.map(move |record| scramble(record, rounds)));
             require(mapped() == direct()?, "timely's map")?;
             table.row(&work, ours, "timely's map", median_of(mapped), Some(1.0));
         }

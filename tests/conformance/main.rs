@@ -21,6 +21,7 @@ mod racecheck;
 #[path = "../common/random.rs"]
 mod random;
 mod reductions;
+mod repeats;
 mod splitting;
 mod variants;
 

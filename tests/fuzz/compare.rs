@@ -7,7 +7,19 @@ use gpu_runtime::testing::{VARIANTS, limit_variants, with_variant};
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-type Plain = fn(usize, usize, usize, usize, i32, &[u64], &[i32], &mut [u64], &mut [u8], &mut i64, &mut [u16]);
+type Plain = fn(
+    usize,
+    usize,
+    usize,
+    usize,
+    i32,
+    &[u64],
+    &[i32],
+    &mut [u64],
+    &mut [u8],
+    &mut i64,
+    &mut [u16],
+);
 
 pub struct Case {
     pub seed: u64,
@@ -40,16 +52,36 @@ impl Outputs {
 /// Runs one item as plain Rust, and gives the message that it panics with.
 fn plain_item(case: &Case, given: &Inputs, it: &mut Outputs, item: usize) -> Option<String> {
     let [width, height] = given.size;
-    let run = || (case.plain)(item % width, item / width, width, height, given.k, &given.words, &given.table, &mut it.out, &mut it.marks, &mut it.top, &mut it.bins);
+    let run = || {
+        (case.plain)(
+            item % width,
+            item / width,
+            width,
+            height,
+            given.k,
+            &given.words,
+            &given.table,
+            &mut it.out,
+            &mut it.marks,
+            &mut it.top,
+            &mut it.bins,
+        )
+    };
     let payload = catch_unwind(AssertUnwindSafe(run)).err()?;
-    Some(payload.downcast_ref::<String>().cloned().unwrap_or_else(|| payload.downcast_ref::<&str>().unwrap().to_string()))
+    Some(
+        payload
+            .downcast_ref::<String>()
+            .cloned()
+            .unwrap_or_else(|| payload.downcast_ref::<&str>().unwrap().to_string()),
+    )
 }
 
 /// With `retries`, an item that panics gets other words, so that most launches have results.
 fn inputs(case: &Case, random: &mut Random, size: [usize; 2], retries: usize) -> Inputs {
     let items = size[0] * size[1];
     let table = (0..1 + random.below(40)).map(|_| random.edgy() as i32).collect();
-    let mut given = Inputs { size, k: random.below(9) as i32 - 3, words: vec![0; 3 * items], table };
+    let mut given =
+        Inputs { size, k: random.below(9) as i32 - 3, words: vec![0; 3 * items], table };
     let mut scratch = Outputs::new(items);
     let mut is_hopeless = false;
     for item in 0..items {
@@ -68,24 +100,43 @@ type Tally = BTreeMap<String, usize>;
 fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String> {
     let items = given.size[0] * given.size[1];
     let mut expected = Outputs::new(items);
-    let panics: BTreeSet<String> = (0..items).filter_map(|item| plain_item(case, given, &mut expected, item)).collect();
+    let panics: BTreeSet<String> =
+        (0..items).filter_map(|item| plain_item(case, given, &mut expected, item)).collect();
     for device in devices() {
         let variants = if device.is_opencl() { VARIANTS } else { 2 };
         // The last round is in batches.
         for round in 0..=variants {
             let mut found = Outputs::new(items);
-            let launch = with_variant((case.launch)(given, &mut found).on(&device), round % variants);
-            let outcome = if round == variants { launch.batch(35 * items / 2 + 350).run() } else { launch.run() };
+            let launch =
+                with_variant((case.launch)(given, &mut found).on(&device), round % variants);
+            let outcome = if round == variants {
+                launch.batch(35 * items / 2 + 350).run()
+            } else {
+                launch.run()
+            };
             let problem = match &outcome {
-                Ok(_) if !panics.is_empty() => Some(format!("no error, where Rust panics with {panics:?}")),
-                Ok(_) if found != expected => Some(format!("other results; out differs at {:?}", (0..items).find(|it| found.out[*it] != expected.out[*it]))),
-                Err(error) if !panics.iter().any(|message| error.to_string().ends_with(message)) => Some(format!("`{error}`, where Rust has {panics:?}")),
+                Ok(_) if !panics.is_empty() => {
+                    Some(format!("no error, where Rust panics with {panics:?}"))
+                }
+                Ok(_) if found != expected => Some(format!(
+                    "other results; out differs at {:?}",
+                    (0..items).find(|it| found.out[*it] != expected.out[*it])
+                )),
+                Err(error)
+                    if !panics.iter().any(|message| error.to_string().ends_with(message)) =>
+                {
+                    Some(format!("`{error}`, where Rust has {panics:?}"))
+                }
                 _ => None,
             };
             if let Some(problem) = problem {
-                return Err(format!("seed {}, {device}, round {round}, size {:?}: {problem}", case.seed, given.size));
+                return Err(format!(
+                    "seed {}, {device}, round {round}, size {:?}: {problem}",
+                    case.seed, given.size
+                ));
             }
-            let what = outcome.map_or("faults".to_owned(), |report| report.variant().unwrap().to_string());
+            let what =
+                outcome.map_or("faults".to_owned(), |report| report.variant().unwrap().to_string());
             *tally.entry(format!("{}: {what}", device.name())).or_default() += 1;
         }
     }
@@ -107,7 +158,9 @@ pub fn run(cases: &[Case]) {
         // Wide enough for every interleaved variant, with something left over.
         let [large, small] = if case.is_flat { [[531, 1], [37, 1]] } else { [[261, 9], [9, 4]] };
         let mut runs = [(large, 100), (small, 100), ([1, 1], 0), ([5, 1], 0)].into_iter();
-        if let Err(difference) = runs.try_for_each(|(size, retries)| compare(case, &inputs(case, random, size, retries), &mut tally)) {
+        if let Err(difference) = runs.try_for_each(|(size, retries)| {
+            compare(case, &inputs(case, random, size, retries), &mut tally)
+        }) {
             println!("DIFFERENCE: {difference}");
             differences += 1;
         }

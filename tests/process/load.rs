@@ -37,6 +37,28 @@ fn a_process_can_end_with_work_queued() {
 }
 
 #[test]
+fn a_process_can_end_while_another_thread_builds() {
+    if in_child() {
+        let (device, (ready, started)) = (first_opencl(), std::sync::mpsc::channel());
+        std::thread::spawn(move || {
+            let mut v = Buffer::zeroed(&device, 64).unwrap();
+            // A driver's first build adds exit handlers that nothing can get ahead of.
+            add(1, &mut v).run().unwrap();
+            ready.send(()).unwrap();
+            gpu!(|i| v[i] *= 3).over(64).run().unwrap();
+            gpu!(|i| v[i] /= 5).over(64).run().unwrap();
+        });
+        started.recv().unwrap();
+        let delay = std::env::var("DELAY").unwrap().parse().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(delay));
+        std::process::exit(0);
+    }
+    for delay in ["5", "60", "250"] {
+        succeeded(child().env("DELAY", delay).env("POCL_KERNEL_CACHE", "0").output().unwrap());
+    }
+}
+
+#[test]
 fn dropped_buffers_and_plans_give_their_memory_back() {
     alone(&[], || {
         for device in devices() {

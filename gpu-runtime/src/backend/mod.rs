@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 /// From this size a copy may wait for the device and use the thread pool.
-pub const LARGE_COPY: usize = 1 << 20;
+pub const LARGE_COPY: usize = 2 << 20;
 /// How many launches that may fault can be queued before their records must be read.
 pub const FAULT_SLOTS: usize = 64;
 

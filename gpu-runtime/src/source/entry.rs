@@ -149,19 +149,8 @@ impl Program<'_> {
 
     pub fn entry(&mut self, variant: Variant) {
         let instance = self.instance;
-        let can_fail = instance.kept_sites(variant.fast).next().is_some()
-            || (instance.is_grouped() && instance.has_open_loops());
-        let spaces = instance
-            .arrays
-            .iter()
-            .map(|it| if it.local_len.is_some() { "local" } else { "global" });
-        let scope = Scope {
-            function: instance.main(),
-            variant,
-            fast: variant.fast,
-            can_fail,
-            spaces: spaces.collect(),
-        };
+        let scope = Scope::of_entry(instance, variant);
+        let can_fail = scope.can_fail;
         let mut lines = Lines::default();
         lines.before.push("Fault fault = {records, launch.slot, launch.task};".to_owned());
         self.arguments(variant, &mut lines);

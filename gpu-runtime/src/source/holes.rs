@@ -4,7 +4,7 @@ use super::Variant;
 use super::c_types::literal;
 use super::prelude::Use;
 use super::program::Program;
-use crate::kernel::{Function, Role};
+use crate::kernel::{ArrayParam, Function, Instance, Role};
 use crate::value::ScalarType;
 
 /// One form of one function.
@@ -20,6 +20,15 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// The kernel's own body, as an entry point calls it.
+    pub fn of_entry(instance: &Instance, variant: Variant) -> Self {
+        let can_fail = instance.kept_sites(variant.fast).next().is_some()
+            || (instance.is_grouped() && instance.has_open_loops());
+        let space = |array: &ArrayParam| if array.local_len.is_some() { "local" } else { "global" };
+        let spaces = instance.arrays.iter().map(space).collect();
+        Self { function: instance.main(), variant, fast: variant.fast, can_fail, spaces }
+    }
+
     pub fn keeps(&self, site: usize) -> bool {
         let site = &self.function.definition.sites[site];
         self.function.can_fault(site) && !(self.fast && site.provable)

@@ -1,5 +1,5 @@
 //! Links a kernel's templates into an OpenCL C program: fills their holes with the instance's
-//! types, and adds the helpers, the prelude functions and the entry points. It parses no C.
+//! types, and adds the helpers, the prelude functions and the entry points.
 
 mod atomics;
 mod c_types;
@@ -9,6 +9,7 @@ mod operations;
 mod prelude;
 mod program;
 mod variant;
+mod weight;
 
 pub use c_types::scalar_name;
 pub use entry::{HEADER_WORDS, Header, entry_name, fold_name};

@@ -3,6 +3,7 @@
 use super::Variant;
 use super::c_types::{initialiser, literal, scalar_name};
 use super::holes::Scope;
+use super::weight::Weights;
 use crate::kernel::{Function, Instance, Role};
 use crate::value::ScalarType;
 use std::collections::{HashMap, HashSet};
@@ -13,14 +14,7 @@ pub struct Linked {
 }
 
 pub fn link(instance: &Instance, variants: &[Variant], is_for_gpu: bool) -> Linked {
-    let mut program = Program {
-        instance,
-        is_for_gpu,
-        text: String::new(),
-        defined: HashSet::new(),
-        functions: HashMap::new(),
-        needs_wide_atomics: false,
-    };
+    let mut program = Program::new(instance, is_for_gpu);
     program.launch_types();
     for &variant in variants {
         program.entry(variant);
@@ -36,6 +30,13 @@ pub fn link(instance: &Instance, variants: &[Variant], is_for_gpu: bool) -> Link
     Linked { text: pragmas + &program.text, needs_wide_atomics: program.needs_wide_atomics }
 }
 
+/// How much code one work-item of the plain fast variant is.
+pub fn body_weight(instance: &Instance, is_for_gpu: bool) -> usize {
+    let mut program = Program::new(instance, is_for_gpu);
+    let body = program.function(&Scope::of_entry(instance, Variant::PLAIN));
+    program.weights.of(&body)
+}
+
 pub struct Program<'a> {
     pub instance: &'a Instance,
     pub is_for_gpu: bool,
@@ -43,10 +44,23 @@ pub struct Program<'a> {
     defined: HashSet<String>,
     /// The name of each function that has been added, by how it was asked for and by its text.
     functions: HashMap<String, String>,
+    weights: Weights,
     pub needs_wide_atomics: bool,
 }
 
-impl Program<'_> {
+impl<'a> Program<'a> {
+    fn new(instance: &'a Instance, is_for_gpu: bool) -> Self {
+        Self {
+            instance,
+            is_for_gpu,
+            text: String::new(),
+            defined: HashSet::new(),
+            functions: HashMap::new(),
+            weights: Weights::default(),
+            needs_wide_atomics: false,
+        }
+    }
+
     pub fn define(&mut self, name: String, text: impl FnOnce(&mut Self) -> String) -> String {
         if self.defined.insert(name.clone()) {
             let text = text(self);
@@ -58,6 +72,7 @@ impl Program<'_> {
     pub fn append(&mut self, definition: &str) {
         self.text += "\n";
         self.text += definition;
+        self.weights.add(definition);
         self.text += "\n";
     }
 

@@ -1,11 +1,14 @@
 //! The forms in which a kernel is built. All give the same results.
 
+use super::program::body_weight;
 use crate::kernel::{Instance, Role, Shape};
 
 /// Interleaving a work-item with more private memory than this would spill it.
 const MOST_INTERLEAVED_BYTES: usize = 64;
-/// A larger body is given fewer lanes, since it would take long to build and lack registers.
+/// A larger body is given fewer lanes, since it would lack registers.
 const SMALL_BODY_VARIABLES: usize = 40;
+/// With more code than this in all its lanes, a variant would take a driver many seconds to build.
+const MOST_INTERLEAVED_WEIGHT: usize = 10_000;
 /// Neighbouring threads of a GPU touch neighbouring elements if their lanes are this far apart.
 const GPU_STRIDE: usize = 32;
 
@@ -38,7 +41,7 @@ impl Variant {
         let can_interleave = instance.private_bytes <= MOST_INTERLEAVED_BYTES;
         let has_bins = instance.arrays.iter().any(|array| matches!(array.role, Role::Bins(_)));
         let is_small = instance.main().definition.variables.len() <= SMALL_BODY_VARIABLES;
-        let others = match (instance.kernel.shape, instance.kernel.used_dimensions) {
+        let mut others = match (instance.kernel.shape, instance.kernel.used_dimensions) {
             (Shape::Separate | Shape::Grouped, _) => vec![narrow],
             _ if !can_interleave => vec![narrow],
             (Shape::Streaming, _) if instance.reduces() => {
@@ -55,7 +58,14 @@ impl Variant {
                     .collect()
             }
         };
+        let most_lanes = MOST_INTERLEAVED_WEIGHT / body_weight(instance, for_gpu).max(1);
+        others.retain(|it| it.lanes[0] * it.lanes[1] <= most_lanes.max(1));
         [Self::CHECKED, Self::PLAIN].into_iter().chain(others).collect()
+    }
+
+    /// Whether its entry point can fault, or end early after an earlier launch's fault.
+    pub(crate) fn uses_records(self, instance: &Instance) -> bool {
+        instance.kept_sites(self.fast).next().is_some() || instance.has_open_loops()
     }
 
     /// Whether it leaves out the checks that the launch proved.

@@ -143,7 +143,9 @@ impl Entry {
         variant: Variant,
     ) -> Result<Self> {
         let kernel = Kernel::new(program, name)?;
-        kernel.set_memory(1, device.connection()?.records.1)?;
+        // A driver does work for each buffer at every launch.
+        let records = device.connection()?.records.1;
+        kernel.set_memory(1, if variant.uses_records(instance) { records } else { null_mut() })?;
         let mut most_items = device.most_items(&kernel)?;
         if device.is_cpu {
             most_items =

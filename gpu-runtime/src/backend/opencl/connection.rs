@@ -72,12 +72,13 @@ impl Queue {
         group: [usize; 3],
         event: *mut Handle,
     ) -> Result<()> {
+        let dimensions = threads.iter().rposition(|size| *size > 1).unwrap_or(0) as u32 + 1;
         call!(
             self.0,
             clEnqueueNDRangeKernel(
                 self.1,
                 kernel.1,
-                3,
+                dimensions,
                 null(),
                 threads.as_ptr(),
                 group.as_ptr(),

@@ -13,6 +13,8 @@ mod once;
 mod pool;
 mod raw;
 mod recent;
+mod ring;
+
 mod self_test;
 mod staging;
 mod tuner;

@@ -1,0 +1,106 @@
+//! Launches that are like earlier ones, or nearly so. OpenCL devices take a short cut for them.
+
+use crate::{assert_error, everywhere};
+use gpu_runtime::prelude::*;
+
+#[kernel]
+fn step(amount: f32, from: &[f32], into: &mut [f32]) {
+    #[parallel]
+    for i in 0..into.len() {
+        into[i] = from[i] + amount;
+    }
+}
+
+#[test]
+fn a_change_of_buffer_scalar_or_view_is_noticed() {
+    everywhere(|device| {
+        let mut plain = [[0.0; 6], [100.0; 6]];
+        let mut buffers =
+            [Buffer::from_slice(device, &plain[0])?, Buffer::from_slice(device, &plain[1])?];
+        for round in 0..200 {
+            let (amount, start, len) = ((round / 5 % 3) as f32, round / 2 % 2, 3 + round / 7 % 2);
+            let [from, into] = &mut buffers;
+            let (from, mut into) = (from.view(start..)?, into.view_mut(..len)?);
+            let launch = step(amount, &from, &mut into);
+            match round % 3 {
+                0 => assert_eq!(launch.run()?.pieces()[0].range(), 0..len),
+                _ => launch.enqueue()?,
+            }
+            (0..len).for_each(|i| plain[1][i] = plain[0][start + i] + amount);
+            plain.reverse();
+            buffers.reverse();
+        }
+        assert_eq!([buffers[0].to_vec()?, buffers[1].to_vec()?], plain);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_change_of_range_group_or_passes_is_noticed() {
+    #[kernel]
+    fn add_sizes(v: &mut [usize]) {
+        v[global_id(0)] += local_size(0);
+    }
+    everywhere(|device| {
+        let mut v = Buffer::zeroed(device, 4)?;
+        for (range, group, passes) in
+            [(4, 2, 1), (4, 2, 1), (2, 2, 1), (4, 4, 1), (4, 2, 3), (4, 2, 1)]
+        {
+            add_sizes(&mut v).over(range).group(group).passes(passes).run()?;
+        }
+        assert_eq!(v.to_vec()?, [18, 18, 16, 16]);
+        assert_error(add_sizes(&mut v).over(4).run(), ErrorKind::Refused, &[".group"]);
+        assert_error(add_sizes(&mut v).over(6).group(2).run(), ErrorKind::Fault, &["the len is 4"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_range_that_comes_from_a_buffer_is_read_each_time() {
+    #[kernel]
+    fn count_up(count: &[usize], v: &mut [u8]) {
+        let len = count[0];
+        #[parallel]
+        for i in 0..len {
+            v[i] += 1;
+        }
+    }
+    everywhere(|device| {
+        let (mut count, mut v) = (Buffer::zeroed(device, 1)?, Buffer::zeroed(device, 4)?);
+        for len in [1, 3, 2] {
+            count.write(0, &[len])?;
+            count_up(&count, &mut v).run()?;
+        }
+        assert_eq!(v.to_vec()?, [3, 2, 1, 0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_repeated_launch_has_faults_of_its_own_and_spreads_those_of_others() {
+    fn mark<'a>(at: &'a Buffer<usize>, v: &'a mut Buffer<f32>) -> Launch<'a> {
+        gpu!(|i| v[at[i]] = 1.0).over(1)
+    }
+    everywhere(|device| {
+        let [good, bad] = [Buffer::from_slice(device, &[1])?, Buffer::from_slice(device, &[7])?];
+        let [mut a, mut b, mut c] = [(); 3].map(|()| Buffer::zeroed(device, 2).unwrap());
+        let first = mark(&good, &mut a).run()?;
+        assert_eq!(
+            format!("{first:?}{first}"),
+            mark(&good, &mut a).run().map(|it| format!("{it:?}{it}"))?
+        );
+        step(1.0, &a, &mut c).run()?;
+        assert_error(mark(&bad, &mut a).run(), ErrorKind::Fault, &["the index is 7"]);
+        for _ in 0..2 {
+            mark(&good, &mut a).enqueue()?;
+            mark(&bad, &mut b).enqueue()?;
+            step(1.0, &b, &mut c).enqueue()?;
+            assert_eq!(a.to_vec()?[1], 1.0);
+            assert_error(c.to_vec(), ErrorKind::Fault, &["the index is 7"]);
+            step(1.0, &b, &mut c).enqueue()?;
+            assert_error(c.to_vec(), ErrorKind::Fault, &["the index is 7"]);
+            assert_error(b.to_vec(), ErrorKind::Fault, &["the index is 7"]);
+        }
+        Ok(())
+    });
+}
