@@ -46,10 +46,11 @@ fn ranges_can_be_read_written_and_passed() {
 #[test]
 fn large_copies_arrive_whole_and_reused_memory_is_zeroed() {
     everywhere(|device| {
-        let data: Vec<u8> = (0..9_000_003u32).map(|i| (i % 251) as u8).collect();
+        // More than the pinned stages hold, so that each is used again.
+        let data = Vec::from_iter(0..251u8).repeat(400_001);
         let mut buffer = Buffer::from_slice(device, &data[1..])?;
-        buffer.write(3, &data[7..2_000_000])?;
-        let expected = [&data[1..4], &data[7..2_000_000], &data[1_999_997..]].concat();
+        buffer.write(3, &data[7..3_000_000])?;
+        let expected = [&data[1..4], &data[7..3_000_000], &data[2_999_997..]].concat();
         assert!(buffer.to_vec()? == expected);
         drop(buffer);
         assert!(Buffer::<u8>::zeroed(device, expected.len())?.to_vec()? == vec![0; expected.len()]);

@@ -240,8 +240,8 @@ impl Plan {
         probe: Probe,
     ) -> Result<()> {
         let request = self.request(number, home, Source::Buffer);
-        // SAFETY: the arrays are on this device.
         if repeat::is_possible(&request)
+            // SAFETY: the arrays are on this device.
             && unsafe { repeat::submit(&request, session, number, |_| ()) }?
         {
             return Ok(());

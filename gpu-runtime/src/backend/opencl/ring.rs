@@ -70,8 +70,8 @@ impl Transfer<'_> {
         let threads = ring.share_of_threads().min(bytes.div_ceil(2 * CHUNK_BYTES));
         let first = if ring.transfer.is_upload { 0..0 } else { 0..STAGES };
         let copied = first.into_iter().try_for_each(|part| ring.send(part)).and_then(|()| {
-            // SAFETY: the caller's promise.
             together(threads, |thread| {
+                // SAFETY: the caller's promise.
                 unsafe { ring.work(thread) }.unwrap_or_else(|error| _ = ring.failure.set(error))
             });
             ring.failure.get().cloned().map_or(Ok(()), Err)
