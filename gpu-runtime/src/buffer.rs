@@ -262,5 +262,7 @@ macro_rules! writable {
 readable!(Buffer<T>, BufferView<'_, T>, BufferViewMut<'_, T>);
 writable!(Buffer<T>, BufferViewMut<'_, T>);
 device_array!(write Buffer<T>, |buffer| Source::Buffer(buffer.whole()));
+device_array!(read &Buffer<T>, |buffer| Source::Buffer(buffer.whole()));
+device_array!(write &mut Buffer<T>, |buffer| Source::Buffer(buffer.whole()));
 device_array!(read BufferView<'_, T>, |view| Source::Buffer(view.0));
 device_array!(write BufferViewMut<'_, T>, |view| Source::Buffer(view.0));

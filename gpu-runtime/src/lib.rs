@@ -167,6 +167,10 @@ pub mod __private {
     pub use crate::value::{Number, Scalar, Value, same};
     pub use gpu_macros::closure;
     pub use std::convert::identity;
+
+    pub mod ids {
+        pub use crate::ids::*;
+    }
 }
 
 /// Nothing that is locked here is left half changed by a panic, so poisoning is ignored.

@@ -113,3 +113,14 @@ fn a_queued_fault_sticks_to_what_it_spoils_and_to_nothing_else() {
         Ok(())
     });
 }
+
+#[test]
+fn a_borrowed_buffer_can_be_borrowed_again() {
+    everywhere(|device| {
+        let (from, mut into) =
+            (&Buffer::from_slice(device, &[4, 5])?, &mut Buffer::zeroed(device, 1)?);
+        gather(&from, &[1], &mut into).run_on(device)?;
+        assert_eq!(into.to_vec()?, [5]);
+        Ok(())
+    });
+}

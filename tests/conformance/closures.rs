@@ -89,3 +89,32 @@ fn the_range_needs_a_dimension_for_each_id() {
     let mut out = [0; 4];
     assert_error(gpu!(|x, y| out[x] = y).over(4).run(), ErrorKind::Refused, &["takes 2 ids"]);
 }
+
+#[test]
+fn an_id_is_no_constant_to_rustc() {
+    everywhere(|device| {
+        let (a, mut out) = ([5, 6, 7, 8], [0; 4]);
+        gpu!(|i| for j in 0..i {
+            out[i] += a[i - 1 - j] + j % i;
+        })
+        .over(4)
+        .run_on(device)?;
+        assert_eq!(out, [0, 5, 12, 21]);
+        assert_error(gpu!(|i| { out[i] = a[i - 1] }).over(4).run_on(device), ErrorKind::Fault, &[]);
+        Ok(())
+    });
+}
+
+#[test]
+fn borrowed_values_are_read_through_their_references() {
+    everywhere(|device| {
+        let mut sums = vec![0.0f32; 2];
+        let mut borrowed = &mut sums;
+        let twice_borrowed = &mut borrowed;
+        for pair @ (step, _) in &[(1.0, 10.0), (2.0, 20.0)] {
+            gpu!(|i| (**twice_borrowed)[i] += *step * i as f32 + pair.1).over(2).run_on(device)?;
+        }
+        assert_eq!(sums, [30.0, 33.0]);
+        Ok(())
+    });
+}

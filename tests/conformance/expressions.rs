@@ -236,3 +236,13 @@ same_as_rust!(long_expressions_stay_within_the_c_compiler_s_limits, [3u32], |x: 
         + 29)
         ^ 30)
 });
+
+#[rustfmt::skip]
+same_as_rust!(patterns_that_end_in_dots_and_empty_statements, [1, 7], |x: i32| -> i32 {
+    let (first, ..) = (x, 2.0, true);;
+    let [_, second, ..] = [0, 2 * x, 5, 6];
+    match (x, x, x) {
+        (1, ..) => first,
+        (..) => second,
+    }
+});

@@ -138,3 +138,13 @@ fn the_lets_before_a_nest_fault_too_but_unreached_bounds_do_not() {
         rows(0, &mut [0; 2]).run_on(device).map(drop)
     });
 }
+
+#[test]
+fn a_fault_ends_a_launch_of_endless_passes() {
+    everywhere(|device| {
+        let mut out = [0u8; 3];
+        let launch = gpu!(|i| out[i + pass_id()] = 1).over(1).passes(usize::MAX);
+        assert_error(launch.run_on(device), ErrorKind::Fault, &["the len is 3 but the index is 3"]);
+        Ok(())
+    });
+}

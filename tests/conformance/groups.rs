@@ -281,3 +281,34 @@ classics! {
         }
     }
 }
+
+/// PoCL 3 took the first item's way through the inner `if` once LLVM had joined the branches' ends.
+#[test]
+fn items_go_their_own_ways_between_the_barriers_of_a_branch() {
+    #[kernel]
+    fn look_up(table: &[u32], rounds: usize, out: &mut [u32]) {
+        let (i, mut found) = (global_id(0), 0);
+        if rounds > 0 {
+            barrier();
+            for _ in 0..rounds {
+                found = if i as i32 >= table.len() as i32 { 9 } else { table[i] };
+            }
+        } else {
+            barrier();
+            while found < 4 {
+                found += table[i % table.len()];
+            }
+        }
+        barrier();
+        out[i] = found;
+    }
+    everywhere(|device| {
+        for position in 0..2 {
+            let mut out = [0; 9];
+            let launch = look_up(&[1, 2, 3, 4, 5], 3, &mut out).over(9).group(9);
+            gpu_runtime::testing::with_variant(launch, position).run_on(device)?;
+            assert_eq!(out, [1, 2, 3, 4, 5, 9, 9, 9, 9]);
+        }
+        Ok(())
+    });
+}

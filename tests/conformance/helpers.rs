@@ -1,6 +1,6 @@
 //! `#[device]` functions and generics.
 
-use crate::{RunOn, everywhere};
+use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
 
 mod geometry {
@@ -147,6 +147,51 @@ fn a_generic_kernel_has_one_instance_for_each_set_of_types() {
         windows::<u8, 2>(&[100, 2, 3], &mut two).run_on(device)?;
         windows::<_, 3>(&[100, 2, 3], &mut three).run_on(device)?;
         assert_eq!((two, three), ([3 ^ 3], [5 ^ 3]));
+        Ok(())
+    });
+}
+
+#[test]
+fn constants_behind_references_are_tables() {
+    const WEIGHTS: &[f32] = &[0.5, 2.0, 4.0];
+    static DIGITS: &[u8; 3] = b"789";
+    #[device]
+    fn last(values: &[f32]) -> f32 {
+        values[values.len() - 1]
+    }
+    #[kernel]
+    fn weigh(out: &mut [f32]) {
+        let i = global_id(0);
+        out[i] = WEIGHTS[i] * f32::from(DIGITS[i] - b'0') + last(&WEIGHTS) + WEIGHTS.len() as f32;
+    }
+    everywhere(|device| {
+        let mut out = [0.0; 4];
+        weigh(&mut out).over(3).run_on(device)?;
+        assert_eq!(out, [10.5, 23.0, 43.0, 0.0]);
+        assert_error(weigh(&mut out).over(4).run_on(device), ErrorKind::Fault, &["the len is 3"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn every_scalar_has_min_max_and_clamp() {
+    #[device]
+    fn at_least<T: Scalar>(value: T, floor: T) -> T {
+        value.max(floor)
+    }
+    #[kernel]
+    fn least<T: Scalar>(x: &[T], floor: T, #[reduce(min)] found: &mut T) {
+        #[parallel]
+        for i in 0..x.len() {
+            *found = (*found).min(at_least(x[i], floor).clamp(T::ZERO, x[0]));
+        }
+    }
+    everywhere(|device| {
+        let (mut float, mut int, mut flag) = (9.0, 9u8, true);
+        least(&[5.0, f32::NAN, 3.0], 2.5, &mut float).run_on(device)?;
+        least(&[5, 1, 3], 2, &mut int).run_on(device)?;
+        least(&[true, false], false, &mut flag).run_on(device)?;
+        assert_eq!((float, int, flag, at_least(1, 2)), (2.5, 2, false, 2));
         Ok(())
     });
 }

@@ -8,6 +8,9 @@ pub const FLOATS: [&str; 2] = ["f32", "f64"];
 /// Few, so that they shadow each other, and awkward in C.
 const NAMES: [&str; 8] = ["a", "b", "local", "half", "min", "r#type", "größe", "float4"];
 
+/// From this seed on every kernel has barriers, which drivers get wrong most often.
+const FIRST_WITH_BARRIERS: u64 = 1_000_000;
+
 pub type Ty = &'static str;
 
 #[derive(Clone)]
@@ -130,6 +133,7 @@ pub fn case(seed: u64) -> String {
         Place::WorkItem,
         Place::Group,
     ]);
+    let place = if seed >= FIRST_WITH_BARRIERS { Place::Group } else { place };
     let (is_flat, has_loops, reduces) = (!random.one_in(3), !random.one_in(3), random.one_in(4));
     let mut generator = Generator {
         random,

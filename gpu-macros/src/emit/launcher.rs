@@ -150,9 +150,9 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
         match param {
             Param::Value(_) => quote_spanned!(span=> let #holder = #runtime::scalar(#source);),
             Param::Array(id) if body.checked.function.arrays[*id].role == Role::Read => {
-                quote_spanned!(span=> let #holder = #source.__capture();)
+                quote_spanned!(span=> let #holder = (#source).__capture();)
             }
-            Param::Array(_) => quote_spanned!(span=> let #holder = #source.__capture_mut();),
+            Param::Array(_) => quote_spanned!(span=> let #holder = (#source).__capture_mut();),
         }
     });
     let captures: TokenStream = captures.collect();

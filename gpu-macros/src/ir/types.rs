@@ -149,7 +149,7 @@ impl Types {
 pub struct Slots {
     of_member: Vec<usize>,
     pub origins: Vec<Origin>,
-    /// Given types that speak for no class, but must still be types of the subset.
+    /// Checks for rustc that fill no slot, such as given types that speak for no class.
     pub also_given: Vec<TokenStream>,
     /// If not, the function has a type error, which is rustc's to report.
     pub consistent: bool,

@@ -2,14 +2,18 @@
 
 use super::lower::{Form, Lower, bare, is_capitalised};
 use super::scope::Binding;
+use super::witness::located;
 use super::{builtin, refusal};
 use crate::ir::{Argument, ArrayRef, Call, Callee, Expr, Role, Stmt};
 use crate::operations::scalar_type;
-use quote::ToTokens;
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 /// The most parameters that a helper can have.
 pub const MOST_PARAMETERS: usize = 24;
+
+/// The traits whose functions are the primitives' own.
+const TRAITS: [&str; 6] = ["Scalar", "Int", "Float", "Ord", "From", "Into"];
 
 /// Whether the path looks like `Type::name`.
 pub fn is_associated(path: &syn::ExprPath) -> bool {
@@ -36,8 +40,16 @@ impl Lower {
         if is_capitalised(name) {
             self.refuse(path, refusal::STRUCTS)
         } else if is_associated(path) {
-            self.associated_call(node, name, it.args.iter().collect())
+            let before = self.refusals();
+            let value = self.associated_call(node, name, it.args.iter().collect());
+            if self.refusals() == before {
+                self.assume_primitive_owner(path);
+            }
+            value
         } else if builtin::is_builtin(name) {
+            let runtime = located(&self.runtime, name.span());
+            let built_in = located(&quote!(#runtime::ids::#name), name.span());
+            self.assume(quote_spanned!(name.span()=> #runtime::built_in(#built_in, #path)));
             self.builtin(name, it)
         } else if segments.len() > 1 && ["std", "core"].iter().any(|it| segments[0].ident == it) {
             let message = "this function is not marked `#[device]`; \
@@ -53,6 +65,27 @@ impl Lower {
         } else {
             self.helper_call(node, it, &path.path)
         }
+    }
+
+    /// In `Owner::name(..)` the name is taken for a primitive's method, so `Owner` must be one.
+    fn assume_primitive_owner(&mut self, path: &syn::ExprPath) {
+        let mut owner = path.path.clone();
+        owner.segments.pop();
+        owner.segments.pop_punct();
+        let is_known_trait =
+            owner.segments.last().is_some_and(|it| TRAITS.iter().any(|known| it.ident == known));
+        let owner =
+            match &path.qself {
+                _ if is_known_trait => return,
+                Some(qself) if qself.position == 0 => qself.ty.to_token_stream(),
+                Some(_) => return self.errors.add(
+                    path,
+                    "kernels cannot call the methods of this trait; write a `#[device]` function",
+                ),
+                None => owner.to_token_stream(),
+            };
+        let runtime = located(&self.runtime, owner.span());
+        self.assume(quote_spanned!(owner.span()=> #runtime::primitive_owner::<#owner>()));
     }
 
     fn helper_call(

@@ -1,7 +1,7 @@
 //! The free paths and field chains of a closure, which become its arguments.
 
-use super::lower::{Lower, bare};
-use super::place::chain_root;
+use super::lower::{Lower, bare, ident_of};
+use super::place::capture_root;
 use super::scope::Name;
 use super::witness::located;
 use crate::ir::{Array, ArrayId, Expr, Origin, Param, Role, Ty};
@@ -24,7 +24,7 @@ struct Key(Option<Name>, String);
 
 impl Key {
     fn of(node: &syn::Expr) -> Self {
-        let root = chain_root(node).and_then(|root| root.path.get_ident());
+        let root = capture_root(node).and_then(ident_of);
         Self(root.map(Name::of), bare(node).to_token_stream().to_string())
     }
 }

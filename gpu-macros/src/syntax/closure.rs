@@ -46,8 +46,12 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
     if let Some(token) = closure.asyncness {
         return Err(syn::Error::new_spanned(token, super::refusal::ASYNC).into());
     }
-    let stmt = syn::Stmt::Expr((*closure.body).clone(), None);
-    let mut block = syn::Block { brace_token: syn::token::Brace::default(), stmts: vec![stmt] };
+    let mut block = match (*closure.body).clone() {
+        syn::Expr::Block(it) if it.label.is_none() && it.attrs.is_empty() => it.block,
+        body => {
+            syn::Block { brace_token: Default::default(), stmts: vec![syn::Stmt::Expr(body, None)] }
+        }
+    };
 
     let read = |captures: Captures, block: &syn::Block| {
         let mut lower =
@@ -63,11 +67,14 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
     let arrays = read(Captures::default(), &block).captures_for_second_reading();
     let mut lower = read(arrays, &block);
     let captures = std::mem::take(&mut lower.captures.found);
-    let ids = closure.inputs.iter().map(|id| quote!(let #id = 0usize;));
+    let ids = closure
+        .inputs
+        .iter()
+        .map(|id| quote!(let #id = #runtime::stub::<::core::primitive::usize>();));
     let arrays =
         captures.iter().filter(|it| matches!(it.param, Param::Array(_))).map(|it| &it.holder);
     let stand_ins = quote!(#(#[allow(unused_mut)] let mut #arrays = #arrays.stand_in();)*);
-    let checked =
-        lower.finish(|body| quote!(|| -> () { #stand_ins #(#ids)* #body }), &mut block)?;
+    let checked = lower
+        .finish(|body| quote!(|| { #stand_ins #(#ids)* let _ = || -> () #body; }), &mut block)?;
     Ok(ClosureBody { checked, captures, dimensions: closure.inputs.len() })
 }

@@ -93,6 +93,7 @@ impl Lower {
             E::Loop(it) => self.while_loop(None, &it.body, &it.attrs),
             E::ForLoop(it) => self.for_loop(it),
             E::Return(it) => self.early_return(it),
+            E::Verbatim(empty_statement) if empty_statement.is_empty() => None,
             E::Tuple(it) if it.elems.is_empty() => None,
             E::Tuple(it) if it.elems.len() > LONGEST_TUPLE => self.refuse(node, TUPLE_TOO_LONG),
             E::Tuple(it) => {

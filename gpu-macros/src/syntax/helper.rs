@@ -3,7 +3,7 @@
 use super::call::MOST_PARAMETERS;
 use super::lower::{Form, Lower};
 use super::options::Options;
-use super::signature::{Generics, Input, witness_inputs};
+use super::signature::{Generics, Input, add_orderings, witness_inputs};
 use super::{Checked, Errors, kernel, refusal};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -26,6 +26,7 @@ pub fn helper(options: TokenStream, item: TokenStream) -> Result<Helper, Errors>
     let mut function = kernel::parse_function(item, "device")?;
     let mut errors = Errors::default();
     let Options { runtime, .. } = Options::parse(options, false, &mut errors);
+    add_orderings(&mut function.sig.generics, &runtime);
     let signature = &function.sig;
     if signature.inputs.len() > MOST_PARAMETERS {
         let message =

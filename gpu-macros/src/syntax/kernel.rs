@@ -1,12 +1,13 @@
 //! Reads a `#[kernel]` function.
 
+use super::constant::find_ident;
 use super::grouping::{ShowBrackets, with_bare_blocks};
 use super::lower::{Form, Lower};
 use super::options::Options;
-use super::signature::{Generics, Input, witness_inputs};
-use super::{Checked, Errors, limits, nest};
+use super::signature::{Generics, Input, add_orderings, witness_inputs};
+use super::{Checked, Errors, limits, nest, refusal};
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 
@@ -41,6 +42,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     let mut function = parse_function(item, "kernel")?;
     let mut errors = Errors::default();
     let Options { runtime, fast_math } = Options::parse(options, true, &mut errors);
+    add_orderings(&mut function.sig.generics, &runtime);
     let signature = &function.sig;
     if let syn::ReturnType::Type(_, ty) = &signature.output
         && !matches!(&**ty, syn::Type::Tuple(unit) if unit.elems.is_empty())
@@ -55,6 +57,9 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     let has_result =
         lower.errors.count() > 0 && !matches!(signature.output, syn::ReturnType::Default);
     let inputs = lower.signature(signature);
+    if let Some(token) = find_ident(function.to_token_stream(), &|it| it == "Self") {
+        lower.errors.add(token, refusal::SELF);
+    }
     match (has_result, loop_style) {
         // The body of a function with a result is shaped by that one mistake.
         (true, _) => {}

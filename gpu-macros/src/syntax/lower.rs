@@ -1,7 +1,7 @@
 //! The state of lowering one function, and the small steps that every construct uses.
 
 use super::capture::Captures;
-use super::scope::{Binding, Scope};
+use super::scope::{Binding, Scope, among_items};
 use super::source::Source;
 use super::witness::Edits;
 use super::{Checked, Errors};
@@ -44,6 +44,9 @@ pub struct Lower {
     pub fixed_arrays: Vec<ArrayId>,
     /// The types in the signature, as written.
     pub declared_types: Vec<(String, Ty)>,
+    pub generic_names: Vec<syn::Ident>,
+    /// Expressions that compile only if the names in the body mean what lowering took them for.
+    pub assumptions: Vec<TokenStream>,
 }
 
 impl Lower {
@@ -62,6 +65,8 @@ impl Lower {
             captures: Captures::default(),
             source: Source::default(),
             declared_types: Vec::new(),
+            generic_names: Vec::new(),
+            assumptions: Vec::new(),
             fixed_arrays: Vec::new(),
         }
     }
@@ -87,7 +92,8 @@ impl Lower {
         analysis::mark_provable(&mut self.function);
         // Known to every function, since the rewrites after this point may need it.
         self.function.types.known("bool");
-        let slots = self.function.types.slots();
+        let mut slots = self.function.types.slots();
+        slots.also_given.extend(self.assumptions);
         let witness = witness(self.edits.apply(body, &slots, &self.runtime));
         Ok(Checked { function: self.function, slots, witness })
     }
@@ -99,6 +105,13 @@ impl Lower {
     ) -> Option<T> {
         self.errors.add(tokens, message);
         None
+    }
+
+    pub fn assume(&mut self, check: TokenStream) {
+        let check = among_items(self.scope.items(), check);
+        if !self.assumptions.iter().any(|known| known.to_string() == check.to_string()) {
+            self.assumptions.push(check);
+        }
     }
 
     pub fn refusals(&self) -> usize {

@@ -77,7 +77,9 @@ impl Lower {
             return None;
         }
         let name = it.method.to_string();
-        let message = if is_range || name.contains("iter") {
+        let message = if is_range && name == "contains" {
+            "`contains` is not supported in kernels; compare with the bounds".to_owned()
+        } else if is_range || name.contains("iter") {
             refusal::ITERATORS.to_owned()
         } else if is_array {
             format!("`{name}` is not supported on a kernel's arrays; use `a[i]` and `a.len()`")

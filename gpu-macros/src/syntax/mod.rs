@@ -9,6 +9,7 @@ mod builtin;
 mod call;
 mod capture;
 mod closure;
+mod constant;
 mod control;
 mod expr;
 mod grouping;

@@ -1,5 +1,6 @@
 //! Lowers patterns into a test and the variables that they declare.
 
+use super::constant::find_ident;
 use super::lower::{Lower, is_capitalised};
 use super::refusal;
 use super::scope::Binding;
@@ -8,8 +9,17 @@ use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::Pat;
 use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
+
+/// The parts of a tuple or array pattern with their positions, without a `..` at the end.
+fn named_parts(parts: &Punctuated<Pat, syn::Token![,]>) -> impl Iterator<Item = (usize, &Pat)> {
+    parts
+        .iter()
+        .enumerate()
+        .filter(|(at, part)| at + 1 < parts.len() || !matches!(part, Pat::Rest(_)))
+}
 
 impl Lower {
     /// Binds the pattern of a `let`, loop or parameter. With no value, it is assigned later.
@@ -96,7 +106,7 @@ impl Lower {
             }
             Pat::Or(it) => self.alternatives(it, value),
             Pat::Tuple(it) => {
-                let tests = it.elems.iter().enumerate().filter_map(|(position, part)| {
+                let tests = named_parts(&it.elems).filter_map(|(position, part)| {
                     let field = self.part_of(value, position, part)?;
                     self.pattern(part, &field, refutable)
                 });
@@ -105,7 +115,7 @@ impl Lower {
             }
             Pat::Slice(it) => {
                 let whole = self.temporary(value.ty, Some(value.clone()));
-                let tests = it.elems.iter().enumerate().filter_map(|(position, part)| {
+                let tests = named_parts(&it.elems).filter_map(|(position, part)| {
                     let element = self.element_number(&whole, position, span);
                     let element = self.settle(element);
                     self.pattern(part, &element, refutable)
@@ -128,7 +138,7 @@ impl Lower {
                 self.refuse(pattern, match pattern {
                     Pat::Struct(_) | Pat::TupleStruct(_) => refusal::STRUCTS,
                     Pat::Reference(_) => refusal::REFERENCES,
-                    Pat::Rest(_) => "`..` is not supported in a kernel's patterns; write `_` for each part",
+                    Pat::Rest(_) => "`..` can only end a kernel's pattern; write `_` for each part",
                     _ => "this pattern is not supported in kernels; use names, literals, constants, ranges and tuples",
                 })
             }
@@ -171,6 +181,9 @@ impl Lower {
     fn constant_pattern(&mut self, path: &impl ToTokens) -> Option<Expr> {
         if let Some(message) = refusal::name(&path.to_token_stream().to_string()) {
             return self.refuse(path, message);
+        }
+        if let Some(token) = find_ident(path.to_token_stream(), &|it| it == "Self") {
+            return self.refuse(token, refusal::SELF);
         }
         let id = self.constant(path.to_token_stream(), path.span());
         Some(Expr::new(self.function.constants[id].ty, ExprKind::Const(id)))

@@ -2,13 +2,12 @@
 
 use super::lower::{Form, Lower, bare, dereferenced, ident_of};
 use super::refusal;
-use super::scope::{Binding, among_items};
+use super::scope::Binding;
 use crate::ir::{
-    ArrayId, ArrayRef, Constant, Element, Expr, ExprKind, Order, Origin, Place, Role, Root, Steps,
-    Stmt, Ty,
+    ArrayId, ArrayRef, Element, Expr, ExprKind, Order, Place, Role, Root, Steps, Stmt, Ty,
 };
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::Span;
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
 const OUT_OF_BOUNDS: &str = "index out of bounds: the len is \u{2} but the index is \u{1}";
@@ -22,6 +21,15 @@ pub fn chain_root(node: &syn::Expr) -> Option<&syn::ExprPath> {
     }
 }
 
+/// The path that a chain of fields and dereferences starts from, as `k` in `(*k).scale`.
+pub fn capture_root(node: &syn::Expr) -> Option<&syn::Expr> {
+    match bare(node) {
+        path @ syn::Expr::Path(_) => Some(path),
+        syn::Expr::Field(it) => capture_root(&it.base),
+        _ => capture_root(dereferenced(node)?),
+    }
+}
+
 impl Lower {
     /// What the root of a path or field chain is bound to, or `None` if it is free.
     pub fn root_binding(&mut self, node: &syn::Expr) -> Option<Binding> {
@@ -31,8 +39,7 @@ impl Lower {
 
     pub fn is_capture(&mut self, node: &syn::Expr) -> bool {
         self.form == Form::Closure
-            && chain_root(node).is_some()
-            && self.root_binding(node).is_none()
+            && capture_root(node).is_some_and(|root| self.root_binding(root).is_none())
     }
 
     /// The array parameter that the expression names, as `a` or `*a`.
@@ -79,7 +86,7 @@ impl Lower {
     pub fn place(&mut self, node: &syn::Expr) -> Option<Place> {
         match (self.root_binding(node), bare(node)) {
             (Some(Binding::Refused), _) => None,
-            (None | Some(Binding::Item), _) => self.constant_place(node),
+            (None | Some(Binding::Item), _) => self.constant_place(node, false),
             (Some(Binding::Variable(var)), syn::Expr::Path(_)) => {
                 Some(Place::variable(var, self.function.variables[var].ty))
             }
@@ -108,48 +115,16 @@ impl Lower {
         }
     }
 
-    fn constant_place(&mut self, node: &syn::Expr) -> Option<Place> {
-        let first = chain_root(node).and_then(|root| root.path.segments.first());
-        if let Some(message) = first.and_then(|first| refusal::name(&first.ident.to_string())) {
-            return self.refuse(node, message);
-        }
-        let id = self.constant(bare(node).to_token_stream(), node.span());
-        Some(Place {
-            root: Root::Const(id),
-            fields: Vec::new(),
-            ty: self.function.constants[id].ty,
-        })
-    }
-
-    pub fn constant(&mut self, path: TokenStream, span: Span) -> usize {
-        let scope = self.scope.items().to_vec();
-        let text = |scope: &[TokenStream], path: &TokenStream| quote!(#(#scope)* #path).to_string();
-        let (constants, wanted) = (&self.function.constants, text(&scope, &path));
-        if let Some(id) =
-            constants.iter().position(|known| text(&known.scope, &known.path) == wanted)
-        {
-            return id;
-        }
-        let runtime = super::witness::located(&self.runtime, span);
-        let slot = among_items(
-            &scope,
-            quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#path))),
-        );
-        let ty = self.function.types.add(Origin::Given(slot));
-        let name = path.clone().into_iter().last().map(|last| last.to_string()).unwrap_or_default();
-        self.function.constants.push(Constant { name, ty, path, scope, is_table: false });
-        self.function.constants.len() - 1
-    }
-
     pub fn dereference(&mut self, node: &syn::Expr, operand: &syn::Expr) -> Option<Expr> {
+        if self.is_capture(node) {
+            return Some(self.captured_scalar(node));
+        }
         let before = self.refusals();
         match self.array_param(operand) {
             Some(id) if self.fixed_arrays.contains(&id) => Some(self.copy_out(node, id)),
             Some(id) => self.misused_array(node, id),
             None => {
-                if !self.is_capture(operand) {
-                    self.expr(operand);
-                }
+                self.expr(operand);
                 (self.refusals() == before).then(|| self.refuse(node, refusal::REFERENCES))?
             }
         }
@@ -217,11 +192,14 @@ impl Lower {
                 return (self.refusals() == before)
                     .then(|| self.refuse(node, refusal::NESTED_ARRAYS))?;
             }
-            _ if chain_root(node).is_some() => self.place(node)?,
-            _ => {
+            _ if chain_root(node).is_none() => {
                 let value = self.expr(node)?;
                 self.temporary(value.ty, Some(value))
             }
+            _ if matches!(self.root_binding(node), None | Some(Binding::Item)) => {
+                self.constant_place(node, true)?
+            }
+            _ => self.place(node)?,
         };
         if let Root::Const(id) = place.root {
             self.function.constants[id].is_table = true;

@@ -15,6 +15,7 @@ pub const HEAP: &str =
 pub const TEXT: &str = "text is not supported in kernels; use bytes, such as `b'a'` and `&[u8]`";
 pub const UNSAFE: &str = "`unsafe` is not supported in kernels; remove it: a launch leaves out the checks that it can prove";
 pub const ASYNC: &str = "`async` is not supported in kernels; remove it, and use `.enqueue()` to launch without waiting";
+pub const SELF: &str = "`Self` cannot be used here in a kernel; write the name of the type";
 const WIDE: &str =
     "this type is not supported in kernels; use integers of up to 64 bits, `f32` or `f64`";
 

@@ -66,6 +66,19 @@ impl Generics {
     }
 }
 
+/// Gives `min`, `max` and `clamp` to the type parameters whose bounds do not.
+pub fn add_orderings(generics: &mut syn::Generics, runtime: &TokenStream) {
+    let lacks_them = |name: &Ident| {
+        let bounds = bounds(generics, &name.to_string());
+        !bounds.is_empty() && bounds.iter().all(|bound| bound == "Scalar" || bound == "Number")
+    };
+    let names: Vec<Ident> =
+        generics.type_params().map(|it| it.ident.clone()).filter(lacks_them).collect();
+    for name in names {
+        generics.make_where_clause().predicates.push(syn::parse_quote!(#name: #runtime::Ordered));
+    }
+}
+
 /// The last names of the bounds of a type parameter.
 fn bounds(generics: &syn::Generics, name: &str) -> Vec<String> {
     let inline = generics.type_params().filter(|it| it.ident == name).flat_map(|it| &it.bounds);
@@ -81,12 +94,14 @@ fn bounds(generics: &syn::Generics, name: &str) -> Vec<String> {
             syn::TypeParamBound::Trait(it) => Some(it.path.segments.last()?.ident.to_string()),
             _ => None,
         })
+        .filter(|name| name != "Ordered")
         .collect()
 }
 
 impl Lower {
     /// Declares the parameters, and refuses what no kernel or helper can be.
     pub fn signature(&mut self, signature: &syn::Signature) -> Vec<Input> {
+        self.generic_names = Generics::read(&signature.generics).names;
         if let Some(token) = signature.asyncness {
             self.errors.add(token, refusal::ASYNC);
         }
@@ -118,7 +133,9 @@ impl Lower {
                 self.refuse_names(&it.pat);
                 kind = InputKind::Refused;
             }
-            Input { name, kind, pattern: it.pat.to_token_stream(), ty }
+            let (pattern, attrs) =
+                (&it.pat, it.attrs.iter().filter(|attr| attr.path().is_ident("allow")));
+            Input { name, kind, pattern: quote!(#(#attrs)* #pattern), ty }
         });
         inputs.collect()
     }

@@ -108,6 +108,8 @@ pub struct Ran {
     pub variant: Variant,
     /// Zero unless the job was timed.
     pub time: Duration,
+    /// Whether a queued job is known to have faulted, which makes later passes pointless.
+    pub has_faulted: bool,
 }
 
 pub struct FaultRecord {

@@ -6,6 +6,7 @@ mod code;
 mod definition;
 mod function;
 mod instance;
+mod names;
 mod slot;
 pub mod table;
 
@@ -17,4 +18,5 @@ pub use code::{
 pub use definition::{Definition, KernelDefinition, Param, Role, Shape, Site};
 pub use function::{Constant, Function};
 pub use instance::{ArrayParam, Instance, Instances};
+pub use names::{Ordered, built_in, primitive_owner};
 pub use slot::{Slot, checked, checked_element, checked_scalar};

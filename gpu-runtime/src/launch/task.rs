@@ -82,9 +82,10 @@ impl<'a> Task<'a> {
         let (Request { instance, options, .. }, mut total) = (self.request, None::<Ran>);
         let is_repeatable =
             part.is_none() && !self.first.has_read_buffers && repeat::is_possible(self.request);
-        let mut submit = |step: &Step| {
-            let Some(proof) = &step.proof else { return Ok(()) };
-            step.passes.clone().try_for_each(|pass| {
+        // Says whether later passes are worth running.
+        let mut submit = |step: &Step| -> Result<bool> {
+            let Some(proof) = &step.proof else { return Ok(true) };
+            for pass in step.passes.clone() {
                 let job = Job {
                     instance,
                     words: &step.words,
@@ -101,12 +102,16 @@ impl<'a> Task<'a> {
                 // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
                 let ran = unsafe { session.submit(&job, number) }?;
                 total.get_or_insert(Ran { time: Default::default(), ..ran }).time += ran.time;
-                Ok(())
-            })
+                if ran.has_faulted {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
         };
-        submit(&self.first)?;
-        for pass in self.first.passes.end..options.passes {
-            submit(&Step::new(self.request, &self.lens, pass..pass + 1)?)?;
+        let (mut goes_on, mut later) =
+            (submit(&self.first)?, self.first.passes.end..options.passes);
+        while goes_on && let Some(pass) = later.next() {
+            goes_on = submit(&Step::new(self.request, &self.lens, pass..pass + 1)?)?;
         }
         Ok(total)
     }

@@ -189,6 +189,15 @@ impl Knowledge {
                 self.somewhere_in(Interval::new(0, natural_highs.into_iter().flatten().min()?)),
             );
         }
+        // Bits that fill the zeros of a multiple are added to it.
+        for (multiple, bits) in [(a, b), (b, a)].into_iter().filter(|(_, bits)| bits.range.low >= 0)
+        {
+            let unit = ((bits.range.high + 1) as u128).next_power_of_two() as i128;
+            let Form { constant, terms } = &multiple.form;
+            if constant % unit == 0 && terms.iter().all(|term| term.1 % unit == 0) {
+                return self.sum(multiple, 1, bits);
+            }
+        }
         let (a, b) = (natural_highs[0]?, natural_highs[1]?);
         let all_ones = ((a.max(b) + 1) as u128).next_power_of_two() as i128 - 1;
         Some(self.somewhere_in(Interval::new(0, all_ones.min(a + b))))

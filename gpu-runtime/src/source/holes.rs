@@ -164,6 +164,9 @@ impl Program<'_> {
             }
             (["barrier"], _) => format!("{}(fault)", self.common("report_and_wait")),
             (["divider"], _) if !self.is_for_gpu => "barrier(CLK_LOCAL_MEM_FENCE);".to_owned(),
+            (["divider", "alone"], _) if !self.is_for_gpu => {
+                "{ volatile uint alone = 0; barrier(CLK_LOCAL_MEM_FENCE); alone = 1; }".to_owned()
+            }
             (["and_alive"], _) if scope.can_fail => " && !fault->site".to_owned(),
             (["vote_and"], _) if scope.can_fail => format!("!{} && ", self.vote()),
             (["vote_or_leave"], _) if scope.can_fail => format!("if ({}) return;", self.vote()),

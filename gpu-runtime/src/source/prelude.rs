@@ -17,7 +17,7 @@ macro_rules! files {
 files!(
     COMMON "prelude/common.cl", SCALAR "prelude/scalar.cl", BOOL "prelude/bool.cl", INT "prelude/int.cl",
     SIGNED "prelude/signed.cl", UNSIGNED "prelude/unsigned.cl", FLOAT "prelude/float.cl",
-    FAST_MATH "prelude/fast_math.cl"
+    FAST_MATH "prelude/fast_math.cl", CPU "prelude/cpu.cl"
 );
 
 /// Splits a file into its definitions, each with the comment above it.
@@ -65,7 +65,14 @@ impl Program<'_> {
             ty if ty.is_signed() => &[&SIGNED, &INT],
             _ => &[&UNSIGNED, &INT],
         };
-        files.iter().copied().chain([&*SCALAR]).find_map(|file| file.get(name)).copied()
+        let for_cpu = (!self.is_for_gpu).then_some(&*CPU);
+        files
+            .iter()
+            .copied()
+            .chain(for_cpu)
+            .chain([&*SCALAR])
+            .find_map(|file| file.get(name))
+            .copied()
     }
 
     /// The result type and the parameters of a prelude function.

@@ -32,7 +32,8 @@ macro_rules! missing {
 #[diagnostic::on_unimplemented(
     message = "kernels do not support the type `{Self}`",
     label = "not a primitive, an array of primitives, or a tuple of those",
-    note = "use scalars and tuples in place of structs and enums, and flat arrays in place of nested ones"
+    note = "use scalars and tuples in place of structs and enums, and flat arrays in place of nested ones",
+    note = "a constant slice `A` can be indexed, asked for `.len()`, or passed as `&A`"
 )]
 #[allow(missing_docs, clippy::missing_safety_doc)]
 pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {

@@ -11,12 +11,13 @@ use std::ops::{
 
 /// `bool`, the integers up to 64 bits, `f32` and `f64`. This trait is sealed.
 ///
-/// A kernel or helper may use `+ - * / %` on a `T: Scalar`; it then does not compile for `bool`.
+/// A kernel or helper may use `min`, `max` and `clamp` on a `T: Scalar`. It may use `+ - * / %` too, and
+/// then does not compile for `bool`.
 #[diagnostic::on_unimplemented(
     message = "kernels do not support `{Self}` as a scalar",
     label = "not `bool`, an integer of up to 64 bits, `f32` or `f64`",
     note = "use one scalar or array for each field of a struct or enum, and flat arrays in place of nested ones",
-    note = "in `gpu!`, an array must be indexed, asked for `.len()`, or passed as `&a` or `&mut a`"
+    note = "in `gpu!`, an array must be indexed, asked for `.len()`, or passed as `&a` or `&mut a`, and a borrowed scalar is read as `*k`"
 )]
 pub trait Scalar: Value + Debug + Display + Default {
     /// Zero, or `false`.

@@ -5,6 +5,7 @@
 //!
 //! Dividers are barriers that only CPU drivers get. They keep the branches that a group takes
 //! together apart from those of single items, which PoCL 3 confuses once LLVM has merged them.
+//! LLVM also merges like barriers in two branches, so there a divider is made unlike any other.
 
 use super::{Writer, hole};
 use crate::ir::{Argument, Block, Call, Expr, ExprKind, Order, Steps, Stmt, VarId, any_stmt};
@@ -28,13 +29,12 @@ impl Writer<'_> {
                 self.line("«vote_or_leave»");
             }
             self.stmt(stmt, in_group_loop);
-            self.line("«divider»");
+            self.line("«divider alone»");
         }
     }
 
     /// A block of a branch or loop, between dividers if it holds a barrier.
-    fn inner_block(&mut self, block: &Block, divided: bool, in_group_loop: bool) {
-        let divider = if divided { "«divider»" } else { "" };
+    fn inner_block(&mut self, block: &Block, divider: &str, in_group_loop: bool) {
         self.indented(|this| {
             this.line(divider);
             this.block(block, in_group_loop);
@@ -115,7 +115,7 @@ impl Writer<'_> {
     }
 
     fn loop_body(&mut self, body: &Block, has_barrier: bool) {
-        self.inner_block(body, has_barrier, has_barrier);
+        self.inner_block(body, if has_barrier { "«divider»" } else { "" }, has_barrier);
         self.line("}");
     }
 
@@ -130,12 +130,13 @@ impl Writer<'_> {
     ) {
         let (condition, divided) =
             (self.expr(condition), then.iter().chain(otherwise).any(Stmt::has_barrier));
+        let divider = if divided { "«divider alone»" } else { "" };
         if then.is_empty() {
             self.line(format!("{lead}if (!{condition}) {{"));
-            return self.inner_block(otherwise, divided, in_group_loop);
+            return self.inner_block(otherwise, divider, in_group_loop);
         }
         self.line(format!("{lead}if («bare¦{condition}») {{"));
-        self.inner_block(then, divided, in_group_loop);
+        self.inner_block(then, divider, in_group_loop);
         match &otherwise[..] {
             [] => {}
             [next @ Stmt::If(condition, then, otherwise)] if !divided && !next.breaks() => {
@@ -143,7 +144,7 @@ impl Writer<'_> {
             }
             _ => {
                 self.line("} else {");
-                self.inner_block(otherwise, divided, in_group_loop);
+                self.inner_block(otherwise, divider, in_group_loop);
             }
         }
     }

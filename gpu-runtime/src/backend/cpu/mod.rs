@@ -136,7 +136,11 @@ impl Backend for Cpu {
                 Self::Racecheck => racecheck::run(job),
             }
         }?;
-        Ok(Ran { variant, time: start.map(|start| start.elapsed()).unwrap_or_default() })
+        Ok(Ran {
+            variant,
+            time: start.map(|start| start.elapsed()).unwrap_or_default(),
+            has_faulted: false,
+        })
     }
 
     fn finish(&self) -> Result<()> {

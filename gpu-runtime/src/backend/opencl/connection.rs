@@ -181,6 +181,15 @@ impl Connection {
     }
 
     pub fn take_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {
+        let faults = self.read_faults(slots)?;
+        if !faults.is_empty() {
+            self.queue.zero(self.records.1, RECORD_BYTES)?;
+        }
+        Ok(faults)
+    }
+
+    /// Finishes, and reads the records of the first `slots` slots.
+    pub fn read_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {
         let mirror = lock(&self.mirror);
         let read = self.queue.copy(
             self.records.1,
@@ -198,10 +207,6 @@ impl Connection {
             let site = (head as u32).checked_sub(1)? as usize;
             Some(FaultRecord { slot, task: (head >> 32) as usize, site, values: [first, second] })
         });
-        let faults: Vec<FaultRecord> = faults.collect();
-        if !faults.is_empty() {
-            self.queue.zero(self.records.1, RECORD_BYTES)?;
-        }
-        Ok(faults)
+        Ok(faults.collect())
     }
 }

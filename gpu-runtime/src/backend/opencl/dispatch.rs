@@ -24,6 +24,9 @@ const MOST_GROUPS: [usize; 3] = [1 << 20, 65_535, 65_535];
 /// With reductions, this many groups for each compute unit share all the work.
 const GROUPS_PER_UNIT: usize = 8;
 
+/// A long launch looks this often for a fault, which ends it.
+const PASSES_BETWEEN_LOOKS: usize = 4096;
+
 struct Dispatch<'a> {
     device: &'a OpenCl,
     connection: &'a Connection,
@@ -93,7 +96,9 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
             device.is_cpu,
         );
     }
-    Ok(Ran { variant: built.entries[choices[position].entry].variant, time })
+    let has_faulted =
+        (job.pass + 1).is_multiple_of(PASSES_BETWEEN_LOOKS) && dispatch.has_faulted()?;
+    Ok(Ran { variant: built.entries[choices[position].entry].variant, time, has_faulted })
 }
 
 pub fn repeat(
@@ -159,6 +164,9 @@ impl Dispatch<'_> {
                 continue;
             }
             for piece in tile.pieces(per_dimension(|it| MOST_GROUPS[it] * group[it] * lanes[it])) {
+                if piece.start != tile.start && self.has_faulted()? {
+                    return Ok(());
+                }
                 (self.header.start, self.header.end) = (piece.start, piece.end);
                 self.enqueue(entry, groups(&piece), group)?;
             }
@@ -169,6 +177,16 @@ impl Dispatch<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// Waits for what has been queued, if the job may fault.
+    fn has_faulted(&self) -> Result<bool> {
+        if !self.job.proof.may_fault() {
+            return Ok(false);
+        }
+        self.connection.timed_queue.finish()?;
+        let faults = self.connection.read_faults(self.header.slot + 1)?;
+        Ok(faults.iter().any(|fault| fault.slot == self.header.slot))
     }
 
     fn group(&self, entry: &Entry, threads: [usize; 3], wanted: usize) -> [usize; 3] {

@@ -128,7 +128,7 @@ impl Cells {
             if param.role == Role::Write && task.footprint(at).is_written && !is_in_order {
                 return Err(Error::refused(format_args!(
                     "the launch cannot be split, because the pieces cannot be proved to use separate parts of `{}`; \
-                     its index must rise or fall with the outermost id, and not depend on data",
+                     compute its index from the outermost id, as in `4 * i + k`, not from data or a running counter",
                     param.name
                 )));
             }

@@ -1,0 +1,69 @@
+//! Lowers the constants and statics that a body names.
+
+use super::lower::{Lower, bare};
+use super::place::chain_root;
+use super::refusal;
+use super::scope::among_items;
+use super::witness::located;
+use crate::ir::{Constant, Origin, Place, Root};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+/// The first identifier among the tokens that is `wanted`.
+pub fn find_ident(
+    tokens: TokenStream,
+    wanted: &impl Fn(&syn::Ident) -> bool,
+) -> Option<syn::Ident> {
+    tokens.into_iter().find_map(|token| match token {
+        TokenTree::Ident(ident) => wanted(&ident).then_some(ident),
+        TokenTree::Group(group) => find_ident(group.stream(), wanted),
+        _ => None,
+    })
+}
+
+impl Lower {
+    /// An array `is_table` if it is used in place. It may then be behind a reference.
+    pub fn constant_place(&mut self, node: &syn::Expr, is_table: bool) -> Option<Place> {
+        let first = chain_root(node).and_then(|root| root.path.segments.first());
+        if let Some(message) = first.and_then(|first| refusal::name(&first.ident.to_string())) {
+            return self.refuse(node, message);
+        }
+        let (path, span) = (bare(node).to_token_stream(), node.span());
+        let is_generic = find_ident(path.clone(), &|it| self.generic_names.contains(it)).is_some();
+        let value = match is_table && !is_generic {
+            true => quote_spanned!(span=> (*#path.first_chunk::<{ #path.len() }>().unwrap())),
+            false => path.clone(),
+        };
+        let id = self.constant(value, span);
+        self.function.constants[id].name = last_word(path);
+        Some(Place {
+            root: Root::Const(id),
+            fields: Vec::new(),
+            ty: self.function.constants[id].ty,
+        })
+    }
+
+    pub fn constant(&mut self, path: TokenStream, span: Span) -> usize {
+        let scope = self.scope.items().to_vec();
+        let text = |scope: &[TokenStream], path: &TokenStream| quote!(#(#scope)* #path).to_string();
+        let (constants, wanted) = (&self.function.constants, text(&scope, &path));
+        if let Some(id) =
+            constants.iter().position(|known| text(&known.scope, &known.path) == wanted)
+        {
+            return id;
+        }
+        let runtime = located(&self.runtime, span);
+        let slot = among_items(
+            &scope,
+            quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#path))),
+        );
+        let (ty, name) = (self.function.types.add(Origin::Given(slot)), last_word(path.clone()));
+        self.function.constants.push(Constant { name, ty, path, scope, is_table: false });
+        self.function.constants.len() - 1
+    }
+}
+
+fn last_word(path: TokenStream) -> String {
+    path.into_iter().last().map(|last| last.to_string()).unwrap_or_default()
+}
