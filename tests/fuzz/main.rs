@@ -1,7 +1,7 @@
 //! The differential fuzzer: generates kernels, builds them beside the same bodies as plain Rust,
 //! and compares the two on every device, in debug and in release.
 //!
-//! `FUZZ_SEEDS=1000..6000` chooses the kernels, one for each seed. `FUZZ_OPT_LEVEL` lowers the
+//! `FUZZ_SEEDS=7,1000..6000` chooses the kernels, one for each seed. `FUZZ_OPT_LEVEL` lowers the
 //! release build's optimisation, and `FUZZ_ALL_VARIANTS_EVERY=8` gives the other seeds only the
 //! checked and the plain fast variant; both shorten a long run. `FUZZ_KEEP=folder` copies the
 //! programs there and does not run them, for a machine that has a GPU and no cargo.
@@ -12,21 +12,26 @@ mod generator;
 mod random;
 mod statements;
 
-use std::ops::Range;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-const QUICK: Range<u64> = 0..30;
-const KERNELS_PER_PROGRAM: u64 = 125;
+const QUICK: &str = "0..30";
+const KERNELS_PER_PROGRAM: usize = 125;
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = env::var("FUZZ_SEEDS") else { return QUICK };
-    let (first, end) = text.split_once("..").expect("FUZZ_SEEDS is like 0..100");
-    first.parse().unwrap()..end.parse().unwrap()
+fn seeds() -> Vec<u64> {
+    let number = |text: &str| text.parse::<u64>().expect("FUZZ_SEEDS is like 7,100..200");
+    let range = |text: &str| match text.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(text)..number(text) + 1,
+    };
+    let text = env::var("FUZZ_SEEDS").unwrap_or_else(|_| QUICK.to_owned());
+    let seeds: BTreeSet<u64> = text.split(',').flat_map(range).collect();
+    seeds.into_iter().collect()
 }
 
-fn write_crate(folder: &Path, seeds: Range<u64>) {
+fn write_crate(folder: &Path, seeds: &[u64]) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let level = env::var("FUZZ_OPT_LEVEL").unwrap_or_else(|_| "3".to_owned());
     let manifest = format!(
@@ -49,8 +54,8 @@ fn write_crate(folder: &Path, seeds: Range<u64>) {
     source.extend(modules.map(|(name, path)| {
         format!("#[path = {:?}] mod {name};\n", root.join("tests").join(path))
     }));
-    source.extend(seeds.clone().map(generator::case));
-    let cases: String = seeds.map(|seed| format!("case{seed}::CASE, ")).collect();
+    source.extend(seeds.iter().copied().map(generator::case));
+    let cases: String = seeds.iter().map(|seed| format!("case{seed}::CASE, ")).collect();
     source += &format!("fn main() {{ compare::run(&[{cases}]) }}\n");
     fs::create_dir_all(folder.join("src")).unwrap();
     fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
@@ -61,8 +66,9 @@ fn write_crate(folder: &Path, seeds: Range<u64>) {
 fn fuzz(profile: &str, output: &str) {
     let (folder, seeds) =
         (Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{output}")), seeds());
-    for first in seeds.clone().step_by(KERNELS_PER_PROGRAM as usize) {
-        write_crate(&folder, first..seeds.end.min(first + KERNELS_PER_PROGRAM));
+    for seeds in seeds.chunks(KERNELS_PER_PROGRAM) {
+        let first = seeds[0];
+        write_crate(&folder, seeds);
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args([
             "build",
