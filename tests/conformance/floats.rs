@@ -64,6 +64,24 @@ float!(f32 u32);
 float!(f64 u64);
 
 #[test]
+fn remainders_are_exact_for_all_magnitudes() {
+    let (mut random, len) = (Random(3), 4000 / crate::devices::thinning());
+    let mut any = || f32::from_bits(random.next() as u32 >> random.pick(&[0, 0, 0, 7, 20]));
+    let a: Vec<f32> = (0..len).map(|_| any()).collect();
+    let b: Vec<f32> = (0..len).map(|i| if i % 3 == 0 { a[i] } else { any() }).collect();
+    everywhere(|device| {
+        let mut rest = vec![0.0; len];
+        gpu!(|i| rest[i] = a[i] % b[i]).over(len).run_on(device)?;
+        for ((a, b), found) in a.iter().zip(&b).zip(rest) {
+            let is_right =
+                found.to_bits() == (a % b).to_bits() || (found.is_nan() && (a % b).is_nan());
+            assert!(is_right, "{a:e} % {b:e} is {found:e}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn clamp_panics_on_bad_bounds() {
     everywhere(|device| {
         for (low, shown) in [(2.0f32, "min = 2.0, max = 1.0"), (f32::NAN, "min = NaN, max = 1.0")] {

@@ -282,7 +282,24 @@ classics! {
     }
 }
 
-/// PoCL 3 took the first item's way through the inner `if` once LLVM had joined the branches' ends.
+#[test]
+fn the_largest_group_keeps_its_private_arrays_across_a_barrier() {
+    #[kernel]
+    fn keep(out: &mut [usize]) {
+        let mine = [local_id(0); 16];
+        barrier();
+        out[global_id(0)] = mine[local_id(0) % 16];
+    }
+    everywhere(|device| {
+        let items = device.limits().max_group_items.min(4096);
+        let mut out = vec![0; items];
+        keep(&mut out).over(items).group(items).run_on(device)?;
+        assert!(out.into_iter().eq(0..items));
+        Ok(())
+    });
+}
+
+/// With its own barriers, PoCL 3 takes the first item's way through the inner `if`.
 #[test]
 fn items_go_their_own_ways_between_the_barriers_of_a_branch() {
     #[kernel]
@@ -306,9 +323,56 @@ fn items_go_their_own_ways_between_the_barriers_of_a_branch() {
         for position in 0..2 {
             let mut out = [0; 9];
             let launch = look_up(&[1, 2, 3, 4, 5], 3, &mut out).over(9).group(9);
-            gpu_runtime::testing::with_variant(launch, position).run_on(device)?;
+            with_variant(launch, position).run_on(device)?;
             assert_eq!(out, [1, 2, 3, 4, 5, 9, 9, 9, 9]);
         }
+        Ok(())
+    });
+}
+
+/// With its own barriers, PoCL 3 gets this wrong where it has overflow checks.
+#[test]
+fn items_go_their_own_ways_in_nested_loops_of_barriers() {
+    #[kernel]
+    fn scale(rounds: i32, v: &mut [u8]) {
+        let (mut value, mut others) = (v[global_id(0)], [1, 2]);
+        for _ in 0..rounds {
+            barrier();
+            for _ in 0..rounds {
+                if value < 20 {
+                    value *= 3;
+                } else {
+                    others[1] ^= value >> 1;
+                }
+                barrier();
+            }
+            barrier();
+        }
+        v[global_id(0)] = value ^ others[1];
+    }
+    everywhere(|device| {
+        let mut v = [0, 1, 40, 3, 19, 20];
+        scale(2, &mut v).over(6).group(3).run_on(device)?;
+        assert_eq!(v, [2, 27 ^ 2 ^ 13, 40 ^ 2, 27 ^ 2, 57 ^ 2 ^ 28, 20 ^ 2]);
+        Ok(())
+    });
+}
+
+/// With its own barriers, Intel's runtime gives all items one item's negated float.
+#[test]
+fn a_negated_float_is_kept_across_a_barrier() {
+    #[kernel]
+    fn negate(v: &mut [f32], #[reduce(max)] top: &mut f32, #[reduce(min)] low: &mut f32) {
+        let mine = -v[global_id(0)];
+        barrier();
+        v[global_id(0)] = mine;
+        *top = (*top).max(mine);
+        *low = (*low).min(-mine);
+    }
+    everywhere(|device| {
+        let (mut v, mut top, mut low) = ([3.0, 1.0, 4.0, 2.0], f32::MIN, f32::MAX);
+        negate(&mut v, &mut top, &mut low).over(4).group(4).run_on(device)?;
+        assert_eq!((v, top, low), ([-3.0, -1.0, -4.0, -2.0], -1.0, 1.0));
         Ok(())
     });
 }

@@ -2,7 +2,7 @@
 
 use super::opencl::{self, Names};
 use super::table::table;
-use crate::analysis::{Bodies, Shape, has_open_loops};
+use crate::analysis::{Bodies, has_open_loops};
 use crate::ir::{ExprKind, Function, Id, Param, Role, Slots, Stmt, each_stmt};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -49,7 +49,9 @@ pub fn function(function: &Function, slots: &Slots, bodies: &Bodies) -> TokenStr
     let variables = function.variables.iter().map(|var| slots.of(var.ty));
     let result = optional(function.result.map(|ty| slots.of(ty)));
     let template = opencl::template(function, slots, &names, &bodies.item, &BTreeSet::new());
-    let interleaved = bodies.interleaved.as_ref().filter(|_| bodies.shape != Shape::Grouped);
+    let interleaved = bodies.interleaved.as_ref();
+    let carried = interleaved.into_iter().flat_map(|lanes| &lanes.carried);
+    let carried = carried.map(|var| slots.of(function.variables[*var].ty));
     let interleaved = interleaved
         .map(|lanes| opencl::template(function, slots, &names, &lanes.body, &lanes.carried))
         .unwrap_or_default();
@@ -69,6 +71,7 @@ pub fn function(function: &Function, slots: &Slots, bodies: &Bodies) -> TokenStr
             params: &[#(#params),*],
             result: #result,
             variables: &[#(#variables),*],
+            carried: &[#(#carried),*],
             constant_names: &[#(#constants),*],
             provable_calls: &[#(#provable_calls),*],
             sites: &__SITES,

@@ -15,6 +15,8 @@ pub struct Definition {
     pub result: Option<usize>,
     /// The slot of each variable.
     pub variables: &'static [usize],
+    /// The slot of each variable that the interleaved form keeps once for each lane.
+    pub carried: &'static [usize],
     pub constant_names: &'static [&'static str],
     /// For each callee, whether the fast variants call its fast form.
     pub provable_calls: &'static [bool],

@@ -135,6 +135,14 @@ impl Instance {
         }
     }
 
+    /// The private memory of a work-item, with the scalars that it keeps across barriers.
+    pub(crate) fn bytes_in_a_group(&self) -> usize {
+        let main = self.main();
+        let carried = main.definition.carried.iter().filter(|_| self.is_grouped());
+        let scalars = carried.filter_map(|slot| main.types[*slot].scalar());
+        self.private_bytes.saturating_add(scalars.map(ScalarType::size).sum())
+    }
+
     pub(crate) fn local_bytes(&self) -> usize {
         let bytes =
             |array: &ArrayParam| Some(array.local_len?.saturating_mul(array.element.size()));

@@ -113,12 +113,15 @@ impl Program<'_> {
                 &format!("\n    {} {};", self.type_name(&main.types[param.slot]), param.c_name);
         }
         self.append(&format!("typedef struct {{\n    {members}\n}} Launch;"));
-        let (groups, vote) = match self.instance.is_grouped() {
-            true => (", group0, group1, group2, groups0, groups1, groups2", " __local uint* vote;"),
-            false => ("", ""),
-        };
+        let only_if = |is_needed, text| if is_needed { text } else { "" };
+        let groups = only_if(
+            self.instance.is_grouped(),
+            ", group0, group1, group2, groups0, groups1, groups2",
+        );
+        let sizes = only_if(self.runs_whole_groups(), ", local_size0, local_size1, local_size2");
+        let vote = only_if(self.has_barriers(), " __local uint* vote;");
         self.append(&format!(
-            "typedef struct {{ ulong id0, id1, id2, size0, size1, size2, pass{groups}; }} Item;"
+            "typedef struct {{ ulong id0, id1, id2, size0, size1, size2, pass{groups}{sizes}; }} Item;"
         ));
         self.append(&format!(
             "typedef struct {{ __global uint* records; uint slot, task, site; ulong first, second;{vote} }} Fault;"
@@ -133,7 +136,7 @@ impl Program<'_> {
             // `restrict` would let a compiler move accesses across a barrier.
             parameters.push(match param.role {
                 Role::Read => format!("__global const {element}* restrict all_{}", param.c_name),
-                Role::Write if !self.instance.is_grouped() => {
+                Role::Write if !self.has_barriers() => {
                     format!("__global {element}* restrict all_{}", param.c_name)
                 }
                 _ => format!("__global {element}* all_{}", param.c_name),
@@ -178,13 +181,13 @@ impl Program<'_> {
     /// Sets up the group, and returns the conditions under which a thread runs the body.
     ///
     /// Data that an earlier fault has spoilt could keep a loop going, so then no body runs. In a
-    /// group each item starts as if it had faulted, since PoCL miscompiles some barriers under `if`.
+    /// group with barriers each item starts as if it had faulted, and leaves at the first vote.
     fn prepare(&mut self, can_fail: bool, lines: &mut Lines) -> Vec<String> {
         let instance = self.instance;
         let is_spoilt = instance
             .has_open_loops()
             .then(|| format!("{}(records, launch.upstream)", self.common("upstream_failed")));
-        let votes = instance.is_grouped() && can_fail;
+        let votes = self.has_barriers() && can_fail;
         if votes {
             let rank = self.common("rank");
             lines.before.push(format!(
@@ -195,14 +198,19 @@ impl Program<'_> {
                 .extend(is_spoilt.iter().map(|it| format!("if ({it}) fault.site = UINT_MAX;")));
         }
         if votes || instance.reduces() {
-            lines.before.push("barrier(CLK_LOCAL_MEM_FENCE);".to_owned());
+            lines.before.extend(self.local_barrier());
         }
-        if instance.is_grouped() {
+        if self.has_barriers() {
             return Vec::new();
         }
         lines.before.extend(is_spoilt.iter().map(|it| format!("bool is_spoilt = {it};")));
         let in_range = (0..3).map(|it| format!("item.id{it} < launch.end{it}"));
         in_range.chain(is_spoilt.map(|_| "!is_spoilt".to_owned())).collect()
+    }
+
+    /// On a CPU driver a group that reduces has one thread, which waits for no other.
+    fn local_barrier(&self) -> Option<String> {
+        self.is_for_gpu.then(|| "barrier(CLK_LOCAL_MEM_FENCE);".to_owned())
     }
 
     fn arguments(&mut self, variant: Variant, lines: &mut Lines) {
@@ -240,7 +248,8 @@ impl Program<'_> {
                     let (merge, own) = (self.merge_bins(operation, ty), format!("(__local {element}*)own_{name}"));
                     let is_local = if bins_seen < 64 { format!("launch.local_bins >> {bins_seen} & 1") } else { "0".to_owned() };
                     lines.before.push(format!("ulong own_len_{name} = {is_local} ? launch.len_{name} : 0;\n{clear}({own}, own_len_{name});"));
-                    lines.after.push(format!("barrier(CLK_LOCAL_MEM_FENCE);\n{merge}(all_{name} + launch.offset_{name}, {own}, own_len_{name});"));
+                    lines.after.extend(self.local_barrier());
+                    lines.after.push(format!("{merge}(all_{name} + launch.offset_{name}, {own}, own_len_{name});"));
                     bins_seen += 1;
                     format!("{array}, {own}, own_len_{name} != 0")
                 }
@@ -262,6 +271,16 @@ impl Program<'_> {
             let (stride, lanes) =
                 (if it == 0 { variant.stride } else { 1 }, *variant.lanes.get(it).unwrap_or(&1));
             let offset = match (stride, lanes) {
+                _ if self.runs_whole_groups() => {
+                    let groups = match self.instance.reduces() {
+                        true => format!("launch.tiles{it}"),
+                        false => format!("get_global_size({it})"),
+                    };
+                    lines.push(format!(
+                        "{width} local_size{it} = (launch.end{it} - launch.start{it}) / {groups};"
+                    ));
+                    format!("thread{it} * local_size{it}")
+                }
                 (_, 1) => format!("thread{it}"),
                 (1, _) => format!("thread{it} * {lanes}"),
                 _ => format!("thread{it} / {stride} * {} + thread{it} % {stride}", stride * lanes),
@@ -271,13 +290,15 @@ impl Program<'_> {
         members.extend((0..3).map(|it| format!("({width})launch.size{it}")));
         members.push("launch.pass".to_owned());
         if self.instance.is_grouped() {
-            members.extend((0..3).map(|it| {
-                format!("(({width})launch.start{it} + thread{it}) / ({width})get_local_size({it})")
-            }));
-            members.extend(
-                (0..3)
-                    .map(|it| format!("({width})launch.size{it} / ({width})get_local_size({it})")),
-            );
+            let sizes = per_dimension(|it| match self.runs_whole_groups() {
+                true => format!("local_size{it}"),
+                false => format!("({width})get_local_size({it})"),
+            });
+            // The ids and the range's sizes, counted in groups.
+            let in_groups = per_dimension(|it| format!("({}) / {}", members[it], sizes[it]));
+            members.extend(in_groups);
+            members.extend((0..3).map(|it| format!("({width})launch.size{it} / {}", sizes[it])));
+            members.extend(sizes.into_iter().filter(|_| self.runs_whole_groups()));
         }
         lines.push(format!("Item item = {{\n    {}\n}};", members.join(",\n    ")));
         lines
@@ -285,8 +306,8 @@ impl Program<'_> {
 
     /// With reductions there are few groups, and each does the work of a run of many.
     fn over_tiles(&self, mut work: Vec<String>) -> Vec<String> {
-        if self.instance.is_grouped() {
-            work.push("barrier(CLK_LOCAL_MEM_FENCE);".to_owned());
+        if self.has_barriers() {
+            work.extend(self.local_barrier());
         }
         work.push("if (++tile0 == launch.tiles0) {\n    tile0 = 0;\n    if (++tile1 == launch.tiles1) { tile1 = 0; tile2++; }\n}".to_owned());
         vec![

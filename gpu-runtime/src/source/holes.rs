@@ -93,6 +93,9 @@ impl Program<'_> {
     }
 
     fn hole(&mut self, scope: &Scope, words: &[&str], operands: &[String]) -> String {
+        if let Some(text) = self.group_hole(scope, words) {
+            return text;
+        }
         let (function, variant) = (scope.function, scope.variant);
         let ty = |word: &str| &function.types[number::<usize>(word)];
         let scalar = |word: &str| function.scalar(number(word));
@@ -146,6 +149,10 @@ impl Program<'_> {
                 "_Pragma(\"unroll 16\")".to_owned()
             }
             (["lanes"], _) => (variant.lanes[0] * variant.lanes[1]).to_string(),
+            (["each_lane"], _) => format!(
+                "_Pragma(\"unroll\") for (int lane = 0; lane < {}; lane++)",
+                variant.lanes[0] * variant.lanes[1]
+            ),
             (["lane_id", "0"], _) if variant.lanes[0] > 1 => {
                 format!("(item.id0 + lane % {} * {})", variant.lanes[0], variant.stride)
             }
@@ -159,23 +166,9 @@ impl Program<'_> {
                     .map(|lane| format!("{not}{flags}[{lane}]"));
                 format!("({})", lanes.collect::<Vec<_>>().join(" & "))
             }
-            (["barrier"], _) if !scope.can_fail => {
-                "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)".to_owned()
-            }
-            (["barrier"], _) => format!("{}(fault)", self.common("report_and_wait")),
-            (["divider"], _) if !self.is_for_gpu => "barrier(CLK_LOCAL_MEM_FENCE);".to_owned(),
-            (["divider", "alone"], _) if !self.is_for_gpu => {
-                "{ volatile uint alone = 0; barrier(CLK_LOCAL_MEM_FENCE); alone = 1; }".to_owned()
-            }
             (["and_alive"], _) if scope.can_fail => " && !fault->site".to_owned(),
-            (["vote_and"], _) if scope.can_fail => format!("!{} && ", self.vote()),
-            (["vote_or_leave"], _) if scope.can_fail => format!("if ({}) return;", self.vote()),
             _ => String::new(),
         }
-    }
-
-    fn vote(&mut self) -> String {
-        format!("{}(fault, fault->site != 0)", self.common("any_in_group"))
     }
 
     pub fn site(&self, scope: &Scope, site: usize) -> usize {

@@ -4,6 +4,7 @@
 mod atomics;
 mod c_types;
 mod entry;
+mod groups;
 mod holes;
 mod operations;
 mod prelude;
@@ -13,5 +14,6 @@ mod weight;
 
 pub use c_types::scalar_name;
 pub use entry::{HEADER_WORDS, Header, entry_name, fold_name};
+pub use groups::{CPU_GROUP_PRIVATE_BYTES, most_cpu_group_items};
 pub use program::link;
 pub use variant::Variant;

@@ -17,7 +17,7 @@ macro_rules! files {
 files!(
     COMMON "prelude/common.cl", SCALAR "prelude/scalar.cl", BOOL "prelude/bool.cl", INT "prelude/int.cl",
     SIGNED "prelude/signed.cl", UNSIGNED "prelude/unsigned.cl", FLOAT "prelude/float.cl",
-    FAST_MATH "prelude/fast_math.cl", CPU "prelude/cpu.cl"
+    FAST_MATH "prelude/fast_math.cl", CPU "prelude/cpu.cl", CPU_F32 "prelude/cpu_f32.cl"
 );
 
 /// Splits a file into its definitions, each with the comment above it.
@@ -60,6 +60,7 @@ impl Program<'_> {
     fn typed_definition(&self, name: &str, ty: ScalarType) -> Option<&'static str> {
         let files: &[&Definitions] = match ty {
             ScalarType::F32 if self.instance.kernel.fast_math => &[&FAST_MATH, &FLOAT],
+            ScalarType::F32 if !self.is_for_gpu => &[&CPU_F32, &FLOAT],
             ScalarType::F32 | ScalarType::F64 => &[&FLOAT],
             ScalarType::Bool => &[&BOOL],
             ty if ty.is_signed() => &[&SIGNED, &INT],

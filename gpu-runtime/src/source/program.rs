@@ -102,7 +102,8 @@ impl<'a> Program<'a> {
         if let Some(name) = self.functions.get(&request) {
             return name.clone();
         }
-        let is_interleaved = definition.result.is_none() && scope.variant.is_interleaved();
+        let is_interleaved = definition.result.is_none()
+            && (scope.variant.is_interleaved() || self.runs_whole_groups());
         let template =
             if is_interleaved { definition.interleaved_template } else { definition.template };
         let (parameters, body) = (self.parameters(scope), self.expand(scope, template));

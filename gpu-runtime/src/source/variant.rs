@@ -42,6 +42,7 @@ impl Variant {
         let has_bins = instance.arrays.iter().any(|array| matches!(array.role, Role::Bins(_)));
         let is_small = instance.main().definition.variables.len() <= SMALL_BODY_VARIABLES;
         let mut others = match (instance.kernel.shape, instance.kernel.used_dimensions) {
+            (Shape::Grouped, _) if !for_gpu => Vec::new(),
             (Shape::Separate | Shape::Grouped, _) => vec![narrow],
             _ if !can_interleave => vec![narrow],
             (Shape::Streaming, _) if instance.reduces() => {

@@ -1,7 +1,7 @@
 //! Emits a body as OpenCL C with holes, which the runtime fills once it has the types.
 //!
 //! A hole is `«kind words¦operand¦operand»`; operands are C and may hold holes themselves.
-//! `gpu-runtime/src/source/holes.rs` lists the kinds.
+//! `holes.rs` and `groups.rs` in `gpu-runtime/src/source` list the kinds.
 
 mod expr;
 mod names;

@@ -2,10 +2,6 @@
 //!
 //! An item that has faulted goes on with zeros, and its loops end. It may then disagree with its
 //! group, so the group votes ahead of each branch or round that leads to a barrier.
-//!
-//! Dividers are barriers that only CPU drivers get. They keep the branches that a group takes
-//! together apart from those of single items, which PoCL 3 confuses once LLVM has merged them.
-//! LLVM also merges like barriers in two branches, so there a divider is made unlike any other.
 
 use super::{Writer, hole};
 use crate::ir::{Argument, Block, Call, Expr, ExprKind, Order, Steps, Stmt, VarId, any_stmt};
@@ -20,26 +16,15 @@ impl Writer<'_> {
             !stmt.blocks().is_empty() && (stmt.has_barrier() || (in_group_loop && stmt.breaks()))
         };
         for stmt in block {
-            if !steers_group(stmt) {
-                self.stmt(stmt, in_group_loop);
-                continue;
-            }
-            self.line("«divider»");
-            if !stmt.is_loop() {
+            if steers_group(stmt) && !stmt.is_loop() {
                 self.line("«vote_or_leave»");
             }
             self.stmt(stmt, in_group_loop);
-            self.line("«divider alone»");
         }
     }
 
-    /// A block of a branch or loop, between dividers if it holds a barrier.
-    fn inner_block(&mut self, block: &Block, divider: &str, in_group_loop: bool) {
-        self.indented(|this| {
-            this.line(divider);
-            this.block(block, in_group_loop);
-            this.line(divider);
-        });
+    fn inner_block(&mut self, block: &Block, in_group_loop: bool) {
+        self.indented(|this| this.block(block, in_group_loop));
     }
 
     fn indented(&mut self, write: impl FnOnce(&mut Self)) {
@@ -103,9 +88,9 @@ impl Writer<'_> {
                     hole(format!("fail {site}"), values.iter().map(|it| self.expr(it))) + ";",
                 );
             }
-            Stmt::Barrier(_) => self.line("«barrier»;"),
+            Stmt::Barrier(_) => self.line("«barrier»"),
             Stmt::Lanes(region) => {
-                self.line("_Pragma(\"unroll\") for (int lane = 0; lane < «lanes»; lane++) {");
+                self.line("«each_lane» {");
                 self.in_lanes = true;
                 self.loop_body(region, false);
                 self.in_lanes = false;
@@ -115,7 +100,7 @@ impl Writer<'_> {
     }
 
     fn loop_body(&mut self, body: &Block, has_barrier: bool) {
-        self.inner_block(body, if has_barrier { "«divider»" } else { "" }, has_barrier);
+        self.inner_block(body, has_barrier);
         self.line("}");
     }
 
@@ -128,23 +113,22 @@ impl Writer<'_> {
         otherwise: &Block,
         in_group_loop: bool,
     ) {
-        let (condition, divided) =
+        let (condition, has_barrier) =
             (self.expr(condition), then.iter().chain(otherwise).any(Stmt::has_barrier));
-        let divider = if divided { "«divider alone»" } else { "" };
         if then.is_empty() {
             self.line(format!("{lead}if (!{condition}) {{"));
-            return self.inner_block(otherwise, divider, in_group_loop);
+            return self.inner_block(otherwise, in_group_loop);
         }
         self.line(format!("{lead}if («bare¦{condition}») {{"));
-        self.inner_block(then, divider, in_group_loop);
+        self.inner_block(then, in_group_loop);
         match &otherwise[..] {
             [] => {}
-            [next @ Stmt::If(condition, then, otherwise)] if !divided && !next.breaks() => {
+            [next @ Stmt::If(condition, then, otherwise)] if !has_barrier && !next.breaks() => {
                 self.branch("} else ", condition, then, otherwise, in_group_loop);
             }
             _ => {
                 self.line("} else {");
-                self.inner_block(otherwise, divider, in_group_loop);
+                self.inner_block(otherwise, in_group_loop);
             }
         }
     }

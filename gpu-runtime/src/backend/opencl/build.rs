@@ -9,7 +9,10 @@ use super::recent::Recent;
 use super::self_test;
 use super::tuner::Tuner;
 use crate::kernel::{Instance, Role};
-use crate::source::{HEADER_WORDS, Variant, entry_name, fold_name, link};
+use crate::source::{
+    CPU_GROUP_PRIVATE_BYTES, HEADER_WORDS, Variant, entry_name, fold_name, link,
+    most_cpu_group_items,
+};
 use crate::value::ScalarType;
 use crate::{Error, ErrorKind, Result, limit};
 use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
@@ -18,8 +21,6 @@ use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
-/// CPU drivers keep the private memory of a whole group on one thread's stack, and crash past it.
-const CPU_GROUP_PRIVATE_BYTES: usize = 1 << 20;
 /// Local memory that the driver and the vote may need.
 const RESERVED_LOCAL_BYTES: usize = 64;
 
@@ -115,11 +116,11 @@ impl Built {
         if device.is_cpu {
             limit(
                 "private memory in a group",
-                instance.private_bytes * items,
+                instance.bytes_in_a_group() * items,
                 CPU_GROUP_PRIVATE_BYTES,
             )?;
         }
-        if self.fold.is_some() {
+        if self.fold.is_some() && !device.is_cpu {
             let local_bytes = instance.local_bytes();
             limit("local memory", local_bytes + 8 * items, local_bytes + self.spare_local_bytes)?;
         }
@@ -146,11 +147,12 @@ impl Entry {
         // A driver does work for each buffer at every launch.
         let records = device.connection()?.records.1;
         kernel.set_memory(1, if variant.uses_records(instance) { records } else { null_mut() })?;
-        let mut most_items = device.most_items(&kernel)?;
-        if device.is_cpu {
-            most_items =
-                most_items.min((CPU_GROUP_PRIVATE_BYTES / instance.private_bytes.max(1)).max(1));
-        }
+        let most_items = match (device.is_cpu, instance.is_grouped()) {
+            // The driver's limit counts threads, and here one runs the whole group.
+            (true, true) => device.limits.max_group_items.min(most_cpu_group_items(instance)),
+            (true, false) => device.most_items(&kernel)?.min(most_cpu_group_items(instance)),
+            (false, _) => device.most_items(&kernel)?,
+        };
         Ok(Self { variant, kernel, most_items })
     }
 }

@@ -24,7 +24,7 @@ pub struct Choice {
 pub fn candidates(device: &OpenCl, built: &Built, job: &Job) -> SmallVec<[Choice; 6]> {
     let group_items = match job.instance.kernel.shape {
         _ if !device.is_cpu => 256,
-        // A CPU driver runs a group on one core, where a thread's share of a reduction is a run.
+        // A CPU driver's programs have no barriers, so a group that reduces has one thread.
         _ if job.instance.reduces() => 1,
         Shape::Streaming => 256,
         _ => 16,

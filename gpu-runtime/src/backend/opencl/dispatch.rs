@@ -153,11 +153,7 @@ impl Dispatch<'_> {
 
     fn run(&mut self, choice: Choice) -> Result<()> {
         for (entry, tile) in parts(self.built, choice.entry, self.job.tile) {
-            let lanes = [entry.variant.lanes[0], entry.variant.lanes[1], 1];
-            let group = match self.job.group {
-                Some(group) if group.iter().product::<usize>() <= entry.most_items => group,
-                _ => self.group(entry, tile.counts(lanes), choice.group_items),
-            };
+            let (lanes, group) = self.lanes_and_group(entry, tile, choice);
             let groups = |tile: &Tile| tile.counts(per_dimension(|it| group[it] * lanes[it]));
             if self.job.instance.reduces() {
                 self.run_reduction(entry, tile, groups(&tile), group)?;
@@ -176,6 +172,24 @@ impl Dispatch<'_> {
                 self.enqueue(fold, [1; 3], self.group(fold, [256, 1, 1], choice.group_items))
             }
             None => Ok(()),
+        }
+    }
+
+    /// The work-items of a thread, and the threads of a group.
+    fn lanes_and_group(
+        &self,
+        entry: &Entry,
+        tile: Tile,
+        choice: Choice,
+    ) -> ([usize; 3], [usize; 3]) {
+        let (lanes, instance) =
+            ([entry.variant.lanes[0], entry.variant.lanes[1], 1], self.job.instance);
+        match self.job.group {
+            // The programs of CPU drivers have no barriers, and count on these two.
+            Some(group) if self.device.is_cpu && instance.is_grouped() => (group, [1; 3]),
+            _ if self.device.is_cpu && instance.reduces() => (lanes, [1; 3]),
+            Some(group) if group.iter().product::<usize>() <= entry.most_items => (lanes, group),
+            _ => (lanes, self.group(entry, tile.counts(lanes), choice.group_items)),
         }
     }
 

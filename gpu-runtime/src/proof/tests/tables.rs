@@ -261,6 +261,7 @@ pub fn instance(random: &mut Random) -> Instance {
         params: leak(params.map(|(slot, role)| Param { name: "", c_name: "", slot, role })),
         result: None,
         variables: maker.variables.leak(),
+        carried: &[],
         constant_names: &[],
         provable_calls: &[],
         sites: maker.sites.leak(),

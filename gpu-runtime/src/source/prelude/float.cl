@@ -69,11 +69,11 @@ $T $midpoint($T a, $T b) {
 
 $T $div_euclid($T a, $T b) {
     $T quotient = trunc(a / b);
-    return fmod(a, b) < 0 ? (b > 0 ? quotient - 1 : quotient + 1) : quotient;
+    return $rem(a, b) < 0 ? (b > 0 ? quotient - 1 : quotient + 1) : quotient;
 }
 
 $T $rem_euclid($T a, $T b) {
-    $T remainder = fmod(a, b);
+    $T remainder = $rem(a, b);
     return remainder < 0 ? remainder + fabs(b) : remainder;
 }
 
