@@ -294,7 +294,9 @@ fn the_largest_group_keeps_its_private_arrays_across_a_barrier() {
         let items = device.limits().max_group_items.min(4096);
         let mut out = vec![0; items];
         keep(&mut out).over(items).group(items).run_on(device)?;
-        assert!(out.into_iter().eq(0..items));
+        assert!(out.iter().copied().eq(0..items));
+        gpu!(|i| out[i] += 1).over(items).group(items).run_on(device)?;
+        assert!(out.into_iter().eq(1..=items));
         Ok(())
     });
 }

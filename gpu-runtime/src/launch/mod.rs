@@ -123,7 +123,7 @@ impl<'a, State> Launch<'a, State> {
     #[must_use]
     pub fn source(&self) -> String {
         let instance = self.request.instance;
-        link(instance, &Variant::all(instance, true), true).text
+        link(instance, &Variant::all(instance, true), true, None).text
     }
 }
 

@@ -150,7 +150,7 @@ impl Program<'_> {
         format!("__kernel void {name}(\n    {}\n)", parameters.join(",\n    "))
     }
 
-    pub fn entry(&mut self, variant: Variant) {
+    pub fn entry(&mut self, variant: Variant, only_group: Option<[usize; 3]>) {
         let instance = self.instance;
         let scope = Scope::of_entry(instance, variant);
         let can_fail = scope.can_fail;
@@ -173,9 +173,11 @@ impl Program<'_> {
         let report = can_fail.then(|| format!("{}(&fault);", self.common("report")));
         let body: Vec<String> =
             lines.before.into_iter().chain(work).chain(report).chain(lines.after).collect();
-        let text =
-            format!("{} {{\n{}}}", self.signature(&entry_name(instance, variant)), indented(&body));
-        self.append(&text);
+        let required = only_group
+            .map(|[x, y, z]| format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n"));
+        let signature =
+            required.unwrap_or_default() + &self.signature(&entry_name(instance, variant));
+        self.append(&format!("{signature} {{\n{}}}", indented(&body)));
     }
 
     /// Sets up the group, and returns the conditions under which a thread runs the body.

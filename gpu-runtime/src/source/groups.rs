@@ -10,8 +10,8 @@ use crate::kernel::Instance;
 
 /// CPU drivers keep the private memory of a whole group on one thread's stack, and crash past it.
 pub const CPU_GROUP_PRIVATE_BYTES: usize = 1 << 20;
-/// No CPU driver that is tested allows a larger group.
-const MOST_LANES: usize = 8192;
+/// The limit of a group on a CPU driver, whatever the driver allows.
+pub const MOST_CPU_GROUP_ITEMS: usize = 8192;
 
 const EACH_LANE: &str = "for (ulong local2 = 0, lane = 0; local2 < item.local_size2; local2++) \
     for (ulong local1 = 0; local1 < item.local_size1; local1++) \
@@ -19,7 +19,7 @@ const EACH_LANE: &str = "for (ulong local2 = 0, lane = 0; local2 < item.local_si
 
 /// The most work-items that a group can have on a CPU driver.
 pub fn most_cpu_group_items(instance: &Instance) -> usize {
-    (CPU_GROUP_PRIVATE_BYTES / instance.bytes_in_a_group().max(1)).clamp(1, MOST_LANES)
+    (CPU_GROUP_PRIVATE_BYTES / instance.bytes_in_a_group().max(1)).clamp(1, MOST_CPU_GROUP_ITEMS)
 }
 
 impl Program<'_> {

@@ -13,11 +13,16 @@ pub struct Linked {
     pub needs_wide_atomics: bool,
 }
 
-pub fn link(instance: &Instance, variants: &[Variant], is_for_gpu: bool) -> Linked {
+pub fn link(
+    instance: &Instance,
+    variants: &[Variant],
+    is_for_gpu: bool,
+    only_group: Option<[usize; 3]>,
+) -> Linked {
     let mut program = Program::new(instance, is_for_gpu);
     program.launch_types();
     for &variant in variants {
-        program.entry(variant);
+        program.entry(variant, only_group);
     }
     program.fold_entry();
     let pragmas = [

@@ -49,7 +49,12 @@ pub struct State {
 }
 
 impl Built {
-    pub fn new(device: &OpenCl, instance: &Instance) -> Result<Self> {
+    /// With `only_group`, the program takes groups of no other size.
+    pub fn new(
+        device: &OpenCl,
+        instance: &Instance,
+        only_group: Option<[usize; 3]>,
+    ) -> Result<Self> {
         let limits = &device.limits;
         if instance.uses(ScalarType::F64) && !limits.has_f64 {
             return Err(Error::refused("the kernel uses `f64`, which the device lacks"));
@@ -61,7 +66,7 @@ impl Built {
         let variants = Variant::all(instance, !device.is_cpu);
         #[cfg(feature = "testing")]
         let variants = crate::testing::limited(variants);
-        let linked = link(instance, &variants, !device.is_cpu);
+        let linked = link(instance, &variants, !device.is_cpu, only_group);
         if linked.needs_wide_atomics && !limits.has_64_bit_atomics {
             return Err(Error::refused("the kernel needs 64-bit atomics, which the device lacks"));
         }
@@ -70,9 +75,12 @@ impl Built {
         let options = device.options(!instance.kernel.fast_math);
         let key = device.cache_key(&options, &linked.text);
         let entries = |program: &Program| {
-            let entries = variants
-                .iter()
-                .map(|it| Entry::new(device, instance, program, &entry_name(instance, *it), *it));
+            let entries = variants.iter().map(|it| {
+                let entry = Entry::new(device, instance, program, &entry_name(instance, *it), *it)?;
+                let most_items =
+                    only_group.map_or(entry.most_items, |group| group.iter().product());
+                Ok(Entry { most_items, ..entry })
+            });
             let has_totals =
                 instance.arrays.iter().any(|array| matches!(array.role, Role::Total(_)));
             let fold = has_totals.then(|| {
@@ -105,7 +113,7 @@ impl Built {
         Ok(Self { entries, fold, spare_local_bytes: local_bytes - instance.local_bytes(), state })
     }
 
-    /// The checked entry must take the user's group, since any launch may need it.
+    /// Checks the memory that a group needs.
     pub fn check_group(
         &self,
         device: &OpenCl,
@@ -124,7 +132,7 @@ impl Built {
             let local_bytes = instance.local_bytes();
             limit("local memory", local_bytes + 8 * items, local_bytes + self.spare_local_bytes)?;
         }
-        device.check_group(group, self.entries[0].most_items)
+        Ok(())
     }
 }
 
@@ -176,8 +184,9 @@ impl OpenCl {
         Ok((number(&bytes) as usize).clamp(1, self.limits.max_group_items))
     }
 
-    pub(super) fn check_group(&self, group: [usize; 3], most_items: usize) -> Result<()> {
-        let (items, most_size) = (group.iter().product::<usize>(), self.limits.max_group_size);
+    pub(super) fn check_group(&self, group: [usize; 3]) -> Result<()> {
+        let (most_items, most_size) = (self.limits.max_group_items, self.limits.max_group_size);
+        let items: usize = group.iter().product();
         if items <= most_items && group.iter().zip(most_size).all(|(size, most)| *size <= most) {
             return Ok(());
         }

@@ -3,6 +3,7 @@
 use super::OpenCl;
 use super::api::Api;
 use crate::device::{Description, DeviceKind, Limits};
+use crate::source::MOST_CPU_GROUP_ITEMS;
 use opencl3::device::{
     CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU,
     CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM, Device,
@@ -39,9 +40,10 @@ fn describe(platform: Platform, device: Device) -> opencl3::Result<Option<(Descr
         (device.extensions()?, device.single_fp_config()?, device.max_work_item_sizes()?);
     let has = |extension: &str| extensions.split_whitespace().any(|it| it == extension);
     let bytes = |size: u64| usize::try_from(size).unwrap_or(usize::MAX);
+    let most_group_items = if kind == DeviceKind::Cpu { MOST_CPU_GROUP_ITEMS } else { usize::MAX };
     let limits = Limits {
         compute_units: device.max_compute_units()?.max(1) as usize,
-        max_group_items: device.max_work_group_size()?.max(1),
+        max_group_items: device.max_work_group_size()?.clamp(1, most_group_items),
         max_group_size: std::array::from_fn(|it| sizes.get(it).map_or(1, |size| *size.max(&1))),
         memory_bytes: bytes(device.global_mem_size()?),
         max_buffer_bytes: bytes(device.max_mem_alloc_size()?),

@@ -14,7 +14,6 @@ mod pool;
 mod raw;
 mod recent;
 mod ring;
-
 mod self_test;
 mod staging;
 mod tuner;
@@ -35,9 +34,9 @@ use crate::registry::Registry;
 use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 use std::ptr::{null, null_mut};
 
-/// The programs of one instance, by the address of their device.
+/// The programs of one instance, by the address of their device and the one group that they take.
 #[derive(Default)]
-pub struct Programs(Registry<usize, Once<Built>>);
+pub struct Programs(Registry<(usize, Option<[usize; 3]>), Once<Built>>);
 
 pub struct OpenCl {
     api: Api,
@@ -82,12 +81,30 @@ impl OpenCl {
         self.connection.get(|| Connection::open(self))
     }
 
-    fn built(&self, instance: &'static Instance) -> Result<&'static Built> {
-        self.program(instance).get(|| Built::new(self, instance))
+    /// A GPU's driver may give a kernel so many registers that a large group does not fit, or
+    /// promise less than would fit. Such a group gets a program that is built for its size.
+    fn built(
+        &self,
+        instance: &'static Instance,
+        group: Option<[usize; 3]>,
+    ) -> Result<&'static Built> {
+        let built = |group| self.program(instance, group).get(|| Built::new(self, instance, group));
+        let general = built(None)?;
+        let fits =
+            |group: [usize; 3]| group.iter().product::<usize>() <= general.entries[0].most_items;
+        if self.is_cpu || !instance.is_grouped() || group.is_none_or(fits) {
+            Ok(general)
+        } else {
+            built(group)
+        }
     }
 
-    fn program(&self, instance: &'static Instance) -> &'static Once<Built> {
-        instance.programs.0.get(std::ptr::from_ref(self).addr(), Once::default)
+    fn program(
+        &self,
+        instance: &'static Instance,
+        group: Option<[usize; 3]>,
+    ) -> &'static Once<Built> {
+        instance.programs.0.get((std::ptr::from_ref(self).addr(), group), Once::default)
     }
 
     /// The device, its context and its queue.
@@ -121,8 +138,8 @@ impl OpenCl {
 
 impl Backend for OpenCl {
     fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()> {
-        group.map_or(Ok(()), |group| self.check_group(group, self.limits.max_group_items))?;
-        let built = self.built(instance)?;
+        group.map_or(Ok(()), |group| self.check_group(group))?;
+        let built = self.built(instance, group)?;
         group.map_or(Ok(()), |group| built.check_group(self, instance, group))
     }
 
@@ -186,7 +203,7 @@ impl Backend for OpenCl {
     }
 
     unsafe fn submit(&self, job: &Job, watch: Watch) -> Result<Ran> {
-        dispatch::submit(self, self.built(job.instance)?, job, watch)
+        dispatch::submit(self, self.built(job.instance, job.group)?, job, watch)
     }
 
     unsafe fn repeat(
@@ -194,7 +211,7 @@ impl Backend for OpenCl {
         call: &Call,
         watch: &mut dyn FnMut(&Recalled) -> Watch,
     ) -> Result<bool> {
-        match (self.connection.if_made(), self.program(call.instance).if_made()) {
+        match (self.connection.if_made(), self.program(call.instance, None).if_made()) {
             (Some(connection), Some(built)) => dispatch::repeat(connection, built, call, watch),
             _ => Ok(false),
         }

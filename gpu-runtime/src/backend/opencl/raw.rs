@@ -150,7 +150,7 @@ impl RawKernel {
                 (1..=wanted[it]).rfind(|part| size[it].is_multiple_of(*part)).unwrap_or(1)
             })
         });
-        device.check_group(group, self.most_items)?;
+        device.check_group(group)?;
         if (0..3).any(|it| !size[it].is_multiple_of(group[it])) {
             return Err(Error::refused(format_args!(
                 "the range {size:?} is not a multiple of the group {group:?}"
