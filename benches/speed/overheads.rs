@@ -1,7 +1,7 @@
 //! Launches and copies, beside the same calls made straight to the driver.
 
 use crate::Outcome;
-use crate::table::{Table, median, require};
+use crate::table::{Table, median, medians, require};
 use crate::workloads::{numbers, saxpy};
 use cl3::command_queue::{create_command_queue, finish};
 use cl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, create_buffer, release_mem_object};
@@ -105,39 +105,26 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     };
     let checked_finish = || checked(finish(driver.queue));
     let by_hand = |batches: usize, launches: usize| {
-        median(|| {
-            (0..batches).try_for_each(|_| {
-                (0..launches).try_for_each(|_| launch()).and_then(|()| checked_finish())
-            })
+        (0..batches).try_for_each(|_| {
+            (0..launches).try_for_each(|_| launch()).and_then(|()| checked_finish())
         })
     };
 
     let mut count = 0.0;
-    let queued = median(|| {
+    let queued = || {
         count += LAUNCHES as f32;
-        (0..LAUNCHES)
-            .try_for_each(|_| saxpy(2.0, &x, &mut y).enqueue())
-            .and_then(|()| device.sync())
-    })?;
+        (0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).enqueue())?;
+        Ok(device.sync()?)
+    };
+    let [ours, theirs] = medians(queued, || by_hand(1, LAUNCHES))?;
     require(y.to_vec()? == [2.0 * count; ITEMS], "queued launches")?;
-    table.row(
-        "1000 queued launches",
-        queued,
-        "the driver's calls",
-        by_hand(1, LAUNCHES)?,
-        Some(1.1),
-    );
+    table.row("1000 queued launches", ours, "the driver's calls", theirs, Some(1.1));
 
-    let (waited, theirs) = (
-        median(|| (0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).run().map(drop)))?,
-        by_hand(LAUNCHES, 1)?,
-    );
-    table.row("1000 launches and waits", waited, "the driver's calls", theirs, Some(1.2));
+    let waited = || Ok((0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).run().map(drop))?);
+    let [ours, theirs] = medians(waited, || by_hand(LAUNCHES, 1))?;
+    table.row("1000 launches and waits", ours, "the driver's calls", theirs, Some(1.2));
     let at = Buffer::zeroed(device, ITEMS)?;
-    let faulting = median(|| {
-        (0..LAUNCHES).try_for_each(|_| gather(&x, &at, &mut y).over(ITEMS).run().map(drop))
-    })?;
-    require(y.to_vec()? == [1.0; ITEMS], "launches that can fault")?;
+
     let (record, pinned) = (raw::memory(&at)?, driver.pinned(64)?.1);
     let read = || {
         status(driver.api.clEnqueueReadBuffer(
@@ -152,8 +139,11 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
             null_mut(),
         ))
     };
-    let theirs =
-        median(|| (0..LAUNCHES).try_for_each(|_| launch().and(read()).and(checked_finish())))?;
+    let [faulting, theirs] = medians(
+        || Ok((0..LAUNCHES).try_for_each(|_| gather(&x, &at, &mut y).over(ITEMS).run().map(drop))?),
+        || (0..LAUNCHES).try_for_each(|_| launch().and(read()).and(checked_finish())),
+    )?;
+    require(y.to_vec()? == [1.0; ITEMS], "launches that can fault")?;
     table.row(
         "1000 launches that can fault, and waits",
         faulting,
@@ -169,12 +159,13 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     let mut plan = graph.snapshot().plan();
     plan.on(device).execute()?;
     require(plan.download(&y, ..)? == [2.0 * TASKS as f32; ITEMS], "the plan")?;
-    let ours = median(|| (0..10).try_for_each(|_| plan.execute().map(drop)))?;
+    let executed = || Ok((0..10).try_for_each(|_| plan.execute().map(drop))?);
+    let [ours, theirs] = medians(executed, || by_hand(10, TASKS))?;
     table.row(
         "10 executions of a plan of 100 tasks",
         ours,
         "the driver's calls",
-        by_hand(10, TASKS)?,
+        theirs,
         Some(1.2),
     );
     Ok(())

@@ -18,6 +18,22 @@ pub fn median<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
     Ok(times[SAMPLES / 2])
 }
 
+/// The medians of two short pieces of work that take turns, so that drift affects both alike.
+pub fn medians(
+    mut ours: impl FnMut() -> Outcome,
+    mut theirs: impl FnMut() -> Outcome,
+) -> Outcome<[f64; 2]> {
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..3 {
+        times[0].push(median(&mut ours)?);
+        times[1].push(median(&mut theirs)?);
+    }
+    Ok(times.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[1]
+    }))
+}
+
 pub fn once<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<f64, E> {
     let start = Instant::now();
     std::hint::black_box(work()?);
