@@ -127,7 +127,11 @@ fn a_fault_of_a_launch_that_writes_nothing_comes_back_from_sync() {
 }
 
 #[test]
-fn hand_written_kernels_are_checked_as_far_as_they_can_be() -> gpu_runtime::Result<()> {
+fn hand_written_kernels_are_checked_as_far_as_they_can_be() {
+    alone(&[], || launch_hand_written_kernels().unwrap());
+}
+
+fn launch_hand_written_kernels() -> gpu_runtime::Result<()> {
     let device = first_opencl();
     let source = "__kernel void flip(__global int* v, __local int* own, int add) {
         own[get_local_id(0)] = v[get_global_id(0)];
@@ -172,7 +176,11 @@ fn hand_written_kernels_are_checked_as_far_as_they_can_be() -> gpu_runtime::Resu
 }
 
 #[test]
-fn another_library_can_work_on_a_buffer_through_the_handles() -> gpu_runtime::Result<()> {
+fn another_library_can_work_on_a_buffer_through_the_handles() {
+    alone(&[], || fill_through_the_handles().unwrap());
+}
+
+fn fill_through_the_handles() -> gpu_runtime::Result<()> {
     let device = first_opencl();
     let (mut v, pattern) = (Buffer::<u32>::zeroed(&device, 4)?, 7u32);
     let (queue, memory) = (raw::handles(&device)?.queue, raw::memory(&v)?);

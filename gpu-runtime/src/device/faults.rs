@@ -6,6 +6,7 @@
 
 use super::Device;
 use crate::backend::{Call, FAULT_SLOTS, Job, Ran, Recalled, Watch};
+use crate::buffer::Storage;
 use crate::kernel::Instance;
 use crate::proof::Proof;
 use crate::{Error, ErrorKind, Result, lock};
@@ -128,6 +129,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
+    #[inline]
     pub fn open(device: &'a Device) -> Result<Self> {
         let mut ledger = device.is_opencl().then(|| lock(&device.0.ledger));
         // Dropped buffers stay listed until the ledger is settled.
@@ -143,6 +145,12 @@ impl<'a> Session<'a> {
     pub fn depend_on(&mut self, stain: &Stain) -> Result<()> {
         self.upstream |= stain.pending.load(Relaxed);
         stain.fault().map_or(Ok(()), Err)
+    }
+
+    /// Makes the session depend on a buffer, if that is on its device and has no fault yet.
+    #[inline]
+    pub fn can_use(&mut self, storage: &Storage) -> bool {
+        storage.device() == self.device && self.depend_on(&storage.stain).is_ok()
     }
 
     /// # Safety
@@ -191,6 +199,11 @@ impl<'a> Session<'a> {
         self.slot.is_some()
     }
 
+    /// Whether it may fault, or depends on a launch that may.
+    pub fn may_spoil(&self) -> bool {
+        self.upstream != 0
+    }
+
     /// Waits for the device, and gives the session's own fault.
     pub fn wait(self) -> Result<Option<TaskFault>> {
         match (self.ledger, self.slot) {
@@ -206,7 +219,7 @@ impl<'a> Session<'a> {
 
     /// Ends without waiting. `fault`, and any that the device finds later, stick to `written`.
     pub fn leave<'b>(self, written: impl Iterator<Item = &'b Arc<Stain>>, fault: Option<Error>) {
-        if fault.is_none() && self.upstream == 0 {
+        if fault.is_none() && !self.may_spoil() {
             return;
         }
         let mut ledger = self.ledger.unwrap_or_else(|| lock(&self.device.0.ledger));

@@ -240,10 +240,7 @@ impl Plan {
         probe: Probe,
     ) -> Result<()> {
         let request = self.request(number, home, Source::Buffer);
-        if repeat::is_possible(&request)
-            // SAFETY: the arrays are on this device.
-            && unsafe { repeat::submit(&request, session, number, |_| ()) }?
-        {
+        if repeat::submit(&request, session, number, |_| ())? {
             return Ok(());
         }
         let task = Task::new(&request)?;

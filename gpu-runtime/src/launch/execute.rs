@@ -36,9 +36,7 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
     let faults: SmallVec<[Error; 1]> =
         request.buffers().filter_map(|(_, part)| part.storage.take_fault().err()).collect();
     faults.into_iter().next().map_or(Ok(()), Err)?;
-    if let Some(device) = &bound
-        && let Some(report) = repeat::run(request, device)?
-    {
+    if let Some(report) = repeat::run(request)? {
         return Ok(report);
     }
     let task = Task::new(request)?;
@@ -168,13 +166,16 @@ pub fn run_placed(
 }
 
 pub fn enqueue(request: &Request) -> Result<()> {
-    let bound = request.bound_device()?;
-    if let Some(device) = &bound
-        && repeat::enqueue(request, device)?
-    {
-        finish_at_exit();
-        return Ok(());
+    if !repeat::enqueue(request)? {
+        return enqueue_afresh(request);
     }
+    finish_at_exit();
+    Ok(())
+}
+
+#[inline(never)]
+fn enqueue_afresh(request: &Request) -> Result<()> {
+    let bound = request.bound_device()?;
     if let Some((param, _)) =
         request.named_arrays().find(|(_, source)| matches!(source, Source::Host(_)))
     {

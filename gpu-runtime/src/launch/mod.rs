@@ -54,6 +54,7 @@ pub struct Launch<'a, State = Ranged> {
 ///
 /// # Safety
 /// The arguments must suit the kernel's parameters in order, type and mutability.
+#[inline]
 pub unsafe fn launch<'a, State, const N: usize>(
     code: impl KernelCode,
     arguments: [Argument<'a>; N],
@@ -144,6 +145,7 @@ impl Launch<'_> {
     ///
     /// # Errors
     /// If an argument borrows host memory, the request is impossible, or the device cannot run it.
+    #[inline]
     pub fn enqueue(self) -> Result<()> {
         execute::enqueue(&self.request)
     }

@@ -9,27 +9,47 @@ use smallvec::SmallVec;
 
 /// Whether one command might do all that the request asks for.
 pub fn is_possible(request: &Request) -> bool {
+    is_plain(request) && request.arrays.iter().all(|array| matches!(array, Source::Buffer(_)))
+}
+
+fn is_plain(request: &Request) -> bool {
     let options = &request.options;
     options.passes == 1
         && !options.is_split()
         && !options.is_profiled
         && options.progress.is_none()
         && options.forced_variant.is_none()
-        && request.arrays.iter().all(|array| matches!(array, Source::Buffer(_)))
 }
 
-/// Queues the request as task `number` if the device remembers its like, and says whether it did.
-///
-/// # Safety
-/// The request must pass [`is_possible`], and its buffers must be on the session's device.
-pub unsafe fn submit(
+/// The OpenCL device that the request names, or else that of its first buffer.
+fn device_of<'a>(request: &'a Request) -> Option<&'a Device> {
+    let device = match (&request.options.device, request.arrays.first()) {
+        (Some(device), _) => device,
+        (_, Some(Source::Buffer(part))) => part.storage.device(),
+        _ => return None,
+    };
+    device.is_opencl().then_some(device)
+}
+
+/// Queues the request as task `number`, and says whether it did. It does if its arrays are unspoilt
+/// buffers on the session's device, and that remembers its like.
+#[inline]
+pub fn submit(
     request: &Request,
     session: &mut Session,
     number: usize,
     found: impl FnMut(&Recalled),
 ) -> Result<bool> {
+    if !is_plain(request) {
+        return Ok(false);
+    }
     let mut arrays = SmallVec::<[Bound; 8]>::new();
-    request.buffers().for_each(|(_, part)| arrays.push(part.bound()));
+    for source in request.arrays.iter() {
+        match source {
+            Source::Buffer(part) if session.can_use(part.storage) => arrays.push(part.bound()),
+            _ => return Ok(false),
+        }
+    }
     let Request { instance, words, options, .. } = request;
     let call = Call {
         instance,
@@ -38,41 +58,34 @@ pub unsafe fn submit(
         range: options.range,
         group: options.group_size(),
     };
-    // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
+    // SAFETY: the buffers are this device's and are bound whole, and a back end keeps freed memory
+    // until its work is done.
     unsafe { session.repeat(&call, number, found) }
 }
 
-/// Runs a request that is bound to `device`, if that remembers its like.
-pub fn run(request: &Request, device: &Device) -> Result<Option<Report>> {
-    if !device.is_opencl() || !is_possible(request) {
-        return Ok(None);
-    }
+/// Runs a request if its device remembers its like.
+pub fn run(request: &Request) -> Result<Option<Report>> {
+    let Some(device) = device_of(request) else { return Ok(None) };
     let (mut session, mut report) = (Session::open(device)?, None);
     let found = |Recalled { proof, range, variant }: &Recalled| {
         let report = report.insert(Report::new(request.instance, Some(proof.clone())));
         report.pieces.push(Piece::new(device, range.outermost(), Some(*variant)));
         report.peak_bytes = request.buffer_bytes();
     };
-    // SAFETY: both conditions have been checked.
-    let queued = unsafe { submit(request, &mut session, 0, found) };
+    let queued = submit(request, &mut session, 0, found);
     if queued == Ok(false) {
         return Ok(None);
     }
     session.wait()?.map_or(queued, |fault| Err(fault.error)).map(|_| report)
 }
 
-/// Queues a request that is bound to `device`, if that remembers its like and no buffer is spoilt.
-pub fn enqueue(request: &Request, device: &Device) -> Result<bool> {
-    if !device.is_opencl() || !is_possible(request) {
-        return Ok(false);
-    }
+/// Queues a request if its device remembers its like.
+#[inline]
+pub fn enqueue(request: &Request) -> Result<bool> {
+    let Some(device) = device_of(request) else { return Ok(false) };
     let mut session = Session::open(device)?;
-    if request.buffers().any(|(_, part)| session.depend_on(&part.storage.stain).is_err()) {
-        return Ok(false);
-    }
-    // SAFETY: both conditions have been checked.
-    let queued = unsafe { submit(request, &mut session, 0, |_| ()) };
-    if queued != Ok(false) {
+    let queued = submit(request, &mut session, 0, |_| ());
+    if session.may_spoil() && queued != Ok(false) {
         session.leave(request.written_stains(), None);
     }
     queued

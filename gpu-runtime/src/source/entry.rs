@@ -1,8 +1,9 @@
 //! The entry points, which find a thread's work-items, run the body and finish its reductions.
 //!
-//! Every entry takes the same arguments: the `Launch` struct, the fault records, one pointer for
-//! each of the caller's arrays and, if there are reductions, the partial totals, the scratch
-//! memory of a group, and the local bins of each `#[reduce]` array.
+//! An entry takes the `Launch` struct and one pointer for each of the caller's arrays. With
+//! reductions it then takes the partial totals, the scratch memory of a group, and the local bins
+//! of each `#[reduce]` array. Last come the fault records, only if it uses them, since a driver
+//! does work for each buffer at every launch.
 
 use super::Variant;
 use super::c_types::{literal, scalar_name};
@@ -72,6 +73,13 @@ pub fn fold_name(instance: &Instance) -> String {
     format!("k_{}_fold", short_name(instance))
 }
 
+/// The position of the fault records among an entry's arguments.
+pub fn records_position(instance: &Instance) -> usize {
+    let passed = instance.arrays.iter().filter(|array| array.local_len.is_none());
+    let bins = passed.clone().filter(|array| matches!(array.role, Role::Bins(_)));
+    1 + passed.count() + 2 * usize::from(instance.reduces()) + bins.count()
+}
+
 /// Drivers name files after kernels.
 fn short_name(instance: &Instance) -> &'static str {
     let name = instance.main().definition.c_name;
@@ -128,9 +136,8 @@ impl Program<'_> {
         ));
     }
 
-    fn signature(&self, name: &str) -> String {
-        let mut parameters =
-            vec!["const Launch launch".to_owned(), "__global uint* records".to_owned()];
+    fn signature(&self, name: &str, uses_records: bool) -> String {
+        let mut parameters = vec!["const Launch launch".to_owned()];
         for param in self.passed_arrays() {
             let element = scalar_name(self.instance.main().scalar(param.slot));
             // `restrict` would let a compiler move accesses across a barrier.
@@ -147,6 +154,7 @@ impl Program<'_> {
             let bins = self.passed_arrays().filter(|param| matches!(param.role, Role::Bins(_)));
             parameters.extend(bins.map(|param| format!("__local ulong* own_{}", param.c_name)));
         }
+        parameters.extend(uses_records.then(|| "__global uint* records".to_owned()));
         format!("__kernel void {name}(\n    {}\n)", parameters.join(",\n    "))
     }
 
@@ -155,7 +163,9 @@ impl Program<'_> {
         let scope = Scope::of_entry(instance, variant);
         let can_fail = scope.can_fail;
         let mut lines = Lines::default();
-        lines.before.push("Fault fault = {records, launch.slot, launch.task};".to_owned());
+        let uses_records = variant.uses_records(instance);
+        let watch = if uses_records { "records, launch.slot, launch.task" } else { "0" };
+        lines.before.push(format!("Fault fault = {{{watch}}};"));
         self.arguments(variant, &mut lines);
         let condition = self.prepare(can_fail, &mut lines);
         let run = format!(
@@ -175,8 +185,8 @@ impl Program<'_> {
             lines.before.into_iter().chain(work).chain(report).chain(lines.after).collect();
         let required = only_group
             .map(|[x, y, z]| format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n"));
-        let signature =
-            required.unwrap_or_default() + &self.signature(&entry_name(instance, variant));
+        let signature = required.unwrap_or_default()
+            + &self.signature(&entry_name(instance, variant), uses_records);
         self.append(&format!("{signature} {{\n{}}}", indented(&body)));
     }
 
@@ -330,8 +340,11 @@ impl Program<'_> {
         });
         let folds: Vec<String> = folds.collect();
         if !folds.is_empty() {
-            let text =
-                format!("{} {{\n{}}}", self.signature(&fold_name(self.instance)), indented(&folds));
+            let text = format!(
+                "{} {{\n{}}}",
+                self.signature(&fold_name(self.instance), false),
+                indented(&folds)
+            );
             self.append(&text);
         }
     }

@@ -13,7 +13,7 @@ mod variant;
 mod weight;
 
 pub use c_types::scalar_name;
-pub use entry::{HEADER_WORDS, Header, entry_name, fold_name};
+pub use entry::{HEADER_WORDS, Header, entry_name, fold_name, records_position};
 pub use groups::{CPU_GROUP_PRIVATE_BYTES, MOST_CPU_GROUP_ITEMS, most_cpu_group_items};
 pub use program::link;
 pub use variant::Variant;

@@ -19,6 +19,7 @@ pub struct Api {
 }
 
 impl Api {
+    #[inline]
     pub fn enter(
         self,
         function: &'static str,

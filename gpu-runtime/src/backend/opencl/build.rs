@@ -11,7 +11,7 @@ use super::tuner::Tuner;
 use crate::kernel::{Instance, Role};
 use crate::source::{
     CPU_GROUP_PRIVATE_BYTES, HEADER_WORDS, Variant, entry_name, fold_name, link,
-    most_cpu_group_items,
+    most_cpu_group_items, records_position,
 };
 use crate::value::ScalarType;
 use crate::{Error, ErrorKind, Result, limit};
@@ -77,6 +77,11 @@ impl Built {
         let entries = |program: &Program| {
             let entries = variants.iter().map(|it| {
                 let entry = Entry::new(device, instance, program, &entry_name(instance, *it), *it)?;
+                if it.uses_records(instance) {
+                    entry
+                        .kernel
+                        .set_memory(records_position(instance), device.connection()?.records.1)?;
+                }
                 let most_items =
                     only_group.map_or(entry.most_items, |group| group.iter().product());
                 Ok(Entry { most_items, ..entry })
@@ -152,9 +157,7 @@ impl Entry {
         variant: Variant,
     ) -> Result<Self> {
         let kernel = Kernel::new(program, name)?;
-        // A driver does work for each buffer at every launch.
-        let records = device.connection()?.records.1;
-        kernel.set_memory(1, if variant.uses_records(instance) { records } else { null_mut() })?;
+
         let most_items = match (device.is_cpu, instance.is_grouped()) {
             // The driver's limit counts threads, and here one runs the whole group.
             (true, true) => device.limits.max_group_items.min(most_cpu_group_items(instance)),

@@ -228,7 +228,7 @@ impl Dispatch<'_> {
 
     /// Sets the arguments that follow the arrays, and notes which bins are local.
     fn set_reduction_arguments(&mut self, entry: &Entry, group_items: usize) -> Result<()> {
-        let (kernel, first) = (&entry.kernel, 2 + self.job.arrays.len());
+        let (kernel, first) = (&entry.kernel, 1 + self.job.arrays.len());
         let scratch = if self.built.fold.is_some() { 8 * group_items } else { 0 };
         kernel.set_memory(first, self.partials.map_or(null_mut(), |memory| memory.1))?;
         kernel.set_local(first + 1, scratch.max(8))?;

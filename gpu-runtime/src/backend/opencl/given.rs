@@ -27,7 +27,7 @@ impl Given {
             let (handle, serial) =
                 array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
             if std::mem::replace(given, serial) != serial || !is_same_entry {
-                kernel.set_memory(2 + position, handle)?;
+                kernel.set_memory(1 + position, handle)?;
             }
         }
         self.kernel = kernel.1.addr();
