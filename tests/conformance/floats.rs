@@ -81,6 +81,23 @@ fn remainders_are_exact_for_all_magnitudes() {
     });
 }
 
+/// NVIDIA's compiler drops such conversions in some kernels, as in the fuzzer's seed 3924.
+#[test]
+fn a_zero_or_one_changes_its_value_when_its_bits_change_type() {
+    everywhere(|device| {
+        let (a, b, at) = ([9i16, 9, 1], [3u16, 2, 3], [0, 1, 2]);
+        let (mut bits, mut tiny) = ([7; 3], [7.0; 3]);
+        let launch = gpu!(|i| {
+            let (a, b) = (a[at[i]], b[at[i]]);
+            bits[i] = u64::from(f32::from(a > 7 && b > 2).to_bits());
+            tiny[i] = f64::from(f32::from_bits(u32::from(a > 7 && b > 2)));
+        });
+        launch.over(3).run_on(device)?;
+        assert_eq!((bits, tiny), ([0x3F80_0000, 0, 0], [f32::from_bits(1).into(), 0.0, 0.0]));
+        Ok(())
+    });
+}
+
 #[test]
 fn clamp_panics_on_bad_bounds() {
     everywhere(|device| {

@@ -17,7 +17,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-const QUICK: &str = "0..30";
+/// The single seeds each find a fault of some driver, which the generated code avoids.
+const QUICK: &str = "0..26,3243,3293,3924,1000150";
 const KERNELS_PER_PROGRAM: usize = 125;
 
 fn seeds() -> Vec<u64> {

@@ -141,9 +141,15 @@ fn arrays_over_4_gib_and_ranges_over_2_to_the_32() {
             *total += u64::from(v[i]);
         }
     }
-    for device in devices().iter().filter(|device| device.kind() != DeviceKind::Sequential) {
-        let (mut v, mut total) = (vec![0; (1 << 32) + 1001], 0);
-        mark(&mut v).on(device).run().and_then(|_| count(&v, &mut total).on(device).run()).unwrap();
-        assert_eq!((v[v.len() - 1], total), (3, (3 << 31) + 3003), "{device}");
-    }
+    alone(&[], || {
+        for device in devices().iter().filter(|device| device.kind() != DeviceKind::Sequential) {
+            let (mut v, mut total) = (vec![0; (1 << 32) + 1001], 0);
+            mark(&mut v)
+                .on(device)
+                .run()
+                .and_then(|_| count(&v, &mut total).on(device).run())
+                .unwrap();
+            assert_eq!((v[v.len() - 1], total), (3, (3 << 31) + 3003), "{device}");
+        }
+    });
 }

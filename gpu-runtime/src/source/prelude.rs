@@ -17,7 +17,8 @@ macro_rules! files {
 files!(
     COMMON "prelude/common.cl", SCALAR "prelude/scalar.cl", BOOL "prelude/bool.cl", INT "prelude/int.cl",
     SIGNED "prelude/signed.cl", UNSIGNED "prelude/unsigned.cl", FLOAT "prelude/float.cl",
-    FAST_MATH "prelude/fast_math.cl", CPU "prelude/cpu.cl", CPU_F32 "prelude/cpu_f32.cl"
+    FAST_MATH "prelude/fast_math.cl", CPU "prelude/cpu.cl", CPU_F32 "prelude/cpu_f32.cl",
+    GPU_FLOAT "prelude/gpu_float.cl"
 );
 
 /// Splits a file into its definitions, each with the comment above it.
@@ -58,21 +59,22 @@ impl Program<'_> {
 
     /// The definition for a type, unless the name is one of `common.cl`.
     fn typed_definition(&self, name: &str, ty: ScalarType) -> Option<&'static str> {
-        let files: &[&Definitions] = match ty {
-            ScalarType::F32 if self.instance.kernel.fast_math => &[&FAST_MATH, &FLOAT],
-            ScalarType::F32 if !self.is_for_gpu => &[&CPU_F32, &FLOAT],
-            ScalarType::F32 | ScalarType::F64 => &[&FLOAT],
-            ScalarType::Bool => &[&BOOL],
-            ty if ty.is_signed() => &[&SIGNED, &INT],
-            _ => &[&UNSIGNED, &INT],
-        };
-        let for_cpu = (!self.is_for_gpu).then_some(&*CPU);
+        let (is_f32, is_for_gpu) = (ty == ScalarType::F32, self.is_for_gpu);
+        let files = [
+            (&FAST_MATH, is_f32 && self.instance.kernel.fast_math),
+            (&CPU_F32, is_f32 && !is_for_gpu),
+            (&GPU_FLOAT, ty.is_float() && is_for_gpu),
+            (&CPU, !is_for_gpu),
+            (&FLOAT, ty.is_float()),
+            (&BOOL, ty == ScalarType::Bool),
+            (if ty.is_signed() { &SIGNED } else { &UNSIGNED }, ty.is_int()),
+            (&INT, ty.is_int()),
+            (&SCALAR, true),
+        ];
         files
-            .iter()
-            .copied()
-            .chain(for_cpu)
-            .chain([&*SCALAR])
-            .find_map(|file| file.get(name))
+            .into_iter()
+            .filter(|(_, applies)| *applies)
+            .find_map(|(file, _)| file.get(name))
             .copied()
     }
 

@@ -1,0 +1,6 @@
+// The shift gives a zero that the compiler cannot see. NVIDIA's otherwise takes a value that is 0
+// or 1 to stay so when its bits change type.
+$U $to_bits($T a) { return as_$U(a) ^ (get_work_dim() >> 2); }
+
+// The zero is there for the same reason as in `to_bits`.
+$T $from_bits($U a) { return as_$T(a ^ (get_work_dim() >> 2)); }
