@@ -70,3 +70,14 @@ fn random_numbers_are_the_host_s_and_have_the_right_moments() {
         Ok(())
     });
 }
+
+/// PoCL 7 loses the high halves of these products if it can see the shifts.
+#[test]
+fn random_numbers_are_the_same_where_only_one_word_is_used() {
+    everywhere(|device| {
+        let mut x = vec![0.0; 300];
+        gpu!(|i| x[i] = random::uniform_f32(1, i as u64)).over(300).run_on(device)?;
+        assert_eq!(x, Vec::from_iter((0..300).map(|i| random::uniform_f32(1, i))));
+        Ok(())
+    });
+}

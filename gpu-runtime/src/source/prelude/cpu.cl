@@ -1,2 +1,11 @@
 // On a CPU driver a group that reduces has one thread.
 $T $group_total(__local ulong* scratch, $T value) { return value; }
+
+// The vectoriser of LLVM 19 and 20 can drop the high half of a value whose low half is used too.
+// It cannot follow the value through `asm`.
+$T $shr($T a, ulong count) {
+#if __clang_major__ == 19 || __clang_major__ == 20
+    __asm__("" : "+r"(a));
+#endif
+    return ($T)(a >> ((uint)count & ($BITS - 1)));
+}
