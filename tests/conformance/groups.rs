@@ -301,6 +301,51 @@ fn the_largest_group_keeps_its_private_arrays_across_a_barrier() {
     });
 }
 
+/// Intel's vectoriser gets these wrong if one counter numbers the lanes of a whole group.
+#[test]
+fn each_item_takes_the_value_of_the_next() {
+    #[kernel]
+    fn add_and_take(v: &mut [u32]) {
+        #[local]
+        let mut tile = [3u32; 8];
+        tile[local_id(0)] += v[global_id(0)];
+        barrier();
+        v[global_id(0)] = tile[(local_id(0) + 1) % local_size(0)];
+    }
+    #[kernel]
+    fn take_and_add(v: &mut [u32]) {
+        #[local]
+        let mut tile = [3u32; 8];
+        tile[local_id(0)] = v[global_id(0)];
+        barrier();
+        v[global_id(0)] = tile[(local_id(0) + 1) % local_size(0)] + group_id(0) as u32;
+    }
+    everywhere(|device| {
+        let mut v: [u32; 16] = std::array::from_fn(|i| i as u32);
+        add_and_take(&mut v).over(16).group(8).run_on(device)?;
+        assert_eq!(v, [4, 5, 6, 7, 8, 9, 10, 3, 12, 13, 14, 15, 16, 17, 18, 11]);
+        take_and_add(&mut v).over(16).group(8).run_on(device)?;
+        assert_eq!(v, [5, 6, 7, 8, 9, 10, 3, 4, 14, 15, 16, 17, 18, 19, 12, 13]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_group_does_not_limit_the_private_memory_of_an_ordinary_kernel() {
+    #[kernel]
+    fn look_up(out: &mut [usize]) {
+        let mut own = [0; 1024];
+        own[global_id(0)] = 7;
+        out[global_id(0)] = own[1];
+    }
+    everywhere(|device| {
+        let mut out = [1; 3];
+        look_up(&mut out).over(3).group(256).run_on(device)?;
+        assert_eq!(out, [0, 7, 0]);
+        Ok(())
+    });
+}
+
 /// With its own barriers, PoCL 3 takes the first item's way through the inner `if`.
 #[test]
 fn items_go_their_own_ways_between_the_barriers_of_a_branch() {

@@ -132,6 +132,8 @@ fn compare(
         }
         for ((operation, message), case) in panics.iter().step_by(crate::devices::thinning()) {
             println!("{} for {:x?}", names[*operation], &case[1..]);
+            // Rust 1.91 words the panic of `clamp` differently.
+            let message = &message.replace("assertion failed: min <= max", "min > max");
             assert_error(
                 each(case, &mut [0; 2]).run_on(device),
                 ErrorKind::Fault,

@@ -104,3 +104,20 @@ fn a_repeated_launch_has_faults_of_its_own_and_spreads_those_of_others() {
         Ok(())
     });
 }
+
+/// The range is too tall for one command, so a fault leaves out the rest.
+#[test]
+fn a_launch_that_a_fault_cut_short_is_not_repeated() {
+    const ROWS: usize = 66_000;
+    everywhere(|device| {
+        let mut out = Buffer::<u8>::zeroed(device, ROWS)?;
+        let mut fill = |divisor: u8| {
+            let divisors = Buffer::from_slice(device, &[divisor])?;
+            gpu!(|_x, y| out[y] = 14 / divisors[0]).over([1, ROWS]).group([1, 1]).run()
+        };
+        assert_error(fill(0), ErrorKind::Fault, &["divide by zero"]);
+        fill(2)?;
+        assert!(out.to_vec()? == [7; ROWS]);
+        Ok(())
+    });
+}

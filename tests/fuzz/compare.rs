@@ -24,6 +24,8 @@ type Plain = fn(
 pub struct Case {
     pub seed: u64,
     pub is_flat: bool,
+    /// Whether its sizes are powers of two.
+    pub is_round: bool,
     pub plain: Plain,
     pub launch: for<'a> fn(&'a Inputs, &'a mut Outputs) -> Launch<'a>,
 }
@@ -46,6 +48,20 @@ pub struct Outputs {
 impl Outputs {
     fn new(items: usize) -> Self {
         Self { out: vec![77; items], marks: vec![88; 2 * items], top: -5, bins: vec![99; 7] }
+    }
+}
+
+/// The group of a kernel that shares words, for each width that is used.
+pub fn group(width: usize) -> [usize; 2] {
+    match width {
+        531 => [59, 1],
+        261 => [29, 3],
+        9 => [3, 2],
+        512 => [128, 1],
+        32 => [8, 1],
+        64 => [16, 2],
+        16 => [8, 2],
+        _ => [1, 1],
     }
 }
 
@@ -156,7 +172,12 @@ pub fn run(cases: &[Case]) {
         limit_variants(if case.seed % every == 0 { VARIANTS } else { 2 });
         let random = &mut Random(!case.seed);
         // Wide enough for every interleaved variant, with something left over.
-        let [large, small] = if case.is_flat { [[531, 1], [37, 1]] } else { [[261, 9], [9, 4]] };
+        let [large, small] = match (case.is_flat, case.is_round) {
+            (true, false) => [[531, 1], [37, 1]],
+            (false, false) => [[261, 9], [9, 4]],
+            (true, true) => [[512, 1], [32, 1]],
+            (false, true) => [[64, 8], [16, 4]],
+        };
         let mut runs = [(large, 100), (small, 100), ([1, 1], 0), ([5, 1], 0)].into_iter();
         if let Err(difference) = runs.try_for_each(|(size, retries)| {
             compare(case, &inputs(case, random, size, retries), &mut tally)

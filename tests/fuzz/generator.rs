@@ -11,6 +11,12 @@ const NAMES: [&str; 8] = ["a", "b", "local", "half", "min", "r#type", "größe",
 /// From this seed on every kernel has barriers, which drivers get wrong most often.
 const FIRST_WITH_BARRIERS: u64 = 1_000_000;
 
+/// From this seed on they also pass words through local memory, in groups of more shapes.
+const FIRST_THAT_SHARES: u64 = 2_000_000;
+const TILE: &str = "#[local] let mut tile = [0u64; 128];\n";
+/// Where a work-item's row starts in the tile.
+const ROW: &str = "local_id(1) * local_size(0)";
+
 pub type Ty = &'static str;
 
 #[derive(Clone)]
@@ -27,7 +33,7 @@ pub struct Variable {
 pub enum Place {
     ParallelLoop,
     WorkItem,
-    /// Work-items that share nothing, so that their barriers change no result.
+    /// Work-items that share only their input words, so that each can be run alone as plain Rust.
     Group,
     Helper(Ty),
 }
@@ -40,6 +46,7 @@ pub struct Generator {
     pub helper: Option<[Ty; 2]>,
     pub has_loops: bool,
     pub reduces: bool,
+    pub shares: bool,
     pub counters: usize,
 }
 
@@ -142,6 +149,7 @@ pub fn case(seed: u64) -> String {
         helper: None,
         has_loops,
         reduces,
+        shares: seed >= FIRST_THAT_SHARES,
         counters: 0,
     };
     let helper = if generator.random.one_in(3) { generator.helper() } else { String::new() };
@@ -164,9 +172,18 @@ pub fn case(seed: u64) -> String {
             "",
         ),
     };
-    let group =
-        if place == Place::Group { ".group(if width % 9 == 0 { 9 } else { 1 })" } else { "" };
-    let plain = body.replace("barrier();", "");
+    let (group, tile) = match (place, generator.shares, is_flat) {
+        (_, true, true) => (".group(crate::compare::group(width)[0])", TILE),
+        (_, true, false) => (".group(crate::compare::group(width))", TILE),
+        (Place::Group, ..) => (".group(if width % 9 == 0 { 9 } else { 1 })", ""),
+        _ => ("", ""),
+    };
+    let kernel = format!("{tile}{kernel}").replace("@row", ROW);
+    let plain = (body.replace("barrier();", "").replace("tile[@row + local_id(0)] =", "_ ="))
+        .replace("tile[@row + ", "words[word + 3 * (i - local_id(0)) + 3 * ")
+        .replace("local_id(0)", "(x % local_size(0))")
+        .replace("local_size(0)", "crate::compare::group(width)[0]");
+    let is_round = generator.shares && seed.is_multiple_of(2);
     let common = "width: usize, height: usize, k: i32, words: &[u64], table: &[i32], out: &mut [u64], marks: &mut [u8]";
     let (reductions, passed) = match reduces {
         true => (
@@ -179,7 +196,7 @@ pub fn case(seed: u64) -> String {
         "mod case{seed} {{\nuse gpu_runtime::prelude::*;\nconst PRIMES: [u32; 5] = [2, 3, 5, 7, 4294967291];\n{helper}\n\
          #[kernel] fn kernel({common}{reductions}) {{\n{kernel}}}\n\
          fn plain(x: usize, y: usize, {common}, top: &mut i64, bins: &mut [u16]) {{ let i = y * width + x;\n{plain}}}\n\
-         pub const CASE: crate::compare::Case = crate::compare::Case {{ seed: {seed}, is_flat: {is_flat}, plain, launch: |given, it| {{\n\
+         pub const CASE: crate::compare::Case = crate::compare::Case {{ seed: {seed}, is_flat: {is_flat}, is_round: {is_round}, plain, launch: |given, it| {{\n\
          let [width, height] = given.size;\n\
          kernel(width, height, given.k, &given.words, &given.table, &mut it.out, &mut it.marks{passed}){range}{group} }} }};\n}}\n"
     )

@@ -10,6 +10,7 @@ impl Generator {
     /// Statements with barriers among them, under branches and loops that a group takes together.
     pub fn in_step(&mut self, depth: usize) -> String {
         let part = |this: &mut Self| match this.random.below(if depth == 0 { 3 } else { 6 }) {
+            0 | 1 if this.shares => this.exchange(),
             0 => "barrier();\n".to_owned(),
             1 | 2 => this.statements(1, 1),
             kind => {
@@ -27,6 +28,25 @@ impl Generator {
             }
         };
         (0..2).map(|_| part(self)).collect::<String>() + if depth == 2 { "barrier();" } else { "" }
+    }
+
+    /// Each item puts one of its words in the tile, and takes that of another in its row.
+    fn exchange(&mut self) -> String {
+        let other = self.random.pick(&[
+            "(local_id(0) + 1) % local_size(0)",
+            "local_size(0) - 1 - local_id(0)",
+            "local_id(0) / 2",
+            "(local_id(0) ^ 2).min(local_size(0) - 1)",
+            "local_id(0).saturating_sub(3)",
+        ]);
+        let (word, name, ty) = (self.random.below(3), self.fresh_name(), self.ty());
+        let taken = crate::expressions::from_word(&format!("tile[@row + ({other})]"), ty);
+        self.declare(name, ty, true, false);
+        format!(
+            "let word = {word}usize; tile[@row + local_id(0)] = words[3 * i + word]; barrier();\n\
+             let mut {name} = {taken}; barrier(); own[{word}] ^= ({}) as u16;\n",
+            crate::expressions::to_word(name, ty)
+        )
     }
 
     fn block(&mut self, depth: usize) -> String {

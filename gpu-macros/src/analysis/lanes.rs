@@ -88,7 +88,10 @@ impl Rewrite<'_> {
                 self.guard(condition, then, otherwise, is_last, out)
             }
             // All lanes load before any stores, since a compiler may not move a load past a store.
-            Stmt::Store(element, value) if matches!(element.array, ArrayRef::Param(_)) => {
+            // A whole group would need too much memory for that.
+            Stmt::Store(element, value)
+                if matches!(element.array, ArrayRef::Param(_)) && !self.function.is_grouped() =>
+            {
                 let value = self.per_lane(value, out);
                 self.end_region(out);
                 out.region.push(Stmt::Store(element, Expr::new(value.1, ExprKind::Var(value.0))));

@@ -13,9 +13,11 @@ pub const CPU_GROUP_PRIVATE_BYTES: usize = 1 << 20;
 /// The limit of a group on a CPU driver, whatever the driver allows.
 pub const MOST_CPU_GROUP_ITEMS: usize = 8192;
 
-const EACH_LANE: &str = "for (ulong local2 = 0, lane = 0; local2 < item.local_size2; local2++) \
+/// `lane` is worked out for each row, since Intel's vectoriser spoils one counter for all three loops.
+const EACH_LANE: &str = "for (ulong local2 = 0; local2 < item.local_size2; local2++) \
     for (ulong local1 = 0; local1 < item.local_size1; local1++) \
-    for (ulong local0 = 0; local0 < item.local_size0; local0++, lane++)";
+    for (ulong local0 = 0, lane = (local2 * item.local_size1 + local1) * item.local_size0; \
+    local0 < item.local_size0; local0++, lane++)";
 
 /// The most work-items that a group can have on a CPU driver.
 pub fn most_cpu_group_items(instance: &Instance) -> usize {

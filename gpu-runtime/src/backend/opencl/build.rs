@@ -126,7 +126,7 @@ impl Built {
         group: [usize; 3],
     ) -> Result<()> {
         let items: usize = group.iter().product();
-        if device.is_cpu {
+        if device.is_cpu && instance.is_grouped() {
             limit(
                 "private memory in a group",
                 instance.bytes_in_a_group() * items,

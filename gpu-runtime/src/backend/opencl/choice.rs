@@ -67,9 +67,10 @@ pub fn candidates(device: &OpenCl, built: &Built, job: &Job) -> SmallVec<[Choice
 
 fn suits(entry: &Entry, job: &Job) -> bool {
     let (variant, size) = (entry.variant, job.tile.size());
+    let binding_group = job.group.filter(|_| job.instance.is_grouped());
     (job.proof.allows_fast || !variant.fast)
         && (0..2).all(|it| size[it] >= variant.unit()[it])
-        && job.group.is_none_or(|group| group.iter().product::<usize>() <= entry.most_items)
+        && binding_group.is_none_or(|group| group.iter().product::<usize>() <= entry.most_items)
         && (!variant.narrow || is_narrow(job))
 }
 

@@ -38,6 +38,8 @@ struct Dispatch<'a> {
     partials: Option<&'a Mem>,
     /// How many commands have been queued, and the threads and group of the last.
     sent: (usize, [usize; 3], [usize; 3]),
+    /// Whether a fault ended the job with work-items left.
+    is_cut_short: bool,
     /// Set while the job is timed.
     events: Option<Vec<Event>>,
 }
@@ -67,6 +69,7 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
         header,
         partials,
         sent: Default::default(),
+        is_cut_short: false,
         events: None,
     };
     let time = if is_trial || job.is_timed {
@@ -75,7 +78,7 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
         let queued = dispatch.run(choices[position]);
         connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
         if let (Some(range), (1, threads, group), false) =
-            (job.repeatable, dispatch.sent, job.instance.reduces())
+            (job.repeatable, dispatch.sent, job.instance.reduces() || dispatch.is_cut_short)
         {
             let command = Command { entry: choices[position].entry, threads, group };
             recent.remember(
@@ -161,6 +164,7 @@ impl Dispatch<'_> {
             }
             for piece in tile.pieces(per_dimension(|it| MOST_GROUPS[it] * group[it] * lanes[it])) {
                 if piece.start != tile.start && self.has_faulted()? {
+                    self.is_cut_short = true;
                     return Ok(());
                 }
                 (self.header.start, self.header.end) = (piece.start, piece.end);
