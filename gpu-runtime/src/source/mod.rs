@@ -5,6 +5,7 @@ mod atomics;
 mod c_types;
 mod entry;
 mod groups;
+mod header;
 mod holes;
 mod operations;
 mod prelude;
@@ -13,7 +14,8 @@ mod variant;
 mod weight;
 
 pub use c_types::scalar_name;
-pub use entry::{HEADER_WORDS, Header, entry_name, fold_name, records_position};
+pub use entry::{entry_name, fold_name, records_position};
 pub use groups::{CPU_GROUP_PRIVATE_BYTES, MOST_CPU_GROUP_ITEMS, most_cpu_group_items};
+pub use header::{HEADER_WORDS, Header};
 pub use program::link;
 pub use variant::Variant;

@@ -75,17 +75,9 @@ impl Built {
         let options = device.options(!instance.kernel.fast_math);
         let key = device.cache_key(&options, &linked.text);
         let entries = |program: &Program| {
-            let entries = variants.iter().map(|it| {
-                let entry = Entry::new(device, instance, program, &entry_name(instance, *it), *it)?;
-                if it.uses_records(instance) {
-                    entry
-                        .kernel
-                        .set_memory(records_position(instance), device.connection()?.records.1)?;
-                }
-                let most_items =
-                    only_group.map_or(entry.most_items, |group| group.iter().product());
-                Ok(Entry { most_items, ..entry })
-            });
+            let entries = variants
+                .iter()
+                .map(|it| Entry::of_variant(device, instance, program, *it, only_group));
             let has_totals =
                 instance.arrays.iter().any(|array| matches!(array.role, Role::Total(_)));
             let fold = has_totals.then(|| {
@@ -149,6 +141,21 @@ fn argument_bytes(instance: &Instance) -> usize {
 }
 
 impl Entry {
+    fn of_variant(
+        device: &OpenCl,
+        instance: &Instance,
+        program: &Program,
+        variant: Variant,
+        only_group: Option<[usize; 3]>,
+    ) -> Result<Self> {
+        let entry = Self::new(device, instance, program, &entry_name(instance, variant), variant)?;
+        if variant.uses_records(instance) {
+            entry.kernel.set_memory(records_position(instance), device.connection()?.records.1)?;
+        }
+        let most_items = only_group.map_or(entry.most_items, |group| group.iter().product());
+        Ok(Self { most_items, ..entry })
+    }
+
     fn new(
         device: &OpenCl,
         instance: &Instance,
@@ -157,7 +164,6 @@ impl Entry {
         variant: Variant,
     ) -> Result<Self> {
         let kernel = Kernel::new(program, name)?;
-
         let most_items = match (device.is_cpu, instance.is_grouped()) {
             // The driver's limit counts threads, and here one runs the whole group.
             (true, true) => device.limits.max_group_items.min(most_cpu_group_items(instance)),
