@@ -7,14 +7,14 @@ use crate::value::{ScalarType, Type};
 use std::ops::Range;
 
 /// The C operator that means exactly what the primitive does for this type.
-fn infix(name: &str, ty: ScalarType, fast_math: bool) -> Option<&'static str> {
+fn infix(name: &str, ty: ScalarType, has_own_float_division: bool) -> Option<&'static str> {
     let is_unpromoted = ty.size() >= 4;
     let is_exact = is_unpromoted && !ty.is_signed();
     Some(match name {
         "add" if is_exact => "+",
         "sub" if is_exact => "-",
         "mul" if is_exact => "*",
-        "div" if is_unpromoted && !(fast_math && ty.is_float()) => "/",
+        "div" if is_unpromoted && !(has_own_float_division && ty.is_float()) => "/",
         "rem" if is_unpromoted && ty.is_int() => "%",
         "and" => "&",
         "or" => "|",
@@ -48,7 +48,8 @@ impl Program<'_> {
                 kept.iter().map(|site| scope.function.definition.sites[*site].predicate).collect();
             return call(&self.checked(name, ty, &predicates), &arguments);
         }
-        match (name, operands, infix(name, ty, self.instance.kernel.fast_math)) {
+        let has_own_float_division = self.instance.kernel.fast_math || !self.is_for_gpu;
+        match (name, operands, infix(name, ty, has_own_float_division)) {
             (_, [a, b], Some(operator)) => format!("({a} {operator} {b})"),
             ("neg", [a], _) if ty.is_float() => format!("(-{a})"),
             ("not", [a], _) if ty == ScalarType::Bool => format!("(!{a})"),

@@ -18,7 +18,7 @@ files!(
     COMMON "prelude/common.cl", SCALAR "prelude/scalar.cl", BOOL "prelude/bool.cl", INT "prelude/int.cl",
     SIGNED "prelude/signed.cl", UNSIGNED "prelude/unsigned.cl", FLOAT "prelude/float.cl",
     FAST_MATH "prelude/fast_math.cl", CPU "prelude/cpu.cl", CPU_F32 "prelude/cpu_f32.cl",
-    GPU_FLOAT "prelude/gpu_float.cl"
+    CPU_FLOAT "prelude/cpu_float.cl", GPU_FLOAT "prelude/gpu_float.cl"
 );
 
 /// Splits a file into its definitions, each with the comment above it.
@@ -63,7 +63,7 @@ impl Program<'_> {
         let files = [
             (&FAST_MATH, is_f32 && self.instance.kernel.fast_math),
             (&CPU_F32, is_f32 && !is_for_gpu),
-            (&GPU_FLOAT, ty.is_float() && is_for_gpu),
+            (if is_for_gpu { &GPU_FLOAT } else { &CPU_FLOAT }, ty.is_float()),
             (&CPU, !is_for_gpu),
             (&FLOAT, ty.is_float()),
             (&BOOL, ty == ScalarType::Bool),

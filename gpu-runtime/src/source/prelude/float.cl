@@ -15,7 +15,7 @@ $T $signum($T a) { return a != a ? a : copysign(($T)1, a); }
 $T $copysign($T a, $T b) { return copysign(a, b); }
 $T $mul_add($T a, $T b, $T c) { return fma(a, b, c); }
 $T $recip($T a) { return $div(1, a); }
-$T $div_sqrt($T a, $T b) { return a / sqrt(b); }
+$T $div_sqrt($T a, $T b) { return $div(a, sqrt(b)); }
 $T $to_degrees($T a) { return a * $DEGREES; }
 $T $to_radians($T a) { return a * $RADIANS; }
 $T $exp_m1($T a) { return expm1(a); }
@@ -68,7 +68,7 @@ $T $midpoint($T a, $T b) {
 }
 
 $T $div_euclid($T a, $T b) {
-    $T quotient = trunc(a / b);
+    $T quotient = trunc($div(a, b));
     return $rem(a, b) < 0 ? (b > 0 ? quotient - 1 : quotient + 1) : quotient;
 }
 
