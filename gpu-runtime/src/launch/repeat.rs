@@ -65,7 +65,7 @@ pub fn submit(
 
 /// Runs a request if its device remembers its like.
 pub fn run(request: &Request) -> Result<Option<Report>> {
-    let Some(device) = device_of(request) else { return Ok(None) };
+    let Some(device) = device_of(request).filter(|_| is_possible(request)) else { return Ok(None) };
     let (mut session, mut report) = (Session::open(device)?, None);
     let found = |Recalled { proof, range, variant }: &Recalled| {
         let report = report.insert(Report::new(request.instance, Some(proof.clone())));

@@ -148,10 +148,10 @@ impl Program<'_> {
             (["unroll"], _) if variant.narrow && !variant.is_interleaved() && !scope.can_fail => {
                 "_Pragma(\"unroll 16\")".to_owned()
             }
-            (["lanes"], _) => (variant.lanes[0] * variant.lanes[1]).to_string(),
+            (["lanes"], _) => variant.lane_count().to_string(),
             (["each_lane"], _) => format!(
                 "_Pragma(\"unroll\") for (int lane = 0; lane < {}; lane++)",
-                variant.lanes[0] * variant.lanes[1]
+                variant.lane_count()
             ),
             (["lane_id", "0"], _) if variant.lanes[0] > 1 => {
                 format!("(item.id0 + lane % {} * {})", variant.lanes[0], variant.stride)
@@ -162,8 +162,7 @@ impl Program<'_> {
             (["lane_id", dimension], _) => format!("item.id{dimension}"),
             (["all_lanes", wanted], [flags]) => {
                 let not = if *wanted == "0" { "!" } else { "" };
-                let lanes = (0..variant.lanes[0] * variant.lanes[1])
-                    .map(|lane| format!("{not}{flags}[{lane}]"));
+                let lanes = (0..variant.lane_count()).map(|lane| format!("{not}{flags}[{lane}]"));
                 format!("({})", lanes.collect::<Vec<_>>().join(" & "))
             }
             (["and_alive"], _) if scope.can_fail => " && !fault->site".to_owned(),

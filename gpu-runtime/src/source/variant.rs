@@ -2,6 +2,7 @@
 
 use super::program::body_weight;
 use crate::kernel::{Instance, Role, Shape};
+use std::cell::LazyCell;
 
 /// Interleaving a work-item with more private memory than this would spill it.
 const MOST_INTERLEAVED_BYTES: usize = 64;
@@ -59,8 +60,9 @@ impl Variant {
                     .collect()
             }
         };
-        let most_lanes = MOST_INTERLEAVED_WEIGHT / body_weight(instance, for_gpu).max(1);
-        others.retain(|it| it.lanes[0] * it.lanes[1] <= most_lanes.max(1));
+        let most_lanes =
+            LazyCell::new(|| MOST_INTERLEAVED_WEIGHT / body_weight(instance, for_gpu).max(1));
+        others.retain(|it| !it.is_interleaved() || it.lane_count() <= *most_lanes);
         [Self::CHECKED, Self::PLAIN].into_iter().chain(others).collect()
     }
 
@@ -79,6 +81,11 @@ impl Variant {
     #[must_use]
     pub fn is_interleaved(self) -> bool {
         self.lanes != [1, 1]
+    }
+
+    /// How many work-items one thread runs.
+    pub(crate) fn lane_count(self) -> usize {
+        self.lanes[0] * self.lanes[1]
     }
 
     /// The work-items that a range must be a multiple of, in dimensions 0 and 1.

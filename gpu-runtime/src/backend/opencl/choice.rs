@@ -39,9 +39,8 @@ pub fn candidates(device: &OpenCl, built: &Built, job: &Job) -> SmallVec<[Choice
         return smallvec::smallvec![plain];
     }
     let units = device.limits.compute_units as f64;
-    let threads = |entry: usize| {
-        job.tile.items() / built.entries[entry].variant.lanes.iter().product::<usize>() as f64
-    };
+    let threads =
+        |entry: usize| job.tile.items() / built.entries[entry].variant.lane_count() as f64;
     let fills_device =
         |entry: &usize| threads(*entry) >= units * if device.is_cpu { 16.0 } else { BUSY_THREADS };
     let mut all: SmallVec<_> =

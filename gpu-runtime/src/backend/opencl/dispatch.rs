@@ -36,10 +36,8 @@ struct Dispatch<'a> {
     given: &'a mut Given,
     header: Header,
     partials: Option<&'a Mem>,
-    /// How many commands have been queued, and the threads and group of the last.
-    sent: (usize, [usize; 3], [usize; 3]),
-    /// Whether a fault ended the job with work-items left.
-    is_cut_short: bool,
+    /// Set if one command did all of the job.
+    only_command: Option<Command>,
     /// Set while the job is timed.
     events: Option<Vec<Event>>,
 }
@@ -68,26 +66,17 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
         given,
         header,
         partials,
-        sent: Default::default(),
-        is_cut_short: false,
+        only_command: None,
         events: None,
     };
+    let variant = built.entries[choices[position].entry].variant;
     let time = if is_trial || job.is_timed {
         dispatch.run_timed(choices[position])?
     } else {
         let queued = dispatch.run(choices[position]);
         connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
-        if let (Some(range), (1, threads, group), false) =
-            (job.repeatable, dispatch.sent, job.instance.reduces() || dispatch.is_cut_short)
-        {
-            let command = Command { entry: choices[position].entry, threads, group };
-            recent.remember(
-                job,
-                range,
-                dispatch.launch,
-                command,
-                built.entries[command.entry].variant,
-            );
+        if let Some((range, command)) = job.repeatable.zip(dispatch.only_command) {
+            recent.remember(job, range, dispatch.launch, command, variant);
         }
         Duration::ZERO
     };
@@ -101,7 +90,7 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
     }
     let has_faulted =
         (job.pass + 1).is_multiple_of(PASSES_BETWEEN_LOOKS) && dispatch.has_faulted()?;
-    Ok(Ran { variant: built.entries[choices[position].entry].variant, time, has_faulted })
+    Ok(Ran { variant, time, has_faulted })
 }
 
 pub fn repeat(
@@ -164,17 +153,19 @@ impl Dispatch<'_> {
             }
             for piece in tile.pieces(per_dimension(|it| MOST_GROUPS[it] * group[it] * lanes[it])) {
                 if piece.start != tile.start && self.has_faulted()? {
-                    self.is_cut_short = true;
                     return Ok(());
                 }
                 (self.header.start, self.header.end) = (piece.start, piece.end);
-                self.enqueue(entry, groups(&piece), group)?;
+                let threads = self.enqueue(entry, groups(&piece), group)?;
+                if piece == self.job.tile {
+                    self.only_command = Some(Command { entry: choice.entry, threads, group });
+                }
             }
         }
         match &self.built.fold {
-            Some(fold) => {
-                self.enqueue(fold, [1; 3], self.group(fold, [256, 1, 1], choice.group_items))
-            }
+            Some(fold) => self
+                .enqueue(fold, [1; 3], self.group(fold, [256, 1, 1], choice.group_items))
+                .map(drop),
             None => Ok(()),
         }
     }
@@ -253,21 +244,30 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    fn enqueue(&mut self, entry: &Entry, groups: [usize; 3], group: [usize; 3]) -> Result<()> {
+    /// Returns the threads of the command.
+    fn enqueue(
+        &mut self,
+        entry: &Entry,
+        groups: [usize; 3],
+        group: [usize; 3],
+    ) -> Result<[usize; 3]> {
         if self.job.instance.reduces() {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
         self.lay_out_launch();
         self.given.set(&entry.kernel, self.launch, self.job.arrays)?;
         let threads = per_dimension(|it| groups[it] * group[it]);
-        self.sent = (self.sent.0 + 1, threads, group);
         let Some(events) = &mut self.events else {
-            return self.connection.queue.run(&entry.kernel, threads, group, null_mut());
+            return self
+                .connection
+                .queue
+                .run(&entry.kernel, threads, group, null_mut())
+                .map(|()| threads);
         };
         let mut event = null_mut();
         self.connection.timed_queue.run(&entry.kernel, threads, group, &raw mut event)?;
         events.push(Event(self.device.api, event));
-        Ok(())
+        Ok(threads)
     }
 
     fn lay_out_launch(&mut self) {
