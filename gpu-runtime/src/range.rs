@@ -68,6 +68,16 @@ impl Extent {
         Tile { start: [0; 3], end: self.size }
     }
 
+    /// Refuses a group that no device could run, whatever the range.
+    pub(crate) fn check_group(&self) -> Result<()> {
+        if (1..=LARGEST_GROUP as u128).contains(&self.items()) {
+            return Ok(());
+        }
+        Err(Error::refused(format_args!(
+            "a group of {self:?} is impossible: it must have 1 to {LARGEST_GROUP} work-items"
+        )))
+    }
+
     /// Refuses a range or group that no device could run.
     pub(crate) fn check(&self, group: Option<Extent>, is_grouped: bool) -> Result<()> {
         let refuse = |message: fmt::Arguments<'_>| Err(Error::refused(message));
@@ -84,11 +94,7 @@ impl Extent {
                 false => Ok(()),
             };
         };
-        if group.items() == 0 || group.items() > LARGEST_GROUP as u128 {
-            return refuse(format_args!(
-                "a group of {group:?} is impossible: it must have 1 to {LARGEST_GROUP} work-items"
-            ));
-        }
+        group.check_group()?;
         if group.size[self.dimensions..].iter().any(|size| *size > 1) {
             return refuse(format_args!(
                 "the group {group:?} has more dimensions than the range {self:?}"

@@ -16,6 +16,7 @@ mod helpers;
 mod integers;
 mod launching;
 mod library;
+mod names;
 mod plans;
 mod racecheck;
 #[path = "../common/random.rs"]
@@ -23,6 +24,7 @@ mod random;
 mod reductions;
 mod repeats;
 mod splitting;
+mod stacks;
 mod variants;
 
 use gpu_runtime::prelude::*;

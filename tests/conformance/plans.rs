@@ -95,3 +95,83 @@ fn a_fault_names_its_task_and_the_plan_recovers() {
         Ok(())
     });
 }
+
+/// Any step that compared each task with every other would keep this from finishing.
+#[test]
+fn a_plan_may_have_very_many_tasks() -> Result<()> {
+    const TASKS: usize = 60_000;
+    let (mut graph, devices) = (Graph::new(), [Device::threads(), Device::sequential()]);
+    let mut last = graph.input("start", vec![0]);
+    for task in 0..TASKS {
+        let (mut next, step) = (graph.output::<usize>("next", 1), 0);
+        graph.task(&task.to_string(), gpu!(|i| next[i] = last[i] + step).over(1))?;
+        last = next;
+    }
+    let mut plan = graph.snapshot().plan();
+    for task in 0..TASKS {
+        plan.set_scalar(&task.to_string(), "step", 1usize)?;
+        plan.task_on(&task.to_string(), &devices[task % 2])?;
+    }
+    let execution = plan.on(&devices[0]).profile(true).execute()?;
+    assert_eq!(
+        (plan.host(&last)?, execution.profile().unwrap().tasks().len()),
+        (&[TASKS][..], TASKS)
+    );
+    assert_eq!(plan.choose_among(Policy::FastestEndToEnd, &devices[..1])?.device(), &devices[0]);
+    Ok(())
+}
+
+#[kernel]
+fn mark(marks: &mut [u32]) {
+    marks[global_id(1) * global_size(0) + global_id(0)] = local_size(0) as u32;
+}
+
+#[test]
+fn sizes_that_overflow_are_errors_or_harmless() {
+    everywhere(|device| {
+        let mut graph = Graph::new();
+        let (mut marks, unused) =
+            (graph.output("marks", 4), graph.output::<u32>("unused", usize::MAX));
+        graph.task("mark", mark(&mut marks).over([2, 2]).group([2, 1]))?;
+        let mut plan = graph.snapshot().plan();
+        plan.on(device).execute()?;
+        assert_eq!(plan.host(&marks)?, [2; 4]);
+        assert_error(plan.host(&unused), ErrorKind::OutOfMemory, &[]);
+        assert_error(plan.download(&unused, ..), ErrorKind::OutOfMemory, &[]);
+        for group in [[usize::MAX; 2], [1 << 32; 2], [0, 1]] {
+            plan.task_group("mark", group)?;
+            assert_error(plan.warm_up(), ErrorKind::Refused, &["task `mark`", "impossible"]);
+            assert_error(plan.execute(), ErrorKind::Refused, &["task `mark`", "impossible"]);
+            let mut buffer = Buffer::zeroed(device, 4)?;
+            let launch = mark(&mut buffer).over([2, 2]).group(group);
+            assert_error(launch.enqueue(), ErrorKind::Refused, &["impossible"]);
+        }
+        let mut huge = graph.intermediate::<u32>("huge", usize::MAX / 2);
+        graph.task("too large", mark(&mut huge).over(1).group(1))?;
+        assert_error(
+            graph.snapshot().plan().on(device).execute(),
+            ErrorKind::OutOfMemory,
+            &["`huge`"],
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn a_task_or_a_queued_launch_tells_its_progress_once() {
+    everywhere(|device| {
+        let (sender, told) = std::sync::mpsc::channel();
+        let tell = move |it: gpu_runtime::Progress| sender.send((it.done, it.total)).unwrap();
+        let mut graph = Graph::new();
+        let mut marks = graph.output("marks", 6);
+        graph.task("mark", mark(&mut marks).over([2, 3]).group([2, 1]).progress(tell.clone()))?;
+        let mut plan = graph.snapshot().plan();
+        for _ in 0..2 {
+            plan.on(device).execute()?;
+            assert_eq!(told.try_iter().collect::<Vec<_>>(), [(6, 6)]);
+        }
+        mark(&mut Buffer::zeroed(device, 4)?).over(4).group(2).progress(tell).enqueue()?;
+        assert_eq!(told.try_iter().collect::<Vec<_>>(), [(4, 4)]);
+        Ok(())
+    });
+}

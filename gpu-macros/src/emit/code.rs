@@ -1,13 +1,12 @@
 //! Ties a function's parts together: a block that fills the slots and gives a value of a type
-//! that carries them, whose trait items are the definition and the CPU bodies.
+//! that carries them, whose trait items are the definition and the CPU bodies. With that value
+//! comes a closure that tests the function's assumptions.
 
-use super::cpu::{
-    self, callee_parameter, constant_getter, constant_value, slot_parameter, slot_type,
-};
+use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_type};
 use super::definition::{self, Launching};
 use crate::analysis::Bodies;
-use crate::ir::Origin;
-use crate::syntax::{Checked, Generics, among_items, callee_slot, located, type_slot};
+use crate::ir::{Constant, Origin};
+use crate::syntax::{Checked, Generics, among_items, callee_slot, located, method_slot, type_slot};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
@@ -20,7 +19,7 @@ pub fn code(
 ) -> TokenStream {
     let slots = fill_slots(&checked, runtime);
     if !checked.slots.consistent {
-        return quote!({ #slots #runtime::ill_typed::<()>() });
+        return quote!({ #slots (#runtime::ill_typed::<()>(), || ::core::option::Option::None) });
     }
     let bodies = Bodies::of(&mut checked.function);
     let Checked { function, slots: numbers, .. } = &checked;
@@ -34,17 +33,38 @@ pub fn code(
     let this = quote!(__Code<#(#names,)* #(#types,)* #(#helpers,)*> where #(#predicates,)* #(#computed: __rt::Number,)*);
     let unbounded = &generics.unbounded;
 
+    let may_change = |constant: &Constant| {
+        let holders = &constant.holders;
+        quote!({
+            use __rt::MayChange as _;
+            false #(|| (&&&&__rt::Holder::of(&#holders)).may_change())*
+        })
+    };
     let getters = function.constants.iter().enumerate().map(|(id, constant)| {
         let (name, path, ty) =
             (constant_getter(id), &constant.path, slot_type(numbers, numbers.of(constant.ty)));
-        let (result, value) = match constant.is_table {
-            true => (quote!(*mut #ty), quote!(__rt::address(&#path))),
-            false => (ty, quote!(unsafe { __rt::same(#path) })),
+        let read_once = quote!(__cx.constant::<Self, #ty>(#id));
+        let (result, value, read_once) = match constant.is_table {
+            true => (quote!(*mut #ty), quote!(__rt::address(&#path)), read_once),
+            false => (ty, quote!(__rt::same(#path)), quote!(*#read_once)),
+        };
+        let value = match (constant.holders.is_empty(), may_change(constant)) {
+            (true, _) => value,
+            (false, may_change) => quote!(if #may_change { #read_once } else { #value }),
         };
         let value = among_items(&constant.scope, value);
-        quote!(#[inline(always)] fn #name() -> #result { #value })
+        quote!(#[inline(always)] fn #name(__cx: &__rt::Context<'_>) -> #result { unsafe { #value } })
     });
-    let constants = (0..function.constants.len()).map(|id| constant_value(function, id));
+    let constants = function.constants.iter().map(|constant| {
+        let (path, may_change) = (&constant.path, may_change(constant));
+        let ty = slot_type(numbers, numbers.of(constant.ty));
+        let value = quote!(__rt::same::<_, &#ty>(&#path));
+        let described = match constant.holders.is_empty() {
+            true => quote!(__rt::Constant::of(#value)),
+            false => quote!(__rt::Constant::read(#may_change, || __rt::Constant::kept(#value))),
+        };
+        among_items(&constant.scope, quote!(unsafe { #described }))
+    });
     let all_types = (0..numbers.origins.len()).map(|slot| slot_type(numbers, slot));
     let statics = definition::function(function, numbers, &bodies);
     let role = match launching {
@@ -63,6 +83,7 @@ pub fn code(
             quote!(unsafe impl #parameters __rt::HelperCode for #this { #body })
         }
     };
+    let confirmations = checked.assumptions.iter().map(|it| it.confirmation(numbers, runtime));
     let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
     quote!({
         use #runtime as __rt;
@@ -78,25 +99,31 @@ pub fn code(
                 #(#getters)*
             }
             impl #parameters __rt::Code for #this {
-                fn describe() -> __rt::Function {
-                    __rt::Function::new(
+                fn describe(__linker: &mut __rt::Linker) -> __rt::Function {
+                    __rt::Function::new::<Self>(
                         &__DEFINITION,
                         ::std::vec![#(<#all_types as __rt::Value>::describe()),*],
-                        ::std::vec![#(unsafe { __rt::Constant::of(&#constants) }),*],
-                        ::std::vec![#(<#helpers as __rt::Helper>::describe()),*],
+                        ::std::vec![#(#constants),*],
+                        ::std::vec![#(<#helpers as __rt::Helper>::describe(__linker)),*],
                     )
                 }
             }
             #role
         };
         #slots
-        __Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#helper_slots,)*)
+        #[allow(unused, unused_braces, unused_parens, deprecated)]
+        let __broken_assumption = move || { #(#confirmations)* ::core::option::Option::None };
+        (
+            __Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#helper_slots,)*),
+            __broken_assumption,
+        )
     })
 }
 
 /// Declares a variable for each slot, whose type rustc then infers.
 fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
-    let Checked { function, slots, witness } = checked;
+    let Checked { function, slots, witness, methods, .. } = checked;
+    let methods = (0..*methods).map(method_slot);
     let (mut before, mut after) = (quote!(), quote!());
     for (slot, origin) in slots.origins.iter().enumerate() {
         let name = type_slot(slot);
@@ -123,6 +150,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
     quote! {
         #before
         #(let #helpers = #runtime::Slot::new();)*
+        #(let #methods = #runtime::Slot::new();)*
         let _ = #witness;
         #after
         #(let _ = #given;)*

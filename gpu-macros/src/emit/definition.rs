@@ -57,6 +57,11 @@ pub fn function(function: &Function, slots: &Slots, bodies: &Bodies) -> TokenStr
         .unwrap_or_default();
     let table = table(function, slots);
     let has_open_loops = has_open_loops(function);
+    let mut mentions = vec![0usize; slots.origins.len()];
+    each_stmt(&function.body, &mut |stmt| stmt.each_expr(&mut |it| mentions[slots.of(it.ty)] += 1));
+    each_stmt(function.setup.as_ref().map_or(&[], |setup| &setup.body), &mut |stmt| {
+        stmt.each_expr(&mut |it| mentions[slots.of(it.ty)] += 1)
+    });
     let mut provable_calls = vec![true; function.callees.len()];
     each_stmt(&function.body, &mut |stmt| {
         if let Stmt::Call(call) = stmt {
@@ -71,6 +76,7 @@ pub fn function(function: &Function, slots: &Slots, bodies: &Bodies) -> TokenStr
             params: &[#(#params),*],
             result: #result,
             variables: &[#(#variables),*],
+            mentions: &[#(#mentions),*],
             carried: &[#(#carried),*],
             constant_names: &[#(#constants),*],
             provable_calls: &[#(#provable_calls),*],

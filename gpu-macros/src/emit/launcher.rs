@@ -7,9 +7,9 @@ use super::definition::Launching;
 use crate::ir::{Param, Role};
 use crate::syntax::{
     Capture, Checked, Closure, Generics, Helper, Input, InputKind, Kernel, among_items, located,
-    with_callee,
+    not_its_slice, with_callee,
 };
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 
 /// The subset leaves no other way to write what these lints ask for.
@@ -40,7 +40,7 @@ pub fn kernel(kernel: Kernel) -> TokenStream {
                 false => quote!(#name),
             });
             let body = quote! {
-                fn __code<#(#declared),*>() -> impl #runtime::KernelCode
+                fn __code<#(#declared),*>() -> (impl #runtime::KernelCode, impl #runtime::Assumptions)
                 where #(#predicates,)* #(#numbers: #runtime::Number,)*
                 #code
                 #(#runtime::require_number::<#numbers>();)*
@@ -78,12 +78,17 @@ fn input(input: &Input, runtime: &TokenStream) -> (TokenStream, TokenStream) {
 pub fn helper(helper: Helper) -> TokenStream {
     let Helper { original, visibility, name, generics, inputs, output, runtime, body } = helper;
     let Generics { declared, names, type_names, predicates, unbounded, .. } = &generics;
-    let types = inputs.iter().map(|input| &input.ty);
+    let types: Vec<_> = inputs.iter().map(|input| &input.ty).collect();
+    let with_lifetimes = types.iter().map(|ty| with_lifetime(ty));
     let (depth, code, errors) = match body {
         Ok(checked) => {
             (depth(&checked, &runtime), code(checked, &generics, &runtime, None), quote!())
         }
-        Err(errors) => (quote!(0), quote!({ #runtime::IllTyped }), errors.to_tokens()),
+        Err(errors) => (
+            quote!(0),
+            quote!({ (#runtime::IllTyped, || ::core::option::Option::None) }),
+            errors.to_tokens(),
+        ),
     };
     let lints = allowed_lints();
     quote! {
@@ -100,17 +105,17 @@ pub fn helper(helper: Helper) -> TokenStream {
         #lints
         const _: () = {
             pub struct __Instance<#(#unbounded),*>(::core::marker::PhantomData<fn(#(#type_names),*)>);
-            fn __code<#(#declared),*>() -> impl #runtime::HelperCode where #(#predicates,)* #code
+            fn __code<#(#declared),*>() -> (impl #runtime::HelperCode, impl #runtime::Assumptions) where #(#predicates,)* #code
             impl<#(#declared),*> #runtime::Helper for __Instance<#(#names),*> where #(#predicates,)* {
-                fn describe() -> &'static #runtime::Function {
-                    #runtime::describe(__code::<#(#names),*>())
+                fn describe(__linker: &mut #runtime::Linker) -> &'static #runtime::Function {
+                    __linker.helper(__code::<#(#names),*>())
                 }
                 #[cfg_attr(not(debug_assertions), inline(always))]
                 unsafe fn call<const __PROVED: ::core::primitive::bool, __A, __R>(
                     __cx: &mut #runtime::Context<'_>,
                     __arguments: __A,
                 ) -> #runtime::Flow<__R> {
-                    unsafe { #runtime::call::<__PROVED, __A, __R>(__code::<#(#names),*>(), __cx, __arguments) }
+                    unsafe { #runtime::call::<__PROVED, __A, __R>(__code::<#(#names),*>().0, __cx, __arguments) }
                 }
             }
             impl #name {
@@ -120,9 +125,23 @@ pub fn helper(helper: Helper) -> TokenStream {
                 pub fn __bind<#(#declared),*>(#(_: #types),*) -> (#output, __Instance<#(#names),*>) where #(#predicates,)* {
                     #runtime::stub()
                 }
+                #[doc(hidden)]
+                pub fn __is_named<#(#declared,)* __F>(_: #runtime::Slot<__Instance<#(#names),*>>, __named: __F) -> ::core::primitive::bool
+                where __F: 'static + ::core::ops::FnOnce(#(#with_lifetimes),*) -> #output, #(#predicates,)* {
+                    #runtime::is_same_function(__named, #name::<#(#names),*>)
+                }
             }
             let _ = #name::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP;
         };
+    }
+}
+
+/// A helper's own function may ask for any lifetime, so its callers' test gives it the longest.
+fn with_lifetime(ty: &TokenStream) -> TokenStream {
+    let mut tokens = ty.clone().into_iter();
+    match tokens.next() {
+        Some(TokenTree::Punct(and)) if and.as_char() == '&' => quote!(&'static #(#tokens)*),
+        _ => ty.clone(),
     }
 }
 
@@ -144,29 +163,77 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
             return quote!({ #errors #runtime::stub::<#runtime::Launch<'static, #runtime::Unranged>>() });
         }
     };
-    let captures = body.captures.iter().map(|Capture { source, span, holder, param, .. }| {
-        let span = Span::call_site().located_at(*span);
-        let runtime = located(&runtime, span);
-        match param {
-            Param::Value(_) => quote_spanned!(span=> let #holder = #runtime::scalar(#source);),
-            Param::Array(id) if body.checked.function.arrays[*id].role == Role::Read => {
-                quote_spanned!(span=> let #holder = (#source).__capture();)
-            }
-            Param::Array(_) => quote_spanned!(span=> let #holder = (#source).__capture_mut();),
-        }
-    });
+    let captures = body.captures.iter().map(|it| capture(it, &body.checked, &runtime));
     let captures: TokenStream = captures.collect();
     let holders = body.captures.iter().map(|capture| &capture.holder);
     let arguments = quote!([#(#runtime::Captured::argument(#holders)),*]);
+    let refusal = refusal_variable();
     let launching = Launching { fast_math: false, dimensions: Some(body.dimensions) };
     let code = code(body.checked, &Generics::default(), &runtime, Some(&launching));
     let lints = allowed_lints();
     quote!({
         #[allow(unused_imports)]
-        use #runtime::{CaptureArray as _, CaptureArrayMut as _};
+        use #runtime::{CaptureArray as _, CaptureArrayMut as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _};
+        #[allow(unused_mut)]
+        let mut #refusal = ::core::option::Option::None;
         #captures
         #lints
+        #[allow(unused_imports)]
         let __code = #code;
-        unsafe { #runtime::launch::<#runtime::Unranged, _>(__code, #arguments) }
+        unsafe { #runtime::launch::<#runtime::Unranged, _>(__code, #arguments).__refused_if(#refusal) }
     })
+}
+
+fn refusal_variable() -> proc_macro2::Ident {
+    proc_macro2::Ident::new("__refusal", Span::mixed_site())
+}
+
+/// Takes a capture. An array is taken as the slice behind it, so first its own ways to be indexed
+/// and measured are compared with the slice's.
+fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> TokenStream {
+    let Capture { source, holder, scope, .. } = capture;
+    let span = Span::call_site().located_at(capture.span);
+    let runtime = located(runtime, span);
+    let Param::Array(id) = capture.param else {
+        let value = among_items(scope, quote_spanned!(span=> #runtime::scalar(#source)));
+        return quote!(let #holder = #value;);
+    };
+    let array = &checked.function.arrays[id];
+    let taken = match array.role {
+        Role::Read => quote_spanned!(span=> (#source).__capture()),
+        _ => quote_spanned!(span=> (#source).__capture_mut()),
+    };
+    let shared = (capture.is_indexed.then(|| quote!(__indexed().is_slice(__elements))).into_iter())
+        .chain(capture.measures.iter().map(|method| match method == "len" {
+            true => quote!(#method() == __elements.len),
+            false => quote!(#method() == (__elements.len == 0)),
+        }));
+    let shared: Vec<_> = shared.collect();
+    let mut tests = quote!(true #(&& (*__source).#shared)*);
+    tests = match array.role {
+        Role::Read => quote!({
+            let __source = &(#source);
+            let __elements = (*__source).__capture().elements();
+            #tests
+        }),
+        _ => {
+            let stored = capture
+                .is_stored_to
+                .then(|| quote!(&& (#source).__indexed_mut().is_slice(__elements)));
+            quote!({
+                let __elements = #taken.elements();
+                ({ let __source = &(#source); #tests }) #stored
+            })
+        }
+    };
+    let (refusal, message) = (refusal_variable(), not_its_slice(&array.name, capture.span));
+    let (tests, taken, lints) =
+        (among_items(scope, tests), among_items(scope, taken), allowed_lints());
+    quote! {
+        #lints
+        #[allow(unused)]
+        let __acts_as_slice = #tests;
+        if !__acts_as_slice { #refusal = ::core::option::Option::Some(#message); }
+        let #holder = #taken;
+    }
 }

@@ -124,6 +124,10 @@ pub struct Constant {
     pub scope: Vec<TokenStream>,
     /// Whether it is indexed or borrowed, and so needs an address.
     pub is_table: bool,
+    /// Whether it is an array that is taken from a slice.
+    pub is_borrowed: bool,
+    /// The values that it is reached through. If one has a `Deref`, each read may give another value.
+    pub holders: Vec<TokenStream>,
 }
 
 /// One call of a helper. Its generic arguments are known only to rustc.

@@ -40,6 +40,8 @@ struct Member {
     origin: Origin,
     float: bool,
     arithmetic: bool,
+    /// Whether the code so far names a primitive for it.
+    primitive: bool,
 }
 
 #[derive(Default)]
@@ -53,7 +55,8 @@ impl Types {
     pub fn add(&mut self, origin: Origin) -> Ty {
         let parent = self.members.len();
         let float = matches!(origin, Origin::Known("f32" | "f64"));
-        self.members.push(Member { parent, origin, float, arithmetic: false });
+        let primitive = matches!(origin, Origin::Known(_));
+        self.members.push(Member { parent, origin, float, arithmetic: false, primitive });
         Ty(parent)
     }
 
@@ -85,6 +88,7 @@ impl Types {
         self.members[joined].parent = kept;
         self.members[kept].float |= self.members[joined].float;
         self.members[kept].arithmetic |= self.members[joined].arithmetic;
+        self.members[kept].primitive |= self.members[joined].primitive;
     }
 
     /// Notes that a class looks like a float. Only speed depends on this.
@@ -95,6 +99,15 @@ impl Types {
 
     pub fn looks_float(&self, ty: Ty) -> bool {
         self.members[self.root(ty)].float
+    }
+
+    pub fn mark_primitive(&mut self, ty: Ty) {
+        let root = self.root(ty);
+        self.members[root].primitive = true;
+    }
+
+    pub fn is_primitive(&self, ty: Ty) -> bool {
+        self.members[self.root(ty)].primitive
     }
 
     pub fn mark_arithmetic(&mut self, ty: Ty) {

@@ -29,6 +29,10 @@ impl Lower {
             };
         let note = self.literal_message(&arguments[operands..])?;
         let message = message(in_every_profile, note, mac);
+        match operands {
+            0 => self.assume_never_returns(&mac.path, &mac.tokens),
+            _ => self.assume_standard_assertion(&mac.path, operands),
+        }
         let first_site = self.function.sites.len();
         let (check, ()) = self.nested(|this| {
             this.assertion(in_every_profile, &arguments[..operands], message, mac.span());

@@ -69,7 +69,7 @@ impl Lower {
             }
             syn::Expr::Index(it) => {
                 let (value, element) = self.then(value, |this| {
-                    let array = this.plain_array(&it.expr, true)?;
+                    let array = this.indexed_array(&it.expr, true)?;
                     Some(this.element_of(array, it))
                 });
                 let element = element?;
@@ -77,7 +77,7 @@ impl Lower {
                 self.block.push(Stmt::Store(element, value));
             }
             syn::Expr::Unary(_)
-                if self.array_param(target).is_some_and(|id| self.fixed_arrays.contains(&id)) =>
+                if self.array_param(target).is_some_and(|id| self.fixed_array(id).is_some()) =>
             {
                 let (array, whole) =
                     (self.array_param(target)?, self.temporary(value.ty, Some(value)));
@@ -105,7 +105,7 @@ impl Lower {
         let value = self.value(&it.right);
         if let syn::Expr::Index(target) = bare(&it.left) {
             let value = self.settle(value);
-            let array = self.plain_array(&target.expr, true)?;
+            let array = self.indexed_array(&target.expr, true)?;
             let mut element = self.element_of(array, target);
             element.index = Box::new(self.settle(*element.index));
             let old = Expr::new(element.ty, ExprKind::Load(element.clone()));

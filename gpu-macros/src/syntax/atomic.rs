@@ -55,7 +55,8 @@ impl Lower {
         for ordering in it.args.iter().skip(values) {
             let name = chain_root(ordering).and_then(|it| it.path.segments.last());
             match name.filter(|name| ORDERINGS.iter().any(|known| name.ident == known)) {
-                Some(name) => relaxed &= name.ident == "Relaxed",
+                Some(name) if name.ident == "Relaxed" => self.assume_relaxed(ordering),
+                Some(_) => relaxed = false,
                 None => {
                     return self
                         .refuse(ordering, "write the ordering out, as in `Ordering::Relaxed`");

@@ -47,9 +47,8 @@ impl Lower {
             }
             value
         } else if builtin::is_builtin(name) {
-            let runtime = located(&self.runtime, name.span());
-            let built_in = located(&quote!(#runtime::ids::#name), name.span());
-            self.assume(quote_spanned!(name.span()=> #runtime::built_in(#built_in, #path)));
+            let runtime = &self.runtime;
+            self.assume_same_item(quote!(#runtime::ids::#name), path, name.span());
             self.builtin(name, it)
         } else if segments.len() > 1 && ["std", "core"].iter().any(|it| segments[0].ident == it) {
             let message = "this function is not marked `#[device]`; \
@@ -108,7 +107,7 @@ impl Lower {
             .map(|array| array.unwrap_or_else(|| values.next().map(Argument::Value)))
             .collect();
 
-        let mut path = path.clone();
+        let (name, mut path) = (path.segments.last()?, path.clone());
         path.segments.last_mut()?.arguments = syn::PathArguments::None;
         let callee = self.function.callees.len();
         self.edits.call(node, callee);
@@ -118,6 +117,7 @@ impl Lower {
             arity: it.args.len(),
             span: path.span(),
         });
+        self.assume_helper(callee, name);
         let ty = self.witnessed(node);
         let result = self.function.add_variable(None, ty, false);
         self.block.push(Stmt::Call(Call {

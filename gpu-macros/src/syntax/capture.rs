@@ -6,7 +6,7 @@ use super::scope::Name;
 use super::witness::located;
 use crate::ir::{Array, ArrayId, Expr, Origin, Param, Role, Ty};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 pub struct Capture {
@@ -17,16 +17,21 @@ pub struct Capture {
     /// The variable that holds it in the expansion.
     pub holder: Ident,
     pub param: Param,
+    /// The items of the closure's blocks around it, outermost first.
+    pub scope: Vec<TokenStream>,
+    /// Whether the closure reads or writes `source[..]`, which Rust would do through `Index`.
+    pub is_indexed: bool,
+    pub is_stored_to: bool,
+    /// Those of `len` and `is_empty` that the closure calls on it.
+    pub measures: Vec<Ident>,
 }
 
 #[derive(Clone, PartialEq)]
-struct Key(Option<Name>, String);
-
-impl Key {
-    fn of(node: &syn::Expr) -> Self {
-        let root = capture_root(node).and_then(ident_of);
-        Self(root.map(Name::of), bare(node).to_token_stream().to_string())
-    }
+struct Key {
+    root: Option<Name>,
+    text: String,
+    /// The imports that could give the root another meaning than it has outside the closure.
+    imports: String,
 }
 
 #[derive(Default)]
@@ -36,14 +41,42 @@ pub struct Captures {
     arrays: Vec<(Key, Role)>,
 }
 
-impl Captures {
-    pub fn is_array(&self, node: &syn::Expr) -> bool {
-        let key = Key::of(node);
-        self.arrays.iter().any(|(known, _)| *known == key)
-    }
-}
-
 impl Lower {
+    fn capture_key(&self, node: &syn::Expr) -> Key {
+        let (root, items) = (capture_root(node).and_then(ident_of), self.scope.items());
+        let imports = match self.scope.imports_since(0) {
+            true => quote!(#(#items)*).to_string(),
+            false => String::new(),
+        };
+        Key { root: root.map(Name::of), text: bare(node).to_token_stream().to_string(), imports }
+    }
+
+    pub fn is_captured_array(&self, node: &syn::Expr) -> bool {
+        let key = self.capture_key(node);
+        self.captures
+            .arrays
+            .iter()
+            .any(|(known, _)| known.root == key.root && known.text == key.text)
+    }
+
+    fn capture_of(&mut self, id: ArrayId) -> Option<&mut Capture> {
+        self.captures.found.iter_mut().find(|it| matches!(it.param, Param::Array(of) if of == id))
+    }
+
+    pub fn capture_indexed(&mut self, id: ArrayId, is_store: bool) {
+        if let Some(capture) = self.capture_of(id) {
+            capture.is_indexed |= !is_store;
+            capture.is_stored_to |= is_store;
+        }
+    }
+
+    pub fn capture_measured(&mut self, node: &syn::Expr, method: &Ident) {
+        let id = self.captured_array(node);
+        if let Some(capture) = self.capture_of(id).filter(|it| !it.measures.contains(method)) {
+            capture.measures.push(method.clone());
+        }
+    }
+
     /// What a second reading of the closure must know from the start: a name that is passed bare
     /// to a helper is an array if any other use shows that.
     pub fn captures_for_second_reading(&self) -> Captures {
@@ -65,7 +98,7 @@ impl Lower {
     }
 
     pub fn captured_array(&mut self, node: &syn::Expr) -> ArrayId {
-        let key = Key::of(node);
+        let key = self.capture_key(node);
         let known = self.captures.arrays.iter().find(|(known, _)| *known == key);
         let role = known.map_or(Role::Read, |known| known.1);
         let param = self.capture(node, true, |this, name, element| {
@@ -87,7 +120,7 @@ impl Lower {
         is_array: bool,
         declare: impl FnOnce(&mut Self, String, Ty) -> Param,
     ) -> Param {
-        let (key, span) = (Key::of(node), node.span());
+        let (key, span) = (self.capture_key(node), node.span());
         let same = |it: &Capture| it.key == key && matches!(it.param, Param::Array(_)) == is_array;
         let position = self.captures.found.iter().position(same).unwrap_or_else(|| {
             let position = self.captures.found.len();
@@ -96,10 +129,24 @@ impl Lower {
             let runtime = located(&self.runtime, span);
             let slot = quote_spanned!(span=> #runtime::Captured::slot(&#holder));
             let ty = self.function.types.add(Origin::Given(slot));
-            let param = declare(self, key.1.replace(' ', ""), ty);
+            let param = declare(self, key.text.replace(' ', ""), ty);
             self.function.params.push(param);
             let source = bare(node).to_token_stream();
-            self.captures.found.push(Capture { key: key.clone(), source, span, holder, param });
+            self.captures.found.push(Capture {
+                key: key.clone(),
+                source,
+                span,
+                holder,
+                param,
+                scope: if key.imports.is_empty() {
+                    Vec::new()
+                } else {
+                    self.scope.items().to_vec()
+                },
+                is_indexed: false,
+                is_stored_to: false,
+                measures: Vec::new(),
+            });
             position
         });
         let capture = &self.captures.found[position];

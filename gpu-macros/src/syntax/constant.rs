@@ -31,12 +31,25 @@ impl Lower {
         }
         let (path, span) = (bare(node).to_token_stream(), node.span());
         let is_generic = find_ident(path.clone(), &|it| self.generic_names.contains(it)).is_some();
-        let value = match is_table && !is_generic {
-            true => quote_spanned!(span=> (*#path.first_chunk::<{ #path.len() }>().unwrap())),
+        let runtime = located(&self.runtime, span);
+        let is_borrowed = is_table && !is_generic;
+        let value = match is_borrowed {
+            true => quote_spanned!(span=> (*{
+                use #runtime::Table as _;
+                #path.__slice().first_chunk::<{ #path.len() }>().unwrap()
+            })),
             false => path.clone(),
         };
+        let mut holders: Vec<_> = is_borrowed.then(|| path.clone()).into_iter().collect();
+        let mut part = bare(node);
+        while let syn::Expr::Field(field) = part {
+            part = bare(&field.base);
+            holders.insert(0, part.to_token_stream());
+        }
         let id = self.constant(value, span);
-        self.function.constants[id].name = last_word(path);
+        let constant = &mut self.function.constants[id];
+        (constant.name, constant.is_borrowed, constant.holders) =
+            (last_word(path), is_borrowed, holders);
         Some(Place {
             root: Root::Const(id),
             fields: Vec::new(),
@@ -59,7 +72,15 @@ impl Lower {
             quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#path))),
         );
         let (ty, name) = (self.function.types.add(Origin::Given(slot)), last_word(path.clone()));
-        self.function.constants.push(Constant { name, ty, path, scope, is_table: false });
+        self.function.constants.push(Constant {
+            name,
+            ty,
+            path,
+            scope,
+            is_table: false,
+            is_borrowed: false,
+            holders: Vec::new(),
+        });
         self.function.constants.len() - 1
     }
 }

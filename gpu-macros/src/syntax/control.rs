@@ -206,6 +206,7 @@ impl Lower {
             }
             node = bare(&call.receiver);
         }
+        let is_adapted = step.is_some() || order != Order::Up;
         let syn::Expr::Range(range) = node else {
             let before = self.refusals();
             self.root_binding(node);
@@ -215,6 +216,9 @@ impl Lower {
             return self
                 .refuse(range, "a kernel's range needs both ends; give them, or use `while`");
         };
+        if is_adapted {
+            self.edits.require(node, "iterable");
+        }
         let values = self.values([&**start, &**end].into_iter().chain(step));
         let mut values =
             values.into_iter().map(|value| self.settle(value)).collect::<Vec<_>>().into_iter();

@@ -223,15 +223,23 @@ impl Lower {
     fn cast(&mut self, node: &syn::Expr, it: &syn::ExprCast) -> Option<Expr> {
         refusal::value_type(&it.ty, &mut self.errors);
         let ty = self.witnessed(node);
-        self.note_float(ty, &it.ty);
+        self.note_written(ty, &it.ty);
         let operand = self.under_cast(&it.expr, ty);
         Some(Expr::new(ty, ExprKind::Cast(Box::new(self.or_zero(operand)))))
     }
 
-    pub fn note_float(&mut self, ty: Ty, written: &syn::Type) {
+    /// Notes what the way that a type is written shows.
+    pub fn note_written(&mut self, ty: Ty, written: &syn::Type) {
         if matches!(refusal::type_name(written).as_deref(), Some("f32" | "f64")) {
             self.function.types.mark_float(ty);
         }
+        if self.is_primitive_name(&written.to_token_stream().to_string()) {
+            self.function.types.mark_primitive(ty);
+        }
+    }
+
+    pub fn is_primitive_name(&self, name: &str) -> bool {
+        scalar_type(name).is_some() && self.generic_names.iter().all(|generic| generic != name)
     }
 
     fn binary(&mut self, it: &syn::ExprBinary) -> Option<Expr> {

@@ -1,10 +1,10 @@
 //! The state of lowering one function, and the small steps that every construct uses.
 
 use super::capture::Captures;
-use super::scope::{Binding, Scope, among_items};
+use super::scope::{Binding, Scope};
 use super::source::Source;
 use super::witness::Edits;
-use super::{Checked, Errors};
+use super::{Assumption, Checked, Errors};
 use crate::analysis;
 use crate::ir::{
     ArrayId, Block, Expr, ExprKind, Function, Origin, Place, Site, SiteId, Stmt, Ty, VarId,
@@ -41,12 +41,13 @@ pub struct Lower {
     pub captures: Captures,
     pub source: Source,
     /// The parameters of a helper that are `&[T; N]`, and so can be copied whole.
-    pub fixed_arrays: Vec<ArrayId>,
+    pub fixed_arrays: Vec<(ArrayId, syn::TypeReference)>,
     /// The types in the signature, as written.
     pub declared_types: Vec<(String, Ty)>,
     pub generic_names: Vec<syn::Ident>,
     /// Expressions that compile only if the names in the body mean what lowering took them for.
-    pub assumptions: Vec<TokenStream>,
+    pub compiled_assumptions: Vec<TokenStream>,
+    pub assumptions: Vec<Assumption>,
 }
 
 impl Lower {
@@ -66,6 +67,7 @@ impl Lower {
             source: Source::default(),
             declared_types: Vec::new(),
             generic_names: Vec::new(),
+            compiled_assumptions: Vec::new(),
             assumptions: Vec::new(),
             fixed_arrays: Vec::new(),
         }
@@ -93,9 +95,16 @@ impl Lower {
         // Known to every function, since the rewrites after this point may need it.
         self.function.types.known("bool");
         let mut slots = self.function.types.slots();
-        slots.also_given.extend(self.assumptions);
+        slots.also_given.extend(self.compiled_assumptions);
+        let methods = self.edits.methods;
         let witness = witness(self.edits.apply(body, &slots, &self.runtime));
-        Ok(Checked { function: self.function, slots, witness })
+        Ok(Checked {
+            function: self.function,
+            slots,
+            witness,
+            methods,
+            assumptions: self.assumptions,
+        })
     }
 
     pub fn refuse<T>(
@@ -107,11 +116,9 @@ impl Lower {
         None
     }
 
-    pub fn assume(&mut self, check: TokenStream) {
-        let check = among_items(self.scope.items(), check);
-        if !self.assumptions.iter().any(|known| known.to_string() == check.to_string()) {
-            self.assumptions.push(check);
-        }
+    /// How a helper's `&[T; N]` parameter is written, if the array is one.
+    pub fn fixed_array(&self, id: ArrayId) -> Option<&syn::TypeReference> {
+        self.fixed_arrays.iter().find(|(known, _)| *known == id).map(|(_, written)| written)
     }
 
     pub fn refusals(&self) -> usize {
@@ -123,8 +130,15 @@ impl Lower {
             Form::Closure => None,
             _ => self.scope.find_spelling(ident),
         });
-        self.silent_refusals += usize::from(matches!(found, Some(Binding::Refused)));
-        found
+        let (binding, items_before) = found?;
+        match binding {
+            Binding::Refused => self.silent_refusals += 1,
+            _ if self.scope.imports_since(items_before) && !matches!(binding, Binding::Item) => {
+                self.assume_not_imported(ident, items_before);
+            }
+            _ => {}
+        }
+        Some(binding)
     }
 
     pub fn known(&mut self, name: &'static str) -> Ty {

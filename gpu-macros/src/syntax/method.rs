@@ -3,7 +3,7 @@
 use super::lower::Lower;
 use super::refusal;
 use crate::ir::{Expr, ExprKind, Op, Ty};
-use crate::operations::{BOOL, FLOAT, Kind, METHODS, Method, Primitive, nearest_method};
+use crate::operations::{BOOL, BYTE, FLOAT, Kind, METHODS, Method, Primitive, nearest_method};
 use proc_macro2::Span;
 use quote::quote;
 use syn::spanned::Spanned;
@@ -11,13 +11,16 @@ use syn::spanned::Spanned;
 impl Lower {
     pub fn method_call(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall) -> Option<Expr> {
         let name = it.method.to_string();
-        if name == "len" && it.args.is_empty() {
-            let (array, _) = self.array(&it.receiver)?;
-            return Some(Expr::new(self.known("usize"), ExprKind::Len(array)));
-        }
-        if name == "is_empty" && it.args.is_empty() {
-            let (array, _) = self.array(&it.receiver)?;
+        if matches!(name.as_str(), "len" | "is_empty") && it.args.is_empty() {
+            let (array, element) = self.array(&it.receiver)?;
+            match self.is_capture(&it.receiver) {
+                true => self.capture_measured(&it.receiver, &it.method),
+                false => self.assume_standard_length(&array, element, &it.method),
+            }
             let len = Expr::new(self.known("usize"), ExprKind::Len(array));
+            if name == "len" {
+                return Some(len);
+            }
             let zero = self.literal("usize", 0);
             return Some(self.operator("==", vec![len, zero], node.span()));
         }
@@ -25,9 +28,10 @@ impl Lower {
             return self.atomic(it);
         }
         match (name.as_str(), it.args.len()) {
-            ("cast" | "into", 0) => Some(self.conversion(node, &it.receiver)),
+            ("cast" | "into", 0) => Some(self.conversion(node, &it.method, &it.receiver)),
             ("is_ok" | "is_err", 0) => {
                 let outcome = self.expr(&it.receiver)?;
+                self.assume_standard_outcome(it, outcome.ty);
                 let ok = Expr::new(self.known("bool"), ExprKind::Field(Box::new(outcome), 0));
                 Some(if name == "is_ok" { ok } else { self.operator("!x", vec![ok], node.span()) })
             }
@@ -49,7 +53,7 @@ impl Lower {
         operands: Vec<&syn::Expr>,
     ) -> Option<Expr> {
         match (name.to_string().as_str(), &operands[..]) {
-            ("from" | "cast", [operand]) => Some(self.conversion(node, operand)),
+            ("from" | "cast", [operand]) => Some(self.conversion(node, name, operand)),
             (text, _) => match METHODS.get(text) {
                 Some(method) => self.method(node, method, name, operands),
                 None => self.refuse(
@@ -60,9 +64,10 @@ impl Lower {
         }
     }
 
-    fn conversion(&mut self, node: &syn::Expr, operand: &syn::Expr) -> Expr {
-        let ty = self.witnessed(node);
-        Expr::new(ty, ExprKind::Cast(Box::new(self.value(operand))))
+    fn conversion(&mut self, node: &syn::Expr, name: &syn::Ident, operand: &syn::Expr) -> Expr {
+        let (ty, operand) = (self.witnessed(node), self.value(operand));
+        self.assume_standard_method((node, name), None, vec![operand.ty], ty);
+        Expr::new(ty, ExprKind::Cast(Box::new(operand)))
     }
 
     fn unknown_method(&mut self, it: &syn::ExprMethodCall) -> Option<Expr> {
@@ -96,7 +101,7 @@ impl Lower {
     fn method(
         &mut self,
         node: &syn::Expr,
-        method: &Method,
+        method: &'static Method,
         name: &syn::Ident,
         operands: Vec<&syn::Expr>,
     ) -> Option<Expr> {
@@ -117,14 +122,25 @@ impl Lower {
             return self.refuse(name, message);
         }
         let on = if method.is_constructor() { self.witnessed(node) } else { operands[0].ty };
-        if let [first, second] = method.parts[..] {
+        // Nothing comes ahead of the method of a primitive that takes it by value.
+        let is_inherent = matches!(node, syn::Expr::MethodCall(_))
+            && self.function.types.is_primitive(on)
+            && method.family != BYTE
+            && method.name != "is_negative";
+        let types = operands.iter().map(|operand| operand.ty).collect();
+        let result = if let [first, second] = method.parts[..] {
             operands = operands.into_iter().map(|operand| self.settle(operand)).collect();
             let first = self.apply(method, first, on, operands.clone(), node.span());
             let first = self.settle(first);
             let second = self.primitive(second, on, operands);
-            return Some(Expr::new(self.witnessed(node), ExprKind::Tuple(vec![first, second])));
+            Expr::new(self.witnessed(node), ExprKind::Tuple(vec![first, second]))
+        } else {
+            self.apply(method, method.parts[0], on, operands, node.span())
+        };
+        if !is_inherent {
+            self.assume_standard_method((node, name), Some(method), types, result.ty);
         }
-        Some(self.apply(method, method.parts[0], on, operands, node.span()))
+        Some(result)
     }
 
     /// Applies an operator of the method table, such as `+` or `-x`.

@@ -4,6 +4,7 @@
 
 mod assertion;
 mod assignment;
+mod assumption;
 mod atomic;
 mod builtin;
 mod call;
@@ -29,13 +30,14 @@ mod source;
 mod stmt;
 mod witness;
 
+pub use assumption::{Assumption, not_its_slice};
 pub use capture::Capture;
 pub use closure::{Closure, closure};
 pub use helper::{Helper, helper};
 pub use kernel::{Kernel, kernel};
 pub use scope::among_items;
 pub use signature::{Generics, Input, InputKind};
-pub use witness::{callee_slot, located, type_slot, with_callee};
+pub use witness::{callee_slot, located, method_slot, type_slot, with_callee};
 
 use crate::ir::{Function, Slots};
 use proc_macro2::{Span, TokenStream};
@@ -46,6 +48,9 @@ pub struct Checked {
     pub slots: Slots,
     /// A closure that is never called, from which rustc fills the slots.
     pub witness: TokenStream,
+    /// How many calls of methods the witness puts in slots.
+    pub methods: usize,
+    pub assumptions: Vec<Assumption>,
 }
 
 /// All the mistakes in one function.

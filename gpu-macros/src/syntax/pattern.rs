@@ -29,7 +29,7 @@ impl Lower {
                 let before = self.refusals();
                 refusal::value_type(&it.ty, &mut self.errors);
                 if let Some(value) = &value {
-                    self.note_float(value.ty, &it.ty);
+                    self.note_written(value.ty, &it.ty);
                 }
                 if self.refusals() > before {
                     return self.refuse_names(pattern);
@@ -126,6 +126,12 @@ impl Lower {
             Pat::TupleStruct(it)
                 if it.elems.len() == 1 && (it.path.is_ident("Ok") || it.path.is_ident("Err")) =>
             {
+                let variant = &it.path;
+                self.assume_same_item(
+                    quote!(::core::result::Result::<(), ()>::#variant),
+                    variant,
+                    span,
+                );
                 let succeeded = self.part_of(value, 0, pattern)?;
                 let wanted = self.literal("bool", it.path.is_ident("Ok").into());
                 let earlier = self.part_of(value, 1, pattern)?;

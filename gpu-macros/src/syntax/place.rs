@@ -53,7 +53,7 @@ impl Lower {
     pub fn names_array(&mut self, node: &syn::Expr) -> bool {
         match self.array_param(node) {
             Some(id) => !matches!(self.function.arrays[id].role, Role::Total(_)),
-            None => self.is_capture(node) && self.captures.is_array(node),
+            None => self.is_capture(node) && self.is_captured_array(node),
         }
     }
 
@@ -121,7 +121,7 @@ impl Lower {
         }
         let before = self.refusals();
         match self.array_param(operand) {
-            Some(id) if self.fixed_arrays.contains(&id) => Some(self.copy_out(node, id)),
+            Some(id) if self.fixed_array(id).is_some() => Some(self.copy_out(node, id)),
             Some(id) => self.misused_array(node, id),
             None => {
                 self.expr(operand);
@@ -232,6 +232,21 @@ impl Lower {
         Some((array, element))
     }
 
+    /// Like [`Self::plain_array`], for an array that stands before an index.
+    pub fn indexed_array(&mut self, node: &syn::Expr, writes: bool) -> Option<(ArrayRef, Ty)> {
+        let found = self.plain_array(node, writes)?;
+        match &found.0 {
+            ArrayRef::Param(id) => self.capture_indexed(*id, writes),
+            ArrayRef::Place(Place { root: Root::Const(id), .. })
+                if self.function.constants[*id].is_borrowed =>
+            {
+                self.assume_indexed_as_slice(&bare(node).to_token_stream(), node.span());
+            }
+            ArrayRef::Place(_) => {}
+        }
+        Some(found)
+    }
+
     pub fn element_of(&mut self, (array, ty): (ArrayRef, Ty), it: &syn::ExprIndex) -> Element {
         let index = self.typed(&it.index, "usize");
         self.element_at(array, ty, index, it.span())
@@ -243,7 +258,7 @@ impl Lower {
     }
 
     pub fn load(&mut self, it: &syn::ExprIndex) -> Option<Expr> {
-        let array = self.plain_array(&it.expr, false)?;
+        let array = self.indexed_array(&it.expr, false)?;
         let element = self.element_of(array, it);
         Some(Expr::new(element.ty, ExprKind::Load(element)))
     }

@@ -33,7 +33,8 @@ impl Name {
 
 #[derive(Default)]
 pub struct Scope {
-    names: Vec<(Name, Binding)>,
+    /// Each with the number of blocks with items that were open when it was bound.
+    names: Vec<(Name, Binding, usize)>,
     /// The items of each enclosing block that has any.
     items: Vec<TokenStream>,
 }
@@ -42,11 +43,11 @@ pub struct Mark(usize, usize);
 
 impl Scope {
     pub fn bind(&mut self, ident: &Ident, binding: Binding) {
-        self.names.push((Name::of(ident), binding));
+        self.names.push((Name::of(ident), binding, self.items.len()));
     }
 
     /// The binding that Rust's hygiene gives `ident`.
-    pub fn find(&self, ident: &Ident) -> Option<Binding> {
+    pub fn find(&self, ident: &Ident) -> Option<(Binding, usize)> {
         let wanted = Name::of(ident);
         self.search(|name, binding| {
             *name == wanted || (matches!(binding, Binding::Item) && name.text == wanted.text)
@@ -54,13 +55,20 @@ impl Scope {
     }
 
     /// The binding with this spelling. Other procedural macros mix contexts that Rust takes as one.
-    pub fn find_spelling(&self, ident: &Ident) -> Option<Binding> {
+    pub fn find_spelling(&self, ident: &Ident) -> Option<(Binding, usize)> {
         let wanted = ident.unraw().to_string();
         self.search(|name, _| name.text == wanted)
     }
 
-    fn search(&self, test: impl Fn(&Name, Binding) -> bool) -> Option<Binding> {
-        self.names.iter().rev().find(|(name, binding)| test(name, *binding)).map(|found| found.1)
+    fn search(&self, test: impl Fn(&Name, Binding) -> bool) -> Option<(Binding, usize)> {
+        let found = self.names.iter().rev().find(|(name, binding, _)| test(name, *binding));
+        found.map(|(_, binding, items_before)| (*binding, *items_before))
+    }
+
+    /// Whether a block that was opened after this many has a `use`.
+    pub fn imports_since(&self, items_before: usize) -> bool {
+        let is_use = |token| matches!(token, proc_macro2::TokenTree::Ident(word) if word == "use");
+        self.items[items_before..].iter().any(|items| items.clone().into_iter().any(is_use))
     }
 
     pub fn add_items(&mut self, items: TokenStream) {

@@ -166,6 +166,9 @@ impl Lower {
         if name == "f32" || name == "f64" || bounds(generics, &name).contains(&"Float".to_owned()) {
             self.function.types.mark_float(ty);
         }
+        if self.is_primitive_name(&name) {
+            self.function.types.mark_primitive(ty);
+        }
         self.declared_types.push((name, ty));
         ty
     }
@@ -271,7 +274,7 @@ impl Lower {
         self.function.arrays.push(Array { name: Name::of(name).text, element, role });
         self.function.params.push(Param::Array(id));
         if is_helper && !matches!(pointee, Type::Slice(_)) {
-            self.fixed_arrays.push(id);
+            self.fixed_arrays.push((id, reference.clone()));
         }
         self.scope.bind(name, Binding::Array(id));
         Some(InputKind::Array(role, passed))

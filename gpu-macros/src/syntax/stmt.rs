@@ -1,9 +1,10 @@
 //! Lowers blocks and the statements in them.
 
+use super::constant::find_ident;
 use super::lower::{Form, Lower};
 use super::scope::Binding;
 use crate::ir::{Expr, Stmt};
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
 pub fn attribute<'a>(attrs: &'a [syn::Attribute], name: &str) -> Option<&'a syn::Attribute> {
@@ -97,13 +98,17 @@ impl Lower {
     }
 
     /// A macro sees code under `#[cfg]` whether or not rustc will keep it.
-    pub fn refuse_conditional(&mut self, node: impl quote::ToTokens) {
+    pub fn refuse_conditional(&mut self, node: impl ToTokens) {
         let leading = |input: syn::parse::ParseStream| {
             let attrs = input.call(syn::Attribute::parse_outer)?;
             input.parse::<proc_macro2::TokenStream>().map(|_| attrs)
         };
         let attrs = syn::parse::Parser::parse2(leading, node.to_token_stream()).unwrap_or_default();
-        if let Some(attr) = attribute(&attrs, "cfg") {
+        let is_conditional = |attr: &&syn::Attribute| {
+            let names_cfg = || find_ident(attr.meta.to_token_stream(), &|it| it == "cfg").is_some();
+            attr.path().is_ident("cfg") || (attr.path().is_ident("cfg_attr") && names_cfg())
+        };
+        if let Some(attr) = attrs.iter().find(is_conditional) {
             let message = "`#[cfg]` is not supported inside kernels; put it on a `const` and test that with `if`";
             self.errors.add(attr, message);
         }

@@ -20,6 +20,10 @@ pub fn callee_slot(callee: usize) -> Ident {
     format_ident!("__helper{callee}", span = Span::mixed_site())
 }
 
+pub fn method_slot(call: usize) -> Ident {
+    format_ident!("__method{call}", span = Span::mixed_site())
+}
+
 /// The same tokens, with errors about them shown at `span`.
 pub fn located(tokens: &TokenStream, span: Span) -> TokenStream {
     let moved = tokens.clone().into_iter().map(|mut token| {
@@ -51,6 +55,8 @@ pub fn with_callee(
 enum Edit {
     Call(usize),
     Capture(TokenStream),
+    /// The number of the call, and of its operands.
+    Method(usize, usize),
 }
 
 #[derive(Default)]
@@ -58,6 +64,9 @@ pub struct Edits {
     exprs: HashMap<usize, Edit>,
     /// The parsed arguments of each assertion.
     macros: HashMap<usize, Vec<syn::Expr>>,
+    /// The runtime's function that each of these must pass through, which holds it to a type.
+    required: HashMap<usize, &'static str>,
+    pub methods: usize,
 }
 
 impl Edits {
@@ -72,6 +81,17 @@ impl Edits {
     pub fn capture(&mut self, node: &syn::Expr, holder: &Ident) {
         self.exprs
             .insert(Self::address(node), Edit::Capture(located(&quote!(#holder), node.span())));
+    }
+
+    /// Has a slot learn what a call of a listed method resolves to, and gives the slot's number.
+    pub fn method(&mut self, node: &syn::Expr, operands: usize) -> usize {
+        self.exprs.insert(Self::address(node), Edit::Method(self.methods, operands));
+        self.methods += 1;
+        self.methods - 1
+    }
+
+    pub fn require(&mut self, node: &syn::Expr, function: &'static str) {
+        self.required.insert(Self::address(node), function);
     }
 
     pub fn keep_macro(&mut self, mac: &syn::Macro, arguments: Vec<syn::Expr>) {
@@ -108,6 +128,26 @@ impl Rewrite<'_> {
     }
 }
 
+/// Puts a closure that makes the same call beside the first operand, where rustc knows just as
+/// much of that operand's type, and so picks the same function.
+fn method_call(mut call: syn::Expr, slot: &Ident, operands: usize) -> Option<TokenStream> {
+    let span = Span::call_site().located_at(call.span());
+    let name = |at| format_ident!("__operand{at}", span = Span::mixed_site().located_at(span));
+    let (first, rest): (_, Vec<_>) = (name(0), (1..operands).map(name).collect());
+    let (again, operand) = match &mut call {
+        syn::Expr::MethodCall(syn::ExprMethodCall { receiver, method, turbofish, .. }) => {
+            (quote_spanned!(span=> #first.#method #turbofish(#(#rest),*)), &mut **receiver)
+        }
+        syn::Expr::Call(syn::ExprCall { func, args, .. }) => {
+            (quote_spanned!(span=> #func(#first, #(#rest),*)), args.first_mut()?)
+        }
+        _ => return None,
+    };
+    let wrapped = quote_spanned!(span=> #slot.on((#operand,), |#first, (#(#rest,)*)| #again));
+    *operand = syn::Expr::Verbatim(wrapped);
+    Some(quote_spanned!(span=> #slot.gives(#call)))
+}
+
 impl VisitMut for Rewrite<'_> {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         let (address, span) = (Edits::address(expr), Span::call_site().located_at(expr.span()));
@@ -125,6 +165,9 @@ impl VisitMut for Rewrite<'_> {
         let edited = match (self.edits.exprs.get(&address), &*expr) {
             (Some(Edit::Capture(stand_in)), _) => Some(stand_in.clone()),
             (Some(Edit::Call(callee)), syn::Expr::Call(call)) => self.helper_call(call, *callee),
+            (Some(Edit::Method(call, operands)), _) => {
+                method_call(expr.clone(), &method_slot(*call), *operands)
+            }
             _ => None,
         };
         if let Some(edited) = edited {
@@ -133,6 +176,10 @@ impl VisitMut for Rewrite<'_> {
         if let Some(slot) = self.wraps.get(&address) {
             let slot = type_slot(*slot);
             *expr = syn::Expr::Verbatim(quote_spanned!(span=> #slot.is(#expr)));
+        }
+        if let Some(function) = self.edits.required.get(&address) {
+            let (runtime, function) = (located(self.runtime, span), Ident::new(function, span));
+            *expr = syn::Expr::Verbatim(quote_spanned!(span=> #runtime::#function((#expr,))));
         }
     }
 

@@ -8,7 +8,7 @@ use crate::buffer::Part;
 use crate::device::{Session, chosen_by_environment, listed};
 use crate::launch::{self, Request, Skipped, Task, repeat};
 use crate::profile::{Probe, Recorder};
-use crate::{Device, Error, Profile, Result};
+use crate::{Device, Error, Extent, Profile, Progress, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -127,6 +127,7 @@ impl Plan {
                 .as_deref()
                 .unwrap_or(std::slice::from_ref(options.device.as_ref().unwrap_or(device)));
             let within = |error: Error| error.within(format_args!("task `{}`", task.name));
+            options.group.as_ref().map_or(Ok(()), Extent::check_group).map_err(within)?;
             for runner in runners {
                 let built = Probe::new(recorder, number).build(runner, || {
                     runner.backend().prepare(task.instance, options.group_size())
@@ -194,9 +195,12 @@ impl Plan {
             return self.download_due(tasks, recorder, |_| true).map(drop);
         }
         let mut session = Session::open(home)?;
+        let mut to_tell = Vec::new();
         let queued = tasks.clone().try_for_each(|number| {
-            self.submit(number, home, &mut session, Probe::new(recorder, number))
-                .map_err(|error| named(self, number, error))
+            let items = self.submit(number, home, &mut session, Probe::new(recorder, number));
+            let callback = self.layout.tasks[number].options.progress.clone();
+            to_tell.extend(callback.zip(items.as_ref().ok().copied().flatten()));
+            items.map(drop).map_err(|error| named(self, number, error))
         });
         // Small copies join the queue. Large ones use the thread pool, which a session may not.
         let queued = queued
@@ -205,6 +209,7 @@ impl Plan {
             return Err(named(self, fault.task, fault.error));
         }
         queued?;
+        to_tell.into_iter().for_each(|(callback, items)| callback(Progress::new(items, items)));
         match self.download_due(tasks, recorder, |bytes| bytes >= LARGE_COPY)? {
             true => home.backend().finish(),
             false => Ok(()),
@@ -232,22 +237,24 @@ impl Plan {
         request
     }
 
+    /// Gives the task's work-items, unless it repeats a launch, which one with a callback never does.
     fn submit(
         &self,
         number: usize,
         home: &Device,
         session: &mut Session,
         probe: Probe,
-    ) -> Result<()> {
+    ) -> Result<Option<u64>> {
         let request = self.request(number, home, Source::Buffer);
         if repeat::submit(&request, session, number, |_| ())? {
-            return Ok(());
+            return Ok(None);
         }
         let task = Task::new(&request)?;
         let arrays: SmallVec<[Bound; 8]> =
             request.buffers().map(|(_, part)| part.bound()).collect();
         // SAFETY: the arrays are whole and on this device, and `Graph::task` has refused aliases.
-        probe.kernel(home, || unsafe { task.submit(session, &arrays, None, number) }).map(drop)
+        probe.kernel(home, || unsafe { task.submit(session, &arrays, None, number) })?;
+        Ok(Some(task.first.range.items() as u64))
     }
 
     /// Queues the downloads of the arrays that these tasks are the last to write, if their size in
@@ -259,21 +266,19 @@ impl Plan {
         wanted: fn(usize) -> bool,
     ) -> Result<bool> {
         let mut any = false;
-        for (at, array) in self.layout.arrays.iter_mut().enumerate() {
-            if array.download == Download::Every
-                && wanted(array.len * array.element.size())
-                && let Some(writer) = self
-                    .layout
-                    .tasks
-                    .iter()
-                    .rposition(|task| task.uses().any(|it| it == (at, true)))
-                && tasks.contains(&writer)
-            {
-                // SAFETY: `run` and `execute` wait for the device before they return.
-                unsafe {
-                    self.held[at].download(array, 0..array.len, Probe::new(recorder, writer))
-                }?;
-                any = true;
+        for writer in tasks {
+            for (at, _) in self.layout.tasks[writer].uses().filter(|(_, writes)| *writes) {
+                let array = &mut self.layout.arrays[at];
+                if array.download == Download::Every
+                    && array.last_writer == Some(writer)
+                    && wanted(array.len * array.element.size())
+                {
+                    // SAFETY: `run` and `execute` wait for the device before they return.
+                    unsafe {
+                        self.held[at].download(array, 0..array.len, Probe::new(recorder, writer))
+                    }?;
+                    any = true;
+                }
             }
         }
         Ok(any)

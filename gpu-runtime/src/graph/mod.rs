@@ -17,6 +17,7 @@ use crate::launch::Options;
 use crate::value::{ScalarType, Words};
 use crate::{Error, Launch, Result, Scalar};
 use host::HostData;
+use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -80,6 +81,9 @@ struct Array {
     upload: Upload,
     download: Download,
     host: HostData,
+    /// The first task that uses it, and the last that may write it.
+    first_user: Option<usize>,
+    last_writer: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -107,6 +111,8 @@ struct Layout {
     graph: u64,
     arrays: Vec<Array>,
     tasks: Vec<Task>,
+    /// The position of each task, by its name.
+    positions: HashMap<String, usize>,
 }
 
 impl Layout {
@@ -167,7 +173,12 @@ impl Graph {
     #[must_use]
     pub fn new() -> Self {
         static GRAPHS: AtomicU64 = AtomicU64::new(0);
-        Self(Layout { graph: GRAPHS.fetch_add(1, Relaxed), arrays: Vec::new(), tasks: Vec::new() })
+        Self(Layout {
+            graph: GRAPHS.fetch_add(1, Relaxed),
+            arrays: Vec::new(),
+            tasks: Vec::new(),
+            positions: HashMap::new(),
+        })
     }
 
     fn add<T: Scalar>(
@@ -186,6 +197,8 @@ impl Graph {
             upload,
             download,
             host,
+            first_user: None,
+            last_writer: None,
         });
         GraphArray { key, element: PhantomData }
     }
@@ -222,7 +235,7 @@ impl Graph {
     /// If the name is taken, an array is not one of this graph's, or one that the task writes is
     /// passed to it twice.
     pub fn task(&mut self, name: &str, launch: Launch<'_>) -> Result<()> {
-        if self.0.tasks.iter().any(|task| task.name == name) {
+        if self.0.positions.contains_key(name) {
             return Err(Error::refused(format_args!(
                 "the graph already has a task named `{name}`"
             )));
@@ -241,7 +254,7 @@ impl Graph {
             )),
         });
         let arrays: Vec<usize> = arrays.collect::<Result<_>>()?;
-        request.check().map_err(|error| error.within(format_args!("task `{name}`")))?;
+        request.check_arguments().map_err(|error| error.within(format_args!("task `{name}`")))?;
         let task = Task {
             name: name.to_owned(),
             instance: request.instance,
@@ -255,6 +268,13 @@ impl Graph {
             let error = Error::refused("the task writes this array, so it cannot be passed twice");
             return Err(within(error, task.instance.arrays[at].name));
         }
+        let position = self.0.tasks.len();
+        for (array, writes) in task.uses() {
+            let array = &mut self.0.arrays[array];
+            array.first_user.get_or_insert(position);
+            array.last_writer = writes.then_some(position).or(array.last_writer);
+        }
+        self.0.positions.insert(name.to_owned(), position);
         self.0.tasks.push(task);
         Ok(())
     }

@@ -28,7 +28,7 @@ impl Plan {
 
     fn task(&mut self, name: &str) -> Result<&mut Task> {
         let tasks = &mut self.layout.tasks;
-        match tasks.iter().position(|task| task.name == name) {
+        match self.layout.positions.get(name).copied() {
             Some(at) => Ok(&mut tasks[at]),
             None => {
                 let names: Vec<&str> = tasks.iter().map(|task| task.name.as_str()).collect();

@@ -115,8 +115,7 @@ impl Plan {
         copy.prepare(device, None)?;
         for (at, held) in self.held.iter().enumerate().filter(|(_, held)| held.current().is_some())
         {
-            if let Some(first) = copy.layout.tasks.iter().position(|task| task.arrays.contains(&at))
-            {
+            if let Some(first) = self.layout.arrays[at].first_user {
                 let home = copy.home(first, device);
                 // SAFETY: a copy from another device is waited for, and uses no host data.
                 unsafe {

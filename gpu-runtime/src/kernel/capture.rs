@@ -1,8 +1,8 @@
 //! The captures of `gpu!`. Arrays are captured by a method call, which finds a slice behind any
 //! reference, `Vec` or box, and leaves the element type open for rustc to infer.
 
-use super::{Slot, stub};
-use crate::array::{Argument, Array, ArrayMut};
+use super::{Elements, Slot, stub};
+use crate::array::{Argument, Array, ArrayMut, Source};
 use crate::graph::GraphArray;
 use crate::value::Scalar;
 use crate::{Buffer, BufferView, BufferViewMut};
@@ -42,6 +42,14 @@ impl<'a, T, S> Captured<'a> for CapturedArray<'a, T, S> {
 }
 
 impl<T, S> CapturedArray<'_, T, S> {
+    pub fn elements(&self) -> Elements {
+        let start = match self.0.0 {
+            Source::Host(array) => array.start.addr(),
+            _ => 0,
+        };
+        Elements { start, size: size_of::<T>(), len: self.0.0.len() }
+    }
+
     pub fn stand_in(&self) -> S {
         stub()
     }

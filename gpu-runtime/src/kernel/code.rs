@@ -1,17 +1,17 @@
 //! The traits that generated code implements.
 
-use super::{Function, KernelDefinition};
+use super::{Assumptions, Function, KernelDefinition};
 use crate::backend::cpu::{Context, Flow, Frame, Setup};
 use crate::range::Tile;
 use crate::value::{Scalar, ScalarType};
 use std::any::TypeId;
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
 /// A type that carries the slots of one function.
 pub trait Code: 'static {
-    fn describe() -> Function;
+    fn describe(linker: &mut Linker) -> Function;
 }
 
 /// # Safety
@@ -47,20 +47,29 @@ pub unsafe trait HelperCode: Code {
 /// A helper with its generics filled in, as its callers name it. It forwards to a [`HelperCode`].
 #[allow(clippy::missing_safety_doc)]
 pub trait Helper: 'static {
-    fn describe() -> &'static Function;
+    fn describe(linker: &mut Linker) -> &'static Function;
     unsafe fn call<const PROVED: bool, A, R>(cx: &mut Context<'_>, arguments: A) -> Flow<R>;
 }
 
-/// Describes each helper once, however many paths lead to it.
-pub fn describe<C: HelperCode>(_: C) -> &'static Function {
-    static DESCRIBED: Mutex<BTreeMap<TypeId, &'static Function>> = Mutex::new(BTreeMap::new());
-    let known = crate::lock(&DESCRIBED).get(&TypeId::of::<C>()).copied();
-    known.unwrap_or_else(|| {
-        let function = C::describe();
-        *crate::lock(&DESCRIBED)
-            .entry(TypeId::of::<C>())
-            .or_insert_with(|| Box::leak(Box::new(function)))
-    })
+/// Describes the helpers of one instance, each once however many paths lead to it.
+#[derive(Default)]
+pub struct Linker {
+    described: BTreeMap<TypeId, &'static Function>,
+    pub(super) broken_assumption: Option<&'static str>,
+}
+
+impl Linker {
+    pub fn helper<C: HelperCode>(
+        &mut self,
+        (_, assumptions): (C, impl Assumptions),
+    ) -> &'static Function {
+        if let Some(known) = self.described.get(&TypeId::of::<C>()) {
+            return known;
+        }
+        self.broken_assumption = self.broken_assumption.or_else(assumptions);
+        let function = Box::leak(Box::new(C::describe(self)));
+        self.described.entry(TypeId::of::<C>()).or_insert(function)
+    }
 }
 
 /// # Safety
@@ -99,7 +108,7 @@ pub fn ill_typed<T>() -> IllTyped {
 }
 
 impl Code for IllTyped {
-    fn describe() -> Function {
+    fn describe(_: &mut Linker) -> Function {
         stub()
     }
 }
@@ -123,7 +132,7 @@ unsafe impl HelperCode for IllTyped {
 }
 
 impl Helper for IllTyped {
-    fn describe() -> &'static Function {
+    fn describe(_: &mut Linker) -> &'static Function {
         stub()
     }
 
@@ -183,6 +192,10 @@ pub mod not_a_helper {
                 where
                     for<'a> &'a ThisFunction: IsDevice,
                 {
+                    super::stub()
+                }
+
+                pub fn __is_named<H, F>(_: crate::kernel::Slot<H>, _: F) -> bool {
                     super::stub()
                 }
             }

@@ -15,6 +15,8 @@ pub struct Definition {
     pub result: Option<usize>,
     /// The slot of each variable.
     pub variables: &'static [usize],
+    /// For each slot, how many expressions have its type.
+    pub mentions: &'static [usize],
     /// The slot of each variable that the interleaved form keeps once for each lane.
     pub carried: &'static [usize],
     pub constant_names: &'static [&'static str],

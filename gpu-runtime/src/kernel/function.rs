@@ -1,9 +1,11 @@
 //! A definition together with the types, constants and helpers that rustc found for it.
 
-use super::{Definition, Param, Role, Site};
-use crate::value::{ScalarType, Type, Value, Words};
+use super::{Code, Constant, Definition, Param, Role, Site};
+use crate::value::{ScalarType, Type};
+use std::any::TypeId;
 
 pub struct Function {
+    pub(crate) code: TypeId,
     pub(crate) definition: &'static Definition,
     /// The type of each slot.
     pub(crate) types: Vec<Type>,
@@ -12,13 +14,13 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn new(
+    pub fn new<C: Code>(
         definition: &'static Definition,
         types: Vec<Type>,
         constants: Vec<Constant>,
         callees: Vec<&'static Function>,
     ) -> Self {
-        Self { definition, types, constants, callees }
+        Self { code: TypeId::of::<C>(), definition, types, constants, callees }
     }
 
     /// The type of a slot that the checker knows to be a scalar.
@@ -48,18 +50,5 @@ impl Function {
                 "div_overflows" | "is_negative" => ty.is_signed(),
                 _ => !ty.is_float(),
             }
-    }
-}
-
-pub struct Constant {
-    pub(crate) ty: Type,
-    pub(crate) words: Words,
-}
-
-impl Constant {
-    pub fn of<T: Value>(value: &T) -> Self {
-        let mut words = Words::new();
-        T::to_words(value, &mut words);
-        Self { ty: T::describe(), words }
     }
 }

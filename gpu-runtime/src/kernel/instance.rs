@@ -1,12 +1,16 @@
 //! A kernel with its generics filled in: what launches, proofs and back ends work from.
 
-use super::{Function, KernelCode, KernelDefinition, Role, Shape, Site};
+use super::{Assumptions, Function, KernelCode, KernelDefinition, Linker, Role, Shape, Site};
 use crate::backend::cpu::Bodies;
 use crate::backend::opencl::Programs;
 use crate::proof::Proofs;
 use crate::registry::Registry;
 use crate::value::{ScalarType, Type};
-use std::any::TypeId;
+use std::any::{Any, TypeId};
+use std::sync::OnceLock;
+
+/// The most sets of values that a kernel's changing constants may have. Each costs a build.
+const MOST_VALUES: usize = 64;
 
 /// The instances of one kernel. Each is made once, and lives as long as the process.
 pub type Instances = Registry<TypeId, Instance>;
@@ -19,9 +23,17 @@ pub struct Instance {
     pub(crate) arrays: Vec<ArrayParam>,
     /// An upper bound on the arrays and tuples that one work-item holds.
     pub(crate) private_bytes: usize,
+    /// The same for the arrays and tuples that its expressions give, if each has its own place.
+    pub(crate) temporary_bytes: usize,
     pub(crate) cpu: Bodies,
     pub(crate) programs: Programs,
     pub(crate) proofs: Proofs,
+    /// Why it cannot run: one of its names does not mean what the macro took it for.
+    broken_assumption: Option<&'static str>,
+    /// The constants that may change, as this instance read them, with their code and number.
+    pub(crate) kept_constants: Vec<(TypeId, usize, &'static (dyn Any + Send + Sync))>,
+    /// The same kernel with other values for those.
+    next: OnceLock<&'static Instance>,
 }
 
 pub struct ArrayParam {
@@ -33,9 +45,42 @@ pub struct ArrayParam {
 }
 
 impl Instance {
-    pub(crate) fn of<K: KernelCode>() -> &'static Self {
-        let make = || Self::new(K::kernel(), K::describe(), Bodies::of::<K>());
-        K::kernel().instances.get(TypeId::of::<K>(), make)
+    /// The instance for the present values of the kernel's constants, and why it cannot run.
+    #[inline]
+    pub(crate) fn of<K: KernelCode>(
+        assumptions: impl Assumptions,
+    ) -> (&'static Self, Option<&'static str>) {
+        let make = || {
+            let mut linker = Linker::default();
+            let main = K::describe(&mut linker);
+            let broken_assumption = assumptions().or(linker.broken_assumption);
+            Self { broken_assumption, ..Self::new(K::kernel(), main, Bodies::of::<K>()) }
+        };
+        let first = K::kernel().instances.get(TypeId::of::<K>(), make);
+        match first.kept_constants.is_empty() {
+            true => (first, first.broken_assumption),
+            false => first.current(&make),
+        }
+    }
+
+    fn current(&'static self, make: &dyn Fn() -> Self) -> (&'static Self, Option<&'static str>) {
+        let mut instance = self;
+        for _ in 0..MOST_VALUES {
+            let functions = instance.functions.iter();
+            if functions.flat_map(|(it, _)| &it.constants).all(|it| it.is_current()) {
+                return (instance, instance.broken_assumption);
+            }
+            let mut is_new = false;
+            instance = instance.next.get_or_init(|| {
+                is_new = true;
+                Box::leak(Box::new(make()))
+            });
+            if is_new {
+                return (instance, instance.broken_assumption);
+            }
+        }
+        let advice = "a static that it reads through a `Deref` has had too many values; pass the value as a parameter";
+        (self, Some(advice))
     }
 
     pub(crate) fn new(kernel: &'static KernelDefinition, main: Function, cpu: Bodies) -> Self {
@@ -65,11 +110,26 @@ impl Instance {
         });
         let aggregates = variables.filter(|ty| ty.scalar().is_none());
         let private_bytes = aggregates.map(Type::size).fold(0, usize::saturating_add);
+        let temporaries = functions.iter().flat_map(|(function, _)| {
+            let mentioned = function.types.iter().zip(function.definition.mentions);
+            mentioned
+                .filter(|(ty, _)| ty.scalar().is_none())
+                .map(|(ty, count)| ty.size().saturating_mul(*count))
+        });
+        let temporary_bytes = temporaries.fold(0, usize::saturating_add);
+        let kept_constants = functions.iter().flat_map(|(function, _)| {
+            let constants = function.constants.iter().enumerate();
+            constants.filter_map(|(id, it)| Some((function.code, id, it.kept.as_deref()?)))
+        });
         Self {
             kernel,
+            kept_constants: kept_constants.collect(),
+            broken_assumption: None,
+            next: OnceLock::new(),
             arrays: arrays.collect(),
             functions,
             private_bytes,
+            temporary_bytes,
             cpu,
             programs: Programs::default(),
             proofs: Proofs::default(),

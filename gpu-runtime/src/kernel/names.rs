@@ -3,8 +3,8 @@
 use crate::value::{Scalar, Value};
 
 #[diagnostic::on_unimplemented(
-    message = "in a kernel this name stands for the function of `gpu_runtime`",
-    label = "this is another function; give it another name"
+    message = "in a kernel this name stands for the item of `gpu_runtime` or `std`",
+    label = "this is another item; give it another name"
 )]
 pub trait IsBuiltIn<F> {}
 
@@ -44,3 +44,35 @@ pub trait Ordered: Value {
 }
 
 impl<T: Scalar> Ordered for T {}
+
+/// The macros that a kernel's assertions must be.
+pub mod assertions {
+    pub use core::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
+}
+
+/// The result of code that ends in `panic!` or its kin. It has no values.
+pub enum APanicNeverReturns {}
+
+/// Stands in for one of a kernel's variables.
+pub struct Variable;
+
+#[diagnostic::on_unimplemented(
+    message = "a `use` in this block hides the kernel's variable of this name",
+    label = "rename the variable, or write the item's path"
+)]
+pub trait IsVariable {}
+
+#[diagnostic::do_not_recommend]
+impl IsVariable for Variable {}
+
+pub fn variable<T: IsVariable + ?Sized>(_: &T) {}
+
+/// In a witness: the only values that a kernel can ask `is_ok` of.
+pub fn exchanged<T>((result,): (Result<T, T>,)) -> Result<T, T> {
+    result
+}
+
+/// In a witness: a range that is no iterator could only have a trait's `rev` or `step_by`.
+pub fn iterable<R: Iterator>((range,): (R,)) -> R {
+    range
+}

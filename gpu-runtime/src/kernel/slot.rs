@@ -61,6 +61,22 @@ impl<T> Slot<T> {
     related!(Parts: field6 Field6, field7 Field7, field8 Field8, field9 Field9, field10 Field10, field11 Field11);
 }
 
+/// The slot of a call of a listed method: a closure that makes the same call, and its result.
+impl<F, O> Slot<(F, O)> {
+    /// In a witness: takes the call's first operand, and the closure.
+    pub fn on<R, A>(self, (first,): (R,), _: F) -> R
+    where
+        F: Fn(R, A) -> O,
+    {
+        first
+    }
+
+    /// In a witness: takes the call's result.
+    pub fn gives(self, result: O) -> O {
+        result
+    }
+}
+
 // As methods, these would not show their traits' messages.
 
 #[inline(always)]

@@ -204,8 +204,11 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
     let inherited =
         request.buffers().try_for_each(|(_, part)| session.depend_on(&part.storage.stain));
     // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
-    let queued =
-        inherited.and(task).and_then(|task| unsafe { task.submit(&mut session, &arrays, None, 0) });
+    let submit = |task: Task| unsafe {
+        task.submit(&mut session, &arrays, None, 0).map(|_| task.first.range.items() as u64)
+    };
+    let queued = inherited.and(task).and_then(submit);
+    let items = queued.as_ref().ok().copied();
     let (fault, error) = match queued {
         Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race) => {
             (Some(error), Ok(()))
@@ -213,5 +216,9 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
         other => (None, other.map(drop)),
     };
     session.leave(request.written_stains(), fault);
+    if let Some((callback, items)) = request.options.progress.as_ref().zip(items) {
+        device.backend().finish()?;
+        callback(Progress::new(items, items));
+    }
     error
 }

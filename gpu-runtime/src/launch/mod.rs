@@ -15,7 +15,7 @@ pub use split::Progress;
 pub(crate) use task::Task;
 
 use crate::array::Argument;
-use crate::kernel::{Instance, KernelCode};
+use crate::kernel::{Assumptions, Instance, KernelCode};
 use crate::source::{Variant, link};
 use crate::{Device, Extent, Result};
 use std::fmt;
@@ -56,13 +56,17 @@ pub struct Launch<'a, State = Ranged> {
 /// The arguments must suit the kernel's parameters in order, type and mutability.
 #[inline]
 pub unsafe fn launch<'a, State, const N: usize>(
-    code: impl KernelCode,
+    (code, assumptions): (impl KernelCode, impl Assumptions),
     arguments: [Argument<'a>; N],
 ) -> Launch<'a, State> {
-    fn instance<K: KernelCode>(_: K) -> &'static Instance {
-        Instance::of::<K>()
+    fn instance<K: KernelCode>(
+        _: K,
+        assumptions: impl Assumptions,
+    ) -> (&'static Instance, Option<&'static str>) {
+        Instance::of::<K>(assumptions)
     }
-    let request = Request::new(instance(code), Options { passes: 1, ..Options::default() });
+    let (instance, refusal) = instance(code, assumptions);
+    let request = Request::new(instance, Options { passes: 1, refusal, ..Options::default() });
     let mut launch = Launch { request, state: PhantomData };
     arguments.into_iter().for_each(|argument| launch.request.push(argument.0));
     launch
@@ -77,6 +81,14 @@ impl<'a> Launch<'a, Unranged> {
 }
 
 impl<'a, State> Launch<'a, State> {
+    /// What `gpu!` calls with the error for a capture that does not act as its slice.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __refused_if(mut self, refusal: Option<&'static str>) -> Self {
+        self.request.options.refusal = self.request.options.refusal.or(refusal);
+        self
+    }
+
     /// Runs on this device or fails, and never falls back on another.
     pub fn on(mut self, device: &Device) -> Self {
         self.request.options.device = Some(device.clone());
@@ -108,7 +120,7 @@ impl<'a, State> Launch<'a, State> {
     }
 
     /// Calls `callback` each time a piece is done, on the thread that ran it. A launch that is not
-    /// split has one piece.
+    /// split has one piece, which [`Launch::enqueue`] then waits for.
     pub fn progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.request.options.progress = Some(std::sync::Arc::new(callback));
         self

@@ -15,6 +15,7 @@ pub fn is_possible(request: &Request) -> bool {
 fn is_plain(request: &Request) -> bool {
     let options = &request.options;
     options.passes == 1
+        && options.refusal.is_none()
         && !options.is_split()
         && !options.is_profiled
         && options.progress.is_none()

@@ -58,6 +58,8 @@ pub struct Options {
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     pub is_profiled: bool,
     pub forced_variant: Option<usize>,
+    /// Why the launch would not mean what Rust means.
+    pub refusal: Option<&'static str>,
 }
 
 impl Options {
@@ -118,8 +120,17 @@ impl<'a> Request<'a> {
     }
 
     pub fn check(&self) -> Result<()> {
+        self.check_arguments()?;
+        let group = self.options.group.as_ref();
+        group.map_or(Ok(()), Extent::check_group).map_err(|error| self.in_kernel(&error))
+    }
+
+    /// Checks all that a plan cannot change later.
+    pub fn check_arguments(&self) -> Result<()> {
+        self.options.refusal.map_or(Ok(()), |refusal| Err(self.refusal(refusal)))?;
         limit("private memory", self.instance.private_bytes, PRIVATE_BYTES)
             .map_err(|error| self.in_kernel(&error))?;
+
         for (param, source) in self.named_arrays() {
             let (name, len) = (param.name, source.len());
             if matches!(param.role, Role::Total(_)) && len != 1 {

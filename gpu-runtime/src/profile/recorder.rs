@@ -26,11 +26,15 @@ impl Recorder {
         let mut spans = std::mem::take(&mut *lock(&self.spans));
         spans.sort_by_key(|(_, span)| span.row);
         let mut tasks: Vec<TaskProfile> = Vec::new();
+        // The rows of the task that the spans have reached start here.
+        let (mut reached, mut first_row) = (0, 0);
         for (device, span) in &mut spans {
+            if std::mem::replace(&mut reached, span.row) != span.row {
+                first_row = tasks.len();
+            }
             let name = &self.names[span.row];
-            span.row = tasks
-                .iter()
-                .rposition(|it| it.name == *name && it.device == *device)
+            span.row = (first_row..tasks.len())
+                .find(|row| tasks[*row].device == *device)
                 .unwrap_or_else(|| {
                     let (name, device, zero, none) =
                         (name.clone(), device.clone(), Duration::ZERO, Transfer::default());

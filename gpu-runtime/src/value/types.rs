@@ -192,6 +192,15 @@ impl Type {
         }
     }
 
+    /// The type of each of its words.
+    pub(crate) fn scalars(&self) -> Vec<ScalarType> {
+        match self {
+            Self::Scalar(scalar) => vec![*scalar],
+            Self::Array(scalar, len) => vec![*scalar; *len],
+            Self::Tuple(fields) => fields.iter().flat_map(Self::scalars).collect(),
+        }
+    }
+
     pub(crate) fn holds(&self, wanted: ScalarType) -> bool {
         match self {
             Self::Scalar(scalar) | Self::Array(scalar, _) => *scalar == wanted,

@@ -21,7 +21,7 @@ impl Writer<'_> {
             }
             Root::Const(id) => {
                 let getter = constant_getter(id);
-                quote!(Self::#getter())
+                quote!(Self::#getter(__cx))
             }
         };
         place.fields.iter().fold(root, |base, (position, ty)| {

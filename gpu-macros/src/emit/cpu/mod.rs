@@ -41,7 +41,7 @@ pub fn constant_getter(constant: usize) -> Ident {
 pub fn constant_value(function: &Function, constant: usize) -> TokenStream {
     let (getter, star) =
         (constant_getter(constant), function.constants[constant].is_table.then(|| quote!(*)));
-    quote!((#star Self::#getter()))
+    quote!((#star Self::#getter(__cx)))
 }
 
 /// Which checks a body leaves out.

@@ -2,8 +2,9 @@
 #![allow(missing_docs)]
 
 use crate::Error;
-use crate::kernel::Site;
+use crate::kernel::{Instance, Site};
 use crate::value::{ScalarType, Value};
+use std::any::TypeId;
 
 /// The body has stopped, and its context says why.
 pub struct Stop;
@@ -28,15 +29,24 @@ pub trait Observer {
     fn barrier(&mut self) {}
 }
 
-#[derive(Default)]
 pub struct Context<'a> {
+    instance: &'a Instance,
     pub(super) observer: Option<&'a mut dyn Observer>,
     fault: Option<Error>,
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn observed(observer: &'a mut dyn Observer) -> Self {
-        Self { observer: Some(observer), fault: None }
+    pub(super) fn new(instance: &'a Instance, observer: Option<&'a mut dyn Observer>) -> Self {
+        Self { instance, observer, fault: None }
+    }
+
+    /// The value that the instance has for one of the changing constants of the code `C`.
+    #[inline]
+    pub fn constant<C: 'static, T: Value>(&self, id: usize) -> *mut T {
+        let mut kept = self.instance.kept_constants.iter();
+        let found = kept.find(|(code, number, _)| (*code, *number) == (TypeId::of::<C>(), id));
+        let value = found.and_then(|(.., value)| value.downcast_ref::<T>());
+        address(value.expect("an instance keeps each constant that may change"))
     }
 
     pub(super) fn outcome(&mut self) -> crate::Result<()> {

@@ -5,6 +5,7 @@ mod frame;
 mod racecheck;
 mod schedule;
 mod setup;
+mod stack;
 mod view;
 
 pub use context::{Context, Flow, address, field, float, neutral, read_field, rounds};
@@ -133,7 +134,7 @@ impl Backend for Cpu {
             match self {
                 Self::Threads => schedule::run(job, true),
                 Self::Sequential => schedule::run(job, false),
-                Self::Racecheck => racecheck::run(job),
+                Self::Racecheck => stack::with_room(job.instance, || racecheck::run(job)),
             }
         }?;
         Ok(Ran {

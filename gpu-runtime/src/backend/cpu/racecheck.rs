@@ -59,7 +59,7 @@ pub unsafe fn run(job: &Job) -> Result<Variant> {
         job.tile.pieces(if job.instance.is_grouped() { frame.group } else { [1; 3] }).enumerate()
     {
         (checker.tile, checker.group, checker.item) = (tile, number, tile.start);
-        let mut cx = Context::observed(&mut checker);
+        let mut cx = Context::new(job.instance, Some(&mut checker));
         // SAFETY: the caller's promise; one thread runs the checked body.
         let _ = unsafe { (job.instance.cpu.checked)(&frame, &tile, &mut cx) };
         let outcome = cx.outcome();

@@ -3,10 +3,10 @@
 //! The chunks depend only on the launch, and each has its own totals, which are combined in
 //! order. So a float reduction gives the same bits however many threads run, and in any order.
 
-use super::Body;
 use super::context::Context;
 use super::frame::Frame;
 use super::view::Access;
+use super::{Body, stack};
 use crate::backend::Job;
 use crate::crowd::together;
 use crate::kernel::{ArrayParam, Role};
@@ -61,7 +61,11 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<Variant> {
         if may_use_threads && wanted > 1 { rayon::current_num_threads().min(wanted) } else { 1 };
     let schedule = Schedule::new(job, wanted, threads);
     // SAFETY: the caller's promise, and `Schedule::new` has chosen a body that the proof allows.
-    together(threads.min(schedule.chunks), |_| unsafe { schedule.work() });
+    let (threads, work) = (threads.min(schedule.chunks), || unsafe { schedule.work() });
+    match stack::needed(job.instance) {
+        None => together(threads, |_| work()),
+        Some(bytes) => stack::on_threads(threads, bytes, work)?,
+    }
     if let Some(fault) = lock(&schedule.fault).take() {
         return Err(fault);
     }
@@ -126,7 +130,7 @@ impl<'a> Schedule<'a> {
             array.element.fill(array.element.neutral(operation), own);
             frame.arrays[id].start = own.as_mut_ptr();
         }
-        let mut cx = Context::default();
+        let mut cx = Context::new(job.instance, None);
         while let chunk = self.next.fetch_add(1, Relaxed)
             && chunk < self.chunks
         {

@@ -79,6 +79,16 @@ pub unsafe fn run_setup(
     arrays: &[Source],
     pass: usize,
 ) -> Result<Setup> {
+    // SAFETY: the caller's promise.
+    super::stack::with_room(instance, || unsafe { run_here(instance, words, arrays, pass) })
+}
+
+unsafe fn run_here(
+    instance: &Instance,
+    words: &[u64],
+    arrays: &[Source],
+    pass: usize,
+) -> Result<Setup> {
     let views = arrays.iter().zip(0..).map(|(array, id)| match array {
         Source::Host(host) => View { start: host.start, len: host.len, access: Access::Direct },
         _ => View { start: std::ptr::null_mut(), len: array.len(), access: Access::Watched(id) },
@@ -94,7 +104,7 @@ pub unsafe fn run_setup(
     let mut setup =
         Setup { size: [1; 3], words: Words::from_slice(words), has_read_buffers: false };
     let mut pages = Pages { instance, arrays, pages: None, error: None };
-    let mut cx = Context::observed(&mut pages);
+    let mut cx = Context::new(instance, Some(&mut pages));
     // SAFETY: the caller's promise; a setup checks every index, and only reads.
     let _ = unsafe { (instance.cpu.setup)(&frame, &mut setup, &mut cx) };
     let outcome = cx.outcome();

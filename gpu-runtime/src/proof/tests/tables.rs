@@ -261,6 +261,7 @@ pub fn instance(random: &mut Random) -> Instance {
         params: leak(params.map(|(slot, role)| Param { name: "", c_name: "", slot, role })),
         result: None,
         variables: maker.variables.leak(),
+        mentions: &[],
         carried: &[],
         constant_names: &[],
         provable_calls: &[],
@@ -279,7 +280,11 @@ pub fn instance(random: &mut Random) -> Instance {
         setup_reads_pass: false,
         instances: Instances::new(),
     };
-    let function =
-        Function::new(leak(definition), TYPES.map(Type::Scalar).to_vec(), Vec::new(), Vec::new());
+    let function = Function::new::<IllTyped>(
+        leak(definition),
+        TYPES.map(Type::Scalar).to_vec(),
+        Vec::new(),
+        Vec::new(),
+    );
     Instance::new(leak(kernel), function, Bodies::of::<IllTyped>())
 }

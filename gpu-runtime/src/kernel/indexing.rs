@@ -1,0 +1,114 @@
+//! Confirms that indexing a captured array or a table reaches the elements of the slice behind it.
+//!
+//! `array.__indexed()` stops at the first type behind `array` that has an `Index`, as `array[i]`
+//! does. Std's and our own types need no test, and their inherent `is_slice` says so. For any other
+//! a trait's method compares the address of each element.
+
+use super::assumption::passes;
+use crate::graph::GraphArray;
+use crate::{Buffer, BufferView, BufferViewMut};
+use std::ops::{Index, IndexMut};
+
+/// Finds the slice behind a constant.
+pub trait Table {
+    #[inline(always)]
+    fn __slice(&self) -> &Self {
+        self
+    }
+}
+
+impl<T> Table for [T] {}
+
+/// Where a slice's elements are.
+#[derive(Clone, Copy)]
+pub struct Elements {
+    pub(super) start: usize,
+    pub(super) size: usize,
+    pub len: usize,
+}
+
+impl Elements {
+    pub fn of<T>(slice: &[T]) -> Self {
+        Self { start: slice.as_ptr().addr(), size: size_of::<T>(), len: slice.len() }
+    }
+
+    /// `place` gives an element's address and size. The middle is tried first, since an `Index`
+    /// with an offset may panic at either end.
+    fn are(self, mut place: impl FnMut(usize) -> (usize, usize)) -> bool {
+        let mut order = (self.len / 2..self.len).chain(0..self.len / 2);
+        passes(|| order.all(|at| place(at) == (self.start + at * self.size, self.size)))
+    }
+}
+
+fn place_of<T: ?Sized>(element: &T) -> (usize, usize) {
+    (std::ptr::from_ref(element).addr(), size_of_val(element))
+}
+
+pub struct Indexing<R>(R);
+
+pub trait Indexed {
+    fn __indexed(&self) -> Indexing<&Self> {
+        Indexing(self)
+    }
+}
+
+pub trait IndexedMut {
+    fn __indexed_mut(&mut self) -> Indexing<&mut Self> {
+        Indexing(self)
+    }
+}
+
+impl<C: Index<usize> + ?Sized> Indexed for C {}
+impl<C: IndexMut<usize> + ?Sized> IndexedMut for C {}
+
+pub trait IndexesAnyhow: Sized {
+    #[allow(clippy::wrong_self_convention)]
+    fn is_slice(self, elements: Elements) -> bool;
+}
+
+impl<C: Index<usize> + ?Sized> IndexesAnyhow for Indexing<&C> {
+    fn is_slice(self, elements: Elements) -> bool {
+        elements.are(|at| place_of(&self.0[at]))
+    }
+}
+
+impl<C: IndexMut<usize> + ?Sized> IndexesAnyhow for Indexing<&mut C> {
+    fn is_slice(self, elements: Elements) -> bool {
+        elements.are(|at| place_of(&*self.0.index_mut(at)))
+    }
+}
+
+macro_rules! are_slices {
+    ($([$($generics:tt)*] $ty:ty),*) => {$(
+        impl<$($generics)*> Indexing<$ty> {
+            #[inline(always)]
+            #[allow(clippy::wrong_self_convention)]
+            pub fn is_slice(self, _: Elements) -> bool {
+                true
+            }
+        }
+    )*};
+}
+
+are_slices!(
+    [T] &[T], [T] &mut [T], [T] &Vec<T>, [T] &mut Vec<T>,
+    [T, const N: usize] &[T; N], [T, const N: usize] &mut [T; N], [] ()
+);
+
+/// Arrays on a device have no `Index`, so that only kernels can index them.
+macro_rules! on_a_device {
+    ($($ty:ty),*) => {$(
+        #[doc(hidden)]
+        impl<T> $ty {
+            pub fn __indexed(&self) -> Indexing<()> {
+                Indexing(())
+            }
+
+            pub fn __indexed_mut(&mut self) -> Indexing<()> {
+                Indexing(())
+            }
+        }
+    )*};
+}
+
+on_a_device!(Buffer<T>, BufferView<'_, T>, BufferViewMut<'_, T>, GraphArray<T>);
