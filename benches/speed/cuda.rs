@@ -2,8 +2,19 @@
 
 use crate::Outcome;
 use crate::on_opencl::{Hand, PLAIN};
+use crate::options::Options;
+use gpu_runtime::prelude::*;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+
+/// Why no baseline is to run through CUDA, if so.
+pub fn reason_to_skip(device: &Device, options: &Options) -> Option<&'static str> {
+    if options.no_cuda {
+        Some("by `--no-cuda`")
+    } else {
+        (!device.vendor().contains("NVIDIA")).then_some("as the device is not NVIDIA's")
+    }
+}
 
 pub struct Cuda {
     child: Child,

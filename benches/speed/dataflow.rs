@@ -1,7 +1,9 @@
 //! The timely operator, beside direct launches and beside timely's own `map`.
 
 use crate::Outcome;
-use crate::table::{Table, median, median_of, require};
+use crate::table::{Baseline, Table};
+use crate::timing::{median, median_of};
+use crate::verify::require;
 use gpu_runtime::prelude::*;
 use gpu_runtime::timely::MapKernel;
 use std::cell::Cell;
@@ -61,7 +63,7 @@ fn stream(
     sum.get()
 }
 
-pub fn run(table: &Table, device: &Device) -> Outcome {
+pub fn run(table: &mut Table, device: &Device) -> Outcome {
     if !table.wants("timely") {
         return Ok(());
     }
@@ -87,12 +89,20 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
             median_of(operator),
         );
         if rounds != 200 {
-            table.row(&work, ours, "direct launches", median(&mut direct)?, Some(1.25));
+            table.pair(
+                &work,
+                ours,
+                Baseline::labelled("direct launches", median(&mut direct)?).within(1.25),
+            );
         } else {
             let mapped =
                 || stream(records, |numbers| numbers.map(move |record| scramble(record, rounds)));
             require(mapped() == direct()?, "timely's map")?;
-            table.row(&work, ours, "timely's map", median_of(mapped), Some(1.0));
+            table.pair(
+                &work,
+                ours,
+                Baseline::labelled("timely's map on one worker", median_of(mapped)),
+            );
         }
     }
     Ok(())

@@ -1,13 +1,15 @@
 //! Whole jobs with their copies: batches, policies, and the blur of a picture.
 
-use crate::Outcome;
+use crate::rayon_build::Build;
 use crate::soak::resident;
-use crate::table::{Table, median, once, require, verify};
-use crate::workloads::{blur, blurred_at, numbers, saxpy};
+use crate::table::{Baseline, Table};
+use crate::timing::{median, once};
+use crate::verify::{require, verify};
+use crate::workloads::{blur, numbers, saxpy};
+use crate::{Outcome, rayon_baselines};
 use gpu_runtime::prelude::*;
-use rayon::prelude::*;
 
-pub fn run(table: &Table, device: &Device) -> Outcome {
+pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let is_gpu = device.kind() == DeviceKind::Gpu;
     if table.wants("batches") {
         let bytes =
@@ -25,7 +27,7 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
     Ok(())
 }
 
-fn batches(table: &Table, device: &Device, bytes: usize) -> Outcome {
+fn batches(table: &mut Table, device: &Device, bytes: usize) -> Outcome {
     let (len, budget) = (bytes / 8, bytes / 32);
     let (x, mut y) = (numbers(len, 1), numbers(len, 2));
     let (work, before) = (
@@ -40,12 +42,11 @@ fn batches(table: &Table, device: &Device, bytes: usize) -> Outcome {
     verify(&work, &y, 0.0, |at| earlier[at] + 2.0 * x[at])?;
     require(report.peak_bytes() <= budget, "the budget was passed")?;
     let ours = median(|| saxpy(2.0, &x, &mut y).on(device).batch(budget).run())?;
-    table.row(
+    table.pair(
         &work,
         ours,
-        "ours, unbatched",
-        median(|| saxpy(2.0, &x, &mut y).on(device).run())?,
-        Some(1.0),
+        Baseline::labelled("ours, unbatched", median(|| saxpy(2.0, &x, &mut y).on(device).run())?)
+            .within(1.0),
     );
     Ok(())
 }
@@ -78,7 +79,7 @@ impl Picture {
     }
 }
 
-fn policy(table: &Table, device: &Device, sizes @ [width, height, _]: [i32; 3]) -> Outcome {
+fn policy(table: &mut Table, device: &Device, sizes @ [width, height, _]: [i32; 3]) -> Outcome {
     let (picture, candidates) = (Picture::new(sizes)?, [device.clone(), Device::threads()]);
     let decision = picture.snapshot.plan().choose_among(Policy::FastestWarm, &candidates)?;
     let times = [picture.time_on(&candidates[0])?.0, picture.time_on(&candidates[1])?.0];
@@ -87,31 +88,31 @@ fn policy(table: &Table, device: &Device, sizes @ [width, height, _]: [i32; 3]) 
         "the policy's pick ({}) for a blur of {width} x {height}",
         decision.device().kind()
     );
-    table.row(&work, chosen, "the best device", times[0].min(times[1]), Some(1.1));
+    table.pair(
+        &work,
+        chosen,
+        Baseline::labelled("the best device", times[0].min(times[1])).within(1.1),
+    );
     Ok(())
 }
 
-fn picture(table: &Table, device: &Device, sizes @ [width, height, _]: [i32; 3]) -> Outcome {
+fn picture(table: &mut Table, device: &Device, sizes @ [width, height, _]: [i32; 3]) -> Outcome {
     let picture = Picture::new(sizes)?;
     let (ours, mut plan) = picture.time_on(device)?;
     let (mut theirs, mut blurred) = (0.0, vec![1.0; (width * height) as usize]);
+    let build = Build::widest();
     for (plane, output) in &picture.planes {
         theirs += once(|| {
             let sizes = std::hint::black_box(sizes);
-            blurred
-                .par_iter_mut()
-                .enumerate()
-                .for_each(|(at, value)| *value = blurred_at(plane, &picture.filter, sizes, at));
+            rayon_baselines::blur(build, plane, &picture.filter, sizes, &mut blurred);
             Outcome::Ok(())
         })?;
         require(plan.host(output)? == blurred, "the picture")?;
     }
-    table.row(
+    table.pair(
         &format!("picture of {width} x {height}, three blurs with copies"),
         ours,
-        "rayon, once",
-        theirs,
-        Some(0.01),
+        Baseline::labelled(build.column(), theirs),
     );
     Ok(())
 }

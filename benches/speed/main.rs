@@ -1,38 +1,109 @@
-//! Times our kernels beside hand-written OpenCL, CUDA and rayon, and prints the ratios.
-//!
-//! `cargo bench` runs everything, and `cargo bench -- matmul blur` only the rows with those words.
-//! Every result that is timed is also verified, against the same loop in plain Rust.
+//! Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon, and
+//! verifies what it times. The tables go to standard output, as docs/performance.md has them.
 
+mod chart;
 mod cuda;
 #[cfg(feature = "timely")]
 mod dataflow;
+mod helpers;
 mod large;
+mod loops;
 mod on_opencl;
 mod on_threads;
+mod options;
 mod overheads;
+mod rayon_baselines;
+mod rayon_build;
 mod soak;
 mod table;
+mod timing;
+mod verify;
 mod workloads;
 
+use clap::Parser;
 use gpu_runtime::prelude::*;
+use options::Options;
+use std::time::Instant;
 use table::Table;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
+/// Its word on the command line, its title, and what fills its table.
+type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
+
+const ON_OPENCL: [Section; 5] = [
+    ("loops", "The 24 loops", loops::on_opencl),
+    ("kernels", "More kernels", on_opencl::run),
+    ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
+    ("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
+    ("memory", "Memory", |table, device, _| soak::run(table, device)),
+];
+
+const ON_THREADS: [Section; 3] = [
+    ("loops", "The 24 loops", |table, _, _| loops::on_threads(table)),
+    ("kernels", "More kernels", |table, _, _| on_threads::run(table)),
+    ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
+];
+
+fn jobs(table: &mut Table, device: &Device) -> Outcome {
+    overheads::run(table, device)?;
+    large::run(table, device)?;
+    #[cfg(feature = "timely")]
+    dataflow::run(table, device)?;
+    Ok(())
+}
+
 fn main() -> Outcome {
-    let table =
-        &mut Table::new(std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect());
-    let device = Device::preferred()?;
-    println!("host: {} threads", rayon::current_num_threads());
-    if device.is_opencl() {
-        table.section(&format!("{device}, {}", device.driver()), device.kind() == DeviceKind::Gpu);
-        on_opencl::run(table, &device)?;
-        overheads::run(table, &device)?;
-        large::run(table, &device)?;
-        soak::run(table, &device)?;
-        #[cfg(feature = "timely")]
-        dataflow::run(table, &device)?;
+    let (options, caches) = (Options::parse(), tempfile::tempdir()?);
+    // Empty caches, ours and the drivers', so that first launches build and the tuner starts afresh.
+    for variable in ["GPU_RUNTIME_CACHE", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"] {
+        // SAFETY: there is no other thread yet.
+        unsafe { std::env::set_var(variable, caches.path().join(variable)) };
     }
-    table.section("threads", true);
-    on_threads::run(table)
+
+    if options.chart.is_some() && !(options.wants_subject("loops") && options.wants_place("gpu")) {
+        return Err("the chart is of the section `loops gpu`".into());
+    }
+    let mut sections = Vec::new();
+    if options.wants_place("gpu") {
+        let device = Device::preferred()?;
+        if device.is_opencl() {
+            open(&device)?;
+            sections.extend(ON_OPENCL.map(|section| (section, device.clone())));
+        } else {
+            eprintln!("The GPU's sections are skipped: the preferred device is {device}.");
+        }
+    }
+    if options.wants_place("threads") {
+        sections.extend(ON_THREADS.map(|section| (section, Device::threads())));
+    }
+
+    let (mut has_rows, mut failures) = (false, 0);
+    for ((word, title, fill), device) in sections {
+        if !options.wants_subject(word) {
+            continue;
+        }
+        let (mut table, start) = (Table::new(title, &device, options.row_words()), Instant::now());
+        if let Err(error) = fill(&mut table, &device, &options) {
+            table.fail(title, &*error);
+        }
+        if !table.is_empty() {
+            println!("{table}");
+            eprintln!("That took {:.0} s.\n", start.elapsed().as_secs_f64());
+            has_rows = true;
+        }
+        failures += table.failures();
+    }
+    match (failures, has_rows) {
+        (0, true) => Ok(()),
+        (0, false) => Err("those words pick nothing; see --help".into()),
+        _ => Err(format!("{failures} failed; see above").into()),
+    }
+}
+
+/// Gets the device's connection and self-test out of the first kernel's time.
+fn open(device: &Device) -> Outcome {
+    let mut flag = [0u32];
+    gpu!(|i| flag[i] = 1).over(1).on(device).run()?;
+    Ok(())
 }

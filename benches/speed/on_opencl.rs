@@ -1,9 +1,13 @@
 //! Kernels on an OpenCL device, with the data there, beside hand-written OpenCL and CUDA.
 
-use crate::Outcome;
-use crate::cuda::Cuda;
-use crate::table::{Table, median, require, verify};
+use crate::cuda::{Cuda, reason_to_skip};
+use crate::options::Options;
+use crate::rayon_build::Build;
+use crate::table::{Baseline, Row, Summary, Table, describe_variant};
+use crate::timing::{median, once};
+use crate::verify::{require, verify};
 use crate::workloads::*;
+use crate::{Outcome, rayon_baselines};
 use gpu_runtime::prelude::*;
 use gpu_runtime::raw::Program;
 use gpu_runtime::{BufferView, Result};
@@ -22,29 +26,31 @@ enum By {
 /// One baseline.
 #[derive(Clone, Copy)]
 pub struct Hand {
-    label: &'static str,
+    column: &'static str,
     by: By,
     pub kernel: &'static str,
     range: [usize; 2],
     pub group: [usize; 2],
+    /// The least speed-up that we aim for.
     target: Option<f64>,
 }
 
 impl Hand {
     fn plain(kernel: &'static str, range: [usize; 2], group: [usize; 2]) -> Self {
-        Self { label: "plain OpenCL", by: By::Exact, kernel, range, group, target: None }
+        Self { column: "plain OpenCL", by: By::Exact, kernel, range, group, target: None }
     }
 
     fn tuned(self, kernel: &'static str, range: [usize; 2]) -> Self {
-        Self { label: "tuned OpenCL", kernel, range, ..self }
+        Self { column: "tuned OpenCL", kernel, range, ..self }
     }
 
     fn in_cuda(self) -> Self {
-        Self { label: "plain CUDA", by: By::Cuda, ..self }
+        Self { column: "plain CUDA", by: By::Cuda, target: Some(0.85), ..self }
     }
 
-    fn within(self, target: f64) -> Self {
-        Self { target: Some(target), ..self }
+    /// Our time may be `factor` times this one's.
+    fn within(self, factor: f64) -> Self {
+        Self { target: Some(1.0 / factor), ..self }
     }
 
     pub fn padded(&self) -> [usize; 2] {
@@ -53,10 +59,12 @@ impl Hand {
 }
 
 struct Bench<'a> {
-    table: &'a Table,
+    table: &'a mut Table,
     device: &'a Device,
     exact: Program,
     relaxed: Program,
+    options: &'a Options,
+    has_tried_cuda: bool,
     cuda: Option<Cuda>,
     inputs: [Buffer<f32>; 2],
 }
@@ -85,27 +93,44 @@ impl Bench<'_> {
         if !self.table.wants(&work.name) {
             return Ok(());
         }
+        self.start_cuda()?;
         let (a, b) = (self.inputs[0].view(..lens[0])?, self.inputs[1].view(..lens[1])?);
         let mut output = Buffer::zeroed(self.device, work.len)?;
+        let first = Some(once(|| ours(&a, &b, &mut output))?);
         let our_time = median(|| ours(&a, &b, &mut output))?;
         // The tuner has settled by now, so this is the variant that was timed.
         output = Buffer::zeroed(self.device, work.len)?;
-        let report = ours(&a, &b, &mut output)?;
+        let variant = describe_variant(&ours(&a, &b, &mut output)?);
         let as_floats = output.to_vec()?.into_iter().map(Scalar::cast).collect::<Vec<f32>>();
         (work.verify)(&as_floats, true)?;
+        let mut baselines = Vec::new();
         for hand in hands {
             if let Some((time, mut result)) = self.by_hand(work, hand)? {
                 if hand.kernel.starts_with("histogram") {
                     result.iter_mut().for_each(|count| *count = count.to_bits() as f32);
                 }
                 (work.verify)(&result, false)
-                    .map_err(|error| format!("{}: {error}", hand.label))?;
-                self.table.row(&work.name, our_time, hand.label, time, hand.target);
+                    .map_err(|error| format!("{}: {error}", hand.column))?;
+                baselines.push(Baseline::new(hand.column, time).at_least(hand.target));
             }
         }
-        report
-            .variant()
-            .inspect(|variant| self.table.note(&work.name, format_args!("ours ran as: {variant}")));
+        self.table.push(Row { work: work.name.clone(), first, ours: our_time, baselines, variant });
+        Ok(())
+    }
+
+    /// Builds the CUDA baselines when the first row needs them, since that takes seconds.
+    fn start_cuda(&mut self) -> Outcome {
+        if std::mem::replace(&mut self.has_tried_cuda, true) {
+            return Ok(());
+        }
+        let reason = reason_to_skip(self.device, self.options);
+        if reason.is_none() {
+            self.cuda = Cuda::start()?;
+        }
+        if self.cuda.is_none() {
+            let reason = reason.unwrap_or("as they need `nvcc`");
+            self.table.note("Plain CUDA and cuBLAS", format_args!("skipped, {reason}"));
+        }
         Ok(())
     }
 
@@ -138,7 +163,12 @@ fn elements(loose: f32, right: impl Fn(usize) -> f32) -> impl Fn(&[f32], bool) -
     move |result, is_exact| verify("the output", result, if is_exact { 0.0 } else { loose }, &right)
 }
 
-pub fn run(table: &Table, device: &Device) -> Outcome {
+fn fits_blocked_matmul(device: &Device) -> bool {
+    device.limits().local_bytes >= 2 * 16 * (132 + 128) * size_of::<f32>()
+}
+
+pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
+    table.summarise(Summary::default());
     let is_gpu = device.kind() == DeviceKind::Gpu;
     let len = if is_gpu {
         (1 << 28).min(1 << (device.limits().max_buffer_bytes / 8).ilog2())
@@ -146,7 +176,8 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
         1 << 22
     };
     let (x, y) = (numbers(len, 1), numbers(len, 2));
-    let source = format!("#define LOCAL __local\n{PLAIN}{}", include_str!("tuned.cl"));
+    let blocked = if fits_blocked_matmul(device) { include_str!("blocked.cl") } else { "" };
+    let source = format!("#define LOCAL __local\n{PLAIN}{}{blocked}", include_str!("tuned.cl"));
     let rounding = if device.limits().rounds_division_correctly {
         "-cl-fp32-correctly-rounded-divide-sqrt"
     } else {
@@ -161,7 +192,9 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
             rounding,
         )?,
         relaxed: Program::build(device, &source, "-cl-fast-relaxed-math")?,
-        cuda: if device.vendor().contains("NVIDIA") { Cuda::start()? } else { None },
+        options,
+        has_tried_cuda: false,
+        cuda: None,
         inputs: [Buffer::from_slice(device, &x)?, Buffer::from_slice(device, &y)?],
     };
     streams(&mut bench, &x)?;
@@ -180,21 +213,23 @@ fn streams(bench: &mut Bench, x: &[f32]) -> Outcome {
     };
 
     let (check, plain) = (elements(0.0, |at| 2.0 * x[at]), Hand::plain("saxpy", [n, 1], [256, 1]));
-    let hands =
-        [plain.within(1.1), plain.tuned("saxpy_wide", [n / 4, 1]).within(1.05), plain.in_cuda()];
+    let hands = [plain.in_cuda(), plain, plain.tuned("saxpy_wide", [n / 4, 1]).within(1.05)];
     bench.compare(&work("saxpy", n, &check), [n, 0], |x, _, y| saxpy(2.0, x, y).run(), &hands)?;
 
     let check =
         |partials: &[f32], _| verify("the sum", &[exact_sum(partials)], 1e-4, |_| exact_sum(x));
     let plain = Hand::plain("sum", threads, [256, 1]);
-    let hands = [plain.within(1.2), plain.tuned("sum_wide", threads).within(1.1), plain.in_cuda()];
+    let hands = [plain.in_cuda(), plain, plain.tuned("sum_wide", threads).within(1.1)];
     bench.compare(&work("sum", 1, &check), [n, 0], |x, _, total| sum(x, total).run(), &hands)?;
 
     let check = |bins: &[f32], _| {
-        require(bins == rayon_histogram(x).map(|count| count as f32), "the histogram")
+        require(
+            bins == rayon_baselines::histogram(Build::widest(), x).map(|count| count as f32),
+            "the histogram",
+        )
     };
-    let plain = Hand::plain("histogram", [n, 1], [256, 1]);
-    let hands = [plain, plain.tuned("histogram_local", threads).within(1.2), plain.in_cuda()];
+    let plain = Hand::plain("histogram", threads, [256, 1]);
+    let hands = [plain.in_cuda(), plain];
     bench.compare(
         &work("histogram", BINS, &check),
         [n, 0],
@@ -213,24 +248,27 @@ fn matrices(bench: &mut Bench, x: &[f32], y: &[f32], size: usize) -> Outcome {
             verify: &check,
         };
         let plain = Hand::plain("matmul", [n, n], [32, 8]);
-        let hands = [
-            plain,
-            plain.in_cuda().within(if n == size { 0.5 } else { 1.0 }),
-            plain.tuned("matmul_interleaved", [n / 4, n / 8]),
-            Hand { label: "cuBLAS", kernel: "cublas", ..plain.in_cuda() },
-        ];
-        let hands = if n == size { &hands[..] } else { &hands[..2] };
+        let mut hands = vec![plain.in_cuda(), plain];
+        if n == size {
+            if fits_blocked_matmul(bench.device) {
+                let blocked = plain.tuned("matmul_blocked", [2 * n, n / 128]);
+                hands.push(Hand { group: [256, 1], ..blocked.within(1.25) });
+            }
+            hands.push(Hand {
+                column: "cuBLAS",
+                kernel: "cublas",
+                target: None,
+                ..plain.in_cuda()
+            });
+        }
         bench.compare(
             &work("matmul"),
             [n * n; 2],
             |a, b, out| matmul(a, b, n, out).run(),
-            hands,
+            &hands,
         )?;
         if n == size {
-            let tiled = Hand {
-                label: "the same in OpenCL",
-                ..Hand::plain("matmul_tiled", [n, n], [TILE; 2])
-            };
+            let tiled = Hand::plain("matmul_tiled", [n, n], [TILE; 2]);
             let ours = |a: &View, b: &View, out: &mut Buffer<f32>| {
                 tiled_matmul(a, b, n, out).over([n, n]).group([TILE; 2]).run()
             };
@@ -258,7 +296,7 @@ fn filters(
     let ours = |image: &View, filter: &View, out: &mut Buffer<f32>| {
         blur(image, filter, width, height, side, out).run()
     };
-    bench.compare(&work, lens, ours, &[plain, plain.in_cuda().within(1.0)])?;
+    bench.compare(&work, lens, ours, &[plain, plain.in_cuda()])?;
 
     let check = elements(1e-6, |at| stencil_at(&x[..len], range[0], at));
     let work = Work { name: format!("stencil, {width} x {height}"), len, sizes, verify: &check };
@@ -300,15 +338,10 @@ fn bodies_and_primes(bench: &mut Bench, x: &[f32], [bodies, count]: [usize; 2]) 
     };
     let plain = Hand::plain("nbody", [bodies, 1], [128, 1]);
     let work = Work { name: format!("n-body, {bodies}"), len, sizes, verify: &check };
-    bench.compare(
-        &work,
-        [len, 0],
-        |at, _, out| nbody(at, out).run(),
-        &[plain.within(1.1), plain.in_cuda()],
-    )?;
+    bench.compare(&work, [len, 0], |at, _, out| nbody(at, out).run(), &[plain, plain.in_cuda()])?;
     let work =
         Work { name: format!("n-body with fast_math, {bodies}"), len, sizes, verify: &roughly };
-    let relaxed = Hand { label: "relaxed OpenCL", by: By::Relaxed, ..plain };
+    let relaxed = Hand { by: By::Relaxed, ..plain };
     bench.compare(
         &work,
         [len, 0],
@@ -323,10 +356,5 @@ fn bodies_and_primes(bench: &mut Bench, x: &[f32], [bodies, count]: [usize; 2]) 
         sizes: [count as i32, 0, 0],
         verify: &check,
     };
-    bench.compare(
-        &work,
-        [0, 0],
-        |_, _, out| primes(out).run(),
-        &[plain.within(1.05), plain.in_cuda()],
-    )
+    bench.compare(&work, [0, 0], |_, _, out| primes(out).run(), &[plain, plain.in_cuda()])
 }

@@ -1,133 +1,174 @@
-//! `Device::threads()` beside the plain loop in rayon.
+//! `Device::threads()` beside the same work arranged by hand in rayon.
 
-use crate::Outcome;
-use crate::table::{Table, median, median_of, require, verify};
+use crate::rayon_build::Build;
+use crate::table::{Baseline, Row, Summary, Table, describe_variant};
+use crate::timing::host_medians;
+use crate::verify::verify_all;
 use crate::workloads::*;
+use crate::{Outcome, rayon_baselines as by_hand};
 use gpu_runtime::prelude::*;
-use rayon::prelude::*;
+use std::hint::black_box;
 
 const STREAM: usize = 1 << 24;
 
-/// Times a kernel and a rayon loop that fill `len` elements, and requires the same bits of both.
-fn compare(
-    table: &Table,
-    (work, len, target): (&str, usize, Option<f64>),
-    ours: impl Fn(&mut Vec<f32>) -> gpu_runtime::Result<Report>,
-    rayon: impl Fn(&mut [f32]),
-) -> Outcome {
-    if !table.wants(work) {
-        return Ok(());
+type Fill<'a> = dyn Fn(&mut [f32]) + 'a;
+
+/// What one row of the table computes.
+struct Work<'a> {
+    name: &'a str,
+    /// The elements of the output, which starts as zeros.
+    len: usize,
+    /// How far rayon's elements may be from ours; 0 means equality.
+    tolerance: f32,
+    /// A column, and our least speed-up over it.
+    target: Option<(&'static str, f64)>,
+    matrixmultiply: Option<&'a Fill<'a>>,
+}
+
+impl<'a> Work<'a> {
+    fn new(name: &'a str, len: usize) -> Self {
+        let target = Some((Build::DEFAULT_COLUMN, 0.9));
+        Self { name, len, tolerance: 0.0, target, matrixmultiply: None }
     }
-    let (mut our_result, mut their_result) = (vec![0.0; len], vec![0.0; len]);
-    let our_time = median(|| ours(&mut our_result))?;
-    let their_time = median_of(|| rayon(&mut their_result));
-    require(our_result == their_result, work)?;
-    table.row(work, our_time, "rayon", their_time, target);
-    Ok(())
+
+    /// Verifies each baseline's first result against ours, and then times them all.
+    fn compare(
+        &self,
+        table: &mut Table,
+        ours: impl Fn(&mut [f32]) -> gpu_runtime::Result<Report>,
+        rayon: impl Fn(Build, &mut [f32]),
+    ) -> Outcome {
+        if !table.wants(self.name) {
+            return Ok(());
+        }
+        let mut baselines: Vec<(_, _, Box<Fill>)> = Vec::new();
+        for build in Build::all() {
+            let rayon = &rayon;
+            baselines.push((build.column(), self.tolerance, Box::new(move |it| rayon(build, it))));
+        }
+        if let Some(fill) = self.matrixmultiply {
+            baselines.push(("matrixmultiply", 1e-5, Box::new(fill)));
+        }
+
+        let mut our_result = vec![0.0; self.len];
+        let variant = describe_variant(&ours(&mut our_result)?);
+        let mut works: Vec<Box<dyn FnMut() -> Outcome>> = Vec::new();
+        for (column, tolerance, fill) in &baselines {
+            let mut result = vec![0.0; self.len];
+            fill(&mut result);
+            verify_all(
+                &format!("{}, beside {column}", self.name),
+                &our_result,
+                &result,
+                *tolerance,
+            )?;
+            works.push(Box::new(move || {
+                fill(black_box(&mut result));
+                Ok(())
+            }));
+        }
+        works.push(Box::new(|| Ok(ours(&mut our_result).map(drop)?)));
+        let times = host_medians(&mut works)?;
+
+        let target = |column| self.target.filter(|it| it.0 == column).map(|it| it.1);
+        let baseline = |(&(column, ..), &time): (&(_, _, _), &f64)| {
+            Baseline::new(column, time).at_least(target(column))
+        };
+        table.push(Row {
+            work: self.name.into(),
+            first: None,
+            ours: times[baselines.len()],
+            baselines: baselines.iter().zip(&times).map(baseline).collect(),
+            variant,
+        });
+        Ok(())
+    }
 }
 
-fn each(element: impl Fn(usize) -> f32 + Sync) -> impl Fn(&mut [f32]) {
-    move |result| result.par_iter_mut().enumerate().for_each(|(at, value)| *value = element(at))
-}
-
-pub fn run(table: &Table) -> Outcome {
+pub fn run(table: &mut Table) -> Outcome {
+    table.summarise(Summary::default());
     let (threads, x, y) = (&Device::threads(), numbers(STREAM, 1), numbers(STREAM, 2));
-    let n = std::hint::black_box(768);
+    let n = black_box(768);
     let (a, b) = (&x[..n * n], &y[..n * n]);
-    let ours = |out: &mut Vec<f32>| matmul(a, b, n, out).on(threads).run();
-    compare(table, ("matmul, 768", n * n, Some(0.2)), ours, each(|at| product_at(a, b, n, at)))?;
-
-    let (shape @ [width, height, side], filter) = (std::hint::black_box([768, 768, 15]), &y[..225]);
-    let ours = |out: &mut Vec<f32>| blur(a, filter, width, height, side, out).on(threads).run();
-    compare(
+    let work = Work {
+        target: Some((Build::AVX2_COLUMN, 1.3)),
+        matrixmultiply: Some(&|out| by_hand::library_matmul(a, b, n, out)),
+        ..Work::new("matmul, 768", n * n)
+    };
+    work.compare(
         table,
-        ("blur, 768 x 768, 15 x 15", n * n, Some(0.5)),
-        ours,
-        each(|at| blurred_at(a, filter, shape, at)),
+        |out| matmul(a, b, n, out).on(threads).run(),
+        |build, out| by_hand::matmul(build, a, b, n, out),
+    )?;
+
+    let (shape @ [width, height, side], filter) = (black_box([768, 768, 15]), &y[..225]);
+    Work::new("blur, 768 x 768, 15 x 15", n * n).compare(
+        table,
+        |out| blur(a, filter, width, height, side, out).on(threads).run(),
+        |build, out| by_hand::blur(build, a, filter, shape, out),
+    )?;
+
+    let taps = black_box(&y[..101]);
+    Work::new("filter, 1,000,003 x 101 taps", 1_000_003).compare(
+        table,
+        |out| fir(&x, taps, out).on(threads).run(),
+        |build, out| by_hand::fir(build, &x, taps, out),
+    )?;
+
+    let (side, grid) = (black_box(2001), &x[..2001 * 2001]);
+    Work::new("stencil, 2001 x 2001", grid.len()).compare(
+        table,
+        |out| stencil(grid, side, side, out).on(threads).run(),
+        |build, out| by_hand::stencil(build, grid, side, out),
     )?;
 
     let positions = &x[..3 * 8192];
-    let ours = |out: &mut Vec<f32>| nbody(positions, out).on(threads).run();
-    compare(table, ("n-body, 8192", positions.len(), Some(0.25)), ours, |forces| {
-        forces
-            .par_chunks_mut(3)
-            .enumerate()
-            .for_each(|(body, force)| force.copy_from_slice(&force_on(positions, body)));
-    })?;
-
-    let ours = |out: &mut Vec<f32>| primes(out).on(threads).run();
-    compare(table, ("primes, 20,000", 20_000, Some(1.1)), ours, each(primality_at))?;
-
-    let taps = &y[..101];
-    let ours = |out: &mut Vec<f32>| fir(&x, taps, out).on(threads).run();
-    compare(
+    Work::new("n-body, 8192", positions.len()).compare(
         table,
-        ("filter, 1,000,003 x 101 taps", 1_000_003, None),
-        ours,
-        each(|at| filtered_at(&x, taps, at)),
+        |out| nbody(positions, out).on(threads).run(),
+        |build, out| by_hand::nbody(build, positions, out),
     )?;
 
-    let (side, grid) = (std::hint::black_box(2001), &x[..2001 * 2001]);
-    let ours = |out: &mut Vec<f32>| stencil(grid, side, side, out).on(threads).run();
-    compare(table, ("stencil, 2001 x 2001", grid.len(), None), ours, |next| {
-        next.par_chunks_mut(side).enumerate().take(side - 1).skip(1).for_each(|(y, row)| {
-            for (at, value) in (y * side + 1..).zip(&mut row[1..side - 1]) {
-                *value = 0.25 * (grid[at - side] + grid[at - 1] + grid[at + 1] + grid[at + side]);
-            }
-        });
-    })?;
-    streams(table, &x, &y)
+    Work::new("primes, 20,000", 20_000).compare(
+        table,
+        |out| primes(out).on(threads).run(),
+        by_hand::primes,
+    )?;
+    streams(table, &x)
 }
 
-fn streams(table: &Table, x: &[f32], y: &[f32]) -> Outcome {
+fn streams(table: &mut Table, x: &[f32]) -> Outcome {
     let threads = &Device::threads();
-    for (work, len, repeats) in
+    for (name, len, launches) in
         [("saxpy, 2^24", STREAM, 1), ("saxpy, 1000 launches of 1000", 1000, 1000)]
     {
-        if table.wants(work) {
-            let (x, mut sums) = (&x[..len], y[..len].to_vec());
-            saxpy(2.0, x, &mut sums).on(threads).run()?;
-            verify(work, &sums, 0.0, |at| y[at] + 2.0 * x[at])?;
-            let ours = median(|| {
-                (0..repeats).try_for_each(|_| saxpy(2.0, x, &mut sums).on(threads).run().map(drop))
-            })?;
-            let mut rayon = || sums.par_iter_mut().zip(x).for_each(|(y, x)| *y += 2.0 * x);
-            table.row(
-                work,
-                ours,
-                "rayon",
-                median_of(|| (0..repeats).for_each(|_| rayon())),
-                Some(1.1),
-            );
-        }
-    }
-    if table.wants("sum") {
-        let ours = || {
-            let mut total = 0.0;
-            sum(x, &mut total).on(threads).run().map(|_| total)
+        let ours = |y: &mut [f32]| {
+            let mut launch = || saxpy(2.0, x, &mut *y).on(threads).run();
+            (1..launches).try_for_each(|_| launch().map(drop))?;
+            launch()
         };
-        verify("sum", &[ours()?], 1e-5, |_| exact_sum(x))?;
-        table.row(
-            "sum, 2^24",
-            median(ours)?,
-            "rayon",
-            median_of(|| x.par_iter().sum::<f32>()),
-            Some(1.1),
-        );
+        // So few elements are one task, which rayon runs in place: that row shows a launch's cost.
+        let work = Work::new(name, len);
+        Work { target: work.target.filter(|_| launches == 1), ..work }.compare(
+            table,
+            ours,
+            |build, y| {
+                (0..launches).for_each(|_| by_hand::saxpy(build, 2.0, x, y));
+            },
+        )?;
     }
-    if table.wants("histogram") {
-        let ours = || {
-            let mut bins = [0; BINS];
-            histogram(x, &mut bins).on(threads).run().map(|_| bins)
-        };
-        require(ours()? == rayon_histogram(x), "histogram")?;
-        table.row(
-            "histogram, 2^24",
-            median(ours)?,
-            "rayon",
-            median_of(|| rayon_histogram(x)),
-            Some(1.1),
-        );
-    }
-    Ok(())
+
+    Work { tolerance: 1e-5, ..Work::new("sum, 2^24", 1) }.compare(
+        table,
+        |out| sum(x, &mut out[0]).on(threads).run(),
+        |build, out| out[0] += by_hand::sum(build, x),
+    )?;
+
+    let store = |bins: [u32; BINS], out: &mut [f32]| out.copy_from_slice(&bins.map(|it| it as f32));
+    let ours = |out: &mut [f32]| {
+        let mut bins = [0; BINS];
+        histogram(x, &mut bins).on(threads).run().inspect(|_| store(bins, out))
+    };
+    Work::new("histogram, 2^24", BINS)
+        .compare(table, ours, |build, out| store(by_hand::histogram(build, x), out))
 }

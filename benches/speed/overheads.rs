@@ -1,7 +1,9 @@
 //! Launches and copies, beside the same calls made straight to the driver.
 
 use crate::Outcome;
-use crate::table::{Table, median, medians, require};
+use crate::table::{Baseline, Table};
+use crate::timing::{median, medians};
+use crate::verify::require;
 use crate::workloads::{numbers, saxpy};
 use cl3::command_queue::{create_command_queue, finish};
 use cl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, create_buffer, release_mem_object};
@@ -59,7 +61,7 @@ fn gather(from: &[f32], at: &[u32], into: &mut [f32]) {
     into[i] = from[at[i] as usize];
 }
 
-pub fn run(table: &Table, device: &Device) -> Outcome {
+pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let (api, handles) =
         (cl3::load_library().as_ref().map_err(|_| "no OpenCL")?, raw::handles(device)?);
     // SAFETY: the handles are the device's own.
@@ -74,7 +76,7 @@ pub fn run(table: &Table, device: &Device) -> Outcome {
     Ok(())
 }
 
-fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
+fn launches(table: &mut Table, device: &Device, driver: &Driver) -> Outcome {
     let source = "__kernel void add(__global const float* x, __global float* y) { y[get_global_id(0)] += 2 * x[get_global_id(0)]; }";
     let program =
         checked(cl3::program::create_program_with_source(driver.handles.context, &[source]))?;
@@ -118,11 +120,19 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     };
     let [ours, theirs] = medians(queued, || by_hand(1, LAUNCHES))?;
     require(y.to_vec()? == [2.0 * count; ITEMS], "queued launches")?;
-    table.row("1000 queued launches", ours, "the driver's calls", theirs, Some(1.1));
+    table.pair(
+        "1000 queued launches",
+        ours,
+        Baseline::labelled("the driver's calls", theirs).within(1.1),
+    );
 
     let waited = || Ok((0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).run().map(drop))?);
     let [ours, theirs] = medians(waited, || by_hand(LAUNCHES, 1))?;
-    table.row("1000 launches and waits", ours, "the driver's calls", theirs, Some(1.2));
+    table.pair(
+        "1000 launches and waits",
+        ours,
+        Baseline::labelled("the driver's calls", theirs).within(1.2),
+    );
     let at = Buffer::zeroed(device, ITEMS)?;
 
     let (record, pinned) = (raw::memory(&at)?, driver.pinned(64)?.1);
@@ -144,12 +154,10 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
         || (0..LAUNCHES).try_for_each(|_| launch().and(read()).and(checked_finish())),
     )?;
     require(y.to_vec()? == [1.0; ITEMS], "launches that can fault")?;
-    table.row(
+    table.pair(
         "1000 launches that can fault, and waits",
         faulting,
-        "the driver's calls, reading a record",
-        theirs,
-        Some(1.2),
+        Baseline::labelled("the driver's calls, reading a record", theirs).within(1.2),
     );
 
     let mut graph = Graph::new();
@@ -161,17 +169,15 @@ fn launches(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     require(plan.download(&y, ..)? == [2.0 * TASKS as f32; ITEMS], "the plan")?;
     let executed = || Ok((0..10).try_for_each(|_| plan.execute().map(drop))?);
     let [ours, theirs] = medians(executed, || by_hand(10, TASKS))?;
-    table.row(
+    table.pair(
         "10 executions of a plan of 100 tasks",
         ours,
-        "the driver's calls",
-        theirs,
-        Some(1.2),
+        Baseline::labelled("the driver's calls", theirs).within(1.2),
     );
     Ok(())
 }
 
-fn copies(table: &Table, device: &Device, driver: &Driver) -> Outcome {
+fn copies(table: &mut Table, device: &Device, driver: &Driver) -> Outcome {
     let len = (1 << 28).min(device.limits().max_buffer_bytes / 8);
     let (data, mut back, bytes) = (numbers(len, 1), vec![1.0; len], 4 * len);
     let mut buffer = Buffer::zeroed(device, len)?;
@@ -214,10 +220,26 @@ fn copies(table: &Table, device: &Device, driver: &Driver) -> Outcome {
     };
     let [upload, download] =
         ["upload", "download"].map(|way| format!("{way} {} MiB of a Vec", bytes >> 20));
-    table.row(&download, down, "the driver, plainly", read(back.as_mut_ptr().cast())?, None);
-    table.row(&download, down, "the driver, to pinned memory", read(mapped)?, Some(1.0 / 0.6));
-    table.row(&upload, up, "the driver, plainly", write(data.as_ptr().cast())?, None);
-    table.row(&upload, up, "the driver, from pinned memory", write(mapped)?, Some(1.0 / 0.75));
+    table.pair(
+        &download,
+        down,
+        Baseline::labelled("the driver, plainly", read(back.as_mut_ptr().cast())?),
+    );
+    table.pair(
+        &download,
+        down,
+        Baseline::labelled("the driver, to pinned memory", read(mapped)?).at_least(0.6),
+    );
+    table.pair(
+        &upload,
+        up,
+        Baseline::labelled("the driver, plainly", write(data.as_ptr().cast())?),
+    );
+    table.pair(
+        &upload,
+        up,
+        Baseline::labelled("the driver, from pinned memory", write(mapped)?).at_least(0.75),
+    );
     finished(api.clEnqueueUnmapMemObject(queue, pinned, mapped, 0, null(), null_mut()))?;
     // SAFETY: nothing uses it any more.
     checked(unsafe { release_mem_object(pinned) })

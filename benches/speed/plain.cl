@@ -25,9 +25,15 @@ __kernel void sum(ARGUMENTS) {
     LEAVE_GROUP_SUM(mine);
 }
 
+// Each group counts in bins of its own, in local memory.
 __kernel void histogram(ARGUMENTS) {
-    uint i = get_global_id(0);
-    if (i < n) atomic_add((__global uint*)out + (uint)(a[i] * 256.0f), 1u);
+    LOCAL uint counts[256];
+    uint rank = get_local_id(0);
+    counts[rank] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint i = get_global_id(0); i < n; i += get_global_size(0)) atomic_add(counts + (uint)(a[i] * 256.0f), 1u);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_add((__global uint*)out + rank, counts[rank]);
 }
 
 __kernel void matmul(ARGUMENTS) {

@@ -1,7 +1,8 @@
 //! Shows that memory stays flat under many launches and many allocations.
 
 use crate::Outcome;
-use crate::table::{Table, require};
+use crate::table::Table;
+use crate::verify::require;
 use gpu_runtime::prelude::*;
 
 /// The process's resident memory in MiB, where the system tells it as Linux does.
@@ -13,7 +14,7 @@ pub fn resident() -> Option<f64> {
 
 /// Repeats `work`, and notes what the host's memory does after the first tenth.
 fn soak(
-    table: &Table,
+    table: &mut Table,
     device: &Device,
     name: &str,
     rounds: usize,
@@ -37,7 +38,7 @@ fn soak(
     Ok(())
 }
 
-pub fn run(table: &Table, device: &Device) -> Outcome {
+pub fn run(table: &mut Table, device: &Device) -> Outcome {
     if !table.wants("soak") {
         return Ok(());
     }

@@ -11,28 +11,6 @@ __kernel void sum_wide(ARGUMENTS) {
     LEAVE_GROUP_SUM((mine.x + mine.y) + (mine.z + mine.w));
 }
 
-__kernel void histogram_local(ARGUMENTS) {
-    LOCAL uint counts[256];
-    uint rank = get_local_id(0);
-    counts[rank] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint i = get_global_id(0); i < n; i += get_global_size(0)) atomic_inc(counts + (uint)(a[i] * 256.0f));
-    barrier(CLK_LOCAL_MEM_FENCE);
-    atomic_add((__global uint*)out + rank, counts[rank]);
-}
-
-// A thread does 8 rows of 4 columns, which lie 32 apart.
-__kernel void matmul_interleaved(ARGUMENTS) {
-    uint left = get_group_id(0) * 128 + get_local_id(0), top = get_global_id(1) * 8, size = n;
-    float totals[32] = {0};
-    for (uint k = 0; k < size; k++) {
-        _Pragma("unroll") for (uint t = 0; t < 32; t++) {
-            totals[t] += a[(top + t / 4) * size + k] * b[k * size + left + t % 4 * 32];
-        }
-    }
-    _Pragma("unroll") for (uint t = 0; t < 32; t++) out[(top + t / 4) * size + left + t % 4 * 32] = totals[t];
-}
-
 __kernel void matmul_tiled(ARGUMENTS) {
     LOCAL float from_a[16][16], from_b[16][16];
     uint column = get_global_id(0), row = get_global_id(1), x = get_local_id(0), y = get_local_id(1), size = n;

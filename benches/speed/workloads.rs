@@ -1,5 +1,5 @@
-//! The plain loops that are timed. Each comes with one element in plain Rust, which is both what
-//! results are verified against and the body of the rayon baseline.
+//! The plain loops that are timed. Most come with one element in plain Rust, which results are
+//! verified against.
 
 use gpu_runtime::prelude::*;
 use rayon::prelude::*;
@@ -42,17 +42,6 @@ pub fn histogram(x: &[f32], #[reduce(add)] bins: &mut [u32]) {
     for i in 0..x.len() {
         bins[(x[i] * 256.0) as usize] += 1;
     }
-}
-
-pub fn rayon_histogram(x: &[f32]) -> [u32; BINS] {
-    let count = |part: &[f32]| {
-        let mut bins = [0; BINS];
-        part.iter().for_each(|value| bins[(value * 256.0) as usize] += 1);
-        bins
-    };
-    x.par_chunks(1 << 16)
-        .map(count)
-        .reduce(|| [0; BINS], |a, b| std::array::from_fn(|at| a[at] + b[at]))
 }
 
 #[kernel]

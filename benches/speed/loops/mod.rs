@@ -1,0 +1,135 @@
+//! 24 ordinary loops, beside the same loops in CUDA and rayon, and beside the vendor's libraries.
+//!
+//! They stand for loops that nobody tuned, so their text and sizes are not to be changed for speed.
+
+#![allow(clippy::needless_range_loop, reason = "the rayon loops mirror the kernels")]
+
+mod bench;
+mod data;
+mod ml;
+mod others;
+mod polybench;
+mod python;
+
+use crate::options::Options;
+use crate::rayon_build::Build;
+use crate::table::{Baseline, Row, Summary, Table};
+use crate::verify::require;
+use crate::{Outcome, chart};
+use bench::{Bench, Measured};
+use gpu_runtime::prelude::*;
+use python::Timed;
+use std::hint::black_box;
+
+const CUDA: &str = "plain CUDA";
+const LIBRARY: &str = "library";
+
+/// Its name, its code, and its `n` on a GPU, on threads, and on any other OpenCL device.
+type Loop = (&'static str, fn(&Bench, usize) -> Outcome<Measured>, [usize; 3]);
+
+const LOOPS: [Loop; 24] = [
+    ("gemm", polybench::gemm::<f32>, [2000, 400, 70]),
+    ("gemm_f64", polybench::gemm::<f64>, [2000, 400, 70]),
+    ("syrk", polybench::syrk, [1500, 400, 70]),
+    ("atax", polybench::atax, [8000, 2000, 300]),
+    ("gesummv", polybench::gesummv, [8000, 2000, 300]),
+    ("covariance", polybench::covariance, [2000, 400, 70]),
+    ("jacobi2d", polybench::jacobi2d, [4000, 800, 70]),
+    ("heat3d", polybench::heat3d, [256, 80, 20]),
+    ("fdtd2d", polybench::fdtd2d, [4000, 700, 70]),
+    ("floyd", polybench::floyd, [2000, 400, 70]),
+    ("softmax", ml::softmax, [32768, 2048, 70]),
+    ("layernorm", ml::layernorm, [32768, 4096, 70]),
+    ("linear", ml::linear, [4096, 512, 70]),
+    ("matvec", ml::matvec, [4096, 4096, 300]),
+    ("bmm", ml::bmm, [256, 96, 20]),
+    ("conv2d", ml::conv2d, [32, 1, 1]),
+    ("transpose", ml::transpose, [8000, 2000, 300]),
+    ("colsum", ml::colsum, [8000, 2000, 300]),
+    ("kmeans", others::kmeans, [1_000_000, 30_000, 1000]),
+    ("spmv", others::spmv, [1_000_000, 200_000, 1000]),
+    ("grey", others::grey, [64_000_000, 8_000_000, 10_000]),
+    ("life", others::life, [8000, 1000, 70]),
+    ("blackscholes", others::blackscholes, [32_000_000, 500_000, 10_000]),
+    ("mandelbrot", others::mandelbrot, [4096, 512, 70]),
+];
+
+fn wanted(table: &Table) -> Vec<Loop> {
+    LOOPS.into_iter().filter(|(name, ..)| table.wants(name)).collect()
+}
+
+/// A loop that fails is noted, and the others still run.
+fn measure(table: &mut Table, device: &Device, baselines: &[Timed]) {
+    for (name, run, [on_gpu, on_threads, small]) in wanted(table) {
+        let size = match device.kind() {
+            DeviceKind::Gpu => on_gpu,
+            _ if device.is_opencl() => small,
+            _ => on_threads,
+        };
+        let measured = run(&Bench::new(device), black_box(size));
+        match measured.and_then(|measured| complete(name, measured, baselines)) {
+            Ok(row) => table.push(row),
+            Err(error) => table.fail(name, &*error),
+        }
+    }
+}
+
+/// Names a loop's row and adds its baselines, whose checksums must be near ours.
+fn complete(name: &str, measured: Measured, baselines: &[Timed]) -> Outcome<Row> {
+    let Measured { mut row, checksum } = measured;
+    // CUDA fuses multiplies and adds, which moves the edge of the Mandelbrot set.
+    let tolerance = if name == "mandelbrot" { 1e-4 } else { 1e-5 };
+    for theirs in baselines.iter().filter(|it| it.name == name) {
+        let column = if theirs.is_library { LIBRARY } else { CUDA };
+        require(
+            (theirs.checksum - checksum).abs() <= tolerance * checksum,
+            &format!("the checksum of {column} is {}, not {checksum}", theirs.checksum),
+        )?;
+        row.baselines.push(Baseline::new(column, theirs.time));
+    }
+    Ok(Row { work: name.into(), ..row })
+}
+
+fn cuda_baselines(table: &mut Table, device: &Device, options: &Options) -> Vec<Timed> {
+    let what = "Plain CUDA and the library";
+    if let Some(reason) = crate::cuda::reason_to_skip(device, options) {
+        table.note(what, format_args!("skipped, {reason}"));
+        return Vec::new();
+    }
+    match python::run(wanted(table).into_iter().map(|(name, _, [on_gpu, ..])| (name, on_gpu))) {
+        Ok(Some(baselines)) => return baselines,
+        Ok(None) => {
+            table.note(what, "skipped, as they need `python3` with CuPy and PyTorch on CUDA")
+        }
+        Err(error) => table.fail(what, &*error),
+    }
+    Vec::new()
+}
+
+pub fn on_opencl(table: &mut Table, device: &Device, options: &Options) -> Outcome {
+    if wanted(table).is_empty() {
+        return Ok(());
+    }
+    table.summarise(Summary {
+        mean: &[(CUDA, 3.0), (LIBRARY, 0.7)],
+        worst: &[(CUDA, 0.85)],
+        first: Some(600.0),
+    });
+    let baselines = cuda_baselines(table, device, options);
+    measure(table, device, &baselines);
+    if let Some(path) = &options.chart {
+        let panels = [(CUDA, "The plain loop in CUDA"), (LIBRARY, "The vendor's library")];
+        std::fs::write(path, chart::draw(table, device.name(), panels)?)?;
+    }
+    Ok(())
+}
+
+pub fn on_threads(table: &mut Table) -> Outcome {
+    table.summarise(Summary {
+        mean: &[(Build::DEFAULT_COLUMN, 2.2)],
+        worst: &[(Build::DEFAULT_COLUMN, 0.9)],
+        first: None,
+    });
+    measure(table, &Device::threads(), &[]);
+    Ok(())
+}

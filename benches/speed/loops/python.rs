@@ -1,0 +1,56 @@
+//! Runs the loops in CUDA and as library calls, through `python3` with CuPy and PyTorch.
+
+use crate::Outcome;
+use std::io::ErrorKind;
+use std::process::{Command, Stdio};
+
+const SOURCES: [(&str, &str); 5] = [
+    ("main.py", include_str!("baselines/main.py")),
+    ("harness.py", include_str!("baselines/harness.py")),
+    ("polybench.py", include_str!("baselines/polybench.py")),
+    ("ml.py", include_str!("baselines/ml.py")),
+    ("others.py", include_str!("baselines/others.py")),
+];
+
+/// What `main.py` exits with when it lacks a package or a device.
+const UNAVAILABLE: i32 = 3;
+
+/// One baseline of one loop.
+pub struct Timed {
+    pub name: String,
+    pub is_library: bool,
+    pub time: f64,
+    pub checksum: f64,
+}
+
+/// Takes each loop's name and size. `None` if Python, a package or a CUDA device is missing.
+pub fn run<'a>(loops: impl Iterator<Item = (&'a str, usize)>) -> Outcome<Option<Vec<Timed>>> {
+    let folder = tempfile::tempdir()?;
+    for (name, source) in SOURCES {
+        std::fs::write(folder.path().join(name), source)?;
+    }
+    let output = Command::new("python3")
+        .arg(folder.path().join("main.py"))
+        .args(loops.map(|(name, size)| format!("{name}={size}")))
+        .stderr(Stdio::inherit())
+        .output();
+    match output {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error.into()),
+        Ok(output) if output.status.code() == Some(UNAVAILABLE) => Ok(None),
+        Ok(output) if !output.status.success() => {
+            Err(format!("the baselines in Python ended with {}", output.status).into())
+        }
+        Ok(output) => {
+            String::from_utf8(output.stdout)?.lines().map(parse).collect::<Outcome<_>>().map(Some)
+        }
+    }
+}
+
+fn parse(line: &str) -> Outcome<Timed> {
+    let [name, way, time, checksum] = line.split(' ').collect::<Vec<_>>()[..] else {
+        return Err(format!("the baselines in Python printed `{line}`").into());
+    };
+    let is_library = way == "library";
+    Ok(Timed { name: name.into(), is_library, time: time.parse()?, checksum: checksum.parse()? })
+}

@@ -1,0 +1,46 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+/// The words that pick sections. A section has one word of each list.
+const SUBJECTS: [&str; 5] = ["loops", "kernels", "helpers", "jobs", "memory"];
+const PLACES: [&str; 2] = ["gpu", "threads"];
+
+/// Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon.
+#[derive(clap::Parser)]
+pub struct Options {
+    /// `loops`, `kernels`, `helpers`, `jobs` and `memory` pick sections, and `gpu` and `threads`
+    /// where they run. Any other word picks the rows with that in their names
+    words: Vec<String>,
+    /// Skips the CUDA and library baselines of the GPU
+    #[arg(long)]
+    pub no_cuda: bool,
+    /// Writes the chart of the loops on the GPU, as SVG
+    #[arg(long, value_name = "PATH", conflicts_with = "no_cuda")]
+    pub chart: Option<PathBuf>,
+    /// Cargo passes this to every benchmark.
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
+}
+
+impl Options {
+    /// Whether `word` is asked for, or none of its `kind` is.
+    fn allows(&self, word: &str, kind: &[&str]) -> bool {
+        let is_given = |word: &str| self.words.iter().any(|given| given == word);
+        is_given(word) || !kind.iter().any(|other| is_given(other))
+    }
+
+    pub fn wants_subject(&self, subject: &str) -> bool {
+        self.allows(subject, &SUBJECTS)
+    }
+
+    pub fn wants_place(&self, place: &str) -> bool {
+        self.allows(place, &PLACES)
+    }
+
+    /// The words that pick rows.
+    pub fn row_words(&self) -> Vec<String> {
+        let picks_sections = |word: &str| SUBJECTS.contains(&word) || PLACES.contains(&word);
+        self.words.iter().filter(|word| !picks_sections(word)).cloned().collect()
+    }
+}
