@@ -2,7 +2,7 @@
 
 use crate::Outcome;
 use crate::table::{Baseline, Table};
-use crate::timing::{median, median_of};
+use crate::timing::job_median;
 use crate::verify::require;
 use gpu_runtime::prelude::*;
 use gpu_runtime::timely::MapKernel;
@@ -86,13 +86,13 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         require(operator() == direct()?, "the operator")?;
         let (work, ours) = (
             format!("timely operator, {} records, {rounds} rounds each", records.len()),
-            median_of(operator),
+            job_median(|| Outcome::Ok(operator()))?,
         );
         if rounds != 200 {
             table.pair(
                 &work,
                 ours,
-                Baseline::labelled("direct launches", median(&mut direct)?).within(1.25),
+                Baseline::labelled("direct launches", job_median(&mut direct)?).within(1.25),
             );
         } else {
             let mapped =
@@ -101,7 +101,10 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
             table.pair(
                 &work,
                 ours,
-                Baseline::labelled("timely's map on one worker", median_of(mapped)),
+                Baseline::labelled(
+                    "timely's map on one worker",
+                    job_median(|| Outcome::Ok(mapped()))?,
+                ),
             );
         }
     }

@@ -3,7 +3,7 @@
 use crate::rayon_build::Build;
 use crate::soak::resident;
 use crate::table::{Baseline, Table};
-use crate::timing::{median, once};
+use crate::timing::{job_median, median, once};
 use crate::verify::{require, verify};
 use crate::workloads::{blur, numbers, saxpy};
 use crate::{Outcome, rayon_baselines};
@@ -41,7 +41,7 @@ fn batches(table: &mut Table, device: &Device, bytes: usize) -> Outcome {
     let earlier = numbers(len, 2);
     verify(&work, &y, 0.0, |at| earlier[at] + 2.0 * x[at])?;
     require(report.peak_bytes() <= budget, "the budget was passed")?;
-    let ours = median(|| saxpy(2.0, &x, &mut y).on(device).batch(budget).run())?;
+    let ours = job_median(|| saxpy(2.0, &x, &mut y).on(device).batch(budget).run())?;
     table.pair(
         &work,
         ours,

@@ -2,7 +2,7 @@
 
 use crate::Outcome;
 use crate::table::{Baseline, Table};
-use crate::timing::{median, medians};
+use crate::timing::{job_median, medians};
 use crate::verify::require;
 use crate::workloads::{numbers, saxpy};
 use cl3::command_queue::{create_command_queue, finish};
@@ -181,15 +181,15 @@ fn copies(table: &mut Table, device: &Device, driver: &Driver) -> Outcome {
     let len = (1 << 28).min(device.limits().max_buffer_bytes / 8);
     let (data, mut back, bytes) = (numbers(len, 1), vec![1.0; len], 4 * len);
     let mut buffer = Buffer::zeroed(device, len)?;
-    let up = median(|| buffer.write(0, &data))?;
-    let down = median(|| buffer.read(0, &mut back))?;
+    let up = job_median(|| buffer.write(0, &data))?;
+    let down = job_median(|| buffer.read(0, &mut back))?;
     require(back == data, "the round trip")?;
 
     let (Driver { api, queue, .. }, memory, (pinned, mapped)) =
         (*driver, raw::memory(&buffer)?, driver.pinned(bytes)?);
     let finished = |result| status(result).and_then(|()| checked(finish(queue)));
     let write = |host| {
-        median(|| {
+        job_median(|| {
             finished(api.clEnqueueWriteBuffer(
                 queue,
                 memory,
@@ -204,7 +204,7 @@ fn copies(table: &mut Table, device: &Device, driver: &Driver) -> Outcome {
         })
     };
     let read = |host| {
-        median(|| {
+        job_median(|| {
             finished(api.clEnqueueReadBuffer(
                 queue,
                 memory,

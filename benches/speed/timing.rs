@@ -1,7 +1,6 @@
 //! Timing. All times are in milliseconds.
 
 use crate::Outcome;
-use std::convert::Infallible;
 use std::time::Instant;
 
 /// Enough launches for the tuner to have tried every candidate.
@@ -21,16 +20,19 @@ fn middle(mut times: Vec<f64>) -> f64 {
     times[times.len() / 2]
 }
 
-/// The median time after a full warm-up.
-pub fn median<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
-    (0..WARM_UP).try_for_each(|_| work().map(drop))?;
+fn median_after<T, E>(warm_up: usize, mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
+    (0..warm_up).try_for_each(|_| work().map(drop))?;
     (0..SAMPLES).map(|_| once(&mut work)).collect::<Result<_, E>>().map(middle)
 }
 
-/// As [`median`], for work that cannot fail.
-pub fn median_of<T>(mut work: impl FnMut() -> T) -> f64 {
-    let Ok(time) = median(|| Ok::<T, Infallible>(work()));
-    time
+/// The median time once the tuner has settled.
+pub fn median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
+    median_after(WARM_UP, work)
+}
+
+/// The median time of a copy or of a job of many launches, for which a short warm-up is enough.
+pub fn job_median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
+    median_after(2, work)
 }
 
 /// The medians of two short pieces of work that take turns, so that drift affects both alike.

@@ -19,7 +19,10 @@ impl Table {
             let label = it.label.map_or(String::new(), |label| format!(", {label}"));
             format!("{} ({}){label}", digits(it.time), ratio(it.time / row.ours))
         };
-        let judge = |it: &Baseline| Some(verdict(it.column, it.time / row.ours, it.target?));
+        let judge = |it: &Baseline| {
+            let column = if it.label.is_some() { "" } else { it.column };
+            Some(verdict(column, it.time / row.ours, it.target?))
+        };
         Line {
             work: row.work.clone(),
             first: row.first.map(seconds).unwrap_or_default(),
@@ -122,7 +125,7 @@ impl Line {
 }
 
 fn verdict(column: &str, speed_up: f64, target: f64) -> String {
-    format!("{} {column}: {}", ratio(target), met(speed_up >= target))
+    format!("{}: {}", format!("{} {column}", ratio(target)).trim_end(), met(speed_up >= target))
 }
 
 fn met(is_met: bool) -> &'static str {

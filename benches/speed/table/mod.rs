@@ -82,9 +82,11 @@ pub struct Table {
 impl Table {
     pub fn new(title: &str, device: &Device, words: Vec<String>) -> Self {
         let (place, description) = match device.kind() {
-            DeviceKind::Gpu => ("the GPU", format!("{device}, driver {}", device.driver())),
-            _ if device.is_opencl() => ("an OpenCL device that is no GPU", device.to_string()),
-            _ => ("threads", describe_host()),
+            DeviceKind::Gpu => ("the GPU".into(), format!("{device}, driver {}", device.driver())),
+            _ if device.is_opencl() => {
+                ("an OpenCL device that is no GPU".into(), device.to_string())
+            }
+            _ => (format!("{} threads", rayon::current_num_threads()), processor()),
         };
         Self {
             title: format!("{title} on {place}"),
@@ -160,10 +162,9 @@ pub fn describe_variant(report: &Report) -> String {
         + if keeps_some { ", some checks" } else { "" }
 }
 
-/// Such as `2 threads of AMD EPYC`, where the system names its processor as Linux does.
-fn describe_host() -> String {
+/// The processor's name, where the system tells it as Linux does.
+fn processor() -> String {
     let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let name = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
-    let name = name.map_or(std::env::consts::ARCH, |(_, name)| name);
-    format!("{} threads of {name}", rayon::current_num_threads())
+    name.map_or(std::env::consts::ARCH, |(_, name)| name).into()
 }
