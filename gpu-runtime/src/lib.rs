@@ -60,7 +60,7 @@ pub mod timely;
 
 pub use array::{Array, ArrayMut, Total};
 pub use buffer::{Buffer, BufferView, BufferViewMut};
-pub use device::{Device, DeviceKind, Limits};
+pub use device::{Device, DeviceKind, Inexactness, Limits};
 pub use error::{Error, ErrorKind, Result};
 pub use graph::{Decision, Download, Execution, Graph, GraphArray, Plan, Policy, Snapshot, Upload};
 pub use ids::{

@@ -159,7 +159,8 @@ impl<'a> Launch<'a> {
     pub unsafe fn enqueue(self) -> Result<()> {
         finish_at_exit();
         // SAFETY: the caller's promise.
-        unsafe { self.submit() }
+        unsafe { self.submit() }?;
+        self.kernel.device.backend().flush()
     }
 
     unsafe fn submit(&self) -> Result<()> {

@@ -1,26 +1,14 @@
 //! Hooks for this project's own tests, behind the `testing` feature. They are not a stable API.
 
-use crate::{Launch, Variant, lock};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+mod driver;
+
+pub use driver::*;
+
+use crate::{Launch, Variant};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static BUILDS: AtomicUsize = AtomicUsize::new(0);
 static MOST_VARIANTS: AtomicUsize = AtomicUsize::new(VARIANTS);
-static IS_ARMED: AtomicBool = AtomicBool::new(false);
-static SABOTEUR: Mutex<Option<Saboteur>> = Mutex::new(None);
-
-/// Given the name of each OpenCL call, returns 0 to let it through or the status to fail it with.
-pub type Saboteur = Box<dyn FnMut(&'static str) -> i32 + Send>;
-
-/// Replaces the saboteur of the whole process.
-pub fn sabotage(saboteur: Option<Saboteur>) {
-    IS_ARMED.store(saboteur.is_some(), Relaxed);
-    *lock(&SABOTEUR) = saboteur;
-}
-
-pub(crate) fn injected_status(function: &'static str) -> i32 {
-    if IS_ARMED.load(Relaxed) { lock(&SABOTEUR).as_mut().map_or(0, |it| it(function)) } else { 0 }
-}
 
 /// How many kernels' programs this process has compiled from source.
 pub fn builds() -> usize {

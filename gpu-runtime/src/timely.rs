@@ -16,7 +16,7 @@
 //! assert_eq!(captured.extract()[0].1, [1, 4, 9]);
 //! ```
 
-use crate::device::{chosen_by_environment, listed};
+use crate::device::peers_of_preferred;
 use crate::{Device, Error, Result, Scalar};
 use ::timely::container::CapacityContainerBuilder;
 use ::timely::dataflow::StreamVec;
@@ -32,21 +32,15 @@ use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 /// The device that is this worker's share of its process's.
 ///
 /// Workers take the devices of the best kind in turn: with two GPUs, even workers get one and odd
-/// workers the other. With no OpenCL device that is threads. `GPU_RUNTIME_DEVICE` picks the kind
-/// and the name that they share out.
+/// workers the other. An integrated GPU is left out beside a discrete one, and so is any device
+/// that [`Device::preferred`] passes over. With no OpenCL device that is threads.
+/// `GPU_RUNTIME_DEVICE` picks the kind and the name that they share out.
 ///
 /// # Errors
-/// If `GPU_RUNTIME_DEVICE` matches no device.
+/// As for [`Device::preferred`].
 pub fn device_for(worker: &Worker) -> Result<Device> {
-    let chosen = chosen_by_environment().map_err(|error| in_worker(worker.index(), &error))?;
-    let best = chosen.unwrap_or_else(|| &listed()[0]);
-    if !best.is_opencl() {
-        return Ok(best.clone());
-    }
-    let is_alike =
-        |it: &&Device| it.kind() == best.kind() && (chosen.is_none() || it.name() == best.name());
-    let alike: Vec<&Device> = listed().iter().filter(is_alike).collect();
-    Ok(alike[worker.index() % alike.len()].clone())
+    let peers = peers_of_preferred().map_err(|error| in_worker(worker.index(), &error))?;
+    Ok(peers[worker.index() % peers.len()].clone())
 }
 
 /// An error with the number of the worker that had it in its text.

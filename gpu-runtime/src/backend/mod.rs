@@ -125,6 +125,11 @@ pub struct FaultRecord {
 /// valid, and unused by others, until the next `finish`.
 #[allow(clippy::missing_safety_doc)]
 pub trait Backend: Send + Sync {
+    /// Refuses a device that can run no kernel, or cannot be trusted to.
+    fn check_usable(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Makes sure that the device can run the kernel, and builds it if that has not been done.
     fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()>;
 
@@ -153,6 +158,12 @@ pub trait Backend: Send + Sync {
         Ok(false)
     }
 
+    /// Makes sure that the commands start, without waiting for them.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fails if any command has.
     fn finish(&self) -> Result<()>;
 
     /// Finishes, then reads and clears the records of the first `slots` slots.

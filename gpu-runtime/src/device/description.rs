@@ -45,12 +45,29 @@ pub struct Limits {
     pub local_bytes: usize,
     /// Whether kernels can use `f64`.
     pub has_f64: bool,
-    /// Whether kernels can use 64-bit atomics and `#[reduce]` arrays of 64-bit elements.
+    /// Whether kernels can use 64-bit atomics, and any `#[reduce]` array of 64-bit elements.
+    /// Without them, such arrays of integers still have `add`, `and`, `or` and `xor`.
     pub has_64_bit_atomics: bool,
-    /// Whether the driver promises Rust's bits for `f32` division and square roots.
+    /// Whether the driver promises Rust's bits for `f32` division and square roots. If not,
+    /// kernels round them themselves, which is slower.
     pub rounds_division_correctly: bool,
     /// Whether the driver promises not to flush tiny `f32` values to zero.
     pub keeps_denormals: bool,
+    /// Whether the driver promises to round `f32` results to the nearest value.
+    pub rounds_to_nearest: bool,
+    /// Whether the driver promises `f32` infinities and NaN.
+    pub has_infinity_and_nan: bool,
+}
+
+/// What is behind a device, in order of preference.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hardware {
+    /// It has memory of its own.
+    Discrete,
+    /// It shares the host's memory.
+    Integrated,
+    /// A program on the host poses as it.
+    Emulated,
 }
 
 pub struct Description {
@@ -58,6 +75,7 @@ pub struct Description {
     pub vendor: String,
     pub driver: String,
     pub kind: DeviceKind,
+    pub hardware: Hardware,
     pub limits: Limits,
 }
 
@@ -75,12 +93,15 @@ impl Description {
             has_64_bit_atomics: true,
             rounds_division_correctly: true,
             keeps_denormals: true,
+            rounds_to_nearest: true,
+            has_infinity_and_nan: true,
         };
         Self {
             name: kind.to_string(),
             vendor: "host".to_owned(),
             driver: "Rust".to_owned(),
             kind,
+            hardware: Hardware::Integrated,
             limits,
         }
     }

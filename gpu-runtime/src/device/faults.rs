@@ -141,6 +141,10 @@ impl<'a> Session<'a> {
         Ok(Self { device, ledger, slot: None, upstream: 0 })
     }
 
+    pub fn device(&self) -> &Device {
+        self.device
+    }
+
     /// Makes the session depend on what spoils a buffer. A fault that it has already is returned.
     pub fn depend_on(&mut self, stain: &Stain) -> Result<()> {
         self.upstream |= stain.pending.load(Relaxed);

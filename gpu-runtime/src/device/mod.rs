@@ -1,13 +1,17 @@
 //! The devices that kernels run on.
 
 mod description;
+mod exactness;
 mod faults;
 mod memory;
 mod select;
 
-pub use description::{Description, DeviceKind, Limits};
+pub use description::{Description, DeviceKind, Hardware, Limits};
+pub use exactness::Inexactness;
 pub use faults::{Session, Stain};
 pub use memory::Memory;
+#[cfg(feature = "timely")]
+pub use select::peers_of_preferred;
 pub use select::{chosen_by_environment, listed};
 
 use crate::Result;
@@ -16,7 +20,7 @@ use crate::backend::cpu::Cpu;
 use faults::Ledger;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, Once};
 
 /// Something that runs kernels: an OpenCL device, or the host's CPU. Clones are the same device.
 ///
@@ -36,6 +40,7 @@ struct Shared {
     backend: Box<dyn Backend>,
     bytes_in_use: AtomicUsize,
     ledger: Mutex<Ledger>,
+    inexactness_warning: Once,
 }
 
 macro_rules! host_device {
@@ -48,23 +53,29 @@ macro_rules! host_device {
 
 impl Device {
     fn new(description: Description, backend: impl Backend + 'static) -> Self {
-        let (backend, bytes_in_use, ledger) =
-            (Box::new(backend), AtomicUsize::new(0), Mutex::default());
-        Self(Box::leak(Box::new(Shared { description, backend, bytes_in_use, ledger })))
+        Self(Box::leak(Box::new(Shared {
+            description,
+            backend: Box::new(backend),
+            bytes_in_use: AtomicUsize::new(0),
+            ledger: Mutex::default(),
+            inexactness_warning: Once::new(),
+        })))
     }
 
     /// Every device, in order of preference: GPUs, accelerators, OpenCL CPUs, threads, sequential.
+    /// Discrete GPUs come before integrated ones, and emulators after threads.
     #[must_use]
     pub fn all() -> Vec<Self> {
         listed().to_vec()
     }
 
-    /// The device that `GPU_RUNTIME_DEVICE` names, or else the first of [`Device::all`].
+    /// The device that `GPU_RUNTIME_DEVICE` names, or else the first of [`Device::all`] that
+    /// passes its self-test, has not been lost, and is exact if `GPU_RUNTIME_EXACT` is set.
     ///
     /// # Errors
-    /// If the variable matches no device; the error lists the devices.
+    /// If a variable has a bad value, such as one that matches no device.
     pub fn preferred() -> Result<Self> {
-        Ok(chosen_by_environment()?.unwrap_or_else(|| &listed()[0]).clone())
+        select::preferred().cloned()
     }
 
     /// The first device that a word matches, by the rules of `GPU_RUNTIME_DEVICE`: a kind such as
@@ -145,6 +156,10 @@ impl Device {
         faults::sync(self)
     }
 
+    fn hardware(&self) -> Hardware {
+        self.0.description.hardware
+    }
+
     pub(crate) fn backend(&self) -> &'static dyn Backend {
         &*self.0.backend
     }
@@ -170,13 +185,8 @@ impl fmt::Display for Device {
         if !self.is_opencl() {
             return f.pad(self.name());
         }
-        let note = |is_exact: bool, text| if is_exact { "" } else { text };
-        let rounding = note(
-            self.limits().rounds_division_correctly,
-            "; f32 `/` and `sqrt` may be rounded differently",
-        );
-        let denormals = note(self.limits().keeps_denormals, "; f32 denormals may become zero");
-        f.pad(&format!("{} (OpenCL {}{rounding}{denormals})", self.name(), self.kind()))
+        let notes: String = self.inexactness().map(|it| format!("; {it}")).collect();
+        f.pad(&format!("{} (OpenCL {}{notes})", self.name(), self.kind()))
     }
 }
 

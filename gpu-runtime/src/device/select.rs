@@ -1,22 +1,60 @@
 //! The list of devices, and finding one by a word.
 
-use super::{Device, DeviceKind};
+use super::exactness::{exactness_refusal, is_exactness_demanded};
+use super::{Device, DeviceKind, Hardware};
 use crate::backend::opencl;
 use crate::{Error, ErrorKind, Result};
 use std::sync::LazyLock;
 
-/// Every device in order of preference. Within a kind, the one with most compute units is first.
+/// Every device in order of preference. Compute units decide last, since makers count them
+/// differently: an integrated GPU may have more than a much faster card.
 pub fn listed() -> &'static [Device] {
     static ALL: LazyLock<Vec<Device>> = LazyLock::new(|| {
         let found = opencl::discover()
             .into_iter()
             .map(|(description, backend)| Device::new(description, backend));
         let mut all: Vec<Device> = found.collect();
-        all.sort_by_key(|it| (it.kind(), std::cmp::Reverse(it.limits().compute_units)));
-        all.extend([Device::threads(), Device::sequential()]);
+        all.push(Device::threads());
+        all.sort_by_key(|it| {
+            let units = std::cmp::Reverse(it.limits().compute_units);
+            (it.hardware() == Hardware::Emulated, it.kind(), it.hardware(), units)
+        });
+        all.push(Device::sequential());
         all
     });
     &ALL
+}
+
+pub fn preferred() -> Result<&'static Device> {
+    let must_be_exact = is_exactness_demanded()?;
+    let first = || listed().iter().find(|device| is_fit(device, must_be_exact));
+    let found = chosen_by_environment()?.or_else(first);
+    found.ok_or_else(|| Error::new(ErrorKind::NoDevice, "there is no device"))
+}
+
+/// The preferred device, and the others that are as good a choice.
+#[cfg(feature = "timely")]
+pub fn peers_of_preferred() -> Result<Vec<&'static Device>> {
+    let (best, must_be_exact) = (preferred()?, is_exactness_demanded()?);
+    if !best.is_opencl() {
+        return Ok(vec![best]);
+    }
+    let is_named = chosen_by_environment()?.is_some();
+    let is_peer = |it: &Device| {
+        (it.kind(), it.hardware()) == (best.kind(), best.hardware())
+            && (!is_named || it.name() == best.name())
+            && is_fit(it, must_be_exact)
+    };
+    Ok(listed().iter().filter(|it| *it == best || is_peer(it)).collect())
+}
+
+/// Whether a device may be chosen before the kernels are known. Logs why not.
+fn is_fit(device: &Device, must_be_exact: bool) -> bool {
+    let outcome = match device.inexactness().next().filter(|_| must_be_exact) {
+        Some(reason) => Err(exactness_refusal(reason)),
+        None => device.backend().check_usable(),
+    };
+    outcome.inspect_err(|error| log::warn!("skipped {}: {error}", device.name())).is_ok()
 }
 
 /// The variable is read once.

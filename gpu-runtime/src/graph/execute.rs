@@ -129,9 +129,8 @@ impl Plan {
             let within = |error: Error| error.within(format_args!("task `{}`", task.name));
             options.group.as_ref().map_or(Ok(()), Extent::check_group).map_err(within)?;
             for runner in runners {
-                let built = Probe::new(recorder, number).build(runner, || {
-                    runner.backend().prepare(task.instance, options.group_size())
-                });
+                let built = Probe::new(recorder, number)
+                    .build(runner, || options.prepare(task.instance, runner));
                 built.map_err(|error| within(error.within(runner.name())))?;
             }
             for &array in &task.arrays {

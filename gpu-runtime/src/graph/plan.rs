@@ -115,6 +115,13 @@ impl Plan {
         Ok(self)
     }
 
+    /// As [`Launch::exact`](crate::Launch::exact), for every task. If the plan has a device
+    /// already, and that is not exact enough, its next execution is an error.
+    pub fn exact(&mut self) -> &mut Self {
+        self.layout.tasks.iter_mut().for_each(|task| task.options.is_exact = true);
+        self
+    }
+
     /// Whether executions measure their tasks, which makes them wait after every step.
     pub fn profile(&mut self, is_on: bool) -> &mut Self {
         self.is_profiled = is_on;

@@ -54,10 +54,14 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
 }
 
 pub fn declined(request: &Request, device: &Device, error: &Error) -> Error {
+    let binding = request.buffers().next().map(|(param, _)| {
+        format!(" (which holds the buffer `{}`, so no other device is tried)", param.name)
+    });
     error.within(format_args!(
-        "kernel `{}` cannot run on {}",
+        "kernel `{}` cannot run on {}{}",
         request.instance.name(),
-        device.name()
+        device.name(),
+        binding.unwrap_or_default()
     ))
 }
 
@@ -81,7 +85,7 @@ pub fn first_willing<'a, T>(
 }
 
 pub fn prepare(request: &Request, device: &Device, probe: Probe) -> Result<()> {
-    probe.build(device, || device.backend().prepare(request.instance, request.options.group_size()))
+    probe.build(device, || request.options.prepare(request.instance, device))
 }
 
 fn admit<'a>(task: &Task<'a>, device: &'a Device, probe: Probe<'a>) -> Result<Admitted<'a>> {
@@ -220,5 +224,5 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
         device.backend().finish()?;
         callback(Progress::new(items, items));
     }
-    error
+    error.and(device.backend().flush())
 }

@@ -16,7 +16,7 @@ pub(crate) use task::Task;
 
 use crate::array::Argument;
 use crate::kernel::{Assumptions, Instance, KernelCode};
-use crate::source::{Variant, link};
+use crate::source::{Target, Variant, link};
 use crate::{Device, Extent, Result};
 use std::fmt;
 use std::marker::PhantomData;
@@ -132,11 +132,18 @@ impl<'a, State> Launch<'a, State> {
         self
     }
 
-    /// The OpenCL C that a GPU would build. It needs no device.
+    /// Demands Rust's bits. If the kernel uses `f32`, a device with any
+    /// [`Inexactness`](crate::Inexactness) is skipped, or is an error if the launch is bound to it.
+    pub fn exact(mut self) -> Self {
+        self.request.options.is_exact = true;
+        self
+    }
+
+    /// The OpenCL C that a GPU with every optional feature would build. It needs no device.
     #[must_use]
     pub fn source(&self) -> String {
         let instance = self.request.instance;
-        link(instance, &Variant::all(instance, true), true, None).text
+        link(instance, &Variant::all(instance, Target::FULL_GPU), Target::FULL_GPU, None).text
     }
 }
 

@@ -41,7 +41,10 @@ pub fn submit(
     number: usize,
     found: impl FnMut(&Recalled),
 ) -> Result<bool> {
-    if !is_plain(request) {
+    // The earlier launch may have made no such demand.
+    let may_be_refused = request.options.is_exact
+        && session.device().inexactness_for(request.instance).next().is_some();
+    if !is_plain(request) || may_be_refused {
         return Ok(false);
     }
     let mut arrays = SmallVec::<[Bound; 8]>::new();
@@ -88,6 +91,9 @@ pub fn enqueue(request: &Request) -> Result<bool> {
     let queued = submit(request, &mut session, 0, |_| ());
     if session.may_spoil() && queued != Ok(false) {
         session.leave(request.written_stains(), None);
+    }
+    if queued == Ok(true) {
+        device.backend().flush()?;
     }
     queued
 }

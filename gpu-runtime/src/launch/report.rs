@@ -2,8 +2,9 @@
 
 use crate::kernel::Instance;
 use crate::proof::Proof;
-use crate::{Device, Error, Profile, Variant, lock};
+use crate::{Device, Error, Inexactness, Profile, Variant, lock};
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -175,6 +176,16 @@ impl Report {
         checks
     }
 
+    /// The ways in which the devices that ran it may have given other bits than Rust, each once.
+    /// [`Launch::exact`](crate::Launch::exact) makes sure that there are none.
+    #[must_use]
+    pub fn inexactness(&self) -> Vec<Inexactness> {
+        let ran = self.pieces.iter().filter(|piece| piece.variant.is_some());
+        let all: BTreeSet<_> =
+            ran.flat_map(|it| it.device.inexactness_for(self.instance)).collect();
+        all.into_iter().collect()
+    }
+
     /// The measurements, if [`Launch::profile`](crate::Launch::profile) asked for them.
     #[must_use]
     pub fn profile(&self) -> Option<&Profile> {
@@ -193,6 +204,9 @@ impl fmt::Display for Report {
         }
         for skipped in &self.skipped {
             write!(f, "\n  {skipped}")?;
+        }
+        for inexactness in self.inexactness() {
+            write!(f, "\n  the result may differ from Rust's: {inexactness}")?;
         }
         for Check { file, line, is_proved } in self.checks() {
             write!(

@@ -57,6 +57,7 @@ pub struct Options {
     pub across: Option<Vec<Device>>,
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     pub is_profiled: bool,
+    pub is_exact: bool,
     pub forced_variant: Option<usize>,
     /// Why the launch would not mean what Rust means.
     pub refusal: Option<&'static str>,
@@ -69,6 +70,12 @@ impl Options {
 
     pub fn group_size(&self) -> Option<[usize; 3]> {
         self.group.map(|group| group.size)
+    }
+
+    /// Makes sure that a device can run a kernel with these options, and builds it if need be.
+    pub fn prepare(&self, instance: &'static Instance, device: &Device) -> Result<()> {
+        device.check_exactness(instance, self.is_exact)?;
+        device.backend().prepare(instance, self.group_size())
     }
 }
 

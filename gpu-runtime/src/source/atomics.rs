@@ -24,6 +24,16 @@ impl Program<'_> {
         }
     }
 
+    /// The function that updates a bin. Nothing reads one meanwhile, so that may take two steps.
+    fn bin_function(&mut self, wanted: Use) -> String {
+        let Use { ty, operation, .. } = wanted;
+        let is_too_wide = ty.size() == 8 && !self.target.has_64_bit_atomics;
+        if is_too_wide && ty.is_int() && matches!(operation, "add" | "and" | "or" | "xor") {
+            return self.prelude(&format!("{operation}_in_halves"), wanted);
+        }
+        self.atomic_function(wanted)
+    }
+
     /// Wraps `work` in a function that first checks the index, if the access has a check.
     fn guarded(
         &mut self,
@@ -87,7 +97,7 @@ impl Program<'_> {
     pub fn bin(&mut self, operation: &str, access: &Access, value: &str) -> String {
         let (ty, array) = (access.wanted.ty, access.array);
         let [global, local] =
-            ["global", "local"].map(|space| self.atomic_function(Use { ty, space, operation }));
+            ["global", "local"].map(|space| self.bin_function(Use { ty, space, operation }));
         let element = scalar_name(ty);
         let parameters = format!(
             "{element} value, __global {element}* bins, __local {element}* own, bool is_local"
@@ -110,7 +120,7 @@ impl Program<'_> {
         let (name, element) = (format!("rs_merge_bins_{operation}_{}", ty.name()), scalar_name(ty));
         self.define(name.clone(), |this| {
             let (rank, items, bits) = (this.common("rank"), this.common("group_items"), this.prelude("to_bits", ty));
-            let update = this.atomic_function(Use { ty, space: "global", operation });
+            let update = this.bin_function(Use { ty, space: "global", operation });
             let neutral = literal(ty, ty.neutral(operation));
             format!(
                 "void {name}(__global {element}* bins, __local {element}* own, ulong len) {{\n    \

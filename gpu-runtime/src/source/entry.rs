@@ -2,8 +2,8 @@
 //!
 //! An entry takes the `Launch` struct and one pointer for each of the caller's arrays. With
 //! reductions it then takes the partial totals, the scratch memory of a group, and the local bins
-//! of each `#[reduce]` array. Last come the fault records, only if it uses them, since a driver
-//! does work for each buffer at every launch.
+//! of each `#[reduce]` array. Last come the fault records and the buffer of constant tables, each
+//! only if it is used, since a driver does work for each buffer at every launch.
 
 use super::Variant;
 use super::c_types::{literal, scalar_name};
@@ -78,15 +78,16 @@ impl Program<'_> {
         );
         let sizes = only_if(self.runs_whole_groups(), ", local_size0, local_size1, local_size2");
         let vote = only_if(self.has_barriers(), " __local uint* vote;");
+        let tables = only_if(self.tables.buffer.is_some(), " __global const ulong* tables;");
         self.append(&format!(
             "typedef struct {{ ulong id0, id1, id2, size0, size1, size2, pass{groups}{sizes}; }} Item;"
         ));
         self.append(&format!(
-            "typedef struct {{ __global uint* records; uint slot, task, site; ulong first, second;{vote} }} Fault;"
+            "typedef struct {{ __global uint* records; uint slot, task, site; ulong first, second;{vote}{tables} }} Fault;"
         ));
     }
 
-    fn signature(&self, name: &str, uses_records: bool) -> String {
+    fn signature(&self, name: &str, uses_records: bool, uses_tables: bool) -> String {
         let mut parameters = vec!["const Launch launch".to_owned()];
         for param in self.passed_arrays() {
             let element = scalar_name(self.instance.main().scalar(param.slot));
@@ -105,6 +106,7 @@ impl Program<'_> {
             parameters.extend(bins.map(|param| format!("__local ulong* own_{}", param.c_name)));
         }
         parameters.extend(uses_records.then(|| "__global uint* records".to_owned()));
+        parameters.extend(uses_tables.then(|| "__global const ulong* restrict tables".to_owned()));
         format!("__kernel void {name}(\n    {}\n)", parameters.join(",\n    "))
     }
 
@@ -116,6 +118,8 @@ impl Program<'_> {
         let uses_records = variant.uses_records(instance);
         let watch = if uses_records { "records, launch.slot, launch.task" } else { "0" };
         lines.before.push(format!("Fault fault = {{{watch}}};"));
+        let uses_tables = self.tables.buffer.is_some();
+        lines.before.extend(uses_tables.then(|| "fault.tables = tables;".to_owned()));
         self.arguments(variant, &mut lines);
         let condition = self.prepare(can_fail, &mut lines);
         let run = format!(
@@ -136,7 +140,7 @@ impl Program<'_> {
         let required = only_group
             .map(|[x, y, z]| format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n"));
         let signature = required.unwrap_or_default()
-            + &self.signature(&entry_name(instance, variant), uses_records);
+            + &self.signature(&entry_name(instance, variant), uses_records, uses_tables);
         self.append(&format!("{signature} {{\n{}}}", indented(&body)));
     }
 
@@ -172,7 +176,7 @@ impl Program<'_> {
 
     /// On a CPU driver a group that reduces has one thread, which waits for no other.
     fn local_barrier(&self) -> Option<String> {
-        self.is_for_gpu.then(|| "barrier(CLK_LOCAL_MEM_FENCE);".to_owned())
+        self.target.is_gpu.then(|| "barrier(CLK_LOCAL_MEM_FENCE);".to_owned())
     }
 
     fn arguments(&mut self, variant: Variant, lines: &mut Lines) {
@@ -292,7 +296,7 @@ impl Program<'_> {
         if !folds.is_empty() {
             let text = format!(
                 "{} {{\n{}}}",
-                self.signature(&fold_name(self.instance), false),
+                self.signature(&fold_name(self.instance), false, false),
                 indented(&folds)
             );
             self.append(&text);

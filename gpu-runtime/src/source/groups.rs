@@ -26,11 +26,11 @@ pub fn most_cpu_group_items(instance: &Instance) -> usize {
 
 impl Program<'_> {
     pub fn runs_whole_groups(&self) -> bool {
-        self.instance.is_grouped() && !self.is_for_gpu
+        self.instance.is_grouped() && !self.target.is_gpu
     }
 
     pub fn has_barriers(&self) -> bool {
-        self.instance.is_grouped() && self.is_for_gpu
+        self.instance.is_grouped() && self.target.is_gpu
     }
 
     /// Fills a hole that only a work-group kernel has, or that differs in one.

@@ -4,6 +4,7 @@ use super::Variant;
 use super::c_types::literal;
 use super::prelude::Use;
 use super::program::Program;
+use super::tables::Tables;
 use crate::kernel::{ArrayParam, Function, Instance, Role};
 use crate::value::ScalarType;
 
@@ -35,10 +36,10 @@ impl Scope {
     }
 
     /// A word that is an address space, or the number of the array parameter that has one.
-    fn space(&self, word: &str) -> &'static str {
+    fn space(&self, word: &str, tables: &Tables) -> &'static str {
         match word {
             "private" => "private",
-            "constant" => "constant",
+            "constant" => tables.space(),
             _ => self.spaces[number::<usize>(word)],
         }
     }
@@ -116,7 +117,11 @@ impl Program<'_> {
                 self.operation(scope, name, ty(slot), number(first)..number(end), operands)
             }
             (["element", slot, space, site, kind @ ..], [array, len, index, values @ ..]) => {
-                let wanted = Use { ty: scalar(slot), space: scope.space(space), operation: "" };
+                let wanted = Use {
+                    ty: scalar(slot),
+                    space: scope.space(space, &self.tables),
+                    operation: "",
+                };
                 let check = scope
                     .keeps(number(site))
                     .then(|| format!("fault, {}u", self.site(scope, number(site))));
@@ -139,7 +144,7 @@ impl Program<'_> {
                 let callee = Scope {
                     function: function.callees[number::<usize>(callee)],
                     fast: scope.fast && function.definition.provable_calls[number::<usize>(callee)],
-                    spaces: spaces.iter().map(|space| scope.space(space)).collect(),
+                    spaces: spaces.iter().map(|space| scope.space(space, &self.tables)).collect(),
                     ..*scope
                 };
                 call(&self.function(&callee), &[operands, &["fault".to_owned()]].concat())

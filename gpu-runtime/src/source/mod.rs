@@ -10,6 +10,8 @@ mod holes;
 mod operations;
 mod prelude;
 mod program;
+mod tables;
+mod target;
 mod variant;
 mod weight;
 
@@ -18,4 +20,5 @@ pub use entry::{entry_name, fold_name, records_position};
 pub use groups::{CPU_GROUP_PRIVATE_BYTES, MOST_CPU_GROUP_ITEMS, most_cpu_group_items};
 pub use header::{HEADER_WORDS, Header};
 pub use program::link;
+pub use target::{ConstantMemory, Target};
 pub use variant::Variant;

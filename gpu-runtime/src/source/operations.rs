@@ -48,7 +48,8 @@ impl Program<'_> {
                 kept.iter().map(|site| scope.function.definition.sites[*site].predicate).collect();
             return call(&self.checked(name, ty, &predicates), &arguments);
         }
-        let has_own_float_division = self.instance.kernel.fast_math || !self.is_for_gpu;
+        let has_own_float_division =
+            self.instance.kernel.fast_math || !self.target.is_gpu || self.corrects_rounding(ty);
         match (name, operands, infix(name, ty, has_own_float_division)) {
             (_, [a, b], Some(operator)) => format!("({a} {operator} {b})"),
             ("neg", [a], _) if ty.is_float() => format!("(-{a})"),

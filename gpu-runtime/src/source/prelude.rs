@@ -18,7 +18,8 @@ files!(
     COMMON "prelude/common.cl", SCALAR "prelude/scalar.cl", BOOL "prelude/bool.cl", INT "prelude/int.cl",
     SIGNED "prelude/signed.cl", UNSIGNED "prelude/unsigned.cl", FLOAT "prelude/float.cl",
     FAST_MATH "prelude/fast_math.cl", CPU "prelude/cpu.cl", CPU_F32 "prelude/cpu_f32.cl",
-    CPU_FLOAT "prelude/cpu_float.cl", GPU_FLOAT "prelude/gpu_float.cl"
+    CPU_FLOAT "prelude/cpu_float.cl", GPU_FLOAT "prelude/gpu_float.cl",
+    ROUNDED_F32 "prelude/rounded_f32.cl", HALVES "prelude/halves.cl"
 );
 
 /// Splits a file into its definitions, each with the comment above it.
@@ -57,11 +58,17 @@ impl Program<'_> {
         self.prelude(name, ScalarType::U8)
     }
 
+    /// Whether the prelude must round `/` and `sqrt`, since the driver may get them wrong.
+    pub fn corrects_rounding(&self, ty: ScalarType) -> bool {
+        ty == ScalarType::F32 && !self.target.rounds_division_correctly
+    }
+
     /// The definition for a type, unless the name is one of `common.cl`.
     fn typed_definition(&self, name: &str, ty: ScalarType) -> Option<&'static str> {
-        let (is_f32, is_for_gpu) = (ty == ScalarType::F32, self.is_for_gpu);
+        let (is_f32, is_for_gpu) = (ty == ScalarType::F32, self.target.is_gpu);
         let files = [
             (&FAST_MATH, is_f32 && self.instance.kernel.fast_math),
+            (&ROUNDED_F32, self.corrects_rounding(ty)),
             (&CPU_F32, is_f32 && !is_for_gpu),
             (if is_for_gpu { &GPU_FLOAT } else { &CPU_FLOAT }, ty.is_float()),
             (&CPU, !is_for_gpu),
@@ -69,6 +76,7 @@ impl Program<'_> {
             (&BOOL, ty == ScalarType::Bool),
             (if ty.is_signed() { &SIGNED } else { &UNSIGNED }, ty.is_int()),
             (&INT, ty.is_int()),
+            (&HALVES, ty.is_int()),
             (&SCALAR, true),
         ];
         files

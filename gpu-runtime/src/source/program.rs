@@ -1,9 +1,10 @@
 //! Gathers a program's definitions, each once and ahead of its first use.
 
-use super::Variant;
-use super::c_types::{initialiser, literal, scalar_name};
+use super::c_types::scalar_name;
 use super::holes::Scope;
+use super::tables::Tables;
 use super::weight::Weights;
+use super::{Target, Variant};
 use crate::kernel::{Function, Instance, Role};
 use crate::value::ScalarType;
 use std::collections::{HashMap, HashSet};
@@ -11,20 +12,29 @@ use std::collections::{HashMap, HashSet};
 pub struct Linked {
     pub text: String,
     pub needs_wide_atomics: bool,
+    /// The contents of the buffer of constant tables, if the entries take one.
+    pub tables: Option<Vec<u8>>,
 }
 
 pub fn link(
     instance: &Instance,
     variants: &[Variant],
-    is_for_gpu: bool,
+    target: Target,
     only_group: Option<[usize; 3]>,
 ) -> Linked {
-    let mut program = Program::new(instance, is_for_gpu);
-    program.launch_types();
-    for &variant in variants {
-        program.entry(variant, only_group);
+    let write = |tables| {
+        let mut program = Program { tables, ..Program::new(instance, target) };
+        program.launch_types();
+        for &variant in variants {
+            program.entry(variant, only_group);
+        }
+        program.fold_entry();
+        program
+    };
+    let mut program = write(Tables::default());
+    if !program.tables.fit(target.constant_memory) {
+        program = write(Tables::in_a_buffer());
     }
-    program.fold_entry();
     let pragmas = [
         Some(if instance.kernel.fast_math { "FP_CONTRACT ON" } else { "FP_CONTRACT OFF" }),
         instance.uses(ScalarType::F64).then_some("EXTENSION cl_khr_fp64 : enable"),
@@ -32,19 +42,24 @@ pub fn link(
     ];
     let pragmas: String =
         pragmas.into_iter().flatten().map(|it| format!("#pragma OPENCL {it}\n")).collect();
-    Linked { text: pragmas + &program.text, needs_wide_atomics: program.needs_wide_atomics }
+    Linked {
+        text: pragmas + &program.text,
+        needs_wide_atomics: program.needs_wide_atomics,
+        tables: program.tables.buffer,
+    }
 }
 
 /// How much code one work-item of the plain fast variant is.
-pub fn body_weight(instance: &Instance, is_for_gpu: bool) -> usize {
-    let mut program = Program::new(instance, is_for_gpu);
+pub fn body_weight(instance: &Instance, target: Target) -> usize {
+    let mut program = Program::new(instance, target);
     let body = program.function(&Scope::of_entry(instance, Variant::PLAIN));
     program.weights.of(&body)
 }
 
 pub struct Program<'a> {
     pub instance: &'a Instance,
-    pub is_for_gpu: bool,
+    pub target: Target,
+    pub tables: Tables,
     pub text: String,
     defined: HashSet<String>,
     /// The name of each function that has been added, by how it was asked for and by its text.
@@ -54,10 +69,11 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    fn new(instance: &'a Instance, is_for_gpu: bool) -> Self {
+    fn new(instance: &'a Instance, target: Target) -> Self {
         Self {
             instance,
-            is_for_gpu,
+            target,
+            tables: Tables::default(),
             text: String::new(),
             defined: HashSet::new(),
             functions: HashMap::new(),
@@ -79,20 +95,6 @@ impl<'a> Program<'a> {
         self.text += definition;
         self.weights.add(definition);
         self.text += "\n";
-    }
-
-    /// A scalar constant's value, or the name of any other.
-    pub fn constant(&mut self, function: &Function, id: usize) -> String {
-        let constant = &function.constants[id];
-        if let Some(ty) = constant.ty.scalar() {
-            return literal(ty, constant.words[0]);
-        }
-        let name =
-            format!("c{}_{id}_{}", self.number(function), function.definition.constant_names[id]);
-        self.define(name.clone(), |this| {
-            let value = initialiser(&constant.ty, &mut &constant.words[..]);
-            format!("__constant {} {name} = {value};", this.type_name(&constant.ty))
-        })
     }
 
     fn number(&self, function: &Function) -> usize {

@@ -1,5 +1,6 @@
 //! The forms in which a kernel is built. All give the same results.
 
+use super::Target;
 use super::program::body_weight;
 use crate::kernel::{Instance, Role, Shape};
 use std::cell::LazyCell;
@@ -33,7 +34,8 @@ impl Variant {
     pub(crate) const PLAIN: Self = Self { fast: true, ..Self::CHECKED };
 
     /// The checked variant, the plain fast one, and then the others, the most promising first.
-    pub(crate) fn all(instance: &Instance, for_gpu: bool) -> Vec<Self> {
+    pub(crate) fn all(instance: &Instance, target: Target) -> Vec<Self> {
+        let for_gpu = target.is_gpu;
         let interleaved = |lanes: [usize; 2], narrow| {
             let stride = if for_gpu && lanes[0] > 1 { GPU_STRIDE } else { 1 };
             Self { lanes, narrow, stride, ..Self::PLAIN }
@@ -61,7 +63,7 @@ impl Variant {
             }
         };
         let most_lanes =
-            LazyCell::new(|| MOST_INTERLEAVED_WEIGHT / body_weight(instance, for_gpu).max(1));
+            LazyCell::new(|| MOST_INTERLEAVED_WEIGHT / body_weight(instance, target).max(1));
         others.retain(|it| !it.is_interleaved() || it.lane_count() <= *most_lanes);
         [Self::CHECKED, Self::PLAIN].into_iter().chain(others).collect()
     }

@@ -1,15 +1,19 @@
-//! The one way that this crate calls OpenCL once it has a device, and the objects that it owns.
+//! The one way that this crate calls OpenCL, and the objects that it owns.
 //!
 //! It goes to cl3's function table, since opencl3's wrappers make an event for every command and
 //! panic if a release fails.
 
 use crate::{Error, ErrorKind, Result};
 use opencl3::error_codes::{self as codes, error_text};
+use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
 use opencl3::types::cl_int;
+use smallvec::SmallVec;
 use std::ffi::c_void;
 use std::sync::{Mutex, MutexGuard};
 
 pub type Handle = *mut c_void;
+/// The bytes that a query gives. Reading a number allocates nothing.
+pub type Answer = SmallVec<[u8; 16]>;
 
 /// The driver of one device.
 #[derive(Clone, Copy)]
@@ -43,9 +47,19 @@ fn failure(function: &str, status: cl_int) -> Error {
         | codes::CL_COMPILER_NOT_AVAILABLE
         | codes::CL_INVALID_BUILD_OPTIONS
         | codes::CL_INVALID_BINARY => ErrorKind::Build,
+        // Apple's driver finishes compiling only here.
+        codes::CL_INVALID_KERNEL | codes::CL_INVALID_PROGRAM_EXECUTABLE
+            if function == "clCreateKernel" =>
+        {
+            ErrorKind::Build
+        }
         _ => ErrorKind::Driver,
     };
-    Error::new(kind, format_args!("{function} failed with {} ({status})", error_text(status)))
+    Error::new(kind, format_args!("{function} failed with {}", status_text(status)))
+}
+
+pub fn status_text(status: cl_int) -> String {
+    format!("{} ({status})", error_text(status))
 }
 
 pub fn check(function: &str, status: cl_int) -> Result<()> {
@@ -73,19 +87,36 @@ macro_rules! create {
     };
 }
 
-/// Reads a value of any length from a `clGet..Info` function, as bytes.
+/// Reads a value of any length from a `clGet..Info` function. The value's name follows a `;`.
 macro_rules! info {
-    ($api:expr, $function:ident($($argument:expr),*)) => {{
+    ($api:expr, $function:ident($($argument:expr),*; $name:expr)) => {{
         let mut size = 0;
-        $crate::backend::opencl::api::call!($api, $function($($argument,)* 0, std::ptr::null_mut(), &raw mut size)).and_then(|()| {
-            let mut bytes = vec![0u8; size];
+        let answer = $crate::backend::opencl::api::call!($api, $function($($argument,)* $name, 0, std::ptr::null_mut(), &raw mut size)).and_then(|()| {
+            let mut bytes = $crate::backend::opencl::api::Answer::from_elem(0, size);
             let into = bytes.as_mut_ptr().cast();
-            $crate::backend::opencl::api::call!($api, $function($($argument,)* size, into, std::ptr::null_mut())).map(|()| bytes)
-        })
+            $crate::backend::opencl::api::call!($api, $function($($argument,)* $name, size, into, std::ptr::null_mut())).map(|()| bytes)
+        });
+        #[cfg(feature = "testing")]
+        let answer = $crate::testing::rewritten(stringify!($function), $name, answer);
+        answer
     }};
 }
 
-pub(super) use {call, create, info};
+/// Reads the list of a `clGet..IDs` function.
+macro_rules! handles {
+    ($api:expr, $function:ident($($argument:expr),*)) => {{
+        let mut count = 0;
+        let list = $crate::backend::opencl::api::call!($api, $function($($argument,)* 0, std::ptr::null_mut(), &raw mut count)).and_then(|()| {
+            let mut list = vec![std::ptr::null_mut(); count as usize];
+            $crate::backend::opencl::api::call!($api, $function($($argument,)* count, list.as_mut_ptr(), std::ptr::null_mut())).map(|()| list)
+        });
+        #[cfg(feature = "testing")]
+        let list = $crate::testing::rewritten_handles(stringify!($function), list);
+        list
+    }};
+}
+
+pub(super) use {call, create, handles, info};
 
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end_matches('\0').trim().to_owned()
@@ -155,13 +186,30 @@ impl Event {
         call!(self.0, clWaitForEvents(1, &raw const self.1))
     }
 
-    /// When the command started or ended, in nanoseconds; an error until it is complete.
+    pub fn try_clone(&self) -> Result<Self> {
+        call!(self.0, clRetainEvent(self.1)).map(|()| Self(self.0, self.1))
+    }
+
+    /// Waits for the command, and gives the status that it failed with, if it did.
+    pub fn failure(&self) -> Result<Option<cl_int>> {
+        let ask = || {
+            info!(self.0, clGetEventInfo(self.1; CL_EVENT_COMMAND_EXECUTION_STATUS))
+                .map(|it| number(&it) as cl_int)
+        };
+        let mut status = ask()?;
+        if status > CL_COMPLETE {
+            // The wait fails if the command does, and then the status says how.
+            let waited = self.wait();
+            status = ask()?;
+            if status >= CL_COMPLETE {
+                waited?;
+            }
+        }
+        Ok((status < CL_COMPLETE).then_some(status))
+    }
+
+    /// When the command started or ended; an error until it is complete.
     pub fn time(&self, which: u32) -> Result<u64> {
-        let mut time = 0u64;
-        call!(
-            self.0,
-            clGetEventProfilingInfo(self.1, which, 8, (&raw mut time).cast(), std::ptr::null_mut())
-        )
-        .map(|()| time)
+        info!(self.0, clGetEventProfilingInfo(self.1; which)).map(|it| number(&it))
     }
 }

@@ -1,21 +1,21 @@
 //! Builds an instance's program, or loads it from the cache, and holds its entry points.
 
 use super::OpenCl;
-use super::api::{Kernel, Program, call, create, info, number, text};
+use super::api::{Kernel, Mem, Program, call, create, info, number, text};
 use super::cache::{CACHE, hash};
 use super::exit::{busy, guard_exit};
 use super::given::Given;
 use super::recent::Recent;
-use super::self_test;
 use super::tuner::Tuner;
+use crate::backend::Backend;
 use crate::kernel::{Instance, Role};
 use crate::source::{
-    CPU_GROUP_PRIVATE_BYTES, HEADER_WORDS, Variant, entry_name, fold_name, link,
+    CPU_GROUP_PRIVATE_BYTES, HEADER_WORDS, Target, Variant, entry_name, fold_name, link,
     most_cpu_group_items, records_position,
 };
 use crate::value::ScalarType;
 use crate::{Error, ErrorKind, Result, limit};
-use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
+use opencl3::kernel::{CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
 use std::ffi::CString;
 use std::ptr::null_mut;
@@ -28,8 +28,10 @@ pub struct Built {
     /// The checked entry, then the plain fast one, then the others.
     pub entries: Vec<Entry>,
     pub fold: Option<Entry>,
-    /// Local memory that the `#[local]` arrays leave for reductions.
+    /// Local memory that the entries leave for reductions.
     pub spare_local_bytes: usize,
+    /// The buffer that the entries read constant tables from, if they have one.
+    _tables: Option<Mem>,
     /// Held from setting a kernel's arguments until it is queued.
     pub state: Mutex<State>,
 }
@@ -38,6 +40,8 @@ pub struct Entry {
     pub variant: Variant,
     pub kernel: Kernel,
     pub most_items: usize,
+    /// The local memory that it takes apart from its arguments.
+    local_bytes: usize,
 }
 
 pub struct State {
@@ -63,51 +67,68 @@ impl Built {
         let local_bytes = limits.local_bytes.saturating_sub(RESERVED_LOCAL_BYTES + for_reductions);
         limit("local memory", instance.local_bytes(), local_bytes)?;
         limit("arguments and outer `let`s", argument_bytes(instance), device.most_argument_bytes)?;
-        let variants = Variant::all(instance, !device.is_cpu);
+        let variants = Variant::all(instance, device.target());
         #[cfg(feature = "testing")]
         let variants = crate::testing::limited(variants);
-        let linked = link(instance, &variants, !device.is_cpu, only_group);
+        let linked = link(instance, &variants, device.target(), only_group);
         if linked.needs_wide_atomics && !limits.has_64_bit_atomics {
-            return Err(Error::refused("the kernel needs 64-bit atomics, which the device lacks"));
+            return Err(Error::refused(
+                "the kernel needs 64-bit atomics, which the device lacks; without them a \
+                 `#[reduce]` array of 64-bit integers can use `add`, `and`, `or` and `xor`",
+            ));
         }
-        device.self_test.get(|| self_test::run(device))?;
+        device.check_usable()?;
+        let upload = |tables| Mem::read_only(&device.connection()?.context, tables);
+        let tables = linked.tables.as_deref().map(upload).transpose()?;
 
         let options = device.options(!instance.kernel.fast_math);
         let key = device.cache_key(&options, &linked.text);
         let entries = |program: &Program| {
             let entries = variants
                 .iter()
-                .map(|it| Entry::of_variant(device, instance, program, *it, only_group));
+                .map(|it| Entry::of_variant(device, instance, program, *it, tables.as_ref()));
             let has_totals =
                 instance.arrays.iter().any(|array| matches!(array.role, Role::Total(_)));
             let fold = has_totals.then(|| {
                 Entry::new(device, instance, program, &fold_name(instance), Variant::CHECKED)
             });
-            Ok((entries.collect::<Result<_>>()?, fold.transpose()?))
+            Ok((entries.collect::<Result<Vec<_>>>()?, fold.transpose()?))
         };
         let cached = CACHE
             .load(&key)
             .and_then(|binary| device.load(&binary, &options).and_then(|it| entries(&it)).ok());
-        let (entries, fold) = match cached {
+        let (mut entries, fold) = match cached {
             Some(entries) => entries,
             None => {
                 log::info!("building kernel `{}`", instance.name());
                 #[cfg(feature = "testing")]
                 crate::testing::count_build();
                 let program = device.build(&linked.text, &options)?;
+                let entries = entries(&program).map_err(|it| device.with_log(&program, it))?;
                 if let Some(Ok(binary)) = CACHE.is_on().then(|| program.binary()) {
                     CACHE.store(&key, &binary);
                 }
-                entries(&program)?
+                entries
             }
         };
+        if let Some(group) = only_group {
+            device.check_kernel_limit(group, entries[0].most_items)?;
+            if device.quirks.understates_kernel_limits {
+                entries.iter_mut().for_each(|entry| entry.most_items = group.iter().product());
+            }
+        }
+        // A compiler may pad the `#[local]` arrays, or use local memory for its own ends.
+        let declared = instance.local_bytes() + RESERVED_LOCAL_BYTES;
+        let used = entries.iter().chain(&fold).map(|it| it.local_bytes).fold(declared, usize::max);
+        let room = limits.local_bytes.saturating_sub(for_reductions);
+        limit("local memory in the compiled kernel", used, room)?;
         let state = Mutex::new(State {
             launch: Vec::new(),
             given: Given::default(),
             recent: Recent::default(),
             tuner: Tuner::new(hash(key.as_bytes())),
         });
-        Ok(Self { entries, fold, spare_local_bytes: local_bytes - instance.local_bytes(), state })
+        Ok(Self { entries, fold, spare_local_bytes: room - used, _tables: tables, state })
     }
 
     /// Checks the memory that a group needs.
@@ -146,14 +167,18 @@ impl Entry {
         instance: &Instance,
         program: &Program,
         variant: Variant,
-        only_group: Option<[usize; 3]>,
+        tables: Option<&Mem>,
     ) -> Result<Self> {
         let entry = Self::new(device, instance, program, &entry_name(instance, variant), variant)?;
+        let mut position = records_position(instance);
         if variant.uses_records(instance) {
-            entry.kernel.set_memory(records_position(instance), device.connection()?.records.1)?;
+            entry.kernel.set_memory(position, device.connection()?.records.1)?;
+            position += 1;
         }
-        let most_items = only_group.map_or(entry.most_items, |group| group.iter().product());
-        Ok(Self { most_items, ..entry })
+        if let Some(tables) = tables {
+            entry.kernel.set_memory(position, tables.1)?;
+        }
+        Ok(entry)
     }
 
     fn new(
@@ -170,11 +195,21 @@ impl Entry {
             (true, false) => device.most_items(&kernel)?.min(most_cpu_group_items(instance)),
             (false, _) => device.most_items(&kernel)?,
         };
-        Ok(Self { variant, kernel, most_items })
+        let local_bytes = device.local_bytes(&kernel)?;
+        Ok(Self { variant, kernel, most_items, local_bytes })
     }
 }
 
 impl OpenCl {
+    fn target(&self) -> Target {
+        Target {
+            is_gpu: !self.is_cpu,
+            rounds_division_correctly: self.limits.rounds_division_correctly,
+            has_64_bit_atomics: self.limits.has_64_bit_atomics,
+            constant_memory: self.constant_memory,
+        }
+    }
+
     /// PoCL prints warnings unless told not to. A device that cannot round exactly refuses to.
     pub(super) fn options(&self, is_exact: bool) -> String {
         let rounding = is_exact && self.limits.rounds_division_correctly;
@@ -188,9 +223,26 @@ impl OpenCl {
     pub(super) fn most_items(&self, kernel: &Kernel) -> Result<usize> {
         let bytes = info!(
             self.api,
-            clGetKernelWorkGroupInfo(kernel.1, self.device.0, CL_KERNEL_WORK_GROUP_SIZE)
+            clGetKernelWorkGroupInfo(kernel.1, self.device.0; CL_KERNEL_WORK_GROUP_SIZE)
         )?;
         Ok((number(&bytes) as usize).clamp(1, self.limits.max_group_items))
+    }
+
+    /// Counts a `__local` argument only once it has been set.
+    pub(super) fn local_bytes(&self, kernel: &Kernel) -> Result<usize> {
+        info!(self.api, clGetKernelWorkGroupInfo(kernel.1, self.device.0; CL_KERNEL_LOCAL_MEM_SIZE))
+            .map(|bytes| number(&bytes) as usize)
+    }
+
+    /// Refuses a group above the limit that the driver gives for one kernel, where that is real.
+    pub(super) fn check_kernel_limit(&self, group: [usize; 3], most_items: usize) -> Result<()> {
+        let items: usize = group.iter().product();
+        if items <= most_items || self.quirks.understates_kernel_limits {
+            return Ok(());
+        }
+        Err(Error::refused(format_args!(
+            "a group of {items} work-items ({group:?}) is too large: the driver's limit for this kernel is {most_items} work-items"
+        )))
     }
 
     pub(super) fn check_group(&self, group: [usize; 3]) -> Result<()> {
@@ -205,6 +257,8 @@ impl OpenCl {
     }
 
     pub(super) fn build(&self, source: &str, options: &str) -> Result<Program> {
+        #[cfg(feature = "testing")]
+        let source = &crate::testing::edited(source);
         let (context, start, len) =
             (self.connection()?.context.1, source.as_ptr().cast(), source.len());
         let handle = create!(
@@ -238,20 +292,18 @@ impl OpenCl {
             call!(self.api, clBuildProgram(program.1, 1, device, options, None, null_mut()))
         });
         guard_exit();
-        match built {
-            Err(error) if error.kind() == ErrorKind::Build => {
-                let log = info!(
-                    self.api,
-                    clGetProgramBuildInfo(program.1, self.device.0, CL_PROGRAM_BUILD_LOG)
-                );
-                let log = text(&log.unwrap_or_default());
-                Err(Error::new(
-                    ErrorKind::Build,
-                    format_args!("the OpenCL build failed: {error}\n{log}"),
-                ))
-            }
-            built => built.map(|()| program),
+        built.map_err(|error| self.with_log(&program, error)).map(|()| program)
+    }
+
+    /// Adds the compiler's log to the error of a failed build.
+    fn with_log(&self, program: &Program, error: Error) -> Error {
+        if error.kind() != ErrorKind::Build {
+            return error;
         }
+        let log =
+            info!(self.api, clGetProgramBuildInfo(program.1, self.device.0; CL_PROGRAM_BUILD_LOG));
+        let log = text(&log.unwrap_or_default());
+        Error::new(ErrorKind::Build, format_args!("the OpenCL build failed: {error}\n{log}"))
     }
 }
 
@@ -262,7 +314,7 @@ impl Program {
     }
 
     fn read_binary(&self) -> Result<Vec<u8>> {
-        let size = number(&info!(self.0, clGetProgramInfo(self.1, CL_PROGRAM_BINARY_SIZES))?);
+        let size = number(&info!(self.0, clGetProgramInfo(self.1; CL_PROGRAM_BINARY_SIZES))?);
         let mut binary = vec![0u8; size as usize];
         let mut start = binary.as_mut_ptr();
         if size == 0 {

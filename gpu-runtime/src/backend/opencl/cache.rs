@@ -59,9 +59,9 @@ impl Cache {
     }
 
     pub fn load(&self, key: &str) -> Option<Vec<u8>> {
-        let path = self.path(key)?;
         // Opening a pipe would block.
-        let mut file = File::open(&path.is_file().then_some(path)?).ok()?;
+        let path = self.path(key).filter(|path| path.is_file())?;
+        let mut file = File::open(&path).ok()?;
         file.metadata().ok().filter(|it| is_private(it) && it.len() <= self.most_bytes)?;
         let mut entry = Vec::new();
         file.read_to_end(&mut entry).ok()?;
@@ -70,8 +70,10 @@ impl Cache {
         let contents = keyed?
             .strip_prefix(key.as_bytes())
             .filter(|_| u64::from_le_bytes(*checksum) == hash(rest))?;
-        // The entries that were used longest ago are the first to go.
-        let _ = file.set_modified(SystemTime::now());
+        // The entries that were used longest ago are the first to go. Windows sets a time only
+        // through a handle that may write.
+        let writable = File::options().write(true).open(path);
+        let _ = writable.and_then(|file| file.set_modified(SystemTime::now()));
         Some(contents.to_vec())
     }
 

@@ -1,14 +1,15 @@
 //! A device's context and its one in-order queue, with the fault records that kernels write.
 
 use super::OpenCl;
-use super::api::{Api, Context, Handle, Kernel, Mem, Queue, call, create};
-use super::exit::{busy, guard_exit};
+use super::api::{Api, Context, Handle, Mem, create};
+use super::exit::guard_exit;
 use super::pool::Pool;
+use super::queue::{CopyCommand, Queue};
 use super::staging::{Lanes, Pinned};
 use crate::backend::{Block, FAULT_SLOTS, FaultRecord};
 use crate::{Result, lock};
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
-use opencl3::memory::CL_MEM_READ_WRITE;
+use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -36,88 +37,17 @@ pub struct Connection {
     finished: AtomicU64,
 }
 
-impl Queue {
-    pub fn new(device: &OpenCl, context: &Context, properties: u64) -> Result<Self> {
-        create!(device.api, clCreateCommandQueue(context.1, device.device.0, properties))
-            .map(|it| Self(device.api, it))
-    }
-
-    /// Does not wait. `event` may be null.
-    pub fn copy(
-        &self,
-        memory: Handle,
-        at: usize,
-        host: *mut u8,
-        bytes: usize,
-        is_upload: bool,
-        event: *mut Handle,
-    ) -> Result<()> {
-        match is_upload {
-            true => call!(
-                self.0,
-                clEnqueueWriteBuffer(self.1, memory, 0, at, bytes, host.cast(), 0, null(), event)
-            ),
-            false => call!(
-                self.0,
-                clEnqueueReadBuffer(self.1, memory, 0, at, bytes, host.cast(), 0, null(), event)
-            ),
-        }
-    }
-
-    /// Does not wait. `event` may be null.
-    pub fn run(
-        &self,
-        kernel: &Kernel,
-        threads: [usize; 3],
-        group: [usize; 3],
-        event: *mut Handle,
-    ) -> Result<()> {
-        let dimensions = threads.iter().rposition(|size| *size > 1).unwrap_or(0) as u32 + 1;
-        call!(
-            self.0,
-            clEnqueueNDRangeKernel(
-                self.1,
-                kernel.1,
-                dimensions,
-                null(),
-                threads.as_ptr(),
-                group.as_ptr(),
-                0,
-                null(),
-                event
-            )
-        )
-    }
-
-    fn zero(&self, memory: Handle, bytes: usize) -> Result<()> {
-        let (pattern, width) = (0u64, 1 << bytes.trailing_zeros().min(3));
-        call!(
-            self.0,
-            clEnqueueFillBuffer(
-                self.1,
-                memory,
-                (&raw const pattern).cast(),
-                width,
-                0,
-                bytes,
-                0,
-                null(),
-                null_mut()
-            )
-        )
-    }
-
-    /// Host memory that a command uses is freed after this, so a failed wait is tried once more.
-    pub fn finish(&self) -> Result<()> {
-        let finish = || call!(self.0, clFinish(self.1));
-        busy(|| finish().inspect_err(|_| drop(finish())))
-    }
-}
-
 impl Mem {
     pub fn new(api: Api, context: Handle, flags: u64, bytes: usize) -> Result<Self> {
         create!(api, clCreateBuffer(context, CL_MEM_READ_WRITE | flags, bytes, null_mut()))
             .map(|it| Self(api, it))
+    }
+
+    /// A copy of `contents` that kernels only read.
+    pub fn read_only(context: &Context, contents: &[u8]) -> Result<Self> {
+        let (flags, from) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, contents.as_ptr().cast_mut());
+        create!(context.0, clCreateBuffer(context.1, flags, contents.len(), from.cast()))
+            .map(|it| Self(context.0, it))
     }
 }
 
@@ -176,8 +106,8 @@ impl Connection {
     }
 
     pub fn zero(&self, block: &Block, bytes: usize) -> Result<()> {
-        self.queue.zero(block.handle, bytes)?;
-        self.note_use([block])
+        let queued = self.queue.zero(block.handle, bytes);
+        self.note_use([block]).and(queued)
     }
 
     pub fn take_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {
@@ -191,14 +121,13 @@ impl Connection {
     /// Finishes, and reads the records of the first `slots` slots.
     pub fn read_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {
         let mirror = lock(&self.mirror);
-        let read = self.queue.copy(
-            self.records.1,
-            0,
-            mirror.start,
-            size_of::<Record>() * (slots + 1),
-            false,
-            null_mut(),
-        );
+        let read = self.queue.copy(CopyCommand {
+            memory: self.records.1,
+            at: 0,
+            host: mirror.start,
+            bytes: size_of::<Record>() * (slots + 1),
+            is_upload: false,
+        });
         self.finish().and(read)?;
         let faults = (0..slots).filter_map(|slot| {
             // SAFETY: the mirror holds a record for each slot, and the copy into it has finished.

@@ -1,65 +1,174 @@
 //! Finds the OpenCL devices. With no library or no platform there are none.
 
-use super::OpenCl;
-use super::api::Api;
-use crate::device::{Description, DeviceKind, Limits};
-use crate::source::MOST_CPU_GROUP_ITEMS;
-use opencl3::device::{
-    CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU,
-    CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM, Device,
-};
-use opencl3::platform::{Platform, get_platforms};
+use super::api::{Answer, Api, Handle, handles, info, number, text};
+use super::quirks::Quirks;
+use super::{DeviceId, OpenCl};
+use crate::Result;
+use crate::device::{Description, DeviceKind, Hardware, Limits};
+use crate::source::{ConstantMemory, MOST_CPU_GROUP_ITEMS};
+use opencl3::device::*;
+use opencl3::platform::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
+
+/// Discovery runs on one thread, which suits every driver.
+const API: Api = Api { is_serial: false };
+/// Microsoft's platform, which offers every Direct3D adapter.
+const LAYER_OVER_DIRECT3D: &str = "OpenCLOn12";
+/// Parts of the names of programs that pose as a GPU or an accelerator.
+const EMULATORS: [&str; 2] = ["FPGA Emulation", "Microsoft Basic Render"];
+
+struct Found {
+    description: Description,
+    backend: OpenCl,
+    vendor_id: u64,
+    is_layered: bool,
+}
 
 /// Must not run on two threads at once: PoCL would show one of them no devices.
 pub fn discover() -> Vec<(Description, OpenCl)> {
-    let platforms = get_platforms().inspect_err(|error| log::info!("no OpenCL platform: {error}"));
+    if cfg!(all(windows, target_arch = "x86")) {
+        // The driver's functions are `stdcall` there, and cl3 would corrupt the stack.
+        log::warn!("OpenCL is not supported on 32-bit Windows; build for 64 bits");
+        return Vec::new();
+    }
+    let platforms = handles!(API, clGetPlatformIDs())
+        .inspect_err(|error| log::info!("no OpenCL platform: {error}"));
     let mut found = Vec::new();
     for platform in platforms.unwrap_or_default() {
-        for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
-            match describe(platform, Device::new(id)) {
+        let devices = handles!(API, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL));
+        for device in devices.unwrap_or_default() {
+            match describe(platform, DeviceId(device)) {
                 Ok(device) => found.extend(device),
                 Err(error) => log::warn!("an OpenCL device could not be queried: {error}"),
             }
         }
     }
-    found
+    let (mut layered, mut found): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|it| it.is_layered);
+    layered.retain(|it| !it.is_repeat_of_any(&found));
+    found.append(&mut layered);
+    found.into_iter().map(|it| (it.description, it.backend)).collect()
 }
 
-fn describe(platform: Platform, device: Device) -> opencl3::Result<Option<(Description, OpenCl)>> {
-    let name = device.name()?.trim().to_owned();
-    if !(device.available()? && device.endian_little()? && cfg!(target_endian = "little")) {
+impl Found {
+    /// A maker's driver lists all its GPUs, though not always by the names that Direct3D has.
+    fn is_repeat_of_any(&self, natives: &[Self]) -> bool {
+        let name = &self.description.name;
+        let is_repeat = natives.iter().any(|it| {
+            it.description.kind == DeviceKind::Gpu
+                && (it.vendor_id == self.vendor_id || it.description.name == *name)
+        });
+        if is_repeat {
+            log::info!("{name} of {LAYER_OVER_DIRECT3D} is left out: it has a driver of its own");
+        }
+        is_repeat
+    }
+}
+
+fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> {
+    let name = device.text(CL_DEVICE_NAME)?;
+    let is_little = device.number(CL_DEVICE_ENDIAN_LITTLE)? != 0 && cfg!(target_endian = "little");
+    if device.number(CL_DEVICE_AVAILABLE)? == 0 || !is_little {
         log::warn!("{name} is left out: it is unavailable, or it or the host is big-endian");
         return Ok(None);
     }
-    let kind = match device.dev_type()? {
-        types if types & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
-        types if types & CL_DEVICE_TYPE_ACCELERATOR != 0 => DeviceKind::Accelerator,
-        _ => DeviceKind::Cpu,
+    let of_platform = |name| info!(API, clGetPlatformInfo(platform; name)).map(|it| text(&it));
+    let platform_name = of_platform(CL_PLATFORM_NAME)?;
+    let driver = format!("{platform_name}, {}", device.text(CL_DRIVER_VERSION)?);
+    let versions = (device.text(CL_DEVICE_VERSION)?, of_platform(CL_PLATFORM_VERSION)?);
+    let kind = device.kind()?;
+    let (limits, vendor_id) = (device.limits(kind)?, device.number(CL_DEVICE_VENDOR_ID)?);
+    let (hardware, vendor) = (device.hardware(&name, kind), device.text(CL_DEVICE_VENDOR)?);
+    let backend = OpenCl {
+        api: Api { is_serial: platform_name.contains("Oclgrind") },
+        quirks: Quirks::of(&platform_name),
+        limits: limits.clone(),
+        is_cpu: kind == DeviceKind::Cpu,
+        identity: format!("{name}\n{}\n{driver}\n{}", versions.0, versions.1),
+        most_argument_bytes: device.size(CL_DEVICE_MAX_PARAMETER_SIZE)?,
+        constant_memory: ConstantMemory {
+            bytes: device.size(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)?,
+            variables: device.size(CL_DEVICE_MAX_CONSTANT_ARGS)?,
+        },
+        has_64_bit_integers: device.text(CL_DEVICE_PROFILE)? != "EMBEDDED_PROFILE"
+            || device.has("cles_khr_int64")?,
+        device,
+        loss: Default::default(),
+        connection: Default::default(),
+        self_test: Default::default(),
     };
-    let (extensions, floats, sizes) =
-        (device.extensions()?, device.single_fp_config()?, device.max_work_item_sizes()?);
-    let has = |extension: &str| extensions.split_whitespace().any(|it| it == extension);
-    let bytes = |size: u64| usize::try_from(size).unwrap_or(usize::MAX);
-    let most_group_items = if kind == DeviceKind::Cpu { MOST_CPU_GROUP_ITEMS } else { usize::MAX };
-    let limits = Limits {
-        compute_units: device.max_compute_units()?.max(1) as usize,
-        max_group_items: device.max_work_group_size()?.clamp(1, most_group_items),
-        max_group_size: std::array::from_fn(|it| sizes.get(it).map_or(1, |size| *size.max(&1))),
-        memory_bytes: bytes(device.global_mem_size()?),
-        max_buffer_bytes: bytes(device.max_mem_alloc_size()?),
-        local_bytes: bytes(device.local_mem_size()?),
-        has_f64: has("cl_khr_fp64"),
-        has_64_bit_atomics: has("cl_khr_int64_base_atomics"),
-        rounds_division_correctly: floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
-        keeps_denormals: floats & CL_FP_DENORM != 0,
-    };
-    let platform_name = platform.name()?.trim().to_owned();
-    let driver = format!("{platform_name}, {}", device.driver_version()?.trim());
-    let identity = format!("{name}\n{}\n{driver}\n{}", device.version()?, platform.version()?);
-    let description =
-        Description { name, vendor: device.vendor()?.trim().to_owned(), driver, kind, limits };
-    let api = Api { is_serial: platform_name.contains("Oclgrind") };
-    let backend =
-        OpenCl::new(api, device.id(), &description, identity, device.max_parameter_size()?);
-    Ok(Some((description, backend)))
+    let description = Description { name, vendor, driver, kind, hardware, limits };
+    let is_layered = platform_name == LAYER_OVER_DIRECT3D;
+    Ok(Some(Found { description, backend, vendor_id, is_layered }))
+}
+
+impl DeviceId {
+    fn ask(&self, name: u32) -> Result<Answer> {
+        info!(API, clGetDeviceInfo(self.0; name))
+    }
+
+    fn text(&self, name: u32) -> Result<String> {
+        self.ask(name).map(|it| text(&it))
+    }
+
+    fn number(&self, name: u32) -> Result<u64> {
+        self.ask(name).map(|it| number(&it))
+    }
+
+    fn size(&self, name: u32) -> Result<usize> {
+        self.number(name).map(|size| usize::try_from(size).unwrap_or(usize::MAX))
+    }
+
+    fn has(&self, extension: &str) -> Result<bool> {
+        Ok(self.text(CL_DEVICE_EXTENSIONS)?.split_whitespace().any(|it| it == extension))
+    }
+
+    fn kind(&self) -> Result<DeviceKind> {
+        Ok(match self.number(CL_DEVICE_TYPE)? {
+            types if types & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+            types if types & CL_DEVICE_TYPE_ACCELERATOR != 0 => DeviceKind::Accelerator,
+            _ => DeviceKind::Cpu,
+        })
+    }
+
+    fn hardware(&self, name: &str, kind: DeviceKind) -> Hardware {
+        // The query is deprecated, so a driver may have no answer.
+        let is_unified = self.number(CL_DEVICE_HOST_UNIFIED_MEMORY).is_ok_and(|it| it != 0);
+        match kind {
+            _ if EMULATORS.iter().any(|part| name.contains(part)) => Hardware::Emulated,
+            DeviceKind::Gpu | DeviceKind::Accelerator if !is_unified => Hardware::Discrete,
+            _ => Hardware::Integrated,
+        }
+    }
+
+    fn most_group_items(&self, kind: DeviceKind) -> Result<usize> {
+        let usual = self.size(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.max(1);
+        Ok(match kind {
+            DeviceKind::Cpu => usual.min(MOST_CPU_GROUP_ITEMS),
+            // AMD's usual answer is the limit for a kernel that does not require its group's size.
+            _ if self.has("cl_amd_device_attribute_query")? => {
+                usual.max(self.size(CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD).unwrap_or(0))
+            }
+            _ => usual,
+        })
+    }
+
+    fn limits(&self, kind: DeviceKind) -> Result<Limits> {
+        let floats = self.number(CL_DEVICE_SINGLE_FP_CONFIG)?;
+        let sizes = self.ask(CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
+        let mut sizes = sizes.chunks(size_of::<usize>()).map(|size| number(size).max(1) as usize);
+        Ok(Limits {
+            compute_units: self.size(CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1),
+            max_group_items: self.most_group_items(kind)?,
+            max_group_size: std::array::from_fn(|_| sizes.next().unwrap_or(1)),
+            memory_bytes: self.size(CL_DEVICE_GLOBAL_MEM_SIZE)?,
+            max_buffer_bytes: self.size(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+            local_bytes: self.size(CL_DEVICE_LOCAL_MEM_SIZE)?,
+            has_f64: self.has("cl_khr_fp64")?,
+            has_64_bit_atomics: self.has("cl_khr_int64_base_atomics")?,
+            rounds_division_correctly: floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            keeps_denormals: floats & CL_FP_DENORM != 0,
+            rounds_to_nearest: floats & CL_FP_ROUND_TO_NEAREST != 0,
+            has_infinity_and_nan: floats & CL_FP_INF_NAN != 0,
+        })
+    }
 }

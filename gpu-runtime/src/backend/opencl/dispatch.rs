@@ -1,13 +1,14 @@
 //! Queues a job: sets the arguments of its entry points and runs them over its work-items.
 
-use super::OpenCl;
 use super::api::{Event, Mem};
 use super::build::{Built, Entry, State};
 use super::choice::{Choice, candidates, group_for, parts};
 use super::connection::Connection;
 use super::given::Given;
+use super::queue::Grid;
 use super::recent::{Command, Earlier};
 use super::tuner::class;
+use super::{OpenCl, pieces};
 use crate::backend::{Call, Job, Ran, Recalled, Watch};
 use crate::kernel::Role;
 use crate::range::Tile;
@@ -19,8 +20,6 @@ use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
-/// The most groups of one dispatch in each dimension: NVIDIA's limits, and ids that fit 32 bits.
-const MOST_GROUPS: [usize; 3] = [1 << 20, 65_535, 65_535];
 /// With reductions, this many groups for each compute unit share all the work.
 const GROUPS_PER_UNIT: usize = 8;
 
@@ -107,11 +106,11 @@ pub fn repeat(
         (watch(recalled), &built.entries[command.entry].kernel);
     Header::rewrite_watch(launch, upstream, slot, task);
     given.set(kernel, launch, call.arrays)?;
-    connection.queue.run(kernel, command.threads, command.group, null_mut())?;
+    connection.queue.run(kernel, command.grid)?;
     connection.note_use(call.arrays.iter().filter_map(|array| array.block)).map(|()| true)
 }
 
-/// A job has up to three parts, and each of their groups leaves a word for each total.
+/// A piece of a job has up to three parts, and each of their groups leaves a word for each total.
 fn room_for_partials<'a>(
     device: &OpenCl,
     connection: &Connection,
@@ -140,34 +139,29 @@ impl Dispatch<'_> {
             let end = events.last()?.time(CL_PROFILING_COMMAND_END).ok()?;
             end.checked_sub(events.first()?.time(CL_PROFILING_COMMAND_START).ok()?)
         };
-        Ok(by_events().map_or(on_host, Duration::from_nanos))
+        let nanoseconds = self.device.quirks.has_event_times.then(by_events).flatten();
+        Ok(nanoseconds.map_or(on_host, Duration::from_nanos))
     }
 
     fn run(&mut self, choice: Choice) -> Result<()> {
+        if self.job.instance.reduces() {
+            return self.run_reduction(choice);
+        }
         for (entry, tile) in parts(self.built, choice.entry, self.job.tile) {
             let (lanes, group) = self.lanes_and_group(entry, tile, choice);
-            let groups = |tile: &Tile| tile.counts(per_dimension(|it| group[it] * lanes[it]));
-            if self.job.instance.reduces() {
-                self.run_reduction(entry, tile, groups(&tile), group)?;
-                continue;
-            }
-            for piece in tile.pieces(per_dimension(|it| MOST_GROUPS[it] * group[it] * lanes[it])) {
+            for piece in pieces::of_range(tile, lanes, group) {
                 if piece.start != tile.start && self.has_faulted()? {
                     return Ok(());
                 }
                 (self.header.start, self.header.end) = (piece.start, piece.end);
-                let threads = self.enqueue(entry, groups(&piece), group)?;
+                let groups = piece.counts(per_dimension(|it| group[it] * lanes[it]));
+                let grid = self.enqueue(entry, groups, group)?;
                 if piece == self.job.tile {
-                    self.only_command = Some(Command { entry: choice.entry, threads, group });
+                    self.only_command = Some(Command { entry: choice.entry, grid });
                 }
             }
         }
-        match &self.built.fold {
-            Some(fold) => self
-                .enqueue(fold, [1; 3], self.group(fold, [256, 1, 1], choice.group_items))
-                .map(drop),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// The work-items of a thread, and the threads of a group.
@@ -204,20 +198,40 @@ impl Dispatch<'_> {
         group_for(self.device, threads, wanted.min(entry.most_items).min(for_scratch).max(1))
     }
 
-    fn run_reduction(
-        &mut self,
-        entry: &Entry,
-        tile: Tile,
-        tiles: [usize; 3],
-        group: [usize; 3],
-    ) -> Result<()> {
-        let count: usize = tiles.iter().product();
-        let share = count.div_ceil(GROUPS_PER_UNIT * self.device.limits.compute_units);
-        let groups = count.div_ceil(share);
-        (self.header.start, self.header.end, self.header.tiles, self.header.share) =
-            (tile.start, tile.end, tiles, share);
-        self.enqueue(entry, [groups, 1, 1], group)?;
-        self.header.partials += groups;
+    /// A few groups share any range, so it is cut only in order to stop after a fault.
+    fn run_reduction(&mut self, choice: Choice) -> Result<()> {
+        let Job { instance, tile, proof, group, .. } = *self.job;
+        if !proof.may_fault() {
+            return self.reduce_piece(choice, tile);
+        }
+        let [width, height] = self.built.entries[choice.entry].variant.unit();
+        let unit = group.filter(|_| instance.is_grouped()).unwrap_or([width, height, 1]);
+        for piece in pieces::of_reduction(tile, unit, self.device.is_cpu) {
+            if piece.start != tile.start && self.has_faulted()? {
+                break;
+            }
+            self.reduce_piece(choice, piece)?;
+        }
+        Ok(())
+    }
+
+    /// Runs some work-items, and folds their totals into the arguments.
+    fn reduce_piece(&mut self, choice: Choice, piece: Tile) -> Result<()> {
+        self.header.partials = 0;
+        for (entry, tile) in parts(self.built, choice.entry, piece) {
+            let (lanes, group) = self.lanes_and_group(entry, tile, choice);
+            let tiles = tile.counts(per_dimension(|it| group[it] * lanes[it]));
+            let count: usize = tiles.iter().product();
+            let share = count.div_ceil(GROUPS_PER_UNIT * self.device.limits.compute_units);
+            let groups = count.div_ceil(share);
+            (self.header.start, self.header.end, self.header.tiles, self.header.share) =
+                (tile.start, tile.end, tiles, share);
+            self.enqueue(entry, [groups, 1, 1], group)?;
+            self.header.partials += groups;
+        }
+        if let Some(fold) = &self.built.fold {
+            self.enqueue(fold, [1; 3], self.group(fold, [256, 1, 1], choice.group_items))?;
+        }
         Ok(())
     }
 
@@ -244,30 +258,20 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    /// Returns the threads of the command.
-    fn enqueue(
-        &mut self,
-        entry: &Entry,
-        groups: [usize; 3],
-        group: [usize; 3],
-    ) -> Result<[usize; 3]> {
+    fn enqueue(&mut self, entry: &Entry, groups: [usize; 3], group: [usize; 3]) -> Result<Grid> {
         if self.job.instance.reduces() {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
         self.lay_out_launch();
         self.given.set(&entry.kernel, self.launch, self.job.arrays)?;
-        let threads = per_dimension(|it| groups[it] * group[it]);
-        let Some(events) = &mut self.events else {
-            return self
-                .connection
-                .queue
-                .run(&entry.kernel, threads, group, null_mut())
-                .map(|()| threads);
-        };
-        let mut event = null_mut();
-        self.connection.timed_queue.run(&entry.kernel, threads, group, &raw mut event)?;
-        events.push(Event(self.device.api, event));
-        Ok(threads)
+        let grid = Grid::new(per_dimension(|it| groups[it] * group[it]), group);
+        match &mut self.events {
+            Some(events) => {
+                events.push(self.connection.timed_queue.run_with_event(&entry.kernel, grid)?);
+            }
+            None => self.connection.queue.run(&entry.kernel, grid)?,
+        }
+        Ok(grid)
     }
 
     fn lay_out_launch(&mut self) {

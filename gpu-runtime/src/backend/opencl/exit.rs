@@ -1,5 +1,10 @@
 //! Keeps the process from ending under a driver that is at work, which crashes some of them.
+//!
+//! None of this is done on Windows. There the destructors of threads, and a library's exit
+//! handlers, hold the loader's lock, under which a wait for the driver may never end; and the
+//! driver's threads are stopped before it is unloaded.
 
+use super::quirks::is_windows;
 use crate::Device;
 use std::cell::Cell;
 use std::sync::Once;
@@ -31,6 +36,9 @@ extern "C" fn finish_all() {
 
 /// To be called by a thread that leaves work queued.
 pub fn finish_at_exit() {
+    if is_windows() {
+        return;
+    }
     // A thread's destructors run ahead of the exit handlers that a driver may add at any time.
     thread_local!(static GUARD: FinishOnDrop = const { FinishOnDrop });
     let _ = GUARD.try_with(|_| ());
@@ -55,7 +63,7 @@ extern "C" fn wait_for_busy_threads() {
 /// this is called again whenever a driver may have added some of its own.
 pub fn guard_exit() {
     static CALLS: AtomicUsize = AtomicUsize::new(0);
-    if CALLS.fetch_add(1, SeqCst) < 16 {
+    if !is_windows() && CALLS.fetch_add(1, SeqCst) < 16 {
         // SAFETY: `atexit` only stores the function.
         unsafe { libc::atexit(wait_for_busy_threads) };
     }

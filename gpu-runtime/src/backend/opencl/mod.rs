@@ -10,7 +10,10 @@ mod dispatch;
 mod exit;
 mod given;
 mod once;
+mod pieces;
 mod pool;
+mod queue;
+mod quirks;
 mod raw;
 mod recent;
 mod ring;
@@ -22,17 +25,19 @@ pub use discovery::discover;
 pub use exit::finish_at_exit;
 pub use raw::{RawArgument, RawKernel, RawProgram};
 
-use self::api::{Api, Handle, call, create};
+use self::api::{Api, Handle, create};
 use self::build::Built;
 use self::connection::Connection;
 use self::once::Once;
+use self::queue::{CopyCommand, Loss};
+use self::quirks::Quirks;
 use super::{Backend, Block, Call, FaultRecord, Job, LARGE_COPY, Ran, Recalled, Watch};
-use crate::Result;
-use crate::device::{Description, DeviceKind, Limits};
+use crate::device::Limits;
 use crate::kernel::Instance;
 use crate::registry::Registry;
-use opencl3::memory::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
-use std::ptr::{null, null_mut};
+use crate::source::ConstantMemory;
+use crate::{Error, Result};
+use opencl3::memory::{CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 
 /// The programs of one instance, by the address of their device and the one group that they take.
 #[derive(Default)]
@@ -41,11 +46,16 @@ pub struct Programs(Registry<(usize, Option<[usize; 3]>), Once<Built>>);
 pub struct OpenCl {
     api: Api,
     device: DeviceId,
+    quirks: Quirks,
     limits: Limits,
     is_cpu: bool,
     /// Tells this device and driver from all others, in cache keys.
     identity: String,
     most_argument_bytes: usize,
+    constant_memory: ConstantMemory,
+    /// The embedded profile need not have them.
+    has_64_bit_integers: bool,
+    loss: Loss,
     connection: Once<Connection>,
     self_test: Once<()>,
 }
@@ -58,25 +68,6 @@ unsafe impl Send for DeviceId {}
 unsafe impl Sync for DeviceId {}
 
 impl OpenCl {
-    fn new(
-        api: Api,
-        device: Handle,
-        description: &Description,
-        identity: String,
-        most_argument_bytes: usize,
-    ) -> Self {
-        Self {
-            api,
-            device: DeviceId(device),
-            limits: description.limits.clone(),
-            is_cpu: description.kind == DeviceKind::Cpu,
-            identity,
-            most_argument_bytes,
-            connection: Once::default(),
-            self_test: Once::default(),
-        }
-    }
-
     fn connection(&self) -> Result<&Connection> {
         self.connection.get(|| Connection::open(self))
     }
@@ -110,7 +101,7 @@ impl OpenCl {
     /// The device, its context and its queue.
     pub fn handles(&self) -> Result<[Handle; 3]> {
         self.connection()
-            .map(|connection| [self.device.0, connection.context.1, connection.queue.1])
+            .map(|connection| [self.device.0, connection.context.1, connection.queue.raw.1])
     }
 
     /// Copies between a block and the host, through pinned memory if that is faster.
@@ -131,13 +122,25 @@ impl OpenCl {
             // SAFETY: the caller's promises, and no queued command uses the block now.
             return unsafe { lane.copy(block, at, host, bytes, is_upload) };
         }
-        connection.queue.copy(block.handle, at, host, bytes, is_upload, null_mut())?;
-        connection.note_use([block])
+        let copy = CopyCommand { memory: block.handle, at, host, bytes, is_upload };
+        let queued = connection.queue.copy(copy);
+        connection.note_use([block]).and(queued)
     }
 }
 
 impl Backend for OpenCl {
+    fn check_usable(&self) -> Result<()> {
+        self.loss.check()?;
+        if !self.has_64_bit_integers {
+            return Err(Error::refused(
+                "the device has OpenCL's embedded profile without 64-bit integers, which kernels need",
+            ));
+        }
+        self.self_test.get(|| self_test::run(self)).copied()
+    }
+
     fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()> {
+        self.loss.check()?;
         group.map_or(Ok(()), |group| self.check_group(group))?;
         let built = self.built(instance, group)?;
         group.map_or(Ok(()), |group| built.check_group(self, instance, group))
@@ -166,23 +169,8 @@ impl Backend for OpenCl {
 
     unsafe fn hand_back(&self, block: &Block) -> Result<()> {
         let connection = self.connection()?;
-        let (queue, memory) = (connection.queue.1, block.handle);
-        let mapped = create!(
-            self.api,
-            clEnqueueMapBuffer(
-                queue,
-                memory,
-                0,
-                CL_MAP_READ,
-                0,
-                block.capacity,
-                0,
-                null(),
-                null_mut()
-            )
-        )?;
-        call!(self.api, clEnqueueUnmapMemObject(queue, memory, mapped, 0, null(), null_mut()))?;
-        connection.note_use([block])
+        let queued = connection.queue.map_and_unmap(block.handle, block.capacity);
+        connection.note_use([block]).and(queued)
     }
 
     unsafe fn free(&self, block: Block) {
@@ -215,6 +203,10 @@ impl Backend for OpenCl {
             (Some(connection), Some(built)) => dispatch::repeat(connection, built, call, watch),
             _ => Ok(false),
         }
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.connection.if_made().map_or(Ok(()), |connection| connection.queue.flush())
     }
 
     fn finish(&self) -> Result<()> {

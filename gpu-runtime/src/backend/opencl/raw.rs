@@ -1,8 +1,9 @@
 //! Builds and launches OpenCL C that the user wrote.
 
 use super::OpenCl;
-use super::api::{Kernel, Program, call, info, number, text};
+use super::api::{Kernel, Program, info, number, text};
 use super::choice::group_for;
+use super::queue::Grid;
 use crate::backend::Block;
 use crate::range::per_dimension;
 use crate::source::scalar_name;
@@ -10,11 +11,10 @@ use crate::value::ScalarType;
 use crate::{Error, Result, limit, lock};
 use opencl3::kernel::{
     CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
-    CL_KERNEL_ARG_TYPE_NAME, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE,
-    CL_KERNEL_NUM_ARGS,
+    CL_KERNEL_ARG_TYPE_NAME, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_NUM_ARGS,
 };
 use opencl3::program::CL_PROGRAM_KERNEL_NAMES;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::Mutex;
 
 const ARGUMENT_INFO: &str = "-w -cl-kernel-arg-info";
@@ -54,7 +54,7 @@ impl RawProgram {
 
     pub fn kernel(&self, device: &OpenCl, name: &str) -> Result<RawKernel> {
         let api = device.api;
-        let names = text(&info!(api, clGetProgramInfo(self.0.1, CL_PROGRAM_KERNEL_NAMES))?);
+        let names = text(&info!(api, clGetProgramInfo(self.0.1; CL_PROGRAM_KERNEL_NAMES))?);
         if !names.split(';').any(|known| known == name) {
             return Err(Error::refused(format_args!(
                 "the program has no kernel `{name}`; it has: {}",
@@ -62,24 +62,25 @@ impl RawProgram {
             )));
         }
         let kernel = Kernel::new(&self.0, name)?;
-        let count = number(&info!(api, clGetKernelInfo(kernel.1, CL_KERNEL_NUM_ARGS))?) as u32;
+        let count = number(&info!(api, clGetKernelInfo(kernel.1; CL_KERNEL_NUM_ARGS))?) as u32;
         let parameter = |at: u32| {
             let space =
-                info!(api, clGetKernelArgInfo(kernel.1, at, CL_KERNEL_ARG_ADDRESS_QUALIFIER))
+                info!(api, clGetKernelArgInfo(kernel.1, at; CL_KERNEL_ARG_ADDRESS_QUALIFIER))
                     .ok()?;
-            let ty = info!(api, clGetKernelArgInfo(kernel.1, at, CL_KERNEL_ARG_TYPE_NAME)).ok()?;
+            let ty = info!(api, clGetKernelArgInfo(kernel.1, at; CL_KERNEL_ARG_TYPE_NAME)).ok()?;
             Some((number(&space) as u32, text(&ty)))
         };
-        let group_info =
-            |which| info!(api, clGetKernelWorkGroupInfo(kernel.1, device.device.0, which));
-        let required = group_info(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?;
+        let required = info!(
+            api,
+            clGetKernelWorkGroupInfo(kernel.1, device.device.0; CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+        )?;
         let required: Vec<usize> =
             required.chunks(size_of::<usize>()).map(|size| number(size) as usize).collect();
         Ok(RawKernel {
             parameters: (0..count).map(parameter).collect(),
             most_items: device.most_items(&kernel)?,
             required_group: <[usize; 3]>::try_from(required).ok().filter(|group| group[0] != 0),
-            local_bytes: number(&group_info(CL_KERNEL_LOCAL_MEM_SIZE)?) as usize,
+            local_bytes: device.local_bytes(&kernel)?,
             kernel: Mutex::new(kernel),
         })
     }
@@ -151,6 +152,7 @@ impl RawKernel {
             })
         });
         device.check_group(group)?;
+        device.check_kernel_limit(group, self.most_items)?;
         if (0..3).any(|it| !size[it].is_multiple_of(group[it])) {
             return Err(Error::refused(format_args!(
                 "the range {size:?} is not a multiple of the group {group:?}"
@@ -186,21 +188,8 @@ impl RawKernel {
             }
             .map_err(|error| error.within(format_args!("argument {at}")))?;
         }
-        let (queue, dimensions) = (connection.queue.1, range.dimensions as u32);
-        call!(
-            device.api,
-            clEnqueueNDRangeKernel(
-                queue,
-                kernel.1,
-                dimensions,
-                null(),
-                range.size.as_ptr(),
-                group.as_ptr(),
-                0,
-                null(),
-                null_mut()
-            )
-        )?;
+        let grid = Grid { dimensions: range.dimensions, threads: range.size, group };
+        connection.queue.run(&kernel, grid)?;
         connection.note_use(arguments.iter().filter_map(|argument| match argument {
             RawArgument::Memory(_, block) => *block,
             _ => None,

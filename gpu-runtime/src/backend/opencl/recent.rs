@@ -1,5 +1,6 @@
 //! Remembers the latest launches of a program that took one command, so that they can be repeated.
 
+use super::queue::Grid;
 use crate::backend::{Call, Job, Recalled};
 use crate::range::Extent;
 use crate::source::Variant;
@@ -11,8 +12,7 @@ const REMEMBERED: usize = 8;
 pub struct Command {
     /// The entry's position.
     pub entry: usize,
-    pub threads: [usize; 3],
-    pub group: [usize; 3],
+    pub grid: Grid,
 }
 
 /// Which buffers a launch had is no part of it, so swapping two between steps still repeats it.

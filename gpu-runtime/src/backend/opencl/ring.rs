@@ -4,14 +4,14 @@
 //! gives the stage to the device, and the part that uses the stage next opens when the device has
 //! done. So the driver gets few calls, and no thread waits for one that has not started.
 
-use super::api::{Event, Queue, call};
+use super::api::Event;
+use super::queue::{CopyCommand, Queue};
 use super::staging::{Pinned, STAGE_BYTES, STAGES};
 use crate::array::HostArray;
 use crate::backend::Block;
 use crate::crowd::together;
 use crate::{Error, Result, lock};
 use std::ops::Range;
-use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 
@@ -100,20 +100,17 @@ impl Ring<'_> {
     /// Has the device copy a part to or from its stage.
     fn send(&self, part: usize) -> Result<()> {
         let Transfer { queue, block, at, is_upload, .. } = self.transfer;
-        let (span, mut event) = (self.span(part), null_mut());
+        let span = self.span(part);
         if span.is_empty() {
             return Ok(());
         }
-        queue.copy(
-            block.handle,
-            at + span.start,
-            self.stage(part),
-            span.len(),
+        let event = queue.start_copy(CopyCommand {
+            memory: block.handle,
+            at: at + span.start,
+            host: self.stage(part),
+            bytes: span.len(),
             is_upload,
-            &raw mut event,
-        )?;
-        let event = Event(queue.0, event);
-        call!(queue.0, clFlush(queue.1))?;
+        })?;
         *lock(&self.stages[part % STAGES].1) = Some(event);
         Ok(())
     }

@@ -3,9 +3,9 @@
 use super::OpenCl;
 use super::api::{Kernel, Mem};
 use super::cache::CACHE;
+use super::queue::{CopyCommand, Grid};
 use crate::value::bytes_of;
 use crate::{Error, Result};
-use std::ptr::null_mut;
 
 const SOURCE: &str = include_str!("self_test.cl");
 /// More rounds than the 65,535 at which one driver ends loops.
@@ -61,16 +61,13 @@ fn answers(device: &OpenCl, options: &str) -> Result<Vec<u8>> {
         i32::MAX as u32,
         ROUNDS,
     ];
-    let (inputs, mut answers) = (bytes_of(&inputs), vec![0; 4 * expected().len()]);
-    let memory = |bytes| Mem::new(device.api, connection.context.1, 0, bytes);
-    let (input, output, queue) = (memory(inputs.len())?, memory(answers.len())?, &connection.queue);
+    let mut answers = vec![0; 4 * expected().len()];
+    let (host, bytes, queue) = (answers.as_mut_ptr(), answers.len(), &connection.queue);
+    let input = Mem::read_only(&connection.context, bytes_of(&inputs))?;
+    let output = Mem::new(device.api, connection.context.1, 0, bytes)?;
     kernel.set_memory(0, input.1)?;
     kernel.set_memory(1, output.1)?;
-    let queued =
-        (queue.copy(input.1, 0, inputs.as_ptr().cast_mut(), inputs.len(), true, null_mut()))
-            .and_then(|()| queue.run(&kernel, [1; 3], [1; 3], null_mut()))
-            .and_then(|()| {
-                queue.copy(output.1, 0, answers.as_mut_ptr(), answers.len(), false, null_mut())
-            });
+    let download = CopyCommand { memory: output.1, at: 0, host, bytes, is_upload: false };
+    let queued = queue.run(&kernel, Grid::new([1; 3], [1; 3])).and_then(|()| queue.copy(download));
     queue.finish().and(queued).map(|()| answers)
 }

@@ -5,8 +5,9 @@
 //! device moves another. Each lane has its own stages and queue, so copies overlap kernels.
 
 use super::OpenCl;
-use super::api::{Context, Mem, Queue, create};
+use super::api::{Context, Mem, create};
 use super::connection::Connection;
+use super::queue::Queue;
 use super::ring::Transfer;
 use crate::Result;
 use crate::array::HostArray;
@@ -37,8 +38,8 @@ impl Pinned {
         let memory = Mem::new(context.0, context.1, CL_MEM_ALLOC_HOST_PTR, bytes)?;
         let flags = CL_MAP_READ | CL_MAP_WRITE;
         let start = create!(
-            queue.0,
-            clEnqueueMapBuffer(queue.1, memory.1, 1, flags, 0, bytes, 0, null(), null_mut())
+            queue.raw.0,
+            clEnqueueMapBuffer(queue.raw.1, memory.1, 1, flags, 0, bytes, 0, null(), null_mut())
         )?;
         Ok(Self { _memory: memory, start: start.cast() })
     }

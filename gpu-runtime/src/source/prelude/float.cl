@@ -15,7 +15,7 @@ $T $signum($T a) { return a != a ? a : copysign(($T)1, a); }
 $T $copysign($T a, $T b) { return copysign(a, b); }
 $T $mul_add($T a, $T b, $T c) { return fma(a, b, c); }
 $T $recip($T a) { return $div(1, a); }
-$T $div_sqrt($T a, $T b) { return $div(a, sqrt(b)); }
+$T $div_sqrt($T a, $T b) { return $div(a, $sqrt(b)); }
 $T $to_degrees($T a) { return a * $DEGREES; }
 $T $to_radians($T a) { return a * $RADIANS; }
 $T $exp_m1($T a) { return expm1(a); }
@@ -84,5 +84,5 @@ $T $powi($T base, int exponent) {
         if (rest & 1) result *= base;
         base *= base;
     }
-    return exponent < 0 ? 1 / result : result;
+    return exponent < 0 ? $recip(result) : result;
 }

@@ -1,0 +1,228 @@
+//! An in-order command queue whose wait fails if any command has.
+//!
+//! Nobody can tell what a failed command has left in memory, or which thread will read that. So
+//! the device is then lost: every later command and wait, on any of its queues, gives the error.
+
+use super::api::{self, Context, Event, Handle, Kernel, call, create};
+use super::exit::busy;
+use super::quirks::Quirks;
+use super::{OpenCl, pieces};
+use crate::{Error, ErrorKind, Result, lock};
+use opencl3::memory::CL_MAP_READ;
+use std::collections::VecDeque;
+use std::ptr::{null, null_mut};
+use std::sync::{Arc, Mutex, OnceLock};
+
+/// The first failure of a command on a device.
+#[derive(Clone, Default)]
+pub struct Loss(Arc<OnceLock<Error>>);
+
+impl Loss {
+    pub fn check(&self) -> Result<()> {
+        self.0.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn record(&self, status: i32) {
+        let status = api::status_text(status);
+        let message = format!("the device is lost, since a command failed on it with {status}");
+        self.0.get_or_init(|| Error::new(ErrorKind::Driver, message));
+    }
+}
+
+pub struct Queue {
+    pub raw: api::Queue,
+    quirks: Quirks,
+    unchecked: Mutex<UncheckedEvents>,
+    loss: Loss,
+}
+
+/// The events of the commands whose outcome is not known yet.
+#[derive(Default)]
+struct UncheckedEvents {
+    /// The oldest first.
+    events: VecDeque<Event>,
+    /// How many came before them.
+    checked: u64,
+}
+
+/// The two ends of a copy.
+#[derive(Clone, Copy)]
+pub struct CopyCommand {
+    pub memory: Handle,
+    pub at: usize,
+    pub host: *mut u8,
+    pub bytes: usize,
+    pub is_upload: bool,
+}
+
+impl Queue {
+    pub fn new(device: &OpenCl, context: &Context, properties: u64) -> Result<Self> {
+        let handle =
+            create!(device.api, clCreateCommandQueue(context.1, device.device.0, properties))?;
+        Ok(Self {
+            raw: api::Queue(device.api, handle),
+            quirks: device.quirks,
+            unchecked: Mutex::default(),
+            loss: device.loss.clone(),
+        })
+    }
+
+    /// Queues the one command that `enqueue` makes, given the place for its event or null.
+    #[inline]
+    fn submit<T>(&self, enqueue: impl FnOnce(*mut Handle) -> Result<T>) -> Result<T> {
+        self.loss.check()?;
+        if self.quirks.finish_reports_failures {
+            return enqueue(null_mut());
+        }
+        let mut event = null_mut();
+        let result = enqueue(&raw mut event)?;
+        lock(&self.unchecked).events.push_back(Event(self.raw.0, event));
+        Ok(result)
+    }
+
+    /// As `submit`, for a caller that needs the event too.
+    fn submit_with_event(&self, enqueue: impl FnOnce(*mut Handle) -> Result<()>) -> Result<Event> {
+        self.loss.check()?;
+        let mut event = null_mut();
+        enqueue(&raw mut event)?;
+        let event = Event(self.raw.0, event);
+        if self.quirks.finish_reports_failures {
+            return Ok(event);
+        }
+        let shared = event.try_clone();
+        lock(&self.unchecked).events.push_back(event);
+        shared
+    }
+
+    /// Does not wait.
+    pub fn copy(&self, copy: CopyCommand) -> Result<()> {
+        pieces::of_bytes(copy.bytes).try_for_each(|piece| {
+            let (at, host) = (copy.at + piece.start, copy.host.wrapping_add(piece.start));
+            let piece = CopyCommand { at, host, bytes: piece.len(), ..copy };
+            self.submit(|event| self.enqueue_copy(piece, event))
+        })
+    }
+
+    /// Starts a copy that is small enough for one command.
+    pub fn start_copy(&self, copy: CopyCommand) -> Result<Event> {
+        let event = self.submit_with_event(|event| self.enqueue_copy(copy, event))?;
+        call!(self.raw.0, clFlush(self.raw.1)).map(|()| event)
+    }
+
+    fn enqueue_copy(&self, copy: CopyCommand, event: *mut Handle) -> Result<()> {
+        let CopyCommand { memory, at, bytes, .. } = copy;
+        let (api, queue, host) = (self.raw.0, self.raw.1, copy.host.cast());
+        if copy.is_upload {
+            call!(api, clEnqueueWriteBuffer(queue, memory, 0, at, bytes, host, 0, null(), event))
+        } else {
+            call!(api, clEnqueueReadBuffer(queue, memory, 0, at, bytes, host, 0, null(), event))
+        }
+    }
+
+    /// Does not wait.
+    #[inline]
+    pub fn run(&self, kernel: &Kernel, grid: Grid) -> Result<()> {
+        self.submit(|event| self.enqueue_kernel(kernel, grid, event))
+    }
+
+    /// Does not wait.
+    pub fn run_with_event(&self, kernel: &Kernel, grid: Grid) -> Result<Event> {
+        self.submit_with_event(|event| self.enqueue_kernel(kernel, grid, event))
+    }
+
+    fn enqueue_kernel(&self, kernel: &Kernel, grid: Grid, event: *mut Handle) -> Result<()> {
+        call!(
+            self.raw.0,
+            clEnqueueNDRangeKernel(
+                self.raw.1,
+                kernel.1,
+                grid.dimensions as u32,
+                null(),
+                grid.threads.as_ptr(),
+                grid.group.as_ptr(),
+                0,
+                null(),
+                event
+            )
+        )
+    }
+
+    /// Does not wait.
+    pub fn zero(&self, memory: Handle, bytes: usize) -> Result<()> {
+        let (api, queue, zero) = (self.raw.0, self.raw.1, 0u64);
+        pieces::of_bytes(bytes).try_for_each(|piece| {
+            let (zero, at, len) = ((&raw const zero).cast(), piece.start, piece.len());
+            let width = 1 << (at | len).trailing_zeros().min(3);
+            self.submit(|event| {
+                call!(
+                    api,
+                    clEnqueueFillBuffer(queue, memory, zero, width, at, len, 0, null(), event)
+                )
+            })
+        })
+    }
+
+    /// Brings the host memory behind a buffer up to date. Does not wait.
+    pub fn map_and_unmap(&self, memory: Handle, bytes: usize) -> Result<()> {
+        let (api, queue) = (self.raw.0, self.raw.1);
+        pieces::of_bytes(bytes).try_for_each(|piece| {
+            let (flags, at, len) = (CL_MAP_READ, piece.start, piece.len());
+            let mapped = self.submit(|event| {
+                create!(api, clEnqueueMapBuffer(queue, memory, 0, flags, at, len, 0, null(), event))
+            })?;
+            self.submit(|event| {
+                call!(api, clEnqueueUnmapMemObject(queue, memory, mapped, 0, null(), event))
+            })
+        })
+    }
+
+    /// Makes sure that the queued commands start, without waiting for them.
+    #[inline]
+    pub fn flush(&self) -> Result<()> {
+        if self.quirks.starts_unflushed { Ok(()) } else { call!(self.raw.0, clFlush(self.raw.1)) }
+    }
+
+    /// Waits for the commands that have been queued.
+    pub fn finish(&self) -> Result<()> {
+        let due = {
+            let unchecked = lock(&self.unchecked);
+            unchecked.checked + unchecked.events.len() as u64
+        };
+        // Host memory that a command uses is freed after this, so a failed wait is tried once more.
+        let finish = || call!(self.raw.0, clFinish(self.raw.1));
+        let finished =
+            busy(|| finish().inspect_err(|_| drop(finish())).and(self.check_events(due)));
+        self.loss.check().and(finished)
+    }
+
+    /// An event stays listed until its outcome is recorded, so no other thread's wait can miss it.
+    fn check_events(&self, due: u64) -> Result<()> {
+        let mut unchecked = lock(&self.unchecked);
+        while unchecked.checked < due
+            && let Some(event) = unchecked.events.front()
+        {
+            if let Some(status) = event.failure()? {
+                self.loss.record(status);
+            }
+            unchecked.events.pop_front();
+            unchecked.checked += 1;
+        }
+        Ok(())
+    }
+}
+
+/// The threads of a kernel's command.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub dimensions: usize,
+    pub threads: [usize; 3],
+    pub group: [usize; 3],
+}
+
+impl Grid {
+    /// With no more dimensions than the threads need.
+    pub fn new(threads: [usize; 3], group: [usize; 3]) -> Self {
+        let dimensions = threads.iter().rposition(|size| *size > 1).unwrap_or(0) + 1;
+        Self { dimensions, threads, group }
+    }
+}
