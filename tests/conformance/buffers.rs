@@ -124,3 +124,52 @@ fn a_borrowed_buffer_can_be_borrowed_again() {
         Ok(())
     });
 }
+
+#[test]
+#[ignore = "needs a GPU with a buffer of 16 GiB, and 5 GiB on the host; run with --release"]
+fn a_buffer_of_over_2_to_the_34_bytes() {
+    const LEN: usize = (1 << 34) + 16;
+    #[kernel]
+    fn mark(v: &mut [u8]) {
+        #[parallel]
+        for i in 0..v.len() {
+            v[i] += (i >> 31) as u8 + 1;
+        }
+    }
+    #[kernel]
+    fn sum(v: &[u8], #[reduce(add)] total: &mut u64) {
+        #[parallel]
+        for i in 0..v.len() {
+            assert!(v[i] < 200);
+            *total += u64::from(v[i]);
+        }
+    }
+    let check = |device: &Device| -> gpu_runtime::Result<()> {
+        let total_of = |v: &Buffer<u8>| {
+            let mut total = 0;
+            sum(v, &mut total).run_on(device).map(|_| total)
+        };
+        let (mut v, mut end) = (Buffer::<u8>::zeroed(device, LEN)?, [9; 32]);
+        assert_eq!(total_of(&v)?, 0);
+        mark(&mut v).run_on(device)?;
+        v.read(LEN - 32, &mut end)?;
+        assert_eq!((&end[..16], &end[16..]), (&[8; 16][..], &[9; 16][..]));
+        assert_eq!(total_of(&v)?, (36 << 31) + 9 * 16);
+
+        let period = Vec::from_iter(0..199u8);
+        let mut host = period.repeat((1 << 32) / period.len() + 2);
+        v.write(LEN - host.len(), &host)?;
+        host.fill(0);
+        v.read(LEN - host.len(), &mut host)?;
+        assert!(host.chunks(period.len()).all(|it| it == period));
+
+        // This is likely to get the same memory, which is no longer zero.
+        drop(v);
+        assert_eq!(total_of(&Buffer::zeroed(device, LEN)?)?, 0);
+        Ok(())
+    };
+    let mut gpus = devices();
+    gpus.retain(|it| it.kind() == DeviceKind::Gpu && it.limits().max_buffer_bytes >= LEN);
+    assert!(!gpus.is_empty(), "no GPU allows a buffer of {LEN} bytes");
+    gpus.iter().try_for_each(check).unwrap();
+}

@@ -143,3 +143,37 @@ fn histograms_of_any_size() {
         Ok(())
     });
 }
+
+#[test]
+fn a_reduction_that_could_never_finish_stops_after_a_fault() {
+    #[kernel]
+    fn total(x: &[u32], #[reduce(add)] total: &mut u32) {
+        *total += x[global_id(0)];
+    }
+    #[kernel]
+    fn bins(x: &[u32], #[reduce(add)] bins: &mut [u32]) {
+        bins[x[global_id(0)] as usize] += 1;
+    }
+    #[kernel]
+    fn grouped(x: &[u32], #[reduce(add)] total: &mut u32, #[reduce(add)] bins: &mut [u32]) {
+        let value = x[group_id(0)];
+        barrier();
+        *total += value;
+        bins[local_id(0) % 2] += value;
+    }
+    everywhere(|device| {
+        // Oclgrind would take hours to reach the first look for a fault.
+        let len = if device.driver().contains("Oclgrind") { 1 << 10 } else { 1 << 40 };
+        let x = [1; 8];
+        let outcomes = [
+            total(&x, &mut 0).over(len).run_on(device),
+            total(&x, &mut 0).over([1 << 5, len >> 5]).run_on(device),
+            bins(&x, &mut [0; 2]).over(len).run_on(device),
+            grouped(&x, &mut 0, &mut [0; 2]).over(len).group(64).run_on(device),
+        ];
+        for outcome in outcomes {
+            assert_error(outcome, ErrorKind::Fault, &["the len is 8"]);
+        }
+        Ok(())
+    });
+}

@@ -1,13 +1,21 @@
 //! Tests that need a process of their own: for its environment, its exit, or its counters.
 
 mod cache;
+mod commands;
 #[cfg(feature = "timely")]
 mod dataflow;
 #[path = "../common/devices.rs"]
 mod devices;
 mod driver;
+mod exactness;
 mod examples;
+mod limits;
 mod load;
+mod pieces;
+mod pretend;
+#[path = "../common/random.rs"]
+mod random;
+mod ranking;
 mod selection;
 
 use gpu_runtime::prelude::*;
