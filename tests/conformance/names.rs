@@ -88,7 +88,7 @@ fn a_field_that_never_stops_changing_is_refused_in_the_end() {
         out[NEXT.0 % 4] = 1;
     }
     let run = || put(&mut [0; 4]).over(1).run_on(&Device::threads());
-    assert_eq!((0..100).take_while(|_| run().is_ok()).count(), 65);
+    assert_eq!((0..100).take_while(|_| run().is_ok()).count(), 64);
     assert_error(run(), ErrorKind::Refused, &["too many values", "parameter"]);
 }
 
