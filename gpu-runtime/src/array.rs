@@ -1,9 +1,8 @@
 //! What can be passed for a kernel's arrays, and the argument that it becomes.
 
-use crate::buffer::Part;
-use crate::graph::ArrayKey;
-use crate::value::{Scalar, ScalarType};
-use std::marker::PhantomData;
+use crate::device::Part;
+use crate::host_array::HostArray;
+use crate::value::Scalar;
 
 /// One argument of a launch.
 pub struct Argument<'a>(pub(crate) Source<'a>);
@@ -16,30 +15,12 @@ pub enum Source<'a> {
     Graph(ArrayKey),
 }
 
-/// Host memory that a launch has borrowed, mutably if the kernel's parameter is not read-only.
-#[derive(Clone, Copy)]
-pub struct HostArray<'a> {
-    pub start: *mut u8,
+/// Names one array of one graph.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct ArrayKey {
+    pub graph: u64,
+    pub index: usize,
     pub len: usize,
-    borrow: PhantomData<&'a mut [u8]>,
-}
-
-// SAFETY: it stands for a borrowed slice of scalars, which any thread may use.
-unsafe impl Send for HostArray<'_> {}
-// SAFETY: as above; those who write through copies of it prove that their parts are separate.
-unsafe impl Sync for HostArray<'_> {}
-
-impl HostArray<'_> {
-    pub fn new(start: *mut u8, len: usize) -> Self {
-        Self { start, len, borrow: PhantomData }
-    }
-
-    /// # Safety
-    /// The array must be borrowed mutably, have this element type, and not be in use meanwhile.
-    pub unsafe fn bytes_mut<'b>(self, element: ScalarType) -> &'b mut [u8] {
-        // SAFETY: the caller's promise.
-        unsafe { std::slice::from_raw_parts_mut(self.start, self.len * element.size()) }
-    }
 }
 
 impl Source<'_> {

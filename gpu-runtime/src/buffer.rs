@@ -1,101 +1,12 @@
 //! Arrays that stay on a device between launches.
 
 use crate::array::{Source, device_array};
-use crate::device::{Memory, Stain};
+use crate::device::{Part, Storage};
 use crate::value::bytes_of;
 use crate::{Device, Error, ErrorKind, Result, Scalar};
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, Range, RangeBounds};
-use std::sync::Arc;
-
-/// The memory of a buffer, and the faults that have spoilt it.
-pub struct Storage {
-    pub memory: Memory,
-    pub stain: Arc<Stain>,
-}
-
-impl Storage {
-    pub fn allocate(
-        device: &Device,
-        len: usize,
-        element_bytes: usize,
-        zeroed: bool,
-    ) -> Result<Self> {
-        let too_large = || {
-            Error::new(
-                ErrorKind::OutOfMemory,
-                format_args!("{len} elements are too large for any memory"),
-            )
-        };
-        let bytes = len.checked_mul(element_bytes).ok_or_else(too_large)?;
-        Ok(Self { memory: Memory::allocate(device, bytes, zeroed)?, stain: Arc::default() })
-    }
-
-    pub fn device(&self) -> &Device {
-        &self.memory.device
-    }
-
-    pub fn take_fault(&self) -> Result<()> {
-        self.stain.take_fault(self.device())
-    }
-}
-
-/// A run of a storage's elements.
-#[derive(Clone, Copy)]
-pub struct Part<'a> {
-    pub storage: &'a Storage,
-    pub offset: usize,
-    pub len: usize,
-}
-
-/// The range as numbers, or an error if it does not lie in `0..len`.
-pub fn checked_range(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
-    let start = match range.start_bound() {
-        Bound::Included(start) => *start,
-        Bound::Excluded(start) => start.saturating_add(1),
-        Bound::Unbounded => 0,
-    };
-    let end = match range.end_bound() {
-        Bound::Included(end) => end.saturating_add(1),
-        Bound::Excluded(end) => *end,
-        Bound::Unbounded => len,
-    };
-    if start <= end && end <= len {
-        return Ok(start..end);
-    }
-    Err(Error::refused(format_args!(
-        "the range {start}..{end} is out of bounds for an array of length {len}"
-    )))
-}
-
-impl<'a> Part<'a> {
-    pub fn bound(self) -> crate::backend::Bound<'a> {
-        crate::backend::Bound {
-            block: self.storage.memory.block(),
-            offset: self.offset as isize,
-            len: self.len,
-        }
-    }
-
-    fn part(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let range = checked_range(range, self.len)?;
-        Ok(Self { offset: self.offset + range.start, len: range.len(), ..self })
-    }
-
-    /// `T` must be the storage's type, and `into` have room for the part.
-    unsafe fn read<T>(self, into: *mut T) -> Result<()> {
-        self.storage.take_fault()?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.storage.memory.read(
-                self.offset * size_of::<T>(),
-                into.cast(),
-                self.len * size_of::<T>(),
-            )
-        }
-    }
-}
+use std::ops::RangeBounds;
 
 /// An array that stays on a device between launches. Dropping it frees the memory.
 ///

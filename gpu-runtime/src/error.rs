@@ -73,3 +73,13 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Refuses more bytes of `what` than are allowed.
+pub fn limit(what: &str, asked: usize, allowed: usize) -> Result<()> {
+    if asked <= allowed {
+        return Ok(());
+    }
+    Err(Error::refused(format_args!(
+        "too much {what}: {asked} bytes are asked for, and {allowed} are allowed"
+    )))
+}

@@ -32,21 +32,28 @@
 // The helpers of this crate are expanded like any user's.
 extern crate self as gpu_runtime;
 
+// `tests/layers.rs` gives the order in which the modules may use each other.
 mod array;
 mod backend;
+mod body;
 mod buffer;
-mod crowd;
+mod capture;
+mod description;
 mod device;
 mod error;
 mod graph;
+#[cfg(feature = "testing")]
+mod hooks;
+mod host_array;
 mod ids;
 mod kernel;
 mod launch;
+mod method_trial;
 mod profile;
 mod proof;
 mod range;
-mod registry;
 mod source;
+mod sync;
 mod value;
 
 pub mod math;
@@ -58,9 +65,13 @@ pub mod testing;
 #[cfg(feature = "timely")]
 pub mod timely;
 
+use error::limit;
+use sync::lock;
+
 pub use array::{Array, ArrayMut, Total};
 pub use buffer::{Buffer, BufferView, BufferViewMut};
-pub use device::{Device, DeviceKind, Inexactness, Limits};
+pub use description::{DeviceKind, Limits};
+pub use device::{Device, Inexactness};
 pub use error::{Error, ErrorKind, Result};
 pub use graph::{Decision, Download, Execution, Graph, GraphArray, Plan, Policy, Snapshot, Upload};
 pub use ids::{
@@ -157,12 +168,17 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::array::{Argument, Array, ArrayMut, Total};
-    pub use crate::backend::cpu::{
+    pub use crate::body::{
         Context, Flow, Frame, LANES, Setup, View, address, field, float, neutral, read_field,
         rounds,
     };
+    pub use crate::capture::{
+        CaptureArray, CaptureArrayMut, Captured, Elements, Indexed, IndexedMut, IndexesAnyhow,
+        Table, scalar,
+    };
     pub use crate::kernel::*;
     pub use crate::launch::{Launch, Ranged, Unranged, launch};
+    pub use crate::method_trial::is_standard;
     pub use crate::range::Tile;
     pub use crate::value::{Number, Scalar, Value, same};
     pub use gpu_macros::closure;
@@ -171,19 +187,4 @@ pub mod __private {
     pub mod ids {
         pub use crate::ids::*;
     }
-}
-
-/// Nothing that is locked here is left half changed by a panic, so poisoning is ignored.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// Refuses more bytes of `what` than are allowed.
-fn limit(what: &str, asked: usize, allowed: usize) -> Result<()> {
-    if asked <= allowed {
-        return Ok(());
-    }
-    Err(Error::refused(format_args!(
-        "too much {what}: {asked} bytes are asked for, and {allowed} are allowed"
-    )))
 }

@@ -2,7 +2,7 @@
 
 use crate::{Error, Result};
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Bound, Range, RangeBounds};
 
 /// The most work-items in one pass of a launch.
 const MOST_ITEMS: u128 = 1 << 40;
@@ -23,6 +23,26 @@ fn how_many(whole: usize, part: usize) -> usize {
         _ if whole <= part => whole.min(1),
         _ => whole.div_ceil(part),
     }
+}
+
+/// The range as numbers, or an error if it does not lie in `0..len`.
+pub fn checked_range(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(start) => *start,
+        Bound::Excluded(start) => start.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(end) => end.saturating_add(1),
+        Bound::Excluded(end) => *end,
+        Bound::Unbounded => len,
+    };
+    if start <= end && end <= len {
+        return Ok(start..end);
+    }
+    Err(Error::refused(format_args!(
+        "the range {start}..{end} is out of bounds for an array of length {len}"
+    )))
 }
 
 /// The size of a range or of a group: `n`, `[width, height]` or `[width, height, depth]`.

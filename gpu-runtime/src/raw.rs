@@ -13,8 +13,8 @@
 //! # Ok::<(), gpu_runtime::Error>(())
 //! ```
 
-use crate::backend::opencl::{OpenCl, RawArgument, RawKernel, RawProgram, finish_at_exit};
-use crate::buffer::Storage;
+use crate::backend::opencl::{OpenCl, RawArgument, RawKernel, RawProgram};
+use crate::device::{Storage, finish_at_exit};
 use crate::{Buffer, Device, Error, Extent, Result, Scalar};
 use std::ffi::c_void;
 use std::fmt;

@@ -1,5 +1,6 @@
 //! The interface that launches, batches and graphs use a device through, and its implementations.
 
+pub mod common;
 pub mod cpu;
 pub mod opencl;
 
@@ -125,6 +126,12 @@ pub struct FaultRecord {
 /// valid, and unused by others, until the next `finish`.
 #[allow(clippy::missing_safety_doc)]
 pub trait Backend: Send + Sync {
+    /// Whether commands run after they are given, so that faults show only at a wait.
+    fn queues_work(&self) -> bool;
+
+    /// Whether its blocks are a driver's objects, even those that borrow host memory.
+    fn has_own_memory(&self) -> bool;
+
     /// Refuses a device that can run no kernel, or cannot be trusted to.
     fn check_usable(&self) -> Result<()> {
         Ok(())

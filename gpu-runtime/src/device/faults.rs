@@ -4,9 +4,8 @@
 //! slot whose launch it depends on. The records are read at the next wait that needs them, or when
 //! the slots run out, and the bits then become errors. A launch that cannot fault costs nothing.
 
-use super::Device;
+use super::{Device, Storage};
 use crate::backend::{Call, FAULT_SLOTS, Job, Ran, Recalled, Watch};
-use crate::buffer::Storage;
 use crate::kernel::Instance;
 use crate::proof::Proof;
 use crate::{Error, ErrorKind, Result, lock};
@@ -131,7 +130,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     #[inline]
     pub fn open(device: &'a Device) -> Result<Self> {
-        let mut ledger = device.is_opencl().then(|| lock(&device.0.ledger));
+        let mut ledger = device.backend().queues_work().then(|| lock(&device.0.ledger));
         // Dropped buffers stay listed until the ledger is settled.
         if let Some(ledger) =
             ledger.as_mut().filter(|it| it.slots == FAULT_SLOTS || it.stains.len() > 4096)

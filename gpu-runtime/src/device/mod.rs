@@ -1,22 +1,25 @@
 //! The devices that kernels run on.
 
-mod description;
 mod exactness;
+mod exit;
 mod faults;
 mod memory;
 mod select;
+mod storage;
 
-pub use description::{Description, DeviceKind, Hardware, Limits};
 pub use exactness::Inexactness;
+pub use exit::finish_at_exit;
 pub use faults::{Session, Stain};
 pub use memory::Memory;
 #[cfg(feature = "timely")]
 pub use select::peers_of_preferred;
 pub use select::{chosen_by_environment, listed};
+pub use storage::{Part, Storage};
 
 use crate::Result;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
+use crate::description::{Description, DeviceKind, Hardware, Limits};
 use faults::Ledger;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -133,7 +136,7 @@ impl Device {
     /// Whether an OpenCL driver runs it.
     #[must_use]
     pub fn is_opencl(&self) -> bool {
-        self.kind() < DeviceKind::Threads
+        self.backend().as_opencl().is_some()
     }
 
     /// Its limits, and what it promises of floats.

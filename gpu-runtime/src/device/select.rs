@@ -36,7 +36,7 @@ pub fn preferred() -> Result<&'static Device> {
 #[cfg(feature = "timely")]
 pub fn peers_of_preferred() -> Result<Vec<&'static Device>> {
     let (best, must_be_exact) = (preferred()?, is_exactness_demanded()?);
-    if !best.is_opencl() {
+    if !best.backend().has_own_memory() {
         return Ok(vec![best]);
     }
     let is_named = chosen_by_environment()?.is_some();

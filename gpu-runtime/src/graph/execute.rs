@@ -2,10 +2,11 @@
 
 use super::held::Held;
 use super::{Download, Plan, Upload};
-use crate::array::{HostArray, Source};
+use crate::array::Source;
 use crate::backend::{Bound, LARGE_COPY};
-use crate::buffer::Part;
+use crate::device::Part;
 use crate::device::{Session, chosen_by_environment, listed};
+use crate::host_array::HostArray;
 use crate::launch::{self, Request, Skipped, Task, repeat};
 use crate::profile::{Probe, Recorder};
 use crate::{Device, Error, Extent, Profile, Progress, Result};

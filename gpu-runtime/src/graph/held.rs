@@ -1,7 +1,7 @@
 //! Where a plan keeps one array, and moving it to where it is needed.
 
 use super::Array;
-use crate::buffer::Storage;
+use crate::device::Storage;
 use crate::profile::{Phase, Probe};
 use crate::{Device, Result};
 use std::ops::Range;

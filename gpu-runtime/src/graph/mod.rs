@@ -11,7 +11,7 @@ pub use execute::Execution;
 pub use plan::Plan;
 pub use policy::{Decision, Policy};
 
-use crate::array::{Source, device_array};
+use crate::array::{ArrayKey, Source, device_array};
 use crate::kernel::{Instance, Role};
 use crate::launch::Options;
 use crate::value::{ScalarType, Words};
@@ -41,13 +41,6 @@ pub enum Download {
     Every,
     /// When [`Plan::download`] asks for it.
     OnDemand,
-}
-
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub struct ArrayKey {
-    graph: u64,
-    index: usize,
-    pub len: usize,
 }
 
 /// The handle of one of a [`Graph`]'s arrays. Kernels take it like any array.

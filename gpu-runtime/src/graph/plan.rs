@@ -2,8 +2,8 @@
 
 use super::held::Held;
 use super::{GraphArray, Layout, Task};
-use crate::buffer::checked_range;
 use crate::profile::Probe;
+use crate::range::checked_range;
 use crate::{Device, Error, Extent, Result, Scalar};
 use std::fmt;
 use std::ops::RangeBounds;

@@ -1,7 +1,7 @@
 //! The traits that generated code implements.
 
 use super::{Assumptions, Function, KernelDefinition};
-use crate::backend::cpu::{Context, Flow, Frame, Setup};
+use crate::body::{Context, Flow, Frame, Setup};
 use crate::range::Tile;
 use crate::value::{Scalar, ScalarType};
 use std::any::TypeId;

@@ -2,8 +2,7 @@
 
 use super::Instances;
 use super::table::Step;
-use crate::value::ScalarType;
-use crate::{Error, ErrorKind};
+use crate::body::Site;
 
 /// A kernel, closure or helper.
 pub struct Definition {
@@ -61,35 +60,6 @@ impl Role {
             Self::Total(operation) | Self::Bins(operation) => Some(operation),
             _ => None,
         }
-    }
-}
-
-/// A place where Rust could panic.
-pub struct Site {
-    pub file: &'static str,
-    pub line: usize,
-    /// `\u{1}` and `\u{2}` stand for the two values that a fault records.
-    pub message: &'static str,
-    /// The slot of those values.
-    pub slot: usize,
-    /// The primitive that tells whether it faults; empty for indexing and assertions.
-    pub predicate: &'static str,
-    /// Whether the profile of the kernel's crate has this check.
-    pub active: bool,
-    /// Whether the fast variants leave it out.
-    pub provable: bool,
-}
-
-impl Site {
-    /// The fault at this site. Only scalars are recorded, so other values have no type here.
-    pub(crate) fn fault(&self, ty: Option<ScalarType>, values: [u64; 2]) -> Error {
-        let [first, second] =
-            values.map(|word| ty.map_or_else(|| "..".to_owned(), |ty| ty.show(word)));
-        let message = self.message.replace('\u{1}', &first).replace('\u{2}', &second);
-        Error::new(
-            ErrorKind::Fault,
-            format_args!("kernel panicked at {}:{}: {message}", self.file, self.line),
-        )
     }
 }
 

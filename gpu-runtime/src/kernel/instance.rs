@@ -1,13 +1,12 @@
 //! A kernel with its generics filled in: what launches, proofs and back ends work from.
 
 use super::{Assumptions, Function, KernelCode, KernelDefinition, Linker, Role, Shape, Site};
-use crate::backend::cpu::Bodies;
-use crate::backend::opencl::Programs;
-use crate::proof::Proofs;
-use crate::registry::Registry;
+use crate::body::{Bodies, KeptConstant};
+use crate::sync::Registry;
 use crate::value::{ScalarType, Type};
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The most sets of values that a kernel's changing constants may have. Each costs a build.
 const MOST_VALUES: usize = 64;
@@ -16,6 +15,8 @@ const MOST_VALUES: usize = 64;
 pub type Instances = Registry<TypeId, Instance>;
 
 pub struct Instance {
+    /// How many instances were made before it: its place in a [`PerInstance`](super::PerInstance).
+    pub(super) id: usize,
     pub(crate) kernel: &'static KernelDefinition,
     /// The kernel, then every helper that it reaches, each with the number of its first site.
     pub(crate) functions: Vec<(&'static Function, usize)>,
@@ -26,12 +27,10 @@ pub struct Instance {
     /// The same for the arrays and tuples that its expressions give, if each has its own place.
     pub(crate) temporary_bytes: usize,
     pub(crate) cpu: Bodies,
-    pub(crate) programs: Programs,
-    pub(crate) proofs: Proofs,
     /// Why it cannot run: one of its names does not mean what the macro took it for.
     broken_assumption: Option<&'static str>,
-    /// The constants that may change, as this instance read them, with their code and number.
-    pub(crate) kept_constants: Vec<(TypeId, usize, &'static (dyn Any + Send + Sync))>,
+    /// The constants that may change, as this instance read them.
+    pub(crate) kept_constants: Vec<KeptConstant>,
     /// The same kernel with other values for those.
     next: OnceLock<&'static Instance>,
 }
@@ -121,7 +120,9 @@ impl Instance {
             let constants = function.constants.iter().enumerate();
             constants.filter_map(|(id, it)| Some((function.code, id, it.kept.as_deref()?)))
         });
+        static MADE: AtomicUsize = AtomicUsize::new(0);
         Self {
+            id: MADE.fetch_add(1, Relaxed),
             kernel,
             kept_constants: kept_constants.collect(),
             broken_assumption: None,
@@ -131,8 +132,6 @@ impl Instance {
             private_bytes,
             temporary_bytes,
             cpu,
-            programs: Programs::default(),
-            proofs: Proofs::default(),
         }
     }
 

@@ -5,9 +5,8 @@ use super::report::{Piece, Report, Skipped, log_skips};
 use super::split::{self, Progress};
 use super::{Request, Task, repeat};
 use crate::array::Source;
-use crate::backend::opencl::finish_at_exit;
 use crate::backend::{Bound, Ran};
-use crate::device::{Session, listed};
+use crate::device::{Session, finish_at_exit, listed};
 use crate::profile::{Probe, Recorder};
 use crate::range::Tile;
 use crate::{Device, Error, ErrorKind, Result};
@@ -127,8 +126,11 @@ fn run_admitted(
         }
     };
     let ran = run_placed(task, device, &task.request.arrays, None, &mut placement, None, probe)?;
-    report.peak_bytes =
-        if device.is_opencl() { placement.bytes() + task.request.buffer_bytes() } else { 0 };
+    report.peak_bytes = if device.backend().has_own_memory() {
+        placement.bytes() + task.request.buffer_bytes()
+    } else {
+        0
+    };
     let range = task.first.range;
     report.pieces.push(Piece::new(device, range.outermost(), ran.map(|ran| ran.variant)));
     if let Some(callback) = &task.request.options.progress {
@@ -200,7 +202,7 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
         first_willing(candidates, |device| prepare(request, device, Probe::OFF))
             .map_err(|error| declined(request, &candidates[0], &error))?;
     log_skips(request.instance, &skipped);
-    if device.is_opencl() {
+    if device.backend().queues_work() {
         finish_at_exit();
     }
     let arrays: SmallVec<[Bound; 8]> = request.buffers().map(|(_, part)| part.bound()).collect();

@@ -5,6 +5,7 @@ mod placement;
 pub(crate) mod repeat;
 mod report;
 mod request;
+mod setup;
 pub(crate) mod split;
 mod task;
 

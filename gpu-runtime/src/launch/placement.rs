@@ -1,8 +1,9 @@
 //! Puts the parts of host arrays that a launch touches where a device can reach them.
 
-use crate::array::{HostArray, Source};
+use crate::array::Source;
 use crate::backend::Bound;
 use crate::device::Memory;
+use crate::host_array::HostArray;
 use crate::kernel::{ArrayParam, Role};
 use crate::profile::{Phase, Probe};
 use crate::proof::Footprint;
@@ -56,8 +57,8 @@ impl<'a> Placement<'a> {
         let overlaps = |other: &Placed| {
             other.host_bytes().start < start.addr() + bytes && start.addr() < other.host_bytes().end
         };
-        // OpenCL forbids borrowing memory twice, and its atomics touch whole words.
-        let needs_copy = device.is_opencl()
+        // A driver may not borrow memory twice, and its atomics touch whole words.
+        let needs_copy = device.backend().has_own_memory()
             && ((matches!(param.role, Role::Bins(_)) && element_bytes < 4)
                 || self.placed.iter().any(overlaps));
         let memory = if device.backend().borrows() && !needs_copy {

@@ -22,14 +22,14 @@ fn is_plain(request: &Request) -> bool {
         && options.forced_variant.is_none()
 }
 
-/// The OpenCL device that the request names, or else that of its first buffer.
+/// The device that the request names, or else that of its first buffer, if it queues work.
 fn device_of<'a>(request: &'a Request) -> Option<&'a Device> {
     let device = match (&request.options.device, request.arrays.first()) {
         (Some(device), _) => device,
         (_, Some(Source::Buffer(part))) => part.storage.device(),
         _ => return None,
     };
-    device.is_opencl().then_some(device)
+    device.backend().queues_work().then_some(device)
 }
 
 /// Queues the request as task `number`, and says whether it did. It does if its arrays are unspoilt

@@ -2,7 +2,7 @@
 
 use super::Progress;
 use crate::array::Source;
-use crate::buffer::Part;
+use crate::device::Part;
 use crate::device::{Stain, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;

@@ -1,16 +1,19 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
+use super::setup::run_setup;
 use super::{Request, repeat};
 use crate::Result;
-use crate::backend::cpu::run_setup;
 use crate::backend::{Bound, Job, Ran};
 use crate::device::Session;
-use crate::proof::{Footprint, Proof, Question};
+use crate::kernel::PerInstance;
+use crate::proof::{Footprint, Proof, Proofs, Question};
 use crate::range::{Extent, Tile};
 use crate::value::Words;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
+
+static PROOFS: PerInstance<Proofs> = PerInstance::new();
 
 pub struct Task<'a> {
     pub request: &'a Request<'a>,
@@ -133,8 +136,9 @@ impl Step {
             .map_err(|error| request.in_kernel(&error))?;
         let mut step = Self { words, range, passes, has_read_buffers, proof: None };
         if range.items() > 0 && !step.passes.is_empty() {
-            step.proof =
-                Some(instance.proofs.answer(instance, &step.question(request, lens, range.tile())));
+            step.proof = Some(
+                PROOFS.get(instance).answer(instance, &step.question(request, lens, range.tile())),
+            );
         }
         Ok(step)
     }

@@ -1,111 +1,35 @@
-//! The arguments of a CPU body.
-#![allow(missing_docs)]
+//! Binds a job's arrays to the frame of a CPU body.
 
-use super::view::{Access, View};
 use crate::backend::Job;
+use crate::body::{Access, Frame, View};
 use crate::kernel::Role;
-use crate::range::Tile;
-use crate::range::per_dimension;
 use smallvec::SmallVec;
 
-/// How many work-items an interleaved body runs at once: four AVX2 registers of `f32`, which is
-/// enough independent work to hide the latency of an addition.
-pub const LANES: usize = 32;
-
-pub struct Frame<'a> {
-    pub(super) words: &'a [u64],
-    pub(super) arrays: SmallVec<[View<u8>; 8]>,
-    pub size: [usize; 3],
-    pub pass: usize,
-    pub(super) group: [usize; 3],
-    /// Holds the `#[local]` arrays and the private copies of `#[reduce]` arrays.
-    pub(super) owned: Vec<Vec<u64>>,
-}
-
-impl<'a> Frame<'a> {
-    /// `written` gives the access to the array of this number, if work-items may change it.
-    pub(super) fn of(job: &Job<'a>, written: impl Fn(usize) -> Access) -> Self {
-        let group = job.group.unwrap_or([1; 3]);
-        let mut frame = Self {
-            words: job.words,
-            arrays: SmallVec::new(),
-            size: job.size,
-            pass: job.pass,
-            group,
-            owned: Vec::new(),
+/// `written` gives the access to the array of this number, if work-items may change it.
+pub fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> Access) -> Frame<'a> {
+    let group = job.group.unwrap_or([1; 3]);
+    let mut frame = Frame {
+        words: job.words,
+        arrays: SmallVec::new(),
+        size: job.size,
+        pass: job.pass,
+        group,
+        owned: Vec::new(),
+    };
+    for (id, array) in job.instance.arrays.iter().enumerate() {
+        let (start, len) = match array.local_len {
+            Some(len) => (frame.own(len * array.element.size()).as_mut_ptr(), len),
+            None => (start_of(job, id), job.arrays[id].len),
         };
-        for (id, array) in job.instance.arrays.iter().enumerate() {
-            let (start, len) = match array.local_len {
-                Some(len) => (frame.own(len * array.element.size()).as_mut_ptr(), len),
-                None => (Self::start_of(job, id), job.arrays[id].len),
-            };
-            let access = if array.role == Role::Read { Access::Direct } else { written(id) };
-            frame.arrays.push(View { start, len, access });
-        }
-        frame
+        let access = if array.role == Role::Read { Access::Direct } else { written(id) };
+        frame.arrays.push(View { start, len, access });
     }
-
-    /// Where element 0 of one of the caller's arrays is, or would be.
-    pub(super) fn start_of(job: &Job, id: usize) -> *mut u8 {
-        let (bound, size) = (job.arrays[id], job.instance.arrays[id].element.size());
-        let block = bound.block.map_or(std::ptr::null_mut(), |block| block.handle.cast::<u8>());
-        block.wrapping_offset(bound.offset * size as isize)
-    }
-
-    /// Zeroed memory that lives as long as the frame.
-    pub(super) fn own(&mut self, bytes: usize) -> &mut [u8] {
-        let mut words = vec![0u64; bytes.div_ceil(8)];
-        let start = words.as_mut_ptr().cast();
-        self.owned.push(words);
-        // SAFETY: the words are at least this long, and moving a `Vec` does not move them.
-        unsafe { std::slice::from_raw_parts_mut(start, bytes) }
-    }
-
-    #[inline(always)]
-    pub fn words(&self) -> &'a [u64] {
-        self.words
-    }
-
-    /// A body that knows the access to be direct says so, and its compiler drops the other ways.
-    #[inline(always)]
-    pub fn view<T>(&self, id: usize, is_direct: bool) -> View<T> {
-        let View { start, len, access } = self.arrays[id];
-        View { start: start.cast(), len, access: if is_direct { Access::Direct } else { access } }
-    }
-
-    #[inline(always)]
-    pub fn group(&self, tile: &Tile) -> Group {
-        let size = self.group;
-        let per_group = |of: [usize; 3]| per_dimension(|it| of[it] / size[it]);
-        Group { start: tile.start, size, id: per_group(tile.start), count: per_group(self.size) }
-    }
+    frame
 }
 
-pub struct Group {
-    pub start: [usize; 3],
-    pub size: [usize; 3],
-    pub id: [usize; 3],
-    pub count: [usize; 3],
-}
-
-impl Group {
-    #[inline(always)]
-    pub fn items(&self) -> usize {
-        self.size[0] * self.size[1] * self.size[2]
-    }
-
-    /// Each work-item's number and local ids.
-    #[inline(always)]
-    pub fn lanes(&self) -> impl Iterator<Item = (usize, [usize; 3])> + use<> {
-        let (size, mut next) = (self.size, [0; 3]);
-        (0..self.items()).map(move |lane| {
-            let ids = next;
-            next = match ids {
-                [x, y, z] if x + 1 < size[0] => [x + 1, y, z],
-                [_, y, z] if y + 1 < size[1] => [0, y + 1, z],
-                [.., z] => [0, 0, z + 1],
-            };
-            (lane, ids)
-        })
-    }
+/// Where element 0 of one of the caller's arrays is, or would be.
+pub fn start_of(job: &Job, id: usize) -> *mut u8 {
+    let (bound, size) = (job.arrays[id], job.instance.arrays[id].element.size());
+    let block = bound.block.map_or(std::ptr::null_mut(), |block| block.handle.cast::<u8>());
+    block.wrapping_offset(bound.offset * size as isize)
 }

@@ -1,63 +1,21 @@
 //! Runs kernels on the host: on rayon's threads, on the calling thread, or under the race checker.
 
-mod context;
 mod frame;
 mod racecheck;
 mod schedule;
-mod setup;
 mod stack;
-mod view;
 
-pub use context::{Context, Flow, address, field, float, neutral, read_field, rounds};
-pub use frame::{Frame, LANES};
-pub use setup::{Setup, run_setup};
-pub use view::View;
+pub use stack::with_room;
 
 use super::{Backend, Block, FaultRecord, Job, Ran, Watch};
-use crate::kernel::{Instance, KernelCode};
-use crate::range::Tile;
+use crate::description::HOST_LOCAL_BYTES;
+use crate::kernel::Instance;
 use crate::{Error, ErrorKind, Result};
 use std::alloc::{self, Layout};
 use std::time::Instant;
 
-/// The most `#[local]` memory of a group.
-pub const LOCAL_BYTES: usize = 1 << 20;
 /// The most that the work-items of a group may keep across a barrier.
 const GROUP_PRIVATE_BYTES: usize = 16 << 20;
-
-type Body = unsafe fn(&Frame, &Tile, &mut Context<'_>) -> Flow;
-
-/// The CPU code of an instance.
-pub struct Bodies {
-    setup: unsafe fn(&Frame, &mut Setup, &mut Context<'_>) -> Flow,
-    checked: Body,
-    /// With the number of work-items that it runs at once.
-    fast: Option<(Body, usize)>,
-}
-
-impl Bodies {
-    pub fn of<K: KernelCode>() -> Self {
-        let fast = fast_body::<K>().filter(|_| K::FAST_LANES > 0);
-        Self { setup: K::setup, checked: K::checked, fast: fast.map(|body| (body, K::FAST_LANES)) }
-    }
-}
-
-/// The fast body is compiled only for AVX2, to keep builds short. Older processors use the other.
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-fn fast_body<K: KernelCode>() -> Option<Body> {
-    #[target_feature(enable = "avx2,fma")]
-    unsafe fn with_avx2<K: KernelCode>(frame: &Frame, tile: &Tile, cx: &mut Context<'_>) -> Flow {
-        // SAFETY: the caller makes the promises of `KernelCode::fast`.
-        unsafe { K::fast(frame, tile, cx) }
-    }
-    let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-    has_avx2.then_some(with_avx2::<K>)
-}
-
-#[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-fn fast_body<K: KernelCode>() -> Option<Body> {
-    Some(K::fast)
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cpu {
@@ -72,10 +30,18 @@ fn layout(bytes: usize) -> Option<Layout> {
 }
 
 impl Backend for Cpu {
+    fn queues_work(&self) -> bool {
+        false
+    }
+
+    fn has_own_memory(&self) -> bool {
+        false
+    }
+
     fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()> {
         let items: usize =
             group.filter(|_| instance.is_grouped()).map_or(1, |it| it.iter().product());
-        crate::limit("local memory", instance.local_bytes(), LOCAL_BYTES)?;
+        crate::limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;
         crate::limit(
             "private memory in a group",
             instance.private_bytes.saturating_mul(items),

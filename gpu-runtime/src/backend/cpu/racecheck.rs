@@ -1,10 +1,9 @@
 //! Runs work-items one after another, and reports two that collide on an element.
 
-use super::context::{Context, Observer};
-use super::frame::Frame;
-use super::view::Access;
+use super::frame;
 use crate::backend::Job;
-use crate::kernel::{Role, Site};
+use crate::body::{Access, Context, Observer, Site};
+use crate::kernel::Role;
 use crate::range::Tile;
 use crate::source::Variant;
 use crate::{Error, ErrorKind, Result};
@@ -48,7 +47,7 @@ struct Checker<'a> {
 /// # Safety
 /// The job's blocks must be host memory that holds the footprints of its proof.
 pub unsafe fn run(job: &Job) -> Result<Variant> {
-    let frame = Frame::of(job, |id| match job.instance.arrays[id].role {
+    let frame = frame::of(job, |id| match job.instance.arrays[id].role {
         Role::Write | Role::Local(_) => Access::Watched(id as u32),
         _ => Access::Direct,
     });
@@ -59,7 +58,7 @@ pub unsafe fn run(job: &Job) -> Result<Variant> {
         job.tile.pieces(if job.instance.is_grouped() { frame.group } else { [1; 3] }).enumerate()
     {
         (checker.tile, checker.group, checker.item) = (tile, number, tile.start);
-        let mut cx = Context::new(job.instance, Some(&mut checker));
+        let mut cx = Context::new(&job.instance.kept_constants, Some(&mut checker));
         // SAFETY: the caller's promise; one thread runs the checked body.
         let _ = unsafe { (job.instance.cpu.checked)(&frame, &tile, &mut cx) };
         let outcome = cx.outcome();

@@ -3,16 +3,14 @@
 //! The chunks depend only on the launch, and each has its own totals, which are combined in
 //! order. So a float reduction gives the same bits however many threads run, and in any order.
 
-use super::context::Context;
-use super::frame::Frame;
-use super::view::Access;
-use super::{Body, stack};
+use super::{frame, stack};
 use crate::backend::Job;
-use crate::crowd::together;
+use crate::body::{Access, Body, Context, Frame};
 use crate::kernel::{ArrayParam, Role};
 use crate::range::Tile;
 use crate::range::per_dimension;
 use crate::source::Variant;
+use crate::sync::fan_out;
 use crate::{Error, Result, lock};
 use smallvec::SmallVec;
 use std::sync::Mutex;
@@ -63,7 +61,7 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<Variant> {
     // SAFETY: the caller's promise, and `Schedule::new` has chosen a body that the proof allows.
     let (threads, work) = (threads.min(schedule.chunks), || unsafe { schedule.work() });
     match stack::needed(job.instance) {
-        None => together(threads, |_| work()),
+        None => fan_out(threads, |_| work()),
         Some(bytes) => stack::on_threads(threads, bytes, work)?,
     }
     if let Some(fault) = lock(&schedule.fault).take() {
@@ -118,7 +116,7 @@ impl<'a> Schedule<'a> {
     /// Takes chunks until there are none left.
     unsafe fn work(&self) {
         let job = self.job;
-        let mut frame = Frame::of(job, |id| match job.instance.arrays[id].role {
+        let mut frame = frame::of(job, |id| match job.instance.arrays[id].role {
             Role::Local(_) | Role::Total(_) => Access::Direct,
             Role::Bins(_) if self.has_own_bins => Access::Direct,
             _ if self.is_alone => Access::Direct,
@@ -130,7 +128,7 @@ impl<'a> Schedule<'a> {
             array.element.fill(array.element.neutral(operation), own);
             frame.arrays[id].start = own.as_mut_ptr();
         }
-        let mut cx = Context::new(job.instance, None);
+        let mut cx = Context::new(&job.instance.kept_constants, None);
         while let chunk = self.next.fetch_add(1, Relaxed)
             && chunk < self.chunks
         {
@@ -186,7 +184,7 @@ impl<'a> Schedule<'a> {
 
     unsafe fn fold_totals(&self) {
         for (position, (id, array, operation)) in totals(self.job).enumerate() {
-            let start = Frame::start_of(self.job, id);
+            let start = frame::start_of(self.job, id);
             // SAFETY: a total is bound whole, and the threads have finished.
             let into = unsafe { std::slice::from_raw_parts_mut(start, array.element.size()) };
             for chunk in 0..self.chunks {

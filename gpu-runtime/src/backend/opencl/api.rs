@@ -30,7 +30,7 @@ impl Api {
     ) -> Result<(&'static cl3::OpenClRuntime, Option<MutexGuard<'static, ()>>)> {
         static TURN: Mutex<()> = Mutex::new(());
         #[cfg(feature = "testing")]
-        check(function, crate::testing::injected_status(function))?;
+        check(function, crate::hooks::injected_status(function))?;
         let library = cl3::load_library()
             .as_ref()
             .map_err(|_| failure(function, codes::DLOPEN_RUNTIME_LOAD_FAILED))?;
@@ -97,7 +97,7 @@ macro_rules! info {
             $crate::backend::opencl::api::call!($api, $function($($argument,)* $name, size, into, std::ptr::null_mut())).map(|()| bytes)
         });
         #[cfg(feature = "testing")]
-        let answer = $crate::testing::rewritten(stringify!($function), $name, answer);
+        let answer = $crate::hooks::rewritten(stringify!($function), $name, answer);
         answer
     }};
 }
@@ -111,7 +111,7 @@ macro_rules! handles {
             $crate::backend::opencl::api::call!($api, $function($($argument,)* count, list.as_mut_ptr(), std::ptr::null_mut())).map(|()| list)
         });
         #[cfg(feature = "testing")]
-        let list = $crate::testing::rewritten_handles(stringify!($function), list);
+        let list = $crate::hooks::rewritten_handles(stringify!($function), list);
         list
     }};
 }

@@ -3,11 +3,11 @@
 use super::OpenCl;
 use super::api::{Kernel, Mem, Program, call, create, info, number, text};
 use super::cache::{CACHE, hash};
-use super::exit::{busy, guard_exit};
 use super::given::Given;
 use super::recent::Recent;
 use super::tuner::Tuner;
 use crate::backend::Backend;
+use crate::backend::common::exit::{busy, guard_exit};
 use crate::kernel::{Instance, Role};
 use crate::source::{
     CPU_GROUP_PRIVATE_BYTES, HEADER_WORDS, Target, Variant, entry_name, fold_name, link,
@@ -69,7 +69,7 @@ impl Built {
         limit("arguments and outer `let`s", argument_bytes(instance), device.most_argument_bytes)?;
         let variants = Variant::all(instance, device.target());
         #[cfg(feature = "testing")]
-        let variants = crate::testing::limited(variants);
+        let variants = crate::hooks::limited(variants);
         let linked = link(instance, &variants, device.target(), only_group);
         if linked.needs_wide_atomics && !limits.has_64_bit_atomics {
             return Err(Error::refused(
@@ -102,7 +102,7 @@ impl Built {
             None => {
                 log::info!("building kernel `{}`", instance.name());
                 #[cfg(feature = "testing")]
-                crate::testing::count_build();
+                crate::hooks::count_build();
                 let program = device.build(&linked.text, &options)?;
                 let entries = entries(&program).map_err(|it| device.with_log(&program, it))?;
                 if let Some(Ok(binary)) = CACHE.is_on().then(|| program.binary()) {
@@ -258,7 +258,7 @@ impl OpenCl {
 
     pub(super) fn build(&self, source: &str, options: &str) -> Result<Program> {
         #[cfg(feature = "testing")]
-        let source = &crate::testing::edited(source);
+        let source = &crate::hooks::edited(source);
         let (context, start, len) =
             (self.connection()?.context.1, source.as_ptr().cast(), source.len());
         let handle = create!(

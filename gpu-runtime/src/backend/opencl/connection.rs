@@ -2,10 +2,10 @@
 
 use super::OpenCl;
 use super::api::{Api, Context, Handle, Mem, create};
-use super::exit::guard_exit;
 use super::pool::Pool;
 use super::queue::{CopyCommand, Queue};
 use super::staging::{Lanes, Pinned};
+use crate::backend::common::exit::guard_exit;
 use crate::backend::{Block, FAULT_SLOTS, FaultRecord};
 use crate::{Result, lock};
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;

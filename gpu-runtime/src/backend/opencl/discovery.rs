@@ -4,7 +4,8 @@ use super::api::{Answer, Api, Handle, handles, info, number, text};
 use super::quirks::Quirks;
 use super::{DeviceId, OpenCl};
 use crate::Result;
-use crate::device::{Description, DeviceKind, Hardware, Limits};
+use crate::description::{Description, DeviceKind, Hardware, Limits};
+use crate::kernel::PerInstance;
 use crate::source::{ConstantMemory, MOST_CPU_GROUP_ITEMS};
 use opencl3::device::*;
 use opencl3::platform::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
@@ -95,6 +96,7 @@ fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> {
         loss: Default::default(),
         connection: Default::default(),
         self_test: Default::default(),
+        programs: PerInstance::new(),
     };
     let description = Description { name, vendor, driver, kind, hardware, limits };
     let is_layered = platform_name == LAYER_OVER_DIRECT3D;

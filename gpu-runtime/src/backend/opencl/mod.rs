@@ -7,9 +7,7 @@ mod choice;
 mod connection;
 mod discovery;
 mod dispatch;
-mod exit;
 mod given;
-mod once;
 mod pieces;
 mod pool;
 mod queue;
@@ -22,26 +20,23 @@ mod staging;
 mod tuner;
 
 pub use discovery::discover;
-pub use exit::finish_at_exit;
 pub use raw::{RawArgument, RawKernel, RawProgram};
 
 use self::api::{Api, Handle, create};
 use self::build::Built;
 use self::connection::Connection;
-use self::once::Once;
 use self::queue::{CopyCommand, Loss};
 use self::quirks::Quirks;
 use super::{Backend, Block, Call, FaultRecord, Job, LARGE_COPY, Ran, Recalled, Watch};
-use crate::device::Limits;
-use crate::kernel::Instance;
-use crate::registry::Registry;
+use crate::description::Limits;
+use crate::kernel::{Instance, PerInstance};
 use crate::source::ConstantMemory;
+use crate::sync::{Registry, TryOnce};
 use crate::{Error, Result};
 use opencl3::memory::{CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 
-/// The programs of one instance, by the address of their device and the one group that they take.
-#[derive(Default)]
-pub struct Programs(Registry<(usize, Option<[usize; 3]>), Once<Built>>);
+/// The programs of one instance, by the one size of group that each takes, if it has one.
+type Programs = Registry<Option<[usize; 3]>, TryOnce<Built>>;
 
 pub struct OpenCl {
     api: Api,
@@ -56,8 +51,9 @@ pub struct OpenCl {
     /// The embedded profile need not have them.
     has_64_bit_integers: bool,
     loss: Loss,
-    connection: Once<Connection>,
-    self_test: Once<()>,
+    connection: TryOnce<Connection>,
+    self_test: TryOnce<()>,
+    programs: PerInstance<Programs>,
 }
 
 struct DeviceId(Handle);
@@ -74,11 +70,7 @@ impl OpenCl {
 
     /// A GPU's driver may give a kernel so many registers that a large group does not fit, or
     /// promise less than would fit. Such a group gets a program that is built for its size.
-    fn built(
-        &self,
-        instance: &'static Instance,
-        group: Option<[usize; 3]>,
-    ) -> Result<&'static Built> {
+    fn built(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<&Built> {
         let built = |group| self.program(instance, group).get(|| Built::new(self, instance, group));
         let general = built(None)?;
         let fits =
@@ -90,12 +82,8 @@ impl OpenCl {
         }
     }
 
-    fn program(
-        &self,
-        instance: &'static Instance,
-        group: Option<[usize; 3]>,
-    ) -> &'static Once<Built> {
-        instance.programs.0.get((std::ptr::from_ref(self).addr(), group), Once::default)
+    fn program(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> &TryOnce<Built> {
+        self.programs.get(instance).get(group, TryOnce::default)
     }
 
     /// The device, its context and its queue.
@@ -129,6 +117,14 @@ impl OpenCl {
 }
 
 impl Backend for OpenCl {
+    fn queues_work(&self) -> bool {
+        true
+    }
+
+    fn has_own_memory(&self) -> bool {
+        true
+    }
+
     fn check_usable(&self) -> Result<()> {
         self.loss.check()?;
         if !self.has_64_bit_integers {

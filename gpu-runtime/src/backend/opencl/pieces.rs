@@ -16,7 +16,7 @@ const CPU_REDUCTION_ITEMS: usize = 1 << 24;
 
 fn limited(most: usize) -> usize {
     #[cfg(feature = "testing")]
-    let most = most.min(crate::testing::largest_piece());
+    let most = most.min(crate::hooks::largest_piece());
     most
 }
 

@@ -4,9 +4,9 @@
 //! the device is then lost: every later command and wait, on any of its queues, gives the error.
 
 use super::api::{self, Context, Event, Handle, Kernel, call, create};
-use super::exit::busy;
 use super::quirks::Quirks;
 use super::{OpenCl, pieces};
+use crate::backend::common::exit::busy;
 use crate::{Error, ErrorKind, Result, lock};
 use opencl3::memory::CL_MAP_READ;
 use std::collections::VecDeque;

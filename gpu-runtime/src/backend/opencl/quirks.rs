@@ -1,5 +1,7 @@
 //! The ways in which drivers differ that no query tells. An unknown driver gets the careful choice.
 
+use crate::backend::common::exit::is_windows;
+
 #[derive(Clone, Copy)]
 pub struct Quirks {
     /// Whether `clFinish` fails after a failed command. OpenCL promises only that the command's
@@ -24,12 +26,4 @@ impl Quirks {
             has_event_times: platform_name != "Apple",
         }
     }
-}
-
-pub fn is_windows() -> bool {
-    #[cfg(feature = "testing")]
-    if crate::testing::pretends_windows() {
-        return true;
-    }
-    cfg!(windows)
 }

@@ -7,9 +7,9 @@
 use super::api::Event;
 use super::queue::{CopyCommand, Queue};
 use super::staging::{Pinned, STAGE_BYTES, STAGES};
-use crate::array::HostArray;
 use crate::backend::Block;
-use crate::crowd::together;
+use crate::host_array::HostArray;
+use crate::sync::fan_out;
 use crate::{Error, Result, lock};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -70,7 +70,7 @@ impl Transfer<'_> {
         let threads = ring.share_of_threads().min(bytes.div_ceil(2 * CHUNK_BYTES));
         let first = if ring.transfer.is_upload { 0..0 } else { 0..STAGES };
         let copied = first.into_iter().try_for_each(|part| ring.send(part)).and_then(|()| {
-            together(threads, |thread| {
+            fan_out(threads, |thread| {
                 // SAFETY: the caller's promise.
                 unsafe { ring.work(thread) }.unwrap_or_else(|error| _ = ring.failure.set(error))
             });

@@ -2,7 +2,8 @@
 
 use super::claims::Claims;
 use super::{Cells, Progress};
-use crate::array::{HostArray, Source};
+use crate::array::Source;
+use crate::host_array::HostArray;
 use crate::kernel::Role;
 use crate::launch::execute::run_placed;
 use crate::launch::placement::Placement;
@@ -73,8 +74,8 @@ pub fn run(
         combine(task, is_total, totals.iter().map(std::slice::from_ref));
         report.pieces.push(piece);
     }
-    let on_opencl = devices.iter().zip(bytes).filter(|(device, _)| device.is_opencl());
-    report.peak_bytes = on_opencl.map(|(_, (_, most))| most).max().unwrap_or(0);
+    let counted = devices.iter().zip(bytes).filter(|(device, _)| device.backend().has_own_memory());
+    report.peak_bytes = counted.map(|(_, (_, most))| most).max().unwrap_or(0);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Random access tables: a kernel with a `usize`, an `i32`, an input and an output.
 
-use crate::backend::cpu::Bodies;
+use crate::body::Bodies;
 use crate::kernel::table::{Element, Id, Source, Step, Term};
 use crate::kernel::{
     Definition, Function, IllTyped, Instance, Instances, KernelDefinition, Param, Role, Shape, Site,

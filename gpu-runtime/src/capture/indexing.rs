@@ -4,8 +4,8 @@
 //! does. Std's and our own types need no test, and their inherent `is_slice` says so. For any other
 //! a trait's method compares the address of each element.
 
-use super::assumption::passes;
 use crate::graph::GraphArray;
+use crate::kernel::passes;
 use crate::{Buffer, BufferView, BufferViewMut};
 use std::ops::{Index, IndexMut};
 

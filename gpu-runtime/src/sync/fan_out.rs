@@ -2,7 +2,7 @@
 
 /// Calls `work` with each number below `count`, with 0 on the calling thread. A call may start
 /// only when the others have ended, so none may wait for another.
-pub fn together(count: usize, work: impl Fn(usize) + Sync) {
+pub fn fan_out(count: usize, work: impl Fn(usize) + Sync) {
     // Each thread wakes two more, since waking one takes as long as a small launch.
     fn spread<'a>(
         scope: &rayon::Scope<'a>,

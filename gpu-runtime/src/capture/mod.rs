@@ -1,9 +1,14 @@
 //! The captures of `gpu!`. Arrays are captured by a method call, which finds a slice behind any
 //! reference, `Vec` or box, and leaves the element type open for rustc to infer.
+#![allow(missing_docs)]
 
-use super::{Elements, Slot, stub};
+mod indexing;
+
+pub use indexing::{Elements, Indexed, IndexedMut, IndexesAnyhow, Table};
+
 use crate::array::{Argument, Array, ArrayMut, Source};
 use crate::graph::GraphArray;
+use crate::kernel::{Slot, stub};
 use crate::value::Scalar;
 use crate::{Buffer, BufferView, BufferViewMut};
 use std::marker::PhantomData;

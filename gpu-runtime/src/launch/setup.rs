@@ -1,37 +1,15 @@
 //! Runs the part of a loop-style kernel that comes before its `#[parallel]` loops.
-#![allow(missing_docs)]
 
-use super::context::{Context, Observer, rounds};
-use super::frame::Frame;
-use super::view::{Access, View};
 use crate::array::Source;
-use crate::kernel::{Instance, Site};
-use crate::value::{Value, Words};
+use crate::backend::cpu::with_room;
+use crate::body::{Access, Context, Frame, Observer, Setup, Site, View};
+use crate::kernel::Instance;
+use crate::value::Words;
 use crate::{Error, Result};
 use std::collections::HashMap;
 
 /// How many elements of a buffer are fetched together.
 const PAGE: usize = 4096;
-
-/// What a setup gives: the range, and the values that the nest reads.
-pub struct Setup {
-    pub(crate) size: [usize; 3],
-    /// The arguments, then the exports.
-    pub(crate) words: Words,
-    pub(crate) has_read_buffers: bool,
-}
-
-impl Setup {
-    #[inline]
-    pub fn extent<T: Value>(&mut self, dimension: usize, start: T, end: T, inclusive: bool) {
-        self.size[dimension] = rounds(start, end, inclusive, 1).try_into().unwrap_or(usize::MAX);
-    }
-
-    #[inline]
-    pub fn export<T: Value>(&mut self, value: &T) {
-        T::to_words(value, &mut self.words);
-    }
-}
 
 /// Fetches the elements of buffers as a setup reads them.
 struct Pages<'a> {
@@ -80,7 +58,7 @@ pub unsafe fn run_setup(
     pass: usize,
 ) -> Result<Setup> {
     // SAFETY: the caller's promise.
-    super::stack::with_room(instance, || unsafe { run_here(instance, words, arrays, pass) })
+    with_room(instance, || unsafe { run_here(instance, words, arrays, pass) })
 }
 
 unsafe fn run_here(
@@ -104,7 +82,7 @@ unsafe fn run_here(
     let mut setup =
         Setup { size: [1; 3], words: Words::from_slice(words), has_read_buffers: false };
     let mut pages = Pages { instance, arrays, pages: None, error: None };
-    let mut cx = Context::new(instance, Some(&mut pages));
+    let mut cx = Context::new(&instance.kept_constants, Some(&mut pages));
     // SAFETY: the caller's promise; a setup checks every index, and only reads.
     let _ = unsafe { (instance.cpu.setup)(&frame, &mut setup, &mut cx) };
     let outcome = cx.outcome();

@@ -4,18 +4,18 @@ use crate::{Error, ErrorKind, Result, lock};
 use std::sync::{Mutex, OnceLock};
 
 /// An error is remembered only if trying again could not help.
-pub struct Once<T> {
+pub struct TryOnce<T> {
     made: OnceLock<Result<T>>,
     turn: Mutex<()>,
 }
 
-impl<T> Default for Once<T> {
+impl<T> Default for TryOnce<T> {
     fn default() -> Self {
         Self { made: OnceLock::new(), turn: Mutex::new(()) }
     }
 }
 
-impl<T> Once<T> {
+impl<T> TryOnce<T> {
     pub fn if_made(&self) -> Option<&T> {
         self.made.get()?.as_ref().ok()
     }

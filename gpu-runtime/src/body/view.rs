@@ -3,10 +3,10 @@
 //! Threads cannot share a `&mut [T]`. So an array is accessed directly only if no other thread
 //! can write what this one touches; otherwise through relaxed atomics, which is sound whatever
 //! the indices are. Every method needs an index that is below `len` and inside the footprint.
-#![allow(missing_docs, clippy::missing_safety_doc)]
+#![allow(clippy::missing_safety_doc)]
 
+use super::Site;
 use super::context::Context;
-use crate::kernel::Site;
 use crate::value::Value;
 use std::mem::transmute_copy;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
@@ -23,9 +23,9 @@ pub enum Access {
 #[derive(Clone, Copy)]
 pub struct View<T> {
     /// Element 0, which may lie outside the memory that holds the footprint.
-    pub(super) start: *mut T,
+    pub(crate) start: *mut T,
     pub len: usize,
-    pub(super) access: Access,
+    pub(crate) access: Access,
 }
 
 /// Runs `$work` with `$cell` as the atomic of the element's size.

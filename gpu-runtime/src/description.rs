@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// The most `#[local]` memory of a group on the host's own devices.
+pub const HOST_LOCAL_BYTES: usize = 1 << 20;
+
 /// The kinds of device, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -88,7 +91,7 @@ impl Description {
             max_group_size: [crate::range::LARGEST_GROUP; 3],
             memory_bytes: usize::MAX,
             max_buffer_bytes: isize::MAX as usize,
-            local_bytes: crate::backend::cpu::LOCAL_BYTES,
+            local_bytes: HOST_LOCAL_BYTES,
             has_f64: true,
             has_64_bit_atomics: true,
             rounds_division_correctly: true,

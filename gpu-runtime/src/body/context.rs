@@ -1,10 +1,12 @@
 //! What a CPU body records faults in, and the small functions that it calls.
-#![allow(missing_docs)]
 
+use super::Site;
 use crate::Error;
-use crate::kernel::{Instance, Site};
 use crate::value::{ScalarType, Value};
-use std::any::TypeId;
+use std::any::{Any, TypeId};
+
+/// The value of a constant that may change, after the code that names it and its number there.
+pub type KeptConstant = (TypeId, usize, &'static (dyn Any + Send + Sync));
 
 /// The body has stopped, and its context says why.
 pub struct Stop;
@@ -30,26 +32,29 @@ pub trait Observer {
 }
 
 pub struct Context<'a> {
-    instance: &'a Instance,
-    pub(super) observer: Option<&'a mut dyn Observer>,
+    constants: &'a [KeptConstant],
+    pub(crate) observer: Option<&'a mut dyn Observer>,
     fault: Option<Error>,
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(instance: &'a Instance, observer: Option<&'a mut dyn Observer>) -> Self {
-        Self { instance, observer, fault: None }
+    pub(crate) fn new(
+        constants: &'a [KeptConstant],
+        observer: Option<&'a mut dyn Observer>,
+    ) -> Self {
+        Self { constants, observer, fault: None }
     }
 
     /// The value that the instance has for one of the changing constants of the code `C`.
     #[inline]
     pub fn constant<C: 'static, T: Value>(&self, id: usize) -> *mut T {
-        let mut kept = self.instance.kept_constants.iter();
+        let mut kept = self.constants.iter();
         let found = kept.find(|(code, number, _)| (*code, *number) == (TypeId::of::<C>(), id));
         let value = found.and_then(|(.., value)| value.downcast_ref::<T>());
         address(value.expect("an instance keeps each constant that may change"))
     }
 
-    pub(super) fn outcome(&mut self) -> crate::Result<()> {
+    pub(crate) fn outcome(&mut self) -> crate::Result<()> {
         self.fault.take().map_or(Ok(()), Err)
     }
 

@@ -4,10 +4,7 @@
 //! handlers, hold the loader's lock, under which a wait for the driver may never end; and the
 //! driver's threads are stopped before it is unloaded.
 
-use super::quirks::is_windows;
-use crate::Device;
 use std::cell::Cell;
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
@@ -17,36 +14,6 @@ const PATIENCE: Duration = Duration::from_secs(5);
 static BUSY_THREADS: AtomicUsize = AtomicUsize::new(0);
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 thread_local!(static IS_ENDING_HERE: Cell<bool> = const { Cell::new(false) });
-
-struct FinishOnDrop;
-
-impl Drop for FinishOnDrop {
-    fn drop(&mut self) {
-        finish_all();
-    }
-}
-
-extern "C" fn finish_all() {
-    for device in Device::all() {
-        if let Err(error) = device.backend().finish() {
-            log::warn!("{}: {error}", device.name());
-        }
-    }
-}
-
-/// To be called by a thread that leaves work queued.
-pub fn finish_at_exit() {
-    if is_windows() {
-        return;
-    }
-    // A thread's destructors run ahead of the exit handlers that a driver may add at any time.
-    thread_local!(static GUARD: FinishOnDrop = const { FinishOnDrop });
-    let _ = GUARD.try_with(|_| ());
-    // This covers the threads that are still running then.
-    static HANDLER: Once = Once::new();
-    // SAFETY: `atexit` only stores the function.
-    HANDLER.call_once(|| _ = unsafe { libc::atexit(finish_all) });
-}
 
 extern "C" fn wait_for_busy_threads() {
     if IS_ENDING_HERE.replace(true) {
@@ -81,4 +48,12 @@ pub fn busy<T>(call: impl FnOnce() -> T) -> T {
             std::thread::park();
         },
     }
+}
+
+pub fn is_windows() -> bool {
+    #[cfg(feature = "testing")]
+    if crate::hooks::pretends_windows() {
+        return true;
+    }
+    cfg!(windows)
 }

@@ -1,0 +1,79 @@
+//! The arguments of a CPU body.
+
+use super::view::{Access, View};
+use crate::range::Tile;
+use crate::range::per_dimension;
+use smallvec::SmallVec;
+
+/// How many work-items an interleaved body runs at once: four AVX2 registers of `f32`, which is
+/// enough independent work to hide the latency of an addition.
+pub const LANES: usize = 32;
+
+pub struct Frame<'a> {
+    pub(crate) words: &'a [u64],
+    pub(crate) arrays: SmallVec<[View<u8>; 8]>,
+    pub size: [usize; 3],
+    pub pass: usize,
+    pub(crate) group: [usize; 3],
+    /// Holds the `#[local]` arrays and the private copies of `#[reduce]` arrays.
+    pub(crate) owned: Vec<Vec<u64>>,
+}
+
+impl<'a> Frame<'a> {
+    /// Zeroed memory that lives as long as the frame.
+    pub(crate) fn own(&mut self, bytes: usize) -> &mut [u8] {
+        let mut words = vec![0u64; bytes.div_ceil(8)];
+        let start = words.as_mut_ptr().cast();
+        self.owned.push(words);
+        // SAFETY: the words are at least this long, and moving a `Vec` does not move them.
+        unsafe { std::slice::from_raw_parts_mut(start, bytes) }
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> &'a [u64] {
+        self.words
+    }
+
+    /// A body that knows the access to be direct says so, and its compiler drops the other ways.
+    #[inline(always)]
+    pub fn view<T>(&self, id: usize, is_direct: bool) -> View<T> {
+        let View { start, len, access } = self.arrays[id];
+        View { start: start.cast(), len, access: if is_direct { Access::Direct } else { access } }
+    }
+
+    #[inline(always)]
+    pub fn group(&self, tile: &Tile) -> Group {
+        let size = self.group;
+        let per_group = |of: [usize; 3]| per_dimension(|it| of[it] / size[it]);
+        Group { start: tile.start, size, id: per_group(tile.start), count: per_group(self.size) }
+    }
+}
+
+pub struct Group {
+    pub start: [usize; 3],
+    pub size: [usize; 3],
+    pub id: [usize; 3],
+    pub count: [usize; 3],
+}
+
+impl Group {
+    #[inline(always)]
+    pub fn items(&self) -> usize {
+        self.size[0] * self.size[1] * self.size[2]
+    }
+
+    /// Each work-item's number and local ids.
+    #[inline(always)]
+    pub fn lanes(&self) -> impl Iterator<Item = (usize, [usize; 3])> + use<> {
+        let (size, mut next) = (self.size, [0; 3]);
+        (0..self.items()).map(move |lane| {
+            let ids = next;
+            next = match ids {
+                [x, y, z] if x + 1 < size[0] => [x + 1, y, z],
+                [_, y, z] if y + 1 < size[1] => [0, y + 1, z],
+                [.., z] => [0, 0, z + 1],
+            };
+            (lane, ids)
+        })
+    }
+}

@@ -1,0 +1,24 @@
+//! The results of the part of a loop-style kernel that comes before its `#[parallel]` loops.
+
+use super::rounds;
+use crate::value::{Value, Words};
+
+/// What a setup gives: the range, and the values that the nest reads.
+pub struct Setup {
+    pub(crate) size: [usize; 3],
+    /// The arguments, then the exports.
+    pub(crate) words: Words,
+    pub(crate) has_read_buffers: bool,
+}
+
+impl Setup {
+    #[inline]
+    pub fn extent<T: Value>(&mut self, dimension: usize, start: T, end: T, inclusive: bool) {
+        self.size[dimension] = rounds(start, end, inclusive, 1).try_into().unwrap_or(usize::MAX);
+    }
+
+    #[inline]
+    pub fn export<T: Value>(&mut self, value: &T) {
+        T::to_words(value, &mut self.words);
+    }
+}

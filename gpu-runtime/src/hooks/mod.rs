@@ -1,0 +1,7 @@
+//! The switches that tests set through `testing`, and that the back ends read.
+
+mod builds;
+mod driver;
+
+pub use builds::*;
+pub use driver::*;

@@ -1,0 +1,30 @@
+//! A borrowed slice whose element type is known only at run time.
+
+use crate::value::ScalarType;
+use std::marker::PhantomData;
+
+/// Host memory that a launch has borrowed, mutably if the kernel's parameter is not read-only.
+#[derive(Clone, Copy)]
+pub struct HostArray<'a> {
+    pub start: *mut u8,
+    pub len: usize,
+    borrow: PhantomData<&'a mut [u8]>,
+}
+
+// SAFETY: it stands for a borrowed slice of scalars, which any thread may use.
+unsafe impl Send for HostArray<'_> {}
+// SAFETY: as above; those who write through copies of it prove that their parts are separate.
+unsafe impl Sync for HostArray<'_> {}
+
+impl HostArray<'_> {
+    pub fn new(start: *mut u8, len: usize) -> Self {
+        Self { start, len, borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// The array must be borrowed mutably, have this element type, and not be in use meanwhile.
+    pub unsafe fn bytes_mut<'b>(self, element: ScalarType) -> &'b mut [u8] {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.len * element.size()) }
+    }
+}
