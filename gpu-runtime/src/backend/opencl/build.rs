@@ -2,12 +2,13 @@
 
 use super::OpenCl;
 use super::api::{Kernel, Mem, Program, call, create, info, number, text};
-use super::cache::{CACHE, hash};
-use super::given::Given;
-use super::recent::Recent;
-use super::tuner::Tuner;
+use super::arguments::Given;
 use crate::backend::Backend;
+use crate::backend::common::choice::{self, Processor};
+use crate::backend::common::disk_cache::{CACHE, hash};
 use crate::backend::common::exit::{busy, guard_exit};
+use crate::backend::common::launch_cache::Recent;
+use crate::backend::common::tuner::Tuner;
 use crate::kernel::{Instance, Role};
 use crate::source::{
     CPU_GROUP_PRIVATE_BYTES, HEADER_WORDS, Target, Variant, entry_name, fold_name, link,
@@ -36,13 +37,7 @@ pub struct Built {
     pub state: Mutex<State>,
 }
 
-pub struct Entry {
-    pub variant: Variant,
-    pub kernel: Kernel,
-    pub most_items: usize,
-    /// The local memory that it takes apart from its arguments.
-    local_bytes: usize,
-}
+pub type Entry = choice::Entry<Kernel>;
 
 pub struct State {
     /// The bytes of the `Launch` struct.
@@ -201,6 +196,10 @@ impl Entry {
 }
 
 impl OpenCl {
+    pub(super) fn processor(&self) -> Processor<'_> {
+        Processor { limits: &self.limits, is_cpu: self.is_cpu }
+    }
+
     fn target(&self) -> Target {
         Target {
             is_gpu: !self.is_cpu,

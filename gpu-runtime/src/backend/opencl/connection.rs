@@ -2,17 +2,19 @@
 
 use super::OpenCl;
 use super::api::{Api, Context, Handle, Mem, create};
-use super::pool::Pool;
-use super::queue::{CopyCommand, Queue};
-use super::staging::{Lanes, Pinned};
+use super::channel::{CopyChannel, Pinned};
+use super::queue::Queue;
+use crate::backend::common::command::CopyCommand;
 use crate::backend::common::exit::guard_exit;
+use crate::backend::common::pool::{Allocator, Pool};
+use crate::backend::common::staging::Channels;
 use crate::backend::{Block, FAULT_SLOTS, FaultRecord};
 use crate::{Result, lock};
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
 use std::ptr::{null, null_mut};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 /// A driver keeps memory for each queued command, so the queue is drained at this depth.
 const DEEPEST_QUEUE: u64 = 8192;
@@ -26,12 +28,12 @@ pub struct Connection {
     mirror: Mutex<Pinned>,
     /// Where groups leave their totals for the fold.
     pub partials: Mutex<Option<(Mem, usize)>>,
-    pub pool: Pool,
-    pub lanes: Lanes,
+    pub pool: Pool<Arc<Context>>,
+    pub channels: Channels<CopyChannel>,
     pub queue: Queue,
     /// Takes the place of the queue for a launch that is timed. Profiling slows every launch.
     pub timed_queue: Queue,
-    pub context: Context,
+    pub context: Arc<Context>,
     /// How many commands have been queued, and how many of them are known to be done.
     queued: AtomicU64,
     finished: AtomicU64,
@@ -51,6 +53,17 @@ impl Mem {
     }
 }
 
+impl Allocator for Arc<Context> {
+    fn allocate(&self, bytes: usize) -> Result<Block> {
+        let memory = Mem::new(self.0, self.1, 0, bytes)?;
+        Ok(Block::new(std::mem::ManuallyDrop::new(memory).1, bytes, false))
+    }
+
+    unsafe fn release(&self, block: Block) {
+        drop(Mem(self.0, block.handle));
+    }
+}
+
 impl Connection {
     pub fn open(device: &OpenCl) -> Result<Self> {
         let api = device.api;
@@ -58,6 +71,7 @@ impl Connection {
             api,
             create!(api, clCreateContext(null(), 1, &raw const device.device.0, None, null_mut()))?,
         );
+        let context = Arc::new(context);
         guard_exit();
         let queue = Queue::new(device, &context, 0)?;
         let records = Mem::new(api, context.1, 0, RECORD_BYTES)?;
@@ -66,8 +80,8 @@ impl Connection {
             records,
             mirror: Mutex::new(Pinned::new(&context, &queue, RECORD_BYTES)?),
             partials: Mutex::new(None),
-            pool: Pool::new(device, &context),
-            lanes: Lanes::default(),
+            pool: Pool::new(device.processor(), Arc::clone(&context)),
+            channels: Channels::default(),
             queue,
             timed_queue: Queue::new(device, &context, CL_QUEUE_PROFILING_ENABLE)?,
             context,

@@ -1,14 +1,15 @@
 //! Queues a job: sets the arguments of its entry points and runs them over its work-items.
 
+use super::OpenCl;
 use super::api::{Event, Mem};
+use super::arguments::Given;
 use super::build::{Built, Entry, State};
-use super::choice::{Choice, candidates, group_for, parts};
 use super::connection::Connection;
-use super::given::Given;
-use super::queue::Grid;
-use super::recent::{Command, Earlier};
-use super::tuner::class;
-use super::{OpenCl, pieces};
+use crate::backend::common::choice::{Choice, candidates, group_for, parts};
+use crate::backend::common::command::Grid;
+use crate::backend::common::launch_cache::{Command, Earlier};
+use crate::backend::common::pieces;
+use crate::backend::common::tuner::class;
 use crate::backend::{Call, Job, Ran, Recalled, Watch};
 use crate::kernel::Role;
 use crate::range::Tile;
@@ -44,7 +45,7 @@ struct Dispatch<'a> {
 pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result<Ran> {
     let connection = device.connection()?;
     let State { launch, given, recent, tuner } = &mut *lock(&built.state);
-    let choices = candidates(device, built, job);
+    let choices = candidates(device.processor(), &built.entries, job);
     let class = || class(job, choices.iter().fold(0, |all, it| all * 8 + it.entry as u32 + 1));
     let (position, is_trial) =
         if choices.len() == 1 { (0, false) } else { tuner.pick(class(), choices.len()) };
@@ -147,7 +148,7 @@ impl Dispatch<'_> {
         if self.job.instance.reduces() {
             return self.run_reduction(choice);
         }
-        for (entry, tile) in parts(self.built, choice.entry, self.job.tile) {
+        for (entry, tile) in parts(&self.built.entries, choice.entry, self.job.tile) {
             let (lanes, group) = self.lanes_and_group(entry, tile, choice);
             for piece in pieces::of_range(tile, lanes, group) {
                 if piece.start != tile.start && self.has_faulted()? {
@@ -195,7 +196,11 @@ impl Dispatch<'_> {
     fn group(&self, entry: &Entry, threads: [usize; 3], wanted: usize) -> [usize; 3] {
         let for_scratch =
             if self.built.fold.is_some() { self.built.spare_local_bytes / 8 } else { usize::MAX };
-        group_for(self.device, threads, wanted.min(entry.most_items).min(for_scratch).max(1))
+        group_for(
+            self.device.processor(),
+            threads,
+            wanted.min(entry.most_items).min(for_scratch).max(1),
+        )
     }
 
     /// A few groups share any range, so it is cut only in order to stop after a fault.
@@ -218,7 +223,7 @@ impl Dispatch<'_> {
     /// Runs some work-items, and folds their totals into the arguments.
     fn reduce_piece(&mut self, choice: Choice, piece: Tile) -> Result<()> {
         self.header.partials = 0;
-        for (entry, tile) in parts(self.built, choice.entry, piece) {
+        for (entry, tile) in parts(&self.built.entries, choice.entry, piece) {
             let (lanes, group) = self.lanes_and_group(entry, tile, choice);
             let tiles = tile.counts(per_dimension(|it| group[it] * lanes[it]));
             let count: usize = tiles.iter().product();

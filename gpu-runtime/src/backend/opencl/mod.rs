@@ -1,32 +1,27 @@
 //! Runs kernels on an OpenCL device. No other module names OpenCL's crates.
 
 mod api;
+mod arguments;
 mod build;
-mod cache;
-mod choice;
+mod channel;
 mod connection;
 mod discovery;
 mod dispatch;
-mod given;
-mod pieces;
-mod pool;
 mod queue;
 mod quirks;
 mod raw;
-mod recent;
-mod ring;
 mod self_test;
-mod staging;
-mod tuner;
 
 pub use discovery::discover;
 pub use raw::{RawArgument, RawKernel, RawProgram};
 
 use self::api::{Api, Handle, create};
 use self::build::Built;
+use self::channel::CopyChannel;
 use self::connection::Connection;
-use self::queue::{CopyCommand, Loss};
+use self::queue::Loss;
 use self::quirks::Quirks;
+use super::common::command::CopyCommand;
 use super::{Backend, Block, Call, FaultRecord, Job, LARGE_COPY, Ran, Recalled, Watch};
 use crate::description::Limits;
 use crate::kernel::{Instance, PerInstance};
@@ -104,11 +99,12 @@ impl OpenCl {
         let connection = self.connection()?;
         if !self.is_cpu
             && bytes >= LARGE_COPY
-            && let Some(lane) = connection.lanes.take(self, connection)
+            && let Some(channel) =
+                connection.channels.take(|| CopyChannel::open(self, &connection.context))
         {
             connection.finish_uses_of(block)?;
             // SAFETY: the caller's promises, and no queued command uses the block now.
-            return unsafe { lane.copy(block, at, host, bytes, is_upload) };
+            return unsafe { channel.copy(block, at, host, bytes, is_upload) };
         }
         let copy = CopyCommand { memory: block.handle, at, host, bytes, is_upload };
         let queued = connection.queue.copy(copy);
@@ -146,7 +142,8 @@ impl Backend for OpenCl {
         let connection = self.connection()?;
         let block = connection.pool.take(bytes)?;
         if zeroed && let Err(error) = connection.zero(&block, block.capacity) {
-            connection.pool.give(block);
+            // SAFETY: the pool has just given it.
+            unsafe { connection.pool.give(block) };
             return Err(error);
         }
         Ok(block)
@@ -171,7 +168,8 @@ impl Backend for OpenCl {
 
     unsafe fn free(&self, block: Block) {
         match self.connection() {
-            Ok(connection) if !block.is_borrowed => connection.pool.give(block),
+            // SAFETY: this back end made the block, so the pool did unless it is borrowed.
+            Ok(connection) if !block.is_borrowed => unsafe { connection.pool.give(block) },
             _ => drop(api::Mem(self.api, block.handle)),
         }
     }

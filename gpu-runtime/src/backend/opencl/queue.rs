@@ -3,10 +3,12 @@
 //! Nobody can tell what a failed command has left in memory, or which thread will read that. So
 //! the device is then lost: every later command and wait, on any of its queues, gives the error.
 
+use super::OpenCl;
 use super::api::{self, Context, Event, Handle, Kernel, call, create};
 use super::quirks::Quirks;
-use super::{OpenCl, pieces};
+use crate::backend::common::command::{CopyCommand, Grid};
 use crate::backend::common::exit::busy;
+use crate::backend::common::pieces;
 use crate::{Error, ErrorKind, Result, lock};
 use opencl3::memory::CL_MAP_READ;
 use std::collections::VecDeque;
@@ -43,16 +45,6 @@ struct UncheckedEvents {
     events: VecDeque<Event>,
     /// How many came before them.
     checked: u64,
-}
-
-/// The two ends of a copy.
-#[derive(Clone, Copy)]
-pub struct CopyCommand {
-    pub memory: Handle,
-    pub at: usize,
-    pub host: *mut u8,
-    pub bytes: usize,
-    pub is_upload: bool,
 }
 
 impl Queue {
@@ -208,21 +200,5 @@ impl Queue {
             unchecked.checked += 1;
         }
         Ok(())
-    }
-}
-
-/// The threads of a kernel's command.
-#[derive(Clone, Copy)]
-pub struct Grid {
-    pub dimensions: usize,
-    pub threads: [usize; 3],
-    pub group: [usize; 3],
-}
-
-impl Grid {
-    /// With no more dimensions than the threads need.
-    pub fn new(threads: [usize; 3], group: [usize; 3]) -> Self {
-        let dimensions = threads.iter().rposition(|size| *size > 1).unwrap_or(0) + 1;
-        Self { dimensions, threads, group }
     }
 }

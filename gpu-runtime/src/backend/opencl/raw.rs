@@ -2,9 +2,9 @@
 
 use super::OpenCl;
 use super::api::{Kernel, Program, info, number, text};
-use super::choice::group_for;
-use super::queue::Grid;
 use crate::backend::Block;
+use crate::backend::common::choice::group_for;
+use crate::backend::common::command::Grid;
 use crate::range::per_dimension;
 use crate::source::scalar_name;
 use crate::value::ScalarType;
@@ -146,7 +146,7 @@ impl RawKernel {
         group: Option<[usize; 3]>,
     ) -> Result<[usize; 3]> {
         let group = group.or(self.required_group).unwrap_or_else(|| {
-            let wanted = group_for(device, size, self.most_items.min(256));
+            let wanted = group_for(device.processor(), size, self.most_items.min(256));
             per_dimension(|it| {
                 (1..=wanted[it]).rfind(|part| size[it].is_multiple_of(*part)).unwrap_or(1)
             })

@@ -2,8 +2,8 @@
 
 use super::OpenCl;
 use super::api::{Kernel, Mem};
-use super::cache::CACHE;
-use super::queue::{CopyCommand, Grid};
+use crate::backend::common::command::{CopyCommand, Grid};
+use crate::backend::common::disk_cache::CACHE;
 use crate::value::bytes_of;
 use crate::{Error, Result};
 

@@ -4,9 +4,8 @@
 //! gives the stage to the device, and the part that uses the stage next opens when the device has
 //! done. So the driver gets few calls, and no thread waits for one that has not started.
 
-use super::api::Event;
-use super::queue::{CopyCommand, Queue};
-use super::staging::{Pinned, STAGE_BYTES, STAGES};
+use super::command::CopyCommand;
+use super::staging::{Channel, STAGE_BYTES, STAGES};
 use crate::backend::Block;
 use crate::host_array::HostArray;
 use crate::sync::fan_out;
@@ -21,20 +20,20 @@ const LEAST_PART_BYTES: usize = 2 << 20;
 /// Enough to fill the bus.
 const MOST_THREADS: usize = 12;
 
-/// The two ends of a copy, and the means.
-pub struct Transfer<'a> {
-    pub pinned: &'a Pinned,
-    pub queue: &'a Queue,
+/// The two ends of a copy, and the channel that it goes through.
+pub struct StagedCopy<'a, C> {
+    pub channel: &'a C,
     pub block: &'a Block,
     pub at: usize,
     pub host: HostArray<'a>,
     pub is_upload: bool,
     /// How many copies share the threads.
-    pub busy_lanes: &'a AtomicUsize,
+    pub busy_channels: &'a AtomicUsize,
 }
 
-struct Ring<'a> {
-    transfer: Transfer<'a>,
+/// Exists only inside [`StagedCopy::run`], whose caller's promise its methods rely on.
+struct Ring<'a, C: Channel> {
+    copy: StagedCopy<'a, C>,
     /// A multiple of the chunk.
     part_bytes: usize,
     /// The offset of the first chunk that no thread has taken.
@@ -44,17 +43,17 @@ struct Ring<'a> {
     /// Held by the one thread that waits for the device.
     opener: Mutex<()>,
     /// For each stage, the bytes that threads have copied, and the device's copy.
-    stages: [(AtomicUsize, Mutex<Option<Event>>); STAGES],
+    stages: [(AtomicUsize, Mutex<Option<C::Event>>); STAGES],
     failure: OnceLock<Error>,
 }
 
-impl Transfer<'_> {
+impl<C: Channel> StagedCopy<'_, C> {
     /// Waits until the copy is complete.
     ///
     /// # Safety
     /// Both ends must have the bytes, and nothing else may use them or the stages meanwhile.
     pub unsafe fn run(self) -> Result<()> {
-        let (bytes, queue, busy_lanes) = (self.host.len, self.queue, self.busy_lanes);
+        let (bytes, channel, busy_channels) = (self.host.len, self.channel, self.busy_channels);
         let ring = Ring {
             part_bytes: (bytes / STAGES)
                 .next_multiple_of(CHUNK_BYTES)
@@ -64,11 +63,11 @@ impl Transfer<'_> {
             opener: Mutex::default(),
             stages: Default::default(),
             failure: OnceLock::new(),
-            transfer: self,
+            copy: self,
         };
-        busy_lanes.fetch_add(1, SeqCst);
+        busy_channels.fetch_add(1, SeqCst);
         let threads = ring.share_of_threads().min(bytes.div_ceil(2 * CHUNK_BYTES));
-        let first = if ring.transfer.is_upload { 0..0 } else { 0..STAGES };
+        let first = if ring.copy.is_upload { 0..0 } else { 0..STAGES };
         let copied = first.into_iter().try_for_each(|part| ring.send(part)).and_then(|()| {
             fan_out(threads, |thread| {
                 // SAFETY: the caller's promise.
@@ -76,41 +75,43 @@ impl Transfer<'_> {
             });
             ring.failure.get().cloned().map_or(Ok(()), Err)
         });
-        busy_lanes.fetch_sub(1, SeqCst);
-        copied.and(queue.finish())
+        busy_channels.fetch_sub(1, SeqCst);
+        copied.and(channel.finish())
     }
 }
 
-impl Ring<'_> {
-    /// A thread that loses its core holds up the whole ring, so together the lanes leave one free.
+impl<C: Channel> Ring<'_, C> {
+    /// A thread that loses its core holds up the whole ring, so together the channels leave one free.
     fn share_of_threads(&self) -> usize {
         let spare = (rayon::current_num_threads() - 1).max(2);
-        (spare / self.transfer.busy_lanes.load(SeqCst)).clamp(1, MOST_THREADS)
+        (spare / self.copy.busy_channels.load(SeqCst)).clamp(1, MOST_THREADS)
     }
 
     /// The offsets of a part, which is empty past the end.
     fn span(&self, part: usize) -> Range<usize> {
-        part * self.part_bytes..self.transfer.host.len.min((part + 1) * self.part_bytes)
+        part * self.part_bytes..self.copy.host.len.min((part + 1) * self.part_bytes)
     }
 
     fn stage(&self, part: usize) -> *mut u8 {
-        self.transfer.pinned.start.wrapping_add(part % STAGES * self.part_bytes)
+        self.copy.channel.stages().wrapping_add(part % STAGES * self.part_bytes)
     }
 
     /// Has the device copy a part to or from its stage.
     fn send(&self, part: usize) -> Result<()> {
-        let Transfer { queue, block, at, is_upload, .. } = self.transfer;
+        let StagedCopy { channel, block, at, is_upload, .. } = self.copy;
         let span = self.span(part);
         if span.is_empty() {
             return Ok(());
         }
-        let event = queue.start_copy(CopyCommand {
+        let copy = CopyCommand {
             memory: block.handle,
             at: at + span.start,
             host: self.stage(part),
             bytes: span.len(),
             is_upload,
-        })?;
+        };
+        // SAFETY: the part lies inside both ends, and no thread uses its stage until it is opened.
+        let event = unsafe { channel.start_copy(copy) }?;
         *lock(&self.stages[part % STAGES].1) = Some(event);
         Ok(())
     }
@@ -122,7 +123,7 @@ impl Ring<'_> {
             && part <= wanted
             && let Some(event) = { lock(&self.stages[part % STAGES].1).take() }
         {
-            event.wait()?;
+            self.copy.channel.wait(&event)?;
             self.open.store(part + 1, SeqCst);
         } else {
             std::thread::yield_now();
@@ -131,7 +132,7 @@ impl Ring<'_> {
     }
 
     unsafe fn work(&self, thread: usize) -> Result<()> {
-        let Transfer { host, is_upload, .. } = self.transfer;
+        let StagedCopy { host, is_upload, .. } = self.copy;
         while thread < self.share_of_threads()
             && let offset = self.next.fetch_add(CHUNK_BYTES, SeqCst)
             && offset < host.len

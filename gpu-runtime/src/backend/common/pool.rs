@@ -1,7 +1,6 @@
 //! Keeps freed device memory for later launches, since allocating it can take milliseconds.
 
-use super::OpenCl;
-use super::api::{Api, Context, Mem};
+use super::choice::Processor;
 use crate::backend::Block;
 use crate::{Result, lock};
 use std::collections::VecDeque;
@@ -12,10 +11,20 @@ const MOST_BLOCKS: usize = 64;
 /// A CPU device's memory is the host's.
 const MOST_HOST_BYTES: usize = 128 << 20;
 
-pub struct Pool {
-    api: Api,
-    /// The address of the context, which outlives the pool.
-    context: usize,
+/// A driver's memory.
+pub trait Allocator {
+    /// `bytes` is not 0.
+    fn allocate(&self, bytes: usize) -> Result<Block>;
+
+    /// Gives a block back to the driver, which keeps it for the commands that still use it.
+    ///
+    /// # Safety
+    /// The block must have come from `allocate`.
+    unsafe fn release(&self, block: Block);
+}
+
+pub struct Pool<A> {
+    allocator: A,
     /// The oldest first.
     idle: Mutex<VecDeque<Block>>,
     most_idle_bytes: usize,
@@ -24,12 +33,11 @@ pub struct Pool {
     device_bytes: usize,
 }
 
-impl Pool {
-    pub fn new(device: &OpenCl, context: &Context) -> Self {
+impl<A: Allocator> Pool<A> {
+    pub fn new(device: Processor, allocator: A) -> Self {
         let device_bytes = device.limits.memory_bytes;
         Self {
-            api: device.api,
-            context: context.1.expose_provenance(),
+            allocator,
             idle: Mutex::default(),
             most_idle_bytes: if device.is_cpu { MOST_HOST_BYTES } else { device_bytes / 8 },
             allocated: AtomicUsize::new(0),
@@ -48,27 +56,33 @@ impl Pool {
         }
         // Drivers allocate lazily, so room is made before they could say that there is none.
         if self.allocated.load(Relaxed).saturating_add(bytes) > self.device_bytes / 2 {
-            idle.drain(..).for_each(|block| self.release(block));
+            // SAFETY: `give` lets only this pool's blocks become idle.
+            idle.drain(..).for_each(|block| unsafe { self.release(block) });
         }
-        let memory =
-            Mem::new(self.api, std::ptr::with_exposed_provenance_mut(self.context), 0, bytes)?;
+        let block = self.allocator.allocate(bytes)?;
         self.allocated.fetch_add(bytes, Relaxed);
-        Ok(Block::new(std::mem::ManuallyDrop::new(memory).1, bytes, false))
+        Ok(block)
     }
 
-    pub fn give(&self, block: Block) {
+    /// # Safety
+    /// The block must have come from `take`.
+    pub unsafe fn give(&self, block: Block) {
         let mut idle = lock(&self.idle);
         idle.push_back(block);
         while (idle.len() > MOST_BLOCKS
             || idle.iter().map(|it| it.capacity).sum::<usize>() > self.most_idle_bytes)
             && let Some(oldest) = idle.pop_front()
         {
-            self.release(oldest);
+            // SAFETY: only this pool's blocks become idle.
+            unsafe { self.release(oldest) };
         }
     }
 
-    fn release(&self, block: Block) {
+    /// # Safety
+    /// The block must have come from `take`.
+    unsafe fn release(&self, block: Block) {
         self.allocated.fetch_sub(block.capacity, Relaxed);
-        drop(Mem(self.api, block.handle));
+        // SAFETY: the caller's promise.
+        unsafe { self.allocator.release(block) };
     }
 }

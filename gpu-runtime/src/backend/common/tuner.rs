@@ -3,7 +3,7 @@
 //! All candidates give the same bits, so each launch runs once, with the next candidate to try.
 //! Those few launches are waited for.
 
-use super::cache::CACHE;
+use super::disk_cache::CACHE;
 use crate::backend::Job;
 use std::collections::BTreeMap;
 

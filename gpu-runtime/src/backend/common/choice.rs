@@ -1,10 +1,10 @@
 //! Which entry points could run a job, and with what groups.
 
-use super::OpenCl;
-use super::build::{Built, Entry};
 use crate::backend::Job;
+use crate::description::Limits;
 use crate::kernel::{Role, Shape};
 use crate::range::Tile;
+use crate::source::Variant;
 use crate::value::ScalarType;
 use smallvec::SmallVec;
 
@@ -12,6 +12,23 @@ use smallvec::SmallVec;
 const LEAST_TUNED_WORK: f64 = 2e7;
 /// Threads that a GPU's compute unit needs in order to be kept busy.
 const BUSY_THREADS: f64 = 128.0;
+
+/// What a choice needs to know of a device.
+#[derive(Clone, Copy)]
+pub struct Processor<'a> {
+    pub limits: &'a Limits,
+    pub is_cpu: bool,
+}
+
+/// An entry point of a program, whose driver knows it as a `K`. A program lists its checked entry
+/// first, then the plain fast one, then the others.
+pub struct Entry<K> {
+    pub variant: Variant,
+    pub kernel: K,
+    pub most_items: usize,
+    /// The local memory that it takes apart from its arguments.
+    pub local_bytes: usize,
+}
 
 /// An entry, by its position, and the most threads in a group.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +38,7 @@ pub struct Choice {
 }
 
 /// The best guess first. There is only one where measuring could not pay or could change a bit.
-pub fn candidates(device: &OpenCl, built: &Built, job: &Job) -> SmallVec<[Choice; 6]> {
+pub fn candidates<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> SmallVec<[Choice; 6]> {
     let group_items = match job.instance.kernel.shape {
         _ if !device.is_cpu => 256,
         // A CPU driver's programs have no barriers, so a group that reduces has one thread.
@@ -30,7 +47,7 @@ pub fn candidates(device: &OpenCl, built: &Built, job: &Job) -> SmallVec<[Choice
         _ => 16,
     };
     let choice = |entry| Choice { entry, group_items };
-    let suits = |entry: &usize| built.entries.get(*entry).is_some_and(|entry| suits(entry, job));
+    let suits = |entry: &usize| entries.get(*entry).is_some_and(|entry| suits(entry, job));
     let plain = choice(usize::from(suits(&1)));
     if let Some(forced) = job.forced_variant {
         return smallvec::smallvec![if suits(&forced) { choice(forced) } else { plain }];
@@ -39,12 +56,11 @@ pub fn candidates(device: &OpenCl, built: &Built, job: &Job) -> SmallVec<[Choice
         return smallvec::smallvec![plain];
     }
     let units = device.limits.compute_units as f64;
-    let threads =
-        |entry: usize| job.tile.items() / built.entries[entry].variant.lane_count() as f64;
+    let threads = |entry: usize| job.tile.items() / entries[entry].variant.lane_count() as f64;
     let fills_device =
         |entry: &usize| threads(*entry) >= units * if device.is_cpu { 16.0 } else { BUSY_THREADS };
     let mut all: SmallVec<_> =
-        (2..built.entries.len()).filter(suits).filter(fills_device).map(choice).collect();
+        (2..entries.len()).filter(suits).filter(fills_device).map(choice).collect();
     all.push(plain);
     let has_float_total = job
         .instance
@@ -64,7 +80,7 @@ pub fn candidates(device: &OpenCl, built: &Built, job: &Job) -> SmallVec<[Choice
     all
 }
 
-fn suits(entry: &Entry, job: &Job) -> bool {
+fn suits<K>(entry: &Entry<K>, job: &Job) -> bool {
     let (variant, size) = (entry.variant, job.tile.size());
     let binding_group = job.group.filter(|_| job.instance.is_grouped());
     (job.proof.allows_fast || !variant.fast)
@@ -87,16 +103,20 @@ fn is_narrow(job: &Job) -> bool {
 
 /// The parts of a tile, each with its entry: an interleaved one takes what it fills exactly, and
 /// the plain one takes the edges.
-pub fn parts(built: &Built, entry: usize, tile: Tile) -> impl Iterator<Item = (&Entry, Tile)> {
-    let [width, height] = built.entries[entry].variant.unit();
+pub fn parts<K>(
+    entries: &[Entry<K>],
+    entry: usize,
+    tile: Tile,
+) -> impl Iterator<Item = (&Entry<K>, Tile)> {
+    let [width, height] = entries[entry].variant.unit();
     let (upper, lower) = tile.split_multiple(1, height);
     let (whole, right) = upper.split_multiple(0, width);
     let parts = [(entry, whole), (1, right), (1, lower)].into_iter();
-    parts.filter(|(_, tile)| !tile.is_empty()).map(|(entry, tile)| (&built.entries[entry], tile))
+    parts.filter(|(_, tile)| !tile.is_empty()).map(|(entry, tile)| (&entries[entry], tile))
 }
 
 /// A group of at most `most` threads for a box of threads.
-pub fn group_for(device: &OpenCl, threads: [usize; 3], most: usize) -> [usize; 3] {
+pub fn group_for(device: Processor, threads: [usize; 3], most: usize) -> [usize; 3] {
     let (limits, mut group, mut left) = (device.limits.max_group_size, [1; 3], 1 << most.ilog2());
     if device.is_cpu {
         // Only two shapes, since each one costs a compilation.

@@ -1,6 +1,6 @@
 //! Remembers the latest launches of a program that took one command, so that they can be repeated.
 
-use super::queue::Grid;
+use super::command::Grid;
 use crate::backend::{Call, Job, Recalled};
 use crate::range::Extent;
 use crate::source::Variant;
