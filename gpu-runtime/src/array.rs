@@ -5,10 +5,11 @@ use crate::host_array::HostArray;
 use crate::value::Scalar;
 
 /// One argument of a launch.
-pub struct Argument<'a>(pub(crate) Source<'a>);
+pub struct Argument<'a>(pub(crate) ArgumentKind<'a>);
 
+/// A scalar, or where an array is.
 #[derive(Clone, Copy)]
-pub enum Source<'a> {
+pub enum ArgumentKind<'a> {
     Value(u64),
     Host(HostArray<'a>),
     Buffer(Part<'a>),
@@ -23,7 +24,7 @@ pub struct ArrayKey {
     pub len: usize,
 }
 
-impl Source<'_> {
+impl ArgumentKind<'_> {
     pub fn len(&self) -> usize {
         match self {
             Self::Value(_) => 0,
@@ -37,7 +38,7 @@ impl Source<'_> {
 impl Argument<'_> {
     /// A scalar argument.
     pub fn value<T: Scalar>(value: T) -> Self {
-        Self(Source::Value(T::word(value)))
+        Self(ArgumentKind::Value(T::word(value)))
     }
 
     /// A scalar argument with no bound on its type, which the kernel's slots check. A second bound
@@ -48,7 +49,7 @@ impl Argument<'_> {
     pub unsafe fn of_bits<T>(value: &T) -> Self {
         use std::mem::transmute_copy as bits;
         // SAFETY: a scalar has no padding, and each arm reads its size.
-        Self(Source::Value(unsafe {
+        Self(ArgumentKind::Value(unsafe {
             match size_of::<T>() {
                 1 => bits::<T, u8>(value).into(),
                 2 => bits::<T, u16>(value).into(),
@@ -59,7 +60,7 @@ impl Argument<'_> {
     }
 
     fn host<T>(slice: *mut [T]) -> Self {
-        Self(Source::Host(HostArray::new(slice.cast(), slice.len())))
+        Self(ArgumentKind::Host(HostArray::new(slice.cast(), slice.len())))
     }
 }
 
@@ -116,24 +117,24 @@ impl<T: Scalar> Total<T> for T {
 
 /// Implements the traits for a type that is not host memory.
 macro_rules! device_array {
-    (read $ty:ty, |$it:ident| $source:expr) => {
+    (read $ty:ty, |$it:ident| $argument:expr) => {
         impl<T> $crate::array::sealed::Array<T> for $ty {}
         impl<T> $crate::array::Array<T> for $ty {
             fn argument($it: &Self) -> $crate::array::Argument<'_> {
-                $crate::array::Argument($source)
+                $crate::array::Argument($argument)
             }
         }
     };
-    (write $ty:ty, |$it:ident| $source:expr) => {
-        $crate::array::device_array!(read $ty, |$it| $source);
-        $crate::array::device_array!(@mutable ArrayMut $ty, |$it| $source);
-        $crate::array::device_array!(@mutable Total $ty, |$it| $source);
+    (write $ty:ty, |$it:ident| $argument:expr) => {
+        $crate::array::device_array!(read $ty, |$it| $argument);
+        $crate::array::device_array!(@mutable ArrayMut $ty, |$it| $argument);
+        $crate::array::device_array!(@mutable Total $ty, |$it| $argument);
     };
-    (@mutable $name:ident $ty:ty, |$it:ident| $source:expr) => {
+    (@mutable $name:ident $ty:ty, |$it:ident| $argument:expr) => {
         impl<T> $crate::array::sealed::$name<T> for $ty {}
         impl<T> $crate::array::$name<T> for $ty {
             fn argument($it: &mut Self) -> $crate::array::Argument<'_> {
-                $crate::array::Argument($source)
+                $crate::array::Argument($argument)
             }
         }
     };

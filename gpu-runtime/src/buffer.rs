@@ -1,6 +1,6 @@
 //! Arrays that stay on a device between launches.
 
-use crate::array::{Source, device_array};
+use crate::array::{ArgumentKind, device_array};
 use crate::device::{Part, Storage};
 use crate::value::bytes_of;
 use crate::{Device, Error, ErrorKind, Result, Scalar};
@@ -172,8 +172,8 @@ macro_rules! writable {
 
 readable!(Buffer<T>, BufferView<'_, T>, BufferViewMut<'_, T>);
 writable!(Buffer<T>, BufferViewMut<'_, T>);
-device_array!(write Buffer<T>, |buffer| Source::Buffer(buffer.whole()));
-device_array!(read &Buffer<T>, |buffer| Source::Buffer(buffer.whole()));
-device_array!(write &mut Buffer<T>, |buffer| Source::Buffer(buffer.whole()));
-device_array!(read BufferView<'_, T>, |view| Source::Buffer(view.0));
-device_array!(write BufferViewMut<'_, T>, |view| Source::Buffer(view.0));
+device_array!(write Buffer<T>, |buffer| ArgumentKind::Buffer(buffer.whole()));
+device_array!(read &Buffer<T>, |buffer| ArgumentKind::Buffer(buffer.whole()));
+device_array!(write &mut Buffer<T>, |buffer| ArgumentKind::Buffer(buffer.whole()));
+device_array!(read BufferView<'_, T>, |view| ArgumentKind::Buffer(view.0));
+device_array!(write BufferViewMut<'_, T>, |view| ArgumentKind::Buffer(view.0));

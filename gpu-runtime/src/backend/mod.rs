@@ -17,7 +17,7 @@ use std::time::Duration;
 /// From this size a copy may wait for the device and use the thread pool.
 pub const LARGE_COPY: usize = 2 << 20;
 /// How many launches that may fault can be queued before their records must be read.
-pub const FAULT_SLOTS: usize = 64;
+pub const FAULT_RECORDS: usize = 64;
 
 /// Memory of a back end, which alone knows what the handle is.
 pub struct Block {
@@ -89,19 +89,20 @@ pub struct Call<'a> {
     pub group: Option<[usize; 3]>,
 }
 
-/// What a call led to the last time.
-pub struct Recalled {
+/// The proof, range and variant that a call had the last time, and so would have again.
+pub struct CachedLaunch {
     pub proof: Arc<Proof>,
     pub range: Extent,
     pub variant: Variant,
 }
 
-/// Where a queued job leaves its fault, and whose faults make it pointless.
+/// Where a queued job leaves its fault, and which earlier faults make it skip its work.
 #[derive(Clone, Copy, Default)]
-pub struct Watch {
-    pub slot: usize,
+pub struct FaultRoute {
+    /// The number of one of the device's fault records.
+    pub record: usize,
     pub task: usize,
-    /// One bit for each slot.
+    /// One bit for the record of each launch that it depends on.
     pub upstream: u64,
 }
 
@@ -113,8 +114,9 @@ pub struct Ran {
     pub has_faulted: bool,
 }
 
-pub struct FaultRecord {
-    pub slot: usize,
+/// What a device left in one of its fault records.
+pub struct RecordedFault {
+    pub record: usize,
     pub task: usize,
     pub site: usize,
     pub values: [u64; 2],
@@ -158,10 +160,14 @@ pub trait Backend: Send + Sync {
     unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()>;
 
     /// The blocks must hold the job's footprints. A back end that does not queue returns the fault.
-    unsafe fn submit(&self, job: &Job, watch: Watch) -> Result<Ran>;
+    unsafe fn submit(&self, job: &Job, route: FaultRoute) -> Result<Ran>;
 
     /// Queues a recent job again if the call is like that job's, and says whether it did.
-    unsafe fn repeat(&self, _: &Call, _watch: &mut dyn FnMut(&Recalled) -> Watch) -> Result<bool> {
+    unsafe fn repeat(
+        &self,
+        _: &Call,
+        _watch: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
+    ) -> Result<bool> {
         Ok(false)
     }
 
@@ -173,8 +179,8 @@ pub trait Backend: Send + Sync {
     /// Fails if any command has.
     fn finish(&self) -> Result<()>;
 
-    /// Finishes, then reads and clears the records of the first `slots` slots.
-    fn take_faults(&self, slots: usize) -> Result<Vec<FaultRecord>>;
+    /// Finishes, then reads and clears the first `count` fault records.
+    fn take_faults(&self, count: usize) -> Result<Vec<RecordedFault>>;
 
     fn as_opencl(&self) -> Option<&opencl::OpenCl> {
         None

@@ -13,7 +13,7 @@ pub struct Stop;
 
 pub type Flow<T = ()> = Result<T, Stop>;
 
-/// Sees every access to the arrays that are watched.
+/// Sees every access to the arrays whose mode is `Observed`.
 pub trait Observer {
     /// Returns the address to use for an element, which the array would have at `element`.
     fn touch(

@@ -1,6 +1,6 @@
 //! The arguments of a CPU body.
 
-use super::view::{Access, View};
+use super::view::{AccessMode, View};
 use crate::range::Tile;
 use crate::range::per_dimension;
 use smallvec::SmallVec;
@@ -38,7 +38,11 @@ impl<'a> Frame<'a> {
     #[inline(always)]
     pub fn view<T>(&self, id: usize, is_direct: bool) -> View<T> {
         let View { start, len, access } = self.arrays[id];
-        View { start: start.cast(), len, access: if is_direct { Access::Direct } else { access } }
+        View {
+            start: start.cast(),
+            len,
+            access: if is_direct { AccessMode::Direct } else { access },
+        }
     }
 
     #[inline(always)]

@@ -13,7 +13,7 @@ pub use context::{
 pub use frame::{Frame, LANES};
 pub use setup::Setup;
 pub use site::Site;
-pub use view::{Access, View};
+pub use view::{AccessMode, View};
 
 use crate::range::Tile;
 

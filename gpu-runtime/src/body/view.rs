@@ -13,11 +13,11 @@ use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Access {
+pub enum AccessMode {
     Direct,
     Shared,
     /// The context's observer sees it, under this number.
-    Watched(u32),
+    Observed(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub struct View<T> {
     /// Element 0, which may lie outside the memory that holds the footprint.
     pub(crate) start: *mut T,
     pub len: usize,
-    pub(crate) access: Access,
+    pub(crate) access: AccessMode,
 }
 
 /// Runs `$work` with `$cell` as the atomic of the element's size.
@@ -63,7 +63,7 @@ impl<T: Value> View<T> {
     /// A view of a local array or a constant table.
     #[inline(always)]
     pub fn of<A: Value>(array: *mut A) -> Self {
-        Self { start: array.cast(), len: A::ELEMENTS, access: Access::Direct }
+        Self { start: array.cast(), len: A::ELEMENTS, access: AccessMode::Direct }
     }
 
     #[inline(always)]
@@ -80,7 +80,7 @@ impl<T: Value> View<T> {
         site: &'static Site,
     ) -> *mut T {
         match (self.access, &mut cx.observer) {
-            (Access::Watched(array), Some(observer)) => observer
+            (AccessMode::Observed(array), Some(observer)) => observer
                 .touch(array as usize, index, self.element(index).cast(), writes, site)
                 .cast(),
             _ => self.element(index),
@@ -92,9 +92,9 @@ impl<T: Value> View<T> {
         // SAFETY: the index is in bounds, and the access is the one that the array allows.
         unsafe {
             match self.access {
-                Access::Direct => *self.element(index),
-                Access::Shared => self.atomic_load(index, true),
-                Access::Watched(_) => *self.observed(index, false, cx, site),
+                AccessMode::Direct => *self.element(index),
+                AccessMode::Shared => self.atomic_load(index, true),
+                AccessMode::Observed(_) => *self.observed(index, false, cx, site),
             }
         }
     }
@@ -104,10 +104,10 @@ impl<T: Value> View<T> {
         // SAFETY: as in `load`.
         unsafe {
             match self.access {
-                Access::Direct => *self.element(index) = value,
-                Access::Shared => with_atomic!(self.element(index), |cell| cell
+                AccessMode::Direct => *self.element(index) = value,
+                AccessMode::Shared => with_atomic!(self.element(index), |cell| cell
                     .store(transmute_copy(&value), Relaxed)),
-                Access::Watched(_) => *self.observed(index, true, cx, site) = value,
+                AccessMode::Observed(_) => *self.observed(index, true, cx, site) = value,
             }
         }
     }
@@ -117,7 +117,7 @@ impl<T: Value> View<T> {
     pub unsafe fn combine(self, index: usize, value: T, operation: unsafe fn(T, T) -> T) {
         // SAFETY: as in `load`.
         unsafe {
-            if self.access == Access::Shared {
+            if self.access == AccessMode::Shared {
                 self.update(index, Relaxed, |old| operation(old, value));
             } else {
                 *self.element(index) = operation(*self.element(index), value);

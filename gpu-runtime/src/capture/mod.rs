@@ -6,7 +6,7 @@ mod indexing;
 
 pub use indexing::{Elements, Indexed, IndexedMut, IndexesAnyhow, Table};
 
-use crate::array::{Argument, Array, ArrayMut, Source};
+use crate::array::{Argument, ArgumentKind, Array, ArrayMut};
 use crate::graph::GraphArray;
 use crate::kernel::{Slot, stub};
 use crate::value::Scalar;
@@ -49,7 +49,7 @@ impl<'a, T, S> Captured<'a> for CapturedArray<'a, T, S> {
 impl<T, S> CapturedArray<'_, T, S> {
     pub fn elements(&self) -> Elements {
         let start = match self.0.0 {
-            Source::Host(array) => array.start.addr(),
+            ArgumentKind::Host(array) => array.start.addr(),
             _ => 0,
         };
         Elements { start, size: size_of::<T>(), len: self.0.0.len() }

@@ -1,11 +1,11 @@
 //! Follows the faults of queued launches to the buffers that they spoil.
 //!
-//! A launch that may fault takes one of the device's fault slots. Each buffer has a bit for every
-//! slot whose launch it depends on. The records are read at the next wait that needs them, or when
-//! the slots run out, and the bits then become errors. A launch that cannot fault costs nothing.
+//! A launch that may fault takes one of the device's fault records. Each buffer has a bit for every
+//! record whose launch it depends on. The records are read at the next wait that needs them, or
+//! when they run out, and the bits then become errors. A launch that cannot fault costs nothing.
 
 use super::{Device, Storage};
-use crate::backend::{Call, FAULT_SLOTS, Job, Ran, Recalled, Watch};
+use crate::backend::{CachedLaunch, Call, FAULT_RECORDS, FaultRoute, Job, Ran};
 use crate::kernel::Instance;
 use crate::proof::Proof;
 use crate::{Error, ErrorKind, Result, lock};
@@ -14,17 +14,17 @@ use std::sync::atomic::{
 };
 use std::sync::{Arc, Mutex, MutexGuard};
 
-/// What queued launches may have done to one buffer.
+/// The faults that one buffer has, or may yet get, from queued launches.
 #[derive(Default)]
-pub struct Stain {
-    /// The slots that it depends on. It changes only under the ledger's lock.
-    pending: AtomicU64,
+pub struct PendingFaults {
+    /// A bit for each record that it depends on. It changes only under the ledger's lock.
+    records: AtomicU64,
     fault: Mutex<Option<Error>>,
     /// Saves taking that lock for a buffer that has never had a fault.
     was_spoilt: AtomicBool,
 }
 
-impl Stain {
+impl PendingFaults {
     pub fn spoil(&self, fault: &Error) {
         lock(&self.fault).get_or_insert_with(|| fault.clone());
         self.was_spoilt.store(true, Release);
@@ -36,7 +36,7 @@ impl Stain {
 
     /// Waits if a fault could still come, and returns each fault once.
     pub fn take_fault(&self, device: &Device) -> Result<()> {
-        if self.pending.load(Acquire) != 0 {
+        if self.records.load(Acquire) != 0 {
             lock(&device.0.ledger).settle(device)?;
         }
         self.was_spoilt
@@ -47,7 +47,7 @@ impl Stain {
     }
 }
 
-impl Drop for Stain {
+impl Drop for PendingFaults {
     fn drop(&mut self) {
         if let Some(fault) = self.fault() {
             log::warn!("a buffer was dropped with a fault that was never read: {fault}");
@@ -57,18 +57,18 @@ impl Drop for Stain {
 
 #[derive(Default)]
 pub struct Ledger {
-    /// How many slots are taken.
-    slots: usize,
-    /// The kernel of each task that may fault, with its slot and its number.
+    records_taken: usize,
+    /// The kernel of each task that may fault, with its record and its number.
     kernels: Vec<(usize, usize, &'static Instance)>,
-    stains: Vec<Arc<Stain>>,
+    /// The buffers that depend on any of the records.
+    dependents: Vec<Arc<PendingFaults>>,
     /// Stands for the buffers of queued launches that write none.
-    orphans: Arc<Stain>,
+    orphans: Arc<PendingFaults>,
 }
 
 /// A fault, with the number of the task that had it.
 pub struct TaskFault {
-    slot: usize,
+    record: usize,
     pub task: usize,
     pub error: Error,
 }
@@ -76,36 +76,36 @@ pub struct TaskFault {
 impl Ledger {
     /// Waits for the device, and turns every pending bit into an error or into nothing.
     fn settle(&mut self, device: &Device) -> Result<Vec<TaskFault>> {
-        let records = match self.slots {
+        let recorded = match self.records_taken {
             0 => device.backend().finish().map(|()| Vec::new()),
-            slots => device.backend().take_faults(slots),
+            records => device.backend().take_faults(records),
         }?;
-        let faults = records.into_iter().map(|record| {
+        let faults = recorded.into_iter().map(|fault| {
             let kernel = self
                 .kernels
                 .iter()
-                .find(|(slot, task, _)| (*slot, *task) == (record.slot, record.task));
-            let error = match kernel.and_then(|(.., instance)| instance.sites().nth(record.site)) {
+                .find(|(record, task, _)| (*record, *task) == (fault.record, fault.task));
+            let error = match kernel.and_then(|(.., instance)| instance.sites().nth(fault.site)) {
                 Some((function, site)) => {
-                    site.fault(function.types[site.slot].scalar(), record.values)
+                    site.fault(function.types[site.slot].scalar(), fault.values)
                 }
                 None => Error::new(
                     ErrorKind::Driver,
                     "the device left a fault record that makes no sense",
                 ),
             };
-            TaskFault { slot: record.slot, task: record.task, error }
+            TaskFault { record: fault.record, task: fault.task, error }
         });
         let faults: Vec<TaskFault> = faults.collect();
-        for stain in self.stains.drain(..) {
-            let pending = stain.pending.load(Relaxed);
+        for dependent in self.dependents.drain(..) {
+            let pending = dependent.records.load(Relaxed);
             faults
                 .iter()
-                .find(|it| pending >> it.slot & 1 != 0)
-                .inspect(|it| stain.spoil(&it.error));
-            stain.pending.store(0, Release);
+                .find(|it| pending >> it.record & 1 != 0)
+                .inspect(|it| dependent.spoil(&it.error));
+            dependent.records.store(0, Release);
         }
-        self.slots = 0;
+        self.records_taken = 0;
         self.kernels.clear();
         Ok(faults)
     }
@@ -117,13 +117,13 @@ pub fn sync(device: &Device) -> Result<()> {
     lock(&ledger.orphans.fault).take().map_or(Ok(()), Err)
 }
 
-/// The jobs of one launch, or of one plan on one device. They share a slot, so the first fault
+/// The jobs of one launch, or of one plan on one device. They share a record, so the first fault
 /// among them is the one reported. Nothing in a session may wait on the thread pool.
 pub struct Session<'a> {
     device: &'a Device,
-    /// `None` on the host's devices, which run jobs at once, and on the thread pool.
+    /// `None` if the device queues no work: it then runs each job at once, perhaps on the pool.
     ledger: Option<MutexGuard<'static, Ledger>>,
-    slot: Option<usize>,
+    record: Option<usize>,
     upstream: u64,
 }
 
@@ -132,12 +132,13 @@ impl<'a> Session<'a> {
     pub fn open(device: &'a Device) -> Result<Self> {
         let mut ledger = device.backend().queues_work().then(|| lock(&device.0.ledger));
         // Dropped buffers stay listed until the ledger is settled.
-        if let Some(ledger) =
-            ledger.as_mut().filter(|it| it.slots == FAULT_SLOTS || it.stains.len() > 4096)
+        if let Some(ledger) = ledger
+            .as_mut()
+            .filter(|it| it.records_taken == FAULT_RECORDS || it.dependents.len() > 4096)
         {
             ledger.settle(device)?;
         }
-        Ok(Self { device, ledger, slot: None, upstream: 0 })
+        Ok(Self { device, ledger, record: None, upstream: 0 })
     }
 
     pub fn device(&self) -> &Device {
@@ -145,23 +146,23 @@ impl<'a> Session<'a> {
     }
 
     /// Makes the session depend on what spoils a buffer. A fault that it has already is returned.
-    pub fn depend_on(&mut self, stain: &Stain) -> Result<()> {
-        self.upstream |= stain.pending.load(Relaxed);
-        stain.fault().map_or(Ok(()), Err)
+    pub fn depend_on(&mut self, faults: &PendingFaults) -> Result<()> {
+        self.upstream |= faults.records.load(Relaxed);
+        faults.fault().map_or(Ok(()), Err)
     }
 
     /// Makes the session depend on a buffer, if that is on its device and has no fault yet.
     #[inline]
     pub fn can_use(&mut self, storage: &Storage) -> bool {
-        storage.device() == self.device && self.depend_on(&storage.stain).is_ok()
+        storage.device() == self.device && self.depend_on(&storage.faults).is_ok()
     }
 
     /// # Safety
     /// The job's blocks must be this device's, hold its footprints, and outlive the work.
     pub unsafe fn submit(&mut self, job: &Job, task: usize) -> Result<Ran> {
-        let watch = self.watch(job.instance, job.proof, task);
+        let route = self.route(job.instance, job.proof, task);
         // SAFETY: the caller's promise.
-        unsafe { self.device.backend().submit(job, watch) }
+        unsafe { self.device.backend().submit(job, route) }
     }
 
     /// Queues a recent job again if the call is like that job's, and says whether it did.
@@ -172,34 +173,34 @@ impl<'a> Session<'a> {
         &mut self,
         call: &Call,
         task: usize,
-        mut found: impl FnMut(&Recalled),
+        mut found: impl FnMut(&CachedLaunch),
     ) -> Result<bool> {
         let backend = self.device.backend();
-        let mut watch = |recalled: &Recalled| {
-            found(recalled);
-            self.watch(call.instance, &recalled.proof, task)
+        let mut route = |cached: &CachedLaunch| {
+            found(cached);
+            self.route(call.instance, &cached.proof, task)
         };
         // SAFETY: the caller's promise.
-        unsafe { backend.repeat(call, &mut watch) }
+        unsafe { backend.repeat(call, &mut route) }
     }
 
-    /// Takes the session's slot, if this is its first job that may fault.
-    fn watch(&mut self, instance: &'static Instance, proof: &Proof, task: usize) -> Watch {
+    /// Takes the session's record, if this is its first job that may fault.
+    fn route(&mut self, instance: &'static Instance, proof: &Proof, task: usize) -> FaultRoute {
         let upstream = self.upstream;
         let Some(ledger) = self.ledger.as_mut().filter(|_| proof.may_fault()) else {
-            return Watch { upstream, ..Watch::default() };
+            return FaultRoute { upstream, ..FaultRoute::default() };
         };
-        let slot = *self.slot.get_or_insert(ledger.slots);
-        ledger.slots = slot + 1;
-        if ledger.kernels.last().is_none_or(|last| (last.0, last.1) != (slot, task)) {
-            ledger.kernels.push((slot, task, instance));
+        let record = *self.record.get_or_insert(ledger.records_taken);
+        ledger.records_taken = record + 1;
+        if ledger.kernels.last().is_none_or(|last| (last.0, last.1) != (record, task)) {
+            ledger.kernels.push((record, task, instance));
         }
-        self.upstream |= 1 << slot;
-        Watch { slot, task, upstream }
+        self.upstream |= 1 << record;
+        FaultRoute { record, task, upstream }
     }
 
     pub fn may_fault(&self) -> bool {
-        self.slot.is_some()
+        self.record.is_some()
     }
 
     /// Whether it may fault, or depends on a launch that may.
@@ -209,9 +210,9 @@ impl<'a> Session<'a> {
 
     /// Waits for the device, and gives the session's own fault.
     pub fn wait(self) -> Result<Option<TaskFault>> {
-        match (self.ledger, self.slot) {
-            (Some(mut ledger), Some(slot)) => {
-                Ok(ledger.settle(self.device)?.into_iter().find(|it| it.slot == slot))
+        match (self.ledger, self.record) {
+            (Some(mut ledger), Some(record)) => {
+                Ok(ledger.settle(self.device)?.into_iter().find(|it| it.record == record))
             }
             (ledger, _) => {
                 drop(ledger);
@@ -221,18 +222,22 @@ impl<'a> Session<'a> {
     }
 
     /// Ends without waiting. `fault`, and any that the device finds later, stick to `written`.
-    pub fn leave<'b>(self, written: impl Iterator<Item = &'b Arc<Stain>>, fault: Option<Error>) {
+    pub fn leave<'b>(
+        self,
+        written: impl Iterator<Item = &'b Arc<PendingFaults>>,
+        fault: Option<Error>,
+    ) {
         if fault.is_none() && !self.may_spoil() {
             return;
         }
         let mut ledger = self.ledger.unwrap_or_else(|| lock(&self.device.0.ledger));
         let mut written = written.cloned().peekable();
         let orphans = written.peek().is_none().then(|| Arc::clone(&ledger.orphans));
-        for stain in written.chain(orphans) {
-            if self.upstream != 0 && stain.pending.fetch_or(self.upstream, Relaxed) == 0 {
-                ledger.stains.push(Arc::clone(&stain));
+        for dependent in written.chain(orphans) {
+            if self.upstream != 0 && dependent.records.fetch_or(self.upstream, Relaxed) == 0 {
+                ledger.dependents.push(Arc::clone(&dependent));
             }
-            fault.iter().for_each(|fault| stain.spoil(fault));
+            fault.iter().for_each(|fault| dependent.spoil(fault));
         }
     }
 }

@@ -9,7 +9,7 @@ mod storage;
 
 pub use exactness::Inexactness;
 pub use exit::finish_at_exit;
-pub use faults::{Session, Stain};
+pub use faults::{PendingFaults, Session};
 pub use memory::Memory;
 #[cfg(feature = "timely")]
 pub use select::peers_of_preferred;

@@ -1,6 +1,6 @@
 //! The memory behind a buffer or a graph's array, and runs of its elements.
 
-use super::{Device, Memory, Stain};
+use super::{Device, Memory, PendingFaults};
 use crate::backend::Bound;
 use crate::range::checked_range;
 use crate::{Error, ErrorKind, Result};
@@ -10,7 +10,7 @@ use std::sync::Arc;
 /// The memory of a buffer, and the faults that have spoilt it.
 pub struct Storage {
     pub memory: Memory,
-    pub stain: Arc<Stain>,
+    pub faults: Arc<PendingFaults>,
 }
 
 impl Storage {
@@ -27,7 +27,7 @@ impl Storage {
             )
         };
         let bytes = len.checked_mul(element_bytes).ok_or_else(too_large)?;
-        Ok(Self { memory: Memory::allocate(device, bytes, zeroed)?, stain: Arc::default() })
+        Ok(Self { memory: Memory::allocate(device, bytes, zeroed)?, faults: Arc::default() })
     }
 
     pub fn device(&self) -> &Device {
@@ -35,7 +35,7 @@ impl Storage {
     }
 
     pub fn take_fault(&self) -> Result<()> {
-        self.stain.take_fault(self.device())
+        self.faults.take_fault(self.device())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::held::Held;
 use super::{Download, Plan, Upload};
-use crate::array::Source;
+use crate::array::ArgumentKind;
 use crate::backend::{Bound, LARGE_COPY};
 use crate::device::Part;
 use crate::device::{Session, chosen_by_environment, listed};
@@ -185,7 +185,7 @@ impl Plan {
             error.within(format_args!("task `{}`", plan.layout.tasks[task].name))
         };
         if self.layout.tasks[tasks.start].options.is_split() {
-            let mut request = self.request(tasks.start, home, host_source);
+            let mut request = self.request(tasks.start, home, host_argument);
             if request.options.across.is_none() {
                 request.options.device.get_or_insert_with(|| device.clone());
             }
@@ -220,7 +220,7 @@ impl Plan {
         &'a self,
         task: usize,
         home: &Device,
-        source: fn(Part<'a>) -> Source<'a>,
+        argument: fn(Part<'a>) -> ArgumentKind<'a>,
     ) -> Request<'a> {
         let task = &self.layout.tasks[task];
         let part = |&array: &usize| {
@@ -232,8 +232,8 @@ impl Plan {
         };
         let options = launch::Options { is_profiled: self.is_profiled, ..task.options.clone() };
         let mut request = Request::new(task.instance, options);
-        task.words.iter().for_each(|word| request.push(Source::Value(*word)));
-        task.arrays.iter().filter_map(part).for_each(|part| request.push(source(part)));
+        task.words.iter().for_each(|word| request.push(ArgumentKind::Value(*word)));
+        task.arrays.iter().filter_map(part).for_each(|part| request.push(argument(part)));
         request
     }
 
@@ -245,7 +245,7 @@ impl Plan {
         session: &mut Session,
         probe: Probe,
     ) -> Result<Option<u64>> {
-        let request = self.request(number, home, Source::Buffer);
+        let request = self.request(number, home, ArgumentKind::Buffer);
         if repeat::submit(&request, session, number, |_| ())? {
             return Ok(None);
         }
@@ -286,11 +286,11 @@ impl Plan {
 }
 
 /// A whole array of the `threads` device, as the host memory that it is.
-fn host_source(part: Part<'_>) -> Source<'_> {
+fn host_argument(part: Part<'_>) -> ArgumentKind<'_> {
     let start = part
         .storage
         .memory
         .block()
         .map_or(std::ptr::NonNull::<u64>::dangling().as_ptr().cast(), |it| it.handle.cast());
-    Source::Host(HostArray::new(start, part.len))
+    ArgumentKind::Host(HostArray::new(start, part.len))
 }

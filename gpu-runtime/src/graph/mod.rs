@@ -11,7 +11,7 @@ pub use execute::Execution;
 pub use plan::Plan;
 pub use policy::{Decision, Policy};
 
-use crate::array::{ArrayKey, Source, device_array};
+use crate::array::{ArgumentKind, ArrayKey, device_array};
 use crate::kernel::{Instance, Role};
 use crate::launch::Options;
 use crate::value::{ScalarType, Words};
@@ -64,7 +64,7 @@ impl<T> GraphArray<T> {
     }
 }
 
-device_array!(write GraphArray<T>, |array| Source::Graph(array.key));
+device_array!(write GraphArray<T>, |array| ArgumentKind::Graph(array.key));
 
 #[derive(Clone)]
 struct Array {
@@ -238,7 +238,9 @@ impl Graph {
             error.within(format_args!("task `{name}`, argument `{array}`"))
         };
         let arrays = request.named_arrays().map(|(param, source)| match source {
-            Source::Graph(key) => self.0.index(key).map_err(|error| within(error, param.name)),
+            ArgumentKind::Graph(key) => {
+                self.0.index(key).map_err(|error| within(error, param.name))
+            }
             _ => Err(within(
                 Error::refused(
                     "a task takes only its graph's arrays; add the data with `Graph::input`",

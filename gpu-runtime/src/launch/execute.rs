@@ -4,7 +4,7 @@ use super::placement::Placement;
 use super::report::{Piece, Report, Skipped, log_skips};
 use super::split::{self, Progress};
 use super::{Request, Task, repeat};
-use crate::array::Source;
+use crate::array::ArgumentKind;
 use crate::backend::{Bound, Ran};
 use crate::device::{Session, finish_at_exit, listed};
 use crate::profile::{Probe, Recorder};
@@ -94,8 +94,8 @@ fn admit<'a>(task: &Task<'a>, device: &'a Device, probe: Probe<'a>) -> Result<Ad
         return split::Cells::plan(task, std::slice::from_ref(device), budget).map(Admitted::Split);
     }
     let hosts = || {
-        request.named_arrays().enumerate().filter_map(|(at, (param, source))| match source {
-            Source::Host(host) => Some((at, param, host, task.footprint(at))),
+        request.named_arrays().enumerate().filter_map(|(at, (param, argument))| match argument {
+            ArgumentKind::Host(host) => Some((at, param, host, task.footprint(at))),
             _ => None,
         })
     };
@@ -143,7 +143,7 @@ fn run_admitted(
 pub fn run_placed(
     task: &Task,
     device: &Device,
-    sources: &[Source],
+    arguments: &[ArgumentKind],
     part: Option<Tile>,
     placement: &mut Placement,
     shared: Option<&Placement>,
@@ -153,8 +153,8 @@ pub fn run_placed(
         return Ok(None);
     }
     let bound =
-        |at: usize| placement.bound(at, sources[at]).or_else(|| shared?.bound(at, sources[at]));
-    let arrays: SmallVec<[Bound; 8]> = (0..sources.len()).filter_map(bound).collect();
+        |at: usize| placement.bound(at, arguments[at]).or_else(|| shared?.bound(at, arguments[at]));
+    let arrays: SmallVec<[Bound; 8]> = (0..arguments.len()).filter_map(bound).collect();
     let mut session = Session::open(device)?;
     // SAFETY: the placements and buffers hold the footprints, and are waited for before they go.
     let ran = probe.kernel(device, || unsafe { task.submit(&mut session, &arrays, part, 0) });
@@ -183,7 +183,7 @@ pub fn enqueue(request: &Request) -> Result<()> {
 fn enqueue_afresh(request: &Request) -> Result<()> {
     let bound = request.bound_device()?;
     if let Some((param, _)) =
-        request.named_arrays().find(|(_, source)| matches!(source, Source::Host(_)))
+        request.named_arrays().find(|(_, argument)| matches!(argument, ArgumentKind::Host(_)))
     {
         return Err(request.refusal(format_args!(
             "`{}` borrows host memory, which a queued launch could outlive; pass a `Buffer`, or use `.run()`",
@@ -208,7 +208,7 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
     let arrays: SmallVec<[Bound; 8]> = request.buffers().map(|(_, part)| part.bound()).collect();
     let mut session = Session::open(device)?;
     let inherited =
-        request.buffers().try_for_each(|(_, part)| session.depend_on(&part.storage.stain));
+        request.buffers().try_for_each(|(_, part)| session.depend_on(&part.storage.faults));
     // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
     let submit = |task: Task| unsafe {
         task.submit(&mut session, &arrays, None, 0).map(|_| task.first.range.items() as u64)
@@ -221,7 +221,7 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
         }
         other => (None, other.map(drop)),
     };
-    session.leave(request.written_stains(), fault);
+    session.leave(request.written_faults(), fault);
     if let Some((callback, items)) = request.options.progress.as_ref().zip(items) {
         device.backend().finish()?;
         callback(Progress::new(items, items));

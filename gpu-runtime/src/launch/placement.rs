@@ -1,6 +1,6 @@
 //! Puts the parts of host arrays that a launch touches where a device can reach them.
 
-use crate::array::Source;
+use crate::array::ArgumentKind;
 use crate::backend::Bound;
 use crate::device::Memory;
 use crate::host_array::HostArray;
@@ -90,8 +90,8 @@ impl<'a> Placement<'a> {
     }
 
     /// Where the kernel finds an array that is placed here, or that is a buffer.
-    pub fn bound<'b>(&'b self, array: usize, source: Source<'b>) -> Option<Bound<'b>> {
-        if let Source::Buffer(part) = source {
+    pub fn bound<'b>(&'b self, array: usize, argument: ArgumentKind<'b>) -> Option<Bound<'b>> {
+        if let ArgumentKind::Buffer(part) = argument {
             return Some(part.bound());
         }
         let placed = self.placed.iter().find(|placed| placed.array == array)?;

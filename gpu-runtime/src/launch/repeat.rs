@@ -1,15 +1,15 @@
 //! Launches on buffers that are like a recent one, and so need no setup, proof or choice.
 
 use super::{Piece, Report, Request};
-use crate::array::Source;
-use crate::backend::{Bound, Call, Recalled};
+use crate::array::ArgumentKind;
+use crate::backend::{Bound, CachedLaunch, Call};
 use crate::device::Session;
 use crate::{Device, Result};
 use smallvec::SmallVec;
 
 /// Whether one command might do all that the request asks for.
 pub fn is_possible(request: &Request) -> bool {
-    is_plain(request) && request.arrays.iter().all(|array| matches!(array, Source::Buffer(_)))
+    is_plain(request) && request.arrays.iter().all(|array| matches!(array, ArgumentKind::Buffer(_)))
 }
 
 fn is_plain(request: &Request) -> bool {
@@ -26,7 +26,7 @@ fn is_plain(request: &Request) -> bool {
 fn device_of<'a>(request: &'a Request) -> Option<&'a Device> {
     let device = match (&request.options.device, request.arrays.first()) {
         (Some(device), _) => device,
-        (_, Some(Source::Buffer(part))) => part.storage.device(),
+        (_, Some(ArgumentKind::Buffer(part))) => part.storage.device(),
         _ => return None,
     };
     device.backend().queues_work().then_some(device)
@@ -39,7 +39,7 @@ pub fn submit(
     request: &Request,
     session: &mut Session,
     number: usize,
-    found: impl FnMut(&Recalled),
+    found: impl FnMut(&CachedLaunch),
 ) -> Result<bool> {
     // The earlier launch may have made no such demand.
     let may_be_refused = request.options.is_exact
@@ -48,9 +48,11 @@ pub fn submit(
         return Ok(false);
     }
     let mut arrays = SmallVec::<[Bound; 8]>::new();
-    for source in request.arrays.iter() {
-        match source {
-            Source::Buffer(part) if session.can_use(part.storage) => arrays.push(part.bound()),
+    for argument in request.arrays.iter() {
+        match argument {
+            ArgumentKind::Buffer(part) if session.can_use(part.storage) => {
+                arrays.push(part.bound())
+            }
             _ => return Ok(false),
         }
     }
@@ -71,7 +73,7 @@ pub fn submit(
 pub fn run(request: &Request) -> Result<Option<Report>> {
     let Some(device) = device_of(request).filter(|_| is_possible(request)) else { return Ok(None) };
     let (mut session, mut report) = (Session::open(device)?, None);
-    let found = |Recalled { proof, range, variant }: &Recalled| {
+    let found = |CachedLaunch { proof, range, variant }: &CachedLaunch| {
         let report = report.insert(Report::new(request.instance, Some(proof.clone())));
         report.pieces.push(Piece::new(device, range.outermost(), Some(*variant)));
         report.peak_bytes = request.buffer_bytes();
@@ -90,7 +92,7 @@ pub fn enqueue(request: &Request) -> Result<bool> {
     let mut session = Session::open(device)?;
     let queued = submit(request, &mut session, 0, |_| ());
     if session.may_spoil() && queued != Ok(false) {
-        session.leave(request.written_stains(), None);
+        session.leave(request.written_faults(), None);
     }
     if queued == Ok(true) {
         device.backend().flush()?;

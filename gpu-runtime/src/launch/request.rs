@@ -1,9 +1,9 @@
 //! All that a user asked of one launch, and the checks that need no device.
 
 use super::Progress;
-use crate::array::Source;
+use crate::array::ArgumentKind;
 use crate::device::Part;
-use crate::device::{Stain, chosen_by_environment};
+use crate::device::{PendingFaults, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;
 use crate::{Device, Error, Extent, Result, limit};
@@ -16,31 +16,33 @@ pub struct Request<'a> {
     pub instance: &'static Instance,
     /// The scalar arguments.
     pub words: Words,
-    pub arrays: Sources<'a>,
+    pub arrays: ArrayArguments<'a>,
     pub options: Options,
 }
 
 /// A list that allocates only if it is long. Unlike a `SmallVec`, it lets `'a` be shortened.
-pub struct Sources<'a> {
-    few: [Source<'a>; 8],
-    many: Vec<Source<'a>>,
+pub struct ArrayArguments<'a> {
+    few: [ArgumentKind<'a>; 8],
+    many: Vec<ArgumentKind<'a>>,
     len: usize,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> ArrayArguments<'a> {
     #[inline]
-    pub fn push(&mut self, source: Source<'a>) {
+    pub fn push(&mut self, argument: ArgumentKind<'a>) {
         match self.few.get_mut(self.len) {
-            Some(slot) => *slot = source,
-            None if self.many.is_empty() => self.many.extend(self.few.into_iter().chain([source])),
-            None => self.many.push(source),
+            Some(place) => *place = argument,
+            None if self.many.is_empty() => {
+                self.many.extend(self.few.into_iter().chain([argument]))
+            }
+            None => self.many.push(argument),
         }
         self.len += 1;
     }
 }
 
-impl<'a> std::ops::Deref for Sources<'a> {
-    type Target = [Source<'a>];
+impl<'a> std::ops::Deref for ArrayArguments<'a> {
+    type Target = [ArgumentKind<'a>];
 
     fn deref(&self) -> &Self::Target {
         if self.many.is_empty() { &self.few[..self.len] } else { &self.many }
@@ -83,26 +85,26 @@ impl<'a> Request<'a> {
     /// A request with no arguments yet.
     #[inline]
     pub fn new(instance: &'static Instance, options: Options) -> Self {
-        let arrays = Sources { few: [Source::Value(0); 8], many: Vec::new(), len: 0 };
+        let arrays = ArrayArguments { few: [ArgumentKind::Value(0); 8], many: Vec::new(), len: 0 };
         Self { instance, words: Words::new(), arrays, options }
     }
 
     #[inline]
-    pub fn push(&mut self, argument: Source<'a>) {
+    pub fn push(&mut self, argument: ArgumentKind<'a>) {
         match argument {
-            Source::Value(word) => self.words.push(word),
+            ArgumentKind::Value(word) => self.words.push(word),
             array => self.arrays.push(array),
         }
     }
 
     /// Each array with its parameter.
-    pub fn named_arrays(&self) -> impl Iterator<Item = (&'static ArrayParam, Source<'a>)> {
+    pub fn named_arrays(&self) -> impl Iterator<Item = (&'static ArrayParam, ArgumentKind<'a>)> {
         self.instance.arrays.iter().zip(self.arrays.iter().copied())
     }
 
     pub fn buffers(&self) -> impl Iterator<Item = (&'static ArrayParam, Part<'a>)> {
-        self.named_arrays().filter_map(|(param, source)| match source {
-            Source::Buffer(part) => Some((param, part)),
+        self.named_arrays().filter_map(|(param, argument)| match argument {
+            ArgumentKind::Buffer(part) => Some((param, part)),
             _ => None,
         })
     }
@@ -112,9 +114,9 @@ impl<'a> Request<'a> {
     }
 
     /// Where a fault of this launch would stick.
-    pub fn written_stains(&self) -> impl Iterator<Item = &'a Arc<Stain>> {
+    pub fn written_faults(&self) -> impl Iterator<Item = &'a Arc<PendingFaults>> {
         let written = self.buffers().filter(|(param, _)| param.role != Role::Read);
-        written.map(|(_, part)| &part.storage.stain)
+        written.map(|(_, part)| &part.storage.faults)
     }
 
     /// An error about this launch.
@@ -138,8 +140,8 @@ impl<'a> Request<'a> {
         limit("private memory", self.instance.private_bytes, PRIVATE_BYTES)
             .map_err(|error| self.in_kernel(&error))?;
 
-        for (param, source) in self.named_arrays() {
-            let (name, len) = (param.name, source.len());
+        for (param, argument) in self.named_arrays() {
+            let (name, len) = (param.name, argument.len());
             if matches!(param.role, Role::Total(_)) && len != 1 {
                 return Err(self.refusal(format_args!(
                     "`{name}` is one value, so its array must have length 1, not {len}"
@@ -158,7 +160,7 @@ impl<'a> Request<'a> {
     /// The device that the buffers, `.on(..)` or the environment bind the launch to, if any does.
     pub fn bound_device(&self) -> Result<Option<Device>> {
         if let Some((param, _)) =
-            self.named_arrays().find(|(_, source)| matches!(source, Source::Graph(_)))
+            self.named_arrays().find(|(_, argument)| matches!(argument, ArgumentKind::Graph(_)))
         {
             return Err(self.refusal(format_args!(
                 "`{}` belongs to a graph; pass the launch to `Graph::task`",

@@ -1,8 +1,8 @@
 //! Runs the part of a loop-style kernel that comes before its `#[parallel]` loops.
 
-use crate::array::Source;
+use crate::array::ArgumentKind;
 use crate::backend::cpu::with_room;
-use crate::body::{Access, Context, Frame, Observer, Setup, Site, View};
+use crate::body::{AccessMode, Context, Frame, Observer, Setup, Site, View};
 use crate::kernel::Instance;
 use crate::value::Words;
 use crate::{Error, Result};
@@ -14,7 +14,7 @@ const PAGE: usize = 4096;
 /// Fetches the elements of buffers as a setup reads them.
 struct Pages<'a> {
     instance: &'a Instance,
-    arrays: &'a [Source<'a>],
+    arrays: &'a [ArgumentKind<'a>],
     pages: Option<HashMap<(usize, usize), Vec<u64>>>,
     error: Option<Error>,
 }
@@ -31,7 +31,7 @@ impl Observer for Pages<'_> {
         let (size, first) = (self.instance.arrays[array].element.size(), index - index % PAGE);
         let page = self.pages.get_or_insert_default().entry((array, first)).or_insert_with(|| {
             let mut page = vec![0u64; PAGE];
-            if let Source::Buffer(part) = self.arrays[array] {
+            if let ArgumentKind::Buffer(part) = self.arrays[array] {
                 let bytes = PAGE.min(part.len - first) * size;
                 // SAFETY: the page has room for `PAGE` elements of any scalar.
                 let read = unsafe {
@@ -54,7 +54,7 @@ impl Observer for Pages<'_> {
 pub unsafe fn run_setup(
     instance: &Instance,
     words: &[u64],
-    arrays: &[Source],
+    arrays: &[ArgumentKind],
     pass: usize,
 ) -> Result<Setup> {
     // SAFETY: the caller's promise.
@@ -64,12 +64,16 @@ pub unsafe fn run_setup(
 unsafe fn run_here(
     instance: &Instance,
     words: &[u64],
-    arrays: &[Source],
+    arrays: &[ArgumentKind],
     pass: usize,
 ) -> Result<Setup> {
     let views = arrays.iter().zip(0..).map(|(array, id)| match array {
-        Source::Host(host) => View { start: host.start, len: host.len, access: Access::Direct },
-        _ => View { start: std::ptr::null_mut(), len: array.len(), access: Access::Watched(id) },
+        ArgumentKind::Host(host) => {
+            View { start: host.start, len: host.len, access: AccessMode::Direct }
+        }
+        _ => {
+            View { start: std::ptr::null_mut(), len: array.len(), access: AccessMode::Observed(id) }
+        }
     });
     let frame = Frame {
         words,

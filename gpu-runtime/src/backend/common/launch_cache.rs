@@ -1,7 +1,7 @@
 //! Remembers the latest launches of a program that took one command, so that they can be repeated.
 
 use super::command::Grid;
-use crate::backend::{Call, Job, Recalled};
+use crate::backend::{CachedLaunch, Call, Job};
 use crate::range::Extent;
 use crate::source::Variant;
 
@@ -15,8 +15,8 @@ pub struct Command {
     pub grid: Grid,
 }
 
-/// Which buffers a launch had is no part of it, so swapping two between steps still repeats it.
-pub struct Earlier {
+/// One launch. It does not record which buffers it had, so a call that swaps two still matches.
+pub struct CacheEntry {
     /// The scalar arguments, then what the setup made of them.
     words: Vec<u64>,
     /// The offset and length of each array.
@@ -24,16 +24,17 @@ pub struct Earlier {
     group: Option<[usize; 3]>,
     /// The bytes of the `Launch` struct.
     pub launch: Vec<u8>,
-    pub sent: Option<(Command, Recalled)>,
+    /// `None` while the entry is unused.
+    pub sent: Option<(Command, CachedLaunch)>,
 }
 
 /// The latest first.
 #[derive(Default)]
-pub struct Recent(Vec<Earlier>);
+pub struct LaunchCache(Vec<CacheEntry>);
 
-impl Recent {
-    pub fn find(&mut self, call: &Call) -> Option<&mut Earlier> {
-        self.0.iter_mut().find(|earlier| earlier.is_like(call))
+impl LaunchCache {
+    pub fn find(&mut self, call: &Call) -> Option<&mut CacheEntry> {
+        self.0.iter_mut().find(|entry| entry.is_like(call))
     }
 
     /// All the room is taken the first time, so that later launches allocate nothing.
@@ -45,7 +46,7 @@ impl Recent {
         command: Command,
         variant: Variant,
     ) {
-        self.0.resize_with(REMEMBERED, || Earlier {
+        self.0.resize_with(REMEMBERED, || CacheEntry {
             words: Vec::with_capacity(job.words.len()),
             arrays: Vec::with_capacity(job.arrays.len()),
             group: None,
@@ -53,17 +54,17 @@ impl Recent {
             sent: None,
         });
         self.0.rotate_right(1);
-        let earlier = &mut self.0[0];
-        job.words.clone_into(&mut earlier.words);
-        launch.clone_into(&mut earlier.launch);
-        earlier.arrays.clear();
-        earlier.arrays.extend(job.arrays.iter().map(|array| (array.offset, array.len)));
-        earlier.group = job.group;
-        earlier.sent = Some((command, Recalled { proof: job.proof.clone(), range, variant }));
+        let entry = &mut self.0[0];
+        job.words.clone_into(&mut entry.words);
+        launch.clone_into(&mut entry.launch);
+        entry.arrays.clear();
+        entry.arrays.extend(job.arrays.iter().map(|array| (array.offset, array.len)));
+        entry.group = job.group;
+        entry.sent = Some((command, CachedLaunch { proof: job.proof.clone(), range, variant }));
     }
 }
 
-impl Earlier {
+impl CacheEntry {
     fn is_like(&self, call: &Call) -> bool {
         self.sent.as_ref().is_some_and(|(_, it)| call.range.is_none_or(|range| range == it.range))
             && self.words.iter().zip(call.words).all(|(known, word)| known == word)

@@ -1,12 +1,12 @@
 //! Binds a job's arrays to the frame of a CPU body.
 
 use crate::backend::Job;
-use crate::body::{Access, Frame, View};
+use crate::body::{AccessMode, Frame, View};
 use crate::kernel::Role;
 use smallvec::SmallVec;
 
 /// `written` gives the access to the array of this number, if work-items may change it.
-pub fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> Access) -> Frame<'a> {
+pub fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Frame<'a> {
     let group = job.group.unwrap_or([1; 3]);
     let mut frame = Frame {
         words: job.words,
@@ -21,7 +21,7 @@ pub fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> Access) -> Frame<'a> {
             Some(len) => (frame.own(len * array.element.size()).as_mut_ptr(), len),
             None => (start_of(job, id), job.arrays[id].len),
         };
-        let access = if array.role == Role::Read { Access::Direct } else { written(id) };
+        let access = if array.role == Role::Read { AccessMode::Direct } else { written(id) };
         frame.arrays.push(View { start, len, access });
     }
     frame

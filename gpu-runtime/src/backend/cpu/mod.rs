@@ -7,7 +7,7 @@ mod stack;
 
 pub use stack::with_room;
 
-use super::{Backend, Block, FaultRecord, Job, Ran, Watch};
+use super::{Backend, Block, FaultRoute, Job, Ran, RecordedFault};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
 use crate::{Error, ErrorKind, Result};
@@ -93,7 +93,7 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    unsafe fn submit(&self, job: &Job, _: Watch) -> Result<Ran> {
+    unsafe fn submit(&self, job: &Job, _: FaultRoute) -> Result<Ran> {
         let start = job.is_timed.then(Instant::now);
         // SAFETY: the caller has bound the footprints, and the proof is the job's.
         let variant = unsafe {
@@ -114,7 +114,7 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn take_faults(&self, _: usize) -> Result<Vec<FaultRecord>> {
+    fn take_faults(&self, _: usize) -> Result<Vec<RecordedFault>> {
         Ok(Vec::new())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::frame;
 use crate::backend::Job;
-use crate::body::{Access, Context, Observer, Site};
+use crate::body::{AccessMode, Context, Observer, Site};
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::source::Variant;
@@ -48,8 +48,8 @@ struct Checker<'a> {
 /// The job's blocks must be host memory that holds the footprints of its proof.
 pub unsafe fn run(job: &Job) -> Result<Variant> {
     let frame = frame::of(job, |id| match job.instance.arrays[id].role {
-        Role::Write | Role::Local(_) => Access::Watched(id as u32),
-        _ => Access::Direct,
+        Role::Write | Role::Local(_) => AccessMode::Observed(id as u32),
+        _ => AccessMode::Direct,
     });
     let (tile, item) = (job.tile, job.tile.start);
     let mut checker =

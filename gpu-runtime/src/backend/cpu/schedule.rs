@@ -5,7 +5,7 @@
 
 use super::{frame, stack};
 use crate::backend::Job;
-use crate::body::{Access, Body, Context, Frame};
+use crate::body::{AccessMode, Body, Context, Frame};
 use crate::kernel::{ArrayParam, Role};
 use crate::range::Tile;
 use crate::range::per_dimension;
@@ -117,10 +117,10 @@ impl<'a> Schedule<'a> {
     unsafe fn work(&self) {
         let job = self.job;
         let mut frame = frame::of(job, |id| match job.instance.arrays[id].role {
-            Role::Local(_) | Role::Total(_) => Access::Direct,
-            Role::Bins(_) if self.has_own_bins => Access::Direct,
-            _ if self.is_alone => Access::Direct,
-            _ => Access::Shared,
+            Role::Local(_) | Role::Total(_) => AccessMode::Direct,
+            Role::Bins(_) if self.has_own_bins => AccessMode::Direct,
+            _ if self.is_alone => AccessMode::Direct,
+            _ => AccessMode::Shared,
         });
         let shared = frame.arrays.clone();
         for (id, array, operation) in bins(job).filter(|_| self.has_own_bins) {

@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 /// The arguments that the entry which ran last still has.
 #[derive(Default)]
-pub struct Given {
+pub struct BoundArguments {
     /// The address of its kernel; 0 while they are being changed.
     kernel: usize,
     launch: Vec<u8>,
@@ -15,7 +15,7 @@ pub struct Given {
     blocks: Vec<u64>,
 }
 
-impl Given {
+impl BoundArguments {
     pub fn set(&mut self, kernel: &Kernel, launch: &[u8], arrays: &[Bound]) -> Result<()> {
         let is_same_entry = std::mem::take(&mut self.kernel) == kernel.1.addr();
         if !is_same_entry || self.launch != launch {
@@ -23,10 +23,10 @@ impl Given {
             launch.clone_into(&mut self.launch);
         }
         self.blocks.resize(arrays.len(), 0);
-        for (position, (array, given)) in arrays.iter().zip(&mut self.blocks).enumerate() {
+        for (position, (array, known)) in arrays.iter().zip(&mut self.blocks).enumerate() {
             let (handle, serial) =
                 array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
-            if std::mem::replace(given, serial) != serial || !is_same_entry {
+            if std::mem::replace(known, serial) != serial || !is_same_entry {
                 kernel.set_memory(1 + position, handle)?;
             }
         }

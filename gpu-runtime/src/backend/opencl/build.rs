@@ -2,12 +2,12 @@
 
 use super::OpenCl;
 use super::api::{Kernel, Mem, Program, call, create, info, number, text};
-use super::arguments::Given;
+use super::arguments::BoundArguments;
 use crate::backend::Backend;
 use crate::backend::common::choice::{self, Processor};
 use crate::backend::common::disk_cache::{CACHE, hash};
 use crate::backend::common::exit::{busy, guard_exit};
-use crate::backend::common::launch_cache::Recent;
+use crate::backend::common::launch_cache::LaunchCache;
 use crate::backend::common::tuner::Tuner;
 use crate::kernel::{Instance, Role};
 use crate::source::{
@@ -42,8 +42,8 @@ pub type Entry = choice::Entry<Kernel>;
 pub struct State {
     /// The bytes of the `Launch` struct.
     pub launch: Vec<u8>,
-    pub given: Given,
-    pub recent: Recent,
+    pub arguments: BoundArguments,
+    pub launches: LaunchCache,
     pub tuner: Tuner,
 }
 
@@ -119,8 +119,8 @@ impl Built {
         limit("local memory in the compiled kernel", used, room)?;
         let state = Mutex::new(State {
             launch: Vec::new(),
-            given: Given::default(),
-            recent: Recent::default(),
+            arguments: BoundArguments::default(),
+            launches: LaunchCache::default(),
             tuner: Tuner::new(hash(key.as_bytes())),
         });
         Ok(Self { entries, fold, spare_local_bytes: room - used, _tables: tables, state })

@@ -8,7 +8,7 @@ use crate::backend::common::command::CopyCommand;
 use crate::backend::common::exit::guard_exit;
 use crate::backend::common::pool::{Allocator, Pool};
 use crate::backend::common::staging::Channels;
-use crate::backend::{Block, FAULT_SLOTS, FaultRecord};
+use crate::backend::{Block, FAULT_RECORDS, RecordedFault};
 use crate::{Result, lock};
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
@@ -18,9 +18,10 @@ use std::sync::{Arc, Mutex};
 
 /// A driver keeps memory for each queued command, so the queue is drained at this depth.
 const DEEPEST_QUEUE: u64 = 8192;
-/// Two words for the site and task, and two values. The first record holds a bit for each slot.
+/// Two words for the site and task, and two values. An extra one at the start has a bit for
+/// each record that holds a fault.
 type Record = [u64; 4];
-const RECORD_BYTES: usize = size_of::<Record>() * (FAULT_SLOTS + 1);
+const RECORD_BYTES: usize = size_of::<Record>() * (FAULT_RECORDS + 1);
 
 pub struct Connection {
     pub records: Mem,
@@ -124,31 +125,36 @@ impl Connection {
         self.note_use([block]).and(queued)
     }
 
-    pub fn take_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {
-        let faults = self.read_faults(slots)?;
+    pub fn take_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
+        let faults = self.read_faults(count)?;
         if !faults.is_empty() {
             self.queue.zero(self.records.1, RECORD_BYTES)?;
         }
         Ok(faults)
     }
 
-    /// Finishes, and reads the records of the first `slots` slots.
-    pub fn read_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {
+    /// Finishes, and reads the first `count` records.
+    pub fn read_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
         let mirror = lock(&self.mirror);
         let read = self.queue.copy(CopyCommand {
             memory: self.records.1,
             at: 0,
             host: mirror.start,
-            bytes: size_of::<Record>() * (slots + 1),
+            bytes: size_of::<Record>() * (count + 1),
             is_upload: false,
         });
         self.finish().and(read)?;
-        let faults = (0..slots).filter_map(|slot| {
-            // SAFETY: the mirror holds a record for each slot, and the copy into it has finished.
+        let faults = (0..count).filter_map(|record| {
+            // SAFETY: the mirror holds every record, and the copy into it has finished.
             let [head, first, second, _] =
-                unsafe { mirror.start.cast::<Record>().add(slot + 1).read_unaligned() };
+                unsafe { mirror.start.cast::<Record>().add(record + 1).read_unaligned() };
             let site = (head as u32).checked_sub(1)? as usize;
-            Some(FaultRecord { slot, task: (head >> 32) as usize, site, values: [first, second] })
+            Some(RecordedFault {
+                record,
+                task: (head >> 32) as usize,
+                site,
+                values: [first, second],
+            })
         });
         Ok(faults.collect())
     }

@@ -2,15 +2,15 @@
 
 use super::OpenCl;
 use super::api::{Event, Mem};
-use super::arguments::Given;
+use super::arguments::BoundArguments;
 use super::build::{Built, Entry, State};
 use super::connection::Connection;
 use crate::backend::common::choice::{Choice, candidates, group_for, parts};
 use crate::backend::common::command::Grid;
-use crate::backend::common::launch_cache::{Command, Earlier};
+use crate::backend::common::launch_cache::{CacheEntry, Command};
 use crate::backend::common::pieces;
 use crate::backend::common::tuner::class;
-use crate::backend::{Call, Job, Ran, Recalled, Watch};
+use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Ran};
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::range::per_dimension;
@@ -33,7 +33,7 @@ struct Dispatch<'a> {
     built: &'a Built,
     job: &'a Job<'a>,
     launch: &'a mut Vec<u8>,
-    given: &'a mut Given,
+    arguments: &'a mut BoundArguments,
     header: Header,
     partials: Option<&'a Mem>,
     /// Set if one command did all of the job.
@@ -42,9 +42,9 @@ struct Dispatch<'a> {
     events: Option<Vec<Event>>,
 }
 
-pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result<Ran> {
+pub fn submit(device: &OpenCl, built: &Built, job: &Job, route: FaultRoute) -> Result<Ran> {
     let connection = device.connection()?;
-    let State { launch, given, recent, tuner } = &mut *lock(&built.state);
+    let State { launch, arguments, launches, tuner } = &mut *lock(&built.state);
     let choices = candidates(device.processor(), &built.entries, job);
     let class = || class(job, choices.iter().fold(0, |all, it| all * 8 + it.entry as u32 + 1));
     let (position, is_trial) =
@@ -52,18 +52,24 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
     let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
     let partials = partials
         .as_mut()
-        .map(|slot| room_for_partials(device, connection, job, slot))
+        .map(|held| room_for_partials(device, connection, job, held))
         .transpose()?;
-    let Watch { slot, task, upstream } = watch;
-    let header =
-        Header { size: job.size, pass: job.pass, slot, task, upstream, ..Header::default() };
+    let FaultRoute { record, task, upstream } = route;
+    let header = Header {
+        size: job.size,
+        pass: job.pass,
+        slot: record,
+        task,
+        upstream,
+        ..Header::default()
+    };
     let mut dispatch = Dispatch {
         device,
         connection,
         built,
         job,
         launch,
-        given,
+        arguments,
         header,
         partials,
         only_command: None,
@@ -76,7 +82,7 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, watch: Watch) -> Result
         let queued = dispatch.run(choices[position]);
         connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
         if let Some((range, command)) = job.repeatable.zip(dispatch.only_command) {
-            recent.remember(job, range, dispatch.launch, command, variant);
+            launches.remember(job, range, dispatch.launch, command, variant);
         }
         Duration::ZERO
     };
@@ -97,16 +103,16 @@ pub fn repeat(
     connection: &Connection,
     built: &Built,
     call: &Call,
-    watch: &mut dyn FnMut(&Recalled) -> Watch,
+    route: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
 ) -> Result<bool> {
-    let State { given, recent, .. } = &mut *lock(&built.state);
-    let Some(Earlier { launch, sent: Some((command, recalled)), .. }) = recent.find(call) else {
+    let State { arguments, launches, .. } = &mut *lock(&built.state);
+    let Some(CacheEntry { launch, sent: Some((command, cached)), .. }) = launches.find(call) else {
         return Ok(false);
     };
-    let (Watch { slot, task, upstream }, kernel) =
-        (watch(recalled), &built.entries[command.entry].kernel);
-    Header::rewrite_watch(launch, upstream, slot, task);
-    given.set(kernel, launch, call.arrays)?;
+    let (FaultRoute { record, task, upstream }, kernel) =
+        (route(cached), &built.entries[command.entry].kernel);
+    Header::rewrite_watch(launch, upstream, record, task);
+    arguments.set(kernel, launch, call.arrays)?;
     connection.queue.run(kernel, command.grid)?;
     connection.note_use(call.arrays.iter().filter_map(|array| array.block)).map(|()| true)
 }
@@ -116,14 +122,14 @@ fn room_for_partials<'a>(
     device: &OpenCl,
     connection: &Connection,
     job: &Job,
-    slot: &'a mut Option<(Mem, usize)>,
+    held: &'a mut Option<(Mem, usize)>,
 ) -> Result<&'a Mem> {
     let bytes = 3 * GROUPS_PER_UNIT * device.limits.compute_units * 8 * job.arrays.len();
-    let room = match slot.take().filter(|(_, size)| *size >= bytes) {
+    let room = match held.take().filter(|(_, size)| *size >= bytes) {
         Some(room) => room,
         None => (Mem::new(device.api, connection.context.1, 0, bytes)?, bytes),
     };
-    Ok(&slot.insert(room).0)
+    Ok(&held.insert(room).0)
 }
 
 impl Dispatch<'_> {
@@ -190,7 +196,7 @@ impl Dispatch<'_> {
         }
         self.connection.timed_queue.finish()?;
         let faults = self.connection.read_faults(self.header.slot + 1)?;
-        Ok(faults.iter().any(|fault| fault.slot == self.header.slot))
+        Ok(faults.iter().any(|fault| fault.record == self.header.slot))
     }
 
     fn group(&self, entry: &Entry, threads: [usize; 3], wanted: usize) -> [usize; 3] {
@@ -268,7 +274,7 @@ impl Dispatch<'_> {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
         self.lay_out_launch();
-        self.given.set(&entry.kernel, self.launch, self.job.arrays)?;
+        self.arguments.set(&entry.kernel, self.launch, self.job.arrays)?;
         let grid = Grid::new(per_dimension(|it| groups[it] * group[it]), group);
         match &mut self.events {
             Some(events) => {

@@ -22,7 +22,7 @@ use self::connection::Connection;
 use self::queue::Loss;
 use self::quirks::Quirks;
 use super::common::command::CopyCommand;
-use super::{Backend, Block, Call, FaultRecord, Job, LARGE_COPY, Ran, Recalled, Watch};
+use super::{Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Ran, RecordedFault};
 use crate::description::Limits;
 use crate::kernel::{Instance, PerInstance};
 use crate::source::ConstantMemory;
@@ -184,17 +184,17 @@ impl Backend for OpenCl {
         unsafe { self.copy(block, at, into, bytes, false) }
     }
 
-    unsafe fn submit(&self, job: &Job, watch: Watch) -> Result<Ran> {
-        dispatch::submit(self, self.built(job.instance, job.group)?, job, watch)
+    unsafe fn submit(&self, job: &Job, route: FaultRoute) -> Result<Ran> {
+        dispatch::submit(self, self.built(job.instance, job.group)?, job, route)
     }
 
     unsafe fn repeat(
         &self,
         call: &Call,
-        watch: &mut dyn FnMut(&Recalled) -> Watch,
+        route: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
     ) -> Result<bool> {
         match (self.connection.if_made(), self.program(call.instance, None).if_made()) {
-            (Some(connection), Some(built)) => dispatch::repeat(connection, built, call, watch),
+            (Some(connection), Some(built)) => dispatch::repeat(connection, built, call, route),
             _ => Ok(false),
         }
     }
@@ -207,8 +207,8 @@ impl Backend for OpenCl {
         self.connection.if_made().map_or(Ok(()), Connection::finish)
     }
 
-    fn take_faults(&self, slots: usize) -> Result<Vec<FaultRecord>> {
-        self.connection()?.take_faults(slots)
+    fn take_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
+        self.connection()?.take_faults(count)
     }
 
     fn as_opencl(&self) -> Option<&OpenCl> {

@@ -13,7 +13,7 @@ pub use workers::run;
 
 use super::execute::{declined, prepare};
 use super::{Report, Request, Task};
-use crate::array::Source;
+use crate::array::ArgumentKind;
 use crate::kernel::Role;
 use crate::profile::Probe;
 use crate::{Device, Result};
@@ -37,9 +37,9 @@ impl Progress {
 /// Refuses what cannot be split, whatever its indices are.
 pub fn check(request: &Request) -> Result<()> {
     let refuse = |message: std::fmt::Arguments<'_>| Err(request.refusal(message));
-    for (param, source) in request.named_arrays() {
+    for (param, argument) in request.named_arrays() {
         let name = param.name;
-        if matches!(source, Source::Buffer(_)) {
+        if matches!(argument, ArgumentKind::Buffer(_)) {
             return refuse(format_args!("`{name}` is a buffer, and only host arrays can be split"));
         }
         if param.role == Role::Atomic {

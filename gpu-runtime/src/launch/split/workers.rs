@@ -2,7 +2,7 @@
 
 use super::claims::Claims;
 use super::{Cells, Progress};
-use crate::array::Source;
+use crate::array::ArgumentKind;
 use crate::host_array::HostArray;
 use crate::kernel::Role;
 use crate::launch::execute::run_placed;
@@ -89,13 +89,15 @@ fn is_bins(role: Role) -> bool {
 
 fn place<'a>(
     task: &Task,
-    sources: &[Source<'a>],
+    arguments: &[ArgumentKind<'a>],
     placement: &mut Placement<'a>,
     footprint: impl Fn(usize) -> Option<Footprint>,
 ) -> Result<()> {
-    sources.iter().zip(&task.request.instance.arrays).enumerate().try_for_each(
-        |(at, (source, param))| match (source, footprint(at)) {
-            (Source::Host(host), Some(footprint)) => placement.add(at, param, *host, footprint),
+    arguments.iter().zip(&task.request.instance.arrays).enumerate().try_for_each(
+        |(at, (argument, param))| match (argument, footprint(at)) {
+            (ArgumentKind::Host(host), Some(footprint)) => {
+                placement.add(at, param, *host, footprint)
+            }
             _ => Ok(()),
         },
     )
@@ -104,10 +106,10 @@ fn place<'a>(
 /// Combines partial results, one for each reduction that is `wanted`, into the user's arguments.
 /// Only one thread at a time may call it.
 fn combine<'a>(task: &Task, wanted: impl Fn(Role) -> bool, parts: impl Iterator<Item = &'a [u64]>) {
-    for ((param, source), part) in
+    for ((param, argument), part) in
         task.request.named_arrays().filter(|(param, _)| wanted(param.role)).zip(parts)
     {
-        if let (Source::Host(host), Some(operation)) = (source, param.role.reduction()) {
+        if let (ArgumentKind::Host(host), Some(operation)) = (argument, param.role.reduction()) {
             // SAFETY: a reduction is borrowed mutably, and pieces work on their own copies of it.
             let all = unsafe { host.bytes_mut(param.element) };
             param.element.combine_all(operation, all, crate::value::bytes_of(part));
@@ -161,28 +163,32 @@ impl Crew<'_> {
         let request = self.task.request;
         // The worker's own copy of each reduction; empty for the other arrays.
         let mut own: Vec<Vec<u64>> = (request.named_arrays())
-            .map(|(param, source)| {
+            .map(|(param, argument)| {
                 vec![
                     0;
                     param
                         .role
                         .reduction()
-                        .map_or(0, |_| (source.len() * param.element.size()).div_ceil(8))
+                        .map_or(0, |_| (argument.len() * param.element.size()).div_ceil(8))
                 ]
             })
             .collect();
-        let sources: Vec<Source> = (request.named_arrays().zip(&mut own))
-            .map(|((param, source), own)| match param.role.reduction() {
-                Some(_) => Source::Host(HostArray::new(own.as_mut_ptr().cast(), source.len())),
-                None => source,
+        let arguments: Vec<ArgumentKind> = (request.named_arrays().zip(&mut own))
+            .map(|((param, argument), own)| match param.role.reduction() {
+                Some(_) => {
+                    ArgumentKind::Host(HostArray::new(own.as_mut_ptr().cast(), argument.len()))
+                }
+                None => argument,
             })
             .collect();
         let of_role = |wanted: fn(Role) -> bool| {
-            (0..sources.len()).filter(move |at| wanted(request.instance.arrays[*at].role))
+            (0..arguments.len()).filter(move |at| wanted(request.instance.arrays[*at].role))
         };
         let clear = |at: usize| {
             let param = &request.instance.arrays[at];
-            if let (Source::Host(host), Some(operation)) = (sources[at], param.role.reduction()) {
+            if let (ArgumentKind::Host(host), Some(operation)) =
+                (arguments[at], param.role.reduction())
+            {
                 // SAFETY: it is the worker's own copy, and no piece is running.
                 param.element.fill(param.element.neutral(operation), unsafe {
                     host.bytes_mut(param.element)
@@ -192,7 +198,7 @@ impl Crew<'_> {
         of_role(is_bins).for_each(clear);
         while let Some((cells, footprints)) = self.claim(device) {
             of_role(is_total).for_each(clear);
-            match self.run_piece(device, &sources, cells, &footprints) {
+            match self.run_piece(device, &arguments, cells, &footprints) {
                 Ok(piece) => {
                     self.finish_piece(piece, of_role(is_total).map(|at| own[at][0]).collect())
                 }
@@ -206,13 +212,13 @@ impl Crew<'_> {
     fn run_piece(
         &self,
         number: usize,
-        sources: &[Source],
+        arguments: &[ArgumentKind],
         cells: Range<usize>,
         footprints: &[Footprint],
     ) -> Result<Piece> {
         let (device, started) = (&self.devices[number], Instant::now());
         let mut placement = Placement::new(device, self.probe);
-        place(self.task, sources, &mut placement, |at| {
+        place(self.task, arguments, &mut placement, |at| {
             (!self.cells.is_shared[at]).then(|| footprints[at].clone())
         })?;
         {
@@ -221,7 +227,8 @@ impl Crew<'_> {
             *most = (*most).max(*now);
         }
         let (tile, shared) = (Some(self.cells.tile(cells.clone())), Some(&self.shared[number]));
-        let ran = run_placed(self.task, device, sources, tile, &mut placement, shared, self.probe)?;
+        let ran =
+            run_placed(self.task, device, arguments, tile, &mut placement, shared, self.probe)?;
         let mut state = lock(&self.state);
         state.bytes[number].0 -= placement.bytes();
         let workers = if device.backend().borrows() { 1 } else { self.cells.overlapped as u32 };
