@@ -59,8 +59,11 @@ impl Argument<'_> {
         }))
     }
 
-    fn host<T>(slice: *mut [T]) -> Self {
-        Self(ArgumentKind::Host(HostArray::new(slice.cast(), slice.len())))
+    /// # Safety
+    /// The slice must be borrowed for the argument's lifetime, and mutably if it is to be written.
+    unsafe fn host<T>(slice: *mut [T]) -> Self {
+        // SAFETY: the caller's promise.
+        Self(ArgumentKind::Host(unsafe { HostArray::new(slice.cast(), slice.len()) }))
     }
 }
 
@@ -97,21 +100,24 @@ pub trait Total<T>: sealed::Total<T> {
 impl<T, A: AsRef<[T]> + ?Sized> sealed::Array<T> for A {}
 impl<T, A: AsRef<[T]> + ?Sized> Array<T> for A {
     fn argument(array: &Self) -> Argument<'_> {
-        Argument::host(std::ptr::from_ref(array.as_ref()).cast_mut())
+        // SAFETY: the argument keeps the borrow, and is for a parameter that is only read.
+        unsafe { Argument::host(std::ptr::from_ref(array.as_ref()).cast_mut()) }
     }
 }
 
 impl<T, A: AsMut<[T]> + ?Sized> sealed::ArrayMut<T> for A {}
 impl<T, A: AsMut<[T]> + ?Sized> ArrayMut<T> for A {
     fn argument(array: &mut Self) -> Argument<'_> {
-        Argument::host(array.as_mut())
+        // SAFETY: the argument keeps the mutable borrow.
+        unsafe { Argument::host(array.as_mut()) }
     }
 }
 
 impl<T: Scalar> sealed::Total<T> for T {}
 impl<T: Scalar> Total<T> for T {
     fn argument(total: &mut Self) -> Argument<'_> {
-        Argument::host(std::slice::from_mut(total))
+        // SAFETY: the argument keeps the mutable borrow.
+        unsafe { Argument::host(std::slice::from_mut(total)) }
     }
 }
 

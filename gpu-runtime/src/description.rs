@@ -1,4 +1,5 @@
 //! What a device is, and what it can do.
+#![deny(unsafe_code)]
 
 use std::fmt;
 

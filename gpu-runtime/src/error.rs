@@ -1,4 +1,5 @@
 //! The error of every fallible operation.
+#![deny(unsafe_code)]
 
 use std::fmt;
 use std::sync::Arc;

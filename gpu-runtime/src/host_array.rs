@@ -17,7 +17,10 @@ unsafe impl Send for HostArray<'_> {}
 unsafe impl Sync for HostArray<'_> {}
 
 impl HostArray<'_> {
-    pub fn new(start: *mut u8, len: usize) -> Self {
+    /// # Safety
+    /// `start` must point to `len` elements that stay valid while this and its copies are used, and
+    /// that may be written if a kernel is to write them.
+    pub unsafe fn new(start: *mut u8, len: usize) -> Self {
         Self { start, len, borrow: PhantomData }
     }
 

@@ -1,6 +1,7 @@
 //! The functions that tell a work-item where it is.
 //!
 //! The macros replace calls of them. These declarations serve the type checker and the reader.
+#![deny(unsafe_code)]
 
 #[track_caller]
 fn outside_a_kernel(name: &str) -> ! {

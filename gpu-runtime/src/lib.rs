@@ -50,8 +50,10 @@ mod kernel;
 mod launch;
 mod method_trial;
 mod profile;
+#[deny(unsafe_code)]
 mod proof;
 mod range;
+#[deny(unsafe_code)]
 mod source;
 mod sync;
 mod value;

@@ -1,4 +1,5 @@
 //! Ranges, groups, and the boxes that they are cut into.
+#![deny(unsafe_code)]
 
 use crate::{Error, Result};
 use std::fmt;

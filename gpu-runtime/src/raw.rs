@@ -52,7 +52,9 @@ impl Program {
     /// # Safety
     /// The binary must be intact and made for this device and driver: drivers crash on others.
     pub unsafe fn load(device: &Device, binary: &[u8]) -> Result<Self> {
-        Ok(Self { device: device.clone(), program: RawProgram::load(opencl(device)?, binary)? })
+        // SAFETY: the caller's promise.
+        let program = unsafe { RawProgram::load(opencl(device)?, binary) }?;
+        Ok(Self { device: device.clone(), program })
     }
 
     /// The driver's binary of the program.

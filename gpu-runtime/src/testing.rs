@@ -1,4 +1,5 @@
 //! Hooks for this project's own tests, behind the `testing` feature. They are not a stable API.
+#![deny(unsafe_code)]
 
 pub use crate::hooks::*;
 

@@ -15,6 +15,7 @@
 //! });
 //! assert_eq!(captured.extract()[0].1, [1, 4, 9]);
 //! ```
+#![deny(unsafe_code)]
 
 use crate::device::peers_of_preferred;
 use crate::{Device, Error, Result, Scalar};

@@ -1,4 +1,5 @@
 //! The results of the part of a loop-style kernel that comes before its `#[parallel]` loops.
+#![deny(unsafe_code)]
 
 use super::rounds;
 use crate::value::{Value, Words};

@@ -1,4 +1,5 @@
 //! The checks that a body makes, and the errors that they give.
+#![deny(unsafe_code)]
 
 use crate::value::ScalarType;
 use crate::{Error, ErrorKind};

@@ -1,5 +1,6 @@
 //! The captures of `gpu!`. Arrays are captured by a method call, which finds a slice behind any
 //! reference, `Vec` or box, and leaves the element type open for rustc to infer.
+#![deny(unsafe_code)]
 #![allow(missing_docs)]
 
 mod indexing;

@@ -1,4 +1,5 @@
 //! How a device's floats may differ from Rust's, and the demand that they do not.
+#![deny(unsafe_code)]
 
 use super::Device;
 use crate::kernel::Instance;

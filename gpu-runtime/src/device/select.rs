@@ -1,4 +1,5 @@
 //! The list of devices, and finding one by a word.
+#![deny(unsafe_code)]
 
 use super::exactness::{exactness_refusal, is_exactness_demanded};
 use super::{Device, DeviceKind, Hardware};

@@ -1,4 +1,5 @@
 //! Writes a graph for Graphviz.
+#![deny(unsafe_code)]
 
 use super::Layout;
 

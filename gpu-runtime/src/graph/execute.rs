@@ -185,7 +185,9 @@ impl Plan {
             error.within(format_args!("task `{}`", plan.layout.tasks[task].name))
         };
         if self.layout.tasks[tasks.start].options.is_split() {
-            let mut request = self.request(tasks.start, home, host_argument);
+            // SAFETY: a split task's home is `threads`, and `request` gives whole arrays.
+            let mut request =
+                self.request(tasks.start, home, |part| unsafe { host_argument(part) });
             if request.options.across.is_none() {
                 request.options.device.get_or_insert_with(|| device.clone());
             }
@@ -286,11 +288,15 @@ impl Plan {
 }
 
 /// A whole array of the `threads` device, as the host memory that it is.
-fn host_argument(part: Part<'_>) -> ArgumentKind<'_> {
+///
+/// # Safety
+/// The part must be all of a storage on one of the host's devices.
+unsafe fn host_argument(part: Part<'_>) -> ArgumentKind<'_> {
     let start = part
         .storage
         .memory
         .block()
         .map_or(std::ptr::NonNull::<u64>::dangling().as_ptr().cast(), |it| it.handle.cast());
-    ArgumentKind::Host(HostArray::new(start, part.len))
+    // SAFETY: the caller's promise makes the handle the address of the elements.
+    ArgumentKind::Host(unsafe { HostArray::new(start, part.len) })
 }

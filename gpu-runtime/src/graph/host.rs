@@ -1,4 +1,5 @@
 //! The host's side of a graph's array, which snapshots and plans share until one changes it.
+#![deny(unsafe_code)]
 
 use crate::value::bytes_of;
 use crate::{Error, ErrorKind, Result, Scalar};

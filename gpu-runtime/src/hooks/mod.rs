@@ -1,4 +1,5 @@
 //! The switches that tests set through `testing`, and that the back ends read.
+#![deny(unsafe_code)]
 
 mod builds;
 mod driver;

@@ -32,7 +32,7 @@ pub fn zeroed_array<A: Value>(_: Slot<A>) -> (Box<A>, usize) {
 
 /// Whether a test holds of slices of several lengths.
 pub fn of_any_slice<T: Value>(_: Slot<T>, holds: fn(&mut [T], usize) -> bool) -> bool {
-    let mut zeros = vec![T::ZEROED; 1001];
+    let mut zeros = vec![T::ZEROED; 1001].into_boxed_slice();
     [0, 1, 2, 3, 64, 1001].into_iter().all(|len| passes(|| holds(&mut zeros[..len], len)))
 }
 

@@ -1,4 +1,5 @@
 //! A kernel with its generics filled in: what launches, proofs and back ends work from.
+#![deny(unsafe_code)]
 
 use super::{Assumptions, Function, KernelCode, KernelDefinition, Linker, Role, Shape, Site};
 use crate::body::{Bodies, KeptConstant};

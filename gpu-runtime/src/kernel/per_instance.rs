@@ -1,4 +1,5 @@
 //! Lets a higher layer keep something for each instance, which then need not know of it.
+#![deny(unsafe_code)]
 
 use super::Instance;
 use std::sync::OnceLock;

@@ -1,4 +1,5 @@
 //! Lets generated code ask rustc for the type of an expression.
+#![deny(unsafe_code)]
 
 use crate::value::{Family, Parts, Scalar, Value};
 use std::marker::PhantomData;

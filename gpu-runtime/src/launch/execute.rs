@@ -107,8 +107,10 @@ fn admit<'a>(task: &Task<'a>, device: &'a Device, probe: Probe<'a>) -> Result<Ad
         return cells.map(Admitted::Split).map_err(|reason| too_large.because(&reason));
     }
     let mut placement = Placement::new(device, probe);
-    hosts()
-        .try_for_each(|(at, param, host, footprint)| placement.add(at, param, host, footprint))?;
+    for (at, param, host, footprint) in hosts() {
+        // SAFETY: a request's arguments suit their parameters, and the proof is for their lengths.
+        unsafe { placement.add(at, param, host, footprint) }?;
+    }
     Ok(Admitted::Whole(placement))
 }
 
@@ -125,7 +127,10 @@ fn run_admitted(
             return split::run(task, std::slice::from_ref(device), &cells, probe, report);
         }
     };
-    let ran = run_placed(task, device, &task.request.arrays, None, &mut placement, None, probe)?;
+    // SAFETY: `admit` has placed every host array whole, on the device that holds the buffers.
+    let ran = unsafe {
+        run_placed(task, device, &task.request.arrays, None, &mut placement, None, probe)
+    }?;
     report.peak_bytes = if device.backend().has_own_memory() {
         placement.bytes() + task.request.buffer_bytes()
     } else {
@@ -140,7 +145,11 @@ fn run_admitted(
 }
 
 /// Runs work-items whose host arrays are in `placement` or else in `shared`, and waits for them.
-pub fn run_placed(
+///
+/// # Safety
+/// `arguments` must suit the task's parameters, with buffers on `device`. The placements must be on
+/// it too, and hold the footprints of `part`, which nothing else may write meanwhile.
+pub unsafe fn run_placed(
     task: &Task,
     device: &Device,
     arguments: &[ArgumentKind],
@@ -156,7 +165,7 @@ pub fn run_placed(
         |at: usize| placement.bound(at, arguments[at]).or_else(|| shared?.bound(at, arguments[at]));
     let arrays: SmallVec<[Bound; 8]> = (0..arguments.len()).filter_map(bound).collect();
     let mut session = Session::open(device)?;
-    // SAFETY: the placements and buffers hold the footprints, and are waited for before they go.
+    // SAFETY: the caller's promise, and the device is waited for before the memory goes.
     let ran = probe.kernel(device, || unsafe { task.submit(&mut session, &arrays, part, 0) });
     drop(arrays);
     let fault = if session.may_fault() || ran.is_err() || !placement.has_results() {

@@ -42,7 +42,9 @@ impl<'a> Placement<'a> {
         Self { device, probe, placed: SmallVec::new(), is_busy: false }
     }
 
-    pub fn add(
+    /// # Safety
+    /// The array's elements must be of the parameter's type, and the window must lie inside it.
+    pub unsafe fn add(
         &mut self,
         array: usize,
         param: &ArrayParam,
@@ -69,15 +71,11 @@ impl<'a> Placement<'a> {
         }?;
         let needs_upload = !memory.is_borrowed() && !footprint.is_overwritten && bytes > 0;
         self.is_busy = true;
-        self.placed.push(Placed {
-            array,
-            host: HostArray::new(start, footprint.window.len()),
-            len: host.len,
-            footprint,
-            memory,
-        });
+        // SAFETY: the window lies in an array that is borrowed for as long as the placement lives.
+        let window = unsafe { HostArray::new(start, footprint.window.len()) };
+        self.placed.push(Placed { array, host: window, len: host.len, footprint, memory });
         match self.placed.last().filter(|_| needs_upload) {
-            // SAFETY: as above.
+            // SAFETY: the launch has borrowed the array, and `drop` waits for the device.
             Some(placed) => self.probe.copy(device, Phase::Upload, bytes, || unsafe {
                 placed.memory.upload(0, start, bytes)
             }),

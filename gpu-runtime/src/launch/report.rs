@@ -1,4 +1,5 @@
 //! What a launch tells once it has run.
+#![deny(unsafe_code)]
 
 use crate::kernel::Instance;
 use crate::proof::Proof;

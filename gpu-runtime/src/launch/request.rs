@@ -1,4 +1,5 @@
 //! All that a user asked of one launch, and the checks that need no device.
+#![deny(unsafe_code)]
 
 use super::Progress;
 use crate::array::ArgumentKind;

@@ -61,6 +61,8 @@ pub unsafe fn run_setup(
     with_room(instance, || unsafe { run_here(instance, words, arrays, pass) })
 }
 
+/// # Safety
+/// As for [`run_setup`].
 unsafe fn run_here(
     instance: &Instance,
     words: &[u64],

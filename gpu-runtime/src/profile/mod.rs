@@ -1,4 +1,5 @@
 //! Where the time of a launch or of a plan's tasks went.
+#![deny(unsafe_code)]
 
 mod recorder;
 mod trace;

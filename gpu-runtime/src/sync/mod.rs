@@ -1,4 +1,5 @@
 //! Small tools for sharing data and work among threads.
+#![deny(unsafe_code)]
 
 mod fan_out;
 mod registry;

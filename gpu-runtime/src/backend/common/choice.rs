@@ -1,4 +1,5 @@
 //! Which entry points could run a job, and with what groups.
+#![deny(unsafe_code)]
 
 use crate::backend::Job;
 use crate::description::Limits;

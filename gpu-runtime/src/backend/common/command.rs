@@ -1,4 +1,5 @@
 //! What a driver is asked to do, in terms that every driver has.
+#![deny(unsafe_code)]
 
 use std::ffi::c_void;
 

@@ -1,4 +1,5 @@
 //! Remembers the latest launches of a program that took one command, so that they can be repeated.
+#![deny(unsafe_code)]
 
 use super::command::Grid;
 use crate::backend::{CachedLaunch, Call, Job};

@@ -1,5 +1,6 @@
 //! How much one command may do. Drivers keep counts in 32 bits, and the host can look for a fault
 //! only between commands.
+#![deny(unsafe_code)]
 
 use crate::range::{Tile, per_dimension};
 use std::ops::Range;

@@ -2,6 +2,7 @@
 //!
 //! All candidates give the same bits, so each launch runs once, with the next candidate to try.
 //! Those few launches are waited for.
+#![deny(unsafe_code)]
 
 use super::disk_cache::CACHE;
 use crate::backend::Job;

@@ -1,4 +1,5 @@
 //! Binds a job's arrays to the frame of a CPU body.
+#![deny(unsafe_code)]
 
 use crate::backend::Job;
 use crate::body::{AccessMode, Frame, View};

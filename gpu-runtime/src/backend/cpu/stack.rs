@@ -1,4 +1,5 @@
 //! Gives a body with large arrays a stack of its own, since its caller's may be small.
+#![deny(unsafe_code)]
 
 use crate::kernel::Instance;
 use crate::{Error, ErrorKind, Result};

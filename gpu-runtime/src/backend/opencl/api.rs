@@ -23,8 +23,13 @@ pub struct Api {
 }
 
 impl Api {
+    /// The driver's functions. cl3 declares them safe, which they are not, so this is what makes
+    /// each macro below need an `unsafe` block.
+    ///
+    /// # Safety
+    /// Each call must meet OpenCL's rules for its arguments.
     #[inline]
-    pub fn enter(
+    pub unsafe fn enter(
         self,
         function: &'static str,
     ) -> Result<(&'static cl3::OpenClRuntime, Option<MutexGuard<'static, ()>>)> {
@@ -130,7 +135,16 @@ pub fn number(bytes: &[u8]) -> u64 {
 
 macro_rules! owned {
     ($($name:ident $release:ident),*) => {$(
-        pub struct $name(pub Api, pub Handle);
+        /// Owns one reference to a live object.
+        pub struct $name(pub Api, pub Handle, ());
+
+        impl $name {
+            /// # Safety
+            /// The handle must be of a live object of this kind, whose reference passes to this.
+            pub unsafe fn adopt(api: Api, handle: Handle) -> Self {
+                Self(api, handle, ())
+            }
+        }
 
         // SAFETY: OpenCL's objects belong to no thread. A kernel's arguments are set under a lock.
         unsafe impl Send for $name {}
@@ -139,7 +153,8 @@ macro_rules! owned {
 
         impl Drop for $name {
             fn drop(&mut self) {
-                if let Err(error) = call!(self.0, $release(self.1)) {
+                // SAFETY: it owns this reference.
+                if let Err(error) = unsafe { call!(self.0, $release(self.1)) } {
                     log::warn!("{error}");
                 }
             }
@@ -155,45 +170,67 @@ owned!(
 impl Kernel {
     pub fn new(program: &Program, name: &str) -> Result<Self> {
         let name = std::ffi::CString::new(name).map_err(Error::refused)?;
-        create!(program.0, clCreateKernel(program.1, name.as_ptr()))
-            .map(|handle| Self(program.0, handle))
+        // SAFETY: the program is live, the name is terminated, and the new kernel has no owner.
+        unsafe {
+            create!(program.0, clCreateKernel(program.1, name.as_ptr()))
+                .map(|handle| Self::adopt(program.0, handle))
+        }
     }
 
-    pub fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()> {
-        call!(self.0, clSetKernelArg(self.1, position as u32, bytes.len(), bytes.as_ptr().cast()))
-    }
-
-    /// `memory` may be null.
-    pub fn set_memory(&self, position: usize, memory: Handle) -> Result<()> {
-        call!(
-            self.0,
-            clSetKernelArg(
-                self.1,
-                position as u32,
-                size_of::<Handle>(),
-                (&raw const memory).cast()
+    /// # Safety
+    /// No other thread may use the kernel meanwhile, and the parameter must take a value.
+    pub unsafe fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise; the driver copies the bytes.
+        unsafe {
+            call!(
+                self.0,
+                clSetKernelArg(self.1, position as u32, bytes.len(), bytes.as_ptr().cast())
             )
-        )
+        }
     }
 
-    pub fn set_local(&self, position: usize, bytes: usize) -> Result<()> {
-        call!(self.0, clSetKernelArg(self.1, position as u32, bytes, std::ptr::null()))
+    /// # Safety
+    /// No other thread may use the kernel meanwhile. The parameter must take memory, and `memory`
+    /// must be a live buffer or null.
+    pub unsafe fn set_memory(&self, position: usize, memory: Handle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            call!(
+                self.0,
+                clSetKernelArg(
+                    self.1,
+                    position as u32,
+                    size_of::<Handle>(),
+                    (&raw const memory).cast()
+                )
+            )
+        }
+    }
+
+    /// # Safety
+    /// No other thread may use the kernel meanwhile.
+    pub unsafe fn set_local(&self, position: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { call!(self.0, clSetKernelArg(self.1, position as u32, bytes, std::ptr::null())) }
     }
 }
 
 impl Event {
     pub fn wait(&self) -> Result<()> {
-        call!(self.0, clWaitForEvents(1, &raw const self.1))
+        // SAFETY: the list is this one live event.
+        unsafe { call!(self.0, clWaitForEvents(1, &raw const self.1)) }
     }
 
     pub fn try_clone(&self) -> Result<Self> {
-        call!(self.0, clRetainEvent(self.1)).map(|()| Self(self.0, self.1))
+        // SAFETY: the event is live, and the clone owns the new reference.
+        unsafe { call!(self.0, clRetainEvent(self.1)).map(|()| Self::adopt(self.0, self.1)) }
     }
 
     /// Waits for the command, and gives the status that it failed with, if it did.
     pub fn failure(&self) -> Result<Option<cl_int>> {
         let ask = || {
-            info!(self.0, clGetEventInfo(self.1; CL_EVENT_COMMAND_EXECUTION_STATUS))
+            // SAFETY: the event is live.
+            unsafe { info!(self.0, clGetEventInfo(self.1; CL_EVENT_COMMAND_EXECUTION_STATUS)) }
                 .map(|it| number(&it) as cl_int)
         };
         let mut status = ask()?;
@@ -210,6 +247,7 @@ impl Event {
 
     /// When the command started or ended; an error until it is complete.
     pub fn time(&self, which: u32) -> Result<u64> {
-        info!(self.0, clGetEventProfilingInfo(self.1; which)).map(|it| number(&it))
+        // SAFETY: the event is live.
+        unsafe { info!(self.0, clGetEventProfilingInfo(self.1; which)) }.map(|it| number(&it))
     }
 }

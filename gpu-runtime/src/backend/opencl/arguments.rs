@@ -16,10 +16,14 @@ pub struct BoundArguments {
 }
 
 impl BoundArguments {
-    pub fn set(&mut self, kernel: &Kernel, launch: &[u8], arrays: &[Bound]) -> Result<()> {
+    /// # Safety
+    /// The kernel must be an entry point that takes this `Launch` struct and these arrays, whose
+    /// blocks must be its device's. No other thread may use it meanwhile.
+    pub unsafe fn set(&mut self, kernel: &Kernel, launch: &[u8], arrays: &[Bound]) -> Result<()> {
         let is_same_entry = std::mem::take(&mut self.kernel) == kernel.1.addr();
         if !is_same_entry || self.launch != launch {
-            kernel.set_bytes(0, launch)?;
+            // SAFETY: the caller's promise.
+            unsafe { kernel.set_bytes(0, launch) }?;
             launch.clone_into(&mut self.launch);
         }
         self.blocks.resize(arrays.len(), 0);
@@ -27,7 +31,8 @@ impl BoundArguments {
             let (handle, serial) =
                 array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
             if std::mem::replace(known, serial) != serial || !is_same_entry {
-                kernel.set_memory(1 + position, handle)?;
+                // SAFETY: the caller's promise.
+                unsafe { kernel.set_memory(1 + position, handle) }?;
             }
         }
         self.kernel = kernel.1.addr();

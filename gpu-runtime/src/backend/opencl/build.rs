@@ -89,9 +89,10 @@ impl Built {
             });
             Ok((entries.collect::<Result<Vec<_>>>()?, fold.transpose()?))
         };
-        let cached = CACHE
-            .load(&key)
-            .and_then(|binary| device.load(&binary, &options).and_then(|it| entries(&it)).ok());
+        let cached = CACHE.load(&key).and_then(|binary| {
+            // SAFETY: the cache gives only intact entries, and the key names this device and driver.
+            unsafe { device.load(&binary, &options) }.and_then(|it| entries(&it)).ok()
+        });
         let (mut entries, fold) = match cached {
             Some(entries) => entries,
             None => {
@@ -167,11 +168,13 @@ impl Entry {
         let entry = Self::new(device, instance, program, &entry_name(instance, variant), variant)?;
         let mut position = records_position(instance);
         if variant.uses_records(instance) {
-            entry.kernel.set_memory(position, device.connection()?.records.1)?;
+            // SAFETY: no other thread has the kernel yet, and the records outlive it.
+            unsafe { entry.kernel.set_memory(position, device.connection()?.records.1) }?;
             position += 1;
         }
         if let Some(tables) = tables {
-            entry.kernel.set_memory(position, tables.1)?;
+            // SAFETY: no other thread has the kernel yet, and `Built` keeps the tables with it.
+            unsafe { entry.kernel.set_memory(position, tables.1) }?;
         }
         Ok(entry)
     }
@@ -220,16 +223,20 @@ impl OpenCl {
     }
 
     pub(super) fn most_items(&self, kernel: &Kernel) -> Result<usize> {
-        let bytes = info!(
-            self.api,
-            clGetKernelWorkGroupInfo(kernel.1, self.device.0; CL_KERNEL_WORK_GROUP_SIZE)
-        )?;
+        // SAFETY: the kernel and the device are live.
+        let bytes = unsafe {
+            info!(
+                self.api,
+                clGetKernelWorkGroupInfo(kernel.1, self.device.0; CL_KERNEL_WORK_GROUP_SIZE)
+            )
+        }?;
         Ok((number(&bytes) as usize).clamp(1, self.limits.max_group_items))
     }
 
     /// Counts a `__local` argument only once it has been set.
     pub(super) fn local_bytes(&self, kernel: &Kernel) -> Result<usize> {
-        info!(self.api, clGetKernelWorkGroupInfo(kernel.1, self.device.0; CL_KERNEL_LOCAL_MEM_SIZE))
+        // SAFETY: the kernel and the device are live.
+        unsafe { info!(self.api, clGetKernelWorkGroupInfo(kernel.1, self.device.0; CL_KERNEL_LOCAL_MEM_SIZE)) }
             .map(|bytes| number(&bytes) as usize)
     }
 
@@ -260,35 +267,48 @@ impl OpenCl {
         let source = &crate::hooks::edited(source);
         let (context, start, len) =
             (self.connection()?.context.1, source.as_ptr().cast(), source.len());
-        let handle = create!(
-            self.api,
-            clCreateProgramWithSource(context, 1, &raw const start, &raw const len)
-        )?;
-        self.compile(Program(self.api, handle), options)
+        // SAFETY: the one string has this length, which no caller leaves at 0.
+        let handle = unsafe {
+            create!(
+                self.api,
+                clCreateProgramWithSource(context, 1, &raw const start, &raw const len)
+            )
+        }?;
+        // SAFETY: the new program has no owner.
+        self.compile(unsafe { Program::adopt(self.api, handle) }, options)
     }
 
-    pub(super) fn load(&self, binary: &[u8], options: &str) -> Result<Program> {
+    /// # Safety
+    /// The binary must be intact, and made for this device and driver.
+    pub(super) unsafe fn load(&self, binary: &[u8], options: &str) -> Result<Program> {
         let (context, start, len) = (self.connection()?.context.1, binary.as_ptr(), binary.len());
         let device = &raw const self.device.0;
-        let handle = create!(
-            self.api,
-            clCreateProgramWithBinary(
-                context,
-                1,
-                device,
-                &raw const len,
-                &raw const start,
-                null_mut()
+        // SAFETY: the caller's promise; each list has one member.
+        let handle = unsafe {
+            create!(
+                self.api,
+                clCreateProgramWithBinary(
+                    context,
+                    1,
+                    device,
+                    &raw const len,
+                    &raw const start,
+                    null_mut()
+                )
             )
-        )?;
-        self.compile(Program(self.api, handle), options)
+        }?;
+        // SAFETY: the new program has no owner.
+        self.compile(unsafe { Program::adopt(self.api, handle) }, options)
     }
 
     fn compile(&self, program: Program, options: &str) -> Result<Program> {
         let options = CString::new(options).map_err(Error::refused)?;
         let (device, options) = (&raw const self.device.0, options.as_ptr());
         let built = busy(|| {
-            call!(self.api, clBuildProgram(program.1, 1, device, options, None, null_mut()))
+            // SAFETY: the program and the one device are live, and the options are terminated.
+            unsafe {
+                call!(self.api, clBuildProgram(program.1, 1, device, options, None, null_mut()))
+            }
         });
         guard_exit();
         built.map_err(|error| self.with_log(&program, error)).map(|()| program)
@@ -299,8 +319,10 @@ impl OpenCl {
         if error.kind() != ErrorKind::Build {
             return error;
         }
-        let log =
-            info!(self.api, clGetProgramBuildInfo(program.1, self.device.0; CL_PROGRAM_BUILD_LOG));
+        // SAFETY: the program and the device are live.
+        let log = unsafe {
+            info!(self.api, clGetProgramBuildInfo(program.1, self.device.0; CL_PROGRAM_BUILD_LOG))
+        };
         let log = text(&log.unwrap_or_default());
         Error::new(ErrorKind::Build, format_args!("the OpenCL build failed: {error}\n{log}"))
     }
@@ -313,7 +335,9 @@ impl Program {
     }
 
     fn read_binary(&self) -> Result<Vec<u8>> {
-        let size = number(&info!(self.0, clGetProgramInfo(self.1; CL_PROGRAM_BINARY_SIZES))?);
+        // SAFETY: the program is live.
+        let size =
+            number(&unsafe { info!(self.0, clGetProgramInfo(self.1; CL_PROGRAM_BINARY_SIZES)) }?);
         let mut binary = vec![0u8; size as usize];
         let mut start = binary.as_mut_ptr();
         if size == 0 {
@@ -322,16 +346,19 @@ impl Program {
                 "the driver gives no binary for its programs",
             ));
         }
-        call!(
-            self.0,
-            clGetProgramInfo(
-                self.1,
-                CL_PROGRAM_BINARIES,
-                size_of_val(&start),
-                (&raw mut start).cast(),
-                null_mut()
+        // SAFETY: the program has one device, and `start` has room for that one's binary.
+        unsafe {
+            call!(
+                self.0,
+                clGetProgramInfo(
+                    self.1,
+                    CL_PROGRAM_BINARIES,
+                    size_of_val(&start),
+                    (&raw mut start).cast(),
+                    null_mut()
+                )
             )
-        )?;
+        }?;
         Ok(binary)
     }
 }

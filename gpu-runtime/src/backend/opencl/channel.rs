@@ -22,12 +22,25 @@ unsafe impl Sync for Pinned {}
 
 impl Pinned {
     pub fn new(context: &Context, queue: &Queue, bytes: usize) -> Result<Self> {
-        let memory = Mem::new(context.0, context.1, CL_MEM_ALLOC_HOST_PTR, bytes)?;
+        let memory = Mem::new(context, CL_MEM_ALLOC_HOST_PTR, bytes)?;
         let flags = CL_MAP_READ | CL_MAP_WRITE;
-        let start = create!(
-            queue.raw.0,
-            clEnqueueMapBuffer(queue.raw.1, memory.1, 1, flags, 0, bytes, 0, null(), null_mut())
-        )?;
+        // SAFETY: the queue and the buffer are live, and the buffer has these bytes.
+        let start = unsafe {
+            create!(
+                queue.raw.0,
+                clEnqueueMapBuffer(
+                    queue.raw.1,
+                    memory.1,
+                    1,
+                    flags,
+                    0,
+                    bytes,
+                    0,
+                    null(),
+                    null_mut()
+                )
+            )
+        }?;
         Ok(Self { _memory: memory, start: start.cast() })
     }
 }

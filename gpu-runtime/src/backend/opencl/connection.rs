@@ -1,7 +1,7 @@
 //! A device's context and its one in-order queue, with the fault records that kernels write.
 
 use super::OpenCl;
-use super::api::{Api, Context, Handle, Mem, create};
+use super::api::{Context, Mem, create};
 use super::channel::{CopyChannel, Pinned};
 use super::queue::Queue;
 use crate::backend::common::command::CopyCommand;
@@ -41,42 +41,57 @@ pub struct Connection {
 }
 
 impl Mem {
-    pub fn new(api: Api, context: Handle, flags: u64, bytes: usize) -> Result<Self> {
-        create!(api, clCreateBuffer(context, CL_MEM_READ_WRITE | flags, bytes, null_mut()))
-            .map(|it| Self(api, it))
+    pub fn new(context: &Context, flags: u64, bytes: usize) -> Result<Self> {
+        let (api, flags) = (context.0, CL_MEM_READ_WRITE | flags);
+        // SAFETY: the context is live, no host memory is given, and the new buffer has no owner.
+        unsafe {
+            create!(api, clCreateBuffer(context.1, flags, bytes, null_mut()))
+                .map(|it| Self::adopt(api, it))
+        }
     }
 
     /// A copy of `contents` that kernels only read.
     pub fn read_only(context: &Context, contents: &[u8]) -> Result<Self> {
         let (flags, from) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, contents.as_ptr().cast_mut());
-        create!(context.0, clCreateBuffer(context.1, flags, contents.len(), from.cast()))
-            .map(|it| Self(context.0, it))
+        // SAFETY: the driver copies the contents during the call, and the new buffer has no owner.
+        unsafe {
+            create!(context.0, clCreateBuffer(context.1, flags, contents.len(), from.cast()))
+                .map(|it| Self::adopt(context.0, it))
+        }
     }
 }
 
 impl Allocator for Arc<Context> {
     fn allocate(&self, bytes: usize) -> Result<Block> {
-        let memory = Mem::new(self.0, self.1, 0, bytes)?;
+        let memory = Mem::new(self, 0, bytes)?;
         Ok(Block::new(std::mem::ManuallyDrop::new(memory).1, bytes, false))
     }
 
     unsafe fn release(&self, block: Block) {
-        drop(Mem(self.0, block.handle));
+        // SAFETY: `allocate` left its reference with the block.
+        drop(unsafe { Mem::adopt(self.0, block.handle) });
     }
 }
 
 impl Connection {
     pub fn open(device: &OpenCl) -> Result<Self> {
         let api = device.api;
-        let context = Context(
-            api,
-            create!(api, clCreateContext(null(), 1, &raw const device.device.0, None, null_mut()))?,
-        );
+        // SAFETY: the list is one live device, and the new context has no owner.
+        let context = unsafe {
+            Context::adopt(
+                api,
+                create!(
+                    api,
+                    clCreateContext(null(), 1, &raw const device.device.0, None, null_mut())
+                )?,
+            )
+        };
         let context = Arc::new(context);
         guard_exit();
         let queue = Queue::new(device, &context, 0)?;
-        let records = Mem::new(api, context.1, 0, RECORD_BYTES)?;
-        queue.zero(records.1, RECORD_BYTES)?;
+        let records = Mem::new(&context, 0, RECORD_BYTES)?;
+        // SAFETY: the buffer was just made with this size.
+        unsafe { queue.zero(records.1, RECORD_BYTES) }?;
         Ok(Self {
             records,
             mirror: Mutex::new(Pinned::new(&context, &queue, RECORD_BYTES)?),
@@ -120,29 +135,37 @@ impl Connection {
         }
     }
 
-    pub fn zero(&self, block: &Block, bytes: usize) -> Result<()> {
-        let queued = self.queue.zero(block.handle, bytes);
+    /// # Safety
+    /// The block must be this device's, with these bytes.
+    pub unsafe fn zero(&self, block: &Block, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let queued = unsafe { self.queue.zero(block.handle, bytes) };
         self.note_use([block]).and(queued)
     }
 
     pub fn take_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
         let faults = self.read_faults(count)?;
         if !faults.is_empty() {
-            self.queue.zero(self.records.1, RECORD_BYTES)?;
+            // SAFETY: that is the size of the records.
+            unsafe { self.queue.zero(self.records.1, RECORD_BYTES) }?;
         }
         Ok(faults)
     }
 
     /// Finishes, and reads the first `count` records.
     pub fn read_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
+        assert!(count <= FAULT_RECORDS, "there are not that many fault records");
         let mirror = lock(&self.mirror);
-        let read = self.queue.copy(CopyCommand {
-            memory: self.records.1,
-            at: 0,
-            host: mirror.start,
-            bytes: size_of::<Record>() * (count + 1),
-            is_upload: false,
-        });
+        // SAFETY: both ends hold every record, and the mirror stays locked until the wait is over.
+        let read = unsafe {
+            self.queue.copy(CopyCommand {
+                memory: self.records.1,
+                at: 0,
+                host: mirror.start,
+                bytes: size_of::<Record>() * (count + 1),
+                is_upload: false,
+            })
+        };
         self.finish().and(read)?;
         let faults = (0..count).filter_map(|record| {
             // SAFETY: the mirror holds every record, and the copy into it has finished.

@@ -31,13 +31,16 @@ pub fn discover() -> Vec<(Description, OpenCl)> {
         log::warn!("OpenCL is not supported on 32-bit Windows; build for 64 bits");
         return Vec::new();
     }
-    let platforms = handles!(API, clGetPlatformIDs())
+    // SAFETY: the macro gives all the arguments.
+    let platforms = unsafe { handles!(API, clGetPlatformIDs()) }
         .inspect_err(|error| log::info!("no OpenCL platform: {error}"));
     let mut found = Vec::new();
     for platform in platforms.unwrap_or_default() {
-        let devices = handles!(API, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL));
+        // SAFETY: the driver has listed the platform.
+        let devices = unsafe { handles!(API, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL)) };
         for device in devices.unwrap_or_default() {
-            match describe(platform, DeviceId(device)) {
+            // SAFETY: as above.
+            match unsafe { describe(platform, DeviceId(device)) } {
                 Ok(device) => found.extend(device),
                 Err(error) => log::warn!("an OpenCL device could not be queried: {error}"),
             }
@@ -65,14 +68,18 @@ impl Found {
     }
 }
 
-fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> {
+/// # Safety
+/// `platform` must be one that the driver has listed.
+unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> {
     let name = device.text(CL_DEVICE_NAME)?;
     let is_little = device.number(CL_DEVICE_ENDIAN_LITTLE)? != 0 && cfg!(target_endian = "little");
     if device.number(CL_DEVICE_AVAILABLE)? == 0 || !is_little {
         log::warn!("{name} is left out: it is unavailable, or it or the host is big-endian");
         return Ok(None);
     }
-    let of_platform = |name| info!(API, clGetPlatformInfo(platform; name)).map(|it| text(&it));
+    // SAFETY: the caller's promise.
+    let of_platform =
+        |name| unsafe { info!(API, clGetPlatformInfo(platform; name)) }.map(|it| text(&it));
     let platform_name = of_platform(CL_PLATFORM_NAME)?;
     let driver = format!("{platform_name}, {}", device.text(CL_DRIVER_VERSION)?);
     let versions = (device.text(CL_DEVICE_VERSION)?, of_platform(CL_PLATFORM_VERSION)?);
@@ -105,7 +112,8 @@ fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> {
 
 impl DeviceId {
     fn ask(&self, name: u32) -> Result<Answer> {
-        info!(API, clGetDeviceInfo(self.0; name))
+        // SAFETY: a `DeviceId` is one that the driver has listed, and those stay valid.
+        unsafe { info!(API, clGetDeviceInfo(self.0; name)) }
     }
 
     fn text(&self, name: u32) -> Result<String> {

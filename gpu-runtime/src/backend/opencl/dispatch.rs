@@ -27,6 +27,8 @@ const GROUPS_PER_UNIT: usize = 8;
 /// A long launch looks this often for a fault, which ends it.
 const PASSES_BETWEEN_LOOKS: usize = 4096;
 
+/// Exists only inside [`submit`], under the program's lock. Its methods rely on that lock and on
+/// the promise of that function's caller.
 struct Dispatch<'a> {
     device: &'a OpenCl,
     connection: &'a Connection,
@@ -42,7 +44,10 @@ struct Dispatch<'a> {
     events: Option<Vec<Event>>,
 }
 
-pub fn submit(device: &OpenCl, built: &Built, job: &Job, route: FaultRoute) -> Result<Ran> {
+/// # Safety
+/// `built` must be this device's program for the job. The job's blocks must be this device's, hold
+/// its footprints, and outlive the work.
+pub unsafe fn submit(device: &OpenCl, built: &Built, job: &Job, route: FaultRoute) -> Result<Ran> {
     let connection = device.connection()?;
     let State { launch, arguments, launches, tuner } = &mut *lock(&built.state);
     let choices = candidates(device.processor(), &built.entries, job);
@@ -99,7 +104,9 @@ pub fn submit(device: &OpenCl, built: &Built, job: &Job, route: FaultRoute) -> R
     Ok(Ran { variant, time, has_faulted })
 }
 
-pub fn repeat(
+/// # Safety
+/// As for [`submit`], with blocks that hold the call's arrays whole.
+pub unsafe fn repeat(
     connection: &Connection,
     built: &Built,
     call: &Call,
@@ -112,8 +119,10 @@ pub fn repeat(
     let (FaultRoute { record, task, upstream }, kernel) =
         (route(cached), &built.entries[command.entry].kernel);
     Header::rewrite_watch(launch, upstream, record, task);
-    arguments.set(kernel, launch, call.arrays)?;
-    connection.queue.run(kernel, command.grid)?;
+    // SAFETY: the caller's promise, and the program is locked.
+    unsafe { arguments.set(kernel, launch, call.arrays) }?;
+    // SAFETY: the scalars, lengths and range are those that this command was proved for.
+    unsafe { connection.queue.run(kernel, command.grid) }?;
     connection.note_use(call.arrays.iter().filter_map(|array| array.block)).map(|()| true)
 }
 
@@ -127,7 +136,7 @@ fn room_for_partials<'a>(
     let bytes = 3 * GROUPS_PER_UNIT * device.limits.compute_units * 8 * job.arrays.len();
     let room = match held.take().filter(|(_, size)| *size >= bytes) {
         Some(room) => room,
-        None => (Mem::new(device.api, connection.context.1, 0, bytes)?, bytes),
+        None => (Mem::new(&connection.context, 0, bytes)?, bytes),
     };
     Ok(&held.insert(room).0)
 }
@@ -250,8 +259,10 @@ impl Dispatch<'_> {
     fn set_reduction_arguments(&mut self, entry: &Entry, group_items: usize) -> Result<()> {
         let (kernel, first) = (&entry.kernel, 1 + self.job.arrays.len());
         let scratch = if self.built.fold.is_some() { 8 * group_items } else { 0 };
-        kernel.set_memory(first, self.partials.map_or(null_mut(), |memory| memory.1))?;
-        kernel.set_local(first + 1, scratch.max(8))?;
+        // SAFETY: the program is locked, and so are the partials, which follow the arrays.
+        unsafe { kernel.set_memory(first, self.partials.map_or(null_mut(), |memory| memory.1)) }?;
+        // SAFETY: the program is locked.
+        unsafe { kernel.set_local(first + 1, scratch.max(8)) }?;
         let mut spare = self.built.spare_local_bytes.saturating_sub(scratch);
         let arrays = self.job.instance.arrays.iter().zip(self.job.arrays);
         self.header.local_bins = 0;
@@ -264,7 +275,10 @@ impl Dispatch<'_> {
                 spare -= bytes;
                 self.header.local_bins |= 1 << number;
             }
-            kernel.set_local(first + 2 + number, if is_local { bytes.max(8) } else { 8 })?;
+            // SAFETY: the program is locked.
+            unsafe {
+                kernel.set_local(first + 2 + number, if is_local { bytes.max(8) } else { 8 })
+            }?;
         }
         Ok(())
     }
@@ -274,13 +288,18 @@ impl Dispatch<'_> {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
         self.lay_out_launch();
-        self.arguments.set(&entry.kernel, self.launch, self.job.arrays)?;
+        // SAFETY: the program is locked, and the job's blocks are this device's.
+        unsafe { self.arguments.set(&entry.kernel, self.launch, self.job.arrays) }?;
         let grid = Grid::new(per_dimension(|it| groups[it] * group[it]), group);
         match &mut self.events {
             Some(events) => {
-                events.push(self.connection.timed_queue.run_with_event(&entry.kernel, grid)?);
+                // SAFETY: the arguments are set, and the entry is one that the proof allows.
+                events.push(unsafe {
+                    self.connection.timed_queue.run_with_event(&entry.kernel, grid)
+                }?);
             }
-            None => self.connection.queue.run(&entry.kernel, grid)?,
+            // SAFETY: as above.
+            None => unsafe { self.connection.queue.run(&entry.kernel, grid) }?,
         }
         Ok(grid)
     }

@@ -88,6 +88,9 @@ impl OpenCl {
     }
 
     /// Copies between a block and the host, through pinned memory if that is faster.
+    ///
+    /// # Safety
+    /// As for [`Backend::upload`] and [`Backend::download`].
     unsafe fn copy(
         &self,
         block: &Block,
@@ -107,7 +110,8 @@ impl OpenCl {
             return unsafe { channel.copy(block, at, host, bytes, is_upload) };
         }
         let copy = CopyCommand { memory: block.handle, at, host, bytes, is_upload };
-        let queued = connection.queue.copy(copy);
+        // SAFETY: the caller's promises.
+        let queued = unsafe { connection.queue.copy(copy) };
         connection.note_use([block]).and(queued)
     }
 }
@@ -141,7 +145,8 @@ impl Backend for OpenCl {
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block> {
         let connection = self.connection()?;
         let block = connection.pool.take(bytes)?;
-        if zeroed && let Err(error) = connection.zero(&block, block.capacity) {
+        // SAFETY: the pool has just given the block.
+        if zeroed && let Err(error) = unsafe { connection.zero(&block, block.capacity) } {
             // SAFETY: the pool has just given it.
             unsafe { connection.pool.give(block) };
             return Err(error);
@@ -156,13 +161,15 @@ impl Backend for OpenCl {
     unsafe fn borrow(&self, start: *mut u8, bytes: usize, writes: bool) -> Result<Block> {
         let flags = CL_MEM_USE_HOST_PTR | if writes { CL_MEM_READ_WRITE } else { CL_MEM_READ_ONLY };
         let context = self.connection()?.context.1;
-        create!(self.api, clCreateBuffer(context, flags, bytes, start.cast()))
+        // SAFETY: the caller keeps the host memory valid.
+        unsafe { create!(self.api, clCreateBuffer(context, flags, bytes, start.cast())) }
             .map(|handle| Block::new(handle, bytes, true))
     }
 
     unsafe fn hand_back(&self, block: &Block) -> Result<()> {
         let connection = self.connection()?;
-        let queued = connection.queue.map_and_unmap(block.handle, block.capacity);
+        // SAFETY: the caller gives a block of this back end.
+        let queued = unsafe { connection.queue.map_and_unmap(block.handle, block.capacity) };
         connection.note_use([block]).and(queued)
     }
 
@@ -170,7 +177,8 @@ impl Backend for OpenCl {
         match self.connection() {
             // SAFETY: this back end made the block, so the pool did unless it is borrowed.
             Ok(connection) if !block.is_borrowed => unsafe { connection.pool.give(block) },
-            _ => drop(api::Mem(self.api, block.handle)),
+            // SAFETY: the block owns its buffer's reference.
+            _ => drop(unsafe { api::Mem::adopt(self.api, block.handle) }),
         }
     }
 
@@ -185,7 +193,8 @@ impl Backend for OpenCl {
     }
 
     unsafe fn submit(&self, job: &Job, route: FaultRoute) -> Result<Ran> {
-        dispatch::submit(self, self.built(job.instance, job.group)?, job, route)
+        // SAFETY: the caller's promise, and the program is the job's.
+        unsafe { dispatch::submit(self, self.built(job.instance, job.group)?, job, route) }
     }
 
     unsafe fn repeat(
@@ -194,7 +203,10 @@ impl Backend for OpenCl {
         route: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
     ) -> Result<bool> {
         match (self.connection.if_made(), self.program(call.instance, None).if_made()) {
-            (Some(connection), Some(built)) => dispatch::repeat(connection, built, call, route),
+            // SAFETY: the caller's promise, and the program is the call's.
+            (Some(connection), Some(built)) => unsafe {
+                dispatch::repeat(connection, built, call, route)
+            },
             _ => Ok(false),
         }
     }

@@ -49,10 +49,15 @@ struct UncheckedEvents {
 
 impl Queue {
     pub fn new(device: &OpenCl, context: &Context, properties: u64) -> Result<Self> {
-        let handle =
-            create!(device.api, clCreateCommandQueue(context.1, device.device.0, properties))?;
+        // SAFETY: the context and the device are live, and the new queue has no owner.
+        let raw = unsafe {
+            api::Queue::adopt(
+                device.api,
+                create!(device.api, clCreateCommandQueue(context.1, device.device.0, properties))?,
+            )
+        };
         Ok(Self {
-            raw: api::Queue(device.api, handle),
+            raw,
             quirks: device.quirks,
             unchecked: Mutex::default(),
             loss: device.loss.clone(),
@@ -60,24 +65,35 @@ impl Queue {
     }
 
     /// Queues the one command that `enqueue` makes, given the place for its event or null.
+    ///
+    /// # Safety
+    /// `enqueue` must leave a new event in a place that it is given, if it succeeds.
     #[inline]
-    fn submit<T>(&self, enqueue: impl FnOnce(*mut Handle) -> Result<T>) -> Result<T> {
+    unsafe fn submit<T>(&self, enqueue: impl FnOnce(*mut Handle) -> Result<T>) -> Result<T> {
         self.loss.check()?;
         if self.quirks.finish_reports_failures {
             return enqueue(null_mut());
         }
         let mut event = null_mut();
         let result = enqueue(&raw mut event)?;
-        lock(&self.unchecked).events.push_back(Event(self.raw.0, event));
+        // SAFETY: the caller's promise.
+        lock(&self.unchecked).events.push_back(unsafe { Event::adopt(self.raw.0, event) });
         Ok(result)
     }
 
     /// As `submit`, for a caller that needs the event too.
-    fn submit_with_event(&self, enqueue: impl FnOnce(*mut Handle) -> Result<()>) -> Result<Event> {
+    ///
+    /// # Safety
+    /// As for `submit`.
+    unsafe fn submit_with_event(
+        &self,
+        enqueue: impl FnOnce(*mut Handle) -> Result<()>,
+    ) -> Result<Event> {
         self.loss.check()?;
         let mut event = null_mut();
         enqueue(&raw mut event)?;
-        let event = Event(self.raw.0, event);
+        // SAFETY: the caller's promise.
+        let event = unsafe { Event::adopt(self.raw.0, event) };
         if self.quirks.finish_reports_failures {
             return Ok(event);
         }
@@ -87,91 +103,145 @@ impl Queue {
     }
 
     /// Does not wait.
-    pub fn copy(&self, copy: CopyCommand) -> Result<()> {
+    ///
+    /// # Safety
+    /// The memory must be a live buffer of this context. Both ends must have the bytes, and the
+    /// host's must stay valid and unused by others until the copy is over.
+    pub unsafe fn copy(&self, copy: CopyCommand) -> Result<()> {
         pieces::of_bytes(copy.bytes).try_for_each(|piece| {
             let (at, host) = (copy.at + piece.start, copy.host.wrapping_add(piece.start));
             let piece = CopyCommand { at, host, bytes: piece.len(), ..copy };
-            self.submit(|event| self.enqueue_copy(piece, event))
+            // SAFETY: the caller's promise covers each piece.
+            unsafe { self.submit(|event| self.enqueue_copy(piece, event)) }
         })
     }
 
     /// Starts a copy that is small enough for one command.
-    pub fn start_copy(&self, copy: CopyCommand) -> Result<Event> {
-        let event = self.submit_with_event(|event| self.enqueue_copy(copy, event))?;
-        call!(self.raw.0, clFlush(self.raw.1)).map(|()| event)
+    ///
+    /// # Safety
+    /// As for `copy`.
+    pub unsafe fn start_copy(&self, copy: CopyCommand) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        let event = unsafe { self.submit_with_event(|event| self.enqueue_copy(copy, event)) }?;
+        // SAFETY: the queue is live.
+        unsafe { call!(self.raw.0, clFlush(self.raw.1)) }.map(|()| event)
     }
 
-    fn enqueue_copy(&self, copy: CopyCommand, event: *mut Handle) -> Result<()> {
+    /// # Safety
+    /// As for `copy`, and `event` must be null or a place for an event.
+    unsafe fn enqueue_copy(&self, copy: CopyCommand, event: *mut Handle) -> Result<()> {
         let CopyCommand { memory, at, bytes, .. } = copy;
         let (api, queue, host) = (self.raw.0, self.raw.1, copy.host.cast());
-        if copy.is_upload {
-            call!(api, clEnqueueWriteBuffer(queue, memory, 0, at, bytes, host, 0, null(), event))
-        } else {
-            call!(api, clEnqueueReadBuffer(queue, memory, 0, at, bytes, host, 0, null(), event))
+        // SAFETY: the caller's promise.
+        unsafe {
+            if copy.is_upload {
+                call!(
+                    api,
+                    clEnqueueWriteBuffer(queue, memory, 0, at, bytes, host, 0, null(), event)
+                )
+            } else {
+                call!(api, clEnqueueReadBuffer(queue, memory, 0, at, bytes, host, 0, null(), event))
+            }
         }
     }
 
     /// Does not wait.
+    ///
+    /// # Safety
+    /// The kernel's arguments must be set and not change meanwhile. Over this grid it must keep to
+    /// their memory, which must last until it has run.
     #[inline]
-    pub fn run(&self, kernel: &Kernel, grid: Grid) -> Result<()> {
-        self.submit(|event| self.enqueue_kernel(kernel, grid, event))
+    pub unsafe fn run(&self, kernel: &Kernel, grid: Grid) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(|event| self.enqueue_kernel(kernel, grid, event)) }
     }
 
     /// Does not wait.
-    pub fn run_with_event(&self, kernel: &Kernel, grid: Grid) -> Result<Event> {
-        self.submit_with_event(|event| self.enqueue_kernel(kernel, grid, event))
+    ///
+    /// # Safety
+    /// As for `run`.
+    pub unsafe fn run_with_event(&self, kernel: &Kernel, grid: Grid) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit_with_event(|event| self.enqueue_kernel(kernel, grid, event)) }
     }
 
-    fn enqueue_kernel(&self, kernel: &Kernel, grid: Grid, event: *mut Handle) -> Result<()> {
-        call!(
-            self.raw.0,
-            clEnqueueNDRangeKernel(
-                self.raw.1,
-                kernel.1,
-                grid.dimensions as u32,
-                null(),
-                grid.threads.as_ptr(),
-                grid.group.as_ptr(),
-                0,
-                null(),
-                event
+    /// # Safety
+    /// As for `run`, and `event` must be null or a place for an event.
+    unsafe fn enqueue_kernel(&self, kernel: &Kernel, grid: Grid, event: *mut Handle) -> Result<()> {
+        // SAFETY: the caller's promise; a grid has sizes for all three dimensions.
+        unsafe {
+            call!(
+                self.raw.0,
+                clEnqueueNDRangeKernel(
+                    self.raw.1,
+                    kernel.1,
+                    grid.dimensions as u32,
+                    null(),
+                    grid.threads.as_ptr(),
+                    grid.group.as_ptr(),
+                    0,
+                    null(),
+                    event
+                )
             )
-        )
+        }
     }
 
     /// Does not wait.
-    pub fn zero(&self, memory: Handle, bytes: usize) -> Result<()> {
+    ///
+    /// # Safety
+    /// `memory` must be a live buffer of this context with these bytes.
+    pub unsafe fn zero(&self, memory: Handle, bytes: usize) -> Result<()> {
         let (api, queue, zero) = (self.raw.0, self.raw.1, 0u64);
         pieces::of_bytes(bytes).try_for_each(|piece| {
             let (zero, at, len) = ((&raw const zero).cast(), piece.start, piece.len());
             let width = 1 << (at | len).trailing_zeros().min(3);
-            self.submit(|event| {
-                call!(
-                    api,
-                    clEnqueueFillBuffer(queue, memory, zero, width, at, len, 0, null(), event)
-                )
-            })
+            // SAFETY: the caller's promise covers each piece, and the driver copies the pattern.
+            unsafe {
+                self.submit(|event| {
+                    call!(
+                        api,
+                        clEnqueueFillBuffer(queue, memory, zero, width, at, len, 0, null(), event)
+                    )
+                })
+            }
         })
     }
 
     /// Brings the host memory behind a buffer up to date. Does not wait.
-    pub fn map_and_unmap(&self, memory: Handle, bytes: usize) -> Result<()> {
+    ///
+    /// # Safety
+    /// `memory` must be a live buffer of this context with these bytes.
+    pub unsafe fn map_and_unmap(&self, memory: Handle, bytes: usize) -> Result<()> {
         let (api, queue) = (self.raw.0, self.raw.1);
         pieces::of_bytes(bytes).try_for_each(|piece| {
             let (flags, at, len) = (CL_MAP_READ, piece.start, piece.len());
-            let mapped = self.submit(|event| {
-                create!(api, clEnqueueMapBuffer(queue, memory, 0, flags, at, len, 0, null(), event))
-            })?;
-            self.submit(|event| {
-                call!(api, clEnqueueUnmapMemObject(queue, memory, mapped, 0, null(), event))
-            })
+            // SAFETY: the caller's promise covers each piece.
+            let mapped = unsafe {
+                self.submit(|event| {
+                    create!(
+                        api,
+                        clEnqueueMapBuffer(queue, memory, 0, flags, at, len, 0, null(), event)
+                    )
+                })
+            }?;
+            // SAFETY: this is the mapping that was just made.
+            unsafe {
+                self.submit(|event| {
+                    call!(api, clEnqueueUnmapMemObject(queue, memory, mapped, 0, null(), event))
+                })
+            }
         })
     }
 
     /// Makes sure that the queued commands start, without waiting for them.
     #[inline]
     pub fn flush(&self) -> Result<()> {
-        if self.quirks.starts_unflushed { Ok(()) } else { call!(self.raw.0, clFlush(self.raw.1)) }
+        if self.quirks.starts_unflushed {
+            return Ok(());
+        }
+        // SAFETY: the queue is live.
+        unsafe { call!(self.raw.0, clFlush(self.raw.1)) }
     }
 
     /// Waits for the commands that have been queued.
@@ -180,8 +250,9 @@ impl Queue {
             let unchecked = lock(&self.unchecked);
             unchecked.checked + unchecked.events.len() as u64
         };
+        // SAFETY: the queue is live.
         // Host memory that a command uses is freed after this, so a failed wait is tried once more.
-        let finish = || call!(self.raw.0, clFinish(self.raw.1));
+        let finish = || unsafe { call!(self.raw.0, clFinish(self.raw.1)) };
         let finished =
             busy(|| finish().inspect_err(|_| drop(finish())).and(self.check_events(due)));
         self.loss.check().and(finished)

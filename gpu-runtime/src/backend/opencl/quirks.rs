@@ -1,4 +1,5 @@
 //! The ways in which drivers differ that no query tells. An unknown driver gets the careful choice.
+#![deny(unsafe_code)]
 
 use crate::backend::common::exit::is_windows;
 

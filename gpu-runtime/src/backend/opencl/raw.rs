@@ -44,8 +44,11 @@ impl RawProgram {
         device.build(&format!("{source}\n"), &format!("{ARGUMENT_INFO} {options}")).map(Self)
     }
 
-    pub fn load(device: &OpenCl, binary: &[u8]) -> Result<Self> {
-        device.load(binary, ARGUMENT_INFO).map(Self)
+    /// # Safety
+    /// The binary must be intact, and made for this device and driver.
+    pub unsafe fn load(device: &OpenCl, binary: &[u8]) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { device.load(binary, ARGUMENT_INFO) }.map(Self)
     }
 
     pub fn binary(&self) -> Result<Vec<u8>> {
@@ -54,7 +57,9 @@ impl RawProgram {
 
     pub fn kernel(&self, device: &OpenCl, name: &str) -> Result<RawKernel> {
         let api = device.api;
-        let names = text(&info!(api, clGetProgramInfo(self.0.1; CL_PROGRAM_KERNEL_NAMES))?);
+        // SAFETY: the program is live.
+        let names =
+            text(&unsafe { info!(api, clGetProgramInfo(self.0.1; CL_PROGRAM_KERNEL_NAMES)) }?);
         if !names.split(';').any(|known| known == name) {
             return Err(Error::refused(format_args!(
                 "the program has no kernel `{name}`; it has: {}",
@@ -62,18 +67,28 @@ impl RawProgram {
             )));
         }
         let kernel = Kernel::new(&self.0, name)?;
-        let count = number(&info!(api, clGetKernelInfo(kernel.1; CL_KERNEL_NUM_ARGS))?) as u32;
+        // SAFETY: the kernel is live.
+        let count =
+            number(&unsafe { info!(api, clGetKernelInfo(kernel.1; CL_KERNEL_NUM_ARGS)) }?) as u32;
         let parameter = |at: u32| {
-            let space =
+            // SAFETY: the kernel is live.
+            let space = unsafe {
                 info!(api, clGetKernelArgInfo(kernel.1, at; CL_KERNEL_ARG_ADDRESS_QUALIFIER))
+            }
+            .ok()?;
+            // SAFETY: as above.
+            let ty =
+                unsafe { info!(api, clGetKernelArgInfo(kernel.1, at; CL_KERNEL_ARG_TYPE_NAME)) }
                     .ok()?;
-            let ty = info!(api, clGetKernelArgInfo(kernel.1, at; CL_KERNEL_ARG_TYPE_NAME)).ok()?;
             Some((number(&space) as u32, text(&ty)))
         };
-        let required = info!(
-            api,
-            clGetKernelWorkGroupInfo(kernel.1, device.device.0; CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
-        )?;
+        // SAFETY: the kernel and the device are live.
+        let required = unsafe {
+            info!(
+                api,
+                clGetKernelWorkGroupInfo(kernel.1, device.device.0; CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+            )
+        }?;
         let required: Vec<usize> =
             required.chunks(size_of::<usize>()).map(|size| number(size) as usize).collect();
         Ok(RawKernel {
@@ -162,7 +177,7 @@ impl RawKernel {
     }
 
     /// # Safety
-    /// The kernel must keep to its arguments' memory.
+    /// The arguments must suit the kernel and be on its device, and it must keep to their memory.
     pub unsafe fn enqueue(
         &self,
         device: &OpenCl,
@@ -177,19 +192,23 @@ impl RawKernel {
         let (group, connection, kernel) =
             (self.group(device, range.size, group)?, device.connection()?, lock(&self.kernel));
         for (at, argument) in arguments.iter().enumerate() {
-            match *argument {
-                RawArgument::Value(ty, word) => {
-                    kernel.set_bytes(at, &word.to_le_bytes()[..ty.size()])
+            // SAFETY: the kernel is locked, and the caller's arguments suit it.
+            unsafe {
+                match *argument {
+                    RawArgument::Value(ty, word) => {
+                        kernel.set_bytes(at, &word.to_le_bytes()[..ty.size()])
+                    }
+                    RawArgument::Memory(_, block) => {
+                        kernel.set_memory(at, block.map_or(null_mut(), |block| block.handle))
+                    }
+                    RawArgument::Local(ty, len) => kernel.set_local(at, len.max(1) * ty.size()),
                 }
-                RawArgument::Memory(_, block) => {
-                    kernel.set_memory(at, block.map_or(null_mut(), |block| block.handle))
-                }
-                RawArgument::Local(ty, len) => kernel.set_local(at, len.max(1) * ty.size()),
             }
             .map_err(|error| error.within(format_args!("argument {at}")))?;
         }
         let grid = Grid { dimensions: range.dimensions, threads: range.size, group };
-        connection.queue.run(&kernel, grid)?;
+        // SAFETY: the caller's promise; the arguments are set, and the kernel is still locked.
+        unsafe { connection.queue.run(&kernel, grid) }?;
         connection.note_use(arguments.iter().filter_map(|argument| match argument {
             RawArgument::Memory(_, block) => *block,
             _ => None,

@@ -64,10 +64,16 @@ fn answers(device: &OpenCl, options: &str) -> Result<Vec<u8>> {
     let mut answers = vec![0; 4 * expected().len()];
     let (host, bytes, queue) = (answers.as_mut_ptr(), answers.len(), &connection.queue);
     let input = Mem::read_only(&connection.context, bytes_of(&inputs))?;
-    let output = Mem::new(device.api, connection.context.1, 0, bytes)?;
-    kernel.set_memory(0, input.1)?;
-    kernel.set_memory(1, output.1)?;
+    let output = Mem::new(&connection.context, 0, bytes)?;
+    // SAFETY: the kernel is this thread's alone, and takes these two buffers.
+    unsafe {
+        kernel.set_memory(0, input.1)?;
+        kernel.set_memory(1, output.1)?;
+    }
     let download = CopyCommand { memory: output.1, at: 0, host, bytes, is_upload: false };
-    let queued = queue.run(&kernel, Grid::new([1; 3], [1; 3])).and_then(|()| queue.copy(download));
+    // SAFETY: one thread reads the inputs and writes the answers, which are waited for below.
+    let queued = unsafe {
+        queue.run(&kernel, Grid::new([1; 3], [1; 3])).and_then(|()| queue.copy(download))
+    };
     queue.finish().and(queued).map(|()| answers)
 }

@@ -1,4 +1,5 @@
 //! Cuts a range into cells that fit a budget and write separate parts of each array.
+#![deny(unsafe_code)]
 
 use crate::kernel::Role;
 use crate::launch::Task;

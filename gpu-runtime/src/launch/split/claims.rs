@@ -1,4 +1,5 @@
 //! Shares cells among devices by the speed that each has shown in this launch.
+#![deny(unsafe_code)]
 
 use std::time::Duration;
 

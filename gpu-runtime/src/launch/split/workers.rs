@@ -48,9 +48,12 @@ pub fn run(
     }
     let place_shared = |device| {
         let mut placement = Placement::new(device, probe);
-        place(task, &task.request.arrays, &mut placement, |at| {
-            cells.is_shared[at].then(|| task.footprint(at))
-        })?;
+        // SAFETY: these are the task's own arguments and footprints.
+        unsafe {
+            place(task, &task.request.arrays, &mut placement, |at| {
+                cells.is_shared[at].then(|| task.footprint(at))
+            })
+        }?;
         Ok(placement)
     };
     let shared: Vec<Placement> = devices.iter().map(place_shared).collect::<Result<_>>()?;
@@ -71,7 +74,8 @@ pub fn run(
     // In the order of the range, so that a float total does not depend on which piece ended first.
     pieces.sort_by_key(|(piece, _)| piece.range().start);
     for (piece, totals) in pieces {
-        combine(task, is_total, totals.iter().map(std::slice::from_ref));
+        // SAFETY: the workers have ended.
+        unsafe { combine(task, is_total, totals.iter().map(std::slice::from_ref)) };
         report.pieces.push(piece);
     }
     let counted = devices.iter().zip(bytes).filter(|(device, _)| device.backend().has_own_memory());
@@ -87,7 +91,9 @@ fn is_bins(role: Role) -> bool {
     matches!(role, Role::Bins(_))
 }
 
-fn place<'a>(
+/// # Safety
+/// The arguments must suit the task's parameters, and each footprint must be from its proofs.
+unsafe fn place<'a>(
     task: &Task,
     arguments: &[ArgumentKind<'a>],
     placement: &mut Placement<'a>,
@@ -96,7 +102,8 @@ fn place<'a>(
     arguments.iter().zip(&task.request.instance.arrays).enumerate().try_for_each(
         |(at, (argument, param))| match (argument, footprint(at)) {
             (ArgumentKind::Host(host), Some(footprint)) => {
-                placement.add(at, param, *host, footprint)
+                // SAFETY: the caller's promise.
+                unsafe { placement.add(at, param, *host, footprint) }
             }
             _ => Ok(()),
         },
@@ -104,13 +111,19 @@ fn place<'a>(
 }
 
 /// Combines partial results, one for each reduction that is `wanted`, into the user's arguments.
-/// Only one thread at a time may call it.
-fn combine<'a>(task: &Task, wanted: impl Fn(Role) -> bool, parts: impl Iterator<Item = &'a [u64]>) {
+///
+/// # Safety
+/// Nothing else may use those arguments meanwhile.
+unsafe fn combine<'a>(
+    task: &Task,
+    wanted: impl Fn(Role) -> bool,
+    parts: impl Iterator<Item = &'a [u64]>,
+) {
     for ((param, argument), part) in
         task.request.named_arrays().filter(|(param, _)| wanted(param.role)).zip(parts)
     {
         if let (ArgumentKind::Host(host), Some(operation)) = (argument, param.role.reduction()) {
-            // SAFETY: a reduction is borrowed mutably, and pieces work on their own copies of it.
+            // SAFETY: a reduction is borrowed mutably, and the caller promises the rest.
             let all = unsafe { host.bytes_mut(param.element) };
             param.element.combine_all(operation, all, crate::value::bytes_of(part));
         }
@@ -176,7 +189,10 @@ impl Crew<'_> {
         let arguments: Vec<ArgumentKind> = (request.named_arrays().zip(&mut own))
             .map(|((param, argument), own)| match param.role.reduction() {
                 Some(_) => {
-                    ArgumentKind::Host(HostArray::new(own.as_mut_ptr().cast(), argument.len()))
+                    // SAFETY: `own` has room for the array, and outlives the worker's pieces.
+                    ArgumentKind::Host(unsafe {
+                        HostArray::new(own.as_mut_ptr().cast(), argument.len())
+                    })
                 }
                 None => argument,
             })
@@ -198,7 +214,8 @@ impl Crew<'_> {
         of_role(is_bins).for_each(clear);
         while let Some((cells, footprints)) = self.claim(device) {
             of_role(is_total).for_each(clear);
-            match self.run_piece(device, &arguments, cells, &footprints) {
+            // SAFETY: this worker has claimed the cells, and has its own reductions.
+            match unsafe { self.run_piece(device, &arguments, cells, &footprints) } {
                 Ok(piece) => {
                     self.finish_piece(piece, of_role(is_total).map(|at| own[at][0]).collect())
                 }
@@ -206,10 +223,14 @@ impl Crew<'_> {
             }
         }
         let _turn = lock(&self.state);
-        combine(self.task, is_bins, of_role(is_bins).map(|at| &own[at][..]));
+        // SAFETY: pieces work on their own bins, and the lock keeps other workers out.
+        unsafe { combine(self.task, is_bins, of_role(is_bins).map(|at| &own[at][..])) };
     }
 
-    fn run_piece(
+    /// # Safety
+    /// The arguments must be the request's, with reductions that only this worker uses. The cells
+    /// must be claimed by it, and have these footprints.
+    unsafe fn run_piece(
         &self,
         number: usize,
         arguments: &[ArgumentKind],
@@ -218,17 +239,22 @@ impl Crew<'_> {
     ) -> Result<Piece> {
         let (device, started) = (&self.devices[number], Instant::now());
         let mut placement = Placement::new(device, self.probe);
-        place(self.task, arguments, &mut placement, |at| {
-            (!self.cells.is_shared[at]).then(|| footprints[at].clone())
-        })?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            place(self.task, arguments, &mut placement, |at| {
+                (!self.cells.is_shared[at]).then(|| footprints[at].clone())
+            })
+        }?;
         {
             let (now, most) = &mut lock(&self.state).bytes[number];
             *now += placement.bytes();
             *most = (*most).max(*now);
         }
         let (tile, shared) = (Some(self.cells.tile(cells.clone())), Some(&self.shared[number]));
-        let ran =
-            run_placed(self.task, device, arguments, tile, &mut placement, shared, self.probe)?;
+        // SAFETY: each array is in one of the placements, and cells write separate parts of it.
+        let ran = unsafe {
+            run_placed(self.task, device, arguments, tile, &mut placement, shared, self.probe)
+        }?;
         let mut state = lock(&self.state);
         state.bytes[number].0 -= placement.bytes();
         let workers = if device.backend().borrows() { 1 } else { self.cells.overlapped as u32 };
