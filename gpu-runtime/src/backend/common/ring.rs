@@ -81,7 +81,7 @@ impl<C: Channel> StagedCopy<'_, C> {
 }
 
 impl<C: Channel> Ring<'_, C> {
-    /// A thread that loses its core holds up the whole ring, so together the channels leave one free.
+    /// A thread that loses its core holds up the whole ring, so all channels leave one free.
     fn share_of_threads(&self) -> usize {
         let spare = (rayon::current_num_threads() - 1).max(2);
         (spare / self.copy.busy_channels.load(SeqCst)).clamp(1, MOST_THREADS)
@@ -131,6 +131,8 @@ impl<C: Channel> Ring<'_, C> {
         Ok(())
     }
 
+    /// # Safety
+    /// As for [`StagedCopy::run`].
     unsafe fn work(&self, thread: usize) -> Result<()> {
         let StagedCopy { host, is_upload, .. } = self.copy;
         while thread < self.share_of_threads()
@@ -165,6 +167,9 @@ impl<C: Channel> Ring<'_, C> {
 /// For downloads; an upload is faster if the device finds its stage in the cache.
 ///
 /// An ordinary store first reads the line that it overwrites, which is a third of the traffic.
+///
+/// # Safety
+/// Both ends must have the bytes, and must not overlap.
 #[cfg(target_arch = "x86_64")]
 unsafe fn copy_past_caches(from: *const u8, into: *mut u8, bytes: usize) {
     use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};

@@ -93,3 +93,67 @@ impl<C: Channel> HeldChannel<'_, C> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A device whose blocks are host memory, and whose copies end at once.
+    struct HostChannel {
+        stages: HostArray<'static>,
+        _memory: Vec<u8>,
+    }
+
+    impl HostChannel {
+        fn open() -> Result<Self> {
+            let mut memory = vec![0; STAGES * STAGE_BYTES];
+            // SAFETY: the channel keeps the memory.
+            let stages = unsafe { HostArray::new(memory.as_mut_ptr(), memory.len()) };
+            Ok(Self { stages, _memory: memory })
+        }
+    }
+
+    // SAFETY: it owns the stages, and a copy is over when it has been started.
+    unsafe impl Channel for HostChannel {
+        type Event = ();
+
+        fn stages(&self) -> *mut u8 {
+            self.stages.start
+        }
+
+        unsafe fn start_copy(&self, copy: CopyCommand) -> Result<()> {
+            let device = copy.memory.cast::<u8>().wrapping_add(copy.at);
+            let (from, into) =
+                if copy.is_upload { (copy.host, device) } else { (device, copy.host) };
+            // SAFETY: the caller's promise.
+            unsafe { from.copy_to_nonoverlapping(into, copy.bytes) };
+            Ok(())
+        }
+
+        fn wait(&self, (): &()) -> Result<()> {
+            Ok(())
+        }
+
+        fn finish(&self) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_copy_that_uses_a_stage_twice_arrives_whole_in_both_directions() {
+        let (at, bytes) = (3, STAGES * STAGE_BYTES + 12_345);
+        let pattern: Vec<u8> = (0..251).collect();
+        let mut sent = pattern.repeat(bytes / pattern.len() + 1);
+        sent.truncate(bytes);
+        let (mut device, mut back) = (vec![0u8; at + bytes], vec![0; bytes]);
+        let block = Block::new(device.as_mut_ptr().cast(), device.len(), false);
+        let channels = Channels::default();
+        let channel = channels.take(HostChannel::open).unwrap();
+        // SAFETY: all three have the bytes, and nothing else uses them.
+        unsafe {
+            channel.copy(&block, at, sent.as_mut_ptr(), bytes, true).unwrap();
+            channel.copy(&block, at, back.as_mut_ptr(), bytes, false).unwrap();
+        }
+        assert!(device[at..] == sent && back == sent);
+    }
+}

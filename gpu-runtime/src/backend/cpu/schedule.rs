@@ -114,6 +114,9 @@ impl<'a> Schedule<'a> {
     }
 
     /// Takes chunks until there are none left.
+    ///
+    /// # Safety
+    /// As for [`run`].
     unsafe fn work(&self) {
         let job = self.job;
         let mut frame = frame::of(job, |id| match job.instance.arrays[id].role {
@@ -163,6 +166,8 @@ impl<'a> Schedule<'a> {
         }
     }
 
+    /// # Safety
+    /// As for [`run`], with the job's frame and a chunk that this thread has taken.
     unsafe fn run_chunk(&self, frame: &Frame, chunk: Tile, cx: &mut Context<'_>) {
         let checked = self.job.instance.cpu.checked;
         // SAFETY: the frame is the instance's, and `fast` is set only where the proof allows it.
@@ -182,6 +187,8 @@ impl<'a> Schedule<'a> {
         };
     }
 
+    /// # Safety
+    /// As for [`run`], and no thread may still be working.
     unsafe fn fold_totals(&self) {
         for (position, (id, array, operation)) in totals(self.job).enumerate() {
             let start = frame::start_of(self.job, id);

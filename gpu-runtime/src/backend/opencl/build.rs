@@ -90,7 +90,7 @@ impl Built {
             Ok((entries.collect::<Result<Vec<_>>>()?, fold.transpose()?))
         };
         let cached = CACHE.load(&key).and_then(|binary| {
-            // SAFETY: the cache gives only intact entries, and the key names this device and driver.
+            // SAFETY: the cache gives only intact entries, and the key names device and driver.
             unsafe { device.load(&binary, &options) }.and_then(|it| entries(&it)).ok()
         });
         let (mut entries, fold) = match cached {
@@ -265,9 +265,10 @@ impl OpenCl {
     pub(super) fn build(&self, source: &str, options: &str) -> Result<Program> {
         #[cfg(feature = "testing")]
         let source = &crate::hooks::edited(source);
+        assert!(!source.is_empty(), "a length of 0 tells the driver to look for a terminator");
         let (context, start, len) =
             (self.connection()?.context.1, source.as_ptr().cast(), source.len());
-        // SAFETY: the one string has this length, which no caller leaves at 0.
+        // SAFETY: the one string has this length, which is not 0.
         let handle = unsafe {
             create!(
                 self.api,
