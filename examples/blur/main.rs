@@ -1,4 +1,5 @@
-//! Blurs a picture with a 31 x 31 filter, as a graph of three tasks, and prints their profile.
+//! Blurs a picture with a 31 x 31 filter, as a graph with a task for each plane, and prints their
+//! profile.
 
 mod picture;
 
@@ -13,7 +14,6 @@ use std::time::Instant;
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const FILTER_WIDTH: i32 = 31;
-const CHANNELS: [&str; 3] = ["red", "green", "blue"];
 
 #[derive(Parser)]
 #[command(about = "Blurs a JPEG or PNG with a 31 x 31 filter")]
@@ -76,7 +76,7 @@ fn graph(picture: &Picture) -> Outcome<(Snapshot, Vec<GraphArray<f32>>)> {
     let mut graph = Graph::new();
     let filter = graph.array("filter", filter(), Upload::First, Download::OnDemand);
     let mut outputs = Vec::new();
-    for (channel, name) in CHANNELS.into_iter().enumerate() {
+    for (channel, name) in picture.channels().iter().enumerate() {
         let plane = graph.input(&format!("sharp {name}"), picture.plane(channel));
         let mut blurred = graph.output(&format!("blurred {name}"), width * height);
         graph.task(
