@@ -171,7 +171,7 @@ impl Instance {
     /// The sites that a variant checks, with their numbers.
     pub(crate) fn kept_sites(&self, fast: bool) -> impl Iterator<Item = (usize, &'static Site)> {
         let mut fully_checked = Vec::new();
-        self.find_fully_checked(self.main(), fast, &mut fully_checked, &mut Vec::new());
+        Self::find_fully_checked(self.main(), fast, &mut fully_checked, &mut Vec::new());
         self.sites().enumerate().filter_map(move |(number, (function, site))| {
             let is_kept = !site.provable || fully_checked.contains(&std::ptr::from_ref(function));
             (is_kept && function.can_fault(site)).then_some((number, site))
@@ -179,7 +179,6 @@ impl Instance {
     }
 
     fn find_fully_checked(
-        &self,
         function: &Function,
         fast: bool,
         fully_checked: &mut Vec<*const Function>,
@@ -191,7 +190,7 @@ impl Instance {
         }
         seen.push(function);
         for (callee, provable) in function.callees.iter().zip(function.definition.provable_calls) {
-            self.find_fully_checked(callee, fast && *provable, fully_checked, seen_fast);
+            Self::find_fully_checked(callee, fast && *provable, fully_checked, seen_fast);
         }
     }
 

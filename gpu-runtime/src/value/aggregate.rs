@@ -54,8 +54,8 @@ macro_rules! tuples {
             parts!((); $($field),*);
         }
 
-        // SAFETY: the offsets are the compiler's own.
         #[allow(unused_variables, clippy::unused_unit)]
+        // SAFETY: the offsets are the compiler's own.
         unsafe impl<$($field: Value),*> Value for ($($field,)*) {
             const ZEROED: Self = ($($field::ZEROED,)*);
             const FIELD_OFFSETS: &'static [usize] = &[$(offset_of!(Self, $at)),*];

@@ -6,8 +6,8 @@ use super::{Family, Float, Int, Number, Scalar, ScalarType, Type, Value, Words, 
 /// casts go through; `$of` casts a value of such a type.
 macro_rules! scalar {
     ($ty:ident $name:ident, $number:ty, $one:expr, $of:ident($widen:ty), $word:expr, $from_word:expr, |$wide:ident| $narrow:expr) => {
-        // SAFETY: a scalar has no elements or fields, and is described as itself.
         #[allow(clippy::all, unused_unsafe)]
+        // SAFETY: a scalar has no elements or fields, and is described as itself.
         unsafe impl Value for $ty {
             const ZEROED: Self = {
                 let $wide = 0;
