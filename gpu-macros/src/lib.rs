@@ -1,9 +1,8 @@
-//! The compiler of `gpu-runtime`. Depend on that crate, which re-exports these macros.
+//! The macros of `gpu-runtime`. Depend on that crate, which re-exports them.
 //!
-//! Data flows one way: `syntax` checks the subset and lowers it to `ir`, `analysis` studies and
-//! rewrites that, and `emit` writes OpenCL C, CPU bodies and the table that launches prove from.
+//! Data flows one way: `syntax` checks the subset and lowers it to the IR of `gpu-compiler`, and
+//! `emit` writes the CPU bodies and hands over the IR with its OpenCL C.
 
-mod analysis;
 mod emit;
 mod expand;
 #[cfg(test)]

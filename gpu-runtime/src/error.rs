@@ -27,16 +27,32 @@ pub enum ErrorKind {
     Driver,
 }
 
-/// An error whose text names the cause. A fault's has Rust's own message and the source line.
+/// An error whose text names the cause. A fault's has Rust's own message, the source line, the
+/// kernel and the work-item.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Error {
+pub struct Error(Arc<Details>);
+
+#[derive(PartialEq, Eq)]
+struct Details {
     kind: ErrorKind,
-    message: Arc<str>,
+    message: String,
+    place: Option<FaultPlace>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct FaultPlace {
+    pub file: &'static str,
+    pub line: usize,
+    pub work_item: Option<[usize; 3]>,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string().into() }
+        Self(Arc::new(Details { kind, message: message.to_string(), place: None }))
+    }
+
+    pub(crate) fn fault(message: String, place: FaultPlace) -> Self {
+        Self(Arc::new(Details { kind: ErrorKind::Fault, message, place: Some(place) }))
     }
 
     pub(crate) fn refused(message: impl fmt::Display) -> Self {
@@ -45,31 +61,52 @@ impl Error {
 
     /// The same error, said to have happened in `place`.
     pub(crate) fn within(&self, place: impl fmt::Display) -> Self {
-        Self::new(self.kind, format_args!("{place}: {self}"))
+        Self(Arc::new(Details { message: format!("{place}: {self}"), ..*self.0 }))
     }
 
     /// The same error, with why the way round it is closed too.
     pub(crate) fn because(&self, reason: &Self) -> Self {
-        Self::new(self.kind, format_args!("{self}, and it cannot run in batches: {reason}"))
+        Self::new(self.0.kind, format_args!("{self}, and it cannot run in batches: {reason}"))
     }
 
     /// Tells a fault from a refusal, a missing device, a failed build and a lack of memory.
     #[must_use]
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
+    }
+
+    /// The source file of a fault.
+    #[must_use]
+    pub fn file(&self) -> Option<&'static str> {
+        self.0.place.map(|place| place.file)
+    }
+
+    /// The line of a fault.
+    #[must_use]
+    pub fn line(&self) -> Option<usize> {
+        self.0.place.map(|place| place.line)
+    }
+
+    /// The global ids of a work-item that had a fault, with 0 for the dimensions that it lacks.
+    ///
+    /// The innermost `#[parallel]` loop is dimension 0, and rounds are counted from 0. A fault
+    /// ahead of those loops may have no work-item.
+    #[must_use]
+    pub fn work_item(&self) -> Option<[usize; 3]> {
+        self.0.place?.work_item
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.0.message)
     }
 }
 
 /// Readable too, since this is what `fn main() -> Result<()>` and `unwrap` print.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {self}", self.kind)
+        write!(f, "{:?}: {self}", self.0.kind)
     }
 }
 

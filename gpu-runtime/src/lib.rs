@@ -50,13 +50,10 @@ mod kernel;
 mod launch;
 mod method_trial;
 mod profile;
-#[deny(unsafe_code)]
-mod proof;
 mod range;
-#[deny(unsafe_code)]
-mod source;
 mod sync;
 mod value;
+mod variant;
 
 pub mod math;
 pub mod random;
@@ -82,8 +79,8 @@ pub use ids::{
 pub use launch::{Check, Launch, Piece, Progress, Ranged, Report, Skipped, Unranged};
 pub use profile::{Profile, TaskProfile, Transfer};
 pub use range::Extent;
-pub use source::Variant;
 pub use value::{Float, Int, Number, Scalar};
+pub use variant::Variant;
 
 /// A kernel is written in one of two styles. In loop style it is the plain Rust function with
 /// `#[parallel]` on one to three nested loops. In work-item style the body runs once for each id.
@@ -171,8 +168,8 @@ pub mod prelude {
 pub mod __private {
     pub use crate::array::{Argument, Array, ArrayMut, Total};
     pub use crate::body::{
-        Context, Flow, Frame, LANES, Setup, View, address, field, float, neutral, read_field,
-        rounds,
+        CHECK_ALL, Context, Definition, Flow, Frame, LANES, Setup, Site, View, address, field,
+        float, neutral, read_field, rounds,
     };
     pub use crate::capture::{
         CaptureArray, CaptureArrayMut, Captured, Elements, Indexed, IndexedMut, IndexesAnyhow,
@@ -183,6 +180,7 @@ pub mod __private {
     pub use crate::method_trial::is_standard;
     pub use crate::range::Tile;
     pub use crate::value::{Number, Scalar, Value, same};
+    pub use gpu_compiler::Reduction;
     pub use gpu_macros::closure;
     pub use std::convert::identity;
 

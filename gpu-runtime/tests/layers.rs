@@ -10,7 +10,7 @@ const LAYERS: &[&[&str]] = &[
     &["sync", "value", "range", "ids"],
     &["hooks", "description", "host_array", "body"],
     &["kernel"],
-    &["proof", "source"],
+    &["variant"],
     &["backend"],
     &["device"],
     &["array", "profile", "math", "random"],

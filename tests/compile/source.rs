@@ -1,29 +1,74 @@
-//! Snapshots of generated programs. `INSTA_UPDATE=always` records them anew.
+//! Snapshots of generated programs, as IR and as C. `INSTA_UPDATE=always` records them anew.
 
 use gpu_runtime::prelude::*;
 
 /// The snapshots are of the debug profile, which also checks integer overflow.
-fn snapshot(name: &str, source: &str) {
+fn snapshot<State>(name: &str, launch: &Launch<'_, State>) {
     if cfg!(debug_assertions) {
-        insta::assert_snapshot!(name, source);
+        insta::assert_snapshot!(format!("{name}_ir"), gpu_runtime::testing::ir(launch));
+        insta::assert_snapshot!(format!("{name}_c"), launch.source());
     }
-    assert_builds(source);
+    assert_builds(&launch.source());
 }
 
 #[test]
-fn a_streaming_loop() {
+fn a_loop_over_lanes() {
+    #[device]
+    fn column_sum(x: &[f32], width: usize, column: usize) -> f32 {
+        let mut sum = 0.0;
+        for row in 0..x.len() / width {
+            sum += x[row * width + column];
+        }
+        sum
+    }
+
     #[kernel]
-    fn scale(x: &[f32], y: &mut [f32]) {
+    fn column_sums(x: &[f32], sums: &mut [f32]) {
         #[parallel]
-        for i in 0..y.len() {
-            y[i] += x[i] * 0.1;
+        for i in 0..sums.len() {
+            sums[i] = column_sum(x, sums.len(), i);
         }
     }
-    snapshot("scale", &scale(&[], &mut []).source());
+    snapshot("lanes", &column_sums(&[], &mut []));
 }
 
 #[test]
-fn a_helper_and_a_table() {
+fn a_reduction() {
+    #[kernel]
+    fn count(x: &[u8], #[reduce(max)] top: &mut u8, #[reduce(add)] bins: &mut [u32]) {
+        #[parallel]
+        for i in 0..x.len() {
+            *top = (*top).max(x[i]);
+            bins[x[i] as usize] += 1;
+        }
+    }
+    snapshot("reduction", &count(&[], &mut 0, &mut []));
+}
+
+#[test]
+fn a_barrier() {
+    #[kernel]
+    fn reverse_groups(v: &mut [u32]) {
+        let mine = v[global_id(0)];
+        barrier();
+        v[(group_id(0) + 1) * local_size(0) - 1 - local_id(0)] = mine;
+    }
+    snapshot("barrier", &reverse_groups(&mut []));
+}
+
+#[test]
+fn an_atomic() {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    #[kernel]
+    fn take_tickets(next: &[AtomicU32], tickets: &mut [u32]) {
+        tickets[global_id(0)] = next[0].fetch_add(1, Relaxed);
+    }
+    snapshot("atomic", &take_tickets(&mut [], &mut []));
+}
+
+#[test]
+fn a_tuple_and_a_table() {
     const STEPS: [u8; 3] = [1, 2, 4];
 
     #[device]
@@ -36,7 +81,7 @@ fn a_helper_and_a_table() {
         let (rest, step) = split(values[i]);
         values[i] = rest ^ i32::from(step);
     });
-    snapshot("closure", &launch.source());
+    snapshot("closure", &launch);
 }
 
 /// A hole that is filled wrongly leaves no mark, only C that a driver refuses.

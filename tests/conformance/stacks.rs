@@ -1,6 +1,6 @@
 //! Large private arrays, and the copies of them that an unoptimised build makes.
 
-use crate::{RunOn, devices::devices};
+use crate::{RunOn, assert_error, devices::devices};
 use gpu_runtime::prelude::*;
 
 const LEN: usize = 60_000;
@@ -53,10 +53,16 @@ fn a_kernel_needs_no_room_on_its_caller_s_stack() {
 }
 
 #[test]
-fn every_device_has_room_for_many_temporaries() {
+fn many_temporaries_run_or_are_refused_by_a_gpu() {
     for device in devices().iter().filter(|it| !it.driver().contains("Oclgrind")) {
         let mut out = [0; 64];
-        in_a_nest(&mut out).run_on(device).unwrap();
-        assert_eq!(out, [300; 64]);
+        match in_a_nest(&mut out).run_on(device) {
+            refused @ Err(_) if device.kind() == DeviceKind::Gpu => assert_error(
+                refused,
+                ErrorKind::Refused,
+                &["private memory in the compiled kernel"],
+            ),
+            ran => assert_eq!(ran.map(|_| out), Ok([300; 64])),
+        }
     }
 }

@@ -1,7 +1,7 @@
-//! Each variant gives Rust's bits, edges included, and the report says which ran and why.
+//! Each variant gives Rust's bits, edges included.
 
 use crate::devices::thinning;
-use crate::{RunOn, assert_error, everywhere};
+use crate::{RunOn, everywhere};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{VARIANTS, with_variant};
 
@@ -93,42 +93,6 @@ fn tuning_runs_each_launch_once() {
         let len = x.len();
         (0..12).try_for_each(|_| gpu!(|i| x[i] += 1).over(len).enqueue())?;
         assert!(x.to_vec()?.iter().all(|count| *count == 12));
-        Ok(())
-    });
-}
-
-#[test]
-fn the_report_names_the_lines_that_kept_their_checks() {
-    const LINE: usize = line!() as usize + 5;
-    #[kernel]
-    fn look_up(table: &[u8], keys: &[u8], shift: usize, out: &mut [u8]) {
-        #[parallel]
-        for i in 0..out.len() {
-            let key = if keys[i] > 0 { keys[i + shift] } else { 0 };
-            out[i] = table[key as usize];
-        }
-    }
-    everywhere(|device| {
-        let lines = |report: &Report| {
-            report.checks().iter().map(|check| (check.line, check.is_proved)).collect::<Vec<_>>()
-        };
-        if device.is_opencl() {
-            let fast = look_up(&[5; 3], &[1, 0], 0, &mut [0; 2]).run_on(device)?;
-            assert_eq!(lines(&fast), [(LINE + 1, false)]);
-            assert!(fast.variant().unwrap().is_fast());
-        }
-        let checked = look_up(&[5; 256], &[1, 0], 1, &mut [0; 2]).run_on(device)?;
-        assert_eq!(lines(&checked), [(LINE, false), (LINE + 1, true)]);
-        assert!(
-            checked
-                .to_string()
-                .contains(&format!("{}:{LINE} is checked, and could not be proved", file!()))
-        );
-        assert_error(
-            look_up(&[5; 256], &[1, 1], 1, &mut [0; 2]).run_on(device),
-            ErrorKind::Fault,
-            &["the index is 2"],
-        );
         Ok(())
     });
 }

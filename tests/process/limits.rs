@@ -141,7 +141,7 @@ fn local_memory_that_the_compiler_takes_is_counted() {
 
         // With this edit, bin 0 tells whether the bins were local.
         edit_sources(Some(Box::new(|source| {
-            source.replace("if (is_local) ", "if (is_local) atomic_or(bins, 64u);\nif (is_local) ")
+            source.replace("if (v_has_own_bins) {", "if (v_has_own_bins) { atomic_or(v_bins, 64u);")
         })));
         pretend::answer(CL_KERNEL_LOCAL_MEM_SIZE, 30_000);
         for (len, first) in [(500, 66), (1000, 2)] {

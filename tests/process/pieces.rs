@@ -27,7 +27,10 @@ fn fills_copies_and_maps_are_cut() {
         let zeroed =
             || assert_eq!(Buffer::<u32>::zeroed(device, 2049).unwrap().to_vec(), Ok(vec![0; 2049]));
         let made = calls(zeroed);
-        assert_eq!((count(&made, "FillBuffer"), count(&made, "CreateBuffer")), (3, 0));
+        assert_eq!(
+            ["FillBuffer", "CopyBuffer", "CreateBuffer"].map(|it| count(&made, it)),
+            [1, 2, 0]
+        );
 
         let mut host = data.clone();
         let made = calls(|| drop(add(1, &mut host).on(device).run().unwrap()));

@@ -3,44 +3,42 @@
 //! comes a closure that tests the function's assumptions.
 
 use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_type};
-use super::definition::{self, Launching};
-use crate::analysis::Bodies;
-use crate::ir::{Constant, Origin};
+use crate::ir::{Constant, NamedConstant, Origin, Renumber};
 use crate::syntax::{Checked, Generics, among_items, callee_slot, located, method_slot, type_slot};
-use proc_macro2::{Span, TokenStream};
+use gpu_compiler::{Options, Unit};
+use proc_macro2::{Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
-/// `launching` is `None` for a helper.
+/// `options` is `None` for a helper.
 pub fn code(
-    mut checked: Checked,
+    checked: Checked,
     generics: &Generics,
     runtime: &TokenStream,
-    launching: Option<&Launching>,
+    options: Option<Options>,
 ) -> TokenStream {
     let slots = fill_slots(&checked, runtime);
     if !checked.slots.consistent {
         return quote!({ #slots (#runtime::ill_typed::<()>(), || ::core::option::Option::None) });
     }
-    let bodies = Bodies::of(&mut checked.function);
-    let Checked { function, slots: numbers, .. } = &checked;
+    let Checked { tables, slots: numbers, .. } = &checked;
     let (type_slots, types): (Vec<_>, Vec<_>) = (0..numbers.origins.len())
         .filter_map(|slot| Some((type_slot(slot), slot_parameter(numbers, slot)?)))
         .unzip();
-    let helper_slots = (0..function.callees.len()).map(callee_slot);
-    let helpers: Vec<_> = (0..function.callees.len()).map(callee_parameter).collect();
+    let helper_slots = (0..tables.callees.len()).map(callee_slot);
+    let helpers: Vec<_> = (0..tables.callees.len()).map(callee_parameter).collect();
     let Generics { declared, names, type_names, predicates, numbers: computed, .. } = generics;
     let parameters = quote!(<#(#declared,)* #(#types: __rt::Value,)* #(#helpers: __rt::Helper,)*>);
     let this = quote!(__Code<#(#names,)* #(#types,)* #(#helpers,)*> where #(#predicates,)* #(#computed: __rt::Number,)*);
     let unbounded = &generics.unbounded;
 
-    let may_change = |constant: &Constant| {
+    let may_change = |constant: &NamedConstant| {
         let holders = &constant.holders;
         quote!({
             use __rt::MayChange as _;
             false #(|| (&&&&__rt::Holder::of(&#holders)).may_change())*
         })
     };
-    let getters = function.constants.iter().enumerate().map(|(id, constant)| {
+    let getters = tables.constants.iter().enumerate().map(|(id, constant)| {
         let (name, path, ty) =
             (constant_getter(id), &constant.path, slot_type(numbers, numbers.of(constant.ty)));
         let read_once = quote!(__cx.constant::<Self, #ty>(#id));
@@ -55,7 +53,7 @@ pub fn code(
         let value = among_items(&constant.scope, value);
         quote!(#[inline(always)] fn #name(__cx: &__rt::Context<'_>) -> #result { unsafe { #value } })
     });
-    let constants = function.constants.iter().map(|constant| {
+    let constants = tables.constants.iter().map(|constant| {
         let (path, may_change) = (&constant.path, may_change(constant));
         let ty = slot_type(numbers, numbers.of(constant.ty));
         let value = quote!(__rt::same::<_, &#ty>(&#path));
@@ -66,22 +64,26 @@ pub fn code(
         among_items(&constant.scope, quote!(unsafe { #described }))
     });
     let all_types = (0..numbers.origins.len()).map(|slot| slot_type(numbers, slot));
-    let statics = definition::function(function, numbers, &bodies);
-    let role = match launching {
-        Some(launching) => {
-            let kernel = definition::kernel(function, &bodies, launching);
-            let bodies = cpu::kernel(function, numbers, &bodies);
-            quote! {
-                unsafe impl #parameters __rt::KernelCode for #this {
-                    fn kernel() -> &'static __rt::KernelDefinition #kernel
-                    #bodies
+    let unit = Literal::byte_string(&unit(&checked, options.unwrap_or_default()).to_bytes());
+    let role = if let Some(options) = options {
+        let bodies = cpu::kernel(&checked);
+        let place = options.dimensions.map(|_| quote! {
+            const CLOSURE_AT: ::core::option::Option<(&'static ::core::primitive::str, ::core::primitive::u32)> =
+                ::core::option::Option::Some((::core::file!(), ::core::line!()));
+        });
+        quote! {
+            unsafe impl #parameters __rt::KernelCode for #this {
+                #place
+                fn instances() -> &'static __rt::Instances {
+                    static __INSTANCES: __rt::Instances = __rt::Instances::new();
+                    &__INSTANCES
                 }
+                #bodies
             }
         }
-        None => {
-            let body = cpu::helper(function, numbers, &bodies);
-            quote!(unsafe impl #parameters __rt::HelperCode for #this { #body })
-        }
+    } else {
+        let bodies = cpu::helper(&checked);
+        quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
     let confirmations = checked.assumptions.iter().map(|it| it.confirmation(numbers, runtime));
     let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
@@ -94,7 +96,7 @@ pub fn code(
         );
         #[allow(unused, unused_braces, unused_parens, unreachable_code, unused_labels, non_snake_case)]
         const _: () = {
-            #statics
+            static __DEFINITION: __rt::Definition = __rt::Definition::new(#unit, ::core::cfg!(debug_assertions));
             impl #parameters #this {
                 #(#getters)*
             }
@@ -120,9 +122,25 @@ pub fn code(
     })
 }
 
+/// The function's IR and its OpenCL C.
+fn unit(Checked { function, tables, slots, .. }: &Checked, options: Options) -> Unit {
+    let constants = tables.constants.iter().map(|it| Constant {
+        name: it.name.clone(),
+        ty: { slots }.ty(it.ty),
+        words: Vec::new(),
+    });
+    let dimensions = options.dimensions.or(function.setup.as_ref().map(|setup| setup.dimensions));
+    Unit::new(
+        function.clone(),
+        tables.sites.clone(),
+        constants.collect(),
+        Options { dimensions, ..options },
+    )
+}
+
 /// Declares a variable for each slot, whose type rustc then infers.
 fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
-    let Checked { function, slots, witness, methods, .. } = checked;
+    let Checked { tables, slots, witness, methods, .. } = checked;
     let methods = (0..*methods).map(method_slot);
     let (mut before, mut after) = (quote!(), quote!());
     for (slot, origin) in slots.origins.iter().enumerate() {
@@ -146,7 +164,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         };
         after.extend(quote!(let #name = #value;));
     }
-    let (helpers, given) = ((0..function.callees.len()).map(callee_slot), &slots.also_given);
+    let (helpers, given) = ((0..tables.callees.len()).map(callee_slot), &slots.also_given);
     quote! {
         #before
         #(let #helpers = #runtime::Slot::new();)*

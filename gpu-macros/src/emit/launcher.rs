@@ -3,12 +3,13 @@
 //! After an error it emits the same signature with a stub for a body, so that callers compile.
 
 use super::code::code;
-use super::definition::Launching;
-use crate::ir::{Param, Role};
+use super::cpu;
+use crate::ir::{Param, Role, Stmt, any_stmt, size};
 use crate::syntax::{
     Capture, Checked, Closure, Generics, Helper, Input, InputKind, Kernel, among_items, located,
     not_its_slice, with_callee,
 };
+use gpu_compiler::Options;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 
@@ -28,12 +29,8 @@ pub fn kernel(kernel: Kernel) -> TokenStream {
             (quote!(unsafe { #(let _ = #arguments;)* } #runtime::stub()), errors.to_tokens())
         }
         Ok(checked) => {
-            let code = code(
-                checked,
-                &generics,
-                &runtime,
-                Some(&Launching { fast_math, dimensions: None }),
-            );
+            let code =
+                code(checked, &generics, &runtime, Some(Options { fast_math, dimensions: None }));
             // `Scalar` includes `bool`, so its arithmetic is checked on a stand-in that has it.
             let passed = names.iter().map(|name| match numbers.contains(name) {
                 true => quote!(<#name as #runtime::Scalar>::AsNumber),
@@ -80,12 +77,12 @@ pub fn helper(helper: Helper) -> TokenStream {
     let Generics { declared, names, type_names, predicates, unbounded, .. } = &generics;
     let types: Vec<_> = inputs.iter().map(|input| &input.ty).collect();
     let with_lifetimes = types.iter().map(|ty| with_lifetime(ty));
-    let (depth, code, errors) = match body {
+    let (summary, code, errors) = match body {
         Ok(checked) => {
-            (depth(&checked, &runtime), code(checked, &generics, &runtime, None), quote!())
+            (summary(&checked, &runtime), code(checked, &generics, &runtime, None), quote!())
         }
         Err(errors) => (
-            quote!(0),
+            quote!(#runtime::Summary::EMPTY),
             quote!({ (#runtime::IllTyped, || ::core::option::Option::None) }),
             errors.to_tokens(),
         ),
@@ -107,20 +104,18 @@ pub fn helper(helper: Helper) -> TokenStream {
             pub struct __Instance<#(#unbounded),*>(::core::marker::PhantomData<fn(#(#type_names),*)>);
             fn __code<#(#declared),*>() -> (impl #runtime::HelperCode, impl #runtime::Assumptions) where #(#predicates,)* #code
             impl<#(#declared),*> #runtime::Helper for __Instance<#(#names),*> where #(#predicates,)* {
-                fn describe(__linker: &mut #runtime::Linker) -> &'static #runtime::Function {
+                const SUMMARY: #runtime::Summary = #name::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP;
+                fn describe(__linker: &mut #runtime::Linker) -> ::core::primitive::usize {
                     __linker.helper(__code::<#(#names),*>())
                 }
-                #[cfg_attr(not(debug_assertions), inline(always))]
-                unsafe fn call<const __PROVED: ::core::primitive::bool, __A, __R>(
-                    __cx: &mut #runtime::Context<'_>,
-                    __arguments: __A,
-                ) -> #runtime::Flow<__R> {
-                    unsafe { #runtime::call::<__PROVED, __A, __R>(__code::<#(#names),*>().0, __cx, __arguments) }
+                #[inline(always)]
+                fn code() -> impl #runtime::HelperCode {
+                    __code::<#(#names),*>().0
                 }
             }
             impl #name {
                 #[doc(hidden)]
-                pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: ::core::primitive::usize = #depth;
+                pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: #runtime::Summary = #summary;
                 #[doc(hidden)]
                 pub fn __bind<#(#declared),*>(#(_: #types),*) -> (#output, __Instance<#(#names),*>) where #(#predicates,)* {
                     #runtime::stub()
@@ -145,14 +140,22 @@ fn with_lifetime(ty: &TokenStream) -> TokenStream {
     }
 }
 
-/// A constant that depends on those of the callees, so that rustc finds any cycle among them.
-fn depth(checked: &Checked, runtime: &TokenStream) -> TokenStream {
-    let callees = checked.function.callees.iter().map(|callee| {
+/// What callers need to know of a helper. It depends on the callees', so rustc finds any cycle.
+fn summary(checked: &Checked, runtime: &TokenStream) -> TokenStream {
+    let Checked { function, slots, tables, .. } = checked;
+    let lanes = cpu::interleaved(function, slots);
+    let joined = lanes.joined_calls();
+    let calls = tables.callees.iter().enumerate().map(|(number, callee)| {
         let span = Span::call_site().located_at(callee.span);
         let constant = quote_spanned!(span=> __Callee::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP);
-        among_items(&callee.scope, with_callee(runtime, &callee.path, callee.arity, constant))
+        let summary =
+            among_items(&callee.scope, with_callee(runtime, &callee.path, callee.arity, constant));
+        let is_joined = joined.contains(&number);
+        quote!(.calling(#summary, #is_joined))
     });
-    quote!(0 #(| #callees)*)
+    let (weight, has_loop) = (size(&function.body), any_stmt(&function.body, &Stmt::is_loop));
+    let shares_a_loop = lanes.shared_loops() > 0;
+    quote!(#runtime::Summary { weight: #weight, has_loop: #has_loop, shares_a_loop: #shares_a_loop } #(#calls)*)
 }
 
 pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
@@ -168,8 +171,8 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
     let holders = body.captures.iter().map(|capture| &capture.holder);
     let arguments = quote!([#(#runtime::Captured::argument(#holders)),*]);
     let refusal = refusal_variable();
-    let launching = Launching { fast_math: false, dimensions: Some(body.dimensions) };
-    let code = code(body.checked, &Generics::default(), &runtime, Some(&launching));
+    let options = Options { fast_math: false, dimensions: Some(body.dimensions) };
+    let code = code(body.checked, &Generics::default(), &runtime, Some(options));
     let lints = allowed_lints();
     quote!({
         #[allow(unused_imports)]

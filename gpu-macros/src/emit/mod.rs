@@ -2,11 +2,8 @@
 
 mod code;
 mod cpu;
-mod definition;
 mod launcher;
-mod opencl;
 mod operations;
-mod table;
 
 pub use launcher::{closure, helper, kernel};
 pub use operations::operations;

@@ -2,20 +2,24 @@
 //! and `Float` traits, and the list for the documentation.
 
 use crate::operations::{
-    BOOL, BYTE, FLOAT, Family, INT, Kind, METHODS, Method, PRIMITIVES, Primitive, SCALAR_TYPES,
-    SIGNED, UNSIGNED,
+    BOOL, BYTE, FLOAT, Family, INT, Kind, METHODS, Meaning, Method, Primitive, SIGNED, UNSIGNED,
 };
+use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 /// The request is `declare` or `define` with what to do it for, or `list`.
 pub fn operations(request: TokenStream) -> TokenStream {
     let request = request.to_string();
-    let family_of = |name: &str| SCALAR_TYPES.iter().find(|it| it.0 == name).map_or(0, |it| it.1);
+    let family_of = |name: &str| ScalarType::named(name).map_or(0, ScalarType::family);
+    let on_host = Primitive::ALL
+        .iter()
+        .copied()
+        .filter(|it| it.definition().meanings[0].1 != Meaning::Device);
     match request.split_whitespace().collect::<Vec<_>>()[..] {
-        ["declare", "primitives"] => PRIMITIVES.values().map(default_primitive).collect(),
+        ["declare", "primitives"] => on_host.map(default_primitive).collect(),
         ["define", "primitives", ty] => {
-            PRIMITIVES.values().filter_map(|it| primitive(it, family_of(ty))).collect()
+            on_host.filter_map(|it| primitive(it, family_of(ty))).collect()
         }
         ["declare", "int"] => trait_methods(INT, false),
         ["declare", "float"] => trait_methods(FLOAT, false),
@@ -38,27 +42,29 @@ fn is_related(kind: Kind) -> bool {
 }
 
 /// A type related to `Self` is the generic parameter `R`, which callers make the right one.
-fn signature(primitive: &Primitive) -> TokenStream {
+fn signature(primitive: Primitive) -> TokenStream {
     let ty = |kind: &Kind| match kind {
         Kind::Same => quote!(Self),
-        Kind::Fixed(name) => name.parse().unwrap_or_default(),
+        Kind::Fixed(scalar) => scalar.name().parse().unwrap_or_default(),
         _ => quote!(R),
     };
-    let (params, result) = (&primitive.signature.params, primitive.signature.result);
+    let (params, result) = (primitive.definition().params, primitive.definition().result);
     let generics =
         params.iter().chain([&result]).any(|it| is_related(*it)).then(|| quote!(<R: Value>));
-    let (name, names) = (format_ident!("op_{}", primitive.name), operand_names(params.len()));
+    let (name, names) = (format_ident!("op_{}", primitive.name()), operand_names(params.len()));
     let (types, result) = (params.iter().map(ty), ty(&result));
     quote!(#[inline(always)] #[allow(unused_variables)] unsafe fn #name #generics(#(#names: #types),*) -> #result)
 }
 
-fn default_primitive(primitive: &Primitive) -> TokenStream {
+fn default_primitive(primitive: Primitive) -> TokenStream {
     let mut checks = METHODS.values().flat_map(|method| method.checks);
-    let (signature, name) = (signature(primitive), primitive.name);
-    let body = if checks.any(|check| check.predicate == name) {
+    let (signature, name) = (signature(primitive), primitive.name());
+    let body = if checks.any(|check| check.predicate == primitive) {
         quote!(false)
-    } else if ["eq", "ne", "lt", "le", "gt", "ge"].contains(&name) {
-        primitive.meanings[0].1.parse().unwrap_or_default()
+    } else if let Meaning::Rust(text) = primitive.definition().meanings[0].1
+        && primitive.is_comparison()
+    {
+        text.parse().unwrap_or_default()
     } else {
         let message = format!("kernels do not support `{name}` on this type");
         quote!(missing!(#message))
@@ -66,10 +72,10 @@ fn default_primitive(primitive: &Primitive) -> TokenStream {
     quote!(#signature { #body })
 }
 
-fn primitive(primitive: &Primitive, family: Family) -> Option<TokenStream> {
-    let (_, meaning) = primitive.meanings.iter().find(|(of, _)| of & family != 0)?;
-    let params = &primitive.signature.params;
-    let (method, names) = (format_ident!("{}", primitive.name), operand_names(params.len()));
+fn primitive(primitive: Primitive, family: Family) -> Option<TokenStream> {
+    let (_, meaning) = primitive.definition().meanings.iter().find(|(of, _)| of & family != 0)?;
+    let params = primitive.definition().params;
+    let (method, names) = (format_ident!("{}", primitive.name()), operand_names(params.len()));
     let conversions = params.iter().zip(&names).map(|(kind, name)| match kind {
         Kind::Count => quote!(let #name = Value::convert::<u64>(#name);),
         _ if is_related(*kind) => quote!(let #name = unsafe { same(#name) };),
@@ -77,11 +83,12 @@ fn primitive(primitive: &Primitive, family: Family) -> Option<TokenStream> {
     });
     let rest = &names[1..];
     let mut value = match *meaning {
-        "" if primitive.name.starts_with("from_") => quote!(Self::#method(a)),
-        "" => quote!(a.#method(#(#rest),*)),
-        text => text.parse().ok()?,
+        Meaning::Std if primitive.name().starts_with("from_") => quote!(Self::#method(a)),
+        Meaning::Std => quote!(a.#method(#(#rest),*)),
+        Meaning::Rust(text) => text.parse().ok()?,
+        Meaning::Device => return None,
     };
-    if is_related(primitive.signature.result) {
+    if is_related(primitive.definition().result) {
         value = quote!(unsafe { same(#value) });
     }
     let signature = signature(primitive);
@@ -92,7 +99,7 @@ fn trait_methods(family: Family, define: bool) -> TokenStream {
     let related = if family == INT { quote!(Self::Unsigned) } else { quote!(Self::Bits) };
     let ty = |kind: &Kind| match kind {
         Kind::Same => Some(quote!(Self)),
-        Kind::Fixed(name) => name.parse().ok(),
+        Kind::Fixed(scalar) => scalar.name().parse().ok(),
         Kind::Twin | Kind::Unsigned => Some(related.clone()),
         Kind::Bytes | Kind::Count => None,
     };
@@ -107,7 +114,7 @@ fn trait_methods(family: Family, define: bool) -> TokenStream {
             (format_ident!("{}", method.name), operand_names(method.params().len()));
         let types: Vec<_> = method.params().iter().map(ty).collect::<Option<_>>()?;
         let results: Vec<_> =
-            method.parts.iter().map(|it| ty(&it.signature.result)).collect::<Option<_>>()?;
+            method.parts.iter().map(|it| ty(&it.definition().result)).collect::<Option<_>>()?;
         let result = if let [only] = &results[..] { only.clone() } else { quote!((#(#results),*)) };
         let (first, rest, rest_types) = (&types[0], &names[1..], &types[1..]);
         let (receiver, passed) = if method.is_constructor() {

@@ -2,12 +2,17 @@
 //!
 //! Nothing is inferred here. The operands of `a + b` are put in one class, and one member of each
 //! class tells rustc's answer for all of them.
+//!
+//! While a function is lowered, a `Ty::Slot` is a member. [`Slots`] then renumbers it by its class.
 
+use super::{Renumber, Ty};
+use gpu_compiler::ScalarType;
 use proc_macro2::{Span, TokenStream};
 
-/// A member of a class of equal types.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Ty(usize);
+fn member(ty: Ty) -> usize {
+    let Ty::Slot(member) = ty else { unreachable!("lowering names every type by a member") };
+    member
+}
 
 /// How a member can tell the type of its class.
 #[derive(Clone)]
@@ -15,7 +20,7 @@ pub enum Origin {
     /// It cannot. A class with no other member is `()`.
     Open,
     /// A primitive that the language fixes, such as `usize` for an index.
-    Known(&'static str),
+    Known(ScalarType),
     /// An expression for a slot that already has the type.
     Given(TokenStream),
     /// The witness wraps the syntax node with this address.
@@ -54,20 +59,21 @@ pub struct Types {
 impl Types {
     pub fn add(&mut self, origin: Origin) -> Ty {
         let parent = self.members.len();
-        let float = matches!(origin, Origin::Known("f32" | "f64"));
+        let float = matches!(origin, Origin::Known(ty) if ty.is_float());
         let primitive = matches!(origin, Origin::Known(_));
         self.members.push(Member { parent, origin, float, arithmetic: false, primitive });
-        Ty(parent)
+        Ty::Slot(parent)
     }
 
-    pub fn known(&mut self, name: &'static str) -> Ty {
+    pub fn known(&mut self, ty: ScalarType) -> Ty {
         let found =
-            self.members.iter().position(|m| matches!(m.origin, Origin::Known(n) if n == name));
-        found.map_or_else(|| self.add(Origin::Known(name)), Ty)
+            self.members.iter().position(|m| matches!(m.origin, Origin::Known(n) if n == ty));
+        found.map_or_else(|| self.add(Origin::Known(ty)), Ty::Slot)
     }
 
     /// The member that speaks for the class.
-    fn root(&self, Ty(mut at): Ty) -> usize {
+    fn root(&self, ty: Ty) -> usize {
+        let mut at = member(ty);
         while self.members[at].parent != at {
             at = self.members[at].parent;
         }
@@ -97,10 +103,6 @@ impl Types {
         self.members[root].float = true;
     }
 
-    pub fn looks_float(&self, ty: Ty) -> bool {
-        self.members[self.root(ty)].float
-    }
-
     pub fn mark_primitive(&mut self, ty: Ty) {
         let root = self.root(ty);
         self.members[root].primitive = true;
@@ -124,11 +126,12 @@ impl Types {
         let mut slots = Slots {
             of_member: vec![usize::MAX; self.members.len()],
             origins: Vec::new(),
+            floats: Vec::new(),
             also_given: Vec::new(),
             consistent: !self.conflict,
         };
         for (at, member) in self.members.iter().enumerate() {
-            slots.of_member[at] = self.number(Ty(at), &mut slots, 0);
+            slots.of_member[at] = self.number(Ty::Slot(at), &mut slots, 0);
             if let Origin::Given(slot) = &member.origin
                 && member.parent != at
             {
@@ -153,15 +156,17 @@ impl Types {
         if slots.of_member[root] == usize::MAX {
             slots.of_member[root] = slots.origins.len();
             slots.origins.push(origin);
+            slots.floats.push(self.members[root].float);
         }
         slots.of_member[root]
     }
 }
 
-/// The classes, numbered. The C template, the CPU body and the access table share these numbers.
+/// The classes, numbered. The unit and the CPU bodies share these numbers.
 pub struct Slots {
     of_member: Vec<usize>,
     pub origins: Vec<Origin>,
+    floats: Vec<bool>,
     /// Checks for rustc that fill no slot, such as given types that speak for no class.
     pub also_given: Vec<TokenStream>,
     /// If not, the function has a type error, which is rustc's to report.
@@ -169,7 +174,25 @@ pub struct Slots {
 }
 
 impl Slots {
+    /// The slot of a member.
     pub fn of(&self, ty: Ty) -> usize {
-        self.of_member[ty.0]
+        self.of_member[member(ty)]
+    }
+
+    /// Whether a renumbered type looks like a float.
+    pub fn looks_float(&self, ty: Ty) -> bool {
+        match ty {
+            Ty::Scalar(scalar) => scalar.is_float(),
+            Ty::Slot(slot) => self.floats[slot],
+        }
+    }
+}
+
+impl Renumber for &Slots {
+    fn ty(&mut self, ty: Ty) -> Ty {
+        match self.origins[self.of(ty)] {
+            Origin::Known(scalar) => Ty::Scalar(scalar),
+            _ => Ty::Slot(self.of(ty)),
+        }
     }
 }

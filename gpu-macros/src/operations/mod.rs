@@ -1,113 +1,29 @@
-//! The operators and methods of the primitives.
+//! The operators and methods that users write, in terms of the compiler's primitives.
 //!
-//! The tables here feed the checker, the CPU's operations, the `Int` and `Float` traits and the
-//! list in the documentation. The runtime's prelude gives each [`Primitive`] its OpenCL C.
+//! The tables here feed the checker, the `Int` and `Float` traits and the list in the documentation.
 
 mod checks;
 mod methods;
-mod primitives;
 
-pub use checks::{Check, Needs};
+pub use checks::Check;
+pub use gpu_compiler::operations::family::*;
+pub use gpu_compiler::operations::{Family, Kind, Meaning, Primitive};
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
-
-/// A set of primitive types.
-pub type Family = u8;
-pub const SIGNED: Family = 1;
-pub const BYTE: Family = 2;
-pub const UNSIGNED: Family = 4 | BYTE;
-pub const FLOAT: Family = 8;
-pub const BOOL: Family = 16;
-pub const INT: Family = SIGNED | UNSIGNED;
-pub const NUMBER: Family = INT | FLOAT;
-pub const SCALAR: Family = NUMBER | BOOL;
-
-pub const SCALAR_TYPES: [(&str, Family); 13] = [
-    ("bool", BOOL),
-    ("i8", SIGNED),
-    ("i16", SIGNED),
-    ("i32", SIGNED),
-    ("i64", SIGNED),
-    ("isize", SIGNED),
-    ("u8", BYTE),
-    ("u16", UNSIGNED & !BYTE),
-    ("u32", UNSIGNED & !BYTE),
-    ("u64", UNSIGNED & !BYTE),
-    ("usize", UNSIGNED & !BYTE),
-    ("f32", FLOAT),
-    ("f64", FLOAT),
-];
-
-/// The primitive type of this name.
-pub fn scalar_type(name: &str) -> Option<&'static str> {
-    SCALAR_TYPES.iter().map(|(known, _)| *known).find(|known| *known == name)
-}
-
-/// The type of an operand or result, given the type `T` whose operation it is.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Same,
-    Fixed(&'static str),
-    /// The integer of `T`'s width with the other sign, or a float's bits.
-    Twin,
-    /// The unsigned integer of `T`'s width.
-    Unsigned,
-    Bytes,
-    /// Any integer type.
-    Count,
-}
-
-#[derive(Clone)]
-pub struct Signature {
-    pub params: Vec<Kind>,
-    pub result: Kind,
-}
-
-impl Signature {
-    /// Reads a signature such as `T u32 -> T`.
-    fn parse(text: &'static str) -> Self {
-        let mut params: Vec<Kind> = (text.split(' ').filter(|word| *word != "->"))
-            .map(|word| match word {
-                "T" => Kind::Same,
-                "twin" => Kind::Twin,
-                "unsigned" => Kind::Unsigned,
-                "bytes" => Kind::Bytes,
-                "count" => Kind::Count,
-                fixed => Kind::Fixed(fixed),
-            })
-            .collect();
-        let result = params.pop().unwrap_or(Kind::Same);
-        Self { params, result }
-    }
-}
-
-/// An operation that every back end implements. It never panics once its checks have passed.
-pub struct Primitive {
-    pub name: &'static str,
-    pub signature: Signature,
-    /// For each family, a Rust expression over `a`, `b`, `c` and `d`; if empty, std's method.
-    pub meanings: Vec<(Family, &'static str)>,
-}
-
-impl Primitive {
-    pub fn family(&self) -> Family {
-        self.meanings.iter().fold(0, |all, (family, _)| all | family)
-    }
-}
 
 /// A method or operator as users write it.
 pub struct Method {
     pub name: &'static str,
     pub family: Family,
     /// The primitive that gives its value, or two that give the halves of a pair.
-    pub parts: Vec<&'static Primitive>,
+    pub parts: &'static [Primitive],
     pub checks: &'static [Check],
 }
 
 impl Method {
     pub fn params(&self) -> &'static [Kind] {
-        &self.parts[0].signature.params
+        self.parts[0].definition().params
     }
 
     /// Whether it is written `T::name(x)` and never `x.name()`.
@@ -120,29 +36,15 @@ impl Method {
     }
 }
 
-pub static PRIMITIVES: LazyLock<BTreeMap<&str, Primitive>> = LazyLock::new(|| {
-    let mut all = BTreeMap::new();
-    let std_methods =
-        primitives::STD.iter().map(|&(names, family, text)| (names, family, text, ""));
-    for (names, family, text, rust) in std_methods.chain(primitives::OWN.iter().copied()) {
-        for name in names.split_whitespace() {
-            let signature = Signature::parse(text);
-            let new = Primitive { name, signature, meanings: Vec::new() };
-            all.entry(name).or_insert(new).meanings.push((family, rust));
-        }
-    }
-    all
-});
-
 pub static METHODS: LazyLock<BTreeMap<&str, Method>> = LazyLock::new(|| {
     let mut all = BTreeMap::new();
-    for name in primitives::STD.iter().flat_map(|(names, ..)| names.split_whitespace()) {
-        let primitive = &PRIMITIVES[name];
-        let family = primitive.family();
-        all.insert(name, Method { name, family, parts: vec![primitive], checks: &[] });
+    for primitive in
+        Primitive::ALL.iter().filter(|it| it.definition().meanings[0].1 == Meaning::Std)
+    {
+        let (name, parts) = (primitive.name(), std::slice::from_ref(primitive));
+        all.insert(name, Method { name, family: primitive.family(), parts, checks: &[] });
     }
     for &(name, family, parts, checks) in methods::COMPOSED {
-        let parts = parts.split(' ').map(|part| &PRIMITIVES[part]).collect();
         all.insert(name, Method { name, family, parts, checks });
     }
     all

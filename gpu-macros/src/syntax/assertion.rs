@@ -3,6 +3,7 @@
 use super::lower::{Lower, bare};
 use super::{refusal, source};
 use crate::ir::{Expr, ExprKind, Stmt};
+use gpu_compiler::ScalarType;
 use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
@@ -33,7 +34,7 @@ impl Lower {
             0 => self.assume_never_returns(&mac.path, &mac.tokens),
             _ => self.assume_standard_assertion(&mac.path, operands),
         }
-        let first_site = self.function.sites.len();
+        let first_site = self.tables.sites.len();
         let (check, ()) = self.nested(|this| {
             this.assertion(in_every_profile, &arguments[..operands], message, mac.span());
         });
@@ -41,12 +42,12 @@ impl Lower {
         if name == in_every_profile {
             self.block.extend(check);
         } else {
-            for site in &mut self.function.sites[first_site..] {
+            for site in &mut self.tables.sites[first_site..] {
                 site.debug_only = true;
             }
             let flag = self.constant(quote!(::core::cfg!(debug_assertions)), mac.span());
-            let flag = Expr::new(self.function.constants[flag].ty, ExprKind::Const(flag));
-            self.expect(flag.ty, "bool");
+            let flag = Expr::new(self.tables.constants[flag].ty, ExprKind::Const(flag));
+            self.expect(flag.ty, ScalarType::Bool);
             self.block.push(Stmt::If(flag, check, Vec::new()));
         }
         None
@@ -60,7 +61,7 @@ impl Lower {
         span: proc_macro2::Span,
     ) {
         let (holds, shown) = match operands {
-            [condition] => (Some(self.typed(condition, "bool")), Vec::new()),
+            [condition] => (Some(self.typed(condition, ScalarType::Bool)), Vec::new()),
             [_, _] => {
                 let sides = self.values(operands);
                 let sides: Vec<Expr> = sides.into_iter().map(|side| self.settle(side)).collect();
@@ -69,7 +70,7 @@ impl Lower {
             }
             _ => (None, Vec::new()),
         };
-        let ty = shown.first().map_or(self.known("bool"), |side| side.ty);
+        let ty = shown.first().map_or(self.known(ScalarType::Bool), |side| side.ty);
         let fail = Stmt::Fail(self.site(span, ty, message), shown);
         self.block.push(match holds {
             Some(holds) => Stmt::If(holds, Vec::new(), vec![fail]),

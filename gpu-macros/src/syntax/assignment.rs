@@ -3,40 +3,40 @@
 use super::lower::{Form, Lower, bare, dereferenced};
 use super::place::chain_root;
 use crate::ir::{ArrayId, ArrayRef, Expr, ExprKind, Place, Role, Root, Stmt, any_stmt};
-use crate::operations::PRIMITIVES;
+use crate::operations::Primitive;
+use gpu_compiler::Reduction;
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
-/// Each reduction with the operator or method that updates it.
-pub const REDUCTIONS: [(&str, &str); 7] = [
-    ("add", "+"),
-    ("mul", "*"),
-    ("min", "min"),
-    ("max", "max"),
-    ("and", "&"),
-    ("or", "|"),
-    ("xor", "^"),
-];
-
-fn updater(operation: &str) -> &'static str {
-    REDUCTIONS.iter().find(|(name, _)| *name == operation).map_or("+", |found| found.1)
+/// The operator or method that updates a reduction.
+fn updater(operation: Reduction) -> &'static str {
+    match operation {
+        Reduction::Add => "+",
+        Reduction::Mul => "*",
+        Reduction::Min => "min",
+        Reduction::Max => "max",
+        Reduction::And => "&",
+        Reduction::Or => "|",
+        Reduction::Xor => "^",
+    }
 }
 
-pub fn reduce_usage(operation: &str, place: &str) -> String {
+pub fn reduce_usage(operation: Reduction, place: &str) -> String {
+    let name = operation.primitive().name();
     let form = match updater(operation) {
-        method if method == operation && place.starts_with('*') => {
+        method if method == name && place.starts_with('*') => {
             format!("{place} = ({place}).{method}(value)")
         }
-        method if method == operation => format!("{place} = {place}.{method}(value)"),
+        method if method == name => format!("{place} = {place}.{method}(value)"),
         operator => format!("{place} {operator}= value"),
     };
-    format!("a `#[reduce({operation})]` parameter can only be updated, as in `{form}`")
+    format!("a `#[reduce({name})]` parameter can only be updated, as in `{form}`")
 }
 
 /// The target of an update: a reduction, its operation, and the element if it is an array.
 struct Reduced<'a> {
     array: ArrayId,
-    operation: &'static str,
+    operation: Reduction,
     element: Option<&'a syn::ExprIndex>,
 }
 
@@ -173,16 +173,16 @@ impl Lower {
         operator: &str,
         it: &syn::ExprBinary,
     ) -> Option<Expr> {
-        let subtracts = target.operation == "add" && operator == "-";
+        let subtracts = target.operation == Reduction::Add && operator == "-";
         if operator != updater(target.operation) && !subtracts {
             return self.misused_array(it.op, target.array);
         }
         let mut value = self.value(&it.right);
-        if matches!(target.operation, "add" | "mul") {
-            self.function.types.mark_arithmetic(value.ty);
+        if matches!(target.operation, Reduction::Add | Reduction::Mul) {
+            self.tables.types.mark_arithmetic(value.ty);
         }
         if subtracts {
-            value = self.primitive(&PRIMITIVES["neg"], value.ty, vec![value]);
+            value = self.primitive(Primitive::neg, value.ty, vec![value]);
         }
         self.reduce(target, value, &it.left)
     }

@@ -46,17 +46,17 @@ impl Assumption {
                     quote!(#runtime::Value::#name(#(#names),*))
                 };
                 let checks = method.iter().flat_map(|method| method.checks);
-                let panics = checks.map(|check| apply(check.predicate));
+                let panics = checks.map(|check| apply(check.predicate.name()));
                 let (call, result, operands) =
                     (method_slot(*call), slot(result), operands.iter().map(slot));
-                let value = match method.map(|method| &method.parts[..]) {
+                let value = match method.map(|method| method.parts) {
                     None => quote!(#result.is(#runtime::Value::convert(__0))),
                     Some([only]) => {
-                        let value = apply(only.name);
+                        let value = apply(only.name());
                         quote!(#result.is(#value))
                     }
                     Some(halves) => {
-                        let halves = halves.iter().map(|half| apply(half.name));
+                        let halves = halves.iter().map(|half| apply(half.name()));
                         quote!((#(#halves),*))
                     }
                 };
@@ -165,7 +165,7 @@ impl Lower {
 
     /// The hidden type of a helper can be in scope where another function has taken its name.
     pub fn assume_helper(&mut self, callee: usize, name: &syn::PathSegment) {
-        let (runtime, it) = (&self.runtime, &self.function.callees[callee]);
+        let (runtime, it) = (&self.runtime, &self.tables.callees[callee]);
         let (slot, generics) = (callee_slot(callee), &name.arguments);
         let holds = quote!(__Callee::__is_named(#slot, __Callee #generics));
         let message = format!(
@@ -208,7 +208,7 @@ impl Lower {
         };
         let (ty, holds) = match array {
             // A table's length is a constant, which no trait's method gives.
-            ArrayRef::Place(place) if matches!(place.root, Root::Const(id) if self.function.constants[id].is_borrowed) =>
+            ArrayRef::Place(place) if matches!(place.root, Root::Const(id) if self.tables.constants[id].is_borrowed) =>
             {
                 return;
             }

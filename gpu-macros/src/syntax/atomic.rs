@@ -2,24 +2,25 @@
 
 use super::lower::{Form, Lower, bare};
 use super::place::chain_root;
+use crate::ir::AtomicMethod::{self, CompareExchange, Fetch, Load, Swap};
 use crate::ir::{Atomic, Expr, Role, Stmt};
+use crate::operations::Primitive;
 use quote::quote;
 
-/// Each method with the number of values and of orderings that it takes.
-const METHODS: [(&str, usize, usize); 13] = [
-    ("load", 0, 1),
-    ("store", 1, 1),
-    ("swap", 1, 1),
-    ("fetch_add", 1, 1),
-    ("fetch_sub", 1, 1),
-    ("fetch_and", 1, 1),
-    ("fetch_nand", 1, 1),
-    ("fetch_or", 1, 1),
-    ("fetch_xor", 1, 1),
-    ("fetch_min", 1, 1),
-    ("fetch_max", 1, 1),
-    ("compare_exchange", 2, 2),
-    ("compare_exchange_weak", 2, 2),
+const METHODS: [(&str, AtomicMethod); 13] = [
+    ("load", Load),
+    ("store", Swap),
+    ("swap", Swap),
+    ("fetch_add", Fetch(Primitive::add)),
+    ("fetch_sub", Fetch(Primitive::sub)),
+    ("fetch_and", Fetch(Primitive::and)),
+    ("fetch_nand", Fetch(Primitive::nand)),
+    ("fetch_or", Fetch(Primitive::or)),
+    ("fetch_xor", Fetch(Primitive::xor)),
+    ("fetch_min", Fetch(Primitive::min)),
+    ("fetch_max", Fetch(Primitive::max)),
+    ("compare_exchange", CompareExchange),
+    ("compare_exchange_weak", CompareExchange),
 ];
 const ORDERINGS: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
 
@@ -31,8 +32,7 @@ impl Lower {
 
     pub fn atomic(&mut self, it: &syn::ExprMethodCall) -> Option<Expr> {
         let syn::Expr::Index(target) = bare(&it.receiver) else { return None };
-        let Some(&(method, values, orderings)) = METHODS.iter().find(|row| it.method == row.0)
-        else {
+        let Some(&(name, method)) = METHODS.iter().find(|row| it.method == row.0) else {
             let names = METHODS.map(|row| row.0).join(", ");
             let message = format!(
                 "`{}` is not supported on a kernel's atomics; use one of {names}",
@@ -40,9 +40,13 @@ impl Lower {
             );
             return self.refuse(&it.method, message);
         };
+        let (values, orderings) = match method {
+            Load => (0, 1),
+            CompareExchange => (2, 2),
+            _ => (1, 1),
+        };
         if it.args.len() != values + orderings {
-            let message =
-                format!("`{method}` takes {values} values and then {orderings} orderings");
+            let message = format!("`{name}` takes {values} values and then {orderings} orderings");
             return self.refuse(&it.method, message);
         }
         if self.form == Form::Setup {
@@ -72,12 +76,12 @@ impl Lower {
             self.unify(element.ty, operand.ty);
         }
         // An exchange gives `(succeeded, earlier value)`, which `Ok` and `Err` patterns match.
-        let (method, ty) = match values {
-            2 => ("compare_exchange", self.derived(element.ty, quote!(exchange))),
-            _ => (method, element.ty),
+        let ty = match method {
+            CompareExchange => self.derived(element.ty, quote!(exchange)),
+            _ => element.ty,
         };
         let result = self.function.add_variable(None, ty, false);
         self.block.push(Stmt::Atomic(Atomic { result, method, element, operands, relaxed }));
-        (method != "store").then(|| self.function.read(result))
+        (name != "store").then(|| self.function.read(result))
     }
 }

@@ -2,8 +2,9 @@
 
 use super::lower::{Form, Lower, bare};
 use super::scope::Binding;
-use crate::ir::{Array, ArrayRef, Expr, ExprKind, Id, Order, Param, Role, Steps, Stmt, each_stmt};
-use crate::operations::PRIMITIVES;
+use crate::ir::{Array, ArrayRef, Expr, ExprKind, Id, Param, Role, Steps, Stmt, each_stmt};
+use crate::operations::Primitive;
+use gpu_compiler::ScalarType;
 use quote::quote;
 use syn::spanned::Spanned;
 
@@ -43,7 +44,8 @@ impl Lower {
         }
         match id {
             None => {
-                self.block.push(Stmt::Barrier(name.span()));
+                let barrier = self.barrier(name.span());
+                self.block.push(barrier);
                 None
             }
             Some(Id::Pass) => Some(self.id(Id::Pass, 0)),
@@ -58,7 +60,7 @@ impl Lower {
     }
 
     pub fn id(&mut self, id: Id, dimension: usize) -> Expr {
-        Expr::new(self.known("usize"), ExprKind::Id(id, dimension))
+        Expr::new(self.known(ScalarType::Usize), ExprKind::Id(id, dimension))
     }
 
     /// Declares an array for the whole group, which its items fill together at the start.
@@ -93,7 +95,7 @@ impl Lower {
     }
 
     fn fill(&mut self, array: usize, value: Expr, span: proc_macro2::Span) {
-        let (element, usize) = (self.function.arrays[array].element, self.known("usize"));
+        let (element, usize) = (self.function.arrays[array].element, self.known(ScalarType::Usize));
         let var = self.function.add_variable(None, usize, false);
         let index = self.function.read(var);
         let value = match value.kind {
@@ -110,18 +112,13 @@ impl Lower {
         let (mut rank, mut items) = (self.id(Id::Local, 2), self.id(Id::LocalSize, 2));
         for dimension in [1, 0] {
             let (id, size) = (self.id(Id::Local, dimension), self.id(Id::LocalSize, dimension));
-            rank = self.primitive(&PRIMITIVES["mul"], usize, vec![rank, size.clone()]);
-            rank = self.primitive(&PRIMITIVES["add"], usize, vec![rank, id]);
-            items = self.primitive(&PRIMITIVES["mul"], usize, vec![items, size]);
+            rank = self.primitive(Primitive::mul, usize, vec![rank, size.clone()]);
+            rank = self.primitive(Primitive::add, usize, vec![rank, id]);
+            items = self.primitive(Primitive::mul, usize, vec![items, size]);
         }
-        let steps = Steps {
-            var,
-            start: self.settle(rank),
-            end: Expr::new(usize, ExprKind::Len(ArrayRef::Param(array))),
-            inclusive: false,
-            step: Some(self.settle(items)),
-            order: Order::Up,
-        };
+        let (start, end) =
+            (self.settle(rank), Expr::new(usize, ExprKind::Len(ArrayRef::Param(array))));
+        let steps = Steps { step: Some(self.settle(items)), ..Steps::range(var, start, end) };
         let target = self.element_at(ArrayRef::Param(array), element, index, span);
         self.block.push(Stmt::For(steps, vec![Stmt::Store(target, value)]));
     }

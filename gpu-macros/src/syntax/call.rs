@@ -4,8 +4,8 @@ use super::lower::{Form, Lower, bare, is_capitalised};
 use super::scope::Binding;
 use super::witness::located;
 use super::{builtin, refusal};
-use crate::ir::{Argument, ArrayRef, Call, Callee, Expr, Role, Stmt};
-use crate::operations::scalar_type;
+use crate::ir::{Argument, ArrayRef, Call, CallLanes, Callee, Expr, Role, Stmt};
+use gpu_compiler::ScalarType;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 
@@ -19,7 +19,8 @@ const TRAITS: [&str; 6] = ["Scalar", "Int", "Float", "Ord", "From", "Into"];
 pub fn is_associated(path: &syn::ExprPath) -> bool {
     let owner = path.path.segments.iter().rev().nth(1).map(|segment| &segment.ident);
     path.qself.is_some()
-        || owner.is_some_and(|it| is_capitalised(it) || scalar_type(&it.to_string()).is_some())
+        || owner
+            .is_some_and(|it| is_capitalised(it) || ScalarType::named(&it.to_string()).is_some())
 }
 
 impl Lower {
@@ -109,9 +110,9 @@ impl Lower {
 
         let (name, mut path) = (path.segments.last()?, path.clone());
         path.segments.last_mut()?.arguments = syn::PathArguments::None;
-        let callee = self.function.callees.len();
+        let callee = self.tables.callees.len();
         self.edits.call(node, callee);
-        self.function.callees.push(Callee {
+        self.tables.callees.push(Callee {
             path: path.to_token_stream(),
             scope: self.scope.items().to_vec(),
             arity: it.args.len(),
@@ -121,10 +122,11 @@ impl Lower {
         let ty = self.witnessed(node);
         let result = self.function.add_variable(None, ty, false);
         self.block.push(Stmt::Call(Call {
-            result,
+            result: Some(result),
             callee,
             arguments: arguments?,
-            provable: false,
+            depends: Vec::new(),
+            lanes: CallLanes::Each,
         }));
         Some(self.function.read(result))
     }

@@ -128,7 +128,7 @@ impl Lower {
                 format_ident!("__capture{position}", span = Span::mixed_site().located_at(span));
             let runtime = located(&self.runtime, span);
             let slot = quote_spanned!(span=> #runtime::Captured::slot(&#holder));
-            let ty = self.function.types.add(Origin::Given(slot));
+            let ty = self.tables.types.add(Origin::Given(slot));
             let param = declare(self, key.text.replace(' ', ""), ty);
             self.function.params.push(param);
             let source = bare(node).to_token_stream();

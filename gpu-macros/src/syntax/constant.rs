@@ -5,7 +5,7 @@ use super::place::chain_root;
 use super::refusal;
 use super::scope::among_items;
 use super::witness::located;
-use crate::ir::{Constant, Origin, Place, Root};
+use crate::ir::{NamedConstant, Origin, Place, Root};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -47,20 +47,16 @@ impl Lower {
             holders.insert(0, part.to_token_stream());
         }
         let id = self.constant(value, span);
-        let constant = &mut self.function.constants[id];
+        let constant = &mut self.tables.constants[id];
         (constant.name, constant.is_borrowed, constant.holders) =
             (last_word(path), is_borrowed, holders);
-        Some(Place {
-            root: Root::Const(id),
-            fields: Vec::new(),
-            ty: self.function.constants[id].ty,
-        })
+        Some(Place { root: Root::Const(id), fields: Vec::new(), ty: self.tables.constants[id].ty })
     }
 
     pub fn constant(&mut self, path: TokenStream, span: Span) -> usize {
         let scope = self.scope.items().to_vec();
         let text = |scope: &[TokenStream], path: &TokenStream| quote!(#(#scope)* #path).to_string();
-        let (constants, wanted) = (&self.function.constants, text(&scope, &path));
+        let (constants, wanted) = (&self.tables.constants, text(&scope, &path));
         if let Some(id) =
             constants.iter().position(|known| text(&known.scope, &known.path) == wanted)
         {
@@ -71,8 +67,8 @@ impl Lower {
             &scope,
             quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#path))),
         );
-        let (ty, name) = (self.function.types.add(Origin::Given(slot)), last_word(path.clone()));
-        self.function.constants.push(Constant {
+        let (ty, name) = (self.tables.types.add(Origin::Given(slot)), last_word(path.clone()));
+        self.tables.constants.push(NamedConstant {
             name,
             ty,
             path,
@@ -81,7 +77,7 @@ impl Lower {
             is_borrowed: false,
             holders: Vec::new(),
         });
-        self.function.constants.len() - 1
+        self.tables.constants.len() - 1
     }
 }
 

@@ -4,6 +4,7 @@ use super::lower::{Form, Lower, bare};
 use super::stmt::attribute;
 use super::{limits, refusal};
 use crate::ir::{Block, Expr, Order, Place, Steps, Stmt};
+use gpu_compiler::ScalarType;
 use syn::spanned::Spanned;
 
 type Branch = (Block, Option<Expr>);
@@ -30,7 +31,7 @@ impl Lower {
                 otherwise.map(|rest| Arm { pattern: None, guard: None, body: Body::Expr(rest) });
             return self.arms(&test.expr, [then].into_iter().chain(rest).collect(), false);
         }
-        let condition = self.typed(&it.cond, "bool");
+        let condition = self.typed(&it.cond, ScalarType::Bool);
         let then = self.nested(|this| this.block_value(&it.then_branch));
         let otherwise = self.nested(|this| this.expr(otherwise?));
         let (blocks, result) = self.merge(vec![then, otherwise]);
@@ -119,10 +120,10 @@ impl Lower {
     fn guarded(&mut self, matches: Option<Expr>, guard: Option<&syn::Expr>) -> Option<Expr> {
         match (matches, guard) {
             (Some(matches), Some(guard)) => {
-                let guard = self.nested(|this| this.typed(guard, "bool"));
+                let guard = self.nested(|this| this.typed(guard, ScalarType::Bool));
                 Some(self.short_circuit(true, matches, guard))
             }
-            (None, Some(guard)) => Some(self.typed(guard, "bool")),
+            (None, Some(guard)) => Some(self.typed(guard, ScalarType::Bool)),
             (matches, None) => matches,
         }
     }
@@ -136,8 +137,9 @@ impl Lower {
         if let Some(attr) = attribute(attrs, "parallel") {
             self.errors.add(attr, "`#[parallel]` needs a known range; write `for i in a..b`");
         }
-        let always = self.literal("bool", 1);
-        let (mut block, condition) = self.nested(|this| condition.map(|it| this.typed(it, "bool")));
+        let always = self.literal(ScalarType::Bool, 1);
+        let (mut block, condition) =
+            self.nested(|this| condition.map(|it| this.typed(it, ScalarType::Bool)));
         let condition = match condition {
             Some(condition) if block.is_empty() => condition,
             Some(condition) => {
@@ -227,15 +229,15 @@ impl Lower {
         let step = step.zip(values.next()).map(|(node, step)| self.nonzero_step(step, node.span()));
         let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
         let var = self.function.add_variable(None, start.ty, false);
-        Some(Steps { var, start, end, inclusive, step, order })
+        Some(Steps { inclusive, step, order, ..Steps::range(var, start, end) })
     }
 
     fn nonzero_step(&mut self, step: Expr, span: proc_macro2::Span) -> Expr {
         if matches!(step.kind, crate::ir::ExprKind::Int(1..)) {
-            self.expect(step.ty, "usize");
+            self.expect(step.ty, ScalarType::Usize);
             return step;
         }
-        let zero = self.literal("usize", 0);
+        let zero = self.literal(ScalarType::Usize, 0);
         let site = self.site(span, zero.ty, "assertion failed: step != 0".to_owned());
         let is_zero = self.operator("==", vec![step.clone(), zero], span);
         self.block.push(Stmt::If(is_zero, vec![Stmt::Fail(site, Vec::new())], Vec::new()));

@@ -3,7 +3,7 @@
 use super::lower::{Lower, bare};
 use super::{limits, refusal};
 use crate::ir::{Expr, ExprKind, Stmt, Ty};
-use crate::operations::scalar_type;
+use gpu_compiler::ScalarType;
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
@@ -42,9 +42,9 @@ impl Lower {
         value.unwrap_or_else(|| Expr::new(self.open(), ExprKind::Zero))
     }
 
-    pub fn typed(&mut self, node: &syn::Expr, name: &'static str) -> Expr {
+    pub fn typed(&mut self, node: &syn::Expr, scalar: ScalarType) -> Expr {
         let value = self.value(node);
-        self.expect(value.ty, name);
+        self.expect(value.ty, scalar);
         value
     }
 
@@ -143,22 +143,25 @@ impl Lower {
         unsuffixed: impl FnOnce(&mut Self) -> Ty,
     ) -> Option<Expr> {
         let (digits, suffix, is_float) = match literal {
-            syn::Lit::Bool(it) => return Some(self.literal("bool", it.value.into())),
-            syn::Lit::Byte(it) => return Some(self.literal("u8", it.value().into())),
+            syn::Lit::Bool(it) => return Some(self.literal(ScalarType::Bool, it.value.into())),
+            syn::Lit::Byte(it) => return Some(self.literal(ScalarType::U8, it.value().into())),
             syn::Lit::Int(it) => (it.base10_digits(), it.suffix(), it.suffix().starts_with('f')),
             syn::Lit::Float(it) => (it.base10_digits(), it.suffix(), true),
             _ => return self.refuse(literal, refusal::TEXT),
         };
-        let ty = match (scalar_type(suffix), refusal::name(suffix)) {
+        let ty = match (ScalarType::named(suffix), refusal::name(suffix)) {
             (Some(name), _) => self.known(name),
             (None, Some(message)) => return self.refuse(literal, message),
             (None, None) => unsuffixed(self),
         };
         let kind = if is_float {
-            self.function.types.mark_float(ty);
+            self.tables.types.mark_float(ty);
             let sign = if negative { -1i8 } else { 1 };
             (digits.parse::<f32>().ok().zip(digits.parse::<f64>().ok())).map(|(single, double)| {
-                ExprKind::Float(single * f32::from(sign), double * f64::from(sign))
+                ExprKind::Float(
+                    (single * f32::from(sign)).to_bits(),
+                    (double * f64::from(sign)).to_bits(),
+                )
             })
         } else {
             let value = digits.parse::<i128>().ok().filter(|v| v.unsigned_abs() >> 64 == 0);
@@ -231,23 +234,24 @@ impl Lower {
     /// Notes what the way that a type is written shows.
     pub fn note_written(&mut self, ty: Ty, written: &syn::Type) {
         if matches!(refusal::type_name(written).as_deref(), Some("f32" | "f64")) {
-            self.function.types.mark_float(ty);
+            self.tables.types.mark_float(ty);
         }
         if self.is_primitive_name(&written.to_token_stream().to_string()) {
-            self.function.types.mark_primitive(ty);
+            self.tables.types.mark_primitive(ty);
         }
     }
 
     pub fn is_primitive_name(&self, name: &str) -> bool {
-        scalar_type(name).is_some() && self.generic_names.iter().all(|generic| generic != name)
+        ScalarType::named(name).is_some()
+            && self.generic_names.iter().all(|generic| generic != name)
     }
 
     fn binary(&mut self, it: &syn::ExprBinary) -> Option<Expr> {
         let symbol = it.op.to_token_stream().to_string();
         match symbol.as_str() {
             "&&" | "||" => {
-                let left = self.typed(&it.left, "bool");
-                let right = self.nested(|this| this.typed(&it.right, "bool"));
+                let left = self.typed(&it.left, ScalarType::Bool);
+                let right = self.nested(|this| this.typed(&it.right, ScalarType::Bool));
                 Some(self.short_circuit(symbol == "&&", left, right))
             }
             "==" | "!=" | "<=" | ">=" => self.plain_binary(&symbol, it),

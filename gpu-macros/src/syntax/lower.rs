@@ -5,14 +5,22 @@ use super::scope::{Binding, Scope};
 use super::source::Source;
 use super::witness::Edits;
 use super::{Assumption, Checked, Errors};
-use crate::analysis;
+use gpu_compiler::ScalarType;
+
 use crate::ir::{
-    ArrayId, Block, Expr, ExprKind, Function, Origin, Place, Site, SiteId, Stmt, Ty, VarId,
+    ArrayId, Barrier, Block, Depends, Expr, ExprKind, Function, Origin, Place, Renumber, Site,
+    SiteId, Stmt, Tables, Ty, VarId,
 };
-use crate::operations::Needs;
+use gpu_compiler::analysis::{self, Divergence};
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
+
+const UNDER_CONDITION: &str = "this `barrier()` is under a condition or in a loop that may differ between the items \
+     of a group; move it out, or make the condition depend only on scalar parameters, constants, lengths, sizes, \
+     `group_id` and `pass_id`";
+const AFTER_RETURN: &str = "this `barrier()` can follow a `return` that only some items of a group take; \
+     put the work that they skip in an `if` instead, and keep the barrier outside it";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -27,6 +35,7 @@ pub enum Form {
 
 pub struct Lower {
     pub function: Function,
+    pub tables: Tables,
     pub form: Form,
     pub runtime: TokenStream,
     pub errors: Errors,
@@ -54,6 +63,7 @@ impl Lower {
     pub fn new(name: String, form: Form, runtime: TokenStream, errors: Errors) -> Self {
         Self {
             function: Function { name, ..Function::default() },
+            tables: Tables::default(),
             form,
             runtime,
             errors,
@@ -80,26 +90,34 @@ impl Lower {
         body: &mut syn::Block,
     ) -> Result<Checked, Errors> {
         if !self.group_start.is_empty() {
-            self.group_start.push(Stmt::Barrier(Span::call_site()));
+            let barrier = self.barrier(Span::call_site());
+            self.group_start.push(barrier);
         }
         self.function.body = self.group_start.into_iter().chain(self.block).collect();
         if self.errors.count() == 0 {
-            for (span, message) in analysis::diverging_barriers(&self.function) {
-                self.errors.add_at(span, message);
+            for (barrier, divergence) in analysis::diverging_barriers(&self.function) {
+                let message = match divergence {
+                    Divergence::UnderCondition => UNDER_CONDITION,
+                    Divergence::AfterReturn => AFTER_RETURN,
+                };
+                self.errors.add_at(self.tables.barriers[barrier], message);
             }
         }
         if self.errors.count() > 0 {
             return Err(self.errors);
         }
-        analysis::mark_provable(&mut self.function);
-        // Known to every function, since the rewrites after this point may need it.
-        self.function.types.known("bool");
-        let mut slots = self.function.types.slots();
+        let mut slots = self.tables.types.slots();
+        (&slots).function(&mut self.function);
+        self.tables.sites.iter_mut().for_each(|site| site.ty = (&slots).ty(site.ty));
+        analysis::mark_dependencies(&mut self.function, &mut self.tables.sites, &|ty| {
+            slots.looks_float(ty)
+        });
         slots.also_given.extend(self.compiled_assumptions);
         let methods = self.edits.methods;
         let witness = witness(self.edits.apply(body, &slots, &self.runtime));
         Ok(Checked {
             function: self.function,
+            tables: self.tables,
             slots,
             witness,
             methods,
@@ -141,48 +159,53 @@ impl Lower {
         Some(binding)
     }
 
-    pub fn known(&mut self, name: &'static str) -> Ty {
-        self.function.types.known(name)
+    pub fn known(&mut self, scalar: ScalarType) -> Ty {
+        self.tables.types.known(scalar)
     }
 
     pub fn open(&mut self) -> Ty {
-        self.function.types.add(Origin::Open)
+        self.tables.types.add(Origin::Open)
     }
 
     /// A new type, which the witness can tell by wrapping `node`.
     pub fn witnessed(&mut self, node: &syn::Expr) -> Ty {
-        self.function.types.add(Origin::Witness(Edits::address(node), node.span()))
+        self.tables.types.add(Origin::Witness(Edits::address(node), node.span()))
     }
 
     pub fn derived(&mut self, from: Ty, method: TokenStream) -> Ty {
-        self.function.types.add(Origin::Derived(from, method))
+        self.tables.types.add(Origin::Derived(from, method))
     }
 
     pub fn unify(&mut self, a: Ty, b: Ty) {
-        self.function.types.unify(a, b);
+        self.tables.types.unify(a, b);
     }
 
-    pub fn expect(&mut self, ty: Ty, name: &'static str) {
-        let known = self.known(name);
+    pub fn expect(&mut self, ty: Ty, scalar: ScalarType) {
+        let known = self.known(scalar);
         self.unify(ty, known);
     }
 
-    pub fn literal(&mut self, name: &'static str, value: i128) -> Expr {
-        Expr::new(self.known(name), ExprKind::Int(value))
+    pub fn literal(&mut self, scalar: ScalarType, value: i128) -> Expr {
+        Expr::new(self.known(scalar), ExprKind::Int(value))
     }
 
     pub fn site(&mut self, span: Span, ty: Ty, message: String) -> SiteId {
-        self.function.sites.push(Site {
+        self.tables.sites.push(Site {
             file: span.file(),
             line: span.start().line,
             message,
             ty,
             predicate: None,
             debug_only: false,
-            needs: Needs::Unprovable,
-            provable: false,
+            depends: Depends::DATA,
+            origin: self.tables.sites.len(),
         });
-        self.function.sites.len() - 1
+        self.tables.sites.len() - 1
+    }
+
+    pub fn barrier(&mut self, span: Span) -> Stmt {
+        self.tables.barriers.push(span);
+        Stmt::Barrier(Barrier::Written(self.tables.barriers.len() - 1))
     }
 
     /// Lowers into a block of its own, with a scope of its own.

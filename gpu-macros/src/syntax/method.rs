@@ -4,6 +4,7 @@ use super::lower::Lower;
 use super::refusal;
 use crate::ir::{Expr, ExprKind, Op, Ty};
 use crate::operations::{BOOL, BYTE, FLOAT, Kind, METHODS, Method, Primitive, nearest_method};
+use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use quote::quote;
 use syn::spanned::Spanned;
@@ -17,11 +18,11 @@ impl Lower {
                 true => self.capture_measured(&it.receiver, &it.method),
                 false => self.assume_standard_length(&array, element, &it.method),
             }
-            let len = Expr::new(self.known("usize"), ExprKind::Len(array));
+            let len = Expr::new(self.known(ScalarType::Usize), ExprKind::Len(array));
             if name == "len" {
                 return Some(len);
             }
-            let zero = self.literal("usize", 0);
+            let zero = self.literal(ScalarType::Usize, 0);
             return Some(self.operator("==", vec![len, zero], node.span()));
         }
         if self.is_atomic_element(&it.receiver) {
@@ -32,7 +33,8 @@ impl Lower {
             ("is_ok" | "is_err", 0) => {
                 let outcome = self.expr(&it.receiver)?;
                 self.assume_standard_outcome(it, outcome.ty);
-                let ok = Expr::new(self.known("bool"), ExprKind::Field(Box::new(outcome), 0));
+                let ok =
+                    Expr::new(self.known(ScalarType::Bool), ExprKind::Field(Box::new(outcome), 0));
                 Some(if name == "is_ok" { ok } else { self.operator("!x", vec![ok], node.span()) })
             }
             _ => match METHODS.get(name.as_str()).filter(|method| !method.is_constructor()) {
@@ -124,7 +126,7 @@ impl Lower {
         let on = if method.is_constructor() { self.witnessed(node) } else { operands[0].ty };
         // Nothing comes ahead of the method of a primitive that takes it by value.
         let is_inherent = matches!(node, syn::Expr::MethodCall(_))
-            && self.function.types.is_primitive(on)
+            && self.tables.types.is_primitive(on)
             && method.family != BYTE
             && method.name != "is_negative";
         let types = operands.iter().map(|operand| operand.ty).collect();
@@ -147,7 +149,7 @@ impl Lower {
     pub fn operator(&mut self, symbol: &str, operands: Vec<Expr>, span: Span) -> Expr {
         let (method, on) = (&METHODS[symbol], operands[0].ty);
         if method.family & BOOL == 0 {
-            self.function.types.mark_arithmetic(on);
+            self.tables.types.mark_arithmetic(on);
         }
         self.apply(method, method.parts[0], on, operands, span)
     }
@@ -155,44 +157,43 @@ impl Lower {
     fn apply(
         &mut self,
         method: &Method,
-        primitive: &Primitive,
+        primitive: Primitive,
         on: Ty,
         operands: Vec<Expr>,
         span: Span,
     ) -> Expr {
         if method.family == FLOAT {
-            self.function.types.mark_float(on);
+            self.tables.types.mark_float(on);
         }
-        let first_site = self.function.sites.len();
+        let first_site = self.tables.sites.len();
         for check in method.checks {
             let id = self.site(span, on, check.message.to_owned());
-            let site = &mut self.function.sites[id];
+            let site = &mut self.tables.sites[id];
             (site.predicate, site.debug_only) = (Some(check.predicate), check.debug_only);
-            site.needs = check.needs;
         }
         let mut result = self.primitive(primitive, on, operands);
         if let ExprKind::Op(op) = &mut result.kind {
-            op.sites = first_site..self.function.sites.len();
+            op.sites = (first_site..self.tables.sites.len()).collect();
         }
         result
     }
 
     /// Applies a primitive with no checks.
-    pub fn primitive(&mut self, primitive: &Primitive, on: Ty, operands: Vec<Expr>) -> Expr {
-        for (kind, operand) in primitive.signature.params.iter().zip(&operands) {
+    pub fn primitive(&mut self, primitive: Primitive, on: Ty, operands: Vec<Expr>) -> Expr {
+        for (kind, operand) in primitive.definition().params.iter().zip(&operands) {
             if *kind != Kind::Count {
                 let ty = self.type_of_kind(*kind, on);
                 self.unify(operand.ty, ty);
             }
         }
-        let ty = self.type_of_kind(primitive.signature.result, on);
-        Expr::new(ty, ExprKind::Op(Op { name: primitive.name, on, operands, sites: 0..0 }))
+        let ty = self.type_of_kind(primitive.definition().result, on);
+        Expr::new(ty, ExprKind::Op(Op { primitive, on, operands, sites: Vec::new() }))
     }
 
     fn type_of_kind(&mut self, kind: Kind, on: Ty) -> Ty {
         match kind {
             Kind::Same | Kind::Count => on,
-            Kind::Fixed(name) => self.known(name),
+            Kind::Fixed(scalar) => self.known(scalar),
             Kind::Twin => self.derived(on, quote!(twin)),
             Kind::Unsigned => self.derived(on, quote!(unsigned)),
             Kind::Bytes => self.derived(on, quote!(bytes)),

@@ -39,12 +39,14 @@ pub use scope::among_items;
 pub use signature::{Generics, Input, InputKind};
 pub use witness::{callee_slot, located, method_slot, type_slot, with_callee};
 
-use crate::ir::{Function, Slots};
+use crate::ir::{Function, Slots, Tables};
 use proc_macro2::{Span, TokenStream};
 
 /// A function that passed the checks.
 pub struct Checked {
+    /// Its types are renumbered by their slots, and so are those of the sites.
     pub function: Function,
+    pub tables: Tables,
     pub slots: Slots,
     /// A closure that is never called, from which rustc fills the slots.
     pub witness: TokenStream,

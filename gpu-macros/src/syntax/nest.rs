@@ -3,7 +3,7 @@
 use super::lower::{Form, Lower, bare};
 use super::stmt::attribute;
 use crate::ir::{Block, Expr, ExprKind, Id, Param, Setup, Steps, Stmt, VarId, variables_used};
-use crate::operations::PRIMITIVES;
+use crate::operations::Primitive;
 use std::collections::BTreeSet;
 
 pub fn misplaced(form: Form) -> &'static str {
@@ -86,8 +86,6 @@ impl Lower {
             };
             ranges.push((bounds, steps, start));
         }
-        // The host makes these checks, so no variant of the nest needs them.
-        self.function.sites.iter_mut().for_each(|site| site.provable = true);
         let first_inner = self.function.variables.len();
         let mut setup = std::mem::take(&mut self.block);
         self.form = Form::Nest(first_inner);
@@ -101,7 +99,7 @@ impl Lower {
                 start.as_ref().map_or_else(|| steps.start.clone(), |it| self.place_value(it));
             bounds.extend(start.map(|place| Stmt::Assign(place, steps.start.clone())));
             let operands = vec![first, self.id(Id::Global, dimension)];
-            let value = self.primitive(&PRIMITIVES["offset"], steps.start.ty, operands);
+            let value = self.primitive(Primitive::offset, steps.start.ty, operands);
             self.comment(&it.for_token);
             self.bind_irrefutable(&it.pat, Some(value));
             extents.push((bounds, dimension, steps));
@@ -116,7 +114,7 @@ impl Lower {
     /// As in the plain loops, inner bounds are evaluated only if the outer range has values.
     fn extents(&mut self, extents: Vec<(Block, usize, Steps)>) -> Block {
         extents.into_iter().rev().fold(Block::new(), |inner, (mut block, dimension, steps)| {
-            let comparison = &PRIMITIVES[if steps.inclusive { "le" } else { "lt" }];
+            let comparison = if steps.inclusive { Primitive::le } else { Primitive::lt };
             let bounds = vec![steps.start.clone(), steps.end.clone()];
             let has_values = self.primitive(comparison, steps.start.ty, bounds);
             block.push(Stmt::Extent(dimension, steps));
@@ -133,7 +131,10 @@ impl Lower {
         for stmt in &setup {
             let is_constant = |part: &Expr| match &part.kind {
                 ExprKind::Var(var) => folded.contains(var),
-                ExprKind::Op(op) => ["add", "sub", "mul", "div", "neg", "shl"].contains(&op.name),
+                ExprKind::Op(op) => {
+                    use Primitive::*;
+                    matches!(op.primitive, add | sub | mul | div | neg | shl)
+                }
                 ExprKind::Cast(_) | ExprKind::Id(..) | ExprKind::Len(_) | ExprKind::Load(_) => {
                     false
                 }

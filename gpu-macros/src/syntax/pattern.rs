@@ -5,6 +5,7 @@ use super::lower::{Lower, is_capitalised};
 use super::refusal;
 use super::scope::Binding;
 use crate::ir::{ArrayRef, Expr, ExprKind, Place, Stmt};
+use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::Pat;
@@ -133,7 +134,7 @@ impl Lower {
                     span,
                 );
                 let succeeded = self.part_of(value, 0, pattern)?;
-                let wanted = self.literal("bool", it.path.is_ident("Ok").into());
+                let wanted = self.literal(ScalarType::Bool, it.path.is_ident("Ok").into());
                 let earlier = self.part_of(value, 1, pattern)?;
                 let mut tests = vec![self.operator("==", vec![succeeded, wanted], span)];
                 tests.extend(self.pattern(&it.elems[0], &earlier, refutable));
@@ -192,7 +193,7 @@ impl Lower {
             return self.refuse(token, refusal::SELF);
         }
         let id = self.constant(path.to_token_stream(), path.span());
-        Some(Expr::new(self.function.constants[id].ty, ExprKind::Const(id)))
+        Some(Expr::new(self.tables.constants[id].ty, ExprKind::Const(id)))
     }
 
     /// A field of a tuple that is being taken apart by `node`.
@@ -211,7 +212,7 @@ impl Lower {
 
     pub fn element_number(&mut self, whole: &Place, position: usize, span: Span) -> Expr {
         let ty = self.derived(whole.ty, quote!(element));
-        let index = self.literal("usize", position as i128);
+        let index = self.literal(ScalarType::Usize, position as i128);
         Expr::new(
             ty,
             ExprKind::Load(self.element_at(ArrayRef::Place(whole.clone()), ty, index, span)),

@@ -3,9 +3,8 @@
 use super::lower::{Form, Lower, bare, dereferenced, ident_of};
 use super::refusal;
 use super::scope::Binding;
-use crate::ir::{
-    ArrayId, ArrayRef, Element, Expr, ExprKind, Order, Place, Role, Root, Steps, Stmt, Ty,
-};
+use crate::ir::{ArrayId, ArrayRef, Element, Expr, ExprKind, Place, Role, Root, Steps, Stmt, Ty};
+use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
@@ -75,8 +74,8 @@ impl Lower {
 
     pub fn place_value(&self, place: &Place) -> Expr {
         let root = match place.root {
-            Root::Var(var) => self.function.read(var),
-            Root::Const(id) => Expr::new(self.function.constants[id].ty, ExprKind::Const(id)),
+            Root::Var(var) | Root::Lane(var, _) => self.function.read(var),
+            Root::Const(id) => Expr::new(self.tables.constants[id].ty, ExprKind::Const(id)),
         };
         (place.fields.iter())
             .fold(root, |base, &(at, ty)| Expr::new(ty, ExprKind::Field(Box::new(base), at)))
@@ -145,12 +144,12 @@ impl Lower {
 
     /// Copies one array to another, of which one is the parameter `array`.
     pub fn copy_elements(&mut self, from: ArrayRef, into: ArrayRef, array: ArrayId, span: Span) {
-        let (ty, start) = (self.function.arrays[array].element, self.literal("usize", 0));
+        let (ty, start) = (self.function.arrays[array].element, self.literal(ScalarType::Usize, 0));
         let var = self.function.add_variable(None, start.ty, false);
         let end = Expr::new(start.ty, ExprKind::Len(ArrayRef::Param(array)));
         let [from, into] =
             [from, into].map(|side| self.element_at(side, ty, self.function.read(var), span));
-        let steps = Steps { var, start, end, inclusive: false, step: None, order: Order::Up };
+        let steps = Steps::range(var, start, end);
         self.block
             .push(Stmt::For(steps, vec![Stmt::Store(into, Expr::new(ty, ExprKind::Load(from)))]));
     }
@@ -202,7 +201,7 @@ impl Lower {
             _ => self.place(node)?,
         };
         if let Root::Const(id) = place.root {
-            self.function.constants[id].is_table = true;
+            self.tables.constants[id].is_table = true;
         }
         let element = self.derived(place.ty, quote!(element));
         Some((ArrayRef::Place(place), element))
@@ -238,7 +237,7 @@ impl Lower {
         match &found.0 {
             ArrayRef::Param(id) => self.capture_indexed(*id, writes),
             ArrayRef::Place(Place { root: Root::Const(id), .. })
-                if self.function.constants[*id].is_borrowed =>
+                if self.tables.constants[*id].is_borrowed =>
             {
                 self.assume_indexed_as_slice(&bare(node).to_token_stream(), node.span());
             }
@@ -248,13 +247,13 @@ impl Lower {
     }
 
     pub fn element_of(&mut self, (array, ty): (ArrayRef, Ty), it: &syn::ExprIndex) -> Element {
-        let index = self.typed(&it.index, "usize");
+        let index = self.typed(&it.index, ScalarType::Usize);
         self.element_at(array, ty, index, it.span())
     }
 
     pub fn element_at(&mut self, array: ArrayRef, ty: Ty, index: Expr, span: Span) -> Element {
         let site = self.site(span, index.ty, OUT_OF_BOUNDS.to_owned());
-        Element { array, ty, index: Box::new(index), site }
+        Element { array, ty, index: Box::new(index), site: Some(site) }
     }
 
     pub fn load(&mut self, it: &syn::ExprIndex) -> Option<Expr> {

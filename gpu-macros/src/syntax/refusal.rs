@@ -1,7 +1,7 @@
 //! What lies outside the subset, and what to write instead.
 
 use super::Errors;
-use crate::operations::scalar_type;
+use gpu_compiler::ScalarType;
 use syn::{Expr, Type};
 
 pub const STRUCTS: &str =
@@ -91,7 +91,7 @@ pub fn type_name(ty: &Type) -> Option<String> {
 }
 
 pub fn is_scalar_name(ty: &Type) -> bool {
-    type_name(ty).is_some_and(|name| scalar_type(&name).is_some())
+    type_name(ty).is_some_and(|name| ScalarType::named(&name).is_some())
 }
 
 /// Refuses what can be seen not to be a scalar, array or tuple. Rustc refuses the rest.

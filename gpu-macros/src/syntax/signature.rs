@@ -1,12 +1,12 @@
 //! Reads the generics and parameters of kernels and helpers.
 
-use super::assignment::REDUCTIONS;
 use super::lower::{Form, Lower};
 use super::refusal::{self, bare_type, is_scalar_name, type_name};
 use super::scope::{Binding, Name};
 use super::stmt::attribute;
 use super::witness::located;
 use crate::ir::{Array, Origin, Param, Role, Ty};
+use gpu_compiler::Reduction;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -147,7 +147,7 @@ impl Lower {
             let text = name.to_string();
             bounds(generics, &text) == ["Scalar"]
                 && (self.declared_types.iter())
-                    .any(|(written, ty)| *written == text && self.function.types.is_arithmetic(*ty))
+                    .any(|(written, ty)| *written == text && self.tables.types.is_arithmetic(*ty))
         };
         names.filter(is_number).cloned().collect()
     }
@@ -162,12 +162,12 @@ impl Lower {
         let (span, name) = (written.span(), written.to_token_stream().to_string());
         let (runtime, check) = (located(&self.runtime, span), Ident::new(check, span));
         let slot = quote_spanned!(span=> #runtime::#check(#runtime::Slot::<#written>::new()));
-        let ty = self.function.types.add(Origin::Given(slot));
+        let ty = self.tables.types.add(Origin::Given(slot));
         if name == "f32" || name == "f64" || bounds(generics, &name).contains(&"Float".to_owned()) {
-            self.function.types.mark_float(ty);
+            self.tables.types.mark_float(ty);
         }
         if self.is_primitive_name(&name) {
-            self.function.types.mark_primitive(ty);
+            self.tables.types.mark_primitive(ty);
         }
         self.declared_types.push((name, ty));
         ty
@@ -284,7 +284,7 @@ impl Lower {
         &mut self,
         attr: &syn::Attribute,
         reference: &syn::TypeReference,
-    ) -> Option<&'static str> {
+    ) -> Option<Reduction> {
         if self.form == Form::Helper {
             return self.refuse(attr, "`#[reduce]` belongs to a kernel's parameters; return the value and update it there");
         }
@@ -293,9 +293,9 @@ impl Lower {
                 .refuse(reference, "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`");
         }
         let name = attr.parse_args::<Ident>().ok();
-        let known =
-            REDUCTIONS.iter().find(|(known, _)| name.as_ref().is_some_and(|it| it == known));
-        known.map(|known| known.0).or_else(|| {
+        let known = name
+            .and_then(|name| Reduction::ALL.into_iter().find(|it| name == it.primitive().name()));
+        known.or_else(|| {
             self.refuse(
                 attr,
                 "write `#[reduce(op)]`, where `op` is one of add, mul, min, max, and, or, xor",

@@ -6,9 +6,9 @@ pub mod opencl;
 
 use crate::Result;
 use crate::kernel::Instance;
-use crate::proof::Proof;
 use crate::range::{Extent, Tile};
-use crate::source::Variant;
+use crate::variant::Manner;
+use gpu_compiler::proof::Proof;
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,6 +18,9 @@ use std::time::Duration;
 pub const LARGE_COPY: usize = 2 << 20;
 /// How many launches that may fault can be queued before their records must be read.
 pub const FAULT_RECORDS: usize = 64;
+
+/// A test that forces this variant waits for the program that has only the unproved checks.
+pub const EXACT_VARIANT: usize = 5;
 
 /// Memory of a back end, which alone knows what the handle is.
 pub struct Block {
@@ -89,11 +92,11 @@ pub struct Call<'a> {
     pub group: Option<[usize; 3]>,
 }
 
-/// The proof, range and variant that a call had the last time, and so would have again.
+/// The proof, range and manner that a call had the last time, and so would have again.
 pub struct CachedLaunch {
     pub proof: Arc<Proof>,
     pub range: Extent,
-    pub variant: Variant,
+    pub manner: Manner,
 }
 
 /// Where a queued job leaves its fault, and which earlier faults make it skip its work.
@@ -101,13 +104,14 @@ pub struct CachedLaunch {
 pub struct FaultRoute {
     /// The number of one of the device's fault records.
     pub record: usize,
+    /// What the record is to say of the job's kernel.
     pub task: usize,
     /// One bit for the record of each launch that it depends on.
     pub upstream: u64,
 }
 
 pub struct Ran {
-    pub variant: Variant,
+    pub manner: Manner,
     /// Zero unless the job was timed.
     pub time: Duration,
     /// Whether a queued job is known to have faulted, which makes later passes pointless.
@@ -120,6 +124,7 @@ pub struct RecordedFault {
     pub task: usize,
     pub site: usize,
     pub values: [u64; 2],
+    pub item: [usize; 3],
 }
 
 /// Commands take effect in the order that they were given, and all have by the end of `finish`.
@@ -160,13 +165,13 @@ pub trait Backend: Send + Sync {
     unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()>;
 
     /// The blocks must hold the job's footprints. A back end that does not queue returns the fault.
-    unsafe fn submit(&self, job: &Job, route: FaultRoute) -> Result<Ran>;
+    unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Ran>;
 
     /// Queues a recent job again if the call is like that job's, and says whether it did.
     unsafe fn repeat(
         &self,
         _: &Call,
-        _watch: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
+        _route: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
     ) -> Result<bool> {
         Ok(false)
     }
@@ -179,8 +184,18 @@ pub trait Backend: Send + Sync {
     /// Fails if any command has.
     fn finish(&self) -> Result<()>;
 
-    /// Finishes, then reads and clears the first `count` fault records.
-    fn take_faults(&self, count: usize) -> Result<Vec<RecordedFault>>;
+    /// Finishes, then reads the first `count` fault records.
+    fn read_faults(&self, _count: usize) -> Result<Vec<RecordedFault>> {
+        Ok(Vec::new())
+    }
+
+    /// Clears all the fault records.
+    fn clear_faults(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Waits for the programs that are being built in the background.
+    fn finish_builds(&self) {}
 
     fn as_opencl(&self) -> Option<&opencl::OpenCl> {
         None

@@ -1,12 +1,25 @@
 //! What a CPU body records faults in, and the small functions that it calls.
 
 use super::Site;
-use crate::Error;
+use crate::range::per_dimension;
 use crate::value::{ScalarType, Value};
+use gpu_compiler::{Reduction, ir};
 use std::any::{Any, TypeId};
 
 /// The value of a constant that may change, after the code that names it and its number there.
 pub type KeptConstant = (TypeId, usize, &'static (dyn Any + Send + Sync));
+
+/// In what a call says of its arguments: the helper must make every check.
+pub const CHECK_ALL: u32 = 1 << 30;
+
+/// A panic, as a body or a device records it.
+pub struct Fault {
+    pub site: &'static ir::Site,
+    /// The type of the values. Only scalars are recorded.
+    pub ty: Option<ScalarType>,
+    pub values: [u64; 2],
+    pub item: Option<[usize; 3]>,
+}
 
 /// The body has stopped, and its context says why.
 pub struct Stop;
@@ -22,7 +35,7 @@ pub trait Observer {
         index: usize,
         element: *mut u8,
         writes: bool,
-        site: &'static Site,
+        site: Site,
     ) -> *mut u8;
 
     /// The accesses that follow are those of this work-item of the group.
@@ -34,7 +47,7 @@ pub trait Observer {
 pub struct Context<'a> {
     constants: &'a [KeptConstant],
     pub(crate) observer: Option<&'a mut dyn Observer>,
-    fault: Option<Error>,
+    fault: Option<Fault>,
 }
 
 impl<'a> Context<'a> {
@@ -54,24 +67,43 @@ impl<'a> Context<'a> {
         address(value.expect("an instance keeps each constant that may change"))
     }
 
-    pub(crate) fn outcome(&mut self) -> crate::Result<()> {
+    pub(crate) fn outcome(&mut self) -> Result<(), Fault> {
         self.fault.take().map_or(Ok(()), Err)
     }
 
     #[inline(always)]
     pub fn fail<A: Value, B: Value, T>(
         &mut self,
-        site: &'static Site,
+        site: Site,
         first: A,
         second: B,
+        [x, y, z]: [usize; 3],
     ) -> Flow<T> {
         self.record(site, A::SCALAR_TYPE, A::word(first), B::word(second));
+        self.shift(x, y, z);
         Err(Stop)
     }
 
+    /// Takes a helper's result. A helper knows only its lane, so the caller adds its own ids.
+    #[inline(always)]
+    pub fn returned<T>(&mut self, result: Flow<T>, [x, y, z]: [usize; 3]) -> Flow<T> {
+        if result.is_err() {
+            self.shift(x, y, z);
+        }
+        result
+    }
+
     #[cold]
-    fn record(&mut self, site: &Site, ty: Option<ScalarType>, first: u64, second: u64) {
-        self.fault = Some(site.fault(ty, [first, second]));
+    fn record(&mut self, site: Site, ty: Option<ScalarType>, first: u64, second: u64) {
+        self.fault =
+            Some(Fault { site: site.details(), ty, values: [first, second], item: Some([0; 3]) });
+    }
+
+    #[cold]
+    fn shift(&mut self, x: usize, y: usize, z: usize) {
+        if let Some(Fault { item: Some(item), .. }) = &mut self.fault {
+            *item = per_dimension(|it| item[it] + [x, y, z][it]);
+        }
     }
 
     #[inline(always)]
@@ -99,7 +131,7 @@ pub fn float<T: Value>(single: u32, double: u64) -> T {
 }
 
 #[inline(always)]
-pub fn neutral<T: Value>(operation: &str) -> T {
+pub fn neutral<T: Value>(operation: Reduction) -> T {
     T::from_words(&mut &[T::SCALAR_TYPE.map_or(0, |ty| ty.neutral(operation))][..])
 }
 

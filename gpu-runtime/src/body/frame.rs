@@ -66,6 +66,12 @@ impl Group {
         self.size[0] * self.size[1] * self.size[2]
     }
 
+    /// The global ids of a work-item.
+    #[inline(always)]
+    pub fn item(&self, local: [usize; 3]) -> [usize; 3] {
+        per_dimension(|it| self.start[it] + local[it])
+    }
+
     /// Each work-item's number and local ids.
     #[inline(always)]
     pub fn lanes(&self) -> impl Iterator<Item = (usize, [usize; 3])> + use<> {

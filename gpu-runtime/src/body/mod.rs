@@ -8,11 +8,12 @@ mod site;
 mod view;
 
 pub use context::{
-    Context, Flow, KeptConstant, Observer, address, field, float, neutral, read_field, rounds,
+    CHECK_ALL, Context, Fault, Flow, KeptConstant, Observer, address, field, float, neutral,
+    read_field, rounds,
 };
 pub use frame::{Frame, LANES};
 pub use setup::Setup;
-pub use site::Site;
+pub use site::{Definition, Site};
 pub use view::{AccessMode, View};
 
 use crate::range::Tile;
@@ -20,9 +21,12 @@ use crate::range::Tile;
 pub type Body = unsafe fn(&Frame, &Tile, &mut Context<'_>) -> Flow;
 
 /// The CPU code of an instance.
+#[derive(Clone, Copy)]
 pub struct Bodies {
     pub setup: unsafe fn(&Frame, &mut Setup, &mut Context<'_>) -> Flow,
     pub checked: Body,
-    /// With the number of work-items that it runs at once.
-    pub fast: Option<(Body, usize)>,
+    /// The fast bodies make only the checks that depend on data. This one runs one item at a time.
+    pub plain: Option<Body>,
+    /// This one runs [`LANES`] items together.
+    pub interleaved: Option<Body>,
 }

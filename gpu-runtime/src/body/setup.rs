@@ -10,6 +10,8 @@ pub struct Setup {
     /// The arguments, then the exports.
     pub(crate) words: Words,
     pub(crate) has_read_buffers: bool,
+    /// Whether to skip what needs the elements of arrays, and export zeros for it.
+    pub leaves_reads: bool,
 }
 
 impl Setup {

@@ -1,34 +1,34 @@
-//! The checks that a body makes, and the errors that they give.
+//! A function as the macros hand it over, and the places in it where a body can fault.
 #![deny(unsafe_code)]
 
-use crate::value::ScalarType;
-use crate::{Error, ErrorKind};
+use gpu_compiler::{Unit, ir};
+use std::sync::OnceLock;
 
-/// A place where Rust could panic.
-pub struct Site {
-    pub file: &'static str,
-    pub line: usize,
-    /// `\u{1}` and `\u{2}` stand for the two values that a fault records.
-    pub message: &'static str,
-    /// The slot of those values.
-    pub slot: usize,
-    /// The primitive that tells whether it faults; empty for indexing and assertions.
-    pub predicate: &'static str,
-    /// Whether the profile of the kernel's crate has this check.
-    pub active: bool,
-    /// Whether the fast variants leave it out.
-    pub provable: bool,
+/// A kernel, closure or helper, whatever its types are.
+pub struct Definition {
+    bytes: &'static [u8],
+    /// Whether its crate has debug assertions.
+    pub(crate) is_debug: bool,
+    /// Read when a fault or a race first needs one.
+    sites: OnceLock<Vec<ir::Site>>,
 }
 
+impl Definition {
+    pub const fn new(bytes: &'static [u8], is_debug: bool) -> Self {
+        Self { bytes, is_debug, sites: OnceLock::new() }
+    }
+
+    pub(crate) fn unit(&self) -> Unit {
+        Unit::from_bytes(self.bytes)
+    }
+}
+
+/// A place where Rust could panic, by its number in a function.
+#[derive(Clone, Copy)]
+pub struct Site(pub &'static Definition, pub usize);
+
 impl Site {
-    /// The fault at this site. Only scalars are recorded, so other values have no type here.
-    pub(crate) fn fault(&self, ty: Option<ScalarType>, values: [u64; 2]) -> Error {
-        let [first, second] =
-            values.map(|word| ty.map_or_else(|| "..".to_owned(), |ty| ty.show(word)));
-        let message = self.message.replace('\u{1}', &first).replace('\u{2}', &second);
-        Error::new(
-            ErrorKind::Fault,
-            format_args!("kernel panicked at {}:{}: {message}", self.file, self.line),
-        )
+    pub(crate) fn details(self) -> &'static ir::Site {
+        &self.0.sites.get_or_init(|| self.0.unit().sites)[self.1]
     }
 }

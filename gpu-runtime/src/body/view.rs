@@ -72,13 +72,7 @@ impl<T: Value> View<T> {
     }
 
     #[inline(always)]
-    fn observed(
-        self,
-        index: usize,
-        writes: bool,
-        cx: &mut Context<'_>,
-        site: &'static Site,
-    ) -> *mut T {
+    fn observed(self, index: usize, writes: bool, cx: &mut Context<'_>, site: Site) -> *mut T {
         match (self.access, &mut cx.observer) {
             (AccessMode::Observed(array), Some(observer)) => observer
                 .touch(array as usize, index, self.element(index).cast(), writes, site)
@@ -88,7 +82,7 @@ impl<T: Value> View<T> {
     }
 
     #[inline(always)]
-    pub unsafe fn load(self, index: usize, cx: &mut Context<'_>, site: &'static Site) -> T {
+    pub unsafe fn load(self, index: usize, cx: &mut Context<'_>, site: Site) -> T {
         // SAFETY: the index is in bounds, and the access is the one that the array allows.
         unsafe {
             match self.access {
@@ -100,7 +94,7 @@ impl<T: Value> View<T> {
     }
 
     #[inline(always)]
-    pub unsafe fn store(self, index: usize, value: T, cx: &mut Context<'_>, site: &'static Site) {
+    pub unsafe fn store(self, index: usize, value: T, cx: &mut Context<'_>, site: Site) {
         // SAFETY: as in `load`.
         unsafe {
             match self.access {
@@ -172,7 +166,6 @@ impl<T: Value> View<T> {
     }
 
     updates! {
-        atomic_store |_old, value| value;
         atomic_swap |_old, value| value;
         atomic_fetch_sub |old, value| T::op_sub(old, value);
         atomic_fetch_and |old, value| T::op_and(old, value);

@@ -5,10 +5,11 @@
 //! when they run out, and the bits then become errors. A launch that cannot fault costs nothing.
 
 use super::{Device, Storage};
-use crate::backend::{CachedLaunch, Call, FAULT_RECORDS, FaultRoute, Job, Ran};
+use crate::backend::{CachedLaunch, Call, FAULT_RECORDS, FaultRoute, Job, Ran, RecordedFault};
+use crate::body::Fault;
 use crate::kernel::Instance;
-use crate::proof::Proof;
 use crate::{Error, ErrorKind, Result, lock};
+use gpu_compiler::proof::Proof;
 use std::sync::atomic::{
     AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release,
 };
@@ -58,8 +59,8 @@ impl Drop for PendingFaults {
 #[derive(Default)]
 pub struct Ledger {
     records_taken: usize,
-    /// The kernel of each task that may fault, with its record and its number.
-    kernels: Vec<(usize, usize, &'static Instance)>,
+    /// Each kernel that may fault, after its task's number. A record gives a position here.
+    kernels: Vec<(usize, &'static Instance)>,
     /// The buffers that depend on any of the records.
     dependents: Vec<Arc<PendingFaults>>,
     /// Stands for the buffers of queued launches that write none.
@@ -74,29 +75,39 @@ pub struct TaskFault {
 }
 
 impl Ledger {
-    /// Waits for the device, and turns every pending bit into an error or into nothing.
-    fn settle(&mut self, device: &Device) -> Result<Vec<TaskFault>> {
+    /// Waits for the device, and gives the faults in its records.
+    fn read(&self, device: &Device) -> Result<Vec<TaskFault>> {
         let recorded = match self.records_taken {
             0 => device.backend().finish().map(|()| Vec::new()),
-            records => device.backend().take_faults(records),
+            records => device.backend().read_faults(records),
         }?;
-        let faults = recorded.into_iter().map(|fault| {
-            let kernel = self
-                .kernels
-                .iter()
-                .find(|(record, task, _)| (*record, *task) == (fault.record, fault.task));
-            let error = match kernel.and_then(|(.., instance)| instance.sites().nth(fault.site)) {
-                Some((function, site)) => {
-                    site.fault(function.types[site.slot].scalar(), fault.values)
-                }
-                None => Error::new(
-                    ErrorKind::Driver,
-                    "the device left a fault record that makes no sense",
-                ),
-            };
-            TaskFault { record: fault.record, task: fault.task, error }
-        });
-        let faults: Vec<TaskFault> = faults.collect();
+        let faults =
+            recorded.into_iter().map(|RecordedFault { record, task, site, values, item }| {
+                let kernel = self.kernels.get(task);
+                let error =
+                    match kernel.and_then(|&(_, it)| Some((it, it.written.sites.get(site)?))) {
+                        Some((instance, site)) => instance.error_of(Fault {
+                            site,
+                            ty: site.ty.scalar(),
+                            values,
+                            item: Some(item),
+                        }),
+                        None => Error::new(
+                            ErrorKind::Driver,
+                            "the device left a fault record that makes no sense",
+                        ),
+                    };
+                TaskFault { record, task: kernel.map_or(0, |(task, _)| *task), error }
+            });
+        Ok(faults.collect())
+    }
+
+    /// Waits for the device, and turns every pending bit into an error or into nothing.
+    fn settle(&mut self, device: &Device) -> Result<Vec<TaskFault>> {
+        let faults = self.read(device)?;
+        if !faults.is_empty() {
+            device.backend().clear_faults()?;
+        }
         for dependent in self.dependents.drain(..) {
             let pending = dependent.records.load(Relaxed);
             faults
@@ -192,11 +203,15 @@ impl<'a> Session<'a> {
         };
         let record = *self.record.get_or_insert(ledger.records_taken);
         ledger.records_taken = record + 1;
-        if ledger.kernels.last().is_none_or(|last| (last.0, last.1) != (record, task)) {
-            ledger.kernels.push((record, task, instance));
+        if ledger
+            .kernels
+            .last()
+            .is_none_or(|last| last.0 != task || !std::ptr::eq(last.1, instance))
+        {
+            ledger.kernels.push((task, instance));
         }
         self.upstream |= 1 << record;
-        FaultRoute { record, task, upstream }
+        FaultRoute { record, task: ledger.kernels.len() - 1, upstream }
     }
 
     pub fn may_fault(&self) -> bool {
@@ -206,6 +221,14 @@ impl<'a> Session<'a> {
     /// Whether it may fault, or depends on a launch that may.
     pub fn may_spoil(&self) -> bool {
         self.upstream != 0
+    }
+
+    /// Gives a fault of its own jobs or of those that it depends on. It waits if there could be one.
+    pub fn check_unspoilt(&self) -> Result<()> {
+        let Some(ledger) = self.ledger.as_ref().filter(|_| self.may_spoil()) else { return Ok(()) };
+        let fault =
+            ledger.read(self.device)?.into_iter().find(|it| self.upstream >> it.record & 1 != 0);
+        fault.map_or(Ok(()), |fault| Err(fault.error))
     }
 
     /// Waits for the device, and gives the session's own fault.

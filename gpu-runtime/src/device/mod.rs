@@ -159,6 +159,14 @@ impl Device {
         faults::sync(self)
     }
 
+    /// Waits for the tuned forms of kernels that are being built in the background.
+    ///
+    /// Launches never wait for those: until one is ready, a slower form gives the same results.
+    /// Call this after a warm-up launch, before timing anything.
+    pub fn finish_builds(&self) {
+        self.backend().finish_builds();
+    }
+
     fn hardware(&self) -> Hardware {
         self.0.description.hardware
     }

@@ -7,7 +7,7 @@ use crate::backend::{Bound, LARGE_COPY};
 use crate::device::Part;
 use crate::device::{Session, chosen_by_environment, listed};
 use crate::host_array::HostArray;
-use crate::launch::{self, Request, Skipped, Task, repeat};
+use crate::launch::{self, Request, Skipped, Task, prepare_to_queue, repeat};
 use crate::profile::{Probe, Recorder};
 use crate::{Device, Error, Extent, Profile, Progress, Result};
 use smallvec::SmallVec;
@@ -131,7 +131,7 @@ impl Plan {
             options.group.as_ref().map_or(Ok(()), Extent::check_group).map_err(within)?;
             for runner in runners {
                 let built = Probe::new(recorder, number)
-                    .build(runner, || options.prepare(task.instance, runner));
+                    .build(runner, || prepare_to_queue(task.instance, options, runner).map(drop));
                 built.map_err(|error| within(error.within(runner.name())))?;
             }
             for &array in &task.arrays {
@@ -251,7 +251,8 @@ impl Plan {
         if repeat::submit(&request, session, number, |_| ())? {
             return Ok(None);
         }
-        let task = Task::new(&request)?;
+        let on_device = prepare_to_queue(request.instance, &request.options, home)?;
+        let task = Task::queued(&request, on_device, session)?;
         let arrays: SmallVec<[Bound; 8]> =
             request.buffers().map(|(_, part)| part.bound()).collect();
         // SAFETY: the arrays are whole and on this device, and `Graph::task` has refused aliases.

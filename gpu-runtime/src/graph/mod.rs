@@ -239,13 +239,13 @@ impl Graph {
         };
         let arrays = request.named_arrays().map(|(param, source)| match source {
             ArgumentKind::Graph(key) => {
-                self.0.index(key).map_err(|error| within(error, param.name))
+                self.0.index(key).map_err(|error| within(error, &param.name))
             }
             _ => Err(within(
                 Error::refused(
                     "a task takes only its graph's arrays; add the data with `Graph::input`",
                 ),
-                param.name,
+                &param.name,
             )),
         });
         let arrays: Vec<usize> = arrays.collect::<Result<_>>()?;
@@ -261,7 +261,7 @@ impl Graph {
             |array: usize| task.arrays.iter().filter(|other| **other == array).count() > 1;
         if let Some(at) = task.uses().position(|(array, writes)| writes && is_repeated(array)) {
             let error = Error::refused("the task writes this array, so it cannot be passed twice");
-            return Err(within(error, task.instance.arrays[at].name));
+            return Err(within(error, &task.instance.arrays[at].name));
         }
         let position = self.0.tasks.len();
         for (array, writes) in task.uses() {

@@ -97,12 +97,9 @@ impl Plan {
     /// If there is no such task or scalar, or the scalar has another type.
     pub fn set_scalar<T: Scalar>(&mut self, task: &str, name: &str, value: T) -> Result<&mut Self> {
         let found = self.task(task)?;
-        let main = found.instance.main();
-        let scalars: Vec<_> = main
-            .values()
-            .take(found.words.len())
-            .map(|(it, _)| (it.name, main.scalar(it.slot)))
-            .collect();
+        let values = found.instance.values.iter().take(found.words.len());
+        let scalars: Vec<_> =
+            values.filter_map(|(name, ty)| Some((name.as_str(), ty.scalar()?))).collect();
         let Some(at) = scalars.iter().position(|scalar| *scalar == (name, T::TYPE)) else {
             let known: Vec<String> =
                 scalars.iter().map(|(name, ty)| format!("`{name}: {}`", ty.name())).collect();

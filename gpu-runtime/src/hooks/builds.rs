@@ -14,15 +14,16 @@ pub(crate) fn count_build() {
     BUILDS.fetch_add(1, Relaxed);
 }
 
-/// No kernel has more variants than this.
-pub const VARIANTS: usize = 5;
+/// How many positions a test can force. The last is the program built for the launch's own checks.
+pub const VARIANTS: usize = 6;
 
 /// Programs that are built from now on have only their first `count` variants, and at least two.
 pub fn limit_variants(count: usize) {
     MOST_VARIANTS.store(count.max(2), Relaxed);
 }
 
-pub(crate) fn limited<T>(mut variants: Vec<T>) -> Vec<T> {
-    variants.truncate(MOST_VARIANTS.load(Relaxed));
-    variants
+/// The checked variant is not among the schedules.
+pub(crate) fn limited<T>(mut schedules: Vec<T>) -> Vec<T> {
+    schedules.truncate(MOST_VARIANTS.load(Relaxed) - 1);
+    schedules
 }

@@ -1,11 +1,9 @@
 //! The traits that generated code implements.
 
-use super::{Assumptions, Function, KernelDefinition};
+use super::{Function, Helper, HelperCode, Instances, Linker, Summary};
 use crate::body::{Context, Flow, Frame, Setup};
 use crate::range::Tile;
 use crate::value::{Scalar, ScalarType};
-use std::any::TypeId;
-use std::collections::BTreeMap;
 
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
@@ -15,15 +13,17 @@ pub trait Code: 'static {
 }
 
 /// # Safety
-/// The bodies, the templates and the table must all be the same function. Each body must be given
-/// a frame with the values and arrays of the definition's parameters, and `fast` may run only if
-/// the launch has proved the provable sites, and that no item touches what another writes.
+/// The bodies and the unit must all be the same function. Each body must be given a frame with the
+/// values and arrays of its parameters. `plain` and `interleaved` may run only if the launch has
+/// proved each check that depends on no data, and that no item touches what another writes.
 #[allow(clippy::missing_safety_doc)]
 pub unsafe trait KernelCode: Code {
-    /// How many items `fast` runs at once; 0 if there is no such body.
-    const FAST_LANES: usize = 0;
+    const HAS_PLAIN: bool = false;
+    const HAS_INTERLEAVED: bool = false;
+    /// The file and line of a closure.
+    const CLOSURE_AT: Option<(&'static str, u32)> = None;
 
-    fn kernel() -> &'static KernelDefinition;
+    fn instances() -> &'static Instances;
 
     unsafe fn setup(_: &Frame, _: &mut Setup, _: &mut Context<'_>) -> Flow {
         Ok(())
@@ -31,66 +31,13 @@ pub unsafe trait KernelCode: Code {
 
     unsafe fn checked(frame: &Frame, tile: &Tile, cx: &mut Context<'_>) -> Flow;
 
-    unsafe fn fast(_: &Frame, _: &Tile, _: &mut Context<'_>) -> Flow {
-        Ok(())
+    unsafe fn plain(_: &Frame, _: &Tile, _: &mut Context<'_>) -> Flow {
+        stub()
     }
-}
 
-/// # Safety
-/// The body, the template and the table must all be the same function. `A` must be the tuple of
-/// its parameters, with views for arrays, and `R` its result.
-#[allow(clippy::missing_safety_doc)]
-pub unsafe trait HelperCode: Code {
-    unsafe fn call<const PROVED: bool, A, R>(cx: &mut Context<'_>, arguments: A) -> Flow<R>;
-}
-
-/// A helper with its generics filled in, as its callers name it. It forwards to a [`HelperCode`].
-#[allow(clippy::missing_safety_doc)]
-pub trait Helper: 'static {
-    fn describe(linker: &mut Linker) -> &'static Function;
-    unsafe fn call<const PROVED: bool, A, R>(cx: &mut Context<'_>, arguments: A) -> Flow<R>;
-}
-
-/// Describes the helpers of one instance, each once however many paths lead to it.
-#[derive(Default)]
-pub struct Linker {
-    described: BTreeMap<TypeId, &'static Function>,
-    pub(super) broken_assumption: Option<&'static str>,
-}
-
-impl Linker {
-    pub fn helper<C: HelperCode>(
-        &mut self,
-        (_, assumptions): (C, impl Assumptions),
-    ) -> &'static Function {
-        if let Some(known) = self.described.get(&TypeId::of::<C>()) {
-            return known;
-        }
-        self.broken_assumption = self.broken_assumption.or_else(assumptions);
-        let function = Box::leak(Box::new(C::describe(self)));
-        self.described.entry(TypeId::of::<C>()).or_insert(function)
+    unsafe fn interleaved(_: &Frame, _: &Tile, _: &mut Context<'_>) -> Flow {
+        stub()
     }
-}
-
-/// # Safety
-/// As for [`HelperCode`].
-#[inline(always)]
-pub unsafe fn call<const PROVED: bool, A, R>(
-    code: impl HelperCode,
-    cx: &mut Context<'_>,
-    arguments: A,
-) -> Flow<R> {
-    #[inline(always)]
-    unsafe fn named<C: HelperCode, const PROVED: bool, A, R>(
-        _: C,
-        cx: &mut Context<'_>,
-        arguments: A,
-    ) -> Flow<R> {
-        // SAFETY: the caller's promise.
-        unsafe { C::call::<PROVED, A, R>(cx, arguments) }
-    }
-    // SAFETY: the caller's promise.
-    unsafe { named::<_, PROVED, A, R>(code, cx, arguments) }
 }
 
 /// The body of a function that no program can call: it has a compile error, or only carries types.
@@ -115,7 +62,7 @@ impl Code for IllTyped {
 
 // SAFETY: it never runs.
 unsafe impl KernelCode for IllTyped {
-    fn kernel() -> &'static KernelDefinition {
+    fn instances() -> &'static Instances {
         stub()
     }
 
@@ -126,18 +73,20 @@ unsafe impl KernelCode for IllTyped {
 
 // SAFETY: it never runs.
 unsafe impl HelperCode for IllTyped {
-    unsafe fn call<const PROVED: bool, A, R>(_: &mut Context<'_>, _: A) -> Flow<R> {
+    unsafe fn call<A, V, R>(self, _: &mut Context<'_>, _: u32, _: A, _: V) -> Flow<R> {
         stub()
     }
 }
 
 impl Helper for IllTyped {
-    fn describe(_: &mut Linker) -> &'static Function {
+    const SUMMARY: Summary = Summary::EMPTY;
+
+    fn describe(_: &mut Linker) -> usize {
         stub()
     }
 
-    unsafe fn call<const PROVED: bool, A, R>(_: &mut Context<'_>, _: A) -> Flow<R> {
-        stub()
+    fn code() -> impl HelperCode {
+        Self
     }
 }
 
@@ -185,7 +134,7 @@ pub mod not_a_helper {
             pub struct $name;
 
             impl $name {
-                pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: usize = 0;
+                pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: super::Summary = super::Summary::EMPTY;
 
                 #[allow(clippy::too_many_arguments)]
                 pub fn __bind<$($parameter,)* R>($(_: $parameter),*) -> (R, super::IllTyped)

@@ -5,25 +5,25 @@ mod assumption;
 mod bodies;
 mod code;
 mod constant;
-mod definition;
-mod function;
+mod fault;
+mod helper;
 mod instance;
+mod linker;
 mod names;
 mod per_instance;
 mod slot;
-pub mod table;
 
-pub use crate::body::Site;
 pub(crate) use assumption::passes;
 pub use assumption::{Assumptions, is_same_function, of_any_exchange, of_any_slice, zeroed_array};
-pub use code::{
-    Atomic, Code, Helper, HelperCode, IllTyped, KernelCode, Linker, call, ill_typed, not_a_helper,
-    require_number, stub,
-};
+pub(crate) use bodies::can_run_fast_bodies;
+pub use code::{Atomic, Code, IllTyped, KernelCode, ill_typed, not_a_helper, require_number, stub};
 pub use constant::{Constant, Holder, MayChange};
-pub use definition::{Definition, KernelDefinition, Param, Role, Shape};
-pub use function::Function;
-pub use instance::{ArrayParam, Instance, Instances};
+pub(crate) use gpu_compiler::ArrayParam;
+pub(crate) use gpu_compiler::ir::Role;
+pub use helper::{Helper, HelperCode, LaneValues, Summary, call};
+pub(crate) use instance::SetupOnDevice;
+pub use instance::{Instance, Instances};
+pub use linker::{Function, Linker};
 pub use names::{
     APanicNeverReturns, Ordered, Variable, assertions, built_in, exchanged, iterable,
     primitive_owner, variable,

@@ -3,7 +3,7 @@
 use super::placement::Placement;
 use super::report::{Piece, Report, Skipped, log_skips};
 use super::split::{self, Progress};
-use super::{Request, Task, repeat};
+use super::{Request, Task, prepare_to_queue, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{Bound, Ran};
 use crate::device::{Session, finish_at_exit, listed};
@@ -48,6 +48,7 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
         first_willing(candidates, |device| admit(&task, device, probe))
             .map_err(|error| declined(request, &candidates[0], &error))?;
     report.note_skips(skipped);
+    report.has_waited = task.first.has_read_buffers && device.backend().queues_work();
     run_admitted(&task, device, admitted, probe, &mut report)?;
     Ok(report)
 }
@@ -137,7 +138,7 @@ fn run_admitted(
         0
     };
     let range = task.first.range;
-    report.pieces.push(Piece::new(device, range.outermost(), ran.map(|ran| ran.variant)));
+    report.pieces.push(Piece::new(device, range.outermost(), ran.map(|ran| ran.manner)));
     if let Some(callback) = &task.request.options.progress {
         callback(Progress::new(range.items() as u64, range.items() as u64));
     }
@@ -202,14 +203,12 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
     if request.options.is_split() {
         return Err(request.refusal("`.batch` and `.across` need host arrays, and so `.run()`"));
     }
-    let task = match Task::new(request) {
-        Err(error) if error.kind() != ErrorKind::Fault => return Err(error),
-        task => task,
-    };
+    request.check()?;
     let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
-    let (device, (), skipped) =
-        first_willing(candidates, |device| prepare(request, device, Probe::OFF))
-            .map_err(|error| declined(request, &candidates[0], &error))?;
+    let (device, on_device, skipped) = first_willing(candidates, |device| {
+        prepare_to_queue(request.instance, &request.options, device)
+    })
+    .map_err(|error| declined(request, &candidates[0], &error))?;
     log_skips(request.instance, &skipped);
     if device.backend().queues_work() {
         finish_at_exit();
@@ -218,11 +217,12 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
     let mut session = Session::open(device)?;
     let inherited =
         request.buffers().try_for_each(|(_, part)| session.depend_on(&part.storage.faults));
+    let task = inherited.and_then(|()| Task::queued(request, on_device, &session));
     // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
     let submit = |task: Task| unsafe {
         task.submit(&mut session, &arrays, None, 0).map(|_| task.first.range.items() as u64)
     };
-    let queued = inherited.and(task).and_then(submit);
+    let queued = task.and_then(submit);
     let items = queued.as_ref().ok().copied();
     let (fault, error) = match queued {
         Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race) => {

@@ -2,22 +2,24 @@
 
 mod execute;
 mod placement;
+mod proofs;
 pub(crate) mod repeat;
 mod report;
 mod request;
 mod setup;
 pub(crate) mod split;
+mod step;
 mod task;
 
 pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};
 pub(crate) use request::{Options, Request};
 pub use split::Progress;
-pub(crate) use task::Task;
+pub(crate) use task::{Task, prepare_to_queue};
 
 use crate::array::Argument;
 use crate::kernel::{Assumptions, Instance, KernelCode};
-use crate::source::{Target, Variant, link};
+
 use crate::{Device, Extent, Result};
 use std::fmt;
 use std::marker::PhantomData;
@@ -143,8 +145,7 @@ impl<'a, State> Launch<'a, State> {
     /// The OpenCL C that a GPU with every optional feature would build. It needs no device.
     #[must_use]
     pub fn source(&self) -> String {
-        let instance = self.request.instance;
-        link(instance, &Variant::all(instance, Target::FULL_GPU), Target::FULL_GPU, None).text
+        self.request.instance.listing()
     }
 }
 

@@ -6,8 +6,8 @@ use crate::device::Memory;
 use crate::host_array::HostArray;
 use crate::kernel::{ArrayParam, Role};
 use crate::profile::{Phase, Probe};
-use crate::proof::Footprint;
 use crate::{Device, Result};
+use gpu_compiler::proof::Footprint;
 use smallvec::SmallVec;
 use std::ops::Range;
 

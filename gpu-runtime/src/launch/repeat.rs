@@ -58,7 +58,7 @@ pub fn submit(
     }
     let Request { instance, words, options, .. } = request;
     let call = Call {
-        instance,
+        instance: instance.setup_on_device().map_or(instance, |it| &it.nest),
         words,
         arrays: &arrays,
         range: options.range,
@@ -69,13 +69,17 @@ pub fn submit(
     unsafe { session.repeat(&call, number, found) }
 }
 
-/// Runs a request if its device remembers its like.
+/// Runs a request if its device remembers its like. Its `let`s read their buffers on the host.
 pub fn run(request: &Request) -> Result<Option<Report>> {
-    let Some(device) = device_of(request).filter(|_| is_possible(request)) else { return Ok(None) };
+    let Some(device) = device_of(request)
+        .filter(|_| is_possible(request) && request.instance.setup_reads.is_empty())
+    else {
+        return Ok(None);
+    };
     let (mut session, mut report) = (Session::open(device)?, None);
-    let found = |CachedLaunch { proof, range, variant }: &CachedLaunch| {
+    let found = |CachedLaunch { proof, range, manner }: &CachedLaunch| {
         let report = report.insert(Report::new(request.instance, Some(proof.clone())));
-        report.pieces.push(Piece::new(device, range.outermost(), Some(*variant)));
+        report.pieces.push(Piece::new(device, range.outermost(), Some(*manner)));
         report.peak_bytes = request.buffer_bytes();
     };
     let queued = submit(request, &mut session, 0, found);

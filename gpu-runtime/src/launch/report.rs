@@ -2,15 +2,17 @@
 #![deny(unsafe_code)]
 
 use crate::kernel::Instance;
-use crate::proof::Proof;
+use crate::variant::Manner;
 use crate::{Device, Error, Inexactness, Profile, Variant, lock};
+use gpu_compiler::proof::Proof;
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-/// Where and how a launch ran. Its text has all of that, and the lines that kept their checks.
+/// Where and how a launch ran. Its text has all of that, the lines that kept their checks, and
+/// why no faster form ran.
 #[derive(Clone)]
 pub struct Report {
     instance: &'static Instance,
@@ -18,6 +20,8 @@ pub struct Report {
     /// Never empty once the launch has run.
     pub(crate) pieces: SmallVec<[Piece; 1]>,
     skipped: Vec<Skipped>,
+    /// Whether the host had to fetch elements of a buffer for the kernel's `let`s.
+    pub(crate) has_waited: bool,
     pub(crate) peak_bytes: usize,
     pub(crate) profile: Option<Profile>,
 }
@@ -27,7 +31,7 @@ pub struct Report {
 pub struct Piece {
     device: Device,
     range: Range<usize>,
-    variant: Option<Variant>,
+    manner: Option<Manner>,
 }
 
 /// A device that a launch passed over.
@@ -45,14 +49,15 @@ pub struct Check {
     pub file: &'static str,
     /// The line in it.
     pub line: usize,
-    /// Whether the launch proved that it could not fail. Such a check is made only because another
-    /// could not be proved, or because it depends on data in other launches.
+    /// Whether the launch proved that it could not fail.
     pub is_proved: bool,
+    /// Why it was made, as the report's text gives it.
+    pub reason: &'static str,
 }
 
 impl Piece {
-    pub(crate) fn new(device: &Device, range: Range<usize>, variant: Option<Variant>) -> Self {
-        Self { device: device.clone(), range, variant }
+    pub(crate) fn new(device: &Device, range: Range<usize>, manner: Option<Manner>) -> Self {
+        Self { device: device.clone(), range, manner }
     }
 
     /// The device that ran it.
@@ -70,7 +75,7 @@ impl Piece {
     /// The form of the kernel that ran it, unless it is empty.
     #[must_use]
     pub fn variant(&self) -> Option<Variant> {
-        self.variant
+        self.manner.map(|manner| manner.variant)
     }
 }
 
@@ -120,6 +125,7 @@ impl Report {
             proof,
             pieces: SmallVec::new(),
             skipped: Vec::new(),
+            has_waited: false,
             peak_bytes: 0,
             profile: None,
         }
@@ -163,25 +169,50 @@ impl Report {
     /// The source lines that kept their checks in that variant, in order, each once.
     #[must_use]
     pub fn checks(&self) -> Vec<Check> {
-        let (Some(variant), Some(proof)) = (self.variant(), &self.proof) else { return Vec::new() };
-        let kept = self.instance.kept_sites(variant.is_fast());
-        let mut checks: Vec<Check> = kept
-            .map(|(number, site)| Check {
-                file: site.file,
-                line: site.line,
-                is_proved: !proof.unproved.contains(&number),
-            })
-            .collect();
+        let (Some(manner), Some(proof)) = (self.pieces[0].manner, &self.proof) else {
+            return Vec::new();
+        };
+        let instance = self.instance;
+        let check = |number: &usize| {
+            let (site, is_proved) =
+                (&instance.program.sites[*number], !proof.unproved.contains(number));
+            let reason = match (is_proved, instance.data_sites.contains(number)) {
+                (false, _) if proof.gave_up => "the kernel is too involved for a proof",
+                (false, true) => "it depends on data, or on a value that proofs cannot bound",
+                (false, false) => "it may fail with these sizes and scalars",
+                (true, _) if !manner.variant.is_fast() => "the form that ran has every check",
+                (true, _) => "the form that ran also serves launches that cannot prove it",
+            };
+            Check { file: &site.file, line: site.line, is_proved, reason }
+        };
+        let mut checks: Vec<Check> =
+            manner.checks.unwrap_or(&proof.unproved).iter().map(check).collect();
         checks.sort_by_key(|check| (check.file, check.line, check.is_proved));
         checks.dedup_by_key(|check| (check.file, check.line));
         checks
+    }
+
+    /// Why the first piece ran in no faster form, and why the launch had to wait for a buffer.
+    /// There is a reason whenever its variant is not both fast and interleaved.
+    #[must_use]
+    pub fn reasons(&self) -> Vec<String> {
+        let form = self.pieces[0].manner.and_then(|manner| {
+            let lacks = if manner.variant.is_fast() { "interleaved" } else { "fast" };
+            Some(format!("not {lacks}: {}", manner.hindrance?.describe(self.instance)))
+        });
+        let wait = self.has_waited && self.instance.setup_on_device().is_none();
+        let wait = wait.then(|| {
+            "its range depends on a buffer's elements, so even a queued launch waits for them"
+                .to_owned()
+        });
+        form.into_iter().chain(wait).collect()
     }
 
     /// The ways in which the devices that ran it may have given other bits than Rust, each once.
     /// [`Launch::exact`](crate::Launch::exact) makes sure that there are none.
     #[must_use]
     pub fn inexactness(&self) -> Vec<Inexactness> {
-        let ran = self.pieces.iter().filter(|piece| piece.variant.is_some());
+        let ran = self.pieces.iter().filter(|piece| piece.manner.is_some());
         let all: BTreeSet<_> =
             ran.flat_map(|it| it.device.inexactness_for(self.instance)).collect();
         all.into_iter().collect()
@@ -209,10 +240,13 @@ impl fmt::Display for Report {
         for inexactness in self.inexactness() {
             write!(f, "\n  the result may differ from Rust's: {inexactness}")?;
         }
-        for Check { file, line, is_proved } in self.checks() {
+        for reason in self.reasons() {
+            write!(f, "\n  {reason}")?;
+        }
+        for Check { file, line, is_proved, reason } in self.checks() {
             write!(
                 f,
-                "\n  {file}:{line} is checked{}",
+                "\n  {file}:{line} is checked{}: {reason}",
                 if is_proved { "" } else { ", and could not be proved" }
             )?;
         }

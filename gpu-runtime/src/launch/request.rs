@@ -142,14 +142,14 @@ impl<'a> Request<'a> {
             .map_err(|error| self.in_kernel(&error))?;
 
         for (param, argument) in self.named_arrays() {
-            let (name, len) = (param.name, argument.len());
+            let (name, len) = (&param.name, argument.len());
             if matches!(param.role, Role::Total(_)) && len != 1 {
                 return Err(self.refusal(format_args!(
                     "`{name}` is one value, so its array must have length 1, not {len}"
                 )));
             }
         }
-        match (self.options.range, self.instance.kernel.dimensions) {
+        match (self.options.range, self.instance.options.dimensions) {
             (Some(range), Some(ids)) if range.dimensions != ids => Err(self.refusal(format_args!(
                 "it takes {ids} ids, so its range needs {ids} dimensions, and {range:?} has {}",
                 range.dimensions
@@ -170,7 +170,7 @@ impl<'a> Request<'a> {
         }
         let mut bound = self.options.device.as_ref().map(|device| (device, None));
         for (param, part) in self.buffers() {
-            let (name, here) = (param.name, part.storage.device());
+            let (name, here) = (&param.name, part.storage.device());
             let (there, by) = *bound.get_or_insert((here, Some(name)));
             if here != there {
                 let by =

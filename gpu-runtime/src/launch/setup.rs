@@ -1,8 +1,9 @@
 //! Runs the part of a loop-style kernel that comes before its `#[parallel]` loops.
 
+use super::Request;
 use crate::array::ArgumentKind;
 use crate::backend::cpu::with_room;
-use crate::body::{AccessMode, Context, Frame, Observer, Setup, Site, View};
+use crate::body::{AccessMode, Context, Fault, Frame, Observer, Setup, Site, View};
 use crate::kernel::Instance;
 use crate::value::Words;
 use crate::{Error, Result};
@@ -20,14 +21,7 @@ struct Pages<'a> {
 }
 
 impl Observer for Pages<'_> {
-    fn touch(
-        &mut self,
-        array: usize,
-        index: usize,
-        _: *mut u8,
-        _: bool,
-        _: &'static Site,
-    ) -> *mut u8 {
+    fn touch(&mut self, array: usize, index: usize, _: *mut u8, _: bool, _: Site) -> *mut u8 {
         let (size, first) = (self.instance.arrays[array].element.size(), index - index % PAGE);
         let page = self.pages.get_or_insert_default().entry((array, first)).or_insert_with(|| {
             let mut page = vec![0u64; PAGE];
@@ -49,25 +43,22 @@ impl Observer for Pages<'_> {
     }
 }
 
-/// # Safety
-/// `words` and `arrays` must be arguments of the instance's parameters.
-pub unsafe fn run_setup(
-    instance: &Instance,
-    words: &[u64],
-    arrays: &[ArgumentKind],
-    pass: usize,
-) -> Result<Setup> {
-    // SAFETY: the caller's promise.
-    with_room(instance, || unsafe { run_here(instance, words, arrays, pass) })
+/// With `leaves_reads` it reads no element, and exports zeros for what would depend on one.
+pub fn run_setup(request: &Request, pass: usize, leaves_reads: bool) -> Result<Setup> {
+    let Request { instance, words, arrays, .. } = request;
+    let arrays = &arrays[..];
+    // SAFETY: a request's arguments suit its instance.
+    with_room(instance, || unsafe { run_here(instance, words, arrays, pass, leaves_reads) })
 }
 
 /// # Safety
-/// As for [`run_setup`].
+/// `words` and `arrays` must be arguments of the instance's parameters.
 unsafe fn run_here(
     instance: &Instance,
     words: &[u64],
     arrays: &[ArgumentKind],
     pass: usize,
+    leaves_reads: bool,
 ) -> Result<Setup> {
     let views = arrays.iter().zip(0..).map(|(array, id)| match array {
         ArgumentKind::Host(host) => {
@@ -85,13 +76,17 @@ unsafe fn run_here(
         group: [1; 3],
         owned: Vec::new(),
     };
-    let mut setup =
-        Setup { size: [1; 3], words: Words::from_slice(words), has_read_buffers: false };
+    let mut setup = Setup {
+        size: [1; 3],
+        words: Words::from_slice(words),
+        has_read_buffers: false,
+        leaves_reads,
+    };
     let mut pages = Pages { instance, arrays, pages: None, error: None };
     let mut cx = Context::new(&instance.kept_constants, Some(&mut pages));
     // SAFETY: the caller's promise; a setup checks every index, and only reads.
     let _ = unsafe { (instance.cpu.setup)(&frame, &mut setup, &mut cx) };
-    let outcome = cx.outcome();
+    let outcome = cx.outcome().map_err(|fault| instance.error_of(Fault { item: None, ..fault }));
     setup.has_read_buffers = pages.pages.is_some();
     pages.error.map_or(outcome, Err).map(|()| setup)
 }

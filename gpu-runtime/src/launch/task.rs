@@ -1,47 +1,68 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
-use super::setup::run_setup;
-use super::{Request, repeat};
-use crate::Result;
+use super::step::Step;
+use super::{Options, Request, repeat};
 use crate::backend::{Bound, Job, Ran};
-use crate::device::Session;
-use crate::kernel::PerInstance;
-use crate::proof::{Footprint, Proof, Proofs, Question};
-use crate::range::{Extent, Tile};
-use crate::value::Words;
+use crate::device::{Memory, Session};
+use crate::kernel::{Instance, SetupOnDevice};
+use crate::range::Tile;
+use crate::{Device, Result};
+use gpu_compiler::proof::{Footprint, Proof};
 use smallvec::SmallVec;
-use std::ops::Range;
-use std::sync::Arc;
-
-static PROOFS: PerInstance<Proofs> = PerInstance::new();
 
 pub struct Task<'a> {
     pub request: &'a Request<'a>,
-    pub lens: SmallVec<[usize; 8]>,
+    /// Set if the device, and not the host, reads arrays for the kernel's `let`s.
+    on_device: Option<&'static SetupOnDevice>,
     /// All the passes, or only the first if each has its own setup.
     pub first: Step,
 }
 
-/// Passes that have the same range and values.
-pub struct Step {
-    words: Words,
-    pub range: Extent,
-    passes: Range<usize>,
-    /// Whether the range or the values came from the elements of a buffer.
-    has_read_buffers: bool,
-    /// `None` if there is nothing to do.
-    pub proof: Option<Arc<Proof>>,
+/// Builds what a queued launch needs. Its `let`s read their buffers on the device if they can: they
+/// may use a type, or take room, that only the host has.
+pub fn prepare_to_queue(
+    instance: &'static Instance,
+    options: &Options,
+    device: &Device,
+) -> Result<Option<&'static SetupOnDevice>> {
+    let is_ready = |it: &&'static SetupOnDevice| {
+        let mut kernels = it.prologue.iter().map(|(prologue, _)| prologue).chain([&it.nest]);
+        let prepared = kernels.try_for_each(|kernel| options.prepare(kernel, device));
+        let tell =
+            |error: &_| log::debug!("the `let`s of `{}` run on the host: {error}", instance.name());
+        prepared.inspect_err(tell).is_ok()
+    };
+    let is_queued = device.backend().queues_work() && !options.is_split();
+    match is_queued.then(|| instance.setup_on_device()).flatten().filter(is_ready) {
+        None => options.prepare(instance, device).map(|()| None),
+        on_device => Ok(on_device),
+    }
 }
 
 impl<'a> Task<'a> {
-    /// Runs the kernel's setup, which may fault.
+    /// Runs the kernel's setup, which may fault. No buffer may have a fault still to come.
     pub fn new(request: &'a Request<'a>) -> Result<Self> {
+        Self::with(request, None, None)
+    }
+
+    /// The same behind the work of a session, given what [`prepare_to_queue`] chose.
+    pub fn queued(
+        request: &'a Request<'a>,
+        on_device: Option<&'static SetupOnDevice>,
+        session: &Session,
+    ) -> Result<Self> {
+        Self::with(request, on_device, Some(session))
+    }
+
+    fn with(
+        request: &'a Request<'a>,
+        on_device: Option<&'static SetupOnDevice>,
+        session: Option<&Session>,
+    ) -> Result<Self> {
         request.check()?;
-        let lens: SmallVec<[usize; 8]> = request.arrays.iter().map(|array| array.len()).collect();
         let count = request.options.passes;
-        let passes =
-            if request.instance.kernel.setup_reads_pass { 0..count.min(1) } else { 0..count };
-        Ok(Self { first: Step::new(request, &lens, passes)?, request, lens })
+        let passes = if request.instance.setup_reads_pass { 0..count.min(1) } else { 0..count };
+        Ok(Self { first: Step::new(request, on_device, session, passes)?, request, on_device })
     }
 
     /// Whether passes after the first may have another range.
@@ -56,9 +77,10 @@ impl<'a> Task<'a> {
     /// How all the passes together use an array.
     pub fn footprint(&self, array: usize) -> Footprint {
         match &self.first.proof {
-            _ if self.varies() => {
-                Footprint::whole(self.lens[array], self.request.instance.arrays[array].role)
-            }
+            _ if self.varies() => Footprint::whole(
+                self.request.arrays[array].len(),
+                self.request.instance.arrays[array].role,
+            ),
             Some(proof) => proof.footprints[array].clone(),
             None => Footprint { window: 0..0, is_written: false, is_overwritten: false },
         }
@@ -66,12 +88,14 @@ impl<'a> Task<'a> {
 
     /// How some of the work-items use the arrays.
     pub fn footprints_of(&self, tile: Tile) -> Vec<Footprint> {
-        Proof::new(self.request.instance, &self.first.question(self.request, &self.lens, tile))
+        let (request, instance) = (self.request, self.request.instance);
+        self.first
+            .ask(request, instance, tile, |question| Proof::new(instance, question))
             .footprints
     }
 
     /// Submits every pass over `part` of the range, or over all of it. Gives the first pass's
-    /// variant and the time of all.
+    /// manner and the time of all.
     ///
     /// # Safety
     /// The arrays must be on the session's device, hold the footprints, and outlive the work.
@@ -82,80 +106,69 @@ impl<'a> Task<'a> {
         part: Option<Tile>,
         number: usize,
     ) -> Result<Option<Ran>> {
-        let (Request { instance, options, .. }, mut total) = (self.request, None::<Ran>);
-        let is_repeatable =
-            part.is_none() && !self.first.has_read_buffers && repeat::is_possible(self.request);
-        // Says whether later passes are worth running.
-        let mut submit = |step: &Step| -> Result<bool> {
-            let Some(proof) = &step.proof else { return Ok(true) };
-            for pass in step.passes.clone() {
-                let job = Job {
-                    instance,
-                    words: &step.words,
-                    arrays,
-                    size: step.range.size,
-                    tile: part.unwrap_or_else(|| step.range.tile()),
-                    group: options.group_size(),
-                    pass,
-                    proof,
-                    repeatable: is_repeatable.then_some(step.range),
-                    is_timed: options.is_profiled,
-                    forced_variant: options.forced_variant,
-                };
-                // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
-                let ran = unsafe { session.submit(&job, number) }?;
-                total.get_or_insert(Ran { time: Default::default(), ..ran }).time += ran.time;
-                if ran.has_faulted {
-                    return Ok(false);
-                }
-            }
-            Ok(true)
+        let (mut total, mut later) = (None, self.first.passes.end..self.request.options.passes);
+        // SAFETY: the caller's promise.
+        let mut submit = |step: &Step, session: &mut Session| unsafe {
+            self.submit_step(step, session, arrays, (part, number), &mut total)
         };
-        let (mut goes_on, mut later) =
-            (submit(&self.first)?, self.first.passes.end..options.passes);
+        let mut goes_on = submit(&self.first, session)?;
         while goes_on && let Some(pass) = later.next() {
-            goes_on = submit(&Step::new(self.request, &self.lens, pass..pass + 1)?)?;
+            let step = Step::new(self.request, self.on_device, Some(session), pass..pass + 1)?;
+            goes_on = submit(&step, session)?;
         }
         Ok(total)
     }
-}
 
-impl Step {
-    fn new(request: &Request, lens: &[usize], passes: Range<usize>) -> Result<Self> {
-        let Request { instance, words, arrays, options } = request;
-        let unknown = Extent { size: [0; 3], dimensions: instance.kernel.dimensions.unwrap_or(1) };
-        let (words, range, has_read_buffers) = if instance.kernel.has_setup && !passes.is_empty() {
-            // SAFETY: a request's arguments suit its instance.
-            let setup = unsafe { run_setup(instance, words, arrays, passes.start) }?;
-            (setup.words, Extent { size: setup.size, ..unknown }, setup.has_read_buffers)
-        } else {
-            (Words::from_slice(words), options.range.unwrap_or(unknown), false)
+    /// Says whether later passes are worth running.
+    ///
+    /// # Safety
+    /// As for [`Task::submit`].
+    unsafe fn submit_step(
+        &self,
+        step: &Step,
+        session: &mut Session,
+        arrays: &[Bound],
+        (part, number): (Option<Tile>, usize),
+        total: &mut Option<Ran>,
+    ) -> Result<bool> {
+        let (Some(proof), options) = (&step.proof, &self.request.options) else { return Ok(true) };
+        let prologue =
+            self.on_device.and_then(|it| it.prologue.as_ref()).zip(step.prologue_proof.as_ref());
+        let is_repeatable = part.is_none()
+            && !step.has_read_buffers
+            && prologue.is_none()
+            && repeat::is_possible(self.request);
+        let mut job = Job {
+            instance: self.on_device.map_or(self.request.instance, |it| &it.nest),
+            words: &step.words,
+            arrays,
+            size: step.range.size,
+            tile: part.unwrap_or_else(|| step.range.tile()),
+            group: options.group_size(),
+            pass: step.passes.start,
+            proof,
+            repeatable: is_repeatable.then_some(step.range),
+            is_timed: options.is_profiled,
+            forced_variant: options.forced_variant,
         };
-        range
-            .check(options.group, instance.is_grouped())
-            .map_err(|error| request.in_kernel(&error))?;
-        let mut step = Self { words, range, passes, has_read_buffers, proof: None };
-        if range.items() > 0 && !step.passes.is_empty() {
-            step.proof = Some(
-                PROOFS.get(instance).answer(instance, &step.question(request, lens, range.tile())),
-            );
+        let (results, with_results): (Memory, SmallVec<[Bound; 8]>);
+        if let Some(((instance, len), proof)) = prologue {
+            results = Memory::allocate(session.device(), 8 * len, false)?;
+            let last = Bound { block: results.block(), offset: 0, len: *len };
+            with_results = arrays.iter().copied().chain([last]).collect();
+            job.arrays = &with_results;
+            let first = Job { instance, proof, tile: Step::PROLOGUE_TILE, group: None, ..job };
+            // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
+            unsafe { session.submit(&first, number) }?;
         }
-        Ok(step)
-    }
-
-    fn question<'b>(&'b self, request: &Request, lens: &'b [usize], tile: Tile) -> Question<'b> {
-        let group = request
-            .options
-            .group_size()
-            .filter(|_| request.instance.is_grouped())
-            .unwrap_or([1; 3]);
-        Question {
-            words: &self.words,
-            lens,
-            size: self.range.size,
-            tile,
-            group,
-            passes: self.passes.clone(),
+        for pass in step.passes.clone() {
+            // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
+            let ran = unsafe { session.submit(&Job { pass, ..job }, number) }?;
+            total.get_or_insert(Ran { time: Default::default(), ..ran }).time += ran.time;
+            if ran.has_faulted {
+                return Ok(false);
+            }
         }
+        Ok(true)
     }
 }

@@ -41,6 +41,11 @@ unsafe impl<T: Scalar, const N: usize> Value for [T; N] {
         std::array::from_fn(|_| T::from_words(words))
     }
 
+    #[inline]
+    fn has_same_bits(a: &Self, b: &Self) -> bool {
+        a.iter().zip(b).all(|(a, b)| T::has_same_bits(a, b))
+    }
+
     #[inline(always)]
     unsafe fn repeat<E: Value>(element: E) -> Self {
         // SAFETY: the caller passes the element type.
@@ -74,6 +79,11 @@ macro_rules! tuples {
             #[inline]
             fn from_words(words: &mut &[u64]) -> Self {
                 ($($field::from_words(words),)*)
+            }
+
+            #[inline(always)]
+            fn has_same_bits(a: &Self, b: &Self) -> bool {
+                true $(&& $field::has_same_bits(&a.$at, &b.$at))*
             }
         }
     )*};

@@ -3,10 +3,9 @@
 mod aggregate;
 mod primitive;
 mod traits;
-mod types;
 
+pub use gpu_compiler::{ScalarType, Type};
 pub use traits::{Float, Int, Number, Scalar};
-pub use types::{ScalarType, Type};
 
 use smallvec::SmallVec;
 
@@ -50,6 +49,12 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     fn describe() -> Type;
     fn to_words(value: &Self, words: &mut Words);
     fn from_words(words: &mut &[u64]) -> Self;
+
+    /// Unlike `==`, it tells the two zeros apart, and holds of a NaN.
+    #[inline(always)]
+    fn has_same_bits(a: &Self, b: &Self) -> bool {
+        Self::word(*a) == Self::word(*b)
+    }
 
     /// A scalar's word.
     fn word(_: Self) -> u64 {

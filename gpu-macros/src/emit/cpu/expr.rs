@@ -1,10 +1,15 @@
 //! Expressions. A check that fails returns from the body at once.
 
-use super::{Checks, Width, Writer, array, constant_getter, constant_value, primitive, variable};
+use super::{Checks, Width, Writer, array, constant_getter, primitive, variable};
 use crate::ir::{ArrayRef, Element, Expr, ExprKind, Id, Op, Place, Root, SiteId, Ty, VarId};
-use crate::operations::{Kind, PRIMITIVES};
+use crate::operations::Kind;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
+
+/// An expression for a `Site`. Lowering gives every element one.
+pub fn site(site: Option<SiteId>) -> TokenStream {
+    quote!(__rt::Site(&__DEFINITION, #site))
+}
 
 impl Writer<'_> {
     pub fn variable(&self, var: VarId) -> TokenStream {
@@ -15,7 +20,7 @@ impl Writer<'_> {
     /// A raw pointer, since the fields and elements of a generic type cannot be named.
     pub fn pointer(&self, place: &Place) -> TokenStream {
         let root = match place.root {
-            Root::Var(var) => {
+            Root::Var(var) | Root::Lane(var, _) => {
                 let var = self.variable(var);
                 quote!(&raw mut #var)
             }
@@ -47,16 +52,30 @@ impl Writer<'_> {
         let values = if values.is_empty() { &[quote!(()), quote!(())] } else { values };
         let shown = &values[values.len().saturating_sub(2)..];
         let (first, second) = (&shown[0], &shown[shown.len() - 1]);
-        quote!(return __cx.fail(&__SITES[#site], #first, #second);)
+        let (site, item) = (self::site(Some(site)), self.item());
+        quote!(return __cx.fail(#site, #first, #second, #item);)
+    }
+
+    /// What a fault here adds to the ids of the work-item that had it.
+    pub fn item(&self) -> TokenStream {
+        match self.width {
+            Width::Call => quote!([0; 3]),
+            Width::Simd if self.function.result.is_some() => quote!([__lane, 0, 0]),
+            Width::Item | Width::Simd => quote!([__id0, __id1, __id2]),
+            Width::Group => quote!(__group.item([__local0, __local1, __local2])),
+        }
     }
 
     /// The statement that faults if `fails`, unless this body leaves the site out.
     fn check(&self, site: SiteId, fails: TokenStream, values: &[TokenStream]) -> TokenStream {
-        let (it, fail) = (&self.function.sites[site], self.fail(site, values));
-        let profile = it.debug_only.then(|| quote!(#[cfg(debug_assertions)]));
-        match (self.checks, it.provable) {
-            (Checks::Unprovable, true) => quote!(),
-            (Checks::AsCalled, true) => quote!(#profile if !__PROVED && #fails { #fail }),
+        let (it, fail) = (&self.tables.sites[site], self.fail(site, values));
+        let (profile, params) =
+            (it.debug_only.then(|| quote!(#[cfg(debug_assertions)])), it.depends.0);
+        match (self.checks, it.depends.is_data()) {
+            (Checks::OfData, false) => quote!(),
+            (Checks::AsCalled, false) => {
+                quote!(#profile if __data & (#params | __rt::CHECK_ALL) != 0 && #fails { #fail })
+            }
             _ => quote!(#profile if #fails { #fail }),
         }
     }
@@ -65,7 +84,7 @@ impl Writer<'_> {
     pub fn element(&self, element: &Element) -> TokenStream {
         let (index, view) = (self.expr(&element.index), self.view(&element.array, element.ty));
         let values = [quote!(__index), quote!(__view.len)];
-        let check = self.check(element.site, quote!(__index >= __view.len), &values);
+        let check = element.site.map(|it| self.check(it, quote!(__index >= __view.len), &values));
         quote!(let __index = #index; let __view = #view; #check)
     }
 
@@ -78,11 +97,15 @@ impl Writer<'_> {
                 quote!(#value::of_u64(#bits))
             }
             ExprKind::Float(single, double) => {
-                let (single, double) = (single.to_bits(), double.to_bits());
                 quote!(__rt::float::<#ty>(#single, #double))
             }
             ExprKind::Zero => quote!(#value::ZEROED),
-            ExprKind::Const(id) => constant_value(self.function, *id),
+            ExprKind::Const(id) => {
+                // A table's getter gives its address. Other constants may be generic, and have none.
+                let (getter, star) =
+                    (constant_getter(*id), self.tables.constants[*id].is_table.then(|| quote!(*)));
+                quote!((#star Self::#getter(__cx)))
+            }
             ExprKind::Var(var) => self.variable(*var),
             ExprKind::Id(id, dimension) => self.id(*id, *dimension),
             ExprKind::Len(ArrayRef::Param(id)) => {
@@ -94,8 +117,8 @@ impl Writer<'_> {
                 quote!(#whole::ELEMENTS)
             }
             ExprKind::Load(element) => {
-                let (locate, site) = (self.element(element), element.site);
-                quote!(({ #locate __view.load(__index, __cx, &__SITES[#site]) }))
+                let (locate, site) = (self.element(element), site(element.site));
+                quote!(({ #locate __view.load(__index, __cx, #site) }))
             }
             ExprKind::Op(op) => self.op(op, &ty),
             ExprKind::Cast(_) => quote!(__rt::Value::convert::<#ty>(#(#operands)*)),
@@ -112,10 +135,11 @@ impl Writer<'_> {
                 let name = variable(*var);
                 quote!((#name == [#wanted; __rt::LANES]))
             }
-            ExprKind::FirstLane(var) => {
+            ExprKind::InLane(var, _) => {
                 let name = variable(*var);
-                quote!(#name[0])
+                quote!(#name[#(#operands)*])
             }
+            ExprKind::Device(_) => unreachable!("only the passes for a device make these"),
         }
     }
 
@@ -137,20 +161,19 @@ impl Writer<'_> {
     }
 
     fn op(&self, op: &Op, result: &TokenStream) -> TokenStream {
-        let (on, name) = (self.value(op.on), primitive(op.name));
+        let (on, name) = (self.value(op.on), primitive(op.primitive));
         let operands = op.operands.iter().map(|operand| self.expr(operand));
         let names: Vec<TokenStream> = (0..op.operands.len())
             .map(|position| quote::ToTokens::to_token_stream(&format_ident!("__operand{position}")))
             .collect();
-        let checks: TokenStream = (op.sites.clone())
+        let checks: TokenStream = (op.sites.iter().copied())
             .filter_map(|site| {
-                let predicate = primitive(self.function.sites[site].predicate?);
+                let predicate = primitive(self.tables.sites[site].predicate?);
                 Some(self.check(site, quote!(#on::#predicate(#(#names),*)), &names))
             })
             .collect();
         // A result of another, related type is a generic parameter of the primitive.
-        let is_related =
-            !matches!(PRIMITIVES[op.name].signature.result, Kind::Same | Kind::Fixed(_));
+        let is_related = !matches!(op.primitive.definition().result, Kind::Same | Kind::Fixed(_));
         let result = is_related.then(|| quote!(::<#result>));
         if checks.is_empty() {
             return quote!(#on::#name #result(#(#operands),*));

@@ -3,11 +3,18 @@
 //! They are generic over the function's slots and touch values only through the runtime's `Value`
 //! trait. So they compile whatever the user wrote, and a type error is shown once, by the witness.
 
+mod call;
 mod expr;
 mod stmt;
 
-use crate::analysis::{Bodies, Interleaved, Shape};
-use crate::ir::{ArrayId, Function, Origin, Param, Role, Setup, Slots, Ty, VarId};
+use crate::ir::{
+    ArrayId, Function, Origin, Param, Role, Setup, Slots, Stmt, Tables, Ty, VarId, any_stmt,
+};
+use crate::operations::Primitive;
+use crate::syntax::Checked;
+use gpu_compiler::ScalarType;
+use gpu_compiler::analysis::array_readers;
+use gpu_compiler::passes::Interleaved;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;
@@ -21,12 +28,14 @@ pub fn slot_parameter(slots: &Slots, slot: usize) -> Option<Ident> {
 pub fn slot_type(slots: &Slots, slot: usize) -> TokenStream {
     match (slot_parameter(slots, slot), &slots.origins[slot]) {
         (Some(parameter), _) => quote!(#parameter),
-        (None, Origin::Known(name)) => {
-            let name = format_ident!("{name}");
-            quote!(::core::primitive::#name)
-        }
+        (None, Origin::Known(scalar)) => scalar_type(*scalar),
         (None, _) => quote!(()),
     }
+}
+
+fn scalar_type(scalar: ScalarType) -> TokenStream {
+    let name = format_ident!("{}", scalar.name());
+    quote!(::core::primitive::#name)
 }
 
 pub fn callee_parameter(callee: usize) -> Ident {
@@ -37,106 +46,93 @@ pub fn constant_getter(constant: usize) -> Ident {
     format_ident!("__constant{constant}")
 }
 
-/// A table's getter gives its address. Other constants may be generic, and those have none.
-pub fn constant_value(function: &Function, constant: usize) -> TokenStream {
-    let (getter, star) =
-        (constant_getter(constant), function.constants[constant].is_table.then(|| quote!(*)));
-    quote!((#star Self::#getter(__cx)))
+/// The function as code for several lanes.
+pub fn interleaved(function: &Function, slots: &Slots) -> Interleaved {
+    Interleaved::for_host(function, &|ty| slots.looks_float(ty))
 }
 
-/// Which checks a body leaves out.
+/// Which checks a body makes.
 #[derive(Clone, Copy, PartialEq)]
 enum Checks {
     All,
-    Unprovable,
-    /// A helper's body: the caller chooses with `__PROVED`.
+    /// Those that depend on data. The launch has proved the others.
+    OfData,
+    /// A helper's body: `__data` says which of its parameters hold data.
     AsCalled,
 }
 
-/// How many lanes a body has.
+/// What one run of a body's code is for.
 #[derive(Clone, Copy, PartialEq)]
 enum Width {
-    One,
+    /// A setup, or a call of a helper.
+    Call,
+    Item,
     Simd,
     Group,
 }
 
+#[derive(Clone, Copy)]
 struct Writer<'a> {
     function: &'a Function,
+    tables: &'a Tables,
     slots: &'a Slots,
     checks: Checks,
     width: Width,
     carried: &'a BTreeSet<VarId>,
+    /// The parameters that each lane of a helper has its own value for.
+    varying_params: &'a [VarId],
 }
-
-static NONE_CARRIED: BTreeSet<VarId> = BTreeSet::new();
 
 /// The items of the `KernelCode` implementation.
-pub fn kernel(function: &Function, slots: &Slots, bodies: &Bodies) -> TokenStream {
-    let writer =
-        |checks| Writer { function, slots, checks, width: Width::One, carried: &NONE_CARRIED };
-    let setup = function.setup.as_ref().map(|setup| writer(Checks::All).setup(setup));
-    let has_totals = function.arrays.iter().any(|array| matches!(array.role, Role::Total(_)));
-    let (checked, fast) = match (&bodies.interleaved, bodies.shape) {
-        (Some(lanes), Shape::Grouped) => (writer(Checks::All).group(lanes), None),
-        // LLVM vectorises a plain streaming loop by itself, unless it must keep a sum in order.
-        (Some(lanes), shape) if shape == Shape::SharedLoop || has_totals => (
-            writer(Checks::All).items(bodies),
-            Some((writer(Checks::Unprovable).simd(lanes), quote!(__rt::LANES))),
-        ),
-        _ => (
-            writer(Checks::All).items(bodies),
-            Some((writer(Checks::Unprovable).items(bodies), quote!(1))),
-        ),
-    };
+pub fn kernel(checked: &Checked) -> TokenStream {
+    let (function, writer) =
+        (&checked.function, |checks| Writer::new(checked, checks, Width::Item));
+    let setup =
+        function.setup.as_ref().map(|it| Writer::new(checked, Checks::All, Width::Call).setup(it));
     let signature = quote!((__frame: &__rt::Frame, __tile: &__rt::Tile, __cx: &mut __rt::Context<'_>) -> __rt::Flow);
-    let fast = fast.map(|(body, lanes)| {
+    let lanes = interleaved(function, &checked.slots);
+    if function.is_grouped() {
+        let body = writer(Checks::All).interleaved(&lanes, Width::Group).group();
+        return quote!(#setup unsafe fn checked #signature { unsafe { #body } });
+    }
+
+    let has_role = |wanted: fn(Role) -> bool| function.arrays.iter().any(|it| wanted(it.role));
+    // A lock taken in one lane could wait forever for the next lane.
+    let can_interleave = !has_role(|role| role == Role::Atomic);
+    // LLVM vectorises a plain streaming loop by itself, unless it must keep a sum in order.
+    let is_sum = has_role(|role| matches!(role, Role::Total(_)))
+        && !any_stmt(&function.body, &Stmt::is_loop);
+    let gains = can_interleave && (is_sum || lanes.shared_loops() > 0);
+    let helpers: Vec<_> = lanes.joined_calls().into_iter().map(callee_parameter).collect();
+    let fast = |name: TokenStream, flag: TokenStream, is_wanted: TokenStream, body: TokenStream| {
         quote! {
             #[cfg(not(debug_assertions))]
-            const FAST_LANES: ::core::primitive::usize = #lanes;
+            const #flag: ::core::primitive::bool = #is_wanted;
             #[cfg(not(debug_assertions))]
             #[inline(always)]
-            unsafe fn fast #signature { unsafe { #body } }
+            unsafe fn #name #signature { unsafe { #body } }
         }
+    };
+    let plain = (!gains).then(|| {
+        fast(quote!(plain), quote!(HAS_PLAIN), quote!(true), writer(Checks::OfData).items())
     });
-    quote! {
-        #setup
-        unsafe fn checked #signature { unsafe { #checked } }
-        #fast
-    }
+    let simd = (gains || (can_interleave && !helpers.is_empty())).then(|| {
+        let is_wanted = quote!(#gains #(|| <#helpers as __rt::Helper>::SUMMARY.shares_a_loop)*);
+        let body = writer(Checks::OfData).interleaved(&lanes, Width::Simd).simd();
+        fast(quote!(interleaved), quote!(HAS_INTERLEAVED), is_wanted, body)
+    });
+    let body = writer(Checks::All).items();
+    quote!(#setup unsafe fn checked #signature { unsafe { #body } } #plain #simd)
 }
 
-/// The item of the `HelperCode` implementation.
-pub fn helper(function: &Function, slots: &Slots, bodies: &Bodies) -> TokenStream {
-    let writer = Writer {
-        function,
-        slots,
-        checks: Checks::AsCalled,
-        width: Width::One,
-        carried: &NONE_CARRIED,
-    };
-    let (names, types): (Vec<_>, Vec<_>) = (function.params.iter())
-        .map(|param| match *param {
-            Param::Value(var) => (variable(var), writer.ty(function.variables[var].ty)),
-            Param::Array(id) => {
-                let element = writer.ty(function.arrays[id].element);
-                (array(id), quote!(__rt::View<#element>))
-            }
-        })
-        .unzip();
-    let body = writer.block(&bodies.item);
-    quote! {
-        #[cfg_attr(not(debug_assertions), inline(always))]
-        unsafe fn call<const __PROVED: ::core::primitive::bool, __A, __R>(
-            __cx: &mut __rt::Context<'_>,
-            __arguments: __A,
-        ) -> __rt::Flow<__R> {
-            unsafe {
-                let (#(mut #names,)*): (#(#types,)*) = __rt::same(__arguments);
-                #body
-            }
-        }
-    }
+/// The items of the `HelperCode` implementation.
+pub fn helper(checked: &Checked) -> TokenStream {
+    let writer = Writer::new(checked, Checks::AsCalled, Width::Call);
+    let lanes = interleaved(&checked.function, &checked.slots);
+    let may_gain = lanes.shared_loops() > 0 || !lanes.joined_calls().is_empty();
+    let call_lanes = may_gain.then(|| writer.interleaved(&lanes, Width::Simd).called_by_lanes());
+    let call = writer.called();
+    quote!(#call #call_lanes)
 }
 
 fn variable(var: VarId) -> Ident {
@@ -151,13 +147,30 @@ fn total(id: ArrayId) -> Ident {
     format_ident!("__total{id}")
 }
 
-fn primitive(name: &str) -> Ident {
-    format_ident!("op_{name}")
+fn primitive(primitive: Primitive) -> Ident {
+    format_ident!("op_{}", primitive.name())
 }
 
 impl<'a> Writer<'a> {
+    fn new(
+        Checked { function, tables, slots, .. }: &'a Checked,
+        checks: Checks,
+        width: Width,
+    ) -> Self {
+        let carried = const { &BTreeSet::new() };
+        Self { function, tables, slots, checks, width, carried, varying_params: &[] }
+    }
+
+    fn interleaved(self, lanes: &'a Interleaved, width: Width) -> Self {
+        let Interleaved { function, carried, varying_params } = lanes;
+        Self { function, carried, varying_params, width, ..self }
+    }
+
     fn ty(&self, ty: Ty) -> TokenStream {
-        slot_type(self.slots, self.slots.of(ty))
+        match ty {
+            Ty::Scalar(scalar) => scalar_type(scalar),
+            Ty::Slot(slot) => slot_type(self.slots, slot),
+        }
     }
 
     /// The type, as the start of a path to the items of `Value`.
@@ -179,7 +192,7 @@ impl<'a> Writer<'a> {
             Param::Array(id) => {
                 let (name, element) = (array(id), self.ty(self.function.arrays[id].element));
                 let is_read_only = self.function.arrays[id].role == Role::Read && setup.is_none();
-                let is_direct = is_read_only || self.checks == Checks::Unprovable;
+                let is_direct = is_read_only || self.checks == Checks::OfData;
                 quote!(let #name = __frame.view::<#element>(#id, #is_direct);)
             }
         });
@@ -191,13 +204,22 @@ impl<'a> Writer<'a> {
     }
 
     fn setup(&self, setup: &Setup) -> TokenStream {
-        let (parameters, body) = (self.parameters(Some(setup)), self.block(&setup.body));
+        let readers = array_readers(setup).unwrap_or_else(|| vec![false; setup.body.len()]);
+        let body = setup.body.iter().zip(readers).map(|(stmt, is_reader)| {
+            let code = self.stmt(stmt);
+            match stmt.declares().map(|var| (variable(var), self.value(self.function.variables[var].ty))) {
+                _ if !is_reader => code,
+                Some((name, value)) => quote!(let mut #name = if __setup.leaves_reads { #value::ZEROED } else { #code #name };),
+                None => quote!(if !__setup.leaves_reads { #code }),
+            }
+        });
+        let parameters = self.parameters(Some(setup));
         let exports = setup.exports.iter().map(|var| variable(*var));
         quote! {
             unsafe fn setup(__frame: &__rt::Frame, __setup: &mut __rt::Setup, __cx: &mut __rt::Context<'_>) -> __rt::Flow {
                 unsafe {
                     #parameters
-                    #body
+                    #(#body)*
                     #(__setup.export(&#exports);)*
                     ::core::result::Result::Ok(())
                 }
@@ -210,17 +232,20 @@ impl<'a> Writer<'a> {
         let (mut start, mut end) = (self.parameters(None), quote!());
         for (id, it) in self.function.arrays.iter().enumerate() {
             let Role::Total(operation) = it.role else { continue };
-            let (name, view, combine) = (total(id), array(id), primitive(operation));
+            let (name, view, combine) = (total(id), array(id), primitive(operation.primitive()));
+            let operation = format_ident!("{operation:?}");
             let value = self.value(it.element);
             let lanes = if self.width == Width::Simd { quote!(__rt::LANES) } else { quote!(1) };
-            start.extend(quote!(let mut #name = [__rt::neutral(#operation); #lanes];));
+            start.extend(
+                quote!(let mut #name = [__rt::neutral(__rt::Reduction::#operation); #lanes];),
+            );
             end.extend(quote!(for __part in #name { #view.combine(0, __part, #value::#combine); }));
         }
         quote!(#start #work #end ::core::result::Result::Ok(()))
     }
 
-    fn items(&self, bodies: &Bodies) -> TokenStream {
-        let body = self.block(&bodies.item);
+    fn items(&self) -> TokenStream {
+        let body = self.block(&self.function.body);
         self.framed(quote! {
             for __id2 in __tile.range(2) {
                 for __id1 in __tile.range(1) {
@@ -233,15 +258,15 @@ impl<'a> Writer<'a> {
     }
 
     /// The runtime gives it tiles whose width is a multiple of `LANES`.
-    fn simd(self, lanes: &'a Interleaved) -> TokenStream {
-        let writer = Self { width: Width::Simd, carried: &lanes.carried, ..self };
-        let body = writer.block(&lanes.body);
-        let carried = writer.declare_carried(|zero| quote!([#zero; __rt::LANES]));
-        writer.framed(quote! {
+    fn simd(&self) -> TokenStream {
+        let body = self.block(&self.function.body);
+        let carried = self.declare_carried(|zero| quote!([#zero; __rt::LANES]));
+        self.framed(quote! {
             for __id2 in __tile.range(2) {
                 for __id1 in __tile.range(1) {
                     for __block in 0..__tile.range(0).len() / __rt::LANES {
                         let __first = __tile.range(0).start + __block * __rt::LANES;
+                        let __id0 = __first;
                         #carried
                         #body
                     }
@@ -251,12 +276,11 @@ impl<'a> Writer<'a> {
     }
 
     /// The runtime gives it one group as a tile.
-    fn group(self, lanes: &'a Interleaved) -> TokenStream {
-        let writer = Self { width: Width::Group, carried: &lanes.carried, ..self };
-        let body = writer.block(&lanes.body);
-        let carried = writer.declare_carried(|zero| quote!(::std::vec![#zero; __group.items()]));
-        writer.framed(quote! {
-            let __group = __frame.group(__tile);
+    fn group(&self) -> TokenStream {
+        let body = self.block(&self.function.body);
+        let carried = self.declare_carried(|zero| quote!(::std::vec![#zero; __group.items()]));
+        self.framed(quote! {
+            let (__group, [__local0, __local1, __local2]) = (__frame.group(__tile), [0; 3]);
             #carried
             #body
         })

@@ -1,16 +1,17 @@
 //! Statements.
 
-use super::{Checks, Width, Writer, callee_parameter, primitive, total, variable};
-use crate::ir::{Argument, ArrayRef, Atomic, Block, Call, Order, Role, Root, Steps, Stmt, VarId};
+use super::expr::site;
+use super::{Width, Writer, primitive, total, variable};
+use crate::ir::{ArrayRef, Atomic, AtomicMethod, Block, Order, Role, Root, Steps, Stmt, VarId};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 impl Writer<'_> {
-    pub fn block(&self, block: &Block) -> TokenStream {
+    pub fn block(&self, block: &[Stmt]) -> TokenStream {
         block.iter().map(|stmt| self.stmt(stmt)).collect()
     }
 
-    fn declare(&self, var: VarId, value: TokenStream) -> TokenStream {
+    pub fn declare(&self, var: VarId, value: TokenStream) -> TokenStream {
         let (place, ty) = (self.variable(var), self.ty(self.function.variables[var].ty));
         if self.carried.contains(&var) {
             quote!(#place = #value;)
@@ -22,11 +23,11 @@ impl Writer<'_> {
     fn combine(&self, array: usize) -> TokenStream {
         let it = &self.function.arrays[array];
         let (Role::Total(operation) | Role::Bins(operation)) = it.role else { return quote!() };
-        let (value, operation) = (self.value(it.element), primitive(operation));
+        let (value, operation) = (self.value(it.element), primitive(operation.primitive()));
         quote!(#value::#operation)
     }
 
-    fn stmt(&self, stmt: &Stmt) -> TokenStream {
+    pub fn stmt(&self, stmt: &Stmt) -> TokenStream {
         let exprs: Vec<TokenStream> = match stmt {
             Stmt::Store(_, value) | Stmt::Bin(_, value) => vec![self.expr(value)],
             Stmt::Atomic(_) | Stmt::Call(_) | Stmt::For(..) => Vec::new(),
@@ -48,8 +49,8 @@ impl Writer<'_> {
                 }
             },
             Stmt::Store(element, _) => {
-                let (locate, site) = (self.element(element), element.site);
-                quote!({ let __value = #value; #locate __view.store(__index, __value, __cx, &__SITES[#site]); })
+                let (locate, site) = (self.element(element), site(element.site));
+                quote!({ let __value = #value; #locate __view.store(__index, __value, __cx, #site); })
             }
             Stmt::Accumulate(array, _) => {
                 let (name, combine) = (total(*array), self.combine(*array));
@@ -62,7 +63,7 @@ impl Writer<'_> {
                 quote!({ let __value = #value; #locate __view.combine(__index, __value, #combine); })
             }
             Stmt::Atomic(atomic) => self.declare(atomic.result, self.atomic(atomic)),
-            Stmt::Call(call) => self.declare(call.result, self.call(call)),
+            Stmt::Call(call) => self.call(call),
             Stmt::If(_, then, otherwise) => {
                 let (then, otherwise) = (self.block(then), self.block(otherwise));
                 quote!(if #value { #then } else { #otherwise })
@@ -78,7 +79,12 @@ impl Writer<'_> {
                 Some(ty) => {
                     let value =
                         if returned.is_some() { value } else { quote!(__rt::Value::ZEROED) };
-                    quote!(return ::core::result::Result::Ok(__rt::same::<#ty, __R>(#value));)
+                    match self.width {
+                        Width::Simd => quote!(__results[__lane] = #value;),
+                        _ => {
+                            quote!(return ::core::result::Result::Ok(__rt::same::<#ty, __R>(#value));)
+                        }
+                    }
                 }
             },
             Stmt::Fail(site, _) => self.fail(*site, &exprs),
@@ -87,14 +93,21 @@ impl Writer<'_> {
                 let inclusive = steps.inclusive;
                 quote!(__setup.extent(#dimension, #(#exprs,)* #inclusive);)
             }
-            Stmt::Lanes(region) => self.lanes(region),
+            Stmt::Lanes(region) => match &region[..] {
+                [inputs @ .., Stmt::Call(call)] if call.is_joined() => {
+                    self.joined_call(inputs, call, self.lanes(region))
+                }
+                _ => self.lanes(region),
+            },
+            Stmt::Fault(..) => unreachable!("only the passes for a device make these"),
         }
     }
 
     fn lanes(&self, region: &Block) -> TokenStream {
         let region = self.block(region);
         if self.width == Width::Simd {
-            return quote!(for __lane in 0..__rt::LANES { let __id0 = __first + __lane; #region });
+            let start = self.enter_lane();
+            return quote!(for __lane in 0..__rt::LANES { #start #region });
         }
         quote! {
             for (__lane, [__local0, __local1, __local2]) in __group.lanes() {
@@ -105,32 +118,16 @@ impl Writer<'_> {
     }
 
     fn atomic(&self, atomic: &Atomic) -> TokenStream {
-        let (locate, method) =
-            (self.element(&atomic.element), format_ident!("atomic_{}", atomic.method));
+        let method = match atomic.method {
+            AtomicMethod::Load => format_ident!("atomic_load"),
+            AtomicMethod::Swap => format_ident!("atomic_swap"),
+            AtomicMethod::CompareExchange => format_ident!("atomic_compare_exchange"),
+            AtomicMethod::Fetch(operation) => format_ident!("atomic_fetch_{}", operation.name()),
+            AtomicMethod::Combine(_) => unreachable!("only the passes for a device make these"),
+        };
+        let locate = self.element(&atomic.element);
         let (operands, relaxed) = (atomic.operands.iter().map(|it| self.expr(it)), atomic.relaxed);
         quote!({ #locate __rt::same(__view.#method(__index, #(#operands,)* #relaxed)) })
-    }
-
-    fn call(&self, call: &Call) -> TokenStream {
-        let helper = callee_parameter(call.callee);
-        let proved = match (call.provable, self.checks) {
-            (true, Checks::Unprovable) => quote!(true),
-            (true, Checks::AsCalled) => quote!(__PROVED),
-            _ => quote!(false),
-        };
-        // Values come first, so that none is read while a view of its variable is in use.
-        let (mut values, mut arguments) = (quote!(), Vec::new());
-        for (position, argument) in call.arguments.iter().enumerate() {
-            arguments.push(match argument {
-                Argument::Array { array, element, .. } => self.view(array, *element),
-                Argument::Value(value) => {
-                    let (name, value) = (format_ident!("__operand{position}"), self.expr(value));
-                    values.extend(quote!(let #name = #value;));
-                    quote!(#name)
-                }
-            });
-        }
-        quote!({ #values <#helper as __rt::Helper>::call::<#proved, _, _>(__cx, (#(#arguments,)*))? })
     }
 
     fn for_loop(&self, steps: &Steps, body: &Block) -> TokenStream {

@@ -1,12 +1,13 @@
 //! Which entry points could run a job, and with what groups.
 #![deny(unsafe_code)]
 
-use crate::backend::Job;
+use crate::backend::{EXACT_VARIANT, Job};
 use crate::description::Limits;
-use crate::kernel::{Role, Shape};
+
 use crate::range::Tile;
-use crate::source::Variant;
 use crate::value::ScalarType;
+use crate::variant::{Hindrance, Variant};
+use gpu_compiler::schedule::Loops;
 use smallvec::SmallVec;
 
 /// Below this much work, in the proof's units, the launch takes longer than the kernel.
@@ -21,8 +22,8 @@ pub struct Processor<'a> {
     pub is_cpu: bool,
 }
 
-/// An entry point of a program, whose driver knows it as a `K`. A program lists its checked entry
-/// first, then the plain fast one, then the others.
+/// An entry point of a program, whose driver knows it as a `K`. The functions below take a list
+/// whose first has the plain schedule.
 pub struct Entry<K> {
     pub variant: Variant,
     pub kernel: K,
@@ -38,65 +39,85 @@ pub struct Choice {
     pub group_items: usize,
 }
 
+/// Whether the job is large enough to be worth a trial or a build.
+pub fn is_worth_tuning(job: &Job) -> bool {
+    job.tile.items() * job.proof.cost >= LEAST_TUNED_WORK
+}
+
 /// The best guess first. There is only one where measuring could not pay or could change a bit.
 pub fn candidates<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> SmallVec<[Choice; 6]> {
-    let group_items = match job.instance.kernel.shape {
-        _ if !device.is_cpu => 256,
+    let is_streaming = job.instance.loops == Loops::None && !job.instance.is_grouped;
+    let group_items = match device.is_cpu {
         // A CPU driver's programs have no barriers, so a group that reduces has one thread.
-        _ if job.instance.reduces() => 1,
-        Shape::Streaming => 256,
-        _ => 16,
+        true if job.instance.reduces() => 1,
+        true if !is_streaming => 16,
+        _ => 256,
     };
     let choice = |entry| Choice { entry, group_items };
-    let suits = |entry: &usize| entries.get(*entry).is_some_and(|entry| suits(entry, job));
-    let plain = choice(usize::from(suits(&1)));
+    let (plain, others) =
+        (choice(0), (1..entries.len()).filter(|it| unsuitable(&entries[*it], job).is_none()));
     if let Some(forced) = job.forced_variant {
-        return smallvec::smallvec![if suits(&forced) { choice(forced) } else { plain }];
+        let is_forced = |entry: &usize| forced == EXACT_VARIANT || entry + 1 == forced;
+        return smallvec::smallvec![others.into_iter().find(is_forced).map_or(plain, choice)];
     }
-    if job.tile.items() * job.proof.cost < LEAST_TUNED_WORK {
+    if !is_worth_tuning(job) {
         return smallvec::smallvec![plain];
     }
-    let units = device.limits.compute_units as f64;
-    let threads = |entry: usize| job.tile.items() / entries[entry].variant.lane_count() as f64;
-    let fills_device =
-        |entry: &usize| threads(*entry) >= units * if device.is_cpu { 16.0 } else { BUSY_THREADS };
     let mut all: SmallVec<_> =
-        (2..entries.len()).filter(suits).filter(fills_device).map(choice).collect();
+        others.filter(|it| fills(device, &entries[*it], job)).map(choice).collect();
     all.push(plain);
-    let has_float_total = job
-        .instance
-        .arrays
-        .iter()
-        .any(|it| matches!(it.role, Role::Total(_)) && it.element.is_float());
-    if has_float_total {
+    if job.instance.has_float_total() {
         all.truncate(1);
-    } else if !device.is_cpu && job.group.is_none() && job.instance.kernel.shape != Shape::Streaming
-    {
+    } else if !device.is_cpu && job.group.is_none() && !is_streaming {
         // A CPU driver would compile again for each size of group.
         all.extend([Choice { group_items: 128, ..all[0] }]);
-        if job.tile.items() < units * 8192.0 {
+        if job.tile.items() < device.limits.compute_units as f64 * 8192.0 {
             all.push(Choice { group_items: 64, ..plain });
         }
     }
     all
 }
 
-fn suits<K>(entry: &Entry<K>, job: &Job) -> bool {
-    let (variant, size) = (entry.variant, job.tile.size());
-    let binding_group = job.group.filter(|_| job.instance.is_grouped());
-    (job.proof.allows_fast || !variant.fast)
-        && (0..2).all(|it| size[it] >= variant.unit()[it])
-        && binding_group.is_none_or(|group| group.iter().product::<usize>() <= entry.most_items)
-        && (!variant.narrow || is_narrow(job))
+/// Why the job did not get one of the interleaved entries, if there are any.
+pub fn hindrance<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Hindrance> {
+    let mut interleaved = entries.iter().filter(|it| it.variant.is_interleaved());
+    let least = interleaved.next_back()?;
+    Some(match unsuitable(least, job) {
+        _ if job.forced_variant.is_some() => Hindrance::Forced,
+        _ if !is_worth_tuning(job) => Hindrance::LittleWork,
+        Some(hindrance) => hindrance,
+        None if !fills(device, least, job) => Hindrance::FewItems,
+        None => Hindrance::Timed,
+    })
+}
+
+fn fills<K>(device: Processor, entry: &Entry<K>, job: &Job) -> bool {
+    let threads = job.tile.items() / entry.variant.schedule.lane_count() as f64;
+    threads >= device.limits.compute_units as f64 * if device.is_cpu { 16.0 } else { BUSY_THREADS }
+}
+
+/// Why the entry cannot run the job.
+pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Hindrance> {
+    let (schedule, size) = (entry.variant.schedule, job.tile.size());
+    let binding_group = job.group.filter(|_| job.instance.is_grouped);
+    if (0..2).any(|it| size[it] < schedule.unit()[it]) {
+        Some(Hindrance::FewItems)
+    } else if binding_group.is_some_and(|group| group.iter().product::<usize>() > entry.most_items)
+    {
+        Some(Hindrance::LargeGroup)
+    } else {
+        (schedule.narrow && !is_narrow(job)).then_some(Hindrance::LargeSizes)
+    }
 }
 
 /// Whether every size, and so every index that is in bounds, is below 2^31.
 fn is_narrow(job: &Job) -> bool {
-    let (main, mut words) = (job.instance.main(), job.words);
-    let mut values = main.values().map(|(param, _)| {
-        let ty = &main.types[param.slot];
-        (ty.scalar(), words.split_off(..ty.word_count()).unwrap_or_default())
-    });
+    let mut words = job.words;
+    let mut values = job
+        .instance
+        .values
+        .iter()
+        .map(|(_, ty)| (ty.scalar(), words.split_off(..ty.word_count()).unwrap_or_default()));
     let lens = job.arrays.iter().map(|array| array.len);
     lens.chain(job.size).all(|size| size < 1 << 31)
         && values.all(|(ty, words)| ty != Some(ScalarType::Usize) || words[0] < 1 << 31)
@@ -109,10 +130,10 @@ pub fn parts<K>(
     entry: usize,
     tile: Tile,
 ) -> impl Iterator<Item = (&Entry<K>, Tile)> {
-    let [width, height] = entries[entry].variant.unit();
+    let [width, height] = entries[entry].variant.schedule.unit();
     let (upper, lower) = tile.split_multiple(1, height);
     let (whole, right) = upper.split_multiple(0, width);
-    let parts = [(entry, whole), (1, right), (1, lower)].into_iter();
+    let parts = [(entry, whole), (0, right), (0, lower)].into_iter();
     parts.filter(|(_, tile)| !tile.is_empty()).map(|(entry, tile)| (&entries[entry], tile))
 }
 

@@ -4,14 +4,15 @@
 use super::command::Grid;
 use crate::backend::{CachedLaunch, Call, Job};
 use crate::range::Extent;
-use crate::source::Variant;
+use crate::variant::Manner;
 
 const REMEMBERED: usize = 8;
 
 /// What is needed to queue an entry point, apart from its arrays.
 #[derive(Clone, Copy)]
 pub struct Command {
-    /// The entry's position.
+    /// The number of a list of the kernel's entries, and the entry's position in it.
+    pub selection: usize,
     pub entry: usize,
     pub grid: Grid,
 }
@@ -45,7 +46,7 @@ impl LaunchCache {
         range: Extent,
         launch: &[u8],
         command: Command,
-        variant: Variant,
+        manner: Manner,
     ) {
         self.0.resize_with(REMEMBERED, || CacheEntry {
             words: Vec::with_capacity(job.words.len()),
@@ -61,7 +62,7 @@ impl LaunchCache {
         entry.arrays.clear();
         entry.arrays.extend(job.arrays.iter().map(|array| (array.offset, array.len)));
         entry.group = job.group;
-        entry.sent = Some((command, CachedLaunch { proof: job.proof.clone(), range, variant }));
+        entry.sent = Some((command, CachedLaunch { proof: job.proof.clone(), range, manner }));
     }
 }
 

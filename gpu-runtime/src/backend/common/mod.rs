@@ -1,5 +1,6 @@
 //! What every back end with a driver needs, whichever driver that is.
 
+pub mod background;
 pub mod choice;
 pub mod command;
 pub mod disk_cache;

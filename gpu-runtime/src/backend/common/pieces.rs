@@ -5,7 +5,6 @@
 use crate::range::{Tile, per_dimension};
 use std::ops::Range;
 
-/// NVIDIA's fill of more than 2^31 patterns never ends.
 const MOST_BYTES: usize = 1 << 30;
 /// The most groups of one dispatch in each dimension, which are NVIDIA's limits, and in all.
 const MOST_GROUPS: [usize; 3] = [MOST_GROUPS_IN_ALL, 65_535, 65_535];

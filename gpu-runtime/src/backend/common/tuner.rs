@@ -13,12 +13,11 @@ const HOPELESS: f64 = 1.3;
 /// A later candidate must be this much faster than an earlier one to win.
 const CLEAR_WIN: f64 = 0.98;
 
-/// Launches that are alike within factors of two share a winner.
-pub type Class = [u32; 6];
+/// Launches of one program that are alike within factors of two share a winner.
+pub type Class = (u64, [u32; 6]);
 
+#[derive(Default)]
 pub struct Tuner {
-    /// Tells this program and device from others in the cache.
-    program: u64,
     contests: BTreeMap<Class, Contest>,
 }
 
@@ -32,32 +31,24 @@ struct Contest {
 }
 
 /// `candidates` is any number that tells this list of candidates from others.
-pub fn class(job: &Job, candidates: u32) -> Class {
+pub fn class(job: &Job, program: u64, candidates: u32) -> Class {
     let [width, height, depth] = job.tile.size().map(usize::ilog2);
     let group = job.group.map_or(0, |group| group[0] + 1024 * group[1]);
-    [width, height, depth, job.proof.cost.log2() as u32, group as u32, candidates]
+    (program, [width, height, depth, job.proof.cost.log2() as u32, group as u32, candidates])
+}
+
+fn key((program, sizes): Class) -> String {
+    format!("winner of {program:x} for {sizes:?}")
 }
 
 impl Tuner {
-    pub fn new(program: u64) -> Self {
-        Self { program, contests: BTreeMap::new() }
-    }
-
-    fn key(&self, class: Class) -> String {
-        format!("winner of {:x} for {class:?}", self.program)
-    }
-
     /// Which candidate to run, and whether to time it.
     pub fn pick(&mut self, class: Class, count: usize) -> (usize, bool) {
-        if !self.contests.contains_key(&class) {
+        let contest = self.contests.entry(class).or_insert_with(|| {
             let winner =
-                CACHE.load(&self.key(class)).and_then(|it| it.first().copied()).map(usize::from);
-            self.contests.insert(
-                class,
-                Contest { winner: winner.filter(|it| *it < count), ..Contest::default() },
-            );
-        }
-        let contest = &self.contests[&class];
+                CACHE.load(&key(class)).and_then(|it| it.first().copied()).map(usize::from);
+            Contest { winner: winner.filter(|it| *it < count), ..Contest::default() }
+        });
         contest.winner.map_or((contest.turn % count, true), |winner| (winner, false))
     }
 
@@ -68,7 +59,7 @@ impl Tuner {
         contest.record(time, count, compiles_late);
         if contest.turn == 2 * count {
             let winner = *contest.winner.insert(contest.best());
-            CACHE.store(&self.key(class), &[winner as u8]);
+            CACHE.store(&key(class), &[winner as u8]);
         }
     }
 }

@@ -1,13 +1,14 @@
 //! Runs kernels on the host: on rayon's threads, on the calling thread, or under the race checker.
 
+mod choice;
+mod chunks;
 mod frame;
 mod racecheck;
-mod schedule;
 mod stack;
 
 pub use stack::with_room;
 
-use super::{Backend, Block, FaultRoute, Job, Ran, RecordedFault};
+use super::{Backend, Block, FaultRoute, Job, Ran};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
 use crate::{Error, ErrorKind, Result};
@@ -40,7 +41,7 @@ impl Backend for Cpu {
 
     fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()> {
         let items: usize =
-            group.filter(|_| instance.is_grouped()).map_or(1, |it| it.iter().product());
+            group.filter(|_| instance.is_grouped).map_or(1, |it| it.iter().product());
         crate::limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;
         crate::limit(
             "private memory in a group",
@@ -93,18 +94,18 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    unsafe fn submit(&self, job: &Job, _: FaultRoute) -> Result<Ran> {
+    unsafe fn submit(&'static self, job: &Job, _: FaultRoute) -> Result<Ran> {
         let start = job.is_timed.then(Instant::now);
         // SAFETY: the caller has bound the footprints, and the proof is the job's.
-        let variant = unsafe {
+        let manner = unsafe {
             match self {
-                Self::Threads => schedule::run(job, true),
-                Self::Sequential => schedule::run(job, false),
+                Self::Threads => chunks::run(job, true),
+                Self::Sequential => chunks::run(job, false),
                 Self::Racecheck => stack::with_room(job.instance, || racecheck::run(job)),
             }
         }?;
         Ok(Ran {
-            variant,
+            manner,
             time: start.map(|start| start.elapsed()).unwrap_or_default(),
             has_faulted: false,
         })
@@ -112,9 +113,5 @@ impl Backend for Cpu {
 
     fn finish(&self) -> Result<()> {
         Ok(())
-    }
-
-    fn take_faults(&self, _: usize) -> Result<Vec<RecordedFault>> {
-        Ok(Vec::new())
     }
 }

@@ -5,7 +5,7 @@ use crate::backend::Job;
 use crate::body::{AccessMode, Context, Observer, Site};
 use crate::kernel::Role;
 use crate::range::Tile;
-use crate::source::Variant;
+use crate::variant::{Hindrance, Manner};
 use crate::{Error, ErrorKind, Result};
 use std::collections::HashMap;
 
@@ -16,7 +16,7 @@ struct Touch {
     /// How many barriers the group had passed.
     phase: usize,
     writes: bool,
-    site: &'static Site,
+    site: Site,
 }
 
 impl Touch {
@@ -46,7 +46,7 @@ struct Checker<'a> {
 
 /// # Safety
 /// The job's blocks must be host memory that holds the footprints of its proof.
-pub unsafe fn run(job: &Job) -> Result<Variant> {
+pub unsafe fn run(job: &Job) -> Result<Manner> {
     let frame = frame::of(job, |id| match job.instance.arrays[id].role {
         Role::Write | Role::Local(_) => AccessMode::Observed(id as u32),
         _ => AccessMode::Direct,
@@ -55,17 +55,17 @@ pub unsafe fn run(job: &Job) -> Result<Variant> {
     let mut checker =
         Checker { job, histories: HashMap::new(), tile, group: 0, phase: 0, item, race: None };
     for (number, tile) in
-        job.tile.pieces(if job.instance.is_grouped() { frame.group } else { [1; 3] }).enumerate()
+        job.tile.pieces(if job.instance.is_grouped { frame.group } else { [1; 3] }).enumerate()
     {
         (checker.tile, checker.group, checker.item) = (tile, number, tile.start);
         let mut cx = Context::new(&job.instance.kept_constants, Some(&mut checker));
         // SAFETY: the caller's promise; one thread runs the checked body.
         let _ = unsafe { (job.instance.cpu.checked)(&frame, &tile, &mut cx) };
-        let outcome = cx.outcome();
+        let outcome = cx.outcome().map_err(|fault| job.instance.error_of(fault));
         // A race can be what led to a fault.
         checker.race.take().map_or(outcome, Err)?;
     }
-    Ok(Variant::CHECKED)
+    Ok(Manner::all_checked(job.instance, Hindrance::RaceCheck))
 }
 
 impl Checker<'_> {
@@ -81,11 +81,11 @@ impl Checker<'_> {
             format!(
                 "work-item {id} {} it at {}:{}",
                 if writes { "writes" } else { "reads" },
-                site.file,
-                site.line
+                site.details().file,
+                site.details().line
             )
         });
-        let name = self.job.instance.arrays[array].name;
+        let name = &self.job.instance.arrays[array].name;
         Error::new(
             ErrorKind::Race,
             format_args!(
@@ -102,7 +102,7 @@ impl Observer for Checker<'_> {
         index: usize,
         element: *mut u8,
         writes: bool,
-        site: &'static Site,
+        site: Site,
     ) -> *mut u8 {
         let touch = Touch { item: self.item, group: self.group, phase: self.phase, writes, site };
         let history = self.histories.entry((array, index)).or_default();

@@ -1,59 +1,43 @@
-//! Builds an instance's program, or loads it from the cache, and holds its entry points.
+//! Builds one of a kernel's programs, or loads it from the cache, and holds its entry points.
 
 use super::OpenCl;
-use super::api::{Kernel, Mem, Program, call, create, info, number, text};
-use super::arguments::BoundArguments;
+use super::api::{Kernel, Mem, Program, info, number};
 use crate::backend::Backend;
 use crate::backend::common::choice::{self, Processor};
 use crate::backend::common::disk_cache::{CACHE, hash};
-use crate::backend::common::exit::{busy, guard_exit};
-use crate::backend::common::launch_cache::LaunchCache;
-use crate::backend::common::tuner::Tuner;
-use crate::kernel::{Instance, Role};
-use crate::source::{
-    CPU_GROUP_PRIVATE_BYTES, HEADER_WORDS, Target, Variant, entry_name, fold_name, link,
-    most_cpu_group_items, records_position,
-};
+use crate::kernel::Instance;
 use crate::value::ScalarType;
-use crate::{Error, ErrorKind, Result, limit};
-use opencl3::kernel::{CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
-use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
-use std::ffi::CString;
-use std::ptr::null_mut;
-use std::sync::Mutex;
+use crate::variant::Variant;
+use crate::{Error, Result, limit};
+use gpu_compiler::Target;
+use gpu_compiler::emit::{EntryPoint, Request, link};
+use gpu_compiler::schedule::Form;
+use opencl3::kernel::{
+    CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_PRIVATE_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
+};
 
 /// Local memory that the driver and the vote may need.
 const RESERVED_LOCAL_BYTES: usize = 64;
 
+/// NVIDIA's limit for one thread. A launch above it fails only once it is queued.
+const GPU_PRIVATE_BYTES: usize = 512 << 10;
+
 pub struct Built {
-    /// The checked entry, then the plain fast one, then the others.
+    /// One for each form that was asked for.
     pub entries: Vec<Entry>,
     pub fold: Option<Entry>,
     /// Local memory that the entries leave for reductions.
     pub spare_local_bytes: usize,
     /// The buffer that the entries read constant tables from, if they have one.
     _tables: Option<Mem>,
-    /// Held from setting a kernel's arguments until it is queued.
-    pub state: Mutex<State>,
+    /// Tells this program and device from others.
+    pub hash: u64,
 }
 
 pub type Entry = choice::Entry<Kernel>;
 
-pub struct State {
-    /// The bytes of the `Launch` struct.
-    pub launch: Vec<u8>,
-    pub arguments: BoundArguments,
-    pub launches: LaunchCache,
-    pub tuner: Tuner,
-}
-
 impl Built {
-    /// With `only_group`, the program takes groups of no other size.
-    pub fn new(
-        device: &OpenCl,
-        instance: &Instance,
-        only_group: Option<[usize; 3]>,
-    ) -> Result<Self> {
+    pub fn new(device: &OpenCl, instance: &Instance, request: &Request) -> Result<Self> {
         let limits = &device.limits;
         if instance.uses(ScalarType::F64) && !limits.has_f64 {
             return Err(Error::refused("the kernel uses `f64`, which the device lacks"));
@@ -61,11 +45,8 @@ impl Built {
         let for_reductions = if instance.reduces() { 8 * (instance.arrays.len() + 1) } else { 0 };
         let local_bytes = limits.local_bytes.saturating_sub(RESERVED_LOCAL_BYTES + for_reductions);
         limit("local memory", instance.local_bytes(), local_bytes)?;
-        limit("arguments and outer `let`s", argument_bytes(instance), device.most_argument_bytes)?;
-        let variants = Variant::all(instance, device.target());
-        #[cfg(feature = "testing")]
-        let variants = crate::hooks::limited(variants);
-        let linked = link(instance, &variants, device.target(), only_group);
+        limit("arguments and outer `let`s", instance.argument_bytes(), device.most_argument_bytes)?;
+        let linked = link(instance, request).map_err(Error::refused)?;
         if linked.needs_wide_atomics && !limits.has_64_bit_atomics {
             return Err(Error::refused(
                 "the kernel needs 64-bit atomics, which the device lacks; without them a \
@@ -76,17 +57,17 @@ impl Built {
         let upload = |tables| Mem::read_only(&device.connection()?.context, tables);
         let tables = linked.tables.as_deref().map(upload).transpose()?;
 
-        let options = device.options(!instance.kernel.fast_math);
+        let options = device.options(!instance.options.fast_math);
         let key = device.cache_key(&options, &linked.text);
         let entries = |program: &Program| {
-            let entries = variants
-                .iter()
-                .map(|it| Entry::of_variant(device, instance, program, *it, tables.as_ref()));
-            let has_totals =
-                instance.arrays.iter().any(|array| matches!(array.role, Role::Total(_)));
-            let fold = has_totals.then(|| {
-                Entry::new(device, instance, program, &fold_name(instance), Variant::CHECKED)
-            });
+            let entry = |point, variant| {
+                Entry::new(device, instance, program, point, variant, tables.as_ref())
+            };
+            let variant =
+                |form: &Form| Variant { is_fast: !form.is_masked(), schedule: form.schedule() };
+            let entries =
+                linked.entries.iter().zip(request.forms).map(|(it, form)| entry(it, variant(form)));
+            let fold = linked.fold.as_ref().map(|it| entry(it, Variant::CHECKED));
             Ok((entries.collect::<Result<Vec<_>>>()?, fold.transpose()?))
         };
         let cached = CACHE.load(&key).and_then(|binary| {
@@ -107,7 +88,7 @@ impl Built {
                 entries
             }
         };
-        if let Some(group) = only_group {
+        if let Some(group) = request.only_group {
             device.check_kernel_limit(group, entries[0].most_items)?;
             if device.quirks.understates_kernel_limits {
                 entries.iter_mut().for_each(|entry| entry.most_items = group.iter().product());
@@ -118,13 +99,8 @@ impl Built {
         let used = entries.iter().chain(&fold).map(|it| it.local_bytes).fold(declared, usize::max);
         let room = limits.local_bytes.saturating_sub(for_reductions);
         limit("local memory in the compiled kernel", used, room)?;
-        let state = Mutex::new(State {
-            launch: Vec::new(),
-            arguments: BoundArguments::default(),
-            launches: LaunchCache::default(),
-            tuner: Tuner::new(hash(key.as_bytes())),
-        });
-        Ok(Self { entries, fold, spare_local_bytes: room - used, _tables: tables, state })
+        let (spare_local_bytes, hash) = (room - used, hash(key.as_bytes()));
+        Ok(Self { entries, fold, spare_local_bytes, _tables: tables, hash })
     }
 
     /// Checks the memory that a group needs.
@@ -135,11 +111,11 @@ impl Built {
         group: [usize; 3],
     ) -> Result<()> {
         let items: usize = group.iter().product();
-        if device.is_cpu && instance.is_grouped() {
+        if device.is_cpu && instance.is_grouped {
             limit(
                 "private memory in a group",
-                instance.bytes_in_a_group() * items,
-                CPU_GROUP_PRIVATE_BYTES,
+                instance.bytes_in_a_group.saturating_mul(items),
+                gpu_compiler::Kernel::CPU_GROUP_PRIVATE_BYTES,
             )?;
         }
         if self.fold.is_some() && !device.is_cpu {
@@ -150,49 +126,34 @@ impl Built {
     }
 }
 
-fn argument_bytes(instance: &Instance) -> usize {
-    let main = instance.main();
-    let values: usize =
-        main.values().map(|(param, _)| main.types[param.slot].size().next_multiple_of(8)).sum();
-    8 * (HEADER_WORDS + 3 + 4 * instance.arrays.len()) + values
-}
-
 impl Entry {
-    fn of_variant(
-        device: &OpenCl,
-        instance: &Instance,
-        program: &Program,
-        variant: Variant,
-        tables: Option<&Mem>,
-    ) -> Result<Self> {
-        let entry = Self::new(device, instance, program, &entry_name(instance, variant), variant)?;
-        let mut position = records_position(instance);
-        if variant.uses_records(instance) {
-            // SAFETY: no other thread has the kernel yet, and the records outlive it.
-            unsafe { entry.kernel.set_memory(position, device.connection()?.records.1) }?;
-            position += 1;
-        }
-        if let Some(tables) = tables {
-            // SAFETY: no other thread has the kernel yet, and `Built` keeps the tables with it.
-            unsafe { entry.kernel.set_memory(position, tables.1) }?;
-        }
-        Ok(entry)
-    }
-
     fn new(
         device: &OpenCl,
         instance: &Instance,
         program: &Program,
-        name: &str,
+        point: &EntryPoint,
         variant: Variant,
+        tables: Option<&Mem>,
     ) -> Result<Self> {
-        let kernel = Kernel::new(program, name)?;
-        let most_items = match (device.is_cpu, instance.is_grouped()) {
+        let kernel = Kernel::new(program, &point.name)?;
+        for (position, memory) in
+            [point.records.zip(Some(&device.connection()?.records)), point.tables.zip(tables)]
+                .into_iter()
+                .flatten()
+        {
+            // SAFETY: no other thread has the kernel yet, and both buffers outlive it.
+            unsafe { kernel.set_memory(position, memory.1) }?;
+        }
+        let most_items = match (device.is_cpu, instance.is_grouped) {
             // The driver's limit counts threads, and here one runs the whole group.
-            (true, true) => device.limits.max_group_items.min(most_cpu_group_items(instance)),
-            (true, false) => device.most_items(&kernel)?.min(most_cpu_group_items(instance)),
+            (true, true) => device.limits.max_group_items.min(instance.most_cpu_group_items()),
+            (true, false) => device.most_items(&kernel)?.min(instance.most_cpu_group_items()),
             (false, _) => device.most_items(&kernel)?,
         };
+        if !device.is_cpu {
+            let bytes = device.kernel_number(&kernel, CL_KERNEL_PRIVATE_MEM_SIZE)?;
+            limit("private memory in the compiled kernel", bytes, GPU_PRIVATE_BYTES)?;
+        }
         let local_bytes = device.local_bytes(&kernel)?;
         Ok(Self { variant, kernel, most_items, local_bytes })
     }
@@ -203,7 +164,7 @@ impl OpenCl {
         Processor { limits: &self.limits, is_cpu: self.is_cpu }
     }
 
-    fn target(&self) -> Target {
+    pub(super) fn target(&self) -> Target {
         Target {
             is_gpu: !self.is_cpu,
             rounds_division_correctly: self.limits.rounds_division_correctly,
@@ -222,22 +183,20 @@ impl OpenCl {
         format!("{}\n{options}\n{source}", self.identity)
     }
 
-    pub(super) fn most_items(&self, kernel: &Kernel) -> Result<usize> {
+    fn kernel_number(&self, kernel: &Kernel, name: u32) -> Result<usize> {
         // SAFETY: the kernel and the device are live.
-        let bytes = unsafe {
-            info!(
-                self.api,
-                clGetKernelWorkGroupInfo(kernel.1, self.device.0; CL_KERNEL_WORK_GROUP_SIZE)
-            )
-        }?;
-        Ok((number(&bytes) as usize).clamp(1, self.limits.max_group_items))
+        unsafe { info!(self.api, clGetKernelWorkGroupInfo(kernel.1, self.device.0; name)) }
+            .map(|bytes| number(&bytes) as usize)
+    }
+
+    pub(super) fn most_items(&self, kernel: &Kernel) -> Result<usize> {
+        let most = self.kernel_number(kernel, CL_KERNEL_WORK_GROUP_SIZE)?;
+        Ok(most.clamp(1, self.limits.max_group_items))
     }
 
     /// Counts a `__local` argument only once it has been set.
     pub(super) fn local_bytes(&self, kernel: &Kernel) -> Result<usize> {
-        // SAFETY: the kernel and the device are live.
-        unsafe { info!(self.api, clGetKernelWorkGroupInfo(kernel.1, self.device.0; CL_KERNEL_LOCAL_MEM_SIZE)) }
-            .map(|bytes| number(&bytes) as usize)
+        self.kernel_number(kernel, CL_KERNEL_LOCAL_MEM_SIZE)
     }
 
     /// Refuses a group above the limit that the driver gives for one kernel, where that is real.
@@ -260,106 +219,5 @@ impl OpenCl {
         Err(Error::refused(format_args!(
             "a group of {items} work-items ({group:?}) is too large: the limit is {most_items} work-items, within {most_size:?}"
         )))
-    }
-
-    pub(super) fn build(&self, source: &str, options: &str) -> Result<Program> {
-        #[cfg(feature = "testing")]
-        let source = &crate::hooks::edited(source);
-        assert!(!source.is_empty(), "a length of 0 tells the driver to look for a terminator");
-        let (context, start, len) =
-            (self.connection()?.context.1, source.as_ptr().cast(), source.len());
-        // SAFETY: the one string has this length, which is not 0.
-        let handle = unsafe {
-            create!(
-                self.api,
-                clCreateProgramWithSource(context, 1, &raw const start, &raw const len)
-            )
-        }?;
-        // SAFETY: the new program has no owner.
-        self.compile(unsafe { Program::adopt(self.api, handle) }, options)
-    }
-
-    /// # Safety
-    /// The binary must be intact, and made for this device and driver.
-    pub(super) unsafe fn load(&self, binary: &[u8], options: &str) -> Result<Program> {
-        let (context, start, len) = (self.connection()?.context.1, binary.as_ptr(), binary.len());
-        let device = &raw const self.device.0;
-        // SAFETY: the caller's promise; each list has one member.
-        let handle = unsafe {
-            create!(
-                self.api,
-                clCreateProgramWithBinary(
-                    context,
-                    1,
-                    device,
-                    &raw const len,
-                    &raw const start,
-                    null_mut()
-                )
-            )
-        }?;
-        // SAFETY: the new program has no owner.
-        self.compile(unsafe { Program::adopt(self.api, handle) }, options)
-    }
-
-    fn compile(&self, program: Program, options: &str) -> Result<Program> {
-        let options = CString::new(options).map_err(Error::refused)?;
-        let (device, options) = (&raw const self.device.0, options.as_ptr());
-        let built = busy(|| {
-            // SAFETY: the program and the one device are live, and the options are terminated.
-            unsafe {
-                call!(self.api, clBuildProgram(program.1, 1, device, options, None, null_mut()))
-            }
-        });
-        guard_exit();
-        built.map_err(|error| self.with_log(&program, error)).map(|()| program)
-    }
-
-    /// Adds the compiler's log to the error of a failed build.
-    fn with_log(&self, program: &Program, error: Error) -> Error {
-        if error.kind() != ErrorKind::Build {
-            return error;
-        }
-        // SAFETY: the program and the device are live.
-        let log = unsafe {
-            info!(self.api, clGetProgramBuildInfo(program.1, self.device.0; CL_PROGRAM_BUILD_LOG))
-        };
-        let log = text(&log.unwrap_or_default());
-        Error::new(ErrorKind::Build, format_args!("the OpenCL build failed: {error}\n{log}"))
-    }
-}
-
-impl Program {
-    /// Some drivers compile when they are asked for this.
-    pub fn binary(&self) -> Result<Vec<u8>> {
-        busy(|| self.read_binary())
-    }
-
-    fn read_binary(&self) -> Result<Vec<u8>> {
-        // SAFETY: the program is live.
-        let size =
-            number(&unsafe { info!(self.0, clGetProgramInfo(self.1; CL_PROGRAM_BINARY_SIZES)) }?);
-        let mut binary = vec![0u8; size as usize];
-        let mut start = binary.as_mut_ptr();
-        if size == 0 {
-            return Err(Error::new(
-                ErrorKind::Driver,
-                "the driver gives no binary for its programs",
-            ));
-        }
-        // SAFETY: the program has one device, and `start` has room for that one's binary.
-        unsafe {
-            call!(
-                self.0,
-                clGetProgramInfo(
-                    self.1,
-                    CL_PROGRAM_BINARIES,
-                    size_of_val(&start),
-                    (&raw mut start).cast(),
-                    null_mut()
-                )
-            )
-        }?;
-        Ok(binary)
     }
 }

@@ -10,6 +10,7 @@ use crate::backend::common::pool::{Allocator, Pool};
 use crate::backend::common::staging::Channels;
 use crate::backend::{Block, FAULT_RECORDS, RecordedFault};
 use crate::{Result, lock};
+use gpu_compiler::abi::FaultRecord;
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
 use std::ptr::{null, null_mut};
@@ -18,10 +19,8 @@ use std::sync::{Arc, Mutex};
 
 /// A driver keeps memory for each queued command, so the queue is drained at this depth.
 const DEEPEST_QUEUE: u64 = 8192;
-/// Two words for the site and task, and two values. An extra one at the start has a bit for
-/// each record that holds a fault.
-type Record = [u64; 4];
-const RECORD_BYTES: usize = size_of::<Record>() * (FAULT_RECORDS + 1);
+/// An extra record at the start has a bit for each of the others that holds a fault.
+const RECORD_BYTES: usize = size_of::<FaultRecord>() * (FAULT_RECORDS + 1);
 
 pub struct Connection {
     pub records: Mem,
@@ -143,13 +142,9 @@ impl Connection {
         self.note_use([block]).and(queued)
     }
 
-    pub fn take_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
-        let faults = self.read_faults(count)?;
-        if !faults.is_empty() {
-            // SAFETY: that is the size of the records.
-            unsafe { self.queue.zero(self.records.1, RECORD_BYTES) }?;
-        }
-        Ok(faults)
+    pub fn clear_faults(&self) -> Result<()> {
+        // SAFETY: that is the size of the records.
+        unsafe { self.queue.zero(self.records.1, RECORD_BYTES) }
     }
 
     /// Finishes, and reads the first `count` records.
@@ -162,21 +157,22 @@ impl Connection {
                 memory: self.records.1,
                 at: 0,
                 host: mirror.start,
-                bytes: size_of::<Record>() * (count + 1),
+                bytes: size_of::<FaultRecord>() * (count + 1),
                 is_upload: false,
             })
         };
         self.finish().and(read)?;
         let faults = (0..count).filter_map(|record| {
             // SAFETY: the mirror holds every record, and the copy into it has finished.
-            let [head, first, second, _] =
-                unsafe { mirror.start.cast::<Record>().add(record + 1).read_unaligned() };
-            let site = (head as u32).checked_sub(1)? as usize;
+            let FaultRecord { site, task, values, item } =
+                unsafe { mirror.start.cast::<FaultRecord>().add(record + 1).read_unaligned() };
+            let site = site.checked_sub(1)? as usize;
             Some(RecordedFault {
                 record,
-                task: (head >> 32) as usize,
+                task: task as usize,
                 site,
-                values: [first, second],
+                values,
+                item: item.map(|id| id as usize),
             })
         });
         Ok(faults.collect())

@@ -6,7 +6,7 @@ use super::{DeviceId, OpenCl};
 use crate::Result;
 use crate::description::{Description, DeviceKind, Hardware, Limits};
 use crate::kernel::PerInstance;
-use crate::source::{ConstantMemory, MOST_CPU_GROUP_ITEMS};
+use gpu_compiler::{ConstantMemory, Kernel};
 use opencl3::device::*;
 use opencl3::platform::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 
@@ -103,6 +103,7 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
         loss: Default::default(),
         connection: Default::default(),
         self_test: Default::default(),
+        builds: crate::backend::common::background::Builds::new(),
         programs: PerInstance::new(),
     };
     let description = Description { name, vendor, driver, kind, hardware, limits };
@@ -153,7 +154,7 @@ impl DeviceId {
     fn most_group_items(&self, kind: DeviceKind) -> Result<usize> {
         let usual = self.size(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.max(1);
         Ok(match kind {
-            DeviceKind::Cpu => usual.min(MOST_CPU_GROUP_ITEMS),
+            DeviceKind::Cpu => usual.min(Kernel::MOST_CPU_GROUP_ITEMS),
             // AMD's usual answer is the limit for a kernel that does not require its group's size.
             _ if self.has("cl_amd_device_attribute_query")? => {
                 usual.max(self.size(CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD).unwrap_or(0))

@@ -3,9 +3,10 @@
 use super::OpenCl;
 use super::api::{Event, Mem};
 use super::arguments::BoundArguments;
-use super::build::{Built, Entry, State};
+use super::build::{Built, Entry};
 use super::connection::Connection;
-use crate::backend::common::choice::{Choice, candidates, group_for, parts};
+use super::programs::{Programs, Selection, State};
+use crate::backend::common::choice::{Choice, candidates, group_for, hindrance, parts};
 use crate::backend::common::command::Grid;
 use crate::backend::common::launch_cache::{CacheEntry, Command};
 use crate::backend::common::pieces;
@@ -14,15 +15,19 @@ use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Ran};
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::range::per_dimension;
-use crate::source::Header;
 use crate::value::bytes_of;
+use crate::variant::Manner;
 use crate::{Result, lock};
+use gpu_compiler::abi::Header;
 use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
 /// With reductions, this many groups for each compute unit share all the work.
 const GROUPS_PER_UNIT: usize = 8;
+/// Checks take registers, so that a GPU's unit may hold only 6, 4 or 3 groups at once. Each of those
+/// divides this, so no last wave leaves it half idle.
+const CHECKED_GROUPS_PER_UNIT: usize = 24;
 
 /// A long launch looks this often for a fault, which ends it.
 const PASSES_BETWEEN_LOOKS: usize = 4096;
@@ -33,25 +38,35 @@ struct Dispatch<'a> {
     device: &'a OpenCl,
     connection: &'a Connection,
     built: &'a Built,
+    entries: &'a [Entry],
     job: &'a Job<'a>,
     launch: &'a mut Vec<u8>,
     arguments: &'a mut BoundArguments,
     header: Header,
     partials: Option<&'a Mem>,
     /// Set if one command did all of the job.
-    only_command: Option<Command>,
+    only_grid: Option<Grid>,
     /// Set while the job is timed.
     events: Option<Vec<Event>>,
 }
 
 /// # Safety
-/// `built` must be this device's program for the job. The job's blocks must be this device's, hold
+/// `programs` must be this device's for the job. The job's blocks must be this device's, hold
 /// its footprints, and outlive the work.
-pub unsafe fn submit(device: &OpenCl, built: &Built, job: &Job, route: FaultRoute) -> Result<Ran> {
+pub unsafe fn submit(
+    device: &'static OpenCl,
+    programs: &'static Programs,
+    job: &Job,
+    route: FaultRoute,
+) -> Result<Ran> {
     let connection = device.connection()?;
-    let State { launch, arguments, launches, tuner } = &mut *lock(&built.state);
-    let choices = candidates(device.processor(), &built.entries, job);
-    let class = || class(job, choices.iter().fold(0, |all, it| all * 8 + it.entry as u32 + 1));
+    let selection @ Selection { built, entries, kept, .. } = programs.select(device, job);
+    let State { launch, arguments, launches, tuner } = &mut *lock(&programs.state);
+    let mut choices = candidates(device.processor(), entries, job);
+    // These entries are about to be replaced, so they are not worth a wait.
+    choices.truncate(if selection.is_final { usize::MAX } else { 1 });
+    let number = |all: u32, it: &Choice| all * 8 + it.entry as u32 + u32::from(kept.is_some()) + 1;
+    let class = || class(job, built.hash, choices.iter().fold(0, number));
     let (position, is_trial) =
         if choices.len() == 1 { (0, false) } else { tuner.pick(class(), choices.len()) };
     let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
@@ -63,7 +78,8 @@ pub unsafe fn submit(device: &OpenCl, built: &Built, job: &Job, route: FaultRout
     let header = Header {
         size: job.size,
         pass: job.pass,
-        slot: record,
+        checks: if kept.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
+        record,
         task,
         upstream,
         ..Header::default()
@@ -72,22 +88,32 @@ pub unsafe fn submit(device: &OpenCl, built: &Built, job: &Job, route: FaultRout
         device,
         connection,
         built,
+        entries,
         job,
         launch,
         arguments,
         header,
         partials,
-        only_command: None,
+        only_grid: None,
         events: None,
     };
-    let variant = built.entries[choices[position].entry].variant;
+    let (entry, variant) = (choices[position].entry, entries[choices[position].entry].variant);
+    let why = || selection.hindrance.or_else(|| hindrance(device.processor(), entries, job));
+    let manner = Manner {
+        variant,
+        checks: kept,
+        hindrance: (!variant.is_interleaved()).then(why).flatten(),
+    };
     let time = if is_trial || job.is_timed {
         dispatch.run_timed(choices[position])?
     } else {
         let queued = dispatch.run(choices[position]);
         connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
-        if let Some((range, command)) = job.repeatable.zip(dispatch.only_command) {
-            launches.remember(job, range, dispatch.launch, command, variant);
+        if let Some((range, grid)) =
+            job.repeatable.zip(dispatch.only_grid).filter(|_| selection.is_final)
+        {
+            let command = Command { selection: selection.number, entry, grid };
+            launches.remember(job, range, dispatch.launch, command, manner);
         }
         Duration::ZERO
     };
@@ -101,24 +127,25 @@ pub unsafe fn submit(device: &OpenCl, built: &Built, job: &Job, route: FaultRout
     }
     let has_faulted =
         (job.pass + 1).is_multiple_of(PASSES_BETWEEN_LOOKS) && dispatch.has_faulted()?;
-    Ok(Ran { variant, time, has_faulted })
+    Ok(Ran { manner, time, has_faulted })
 }
 
 /// # Safety
 /// As for [`submit`], with blocks that hold the call's arrays whole.
 pub unsafe fn repeat(
     connection: &Connection,
-    built: &Built,
+    programs: &Programs,
     call: &Call,
     route: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
 ) -> Result<bool> {
-    let State { arguments, launches, .. } = &mut *lock(&built.state);
+    let State { arguments, launches, .. } = &mut *lock(&programs.state);
     let Some(CacheEntry { launch, sent: Some((command, cached)), .. }) = launches.find(call) else {
         return Ok(false);
     };
+    let Some(entries) = programs.entries(command.selection) else { return Ok(false) };
     let (FaultRoute { record, task, upstream }, kernel) =
-        (route(cached), &built.entries[command.entry].kernel);
-    Header::rewrite_watch(launch, upstream, record, task);
+        (route(cached), &entries[command.entry].kernel);
+    Header::rewrite_fault_route(launch, upstream, record, task);
     // SAFETY: the caller's promise, and the program is locked.
     unsafe { arguments.set(kernel, launch, call.arrays) }?;
     // SAFETY: the scalars, lengths and range are those that this command was proved for.
@@ -133,7 +160,7 @@ fn room_for_partials<'a>(
     job: &Job,
     held: &'a mut Option<(Mem, usize)>,
 ) -> Result<&'a Mem> {
-    let bytes = 3 * GROUPS_PER_UNIT * device.limits.compute_units * 8 * job.arrays.len();
+    let bytes = 3 * CHECKED_GROUPS_PER_UNIT * device.limits.compute_units * 8 * job.arrays.len();
     let room = match held.take().filter(|(_, size)| *size >= bytes) {
         Some(room) => room,
         None => (Mem::new(&connection.context, 0, bytes)?, bytes),
@@ -163,7 +190,7 @@ impl Dispatch<'_> {
         if self.job.instance.reduces() {
             return self.run_reduction(choice);
         }
-        for (entry, tile) in parts(&self.built.entries, choice.entry, self.job.tile) {
+        for (entry, tile) in parts(self.entries, choice.entry, self.job.tile) {
             let (lanes, group) = self.lanes_and_group(entry, tile, choice);
             for piece in pieces::of_range(tile, lanes, group) {
                 if piece.start != tile.start && self.has_faulted()? {
@@ -173,7 +200,7 @@ impl Dispatch<'_> {
                 let groups = piece.counts(per_dimension(|it| group[it] * lanes[it]));
                 let grid = self.enqueue(entry, groups, group)?;
                 if piece == self.job.tile {
-                    self.only_command = Some(Command { entry: choice.entry, grid });
+                    self.only_grid = Some(grid);
                 }
             }
         }
@@ -187,11 +214,13 @@ impl Dispatch<'_> {
         tile: Tile,
         choice: Choice,
     ) -> ([usize; 3], [usize; 3]) {
-        let (lanes, instance) =
-            ([entry.variant.lanes[0], entry.variant.lanes[1], 1], self.job.instance);
+        let (lanes, instance) = (
+            [entry.variant.schedule.lanes[0], entry.variant.schedule.lanes[1], 1],
+            self.job.instance,
+        );
         match self.job.group {
             // The programs of CPU drivers have no barriers, and count on these two.
-            Some(group) if self.device.is_cpu && instance.is_grouped() => (group, [1; 3]),
+            Some(group) if self.device.is_cpu && instance.is_grouped => (group, [1; 3]),
             _ if self.device.is_cpu && instance.reduces() => (lanes, [1; 3]),
             Some(group) if group.iter().product::<usize>() <= entry.most_items => (lanes, group),
             _ => (lanes, self.group(entry, tile.counts(lanes), choice.group_items)),
@@ -204,8 +233,8 @@ impl Dispatch<'_> {
             return Ok(false);
         }
         self.connection.timed_queue.finish()?;
-        let faults = self.connection.read_faults(self.header.slot + 1)?;
-        Ok(faults.iter().any(|fault| fault.record == self.header.slot))
+        let faults = self.connection.read_faults(self.header.record + 1)?;
+        Ok(faults.iter().any(|fault| fault.record == self.header.record))
     }
 
     fn group(&self, entry: &Entry, threads: [usize; 3], wanted: usize) -> [usize; 3] {
@@ -224,8 +253,8 @@ impl Dispatch<'_> {
         if !proof.may_fault() {
             return self.reduce_piece(choice, tile);
         }
-        let [width, height] = self.built.entries[choice.entry].variant.unit();
-        let unit = group.filter(|_| instance.is_grouped()).unwrap_or([width, height, 1]);
+        let [width, height] = self.entries[choice.entry].variant.schedule.unit();
+        let unit = group.filter(|_| instance.is_grouped).unwrap_or([width, height, 1]);
         for piece in pieces::of_reduction(tile, unit, self.device.is_cpu) {
             if piece.start != tile.start && self.has_faulted()? {
                 break;
@@ -238,11 +267,13 @@ impl Dispatch<'_> {
     /// Runs some work-items, and folds their totals into the arguments.
     fn reduce_piece(&mut self, choice: Choice, piece: Tile) -> Result<()> {
         self.header.partials = 0;
-        for (entry, tile) in parts(&self.built.entries, choice.entry, piece) {
+        for (entry, tile) in parts(self.entries, choice.entry, piece) {
             let (lanes, group) = self.lanes_and_group(entry, tile, choice);
             let tiles = tile.counts(per_dimension(|it| group[it] * lanes[it]));
             let count: usize = tiles.iter().product();
-            let share = count.div_ceil(GROUPS_PER_UNIT * self.device.limits.compute_units);
+            let has_checks = !self.device.is_cpu && !self.job.instance.data_sites.is_empty();
+            let per_unit = if has_checks { CHECKED_GROUPS_PER_UNIT } else { GROUPS_PER_UNIT };
+            let share = count.div_ceil(per_unit * self.device.limits.compute_units);
             let groups = count.div_ceil(share);
             (self.header.start, self.header.end, self.header.tiles, self.header.share) =
                 (tile.start, tile.end, tiles, share);
@@ -305,15 +336,15 @@ impl Dispatch<'_> {
     }
 
     fn lay_out_launch(&mut self) {
-        let (main, mut words) = (self.job.instance.main(), self.job.words);
+        let mut words = self.job.words;
 
         self.launch.clear();
         self.launch.extend_from_slice(bytes_of(&self.header.words()));
         for array in self.job.arrays {
             self.launch.extend_from_slice(bytes_of(&[array.len as u64, array.offset as u64]));
         }
-        for (param, _) in main.values() {
-            main.types[param.slot].lay_out(&mut words, self.launch);
+        for (_, ty) in &self.job.instance.values {
+            ty.lay_out(&mut words, self.launch);
         }
         self.launch.resize(self.launch.len().next_multiple_of(8), 0);
     }

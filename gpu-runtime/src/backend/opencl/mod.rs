@@ -4,9 +4,11 @@ mod api;
 mod arguments;
 mod build;
 mod channel;
+mod compile;
 mod connection;
 mod discovery;
 mod dispatch;
+mod programs;
 mod queue;
 mod quirks;
 mod raw;
@@ -16,22 +18,23 @@ pub use discovery::discover;
 pub use raw::{RawArgument, RawKernel, RawProgram};
 
 use self::api::{Api, Handle, create};
-use self::build::Built;
 use self::channel::CopyChannel;
 use self::connection::Connection;
+use self::programs::Programs;
 use self::queue::Loss;
 use self::quirks::Quirks;
+use super::common::background::Builds;
 use super::common::command::CopyCommand;
 use super::{Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Ran, RecordedFault};
 use crate::description::Limits;
 use crate::kernel::{Instance, PerInstance};
-use crate::source::ConstantMemory;
 use crate::sync::{Registry, TryOnce};
 use crate::{Error, Result};
+use gpu_compiler::ConstantMemory;
 use opencl3::memory::{CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 
-/// The programs of one instance, by the one size of group that each takes, if it has one.
-type Programs = Registry<Option<[usize; 3]>, TryOnce<Built>>;
+/// The programs of one instance, by the one size of group that they take, if they have one.
+type ByGroup = Registry<Option<[usize; 3]>, TryOnce<Programs>>;
 
 pub struct OpenCl {
     api: Api,
@@ -48,7 +51,8 @@ pub struct OpenCl {
     loss: Loss,
     connection: TryOnce<Connection>,
     self_test: TryOnce<()>,
-    programs: PerInstance<Programs>,
+    programs: PerInstance<ByGroup>,
+    builds: Builds,
 }
 
 struct DeviceId(Handle);
@@ -65,19 +69,25 @@ impl OpenCl {
 
     /// A GPU's driver may give a kernel so many registers that a large group does not fit, or
     /// promise less than would fit. Such a group gets a program that is built for its size.
-    fn built(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<&Built> {
-        let built = |group| self.program(instance, group).get(|| Built::new(self, instance, group));
+    fn built(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<&Programs> {
+        let built =
+            |group| self.program(instance, group).get(|| Programs::new(self, instance, group));
         let general = built(None)?;
-        let fits =
-            |group: [usize; 3]| group.iter().product::<usize>() <= general.entries[0].most_items;
-        if self.is_cpu || !instance.is_grouped() || group.is_none_or(fits) {
+        let fits = |group: [usize; 3]| {
+            group.iter().product::<usize>() <= general.first.entries[0].most_items
+        };
+        if self.is_cpu || !instance.is_grouped || group.is_none_or(fits) {
             Ok(general)
         } else {
             built(group)
         }
     }
 
-    fn program(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> &TryOnce<Built> {
+    fn program(
+        &self,
+        instance: &'static Instance,
+        group: Option<[usize; 3]>,
+    ) -> &TryOnce<Programs> {
         self.programs.get(instance).get(group, TryOnce::default)
     }
 
@@ -139,7 +149,7 @@ impl Backend for OpenCl {
         self.loss.check()?;
         group.map_or(Ok(()), |group| self.check_group(group))?;
         let built = self.built(instance, group)?;
-        group.map_or(Ok(()), |group| built.check_group(self, instance, group))
+        group.map_or(Ok(()), |group| built.first.check_group(self, instance, group))
     }
 
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block> {
@@ -192,7 +202,7 @@ impl Backend for OpenCl {
         unsafe { self.copy(block, at, into, bytes, false) }
     }
 
-    unsafe fn submit(&self, job: &Job, route: FaultRoute) -> Result<Ran> {
+    unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Ran> {
         // SAFETY: the caller's promise, and the program is the job's.
         unsafe { dispatch::submit(self, self.built(job.instance, job.group)?, job, route) }
     }
@@ -219,8 +229,16 @@ impl Backend for OpenCl {
         self.connection.if_made().map_or(Ok(()), Connection::finish)
     }
 
-    fn take_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
-        self.connection()?.take_faults(count)
+    fn read_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
+        self.connection()?.read_faults(count)
+    }
+
+    fn clear_faults(&self) -> Result<()> {
+        self.connection()?.clear_faults()
+    }
+
+    fn finish_builds(&self) {
+        self.builds.wait();
     }
 
     fn as_opencl(&self) -> Option<&OpenCl> {

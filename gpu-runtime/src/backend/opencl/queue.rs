@@ -187,7 +187,8 @@ impl Queue {
         }
     }
 
-    /// Does not wait.
+    /// Fills the first piece and copies that to the others, since NVIDIA's fill hangs or crashes
+    /// where its end is past 2^31 patterns. Does not wait.
     ///
     /// # Safety
     /// `memory` must be a live buffer of this context with these bytes.
@@ -195,14 +196,18 @@ impl Queue {
         let (api, queue, zero) = (self.raw.0, self.raw.1, 0u64);
         pieces::of_bytes(bytes).try_for_each(|piece| {
             let (zero, at, len) = ((&raw const zero).cast(), piece.start, piece.len());
-            let width = 1 << (at | len).trailing_zeros().min(3);
+            let width = 1 << len.trailing_zeros().min(3);
             // SAFETY: the caller's promise covers each piece, and the driver copies the pattern.
             unsafe {
-                self.submit(|event| {
-                    call!(
+                self.submit(|event| match at {
+                    0 => call!(
                         api,
-                        clEnqueueFillBuffer(queue, memory, zero, width, at, len, 0, null(), event)
-                    )
+                        clEnqueueFillBuffer(queue, memory, zero, width, 0, len, 0, null(), event)
+                    ),
+                    _ => call!(
+                        api,
+                        clEnqueueCopyBuffer(queue, memory, memory, 0, at, len, 0, null(), event)
+                    ),
                 })
             }
         })

@@ -6,9 +6,9 @@ use crate::backend::Block;
 use crate::backend::common::choice::group_for;
 use crate::backend::common::command::Grid;
 use crate::range::per_dimension;
-use crate::source::scalar_name;
 use crate::value::ScalarType;
 use crate::{Error, Result, limit, lock};
+use gpu_compiler::emit::scalar_name;
 use opencl3::kernel::{
     CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
     CL_KERNEL_ARG_TYPE_NAME, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_NUM_ARGS,

@@ -3,9 +3,9 @@
 
 use crate::kernel::Role;
 use crate::launch::Task;
-use crate::proof::Footprint;
 use crate::range::Tile;
 use crate::{Device, Error, Result};
+use gpu_compiler::proof::Footprint;
 use std::ops::Range;
 
 /// With this many pieces under way, a device can upload, run and download at once.
@@ -140,8 +140,10 @@ impl Cells {
     fn too_large(&self, task: &Task, cell: &[Footprint], budget: usize) -> Error {
         let sizes =
             || cell.iter().zip(&self.element_bytes).map(|(it, size)| it.window.len() * size);
-        let (bytes, name) =
-            sizes().zip(task.request.named_arrays().map(|it| it.0.name)).max().unwrap_or_default();
+        let (bytes, name) = sizes()
+            .zip(task.request.named_arrays().map(|it| it.0.name.as_str()))
+            .max()
+            .unwrap_or_default();
         Error::refused(format_args!(
             "the smallest piece needs {} bytes, {bytes} of them for `{name}`, which is more than the budget of {budget} \
              bytes or than one buffer's {} bytes",

@@ -38,7 +38,7 @@ impl Progress {
 pub fn check(request: &Request) -> Result<()> {
     let refuse = |message: std::fmt::Arguments<'_>| Err(request.refusal(message));
     for (param, argument) in request.named_arrays() {
-        let name = param.name;
+        let name = &param.name;
         if matches!(argument, ArgumentKind::Buffer(_)) {
             return refuse(format_args!("`{name}` is a buffer, and only host arrays can be split"));
         }

@@ -9,8 +9,8 @@ use crate::launch::execute::run_placed;
 use crate::launch::placement::Placement;
 use crate::launch::{Piece, Report, Task};
 use crate::profile::Probe;
-use crate::proof::Footprint;
 use crate::{Device, Error, ErrorKind, Result, lock};
+use gpu_compiler::proof::Footprint;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Instant;
@@ -259,7 +259,7 @@ impl Crew<'_> {
         state.bytes[number].0 -= placement.bytes();
         let workers = if device.backend().borrows() { 1 } else { self.cells.overlapped as u32 };
         state.claims.finished(number, cells.len(), started.elapsed() / workers);
-        Ok(Piece::new(device, self.cells.ids(cells), ran.map(|ran| ran.variant)))
+        Ok(Piece::new(device, self.cells.ids(cells), ran.map(|ran| ran.manner)))
     }
 
     /// The callback runs under the lock, so that it sees the counts in order.

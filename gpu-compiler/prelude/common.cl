@@ -1,0 +1,66 @@
+// Keeps a thread's first fault. The site shares a word with the lane, so that a check in a lane
+// costs no more than one in a lone work-item.
+void $fail(Fault* fault, uint site, ulong first, ulong second) {
+    if (fault->site == 0) {
+        fault->site = (site + 1) << 13 | fault->lane;
+        fault->first = first;
+        fault->second = second;
+    }
+}
+
+// Whether the launch asks for this check. A tuned form asks for all that it has.
+bool $checks(Fault* fault, uint site) { return fault->checks >> site % 64 & 1; }
+
+bool $in_bounds(ulong index, ulong len, Fault* fault, uint site) {
+    bool fails = $checks(fault, site) && index >= len;
+    if (fails) $fail(fault, site, index, len);
+    return !fails;
+}
+
+
+void $start(Fault* fault, ulong x, ulong y, ulong z, ulong across, ulong down, ulong stride) {
+    fault->x = x;
+    fault->y = y;
+    fault->z = z;
+    fault->across = across;
+    fault->down = down;
+    fault->stride = stride;
+}
+
+void $enter(Fault* fault, uint lane) { fault->lane = lane; }
+
+// UINT_MAX stands for a fault that needs no report.
+void $abandon(Fault* fault) { fault->site = UINT_MAX; }
+
+// The first fault to arrive fills the launch's record.
+void $report(Fault* fault) {
+    if (fault->site == 0 || fault->site == UINT_MAX) return;
+    __global uint* record = fault->records + 12 * (fault->record + 1);
+    if (atomic_cmpxchg(record, 0u, fault->site >> 13) == 0u) {
+        uint lane = fault->site & 8191;
+        __global ulong* words = (__global ulong*)record;
+        record[1] = fault->task;
+        words[1] = fault->first;
+        words[2] = fault->second;
+        words[3] = fault->x + lane % fault->across * fault->stride;
+        words[4] = fault->y + lane / fault->across % fault->down;
+        words[5] = fault->z + lane / fault->across / fault->down;
+        atomic_or(fault->records + fault->record / 32, 1u << (fault->record % 32));
+    }
+    $abandon(fault);
+}
+
+// Whether a launch whose results this one reads has faulted.
+bool $upstream_failed(volatile __global uint* records, ulong upstream) {
+    return upstream != 0 && ((records[0] | (ulong)records[1] << 32) & upstream) != 0;
+}
+
+// Whether any thread of the group has had a fault.
+bool $vote(Fault* fault) {
+    if (fault->site != 0) atomic_or(fault->vote, 1u);
+    $report(fault);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    bool any_thread = *fault->vote != 0u;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return any_thread;
+}

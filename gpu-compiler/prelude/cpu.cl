@@ -1,0 +1,11 @@
+// The vectoriser of LLVM 19 and 20 can drop the high half of a value whose low half is used too.
+// It cannot follow the value through `asm`, nor through `volatile`, which is slower but portable.
+$T $shr($T a, ulong count) {
+#if (__clang_major__ == 19 || __clang_major__ == 20) && defined(__x86_64__)
+    __asm__("" : "+r"(a));
+#elif __clang_major__ == 19 || __clang_major__ == 20
+    volatile $T hidden = a;
+    a = hidden;
+#endif
+    return ($T)(a >> ((uint)count & ($BITS - 1)));
+}

@@ -1,0 +1,105 @@
+//! What the host and an entry point agree on.
+//!
+//! An entry takes the `Launch` struct and one pointer for each of the caller's arrays. With
+//! reductions it then takes the partial totals, the scratch memory of a group, and the local bins
+//! of each `#[reduce]` array. Last come the fault records and the buffer of constant tables, each
+//! only if it is used, since a driver does work for each buffer at every launch.
+
+use crate::ir::{HeaderField, SiteId};
+
+/// The start of the `Launch` struct. Then come the length and offset of each array, then the values.
+#[derive(Default)]
+pub struct Header {
+    /// The first work-item of this command.
+    pub start: [usize; 3],
+    /// The ids just past its last.
+    pub end: [usize; 3],
+    /// The size of the whole range.
+    pub size: [usize; 3],
+    /// With reductions: how many groups the work-items would fill.
+    pub tiles: [usize; 3],
+    /// How many of those one group does.
+    pub share: usize,
+    /// Where the totals of this command's first group go; in the fold, how many there are.
+    pub partials: usize,
+    /// The number of the pass.
+    pub pass: usize,
+    /// One bit for each `#[reduce]` array that has local bins.
+    pub local_bins: u64,
+    /// Which checks a masked form makes: the [`check_bit`] of each.
+    pub checks: u64,
+    /// One bit for each fault record that this launch depends on.
+    pub upstream: u64,
+    /// The number of its own fault record.
+    pub record: usize,
+    /// The number of its task, which a fault notes.
+    pub task: usize,
+}
+
+impl Header {
+    /// Its size in words.
+    pub const WORDS: usize = 20;
+    /// Its members, as C declares them.
+    pub(crate) const C: &str = "ulong start0, start1, start2, end0, end1, end2, size0, size1, size2;
+    ulong tiles0, tiles1, tiles2, share, partials, pass, local_bins, checks, upstream, record, task;";
+
+    /// Its members, as the host lays them out.
+    pub fn words(&self) -> [u64; Self::WORDS] {
+        let Self { start, end, size, tiles, .. } = self;
+        let mut words = [0; Self::WORDS];
+        let sizes = [start, end, size, tiles, &[self.share, self.partials, self.pass]];
+        words
+            .iter_mut()
+            .zip(sizes.into_iter().flatten())
+            .for_each(|(word, size)| *word = *size as u64);
+        words[15..].copy_from_slice(&[
+            self.local_bins,
+            self.checks,
+            self.upstream,
+            self.record as u64,
+            self.task as u64,
+        ]);
+        words
+    }
+
+    /// Changes the last three members in the bytes of a `Launch` struct.
+    #[inline]
+    pub fn rewrite_fault_route(launch: &mut [u8], upstream: u64, record: usize, task: usize) {
+        let words = [upstream, record as u64, task as u64].map(u64::to_ne_bytes);
+        launch[8 * (Self::WORDS - 3)..8 * Self::WORDS].copy_from_slice(words.as_flattened());
+    }
+}
+
+impl HeaderField {
+    pub(crate) fn c_name(self, dimension: usize) -> String {
+        match self {
+            Self::Start => format!("start{dimension}"),
+            Self::End => format!("end{dimension}"),
+            Self::Size => format!("size{dimension}"),
+            Self::Tiles => format!("tiles{dimension}"),
+            Self::Share => "share".to_owned(),
+            Self::Partials => "partials".to_owned(),
+            Self::Pass => "pass".to_owned(),
+            Self::LocalBins => "local_bins".to_owned(),
+        }
+    }
+}
+
+/// A site's bit in [`Header::checks`], by its origin. Sites that share a bit are checked together.
+pub fn check_bit(origin: SiteId) -> u64 {
+    1 << (origin % 64)
+}
+
+/// Where a launch leaves its first fault. One more comes ahead of all, with a bit for each.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct FaultRecord {
+    /// One more than the site's origin; 0 if there was no fault.
+    pub site: u32,
+    /// The header's task.
+    pub task: u32,
+    /// The values for the site's message.
+    pub values: [u64; 2],
+    /// The work-item's ids.
+    pub item: [u64; 3],
+}

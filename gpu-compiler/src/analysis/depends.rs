@@ -1,0 +1,172 @@
+//! Finds what each integer is computed from, and so which checks a launch may be able to prove.
+//!
+//! A fast CPU body leaves those checks out, and runs only when the launch has proved them all. So
+//! a wrong guess here costs speed and never safety.
+
+use crate::ir::*;
+use crate::operations::Primitive;
+use std::collections::BTreeSet;
+
+impl Primitive {
+    /// Whether the prover can bound its result.
+    pub fn is_bounded(self) -> bool {
+        use Primitive::*;
+        self.is_comparison()
+            || matches!(
+                self,
+                add | sub
+                    | mul
+                    | div
+                    | rem
+                    | neg
+                    | abs
+                    | not
+                    | and
+                    | or
+                    | xor
+                    | shl
+                    | shr
+                    | min
+                    | max
+                    | clamp
+                    | offset
+                    | div_euclid
+                    | rem_euclid
+                    | div_ceil
+                    | saturating_add
+                    | saturating_sub
+                    | abs_diff
+                    | unsigned_abs
+                    | wrapping_shl
+                    | wrapping_shr
+            )
+    }
+
+    /// For a predicate that the prover has a rule for: the first operand that it must know.
+    pub fn first_needed_operand(self) -> Option<usize> {
+        use Primitive::*;
+        match self {
+            add_overflows | sub_overflows | mul_overflows | neg_overflows => Some(0),
+            shift_overflows | divides_by_zero | div_overflows | bounds_cross => Some(1),
+            _ => None,
+        }
+    }
+}
+
+/// What each variable of one function depends on.
+pub struct Dependencies<'a> {
+    variables: Vec<Depends>,
+    /// A unit's types are not known, so there this is a guess.
+    is_float: &'a dyn Fn(Ty) -> bool,
+}
+
+impl<'a> Dependencies<'a> {
+    /// Follows the values through `body`, which is a form of the function's.
+    pub fn of(function: &Function, body: &Block, is_float: &'a dyn Fn(Ty) -> bool) -> Self {
+        let mut found =
+            Self { variables: vec![Depends::NOTHING; function.variables.len()], is_float };
+        for (position, param) in function.params.iter().enumerate() {
+            if let (Param::Value(var), Some(_)) = (param, function.result) {
+                found.variables[*var] = Depends(1 << position);
+            }
+        }
+        found.add_accumulators(body, &BTreeSet::new(), None);
+        loop {
+            let before = found.variables.clone();
+            each_stmt(body, &mut |stmt| found.spread(stmt));
+            if found.variables == before {
+                return found;
+            }
+        }
+    }
+
+    /// What an expression depends on.
+    pub fn of_expr(&self, expr: &Expr) -> Depends {
+        let own = match &expr.kind {
+            _ if (self.is_float)(expr.ty) => Depends::DATA,
+            ExprKind::Var(var) => self.variables.get(*var).copied().unwrap_or(Depends::DATA),
+            ExprKind::Op(op) if !op.primitive.is_bounded() => Depends::DATA,
+            ExprKind::Load(_) | ExprKind::Array(_) | ExprKind::Repeat(_) => Depends::DATA,
+            _ => Depends::NOTHING,
+        };
+        own | self.of_all(expr.operands())
+    }
+
+    fn of_all<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Depends {
+        exprs.into_iter().fold(Depends::NOTHING, |all, expr| all | self.of_expr(expr))
+    }
+
+    /// A variable that grows from round to round has no bound, unless a loop's condition gives it
+    /// one. `inner` holds the variables declared in the innermost loop, if there is one.
+    fn add_accumulators(
+        &mut self,
+        block: &Block,
+        tested: &BTreeSet<VarId>,
+        inner: Option<&BTreeSet<VarId>>,
+    ) {
+        for stmt in block {
+            if let (Stmt::Assign(place, value), Some(inner)) = (stmt, inner)
+                && let Root::Var(var) = place.root
+                && !inner.contains(&var)
+                && !tested.contains(&var)
+                && !value.all(&|part| part.variable() != Some(var))
+            {
+                self.variables[var] = Depends::DATA;
+            }
+            let mut tested = tested.clone();
+            if let Stmt::While(condition, _) = stmt {
+                condition.each(&mut |part| tested.extend(part.variable()));
+            }
+            for nested in stmt.blocks() {
+                let declared = stmt.is_loop().then(|| variables_declared(nested));
+                self.add_accumulators(nested, &tested, declared.as_ref().or(inner));
+            }
+        }
+    }
+
+    fn spread(&mut self, stmt: &Stmt) {
+        let (counter, reads_arrays) = match stmt {
+            Stmt::For(steps, _) => (Some(steps.var), false),
+            Stmt::Call(_) => (None, !stmt.arrays().is_empty()),
+            _ => (None, matches!(stmt, Stmt::Atomic(_))),
+        };
+        let depends = if reads_arrays { Depends::DATA } else { self.of_all(stmt.exprs()) };
+        for var in stmt.declares().into_iter().chain(stmt.assigns()).chain(counter) {
+            self.variables[var] = self.variables[var] | depends;
+        }
+    }
+}
+
+/// Notes in the function's sites and calls what they depend on.
+pub fn mark_dependencies(
+    function: &mut Function,
+    sites: &mut [Site],
+    is_float: &dyn Fn(Ty) -> bool,
+) {
+    let found = Dependencies::of(function, &function.body, is_float);
+    rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
+        let mut elements = Vec::from_iter(stmt.target());
+        stmt.each_expr(&mut |expr| match &expr.kind {
+            ExprKind::Load(element) => elements.push(element),
+            ExprKind::Op(op) => {
+                for &site in &op.sites {
+                    let first = sites[site].predicate.and_then(Primitive::first_needed_operand);
+                    sites[site].depends =
+                        first.map_or(Depends::DATA, |it| found.of_all(&op.operands[it..]));
+                }
+            }
+            _ => {}
+        });
+        for Element { site, index, .. } in elements {
+            site.iter().for_each(|site| sites[*site].depends = found.of_expr(index));
+        }
+        if let Stmt::Call(call) = &mut stmt {
+            let depends = call.arguments.iter().map(|argument| match argument {
+                Argument::Value(value) => found.of_expr(value),
+                Argument::Array { .. } => Depends::NOTHING,
+            });
+            call.depends = depends.collect();
+        }
+        block.push(stmt);
+    });
+}

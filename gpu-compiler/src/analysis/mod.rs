@@ -1,0 +1,15 @@
+//! What can be worked out about code without changing it, and without a launch's numbers.
+
+mod barriers;
+mod depends;
+mod setup;
+mod uniform;
+#[cfg(feature = "link")]
+mod whole;
+
+pub use barriers::{Divergence, diverging_barriers};
+pub use depends::{Dependencies, mark_dependencies};
+pub use setup::array_readers;
+pub use uniform::Uniformity;
+#[cfg(feature = "link")]
+pub(crate) use whole::*;

@@ -1,0 +1,86 @@
+//! Atomic accesses.
+
+use super::c_types::{literal, scalar_name};
+use super::fill::Access;
+use super::prelude::Use;
+use super::writer::Writer;
+use crate::ir::AtomicMethod;
+use crate::operations::Primitive;
+use crate::{Reduction, ScalarType, Type};
+
+impl Writer<'_> {
+    /// The function that takes an element's address and the method's values.
+    fn atomic_function(&mut self, method: AtomicMethod, wanted: Use) -> String {
+        let (ty, is_wide) = (wanted.ty, wanted.ty.size() == 8);
+        let primitive = match method {
+            AtomicMethod::Load => Primitive::add,
+            AtomicMethod::Fetch(primitive) => primitive,
+            AtomicMethod::Combine(
+                reduction @ (Reduction::Add | Reduction::And | Reduction::Or | Reduction::Xor),
+            ) if is_wide && ty.is_int() && !self.target.has_64_bit_atomics => {
+                return self
+                    .prelude(&format!("{}_in_halves", reduction.primitive().name()), wanted);
+            }
+            AtomicMethod::Combine(reduction) => reduction.primitive(),
+            AtomicMethod::Swap | AtomicMethod::CompareExchange => {
+                self.needs_wide_atomics |= is_wide;
+                let name = if method == AtomicMethod::Swap { "xchg" } else { "cmpxchg" };
+                return format!("{}_{name}", if is_wide { "atom" } else { "atomic" });
+            }
+        };
+        self.needs_wide_atomics |= is_wide;
+        match (primitive, ty.is_int().then(|| ty.size())) {
+            (Primitive::add | Primitive::sub, Some(8)) => format!("atom_{}", primitive.name()),
+            (Primitive::mul | Primitive::nand, _) | (_, None | Some(1 | 2 | 8)) => self.prelude(
+                if is_wide { "update_wide" } else { "update" },
+                Use { operation: Some(primitive), ..wanted },
+            ),
+            _ => format!("atomic_{}", primitive.name()),
+        }
+    }
+
+    /// Calls a function that checks the index, if the access has a check, and makes the access.
+    pub fn atomic(&mut self, method: AtomicMethod, access: &Access, values: &[String]) -> String {
+        let Access { wanted, pointer, len, index, site } = access;
+        let (function, element) = (self.atomic_function(method, *wanted), scalar_name(wanted.ty));
+        let zero = [literal(wanted.ty, 0)];
+        let values = (if method == AtomicMethod::Load { &zero } else { values }).join(", ");
+        if site.is_none() && method != AtomicMethod::CompareExchange {
+            return format!("{function}({pointer} + ({index}), {values})");
+        }
+        let (result, operands, work) = if method == AtomicMethod::CompareExchange {
+            let result = Type::Tuple(vec![Type::Scalar(ScalarType::Bool), Type::Scalar(wanted.ty)]);
+            let work = format!(
+                "{element} earlier = {function}(array + index, expected, value);\n    \
+                 return ({}){{earlier == expected, earlier}};",
+                self.type_name(&result)
+            );
+            (result, format!("{element} expected, {element} value"), work)
+        } else {
+            (
+                Type::Scalar(wanted.ty),
+                format!("{element} value"),
+                format!("return {function}(array + index, value);"),
+            )
+        };
+        let (suffix, parameters, test, arguments) = match site {
+            None => Default::default(),
+            Some(site) => (
+                "_checked",
+                ", ulong len, Fault* fault, uint site",
+                format!(
+                    "if (!{}(index, len, fault, site)) return {};\n    ",
+                    self.common("in_bounds"),
+                    self.zero(&result)
+                ),
+                format!(", {len}, fault, {site}u"),
+            ),
+        };
+        let (name, result) =
+            (format!("rs_{function}_{}{suffix}", wanted.ty.name()), self.type_name(&result));
+        let text = format!(
+            "{result} {name}(__global {element}* array, ulong index, {operands}{parameters}) {{\n    {test}{work}\n}}"
+        );
+        format!("{}({pointer}, {index}, {values}{arguments})", self.define(name, |_| text))
+    }
+}

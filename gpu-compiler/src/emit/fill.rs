@@ -1,0 +1,166 @@
+//! Fills in the pieces of a template, now that the types are known.
+
+use super::c_types::literal;
+use super::prelude::Use;
+use super::writer::{Scope, Writer};
+use super::{AccessKind, ArrayPiece, Piece, Space, Text};
+use crate::ScalarType;
+use crate::ir::{DeviceValue, FaultStep, Id, Site, SiteId, Ty};
+
+/// An element that is read or written.
+pub struct Access {
+    pub wanted: Use,
+    pub pointer: String,
+    pub len: String,
+    pub index: String,
+    /// The origin of its site, if it has a check.
+    pub site: Option<SiteId>,
+}
+
+impl<'a> Scope<'a, '_> {
+    fn scalar(&self, ty: Ty) -> ScalarType {
+        self.type_of(ty).scalar().expect("rustc has checked that it is a scalar")
+    }
+
+    /// `None` if the profile or the type does not have this check of the macro's.
+    pub fn site(&self, site: SiteId) -> Option<&'a Site> {
+        let site = self.numbering.map_or(Some(site), |it| it.sites[site])?;
+        Some(&self.functions.program.sites[site])
+    }
+
+    fn space(&self, array: &ArrayPiece) -> Space {
+        match array.space {
+            Space::OfParam(id) => self.spaces[id],
+            space => space,
+        }
+    }
+}
+
+impl Writer<'_> {
+    pub fn fill(&mut self, scope: &mut Scope, text: &Text) -> String {
+        text.0.iter().map(|piece| self.piece(scope, piece, false)).collect()
+    }
+
+    /// An operand in a place where it needs no brackets.
+    pub fn bare(&mut self, scope: &mut Scope, text: &Text) -> String {
+        match &text.0[..] {
+            [only] => self.piece(scope, only, true),
+            _ => self.fill(scope, text),
+        }
+    }
+
+    pub fn all_bare(&mut self, scope: &mut Scope, texts: &[Text]) -> Vec<String> {
+        texts.iter().map(|text| self.bare(scope, text)).collect()
+    }
+
+    fn piece(&mut self, scope: &mut Scope, piece: &Piece, is_bare: bool) -> String {
+        match piece {
+            Piece::C(text) => text.clone(),
+            Piece::Comment(line) => {
+                if self.has_comments {
+                    line.clone()
+                } else {
+                    String::new()
+                }
+            }
+            Piece::Bare(text) => self.bare(scope, text),
+            Piece::Type(ty) => self.type_name(&scope.type_of(*ty)),
+            Piece::Zero(ty) => self.zero(&scope.type_of(*ty)),
+            Piece::Length(ty) => format!("{}UL", scope.type_of(*ty).array_len()),
+            Piece::Int(ty, value) => literal(scope.scalar(*ty), *value as u64),
+            Piece::Float(ty, single, double) => match scope.scalar(*ty) {
+                ScalarType::F32 => literal(ScalarType::F32, (*single).into()),
+                ty => literal(ty, *double),
+            },
+            Piece::Const(id) => {
+                self.constant(scope.numbering.map_or(0, |it| it.first_constant) + id)
+            }
+            Piece::Repeat(ty, element) => {
+                format!("{}({})", self.repeat(&scope.type_of(*ty)), self.bare(scope, element))
+            }
+            Piece::Cast(from, to, value) => {
+                let value = self.fill(scope, value);
+                self.cast(scope.scalar(*from), scope.scalar(*to), &value)
+            }
+            Piece::Op { primitive, on, sites, operands } => {
+                let sites: Vec<&Site> = sites.iter().filter_map(|site| scope.site(*site)).collect();
+                self.operation(scope, *primitive, *on, &sites, operands, is_bare)
+            }
+            Piece::Access { kind, element, array, site, index, values } => {
+                let values = self.all_bare(scope, values);
+                let access = Access {
+                    wanted: Use {
+                        space: Some(scope.space(array)),
+                        ..scope.scalar(*element).into()
+                    },
+                    pointer: self.fill(scope, &array.pointer),
+                    len: self.fill(scope, &array.len),
+                    index: self.bare(scope, index),
+                    site: site.and_then(|site| scope.site(site)).map(|site| site.origin),
+                };
+                self.access(*kind, &access, &values)
+            }
+            Piece::Call { callee, values, arrays } => {
+                let callee = scope.numbering.map_or(*callee, |it| it.callees[*callee]);
+                let spaces = arrays.iter().map(|array| scope.space(array)).collect();
+                let name = self.function(scope.functions, callee, spaces);
+                let arrays = arrays.iter().flat_map(|array| [&array.pointer, &array.len]);
+                let arguments: Vec<String> =
+                    arrays.chain(values).map(|text| self.bare(scope, text)).collect();
+                format!(
+                    "{name}({}fault)",
+                    arguments.iter().map(|it| format!("{it}, ")).collect::<String>()
+                )
+            }
+            Piece::Fail(site, values) => match scope.site(*site) {
+                Some(site) => {
+                    let values = self.all_bare(scope, values);
+                    self.fail(&format!("{}u", site.origin), site.ty.scalar(), &values)
+                }
+                None => String::new(),
+            },
+            Piece::Device(value) => self.device_value(*value),
+            Piece::Fault(step) => self.common(match step {
+                FaultStep::Start => "start",
+                FaultStep::Enter => "enter",
+                FaultStep::Abandon => "abandon",
+                FaultStep::Report => "report",
+                FaultStep::Vote => "vote",
+            }),
+        }
+    }
+
+    fn device_value(&mut self, value: DeviceValue) -> String {
+        match value {
+            DeviceValue::Thread(Id::Pass, _) => unreachable!("the pass is in the header"),
+            DeviceValue::Thread(id, dimension) => {
+                format!("((ulong)get_{}({dimension}))", id.name())
+            }
+            DeviceValue::Header(field, dimension) => format!("launch.{}", field.c_name(dimension)),
+            DeviceValue::Faulted => "(fault->site != 0)".to_owned(),
+            DeviceValue::UpstreamFaulted => {
+                format!("{}(records, launch.upstream)", self.common("upstream_failed"))
+            }
+        }
+    }
+
+    fn access(&mut self, kind: AccessKind, access: &Access, values: &[String]) -> String {
+        let Access { wanted, pointer, len, index, site } = access;
+        match (kind, site) {
+            (AccessKind::Atomic(method), _) => self.atomic(method, access, values),
+            (AccessKind::Load, None) => format!("{pointer}[{index}]"),
+            (AccessKind::Store, None) => format!("{pointer}[{index}] = {}", values[0]),
+            (AccessKind::Load, Some(site)) => format!(
+                "{}({pointer}, {len}, {index}, fault, {site}u)",
+                self.prelude("load", *wanted)
+            ),
+            (AccessKind::Store, Some(site)) => {
+                format!(
+                    "{}({}, {pointer}, {len}, {index}, fault, {site}u)",
+                    self.prelude("store", *wanted),
+                    values[0]
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Adds the prelude's functions to a program as they are used. See `prelude/README.md`.
+
+use super::Space;
+use super::c_types::{literal, scalar_name, unsigned_name};
+use super::writer::Writer;
+use crate::operations::Primitive;
+use crate::{ScalarType, Type};
+
+/// A function's name and its text.
+type Definition = (&'static str, &'static [Part]);
+
+#[derive(PartialEq)]
+enum Part {
+    C(&'static str),
+    Fill(Placeholder),
+    /// The name of a definition, for the same use.
+    Function(&'static str),
+}
+
+/// Named as in the files.
+#[derive(Clone, Copy, PartialEq)]
+#[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+enum Placeholder {
+    T,
+    U,
+    TWIN,
+    W,
+    BITS,
+    MIN,
+    MAX,
+    MIN_POSITIVE,
+    DEGREES,
+    RADIANS,
+    BYTES,
+    SPACE,
+    OP,
+}
+
+// One list of definitions for each file.
+include!(concat!(env!("OUT_DIR"), "/prelude.rs"));
+
+/// What a prelude function is wanted for.
+#[derive(Clone, Copy)]
+pub struct Use {
+    pub ty: ScalarType,
+    pub space: Option<Space>,
+    pub operation: Option<Primitive>,
+}
+
+impl From<ScalarType> for Use {
+    fn from(ty: ScalarType) -> Self {
+        Self { ty, space: None, operation: None }
+    }
+}
+
+fn find(file: &[Definition], name: &str) -> Option<&'static [Part]> {
+    file.iter().find(|(known, _)| *known == name).map(|(_, parts)| *parts)
+}
+
+impl Writer<'_> {
+    /// The name of a function of `common.cl`.
+    pub fn common(&mut self, name: &str) -> String {
+        self.prelude(name, ScalarType::U8.into())
+    }
+
+    /// The name of a primitive's function.
+    pub fn primitive(&mut self, primitive: Primitive, ty: ScalarType) -> String {
+        self.prelude(primitive.name(), ty.into())
+    }
+
+    /// Whether the prelude must round `/` and `sqrt`, since the driver may get them wrong.
+    pub fn corrects_rounding(&self, ty: ScalarType) -> bool {
+        ty == ScalarType::F32 && !self.target.rounds_division_correctly
+    }
+
+    /// The definition for a type, unless the name is one of `common.cl`.
+    fn typed_definition(&self, name: &str, ty: ScalarType) -> Option<&'static [Part]> {
+        let (is_f32, is_gpu) = (ty == ScalarType::F32, self.target.is_gpu);
+        let files = [
+            (FAST_MATH, is_f32 && self.kernel.options.fast_math),
+            (ROUNDED_F32, self.corrects_rounding(ty)),
+            (CPU_F32, is_f32 && !is_gpu),
+            (if is_gpu { GPU_FLOAT } else { CPU_FLOAT }, ty.is_float()),
+            (CPU, !is_gpu),
+            (FLOAT, ty.is_float()),
+            (BOOL, ty == ScalarType::Bool),
+            (if ty.is_signed() { SIGNED } else { UNSIGNED }, ty.is_int()),
+            (INT, ty.is_int()),
+            (HALVES, ty.is_int()),
+            (SCALAR, true),
+        ];
+        files.into_iter().filter(|(_, applies)| *applies).find_map(|(file, _)| find(file, name))
+    }
+
+    /// The name of a prelude function, which is then part of the program.
+    pub fn prelude(&mut self, name: &str, wanted: Use) -> String {
+        let typed = self.typed_definition(name, wanted.ty);
+        let Some(parts) = typed.or_else(|| find(COMMON, name)) else {
+            return self.lacking.insert(format!("`{name}` on `{}`", wanted.ty.name())).clone();
+        };
+        let has = |placeholder| parts.contains(&Part::Fill(placeholder));
+        let suffixes = [
+            wanted.operation.filter(|_| has(Placeholder::OP)).map(Primitive::name),
+            typed.map(|_| wanted.ty.name()),
+            wanted.space.filter(|_| has(Placeholder::SPACE)).map(|space| self.space_name(space)),
+        ];
+        let c_name = suffixes
+            .into_iter()
+            .flatten()
+            .fold(format!("rs_{name}"), |name, it| format!("{name}_{it}"));
+        self.define(c_name, |this| {
+            let text = parts.iter().map(|part| match *part {
+                Part::C(text) => text.to_owned(),
+                Part::Fill(placeholder) => this.placeholder(placeholder, wanted),
+                Part::Function(name) => this.prelude(name, wanted),
+            });
+            text.collect()
+        })
+    }
+
+    fn placeholder(&mut self, placeholder: Placeholder, wanted: Use) -> String {
+        let ty = wanted.ty;
+        let float = |single: f32, double: f64| {
+            literal(
+                ty,
+                if ty == ScalarType::F32 { single.to_bits().into() } else { double.to_bits() },
+            )
+        };
+        match placeholder {
+            Placeholder::T => scalar_name(ty).to_owned(),
+            Placeholder::U => unsigned_name(ty).to_owned(),
+            Placeholder::TWIN => scalar_name(ty.twin()).to_owned(),
+            Placeholder::W => if ty.size() == 8 { "ulong" } else { "uint" }.to_owned(),
+            Placeholder::BITS => ty.bits().to_string(),
+            Placeholder::MAX if ty.is_float() => float(f32::MAX, f64::MAX),
+            Placeholder::MIN => literal(ty, ty.limits().0 as u64),
+            Placeholder::MAX => literal(ty, ty.limits().1 as u64),
+            Placeholder::MIN_POSITIVE => float(f32::MIN_POSITIVE, f64::MIN_POSITIVE),
+            Placeholder::DEGREES => float(1f32.to_degrees(), 1f64.to_degrees()),
+            Placeholder::RADIANS => float(1f32.to_radians(), 1f64.to_radians()),
+            Placeholder::BYTES => self.type_name(&Type::Array(ScalarType::U8, ty.size())),
+            Placeholder::SPACE => {
+                format!("__{}", self.space_name(wanted.space.expect("an access has a space")))
+            }
+            Placeholder::OP => {
+                self.primitive(wanted.operation.expect("an update has an operation"), ty)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::emit::tables::Tables;
+    use crate::ir::{Function, Program};
+    use crate::{Kernel, Target};
+
+    #[test]
+    fn every_primitive_is_defined_for_each_of_its_types_and_a_missing_one_is_noticed() {
+        let program = Program { functions: vec![Function::default()], ..Program::default() };
+        let kernel = Kernel::of_program(program, vec![None], Default::default());
+        for is_gpu in [false, true] {
+            let mut writer = Writer::new(
+                &kernel,
+                Target { is_gpu, ..Target::FULL_GPU },
+                false,
+                Tables::default(),
+            );
+            for (primitive, ty) in
+                Primitive::ALL.iter().flat_map(|it| ScalarType::ALL.map(|ty| (*it, ty)))
+            {
+                if primitive.family() & ty.family() != 0 {
+                    writer.primitive(primitive, ty);
+                }
+            }
+            assert_eq!(writer.lacking, None);
+            writer.primitive(Primitive::sqrt, ScalarType::U8);
+            assert_eq!(writer.lacking.as_deref(), Some("`sqrt` on `u8`"));
+        }
+    }
+}

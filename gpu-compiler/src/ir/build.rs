@@ -1,0 +1,206 @@
+//! Short ways to write code that has no checks.
+
+use super::*;
+use crate::operations::Kind;
+
+impl Expr {
+    /// An expression of this type.
+    pub fn new(ty: Ty, kind: ExprKind) -> Self {
+        Self { ty, kind }
+    }
+
+    /// An integer literal.
+    pub fn int(ty: Ty, value: usize) -> Self {
+        Self::new(ty, ExprKind::Int(value as i128))
+    }
+
+    /// `true` or `false`.
+    pub fn bool(value: bool) -> Self {
+        Self::int(Ty::BOOL, value.into())
+    }
+
+    /// The literal whose bits are the low ones of a word.
+    pub fn literal(ty: ScalarType, word: u64) -> Self {
+        let kind = match ty.is_float() {
+            true => ExprKind::Float(word as u32, word),
+            false => ExprKind::Int(ty.integer(word)),
+        };
+        Self::new(Ty::Scalar(ty), kind)
+    }
+
+    /// An id or size of the work-item.
+    pub fn id(id: Id, dimension: usize) -> Self {
+        Self::new(Ty::USIZE, ExprKind::Id(id, dimension))
+    }
+
+    /// The length of an array parameter.
+    pub fn len_of(array: ArrayId) -> Self {
+        Self::new(Ty::USIZE, ExprKind::Len(ArrayRef::Param(array)))
+    }
+
+    /// What only a device knows.
+    pub fn device(value: DeviceValue) -> Self {
+        let ty = match value {
+            DeviceValue::Faulted | DeviceValue::UpstreamFaulted => Ty::BOOL,
+            DeviceValue::Header(HeaderField::LocalBins, _) => Ty::U64,
+            DeviceValue::Header(..) | DeviceValue::Thread(..) => Ty::USIZE,
+        };
+        Self::new(ty, ExprKind::Device(value))
+    }
+
+    /// Applies a primitive of the type `on`, whose result is of that type or of a fixed one.
+    pub fn op(primitive: Primitive, on: Ty, operands: Vec<Self>) -> Self {
+        let ty = match primitive.definition().result {
+            Kind::Fixed(fixed) => Ty::Scalar(fixed),
+            _ => on,
+        };
+        Self::new(ty, ExprKind::Op(Op { primitive, on, operands, sites: Vec::new() }))
+    }
+
+    /// Applies a primitive of this value's type to it alone.
+    pub fn unary(self, primitive: Primitive) -> Self {
+        Self::op(primitive, self.ty, vec![self])
+    }
+
+    /// Applies a primitive of this value's type to it and another.
+    pub fn binary(self, primitive: Primitive, other: Self) -> Self {
+        Self::op(primitive, self.ty, vec![self, other])
+    }
+
+    /// `self < other`.
+    pub fn below(self, other: Self) -> Self {
+        self.binary(Primitive::lt, other)
+    }
+
+    /// `self == other`.
+    pub fn equals(self, other: Self) -> Self {
+        self.binary(Primitive::eq, other)
+    }
+
+    /// `self && other`.
+    pub fn and(self, other: Self) -> Self {
+        Self::new(Ty::BOOL, ExprKind::ShortCircuit(true, Box::new([self, other])))
+    }
+
+    /// `self as ty`.
+    pub fn cast(self, ty: Ty) -> Self {
+        if self.ty == ty { self } else { Self::new(ty, ExprKind::Cast(Box::new(self))) }
+    }
+
+    /// A field of a tuple.
+    pub fn field(self, position: usize, ty: Ty) -> Self {
+        Self::new(ty, ExprKind::Field(Box::new(self), position))
+    }
+
+    /// The value of an integer literal.
+    pub fn as_int(&self) -> Option<i128> {
+        match self.kind {
+            ExprKind::Int(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// Each operator wraps, and leaves out an operand that changes nothing.
+macro_rules! operators {
+    ($($trait:ident $name:ident $neutral:expr),*) => {$(
+        impl std::ops::$trait for Expr {
+            type Output = Self;
+
+            fn $name(self, other: Self) -> Self {
+                let neutral: Option<i128> = $neutral;
+                match neutral.is_some() && other.as_int() == neutral {
+                    true => self,
+                    false => self.binary(Primitive::$name, other),
+                }
+            }
+        }
+
+        impl std::ops::$trait<usize> for Expr {
+            type Output = Self;
+
+            fn $name(self, other: usize) -> Self {
+                let other = Self::int(self.ty, other);
+                std::ops::$trait::$name(self, other)
+            }
+        }
+    )*};
+}
+
+operators!(Add add Some(0), Sub sub Some(0), Mul mul Some(1), Div div Some(1), Rem rem None);
+
+impl std::ops::Not for Expr {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.unary(Primitive::not)
+    }
+}
+
+impl Place {
+    /// A whole variable.
+    pub fn variable(var: VarId, ty: Ty) -> Self {
+        Self { root: Root::Var(var), fields: Vec::new(), ty }
+    }
+}
+
+impl Element {
+    /// An element whose index is known to be in bounds.
+    pub fn unchecked(array: ArrayRef, ty: Ty, index: Expr) -> Self {
+        Self { array, ty, index: Box::new(index), site: None }
+    }
+
+    /// Its value.
+    pub fn load(self) -> Expr {
+        Expr::new(self.ty, ExprKind::Load(self))
+    }
+}
+
+impl Steps {
+    /// `for var in start..end`.
+    pub fn range(var: VarId, start: Expr, end: Expr) -> Self {
+        Self {
+            var,
+            start,
+            end,
+            inclusive: false,
+            step: None,
+            order: Order::Up,
+            stops_at_fault: false,
+            unroll: Unroll::Free,
+        }
+    }
+
+    /// Whether it is a plain `start..end`.
+    pub fn is_plain(&self) -> bool {
+        self.order == Order::Up && !self.inclusive && self.step.is_none()
+    }
+}
+
+impl Stmt {
+    /// An `if` with no `else`.
+    pub fn when(condition: Expr, then: Block) -> Self {
+        Self::If(condition, then, Block::new())
+    }
+}
+
+impl Function {
+    /// Declares a variable at the end of a block, and gives its value.
+    pub fn declare(&mut self, block: &mut Block, name: &str, value: Expr) -> Expr {
+        let var = self.add_variable((!name.is_empty()).then(|| name.to_owned()), value.ty, false);
+        block.push(Stmt::Let(var, Some(value)));
+        self.read(var)
+    }
+
+    /// Declares a variable that may change at the end of a block.
+    pub fn declare_mut(&mut self, block: &mut Block, name: &str, value: Expr) -> VarId {
+        let var = self.add_variable(Some(name.to_owned()), value.ty, true);
+        block.push(Stmt::Let(var, Some(value)));
+        var
+    }
+
+    /// `var = value`.
+    pub fn assign(&self, var: VarId, value: Expr) -> Stmt {
+        Stmt::Assign(self.place(var), value)
+    }
+}

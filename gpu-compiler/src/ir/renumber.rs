@@ -1,0 +1,137 @@
+//! Changes the numbers by which code refers to things, when it moves to where they have others.
+
+use super::*;
+
+/// Each method gives the new name of one thing. What is not given stays.
+#[allow(missing_docs)]
+pub trait Renumber {
+    fn ty(&mut self, ty: Ty) -> Ty {
+        ty
+    }
+
+    fn variable(&mut self, var: VarId) -> VarId {
+        var
+    }
+
+    /// `None` drops the check.
+    fn site(&mut self, site: SiteId) -> Option<SiteId> {
+        Some(site)
+    }
+
+    fn constant(&mut self, constant: usize) -> usize {
+        constant
+    }
+
+    fn callee(&mut self, callee: usize) -> usize {
+        callee
+    }
+
+    /// Renumbers a function's tables of variables and arrays, and its code.
+    fn function(&mut self, function: &mut Function) {
+        function.variables.iter_mut().for_each(|it| it.ty = self.ty(it.ty));
+        for array in &mut function.arrays {
+            array.element = self.ty(array.element);
+            if let Role::Local(whole) = &mut array.role {
+                *whole = self.ty(*whole);
+            }
+        }
+        function.result = function.result.map(|ty| self.ty(ty));
+        if let Some(setup) = &mut function.setup {
+            self.block(&mut setup.body);
+        }
+        self.block(&mut function.body);
+    }
+
+    fn block(&mut self, block: &mut Block) {
+        rewrite_stmts(block, &mut |mut stmt, block| {
+            for expr in stmt.exprs_mut() {
+                expr.rewrite(&mut |part| node(self, part));
+            }
+            stmt.rewrite_arrays(&mut |array| {
+                if let ArrayRef::Place(it) = array {
+                    place(self, it);
+                }
+            });
+            if let Some(it) = stmt.target_mut() {
+                element(self, it);
+            }
+            match &mut stmt {
+                Stmt::Let(var, _)
+                | Stmt::Atomic(Atomic { result: var, .. })
+                | Stmt::For(Steps { var, .. }, _)
+                | Stmt::Extent(_, Steps { var, .. }) => *var = self.variable(*var),
+                Stmt::Assign(it, _) => place(self, it),
+                Stmt::Call(it) => call(self, it),
+                Stmt::Fail(site, _) => match self.site(*site) {
+                    Some(new) => *site = new,
+                    None => return,
+                },
+                _ => {}
+            }
+            block.push(stmt);
+        });
+    }
+}
+
+fn node(names: &mut (impl Renumber + ?Sized), expr: &mut Expr) {
+    expr.ty = names.ty(expr.ty);
+    match &mut expr.kind {
+        ExprKind::Var(var) | ExprKind::AllLanes(var, _) | ExprKind::InLane(var, _) => {
+            *var = names.variable(*var)
+        }
+        ExprKind::Const(id) => *id = names.constant(*id),
+        ExprKind::Load(it) => element(names, it),
+        ExprKind::Op(op) => {
+            op.on = names.ty(op.on);
+            op.sites = op.sites.iter().filter_map(|site| names.site(*site)).collect();
+        }
+        _ => {}
+    }
+}
+
+fn element(names: &mut (impl Renumber + ?Sized), element: &mut Element) {
+    element.ty = names.ty(element.ty);
+    element.site = element.site.and_then(|site| names.site(site));
+}
+
+fn place(names: &mut (impl Renumber + ?Sized), place: &mut Place) {
+    place.root = match place.root {
+        Root::Var(var) => Root::Var(names.variable(var)),
+        Root::Lane(var, lane) => Root::Lane(names.variable(var), names.variable(lane)),
+        Root::Const(id) => Root::Const(names.constant(id)),
+    };
+    place.fields.iter_mut().for_each(|(_, ty)| *ty = names.ty(*ty));
+    place.ty = names.ty(place.ty);
+}
+
+fn call(names: &mut (impl Renumber + ?Sized), call: &mut Call) {
+    call.result = call.result.map(|var| names.variable(var));
+    call.callee = names.callee(call.callee);
+    for argument in &mut call.arguments {
+        if let Argument::Array { element, .. } = argument {
+            *element = names.ty(*element);
+        }
+    }
+}
+
+/// Gives a copy of some code variables of its own.
+pub struct Fresh(std::collections::BTreeMap<VarId, VarId>);
+
+impl Fresh {
+    /// Replaces each variable that the block declares by a new one.
+    pub fn rename(function: &mut Function, block: &mut Block) -> Self {
+        let copies = variables_declared(block).into_iter().map(|var| {
+            function.variables.push(function.variables[var].clone());
+            (var, function.variables.len() - 1)
+        });
+        let mut fresh = Self(copies.collect());
+        fresh.block(block);
+        fresh
+    }
+}
+
+impl Renumber for Fresh {
+    fn variable(&mut self, var: VarId) -> VarId {
+        self.0.get(&var).copied().unwrap_or(var)
+    }
+}

@@ -1,0 +1,185 @@
+//! Statements.
+
+use super::{ArrayId, ArrayRef, Depends, Element, Expr, Place, SiteId, Ty, VarId};
+use crate::Reduction;
+use crate::operations::Primitive;
+
+/// Statements that run in order, and the scope of the variables that they declare.
+pub type Block = Vec<Stmt>;
+
+/// Something that has an effect.
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    /// The source line of the statements that follow.
+    Comment(String),
+    /// Declares a variable. With no value it is assigned before it is read, unless a fault comes between.
+    Let(VarId, Option<Expr>),
+    /// Changes a variable, or a field of one.
+    Assign(Place, Expr),
+    /// Evaluates the value, then the index.
+    Store(Element, Expr),
+    /// Combines a value into a `#[reduce]` scalar.
+    Accumulate(ArrayId, Expr),
+    /// Combines a value into an element of a `#[reduce]` array.
+    Bin(Element, Expr),
+    /// Evaluates the index, then the operands.
+    Atomic(Atomic),
+    /// Calls a helper.
+    Call(Call),
+    /// `if`, with the block for `true` first.
+    If(Expr, Block, Block),
+    /// `while`.
+    While(Expr, Block),
+    /// `for`.
+    For(Steps, Block),
+    /// Leaves the innermost loop. Users cannot write it.
+    Break,
+    /// Ends the call or the work-item.
+    Return(Option<Expr>),
+    /// Faults, with no value or two for the message.
+    Fail(SiteId, Vec<Expr>),
+    /// Waits for the group.
+    Barrier(Barrier),
+    /// In a setup: the size of the range in one dimension is the count of these steps.
+    Extent(usize, Steps),
+    /// In interleaved code: runs the block once for each lane.
+    Lanes(Block),
+    /// In code for a device: looks after the thread's fault.
+    Fault(FaultStep, Vec<Expr>),
+}
+
+/// Whose barrier it is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Barrier {
+    /// The kernel's, numbered for its errors. It orders all memory.
+    Written(usize),
+    /// The compiler's own, which orders only local memory.
+    Local,
+}
+
+/// A thread keeps its first fault until it reports it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FaultStep {
+    /// Gives the three ids of the thread's first work-item, its lanes in dimensions 0 and 1, and
+    /// their distance in dimension 0.
+    Start,
+    /// Gives the lane whose code follows, as a `u32` below 2^13.
+    Enter,
+    /// Acts as if there had been a fault, which is never reported.
+    Abandon,
+    /// Leaves the fault, if there is one, in the launch's record.
+    Report,
+    /// Waits for the group, and returns if any of its threads has had a fault.
+    Vote,
+}
+
+/// The values of a `for` loop. The bounds and the step cannot change or fault.
+#[derive(Clone, Debug)]
+pub struct Steps {
+    /// The counter, which the loop declares.
+    pub var: VarId,
+    /// The range's first value.
+    pub start: Expr,
+    /// The range's other bound.
+    pub end: Expr,
+    /// Whether `end` is in the range.
+    pub inclusive: bool,
+    /// A `usize` that is not zero unless the item has already faulted.
+    pub step: Option<Expr>,
+    /// In which order the values come.
+    pub order: Order,
+    /// Whether the loop also ends once the thread has had a fault.
+    pub stops_at_fault: bool,
+    /// What a driver is asked to do with the loop.
+    pub unroll: Unroll,
+}
+
+/// The order of a loop's values.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Order {
+    /// From the start.
+    Up,
+    /// `.rev()` or `.rev().step_by(..)`: from the last value of the range.
+    Down,
+    /// `.step_by(..).rev()`: from the last value that the steps reach.
+    DownToStart,
+}
+
+/// How a loop is to be unrolled.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Unroll {
+    /// As the driver sees fit.
+    Free,
+    /// Completely.
+    Fully,
+    /// This many rounds at a time.
+    By(usize),
+}
+
+/// An atomic access.
+#[derive(Clone, Debug)]
+pub struct Atomic {
+    /// Declared with the element's earlier value, or with `(succeeded, earlier value)`.
+    pub result: VarId,
+    /// What it does.
+    pub method: AtomicMethod,
+    /// To what.
+    pub element: Element,
+    /// The values that the method takes.
+    pub operands: Vec<Expr>,
+    /// Whether it needs no fences.
+    pub relaxed: bool,
+}
+
+/// What an atomic access does.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum AtomicMethod {
+    /// `load`.
+    Load,
+    /// `swap` or `store`.
+    Swap,
+    /// `compare_exchange`, strong or weak.
+    CompareExchange,
+    /// `fetch_add` and its kin.
+    Fetch(Primitive),
+    /// Updates a bin. Nothing reads one meanwhile, so that may take two steps, and has no result.
+    Combine(Reduction),
+}
+
+/// A call of a helper.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Declared with the helper's value. An entry point's call of its kernel has none.
+    pub result: Option<VarId>,
+    /// The helper's number.
+    pub callee: usize,
+    /// One for each parameter. A kernel then takes the ids that its body asks for.
+    pub arguments: Vec<Argument>,
+    /// What each argument depends on.
+    pub depends: Vec<Depends>,
+    /// How an interleaved CPU body makes the call.
+    pub lanes: CallLanes,
+}
+
+/// The macro cannot see into a helper, so a CPU body lets rustc choose by what the helper says of
+/// itself. A light one is cheap to call again.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum CallLanes {
+    /// In each lane, like any statement.
+    Each,
+    /// Once for all lanes, so that they can share the helper's loops. It is the last statement of
+    /// its region, whose others only compute its arguments.
+    Together,
+    /// The same, unless the helper is light.
+    TogetherUnlessLight,
+    /// In each lane if the helper is light. Otherwise this variable has the result already.
+    AgainIfLight(VarId),
+}
+
+/// What a call passes for one parameter.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Argument {
+    Value(Expr),
+    Array { array: ArrayRef, element: Ty, mutable: bool },
+}

@@ -1,0 +1,260 @@
+//! Checks what every pass may assume of a program and must leave true.
+
+use super::print::Printer;
+use super::*;
+use crate::operations::Kind;
+
+type Outcome = Result<(), String>;
+
+fn require(holds: bool, otherwise: &str) -> Outcome {
+    if holds { Ok(()) } else { Err(otherwise.to_owned()) }
+}
+
+impl Program {
+    /// Checks scopes, types, calls and loops.
+    ///
+    /// # Errors
+    /// The first mistake, with the statement that has it.
+    pub fn validate(&self) -> Outcome {
+        for (number, (function, is_live)) in self.functions.iter().zip(self.reached()).enumerate() {
+            let scope = function.value_params().collect();
+            let mut validator = Validator {
+                program: self,
+                function,
+                number,
+                scope,
+                in_lanes: Vec::new(),
+                loops: 0,
+            };
+            if is_live {
+                validator
+                    .block(&function.body)
+                    .map_err(|error| format!("in `{}`: {error}", function.name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Validator<'a> {
+    program: &'a Program,
+    function: &'a Function,
+    number: usize,
+    /// The variables that have been declared.
+    scope: Vec<VarId>,
+    in_lanes: Vec<VarId>,
+    loops: usize,
+}
+
+impl Validator<'_> {
+    fn block(&mut self, block: &Block) -> Outcome {
+        let outer = self.scope.len();
+        for stmt in block {
+            let printer = Printer { program: self.program, function: self.function };
+            self.stmt(stmt).map_err(|error| format!("{error}, in `{}`", printer.head(stmt)))?;
+            let (before, loops) = (self.scope.len(), self.loops);
+            if let Stmt::For(steps, _) = stmt {
+                self.scope.push(steps.var);
+            }
+            self.loops += usize::from(stmt.is_loop());
+            stmt.blocks().into_iter().try_for_each(|inner| self.block(inner))?;
+            self.scope.truncate(before);
+            // What a region declares lives on in its lane, and a later region may declare it again.
+            if let Stmt::Lanes(region) = stmt {
+                self.in_lanes.extend(region.iter().filter_map(Stmt::declares));
+            }
+            self.loops = loops;
+            self.scope.extend(stmt.declares());
+        }
+        self.scope.truncate(outer);
+        Ok(())
+    }
+
+    fn variable(&self, var: VarId) -> Result<Ty, String> {
+        require(
+            self.scope.contains(&var) || self.in_lanes.contains(&var),
+            "a variable is not in scope",
+        )?;
+        Ok(self.function.variables[var].ty)
+    }
+
+    fn has_type(&self, expr: &Expr, ty: Ty) -> Outcome {
+        require(expr.ty == ty, "two types differ")
+    }
+
+    fn stmt(&self, stmt: &Stmt) -> Outcome {
+        stmt.exprs().into_iter().try_for_each(|expr| self.expr(expr))?;
+        stmt.target().map_or(Ok(()), |element| self.element(element))?;
+        let sites = stmt.sites();
+        require(sites.iter().all(|site| *site < self.program.sites.len()), "a site is unknown")?;
+        require(
+            stmt.declares().is_none_or(|var| !self.scope.contains(&var)),
+            "a variable is declared twice",
+        )?;
+        let is_mutable = |var: &VarId| self.function.variables[*var].mutable;
+        require(stmt.assigns().iter().all(is_mutable), "an immutable variable is changed")?;
+        let type_of = |var: &VarId| self.function.variables[*var].ty;
+        match stmt {
+            Stmt::Let(var, Some(value)) => self.has_type(value, type_of(var)),
+            Stmt::Assign(place, value) => self.place(place).and(self.has_type(value, place.ty)),
+            Stmt::Store(element, value) | Stmt::Bin(element, value) => {
+                require(
+                    !self.function.is_read_only(&element.array),
+                    "a read-only array is written",
+                )?;
+                self.has_type(value, element.ty)
+            }
+            Stmt::Accumulate(array, value) => {
+                self.has_type(value, self.function.arrays[*array].element)
+            }
+            Stmt::Atomic(atomic) => {
+                atomic.operands.iter().try_for_each(|it| self.has_type(it, atomic.element.ty))
+            }
+            Stmt::Call(call) => self.call(call),
+            Stmt::If(condition, ..) | Stmt::While(condition, _) => {
+                self.has_type(condition, Ty::BOOL)
+            }
+            Stmt::For(steps, _) => {
+                require(
+                    type_of(&steps.var).scalar().is_some_and(ScalarType::is_int),
+                    "a counter is no integer",
+                )?;
+                require(
+                    stmt.exprs().iter().all(|bound| !bound.can_fault()),
+                    "a bound has a check",
+                )?;
+                self.has_type(&steps.start, type_of(&steps.var))
+                    .and(self.has_type(&steps.end, steps.start.ty))
+            }
+            Stmt::Break => require(self.loops > 0, "there is no loop to leave"),
+            Stmt::Return(Some(value)) => {
+                require(self.function.result == Some(value.ty), "the result has another type")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn call(&self, call: &Call) -> Outcome {
+        require(call.callee < self.number, "a callee does not come first")?;
+        let callee = &self.program.functions[call.callee];
+        require(
+            call.arguments.len() == callee.params.len() + callee.ids().len(),
+            "the arguments do not match the parameters",
+        )?;
+        require(
+            call.result.map(|var| self.function.variables[var].ty) == callee.result,
+            "the result has another type",
+        )?;
+        callee.params.iter().zip(&call.arguments).try_for_each(|pair| match pair {
+            (Param::Value(var), Argument::Value(value)) => {
+                self.has_type(value, callee.variables[*var].ty)
+            }
+            (Param::Array(id), Argument::Array { array, .. }) => require(
+                self.element_type(array)? == callee.arrays[*id].element,
+                "an array has other elements",
+            ),
+            _ => Err("an array is passed for a value, or a value for an array".to_owned()),
+        })
+    }
+
+    fn field(&self, whole: Ty, position: usize, ty: Ty) -> Outcome {
+        let fields = match self.program.type_of(whole) {
+            Type::Tuple(fields) => fields,
+            _ => Vec::new(),
+        };
+        require(fields.get(position) == Some(&self.program.type_of(ty)), "there is no such field")
+    }
+
+    fn place(&self, place: &Place) -> Outcome {
+        let (mut ty, has_copies) = match place.root {
+            Root::Var(var) => (self.variable(var)?, false),
+            Root::Lane(var, lane) => (self.variable(lane).and(self.variable(var))?, true),
+            Root::Const(id) => (self.program.constants[id].ty, false),
+        };
+        let copies = place.root.variable().and_then(|var| self.function.variables[var].copies);
+        require(has_copies == copies.is_some(), "a variable's lanes are misused")?;
+        for &(position, field) in &place.fields {
+            self.field(std::mem::replace(&mut ty, field), position, field)?;
+        }
+        require(ty == place.ty, "a place has another type")
+    }
+
+    fn element_type(&self, array: &ArrayRef) -> Result<Ty, String> {
+        match array {
+            ArrayRef::Param(id) => Ok(self.function.arrays[*id].element),
+            ArrayRef::Place(place) => {
+                match self.place(place).map(|()| self.program.type_of(place.ty))? {
+                    Type::Array(element, _) => Ok(Ty::Scalar(element)),
+                    _ => Err("what is indexed is no array".to_owned()),
+                }
+            }
+        }
+    }
+
+    fn element(&self, element: &Element) -> Outcome {
+        let is_narrow = element.site.is_none() && element.index.ty == Ty::U32;
+        require(is_narrow || element.index.ty == Ty::USIZE, "an index has the wrong type")?;
+        require(self.element_type(&element.array)? == element.ty, "an element has another type")
+    }
+
+    fn op(&self, op: &Op, result: Ty) -> Outcome {
+        let definition = op.primitive.definition();
+        require(
+            definition.params.len() == op.operands.len(),
+            "an operation has the wrong number of operands",
+        )?;
+        let Some(on) = op.on.scalar() else {
+            require(op.primitive.is_comparison(), "only comparisons take arrays and tuples")?;
+            return op.operands.iter().try_for_each(|operand| self.has_type(operand, op.on));
+        };
+        require(op.primitive.family() & on.family() != 0, "the type lacks the operation")?;
+        let kinds = definition.params.iter().chain([&definition.result]);
+        let types = op.operands.iter().map(|operand| operand.ty).chain([result]);
+        let suits = |(kind, ty): (&Kind, Ty)| match kind {
+            Kind::Count => ty.scalar().is_some_and(ScalarType::is_int),
+            _ => kind.of(on) == self.program.type_of(ty),
+        };
+        require(kinds.zip(types).all(suits), "an operation's types do not match its signature")
+    }
+
+    fn expr(&self, expr: &Expr) -> Outcome {
+        expr.operands().iter().try_for_each(|operand| self.expr(operand))?;
+        let (ty, operands) = (self.program.type_of(expr.ty), expr.operands());
+        let scalar = expr.ty.scalar();
+        require(scalar == ty.scalar(), "a scalar is named by a slot")?;
+        match &expr.kind {
+            ExprKind::Int(_) => {
+                require(scalar.is_some_and(|it| !it.is_float()), "an integer has another type")
+            }
+            ExprKind::Float(..) => {
+                require(scalar.is_some_and(ScalarType::is_float), "a float has another type")
+            }
+            ExprKind::Const(id) => self.has_type(expr, self.program.constants[*id].ty),
+            ExprKind::Var(var) => self.place(&Place::variable(*var, expr.ty)),
+            ExprKind::InLane(var, _) | ExprKind::AllLanes(var, _) => {
+                self.has_type(expr, self.variable(*var)?)
+            }
+            ExprKind::Id(..) | ExprKind::Len(_) => self.has_type(expr, Ty::USIZE),
+            ExprKind::Load(element) => self.element(element).and(self.has_type(expr, element.ty)),
+            ExprKind::Op(op) => self.op(op, expr.ty),
+            ExprKind::Cast(from) => {
+                require(scalar.and(from.ty.scalar()).is_some(), "only scalars can be cast")
+            }
+            ExprKind::ShortCircuit(..) => {
+                operands.iter().try_for_each(|it| self.has_type(it, Ty::BOOL))
+            }
+            ExprKind::Tuple(_) => {
+                let fields = operands.iter().map(|field| self.program.type_of(field.ty));
+                require(ty == Type::Tuple(fields.collect()), "a tuple has other fields")
+            }
+            ExprKind::Field(whole, position) => self.field(whole.ty, *position, expr.ty),
+            ExprKind::Array(_) | ExprKind::Repeat(_) => match ty {
+                Type::Array(element, _) => {
+                    operands.iter().try_for_each(|it| self.has_type(it, Ty::Scalar(element)))
+                }
+                _ => Err("an array has another type".to_owned()),
+            },
+            ExprKind::Zero | ExprKind::Device(_) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,334 @@
+//! Traversals that the analyses and passes share.
+
+use super::*;
+use std::collections::BTreeSet;
+
+/// Writes a method that lists parts of a node, and its twin that lets them be changed.
+macro_rules! parts {
+    ($(#[$doc:meta])* $name:ident, $name_mut:ident, $part:ty, |$this:ident, $borrow:ident| $body:expr) => {
+        $(#[$doc])*
+        pub fn $name(&self) -> Vec<&$part> {
+            macro_rules! $borrow { ($place:expr) => { &$place }; }
+            let $this = self;
+            $body
+        }
+
+        /// The same, to change.
+        pub fn $name_mut(&mut self) -> Vec<&mut $part> {
+            macro_rules! $borrow { ($place:expr) => { &mut $place }; }
+            let $this = self;
+            $body
+        }
+    };
+}
+
+macro_rules! operands {
+    ($kind:expr, $one:path, $all:ident) => {
+        match $kind {
+            ExprKind::Load(Element { index: inner, .. })
+            | ExprKind::Cast(inner)
+            | ExprKind::Field(inner, _)
+            | ExprKind::Repeat(inner)
+            | ExprKind::InLane(_, inner) => $one(inner),
+            ExprKind::ShortCircuit(_, pair) => pair.$all(),
+            ExprKind::Op(Op { operands: parts, .. })
+            | ExprKind::Tuple(parts)
+            | ExprKind::Array(parts) => parts,
+            _ => Default::default(),
+        }
+    };
+}
+
+impl Expr {
+    /// The expressions right inside it, in the order of their evaluation.
+    pub fn operands(&self) -> &[Expr] {
+        operands!(&self.kind, std::slice::from_ref, as_slice)
+    }
+
+    /// The same, to change.
+    pub fn operands_mut(&mut self) -> &mut [Expr] {
+        operands!(&mut self.kind, std::slice::from_mut, as_mut_slice)
+    }
+
+    /// Visits this expression and all inside it.
+    pub fn each<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        for operand in self.operands() {
+            operand.each(visit);
+        }
+    }
+
+    /// Changes the expressions inside it, and then this one.
+    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
+        for operand in self.operands_mut() {
+            operand.rewrite(change);
+        }
+        change(self);
+    }
+
+    /// Whether it and all inside it pass the test.
+    pub fn all(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+        test(self) && self.operands().iter().all(|operand| operand.all(test))
+    }
+
+    /// How deeply it is nested.
+    pub fn depth(&self) -> usize {
+        1 + self.operands().iter().map(Expr::depth).max().unwrap_or(0)
+    }
+
+    /// The variable that this node itself reads.
+    pub fn variable(&self) -> Option<VarId> {
+        match &self.kind {
+            ExprKind::Var(var) | ExprKind::AllLanes(var, _) | ExprKind::InLane(var, _) => {
+                Some(*var)
+            }
+            ExprKind::Load(element) => element.array.variable(),
+            _ => None,
+        }
+    }
+
+    /// The checks of this node itself.
+    pub fn sites(&self) -> &[SiteId] {
+        match &self.kind {
+            ExprKind::Op(op) => &op.sites,
+            ExprKind::Load(element) => element.site.as_slice(),
+            _ => &[],
+        }
+    }
+
+    /// Whether it or anything inside it has a check.
+    pub fn can_fault(&self) -> bool {
+        !self.all(&|part| part.sites().is_empty())
+    }
+}
+
+impl Stmt {
+    parts! {
+        /// The statement's own expressions, without those of its blocks.
+        exprs, exprs_mut, Expr, |this, borrow| match this {
+            Self::Let(_, value) | Self::Return(value) => Vec::from_iter(value),
+            Self::Assign(_, value) | Self::Accumulate(_, value) | Self::If(value, ..) | Self::While(value, _) => vec![value],
+            Self::Store(element, value) | Self::Bin(element, value) => vec![value, borrow!(*element.index)],
+            Self::Atomic(Atomic { element, operands, .. }) => {
+                [borrow!(*element.index)].into_iter().chain(operands).collect()
+            }
+            Self::Call(Call { arguments, .. }) => IntoIterator::into_iter(arguments)
+                .filter_map(|argument| match argument {
+                    Argument::Value(value) => Some(value),
+                    Argument::Array { .. } => None,
+                })
+                .collect(),
+            Self::For(Steps { start, end, step, .. }, _) | Self::Extent(_, Steps { start, end, step, .. }) => {
+                [start, end].into_iter().chain(step).collect()
+            }
+            Self::Fail(_, values) | Self::Fault(_, values) => Vec::from_iter(values),
+            Self::Comment(_) | Self::Break | Self::Barrier(_) | Self::Lanes(_) => Vec::new(),
+        }
+    }
+
+    parts! {
+        /// The blocks right inside it.
+        blocks, blocks_mut, Block, |this, borrow| match this {
+            Self::If(_, then, otherwise) => vec![borrow!(*then), otherwise],
+            Self::While(_, body) | Self::For(_, body) | Self::Lanes(body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The element that the statement itself changes.
+    pub fn target(&self) -> Option<&Element> {
+        match self {
+            Self::Store(element, _)
+            | Self::Bin(element, _)
+            | Self::Atomic(Atomic { element, .. }) => Some(element),
+            _ => None,
+        }
+    }
+
+    /// The same, to change.
+    pub fn target_mut(&mut self) -> Option<&mut Element> {
+        match self {
+            Self::Store(element, _)
+            | Self::Bin(element, _)
+            | Self::Atomic(Atomic { element, .. }) => Some(element),
+            _ => None,
+        }
+    }
+
+    /// Visits its own expressions, and all inside them.
+    pub fn each_expr<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        for expr in self.exprs() {
+            expr.each(visit);
+        }
+    }
+
+    /// Its own checks, and those of its expressions.
+    pub fn sites(&self) -> Vec<SiteId> {
+        let mut sites = Vec::from_iter(self.target().and_then(|element| element.site));
+        if let Self::Fail(site, _) = self {
+            sites.push(*site);
+        }
+        self.each_expr(&mut |expr| sites.extend(expr.sites()));
+        sites
+    }
+
+    /// The variable that the statement declares for those that follow it.
+    pub fn declares(&self) -> Option<VarId> {
+        match self {
+            Self::Let(var, _) => Some(*var),
+            Self::Atomic(atomic) => Some(atomic.result),
+            Self::Call(call) => call.result,
+            _ => None,
+        }
+    }
+
+    /// The arrays that the statement itself stores to or passes on, and whether it may write each.
+    pub fn arrays(&self) -> Vec<(&ArrayRef, bool)> {
+        match self {
+            Self::Store(element, _) => vec![(&element.array, true)],
+            Self::Call(call) => (call.arguments.iter())
+                .filter_map(|argument| match argument {
+                    Argument::Array { array, mutable, .. } => Some((array, *mutable)),
+                    Argument::Value(_) => None,
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Changes each array that the statement itself or one of its expressions names.
+    pub fn rewrite_arrays(&mut self, change: &mut impl FnMut(&mut ArrayRef)) {
+        if let Some(element) = self.target_mut() {
+            change(&mut element.array);
+        }
+        if let Self::Call(call) = self {
+            for argument in &mut call.arguments {
+                if let Argument::Array { array, .. } = argument {
+                    change(array);
+                }
+            }
+        }
+        for expr in self.exprs_mut() {
+            expr.rewrite(&mut |part| {
+                if let ExprKind::Len(array) | ExprKind::Load(Element { array, .. }) = &mut part.kind
+                {
+                    change(array);
+                }
+            });
+        }
+    }
+
+    /// The variables that the statement itself changes.
+    pub fn assigns(&self) -> Vec<VarId> {
+        if let Self::Assign(place, _) = self {
+            return Vec::from_iter(place.root.variable());
+        }
+        let written = self.arrays().into_iter().filter(|(_, mutable)| *mutable);
+        written.filter_map(|(array, _)| array.variable()).collect()
+    }
+
+    /// Whether it is a `while` or a `for`.
+    pub fn is_loop(&self) -> bool {
+        matches!(self, Self::While(..) | Self::For(..))
+    }
+
+    /// Whether this statement, or one inside it, passes the test.
+    pub fn holds(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
+        test(self) || self.blocks().into_iter().any(|block| any_stmt(block, test))
+    }
+
+    /// Whether it is or holds a barrier.
+    pub fn has_barrier(&self) -> bool {
+        self.holds(&|stmt| matches!(stmt, Self::Barrier(_)))
+    }
+
+    /// Whether it is or holds a `return`.
+    pub fn has_return(&self) -> bool {
+        self.holds(&|stmt| matches!(stmt, Self::Return(..)))
+    }
+
+    /// Whether the statement can leave the loop that it stands in.
+    pub fn breaks(&self) -> bool {
+        match self {
+            Self::Break => true,
+            Self::If(_, then, otherwise) => then.iter().chain(otherwise).any(Stmt::breaks),
+            _ => false,
+        }
+    }
+}
+
+/// Whether a statement of the block, at any depth, passes the test.
+pub fn any_stmt(block: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
+    block.iter().any(|stmt| stmt.holds(test))
+}
+
+/// Visits every statement, each ahead of those inside it.
+pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+    for stmt in block {
+        visit(stmt);
+        for inner in stmt.blocks() {
+            each_stmt(inner, visit);
+        }
+    }
+}
+
+/// Visits every expression of every statement.
+pub fn each_expr<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Expr)) {
+    each_stmt(block, &mut |stmt| stmt.each_expr(visit));
+}
+
+/// Replaces every statement, each after those inside it, by what `change` adds to a block.
+pub fn rewrite_stmts(block: &mut Block, change: &mut impl FnMut(Stmt, &mut Block)) {
+    for mut stmt in std::mem::take(block) {
+        for inner in stmt.blocks_mut() {
+            rewrite_stmts(inner, change);
+        }
+        change(stmt, block);
+    }
+}
+
+/// Changes every expression of every statement, each after those inside it.
+pub fn rewrite_exprs(block: &mut [Stmt], change: &mut impl FnMut(&mut Expr)) {
+    for stmt in block {
+        stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(change));
+        stmt.blocks_mut().into_iter().for_each(|inner| rewrite_exprs(inner, change));
+    }
+}
+
+/// How many statements and expressions a block has.
+pub fn size(block: &[Stmt]) -> usize {
+    let mut nodes = 0;
+    each_stmt(block, &mut |stmt| {
+        nodes += usize::from(!matches!(stmt, Stmt::Comment(_)));
+        stmt.each_expr(&mut |_| nodes += 1);
+    });
+    nodes
+}
+
+/// The variables that a block reads or changes.
+pub fn variables_used(block: &[Stmt]) -> BTreeSet<VarId> {
+    let mut used = BTreeSet::new();
+    each_stmt(block, &mut |stmt| {
+        stmt.each_expr(&mut |expr| used.extend(expr.variable()));
+        used.extend(stmt.assigns());
+        used.extend(stmt.arrays().into_iter().filter_map(|(array, _)| array.variable()));
+    });
+    used
+}
+
+/// The variables that a block declares at any depth, its loops' counters included.
+pub fn variables_declared(block: &[Stmt]) -> BTreeSet<VarId> {
+    let mut declared = BTreeSet::new();
+    each_stmt(block, &mut |stmt| match stmt {
+        Stmt::For(steps, _) => _ = declared.insert(steps.var),
+        _ => declared.extend(stmt.declares()),
+    });
+    declared
+}
+
+/// The variables from outside a block that it changes.
+pub fn variables_changed(block: &[Stmt]) -> BTreeSet<VarId> {
+    let mut assigned = BTreeSet::new();
+    each_stmt(block, &mut |stmt| assigned.extend(stmt.assigns()));
+    if assigned.is_empty() { assigned } else { &assigned - &variables_declared(block) }
+}

@@ -1,0 +1,224 @@
+//! A kernel with its types, constants and helpers filled in: what proofs and programs are made from.
+
+use crate::analysis::{self, aggregate_bytes};
+use crate::emit::Template;
+use crate::ir::*;
+use crate::passes::instantiate::{self, Numbering};
+use crate::passes::{self, Interleaved};
+use crate::schedule::Loops;
+use crate::{Filled, Options, ScalarType, Type, abi};
+
+/// A kernel, and all that can be said of it before a launch.
+pub struct Kernel {
+    /// The code as it was written.
+    pub written: Program,
+    /// The macro's C for each of those functions, unless it has been changed since.
+    pub(crate) templates: Vec<Option<(Template, Numbering)>>,
+    /// The same after inlining. Proofs number sites as this does.
+    pub program: Program,
+    /// What its syntax says.
+    pub options: Options,
+    /// The arrays that the caller passes, then the `#[local]` ones.
+    pub arrays: Vec<ArrayParam>,
+    /// The name and type of each scalar argument, and then of each value that the setup exports.
+    pub values: Vec<(String, Type)>,
+    /// Whether the items of a group know of each other.
+    pub is_grouped: bool,
+    /// What its loops have in common.
+    pub loops: Loops,
+    /// One more than the highest dimension whose global id the body reads.
+    pub used_dimensions: usize,
+    /// Whether data that a fault has spoilt could keep one of its loops going.
+    pub has_open_loops: bool,
+    /// Whether each pass may have its own range and exported values.
+    pub setup_reads_pass: bool,
+    /// The arrays whose elements the setup may read.
+    pub setup_reads: Vec<ArrayId>,
+    /// Every check that the body has.
+    pub sites: Vec<SiteId>,
+    /// Those that depend on data, which a fast CPU body keeps.
+    pub data_sites: Vec<SiteId>,
+    /// An upper bound on the arrays and tuples that one work-item holds.
+    pub private_bytes: usize,
+    /// The same for those that its expressions give, if each has its own place.
+    pub temporary_bytes: usize,
+    /// What each work-item needs where one thread runs a whole group.
+    pub bytes_in_a_group: usize,
+}
+
+/// One of a kernel's arrays.
+pub struct ArrayParam {
+    /// The user's name for it.
+    pub name: String,
+    /// What the kernel does with it.
+    pub role: Role,
+    /// The type of its elements.
+    pub element: ScalarType,
+    /// The length of a `#[local]` array.
+    pub local_len: Option<usize>,
+}
+
+/// A loop-style kernel whose `let`s read their arrays on the device.
+pub struct OnDevice {
+    /// A kernel of one work-item that runs first, and how many words it leaves in one more array.
+    pub prologue: Option<(Kernel, usize)>,
+    /// The nest, which takes that array last if there is one.
+    pub nest: Kernel,
+}
+
+impl Kernel {
+    /// CPU drivers keep the private memory of a whole group on one thread's stack, and crash past it.
+    pub const CPU_GROUP_PRIVATE_BYTES: usize = 1 << 20;
+    /// The limit of a group on a CPU driver, whatever the driver allows.
+    pub const MOST_CPU_GROUP_ITEMS: usize = 8192;
+
+    /// Joins units, each of which comes after those that it calls.
+    pub fn new(units: Vec<Filled>) -> Self {
+        let (mut written, mut options) = (Program::default(), Options::default());
+        let templates = units.into_iter().map(|filled| {
+            let numbering = instantiate::add(&mut written, &filled);
+            options = filled.unit.options;
+            Some((filled.unit.template, numbering))
+        });
+        let templates = templates.collect();
+        Self::of_program(written, templates, options)
+    }
+
+    pub(crate) fn of_program(
+        written: Program,
+        templates: Vec<Option<(Template, Numbering)>>,
+        options: Options,
+    ) -> Self {
+        let (program, main) = (passes::normalised(&written), written.main());
+        let arrays = main.arrays.iter().map(|array| ArrayParam {
+            name: array.name.clone(),
+            role: array.role,
+            element: array.element.scalar().expect("rustc has checked that elements are scalars"),
+            local_len: if let Role::Local(whole) = array.role {
+                Some(written.array_len(whole))
+            } else {
+                None
+            },
+        });
+        let values = main.value_params().map(|var| &main.variables[var]);
+        let values = values.map(|it| (it.name.clone().unwrap_or_default(), written.type_of(it.ty)));
+        let setup = main.setup.as_ref().map(|setup| setup.body.clone()).unwrap_or_default();
+        let mut setup_reads_pass = false;
+        each_expr(&setup, &mut |expr| {
+            setup_reads_pass |= matches!(expr.kind, ExprKind::Id(Id::Pass, _))
+        });
+        let mut temporaries = Vec::new();
+        for block in written.functions.iter().map(|function| &function.body).chain([&setup]) {
+            each_expr(block, &mut |expr| temporaries.push(expr.ty));
+        }
+        let variables = written.functions.iter().flat_map(|it| &it.variables).map(|it| it.ty);
+        let private_bytes = aggregate_bytes(&written, variables);
+        let dimensions = main.ids().into_iter().filter(|(id, _)| *id == Id::Global);
+        Self {
+            arrays: arrays.collect(),
+            values: values.collect(),
+            is_grouped: main.is_grouped(),
+            loops: Loops::of(&program),
+            used_dimensions: dimensions.map(|(_, dimension)| dimension + 1).max().unwrap_or(1),
+            has_open_loops: analysis::has_open_loops(&program),
+            setup_reads_pass,
+            setup_reads: analysis::arrays_loaded(&written, &setup).into_iter().collect(),
+            sites: program.live_sites(),
+            data_sites: analysis::data_sites(&program),
+            private_bytes,
+            temporary_bytes: aggregate_bytes(&written, temporaries),
+            bytes_in_a_group: if main.is_grouped() { carried_bytes(&program) } else { 0 },
+            options,
+            templates,
+            program,
+            written,
+        }
+    }
+
+    /// The same kernel for arrays that are on a device. `None` if its range needs their elements.
+    pub fn with_setup_on_device(&self) -> Option<OnDevice> {
+        let (prologue, nest) = passes::setup::move_to_device(&self.written)?;
+        let derived = |program: Program| {
+            let mut templates = self.templates.clone();
+            templates.last_mut().map(Option::take);
+            Self::of_program(program, templates, self.options)
+        };
+        let prologue = prologue.map(|(program, words)| {
+            // The host would have run it, with exact arithmetic.
+            (
+                Self { options: Options { fast_math: false, ..self.options }, ..derived(program) },
+                words,
+            )
+        });
+        Some(OnDevice { prologue, nest: derived(nest) })
+    }
+
+    /// The user's name for it.
+    pub fn name(&self) -> &str {
+        &self.written.main().name
+    }
+
+    /// Whether it is in loop style.
+    pub fn has_setup(&self) -> bool {
+        self.written.main().setup.is_some()
+    }
+
+    /// Whether it has a `#[reduce]` parameter.
+    pub fn reduces(&self) -> bool {
+        self.arrays.iter().any(|array| array.role.reduction().is_some())
+    }
+
+    /// Whether it has a `#[reduce]` scalar.
+    pub fn has_totals(&self) -> bool {
+        self.arrays.iter().any(|array| matches!(array.role, Role::Total(_)))
+    }
+
+    /// Whether it has a float one, whose order of operations must not change between like launches.
+    pub fn has_float_total(&self) -> bool {
+        self.arrays.iter().any(|it| matches!(it.role, Role::Total(_)) && it.element.is_float())
+    }
+
+    /// Whether a device's code has a value of this type.
+    pub fn uses(&self, ty: ScalarType) -> bool {
+        analysis::uses_type(&self.written, ty)
+    }
+
+    /// The bytes of its `#[local]` arrays.
+    pub fn local_bytes(&self) -> usize {
+        let bytes =
+            |array: &ArrayParam| Some(array.local_len?.saturating_mul(array.element.size()));
+        self.arrays.iter().filter_map(bytes).fold(0, usize::saturating_add)
+    }
+
+    /// An upper bound on the bytes of an entry point's arguments.
+    pub fn argument_bytes(&self) -> usize {
+        let values: usize = self.values.iter().map(|(_, ty)| ty.size().next_multiple_of(8)).sum();
+        8 * (abi::Header::WORDS + 3 + 4 * self.arrays.len()) + values
+    }
+
+    /// The most work-items that a group can have on a CPU driver.
+    pub fn most_cpu_group_items(&self) -> usize {
+        let alone = self.private_bytes.saturating_add(self.temporary_bytes);
+        let each = if self.is_grouped { self.bytes_in_a_group } else { alone };
+        (Self::CPU_GROUP_PRIVATE_BYTES / each.max(1)).clamp(1, Self::MOST_CPU_GROUP_ITEMS)
+    }
+
+    /// The mask that has a masked form make these checks.
+    pub fn mask(&self, sites: &[SiteId]) -> u64 {
+        sites.iter().fold(0, |mask, site| mask | abi::check_bit(self.program.sites[*site].origin))
+    }
+
+    /// Whether a form that keeps these checks must look at its thread's fault. The items of a
+    /// group must also stop after an earlier launch's.
+    pub(crate) fn can_stop(&self, kept: &[SiteId]) -> bool {
+        !kept.is_empty() || (self.is_grouped && self.has_open_loops)
+    }
+}
+
+/// The variables that outlive a region when a whole group is interleaved.
+fn carried_bytes(program: &Program) -> usize {
+    let Interleaved { function, carried, .. } =
+        Interleaved::new(program.main(), Vec::new(), false, &analysis::is_float);
+    let sizes = carried.into_iter().map(|var| program.type_of(function.variables[var].ty).size());
+    sizes.fold(0, usize::saturating_add)
+}

@@ -1,0 +1,229 @@
+//! Makes the entry points, which find a thread's work-items, call the kernel and finish its
+//! reductions. `abi` says what they are given.
+
+mod groups;
+mod items;
+
+pub use groups::add_fold;
+
+use crate::ir::*;
+use crate::operations::Primitive;
+use crate::schedule::Schedule;
+use crate::{Kernel, Reduction, Target, Type};
+use groups::rank;
+
+fn thread(id: Id, dimension: usize) -> Expr {
+    Expr::device(DeviceValue::Thread(id, dimension))
+}
+
+fn header(field: HeaderField, dimension: usize) -> Expr {
+    Expr::device(DeviceValue::Header(field, dimension))
+}
+
+fn size(value: usize) -> Expr {
+    Expr::int(Ty::USIZE, value)
+}
+
+fn step(step: FaultStep) -> Stmt {
+    Stmt::Fault(step, Vec::new())
+}
+
+/// An entry point that is being written.
+struct Entry<'a> {
+    kernel: &'a Kernel,
+    target: Target,
+    function: Function,
+    /// The arrays that only a kernel with reductions has.
+    partials: ArrayId,
+    scratch: ArrayId,
+    own_bins: Vec<ArrayId>,
+}
+
+/// Adds the entry point for a program whose kernel has been lowered. `can_fault` says that the
+/// kernel looks at its thread's fault.
+pub fn add(
+    program: &mut Program,
+    kernel: &Kernel,
+    schedule: Schedule,
+    target: Target,
+    can_fault: bool,
+) {
+    let mut entry = Entry::new(kernel, target);
+    let (mut body, mut finish) = (Block::new(), Block::new());
+    let mut arguments = entry.arguments(program, schedule, &mut body, &mut finish);
+    let has_barriers = kernel.is_grouped && target.is_gpu;
+
+    // Data that an earlier fault has spoilt could keep a loop going, so then no item runs. In a
+    // group with barriers each starts as if it had faulted, and leaves at the first vote.
+    if kernel.has_open_loops {
+        body.push(Stmt::when(
+            Expr::device(DeviceValue::UpstreamFaulted),
+            vec![step(FaultStep::Abandon)],
+        ));
+    }
+    if kernel.reduces() || (has_barriers && can_fault) {
+        body.extend(entry.barrier());
+    }
+    let tiles = kernel.reduces().then(|| entry.first_tile(&mut body));
+    let mut work = Block::new();
+    let item = entry.item(schedule, tiles.as_ref().map(|it| it.position), &mut work);
+    arguments
+        .extend(program.main().ids().into_iter().map(|(id, at)| Argument::Value(item.get(id, at))));
+    let callee = program.functions.len() - 1;
+    let mut run = vec![Stmt::Call(Call {
+        result: None,
+        callee,
+        arguments,
+        depends: Vec::new(),
+        lanes: CallLanes::Each,
+    })];
+    let mut late_report = None;
+    match &tiles {
+        _ if !can_fault => {}
+        // Counting its tiles costs a thread less than keeping its ids, or reporting, in each.
+        Some(tiles) if !has_barriers => {
+            let begun = entry.function.declare_mut(&mut body, "begun", Expr::int(Ty::U32, 0));
+            run.insert(0, entry.function.assign(begun, entry.function.read(begun) + 1));
+            let (mut report, last) =
+                (Block::new(), (entry.function.read(begun) - 1).cast(Ty::USIZE));
+            let position = entry.position(tiles.first.clone() + last, &mut report);
+            let item = entry.item(schedule, Some(position), &mut report);
+            report.extend([entry.start(&item, schedule), step(FaultStep::Report)]);
+            late_report = Some(Stmt::when(Expr::device(DeviceValue::Faulted), report));
+        }
+        _ => {
+            run.insert(0, entry.start(&item, schedule));
+            run.push(step(FaultStep::Report));
+        }
+    }
+    if has_barriers {
+        work.extend(run);
+    } else {
+        let in_range =
+            (0..3).map(|it| item.get(Id::Global, it).below(header(HeaderField::End, it)));
+        let may_have_stopped = kernel.has_open_loops || (can_fault && tiles.is_some());
+        let is_running = may_have_stopped.then(|| !Expr::device(DeviceValue::Faulted));
+        work.push(Stmt::when(
+            in_range.chain(is_running).reduce(Expr::and).expect("there are three"),
+            run,
+        ));
+    }
+    match tiles {
+        Some(tiles) => {
+            work.extend(entry.barrier().filter(|_| has_barriers));
+            body.push(entry.over_tiles(tiles, work));
+        }
+        None => body.extend(work),
+    }
+    body.extend(late_report.into_iter().chain(finish));
+    program.functions.push(Function { body, ..entry.function });
+}
+
+impl<'a> Entry<'a> {
+    /// Its arrays and values start as the kernel's do, with the same numbers for the arrays.
+    fn new(kernel: &'a Kernel, target: Target) -> Self {
+        let main = kernel.program.main();
+        let mut function = Function {
+            name: "entry".to_owned(),
+            arrays: main.arrays.clone(),
+            ..Function::default()
+        };
+        for param in &main.params {
+            let param = match *param {
+                Param::Value(var) => {
+                    let Variable { name, ty, .. } = main.variables[var].clone();
+                    Param::Value(function.add_variable(name, ty, false))
+                }
+                array => array,
+            };
+            function.params.push(param);
+        }
+        let (partials, scratch) = (function.arrays.len(), function.arrays.len() + 1);
+        let mut own_bins = Vec::new();
+        if kernel.reduces() {
+            function.add_array("partials".to_owned(), Ty::U64, Role::Partials);
+            function.add_array("scratch".to_owned(), Ty::U64, Role::Scratch);
+            for array in main.arrays.iter().filter(|it| matches!(it.role, Role::Bins(_))) {
+                own_bins.push(function.add_array(
+                    format!("own_{}", array.name),
+                    array.element,
+                    Role::Scratch,
+                ));
+            }
+        }
+        Self { kernel, target, function, partials, scratch, own_bins }
+    }
+
+    fn totals(&self) -> Vec<(ArrayId, Reduction)> {
+        let arrays = self.kernel.arrays.iter().enumerate();
+        arrays
+            .filter_map(|(id, it)| {
+                if let Role::Total(reduction) = it.role { Some((id, reduction)) } else { None }
+            })
+            .collect()
+    }
+
+    /// On a CPU driver a group that reduces has one thread, which waits for no other.
+    fn barrier(&self) -> Option<Stmt> {
+        self.target.is_gpu.then_some(Stmt::Barrier(Barrier::Local))
+    }
+
+    /// The kernel's arguments but for its ids. Adds what its reductions need before and after it.
+    fn arguments(
+        &mut self,
+        program: &mut Program,
+        schedule: Schedule,
+        start: &mut Block,
+        finish: &mut Block,
+    ) -> Vec<Argument> {
+        let (mut arguments, mut for_bins) = (Vec::new(), Vec::new());
+        let totals = self.totals();
+        for param in
+            self.function.params.clone().into_iter().take(self.kernel.program.main().params.len())
+        {
+            let id = match param {
+                Param::Array(id) => id,
+                Param::Value(var) => {
+                    let value = self.function.read(var);
+                    let is_narrow = schedule.narrow && value.ty == Ty::USIZE;
+                    arguments.push(Argument::Value(if is_narrow {
+                        value.cast(Ty::U32).cast(Ty::USIZE)
+                    } else {
+                        value
+                    }));
+                    continue;
+                }
+            };
+            let (ty, role) = (self.kernel.arrays[id].element, self.kernel.arrays[id].role);
+            let (element, mut array) = (Ty::Scalar(ty), ArrayRef::Param(id));
+            if let Role::Total(reduction) = role {
+                let neutral = ExprKind::Array(vec![Expr::literal(ty, ty.neutral(reduction))]);
+                let neutral = Expr::new(program.intern(&Type::Array(ty, 1)), neutral);
+                let mine = self.function.declare_mut(start, "mine", neutral);
+                array = ArrayRef::Place(self.function.place(mine));
+                let value = self.group_total(
+                    Element::unchecked(array.clone(), element, size(0)).load(),
+                    reduction,
+                    finish,
+                );
+                let group = header(HeaderField::Partials, 0) + thread(Id::Group, 0);
+                let position = totals.iter().take_while(|(total, _)| *total != id).count();
+                let partial = self.function.element(self.partials, group * totals.len() + position);
+                finish.push(Stmt::when(
+                    rank().equals(size(0)),
+                    vec![Stmt::Store(partial, value.unary(Primitive::to_word))],
+                ));
+            } else if let Role::Bins(reduction) = role {
+                let number = for_bins.len() / 2;
+                let (own, has_own) =
+                    (self.own_bins[number], self.bins(id, number, reduction, start, finish));
+                for_bins.extend([
+                    Argument::Array { array: ArrayRef::Param(own), element, mutable: true },
+                    Argument::Value(has_own),
+                ]);
+            }
+            arguments.push(Argument::Array { array, element, mutable: role != Role::Read });
+        }
+        arguments.into_iter().chain(for_bins).collect()
+    }
+}

@@ -1,0 +1,39 @@
+//! Keeps a fault from hanging a device.
+//!
+//! A thread that has had a fault goes on with zeros, and its loops end. It may then disagree with
+//! its group, so the group votes ahead of each branch or round that leads to a barrier.
+
+use crate::ir::*;
+
+/// `has_barriers` says that the items of a group are threads, which wait for each other.
+pub fn contain(function: &mut Function, has_barriers: bool) {
+    block(&mut function.body, has_barriers, false);
+}
+
+/// `in_group_loop` says that the innermost loop holds a barrier.
+fn block(stmts: &mut Block, has_barriers: bool, in_group_loop: bool) {
+    let step = |step| Stmt::Fault(step, Vec::new());
+    for mut stmt in std::mem::take(stmts) {
+        let waits = has_barriers && stmt.has_barrier();
+        let is_loop = stmt.is_loop();
+        for inner in stmt.blocks_mut() {
+            block(inner, has_barriers, if is_loop { waits } else { in_group_loop });
+        }
+        let leaves_group_loop = in_group_loop && stmt.breaks();
+        match &mut stmt {
+            // Ahead of the barrier, before others can fault on what this fault has spoilt.
+            Stmt::Barrier(_) if has_barriers => stmts.push(step(FaultStep::Report)),
+            Stmt::If(..) if waits || leaves_group_loop => stmts.push(step(FaultStep::Vote)),
+            Stmt::While(_, body) | Stmt::For(_, body) if waits => {
+                stmts.push(step(FaultStep::Vote));
+                body.push(step(FaultStep::Vote));
+            }
+            Stmt::While(condition, _) => {
+                *condition = condition.clone().and(!Expr::device(DeviceValue::Faulted))
+            }
+            Stmt::For(steps, _) => steps.stops_at_fault = true,
+            _ => {}
+        }
+        stmts.push(stmt);
+    }
+}

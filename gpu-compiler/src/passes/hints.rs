@@ -1,0 +1,40 @@
+//! Tells a driver what it cannot know: that indices fit in 32 bits, and which loops to unroll.
+
+use crate::ir::*;
+
+/// The longest body of a loop that is unrolled, counting its comments.
+const UNROLLED_STATEMENTS: usize = 32;
+const UNROLLED_ROUNDS: usize = 16;
+
+/// Unrolls the short innermost loops whose length a driver does not know.
+pub fn unroll(function: &mut Function) {
+    rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
+        if let Stmt::For(steps, body) = &mut stmt
+            && steps.is_plain()
+            && steps.end.as_int().is_none()
+            && body.len() <= UNROLLED_STATEMENTS
+            && !any_stmt(body, &|inner| inner.is_loop() || matches!(inner, Stmt::Barrier(_)))
+        {
+            steps.unroll = Unroll::By(UNROLLED_ROUNDS);
+        }
+        block.push(stmt);
+    });
+}
+
+/// For a launch whose lengths are below 2^31, as then is every index that is in bounds.
+pub fn narrow(function: &mut Function) {
+    let narrow_index = |element: &mut Element| {
+        if element.site.is_none() {
+            *element.index = element.index.clone().cast(Ty::U32);
+        }
+    };
+    rewrite_exprs(&mut function.body, &mut |expr| match &mut expr.kind {
+        ExprKind::Load(element) => narrow_index(element),
+        ExprKind::Len(ArrayRef::Param(_)) => *expr = expr.clone().cast(Ty::U32).cast(Ty::USIZE),
+        _ => {}
+    });
+    rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
+        stmt.target_mut().into_iter().for_each(narrow_index);
+        block.push(stmt);
+    });
+}

@@ -1,0 +1,50 @@
+//! Rewrites what C has no form for, or a better one.
+
+use crate::ir::*;
+use crate::operations::Primitive;
+
+pub fn to_c_forms(function: &mut Function) {
+    let mut body = std::mem::take(&mut function.body);
+    rewrite_exprs(&mut body, &mut combine);
+    rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
+        Stmt::For(steps, inner) if !steps.is_plain() => count_rounds(function, steps, inner, block),
+        stmt => block.push(stmt),
+    });
+    function.body = body;
+}
+
+fn combine(expr: &mut Expr) {
+    let ExprKind::Op(op) = &expr.kind else { return };
+    match (op.primitive, &op.operands[..]) {
+        (
+            Primitive::div,
+            [a, root @ Expr { kind: ExprKind::Op(Op { primitive: Primitive::sqrt, .. }), .. }],
+        ) => {
+            *expr = a.clone().binary(Primitive::div_sqrt, root.operands()[0].clone());
+        }
+        (Primitive::offset, [start, id]) if start.as_int() == Some(0) => {
+            *expr = id.clone().cast(expr.ty)
+        }
+        _ => {}
+    }
+}
+
+/// Counting the rounds keeps the counter from passing the end of its type.
+fn count_rounds(function: &mut Function, steps: Steps, body: Block, block: &mut Block) {
+    let Steps { var, start, end, inclusive, step, order, .. } = steps;
+    let step = step.unwrap_or(Expr::int(Ty::USIZE, 1));
+    let count = if inclusive { Primitive::rounds_through } else { Primitive::rounds };
+    let count = Expr::op(count, start.ty, vec![start.clone(), end.clone(), step.clone()]);
+    let rounds = function.declare(block, "rounds", count);
+    let round = function.add_variable(Some("round".to_owned()), Ty::U64, false);
+    let (done, step) = (function.read(round), step.cast(Ty::U64));
+    let (from, distance) = match (order, inclusive) {
+        (Order::Up, _) => (start, done * step),
+        (Order::DownToStart, _) => (start, (rounds.clone() - 1 - done) * step),
+        (Order::Down, true) => (end, (done * step).unary(Primitive::neg)),
+        (Order::Down, false) => (end, !(done * step)),
+    };
+    let value = Stmt::Let(var, Some(from.clone() + distance.cast(from.ty)));
+    let steps = Steps::range(round, Expr::int(Ty::U64, 0), rounds);
+    block.push(Stmt::For(steps, [value].into_iter().chain(body).collect()));
+}

@@ -1,0 +1,124 @@
+//! The passes, each from IR to IR, and the three orders in which they run.
+
+mod faults;
+#[cfg(feature = "link")]
+mod hints;
+#[cfg(feature = "link")]
+mod inline;
+mod interleave;
+#[cfg(feature = "link")]
+mod lanes;
+mod lower;
+mod reductions;
+mod returns;
+#[cfg(feature = "link")]
+mod simplify;
+#[cfg(feature = "link")]
+mod tuples;
+
+#[cfg(feature = "link")]
+pub(crate) mod entry;
+#[cfg(feature = "link")]
+pub(crate) mod instantiate;
+#[cfg(feature = "link")]
+pub(crate) mod setup;
+
+pub use interleave::Interleaved;
+
+use crate::ir::Function;
+#[cfg(feature = "link")]
+use crate::{Kernel, Target, analysis, ir::Program, ir::SiteId, schedule::Schedule};
+
+/// Puts a function in the terms that the printer knows, and changes nothing else.
+pub(crate) fn as_written(function: &Function) -> Function {
+    let mut function = Function { setup: None, ..function.clone() };
+    let has_barriers = function.is_grouped();
+    if has_barriers {
+        returns::remove(&mut function);
+    }
+    reductions::lower(&mut function);
+    lower::to_c_forms(&mut function);
+    faults::contain(&mut function, has_barriers);
+    function
+}
+
+/// Gives the form that proofs and schedules work on: no helpers and no tuples, as far as can be.
+#[cfg(feature = "link")]
+pub(crate) fn normalised(written: &Program) -> Program {
+    let mut program = written.clone();
+    program.main_mut().setup = None;
+    let mut passes = Passes::new(&mut program);
+    passes.run("inline", inline::run);
+    passes.run("split tuples", tuples::split);
+    passes.run("simplify", simplify::run);
+    program
+}
+
+/// Gives a kernel a schedule for a device, and only the checks in `kept`.
+#[cfg(feature = "link")]
+pub(crate) fn tuned(
+    kernel: &Kernel,
+    kept: &[SiteId],
+    schedule: Schedule,
+    target: Target,
+) -> Program {
+    let mut program = kernel.program.clone();
+    let has_barriers = kernel.is_grouped && target.is_gpu;
+    let can_fault = kernel.can_stop(kept);
+    let mut passes = Passes::new(&mut program);
+    passes.run("drop proved checks", |it| simplify::keep_only(it, kept));
+    passes.run("simplify", simplify::run);
+    if schedule.is_unrolled() && !can_fault {
+        passes.each_function("unroll", hints::unroll);
+    }
+    if has_barriers {
+        passes.kernel("remove returns", returns::remove);
+    }
+    let lanes = lanes::Layout::of(kernel, schedule, target);
+    let mut carried = Default::default();
+    if lanes.is_some() {
+        passes.kernel("interleave", |it| carried = interleave::in_place(it, &analysis::is_float));
+    }
+    passes.kernel("lower reductions", reductions::lower);
+    passes.each_function("lower to C's forms", lower::to_c_forms);
+    if can_fault {
+        passes.each_function("contain faults", |it| faults::contain(it, has_barriers));
+    }
+    if let Some(layout) = lanes {
+        passes.kernel("expand lanes", |it| lanes::expand(it, &carried, layout, can_fault));
+    }
+    if schedule.narrow {
+        passes.kernel("narrow indices", hints::narrow);
+    }
+    program
+}
+
+/// Runs passes on a program, and in tests checks it after each.
+#[cfg(feature = "link")]
+pub(crate) struct Passes<'a>(&'a mut Program);
+
+#[cfg(feature = "link")]
+impl<'a> Passes<'a> {
+    pub fn new(program: &'a mut Program) -> Self {
+        let mut passes = Self(program);
+        passes.run("what came before", |_| ());
+        passes
+    }
+
+    pub fn run(&mut self, name: &str, pass: impl FnOnce(&mut Program)) {
+        pass(self.0);
+        if cfg!(any(test, feature = "validate"))
+            && let Err(mistake) = self.0.validate()
+        {
+            panic!("the IR is invalid after {name}: {mistake}\n{}", self.0);
+        }
+    }
+
+    fn kernel(&mut self, name: &str, pass: impl FnOnce(&mut Function)) {
+        self.run(name, |program| pass(program.main_mut()));
+    }
+
+    fn each_function(&mut self, name: &str, pass: impl Fn(&mut Function)) {
+        self.run(name, |program| program.functions.iter_mut().for_each(pass));
+    }
+}

@@ -1,0 +1,135 @@
+//! Moves the part of a setup that reads arrays to the device, so that the host need not wait.
+//!
+//! That part reads only arrays that the nest does not write. Where it has no loop, each work-item
+//! repeats it. Otherwise a kernel of one work-item runs it first, and leaves its results in one
+//! more array, a word for each scalar.
+
+use crate::Type;
+use crate::analysis::{array_readers, with_callees};
+use crate::ir::*;
+use crate::operations::Primitive;
+use std::collections::BTreeSet;
+
+/// The kernel that runs first with how many words it leaves, if there is one, and the nest.
+pub fn move_to_device(written: &Program) -> Option<(Option<(Program, usize)>, Program)> {
+    let mut nest = written.clone();
+    let setup = nest.main_mut().setup.take()?;
+    let readers = array_readers(&setup)?;
+    let moved = setup.body.iter().zip(&readers).filter(|(_, reads)| **reads);
+    let set: BTreeSet<VarId> = moved.flat_map(|(stmt, _)| stmt.declares()).collect();
+    let results: Vec<VarId> =
+        setup.exports.iter().copied().filter(|var| set.contains(var)).collect();
+
+    // The host still passes a value for each export, so the device's variables are new ones.
+    let mut part = with_inputs(&setup.body, &readers);
+    let mut fresh = Fresh::rename(nest.main_mut(), &mut part);
+    let results: Vec<(VarId, VarId)> =
+        results.into_iter().map(|var| (var, fresh.variable(var))).collect();
+    let mut prologue = nest.clone();
+    prologue.main_mut().body = part.clone();
+    let loops = with_callees(&prologue, |block| usize::from(any_stmt(block, &Stmt::is_loop)));
+    let prologue = (loops.last() > Some(&0)).then(|| {
+        let main = prologue.main_mut();
+        main.arrays.iter_mut().for_each(|array| array.role = Role::Read);
+        let (stores, words) = transfer(&mut prologue, &results, Role::Write);
+        prologue.main_mut().body.extend(stores);
+        part = transfer(&mut nest, &results, Role::Read).0;
+        (prologue, words)
+    });
+    let body = &mut nest.main_mut().body;
+    Results(&results).block(body);
+    body.splice(0..0, part);
+    Some((prologue, nest))
+}
+
+struct Results<'a>(&'a [(VarId, VarId)]);
+
+impl Renumber for Results<'_> {
+    fn variable(&mut self, var: VarId) -> VarId {
+        self.0.iter().find(|(export, _)| *export == var).map_or(var, |(_, own)| *own)
+    }
+}
+
+/// The chosen statements, and the others that set a variable which they need.
+fn with_inputs(body: &Block, chosen: &[bool]) -> Block {
+    let (mut needed, mut part) = (BTreeSet::new(), Block::new());
+    for (stmt, is_chosen) in body.iter().zip(chosen).rev() {
+        let block = std::slice::from_ref(stmt);
+        let sets = stmt.declares().into_iter().chain(variables_changed(block));
+        if *is_chosen || sets.into_iter().any(|var| needed.contains(&var)) {
+            needed.extend(variables_used(block));
+            part.push(stmt.clone());
+        }
+    }
+    part.reverse();
+    part
+}
+
+/// Gives the kernel the array of results, and makes the code that writes or reads all of it.
+fn transfer(program: &mut Program, results: &[(VarId, VarId)], role: Role) -> (Block, usize) {
+    let array = program.main_mut().add_array("setup".to_owned(), Ty::U64, role);
+    let mut transfer =
+        Transfer { program, array, is_store: role == Role::Write, block: Block::new(), words: 0 };
+    for &(_, var) in results {
+        let variable = &mut transfer.program.main_mut().variables[var];
+        variable.mutable |= !transfer.is_store;
+        let place = Place::variable(var, variable.ty);
+        transfer.block.extend((!transfer.is_store).then_some(Stmt::Let(var, None)));
+        transfer.place(place);
+    }
+    (transfer.block, transfer.words)
+}
+
+struct Transfer<'a> {
+    program: &'a mut Program,
+    array: ArrayId,
+    is_store: bool,
+    block: Block,
+    words: usize,
+}
+
+impl Transfer<'_> {
+    fn place(&mut self, place: Place) {
+        let (ty, first) = (self.program.type_of(place.ty), Expr::int(Ty::USIZE, self.words));
+        let main = self.program.main_mut();
+        let to_word = |value: Expr| value.unary(Primitive::to_word);
+        let from_word =
+            |ty: Ty, word: Element| Expr::op(Primitive::from_word, ty, vec![word.load()]);
+        let stmt = match &ty {
+            Type::Tuple(fields) => {
+                for (position, field) in fields.iter().enumerate() {
+                    let ty = self.program.intern(field);
+                    let fields = [&place.fields[..], &[(position, ty)]].concat();
+                    self.place(Place { root: place.root, fields, ty });
+                }
+                return;
+            }
+            Type::Scalar(_) if self.is_store => {
+                let whole = main.read(place.root.variable().expect("a result is a variable"));
+                let value =
+                    place.fields.iter().fold(whole, |whole, (at, ty)| whole.field(*at, *ty));
+                Stmt::Store(main.element(self.array, first), to_word(value))
+            }
+            Type::Scalar(_) => {
+                let value = from_word(place.ty, main.element(self.array, first));
+                Stmt::Assign(place, value)
+            }
+            Type::Array(element, len) => {
+                let at = main.add_variable(None, Ty::USIZE, false);
+                let own =
+                    Element::unchecked(ArrayRef::Place(place), Ty::Scalar(*element), main.read(at));
+                let word = main.element(self.array, main.read(at) + first);
+                let copy = match self.is_store {
+                    true => Stmt::Store(word, to_word(own.load())),
+                    false => Stmt::Store(own.clone(), from_word(own.ty, word)),
+                };
+                Stmt::For(
+                    Steps::range(at, Expr::int(Ty::USIZE, 0), Expr::int(Ty::USIZE, *len)),
+                    vec![copy],
+                )
+            }
+        };
+        self.block.push(stmt);
+        self.words += ty.word_count();
+    }
+}

@@ -1,0 +1,82 @@
+//! Removes what inlining and dropped checks leave behind. A driver would too, but the choice of a
+//! schedule goes by what is left.
+
+use crate::ir::*;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Drops every check that is not in `kept`, which is in order.
+pub fn keep_only(program: &mut Program, kept: &[SiteId]) {
+    struct Keep<'a>(&'a [SiteId]);
+
+    impl Renumber for Keep<'_> {
+        fn site(&mut self, site: SiteId) -> Option<SiteId> {
+            self.0.binary_search(&site).is_ok().then_some(site)
+        }
+    }
+
+    program.functions.iter_mut().for_each(|function| Keep(kept).block(&mut function.body));
+}
+
+pub fn run(program: &mut Program) {
+    for function in &mut program.functions {
+        let mut body = std::mem::take(&mut function.body);
+        forward(function, &mut body, &mut BTreeMap::new());
+        remove_unused(&mut body, &mut BTreeSet::new());
+        function.body = body;
+    }
+}
+
+/// Uses a literal or a fixed scalar in place of each copy of it, and takes constant branches.
+fn forward(function: &Function, block: &mut Block, copies: &mut BTreeMap<VarId, Expr>) {
+    let is_fixed = |var: &VarId| {
+        let variable = &function.variables[*var];
+        !variable.mutable && variable.ty.scalar().is_some()
+    };
+    for mut stmt in std::mem::take(block) {
+        for expr in stmt.exprs_mut() {
+            expr.rewrite(&mut |part| match (&part.kind, part.ty.scalar()) {
+                (ExprKind::Var(var), _) if copies.contains_key(var) => *part = copies[var].clone(),
+                (ExprKind::Zero, Some(ty)) => *part = Expr::literal(ty, 0),
+                _ => {}
+            });
+        }
+        stmt.blocks_mut().into_iter().for_each(|inner| forward(function, inner, copies));
+        match stmt {
+            Stmt::Let(var, Some(value))
+                if is_fixed(&var)
+                    && match &value.kind {
+                        ExprKind::Var(original) => is_fixed(original),
+                        other => matches!(other, ExprKind::Int(_) | ExprKind::Float(..)),
+                    } =>
+            {
+                copies.insert(var, value);
+            }
+            Stmt::If(Expr { kind: ExprKind::Int(value), .. }, then, otherwise) => {
+                block.extend(if value == 0 { otherwise } else { then });
+            }
+            stmt => block.push(stmt),
+        }
+    }
+}
+
+/// Goes backwards, with the variables that later code names.
+fn remove_unused(block: &mut Block, used: &mut BTreeSet<VarId>) {
+    let mut kept = Block::new();
+    for mut stmt in std::mem::take(block).into_iter().rev() {
+        stmt.blocks_mut().into_iter().for_each(|inner| remove_unused(inner, used));
+        let is_idle = match &stmt {
+            Stmt::Let(var, _) => !used.contains(var),
+            Stmt::If(_, then, otherwise) => {
+                then.iter().chain(otherwise).all(|it| matches!(it, Stmt::Comment(_)))
+            }
+            _ => false,
+        };
+        if !is_idle || stmt.exprs().iter().any(|expr| expr.can_fault()) {
+            stmt.each_expr(&mut |expr| used.extend(expr.variable()));
+            used.extend(stmt.assigns());
+            used.extend(stmt.arrays().into_iter().filter_map(|(array, _)| array.variable()));
+            kept.push(stmt);
+        }
+    }
+    block.extend(kept.into_iter().rev());
+}

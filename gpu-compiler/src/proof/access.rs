@@ -1,0 +1,193 @@
+//! What the accesses of all work-items add up to.
+
+use super::Footprint;
+use super::form::{Interval, Symbol, gcd};
+use super::knowledge::Knowledge;
+use super::value::Int;
+use crate::Kernel;
+use crate::ir::Role;
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+pub struct Access {
+    pub argument: usize,
+    pub index: Int,
+    /// The range that each symbol of the index has here.
+    pub spans: SmallVec<[Interval; 3]>,
+    pub writes: bool,
+    /// Whether it happens for every value of the symbols that take all their values.
+    pub is_certain: bool,
+}
+
+pub struct Accesses {
+    pub all: Vec<Access>,
+    /// The symbols that tell work-items apart.
+    ids: Vec<(Symbol, Interval)>,
+    /// The symbols that run through their whole range whatever the others are.
+    complete: BTreeMap<Symbol, Interval>,
+    /// In a work-group kernel the ids are not followed.
+    knows_items: bool,
+}
+
+/// One digit of an index: what a step adds, and how many steps there may be.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Digit {
+    stride: i128,
+    is_id: bool,
+    steps: i128,
+}
+
+impl Accesses {
+    pub fn new(knowledge: &Knowledge, ids: &[Int]) -> Self {
+        let symbols = ids.iter().flat_map(|id| &id.form.terms);
+        let symbols: Vec<_> =
+            symbols.map(|term| (term.0, knowledge.symbol_range(term.0))).collect();
+        Self {
+            all: Vec::new(),
+            complete: symbols.iter().copied().collect(),
+            ids: symbols,
+            knows_items: !ids.is_empty(),
+        }
+    }
+
+    pub fn takes_all_values(&mut self, counter: &Int) {
+        self.complete.extend(counter.form.terms.iter().map(|term| (term.0, counter.range)));
+    }
+
+    /// After a branch, a store is certain only if the other side has it too.
+    pub fn keep_certain_on_both(&mut self, [first, second]: [Range<usize>; 2]) {
+        for at in first {
+            let one = &self.all[at];
+            let same = |other: &Access| {
+                other.is_certain
+                    && other.writes
+                    && other.argument == one.argument
+                    && other.index.form == one.index.form
+            };
+            self.all[at].is_certain =
+                one.is_certain && one.writes && self.all[second.clone()].iter().any(same);
+        }
+        self.all[second].iter_mut().for_each(|access| access.is_certain = false);
+    }
+
+    /// The footprints, and the first written array in which the work-items may not keep to their own
+    /// elements.
+    pub fn conclude(&self, kernel: &Kernel, lens: &[usize]) -> (Vec<Footprint>, Option<usize>) {
+        let mut shared = None;
+        let footprints =
+            lens.iter().zip(&kernel.arrays).enumerate().map(|(argument, (&len, array))| {
+                if !matches!(array.role, Role::Read | Role::Write) {
+                    return Footprint::whole(len, array.role);
+                }
+                // An index past the end touches nothing.
+                let is_its =
+                    |it: &&Access| it.argument == argument && it.index.range.low < len as i128;
+                let accesses: Vec<&Access> = self.all.iter().filter(is_its).collect();
+                let hull = accesses.iter().map(|it| it.index.range).reduce(Interval::hull);
+                let window = hull.map_or(0..0, |it| {
+                    it.low.max(0) as usize..(it.high + 1).min(len as i128) as usize
+                });
+                let is_written = accesses.iter().any(|it| it.writes);
+                if is_written && !(self.knows_items && self.are_private(&accesses) == Some(true)) {
+                    shared.get_or_insert(argument);
+                }
+                let is_overwritten = is_written
+                    && accesses.iter().all(|it| it.writes)
+                    && self.cover(&accesses, &window);
+                Footprint { window, is_written, is_overwritten }
+            });
+        (footprints.collect(), shared)
+    }
+
+    /// Whether an index tells which work-item used it. That is so if all indices are numbers in one
+    /// system of digits, each worth more than the lesser ones together, with a digit for each id.
+    fn are_private(&self, accesses: &[&Access]) -> Option<bool> {
+        let mut digits = Vec::new();
+        let mut constants: Vec<i128> = accesses.iter().map(|it| it.index.form.constant).collect();
+        for &(id, whole) in &self.ids {
+            let span_in = |access: &Access| {
+                let at = access.index.form.terms.iter().position(|term| term.0 == id);
+                at.map_or(whole, |at| access.spans[at])
+            };
+            let stride = accesses[0].index.form.factor(id);
+            if stride == 0 || accesses.iter().any(|it| it.index.form.factor(id) != stride) {
+                return Some(false);
+            }
+            let span = accesses.iter().map(|it| span_in(it)).reduce(Interval::hull)?;
+            digits.push(Digit { stride: stride.abs(), is_id: true, steps: span.high - span.low });
+        }
+        let mut others: BTreeMap<i128, i128> = BTreeMap::new();
+        for (access, constant) in accesses.iter().zip(&mut constants) {
+            let mut own: BTreeMap<i128, i128> = BTreeMap::new();
+            for (&(symbol, factor), span) in access.index.form.terms.iter().zip(&access.spans) {
+                if self.ids.iter().all(|(id, _)| *id != symbol) {
+                    let least = if factor > 0 { span.low } else { span.high };
+                    *constant = constant.checked_add(factor.checked_mul(least)?)?;
+                    let steps = own.entry(factor.abs()).or_default();
+                    *steps = steps.checked_add(span.high.checked_sub(span.low)?)?;
+                }
+            }
+            for (stride, steps) in own {
+                others.entry(stride).and_modify(|most| *most = steps.max(*most)).or_insert(steps);
+            }
+        }
+        let (least, greatest) = (*constants.iter().min()?, *constants.iter().max()?);
+        let distance = greatest.checked_sub(least)?;
+        if distance > 0 {
+            let stride = constants.iter().fold(0, |common, constant| gcd(common, constant - least));
+            let steps = others.entry(stride).or_default();
+            *steps = steps.checked_add(distance / stride)?;
+        }
+        digits.extend(others.into_iter().map(|(stride, steps)| Digit {
+            stride,
+            is_id: false,
+            steps,
+        }));
+        digits.retain(|digit| digit.steps > 0);
+        digits.sort();
+        let (mut reach, mut past_an_id) = (0i128, false);
+        for digit in digits {
+            past_an_id |= digit.is_id;
+            if past_an_id && digit.stride <= reach {
+                return Some(false);
+            }
+            reach = reach.checked_add(digit.stride.checked_mul(digit.steps)?)?;
+        }
+        Some(true)
+    }
+
+    /// Whether certain stores that differ only in their constants fill the window with no gap.
+    fn cover(&self, accesses: &[&Access], window: &Range<usize>) -> bool {
+        let fills = |first: &&Access| {
+            let form = &first.index.form;
+            let alike =
+                accesses.iter().filter(|it| it.is_certain && it.index.form.terms == form.terms);
+            let constants: BTreeSet<i128> = alike.map(|it| it.index.form.constant).collect();
+            let (mut start, last) = (*constants.first()?, *constants.last()?);
+            let stride = constants.iter().fold(0, |common, constant| gcd(common, constant - start));
+            let steps = constants.len() as i128 - 1;
+            if stride.checked_mul(steps)? != last - start {
+                return None;
+            }
+            let mut digits = vec![(stride, steps)];
+            for &(symbol, factor) in &form.terms {
+                let span = self.complete.get(&symbol)?;
+                start = start.checked_add(factor.checked_mul(if factor > 0 {
+                    span.low
+                } else {
+                    span.high
+                })?)?;
+                digits.push((factor.abs(), span.high - span.low));
+            }
+            digits.retain(|digit| digit.1 > 0);
+            digits.sort_unstable();
+            let reach = digits.iter().try_fold(0i128, |reach, &(stride, steps)| {
+                (stride - 1 <= reach).then(|| reach.checked_add(stride.checked_mul(steps)?))?
+            })?;
+            (start <= window.start as i128 && start.checked_add(reach)? >= window.end as i128 - 1)
+                .then_some(())
+        };
+        accesses.iter().any(|first| first.is_certain && fills(first).is_some())
+    }
+}

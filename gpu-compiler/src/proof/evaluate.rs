@@ -1,0 +1,346 @@
+//! Evaluates statements and calls.
+
+use super::access::{Access, Accesses};
+use super::form::Interval;
+use super::knowledge::Knowledge;
+use super::value::{Int, Known};
+use super::{Proof, Question};
+use crate::analysis::with_callees;
+use crate::ir::*;
+use crate::{Kernel, ScalarType};
+use std::collections::BTreeSet;
+
+/// The most expressions and statements that one proof evaluates.
+const FUEL: usize = 200_000;
+/// As many again may go to following loops round by round.
+const SPARE_FUEL: usize = 50_000;
+/// If following every call would take more than this, a large helper is evaluated once for all its
+/// calls, with nothing known of its values.
+const MOST_FOLLOWED: usize = 50_000;
+const LARGE_HELPER: usize = 200;
+
+pub struct Evaluator<'a> {
+    pub program: &'a Program,
+    pub question: &'a Question<'a>,
+    pub knowledge: Knowledge,
+    pub ids: Ids,
+    pub accesses: Accesses,
+    /// The sites that might fault, each with whether a fast CPU body lacks it there.
+    pub doubts: BTreeSet<(SiteId, bool)>,
+    /// Whether every work-item, in every round of the enclosing loops, reaches this point.
+    pub is_certain: bool,
+    /// A guess at how often a work-item reaches this point.
+    pub weight: f64,
+    pub cost: f64,
+    pub fuel: usize,
+    pub spare_fuel: usize,
+    /// The size of each function with all that it calls, if the kernel's is too large to follow.
+    sizes: Option<Vec<usize>>,
+    /// The calls that were not followed, in the order of their first sighting.
+    unfollowed: Vec<Callee>,
+}
+
+pub struct Ids {
+    pub global: [Int; 3],
+    pub local: [Int; 3],
+    pub group: [Int; 3],
+    pub pass: Int,
+}
+
+/// A function, with all that a call gives it but for its values.
+#[derive(Clone, PartialEq)]
+struct Callee {
+    number: usize,
+    arrays: Vec<Array>,
+    /// Whether each argument is data.
+    depends: Vec<Depends>,
+}
+
+/// One call of a function.
+pub struct Frame<'a> {
+    pub function: &'a Function,
+    callee: Callee,
+    pub variables: Vec<Known>,
+    /// The variables that the innermost loop changes, and their values at each of its `break`s.
+    pub changes: Vec<VarId>,
+    pub breaks: Vec<Vec<Known>>,
+    pub results: Vec<Known>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Array {
+    /// Its number, if it is one of the launch's arguments.
+    pub argument: Option<usize>,
+    pub len: usize,
+}
+
+impl Frame<'_> {
+    /// The ways out that have been seen, to tell whether a block has any.
+    fn exits(&self) -> usize {
+        self.breaks.len() + self.results.len()
+    }
+
+    pub fn values(&self, variables: &[VarId]) -> Vec<Known> {
+        variables.iter().map(|var| self.variables[*var].clone()).collect()
+    }
+
+    pub fn restore(&mut self, variables: &[VarId], values: impl IntoIterator<Item = Known>) {
+        variables.iter().zip(values).for_each(|(var, value)| self.variables[*var] = value);
+    }
+}
+
+pub fn prove(kernel: &Kernel, question: &Question) -> Option<Proof> {
+    let (program, mut knowledge) = (&kernel.program, Knowledge::default());
+    let ids = Ids::new(&mut knowledge, question);
+    let sizes = (program.functions.len() > 1).then(|| with_callees(program, |body| size(body)));
+    let mut evaluator = Evaluator {
+        program,
+        question,
+        accesses: Accesses::new(&knowledge, if kernel.is_grouped { &[] } else { &ids.global }),
+        knowledge,
+        ids,
+        doubts: BTreeSet::new(),
+        is_certain: true,
+        weight: 1.0,
+        cost: 1.0,
+        fuel: FUEL,
+        spare_fuel: SPARE_FUEL,
+        sizes: sizes.filter(|sizes| sizes.last() > Some(&MOST_FOLLOWED)),
+        unfollowed: Vec::new(),
+    };
+    let mut words = question.words;
+    let values = kernel.values.iter().map(|(_, ty)| Knowledge::exactly(ty, &mut words));
+    let arrays = kernel.arrays.iter().enumerate().map(|(id, array)| match array.local_len {
+        Some(len) => Array { argument: None, len },
+        None => Array { argument: Some(id), len: question.lens[id] },
+    });
+    let main = Callee {
+        number: program.functions.len() - 1,
+        arrays: arrays.collect(),
+        depends: Vec::new(),
+    };
+    evaluator.function(main, values.collect());
+    evaluator.is_certain = false;
+    let mut done = 0;
+    while let Some(callee) = evaluator.unfollowed.get(done).cloned() {
+        let values = program.functions[callee.number].value_params().map(|_| Known::Nothing);
+        evaluator.function(callee, values.collect());
+        done += 1;
+    }
+
+    let Evaluator { accesses, doubts, cost, fuel, .. } = evaluator;
+    let (footprints, shared_array) = accesses.conclude(kernel, question.lens);
+    let needed_on_host = doubts.iter().find(|(_, is_lacking)| *is_lacking).map(|(site, _)| *site);
+    let mut unproved: Vec<SiteId> = doubts.into_iter().map(|(site, _)| site).collect();
+    unproved.dedup();
+    (fuel > 0).then_some(Proof {
+        unproved,
+        needed_on_host,
+        shared_array,
+        footprints,
+        cost,
+        gave_up: false,
+    })
+}
+
+impl Ids {
+    fn new(knowledge: &mut Knowledge, question: &Question) -> Self {
+        let Question { items, passes, group: sizes, .. } = question;
+        let mut between = |start: usize, end: usize| {
+            knowledge.somewhere_in(Interval::new(start as i128, end as i128 - 1))
+        };
+        let pass = between(passes.start, passes.end);
+        let mut group =
+            [2, 1, 0].map(|it| between(items[it].start / sizes[it], items[it].end / sizes[it]));
+        group.reverse();
+        let local = sizes.map(|size| between(0, size));
+        let global = [0, 1, 2].map(|it| {
+            let exact = knowledge.sum(&local[it], sizes[it] as i128, &group[it]);
+            knowledge.wrapped(exact, ScalarType::Usize)
+        });
+        Self { global, local, group, pass }
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    /// Takes a unit of fuel, or says that there is none.
+    pub fn spend(&mut self) -> bool {
+        self.cost += self.weight;
+        self.fuel = self.fuel.saturating_sub(1);
+        self.fuel > 0
+    }
+
+    /// Notes that a site might fault.
+    pub fn doubt(&mut self, frame: &Frame, site: SiteId) {
+        let depends = self.program.sites[site].depends.through(&frame.callee.depends);
+        self.doubts.insert((site, !depends.is_data()));
+    }
+
+    pub fn array(&self, frame: &Frame, array: &ArrayRef) -> Array {
+        match array {
+            ArrayRef::Param(id) => frame.callee.arrays[*id],
+            ArrayRef::Place(place) => {
+                Array { argument: None, len: self.program.array_len(place.ty) }
+            }
+        }
+    }
+
+    fn function(&mut self, callee: Callee, values: Vec<Known>) -> Known {
+        let function = &self.program.functions[callee.number];
+        let mut frame = Frame {
+            function,
+            callee,
+            variables: vec![Known::Nothing; function.variables.len()],
+            changes: Vec::new(),
+            breaks: Vec::new(),
+            results: Vec::new(),
+        };
+        for (var, value) in function.value_params().zip(values) {
+            self.set(&mut frame, var, value);
+        }
+        let (path, was_certain) = (self.knowledge.path.clone(), self.is_certain);
+        self.block(&mut frame, &function.body);
+        (self.knowledge.path, self.is_certain) = (path, was_certain);
+        frame.results.into_iter().reduce(|a, b| self.knowledge.either(&a, &b)).unwrap_or_default()
+    }
+
+    fn call(&mut self, frame: &mut Frame<'a>, call: &'a Call) -> Known {
+        let (mut values, mut arrays) = (Vec::new(), Vec::new());
+        for argument in &call.arguments {
+            match argument {
+                Argument::Value(value) => values.push(self.expr(frame, value)),
+                Argument::Array { array, .. } => arrays.push(self.array(frame, array)),
+            }
+        }
+        let depends = call.depends.iter().map(|it| it.through(&frame.callee.depends));
+        let callee = Callee { number: call.callee, arrays, depends: depends.collect() };
+        if self.sizes.as_ref().is_none_or(|sizes| sizes[call.callee] <= LARGE_HELPER) {
+            return self.function(callee, values);
+        }
+        self.cost += self.weight * LARGE_HELPER as f64;
+        if !self.unfollowed.contains(&callee) {
+            self.unfollowed.push(callee);
+        }
+        Known::Nothing
+    }
+
+    /// An unknown integer gets a symbol, so that later conditions can say something of it.
+    pub fn set(&mut self, frame: &mut Frame, var: VarId, value: Known) {
+        frame.variables[var] = self.or_any(value, frame.function.variables[var].ty);
+    }
+
+    /// Returns whether the end of the block can be reached.
+    pub fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block) -> bool {
+        let mut stmts = block.iter().filter(|stmt| !matches!(stmt, Stmt::Comment(_)));
+        stmts.all(|stmt| self.spend() && self.stmt(frame, stmt))
+    }
+
+    fn stmt(&mut self, frame: &mut Frame<'a>, stmt: &'a Stmt) -> bool {
+        match stmt {
+            Stmt::Let(var, value) => {
+                let value = value.as_ref().map(|value| self.expr(frame, value));
+                self.set(frame, *var, value.unwrap_or_default());
+            }
+            Stmt::Assign(place, value) => {
+                let (var, value) = (
+                    place.root.variable().expect("only variables change"),
+                    self.expr(frame, value),
+                );
+                let path: Vec<usize> = place.fields.iter().map(|(position, _)| *position).collect();
+                let value = frame.variables[var].with_field(&path, value);
+                self.set(frame, var, value);
+            }
+            Stmt::Store(element, value) | Stmt::Bin(element, value) => {
+                self.expr(frame, value);
+                self.access(frame, element, true);
+            }
+            Stmt::Accumulate(_, value) => drop(self.expr(frame, value)),
+            Stmt::Atomic(atomic) => {
+                self.access(frame, &atomic.element, true);
+                atomic.operands.iter().for_each(|operand| drop(self.expr(frame, operand)));
+                self.set(frame, atomic.result, Known::Nothing);
+            }
+            Stmt::Call(call) => {
+                let value = self.call(frame, call);
+                self.set(frame, call.result.expect("a helper has a result"), value);
+            }
+            Stmt::If(..) => return self.branch(frame, stmt),
+            Stmt::While(condition, body) => self.while_loop(frame, condition, body),
+            Stmt::For(steps, body) => self.for_loop(frame, steps, body),
+            Stmt::Break => {
+                let values = self.tightened(frame, &frame.changes);
+                frame.breaks.push(values);
+                return false;
+            }
+            Stmt::Return(value) => {
+                let value = value.as_ref().map(|value| self.expr(frame, value));
+                frame.results.push(self.knowledge.tightened(&value.unwrap_or_default()));
+                return false;
+            }
+            Stmt::Fail(site, _) => self.doubt(frame, *site),
+            Stmt::Comment(_) | Stmt::Barrier(_) => {}
+            Stmt::Extent(..) | Stmt::Lanes(_) | Stmt::Fault(..) => {
+                unreachable!("proofs come before those are made")
+            }
+        }
+        true
+    }
+
+    fn tightened(&self, frame: &Frame, variables: &[VarId]) -> Vec<Known> {
+        variables.iter().map(|var| self.knowledge.tightened(&frame.variables[*var])).collect()
+    }
+
+    fn branch(&mut self, frame: &mut Frame<'a>, stmt: &'a Stmt) -> bool {
+        let Stmt::If(condition, then, otherwise) = stmt else { unreachable!("it is a branch") };
+        let (sides, truth) = ([otherwise, then], self.expr(frame, condition).truth());
+        let [Some(when_false), Some(when_true)] = &truth.0 else {
+            return self.block(frame, sides[usize::from(truth.when(true).is_some())]);
+        };
+        let changes = Vec::from_iter(variables_changed(std::slice::from_ref(stmt)));
+        let (before, path) = (frame.values(&changes), self.knowledge.path.clone());
+        let (was_certain, exits) = (self.is_certain, frame.exits());
+        let mut recorded = [0..0, 0..0];
+        let ends = [(0, when_false), (1, when_true)].map(|(side, facts)| {
+            frame.restore(&changes, before.iter().cloned());
+            (self.knowledge.path, self.is_certain) = (path.clone(), was_certain);
+            self.knowledge.assume_all(facts);
+            let first = self.accesses.all.len();
+            let goes_on = self.block(frame, sides[side]);
+            recorded[side] = first..self.accesses.all.len();
+            goes_on.then(|| {
+                (self.tightened(frame, &changes), std::mem::take(&mut self.knowledge.path))
+            })
+        });
+        self.accesses.keep_certain_on_both(recorded);
+        self.is_certain = was_certain && frame.exits() == exits;
+        let values;
+        (values, self.knowledge.path) = match ends {
+            [None, None] => return false,
+            [Some(only), None] | [None, Some(only)] => only,
+            [Some((a, _)), Some((b, _))] => {
+                (a.iter().zip(&b).map(|(a, b)| self.knowledge.either(a, b)).collect(), path)
+            }
+        };
+        frame.restore(&changes, values);
+        true
+    }
+
+    pub fn access(&mut self, frame: &mut Frame<'a>, element: &'a Element, writes: bool) {
+        let (index, array) =
+            (self.integer(frame, &element.index), self.array(frame, &element.array));
+        if let Some(site) = element.site.filter(|_| index.range.high >= array.len as i128) {
+            self.doubt(frame, site);
+        }
+        if let Some(argument) = array.argument {
+            let spans =
+                index.form.terms.iter().map(|term| self.knowledge.symbol_range(term.0)).collect();
+            self.accesses.all.push(Access {
+                argument,
+                index,
+                spans,
+                writes,
+                is_certain: self.is_certain,
+            });
+        }
+    }
+}

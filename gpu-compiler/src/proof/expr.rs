@@ -1,0 +1,149 @@
+//! Evaluates expressions.
+
+use super::evaluate::{Evaluator, Frame};
+use super::form::Interval;
+use super::knowledge::Knowledge;
+use super::value::{Int, Known, Truth};
+use crate::ScalarType;
+use crate::ir::{Expr, ExprKind, Id, Op, Ty};
+use crate::operations::Primitive;
+use smallvec::SmallVec;
+
+pub fn scalar(ty: Ty) -> ScalarType {
+    ty.scalar().expect("the validator has checked that it is a scalar")
+}
+
+impl<'a> Evaluator<'a> {
+    /// An expression of an integer type, with all that the path says of it.
+    pub fn integer(&mut self, frame: &mut Frame<'a>, expr: &'a Expr) -> Int {
+        let value = self.expr(frame, expr);
+        self.tight(&value).unwrap_or_else(|| self.knowledge.wrapped(None, scalar(expr.ty)))
+    }
+
+    fn tight(&self, value: &Known) -> Option<Int> {
+        value.int().map(|int| Int { form: int.form.clone(), range: self.knowledge.range(int) })
+    }
+
+    pub fn expr(&mut self, frame: &mut Frame<'a>, expr: &'a Expr) -> Known {
+        if !self.spend() {
+            return Known::Nothing;
+        }
+        let value = match &expr.kind {
+            ExprKind::Int(value) => Knowledge::literal(scalar(expr.ty), *value as u64),
+            ExprKind::Const(id) => Knowledge::exactly(
+                &self.program.type_of(expr.ty),
+                &mut &self.program.constants[*id].words[..],
+            ),
+            ExprKind::Var(var) => frame.variables[*var].clone(),
+            ExprKind::Id(id, dimension) => Known::Int(self.id(*id, *dimension)),
+            ExprKind::Len(array) => Known::Int(Int::constant(self.array(frame, array).len as i128)),
+            ExprKind::Load(element) => {
+                self.access(frame, element, false);
+                Known::Nothing
+            }
+            ExprKind::Cast(from) => {
+                let value = self.expr(frame, from);
+                self.cast(&value, scalar(expr.ty))
+            }
+            ExprKind::Op(op) => self.operation(frame, op, expr.ty),
+            ExprKind::ShortCircuit(is_and, sides) => {
+                self.short_circuit(frame, *is_and, sides).into()
+            }
+            ExprKind::Tuple(fields) => {
+                Known::Tuple(fields.iter().map(|it| self.expr(frame, it)).collect())
+            }
+            ExprKind::Field(whole, position) => match self.expr(frame, whole) {
+                Known::Tuple(fields) => fields[*position].clone(),
+                _ => Known::Nothing,
+            },
+            _ => {
+                expr.operands().iter().for_each(|part| drop(self.expr(frame, part)));
+                Known::Nothing
+            }
+        };
+        self.or_any(value, expr.ty)
+    }
+
+    pub fn or_any(&mut self, value: Known, ty: Ty) -> Known {
+        match value {
+            Known::Nothing => self.knowledge.any(ty.scalar()),
+            value => value,
+        }
+    }
+
+    fn id(&self, id: Id, dimension: usize) -> Int {
+        let (size, group) = (self.question.size[dimension], self.question.group[dimension]);
+        match id {
+            Id::Global => self.ids.global[dimension].clone(),
+            Id::Local => self.ids.local[dimension].clone(),
+            Id::Group => self.ids.group[dimension].clone(),
+            Id::Pass => self.ids.pass.clone(),
+            Id::GlobalSize => Int::constant(size as i128),
+            Id::LocalSize => Int::constant(group as i128),
+            Id::Groups => Int::constant((size / group) as i128),
+        }
+    }
+
+    fn cast(&mut self, value: &Known, to: ScalarType) -> Known {
+        if !to.is_int() {
+            return Known::Nothing;
+        }
+        let exact = match value {
+            Known::Truth(truth) => {
+                let range = Interval::new(
+                    truth.when(false).is_none().into(),
+                    truth.when(true).is_some().into(),
+                );
+                Some(self.knowledge.somewhere_in(Interval::new(0, 1).narrowed(range)))
+            }
+            _ => self.tight(value),
+        };
+        Known::Int(self.knowledge.wrapped(exact, to))
+    }
+
+    fn operation(&mut self, frame: &mut Frame<'a>, op: &'a Op, result: Ty) -> Known {
+        let operands: SmallVec<[Known; 2]> =
+            op.operands.iter().map(|it| self.expr(frame, it)).collect();
+        let ints: Option<SmallVec<[Int; 2]>> = operands.iter().map(|it| self.tight(it)).collect();
+        let Some(ty) = op.on.scalar() else { return Known::Nothing };
+        let mut may_fault = false;
+        for &site in &op.sites {
+            let predicate =
+                self.program.sites[site].predicate.expect("an operation's site has one");
+            if ints.as_ref().is_none_or(|ints| self.knowledge.may_hold(predicate, ty, ints)) {
+                self.doubt(frame, site);
+                may_fault = true;
+            }
+        }
+        match (op.primitive, ints.as_deref(), &operands[..]) {
+            _ if may_fault => Known::Nothing,
+            (primitive, Some(ints), _) if result.scalar().is_some_and(ScalarType::is_int) => {
+                Known::Int(self.knowledge.apply(primitive, ty, scalar(result), ints))
+            }
+            (primitive, Some([a, b]), _) => {
+                self.knowledge.compare(primitive, a, b).map_or(Known::Nothing, Known::from)
+            }
+            _ if ty != ScalarType::Bool => Known::Nothing,
+            (Primitive::not, _, [a]) => a.truth().not().into(),
+            (Primitive::and, _, [a, b]) => a.truth().and(&b.truth()).into(),
+            (Primitive::or, _, [a, b]) => a.truth().or(&b.truth()).into(),
+            _ => Known::Nothing,
+        }
+    }
+
+    /// The right side is evaluated only where the left has let control through.
+    fn short_circuit(
+        &mut self,
+        frame: &mut Frame<'a>,
+        is_and: bool,
+        sides: &'a [Expr; 2],
+    ) -> Truth {
+        let left = self.expr(frame, &sides[0]).truth();
+        let Some(facts) = left.when(is_and) else { return Truth::constant(!is_and) };
+        let path = self.knowledge.path.clone();
+        self.knowledge.assume_all(facts);
+        let right = self.expr(frame, &sides[1]).truth();
+        self.knowledge.path = path;
+        if is_and { left.and(&right) } else { left.or(&right) }
+    }
+}

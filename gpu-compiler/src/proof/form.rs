@@ -1,0 +1,113 @@
+//! Exact integers: ranges, and linear forms over unknowns. Arithmetic that would not fit in an
+//! `i128` gives `None`.
+
+use crate::ScalarType;
+use smallvec::SmallVec;
+
+/// The integers from `low` to `high`, both included.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub low: i128,
+    pub high: i128,
+}
+
+impl Interval {
+    pub fn new(low: i128, high: i128) -> Self {
+        Self { low, high }
+    }
+
+    pub fn point(value: i128) -> Self {
+        Self::new(value, value)
+    }
+
+    pub fn of_type(ty: ScalarType) -> Self {
+        let (low, high) = ty.limits();
+        Self::new(low, high)
+    }
+
+    pub fn exact(self) -> Option<i128> {
+        (self.low == self.high).then_some(self.low)
+    }
+
+    pub fn contains(self, value: i128) -> bool {
+        self.low <= value && value <= self.high
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self.low <= other.low && other.high <= self.high
+    }
+
+    pub fn hull(self, other: Self) -> Self {
+        Self::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
+    /// The common part. If there is none the code cannot be reached, so any answer is right.
+    pub fn narrowed(self, other: Self) -> Self {
+        let common = Self::new(self.low.max(other.low), self.high.min(other.high));
+        if common.low <= common.high { common } else { self }
+    }
+
+    /// The range of a function that has its extremes at the corners.
+    pub fn corners(self, other: Self, of: impl Fn(i128, i128) -> Option<i128>) -> Option<Self> {
+        let at = |a, b| of(a, b).map(Self::point);
+        let low_side = at(self.low, other.low)?.hull(at(self.low, other.high)?);
+        Some(low_side.hull(at(self.high, other.low)?).hull(at(self.high, other.high)?))
+    }
+}
+
+/// An unknown integer. Later ones have higher numbers.
+pub type Symbol = usize;
+
+/// A constant plus multiples of symbols.
+#[derive(Clone, Debug, PartialEq, Default)]
+pub struct Form {
+    pub constant: i128,
+    /// In the order of the symbols, with no zero factor.
+    pub terms: SmallVec<[(Symbol, i128); 3]>,
+}
+
+impl Form {
+    pub fn constant(constant: i128) -> Self {
+        Self { constant, terms: SmallVec::new() }
+    }
+
+    pub fn symbol(symbol: Symbol) -> Self {
+        Self { constant: 0, terms: smallvec::smallvec![(symbol, 1)] }
+    }
+
+    pub fn factor(&self, symbol: Symbol) -> i128 {
+        self.terms.iter().find(|term| term.0 == symbol).map_or(0, |term| term.1)
+    }
+
+    /// `self + times * other`.
+    pub fn plus(&self, times: i128, other: &Self) -> Option<Self> {
+        let mut sum = self.clone();
+        sum.constant = sum.constant.checked_add(times.checked_mul(other.constant)?)?;
+        for &(symbol, factor) in &other.terms {
+            let added = times.checked_mul(factor)?;
+            match sum.terms.binary_search_by_key(&symbol, |term| term.0) {
+                Ok(at) => sum.terms[at].1 = sum.terms[at].1.checked_add(added)?,
+                Err(at) => sum.terms.insert(at, (symbol, added)),
+            }
+        }
+        sum.terms.retain(|term| term.1 != 0);
+        // Far from the ends of `i128`, so that negating and rounding cannot overflow.
+        let is_modest = |value: i128| value.unsigned_abs() < 1 << 120;
+        (is_modest(sum.constant) && sum.terms.iter().all(|term| is_modest(term.1))).then_some(sum)
+    }
+
+    pub fn times(&self, factor: i128) -> Option<Self> {
+        Self::default().plus(factor, self)
+    }
+
+    pub fn shifted(&self, by: i128) -> Option<Self> {
+        self.plus(by, &Self::constant(1))
+    }
+}
+
+pub fn gcd(mut a: i128, mut b: i128) -> i128 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a.abs()
+}

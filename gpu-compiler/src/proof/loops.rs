@@ -1,0 +1,215 @@
+//! Evaluates loops: one round stands for all, from a state that holds at the start of each.
+//!
+//! Nothing is learnt from a loop's condition having failed, since a fault ends loops too. A short
+//! loop whose checks that leaves in doubt is also followed round by round, as a tree of strides needs.
+
+use super::evaluate::{Evaluator, Frame};
+use super::expr::scalar;
+use super::form::Interval;
+use super::value::{Int, Known};
+use crate::ir::{Block, Expr, Order, Steps, variables_changed};
+
+/// The rounds that a loop is guessed to have if its bounds say little.
+const GUESSED_ROUNDS: f64 = 1000.0;
+/// The most rounds that are followed one by one.
+const MOST_FOLLOWED: i128 = 64;
+
+/// What comes of following one round.
+enum Round {
+    GoesOn,
+    WasPastTheEnd,
+    /// Whether it runs differs between work-items, or is not known.
+    Unknown,
+}
+
+/// How many rounds a loop has, and whether every work-item has them all.
+struct Count {
+    guess: f64,
+    is_rectangular: bool,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn while_loop(&mut self, frame: &mut Frame<'a>, condition: &'a Expr, body: &'a Block) {
+        let any_round = |this: &mut Self, frame: &mut Frame<'a>| {
+            let truth = this.expr(frame, condition).truth();
+            truth.when(true).is_some_and(|facts| {
+                this.knowledge.assume_all(facts);
+                this.block(frame, body)
+            })
+        };
+        let one_round =
+            |this: &mut Self, frame: &mut Frame<'a>, _| match this.expr(frame, condition).truth().0
+            {
+                [None, Some(_)] if this.block(frame, body) => Round::GoesOn,
+                [Some(_), Some(_)] => Round::Unknown,
+                _ => Round::WasPastTheEnd,
+            };
+        self.any_loop(
+            frame,
+            body,
+            Count { guess: GUESSED_ROUNDS, is_rectangular: false },
+            any_round,
+            one_round,
+        );
+    }
+
+    pub fn for_loop(&mut self, frame: &mut Frame<'a>, steps: &'a Steps, body: &'a Block) {
+        let (ty, from_end) = (scalar(steps.start.ty), steps.order == Order::Down);
+        let (start, end) = (self.integer(frame, &steps.start), self.integer(frame, &steps.end));
+        let stride =
+            steps.step.as_ref().map_or(Some(1), |step| self.integer(frame, step).range.exact());
+        let stride = stride.filter(|stride| *stride > 0);
+        let last = self
+            .knowledge
+            .sum(&end, -i128::from(!steps.inclusive), &Int::constant(1))
+            .unwrap_or(end);
+        let distance = self.knowledge.difference(&last, &start);
+        if distance.high < 0 {
+            return;
+        }
+        let last_round = distance.high / stride.unwrap_or(1);
+        let is_rectangular = stride.is_some() && distance.exact().is_some();
+        let guess = if last_round < 1 << 31 { last_round as f64 + 1.0 } else { GUESSED_ROUNDS };
+        let run = |this: &mut Self, frame: &mut Frame<'a>, round: &Int| {
+            let (from, direction) = if from_end { (&last, -1) } else { (&start, 1) };
+            let range =
+                Interval::of_type(ty).narrowed(Interval::new(start.range.low, last.range.high));
+            let counter = match this.knowledge.sum(from, direction * stride.unwrap_or(1), round) {
+                Some(counter) => Int { range: range.narrowed(counter.range), ..counter },
+                None => this.knowledge.somewhere_in(range),
+            };
+            if !is_rectangular {
+                let (small, large) = if from_end { (&start, &counter) } else { (&counter, &last) };
+                this.knowledge.assume_at_most(&small.form, &large.form);
+            }
+            frame.variables[steps.var] = Known::Int(counter);
+            this.block(frame, body)
+        };
+        let any_round = |this: &mut Self, frame: &mut Frame<'a>| {
+            let round = this.knowledge.somewhere_in(Interval::new(0, last_round));
+            if is_rectangular {
+                this.accesses.takes_all_values(&round);
+            }
+            run(this, frame, &round)
+        };
+        let one_round = |this: &mut Self, frame: &mut Frame<'a>, number: i128| {
+            let round =
+                if steps.order == Order::DownToStart { last_round - number } else { number };
+            match is_rectangular && last_round < MOST_FOLLOWED {
+                false => Round::Unknown,
+                true if number <= last_round && run(this, frame, &Int::constant(round)) => {
+                    Round::GoesOn
+                }
+                true => Round::WasPastTheEnd,
+            }
+        };
+        self.any_loop(frame, body, Count { guess, is_rectangular }, any_round, one_round);
+    }
+
+    fn any_loop(
+        &mut self,
+        frame: &mut Frame<'a>,
+        body: &Block,
+        count: Count,
+        any_round: impl Fn(&mut Self, &mut Frame<'a>) -> bool,
+        one_round: impl Fn(&mut Self, &mut Frame<'a>, i128) -> Round,
+    ) {
+        let changes = Vec::from_iter(variables_changed(body));
+        let outer = (
+            std::mem::replace(&mut frame.changes, changes.clone()),
+            std::mem::take(&mut frame.breaks),
+        );
+        let (before, earlier_doubts) = (frame.values(&changes), std::mem::take(&mut self.doubts));
+        self.all_rounds(frame, count, any_round);
+        if self.doubts.iter().any(|(_, needs_no_data)| *needs_no_data) && self.spare_fuel > 0 {
+            let after = frame.values(&changes);
+            frame.restore(&changes, before);
+            self.round_by_round(frame, one_round);
+            frame.restore(&changes, after);
+        }
+        self.doubts.extend(earlier_doubts);
+        (frame.changes, frame.breaks) = outer;
+    }
+
+    /// Clears the doubts that no single round has. All else that the rounds show is forgotten.
+    fn round_by_round(
+        &mut self,
+        frame: &mut Frame<'a>,
+        one_round: impl Fn(&mut Self, &mut Frame<'a>, i128) -> Round,
+    ) {
+        let (doubts, path) = (std::mem::take(&mut self.doubts), self.knowledge.path.clone());
+        let (was_certain, cost, fuel) = (self.is_certain, self.cost, self.fuel);
+        let (accesses, results) = (self.accesses.all.len(), frame.results.len());
+        // An inner loop may follow its rounds too, with what this one leaves.
+        let lent = self.spare_fuel.div_ceil(2);
+        (self.fuel, self.spare_fuel) = (lent, self.spare_fuel - lent);
+        let last = (0..=MOST_FOLLOWED)
+            .map(|number| one_round(self, frame, number))
+            .find(|it| !matches!(it, Round::GoesOn));
+        match matches!(last, Some(Round::WasPastTheEnd)) && self.fuel > 0 {
+            true => self.doubts.retain(|doubt| doubts.contains(doubt)),
+            false => self.doubts = doubts,
+        }
+        self.spare_fuel += self.fuel;
+        (self.knowledge.path, self.is_certain, self.cost, self.fuel) =
+            (path, was_certain, cost, fuel);
+        self.accesses.all.truncate(accesses);
+        frame.results.truncate(results);
+    }
+
+    /// Widens the ranges of the variables that the loop changes until a round stays within them.
+    fn all_rounds(
+        &mut self,
+        frame: &mut Frame<'a>,
+        count: Count,
+        round: impl Fn(&mut Self, &mut Frame<'a>) -> bool,
+    ) {
+        let changes = frame.changes.clone();
+        let range_of =
+            |this: &Self, value: &Known| value.int().map(|int| this.knowledge.range(int));
+        let mut ranges: Vec<_> =
+            changes.iter().map(|var| range_of(self, &frame.variables[*var])).collect();
+        let (path, results) = (self.knowledge.path.clone(), frame.results.len());
+        let (was_certain, weight, cost, accesses) =
+            (self.is_certain, self.weight, self.cost, self.accesses.all.len());
+        loop {
+            for (var, range) in changes.iter().zip(&ranges) {
+                let value = range.map(|range| Known::Int(self.knowledge.somewhere_in(range)));
+                frame.variables[*var] = value.unwrap_or_default();
+            }
+            (self.is_certain, self.weight, self.cost) =
+                (was_certain && count.is_rectangular, weight * count.guess, cost);
+            let mut widened = false;
+            if round(self, frame) {
+                for (var, range) in changes.iter().zip(&mut ranges) {
+                    let Some(range) = range else { continue };
+                    let limits = Interval::of_type(scalar(frame.function.variables[*var].ty));
+                    let reached = range_of(self, &frame.variables[*var]).unwrap_or(limits);
+                    let low = if reached.low < range.low { limits.low } else { range.low };
+                    let high = if reached.high > range.high { limits.high } else { range.high };
+                    widened |= std::mem::replace(range, Interval::new(low, high))
+                        != Interval::new(low, high);
+                }
+            }
+            self.knowledge.path = path.clone();
+            if !widened || self.fuel == 0 {
+                break;
+            }
+            frame.breaks.clear();
+            frame.results.truncate(results);
+            self.accesses.all.truncate(accesses);
+        }
+        let (breaks, returns) = (std::mem::take(&mut frame.breaks), frame.results.len() > results);
+        if returns || !breaks.is_empty() {
+            self.accesses.all[accesses..].iter_mut().for_each(|access| access.is_certain = false);
+        }
+        (self.is_certain, self.weight) = (was_certain && !returns, weight);
+        for (position, (var, range)) in changes.iter().zip(ranges).enumerate() {
+            let mut at_breaks = breaks.iter().map(|values| values[position].int());
+            let range = range
+                .and_then(|range| at_breaks.try_fold(range, |all, int| Some(all.hull(int?.range))));
+            let value = range.map(|range| Known::Int(self.knowledge.somewhere_in(range)));
+            self.set(frame, *var, value.unwrap_or_default());
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Checks the prover and the passes ahead of it against brute force. Random programs are run for
+//! every work-item, as a device would run them, and the proof must allow for all that happens.
+
+mod arithmetic;
+mod interpreter;
+mod programs;
+
+use super::{Proof, Question};
+use crate::operations::Primitive;
+use crate::{Kernel, Options};
+use interpreter::{Trace, trace};
+use programs::{Random, program};
+use std::collections::{BTreeMap, BTreeSet};
+
+const SEEDS: u64 = 6000;
+
+/// What is wrong with a proof, given what really happened.
+fn contradiction(kernel: &Kernel, proof: &Proof, real: &Trace) -> Option<String> {
+    let unproved: BTreeSet<_> =
+        proof.unproved.iter().map(|site| kernel.program.sites[*site].origin).collect();
+    if let Some(site) = real.faults.difference(&unproved).next() {
+        return Some(format!("site {site} was proved, and faults"));
+    }
+    if real.faults_unchecked_on_host && proof.needed_on_host.is_none() {
+        return Some("a fast CPU body would run, and lack a check that fails".to_owned());
+    }
+    for (&(array, index), users) in &real.touches {
+        let footprint = &proof.footprints[array];
+        if !footprint.window.contains(&index)
+            || (users.iter().any(|it| it.writes) && !footprint.is_written)
+        {
+            return Some(format!("element {index} of array {array} is outside {footprint:?}"));
+        }
+        let mut writers = users.iter().filter(|it| it.writes);
+        let is_shared = writers
+            .any(|it| users.iter().any(|other| other.pass == it.pass && other.item != it.item));
+        if is_shared && proof.shared_array.is_none() {
+            return Some(format!("element {index} of array {array} is shared: {users:?}"));
+        }
+    }
+    let is_only_written = |array, index| {
+        real.touches.get(&(array, index)).is_some_and(|users| users.iter().all(|it| it.writes))
+    };
+    let mut overwritten = proof
+        .footprints
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.is_overwritten && real.faults.is_empty());
+    let gap = overwritten
+        .find(|(array, it)| !it.window.clone().all(|index| is_only_written(*array, index)));
+    gap.map(|(array, footprint)| format!("array {array} is not overwritten in {footprint:?}"))
+}
+
+fn with_question(kernel: &Kernel, random: &mut Random, ask: impl FnOnce(&Question)) {
+    let group =
+        if kernel.is_grouped { random.pick(&[[1, 1, 1], [2, 1, 1], [4, 3, 1]]) } else { [1; 3] };
+    let start = group[0] * random.pick(&[0, 0, 0, 3, (1 << 31) - 2, (1 << 32) - 2]);
+    let end = start + group[0] * random.pick(&[1, 2, 4, 5, 8]);
+    let height = group[1].max(random.pick(&[1, 1, 3]));
+    ask(&Question {
+        words: &[
+            random.pick(&[0, 1, 4, 5, 8, 1 << 33]),
+            random.pick(&[-3i64, -1, 0, 2, 127]) as u64,
+        ],
+        lens: &[0; 2].map(|_| random.pick(&[0, 4, 5, 8, 15, 24, 300, 1 << 34])),
+        size: [end + group[0] * random.below(2), height, 1],
+        items: [start..end, 0..height, 0..1],
+        group,
+        passes: random.pick(&[0, 0, 2])..random.pick(&[3, 4]),
+    });
+}
+
+#[test]
+fn no_proof_is_contradicted_by_running_the_program() {
+    let mut seen: BTreeMap<&str, u64> = BTreeMap::new();
+    for seed in 0..SEEDS {
+        let random = &mut Random(seed);
+        let written = program(random);
+        let templates = vec![None; written.functions.len()];
+        let kernel = Kernel::of_program(written, templates, Options::default());
+        for _ in 0..3 {
+            with_question(&kernel, random, |question| {
+                let Some(real) = trace(&kernel.written, question) else { return };
+                let proof = Proof::new(&kernel, question);
+                assert_eq!(
+                    contradiction(&kernel, &proof, &real),
+                    None,
+                    "seed {seed}\n{}",
+                    kernel.written
+                );
+                if real.faults.is_empty() {
+                    assert!(
+                        trace(&kernel.program, question).as_ref() == Some(&real),
+                        "the passes change seed {seed}\n{}\n{}",
+                        kernel.written,
+                        kernel.program
+                    );
+                }
+                let (out, is_safe) =
+                    (&proof.footprints[1], !proof.may_fault() && !kernel.sites.is_empty());
+                let claims = [
+                    ("no fault", is_safe),
+                    ("no fault in a group", is_safe && kernel.is_grouped),
+                    (
+                        "no fault in a helper",
+                        is_safe && kernel.written.live_functions().count() > 1,
+                    ),
+                    ("disjoint", proof.shared_array.is_none() && out.window.len() > 1),
+                    ("overwritten", out.is_overwritten),
+                    ("fault", !real.faults.is_empty()),
+                    (
+                        "fault that the host checks",
+                        !real.faults.is_empty() && proof.needed_on_host.is_none(),
+                    ),
+                ];
+                claims
+                    .into_iter()
+                    .for_each(|(claim, holds)| *seen.entry(claim).or_default() += u64::from(holds));
+            });
+        }
+    }
+    // A prover that proved nothing would pass the rest.
+    assert!(seen.values().all(|count| *count > SEEDS / 200), "{seen:?}");
+}
+
+#[test]
+fn the_programs_use_every_operation_that_the_prover_knows() {
+    let mut used = BTreeSet::new();
+    for function in (0..500).flat_map(|seed| program(&mut Random(seed)).functions) {
+        crate::ir::each_expr(&function.body, &mut |expr| {
+            if let crate::ir::ExprKind::Op(op) = &expr.kind {
+                used.insert(op.primitive.name());
+            }
+        });
+    }
+    let unused: Vec<_> =
+        Primitive::ALL.iter().filter(|it| it.is_bounded() && !used.contains(it.name())).collect();
+    assert!(unused.is_empty(), "{unused:?}");
+}

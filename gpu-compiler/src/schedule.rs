@@ -1,0 +1,218 @@
+//! How a kernel's work-items are laid over a device's threads. Every schedule gives the same bits.
+
+use crate::analysis::{aggregate_bytes, is_float, weight, with_callees};
+use crate::ir::{Program, Role, SiteId, Stmt, any_stmt, variables_declared};
+use crate::passes::Interleaved;
+use crate::{Kernel, Target};
+use std::fmt;
+
+/// Interleaving a work-item with more private memory than this would spill it.
+const MOST_INTERLEAVED_BYTES: usize = 64;
+/// A larger body is given fewer lanes, since it would lack registers.
+const SMALL_BODY_VARIABLES: usize = 32;
+/// With more code than this in all its lanes, a form would take a driver many seconds to build.
+const MOST_INTERLEAVED_WEIGHT: usize = 10_000;
+/// Neighbouring threads of a GPU touch neighbouring elements if their lanes are this far apart.
+const GPU_STRIDE: usize = 32;
+
+/// Which work-items a thread runs, and how it computes their indices.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Schedule {
+    /// How many work-items one thread runs, in dimensions 0 and 1.
+    pub lanes: [usize; 2],
+    /// The distance between a thread's work-items in dimension 0.
+    pub stride: usize,
+    /// Whether it computes indices in 32 bits, which needs all sizes to be below 2^31.
+    pub narrow: bool,
+}
+
+impl Schedule {
+    /// One work-item for each thread.
+    pub const PLAIN: Self = Self { lanes: [1, 1], stride: 1, narrow: false };
+
+    /// Whether one thread runs several work-items together.
+    pub fn is_interleaved(self) -> bool {
+        self.lanes != [1, 1]
+    }
+
+    /// Whether its innermost loops are unrolled.
+    pub fn is_unrolled(self) -> bool {
+        self.narrow && !self.is_interleaved()
+    }
+
+    /// How many work-items one thread runs.
+    pub fn lane_count(self) -> usize {
+        self.lanes[0] * self.lanes[1]
+    }
+
+    /// The work-items that a range must be a multiple of, in dimensions 0 and 1.
+    pub fn unit(self) -> [usize; 2] {
+        [self.lanes[0] * self.stride, self.lanes[1]]
+    }
+}
+
+/// What it adds to the plain schedule, each part after a comma.
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_interleaved() {
+            write!(f, ", {} x {} work-items interleaved", self.lanes[0], self.lanes[1])?;
+        }
+        f.write_str(if self.narrow { ", 32-bit indices" } else { "" })
+    }
+}
+
+/// One entry point of a program.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Form {
+    /// The macro's C. It has every check, and makes those that the launch's mask asks for.
+    AsWritten,
+    /// The same checks and mask, under a schedule.
+    Masked(Schedule),
+    /// Only the checks that its program was built to keep.
+    Tuned(Schedule),
+}
+
+impl Form {
+    /// Its schedule.
+    pub fn schedule(self) -> Schedule {
+        match self {
+            Self::AsWritten => Schedule::PLAIN,
+            Self::Masked(schedule) | Self::Tuned(schedule) => schedule,
+        }
+    }
+
+    /// Whether a launch chooses its checks.
+    pub fn is_masked(self) -> bool {
+        !matches!(self, Self::Tuned(_))
+    }
+}
+
+/// What a kernel's loops have in common.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Loops {
+    /// There are none: wider accesses help.
+    None,
+    /// One has the same rounds for all work-items, which can share it and its loads.
+    Shared,
+    /// The work-items go their own ways.
+    Separate,
+}
+
+impl Loops {
+    pub(crate) fn of(program: &Program) -> Self {
+        let loops = with_callees(program, |body| usize::from(any_stmt(body, &Stmt::is_loop)));
+        match loops.last() {
+            Some(0) => Self::None,
+            _ if Interleaved::new(program.main(), Vec::new(), false, &is_float).shared_loops()
+                > 0 =>
+            {
+                Self::Shared
+            }
+            _ => Self::Separate,
+        }
+    }
+}
+
+/// Why a kernel's work-items are not interleaved.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Obstacle {
+    /// It has work-groups.
+    Groups,
+    /// A lock that one lane takes could wait forever for the next lane.
+    Atomics,
+    /// It has loops, and the items share none.
+    SeparateLoops,
+    /// Its items' own arrays take more than this many bytes.
+    PrivateArrays(usize),
+    /// Its body is too long.
+    TooMuchCode,
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Groups => f.write_str("it is a work-group kernel"),
+            Self::Atomics => f.write_str("it uses atomics"),
+            Self::SeparateLoops => {
+                f.write_str("none of its loops has the same rounds in every work-item")
+            }
+            Self::PrivateArrays(most) => {
+                write!(f, "a work-item's own arrays take over {most} bytes")
+            }
+            Self::TooMuchCode => {
+                f.write_str("several copies of its body would take too long to build")
+            }
+        }
+    }
+}
+
+/// The schedules that are worth having for a kernel on a device.
+#[derive(Clone)]
+pub struct Candidates {
+    /// The plain one, and then the others, the most promising first.
+    pub schedules: Vec<Schedule>,
+    /// Why none of them is interleaved, if none is.
+    pub obstacle: Option<Obstacle>,
+}
+
+impl Candidates {
+    /// A tuned form for each.
+    pub fn forms(&self) -> impl Iterator<Item = Form> {
+        self.schedules.iter().copied().map(Form::Tuned)
+    }
+
+    /// Chooses them for a kernel that keeps these checks.
+    pub fn of(kernel: &Kernel, kept: &[SiteId], target: Target) -> Self {
+        let narrow = Schedule { narrow: true, ..Schedule::PLAIN };
+        let (others, obstacle) = match interleaved(kernel, kept, target) {
+            Ok(schedules) if kernel.loops == Loops::Shared && kernel.used_dimensions == 1 => {
+                ([schedules, vec![narrow]].concat(), None)
+            }
+            Ok(schedules) => (schedules, None),
+            Err(Obstacle::Groups) if !target.is_gpu => (Vec::new(), Some(Obstacle::Groups)),
+            Err(obstacle) => (vec![narrow], Some(obstacle)),
+        };
+        Self { schedules: [vec![Schedule::PLAIN], others].concat(), obstacle }
+    }
+}
+
+fn interleaved(
+    kernel: &Kernel,
+    kept: &[SiteId],
+    target: Target,
+) -> Result<Vec<Schedule>, Obstacle> {
+    let program = crate::passes::tuned(kernel, kept, Schedule::PLAIN, Target::FULL_GPU);
+    let has_role = |wanted: fn(Role) -> bool| kernel.arrays.iter().any(|it| wanted(it.role));
+    let variables = program.live_functions().flat_map(|function| {
+        variables_declared(&function.body).into_iter().map(|var| function.variables[var].ty)
+    });
+    let variables: Vec<_> = variables.collect();
+    let is_small = variables.len() <= SMALL_BODY_VARIABLES;
+    let with = |lanes: [usize; 2], narrow| Schedule {
+        lanes,
+        narrow,
+        stride: if target.is_gpu && lanes[0] > 1 { GPU_STRIDE } else { 1 },
+    };
+    let mut schedules = match (kernel.loops, kernel.used_dimensions) {
+        _ if kernel.is_grouped => return Err(Obstacle::Groups),
+        _ if has_role(|role| role == Role::Atomic) => return Err(Obstacle::Atomics),
+        (Loops::Separate, _) => return Err(Obstacle::SeparateLoops),
+        _ if aggregate_bytes(&program, variables) > MOST_INTERLEAVED_BYTES => {
+            return Err(Obstacle::PrivateArrays(MOST_INTERLEAVED_BYTES));
+        }
+        (Loops::None, _) if kernel.reduces() => {
+            let is_light = is_small && !has_role(|role| matches!(role, Role::Bins(_)));
+            vec![with([if is_light { 16 } else { 8 }, 1], false)]
+        }
+        (Loops::None, _) => vec![with([4, 1], false)],
+        (Loops::Shared, 1) => vec![with([8, 1], false)],
+        (Loops::Shared, _) if !target.is_gpu => vec![with([8, 4], false)],
+        (Loops::Shared, _) => {
+            let widest = is_small.then(|| with([8, 8], true));
+            widest.into_iter().chain([with([4, 4], true), with([1, 4], false)]).collect()
+        }
+    };
+    let body = with_callees(&program, weight).pop().unwrap_or(0);
+    schedules.retain(|it| it.lane_count().saturating_mul(body) <= MOST_INTERLEAVED_WEIGHT);
+    if schedules.is_empty() { Err(Obstacle::TooMuchCode) } else { Ok(schedules) }
+}

@@ -1,0 +1,33 @@
+//! What the text of a program must suit.
+
+/// What a device can do, as far as that changes a program.
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// Whether it has real barriers. On a CPU driver one thread runs a whole group.
+    pub is_gpu: bool,
+    /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the prelude does.
+    pub rounds_division_correctly: bool,
+    /// Whether it has them. If not, some bins are updated a half at a time.
+    pub has_64_bit_atomics: bool,
+    /// Tables beyond these limits go to a buffer.
+    pub constant_memory: ConstantMemory,
+}
+
+/// A device's limits on `__constant` data.
+#[derive(Clone, Copy)]
+pub struct ConstantMemory {
+    /// Its size.
+    pub bytes: usize,
+    /// How many variables it can hold.
+    pub variables: usize,
+}
+
+impl Target {
+    /// A GPU that lacks nothing.
+    pub const FULL_GPU: Self = Self {
+        is_gpu: true,
+        rounds_division_correctly: true,
+        has_64_bit_atomics: true,
+        constant_memory: ConstantMemory { bytes: usize::MAX, variables: usize::MAX },
+    };
+}

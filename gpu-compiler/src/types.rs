@@ -1,0 +1,305 @@
+//! Types as data.
+
+use std::cmp::Ordering;
+
+/// One of the primitives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum ScalarType {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    Isize,
+    U8,
+    U16,
+    U32,
+    U64,
+    Usize,
+    F32,
+    F64,
+}
+
+impl ScalarType {
+    /// All of them, in order.
+    pub const ALL: [Self; 13] = [
+        Self::Bool,
+        Self::I8,
+        Self::I16,
+        Self::I32,
+        Self::I64,
+        Self::Isize,
+        Self::U8,
+        Self::U16,
+        Self::U32,
+        Self::U64,
+        Self::Usize,
+        Self::F32,
+        Self::F64,
+    ];
+
+    /// The primitive that Rust calls `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|ty| ty.name() == name)
+    }
+
+    /// Its name in Rust.
+    pub fn name(self) -> &'static str {
+        [
+            "bool", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f32",
+            "f64",
+        ][self as usize]
+    }
+
+    /// Its size in bytes.
+    pub const fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+            Self::Isize | Self::Usize => size_of::<usize>(),
+        }
+    }
+
+    /// Its size in bits.
+    pub const fn bits(self) -> u32 {
+        self.size() as u32 * 8
+    }
+
+    /// Whether it is `f32` or `f64`.
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// Whether it is a signed integer.
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::Isize)
+    }
+
+    /// Whether it is an integer.
+    pub const fn is_int(self) -> bool {
+        !self.is_float() && !matches!(self, Self::Bool)
+    }
+
+    /// The least and greatest value of an integer or `bool`.
+    pub fn limits(self) -> (i128, i128) {
+        match self {
+            Self::Bool => (0, 1),
+            _ if self.is_signed() => (-1 << (self.bits() - 1), (1 << (self.bits() - 1)) - 1),
+            _ => (0, (1 << self.bits()) - 1),
+        }
+    }
+
+    /// The value of an integer or `bool`, from the low bits of a word.
+    pub fn integer(self, word: u64) -> i128 {
+        let unused = 64 - self.bits();
+        if self.is_signed() {
+            i128::from((word << unused) as i64 >> unused)
+        } else {
+            i128::from(word << unused >> unused)
+        }
+    }
+
+    /// The integer of the same width with the other sign, or the one that holds a float's bits.
+    pub fn twin(self) -> Self {
+        let is_twin = |it: &Self| match self {
+            Self::Isize | Self::Usize => matches!(it, Self::Isize | Self::Usize) && *it != self,
+            _ => it.size() == self.size() && it.is_signed() == (self.is_int() && !self.is_signed()),
+        };
+        Self::ALL
+            .into_iter()
+            .filter(|it| it.is_int())
+            .find(is_twin)
+            .expect("each width has both signs")
+    }
+
+    /// The value as `{:?}` shows it.
+    pub fn show(self, word: u64) -> String {
+        match self {
+            Self::Bool => (self.integer(word) != 0).to_string(),
+            Self::F32 => format!("{:?}", f32::from_bits(word as u32)),
+            Self::F64 => format!("{:?}", f64::from_bits(word)),
+            _ => self.integer(word).to_string(),
+        }
+    }
+
+    /// Reads the scalar at the start of `bytes`.
+    pub fn read(self, bytes: &[u8]) -> u64 {
+        let mut word = [0; 8];
+        word[self.low_bytes()].copy_from_slice(&bytes[..self.size()]);
+        u64::from_ne_bytes(word)
+    }
+
+    /// Writes a scalar at the start of `bytes`.
+    pub fn write(self, word: u64, bytes: &mut [u8]) {
+        bytes[..self.size()].copy_from_slice(&word.to_ne_bytes()[self.low_bytes()]);
+    }
+
+    /// Writes a scalar all over `bytes`.
+    pub fn fill(self, word: u64, bytes: &mut [u8]) {
+        bytes.chunks_exact_mut(self.size()).for_each(|scalar| self.write(word, scalar));
+    }
+
+    fn low_bytes(self) -> std::ops::Range<usize> {
+        if cfg!(target_endian = "little") { 0..self.size() } else { 8 - self.size()..8 }
+    }
+
+    /// The value that a reduction's operation leaves every other value unchanged with.
+    #[inline]
+    pub fn neutral(self, operation: Reduction) -> u64 {
+        let float = |value: f64| match self {
+            Self::F32 => u64::from((value as f32).to_bits()),
+            _ => value.to_bits(),
+        };
+        match operation {
+            Reduction::Add if self.is_float() => float(-0.0),
+            Reduction::Mul if self.is_float() => float(1.0),
+            _ if self.is_float() => float(f64::NAN),
+            Reduction::Mul => 1,
+            Reduction::Min => self.limits().1 as u64,
+            Reduction::Max => self.limits().0 as u64,
+            Reduction::And => self.limits().0 as u64 | self.limits().1 as u64,
+            _ => 0,
+        }
+    }
+
+    /// Applies a reduction's operation. Only the result's low bits count.
+    pub fn combine(self, operation: Reduction, a: u64, b: u64) -> u64 {
+        macro_rules! float {
+            ($float:ty) => {{
+                let (a, b) = (<$float>::from_bits(a as _), <$float>::from_bits(b as _));
+                let result = match operation {
+                    Reduction::Add => a + b,
+                    Reduction::Mul => a * b,
+                    Reduction::Min => a.min(b),
+                    _ => a.max(b),
+                };
+                result.to_bits().into()
+            }};
+        }
+        match (self, operation) {
+            (Self::F32, _) => float!(f32),
+            (Self::F64, _) => float!(f64),
+            (_, Reduction::Add) => a.wrapping_add(b),
+            (_, Reduction::Mul) => a.wrapping_mul(b),
+            (_, Reduction::And) => a & b,
+            (_, Reduction::Or) => a | b,
+            (_, Reduction::Xor) => a ^ b,
+            _ => match (self.integer(a).cmp(&self.integer(b)), operation) {
+                (Ordering::Less, Reduction::Min) | (Ordering::Greater, Reduction::Max) => a,
+                _ => b,
+            },
+        }
+    }
+
+    /// Combines each scalar of `part` into the one at its place in `into`.
+    pub fn combine_all(self, operation: Reduction, into: &mut [u8], part: &[u8]) {
+        for (into, part) in into.chunks_exact_mut(self.size()).zip(part.chunks_exact(self.size())) {
+            self.write(self.combine(operation, self.read(into), self.read(part)), into);
+        }
+    }
+}
+
+/// How the work-items' values for a `#[reduce]` parameter are combined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Reduction {
+    Add,
+    Mul,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+/// The type of a value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Type {
+    Scalar(ScalarType),
+    Array(ScalarType, usize),
+    Tuple(Vec<Type>),
+}
+
+impl Type {
+    /// The scalar, if it is one.
+    pub fn scalar(&self) -> Option<ScalarType> {
+        match self {
+            Self::Scalar(scalar) => Some(*scalar),
+            _ => None,
+        }
+    }
+
+    /// The length of an array; 0 for other types.
+    pub fn array_len(&self) -> usize {
+        match self {
+            Self::Array(_, len) => *len,
+            _ => 0,
+        }
+    }
+
+    /// How many scalars it holds.
+    pub fn word_count(&self) -> usize {
+        match self {
+            Self::Scalar(_) => 1,
+            Self::Array(_, len) => *len,
+            Self::Tuple(fields) => fields.iter().map(Self::word_count).sum(),
+        }
+    }
+
+    /// The type of each of its words.
+    pub fn scalars(&self) -> Vec<ScalarType> {
+        match self {
+            Self::Scalar(scalar) => vec![*scalar],
+            Self::Array(scalar, len) => vec![*scalar; *len],
+            Self::Tuple(fields) => fields.iter().flat_map(Self::scalars).collect(),
+        }
+    }
+
+    /// Whether it is or contains this scalar.
+    pub fn holds(&self, wanted: ScalarType) -> bool {
+        match self {
+            Self::Scalar(scalar) | Self::Array(scalar, _) => *scalar == wanted,
+            Self::Tuple(fields) => fields.iter().any(|field| field.holds(wanted)),
+        }
+    }
+
+    /// The alignment of the type's C form.
+    pub fn align(&self) -> usize {
+        match self {
+            Self::Scalar(scalar) | Self::Array(scalar, _) => scalar.size(),
+            Self::Tuple(fields) => fields.iter().map(Self::align).max().unwrap_or(1),
+        }
+    }
+
+    /// The size of the type's C form, in which nothing is empty.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Scalar(scalar) => scalar.size(),
+            Self::Array(scalar, len) => scalar.size().saturating_mul((*len).max(1)),
+            Self::Tuple(fields) => {
+                let end =
+                    |end: usize, field: &Self| end.next_multiple_of(field.align()) + field.size();
+                fields.iter().fold(0, end).max(1).next_multiple_of(self.align())
+            }
+        }
+    }
+
+    /// Appends a value in its C form, taking its scalars from `words`.
+    pub fn lay_out(&self, words: &mut &[u64], bytes: &mut Vec<u8>) {
+        let start = bytes.len().next_multiple_of(self.align());
+        bytes.resize(start, 0);
+        match self {
+            Self::Tuple(fields) => fields.iter().for_each(|field| field.lay_out(words, bytes)),
+            Self::Scalar(scalar) | Self::Array(scalar, _) => {
+                for word in words.split_off(..self.word_count()).unwrap_or_default() {
+                    bytes.extend_from_slice(&word.to_ne_bytes()[scalar.low_bytes()]);
+                }
+            }
+        }
+        bytes.resize(start + self.size(), 0);
+    }
+}

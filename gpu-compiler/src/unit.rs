@@ -1,0 +1,71 @@
+//! What a macro hands to the runtime for one function.
+
+use crate::codec::Codec;
+use crate::emit::Template;
+use crate::ir::{Constant, Function, Site};
+
+/// One function, before its types, constants and helpers are known.
+#[derive(Clone)]
+pub struct Unit {
+    /// Its code.
+    pub function: Function,
+    /// Its checks.
+    pub sites: Vec<Site>,
+    /// Its constants, without their values.
+    pub constants: Vec<Constant>,
+    /// Its OpenCL C as written, with every check.
+    pub template: Template,
+    /// What its syntax says, if it is a kernel or a closure.
+    pub options: Options,
+}
+
+/// What only the syntax of a kernel or closure tells.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Whether it has `#[kernel(fast_math)]`.
+    pub fast_math: bool,
+    /// The number of a nest's loops or of a closure's ids.
+    pub dimensions: Option<usize>,
+}
+
+impl Unit {
+    /// Makes the unit, and prints its function.
+    pub fn new(
+        function: Function,
+        sites: Vec<Site>,
+        constants: Vec<Constant>,
+        options: Options,
+    ) -> Self {
+        let template = Template::of(&crate::passes::as_written(&function));
+        Self { function, sites, constants, template, options }
+    }
+
+    /// The bytes that generated code holds it as. Rustc takes those much faster than a constant
+    /// of nested structs.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.encode(&mut bytes);
+        bytes
+    }
+
+    /// # Panics
+    /// Unless [`Unit::to_bytes`] of this same version gave the bytes.
+    pub fn from_bytes(mut bytes: &[u8]) -> Self {
+        Self::decode(&mut bytes).expect("the macros and the runtime have one version")
+    }
+}
+
+/// A unit with all that rustc found for it.
+#[cfg(feature = "link")]
+pub struct Filled {
+    /// The unit.
+    pub unit: Unit,
+    /// The type of each slot.
+    pub types: Vec<crate::Type>,
+    /// The scalars of each constant.
+    pub constants: Vec<Vec<u64>>,
+    /// For each call, the helper's position among the kernel's units.
+    pub callees: Vec<usize>,
+    /// Whether its crate has debug assertions.
+    pub is_debug: bool,
+}

@@ -1,0 +1,188 @@
+//! Both sides of a call of a helper, for one work-item or for all lanes at once.
+//!
+//! A call passes a tuple of views and a tuple of values. `__data` has a bit for each argument that
+//! depends on data, so the helper keeps the checks that it would keep if it were written out.
+
+use super::{Checks, Writer, array, callee_parameter, variable};
+use crate::ir::{Argument, Call, CallLanes, Stmt};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+impl Writer<'_> {
+    /// Declares a helper's array parameters.
+    fn take_arrays(&self) -> TokenStream {
+        let names = (0..self.function.arrays.len()).map(array);
+        let elements = self.function.arrays.iter().map(|it| self.ty(it.element));
+        quote!(let (#(#names,)*): (#(__rt::View<#elements>,)*) = __rt::same(__arrays);)
+    }
+
+    fn values_type(&self) -> TokenStream {
+        let types =
+            self.function.value_params().map(|var| self.ty(self.function.variables[var].ty));
+        quote!((#(#types,)*))
+    }
+
+    /// The values that the caller has for a lane.
+    fn values_of(&self, lane: TokenStream) -> TokenStream {
+        let ty = self.values_type();
+        quote!(__rt::same::<_, #ty>(__values(#lane, __cx)?))
+    }
+
+    /// `HelperCode::call`.
+    pub fn called(&self) -> TokenStream {
+        let (arrays, ty, body) =
+            (self.take_arrays(), self.values_type(), self.block(&self.function.body));
+        let names = self.function.value_params().map(variable);
+        quote! {
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            unsafe fn call<__A, __V, __R>(
+                self, __cx: &mut __rt::Context<'_>, __data: ::core::primitive::u32, __arrays: __A, __values: __V,
+            ) -> __rt::Flow<__R> {
+                unsafe {
+                    #arrays
+                    let (#(mut #names,)*): #ty = __rt::same(__values);
+                    #body
+                }
+            }
+        }
+    }
+
+    /// `HelperCode::call_lanes`, which declines unless the lanes agree on what decides its loops.
+    pub fn called_by_lanes(&self) -> TokenStream {
+        let (arrays, body) = (self.take_arrays(), self.block(&self.function.body));
+        let (first, other) = (self.values_of(quote!(0)), self.values_of(quote!(__lane)));
+        let names = self.function.value_params().map(variable);
+        let shared = self
+            .function
+            .value_params()
+            .enumerate()
+            .filter(|(_, var)| !self.varying_params.contains(var));
+        let agreements = shared.map(|(position, var)| {
+            let (position, name) = (syn::Index::from(position), variable(var));
+            quote!(__rt::Value::has_same_bits(&__other.#position, &#name))
+        });
+        let result = self.function.result.map(|ty| self.value(ty));
+        let carried = self.declare_carried(|zero| quote!([#zero; __rt::LANES]));
+        quote! {
+            #[cfg(not(debug_assertions))]
+            #[inline(always)]
+            unsafe fn call_lanes<__A, __V, __R>(
+                self, __cx: &mut __rt::Context<'_>, __data: ::core::primitive::u32, __arrays: __A,
+                __values: impl __rt::LaneValues<__V>,
+            ) -> __rt::Flow<::core::option::Option<[__R; __rt::LANES]>> {
+                unsafe {
+                    #arrays
+                    let ((#(mut #names,)*), __lane, mut __agree) = (#first, 0, true);
+                    for __lane in 1..__rt::LANES {
+                        let __other = #other;
+                        #(__agree &= #agreements;)*
+                    }
+                    if !__agree {
+                        return ::core::result::Result::Ok(::core::option::Option::None);
+                    }
+                    let mut __results = [#result::ZEROED; __rt::LANES];
+                    #carried
+                    #body
+                    ::core::result::Result::Ok(::core::option::Option::Some(__rt::same(__results)))
+                }
+            }
+        }
+    }
+
+    /// Declares what differs from lane to lane before any statement. A helper computes its
+    /// arguments anew each time, so that the compiler sees how those of two lanes are related.
+    pub fn enter_lane(&self) -> TokenStream {
+        if self.function.result.is_none() {
+            return quote!(let __id0 = __first + __lane;);
+        }
+        let names =
+            self.function.value_params().map(|var| match self.varying_params.contains(&var) {
+                true => {
+                    let name = variable(var);
+                    quote!(mut #name)
+                }
+                false => quote!(_),
+            });
+        let values = self.values_of(quote!(__lane));
+        quote!(let (#(#names,)*) = #values;)
+    }
+
+    fn data(&self, call: &Call) -> TokenStream {
+        let depends = call.depends.iter().zip(0u32..);
+        let known: u32 =
+            depends.clone().map(|(it, position)| u32::from(it.is_data()) << position).sum();
+        let passed_on =
+            depends.filter(|(it, _)| it.0 != 0 && !it.is_data()).map(|(it, position)| {
+                let params = it.0;
+                quote!((((__data & #params != 0) as ::core::primitive::u32) << #position))
+            });
+        match self.checks {
+            Checks::All => quote!(__rt::CHECK_ALL),
+            Checks::OfData => quote!(#known),
+            Checks::AsCalled => quote!(__data & __rt::CHECK_ALL | #known #(| #passed_on)*),
+        }
+    }
+
+    /// The tuples of a call's arrays and of its values.
+    fn arguments(&self, call: &Call) -> (TokenStream, TokenStream) {
+        let (mut arrays, mut values) = (Vec::new(), Vec::new());
+        for argument in &call.arguments {
+            match argument {
+                Argument::Array { array, element, .. } => arrays.push(self.view(array, *element)),
+                Argument::Value(value) => values.push(self.expr(value)),
+            }
+        }
+        (quote!((#(#arrays,)*)), quote!((#(#values,)*)))
+    }
+
+    /// Calls a helper for one work-item.
+    pub fn call(&self, call: &Call) -> TokenStream {
+        let (helper, data, item) = (callee_parameter(call.callee), self.data(call), self.item());
+        let (arrays, values) = self.arguments(call);
+        // Values come first, so that none is read while a view of its variable is in use.
+        let mut value = quote!({
+            let (__passed, __lent) = (#values, #arrays);
+            let __result = __rt::call::<#helper, _, _, _>(__cx, #data, __lent, __passed);
+            __cx.returned(__result, #item)?
+        });
+        if let CallLanes::AgainIfLight(kept) = call.lanes {
+            let kept = self.variable(kept);
+            value = quote!(if const { <#helper as __rt::Helper>::SUMMARY.is_light() } #value else { #kept });
+        }
+        call.result.map(|var| self.declare(var, value)).unwrap_or_default()
+    }
+
+    /// Calls a helper once for all lanes, if it has a loop for them to share. `inputs` compute a
+    /// lane's arguments, and cannot fault since they have run before.
+    pub fn joined_call(
+        &self,
+        inputs: &[Stmt],
+        call: &Call,
+        in_each_lane: TokenStream,
+    ) -> TokenStream {
+        let (helper, data, item) = (callee_parameter(call.callee), self.data(call), self.item());
+        let (start, inputs, (arrays, values)) =
+            (self.enter_lane(), self.block(inputs), self.arguments(call));
+        let (summary, result) =
+            (quote!(<#helper as __rt::Helper>::SUMMARY), call.result.map(variable));
+        let is_needed = call.lanes == CallLanes::Together;
+        quote!('__joined: {
+            if const { #summary.shares_a_loop } {
+                let __result = __rt::HelperCode::call_lanes(
+                    <#helper as __rt::Helper>::code(), __cx, #data, #arrays,
+                    #[inline(always)]
+                    |__lane: ::core::primitive::usize, __cx: &mut __rt::Context<'_>| {
+                        #start
+                        #inputs
+                        ::core::result::Result::Ok(#values)
+                    },
+                );
+                if let ::core::option::Option::Some(__results) = __cx.returned(__result, #item)? {
+                    #result = __results;
+                    break '__joined;
+                }
+            }
+            if const { #is_needed || !#summary.is_light() } { #in_each_lane }
+        })
+    }
+}

@@ -1,0 +1,208 @@
+//! Cuts a job into chunks and shares them among threads.
+//!
+//! The chunks depend only on the launch, and each has its own totals, which are combined in
+//! order. So a float reduction gives the same bits however many threads run, and in any order.
+
+use super::{choice, frame, stack};
+use crate::backend::Job;
+use crate::body::{AccessMode, Body, Context, Frame};
+use crate::kernel::{ArrayParam, Role};
+use crate::range::Tile;
+use crate::range::per_dimension;
+use crate::sync::fan_out;
+use crate::variant::Manner;
+use crate::{Error, Result, lock};
+use gpu_compiler::Reduction;
+use smallvec::SmallVec;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+/// Less work than this, in the proof's units, takes less time than waking a thread.
+const CHUNK_WORK: f64 = 400_000.0;
+const MOST_CHUNKS: usize = 1024;
+/// The most memory that the threads' own copies of `#[reduce]` arrays may take.
+const OWN_BINS_BYTES: usize = 128 << 20;
+
+struct Chunks<'a> {
+    job: &'a Job<'a>,
+    fast: Option<(Body, usize)>,
+    manner: Manner,
+    chunk: [usize; 3],
+    count: usize,
+    is_alone: bool,
+    has_own_bins: bool,
+    next: AtomicUsize,
+    /// One word for each total of each chunk, with the value at its start.
+    totals: SmallVec<[AtomicU64; 8]>,
+    fault: Mutex<Option<Error>>,
+}
+
+fn totals(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduction)> + use<> {
+    job.instance.arrays.iter().enumerate().filter_map(|(id, array)| match array.role {
+        Role::Total(operation) => Some((id, array, operation)),
+        _ => None,
+    })
+}
+
+fn bins(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduction)> + use<> {
+    job.instance.arrays.iter().enumerate().filter_map(|(id, array)| match array.role {
+        Role::Bins(operation) => Some((id, array, operation)),
+        _ => None,
+    })
+}
+
+/// # Safety
+/// The job's blocks must be host memory that holds the footprints of its proof.
+pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<Manner> {
+    let wanted = ((job.tile.items() * job.proof.cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
+    let threads =
+        if may_use_threads && wanted > 1 { rayon::current_num_threads().min(wanted) } else { 1 };
+    let chunks = Chunks::new(job, wanted, threads);
+    // SAFETY: the caller's promise, and `Chunks::new` has chosen a body that the proof allows.
+    let (threads, work) = (threads.min(chunks.count), || unsafe { chunks.work() });
+    match stack::needed(job.instance) {
+        None => fan_out(threads, |_| work()),
+        Some(bytes) => stack::on_threads(threads, bytes, work)?,
+    }
+    if let Some(fault) = lock(&chunks.fault).take() {
+        return Err(fault);
+    }
+    // SAFETY: no thread is left that uses the arrays.
+    unsafe { chunks.fold_totals() };
+    Ok(chunks.manner)
+}
+
+impl<'a> Chunks<'a> {
+    fn new(job: &'a Job, wanted_chunks: usize, threads: usize) -> Self {
+        let bin_bytes: usize =
+            bins(job).map(|(id, array, _)| job.arrays[id].len * array.element.size()).sum();
+        let is_alone = threads == 1;
+        let has_own_bins = !is_alone && bin_bytes.saturating_mul(threads) <= OWN_BINS_BYTES;
+        let (fast, manner) = choice::choose(job, !is_alone && !has_own_bins);
+        let unit = match job.group.filter(|_| job.instance.is_grouped) {
+            Some(group) => group,
+            None => [fast.map_or(1, |(_, lanes)| lanes), 1, 1],
+        };
+        let chunk = chunk_size(&job.tile, unit, wanted_chunks);
+        let count = job.tile.counts(chunk).iter().product();
+        let totals = (0..count * totals(job).count()).map(|_| AtomicU64::new(0)).collect();
+        Self {
+            job,
+            fast,
+            manner,
+            chunk,
+            count,
+            is_alone,
+            has_own_bins,
+            next: AtomicUsize::new(0),
+            totals,
+            fault: Mutex::new(None),
+        }
+    }
+
+    /// The bytes of one total of one chunk.
+    fn total(&self, chunk: usize, position: usize) -> *mut [u8; 8] {
+        self.totals[chunk * (self.totals.len() / self.count) + position].as_ptr().cast()
+    }
+
+    /// Takes chunks until there are none left.
+    ///
+    /// # Safety
+    /// As for [`run`].
+    unsafe fn work(&self) {
+        let job = self.job;
+        let mut frame = frame::of(job, |id| match job.instance.arrays[id].role {
+            Role::Local(_) | Role::Total(_) => AccessMode::Direct,
+            Role::Bins(_) if self.has_own_bins => AccessMode::Direct,
+            _ if self.is_alone => AccessMode::Direct,
+            _ => AccessMode::Shared,
+        });
+        let shared = frame.arrays.clone();
+        for (id, array, operation) in bins(job).filter(|_| self.has_own_bins) {
+            let own = frame.own(shared[id].len * array.element.size());
+            array.element.fill(array.element.neutral(operation), own);
+            frame.arrays[id].start = own.as_mut_ptr();
+        }
+        let mut cx = Context::new(&job.instance.kept_constants, None);
+        while let chunk = self.next.fetch_add(1, Relaxed)
+            && chunk < self.count
+        {
+            for (position, (id, array, operation)) in totals(job).enumerate() {
+                // SAFETY: only the thread that took a chunk touches its totals.
+                array.element.write(array.element.neutral(operation), unsafe {
+                    &mut *self.total(chunk, position)
+                });
+                frame.arrays[id].start = self.total(chunk, position).cast();
+            }
+            // SAFETY: the promise of `run`.
+            unsafe { self.run_chunk(&frame, job.tile.piece(self.chunk, chunk), &mut cx) };
+            if let Err(fault) = cx.outcome() {
+                self.next.store(self.count, Relaxed);
+                lock(&self.fault).get_or_insert_with(|| job.instance.error_of(fault));
+            }
+        }
+        // The lock also lets one thread at a time add its bins to the argument.
+        let _turn = lock(&self.fault);
+        for (id, array, operation) in
+            bins(job).filter(|(id, ..)| self.has_own_bins && shared[*id].len > 0)
+        {
+            let bytes = shared[id].len * array.element.size();
+            // SAFETY: both are whole arrays of this length, and every thread works on its own copy.
+            let (all, own) = unsafe {
+                (
+                    std::slice::from_raw_parts_mut(shared[id].start, bytes),
+                    std::slice::from_raw_parts(frame.arrays[id].start, bytes),
+                )
+            };
+            array.element.combine_all(operation, all, own);
+        }
+    }
+
+    /// # Safety
+    /// As for [`run`], with the job's frame and a chunk that this thread has taken.
+    unsafe fn run_chunk(&self, frame: &Frame, chunk: Tile, cx: &mut Context<'_>) {
+        let checked = self.job.instance.cpu.checked;
+        // SAFETY: the frame is the instance's, and `fast` is set only where the proof allows it.
+        let _ = unsafe {
+            match self.fast {
+                Some((fast, lanes)) => {
+                    let (whole, rest) = chunk.split_multiple(0, lanes);
+                    fast(frame, &whole, cx).and_then(|()| {
+                        if rest.is_empty() { Ok(()) } else { checked(frame, &rest, cx) }
+                    })
+                }
+                None if self.job.instance.is_grouped => {
+                    chunk.pieces(frame.group).try_for_each(|group| checked(frame, &group, cx))
+                }
+                None => checked(frame, &chunk, cx),
+            }
+        };
+    }
+
+    /// # Safety
+    /// As for [`run`], and no thread may still be working.
+    unsafe fn fold_totals(&self) {
+        for (position, (id, array, operation)) in totals(self.job).enumerate() {
+            let start = frame::start_of(self.job, id);
+            // SAFETY: a total is bound whole, and the threads have finished.
+            let into = unsafe { std::slice::from_raw_parts_mut(start, array.element.size()) };
+            for chunk in 0..self.count {
+                // SAFETY: as above.
+                array
+                    .element
+                    .combine_all(operation, into, unsafe { &*self.total(chunk, position) });
+            }
+        }
+    }
+}
+
+/// A multiple of `unit` that cuts the tile into about `wanted` chunks, with rows as long as can be.
+fn chunk_size(tile: &Tile, unit: [usize; 3], wanted: usize) -> [usize; 3] {
+    let counts = tile.counts(unit);
+    let mut units_left = counts.iter().product::<usize>().div_ceil(wanted);
+    per_dimension(|dimension| {
+        let taken = units_left.clamp(1, counts[dimension]);
+        units_left /= counts[dimension];
+        taken * unit[dimension]
+    })
+}

@@ -1,0 +1,204 @@
+//! The programs of one kernel on one device, and which of them runs a job.
+//!
+//! The first is built before any launch, and can run them all: it has the code as written, whose
+//! checks a launch's mask turns on, and tuned forms with the checks that depend on data. A large
+//! launch that needs other checks gets a program for exactly those, built in the background.
+
+use super::OpenCl;
+use super::arguments::BoundArguments;
+use super::build::{Built, Entry};
+use crate::Result;
+use crate::backend::common::choice::{is_worth_tuning, unsuitable};
+use crate::backend::common::launch_cache::LaunchCache;
+use crate::backend::common::tuner::Tuner;
+use crate::backend::{EXACT_VARIANT, Job};
+use crate::kernel::Instance;
+use crate::variant::Hindrance;
+use gpu_compiler::emit::Request;
+use gpu_compiler::ir::SiteId;
+use gpu_compiler::schedule::{Candidates, Form};
+use std::sync::{Mutex, OnceLock};
+
+/// How many other sets of checks get programs.
+const MOST_LATER: usize = 12;
+
+pub struct Programs {
+    /// Its first entry is the code as written.
+    pub first: Built,
+    /// The schedules of its tuned forms.
+    candidates: Candidates,
+    only_group: Option<[usize; 3]>,
+    later: [OnceLock<Later>; MOST_LATER],
+    /// Held from setting a kernel's arguments until it is queued.
+    pub state: Mutex<State>,
+}
+
+struct Later {
+    kept: Vec<SiteId>,
+    /// `None` if the build failed.
+    built: OnceLock<Option<(Built, Option<Hindrance>)>>,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// The bytes of the `Launch` struct.
+    pub launch: Vec<u8>,
+    pub arguments: BoundArguments,
+    pub launches: LaunchCache,
+    pub tuner: Tuner,
+}
+
+/// The entries among which a job's is chosen.
+#[derive(Clone, Copy)]
+pub struct Selection {
+    /// The number that [`Programs::entries`] knows them by.
+    pub number: usize,
+    pub built: &'static Built,
+    /// The first has the plain schedule.
+    pub entries: &'static [Entry],
+    /// Their checks, unless the mask decides.
+    pub kept: Option<&'static [SiteId]>,
+    /// Why none of them is fast and interleaved.
+    pub hindrance: Option<Hindrance>,
+    /// Whether a like job would always get the same.
+    pub is_final: bool,
+}
+
+const AS_WRITTEN: usize = 0;
+const FIRST_TUNED: usize = 1;
+const FIRST_LATER: usize = 2;
+
+fn candidates(device: &OpenCl, instance: &Instance, kept: &[SiteId]) -> Candidates {
+    let candidates = Candidates::of(instance, kept, device.target());
+    #[cfg(feature = "testing")]
+    let candidates =
+        Candidates { schedules: crate::hooks::limited(candidates.schedules), ..candidates };
+    candidates
+}
+
+fn has_all(kept: &[SiteId], needed: &[SiteId]) -> bool {
+    needed.iter().all(|site| kept.binary_search(site).is_ok())
+}
+
+impl Programs {
+    /// With `only_group`, the programs take groups of no other size.
+    pub fn new(
+        device: &OpenCl,
+        instance: &Instance,
+        only_group: Option<[usize; 3]>,
+    ) -> Result<Self> {
+        let (kept, target) = (&instance.data_sites[..], device.target());
+        let candidates = candidates(device, instance, kept);
+        let forms: Vec<Form> = [Form::AsWritten].into_iter().chain(candidates.forms()).collect();
+        let request = Request { forms: &forms, kept, target, only_group, has_comments: false };
+        let first = Built::new(device, instance, &request)?;
+        Ok(Self {
+            first,
+            candidates,
+            only_group,
+            later: Default::default(),
+            state: Mutex::default(),
+        })
+    }
+
+    /// The entries of a selection that has been made.
+    #[inline]
+    pub fn entries(&self, number: usize) -> Option<&[Entry]> {
+        Some(match number {
+            AS_WRITTEN => &self.first.entries[..1],
+            FIRST_TUNED => &self.first.entries[1..],
+            _ => &self.later[number - FIRST_LATER].get()?.built.get()?.as_ref()?.0.entries,
+        })
+    }
+
+    /// The best entries that are ready for the job. It may start to build better ones.
+    pub fn select(&'static self, device: &'static OpenCl, job: &Job) -> Selection {
+        let (needed, guessed) = (&job.proof.unproved[..], &job.instance.data_sites[..]);
+        let as_written = |hindrance| Selection {
+            number: AS_WRITTEN,
+            built: &self.first,
+            entries: &self.first.entries[..1],
+            kept: None,
+            hindrance: Some(hindrance),
+            is_final: true,
+        };
+        let tuned = Selection {
+            number: FIRST_TUNED,
+            entries: &self.first.entries[1..],
+            kept: Some(guessed),
+            hindrance: self.candidates.obstacle.map(Hindrance::Kernel),
+            ..as_written(Hindrance::Forced)
+        };
+        let meanwhile =
+            |hindrance| if has_all(guessed, needed) { tuned } else { as_written(hindrance) };
+        let selection = match job.forced_variant {
+            Some(0) => as_written(Hindrance::Forced),
+            _ if needed == guessed => tuned,
+            Some(forced) if forced != EXACT_VARIANT => meanwhile(Hindrance::Forced),
+            None if !is_worth_tuning(job) => meanwhile(Hindrance::LittleWork),
+            _ => match self.later(device, job).map(|(at, it)| (at, it, it.built.get())) {
+                Some((at, later, Some(Some((built, hindrance))))) => Selection {
+                    number: FIRST_LATER + at,
+                    built,
+                    entries: &built.entries,
+                    kept: Some(&later.kept),
+                    hindrance: *hindrance,
+                    is_final: true,
+                },
+                Some((.., None)) => Selection { is_final: false, ..meanwhile(Hindrance::Building) },
+                Some(_) => meanwhile(Hindrance::FailedBuild),
+                None => meanwhile(Hindrance::ManyPrograms),
+            },
+        };
+        unsuitable(&selection.entries[0], job).map_or(selection, as_written)
+    }
+
+    /// The place for the program with the job's unproved checks, whose build has now begun.
+    fn later(&'static self, device: &'static OpenCl, job: &Job) -> Option<(usize, &'static Later)> {
+        let (instance, needed, mut is_new) = (job.instance, &job.proof.unproved, false);
+        let mut places = self.later.iter().map(|place| {
+            place.get_or_init(|| {
+                is_new = true;
+                Later { kept: needed.clone(), built: OnceLock::new() }
+            })
+        });
+        let (at, later) = places.by_ref().enumerate().find(|(_, later)| later.kept == *needed)?;
+        let build =
+            move || _ = later.built.get_or_init(|| self.build(device, instance, &later.kept));
+        if job.forced_variant.is_some() {
+            build();
+        } else if is_new && let Err(error) = device.builds.start(build) {
+            log::warn!("no thread can start to build kernel `{}`: {error}", instance.name());
+            later.built.get_or_init(|| None);
+        }
+        Some((at, later))
+    }
+
+    fn build(
+        &self,
+        device: &OpenCl,
+        instance: &Instance,
+        kept: &[SiteId],
+    ) -> Option<(Built, Option<Hindrance>)> {
+        // A float total's order must not depend on whether this program is ready.
+        let (forms, hindrance) = match instance.has_float_total() {
+            true if !has_all(&instance.data_sites, kept) => {
+                (self.candidates.forms().take(1).collect(), Some(Hindrance::FloatOrder))
+            }
+            is_fixed => {
+                let candidates = if is_fixed {
+                    self.candidates.clone()
+                } else {
+                    candidates(device, instance, kept)
+                };
+                (candidates.forms().collect::<Vec<_>>(), candidates.obstacle.map(Hindrance::Kernel))
+            }
+        };
+        let (target, only_group) = (device.target(), self.only_group);
+        let request = Request { forms: &forms, kept, target, only_group, has_comments: false };
+        let warn = |error: &_| {
+            log::warn!("a tuned form of kernel `{}` cannot be built: {error}", instance.name())
+        };
+        Some((Built::new(device, instance, &request).inspect_err(warn).ok()?, hindrance))
+    }
+}

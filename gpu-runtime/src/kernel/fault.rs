@@ -1,0 +1,36 @@
+//! Turns a recorded fault into its error.
+#![deny(unsafe_code)]
+
+use super::Instance;
+use crate::Error;
+use crate::body::Fault;
+use crate::error::FaultPlace;
+
+impl Instance {
+    pub(crate) fn error_of(&self, Fault { site, ty, values, item }: Fault) -> Error {
+        let [first, second] =
+            values.map(|word| ty.map_or_else(|| "..".to_owned(), |ty| ty.show(word)));
+        let message = site.message.replace('\u{1}', &first).replace('\u{2}', &second);
+        let kernel = match self.closure_at {
+            Some((file, line)) => format!("the closure at {file}:{line}"),
+            None => format!("`{}`", self.name()),
+        };
+        let work_item = item.filter(|_| !self.is_prologue);
+        let ids =
+            work_item.map(|ids| format!(", work-item {}", self.show_ids(ids))).unwrap_or_default();
+        let (file, line) = (site.file.as_str(), site.line);
+        Error::fault(
+            format!("in {kernel}{ids}: kernel panicked at {file}:{line}: {message}"),
+            FaultPlace { file, line, work_item },
+        )
+    }
+
+    /// As many ids as the kernel has, or as it takes to tell the work-item.
+    fn show_ids(&self, ids: [usize; 3]) -> String {
+        let needed = ids.iter().rposition(|id| *id != 0).map_or(1, |last| last + 1);
+        match needed.max(self.options.dimensions.unwrap_or(self.used_dimensions)) {
+            1 => ids[0].to_string(),
+            dimensions => format!("{:?}", &ids[..dimensions]),
+        }
+    }
+}

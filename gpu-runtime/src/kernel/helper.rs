@@ -1,0 +1,120 @@
+//! How one CPU body calls another.
+
+use super::{Code, Linker};
+use crate::body::{CHECK_ALL, Context, Flow, LANES};
+
+/// A heavier helper is compiled once and called. Otherwise a chain of helpers that each call the
+/// next twice would double the code with every link.
+const MOST_INLINED_WEIGHT: usize = 2000;
+const MOST_LIGHT_WEIGHT: usize = 100;
+
+/// What a caller's code depends on. The macro cannot see into a helper, so rustc is told.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    /// Its statements and expressions, with those of the helpers that it inlines.
+    pub weight: usize,
+    pub has_loop: bool,
+    /// Whether lanes that enter it together can share a loop.
+    pub shares_a_loop: bool,
+}
+
+impl Summary {
+    pub const EMPTY: Self = Self { weight: 0, has_loop: false, shares_a_loop: false };
+
+    /// Adds a call, which the lanes make together if `is_joined`.
+    pub const fn calling(self, callee: Self, is_joined: bool) -> Self {
+        let weight =
+            self.weight + if callee.is_inlined() { callee.weight } else { MOST_LIGHT_WEIGHT };
+        Self {
+            weight,
+            has_loop: self.has_loop || callee.has_loop,
+            shares_a_loop: (self.shares_a_loop || (is_joined && callee.shares_a_loop))
+                && weight <= MOST_INLINED_WEIGHT,
+        }
+    }
+
+    const fn is_inlined(self) -> bool {
+        self.weight <= MOST_INLINED_WEIGHT
+    }
+
+    /// Whether it is cheaper to call again than to keep its result for each lane.
+    pub const fn is_light(self) -> bool {
+        !self.has_loop && self.weight < MOST_LIGHT_WEIGHT
+    }
+}
+
+/// Computes the by-value arguments of one lane.
+pub trait LaneValues<V>: Fn(usize, &mut Context<'_>) -> Flow<V> {}
+
+impl<V, F: Fn(usize, &mut Context<'_>) -> Flow<V>> LaneValues<V> for F {}
+
+/// # Safety
+/// The bodies and the unit must all be the same function. `A` must be the tuple of views of its
+/// arrays, `V` that of its values, and `R` its result. `data` has a bit for each parameter that
+/// depends on data. Without [`CHECK_ALL`] in it, only a fast body may make the call.
+#[allow(clippy::missing_safety_doc)]
+pub unsafe trait HelperCode: Code + Sized {
+    unsafe fn call<A, V, R>(self, cx: &mut Context<'_>, data: u32, arrays: A, values: V)
+    -> Flow<R>;
+
+    /// `None` leaves it to the caller to call for each lane.
+    #[inline(always)]
+    unsafe fn call_lanes<A, V, R>(
+        self,
+        _: &mut Context<'_>,
+        _: u32,
+        _: A,
+        _: impl LaneValues<V>,
+    ) -> Flow<Option<[R; LANES]>> {
+        Ok(None)
+    }
+}
+
+/// A helper with its generics filled in, as its callers name it.
+pub trait Helper: 'static {
+    const SUMMARY: Summary;
+
+    /// Its position among the linker's functions.
+    fn describe(linker: &mut Linker) -> usize;
+
+    fn code() -> impl HelperCode;
+}
+
+/// # Safety
+/// As for [`HelperCode`].
+#[inline(always)]
+pub unsafe fn call<H: Helper, A, V, R>(
+    cx: &mut Context<'_>,
+    data: u32,
+    arrays: A,
+    values: V,
+) -> Flow<R> {
+    // SAFETY: the caller's promise; a fast body runs only on a processor that has its features.
+    unsafe {
+        if const { H::SUMMARY.is_inlined() } {
+            H::code().call(cx, data, arrays, values)
+        } else if data & CHECK_ALL != 0 {
+            call_checked::<H, A, V, R>(cx, arrays, values)
+        } else {
+            call_fast::<H, A, V, R>(cx, data, arrays, values)
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn call_checked<H: Helper, A, V, R>(cx: &mut Context<'_>, arrays: A, values: V) -> Flow<R> {
+    // SAFETY: the promise of `call`.
+    unsafe { H::code().call(cx, CHECK_ALL, arrays, values) }
+}
+
+#[inline(never)]
+#[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "avx2,fma"))]
+unsafe fn call_fast<H: Helper, A, V, R>(
+    cx: &mut Context<'_>,
+    data: u32,
+    arrays: A,
+    values: V,
+) -> Flow<R> {
+    // SAFETY: the promise of `call`.
+    unsafe { H::code().call(cx, data & !CHECK_ALL, arrays, values) }
+}

@@ -1,0 +1,72 @@
+//! Gathers a kernel's functions, with the types, constants and helpers that rustc found for them.
+#![deny(unsafe_code)]
+
+use super::{Assumptions, Code, Constant, HelperCode};
+use crate::body::Definition;
+use crate::value::Type;
+use gpu_compiler::Filled;
+use std::any::TypeId;
+use std::collections::BTreeMap;
+
+pub struct Function {
+    pub(super) code: TypeId,
+    pub(super) constants: Vec<Constant>,
+    pub(super) filled: Filled,
+}
+
+impl Function {
+    pub fn new<C: Code>(
+        definition: &Definition,
+        types: Vec<Type>,
+        constants: Vec<Constant>,
+        callees: Vec<usize>,
+    ) -> Self {
+        Self::of(TypeId::of::<C>(), definition, types, constants, callees)
+    }
+
+    fn of(
+        code: TypeId,
+        definition: &Definition,
+        types: Vec<Type>,
+        constants: Vec<Constant>,
+        callees: Vec<usize>,
+    ) -> Self {
+        let words = constants.iter().map(|constant| constant.words.to_vec()).collect();
+        let (unit, is_debug) = (definition.unit(), definition.is_debug);
+        Self {
+            code,
+            constants,
+            filled: Filled { unit, types, constants: words, callees, is_debug },
+        }
+    }
+}
+
+/// Describes the helpers of one instance, each once however many paths lead to it.
+#[derive(Default)]
+pub struct Linker {
+    /// Each comes after those that it calls.
+    pub(super) functions: Vec<Function>,
+    positions: BTreeMap<TypeId, usize>,
+    pub(super) broken_assumption: Option<&'static str>,
+}
+
+impl Linker {
+    pub fn helper<C: HelperCode>(&mut self, (_, assumptions): (C, impl Assumptions)) -> usize {
+        self.position(TypeId::of::<C>(), C::describe, &assumptions)
+    }
+
+    pub(super) fn position(
+        &mut self,
+        code: TypeId,
+        describe: fn(&mut Self) -> Function,
+        assumptions: &dyn Assumptions,
+    ) -> usize {
+        if let Some(known) = self.positions.get(&code) {
+            return *known;
+        }
+        self.broken_assumption = self.broken_assumption.or_else(assumptions);
+        let function = describe(self);
+        self.functions.push(function);
+        *self.positions.entry(code).or_insert(self.functions.len() - 1)
+    }
+}

@@ -1,0 +1,111 @@
+//! The passes of a launch that have the same range and values, and so one setup and one proof.
+#![deny(unsafe_code)]
+
+use super::setup::run_setup;
+use super::{Request, proofs};
+use crate::Result;
+use crate::body::Setup;
+use crate::device::Session;
+use crate::kernel::{Instance, SetupOnDevice};
+use crate::range::{Extent, Tile, per_dimension};
+use crate::value::Words;
+use gpu_compiler::proof::{Proof, Question};
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub struct Step {
+    pub words: Words,
+    pub range: Extent,
+    pub passes: Range<usize>,
+    /// Whether the range or the values came from the elements of a buffer.
+    pub has_read_buffers: bool,
+    /// The length of the array in which a prologue leaves its results.
+    results: Option<usize>,
+    /// `None` if there is nothing to do.
+    pub proof: Option<Arc<Proof>>,
+    pub prologue_proof: Option<Arc<Proof>>,
+}
+
+impl Step {
+    pub const PROLOGUE_TILE: Tile = Tile { start: [0; 3], end: [1; 3] };
+
+    pub fn new(
+        request: &Request,
+        on_device: Option<&SetupOnDevice>,
+        session: Option<&Session>,
+        passes: Range<usize>,
+    ) -> Result<Self> {
+        let Request { instance, words, options, .. } = request;
+        let unknown = Extent { size: [0; 3], dimensions: instance.options.dimensions.unwrap_or(1) };
+        let (words, range, has_read_buffers) = if instance.has_setup() && !passes.is_empty() {
+            let setup = setup(request, on_device.is_some(), session, passes.start)?;
+            (setup.words, Extent { size: setup.size, ..unknown }, setup.has_read_buffers)
+        } else {
+            (Words::from_slice(words), options.range.unwrap_or(unknown), false)
+        };
+        range
+            .check(options.group, instance.is_grouped)
+            .map_err(|error| request.in_kernel(&error))?;
+        let prologue = on_device.and_then(|it| it.prologue.as_ref());
+        let results = prologue.map(|(_, words)| *words);
+        let mut step = Self {
+            words,
+            range,
+            passes,
+            has_read_buffers,
+            results,
+            proof: None,
+            prologue_proof: None,
+        };
+        if range.items() > 0 && !step.passes.is_empty() {
+            let prove =
+                |kernel, tile| step.ask(request, kernel, tile, |it| proofs::answer(kernel, it));
+            (step.proof, step.prologue_proof) = (
+                Some(prove(on_device.map_or(instance, |it| &it.nest), range.tile())),
+                prologue.map(|(kernel, _)| prove(kernel, Self::PROLOGUE_TILE)),
+            );
+        }
+        Ok(step)
+    }
+
+    /// Puts the question about some of its work-items.
+    pub fn ask<T>(
+        &self,
+        request: &Request,
+        kernel: &Instance,
+        tile: Tile,
+        answer: impl FnOnce(&Question) -> T,
+    ) -> T {
+        let lens: SmallVec<[usize; 8]> =
+            request.arrays.iter().map(|it| it.len()).chain(self.results).collect();
+        answer(&Question {
+            words: &self.words,
+            lens: &lens,
+            size: self.range.size,
+            items: per_dimension(|it| tile.range(it)),
+            group: request.options.group_size().filter(|_| kernel.is_grouped).unwrap_or([1; 3]),
+            passes: self.passes.clone(),
+        })
+    }
+}
+
+fn setup(
+    request: &Request,
+    is_on_device: bool,
+    session: Option<&Session>,
+    pass: usize,
+) -> Result<Setup> {
+    // With no work-item to run, or with a fault that an unread one may precede, the host does all.
+    if is_on_device
+        && let Ok(setup) = run_setup(request, pass, true)
+        && !setup.size.contains(&0)
+    {
+        return Ok(setup);
+    }
+    // Spoilt data could keep a `let` going forever.
+    if let Some(session) = session.filter(|_| !request.instance.setup_reads.is_empty()) {
+        session.check_unspoilt()?;
+    }
+    run_setup(request, pass, false)
+}

@@ -1,0 +1,130 @@
+//! The forms in which a kernel runs, and why a launch took the one that it did.
+#![deny(unsafe_code)]
+
+use crate::kernel::Instance;
+use gpu_compiler::ir::SiteId;
+use gpu_compiler::schedule::{Obstacle, Schedule};
+use std::fmt;
+
+/// One of the forms in which a kernel is compiled. All give the same results. Its text says what
+/// it does, such as `fast, 4 x 8 work-items interleaved`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Variant {
+    pub(crate) is_fast: bool,
+    pub(crate) schedule: Schedule,
+}
+
+impl Variant {
+    pub(crate) const CHECKED: Self = Self { is_fast: false, schedule: Schedule::PLAIN };
+
+    /// Whether it was compiled without the checks that the launch proved.
+    #[must_use]
+    pub fn is_fast(self) -> bool {
+        self.is_fast
+    }
+
+    /// Whether one thread runs several work-items together.
+    #[must_use]
+    pub fn is_interleaved(self) -> bool {
+        self.schedule.is_interleaved()
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.is_fast { "fast" } else { "checked" }, self.schedule)
+    }
+}
+
+/// How a job ran.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Manner {
+    pub variant: Variant,
+    /// The checks that it made; `None` if it made only those that the launch left unproved.
+    pub checks: Option<&'static [SiteId]>,
+    /// Why its variant is not both fast and interleaved.
+    pub hindrance: Option<Hindrance>,
+}
+
+impl Manner {
+    /// A CPU body that makes every check.
+    pub fn all_checked(instance: &'static Instance, hindrance: Hindrance) -> Self {
+        Self {
+            variant: Variant::CHECKED,
+            checks: Some(&instance.sites),
+            hindrance: Some(hindrance),
+        }
+    }
+}
+
+/// What kept a job from a faster form. Each is described by [`Hindrance::describe`].
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Hindrance {
+    Kernel(Obstacle),
+    TooInvolved,
+    Unproved(SiteId),
+    SharedArray(usize),
+    LargeBins,
+    DebugBuild,
+    OldProcessor,
+    RaceCheck,
+    Vectorised,
+    ClosedHelper,
+    FewItems,
+    LittleWork,
+    LargeSizes,
+    LargeGroup,
+    Timed,
+    FloatOrder,
+    Building,
+    FailedBuild,
+    ManyPrograms,
+    Forced,
+}
+
+impl Hindrance {
+    pub fn describe(self, instance: &Instance) -> String {
+        let text = match self {
+            Self::Kernel(obstacle) => return obstacle.to_string(),
+            Self::Unproved(site) => {
+                let site = &instance.program.sites[site];
+                return format!(
+                    "the host's fast form lacks the check at {}:{}, which could not be proved",
+                    site.file, site.line
+                );
+            }
+            Self::SharedArray(array) => {
+                let name = &instance.arrays[array].name;
+                return format!("a work-item may touch an element of `{name}` that another writes");
+            }
+            Self::TooInvolved => "the kernel is too involved for a proof",
+            Self::LargeBins => {
+                "its `#[reduce]` arrays are too large for each thread to have a copy"
+            }
+            Self::DebugBuild => "a debug build has no fast form for the host",
+            Self::OldProcessor => "the processor lacks AVX2 or FMA",
+            Self::RaceCheck => "the race checker watches every access",
+            Self::Vectorised => "it has no loop to share, so rustc vectorises it as it is",
+            Self::ClosedHelper => {
+                "its loop is in a helper that is very large, or that borrows a work-item's own array"
+            }
+            Self::FewItems => "the range is too narrow or too small to fill the lanes",
+            Self::LittleWork => "the launch is too small to gain from another form",
+            Self::LargeSizes => "a size or a `usize` argument is 2^31 or more",
+            Self::LargeGroup => "the driver allows the fast form no group this large",
+            Self::Timed => "the forms are timed on the device, and this one won or was on trial",
+            Self::FloatOrder => {
+                "a float total must keep the order that it had before this form was built"
+            }
+            Self::Building => "the form for this launch's checks is still being built",
+            Self::FailedBuild => {
+                "the form for this launch's checks failed to build, as the log tells"
+            }
+            Self::ManyPrograms => {
+                "the kernel has had too many sets of checks to get a form for another"
+            }
+            Self::Forced => "a test chose the form",
+        };
+        text.to_owned()
+    }
+}
