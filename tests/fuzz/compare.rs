@@ -113,14 +113,18 @@ fn inputs(case: &Case, random: &mut Random, size: [usize; 2], retries: usize) ->
 /// Counts of what the launches did.
 type Tally = BTreeMap<String, usize>;
 
-fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String> {
+fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> Result<(), String> {
     let items = given.size[0] * given.size[1];
     let mut expected = Outputs::new(items);
-    let panics: BTreeSet<String> =
-        (0..items).filter_map(|item| plain_item(case, given, &mut expected, item)).collect();
+    let of_items: Vec<_> = (0..items).map(|item| plain_item(case, given, &mut expected, item)).collect();
+    let panics: BTreeSet<&String> = of_items.iter().flatten().collect();
+    let panic_of = |error: &gpu_runtime::Error| {
+        let [x, y, _] = error.work_item()?;
+        of_items.get(y * given.size[0] + x)?.as_ref()
+    };
     for device in devices() {
-        let variants = if device.is_opencl() { VARIANTS } else { 2 };
-        // The last round is in batches.
+        let variants = if device.is_opencl() { variants } else { 2 };
+ // The last round is in batches.
         for round in 0..=variants {
             let mut found = Outputs::new(items);
             let launch =
@@ -139,9 +143,9 @@ fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String>
                     (0..items).find(|it| found.out[*it] != expected.out[*it])
                 )),
                 Err(error)
-                    if !panics.iter().any(|message| error.to_string().ends_with(message)) =>
+                    if !panic_of(error).is_some_and(|message| error.to_string().ends_with(message)) =>
                 {
-                    Some(format!("`{error}`, where Rust has {panics:?}"))
+                    Some(format!("`{error}`, where Rust has {:?} for that item and {panics:?} in all", panic_of(error)))
                 }
                 _ => None,
             };
@@ -169,7 +173,8 @@ pub fn run(cases: &[Case]) {
     let cases = &cases[cases.partition_point(|case| Some(case.seed) < first)..];
     for case in cases {
         first.inspect(|_| println!("seed {}", case.seed));
-        limit_variants(if case.seed % every == 0 { VARIANTS } else { 2 });
+        let variants = if case.seed % every == 0 { VARIANTS } else { 2 };
+limit_variants(variants);
         let random = &mut Random(!case.seed);
         // Wide enough for every interleaved variant, with something left over.
         let [large, small] = match (case.is_flat, case.is_round) {
@@ -180,7 +185,7 @@ pub fn run(cases: &[Case]) {
         };
         let mut runs = [(large, 100), (small, 100), ([1, 1], 0), ([5, 1], 0)].into_iter();
         if let Err(difference) = runs.try_for_each(|(size, retries)| {
-            compare(case, &inputs(case, random, size, retries), &mut tally)
+            compare(case, &inputs(case, random, size, retries), variants, &mut tally)
         }) {
             println!("DIFFERENCE: {difference}");
             differences += 1;

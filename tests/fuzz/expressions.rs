@@ -133,18 +133,23 @@ impl Generator {
                 format!("({}, {}).1", self.expression(other, depth), self.expression(ty, depth)),
                 ty,
             ),
-            9 | 10 if !matches!(self.place, Place::Helper(_)) => match self.helper {
-                Some([parameter, result]) => (
-                    format!("helper({}, i, table, &mut own)", self.expression(parameter, depth)),
-                    result,
-                ),
-                None => (
-                    self.random
-                        .pick(&["(4_000_000_000 as u32)", "(!0 as u32)", "(-1.5 as u32)"])
-                        .to_owned(),
-                    "u32",
-                ),
-            },
+            9 | 10 if self.helper.is_some() || !matches!(self.place, Place::Helper(_)) => {
+                match self.helper {
+                    Some([parameter, result]) => (
+                        format!(
+                            "helper({}, i, table, &mut own)",
+                            self.expression(parameter, depth)
+                        ),
+                        result,
+                    ),
+                    None => (
+                        self.random
+                            .pick(&["(4_000_000_000 as u32)", "(!0 as u32)", "(-1.5 as u32)"])
+                            .to_owned(),
+                        "u32",
+                    ),
+                }
+            }
             _ if ty == "bool" => (self.condition(depth), ty),
             _ if FLOATS.contains(&ty) => (self.float(ty, depth), ty),
             _ => (self.integer(ty, depth), ty),

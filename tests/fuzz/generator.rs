@@ -13,6 +13,8 @@ const FIRST_WITH_BARRIERS: u64 = 1_000_000;
 
 /// From this seed on they also pass words through local memory, in groups of more shapes.
 const FIRST_THAT_SHARES: u64 = 2_000_000;
+/// From this seed on there are no barriers again, and helpers have a loop that lanes may share.
+const FIRST_WITH_SHARED_LOOPS: u64 = 3_000_000;
 const TILE: &str = "#[local] let mut tile = [0u64; 128];\n";
 /// Where a work-item's row starts in the tile.
 const ROW: &str = "local_id(1) * local_size(0)";
@@ -104,8 +106,36 @@ impl Generator {
         )
     }
 
+    /// A helper that borrows none of its caller's arrays, and calls the one before it.
+    fn looping_helper(&mut self, name: &str) -> String {
+        let [parameter, result] = [self.ty(), self.ty()];
+        let place = std::mem::replace(&mut self.place, Place::Helper(result));
+        let body = self.scoped(|this| {
+            this.declare("p", parameter, true, false);
+            this.declare("i", "usize", false, true);
+            let round = this.scoped(|this| {
+                this.declare("round", "usize", false, true);
+                this.call() + &this.statements(2, 1)
+            });
+            format!("for round in 0..n {{ {round} }} {}", this.expression(result, 2))
+        });
+        (self.place, self.helper) = (place, Some([parameter, result]));
+        let body = body.replace("helper(", "inner(").replace(", table, &mut own)", ", table, n)");
+        format!(
+            "#[device] fn {name}(mut p: {parameter}, i: usize, table: &[i32], n: usize) -> {result} {{ let mut own = [4u16, 5, 6]; {body} }}\n"
+        )
+    }
+
+    /// A statement that calls the helper, if there is one.
+    fn call(&mut self) -> String {
+        let Some([parameter, result]) = self.helper else { return String::new() };
+        let argument = self.expression(parameter, 1);
+        self.declare("called", result, false, false);
+        format!("let called = helper({argument}, i, table, &mut own);\n")
+    }
+
     /// Reads the item's inputs, computes, and writes a hash of what it ends with.
-    fn body(&mut self) -> String {
+    fn body(&mut self, calls_first: bool) -> String {
         let mut text = "let mut own = [1u16, 2, 3];\n".to_owned();
         for (name, ty) in [("i", "usize"), ("x", "usize"), ("y", "usize"), ("k", "i32")] {
             self.declare(name, ty, false, true);
@@ -118,6 +148,7 @@ impl Generator {
             );
             self.declare(name, ty, true, false);
         }
+        text.extend(calls_first.then(|| self.call()));
         text += &if self.place == Place::Group { self.in_step(2) } else { self.statements(4, 2) };
         let words = self
             .visible()
@@ -140,7 +171,12 @@ pub fn case(seed: u64) -> String {
         Place::WorkItem,
         Place::Group,
     ]);
-    let place = if seed >= FIRST_WITH_BARRIERS { Place::Group } else { place };
+    let shares_loops = seed >= FIRST_WITH_SHARED_LOOPS;
+    let place = match place {
+        Place::Group if shares_loops => Place::WorkItem,
+        _ if seed >= FIRST_WITH_BARRIERS && !shares_loops => Place::Group,
+        place => place,
+    };
     let (is_flat, has_loops, reduces) = (!random.one_in(3), !random.one_in(3), random.one_in(4));
     let mut generator = Generator {
         random,
@@ -149,11 +185,20 @@ pub fn case(seed: u64) -> String {
         helper: None,
         has_loops,
         reduces,
-        shares: seed >= FIRST_THAT_SHARES,
+        shares: seed >= FIRST_THAT_SHARES && !shares_loops,
         counters: 0,
     };
-    let helper = if generator.random.one_in(3) { generator.helper() } else { String::new() };
-    let body = generator.body();
+    let helper = match shares_loops {
+        true if generator.random.one_in(2) => generator.looping_helper("helper"),
+        true => generator.looping_helper("inner") + &generator.looping_helper("helper"),
+        false if generator.random.one_in(3) => generator.helper(),
+        false => String::new(),
+    };
+    let mut body = generator.body(shares_loops);
+    if shares_loops {
+        let rounds = generator.random.pick(&["3", "(k + 3) as usize / 2", "y % 3", "x / 40 % 3"]);
+        body = body.replace(", table, &mut own)", &format!(", table, {rounds})"));
+    }
     let (kernel, range) = match (place, is_flat) {
         (Place::WorkItem | Place::Group, true) => {
             (format!("let (x, y) = (global_id(0), 0usize); let i = x;\n{body}"), ".over(width)")

@@ -18,7 +18,7 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The single seeds each find a fault of some driver, which the generated code avoids.
-const QUICK: &str = "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004";
+const QUICK: &str = "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008";
 const KERNELS_PER_PROGRAM: usize = 125;
 
 fn seeds() -> Vec<u64> {
