@@ -92,3 +92,30 @@ fn several_processes_share_one_cache() {
     // The self-test's answers, and the program.
     assert_eq!((builds_with(folder.path()), entries(folder.path()).len()), (0, 2));
 }
+
+#[test]
+fn moving_a_kernel_in_its_file_builds_nothing() {
+    mod above {
+        #[gpu_runtime::kernel]
+        pub fn double(v: &mut [u32]) {
+            v[gpu_runtime::global_id(0)] *= 2;
+        }
+    }
+    mod below {
+        #[gpu_runtime::kernel]
+        pub fn double(v: &mut [u32]) {
+            // A comment, too, changes nothing.
+            v[gpu_runtime::global_id(0)] *= 2;
+        }
+    }
+    if !in_child() {
+        return assert_eq!(builds_with(tempfile::tempdir().unwrap().path()), 1);
+    }
+    let mut v = [1; 3];
+    above::double(&mut v).over(3).on(&first_opencl()).run().unwrap();
+    below::double(&mut v).over(3).on(&first_opencl()).run().unwrap();
+    let lines = [above::double(&mut []).over(1), below::double(&mut []).over(1)]
+        .map(|it| it.on(&first_opencl()).run().unwrap_err().line());
+    assert!(v == [4; 3] && lines[0] < lines[1]);
+    println!("built {}", builds());
+}

@@ -13,6 +13,7 @@ mod limits;
 mod load;
 mod pieces;
 mod pretend;
+mod queueing;
 #[path = "../common/random.rs"]
 mod random;
 mod ranking;

@@ -1,0 +1,117 @@
+//! Queued launches wait for nothing, and builds in the background change no result.
+
+use crate::{alone, first_opencl};
+use gpu_runtime::prelude::*;
+use gpu_runtime::testing::{builds, edit_sources, sabotage};
+use std::sync::{Arc, Mutex, mpsc};
+
+/// The calls to the driver that `work` waits in.
+fn waits_of(work: impl FnOnce()) -> Vec<&'static str> {
+    let calls = Arc::new(Mutex::new(Vec::new()));
+    let seen = Arc::clone(&calls);
+    sabotage(Some(Box::new(move |name| {
+        seen.lock().unwrap().push(name);
+        0
+    })));
+    work();
+    sabotage(None);
+    let mut calls = calls.lock().unwrap().clone();
+    assert!(calls.contains(&"clEnqueueNDRangeKernel"), "{calls:?}");
+    calls.retain(|name| ["clFinish", "clWaitForEvents", "clEnqueueReadBuffer"].contains(name));
+    calls
+}
+
+#[test]
+fn only_a_range_makes_a_queued_launch_wait_for_a_buffer() {
+    #[kernel]
+    fn scale(factor: &[u32], v: &mut [u32]) {
+        let by = factor[0];
+        #[parallel]
+        for i in 0..v.len() {
+            v[i] *= by;
+        }
+    }
+    #[kernel]
+    fn add_sum(x: &[u32], v: &mut [u32]) {
+        let sum = {
+            let mut sum = 0;
+            for k in 0..x.len() {
+                sum += x[k];
+            }
+            sum
+        };
+        #[parallel]
+        for i in 0..v.len() {
+            v[i] += sum;
+        }
+    }
+    #[kernel]
+    fn clear(count: &[u32], v: &mut [u32]) {
+        #[parallel]
+        for i in 0..count[0] as usize {
+            v[i] = 0;
+        }
+    }
+    alone(&[], || {
+        let two = Buffer::from_slice(&first_opencl(), &[2u32]).unwrap();
+        let mut v = Buffer::from_slice(&first_opencl(), &[1u32; 3]).unwrap();
+        let mut round = || {
+            scale(&two, &mut v).enqueue().and_then(|()| add_sum(&two, &mut v).enqueue()).unwrap()
+        };
+        round();
+        assert_eq!(waits_of(round), [""; 0]);
+        assert!(waits_of(|| clear(&two, &mut v).enqueue().unwrap()).contains(&"clFinish"));
+        assert_eq!(v.to_vec().unwrap(), [0, 0, 10]);
+    });
+}
+
+#[kernel]
+fn sum_by_key(table: &[f32], keys: &[u8], shift: usize, #[reduce(add)] total: &mut f32) {
+    #[parallel]
+    for i in 0..keys.len() {
+        *total += table[if keys[i] > 0 { keys[i + shift] as usize } else { 0 }];
+    }
+}
+
+#[test]
+fn no_launch_waits_for_a_later_build_and_a_float_total_keeps_its_bits() {
+    alone(&[], || {
+        let table: Vec<f32> = (0..256).map(|i| (i as f32).sin()).collect();
+        let keys: Vec<u8> = (0..4 << 20).rev().map(|i: u32| (i * 7) as u8).collect();
+        let run = |shift| {
+            let mut total = 0.0;
+            let report =
+                sum_by_key(&table, &keys, shift, &mut total).on(&first_opencl()).run().unwrap();
+            (total.to_bits(), report)
+        };
+        sum_by_key(&table, &[0], 0, &mut 0.0).on(&first_opencl()).run().unwrap();
+        let (release, held) = mpsc::channel::<()>();
+        edit_sources(Some(Box::new(move |source| {
+            held.recv().unwrap_err();
+            source.to_owned()
+        })));
+        let early = [0, 1].map(run);
+        assert!(early[1].1.reasons()[0].contains("still being built"), "{}", early[1].1);
+        drop(release);
+        first_opencl().finish_builds();
+        let late = [0, 1].map(run);
+        assert_eq!([early[0].0, early[1].0], [late[0].0, late[1].0]);
+        assert!(late[0].1.checks().is_empty() && late[1].1.variant().unwrap().is_fast());
+        assert_eq!(builds(), 3);
+    });
+}
+
+#[test]
+fn a_failed_later_build_leaves_the_first_form_and_is_reported() {
+    alone(&[], || {
+        let (keys, mut total) = (vec![0; 4 << 20], 0.0);
+        sum_by_key(&[1.0], &[0], 0, &mut total).on(&first_opencl()).run().unwrap();
+        edit_sources(Some(Box::new(|_| "no C".to_owned())));
+        let mut run =
+            || sum_by_key(&[1.0], &keys, 1, &mut total).on(&first_opencl()).run().unwrap();
+        run();
+        first_opencl().finish_builds();
+        assert!(run().reasons()[0].contains("failed to build"));
+        assert_eq!(total, (1 + 2 * keys.len()) as f32);
+    });
+}
