@@ -14,5 +14,6 @@ pages!(
     reductions "../../docs/reductions.md",
     work_groups "../../docs/work-groups.md",
     graphs "../../docs/graphs.md",
-    large_data "../../docs/large-data.md"
+    large_data "../../docs/large-data.md",
+    architecture "../../docs/architecture.md"
 );
