@@ -135,9 +135,10 @@ impl Kernel {
         }
     }
 
-    /// The same kernel for arrays that are on a device. `None` if its range needs their elements.
+    /// The same kernel for arrays that are on a device. `None` if the host must see their elements.
     pub fn with_setup_on_device(&self) -> Option<OnDevice> {
-        let (prologue, nest) = passes::setup::move_to_device(&self.written)?;
+        let (prologue, nest) =
+            passes::setup::move_to_device(&self.written, self.options.fast_math)?;
         let derived = |program: Program| {
             let mut templates = self.templates.clone();
             templates.last_mut().map(Option::take);

@@ -138,3 +138,33 @@ fn a_chain_of_helpers_with_many_paths_runs_in_batches_and_faults() {
         Ok(())
     });
 }
+
+#[test]
+fn a_long_chain_of_calls_on_an_id_compiles() {
+    #[device]
+    fn mix(hash: u32) -> u32 {
+        (hash ^ hash >> 7).wrapping_mul(31)
+    }
+    macro_rules! rounds {
+        ($($round:literal)*) => {
+            #[kernel]
+            fn hashes(out: &mut [u32]) {
+                #[parallel]
+                for i in 0..out.len() {
+                    let hash = i as u32;
+                    $(let hash = mix(mix(mix(mix(mix(hash ^ $round)))));)*
+                    out[i] = hash;
+                }
+            }
+        };
+    }
+    rounds!(0 1 2 3 4 5 6 7 8 9);
+    let hash =
+        |i: u32| (0..10).fold(i, |hash, round| (0..5).fold(hash ^ round, |hash, _| mix(hash)));
+    everywhere(|device| {
+        let mut out = [0; 70];
+        hashes(&mut out).run_on(device)?;
+        assert!(out.into_iter().eq((0..70).map(hash)));
+        Ok(())
+    });
+}

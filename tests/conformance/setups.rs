@@ -171,3 +171,76 @@ fn the_report_says_if_the_range_must_wait_for_a_buffer() {
         Ok(())
     });
 }
+
+#[test]
+fn a_read_that_faults_keeps_a_later_endless_loop_from_running() {
+    #[device]
+    fn harmonic(n: usize) -> f32 {
+        let mut sum = 0.0;
+        for k in 0..n {
+            sum += 1.0 / (k as f32 + 1.0);
+        }
+        sum
+    }
+    #[kernel]
+    fn through_a_helper(x: &[f32], n: usize, out: &mut [f32]) {
+        let last = x[n - 1];
+        let norm = harmonic(n);
+        #[parallel]
+        for i in 0..out.len() {
+            out[i] = last * norm;
+        }
+    }
+    #[kernel]
+    fn written_out(x: &[f32], n: usize, out: &mut [f32]) {
+        let last = x[n - 1];
+        let norm = {
+            let mut sum = 0.0;
+            for k in 0..n {
+                sum += 1.0 / (k as f32 + 1.0);
+            }
+            sum
+        };
+        #[parallel]
+        for i in 0..out.len() {
+            out[i] = last * norm;
+        }
+    }
+    everywhere(|device| {
+        let (x, mut out) = (Buffer::from_slice(device, &[1.0, 4.0])?, Buffer::zeroed(device, 2)?);
+        for (has_helper, n) in [true, false].into_iter().flat_map(|it| [(it, usize::MAX), (it, 2)])
+        {
+            if has_helper {
+                through_a_helper(&x, n, &mut out)
+            } else {
+                written_out(&x, n, &mut out)
+            }
+            .enqueue()?;
+            match n {
+                2 => assert_eq!(out.to_vec()?, [6.0; 2]),
+                _ => assert_error(out.to_vec(), ErrorKind::Fault, &["the len is 2"]),
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_queued_let_is_exact_under_fast_math() {
+    #[kernel(fast_math)]
+    fn spread(x: &[f32], out: &mut [f32]) {
+        let value = x[0] * x[1] + x[2];
+        #[parallel]
+        for i in 0..out.len() {
+            out[i] = value;
+        }
+    }
+    let x = [1.0001f32, 0.9999, -1.0];
+    assert_ne!(x[0] * x[1] + x[2], x[0].mul_add(x[1], x[2]));
+    everywhere(|device| {
+        let mut out = Buffer::zeroed(device, 1)?;
+        spread(&Buffer::from_slice(device, &x)?, &mut out).enqueue()?;
+        assert_eq!(out.to_vec()?, [x[0] * x[1] + x[2]]);
+        Ok(())
+    });
+}

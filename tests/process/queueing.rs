@@ -1,5 +1,6 @@
 //! Queued launches wait for nothing, and builds in the background change no result.
 
+use crate::pretend::{self, EXACT_FLOATS, Persona};
 use crate::{alone, first_opencl};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{builds, edit_sources, sabotage};
@@ -113,5 +114,29 @@ fn a_failed_later_build_leaves_the_first_form_and_is_reported() {
         first_opencl().finish_builds();
         assert!(run().reasons()[0].contains("failed to build"));
         assert_eq!(total, (1 + 2 * keys.len()) as f32);
+    });
+}
+
+#[test]
+fn an_exact_launch_does_not_repeat_a_let_that_the_device_ran_inexactly() {
+    #[kernel]
+    fn thirds(x: &[u32], v: &mut [u32]) {
+        let third = (x[0] as f32 / 3.0) as u32;
+        #[parallel]
+        for i in 0..v.len() {
+            v[i] = third;
+        }
+    }
+    alone(&[], || {
+        let floats = EXACT_FLOATS & !cl3::device::CL_FP_DENORM;
+        let device = pretend::device(
+            Persona::gpu("a").number(cl3::device::CL_DEVICE_SINGLE_FP_CONFIG, floats),
+        );
+        let x = Buffer::from_slice(&device, &[9u32]).unwrap();
+        let mut v = Buffer::zeroed(&device, 2).unwrap();
+        thirds(&x, &mut v).enqueue().unwrap();
+        let waits = waits_of(|| thirds(&x, &mut v).exact().enqueue().unwrap());
+        assert!(waits.contains(&"clEnqueueReadBuffer"), "{waits:?}");
+        assert_eq!(v.to_vec().unwrap(), [3; 2]);
     });
 }

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 /// For each statement at the top of a setup: whether it may read an array parameter, or shares a
 /// variable that such a statement sets. `None` if the range needs one of those.
 ///
-/// The host can leave those statements to a device, and so need not wait for a buffer.
+/// The host can leave those statements to a device, and so need not wait for a buffer. A later loop
+/// goes with them, since their checks may be all that keeps it from running forever.
 pub fn array_readers(setup: &Setup) -> Option<Vec<bool>> {
     let reads_array = |stmt: &Stmt| {
         let is_load = |it: &Expr| {
@@ -19,6 +20,10 @@ pub fn array_readers(setup: &Setup) -> Option<Vec<bool>> {
     let set: Vec<_> = blocks().map(|it| &variables_declared(it) | &variables_changed(it)).collect();
     let named: Vec<_> = blocks().zip(&set).map(|(it, set)| &variables_used(it) | set).collect();
     let mut readers: Vec<bool> = setup.body.iter().map(|stmt| stmt.holds(&reads_array)).collect();
+    let first = readers.iter().position(|it| *it).unwrap_or(readers.len());
+    for (is_reader, stmt) in readers.iter_mut().zip(&setup.body).skip(first) {
+        *is_reader |= stmt.holds(&Stmt::is_loop);
+    }
     let mut unknown = BTreeSet::new();
     loop {
         let before = unknown.len();

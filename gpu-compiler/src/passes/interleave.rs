@@ -10,6 +10,9 @@ use crate::analysis::{Dependencies, Uniformity};
 use crate::ir::*;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// A region repeats at most this many calls for one value, or a chain of them would be quadratic.
+const MOST_REPEATED_CALLS: usize = 3;
+
 /// A function whose body runs several lanes.
 pub struct Interleaved {
     /// The function, with regions in its body.
@@ -215,6 +218,9 @@ impl Rewrite<'_> {
             is_cheap = false;
         }
         self.end_region(out);
+        let inputs = self.definitions_for(&[Stmt::Call(call.clone())]);
+        is_cheap &=
+            inputs.iter().filter(|it| matches!(it, Stmt::Call(_))).count() < MOST_REPEATED_CALLS;
         let again = call.result.filter(|_| is_cheap).map(|result| {
             let kept = self.function.add_variable(None, self.function.variables[result].ty, false);
             let again = Stmt::Call(Call { lanes: CallLanes::AgainIfLight(kept), ..call.clone() });
@@ -312,9 +318,14 @@ impl Rewrite<'_> {
         if region.iter().all(|stmt| matches!(stmt, Stmt::Comment(_))) {
             return out.shared.extend(region);
         }
-        let own = variables_declared(&region);
+        out.shared.push(Stmt::Lanes([self.definitions_for(&region), region].concat()));
+    }
+
+    /// The statements that work out again what a region needs, in order.
+    fn definitions_for(&self, region: &[Stmt]) -> Block {
+        let own = variables_declared(region);
         let mut needed = BTreeSet::new();
-        let mut wanted: Vec<VarId> = variables_used(&region).into_iter().collect();
+        let mut wanted: Vec<VarId> = variables_used(region).into_iter().collect();
         while let Some(var) = wanted.pop() {
             if let Some((_, definition)) = self.recomputed.get(&var)
                 && !own.contains(&var)
@@ -326,8 +337,7 @@ impl Rewrite<'_> {
         let mut again: Vec<&(usize, Stmt)> =
             needed.iter().map(|var| &self.recomputed[var]).collect();
         again.sort_by_key(|(order, _)| order);
-        let again = again.into_iter().map(|(_, definition)| definition.clone());
-        out.shared.push(Stmt::Lanes(again.chain(region).collect()));
+        again.into_iter().map(|(_, definition)| definition.clone()).collect()
     }
 }
 

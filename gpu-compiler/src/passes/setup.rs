@@ -5,16 +5,27 @@
 //! more array, a word for each scalar.
 
 use crate::Type;
-use crate::analysis::{array_readers, with_callees};
+use crate::analysis::{array_readers, is_float, with_callees};
 use crate::ir::*;
 use crate::operations::Primitive;
 use std::collections::BTreeSet;
 
 /// The kernel that runs first with how many words it leaves, if there is one, and the nest.
-pub fn move_to_device(written: &Program) -> Option<(Option<(Program, usize)>, Program)> {
+/// `is_fast_math` says that the nest's floats are less exact than the setup's.
+pub fn move_to_device(
+    written: &Program,
+    is_fast_math: bool,
+) -> Option<(Option<(Program, usize)>, Program)> {
     let mut nest = written.clone();
     let setup = nest.main_mut().setup.take()?;
     let readers = array_readers(&setup)?;
+    // The macro could not see that such a call loops, and so left it to the host.
+    let loops = with_callees(written, |block| usize::from(any_stmt(block, &Stmt::is_loop)));
+    let calls_a_loop = |stmt: &Stmt| matches!(stmt, Stmt::Call(call) if loops[call.callee] > 0);
+    let mut later = setup.body.iter().zip(&readers).skip_while(|(_, reads)| !**reads);
+    if later.any(|(stmt, reads)| !reads && stmt.holds(&calls_a_loop)) {
+        return None;
+    }
     let moved = setup.body.iter().zip(&readers).filter(|(_, reads)| **reads);
     let set: BTreeSet<VarId> = moved.flat_map(|(stmt, _)| stmt.declares()).collect();
     let results: Vec<VarId> =
@@ -27,8 +38,12 @@ pub fn move_to_device(written: &Program) -> Option<(Option<(Program, usize)>, Pr
         results.into_iter().map(|var| (var, fresh.variable(var))).collect();
     let mut prologue = nest.clone();
     prologue.main_mut().body = part.clone();
-    let loops = with_callees(&prologue, |block| usize::from(any_stmt(block, &Stmt::is_loop)));
-    let prologue = (loops.last() > Some(&0)).then(|| {
+    let needs_own_kernel = |stmt: &Stmt| {
+        let is_exact = |expr: &Expr| !matches!(&expr.kind, ExprKind::Op(op) if is_float(op.on));
+        stmt.is_loop() || (is_fast_math && !stmt.exprs().iter().all(|expr| expr.all(&is_exact)))
+    };
+    let needs = with_callees(&prologue, |block| usize::from(any_stmt(block, &needs_own_kernel)));
+    let prologue = (needs.last() > Some(&0)).then(|| {
         let main = prologue.main_mut();
         main.arrays.iter_mut().for_each(|array| array.role = Role::Read);
         let (stores, words) = transfer(&mut prologue, &results, Role::Write);

@@ -41,9 +41,10 @@ pub fn submit(
     number: usize,
     found: impl FnMut(&CachedLaunch),
 ) -> Result<bool> {
+    let instance = request.instance.setup_on_device().map_or(request.instance, |it| &it.nest);
     // The earlier launch may have made no such demand.
-    let may_be_refused = request.options.is_exact
-        && session.device().inexactness_for(request.instance).next().is_some();
+    let may_be_refused =
+        request.options.is_exact && session.device().inexactness_for(instance).next().is_some();
     if !is_plain(request) || may_be_refused {
         return Ok(false);
     }
@@ -56,9 +57,9 @@ pub fn submit(
             _ => return Ok(false),
         }
     }
-    let Request { instance, words, options, .. } = request;
+    let Request { words, options, .. } = request;
     let call = Call {
-        instance: instance.setup_on_device().map_or(instance, |it| &it.nest),
+        instance,
         words,
         arrays: &arrays,
         range: options.range,

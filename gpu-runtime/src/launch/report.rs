@@ -202,7 +202,8 @@ impl Report {
         });
         let wait = self.has_waited && self.instance.setup_on_device().is_none();
         let wait = wait.then(|| {
-            "its range depends on a buffer's elements, so even a queued launch waits for them"
+            "even a queued launch waits for a buffer: the range needs its elements, or a helper \
+             with a loop that does not need them is called after they are read"
                 .to_owned()
         });
         form.into_iter().chain(wait).collect()
