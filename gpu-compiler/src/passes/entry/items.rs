@@ -47,10 +47,10 @@ impl Entry<'_> {
 
     /// Where the tile of this number is.
     pub(super) fn position(&mut self, number: Expr, block: &mut Block) -> [VarId; 3] {
-        let [across, down] = [0, 1].map(|it| header(HeaderField::Tiles, it));
+        let [across, down] = [0, 1].map(|it| header(HeaderField::Tiles, it).cast(number.ty));
         let row = number.clone() / across.clone();
         [number % across, row.clone() % down.clone(), row / down]
-            .map(|at| self.function.declare_mut(block, "tile", at))
+            .map(|at| self.function.declare_mut(block, "tile", at.cast(Ty::USIZE)))
     }
 
     /// Tells the thread's fault which work-items its lanes are.

@@ -84,9 +84,13 @@ pub fn add(
         Some(tiles) if !has_barriers => {
             let begun = entry.function.declare_mut(&mut body, "begun", Expr::int(Ty::U32, 0));
             run.insert(0, entry.function.assign(begun, entry.function.read(begun) + 1));
-            let (mut report, last) =
-                (Block::new(), (entry.function.read(begun) - 1).cast(Ty::USIZE));
-            let position = entry.position(tiles.first.clone() + last, &mut report);
+            // A command that may fault has fewer than 2^32 tiles, and wider division here would
+            // make NVIDIA's compiler slow the loop above.
+            let (mut report, last) = (
+                Block::new(),
+                tiles.first.clone().cast(Ty::U32) + (entry.function.read(begun) - 1),
+            );
+            let position = entry.position(last, &mut report);
             let item = entry.item(schedule, Some(position), &mut report);
             report.extend([entry.start(&item, schedule), step(FaultStep::Report)]);
             late_report = Some(Stmt::when(Expr::device(DeviceValue::Faulted), report));
