@@ -1,6 +1,6 @@
 //! The one printer of OpenCL C, in two steps.
 //!
-//! [`Template::of`] prints a function, leaving a typed piece wherever the text depends on a type.
+//! `Template::of` prints a function, leaving a typed piece wherever the text depends on a type.
 //! That needs no types, so the macros do it for the code as written. `link` fills the pieces in,
 //! and adds the prelude and the entry points' signatures.
 
