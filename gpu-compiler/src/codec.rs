@@ -99,13 +99,17 @@ impl<T: Codec> Codec for Box<T> {
     }
 }
 
-impl<T: Codec> Codec for [T; 2] {
+impl<T: Codec, const N: usize> Codec for [T; N] {
     fn encode(&self, bytes: &mut Vec<u8>) {
         self.iter().for_each(|element| element.encode(bytes));
     }
 
     fn decode(bytes: &mut &[u8]) -> Option<Self> {
-        Some([T::decode(bytes)?, T::decode(bytes)?])
+        let mut elements = Vec::new();
+        for _ in 0..N {
+            elements.push(T::decode(bytes)?);
+        }
+        elements.try_into().ok()
     }
 }
 
@@ -168,7 +172,7 @@ macro_rules! enums {
 
 structs! {
     Unit { function sites constants template options }
-    Options { fast_math dimensions }
+    Options { fast_math reorder dimensions }
     Function { name variables arrays params result setup body }
     Variable { name ty mutable copies }
     Array { name element role }
@@ -194,11 +198,11 @@ enums! {
     Role { Read, Write, Atomic, Total(a), Bins(a), Local(a), Partials, Scratch }
     ExprKind {
         Int(a), Float(a b), Zero, Const(a), Var(a), Id(a b), Len(a), Load(a), Op(a), Cast(a),
-        ShortCircuit(a b), Tuple(a), Field(a b), Array(a), Repeat(a), AllLanes(a b), InLane(a b),
+        ShortCircuit(a b), Select(a), Tuple(a), Field(a b), Array(a), Repeat(a), AllLanes(a b), InLane(a b),
         Device(a)
     }
     Id { Global, GlobalSize, Local, LocalSize, Group, Groups, Pass }
-    DeviceValue { Thread(a b), Header(a b), Faulted, UpstreamFaulted }
+    DeviceValue { Thread(a b), Header(a b), HeldFrom(a), HeldCount(a), Faulted, UpstreamFaulted }
     HeaderField { Start, End, Size, Tiles, Share, Partials, Pass, LocalBins }
     Root { Var(a), Lane(a b), Const(a) }
     ArrayRef { Param(a), Place(a) }

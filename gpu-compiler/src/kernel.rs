@@ -56,6 +56,8 @@ pub struct ArrayParam {
     pub element: ScalarType,
     /// The length of a `#[local]` array.
     pub local_len: Option<usize>,
+    /// Whether the body asks for its length.
+    pub is_measured: bool,
 }
 
 /// A loop-style kernel whose `let`s read their arrays on the device.
@@ -90,7 +92,14 @@ impl Kernel {
         options: Options,
     ) -> Self {
         let (program, main) = (passes::normalised(&written), written.main());
-        let arrays = main.arrays.iter().map(|array| ArrayParam {
+        let mut measured = Vec::new();
+        each_expr(&program.main().body, &mut |expr| {
+            if let ExprKind::Len(ArrayRef::Param(id)) = expr.kind {
+                measured.push(id);
+            }
+        });
+        let arrays = main.arrays.iter().enumerate().map(|(id, array)| ArrayParam {
+            is_measured: measured.contains(&id) && !matches!(array.role, Role::Local(_)),
             name: array.name.clone(),
             role: array.role,
             element: array.element.scalar().expect("rustc has checked that elements are scalars"),

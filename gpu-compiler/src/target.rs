@@ -11,6 +11,12 @@ pub struct Target {
     pub has_64_bit_atomics: bool,
     /// Tables beyond these limits go to a buffer.
     pub constant_memory: ConstantMemory,
+    /// How many groups run at once, at the least.
+    pub compute_units: usize,
+    /// The most local memory of a group.
+    pub local_bytes: usize,
+    /// The most threads of a group.
+    pub most_threads: usize,
 }
 
 /// A device's limits on `__constant` data.
@@ -29,5 +35,8 @@ impl Target {
         rounds_division_correctly: true,
         has_64_bit_atomics: true,
         constant_memory: ConstantMemory { bytes: usize::MAX, variables: usize::MAX },
+        compute_units: 128,
+        local_bytes: 48 << 10,
+        most_threads: 1024,
     };
 }

@@ -24,6 +24,8 @@ pub struct Unit {
 pub struct Options {
     /// Whether it has `#[kernel(fast_math)]`.
     pub fast_math: bool,
+    /// Whether it has `#[kernel(reorder)]`.
+    pub reorder: bool,
     /// The number of a nest's loops or of a closure's ids.
     pub dimensions: Option<usize>,
 }

@@ -4,7 +4,9 @@
 pub use crate::hooks::*;
 
 use crate::Launch;
+use crate::backend::FIRST_TAILORED_VARIANT;
 use gpu_compiler::Target;
+use gpu_compiler::emit::Request;
 use gpu_compiler::schedule::Candidates;
 
 const _: () = assert!(crate::backend::EXACT_VARIANT == VARIANTS - 1);
@@ -15,12 +17,21 @@ pub fn with_variant(mut launch: Launch<'_>, position: usize) -> Launch<'_> {
     launch
 }
 
-/// The kernel's IR: as written, as proofs see it, and in its most promising form for a GPU.
+/// On a GPU, runs the schedule at this position among all that apply to the launch, with its
+/// numbers fixed or not. Past the last, a form with no mapping runs.
+pub fn with_schedule(launch: Launch<'_>, position: usize, is_fixed: bool) -> Launch<'_> {
+    with_variant(launch, FIRST_TAILORED_VARIANT + 2 * position + usize::from(!is_fixed))
+}
+
+/// The kernel's IR: as written, as proofs see it, and in the most promising form of its first
+/// program for a GPU.
 pub fn ir<State>(launch: &Launch<'_, State>) -> String {
     let (kernel, target) = (launch.request.instance, Target::FULL_GPU);
-    let form = Candidates::of(kernel, &kernel.data_sites, target).forms().take(2).last();
-    let tuned =
-        form.map(|form| kernel.lowered(form, &kernel.data_sites, target)).unwrap_or_default();
+    let kept = &kernel.data_sites;
+    let forms = &Vec::from_iter(Candidates::of(kernel, kept, target).forms().take(2).last());
+    let request =
+        Request { forms, kept, facts: None, target, only_group: None, has_comments: false };
+    let tuned = kernel.lowered(&request).pop().unwrap_or_default();
     format!(
         "// As written\n{}\n// Normalised\n{}\n// Tuned\n{tuned}",
         kernel.written, kernel.program

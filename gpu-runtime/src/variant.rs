@@ -76,7 +76,9 @@ pub enum Hindrance {
     LargeGroup,
     Timed,
     FloatOrder,
+    NotRepeated,
     Building,
+
     FailedBuild,
     ManyPrograms,
     Forced,
@@ -116,7 +118,8 @@ impl Hindrance {
             Self::FloatOrder => {
                 "a float total must keep the order that it had before this form was built"
             }
-            Self::Building => "the form for this launch's checks is still being built",
+            Self::NotRepeated => "faster forms are built once such a launch comes again",
+            Self::Building => "a form for such launches is still being built",
             Self::FailedBuild => {
                 "the form for this launch's checks failed to build, as the log tells"
             }

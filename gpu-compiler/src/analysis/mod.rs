@@ -2,6 +2,10 @@
 
 mod barriers;
 mod depends;
+#[cfg(feature = "link")]
+mod linear;
+#[cfg(feature = "link")]
+mod ranges;
 mod setup;
 mod uniform;
 #[cfg(feature = "link")]
@@ -12,4 +16,4 @@ pub use depends::{Dependencies, mark_dependencies};
 pub use setup::array_readers;
 pub use uniform::Uniformity;
 #[cfg(feature = "link")]
-pub(crate) use whole::*;
+pub(crate) use {linear::Linear, ranges::Ranges, whole::*};

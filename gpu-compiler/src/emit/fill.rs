@@ -137,6 +137,8 @@ impl Writer<'_> {
                 format!("((ulong)get_{}({dimension}))", id.name())
             }
             DeviceValue::Header(field, dimension) => format!("launch.{}", field.c_name(dimension)),
+            DeviceValue::HeldFrom(array) => format!("launch.held_from{array}"),
+            DeviceValue::HeldCount(array) => format!("launch.held_count{array}"),
             DeviceValue::Faulted => "(fault->site != 0)".to_owned(),
             DeviceValue::UpstreamFaulted => {
                 format!("{}(records, launch.upstream)", self.common("upstream_failed"))

@@ -7,8 +7,9 @@ use super::writer::{Functions, Scope, Writer};
 use super::{Parameter, Space, Template};
 use crate::abi::Header;
 use crate::ir::{Param, Program, Role, SiteId};
-use crate::passes::{self, Passes, entry};
-use crate::schedule::{Candidates, Form, Schedule};
+use crate::passes::nest::Nest;
+use crate::passes::{self, Passes, entry, mapped};
+use crate::schedule::{Candidates, Facts, Form, GroupCount, Schedule, Teamwork};
 use crate::{Kernel, ScalarType, Target};
 
 /// What a program is to hold.
@@ -17,6 +18,8 @@ pub struct Request<'a> {
     pub forms: &'a [Form],
     /// The checks that the tuned forms keep, in order.
     pub kept: &'a [SiteId],
+    /// What the mapped forms take for granted. With none, that is only that no check can fail.
+    pub facts: Option<&'a Facts>,
     /// The device.
     pub target: Target,
     /// If given, the entry points take groups of no other size.
@@ -34,6 +37,8 @@ pub struct Source {
     pub entries: Vec<EntryPoint>,
     /// The one that finishes the `#[reduce]` scalars, if there are any.
     pub fold: Option<EntryPoint>,
+    /// Whether the `Launch` struct ends with the part of each array that is on the device.
+    pub takes_held: bool,
     /// Whether the device must have 64-bit atomics.
     pub needs_wide_atomics: bool,
     /// The contents of the buffer of constant tables, if there is one.
@@ -48,6 +53,8 @@ pub struct EntryPoint {
     pub records: Option<usize>,
     /// The same for the buffer of constant tables.
     pub tables: Option<usize>,
+    /// How many groups it needs, if it is mapped.
+    pub groups: Option<GroupCount>,
 }
 
 /// A form's code, with its entry point as the last function.
@@ -56,30 +63,41 @@ struct Lowered {
     /// `None` for the fold.
     form: Option<Form>,
     can_fault: bool,
+    groups: Option<GroupCount>,
 }
 
 impl Kernel {
-    /// The IR of one form, with its entry point.
-    pub fn lowered(&self, form: Form, kept: &[SiteId], target: Target) -> Program {
-        self.lower(form, kept, target).program
+    /// The IR of a request's forms, with their entry points.
+    pub fn lowered(&self, request: &Request) -> Vec<Program> {
+        request.forms.iter().filter_map(|form| Some(self.lower(*form, request)?.program)).collect()
     }
 
     /// The first program of a GPU that lacks nothing, with the Rust lines as comments.
     pub fn listing(&self) -> String {
         let (kept, target) = (&self.data_sites[..], Target::FULL_GPU);
-        let forms: Vec<Form> = [Form::AsWritten]
-            .into_iter()
-            .chain(Candidates::of(self, kept, target).forms())
-            .collect();
-        let request = Request { forms: &forms, kept, target, only_group: None, has_comments: true };
+        let forms = &Candidates::of(self, kept, target).first_forms();
+        let request =
+            Request { forms, kept, facts: None, target, only_group: None, has_comments: true };
         link(self, &request)
             .map_or_else(|lacking| format!("#error {lacking}\n"), |source| source.text)
     }
 
-    fn lower(&self, form: Form, kept: &[SiteId], target: Target) -> Lowered {
+    /// `None` if the form's mapping does not suit the kernel.
+    fn lower(&self, form: Form, request: &Request) -> Option<Lowered> {
+        let Request { kept, target, .. } = *request;
+        if let Some(mapping) = form.schedule().mapping {
+            let facts = request.facts.cloned().unwrap_or_else(|| Facts::of_any_launch(self));
+            let (program, groups) = mapped::lower(self, Nest::new(self, &facts)?, mapping, target)?;
+            return Some(Lowered {
+                program,
+                form: Some(form),
+                can_fault: !facts.kept.is_empty(),
+                groups: Some(groups),
+            });
+        }
         // The macro's C has barriers, which a CPU driver is not given.
         let form = match form {
-            Form::AsWritten if self.is_grouped && !target.is_gpu => Form::Masked(Schedule::PLAIN),
+            Form::AsWritten if self.is_grouped && !target.is_gpu => Form::Masked,
             form => form,
         };
         let kept = if form.is_masked() { &self.sites } else { kept };
@@ -95,26 +113,33 @@ impl Kernel {
         };
         Passes::new(&mut program)
             .run("adding the entry", |it| entry::add(it, self, form.schedule(), target, can_fault));
-        Lowered { program, form: Some(form), can_fault }
+        Some(Lowered { program, form: Some(form), can_fault, groups: None })
     }
 }
 
 /// Lowers and prints the forms.
 ///
 /// # Errors
-/// Names an operation that no device has for the type that the kernel uses it on.
+/// Names an operation that no device has for the type that the kernel uses it on, or a form that
+/// the kernel cannot have.
 pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
-    let Request { forms, kept, target, has_comments, .. } = *request;
-    let mut all: Vec<Lowered> =
-        forms.iter().map(|form| kernel.lower(*form, kept, target)).collect();
+    let Request { forms, target, has_comments, .. } = *request;
+    let mut all = Vec::new();
+    for form in forms {
+        all.push(kernel.lower(*form, request).ok_or("a schedule that does not suit the kernel")?);
+    }
+    let is_staged = |form: &Form| {
+        form.schedule().mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Staged { .. }))
+    };
+    let takes_held = forms.iter().any(is_staged);
     if kernel.has_totals() {
         let mut program = kernel.program.clone();
         Passes::new(&mut program).run("adding the fold", |it| entry::add_fold(it, kernel, target));
-        all.push(Lowered { program, form: None, can_fault: false });
+        all.push(Lowered { program, form: None, can_fault: false, groups: None });
     }
     let write = |tables| {
         let mut writer = Writer::new(kernel, target, has_comments, tables);
-        writer.structs();
+        writer.structs(takes_held);
         let entries: Vec<_> = all.iter().map(|it| writer.entry(it, request.only_group)).collect();
         (writer, entries)
     };
@@ -134,6 +159,7 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
         text: pragmas + &writer.text,
         fold: entries.pop_if(|_| kernel.has_totals()),
         entries,
+        takes_held,
         needs_wide_atomics: writer.needs_wide_atomics,
         tables: writer.tables.buffer,
     })
@@ -145,10 +171,13 @@ fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
     name += match form {
         None => "fold",
         Some(Form::AsWritten) => "as_written",
-        Some(Form::Masked(_)) => "masked",
+        Some(Form::Masked) => "masked",
         Some(Form::Tuned(_)) => "tuned",
     };
     let schedule = form.map_or(Schedule::PLAIN, Form::schedule);
+    if let Some(mapping) = schedule.mapping {
+        return format!("{name}_{}_by_{}", mapping.sides[0].items(), mapping.threads());
+    }
     if schedule.is_interleaved() {
         name += &format!("_{}x{}", schedule.lanes[0], schedule.lanes[1]);
     }
@@ -161,7 +190,7 @@ impl Writer<'_> {
     }
 
     /// Declares the arguments of a launch, and the state that each thread passes to its functions.
-    fn structs(&mut self) {
+    fn structs(&mut self, takes_held: bool) {
         let mut members = Header::C.to_owned();
         for (id, _) in
             self.kernel.arrays.iter().enumerate().filter(|(_, it)| it.local_len.is_none())
@@ -170,6 +199,9 @@ impl Writer<'_> {
         }
         for (position, (_, ty)) in self.kernel.values.iter().enumerate() {
             members += &format!("\n    {} value{position};", self.type_name(ty));
+        }
+        for id in (0..self.kernel.arrays.len()).filter(|_| takes_held) {
+            members += &format!("\n    uint held_from{id}, held_count{id};");
         }
         self.append(&format!("typedef struct {{\n    {members}\n}} Launch;"));
         let vote = if self.has_barriers() { "\n    __local uint* vote;" } else { "" };
@@ -183,7 +215,9 @@ impl Writer<'_> {
 
     /// Prints an entry point. Its parameters become variables that are read from the arguments.
     fn entry(&mut self, lowered: &Lowered, only_group: Option<[usize; 3]>) -> EntryPoint {
-        let Lowered { program, form, can_fault } = lowered;
+        let Lowered { program, form, can_fault, groups } = lowered;
+        let mapping = form.and_then(|it| it.schedule().mapping);
+        let is_folded = mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Folded { .. }));
         let (function, template) = (program.main(), Template::of(program.main()));
         let (mut arguments, mut lines) = (vec!["const Launch launch".to_owned()], Vec::new());
         let (mut spaces, mut values) = (vec![Space::Global; function.arrays.len()], 0);
@@ -205,8 +239,9 @@ impl Writer<'_> {
                 Role::Local(whole) => {
                     spaces[id] = Space::Local;
                     lines.push(format!(
-                        "__local {element} {name}[{}];",
-                        program.array_len(whole).max(1)
+                        "__local {element} {name}[{}]{};",
+                        program.array_len(whole).max(1),
+                        if mapping.is_some() { " __attribute__((aligned(16)))" } else { "" }
                     ));
                     format!("{}UL", program.array_len(whole))
                 }
@@ -229,8 +264,8 @@ impl Writer<'_> {
                         if role == Role::Read { "const " } else { "" }
                     );
                     // `restrict` would let a compiler move accesses across a barrier.
-                    let is_restricted =
-                        role == Role::Read || (role == Role::Write && !self.has_barriers());
+                    let is_restricted = role == Role::Read
+                        || (role == Role::Write && !self.has_barriers() && !is_folded);
                     arguments.push(format!(
                         "{pointer}{} all_{name}",
                         if is_restricted { " restrict" } else { "" }
@@ -269,7 +304,8 @@ impl Writer<'_> {
         let functions = &mut Functions::new(program, *form == Some(Form::AsWritten));
         let body =
             self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
-        let required = only_group.filter(|_| form.is_some());
+        let required =
+            mapping.map(|it| [it.threads(), 1, 1]).or(only_group.filter(|_| form.is_some()));
         let required = required
             .map(|[x, y, z]| format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n"));
         let (name, lines) = (entry_name(self.kernel, *form), lines.join("\n    "));
@@ -278,6 +314,6 @@ impl Writer<'_> {
             required.unwrap_or_default(),
             arguments.join(",\n    ")
         ));
-        EntryPoint { name, records, tables }
+        EntryPoint { name, records, tables, groups: groups.clone() }
     }
 }

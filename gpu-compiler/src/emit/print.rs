@@ -143,6 +143,10 @@ impl<'a> Printer<'a> {
                     ")"
                 ]
             }
+            ExprKind::Select(parts) => {
+                let [condition, then, otherwise] = parts.each_ref().map(|it| self.expr(it));
+                text!["((", Piece::Type(ty), ")(", condition, " ? ", then, " : ", otherwise, "))"]
+            }
             ExprKind::Tuple(parts) | ExprKind::Array(parts) if parts.is_empty() => {
                 Piece::Zero(ty).into()
             }

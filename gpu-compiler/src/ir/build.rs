@@ -44,6 +44,7 @@ impl Expr {
             DeviceValue::Faulted | DeviceValue::UpstreamFaulted => Ty::BOOL,
             DeviceValue::Header(HeaderField::LocalBins, _) => Ty::U64,
             DeviceValue::Header(..) | DeviceValue::Thread(..) => Ty::USIZE,
+            DeviceValue::HeldFrom(_) | DeviceValue::HeldCount(_) => Ty::U32,
         };
         Self::new(ty, ExprKind::Device(value))
     }
@@ -79,12 +80,37 @@ impl Expr {
 
     /// `self && other`.
     pub fn and(self, other: Self) -> Self {
-        Self::new(Ty::BOOL, ExprKind::ShortCircuit(true, Box::new([self, other])))
+        match (self.as_int(), other.as_int()) {
+            (Some(1), _) => other,
+            (_, Some(1)) => self,
+            _ => Self::new(Ty::BOOL, ExprKind::ShortCircuit(true, Box::new([self, other]))),
+        }
+    }
+
+    /// `if self { then } else { otherwise }`.
+    pub fn select(self, then: Self, otherwise: Self) -> Self {
+        match self.as_int() {
+            Some(0) => otherwise,
+            Some(_) => then,
+            None => Self::new(then.ty, ExprKind::Select(Box::new([self, then, otherwise]))),
+        }
+    }
+
+    /// This value where the condition holds, and elsewhere zero.
+    pub fn only_if(self, condition: Self) -> Self {
+        let zero = Self::new(self.ty, ExprKind::Zero);
+        condition.select(self, zero)
     }
 
     /// `self as ty`.
     pub fn cast(self, ty: Ty) -> Self {
-        if self.ty == ty { self } else { Self::new(ty, ExprKind::Cast(Box::new(self))) }
+        match (self.as_int(), ty.scalar()) {
+            _ if self.ty == ty => self,
+            (Some(value), Some(to)) if to.is_int() && self.ty.scalar().is_some() => {
+                Self::literal(to, value as u64)
+            }
+            _ => Self::new(ty, ExprKind::Cast(Box::new(self))),
+        }
     }
 
     /// A field of a tuple.
@@ -171,6 +197,11 @@ impl Steps {
         }
     }
 
+    /// The same with a request to the driver.
+    pub fn unrolled(self, unroll: Unroll) -> Self {
+        Self { unroll, ..self }
+    }
+
     /// Whether it is a plain `start..end`.
     pub fn is_plain(&self) -> bool {
         self.order == Order::Up && !self.inclusive && self.step.is_none()
@@ -181,6 +212,23 @@ impl Stmt {
     /// An `if` with no `else`.
     pub fn when(condition: Expr, then: Block) -> Self {
         Self::If(condition, then, Block::new())
+    }
+
+    /// Adds the statement to a block. If it declares a variable, it assigns to that instead.
+    pub fn into_assignment(mut self, function: &mut Function, block: &mut Block) {
+        let Some(var) = self.declares() else { return block.push(self) };
+        let ty = function.variables[var].ty;
+        let value = match &mut self {
+            Self::Let(_, value) => value.take().unwrap_or(Expr::new(ty, ExprKind::Zero)),
+            Self::Call(Call { result: Some(result), .. }) | Self::Atomic(Atomic { result, .. }) => {
+                *result = function.add_variable(None, ty, false);
+                let value = function.read(*result);
+                block.push(self);
+                value
+            }
+            _ => unreachable!("no other statement declares a variable"),
+        };
+        block.push(function.assign(var, value));
     }
 }
 

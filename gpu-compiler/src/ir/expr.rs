@@ -36,6 +36,8 @@ pub enum ExprKind {
     Cast(Box<Expr>),
     /// `&&` if the flag is set, else `||`.
     ShortCircuit(bool, Box<[Expr; 2]>),
+    /// In code for a device: the second if the first holds, else the third. Only one is evaluated.
+    Select(Box<[Expr; 3]>),
     /// `(a, b)`.
     Tuple(Vec<Expr>),
     /// A tuple's field, by its position.
@@ -110,6 +112,10 @@ pub enum DeviceValue {
     Thread(Id, usize),
     /// A word of the command's header, with its dimension if it has one.
     Header(HeaderField, usize),
+    /// The first element of an array that is on the device.
+    HeldFrom(ArrayId),
+    /// How many are, from that one on.
+    HeldCount(ArrayId),
     /// Whether this thread has had a fault.
     Faulted,
     /// Whether a launch whose results this one reads has had one.

@@ -120,6 +120,7 @@ impl Printer<'_> {
             ExprKind::Cast(_) => format!("{}({})", self.ty(expr.ty), operands()),
             ExprKind::ShortCircuit(true, _) => format!("all({})", operands()),
             ExprKind::ShortCircuit(false, _) => format!("any({})", operands()),
+            ExprKind::Select(_) => format!("select({})", operands()),
             ExprKind::Tuple(_) => format!("({})", operands()),
             ExprKind::Field(_, position) => format!("({}).{position}", operands()),
             ExprKind::Array(_) => format!("[{}]", operands()),

@@ -115,9 +115,14 @@ fn call(names: &mut (impl Renumber + ?Sized), call: &mut Call) {
 }
 
 /// Gives a copy of some code variables of its own.
-pub struct Fresh(std::collections::BTreeMap<VarId, VarId>);
+pub struct Fresh(Vec<(VarId, VarId)>);
 
 impl Fresh {
+    /// Replaces the first variable of each pair by the second. The first ones must be in order.
+    pub fn of(pairs: Vec<(VarId, VarId)>) -> Self {
+        Self(pairs)
+    }
+
     /// Replaces each variable that the block declares by a new one.
     pub fn rename(function: &mut Function, block: &mut Block) -> Self {
         let copies = variables_declared(block).into_iter().map(|var| {
@@ -132,6 +137,6 @@ impl Fresh {
 
 impl Renumber for Fresh {
     fn variable(&mut self, var: VarId) -> VarId {
-        self.0.get(&var).copied().unwrap_or(var)
+        self.0.binary_search_by_key(&var, |pair| pair.0).map_or(var, |at| self.0[at].1)
     }
 }

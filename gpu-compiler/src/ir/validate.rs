@@ -243,6 +243,8 @@ impl Validator<'_> {
             ExprKind::ShortCircuit(..) => {
                 operands.iter().try_for_each(|it| self.has_type(it, Ty::BOOL))
             }
+            ExprKind::Select(parts) => (self.has_type(&parts[0], Ty::BOOL))
+                .and(parts[1..].iter().try_for_each(|it| self.has_type(it, expr.ty))),
             ExprKind::Tuple(_) => {
                 let fields = operands.iter().map(|field| self.program.type_of(field.ty));
                 require(ty == Type::Tuple(fields.collect()), "a tuple has other fields")

@@ -31,6 +31,7 @@ macro_rules! operands {
             | ExprKind::Repeat(inner)
             | ExprKind::InLane(_, inner) => $one(inner),
             ExprKind::ShortCircuit(_, pair) => pair.$all(),
+            ExprKind::Select(parts) => parts.$all(),
             ExprKind::Op(Op { operands: parts, .. })
             | ExprKind::Tuple(parts)
             | ExprKind::Array(parts) => parts,
@@ -48,6 +49,14 @@ impl Expr {
     /// The same, to change.
     pub fn operands_mut(&mut self) -> &mut [Expr] {
         operands!(&mut self.kind, std::slice::from_mut, as_mut_slice)
+    }
+
+    /// How many of its first operands are evaluated whenever it is.
+    pub fn sure_operands(&self) -> usize {
+        match self.kind {
+            ExprKind::ShortCircuit(..) | ExprKind::Select(_) => 1,
+            _ => self.operands().len(),
+        }
     }
 
     /// Visits this expression and all inside it.
@@ -69,6 +78,21 @@ impl Expr {
     /// Whether it and all inside it pass the test.
     pub fn all(&self, test: &impl Fn(&Expr) -> bool) -> bool {
         test(self) && self.operands().iter().all(|operand| operand.all(test))
+    }
+
+    /// Whether it or anything inside it passes the test.
+    pub fn any(&self, test: &dyn Fn(&Expr) -> bool) -> bool {
+        test(self) || self.operands().iter().any(|operand| operand.any(test))
+    }
+
+    /// Whether it reads an element of an array.
+    pub fn has_load(&self) -> bool {
+        self.any(&|part| matches!(part.kind, ExprKind::Load(_)))
+    }
+
+    /// Whether it is or holds the other.
+    pub fn contains(&self, other: &Expr) -> bool {
+        self.any(&|part| part == other)
     }
 
     /// How deeply it is nested.

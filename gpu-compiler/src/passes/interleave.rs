@@ -23,11 +23,9 @@ pub struct Interleaved {
     pub varying_params: Vec<VarId>,
 }
 
-/// Interleaves a kernel for a device, and gives the variables that are carried.
-pub(crate) fn in_place(function: &mut Function, is_float: &dyn Fn(Ty) -> bool) -> BTreeSet<VarId> {
-    let lanes = Interleaved::new(function, Vec::new(), false, is_float);
-    *function = lanes.function;
-    lanes.carried
+/// Interleaves a kernel for a device.
+pub(crate) fn in_place(function: &mut Function, is_float: &dyn Fn(Ty) -> bool) {
+    *function = Interleaved::new(function, Vec::new(), false, is_float).function;
 }
 
 impl Interleaved {
@@ -342,7 +340,7 @@ impl Rewrite<'_> {
 }
 
 /// The variables that one region declares and that code outside it reads.
-fn carried(body: &Block) -> BTreeSet<VarId> {
+pub(crate) fn carried(body: &Block) -> BTreeSet<VarId> {
     let (mut in_regions, mut from_elsewhere) = (BTreeSet::new(), BTreeSet::new());
     each_stmt(body, &mut |stmt| {
         match stmt {

@@ -8,15 +8,17 @@ use std::collections::BTreeSet;
 
 /// Which work-items one thread runs.
 #[derive(Clone, Copy)]
-pub enum Layout {
+pub enum Layout<'a> {
     /// Those that the schedule gives it.
     Block(Schedule),
     /// A whole group, of at most this many. On a CPU driver this takes the place of barriers: PoCL 3
     /// miscompiles some in nested loops, and Intel's runtime loses a negated float across one.
     Group(usize),
+    /// This many, whose local ids the function works out from a lane's number.
+    Placed(usize, &'a dyn Fn(&Expr) -> [Expr; 3]),
 }
 
-impl Layout {
+impl Layout<'_> {
     pub fn of(kernel: &Kernel, schedule: Schedule, target: Target) -> Option<Self> {
         match kernel.is_grouped {
             true => (!target.is_gpu).then(|| Self::Group(kernel.most_cpu_group_items())),
@@ -27,14 +29,14 @@ impl Layout {
     fn lanes(self) -> usize {
         match self {
             Self::Block(schedule) => schedule.lane_count(),
-            Self::Group(most_items) => most_items,
+            Self::Group(count) | Self::Placed(count, _) => count,
         }
     }
 }
 
-/// `carried` lists the variables that need one copy for each lane.
-pub fn expand(function: &mut Function, carried: &BTreeSet<VarId>, layout: Layout, can_fault: bool) {
-    let mut body = std::mem::take(&mut function.body);
+/// Expands the regions of `whole`, and declares at its start the variables that outlive one.
+pub fn expand(function: &mut Function, whole: &mut Block, layout: Layout, can_fault: bool) {
+    let (carried, mut body) = (&super::interleave::carried(whole), std::mem::take(whole));
     rewrite_exprs(&mut body, &mut |expr| {
         if let ExprKind::AllLanes(var, wanted) = expr.kind {
             let in_lane = |lane| {
@@ -49,14 +51,14 @@ pub fn expand(function: &mut Function, carried: &BTreeSet<VarId>, layout: Layout
     });
     rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
         Stmt::Lanes(region) => block.push(each_lane(function, region, carried, layout, can_fault)),
-        Stmt::Barrier(_) => {}
+        Stmt::Barrier(_) if matches!(layout, Layout::Group(_)) => {}
         stmt => block.push(stmt),
     });
     for &var in carried {
         (function.variables[var].copies, function.variables[var].mutable) =
             (Some(layout.lanes()), true);
     }
-    function.body = carried.iter().map(|var| Stmt::Let(*var, None)).chain(body).collect();
+    *whole = carried.iter().map(|var| Stmt::Let(*var, None)).chain(body).collect();
 }
 
 fn each_lane(
@@ -68,7 +70,7 @@ fn each_lane(
 ) -> Stmt {
     let mut counter = |name: &str, ty| function.add_variable(Some(name.to_owned()), ty, false);
     let (lane, counters) = match layout {
-        Layout::Block(_) => (counter("lane", Ty::U32), None),
+        Layout::Block(_) | Layout::Placed(..) => (counter("lane", Ty::U32), None),
         Layout::Group(_) => (
             counter("lane", Ty::USIZE),
             Some(["local0", "local1", "local2"].map(|it| counter(it, Ty::USIZE))),
@@ -83,6 +85,7 @@ fn each_lane(
                 if it.as_int().is_some() { Expr::int(Ty::USIZE, 0) } else { it.cast(Ty::USIZE) }
             })
         }
+        (Layout::Placed(_, places), _) => places(&function.read(lane)),
         (_, counters) => counters.expect("a group has counters").map(|var| function.read(var)),
     };
     in_one_lane(function, &mut region, carried, lane, &offsets);
@@ -139,24 +142,13 @@ fn in_one_lane(
                 in_lane(place);
             }
         });
-        if let Some(var) = stmt.declares().filter(|var| carried.contains(var)) {
-            let ty = function.variables[var].ty;
-            let value = match &mut stmt {
-                Stmt::Let(_, value) => value.take().unwrap_or(Expr::new(ty, ExprKind::Zero)),
-                Stmt::Call(Call { result: Some(result), .. })
-                | Stmt::Atomic(Atomic { result, .. }) => {
-                    *result = function.add_variable(None, ty, false);
-                    let value = function.read(*result);
-                    block.push(stmt);
-                    value
-                }
-                _ => unreachable!("no other statement declares a variable"),
-            };
-            stmt = function.assign(var, value);
+        let from = block.len();
+        match stmt.declares().is_some_and(|var| carried.contains(&var)) {
+            true => stmt.into_assignment(function, block),
+            false => block.push(stmt),
         }
-        if let Stmt::Assign(place, _) = &mut stmt {
+        if let [.., Stmt::Assign(place, _)] = &mut block[from..] {
             in_lane(place);
         }
-        block.push(stmt);
     });
 }

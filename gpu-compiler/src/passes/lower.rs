@@ -30,7 +30,7 @@ fn combine(expr: &mut Expr) {
 }
 
 /// Counting the rounds keeps the counter from passing the end of its type.
-fn count_rounds(function: &mut Function, steps: Steps, body: Block, block: &mut Block) {
+pub fn count_rounds(function: &mut Function, steps: Steps, body: Block, block: &mut Block) {
     let Steps { var, start, end, inclusive, step, order, .. } = steps;
     let step = step.unwrap_or(Expr::int(Ty::USIZE, 1));
     let count = if inclusive { Primitive::rounds_through } else { Primitive::rounds };

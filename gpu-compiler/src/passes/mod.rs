@@ -21,6 +21,10 @@ pub(crate) mod entry;
 #[cfg(feature = "link")]
 pub(crate) mod instantiate;
 #[cfg(feature = "link")]
+pub(crate) mod mapped;
+#[cfg(feature = "link")]
+pub(crate) mod nest;
+#[cfg(feature = "link")]
 pub(crate) mod setup;
 
 pub use interleave::Interleaved;
@@ -75,9 +79,9 @@ pub(crate) fn tuned(
         passes.kernel("remove returns", returns::remove);
     }
     let lanes = lanes::Layout::of(kernel, schedule, target);
-    let mut carried = Default::default();
+
     if lanes.is_some() {
-        passes.kernel("interleave", |it| carried = interleave::in_place(it, &analysis::is_float));
+        passes.kernel("interleave", |it| interleave::in_place(it, &analysis::is_float));
     }
     passes.kernel("lower reductions", reductions::lower);
     passes.each_function("lower to C's forms", lower::to_c_forms);
@@ -85,7 +89,11 @@ pub(crate) fn tuned(
         passes.each_function("contain faults", |it| faults::contain(it, has_barriers));
     }
     if let Some(layout) = lanes {
-        passes.kernel("expand lanes", |it| lanes::expand(it, &carried, layout, can_fault));
+        passes.kernel("expand lanes", |it| {
+            let mut body = std::mem::take(&mut it.body);
+            lanes::expand(it, &mut body, layout, can_fault);
+            it.body = body;
+        });
     }
     if schedule.narrow {
         passes.kernel("narrow indices", hints::narrow);
@@ -114,11 +122,11 @@ impl<'a> Passes<'a> {
         }
     }
 
-    fn kernel(&mut self, name: &str, pass: impl FnOnce(&mut Function)) {
+    pub fn kernel(&mut self, name: &str, pass: impl FnOnce(&mut Function)) {
         self.run(name, |program| pass(program.main_mut()));
     }
 
-    fn each_function(&mut self, name: &str, pass: impl Fn(&mut Function)) {
+    pub fn each_function(&mut self, name: &str, pass: impl Fn(&mut Function)) {
         self.run(name, |program| program.functions.iter_mut().for_each(pass));
     }
 }

@@ -20,10 +20,15 @@ pub fn keep_only(program: &mut Program, kept: &[SiteId]) {
 pub fn run(program: &mut Program) {
     for function in &mut program.functions {
         let mut body = std::mem::take(&mut function.body);
-        forward(function, &mut body, &mut BTreeMap::new());
-        remove_unused(&mut body, &mut BTreeSet::new());
+        block(function, &mut body);
         function.body = body;
     }
+}
+
+/// The same for a function's whole body, which has been taken out of it.
+pub fn block(function: &Function, body: &mut Block) {
+    forward(function, body, &mut BTreeMap::new());
+    remove_unused(body, &mut BTreeSet::new());
 }
 
 /// Uses a literal or a fixed scalar in place of each copy of it, and takes constant branches.

@@ -8,7 +8,7 @@ mod access;
 mod arithmetic;
 mod evaluate;
 mod expr;
-mod form;
+pub(crate) mod form;
 mod knowledge;
 mod loops;
 mod value;

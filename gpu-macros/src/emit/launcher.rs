@@ -19,7 +19,7 @@ fn allowed_lints() -> TokenStream {
 }
 
 pub fn kernel(kernel: Kernel) -> TokenStream {
-    let Kernel { head, name, generics, inputs, runtime, fast_math, loop_style, body } = kernel;
+    let Kernel { head, name, generics, inputs, runtime, options, loop_style, body } = kernel;
     let Generics { declared, names, predicates, numbers, .. } = &generics;
     let (parameters, arguments): (Vec<_>, Vec<_>) =
         inputs.iter().map(|it| input(it, &runtime)).unzip();
@@ -29,8 +29,7 @@ pub fn kernel(kernel: Kernel) -> TokenStream {
             (quote!(unsafe { #(let _ = #arguments;)* } #runtime::stub()), errors.to_tokens())
         }
         Ok(checked) => {
-            let code =
-                code(checked, &generics, &runtime, Some(Options { fast_math, dimensions: None }));
+            let code = code(checked, &generics, &runtime, Some(options));
             // `Scalar` includes `bool`, so its arithmetic is checked on a stand-in that has it.
             let passed = names.iter().map(|name| match numbers.contains(name) {
                 true => quote!(<#name as #runtime::Scalar>::AsNumber),
@@ -171,7 +170,7 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
     let holders = body.captures.iter().map(|capture| &capture.holder);
     let arguments = quote!([#(#runtime::Captured::argument(#holders)),*]);
     let refusal = refusal_variable();
-    let options = Options { fast_math: false, dimensions: Some(body.dimensions) };
+    let options = Options { dimensions: Some(body.dimensions), ..Options::default() };
     let code = code(body.checked, &Generics::default(), &runtime, Some(options));
     let lints = allowed_lints();
     quote!({

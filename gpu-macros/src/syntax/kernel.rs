@@ -19,7 +19,7 @@ pub struct Kernel {
     pub generics: Generics,
     pub inputs: Vec<Input>,
     pub runtime: TokenStream,
-    pub fast_math: bool,
+    pub options: gpu_compiler::Options,
     pub loop_style: bool,
     pub body: Result<Checked, Errors>,
 }
@@ -41,7 +41,7 @@ pub fn parse_function(item: TokenStream, attribute: &str) -> Result<syn::ItemFn,
 pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors> {
     let mut function = parse_function(item, "kernel")?;
     let mut errors = Errors::default();
-    let Options { runtime, fast_math } = Options::parse(options, true, &mut errors);
+    let Options { runtime, of_kernel: options } = Options::parse(options, true, &mut errors);
     add_orderings(&mut function.sig.generics, &runtime);
     let signature = &function.sig;
     if let syn::ReturnType::Type(_, ty) = &signature.output
@@ -76,5 +76,5 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     let attrs =
         attrs.into_iter().map(|attr| syn::Attribute { style: syn::AttrStyle::Outer, ..attr });
     let head = quote!(#(#attrs)* #vis);
-    Ok(Kernel { head, name: sig.ident, generics, inputs, runtime, fast_math, loop_style, body })
+    Ok(Kernel { head, name: sig.ident, generics, inputs, runtime, options, loop_style, body })
 }

@@ -8,24 +8,29 @@ use syn::parse::Parser;
 pub struct Options {
     /// The path of the runtime's hidden module.
     pub runtime: TokenStream,
-    pub fast_math: bool,
+    pub of_kernel: gpu_compiler::Options,
 }
 
 impl Options {
     pub fn parse(tokens: TokenStream, is_kernel: bool, errors: &mut Errors) -> Self {
-        let mut options = Self { runtime: quote!(::gpu_runtime::__private), fast_math: false };
+        let mut options =
+            Self { runtime: quote!(::gpu_runtime::__private), of_kernel: Default::default() };
         let parser = syn::meta::parser(|meta| {
             if meta.path.is_ident("crate") {
                 let path = meta.value()?.call(syn::Path::parse_mod_style)?;
                 options.runtime = quote!(#path::__private);
             } else if is_kernel && meta.path.is_ident("fast_math") {
-                options.fast_math = true;
+                options.of_kernel.fast_math = true;
+            } else if is_kernel && meta.path.is_ident("reorder") {
+                options.of_kernel.reorder = true;
             } else if is_kernel {
-                return Err(meta.error("unknown option; write `fast_math` or `crate = path`"));
+                return Err(
+                    meta.error("unknown option; write `fast_math`, `reorder` or `crate = path`")
+                );
             } else {
                 return Err(meta.error(
                     "unknown option; `#[device]` takes only `crate = path`, \
-                     and a helper follows the `fast_math` of the kernel that calls it",
+                     and a helper follows the `fast_math` and `reorder` of the kernel that calls it",
                 ));
             }
             Ok(())

@@ -21,6 +21,8 @@ pub const FAULT_RECORDS: usize = 64;
 
 /// A test that forces this variant waits for the program that has only the unproved checks.
 pub const EXACT_VARIANT: usize = 5;
+/// Those from here on are the tailored forms, each first with the launch's numbers fixed and then not.
+pub const FIRST_TAILORED_VARIANT: usize = 6;
 
 /// Memory of a back end, which alone knows what the handle is.
 pub struct Block {
@@ -61,6 +63,15 @@ pub struct Bound<'a> {
     /// a later part of the array.
     pub offset: isize,
     pub len: usize,
+}
+
+impl Bound<'_> {
+    /// The elements that are in the block, if each has this many bytes.
+    pub fn held(&self, bytes: usize) -> std::ops::Range<usize> {
+        let room = self.block.map_or(0, |block| block.capacity / bytes);
+        let place = |in_block: usize| in_block.saturating_sub_signed(self.offset).min(self.len);
+        place(0)..place(room)
+    }
 }
 
 /// One pass of a kernel over some of its work-items.

@@ -139,7 +139,9 @@ impl Writer<'_> {
                 let name = variable(*var);
                 quote!(#name[#(#operands)*])
             }
-            ExprKind::Device(_) => unreachable!("only the passes for a device make these"),
+            ExprKind::Device(_) | ExprKind::Select(_) => {
+                unreachable!("only the passes for a device make these")
+            }
         }
     }
 

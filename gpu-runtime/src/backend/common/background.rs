@@ -3,6 +3,7 @@
 
 use super::exit::is_windows;
 use crate::lock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 
@@ -11,6 +12,13 @@ const STACK_BYTES: usize = 16 << 20;
 
 /// The builds of all devices.
 static ALL: Builds = Builds::new();
+
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+
+/// Whether the process is waiting to end, so that no further build should start.
+pub fn is_ending() -> bool {
+    IS_ENDING.load(Ordering::Relaxed)
+}
 
 /// Counts the builds that are under way.
 pub struct Builds {
@@ -41,6 +49,7 @@ struct WaitOnDrop;
 
 impl Drop for WaitOnDrop {
     fn drop(&mut self) {
+        IS_ENDING.store(true, Ordering::Relaxed);
         ALL.wait();
     }
 }

@@ -4,14 +4,18 @@
 use crate::backend::{EXACT_VARIANT, Job};
 use crate::description::Limits;
 
+use super::pieces;
+use crate::kernel::Role;
 use crate::range::Tile;
 use crate::value::ScalarType;
 use crate::variant::{Hindrance, Variant};
-use gpu_compiler::schedule::Loops;
+use gpu_compiler::schedule::{GroupCount, Loops, Mapping};
 use smallvec::SmallVec;
 
 /// Below this much work, in the proof's units, the launch takes longer than the kernel.
 const LEAST_TUNED_WORK: f64 = 2e7;
+/// A work-item with this much work takes longer than a launch, even if it is alone.
+const LEAST_LONG_ITEM: f64 = 1500.0;
 /// Threads that a GPU's compute unit needs in order to be kept busy.
 const BUSY_THREADS: f64 = 128.0;
 
@@ -30,6 +34,14 @@ pub struct Entry<K> {
     pub most_items: usize,
     /// The local memory that it takes apart from its arguments.
     pub local_bytes: usize,
+    /// How many groups it needs, if it is mapped.
+    pub groups: Option<GroupCount>,
+}
+
+impl<K> Entry<K> {
+    fn reorders(&self) -> bool {
+        self.variant.schedule.mapping.is_some_and(Mapping::reorders)
+    }
 }
 
 /// An entry, by its position, and the most threads in a group.
@@ -42,6 +54,32 @@ pub struct Choice {
 /// Whether the job is large enough to be worth a trial or a build.
 pub fn is_worth_tuning(job: &Job) -> bool {
     job.tile.items() * job.proof.cost >= LEAST_TUNED_WORK
+}
+
+/// Whether it is worth forms of its own. A few long work-items are, since a group can share each.
+pub fn is_worth_tailoring(job: &Job) -> bool {
+    is_worth_tuning(job) || job.proof.cost >= LEAST_LONG_ITEM
+}
+
+/// A guess at how long the plain form takes on a GPU: by its work, or by one item's chain of loads.
+pub fn seconds(device: Processor, job: &Job) -> f64 {
+    let has_bins = job.instance.arrays.iter().any(|it| matches!(it.role, Role::Bins(_)));
+    let rate = device.limits.compute_units as f64 * if has_bins { 1e9 } else { 1e11 };
+    job.proof.cost * (job.tile.items() / rate).max(4e-9)
+}
+
+/// The entry that takes a `reorder` kernel's sums in another order, if the job has a few long items.
+/// It goes by the job alone, so a launch always gets the same bits.
+pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Choice> {
+    let (items, units) = (job.tile.items(), device.limits.compute_units as f64);
+    let is_wanted =
+        job.instance.options.reorder && job.proof.cost >= LEAST_LONG_ITEM && items < 64.0 * units;
+    let mut trees = (0..entries.len()).filter(|it| {
+        is_wanted && entries[*it].reorders() && unsuitable(&entries[*it], job).is_none()
+    });
+    let wants_widest = items <= 2.0 * units && job.proof.cost >= 32.0 * LEAST_LONG_ITEM;
+    if wants_widest { trees.next_back() } else { trees.next() }
+        .map(|entry| Choice { entry, group_items: 1 })
 }
 
 /// The best guess first. There is only one where measuring could not pay or could change a bit.
@@ -63,8 +101,10 @@ pub fn candidates<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Smal
     if !is_worth_tuning(job) {
         return smallvec::smallvec![plain];
     }
-    let mut all: SmallVec<_> =
-        others.filter(|it| fills(device, &entries[*it], job)).map(choice).collect();
+    let mut all: SmallVec<_> = others
+        .filter(|it| !entries[*it].reorders() && fills(device, &entries[*it], job))
+        .map(choice)
+        .collect();
     all.push(plain);
     if job.instance.has_float_total() {
         all.truncate(1);
@@ -100,7 +140,13 @@ fn fills<K>(device: Processor, entry: &Entry<K>, job: &Job) -> bool {
 pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Hindrance> {
     let (schedule, size) = (entry.variant.schedule, job.tile.size());
     let binding_group = job.group.filter(|_| job.instance.is_grouped);
-    if (0..2).any(|it| size[it] < schedule.unit()[it]) {
+    if let Some((mapping, groups)) = schedule.mapping.zip(entry.groups.as_ref()) {
+        let fits = is_narrow(job)
+            && mapping.threads() <= entry.most_items
+            && pieces::is_one(groups.of(size), mapping.threads());
+        let has_checks = !mapping.reorders() || job.proof.unproved.is_empty();
+        (!fits || !has_checks).then_some(Hindrance::LargeSizes)
+    } else if (0..2).any(|it| size[it] < schedule.unit()[it]) {
         Some(Hindrance::FewItems)
     } else if binding_group.is_some_and(|group| group.iter().product::<usize>() > entry.most_items)
     {
@@ -110,8 +156,8 @@ pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Hindrance> {
     }
 }
 
-/// Whether every size, and so every index that is in bounds, is below 2^31.
-fn is_narrow(job: &Job) -> bool {
+/// Whether every size, and so every index that is in bounds, is below 2^31, as is the number of items.
+pub fn is_narrow(job: &Job) -> bool {
     let mut words = job.words;
     let mut values = job
         .instance
@@ -119,7 +165,8 @@ fn is_narrow(job: &Job) -> bool {
         .iter()
         .map(|(_, ty)| (ty.scalar(), words.split_off(..ty.word_count()).unwrap_or_default()));
     let lens = job.arrays.iter().map(|array| array.len);
-    lens.chain(job.size).all(|size| size < 1 << 31)
+    job.tile.items() < f64::from(i32::MAX)
+        && lens.chain(job.size).all(|size| size < 1 << 31)
         && values.all(|(ty, words)| ty != Some(ScalarType::Usize) || words[0] < 1 << 31)
 }
 

@@ -9,16 +9,13 @@ use crate::variant::Manner;
 const REMEMBERED: usize = 8;
 
 /// What is needed to queue an entry point, apart from its arrays.
-#[derive(Clone, Copy)]
-pub struct Command {
-    /// The number of a list of the kernel's entries, and the entry's position in it.
-    pub selection: usize,
-    pub entry: usize,
+pub struct Command<K: 'static> {
+    pub kernel: &'static K,
     pub grid: Grid,
 }
 
 /// One launch. It does not record which buffers it had, so a call that swaps two still matches.
-pub struct CacheEntry {
+pub struct CacheEntry<K: 'static> {
     /// The scalar arguments, then what the setup made of them.
     words: Vec<u64>,
     /// The offset and length of each array.
@@ -27,15 +24,20 @@ pub struct CacheEntry {
     /// The bytes of the `Launch` struct.
     pub launch: Vec<u8>,
     /// `None` while the entry is unused.
-    pub sent: Option<(Command, CachedLaunch)>,
+    pub sent: Option<(Command<K>, CachedLaunch)>,
 }
 
 /// The latest first.
-#[derive(Default)]
-pub struct LaunchCache(Vec<CacheEntry>);
+pub struct LaunchCache<K: 'static>(Vec<CacheEntry<K>>);
 
-impl LaunchCache {
-    pub fn find(&mut self, call: &Call) -> Option<&mut CacheEntry> {
+impl<K> Default for LaunchCache<K> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<K> LaunchCache<K> {
+    pub fn find(&mut self, call: &Call) -> Option<&mut CacheEntry<K>> {
         self.0.iter_mut().find(|entry| entry.is_like(call))
     }
 
@@ -45,7 +47,7 @@ impl LaunchCache {
         job: &Job,
         range: Extent,
         launch: &[u8],
-        command: Command,
+        command: Command<K>,
         manner: Manner,
     ) {
         self.0.resize_with(REMEMBERED, || CacheEntry {
@@ -66,7 +68,7 @@ impl LaunchCache {
     }
 }
 
-impl CacheEntry {
+impl<K> CacheEntry<K> {
     fn is_like(&self, call: &Call) -> bool {
         self.sent.as_ref().is_some_and(|(_, it)| call.range.is_none_or(|range| range == it.range))
             && self.words.iter().zip(call.words).all(|(known, word)| known == word)

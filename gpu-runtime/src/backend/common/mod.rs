@@ -10,4 +10,5 @@ pub mod pieces;
 pub mod pool;
 mod ring;
 pub mod staging;
+pub mod tailoring;
 pub mod tuner;

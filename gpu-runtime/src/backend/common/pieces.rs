@@ -32,6 +32,11 @@ pub fn of_range(tile: Tile, lanes: [usize; 3], group: [usize; 3]) -> impl Iterat
     cut(tile, per_dimension(|it| group[it] * lanes[it]), MOST_GROUPS, groups)
 }
 
+/// Whether one dispatch can have this many groups of this size, in one dimension.
+pub fn is_one(groups: usize, threads: usize) -> bool {
+    groups.saturating_mul(threads) <= limited(MOST_THREADS)
+}
+
 /// The tiles between which a reduction looks for a fault. They are cut at multiples of `unit`.
 pub fn of_reduction(tile: Tile, unit: [usize; 3], is_cpu: bool) -> impl Iterator<Item = Tile> {
     let items = limited(if is_cpu { CPU_REDUCTION_ITEMS } else { GPU_REDUCTION_ITEMS });

@@ -6,27 +6,31 @@
 
 use super::disk_cache::CACHE;
 use crate::backend::Job;
-use std::collections::BTreeMap;
 
 /// A candidate this much slower than the best is not given a second try.
 const HOPELESS: f64 = 1.3;
 /// A later candidate must be this much faster than an earlier one to win.
 const CLEAR_WIN: f64 = 0.98;
 
+/// After this many the best so far wins, once each has run.
+const MOST_TRIALS: usize = 10;
+
 /// Launches of one program that are alike within factors of two share a winner.
 pub type Class = (u64, [u32; 6]);
 
 #[derive(Default)]
 pub struct Tuner {
-    contests: BTreeMap<Class, Contest>,
+    contests: Vec<(Class, Contest)>,
 }
 
 #[derive(Default)]
-struct Contest {
+pub struct Contest {
     /// The best time for a unit of work of each candidate that has run.
     times: Vec<f64>,
     /// Counts through the candidates twice.
     turn: usize,
+    trials: usize,
+
     winner: Option<usize>,
 }
 
@@ -44,27 +48,34 @@ fn key((program, sizes): Class) -> String {
 impl Tuner {
     /// Which candidate to run, and whether to time it.
     pub fn pick(&mut self, class: Class, count: usize) -> (usize, bool) {
-        let contest = self.contests.entry(class).or_insert_with(|| {
-            let winner =
-                CACHE.load(&key(class)).and_then(|it| it.first().copied()).map(usize::from);
-            Contest { winner: winner.filter(|it| *it < count), ..Contest::default() }
-        });
-        contest.winner.map_or((contest.turn % count, true), |winner| (winner, false))
+        self.contest(class, count).pick(count)
     }
 
-    /// Takes the time of the candidate that was picked. A driver that `compiles_late` makes the
-    /// first run of each look slow.
+    /// Takes the time of the candidate that was picked.
     pub fn record(&mut self, class: Class, time: f64, count: usize, compiles_late: bool) {
-        let contest = self.contests.entry(class).or_default();
-        contest.record(time, count, compiles_late);
-        if contest.turn == 2 * count {
-            let winner = *contest.winner.insert(contest.best());
+        if let Some(winner) = self.contest(class, count).record(time, count, compiles_late) {
             CACHE.store(&key(class), &[winner as u8]);
         }
+    }
+
+    fn contest(&mut self, class: Class, count: usize) -> &mut Contest {
+        let position = self.contests.iter().position(|it| it.0 == class).unwrap_or_else(|| {
+            let winner =
+                CACHE.load(&key(class)).and_then(|it| it.first().copied()).map(usize::from);
+            let contest = Contest { winner: winner.filter(|it| *it < count), ..Contest::default() };
+            self.contests.push((class, contest));
+            self.contests.len() - 1
+        });
+        &mut self.contests[position].1
     }
 }
 
 impl Contest {
+    /// Which of `count` candidates to run, and whether to time it.
+    pub fn pick(&self, count: usize) -> (usize, bool) {
+        self.winner.map_or((self.turn % count, true), |winner| (winner, false))
+    }
+
     fn best(&self) -> usize {
         let better = |best: usize, next: usize| {
             if self.times[next] < self.times[best] * CLEAR_WIN { next } else { best }
@@ -72,12 +83,14 @@ impl Contest {
         (0..self.times.len()).fold(0, better)
     }
 
-    fn record(&mut self, time: f64, count: usize, compiles_late: bool) {
+    /// Takes the time of the candidate that was picked, and gives the winner if that decides it. A
+    /// driver that `compiles_late` makes the first run of each look slow.
+    pub fn record(&mut self, time: f64, count: usize, compiles_late: bool) -> Option<usize> {
         match self.times.get_mut(self.turn % count) {
             Some(best) => *best = best.min(time),
             None => self.times.push(time),
         }
-        self.turn += 1;
+        (self.turn, self.trials) = (self.turn + 1, self.trials + 1);
         // The very first run also pays for cold memory, so the best guess always runs again.
         while !compiles_late
             && (count + 1..2 * count).contains(&self.turn)
@@ -85,6 +98,14 @@ impl Contest {
         {
             self.turn += 1;
         }
+        if self.turn == 2 * count
+            || (self.turn >= count
+                && self.trials >= MOST_TRIALS
+                && std::env::var_os("EXPLORE").is_none())
+        {
+            self.winner = Some(self.best());
+        }
+        self.winner
     }
 }
 
@@ -95,7 +116,7 @@ mod tests {
     /// Runs a contest in which each candidate takes the times listed, and returns who ran.
     fn contest(times: &[[f64; 2]], compiles_late: bool) -> (Vec<usize>, usize) {
         let (mut contest, mut ran) = (Contest::default(), Vec::new());
-        while contest.turn < 2 * times.len() {
+        while contest.winner.is_none() {
             let candidate = contest.turn % times.len();
             ran.push(candidate);
             contest.record(
@@ -115,6 +136,11 @@ mod tests {
     #[test]
     fn a_slow_first_run_is_forgiven_where_it_includes_a_compilation() {
         assert_eq!(contest(&[[9.0, 2.0], [50.0, 1.0]], true), (vec![0, 1, 0, 1], 1));
+    }
+
+    #[test]
+    fn a_close_contest_ends_after_ten_launches() {
+        assert_eq!(contest(&[[1.0; 2]; 6], false).0, [0, 1, 2, 3, 4, 5, 0, 1, 2, 3]);
     }
 
     #[test]

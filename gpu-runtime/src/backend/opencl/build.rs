@@ -28,6 +28,8 @@ pub struct Built {
     pub fold: Option<Entry>,
     /// Local memory that the entries leave for reductions.
     pub spare_local_bytes: usize,
+    /// Whether its entries are told which part of each array is on the device.
+    pub takes_held: bool,
     /// The buffer that the entries read constant tables from, if they have one.
     _tables: Option<Mem>,
     /// Tells this program and device from others.
@@ -45,8 +47,11 @@ impl Built {
         let for_reductions = if instance.reduces() { 8 * (instance.arrays.len() + 1) } else { 0 };
         let local_bytes = limits.local_bytes.saturating_sub(RESERVED_LOCAL_BYTES + for_reductions);
         limit("local memory", instance.local_bytes(), local_bytes)?;
-        limit("arguments and outer `let`s", instance.argument_bytes(), device.most_argument_bytes)?;
+
         let linked = link(instance, request).map_err(Error::refused)?;
+        let held_bytes = if linked.takes_held { 8 * instance.arrays.len() } else { 0 };
+        let argument_bytes = instance.argument_bytes() + held_bytes;
+        limit("arguments and outer `let`s", argument_bytes, device.most_argument_bytes)?;
         if linked.needs_wide_atomics && !limits.has_64_bit_atomics {
             return Err(Error::refused(
                 "the kernel needs 64-bit atomics, which the device lacks; without them a \
@@ -100,7 +105,14 @@ impl Built {
         let room = limits.local_bytes.saturating_sub(for_reductions);
         limit("local memory in the compiled kernel", used, room)?;
         let (spare_local_bytes, hash) = (room - used, hash(key.as_bytes()));
-        Ok(Self { entries, fold, spare_local_bytes, _tables: tables, hash })
+        Ok(Self {
+            entries,
+            fold,
+            spare_local_bytes,
+            takes_held: linked.takes_held,
+            _tables: tables,
+            hash,
+        })
     }
 
     /// Checks the memory that a group needs.
@@ -148,14 +160,17 @@ impl Entry {
             // The driver's limit counts threads, and here one runs the whole group.
             (true, true) => device.limits.max_group_items.min(instance.most_cpu_group_items()),
             (true, false) => device.most_items(&kernel)?.min(instance.most_cpu_group_items()),
-            (false, _) => device.most_items(&kernel)?,
+            (false, _) => match variant.schedule.mapping {
+                Some(mapping) if device.quirks.understates_kernel_limits => mapping.threads(),
+                _ => device.most_items(&kernel)?,
+            },
         };
         if !device.is_cpu {
             let bytes = device.kernel_number(&kernel, CL_KERNEL_PRIVATE_MEM_SIZE)?;
             limit("private memory in the compiled kernel", bytes, GPU_PRIVATE_BYTES)?;
         }
         let local_bytes = device.local_bytes(&kernel)?;
-        Ok(Self { variant, kernel, most_items, local_bytes })
+        Ok(Self { variant, kernel, most_items, local_bytes, groups: point.groups.clone() })
     }
 }
 
@@ -170,6 +185,9 @@ impl OpenCl {
             rounds_division_correctly: self.limits.rounds_division_correctly,
             has_64_bit_atomics: self.limits.has_64_bit_atomics,
             constant_memory: self.constant_memory,
+            compute_units: self.limits.compute_units,
+            local_bytes: self.limits.local_bytes,
+            most_threads: self.limits.max_group_items.min(self.limits.max_group_size[0]),
         }
     }
 

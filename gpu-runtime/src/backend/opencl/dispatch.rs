@@ -1,22 +1,23 @@
 //! Queues a job: sets the arguments of its entry points and runs them over its work-items.
 
 use super::OpenCl;
-use super::api::{Event, Mem};
+use super::api::{Event, Kernel, Mem};
 use super::arguments::BoundArguments;
 use super::build::{Built, Entry};
 use super::connection::Connection;
-use super::programs::{Programs, Selection, State};
-use crate::backend::common::choice::{Choice, candidates, group_for, hindrance, parts};
+use super::decide::Decision;
+use super::programs::{Builder, Programs, State};
+use crate::backend::common::choice::{Choice, group_for, parts};
 use crate::backend::common::command::Grid;
 use crate::backend::common::launch_cache::{CacheEntry, Command};
 use crate::backend::common::pieces;
-use crate::backend::common::tuner::class;
+
 use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Ran};
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::range::per_dimension;
 use crate::value::bytes_of;
-use crate::variant::Manner;
+
 use crate::{Result, lock};
 use gpu_compiler::abi::Header;
 use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
@@ -38,14 +39,14 @@ struct Dispatch<'a> {
     device: &'a OpenCl,
     connection: &'a Connection,
     built: &'a Built,
-    entries: &'a [Entry],
+    entries: &'static [Entry],
     job: &'a Job<'a>,
     launch: &'a mut Vec<u8>,
     arguments: &'a mut BoundArguments,
     header: Header,
     partials: Option<&'a Mem>,
     /// Set if one command did all of the job.
-    only_grid: Option<Grid>,
+    only_command: Option<(&'static Kernel, Grid)>,
     /// Set while the job is timed.
     events: Option<Vec<Event>>,
 }
@@ -60,15 +61,12 @@ pub unsafe fn submit(
     route: FaultRoute,
 ) -> Result<Ran> {
     let connection = device.connection()?;
-    let selection @ Selection { built, entries, kept, .. } = programs.select(device, job);
-    let State { launch, arguments, launches, tuner } = &mut *lock(&programs.state);
-    let mut choices = candidates(device.processor(), entries, job);
-    // These entries are about to be replaced, so they are not worth a wait.
-    choices.truncate(if selection.is_final { usize::MAX } else { 1 });
-    let number = |all: u32, it: &Choice| all * 8 + it.entry as u32 + u32::from(kept.is_some()) + 1;
-    let class = || class(job, built.hash, choices.iter().fold(0, number));
-    let (position, is_trial) =
-        if choices.len() == 1 { (0, false) } else { tuner.pick(class(), choices.len()) };
+    let (builder, selection) =
+        (Builder { device, instance: job.instance, programs }, programs.select(device, job));
+    let state = &mut *lock(&programs.state);
+    let Decision { built, entries, choice, manner, trial, is_final } =
+        state.decide(builder, selection, job);
+    let State { launch, arguments, launches, .. } = state;
     let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
     let partials = partials
         .as_mut()
@@ -78,7 +76,7 @@ pub unsafe fn submit(
     let header = Header {
         size: job.size,
         pass: job.pass,
-        checks: if kept.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
+        checks: if manner.checks.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
         record,
         task,
         upstream,
@@ -94,39 +92,24 @@ pub unsafe fn submit(
         arguments,
         header,
         partials,
-        only_grid: None,
+        only_command: None,
         events: None,
     };
-    let (entry, variant) = (choices[position].entry, entries[choices[position].entry].variant);
-    let why = || selection.hindrance.or_else(|| hindrance(device.processor(), entries, job));
-    let manner = Manner {
-        variant,
-        checks: kept,
-        hindrance: (!variant.is_interleaved()).then(why).flatten(),
-    };
-    let time = if is_trial || job.is_timed {
-        dispatch.run_timed(choices[position])?
+    let time = if trial.is_some() || job.is_timed {
+        dispatch.run_timed(choice)?
     } else {
-        let queued = dispatch.run(choices[position]);
+        let queued = dispatch.run(choice);
         connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
-        if let Some((range, grid)) =
-            job.repeatable.zip(dispatch.only_grid).filter(|_| selection.is_final)
+        if let Some((range, (kernel, grid))) =
+            job.repeatable.zip(dispatch.only_command).filter(|_| is_final)
         {
-            let command = Command { selection: selection.number, entry, grid };
-            launches.remember(job, range, dispatch.launch, command, manner);
+            launches.remember(job, range, dispatch.launch, Command { kernel, grid }, manner);
         }
         Duration::ZERO
     };
-    if is_trial {
-        tuner.record(
-            class(),
-            time.as_secs_f64() / (job.tile.items() * job.proof.cost),
-            choices.len(),
-            device.is_cpu,
-        );
-    }
     let has_faulted =
         (job.pass + 1).is_multiple_of(PASSES_BETWEEN_LOOKS) && dispatch.has_faulted()?;
+    trial.inspect(|trial| state.record(builder, *trial, job, time));
     Ok(Ran { manner, time, has_faulted })
 }
 
@@ -142,9 +125,7 @@ pub unsafe fn repeat(
     let Some(CacheEntry { launch, sent: Some((command, cached)), .. }) = launches.find(call) else {
         return Ok(false);
     };
-    let Some(entries) = programs.entries(command.selection) else { return Ok(false) };
-    let (FaultRoute { record, task, upstream }, kernel) =
-        (route(cached), &entries[command.entry].kernel);
+    let (FaultRoute { record, task, upstream }, kernel) = (route(cached), command.kernel);
     Header::rewrite_fault_route(launch, upstream, record, task);
     // SAFETY: the caller's promise, and the program is locked.
     unsafe { arguments.set(kernel, launch, call.arrays) }?;
@@ -187,6 +168,14 @@ impl Dispatch<'_> {
     }
 
     fn run(&mut self, choice: Choice) -> Result<()> {
+        let (entry, tile) = (&self.entries[choice.entry], self.job.tile);
+        if let Some((mapping, groups)) = entry.variant.schedule.mapping.zip(entry.groups.as_ref()) {
+            (self.header.start, self.header.end) = (tile.start, tile.end);
+            let grid =
+                self.enqueue(entry, [groups.of(tile.size()), 1, 1], [mapping.threads(), 1, 1])?;
+            self.only_command = Some((&entry.kernel, grid));
+            return Ok(());
+        }
         if self.job.instance.reduces() {
             return self.run_reduction(choice);
         }
@@ -200,7 +189,7 @@ impl Dispatch<'_> {
                 let groups = piece.counts(per_dimension(|it| group[it] * lanes[it]));
                 let grid = self.enqueue(entry, groups, group)?;
                 if piece == self.job.tile {
-                    self.only_grid = Some(grid);
+                    self.only_command = Some((&entry.kernel, grid));
                 }
             }
         }
@@ -315,7 +304,7 @@ impl Dispatch<'_> {
     }
 
     fn enqueue(&mut self, entry: &Entry, groups: [usize; 3], group: [usize; 3]) -> Result<Grid> {
-        if self.job.instance.reduces() {
+        if self.job.instance.reduces() && entry.groups.is_none() {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
         self.lay_out_launch();
@@ -345,6 +334,12 @@ impl Dispatch<'_> {
         }
         for (_, ty) in &self.job.instance.values {
             ty.lay_out(&mut words, self.launch);
+        }
+        let arrays = self.job.arrays.iter().zip(&self.job.instance.arrays);
+        for (array, param) in arrays.filter(|_| self.built.takes_held) {
+            self.launch.resize(self.launch.len().next_multiple_of(4), 0);
+            let held = array.held(param.element.size());
+            self.launch.extend_from_slice(bytes_of(&[held.start as u32, held.len() as u32]));
         }
         self.launch.resize(self.launch.len().next_multiple_of(8), 0);
     }

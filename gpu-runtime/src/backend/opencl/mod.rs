@@ -6,6 +6,7 @@ mod build;
 mod channel;
 mod compile;
 mod connection;
+mod decide;
 mod discovery;
 mod dispatch;
 mod programs;

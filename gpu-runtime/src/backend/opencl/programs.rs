@@ -2,21 +2,26 @@
 //!
 //! The first is built before any launch, and can run them all: it has the code as written, whose
 //! checks a launch's mask turns on, and tuned forms with the checks that depend on data. A large
-//! launch that needs other checks gets a program for exactly those, built in the background.
+//! launch that needs other checks gets a program for exactly those, built in the background. So are
+//! the forms that are tailored to a GPU's repeated launches.
 
 use super::OpenCl;
+use super::api::Kernel;
 use super::arguments::BoundArguments;
 use super::build::{Built, Entry};
 use crate::Result;
+use crate::backend::common::background::Builds;
 use crate::backend::common::choice::{is_worth_tuning, unsuitable};
 use crate::backend::common::launch_cache::LaunchCache;
+use crate::backend::common::tailoring::{Tailored, Tailoring, Workshop};
 use crate::backend::common::tuner::Tuner;
 use crate::backend::{EXACT_VARIANT, Job};
 use crate::kernel::Instance;
 use crate::variant::Hindrance;
+use gpu_compiler::Target;
 use gpu_compiler::emit::Request;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::schedule::{Candidates, Form};
+use gpu_compiler::schedule::{Candidates, Facts, Form, Schedule};
 use std::sync::{Mutex, OnceLock};
 
 /// How many other sets of checks get programs.
@@ -29,6 +34,7 @@ pub struct Programs {
     candidates: Candidates,
     only_group: Option<[usize; 3]>,
     later: [OnceLock<Later>; MOST_LATER],
+    tailored: Mutex<Vec<&'static Tailored<Built>>>,
     /// Held from setting a kernel's arguments until it is queued.
     pub state: Mutex<State>,
 }
@@ -44,15 +50,61 @@ pub struct State {
     /// The bytes of the `Launch` struct.
     pub launch: Vec<u8>,
     pub arguments: BoundArguments,
-    pub launches: LaunchCache,
+    pub launches: LaunchCache<Kernel>,
     pub tuner: Tuner,
+    pub tailoring: Tailoring<Built>,
+}
+
+/// One kernel on one device.
+#[derive(Clone, Copy)]
+pub struct Builder {
+    pub device: &'static OpenCl,
+    pub instance: &'static Instance,
+    pub programs: &'static Programs,
+}
+
+impl Workshop for Builder {
+    type Program = Built;
+
+    fn instance(self) -> &'static Instance {
+        self.instance
+    }
+
+    fn target(self) -> Target {
+        self.device.target()
+    }
+
+    fn builds(self) -> &'static Builds {
+        &self.device.builds
+    }
+
+    fn hash(self) -> u64 {
+        self.programs.first.hash
+    }
+
+    fn shelf(self) -> &'static Mutex<Vec<&'static Tailored<Built>>> {
+        &self.programs.tailored
+    }
+
+    fn build(self, facts: &Facts, schedule: Schedule) -> Result<Built> {
+        // With no mapping, the plain form takes the edges.
+        let forms = &[Schedule::PLAIN, schedule].map(Form::Tuned)
+            [usize::from(schedule.mapping.is_some())..];
+        let request = Request {
+            forms,
+            kept: &facts.kept,
+            facts: Some(facts),
+            target: self.target(),
+            only_group: None,
+            has_comments: false,
+        };
+        Built::new(self.device, self.instance, &request)
+    }
 }
 
 /// The entries among which a job's is chosen.
 #[derive(Clone, Copy)]
 pub struct Selection {
-    /// The number that [`Programs::entries`] knows them by.
-    pub number: usize,
     pub built: &'static Built,
     /// The first has the plain schedule.
     pub entries: &'static [Entry],
@@ -63,10 +115,6 @@ pub struct Selection {
     /// Whether a like job would always get the same.
     pub is_final: bool,
 }
-
-const AS_WRITTEN: usize = 0;
-const FIRST_TUNED: usize = 1;
-const FIRST_LATER: usize = 2;
 
 fn candidates(device: &OpenCl, instance: &Instance, kept: &[SiteId]) -> Candidates {
     let candidates = Candidates::of(instance, kept, device.target());
@@ -89,25 +137,17 @@ impl Programs {
     ) -> Result<Self> {
         let (kept, target) = (&instance.data_sites[..], device.target());
         let candidates = candidates(device, instance, kept);
-        let forms: Vec<Form> = [Form::AsWritten].into_iter().chain(candidates.forms()).collect();
-        let request = Request { forms: &forms, kept, target, only_group, has_comments: false };
+        let forms = candidates.first_forms();
+        let request =
+            Request { forms: &forms, kept, facts: None, target, only_group, has_comments: false };
         let first = Built::new(device, instance, &request)?;
         Ok(Self {
             first,
             candidates,
             only_group,
             later: Default::default(),
+            tailored: Mutex::default(),
             state: Mutex::default(),
-        })
-    }
-
-    /// The entries of a selection that has been made.
-    #[inline]
-    pub fn entries(&self, number: usize) -> Option<&[Entry]> {
-        Some(match number {
-            AS_WRITTEN => &self.first.entries[..1],
-            FIRST_TUNED => &self.first.entries[1..],
-            _ => &self.later[number - FIRST_LATER].get()?.built.get()?.as_ref()?.0.entries,
         })
     }
 
@@ -115,7 +155,6 @@ impl Programs {
     pub fn select(&'static self, device: &'static OpenCl, job: &Job) -> Selection {
         let (needed, guessed) = (&job.proof.unproved[..], &job.instance.data_sites[..]);
         let as_written = |hindrance| Selection {
-            number: AS_WRITTEN,
             built: &self.first,
             entries: &self.first.entries[..1],
             kept: None,
@@ -123,7 +162,6 @@ impl Programs {
             is_final: true,
         };
         let tuned = Selection {
-            number: FIRST_TUNED,
             entries: &self.first.entries[1..],
             kept: Some(guessed),
             hindrance: self.candidates.obstacle.map(Hindrance::Kernel),
@@ -136,9 +174,8 @@ impl Programs {
             _ if needed == guessed => tuned,
             Some(forced) if forced != EXACT_VARIANT => meanwhile(Hindrance::Forced),
             None if !is_worth_tuning(job) => meanwhile(Hindrance::LittleWork),
-            _ => match self.later(device, job).map(|(at, it)| (at, it, it.built.get())) {
-                Some((at, later, Some(Some((built, hindrance))))) => Selection {
-                    number: FIRST_LATER + at,
+            _ => match self.later(device, job).map(|it| (it, it.built.get())) {
+                Some((later, Some(Some((built, hindrance))))) => Selection {
                     built,
                     entries: &built.entries,
                     kept: Some(&later.kept),
@@ -154,7 +191,7 @@ impl Programs {
     }
 
     /// The place for the program with the job's unproved checks, whose build has now begun.
-    fn later(&'static self, device: &'static OpenCl, job: &Job) -> Option<(usize, &'static Later)> {
+    fn later(&'static self, device: &'static OpenCl, job: &Job) -> Option<&'static Later> {
         let (instance, needed, mut is_new) = (job.instance, &job.proof.unproved, false);
         let mut places = self.later.iter().map(|place| {
             place.get_or_init(|| {
@@ -162,7 +199,7 @@ impl Programs {
                 Later { kept: needed.clone(), built: OnceLock::new() }
             })
         });
-        let (at, later) = places.by_ref().enumerate().find(|(_, later)| later.kept == *needed)?;
+        let later = places.find(|later| later.kept == *needed)?;
         let build =
             move || _ = later.built.get_or_init(|| self.build(device, instance, &later.kept));
         if job.forced_variant.is_some() {
@@ -171,7 +208,7 @@ impl Programs {
             log::warn!("no thread can start to build kernel `{}`: {error}", instance.name());
             later.built.get_or_init(|| None);
         }
-        Some((at, later))
+        Some(later)
     }
 
     fn build(
@@ -195,7 +232,8 @@ impl Programs {
             }
         };
         let (target, only_group) = (device.target(), self.only_group);
-        let request = Request { forms: &forms, kept, target, only_group, has_comments: false };
+        let request =
+            Request { forms: &forms, kept, facts: None, target, only_group, has_comments: false };
         let warn = |error: &_| {
             log::warn!("a tuned form of kernel `{}` cannot be built: {error}", instance.name())
         };

@@ -1,5 +1,14 @@
 //! How a kernel's work-items are laid over a device's threads. Every schedule gives the same bits.
 
+pub(crate) mod facts;
+mod mapping;
+mod model;
+
+pub use facts::{Facts, Numbers};
+pub(crate) use mapping::{Factor, OWNERS};
+pub use mapping::{GroupCount, Mapping, Side, Teamwork};
+pub use model::{is_tailorable, tailor};
+
 use crate::analysis::{aggregate_bytes, is_float, weight, with_callees};
 use crate::ir::{Program, Role, SiteId, Stmt, any_stmt, variables_declared};
 use crate::passes::Interleaved;
@@ -24,11 +33,18 @@ pub struct Schedule {
     pub stride: usize,
     /// Whether it computes indices in 32 bits, which needs all sizes to be below 2^31.
     pub narrow: bool,
+    /// If it has one, that says all, and the form takes any range in one command.
+    pub mapping: Option<Mapping>,
 }
 
 impl Schedule {
     /// One work-item for each thread.
-    pub const PLAIN: Self = Self { lanes: [1, 1], stride: 1, narrow: false };
+    pub const PLAIN: Self = Self { lanes: [1, 1], stride: 1, narrow: false, mapping: None };
+
+    /// The schedule that a mapping describes.
+    pub fn mapped(mapping: Mapping) -> Self {
+        Self { lanes: mapping.lanes(), stride: 1, narrow: true, mapping: Some(mapping) }
+    }
 
     /// Whether one thread runs several work-items together.
     pub fn is_interleaved(self) -> bool {
@@ -47,7 +63,7 @@ impl Schedule {
 
     /// The work-items that a range must be a multiple of, in dimensions 0 and 1.
     pub fn unit(self) -> [usize; 2] {
-        [self.lanes[0] * self.stride, self.lanes[1]]
+        if self.mapping.is_some() { [1, 1] } else { [self.lanes[0] * self.stride, self.lanes[1]] }
     }
 }
 
@@ -57,7 +73,10 @@ impl fmt::Display for Schedule {
         if self.is_interleaved() {
             write!(f, ", {} x {} work-items interleaved", self.lanes[0], self.lanes[1])?;
         }
-        f.write_str(if self.narrow { ", 32-bit indices" } else { "" })
+        match self.mapping {
+            Some(mapping) => write!(f, ", {mapping}"),
+            None => f.write_str(if self.narrow { ", 32-bit indices" } else { "" }),
+        }
     }
 }
 
@@ -66,8 +85,8 @@ impl fmt::Display for Schedule {
 pub enum Form {
     /// The macro's C. It has every check, and makes those that the launch's mask asks for.
     AsWritten,
-    /// The same checks and mask, under a schedule.
-    Masked(Schedule),
+    /// The same checks and mask, with no barriers, for a CPU driver.
+    Masked,
     /// Only the checks that its program was built to keep.
     Tuned(Schedule),
 }
@@ -76,8 +95,8 @@ impl Form {
     /// Its schedule.
     pub fn schedule(self) -> Schedule {
         match self {
-            Self::AsWritten => Schedule::PLAIN,
-            Self::Masked(schedule) | Self::Tuned(schedule) => schedule,
+            Self::AsWritten | Self::Masked => Schedule::PLAIN,
+            Self::Tuned(schedule) => schedule,
         }
     }
 
@@ -161,10 +180,18 @@ impl Candidates {
         self.schedules.iter().copied().map(Form::Tuned)
     }
 
-    /// Chooses them for a kernel that keeps these checks.
+    /// The forms of a kernel's first program.
+    pub fn first_forms(&self) -> Vec<Form> {
+        [Form::AsWritten].into_iter().chain(self.forms()).collect()
+    }
+
+    /// Chooses them for a kernel that keeps these checks. Where later forms will be tailored to the
+    /// launches, it leaves out those that are slow to build.
     pub fn of(kernel: &Kernel, kept: &[SiteId], target: Target) -> Self {
         let narrow = Schedule { narrow: true, ..Schedule::PLAIN };
+        let is_left = is_tailorable(kernel, target) && !kernel.reduces();
         let (others, obstacle) = match interleaved(kernel, kept, target) {
+            found if is_left && kernel.loops != Loops::None => (Vec::new(), found.err()),
             Ok(schedules) if kernel.loops == Loops::Shared && kernel.used_dimensions == 1 => {
                 ([schedules, vec![narrow]].concat(), None)
             }
@@ -172,7 +199,8 @@ impl Candidates {
             Err(Obstacle::Groups) if !target.is_gpu => (Vec::new(), Some(Obstacle::Groups)),
             Err(obstacle) => (vec![narrow], Some(obstacle)),
         };
-        Self { schedules: [vec![Schedule::PLAIN], others].concat(), obstacle }
+        let trees = model::trees(kernel, target);
+        Self { schedules: [vec![Schedule::PLAIN], others, trees].concat(), obstacle }
     }
 }
 
@@ -181,8 +209,14 @@ fn interleaved(
     kept: &[SiteId],
     target: Target,
 ) -> Result<Vec<Schedule>, Obstacle> {
-    let program = crate::passes::tuned(kernel, kept, Schedule::PLAIN, Target::FULL_GPU);
     let has_role = |wanted: fn(Role) -> bool| kernel.arrays.iter().any(|it| wanted(it.role));
+    match kernel.loops {
+        _ if kernel.is_grouped => return Err(Obstacle::Groups),
+        _ if has_role(|role| role == Role::Atomic) => return Err(Obstacle::Atomics),
+        Loops::Separate => return Err(Obstacle::SeparateLoops),
+        Loops::None | Loops::Shared => {}
+    }
+    let program = crate::passes::tuned(kernel, kept, Schedule::PLAIN, Target::FULL_GPU);
     let variables = program.live_functions().flat_map(|function| {
         variables_declared(&function.body).into_iter().map(|var| function.variables[var].ty)
     });
@@ -192,11 +226,9 @@ fn interleaved(
         lanes,
         narrow,
         stride: if target.is_gpu && lanes[0] > 1 { GPU_STRIDE } else { 1 },
+        mapping: None,
     };
     let mut schedules = match (kernel.loops, kernel.used_dimensions) {
-        _ if kernel.is_grouped => return Err(Obstacle::Groups),
-        _ if has_role(|role| role == Role::Atomic) => return Err(Obstacle::Atomics),
-        (Loops::Separate, _) => return Err(Obstacle::SeparateLoops),
         _ if aggregate_bytes(&program, variables) > MOST_INTERLEAVED_BYTES => {
             return Err(Obstacle::PrivateArrays(MOST_INTERLEAVED_BYTES));
         }
@@ -205,9 +237,9 @@ fn interleaved(
             vec![with([if is_light { 16 } else { 8 }, 1], false)]
         }
         (Loops::None, _) => vec![with([4, 1], false)],
-        (Loops::Shared, 1) => vec![with([8, 1], false)],
-        (Loops::Shared, _) if !target.is_gpu => vec![with([8, 4], false)],
-        (Loops::Shared, _) => {
+        (_, 1) => vec![with([8, 1], false)],
+        _ if !target.is_gpu => vec![with([8, 4], false)],
+        _ => {
             let widest = is_small.then(|| with([8, 8], true));
             widest.into_iter().chain([with([4, 4], true), with([1, 4], false)]).collect()
         }

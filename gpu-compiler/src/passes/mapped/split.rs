@@ -1,0 +1,262 @@
+//! Splits a round of a loop into what needs nothing of earlier rounds, which any thread can do at
+//! any time, and what must be done in order.
+
+use crate::analysis::Linear;
+use crate::ir::*;
+use crate::operations::Primitive;
+use crate::passes::nest::{Nest, uses};
+use crate::{Reduction, ScalarType};
+
+/// The two parts of a round.
+#[derive(Default)]
+pub struct Parts {
+    /// It ends each of `terms` by declaring its variable.
+    pub free: Block,
+    /// It reads those variables.
+    pub ordered: Block,
+    pub terms: Vec<VarId>,
+}
+
+/// What depends on earlier rounds.
+struct Carried {
+    variables: Vec<VarId>,
+    arrays: Vec<ArrayId>,
+    /// The variables that the round declares.
+    own: Vec<VarId>,
+}
+
+/// `carried` lists the variables from outside the loop whose order of changes matters. `None` if a
+/// value that is no scalar would have to pass between the parts.
+pub fn split(
+    nest: &mut Nest,
+    steps: &Steps,
+    body: &Block,
+    mut carried: Vec<VarId>,
+) -> Option<Parts> {
+    let (function, own) = (nest.program.main(), Vec::from_iter(variables_declared(body)));
+    let is_aggregate = |var: &VarId| function.variables[*var].ty.scalar().is_none();
+    let is_items = |var: &VarId| !own.contains(var) && !nest.is_uniform(&function.read(*var));
+    carried
+        .extend(variables_used(body).into_iter().filter(|var| is_aggregate(var) && is_items(var)));
+    let written = |array: &ArrayId| {
+        any_stmt(body, &|it| it.arrays().contains(&(&ArrayRef::Param(*array), true)))
+    };
+    let written: Vec<ArrayId> = (0..function.arrays.len()).filter(written).collect();
+    let arrays =
+        written.iter().copied().filter(|it| !has_own_elements(nest, steps, body, *it)).collect();
+    let mut carried = Carried { variables: carried, arrays, own };
+    loop {
+        let before = (carried.variables.len(), carried.arrays.len());
+        carried.spread(body);
+        if before != (carried.variables.len(), carried.arrays.len()) {
+            continue;
+        }
+        let mut parts = Parts::default();
+        (parts.free, parts.ordered) = carried.split(nest.function(), body, &mut parts.terms);
+        let is_used = |block: &Block, array| uses(block, array).is_none_or(|all| !all.is_empty());
+        match written.iter().find(|it| is_used(&parts.free, **it) && is_used(&parts.ordered, **it))
+        {
+            Some(in_both) => carried.arrays.push(*in_both),
+            None => {
+                return parts
+                    .terms
+                    .iter()
+                    .all(|var| nest.read(*var).ty.scalar().is_some())
+                    .then_some(parts);
+            }
+        }
+    }
+}
+
+/// Whether each round touches one element of the array, which no other round does.
+fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) -> bool {
+    let all = uses(body, array).unwrap_or_default();
+    let Some(index) =
+        all.first().map(|it| &*it.index).filter(|index| all.iter().all(|it| *it.index == **index))
+    else {
+        return false;
+    };
+    let (counter, inner, changed) =
+        (nest.read(steps.var), variables_declared(body), variables_changed(body));
+    let mut form = Linear::of(index, &nest.ranges);
+    let mut bits = 64;
+    // A sum in a narrower type that may wrap, as far as ranges tell.
+    if let [(only, 1)] = &form.terms[..]
+        && *only != counter
+    {
+        bits = only.ty.scalar().map_or(0, ScalarType::bits);
+        form = Linear::of(&only.clone(), &nest.ranges);
+    }
+    let changes = |part: &Expr| {
+        *part == counter
+            || part.variable().is_some_and(|var| inner.contains(&var) || changed.contains(&var))
+    };
+    let (factor, last) = (form.factor(&counter), nest.ranges.of(&counter).high);
+    factor != 0
+        && last >> bits.saturating_sub(factor.trailing_zeros()) == 0
+        && form
+            .terms
+            .iter()
+            .all(|(atom, _)| *atom == counter || !(atom.any(&changes) || atom.has_load()))
+}
+
+impl Carried {
+    fn has_array(&self, array: &ArrayRef) -> bool {
+        match array {
+            ArrayRef::Param(id) => self.arrays.contains(id),
+            place => place.variable().is_some_and(|var| self.variables.contains(&var)),
+        }
+    }
+
+    fn is_in(&self, expr: &Expr) -> bool {
+        expr.any(&|part| match &part.kind {
+            ExprKind::Load(element) => self.has_array(&element.array),
+            _ => part.variable().is_some_and(|var| self.variables.contains(&var)),
+        })
+    }
+
+    /// Whether the statement, apart from its blocks, must be done in order.
+    fn is_ordered(&self, stmt: &Stmt) -> bool {
+        stmt.exprs().into_iter().any(|expr| self.is_in(expr))
+            || stmt.arrays().into_iter().any(|(array, _)| self.has_array(array))
+            || stmt
+                .declares()
+                .into_iter()
+                .chain(stmt.assigns())
+                .any(|var| self.variables.contains(&var))
+    }
+
+    /// Whether all of the statement goes to the ordered part. A branch may go to both.
+    fn is_all_ordered(&self, stmt: &Stmt) -> bool {
+        if stmt.is_loop() { stmt.holds(&|it| self.is_ordered(it)) } else { self.is_ordered(stmt) }
+    }
+
+    fn spread(&mut self, block: &Block) {
+        for stmt in block {
+            if !self.is_all_ordered(stmt) {
+                stmt.blocks().into_iter().for_each(|inner| self.spread(inner));
+                continue;
+            }
+            let stmt = std::slice::from_ref(stmt);
+            for var in variables_changed(stmt).into_iter().chain(variables_declared(stmt)) {
+                self.variables.extend((!self.variables.contains(&var)).then_some(var));
+            }
+            each_stmt(stmt, &mut |inner| {
+                for (array, _) in inner.arrays().into_iter().filter(|(_, is_written)| *is_written) {
+                    if let ArrayRef::Param(id) = array
+                        && !self.arrays.contains(id)
+                    {
+                        self.arrays.push(*id);
+                    }
+                }
+            });
+        }
+    }
+
+    fn split(
+        &self,
+        function: &mut Function,
+        block: &Block,
+        terms: &mut Vec<VarId>,
+    ) -> (Block, Block) {
+        let (mut free, mut ordered) = (Block::new(), Block::new());
+        for stmt in block {
+            let mut passer =
+                Passer { carried: self, function, free: &mut free, terms, passed: Vec::new() };
+            if self.is_all_ordered(stmt) {
+                let mut stmt = stmt.clone();
+                passer.stmt(&mut stmt, true);
+                ordered.push(stmt);
+            } else if let Stmt::If(condition, then, otherwise) = stmt
+                && stmt.holds(&|it| self.is_ordered(it))
+            {
+                let mut passed = condition.clone();
+                passer.expr(&mut passed, true);
+                let [then, otherwise] =
+                    [then, otherwise].map(|side| self.split(function, side, terms));
+                free.push(Stmt::If(condition.clone(), then.0, otherwise.0));
+                ordered.push(Stmt::If(passed, then.1, otherwise.1));
+            } else {
+                free.push(stmt.clone());
+            }
+        }
+        (free, ordered)
+    }
+}
+
+/// Makes terms of what one ordered statement needs from the free part.
+struct Passer<'a> {
+    carried: &'a Carried,
+    function: &'a mut Function,
+    free: &'a mut Block,
+    terms: &'a mut Vec<VarId>,
+    passed: Vec<(Expr, Expr)>,
+}
+
+impl Passer<'_> {
+    /// `is_sure` says that it runs once whenever the whole ordered statement does.
+    fn stmt(&mut self, stmt: &mut Stmt, is_sure: bool) {
+        let is_sure = is_sure && !matches!(stmt, Stmt::While(..));
+        // An array of the round's own, which cannot be passed, is noted all the same.
+        for (array, _) in stmt.arrays() {
+            self.terms.extend(array.variable().filter(|var| self.is_free_variable(*var)));
+        }
+        stmt.exprs_mut().into_iter().for_each(|expr| self.expr(expr, is_sure));
+        stmt.blocks_mut().into_iter().flatten().for_each(|inner| self.stmt(inner, false));
+    }
+
+    fn is_free_variable(&self, var: VarId) -> bool {
+        self.carried.own.contains(&var) && !self.carried.variables.contains(&var)
+    }
+
+    fn expr(&mut self, expr: &mut Expr, is_sure: bool) {
+        if let Some((_, term)) = self.passed.iter().find(|it| it.0 == *expr) {
+            return *expr = term.clone();
+        }
+        let is_free_variable =
+            |part: &Expr| part.variable().is_some_and(|var| self.is_free_variable(var));
+        let is_wanted =
+            !self.carried.is_in(expr) && (expr.has_load() || expr.any(&is_free_variable));
+        if is_wanted && (is_sure || matches!(expr.kind, ExprKind::Var(_))) {
+            let term = self.function.declare(self.free, "term", expr.clone());
+            self.terms.extend(term.variable());
+            return self.passed.push((std::mem::replace(expr, term.clone()), term));
+        }
+        self.terms.extend(expr.variable().filter(|_| is_free_variable(expr)));
+        let sure = if is_sure { expr.sure_operands() } else { 0 };
+        expr.operands_mut()
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, operand)| self.expr(operand, at < sure));
+    }
+}
+
+/// The operation by which the loop combines terms into a variable, if it does nothing else with it
+/// and their order is free.
+pub fn reduction_of(
+    function: &Function,
+    body: &Block,
+    var: VarId,
+    reorders: bool,
+) -> Option<Reduction> {
+    function.variables[var].ty.scalar().filter(|ty| ty.is_int() || (reorders && ty.is_float()))?;
+    let (total, mut reads, mut updates) = (function.read(var), 0, Vec::new());
+    each_expr(body, &mut |expr| reads += usize::from(*expr == total));
+    each_stmt(body, &mut |stmt| match stmt {
+        Stmt::Assign(place, value) if place.root == Root::Var(var) => updates.push(value),
+        _ => {}
+    });
+    let is_its = |it: &Reduction| updates.iter().all(|value| combines(value, &total, *it));
+    Reduction::ALL.into_iter().find(|it| reads == updates.len() && is_its(it))
+}
+
+fn combines(value: &Expr, total: &Expr, reduction: Reduction) -> bool {
+    let ExprKind::Op(op) = &value.kind else { return value == total };
+    let through = match (op.primitive, reduction) {
+        (Primitive::sub, Reduction::Add) => &op.operands[..1],
+        (Primitive::mul_add, Reduction::Add) => &op.operands[2..],
+        (primitive, _) if primitive == reduction.primitive() => &op.operands,
+        _ => return false,
+    };
+    through.iter().any(|operand| combines(operand, total, reduction))
+}

@@ -1,0 +1,85 @@
+//! What a form may take for granted about the launches that it runs.
+
+use crate::Kernel;
+use crate::ir::SiteId;
+use std::ops::Range;
+
+/// The integers of a launch, in a fixed order: the first id, the count of ids and the range's size
+/// in each dimension, then the length of each array, then the scalars. Those that the kernel
+/// cannot see, and floats, are zero.
+pub type Numbers = Vec<u64>;
+
+pub(crate) const STARTS: usize = 0;
+pub(crate) const COUNTS: usize = 3;
+pub(crate) const SIZES: usize = 6;
+pub(crate) const LENS: usize = 9;
+
+/// What stands for each number where no launch is known.
+const USUAL_NUMBER: u64 = 1024;
+
+/// The launches that some forms are made for.
+#[derive(Clone, PartialEq)]
+pub struct Facts {
+    /// Those of one such launch. They decide which schedule is fast, but only the fixed ones decide
+    /// which is right.
+    pub numbers: Numbers,
+    /// For each number, whether all the launches have it.
+    pub fixed: Vec<bool>,
+    /// The checks that the launches may leave unproved, in order.
+    pub kept: Vec<SiteId>,
+    /// Whether each `&mut` array is written, and no work-item touches an element that another writes.
+    pub is_apart: bool,
+    /// Whether every size, and the number of work-items, is below 2^31.
+    pub is_narrow: bool,
+}
+
+impl Facts {
+    /// Those of any launch that proves all its checks.
+    pub(crate) fn of_any_launch(kernel: &Kernel) -> Self {
+        let mut numbers = vec![USUAL_NUMBER; LENS + kernel.arrays.len() + kernel.values.len()];
+        numbers[STARTS..COUNTS].fill(0);
+        numbers[COUNTS + kernel.used_dimensions..SIZES].fill(1);
+        Self {
+            fixed: vec![false; numbers.len()],
+            numbers,
+            kept: Vec::new(),
+            is_apart: false,
+            is_narrow: true,
+        }
+    }
+
+    /// Whether the same schedule gives the same form for both.
+    pub fn agree(&self, other: &Self) -> bool {
+        (&self.fixed, &self.kept, self.is_apart) == (&other.fixed, &other.kept, other.is_apart)
+            && self.admit(&other.numbers)
+    }
+
+    /// Whether a launch has the numbers that are fixed.
+    pub fn admit(&self, numbers: &[u64]) -> bool {
+        (0..numbers.len()).all(|at| !self.fixed[at] || self.numbers[at] == numbers[at])
+    }
+}
+
+impl Kernel {
+    /// Writes down the numbers of a launch, whose scalars are in `words`.
+    pub fn note_numbers(
+        &self,
+        ids: [Range<usize>; 3],
+        size: [usize; 3],
+        len_of: &dyn Fn(usize) -> usize,
+        mut words: &[u64],
+        numbers: &mut Numbers,
+    ) {
+        numbers.clear();
+        for part in [ids.each_ref().map(|it| it.start), ids.map(|it| it.len()), size] {
+            numbers.extend_from_slice(&part.map(|it| it as u64));
+        }
+        for (id, array) in self.arrays.iter().enumerate() {
+            numbers.push(if array.is_measured { len_of(id) as u64 } else { 0 });
+        }
+        for (_, ty) in &self.values {
+            let value = words.split_off(..ty.word_count()).unwrap_or_default();
+            numbers.push(if ty.scalar().is_some_and(|it| !it.is_float()) { value[0] } else { 0 });
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Schedules that lay a kernel's work-items over the groups of a GPU.
+//!
+//! The range has axes: its dimensions, of which one that the kernel takes apart by `/` and `%` is
+//! several. A group runs a box of items with two sides, each along some axes, and has one
+//! value for each other axis.
+
+use std::fmt;
+
+/// Which work-items each group and thread runs, and what the threads do together.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Mapping {
+    /// Neighbouring threads lie along the first.
+    pub sides: [Side; 2],
+    /// What the threads of a group do together.
+    pub teamwork: Teamwork,
+}
+
+/// One side of a group's box of work-items.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Side {
+    /// One bit for each axis that it runs along, as if they were one.
+    pub axes: u8,
+    /// How many threads lie along it.
+    pub threads: u16,
+    /// How many work-items along it each thread runs.
+    pub lanes: u8,
+    /// How many of those are next to each other.
+    pub run: u8,
+}
+
+/// What the threads of a group do together.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Teamwork {
+    /// Nothing. A thread issues the loads of `ahead` rounds of a loop before it uses the first.
+    None {
+        /// At least 1.
+        ahead: u8,
+    },
+    /// They stage what several of them read in local memory, some rounds of a loop at a time.
+    Staged {
+        /// The most that one stage holds.
+        kilobytes: u8,
+    },
+    /// Further threads compute the terms of long loops, and each item's thread combines them.
+    Folded {
+        /// How many such threads the group has.
+        helpers: u16,
+        /// How many rounds each computes between two barriers.
+        rounds: u8,
+        /// Whether float sums and products may be taken in another order.
+        reorders: bool,
+    },
+}
+
+/// With helpers, the threads of the items are the first of this many, which a GPU runs in step.
+pub(crate) const OWNERS: usize = 32;
+
+impl Side {
+    /// The side that a flat box lacks.
+    pub(crate) const NONE: Self = Self { axes: 0, threads: 1, lanes: 1, run: 1 };
+
+    /// How many work-items long it is.
+    pub(crate) fn items(self) -> usize {
+        usize::from(self.threads) * usize::from(self.lanes)
+    }
+
+    pub(crate) fn has(self, axis: usize) -> bool {
+        self.axes >> axis & 1 != 0
+    }
+}
+
+impl Mapping {
+    /// The size of a group.
+    pub fn threads(self) -> usize {
+        match self.teamwork {
+            Teamwork::Folded { helpers, .. } => OWNERS + usize::from(helpers),
+            _ => usize::from(self.sides[0].threads) * usize::from(self.sides[1].threads),
+        }
+    }
+
+    /// How many work-items a thread runs along each side.
+    pub fn lanes(self) -> [usize; 2] {
+        self.sides.map(|side| side.lanes.into())
+    }
+
+    /// Whether a float sum may get other bits than Rust's.
+    pub fn reorders(self) -> bool {
+        matches!(self.teamwork, Teamwork::Folded { reorders: true, .. })
+    }
+}
+
+impl fmt::Display for Mapping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [across, down] = self.sides.map(Side::items);
+        match self.teamwork {
+            Teamwork::None { ahead: 1 } => write!(f, "blocks of {across} x {down}"),
+            Teamwork::None { ahead } => {
+                write!(f, "blocks of {across} x {down}, loads {ahead} ahead")
+            }
+            Teamwork::Staged { .. } => write!(f, "staged blocks of {across} x {down}"),
+            Teamwork::Folded { helpers, reorders, .. } => {
+                let order = if reorders { "in a tree" } else { "in order" };
+                write!(f, "rows folded {order}, {across} to {helpers} threads")
+            }
+        }
+    }
+}
+
+/// How many groups a mapped form needs.
+#[derive(Clone, Default)]
+pub struct GroupCount(pub(crate) Vec<Factor>);
+
+/// The groups along one side or other axis.
+#[derive(Clone)]
+pub(crate) struct Factor {
+    /// The work-items along it are this many, times the count of ids in each of `dimensions`.
+    pub known: usize,
+    pub dimensions: Vec<usize>,
+    pub per_group: usize,
+}
+
+impl GroupCount {
+    /// For this many ids in each dimension.
+    pub fn of(&self, counts: [usize; 3]) -> usize {
+        let along = |it: &Factor| {
+            let items = it.dimensions.iter().fold(it.known, |items, at| items * counts[*at]);
+            items.div_ceil(it.per_group)
+        };
+        self.0.iter().map(along).product()
+    }
+}

@@ -1,0 +1,160 @@
+//! Decides which entry point runs a job, and whether that run is a trial.
+
+use super::build::{Built, Entry};
+use super::programs::{Builder, State};
+use crate::backend::common::choice::{
+    Choice, candidates, hindrance, is_worth_tailoring, tree, unsuitable,
+};
+use crate::backend::common::tailoring::{self, Tailored, Verdict, Workshop};
+use crate::backend::common::tuner::{Class, class};
+use crate::backend::{EXACT_VARIANT, FIRST_TAILORED_VARIANT, Job};
+use crate::variant::{Hindrance, Manner};
+use gpu_compiler::schedule::{Loops, is_tailorable};
+use std::time::Duration;
+
+pub struct Decision {
+    pub built: &'static Built,
+    /// Those that the choice is among. Unless that is mapped, the first has the plain schedule.
+    pub entries: &'static [Entry],
+    pub choice: Choice,
+    pub manner: Manner,
+    pub trial: Option<Trial>,
+    /// Whether a like job would always get the same.
+    pub is_final: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Trial {
+    /// Among this many entries of one program.
+    OfEntries(Class, usize),
+    OfTailored(tailoring::Trial),
+}
+
+impl State {
+    pub fn decide(
+        &mut self,
+        builder: Builder,
+        selection: super::programs::Selection,
+        job: &Job,
+    ) -> Decision {
+        let (device, entries) = (builder.device.processor(), selection.entries);
+        let choices = candidates(device, entries, job);
+        let first = |choice: Choice, why: Option<Hindrance>| {
+            let variant = entries[choice.entry].variant;
+            let why = || {
+                selection
+                    .hindrance
+                    .or_else(|| hindrance(device, entries, job))
+                    .or(why)
+                    .or(Some(Hindrance::LittleWork))
+            };
+            let manner = Manner {
+                variant,
+                checks: selection.kept,
+                hindrance: (!variant.is_interleaved()).then(why).flatten(),
+            };
+            Decision {
+                built: selection.built,
+                entries,
+                choice,
+                manner,
+                trial: None,
+                is_final: selection.is_final,
+            }
+        };
+        let tailored = |form: &'static Tailored<Built>, why: Hindrance| {
+            let (built, entry) = (&form.program, form.program.entries.len() - 1);
+            let variant = built.entries[entry].variant;
+            let manner = Manner {
+                variant,
+                checks: Some(&form.facts.kept),
+                hindrance: (!variant.is_interleaved()).then_some(why),
+            };
+            let choice = Choice { entry, group_items: 256 };
+            unsuitable(&built.entries[entry], job).is_none().then_some(Decision {
+                built,
+                entries: &built.entries,
+                choice,
+                manner,
+                trial: None,
+                is_final: true,
+            })
+        };
+        let can_tailor = is_tailorable(job.instance, builder.target());
+        if let Some(forced) = job.forced_variant {
+            let is_left_out = job.instance.loops == Loops::Shared && !job.instance.reduces();
+            let wanted = match forced.checked_sub(FIRST_TAILORED_VARIANT) {
+                Some(number) => Some((number / 2, number % 2 == 0)),
+                None => (is_left_out && (2..EXACT_VARIANT).contains(&forced))
+                    .then(|| (forced - 2, false)),
+            };
+            let form = wanted
+                .filter(|_| can_tailor)
+                .and_then(|(at, is_fixed)| tailoring::forced(builder, job, at, is_fixed));
+            return form
+                .and_then(|it| tailored(it, Hindrance::Forced))
+                .unwrap_or_else(|| first(choices[0], Some(Hindrance::Forced)));
+        }
+        let all = &builder.programs.first.entries[..];
+        if let Some(choice) = tree(device, all, job) {
+            let manner = Manner {
+                variant: all[choice.entry].variant,
+                checks: Some(&[]),
+                hindrance: Some(Hindrance::FewItems),
+            };
+            return Decision {
+                built: &builder.programs.first,
+                entries: all,
+                choice,
+                manner,
+                trial: None,
+                is_final: true,
+            };
+        }
+        if can_tailor
+            && is_worth_tailoring(job)
+            && let Some(Verdict { form, trial, awaits }) =
+                self.tailoring.consult(builder, device, job)
+        {
+            let why = awaits.unwrap_or(Hindrance::Timed);
+            let (decision, has_run) = match form.map(|it| tailored(it, why)) {
+                Some(Some(decision)) => (decision, true),
+                other => (first(choices[0], Some(why)), other.is_none()),
+            };
+            // A form that cannot run the job takes no part in the contest.
+            if let Some(trial) = trial.filter(|_| !has_run) {
+                self.tailoring.record(builder, trial, f64::INFINITY);
+            }
+            let trial = trial.filter(|_| has_run).map(Trial::OfTailored);
+            return Decision { trial, is_final: decision.is_final && awaits.is_none(), ..decision };
+        }
+        // Entries that are about to be replaced are not worth a wait.
+        if choices.len() == 1 || !selection.is_final {
+            return first(choices[0], None);
+        }
+        let number = |all: u32, it: &Choice| {
+            all * 8 + it.entry as u32 + u32::from(selection.kept.is_some()) + 1
+        };
+        let class = class(job, selection.built.hash, choices.iter().fold(0, number));
+        let (position, is_trial) = self.tuner.pick(class, choices.len());
+        Decision {
+            trial: is_trial.then_some(Trial::OfEntries(class, choices.len())),
+            ..first(choices[position], Some(Hindrance::Timed))
+        }
+    }
+
+    pub fn record(&mut self, builder: Builder, trial: Trial, job: &Job, time: Duration) {
+        let for_a_unit = time.as_secs_f64()
+            / if std::env::var_os("EXPLORE").is_some() {
+                1e-3
+            } else {
+                job.tile.items() * job.proof.cost
+            };
+        match trial {
+            Trial::OfEntries(class, count) => {
+                self.tuner.record(class, for_a_unit, count, builder.device.is_cpu)
+            }
+            Trial::OfTailored(trial) => self.tailoring.record(builder, trial, for_a_unit),
+        }
+    }
+}
