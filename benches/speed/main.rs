@@ -5,6 +5,8 @@ mod chart;
 mod cuda;
 #[cfg(feature = "timely")]
 mod dataflow;
+mod decode;
+mod further;
 mod helpers;
 mod large;
 mod loops;
@@ -31,8 +33,10 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// Its word on the command line, its title, and what fills its table.
 type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
 
-const ON_OPENCL: [Section; 5] = [
+const ON_OPENCL: [Section; 7] = [
     ("loops", "The 24 loops", loops::on_opencl),
+    ("further", "Further loops", |table, device, _| further::run(table, device)),
+    ("model", "A language model", decode::run),
     ("kernels", "More kernels", on_opencl::run),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
     ("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
@@ -58,7 +62,14 @@ fn main() -> Outcome {
     // Empty caches, ours and the drivers', so that first launches build and the tuner starts afresh.
     for variable in ["GPU_RUNTIME_CACHE", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"] {
         // SAFETY: there is no other thread yet.
-        unsafe { std::env::set_var(variable, caches.path().join(variable)) };
+        unsafe {
+            std::env::set_var(
+                variable,
+                std::env::var_os("SHARED")
+                    .map_or(caches.path().into(), std::path::PathBuf::from)
+                    .join(variable),
+            )
+        };
     }
 
     if options.chart.is_some() && !(options.wants_subject("loops") && options.wants_place("gpu")) {

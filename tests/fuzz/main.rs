@@ -5,9 +5,13 @@
 //! release build's optimisation, and `FUZZ_ALL_VARIANTS_EVERY=8` gives the other seeds only the
 //! checked and the plain fast variant; both shorten a long run. `FUZZ_KEEP=folder` copies the
 //! programs there and does not run them, for a machine that has a GPU and no cargo.
+//!
+//! The loop nests have their own seeds. On a GPU each runs every schedule that applies, or with
+//! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_AS_GPU=1` gives a CPU driver a GPU's forms.
 
 mod expressions;
 mod generator;
+mod nests;
 #[path = "../common/random.rs"]
 mod random;
 mod statements;
@@ -15,24 +19,40 @@ mod statements;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
 use std::{env, fs};
 
-/// The single seeds each find a fault of some driver, which the generated code avoids.
-const QUICK: &str = "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008";
+/// What is generated, and what compares it.
+struct Family {
+    case: fn(u64) -> String,
+    compare: &'static str,
+    /// The seeds of a quick run.
+    quick: &'static str,
+}
+
+const KERNELS: Family = Family {
+    case: generator::case,
+    compare: "fuzz/compare.rs",
+    // The single seeds each find a fault of some driver, which the generated code avoids.
+    quick: "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008",
+};
+const NESTS: Family =
+    Family { case: nests::case, compare: "fuzz/compare_nests.rs", quick: "0..12" };
+
 const KERNELS_PER_PROGRAM: usize = 125;
 
-fn seeds() -> Vec<u64> {
+fn seeds(family: &Family) -> Vec<u64> {
     let number = |text: &str| text.parse::<u64>().expect("FUZZ_SEEDS is like 7,100..200");
     let range = |text: &str| match text.split_once("..") {
         Some((first, end)) => number(first)..number(end),
         None => number(text)..number(text) + 1,
     };
-    let text = env::var("FUZZ_SEEDS").unwrap_or_else(|_| QUICK.to_owned());
+    let text = env::var("FUZZ_SEEDS").unwrap_or_else(|_| family.quick.to_owned());
     let seeds: BTreeSet<u64> = text.split(',').flat_map(range).collect();
     seeds.into_iter().collect()
 }
 
-fn write_crate(folder: &Path, seeds: &[u64]) {
+fn write_crate(family: &Family, folder: &Path, seeds: &[u64]) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let level = env::var("FUZZ_OPT_LEVEL").unwrap_or_else(|_| "3".to_owned());
     let manifest = format!(
@@ -47,7 +67,7 @@ fn write_crate(folder: &Path, seeds: &[u64]) {
     let modules = [
         ("random", "common/random.rs"),
         ("devices", "common/devices.rs"),
-        ("compare", "fuzz/compare.rs"),
+        ("compare", family.compare),
     ];
     let mut source =
         "#![allow(warnings, arithmetic_overflow, unconditional_panic, overflowing_literals)]\n"
@@ -55,7 +75,7 @@ fn write_crate(folder: &Path, seeds: &[u64]) {
     source.extend(modules.map(|(name, path)| {
         format!("#[path = {:?}] mod {name};\n", root.join("tests").join(path))
     }));
-    source.extend(seeds.iter().copied().map(generator::case));
+    source.extend(seeds.iter().copied().map(family.case));
     let cases: String = seeds.iter().map(|seed| format!("case{seed}::CASE, ")).collect();
     source += &format!("fn main() {{ compare::run(&[{cases}]) }}\n");
     fs::create_dir_all(folder.join("src")).unwrap();
@@ -64,12 +84,15 @@ fn write_crate(folder: &Path, seeds: &[u64]) {
     fs::write(folder.join("src/main.rs"), source).unwrap();
 }
 
-fn fuzz(profile: &str, output: &str) {
+fn fuzz(family: &Family, profile: &str, output: &str) {
+    // The families take turns in a profile's folder, so that the crates are built once.
+    static TURNS: [Mutex<()>; 2] = [const { Mutex::new(()) }; 2];
+    let _turn = TURNS[usize::from(profile == "dev")].lock();
     let (folder, seeds) =
-        (Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{output}")), seeds());
+        (Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{output}")), seeds(family));
     for seeds in seeds.chunks(KERNELS_PER_PROGRAM) {
         let first = seeds[0];
-        write_crate(&folder, seeds);
+        write_crate(family, &folder, seeds);
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args([
             "build",
@@ -102,10 +125,20 @@ fn fuzz(profile: &str, output: &str) {
 
 #[test]
 fn random_kernels_agree_with_rustc_in_debug() {
-    fuzz("dev", "debug");
+    fuzz(&KERNELS, "dev", "debug");
 }
 
 #[test]
 fn random_kernels_agree_with_rustc_in_release() {
-    fuzz("release", "release");
+    fuzz(&KERNELS, "release", "release");
+}
+
+#[test]
+fn random_nests_agree_with_rustc_in_debug() {
+    fuzz(&NESTS, "dev", "debug");
+}
+
+#[test]
+fn random_nests_agree_with_rustc_in_release() {
+    fuzz(&NESTS, "release", "release");
 }

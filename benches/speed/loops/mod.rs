@@ -5,11 +5,11 @@
 #![allow(clippy::needless_range_loop, reason = "the rayon loops mirror the kernels")]
 
 mod bench;
-mod data;
+pub mod data;
 mod ml;
 mod others;
 mod polybench;
-mod python;
+pub mod python;
 
 use crate::options::Options;
 use crate::rayon_build::Build;
@@ -90,22 +90,6 @@ fn complete(name: &str, measured: Measured, baselines: &[Timed]) -> Outcome<Row>
     Ok(Row { work: name.into(), ..row })
 }
 
-fn cuda_baselines(table: &mut Table, device: &Device, options: &Options) -> Vec<Timed> {
-    let what = "Plain CUDA and the library";
-    if let Some(reason) = crate::cuda::reason_to_skip(device, options) {
-        table.note(what, format_args!("skipped, {reason}"));
-        return Vec::new();
-    }
-    match python::run(wanted(table).into_iter().map(|(name, _, [on_gpu, ..])| (name, on_gpu))) {
-        Ok(Some(baselines)) => return baselines,
-        Ok(None) => {
-            table.note(what, "skipped, as they need `python3` with CuPy and PyTorch on CUDA")
-        }
-        Err(error) => table.fail(what, &*error),
-    }
-    Vec::new()
-}
-
 pub fn on_opencl(table: &mut Table, device: &Device, options: &Options) -> Outcome {
     if wanted(table).is_empty() {
         return Ok(());
@@ -115,7 +99,9 @@ pub fn on_opencl(table: &mut Table, device: &Device, options: &Options) -> Outco
         worst: &[(CUDA, 0.85)],
         first: Some(600.0),
     });
-    let baselines = cuda_baselines(table, device, options);
+    let sizes: Vec<_> =
+        wanted(table).into_iter().map(|(name, _, [on_gpu, ..])| (name, on_gpu)).collect();
+    let baselines = python::baselines(table, device, options, &sizes);
     measure(table, device, &baselines);
     if let Some(path) = &options.chart {
         let panels = [(CUDA, "The plain loop in CUDA"), (LIBRARY, "The vendor's library")];

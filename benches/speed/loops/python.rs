@@ -1,10 +1,14 @@
 //! Runs the loops in CUDA and as library calls, through `python3` with CuPy and PyTorch.
 
 use crate::Outcome;
+use crate::options::Options;
+use crate::table::Table;
+use gpu_runtime::Device;
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 
-const SOURCES: [(&str, &str); 5] = [
+const SOURCES: [(&str, &str); 6] = [
+    ("decode.py", include_str!("baselines/decode.py")),
     ("main.py", include_str!("baselines/main.py")),
     ("harness.py", include_str!("baselines/harness.py")),
     ("polybench.py", include_str!("baselines/polybench.py")),
@@ -23,15 +27,37 @@ pub struct Timed {
     pub checksum: f64,
 }
 
-/// Takes each loop's name and size. `None` if Python, a package or a CUDA device is missing.
-pub fn run<'a>(loops: impl Iterator<Item = (&'a str, usize)>) -> Outcome<Option<Vec<Timed>>> {
+/// Takes each loop's name and size. The table notes why, if there are no baselines.
+pub fn baselines(
+    table: &mut Table,
+    device: &Device,
+    options: &Options,
+    loops: &[(&str, usize)],
+) -> Vec<Timed> {
+    let what = "The baselines in Python";
+    if let Some(reason) = crate::cuda::reason_to_skip(device, options) {
+        table.note(what, format_args!("skipped, {reason}"));
+        return Vec::new();
+    }
+    match run(loops) {
+        Ok(Some(baselines)) => return baselines,
+        Ok(None) => {
+            table.note(what, "skipped, as they need `python3` with CuPy and PyTorch on CUDA")
+        }
+        Err(error) => table.fail(what, &*error),
+    }
+    Vec::new()
+}
+
+/// `None` if Python, a package or a CUDA device is missing.
+fn run(loops: &[(&str, usize)]) -> Outcome<Option<Vec<Timed>>> {
     let folder = tempfile::tempdir()?;
     for (name, source) in SOURCES {
         std::fs::write(folder.path().join(name), source)?;
     }
     let output = Command::new("python3")
         .arg(folder.path().join("main.py"))
-        .args(loops.map(|(name, size)| format!("{name}={size}")))
+        .args(loops.iter().map(|(name, size)| format!("{name}={size}")))
         .stderr(Stdio::inherit())
         .output();
     match output {

@@ -19,6 +19,9 @@ Launch = Callable[[], None]
 DEVICE = "cuda"
 WARM_UP = 12
 SAMPLES = 7
+# A warm-up is cut short after this long.
+LONGEST_MILLISECONDS = 3000
+
 LOOPS: dict[str, SetUp] = {}
 
 PRELUDE = """
@@ -92,5 +95,7 @@ def median_milliseconds(run: Run) -> float:
         start = time.perf_counter()
         run()
         torch.cuda.synchronize()
-        times.append((time.perf_counter() - start) * 1e3)
-    return statistics.median(times[WARM_UP:])
+                times.append((time.perf_counter() - start) * 1e3)
+        if len(times) > SAMPLES and sum(times) > LONGEST_MILLISECONDS:
+            break
+    return statistics.median(times[-SAMPLES:])

@@ -21,7 +21,7 @@ def main(arguments: list[str]) -> int:
 
     from harness import LOOPS, checksum, median_milliseconds
 
-    for family in ("polybench", "ml", "others"):
+    for family in ("polybench", "ml", "others", "decode"):
         importlib.import_module(family)
     warnings.filterwarnings("ignore", message=".*[Ss]parse")
     # TF32 would round the inputs to 10 bits.

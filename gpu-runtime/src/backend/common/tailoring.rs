@@ -199,6 +199,9 @@ impl<P: Send + Sync> Class<P> {
 
     /// An entry is the winner's hash, and then each number and whether it is fixed, as words.
     fn stored(&self, workshop: impl Workshop) -> Option<(Facts, Option<u64>)> {
+        if std::env::var_os("EXPLORE").is_some() {
+            return None;
+        }
         let bytes = CACHE.load(&self.cache_key(workshop))?;
         let words: Vec<u64> =
             bytes.as_chunks().0.iter().map(|it| u64::from_le_bytes(*it)).collect();
