@@ -195,7 +195,7 @@ structs! {
 enums! {
     Ty { Scalar(a), Slot(a) }
     Param { Value(a), Array(a) }
-    Role { Read, Write, Atomic, Total(a), Bins(a), Local(a), Partials, Scratch }
+    Role { Read, Write, Atomic, Total(a), Bins(a), Local(a), Partials, Meeting(a), Scratch }
     ExprKind {
         Int(a), Float(a b), Zero, Const(a), Var(a), Id(a b), Len(a), Load(a), Op(a), Cast(a),
         ShortCircuit(a b), Select(a), Tuple(a), Field(a b), Array(a), Repeat(a), AllLanes(a b), InLane(a b),

@@ -53,6 +53,8 @@ pub struct EntryPoint {
     pub records: Option<usize>,
     /// The same for the buffer of constant tables.
     pub tables: Option<usize>,
+    /// The position of the buffer through which its groups meet, and its bytes, which start as zeros.
+    pub meeting: Option<(usize, usize)>,
     /// How many groups it needs, if it is mapped.
     pub groups: Option<GroupCount>,
 }
@@ -221,6 +223,7 @@ impl Writer<'_> {
         let (function, template) = (program.main(), Template::of(program.main()));
         let (mut arguments, mut lines) = (vec!["const Launch launch".to_owned()], Vec::new());
         let (mut spaces, mut values) = (vec![Space::Global; function.arrays.len()], 0);
+        let mut meeting = None;
         for pair in function.params.iter().zip(&template.parameters) {
             let (id, name, element) = match pair {
                 (Param::Array(id), Parameter::Array { name, element, .. }) => (*id, name, element),
@@ -256,6 +259,11 @@ impl Writer<'_> {
                 }
                 Role::Partials => {
                     arguments.push(format!("__global ulong* {name}"));
+                    continue;
+                }
+                Role::Meeting(words) => {
+                    meeting = Some((arguments.len(), 4 * words));
+                    arguments.push(format!("__global uint* {name}"));
                     continue;
                 }
                 role => {
@@ -314,6 +322,6 @@ impl Writer<'_> {
             required.unwrap_or_default(),
             arguments.join(",\n    ")
         ));
-        EntryPoint { name, records, tables, groups: groups.clone() }
+        EntryPoint { name, records, tables, meeting, groups: groups.clone() }
     }
 }

@@ -279,6 +279,8 @@ pub enum Role {
     Local(Ty),
     /// In an entry point: one word for each total of each group.
     Partials,
+    /// In an entry point: this many `u32`s through which groups meet. They are zero between launches.
+    Meeting(usize),
     /// In an entry point: local memory whose size the launch gives.
     Scratch,
 }

@@ -49,11 +49,18 @@ pub enum Teamwork {
         rounds: u8,
         /// Whether float sums and products may be taken in another order.
         reorders: bool,
+        /// Whether several groups share the one long loop of an item.
+        is_spread: bool,
     },
 }
 
 /// With helpers, the threads of the items are the first of this many, which a GPU runs in step.
 pub(crate) const OWNERS: usize = 32;
+
+/// How many groups share an item that is spread.
+const PIECES: usize = 64;
+/// The most work-items of a launch whose items are spread.
+pub const MOST_SPREAD_ITEMS: usize = 128;
 
 impl Side {
     /// The side that a flat box lacks.
@@ -83,6 +90,11 @@ impl Mapping {
         self.sides.map(|side| side.lanes.into())
     }
 
+    /// How many groups share each item.
+    pub fn pieces(self) -> usize {
+        if matches!(self.teamwork, Teamwork::Folded { is_spread: true, .. }) { PIECES } else { 1 }
+    }
+
     /// Whether a float sum may get other bits than Rust's.
     pub fn reorders(self) -> bool {
         matches!(self.teamwork, Teamwork::Folded { reorders: true, .. })
@@ -100,7 +112,8 @@ impl fmt::Display for Mapping {
             Teamwork::Staged { .. } => write!(f, "staged blocks of {across} x {down}"),
             Teamwork::Folded { helpers, reorders, .. } => {
                 let order = if reorders { "in a tree" } else { "in order" };
-                write!(f, "rows folded {order}, {across} to {helpers} threads")
+                let threads = usize::from(helpers) * self.pieces();
+                write!(f, "rows folded {order}, {across} to {threads} threads")
             }
         }
     }

@@ -6,7 +6,7 @@ mod model;
 
 pub use facts::{Facts, Numbers};
 pub(crate) use mapping::{Factor, OWNERS};
-pub use mapping::{GroupCount, Mapping, Side, Teamwork};
+pub use mapping::{GroupCount, MOST_SPREAD_ITEMS, Mapping, Side, Teamwork};
 pub use model::{is_tailorable, tailor};
 
 use crate::analysis::{aggregate_bytes, is_float, weight, with_callees};

@@ -37,15 +37,19 @@ pub fn tailor(
         schedules = super::interleaved(kernel, &facts.kept, target).unwrap_or_default();
         schedules.retain(|it| facts.is_narrow || !it.narrow);
     }
+    
     let Some(nest) = facts.is_narrow.then(|| Nest::new(kernel, facts)).flatten() else {
         return schedules;
     };
     let (model, unmapped) = (Model::new(kernel, &nest, target, most.is_none()), schedules.len());
-    let mut families =
-        [model.staged(), model.folded(nest.has_gathered_bins), model.alone()].map(Vec::into_iter);
+    let folded = model.folded(nest.has_gathered_bins);
+    // Staging saves little of a row that each item reads once.
+    let is_of_rows = !folded.is_empty() && model.own().next().is_some() && most.is_some();
+    let staged = if is_of_rows { Vec::new() } else { model.staged() };
+    let mut families = [staged, folded, model.alone()].map(Vec::into_iter);
     let suits = |it: &Mapping| mapped::lower(kernel, nest.clone(), *it, target).is_some();
     // The families take turns, and those with teamwork take more.
-    for family in [0, 1, 0, 1, 0, 1, 2, 0, 1].into_iter().cycle() {
+    for family in [0, 1, 0, 1, 0, 1, 0, 1, 2].into_iter().cycle() {
         if Some(schedules.len()) >= most.or(Some(usize::MAX))
             || families.iter().all(|it| it.len() == 0)
         {
@@ -53,7 +57,10 @@ pub fn tailor(
         }
         schedules.extend(families[family].find(suits).map(Schedule::mapped));
     }
-    schedules.rotate_left(if most.is_some() { unmapped } else { 0 });
+        match most {
+        Some(_) => schedules.rotate_left(unmapped),
+        None => schedules.extend(trees(kernel, target).into_iter().filter(|it| it.mapping.as_ref().is_some_and(suits))),
+    }
     schedules
 }
 
@@ -70,7 +77,8 @@ pub fn trees(kernel: &Kernel, target: Target) -> Vec<Schedule> {
     };
     let model = Model::new(kernel, &nest, target, false);
     let widest = (target.most_threads.max(64) - 32).min(992) as u16;
-    let trees = [model.fold(4, widest.min(128), 8, true), model.fold(1, widest, 16, true)];
+    let trees =
+        [model.fold(4, widest.min(256), 12, true), model.fold(1, widest, 8, true), model.spread()];
     let suits = |it: &Mapping| mapped::lower(kernel, nest.clone(), *it, target).is_some();
     trees.into_iter().filter(suits).map(Schedule::mapped).collect()
 }
@@ -198,30 +206,25 @@ impl<'a> Model<'a> {
         let is_narrow = self.accesses.iter().all(|it| bytes(it) <= 2);
         let shapes = match () {
             _ if is_long || self.nest.can_fault => vec![
-                shape(32, [1, 1], 1, 8),
-                shape(32, [1, 1], 1, 1),
-                shape(32, [1, 1], 1, 4),
+                shape(32, [1, 1], 1, 16),
                 shape(8, [1, 1], 1, 1),
                 shape(32, [1, 4], 1, 1),
-                shape(32, [1, 1], 1, 16),
-                shape(32, [1, 2], 1, 1),
+                shape(32, [1, 1], 1, 4),
+                shape(32, [1, 1], 1, 1),
             ],
             _ if is_narrow => vec![
-                shape(64, [1, 8], 1, 1),
+                shape(128, [1, 4], 1, 1),
                 shape(32, [4, 4], 1, 1),
                 shape(32, [4, 4], 4, 1),
-                shape(128, [1, 4], 1, 1),
-                shape(32, [4, 2], 4, 1),
-                shape(128, [1, 16], 1, 1),
+                shape(64, [1, 8], 1, 1),
+                shape(256, [1, 1], 1, 1),
             ],
             _ => vec![
                 shape(128, [1, 4], 1, 1),
-                shape(32, [4, 1], 1, 1),
-                shape(64, [1, 8], 1, 1),
                 shape(256, [1, 2], 1, 1),
+                shape(64, [1, 8], 1, 1),
                 shape(256, [1, 1], 1, 1),
-                shape(64, [2, 4], 1, 1),
-                shape(256, [4, 1], 1, 1),
+                shape(32, [4, 1], 1, 1),
             ],
         };
         let mut kept: Vec<Mapping> = Vec::new();
@@ -242,48 +245,65 @@ impl<'a> Model<'a> {
     fn fold(&self, rows: usize, helpers: u16, rounds: u8, reorders: bool) -> Mapping {
         Mapping {
             sides: [side(&self.nest.order, rows, 1, 1), Side::NONE],
-            teamwork: Teamwork::Folded { helpers, rounds, reorders },
+            teamwork: Teamwork::Folded { helpers, rounds, reorders, is_spread: false },
         }
+    }
+
+    /// For a handful of items.
+    fn spread(&self) -> Mapping {
+        let helpers = (self.target.most_threads.clamp(64, 288) - 32) as u16;
+        Mapping {
+            teamwork: Teamwork::Folded { helpers, rounds: 16, reorders: true, is_spread: true },
+            ..self.fold(1, helpers, 16, true)
+        }
+    }
+
+    /// The long loops' accesses that no other item or round has in common.
+    fn own(&self) -> impl Iterator<Item = &Access<'a>> {
+        self.repeated().filter(|it| {
+            let mut along =
+                self.axes.iter().map(|number| axis(*number)).chain(it.counters.iter().cloned());
+            along.all(|along| it.element.index.contains(&along))
+        })
     }
 
     /// For items that are too few to fill the device, or that each read a row of their own.
     fn folded(&self, reorders: bool) -> Vec<Mapping> {
-        let Some(first) = self.axes.first().map(|it| axis(*it)).or(Some(axis(0))) else {
-            return Vec::new();
-        };
-        let is_own = |it: &&Access| {
-            self.axes.iter().all(|number| it.element.index.contains(&axis(*number)))
-                && it.counters.iter().all(|counter| it.element.index.contains(counter))
-        };
+        let (first, units) =
+            (axis(self.axes.first().copied().unwrap_or(0)), self.target.compute_units);
         let is_across = |it: &Access| {
             (1..=16).contains(&(self.nest.stride(&it.element.index, &first) * bytes(it)))
         };
-        let is_few = self.items < self.target.compute_units * BUSY_THREADS;
-        if !is_few && !self.takes_all && !self.repeated().filter(is_own).any(|it| !is_across(it)) {
-            return Vec::new();
-        }
-        let across = self.repeated().filter(is_own).any(is_across);
-        let _ = across;
+        let has_own = self.own().next().is_some();
+        let is_few = self.items < units * if has_own { BUSY_THREADS } else { BUSY_THREADS / 8 };
+        let shapes: &[(usize, u16, u8)] = match self.own().all(is_across) {
+            true if !is_few && !self.takes_all => &[],
+            true if has_own => &[(32, 512, 10), (16, 256, 8), (8, 256, 8), (8, 512, 8)],
+            _ => &[
+                (8, 256, 8),
+                (16, 512, 8),
+                (8, 256, 16),
+                (4, 128, 8),
+                (4, 256, 16),
+                (16, 256, 8),
+                (2, 256, 12),
+                (4, 256, 6),
+                (4, 128, 6),
+                (2, 128, 4),
+            ],
+        };
+        // A group has few enough rows that each compute unit gets one.
+        let most_rows = if self.takes_all {
+            usize::MAX
+        } else {
+            1 << (self.items * 5 / 4 / units).max(1).ilog2()
+        };
         let mut all = Vec::new();
-        for (rows, helpers, rounds) in [
-            (8, 256, 16),
-            (4, 128, 16),
-            (16, 256, 16),
-            (4, 128, 8),
-            (2, 128, 8),
-            (1, 128, 8),
-            (32, 256, 16),
-            (8, 128, 16),
-            (8, 256, 8),
-            (2, 64, 16),
-            (4, 256, 16),
-            (16, 128, 8),
-            (8, 512, 8),
-            (2, 256, 12),
-            (1, 256, 12),
-            (8, 256, 4),
-        ] {
-            all.push(self.fold(rows, helpers, rounds, reorders));
+        for &(rows, helpers, rounds) in shapes {
+            let helpers =
+                helpers.min((self.target.most_threads.clamp(64, 1024) as u16 - 32) / 32 * 32);
+            let mapping = self.fold(rows.min(most_rows), helpers, rounds, reorders);
+            all.extend((!all.contains(&mapping)).then_some(mapping));
         }
         all
     }
@@ -312,8 +332,7 @@ impl<'a> Model<'a> {
                     !it.is_store
                         && self.nest.stride(&it.element.index, &axis(first)) * bytes(it) > 32
                 };
-                let shapes =
-                    [([64, 4], [1, 16]), ([32, 8], [1, 4]), ([32, 8], [2, 8]), ([32, 8], [4, 16])];
+                let shapes = [([64, 4], [1, 16]), ([32, 8], [1, 4]), ([32, 8], [2, 8])];
                 let shapes = shapes.into_iter().filter(|_| self.accesses.iter().any(is_far));
                 shapes
                     .map(|(threads, lanes)| {
@@ -329,13 +348,11 @@ impl<'a> Model<'a> {
             }
             (None, Some(second)) => {
                 let shapes = [
-                    ([16, 16], [8, 1]),
                     ([32, 8], [4, 4]),
-                    ([32, 8], [4, 2]),
-                    ([16, 8], [8, 2]),
-                    ([16, 16], [8, 2]),
+                    ([16, 16], [8, 1]),
                     ([32, 8], [1, 8]),
-                    ([16, 16], [4, 1]),
+                    ([32, 8], [4, 2]),
+                    ([16, 16], [1, 1]),
                 ];
                 let shapes = shapes.into_iter().filter(|it| self.has_room(it.1[0] * it.1[1]));
                 shapes
@@ -352,15 +369,7 @@ impl<'a> Model<'a> {
             }
             (None, None) if loads.is_empty() => Vec::new(),
             (None, None) => {
-                let shapes = [
-                    (256, 1, 1),
-                    (128, 2, 1),
-                    (128, 4, 4),
-                    (128, 8, 8),
-                    (128, 1, 1),
-                    (128, 12, 12),
-                    (256, 4, 4),
-                ];
+                let shapes = [(128, 2, 1), (128, 8, 8), (128, 1, 1), (128, 4, 4)];
                 let shapes = shapes.into_iter().filter(|it| self.has_room(it.1));
                 shapes
                     .map(|(threads, lanes, run)| {
@@ -373,12 +382,9 @@ impl<'a> Model<'a> {
 
     /// Blocks of a contraction, by a guess at their time.
     fn blocks(&self, across: &[usize], down: &[usize]) -> Vec<Mapping> {
-        const SHAPES: [([usize; 2], [usize; 2]); 16] = [
+        const SHAPES: [([usize; 2], [usize; 2]); 10] = [
             ([16, 16], [8, 8]),
-            ([16, 8], [8, 8]),
-            ([8, 16], [8, 8]),
             ([16, 16], [4, 8]),
-            ([16, 16], [8, 4]),
             ([8, 8], [8, 8]),
             ([16, 8], [4, 8]),
             ([16, 16], [4, 4]),
@@ -386,9 +392,6 @@ impl<'a> Model<'a> {
             ([16, 16], [2, 2]),
             ([16, 16], [1, 1]),
             ([64, 4], [2, 16]),
-            ([64, 4], [1, 16]),
-            ([128, 1], [2, 8]),
-            ([128, 2], [1, 16]),
             ([4, 64], [4, 2]),
         ];
         let lengths = [self.length(across), self.length(down)];
@@ -405,7 +408,8 @@ impl<'a> Model<'a> {
             );
             let round = (2 * lanes[0] * lanes[1] + 2 * (lanes[0] + lanes[1])) as f64
                 + 10.0 * (items[0] + items[1]) as f64 / group;
-            let time = round * (in_turn * group).max(256.0);
+            // A unit with few threads cannot hide their waits.
+            let time = round * (in_turn * group + 150.0);
             let sides = [
                 side(across, threads[0], lanes[0], 16 / widest),
                 side(down, threads[1], lanes[1], 16 / widest),

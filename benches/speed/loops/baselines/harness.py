@@ -95,7 +95,7 @@ def median_milliseconds(run: Run) -> float:
         start = time.perf_counter()
         run()
         torch.cuda.synchronize()
-                times.append((time.perf_counter() - start) * 1e3)
+        times.append((time.perf_counter() - start) * 1e3)
         if len(times) > SAMPLES and sum(times) > LONGEST_MILLISECONDS:
             break
     return statistics.median(times[-SAMPLES:])

@@ -3,7 +3,7 @@
 
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::nest::{is_total, substitute};
+use crate::passes::nest::{is_total, substitute_all};
 
 /// With more code than this in one round, that has enough to do while it waits.
 const MOST_NODES: usize = 120;
@@ -37,10 +37,7 @@ pub fn overlap(
     for value in values {
         let mut copy = round.clone();
         Fresh::rename(function, &mut copy);
-        rewrite_stmts(&mut copy, &mut |mut stmt, block| {
-            stmt.exprs_mut().into_iter().for_each(|expr| substitute(expr, counter, value));
-            block.push(stmt);
-        });
+        substitute_all(&mut copy, counter, value);
         let late = variables_declared(&copy).into_iter().chain(variables_changed(&copy)).collect();
         let mut hoist = Hoist { function, all: &mut all, late, written: Vec::new() };
         if !are_apart {

@@ -9,11 +9,11 @@ use super::grid::Grid;
 use super::mask::Mask;
 use super::split::{Parts, reduction_of, split};
 use super::walk::{self, Team, leads_to_a_loop};
-use super::{Stages, add_local, bytes_of, repeat};
-use crate::Reduction;
+use super::{Stages, add_local, bytes_of, meet, repeat};
 use crate::ir::*;
-use crate::passes::nest::{Nest, axis, size, small, substitute};
+use crate::passes::nest::{Nest, axis, size, small, substitute_all};
 use crate::schedule::OWNERS;
+use crate::{Reduction, Target};
 
 /// An item's thread reads this many terms ahead of combining them.
 const UNROLLED_TERMS: usize = 32;
@@ -29,7 +29,7 @@ struct Folder<'a> {
     width: usize,
     /// The rounds that a helper does in one stage.
     rounds: usize,
-    reorders: bool,
+    local_bytes: usize,
     /// The arrays in local memory with their lengths. Each loop uses them afresh.
     arrays: Vec<(ArrayId, usize)>,
     in_use: Vec<ArrayId>,
@@ -42,16 +42,19 @@ pub fn run(
     grid: &Grid,
     helpers: usize,
     rounds: usize,
-    reorders: bool,
+    target: Target,
     body: Block,
 ) -> Option<Block> {
+    if grid.mapping.pieces() > 1 && !can_spread(nest, &body) {
+        return None;
+    }
     let rows = grid.mapping.sides[0].items();
     let mut folder = Folder {
         grid,
         rows,
         width: helpers / rows,
         rounds,
-        reorders,
+        local_bytes: target.local_bytes,
         arrays: Vec::new(),
         in_use: Vec::new(),
         has_folded: false,
@@ -59,6 +62,19 @@ pub fn run(
     let mask = Mask::new(grid.in_range(&[0, 1].map(super::grid::position)));
     let body = walk::block(&mut folder, nest, body, &mask);
     folder.has_folded.then_some(body)
+}
+
+/// Whether the kernel has one long loop, at its top level, and changes no memory until that is over.
+/// Several groups can then each run it up to there.
+fn can_spread(nest: &Nest, body: &Block) -> bool {
+    let mut loops = (0..body.len()).filter(|at| leads_to_a_loop(nest, &body[*at]));
+    let writes = |stmt: &Stmt| {
+        matches!(stmt, Stmt::Atomic(_))
+            || stmt.arrays().iter().any(|it| it.1 && it.0.variable().is_none())
+    };
+    let (Some(at), None) = (loops.next(), loops.next()) else { return false };
+    matches!(&body[at], Stmt::For(_, round) if !round.iter().any(|it| leads_to_a_loop(nest, it)))
+        && !any_stmt(&body[..=at], &writes)
 }
 
 impl Folder<'_> {
@@ -131,7 +147,7 @@ impl Folder<'_> {
                 "copy",
                 function.element(array, row.clone()).load().only_if(is_helper),
             );
-            rewrite_exprs(round, &mut |expr| substitute(expr, &value, &copy));
+            substitute_all(round, &value, &copy);
         }
         block.extend(Mask::new(self.is_owner()).around(nest.function(), leave));
         fetch
@@ -205,7 +221,7 @@ impl Team for Folder<'_> {
         mask: &Mask,
     ) -> Option<Block> {
         let (mut done, mut unordered) = (Block::new(), body.clone());
-        let totals = own_totals(nest, &mut unordered, self.reorders, &mut done);
+        let totals = own_totals(nest, &mut unordered, self.grid.mapping.reorders(), &mut done);
         let parts = totals.as_ref().and_then(|_| split(nest, steps, &unordered, Vec::new()));
         let (Parts { mut free, mut ordered, terms }, totals) =
             match parts.zip(totals).filter(|it| it.0.ordered.is_empty()) {
@@ -224,8 +240,18 @@ impl Team for Folder<'_> {
             return None;
         }
 
+        let pieces = self.grid.mapping.pieces();
+        if pieces > 1 && totals.is_empty() {
+            return None;
+        }
+
         self.in_use.clear();
-        let copies = self.rounds.min(MOST_NODES / crate::ir::size(&free).max(1)).max(1);
+        let round_bytes = 2
+            * self.rows
+            * self.width
+            * terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum::<usize>();
+        let most = self.rounds.min(self.local_bytes * 7 / 8 / round_bytes.max(1)).max(1);
+        let copies = most.min(MOST_NODES / crate::ir::size(&free).max(1)).max(1);
         let copies = steps.end.as_int().map_or(copies, |end| {
             let each = (end.max(1) as usize).div_ceil(self.width);
             each.div_ceil(each.div_ceil(copies))
@@ -233,7 +259,7 @@ impl Team for Folder<'_> {
         let stages = Stages::new(nest, &steps.end, self.width * copies, &mut done);
         let ([row, own], ty) =
             (self.helper(nest, &nest.read(steps.var), &mut done), stages.rounds.ty);
-        let pitch = (self.width * self.rounds).next_multiple_of(32) + 4;
+        let pitch = (self.width * most).next_multiple_of(32) + 4;
         let mut variable =
             |name: &str, ty| nest.function().add_variable(Some(name.to_owned()), ty, false);
         let [stage, step, slot] =
@@ -260,9 +286,7 @@ impl Team for Folder<'_> {
                 }
                 stmt => block.push(stmt),
             });
-            rewrite_exprs(&mut ordered, &mut |expr| {
-                substitute(expr, &value, &element.clone().load())
-            });
+            substitute_all(&mut ordered, &value, &element.load());
         }
 
         let number = (nest.read(stage) * stages.length).cast(Ty::USIZE) + nest.read(step);
@@ -307,10 +331,28 @@ impl Team for Folder<'_> {
                 vec![Stmt::If(self.is_helper(), produce, combine), barrier],
             ));
         } else {
-            let (mut help, mut combine) =
-                (vec![each_stage(stages.count.clone(), produce)], Block::new());
+            // Groups that share the loop take its stages in turn.
+            let piece = meet::piece(self.grid).cast(ty);
+            let help = match pieces {
+                1 => each_stage(stages.count.clone(), produce),
+                _ => repeat(
+                    nest,
+                    "turn",
+                    (stages.count.clone() + (pieces - 1) - piece.clone()) / pieces,
+                    Unroll::By(1),
+                    &mut |_, turn| {
+                        [
+                            vec![Stmt::Let(stage, Some(turn * pieces + piece.clone()))],
+                            produce.clone(),
+                        ]
+                        .concat()
+                    },
+                ),
+            };
+            let (mut help, mut combine) = (vec![help], Block::new());
             let pitch = self.width + 4;
-            for (var, part, reduction) in totals {
+            for &(total, part, reduction) in &totals {
+                let var = if pieces == 1 { total } else { part };
                 let parts = self.local(nest, nest.read(var).ty, self.rows * pitch);
                 help.push(Stmt::Store(
                     nest.program.main().element(parts, row.clone() * pitch + own.clone()),
@@ -329,6 +371,9 @@ impl Team for Folder<'_> {
             done.extend([Stmt::when(self.is_helper(), help), barrier.clone()]);
             if !combine.is_empty() {
                 done.extend(self.each_item(nest, combine, mask).into_iter().chain([barrier]));
+            }
+            if pieces > 1 {
+                done.extend(meet::combine(nest, self.grid, &totals));
             }
         }
         self.has_folded = true;

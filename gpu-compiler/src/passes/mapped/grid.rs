@@ -45,7 +45,13 @@ impl Grid {
         let others =
             nest.order.iter().filter(|axis| !mapping.sides.iter().any(|side| side.has(**axis)));
         let others: Vec<Side> = others.map(|axis| Side { axes: 1 << axis, ..Side::NONE }).collect();
-        let (mut group, mut threads_before) = (of_device(Id::Group), 1);
+        // The groups that share the items' longest loop come one after another.
+        let (mut group, mut threads_before) = (of_device(Id::Group) / mapping.pieces(), 1);
+        grid.groups.0.push(Factor {
+            known: mapping.pieces(),
+            dimensions: Vec::new(),
+            per_group: 1,
+        });
         let last = others.len() + usize::from(!others.is_empty() || mapping.sides[1].axes != 0);
         for (number, side) in [&mapping.sides[..], &others].concat().into_iter().enumerate() {
             let mut factor = Factor { known: 1, dimensions: Vec::new(), per_group: side.items() };
@@ -65,9 +71,9 @@ impl Grid {
                     (unknown * factor.known + (side.items() - 1)) / side.items(),
                 ),
             };
-            let function = nest.function();
+
             let place = if number == last { group.clone() } else { group.clone() % count.clone() };
-            let origin = function.declare(block, "origin", (place * side.items()).cast(Ty::USIZE));
+            let origin = nest.declare_origin((place * side.items()).cast(Ty::USIZE), &end, block);
             group = group / count;
             grid.groups.0.push(factor);
             if number >= mapping.sides.len() {
@@ -76,8 +82,11 @@ impl Grid {
             }
             let along = grid.thread.clone() / threads_before % usize::from(side.threads);
             threads_before *= usize::from(side.threads);
-            let first =
-                function.declare(block, "place", (along * usize::from(side.run)).cast(Ty::USIZE));
+            let first = nest.function().declare(
+                block,
+                "place",
+                (along * usize::from(side.run)).cast(Ty::USIZE),
+            );
             grid.sides.push(Span { axes, origin, end, first });
         }
         grid
@@ -128,6 +137,28 @@ impl Grid {
                 *expr = if is_last { rest } else { rest % span.axes[at].1.clone() }.cast(Ty::USIZE);
             }
         }
+    }
+
+    /// Whether all of the box is in the range.
+    pub fn is_inside(&self) -> Expr {
+        self.in_range(&self.mapping.sides.map(|side| size(side.items() - 1)))
+    }
+
+    /// A place along an axis that none of the group's work-items in the range is above, or below.
+    pub fn extreme(&self, nest: &Nest, axis: usize, is_upper: bool) -> Expr {
+        let (mut place, last) = (Expr::id(Id::Global, axis), nest.extents[axis].clone() - 1);
+        if self
+            .sides
+            .iter()
+            .any(|span| span.axes.len() > 1 && span.axes.iter().any(|it| it.0 == axis))
+        {
+            return if is_upper { last } else { size(0) };
+        }
+        self.locate(
+            &mut place,
+            &self.mapping.sides.map(|side| size(if is_upper { side.items() - 1 } else { 0 })),
+        );
+        place.binary(crate::operations::Primitive::min, last)
     }
 
     pub fn lane_count(&self) -> usize {

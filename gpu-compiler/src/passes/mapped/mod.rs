@@ -2,15 +2,18 @@
 
 mod ahead;
 mod alone;
+mod even;
 mod fold;
 mod grid;
+mod jam;
 mod mask;
+mod meet;
 mod split;
 mod stage;
 mod terms;
 mod walk;
 
-use super::nest::Nest;
+use super::nest::{Nest, narrow};
 use super::{Passes, faults};
 use crate::ir::*;
 use crate::schedule::{GroupCount, Mapping, Teamwork};
@@ -29,6 +32,19 @@ pub fn lower(
 ) -> Option<(Program, GroupCount)> {
     let (mut start, mut is_served) = (Block::new(), false);
     let grid = Grid::new(&mut nest, mapping, &mut start);
+    nest.begin_with(start);
+    if !matches!(mapping.teamwork, Teamwork::None { .. }) && !nest.can_fault {
+        nest.pass("even out loops", &mut |nest, body| {
+            even::loops(nest, &grid, body);
+            narrow(nest, body);
+        });
+    }
+    if matches!(mapping.teamwork, Teamwork::Staged { .. })
+        && mapping.sides[1].axes == 0
+        && !nest.can_fault
+    {
+        nest.pass("jam loops", &mut jam::loops);
+    }
     nest.pass("map", &mut |nest, body| {
         // Data that an earlier fault has spoilt could keep a loop going.
         let leave = kernel.has_open_loops.then(|| {
@@ -41,13 +57,12 @@ pub fn lower(
             Teamwork::Staged { kilobytes } => {
                 stage::run(nest, &grid, usize::from(kilobytes) << 10, work)
             }
-            Teamwork::Folded { helpers, rounds, reorders } => {
-                fold::run(nest, &grid, helpers.into(), rounds.into(), reorders, work)
+            Teamwork::Folded { helpers, rounds, .. } => {
+                fold::run(nest, &grid, helpers.into(), rounds.into(), target, work)
             }
         };
         is_served = work.is_some();
-        *body =
-            [Vec::from_iter(leave), std::mem::take(&mut start), work.unwrap_or_default()].concat();
+        *body = leave.into_iter().chain(work.unwrap_or_default()).collect();
     });
     if nest.can_fault {
         Passes::new(&mut nest.program)

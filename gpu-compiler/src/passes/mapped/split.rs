@@ -159,10 +159,15 @@ impl Carried {
         block: &Block,
         terms: &mut Vec<VarId>,
     ) -> (Block, Block) {
-        let (mut free, mut ordered) = (Block::new(), Block::new());
+        let (mut free, mut ordered, mut passed) = (Block::new(), Block::new(), Vec::new());
         for stmt in block {
+            let may_change = |part: &Expr| match &part.kind {
+                ExprKind::Load(element) => !function.is_read_only(&element.array),
+                _ => part.variable().is_some_and(|var| function.variables[var].mutable),
+            };
+            passed.retain(|(value, _): &(Expr, Expr)| !value.any(&may_change));
             let mut passer =
-                Passer { carried: self, function, free: &mut free, terms, passed: Vec::new() };
+                Passer { carried: self, function, free: &mut free, terms, passed: &mut passed };
             if self.is_all_ordered(stmt) {
                 let mut stmt = stmt.clone();
                 passer.stmt(&mut stmt, true);
@@ -190,7 +195,8 @@ struct Passer<'a> {
     function: &'a mut Function,
     free: &'a mut Block,
     terms: &'a mut Vec<VarId>,
-    passed: Vec<(Expr, Expr)>,
+    /// The values that have been passed and still hold, each with its term.
+    passed: &'a mut Vec<(Expr, Expr)>,
 }
 
 impl Passer<'_> {

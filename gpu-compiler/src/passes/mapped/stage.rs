@@ -69,9 +69,15 @@ struct Round<'a> {
 
 impl Round<'_> {
     /// Each use is declared at the top level of its loop, so that no branch has to hold the read.
-    fn take_from_loop(&mut self, nest: &mut Nest, body: &mut Block, counters: &[Counter]) {
+    fn take_from_loop(
+        &mut self,
+        nest: &mut Nest,
+        body: &mut Block,
+        counters: &[Counter],
+        is_sure: bool,
+    ) {
         for mut stmt in std::mem::take(body) {
-            self.take_from(nest, &mut stmt, counters, body);
+            self.take_from(nest, &mut stmt, counters, is_sure, body);
             body.push(stmt);
         }
     }
@@ -81,22 +87,32 @@ impl Round<'_> {
         nest: &mut Nest,
         stmt: &mut Stmt,
         counters: &[Counter],
+        is_sure: bool,
         ahead: &mut Block,
     ) {
         let count = nest.shared_rounds(stmt).and_then(Expr::as_int).filter(|it| *it > 0);
         if let (Stmt::For(steps, body), Some(count)) = (&mut *stmt, count) {
             steps.unroll = Unroll::Fully;
             let counter = Counter { value: nest.read(steps.var), count: count as usize };
-            return self.take_from_loop(nest, body, &[counters, &[counter]].concat());
+            return self.take_from_loop(nest, body, &[counters, &[counter]].concat(), is_sure);
         }
-        stmt.exprs_mut().into_iter().for_each(|expr| self.take(nest, expr, counters, ahead));
+        stmt.exprs_mut()
+            .into_iter()
+            .for_each(|expr| self.take(nest, expr, counters, is_sure, ahead));
         stmt.blocks_mut()
             .into_iter()
             .flatten()
-            .for_each(|inner| self.take_from(nest, inner, counters, ahead));
+            .for_each(|inner| self.take_from(nest, inner, counters, false, ahead));
     }
 
-    fn take(&mut self, nest: &mut Nest, expr: &mut Expr, counters: &[Counter], ahead: &mut Block) {
+    fn take(
+        &mut self,
+        nest: &mut Nest,
+        expr: &mut Expr,
+        counters: &[Counter],
+        is_sure: bool,
+        ahead: &mut Block,
+    ) {
         let is_uncounted = |part: &Expr| {
             part.variable().is_some_and(|var| self.own.contains(&var))
                 && counters.iter().all(|it| it.value != *part)
@@ -115,13 +131,16 @@ impl Round<'_> {
                         self.terms.push(term);
                         self.terms.len() - 1
                     });
+                self.terms[number].is_sure |=
+                    is_sure && !expr.any(&|it| it.sure_operands() < it.operands().len());
                 *expr = nest.function().declare(ahead, "", Expr::new(expr.ty, ExprKind::Zero));
                 return self.uses.extend(expr.variable().map(|var| (var, number)));
             }
         }
-        expr.operands_mut()
-            .iter_mut()
-            .for_each(|operand| self.take(nest, operand, counters, ahead));
+        let sure = if is_sure { expr.sure_operands() } else { 0 };
+        for (at, operand) in expr.operands_mut().iter_mut().enumerate() {
+            self.take(nest, operand, counters, at < sure, ahead);
+        }
     }
 }
 
@@ -204,35 +223,44 @@ impl Stager<'_> {
     }
 
     /// The code that loads a stage into the thread's variables, and the code that then writes it to
-    /// one half of the tiles.
+    /// one half of the tiles. `is_whole` says that the stage has all its rounds.
     fn fetch(
         &self,
         nest: &mut Nest,
         staged: &[(&Term, ArrayId)],
-        first: &Expr,
-        half: &Expr,
+        [first, half, is_whole]: [Expr; 3],
         start: &mut Block,
     ) -> [Block; 2] {
         let (mut fetch, mut write, function) = (Block::new(), Block::new(), nest.function());
+        let (mut inside, mut at_edge) = (Block::new(), Block::new());
         for (term, tile) in staged {
             let len = term.pitches(self.grid).pop().unwrap_or(0);
             for number in 0..term.count(self.grid).div_ceil(self.grid.mapping.threads()) {
-                let (exists, index, mut value) = term.fetched(self.grid, number, first);
+                let (exists, index, mut value) = term.fetched(self.grid, number, &first);
                 value.rewrite(&mut |part| {
                     if let ExprKind::Load(_) = part.kind {
                         let var = function.add_variable(None, part.ty, true);
-                        guard_load(part);
                         start.push(Stmt::Let(var, None));
-                        fetch.push(function.assign(var, part.clone()));
+                        inside.extend(
+                            term.fetches_only_real().then(|| function.assign(var, part.clone())),
+                        );
+                        guard_load(part);
+                        if term.fetches_only_real() { &mut at_edge } else { &mut fetch }
+                            .push(function.assign(var, part.clone()));
                         *part = function.read(var);
                     }
                 });
                 let store = Stmt::Store(
-                    function
-                        .element(*tile, half.clone().cast(Ty::USIZE) * len + index.cast(Ty::USIZE)),
+                    function.element(*tile, half.clone().cast(Ty::USIZE) * len + index),
                     value,
                 );
                 write.extend(Mask::new(exists).around(function, vec![store]));
+            }
+        }
+        match self.grid.is_inside().and(is_whole) {
+            always if always.as_int() == Some(1) => fetch.extend(inside),
+            is_real => {
+                fetch.extend((!inside.is_empty()).then_some(Stmt::If(is_real, inside, at_edge)))
             }
         }
         [fetch, write]
@@ -262,7 +290,12 @@ impl Team for Stager<'_> {
             own,
         };
         let mut body = body.clone();
-        round.take_from_loop(nest, &mut body, &[Counter { value: nest.read(steps.var), count: 1 }]);
+        round.take_from_loop(
+            nest,
+            &mut body,
+            &[Counter { value: nest.read(steps.var), count: 1 }],
+            mask.spare.is_none(),
+        );
         let nodes = size(&body).max(1) * inner * grid.lane_count();
         if nodes > UNROLLED_NODES[1]
             || !round.terms.iter().any(|it| it.is_shared(grid) || it.is_transposed())
@@ -327,8 +360,17 @@ impl Team for Stager<'_> {
             )]
         });
 
-        let [fetch, write] =
-            self.fetch(nest, &tiles, &(next.clone() * length), &(next.clone() % 2), &mut done);
+        let is_whole = if stages.are_whole() {
+            Expr::bool(true)
+        } else {
+            (next.clone() * length + (length - 1)).below(stages.rounds.clone())
+        };
+        let [fetch, write] = self.fetch(
+            nest,
+            &tiles,
+            [next.clone() * length, next.clone() % 2, is_whole],
+            &mut done,
+        );
         let barrier = Stmt::Barrier(Barrier::Local);
         if is_only {
             done.extend([fetch, write, vec![barrier.clone()], compute].concat());

@@ -36,6 +36,9 @@ pub struct Term {
     pub value: Expr,
     /// Those of the loops around it. The first is the staged loop's.
     pub counters: Vec<Counter>,
+    /// Whether every work-item evaluates all of it in every round.
+    pub is_sure: bool,
+
     /// The one whose elements are neighbours in the tile comes first.
     digits: Vec<Digit>,
 }
@@ -107,12 +110,18 @@ impl Term {
                 stride: stride(&counters[at].value),
             });
         }
-        Self { value: value.clone(), counters: counters.to_vec(), digits }
+        Self { value: value.clone(), counters: counters.to_vec(), is_sure: false, digits }
     }
 
     /// Whether the staged loop's counter is in it.
     pub fn changes_by_round(&self) -> bool {
         self.value.contains(&self.counters[0].value)
+    }
+
+    /// Whether a whole stage of a whole box fetches only what some item reads.
+    pub fn fetches_only_real(&self) -> bool {
+        let is_window = |digit: &Digit| digit.side.is_some() && digit.counter.is_some();
+        self.is_sure && !self.digits.iter().any(is_window)
     }
 
     /// How many sides it depends on.
@@ -197,24 +206,25 @@ impl Term {
             (grid.mapping.threads(), self.pitches(grid), self.count(grid));
         let (thread, skipped) = (grid.thread.clone(), number * threads);
         let (mut index, mut value, mut places, mut faster) =
-            (small(0), self.value.clone(), [size(0), size(0)], 1);
+            (size(0), self.value.clone(), [size(0), size(0)], 1);
         for at in self.fetch_order() {
             let (digit, length) = (&self.digits[at], self.length(grid, &self.digits[at]));
             // The cases keep the part that differs between a thread's values a constant.
+            let wide = |place: Expr| place.cast(Ty::USIZE);
             let place = if threads % (faster * length) == 0 {
-                thread.clone() / faster % length
+                wide(thread.clone() / faster % length)
             } else if faster % threads == 0 {
-                small(skipped / faster % length)
+                size(skipped / faster % length)
             } else if threads % faster == 0 && (faster * length) % threads == 0 {
-                thread.clone() / faster + skipped / faster % length
+                wide(thread.clone() / faster) + skipped / faster % length
             } else {
-                (thread.clone() + skipped) / faster % length
+                wide((thread.clone() + skipped) / faster % length)
             };
             faster *= length;
             index = place.clone() * pitches[at] + index;
             let ratio = digit.ratio.unsigned_abs() as usize;
             if let Some(side) = digit.side {
-                places[side] = (place.clone() / ratio).cast(Ty::USIZE);
+                places[side] = place.clone() / ratio;
             }
             if let Some(at) = digit.counter {
                 let Counter { value: counter, count } = &self.counters[at];

@@ -1,7 +1,7 @@
 //! Splits an axis that the kernel takes apart by `/` and `%` into one for each part.
 
 use super::indices::{as_division, write_out};
-use super::{Nest, axis, size, substitute};
+use super::{Nest, axis, size, substitute_all};
 use crate::ir::*;
 
 /// A side has one bit for each.
@@ -13,10 +13,7 @@ pub fn split(nest: &mut Nest, body: &mut Block) {
     {
         let whole = axis(number) + nest.add_axis(size(high)) * low;
         nest.set_extent(number, size(low));
-        rewrite_stmts(body, &mut |mut stmt, block| {
-            stmt.exprs_mut().into_iter().for_each(|expr| substitute(expr, &axis(number), &whole));
-            block.push(stmt);
-        });
+        substitute_all(body, &axis(number), &whole);
         write_out(nest, body);
     }
 }

@@ -2,7 +2,7 @@
 //! and one update after it.
 
 use super::indices::write_out;
-use super::{Nest, axis, size, substitute};
+use super::{Nest, axis, size, substitute_all};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::reductions::combine;
@@ -65,9 +65,9 @@ pub fn gather(nest: &mut Nest, body: &mut Block) {
                 totals[bins.iter().position(|bin| *bin == element).expect("all were listed")];
             stmt = function.assign(total, function.read(total).binary(primitive, value));
         }
-        stmt.exprs_mut().into_iter().for_each(|expr| substitute(expr, &axis(along), &place));
         block.push(stmt);
     });
+    substitute_all(body, &axis(along), &place);
     let round = if pieces == 1 {
         std::mem::take(body)
     } else {

@@ -53,8 +53,7 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
                     rest.extend(counted.into_iter().rev());
                     continue;
                 }
-                nest.count_to(&nest.read(steps.var), &steps.end);
-                nest.uniform.push(steps.var);
+                nest.share_counter(steps.var, &steps.end);
             }
             Stmt::For(ref steps, _) => {
                 let (counter, low) = (nest.read(steps.var), nest.ranges.of(&steps.start).low);
@@ -93,9 +92,18 @@ fn tidy(nest: &Nest, expr: &mut Expr) {
 }
 
 fn simpler(nest: &Nest, expr: &Expr) -> Option<Expr> {
-    let (ExprKind::Op(op), [a, b]) = (&expr.kind, expr.operands()) else { return None };
+    let (ExprKind::Op(op), [a, b, rest @ ..]) = (&expr.kind, expr.operands()) else { return None };
     let (left, right) = (nest.ranges.of(a), nest.ranges.of(b));
     match op.primitive {
+        Primitive::rounds | Primitive::rounds_through
+            if rest[0].as_int() == Some(1)
+                && left.high <= right.low
+                && right.high - left.low < 1 << 62 =>
+        {
+            let count = b.clone().cast(Ty::U64) - a.clone().cast(Ty::U64)
+                + usize::from(op.primitive == Primitive::rounds_through);
+            Some(Linear::of(&count, &nest.ranges).into_expr(Ty::U64))
+        }
         Primitive::min if left.high <= right.low => Some(a.clone()),
         Primitive::max if left.low >= right.high => Some(a.clone()),
         _ => {

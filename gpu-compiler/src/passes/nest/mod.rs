@@ -11,6 +11,7 @@ mod indices;
 mod registers;
 mod strides;
 
+pub use indices::narrow;
 pub use registers::uses;
 pub use strides::Access;
 
@@ -36,7 +37,7 @@ pub struct Nest {
     pub ranges: Ranges,
     /// The values in one launch, at a work-item and a round in the middle.
     pub sample: Ranges,
-    /// The variables that have one value in all work-items.
+    /// The variables that have one value in all the work-items of a group.
     uniform: Vec<VarId>,
     pub can_fault: bool,
     /// Whether a `#[reduce]` array's terms have become a loop, whose order is then free.
@@ -58,6 +59,15 @@ pub fn small(value: usize) -> Expr {
 /// Replaces each `atom` inside the expression.
 pub fn substitute(expr: &mut Expr, atom: &Expr, value: &Expr) {
     expr.rewrite(&mut |part| {
+        if part == atom {
+            *part = value.clone();
+        }
+    });
+}
+
+/// The same all through a block.
+pub fn substitute_all(block: &mut [Stmt], atom: &Expr, value: &Expr) {
+    rewrite_exprs(block, &mut |part| {
         if part == atom {
             *part = value.clone();
         }
@@ -148,6 +158,26 @@ impl Nest {
     /// An integer's value in the sample, or the most that it can be there.
     pub fn usual(&self, expr: &Expr) -> usize {
         self.sample.of(expr).high.clamp(0, GREATEST_SIZE) as usize
+    }
+
+    /// Notes that a variable is the same all through a group, and goes from 0 up to `end` at most.
+    pub fn share_counter(&mut self, var: VarId, end: &Expr) {
+        self.count_to(&self.read(var), end);
+        self.uniform.push(var);
+    }
+
+    /// Declares the group's first place along a line of `end` places.
+    pub fn declare_origin(&mut self, value: Expr, end: &Expr, block: &mut Block) -> Expr {
+        let origin = self.function().declare(block, "origin", value);
+        self.share_counter(self.program.main().variables.len() - 1, end);
+        origin
+    }
+
+    /// Adds statements that come ahead of the body.
+    pub fn begin_with(&mut self, block: Block) {
+        let at = self.numbers.len();
+        self.function().body.splice(at..at, block.clone());
+        self.numbers.extend(block);
     }
 
     fn specialise(&mut self, kernel: &Kernel, facts: &Facts, body: &mut Block) {

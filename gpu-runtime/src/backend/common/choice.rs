@@ -9,7 +9,7 @@ use crate::kernel::Role;
 use crate::range::Tile;
 use crate::value::ScalarType;
 use crate::variant::{Hindrance, Variant};
-use gpu_compiler::schedule::{GroupCount, Loops, Mapping};
+use gpu_compiler::schedule::{GroupCount, Loops, MOST_SPREAD_ITEMS, Mapping};
 use smallvec::SmallVec;
 
 /// Below this much work, in the proof's units, the launch takes longer than the kernel.
@@ -77,9 +77,16 @@ pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Cho
     let mut trees = (0..entries.len()).filter(|it| {
         is_wanted && entries[*it].reorders() && unsuitable(&entries[*it], job).is_none()
     });
-    let wants_widest = items <= 2.0 * units && job.proof.cost >= 32.0 * LEAST_LONG_ITEM;
-    if wants_widest { trees.next_back() } else { trees.next() }
-        .map(|entry| Choice { entry, group_items: 1 })
+    // They come for fewer and fewer items.
+    let is_long = job.proof.cost >= 32.0 * LEAST_LONG_ITEM && items <= 2.0 * units;
+    let is_spread =
+        |entry: &usize| entries[*entry].variant.schedule.mapping.is_some_and(|it| it.pieces() > 1);
+    let entry = if is_long {
+        trees.rfind(|it| !is_spread(it) || job.proof.cost >= 512.0 * LEAST_LONG_ITEM)
+    } else {
+        trees.next()
+    };
+    entry.map(|entry| Choice { entry, group_items: 1 })
 }
 
 /// The best guess first. There is only one where measuring could not pay or could change a bit.
@@ -144,8 +151,9 @@ pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Hindrance> {
         let fits = is_narrow(job)
             && mapping.threads() <= entry.most_items
             && pieces::is_one(groups.of(size), mapping.threads());
-        let has_checks = !mapping.reorders() || job.proof.unproved.is_empty();
-        (!fits || !has_checks).then_some(Hindrance::LargeSizes)
+        let is_few = mapping.pieces() == 1 || job.tile.items() <= MOST_SPREAD_ITEMS as f64;
+        let needs_no_check = !mapping.reorders() || job.proof.unproved.is_empty();
+        (!(fits && is_few && needs_no_check)).then_some(Hindrance::LargeSizes)
     } else if (0..2).any(|it| size[it] < schedule.unit()[it]) {
         Some(Hindrance::FewItems)
     } else if binding_group.is_some_and(|group| group.iter().product::<usize>() > entry.most_items)

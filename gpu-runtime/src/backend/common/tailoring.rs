@@ -167,7 +167,8 @@ impl<P: Send + Sync> Forms<P> {
     /// Builds them, or with `only_first` the most promising.
     fn build(&self, workshop: impl Workshop<Program = P>, only_first: bool) {
         let instance = workshop.instance();
-        let most = if std::env::var_os("EXPLORE").is_some() { None } else { Some(MOST_CANDIDATES) };
+        let most =
+            if std::env::var_os("EXPLORE").is_some() { Some(24) } else { Some(MOST_CANDIDATES) };
         let mut schedules = tailor(instance, &self.facts, workshop.target(), most);
         let is_known = |it: Option<Schedule>| self.known_winner == Some(hash_of(it));
         if is_known(None) || schedules.iter().any(|it| is_known(Some(*it))) {

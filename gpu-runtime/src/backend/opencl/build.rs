@@ -30,8 +30,8 @@ pub struct Built {
     pub spare_local_bytes: usize,
     /// Whether its entries are told which part of each array is on the device.
     pub takes_held: bool,
-    /// The buffer that the entries read constant tables from, if they have one.
-    _tables: Option<Mem>,
+    /// The buffer of constant tables, and that through which groups meet, if the entries have them.
+    _buffers: [Option<Mem>; 2],
     /// Tells this program and device from others.
     pub hash: u64,
 }
@@ -59,14 +59,23 @@ impl Built {
             ));
         }
         device.check_usable()?;
-        let upload = |tables| Mem::read_only(&device.connection()?.context, tables);
+        let upload = |bytes: &[u8]| Mem::holding(&device.connection()?.context, bytes);
         let tables = linked.tables.as_deref().map(upload).transpose()?;
+        let meeting = linked.entries.iter().filter_map(|it| Some(it.meeting?.1)).max();
+        let meeting = meeting.map(|bytes| upload(&vec![0; bytes])).transpose()?;
 
         let options = device.options(!instance.options.fast_math);
         let key = device.cache_key(&options, &linked.text);
         let entries = |program: &Program| {
             let entry = |point, variant| {
-                Entry::new(device, instance, program, point, variant, tables.as_ref())
+                Entry::new(
+                    device,
+                    instance,
+                    program,
+                    point,
+                    variant,
+                    [tables.as_ref(), meeting.as_ref()],
+                )
             };
             let variant =
                 |form: &Form| Variant { is_fast: !form.is_masked(), schedule: form.schedule() };
@@ -110,7 +119,7 @@ impl Built {
             fold,
             spare_local_bytes,
             takes_held: linked.takes_held,
-            _tables: tables,
+            _buffers: [tables, meeting],
             hash,
         })
     }
@@ -145,15 +154,18 @@ impl Entry {
         program: &Program,
         point: &EntryPoint,
         variant: Variant,
-        tables: Option<&Mem>,
+        [tables, meeting]: [Option<&Mem>; 2],
     ) -> Result<Self> {
         let kernel = Kernel::new(program, &point.name)?;
-        for (position, memory) in
-            [point.records.zip(Some(&device.connection()?.records)), point.tables.zip(tables)]
-                .into_iter()
-                .flatten()
+        for (position, memory) in [
+            point.records.zip(Some(&device.connection()?.records)),
+            point.tables.zip(tables),
+            point.meeting.map(|it| it.0).zip(meeting),
+        ]
+        .into_iter()
+        .flatten()
         {
-            // SAFETY: no other thread has the kernel yet, and both buffers outlive it.
+            // SAFETY: no other thread has the kernel yet, and the buffers outlive it.
             unsafe { kernel.set_memory(position, memory.1) }?;
         }
         let most_items = match (device.is_cpu, instance.is_grouped) {

@@ -12,7 +12,7 @@ use crate::backend::{Block, FAULT_RECORDS, RecordedFault};
 use crate::{Result, lock};
 use gpu_compiler::abi::FaultRecord;
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
-use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
+use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -49,9 +49,9 @@ impl Mem {
         }
     }
 
-    /// A copy of `contents` that kernels only read.
-    pub fn read_only(context: &Context, contents: &[u8]) -> Result<Self> {
-        let (flags, from) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, contents.as_ptr().cast_mut());
+    /// A copy of `contents`.
+    pub fn holding(context: &Context, contents: &[u8]) -> Result<Self> {
+        let (flags, from) = (CL_MEM_COPY_HOST_PTR, contents.as_ptr().cast_mut());
         // SAFETY: the driver copies the contents during the call, and the new buffer has no owner.
         unsafe {
             create!(context.0, clCreateBuffer(context.1, flags, contents.len(), from.cast()))

@@ -63,7 +63,7 @@ fn answers(device: &OpenCl, options: &str) -> Result<Vec<u8>> {
     ];
     let mut answers = vec![0; 4 * expected().len()];
     let (host, bytes, queue) = (answers.as_mut_ptr(), answers.len(), &connection.queue);
-    let input = Mem::read_only(&connection.context, bytes_of(&inputs))?;
+    let input = Mem::holding(&connection.context, bytes_of(&inputs))?;
     let output = Mem::new(&connection.context, 0, bytes)?;
     // SAFETY: the kernel is this thread's alone, and takes these two buffers.
     unsafe {
