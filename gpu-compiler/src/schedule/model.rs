@@ -279,18 +279,8 @@ impl<'a> Model<'a> {
         let shapes: &[(usize, u16, u8)] = match self.own().all(is_across) {
             true if !is_few && !self.takes_all => &[],
             true if has_own => &[(32, 512, 10), (16, 256, 8), (8, 256, 8), (8, 512, 8)],
-            _ => &[
-                (8, 256, 8),
-                (16, 512, 8),
-                (8, 256, 16),
-                (4, 128, 8),
-                (4, 256, 16),
-                (16, 256, 8),
-                (2, 256, 12),
-                (4, 256, 6),
-                (4, 128, 6),
-                (2, 128, 4),
-            ],
+            _ if self.items < 16 * units && !self.takes_all => &[(4, 128, 8), (8, 256, 8), (4, 256, 6), (4, 256, 16)],
+            _ => &[(8, 256, 8), (16, 512, 8), (8, 256, 16), (4, 256, 16), (2, 128, 4)],
         };
         // A group has few enough rows that each compute unit gets one.
         let most_rows = if self.takes_all {

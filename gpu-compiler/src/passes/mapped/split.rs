@@ -33,6 +33,8 @@ pub fn split(
     body: &Block,
     mut carried: Vec<VarId>,
 ) -> Option<Parts> {
+        let body = &mut body.clone();
+    rewrite_stmts(body, &mut |stmt, block| block.push(nested(stmt)));
     let (function, own) = (nest.program.main(), Vec::from_iter(variables_declared(body)));
     let is_aggregate = |var: &VarId| function.variables[*var].ty.scalar().is_none();
     let is_items = |var: &VarId| !own.contains(var) && !nest.is_uniform(&function.read(*var));
@@ -65,6 +67,17 @@ pub fn split(
                     .then_some(parts);
             }
         }
+    }
+}
+
+/// Turns `if a && b` into two branches, of which the first may be free.
+fn nested(stmt: Stmt) -> Stmt {
+    match stmt {
+        Stmt::If(Expr { kind: ExprKind::ShortCircuit(true, both), .. }, then, otherwise) if otherwise.is_empty() => {
+            let [first, second] = *both;
+            nested(Stmt::when(first, vec![nested(Stmt::when(second, then))]))
+        }
+        stmt => stmt,
     }
 }
 
