@@ -1,5 +1,6 @@
 //! The helpers that the runtime itself exports, called from this other crate.
 
+use crate::devices::thinning;
 use crate::{RunOn, everywhere};
 use gpu_runtime::prelude::*;
 use gpu_runtime::{math, random};
@@ -16,31 +17,69 @@ const ERF: [[f64; 3]; 8] = [
     [5.0, 0.9999999999984626, 1.5374597944280351e-12],
 ];
 
+/// `erf(x)` and `erfc(x)` to a few ulp, from a series and an integral whose terms are all positive.
+fn reference(x: f64) -> [f64; 2] {
+    if x < 0.0 {
+        let [erf, erfc] = reference(-x);
+        return [-erf, 2.0 - erfc];
+    }
+    let slope = std::f64::consts::FRAC_2_SQRT_PI * (-x * x).exp() * (1.0 - x.mul_add(x, -x * x));
+    if x < 0.5 {
+        let erf = slope * x * (1..30).rfold(1.0, |sum, n| 1.0 + sum * x * x / (f64::from(n) + 0.5));
+        return [erf, 1.0 - erf];
+    }
+    // The trapezoid rule for `exp(-t (2 x + t))` over `t > 0`, with `t = exp(u - exp(-u))`.
+    let (sum, lost) = (-64..48).fold((0.0, 0.0), |(sum, lost): (f64, f64), step| {
+        let u = f64::from(step) / 16.0;
+        let t = (u - (-u).exp()).exp();
+        let term = (-t * (2.0 * x + t)).exp() * t * (1.0 + (-u).exp());
+        (sum + term, lost + (sum.max(term) - (sum + term)) + sum.min(term))
+    });
+    let erfc = (sum + lost) / 16.0 * slope;
+    [1.0 - erfc, erfc]
+}
+
 #[test]
 fn the_error_function_keeps_its_stated_accuracy() {
-    fn check<T: Float>(device: &Device, tolerance: f64) -> gpu_runtime::Result<()> {
-        let (x, mut out) = (ERF.map(|row| row[0].cast::<T>()), [T::ZERO; 2 * ERF.len()]);
+    fn check<T: Float>(device: &Device, tolerances: [f64; 2]) -> gpu_runtime::Result<()> {
+        let count = 40_000 / thinning();
+        let evenly = (0..count).map(|i| -6.5 + 34.0 * i as f64 / count as f64);
+        let tiny = (1..120).map(|power| 0.55f64.powi(power));
+        let x: Vec<T> = evenly.chain(tiny).chain([0.5, 1.0, 4.0]).map(|x| x.cast()).collect();
+        let mut out = vec![T::ZERO; 2 * x.len()];
         gpu!(|i| (out[2 * i], out[2 * i + 1]) = (math::erf(x[i]), math::erfc(x[i])))
             .over(x.len())
             .run_on(device)?;
-        for (found, [x, erf, erfc]) in out.chunks(2).zip(ERF) {
-            assert!(
-                (found[0].cast::<f64>() / erf - 1.0).abs() < tolerance,
-                "erf({x}) = {}",
-                found[0]
-            );
-            assert!(
-                (found[1].cast::<f64>() / erfc - 1.0).abs() < 30.0 * tolerance,
-                "erfc({x}) = {}",
-                found[1]
-            );
+        let of_driver = if device.is_opencl() { 3.0 * T::EPSILON.cast::<f64>() } else { 0.0 };
+        for (found, x) in out.chunks(2).zip(x) {
+            for ((found, right), tolerance) in found.iter().zip(reference(x.cast())).zip(tolerances)
+            {
+                let allowed = (tolerance + of_driver) * right.abs() + T::MIN_POSITIVE.cast::<f64>();
+                assert!((found.cast::<f64>() - right).abs() < allowed, "{x}: {found}, not {right}");
+            }
         }
+        let ends = [T::INFINITY, T::NEG_INFINITY, T::MAX, T::ZERO];
+        assert_eq!(ends.map(|x| math::erf(x).cast::<f64>()), [1.0, -1.0, 1.0, 0.0]);
+        assert_eq!(ends.map(|x| math::erfc(x).cast::<f64>()), [0.0, 2.0, 0.0, 1.0]);
+        assert!(math::erf(T::NAN).is_nan() && math::erfc(T::NAN).is_nan());
+        assert!(math::erf(-T::ZERO).is_sign_negative());
         Ok(())
     }
-    everywhere(|device| check::<f32>(device, 1e-6).and(check::<f64>(device, 1e-14)));
-    assert_eq!([f32::INFINITY, f32::NEG_INFINITY, 0.0].map(math::erf), [1.0, -1.0, 0.0]);
-    assert!(math::erf(f64::NAN).is_nan());
+    for [x, erf, erfc] in ERF {
+        let found = reference(x);
+        assert!((found[0] / erf - 1.0).abs() < 5e-16 && (found[1] / erfc - 1.0).abs() < 5e-16);
+    }
+    everywhere(|it| check::<f32>(it, [2e-7, 6e-7]).and(check::<f64>(it, [1e-15, 2e-15])));
     assert_eq!(math::rsqrt(0.25), 2.0);
+}
+
+#[test]
+fn the_error_function_of_an_f32_needs_no_f64_and_no_loop() {
+    let (x, mut out) = ([0.5f32], [0.0]);
+    let launch = gpu!(|i| out[i] = math::erf(x[i]) + math::erfc(x[i])).over(1);
+    let ir = gpu_runtime::testing::ir(&launch);
+    let (ir, _) = ir.split_once("// Tuned").unwrap();
+    assert!(["f64", "for ", "while "].iter().all(|word| !ir.contains(word)), "{ir}");
 }
 
 #[test]
