@@ -168,8 +168,9 @@ pub mod prelude {
 pub mod __private {
     pub use crate::array::{Argument, Array, ArrayMut, Total};
     pub use crate::body::{
-        CHECK_ALL, Context, Definition, Flow, Frame, LANES, Setup, Site, View, address, field,
-        float, neutral, read_field, rounds,
+        CHECK_ALL, Context, Definition, FEW_LANES, Flow, Forms, Frame, LANES, Setup, Site, View,
+        address, advanced, distance, each_row, field, float, is_int, lane_count, neutral, positive,
+        read_field, rises_by, rounds, to_index,
     };
     pub use crate::capture::{
         CaptureArray, CaptureArrayMut, Captured, Elements, Indexed, IndexedMut, IndexesAnyhow,

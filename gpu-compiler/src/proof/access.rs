@@ -18,6 +18,8 @@ pub struct Access {
     pub writes: bool,
     /// Whether it happens for every value of the symbols that take all their values.
     pub is_certain: bool,
+    /// A guess at how often a work-item makes it.
+    pub weight: f64,
 }
 
 pub struct Accesses {

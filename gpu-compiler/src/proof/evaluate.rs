@@ -4,7 +4,7 @@ use super::access::{Access, Accesses};
 use super::form::Interval;
 use super::knowledge::Knowledge;
 use super::value::{Int, Known};
-use super::{Proof, Question};
+use super::{Proof, Question, Strides};
 use crate::analysis::with_callees;
 use crate::ir::*;
 use crate::{Kernel, ScalarType};
@@ -128,7 +128,7 @@ pub fn prove(kernel: &Kernel, question: &Question) -> Option<Proof> {
         done += 1;
     }
 
-    let Evaluator { accesses, doubts, cost, fuel, .. } = evaluator;
+    let Evaluator { accesses, doubts, cost, fuel, ids, .. } = evaluator;
     let (footprints, shared_array) = accesses.conclude(kernel, question.lens);
     let needed_on_host = doubts.iter().find(|(_, is_lacking)| *is_lacking).map(|(site, _)| *site);
     let mut unproved: Vec<SiteId> = doubts.into_iter().map(|(site, _)| site).collect();
@@ -139,6 +139,7 @@ pub fn prove(kernel: &Kernel, question: &Question) -> Option<Proof> {
         shared_array,
         footprints,
         cost,
+        strides: Strides::of(kernel, &accesses.all, &ids.global),
         gave_up: false,
     })
 }
@@ -340,6 +341,7 @@ impl<'a> Evaluator<'a> {
                 spans,
                 writes,
                 is_certain: self.is_certain,
+                weight: self.weight,
             });
         }
     }

@@ -11,10 +11,13 @@ mod expr;
 mod form;
 mod knowledge;
 mod loops;
+mod strides;
 mod value;
 
 #[cfg(test)]
 mod tests;
+
+pub use strides::Strides;
 
 use crate::Kernel;
 use crate::ir::{Role, SiteId};
@@ -48,6 +51,8 @@ pub struct Proof {
     pub footprints: Vec<Footprint>,
     /// A guess at the operations that one work-item does.
     pub cost: f64,
+    /// A guess at how neighbouring work-items use memory.
+    pub strides: Strides,
     /// Whether the kernel was too involved to evaluate, so that nothing is proved.
     pub gave_up: bool,
 }
@@ -83,6 +88,7 @@ impl Proof {
                     .map(|(len, array)| Footprint::whole(*len, array.role))
                     .collect(),
                 cost: 1e6,
+                strides: Strides::default(),
                 gave_up: true,
             }
         })

@@ -130,6 +130,30 @@ pub fn float<T: Value>(single: u32, double: u64) -> T {
     }
 }
 
+/// `value as usize`. For a float, one test of its bits spares the usual case the saturation.
+#[inline(always)]
+pub fn to_index<T: Value>(value: T) -> usize {
+    const LIMIT: f32 = (1u64 << 31) as f32;
+    let word = T::word(value);
+    match T::SCALAR_TYPE {
+        // SAFETY: floats without a sign are in the order of their bits, so it is in `0..2^31`.
+        Some(ScalarType::F32) if word < LIMIT.to_bits().into() => unsafe {
+            f32::from_bits(word as u32).to_int_unchecked::<i64>() as usize
+        },
+        // SAFETY: as above.
+        Some(ScalarType::F64) if word < f64::from(LIMIT).to_bits() => unsafe {
+            f64::from_bits(word).to_int_unchecked::<i64>() as usize
+        },
+        Some(ScalarType::F32 | ScalarType::F64) => saturated(value),
+        _ => T::convert(value),
+    }
+}
+
+#[cold]
+fn saturated<T: Value>(value: T) -> usize {
+    T::convert(value)
+}
+
 #[inline(always)]
 pub fn neutral<T: Value>(operation: Reduction) -> T {
     T::from_words(&mut &[T::SCALAR_TYPE.map_or(0, |ty| ty.neutral(operation))][..])

@@ -5,10 +5,6 @@ use crate::range::Tile;
 use crate::range::per_dimension;
 use smallvec::SmallVec;
 
-/// How many work-items an interleaved body runs at once: four AVX2 registers of `f32`, which is
-/// enough independent work to hide the latency of an addition.
-pub const LANES: usize = 32;
-
 pub struct Frame<'a> {
     pub(crate) words: &'a [u64],
     pub(crate) arrays: SmallVec<[View<u8>; 8]>,
@@ -43,6 +39,13 @@ impl<'a> Frame<'a> {
             len,
             access: if is_direct { AccessMode::Direct } else { access },
         }
+    }
+
+    /// A view for a fast body, which knows how it must reach each array.
+    #[inline(always)]
+    pub fn fast_view<T>(&self, id: usize, is_shared: bool) -> View<T> {
+        let access = if is_shared { AccessMode::Shared } else { AccessMode::Direct };
+        View { access, ..self.view(id, true) }
     }
 
     #[inline(always)]

@@ -106,6 +106,31 @@ impl<T: Value> View<T> {
         }
     }
 
+    /// As [`Self::load`], for a view that is not observed.
+    #[inline(always)]
+    pub unsafe fn fast_load(self, index: usize) -> T {
+        // SAFETY: as in `load`.
+        unsafe {
+            match self.access {
+                AccessMode::Direct => *self.element(index),
+                _ => self.atomic_load(index, true),
+            }
+        }
+    }
+
+    /// As [`Self::store`], for a view that is not observed.
+    #[inline(always)]
+    pub unsafe fn fast_store(self, index: usize, value: T) {
+        // SAFETY: as in `load`.
+        unsafe {
+            match self.access {
+                AccessMode::Direct => *self.element(index) = value,
+                _ => with_atomic!(self.element(index), |cell| cell
+                    .store(transmute_copy(&value), Relaxed)),
+            }
+        }
+    }
+
     /// Combines a value into an element of a reduction.
     #[inline(always)]
     pub unsafe fn combine(self, index: usize, value: T, operation: unsafe fn(T, T) -> T) {

@@ -1,18 +1,38 @@
 //! Takes a kernel's CPU bodies from its generated code.
 
 use super::KernelCode;
-use crate::body::{Bodies, Body, Context, Flow, Frame};
+use crate::body::{BLOCK_ROWS, Bodies, Context, FEW_LANES, Fast, Flow, Frame, LANES};
 use crate::range::Tile;
 
 impl Bodies {
+    /// Each condition is a constant, so that rustc compiles only the bodies that are named.
     pub fn of<K: KernelCode>() -> Self {
-        let usable = |body: Body| can_run_fast_bodies().then_some(body);
-        Self {
+        let usable = |body, lanes| can_run_fast_bodies().then_some(Fast { body, lanes });
+        let mut bodies = Self {
             setup: K::setup,
             checked: K::checked,
-            plain: if const { K::HAS_PLAIN } { usable(plain::<K>) } else { None },
-            interleaved: if const { K::HAS_INTERLEAVED } { usable(interleaved::<K>) } else { None },
+            forms: K::FORMS,
+            plain: None,
+            shared: None,
+            wide: None,
+            few: None,
+            block: None,
+        };
+        if const { K::FORMS.has_fast } {
+            bodies.shared = usable(plain::<K, true>, [1, 1]);
         }
+        if const { K::FORMS.has_lanes } {
+            bodies.wide = usable(interleaved::<K, LANES, 1>, [LANES, 1]);
+            bodies.few = usable(interleaved::<K, FEW_LANES, 1>, [FEW_LANES, 1]);
+        } else if const { K::FORMS.has_fast } {
+            bodies.plain = usable(plain::<K, false>, [1, 1]);
+        }
+        if const { K::FORMS.has_block && K::FORMS.has_long_elements } {
+            bodies.block = usable(interleaved::<K, 8, BLOCK_ROWS>, [8, BLOCK_ROWS]);
+        } else if const { K::FORMS.has_block } {
+            bodies.block = usable(interleaved::<K, 16, BLOCK_ROWS>, [16, BLOCK_ROWS]);
+        }
+        bodies
     }
 }
 
@@ -25,13 +45,21 @@ pub fn can_run_fast_bodies() -> bool {
 }
 
 #[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "avx2,fma"))]
-unsafe fn plain<K: KernelCode>(frame: &Frame, tile: &Tile, cx: &mut Context<'_>) -> Flow {
+unsafe fn plain<K: KernelCode, const IS_SHARED: bool>(
+    frame: &Frame,
+    tile: &Tile,
+    cx: &mut Context<'_>,
+) -> Flow {
     // SAFETY: the caller makes the promises of `KernelCode`.
-    unsafe { K::plain(frame, tile, cx) }
+    unsafe { K::plain::<IS_SHARED>(frame, tile, cx) }
 }
 
 #[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "avx2,fma"))]
-unsafe fn interleaved<K: KernelCode>(frame: &Frame, tile: &Tile, cx: &mut Context<'_>) -> Flow {
+unsafe fn interleaved<K: KernelCode, const COLUMNS: usize, const ROWS: usize>(
+    frame: &Frame,
+    tile: &Tile,
+    cx: &mut Context<'_>,
+) -> Flow {
     // SAFETY: the caller makes the promises of `KernelCode`.
-    unsafe { K::interleaved(frame, tile, cx) }
+    unsafe { K::interleaved::<COLUMNS, ROWS>(frame, tile, cx) }
 }

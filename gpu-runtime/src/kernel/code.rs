@@ -1,7 +1,7 @@
 //! The traits that generated code implements.
 
 use super::{Function, Helper, HelperCode, Instances, Linker, Summary};
-use crate::body::{Context, Flow, Frame, Setup};
+use crate::body::{Context, Flow, Forms, Frame, Setup};
 use crate::range::Tile;
 use crate::value::{Scalar, ScalarType};
 
@@ -15,11 +15,11 @@ pub trait Code: 'static {
 /// # Safety
 /// The bodies and the unit must all be the same function. Each body must be given a frame with the
 /// values and arrays of its parameters. `plain` and `interleaved` may run only if the launch has
-/// proved each check that depends on no data, and that no item touches what another writes.
+/// proved each check that depends on no data. Unless they reach the arrays through atomics, no other
+/// thread may touch what their items write. `interleaved` takes multiples of its lanes as tiles.
 #[allow(clippy::missing_safety_doc)]
 pub unsafe trait KernelCode: Code {
-    const HAS_PLAIN: bool = false;
-    const HAS_INTERLEAVED: bool = false;
+    const FORMS: Forms = Forms::NONE;
     /// The file and line of a closure.
     const CLOSURE_AT: Option<(&'static str, u32)> = None;
 
@@ -31,11 +31,15 @@ pub unsafe trait KernelCode: Code {
 
     unsafe fn checked(frame: &Frame, tile: &Tile, cx: &mut Context<'_>) -> Flow;
 
-    unsafe fn plain(_: &Frame, _: &Tile, _: &mut Context<'_>) -> Flow {
+    unsafe fn plain<const IS_SHARED: bool>(_: &Frame, _: &Tile, _: &mut Context<'_>) -> Flow {
         stub()
     }
 
-    unsafe fn interleaved(_: &Frame, _: &Tile, _: &mut Context<'_>) -> Flow {
+    unsafe fn interleaved<const COLUMNS: usize, const ROWS: usize>(
+        _: &Frame,
+        _: &Tile,
+        _: &mut Context<'_>,
+    ) -> Flow {
         stub()
     }
 }

@@ -1,7 +1,7 @@
 //! How one CPU body calls another.
 
 use super::{Code, Linker};
-use crate::body::{CHECK_ALL, Context, Flow, LANES};
+use crate::body::{CHECK_ALL, Context, Flow};
 
 /// A heavier helper is compiled once and called. Otherwise a chain of helpers that each call the
 /// next twice would double the code with every link.
@@ -16,10 +16,13 @@ pub struct Summary {
     pub has_loop: bool,
     /// Whether lanes that enter it together can share a loop.
     pub shares_a_loop: bool,
+    /// Whether such a loop is fast only if the lanes are neighbours in one row.
+    pub needs_a_row: bool,
 }
 
 impl Summary {
-    pub const EMPTY: Self = Self { weight: 0, has_loop: false, shares_a_loop: false };
+    pub const EMPTY: Self =
+        Self { weight: 0, has_loop: false, shares_a_loop: false, needs_a_row: false };
 
     /// Adds a call, which the lanes make together if `is_joined`.
     pub const fn calling(self, callee: Self, is_joined: bool) -> Self {
@@ -30,6 +33,7 @@ impl Summary {
             has_loop: self.has_loop || callee.has_loop,
             shares_a_loop: (self.shares_a_loop || (is_joined && callee.shares_a_loop))
                 && weight <= MOST_INLINED_WEIGHT,
+            needs_a_row: self.needs_a_row || (is_joined && callee.needs_a_row),
         }
     }
 
@@ -43,10 +47,10 @@ impl Summary {
     }
 }
 
-/// Computes the by-value arguments of one lane.
-pub trait LaneValues<V>: Fn(usize, &mut Context<'_>) -> Flow<V> {}
+/// Computes the by-value arguments of one lane, from its column and its row.
+pub trait LaneValues<V>: Fn(usize, usize, &mut Context<'_>) -> Flow<V> {}
 
-impl<V, F: Fn(usize, &mut Context<'_>) -> Flow<V>> LaneValues<V> for F {}
+impl<V, F: Fn(usize, usize, &mut Context<'_>) -> Flow<V>> LaneValues<V> for F {}
 
 /// # Safety
 /// The bodies and the unit must all be the same function. `A` must be the tuple of views of its
@@ -59,13 +63,13 @@ pub unsafe trait HelperCode: Code + Sized {
 
     /// `None` leaves it to the caller to call for each lane.
     #[inline(always)]
-    unsafe fn call_lanes<A, V, R>(
+    unsafe fn call_lanes<A, V, R, const COLUMNS: usize, const ROWS: usize>(
         self,
         _: &mut Context<'_>,
         _: u32,
         _: A,
         _: impl LaneValues<V>,
-    ) -> Flow<Option<[R; LANES]>> {
+    ) -> Flow<Option<[[R; COLUMNS]; ROWS]>> {
         Ok(None)
     }
 }

@@ -4,7 +4,7 @@
 //! depends on data, so the helper keeps the checks that it would keep if it were written out.
 
 use super::{Checks, Writer, array, callee_parameter, variable};
-use crate::ir::{Argument, Call, CallLanes, Stmt};
+use crate::ir::{Argument, Call, CallLanes, Depends, Stmt};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -23,7 +23,7 @@ impl Writer<'_> {
     }
 
     /// The values that the caller has for a lane.
-    fn values_of(&self, lane: TokenStream) -> TokenStream {
+    pub fn values_of(&self, lane: TokenStream) -> TokenStream {
         let ty = self.values_type();
         quote!(__rt::same::<_, #ty>(__values(#lane, __cx)?))
     }
@@ -47,10 +47,12 @@ impl Writer<'_> {
         }
     }
 
-    /// `HelperCode::call_lanes`, which declines unless the lanes agree on what decides its loops.
-    pub fn called_by_lanes(&self) -> TokenStream {
+    /// `HelperCode::call_lanes`, which declines unless the lanes agree on what decides its loops,
+    /// and the call has proved the checks that this form has `dropped`.
+    pub fn called_by_lanes(&self, dropped: Depends) -> TokenStream {
         let (arrays, body) = (self.take_arrays(), self.block(&self.function.body));
-        let (first, other) = (self.values_of(quote!(0)), self.values_of(quote!(__lane)));
+        let (first, other) = (self.values_of(quote!(0, 0)), self.values_of(quote!(__lane, __row)));
+        let (dropped, slopes) = (dropped.0, self.parameter_slopes());
         let names = self.function.value_params().map(variable);
         let shared = self
             .function
@@ -62,25 +64,29 @@ impl Writer<'_> {
             quote!(__rt::Value::has_same_bits(&__other.#position, &#name))
         });
         let result = self.function.result.map(|ty| self.value(ty));
-        let carried = self.declare_carried(|zero| quote!([#zero; __rt::LANES]));
+        let carried = self.declare_carried(|zero| quote!([[#zero; __COLUMNS]; __ROWS]));
         quote! {
             #[cfg(not(debug_assertions))]
             #[inline(always)]
-            unsafe fn call_lanes<__A, __V, __R>(
+            unsafe fn call_lanes<__A, __V, __R, const __COLUMNS: ::core::primitive::usize, const __ROWS: ::core::primitive::usize>(
                 self, __cx: &mut __rt::Context<'_>, __data: ::core::primitive::u32, __arrays: __A,
                 __values: impl __rt::LaneValues<__V>,
-            ) -> __rt::Flow<::core::option::Option<[__R; __rt::LANES]>> {
+            ) -> __rt::Flow<::core::option::Option<[[__R; __COLUMNS]; __ROWS]>> {
                 unsafe {
                     #arrays
-                    let ((#(mut #names,)*), __lane, mut __agree) = (#first, 0, true);
-                    for __lane in 1..__rt::LANES {
-                        let __other = #other;
-                        #(__agree &= #agreements;)*
+                    let ((#(mut #names,)*), __lane, __row) = (#first, 0, 0);
+                    let mut __agree = __data & #dropped == 0;
+                    for __row in 0..__ROWS {
+                        for __lane in 0..__COLUMNS {
+                            let __other = #other;
+                            #(__agree &= #agreements;)*
+                        }
                     }
                     if !__agree {
                         return ::core::result::Result::Ok(::core::option::Option::None);
                     }
-                    let mut __results = [#result::ZEROED; __rt::LANES];
+                    let mut __results = [[#result::ZEROED; __COLUMNS]; __ROWS];
+                    #slopes
                     #carried
                     #body
                     ::core::result::Result::Ok(::core::option::Option::Some(__rt::same(__results)))
@@ -93,7 +99,7 @@ impl Writer<'_> {
     /// arguments anew each time, so that the compiler sees how those of two lanes are related.
     pub fn enter_lane(&self) -> TokenStream {
         if self.function.result.is_none() {
-            return quote!(let __id0 = __first + __lane;);
+            return quote!(let (__id0, __id1) = (__first + __lane, __top + __row););
         }
         let names =
             self.function.value_params().map(|var| match self.varying_params.contains(&var) {
@@ -103,7 +109,7 @@ impl Writer<'_> {
                 }
                 false => quote!(_),
             });
-        let values = self.values_of(quote!(__lane));
+        let values = self.values_of(quote!(__lane, __row));
         quote!(let (#(#names,)*) = #values;)
     }
 
@@ -168,10 +174,10 @@ impl Writer<'_> {
         let is_needed = call.lanes == CallLanes::Together;
         quote!('__joined: {
             if const { #summary.shares_a_loop } {
-                let __result = __rt::HelperCode::call_lanes(
+                let __result = __rt::HelperCode::call_lanes::<_, _, _, __COLUMNS, __ROWS>(
                     <#helper as __rt::Helper>::code(), __cx, #data, #arrays,
                     #[inline(always)]
-                    |__lane: ::core::primitive::usize, __cx: &mut __rt::Context<'_>| {
+                    |__lane: ::core::primitive::usize, __row: ::core::primitive::usize, __cx: &mut __rt::Context<'_>| {
                         #start
                         #inputs
                         ::core::result::Result::Ok(#values)

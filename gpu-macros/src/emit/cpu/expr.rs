@@ -12,9 +12,18 @@ pub fn site(site: Option<SiteId>) -> TokenStream {
 }
 
 impl Writer<'_> {
+    /// Whether only fast bodies run the code, so that the race checker never observes it.
+    pub fn is_fast(&self) -> bool {
+        self.checks == Checks::OfData || self.width == Width::Simd
+    }
+
     pub fn variable(&self, var: VarId) -> TokenStream {
         let name = variable(var);
-        if self.carried.contains(&var) { quote!(#name[__lane]) } else { quote!(#name) }
+        match (self.carried.contains(&var), self.width) {
+            (false, _) => quote!(#name),
+            (true, Width::Simd) => quote!(#name[__row][__lane]),
+            (true, _) => quote!(#name[__lane]),
+        }
     }
 
     /// A raw pointer, since the fields and elements of a generic type cannot be named.
@@ -60,7 +69,7 @@ impl Writer<'_> {
     pub fn item(&self) -> TokenStream {
         match self.width {
             Width::Call => quote!([0; 3]),
-            Width::Simd if self.function.result.is_some() => quote!([__lane, 0, 0]),
+            Width::Simd if self.function.result.is_some() => quote!([__lane, __row, 0]),
             Width::Item | Width::Simd => quote!([__id0, __id1, __id2]),
             Width::Group => quote!(__group.item([__local0, __local1, __local2])),
         }
@@ -89,6 +98,9 @@ impl Writer<'_> {
     }
 
     pub fn expr(&self, expr: &Expr) -> TokenStream {
+        if let Some((_, code)) = self.replaced.iter().find(|(it, _)| std::ptr::eq(*it, expr)) {
+            return code.clone();
+        }
         let (ty, value) = (self.ty(expr.ty), self.value(expr.ty));
         let operands = expr.operands().iter().map(|operand| self.expr(operand));
         match &expr.kind {
@@ -118,9 +130,16 @@ impl Writer<'_> {
             }
             ExprKind::Load(element) => {
                 let (locate, site) = (self.element(element), site(element.site));
-                quote!(({ #locate __view.load(__index, __cx, #site) }))
+                match self.is_fast() {
+                    true => quote!(({ #locate __view.fast_load(__index) })),
+                    false => quote!(({ #locate __view.load(__index, __cx, #site) })),
+                }
             }
+            ExprKind::Op(op) if self.is_probing => self.probed_op(op),
             ExprKind::Op(op) => self.op(op, &ty),
+            ExprKind::Cast(from) if expr.ty == Ty::USIZE && self.slots.looks_float(from.ty) => {
+                quote!(__rt::to_index(#(#operands)*))
+            }
             ExprKind::Cast(_) => quote!(__rt::Value::convert::<#ty>(#(#operands)*)),
             ExprKind::ShortCircuit(true, _) => quote!((#(#operands)&&*)),
             ExprKind::ShortCircuit(false, _) => quote!((#(#operands)||*)),
@@ -133,11 +152,12 @@ impl Writer<'_> {
             ExprKind::Repeat(_) => quote!(#value::repeat(#(#operands)*)),
             ExprKind::AllLanes(var, wanted) => {
                 let name = variable(*var);
-                quote!((#name == [#wanted; __rt::LANES]))
+                quote!((#name == [[#wanted; __COLUMNS]; __ROWS]))
             }
             ExprKind::InLane(var, _) => {
                 let name = variable(*var);
-                quote!(#name[#(#operands)*])
+                let row = (self.width == Width::Simd).then(|| quote!([0]));
+                quote!(#name #row[#(#operands)*])
             }
             ExprKind::Device(_) => unreachable!("only the passes for a device make these"),
         }

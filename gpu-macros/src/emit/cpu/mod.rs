@@ -5,10 +5,15 @@
 
 mod call;
 mod expr;
+mod forms;
+mod lanes;
+mod registers;
+mod runs;
 mod stmt;
+mod tuples;
 
 use crate::ir::{
-    ArrayId, Function, Origin, Param, Role, Setup, Slots, Stmt, Tables, Ty, VarId, any_stmt,
+    ArrayId, Depends, Expr, Function, Origin, Param, Role, Setup, Slots, Tables, Ty, VarId,
 };
 use crate::operations::Primitive;
 use crate::syntax::Checked;
@@ -46,9 +51,29 @@ pub fn constant_getter(constant: usize) -> Ident {
     format_ident!("__constant{constant}")
 }
 
-/// The function as code for several lanes.
-pub fn interleaved(function: &Function, slots: &Slots) -> Interleaved {
-    Interleaved::for_host(function, &|ty| slots.looks_float(ty))
+/// The function as fast bodies have it, and what the checks that it has lost depend on.
+fn optimised(Checked { function, tables, .. }: &Checked) -> (Function, Depends) {
+    let mut function = function.clone();
+    if function.is_grouped() {
+        return (function, Depends::NOTHING);
+    }
+    // More loops may then be shared, which would change the order of a total.
+    if function.arrays.iter().all(|it| it.role.reduction().is_none()) {
+        tuples::split(&mut function);
+    }
+    let dropped = registers::promote(&mut function, &tables.sites);
+    (function, dropped)
+}
+
+/// The same as code for several lanes.
+pub fn interleaved(checked: &Checked) -> (Interleaved, Depends) {
+    let (function, dropped) = optimised(checked);
+    (Interleaved::for_host(&function, &|ty| checked.slots.looks_float(ty)), dropped)
+}
+
+/// Whether a shared loop is fast only if its lanes are neighbours in one row.
+pub fn needs_a_row(checked: &Checked, lanes: &Interleaved) -> bool {
+    Writer::new(checked, Checks::OfData, Width::Simd).interleaved(lanes, Width::Simd).has_runs()
 }
 
 /// Which checks a body makes.
@@ -81,6 +106,14 @@ struct Writer<'a> {
     carried: &'a BTreeSet<VarId>,
     /// The parameters that each lane of a helper has its own value for.
     varying_params: &'a [VarId],
+    /// Whether the lanes may be in several rows.
+    has_rows: bool,
+    /// Whether the code is in a loop that the lanes share.
+    is_in_loop: bool,
+    /// The code to write for some expressions in place of their own.
+    replaced: &'a [(&'a Expr, TokenStream)],
+    /// Whether expressions are computed ahead of their place, and so must not fault.
+    is_probing: bool,
 }
 
 /// The items of the `KernelCode` implementation.
@@ -90,47 +123,49 @@ pub fn kernel(checked: &Checked) -> TokenStream {
     let setup =
         function.setup.as_ref().map(|it| Writer::new(checked, Checks::All, Width::Call).setup(it));
     let signature = quote!((__frame: &__rt::Frame, __tile: &__rt::Tile, __cx: &mut __rt::Context<'_>) -> __rt::Flow);
-    let lanes = interleaved(function, &checked.slots);
+    let lanes = interleaved(checked).0;
     if function.is_grouped() {
         let body = writer(Checks::All).interleaved(&lanes, Width::Group).group();
         return quote!(#setup unsafe fn checked #signature { unsafe { #body } });
     }
 
-    let has_role = |wanted: fn(Role) -> bool| function.arrays.iter().any(|it| wanted(it.role));
-    // A lock taken in one lane could wait forever for the next lane.
-    let can_interleave = !has_role(|role| role == Role::Atomic);
-    // LLVM vectorises a plain streaming loop by itself, unless it must keep a sum in order.
-    let is_sum = has_role(|role| matches!(role, Role::Total(_)))
-        && !any_stmt(&function.body, &Stmt::is_loop);
-    let gains = can_interleave && (is_sum || lanes.shared_loops() > 0);
-    let helpers: Vec<_> = lanes.joined_calls().into_iter().map(callee_parameter).collect();
-    let fast = |name: TokenStream, flag: TokenStream, is_wanted: TokenStream, body: TokenStream| {
+    let (forms, function) = (forms::Forms::of(checked, &lanes), optimised(checked).0);
+    let plain = Writer { function: &function, ..writer(Checks::OfData) }.items();
+    let simd = forms.may_have_lanes().then(|| {
+        let writer = Writer { has_rows: forms.may_have_block, ..writer(Checks::OfData) };
+        let (body, is_shared) = (writer.interleaved(&lanes, Width::Simd).simd(), forms.lanes_may_share);
         quote! {
             #[cfg(not(debug_assertions))]
-            const #flag: ::core::primitive::bool = #is_wanted;
-            #[cfg(not(debug_assertions))]
             #[inline(always)]
-            unsafe fn #name #signature { unsafe { #body } }
+            unsafe fn interleaved<const __COLUMNS: ::core::primitive::usize, const __ROWS: ::core::primitive::usize> #signature {
+                const __IS_SHARED: ::core::primitive::bool = #is_shared;
+                unsafe { #body }
+            }
         }
-    };
-    let plain = (!gains).then(|| {
-        fast(quote!(plain), quote!(HAS_PLAIN), quote!(true), writer(Checks::OfData).items())
     });
-    let simd = (gains || (can_interleave && !helpers.is_empty())).then(|| {
-        let is_wanted = quote!(#gains #(|| <#helpers as __rt::Helper>::SUMMARY.shares_a_loop)*);
-        let body = writer(Checks::OfData).interleaved(&lanes, Width::Simd).simd();
-        fast(quote!(interleaved), quote!(HAS_INTERLEAVED), is_wanted, body)
-    });
-    let body = writer(Checks::All).items();
-    quote!(#setup unsafe fn checked #signature { unsafe { #body } } #plain #simd)
+    let (body, forms) = (writer(Checks::All).items(), forms.constant(checked));
+    quote! {
+        #setup
+        unsafe fn checked #signature { unsafe { #body } }
+        #[cfg(not(debug_assertions))]
+        const FORMS: __rt::Forms = #forms;
+        #[cfg(not(debug_assertions))]
+        #[inline(always)]
+        unsafe fn plain<const __IS_SHARED: ::core::primitive::bool> #signature { unsafe { #plain } }
+        #simd
+    }
 }
 
 /// The items of the `HelperCode` implementation.
 pub fn helper(checked: &Checked) -> TokenStream {
     let writer = Writer::new(checked, Checks::AsCalled, Width::Call);
-    let lanes = interleaved(&checked.function, &checked.slots);
+    let (lanes, dropped) = interleaved(checked);
     let may_gain = lanes.shared_loops() > 0 || !lanes.joined_calls().is_empty();
-    let call_lanes = may_gain.then(|| writer.interleaved(&lanes, Width::Simd).called_by_lanes());
+    let call_lanes = may_gain.then(|| {
+        Writer { has_rows: true, ..writer }
+            .interleaved(&lanes, Width::Simd)
+            .called_by_lanes(dropped)
+    });
     let call = writer.called();
     quote!(#call #call_lanes)
 }
@@ -158,7 +193,19 @@ impl<'a> Writer<'a> {
         width: Width,
     ) -> Self {
         let carried = const { &BTreeSet::new() };
-        Self { function, tables, slots, checks, width, carried, varying_params: &[] }
+        Self {
+            function,
+            tables,
+            slots,
+            checks,
+            width,
+            carried,
+            varying_params: &[],
+            has_rows: false,
+            is_in_loop: false,
+            replaced: &[],
+            is_probing: false,
+        }
     }
 
     fn interleaved(self, lanes: &'a Interleaved, width: Width) -> Self {
@@ -191,9 +238,17 @@ impl<'a> Writer<'a> {
             }
             Param::Array(id) => {
                 let (name, element) = (array(id), self.ty(self.function.arrays[id].element));
-                let is_read_only = self.function.arrays[id].role == Role::Read && setup.is_none();
-                let is_direct = is_read_only || self.checks == Checks::OfData;
-                quote!(let #name = __frame.view::<#element>(#id, #is_direct);)
+                let role = self.function.arrays[id].role;
+                let is_direct = role == Role::Read && setup.is_none();
+                match (self.checks, role) {
+                    (Checks::OfData, Role::Write) => {
+                        quote!(let #name = __frame.fast_view::<#element>(#id, __IS_SHARED);)
+                    }
+                    (Checks::OfData, _) => {
+                        quote!(let #name = __frame.fast_view::<#element>(#id, false);)
+                    }
+                    _ => quote!(let #name = __frame.view::<#element>(#id, #is_direct);),
+                }
             }
         });
         quote! {
@@ -257,16 +312,19 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// The runtime gives it tiles whose width is a multiple of `LANES`.
+    /// Blocks go down a column, since they are chosen where rows load the same elements.
     fn simd(&self) -> TokenStream {
         let body = self.block(&self.function.body);
-        let carried = self.declare_carried(|zero| quote!([#zero; __rt::LANES]));
+        let carried = self.declare_carried(|zero| quote!([[#zero; __COLUMNS]; __ROWS]));
         self.framed(quote! {
+            let (__across, __down) = (__tile.range(0).len() / __COLUMNS, __tile.range(1).len() / __ROWS);
             for __id2 in __tile.range(2) {
-                for __id1 in __tile.range(1) {
-                    for __block in 0..__tile.range(0).len() / __rt::LANES {
-                        let __first = __tile.range(0).start + __block * __rt::LANES;
-                        let __id0 = __first;
+                for __outer in 0..if const { __ROWS > 1 } { __across } else { __down } {
+                    for __inner in 0..if const { __ROWS > 1 } { __down } else { __across } {
+                        let (__block, __band) = if const { __ROWS > 1 } { (__outer, __inner) } else { (__inner, __outer) };
+                        let __first = __tile.range(0).start + __block * __COLUMNS;
+                        let __top = __tile.range(1).start + __band * __ROWS;
+                        let (__id0, __id1) = (__first, __top);
                         #carried
                         #body
                     }

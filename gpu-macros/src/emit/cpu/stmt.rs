@@ -2,7 +2,9 @@
 
 use super::expr::site;
 use super::{Width, Writer, primitive, total, variable};
-use crate::ir::{ArrayRef, Atomic, AtomicMethod, Block, Order, Role, Root, Steps, Stmt, VarId};
+use crate::ir::{
+    ArrayRef, Atomic, AtomicMethod, Block, Order, Role, Root, Steps, Stmt, VarId, any_stmt,
+};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -50,11 +52,19 @@ impl Writer<'_> {
             },
             Stmt::Store(element, _) => {
                 let (locate, site) = (self.element(element), site(element.site));
-                quote!({ let __value = #value; #locate __view.store(__index, __value, __cx, #site); })
+                let store = match self.is_fast() {
+                    true => quote!(fast_store(__index, __value)),
+                    false => quote!(store(__index, __value, __cx, #site)),
+                };
+                quote!({ let __value = #value; #locate __view.#store; })
             }
             Stmt::Accumulate(array, _) => {
                 let (name, combine) = (total(*array), self.combine(*array));
-                let lane = if self.width == Width::Simd { quote!(__lane) } else { quote!(0) };
+                let lane = if self.width == Width::Simd {
+                    quote!((__block * __COLUMNS + __lane) % __rt::LANES)
+                } else {
+                    quote!(0)
+                };
                 quote!(#name[#lane] = #combine(#name[#lane], #value);)
             }
             Stmt::Bin(element, _) => {
@@ -69,10 +79,10 @@ impl Writer<'_> {
                 quote!(if #value { #then } else { #otherwise })
             }
             Stmt::While(_, body) => {
-                let body = self.block(body);
+                let body = self.loop_body(body);
                 quote!(while #value { #body })
             }
-            Stmt::For(steps, body) => self.for_loop(steps, body),
+            Stmt::For(steps, body) => self.unshared_if_few(steps, body, self.for_loop(steps, body)),
             Stmt::Break => quote!(break;),
             Stmt::Return(returned) => match self.function.result.map(|ty| self.ty(ty)) {
                 None => quote!(break '__item;),
@@ -80,7 +90,7 @@ impl Writer<'_> {
                     let value =
                         if returned.is_some() { value } else { quote!(__rt::Value::ZEROED) };
                     match self.width {
-                        Width::Simd => quote!(__results[__lane] = #value;),
+                        Width::Simd => quote!(__results[__row][__lane] = #value;),
                         _ => {
                             quote!(return ::core::result::Result::Ok(__rt::same::<#ty, __R>(#value));)
                         }
@@ -103,18 +113,9 @@ impl Writer<'_> {
         }
     }
 
-    fn lanes(&self, region: &Block) -> TokenStream {
-        let region = self.block(region);
-        if self.width == Width::Simd {
-            let start = self.enter_lane();
-            return quote!(for __lane in 0..__rt::LANES { #start #region });
-        }
-        quote! {
-            for (__lane, [__local0, __local1, __local2]) in __group.lanes() {
-                __cx.enter(__lane);
-                #region
-            }
-        }
+    fn loop_body(&self, body: &Block) -> TokenStream {
+        let has_lanes = any_stmt(body, &|it| matches!(it, Stmt::Lanes(_)));
+        Self { is_in_loop: self.is_in_loop || has_lanes, ..*self }.block(body)
     }
 
     fn atomic(&self, atomic: &Atomic) -> TokenStream {
@@ -131,7 +132,8 @@ impl Writer<'_> {
     }
 
     fn for_loop(&self, steps: &Steps, body: &Block) -> TokenStream {
-        let (name, on, body) = (variable(steps.var), self.value(steps.start.ty), self.block(body));
+        let (name, on, body) =
+            (variable(steps.var), self.value(steps.start.ty), self.loop_body(body));
         let (start, end, inclusive) =
             (self.expr(&steps.start), self.expr(&steps.end), steps.inclusive);
         let step = steps.step.as_ref().map_or_else(|| quote!(1), |step| self.expr(step));

@@ -1,8 +1,8 @@
-//! Which of a kernel's CPU bodies runs a job.
+//! Which of a kernel's CPU bodies run a job.
 #![deny(unsafe_code)]
 
 use crate::backend::Job;
-use crate::body::{Body, LANES};
+use crate::body::{Fast, LANES};
 use crate::kernel::{Role, can_run_fast_bodies};
 use crate::variant::{Hindrance, Manner, Variant};
 use gpu_compiler::schedule::{Loops, Obstacle, Schedule};
@@ -10,46 +10,96 @@ use gpu_compiler::schedule::{Loops, Obstacle, Schedule};
 /// An interleaved body keeps each work-item's arrays on the stack once for each lane.
 const MOST_INTERLEAVED_BYTES: usize = 1024;
 
-/// The fast body that the proof allows, with its number of lanes, and what to report.
-pub fn choose(job: &Job, shares_bins: bool) -> (Option<(Body, usize)>, Manner) {
-    let instance = job.instance;
-    let checked = |hindrance| (None, Manner::all_checked(instance, hindrance));
-    let fast = |body, lanes, hindrance| {
-        let variant =
-            Variant { is_fast: true, schedule: Schedule { lanes: [lanes, 1], ..Schedule::PLAIN } };
-        (Some((body, lanes)), Manner { variant, checks: Some(&instance.data_sites), hindrance })
-    };
-    if let Some(hindrance) = against_fast(job, shares_bins) {
-        return checked(hindrance);
+/// The bodies that the proof allows for a job.
+pub struct Choice {
+    /// Each takes what the lanes of those before it leave over. With none, the checked body runs.
+    pub bodies: Vec<Fast>,
+    /// The work-items that a chunk is a multiple of, in dimensions 0 and 1.
+    pub unit: [usize; 2],
+    pub manner: Manner,
+}
+
+/// How the job's threads use its arrays.
+#[derive(Clone, Copy)]
+pub struct Sharing {
+    /// Whether the device promises nothing about the order of work-items.
+    pub is_unordered: bool,
+    pub is_alone: bool,
+    pub shares_bins: bool,
+}
+
+pub fn choose(job: &Job, sharing: Sharing) -> Choice {
+    let (instance, cpu, strides) = (job.instance, &job.instance.cpu, job.proof.strides);
+    if let Some(hindrance) = against_fast(job, sharing.shares_bins) {
+        let manner = Manner::all_checked(instance, hindrance);
+        return Choice { bodies: Vec::new(), unit: [1, 1], manner };
     }
-    let hindrance = match instance.cpu.interleaved {
-        Some(_) if job.tile.range(0).len() < LANES => Hindrance::FewItems,
-        Some(_) if instance.private_bytes > MOST_INTERLEAVED_BYTES => {
+    let mut bodies = Vec::new();
+    let mut hindrance = against_lanes(job, sharing);
+    if hindrance.is_none() {
+        let (wants_block, wants_wide) = match job.forced_variant {
+            Some(2) => (false, true),
+            Some(3) => (false, false),
+            Some(4) => (true, true),
+            _ => (strides.rows_share_loads, !strides.are_scattered),
+        };
+        let [width, height, _] = job.tile.size();
+        for (body, is_wanted) in [(cpu.block, wants_block), (cpu.wide, wants_wide), (cpu.few, true)]
+        {
+            bodies.extend(
+                body.filter(|it| is_wanted && it.lanes[0] <= width && it.lanes[1] <= height),
+            );
+        }
+        hindrance = bodies.is_empty().then_some(Hindrance::FewItems);
+    }
+    let lanes = bodies.first().map_or([1, 1], |it| it.lanes);
+    let is_direct =
+        (sharing.is_alone || job.proof.shared_array.is_none()) && job.forced_variant != Some(1);
+    bodies.extend(cpu.plain.filter(|_| is_direct).or(cpu.shared));
+    let variant = Variant { is_fast: true, schedule: Schedule { lanes, ..Schedule::PLAIN } };
+    Choice {
+        bodies,
+        // Every interleaved body gives a total `LANES` parts, so that its order is the same in all.
+        unit: if reduces(job) && lanes[0] > 1 { [LANES, 1] } else { lanes },
+        manner: Manner { variant, checks: Some(&instance.data_sites), hindrance },
+    }
+}
+
+/// Whether the job has a `#[reduce]` parameter, whose order follows from the chunks and the lanes.
+pub fn reduces(job: &Job) -> bool {
+    job.instance.arrays.iter().any(|it| it.role.reduction().is_some())
+}
+
+fn against_fast(job: &Job, shares_bins: bool) -> Option<Hindrance> {
+    match (job.instance.cpu.shared, job.proof.needed_on_host) {
+        _ if job.instance.is_grouped => Some(Hindrance::Kernel(Obstacle::Groups)),
+        (None, _) if can_run_fast_bodies() => Some(Hindrance::DebugBuild),
+        (None, _) => Some(Hindrance::OldProcessor),
+        _ if job.forced_variant == Some(0) => Some(Hindrance::Forced),
+        _ if job.proof.gave_up => Some(Hindrance::TooInvolved),
+        (_, Some(site)) => Some(Hindrance::Unproved(site)),
+        _ => shares_bins.then_some(Hindrance::LargeBins),
+    }
+}
+
+fn against_lanes(job: &Job, sharing: Sharing) -> Option<Hindrance> {
+    let (instance, cpu) = (job.instance, &job.instance.cpu);
+    let may_share = cpu.forms.lanes_may_share && sharing.is_unordered;
+    Some(match (cpu.wide, job.proof.shared_array) {
+        _ if job.forced_variant == Some(1) => Hindrance::Forced,
+        (_, Some(array)) if !may_share => Hindrance::SharedArray(array),
+        (Some(_), _) if reduces(job) && job.tile.range(0).len() < LANES => Hindrance::FewItems,
+        (Some(_), _) if instance.private_bytes > MOST_INTERLEAVED_BYTES => {
             Hindrance::Kernel(Obstacle::PrivateArrays(MOST_INTERLEAVED_BYTES))
         }
-        Some(body) => return fast(body, LANES, None),
-        None if instance.arrays.iter().any(|it| it.role == Role::Atomic) => {
+        (Some(_), _) => return None,
+        _ if instance.arrays.iter().any(|it| it.role == Role::Atomic) => {
             Hindrance::Kernel(Obstacle::Atomics)
         }
-        None => match instance.loops {
+        _ => match instance.loops {
             Loops::None => Hindrance::Vectorised,
             Loops::Separate => Hindrance::Kernel(Obstacle::SeparateLoops),
             Loops::Shared => Hindrance::ClosedHelper,
         },
-    };
-    instance.cpu.plain.map_or(checked(hindrance), |body| fast(body, 1, Some(hindrance)))
-}
-
-fn against_fast(job: &Job, shares_bins: bool) -> Option<Hindrance> {
-    let (cpu, proof) = (&job.instance.cpu, job.proof);
-    match (cpu.plain.or(cpu.interleaved), proof.needed_on_host, proof.shared_array) {
-        _ if job.instance.is_grouped => Some(Hindrance::Kernel(Obstacle::Groups)),
-        (None, ..) if can_run_fast_bodies() => Some(Hindrance::DebugBuild),
-        (None, ..) => Some(Hindrance::OldProcessor),
-        _ if job.forced_variant == Some(0) => Some(Hindrance::Forced),
-        _ if proof.gave_up => Some(Hindrance::TooInvolved),
-        (_, Some(site), _) => Some(Hindrance::Unproved(site)),
-        (.., Some(array)) => Some(Hindrance::SharedArray(array)),
-        _ => shares_bins.then_some(Hindrance::LargeBins),
-    }
+    })
 }

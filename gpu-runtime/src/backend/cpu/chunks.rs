@@ -3,12 +3,13 @@
 //! The chunks depend only on the launch, and each has its own totals, which are combined in
 //! order. So a float reduction gives the same bits however many threads run, and in any order.
 
-use super::{choice, frame, stack};
+use super::choice::{self, Choice, Sharing};
+use super::tiling::{Tiling, cover};
+use super::{frame, stack};
 use crate::backend::Job;
-use crate::body::{AccessMode, Body, Context, Frame};
+use crate::body::{AccessMode, Body, Context, Flow, Frame};
 use crate::kernel::{ArrayParam, Role};
 use crate::range::Tile;
-use crate::range::per_dimension;
 use crate::sync::fan_out;
 use crate::variant::Manner;
 use crate::{Error, Result, lock};
@@ -25,10 +26,8 @@ const OWN_BINS_BYTES: usize = 128 << 20;
 
 struct Chunks<'a> {
     job: &'a Job<'a>,
-    fast: Option<(Body, usize)>,
-    manner: Manner,
-    chunk: [usize; 3],
-    count: usize,
+    choice: Choice,
+    tiling: Tiling,
     is_alone: bool,
     has_own_bins: bool,
     next: AtomicUsize,
@@ -57,9 +56,9 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<Manner> {
     let wanted = ((job.tile.items() * job.proof.cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
     let threads =
         if may_use_threads && wanted > 1 { rayon::current_num_threads().min(wanted) } else { 1 };
-    let chunks = Chunks::new(job, wanted, threads);
+    let chunks = Chunks::new(job, wanted, threads, may_use_threads);
     // SAFETY: the caller's promise, and `Chunks::new` has chosen a body that the proof allows.
-    let (threads, work) = (threads.min(chunks.count), || unsafe { chunks.work() });
+    let (threads, work) = (threads.min(chunks.tiling.count), || unsafe { chunks.work() });
     match stack::needed(job.instance) {
         None => fan_out(threads, |_| work()),
         Some(bytes) => stack::on_threads(threads, bytes, work)?,
@@ -69,29 +68,25 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<Manner> {
     }
     // SAFETY: no thread is left that uses the arrays.
     unsafe { chunks.fold_totals() };
-    Ok(chunks.manner)
+    Ok(chunks.choice.manner)
 }
 
 impl<'a> Chunks<'a> {
-    fn new(job: &'a Job, wanted_chunks: usize, threads: usize) -> Self {
+    fn new(job: &'a Job, wanted_chunks: usize, threads: usize, is_unordered: bool) -> Self {
         let bin_bytes: usize =
             bins(job).map(|(id, array, _)| job.arrays[id].len * array.element.size()).sum();
         let is_alone = threads == 1;
         let has_own_bins = !is_alone && bin_bytes.saturating_mul(threads) <= OWN_BINS_BYTES;
-        let (fast, manner) = choice::choose(job, !is_alone && !has_own_bins);
-        let unit = match job.group.filter(|_| job.instance.is_grouped) {
-            Some(group) => group,
-            None => [fast.map_or(1, |(_, lanes)| lanes), 1, 1],
-        };
-        let chunk = chunk_size(&job.tile, unit, wanted_chunks);
-        let count = job.tile.counts(chunk).iter().product();
-        let totals = (0..count * totals(job).count()).map(|_| AtomicU64::new(0)).collect();
+        let shares_bins = !is_alone && !has_own_bins;
+        let choice = choice::choose(job, Sharing { is_unordered, is_alone, shares_bins });
+        let group = job.group.filter(|_| job.instance.is_grouped);
+        let tiling =
+            Tiling::new(job, group.unwrap_or([choice.unit[0], choice.unit[1], 1]), wanted_chunks);
+        let totals = (0..tiling.count * totals(job).count()).map(|_| AtomicU64::new(0)).collect();
         Self {
             job,
-            fast,
-            manner,
-            chunk,
-            count,
+            choice,
+            tiling,
             is_alone,
             has_own_bins,
             next: AtomicUsize::new(0),
@@ -102,7 +97,7 @@ impl<'a> Chunks<'a> {
 
     /// The bytes of one total of one chunk.
     fn total(&self, chunk: usize, position: usize) -> *mut [u8; 8] {
-        self.totals[chunk * (self.totals.len() / self.count) + position].as_ptr().cast()
+        self.totals[chunk * (self.totals.len() / self.tiling.count) + position].as_ptr().cast()
     }
 
     /// Takes chunks until there are none left.
@@ -125,7 +120,7 @@ impl<'a> Chunks<'a> {
         }
         let mut cx = Context::new(&job.instance.kept_constants, None);
         while let chunk = self.next.fetch_add(1, Relaxed)
-            && chunk < self.count
+            && chunk < self.tiling.count
         {
             for (position, (id, array, operation)) in totals(job).enumerate() {
                 // SAFETY: only the thread that took a chunk touches its totals.
@@ -134,10 +129,11 @@ impl<'a> Chunks<'a> {
                 });
                 frame.arrays[id].start = self.total(chunk, position).cast();
             }
+            let mut pieces = self.tiling.pieces(chunk);
             // SAFETY: the promise of `run`.
-            unsafe { self.run_chunk(&frame, job.tile.piece(self.chunk, chunk), &mut cx) };
+            let _ = pieces.try_for_each(|piece| unsafe { self.run_piece(&frame, piece, &mut cx) });
             if let Err(fault) = cx.outcome() {
-                self.next.store(self.count, Relaxed);
+                self.next.store(self.tiling.count, Relaxed);
                 lock(&self.fault).get_or_insert_with(|| job.instance.error_of(fault));
             }
         }
@@ -159,24 +155,24 @@ impl<'a> Chunks<'a> {
     }
 
     /// # Safety
-    /// As for [`run`], with the job's frame and a chunk that this thread has taken.
-    unsafe fn run_chunk(&self, frame: &Frame, chunk: Tile, cx: &mut Context<'_>) {
-        let checked = self.job.instance.cpu.checked;
-        // SAFETY: the frame is the instance's, and `fast` is set only where the proof allows it.
-        let _ = unsafe {
-            match self.fast {
-                Some((fast, lanes)) => {
-                    let (whole, rest) = chunk.split_multiple(0, lanes);
-                    fast(frame, &whole, cx).and_then(|()| {
-                        if rest.is_empty() { Ok(()) } else { checked(frame, &rest, cx) }
-                    })
-                }
-                None if self.job.instance.is_grouped => {
-                    chunk.pieces(frame.group).try_for_each(|group| checked(frame, &group, cx))
-                }
-                None => checked(frame, &chunk, cx),
+    /// As for [`run`], with the job's frame and a piece of a chunk that this thread has taken.
+    unsafe fn run_piece(&self, frame: &Frame, piece: Tile, cx: &mut Context<'_>) -> Flow {
+        let (cpu, Choice { bodies, unit, .. }) = (&self.job.instance.cpu, &self.choice);
+        // SAFETY: the frame is the instance's, and the choice has only bodies that the proof allows.
+        let mut run = |body: Body, tile: Tile| unsafe { body(frame, &tile, cx) };
+        match &bodies[..] {
+            [] if self.job.instance.is_grouped => {
+                piece.pieces(frame.group).try_for_each(|group| run(cpu.checked, group))
             }
-        };
+            [] => run(cpu.checked, piece),
+            [only] => run(only.body, piece),
+            [first, .., last] if choice::reduces(self.job) => {
+                let (whole, rest) = piece.split_multiple(0, unit[0]);
+                run(first.body, whole)?;
+                if rest.is_empty() { Ok(()) } else { run(last.body, rest) }
+            }
+            _ => cover(piece, bodies, cpu.forms.is_repeatable, &mut run),
+        }
     }
 
     /// # Safety
@@ -186,7 +182,7 @@ impl<'a> Chunks<'a> {
             let start = frame::start_of(self.job, id);
             // SAFETY: a total is bound whole, and the threads have finished.
             let into = unsafe { std::slice::from_raw_parts_mut(start, array.element.size()) };
-            for chunk in 0..self.count {
+            for chunk in 0..self.tiling.count {
                 // SAFETY: as above.
                 array
                     .element
@@ -194,15 +190,4 @@ impl<'a> Chunks<'a> {
             }
         }
     }
-}
-
-/// A multiple of `unit` that cuts the tile into about `wanted` chunks, with rows as long as can be.
-fn chunk_size(tile: &Tile, unit: [usize; 3], wanted: usize) -> [usize; 3] {
-    let counts = tile.counts(unit);
-    let mut units_left = counts.iter().product::<usize>().div_ceil(wanted);
-    per_dimension(|dimension| {
-        let taken = units_left.clamp(1, counts[dimension]);
-        units_left /= counts[dimension];
-        taken * unit[dimension]
-    })
 }

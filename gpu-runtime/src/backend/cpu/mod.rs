@@ -5,6 +5,7 @@ mod chunks;
 mod frame;
 mod racecheck;
 mod stack;
+mod tiling;
 
 pub use stack::with_room;
 

@@ -1,0 +1,143 @@
+//! Which fast bodies are worth a kernel's build time, and what the runtime may do with them.
+
+use super::{callee_parameter, needs_a_row, slot_type};
+use crate::ir::*;
+use crate::syntax::Checked;
+use gpu_compiler::analysis::Uniformity;
+use gpu_compiler::passes::Interleaved;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+pub struct Forms {
+    /// Whether lanes help the kernel's own code.
+    gains: bool,
+    /// The helpers that lanes would enter together. Only rustc knows whether that helps.
+    helpers: Vec<Ident>,
+    /// Whether rows load the same elements in the kernel's own loops.
+    rows_gain: bool,
+    pub may_have_block: bool,
+    pub lanes_may_share: bool,
+    is_repeatable: bool,
+}
+
+impl Forms {
+    pub fn of(checked: &Checked, lanes: &Interleaved) -> Self {
+        let function = &checked.function;
+        let has_role = |wanted: fn(Role) -> bool| function.arrays.iter().any(|it| wanted(it.role));
+        // A lock taken in one lane could wait forever for the next lane.
+        let can_interleave = !has_role(|role| role == Role::Atomic);
+        // LLVM vectorises a plain streaming loop by itself, unless it must keep a sum in order.
+        let is_sum = has_role(|role| matches!(role, Role::Total(_)))
+            && !any_stmt(&function.body, &Stmt::is_loop);
+        let joined = lanes.joined_calls().into_iter().filter(|_| can_interleave);
+        let helpers: Vec<_> = joined.map(callee_parameter).collect();
+        let only_stores = !has_role(|role| !matches!(role, Role::Read | Role::Write));
+        let rows_gain = rows_share_loads(&lanes.function, function);
+        Self {
+            gains: can_interleave && (is_sum || lanes.shared_loops() > 0),
+            may_have_block: only_stores
+                && function.ids().contains(&(Id::Global, 1))
+                && (rows_gain || !helpers.is_empty())
+                && !needs_a_row(checked, lanes),
+            helpers,
+            rows_gain,
+            lanes_may_share: only_stores && stores_irregularly(checked, &lanes.function),
+            is_repeatable: only_stores && !reads_output(function, &function.body),
+        }
+    }
+
+    pub fn may_have_lanes(&self) -> bool {
+        self.gains || !self.helpers.is_empty()
+    }
+
+    /// The runtime's `Forms`.
+    pub fn constant(&self, checked: &Checked) -> TokenStream {
+        let Self { gains, helpers, rows_gain, may_have_block, lanes_may_share, is_repeatable } =
+            self;
+        let summaries: Vec<_> =
+            helpers.iter().map(|it| quote!(<#it as __rt::Helper>::SUMMARY)).collect();
+        let elements = checked.function.arrays.iter().map(|it| match it.element {
+            Ty::Scalar(scalar) => super::scalar_type(scalar),
+            Ty::Slot(slot) => slot_type(&checked.slots, slot),
+        });
+        quote!({
+            let __helper_shares = false #(|| #summaries.shares_a_loop)*;
+            __rt::Forms {
+                has_fast: true,
+                has_lanes: #gains || __helper_shares,
+                has_block: #may_have_block && (#rows_gain || __helper_shares) #(&& !#summaries.needs_a_row)*,
+                has_long_elements: false #(|| ::core::mem::size_of::<#elements>() > 4)*,
+                lanes_may_share: #lanes_may_share && (#gains || __helper_shares),
+                is_repeatable: #is_repeatable,
+            }
+        })
+    }
+}
+
+/// Whether a loop has a load that varies along dimension 0 and not along 1.
+fn rows_share_loads(lanes: &Function, function: &Function) -> bool {
+    if !function.ids().contains(&(Id::Global, 1)) || !any_stmt(&lanes.body, &Stmt::is_loop) {
+        return false;
+    }
+    // For each load in a loop, whether it varies with this id.
+    let varies_with = |dimension: usize| {
+        let mut body = function.body.clone();
+        rewrite_exprs(&mut body, &mut |expr| {
+            if matches!(expr.kind, ExprKind::Id(Id::Global, other) if other != dimension) {
+                expr.kind = ExprKind::Zero;
+            }
+        });
+        let (uniformity, mut varies) = (Uniformity::of(function, &body, true, &[]), Vec::new());
+        each_loop(&body, &mut |body| {
+            each_expr(body, &mut |expr| {
+                if matches!(expr.kind, ExprKind::Load(_)) {
+                    varies.push(!uniformity.is_uniform(expr));
+                }
+            })
+        });
+        varies
+    };
+    let is_shared = |it: &Stmt| it.is_loop() && it.holds(&|it| matches!(it, Stmt::Lanes(_)));
+    any_stmt(&lanes.body, &is_shared)
+        && varies_with(0).into_iter().zip(varies_with(1)).any(|(across, down)| across && !down)
+}
+
+/// Visits the body of each outermost loop.
+pub fn each_loop<'a>(block: &'a Block, visit: &mut impl FnMut(&'a Block)) {
+    for stmt in block {
+        for inner in stmt.blocks() {
+            if stmt.is_loop() { visit(inner) } else { each_loop(inner, visit) }
+        }
+    }
+}
+
+/// Whether the block loads from an array that the kernel may write, or lends one to a helper.
+fn reads_output(function: &Function, block: &Block) -> bool {
+    let is_output = |it: &ArrayRef| matches!(it, ArrayRef::Param(_)) && !function.is_read_only(it);
+    let mut found = any_stmt(block, &|stmt| {
+        matches!(stmt, Stmt::Call(_)) && stmt.arrays().iter().any(|it| is_output(it.0))
+    });
+    each_expr(block, &mut |expr| {
+        found |= matches!(&expr.kind, ExprKind::Load(it) if is_output(&it.array))
+    });
+    found
+}
+
+/// Whether a proof may well fail to tell the items apart, while atomics would cost little: an array
+/// is stored to where data says or in two places, and loops leave all such arrays alone.
+fn stores_irregularly(Checked { function, tables, .. }: &Checked, lanes: &Function) -> bool {
+    let stored =
+        |stmt: &Stmt| stmt.target().filter(|it| matches!(it.array, ArrayRef::Param(_))).cloned();
+    let (mut stores, mut is_in_a_loop) = (Vec::new(), false);
+    each_loop(&lanes.body, &mut |body| {
+        is_in_a_loop |= reads_output(function, body) || any_stmt(body, &|it| stored(it).is_some());
+    });
+    each_stmt(&function.body, &mut |stmt| stores.extend(stored(stmt)));
+    let is_irregular = |(at, store): (usize, &Element)| {
+        store.site.is_some_and(|site| tables.sites[site].depends.is_data())
+            || stores[..at].iter().any(|other| other.array == store.array)
+    };
+    !is_in_a_loop
+        && !reads_output(function, &function.body)
+        && stores.iter().enumerate().any(is_irregular)
+}

@@ -1,0 +1,62 @@
+//! The shapes of interleaved bodies, and the small functions that only those call.
+
+use super::Flow;
+use crate::value::Value;
+use std::hint::black_box;
+
+/// How many work-items a wide body runs at once: four AVX2 registers of `f32`, which is enough
+/// independent work to hide the latency of an addition.
+pub const LANES: usize = 32;
+/// The lanes for work-items whose elements lie far apart. More streams would evict each other.
+pub const FEW_LANES: usize = 8;
+/// The rows of a block. Each has 64 bytes of lanes, so that an accumulator takes eight registers.
+pub const BLOCK_ROWS: usize = 4;
+
+/// Runs a region for each row. It is written out, since LLVM would not unroll a loop this large,
+/// and the lanes' variables would then stay in memory.
+#[inline(always)]
+pub fn each_row<const ROWS: usize>(mut region: impl FnMut(usize) -> Flow) -> Flow {
+    const { assert!(ROWS == 1 || ROWS == 4) };
+    if const { ROWS > 1 } {
+        region(0)?;
+        region(1)?;
+        region(2)?;
+    }
+    region(ROWS - 1)
+}
+
+/// The lanes of a row. If `is_rare`, the loop over them is kept from being unrolled or vectorised.
+#[inline(always)]
+pub fn lane_count(lanes: usize, is_rare: bool) -> usize {
+    if is_rare { black_box(lanes).min(lanes) } else { lanes }
+}
+
+pub const fn is_int<T: Value>() -> bool {
+    use crate::value::ScalarType::{Bool, F32, F64};
+    !matches!(T::SCALAR_TYPE, None | Some(Bool | F32 | F64))
+}
+
+/// What must be added to `from` to give `to`, in the wrapping arithmetic of their type.
+#[inline(always)]
+pub fn distance<T: Value>(from: T, to: T) -> u64 {
+    T::word(to).wrapping_sub(T::word(from)) & (u64::MAX >> (64 - 8 * size_of::<T>().clamp(1, 8)))
+}
+
+/// Whether an integer rises by exactly `rise` from the first lane to the last, with no wrapping.
+#[inline(always)]
+pub fn rises_by<T: Value>(first: T, last: T, rise: u64) -> bool {
+    (first <= last) & (distance(first, last) == rise)
+}
+
+/// A divisor that cannot fault. If that is not the one given, it clears `holds`.
+#[inline(always)]
+pub fn positive<T: Value>(divisor: T, holds: &mut bool) -> T {
+    *holds &= divisor > T::ZEROED;
+    if divisor > T::ZEROED { divisor } else { T::of_u64(1) }
+}
+
+/// An integer plus `rise`, with wrapping.
+#[inline(always)]
+pub fn advanced<T: Value>(first: T, rise: u64) -> T {
+    T::of_u64(T::word(first).wrapping_add(rise))
+}
