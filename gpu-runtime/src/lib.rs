@@ -169,8 +169,8 @@ pub mod __private {
     pub use crate::array::{Argument, Array, ArrayMut, Total};
     pub use crate::body::{
         CHECK_ALL, Context, Definition, FEW_LANES, Flow, Forms, Frame, LANES, Setup, Site, View,
-        address, advanced, distance, each_row, field, float, is_int, lane_count, neutral, positive,
-        read_field, rises_by, rounds, to_index,
+        address, advanced, all_are, distance, each_row, field, float, is_int, lane_count, neutral,
+        positive, read_field, rises_by, rounds, to_index,
     };
     pub use crate::capture::{
         CaptureArray, CaptureArrayMut, Captured, Elements, Indexed, IndexedMut, IndexesAnyhow,

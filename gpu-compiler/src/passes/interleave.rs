@@ -34,7 +34,15 @@ impl Interleaved {
     /// The form for a CPU body, in which the lanes can enter a helper together.
     ///
     /// The parameters of a helper that decide its loops are taken to be the same in every lane.
-    pub fn for_host(function: &Function, is_float: &dyn Fn(Ty) -> bool) -> Self {
+    /// `prepare` may change the function once its `return`s are gone.
+    pub fn for_host(
+        function: &Function,
+        is_float: &dyn Fn(Ty) -> bool,
+        prepare: &mut dyn FnMut(&mut Function),
+    ) -> Self {
+        let function = &mut function.clone();
+        returns::remove(function);
+        prepare(function);
         let with =
             |varying: Vec<VarId>| Self::new(function, varying, !function.is_grouped(), is_float);
         let mut best = with(Vec::new());

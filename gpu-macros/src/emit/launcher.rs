@@ -143,8 +143,7 @@ fn with_lifetime(ty: &TokenStream) -> TokenStream {
 /// What callers need to know of a helper. It depends on the callees', so rustc finds any cycle.
 fn summary(checked: &Checked, runtime: &TokenStream) -> TokenStream {
     let Checked { function, tables, .. } = checked;
-    let lanes = cpu::interleaved(checked).0;
-    let joined = lanes.joined_calls();
+    let (lanes, joined) = cpu::helper_lanes(checked);
     let calls = tables.callees.iter().enumerate().map(|(number, callee)| {
         let span = Span::call_site().located_at(callee.span);
         let constant = quote_spanned!(span=> __Callee::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP);
@@ -154,9 +153,7 @@ fn summary(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         quote!(.calling(#summary, #is_joined))
     });
     let (weight, has_loop) = (size(&function.body), any_stmt(&function.body, &Stmt::is_loop));
-    let shares_a_loop = lanes.shared_loops() > 0;
-    let needs_a_row = cpu::needs_a_row(checked, &lanes);
-    quote!(#runtime::Summary { weight: #weight, has_loop: #has_loop, shares_a_loop: #shares_a_loop, needs_a_row: #needs_a_row } #(#calls)*)
+    quote!(#runtime::Summary { weight: #weight, has_loop: #has_loop, #lanes } #(#calls)*)
 }
 
 pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {

@@ -31,6 +31,15 @@ pub fn lane_count(lanes: usize, is_rare: bool) -> usize {
     if is_rare { black_box(lanes).min(lanes) } else { lanes }
 }
 
+/// Whether a flag has this value in every lane.
+#[inline(always)]
+pub fn all_are<const COLUMNS: usize, const ROWS: usize>(
+    flags: &[[bool; COLUMNS]; ROWS],
+    wanted: bool,
+) -> bool {
+    *flags == [[wanted; COLUMNS]; ROWS]
+}
+
 pub const fn is_int<T: Value>() -> bool {
     use crate::value::ScalarType::{Bool, F32, F64};
     !matches!(T::SCALAR_TYPE, None | Some(Bool | F32 | F64))
@@ -45,7 +54,8 @@ pub fn distance<T: Value>(from: T, to: T) -> u64 {
 /// Whether an integer rises by exactly `rise` from the first lane to the last, with no wrapping.
 #[inline(always)]
 pub fn rises_by<T: Value>(first: T, last: T, rise: u64) -> bool {
-    (first <= last) & (distance(first, last) == rise)
+    let does_not_wrap = size_of::<T>() < size_of::<u64>() || first <= last;
+    does_not_wrap & (T::word(last).wrapping_sub(T::word(first)) == rise)
 }
 
 /// A divisor that cannot fault. If that is not the one given, it clears `holds`.

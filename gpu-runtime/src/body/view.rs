@@ -131,6 +131,20 @@ impl<T: Value> View<T> {
         }
     }
 
+    /// Hints that some elements, which take at most two cache lines, will be read. Any index will do.
+    #[inline(always)]
+    pub fn prefetch(self, first: usize, count: usize) {
+        for index in [first, first.wrapping_add(count - 1)] {
+            let _address = self.element(index);
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: every x86-64 processor has the instruction, and it never faults.
+            unsafe {
+                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+                _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+            }
+        }
+    }
+
     /// Combines a value into an element of a reduction.
     #[inline(always)]
     pub unsafe fn combine(self, index: usize, value: T, operation: unsafe fn(T, T) -> T) {

@@ -16,13 +16,20 @@ pub struct Summary {
     pub has_loop: bool,
     /// Whether lanes that enter it together can share a loop.
     pub shares_a_loop: bool,
-    /// Whether such a loop is fast only if the lanes are neighbours in one row.
+    /// Whether they share one that they all leave together. Only then does a total get lanes.
+    pub shares_without_masks: bool,
+    /// Whether a shared loop is fast only if the lanes are neighbours in one row.
     pub needs_a_row: bool,
 }
 
 impl Summary {
-    pub const EMPTY: Self =
-        Self { weight: 0, has_loop: false, shares_a_loop: false, needs_a_row: false };
+    pub const EMPTY: Self = Self {
+        weight: 0,
+        has_loop: false,
+        shares_a_loop: false,
+        shares_without_masks: false,
+        needs_a_row: false,
+    };
 
     /// Adds a call, which the lanes make together if `is_joined`.
     pub const fn calling(self, callee: Self, is_joined: bool) -> Self {
@@ -33,6 +40,8 @@ impl Summary {
             has_loop: self.has_loop || callee.has_loop,
             shares_a_loop: (self.shares_a_loop || (is_joined && callee.shares_a_loop))
                 && weight <= MOST_INLINED_WEIGHT,
+            shares_without_masks: self.shares_without_masks
+                || (is_joined && callee.shares_without_masks),
             needs_a_row: self.needs_a_row || (is_joined && callee.needs_a_row),
         }
     }

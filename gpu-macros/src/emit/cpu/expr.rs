@@ -150,9 +150,14 @@ impl Writer<'_> {
                 quote!(__rt::read_field::<_, #ty>(&#(#operands)*, #position))
             }
             ExprKind::Repeat(_) => quote!(#value::repeat(#(#operands)*)),
+            // A lane that runs a loop on its own has only its own mask to go by.
+            ExprKind::AllLanes(var, wanted) if self.is_in_lane || !self.carried.contains(var) => {
+                let own = self.variable(*var);
+                quote!((#own == #wanted))
+            }
             ExprKind::AllLanes(var, wanted) => {
                 let name = variable(*var);
-                quote!((#name == [[#wanted; __COLUMNS]; __ROWS]))
+                quote!(__rt::all_are(&#name, #wanted))
             }
             ExprKind::InLane(var, _) => {
                 let name = variable(*var);

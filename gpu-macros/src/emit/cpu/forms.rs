@@ -1,6 +1,6 @@
 //! Which fast bodies are worth a kernel's build time, and what the runtime may do with them.
 
-use super::{callee_parameter, needs_a_row, slot_type};
+use super::{callee_parameter, interleaved, needs_a_row, reduces, slot_type};
 use crate::ir::*;
 use crate::syntax::Checked;
 use gpu_compiler::analysis::Uniformity;
@@ -20,8 +20,47 @@ pub struct Forms {
     is_repeatable: bool,
 }
 
+/// A kernel as code for several lanes.
+pub struct Layout {
+    pub lanes: Interleaved,
+    /// The variables that stand for the ids that all lanes have in common, with their dimensions.
+    pub common_ids: Vec<(VarId, usize)>,
+}
+
+impl Layout {
+    /// The lanes differ only in the first `dimensions` ids.
+    fn new(checked: &Checked, function: &Function, dimensions: usize) -> Self {
+        let (mut function, mut common_ids) = (function.clone(), Vec::new());
+        for dimension in dimensions..3 {
+            let var = function.add_variable(None, Ty::USIZE, false);
+            rewrite_exprs(&mut function.body, &mut |expr| {
+                if expr.kind == ExprKind::Id(Id::Global, dimension) {
+                    expr.kind = ExprKind::Var(var);
+                }
+            });
+            common_ids.push((var, dimension));
+        }
+        Self { lanes: interleaved(checked, &function, !reduces(&function)).0, common_ids }
+    }
+}
+
 impl Forms {
-    pub fn of(checked: &Checked, lanes: &Interleaved) -> Self {
+    /// Lanes keep to one row, unless several rows gain and can share as many loops.
+    pub fn of(checked: &Checked, function: &Function) -> (Self, Layout) {
+        // More loops may be shared in one row, which would change the order of a total.
+        let in_a_row = Layout::new(checked, function, if reduces(function) { 3 } else { 1 });
+        if function.ids().contains(&(Id::Global, 1)) {
+            let in_rows = Layout::new(checked, function, 2);
+            let forms = Self::with(checked, &in_rows.lanes, true);
+            if forms.may_have_block && in_rows.lanes.shared_loops() >= in_a_row.lanes.shared_loops()
+            {
+                return (forms, in_rows);
+            }
+        }
+        (Self::with(checked, &in_a_row.lanes, false), in_a_row)
+    }
+
+    fn with(checked: &Checked, lanes: &Interleaved, has_rows: bool) -> Self {
         let function = &checked.function;
         let has_role = |wanted: fn(Role) -> bool| function.arrays.iter().any(|it| wanted(it.role));
         // A lock taken in one lane could wait forever for the next lane.
@@ -32,11 +71,11 @@ impl Forms {
         let joined = lanes.joined_calls().into_iter().filter(|_| can_interleave);
         let helpers: Vec<_> = joined.map(callee_parameter).collect();
         let only_stores = !has_role(|role| !matches!(role, Role::Read | Role::Write));
-        let rows_gain = rows_share_loads(&lanes.function, function);
+        let rows_gain = has_rows && lanes.shared_loops() > 0 && rows_share_loads(function);
         Self {
             gains: can_interleave && (is_sum || lanes.shared_loops() > 0),
             may_have_block: only_stores
-                && function.ids().contains(&(Id::Global, 1))
+                && has_rows
                 && (rows_gain || !helpers.is_empty())
                 && !needs_a_row(checked, lanes),
             helpers,
@@ -60,12 +99,13 @@ impl Forms {
             Ty::Scalar(scalar) => super::scalar_type(scalar),
             Ty::Slot(slot) => slot_type(&checked.slots, slot),
         });
+        let takes_masks = !reduces(&checked.function);
         quote!({
-            let __helper_shares = false #(|| #summaries.shares_a_loop)*;
+            let __helper_shares = false #(|| #summaries.shares_a_loop && (#takes_masks || #summaries.shares_without_masks))*;
             __rt::Forms {
                 has_fast: true,
                 has_lanes: #gains || __helper_shares,
-                has_block: #may_have_block && (#rows_gain || __helper_shares) #(&& !#summaries.needs_a_row)*,
+                has_block: #may_have_block && (#rows_gain #(|| #summaries.shares_a_loop && #summaries.shares_without_masks)*) #(&& !#summaries.needs_a_row)*,
                 has_long_elements: false #(|| ::core::mem::size_of::<#elements>() > 4)*,
                 lanes_may_share: #lanes_may_share && (#gains || __helper_shares),
                 is_repeatable: #is_repeatable,
@@ -75,10 +115,7 @@ impl Forms {
 }
 
 /// Whether a loop has a load that varies along dimension 0 and not along 1.
-fn rows_share_loads(lanes: &Function, function: &Function) -> bool {
-    if !function.ids().contains(&(Id::Global, 1)) || !any_stmt(&lanes.body, &Stmt::is_loop) {
-        return false;
-    }
+fn rows_share_loads(function: &Function) -> bool {
     // For each load in a loop, whether it varies with this id.
     let varies_with = |dimension: usize| {
         let mut body = function.body.clone();
@@ -97,9 +134,7 @@ fn rows_share_loads(lanes: &Function, function: &Function) -> bool {
         });
         varies
     };
-    let is_shared = |it: &Stmt| it.is_loop() && it.holds(&|it| matches!(it, Stmt::Lanes(_)));
-    any_stmt(&lanes.body, &is_shared)
-        && varies_with(0).into_iter().zip(varies_with(1)).any(|(across, down)| across && !down)
+    varies_with(0).into_iter().zip(varies_with(1)).any(|(across, down)| across && !down)
 }
 
 /// Visits the body of each outermost loop.

@@ -16,11 +16,13 @@ impl Writer<'_> {
                 }
             };
         }
-        let row = self.with_runs(region).unwrap_or_else(|| self.row(region));
+        let in_lane = Writer { is_in_lane: true, ..*self };
+        let row = in_lane.with_runs(region).unwrap_or_else(|| in_lane.row(region));
         if !self.has_rows {
             return quote!({ let __row = 0; #row });
         }
-        quote!(__rt::each_row::<__ROWS>(#[inline(always)] |__row| { #row ::core::result::Result::Ok(()) })?;)
+        let prefetches = in_lane.prefetches(region);
+        quote!(#prefetches __rt::each_row::<__ROWS>(#[inline(always)] |__row| { #row ::core::result::Result::Ok(()) })?;)
     }
 
     /// Runs a region for the lanes of one row.

@@ -7,6 +7,7 @@ mod call;
 mod expr;
 mod forms;
 mod lanes;
+mod masks;
 mod registers;
 mod runs;
 mod stmt;
@@ -17,6 +18,7 @@ use crate::ir::{
 };
 use crate::operations::Primitive;
 use crate::syntax::Checked;
+use forms::Layout;
 use gpu_compiler::ScalarType;
 use gpu_compiler::analysis::array_readers;
 use gpu_compiler::passes::Interleaved;
@@ -58,21 +60,39 @@ fn optimised(Checked { function, tables, .. }: &Checked) -> (Function, Depends) 
         return (function, Depends::NOTHING);
     }
     // More loops may then be shared, which would change the order of a total.
-    if function.arrays.iter().all(|it| it.role.reduction().is_none()) {
+    if !reduces(&function) {
         tuples::split(&mut function);
     }
     let dropped = registers::promote(&mut function, &tables.sites);
     (function, dropped)
 }
 
-/// The same as code for several lanes.
-pub fn interleaved(checked: &Checked) -> (Interleaved, Depends) {
-    let (function, dropped) = optimised(checked);
-    (Interleaved::for_host(&function, &|ty| checked.slots.looks_float(ty)), dropped)
+fn reduces(function: &Function) -> bool {
+    function.arrays.iter().any(|it| it.role.reduction().is_some())
+}
+
+/// A function as code for several lanes, and whether a loop of it has a mask.
+fn interleaved(checked: &Checked, function: &Function, may_mask: bool) -> (Interleaved, bool) {
+    let (is_float, mut has_masks) = (|ty| checked.slots.looks_float(ty), false);
+    let mut prepare = |it: &mut Function| has_masks = may_mask && masks::apply(it, checked);
+    (Interleaved::for_host(function, &is_float, &mut prepare), has_masks)
+}
+
+/// The fields of a helper's `Summary` that tell of its lanes, and the calls that those make together.
+pub fn helper_lanes(checked: &Checked) -> (TokenStream, BTreeSet<usize>) {
+    let function = optimised(checked).0;
+    let (lanes, has_masks) = interleaved(checked, &function, true);
+    let (shares_a_loop, needs_a_row) = (lanes.shared_loops() > 0, needs_a_row(checked, &lanes));
+    let without_masks = match has_masks {
+        true => interleaved(checked, &function, false).0.shared_loops() > 0,
+        false => shares_a_loop,
+    };
+    let fields = quote!(shares_a_loop: #shares_a_loop, shares_without_masks: #without_masks, needs_a_row: #needs_a_row);
+    (fields, lanes.joined_calls())
 }
 
 /// Whether a shared loop is fast only if its lanes are neighbours in one row.
-pub fn needs_a_row(checked: &Checked, lanes: &Interleaved) -> bool {
+fn needs_a_row(checked: &Checked, lanes: &Interleaved) -> bool {
     Writer::new(checked, Checks::OfData, Width::Simd).interleaved(lanes, Width::Simd).has_runs()
 }
 
@@ -110,6 +130,10 @@ struct Writer<'a> {
     has_rows: bool,
     /// Whether the code is in a loop that the lanes share.
     is_in_loop: bool,
+    /// The counter of the innermost `for` loop around the code.
+    counter: Option<VarId>,
+    /// Whether the code is in a region, and so for one lane.
+    is_in_lane: bool,
     /// The code to write for some expressions in place of their own.
     replaced: &'a [(&'a Expr, TokenStream)],
     /// Whether expressions are computed ahead of their place, and so must not fault.
@@ -123,17 +147,19 @@ pub fn kernel(checked: &Checked) -> TokenStream {
     let setup =
         function.setup.as_ref().map(|it| Writer::new(checked, Checks::All, Width::Call).setup(it));
     let signature = quote!((__frame: &__rt::Frame, __tile: &__rt::Tile, __cx: &mut __rt::Context<'_>) -> __rt::Flow);
-    let lanes = interleaved(checked).0;
     if function.is_grouped() {
-        let body = writer(Checks::All).interleaved(&lanes, Width::Group).group();
+        let body = writer(Checks::All)
+            .interleaved(&interleaved(checked, function, false).0, Width::Group)
+            .group();
         return quote!(#setup unsafe fn checked #signature { unsafe { #body } });
     }
 
-    let (forms, function) = (forms::Forms::of(checked, &lanes), optimised(checked).0);
+    let function = optimised(checked).0;
+    let (forms, Layout { lanes, common_ids }) = forms::Forms::of(checked, &function);
     let plain = Writer { function: &function, ..writer(Checks::OfData) }.items();
     let simd = forms.may_have_lanes().then(|| {
         let writer = Writer { has_rows: forms.may_have_block, ..writer(Checks::OfData) };
-        let (body, is_shared) = (writer.interleaved(&lanes, Width::Simd).simd(), forms.lanes_may_share);
+        let (body, is_shared) = (writer.interleaved(&lanes, Width::Simd).simd(&common_ids), forms.lanes_may_share);
         quote! {
             #[cfg(not(debug_assertions))]
             #[inline(always)]
@@ -159,7 +185,8 @@ pub fn kernel(checked: &Checked) -> TokenStream {
 /// The items of the `HelperCode` implementation.
 pub fn helper(checked: &Checked) -> TokenStream {
     let writer = Writer::new(checked, Checks::AsCalled, Width::Call);
-    let (lanes, dropped) = interleaved(checked);
+    let (function, dropped) = optimised(checked);
+    let lanes = interleaved(checked, &function, true).0;
     let may_gain = lanes.shared_loops() > 0 || !lanes.joined_calls().is_empty();
     let call_lanes = may_gain.then(|| {
         Writer { has_rows: true, ..writer }
@@ -203,6 +230,8 @@ impl<'a> Writer<'a> {
             varying_params: &[],
             has_rows: false,
             is_in_loop: false,
+            counter: None,
+            is_in_lane: false,
             replaced: &[],
             is_probing: false,
         }
@@ -313,7 +342,11 @@ impl<'a> Writer<'a> {
     }
 
     /// Blocks go down a column, since they are chosen where rows load the same elements.
-    fn simd(&self) -> TokenStream {
+    fn simd(&self, common_ids: &[(VarId, usize)]) -> TokenStream {
+        let common_ids = common_ids.iter().map(|&(var, dimension)| {
+            let (name, id) = (variable(var), format_ident!("__id{dimension}"));
+            quote!(let #name = #id;)
+        });
         let body = self.block(&self.function.body);
         let carried = self.declare_carried(|zero| quote!([[#zero; __COLUMNS]; __ROWS]));
         self.framed(quote! {
@@ -325,6 +358,7 @@ impl<'a> Writer<'a> {
                         let __first = __tile.range(0).start + __block * __COLUMNS;
                         let __top = __tile.range(1).start + __band * __ROWS;
                         let (__id0, __id1) = (__first, __top);
+                        #(#common_ids)*
                         #carried
                         #body
                     }

@@ -17,6 +17,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const STEEPEST: i128 = 8;
 /// A smaller divisor would bend most runs.
 const LEAST_DIVISOR: i128 = 64;
+/// How far a prefetch looks ahead.
+const ROUNDS_AHEAD: u64 = 8;
 
 /// What each lane adds to the value of the one before, with wrapping, if the tests pass.
 #[derive(Clone)]
@@ -64,7 +66,9 @@ struct Runs<'a> {
     tests: Vec<TokenStream>,
     /// The types that must be integers.
     types: Vec<Ty>,
+    /// The code for some expressions once the tests have passed, and that for some in a probe.
     replaced: Vec<(&'a Expr, TokenStream)>,
+    probed: Vec<(&'a Expr, TokenStream)>,
 }
 
 fn slope_variable(param: VarId) -> Ident {
@@ -84,6 +88,7 @@ impl<'a> Runs<'a> {
             tests: Vec::new(),
             types: Vec::new(),
             replaced: Vec::new(),
+            probed: Vec::new(),
         };
         each_stmt(region, &mut |stmt| {
             if let Stmt::Let(var, Some(value)) = stmt
@@ -232,6 +237,51 @@ impl<'a> Runs<'a> {
         [first, last]
     }
 
+    /// A limit must leave a run as it is. A probe that only tests for that is shorter.
+    fn pass_through(&mut self, expr: &'a Expr, at: usize, slope: &Slope) {
+        let ExprKind::Op(op) = &expr.kind else { return };
+        if !matches!(op.primitive, Primitive::min | Primitive::max | Primitive::clamp) {
+            return;
+        }
+        let (prober, slope) = (self.prober(), &slope.code);
+        let run = prober.expr(&op.operands[at]);
+        let replaced = &[&[(&op.operands[at], quote!(__run))], &self.probed[..]].concat();
+        let limited = Writer { replaced, ..prober }.probed_op(op);
+        let code = quote!(({
+            let __run = #run;
+            let __limited = #limited;
+            if #slope == 0 { __limited } else { __holds &= __limited == __run; __run }
+        }));
+        self.probed.push((expr, code));
+    }
+
+    fn prober(&self) -> Writer<'_> {
+        Writer { is_probing: true, replaced: &self.probed, ..self.writer }
+    }
+
+    /// Has probes compute the variables of an expression that has a slope.
+    fn need(&mut self, expr: &Expr) {
+        expr.each(&mut |part| {
+            if let Some(&(value, _)) = part.variable().and_then(|var| self.definitions.get(&var))
+                && part.variable().is_some_and(|var| self.needed.insert(var))
+            {
+                self.need(value);
+            }
+        });
+    }
+
+    /// The code that gives a tuple of the probed values, for one lane.
+    fn probe(&self, region: &Block) -> TokenStream {
+        let (prober, mut code) = (self.prober(), self.writer.enter_lane());
+        each_stmt(region, &mut |stmt| {
+            if stmt.declares().is_some_and(|var| self.needed.contains(&var)) {
+                code.extend(prober.stmt(stmt));
+            }
+        });
+        let probes = self.probes.iter().map(|it| prober.expr(it));
+        quote!(#code (#(#probes,)*))
+    }
+
     /// Adds the tests under which an expression has its slope.
     fn rely_on(&mut self, expr: &'a Expr) {
         if let ExprKind::Var(var) = expr.kind {
@@ -260,6 +310,7 @@ impl<'a> Runs<'a> {
             Effect::Linear => return,
             Effect::Shifts(at) => {
                 self.rising(&operands[at]);
+                self.pass_through(expr, at, &slope);
                 let ([first, _], slope) = (self.rising(expr), slope.code);
                 quote!(__rt::advanced(#first, #slope * __lane as ::core::primitive::u64))
             }
@@ -299,19 +350,17 @@ impl<'a> Writer<'a> {
             .is_in_loop
             .then(|| Runs::of(*self, region))
             .filter(|it| !it.replaced.is_empty())?;
-        let (prober, start, mut probe) =
-            (Writer { is_probing: true, ..*self }, self.enter_lane(), quote!());
-        each_stmt(region, &mut |stmt| {
-            if stmt.declares().is_some_and(|var| runs.needed.contains(&var)) {
-                probe.extend(prober.stmt(stmt));
-            }
-        });
-        let probes = runs.probes.iter().map(|it| prober.expr(it));
-        let probe = quote!(#start #probe (#(#probes,)*));
+        let (start, probe) = (self.enter_lane(), runs.probe(region));
         let (tests, types) = (&runs.tests, runs.types.iter().map(|ty| self.ty(*ty)));
         let applies = quote!(const { __COLUMNS == __rt::LANES #(&& __rt::is_int::<#types>())* });
         let (straight, bent) =
             (Writer { replaced: &runs.replaced, ..*self }.row(region), self.block(region));
+        // A loop that stays rolled works on copies, or the lanes' variables would all live in memory.
+        let copied = |var: &&VarId| self.carried.contains(var);
+        let (used, declared) = (variables_used(region), variables_declared(region));
+        let (read, changed) = (&used | &declared, &variables_changed(region) | &declared);
+        let read = read.iter().filter(copied).map(|var| variable(*var));
+        let changed: Vec<_> = changed.iter().filter(copied).map(|var| variable(*var)).collect();
         Some(quote!('__runs: {
             if #applies {
                 let mut __holds = true;
@@ -321,11 +370,41 @@ impl<'a> Writer<'a> {
                     break '__runs;
                 }
             }
-            for __lane in 0..__rt::lane_count(__COLUMNS, #applies) {
-                if #applies { ::core::hint::black_box(()) }
-                #start
-                #bent
+            (#(#changed,)*) = {
+                #(let mut #read = #read; if #applies { ::core::hint::black_box(&mut #read); })*
+                for __lane in 0..__rt::lane_count(__COLUMNS, #applies) {
+                    if #applies { ::core::hint::black_box(()) }
+                    #start
+                    #bent
+                }
+                (#(#changed,)*)
+            };
+        }))
+    }
+
+    /// Asks for the runs that a block will load some rounds later. Those of a matrix's column are
+    /// pages apart, where a processor does not look ahead by itself.
+    pub fn prefetches(&self, region: &Block) -> Option<TokenStream> {
+        let counter = variable(self.counter.filter(|_| self.is_in_loop)?);
+        let mut runs = Some(Runs::of(*self, region)).filter(|it| it.replaced.is_empty())?;
+        let mut requests = Vec::new();
+        each_expr(region, &mut |expr| {
+            if let ExprKind::Load(Element { array: of @ ArrayRef::Param(_), index, ty, .. }) =
+                &expr.kind
+                && let Some(Slope { code, most: 1.. }) = runs.slope(index)
+            {
+                let (view, position) = (self.view(of, *ty), syn::Index::from(requests.len()));
+                requests
+                    .push(quote!(if #code == 1 { #view.prefetch(__indices.#position, __COLUMNS) }));
+                runs.need(index);
+                runs.probes.push(index);
             }
+        });
+        let probe = runs.probe(region);
+        (!requests.is_empty()).then(|| quote!(if const { __ROWS > 1 } {
+            let (#counter, __lane, __row, mut __holds) = (__rt::advanced(#counter, #ROUNDS_AHEAD), 0, 0, true);
+            let __indices = { #probe };
+            #(#requests)*
         }))
     }
 
@@ -347,7 +426,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Declares the slope of each parameter of a helper that may vary: 0, 1, or 2 for any other.
-    pub fn parameter_slopes(&self) -> Option<TokenStream> {
+    pub fn parameter_slopes(&self) -> TokenStream {
         let params = self.function.value_params().enumerate();
         let params = params.filter(|(_, var)| self.varying_params.contains(var));
         let (second, any) = (self.values_of(quote!(1, 0)), self.values_of(quote!(__lane, 0)));
@@ -362,6 +441,6 @@ impl<'a> Writer<'a> {
                 }
             }
         });
-        self.has_runs().then(|| slopes.collect())
+        slopes.collect()
     }
 }

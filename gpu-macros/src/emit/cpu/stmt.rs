@@ -3,7 +3,8 @@
 use super::expr::site;
 use super::{Width, Writer, primitive, total, variable};
 use crate::ir::{
-    ArrayRef, Atomic, AtomicMethod, Block, Order, Role, Root, Steps, Stmt, VarId, any_stmt,
+    ArrayRef, Atomic, AtomicMethod, Block, ExprKind, Order, Role, Root, Steps, Stmt, VarId,
+    any_stmt,
 };
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -75,6 +76,15 @@ impl Writer<'_> {
             Stmt::Atomic(atomic) => self.declare(atomic.result, self.atomic(atomic)),
             Stmt::Call(call) => self.call(call),
             Stmt::If(_, then, otherwise) => {
+                // Lanes can choose between two values with no branch and no masked store.
+                if let ([Stmt::Assign(place, new)], []) = (&then[..], &otherwise[..])
+                    && let (Root::Var(var), [], ExprKind::Var(_)) =
+                        (place.root, &place.fields[..], &new.kind)
+                    && self.is_in_lane
+                {
+                    let (var, new) = (self.variable(var), self.expr(new));
+                    return quote!(#var = ::core::hint::select_unpredictable(#value, #new, #var););
+                }
                 let (then, otherwise) = (self.block(then), self.block(otherwise));
                 quote!(if #value { #then } else { #otherwise })
             }
@@ -132,8 +142,11 @@ impl Writer<'_> {
     }
 
     fn for_loop(&self, steps: &Steps, body: &Block) -> TokenStream {
-        let (name, on, body) =
-            (variable(steps.var), self.value(steps.start.ty), self.loop_body(body));
+        let (name, on, body) = (
+            variable(steps.var),
+            self.value(steps.start.ty),
+            Self { counter: Some(steps.var), ..*self }.loop_body(body),
+        );
         let (start, end, inclusive) =
             (self.expr(&steps.start), self.expr(&steps.end), steps.inclusive);
         let step = steps.step.as_ref().map_or_else(|| quote!(1), |step| self.expr(step));
