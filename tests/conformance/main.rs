@@ -15,6 +15,7 @@ mod groups;
 mod helpers;
 mod integers;
 mod joined_calls;
+mod lanes;
 mod launching;
 mod library;
 mod names;

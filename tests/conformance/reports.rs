@@ -163,7 +163,7 @@ fn the_report_says_why_no_faster_form_ran() {
                 ["not interleaved: the launch is too small", "not interleaved: none of its loops"]
             }
             (_, true) => [
-                "not fast: a work-item may touch an element of `v`",
+                "not interleaved: a work-item may touch an element of `v`",
                 "not interleaved: none of its loops",
             ],
             _ => ["not fast: a debug build"; 2],

@@ -123,7 +123,7 @@ fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> R
         of_items.get(y * given.size[0] + x)?.as_ref()
     };
     for device in devices() {
-        let variants = if device.is_opencl() { variants } else { 2 };
+        let variants = if device.is_opencl() { variants } else { VARIANTS };
  // The last round is in batches.
         for round in 0..=variants {
             let mut found = Outputs::new(items);

@@ -5,7 +5,7 @@ mod arithmetic;
 mod interpreter;
 mod programs;
 
-use super::{Proof, Question};
+use super::{Proof, Question, Strides};
 use crate::operations::Primitive;
 use crate::{Kernel, Options};
 use interpreter::{Trace, trace};
@@ -96,6 +96,11 @@ fn no_proof_is_contradicted_by_running_the_program() {
                         kernel.program
                     );
                 }
+                let has_strides = proof.strides != Strides::default();
+                assert!(
+                    !has_strides || question.items[0].len() > 1,
+                    "seed {seed} has no neighbours"
+                );
                 let (out, is_safe) =
                     (&proof.footprints[1], !proof.may_fault() && !kernel.sites.is_empty());
                 let claims = [
@@ -106,6 +111,7 @@ fn no_proof_is_contradicted_by_running_the_program() {
                         is_safe && kernel.written.live_functions().count() > 1,
                     ),
                     ("disjoint", proof.shared_array.is_none() && out.window.len() > 1),
+                    ("strides", has_strides),
                     ("overwritten", out.is_overwritten),
                     ("fault", !real.faults.is_empty()),
                     (

@@ -159,20 +159,26 @@ fn reads_output(function: &Function, block: &Block) -> bool {
 }
 
 /// Whether a proof may well fail to tell the items apart, while atomics would cost little: an array
-/// is stored to where data says or in two places, and loops leave all such arrays alone.
+/// is stored to where data says or in two places, no loop stores, and nothing reads the results.
 fn stores_irregularly(Checked { function, tables, .. }: &Checked, lanes: &Function) -> bool {
-    let stored =
-        |stmt: &Stmt| stmt.target().filter(|it| matches!(it.array, ArrayRef::Param(_))).cloned();
-    let (mut stores, mut is_in_a_loop) = (Vec::new(), false);
+    let (arrays, mut is_in_a_loop) = (0..function.arrays.len(), false);
     each_loop(&lanes.body, &mut |body| {
-        is_in_a_loop |= reads_output(function, body) || any_stmt(body, &|it| stored(it).is_some());
+        is_in_a_loop |= arrays.clone().any(|array| most_stores(body, array) > 0);
     });
-    each_stmt(&function.body, &mut |stmt| stores.extend(stored(stmt)));
-    let is_irregular = |(at, store): (usize, &Element)| {
-        store.site.is_some_and(|site| tables.sites[site].depends.is_data())
-            || stores[..at].iter().any(|other| other.array == store.array)
-    };
+    let scatters = any_stmt(&function.body, &|stmt| {
+        let target = stmt.target().filter(|it| matches!(it.array, ArrayRef::Param(_)));
+        target.and_then(|it| it.site).is_some_and(|site| tables.sites[site].depends.is_data())
+    });
     !is_in_a_loop
         && !reads_output(function, &function.body)
-        && stores.iter().enumerate().any(is_irregular)
+        && (scatters || arrays.into_iter().any(|array| most_stores(&function.body, array) > 1))
+}
+
+/// The most stores to an array on one path through a block.
+fn most_stores(block: &Block, array: ArrayId) -> usize {
+    let of_stmt = |stmt: &Stmt| {
+        let inner = stmt.blocks().into_iter().map(|it| most_stores(it, array)).max();
+        inner.unwrap_or(stmt.target().is_some_and(|it| it.array == ArrayRef::Param(array)).into())
+    };
+    block.iter().map(of_stmt).sum()
 }

@@ -1,7 +1,7 @@
 //! Cuts a job into chunks and shares them among threads.
 //!
-//! The chunks depend only on the launch, and each has its own totals, which are combined in
-//! order. So a float reduction gives the same bits however many threads run, and in any order.
+//! A reduction's chunks depend only on the launch, and each has its own totals, which are combined
+//! in order. So a float reduction gives the same bits however many threads run, and in any order.
 
 use super::choice::{self, Choice, Sharing};
 use super::tiling::{Tiling, cover};
@@ -80,8 +80,12 @@ impl<'a> Chunks<'a> {
         let shares_bins = !is_alone && !has_own_bins;
         let choice = choice::choose(job, Sharing { is_unordered, is_alone, shares_bins });
         let group = job.group.filter(|_| job.instance.is_grouped);
-        let tiling =
-            Tiling::new(job, group.unwrap_or([choice.unit[0], choice.unit[1], 1]), wanted_chunks);
+        let tiling = Tiling::new(
+            job,
+            group.unwrap_or([choice.unit[0], choice.unit[1], 1]),
+            wanted_chunks,
+            threads,
+        );
         let totals = (0..tiling.count * totals(job).count()).map(|_| AtomicU64::new(0)).collect();
         Self {
             job,

@@ -23,7 +23,7 @@ pub struct Tiling {
 
 impl Tiling {
     /// About `wanted` chunks, each a multiple of `unit` but for the edges.
-    pub fn new(job: &Job, mut unit: [usize; 3], wanted: usize) -> Self {
+    pub fn new(job: &Job, mut unit: [usize; 3], wanted: usize, threads: usize) -> Self {
         let (mut cut, size) = (job.tile, job.tile.size());
         let is_free = !job.instance.is_grouped && !reduces(job);
         let has_strips = is_free
@@ -36,9 +36,7 @@ impl Tiling {
         if has_strips || (is_free && unit[1] > 1) {
             unit[0] = if has_strips { STRIP } else { unit[0] };
             // A narrow range needs its rows to share out.
-            let bands = wanted
-                .min(4 * rayon::current_num_threads())
-                .div_ceil(size[0].div_ceil(unit[0]) * size[2]);
+            let bands = wanted.min(4 * threads).div_ceil(size[0].div_ceil(unit[0]) * size[2]);
             unit[1] = (size[1] / bands).clamp(1, TALL).next_multiple_of(unit[1]);
         }
         let chunk = chunk_size(&cut, unit, wanted);
