@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use crate::backend::Job;
-use crate::body::{Fast, LANES};
+use crate::body::{Body, Fast, LANES};
 use crate::kernel::{Role, can_run_fast_bodies};
 use crate::variant::{Hindrance, Manner, Variant};
 use gpu_compiler::schedule::{Loops, Obstacle, Schedule};
@@ -12,8 +12,10 @@ const MOST_INTERLEAVED_BYTES: usize = 1024;
 
 /// The bodies that the proof allows for a job.
 pub struct Choice {
-    /// Each takes what the lanes of those before it leave over. With none, the checked body runs.
-    pub bodies: Vec<Fast>,
+    /// The interleaved ones. Each takes what the lanes of those before it leave over.
+    pub interleaved: Vec<Fast>,
+    /// The one that takes the rest, item by item or group by group.
+    pub last: Body,
     /// The work-items that a chunk is a multiple of, in dimensions 0 and 1.
     pub unit: [usize; 2],
     pub manner: Manner,
@@ -32,7 +34,7 @@ pub fn choose(job: &Job, sharing: Sharing) -> Choice {
     let (instance, cpu, strides) = (job.instance, &job.instance.cpu, job.proof.strides);
     if let Some(hindrance) = against_fast(job, sharing.shares_bins) {
         let manner = Manner::all_checked(instance, hindrance);
-        return Choice { bodies: Vec::new(), unit: [1, 1], manner };
+        return Choice { interleaved: Vec::new(), last: cpu.checked, unit: [1, 1], manner };
     }
     let mut bodies = Vec::new();
     let mut hindrance = against_lanes(job, sharing);
@@ -55,12 +57,13 @@ pub fn choose(job: &Job, sharing: Sharing) -> Choice {
     let lanes = bodies.first().map_or([1, 1], |it| it.lanes);
     let is_direct =
         (sharing.is_alone || job.proof.shared_array.is_none()) && job.forced_variant != Some(1);
-    bodies.extend(cpu.plain.filter(|_| is_direct).or(cpu.shared));
+    let last = cpu.plain.filter(|_| is_direct).or(cpu.shared).map_or(cpu.checked, |it| it.body);
     let variant = Variant { is_fast: true, schedule: Schedule { lanes, ..Schedule::PLAIN } };
     Choice {
-        bodies,
+        interleaved: bodies,
+        last,
         // Every interleaved body gives a total `LANES` parts, so that its order is the same in all.
-        unit: if reduces(job) && lanes[0] > 1 { [LANES, 1] } else { lanes },
+        unit: if lanes[0] > 1 && reduces(job) { [LANES, 1] } else { lanes },
         manner: Manner { variant, checks: Some(&instance.data_sites), hindrance },
     }
 }

@@ -133,9 +133,10 @@ impl<'a> Chunks<'a> {
                 });
                 frame.arrays[id].start = self.total(chunk, position).cast();
             }
-            let mut pieces = self.tiling.pieces(chunk);
             // SAFETY: the promise of `run`.
-            let _ = pieces.try_for_each(|piece| unsafe { self.run_piece(&frame, piece, &mut cx) });
+            let _ = self
+                .tiling
+                .each_piece(chunk, |piece| unsafe { self.run_piece(&frame, piece, &mut cx) });
             if let Err(fault) = cx.outcome() {
                 self.next.store(self.tiling.count, Relaxed);
                 lock(&self.fault).get_or_insert_with(|| job.instance.error_of(fault));
@@ -161,21 +162,20 @@ impl<'a> Chunks<'a> {
     /// # Safety
     /// As for [`run`], with the job's frame and a piece of a chunk that this thread has taken.
     unsafe fn run_piece(&self, frame: &Frame, piece: Tile, cx: &mut Context<'_>) -> Flow {
-        let (cpu, Choice { bodies, unit, .. }) = (&self.job.instance.cpu, &self.choice);
+        let (instance, Choice { interleaved, last, unit, .. }) = (self.job.instance, &self.choice);
         // SAFETY: the frame is the instance's, and the choice has only bodies that the proof allows.
         let mut run = |body: Body, tile: Tile| unsafe { body(frame, &tile, cx) };
-        match &bodies[..] {
-            [] if self.job.instance.is_grouped => {
-                piece.pieces(frame.group).try_for_each(|group| run(cpu.checked, group))
+        match interleaved.first() {
+            None if instance.is_grouped => {
+                piece.pieces(frame.group).try_for_each(|it| run(*last, it))
             }
-            [] => run(cpu.checked, piece),
-            [only] => run(only.body, piece),
-            [first, .., last] if choice::reduces(self.job) => {
+            None => run(*last, piece),
+            Some(first) if choice::reduces(self.job) => {
                 let (whole, rest) = piece.split_multiple(0, unit[0]);
                 run(first.body, whole)?;
-                if rest.is_empty() { Ok(()) } else { run(last.body, rest) }
+                if rest.is_empty() { Ok(()) } else { run(*last, rest) }
             }
-            _ => cover(piece, bodies, cpu.forms.is_repeatable, &mut run),
+            Some(_) => cover(piece, interleaved, *last, instance.cpu.forms.is_repeatable, &mut run),
         }
     }
 

@@ -26,10 +26,13 @@ impl Tiling {
     pub fn new(job: &Job, mut unit: [usize; 3], wanted: usize, threads: usize) -> Self {
         let (mut cut, size) = (job.tile, job.tile.size());
         let is_free = !job.instance.is_grouped && !reduces(job);
-        let has_strips = is_free
+        let has_strips = job.proof.strides.are_crossed
+            && is_free
             && unit == [1; 3]
-            && job.proof.strides.are_crossed
             && job.proof.shared_array.is_none();
+        if wanted == 1 && !has_strips && unit[1] == 1 {
+            return Self { cut, end: cut.end, chunk: size, has_strips, count: 1 };
+        }
         if is_free {
             cut = cut.split_multiple(0, unit[0]).0.split_multiple(1, unit[1]).0;
         }
@@ -49,13 +52,13 @@ impl Tiling {
         }
     }
 
-    /// The pieces of a chunk, in the order in which they run.
-    pub fn pieces(&self, number: usize) -> impl Iterator<Item = Tile> {
+    /// Runs the pieces of a chunk in order.
+    pub fn each_piece(&self, number: usize, mut run: impl FnMut(Tile) -> Flow) -> Flow {
         let mut chunk = self.cut.piece(self.chunk, number);
         chunk.end = per_dimension(|it| {
             if chunk.end[it] == self.cut.end[it] { self.end[it] } else { chunk.end[it] }
         });
-        chunk.pieces(if self.has_strips { [STRIP, TALL, 1] } else { chunk.size() })
+        if self.has_strips { chunk.pieces([STRIP, TALL, 1]).try_for_each(run) } else { run(chunk) }
     }
 }
 
@@ -70,28 +73,27 @@ fn chunk_size(tile: &Tile, unit: [usize; 3], wanted: usize) -> [usize; 3] {
     })
 }
 
-/// Gives each work-item of a tile to the first of the bodies whose lanes it helps to fill. The last
-/// body has one lane. If `may_repeat`, lanes that an edge leaves empty take items of the tile again.
+/// Gives each work-item of a tile to the first of the bodies whose lanes it helps to fill, or else
+/// to `last`. If `may_repeat`, lanes that an edge leaves empty take items of the tile again.
 pub fn cover(
     tile: Tile,
     bodies: &[Fast],
+    last: Body,
     may_repeat: bool,
     run: &mut dyn FnMut(Body, Tile) -> Flow,
 ) -> Flow {
-    let [first, others @ ..] = bodies else { return Ok(()) };
     if tile.is_empty() {
         return Ok(());
     }
+    let [first, others @ ..] = bodies else { return run(last, tile) };
     for dimension in 0..2 {
-        let (lanes, range) = (first.lanes[dimension], tile.range(dimension));
+        let (lanes, end) = (first.lanes[dimension], tile.end[dimension]);
         let (whole, rest) = tile.split_multiple(dimension, lanes);
         if !rest.is_empty() {
-            cover(whole, bodies, may_repeat, run)?;
+            cover(whole, bodies, last, may_repeat, run)?;
             return match may_repeat && !whole.is_empty() {
-                true => {
-                    cover(tile.with(dimension, range.end - lanes..range.end), bodies, true, run)
-                }
-                false => cover(rest, others, may_repeat, run),
+                true => cover(tile.with(dimension, end - lanes..end), bodies, last, true, run),
+                false => cover(rest, others, last, may_repeat, run),
             };
         }
     }
