@@ -106,6 +106,45 @@ impl<T: Value> View<T> {
         }
     }
 
+    /// As [`Self::load`], for a view that is not observed.
+    #[inline(always)]
+    pub unsafe fn fast_load(self, index: usize) -> T {
+        // SAFETY: as in `load`.
+        unsafe {
+            match self.access {
+                AccessMode::Direct => *self.element(index),
+                _ => self.atomic_load(index, true),
+            }
+        }
+    }
+
+    /// As [`Self::store`], for a view that is not observed.
+    #[inline(always)]
+    pub unsafe fn fast_store(self, index: usize, value: T) {
+        // SAFETY: as in `load`.
+        unsafe {
+            match self.access {
+                AccessMode::Direct => *self.element(index) = value,
+                _ => with_atomic!(self.element(index), |cell| cell
+                    .store(transmute_copy(&value), Relaxed)),
+            }
+        }
+    }
+
+    /// Hints that some elements, which take at most two cache lines, will be read. Any index will do.
+    #[inline(always)]
+    pub fn prefetch(self, first: usize, count: usize) {
+        for index in [first, first.wrapping_add(count - 1)] {
+            let _address = self.element(index);
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: every x86-64 processor has the instruction, and it never faults.
+            unsafe {
+                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+                _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+            }
+        }
+    }
+
     /// Combines a value into an element of a reduction.
     #[inline(always)]
     pub unsafe fn combine(self, index: usize, value: T, operation: unsafe fn(T, T) -> T) {
