@@ -89,7 +89,12 @@ impl Frame<'_> {
     }
 }
 
-pub fn prove(kernel: &Kernel, question: &Question) -> Option<Proof> {
+/// With `free`, the value at that position is any in that range.
+pub fn prove(
+    kernel: &Kernel,
+    question: &Question,
+    free: Option<(usize, Interval)>,
+) -> Option<Proof> {
     let (program, mut knowledge) = (&kernel.program, Knowledge::default());
     let ids = Ids::new(&mut knowledge, question);
     let sizes = (program.functions.len() > 1).then(|| with_callees(program, |body| size(body)));
@@ -119,7 +124,11 @@ pub fn prove(kernel: &Kernel, question: &Question) -> Option<Proof> {
         arrays: arrays.collect(),
         depends: Vec::new(),
     };
-    evaluator.function(main, values.collect());
+    let mut values: Vec<Known> = values.collect();
+    if let Some((position, range)) = free {
+        values[position] = Known::Int(evaluator.knowledge.somewhere_in(range));
+    }
+    evaluator.function(main, values);
     evaluator.is_certain = false;
     let mut done = 0;
     while let Some(callee) = evaluator.unfollowed.get(done).cloned() {

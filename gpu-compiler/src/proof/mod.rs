@@ -21,7 +21,7 @@ pub use strides::Strides;
 
 use crate::Kernel;
 use crate::ir::{Role, SiteId};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 /// All that a proof depends on.
 pub struct Question<'a> {
@@ -78,7 +78,7 @@ impl Footprint {
 impl Proof {
     /// Answers a question.
     pub fn new(kernel: &Kernel, question: &Question) -> Self {
-        evaluate::prove(kernel, question).unwrap_or_else(|| {
+        evaluate::prove(kernel, question, None).unwrap_or_else(|| {
             let footprints = question.lens.iter().zip(&kernel.arrays);
             Self {
                 unproved: kernel.sites.clone(),
@@ -92,6 +92,21 @@ impl Proof {
                 gave_up: true,
             }
         })
+    }
+
+    /// Answers it for each of some values of the integer at a position among the kernel's values,
+    /// unless the kernel is too involved.
+    pub fn for_each(
+        kernel: &Kernel,
+        question: &Question,
+        position: usize,
+        values: RangeInclusive<i128>,
+    ) -> Option<Self> {
+        evaluate::prove(
+            kernel,
+            question,
+            Some((position, form::Interval::new(*values.start(), *values.end()))),
+        )
     }
 
     /// Whether any work-item might fault.

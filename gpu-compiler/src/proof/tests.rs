@@ -88,6 +88,16 @@ fn no_proof_is_contradicted_by_running_the_program() {
                     "seed {seed}\n{}",
                     kernel.written
                 );
+                let first = i128::from(question.words[0]);
+                if let Some(wider) =
+                    Proof::for_each(&kernel, question, 0, (first - 2).max(0)..=first + 3)
+                {
+                    assert_eq!(
+                        contradiction(&kernel, &wider, &real),
+                        None,
+                        "seed {seed}, for several values"
+                    );
+                }
                 if real.faults.is_empty() {
                     assert!(
                         trace(&kernel.program, question).as_ref() == Some(&real),

@@ -37,7 +37,7 @@ pub fn tailor(
         schedules = super::interleaved(kernel, &facts.kept, target).unwrap_or_default();
         schedules.retain(|it| facts.is_narrow || !it.narrow);
     }
-    
+
     let Some(nest) = facts.is_narrow.then(|| Nest::new(kernel, facts)).flatten() else {
         return schedules;
     };
@@ -57,9 +57,11 @@ pub fn tailor(
         }
         schedules.extend(families[family].find(suits).map(Schedule::mapped));
     }
-        match most {
+    match most {
         Some(_) => schedules.rotate_left(unmapped),
-        None => schedules.extend(trees(kernel, target).into_iter().filter(|it| it.mapping.as_ref().is_some_and(suits))),
+        None => schedules.extend(
+            trees(kernel, target).into_iter().filter(|it| it.mapping.as_ref().is_some_and(suits)),
+        ),
     }
     schedules
 }
@@ -279,7 +281,9 @@ impl<'a> Model<'a> {
         let shapes: &[(usize, u16, u8)] = match self.own().all(is_across) {
             true if !is_few && !self.takes_all => &[],
             true if has_own => &[(32, 512, 10), (16, 256, 8), (8, 256, 8), (8, 512, 8)],
-            _ if self.items < 16 * units && !self.takes_all => &[(4, 128, 8), (8, 256, 8), (4, 256, 6), (4, 256, 16)],
+            _ if self.items < 16 * units && !self.takes_all => {
+                &[(4, 128, 8), (8, 256, 8), (4, 256, 6), (4, 256, 16)]
+            }
             _ => &[(8, 256, 8), (16, 512, 8), (8, 256, 16), (4, 256, 16), (2, 128, 4)],
         };
         // A group has few enough rows that each compute unit gets one.

@@ -1,4 +1,6 @@
 //! Remembers the latest proofs of each instance, so that a launch like an earlier one proves nothing.
+//!
+//! Where one scalar steps by one from launch to launch, a proof also covers its next values.
 #![deny(unsafe_code)]
 
 use crate::kernel::{Instance, PerInstance};
@@ -8,25 +10,110 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 const REMEMBERED: usize = 16;
+/// How many values of a scalar one proof tries to cover.
+const STEPS: u64 = 64;
 
+/// The lengths and the range, and then one word for each scalar and more for other values.
 type Key = smallvec::SmallVec<[u64; 32]>;
-type Latest = VecDeque<(Key, Arc<Proof>)>;
+
+#[derive(Default)]
+struct Latest {
+    proofs: VecDeque<(Key, Arc<Proof>)>,
+    run: Option<Run>,
+    /// How many new proofs to make before the next try at a run.
+    pause: u64,
+}
+
+/// A proof for each value of one word from that in `key` up to `last`.
+struct Run {
+    key: Key,
+    word: usize,
+    last: u64,
+    proof: Arc<Proof>,
+}
 
 static PROOFS: PerInstance<Mutex<Latest>> = PerInstance::new();
 
-pub fn answer(instance: &Instance, question: &Question) -> Arc<Proof> {
+/// With `may_widen`, the footprints may be those of other launches too.
+pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<Proof> {
     let (latest, key) = (PROOFS.get(instance), key(instance, question));
-    if let Some((_, known)) = lock(latest).iter().find(|(other, _)| *other == key) {
-        return Arc::clone(known);
-    }
+    let earlier = {
+        let Latest { proofs, run, pause } = &mut *lock(latest);
+        let known = proofs.iter().find(|(other, _)| *other == key).map(|(_, proof)| proof);
+        if let Some(known) =
+            known.or(run.as_ref().filter(|it| may_widen && it.covers(&key)).map(|it| &it.proof))
+        {
+            return Arc::clone(known);
+        }
+        *pause = pause.saturating_sub(1);
+        proofs
+            .front()
+            .filter(|_| may_widen && *pause == 0)
+            .and_then(|(other, _)| only_difference(other, &key).map(|word| (word, other[word])))
+    };
     let proof = Arc::new(Proof::new(instance, question));
+    let run =
+        earlier.map(|(word, before)| Run::after(instance, question, &key, (word, before), &proof));
     let mut latest = lock(latest);
-    latest.truncate(REMEMBERED - 1);
-    latest.push_front((key, Arc::clone(&proof)));
+    match run {
+        Some(None) => latest.pause = STEPS,
+        run => latest.run = run.flatten().or(latest.run.take()),
+    }
+    latest.proofs.truncate(REMEMBERED - 1);
+    latest.proofs.push_front((key, Arc::clone(&proof)));
     proof
 }
 
-/// Leaves out the floats, which no proof looks at.
+fn only_difference(one: &Key, other: &Key) -> Option<usize> {
+    let mut differences = (0..one.len()).filter(|at| one[*at] != other[*at]);
+    differences.next().filter(|_| differences.next().is_none())
+}
+
+impl Run {
+    /// For a launch whose word was `before` in the last one that had to be proved. `None` unless that
+    /// is an integer which moves steadily, and the run proves as much as the launch's `own` proof.
+    fn after(
+        instance: &Instance,
+        question: &Question,
+        key: &Key,
+        (word, before): (usize, u64),
+        own: &Proof,
+    ) -> Option<Self> {
+        let are_scalars = instance.values.iter().all(|(_, ty)| ty.scalar().is_some());
+        let position =
+            (word + instance.values.len()).checked_sub(key.len()).filter(|_| are_scalars)?;
+        let (ty, now) = (instance.values[position].1.scalar().filter(|ty| ty.is_int())?, key[word]);
+        let (first, last) = match now.abs_diff(before) {
+            2.. if now.abs_diff(before) != STEPS => return None,
+            _ if now > before => (now, now.checked_add(STEPS - 1)?),
+            _ => (now.saturating_sub(STEPS - 1), now),
+        };
+        let values = (i128::from(last) <= ty.limits().1).then(|| first.into()..=last.into())?;
+        let proof = Proof::for_each(instance, question, position, values)?;
+        let is_as_good = (&proof.unproved, proof.needed_on_host, proof.shared_array)
+            == (&own.unproved, own.needed_on_host, own.shared_array);
+        let mut key = key.clone();
+        key[word] = first;
+        (is_as_good && proof.cost < 1.5 * own.cost).then(|| Self {
+            key,
+            word,
+            last,
+            proof: Arc::new(proof),
+        })
+    }
+
+    fn covers(&self, key: &Key) -> bool {
+        (0..key.len()).all(|at| {
+            if at == self.word {
+                (self.key[at]..=self.last).contains(&key[at])
+            } else {
+                self.key[at] == key[at]
+            }
+        })
+    }
+}
+
+/// Has zeros for the floats, which no proof looks at.
 fn key(instance: &Instance, question: &Question) -> Key {
     let (Question { lens, size, items, group, passes, .. }, mut words) = (question, question.words);
     let mut key = Key::new();
@@ -38,9 +125,11 @@ fn key(instance: &Instance, question: &Question) -> Key {
     }
     for (_, ty) in &instance.values {
         let value = words.split_off(..ty.word_count()).unwrap_or_default();
-        if !ty.scalar().is_some_and(|scalar| scalar.is_float()) {
-            key.extend_from_slice(value);
-        }
+        key.extend_from_slice(if ty.scalar().is_some_and(|it| it.is_float()) {
+            &[0]
+        } else {
+            value
+        });
     }
     key
 }

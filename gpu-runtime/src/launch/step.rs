@@ -59,8 +59,13 @@ impl Step {
             prologue_proof: None,
         };
         if range.items() > 0 && !step.passes.is_empty() {
-            let prove =
-                |kernel, tile| step.ask(request, kernel, tile, |it| proofs::answer(kernel, it));
+            // A buffer is on its device whole, so a wider footprint costs nothing. But the order of a
+            // float sum goes by the proof, and must not depend on earlier launches.
+            let has_order = instance.has_float_total() || instance.options.reorder;
+            let may_widen = !has_order && request.buffers().count() == request.arrays.len();
+            let prove = |kernel, tile| {
+                step.ask(request, kernel, tile, |it| proofs::answer(kernel, it, may_widen))
+            };
             (step.proof, step.prologue_proof) = (
                 Some(prove(on_device.map_or(instance, |it| &it.nest), range.tile())),
                 prologue.map(|(kernel, _)| prove(kernel, Self::PROLOGUE_TILE)),

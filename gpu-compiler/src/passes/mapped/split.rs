@@ -33,7 +33,7 @@ pub fn split(
     body: &Block,
     mut carried: Vec<VarId>,
 ) -> Option<Parts> {
-        let body = &mut body.clone();
+    let body = &mut body.clone();
     rewrite_stmts(body, &mut |stmt, block| block.push(nested(stmt)));
     let (function, own) = (nest.program.main(), Vec::from_iter(variables_declared(body)));
     let is_aggregate = |var: &VarId| function.variables[*var].ty.scalar().is_none();
@@ -73,7 +73,9 @@ pub fn split(
 /// Turns `if a && b` into two branches, of which the first may be free.
 fn nested(stmt: Stmt) -> Stmt {
     match stmt {
-        Stmt::If(Expr { kind: ExprKind::ShortCircuit(true, both), .. }, then, otherwise) if otherwise.is_empty() => {
+        Stmt::If(Expr { kind: ExprKind::ShortCircuit(true, both), .. }, then, otherwise)
+            if otherwise.is_empty() =>
+        {
             let [first, second] = *both;
             nested(Stmt::when(first, vec![nested(Stmt::when(second, then))]))
         }

@@ -2,7 +2,7 @@
 //! work-items. The next stage is fetched into registers while this one is used.
 
 use super::grid::{Grid, position};
-use super::mask::Mask;
+use super::mask::{Mask, flatten_branches};
 use super::terms::{Counter, Term, guard_load};
 use super::walk::{self, Team, leads_to_a_loop};
 use super::{Stages, add_local, bytes_of, repeat};
@@ -296,6 +296,7 @@ impl Team for Stager<'_> {
             &[Counter { value: nest.read(steps.var), count: 1 }],
             mask.spare.is_none(),
         );
+        flatten_branches(nest.function(), &mut body);
         let nodes = size(&body).max(1) * inner * grid.lane_count();
         if nodes > UNROLLED_NODES[1]
             || !round.terms.iter().any(|it| it.is_shared(grid) || it.is_transposed())

@@ -52,11 +52,11 @@ pub struct Tailored<P> {
 /// What one kernel's launches on a device have been.
 pub struct Tailoring<P: 'static> {
     classes: Vec<Class<P>>,
-        /// The numbers that are never fixed again: those that have had three values in one class, and
+    /// The numbers that are never fixed again: those that have had three values in one class, and
     /// those that have moved by one, as a position does.
     changing: Vec<bool>,
     rounds: usize,
-        /// Those of the launch in hand, and of the one before.
+    /// Those of the launch in hand, and of the one before.
     numbers: Numbers,
     previous: Numbers,
 }
@@ -106,7 +106,13 @@ pub struct Trial {
 
 impl<P> Default for Tailoring<P> {
     fn default() -> Self {
-        Self { classes: Vec::new(), changing: Vec::new(), rounds: 0, numbers: Numbers::new(), previous: Numbers::new() }
+        Self {
+            classes: Vec::new(),
+            changing: Vec::new(),
+            rounds: 0,
+            numbers: Numbers::new(),
+            previous: Numbers::new(),
+        }
     }
 }
 
@@ -239,11 +245,11 @@ impl<P: Send + Sync> Tailoring<P> {
         job: &Job,
     ) -> Option<Verdict<P>> {
         let (key, kept, is_cold) = (key_of(job), &job.proof.unproved, self.classes.is_empty());
-                std::mem::swap(&mut self.numbers, &mut self.previous);
+        std::mem::swap(&mut self.numbers, &mut self.previous);
         note_numbers(job, &mut self.numbers);
         let numbers = &self.numbers;
         self.changing.resize(numbers.len(), false);
-                for (at, previous) in self.previous.iter().enumerate() {
+        for (at, previous) in self.previous.iter().enumerate() {
             self.changing[at] |= previous.abs_diff(numbers[at]) == 1;
         }
         let known = self.classes.iter().position(|it| it.key == key && it.kept == *kept);
