@@ -62,14 +62,7 @@ fn main() -> Outcome {
     // Empty caches, ours and the drivers', so that first launches build and the tuner starts afresh.
     for variable in ["GPU_RUNTIME_CACHE", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"] {
         // SAFETY: there is no other thread yet.
-        unsafe {
-            std::env::set_var(
-                variable,
-                std::env::var_os("SHARED")
-                    .map_or(caches.path().into(), std::path::PathBuf::from)
-                    .join(variable),
-            )
-        };
+        unsafe { std::env::set_var(variable, caches.path().join(variable)) };
     }
 
     if options.chart.is_some() && !(options.wants_subject("loops") && options.wants_place("gpu")) {

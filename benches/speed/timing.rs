@@ -25,8 +25,7 @@ fn median_after<T, E>(warm_up: usize, mut work: impl FnMut() -> Result<T, E>) ->
     work()?;
     work()?;
     gpu_runtime::Device::all().iter().for_each(gpu_runtime::Device::finish_builds);
-    (0..if std::env::var_os("EXPLORE").is_some() && warm_up > 2 { 60 } else { warm_up })
-        .try_for_each(|_| work().map(drop))?;
+    (0..warm_up).try_for_each(|_| work().map(drop))?;
     (0..SAMPLES).map(|_| once(&mut work)).collect::<Result<_, E>>().map(middle)
 }
 

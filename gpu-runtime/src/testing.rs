@@ -7,7 +7,7 @@ use crate::Launch;
 use crate::backend::FIRST_TAILORED_VARIANT;
 use gpu_compiler::Target;
 use gpu_compiler::emit::Request;
-use gpu_compiler::schedule::Candidates;
+use gpu_compiler::schedule::{Candidates, Facts, Form, Search, tailor};
 
 const _: () = assert!(crate::backend::EXACT_VARIANT == VARIANTS - 1);
 
@@ -36,6 +36,36 @@ pub fn ir<State>(launch: &Launch<'_, State>) -> String {
         "// As written\n{}\n// Normalised\n{}\n// Tuned\n{tuned}",
         kernel.written, kernel.program
     )
+}
+
+/// The IR of the most promising tailored form on a GPU that lacks nothing, for a launch over `size`
+/// whose arrays each have `len` elements and whose scalars, and outer `let`s, are `values`.
+pub fn tailored_ir<State>(
+    launch: &Launch<'_, State>,
+    size: [usize; 3],
+    len: usize,
+    values: &[u64],
+) -> String {
+    let (kernel, target, mut numbers) = (launch.request.instance, Target::FULL_GPU, Vec::new());
+    kernel.note_numbers(size.map(|end| 0..end), size, &|_| len, values, &mut numbers);
+    let facts = Facts {
+        fixed: vec![true; numbers.len()],
+        numbers,
+        kept: Vec::new(),
+        is_apart: true,
+        is_narrow: true,
+    };
+    let schedule = tailor(kernel, &facts, target, Search::Best(1))[0];
+    let forms = &[Form::Tuned(schedule)];
+    let request = Request {
+        forms,
+        kept: &[],
+        facts: Some(&facts),
+        target,
+        only_group: None,
+        has_comments: false,
+    };
+    format!("// Tailored{schedule}\n{}", kernel.lowered(&request)[0])
 }
 
 /// The method table, as the manual shows it.

@@ -1,6 +1,7 @@
 //! Snapshots of generated programs, as IR and as C. `INSTA_UPDATE=always` records them anew.
 
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::tailored_ir;
 
 /// The snapshots are of the debug profile, which also checks integer overflow.
 fn snapshot<State>(name: &str, launch: &Launch<'_, State>) {
@@ -43,6 +44,33 @@ fn a_reduction() {
         }
     }
     snapshot("reduction", &count(&[], &mut 0, &mut []));
+}
+
+#[test]
+fn a_staged_product() {
+    #[kernel]
+    fn product(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
+        let (j, i) = (global_id(0), global_id(1));
+        for k in 0..n {
+            c[i * n + j] += a[i * n + k] * b[k * n + j];
+        }
+    }
+    let launch = product(0, &[], &[], &mut []);
+    insta::assert_snapshot!("staged_ir", tailored_ir(&launch, [256, 256, 1], 256 * 256, &[256]));
+}
+
+#[test]
+fn a_folded_row() {
+    #[kernel]
+    fn row_sums(n: usize, x: &[f32], sums: &mut [f32]) {
+        let (i, mut sum) = (global_id(0), 0.0);
+        for j in 0..n {
+            sum += x[i * n + j];
+        }
+        sums[i] = sum;
+    }
+    let launch = row_sums(0, &[], &mut []);
+    insta::assert_snapshot!("folded_ir", tailored_ir(&launch, [4096, 1, 1], 4096 * 512, &[512]));
 }
 
 #[test]

@@ -26,6 +26,7 @@ mod random;
 mod reductions;
 mod repeats;
 mod reports;
+mod schedules;
 mod setups;
 mod splitting;
 mod stacks;

@@ -4,7 +4,7 @@
 use crate::devices::devices;
 use crate::random::Random;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, impersonate, with_schedule, with_variant};
+use gpu_runtime::testing::{VARIANTS,  with_schedule, with_variant};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -110,11 +110,6 @@ fn compare<T: Number, R: Number>(shape: &Shape, given: &Inputs<T>, launch: Launc
 
 /// Given a seed as its argument, the program starts there and prints each, in case a driver crashes.
 pub fn run(cases: &[Case]) {
-    const DEVICE_TYPE: u32 = 0x1000;
-    const GPU: u64 = 4;
-    if setting("FUZZ_AS_GPU", 0) == 1 {
-        impersonate(Some(Box::new(|_, query| (query == DEVICE_TYPE).then(|| GPU.to_ne_bytes().to_vec()))));
-    }
     println!("devices: {:?}", devices());
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |it| {

@@ -7,7 +7,7 @@
 //! programs there and does not run them, for a machine that has a GPU and no cargo.
 //!
 //! The loop nests have their own seeds. On a GPU each runs every schedule that applies, or with
-//! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_AS_GPU=1` gives a CPU driver a GPU's forms.
+//! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_MOST_WORK` limits their items times their rounds.
 
 mod expressions;
 mod generator;

@@ -313,6 +313,7 @@ pub fn case(seed: u64) -> String {
         ["i16", "i64"],
         ["u8"; 2],
     ]);
+    let most_work = std::env::var("FUZZ_MOST_WORK").map_or(150_000, |it| it.parse().unwrap());
     let dimensions = random.pick(&[1, 1, 2, 2, 2, 3]);
     let ([nz, ny, nx], len) = loop {
         let nx = random.pick(&[1, 3, 16, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257, 1030]);
@@ -320,7 +321,7 @@ pub fn case(seed: u64) -> String {
         let nz = if dimensions > 2 { random.pick(&[2, 3, 17]) } else { 1 };
         let len =
             random.pick(&[0, 1, 7, 8, 15, 16, 17, 32, 33, 47, 64, 65, 100, 257, 512, 1100, 4100]);
-        if nz * ny * nx * len.max(8) < 150_000 {
+        if nz * ny * nx * len.max(8) < most_work {
             break ([nz, ny, nx], len);
         }
     };

@@ -18,6 +18,7 @@ mod queueing;
 mod random;
 mod ranking;
 mod selection;
+mod tailoring;
 
 use gpu_runtime::prelude::*;
 use std::process::{Command, Output};

@@ -76,7 +76,6 @@ impl Model {
             (floats(WIDTH / HEAD * TOKENS)?, floats(WORDS)?, floats(PIECES)?);
         let numbers = |len| Buffer::<u32>::zeroed(device, len);
         let (mut token, mut best, mut text) = (numbers(1)?, numbers(PIECES)?, numbers(TOKENS)?);
-        let began = std::time::Instant::now();
         for place in 0..TOKENS {
             embed(place, &token, &words.0, &*places, &mut x).enqueue()?;
             for Layer { qkv: three, project, up, down, cache } in layers.iter_mut() {
@@ -95,9 +94,6 @@ impl Model {
             linear(&y, &words.0, &words.1, &mut logits).enqueue()?;
             best_of_pieces(&logits, &mut best, &mut values).enqueue()?;
             choose(place, &best, &values, &mut token, &mut text).enqueue()?;
-        }
-        if std::env::var_os("SHARED").is_some() {
-            eprintln!("queued in {:?}", began.elapsed());
         }
         text.to_vec()
     }

@@ -7,7 +7,7 @@ mod model;
 pub use facts::{Facts, Numbers};
 pub(crate) use mapping::{Factor, OWNERS};
 pub use mapping::{GroupCount, MOST_SPREAD_ITEMS, Mapping, Side, Teamwork};
-pub use model::{is_tailorable, tailor};
+pub use model::{Search, is_tailorable, tailor};
 
 use crate::analysis::{aggregate_bytes, is_float, weight, with_callees};
 use crate::ir::{Program, Role, SiteId, Stmt, any_stmt, variables_declared};

@@ -11,6 +11,7 @@ const SCATTERED: usize = 1 << 20;
 const GUESSED_ROUNDS: usize = 32;
 
 /// A load or store of an argument.
+#[derive(Clone)]
 pub struct Access<'a> {
     pub element: &'a Element,
     pub is_store: bool,

@@ -16,7 +16,7 @@ use crate::variant::Hindrance;
 use crate::{Result, lock};
 use gpu_compiler::Target;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::schedule::{Facts, Numbers, Schedule, tailor};
+use gpu_compiler::schedule::{Facts, Numbers, Schedule, Search, tailor};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -148,7 +148,7 @@ pub fn forced<W: Workshop>(
     note_numbers(job, &mut numbers);
     let fixed = vec![is_fixed; numbers.len()];
     let facts = facts_of(key_of(job), &job.proof.unproved, numbers, fixed);
-    let schedule = *tailor(job.instance, &facts, workshop.target(), None).get(position)?;
+    let schedule = *tailor(job.instance, &facts, workshop.target(), Search::All).get(position)?;
     Some(
         made(workshop, &facts, schedule)
             .unwrap_or_else(|error| panic!("{schedule:?} fails: {error}")),
@@ -175,9 +175,8 @@ impl<P: Send + Sync> Forms<P> {
     /// Builds them, or with `only_first` the most promising.
     fn build(&self, workshop: impl Workshop<Program = P>, only_first: bool) {
         let instance = workshop.instance();
-        let most =
-            if std::env::var_os("EXPLORE").is_some() { Some(24) } else { Some(MOST_CANDIDATES) };
-        let mut schedules = tailor(instance, &self.facts, workshop.target(), most);
+        let mut schedules =
+            tailor(instance, &self.facts, workshop.target(), Search::Best(MOST_CANDIDATES));
         let is_known = |it: Option<Schedule>| self.known_winner == Some(hash_of(it));
         if is_known(None) || schedules.iter().any(|it| is_known(Some(*it))) {
             schedules.retain(|it| is_known(Some(*it)));
@@ -185,7 +184,7 @@ impl<P: Send + Sync> Forms<P> {
         let is_partial = only_first && schedules.len() > 1;
         let mut built = Vec::new();
         for schedule in schedules.into_iter().take(if only_first { 1 } else { usize::MAX }) {
-            if is_ending() || (most.is_some() && lock(workshop.shelf()).len() >= MOST_PROGRAMS) {
+            if is_ending() || lock(workshop.shelf()).len() >= MOST_PROGRAMS {
                 break;
             }
             match made(workshop, &self.facts, schedule) {
@@ -208,9 +207,6 @@ impl<P: Send + Sync> Class<P> {
 
     /// An entry is the winner's hash, and then each number and whether it is fixed, as words.
     fn stored(&self, workshop: impl Workshop) -> Option<(Facts, Option<u64>)> {
-        if std::env::var_os("EXPLORE").is_some() {
-            return None;
-        }
         let bytes = CACHE.load(&self.cache_key(workshop))?;
         let words: Vec<u64> =
             bytes.as_chunks().0.iter().map(|it| u64::from_le_bytes(*it)).collect();
@@ -312,14 +308,11 @@ impl<P: Send + Sync> Tailoring<P> {
         let Round { forms, contest, .. } = &mut self.classes[trial.class].rounds[trial.round];
         let (forms, built) = (*forms, lock(&forms.built).clone());
         let schedule = |position: usize| built.get(position).map(|it| it.schedule);
-        if std::env::var_os("EXPLORE").is_some() {
-            eprintln!(
-                "TRIAL {} {:?} {time:e} {:?}",
-                workshop.instance().name(),
-                self.numbers,
-                schedule(contest.pick(built.len() + 1).0)
-            );
-        }
+        log::debug!(
+            "kernel `{}` took {time:.3e} s for a unit of work with {:?}",
+            workshop.instance().name(),
+            schedule(contest.pick(built.len() + 1).0)
+        );
         if let Some(winner) = contest.record(time, built.len() + 1, false) {
             self.classes[trial.class].store(workshop, &forms.facts, schedule(winner));
         }

@@ -98,11 +98,7 @@ impl Contest {
         {
             self.turn += 1;
         }
-        if self.turn == 2 * count
-            || (self.turn >= count
-                && self.trials >= MOST_TRIALS
-                && std::env::var_os("EXPLORE").is_none())
-        {
+        if self.turn == 2 * count || (self.turn >= count && self.trials >= MOST_TRIALS) {
             self.winner = Some(self.best());
         }
         self.winner

@@ -144,12 +144,7 @@ impl State {
     }
 
     pub fn record(&mut self, builder: Builder, trial: Trial, job: &Job, time: Duration) {
-        let for_a_unit = time.as_secs_f64()
-            / if std::env::var_os("EXPLORE").is_some() {
-                1e-3
-            } else {
-                job.tile.items() * job.proof.cost
-            };
+        let for_a_unit = time.as_secs_f64() / (job.tile.items() * job.proof.cost);
         match trial {
             Trial::OfEntries(class, count) => {
                 self.tuner.record(class, for_a_unit, count, builder.device.is_cpu)

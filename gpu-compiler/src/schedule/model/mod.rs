@@ -1,0 +1,204 @@
+//! Chooses the few schedules that are worth timing for a launch on a GPU, from its strides, from what
+//! each load does not depend on, from the counts of items and rounds, and from the device.
+
+mod alone;
+mod folded;
+mod staged;
+
+use super::{Facts, Loops, Mapping, Schedule, Side};
+use crate::analysis::{weight, with_callees};
+use crate::ir::*;
+use crate::passes::mapped;
+use crate::passes::nest::{Access, Nest, axis};
+use crate::{Kernel, Target, ranked};
+
+/// A loop's access is made at least this often by each item, or it does not count as the loop's.
+const LEAST_REPEATS: f64 = 8.0;
+/// Threads that a compute unit needs in order to hide the time that a load takes.
+const BUSY_THREADS: usize = 512;
+/// The most registers that a thread's items may keep their running values in.
+const MOST_WORDS: usize = 128;
+
+/// Whether mapped forms can run the kernel on the device.
+pub fn is_tailorable(kernel: &Kernel, target: Target) -> bool {
+    let suits = |role: Role| matches!(role, Role::Read | Role::Write | Role::Bins(_));
+    target.is_gpu && !kernel.is_grouped && kernel.arrays.iter().all(|it| suits(it.role))
+}
+
+/// Which schedules are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Search {
+    /// At most this many, the most promising first.
+    Best(usize),
+    /// All that apply, whatever the sizes, and those with no mapping first.
+    All,
+}
+
+/// The schedules for the launches that some facts describe.
+pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) -> Vec<Schedule> {
+    let (takes_all, mut unmapped) = (search == Search::All, Vec::new());
+    // A mapping has lanes only if sizes are small and nothing can fault.
+    if kernel.loops == Loops::Shared
+        && !kernel.reduces()
+        && (takes_all || !facts.is_narrow || !facts.kept.is_empty())
+    {
+        unmapped = super::interleaved(kernel, &facts.kept, target).unwrap_or_default();
+        unmapped.retain(|it| facts.is_narrow || !it.narrow);
+    }
+    let Some(nest) = facts.is_narrow.then(|| Nest::new(kernel, facts)).flatten() else {
+        return unmapped;
+    };
+    let model = Model::new(kernel, &nest, target, takes_all);
+    let mut folded = model.folded();
+    // Staging saves little of a row that each item reads once.
+    let is_of_rows = !folded.is_empty() && !model.own.is_empty() && !takes_all;
+    let staged = if is_of_rows { Vec::new() } else { model.staged() };
+    if takes_all {
+        folded.extend(trees(kernel, target).iter().filter_map(|it| it.mapping));
+    }
+
+    let room = if let Search::Best(most) = search {
+        most.saturating_sub(unmapped.len())
+    } else {
+        usize::MAX
+    };
+    let (mut families, mut mapped) =
+        ([staged, folded, model.alone()].map(Vec::into_iter), Vec::new());
+    // The families take turns, and those with teamwork take more.
+    for family in [0, 1, 0, 1, 0, 1, 0, 1, 2].into_iter().cycle() {
+        if mapped.len() == room || families.iter().all(|it| it.len() == 0) {
+            break;
+        }
+        let is_new = |it: &Mapping| !mapped.contains(&Schedule::mapped(*it)) && model.suits(*it);
+        mapped.extend(families[family].find(is_new).map(Schedule::mapped));
+    }
+    if takes_all { [unmapped, mapped] } else { [mapped, unmapped] }.concat()
+}
+
+/// The forms of a `reorder` kernel that take its sums in another order, for fewer and fewer items.
+/// They suit any launch, and no other form reorders, so a launch's bits never change.
+pub fn trees(kernel: &Kernel, target: Target) -> Vec<Schedule> {
+    let is_wanted = kernel.options.reorder
+        && kernel.loops == Loops::Shared
+        && is_tailorable(kernel, target)
+        && !kernel.reduces();
+    let Some(nest) = is_wanted.then(|| Nest::new(kernel, &Facts::of_any_launch(kernel))).flatten()
+    else {
+        return Vec::new();
+    };
+    let (model, mut schedules) = (Model::new(kernel, &nest, target, false), Vec::new());
+    for tree in model.trees().map(Schedule::mapped) {
+        if !schedules.contains(&tree) && tree.mapping.is_some_and(|it| model.suits(it)) {
+            schedules.push(tree);
+        }
+    }
+    schedules
+}
+
+struct Model<'a> {
+    kernel: &'a Kernel,
+    nest: &'a Nest,
+    target: Target,
+    accesses: Vec<Access<'a>>,
+    /// Those that the long loops make.
+    repeated: Vec<Access<'a>>,
+    /// Those of them that no other item or round has in common.
+    own: Vec<Access<'a>>,
+    /// The axes that have more than one place in the launch, as in [`Nest::order`].
+    axes: Vec<usize>,
+    items: usize,
+    /// The registers that one item keeps across its loops.
+    words: usize,
+    /// How much code one item has.
+    weight: usize,
+
+    /// Whether to offer schedules that the launch is too small or too large for.
+    takes_all: bool,
+}
+
+fn bytes(access: &Access) -> usize {
+    access.element.ty.scalar().map_or(4, |ty| ty.size())
+}
+
+fn side(axes: &[usize], threads: usize, lanes: usize, run: usize) -> Side {
+    let axes = axes.iter().fold(0, |all, axis| all | 1 << axis);
+    Side { axes, threads: threads as u16, lanes: lanes as u8, run: run.min(lanes) as u8 }
+}
+
+impl<'a> Model<'a> {
+    fn new(kernel: &'a Kernel, nest: &'a Nest, target: Target, takes_all: bool) -> Self {
+        let (function, mut kept, mut words) = (nest.program.main(), Vec::new(), 0);
+        each_stmt(nest.body(), &mut |stmt| {
+            if let Stmt::For(_, body) = stmt {
+                kept.extend(variables_changed(body));
+            }
+        });
+        for var in variables_declared(nest.body()) {
+            let ty = function.variables[var].ty;
+            if kept.contains(&var) || ty.scalar().is_none() {
+                words += nest.program.type_of(ty).size().div_ceil(4);
+            }
+        }
+        let (accesses, mut axes) = (nest.accesses(), nest.order.clone());
+        axes.retain(|it| nest.usual(&nest.extents[*it]) > 1);
+        let most = accesses.iter().fold(0.0, |most, it| it.weight.max(most));
+        let mut repeated = accesses.clone();
+        repeated.retain(|it| it.weight >= LEAST_REPEATS.max(most / 16.0));
+        let mut own = repeated.clone();
+        own.retain(|it| {
+            axes.iter().all(|number| it.element.index.contains(&axis(*number)))
+                && it.counters.iter().all(|counter| it.element.index.contains(counter))
+        });
+        let weight = with_callees(&nest.program, weight).pop().unwrap_or(0);
+        let mut model = Self {
+            kernel,
+            nest,
+            target,
+            accesses,
+            repeated,
+            own,
+            axes,
+            items: 1,
+            words,
+            weight,
+            takes_all,
+        };
+        model.items = model.length(&model.axes);
+        model
+    }
+
+    fn suits(&self, mapping: Mapping) -> bool {
+        mapped::lower(self.kernel, self.nest.clone(), mapping, self.target).is_some()
+    }
+
+    /// How many work-items lie along some axes.
+    fn length(&self, axes: &[usize]) -> usize {
+        axes.iter().map(|it| self.nest.usual(&self.nest.extents[*it])).product()
+    }
+
+    /// How many bytes apart an access is in work-items that are neighbours along an axis.
+    fn distance(&self, access: &Access, along: usize) -> usize {
+        self.nest.stride(&access.element.index, &axis(along)) * bytes(access)
+    }
+
+    /// The axes, first that along which neighbouring threads touch the least memory.
+    fn by_nearness(&self) -> Vec<usize> {
+        let mut costs = Vec::new();
+        for &along in &self.axes {
+            let cost = |it: &Access| {
+                it.weight
+                    * (self.distance(it, along).clamp(bytes(it), 32) << usize::from(it.is_store))
+                        as f64
+            };
+            costs.push((self.accesses.iter().map(cost).sum(), along));
+        }
+        ranked(costs)
+    }
+
+    /// Whether a thread has the registers for this many items, and a driver the time to build them.
+    fn has_room(&self, lanes: usize) -> bool {
+        lanes == 1
+            || (lanes * self.words <= MOST_WORDS
+                && lanes * self.weight <= super::MOST_INTERLEAVED_WEIGHT)
+    }
+}

@@ -1,0 +1,255 @@
+//! Each kind of schedule gives Rust's bits at sizes that do not fill its groups. Only a GPU, or
+//! Oclgrind, has them; other devices run the same launches in their usual forms.
+
+use crate::devices::thinning;
+use crate::{RunOn, assert_error, everywhere};
+use gpu_runtime::prelude::*;
+use gpu_runtime::testing::with_schedule;
+
+fn numbers(len: usize, seed: usize) -> Vec<f32> {
+    (0..len).map(|i| ((i * 7 + seed) as f32).sin()).collect()
+}
+
+type Choose<'a> = &'a dyn Fn(Launch) -> Launch;
+
+/// Runs a test in each schedule, with the launch's numbers fixed and not, and requires that on a GPU
+/// some report had `word`. Oclgrind is too slow for all, and stops at the first.
+fn each_schedule(word: &str, test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>) {
+    everywhere(|device| {
+        if device.kind() != DeviceKind::Gpu {
+            return test(device, &|launch| launch).map(drop);
+        }
+        let mut has_run = false;
+        for is_fixed in [true, false].into_iter().take(if thinning() > 1 { 1 } else { 2 }) {
+            for position in 0.. {
+                let form = test(device, &|it| with_schedule(it, position, is_fixed))?
+                    .variant()
+                    .unwrap()
+                    .to_string();
+                has_run |= form.contains(word);
+                if !form.contains(',') || (has_run && thinning() > 1) {
+                    break;
+                }
+            }
+        }
+        assert!(has_run, "no schedule is `{word}`");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_product_in_place_under_a_guard() {
+    #[kernel]
+    fn product(n: usize, k: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
+        #[parallel]
+        for at in 0..c.len() {
+            let (i, j) = (at / n, at % n);
+            if j + 2 >= i {
+                for l in 0..k {
+                    c[at] += 1.5 * a[i * k + l] * b[j * k + l];
+                }
+            }
+        }
+    }
+    let (m, n, k) = (9, 17, 19);
+    let (a, b, mut right) = (numbers(m * k, 1), numbers(n * k, 2), numbers(m * n, 3));
+    for (i, j) in (0..m * n).map(|at| (at / n, at % n)).filter(|(i, j)| j + 2 >= *i) {
+        (0..k).for_each(|l| right[i * n + j] += 1.5 * a[i * k + l] * b[j * k + l]);
+    }
+    each_schedule("staged", |device, choose| {
+        let mut c = numbers(m * n, 3);
+        choose(product(n, k, &a, &b, &mut c)).run_on(device).inspect(|_| assert!(c == right))
+    });
+}
+
+#[test]
+fn a_padded_term_is_not_added() {
+    #[kernel]
+    fn sums(n: usize, x: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let mut sum = -0.0;
+            for j in 0..n {
+                sum += x[i * n + j];
+            }
+            out[i] = sum;
+        }
+    }
+    each_schedule("folded in order", |device, choose| {
+        let mut out = [1.0; 5];
+        let report = choose(sums(37, &[-0.0; 5 * 37], &mut out)).run_on(device)?;
+        assert_eq!(out.map(f32::to_bits), [(-0.0f32).to_bits(); 5]);
+        Ok(report)
+    });
+}
+
+#[test]
+fn rows_with_several_loops_that_read_what_the_last_wrote() {
+    #[device]
+    fn shares(n: usize, first: usize, x: &[f32], y: &mut [f32]) -> usize {
+        let (mut top, mut place, mut sum) = (f32::NEG_INFINITY, 0, 0.0);
+        for j in 0..n {
+            if x[first + j] > top {
+                (top, place) = (x[first + j], j);
+            }
+        }
+        for j in 0..n {
+            y[first + j] = top - x[first + j];
+            sum += y[first + j];
+        }
+        for j in (0..n).rev() {
+            y[first + j] /= sum;
+        }
+        place
+    }
+    #[kernel]
+    fn rows(n: usize, x: &[f32], y: &mut [f32], places: &mut [usize]) {
+        #[parallel]
+        for i in 0..places.len() {
+            places[i] = shares(n, i * n, x, y);
+        }
+    }
+    let (x, mut right) = (numbers(3 * 301, 1), vec![0.0; 3 * 301]);
+    let right_places = [0, 1, 2].map(|i| shares(301, i * 301, &x, &mut right));
+    each_schedule("folded in order", |device, choose| {
+        let (mut y, mut places) = (vec![0.0; x.len()], [0; 3]);
+        let report = choose(rows(301, &x, &mut y, &mut places)).run_on(device)?;
+        assert!(y == right && places == right_places);
+        Ok(report)
+    });
+}
+
+#[test]
+fn a_clamped_window_in_batches() {
+    #[device]
+    fn weighed(x: &[f32], weights: &[f32], i: i32) -> f32 {
+        let mut sum = 0.0;
+        for k in -5..=5 {
+            sum += x[(i - k).clamp(0, x.len() as i32 - 1) as usize] * weights[(k + 5) as usize];
+        }
+        sum
+    }
+    #[kernel]
+    fn smooth(x: &[f32], weights: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            out[i] = weighed(x, weights, i as i32);
+        }
+    }
+    let (x, weights) = (numbers(301, 1), numbers(11, 2));
+    let right: Vec<f32> = (0..301).map(|i| weighed(&x, &weights, i)).collect();
+    each_schedule("staged", |device, choose| {
+        let mut out = vec![0.0; x.len()];
+        choose(smooth(&x, &weights, &mut out))
+            .batch(3000)
+            .run_on(device)
+            .inspect(|_| assert!(out == right))
+    });
+}
+
+#[test]
+fn loads_that_are_issued_ahead_fault_in_their_turn() {
+    #[kernel]
+    fn gather(ends: &[u32], keys: &[u32], x: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let mut sum = 0.0;
+            for at in ends[i] as usize..ends[i + 1] as usize {
+                sum += x[keys[at] as usize];
+            }
+            out[i] = sum;
+        }
+    }
+    let (x, keys) = (numbers(50, 1), Vec::from_iter((0..90).map(|it| it * 7 % 50)));
+    let right =
+        [0..3, 3..3, 3..90].map(|row| keys[row].iter().fold(0.0, |sum, it| sum + x[*it as usize]));
+    let mut bad_keys = keys.clone();
+    (bad_keys[40], bad_keys[41]) = (77, 88);
+    each_schedule("ahead", |device, choose| {
+        let mut out = [0.0; 3];
+        let outcome = choose(gather(&[0, 3, 3, 90], &bad_keys, &x, &mut out)).run_on(device);
+        assert_error(outcome, ErrorKind::Fault, &["work-item 2", "the index is 77"]);
+        let outcome = choose(gather(&[0, 3, 3, u32::MAX], &keys, &x, &mut out)).run_on(device);
+        assert_error(outcome, ErrorKind::Fault, &["work-item 2", "the index is 90"]);
+        choose(gather(&[0, 3, 3, 90], &keys, &x, &mut out))
+            .run_on(device)
+            .inspect(|_| assert_eq!(out, right))
+    });
+}
+
+#[test]
+fn a_reduced_array_that_an_outer_loop_indexes() {
+    #[kernel]
+    fn row_sums(n: usize, x: &[f32], #[reduce(add)] sums: &mut [f32]) {
+        #[parallel]
+        for i in 0..sums.len() {
+            #[parallel]
+            for j in 0..n {
+                sums[i] += x[i * n + j];
+            }
+        }
+    }
+    let (n, x) = (2101, Vec::from_iter((0..3 * 2101).map(|it| (it % 11) as f32)));
+    let right = [0, 1, 2].map(|i| x[i * n..][..n].iter().fold(1.0, |sum, it| sum + it));
+    each_schedule("in a tree", |device, choose| {
+        let mut sums = [1.0; 3];
+        choose(row_sums(n, &x, &mut sums)).run_on(device).inspect(|_| assert_eq!(sums, right))
+    });
+}
+
+#[kernel(reorder)]
+fn dots(x: &[f32], y: &[f32], out: &mut [f32]) {
+    #[parallel]
+    for i in 0..out.len() {
+        out[i] = 2.0;
+        for j in 0..y.len() {
+            out[i] += x[i * y.len() + j] * y[j];
+        }
+    }
+}
+
+#[test]
+fn reordered_sums_are_near_and_the_same_on_every_run() {
+    let lengths: &[usize] = if thinning() > 1 { &[701] } else { &[701, 30_011, 300_007] };
+    for &len in lengths {
+        let (x, y) = (numbers(3 * len, 1), numbers(len, 1));
+        let term = |i: usize, j: usize| f64::from(x[i * len + j]) * f64::from(y[j]);
+        let right = [0, 1, 2].map(|i| (0..len).fold(2.0, |sum, j| sum + term(i, j)));
+        everywhere(|device| {
+            let mut runs = [[0.0; 3]; 4];
+            for out in &mut runs {
+                let form = dots(&x, &y, out).run_on(device)?.variant().unwrap().to_string();
+                assert_eq!(form.contains("in a tree"), device.kind() == DeviceKind::Gpu, "{form}");
+                device.finish_builds();
+            }
+            assert_eq!(runs, [runs[0]; 4]);
+            assert!(
+                (0..3).all(|i| (f64::from(runs[0][i]) - right[i]).abs() < 1e-3 * len as f64),
+                "{runs:?}"
+            );
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn groups_that_share_a_row_lose_no_term() {
+    #[kernel(reorder)]
+    fn totals(n: usize, x: &[f64], out: &mut [f64]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let (mut sum, mut count) = (0.5, 0u8);
+            for j in 0..n {
+                sum -= x[i * n + j];
+                count = count.wrapping_add(1);
+            }
+            out[i] = sum * f64::from(count);
+        }
+    }
+    let (n, x) = (4099, Vec::from_iter((0..2 * 4099).map(f64::from)));
+    let right = [0, 1].map(|i| (0.5 - x[i * n..][..n].iter().sum::<f64>()) * 3.0);
+    each_schedule(" to 16384 threads", |device, choose| {
+        let mut out = [0.0; 2];
+        choose(totals(n, &x, &mut out)).run_on(device).inspect(|_| assert_eq!(out, right))
+    });
+}
