@@ -1,5 +1,6 @@
 //! Turns a unit into bytes and back. The two sides are always built from the same version, so the
 //! format is free to change. A serialisation crate would double a user's cold build.
+//! Encoding is `#[inline]`, so that it is compiled only into the macros.
 
 use crate::emit::{AccessKind, ArrayPiece, Parameter, Piece, Space, Template, Text};
 use crate::ir::*;
@@ -13,6 +14,7 @@ pub trait Codec: Sized {
 
 /// Seven bits in each byte, the low ones first.
 impl Codec for u128 {
+    #[inline]
     fn encode(&self, bytes: &mut Vec<u8>) {
         let mut rest = *self;
         while rest >= 0x80 {
@@ -32,6 +34,7 @@ impl Codec for u128 {
 macro_rules! numbers {
     ($($ty:ty: |$number:ident| $decoded:expr;)*) => {$(
         impl Codec for $ty {
+            #[inline]
             fn encode(&self, bytes: &mut Vec<u8>) {
                 (*self as u128).encode(bytes);
             }
@@ -56,6 +59,7 @@ numbers! {
 }
 
 impl Codec for String {
+    #[inline]
     fn encode(&self, bytes: &mut Vec<u8>) {
         self.len().encode(bytes);
         bytes.extend(self.bytes());
@@ -68,6 +72,7 @@ impl Codec for String {
 }
 
 impl<T: Codec> Codec for Vec<T> {
+    #[inline]
     fn encode(&self, bytes: &mut Vec<u8>) {
         self.len().encode(bytes);
         self.iter().for_each(|element| element.encode(bytes));
@@ -79,6 +84,7 @@ impl<T: Codec> Codec for Vec<T> {
 }
 
 impl<T: Codec> Codec for Option<T> {
+    #[inline]
     fn encode(&self, bytes: &mut Vec<u8>) {
         self.is_some().encode(bytes);
         self.iter().for_each(|value| value.encode(bytes));
@@ -90,6 +96,7 @@ impl<T: Codec> Codec for Option<T> {
 }
 
 impl<T: Codec> Codec for Box<T> {
+    #[inline]
     fn encode(&self, bytes: &mut Vec<u8>) {
         T::encode(self, bytes);
     }
@@ -100,6 +107,7 @@ impl<T: Codec> Codec for Box<T> {
 }
 
 impl<T: Codec, const N: usize> Codec for [T; N] {
+    #[inline]
     fn encode(&self, bytes: &mut Vec<u8>) {
         self.iter().for_each(|element| element.encode(bytes));
     }
@@ -114,6 +122,7 @@ impl<T: Codec, const N: usize> Codec for [T; N] {
 }
 
 impl<A: Codec, B: Codec> Codec for (A, B) {
+    #[inline]
     fn encode(&self, bytes: &mut Vec<u8>) {
         self.0.encode(bytes);
         self.1.encode(bytes);
@@ -128,6 +137,7 @@ impl<A: Codec, B: Codec> Codec for (A, B) {
 macro_rules! structs {
     ($($name:ident { $($field:tt)* })*) => {$(
         impl Codec for $name {
+            #[inline]
             fn encode(&self, bytes: &mut Vec<u8>) {
                 $(self.$field.encode(bytes);)*
             }
@@ -146,6 +156,7 @@ macro_rules! enums {
             enum Position { $($variant),* }
 
             impl Codec for $name {
+                #[inline]
                 fn encode(&self, bytes: &mut Vec<u8>) {
                     match self {$(
                         Self::$variant $(($($at),*))? $({$($field),*})? => {

@@ -91,7 +91,7 @@ impl Kernel {
         templates: Vec<Option<(Template, Numbering)>>,
         options: Options,
     ) -> Self {
-        let (program, main) = (passes::normalised(&written), written.main());
+        let (program, main) = (passes::normalised(&written, options), written.main());
         let mut measured = Vec::new();
         each_expr(&program.main().body, &mut |expr| {
             if let ExprKind::Len(ArrayRef::Param(id)) = expr.kind {

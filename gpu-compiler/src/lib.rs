@@ -23,6 +23,7 @@ pub mod passes;
 pub mod proof;
 #[cfg(feature = "link")]
 pub mod schedule;
+pub mod sorted;
 #[cfg(feature = "link")]
 mod target;
 mod types;
@@ -36,16 +37,3 @@ pub use types::{Reduction, ScalarType, Type};
 #[cfg(feature = "link")]
 pub use unit::Filled;
 pub use unit::{Options, Unit};
-
-/// Some values in the order of their keys, the least first. The lists are short, and std's sorts
-/// would add seconds to a user's build.
-#[cfg(feature = "link")]
-fn ranked<T>(mut keyed: Vec<(f64, T)>) -> Vec<T> {
-    let mut values = Vec::new();
-    while let Some(least) =
-        (0..keyed.len()).reduce(|best, at| if keyed[at].0 < keyed[best].0 { at } else { best })
-    {
-        values.push(keyed.remove(least).1);
-    }
-    values
-}

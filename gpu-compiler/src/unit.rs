@@ -30,6 +30,14 @@ pub struct Options {
     pub dimensions: Option<usize>,
 }
 
+impl Options {
+    /// Whether the compiler, and not a driver, decides what is fused. `reorder` promises the same
+    /// bits from every form.
+    pub(crate) fn fuses_explicitly(self) -> bool {
+        self.fast_math && self.reorder
+    }
+}
+
 impl Unit {
     /// Makes the unit, and prints its function.
     pub fn new(
@@ -44,6 +52,7 @@ impl Unit {
 
     /// The bytes that generated code holds it as. Rustc takes those much faster than a constant
     /// of nested structs.
+    #[inline]
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.encode(&mut bytes);

@@ -110,6 +110,8 @@ pub use variant::Variant;
 /// ```
 ///
 /// `#[kernel(fast_math)]` allows fused operations and approximate `/` and `sqrt`.
+/// `#[kernel(reorder)]` lets the float sums and products of its inner loops be taken in another
+/// order, so that a few long rows can fill a GPU. A launch still gives the same bits on every run.
 /// `#[kernel(crate = path)]` names a renamed or re-exported runtime.
 ///
 pub use gpu_macros::kernel;

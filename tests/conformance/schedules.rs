@@ -4,7 +4,7 @@
 use crate::devices::thinning;
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::with_schedule;
+use gpu_runtime::testing::{with_schedule, with_variant};
 
 fn numbers(len: usize, seed: usize) -> Vec<f32> {
     (0..len).map(|i| ((i * 7 + seed) as f32).sin()).collect()
@@ -248,8 +248,92 @@ fn groups_that_share_a_row_lose_no_term() {
     }
     let (n, x) = (4099, Vec::from_iter((0..2 * 4099).map(f64::from)));
     let right = [0, 1].map(|i| (0.5 - x[i * n..][..n].iter().sum::<f64>()) * 3.0);
-    each_schedule(" to 16384 threads", |device, choose| {
+    // A group has 256 helpers, or as many as the device allows beside the 32 other threads.
+    let most_threads = crate::devices::devices()[0].limits().max_group_items.min(288);
+    each_schedule(&format!(" to {} threads", 64 * (most_threads - 32)), |device, choose| {
         let mut out = [0.0; 2];
         choose(totals(n, &x, &mut out)).run_on(device).inspect(|_| assert_eq!(out, right))
+    });
+}
+
+#[test]
+fn a_reduced_array_leaves_the_order_of_other_sums() {
+    #[kernel]
+    fn shares(n: usize, x: &[f32], y: &mut [f32], #[reduce(add)] rows: &mut [u32]) {
+        #[parallel]
+        for i in 0..y.len() / n {
+            let mut sum = 0.0;
+            for k in 0..n {
+                sum += x[i * n + k];
+            }
+            for k in 0..n {
+                y[i * n + k] = x[i * n + k] * sum;
+            }
+            rows[0] += 1;
+        }
+    }
+    let (n, x) = (70, numbers(16 * 70, 1));
+    let sum = |at: usize| x[at / n * n..][..n].iter().fold(0.0, |sum, it| sum + it);
+    let right = Vec::from_iter((0..x.len()).map(|at| x[at] * sum(at)));
+    each_schedule("folded", |device, choose| {
+        let (mut y, mut rows) = (vec![0.0; x.len()], [0]);
+        let report = choose(shares(n, &x, &mut y, &mut rows)).run_on(device)?;
+        assert!(y == right && rows == [16]);
+        Ok(report)
+    });
+}
+
+#[test]
+fn loops_whose_bounds_differ_between_items() {
+    #[device]
+    fn both(x: &[u32], i: usize) -> u32 {
+        let mut mixed = 0u32;
+        for k in 0..=i {
+            mixed = mixed.rotate_left(3) ^ x[i * 40 + k];
+        }
+        // A group that shared this loop would run all the rounds between its items'.
+        let first = (i as u64) << 40;
+        for count in first..first + 50 {
+            mixed = mixed.rotate_left(5) ^ (count as u32).wrapping_mul(77) ^ (count >> 40) as u32;
+        }
+        mixed
+    }
+    #[kernel]
+    fn mix(x: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            out[i] = both(x, i);
+        }
+    }
+    let x = Vec::from_iter((0..1600).map(|it| it * it));
+    let right = Vec::from_iter((0..40).map(|i| both(&x, i)));
+    each_schedule("folded", |device, choose| {
+        let mut out = [0; 40];
+        choose(mix(&x, &mut out)).run_on(device).inspect(|_| assert_eq!(out[..], right))
+    });
+}
+
+#[test]
+fn with_fast_math_too_every_form_that_keeps_the_order_has_the_same_bits() {
+    #[kernel(reorder, fast_math)]
+    fn fused_dots(x: &[f32], y: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let mut sum = 0.0;
+            for j in 0..y.len() {
+                sum -= x[i * y.len() + j] * y[j];
+            }
+            out[i] = sum;
+        }
+    }
+    let (x, y) = (numbers(9 * 40, 1), numbers(40, 2));
+    each_schedule("folded in order", |device, choose| {
+        let (mut first, mut out) = ([0.0; 9], [0.0; 9]);
+        with_variant(fused_dots(&x, &y, &mut first), 0).run_on(device)?;
+        let report = choose(fused_dots(&x, &y, &mut out)).run_on(device)?;
+        let plain = |i: usize| -(0..40).map(|j| x[i * 40 + j] * y[j]).sum::<f32>();
+        assert!((0..9).all(|i| (out[i] - plain(i)).abs() < 1e-4), "{out:?}");
+        assert!(out == first || report.to_string().contains("in a tree"), "{report}");
+        Ok(report)
     });
 }

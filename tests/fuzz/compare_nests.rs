@@ -90,7 +90,7 @@ fn compare<T: Number, R: Number>(shape: &Shape, given: &Inputs<T>, launch: Launc
         };
         let is_gpu = device.kind() == DeviceKind::Gpu;
         run("as it comes".to_owned(), &|it| it)?;
-        for variant in (1..VARIANTS).filter(|_| !is_gpu) {
+        for variant in 1..if is_gpu { 3 } else { VARIANTS } {
             run(format!("variant {variant}"), &|it| with_variant(it, variant))?;
         }
         // A fault does not tell its form, and few schedules allow one.
@@ -99,7 +99,7 @@ fn compare<T: Number, R: Number>(shape: &Shape, given: &Inputs<T>, launch: Launc
             let every = if is_fixed { every } else { 2 * every };
             for position in (shape.seed as usize % every..count).step_by(every) {
                 let form = run(format!("schedule {position}, fixed: {is_fixed}"), &|it| with_schedule(it, position, is_fixed))?;
-                if panics.is_empty() && !["blocks", "folded", "interleaved"].iter().any(|it| form.contains(it)) || position > 64 {
+                if panics.is_empty() && !form.contains("blocks") && !form.contains("folded") {
                     break;
                 }
             }

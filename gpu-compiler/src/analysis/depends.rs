@@ -5,7 +5,7 @@
 
 use crate::ir::*;
 use crate::operations::Primitive;
-use std::collections::BTreeSet;
+use crate::sorted::Set;
 
 impl Primitive {
     /// Whether the prover can bound its result.
@@ -70,7 +70,7 @@ impl<'a> Dependencies<'a> {
                 found.variables[*var] = Depends(1 << position);
             }
         }
-        found.add_accumulators(body, &BTreeSet::new(), None);
+        found.add_accumulators(body, &Set::new(), None);
         loop {
             let before = found.variables.clone();
             each_stmt(body, &mut |stmt| found.spread(stmt));
@@ -98,12 +98,7 @@ impl<'a> Dependencies<'a> {
 
     /// A variable that grows from round to round has no bound, unless a loop's condition gives it
     /// one. `inner` holds the variables declared in the innermost loop, if there is one.
-    fn add_accumulators(
-        &mut self,
-        block: &Block,
-        tested: &BTreeSet<VarId>,
-        inner: Option<&BTreeSet<VarId>>,
-    ) {
+    fn add_accumulators(&mut self, block: &Block, tested: &Set<VarId>, inner: Option<&Set<VarId>>) {
         for stmt in block {
             if let (Stmt::Assign(place, value), Some(inner)) = (stmt, inner)
                 && let Root::Var(var) = place.root

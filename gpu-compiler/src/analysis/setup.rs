@@ -1,7 +1,7 @@
 //! Finds the part of a setup that needs the elements of arrays.
 
 use crate::ir::*;
-use std::collections::BTreeSet;
+use crate::sorted::Set;
 
 /// For each statement at the top of a setup: whether it may read an array parameter, or shares a
 /// variable that such a statement sets. `None` if the range needs one of those.
@@ -24,11 +24,11 @@ pub fn array_readers(setup: &Setup) -> Option<Vec<bool>> {
     for (is_reader, stmt) in readers.iter_mut().zip(&setup.body).skip(first) {
         *is_reader |= stmt.holds(&Stmt::is_loop);
     }
-    let mut unknown = BTreeSet::new();
+    let mut unknown = Set::new();
     loop {
         let before = unknown.len();
         for (at, is_reader) in readers.iter_mut().enumerate() {
-            *is_reader |= !named[at].is_disjoint(&unknown);
+            *is_reader |= named[at].iter().any(|var| unknown.contains(var));
             unknown.extend(set[at].iter().filter(|_| *is_reader).copied());
         }
         if unknown.len() == before {

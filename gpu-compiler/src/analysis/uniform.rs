@@ -1,16 +1,16 @@
 //! Finds the values that are the same for all work-items that reach them together.
 
 use crate::ir::{ArrayRef, Block, Expr, ExprKind, Function, Stmt, VarId};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::sorted::{Map, Set};
 
 /// Which variables of one function are uniform.
 pub struct Uniformity<'a> {
     function: &'a Function,
     /// Whether an element of a read-only parameter counts as uniform when its index does.
     trusts_loads: bool,
-    varying: BTreeSet<VarId>,
+    varying: Set<VarId>,
     /// How many conditions that may differ between items enclose each declaration.
-    declared_under: BTreeMap<VarId, usize>,
+    declared_under: Map<VarId, usize>,
 }
 
 impl<'a> Uniformity<'a> {
@@ -25,7 +25,7 @@ impl<'a> Uniformity<'a> {
             function,
             trusts_loads,
             varying: varying_params.iter().copied().collect(),
-            declared_under: BTreeMap::new(),
+            declared_under: Map::new(),
         };
         loop {
             let before = found.varying.len();

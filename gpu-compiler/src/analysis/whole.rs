@@ -4,8 +4,8 @@
 use super::{Dependencies, Uniformity};
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::sorted::Set;
 use crate::{ScalarType, Type};
-use std::collections::BTreeSet;
 
 pub fn is_float(ty: Ty) -> bool {
     ty.scalar().is_some_and(ScalarType::is_float)
@@ -20,6 +20,12 @@ pub fn with_callees(program: &Program, own: impl Fn(&Block) -> usize) -> Vec<usi
         totals.push(total);
     }
     totals
+}
+
+/// For each function, whether it or one that it leads to has a statement that passes the test.
+pub fn leads_to(program: &Program, test: &dyn Fn(&Stmt) -> bool) -> Vec<bool> {
+    let counts = with_callees(program, |body| usize::from(any_stmt(body, test)));
+    counts.into_iter().map(|count| count > 0).collect()
 }
 
 /// A guess at how much code a driver makes of a block. Its build time grows faster than that.
@@ -76,7 +82,7 @@ pub fn data_sites(program: &Program) -> Vec<SiteId> {
     // For each function, the parameters that some call passes data for.
     let mut given: Vec<Vec<Depends>> =
         program.functions.iter().map(|it| vec![Depends::NOTHING; it.params.len()]).collect();
-    let mut sites = BTreeSet::new();
+    let mut sites = Set::new();
     for (number, is_live) in program.reached().into_iter().enumerate().rev() {
         let own = std::mem::take(&mut given[number]);
         each_stmt(if is_live { &program.functions[number].body } else { &[] }, &mut |stmt| {
@@ -93,8 +99,8 @@ pub fn data_sites(program: &Program) -> Vec<SiteId> {
 }
 
 /// The array parameters whose elements a block of the kernel may read, itself or in a helper.
-pub fn arrays_loaded(program: &Program, block: &Block) -> BTreeSet<ArrayId> {
-    let of_block = |block: &Block, of_callees: &[BTreeSet<ArrayId>]| {
+pub fn arrays_loaded(program: &Program, block: &Block) -> Set<ArrayId> {
+    let of_block = |block: &Block, of_callees: &[Set<ArrayId>]| {
         let mut arrays = Vec::new();
         each_stmt(block, &mut |stmt| {
             if let Stmt::Call(call) = stmt {
@@ -111,7 +117,7 @@ pub fn arrays_loaded(program: &Program, block: &Block) -> BTreeSet<ArrayId> {
             ArrayRef::Param(id) => Some(id),
             ArrayRef::Place(_) => None,
         });
-        params.collect::<BTreeSet<_>>()
+        params.collect::<Set<_>>()
     };
     let mut of_callees = Vec::new();
     for function in &program.functions {

@@ -100,6 +100,7 @@ impl Kernel {
         // The macro's C has barriers, which a CPU driver is not given.
         let form = match form {
             Form::AsWritten if self.is_grouped && !target.is_gpu => Form::Masked,
+            Form::AsWritten if self.options.fuses_explicitly() => Form::Masked,
             form => form,
         };
         let kept = if form.is_masked() { &self.sites } else { kept };
@@ -151,7 +152,11 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
     }
     writer.lacking.map_or(Ok(()), Err)?;
     let pragmas = [
-        Some(if kernel.options.fast_math { "FP_CONTRACT ON" } else { "FP_CONTRACT OFF" }),
+        Some(if kernel.options.fast_math && !kernel.options.fuses_explicitly() {
+            "FP_CONTRACT ON"
+        } else {
+            "FP_CONTRACT OFF"
+        }),
         kernel.uses(ScalarType::F64).then_some("EXTENSION cl_khr_fp64 : enable"),
         writer.needs_wide_atomics.then_some("EXTENSION cl_khr_int64_base_atomics : enable"),
     ];
@@ -178,7 +183,8 @@ fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
     };
     let schedule = form.map_or(Schedule::PLAIN, Form::schedule);
     if let Some(mapping) = schedule.mapping {
-        return format!("{name}_{}_by_{}", mapping.sides[0].items(), mapping.threads());
+        let threads = mapping.threads() * mapping.pieces();
+        return format!("{name}_{}_by_{threads}", mapping.sides[0].items());
     }
     if schedule.is_interleaved() {
         name += &format!("_{}x{}", schedule.lanes[0], schedule.lanes[1]);

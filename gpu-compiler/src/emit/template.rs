@@ -110,7 +110,12 @@ impl From<String> for Text {
 
 impl Text {
     pub fn push(&mut self, more: impl Into<Self>) {
-        for piece in more.into().0 {
+        self.append(more.into());
+    }
+
+    #[inline(never)]
+    fn append(&mut self, more: Self) {
+        for piece in more.0 {
             match (self.0.last_mut(), piece) {
                 (Some(Piece::C(last)), Piece::C(next)) => *last += &next,
                 (_, piece) => self.0.push(piece),

@@ -1,4 +1,6 @@
 //! Short ways to write code that has no checks.
+//!
+//! The passes call these hundreds of times, so inlining them would add seconds to a user's build.
 
 use super::*;
 use crate::operations::Kind;
@@ -20,6 +22,7 @@ impl Expr {
     }
 
     /// The literal whose bits are the low ones of a word.
+    #[inline(never)]
     pub fn literal(ty: ScalarType, word: u64) -> Self {
         let kind = match ty.is_float() {
             true => ExprKind::Float(word as u32, word),
@@ -50,6 +53,7 @@ impl Expr {
     }
 
     /// Applies a primitive of the type `on`, whose result is of that type or of a fixed one.
+    #[inline(never)]
     pub fn op(primitive: Primitive, on: Ty, operands: Vec<Self>) -> Self {
         let ty = match primitive.definition().result {
             Kind::Fixed(fixed) => Ty::Scalar(fixed),
@@ -59,11 +63,13 @@ impl Expr {
     }
 
     /// Applies a primitive of this value's type to it alone.
+    #[inline(never)]
     pub fn unary(self, primitive: Primitive) -> Self {
         Self::op(primitive, self.ty, vec![self])
     }
 
     /// Applies a primitive of this value's type to it and another.
+    #[inline(never)]
     pub fn binary(self, primitive: Primitive, other: Self) -> Self {
         Self::op(primitive, self.ty, vec![self, other])
     }
@@ -79,6 +85,7 @@ impl Expr {
     }
 
     /// `self && other`.
+    #[inline(never)]
     pub fn and(self, other: Self) -> Self {
         match (self.as_int(), other.as_int()) {
             (Some(1), _) => other,
@@ -88,6 +95,7 @@ impl Expr {
     }
 
     /// `if self { then } else { otherwise }`.
+    #[inline(never)]
     pub fn select(self, then: Self, otherwise: Self) -> Self {
         match self.as_int() {
             Some(0) => otherwise,
@@ -97,12 +105,14 @@ impl Expr {
     }
 
     /// This value where the condition holds, and elsewhere zero.
+    #[inline(never)]
     pub fn only_if(self, condition: Self) -> Self {
         let zero = Self::new(self.ty, ExprKind::Zero);
         condition.select(self, zero)
     }
 
     /// `self as ty`.
+    #[inline(never)]
     pub fn cast(self, ty: Ty) -> Self {
         match (self.as_int(), ty.scalar()) {
             _ if self.ty == ty => self,
@@ -133,6 +143,8 @@ macro_rules! operators {
         impl std::ops::$trait for Expr {
             type Output = Self;
 
+            #[inline(never)]
+
             fn $name(self, other: Self) -> Self {
                 let neutral: Option<i128> = $neutral;
                 match neutral.is_some() && other.as_int() == neutral {
@@ -144,6 +156,8 @@ macro_rules! operators {
 
         impl std::ops::$trait<usize> for Expr {
             type Output = Self;
+
+            #[inline(never)]
 
             fn $name(self, other: usize) -> Self {
                 let other = Self::int(self.ty, other);
@@ -172,6 +186,7 @@ impl Place {
 
 impl Element {
     /// An element whose index is known to be in bounds.
+    #[inline(never)]
     pub fn unchecked(array: ArrayRef, ty: Ty, index: Expr) -> Self {
         Self { array, ty, index: Box::new(index), site: None }
     }
@@ -210,11 +225,13 @@ impl Steps {
 
 impl Stmt {
     /// An `if` with no `else`.
+    #[inline(never)]
     pub fn when(condition: Expr, then: Block) -> Self {
         Self::If(condition, then, Block::new())
     }
 
     /// Adds the statement to a block. If it declares a variable, it assigns to that instead.
+    #[inline(never)]
     pub fn into_assignment(mut self, function: &mut Function, block: &mut Block) {
         let Some(var) = self.declares() else { return block.push(self) };
         let ty = function.variables[var].ty;
@@ -234,6 +251,7 @@ impl Stmt {
 
 impl Function {
     /// Declares a variable at the end of a block, and gives its value.
+    #[inline(never)]
     pub fn declare(&mut self, block: &mut Block, name: &str, value: Expr) -> Expr {
         let var = self.add_variable((!name.is_empty()).then(|| name.to_owned()), value.ty, false);
         block.push(Stmt::Let(var, Some(value)));
@@ -241,6 +259,7 @@ impl Function {
     }
 
     /// Declares a variable that may change at the end of a block.
+    #[inline(never)]
     pub fn declare_mut(&mut self, block: &mut Block, name: &str, value: Expr) -> VarId {
         let var = self.add_variable(Some(name.to_owned()), value.ty, true);
         block.push(Stmt::Let(var, Some(value)));
@@ -248,6 +267,7 @@ impl Function {
     }
 
     /// `var = value`.
+    #[inline(never)]
     pub fn assign(&self, var: VarId, value: Expr) -> Stmt {
         Stmt::Assign(self.place(var), value)
     }

@@ -4,11 +4,26 @@ use super::{ArrayId, SiteId, Ty, VarId};
 use crate::operations::Primitive;
 
 /// A value with its type.
-#[derive(Clone, PartialEq, Debug)]
+#[derive(Debug)]
 #[allow(missing_docs)]
 pub struct Expr {
     pub ty: Ty,
     pub kind: ExprKind,
+}
+
+// Derived, these two would be compiled again for each module that uses them.
+impl Clone for Expr {
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        Self { ty: self.ty, kind: self.kind.clone() }
+    }
+}
+
+impl PartialEq for Expr {
+    #[inline(never)]
+    fn eq(&self, other: &Self) -> bool {
+        self.ty == other.ty && self.kind == other.kind
+    }
 }
 
 /// The kinds of expression.

@@ -8,11 +8,11 @@
 
 mod build;
 mod expr;
-#[cfg(feature = "link")]
+#[cfg(all(feature = "link", any(test, feature = "validate")))]
 mod print;
 mod renumber;
 mod stmt;
-#[cfg(feature = "link")]
+#[cfg(all(feature = "link", any(test, feature = "validate")))]
 mod validate;
 mod walk;
 
@@ -20,7 +20,7 @@ pub use expr::*;
 pub use renumber::{Fresh, Renumber};
 pub use stmt::*;
 pub use walk::{
-    any_stmt, each_expr, each_stmt, rewrite_exprs, rewrite_stmts, size, variables_changed,
+    any_stmt, each_expr, each_stmt, node_count, rewrite_exprs, rewrite_stmts, variables_changed,
     variables_declared, variables_used,
 };
 
@@ -129,13 +129,11 @@ impl Program {
 
     /// The checks that the kernel's body can make, in order.
     pub fn live_sites(&self) -> Vec<SiteId> {
-        let mut sites = Vec::new();
+        let mut sites = crate::sorted::Set::new();
         for function in self.live_functions() {
             each_stmt(&function.body, &mut |stmt| sites.extend(stmt.sites()));
         }
-        sites.sort_unstable();
-        sites.dedup();
-        sites
+        sites.to_vec()
     }
 }
 
@@ -161,12 +159,14 @@ pub struct Function {
 
 impl Function {
     /// Makes a variable, which a statement must then declare.
+    #[inline(never)]
     pub fn add_variable(&mut self, name: Option<String>, ty: Ty, mutable: bool) -> VarId {
         self.variables.push(Variable { name, ty, mutable, copies: None });
         self.variables.len() - 1
     }
 
     /// Adds an array as the last parameter.
+    #[inline(never)]
     pub fn add_array(&mut self, name: String, element: Ty, role: Role) -> ArrayId {
         self.arrays.push(Array { name, element, role });
         self.params.push(Param::Array(self.arrays.len() - 1));
@@ -184,6 +184,7 @@ impl Function {
     }
 
     /// An element of an array parameter, with no check.
+    #[inline(never)]
     pub fn element(&self, array: ArrayId, index: Expr) -> Element {
         Element::unchecked(ArrayRef::Param(array), self.arrays[array].element, index)
     }
@@ -197,7 +198,7 @@ impl Function {
     }
 
     /// Visits the body's calls.
-    pub fn each_call<'a>(&'a self, visit: &mut impl FnMut(&'a Call)) {
+    pub fn each_call<'a>(&'a self, visit: &mut dyn FnMut(&'a Call)) {
         each_stmt(&self.body, &mut |stmt| {
             if let Stmt::Call(call) = stmt {
                 visit(call);
@@ -207,7 +208,7 @@ impl Function {
 
     /// The ids and sizes that the body asks for, in order and each once.
     pub fn ids(&self) -> Vec<(Id, usize)> {
-        let mut ids = std::collections::BTreeSet::new();
+        let mut ids = crate::sorted::Set::new();
         each_expr(&self.body, &mut |expr| {
             if let ExprKind::Id(id, dimension) = expr.kind {
                 ids.insert((id, dimension));

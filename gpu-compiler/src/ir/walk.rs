@@ -1,12 +1,13 @@
-//! Traversals that the analyses and passes share.
+//! Traversals that the analyses and passes share. Each is compiled once, to keep a user's build short.
 
 use super::*;
-use std::collections::BTreeSet;
+use crate::sorted::Set;
 
 /// Writes a method that lists parts of a node, and its twin that lets them be changed.
 macro_rules! parts {
     ($(#[$doc:meta])* $name:ident, $name_mut:ident, $part:ty, |$this:ident, $borrow:ident| $body:expr) => {
         $(#[$doc])*
+        #[inline(never)]
         pub fn $name(&self) -> Vec<&$part> {
             macro_rules! $borrow { ($place:expr) => { &$place }; }
             let $this = self;
@@ -14,6 +15,7 @@ macro_rules! parts {
         }
 
         /// The same, to change.
+        #[inline(never)]
         pub fn $name_mut(&mut self) -> Vec<&mut $part> {
             macro_rules! $borrow { ($place:expr) => { &mut $place }; }
             let $this = self;
@@ -60,7 +62,8 @@ impl Expr {
     }
 
     /// Visits this expression and all inside it.
-    pub fn each<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+    #[inline(never)]
+    pub fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);
         for operand in self.operands() {
             operand.each(visit);
@@ -68,7 +71,8 @@ impl Expr {
     }
 
     /// Changes the expressions inside it, and then this one.
-    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
+    #[inline(never)]
+    pub fn rewrite(&mut self, change: &mut dyn FnMut(&mut Expr)) {
         for operand in self.operands_mut() {
             operand.rewrite(change);
         }
@@ -76,26 +80,31 @@ impl Expr {
     }
 
     /// Whether it and all inside it pass the test.
-    pub fn all(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+    #[inline(never)]
+    pub fn all(&self, test: &dyn Fn(&Expr) -> bool) -> bool {
         test(self) && self.operands().iter().all(|operand| operand.all(test))
     }
 
     /// Whether it or anything inside it passes the test.
+    #[inline(never)]
     pub fn any(&self, test: &dyn Fn(&Expr) -> bool) -> bool {
         test(self) || self.operands().iter().any(|operand| operand.any(test))
     }
 
     /// Whether it reads an element of an array.
+    #[inline(never)]
     pub fn has_load(&self) -> bool {
         self.any(&|part| matches!(part.kind, ExprKind::Load(_)))
     }
 
     /// Whether it is or holds the other.
+    #[inline(never)]
     pub fn contains(&self, other: &Expr) -> bool {
         self.any(&|part| part == other)
     }
 
     /// How deeply it is nested.
+    #[inline(never)]
     pub fn depth(&self) -> usize {
         1 + self.operands().iter().map(Expr::depth).max().unwrap_or(0)
     }
@@ -121,6 +130,7 @@ impl Expr {
     }
 
     /// Whether it or anything inside it has a check.
+    #[inline(never)]
     pub fn can_fault(&self) -> bool {
         !self.all(&|part| part.sites().is_empty())
     }
@@ -180,13 +190,15 @@ impl Stmt {
     }
 
     /// Visits its own expressions, and all inside them.
-    pub fn each_expr<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+    #[inline(never)]
+    pub fn each_expr<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         for expr in self.exprs() {
             expr.each(visit);
         }
     }
 
     /// Its own checks, and those of its expressions.
+    #[inline(never)]
     pub fn sites(&self) -> Vec<SiteId> {
         let mut sites = Vec::from_iter(self.target().and_then(|element| element.site));
         if let Self::Fail(site, _) = self {
@@ -207,6 +219,7 @@ impl Stmt {
     }
 
     /// The arrays that the statement itself stores to or passes on, and whether it may write each.
+    #[inline(never)]
     pub fn arrays(&self) -> Vec<(&ArrayRef, bool)> {
         match self {
             Self::Store(element, _) => vec![(&element.array, true)],
@@ -221,7 +234,8 @@ impl Stmt {
     }
 
     /// Changes each array that the statement itself or one of its expressions names.
-    pub fn rewrite_arrays(&mut self, change: &mut impl FnMut(&mut ArrayRef)) {
+    #[inline(never)]
+    pub fn rewrite_arrays(&mut self, change: &mut dyn FnMut(&mut ArrayRef)) {
         if let Some(element) = self.target_mut() {
             change(&mut element.array);
         }
@@ -243,6 +257,7 @@ impl Stmt {
     }
 
     /// The variables that the statement itself changes.
+    #[inline(never)]
     pub fn assigns(&self) -> Vec<VarId> {
         if let Self::Assign(place, _) = self {
             return Vec::from_iter(place.root.variable());
@@ -257,21 +272,25 @@ impl Stmt {
     }
 
     /// Whether this statement, or one inside it, passes the test.
-    pub fn holds(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
+    #[inline(never)]
+    pub fn holds(&self, test: &dyn Fn(&Stmt) -> bool) -> bool {
         test(self) || self.blocks().into_iter().any(|block| any_stmt(block, test))
     }
 
     /// Whether it is or holds a barrier.
+    #[inline(never)]
     pub fn has_barrier(&self) -> bool {
         self.holds(&|stmt| matches!(stmt, Self::Barrier(_)))
     }
 
     /// Whether it is or holds a `return`.
+    #[inline(never)]
     pub fn has_return(&self) -> bool {
         self.holds(&|stmt| matches!(stmt, Self::Return(..)))
     }
 
     /// Whether the statement can leave the loop that it stands in.
+    #[inline(never)]
     pub fn breaks(&self) -> bool {
         match self {
             Self::Break => true,
@@ -282,12 +301,14 @@ impl Stmt {
 }
 
 /// Whether a statement of the block, at any depth, passes the test.
-pub fn any_stmt(block: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
+#[inline(never)]
+pub fn any_stmt(block: &[Stmt], test: &dyn Fn(&Stmt) -> bool) -> bool {
     block.iter().any(|stmt| stmt.holds(test))
 }
 
 /// Visits every statement, each ahead of those inside it.
-pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+#[inline(never)]
+pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
     for stmt in block {
         visit(stmt);
         for inner in stmt.blocks() {
@@ -297,12 +318,14 @@ pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
 }
 
 /// Visits every expression of every statement.
-pub fn each_expr<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Expr)) {
+#[inline(never)]
+pub fn each_expr<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Expr)) {
     each_stmt(block, &mut |stmt| stmt.each_expr(visit));
 }
 
 /// Replaces every statement, each after those inside it, by what `change` adds to a block.
-pub fn rewrite_stmts(block: &mut Block, change: &mut impl FnMut(Stmt, &mut Block)) {
+#[inline(never)]
+pub fn rewrite_stmts(block: &mut Block, change: &mut dyn FnMut(Stmt, &mut Block)) {
     for mut stmt in std::mem::take(block) {
         for inner in stmt.blocks_mut() {
             rewrite_stmts(inner, change);
@@ -312,7 +335,8 @@ pub fn rewrite_stmts(block: &mut Block, change: &mut impl FnMut(Stmt, &mut Block
 }
 
 /// Changes every expression of every statement, each after those inside it.
-pub fn rewrite_exprs(block: &mut [Stmt], change: &mut impl FnMut(&mut Expr)) {
+#[inline(never)]
+pub fn rewrite_exprs(block: &mut [Stmt], change: &mut dyn FnMut(&mut Expr)) {
     for stmt in block {
         stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(change));
         stmt.blocks_mut().into_iter().for_each(|inner| rewrite_exprs(inner, change));
@@ -320,7 +344,8 @@ pub fn rewrite_exprs(block: &mut [Stmt], change: &mut impl FnMut(&mut Expr)) {
 }
 
 /// How many statements and expressions a block has.
-pub fn size(block: &[Stmt]) -> usize {
+#[inline(never)]
+pub fn node_count(block: &[Stmt]) -> usize {
     let mut nodes = 0;
     each_stmt(block, &mut |stmt| {
         nodes += usize::from(!matches!(stmt, Stmt::Comment(_)));
@@ -330,8 +355,9 @@ pub fn size(block: &[Stmt]) -> usize {
 }
 
 /// The variables that a block reads or changes.
-pub fn variables_used(block: &[Stmt]) -> BTreeSet<VarId> {
-    let mut used = BTreeSet::new();
+#[inline(never)]
+pub fn variables_used(block: &[Stmt]) -> Set<VarId> {
+    let mut used = Set::new();
     each_stmt(block, &mut |stmt| {
         stmt.each_expr(&mut |expr| used.extend(expr.variable()));
         used.extend(stmt.assigns());
@@ -341,8 +367,9 @@ pub fn variables_used(block: &[Stmt]) -> BTreeSet<VarId> {
 }
 
 /// The variables that a block declares at any depth, its loops' counters included.
-pub fn variables_declared(block: &[Stmt]) -> BTreeSet<VarId> {
-    let mut declared = BTreeSet::new();
+#[inline(never)]
+pub fn variables_declared(block: &[Stmt]) -> Set<VarId> {
+    let mut declared = Set::new();
     each_stmt(block, &mut |stmt| match stmt {
         Stmt::For(steps, _) => _ = declared.insert(steps.var),
         _ => declared.extend(stmt.declares()),
@@ -351,8 +378,9 @@ pub fn variables_declared(block: &[Stmt]) -> BTreeSet<VarId> {
 }
 
 /// The variables from outside a block that it changes.
-pub fn variables_changed(block: &[Stmt]) -> BTreeSet<VarId> {
-    let mut assigned = BTreeSet::new();
+#[inline(never)]
+pub fn variables_changed(block: &[Stmt]) -> Set<VarId> {
+    let mut assigned = Set::new();
     each_stmt(block, &mut |stmt| assigned.extend(stmt.assigns()));
     if assigned.is_empty() { assigned } else { &assigned - &variables_declared(block) }
 }

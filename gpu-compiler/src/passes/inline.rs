@@ -4,7 +4,7 @@
 
 use super::returns;
 use crate::ir::*;
-use std::collections::HashMap;
+use crate::sorted::Map;
 
 /// How many statements and expressions the copies beyond the first of each helper may add up to.
 const BUDGET: usize = 2000;
@@ -32,8 +32,8 @@ pub fn run(program: &mut Program) {
                     callee,
                     sites: &mut program.sites,
                     call: &call,
-                    variables: HashMap::new(),
-                    copied_sites: HashMap::new(),
+                    variables: Map::new(),
+                    copied_sites: Map::new(),
                 };
                 copy.write(block);
             }
@@ -43,9 +43,9 @@ pub fn run(program: &mut Program) {
         let mut structured = (calls > 0).then(|| function.clone());
         structured.iter_mut().for_each(returns::remove);
         inlined.push(structured.filter(|it| {
-            let is_tiny =
-                size(&it.body) <= TINY && !any_stmt(&it.body, &|it| matches!(it, Stmt::Call(_)));
-            let added = if is_tiny { 0 } else { size(&it.body) * (calls - 1) };
+            let is_tiny = node_count(&it.body) <= TINY
+                && !any_stmt(&it.body, &|it| matches!(it, Stmt::Call(_)));
+            let added = if is_tiny { 0 } else { node_count(&it.body) * (calls - 1) };
             let fits = added <= budget && depth(&it.body) <= DEEPEST;
             budget -= if fits { added } else { 0 };
             fits
@@ -59,20 +59,20 @@ struct Copy<'a> {
     callee: &'a Function,
     sites: &'a mut Vec<Site>,
     call: &'a Call,
-    variables: HashMap<VarId, VarId>,
-    copied_sites: HashMap<SiteId, SiteId>,
+    variables: Map<VarId, VarId>,
+    copied_sites: Map<SiteId, SiteId>,
 }
 
 impl Renumber for Copy<'_> {
     fn variable(&mut self, var: VarId) -> VarId {
-        *self.variables.entry(var).or_insert_with(|| {
+        *self.variables.or_insert_with(var, || {
             self.caller.variables.push(self.callee.variables[var].clone());
             self.caller.variables.len() - 1
         })
     }
 
     fn site(&mut self, site: SiteId) -> Option<SiteId> {
-        Some(*self.copied_sites.entry(site).or_insert_with(|| {
+        Some(*self.copied_sites.or_insert_with(site, || {
             let original = self.sites[site].clone();
             self.sites
                 .push(Site { depends: original.depends.through(&self.call.depends), ..original });
@@ -83,7 +83,7 @@ impl Renumber for Copy<'_> {
 
 impl Copy<'_> {
     fn write(mut self, block: &mut Block) {
-        let mut arrays = HashMap::new();
+        let mut arrays = Map::new();
         for pair in self.callee.params.iter().zip(&self.call.arguments) {
             match pair {
                 (Param::Value(var), Argument::Value(value)) => {

@@ -8,7 +8,7 @@
 use super::returns;
 use crate::analysis::{Dependencies, Uniformity};
 use crate::ir::*;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::sorted::{Map, Set, sort_by_key};
 
 /// A region repeats at most this many calls for one value, or a chain of them would be quadratic.
 const MOST_REPEATED_CALLS: usize = 3;
@@ -18,7 +18,7 @@ pub struct Interleaved {
     /// The function, with regions in its body.
     pub function: Function,
     /// The variables that outlive a region, and so need one copy for each lane.
-    pub carried: BTreeSet<VarId>,
+    pub carried: Set<VarId>,
     /// The parameters of a helper that may differ between the lanes. The others must not.
     pub varying_params: Vec<VarId>,
 }
@@ -72,7 +72,7 @@ impl Interleaved {
             function: &mut function,
             varying_params: &varying_params,
             joins_calls,
-            recomputed: BTreeMap::new(),
+            recomputed: Map::new(),
         };
         let body = rewrite.share(body, true);
         Self { carried: carried(&body), function: Function { body, ..function }, varying_params }
@@ -89,8 +89,8 @@ impl Interleaved {
     }
 
     /// The calls that the lanes make together, by their callees' numbers.
-    pub fn joined_calls(&self) -> BTreeSet<usize> {
-        let mut callees = BTreeSet::new();
+    pub fn joined_calls(&self) -> Set<usize> {
+        let mut callees = Set::new();
         self.function
             .each_call(&mut |call| callees.extend(call.is_joined().then_some(call.callee)));
         callees
@@ -119,7 +119,7 @@ struct Rewrite<'a> {
     joins_calls: bool,
     /// Index arithmetic is repeated in each region that needs it. If it were carried, the compiler
     /// would not see that the lanes' elements are neighbours. Each has its place in the order.
-    recomputed: BTreeMap<VarId, (usize, Stmt)>,
+    recomputed: Map<VarId, (usize, Stmt)>,
 }
 
 /// A block that is being rewritten, and the region that its next per-lane statement joins.
@@ -182,7 +182,7 @@ impl Rewrite<'_> {
                     Stmt::Let(var, Some(ref value))
                         if !self.function.variables[var].mutable && self.is_cheap(value) =>
                     {
-                        self.recomputed.insert(var, (self.recomputed.len(), stmt.clone()));
+                        self.recomputed.insert(var, (self.recomputed.pairs().len(), stmt.clone()));
                     }
                     _ => {}
                 }
@@ -212,7 +212,8 @@ impl Rewrite<'_> {
                     let var = self.function.add_variable(None, value.ty, false);
                     let definition =
                         Stmt::Let(var, Some(std::mem::replace(value, self.function.read(var))));
-                    self.recomputed.insert(var, (self.recomputed.len(), definition.clone()));
+                    self.recomputed
+                        .insert(var, (self.recomputed.pairs().len(), definition.clone()));
                     out.region.push(definition);
                     continue;
                 }
@@ -230,7 +231,7 @@ impl Rewrite<'_> {
         let again = call.result.filter(|_| is_cheap).map(|result| {
             let kept = self.function.add_variable(None, self.function.variables[result].ty, false);
             let again = Stmt::Call(Call { lanes: CallLanes::AgainIfLight(kept), ..call.clone() });
-            self.recomputed.insert(result, (self.recomputed.len(), again.clone()));
+            self.recomputed.insert(result, (self.recomputed.pairs().len(), again.clone()));
             call.result = Some(kept);
             again
         });
@@ -330,7 +331,7 @@ impl Rewrite<'_> {
     /// The statements that work out again what a region needs, in order.
     fn definitions_for(&self, region: &[Stmt]) -> Block {
         let own = variables_declared(region);
-        let mut needed = BTreeSet::new();
+        let mut needed = Set::new();
         let mut wanted: Vec<VarId> = variables_used(region).into_iter().collect();
         while let Some(var) = wanted.pop() {
             if let Some((_, definition)) = self.recomputed.get(&var)
@@ -342,20 +343,19 @@ impl Rewrite<'_> {
         }
         let mut again: Vec<&(usize, Stmt)> =
             needed.iter().map(|var| &self.recomputed[var]).collect();
-        again.sort_by_key(|(order, _)| order);
+        sort_by_key(&mut again, |it| it.0);
         again.into_iter().map(|(_, definition)| definition.clone()).collect()
     }
 }
 
 /// The variables that one region declares and that code outside it reads.
-pub(crate) fn carried(body: &Block) -> BTreeSet<VarId> {
-    let (mut in_regions, mut from_elsewhere) = (BTreeSet::new(), BTreeSet::new());
+pub(crate) fn carried(body: &Block) -> Set<VarId> {
+    let (mut in_regions, mut from_elsewhere) = (Set::new(), Set::new());
     each_stmt(body, &mut |stmt| {
         match stmt {
             Stmt::Lanes(region) => {
                 in_regions.extend(region.iter().filter_map(Stmt::declares));
-                from_elsewhere
-                    .extend(variables_used(region).difference(&variables_declared(region)));
+                from_elsewhere.extend(&variables_used(region) - &variables_declared(region));
             }
             Stmt::Call(call) if call.is_joined() => from_elsewhere.extend(call.result),
             _ => {}
@@ -366,5 +366,6 @@ pub(crate) fn carried(body: &Block) -> BTreeSet<VarId> {
             }
         });
     });
-    &in_regions & &from_elsewhere
+    in_regions.retain(|var| from_elsewhere.contains(var));
+    in_regions
 }

@@ -3,8 +3,8 @@
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::schedule::Schedule;
+use crate::sorted::Set;
 use crate::{Kernel, Target};
-use std::collections::BTreeSet;
 
 /// Which work-items one thread runs.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ pub fn expand(function: &mut Function, whole: &mut Block, layout: Layout, can_fa
         Stmt::Barrier(_) if matches!(layout, Layout::Group(_)) => {}
         stmt => block.push(stmt),
     });
-    for &var in carried {
+    for &var in carried.iter() {
         (function.variables[var].copies, function.variables[var].mutable) =
             (Some(layout.lanes()), true);
     }
@@ -64,7 +64,7 @@ pub fn expand(function: &mut Function, whole: &mut Block, layout: Layout, can_fa
 fn each_lane(
     function: &mut Function,
     mut region: Block,
-    carried: &BTreeSet<VarId>,
+    carried: &Set<VarId>,
     layout: Layout,
     can_fault: bool,
 ) -> Stmt {
@@ -116,7 +116,7 @@ fn each_lane(
 fn in_one_lane(
     function: &mut Function,
     region: &mut Block,
-    carried: &BTreeSet<VarId>,
+    carried: &Set<VarId>,
     lane: VarId,
     offsets: &[Expr; 3],
 ) {

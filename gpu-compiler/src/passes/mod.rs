@@ -2,6 +2,8 @@
 
 mod faults;
 #[cfg(feature = "link")]
+mod fuse;
+#[cfg(feature = "link")]
 mod hints;
 #[cfg(feature = "link")]
 mod inline;
@@ -48,13 +50,16 @@ pub(crate) fn as_written(function: &Function) -> Function {
 
 /// Gives the form that proofs and schedules work on: no helpers and no tuples, as far as can be.
 #[cfg(feature = "link")]
-pub(crate) fn normalised(written: &Program) -> Program {
+pub(crate) fn normalised(written: &Program, options: crate::Options) -> Program {
     let mut program = written.clone();
     program.main_mut().setup = None;
     let mut passes = Passes::new(&mut program);
     passes.run("inline", inline::run);
     passes.run("split tuples", tuples::split);
     passes.run("simplify", simplify::run);
+    if options.fuses_explicitly() {
+        passes.each_function("fuse", fuse::run);
+    }
     program
 }
 
@@ -113,11 +118,11 @@ impl<'a> Passes<'a> {
         passes
     }
 
+    #[cfg_attr(not(any(test, feature = "validate")), allow(unused_variables))]
     pub fn run(&mut self, name: &str, pass: impl FnOnce(&mut Program)) {
         pass(self.0);
-        if cfg!(any(test, feature = "validate"))
-            && let Err(mistake) = self.0.validate()
-        {
+        #[cfg(any(test, feature = "validate"))]
+        if let Err(mistake) = self.0.validate() {
             panic!("the IR is invalid after {name}: {mistake}\n{}", self.0);
         }
     }

@@ -5,10 +5,10 @@
 //! whether there was room for those.
 
 use crate::ir::*;
-use std::collections::BTreeMap;
+use crate::sorted::Map;
 
 pub fn lower(function: &mut Function) {
-    let mut own_bins = BTreeMap::new();
+    let mut own_bins = Map::new();
     for (id, array) in function.arrays.clone().into_iter().enumerate() {
         if let Role::Bins(_) = array.role {
             let own =

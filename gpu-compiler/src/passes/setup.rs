@@ -5,10 +5,10 @@
 //! more array, a word for each scalar.
 
 use crate::Type;
-use crate::analysis::{array_readers, is_float, with_callees};
+use crate::analysis::{array_readers, is_float, leads_to};
 use crate::ir::*;
 use crate::operations::Primitive;
-use std::collections::BTreeSet;
+use crate::sorted::Set;
 
 /// The kernel that runs first with how many words it leaves, if there is one, and the nest.
 /// `is_fast_math` says that the nest's floats are less exact than the setup's.
@@ -20,14 +20,14 @@ pub fn move_to_device(
     let setup = nest.main_mut().setup.take()?;
     let readers = array_readers(&setup)?;
     // The macro could not see that such a call loops, and so left it to the host.
-    let loops = with_callees(written, |block| usize::from(any_stmt(block, &Stmt::is_loop)));
-    let calls_a_loop = |stmt: &Stmt| matches!(stmt, Stmt::Call(call) if loops[call.callee] > 0);
+    let loops = leads_to(written, &Stmt::is_loop);
+    let calls_a_loop = |stmt: &Stmt| matches!(stmt, Stmt::Call(call) if loops[call.callee]);
     let mut later = setup.body.iter().zip(&readers).skip_while(|(_, reads)| !**reads);
     if later.any(|(stmt, reads)| !reads && stmt.holds(&calls_a_loop)) {
         return None;
     }
     let moved = setup.body.iter().zip(&readers).filter(|(_, reads)| **reads);
-    let set: BTreeSet<VarId> = moved.flat_map(|(stmt, _)| stmt.declares()).collect();
+    let set: Set<VarId> = moved.flat_map(|(stmt, _)| stmt.declares()).collect();
     let results: Vec<VarId> =
         setup.exports.iter().copied().filter(|var| set.contains(var)).collect();
 
@@ -42,8 +42,8 @@ pub fn move_to_device(
         let is_exact = |expr: &Expr| !matches!(&expr.kind, ExprKind::Op(op) if is_float(op.on));
         stmt.is_loop() || (is_fast_math && !stmt.exprs().iter().all(|expr| expr.all(&is_exact)))
     };
-    let needs = with_callees(&prologue, |block| usize::from(any_stmt(block, &needs_own_kernel)));
-    let prologue = (needs.last() > Some(&0)).then(|| {
+    let needs = leads_to(&prologue, &needs_own_kernel);
+    let prologue = (needs.last() == Some(&true)).then(|| {
         let main = prologue.main_mut();
         main.arrays.iter_mut().for_each(|array| array.role = Role::Read);
         let (stores, words) = transfer(&mut prologue, &results, Role::Write);
@@ -67,7 +67,7 @@ impl Renumber for Results<'_> {
 
 /// The chosen statements, and the others that set a variable which they need.
 fn with_inputs(body: &Block, chosen: &[bool]) -> Block {
-    let (mut needed, mut part) = (BTreeSet::new(), Block::new());
+    let (mut needed, mut part) = (Set::new(), Block::new());
     for (stmt, is_chosen) in body.iter().zip(chosen).rev() {
         let block = std::slice::from_ref(stmt);
         let sets = stmt.declares().into_iter().chain(variables_changed(block));

@@ -2,7 +2,7 @@
 //! schedule goes by what is left.
 
 use crate::ir::*;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::sorted::{Map, Set};
 
 /// Drops every check that is not in `kept`, which is in order.
 pub fn keep_only(program: &mut Program, kept: &[SiteId]) {
@@ -27,12 +27,12 @@ pub fn run(program: &mut Program) {
 
 /// The same for a function's whole body, which has been taken out of it.
 pub fn block(function: &Function, body: &mut Block) {
-    forward(function, body, &mut BTreeMap::new());
-    remove_unused(body, &mut BTreeSet::new());
+    forward(function, body, &mut Map::new());
+    remove_unused(body, &mut Set::new());
 }
 
 /// Uses a literal or a fixed scalar in place of each copy of it, and takes constant branches.
-fn forward(function: &Function, block: &mut Block, copies: &mut BTreeMap<VarId, Expr>) {
+fn forward(function: &Function, block: &mut Block, copies: &mut Map<VarId, Expr>) {
     let is_fixed = |var: &VarId| {
         let variable = &function.variables[*var];
         !variable.mutable && variable.ty.scalar().is_some()
@@ -65,7 +65,7 @@ fn forward(function: &Function, block: &mut Block, copies: &mut BTreeMap<VarId, 
 }
 
 /// Goes backwards, with the variables that later code names.
-fn remove_unused(block: &mut Block, used: &mut BTreeSet<VarId>) {
+fn remove_unused(block: &mut Block, used: &mut Set<VarId>) {
     let mut kept = Block::new();
     for mut stmt in std::mem::take(block).into_iter().rev() {
         stmt.blocks_mut().into_iter().for_each(|inner| remove_unused(inner, used));

@@ -4,13 +4,13 @@
 
 use crate::Type;
 use crate::ir::*;
-use std::collections::BTreeMap;
+use crate::sorted::Map;
 
 pub fn split(program: &mut Program) {
     for number in 0..program.functions.len() {
         let mut function = std::mem::take(&mut program.functions[number]);
         let mut body = std::mem::take(&mut function.body);
-        let mut split = Split { program, function: &mut function, fields: BTreeMap::new() };
+        let mut split = Split { program, function: &mut function, fields: Map::new() };
         rewrite_in_order(&mut body, &mut split);
         program.functions[number] = Function { body, ..function };
     }
@@ -28,7 +28,7 @@ struct Split<'a> {
     program: &'a mut Program,
     function: &'a mut Function,
     /// The variables that stand for the fields of each one that is split.
-    fields: BTreeMap<VarId, Vec<VarId>>,
+    fields: Map<VarId, Vec<VarId>>,
 }
 
 impl Split<'_> {

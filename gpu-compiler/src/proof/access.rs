@@ -6,8 +6,8 @@ use super::knowledge::Knowledge;
 use super::value::Int;
 use crate::Kernel;
 use crate::ir::Role;
+use crate::sorted::{Map, Set, sort_by_key};
 use smallvec::SmallVec;
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 pub struct Access {
@@ -27,7 +27,7 @@ pub struct Accesses {
     /// The symbols that tell work-items apart.
     ids: Vec<(Symbol, Interval)>,
     /// The symbols that run through their whole range whatever the others are.
-    complete: BTreeMap<Symbol, Interval>,
+    complete: Vec<(Symbol, Interval)>,
     /// In a work-group kernel the ids are not followed.
     knows_items: bool,
 }
@@ -47,7 +47,7 @@ impl Accesses {
             symbols.map(|term| (term.0, knowledge.symbol_range(term.0))).collect();
         Self {
             all: Vec::new(),
-            complete: symbols.iter().copied().collect(),
+            complete: symbols.clone(),
             ids: symbols,
             knows_items: !ids.is_empty(),
         }
@@ -119,35 +119,36 @@ impl Accesses {
             let span = accesses.iter().map(|it| span_in(it)).reduce(Interval::hull)?;
             digits.push(Digit { stride: stride.abs(), is_id: true, steps: span.high - span.low });
         }
-        let mut others: BTreeMap<i128, i128> = BTreeMap::new();
+        let mut others: Map<i128, i128> = Map::new();
         for (access, constant) in accesses.iter().zip(&mut constants) {
-            let mut own: BTreeMap<i128, i128> = BTreeMap::new();
+            let mut own: Map<i128, i128> = Map::new();
             for (&(symbol, factor), span) in access.index.form.terms.iter().zip(&access.spans) {
                 if self.ids.iter().all(|(id, _)| *id != symbol) {
                     let least = if factor > 0 { span.low } else { span.high };
                     *constant = constant.checked_add(factor.checked_mul(least)?)?;
-                    let steps = own.entry(factor.abs()).or_default();
+                    let steps = own.or_insert_with(factor.abs(), || 0);
                     *steps = steps.checked_add(span.high.checked_sub(span.low)?)?;
                 }
             }
-            for (stride, steps) in own {
-                others.entry(stride).and_modify(|most| *most = steps.max(*most)).or_insert(steps);
+            for &(stride, steps) in own.pairs() {
+                let most = others.or_insert_with(stride, || 0);
+                *most = steps.max(*most);
             }
         }
         let (least, greatest) = (*constants.iter().min()?, *constants.iter().max()?);
         let distance = greatest.checked_sub(least)?;
         if distance > 0 {
             let stride = constants.iter().fold(0, |common, constant| gcd(common, constant - least));
-            let steps = others.entry(stride).or_default();
+            let steps = others.or_insert_with(stride, || 0);
             *steps = steps.checked_add(distance / stride)?;
         }
-        digits.extend(others.into_iter().map(|(stride, steps)| Digit {
+        digits.extend(others.pairs().iter().map(|&(stride, steps)| Digit {
             stride,
             is_id: false,
             steps,
         }));
         digits.retain(|digit| digit.steps > 0);
-        digits.sort();
+        sort_by_key(&mut digits, |it| *it);
         let (mut reach, mut past_an_id) = (0i128, false);
         for digit in digits {
             past_an_id |= digit.is_id;
@@ -165,7 +166,7 @@ impl Accesses {
             let form = &first.index.form;
             let alike =
                 accesses.iter().filter(|it| it.is_certain && it.index.form.terms == form.terms);
-            let constants: BTreeSet<i128> = alike.map(|it| it.index.form.constant).collect();
+            let constants: Set<i128> = alike.map(|it| it.index.form.constant).collect();
             let (mut start, last) = (*constants.first()?, *constants.last()?);
             let stride = constants.iter().fold(0, |common, constant| gcd(common, constant - start));
             let steps = constants.len() as i128 - 1;
@@ -174,7 +175,7 @@ impl Accesses {
             }
             let mut digits = vec![(stride, steps)];
             for &(symbol, factor) in &form.terms {
-                let span = self.complete.get(&symbol)?;
+                let span = self.complete.iter().rfind(|it| it.0 == symbol)?.1;
                 start = start.checked_add(factor.checked_mul(if factor > 0 {
                     span.low
                 } else {
@@ -183,7 +184,7 @@ impl Accesses {
                 digits.push((factor.abs(), span.high - span.low));
             }
             digits.retain(|digit| digit.1 > 0);
-            digits.sort_unstable();
+            sort_by_key(&mut digits, |it| *it);
             let reach = digits.iter().try_fold(0i128, |reach, &(stride, steps)| {
                 (stride - 1 <= reach).then(|| reach.checked_add(stride.checked_mul(steps)?))?
             })?;

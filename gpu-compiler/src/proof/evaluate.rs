@@ -7,8 +7,8 @@ use super::value::{Int, Known};
 use super::{Proof, Question, Strides};
 use crate::analysis::with_callees;
 use crate::ir::*;
+use crate::sorted::Set;
 use crate::{Kernel, ScalarType};
-use std::collections::BTreeSet;
 
 /// The most expressions and statements that one proof evaluates.
 const FUEL: usize = 200_000;
@@ -26,7 +26,7 @@ pub struct Evaluator<'a> {
     pub ids: Ids,
     pub accesses: Accesses,
     /// The sites that might fault, each with whether a fast CPU body lacks it there.
-    pub doubts: BTreeSet<(SiteId, bool)>,
+    pub doubts: Set<(SiteId, bool)>,
     /// Whether every work-item, in every round of the enclosing loops, reaches this point.
     pub is_certain: bool,
     /// A guess at how often a work-item reaches this point.
@@ -97,14 +97,15 @@ pub fn prove(
 ) -> Option<Proof> {
     let (program, mut knowledge) = (&kernel.program, Knowledge::default());
     let ids = Ids::new(&mut knowledge, question);
-    let sizes = (program.functions.len() > 1).then(|| with_callees(program, |body| size(body)));
+    let sizes =
+        (program.functions.len() > 1).then(|| with_callees(program, |body| node_count(body)));
     let mut evaluator = Evaluator {
         program,
         question,
         accesses: Accesses::new(&knowledge, if kernel.is_grouped { &[] } else { &ids.global }),
         knowledge,
         ids,
-        doubts: BTreeSet::new(),
+        doubts: Set::new(),
         is_certain: true,
         weight: 1.0,
         cost: 1.0,

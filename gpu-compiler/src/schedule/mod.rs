@@ -1,4 +1,5 @@
-//! How a kernel's work-items are laid over a device's threads. Every schedule gives the same bits.
+//! How a kernel's work-items are laid over a device's threads. Every schedule gives the same bits,
+//! but for the trees of `reorder` and of `#[reduce]` arrays.
 
 pub(crate) mod facts;
 mod mapping;
@@ -9,8 +10,8 @@ pub(crate) use mapping::{Factor, OWNERS};
 pub use mapping::{GroupCount, MOST_SPREAD_ITEMS, Mapping, Side, Teamwork};
 pub use model::{Search, is_tailorable, tailor};
 
-use crate::analysis::{aggregate_bytes, is_float, weight, with_callees};
-use crate::ir::{Program, Role, SiteId, Stmt, any_stmt, variables_declared};
+use crate::analysis::{aggregate_bytes, is_float, leads_to, weight, with_callees};
+use crate::ir::{Program, Role, SiteId, Stmt, variables_declared};
 use crate::passes::Interleaved;
 use crate::{Kernel, Target};
 use std::fmt;
@@ -85,7 +86,7 @@ impl fmt::Display for Schedule {
 pub enum Form {
     /// The macro's C. It has every check, and makes those that the launch's mask asks for.
     AsWritten,
-    /// The same checks and mask, with no barriers, for a CPU driver.
+    /// The same checks and mask after the passes, where the macro's C will not do.
     Masked,
     /// Only the checks that its program was built to keep.
     Tuned(Schedule),
@@ -119,9 +120,8 @@ pub enum Loops {
 
 impl Loops {
     pub(crate) fn of(program: &Program) -> Self {
-        let loops = with_callees(program, |body| usize::from(any_stmt(body, &Stmt::is_loop)));
-        match loops.last() {
-            Some(0) => Self::None,
+        match leads_to(program, &Stmt::is_loop).pop() {
+            Some(false) => Self::None,
             _ if Interleaved::new(program.main(), Vec::new(), false, &is_float).shared_loops()
                 > 0 =>
             {

@@ -4,7 +4,7 @@
 
 use super::code::code;
 use super::cpu;
-use crate::ir::{Param, Role, Stmt, any_stmt, size};
+use crate::ir::{Param, Role, Stmt, any_stmt, node_count};
 use crate::syntax::{
     Capture, Checked, Closure, Generics, Helper, Input, InputKind, Kernel, among_items, located,
     not_its_slice, with_callee,
@@ -151,7 +151,7 @@ fn summary(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         let is_joined = joined.contains(&number);
         quote!(.calling(#summary, #is_joined))
     });
-    let (weight, has_loop) = (size(&function.body), any_stmt(&function.body, &Stmt::is_loop));
+    let (weight, has_loop) = (node_count(&function.body), any_stmt(&function.body, &Stmt::is_loop));
     quote!(#runtime::Summary { weight: #weight, has_loop: #has_loop, #lanes } #(#calls)*)
 }
 

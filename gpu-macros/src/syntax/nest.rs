@@ -4,7 +4,7 @@ use super::lower::{Form, Lower, bare};
 use super::stmt::attribute;
 use crate::ir::{Block, Expr, ExprKind, Id, Param, Setup, Steps, Stmt, VarId, variables_used};
 use crate::operations::Primitive;
-use std::collections::BTreeSet;
+use gpu_compiler::sorted::Set;
 
 pub fn misplaced(form: Form) -> &'static str {
     match form {
@@ -126,7 +126,7 @@ impl Lower {
     /// Passes the nest the outer variables that it reads. Constant ones are declared again in it,
     /// where the device's compiler can fold them.
     fn export(&mut self, setup: Block, first_inner: VarId, dimensions: usize) {
-        let mut folded: BTreeSet<VarId> = BTreeSet::new();
+        let mut folded: Set<VarId> = Set::new();
         let mut again = Block::new();
         for stmt in &setup {
             let is_constant = |part: &Expr| match &part.kind {

@@ -5,6 +5,7 @@ use super::exactness::{exactness_refusal, is_exactness_demanded};
 use super::{Device, DeviceKind, Hardware};
 use crate::backend::opencl;
 use crate::{Error, ErrorKind, Result};
+use gpu_compiler::sorted::sort_by_key;
 use std::sync::LazyLock;
 
 /// Every device in order of preference. Compute units decide last, since makers count them
@@ -16,7 +17,7 @@ pub fn listed() -> &'static [Device] {
             .map(|(description, backend)| Device::new(description, backend));
         let mut all: Vec<Device> = found.collect();
         all.push(Device::threads());
-        all.sort_by_key(|it| {
+        sort_by_key(&mut all, |it| {
             let units = std::cmp::Reverse(it.limits().compute_units);
             (it.hardware() == Hardware::Emulated, it.kind(), it.hardware(), units)
         });

@@ -5,8 +5,8 @@ use super::{Assumptions, Code, Constant, HelperCode};
 use crate::body::Definition;
 use crate::value::Type;
 use gpu_compiler::Filled;
+use gpu_compiler::sorted::Map;
 use std::any::TypeId;
-use std::collections::BTreeMap;
 
 pub struct Function {
     pub(super) code: TypeId,
@@ -46,7 +46,7 @@ impl Function {
 pub struct Linker {
     /// Each comes after those that it calls.
     pub(super) functions: Vec<Function>,
-    positions: BTreeMap<TypeId, usize>,
+    positions: Map<TypeId, usize>,
     pub(super) broken_assumption: Option<&'static str>,
 }
 
@@ -67,6 +67,6 @@ impl Linker {
         self.broken_assumption = self.broken_assumption.or_else(assumptions);
         let function = describe(self);
         self.functions.push(function);
-        *self.positions.entry(code).or_insert(self.functions.len() - 1)
+        *self.positions.or_insert_with(code, || self.functions.len() - 1)
     }
 }

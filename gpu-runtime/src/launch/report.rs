@@ -5,8 +5,9 @@ use crate::kernel::Instance;
 use crate::variant::Manner;
 use crate::{Device, Error, Inexactness, Profile, Variant, lock};
 use gpu_compiler::proof::Proof;
+use gpu_compiler::sorted::{Set, sort_by_key};
 use smallvec::SmallVec;
-use std::collections::BTreeSet;
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -187,7 +188,7 @@ impl Report {
         };
         let mut checks: Vec<Check> =
             manner.checks.unwrap_or(&proof.unproved).iter().map(check).collect();
-        checks.sort_by_key(|check| (check.file, check.line, check.is_proved));
+        sort_by_key(&mut checks, |check| (check.file, check.line, check.is_proved));
         checks.dedup_by_key(|check| (check.file, check.line));
         checks
     }
@@ -214,8 +215,7 @@ impl Report {
     #[must_use]
     pub fn inexactness(&self) -> Vec<Inexactness> {
         let ran = self.pieces.iter().filter(|piece| piece.manner.is_some());
-        let all: BTreeSet<_> =
-            ran.flat_map(|it| it.device.inexactness_for(self.instance)).collect();
+        let all: Set<_> = ran.flat_map(|it| it.device.inexactness_for(self.instance)).collect();
         all.into_iter().collect()
     }
 

@@ -6,22 +6,19 @@ mod items;
 
 pub use groups::add_fold;
 
+use super::nest::size;
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::schedule::Schedule;
 use crate::{Kernel, Reduction, Target, Type};
 use groups::rank;
 
-fn thread(id: Id, dimension: usize) -> Expr {
+pub(super) fn thread(id: Id, dimension: usize) -> Expr {
     Expr::device(DeviceValue::Thread(id, dimension))
 }
 
-fn header(field: HeaderField, dimension: usize) -> Expr {
+pub(super) fn header(field: HeaderField, dimension: usize) -> Expr {
     Expr::device(DeviceValue::Header(field, dimension))
-}
-
-fn size(value: usize) -> Expr {
-    Expr::int(Ty::USIZE, value)
 }
 
 fn step(step: FaultStep) -> Stmt {

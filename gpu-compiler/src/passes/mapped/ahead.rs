@@ -126,7 +126,7 @@ pub fn in_innermost_loops(function: &mut Function, body: &mut Block, rounds: usi
     rewrite_stmts(body, &mut |stmt, block| {
         let Stmt::For(steps, round) = &stmt else { return block.push(stmt) };
         if steps.end.as_int().is_some_and(|end| end <= 32)
-            || size(round) > MOST_NODES
+            || node_count(round) > MOST_NODES
             || any_stmt(round, &|it| it.is_loop() || matches!(it, Stmt::Break))
         {
             return block.push(stmt);

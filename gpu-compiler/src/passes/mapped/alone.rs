@@ -5,6 +5,7 @@ use super::grid::Grid;
 use super::{ahead, repeat};
 use crate::analysis::is_float;
 use crate::ir::*;
+use crate::passes::entry;
 use crate::passes::interleave;
 use crate::passes::nest::{Nest, axis, size, small};
 
@@ -15,7 +16,7 @@ pub fn run(nest: &mut Nest, grid: &Grid, rounds_ahead: usize, mut body: Block) -
     }
     let lanes = grid.lane_count();
     if nest.can_fault {
-        let id = |it| axis(it) + Expr::device(DeviceValue::Header(HeaderField::Start, it));
+        let id = |it| axis(it) + entry::header(HeaderField::Start, it);
         body.insert(
             0,
             Stmt::Fault(FaultStep::Start, [[0, 1, 2].map(id), [1, 1, 1].map(size)].concat()),

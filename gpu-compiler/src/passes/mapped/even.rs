@@ -5,10 +5,12 @@ use super::grid::Grid;
 use crate::analysis::Linear;
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::nest::{Nest, is_index, substitute_all};
+use crate::passes::nest::{Nest, axis, is_index, substitute_all};
 
 /// A loop that is known to have no more rounds stays each item's own.
 const MOST_OWN_ROUNDS: i128 = 16;
+/// If a bound moves further than this from item to item, they have few rounds in common.
+const MOST_STEP: u64 = 2;
 
 pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
     for mut stmt in std::mem::take(block) {
@@ -16,6 +18,7 @@ pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
             && !nest.is_uniform(&nest.read(steps.var))
             && !body.iter().any(Stmt::breaks)
             && nest.ranges.of(&(steps.end.clone() - steps.start.clone())).high > MOST_OWN_ROUNDS
+            && !names_a_joined_axis_twice(grid, steps)
             && let Some((first, greatest)) =
                 bound(nest, grid, &steps.start, false).zip(bound(nest, grid, &steps.end, true))
         {
@@ -49,6 +52,19 @@ pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
     }
 }
 
+/// Along a side of several axes the group's bounds are those of the whole range. That is far more
+/// than an item's share if its start and its end move together.
+fn names_a_joined_axis_twice(grid: &Grid, steps: &Steps) -> bool {
+    let joined = [0, 1].map(|side| grid.axes(side)).into_iter().filter(|axes| axes.len() > 1);
+    joined.flatten().any(|number| {
+        let mut uses = 0;
+        for bound in [&steps.start, &steps.end] {
+            bound.each(&mut |part| uses += usize::from(*part == axis(number)));
+        }
+        uses > 1
+    })
+}
+
 /// The greatest or least value that a number that is never negative has in the group.
 fn bound(nest: &Nest, grid: &Grid, expr: &Expr, is_upper: bool) -> Option<Expr> {
     let ty = expr.ty.scalar().filter(|ty| {
@@ -57,6 +73,9 @@ fn bound(nest: &Nest, grid: &Grid, expr: &Expr, is_upper: bool) -> Option<Expr> 
     if let Some(mut form) = Linear::of_sum(expr, &nest.ranges) {
         nest.ranges.of_form(&form, ty).filter(|it| it.low >= 0)?;
         for (atom, factor) in &mut form.terms {
+            if factor.unsigned_abs() > MOST_STEP && !nest.is_uniform(atom) {
+                return None;
+            }
             *atom = bound(nest, grid, atom, is_upper == (*factor > 0))?;
         }
         return Some(form.into_expr(expr.ty));

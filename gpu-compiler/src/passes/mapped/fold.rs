@@ -192,8 +192,11 @@ fn own_totals(
     reorders: bool,
     start: &mut Block,
 ) -> Option<Vec<(VarId, VarId, Reduction)>> {
-    let (function, mut totals) = (nest.function(), Vec::new());
+    let mut totals = Vec::new();
     for var in variables_changed(body) {
+        // A kernel with bins may reorder only their sums.
+        let reorders = reorders && (nest.bin_totals.is_empty() || nest.bin_totals.contains(&var));
+        let function = nest.function();
         let (reduction, ty) =
             (reduction_of(function, body, var, reorders)?, function.variables[var].ty.scalar()?);
         totals.push((
@@ -251,7 +254,7 @@ impl Team for Folder<'_> {
             * self.width
             * terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum::<usize>();
         let most = self.rounds.min(self.local_bytes * 7 / 8 / round_bytes.max(1)).max(1);
-        let copies = most.min(MOST_NODES / crate::ir::size(&free).max(1)).max(1);
+        let copies = most.min(MOST_NODES / node_count(&free).max(1)).max(1);
         let copies = steps.end.as_int().map_or(copies, |end| {
             let each = (end.max(1) as usize).div_ceil(self.width);
             each.div_ceil(each.div_ceil(copies))

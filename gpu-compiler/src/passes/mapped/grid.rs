@@ -1,6 +1,7 @@
 //! Finds a group's box of work-items, and a thread's places in it.
 
 use crate::ir::*;
+use crate::passes::entry;
 use crate::passes::lanes;
 use crate::passes::nest::{Nest, size, small};
 use crate::schedule::{Factor, GroupCount, Mapping, Side};
@@ -33,7 +34,7 @@ pub fn position(side: usize) -> Expr {
 
 impl Grid {
     pub fn new(nest: &mut Nest, mapping: Mapping, block: &mut Block) -> Self {
-        let of_device = |id| Expr::device(DeviceValue::Thread(id, 0)).cast(Ty::U32);
+        let of_device = |id| entry::thread(id, 0).cast(Ty::U32);
         let thread = nest.function().declare(block, "thread", of_device(Id::Local));
         let mut grid = Self {
             mapping,

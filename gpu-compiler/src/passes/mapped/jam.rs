@@ -41,7 +41,7 @@ fn jammed(nest: &mut Nest, stmt: &Stmt) -> Option<Stmt> {
         || inner_end.contains(&counter)
         || !is_total(end)
         || end.ty.scalar()?.size() < 4
-        || size(round) > MOST_NODES
+        || node_count(round) > MOST_NODES
         || any_stmt(round, &Stmt::is_loop)
         || any_stmt(ahead, &|it| !is_apart(it))
         || variables_used(ahead).iter().any(|var| carried.contains(var))

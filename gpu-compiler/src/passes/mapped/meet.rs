@@ -6,6 +6,7 @@ use super::{add_local, bytes_of, repeat};
 use crate::Reduction;
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::passes::entry;
 use crate::passes::nest::{Nest, small};
 use crate::schedule::MOST_SPREAD_ITEMS;
 
@@ -15,7 +16,7 @@ pub fn piece(grid: &Grid) -> Expr {
 }
 
 fn group() -> Expr {
-    Expr::device(DeviceValue::Thread(Id::Group, 0)).cast(Ty::U32)
+    entry::thread(Id::Group, 0).cast(Ty::U32)
 }
 
 fn atomic(

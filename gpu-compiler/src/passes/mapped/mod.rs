@@ -13,7 +13,7 @@ mod stage;
 mod terms;
 mod walk;
 
-use super::nest::{Nest, narrow};
+use super::nest::{Nest, bytes_of, narrow};
 use super::{Passes, faults};
 use crate::ir::*;
 use crate::schedule::{GroupCount, Mapping, Teamwork};
@@ -30,19 +30,20 @@ pub fn lower(
     mapping: Mapping,
     target: Target,
 ) -> Option<(Program, GroupCount)> {
+    let is_alone = matches!(mapping.teamwork, Teamwork::None { .. });
+    if nest.can_fault && !is_alone {
+        return None;
+    }
     let (mut start, mut is_served) = (Block::new(), false);
     let grid = Grid::new(&mut nest, mapping, &mut start);
     nest.begin_with(start);
-    if !matches!(mapping.teamwork, Teamwork::None { .. }) && !nest.can_fault {
+    if !is_alone {
         nest.pass("even out loops", &mut |nest, body| {
             even::loops(nest, &grid, body);
             narrow(nest, body);
         });
     }
-    if matches!(mapping.teamwork, Teamwork::Staged { .. })
-        && mapping.sides[1].axes == 0
-        && !nest.can_fault
-    {
+    if matches!(mapping.teamwork, Teamwork::Staged { .. }) && mapping.sides[1].axes == 0 {
         nest.pass("jam loops", &mut jam::loops);
     }
     nest.pass("map", &mut |nest, body| {
@@ -53,7 +54,7 @@ pub fn lower(
         let work = std::mem::take(body);
         let work = match mapping.teamwork {
             Teamwork::None { ahead } => alone::run(nest, &grid, ahead.into(), work),
-            _ if nest.can_fault => None,
+
             Teamwork::Staged { kilobytes } => {
                 stage::run(nest, &grid, usize::from(kilobytes) << 10, work)
             }
@@ -82,10 +83,6 @@ pub fn lower(
 fn add_local(nest: &mut Nest, name: &str, element: Ty, len: usize) -> ArrayId {
     let whole = nest.program.intern(&Type::Array(element.scalar().expect("it holds scalars"), len));
     nest.function().add_array(name.to_owned(), element, Role::Local(whole))
-}
-
-fn bytes_of(ty: Ty) -> usize {
-    ty.scalar().expect("it is a scalar").size()
 }
 
 /// `for counter in 0..count { body(counter) }`.

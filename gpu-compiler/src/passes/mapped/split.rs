@@ -100,7 +100,7 @@ fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) ->
         && *only != counter
     {
         bits = only.ty.scalar().map_or(0, ScalarType::bits);
-        form = Linear::of(&only.clone(), &nest.ranges);
+        form = Linear::of(only, &nest.ranges);
     }
     let changes = |part: &Expr| {
         *part == counter

@@ -297,7 +297,7 @@ impl Team for Stager<'_> {
             mask.spare.is_none(),
         );
         flatten_branches(nest.function(), &mut body);
-        let nodes = size(&body).max(1) * inner * grid.lane_count();
+        let nodes = node_count(&body).max(1) * inner * grid.lane_count();
         if nodes > UNROLLED_NODES[1]
             || !round.terms.iter().any(|it| it.is_shared(grid) || it.is_transposed())
         {

@@ -157,7 +157,7 @@ impl Term {
 
     /// The digits' positions in the order in which threads fetch, the fastest first.
     fn fetch_order(&self) -> Vec<usize> {
-        crate::ranked(
+        crate::sorted::ranked(
             self.digits.iter().enumerate().map(|(at, it)| (it.stride as f64, at)).collect(),
         )
     }

@@ -75,6 +75,6 @@ pub fn gather(nest: &mut Nest, body: &mut Block) {
     };
     *body = [before, vec![Stmt::For(Steps::range(term, size(0), length), round)], after].concat();
     nest.set_extent(along, size(pieces));
-    nest.has_gathered_bins = true;
+    nest.bin_totals = totals.into_iter().map(|(total, _)| total).collect();
     write_out(nest, body);
 }

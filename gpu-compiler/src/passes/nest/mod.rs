@@ -15,6 +15,7 @@ pub use indices::narrow;
 pub use registers::uses;
 pub use strides::Access;
 
+use super::entry::header;
 use super::{Passes, lower, returns, simplify};
 use crate::analysis::Ranges;
 use crate::ir::*;
@@ -40,8 +41,8 @@ pub struct Nest {
     /// The variables that have one value in all the work-items of a group.
     uniform: Vec<VarId>,
     pub can_fault: bool,
-    /// Whether a `#[reduce]` array's terms have become a loop, whose order is then free.
-    pub has_gathered_bins: bool,
+    /// The variables in which a loop gathers the terms of `#[reduce]` arrays, in any order.
+    pub bin_totals: Vec<VarId>,
 }
 
 pub fn axis(number: usize) -> Expr {
@@ -54,6 +55,11 @@ pub fn size(value: usize) -> Expr {
 
 pub fn small(value: usize) -> Expr {
     Expr::int(Ty::U32, value)
+}
+
+/// The size of a scalar.
+pub fn bytes_of(ty: Ty) -> usize {
+    ty.scalar().expect("it is a scalar").size()
 }
 
 /// Replaces each `atom` inside the expression.
@@ -86,7 +92,7 @@ impl Nest {
             sample: Ranges::default(),
             uniform: Vec::new(),
             can_fault: !facts.kept.is_empty(),
-            has_gathered_bins: false,
+            bin_totals: Vec::new(),
         };
         let mut passes = Passes::new(&mut nest.program);
         passes.run("drop proved checks", |it| simplify::keep_only(it, &facts.kept));
@@ -101,6 +107,7 @@ impl Nest {
         }
         if kernel.reduces() {
             nest.pass("gather bins", &mut bins::gather);
+            nest.bin_totals.first()?;
         }
         nest.pass("keep elements in registers", &mut |nest, body| {
             registers::promote(nest.function(), body, facts.is_apart);
@@ -108,7 +115,7 @@ impl Nest {
         });
         nest.pass("narrow", &mut indices::narrow);
         nest.order = nest.axes_by_stores();
-        (nest.has_gathered_bins || !kernel.reduces()).then_some(nest)
+        Some(nest)
     }
 
     /// Runs a pass on a copy of the body, which then takes its place.
@@ -181,7 +188,6 @@ impl Nest {
     }
 
     fn specialise(&mut self, kernel: &Kernel, facts: &Facts, body: &mut Block) {
-        let header = |field, dimension| Expr::device(DeviceValue::Header(field, dimension));
         let mut changes = Vec::new();
         for dimension in 0..3 {
             let [start, end, whole] = [HeaderField::Start, HeaderField::End, HeaderField::Size]

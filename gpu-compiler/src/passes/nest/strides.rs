@@ -83,7 +83,7 @@ impl Nest {
             Some(stride) => stride,
         };
         let axes = (0..self.extents.len()).filter(|it| self.extents[*it].as_int() != Some(1));
-        crate::ranked(
+        crate::sorted::ranked(
             axes.map(|it| {
                 (if self.usual(&self.extents[it]) > 1 { distance(it) as f64 } else { f64::MAX }, it)
             })

@@ -31,7 +31,11 @@ impl Model<'_> {
             1 << (self.items * 5 / 4 / units).max(1).ilog2()
         };
         let fold = |&(rows, helpers, rounds): &Shape| {
-            self.fold((rows.min(most_rows), helpers, rounds), self.nest.has_gathered_bins, false)
+            self.fold(
+                (rows.min(most_rows), helpers, rounds),
+                !self.nest.bin_totals.is_empty(),
+                false,
+            )
         };
         shapes.iter().map(fold).collect()
     }

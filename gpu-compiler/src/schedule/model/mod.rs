@@ -9,8 +9,9 @@ use super::{Facts, Loops, Mapping, Schedule, Side};
 use crate::analysis::{weight, with_callees};
 use crate::ir::*;
 use crate::passes::mapped;
-use crate::passes::nest::{Access, Nest, axis};
-use crate::{Kernel, Target, ranked};
+use crate::passes::nest::{Access, Nest, axis, bytes_of};
+use crate::sorted::ranked;
+use crate::{Kernel, Target};
 
 /// A loop's access is made at least this often by each item, or it does not count as the loop's.
 const LEAST_REPEATS: f64 = 8.0;
@@ -30,7 +31,7 @@ pub fn is_tailorable(kernel: &Kernel, target: Target) -> bool {
 pub enum Search {
     /// At most this many, the most promising first.
     Best(usize),
-    /// All that apply, whatever the sizes, and those with no mapping first.
+    /// All that apply, whatever the sizes.
     All,
 }
 
@@ -72,7 +73,7 @@ pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) ->
         let is_new = |it: &Mapping| !mapped.contains(&Schedule::mapped(*it)) && model.suits(*it);
         mapped.extend(families[family].find(is_new).map(Schedule::mapped));
     }
-    if takes_all { [unmapped, mapped] } else { [mapped, unmapped] }.concat()
+    [mapped, unmapped].concat()
 }
 
 /// The forms of a `reorder` kernel that take its sums in another order, for fewer and fewer items.
@@ -117,7 +118,7 @@ struct Model<'a> {
 }
 
 fn bytes(access: &Access) -> usize {
-    access.element.ty.scalar().map_or(4, |ty| ty.size())
+    bytes_of(access.element.ty)
 }
 
 fn side(axes: &[usize], threads: usize, lanes: usize, run: usize) -> Side {

@@ -2,8 +2,8 @@
 
 use super::{Model, bytes, side};
 use crate::passes::nest::{Access, axis};
-use crate::ranked;
 use crate::schedule::{Mapping, Teamwork};
+use crate::sorted::ranked;
 
 /// The threads along each side, and the lanes along each.
 type Shape = [[usize; 2]; 2];

@@ -22,9 +22,9 @@ use forms::Layout;
 use gpu_compiler::ScalarType;
 use gpu_compiler::analysis::array_readers;
 use gpu_compiler::passes::Interleaved;
+use gpu_compiler::sorted::Set;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use std::collections::BTreeSet;
 
 /// The generic parameter for a slot, unless its type is fixed.
 pub fn slot_parameter(slots: &Slots, slot: usize) -> Option<Ident> {
@@ -79,7 +79,7 @@ fn interleaved(checked: &Checked, function: &Function, may_mask: bool) -> (Inter
 }
 
 /// The fields of a helper's `Summary` that tell of its lanes, and the calls that those make together.
-pub fn helper_lanes(checked: &Checked) -> (TokenStream, BTreeSet<usize>) {
+pub fn helper_lanes(checked: &Checked) -> (TokenStream, Set<usize>) {
     let function = optimised(checked).0;
     let (lanes, has_masks) = interleaved(checked, &function, true);
     let (shares_a_loop, needs_a_row) = (lanes.shared_loops() > 0, needs_a_row(checked, &lanes));
@@ -123,7 +123,7 @@ struct Writer<'a> {
     slots: &'a Slots,
     checks: Checks,
     width: Width,
-    carried: &'a BTreeSet<VarId>,
+    carried: &'a Set<VarId>,
     /// The parameters that each lane of a helper has its own value for.
     varying_params: &'a [VarId],
     /// Whether the lanes may be in several rows.
@@ -219,7 +219,7 @@ impl<'a> Writer<'a> {
         checks: Checks,
         width: Width,
     ) -> Self {
-        let carried = const { &BTreeSet::new() };
+        let carried = const { &Set::new() };
         Self {
             function,
             tables,

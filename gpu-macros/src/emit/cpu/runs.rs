@@ -9,9 +9,10 @@ use super::forms::each_loop;
 use super::{Writer, primitive, variable};
 use crate::ir::*;
 use crate::operations::Primitive;
+use gpu_compiler::sorted::Set;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// Over all the lanes, a steeper run could go right round a `u8`.
 const STEEPEST: i128 = 8;
@@ -56,11 +57,11 @@ struct Rule {
 struct Runs<'a> {
     writer: Writer<'a>,
     /// The variables that the region declares or changes.
-    own: BTreeSet<VarId>,
+    own: Set<VarId>,
     /// Those of them that can be computed ahead of the region.
     definitions: BTreeMap<VarId, (&'a Expr, Option<Slope>)>,
-    sought: BTreeSet<VarId>,
-    needed: BTreeSet<VarId>,
+    sought: Set<VarId>,
+    needed: Set<VarId>,
     /// What is computed for the first lane and the last.
     probes: Vec<&'a Expr>,
     tests: Vec<TokenStream>,
@@ -82,8 +83,8 @@ impl<'a> Runs<'a> {
             writer,
             own: &variables_declared(region) | &changed,
             definitions: BTreeMap::new(),
-            sought: BTreeSet::new(),
-            needed: BTreeSet::new(),
+            sought: Set::new(),
+            needed: Set::new(),
             probes: Vec::new(),
             tests: Vec::new(),
             types: Vec::new(),

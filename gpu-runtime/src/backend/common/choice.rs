@@ -69,9 +69,10 @@ pub fn seconds(device: Processor, job: &Job) -> f64 {
 }
 
 /// The entry that takes a `reorder` kernel's sums in another order, if the job has a few long items.
-/// It goes by the job alone, so a launch always gets the same bits.
+/// It goes by the whole launch alone, so a launch always gets the same bits.
 pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Choice> {
-    let (items, units) = (job.tile.items(), device.limits.compute_units as f64);
+    let items: f64 = job.size.iter().map(|it| *it as f64).product();
+    let units = device.limits.compute_units as f64;
     let is_wanted =
         job.instance.options.reorder && job.proof.cost >= LEAST_LONG_ITEM && items < 64.0 * units;
     let mut trees = (0..entries.len()).filter(|it| {
@@ -82,7 +83,10 @@ pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Cho
     let is_spread =
         |entry: &usize| entries[*entry].variant.schedule.mapping.is_some_and(|it| it.pieces() > 1);
     let entry = if is_long {
-        trees.rfind(|it| !is_spread(it) || job.proof.cost >= 512.0 * LEAST_LONG_ITEM)
+        trees.rfind(|it| {
+            !is_spread(it)
+                || (job.proof.cost >= 512.0 * LEAST_LONG_ITEM && items <= MOST_SPREAD_ITEMS as f64)
+        })
     } else {
         trees.next()
     };

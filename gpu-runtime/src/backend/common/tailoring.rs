@@ -16,13 +16,14 @@ use crate::variant::Hindrance;
 use crate::{Result, lock};
 use gpu_compiler::Target;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::schedule::{Facts, Numbers, Schedule, Search, tailor};
+use gpu_compiler::schedule::{Facts, MOST_SPREAD_ITEMS, Numbers, Schedule, Search, tailor};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The forms that are built for one set of facts.
 const MOST_CANDIDATES: usize = 5;
-/// The sets of facts, and the programs, that one kernel gets.
+/// The classes, the sets of facts, and the programs that one kernel gets.
+const MOST_CLASSES: usize = 128;
 const MOST_ROUNDS: usize = 32;
 const MOST_PROGRAMS: usize = 64;
 /// A kernel's first launch waits for a form if it would otherwise take longer than that does to build.
@@ -70,8 +71,13 @@ struct Class<P: 'static> {
     rounds: Vec<Round<P>>,
 }
 
-/// The logarithms of the range and of an item's cost, and the two flags of the facts.
-type Key = [u32; 6];
+#[derive(Clone, Copy, PartialEq, Debug)]
+struct Key {
+    /// The logarithms of the range and of an item's cost.
+    sizes: [u32; 4],
+    is_apart: bool,
+    is_narrow: bool,
+}
 
 /// The forms for one set of facts, and their contest, in which the first program's comes last.
 struct Round<P: 'static> {
@@ -121,11 +127,15 @@ fn key_of(job: &Job) -> Key {
     let mut arrays = job.instance.arrays.iter().zip(&job.proof.footprints);
     let is_apart = job.proof.shared_array.is_none()
         && arrays.all(|(it, used)| it.role != Role::Write || used.is_written);
-    [width, height, depth, job.proof.cost.log2() as u32, is_apart.into(), is_narrow(job).into()]
+    Key {
+        sizes: [width, height, depth, job.proof.cost.log2() as u32],
+        is_apart,
+        is_narrow: is_narrow(job),
+    }
 }
 
 fn facts_of(key: Key, kept: &[SiteId], numbers: Numbers, fixed: Vec<bool>) -> Facts {
-    Facts { numbers, fixed, kept: kept.to_vec(), is_apart: key[4] != 0, is_narrow: key[5] != 0 }
+    Facts { numbers, fixed, kept: kept.to_vec(), is_apart: key.is_apart, is_narrow: key.is_narrow }
 }
 
 fn note_numbers(job: &Job, numbers: &mut Numbers) {
@@ -137,18 +147,27 @@ fn hash_of(schedule: Option<Schedule>) -> u64 {
     hash(format!("{schedule:?}").as_bytes())
 }
 
-/// The form at a position among all that apply to the job, with all its numbers fixed or none.
+/// The form at a position among all that apply to the job and have a mapping, or have none, with
+/// all its numbers fixed or none.
 pub fn forced<W: Workshop>(
     workshop: W,
     job: &Job,
-    position: usize,
+    (is_mapped, position): (bool, usize),
     is_fixed: bool,
 ) -> Option<&'static Tailored<W::Program>> {
     let mut numbers = Numbers::new();
     note_numbers(job, &mut numbers);
     let fixed = vec![is_fixed; numbers.len()];
     let facts = facts_of(key_of(job), &job.proof.unproved, numbers, fixed);
-    let schedule = *tailor(job.instance, &facts, workshop.target(), Search::All).get(position)?;
+    // A test goes through the list, which is slow to make.
+    static LATEST: Mutex<Option<(u64, Facts, Vec<Schedule>)>> = Mutex::new(None);
+    let known = lock(&LATEST).clone().filter(|it| it.0 == workshop.hash() && it.1 == facts);
+    let mut all = known
+        .map_or_else(|| tailor(job.instance, &facts, workshop.target(), Search::All), |it| it.2);
+    *lock(&LATEST) = Some((workshop.hash(), facts.clone(), all.clone()));
+    let is_few = job.tile.items() <= MOST_SPREAD_ITEMS as f64;
+    all.retain(|it| it.mapping.map_or(!is_mapped, |it| is_mapped && (is_few || it.pieces() == 1)));
+    let schedule = *all.get(position)?;
     Some(
         made(workshop, &facts, schedule)
             .unwrap_or_else(|error| panic!("{schedule:?} fails: {error}")),
@@ -250,7 +269,7 @@ impl<P: Send + Sync> Tailoring<P> {
         }
         let known = self.classes.iter().position(|it| it.key == key && it.kept == *kept);
         if known.is_none() {
-            if self.rounds == MOST_ROUNDS {
+            if self.rounds == MOST_ROUNDS || self.classes.len() == MOST_CLASSES {
                 return None;
             }
             let (latest, earlier) = (numbers.clone(), numbers.clone());

@@ -84,9 +84,9 @@ impl State {
         if let Some(forced) = job.forced_variant {
             let is_left_out = job.instance.loops == Loops::Shared && !job.instance.reduces();
             let wanted = match forced.checked_sub(FIRST_TAILORED_VARIANT) {
-                Some(number) => Some((number / 2, number % 2 == 0)),
+                Some(number) => Some(((true, number / 2), number % 2 == 0)),
                 None => (is_left_out && (2..EXACT_VARIANT).contains(&forced))
-                    .then(|| (forced - 2, false)),
+                    .then(|| ((false, forced - 2), false)),
             };
             let form = wanted
                 .filter(|_| can_tailor)

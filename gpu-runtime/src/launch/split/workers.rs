@@ -11,6 +11,7 @@ use crate::launch::{Piece, Report, Task};
 use crate::profile::Probe;
 use crate::{Device, Error, ErrorKind, Result, lock};
 use gpu_compiler::proof::Footprint;
+use gpu_compiler::sorted::sort_by_key;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Instant;
@@ -72,7 +73,7 @@ pub fn run(
         crew.state.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
     error.map_or(Ok(()), Err)?;
     // In the order of the range, so that a float total does not depend on which piece ended first.
-    pieces.sort_by_key(|(piece, _)| piece.range().start);
+    sort_by_key(&mut pieces, |(piece, _)| piece.range().start);
     for (piece, totals) in pieces {
         // SAFETY: the workers have ended.
         unsafe { combine(task, is_total, totals.iter().map(std::slice::from_ref)) };
@@ -139,7 +140,7 @@ impl Crew<'_> {
         };
         let mut workers: Vec<usize> =
             (0..self.devices.len()).flat_map(|it| vec![it; workers_of(it)]).collect();
-        workers.sort_by_key(|device| self.devices[*device] != Device::threads());
+        sort_by_key(&mut workers, |device| self.devices[*device] != Device::threads());
         std::thread::scope(|scope| {
             for &device in &workers[1..] {
                 if let Err(error) =
