@@ -239,7 +239,7 @@ fn streams(bench: &mut Bench, x: &[f32]) -> Outcome {
 }
 
 fn matrices(bench: &mut Bench, x: &[f32], y: &[f32], size: usize) -> Outcome {
-    for n in [size, size / 4 - 23] {
+    for n in [size, size - 95, size / 4 - 23] {
         let check = elements(1e-4, |at| product_at(x, y, n, at));
         let work = |name: &str| Work {
             name: format!("{name}, {n}"),

@@ -23,12 +23,21 @@ pub fn with_schedule(launch: Launch<'_>, position: usize, is_fixed: bool) -> Lau
     with_variant(launch, FIRST_TAILORED_VARIANT + 2 * position + usize::from(!is_fixed))
 }
 
-/// The kernel's IR: as written, as proofs see it, and in the most promising form of its first
-/// program for a GPU.
+/// The kernel's IR: as written, as proofs see it, and in its most promising form for a GPU that
+/// has no mapping.
 pub fn ir<State>(launch: &Launch<'_, State>) -> String {
     let (kernel, target) = (launch.request.instance, Target::FULL_GPU);
     let kept = &kernel.data_sites;
-    let forms = &Vec::from_iter(Candidates::of(kernel, kept, target).forms().take(2).last());
+    let unmapped = Facts {
+        numbers: Vec::new(),
+        fixed: Vec::new(),
+        kept: kept.clone(),
+        is_apart: false,
+        is_narrow: false,
+    };
+    let first = Candidates::of(kernel, kept, target).forms().take(2).last();
+    let lanes = tailor(kernel, &unmapped, target, Search::Best(1)).pop().map(Form::Tuned);
+    let forms = &Vec::from_iter(lanes.or(first));
     let request =
         Request { forms, kept, facts: None, target, only_group: None, has_comments: false };
     let tuned = kernel.lowered(&request).pop().unwrap_or_default();

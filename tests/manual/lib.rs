@@ -15,5 +15,6 @@ pages!(
     work_groups "../../docs/work-groups.md",
     graphs "../../docs/graphs.md",
     large_data "../../docs/large-data.md",
+        schedules "../../docs/schedules.md",
     architecture "../../docs/architecture.md"
 );

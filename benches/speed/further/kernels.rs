@@ -226,14 +226,20 @@ pub fn reduced_rows(
     }
 }
 
-#[kernel(reorder)]
-pub fn long_rows(n: usize, a: &[f32], out: &mut [f32]) {
-    #[parallel]
-    for i in 0..out.len() {
-        let mut sum = 0.0;
-        for j in 0..n {
-            sum += a[i * n + j];
+macro_rules! long_rows {
+    ($(#[$kernel:meta] $name:ident)*) => {$(
+        #[$kernel]
+        pub fn $name(n: usize, a: &[f32], out: &mut [f32]) {
+            #[parallel]
+            for i in 0..out.len() {
+                let mut sum = 0.0;
+                for j in 0..n {
+                    sum += a[i * n + j];
+                }
+                out[i] = sum;
+            }
         }
-        out[i] = sum;
-    }
+    )*};
 }
+
+long_rows!(#[kernel] long_rows #[kernel(reorder)] reordered_rows);

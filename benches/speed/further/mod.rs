@@ -93,17 +93,26 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
 /// Under `reorder` a few rows should take little longer than one sum of them all.
 fn few_long_rows(table: &mut Table, device: &Device) -> Outcome {
     let (rows, n) = (16, if device.kind() == DeviceKind::Gpu { 1 << 20 } else { 1 << 12 });
-    let work = format!("reorder, {rows} sums of {n}");
+    let work = format!("row sums, {rows} x {n}");
+    compare::<f32, f32>(
+        table,
+        device,
+        work.clone(),
+        [0, n, 0],
+        [rows * n, 1, rows],
+        |[_, n, _], a, _, out| long_rows(n, a, out),
+    )?;
+    let work = work + ", with `reorder`";
     if !table.wants(&work) {
         return Ok(());
     }
     let host = numbers(rows * n, 1);
     let a = Buffer::from_slice(device, &host)?;
     let (mut sums, mut total) = (Buffer::zeroed(device, rows)?, Buffer::zeroed(device, 1)?);
-    let first = Some(once(|| long_rows(n, &a, &mut sums).run())?);
-    let ours = median(|| long_rows(n, &a, &mut sums).run())?;
+    let first = Some(once(|| reordered_rows(n, &a, &mut sums).run())?);
+    let ours = median(|| reordered_rows(n, &a, &mut sums).run())?;
     let one_sum = median(|| sum(&a, &mut total).run())?;
-    let variant = describe_variant(&long_rows(n, &a, &mut sums).run()?);
+    let variant = describe_variant(&reordered_rows(n, &a, &mut sums).run()?);
     verify(&work, &sums.to_vec()?, 1e-4, |row| exact_sum(&host[row * n..][..n]))?;
     let baselines = vec![Baseline::new("one sum of all", one_sum).within(2.0)];
     table.push(Row { work, first, ours, baselines, variant });
