@@ -4,7 +4,7 @@
 use crate::devices::devices;
 use crate::random::Random;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS,  with_schedule, with_variant};
+use gpu_runtime::testing::{VARIANTS, edit_sources,  with_schedule, with_variant};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -109,7 +109,14 @@ fn compare<T: Number, R: Number>(shape: &Shape, given: &Inputs<T>, launch: Launc
 }
 
 /// Given a seed as its argument, the program starts there and prints each, in case a driver crashes.
+/// It then runs `FUZZ_COUNT` nests, and leaves the C of each build in the file `FUZZ_LAST_SOURCE`.
 pub fn run(cases: &[Case]) {
+        if let Some(path) = std::env::var_os("FUZZ_LAST_SOURCE") {
+        edit_sources(Some(Box::new(move |source| {
+            std::fs::write(&path, source).unwrap();
+            source.to_owned()
+        })));
+    }
     println!("devices: {:?}", devices());
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |it| {

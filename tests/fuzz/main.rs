@@ -37,7 +37,7 @@ const KERNELS: Family = Family {
     quick: "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008",
 };
 const NESTS: Family =
-    Family { case: nests::case, compare: "fuzz/compare_nests.rs", quick: "0..12" };
+    Family { case: nests::case, compare: "fuzz/compare_nests.rs", quick: "0..12,310" };
 
 const KERNELS_PER_PROGRAM: usize = 125;
 

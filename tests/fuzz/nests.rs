@@ -228,8 +228,8 @@ impl Generator {
             format!("wide[{name} * nz * ny * nx + {ITEM}]"),
         ]);
         // All loops must lay the rows out alike, or two items would share an element.
-        let row =
-            (is_long && row.starts_with("wide[(") == (self.counts[0] % 2 == 0)).then_some(row);
+        let row = (is_long && row.starts_with("wide[(") == self.counts[0].is_multiple_of(2))
+            .then_some(row);
         let updates: String = (0..1 + self.random.below(4) / 3)
             .map(|_| self.update(&counters, row.as_deref()))
             .collect();

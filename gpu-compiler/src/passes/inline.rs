@@ -89,7 +89,7 @@ impl Copy<'_> {
                 (Param::Value(var), Argument::Value(value)) => {
                     block.push(Stmt::Let(self.variable(*var), Some(value.clone())))
                 }
-                (Param::Array(id), Argument::Array { array, .. }) => _ = arrays.insert(*id, array),
+                (Param::Array(id), Argument::Array { array, .. }) => arrays.insert(*id, array),
                 _ => unreachable!("rustc has matched the arguments with the parameters"),
             }
         }

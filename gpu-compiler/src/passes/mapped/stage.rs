@@ -3,11 +3,12 @@
 
 use super::grid::{Grid, position};
 use super::mask::{Mask, flatten_branches};
+use super::split::reduction_of;
 use super::terms::{Counter, Term, guard_load};
 use super::walk::{self, Team, leads_to_a_loop};
 use super::{Stages, add_local, bytes_of, repeat};
-use crate::Type;
 use crate::ir::*;
+use crate::{Reduction, Type};
 
 use crate::passes::nest::{self, Nest, small};
 
@@ -337,6 +338,15 @@ impl Team for Stager<'_> {
                 None => stmt,
             });
         });
+        // NVIDIA's compiler can crash on a long sum of integers that is written out in full.
+        let is_sum = |var: VarId| {
+            reduction_of(nest.program.main(), &body, var, false) == Some(Reduction::Add)
+        };
+        let most_at_once = if length > 16 && variables_changed(&body).into_iter().any(is_sum) {
+            8
+        } else {
+            usize::MAX
+        };
         let counter = steps.end.ty;
         let first = this * length;
         let mut body = interleave(nest, body, mask, &|element| elements.contains(element));
@@ -344,7 +354,7 @@ impl Team for Stager<'_> {
             0,
             Stmt::Let(steps.var, Some(first.clone().cast(counter) + nest.read(step).cast(counter))),
         );
-        let at_once = 1 << (UNROLLED_NODES[0] / nodes).max(1).ilog2();
+        let at_once = most_at_once.min(1 << (UNROLLED_NODES[0] / nodes).max(1).ilog2());
         let compute = stages.each_length(&first, &mut |count| {
             let unroll = match count.as_int() {
                 Some(count)

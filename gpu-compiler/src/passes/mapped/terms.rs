@@ -174,7 +174,11 @@ impl Term {
                 let is_wide = digit.side.is_none_or(|side| grid.mapping.sides[side].run > 1);
                 let unit = if is_wide { vector } else { vector.div_ceil(4) };
                 pitch = pitch.next_multiple_of(unit);
-                pitch += if self.fetch_order()[0] != 0 && pitch / unit % 2 == 0 { unit } else { 0 };
+                pitch += if self.fetch_order()[0] != 0 && (pitch / unit).is_multiple_of(2) {
+                    unit
+                } else {
+                    0
+                };
             }
             pitches.push(pitch);
         }
