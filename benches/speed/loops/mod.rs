@@ -1,6 +1,6 @@
 //! 24 ordinary loops, beside the same loops in CUDA and rayon, and beside the vendor's libraries.
 //!
-//! They stand for loops that nobody tuned, so their text and sizes are not to be changed for speed.
+//! They stand for loops that a user wrote, so their text and sizes are not to be changed for speed.
 
 #![allow(clippy::needless_range_loop, reason = "the rayon loops mirror the kernels")]
 
