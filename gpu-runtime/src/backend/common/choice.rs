@@ -58,7 +58,9 @@ pub fn is_worth_tuning(job: &Job) -> bool {
 
 /// Whether it is worth forms of its own. A few long work-items are, since a group can share each.
 pub fn is_worth_tailoring(job: &Job) -> bool {
-    is_worth_tuning(job) || job.proof.cost >= LEAST_LONG_ITEM
+    // A batch of a kernel with no loop waits for its copies, which builds and trials would slow.
+    let is_streamed = job.instance.loops == Loops::None && job.tile.size() != job.size;
+    !is_streamed && (is_worth_tuning(job) || job.proof.cost >= LEAST_LONG_ITEM)
 }
 
 /// A guess at how long the plain form takes on a GPU: by its work, or by one item's chain of loads.
