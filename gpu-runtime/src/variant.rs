@@ -78,7 +78,6 @@ pub enum Hindrance {
     FloatOrder,
     NotRepeated,
     Building,
-
     FailedBuild,
     ManyPrograms,
     Forced,

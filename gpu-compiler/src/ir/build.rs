@@ -144,7 +144,6 @@ macro_rules! operators {
             type Output = Self;
 
             #[inline(never)]
-
             fn $name(self, other: Self) -> Self {
                 let neutral: Option<i128> = $neutral;
                 match neutral.is_some() && other.as_int() == neutral {
@@ -158,7 +157,6 @@ macro_rules! operators {
             type Output = Self;
 
             #[inline(never)]
-
             fn $name(self, other: usize) -> Self {
                 let other = Self::int(self.ty, other);
                 std::ops::$trait::$name(self, other)

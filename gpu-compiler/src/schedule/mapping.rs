@@ -60,7 +60,7 @@ pub(crate) const OWNERS: usize = 32;
 /// How many groups share an item that is spread.
 const PIECES: usize = 64;
 /// The most work-items of a launch whose items are spread.
-pub const MOST_SPREAD_ITEMS: usize = 128;
+pub(crate) const MOST_SPREAD_ITEMS: usize = 128;
 
 impl Side {
     /// The side that a flat box lacks.
@@ -93,6 +93,11 @@ impl Mapping {
     /// How many groups share each item.
     pub fn pieces(self) -> usize {
         if matches!(self.teamwork, Teamwork::Folded { is_spread: true, .. }) { PIECES } else { 1 }
+    }
+
+    /// Whether a launch of so many work-items is small enough. Only spread items have a limit.
+    pub fn has_room_for(&self, items: f64) -> bool {
+        self.pieces() == 1 || items <= MOST_SPREAD_ITEMS as f64
     }
 
     /// Whether a float sum may get other bits than Rust's.

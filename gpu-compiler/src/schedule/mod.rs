@@ -6,8 +6,8 @@ mod mapping;
 mod model;
 
 pub use facts::{Facts, Numbers};
-pub(crate) use mapping::{Factor, OWNERS};
-pub use mapping::{GroupCount, MOST_SPREAD_ITEMS, Mapping, Side, Teamwork};
+pub(crate) use mapping::{Factor, MOST_SPREAD_ITEMS, OWNERS};
+pub use mapping::{GroupCount, Mapping, Side, Teamwork};
 pub use model::{Search, is_tailorable, tailor};
 
 use crate::analysis::{aggregate_bytes, is_float, leads_to, weight, with_callees};

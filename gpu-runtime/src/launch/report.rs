@@ -7,7 +7,6 @@ use crate::{Device, Error, Inexactness, Profile, Variant, lock};
 use gpu_compiler::proof::Proof;
 use gpu_compiler::sorted::{Set, sort_by_key};
 use smallvec::SmallVec;
-
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};

@@ -8,9 +8,8 @@ use super::terms::{Counter, Term, guard_load};
 use super::walk::{self, Team, leads_to_a_loop};
 use super::{Stages, add_local, bytes_of, repeat};
 use crate::ir::*;
-use crate::{Reduction, Type};
-
 use crate::passes::nest::{self, Nest, small};
+use crate::{Reduction, Type};
 
 /// The most rounds that the loops inside a staged one may have together. They are unrolled.
 const MOST_INNER_ROUNDS: usize = 128;
@@ -18,8 +17,10 @@ const MOST_INNER_ROUNDS: usize = 128;
 const MOST_FETCHED: [usize; 2] = [24, 64];
 /// The most bytes of a term that never changes that a thread keeps for all its items.
 const MOST_KEPT_BYTES: usize = 384;
-/// How much code a loop is unrolled to, and the most that one round may have.
-const UNROLLED_NODES: [usize; 2] = [16_000, 40_000];
+/// How much code a loop is unrolled to.
+const UNROLLED_NODES: usize = 16_000;
+/// The most code that one round may have.
+const MOST_ROUND_NODES: usize = 40_000;
 
 struct Stager<'a> {
     grid: &'a Grid,
@@ -216,7 +217,7 @@ impl Stager<'_> {
             let (mut bytes, mut fetched, is_only) = (0, 0, usize::from(Some(length) == all));
             for term in terms.iter_mut() {
                 term.counters[0].count = length;
-                bytes += term.pitches(self.grid).pop().unwrap_or(0) * bytes_of(term.value.ty);
+                bytes += term.tile_len(self.grid) * bytes_of(term.value.ty);
                 fetched += term.count(self.grid).div_ceil(self.grid.mapping.threads());
             }
             bytes <= self.bytes << is_only && fetched <= MOST_FETCHED[is_only]
@@ -235,7 +236,7 @@ impl Stager<'_> {
         let (mut fetch, mut write, function) = (Block::new(), Block::new(), nest.function());
         let (mut inside, mut at_edge) = (Block::new(), Block::new());
         for (term, tile) in staged {
-            let len = term.pitches(self.grid).pop().unwrap_or(0);
+            let len = term.tile_len(self.grid);
             for number in 0..term.count(self.grid).div_ceil(self.grid.mapping.threads()) {
                 let (exists, index, mut value) = term.fetched(self.grid, number, &first);
                 value.rewrite(&mut |part| {
@@ -299,7 +300,7 @@ impl Team for Stager<'_> {
         );
         flatten_branches(nest.function(), &mut body);
         let nodes = node_count(&body).max(1) * inner * grid.lane_count();
-        if nodes > UNROLLED_NODES[1]
+        if nodes > MOST_ROUND_NODES
             || !round.terms.iter().any(|it| it.is_shared(grid) || it.is_transposed())
         {
             return None;
@@ -324,7 +325,7 @@ impl Team for Stager<'_> {
 
         let mut tiles = Vec::new();
         for (term, element) in round.terms.iter().zip(&mut elements).filter(|it| it.1.is_none()) {
-            let len = term.pitches(grid).pop()?;
+            let len = term.tile_len(grid);
             let tile = add_local(nest, "tile", term.value.ty, if is_only { len } else { 2 * len });
             let index =
                 (this.clone() % 2).cast(Ty::USIZE) * len + term.index(grid, &nest.read(step));
@@ -354,7 +355,7 @@ impl Team for Stager<'_> {
             0,
             Stmt::Let(steps.var, Some(first.clone().cast(counter) + nest.read(step).cast(counter))),
         );
-        let at_once = most_at_once.min(1 << (UNROLLED_NODES[0] / nodes).max(1).ilog2());
+        let at_once = most_at_once.min(1 << (UNROLLED_NODES / nodes).max(1).ilog2());
         let compute = stages.each_length(&first, &mut |count| {
             let unroll = match count.as_int() {
                 Some(count)

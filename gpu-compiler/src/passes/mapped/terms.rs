@@ -162,11 +162,16 @@ impl Term {
         )
     }
 
+    /// The number of elements in the term's tile, padding included.
+    pub fn tile_len(&self, grid: &Grid) -> usize {
+        self.pitches(grid)[self.digits.len()]
+    }
+
     /// The distance in the tile for each digit, and then the tile's length.
     ///
     /// Rows start at multiples of 16 bytes, for wide reads. Those that are written across are
     /// padded, so that the writes go to different banks.
-    pub fn pitches(&self, grid: &Grid) -> Vec<usize> {
+    fn pitches(&self, grid: &Grid) -> Vec<usize> {
         let (mut pitches, vector) = (vec![1], 16 / bytes_of(self.value.ty));
         for (at, digit) in self.digits.iter().enumerate() {
             let mut pitch = pitches[at] * self.length(grid, digit);

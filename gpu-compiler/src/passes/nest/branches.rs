@@ -1,7 +1,7 @@
 //! Gives integers that change only ahead of their use one value each, so that they can be part of
 //! an index: `let mut x = a; if c { x = b; }` becomes `let x = select(c, b, a)`.
 
-use super::{Nest, is_index, is_total};
+use super::{Nest, is_index, is_total, substitute_all};
 use crate::ir::*;
 
 pub fn flatten(nest: &mut Nest, body: &mut Block) {
@@ -42,11 +42,7 @@ fn settle(function: &mut Function, var: VarId, stmts: &mut [Stmt]) {
             function.variables.push(function.variables[var].clone());
             *stmt = Stmt::Let(function.variables.len() - 1, Some(value.clone()));
         }
-        rewrite_exprs(std::slice::from_mut(stmt), &mut |expr| {
-            if *expr == original {
-                *expr = current.clone();
-            }
-        });
+        substitute_all(std::slice::from_mut(stmt), &original, &current);
         if next.is_some() {
             current = function.read(function.variables.len() - 1);
         }

@@ -9,7 +9,7 @@ use crate::kernel::Role;
 use crate::range::Tile;
 use crate::value::ScalarType;
 use crate::variant::{Hindrance, Variant};
-use gpu_compiler::schedule::{GroupCount, Loops, MOST_SPREAD_ITEMS, Mapping};
+use gpu_compiler::schedule::{GroupCount, Loops, Mapping};
 use smallvec::SmallVec;
 
 /// Below this much work, in the proof's units, the launch takes longer than the kernel.
@@ -85,10 +85,7 @@ pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Cho
     let is_spread =
         |entry: &usize| entries[*entry].variant.schedule.mapping.is_some_and(|it| it.pieces() > 1);
     let entry = if is_long {
-        trees.rfind(|it| {
-            !is_spread(it)
-                || (job.proof.cost >= 512.0 * LEAST_LONG_ITEM && items <= MOST_SPREAD_ITEMS as f64)
-        })
+        trees.rfind(|it| !is_spread(it) || job.proof.cost >= 512.0 * LEAST_LONG_ITEM)
     } else {
         trees.next()
     };
@@ -157,7 +154,7 @@ pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Hindrance> {
         let fits = is_narrow(job)
             && mapping.threads() <= entry.most_items
             && pieces::is_one(groups.of(size), mapping.threads());
-        let is_few = mapping.pieces() == 1 || job.tile.items() <= MOST_SPREAD_ITEMS as f64;
+        let is_few = mapping.has_room_for(job.tile.items());
         let needs_no_check = !mapping.reorders() || job.proof.unproved.is_empty();
         (!(fits && is_few && needs_no_check)).then_some(Hindrance::LargeSizes)
     } else if (0..2).any(|it| size[it] < schedule.unit()[it]) {

@@ -16,7 +16,7 @@ use crate::variant::Hindrance;
 use crate::{Result, lock};
 use gpu_compiler::Target;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::schedule::{Facts, MOST_SPREAD_ITEMS, Numbers, Schedule, Search, tailor};
+use gpu_compiler::schedule::{Facts, Numbers, Schedule, Search, tailor};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -165,8 +165,8 @@ pub fn forced<W: Workshop>(
     let mut all = known
         .map_or_else(|| tailor(job.instance, &facts, workshop.target(), Search::All), |it| it.2);
     *lock(&LATEST) = Some((workshop.hash(), facts.clone(), all.clone()));
-    let is_few = job.tile.items() <= MOST_SPREAD_ITEMS as f64;
-    all.retain(|it| it.mapping.map_or(!is_mapped, |it| is_mapped && (is_few || it.pieces() == 1)));
+    let items = job.tile.items();
+    all.retain(|it| it.mapping.map_or(!is_mapped, |it| is_mapped && it.has_room_for(items)));
     let schedule = *all.get(position)?;
     Some(
         made(workshop, &facts, schedule)

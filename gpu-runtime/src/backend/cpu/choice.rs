@@ -63,14 +63,9 @@ pub fn choose(job: &Job, sharing: Sharing) -> Choice {
         interleaved: bodies,
         last,
         // Every interleaved body gives a total `LANES` parts, so that its order is the same in all.
-        unit: if lanes[0] > 1 && reduces(job) { [LANES, 1] } else { lanes },
+        unit: if lanes[0] > 1 && instance.reduces() { [LANES, 1] } else { lanes },
         manner: Manner { variant, checks: Some(&instance.data_sites), hindrance },
     }
-}
-
-/// Whether the job has a `#[reduce]` parameter, whose order follows from the chunks and the lanes.
-pub fn reduces(job: &Job) -> bool {
-    job.instance.arrays.iter().any(|it| it.role.reduction().is_some())
 }
 
 fn against_fast(job: &Job, shares_bins: bool) -> Option<Hindrance> {
@@ -91,7 +86,9 @@ fn against_lanes(job: &Job, sharing: Sharing) -> Option<Hindrance> {
     Some(match (cpu.wide, job.proof.shared_array) {
         _ if job.forced_variant == Some(1) => Hindrance::Forced,
         (_, Some(array)) if !may_share => Hindrance::SharedArray(array),
-        (Some(_), _) if reduces(job) && job.tile.range(0).len() < LANES => Hindrance::FewItems,
+        (Some(_), _) if instance.reduces() && job.tile.range(0).len() < LANES => {
+            Hindrance::FewItems
+        }
         (Some(_), _) if instance.private_bytes > MOST_INTERLEAVED_BYTES => {
             Hindrance::Kernel(Obstacle::PrivateArrays(MOST_INTERLEAVED_BYTES))
         }

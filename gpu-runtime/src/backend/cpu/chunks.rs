@@ -170,7 +170,7 @@ impl<'a> Chunks<'a> {
                 piece.pieces(frame.group).try_for_each(|it| run(*last, it))
             }
             None => run(*last, piece),
-            Some(first) if choice::reduces(self.job) => {
+            Some(first) if instance.reduces() => {
                 let (whole, rest) = piece.split_multiple(0, unit[0]);
                 run(first.body, whole)?;
                 if rest.is_empty() { Ok(()) } else { run(*last, rest) }

@@ -1,7 +1,6 @@
 //! The shapes of a job's chunks, and which body runs each part of one.
 #![deny(unsafe_code)]
 
-use super::choice::reduces;
 use crate::backend::Job;
 use crate::body::{Body, Fast, Flow};
 use crate::range::{Tile, per_dimension};
@@ -25,7 +24,7 @@ impl Tiling {
     /// About `wanted` chunks, each a multiple of `unit` but for the edges.
     pub fn new(job: &Job, mut unit: [usize; 3], wanted: usize, threads: usize) -> Self {
         let (mut cut, size) = (job.tile, job.tile.size());
-        let is_free = !job.instance.is_grouped && !reduces(job);
+        let is_free = !job.instance.is_grouped && !job.instance.reduces();
         let has_strips = job.proof.strides.are_crossed
             && is_free
             && unit == [1; 3]

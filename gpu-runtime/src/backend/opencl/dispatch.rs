@@ -11,13 +11,11 @@ use crate::backend::common::choice::{Choice, group_for, parts};
 use crate::backend::common::command::Grid;
 use crate::backend::common::launch_cache::{CacheEntry, Command};
 use crate::backend::common::pieces;
-
 use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Ran};
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::range::per_dimension;
 use crate::value::bytes_of;
-
 use crate::{Result, lock};
 use gpu_compiler::abi::Header;
 use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
