@@ -1,6 +1,7 @@
 //! Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon, and
 //! verifies what it times. The tables go to standard output, as docs/performance.md has them.
 
+mod by_hand;
 mod chart;
 mod cuda;
 #[cfg(feature = "timely")]
@@ -33,9 +34,10 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// Its word on the command line, its title, and what fills its table.
 type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
 
-const ON_OPENCL: [Section; 7] = [
+const ON_OPENCL: [Section; 8] = [
     ("loops", "The 24 loops", loops::on_opencl),
     ("further", "Further loops", |table, device, _| further::run(table, device)),
+    ("hand", "Schedules by hand", |table, device, _| by_hand::run(table, device)),
     ("model", "A language model", decode::run),
     ("kernels", "More kernels", on_opencl::run),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),

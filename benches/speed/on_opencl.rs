@@ -163,10 +163,6 @@ fn elements(loose: f32, right: impl Fn(usize) -> f32) -> impl Fn(&[f32], bool) -
     move |result, is_exact| verify("the output", result, if is_exact { 0.0 } else { loose }, &right)
 }
 
-fn fits_blocked_matmul(device: &Device) -> bool {
-    device.limits().local_bytes >= 2 * 16 * (132 + 128) * size_of::<f32>()
-}
-
 pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
     table.summarise(Summary::default());
     let is_gpu = device.kind() == DeviceKind::Gpu;
@@ -176,8 +172,7 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
         1 << 22
     };
     let (x, y) = (numbers(len, 1), numbers(len, 2));
-    let blocked = if fits_blocked_matmul(device) { include_str!("blocked.cl") } else { "" };
-    let source = format!("#define LOCAL __local\n{PLAIN}{}{blocked}", include_str!("tuned.cl"));
+    let source = format!("#define LOCAL __local\n{PLAIN}{}", include_str!("tuned.cl"));
     let rounding = if device.limits().rounds_division_correctly {
         "-cl-fp32-correctly-rounded-divide-sqrt"
     } else {
@@ -250,10 +245,6 @@ fn matrices(bench: &mut Bench, x: &[f32], y: &[f32], size: usize) -> Outcome {
         let plain = Hand::plain("matmul", [n, n], [32, 8]);
         let mut hands = vec![plain.in_cuda(), plain];
         if n == size {
-            if fits_blocked_matmul(bench.device) {
-                let blocked = plain.tuned("matmul_blocked", [2 * n, n / 128]);
-                hands.push(Hand { group: [256, 1], ..blocked.within(1.25) });
-            }
             hands.push(Hand {
                 column: "cuBLAS",
                 kernel: "cublas",

@@ -7,33 +7,34 @@ use crate::rayon_build::{each, rows};
 use gpu_runtime::prelude::*;
 use std::hint::black_box;
 
-/// `n` rows of 1024.
-pub fn softmax(bench: &Bench, n: usize) -> Outcome<Measured> {
-    #[kernel]
-    fn by_row(n: usize, m: usize, x: &[f32], y: &mut [f32]) {
-        #[parallel]
-        for i in 0..n {
-            let mut top = f32::NEG_INFINITY;
-            for j in 0..m {
-                top = top.max(x[i * m + j]);
-            }
-            let mut sum = 0.0;
-            for j in 0..m {
-                let e = (x[i * m + j] - top).exp();
-                y[i * m + j] = e;
-                sum += e;
-            }
-            for j in 0..m {
-                y[i * m + j] /= sum;
-            }
+#[kernel]
+pub fn softmax_of_rows(n: usize, m: usize, x: &[f32], y: &mut [f32]) {
+    #[parallel]
+    for i in 0..n {
+        let mut top = f32::NEG_INFINITY;
+        for j in 0..m {
+            top = top.max(x[i * m + j]);
+        }
+        let mut sum = 0.0;
+        for j in 0..m {
+            let e = (x[i * m + j] - top).exp();
+            y[i * m + j] = e;
+            sum += e;
+        }
+        for j in 0..m {
+            y[i * m + j] /= sum;
         }
     }
+}
+
+/// `n` rows of 1024.
+pub fn softmax(bench: &Bench, n: usize) -> Outcome<Measured> {
     let m = black_box(1024);
     let x: Vec<f32> = signed(1, n * m).iter().map(|x| 8.0 * x).collect();
     let x_buffer = bench.upload(&x)?;
     bench.approximate().measure(
         [vec![0.0; n * m]],
-        |[y], submit| submit(by_row(n, m, &x_buffer, y)),
+        |[y], submit| submit(softmax_of_rows(n, m, &x_buffer, y)),
         |[y], build| {
             rows!(build, y, m, |i, y| {
                 let top = (0..m).fold(f32::NEG_INFINITY, |top, j| top.max(x[i * m + j]));
@@ -122,23 +123,24 @@ pub fn linear(bench: &Bench, n: usize) -> Outcome<Measured> {
     )
 }
 
-pub fn matvec(bench: &Bench, n: usize) -> Outcome<Measured> {
-    #[kernel]
-    fn product(n: usize, a: &[f32], x: &[f32], y: &mut [f32]) {
-        #[parallel]
-        for i in 0..n {
-            let mut sum = 0.0;
-            for j in 0..n {
-                sum += a[i * n + j] * x[j];
-            }
-            y[i] = sum;
+#[kernel]
+pub fn matrix_times_vector(n: usize, a: &[f32], x: &[f32], y: &mut [f32]) {
+    #[parallel]
+    for i in 0..n {
+        let mut sum = 0.0;
+        for j in 0..n {
+            sum += a[i * n + j] * x[j];
         }
+        y[i] = sum;
     }
+}
+
+pub fn matvec(bench: &Bench, n: usize) -> Outcome<Measured> {
     let (a, x) = (signed(1, n * n), signed(2, n));
     let (a_buffer, x_buffer) = (bench.upload(&a)?, bench.upload(&x)?);
     bench.measure(
         [vec![0.0; n]],
-        |[y], submit| submit(product(n, &a_buffer, &x_buffer, y)),
+        |[y], submit| submit(matrix_times_vector(n, &a_buffer, &x_buffer, y)),
         |[y], build| each!(build, y, |i, y| *y = (0..n).map(|j| a[i * n + j] * x[j]).sum()),
     )
 }
@@ -179,40 +181,41 @@ pub fn bmm(bench: &Bench, n: usize) -> Outcome<Measured> {
     )
 }
 
-/// 3 x 3 with zero padding, NCHW, 64 to 64 channels, on images of 56 x 56.
-pub fn conv2d(bench: &Bench, batch: usize) -> Outcome<Measured> {
-    #[kernel]
-    fn direct(batch: usize, ch: usize, n: usize, src: &[f32], w: &[f32], out: &mut [f32]) {
+#[kernel]
+pub fn convolve(batch: usize, ch: usize, n: usize, src: &[f32], w: &[f32], out: &mut [f32]) {
+    #[parallel]
+    for plane in 0..batch * ch {
         #[parallel]
-        for plane in 0..batch * ch {
+        for y in 0..n {
             #[parallel]
-            for y in 0..n {
-                #[parallel]
-                for x in 0..n {
-                    let (b, co) = (plane / ch, plane % ch);
-                    let mut sum = 0.0;
-                    for ci in 0..ch {
-                        for ky in 0..3 {
-                            for kx in 0..3 {
-                                let (sy, sx) = (y + ky, x + kx);
-                                if sy >= 1 && sy <= n && sx >= 1 && sx <= n {
-                                    sum += src[((b * ch + ci) * n + sy - 1) * n + sx - 1]
-                                        * w[((co * ch + ci) * 3 + ky) * 3 + kx];
-                                }
+            for x in 0..n {
+                let (b, co) = (plane / ch, plane % ch);
+                let mut sum = 0.0;
+                for ci in 0..ch {
+                    for ky in 0..3 {
+                        for kx in 0..3 {
+                            let (sy, sx) = (y + ky, x + kx);
+                            if sy >= 1 && sy <= n && sx >= 1 && sx <= n {
+                                sum += src[((b * ch + ci) * n + sy - 1) * n + sx - 1]
+                                    * w[((co * ch + ci) * 3 + ky) * 3 + kx];
                             }
                         }
                     }
-                    out[(plane * n + y) * n + x] = sum;
                 }
+                out[(plane * n + y) * n + x] = sum;
             }
         }
     }
+}
+
+/// 3 x 3 with zero padding, NCHW, 64 to 64 channels, on images of 56 x 56.
+pub fn conv2d(bench: &Bench, batch: usize) -> Outcome<Measured> {
     let (ch, n) = black_box((64, 56));
     let (src, w) = (signed(1, batch * ch * n * n), signed(2, ch * ch * 9));
     let (src_buffer, w_buffer) = (bench.upload(&src)?, bench.upload(&w)?);
     bench.measure(
         [vec![0.0; src.len()]],
-        |[out], submit| submit(direct(batch, ch, n, &src_buffer, &w_buffer, out)),
+        |[out], submit| submit(convolve(batch, ch, n, &src_buffer, &w_buffer, out)),
         |[out], build| {
             rows!(build, out, n, |row, out| {
                 let (b, co, y) = (row / n / ch, row / n % ch, row % n);
@@ -236,17 +239,18 @@ pub fn conv2d(bench: &Bench, batch: usize) -> Outcome<Measured> {
     )
 }
 
-pub fn transpose(bench: &Bench, n: usize) -> Outcome<Measured> {
-    #[kernel]
-    fn flip(n: usize, a: &[f32], b: &mut [f32]) {
+#[kernel]
+pub fn flip(n: usize, a: &[f32], b: &mut [f32]) {
+    #[parallel]
+    for i in 0..n {
         #[parallel]
-        for i in 0..n {
-            #[parallel]
-            for j in 0..n {
-                b[i * n + j] = a[j * n + i];
-            }
+        for j in 0..n {
+            b[i * n + j] = a[j * n + i];
         }
     }
+}
+
+pub fn transpose(bench: &Bench, n: usize) -> Outcome<Measured> {
     let a = signed(1, n * n);
     let a_buffer = bench.upload(&a)?;
     bench.measure(
@@ -256,23 +260,24 @@ pub fn transpose(bench: &Bench, n: usize) -> Outcome<Measured> {
     )
 }
 
-pub fn colsum(bench: &Bench, n: usize) -> Outcome<Measured> {
-    #[kernel]
-    fn columns(n: usize, a: &[f32], sums: &mut [f32]) {
-        #[parallel]
-        for j in 0..n {
-            let mut sum = 0.0;
-            for i in 0..n {
-                sum += a[i * n + j];
-            }
-            sums[j] = sum;
+#[kernel]
+pub fn column_sums(n: usize, a: &[f32], sums: &mut [f32]) {
+    #[parallel]
+    for j in 0..n {
+        let mut sum = 0.0;
+        for i in 0..n {
+            sum += a[i * n + j];
         }
+        sums[j] = sum;
     }
+}
+
+pub fn colsum(bench: &Bench, n: usize) -> Outcome<Measured> {
     let a = signed(1, n * n);
     let a_buffer = bench.upload(&a)?;
     bench.measure(
         [vec![0.0; n]],
-        |[sums], submit| submit(columns(n, &a_buffer, sums)),
+        |[sums], submit| submit(column_sums(n, &a_buffer, sums)),
         |[sums], build| each!(build, sums, |j, sum| *sum = (0..n).map(|i| a[i * n + j]).sum()),
     )
 }

@@ -6,8 +6,8 @@
 
 mod bench;
 pub mod data;
-mod ml;
-mod others;
+pub mod ml;
+pub mod others;
 mod polybench;
 pub mod python;
 

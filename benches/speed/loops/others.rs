@@ -8,33 +8,36 @@ use gpu_runtime::math::erf;
 use gpu_runtime::prelude::*;
 use std::hint::black_box;
 
+#[kernel]
+pub fn nearest_centres(k: usize, dims: usize, points: &[f32], centres: &[f32], labels: &mut [u32]) {
+    #[parallel]
+    for i in 0..labels.len() {
+        let (mut best, mut least) = (0, f32::INFINITY);
+        for c in 0..k {
+            let mut dist = 0.0;
+            for d in 0..dims {
+                let diff = points[i * dims + d] - centres[c * dims + d];
+                dist += diff * diff;
+            }
+            if dist < least {
+                least = dist;
+                best = c;
+            }
+        }
+        labels[i] = best as u32;
+    }
+}
+
 /// The nearest of 64 centres to each of `n` points, in 32 dimensions.
 pub fn kmeans(bench: &Bench, n: usize) -> Outcome<Measured> {
-    #[kernel]
-    fn assign(k: usize, dims: usize, points: &[f32], centres: &[f32], labels: &mut [u32]) {
-        #[parallel]
-        for i in 0..labels.len() {
-            let (mut best, mut least) = (0, f32::INFINITY);
-            for c in 0..k {
-                let mut dist = 0.0;
-                for d in 0..dims {
-                    let diff = points[i * dims + d] - centres[c * dims + d];
-                    dist += diff * diff;
-                }
-                if dist < least {
-                    least = dist;
-                    best = c;
-                }
-            }
-            labels[i] = best as u32;
-        }
-    }
     let (k, dims) = black_box((64, 32));
     let (points, centres) = (signed(1, n * dims), signed(2, k * dims));
     let (points_buffer, centres_buffer) = (bench.upload(&points)?, bench.upload(&centres)?);
     bench.measure(
         [vec![0; n]],
-        |[labels], submit| submit(assign(k, dims, &points_buffer, &centres_buffer, labels)),
+        |[labels], submit| {
+            submit(nearest_centres(k, dims, &points_buffer, &centres_buffer, labels))
+        },
         |[labels], build| {
             each!(build, labels, |i, label| {
                 let (mut best, mut least) = (0, f32::INFINITY);
