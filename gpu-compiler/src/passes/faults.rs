@@ -37,3 +37,13 @@ fn block(stmts: &mut Block, has_barriers: bool, in_group_loop: bool) {
         stmts.push(stmt);
     }
 }
+
+/// Loops over tiles have constant lengths, and unrolling all their checks takes a driver long.
+pub fn keep_loops_rolled(function: &mut Function) {
+    rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
+        if let Stmt::For(steps, _) = &mut stmt {
+            steps.unroll = Unroll::By(1);
+        }
+        block.push(stmt);
+    });
+}

@@ -31,7 +31,7 @@ fn combine(expr: &mut Expr) {
 
 /// Counting the rounds keeps the counter from passing the end of its type.
 pub fn count_rounds(function: &mut Function, steps: Steps, body: Block, block: &mut Block) {
-    let Steps { var, start, end, inclusive, step, order, .. } = steps;
+    let Steps { var, start, end, inclusive, step, order, unroll, .. } = steps;
     let step = step.unwrap_or(Expr::int(Ty::USIZE, 1));
     let count = if inclusive { Primitive::rounds_through } else { Primitive::rounds };
     let count = Expr::op(count, start.ty, vec![start.clone(), end.clone(), step.clone()]);
@@ -45,6 +45,6 @@ pub fn count_rounds(function: &mut Function, steps: Steps, body: Block, block: &
         (Order::Down, false) => (end, !(done * step)),
     };
     let value = Stmt::Let(var, Some(from.clone() + distance.cast(from.ty)));
-    let steps = Steps::range(round, Expr::int(Ty::U64, 0), rounds);
+    let steps = Steps::range(round, Expr::int(Ty::U64, 0), rounds).unrolled(unroll);
     block.push(Stmt::For(steps, [value].into_iter().chain(body).collect()));
 }

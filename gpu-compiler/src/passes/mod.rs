@@ -45,6 +45,9 @@ pub(crate) fn as_written(function: &Function) -> Function {
     reductions::lower(&mut function);
     lower::to_c_forms(&mut function);
     faults::contain(&mut function, has_barriers);
+    if has_barriers {
+        faults::keep_loops_rolled(&mut function);
+    }
     function
 }
 

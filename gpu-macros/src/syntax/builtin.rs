@@ -2,7 +2,7 @@
 
 use super::lower::{Form, Lower, bare};
 use super::scope::Binding;
-use crate::ir::{Array, ArrayRef, Expr, ExprKind, Id, Param, Role, Steps, Stmt, each_stmt};
+use crate::ir::{Array, ArrayRef, Expr, ExprKind, Id, Param, Role, Steps, Stmt, Unroll, each_stmt};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use quote::quote;
@@ -120,7 +120,7 @@ impl Lower {
             (self.settle(rank), Expr::new(usize, ExprKind::Len(ArrayRef::Param(array))));
         let steps = Steps { step: Some(self.settle(items)), ..Steps::range(var, start, end) };
         let target = self.element_at(ArrayRef::Param(array), element, index, span);
-        self.block.push(Stmt::For(steps, vec![Stmt::Store(target, value)]));
+        self.block.push(Stmt::For(steps.unrolled(Unroll::By(1)), vec![Stmt::Store(target, value)]));
     }
 }
 

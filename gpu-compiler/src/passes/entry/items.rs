@@ -80,7 +80,9 @@ impl Entry<'_> {
             ]
         });
         work.extend(next);
-        Stmt::For(Steps::range(function.add_variable(None, Ty::USIZE, false), size(0), count), work)
+        // Unrolled, it takes a driver half as long again to build, and lanes already overlap its loads.
+        let steps = Steps::range(function.add_variable(None, Ty::USIZE, false), size(0), count);
+        Stmt::For(steps.unrolled(Unroll::By(1)), work)
     }
 
     pub(super) fn item(

@@ -9,6 +9,8 @@ type Shape = (usize, usize, u8);
 /// Where neighbouring items read neighbouring elements, a group needs many items.
 const COLUMNS: [Shape; 4] = [(32, 512, 10), (16, 256, 8), (8, 256, 8), (8, 512, 8)];
 const ROWS: [Shape; 5] = [(8, 256, 8), (16, 512, 8), (8, 256, 16), (4, 256, 16), (2, 128, 4)];
+/// Where the largest groups would not all be resident at once, the last of them would run alone.
+const MANY_ROWS: [Shape; 5] = [(8, 256, 8), (8, 128, 8), (8, 256, 16), (4, 256, 16), (2, 128, 4)];
 const FEW_ROWS: [Shape; 4] = [(4, 128, 8), (8, 256, 8), (4, 256, 6), (4, 256, 16)];
 const SHORT_ROWS: [Shape; 4] = [(32, 256, 8), (16, 256, 8), (32, 128, 16), (8, 256, 8)];
 
@@ -22,6 +24,7 @@ impl Model<'_> {
             true if !self.own.is_empty() => &COLUMNS,
             _ if self.items < 16 * units && !self.takes_all => &FEW_ROWS,
             _ if self.repeated.iter().all(|it| it.weight < 256.0) => &SHORT_ROWS,
+            _ if self.items > 48 * units => &MANY_ROWS,
             _ => &ROWS,
         };
         // Nearly every compute unit gets a group.
