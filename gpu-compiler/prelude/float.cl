@@ -86,3 +86,10 @@ $T $powi($T base, int exponent) {
     }
     return exponent < 0 ? $recip(result) : result;
 }
+
+ushort $to_half($T a) {
+    ushort half_bits;
+    uint bits = as_uint((float)a);
+    vstore_half_rte((float)a, 0, (half*)&half_bits);
+    return (bits & 0x7fffffffu) <= 0x7f800000u ? half_bits : (ushort)((bits >> 16 & 0x8000) | 0x7e00 | (bits >> 13 & 0x3ff));
+}

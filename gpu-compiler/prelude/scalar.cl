@@ -73,3 +73,9 @@ $T $update_wide(volatile $SPACE $T* element, $T value) {
     } while (seen != expected);
     return $from_bits(seen);
 }
+
+$T $least($T a, $T b) { return b < a ? b : a; }
+
+$T $greatest($T a, $T b) { return b > a ? b : a; }
+
+$T $guard($T a, $T b) { return a; }

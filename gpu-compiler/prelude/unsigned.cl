@@ -53,3 +53,10 @@ uchar $is_ascii_whitespace($T a) { return a == 32 || a == 9 || a == 10 || a == 1
 uchar $is_ascii_control($T a) { return a < 32 || a == 127; }
 $T $to_ascii_uppercase($T a) { return $is_ascii_lowercase(a) ? a ^ 32 : a; }
 $T $to_ascii_lowercase($T a) { return $is_ascii_uppercase(a) ? a ^ 32 : a; }
+
+// Every device has `vload_half`, but not all keep a NaN's bits.
+float $of_half($T a) {
+    ushort bits = (ushort)a;
+    float value = vload_half(0, (const half*)&bits);
+    return (bits & 0x7fff) <= 0x7c00 ? value : as_float((uint)(int)(short)bits << 13 | 0x7fc00000u);
+}

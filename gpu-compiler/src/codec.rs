@@ -192,9 +192,9 @@ structs! {
     Depends { 0 }
     Setup { body exports dimensions }
     Expr { ty kind }
-    Op { primitive on operands sites }
+    Op { primitive on operands sites overload }
     Place { root fields ty }
-    Element { array ty index site }
+    Element { array ty fields index site }
     Steps { var start end inclusive step order stops_at_fault unroll }
     Atomic { result method element operands relaxed }
     Call { result callee arguments depends lanes }
@@ -209,7 +209,7 @@ enums! {
     Role { Read, Write, Atomic, Total(a), Bins(a), Local(a), Partials, Meeting(a), Scratch }
     ExprKind {
         Int(a), Float(a b), Zero, Const(a), Var(a), Id(a b), Len(a), Load(a), Op(a), Cast(a),
-        ShortCircuit(a b), Select(a), Tuple(a), Field(a b), Array(a), Repeat(a), AllLanes(a b), InLane(a b),
+        ShortCircuit(a b), Select(a), Tuple(a), Field(a b), Record(a b), Array(a), Repeat(a), AllLanes(a b), InLane(a b),
         Device(a)
     }
     Id { Global, GlobalSize, Local, LocalSize, Group, Groups, Pass }
@@ -233,9 +233,9 @@ enums! {
     Space { Global, Local, Private, Constant, OfParam(a) }
     AccessKind { Load, Store, Atomic(a) }
     Piece {
-        C(a), Comment(a), Bare(a), Type(a), Zero(a), Length(a), Int(a b), Float(a b c), Const(a),
+        C(a), Comment(a), Bare(a), Type(a), Zero(a), Length(a), Start(a b), Tuple(a b), Int(a b), Float(a b c), Const(a),
         Repeat(a b), Cast(a b c), Op { primitive on sites operands },
-        Access { kind element array site index values }, Call { callee values arrays },
+        Access { kind element fields result array site index values }, Call { callee values arrays },
         Fail(a b), Device(a), Fault(a)
     }
 }

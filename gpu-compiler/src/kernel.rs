@@ -53,11 +53,23 @@ pub struct ArrayParam {
     /// What the kernel does with it.
     pub role: Role,
     /// The type of its elements.
-    pub element: ScalarType,
+    pub element: Type,
     /// The length of a `#[local]` array.
     pub local_len: Option<usize>,
     /// Whether the body asks for its length.
     pub is_measured: bool,
+}
+
+impl ArrayParam {
+    /// The words that it takes among the [partial totals](Kernel::partial_words).
+    pub fn partial_words(&self) -> usize {
+        match self.role {
+            Role::Total(it) => {
+                self.element.word_count() + usize::from(self.element.is_chosen_by(it))
+            }
+            _ => 0,
+        }
+    }
 }
 
 /// A loop-style kernel whose `let`s read their arrays on the device.
@@ -80,7 +92,7 @@ impl Kernel {
         let templates = units.into_iter().map(|filled| {
             let numbering = instantiate::add(&mut written, &filled);
             options = filled.unit.options;
-            Some((filled.unit.template, numbering))
+            filled.unit.template.zip(numbering)
         });
         let templates = templates.collect();
         Self::of_program(written, templates, options)
@@ -102,7 +114,7 @@ impl Kernel {
             is_measured: measured.contains(&id) && !matches!(array.role, Role::Local(_)),
             name: array.name.clone(),
             role: array.role,
-            element: array.element.scalar().expect("rustc has checked that elements are scalars"),
+            element: written.type_of(array.element),
             local_len: if let Role::Local(whole) = array.role {
                 Some(written.array_len(whole))
             } else {
@@ -185,7 +197,14 @@ impl Kernel {
 
     /// Whether it has a float one, whose order of operations must not change between like launches.
     pub fn has_float_total(&self) -> bool {
-        self.arrays.iter().any(|it| matches!(it.role, Role::Total(_)) && it.element.is_float())
+        let is_float = |it: &ArrayParam| it.element.scalars().iter().any(|it| it.is_float());
+        self.arrays.iter().any(|it| matches!(it.role, Role::Total(_)) && is_float(it))
+    }
+
+    /// The words in which a group leaves its totals. One that is chosen by comparing has a word more,
+    /// for the work-item that gave it.
+    pub fn partial_words(&self) -> usize {
+        self.arrays.iter().map(ArrayParam::partial_words).sum()
     }
 
     /// Whether a device's code has a value of this type.

@@ -33,7 +33,7 @@ mod unit;
 pub use kernel::{ArrayParam, Kernel, OnDevice};
 #[cfg(feature = "link")]
 pub use target::{ConstantMemory, Target};
-pub use types::{Reduction, ScalarType, Type};
+pub use types::{Layout, Reduction, ScalarType, Type};
 #[cfg(feature = "link")]
 pub use unit::Filled;
 pub use unit::{Options, Unit};

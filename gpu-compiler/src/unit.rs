@@ -13,8 +13,8 @@ pub struct Unit {
     pub sites: Vec<Site>,
     /// Its constants, without their values.
     pub constants: Vec<Constant>,
-    /// Its OpenCL C as written, with every check.
-    pub template: Template,
+    /// Its OpenCL C as written, with every check; none if its statements depend on its types.
+    pub template: Option<Template>,
     /// What its syntax says, if it is a kernel or a closure.
     pub options: Options,
 }
@@ -39,14 +39,15 @@ impl Options {
 }
 
 impl Unit {
-    /// Makes the unit, and prints its function.
+    /// Makes the unit, and prints its function if that `is_printable`.
     pub fn new(
         function: Function,
         sites: Vec<Site>,
         constants: Vec<Constant>,
         options: Options,
+        is_printable: bool,
     ) -> Self {
-        let template = Template::of(&crate::passes::as_written(&function));
+        let template = is_printable.then(|| Template::of(&crate::passes::as_written(&function)));
         Self { function, sites, constants, template, options }
     }
 
@@ -75,8 +76,10 @@ pub struct Filled {
     pub types: Vec<crate::Type>,
     /// The scalars of each constant.
     pub constants: Vec<Vec<u64>>,
-    /// For each call, the helper's position among the kernel's units.
-    pub callees: Vec<usize>,
+    /// For each callee, its position among the kernel's units; none if it is a primitive.
+    pub callees: Vec<Option<usize>>,
+    /// The position of each named field.
+    pub members: Vec<usize>,
     /// Whether its crate has debug assertions.
     pub is_debug: bool,
 }

@@ -8,7 +8,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 pub fn helper(options: TokenStream, item: TokenStream) -> TokenStream {
-    syntax::helper(options, item).map_or_else(|errors| errors.to_tokens(), emit::helper)
+    syntax::marked(options, item).map_or_else(|errors| errors.to_tokens(), emit::marked)
 }
 
 pub fn closure(input: TokenStream) -> TokenStream {

@@ -19,7 +19,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::kernel(options.into(), item.into()).into()
 }
 
-/// Lets kernels call a function, which stays an ordinary Rust function too.
+/// Lets kernels use a function, struct, enum, `impl` or trait, which stays ordinary Rust too.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::helper(options.into(), item.into()).into()

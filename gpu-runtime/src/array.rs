@@ -2,22 +2,23 @@
 
 use crate::device::Part;
 use crate::host_array::HostArray;
-use crate::value::Scalar;
+use crate::kernel::Extreme;
 
 /// One argument of a launch.
 pub struct Argument<'a>(pub(crate) ArgumentKind<'a>);
 
-/// A scalar, or where an array is.
+/// Where a value or an array is.
 #[derive(Clone, Copy)]
 pub enum ArgumentKind<'a> {
-    Value(u64),
+    /// It is read while the launch is made.
+    Value(HostArray<'a>),
     Host(HostArray<'a>),
     Buffer(Part<'a>),
     Graph(ArrayKey),
 }
 
 /// Names one array of one graph.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug, Default)]
 pub struct ArrayKey {
     pub graph: u64,
     pub index: usize,
@@ -36,32 +37,29 @@ impl ArgumentKind<'_> {
 }
 
 impl Argument<'_> {
-    /// A scalar argument.
-    pub fn value<T: Scalar>(value: T) -> Self {
-        Self(ArgumentKind::Value(T::word(value)))
-    }
-
-    /// A scalar argument with no bound on its type, which the kernel's slots check. A second bound
-    /// would report the same mistake again.
+    /// A value. It has no bound, since the kernel's slots have reported any mistake in its type.
     ///
     /// # Safety
-    /// `T` must be a scalar.
-    pub unsafe fn of_bits<T>(value: &T) -> Self {
-        use std::mem::transmute_copy as bits;
-        // SAFETY: a scalar has no padding, and each arm reads its size.
+    /// The value must live until the launch has been made.
+    pub unsafe fn value<T>(value: &T) -> Self {
+        // SAFETY: the caller's promise; it is only read.
         Self(ArgumentKind::Value(unsafe {
-            match size_of::<T>() {
-                1 => bits::<T, u8>(value).into(),
-                2 => bits::<T, u16>(value).into(),
-                4 => bits::<T, u32>(value).into(),
-                _ => bits(value),
-            }
+            HostArray::new(std::ptr::from_ref(value).cast_mut().cast(), 1)
         }))
+    }
+
+    /// Lets a queued launch work on a copy, if it is host memory.
+    #[must_use]
+    pub fn copyable(mut self) -> Self {
+        if let ArgumentKind::Host(array) = &mut self.0 {
+            array.is_copyable = true;
+        }
+        self
     }
 
     /// # Safety
     /// The slice must be borrowed for the argument's lifetime, and mutably if it is to be written.
-    unsafe fn host<T>(slice: *mut [T]) -> Self {
+    pub(crate) unsafe fn host<T>(slice: *mut [T]) -> Self {
         // SAFETY: the caller's promise.
         Self(ArgumentKind::Host(unsafe { HostArray::new(slice.cast(), slice.len()) }))
     }
@@ -113,8 +111,8 @@ impl<T, A: AsMut<[T]> + ?Sized> ArrayMut<T> for A {
     }
 }
 
-impl<T: Scalar> sealed::Total<T> for T {}
-impl<T: Scalar> Total<T> for T {
+impl<T: Extreme> sealed::Total<T> for T {}
+impl<T: Extreme> Total<T> for T {
     fn argument(total: &mut Self) -> Argument<'_> {
         // SAFETY: the argument keeps the mutable borrow.
         unsafe { Argument::host(std::slice::from_mut(total)) }

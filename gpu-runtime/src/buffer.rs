@@ -2,8 +2,8 @@
 
 use crate::array::{ArgumentKind, device_array};
 use crate::device::{Part, Storage};
-use crate::value::bytes_of;
-use crate::{Device, Error, ErrorKind, Result, Scalar};
+use crate::value::Value;
+use crate::{Device, Element, Error, ErrorKind, Result};
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
@@ -33,7 +33,7 @@ pub struct BufferView<'a, T>(Part<'a>, PhantomData<&'a [T]>);
 /// A range of a [`Buffer`], for a kernel's `&mut [T]`.
 pub struct BufferViewMut<'a, T>(Part<'a>, PhantomData<&'a mut [T]>);
 
-impl<T: Scalar> Buffer<T> {
+impl<T: Element> Buffer<T> {
     /// Copies host data to a device.
     ///
     /// # Errors
@@ -44,7 +44,7 @@ impl<T: Scalar> Buffer<T> {
         Ok(buffer)
     }
 
-    /// Makes `len` zeros on a device.
+    /// Makes `len` zeros on a device. An enum's zero is its first variant.
     ///
     /// # Errors
     /// If the device has too little memory, or its driver fails.
@@ -54,7 +54,7 @@ impl<T: Scalar> Buffer<T> {
 
     fn allocate(device: &Device, len: usize, zeroed: bool) -> Result<Self> {
         Ok(Self {
-            storage: Storage::allocate(device, len, size_of::<T>(), zeroed)?,
+            storage: Storage::allocate(device, len, size_of::<T::Stored>(), zeroed)?,
             len,
             element: PhantomData,
         })
@@ -83,9 +83,50 @@ impl<T> BufferViewMut<'_, T> {
     }
 }
 
+/// Elements that hold an enum are converted this many bytes at a time.
+const CONVERTED_BYTES: usize = 32 << 20;
+
+/// # Safety
+/// The part must hold `T`s, and `into` must have room for them.
+unsafe fn read<T: Element>(part: Part, into: *mut T) -> Result<()> {
+    if T::Stored::HAS_USER_LAYOUT {
+        // SAFETY: the caller's promise.
+        return unsafe { part.read(into) };
+    }
+    let step = (CONVERTED_BYTES / size_of::<T::Stored>()).max(1);
+    let mut stored = vec![T::Stored::ZEROED; step.min(part.len)];
+    (0..part.len.max(1)).step_by(step).try_for_each(|first| {
+        let piece = part.part(first..part.len.min(first + step))?;
+        // SAFETY: both have room for the piece.
+        unsafe {
+            piece.read(stored.as_mut_ptr())?;
+            (0..piece.len).for_each(|at| into.add(first + at).write(Value::to_user(&stored[at])));
+        }
+        Ok(())
+    })
+}
+
+/// # Safety
+/// The part must hold as many `T`s as `data`, and be borrowed mutably.
+unsafe fn write<T: Element>(part: Part, data: &[T]) -> Result<()> {
+    let size = size_of::<T::Stored>();
+    // SAFETY: the caller's promise, and each call below passes stored elements.
+    let copy = |first: usize, start, len: usize| unsafe {
+        part.storage.memory.write((part.offset + first) * size, start, len * size)
+    };
+    if T::Stored::HAS_USER_LAYOUT {
+        return copy(0, data.as_ptr().cast(), data.len());
+    }
+    let step = (CONVERTED_BYTES / size).max(1);
+    data.chunks(step).enumerate().try_for_each(|(number, piece)| {
+        let stored: Vec<T::Stored> = piece.iter().map(Value::from_user).collect();
+        copy(number * step, stored.as_ptr().cast(), stored.len())
+    })
+}
+
 macro_rules! readable {
     ($($ty:ty),*) => {$(
-        impl<T: Scalar> $ty {
+        impl<T: Element> $ty {
             /// The number of elements.
             #[must_use]
             pub fn len(&self) -> usize {
@@ -113,7 +154,7 @@ macro_rules! readable {
                 all.try_reserve_exact(self.len()).map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
                 // SAFETY: there is room, and a read that succeeds has filled it with `T`s.
                 unsafe {
-                    self.whole().read(all.as_mut_ptr())?;
+                    read(self.whole(), all.as_mut_ptr())?;
                     all.set_len(self.len());
                 }
                 Ok(all)
@@ -126,7 +167,7 @@ macro_rules! readable {
             pub fn read(&self, start: usize, into: &mut [T]) -> Result<()> {
                 let part = self.whole().part(start..start.saturating_add(into.len()))?;
                 // SAFETY: the part is as long as `into`.
-                unsafe { part.read(into.as_mut_ptr()) }
+                unsafe { read(part, into.as_mut_ptr()) }
             }
 
             /// Borrows a range, to read or to pass to a kernel, where its first element is 0.
@@ -138,9 +179,9 @@ macro_rules! readable {
             }
         }
 
-        impl<T: Scalar> fmt::Debug for $ty {
+        impl<T: Element> fmt::Debug for $ty {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(f, "[{}; {}] on {}", T::TYPE.name(), self.len(), self.device().name())
+                write!(f, "[{}; {}] on {}", std::any::type_name::<T>(), self.len(), self.device().name())
             }
         }
     )*};
@@ -148,15 +189,15 @@ macro_rules! readable {
 
 macro_rules! writable {
     ($($ty:ty),*) => {$(
-        impl<T: Scalar> $ty {
+        impl<T: Element> $ty {
             /// Replaces the elements from `start` on with `data`, after any queued work.
             ///
             /// # Errors
             /// If there are too few elements, or the driver fails.
             pub fn write(&mut self, start: usize, data: &[T]) -> Result<()> {
                 let part = self.whole().part(start..start.saturating_add(data.len()))?;
-                // SAFETY: the data has the buffer's type, and the buffer is borrowed mutably.
-                unsafe { part.storage.memory.write(part.offset * size_of::<T>(), bytes_of(data)) }
+                // SAFETY: the buffer has the data's type, and is borrowed mutably.
+                unsafe { write(part, data) }
             }
 
             /// Borrows a range, to write or to pass to a kernel, where its first element is 0.

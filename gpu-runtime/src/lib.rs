@@ -42,6 +42,8 @@ mod description;
 mod device;
 mod error;
 mod graph;
+#[cfg(feature = "half")]
+mod half_floats;
 #[cfg(feature = "testing")]
 mod hooks;
 mod host_array;
@@ -79,11 +81,11 @@ pub use ids::{
 pub use launch::{Check, Launch, Piece, Progress, Ranged, Report, Skipped, Unranged};
 pub use profile::{Profile, TaskProfile, Transfer};
 pub use range::Extent;
-pub use value::{Float, Int, Number, Scalar};
+pub use value::{Element, Float, Int, Number, Scalar};
 pub use variant::Variant;
 
 /// A kernel is written in one of two styles. In loop style it is the plain Rust function with
-/// `#[parallel]` on one to three nested loops. In work-item style the body runs once for each id.
+/// `#[parallel]` on one to four nested loops. In work-item style the body runs once for each id.
 ///
 /// ```
 /// use gpu_runtime::prelude::*;
@@ -116,7 +118,7 @@ pub use variant::Variant;
 ///
 pub use gpu_macros::kernel;
 
-/// A helper takes and returns scalars, tuples and arrays, and takes slices too. It comes with a
+/// A marked function is a helper: kernels can call it, and so can ordinary code. It comes with a
 /// hidden type of the same name, so no module or type beside it can have that name.
 ///
 /// ```
@@ -133,12 +135,35 @@ pub use gpu_macros::kernel;
 /// # Ok::<(), gpu_runtime::Error>(())
 /// ```
 ///
+/// A marked struct or enum must be `Copy`, and becomes an [`Element`]. Its methods and operators are
+/// in marked `impl`s, and the comparisons that it derives stand below the mark.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+///
+/// #[device]
+/// #[derive(Clone, Copy, Debug, PartialEq)]
+/// struct Span(f32, f32);
+///
+/// #[device]
+/// impl Span {
+///     fn widened(self, by: f32) -> Self {
+///         Self(self.0 - by, self.1 + by)
+///     }
+/// }
+///
+/// let mut spans = [Span(0.0, 1.0)];
+/// gpu!(|i| spans[i] = spans[i].widened(0.5)).over(1).run()?;
+/// assert_eq!(spans, [Span(-0.5, 1.5)]);
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+///
 pub use gpu_macros::device;
 
 /// Makes a [`Launch`] of a closure over one to three ids. What it captures are its arguments.
 ///
-/// A capture is an array if it is indexed, asked for `.len()`, or passed as `&a` or `&mut a`, and
-/// otherwise a scalar.
+/// A capture is an array if it is indexed, iterated, given a slice's method or passed as `&mut a`,
+/// and otherwise a value.
 ///
 /// ```
 /// use gpu_runtime::prelude::*;
@@ -168,21 +193,27 @@ pub mod prelude {
 /// What generated code uses. It changes with the macros, and is no API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::__by_fields as by_fields;
     pub use crate::array::{Argument, Array, ArrayMut, Total};
     pub use crate::body::{
         CHECK_ALL, Context, Definition, FEW_LANES, Flow, Forms, Frame, LANES, Setup, Site, View,
-        address, advanced, all_are, distance, each_row, field, float, is_int, lane_count, neutral,
-        positive, read_field, rises_by, rounds, to_index,
+        address, advanced, all_are, distance, each_row, field, float, is_below, is_int, lane_count,
+        neutral, positive, read_field, rises_by, rounds, stored, to_index, write_field,
     };
     pub use crate::capture::{
-        CaptureArray, CaptureArrayMut, Captured, Elements, Indexed, IndexedMut, IndexesAnyhow,
-        Table, scalar,
+        CaptureArray, CaptureArrayMut, CaptureValue, Elements, Indexed, IndexedMut, IndexesAnyhow,
+        Table,
     };
+    #[cfg(feature = "half")]
+    pub use crate::half_floats::HalfMethods;
     pub use crate::kernel::*;
     pub use crate::launch::{Launch, Ranged, Unranged, launch};
     pub use crate::method_trial::is_standard;
     pub use crate::range::Tile;
-    pub use crate::value::{Number, Scalar, Value, same};
+    pub use crate::value::{
+        Element, Field, Number, Plain, Scalar, Type, Value, Words, is_plain, laid_out, member,
+        retyped, same, variant,
+    };
     pub use gpu_compiler::Reduction;
     pub use gpu_macros::closure;
     pub use std::convert::identity;

@@ -2,7 +2,7 @@
 #![allow(missing_docs)]
 
 use crate::kernel::{Constant, Slot, passes};
-use crate::value::{ScalarType, Type, Value, Words};
+use crate::value::{Plain, ScalarType, Type, Value, Words};
 
 /// How many sets of operands a method is tried on.
 const TRIALS: usize = 512;
@@ -52,7 +52,7 @@ impl Samples {
 
 /// Whether the call that a witness has put in a slot gives what `standard` gives, wherever that
 /// does not panic.
-pub fn is_standard<F, R: Value, A: Value, O: Value>(
+pub fn is_standard<F, R: Plain, A: Plain, O: Plain>(
     _: Slot<(F, O)>,
     standard: impl Fn(&mut Samples) -> Option<Constant>,
 ) -> bool
@@ -62,12 +62,10 @@ where
     const { assert!(size_of::<F>() == 0) };
     // SAFETY: it is a closure that the macro wrote, which captures nothing.
     let call: F = unsafe { std::mem::zeroed() };
-    let mut types = vec![R::describe()];
-    if let Type::Tuple(rest) = A::describe() {
-        types.extend(rest);
-    }
+    let types = [&[R::Stored::describe()], A::Stored::describe().fields()].concat();
     agree(&types, &standard, &|mut words| {
-        Constant::of(&call(R::from_words(&mut words), A::from_words(&mut words)))
+        let (first, rest) = (R::Stored::from_words(&mut words), A::Stored::from_words(&mut words));
+        Constant::of(&O::Stored::from_user(&call(Value::to_user(&first), Value::to_user(&rest))))
     })
 }
 

@@ -18,7 +18,8 @@
 #![deny(unsafe_code)]
 
 use crate::device::peers_of_preferred;
-use crate::{Device, Error, Result, Scalar};
+use crate::value::Value;
+use crate::{Device, Element, Error, Result};
 use ::timely::container::CapacityContainerBuilder;
 use ::timely::dataflow::StreamVec;
 use ::timely::dataflow::channels::pact::Pipeline;
@@ -69,7 +70,7 @@ pub trait MapKernel<'scope, T: Timestamp, I> {
     ///
     /// Each record comes out once, at its own timestamp: as its result in the first stream or, if
     /// its batch failed, inside a [`Failure`] in the second. Failures are also logged.
-    fn map_kernel<O: Scalar, R>(
+    fn map_kernel<O: Element, R>(
         self,
         batch: usize,
         launch: impl FnMut(&Device, &[I], &mut [O]) -> Result<R> + Send + 'static,
@@ -116,7 +117,7 @@ impl<I, O> Default for Batch<I, O> {
     }
 }
 
-impl<T: Timestamp, I: Send + 'static, O: Scalar> Pipe<T, I, O> {
+impl<T: Timestamp, I: Send + 'static, O: Element> Pipe<T, I, O> {
     fn new<R>(
         worker: &Worker,
         wake: SyncActivator,
@@ -126,7 +127,7 @@ impl<T: Timestamp, I: Send + 'static, O: Scalar> Pipe<T, I, O> {
         let (index, device) = (worker.index(), device_for(worker));
         std::thread::spawn(move || {
             for mut batch in batches {
-                batch.results.resize(batch.records.len(), O::ZERO);
+                batch.results.resize(batch.records.len(), Value::to_user(&O::Stored::ZEROED));
                 let outcome = device.clone().and_then(|device| {
                     launch(&device, &batch.records, &mut batch.results)
                         .map_err(|error| in_worker(index, &error))
@@ -190,7 +191,7 @@ impl<T: Timestamp, I: Send + 'static, O: Scalar> Pipe<T, I, O> {
 }
 
 impl<'scope, T: Timestamp, I: Send + 'static> MapKernel<'scope, T, I> for StreamVec<'scope, T, I> {
-    fn map_kernel<O: Scalar, R>(
+    fn map_kernel<O: Element, R>(
         self,
         batch: usize,
         launch: impl FnMut(&Device, &[I], &mut [O]) -> Result<R> + Send + 'static,

@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["variant"],
     &["backend"],
     &["device"],
-    &["array", "profile", "math", "random"],
+    &["array", "profile", "math", "random", "half_floats"],
     &["buffer", "launch", "method_trial"],
     &["graph", "raw", "timely", "testing"],
     &["capture"],
@@ -79,6 +79,8 @@ fn a_module_uses_only_lower_layers() {
             continue;
         }
         let own = layer(module).unwrap_or_else(|| panic!("`{module}` is in no layer"));
+        // An exported macro's paths are those of the code that it expands in.
+        let code = code.replace("$crate::", "").replace("crate::__", "");
         for name in code.split("crate::").skip(1).flat_map(first_names) {
             let used = if layer(name).is_some() { name } else { homes.get(name).unwrap_or(&name) };
             if used != module && layer(used).is_none_or(|layer| layer >= own) {

@@ -7,18 +7,23 @@ mod closures;
 mod control_flow;
 #[path = "../common/devices.rs"]
 mod devices;
+mod elements;
 mod expressions;
 mod faults;
 mod floats;
 mod graphs;
 mod groups;
+mod halves;
 mod helpers;
 mod integers;
+mod iterators;
 mod joined_calls;
 mod lanes;
 mod launching;
 mod library;
+mod marked;
 mod names;
+mod nests;
 mod plans;
 mod racecheck;
 #[path = "../common/random.rs"]
@@ -28,6 +33,7 @@ mod repeats;
 mod reports;
 mod schedules;
 mod setups;
+mod slices;
 mod splitting;
 mod stacks;
 mod variants;
@@ -110,3 +116,29 @@ macro_rules! same_as_rust {
     };
 }
 use same_as_rust;
+
+/// As [`same_as_rust`], with a launch for each input, which must fault where plain Rust panics.
+macro_rules! faults_as_rust {
+    ($test:ident, $inputs:expr, |$x:ident: $from:ty| -> $to:ty $body:block) => {
+        #[test]
+        #[allow(unused, clippy::all)]
+        fn $test() {
+            #[kernel]
+            fn one($x: $from, output: &mut [$to]) {
+                output[0] = $body;
+            }
+            $crate::everywhere(|device| {
+                for $x in $inputs {
+                    let mut output = [<$to>::default()];
+                    let outcome = $crate::RunOn::run_on(one($x, &mut output).over(1), device);
+                    match $crate::plainly(|| -> $to { $body }) {
+                        Ok(expected) => assert_eq!(outcome.map(|_| output[0])?, expected),
+                        Err(panic) => $crate::assert_error(outcome, ErrorKind::Fault, &[&panic]),
+                    }
+                }
+                Ok(())
+            });
+        }
+    };
+}
+use faults_as_rust;

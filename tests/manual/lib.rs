@@ -15,6 +15,8 @@ pages!(
     work_groups "../../docs/work-groups.md",
     graphs "../../docs/graphs.md",
     large_data "../../docs/large-data.md",
-        schedules "../../docs/schedules.md",
+    types "../../docs/types.md",
+    subset "../../docs/subset.md",
+    schedules "../../docs/schedules.md",
     architecture "../../docs/architecture.md"
 );

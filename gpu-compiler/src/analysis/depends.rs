@@ -30,6 +30,7 @@ impl Primitive {
                     | max
                     | clamp
                     | offset
+                    | guard
                     | div_euclid
                     | rem_euclid
                     | div_ceil
@@ -46,7 +47,7 @@ impl Primitive {
     pub fn first_needed_operand(self) -> Option<usize> {
         use Primitive::*;
         match self {
-            add_overflows | sub_overflows | mul_overflows | neg_overflows => Some(0),
+            add_overflows | sub_overflows | mul_overflows | neg_overflows | ge | gt | ne => Some(0),
             shift_overflows | divides_by_zero | div_overflows | bounds_cross => Some(1),
             _ => None,
         }
@@ -58,16 +59,24 @@ pub struct Dependencies<'a> {
     variables: Vec<Depends>,
     /// A unit's types are not known, so there this is a guess.
     is_float: &'a dyn Fn(Ty) -> bool,
+    /// What the fields behind each of a helper's shared references depend on.
+    borrowed: Vec<(ArrayId, Depends)>,
 }
 
 impl<'a> Dependencies<'a> {
     /// Follows the values through `body`, which is a form of the function's.
     pub fn of(function: &Function, body: &Block, is_float: &'a dyn Fn(Ty) -> bool) -> Self {
-        let mut found =
-            Self { variables: vec![Depends::NOTHING; function.variables.len()], is_float };
-        for (position, param) in function.params.iter().enumerate() {
-            if let (Param::Value(var), Some(_)) = (param, function.result) {
-                found.variables[*var] = Depends(1 << position);
+        let variables = vec![Depends::NOTHING; function.variables.len()];
+        let mut found = Self { variables, is_float, borrowed: Vec::new() };
+        for (position, param) in
+            function.params.iter().enumerate().filter(|_| function.result.is_some())
+        {
+            match *param {
+                Param::Value(var) => found.variables[var] = Depends::param(position),
+                Param::Array(id) if function.arrays[id].role == Role::Read => {
+                    found.borrowed.push((id, Depends::param(position)))
+                }
+                Param::Array(_) => {}
             }
         }
         found.add_accumulators(body, &Set::new(), None);
@@ -86,10 +95,26 @@ impl<'a> Dependencies<'a> {
             _ if (self.is_float)(expr.ty) => Depends::DATA,
             ExprKind::Var(var) => self.variables.get(*var).copied().unwrap_or(Depends::DATA),
             ExprKind::Op(op) if !op.primitive.is_bounded() => Depends::DATA,
+            ExprKind::Load(Element { array: ArrayRef::Param(id), fields, .. })
+                if !fields.is_empty() =>
+            {
+                self.borrowed.iter().find(|it| it.0 == *id).map_or(Depends::DATA, |it| it.1)
+            }
             ExprKind::Load(_) | ExprKind::Array(_) | ExprKind::Repeat(_) => Depends::DATA,
             _ => Depends::NOTHING,
         };
         own | self.of_all(expr.operands())
+    }
+
+    /// A variable that is lent is no array of data: once a helper is inlined, a proof follows it.
+    fn of_fields(&self, array: &ArrayRef) -> Depends {
+        let known = match array {
+            ArrayRef::Param(id) => self.borrowed.iter().find(|it| it.0 == *id).map(|it| it.1),
+            ArrayRef::Place(place) => {
+                place.root.variable().and_then(|var| self.variables.get(var).copied())
+            }
+        };
+        known.unwrap_or(Depends::DATA)
     }
 
     fn of_all<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Depends {
@@ -158,7 +183,7 @@ pub fn mark_dependencies(
         if let Stmt::Call(call) = &mut stmt {
             let depends = call.arguments.iter().map(|argument| match argument {
                 Argument::Value(value) => found.of_expr(value),
-                Argument::Array { .. } => Depends::NOTHING,
+                Argument::Array { array, .. } => found.of_fields(array),
             });
             call.depends = depends.collect();
         }

@@ -4,9 +4,9 @@ use super::c_types::{literal, scalar_name};
 use super::fill::Access;
 use super::prelude::Use;
 use super::writer::Writer;
+use crate::Reduction;
 use crate::ir::AtomicMethod;
 use crate::operations::Primitive;
-use crate::{Reduction, ScalarType, Type};
 
 impl Writer<'_> {
     /// The function that takes an element's address and the method's values.
@@ -21,6 +21,8 @@ impl Writer<'_> {
                 return self
                     .prelude(&format!("{}_in_halves", reduction.primitive().name()), wanted);
             }
+            AtomicMethod::Combine(Reduction::Least) if ty.is_int() => Primitive::min,
+            AtomicMethod::Combine(Reduction::Greatest) if ty.is_int() => Primitive::max,
             AtomicMethod::Combine(reduction) => reduction.primitive(),
             AtomicMethod::Swap | AtomicMethod::CompareExchange => {
                 self.needs_wide_atomics |= is_wide;
@@ -41,27 +43,23 @@ impl Writer<'_> {
 
     /// Calls a function that checks the index, if the access has a check, and makes the access.
     pub fn atomic(&mut self, method: AtomicMethod, access: &Access, values: &[String]) -> String {
-        let Access { wanted, pointer, len, index, site } = access;
+        let Access { pointer, len, index, site, result, .. } = access;
+        let wanted = &access.of_scalar().expect("an atomic is a scalar");
         let (function, element) = (self.atomic_function(method, *wanted), scalar_name(wanted.ty));
         let zero = [literal(wanted.ty, 0)];
         let values = (if method == AtomicMethod::Load { &zero } else { values }).join(", ");
         if site.is_none() && method != AtomicMethod::CompareExchange {
             return format!("{function}({pointer} + ({index}), {values})");
         }
-        let (result, operands, work) = if method == AtomicMethod::CompareExchange {
-            let result = Type::Tuple(vec![Type::Scalar(ScalarType::Bool), Type::Scalar(wanted.ty)]);
+        let (operands, work) = if method == AtomicMethod::CompareExchange {
+            let outcome =
+                self.tuple(result, &["earlier == expected", "earlier"].map(str::to_owned));
             let work = format!(
-                "{element} earlier = {function}(array + index, expected, value);\n    \
-                 return ({}){{earlier == expected, earlier}};",
-                self.type_name(&result)
+                "{element} earlier = {function}(array + index, expected, value);\n    return {outcome};"
             );
-            (result, format!("{element} expected, {element} value"), work)
+            (format!("{element} expected, {element} value"), work)
         } else {
-            (
-                Type::Scalar(wanted.ty),
-                format!("{element} value"),
-                format!("return {function}(array + index, value);"),
-            )
+            (format!("{element} value"), format!("return {function}(array + index, value);"))
         };
         let (suffix, parameters, test, arguments) = match site {
             None => Default::default(),
@@ -71,13 +69,13 @@ impl Writer<'_> {
                 format!(
                     "if (!{}(index, len, fault, site)) return {};\n    ",
                     self.common("in_bounds"),
-                    self.zero(&result)
+                    self.zero(result)
                 ),
                 format!(", {len}, fault, {site}u"),
             ),
         };
         let (name, result) =
-            (format!("rs_{function}_{}{suffix}", wanted.ty.name()), self.type_name(&result));
+            (format!("rs_{function}_{}{suffix}", wanted.ty.name()), self.type_name(result));
         let text = format!(
             "{result} {name}(__global {element}* array, ulong index, {operands}{parameters}) {{\n    {test}{work}\n}}"
         );

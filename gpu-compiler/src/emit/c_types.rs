@@ -48,61 +48,123 @@ pub fn literal(ty: ScalarType, word: u64) -> String {
     if text.starts_with('-') { format!("({text})") } else { text }
 }
 
+/// A tuple's members in the order of their addresses: a field's position, or so many bytes that
+/// the host leaves unused and C would not.
+enum Member {
+    Field(usize),
+    Padding(usize),
+}
+
+fn members(ty: &Type) -> Vec<Member> {
+    let Type::Tuple(fields, layout) = ty else { return Vec::new() };
+    let mut order: Vec<usize> = (0..fields.len()).collect();
+    crate::sorted::sort_by_key(&mut order, |at| layout.offsets[*at]);
+    let (mut members, mut end) = (Vec::new(), 0usize);
+    for at in order {
+        if end.next_multiple_of(fields[at].align()) < layout.offsets[at] {
+            members.push(Member::Padding(layout.offsets[at] - end));
+        }
+        members.push(Member::Field(at));
+        end = layout.offsets[at] + fields[at].size();
+    }
+    if end.next_multiple_of(ty.align()) < layout.size {
+        members.push(Member::Padding(layout.size - end));
+    }
+    members
+}
+
+/// The braces that give a tuple these fields.
+fn braced(ty: &Type, fields: &[String]) -> String {
+    let values = members(ty).into_iter().map(|member| match member {
+        Member::Field(at) => &fields[at],
+        Member::Padding(_) => "{0}",
+    });
+    format!("{{{}}}", Vec::from_iter(values).join(", "))
+}
+
 /// The braces that initialise a value.
 pub fn initialiser(ty: &Type, words: &mut &[u64]) -> String {
-    let mut scalars = |scalar: ScalarType| {
-        let words = words.split_off(..ty.word_count()).unwrap_or_default();
-        // `as_float` and `INFINITY` are not constant expressions to every compiler.
-        let constant = |word: &u64| match scalar.show(*word).as_str() {
-            "NaN" => "(0.0f / 0.0f)".to_owned(),
-            "inf" => "(1.0f / 0.0f)".to_owned(),
-            "-inf" => "(-1.0f / 0.0f)".to_owned(),
-            _ => literal(scalar, *word),
-        };
-        words.iter().map(constant).collect::<Vec<_>>()
-    };
     match ty {
         _ if ty.word_count() == 0 => "{0}".to_owned(),
-        Type::Scalar(scalar) => scalars(*scalar).concat(),
-        Type::Array(scalar, _) => {
-            let rows: Vec<String> = scalars(*scalar).chunks(8).map(|row| row.join(", ")).collect();
+        Type::Scalar(scalar) => {
+            let word = words.split_off_first().copied().unwrap_or(0);
+            // `as_float` and `INFINITY` are not constant expressions to every compiler.
+            match scalar.show(word).as_str() {
+                "NaN" => "(0.0f / 0.0f)".to_owned(),
+                "inf" => "(1.0f / 0.0f)".to_owned(),
+                "-inf" => "(-1.0f / 0.0f)".to_owned(),
+                _ => literal(*scalar, word),
+            }
+        }
+        Type::Array(element, len) => {
+            let elements: Vec<String> = (0..*len).map(|_| initialiser(element, words)).collect();
+            let rows: Vec<String> = elements.chunks(8).map(|row| row.join(", ")).collect();
             format!("{{{{{}}}}}", rows.join(",\n    "))
         }
-        Type::Tuple(fields) => {
-            let fields: Vec<String> =
-                fields.iter().map(|field| initialiser(field, words)).collect();
-            format!("{{{}}}", fields.join(", "))
+        Type::Tuple(fields, _) => {
+            braced(ty, &Vec::from_iter(fields.iter().map(|it| initialiser(it, words))))
         }
     }
 }
 
-/// A name for the type that no other type has.
+/// A name for the type that no type with other members has.
 fn mangled(ty: &Type) -> String {
     match ty {
         Type::Scalar(scalar) => scalar.name().to_owned(),
-        Type::Array(scalar, len) => format!("array_{}_{len}", scalar.name()),
-        Type::Tuple(fields) => fields
-            .iter()
-            .fold(format!("tuple{}", fields.len()), |name, it| format!("{name}_{}", mangled(it))),
+        Type::Array(element, len) => format!("array_{}_{len}", mangled(element)),
+        Type::Tuple(fields, layout) => {
+            let mut name = format!("tuple{}", fields.len());
+            fields.iter().for_each(|field| name += &format!("_{}", mangled(field)));
+            if !matches!(Type::tuple(fields.clone()), Type::Tuple(_, plain) if (&plain.offsets, plain.size) == (&layout.offsets, layout.size))
+            {
+                layout.offsets.iter().for_each(|offset| name += &format!("_at{offset}"));
+                name += &format!("_of{}", layout.size);
+            }
+            name
+        }
     }
 }
 
 impl Writer<'_> {
     pub fn type_name(&mut self, ty: &Type) -> String {
-        let name = format!("rs_{}", mangled(ty));
-        let members = |this: &mut Self| match ty {
-            Type::Array(scalar, len) => format!("{} at[{}]; ", scalar_name(*scalar), len.max(&1)),
-            Type::Tuple(fields) if !fields.is_empty() => (fields.iter().enumerate())
-                .map(|(at, field)| format!("{} f{at}; ", this.type_name(field)))
-                .collect(),
-            _ => "char unused; ".to_owned(),
-        };
-        match ty {
-            Type::Scalar(scalar) => scalar_name(*scalar).to_owned(),
-            _ => self.define(name.clone(), |this| {
-                format!("typedef struct {{ {}}} {name};", members(this))
-            }),
+        if let Type::Scalar(scalar) = ty {
+            return scalar_name(*scalar).to_owned();
         }
+        let name = format!("rs_{}", mangled(ty));
+        self.define(name.clone(), |this| {
+            let mut text = String::new();
+            if let Type::Array(element, len) = ty {
+                text = format!("{} at[{}]; ", this.type_name(element), len.max(&1));
+            }
+            for (number, member) in members(ty).into_iter().enumerate() {
+                text += &match member {
+                    Member::Field(at) => format!("{} f{at}; ", this.type_name(&ty.fields()[at])),
+                    Member::Padding(bytes) => format!("uchar unused{number}[{bytes}]; "),
+                };
+            }
+            format!("typedef struct {{ {text}}} {name};")
+        })
+    }
+
+    /// `(a, b)`.
+    pub fn tuple(&mut self, ty: &Type, fields: &[String]) -> String {
+        format!("(({}){})", self.type_name(ty), braced(ty, fields))
+    }
+
+    /// The function that gives the lesser or the greater of two values. Of equals, `max` gives the
+    /// second and the others the first.
+    pub fn choice(&mut self, operation: Primitive, ty: &Type) -> String {
+        let (name, c_type) =
+            (format!("rs_{}_{}", operation.name(), mangled(ty)), self.type_name(ty));
+        let replaces = self.comparison(
+            match operation {
+                Primitive::max => Primitive::ge,
+                Primitive::greatest => Primitive::gt,
+                _ => Primitive::lt,
+            },
+            ty,
+        );
+        self.define(name.clone(), |_| format!("{c_type} {name}({c_type} a, {c_type} b) {{\n    if ({replaces}(b, a)) return b;\n    return a;\n}}"))
     }
 
     pub fn zero(&mut self, ty: &Type) -> String {
@@ -116,7 +178,7 @@ impl Writer<'_> {
     pub fn repeat(&mut self, ty: &Type) -> String {
         let (name, array) = (format!("rs_repeat_{}", mangled(ty)), self.type_name(ty));
         let Type::Array(element, _) = ty else { unreachable!("only arrays are repeated") };
-        let element = scalar_name(*element);
+        let element = self.type_name(element);
         self.define(name.clone(), |_| {
             format!(
                 "{array} {name}({element} element) {{\n    {array} all;\n    \
@@ -140,13 +202,10 @@ impl Writer<'_> {
                 format!("if ({differ}(a.{part}, b.{part})) return {decides}(a.{part}, b.{part});")
             };
             let tests: Vec<String> = match ty {
-                Type::Array(scalar, len) => {
-                    vec![format!(
-                        "for (int i = 0; i < {len}; i++) {}",
-                        decide(&Type::Scalar(*scalar), "at[i]")
-                    )]
+                Type::Array(element, len) => {
+                    vec![format!("for (int i = 0; i < {len}; i++) {}", decide(element, "at[i]"))]
                 }
-                Type::Tuple(fields) => fields
+                Type::Tuple(fields, _) => fields
                     .iter()
                     .enumerate()
                     .map(|(at, it)| decide(it, &format!("f{at}")))

@@ -4,12 +4,16 @@ use super::c_types::literal;
 use super::prelude::Use;
 use super::writer::{Scope, Writer};
 use super::{AccessKind, ArrayPiece, Piece, Space, Text};
-use crate::ScalarType;
 use crate::ir::{DeviceValue, FaultStep, Id, Site, SiteId, Ty};
+use crate::{ScalarType, Type};
 
 /// An element that is read or written.
 pub struct Access {
-    pub wanted: Use,
+    pub space: Space,
+    pub element: Type,
+    /// The positions on the way to a field of the element.
+    pub fields: Vec<usize>,
+    pub result: Type,
     pub pointer: String,
     pub len: String,
     pub index: String,
@@ -67,6 +71,14 @@ impl Writer<'_> {
             Piece::Type(ty) => self.type_name(&scope.type_of(*ty)),
             Piece::Zero(ty) => self.zero(&scope.type_of(*ty)),
             Piece::Length(ty) => format!("{}UL", scope.type_of(*ty).array_len()),
+            Piece::Start(ty, place) => match scope.type_of(*ty) {
+                Type::Array(..) => format!("{}.at", self.fill(scope, place)),
+                _ => format!("(&{})", self.fill(scope, place)),
+            },
+            Piece::Tuple(ty, fields) => {
+                let fields = self.all_bare(scope, fields);
+                self.tuple(&scope.type_of(*ty), &fields)
+            }
             Piece::Int(ty, value) => literal(scope.scalar(*ty), *value as u64),
             Piece::Float(ty, single, double) => match scope.scalar(*ty) {
                 ScalarType::F32 => literal(ScalarType::F32, (*single).into()),
@@ -86,13 +98,13 @@ impl Writer<'_> {
                 let sites: Vec<&Site> = sites.iter().filter_map(|site| scope.site(*site)).collect();
                 self.operation(scope, *primitive, *on, &sites, operands, is_bare)
             }
-            Piece::Access { kind, element, array, site, index, values } => {
+            Piece::Access { kind, element, fields, result, array, site, index, values } => {
                 let values = self.all_bare(scope, values);
                 let access = Access {
-                    wanted: Use {
-                        space: Some(scope.space(array)),
-                        ..scope.scalar(*element).into()
-                    },
+                    space: scope.space(array),
+                    element: scope.type_of(*element),
+                    fields: fields.clone(),
+                    result: scope.type_of(*result),
                     pointer: self.fill(scope, &array.pointer),
                     len: self.fill(scope, &array.len),
                     index: self.bare(scope, index),
@@ -147,22 +159,48 @@ impl Writer<'_> {
     }
 
     fn access(&mut self, kind: AccessKind, access: &Access, values: &[String]) -> String {
-        let Access { wanted, pointer, len, index, site } = access;
+        let Access { pointer, len, index, site, .. } = access;
+        let fields: String = access.fields.iter().map(|at| format!(".f{at}")).collect();
         match (kind, site) {
             (AccessKind::Atomic(method), _) => self.atomic(method, access, values),
-            (AccessKind::Load, None) => format!("{pointer}[{index}]"),
-            (AccessKind::Store, None) => format!("{pointer}[{index}] = {}", values[0]),
-            (AccessKind::Load, Some(site)) => format!(
-                "{}({pointer}, {len}, {index}, fault, {site}u)",
-                self.prelude("load", *wanted)
-            ),
-            (AccessKind::Store, Some(site)) => {
-                format!(
-                    "{}({}, {pointer}, {len}, {index}, fault, {site}u)",
-                    self.prelude("store", *wanted),
-                    values[0]
-                )
+            (AccessKind::Load, None) => format!("{pointer}[{index}]{fields}"),
+            (AccessKind::Store, None) => format!("{pointer}[{index}]{fields} = {}", values[0]),
+            (_, Some(site)) => {
+                let function = self.checked_access(values.is_empty(), access, &fields);
+                let value: String = values.iter().map(|it| format!("{it}, ")).collect();
+                format!("{function}({value}{pointer}, {len}, {index}, fault, {site}u)")
             }
         }
+    }
+
+    /// The function that loads or stores if the index is in bounds.
+    fn checked_access(&mut self, is_load: bool, access: &Access, fields: &str) -> String {
+        let verb = if is_load { "load" } else { "store" };
+        if let Some(wanted) = access.of_scalar() {
+            return self.prelude(verb, wanted);
+        }
+        let (element, result) = (self.type_name(&access.element), self.type_name(&access.result));
+        let (space, in_bounds) = (self.space_name(access.space), self.common("in_bounds"));
+        let name = format!("{element}{}_{verb}_{space}", fields.replace('.', "_"));
+        let parameters =
+            format!("__{space} {element}* array, ulong len, ulong index, Fault* fault, uint site");
+        let test = format!("if ({in_bounds}(index, len, fault, site))");
+        let text = match is_load {
+            true => format!(
+                "{result} {name}(const {parameters}) {{\n    {test} return array[index]{fields};\n    return {};\n}}",
+                self.zero(&access.result)
+            ),
+            false => format!(
+                "void {name}({result} value, {parameters}) {{\n    {test} array[index]{fields} = value;\n}}"
+            ),
+        };
+        self.define(name, |_| text)
+    }
+}
+
+impl Access {
+    /// What the prelude's functions are wanted for, if the elements are scalars.
+    pub fn of_scalar(&self) -> Option<Use> {
+        Some(Use { space: Some(self.space), ..self.element.scalar()?.into() })
     }
 }

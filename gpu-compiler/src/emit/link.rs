@@ -1,6 +1,5 @@
 //! Makes one OpenCL C program of several forms of a kernel.
 
-use super::c_types::scalar_name;
 use super::print::ascii;
 use super::tables::Tables;
 use super::writer::{Functions, Scope, Writer};
@@ -243,7 +242,7 @@ impl Writer<'_> {
                 }
                 _ => unreachable!("a template has its function's parameters"),
             };
-            let element = scalar_name(element.scalar().expect("elements are scalars"));
+            let element = self.type_name(&program.type_of(*element));
             let len = match function.arrays[id].role {
                 Role::Local(whole) => {
                     spaces[id] = Space::Local;

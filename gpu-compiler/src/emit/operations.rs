@@ -58,6 +58,7 @@ impl Writer<'_> {
         }
         let mut arguments = self.all_bare(scope, operands);
         let function = match on.scalar() {
+            None if primitive.is_choice() => self.choice(primitive, &on),
             None => self.comparison(primitive, &on),
             Some(ty) if sites.is_empty() => self.primitive(primitive, ty),
             Some(ty) => {
@@ -89,8 +90,11 @@ impl Writer<'_> {
             let typed = definition.params.iter().zip(names);
             let mut parameters: Vec<String> = typed.map(|(kind, name)| format!("{} {name}", this.type_name(&kind.of(ty)))).collect();
             parameters.push("Fault* fault".to_owned());
-            // Only `clamp` shows values: its bounds.
-            let shown = if primitive == Primitive::clamp { &names[1..] } else { &[] };
+            let shown = match primitive {
+                Primitive::clamp => &names[1..],
+                Primitive::guard => names,
+                _ => &[],
+            };
             let (all, mut tests) = (names.join(", "), String::new());
             for (position, predicate) in predicates.iter().enumerate() {
                 let site = format!("site{position}");

@@ -138,7 +138,7 @@ impl Writer<'_> {
             Placeholder::MIN_POSITIVE => float(f32::MIN_POSITIVE, f64::MIN_POSITIVE),
             Placeholder::DEGREES => float(1f32.to_degrees(), 1f64.to_degrees()),
             Placeholder::RADIANS => float(1f32.to_radians(), 1f64.to_radians()),
-            Placeholder::BYTES => self.type_name(&Type::Array(ScalarType::U8, ty.size())),
+            Placeholder::BYTES => self.type_name(&Type::array(ScalarType::U8, ty.size())),
             Placeholder::SPACE => {
                 format!("__{}", self.space_name(wanted.space.expect("an access has a space")))
             }

@@ -95,16 +95,25 @@ impl<'a> Printer<'a> {
             }
             ArrayRef::Place(place) => ArrayPiece {
                 space: if array.variable().is_some() { Space::Private } else { Space::Constant },
-                pointer: text![self.place(place), ".at"],
+                pointer: Piece::Start(place.ty, self.place(place)).into(),
                 len: Piece::Length(place.ty).into(),
             },
         }
     }
 
-    fn access(&self, kind: AccessKind, element: &Element, values: &[Expr]) -> Piece {
-        let (array, index, values) =
+    fn access(&self, kind: AccessKind, element: &Element, values: &[Expr], result: Ty) -> Piece {
+        let (mut array, index, values) =
             (self.array(&element.array), self.expr(&element.index), self.exprs(values));
-        Piece::Access { kind, element: element.ty, array, site: element.site, index, values }
+        if let ArrayRef::Param(id) = element.array
+            && let Array { element: Ty::Slot(_), role, .. } = self.function.arrays[id]
+            && element.whole().scalar().is_some()
+        {
+            let constness = if role == Role::Read { "const " } else { "" };
+            array.pointer =
+                text!["((__global ", constness, Piece::Type(element.ty), "*)", array.pointer, ")"];
+        }
+        let (fields, site) = (element.fields.iter().map(|it| it.0).collect(), element.site);
+        Piece::Access { kind, element: element.whole(), fields, result, array, site, index, values }
     }
 
     fn exprs(&self, exprs: &[Expr]) -> Vec<Text> {
@@ -125,8 +134,8 @@ impl<'a> Printer<'a> {
             ExprKind::Var(var) => self.variables[*var].as_str().into(),
             ExprKind::Id(id, dimension) => id_name(*id, *dimension).into(),
             ExprKind::Len(array) => self.array(array).len,
-            ExprKind::Load(element) => self.access(AccessKind::Load, element, &[]).into(),
-            ExprKind::Op(Op { primitive, on, operands, sites }) => Piece::Op {
+            ExprKind::Load(element) => self.access(AccessKind::Load, element, &[], ty).into(),
+            ExprKind::Op(Op { primitive, on, operands, sites, .. }) => Piece::Op {
                 primitive: *primitive,
                 on: *on,
                 sites: sites.clone(),
@@ -150,8 +159,9 @@ impl<'a> Printer<'a> {
             ExprKind::Tuple(parts) | ExprKind::Array(parts) if parts.is_empty() => {
                 Piece::Zero(ty).into()
             }
-            ExprKind::Tuple(parts) => {
-                text!["((", Piece::Type(ty), "){", listed(self.exprs(parts)), "})"]
+            ExprKind::Tuple(parts) => Piece::Tuple(ty, self.exprs(parts)).into(),
+            ExprKind::Record(..) => {
+                unreachable!("a function that has one is printed once its types are known")
             }
             ExprKind::Array(parts) => {
                 text!["((", Piece::Type(ty), "){{", listed(self.exprs(parts)), "}})"]
@@ -196,7 +206,7 @@ impl<'a> Printer<'a> {
                 self.line(text![self.place(place), " = ", self.bare(value), ";"])
             }
             Stmt::Store(element, value) => self.line(text![
-                self.access(AccessKind::Store, element, std::slice::from_ref(value)),
+                self.access(AccessKind::Store, element, std::slice::from_ref(value), element.ty),
                 ";"
             ]),
             Stmt::Atomic(atomic) => self.atomic(atomic),
@@ -245,8 +255,12 @@ impl<'a> Printer<'a> {
 
     fn atomic(&mut self, atomic: &Atomic) {
         let fence = (!atomic.relaxed).then_some("mem_fence(CLK_GLOBAL_MEM_FENCE);");
-        let access =
-            self.access(AccessKind::Atomic(atomic.method), &atomic.element, &atomic.operands);
+        let access = self.access(
+            AccessKind::Atomic(atomic.method),
+            &atomic.element,
+            &atomic.operands,
+            self.function.variables[atomic.result].ty,
+        );
         fence.inspect(|fence| self.line(*fence));
         match atomic.method {
             AtomicMethod::Combine(_) => self.line(text![access, ";"]),

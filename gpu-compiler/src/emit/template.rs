@@ -34,6 +34,9 @@ pub(crate) enum Piece {
     Zero(Ty),
     /// The length of an array type.
     Length(Ty),
+    /// The address of the first element of a place of this type.
+    Start(Ty, Text),
+    Tuple(Ty, Vec<Text>),
     Int(Ty, i128),
     Float(Ty, u32, u64),
     Const(usize),
@@ -49,6 +52,10 @@ pub(crate) enum Piece {
     Access {
         kind: AccessKind,
         element: Ty,
+        /// The positions on the way to a field of the element.
+        fields: Vec<usize>,
+        /// The type of what is loaded or stored, or that an atomic access gives.
+        result: Ty,
         array: ArrayPiece,
         site: Option<SiteId>,
         index: Text,

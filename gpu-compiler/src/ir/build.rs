@@ -59,7 +59,10 @@ impl Expr {
             Kind::Fixed(fixed) => Ty::Scalar(fixed),
             _ => on,
         };
-        Self::new(ty, ExprKind::Op(Op { primitive, on, operands, sites: Vec::new() }))
+        Self::new(
+            ty,
+            ExprKind::Op(Op { primitive, on, operands, sites: Vec::new(), overload: None }),
+        )
     }
 
     /// Applies a primitive of this value's type to it alone.
@@ -176,6 +179,11 @@ impl std::ops::Not for Expr {
 }
 
 impl Place {
+    /// The value that it holds, given its root's.
+    pub fn within(&self, root: Expr) -> Expr {
+        self.fields.iter().fold(root, |whole, (position, ty)| whole.field(*position, *ty))
+    }
+
     /// A whole variable.
     pub fn variable(var: VarId, ty: Ty) -> Self {
         Self { root: Root::Var(var), fields: Vec::new(), ty }
@@ -186,7 +194,12 @@ impl Element {
     /// An element whose index is known to be in bounds.
     #[inline(never)]
     pub fn unchecked(array: ArrayRef, ty: Ty, index: Expr) -> Self {
-        Self { array, ty, index: Box::new(index), site: None }
+        Self { array, ty, fields: Vec::new(), index: Box::new(index), site: None }
+    }
+
+    /// The type of the array's elements.
+    pub fn whole(&self) -> Ty {
+        self.fields.first().map_or(self.ty, |first| first.1)
     }
 
     /// Its value.

@@ -57,6 +57,8 @@ pub enum ExprKind {
     Tuple(Vec<Expr>),
     /// A tuple's field, by its position.
     Field(Box<Expr>, usize),
+    /// In a unit: the first value, with the fields at these positions replaced by the others.
+    Record(Vec<usize>, Vec<Expr>),
     /// `[a, b]`.
     Array(Vec<Expr>),
     /// `[a; N]`.
@@ -80,7 +82,15 @@ pub struct Op {
     pub operands: Vec<Expr>,
     /// Its checks, in Rust's order.
     pub sites: Vec<SiteId>,
+    /// In a unit, where the operands may be of marked types: the callee that rustc found for it. If
+    /// that is a helper, the helper takes the primitive's place.
+    pub overload: Option<usize>,
 }
+
+/// In a unit, a position from this one on stands for a named field, whose own only rustc knows.
+pub const FIRST_MEMBER: usize = 1 << 16;
+/// The position of a field that a type lacks, as a struct lacks a variant. It reads as zero.
+pub const NO_FIELD: usize = usize::MAX;
 
 /// Where a work-item is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -188,7 +198,7 @@ impl Root {
 pub enum ArrayRef {
     /// One that the function was given.
     Param(ArrayId),
-    /// One of its own, or a constant table.
+    /// One of its own, or a constant table. A value that is no array counts as an array of one.
     Place(Place),
 }
 
@@ -202,13 +212,16 @@ impl ArrayRef {
     }
 }
 
-/// `array[index]`.
+/// `array[index]`, or a field of that.
 #[derive(Clone, PartialEq, Debug)]
 pub struct Element {
     /// The array.
     pub array: ArrayRef,
-    /// The type of its elements.
+    /// The type of what is reached. In a mapped form that may be a scalar of an array of tuples,
+    /// and the index then counts such scalars.
     pub ty: Ty,
+    /// The way from the element to a field of it: at each step the position, and the type that has it.
+    pub fields: Vec<(usize, Ty)>,
     /// A `usize`, or a `u32` where there is no check.
     pub index: Box<Expr>,
     /// The check of the index, unless it is known to be in bounds.

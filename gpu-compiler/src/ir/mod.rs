@@ -102,12 +102,37 @@ impl Program {
         }))
     }
 
-    /// The length of an array type; 0 for any other.
+    /// The length of an array type; 1 for any other.
     pub fn array_len(&self, ty: Ty) -> usize {
         match ty {
-            Ty::Scalar(_) => 0,
+            Ty::Scalar(_) => 1,
             Ty::Slot(slot) => self.types[slot].array_len(),
         }
+    }
+
+    /// A value of a type, from each of its scalars in turn.
+    pub fn value_of(&mut self, ty: &Type, scalar: &mut dyn FnMut(ScalarType) -> Expr) -> Expr {
+        let kind = match ty {
+            Type::Scalar(it) => return scalar(*it),
+            Type::Array(element, len) => {
+                ExprKind::Array((0..*len).map(|_| self.value_of(element, scalar)).collect())
+            }
+            Type::Tuple(fields, _) => {
+                ExprKind::Tuple(fields.iter().map(|it| self.value_of(it, scalar)).collect())
+            }
+        };
+        Expr::new(self.intern(ty), kind)
+    }
+
+    /// The scalars of a value that can be read again and again. An array stays whole.
+    pub fn leaves(&mut self, value: Expr) -> Vec<Expr> {
+        let Type::Tuple(fields, _) = self.type_of(value.ty) else { return vec![value] };
+        let mut all = Vec::new();
+        for (position, field) in fields.iter().enumerate() {
+            let field = value.clone().field(position, self.intern(field));
+            all.extend(self.leaves(field));
+        }
+        all
     }
 
     /// For each function, whether the kernel's body leads to it.
@@ -340,6 +365,11 @@ impl Depends {
     /// An element of an array, a float, or anything else that a proof cannot follow.
     pub const DATA: Self = Self(1 << 31);
 
+    /// The parameter at this position. Those from the thirtieth on share a bit.
+    pub fn param(position: usize) -> Self {
+        Self(1 << position.min(29))
+    }
+
     /// Whether data is among it.
     pub fn is_data(self) -> bool {
         self.0 & Self::DATA.0 != 0
@@ -347,7 +377,7 @@ impl Depends {
 
     /// The same in a caller whose arguments depend on these.
     pub fn through(self, arguments: &[Self]) -> Self {
-        let used = arguments.iter().enumerate().filter(|(at, _)| self.0 >> at & 1 != 0);
+        let used = arguments.iter().enumerate().filter(|(at, _)| self.0 & Self::param(*at).0 != 0);
         used.fold(Self(self.0 & Self::DATA.0), |all, (_, argument)| all | *argument)
     }
 }

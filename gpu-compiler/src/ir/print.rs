@@ -21,14 +21,6 @@ fn listed(parts: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(parts).join(", ")
 }
 
-fn type_text(ty: &Type) -> String {
-    match ty {
-        Type::Scalar(scalar) => scalar.name().to_owned(),
-        Type::Array(scalar, len) => format!("[{}; {len}]", scalar.name()),
-        Type::Tuple(fields) => format!("({})", listed(fields.iter().map(type_text))),
-    }
-}
-
 fn checks(sites: &[SiteId]) -> String {
     sites.iter().map(|site| format!("?{site}")).collect()
 }
@@ -56,7 +48,7 @@ impl Printer<'_> {
     }
 
     fn ty(&self, ty: Ty) -> String {
-        type_text(&self.program.type_of(ty))
+        self.program.type_of(ty).to_string()
     }
 
     fn variable(&self, var: VarId) -> String {
@@ -91,8 +83,9 @@ impl Printer<'_> {
     }
 
     fn element(&self, element: &Element) -> String {
+        let fields: String = element.fields.iter().map(|(at, _)| format!(".{at}")).collect();
         format!(
-            "{}[{}]{}",
+            "{}[{}]{}{fields}",
             self.array(&element.array),
             self.expr(&element.index),
             checks(element.site.as_slice())
@@ -121,6 +114,7 @@ impl Printer<'_> {
             ExprKind::ShortCircuit(true, _) => format!("all({})", operands()),
             ExprKind::ShortCircuit(false, _) => format!("any({})", operands()),
             ExprKind::Select(_) => format!("select({})", operands()),
+            ExprKind::Record(..) => unreachable!("only a unit has those"),
             ExprKind::Tuple(_) => format!("({})", operands()),
             ExprKind::Field(_, position) => format!("({}).{position}", operands()),
             ExprKind::Array(_) => format!("[{}]", operands()),

@@ -26,6 +26,10 @@ pub trait Renumber {
         callee
     }
 
+    fn field(&mut self, position: usize) -> usize {
+        position
+    }
+
     /// Renumbers a function's tables of variables and arrays, and its code.
     fn function(&mut self, function: &mut Function) {
         function.variables.iter_mut().for_each(|it| it.ty = self.ty(it.ty));
@@ -81,8 +85,13 @@ fn node(names: &mut (impl Renumber + ?Sized), expr: &mut Expr) {
         }
         ExprKind::Const(id) => *id = names.constant(*id),
         ExprKind::Load(it) => element(names, it),
+        ExprKind::Field(_, position) => *position = names.field(*position),
+        ExprKind::Record(positions, _) => {
+            positions.iter_mut().for_each(|it| *it = names.field(*it))
+        }
         ExprKind::Op(op) => {
             op.on = names.ty(op.on);
+            op.overload = op.overload.map(|callee| names.callee(callee));
             op.sites = op.sites.iter().filter_map(|site| names.site(*site)).collect();
         }
         _ => {}
@@ -91,6 +100,7 @@ fn node(names: &mut (impl Renumber + ?Sized), expr: &mut Expr) {
 
 fn element(names: &mut (impl Renumber + ?Sized), element: &mut Element) {
     element.ty = names.ty(element.ty);
+    fields(names, &mut element.fields);
     element.site = element.site.and_then(|site| names.site(site));
 }
 
@@ -100,8 +110,14 @@ fn place(names: &mut (impl Renumber + ?Sized), place: &mut Place) {
         Root::Lane(var, lane) => Root::Lane(names.variable(var), names.variable(lane)),
         Root::Const(id) => Root::Const(names.constant(id)),
     };
-    place.fields.iter_mut().for_each(|(_, ty)| *ty = names.ty(*ty));
+    fields(names, &mut place.fields);
     place.ty = names.ty(place.ty);
+}
+
+fn fields(names: &mut (impl Renumber + ?Sized), fields: &mut [(usize, Ty)]) {
+    for (position, ty) in fields {
+        (*position, *ty) = (names.field(*position), names.ty(*ty));
+    }
 }
 
 fn call(names: &mut (impl Renumber + ?Sized), call: &mut Call) {

@@ -150,7 +150,7 @@ impl Validator<'_> {
                 self.has_type(value, callee.variables[*var].ty)
             }
             (Param::Array(id), Argument::Array { array, .. }) => require(
-                self.element_type(array)? == callee.arrays[*id].element,
+                self.element_type(array)? == self.program.type_of(callee.arrays[*id].element),
                 "an array has other elements",
             ),
             _ => Err("an array is passed for a value, or a value for an array".to_owned()),
@@ -158,11 +158,11 @@ impl Validator<'_> {
     }
 
     fn field(&self, whole: Ty, position: usize, ty: Ty) -> Outcome {
-        let fields = match self.program.type_of(whole) {
-            Type::Tuple(fields) => fields,
-            _ => Vec::new(),
-        };
-        require(fields.get(position) == Some(&self.program.type_of(ty)), "there is no such field")
+        let whole = self.program.type_of(whole);
+        require(
+            whole.fields().get(position) == Some(&self.program.type_of(ty)),
+            "there is no such field",
+        )
     }
 
     fn place(&self, place: &Place) -> Outcome {
@@ -179,14 +179,11 @@ impl Validator<'_> {
         require(ty == place.ty, "a place has another type")
     }
 
-    fn element_type(&self, array: &ArrayRef) -> Result<Ty, String> {
+    fn element_type(&self, array: &ArrayRef) -> Result<Type, String> {
         match array {
-            ArrayRef::Param(id) => Ok(self.function.arrays[*id].element),
+            ArrayRef::Param(id) => Ok(self.program.type_of(self.function.arrays[*id].element)),
             ArrayRef::Place(place) => {
-                match self.place(place).map(|()| self.program.type_of(place.ty))? {
-                    Type::Array(element, _) => Ok(Ty::Scalar(element)),
-                    _ => Err("what is indexed is no array".to_owned()),
-                }
+                self.place(place).map(|()| self.program.type_of(place.ty).element().clone())
             }
         }
     }
@@ -194,17 +191,33 @@ impl Validator<'_> {
     fn element(&self, element: &Element) -> Outcome {
         let is_narrow = element.site.is_none() && element.index.ty == Ty::U32;
         require(is_narrow || element.index.ty == Ty::USIZE, "an index has the wrong type")?;
-        require(self.element_type(&element.array)? == element.ty, "an element has another type")
+        let reached = element.fields.iter().map(|it| it.1).skip(1).chain([element.ty]);
+        element
+            .fields
+            .iter()
+            .zip(reached)
+            .try_for_each(|(&(at, whole), ty)| self.field(whole, at, ty))?;
+        let whole = self.element_type(&element.array)?;
+        let is_part =
+            element.site.is_none() && element.whole().scalar().is_some_and(|it| whole.holds(it));
+        require(
+            is_part || whole == self.program.type_of(element.whole()),
+            "an element has another type",
+        )
     }
 
     fn op(&self, op: &Op, result: Ty) -> Outcome {
         let definition = op.primitive.definition();
+        require(op.overload.is_none(), "an operation may still be a call")?;
         require(
             definition.params.len() == op.operands.len(),
             "an operation has the wrong number of operands",
         )?;
         let Some(on) = op.on.scalar() else {
-            require(op.primitive.is_comparison(), "only comparisons take arrays and tuples")?;
+            require(
+                op.primitive.is_comparison() || op.primitive.is_choice(),
+                "only comparisons take arrays and tuples",
+            )?;
             return op.operands.iter().try_for_each(|operand| self.has_type(operand, op.on));
         };
         require(op.primitive.family() & on.family() != 0, "the type lacks the operation")?;
@@ -247,15 +260,17 @@ impl Validator<'_> {
                 .and(parts[1..].iter().try_for_each(|it| self.has_type(it, expr.ty))),
             ExprKind::Tuple(_) => {
                 let fields = operands.iter().map(|field| self.program.type_of(field.ty));
-                require(ty == Type::Tuple(fields.collect()), "a tuple has other fields")
+                require(ty.fields() == Vec::from_iter(fields), "a tuple has other fields")
             }
             ExprKind::Field(whole, position) => self.field(whole.ty, *position, expr.ty),
             ExprKind::Array(_) | ExprKind::Repeat(_) => match ty {
-                Type::Array(element, _) => {
-                    operands.iter().try_for_each(|it| self.has_type(it, Ty::Scalar(element)))
-                }
+                Type::Array(element, _) => require(
+                    operands.iter().all(|it| self.program.type_of(it.ty) == *element),
+                    "an array has other elements",
+                ),
                 _ => Err("an array has another type".to_owned()),
             },
+            ExprKind::Record(..) => Err("only a unit has records".to_owned()),
             ExprKind::Zero | ExprKind::Device(_) => Ok(()),
         }
     }

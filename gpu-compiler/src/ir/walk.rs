@@ -36,6 +36,7 @@ macro_rules! operands {
             ExprKind::Select(parts) => parts.$all(),
             ExprKind::Op(Op { operands: parts, .. })
             | ExprKind::Tuple(parts)
+            | ExprKind::Record(_, parts)
             | ExprKind::Array(parts) => parts,
             _ => Default::default(),
         }
@@ -129,10 +130,18 @@ impl Expr {
         }
     }
 
-    /// Whether it or anything inside it has a check.
+    /// The callee of an operation that may be a marked type's.
+    pub fn overload(&self) -> Option<usize> {
+        match &self.kind {
+            ExprKind::Op(op) => op.overload,
+            _ => None,
+        }
+    }
+
+    /// Whether it or anything inside it has a check, or may be a helper that has one.
     #[inline(never)]
     pub fn can_fault(&self) -> bool {
-        !self.all(&|part| part.sites().is_empty())
+        !self.all(&|part| part.sites().is_empty() && part.overload().is_none())
     }
 }
 

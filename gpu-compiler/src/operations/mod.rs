@@ -61,7 +61,7 @@ impl Kind {
     /// The type that it stands for. Any count is passed as a `u64`.
     pub fn of(self, on: ScalarType) -> Type {
         Type::Scalar(match self {
-            Self::Bytes => return Type::Array(ScalarType::U8, on.size()),
+            Self::Bytes => return Type::array(ScalarType::U8, on.size()),
             Self::Fixed(fixed) => fixed,
             Self::Count => ScalarType::U64,
             Self::Twin => on.twin(),
@@ -103,6 +103,11 @@ impl Primitive {
         matches!(self, Self::eq | Self::ne | Self::lt | Self::le | Self::gt | Self::ge)
     }
 
+    /// Whether it also picks one of two tuples or arrays.
+    pub fn is_choice(self) -> bool {
+        matches!(self, Self::min | Self::max | Self::least | Self::greatest)
+    }
+
     /// For a predicate: whether it is ever true of this type.
     pub fn can_hold(self, ty: ScalarType) -> bool {
         self.family() & ty.family() != 0 && (self != Self::div_overflows || ty.is_signed())
@@ -110,9 +115,32 @@ impl Primitive {
 }
 
 impl Reduction {
-    /// All of them.
-    pub const ALL: [Self; 7] =
-        [Self::Add, Self::Mul, Self::Min, Self::Max, Self::And, Self::Or, Self::Xor];
+    /// All of them. Users name all but the last two, which `min` and `max` become.
+    pub const ALL: [Self; 9] = [
+        Self::Add,
+        Self::Mul,
+        Self::Min,
+        Self::Max,
+        Self::And,
+        Self::Or,
+        Self::Xor,
+        Self::Least,
+        Self::Greatest,
+    ];
+
+    /// What `min` or `max` is if it is written as a comparison.
+    pub fn comparing(self) -> Self {
+        match self {
+            Self::Min => Self::Least,
+            Self::Max => Self::Greatest,
+            other => other,
+        }
+    }
+
+    /// The comparison that tells whether a value replaces such a reduction's present one.
+    pub fn beats(self) -> Primitive {
+        if self.comparing() == Self::Least { Primitive::lt } else { Primitive::gt }
+    }
 
     /// The primitive that combines two values. Its name is the reduction's.
     pub fn primitive(self) -> Primitive {
@@ -124,6 +152,8 @@ impl Reduction {
             Self::And => Primitive::and,
             Self::Or => Primitive::or,
             Self::Xor => Primitive::xor,
+            Self::Least => Primitive::least,
+            Self::Greatest => Primitive::greatest,
         }
     }
 }

@@ -7,6 +7,8 @@ use super::family::*;
 use crate::ScalarType;
 
 const U32: Kind = Kind::Fixed(ScalarType::U32);
+const U16: Kind = Kind::Fixed(ScalarType::U16);
+const F32: Kind = Kind::Fixed(ScalarType::F32);
 const I32: Kind = Kind::Fixed(ScalarType::I32);
 const U64: Kind = Kind::Fixed(ScalarType::U64);
 const USIZE: Kind = Kind::Fixed(ScalarType::Usize);
@@ -109,6 +111,13 @@ primitives! {
     [le] (T, T) -> FLAG { SCALAR => Rust("a <= b") }
     [gt] (T, T) -> FLAG { SCALAR => Rust("a > b") }
     [ge] (T, T) -> FLAG { SCALAR => Rust("a >= b") }
+    [least] (T, T) -> T { SCALAR => Rust("if b < a { b } else { a }") }
+    [greatest] (T, T) -> T { SCALAR => Rust("if b > a { b } else { a }") }
+    // Between `f32` and the bits of an IEEE half-precision number.
+    [to_half] (T) -> U16 { FLOAT => Rust("half_bits::narrow(a as f32)") }
+    [of_half] (T) -> F32 { UNSIGNED => Rust("half_bits::widen(a as u16)") }
+    // Only carries a check, whose predicate compares the operands and whose message shows them.
+    [guard] (T, T) -> T { UNSIGNED => Rust("a") }
     // The value of a `#[parallel]` loop that starts at `a`, in round `b`.
     [offset] (T, USIZE) -> T { INT => Rust("a.wrapping_add(b as Self)") }
     [next_power_of_two] (T) -> T { UNSIGNED => Rust("a.checked_next_power_of_two().unwrap_or(0)") }

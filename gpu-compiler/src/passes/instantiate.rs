@@ -11,7 +11,11 @@ pub struct Numbering {
     pub sites: Vec<Option<SiteId>>,
     pub first_constant: usize,
     pub callees: Vec<usize>,
+    members: Vec<usize>,
 }
+
+/// The number of a callee that is no helper.
+pub const PRIMITIVE: usize = usize::MAX;
 
 impl Numbering {
     pub fn type_of(&self, ty: Ty) -> Ty {
@@ -38,16 +42,22 @@ impl Renumber for Numbering {
     fn callee(&mut self, callee: usize) -> usize {
         self.callees[callee]
     }
+
+    fn field(&mut self, position: usize) -> usize {
+        position.checked_sub(FIRST_MEMBER).map_or(position, |member| self.members[member])
+    }
 }
 
-/// Adds a function, whose callees have been added, to the end of a program.
-pub fn add(program: &mut Program, filled: &Filled) -> Numbering {
-    let Filled { unit, types, constants, callees, is_debug } = filled;
+/// Adds a function, whose callees have been added, to the end of a program. Gives the numbers for
+/// the macro's C, if that still is the function.
+pub fn add(program: &mut Program, filled: &Filled) -> Option<Numbering> {
+    let Filled { unit, types, constants, callees, members, is_debug } = filled;
     let mut numbering = Numbering {
         types: types.iter().map(|ty| program.intern(ty)).collect(),
         sites: Vec::new(),
         first_constant: program.constants.len(),
-        callees: callees.clone(),
+        callees: callees.iter().map(|it| it.unwrap_or(PRIMITIVE)).collect(),
+        members: members.clone(),
     };
     for site in &unit.sites {
         let (ty, origin) = (numbering.type_of(site.ty), program.sites.len());
@@ -73,6 +83,7 @@ pub fn add(program: &mut Program, filled: &Filled) -> Numbering {
             }
         });
     }
+    let is_changed = super::resolve::run(program, &mut function, unit.template.is_none());
     program.functions.push(function);
-    numbering
+    (!is_changed).then_some(numbering)
 }

@@ -12,6 +12,10 @@ mod interleave;
 mod lanes;
 mod lower;
 mod reductions;
+#[cfg(feature = "link")]
+mod references;
+#[cfg(feature = "link")]
+mod resolve;
 mod returns;
 #[cfg(feature = "link")]
 mod simplify;
@@ -58,6 +62,7 @@ pub(crate) fn normalised(written: &Program, options: crate::Options) -> Program 
     program.main_mut().setup = None;
     let mut passes = Passes::new(&mut program);
     passes.run("inline", inline::run);
+    passes.run("dissolve references", references::dissolve);
     passes.run("split tuples", tuples::split);
     passes.run("simplify", simplify::run);
     if options.fuses_explicitly() {

@@ -2,13 +2,15 @@
 //!
 //! A scalar becomes the thread's own accumulator, which the entry point passes in its place. For
 //! each array the kernel gets two more parameters: the group's own bins in local memory, and
-//! whether there was room for those.
+//! whether there was room for those. For a scalar that is updated by a comparison it gets one more:
+//! the number of the work-item that gave the accumulator, since the first of two zeros wins.
 
+use crate::Reduction;
 use crate::ir::*;
 use crate::sorted::Map;
 
 pub fn lower(function: &mut Function) {
-    let mut own_bins = Map::new();
+    let (mut own_bins, mut givers) = (Map::new(), Map::new());
     for (id, array) in function.arrays.clone().into_iter().enumerate() {
         if let Role::Bins(_) = array.role {
             let own =
@@ -17,6 +19,11 @@ pub fn lower(function: &mut Function) {
                 function.add_variable(Some(format!("has_own_{}", array.name)), Ty::BOOL, false);
             function.params.push(Param::Value(is_own));
             own_bins.insert(id, (own, is_own));
+        } else if let Role::Total(Reduction::Least | Reduction::Greatest) = array.role {
+            givers.insert(
+                id,
+                function.add_array(format!("giver_{}", array.name), Ty::U64, Role::Write),
+            );
         }
     }
     let mut body = std::mem::take(&mut function.body);
@@ -27,10 +34,18 @@ pub fn lower(function: &mut Function) {
             else {
                 unreachable!("only a `#[reduce]` scalar is accumulated into")
             };
-            block.push(Stmt::Store(
-                total.clone(),
-                total.load().binary(reduction.primitive(), value),
-            ));
+            let Some(giver) =
+                givers.get(&id).map(|it| function.element(*it, Expr::int(Ty::USIZE, 0)))
+            else {
+                return block.push(Stmt::Store(
+                    total.clone(),
+                    total.load().binary(reduction.primitive(), value),
+                ));
+            };
+            let (value, item) = (function.declare(block, "", value), item_number());
+            let wins =
+                wins(reduction, [&value, &item], [total.clone().load(), giver.clone().load()]);
+            block.push(Stmt::when(wins, vec![Stmt::Store(total, value), Stmt::Store(giver, item)]));
         }
         Stmt::Bin(Element { array: ArrayRef::Param(id), index, site, .. }, value) => {
             let (value, index) =
@@ -51,6 +66,20 @@ pub fn lower(function: &mut Function) {
         stmt => block.push(stmt),
     });
     function.body = body;
+}
+
+/// The work-item's place in the order of the plain loops.
+fn item_number() -> Expr {
+    let [id, size] =
+        [Id::Global, Id::GlobalSize].map(|id| move |it| Expr::id(id, it).cast(Ty::U64));
+    (id(2) * size(1) + id(1)) * size(0) + id(0)
+}
+
+/// Whether a value from one work-item replaces that from another.
+pub fn wins(reduction: Reduction, [value, item]: [&Expr; 2], [other, giver]: [Expr; 2]) -> Expr {
+    let is_earlier = value.clone().equals(other.clone()).and(item.clone().below(giver));
+    let sides = [value.clone().binary(reduction.beats(), other), is_earlier];
+    Expr::new(Ty::BOOL, ExprKind::ShortCircuit(false, Box::new(sides)))
 }
 
 /// Combines a value into an element, atomically, as the `#[reduce]` array `bins` does.

@@ -83,68 +83,66 @@ fn with_inputs(body: &Block, chosen: &[bool]) -> Block {
 /// Gives the kernel the array of results, and makes the code that writes or reads all of it.
 fn transfer(program: &mut Program, results: &[(VarId, VarId)], role: Role) -> (Block, usize) {
     let array = program.main_mut().add_array("setup".to_owned(), Ty::U64, role);
-    let mut transfer =
-        Transfer { program, array, is_store: role == Role::Write, block: Block::new(), words: 0 };
+    let (mut transfer, mut block, mut words) =
+        (Transfer { program, array, is_store: role == Role::Write }, Block::new(), 0);
     for &(_, var) in results {
         let variable = &mut transfer.program.main_mut().variables[var];
         variable.mutable |= !transfer.is_store;
         let place = Place::variable(var, variable.ty);
-        transfer.block.extend((!transfer.is_store).then_some(Stmt::Let(var, None)));
-        transfer.place(place);
+        let count = transfer.program.type_of(place.ty).word_count();
+        block.extend((!transfer.is_store).then_some(Stmt::Let(var, None)));
+        transfer.place(place, Expr::int(Ty::USIZE, words), &mut block);
+        words += count;
     }
-    (transfer.block, transfer.words)
+    (block, words)
 }
 
 struct Transfer<'a> {
     program: &'a mut Program,
     array: ArrayId,
     is_store: bool,
-    block: Block,
-    words: usize,
 }
 
 impl Transfer<'_> {
-    fn place(&mut self, place: Place) {
-        let (ty, first) = (self.program.type_of(place.ty), Expr::int(Ty::USIZE, self.words));
-        let main = self.program.main_mut();
-        let to_word = |value: Expr| value.unary(Primitive::to_word);
-        let from_word =
-            |ty: Ty, word: Element| Expr::op(Primitive::from_word, ty, vec![word.load()]);
-        let stmt = match &ty {
-            Type::Tuple(fields) => {
+    /// `first` is the position of the first word.
+    fn place(&mut self, place: Place, first: Expr, block: &mut Block) {
+        match self.program.type_of(place.ty) {
+            Type::Tuple(fields, _) => {
+                let mut words = 0;
                 for (position, field) in fields.iter().enumerate() {
                     let ty = self.program.intern(field);
                     let fields = [&place.fields[..], &[(position, ty)]].concat();
-                    self.place(Place { root: place.root, fields, ty });
+                    self.place(
+                        Place { root: place.root, fields, ty },
+                        first.clone() + words,
+                        block,
+                    );
+                    words += field.word_count();
                 }
-                return;
-            }
-            Type::Scalar(_) if self.is_store => {
-                let whole = main.read(place.root.variable().expect("a result is a variable"));
-                let value =
-                    place.fields.iter().fold(whole, |whole, (at, ty)| whole.field(*at, *ty));
-                Stmt::Store(main.element(self.array, first), to_word(value))
             }
             Type::Scalar(_) => {
-                let value = from_word(place.ty, main.element(self.array, first));
-                Stmt::Assign(place, value)
+                let main = self.program.main();
+                let (word, root) = (main.element(self.array, first), place.root.variable());
+                let value = place.within(main.read(root.expect("a result is a variable")));
+                let read = Expr::op(Primitive::from_word, place.ty, vec![word.clone().load()]);
+                block.push(match self.is_store {
+                    true => Stmt::Store(word, value.unary(Primitive::to_word)),
+                    false => Stmt::Assign(place, read),
+                });
             }
             Type::Array(element, len) => {
+                let (ty, mut round) = (self.program.intern(&element), Block::new());
+                let main = self.program.main_mut();
                 let at = main.add_variable(None, Ty::USIZE, false);
-                let own =
-                    Element::unchecked(ArrayRef::Place(place), Ty::Scalar(*element), main.read(at));
-                let word = main.element(self.array, main.read(at) + first);
-                let copy = match self.is_store {
-                    true => Stmt::Store(word, to_word(own.load())),
-                    false => Stmt::Store(own.clone(), from_word(own.ty, word)),
-                };
-                Stmt::For(
-                    Steps::range(at, Expr::int(Ty::USIZE, 0), Expr::int(Ty::USIZE, *len)),
-                    vec![copy],
-                )
+                let own = Element::unchecked(ArrayRef::Place(place), ty, main.read(at));
+                let copy = main.declare_mut(&mut round, "element", own.clone().load());
+                let (first, value) =
+                    (main.read(at) * element.word_count() + first, main.read(copy));
+                self.place(Place::variable(copy, ty), first, &mut round);
+                round.extend((!self.is_store).then_some(Stmt::Store(own, value)));
+                let steps = Steps::range(at, Expr::int(Ty::USIZE, 0), Expr::int(Ty::USIZE, len));
+                block.push(Stmt::For(steps, round));
             }
-        };
-        self.block.push(stmt);
-        self.words += ty.word_count();
+        }
     }
 }

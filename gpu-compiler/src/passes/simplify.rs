@@ -2,6 +2,7 @@
 //! schedule goes by what is left.
 
 use crate::ir::*;
+use crate::operations::Primitive;
 use crate::sorted::{Map, Set};
 
 /// Drops every check that is not in `kept`, which is in order.
@@ -42,16 +43,38 @@ fn forward(function: &Function, block: &mut Block, copies: &mut Map<VarId, Expr>
             expr.rewrite(&mut |part| match (&part.kind, part.ty.scalar()) {
                 (ExprKind::Var(var), _) if copies.contains_key(var) => *part = copies[var].clone(),
                 (ExprKind::Zero, Some(ty)) => *part = Expr::literal(ty, 0),
+                (ExprKind::Op(op), _) => match (op.primitive, &op.operands[..]) {
+                    (Primitive::guard, [value, limit])
+                        if op.sites.is_empty() && !limit.can_fault() =>
+                    {
+                        *part = value.clone()
+                    }
+                    (Primitive::add, [zero, value])
+                        if zero.as_int() == Some(0) && op.sites.is_empty() =>
+                    {
+                        *part = value.clone()
+                    }
+                    _ => {}
+                },
+                (ExprKind::Load(_), _) => {
+                    if let ExprKind::Load(element) = &mut part.kind {
+                        check_once(element)
+                    }
+                }
                 _ => {}
             });
         }
+        stmt.target_mut().into_iter().for_each(check_once);
         stmt.blocks_mut().into_iter().for_each(|inner| forward(function, inner, copies));
         match stmt {
             Stmt::Let(var, Some(value))
                 if is_fixed(&var)
                     && match &value.kind {
                         ExprKind::Var(original) => is_fixed(original),
-                        other => matches!(other, ExprKind::Int(_) | ExprKind::Float(..)),
+                        other => matches!(
+                            other,
+                            ExprKind::Int(_) | ExprKind::Float(..) | ExprKind::Len(_)
+                        ),
                     } =>
             {
                 copies.insert(var, value);
@@ -61,6 +84,16 @@ fn forward(function: &Function, block: &mut Block, copies: &mut Map<VarId, Expr>
             }
             stmt => block.push(stmt),
         }
+    }
+}
+
+/// An index into a slice that is all of its array needs only the element's own check.
+fn check_once(element: &mut Element) {
+    if let ExprKind::Op(Op { primitive: Primitive::guard, operands, .. }) = &element.index.kind
+        && matches!(&operands[1].kind, ExprKind::Len(array) if *array == element.array)
+        && element.site.is_some()
+    {
+        *element.index = operands[0].clone();
     }
 }
 

@@ -33,7 +33,7 @@ struct Split<'a> {
 
 impl Split<'_> {
     fn field_types(&mut self, ty: Ty) -> Option<Vec<Ty>> {
-        let Type::Tuple(fields) = self.program.type_of(ty) else { return None };
+        let Type::Tuple(fields, _) = self.program.type_of(ty) else { return None };
         Some(fields.iter().map(|field| self.program.intern(field)).collect())
     }
 

@@ -22,6 +22,7 @@ impl Knowledge {
             (Op::divides_by_zero, [_, divisor]) => divisor.range.contains(0),
             (Op::div_overflows, [a, b]) => a.range.contains(limits.low) && b.range.contains(-1),
             (Op::bounds_cross, [_, low, high]) => self.difference(low, high).high > 0,
+            (_, [a, b]) => self.compare(predicate, a, b).is_none_or(|it| it.when(true).is_some()),
             _ => true,
         }
     }
@@ -61,6 +62,7 @@ impl Knowledge {
         match (name, operands) {
             (Op::add | Op::offset, [a, b]) => self.sum(a, 1, b),
             (Op::sub, [a, b]) => self.sum(a, -1, b),
+            (Op::guard, [a, _]) => Some(a.clone()),
             (Op::neg, [a]) => self.sum(&zero, -1, a),
             (Op::not, [a]) => self.sum(&Int::constant(limits.low + limits.high), -1, a),
             (Op::mul, [a, b]) => self.product(a, b),

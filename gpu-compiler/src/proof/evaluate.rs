@@ -350,7 +350,8 @@ impl<'a> Evaluator<'a> {
                 index,
                 spans,
                 writes,
-                is_certain: self.is_certain,
+                // A field alone does not fill its element.
+                is_certain: self.is_certain && element.fields.is_empty(),
                 weight: self.weight,
             });
         }

@@ -56,6 +56,7 @@ impl<'a> Evaluator<'a> {
                 Known::Tuple(fields) => fields[*position].clone(),
                 _ => Known::Nothing,
             },
+            ExprKind::Zero if expr.ty.scalar().is_some() => Knowledge::literal(scalar(expr.ty), 0),
             _ => {
                 expr.operands().iter().for_each(|part| drop(self.expr(frame, part)));
                 Known::Nothing
@@ -119,6 +120,9 @@ impl<'a> Evaluator<'a> {
             _ if may_fault => Known::Nothing,
             (primitive, Some(ints), _) if result.scalar().is_some_and(ScalarType::is_int) => {
                 Known::Int(self.knowledge.apply(primitive, ty, scalar(result), ints))
+            }
+            (Primitive::sub_overflows, Some([a, b]), _) if !ty.is_signed() => {
+                self.knowledge.compare(Primitive::lt, a, b).map_or(Known::Nothing, Known::from)
             }
             (primitive, Some([a, b]), _) => {
                 self.knowledge.compare(primitive, a, b).map_or(Known::Nothing, Known::from)

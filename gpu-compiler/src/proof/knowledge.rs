@@ -47,7 +47,7 @@ impl Knowledge {
 
     /// The value that these words hold.
     pub fn exactly(ty: &Type, words: &mut &[u64]) -> Known {
-        if let Type::Tuple(fields) = ty {
+        if let Type::Tuple(fields, _) = ty {
             return Known::Tuple(fields.iter().map(|field| Self::exactly(field, words)).collect());
         }
         match (ty.scalar(), words.split_off(..ty.word_count())) {

@@ -1,12 +1,12 @@
 //! What a form may take for granted about the launches that it runs.
 
-use crate::Kernel;
 use crate::ir::SiteId;
+use crate::{Kernel, ScalarType, Type};
 use std::ops::Range;
 
 /// The integers of a launch, in a fixed order: the first id, the count of ids and the range's size
-/// in each dimension, then the length of each array, then the scalars. Those that the kernel
-/// cannot see, and floats, are zero.
+/// in each dimension, then the length of each array, then the values, field by field. Those that
+/// the kernel cannot see, and floats and arrays, are zero.
 pub type Numbers = Vec<u64>;
 
 pub(crate) const STARTS: usize = 0;
@@ -36,7 +36,8 @@ pub struct Facts {
 impl Facts {
     /// Those of any launch that proves all its checks.
     pub(crate) fn of_any_launch(kernel: &Kernel) -> Self {
-        let mut numbers = vec![USUAL_NUMBER; LENS + kernel.arrays.len() + kernel.values.len()];
+        let mut numbers = vec![USUAL_NUMBER; LENS + kernel.arrays.len()];
+        kernel.each_value(&[], &mut |_, _| numbers.push(USUAL_NUMBER));
         numbers[STARTS..COUNTS].fill(0);
         numbers[COUNTS + kernel.used_dimensions..SIZES].fill(1);
         Self {
@@ -67,7 +68,7 @@ impl Kernel {
         ids: [Range<usize>; 3],
         size: [usize; 3],
         len_of: &dyn Fn(usize) -> usize,
-        mut words: &[u64],
+        words: &[u64],
         numbers: &mut Numbers,
     ) {
         numbers.clear();
@@ -77,9 +78,20 @@ impl Kernel {
         for (id, array) in self.arrays.iter().enumerate() {
             numbers.push(if array.is_measured { len_of(id) as u64 } else { 0 });
         }
-        for (_, ty) in &self.values {
-            let value = words.split_off(..ty.word_count()).unwrap_or_default();
-            numbers.push(if ty.scalar().is_some_and(|it| !it.is_float()) { value[0] } else { 0 });
+        self.each_value(words, &mut |ty, word| {
+            numbers.push(if ty.is_some_and(|it| !it.is_float()) { word } else { 0 })
+        });
+    }
+
+    /// Visits the values field by field, with the type and the word of each that is no array.
+    pub fn each_value(&self, mut words: &[u64], visit: &mut dyn FnMut(Option<ScalarType>, u64)) {
+        fn each(ty: &Type, words: &mut &[u64], visit: &mut dyn FnMut(Option<ScalarType>, u64)) {
+            if let Type::Tuple(fields, _) = ty {
+                return fields.iter().for_each(|field| each(field, words, visit));
+            }
+            let own = words.split_off(..ty.word_count()).unwrap_or_default();
+            visit(ty.scalar(), own.first().copied().unwrap_or(0));
         }
+        self.values.iter().for_each(|(_, ty)| each(ty, &mut words, visit));
     }
 }

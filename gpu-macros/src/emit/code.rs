@@ -3,19 +3,26 @@
 //! comes a closure that tests the function's assumptions.
 
 use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_type};
-use crate::ir::{Constant, NamedConstant, Origin, Renumber};
+use crate::ir::{Callee, Constant, NamedConstant, Origin, Renumber, Ty};
 use crate::syntax::{Checked, Generics, among_items, callee_slot, located, method_slot, type_slot};
 use gpu_compiler::{Options, Unit};
 use proc_macro2::{Literal, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 
-/// `options` is `None` for a helper.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Kernel(Options),
+    /// With whether it takes a receiver as a copy, and then whether it changes that.
+    Helper(Option<bool>),
+}
+
 pub fn code(
     checked: Checked,
     generics: &Generics,
     runtime: &TokenStream,
-    options: Option<Options>,
+    kind: Kind,
 ) -> TokenStream {
+    let options = if let Kind::Kernel(options) = kind { Some(options) } else { None };
     let slots = fill_slots(&checked, runtime);
     if !checked.slots.consistent {
         return quote!({ #slots (#runtime::ill_typed::<()>(), || ::core::option::Option::None) });
@@ -38,31 +45,30 @@ pub fn code(
             false #(|| (&&&&__rt::Holder::of(&#holders)).may_change())*
         })
     };
-    let getters = tables.constants.iter().enumerate().map(|(id, constant)| {
-        let (name, path, ty) =
-            (constant_getter(id), &constant.path, slot_type(numbers, numbers.of(constant.ty)));
-        let read_once = quote!(__cx.constant::<Self, #ty>(#id));
-        let (result, value, read_once) = match constant.is_table {
-            true => (quote!(*mut #ty), quote!(__rt::address(&#path)), read_once),
-            false => (ty, quote!(__rt::same(#path)), quote!(*#read_once)),
-        };
-        let value = match (constant.holders.is_empty(), may_change(constant)) {
-            (true, _) => value,
-            (false, may_change) => quote!(if #may_change { #read_once } else { #value }),
-        };
-        let value = among_items(&constant.scope, value);
-        quote!(#[inline(always)] fn #name(__cx: &__rt::Context<'_>) -> #result { unsafe { #value } })
-    });
+    let type_of = |constant: &NamedConstant| slot_type(numbers, numbers.of(constant.ty));
+    let getters = tables.constants.iter().enumerate().filter(|(_, it)| it.computed.is_none()).map(|(id, constant)| {
+let (name, path, ty) = (constant_getter(id), &constant.path, type_of(constant));
+let (kept, may_change) = (quote!(__cx.constant::<Self, #ty>(#id)), may_change(constant));
+let (result, value) = match (constant.is_table, constant.holders.is_empty()) {
+(true, _) => (quote!(*mut #ty), quote!(if #may_change || !<#ty as __rt::Value>::HAS_USER_LAYOUT { #kept } else { __rt::address(&#path) })),
+(false, true) => (ty, quote!(__rt::stored(&#path))),
+(false, false) => (ty, quote!(if #may_change { *#kept } else { __rt::stored(&#path) })),
+};
+let value = among_items(&constant.scope, value);
+quote!(#[inline(always)] fn #name(__cx: &__rt::Context<'_>) -> #result { unsafe { #value } })
+});
     let constants = tables.constants.iter().map(|constant| {
-        let (path, may_change) = (&constant.path, may_change(constant));
-        let ty = slot_type(numbers, numbers.of(constant.ty));
-        let value = quote!(__rt::same::<_, &#ty>(&#path));
-        let described = match constant.holders.is_empty() {
-            true => quote!(__rt::Constant::of(#value)),
-            false => quote!(__rt::Constant::read(#may_change, || __rt::Constant::kept(#value))),
-        };
-        among_items(&constant.scope, quote!(unsafe { #described }))
-    });
+let (path, ty, is_table) = (&constant.path, type_of(constant), constant.is_table);
+if let Some(computed) = &constant.computed {
+let value = cpu::computed(computed, numbers, &ty);
+return quote!(unsafe { __rt::Constant::of(&#value) });
+}
+let may_change = may_change(constant);
+among_items(&constant.scope, quote! {
+__rt::Constant::read(#may_change, #is_table && !<#ty as __rt::Value>::HAS_USER_LAYOUT, || unsafe { __rt::Constant::kept::<_, #ty>(&#path) })
+})
+});
+    let members = tables.members.iter().map(|member| cpu::member(member, numbers));
     let all_types = (0..numbers.origins.len()).map(|slot| slot_type(numbers, slot));
     let unit = Literal::byte_string(&unit(&checked, options.unwrap_or_default()).to_bytes());
     let role = if let Some(options) = options {
@@ -82,7 +88,8 @@ pub fn code(
             }
         }
     } else {
-        let bodies = cpu::helper(&checked);
+        let bodies =
+            cpu::helper(&checked, if let Kind::Helper(receiver) = kind { receiver } else { None });
         quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
     let confirmations = checked.assumptions.iter().map(|it| it.confirmation(numbers, runtime));
@@ -107,6 +114,7 @@ pub fn code(
                         ::std::vec![#(<#all_types as __rt::Value>::describe()),*],
                         ::std::vec![#(#constants),*],
                         ::std::vec![#(<#helpers as __rt::Helper>::describe(__linker)),*],
+                        ::std::vec![#(#members),*],
                     )
                 }
             }
@@ -135,12 +143,13 @@ fn unit(Checked { function, tables, slots, .. }: &Checked, options: Options) -> 
         tables.sites.clone(),
         constants.collect(),
         Options { dimensions, ..options },
+        !tables.has_alternatives,
     )
 }
 
 /// Declares a variable for each slot, whose type rustc then infers.
 fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
-    let Checked { tables, slots, witness, methods, .. } = checked;
+    let Checked { tables, slots, witness, methods, items, .. } = checked;
     let methods = (0..*methods).map(method_slot);
     let (mut before, mut after) = (quote!(), quote!());
     for (slot, origin) in slots.origins.iter().enumerate() {
@@ -150,12 +159,14 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
                 before.extend(quote!(let #name = #runtime::Slot::new();));
                 let span = Span::call_site().located_at(*span);
                 let (runtime, name) = (located(runtime, span), located(&quote!(#name), span));
-                quote_spanned!(span=> #runtime::checked(#name))
+                // With the argument at the same span, rustc reports an unsupported type once.
+                quote_spanned!(span=> #runtime::checked(#runtime::identity(#name)))
             }
             Origin::Given(slot) => slot.clone(),
-            Origin::Derived(from, method) => {
-                let from = type_slot(slots.of(*from));
-                quote!(#from.#method())
+            Origin::Derived(from, method, more) => {
+                let mut from = from.iter().map(|ty| type_slot(slots.of(*ty)));
+                let first = from.next();
+                quote!(#first.#method(#(#from,)* #more))
             }
             Origin::Known(_) | Origin::Open => {
                 let ty = slot_type(slots, slot);
@@ -164,13 +175,34 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         };
         after.extend(quote!(let #name = #value;));
     }
-    let (helpers, given) = ((0..tables.callees.len()).map(callee_slot), &slots.also_given);
+    let (mut found, given) = (quote!(), &slots.also_given);
+    for (number, callee) in tables.callees.iter().enumerate() {
+        let (name, slot) = (callee_slot(number), |ty: &Ty| type_slot(slots.of(*ty)));
+        match callee {
+            Callee::Function(_) | Callee::Twin => {
+                before.extend(quote!(let #name = #runtime::Slot::new();))
+            }
+            Callee::Operator { method, references, operands, span } => {
+                let span = Span::call_site().located_at(*span);
+                let [left, right] =
+                    operands.each_ref().map(|ty| located(&slot(ty).into_token_stream(), span));
+                let (runtime, method) =
+                    (located(runtime, span), proc_macro2::Ident::new(method, span));
+                found.extend(quote_spanned!(span=> let #name = #runtime::operator::<#runtime::op::#method, #references, _, _>(#runtime::identity(#left.user().pair(#right.user())));));
+            }
+            Callee::Constant(ty, value) => {
+                let slot = slot(ty);
+                found.extend(quote!(let #name = #slot.constant(|| #value);));
+            }
+        }
+    }
     quote! {
-        #before
-        #(let #helpers = #runtime::Slot::new();)*
-        #(let #methods = #runtime::Slot::new();)*
-        let _ = #witness;
-        #after
-        #(let _ = #given;)*
+    #items
+    #before
+    #(let #methods = #runtime::Slot::new();)*
+    let _ = #witness;
+    #after
+    #found
+    #(let _ = #given;)*
     }
 }

@@ -1,20 +1,19 @@
-//! Emits what stands where the user wrote a kernel, a helper or a closure.
+//! Emits what stands where the user wrote a kernel or a closure.
 //!
 //! After an error it emits the same signature with a stub for a body, so that callers compile.
 
-use super::code::code;
-use super::cpu;
-use crate::ir::{Param, Role, Stmt, any_stmt, node_count};
+use super::code::{Kind, code};
+use crate::ir::{Param, Role};
 use crate::syntax::{
-    Capture, Checked, Closure, Generics, Helper, Input, InputKind, Kernel, among_items, located,
-    not_its_slice, with_callee,
+    Capture, Checked, Closure, Generics, Input, InputKind, Kernel, among_items, located,
+    not_its_slice,
 };
 use gpu_compiler::Options;
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 /// The subset leaves no other way to write what these lints ask for.
-fn allowed_lints() -> TokenStream {
+pub fn allowed_lints() -> TokenStream {
     quote!(#[allow(clippy::all, clippy::pedantic, clippy::nursery, unreachable_code, unused_unsafe)])
 }
 
@@ -29,7 +28,7 @@ pub fn kernel(kernel: Kernel) -> TokenStream {
             (quote!(unsafe { #(let _ = #arguments;)* } #runtime::stub()), errors.to_tokens())
         }
         Ok(checked) => {
-            let code = code(checked, &generics, &runtime, Some(options));
+            let code = code(checked, &generics, &runtime, Kind::Kernel(options));
             // `Scalar` includes `bool`, so its arithmetic is checked on a stand-in that has it.
             let passed = names.iter().map(|name| match numbers.contains(name) {
                 true => quote!(<#name as #runtime::Scalar>::AsNumber),
@@ -63,96 +62,13 @@ fn input(input: &Input, runtime: &TokenStream) -> (TokenStream, TokenStream) {
         (parameter, quote!(#runtime::#bound::<#element>::argument(#name)))
     };
     match kind {
-        InputKind::Value => (quote!(#name: #ty), quote!(#runtime::Argument::of_bits(&#name))),
+        InputKind::Value => (quote!(#name: #ty), quote!(#runtime::Argument::value(&#name))),
+        InputKind::Copied(..) => (quote!(#name: #ty), quote!(#runtime::Argument::value(#name))),
         InputKind::Array(Role::Read, element) => borrowed(quote!(), quote!(Array), element),
         InputKind::Array(Role::Total(_), element) => borrowed(quote!(mut), quote!(Total), element),
         InputKind::Array(_, element) => borrowed(quote!(mut), quote!(ArrayMut), element),
         InputKind::Refused => (quote!(#name: impl ::core::marker::Sized), quote!(#name)),
     }
-}
-
-pub fn helper(helper: Helper) -> TokenStream {
-    let Helper { original, visibility, name, generics, inputs, output, runtime, body } = helper;
-    let Generics { declared, names, type_names, predicates, unbounded, .. } = &generics;
-    let types: Vec<_> = inputs.iter().map(|input| &input.ty).collect();
-    let with_lifetimes = types.iter().map(|ty| with_lifetime(ty));
-    let (summary, code, errors) = match body {
-        Ok(checked) => {
-            (summary(&checked, &runtime), code(checked, &generics, &runtime, None), quote!())
-        }
-        Err(errors) => (
-            quote!(#runtime::Summary::EMPTY),
-            quote!({ (#runtime::IllTyped, || ::core::option::Option::None) }),
-            errors.to_tokens(),
-        ),
-    };
-    let lints = allowed_lints();
-    quote! {
-        #errors
-        #[allow(dead_code, clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_swap, clippy::explicit_counter_loop, clippy::multiple_bound_locations)]
-        #original
-
-        #[doc(hidden)]
-        #[allow(non_camel_case_types, dead_code, missing_debug_implementations, missing_copy_implementations)]
-        #lints
-        #visibility struct #name {}
-
-        #[allow(unused, non_snake_case, unreachable_pub, unnameable_types, missing_debug_implementations, deprecated)]
-        #lints
-        const _: () = {
-            pub struct __Instance<#(#unbounded),*>(::core::marker::PhantomData<fn(#(#type_names),*)>);
-            fn __code<#(#declared),*>() -> (impl #runtime::HelperCode, impl #runtime::Assumptions) where #(#predicates,)* #code
-            impl<#(#declared),*> #runtime::Helper for __Instance<#(#names),*> where #(#predicates,)* {
-                const SUMMARY: #runtime::Summary = #name::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP;
-                fn describe(__linker: &mut #runtime::Linker) -> ::core::primitive::usize {
-                    __linker.helper(__code::<#(#names),*>())
-                }
-                #[inline(always)]
-                fn code() -> impl #runtime::HelperCode {
-                    __code::<#(#names),*>().0
-                }
-            }
-            impl #name {
-                #[doc(hidden)]
-                pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: #runtime::Summary = #summary;
-                #[doc(hidden)]
-                pub fn __bind<#(#declared),*>(#(_: #types),*) -> (#output, __Instance<#(#names),*>) where #(#predicates,)* {
-                    #runtime::stub()
-                }
-                #[doc(hidden)]
-                pub fn __is_named<#(#declared,)* __F>(_: #runtime::Slot<__Instance<#(#names),*>>, __named: __F) -> ::core::primitive::bool
-                where __F: 'static + ::core::ops::FnOnce(#(#with_lifetimes),*) -> #output, #(#predicates,)* {
-                    #runtime::is_same_function(__named, #name::<#(#names),*>)
-                }
-            }
-            let _ = #name::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP;
-        };
-    }
-}
-
-/// A helper's own function may ask for any lifetime, so its callers' test gives it the longest.
-fn with_lifetime(ty: &TokenStream) -> TokenStream {
-    let mut tokens = ty.clone().into_iter();
-    match tokens.next() {
-        Some(TokenTree::Punct(and)) if and.as_char() == '&' => quote!(&'static #(#tokens)*),
-        _ => ty.clone(),
-    }
-}
-
-/// What callers need to know of a helper. It depends on the callees', so rustc finds any cycle.
-fn summary(checked: &Checked, runtime: &TokenStream) -> TokenStream {
-    let Checked { function, tables, .. } = checked;
-    let (lanes, joined) = cpu::helper_lanes(checked);
-    let calls = tables.callees.iter().enumerate().map(|(number, callee)| {
-        let span = Span::call_site().located_at(callee.span);
-        let constant = quote_spanned!(span=> __Callee::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP);
-        let summary =
-            among_items(&callee.scope, with_callee(runtime, &callee.path, callee.arity, constant));
-        let is_joined = joined.contains(&number);
-        quote!(.calling(#summary, #is_joined))
-    });
-    let (weight, has_loop) = (node_count(&function.body), any_stmt(&function.body, &Stmt::is_loop));
-    quote!(#runtime::Summary { weight: #weight, has_loop: #has_loop, #lanes } #(#calls)*)
 }
 
 pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
@@ -165,15 +81,20 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
     };
     let captures = body.captures.iter().map(|it| capture(it, &body.checked, &runtime));
     let captures: TokenStream = captures.collect();
-    let holders = body.captures.iter().map(|capture| &capture.holder);
-    let arguments = quote!([#(#runtime::Captured::argument(#holders)),*]);
+    let arguments =
+        body.captures.iter().map(|Capture { holder, param, is_constant, .. }| match param {
+            Param::Value(_) => quote!(#runtime::Argument::value(&#holder)),
+            Param::Array(_) if *is_constant => quote!(#holder.argument().copyable()),
+            Param::Array(_) => quote!(#holder.argument()),
+        });
+    let arguments = quote!([#(#arguments),*]);
     let refusal = refusal_variable();
     let options = Options { dimensions: Some(body.dimensions), ..Options::default() };
-    let code = code(body.checked, &Generics::default(), &runtime, Some(options));
+    let code = code(body.checked, &Generics::default(), &runtime, Kind::Kernel(options));
     let lints = allowed_lints();
     quote!({
         #[allow(unused_imports)]
-        use #runtime::{CaptureArray as _, CaptureArrayMut as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _};
+        use #runtime::{CaptureArray as _, CaptureArrayMut as _, CaptureValue as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _};
         #[allow(unused_mut)]
         let mut #refusal = ::core::option::Option::None;
         #captures
@@ -195,7 +116,11 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
     let span = Span::call_site().located_at(capture.span);
     let runtime = located(runtime, span);
     let Param::Array(id) = capture.param else {
-        let value = among_items(scope, quote_spanned!(span=> #runtime::scalar(#source)));
+        let value = match capture.is_receiver {
+            true => quote_spanned!(span=> (#source).__capture_value()),
+            false => quote_spanned!(span=> #runtime::identity(#source)),
+        };
+        let value = among_items(scope, value);
         return quote!(let #holder = #value;);
     };
     let array = &checked.function.arrays[id];
@@ -218,7 +143,7 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
         }),
         _ => {
             let stored = capture
-                .is_stored_to
+                .is_indexed
                 .then(|| quote!(&& (#source).__indexed_mut().is_slice(__elements)));
             quote!({
                 let __elements = #taken.elements();

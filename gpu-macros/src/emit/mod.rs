@@ -2,8 +2,11 @@
 
 mod code;
 mod cpu;
+mod helper;
 mod launcher;
 mod operations;
+mod stored;
 
-pub use launcher::{closure, helper, kernel};
+pub use helper::marked;
+pub use launcher::{closure, kernel};
 pub use operations::operations;

@@ -65,6 +65,13 @@ fn default_primitive(primitive: Primitive) -> TokenStream {
         && primitive.is_comparison()
     {
         text.parse().unwrap_or_default()
+    } else if primitive.is_choice() {
+        let replaces = match primitive {
+            Primitive::max => quote!(b >= a),
+            Primitive::greatest => quote!(b > a),
+            _ => quote!(b < a),
+        };
+        quote!(if #replaces { b } else { a })
     } else {
         let message = format!("kernels do not support `{name}` on this type");
         quote!(missing!(#message))

@@ -3,7 +3,7 @@
 mod types;
 
 pub use gpu_compiler::ir::*;
-pub use types::{Origin, Slots, Types};
+pub use types::{Fact, Origin, Slots, Types};
 
 use proc_macro2::{Span, TokenStream};
 
@@ -13,6 +13,10 @@ pub struct Tables {
     pub types: Types,
     pub constants: Vec<NamedConstant>,
     pub callees: Vec<Callee>,
+    pub members: Vec<Member>,
+    /// Whether the function has records, named fields, or branches that choose by a type. Its C is then
+    /// printed once the types are known.
+    pub has_alternatives: bool,
     pub sites: Vec<Site>,
     /// Where each barrier is written.
     pub barriers: Vec<Span>,
@@ -31,10 +35,60 @@ pub struct NamedConstant {
     pub is_borrowed: bool,
     /// The values that it is reached through. If one has a `Deref`, each read may give another value.
     pub holders: Vec<TokenStream>,
+    pub computed: Option<Computed>,
 }
 
-/// One call of a helper. Its generic arguments are known only to rustc.
-pub struct Callee {
+impl NamedConstant {
+    pub fn new(ty: Ty, path: TokenStream, scope: Vec<TokenStream>) -> Self {
+        Self {
+            name: String::new(),
+            ty,
+            path,
+            scope,
+            is_table: false,
+            is_borrowed: false,
+            holders: Vec::new(),
+            computed: None,
+        }
+    }
+}
+
+/// A constant that comes from a slot, and has no path.
+#[derive(Clone, PartialEq)]
+pub enum Computed {
+    /// The position of a type's variant.
+    Variant(Ty, String),
+    /// A flag of a callee's `Summary`.
+    Flag(usize, &'static str),
+    /// The value of a [`Callee::Constant`].
+    Inferred(usize),
+}
+
+/// A named field. That with no name says which variant an enum is.
+#[derive(PartialEq)]
+pub struct Member {
+    pub of: Ty,
+    pub variant: String,
+    pub name: String,
+}
+
+/// What a call, or an operation that may be one, refers to. Only rustc knows which helper that is.
+pub enum Callee {
+    Function(FunctionPath),
+    /// A method, whose hidden twin the witness calls.
+    Twin,
+    /// `references` has a bit for each operand that is one.
+    Operator {
+        method: &'static str,
+        references: u8,
+        operands: [Ty; 2],
+        span: Span,
+    },
+    /// No function, but a constant whose type only its use decides, such as a generic enum's variant.
+    Constant(Ty, TokenStream),
+}
+
+pub struct FunctionPath {
     pub path: TokenStream,
     /// The items of the blocks around the call, outermost first.
     pub scope: Vec<TokenStream>,

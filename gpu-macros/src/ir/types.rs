@@ -7,7 +7,7 @@
 
 use super::{Renumber, Ty};
 use gpu_compiler::ScalarType;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 
 fn member(ty: Ty) -> usize {
     let Ty::Slot(member) = ty else { unreachable!("lowering names every type by a member") };
@@ -25,8 +25,9 @@ pub enum Origin {
     Given(TokenStream),
     /// The witness wraps the syntax node with this address.
     Witness(usize, Span),
-    /// A method of another class's slot, such as `element`.
-    Derived(Ty, TokenStream),
+    /// A method of another class's slot, such as `element`. It takes the slots of any further
+    /// classes, and then these tokens.
+    Derived(Vec<Ty>, Ident, TokenStream),
 }
 
 impl Origin {
@@ -40,29 +41,69 @@ impl Origin {
     }
 }
 
+/// What the code so far shows of a class.
+#[derive(Clone, Copy)]
+pub enum Fact {
+    /// It looks like a float. Only speed depends on this.
+    Float,
+    /// It has `+` or its kin applied to it.
+    Arithmetic,
+    /// It is a primitive, or a generic parameter that can only be one.
+    Scalar,
+    /// It is a primitive that the code names.
+    Named,
+    Array,
+}
+
 struct Member {
     parent: usize,
     origin: Origin,
-    float: bool,
-    arithmetic: bool,
-    /// Whether the code so far names a primitive for it.
-    primitive: bool,
+    /// A bit for each [`Fact`].
+    facts: u8,
 }
 
 #[derive(Default)]
 pub struct Types {
     members: Vec<Member>,
+    /// The known parts of types: the whole, the part's name, and the part.
+    parts: Vec<(Ty, String, Ty)>,
     /// Two different known types met, so rustc will refuse the witness.
     conflict: bool,
 }
 
 impl Types {
     pub fn add(&mut self, origin: Origin) -> Ty {
-        let parent = self.members.len();
-        let float = matches!(origin, Origin::Known(ty) if ty.is_float());
-        let primitive = matches!(origin, Origin::Known(_));
-        self.members.push(Member { parent, origin, float, arithmetic: false, primitive });
+        let (parent, known) =
+            (self.members.len(), if let Origin::Known(ty) = origin { Some(ty) } else { None });
+        self.members.push(Member { parent, origin, facts: 0 });
+        let facts = [Fact::Scalar, Fact::Named, Fact::Float];
+        for fact in facts.into_iter().take(known.map_or(0, |it| 2 + usize::from(it.is_float()))) {
+            self.note(Ty::Slot(parent), fact);
+        }
         Ty::Slot(parent)
+    }
+
+    /// The part of this name, which is made of `origin` unless it is known.
+    pub fn part(&mut self, whole: Ty, name: &str, origin: impl FnOnce() -> Origin) -> Ty {
+        let known = self.parts.iter().find(|(of, its, _)| its == name && self.are_same(*of, whole));
+        known.map(|it| it.2).unwrap_or_else(|| {
+            let part = self.add(origin());
+            self.name_part(whole, name.to_owned(), part);
+            part
+        })
+    }
+
+    pub fn name_part(&mut self, whole: Ty, name: String, part: Ty) {
+        self.parts.push((whole, name, part));
+    }
+
+    pub fn are_same(&self, a: Ty, b: Ty) -> bool {
+        self.root(a) == self.root(b)
+    }
+
+    /// Whether nothing tells the type, as of a value that is never made.
+    pub fn is_open(&self, ty: Ty) -> bool {
+        matches!(self.members[self.root(ty)].origin, Origin::Open)
     }
 
     pub fn known(&mut self, ty: ScalarType) -> Ty {
@@ -92,33 +133,16 @@ impl Types {
             return;
         }
         self.members[joined].parent = kept;
-        self.members[kept].float |= self.members[joined].float;
-        self.members[kept].arithmetic |= self.members[joined].arithmetic;
-        self.members[kept].primitive |= self.members[joined].primitive;
+        self.members[kept].facts |= self.members[joined].facts;
     }
 
-    /// Notes that a class looks like a float. Only speed depends on this.
-    pub fn mark_float(&mut self, ty: Ty) {
+    pub fn note(&mut self, ty: Ty, fact: Fact) {
         let root = self.root(ty);
-        self.members[root].float = true;
+        self.members[root].facts |= 1 << fact as u8;
     }
 
-    pub fn mark_primitive(&mut self, ty: Ty) {
-        let root = self.root(ty);
-        self.members[root].primitive = true;
-    }
-
-    pub fn is_primitive(&self, ty: Ty) -> bool {
-        self.members[self.root(ty)].primitive
-    }
-
-    pub fn mark_arithmetic(&mut self, ty: Ty) {
-        let root = self.root(ty);
-        self.members[root].arithmetic = true;
-    }
-
-    pub fn is_arithmetic(&self, ty: Ty) -> bool {
-        self.members[self.root(ty)].arithmetic
+    pub fn has(&self, ty: Ty, fact: Fact) -> bool {
+        self.members[self.root(ty)].facts >> fact as u8 & 1 != 0
     }
 
     /// Numbers the classes, each after the one that it is derived from.
@@ -144,19 +168,21 @@ impl Types {
     fn number(&self, ty: Ty, slots: &mut Slots, depth: usize) -> usize {
         let root = self.root(ty);
         let mut origin = self.members[root].origin.clone();
-        if let (Origin::Derived(from, _), usize::MAX) = (&origin, slots.of_member[root]) {
+        if let (Origin::Derived(from, ..), usize::MAX) = (&origin, slots.of_member[root]) {
             if depth > self.members.len().min(256) {
                 // A type that contains itself.
                 slots.consistent = false;
                 origin = Origin::Open;
             } else {
-                self.number(*from, slots, depth + 1);
+                for from in from {
+                    self.number(*from, slots, depth + 1);
+                }
             }
         }
         if slots.of_member[root] == usize::MAX {
             slots.of_member[root] = slots.origins.len();
             slots.origins.push(origin);
-            slots.floats.push(self.members[root].float);
+            slots.floats.push(self.has(ty, Fact::Float));
         }
         slots.of_member[root]
     }

@@ -29,6 +29,9 @@ pub const COMPOSED: &[(&str, Family, &[Primitive], &[Check])] = &[
     ("<=", SCALAR, &[le], &[]),
     (">", SCALAR, &[gt], &[]),
     (">=", SCALAR, &[ge], &[]),
+    // For the runtime's own code.
+    ("__to_half", FLOAT, &[to_half], &[]),
+    ("__of_half", UNSIGNED, &[of_half], &[]),
     ("abs", SIGNED | FLOAT, &[abs], &[NEG.in_debug()]),
     ("pow", INT, &[pow], &[POW.in_debug()]),
     ("clamp", SCALAR, &[clamp], &[BOUNDS, FLOAT_BOUNDS]),

@@ -31,6 +31,7 @@ impl Method {
         self.name.starts_with("from_")
     }
 
+    /// Whether it has no name that users write.
     pub fn is_operator(&self) -> bool {
         !self.name.starts_with(char::is_alphabetic)
     }
@@ -50,10 +51,14 @@ pub static METHODS: LazyLock<BTreeMap<&str, Method>> = LazyLock::new(|| {
     all
 });
 
-/// The method whose name is closest to `name`.
-pub fn nearest_method(name: &str) -> &'static str {
-    let names = METHODS.values().filter(|method| !method.is_operator()).map(|method| method.name);
-    names.min_by_key(|known| edit_distance(name, known)).unwrap_or("abs")
+/// The name that `name` may be a slip for: one edit away, or two if it is long.
+pub fn nearest<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let most = if name.len() < 4 { 0 } else { 1 + usize::from(name.len() > 7) };
+    let is_start =
+        |known: &str| name.len() >= 3 && known.len() == name.len() + 1 && known.starts_with(name);
+    names
+        .filter(|known| is_start(known) || edit_distance(name, known) <= most)
+        .min_by_key(|known| edit_distance(name, known))
 }
 
 /// Counts insertions, deletions, replacements and swaps of neighbours.

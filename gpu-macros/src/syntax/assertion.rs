@@ -1,6 +1,7 @@
 //! Lowers `assert!`, `panic!` and their kin, the only macros that a kernel may use.
 
 use super::lower::{Lower, bare};
+use super::operand::Operand;
 use super::{refusal, source};
 use crate::ir::{Expr, ExprKind, Stmt};
 use gpu_compiler::ScalarType;
@@ -9,10 +10,11 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 
 impl Lower {
-    pub fn macro_call(&mut self, mac: &syn::Macro) -> Option<Expr> {
+    pub fn macro_call(&mut self, mac: &syn::Macro) -> Option<Operand> {
         let name = mac.path.segments.last()?.ident.to_string();
         let in_every_profile = name.strip_prefix("debug_").unwrap_or(&name);
         let operands = match (in_every_profile, name.as_str()) {
+            (_, "matches") => return self.matches(mac),
             ("assert", _) => 1,
             ("assert_eq" | "assert_ne", _) => 2,
             (_, "panic" | "unreachable" | "todo" | "unimplemented") => 0,
@@ -63,10 +65,14 @@ impl Lower {
         let (holds, shown) = match operands {
             [condition] => (Some(self.typed(condition, ScalarType::Bool)), Vec::new()),
             [_, _] => {
-                let sides = self.values(operands);
-                let sides: Vec<Expr> = sides.into_iter().map(|side| self.settle(side)).collect();
+                let sides = self.operands_in_order(operands).into_iter().map(|side| {
+                    let side = self.copied(side, span);
+                    let side = self.or_zero(side);
+                    self.settle(side)
+                });
+                let sides: Vec<Expr> = sides.collect();
                 let comparison = if name == "assert_eq" { "==" } else { "!=" };
-                (Some(self.operator(comparison, sides.clone(), span)), sides)
+                (Some(self.compared(comparison, [sides[0].clone(), sides[1].clone()], span)), sides)
             }
             _ => (None, Vec::new()),
         };
@@ -117,8 +123,8 @@ fn other_macro(name: &str) -> String {
         "print" | "println" | "eprint" | "eprintln" | "dbg" => {
             "write the value to an array and print it on the host"
         }
-        "matches" => "use `match`",
-        _ => "only assertions, `panic!` and `unreachable!` are; use a `#[device]` function",
+
+        _ => "only assertions, `matches!`, `panic!` and its kin are; use a `#[device]` function",
     };
     format!("`{name}!` is not supported in kernels; {instead}")
 }

@@ -4,11 +4,13 @@
 //! it holds. The rest becomes a test that runs once, ahead of any work. `docs/architecture.md`
 //! lists them all.
 
+use super::location::Slice;
 use super::lower::Lower;
+use super::method::ListedCall;
 use super::scope::among_items;
 use super::witness::{callee_slot, located, method_slot, type_slot, with_callee};
-use crate::ir::{ArrayRef, Role, Root, Slots, Ty};
-use crate::operations::Method;
+use crate::ir::{ArrayRef, FunctionPath, Role, Slots, Ty};
+use crate::operations::{Kind, Method, Primitive};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -26,7 +28,14 @@ enum Test {
     /// The same, given the variable `__slot` for a type.
     HoldsOf(Ty, TokenStream),
     /// The call in this slot of the witness gives what the method does; a conversion if `None`.
-    IsStandard { call: usize, method: Option<&'static Method>, operands: Vec<Ty>, result: Ty },
+    /// It is not tried if its `callee` is a marked method.
+    IsStandard {
+        call: usize,
+        method: Option<&'static Method>,
+        callee: Option<usize>,
+        operands: Vec<Ty>,
+        result: Ty,
+    },
 }
 
 impl Assumption {
@@ -39,28 +48,51 @@ impl Assumption {
                 let slot = slot(ty);
                 quote!({ let __slot = #slot; #holds })
             }
-            Test::IsStandard { call, method, operands, result } => {
+            Test::IsStandard { call, method, callee, operands, result } => {
                 let names: Vec<_> = (0..operands.len()).map(|at| format_ident!("__{at}")).collect();
-                let apply = |name: &str| {
-                    let name = format_ident!("op_{name}");
-                    quote!(#runtime::Value::#name(#(#names),*))
+                // Beside a marked method's, each operand and the result have a slot of their own.
+                let retyped = |kind: Kind, value: TokenStream| match kind {
+                    Kind::Same | Kind::Fixed(_) if callee.is_some() => {
+                        quote!(#runtime::retyped(#value))
+                    }
+                    _ => value,
                 };
-                let checks = method.iter().flat_map(|method| method.checks);
-                let panics = checks.map(|check| apply(check.predicate.name()));
-                let (call, result, operands) =
-                    (method_slot(*call), slot(result), operands.iter().map(slot));
+                let (call, result, first) = (method_slot(*call), slot(result), slot(&operands[0]));
+                let is_constructor = method.is_some_and(Method::is_constructor);
+                let on = if is_constructor { &result } else { &first };
+                let apply = |primitive: Primitive| {
+                    let (name, kinds) =
+                        (format_ident!("op_{}", primitive.name()), primitive.definition().params);
+                    let passed =
+                        kinds.iter().zip(&names).enumerate().map(|(at, (kind, name))| match at {
+                            0 if *kind == Kind::Same => quote!(#on.is(#name)),
+                            _ => retyped(*kind, quote!(#name)),
+                        });
+                    quote!(#runtime::Value::#name(#(#passed),*))
+                };
+                let panics = method
+                    .iter()
+                    .flat_map(|method| method.checks)
+                    .map(|check| apply(check.predicate));
                 let value = match method.map(|method| method.parts) {
                     None => quote!(#result.is(#runtime::Value::convert(__0))),
-                    Some([only]) => {
-                        let value = apply(only.name());
+                    Some(&[only]) => {
+                        let value = if is_constructor {
+                            apply(only)
+                        } else {
+                            retyped(only.definition().result, apply(only))
+                        };
                         quote!(#result.is(#value))
                     }
                     Some(halves) => {
-                        let halves = halves.iter().map(|half| apply(half.name()));
+                        let halves = halves.iter().map(|half| apply(*half));
                         quote!((#(#halves),*))
                     }
                 };
-                quote!(#runtime::is_standard(#call, |__samples| unsafe {
+                let (operands, callee) =
+                    (operands.iter().map(slot), callee.map(callee_slot).into_iter());
+                let is_choice = method.is_some_and(|it| it.parts[0].is_choice());
+                quote!(#(!#callee.is_builtin() ||)* (#is_choice && !#first.is_scalar()) || #runtime::is_standard(#call, |__samples| unsafe {
                     #(let #names = __samples.take(#operands);)*
                     if false #(|| #panics)* { return ::core::option::Option::None; }
                     ::core::option::Option::Some(#runtime::Constant::of(&#value))
@@ -86,6 +118,15 @@ pub fn not_its_slice(name: &str, span: Span) -> String {
     message_at(span, message)
 }
 
+fn not_its_length(name: &syn::Ident) -> String {
+    message_at(
+        name.span(),
+        format!(
+            "`{name}` is a trait's method here, and not the array's own; kernels cannot call it"
+        ),
+    )
+}
+
 impl Lower {
     /// Takes an expression that compiles only if the names in it mean what they were taken for.
     pub fn assume(&mut self, check: TokenStream) {
@@ -99,7 +140,7 @@ impl Lower {
     }
 
     /// Takes a `bool` expression, which is about a type if there is one.
-    fn assume_at_launch(&mut self, ty: Option<Ty>, holds: TokenStream, message: String) {
+    pub fn assume_at_launch(&mut self, ty: Option<Ty>, holds: TokenStream, message: String) {
         let holds = among_items(self.scope.items(), holds);
         let is_known = |known: &Assumption| match (&known.test, ty) {
             (Test::Holds(other), None) => other.to_string() == holds.to_string(),
@@ -164,8 +205,8 @@ impl Lower {
     }
 
     /// The hidden type of a helper can be in scope where another function has taken its name.
-    pub fn assume_helper(&mut self, callee: usize, name: &syn::PathSegment) {
-        let (runtime, it) = (&self.runtime, &self.tables.callees[callee]);
+    pub fn assume_helper(&mut self, callee: usize, it: &FunctionPath, name: &syn::PathSegment) {
+        let runtime = &self.runtime;
         let (slot, generics) = (callee_slot(callee), &name.arguments);
         let holds = quote!(__Callee::__is_named(#slot, __Callee #generics));
         let message = format!(
@@ -181,66 +222,67 @@ impl Lower {
     /// conversion.
     pub fn assume_standard_method(
         &mut self,
-        (node, name): (&syn::Expr, &syn::Ident),
+        call: &ListedCall,
+        slot: usize,
         method: Option<&'static Method>,
-        operands: Vec<Ty>,
+        callee: Option<usize>,
         result: Ty,
     ) {
-        let call = self.edits.method(node, operands.len());
+        let (name, operands) = (call.name, call.operands.iter().map(|it| it.ty).collect());
         let message = format!(
             "`{name}` is not the primitives' own here, and gives other results; kernels cannot \
-             call a trait's methods, so write a `#[device]` function"
+             call a trait's method of that name on a primitive, so write a `#[device]` function"
         );
         self.assumptions.push(Assumption {
-            test: Test::IsStandard { call, method, operands, result },
+            test: Test::IsStandard { call: slot, method, callee, operands, result },
             message: message_at(name.span(), message),
         });
     }
 
-    /// A trait's `len` or `is_empty` comes ahead of a slice's own, except on a shared slice.
-    pub fn assume_standard_length(&mut self, array: &ArrayRef, element: Ty, name: &syn::Ident) {
+    /// A trait's `len` or `is_empty` comes ahead of a slice's own, except on a shared slice. `whole` is
+    /// the type of an array, and `reference` says whether the receiver is `&mut` or `&`.
+    pub fn assume_standard_length(
+        &mut self,
+        slice: &Slice,
+        whole: Option<Ty>,
+        reference: Option<bool>,
+        name: &syn::Ident,
+    ) {
         let runtime = &self.runtime;
         let right = if name == "len" { quote!(__len) } else { quote!(__len == 0) };
-        let is_right = |array: TokenStream| quote!(#array.#name() == (#right));
-        let of_whole = |ty: Ty| {
-            let is_right = is_right(quote!((*__array)));
-            (ty, quote!({ let (mut __array, __len) = #runtime::zeroed_array(__slot); #is_right }))
-        };
-        let (ty, holds) = match array {
-            // A table's length is a constant, which no trait's method gives.
-            ArrayRef::Place(place) if matches!(place.root, Root::Const(id) if self.tables.constants[id].is_borrowed) =>
-            {
-                return;
+        let whole = match slice.array {
+            ArrayRef::Param(id) if slice.window.is_none() => {
+                if let Role::Local(ty) = self.function.arrays[id].role { Some(ty) } else { whole }
             }
-            ArrayRef::Place(place) => of_whole(place.ty),
-            ArrayRef::Param(id) => match (self.function.arrays[*id].role, self.fixed_array(*id)) {
-                (Role::Local(whole), _) => of_whole(whole),
-                (Role::Read | Role::Atomic, None) => return,
-                (_, Some(written)) => {
-                    let is_right = is_right(quote!(__array));
-                    let (mutability, whole) = (written.mutability, &written.elem);
-                    (
-                        element,
-                        quote!({
-                            let (mut __whole, __len) = #runtime::zeroed_array(#runtime::Slot::<#whole>::new());
-                            let mut __array = &#mutability *__whole;
-                            #is_right
-                        }),
-                    )
-                }
-                (_, None) => {
-                    let is_right = is_right(quote!(__array));
-                    (
-                        element,
-                        quote!(#runtime::of_any_slice(__slot, |mut __array, __len| #is_right)),
-                    )
-                }
-            },
+            _ => whole,
         };
-        let message = format!(
-            "`{name}` is a trait's method here, and not the array's own; kernels cannot call it"
+        let (ty, holds) = match (whole, reference) {
+            (Some(ty), _) => {
+                let borrow =
+                    reference.map(|is_mutable| if is_mutable { quote!(&mut) } else { quote!(&) });
+                (
+                    ty,
+                    quote!({ let (mut __array, __len) = #runtime::zeroed_array(__slot); (#borrow *__array).#name() == (#right) }),
+                )
+            }
+            (None, Some(true)) => (
+                slice.element,
+                quote!(#runtime::of_any_slice(__slot, |mut __array, __len| __array.#name() == (#right))),
+            ),
+            (None, _) => return,
+        };
+        self.assume_at_launch(Some(ty), holds, not_its_length(name));
+    }
+
+    /// The same where the receiver may be of a marked type instead.
+    pub fn assume_length_of_array(&mut self, call: usize, callee: usize, name: &syn::Ident) {
+        let (runtime, call, callee, is_test) =
+            (&self.runtime, method_slot(call), callee_slot(callee), name != "len");
+        self.assume_at_launch(
+            None,
+            quote!(!#callee.is_builtin() || #runtime::is_length(#call, #is_test)),
+            not_its_length(name),
         );
-        self.assume_at_launch(Some(ty), holds, message_at(name.span(), message));
     }
 
     /// `is_ok` or `is_err`, on a value of the slot's type that must be the result of an exchange.

@@ -1,11 +1,10 @@
 //! Lowers the methods of atomic elements.
 
+use super::location::chain_root;
 use super::lower::{Form, Lower, bare};
-use super::place::chain_root;
 use crate::ir::AtomicMethod::{self, CompareExchange, Fetch, Load, Swap};
 use crate::ir::{Atomic, Expr, Role, Stmt};
 use crate::operations::Primitive;
-use quote::quote;
 
 const METHODS: [(&str, AtomicMethod); 13] = [
     ("load", Load),
@@ -67,8 +66,10 @@ impl Lower {
                 }
             }
         }
-        let array = self.array(&target.expr)?;
-        let mut element = self.element_of(array, target);
+        let (array, index) =
+            (self.slice(&target.expr)?, self.typed(&target.index, gpu_compiler::ScalarType::Usize));
+        let mut element =
+            self.element_at(array.array, array.element, index, syn::spanned::Spanned::span(target));
         let (index, operands) =
             self.then(*element.index, |this| this.values(it.args.iter().take(values)));
         element.index = Box::new(index);
@@ -77,7 +78,7 @@ impl Lower {
         }
         // An exchange gives `(succeeded, earlier value)`, which `Ok` and `Err` patterns match.
         let ty = match method {
-            CompareExchange => self.derived(element.ty, quote!(exchange)),
+            CompareExchange => self.derived(element.ty, "exchange"),
             _ => element.ty,
         };
         let result = self.function.add_variable(None, ty, false);

@@ -71,19 +71,23 @@ impl Lower {
         let (mut start, value) = self.nested(|this| this.expr(&init.expr));
         let value = value.filter(|_| self.refusals() == before)?;
         let mut effects = false;
-        each_stmt(&start, &mut |stmt| effects |= !matches!(stmt, Stmt::Comment(_)));
-        let is_constant = |part: &Expr| {
-            !matches!(
-                part.kind,
-                ExprKind::Var(_) | ExprKind::Id(..) | ExprKind::Len(_) | ExprKind::Load(_)
-            )
+        each_stmt(&start, &mut |stmt| {
+            effects |= !matches!(stmt, Stmt::Comment(_) | Stmt::Let(..) | Stmt::Call(_))
+        });
+        let own = crate::ir::variables_declared(&start);
+        let is_constant = |part: &Expr| match part.kind {
+            ExprKind::Var(var) => own.contains(&var),
+            ExprKind::Id(..) | ExprKind::Len(_) | ExprKind::Load(_) => false,
+            _ => true,
         };
+        crate::ir::each_expr(&start, &mut |part| effects |= !is_constant(part));
+        each_stmt(&start, &mut |stmt| effects |= !stmt.arrays().is_empty());
         let is_array =
             matches!(value.kind, ExprKind::Repeat(_) | ExprKind::Array(_) | ExprKind::Const(_));
         if effects || !is_array || !value.all(&is_constant) {
             return self.refuse(&init.expr, usage);
         }
-        let element = self.derived(value.ty, quote!(element));
+        let element = self.derived(value.ty, "element");
         let array = self.function.arrays.len();
         let role = Role::Local(value.ty);
         self.function.arrays.push(Array { name: name.to_string(), element, role });

@@ -1,10 +1,13 @@
 //! Lowers calls of functions.
 
+use super::constant::is_variant_name;
+use super::location::{Location, Slice};
 use super::lower::{Form, Lower, bare, is_capitalised};
+use super::operand::Operand;
 use super::scope::Binding;
 use super::witness::located;
 use super::{builtin, refusal};
-use crate::ir::{Argument, ArrayRef, Call, CallLanes, Callee, Expr, Role, Stmt};
+use crate::ir::{Argument, ArrayRef, Call, CallLanes, Callee, Expr, FunctionPath, Role, Stmt, Ty};
 use gpu_compiler::ScalarType;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -24,7 +27,7 @@ pub fn is_associated(path: &syn::ExprPath) -> bool {
 }
 
 impl Lower {
-    pub fn call(&mut self, node: &syn::Expr, it: &syn::ExprCall) -> Option<Expr> {
+    pub fn call(&mut self, node: &syn::Expr, it: &syn::ExprCall) -> Option<Operand> {
         let by_name =
             "kernels can only call `#[device]` functions by name; write one and call that";
         let syn::Expr::Path(path) = bare(&it.func) else { return self.refuse(&it.func, by_name) };
@@ -38,24 +41,31 @@ impl Lower {
             Some(_) => return self.refuse(path, by_name),
             None => {}
         }
-        if is_capitalised(name) {
-            self.refuse(path, refusal::STRUCTS)
+        if it.args.len() == 1 && self.is_option_variant(&path.path, "Some") {
+            let (yes, payload) = (self.truth(true), self.operand_or_zero(&it.args[0]));
+            Some(Operand::maybe(yes, payload))
+        } else if segments.len() == 1 && (name == "Ok" || name == "Err") {
+            self.refuse(path, refusal::RESULT)
+        } else if is_capitalised(name) {
+            let fields = it.args.iter().enumerate().map(|(at, field)| (at.to_string(), field));
+            Some(Operand::Value(self.construct(node, &path.path, fields.collect(), None)))
         } else if is_associated(path) {
-            let before = self.refusals();
-            let value = self.associated_call(node, name, it.args.iter().collect());
-            if self.refusals() == before {
-                self.assume_primitive_owner(path);
-            }
-            value
+            self.associated_call(node, path, it)
         } else if builtin::is_builtin(name) {
             let runtime = &self.runtime;
             self.assume_same_item(quote!(#runtime::ids::#name), path, name.span());
-            self.builtin(name, it)
+            self.builtin(name, it).map(Operand::Value)
+        } else if let Some(function) = super::standard::function_name(&path.path) {
+            self.standard_function(function, &path.path, it)
         } else if segments.len() > 1 && ["std", "core"].iter().any(|it| segments[0].ident == it) {
             let message = "this function is not marked `#[device]`; \
-                           use the primitives' methods, as in `a.min(b)`, or write a `#[device]` function";
+               use the primitives' methods, as in `a.min(b)`, or write a `#[device]` function";
             self.refuse(path, message)
-        } else if segments.len() == 1 && *name == self.function.name && self.form != Form::Closure {
+        } else if segments.len() == 1
+            && *name == self.function.name
+            && self.form != Form::Closure
+            && self.output.as_ref().is_none_or(|it| it.pair.is_none())
+        {
             self.refuse(path, "recursion is not supported in kernels; use a `while` loop")
         } else if it.args.len() > MOST_PARAMETERS {
             let message = format!(
@@ -63,12 +73,25 @@ impl Lower {
             );
             self.refuse(path, message)
         } else {
-            self.helper_call(node, it, &path.path)
+            self.helper_call(node, it, &path.path).map(Operand::Value)
         }
     }
 
+    /// Whether the `Owner` of `Owner::name(..)` is known to be a primitive, or a trait of theirs.
+    pub fn has_primitive_owner(&self, path: &syn::ExprPath) -> bool {
+        let owner = match (&path.qself, path.path.segments.iter().rev().nth(1)) {
+            (_, Some(owner)) => owner.ident.to_string(),
+            (qself, None) => {
+                qself.as_ref().map(|it| it.ty.to_token_stream().to_string()).unwrap_or_default()
+            }
+        };
+        TRAITS.contains(&owner.as_str())
+            || self.is_primitive_name(&owner)
+            || self.scalar_names.contains(&owner)
+    }
+
     /// In `Owner::name(..)` the name is taken for a primitive's method, so `Owner` must be one.
-    fn assume_primitive_owner(&mut self, path: &syn::ExprPath) {
+    pub fn assume_primitive_owner(&mut self, path: &syn::ExprPath) {
         let mut owner = path.path.clone();
         owner.segments.pop();
         owner.segments.pop_punct();
@@ -94,66 +117,128 @@ impl Lower {
         it: &syn::ExprCall,
         path: &syn::Path,
     ) -> Option<Expr> {
-        let mut values = Vec::new();
-        let mut arrays = Vec::new();
-        for argument in &it.args {
-            let array = self.array_argument(argument);
-            if array.is_none() {
-                values.push((self.value(argument), self.block.len()));
-            }
-            arrays.push(array);
-        }
-        let mut values = self.in_order(values).into_iter();
-        let arguments: Option<Vec<Argument>> = (arrays.into_iter())
-            .map(|array| array.unwrap_or_else(|| values.next().map(Argument::Value)))
-            .collect();
-
+        let operands = self.call_operands(&it.args, 0);
         let (name, mut path) = (path.segments.last()?, path.clone());
         path.segments.last_mut()?.arguments = syn::PathArguments::None;
         let callee = self.tables.callees.len();
         self.edits.call(node, callee);
-        self.tables.callees.push(Callee {
+        let function = FunctionPath {
             path: path.to_token_stream(),
             scope: self.scope.items().to_vec(),
             arity: it.args.len(),
             span: path.span(),
-        });
-        self.assume_helper(callee, name);
+        };
+        self.assume_helper(callee, &function, name);
+        self.tables.callees.push(Callee::Function(function));
         let ty = self.witnessed(node);
+        self.call_with(callee, Vec::new(), operands.into_iter().zip(&it.args), ty)
+    }
+
+    /// Lowers a call's arguments. From the one at `first_lent` on, a borrowed constant or capture is
+    /// taken as an array, which a single value can be too.
+    pub fn call_operands<'a>(
+        &mut self,
+        nodes: impl IntoIterator<Item = &'a syn::Expr>,
+        first_lent: usize,
+    ) -> Vec<Operand> {
+        let lowered = nodes.into_iter().enumerate().map(|(position, node)| {
+            let (inner, is_borrowed) = match bare(node) {
+                syn::Expr::Reference(it) if it.mutability.is_none() => {
+                    (&*it.expr, position >= first_lent)
+                }
+                other => (other, false),
+            };
+            let lent = if self.is_capture(inner) && (is_borrowed || self.is_captured_array(inner)) {
+                let id = self.captured_array(inner);
+                let is_mutable =
+                    std::ptr::eq(inner, bare(node)) && self.function.arrays[id].role == Role::Write;
+                Some(Operand::to(Location::Slice(self.whole_array(id)), is_mutable))
+            } else if is_borrowed && self.is_constant(inner) && !is_variant_name(inner) {
+                self.table(inner, true).map(|table| {
+                    let element = self.derived(table.ty, "element");
+                    Operand::to(Location::Slice(self.place_as_array(table, element)), false)
+                })
+            } else {
+                self.operand(node)
+            };
+            (lent.unwrap_or_else(|| Operand::Value(self.unit())), self.block.len())
+        });
+        let lowered = lowered.collect();
+        self.in_order(lowered)
+    }
+
+    /// Calls a helper with some first arguments and then these operands. A reference is passed as an
+    /// array, its first element and its length; a single value is an array of one.
+    pub fn call_with<'a>(
+        &mut self,
+        callee: usize,
+        mut arguments: Vec<Argument>,
+        operands: impl Iterator<Item = (Operand, &'a syn::Expr)>,
+        ty: Ty,
+    ) -> Option<Expr> {
+        let mut changed = Vec::new();
+        for (operand, node) in operands {
+            let Operand::Reference(target, mutable) = operand else {
+                arguments.push(Argument::Value(self.value_of(operand, node)?));
+                continue;
+            };
+            let target = self.pointee(*target);
+            let slice = self.lent(target, node)?;
+            let mutable = mutable
+                && match &slice.array {
+                    ArrayRef::Param(id) => self.function.arrays[*id].role != Role::Read,
+                    ArrayRef::Place(place) => place
+                        .root
+                        .variable()
+                        .is_some_and(|var| self.function.variables[var].mutable),
+                };
+            if mutable {
+                self.check_writable(&Location::Slice(slice.clone()), node.span())?;
+            }
+            arguments.push(Argument::Array {
+                array: slice.array.clone(),
+                element: slice.element,
+                mutable,
+            });
+            arguments.extend(self.window(&slice).map(Argument::Value));
+            changed.extend(mutable.then_some((slice, node.span())));
+        }
         let result = self.function.add_variable(None, ty, false);
         self.block.push(Stmt::Call(Call {
             result: Some(result),
             callee,
-            arguments: arguments?,
+            arguments,
             depends: Vec::new(),
             lanes: CallLanes::Each,
         }));
+        for (slice, span) in changed {
+            self.update_home(&slice.array, &slice.home, span)?;
+        }
         Some(self.function.read(result))
     }
 
-    /// `None` if the argument is a value, and `Some(None)` if it is an array that is refused.
-    fn array_argument(&mut self, argument: &syn::Expr) -> Option<Option<Argument>> {
-        let (node, borrowed_mut) = match bare(argument) {
-            syn::Expr::Reference(it) => (&*it.expr, Some(it.mutability.is_some())),
-            _ if super::lower::dereferenced(argument).is_none() && self.names_array(argument) => {
-                (argument, None)
+    fn lent(&mut self, target: Location, node: &syn::Expr) -> Option<Slice> {
+        let slice = match target {
+            Location::Slice(slice) | Location::Whole(slice, _) => slice,
+            Location::Element(element, home) if element.fields.is_empty() => {
+                let window = Some([*element.index, self.size(1)]);
+                Slice { array: element.array, element: element.ty, window, home }
             }
-            _ => return None,
+            other => {
+                let (place, home) = match other {
+                    Location::Place(place) if place.root.variable().is_some() => (place, None),
+                    other => {
+                        let home =
+                            matches!(other, Location::Element(..)).then(|| Box::new(other.clone()));
+                        let value =
+                            self.read(other, node.span()).and_then(|it| self.value_of(it, node))?;
+                        (self.temporary(value.ty, Some(value)), home)
+                    }
+                };
+                let element = self.derived(place.ty, "element");
+                Slice { home, ..self.place_as_array(place, element) }
+            }
         };
-        if let syn::Expr::Index(it) = bare(node) {
-            return Some(match bare(&it.index) {
-                syn::Expr::Range(_) => self.refuse(
-                    argument,
-                    "kernels cannot borrow part of an array; pass the whole array and an offset",
-                ),
-                _ => self.refuse(argument, refusal::REFERENCES),
-            });
-        }
-        let found = self.plain_array(node, borrowed_mut == Some(true));
-        Some(found.map(|(array, element)| {
-            let is_writable =
-                matches!(array, ArrayRef::Param(id) if self.function.arrays[id].role != Role::Read);
-            Argument::Array { array, element, mutable: borrowed_mut.unwrap_or(is_writable) }
-        }))
+        self.check_plain(&slice, node).map(|()| slice)
     }
 }

@@ -1,10 +1,10 @@
 //! The free paths and field chains of a closure, which become its arguments.
 
+use super::location::{Location, capture_root};
 use super::lower::{Lower, bare, ident_of};
-use super::place::capture_root;
 use super::scope::Name;
 use super::witness::located;
-use crate::ir::{Array, ArrayId, Expr, Origin, Param, Role, Ty};
+use crate::ir::{Array, ArrayId, Origin, Param, Role, Ty, VarId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -21,7 +21,12 @@ pub struct Capture {
     pub scope: Vec<TokenStream>,
     /// Whether the closure reads or writes `source[..]`, which Rust would do through `Index`.
     pub is_indexed: bool,
-    pub is_stored_to: bool,
+    /// Whether it is the receiver of a method, and so is taken from behind any references.
+    pub is_receiver: bool,
+    /// Whether it is named like a constant.
+    pub is_constant: bool,
+    /// Whether the closure does more with the array than lend it to helpers.
+    is_used: bool,
     /// Those of `len` and `is_empty` that the closure calls on it.
     pub measures: Vec<Ident>,
 }
@@ -39,6 +44,13 @@ pub struct Captures {
     pub found: Vec<Capture>,
     /// What an earlier reading of the closure found to be arrays, and whether it writes each.
     arrays: Vec<(Key, Role)>,
+    used: Vec<Key>,
+}
+
+/// Whether the expression starts from a path that is written like a constant's.
+pub fn is_constant_name(node: &syn::Expr) -> bool {
+    let Some(syn::Expr::Path(root)) = capture_root(node) else { return false };
+    root.path.segments.last().is_some_and(|it| !it.ident.to_string().contains(char::is_lowercase))
 }
 
 impl Lower {
@@ -63,11 +75,21 @@ impl Lower {
         self.captures.found.iter_mut().find(|it| matches!(it.param, Param::Array(of) if of == id))
     }
 
-    pub fn capture_indexed(&mut self, id: ArrayId, is_store: bool) {
-        if let Some(capture) = self.capture_of(id) {
-            capture.is_indexed |= !is_store;
-            capture.is_stored_to |= is_store;
-        }
+    pub fn capture_indexed(&mut self, id: ArrayId) {
+        self.capture_of(id).into_iter().for_each(|it| it.is_indexed = true);
+    }
+
+    pub fn capture_used(&mut self, id: ArrayId) {
+        self.capture_of(id).into_iter().for_each(|it| it.is_used = true);
+    }
+
+    /// Whether it may as well be one value as an array.
+    pub fn is_only_lent(&self, node: &syn::Expr) -> bool {
+        !self.captures.used.contains(&self.capture_key(node))
+    }
+
+    pub fn is_captured_value(&self, var: VarId) -> bool {
+        self.captures.found.iter().any(|it| matches!(it.param, Param::Value(own) if own == var))
     }
 
     pub fn capture_measured(&mut self, node: &syn::Expr, method: &Ident) {
@@ -84,17 +106,27 @@ impl Lower {
             Param::Array(id) => Some((capture.key.clone(), self.function.arrays[id].role)),
             Param::Value(_) => None,
         });
-        Captures { found: Vec::new(), arrays: arrays.collect() }
+        let used = self.captures.found.iter().filter(|it| it.is_used).map(|it| it.key.clone());
+        Captures { found: Vec::new(), arrays: arrays.collect(), used: used.collect() }
     }
 
-    pub fn captured_scalar(&mut self, node: &syn::Expr) -> Expr {
+    pub fn captured(&mut self, node: &syn::Expr) -> Location {
         let param = self.capture(node, false, |this, name, ty| {
             Param::Value(this.function.add_variable(Some(name), ty, false))
         });
         match param {
-            Param::Value(var) => self.function.read(var),
-            Param::Array(_) => self.or_zero(None),
+            Param::Value(var) | Param::Array(var) => Location::Place(self.function.place(var)),
         }
+    }
+
+    pub fn captured_receiver(&mut self, node: &syn::Expr) -> Location {
+        let (location, key) = (self.captured(node), self.capture_key(node));
+        self.captures
+            .found
+            .iter_mut()
+            .filter(|it| it.key == key)
+            .for_each(|it| it.is_receiver = true);
+        location
     }
 
     pub fn captured_array(&mut self, node: &syn::Expr) -> ArrayId {
@@ -127,7 +159,10 @@ impl Lower {
             let holder =
                 format_ident!("__capture{position}", span = Span::mixed_site().located_at(span));
             let runtime = located(&self.runtime, span);
-            let slot = quote_spanned!(span=> #runtime::Captured::slot(&#holder));
+            let slot = match is_array {
+                true => quote_spanned!(span=> #runtime::checked_element(#holder.slot())),
+                false => quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#holder))),
+            };
             let ty = self.tables.types.add(Origin::Given(slot));
             let param = declare(self, key.text.replace(' ', ""), ty);
             self.function.params.push(param);
@@ -144,13 +179,15 @@ impl Lower {
                     self.scope.items().to_vec()
                 },
                 is_indexed: false,
-                is_stored_to: false,
+                is_receiver: false,
+                is_constant: is_constant_name(node),
+                is_used: false,
                 measures: Vec::new(),
             });
             position
         });
         let capture = &self.captures.found[position];
-        self.edits.capture(bare(node), &capture.holder);
+        self.edits.capture(bare(node), &capture.holder, is_array);
         capture.param
     }
 }

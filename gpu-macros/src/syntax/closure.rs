@@ -59,7 +59,7 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
         lower.captures = captures;
         for (dimension, pattern) in closure.inputs.iter().enumerate() {
             let id = lower.id(Id::Global, dimension);
-            lower.bind_irrefutable(pattern, Some(id));
+            lower.bind_irrefutable(pattern, Some(super::operand::Operand::Value(id)));
         }
         lower.block_effects(block);
         lower

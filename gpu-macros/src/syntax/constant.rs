@@ -1,11 +1,11 @@
 //! Lowers the constants and statics that a body names.
 
-use super::lower::{Lower, bare};
-use super::place::chain_root;
+use super::location::{Location, chain_root};
+use super::lower::{Lower, bare, is_capitalised};
 use super::refusal;
 use super::scope::among_items;
 use super::witness::located;
-use crate::ir::{NamedConstant, Origin, Place, Root};
+use crate::ir::{Callee, Computed, Expr, ExprKind, NamedConstant, Origin, Place, Root, Ty};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -22,9 +22,50 @@ pub fn find_ident(
     })
 }
 
+/// Whether the path is written like a unit variant or struct, whose generics only its use may tell.
+pub fn is_variant_name(node: &syn::Expr) -> bool {
+    let syn::Expr::Path(it) = bare(node) else { return false };
+    it.path.segments.last().is_some_and(|it| {
+        is_capitalised(&it.ident) && it.ident.to_string().contains(char::is_lowercase)
+    })
+}
+
 impl Lower {
-    /// An array `is_table` if it is used in place. It may then be behind a reference.
-    pub fn constant_place(&mut self, node: &syn::Expr, is_table: bool) -> Option<Place> {
+    /// The constant that a path or a chain of fields names.
+    pub fn named_constant(&mut self, node: &syn::Expr) -> Option<Location> {
+        if !is_variant_name(node) {
+            return self.constant_place(node, None).map(Location::Place);
+        }
+        let ty = self.witnessed(node);
+        Some(Location::Value(self.inferred_constant(node, ty)))
+    }
+
+    /// A constant array, which is used in place and may be behind a reference. If it `is_lent` to a
+    /// helper, it may also be any other value, which counts as an array of one.
+    pub fn table(&mut self, node: &syn::Expr, is_lent: bool) -> Option<Place> {
+        self.constant_place(node, Some(is_lent))
+    }
+
+    pub fn inferred_constant(&mut self, path: &syn::Expr, ty: Ty) -> Expr {
+        let value = among_items(self.scope.items(), path.to_token_stream());
+        self.tables.callees.push(Callee::Constant(ty, value));
+        self.computed(Computed::Inferred(self.tables.callees.len() - 1), ty)
+    }
+
+    pub fn computed(&mut self, computed: Computed, ty: Ty) -> Expr {
+        let constants = &mut self.tables.constants;
+        let known = constants.iter().position(|it| it.computed.as_ref() == Some(&computed));
+        let id = known.unwrap_or_else(|| {
+            constants.push(NamedConstant {
+                computed: Some(computed),
+                ..NamedConstant::new(ty, TokenStream::new(), Vec::new())
+            });
+            constants.len() - 1
+        });
+        Expr::new(ty, ExprKind::Const(id))
+    }
+
+    fn constant_place(&mut self, node: &syn::Expr, table: Option<bool>) -> Option<Place> {
         let first = chain_root(node).and_then(|root| root.path.segments.first());
         if let Some(message) = first.and_then(|first| refusal::name(&first.ident.to_string())) {
             return self.refuse(node, message);
@@ -32,13 +73,21 @@ impl Lower {
         let (path, span) = (bare(node).to_token_stream(), node.span());
         let is_generic = find_ident(path.clone(), &|it| self.generic_names.contains(it)).is_some();
         let runtime = located(&self.runtime, span);
-        let is_borrowed = is_table && !is_generic;
-        let value = match is_borrowed {
-            true => quote_spanned!(span=> (*{
+        let is_borrowed = table.is_some() && !is_generic;
+        let value = match table.filter(|_| is_borrowed) {
+            Some(true) => {
+                quote_spanned!(span=> (*#runtime::Lent(&#path).slice().first_chunk::<{ #runtime::Lent(&#path).len() }>().unwrap()))
+            }
+            Some(false) => quote_spanned!(span=> (*{
                 use #runtime::Table as _;
-                #path.__slice().first_chunk::<{ #path.len() }>().unwrap()
+                // An error of types comes ahead of, and in place of, that for a `len` which is not `const`.
+                #path.__slice().first_chunk::<{
+                    use #runtime::AnyTable as _;
+                    let _ = || #runtime::Holder::of(&#path).table();
+                    #path.len()
+                }>().unwrap()
             })),
-            false => path.clone(),
+            None => path.clone(),
         };
         let mut holders: Vec<_> = is_borrowed.then(|| path.clone()).into_iter().collect();
         let mut part = bare(node);
@@ -68,15 +117,7 @@ impl Lower {
             quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#path))),
         );
         let (ty, name) = (self.tables.types.add(Origin::Given(slot)), last_word(path.clone()));
-        self.tables.constants.push(NamedConstant {
-            name,
-            ty,
-            path,
-            scope,
-            is_table: false,
-            is_borrowed: false,
-            holders: Vec::new(),
-        });
+        self.tables.constants.push(NamedConstant { name, ..NamedConstant::new(ty, path, scope) });
         self.tables.constants.len() - 1
     }
 }

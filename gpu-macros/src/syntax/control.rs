@@ -1,13 +1,14 @@
 //! Lowers branches, loops and `return`.
 
+use super::limits;
 use super::lower::{Form, Lower, bare};
+use super::operand::Operand;
+use super::pattern::Mode;
 use super::stmt::attribute;
-use super::{limits, refusal};
-use crate::ir::{Block, Expr, Order, Place, Steps, Stmt};
+use crate::ir::{Block, Expr, Fact, Order, Steps, Stmt};
+use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use syn::spanned::Spanned;
-
-type Branch = (Block, Option<Expr>);
 
 /// One arm of a `match`, or one branch of an `if let`.
 struct Arm<'a> {
@@ -22,7 +23,7 @@ enum Body<'a> {
 }
 
 impl Lower {
-    pub fn if_else(&mut self, it: &syn::ExprIf) -> Option<Expr> {
+    pub fn if_else(&mut self, it: &syn::ExprIf) -> Option<Operand> {
         let otherwise = it.else_branch.as_ref().map(|(_, otherwise)| &**otherwise);
         if let syn::Expr::Let(test) = &*it.cond {
             let then =
@@ -31,30 +32,16 @@ impl Lower {
                 otherwise.map(|rest| Arm { pattern: None, guard: None, body: Body::Expr(rest) });
             return self.arms(&test.expr, [then].into_iter().chain(rest).collect(), false);
         }
+        if self.reduce_by_comparison(it) {
+            return None;
+        }
         let condition = self.typed(&it.cond, ScalarType::Bool);
-        let then = self.nested(|this| this.block_value(&it.then_branch));
-        let otherwise = self.nested(|this| this.expr(otherwise?));
-        let (blocks, result) = self.merge(vec![then, otherwise]);
-        let [then, otherwise] = <[Block; 2]>::try_from(blocks).ok()?;
-        self.block.push(Stmt::If(condition, then, otherwise));
-        result
+        let then = self.nested(|this| this.block_operand(&it.then_branch));
+        let otherwise = self.nested(|this| this.operand(otherwise?));
+        self.choose(condition, [then, otherwise], it.if_token.span)
     }
 
-    /// Makes the branches that have a value assign it to one new variable.
-    fn merge(&mut self, branches: Vec<Branch>) -> (Vec<Block>, Option<Expr>) {
-        let mut result: Option<Place> = None;
-        let blocks = branches.into_iter().map(|(mut block, value)| {
-            if let Some(value) = value {
-                let place = result.get_or_insert_with(|| self.temporary(value.ty, None)).clone();
-                self.unify(place.ty, value.ty);
-                block.push(Stmt::Assign(place, value));
-            }
-            block
-        });
-        (blocks.collect(), result.map(|place| self.place_value(&place)))
-    }
-
-    pub fn match_arms(&mut self, it: &syn::ExprMatch) -> Option<Expr> {
+    pub fn match_arms(&mut self, it: &syn::ExprMatch) -> Option<Operand> {
         if it.arms.len() > limits::EXPRESSIONS {
             let message = format!(
                 "a kernel's `match` has at most {} arms; use a constant table",
@@ -74,26 +61,25 @@ impl Lower {
         self.arms(&it.expr, arms, true)
     }
 
-    fn arms(&mut self, scrutinee: &syn::Expr, arms: Vec<Arm>, exhaustive: bool) -> Option<Expr> {
+    fn arms(&mut self, scrutinee: &syn::Expr, arms: Vec<Arm>, exhaustive: bool) -> Option<Operand> {
         let before = self.refusals();
-        let value = self.value(scrutinee);
-        let value = self.settle(value);
-        let mut tests = Vec::new();
-        let mut branches = Vec::new();
+        let subject = self.subject(scrutinee, arms.iter().filter_map(|arm| arm.pattern));
+        let subject = subject.filter(|_| self.refusals() == before).map(|it| self.pinned(it));
+        let (mut tests, mut branches) = (Vec::new(), Vec::new());
         for arm in &arms {
             let mark = self.scope.mark();
-            // Bindings only copy the value, so all arms' can stand ahead of one flat chain.
-            let matches = match arm.pattern {
-                Some(pattern) if self.refusals() == before => self.pattern(pattern, &value, true),
-                pattern => pattern.and_then(|pattern| {
+            // Bindings only copy, so all arms' can stand ahead of one flat chain.
+            let matches = arm.pattern.and_then(|pattern| match &subject {
+                Some(subject) => self.pattern(pattern, subject.clone(), Mode::REFUTABLE),
+                None => {
                     self.refuse_names(pattern);
                     None
-                }),
-            };
+                }
+            });
             tests.push(self.nested(|this| this.guarded(matches, arm.guard)));
             branches.push(self.nested(|this| match arm.body {
-                Body::Expr(body) => this.expr(body),
-                Body::Block(body) => this.block_value(body),
+                Body::Expr(body) => this.operand(body),
+                Body::Block(body) => this.block_operand(body),
             }));
             self.scope.leave(mark);
         }
@@ -104,7 +90,7 @@ impl Lower {
         {
             last.1 = None;
         }
-        let (blocks, result) = self.merge(branches);
+        let (blocks, result) = self.merge(branches, scrutinee.span());
         let chain = tests.into_iter().zip(blocks).rev().fold(Block::new(), |rest, (test, body)| {
             let (mut block, test) = test;
             match test {
@@ -138,85 +124,91 @@ impl Lower {
             self.errors.add(attr, "`#[parallel]` needs a known range; write `for i in a..b`");
         }
         let always = self.literal(ScalarType::Bool, 1);
-        let (mut block, condition) =
-            self.nested(|this| condition.map(|it| this.typed(it, ScalarType::Bool)));
-        let condition = match condition {
-            Some(condition) if block.is_empty() => condition,
-            Some(condition) => {
-                block.push(Stmt::If(condition, Vec::new(), vec![Stmt::Break]));
-                always
-            }
-            None => always,
-        };
-        block.extend(self.nested(|this| this.block_effects(body)).0);
+        let (block, condition) = self.nested(|this| {
+            let condition = match condition {
+                Some(syn::Expr::Let(test)) => this.matches_pattern(test),
+                other => other.map(|it| this.typed(it, ScalarType::Bool)),
+            };
+            let condition = match condition {
+                Some(condition) if !this.block.is_empty() => {
+                    this.block.push(Stmt::If(condition, Vec::new(), vec![Stmt::Break]));
+                    always
+                }
+                other => other.unwrap_or(always),
+            };
+            this.block_effects(body);
+            condition
+        });
         self.block.push(Stmt::While(condition, block));
         None
     }
 
-    pub fn for_loop(&mut self, it: &syn::ExprForLoop) -> Option<Expr> {
+    fn matches_pattern(&mut self, test: &syn::ExprLet) -> Option<Expr> {
+        let Some(subject) = self.subject(&test.expr, [&*test.pat]) else {
+            self.refuse_names(&test.pat);
+            return None;
+        };
+        self.pattern(&test.pat, subject, Mode::REFUTABLE)
+    }
+
+    pub fn for_loop(&mut self, it: &syn::ExprForLoop) -> Option<()> {
         if let Some(attr) = attribute(&it.attrs, "parallel") {
             self.errors.add(attr, super::nest::misplaced(self.form));
         }
-        let steps = self.steps(&it.expr, true);
-        let (body, ()) = self.nested(|this| {
-            match &steps {
-                Some(steps) => this.bind_counter(&it.pat, steps.var),
-                None => this.refuse_names(&it.pat),
-            }
-            this.block_effects(&it.body);
+        let (first_inner, mut has_body) = (self.function.variables.len(), false);
+        let outcome = self.chain(&it.expr, false).and_then(|chain| {
+            self.consume(chain, it.expr.span(), &mut |this, item| {
+                has_body = true;
+                this.bind_item(&it.pat, item, first_inner);
+                this.block_effects(&it.body);
+                Some(())
+            })
         });
-        self.block.push(Stmt::For(steps?, body));
-        None
-    }
-
-    /// Gives the counter the pattern's name, unless the body may change its own copy.
-    fn bind_counter(&mut self, pattern: &syn::Pat, counter: usize) {
-        match pattern {
-            syn::Pat::Ident(it)
-                if it.mutability.is_none() && it.by_ref.is_none() && it.subpat.is_none() =>
-            {
-                self.function.variables[counter].name =
-                    Some(super::scope::Name::of(&it.ident).text);
-                self.scope.bind(&it.ident, super::scope::Binding::Variable(counter));
-            }
-            _ => self.bind_irrefutable(pattern, Some(self.function.read(counter))),
+        if !has_body {
+            self.nested(|this| {
+                this.refuse_names(&it.pat);
+                this.block_effects(&it.body);
+            });
         }
+        outcome
     }
 
-    /// Lowers `a..b` or `a..=b`, and if `adapted`, with a `.rev()` and a `.step_by(..)` too.
-    pub fn steps(&mut self, node: &syn::Expr, adapted: bool) -> Option<Steps> {
+    /// Gives a loop's own counter the pattern's name, unless the body may change its copy.
+    pub fn bind_item(&mut self, pattern: &syn::Pat, item: Operand, first_inner: usize) {
+        if let (
+            syn::Pat::Ident(it),
+            Operand::Value(Expr { kind: crate::ir::ExprKind::Var(var), .. }),
+        ) = (pattern, &item)
+            && it.mutability.is_none()
+            && it.by_ref.is_none()
+            && it.subpat.is_none()
+            && let variable @ crate::ir::Variable { name: None, mutable: false, .. } =
+                &mut self.function.variables[*var]
+            && *var >= first_inner
+        {
+            variable.name = Some(super::scope::Name::of(&it.ident).text);
+            return self.scope.bind(&it.ident, super::scope::Binding::Variable(*var));
+        }
+        self.bind_irrefutable(pattern, Some(item));
+    }
+
+    /// Lowers `a..b` or `a..=b`, with at most one `.rev()` and one `.step_by(..)`.
+    pub fn steps(&mut self, node: &syn::Expr) -> Option<Steps> {
         let (mut node, mut step, mut order) = (bare(node), None, Order::Up);
         while let syn::Expr::MethodCall(call) = node {
-            match (call.method.to_string().as_str(), call.args.len()) {
-                ("rev" | "step_by", _) if !adapted => {
-                    let message = "a `#[parallel]` loop runs over a plain `a..b` or `a..=b`; compute the index inside it";
-                    return self.refuse(&call.method, message);
-                }
-                ("rev", 0) if order == Order::Up => order = Order::Down,
-                ("step_by", 1) if step.is_none() => {
-                    step = call.args.first();
-                    if order == Order::Down {
-                        order = Order::DownToStart;
-                    }
-                }
-                ("rev" | "step_by", _) => {
-                    let message =
-                        "a kernel's range takes one `.rev()` and one `.step_by(..)`; merge them";
-                    return self.refuse(&call.method, message);
-                }
-                _ => return self.refuse(node, refusal::ITERATORS),
-            }
+            order = match (call.args.first(), order) {
+                (None, _) => Order::Down,
+                (Some(_), Order::Down) => Order::DownToStart,
+                _ => order,
+            };
+            step = step.or(call.args.first());
             node = bare(&call.receiver);
         }
         let is_adapted = step.is_some() || order != Order::Up;
-        let syn::Expr::Range(range) = node else {
-            let before = self.refusals();
-            self.root_binding(node);
-            return (self.refusals() == before).then(|| self.refuse(node, refusal::ITERATORS))?;
-        };
-        let (Some(start), Some(end)) = (&range.start, &range.end) else {
-            return self
-                .refuse(range, "a kernel's range needs both ends; give them, or use `while`");
+        let syn::Expr::Range(range @ syn::ExprRange { start: Some(start), end: Some(end), .. }) =
+            node
+        else {
+            return self.refuse(node, "a range that is looped over needs a start");
         };
         if is_adapted {
             self.edits.require(node, "iterable");
@@ -226,6 +218,7 @@ impl Lower {
             values.into_iter().map(|value| self.settle(value)).collect::<Vec<_>>().into_iter();
         let (start, end) = (values.next()?, values.next()?);
         self.unify(start.ty, end.ty);
+        self.note(start.ty, Fact::Scalar);
         let step = step.zip(values.next()).map(|(node, step)| self.nonzero_step(step, node.span()));
         let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
         let var = self.function.add_variable(None, start.ty, false);
@@ -237,14 +230,18 @@ impl Lower {
             self.expect(step.ty, ScalarType::Usize);
             return step;
         }
-        let zero = self.literal(ScalarType::Usize, 0);
-        let site = self.site(span, zero.ty, "assertion failed: step != 0".to_owned());
-        let is_zero = self.operator("==", vec![step.clone(), zero], span);
-        self.block.push(Stmt::If(is_zero, vec![Stmt::Fail(site, Vec::new())], Vec::new()));
+        let zero = self.size(0);
+        self.fail_if(Primitive::ge, [&zero, &step], "assertion failed: step != 0", span);
         step
     }
 
     pub fn early_return(&mut self, it: &syn::ExprReturn) -> Option<Expr> {
+        if self.closures > 0 {
+            return self.refuse(
+                it.return_token,
+                "a closure in a kernel cannot `return`; give its value with `if` and `else`",
+            );
+        }
         if matches!(self.form, Form::Setup | Form::Nest(_)) {
             return self.refuse(
                 it.return_token,
@@ -255,19 +252,5 @@ impl Lower {
         let value = it.expr.as_ref().and_then(|value| self.expr(value));
         self.leave_with(value);
         None
-    }
-
-    pub fn leave_with(&mut self, value: Option<Expr>) {
-        let value = match (self.function.result, value) {
-            (Some(result), Some(value)) => {
-                self.unify(result, value.ty);
-                Some(value)
-            }
-            (_, value) => {
-                self.discard(value);
-                None
-            }
-        };
-        self.block.push(Stmt::Return(value));
     }
 }

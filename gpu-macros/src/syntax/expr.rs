@@ -1,10 +1,13 @@
 //! Lowers expressions: literals, operators, casts and aggregates.
 
+use super::location::Location;
 use super::lower::{Lower, bare};
+use super::operand::Operand;
+use super::operator::Gives;
 use super::{limits, refusal};
-use crate::ir::{Expr, ExprKind, Stmt, Ty};
+use crate::ir::{Expr, ExprKind, Fact, Stmt, Ty};
 use gpu_compiler::ScalarType;
-use quote::{ToTokens, quote};
+use quote::ToTokens;
 use syn::spanned::Spanned;
 
 /// Deeper expressions are cut with a temporary, since C compilers limit their nesting.
@@ -13,15 +16,34 @@ pub const LONGEST_TUPLE: usize = 12;
 pub const TUPLE_TOO_LONG: &str = "a kernel's tuples have at most 12 fields; use an array";
 
 impl Lower {
-    /// The expression's value, or `None` if it is `()`, never finishes or is refused.
-    pub fn expr(&mut self, node: &syn::Expr) -> Option<Expr> {
-        if self.depth == limits::EXPRESSIONS {
+    /// What the expression gives, or `None` if that is `()`, never comes or is refused.
+    pub fn operand(&mut self, node: &syn::Expr) -> Option<Operand> {
+        match self.deeper(node, |this| this.by_kind(bare(node)))? {
+            Operand::Value(value) if value.depth() > DEEPEST_IR => {
+                Some(Operand::Value(self.settle(value)))
+            }
+            operand => Some(operand),
+        }
+    }
+
+    pub fn deeper<T>(
+        &mut self,
+        node: &syn::Expr,
+        lower: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
+        if self.depth >= limits::EXPRESSIONS {
             return self.too_deep(node);
         }
         self.depth += 1;
-        let value = self.expr_by_kind(bare(node));
+        let result = lower(self);
         self.depth -= 1;
-        value.map(|value| if value.depth() > DEEPEST_IR { self.settle(value) } else { value })
+        result
+    }
+
+    /// The same, where a value is needed.
+    pub fn expr(&mut self, node: &syn::Expr) -> Option<Expr> {
+        let operand = self.operand(node)?;
+        self.value_of(operand, node)
     }
 
     /// Reported once, however many branches reach the limit.
@@ -50,19 +72,19 @@ impl Lower {
 
     /// Lowers operands from left to right, copying each one that a later one's effects follow.
     pub fn values<'a>(&mut self, nodes: impl IntoIterator<Item = &'a syn::Expr>) -> Vec<Expr> {
-        let lowered: Vec<_> =
-            nodes.into_iter().map(|node| (self.value(node), self.block.len())).collect();
-        self.in_order(lowered)
+        let lowered = nodes.into_iter().map(|node| (self.value(node), self.block.len()));
+        let lowered = lowered.collect();
+        self.values_in_order(lowered)
     }
 
     /// Takes each value with the length that the block had once it was lowered.
-    pub fn in_order(&mut self, lowered: Vec<(Expr, usize)>) -> Vec<Expr> {
-        let end = self.block.len();
-        let mut values: Vec<Expr> = (lowered.into_iter().rev())
-            .map(|(value, at)| if at < end { self.settle_at(at, value) } else { value })
-            .collect();
-        values.reverse();
-        values
+    pub fn values_in_order(&mut self, lowered: Vec<(Expr, usize)>) -> Vec<Expr> {
+        let operands = self
+            .in_order(lowered.into_iter().map(|(value, at)| (Operand::Value(value), at)).collect());
+        operands
+            .into_iter()
+            .filter_map(|it| if let Operand::Value(value) = it { Some(value) } else { None })
+            .collect()
     }
 
     /// Runs `next`, and copies `first` ahead of any statements that it adds.
@@ -73,33 +95,41 @@ impl Lower {
         (if moved { self.settle_at(position, first) } else { first }, second)
     }
 
-    fn expr_by_kind(&mut self, node: &syn::Expr) -> Option<Expr> {
+    fn by_kind(&mut self, node: &syn::Expr) -> Option<Operand> {
         use syn::Expr as E;
-        match node {
+        let value = match node {
             E::Lit(it) => self.literal_of(&it.lit, false, |this| this.witnessed(node)),
-            E::Path(_) | E::Field(_) => self.read(node),
-            E::Index(it) => self.load(it),
+            E::Path(_)
+            | E::Field(_)
+            | E::Index(_)
+            | E::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. }) => {
+                // The place counts the depth again.
+                self.depth -= 1;
+                let location = self.location(node);
+                self.depth += 1;
+                return self.read(location?, node.span());
+            }
+            E::Reference(it) => return self.reference(it),
             E::Unary(it) => self.unary(node, it, None),
-            E::Binary(it) => self.binary(it),
-            E::Assign(it) => self.assignment(it),
+            E::Binary(it) => self.binary(node, it),
+            E::Assign(it) => self.assignment(it).and(None),
             E::Cast(it) => self.cast(node, it),
-            E::Call(it) => self.call(node, it),
-            E::MethodCall(it) => self.method_call(node, it),
-            E::Macro(it) => self.macro_call(&it.mac),
-            E::Block(it) => self.block_value(&it.block),
-            E::If(it) => self.if_else(it),
-            E::Match(it) => self.match_arms(it),
+            E::Call(it) => return self.call(node, it),
+            E::MethodCall(it) => return self.method_call(node, it),
+            E::Macro(it) => return self.macro_call(&it.mac),
+            E::Block(it) => return self.block_operand(&it.block),
+            E::If(it) => return self.if_else(it),
+            E::Match(it) => return self.match_arms(it),
             E::While(it) => self.while_loop(Some(&it.cond), &it.body, &it.attrs),
             E::Loop(it) => self.while_loop(None, &it.body, &it.attrs),
-            E::ForLoop(it) => self.for_loop(it),
+            E::ForLoop(it) => self.for_loop(it).and(None),
             E::Return(it) => self.early_return(it),
+            E::Try(it) => return self.question(it),
+            E::Struct(it) => Some(self.struct_literal(node, it)),
             E::Verbatim(empty_statement) if empty_statement.is_empty() => None,
             E::Tuple(it) if it.elems.is_empty() => None,
             E::Tuple(it) if it.elems.len() > LONGEST_TUPLE => self.refuse(node, TUPLE_TOO_LONG),
-            E::Tuple(it) => {
-                let ty = self.witnessed(node);
-                Some(Expr::new(ty, ExprKind::Tuple(self.values(&it.elems))))
-            }
+            E::Tuple(it) => return self.tuple(node, it),
             E::Array(it) => {
                 let (ty, parts) = self.elements(node, it.elems.iter())?;
                 Some(Expr::new(ty, ExprKind::Array(parts)))
@@ -112,7 +142,32 @@ impl Lower {
                 refusal::expression(node, &mut self.errors);
                 None
             }
+        };
+        value.map(Operand::Value)
+    }
+
+    fn reference(&mut self, it: &syn::ExprReference) -> Option<Operand> {
+        let is_mutable = it.mutability.is_some();
+        let location =
+            match self.is_capture(&it.expr) && (is_mutable || self.is_captured_array(&it.expr)) {
+                true => Location::Slice(self.slice(&it.expr)?),
+                false => self.location(&it.expr)?,
+            };
+        self.borrow(location, is_mutable, it.expr.span())
+    }
+
+    fn tuple(&mut self, node: &syn::Expr, it: &syn::ExprTuple) -> Option<Operand> {
+        let parts = self.operands_in_order(&it.elems);
+        if parts.iter().any(Operand::has_reference) {
+            return Some(Operand::Tuple(parts));
         }
+        let mut values = Vec::new();
+        for part in parts {
+            values.push(self.copied(part, node.span())?);
+        }
+        let ty = self.witnessed(node);
+        self.name_fields(ty, values.iter().map(|it| it.ty));
+        Some(Operand::Value(Expr::new(ty, ExprKind::Tuple(values))))
     }
 
     fn elements<'a>(
@@ -127,7 +182,8 @@ impl Lower {
             return self.refuse(inner, refusal::NESTED_ARRAYS);
         }
         let ty = self.witnessed(node);
-        let element = self.derived(ty, quote!(element));
+        self.note(ty, Fact::Array);
+        let element = self.derived(ty, "element");
         let values = self.values(values);
         for value in &values {
             self.unify(element, value.ty);
@@ -154,8 +210,9 @@ impl Lower {
             (None, Some(message)) => return self.refuse(literal, message),
             (None, None) => unsuffixed(self),
         };
+        self.note(ty, Fact::Scalar);
         let kind = if is_float {
-            self.tables.types.mark_float(ty);
+            self.note(ty, Fact::Float);
             let sign = if negative { -1i8 } else { 1 };
             (digits.parse::<f32>().ok().zip(digits.parse::<f64>().ok())).map(|(single, double)| {
                 ExprKind::Float(
@@ -185,15 +242,14 @@ impl Lower {
                 return self.literal_under(node, &number.lit, true, cast_to);
             }
             (syn::UnOp::Neg(_), _) => "-x",
-            (syn::UnOp::Not(_), _) => "!x",
-            _ => return self.dereference(node, &it.expr),
+            _ => "!x",
         };
         let operand = match cast_to {
             Some(target) => self.under_cast(&it.expr, target),
-            None => self.expr(&it.expr),
+            None => self.operand(&it.expr),
         };
-        let operand = self.or_zero(operand);
-        Some(self.operator(name, vec![operand], node.span()))
+        let operand = operand.unwrap_or_else(|| Operand::Value(self.unit()));
+        self.any_operator(name, vec![operand], Gives::Node(node), node.span())
     }
 
     fn literal_under(
@@ -205,21 +261,25 @@ impl Lower {
     ) -> Option<Expr> {
         self.literal_of(literal, negative, |this| match (cast_to, literal) {
             (None, _) => this.witnessed(node),
-            (Some(target), syn::Lit::Float(_)) => this.derived(target, quote!(float_literal)),
-            (Some(target), _) => this.derived(target, quote!(int_literal)),
+            (Some(target), syn::Lit::Float(_)) => this.derived(target, "float_literal"),
+            (Some(target), _) => this.derived(target, "int_literal"),
         })
     }
 
     /// Wrapping a literal here would hide the cast's target from rustc and change its type.
-    fn under_cast(&mut self, node: &syn::Expr, target: Ty) -> Option<Expr> {
+    fn under_cast(&mut self, node: &syn::Expr, target: Ty) -> Option<Operand> {
         let node = bare(node);
         match node {
-            syn::Expr::Lit(it) => self.literal_under(node, &it.lit, false, Some(target)),
-            syn::Expr::Unary(it) => self.unary(node, it, Some(target)),
+            syn::Expr::Lit(it) => {
+                self.literal_under(node, &it.lit, false, Some(target)).map(Operand::Value)
+            }
+            syn::Expr::Unary(it) if !matches!(it.op, syn::UnOp::Deref(_)) => {
+                self.unary(node, it, Some(target)).map(Operand::Value)
+            }
             syn::Expr::Block(it) => {
                 self.block_ending(&it.block, |this, last| this.under_cast(last, target))
             }
-            _ => self.expr(node),
+            _ => self.operand(node),
         }
     }
 
@@ -227,17 +287,36 @@ impl Lower {
         refusal::value_type(&it.ty, &mut self.errors);
         let ty = self.witnessed(node);
         self.note_written(ty, &it.ty);
-        let operand = self.under_cast(&it.expr, ty);
-        Some(Expr::new(ty, ExprKind::Cast(Box::new(self.or_zero(operand)))))
+        self.note(ty, Fact::Scalar);
+        let operand =
+            self.under_cast(&it.expr, ty).and_then(|operand| self.value_of(operand, &it.expr));
+        let operand = self.or_zero(operand);
+        Some(self.retyped(operand, ty))
     }
 
     /// Notes what the way that a type is written shows.
     pub fn note_written(&mut self, ty: Ty, written: &syn::Type) {
-        if matches!(refusal::type_name(written).as_deref(), Some("f32" | "f64")) {
-            self.tables.types.mark_float(ty);
-        }
-        if self.is_primitive_name(&written.to_token_stream().to_string()) {
-            self.tables.types.mark_primitive(ty);
+        let name = written.to_token_stream().to_string();
+        match refusal::bare_type(written) {
+            syn::Type::Array(it) => {
+                self.note(ty, Fact::Array);
+                let element = self.derived(ty, "element");
+                self.note_written(element, &it.elem);
+            }
+            syn::Type::Tuple(it) => {
+                for (position, field) in it.elems.iter().enumerate().take(LONGEST_TUPLE) {
+                    let part = self.derived(ty, &format!("field{position}"));
+                    self.note_written(part, field);
+                }
+            }
+            _ if self.is_primitive_name(&name) => {
+                let facts = [Fact::Scalar, Fact::Named, Fact::Float].into_iter();
+                facts
+                    .take(2 + usize::from(name.starts_with('f')))
+                    .for_each(|fact| self.note(ty, fact));
+            }
+            _ if self.scalar_names.contains(&name) => self.note(ty, Fact::Scalar),
+            _ => {}
         }
     }
 
@@ -246,25 +325,20 @@ impl Lower {
             && self.generic_names.iter().all(|generic| generic != name)
     }
 
-    fn binary(&mut self, it: &syn::ExprBinary) -> Option<Expr> {
+    fn binary(&mut self, node: &syn::Expr, it: &syn::ExprBinary) -> Option<Expr> {
         let symbol = it.op.to_token_stream().to_string();
-        match symbol.as_str() {
-            "&&" | "||" => {
+        match (symbol.as_str(), symbol.strip_suffix('=')) {
+            ("&&" | "||", _) => {
                 let left = self.typed(&it.left, ScalarType::Bool);
                 let right = self.nested(|this| this.typed(&it.right, ScalarType::Bool));
                 Some(self.short_circuit(symbol == "&&", left, right))
             }
-            "==" | "!=" | "<=" | ">=" => self.plain_binary(&symbol, it),
-            _ => match symbol.strip_suffix('=') {
-                Some(operator) => self.compound_assignment(operator, it),
-                None => self.plain_binary(&symbol, it),
-            },
+            ("==" | "!=" | "<=" | ">=", _) | (_, None) => {
+                let operands = self.operands_in_order([&*it.left, &*it.right]);
+                self.any_operator(&symbol, operands, Gives::Node(node), it.span())
+            }
+            (_, Some(operator)) => self.compound_assignment(operator, it).and(None),
         }
-    }
-
-    fn plain_binary(&mut self, symbol: &str, it: &syn::ExprBinary) -> Option<Expr> {
-        let operands = self.values([&*it.left, &*it.right]);
-        Some(self.operator(symbol, operands, it.span()))
     }
 
     /// `&&` or `||`, whose right side may need statements that must run only when it does.

@@ -1,10 +1,11 @@
 //! Reads a `#[kernel]` function.
 
+use super::bounds::{Generics, add_orderings, for_kernels, types_of};
 use super::constant::find_ident;
 use super::grouping::{ShowBrackets, with_bare_blocks};
 use super::lower::{Form, Lower};
 use super::options::Options;
-use super::signature::{Generics, Input, add_orderings, witness_inputs};
+use super::signature::{Input, witness_inputs};
 use super::{Checked, Errors, limits, nest, refusal};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -24,22 +25,18 @@ pub struct Kernel {
     pub body: Result<Checked, Errors>,
 }
 
-pub fn parse_function(item: TokenStream, attribute: &str) -> Result<syn::ItemFn, Errors> {
+pub fn parse_item(item: TokenStream) -> Result<syn::Item, Errors> {
     limits::check(item.clone())?;
-    match syn::parse2(with_bare_blocks(item))? {
-        syn::Item::Fn(mut function) => {
-            ShowBrackets.visit_item_fn_mut(&mut function);
-            Ok(function)
-        }
-        _ => {
-            let message = format!("`#[{attribute}]` goes on a free function with a body");
-            Err(syn::Error::new(proc_macro2::Span::call_site(), message).into())
-        }
-    }
+    let mut item = syn::parse2(with_bare_blocks(item))?;
+    ShowBrackets.visit_item_mut(&mut item);
+    Ok(item)
 }
 
 pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors> {
-    let mut function = parse_function(item, "kernel")?;
+    let syn::Item::Fn(mut function) = parse_item(item)? else {
+        let message = "`#[kernel]` goes on a free function with a body";
+        return Err(syn::Error::new(proc_macro2::Span::call_site(), message).into());
+    };
     let mut errors = Errors::default();
     let Options { runtime, of_kernel: options } = Options::parse(options, true, &mut errors);
     add_orderings(&mut function.sig.generics, &runtime);
@@ -56,7 +53,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     let mut lower = Lower::new(signature.ident.unraw().to_string(), form, runtime.clone(), errors);
     let has_result =
         lower.errors.count() > 0 && !matches!(signature.output, syn::ReturnType::Default);
-    let inputs = lower.signature(signature);
+    let inputs = lower.signature(signature, usize::MAX);
     if let Some(token) = find_ident(function.to_token_stream(), &|it| it == "Self") {
         lower.errors.add(token, refusal::SELF);
     }
@@ -68,7 +65,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     }
     let generics = Generics {
         numbers: lower.numbers(&signature.generics),
-        ..Generics::read(&signature.generics)
+        ..Generics::read(&for_kernels(&signature.generics, &types_of(signature), &runtime))
     };
     let head = witness_inputs(&inputs);
     let body = lower.finish(|body| quote!(#head -> () #body), &mut function.block);

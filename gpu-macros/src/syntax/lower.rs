@@ -1,19 +1,24 @@
 //! The state of lowering one function, and the small steps that every construct uses.
 
 use super::capture::Captures;
+use super::helper::Output;
+use super::operand::Operand;
 use super::scope::{Binding, Scope};
 use super::source::Source;
-use super::witness::Edits;
+use super::twin::Fallbacks;
+use super::witness::{Edits, located, type_slot};
 use super::{Assumption, Checked, Errors};
+use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
+use std::collections::HashMap;
 
 use crate::ir::{
-    ArrayId, Barrier, Block, Depends, Expr, ExprKind, Function, Origin, Place, Renumber, Site,
-    SiteId, Stmt, Tables, Ty, VarId,
+    ArrayId, Barrier, Block, Depends, Expr, ExprKind, Fact, Function, Origin, Place, Renumber,
+    Site, SiteId, Stmt, Tables, Ty, VarId,
 };
 use gpu_compiler::analysis::{self, Divergence};
 use proc_macro2::{Span, TokenStream};
-use quote::ToTokens;
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 const UNDER_CONDITION: &str = "this `barrier()` is under a condition or in a loop that may differ between the items \
@@ -49,8 +54,29 @@ pub struct Lower {
     pub edits: Edits,
     pub captures: Captures,
     pub source: Source,
-    /// The parameters of a helper that are `&[T; N]`, and so can be copied whole.
-    pub fixed_arrays: Vec<(ArrayId, syn::TypeReference)>,
+    /// What the names of references, and of other things that are no plain value, stand for.
+    pub operands: Vec<Operand>,
+    /// The arithmetic that gave each variable that never changes.
+    pub definitions: HashMap<VarId, Expr>,
+    /// The operators whose operands may be marked types: each one's callee, and its result.
+    pub overloads: Vec<(usize, Ty)>,
+    /// The call of a method that is a whole statement, by its address.
+    pub statement: usize,
+    /// How many closures enclose the code.
+    pub closures: usize,
+    pub fallbacks: Fallbacks,
+    /// Whether the code is the iterator of a `#[parallel]` loop, whose items only the nest uses.
+    pub is_at_parallel_loop: bool,
+    /// The latest place that was named, for the checks that have no token of their own.
+    pub at: Span,
+    /// What a helper gives.
+    pub output: Option<Output>,
+    /// The reductions that have been updated, which decides the form of later updates.
+    pub updated: Vec<ArrayId>,
+    /// The generic parameters that can only be primitives.
+    pub scalar_names: Vec<String>,
+    /// Functions of the runtime that must take the slots of these types.
+    pub required_of_slots: Vec<(Ty, syn::Ident)>,
     /// The types in the signature, as written.
     pub declared_types: Vec<(String, Ty)>,
     pub generic_names: Vec<syn::Ident>,
@@ -79,7 +105,18 @@ impl Lower {
             generic_names: Vec::new(),
             compiled_assumptions: Vec::new(),
             assumptions: Vec::new(),
-            fixed_arrays: Vec::new(),
+            operands: Vec::new(),
+            definitions: HashMap::new(),
+            overloads: Vec::new(),
+            statement: 0,
+            closures: 0,
+            fallbacks: Fallbacks::default(),
+            is_at_parallel_loop: false,
+            at: Span::call_site(),
+            output: None,
+            updated: Vec::new(),
+            scalar_names: Vec::new(),
+            required_of_slots: Vec::new(),
         }
     }
 
@@ -113,7 +150,13 @@ impl Lower {
             slots.looks_float(ty)
         });
         slots.also_given.extend(self.compiled_assumptions);
-        let methods = self.edits.methods;
+        for (ty, function) in self.required_of_slots {
+            let span = Span::call_site().located_at(function.span());
+            let (runtime, slot) = (located(&self.runtime, span), type_slot(slots.of(ty)));
+            let slot = located(&quote!(#slot), span);
+            slots.also_given.push(quote_spanned!(span=> #runtime::#function(#slot)));
+        }
+        let (methods, items) = (self.edits.methods, self.fallbacks.items(&self.runtime));
         let witness = witness(self.edits.apply(body, &slots, &self.runtime));
         Ok(Checked {
             function: self.function,
@@ -121,6 +164,7 @@ impl Lower {
             slots,
             witness,
             methods,
+            items,
             assumptions: self.assumptions,
         })
     }
@@ -132,11 +176,6 @@ impl Lower {
     ) -> Option<T> {
         self.errors.add(tokens, message);
         None
-    }
-
-    /// How a helper's `&[T; N]` parameter is written, if the array is one.
-    pub fn fixed_array(&self, id: ArrayId) -> Option<&syn::TypeReference> {
-        self.fixed_arrays.iter().find(|(known, _)| *known == id).map(|(_, written)| written)
     }
 
     pub fn refusals(&self) -> usize {
@@ -172,8 +211,87 @@ impl Lower {
         self.tables.types.add(Origin::Witness(Edits::address(node), node.span()))
     }
 
-    pub fn derived(&mut self, from: Ty, method: TokenStream) -> Ty {
-        self.tables.types.add(Origin::Derived(from, method))
+    /// The type that a method of a slot leads to, such as `element`.
+    pub fn derived(&mut self, from: Ty, method: &str) -> Ty {
+        let name = || syn::Ident::new(method, Span::call_site());
+        self.tables.types.part(from, method, || Origin::Derived(vec![from], name(), quote!()))
+    }
+
+    /// The type of a tuple that no one expression of the source gives.
+    pub fn tuple_type(&mut self, fields: Vec<Ty>, span: Span) -> Option<Ty> {
+        match fields[..] {
+            [first, second] => Some(self.pair_type(first, second)),
+            _ => self.refuse_at(
+                span,
+                "kernels cannot compare or copy this tuple of references; write `*` before each",
+            ),
+        }
+    }
+
+    pub fn pair_type(&mut self, first: Ty, second: Ty) -> Ty {
+        let pair = self.tables.types.add(Origin::Derived(
+            vec![first, second],
+            quote::format_ident!("pair"),
+            quote!(),
+        ));
+        self.name_fields(pair, [first, second]);
+        pair
+    }
+
+    pub fn name_fields(&mut self, tuple: Ty, fields: impl IntoIterator<Item = Ty>) {
+        for (position, field) in fields.into_iter().enumerate() {
+            self.tables.types.name_part(tuple, format!("field{position}"), field);
+        }
+    }
+
+    /// The slot of a type that the macro can name.
+    pub fn given(&mut self, ty: TokenStream) -> Ty {
+        let runtime = &self.runtime;
+        self.tables
+            .types
+            .add(Origin::Given(quote!(#runtime::checked(#runtime::Slot::<#ty>::new()))))
+    }
+
+    pub fn note(&mut self, ty: Ty, fact: Fact) {
+        self.tables.types.note(ty, fact);
+    }
+
+    pub fn has(&self, ty: Ty, fact: Fact) -> bool {
+        self.tables.types.has(ty, fact)
+    }
+
+    /// Whether values of the type can have no operators or methods but the primitives'.
+    pub fn is_scalar(&self, ty: Ty) -> bool {
+        self.has(ty, Fact::Scalar) || self.tables.types.is_open(ty)
+    }
+
+    pub fn size(&mut self, value: usize) -> Expr {
+        self.literal(ScalarType::Usize, value as i128)
+    }
+
+    pub fn truth(&mut self, value: bool) -> Expr {
+        self.literal(ScalarType::Bool, value.into())
+    }
+
+    /// Applies a primitive of the first operand's type, with no checks.
+    pub fn compute<const N: usize>(&mut self, primitive: Primitive, operands: [Expr; N]) -> Expr {
+        self.primitive(primitive, operands[0].ty, operands.into())
+    }
+
+    pub fn converted(&mut self, value: Expr, to: ScalarType) -> Expr {
+        let to = self.known(to);
+        if self.tables.types.are_same(value.ty, to) {
+            value
+        } else {
+            Expr::new(to, ExprKind::Cast(Box::new(value)))
+        }
+    }
+
+    /// Lowers into the block that runs if the condition holds.
+    pub fn when<T>(&mut self, condition: Expr, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let (then, result) = self.nested(lower);
+        self.block.push(Stmt::when(condition, then));
+        result
     }
 
     pub fn unify(&mut self, a: Ty, b: Ty) {
@@ -248,6 +366,7 @@ impl Lower {
             return Expr::new(expr.ty, ExprKind::Tuple(fields));
         }
         let copy = self.function.add_variable(None, expr.ty, false);
+        self.define(copy, &expr);
         self.block.insert(position, Stmt::Let(copy, Some(expr)));
         self.function.read(copy)
     }

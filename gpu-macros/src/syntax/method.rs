@@ -1,209 +1,323 @@
-//! Lowers the operators and methods of the primitives.
+//! Tells whose method a call names: an iterator's, a slice's, an `Option`'s, a primitive's, or a
+//! marked type's. Where the source does not show which, the call is lowered both ways.
 
-use super::lower::Lower;
-use super::refusal;
-use crate::ir::{Expr, ExprKind, Op, Ty};
-use crate::operations::{BOOL, BYTE, FLOAT, Kind, METHODS, Method, Primitive, nearest_method};
+use super::iterator::{CONSUMERS, SOURCES, is_among, is_iterator};
+use super::location::Location;
+use super::lower::{Lower, bare};
+use super::operand::Operand;
+use super::primitive::Listed;
+use super::standard::COMPARISONS;
+use super::witness::Edits;
+use super::{option, refusal, slice};
+use crate::ir::{ArrayRef, Expr, Fact};
+use crate::operations::{BYTE, METHODS, Primitive, nearest};
 use gpu_compiler::ScalarType;
-use proc_macro2::Span;
-use quote::quote;
 use syn::spanned::Spanned;
 
-impl Lower {
-    pub fn method_call(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall) -> Option<Expr> {
-        let name = it.method.to_string();
-        if matches!(name.as_str(), "len" | "is_empty") && it.args.is_empty() {
-            let (array, element) = self.array(&it.receiver)?;
-            match self.is_capture(&it.receiver) {
-                true => self.capture_measured(&it.receiver, &it.method),
-                false => self.assume_standard_length(&array, element, &it.method),
-            }
-            let len = Expr::new(self.known(ScalarType::Usize), ExprKind::Len(array));
-            if name == "len" {
-                return Some(len);
-            }
-            let zero = self.literal(ScalarType::Usize, 0);
-            return Some(self.operator("==", vec![len, zero], node.span()));
-        }
-        if self.is_atomic_element(&it.receiver) {
-            return self.atomic(it);
-        }
-        match (name.as_str(), it.args.len()) {
-            ("cast" | "into", 0) => Some(self.conversion(node, &it.method, &it.receiver)),
-            ("is_ok" | "is_err", 0) => {
-                let outcome = self.expr(&it.receiver)?;
-                self.assume_standard_outcome(it, outcome.ty);
-                let ok =
-                    Expr::new(self.known(ScalarType::Bool), ExprKind::Field(Box::new(outcome), 0));
-                Some(if name == "is_ok" { ok } else { self.operator("!x", vec![ok], node.span()) })
-            }
-            _ => match METHODS.get(name.as_str()).filter(|method| !method.is_constructor()) {
-                Some(method) => {
-                    let operands = [&*it.receiver].into_iter().chain(&it.args).collect();
-                    self.method(node, method, &it.method, operands)
-                }
-                None => self.unknown_method(it),
-            },
-        }
-    }
+/// A call of a listed method, with its receiver as the first operand.
+pub struct ListedCall<'a> {
+    pub node: &'a syn::Expr,
+    pub name: &'a syn::Ident,
+    /// How many references the receiver is behind.
+    pub references: usize,
+    pub operands: Vec<Expr>,
+}
 
-    /// `T::name(..)`, where `T` looks like a type.
-    pub fn associated_call(
-        &mut self,
-        node: &syn::Expr,
-        name: &syn::Ident,
-        operands: Vec<&syn::Expr>,
-    ) -> Option<Expr> {
-        match (name.to_string().as_str(), &operands[..]) {
-            ("from" | "cast", [operand]) => Some(self.conversion(node, name, operand)),
-            (text, _) => match METHODS.get(text) {
-                Some(method) => self.method(node, method, name, operands),
-                None => self.refuse(
-                    name,
-                    format!("{}, or call a free function marked `#[device]`", unknown(text)),
-                ),
-            },
-        }
+fn references(mut location: &Location) -> usize {
+    let mut count = 0;
+    while let Location::Operand(Operand::Reference(target, _)) = location {
+        (location, count) = (target, count + 1);
     }
+    count
+}
 
-    fn conversion(&mut self, node: &syn::Expr, name: &syn::Ident, operand: &syn::Expr) -> Expr {
-        let (ty, operand) = (self.witnessed(node), self.value(operand));
-        self.assume_standard_method((node, name), None, vec![operand.ty], ty);
-        Expr::new(ty, ExprKind::Cast(Box::new(operand)))
-    }
-
-    fn unknown_method(&mut self, it: &syn::ExprMethodCall) -> Option<Expr> {
-        // In `a.iter().map(f).sum()` only the first call is the mistake.
-        let before = self.refusals();
-        let is_array = self.names_array(&it.receiver);
-        let is_range = matches!(super::lower::bare(&it.receiver), syn::Expr::Range(_));
-        if !is_array && !is_range {
-            self.expr(&it.receiver);
+/// What to write in place of a method that a value lacks.
+pub fn advice(name: &str) -> String {
+    let listed = METHODS.values().filter(|it| !it.is_operator()).map(|it| it.name);
+    match nearest(name, listed).filter(|near| *near != name) {
+        _ if ["erf", "erfc", "rsqrt"].contains(&name) => {
+            format!("call `gpu_runtime::math::{name}`")
         }
-        if self.refusals() > before {
-            return None;
+        _ if name == "clone" => "a kernel's values are `Copy`; remove the call".to_owned(),
+        Some(near) => {
+            format!("did you mean `{near}`? If it is your own, put `#[device]` on its `impl`")
         }
-        let name = it.method.to_string();
-        let message = if is_range && name == "contains" {
-            "`contains` is not supported in kernels; compare with the bounds".to_owned()
-        } else if is_range || name.contains("iter") {
-            refusal::ITERATORS.to_owned()
-        } else if is_array {
-            format!("`{name}` is not supported on a kernel's arrays; use `a[i]` and `a.len()`")
-        } else if name.starts_with("checked_") {
-            let other = name.replacen("checked_", "overflowing_", 1);
-            let nearest = nearest_method(&other);
-            format!("`{name}` returns an `Option`, which kernels do not support; use `{nearest}`")
-        } else {
-            unknown(&name)
-        };
-        self.refuse(&it.method, message)
-    }
-
-    fn method(
-        &mut self,
-        node: &syn::Expr,
-        method: &'static Method,
-        name: &syn::Ident,
-        operands: Vec<&syn::Expr>,
-    ) -> Option<Expr> {
-        let (wanted, given) = (method.params().len(), operands.len());
-        if let Some(array) = operands.first().filter(|first| self.names_array(first))
-            && !method.is_constructor()
-        {
-            return self.refuse(array, refusal::ITERATORS);
+        _ if slice::METHODS.iter().any(|row| row.0 == name) => {
+            format!("put `#[device]` on its `impl`; for an array, write `array[..].{name}`")
         }
-        let before = self.refusals();
-        let mut operands = self.values(operands);
-        if self.refusals() > before {
-            return None;
-        }
-        if wanted != given {
-            let message =
-                format!("`{name}` takes {wanted} values, counting its receiver, not {given}");
-            return self.refuse(name, message);
-        }
-        let on = if method.is_constructor() { self.witnessed(node) } else { operands[0].ty };
-        // Nothing comes ahead of the method of a primitive that takes it by value.
-        let is_inherent = matches!(node, syn::Expr::MethodCall(_))
-            && self.tables.types.is_primitive(on)
-            && method.family != BYTE
-            && method.name != "is_negative";
-        let types = operands.iter().map(|operand| operand.ty).collect();
-        let result = if let [first, second] = method.parts[..] {
-            operands = operands.into_iter().map(|operand| self.settle(operand)).collect();
-            let first = self.apply(method, first, on, operands.clone(), node.span());
-            let first = self.settle(first);
-            let second = self.primitive(second, on, operands);
-            Expr::new(self.witnessed(node), ExprKind::Tuple(vec![first, second]))
-        } else {
-            self.apply(method, method.parts[0], on, operands, node.span())
-        };
-        if !is_inherent {
-            self.assume_standard_method((node, name), Some(method), types, result.ty);
-        }
-        Some(result)
-    }
-
-    /// Applies an operator of the method table, such as `+` or `-x`.
-    pub fn operator(&mut self, symbol: &str, operands: Vec<Expr>, span: Span) -> Expr {
-        let (method, on) = (&METHODS[symbol], operands[0].ty);
-        if method.family & BOOL == 0 {
-            self.tables.types.mark_arithmetic(on);
-        }
-        self.apply(method, method.parts[0], on, operands, span)
-    }
-
-    fn apply(
-        &mut self,
-        method: &Method,
-        primitive: Primitive,
-        on: Ty,
-        operands: Vec<Expr>,
-        span: Span,
-    ) -> Expr {
-        if method.family == FLOAT {
-            self.tables.types.mark_float(on);
-        }
-        let first_site = self.tables.sites.len();
-        for check in method.checks {
-            let id = self.site(span, on, check.message.to_owned());
-            let site = &mut self.tables.sites[id];
-            (site.predicate, site.debug_only) = (Some(check.predicate), check.debug_only);
-        }
-        let mut result = self.primitive(primitive, on, operands);
-        if let ExprKind::Op(op) = &mut result.kind {
-            op.sites = (first_site..self.tables.sites.len()).collect();
-        }
-        result
-    }
-
-    /// Applies a primitive with no checks.
-    pub fn primitive(&mut self, primitive: Primitive, on: Ty, operands: Vec<Expr>) -> Expr {
-        for (kind, operand) in primitive.definition().params.iter().zip(&operands) {
-            if *kind != Kind::Count {
-                let ty = self.type_of_kind(*kind, on);
-                self.unify(operand.ty, ty);
-            }
-        }
-        let ty = self.type_of_kind(primitive.definition().result, on);
-        Expr::new(ty, ExprKind::Op(Op { primitive, on, operands, sites: Vec::new() }))
-    }
-
-    fn type_of_kind(&mut self, kind: Kind, on: Ty) -> Ty {
-        match kind {
-            Kind::Same | Kind::Count => on,
-            Kind::Fixed(scalar) => self.known(scalar),
-            Kind::Twin => self.derived(on, quote!(twin)),
-            Kind::Unsigned => self.derived(on, quote!(unsigned)),
-            Kind::Bytes => self.derived(on, quote!(bytes)),
-        }
+        _ => "put `#[device]` on its `impl`, or write a `#[device]` function".to_owned(),
     }
 }
 
-fn unknown(name: &str) -> String {
-    format!(
-        "`{name}` is not a method that kernels support; the nearest is `{}`",
-        nearest_method(name)
-    )
+impl Lower {
+    pub fn method_call(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall) -> Option<Operand> {
+        let name = it.method.to_string();
+        if self.is_atomic_element(&it.receiver) {
+            return self.atomic(it).map(Operand::Value);
+        }
+        if let (syn::Expr::Range(range), "contains", 1) =
+            (bare(&it.receiver), name.as_str(), it.args.len())
+        {
+            return self.range_contains(range, &it.args[0]).map(Operand::Value);
+        }
+        if is_iterator(&it.receiver) {
+            return self.iterator_method(node, it);
+        }
+        if is_among(&SOURCES, it) {
+            return self.refuse(node, refusal::UNUSED_ITERATOR);
+        }
+        let is_measure = is_among(&[("len", 0), ("is_empty", 0)], it);
+        let takes_reference = matches!(it.args.first().map(bare), Some(syn::Expr::Reference(_)));
+        let may_be_slices = is_measure
+            || (is_among(&slice::METHODS, it) && (name != "contains" || takes_reference));
+        let is_capture = self.is_capture(&it.receiver);
+        let receiver = if (is_capture
+            && self.is_captured_array(&it.receiver)
+            && !self.is_only_lent(&it.receiver))
+            || (may_be_slices && (is_capture || self.is_constant(&it.receiver)))
+        {
+            Location::Slice(self.slice(&it.receiver)?)
+        } else if is_capture {
+            self.captured_receiver(&it.receiver)
+        } else {
+            self.deeper(node, |this| this.location(&it.receiver))?
+        };
+        let is_mutable = if let Location::Operand(Operand::Reference(_, is_mutable)) = receiver {
+            Some(is_mutable)
+        } else {
+            None
+        };
+        let (references, target) = (references(&receiver), self.pointee(receiver));
+        let is_array = matches!(target, Location::Slice(_))
+            || target.ty().is_some_and(|ty| self.has(ty, Fact::Array));
+        let is_variable = matches!(
+            bare(&it.receiver),
+            syn::Expr::Path(_) | syn::Expr::Index(_) | syn::Expr::Unary(_)
+        );
+        let is_only_slices =
+            name.starts_with("split_at") || name.ends_with("_mut") || name == "copy_from_slice";
+        if is_measure && is_array {
+            self.measure(target, is_mutable, it).map(Operand::Value)
+        } else if is_measure && target.ty().is_some() {
+            self.measure_or_marked(node, target, references, it)
+        } else if is_among(&slice::METHODS, it)
+            && (is_array || is_only_slices || (may_be_slices && !is_variable))
+        {
+            let slice = self.as_slice(target, it.receiver.span())?;
+            self.slice_method(slice, it)
+        } else if is_among(&option::METHODS, it) && !is_array && self.may_be_options(it) {
+            self.option_method(target, it)
+        } else if matches!(target, Location::Slice(_)) || (is_array && !is_among(&COMPARISONS, it))
+        {
+            let advice = match is_among(&CONSUMERS, it) || name == "map" {
+                true => "loop over `.iter()`",
+                false => "use `a[i]`, `a.len()` and `a.iter()`",
+            };
+            self.refuse(
+                &it.method,
+                format!("`{name}` is not supported on a kernel's arrays; {advice}"),
+            )
+        } else {
+            self.method_of_value(node, target, references, it)
+        }
+    }
+
+    /// A marked method can take neither a closure nor a text.
+    fn may_be_options(&mut self, it: &syn::ExprMethodCall) -> bool {
+        let is_function = |this: &mut Self, node| {
+            matches!(node, &syn::Expr::Closure(_))
+                || (matches!(node, syn::Expr::Path(_))
+                    && this.root_binding(node).is_none()
+                    && !super::capture::is_constant_name(node))
+        };
+        it.method != "map" || is_function(self, bare(&it.args[0]))
+    }
+
+    pub fn length_or_emptiness(&mut self, len: Expr, name: &syn::Ident) -> Expr {
+        let zero = self.size(0);
+        if name == "len" { len } else { self.compute(Primitive::eq, [len, zero]) }
+    }
+
+    /// `reference` says whether the receiver is one, and then whether it is `&mut`.
+    fn measure(
+        &mut self,
+        target: Location,
+        reference: Option<bool>,
+        it: &syn::ExprMethodCall,
+    ) -> Option<Expr> {
+        let (whole, slice) = (target.ty(), self.as_slice(target, it.receiver.span())?);
+        match slice.array {
+            ArrayRef::Param(_) if self.is_capture(&it.receiver) => {
+                self.capture_measured(&it.receiver, &it.method)
+            }
+            _ => self.assume_standard_length(&slice, whole, reference, &it.method),
+        }
+        let len = self.length(&slice);
+        Some(self.length_or_emptiness(len, &it.method))
+    }
+
+    fn method_of_value(
+        &mut self,
+        node: &syn::Expr,
+        target: Location,
+        references: usize,
+        it: &syn::ExprMethodCall,
+    ) -> Option<Operand> {
+        let (name, span, before) = (it.method.to_string(), it.receiver.span(), self.refusals());
+        let is_scalar = target.ty().is_some_and(|ty| self.is_scalar(ty));
+        let listed = Listed::named(&name).filter(|it| !it.method.is_constructor());
+        let is_standard = listed.is_some()
+            || is_among(&COMPARISONS, it)
+            || ["cast", "into", "is_ok", "is_err"].contains(&name.as_str());
+        let is_for_effect = self.statement == Edits::address(node)
+            && !is_scalar
+            && self.can_change(&target)
+            && listed
+                .is_some_and(|it| it.method.checks.is_empty() || name == "clamp" || name == "abs");
+        let target = if is_standard && !is_for_effect { target } else { self.pinned(target) };
+        let is_opaque = matches!(target, Location::Operand(_));
+        let first = if is_opaque {
+            self.read(target.clone(), span)?
+        } else {
+            Operand::Value(self.load(target.clone(), span)?)
+        };
+        let at = self.block.len();
+        let rest = if is_standard {
+            self.operands_in_order(&it.args)
+        } else {
+            self.call_operands(&it.args, 0)
+        };
+        let first = self.in_order(vec![(first, at)]).pop()?;
+        if self.refusals() > before {
+            return None;
+        }
+        let has_references = rest.iter().any(Operand::has_reference);
+        match (name.as_str(), &rest[..]) {
+            ("min" | "max", [other]) if has_references && (is_scalar || is_opaque) => {
+                let first =
+                    (0..references).fold(first, |it, _| Operand::to(Location::of(it), false));
+                return self.lesser_or_greater(name == "min", [first, other.clone()], it.span());
+            }
+            (_, [other]) if has_references && is_among(&COMPARISONS, it) => {
+                return self.three_way(&it.method, vec![first, other.clone()]);
+            }
+            _ => {}
+        }
+        let first = self.value_of(first, &it.receiver)?;
+        let mut call = ListedCall { node, name: &it.method, references, operands: vec![first] };
+        match (name.as_str(), listed, rest.len()) {
+            ("cast" | "into", _, 0) => Some(self.conversion(call)),
+            ("is_ok" | "is_err", _, 0) => {
+                self.assume_standard_outcome(it, call.operands[0].ty);
+                let ok = call.operands.pop()?.field(0, self.known(ScalarType::Bool));
+                Some(Operand::Value(if name == "is_ok" {
+                    ok
+                } else {
+                    self.compute(Primitive::not, [ok])
+                }))
+            }
+            (_, Some(listed), count)
+                if is_scalar
+                    || !(has_references || is_for_effect)
+                        && listed.method.params().len() == count + 1 =>
+            {
+                for (operand, node) in rest.into_iter().zip(&it.args) {
+                    call.operands.push(self.value_of(operand, node)?);
+                }
+                if is_scalar {
+                    self.method_of_primitive(listed, call)
+                } else {
+                    self.listed_or_marked(listed, call)
+                }
+            }
+            _ => {
+                self.marked_method(call, target, rest.into_iter().zip(&it.args)).map(Operand::Value)
+            }
+        }
+    }
+
+    /// `Owner::name(..)`, where `Owner` looks like a type.
+    pub fn associated_call(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::ExprPath,
+        it: &syn::ExprCall,
+    ) -> Option<Operand> {
+        let (name, before) = (&path.path.segments.last()?.ident, self.refusals());
+        let (text, is_primitive) = (name.to_string(), self.has_primitive_owner(path));
+        let listed = Listed::named(&text)
+            .filter(|listed| is_primitive || listed.method.params().len() == it.args.len());
+        let is_conversion = (text == "from" || text == "cast") && it.args.len() == 1;
+        let operands = self.call_operands(&it.args, 1);
+        let has_references = operands.iter().any(Operand::has_reference);
+        if self.refusals() > before {
+            return None;
+        }
+        if is_primitive && COMPARISONS.iter().any(|row| row.0 == text) {
+            self.assume_primitive_owner(path);
+            return self.three_way(name, operands);
+        }
+        if !is_conversion && (listed.is_none() || (has_references && !is_primitive)) {
+            return self.marked_function(node, name, operands, &it.args).map(Operand::Value);
+        }
+        let operands =
+            operands.into_iter().zip(&it.args).map(|(operand, node)| self.value_of(operand, node));
+        let call =
+            ListedCall { node, name, references: 0, operands: operands.collect::<Option<_>>()? };
+        match listed {
+            Some(listed) if !is_primitive => self.listed_or_marked(listed, call),
+            _ => {
+                self.assume_primitive_owner(path);
+                if let Some(listed) = listed {
+                    self.method_of_primitive(listed, call)
+                } else {
+                    Some(self.conversion(call))
+                }
+            }
+        }
+    }
+
+    fn conversion(&mut self, mut call: ListedCall) -> Operand {
+        let ty = self.witnessed(call.node);
+        self.note(ty, Fact::Scalar);
+        self.edits.require(call.node, "converted");
+        let slot = self.edits.method(&call, None);
+        self.assume_standard_method(&call, slot, None, None, ty);
+        let operand = call.operands.remove(0);
+        if !self.is_scalar(operand.ty) {
+            self.required_of_slots
+                .push((operand.ty, syn::Ident::new("primitive_receiver", call.name.span())));
+        }
+        Operand::Value(self.retyped(operand, ty))
+    }
+
+    fn method_of_primitive(&mut self, listed: Listed, call: ListedCall) -> Option<Operand> {
+        let (method, name) = (listed.method, call.name);
+        let (wanted, given) = (method.params().len(), call.operands.len());
+        if wanted != given {
+            return self.refuse(
+                name,
+                format!("`{name}` takes {wanted} values, counting its receiver, not {given}"),
+            );
+        }
+        let on =
+            if method.is_constructor() { self.witnessed(call.node) } else { call.operands[0].ty };
+        if !method.parts[0].is_choice() {
+            self.note(on, Fact::Scalar);
+        } else if !self.is_scalar(on) {
+            self.required_of_slots.push((on, syn::Ident::new("compares_fields", name.span())));
+        }
+        // Nothing comes ahead of the method of a primitive that takes it by value.
+        let is_inherent = matches!(call.node, syn::Expr::MethodCall(_))
+            && call.references == 0
+            && self.has(on, Fact::Named)
+            && method.family != BYTE
+            && method.name != "is_negative";
+        let result = self.listed(listed, on, call.operands.clone(), call.node.span())?;
+        if let (Operand::Value(value), false) = (&result, is_inherent) {
+            let slot = self.edits.method(&call, None);
+            self.assume_standard_method(&call, slot, Some(method), None, value.ty);
+        }
+        Some(result)
+    }
 }

@@ -6,37 +6,55 @@ mod assertion;
 mod assignment;
 mod assumption;
 mod atomic;
+mod bounds;
 mod builtin;
 mod call;
+mod callback;
 mod capture;
 mod closure;
 mod constant;
 mod control;
+mod difference;
 mod expr;
 mod grouping;
 mod helper;
+mod iterator;
 mod kernel;
+mod layout;
 mod limits;
+mod location;
 mod lower;
+mod marked;
 mod method;
 mod nest;
+mod operand;
+mod operator;
+mod option;
 mod options;
 mod pattern;
-mod place;
+mod primitive;
+mod record;
+mod reduce;
 mod refusal;
 mod scope;
 mod signature;
+mod slice;
 mod source;
+mod standard;
 mod stmt;
+mod twin;
 mod witness;
 
 pub use assumption::{Assumption, not_its_slice};
+pub use bounds::Generics;
 pub use capture::Capture;
 pub use closure::{Closure, closure};
-pub use helper::{Helper, helper};
+pub use constant::find_ident;
+pub use helper::Helper;
 pub use kernel::{Kernel, kernel};
+pub use marked::{Marked, MarkedType, Methods, Shape, Twin, TwinKind, marked};
 pub use scope::among_items;
-pub use signature::{Generics, Input, InputKind};
+pub use signature::{Input, InputKind};
 pub use witness::{callee_slot, located, method_slot, type_slot, with_callee};
 
 use crate::ir::{Function, Slots, Tables};
@@ -52,6 +70,8 @@ pub struct Checked {
     pub witness: TokenStream,
     /// How many calls of methods the witness puts in slots.
     pub methods: usize,
+    /// Items that the witness needs, and checks that follow it.
+    pub items: TokenStream,
     pub assumptions: Vec<Assumption>,
 }
 

@@ -1,17 +1,34 @@
 //! Lowers a loop-style body: some `let`s, then a nest of `#[parallel]` loops.
 
 use super::lower::{Form, Lower, bare};
+use super::operand::Operand;
 use super::stmt::attribute;
-use crate::ir::{Block, Expr, ExprKind, Id, Param, Setup, Steps, Stmt, VarId, variables_used};
+use crate::ir::{
+    Block, Expr, ExprKind, Param, Setup, Steps, Stmt, VarId, variables_declared, variables_used,
+};
 use crate::operations::Primitive;
 use gpu_compiler::sorted::Set;
+use syn::spanned::Spanned;
+
+const MOST_LOOPS: usize = 4;
+
+/// One `#[parallel]` loop.
+pub struct Level {
+    /// What stands between it and the loop around it.
+    pub lets: Block,
+    /// What its steps need.
+    pub bounds: Block,
+    pub steps: Steps,
+    /// What gives its pattern's names their values, from its counter.
+    pub bindings: Block,
+}
 
 pub fn misplaced(form: Form) -> &'static str {
     match form {
         Form::Closure | Form::Helper => "`#[parallel]` belongs in a `#[kernel]`; remove it",
         _ => {
-            "`#[parallel]` loops must form one nest at the top level of the kernel, each the whole body of \
-             the one before; move other statements into the innermost loop, or remove this attribute"
+            "`#[parallel]` loops must form one nest at the top level of the kernel, each the last statement of \
+             the one before, after only `let`s; move other statements into the innermost loop, or remove this attribute"
         }
     }
 }
@@ -24,33 +41,67 @@ pub fn parallel_loop(stmt: &syn::Stmt) -> Option<&syn::ExprForLoop> {
     }
 }
 
+fn statements(body: &syn::Block) -> impl Iterator<Item = &syn::Stmt> {
+    body.stmts.iter().filter(|stmt| !matches!(stmt, syn::Stmt::Item(_)))
+}
+
 impl Lower {
     /// Leaves the nest's body in the block, and all that comes before it in the setup.
-    pub fn loop_style(&mut self, body: &syn::Block) {
-        self.declare_items(body);
-        let mut stmts = body.stmts.iter().filter(|stmt| !matches!(stmt, syn::Stmt::Item(_)));
-        let outermost = stmts.by_ref().find_map(|stmt| {
-            parallel_loop(stmt).or_else(|| {
-                self.leading_stmt(stmt);
-                None
-            })
-        });
-        if let Some(extra) = stmts.next() {
+    pub fn loop_style(&mut self, mut body: &syn::Block) {
+        if let Some(extra) = statements(body).skip_while(|it| parallel_loop(it).is_none()).nth(1) {
             let message = "nothing can follow a kernel's `#[parallel]` loop; move this to the host or to a second kernel";
-            self.errors.add_at(syn::spanned::Spanned::span(extra), message);
+            self.errors.add_at(extra.span(), message);
         }
-        let mut nest: Vec<&syn::ExprForLoop> = outermost.into_iter().collect();
-        while let Some([only]) = nest.last().map(|outer| &outer.body.stmts[..])
-            && let Some(inner) = parallel_loop(only)
-        {
-            if nest.len() == 3 {
-                let message =
-                    "a kernel has at most three `#[parallel]` loops; remove this attribute";
-                return self.errors.add(attribute(&inner.attrs, "parallel"), message);
+        let (mut levels, mut start) = (Vec::new(), std::mem::take(&mut self.block));
+        loop {
+            let is_last = |at: usize| levels.is_empty() || statements(body).count() == at + 1;
+            let mut loops =
+                statements(body).enumerate().filter_map(|(at, it)| Some((at, parallel_loop(it)?)));
+            let Some((at, it)) = loops.next().filter(|(at, _)| is_last(*at)) else { break };
+            if levels.len() == MOST_LOOPS {
+                return self.errors.add(
+                    attribute(&it.attrs, "parallel"),
+                    "a kernel has at most four `#[parallel]` loops; remove this attribute",
+                );
             }
-            nest.push(inner);
+            self.declare_items(body);
+            statements(body).take(at).for_each(|stmt| self.leading_stmt(stmt));
+            let lets = [std::mem::take(&mut start), std::mem::take(&mut self.block)].concat();
+            let Some(level) = self.level(it, lets) else { return };
+            levels.push(level);
+            body = &it.body;
         }
-        self.nest(&nest);
+        self.block_effects(body);
+        let body = std::mem::take(&mut self.block);
+        self.lay_out(levels, body);
+    }
+
+    fn level(&mut self, it: &syn::ExprForLoop, lets: Block) -> Option<Level> {
+        let (first_own, mut item) = (self.function.variables.len(), None);
+        let steps = if matches!(bare(&it.expr), syn::Expr::Range(_)) && !is_open(&it.expr) {
+            self.steps(&it.expr)?
+        } else {
+            self.is_at_parallel_loop = true;
+            let chain = self.chain(&it.expr, true);
+            self.is_at_parallel_loop = false;
+            let Some((Some(count), make)) = chain?.into_indexed().map(|it| (it.count, it.item))
+            else {
+                return self.refuse(&it.expr, "a `#[parallel]` loop must be able to count its items ahead; move `filter` into an `if` in its body, and give a range its end");
+            };
+            item = Some(make);
+            let zero = self.size(0);
+            Steps::range(self.function.add_variable(None, zero.ty, false), zero, count)
+        };
+        let bounds = std::mem::take(&mut self.block);
+        self.form = Form::Nest(self.function.variables.len());
+        self.comment(&it.for_token);
+        let counter = self.function.read(steps.var);
+        let item = match item {
+            Some(make) => make(self, counter)?,
+            None => Operand::Value(counter),
+        };
+        self.bind_item(&it.pat, item, first_own);
+        Some(Level { lets, bounds, steps, bindings: std::mem::take(&mut self.block) })
     }
 
     fn leading_stmt(&mut self, stmt: &syn::Stmt) {
@@ -69,63 +120,9 @@ impl Lower {
         }
     }
 
-    fn nest(&mut self, nest: &[&syn::ExprForLoop]) {
-        let mut ranges = Vec::new();
-        for (depth, it) in nest.iter().enumerate() {
-            if let Some(name) = nest[..depth].iter().find_map(|outer| mention(&it.expr, &outer.pat))
-            {
-                let message = "the bounds of a `#[parallel]` loop cannot depend on an outer loop; \
-                               loop over the whole rectangle with an `if`, or remove the inner `#[parallel]`";
-                return self.errors.add(name, message);
-            }
-            let (bounds, steps) = self.nested(|this| this.steps(&it.expr, false));
-            let Some(steps) = steps else { return };
-            let start = match steps.start.kind {
-                ExprKind::Int(_) => None,
-                _ => Some(self.temporary(steps.start.ty, None)),
-            };
-            ranges.push((bounds, steps, start));
-        }
-        let first_inner = self.function.variables.len();
-        let mut setup = std::mem::take(&mut self.block);
-        self.form = Form::Nest(first_inner);
-
-        let mut extents = Vec::new();
-        for ((mut bounds, steps, start), (depth, it)) in
-            ranges.into_iter().zip(nest.iter().enumerate())
-        {
-            let dimension = nest.len() - 1 - depth;
-            let first =
-                start.as_ref().map_or_else(|| steps.start.clone(), |it| self.place_value(it));
-            bounds.extend(start.map(|place| Stmt::Assign(place, steps.start.clone())));
-            let operands = vec![first, self.id(Id::Global, dimension)];
-            let value = self.primitive(Primitive::offset, steps.start.ty, operands);
-            self.comment(&it.for_token);
-            self.bind_irrefutable(&it.pat, Some(value));
-            extents.push((bounds, dimension, steps));
-        }
-        setup.extend(self.extents(extents));
-        if let Some(innermost) = nest.last() {
-            self.block_effects(&innermost.body);
-        }
-        self.export(setup, first_inner, nest.len());
-    }
-
-    /// As in the plain loops, inner bounds are evaluated only if the outer range has values.
-    fn extents(&mut self, extents: Vec<(Block, usize, Steps)>) -> Block {
-        extents.into_iter().rev().fold(Block::new(), |inner, (mut block, dimension, steps)| {
-            let comparison = if steps.inclusive { Primitive::le } else { Primitive::lt };
-            let bounds = vec![steps.start.clone(), steps.end.clone()];
-            let has_values = self.primitive(comparison, steps.start.ty, bounds);
-            block.push(Stmt::Extent(dimension, steps));
-            block.push(Stmt::If(has_values, inner, Block::new()));
-            block
-        })
-    }
-
     /// Passes the nest the outer variables that it reads. Constant ones are declared again in it,
     /// where the device's compiler can fold them.
-    fn export(&mut self, setup: Block, first_inner: VarId, dimensions: usize) {
+    pub fn export(&mut self, setup: Block, dimensions: usize) {
         let mut folded: Set<VarId> = Set::new();
         let mut again = Block::new();
         for stmt in &setup {
@@ -148,9 +145,10 @@ impl Lower {
                 again.push(stmt.clone());
             }
         }
+        let outer = variables_declared(&setup);
         let params: Vec<VarId> = self.function.value_params().collect();
         let is_export =
-            |var: &VarId| *var < first_inner && !folded.contains(var) && !params.contains(var);
+            |var: &VarId| outer.contains(var) && !folded.contains(var) && !params.contains(var);
         let exports: Vec<VarId> =
             variables_used(&self.block).into_iter().filter(is_export).collect();
         self.function.params.extend(exports.iter().copied().map(Param::Value));
@@ -159,21 +157,6 @@ impl Lower {
     }
 }
 
-/// The first place where `bounds` spells the name that `pattern` binds.
-fn mention(bounds: &syn::Expr, pattern: &syn::Pat) -> Option<syn::Ident> {
-    struct Find<'a>(super::scope::Name, &'a mut Option<syn::Ident>);
-    impl syn::visit_mut::VisitMut for Find<'_> {
-        fn visit_expr_path_mut(&mut self, it: &mut syn::ExprPath) {
-            if let Some(ident) =
-                it.path.get_ident().filter(|it| super::scope::Name::of(it) == self.0)
-            {
-                self.1.get_or_insert_with(|| ident.clone());
-            }
-        }
-    }
-    let syn::Pat::Ident(bound) = pattern else { return None };
-    let mut found = None;
-    let mut find = Find(super::scope::Name::of(&bound.ident), &mut found);
-    syn::visit_mut::VisitMut::visit_expr_mut(&mut find, &mut bounds.clone());
-    found
+fn is_open(node: &syn::Expr) -> bool {
+    matches!(bare(node), syn::Expr::Range(it) if it.end.is_none())
 }

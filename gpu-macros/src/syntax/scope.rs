@@ -8,7 +8,10 @@ use syn::ext::IdentExt;
 #[derive(Clone, Copy)]
 pub enum Binding {
     Variable(VarId),
+    /// One of a kernel's own arrays.
     Array(ArrayId),
+    /// By its position among the lowering's operands.
+    Operand(usize),
     /// A `const` in the body.
     Item,
     /// Its declaration has an error, so its uses get none.
@@ -37,12 +40,14 @@ pub struct Scope {
     names: Vec<(Name, Binding, usize)>,
     /// The items of each enclosing block that has any.
     items: Vec<TokenStream>,
+    pub bindings_made: usize,
 }
 
 pub struct Mark(usize, usize);
 
 impl Scope {
     pub fn bind(&mut self, ident: &Ident, binding: Binding) {
+        self.bindings_made += 1;
         self.names.push((Name::of(ident), binding, self.items.len()));
     }
 

@@ -1,30 +1,19 @@
 //! Reads the generics and parameters of kernels and helpers.
 
+use super::bounds::{Generics, bounds, is_scalar_parameter};
+use super::location::{Location, Slice};
 use super::lower::{Form, Lower};
-use super::refusal::{self, bare_type, is_scalar_name, type_name};
+use super::operand::Operand;
+use super::refusal::{self, bare_type, type_name};
 use super::scope::{Binding, Name};
 use super::stmt::attribute;
 use super::witness::located;
-use crate::ir::{Array, Origin, Param, Role, Ty};
-use gpu_compiler::Reduction;
+use crate::ir::{ArrayRef, Fact, Origin, Param, Role, Ty, VarId};
+use gpu_compiler::{Reduction, ScalarType};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::Type;
 use syn::spanned::Spanned;
-use syn::{GenericParam, Type};
-
-/// A function's type and const parameters. Its lifetimes are of no use to a kernel.
-#[derive(Default)]
-pub struct Generics {
-    /// Each parameter with its bounds.
-    pub declared: Vec<TokenStream>,
-    /// Each parameter as a struct would declare it.
-    pub unbounded: Vec<TokenStream>,
-    pub names: Vec<Ident>,
-    pub type_names: Vec<Ident>,
-    pub predicates: Vec<TokenStream>,
-    /// Parameters that are bound only by `Scalar` and that the body computes with.
-    pub numbers: Vec<Ident>,
-}
 
 pub struct Input {
     pub name: Ident,
@@ -36,72 +25,21 @@ pub struct Input {
 
 pub enum InputKind {
     Value,
+    /// A `&T` or `&mut T` that is passed as a copy, with its variable and whether it is `&mut`.
+    Copied(VarId, bool),
     /// With the type of the elements that the caller passes.
     Array(Role, TokenStream),
     Refused,
 }
 
-impl Generics {
-    pub fn read(generics: &syn::Generics) -> Self {
-        let mut read = Self::default();
-        for param in &generics.params {
-            match param {
-                GenericParam::Lifetime(_) => continue,
-                GenericParam::Const(it) => {
-                    read.unbounded.push(it.to_token_stream());
-                    read.names.push(it.ident.clone());
-                }
-                GenericParam::Type(it) => {
-                    read.unbounded.push(it.ident.to_token_stream());
-                    read.names.push(it.ident.clone());
-                    read.type_names.push(it.ident.clone());
-                }
-            }
-            read.declared.push(param.to_token_stream());
-        }
-        let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-        let of_types = predicates.filter(|it| matches!(it, syn::WherePredicate::Type(_)));
-        read.predicates = of_types.map(ToTokens::to_token_stream).collect();
-        read
-    }
-}
-
-/// Gives `min`, `max` and `clamp` to the type parameters whose bounds do not.
-pub fn add_orderings(generics: &mut syn::Generics, runtime: &TokenStream) {
-    let lacks_them = |name: &Ident| {
-        let bounds = bounds(generics, &name.to_string());
-        !bounds.is_empty() && bounds.iter().all(|bound| bound == "Scalar" || bound == "Number")
-    };
-    let names: Vec<Ident> =
-        generics.type_params().map(|it| it.ident.clone()).filter(lacks_them).collect();
-    for name in names {
-        generics.make_where_clause().predicates.push(syn::parse_quote!(#name: #runtime::Ordered));
-    }
-}
-
-/// The last names of the bounds of a type parameter.
-fn bounds(generics: &syn::Generics, name: &str) -> Vec<String> {
-    let inline = generics.type_params().filter(|it| it.ident == name).flat_map(|it| &it.bounds);
-    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-    let later = predicates.filter_map(|predicate| match predicate {
-        syn::WherePredicate::Type(it) if type_name(&it.bounded_ty).as_deref() == Some(name) => {
-            Some(&it.bounds)
-        }
-        _ => None,
-    });
-    (inline.chain(later.flatten()))
-        .filter_map(|bound| match bound {
-            syn::TypeParamBound::Trait(it) => Some(it.path.segments.last()?.ident.to_string()),
-            _ => None,
-        })
-        .filter(|name| name != "Ordered")
-        .collect()
-}
-
 impl Lower {
-    /// Declares the parameters, and refuses what no kernel or helper can be.
-    pub fn signature(&mut self, signature: &syn::Signature) -> Vec<Input> {
+    /// Declares the parameters, and refuses what no kernel or helper can be. Of the first `copied`, a
+    /// reference to one value is passed as a copy.
+    pub fn signature(&mut self, signature: &syn::Signature, copied: usize) -> Vec<Input> {
         self.generic_names = Generics::read(&signature.generics).names;
+        let names = self.generic_names.iter().map(Ident::to_string);
+        self.scalar_names =
+            names.filter(|name| is_scalar_parameter(&signature.generics, name)).collect();
         if let Some(token) = signature.asyncness {
             self.errors.add(token, refusal::ASYNC);
         }
@@ -111,10 +49,8 @@ impl Lower {
         let inputs = signature.inputs.iter().enumerate().map(|(position, input)| {
             let mut name = format_ident!("__argument{position}");
             let syn::FnArg::Typed(it) = input else {
-                self.errors.add(
-                    input,
-                    "kernels and helpers are free functions; pass the fields that it needs",
-                );
+                self.errors
+                    .add(input, "a kernel is a free function; pass the value as a parameter");
                 self.scope.bind(&Ident::new("self", input.span()), Binding::Refused);
                 return Input {
                     name,
@@ -128,7 +64,7 @@ impl Lower {
             }
             self.refuse_conditional(it);
             let before = self.refusals();
-            let (mut kind, ty) = self.input(it, &name, &signature.generics);
+            let (mut kind, ty) = self.input(it, &name, &signature.generics, position < copied);
             if self.refusals() > before {
                 self.refuse_names(&it.pat);
                 kind = InputKind::Refused;
@@ -147,27 +83,29 @@ impl Lower {
             let text = name.to_string();
             bounds(generics, &text) == ["Scalar"]
                 && (self.declared_types.iter())
-                    .any(|(written, ty)| *written == text && self.tables.types.is_arithmetic(*ty))
+                    .any(|(written, ty)| *written == text && self.has(*ty, Fact::Arithmetic))
         };
         names.filter(is_number).cloned().collect()
     }
 
     /// A type that the signature states. `check` is the runtime's function that holds it to the subset.
-    pub fn declared(
-        &mut self,
-        written: &impl ToTokens,
-        check: &str,
-        generics: &syn::Generics,
-    ) -> Ty {
+    pub fn declared(&mut self, written: &Type, check: &str, generics: &syn::Generics) -> Ty {
         let (span, name) = (written.span(), written.to_token_stream().to_string());
+        let check = if self.is_primitive_name(&name) || self.scalar_names.contains(&name) {
+            "checked_scalar"
+        } else {
+            check
+        };
         let (runtime, check) = (located(&self.runtime, span), Ident::new(check, span));
-        let slot = quote_spanned!(span=> #runtime::#check(#runtime::Slot::<#written>::new()));
-        let ty = self.tables.types.add(Origin::Given(slot));
-        if name == "f32" || name == "f64" || bounds(generics, &name).contains(&"Float".to_owned()) {
-            self.tables.types.mark_float(ty);
+        let ty = self.tables.types.add(Origin::Given(
+            quote_spanned!(span=> #runtime::#check(#runtime::Slot::<#written>::new())),
+        ));
+        self.note_written(ty, written);
+        if check == "checked_scalar" {
+            self.note(ty, Fact::Scalar);
         }
-        if self.is_primitive_name(&name) {
-            self.tables.types.mark_primitive(ty);
+        if bounds(generics, &name).contains(&"Float".to_owned()) {
+            self.note(ty, Fact::Float);
         }
         self.declared_types.push((name, ty));
         ty
@@ -178,106 +116,169 @@ impl Lower {
         it: &syn::PatType,
         name: &Ident,
         generics: &syn::Generics,
+        is_copied: bool,
     ) -> (InputKind, TokenStream) {
         let reduction = attribute(&it.attrs, "reduce");
         let Type::Reference(reference) = bare_type(&it.ty) else {
-            match reduction {
-                Some(_) => self
-                    .errors
-                    .add(&it.ty, "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`"),
-                None => self.value_input(it, name, generics),
+            if reduction.is_some() {
+                self.errors.add(&it.ty, "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`");
+            }
+            let var = self.value_input(&it.ty, name, generics);
+            match &*it.pat {
+                syn::Pat::Ident(plain) if plain.mutability.is_none() && plain.by_ref.is_none() => {
+                    self.scope.bind(name, Binding::Variable(var))
+                }
+                pattern => {
+                    self.bind_irrefutable(pattern, Some(Operand::Value(self.function.read(var))))
+                }
             }
             return (InputKind::Value, it.ty.to_token_stream());
         };
-        let (mutability, pointee) = (reference.mutability, &reference.elem);
-        let kind = self.array_input(reference, reduction, name, generics);
-        if !matches!(&*it.pat, syn::Pat::Ident(_) | syn::Pat::Wild(_)) {
-            self.errors.add(&it.pat, "give an array parameter one name");
-        }
+        let (mutability, pointee, is_mutable) =
+            (reference.mutability, &reference.elem, reference.mutability.is_some());
+        let is_single =
+            !matches!(bare_type(pointee), Type::Slice(_) | Type::Array(_)) && reduction.is_none();
+        let kind = match type_name(pointee).as_deref() {
+Some("Vec") => self.refuse(reference, "kernels take slices, not a `Vec`; write `&[T]` or `&mut [T]`, and pass `&the_vec`"),
+Some("str") => self.refuse(reference, refusal::TEXT),
+_ if is_single && is_mutable && self.form != Form::Helper => {
+self.refuse(reference, "a kernel can only write to one value as a reduction; add `#[reduce(add)]` or another operator, or use `&mut [T]`")
+}
+_ if is_single && is_copied => {
+let mut var = self.value_input(pointee, name, generics);
+if is_mutable {
+let value = self.function.read(var);
+var = self.temporary(value.ty, Some(value)).root.variable().unwrap_or(var);
+}
+self.bind_irrefutable(&it.pat, Some(Operand::to(Location::Place(self.function.place(var)), is_mutable)));
+Some(InputKind::Copied(var, is_mutable))
+}
+_ if self.form == Form::Helper => self.borrowed_input(it, reference, reduction, name, generics),
+_ => self.array_input(it, reference, reduction, name, generics),
+};
         (kind.unwrap_or(InputKind::Refused), quote!(&#mutability #pointee))
     }
 
-    fn value_input(&mut self, it: &syn::PatType, name: &Ident, generics: &syn::Generics) {
-        let is_helper = self.form == Form::Helper;
-        match bare_type(&it.ty) {
-            Type::Path(_) if type_name(&it.ty).as_deref() == Some("Vec") => {
-                self.errors.add(&it.ty, "kernels take slices; write `&[T]` or `&mut [T]`, and pass `&the_vec`");
-            }
-            Type::Array(_) | Type::Tuple(_) if !is_helper => self.errors.add(
-                &it.ty,
-                "a kernel's parameters are scalars and slices; write `&[T]`, or one parameter for each field",
-            ),
-            _ => refusal::value_type(&it.ty, &mut self.errors),
+    fn value_input(&mut self, ty: &Type, name: &Ident, generics: &syn::Generics) -> VarId {
+        match type_name(ty).as_deref() {
+            Some("Vec") => self
+                .errors
+                .add(ty, "kernels take slices; write `&[T]` or `&mut [T]`, and pass `&the_vec`"),
+            _ => refusal::value_type(ty, &mut self.errors),
         }
-        let ty =
-            self.declared(&it.ty, if is_helper { "checked" } else { "checked_scalar" }, generics);
+        let ty = self.declared(ty, "checked", generics);
         let var = self.function.add_variable(Some(Name::of(name).text), ty, false);
         self.function.params.push(Param::Value(var));
-        match &*it.pat {
-            syn::Pat::Ident(plain) if plain.mutability.is_none() && plain.by_ref.is_none() => {
-                self.scope.bind(name, Binding::Variable(var));
-            }
-            pattern => self.bind_irrefutable(pattern, Some(self.function.read(var))),
-        }
+        var
     }
 
-    fn array_input(
+    /// A helper's reference: an array, and the window of it that the caller means.
+    fn borrowed_input(
         &mut self,
+        it: &syn::PatType,
         reference: &syn::TypeReference,
         reduction: Option<&syn::Attribute>,
         name: &Ident,
         generics: &syn::Generics,
     ) -> Option<InputKind> {
-        let (pointee, is_mutable) = (bare_type(&reference.elem), reference.mutability.is_some());
-        let is_helper = self.form == Form::Helper;
-        let plain = if is_mutable { Role::Write } else { Role::Read };
+        if let Some(attr) = reduction {
+            return self.refuse(attr, "`#[reduce]` belongs to a kernel's parameters; return the value and update it there");
+        }
+        let (pointee, is_mutable, before) =
+            (bare_type(&reference.elem), reference.mutability.is_some(), self.refusals());
+        let text = pointee.to_token_stream().to_string();
+        let is_single = matches!(pointee, Type::Tuple(_))
+            || self.is_primitive_name(&text)
+            || self.generic_names.iter().any(|it| *it == text);
+        let (element, whole) = match pointee {
+            Type::Slice(syn::TypeSlice { elem, .. }) | Type::Array(syn::TypeArray { elem, .. }) => {
+                if type_name(elem).is_some_and(|name| name.starts_with("Atomic")) {
+                    return self.refuse(elem, "atomics can only be a kernel's `&[AtomicU32]` parameter; use them in the kernel's body");
+                }
+                refusal::element_type(elem, &mut self.errors);
+                let element = self.declared(elem, "checked_element", generics);
+                (
+                    element,
+                    matches!(pointee, Type::Array(_))
+                        .then(|| self.declared(pointee, "checked", generics)),
+                )
+            }
+            _ => {
+                refusal::value_type(pointee, &mut self.errors);
+                let whole = self.declared(pointee, "checked", generics);
+                (if is_single { whole } else { self.derived(whole, "element") }, Some(whole))
+            }
+        };
+        let (name, role) = (Name::of(name).text, if is_mutable { Role::Write } else { Role::Read });
+        let array = ArrayRef::Param(self.function.add_array(name.clone(), element, role));
+        let usize = self.known(ScalarType::Usize);
+        let window = ["start", "len"].map(|part| {
+            let var = self.function.add_variable(Some(format!("{name}_{part}")), usize, false);
+            self.function.params.push(Param::Value(var));
+            self.function.read(var)
+        });
+        let slice = Slice { array, element, window: Some(window), home: None };
+        let location = match whole {
+            Some(whole) => Location::Whole(slice, whole),
+            None => Location::Slice(slice),
+        };
+        self.at = reference.span();
+        self.bind_irrefutable(&it.pat, Some(Operand::to(location, is_mutable)));
+        (self.refusals() == before).then(|| InputKind::Array(role, quote!()))
+    }
+
+    fn array_input(
+        &mut self,
+        it: &syn::PatType,
+        reference: &syn::TypeReference,
+        reduction: Option<&syn::Attribute>,
+        name: &Ident,
+        generics: &syn::Generics,
+    ) -> Option<InputKind> {
+        let plain = if reference.mutability.is_some() { Role::Write } else { Role::Read };
         let operation = match reduction {
             Some(attr) => Some(self.reduction(attr, reference)?),
             None => None,
         };
-        let is_scalar = is_scalar_name(pointee)
-            || type_name(pointee).is_some_and(|it| !bounds(generics, &it).is_empty());
-        let (element, mut role) = match (pointee, operation) {
-            (Type::Slice(it), None) => (&*it.elem, plain),
-            (Type::Slice(it), Some(operation)) => (&*it.elem, Role::Bins(operation)),
-            (Type::Array(it), None) if is_helper => (&*it.elem, plain),
-            (Type::Array(_), _) => return self.refuse(reference, "a kernel's arrays are slices; write `&[T]` or `&mut [T]`, and pass the array as it is"),
-            _ if type_name(pointee).as_deref() == Some("Vec") => {
-                return self.refuse(reference, "kernels take slices, not a `Vec`; write `&[T]` or `&mut [T]`, and pass `&the_vec`");
-            }
-            _ if type_name(pointee).as_deref() == Some("str") => return self.refuse(reference, refusal::TEXT),
-            (_, Some(operation)) => (pointee, Role::Total(operation)),
-            (Type::Path(_), None) if is_helper && !is_scalar => (pointee, plain),
-            _ if is_mutable && !is_helper => {
-                let message = "a kernel can only write to a scalar as a reduction; add `#[reduce(add)]` or another operator, or use `&mut [T]`";
-                return self.refuse(reference, message);
-            }
-            _ => return self.refuse(reference, "references to anything but arrays are not supported in kernels; take the value itself, and return new ones as a tuple"),
-        };
-        refusal::element_type(element, &mut self.errors);
-        let mut passed = element.to_token_stream();
+        let (element, mut role, check) = match (bare_type(&reference.elem), operation) {
+(Type::Slice(it), None) => (&*it.elem, plain, "checked_element"),
+(Type::Slice(it), Some(operation)) => (&*it.elem, Role::Bins(operation), "checked_scalar"),
+(Type::Array(_), _) | (_, None) => return self.refuse(reference, "a kernel's arrays are slices; write `&[T]` or `&mut [T]`, and pass the array as it is"),
+(total, Some(operation @ (Reduction::Min | Reduction::Max))) => (total, Role::Total(operation), "checked_extreme"),
+(total, Some(operation)) => (total, Role::Total(operation), "checked_scalar"),
+};
+        let mut passed = element.clone();
         if type_name(element).is_some_and(|name| name.starts_with("Atomic")) {
-            if is_helper || role != Role::Read {
+            if role != Role::Read {
                 return self.refuse(element, "atomics can only be a kernel's `&[AtomicU32]` parameter; use them in the kernel's body");
             }
             let runtime = located(&self.runtime, element.span());
-            passed = quote_spanned!(element.span()=> <#element as #runtime::Atomic>::Plain);
-            role = Role::Atomic;
+            (passed, role) = (
+                Type::Verbatim(
+                    quote_spanned!(element.span()=> <#element as #runtime::Atomic>::Plain),
+                ),
+                Role::Atomic,
+            );
+        } else {
+            refusal::element_type(element, &mut self.errors);
         }
-        let is_alias = is_helper && std::ptr::eq(element, pointee);
         let element = self.declared(
             &passed,
-            if is_alias { "checked_element" } else { "checked_scalar" },
+            if role == Role::Atomic { "checked_scalar" } else { check },
             generics,
         );
-        let id = self.function.arrays.len();
-        self.function.arrays.push(Array { name: Name::of(name).text, element, role });
-        self.function.params.push(Param::Array(id));
-        if is_helper && !matches!(pointee, Type::Slice(_)) {
-            self.fixed_arrays.push((id, reference.clone()));
+        let id = self.function.add_array(Name::of(name).text, element, role);
+        match &*it.pat {
+            syn::Pat::Ident(syn::PatIdent { mutability: Some(_), .. }) if role == Role::Read => {
+                self.bind_irrefutable(
+                    &it.pat,
+                    Some(Operand::to(Location::Slice(self.whole_array(id)), false)),
+                );
+            }
+            syn::Pat::Ident(_) | syn::Pat::Wild(_) => self.scope.bind(name, Binding::Array(id)),
+            pattern => self.errors.add(pattern, "give an array parameter one name"),
         }
-        self.scope.bind(name, Binding::Array(id));
-        Some(InputKind::Array(role, passed))
+        Some(InputKind::Array(role, passed.to_token_stream()))
     }
 
     fn reduction(
@@ -285,20 +286,18 @@ impl Lower {
         attr: &syn::Attribute,
         reference: &syn::TypeReference,
     ) -> Option<Reduction> {
-        if self.form == Form::Helper {
-            return self.refuse(attr, "`#[reduce]` belongs to a kernel's parameters; return the value and update it there");
-        }
         if reference.mutability.is_none() {
             return self
                 .refuse(reference, "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`");
         }
         let name = attr.parse_args::<Ident>().ok();
-        let known = name
-            .and_then(|name| Reduction::ALL.into_iter().find(|it| name == it.primitive().name()));
+        let known = name.and_then(|name| {
+            Reduction::ALL.into_iter().take(7).find(|it| name == it.primitive().name())
+        });
         known.or_else(|| {
             self.refuse(
                 attr,
-                "write `#[reduce(op)]`, where `op` is one of add, mul, min, max, and, or, xor",
+                "write `#[reduce(op)]`, where `op` is one of add, mul, min, max, and, or, xor; for the position of the greatest, use `max` on a tuple `(value, index)`",
             )
         })
     }

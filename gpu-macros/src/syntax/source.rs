@@ -44,5 +44,9 @@ pub fn condition_text(mac: &syn::Macro) -> String {
         Some(inside.split_whitespace().collect::<Vec<_>>().join(" "))
     });
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    written.filter(|text| squeezed(text) == squeezed(&printed)).unwrap_or(printed)
+    // A method's `self` and `Self` have been renamed.
+    let printed = printed.replace("__self", "self");
+    written
+        .filter(|text| squeezed(text) == squeezed(&printed) || text.contains("Self"))
+        .unwrap_or(printed)
 }

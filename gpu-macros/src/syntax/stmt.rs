@@ -2,6 +2,8 @@
 
 use super::constant::find_ident;
 use super::lower::{Form, Lower};
+use super::operand::Operand;
+use super::pattern::Mode;
 use super::scope::Binding;
 use crate::ir::{Expr, Stmt};
 use quote::{ToTokens, quote};
@@ -12,16 +14,16 @@ pub fn attribute<'a>(attrs: &'a [syn::Attribute], name: &str) -> Option<&'a syn:
 }
 
 impl Lower {
-    pub fn block_value(&mut self, block: &syn::Block) -> Option<Expr> {
-        self.block_ending(block, Self::expr)
+    pub fn block_operand(&mut self, block: &syn::Block) -> Option<Operand> {
+        self.block_ending(block, Self::operand)
     }
 
     /// Lowers a block, with `last` for the expression that gives its value.
     pub fn block_ending(
         &mut self,
         block: &syn::Block,
-        last: impl FnOnce(&mut Self, &syn::Expr) -> Option<Expr>,
-    ) -> Option<Expr> {
+        last: impl FnOnce(&mut Self, &syn::Expr) -> Option<Operand>,
+    ) -> Option<Operand> {
         let mark = self.scope.mark();
         self.declare_items(block);
         let (leading, tail) = match block.stmts.split_last() {
@@ -42,8 +44,9 @@ impl Lower {
 
     /// Lowers a block whose value is not used.
     pub fn block_effects(&mut self, block: &syn::Block) {
-        let value = self.block_value(block);
-        self.discard(value);
+        if let Some(unused) = self.block_operand(block) {
+            self.settled(unused);
+        }
     }
 
     /// An unused value can still fault.
@@ -90,11 +93,16 @@ impl Lower {
         self.refuse_conditional(stmt);
         let value = match stmt {
             syn::Stmt::Local(local) => return self.local(local),
-            syn::Stmt::Expr(expr, _) => self.expr(expr),
+            syn::Stmt::Expr(expr, _) => {
+                self.statement = super::witness::Edits::address(super::lower::bare(expr));
+                self.operand(expr)
+            }
             syn::Stmt::Macro(it) => self.macro_call(&it.mac),
             syn::Stmt::Item(_) => None,
         };
-        self.discard(value);
+        if let Some(unused) = value {
+            self.settled(unused);
+        }
     }
 
     /// A macro sees code under `#[cfg]` whether or not rustc will keep it.
@@ -118,18 +126,21 @@ impl Lower {
         if let Some(attr) = attribute(&local.attrs, "local") {
             return self.group_local(local, attr);
         }
+        let Some(init) = &local.init else { return self.bind_irrefutable(&local.pat, None) };
         let before = self.refusals();
-        let value = local.init.as_ref().map(|init| {
-            if let Some((token, _)) = &init.diverge {
-                self.errors
-                    .add(token, "`let ... else` is not supported in kernels; use `match` or `if`");
+        let subject = self.subject(&init.expr, [&local.pat]);
+        let otherwise = init
+            .diverge
+            .as_ref()
+            .map(|(_, otherwise)| self.nested(|this| this.operand(otherwise)).0);
+        match (subject.filter(|_| self.refusals() == before), otherwise) {
+            (None, _) => self.refuse_names(&local.pat),
+            (Some(subject), None) => self.bind_to(&local.pat, subject),
+            (Some(subject), Some(otherwise)) => {
+                let matches = self.pattern(&local.pat, subject, Mode::REFUTABLE);
+                self.block.extend(matches.map(|it| Stmt::If(it, Vec::new(), otherwise)));
             }
-            self.value(&init.expr)
-        });
-        if self.refusals() > before {
-            return self.refuse_names(&local.pat);
         }
-        self.bind_irrefutable(&local.pat, value);
     }
 
     fn group_local(&mut self, local: &syn::Local, attr: &syn::Attribute) {

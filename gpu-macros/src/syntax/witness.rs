@@ -5,6 +5,8 @@
 //! change by address, so the tree must not move between lowering and [`Edits::apply`].
 
 use super::lower::{bare, is_capitalised};
+use super::method::ListedCall;
+use super::twin::{TwinSlots, twin_name};
 use crate::ir::{Origin, Slots};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -54,9 +56,21 @@ pub fn with_callee(
 
 enum Edit {
     Call(usize),
-    Capture(TokenStream),
-    /// The number of the call, and of its operands.
-    Method(usize, usize),
+    /// With whether it is an array, whose stand-in is a reference.
+    Capture(TokenStream, bool),
+    Method(MethodEdit),
+    Twin(TwinSlots),
+    Replace(Box<syn::Expr>),
+}
+
+#[derive(Clone, Copy)]
+struct MethodEdit {
+    slot: usize,
+    operands: usize,
+    /// How many references the receiver is behind.
+    references: usize,
+    /// Where the method may be a marked one.
+    twin: Option<TwinSlots>,
 }
 
 #[derive(Default)]
@@ -65,7 +79,7 @@ pub struct Edits {
     /// The parsed arguments of each assertion.
     macros: HashMap<usize, Vec<syn::Expr>>,
     /// The runtime's function that each of these must pass through, which holds it to a type.
-    required: HashMap<usize, &'static str>,
+    required: HashMap<usize, Vec<&'static str>>,
     pub methods: usize,
 }
 
@@ -78,20 +92,41 @@ impl Edits {
         self.exprs.insert(Self::address(node), Edit::Call(callee));
     }
 
-    pub fn capture(&mut self, node: &syn::Expr, holder: &Ident) {
-        self.exprs
-            .insert(Self::address(node), Edit::Capture(located(&quote!(#holder), node.span())));
+    pub fn capture(&mut self, node: &syn::Expr, holder: &Ident, is_array: bool) {
+        self.exprs.insert(
+            Self::address(node),
+            Edit::Capture(located(&quote!(#holder), node.span()), is_array),
+        );
     }
 
     /// Has a slot learn what a call of a listed method resolves to, and gives the slot's number.
-    pub fn method(&mut self, node: &syn::Expr, operands: usize) -> usize {
-        self.exprs.insert(Self::address(node), Edit::Method(self.methods, operands));
+    pub fn method(&mut self, call: &ListedCall, twin: Option<TwinSlots>) -> usize {
+        let edit = MethodEdit {
+            slot: self.new_slot(),
+            operands: call.operands.len(),
+            references: call.references,
+            twin,
+        };
+        self.exprs.insert(Self::address(call.node), Edit::Method(edit));
+        edit.slot
+    }
+
+    pub fn new_slot(&mut self) -> usize {
         self.methods += 1;
         self.methods - 1
     }
 
+    pub fn twin(&mut self, node: &syn::Expr, slots: TwinSlots) {
+        self.exprs.insert(Self::address(node), Edit::Twin(slots));
+    }
+
+    /// Puts an expression that has been lowered in the place of one that means the same.
+    pub fn replace(&mut self, node: &syn::Expr, lowered: Box<syn::Expr>) {
+        self.exprs.insert(Self::address(node), Edit::Replace(lowered));
+    }
+
     pub fn require(&mut self, node: &syn::Expr, function: &'static str) {
-        self.required.insert(Self::address(node), function);
+        self.required.entry(Self::address(node)).or_default().push(function);
     }
 
     pub fn keep_macro(&mut self, mac: &syn::Macro, arguments: Vec<syn::Expr>) {
@@ -116,7 +151,7 @@ struct Rewrite<'a> {
 
 impl Rewrite<'_> {
     fn helper_call(&self, call: &syn::ExprCall, callee: usize) -> Option<TokenStream> {
-        let mut path = super::place::chain_root(&call.func)?.path.clone();
+        let mut path = super::location::chain_root(&call.func)?.path.clone();
         let generics = std::mem::take(&mut path.segments.last_mut()?.arguments);
         let (slot, arguments) = (callee_slot(callee), &call.args);
         let span = Span::call_site().located_at(call.func.span());
@@ -128,23 +163,62 @@ impl Rewrite<'_> {
     }
 }
 
+/// Makes a call name the twin of its method.
+fn rename_to_twin(call: &mut syn::Expr) {
+    let name = match call {
+        syn::Expr::MethodCall(it) => Some(&mut it.method),
+        syn::Expr::Call(it) => last_name(&mut it.func),
+        _ => None,
+    };
+    name.into_iter().for_each(|name| *name = twin_name(name));
+}
+
+fn last_name(path: &mut syn::Expr) -> Option<&mut Ident> {
+    match path {
+        syn::Expr::Path(it) => Some(&mut it.path.segments.last_mut()?.ident),
+        syn::Expr::Paren(syn::ExprParen { expr, .. })
+        | syn::Expr::Group(syn::ExprGroup { expr, .. }) => last_name(expr),
+        _ => None,
+    }
+}
+
 /// Puts a closure that makes the same call beside the first operand, where rustc knows just as
 /// much of that operand's type, and so picks the same function.
-fn method_call(mut call: syn::Expr, slot: &Ident, operands: usize) -> Option<TokenStream> {
-    let span = Span::call_site().located_at(call.span());
+fn method_call(mut call: syn::Expr, edit: MethodEdit) -> Option<TokenStream> {
+    let (span, slot) = (Span::call_site().located_at(call.span()), method_slot(edit.slot));
     let name = |at| format_ident!("__operand{at}", span = Span::mixed_site().located_at(span));
-    let (first, rest): (_, Vec<_>) = (name(0), (1..operands).map(name).collect());
-    let (again, operand) = match &mut call {
-        syn::Expr::MethodCall(syn::ExprMethodCall { receiver, method, turbofish, .. }) => {
-            (quote_spanned!(span=> #first.#method #turbofish(#(#rest),*)), &mut **receiver)
+    let (first, rest): (_, Vec<_>) = (name(0), (1..edit.operands).map(name).collect());
+    let [stars, ands] = [quote!(*), quote!(&)].map(|sign| vec![sign; edit.references]);
+    let again = |call: &syn::Expr, ands: &[TokenStream]| match call {
+        syn::Expr::MethodCall(syn::ExprMethodCall { method, turbofish, .. }) => {
+            quote_spanned!(span=> |#first, (#(#rest,)*)| (#(#ands)* #first).#method #turbofish(#(#rest),*))
         }
-        syn::Expr::Call(syn::ExprCall { func, args, .. }) => {
-            (quote_spanned!(span=> #func(#first, #(#rest),*)), args.first_mut()?)
+        syn::Expr::Call(syn::ExprCall { func, .. }) => {
+            quote_spanned!(span=> |#first, (#(#rest,)*)| #func(#first, #(#rest),*))
         }
+        _ => quote!(),
+    };
+    let (real, mut twin) = (again(&call, &ands), call.clone());
+    let operand = match &mut call {
+        syn::Expr::MethodCall(it) => &mut *it.receiver,
+        syn::Expr::Call(it) => it.args.first_mut()?,
         _ => return None,
     };
-    let wrapped = quote_spanned!(span=> #slot.on((#operand,), |#first, (#(#rest,)*)| #again));
-    *operand = syn::Expr::Verbatim(wrapped);
+    let value = quote_spanned!(span=> (#(#stars)* (#operand),));
+    let wrapped = match edit.twin {
+        None => quote_spanned!(span=> #slot.on(#value, #real)),
+        Some(TwinSlots { callee, passing }) => {
+            rename_to_twin(&mut twin);
+            let (callee, passing, twin) =
+                (callee_slot(callee), method_slot(passing), again(&twin, &[]));
+            quote_spanned!(span=> #slot.on_either((#callee, #passing), #value, #real, #twin))
+        }
+    };
+    *operand = syn::Expr::Verbatim(if edit.references == 0 {
+        wrapped
+    } else {
+        quote_spanned!(span=> (#(#ands)* #wrapped))
+    });
     Some(quote_spanned!(span=> #slot.gives(#call)))
 }
 
@@ -152,7 +226,10 @@ impl VisitMut for Rewrite<'_> {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         let (address, span) = (Edits::address(expr), Span::call_site().located_at(expr.span()));
         let is_captured = |inner: &syn::Expr| {
-            matches!(self.edits.exprs.get(&Edits::address(bare(inner))), Some(Edit::Capture(_)))
+            matches!(
+                self.edits.exprs.get(&Edits::address(bare(inner))),
+                Some(Edit::Capture(_, true))
+            )
         };
         let borrows_capture = matches!(expr, syn::Expr::Reference(it) if is_captured(&it.expr));
         visit_mut::visit_expr_mut(self, expr);
@@ -162,11 +239,18 @@ impl VisitMut for Rewrite<'_> {
         {
             **inner = syn::Expr::Verbatim(quote_spanned!(span=> *#inner));
         }
-        let edited = match (self.edits.exprs.get(&address), &*expr) {
-            (Some(Edit::Capture(stand_in)), _) => Some(stand_in.clone()),
-            (Some(Edit::Call(callee)), syn::Expr::Call(call)) => self.helper_call(call, *callee),
-            (Some(Edit::Method(call, operands)), _) => {
-                method_call(expr.clone(), &method_slot(*call), *operands)
+        let edited = match (self.edits.exprs.remove(&address), &*expr) {
+            (Some(Edit::Capture(stand_in, _)), _) => Some(stand_in),
+            (Some(Edit::Call(callee)), syn::Expr::Call(call)) => self.helper_call(call, callee),
+            (Some(Edit::Method(edit)), _) => method_call(expr.clone(), edit),
+            (Some(Edit::Twin(TwinSlots { callee, passing })), _) => {
+                rename_to_twin(expr);
+                let (callee, passing) = (callee_slot(callee), method_slot(passing));
+                Some(quote_spanned!(span=> #callee.called_method(#passing, #expr)))
+            }
+            (Some(Edit::Replace(mut lowered)), _) => {
+                self.visit_expr_mut(&mut lowered);
+                Some(lowered.to_token_stream())
             }
             _ => None,
         };
@@ -177,10 +261,16 @@ impl VisitMut for Rewrite<'_> {
             let slot = type_slot(*slot);
             *expr = syn::Expr::Verbatim(quote_spanned!(span=> #slot.is(#expr)));
         }
-        if let Some(function) = self.edits.required.get(&address) {
+        for function in self.edits.required.get(&address).into_iter().flatten() {
             let (runtime, function) = (located(self.runtime, span), Ident::new(function, span));
             *expr = syn::Expr::Verbatim(quote_spanned!(span=> #runtime::#function((#expr,))));
         }
+    }
+
+    /// `Name { x }` cannot keep its short form once `x` is wrapped.
+    fn visit_field_value_mut(&mut self, it: &mut syn::FieldValue) {
+        visit_mut::visit_field_value_mut(self, it);
+        it.colon_token.get_or_insert_default();
     }
 
     fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
@@ -197,6 +287,13 @@ impl VisitMut for Rewrite<'_> {
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
         visit_mut::visit_arm_mut(self, arm);
         Bindings.visit_pat_mut(&mut arm.pat);
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        visit_mut::visit_local_mut(self, local);
+        if local.init.as_ref().is_some_and(|it| it.diverge.is_some()) {
+            Bindings.visit_pat_mut(&mut local.pat);
+        }
     }
 
     fn visit_expr_let_mut(&mut self, test: &mut syn::ExprLet) {
@@ -217,6 +314,11 @@ impl VisitMut for Bindings {
         }
     }
 
+    fn visit_field_pat_mut(&mut self, it: &mut syn::FieldPat) {
+        visit_mut::visit_field_pat_mut(self, it);
+        it.colon_token.get_or_insert_default();
+    }
+
     fn visit_expr_mut(&mut self, _guard: &mut syn::Expr) {}
 }
 
@@ -231,6 +333,6 @@ impl VisitMut for Strip {
 }
 
 /// Removes the attributes that only this crate knows, which it has already refused in a helper.
-pub fn strip_kernel_attributes(function: &mut syn::ItemFn) {
-    Strip.visit_item_fn_mut(function);
+pub fn strip_kernel_attributes(item: &mut syn::Item) {
+    Strip.visit_item_mut(item);
 }

@@ -3,7 +3,8 @@
 use super::Site;
 use crate::range::per_dimension;
 use crate::value::{ScalarType, Value};
-use gpu_compiler::{Reduction, ir};
+use gpu_compiler::Reduction;
+use gpu_compiler::ir::{self, NO_FIELD};
 use std::any::{Any, TypeId};
 
 /// The value of a constant that may change, after the code that names it and its number there.
@@ -156,7 +157,10 @@ fn saturated<T: Value>(value: T) -> usize {
 
 #[inline(always)]
 pub fn neutral<T: Value>(operation: Reduction) -> T {
-    T::from_words(&mut &[T::SCALAR_TYPE.map_or(0, |ty| ty.neutral(operation))][..])
+    match T::SCALAR_TYPE {
+        Some(ty) => T::from_words(&mut &[ty.neutral(operation)][..]),
+        None => T::from_words(&mut &T::describe().neutral(operation)[..]),
+    }
 }
 
 /// How many rounds a `for` loop has; one short if that is 2^64, which cannot finish anyway.
@@ -185,6 +189,29 @@ pub fn field<T: Value, F>(tuple: *mut T, position: usize) -> *mut F {
 /// `F` must be the field's type.
 #[inline(always)]
 pub unsafe fn read_field<T: Value, F: Value>(tuple: &T, position: usize) -> F {
+    match position {
+        NO_FIELD => F::ZEROED,
+        // SAFETY: the caller's promise.
+        _ => unsafe { *field(std::ptr::from_ref(tuple).cast_mut(), position) },
+    }
+}
+
+/// # Safety
+/// `F` must be the field's type.
+#[inline(always)]
+pub unsafe fn write_field<T: Value, F: Value>(tuple: &mut T, position: usize, value: F) {
+    if position != NO_FIELD {
+        // SAFETY: the caller's promise.
+        unsafe { *field(tuple, position) = value }
+    }
+}
+
+/// The value of a constant, as kernels hold it.
+///
+/// # Safety
+/// `C` must be the user's type for `T`.
+#[inline(always)]
+pub unsafe fn stored<C, T: Value>(constant: &C) -> T {
     // SAFETY: the caller's promise.
-    unsafe { *field(std::ptr::from_ref(tuple).cast_mut(), position) }
+    T::from_user(unsafe { &*std::ptr::from_ref(constant).cast() })
 }

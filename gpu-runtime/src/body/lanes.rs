@@ -58,6 +58,12 @@ pub fn rises_by<T: Value>(first: T, last: T, rise: u64) -> bool {
     does_not_wrap & (T::word(last).wrapping_sub(T::word(first)) == rise)
 }
 
+/// `a < b`, for integers that may be named by different types.
+#[inline(always)]
+pub fn is_below<A: Value, B: Value>(a: A, b: B) -> bool {
+    a < A::of_u64(B::word(b))
+}
+
 /// A divisor that cannot fault. If that is not the one given, it clears `holds`.
 #[inline(always)]
 pub fn positive<T: Value>(divisor: T, holds: &mut bool) -> T {

@@ -10,7 +10,7 @@ mod view;
 
 pub use context::{
     CHECK_ALL, Context, Fault, Flow, KeptConstant, Observer, address, field, float, neutral,
-    read_field, rounds, to_index,
+    read_field, rounds, stored, to_index, write_field,
 };
 pub use frame::Frame;
 pub use lanes::*;

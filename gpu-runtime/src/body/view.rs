@@ -7,10 +7,9 @@
 
 use super::Site;
 use super::context::Context;
-use crate::value::Value;
+use crate::value::{Value, with_atomic};
 use std::mem::transmute_copy;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum AccessMode {
@@ -28,21 +27,19 @@ pub struct View<T> {
     pub(crate) access: AccessMode,
 }
 
-/// Runs `$work` with `$cell` as the atomic of the element's size.
-macro_rules! with_atomic {
-    ($element:expr, |$cell:ident| $work:expr) => {
-        match size_of::<T>() {
-            1 => with_atomic!(@as AtomicU8, $element, $cell, $work),
-            2 => with_atomic!(@as AtomicU16, $element, $cell, $work),
-            4 => with_atomic!(@as AtomicU32, $element, $cell, $work),
-            _ => with_atomic!(@as AtomicU64, $element, $cell, $work),
-        }
-    };
-    (@as $atomic:ty, $element:expr, $cell:ident, $work:expr) => {{
-        const { assert!(align_of::<T>() == size_of::<T>(), "this target does not align 64-bit scalars") };
-        let $cell = <$atomic>::from_ptr($element.cast());
-        $work
-    }};
+/// Our own memory is aligned for scalars, but not for a `#[repr(align)]`.
+#[inline(always)]
+unsafe fn read<F: Value>(from: *mut F) -> F {
+    // SAFETY: the caller's pointer is valid.
+    unsafe { if const { align_of::<F>() <= 8 } { *from } else { from.read_unaligned() } }
+}
+
+#[inline(always)]
+unsafe fn write<F: Value>(into: *mut F, value: F) {
+    // SAFETY: the caller's pointer is valid.
+    unsafe {
+        if const { align_of::<F>() <= 8 } { *into = value } else { into.write_unaligned(value) }
+    }
 }
 
 fn ordering(relaxed: bool) -> Ordering {
@@ -81,52 +78,65 @@ impl<T: Value> View<T> {
         }
     }
 
+    /// Loads the element, or its field at the offset `field`.
     #[inline(always)]
-    pub unsafe fn load(self, index: usize, cx: &mut Context<'_>, site: Site) -> T {
+    pub unsafe fn load<F: Value>(
+        self,
+        index: usize,
+        field: usize,
+        cx: &mut Context<'_>,
+        site: Site,
+    ) -> F {
         // SAFETY: the index is in bounds, and the access is the one that the array allows.
         unsafe {
             match self.access {
-                AccessMode::Direct => *self.element(index),
-                AccessMode::Shared => self.atomic_load(index, true),
-                AccessMode::Observed(_) => *self.observed(index, false, cx, site),
+                AccessMode::Observed(_) => {
+                    read(self.observed(index, false, cx, site).wrapping_byte_add(field).cast())
+                }
+                _ => self.fast_load(index, field),
             }
         }
     }
 
     #[inline(always)]
-    pub unsafe fn store(self, index: usize, value: T, cx: &mut Context<'_>, site: Site) {
+    pub unsafe fn store<F: Value>(
+        self,
+        index: usize,
+        field: usize,
+        value: F,
+        cx: &mut Context<'_>,
+        site: Site,
+    ) {
         // SAFETY: as in `load`.
         unsafe {
             match self.access {
-                AccessMode::Direct => *self.element(index) = value,
-                AccessMode::Shared => with_atomic!(self.element(index), |cell| cell
-                    .store(transmute_copy(&value), Relaxed)),
-                AccessMode::Observed(_) => *self.observed(index, true, cx, site) = value,
+                AccessMode::Observed(_) => write(
+                    self.observed(index, true, cx, site).wrapping_byte_add(field).cast(),
+                    value,
+                ),
+                _ => self.fast_store(index, field, value),
             }
         }
     }
 
     /// As [`Self::load`], for a view that is not observed.
     #[inline(always)]
-    pub unsafe fn fast_load(self, index: usize) -> T {
+    pub unsafe fn fast_load<F: Value>(self, index: usize, field: usize) -> F {
+        let from = self.element(index).wrapping_byte_add(field).cast();
         // SAFETY: as in `load`.
-        unsafe {
-            match self.access {
-                AccessMode::Direct => *self.element(index),
-                _ => self.atomic_load(index, true),
-            }
-        }
+        unsafe { if self.access == AccessMode::Direct { read(from) } else { F::load_shared(from) } }
     }
 
     /// As [`Self::store`], for a view that is not observed.
     #[inline(always)]
-    pub unsafe fn fast_store(self, index: usize, value: T) {
+    pub unsafe fn fast_store<F: Value>(self, index: usize, field: usize, value: F) {
+        let into = self.element(index).wrapping_byte_add(field).cast();
         // SAFETY: as in `load`.
         unsafe {
-            match self.access {
-                AccessMode::Direct => *self.element(index) = value,
-                _ => with_atomic!(self.element(index), |cell| cell
-                    .store(transmute_copy(&value), Relaxed)),
+            if self.access == AccessMode::Direct {
+                write(into, value)
+            } else {
+                F::store_shared(into, value)
             }
         }
     }
@@ -163,7 +173,7 @@ impl<T: Value> View<T> {
     unsafe fn update(self, index: usize, order: Ordering, change: impl Fn(T) -> T) -> T {
         // SAFETY: the index is in bounds, and the atomic has the element's size and alignment.
         unsafe {
-            with_atomic!(self.element(index), |cell| {
+            with_atomic!(T, self.element(index), |cell| {
                 let changed = |old| Some(transmute_copy(&change(transmute_copy(&old))));
                 let (Ok(old) | Err(old)) = cell.fetch_update(order, Relaxed, changed);
                 transmute_copy(&old)
@@ -175,7 +185,9 @@ impl<T: Value> View<T> {
     pub unsafe fn atomic_load(self, index: usize, relaxed: bool) -> T {
         // SAFETY: as in `update`.
         unsafe {
-            with_atomic!(self.element(index), |cell| transmute_copy(&cell.load(ordering(relaxed))))
+            with_atomic!(T, self.element(index), |cell| transmute_copy(
+                &cell.load(ordering(relaxed))
+            ))
         }
     }
 
@@ -183,7 +195,7 @@ impl<T: Value> View<T> {
     pub unsafe fn atomic_fetch_add(self, index: usize, value: T, relaxed: bool) -> T {
         // SAFETY: as in `update`; signed and unsigned integers add alike.
         unsafe {
-            with_atomic!(self.element(index), |cell| transmute_copy(
+            with_atomic!(T, self.element(index), |cell| transmute_copy(
                 &cell.fetch_add(transmute_copy(&value), ordering(relaxed))
             ))
         }

@@ -10,44 +10,34 @@ pub use indexing::{Elements, Indexed, IndexedMut, IndexesAnyhow, Table};
 use crate::array::{Argument, ArgumentKind, Array, ArrayMut};
 use crate::graph::GraphArray;
 use crate::kernel::{Slot, stub};
-use crate::value::Scalar;
+use crate::value::{Element, Plain};
 use crate::{Buffer, BufferView, BufferViewMut};
 use std::marker::PhantomData;
 
-pub trait Captured<'a> {
-    type Type;
+/// An array of up to this many bytes is copied for a queued launch.
+const SMALL_BYTES: usize = 4096;
 
-    fn slot(&self) -> Slot<Self::Type> {
-        Slot::new()
-    }
-
-    fn argument(self) -> Argument<'a>;
-}
-
-pub fn scalar<T: Scalar>(value: T) -> T {
-    value
-}
-
-impl<T: Scalar> Captured<'_> for T {
-    type Type = T;
-
-    fn argument(self) -> Argument<'static> {
-        Argument::value(self)
+/// Takes a value by a method call, which finds it behind any reference.
+pub trait CaptureValue: Plain {
+    fn __capture_value(&self) -> Self {
+        *self
     }
 }
+
+impl<T: Plain> CaptureValue for T {}
 
 /// `S` is the reference that it acts as in a witness.
 pub struct CapturedArray<'a, T, S>(Argument<'a>, PhantomData<(T, S)>);
 
-impl<'a, T, S> Captured<'a> for CapturedArray<'a, T, S> {
-    type Type = T;
+impl<'a, T, S> CapturedArray<'a, T, S> {
+    pub fn slot(&self) -> Slot<T> {
+        Slot::new()
+    }
 
-    fn argument(self) -> Argument<'a> {
+    pub fn argument(self) -> Argument<'a> {
         self.0
     }
-}
 
-impl<T, S> CapturedArray<'_, T, S> {
     pub fn elements(&self) -> Elements {
         let start = match self.0.0 {
             ArgumentKind::Host(array) => array.start.addr(),
@@ -61,16 +51,14 @@ impl<T, S> CapturedArray<'_, T, S> {
     }
 }
 
-pub trait CaptureArray<T: Scalar>: Array<T> {
-    /// A slice, unless the array has a fixed length that a helper may ask for.
+pub trait CaptureArray<T> {
+    /// A slice, unless it has a fixed length that a helper may ask for, or is no array.
     type ActsAs: ?Sized;
 
-    fn __capture(&self) -> CapturedArray<'_, T, &Self::ActsAs> {
-        CapturedArray(Array::argument(self), PhantomData)
-    }
+    fn __capture(&self) -> CapturedArray<'_, T, &Self::ActsAs>;
 }
 
-pub trait CaptureArrayMut<T: Scalar>: CaptureArray<T> + ArrayMut<T> {
+pub trait CaptureArrayMut<T>: CaptureArray<T> + ArrayMut<T> {
     fn __capture_mut(&mut self) -> CapturedArray<'_, T, &mut Self::ActsAs> {
         CapturedArray(ArrayMut::argument(self), PhantomData)
     }
@@ -78,16 +66,37 @@ pub trait CaptureArrayMut<T: Scalar>: CaptureArray<T> + ArrayMut<T> {
 
 macro_rules! as_slices {
     ($($ty:ty),*) => {$(
-        impl<T: Scalar> CaptureArray<T> for $ty {
+        impl<T> CaptureArray<T> for $ty {
             type ActsAs = [T];
+
+            fn __capture(&self) -> CapturedArray<'_, T, &[T]> {
+                CapturedArray(Array::argument(self), PhantomData)
+            }
         }
     )*};
 }
 
 as_slices!([T], Buffer<T>, BufferView<'_, T>, BufferViewMut<'_, T>, GraphArray<T>);
 
-impl<T: Scalar, const N: usize> CaptureArray<T> for [T; N] {
+impl<T, const N: usize> CaptureArray<T> for [T; N] {
     type ActsAs = Self;
+
+    fn __capture(&self) -> CapturedArray<'_, T, &Self> {
+        let argument = Array::argument(self);
+        CapturedArray(
+            if size_of::<Self>() <= SMALL_BYTES { argument.copyable() } else { argument },
+            PhantomData,
+        )
+    }
 }
 
-impl<T: Scalar, A: CaptureArray<T> + ArrayMut<T> + ?Sized> CaptureArrayMut<T> for A {}
+/// A value that is lent to a helper is an array of one.
+impl<T: Element> CaptureArray<T> for T {
+    type ActsAs = T;
+
+    fn __capture(&self) -> CapturedArray<'_, T, &T> {
+        CapturedArray(Array::argument(std::slice::from_ref(self)).copyable(), PhantomData)
+    }
+}
+
+impl<T, A: CaptureArray<T> + ArrayMut<T> + ?Sized> CaptureArrayMut<T> for A {}

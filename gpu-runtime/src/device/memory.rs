@@ -105,9 +105,9 @@ impl Memory {
     ///
     /// # Safety
     /// The bytes must be values of the memory's type, which nothing else uses meanwhile.
-    pub unsafe fn write(&self, at: usize, from: &[u8]) -> Result<()> {
+    pub unsafe fn write(&self, at: usize, from: *const u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise; the wait comes before `from` is given back.
-        let queued = unsafe { self.upload(at, from.as_ptr(), from.len()) };
+        let queued = unsafe { self.upload(at, from, bytes) };
         queued.and(self.device.backend().finish())
     }
 

@@ -30,6 +30,19 @@ impl Storage {
         Ok(Self { memory: Memory::allocate(device, bytes, zeroed)?, faults: Arc::default() })
     }
 
+    /// # Safety
+    /// `start` must point to `len` elements.
+    pub unsafe fn holding(
+        device: &Device,
+        start: *const u8,
+        len: usize,
+        element_bytes: usize,
+    ) -> Result<Self> {
+        let storage = Self::allocate(device, len, element_bytes, false)?;
+        // SAFETY: the caller's promise, and nothing else has the memory yet.
+        unsafe { storage.memory.write(0, start, storage.memory.bytes) }.map(|()| storage)
+    }
+
     pub fn device(&self) -> &Device {
         &self.memory.device
     }

@@ -6,7 +6,7 @@ use super::Layout;
 pub(super) fn text(layout: &Layout) -> String {
     let mut lines = vec!["digraph {".to_owned()];
     for (number, array) in layout.arrays.iter().enumerate() {
-        let label = format!("{}\\n[{}; {}]", escaped(&array.name), array.element.name(), array.len);
+        let label = format!("{}\\n[{}; {}]", escaped(&array.name), array.element_name, array.len);
         lines.push(format!("    array{number} [label=\"{label}\"];"));
     }
     for (number, task) in layout.tasks.iter().enumerate() {

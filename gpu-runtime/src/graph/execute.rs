@@ -94,6 +94,7 @@ impl Plan {
         let recorder = self
             .is_profiled
             .then(|| Recorder::new(self.layout.tasks.iter().map(|task| task.name.as_str())));
+        self.layout.arrays.iter_mut().for_each(|array| array.host.settle());
         let (device, skipped) = self.get_ready(recorder.as_ref())?;
         work(self, &device, recorder.as_ref())?;
         Ok(Execution { device, skipped, profile: recorder.map(Recorder::finish) })
@@ -234,8 +235,8 @@ impl Plan {
         };
         let options = launch::Options { is_profiled: self.is_profiled, ..task.options.clone() };
         let mut request = Request::new(task.instance, options);
-        task.words.iter().for_each(|word| request.push(ArgumentKind::Value(*word)));
-        task.arrays.iter().filter_map(part).for_each(|part| request.push(argument(part)));
+        request.words.clone_from(&task.words);
+        task.arrays.iter().filter_map(part).for_each(|part| request.arrays.push(argument(part)));
         request
     }
 

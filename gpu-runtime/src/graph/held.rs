@@ -91,7 +91,7 @@ impl Held {
         if !stays_zeros {
             probe.copy(device, Phase::Upload, memory.bytes, || match source {
                 // SAFETY: the caller's promise; the host's data has the array's type.
-                None if !host.is_empty() => unsafe { memory.upload(0, host.as_ptr(), host.len()) },
+                None if !host.is_empty() => unsafe { memory.upload(0, host.cast(), host.len()) },
                 _ => hop(source, &target.storage),
             })?;
         }
@@ -130,7 +130,7 @@ fn hop(source: Option<&Storage>, target: &Storage) -> Result<()> {
             source.map_or(Ok(()), |source| {
                 source.memory.read(at, passing.as_mut_ptr(), passing.len())
             })?;
-            target.memory.write(at, passing)
+            target.memory.write(at, passing.as_ptr(), passing.len())
         }
     })
 }

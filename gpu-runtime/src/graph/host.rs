@@ -1,73 +1,134 @@
 //! The host's side of a graph's array, which snapshots and plans share until one changes it.
 #![deny(unsafe_code)]
 
-use crate::value::bytes_of;
-use crate::{Error, ErrorKind, Result, Scalar};
+use crate::value::Value;
+use crate::{Element, Error, ErrorKind, Result};
 use std::any::Any;
 use std::sync::Arc;
 
 trait Elements: Any + Send + Sync {
-    fn bytes(&self) -> &[u8];
+    fn bytes(&self) -> *const [u8];
     fn start(&mut self) -> *mut u8;
     /// A copy with this many elements, of which any new ones are zeros.
     fn resized(&self, len: usize) -> Result<Arc<dyn Elements>>;
 }
 
-impl<T: Scalar> Elements for Vec<T> {
-    fn bytes(&self) -> &[u8] {
-        bytes_of(self)
+struct Data<T> {
+    elements: Vec<T>,
+    zero: T,
+}
+
+fn with_room<T>(len: usize) -> Result<Vec<T>> {
+    let mut room = Vec::new();
+    room.try_reserve_exact(len).map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
+    Ok(room)
+}
+
+impl<T: Copy + Send + Sync + 'static> Elements for Data<T> {
+    fn bytes(&self) -> *const [u8] {
+        std::ptr::slice_from_raw_parts(
+            self.elements.as_ptr().cast(),
+            size_of_val(&self.elements[..]),
+        )
     }
 
     fn start(&mut self) -> *mut u8 {
-        self.as_mut_ptr().cast()
+        self.elements.as_mut_ptr().cast()
     }
 
     fn resized(&self, len: usize) -> Result<Arc<dyn Elements>> {
-        let mut copy = Self::new();
-        copy.try_reserve_exact(len).map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
-        copy.extend_from_slice(self);
-        copy.resize(len, T::ZERO);
-        Ok(Arc::new(copy))
+        let mut elements = with_room(len)?;
+        elements.extend_from_slice(&self.elements);
+        elements.resize(len, self.zero);
+        Ok(Arc::new(Self { elements, zero: self.zero }))
     }
 }
 
-/// A `Vec` of the array's type. An empty one stands for zeros that nobody has looked at.
+fn elements<T: 'static>(data: &dyn Elements) -> &[T] {
+    (data as &dyn Any).downcast_ref::<Data<T>>().map_or(&[], |it| &it.elements)
+}
+
 #[derive(Clone)]
-pub struct HostData(Arc<dyn Elements>);
+pub struct HostData {
+    /// As kernels hold it. An empty one stands for zeros that nobody has looked at.
+    stored: Arc<dyn Elements>,
+    /// If it holds an enum: the same in the user's type, once they have asked for that.
+    shown: Option<Arc<dyn Elements>>,
+    /// Converts that back, if they may have changed it.
+    store_shown: Option<Conversion>,
+}
+
+type Conversion = fn(&dyn Elements) -> Arc<dyn Elements>;
+
+fn in_users_type<T: Element>(elements: Vec<T>) -> Arc<dyn Elements> {
+    Arc::new(Data { elements, zero: Value::to_user(&T::Stored::ZEROED) })
+}
+
+fn converted<T: Element>(data: &[T]) -> Arc<dyn Elements> {
+    Arc::new(Data {
+        elements: data.iter().map(Value::from_user).collect(),
+        zero: T::Stored::ZEROED,
+    })
+}
 
 impl HostData {
-    pub fn of<T: Scalar>(data: Vec<T>) -> Self {
-        Self(Arc::new(data))
+    pub fn of<T: Element>(data: Vec<T>) -> Self {
+        let stored =
+            if T::Stored::HAS_USER_LAYOUT { in_users_type(data) } else { converted(&data) };
+        Self { stored, shown: None, store_shown: None }
     }
 
-    pub fn zeros<T: Scalar>() -> Self {
+    pub fn zeros<T: Element>() -> Self {
         Self::of(Vec::<T>::new())
     }
 
+    /// Takes in the user's changes, which [`Self::bytes`] does not see until then.
+    pub fn settle(&mut self) {
+        if let Some((store, shown)) = self.store_shown.take().zip(self.shown.as_deref()) {
+            self.stored = store(shown);
+        }
+    }
+
     /// Empty for zeros.
-    pub fn bytes(&self) -> &[u8] {
-        self.0.bytes()
+    pub fn bytes(&self) -> *const [u8] {
+        self.stored.bytes()
     }
 
     /// The address of all `len` elements, which are then this owner's alone.
     pub fn start_mut(&mut self, len: usize) -> Result<*mut u8> {
-        if Arc::strong_count(&self.0) > 1 || (self.bytes().is_empty() && len > 0) {
-            self.0 = self.0.resized(len)?;
-        }
-        Ok(Arc::get_mut(&mut self.0).map_or(std::ptr::null_mut(), Elements::start))
+        self.settle();
+        self.shown = None;
+        Ok(own(&mut self.stored, len)?.start())
     }
 
-    pub fn slice<T: Scalar>(&mut self, len: usize) -> Result<&[T]> {
-        if self.bytes().is_empty() {
+    fn for_user<T: Element>(&mut self, len: usize) -> Result<&mut Arc<dyn Elements>> {
+        if self.bytes().is_empty() && self.shown.is_none() {
             self.start_mut(len)?;
         }
-        Ok((&*self.0 as &dyn Any).downcast_ref::<Vec<T>>().map_or(&[], Vec::as_slice))
+        if !T::Stored::HAS_USER_LAYOUT && self.shown.is_none() {
+            let mut shown: Vec<T> = with_room(len)?;
+            shown.extend(elements::<T::Stored>(&*self.stored).iter().map(Value::to_user));
+            self.shown = Some(in_users_type(shown));
+        }
+        Ok(self.shown.as_mut().unwrap_or(&mut self.stored))
     }
 
-    pub fn slice_mut<T: Scalar>(&mut self, len: usize) -> Result<&mut [T]> {
-        self.start_mut(len)?;
-        let elements =
-            Arc::get_mut(&mut self.0).and_then(|it| (it as &mut dyn Any).downcast_mut::<Vec<T>>());
-        Ok(elements.map_or(&mut [], Vec::as_mut_slice))
+    pub fn slice<T: Element>(&mut self, len: usize) -> Result<&[T]> {
+        Ok(elements(&**self.for_user::<T>(len)?))
     }
+
+    pub fn slice_mut<T: Element>(&mut self, len: usize) -> Result<&mut [T]> {
+        self.for_user::<T>(len)?;
+        self.store_shown = self.shown.as_ref().and(Some(|shown| converted::<T>(elements(shown))));
+        let data: &mut dyn Any = own(self.for_user::<T>(len)?, len)?;
+        Ok(data.downcast_mut::<Data<T>>().map_or(&mut [], |it| &mut it.elements))
+    }
+}
+
+/// Gives the data all `len` elements, and no other owner.
+fn own(data: &mut Arc<dyn Elements>, len: usize) -> Result<&mut dyn Elements> {
+    if Arc::strong_count(data) > 1 || (data.bytes().is_empty() && len > 0) {
+        *data = data.resized(len)?;
+    }
+    Ok(Arc::get_mut(data).expect("it has no other owner"))
 }

@@ -14,8 +14,8 @@ pub use policy::{Decision, Policy};
 use crate::array::{ArgumentKind, ArrayKey, device_array};
 use crate::kernel::{Instance, Role};
 use crate::launch::Options;
-use crate::value::{ScalarType, Words};
-use crate::{Error, Launch, Result, Scalar};
+use crate::value::{Type, Value, Words};
+use crate::{Element, Error, Launch, Result};
 use host::HostData;
 use std::collections::HashMap;
 use std::fmt;
@@ -69,7 +69,8 @@ device_array!(write GraphArray<T>, |array| ArgumentKind::Graph(array.key));
 #[derive(Clone)]
 struct Array {
     name: String,
-    element: ScalarType,
+    element: Type,
+    element_name: &'static str,
     len: usize,
     upload: Upload,
     download: Download,
@@ -174,7 +175,7 @@ impl Graph {
         })
     }
 
-    fn add<T: Scalar>(
+    fn add<T: Element>(
         &mut self,
         name: &str,
         len: usize,
@@ -185,7 +186,8 @@ impl Graph {
         let key = ArrayKey { graph: self.0.graph, index: self.0.arrays.len(), len };
         self.0.arrays.push(Array {
             name: name.to_owned(),
-            element: T::TYPE,
+            element: T::Stored::describe(),
+            element_name: std::any::type_name::<T>(),
             len,
             upload,
             download,
@@ -197,7 +199,7 @@ impl Graph {
     }
 
     /// Takes over host data, and says when it is copied each way.
-    pub fn array<T: Scalar>(
+    pub fn array<T: Element>(
         &mut self,
         name: &str,
         data: Vec<T>,
@@ -208,17 +210,17 @@ impl Graph {
     }
 
     /// An array that is uploaded before every execution.
-    pub fn input<T: Scalar>(&mut self, name: &str, data: Vec<T>) -> GraphArray<T> {
+    pub fn input<T: Element>(&mut self, name: &str, data: Vec<T>) -> GraphArray<T> {
         self.array(name, data, Upload::Every, Download::OnDemand)
     }
 
     /// An array that starts as zeros, and is downloaded after every execution.
-    pub fn output<T: Scalar>(&mut self, name: &str, len: usize) -> GraphArray<T> {
+    pub fn output<T: Element>(&mut self, name: &str, len: usize) -> GraphArray<T> {
         self.add(name, len, HostData::zeros::<T>(), Upload::First, Download::Every)
     }
 
     /// An array that starts as zeros on the device, and leaves it only if asked for.
-    pub fn intermediate<T: Scalar>(&mut self, name: &str, len: usize) -> GraphArray<T> {
+    pub fn intermediate<T: Element>(&mut self, name: &str, len: usize) -> GraphArray<T> {
         self.add(name, len, HostData::zeros::<T>(), Upload::First, Download::OnDemand)
     }
 

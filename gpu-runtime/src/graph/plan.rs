@@ -4,7 +4,8 @@ use super::held::Held;
 use super::{GraphArray, Layout, Task};
 use crate::profile::Probe;
 use crate::range::checked_range;
-use crate::{Device, Error, Extent, Result, Scalar};
+use crate::value::{Value, Words};
+use crate::{Device, Element, Error, Extent, Result};
 use std::fmt;
 use std::ops::RangeBounds;
 
@@ -91,25 +92,33 @@ impl Plan {
         Ok(self)
     }
 
-    /// Changes a task's scalar argument, named as in the kernel or closure. Nothing is rebuilt.
+    /// Changes an argument that a task takes by value, named as in the kernel or closure. Nothing is rebuilt.
     ///
     /// # Errors
     /// If there is no such task or scalar, or the scalar has another type.
-    pub fn set_scalar<T: Scalar>(&mut self, task: &str, name: &str, value: T) -> Result<&mut Self> {
+    pub fn set_scalar<T: Element>(
+        &mut self,
+        task: &str,
+        name: &str,
+        value: T,
+    ) -> Result<&mut Self> {
         let found = self.task(task)?;
-        let values = found.instance.values.iter().take(found.words.len());
-        let scalars: Vec<_> =
-            values.filter_map(|(name, ty)| Some((name.as_str(), ty.scalar()?))).collect();
-        let Some(at) = scalars.iter().position(|scalar| *scalar == (name, T::TYPE)) else {
-            let known: Vec<String> =
-                scalars.iter().map(|(name, ty)| format!("`{name}: {}`", ty.name())).collect();
-            let (ty, known) = (T::TYPE.name(), known.join(", "));
-            return Err(Error::refused(format_args!(
-                "task `{task}` has no scalar `{name}: {ty}`; its scalars are: {known}"
-            )));
-        };
-        found.words[at] = T::word(value);
-        Ok(self)
+        let (wanted, mut first, mut known) = (T::Stored::describe(), 0, Vec::new());
+        for (own, ty) in &found.instance.values {
+            let Some(words) = found.words.get_mut(first..first + ty.word_count()) else { break };
+            if (own.as_str(), ty) == (name, &wanted) {
+                let mut new = Words::new();
+                Value::to_words(&T::Stored::from_user(&value), &mut new);
+                words.copy_from_slice(&new);
+                return Ok(self);
+            }
+            first += ty.word_count();
+            known.push(format!("`{own}: {ty}`"));
+        }
+        Err(Error::refused(format_args!(
+            "task `{task}` has no scalar `{name}: {wanted}`; its scalars are: {}",
+            known.join(", ")
+        )))
     }
 
     /// As [`Launch::exact`](crate::Launch::exact), for every task. If the plan has a device
@@ -129,7 +138,7 @@ impl Plan {
     ///
     /// # Errors
     /// If the array is not one of the snapshot's.
-    pub fn host<T: Scalar>(&mut self, array: &GraphArray<T>) -> Result<&[T]> {
+    pub fn host<T: Element>(&mut self, array: &GraphArray<T>) -> Result<&[T]> {
         let at = self.layout.index(array.key)?;
         self.layout.arrays[at].host.slice(array.len())
     }
@@ -138,7 +147,7 @@ impl Plan {
     ///
     /// # Errors
     /// If the array is not one of the snapshot's.
-    pub fn host_mut<T: Scalar>(&mut self, array: &GraphArray<T>) -> Result<&mut [T]> {
+    pub fn host_mut<T: Element>(&mut self, array: &GraphArray<T>) -> Result<&mut [T]> {
         let at = self.layout.index(array.key)?;
         self.layout.arrays[at].host.slice_mut(array.len())
     }
@@ -156,7 +165,7 @@ impl Plan {
     ///
     /// # Errors
     /// If the array is not one of the snapshot's, the range is out of bounds, or the driver fails.
-    pub fn download<T: Scalar>(
+    pub fn download<T: Element>(
         &mut self,
         array: &GraphArray<T>,
         range: impl RangeBounds<usize>,

@@ -3,7 +3,7 @@
 use super::{Function, Helper, HelperCode, Instances, Linker, Summary};
 use crate::body::{Context, Flow, Forms, Frame, Setup};
 use crate::range::Tile;
-use crate::value::{Scalar, ScalarType};
+use crate::value::{Scalar, ScalarType, Value};
 
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
@@ -25,6 +25,9 @@ pub unsafe trait KernelCode: Code {
 
     fn instances() -> &'static Instances;
 
+    /// Tells the type of each of the caller's arguments, in order.
+    unsafe fn arguments(_: &mut impl ArgumentSink) {}
+
     unsafe fn setup(_: &Frame, _: &mut Setup, _: &mut Context<'_>) -> Flow {
         Ok(())
     }
@@ -42,6 +45,16 @@ pub unsafe trait KernelCode: Code {
     ) -> Flow {
         stub()
     }
+}
+
+/// Takes the arguments of a launch.
+///
+/// # Safety
+/// A caller must name the form in which kernels hold the next argument, or its elements.
+#[allow(clippy::missing_safety_doc)]
+pub trait ArgumentSink {
+    unsafe fn value<T: Value>(&mut self);
+    unsafe fn array<T: Value>(&mut self, is_written: bool);
 }
 
 /// The body of a function that no program can call: it has a compile error, or only carries types.
@@ -77,6 +90,8 @@ unsafe impl KernelCode for IllTyped {
 
 // SAFETY: it never runs.
 unsafe impl HelperCode for IllTyped {
+    const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: Summary = Summary::EMPTY;
+
     unsafe fn call<A, V, R>(self, _: &mut Context<'_>, _: u32, _: A, _: V) -> Flow<R> {
         stub()
     }
@@ -85,7 +100,7 @@ unsafe impl HelperCode for IllTyped {
 impl Helper for IllTyped {
     const SUMMARY: Summary = Summary::EMPTY;
 
-    fn describe(_: &mut Linker) -> usize {
+    fn describe(_: &mut Linker) -> Option<usize> {
         stub()
     }
 
@@ -138,7 +153,7 @@ pub mod not_a_helper {
             pub struct $name;
 
             impl $name {
-                pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: super::Summary = super::Summary::EMPTY;
+                pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: () = ();
 
                 #[allow(clippy::too_many_arguments)]
                 pub fn __bind<$($parameter,)* R>($(_: $parameter),*) -> (R, super::IllTyped)

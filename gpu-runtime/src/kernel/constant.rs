@@ -3,7 +3,7 @@
 //! A field behind a `Deref` may differ from one read to the next, so a body never reads it. Each
 //! launch does, and finds the instance whose proofs, programs and CPU bodies have that value.
 
-use crate::value::{Type, Value, Words};
+use crate::value::{Element, Type, Value, Words};
 use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -11,7 +11,7 @@ use std::ops::Deref;
 pub struct Constant {
     pub(crate) ty: Type,
     pub(crate) words: Words,
-    /// The value itself, for CPU bodies, if it may change.
+    /// The value itself, for CPU bodies that cannot read it where it is.
     pub(crate) kept: Option<Box<dyn Any + Send + Sync>>,
     /// Reads it again, if it may change.
     pub(crate) reader: Option<fn() -> Self>,
@@ -24,18 +24,26 @@ impl Constant {
         Self { ty: T::describe(), words, kept: None, reader: None }
     }
 
-    pub fn kept<T: Value>(value: &T) -> Self {
-        let (mut copy, _) = super::zeroed_array(super::Slot::<T>::new());
-        // SAFETY: both are whole values of one type. An assignment could go through the stack.
-        unsafe { std::ptr::from_ref(value).copy_to_nonoverlapping(&raw mut *copy, 1) };
+    /// # Safety
+    /// `C` must be the user's type for `T`.
+    pub unsafe fn kept<C, T: Value>(value: &C) -> Self {
+        let (mut copy, len) = super::zeroed_array(super::Slot::<T>::new());
+        let (from, into) =
+            (std::ptr::from_ref(value).cast(), (&raw mut *copy).cast::<T::ArrayElement>());
+        // SAFETY: both are whole values. One assignment could go through the stack.
+        (0..len).for_each(|at| unsafe {
+            *into.add(at) = Value::from_user(&*<*const _>::add(from, at))
+        });
         let constant = Self::of(&*copy);
         Self { kept: Some(copy), ..constant }
     }
 
-    pub fn read(may_change: bool, reader: fn() -> Self) -> Self {
-        match may_change {
-            true => Self { reader: Some(reader), ..reader() },
-            false => Self { kept: None, ..reader() },
+    /// A CPU body reads the kept value if the constant may change, or if `is_converted`.
+    pub fn read(may_change: bool, is_converted: bool, reader: fn() -> Self) -> Self {
+        match (may_change, is_converted) {
+            (true, _) => Self { reader: Some(reader), ..reader() },
+            (_, true) => reader(),
+            _ => Self { kept: None, ..reader() },
         }
     }
 
@@ -53,6 +61,27 @@ impl<T: ?Sized> Holder<T> {
         Self(PhantomData)
     }
 }
+
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot read a table that is filled at run time",
+    label = "pass it to the kernel as a slice, as in `&TABLE[..]`, or make it a `const` array"
+)]
+pub trait IsKnownAtCompileTime {}
+
+impl<T, F> Holder<std::sync::LazyLock<T, F>> {
+    pub fn table(self)
+    where
+        Self: IsKnownAtCompileTime,
+    {
+    }
+}
+
+/// What other holders have in place of that method.
+pub trait AnyTable: Sized {
+    fn table(self) {}
+}
+
+impl<T: ?Sized> AnyTable for Holder<T> {}
 
 /// Whether a holder has a `Deref` that runs code. Called on `&&&&holder`, it takes the first of
 /// the implementations that applies.
@@ -76,4 +105,32 @@ ladder! {
     &&Holder<&T> => false;
     &Holder<T> where Deref => true;
     Holder<T> => false;
+}
+
+/// A constant that is lent to a helper: an array, a slice, or any other value.
+pub struct Lent<T>(pub T);
+
+macro_rules! lent {
+    ($([$($generics:tt)*] $ty:ty, |$it:ident| $slice:expr;)*) => {$(
+        #[allow(clippy::len_without_is_empty)]
+        impl<'a, $($generics)*> Lent<&'a $ty> {
+            pub const fn len(self) -> usize {
+                self.slice().len()
+            }
+
+            pub const fn slice(self) -> &'a [T] {
+                let $it = self.0;
+                $slice
+            }
+        }
+    )*};
+}
+
+lent! {
+    [T: Element] T, |it| std::slice::from_ref(it);
+    [T, const N: usize] [T; N], |it| it;
+    [T, const N: usize] &[T; N], |it| *it;
+    [T] [T], |it| it;
+    [T] &[T], |it| it;
+    [T] &&[T], |it| it;
 }

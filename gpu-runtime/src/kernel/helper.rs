@@ -2,6 +2,7 @@
 
 use super::{Code, Linker};
 use crate::body::{CHECK_ALL, Context, Flow};
+use crate::value::Value;
 
 /// A heavier helper is compiled once and called. Otherwise a chain of helpers that each call the
 /// next twice would double the code with every link.
@@ -20,6 +21,14 @@ pub struct Summary {
     pub shares_without_masks: bool,
     /// Whether a shared loop is fast only if the lanes are neighbours in one row.
     pub needs_a_row: bool,
+    /// Whether it is only cheap arithmetic that cannot fault, and so may run for a lane that is masked off.
+    pub is_harmless: bool,
+    /// Whether it is no helper at all, but the operation of a primitive.
+    pub is_builtin: bool,
+    /// Whether it takes a value for its first parameter, which callers lend as a reference.
+    pub takes_receiver: bool,
+    /// Whether it gives that back changed.
+    pub changes_receiver: bool,
 }
 
 impl Summary {
@@ -29,6 +38,10 @@ impl Summary {
         shares_a_loop: false,
         shares_without_masks: false,
         needs_a_row: false,
+        is_harmless: true,
+        is_builtin: false,
+        takes_receiver: false,
+        changes_receiver: false,
     };
 
     /// Adds a call, which the lanes make together if `is_joined`.
@@ -43,6 +56,8 @@ impl Summary {
             shares_without_masks: self.shares_without_masks
                 || (is_joined && callee.shares_without_masks),
             needs_a_row: self.needs_a_row || (is_joined && callee.needs_a_row),
+            is_harmless: self.is_harmless && callee.is_harmless,
+            ..self
         }
     }
 
@@ -67,6 +82,9 @@ impl<V, F: Fn(usize, usize, &mut Context<'_>) -> Flow<V>> LaneValues<V> for F {}
 /// depends on data. Without [`CHECK_ALL`] in it, only a fast body may make the call.
 #[allow(clippy::missing_safety_doc)]
 pub unsafe trait HelperCode: Code + Sized {
+    /// It depends on those of its callees, so rustc finds any cycle.
+    const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: Summary;
+
     unsafe fn call<A, V, R>(self, cx: &mut Context<'_>, data: u32, arrays: A, values: V)
     -> Flow<R>;
 
@@ -87,10 +105,22 @@ pub unsafe trait HelperCode: Code + Sized {
 pub trait Helper: 'static {
     const SUMMARY: Summary;
 
-    /// Its position among the linker's functions.
-    fn describe(linker: &mut Linker) -> usize;
+    /// Its position among the linker's functions, if it is one.
+    fn describe(linker: &mut Linker) -> Option<usize>;
 
     fn code() -> impl HelperCode;
+
+    /// The value of a [`ConstantOf`](super::ConstantOf).
+    ///
+    /// # Safety
+    /// `T` must be the form in which kernels hold it.
+    unsafe fn constant<T: Value>() -> T {
+        super::stub()
+    }
+}
+
+pub const fn summary_of<C: HelperCode, A>(_code: fn() -> (C, A)) -> Summary {
+    C::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP
 }
 
 /// # Safety

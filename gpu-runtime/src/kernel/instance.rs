@@ -29,7 +29,7 @@ pub struct Instance {
     broken_assumption: Option<&'static str>,
     /// The constants that may change, as this instance read them.
     changing: Vec<&'static Constant>,
-    /// The same, for CPU bodies.
+    /// Those and the converted tables, for CPU bodies.
     pub(crate) kept_constants: Vec<KeptConstant>,
     /// The same kernel with other values for those.
     next: OnceLock<&'static Instance>,
@@ -95,10 +95,10 @@ impl Instance {
         for Function { code, constants, filled } in linker.functions {
             units.push(filled);
             for (id, constant) in
-                constants.into_iter().enumerate().filter(|(_, it)| it.reader.is_some())
+                constants.into_iter().enumerate().filter(|(_, it)| it.kept.is_some())
             {
                 let constant: &'static Constant = Box::leak(Box::new(constant));
-                changing.push(constant);
+                changing.extend(constant.reader.and(Some(constant)));
                 kept_constants.extend(constant.kept.as_deref().map(|value| (code, id, value)));
             }
         }

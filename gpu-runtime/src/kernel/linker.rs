@@ -19,9 +19,10 @@ impl Function {
         definition: &Definition,
         types: Vec<Type>,
         constants: Vec<Constant>,
-        callees: Vec<usize>,
+        callees: Vec<Option<usize>>,
+        members: Vec<usize>,
     ) -> Self {
-        Self::of(TypeId::of::<C>(), definition, types, constants, callees)
+        Self::of(TypeId::of::<C>(), definition, types, constants, callees, members)
     }
 
     fn of(
@@ -29,14 +30,15 @@ impl Function {
         definition: &Definition,
         types: Vec<Type>,
         constants: Vec<Constant>,
-        callees: Vec<usize>,
+        callees: Vec<Option<usize>>,
+        members: Vec<usize>,
     ) -> Self {
         let words = constants.iter().map(|constant| constant.words.to_vec()).collect();
         let (unit, is_debug) = (definition.unit(), definition.is_debug);
         Self {
             code,
             constants,
-            filled: Filled { unit, types, constants: words, callees, is_debug },
+            filled: Filled { unit, types, constants: words, callees, members, is_debug },
         }
     }
 }
@@ -51,8 +53,11 @@ pub struct Linker {
 }
 
 impl Linker {
-    pub fn helper<C: HelperCode>(&mut self, (_, assumptions): (C, impl Assumptions)) -> usize {
-        self.position(TypeId::of::<C>(), C::describe, &assumptions)
+    pub fn helper<C: HelperCode>(
+        &mut self,
+        (_, assumptions): (C, impl Assumptions),
+    ) -> Option<usize> {
+        Some(self.position(TypeId::of::<C>(), C::describe, &assumptions))
     }
 
     pub(super) fn position(

@@ -9,24 +9,31 @@ mod fault;
 mod helper;
 mod instance;
 mod linker;
+mod marked;
 mod names;
 mod per_instance;
 mod slot;
 
 pub(crate) use assumption::passes;
-pub use assumption::{Assumptions, is_same_function, of_any_exchange, of_any_slice, zeroed_array};
+pub use assumption::{
+    Assumptions, is_length, is_same_function, of_any_exchange, of_any_slice, zeroed_array,
+};
 pub(crate) use bodies::can_run_fast_bodies;
-pub use code::{Atomic, Code, IllTyped, KernelCode, ill_typed, not_a_helper, require_number, stub};
-pub use constant::{Constant, Holder, MayChange};
+pub use code::{
+    ArgumentSink, Atomic, Code, IllTyped, KernelCode, ill_typed, not_a_helper, require_number, stub,
+};
+pub use constant::{AnyTable, Constant, Holder, Lent, MayChange};
 pub(crate) use gpu_compiler::ArrayParam;
 pub(crate) use gpu_compiler::ir::Role;
-pub use helper::{Helper, HelperCode, LaneValues, Summary, call};
+pub use helper::{Helper, HelperCode, LaneValues, Summary, call, summary_of};
 pub(crate) use instance::SetupOnDevice;
 pub use instance::{Instance, Instances};
 pub use linker::{Function, Linker};
+pub use marked::*;
 pub use names::{
-    APanicNeverReturns, Ordered, Variable, assertions, built_in, exchanged, iterable,
-    primitive_owner, variable,
+    APanicNeverReturns, Ordered, Variable, array, assertions, built_in, converted, exchanged,
+    indexable, iterable, optional, primitive_owner, primitive_receiver, primitive_term, scalar,
+    slice_iterator, variable,
 };
 pub(crate) use per_instance::PerInstance;
-pub use slot::{Slot, checked, checked_element, checked_scalar};
+pub use slot::{Extreme, Slot, checked, checked_element, checked_extreme, checked_scalar};

@@ -1,7 +1,8 @@
 //! Lets generated code ask rustc for the type of an expression.
 #![deny(unsafe_code)]
 
-use crate::value::{Family, Parts, Scalar, Value};
+use super::{ConstantOf, Helper};
+use crate::value::{Element, Family, Parts, Plain, Scalar, StoredOption, Value};
 use std::marker::PhantomData;
 
 /// A type, as a value that inference can fill in.
@@ -51,14 +52,84 @@ impl<T> Slot<T> {
         bound.0
     }
 
+    /// In a witness: the same for a method, whose way to take its receiver goes into `passing`.
+    pub fn called_method<R, M>(self, _passing: Slot<M>, bound: (R, T, M)) -> R {
+        bound.0
+    }
+
+    /// The type of a field, which the closure reads from the user's own type.
+    #[inline(always)]
+    pub fn project<F: Plain>(self, _: impl FnOnce(T::UserType) -> F) -> Slot<F::Stored>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
+    /// The callee that gives a constant of this type.
+    #[inline(always)]
+    pub fn constant<F: Fn() -> T::UserType>(self, _: F) -> Slot<ConstantOf<F>>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
+    #[inline(always)]
+    pub fn element(self) -> Slot<T::ArrayElement>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
+    pub fn is_scalar(self) -> bool
+    where
+        T: Value,
+    {
+        T::SCALAR_TYPE.is_some()
+    }
+
+    pub fn is_builtin(self) -> bool
+    where
+        T: Helper,
+    {
+        T::SUMMARY.is_builtin
+    }
+
+    #[inline(always)]
+    pub fn pair<U>(self, _: Slot<U>) -> Slot<(T, U)> {
+        Slot::new()
+    }
+
+    #[inline(always)]
+    pub fn optional(self) -> Slot<StoredOption<T>> {
+        Slot::new()
+    }
+
     /// The result of `compare_exchange`: whether it did, and the earlier value.
     #[inline(always)]
     pub fn exchange(self) -> Slot<(bool, T)> {
         Slot::new()
     }
 
-    related!(Family: twin Twin, unsigned Unsigned, bytes Bytes, int_literal IntLiteral, float_literal FloatLiteral);
-    related!(Parts: element Element, field0 Field0, field1 Field1, field2 Field2, field3 Field3, field4 Field4, field5 Field5);
+    /// The type that the user wrote.
+    #[inline(always)]
+    pub fn user(self) -> Slot<T::UserType>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
+    /// The same type, in a slot that the macro takes for a primitive's.
+    #[inline(always)]
+    pub fn scalar(self) -> Self {
+        self
+    }
+
+    related!(Family:  twin Twin, unsigned Unsigned, bytes Bytes, int_literal IntLiteral, float_literal FloatLiteral);
+    related!(Parts: field0 Field0, field1 Field1, field2 Field2, field3 Field3, field4 Field4, field5 Field5);
     related!(Parts: field6 Field6, field7 Field7, field8 Field8, field9 Field9, field10 Field10, field11 Field11);
 }
 
@@ -66,6 +137,20 @@ impl<T> Slot<T> {
 impl<F, O> Slot<(F, O)> {
     /// In a witness: takes the call's first operand, and the closure.
     pub fn on<R, A>(self, (first,): (R,), _: F) -> R
+    where
+        F: Fn(R, A) -> O,
+    {
+        first
+    }
+
+    /// The same where the method may be a marked one. The second closure calls its twin.
+    pub fn on_either<R, A, H, M>(
+        self,
+        _: (Slot<H>, Slot<M>),
+        (first,): (R,),
+        _: F,
+        _: impl Fn(R, A) -> (O, H, M),
+    ) -> R
     where
         F: Fn(R, A) -> O,
     {
@@ -81,7 +166,7 @@ impl<F, O> Slot<(F, O)> {
 // As methods, these would not show their traits' messages.
 
 #[inline(always)]
-pub fn checked<T: Value>(_: Slot<T>) -> Slot<T::Checked> {
+pub fn checked<T: Plain>(_: Slot<T>) -> Slot<T::Stored> {
     Slot::new()
 }
 
@@ -90,20 +175,37 @@ pub fn checked_scalar<T: Scalar>(_: Slot<T>) -> Slot<T::CheckedScalar> {
     Slot::new()
 }
 
-/// The elements of a type that must be an array.
 #[inline(always)]
-pub fn checked_element<T: FixedArray>(_: Slot<T>) -> Slot<T::Element> {
+pub fn checked_element<T: Element>(_: Slot<T>) -> Slot<T::StoredElement> {
+    Slot::new()
+}
+
+/// What `#[reduce(min)]` and `#[reduce(max)]` take.
+#[inline(always)]
+pub fn checked_extreme<T: Extreme>(_: Slot<T>) -> Slot<T::Checked> {
     Slot::new()
 }
 
 #[diagnostic::on_unimplemented(
-    message = "a `#[device]` function cannot take a reference to `{Self}`",
-    note = "it can borrow only slices and arrays; take other values as they are, and return new ones"
+    message = "`{Self}` cannot be a `#[reduce]` parameter",
+    note = "`min` and `max` take a primitive, or a tuple of primitives that has a float only in its first field"
 )]
-pub trait FixedArray {
-    type Element: Value;
+pub trait Extreme {
+    type Checked: Value<UserType = Self>;
 }
 
-impl<T: Scalar, const N: usize> FixedArray for [T; N] {
-    type Element = T;
+#[diagnostic::do_not_recommend]
+impl<T: Scalar> Extreme for T {
+    type Checked = T;
 }
+
+macro_rules! extremes {
+    (() $(($first:ident $at:tt $(, $field:ident $ats:tt)*))*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$first: Scalar, $($field: Scalar + Ord),*> Extreme for ($first, $($field,)*) {
+            type Checked = Self;
+        }
+    )*};
+}
+
+crate::value::for_each_tuple!(extremes);

@@ -6,7 +6,8 @@ use super::split::{self, Progress};
 use super::{Request, Task, prepare_to_queue, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{Bound, Ran};
-use crate::device::{Session, finish_at_exit, listed};
+use crate::device::{Part, Session, Storage, finish_at_exit, listed};
+use crate::kernel::{ArrayParam, Role};
 use crate::profile::{Probe, Recorder};
 use crate::range::Tile;
 use crate::{Device, Error, ErrorKind, Result};
@@ -192,8 +193,7 @@ pub fn enqueue(request: &Request) -> Result<()> {
 #[inline(never)]
 fn enqueue_afresh(request: &Request) -> Result<()> {
     let bound = request.bound_device()?;
-    if let Some((param, _)) =
-        request.named_arrays().find(|(_, argument)| matches!(argument, ArgumentKind::Host(_)))
+    if let Some((param, _)) = request.named_arrays().find(|(param, argument)| matches!(argument, ArgumentKind::Host(it) if !it.is_copyable || param.role != Role::Read))
     {
         return Err(request.refusal(format_args!(
             "`{}` borrows host memory, which a queued launch could outlive; pass a `Buffer`, or use `.run()`",
@@ -210,6 +210,9 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
     })
     .map_err(|error| declined(request, &candidates[0], &error))?;
     log_skips(request.instance, &skipped);
+    if request.arrays.iter().any(|it| matches!(it, ArgumentKind::Host(_))) {
+        return enqueue_with_copies(request, device);
+    }
     if device.backend().queues_work() {
         finish_at_exit();
     }
@@ -236,4 +239,23 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
         callback(Progress::new(items, items));
     }
     error.and(device.backend().flush())
+}
+
+/// Queues a launch with its own copies of the small and constant arrays that it has captured.
+fn enqueue_with_copies(request: &Request, device: &Device) -> Result<()> {
+    let copy = |(param, argument): (&ArrayParam, ArgumentKind)| {
+        let ArgumentKind::Host(array) = argument else { return Ok(None) };
+        // SAFETY: the launch has borrowed the array, whose elements are the parameter's.
+        unsafe { Storage::holding(device, array.start, array.len, param.element.size()) }.map(Some)
+    };
+    let copies: Vec<Option<Storage>> = request.named_arrays().map(copy).collect::<Result<_>>()?;
+    let mut own = Request {
+        words: request.words.clone(),
+        ..Request::new(request.instance, request.options.clone())
+    };
+    for (argument, copy) in request.arrays.iter().zip(&copies) {
+        let part = copy.as_ref().map(|storage| Part { storage, offset: 0, len: argument.len() });
+        own.arrays.push(part.map_or(*argument, ArgumentKind::Buffer));
+    }
+    enqueue_afresh(&own)
 }

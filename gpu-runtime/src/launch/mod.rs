@@ -1,5 +1,6 @@
 //! A kernel with its arguments and options, and the ways to run it.
 
+mod arguments;
 mod execute;
 mod placement;
 mod proofs;
@@ -50,6 +51,8 @@ pub enum Unranged {}
 #[must_use = "a launch does nothing until `.run()` or `.enqueue()`"]
 pub struct Launch<'a, State = Ranged> {
     pub(crate) request: Request<'a>,
+    /// What some of the request's host arrays point to.
+    converted: Vec<Box<dyn arguments::Converted>>,
     state: PhantomData<State>,
 }
 
@@ -62,24 +65,39 @@ pub unsafe fn launch<'a, State, const N: usize>(
     (code, assumptions): (impl KernelCode, impl Assumptions),
     arguments: [Argument<'a>; N],
 ) -> Launch<'a, State> {
-    fn instance<K: KernelCode>(
+    // SAFETY: the caller's promise.
+    unsafe { Launch::new(code, assumptions, arguments.into_iter()) }
+}
+
+impl<'a, State> Launch<'a, State> {
+    /// # Safety
+    /// As for [`launch`].
+    #[inline]
+    unsafe fn new<K: KernelCode>(
         _: K,
         assumptions: impl Assumptions,
-    ) -> (&'static Instance, Option<&'static str>) {
-        Instance::of::<K>(assumptions)
+        given: impl Iterator<Item = Argument<'a>>,
+    ) -> Self {
+        let (instance, refusal) = Instance::of::<K>(assumptions);
+        let request = Request::new(instance, Options { passes: 1, refusal, ..Options::default() });
+        let mut launch = Self { request, converted: Vec::new(), state: PhantomData };
+        // SAFETY: the arguments are those of the kernel's parameters.
+        unsafe {
+            K::arguments(&mut arguments::Taker {
+                given,
+                request: &mut launch.request,
+                converted: &mut launch.converted,
+            })
+        };
+        launch
     }
-    let (instance, refusal) = instance(code, assumptions);
-    let request = Request::new(instance, Options { passes: 1, refusal, ..Options::default() });
-    let mut launch = Launch { request, state: PhantomData };
-    arguments.into_iter().for_each(|argument| launch.request.push(argument.0));
-    launch
 }
 
 impl<'a> Launch<'a, Unranged> {
     /// Gives the range: `n`, `[width, height]` or `[width, height, depth]`. Any size may be 0.
     pub fn over(mut self, range: impl Into<Extent>) -> Launch<'a> {
         self.request.options.range = Some(range.into());
-        Launch { request: self.request, state: PhantomData }
+        Launch { request: self.request, converted: self.converted, state: PhantomData }
     }
 }
 
@@ -156,7 +174,10 @@ impl Launch<'_> {
     /// If the kernel faults, a buffer holds an earlier fault, the request is impossible, or no
     /// device that it may use can run it. After a fault, `&mut` arguments hold unspecified values.
     pub fn run(self) -> Result<Report> {
-        execute::run(&self.request)
+        let outcome = execute::run(&self.request);
+        // SAFETY: the launch still borrows its arrays, and has waited for the devices.
+        self.converted.iter().for_each(|copy| unsafe { copy.give_back() });
+        outcome
     }
 
     /// Queues the kernel, and need not wait. All its arrays must be buffers.

@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use super::Progress;
-use crate::array::ArgumentKind;
+use crate::array::{ArgumentKind, ArrayKey};
 use crate::device::Part;
 use crate::device::{PendingFaults, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
@@ -15,7 +15,7 @@ const PRIVATE_BYTES: usize = 256 << 10;
 
 pub struct Request<'a> {
     pub instance: &'static Instance,
-    /// The scalar arguments.
+    /// The scalars of the arguments that are values.
     pub words: Words,
     pub arrays: ArrayArguments<'a>,
     pub options: Options,
@@ -86,16 +86,12 @@ impl<'a> Request<'a> {
     /// A request with no arguments yet.
     #[inline]
     pub fn new(instance: &'static Instance, options: Options) -> Self {
-        let arrays = ArrayArguments { few: [ArgumentKind::Value(0); 8], many: Vec::new(), len: 0 };
+        let arrays = ArrayArguments {
+            few: [ArgumentKind::Graph(ArrayKey::default()); 8],
+            many: Vec::new(),
+            len: 0,
+        };
         Self { instance, words: Words::new(), arrays, options }
-    }
-
-    #[inline]
-    pub fn push(&mut self, argument: ArgumentKind<'a>) {
-        match argument {
-            ArgumentKind::Value(word) => self.words.push(word),
-            array => self.arrays.push(array),
-        }
     }
 
     /// Each array with its parameter.

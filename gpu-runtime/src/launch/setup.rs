@@ -24,10 +24,10 @@ impl Observer for Pages<'_> {
     fn touch(&mut self, array: usize, index: usize, _: *mut u8, _: bool, _: Site) -> *mut u8 {
         let (size, first) = (self.instance.arrays[array].element.size(), index - index % PAGE);
         let page = self.pages.get_or_insert_default().entry((array, first)).or_insert_with(|| {
-            let mut page = vec![0u64; PAGE];
+            let mut page = vec![0u64; PAGE * size.div_ceil(8)];
             if let ArgumentKind::Buffer(part) = self.arrays[array] {
                 let bytes = PAGE.min(part.len - first) * size;
-                // SAFETY: the page has room for `PAGE` elements of any scalar.
+                // SAFETY: the page has room for `PAGE` elements.
                 let read = unsafe {
                     part.storage.memory.read(
                         (part.offset + first) * size,

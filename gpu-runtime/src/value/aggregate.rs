@@ -1,12 +1,11 @@
-//! [`Value`] for arrays and tuples.
+//! [`Value`] for arrays, tuples, and the structs that stand for users' types.
 
-use super::{Parts, Scalar, Type, Value, Words, same};
-use std::mem::offset_of;
+use super::{Element, Parts, Plain, Type, Value, Words, retyped};
+use std::array::from_fn;
 
 /// Gives a type's [`Parts`], with `()` for the fields that are not listed.
 macro_rules! parts {
-    ($element:ty; $($field:ty),*) => {
-        type Element = $element;
+    ($($field:ty),*) => {
         parts!(@fields Field0 Field1 Field2 Field3 Field4 Field5 Field6 Field7 Field8 Field9 Field10 Field11; $($field),*);
     };
     (@fields $name:ident $($names:ident)*; $field:ty $(, $fields:ty)*) => {
@@ -16,29 +15,110 @@ macro_rules! parts {
     (@fields $($names:ident)*;) => { $(type $names = ();)* };
 }
 
-impl<T: Scalar, const N: usize> Parts for [T; N] {
-    parts!(T;);
+/// The items of [`Value`] that go field by field. It takes the position and the type of each field,
+/// what a cast gives for each variant, and the tokens that make a value of its fields.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __by_fields {
+    ([$($at:tt: $field:ty),*]; $casts:expr; $($maker:ident)?) => {
+        const ZEROED: Self = $($maker)?($(<$field as $crate::__private::Value>::ZEROED,)*);
+        const FIELD_OFFSETS: &'static [::core::primitive::usize] = &[$(::core::mem::offset_of!(Self, $at)),*];
+        const HOLDS_NOTHING: ::core::primitive::bool =
+            ::core::mem::size_of::<Self>() == 0 $(|| <$field as $crate::__private::Value>::HOLDS_NOTHING)*;
+        type ArrayElement = Self;
+        type Family = ::core::primitive::u8;
+
+        fn describe() -> $crate::__private::Type {
+            $crate::__private::laid_out::<Self>(::std::vec![$(<$field as $crate::__private::Value>::describe()),*], $casts)
+        }
+
+        #[inline]
+        fn to_words(_value: &Self, _words: &mut $crate::__private::Words) {
+            $($crate::__private::Value::to_words(&_value.$at, _words);)*
+        }
+
+        #[inline]
+        fn from_words(_words: &mut &[::core::primitive::u64]) -> Self {
+            $($maker)?($(<$field as $crate::__private::Value>::from_words(_words),)*)
+        }
+
+        #[inline(always)]
+        fn has_same_bits(_a: &Self, _b: &Self) -> ::core::primitive::bool {
+            true $(&& $crate::__private::Value::has_same_bits(&_a.$at, &_b.$at))*
+        }
+
+        #[inline(always)]
+        unsafe fn load_shared(_from: *mut Self) -> Self {
+            // SAFETY: the caller's pointer is valid, and so are those of its fields.
+            $($maker)?($(unsafe { $crate::__private::Value::load_shared(&raw mut (*_from).$at) },)*)
+        }
+
+        #[inline(always)]
+        unsafe fn store_shared(_into: *mut Self, _value: Self) {
+            // SAFETY: as above.
+            $(unsafe { $crate::__private::Value::store_shared(&raw mut (*_into).$at, _value.$at) };)*
+        }
+    };
+}
+
+/// The type of a struct with these fields.
+pub fn laid_out<T: Value>(fields: Vec<Type>, discriminants: &'static [i128]) -> Type {
+    let (offsets, size) = (T::FIELD_OFFSETS.to_vec(), size_of::<T>());
+    Type::laid_out(fields, super::Layout { offsets, size, discriminants })
+}
+
+impl<T: Element, const N: usize> Plain for [T; N] {
+    type Stored = [T::Stored; N];
 }
 
 // SAFETY: an array is `N` elements in a row.
-unsafe impl<T: Scalar, const N: usize> Value for [T; N] {
-    const ZEROED: Self = [T::ZERO; N];
+unsafe impl<T: Value, const N: usize> Value for [T; N] {
+    const ZEROED: Self = [T::ZEROED; N];
     const ELEMENTS: usize = N;
-    type Checked = Self;
-    type Family = ();
-    type Parts = Self;
+    const HAS_USER_LAYOUT: bool = T::HAS_USER_LAYOUT;
+    const HOLDS_NOTHING: bool = N == 0 || T::HOLDS_NOTHING;
+    type UserType = [T::UserType; N];
+    type ArrayElement = T;
+    type Family = u8;
+    type Parts = ();
+
+    #[inline(always)]
+    fn from_user(value: &Self::UserType) -> Self {
+        match const { Self::HAS_USER_LAYOUT } {
+            // SAFETY: both have the same bytes.
+            true => unsafe { std::ptr::from_ref(value).cast::<Self>().read() },
+            false => from_fn(|at| T::from_user(&value[at])),
+        }
+    }
+
+    #[inline]
+    fn to_user(value: &Self) -> Self::UserType {
+        from_fn(|at| T::to_user(&value[at]))
+    }
+
+    #[inline(always)]
+    unsafe fn load_shared(from: *mut Self) -> Self {
+        // SAFETY: the caller's pointer is valid, and so are those of its elements.
+        from_fn(|at| unsafe { T::load_shared(from.cast::<T>().add(at)) })
+    }
+
+    #[inline(always)]
+    unsafe fn store_shared(into: *mut Self, value: Self) {
+        // SAFETY: as above.
+        (0..N).for_each(|at| unsafe { T::store_shared(into.cast::<T>().add(at), value[at]) });
+    }
 
     fn describe() -> Type {
-        Type::Array(T::TYPE, N)
+        Type::Array(Box::new(T::describe()), N)
     }
 
     fn to_words(value: &Self, words: &mut Words) {
-        words.extend(value.iter().copied().map(T::word));
+        value.iter().for_each(|element| T::to_words(element, words));
     }
 
     #[inline]
     fn from_words(words: &mut &[u64]) -> Self {
-        std::array::from_fn(|_| T::from_words(words))
+        from_fn(|_| T::from_words(words))
     }
 
     #[inline]
@@ -49,58 +129,66 @@ unsafe impl<T: Scalar, const N: usize> Value for [T; N] {
     #[inline(always)]
     unsafe fn repeat<E: Value>(element: E) -> Self {
         // SAFETY: the caller passes the element type.
-        [unsafe { same::<E, T>(element) }; N]
+        [unsafe { retyped::<E, T>(element) }; N]
     }
 }
 
 macro_rules! tuples {
     ($(($($field:ident $at:tt),*))*) => {$(
-        impl<$($field: Value),*> Parts for ($($field,)*) {
-            parts!((); $($field),*);
+        impl<$($field: Plain),*> Plain for ($($field,)*) {
+            type Stored = ($($field::Stored,)*);
         }
 
-        #[allow(unused_variables, clippy::unused_unit)]
+        impl<$($field: Plain),*> Element for ($($field,)*) {
+            type StoredElement = Self::Stored;
+        }
+
+        impl<$($field: Value),*> Parts for ($($field,)*) {
+            parts!($($field),*);
+        }
+
+        #[allow(clippy::unused_unit)]
         // SAFETY: the offsets are the compiler's own.
         unsafe impl<$($field: Value),*> Value for ($($field,)*) {
-            const ZEROED: Self = ($($field::ZEROED,)*);
-            const FIELD_OFFSETS: &'static [usize] = &[$(offset_of!(Self, $at)),*];
-            type Checked = Self;
-            type Family = ();
+            const HAS_USER_LAYOUT: bool = size_of::<Self>() == size_of::<Self::UserType>()
+                $(&& $field::HAS_USER_LAYOUT && Self::FIELD_OFFSETS[$at] == std::mem::offset_of!(Self::UserType, $at))*;
+            type UserType = ($($field::UserType,)*);
             type Parts = Self;
+            __by_fields!([$($at: $field),*]; &[];);
 
-            fn describe() -> Type {
-                Type::Tuple(vec![$($field::describe()),*])
-            }
-
-            fn to_words(value: &Self, words: &mut Words) {
-                $($field::to_words(&value.$at, words);)*
-            }
-
-            #[inline]
-            fn from_words(words: &mut &[u64]) -> Self {
-                ($($field::from_words(words),)*)
+            #[inline(always)]
+            fn from_user(_value: &Self::UserType) -> Self {
+                ($($field::from_user(&_value.$at),)*)
             }
 
             #[inline(always)]
-            fn has_same_bits(a: &Self, b: &Self) -> bool {
-                true $(&& $field::has_same_bits(&a.$at, &b.$at))*
+            fn to_user(_value: &Self) -> Self::UserType {
+                ($($field::to_user(&_value.$at),)*)
             }
         }
     )*};
 }
 
-tuples! {
-    ()
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11)
+/// Passes a macro the fields of each tuple that kernels can hold.
+macro_rules! for_each_tuple {
+    ($then:ident) => {
+        $then! {
+            ()
+            (A 0)
+            (A 0, B 1)
+            (A 0, B 1, C 2)
+            (A 0, B 1, C 2, D 3)
+            (A 0, B 1, C 2, D 3, E 4)
+            (A 0, B 1, C 2, D 3, E 4, F 5)
+            (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+            (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+            (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8)
+            (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9)
+            (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10)
+            (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11)
+        }
+    };
 }
+pub(crate) use for_each_tuple;
+
+for_each_tuple!(tuples);

@@ -1,10 +1,18 @@
 //! The types that kernels compute with: as traits for rustc, and as data for the runtime.
 
 mod aggregate;
+mod choice;
+mod element;
+pub mod half_bits;
 mod primitive;
 mod traits;
 
-pub use gpu_compiler::{ScalarType, Type};
+pub(crate) use aggregate::for_each_tuple;
+pub use aggregate::laid_out;
+
+pub use choice::StoredOption;
+pub use element::{Element, Field, Plain, is_plain, member, variant};
+pub use gpu_compiler::{Layout, ScalarType, Type};
 pub use traits::{Float, Int, Number, Scalar};
 
 use smallvec::SmallVec;
@@ -12,39 +20,50 @@ use smallvec::SmallVec;
 /// Scalars as the runtime passes them around: one word each, of which only the low bits count.
 pub type Words = SmallVec<[u64; 12]>;
 
-/// A body that does not compile once it is used for a type.
+/// The body of an operation that a type lacks. For a scalar it does not compile once it is used.
+/// For other types it is named by code that their own helpers replace.
 macro_rules! missing {
     ($message:literal) => {{
-        const { assert!(size_of::<Self>() == usize::MAX, $message) };
-        unreachable!()
+        const { assert!(Self::SCALAR_TYPE.is_none(), $message) };
+        unreachable!($message)
     }};
 }
 
-/// A scalar, an array of scalars, or a tuple of values: all that a CPU body needs of its types.
+/// The form in which kernels hold a [`Plain`] type: all that a CPU body needs of its types. It is a
+/// scalar, or an array or struct of such values. All zeros are a value, and so is any mixture of
+/// the scalars of two values.
 ///
-/// The `op_` functions are the primitives of the method table. A type that lacks one fails to
-/// compile if it is used, except that a missing predicate is `false`.
+/// The `op_` functions are the primitives of the method table. A missing predicate is `false`.
 ///
 /// # Safety
 /// The constants and [`Value::describe`] must be true of the type's layout. A caller of an `op_`
 /// function must give `R` the type that the method table states.
-#[diagnostic::on_unimplemented(
-    message = "kernels do not support the type `{Self}`",
-    label = "not a primitive, an array of primitives, or a tuple of those",
-    note = "use scalars and tuples in place of structs and enums, and flat arrays in place of nested ones",
-    note = "a constant slice `A` can be indexed, asked for `.len()`, or passed as `&A`"
-)]
 #[allow(missing_docs, clippy::missing_safety_doc)]
 pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     const ZEROED: Self;
     const SCALAR_TYPE: Option<ScalarType> = None;
-    const ELEMENTS: usize = 0;
+    /// The length of an array. Any other value can be borrowed as an array of one.
+    const ELEMENTS: usize = 1;
     const FIELD_OFFSETS: &'static [usize] = &[];
+    /// The variant and the name of each field of a struct or an enum.
+    const FIELD_NAMES: &'static [(&'static str, &'static str)] = &[];
+    const VARIANT_NAMES: &'static [&'static str] = &[];
+    /// Whether its bytes are those of the user's type.
+    const HAS_USER_LAYOUT: bool = true;
+    /// Whether it is or holds a type of size zero.
+    const HOLDS_NOTHING: bool = false;
 
-    /// `Self`. Going through it makes rustc report an unsupported type only once.
-    type Checked: Value;
+    type UserType;
+    /// The element of an array, and otherwise `Self`.
+    type ArrayElement: Value;
     type Family: Family;
     type Parts: Parts;
+
+    fn from_user(value: &Self::UserType) -> Self;
+    fn to_user(value: &Self) -> Self::UserType;
+    /// Reads or writes each scalar with a relaxed atomic.
+    unsafe fn load_shared(from: *mut Self) -> Self;
+    unsafe fn store_shared(into: *mut Self, value: Self);
 
     fn describe() -> Type;
     fn to_words(value: &Self, words: &mut Words);
@@ -62,8 +81,9 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     }
 
     /// `value as U`.
-    fn convert<U: Value>(_: Self) -> U {
-        missing!("kernels can only convert between scalars")
+    fn convert<U: Value>(value: Self) -> U {
+        // SAFETY: other values are cast only to their own type, as rustc or a trial has confirmed.
+        unsafe { retyped(value) }
     }
 
     fn of_u64(_: u64) -> Self {
@@ -90,21 +110,20 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     gpu_macros::operations!(declare primitives);
 }
 
-/// The types that a scalar's methods and casts lead to. Other values give `()`.
+/// The types that a scalar's methods and casts lead to. Other values give those of `u8`.
 #[allow(missing_docs)]
 pub trait Family {
-    type Twin: Value;
-    type Unsigned: Value;
+    type Twin: Scalar;
+    type Unsigned: Scalar;
     type Bytes: Value;
     /// The type of a bare integer literal that is cast to this one.
-    type IntLiteral: Value;
-    type FloatLiteral: Value;
+    type IntLiteral: Scalar;
+    type FloatLiteral: Scalar;
 }
 
-/// The types inside an array or tuple. Those that it does not have are `()`.
+/// The types inside a tuple or an `Option`. Those that it does not have are `()`.
 #[allow(missing_docs)]
 pub trait Parts {
-    type Element: Value;
     type Field0: Value;
     type Field1: Value;
     type Field2: Value;
@@ -119,6 +138,27 @@ pub trait Parts {
     type Field11: Value;
 }
 
+/// Runs `$work` with `$cell` as the atomic of a scalar's size.
+macro_rules! with_atomic {
+    ($ty:ty, $element:expr, |$cell:ident| $work:expr) => {{
+        const {
+            let is_aligned = align_of::<$ty>() == size_of::<$ty>();
+            assert!(is_aligned || <$ty>::SCALAR_TYPE.is_none(), "this target does not align 64-bit scalars")
+        };
+        match size_of::<$ty>() {
+            1 => with_atomic!(@as AtomicU8, $element, $cell, $work),
+            2 => with_atomic!(@as AtomicU16, $element, $cell, $work),
+            4 => with_atomic!(@as AtomicU32, $element, $cell, $work),
+            _ => with_atomic!(@as AtomicU64, $element, $cell, $work),
+        }
+    }};
+    (@as $atomic:ident, $element:expr, $cell:ident, $work:expr) => {{
+        let $cell = std::sync::atomic::$atomic::from_ptr($element.cast());
+        $work
+    }};
+}
+pub(crate) use with_atomic;
+
 /// Changes the name of a type, for generic code that cannot prove two types equal.
 ///
 /// # Safety
@@ -126,6 +166,20 @@ pub trait Parts {
 #[inline(always)]
 pub unsafe fn same<A, B>(value: A) -> B {
     const { assert!(size_of::<A>() == size_of::<B>()) };
+    let value = std::mem::ManuallyDrop::new(value);
+    // SAFETY: the caller says that the types are the same.
+    unsafe { std::ptr::from_ref(&value).cast::<B>().read() }
+}
+
+/// As [`same`], in code that is also compiled for types that it never runs for.
+///
+/// # Safety
+/// `A` and `B` must be the same type, or have different sizes.
+#[inline(always)]
+pub unsafe fn retyped<A, B>(value: A) -> B {
+    if const { size_of::<A>() != size_of::<B>() } {
+        unreachable!("a kernel's operation has other types than the standard one");
+    }
     let value = std::mem::ManuallyDrop::new(value);
     // SAFETY: the caller says that the types are the same.
     unsafe { std::ptr::from_ref(&value).cast::<B>().read() }

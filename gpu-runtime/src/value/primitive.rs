@@ -1,6 +1,11 @@
 //! The traits, for each primitive.
 
-use super::{Family, Float, Int, Number, Scalar, ScalarType, Type, Value, Words, same};
+use super::{
+    Element, Family, Float, Int, Number, Plain, Scalar, ScalarType, Type, Value, Words, same,
+};
+use super::{half_bits, with_atomic};
+use std::mem::transmute_copy;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// `$word` and `$from_word` go between a value and its word; `$widen` is the widest type that
 /// casts go through; `$of` casts a value of such a type.
@@ -14,9 +19,32 @@ macro_rules! scalar {
                 $narrow
             };
             const SCALAR_TYPE: Option<ScalarType> = Some(ScalarType::$name);
-            type Checked = Self;
+            type UserType = Self;
+            type ArrayElement = Self;
             type Family = Self;
             type Parts = ();
+
+            #[inline(always)]
+            fn from_user(value: &Self) -> Self {
+                *value
+            }
+
+            #[inline(always)]
+            fn to_user(value: &Self) -> Self {
+                *value
+            }
+
+            #[inline(always)]
+            unsafe fn load_shared(from: *mut Self) -> Self {
+                // SAFETY: the caller's pointer is valid, and the atomic has the scalar's size.
+                unsafe { with_atomic!(Self, from, |cell| transmute_copy(&cell.load(Relaxed))) }
+            }
+
+            #[inline(always)]
+            unsafe fn store_shared(into: *mut Self, value: Self) {
+                // SAFETY: as above.
+                unsafe { with_atomic!(Self, into, |cell| cell.store(transmute_copy(&value), Relaxed)) }
+            }
 
             fn describe() -> Type {
                 Type::Scalar(ScalarType::$name)
@@ -44,6 +72,14 @@ macro_rules! scalar {
 
             scalar!(@of |$wide| $narrow, of_u64 u64, of_i64 i64, of_f32 f32, of_f64 f64);
             gpu_macros::operations!(define primitives $ty);
+        }
+
+        impl Plain for $ty {
+            type Stored = Self;
+        }
+
+        impl Element for $ty {
+            type StoredElement = Self;
         }
 
         impl Scalar for $ty {
@@ -128,16 +164,10 @@ float!(f32 F32, of_f32, u32);
 float!(f64 F64, of_f64, u64);
 scalar!(bool Bool, u8, true, of_u64(u64), u64::from, |word| word as u8 != 0, |wide| wide as f64 != 0.0);
 
-macro_rules! no_family {
-    ($($ty:ty),*) => {$(
-        impl Family for $ty {
-            type Twin = ();
-            type Unsigned = ();
-            type Bytes = ();
-            type IntLiteral = i32;
-            type FloatLiteral = f64;
-        }
-    )*};
+impl Family for bool {
+    type Twin = u8;
+    type Unsigned = u8;
+    type Bytes = ();
+    type IntLiteral = i32;
+    type FloatLiteral = f64;
 }
-
-no_family!(bool, ());

@@ -1,6 +1,6 @@
 //! The bounds that generic kernels and helpers are written with.
 
-use super::{ScalarType, Value};
+use super::{Element, ScalarType, Value};
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
 use std::iter::{Product, Sum};
@@ -15,11 +15,11 @@ use std::ops::{
 /// then does not compile for `bool`.
 #[diagnostic::on_unimplemented(
     message = "kernels do not support `{Self}` as a scalar",
-    label = "not `bool`, an integer of up to 64 bits, `f32` or `f64`",
-    note = "use one scalar or array for each field of a struct or enum, and flat arrays in place of nested ones",
-    note = "in `gpu!`, an array must be indexed, asked for `.len()`, or passed as `&a` or `&mut a`, and a borrowed scalar is read as `*k`"
+    label = "not `bool`, an integer of up to 64 bits, `f32` or `f64`"
 )]
-pub trait Scalar: Value + Debug + Display + Default {
+pub trait Scalar:
+    Value<UserType = Self, ArrayElement = Self> + Element<Stored = Self> + Debug + Display + Default
+{
     /// Zero, or `false`.
     const ZERO: Self;
     /// One, or `true`.
@@ -31,7 +31,7 @@ pub trait Scalar: Value + Debug + Display + Default {
     type AsNumber: Number;
     /// `Self`. Going through it makes rustc report an unsupported type only once.
     #[doc(hidden)]
-    type CheckedScalar: Value;
+    type CheckedScalar: Value<UserType = Self>;
 
     /// `self as U`, for generic code. A cast to `bool` compares with zero.
     #[inline]

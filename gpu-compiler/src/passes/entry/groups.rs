@@ -4,33 +4,9 @@ use super::{Entry, header, size, thread};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::reductions::combine;
-use crate::{Kernel, Reduction, ScalarType, Target};
+use crate::{Reduction, ScalarType};
 
-/// Adds the entry point that one group runs after the others, to finish the `#[reduce]` scalars.
-pub fn add_fold(program: &mut Program, kernel: &Kernel, target: Target) {
-    let mut entry = Entry::new(kernel, target);
-    let mut body = Block::new();
-    let totals = entry.totals();
-    for (position, &(id, reduction)) in totals.iter().enumerate() {
-        let ty = kernel.arrays[id].element;
-        let mine =
-            entry.function.declare_mut(&mut body, "mine", Expr::literal(ty, ty.neutral(reduction)));
-        entry.each_in_turn(header(HeaderField::Partials, 0), &mut body, |entry, at| {
-            let part =
-                from_word(ty, entry.function.element(entry.partials, at * totals.len() + position));
-            entry
-                .function
-                .assign(mine, entry.function.read(mine).binary(reduction.primitive(), part))
-        });
-        let value = entry.group_total(entry.function.read(mine), reduction, &mut body);
-        let total = entry.function.element(id, size(0));
-        let store = Stmt::Store(total.clone(), total.load().binary(reduction.primitive(), value));
-        body.push(Stmt::when(rank().equals(size(0)), vec![store]));
-    }
-    program.functions.push(Function { body, ..entry.function });
-}
-
-fn from_word(ty: ScalarType, word: Element) -> Expr {
+pub(super) fn from_word(ty: ScalarType, word: Element) -> Expr {
     Expr::op(Primitive::from_word, Ty::Scalar(ty), vec![word.load()])
 }
 
@@ -56,7 +32,10 @@ impl Entry<'_> {
         start: &mut Block,
         finish: &mut Block,
     ) -> Expr {
-        let (own, ty) = (self.own_bins[number], self.kernel.arrays[id].element);
+        let (own, ty) = (
+            self.own_bins[number],
+            self.kernel.arrays[id].element.scalar().expect("bins are scalars"),
+        );
         let neutral = Expr::literal(ty, ty.neutral(reduction));
         let bit = Expr::new(Ty::U64, ExprKind::Int(1u64.unbounded_shl(number as u32).into()));
         let flags = header(HeaderField::LocalBins, 0);
@@ -85,7 +64,7 @@ impl Entry<'_> {
     }
 
     /// Shares the numbers below `count` among the threads of a group.
-    fn each_in_turn(
+    pub(super) fn each_in_turn(
         &mut self,
         count: Expr,
         block: &mut Block,

@@ -3,15 +3,15 @@
 
 mod groups;
 mod items;
+mod totals;
 
-pub use groups::add_fold;
+pub use totals::add_fold;
 
 use super::nest::size;
 use crate::ir::*;
-use crate::operations::Primitive;
+
 use crate::schedule::Schedule;
-use crate::{Kernel, Reduction, Target, Type};
-use groups::rank;
+use crate::{Kernel, Reduction, Target};
 
 pub(super) fn thread(id: Id, dimension: usize) -> Expr {
     Expr::device(DeviceValue::Thread(id, dimension))
@@ -155,15 +155,6 @@ impl<'a> Entry<'a> {
         Self { kernel, target, function, partials, scratch, own_bins }
     }
 
-    fn totals(&self) -> Vec<(ArrayId, Reduction)> {
-        let arrays = self.kernel.arrays.iter().enumerate();
-        arrays
-            .filter_map(|(id, it)| {
-                if let Role::Total(reduction) = it.role { Some((id, reduction)) } else { None }
-            })
-            .collect()
-    }
-
     /// On a CPU driver a group that reduces has one thread, which waits for no other.
     fn barrier(&self) -> Option<Stmt> {
         self.target.is_gpu.then_some(Stmt::Barrier(Barrier::Local))
@@ -177,8 +168,7 @@ impl<'a> Entry<'a> {
         start: &mut Block,
         finish: &mut Block,
     ) -> Vec<Argument> {
-        let (mut arguments, mut for_bins) = (Vec::new(), Vec::new());
-        let totals = self.totals();
+        let (mut arguments, mut added, mut bins) = (Vec::new(), Vec::new(), 0);
         for param in
             self.function.params.clone().into_iter().take(self.kernel.program.main().params.len())
         {
@@ -195,36 +185,29 @@ impl<'a> Entry<'a> {
                     continue;
                 }
             };
-            let (ty, role) = (self.kernel.arrays[id].element, self.kernel.arrays[id].role);
-            let (element, mut array) = (Ty::Scalar(ty), ArrayRef::Param(id));
+            let Array { element, role, .. } = self.function.arrays[id];
+            let mut array = ArrayRef::Param(id);
+            let lent = |array, element| Argument::Array { array, element, mutable: true };
             if let Role::Total(reduction) = role {
-                let neutral = ExprKind::Array(vec![Expr::literal(ty, ty.neutral(reduction))]);
-                let neutral = Expr::new(program.intern(&Type::Array(ty, 1)), neutral);
-                let mine = self.function.declare_mut(start, "mine", neutral);
-                array = ArrayRef::Place(self.function.place(mine));
-                let value = self.group_total(
-                    Element::unchecked(array.clone(), element, size(0)).load(),
-                    reduction,
-                    finish,
-                );
-                let group = header(HeaderField::Partials, 0) + thread(Id::Group, 0);
-                let position = totals.iter().take_while(|(total, _)| *total != id).count();
-                let partial = self.function.element(self.partials, group * totals.len() + position);
-                finish.push(Stmt::when(
-                    rank().equals(size(0)),
-                    vec![Stmt::Store(partial, value.unary(Primitive::to_word))],
-                ));
+                let mine = self.start_total(program, id, start);
+                array = ArrayRef::Place(self.function.place(mine.value));
+                if let Reduction::Least | Reduction::Greatest = reduction {
+                    added.extend(
+                        mine.giver
+                            .map(|it| lent(ArrayRef::Place(self.function.place(it)), Ty::U64)),
+                    );
+                }
+                self.leave_partial(program, &mine, finish);
             } else if let Role::Bins(reduction) = role {
-                let number = for_bins.len() / 2;
-                let (own, has_own) =
-                    (self.own_bins[number], self.bins(id, number, reduction, start, finish));
-                for_bins.extend([
-                    Argument::Array { array: ArrayRef::Param(own), element, mutable: true },
+                let has_own = self.bins(id, bins, reduction, start, finish);
+                added.extend([
+                    lent(ArrayRef::Param(self.own_bins[bins]), element),
                     Argument::Value(has_own),
                 ]);
+                bins += 1;
             }
             arguments.push(Argument::Array { array, element, mutable: role != Role::Read });
         }
-        arguments.into_iter().chain(for_bins).collect()
+        arguments.into_iter().chain(added).collect()
     }
 }

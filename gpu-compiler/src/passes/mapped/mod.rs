@@ -81,7 +81,7 @@ pub fn lower(
 
 /// Gives the group an array in local memory.
 fn add_local(nest: &mut Nest, name: &str, element: Ty, len: usize) -> ArrayId {
-    let whole = nest.program.intern(&Type::Array(element.scalar().expect("it holds scalars"), len));
+    let whole = nest.program.intern(&Type::array(element.scalar().expect("it holds scalars"), len));
     nest.function().add_array(name.to_owned(), element, Role::Local(whole))
 }
 

@@ -183,14 +183,14 @@ impl Stager<'_> {
         if len * bytes_of(ty) * self.grid.lane_count() > MOST_KEPT_BYTES {
             return None;
         }
-        let whole = nest.program.intern(&Type::Array(ty.scalar()?, len));
+        let whole = nest.program.intern(&Type::array(ty.scalar()?, len));
         let own = nest.function().add_variable(Some("kept".to_owned()), whole, true);
         let index = counters
             .iter()
             .fold(nest::size(0), |index, it| it.value.clone().cast(Ty::USIZE) + index * it.count);
         let element = Element::unchecked(ArrayRef::Place(nest.function().place(own)), ty, index);
         let mut value = term.value.clone();
-        value.rewrite(&mut guard_load);
+        value.rewrite(&mut |part| guard_load(&nest.element_bytes, part));
         let mut fill = vec![Stmt::Store(element.clone(), value)];
         for Counter { value, count } in counters.into_iter().rev() {
             let steps = Steps::range(
@@ -233,7 +233,8 @@ impl Stager<'_> {
         [first, half, is_whole]: [Expr; 3],
         start: &mut Block,
     ) -> [Block; 2] {
-        let (mut fetch, mut write, function) = (Block::new(), Block::new(), nest.function());
+        let (mut fetch, mut write, function) =
+            (Block::new(), Block::new(), nest.program.main_mut());
         let (mut inside, mut at_edge) = (Block::new(), Block::new());
         for (term, tile) in staged {
             let len = term.tile_len(self.grid);
@@ -246,7 +247,7 @@ impl Stager<'_> {
                         inside.extend(
                             term.fetches_only_real().then(|| function.assign(var, part.clone())),
                         );
-                        guard_load(part);
+                        guard_load(&nest.element_bytes, part);
                         if term.fetches_only_real() { &mut at_edge } else { &mut fetch }
                             .push(function.assign(var, part.clone()));
                         *part = function.read(var);

@@ -259,12 +259,16 @@ impl Term {
 }
 
 /// Makes a load give zero unless its element is on the device.
-pub fn guard_load(expr: &mut Expr) {
+pub fn guard_load(element_bytes: &[usize], expr: &mut Expr) {
     let ExprKind::Load(element) = &mut expr.kind else { return };
     let index = element.index.clone().cast(Ty::U32);
     let is_there = match &element.array {
-        ArrayRef::Param(id) => (index.clone() - Expr::device(DeviceValue::HeldFrom(*id)))
-            .below(Expr::device(DeviceValue::HeldCount(*id))),
+        ArrayRef::Param(id) => {
+            let scalars = element_bytes[*id] / super::bytes_of(element.ty);
+            let [from, count] = [DeviceValue::HeldFrom(*id), DeviceValue::HeldCount(*id)]
+                .map(|it| Expr::device(it) * scalars);
+            (index.clone() - from).below(count)
+        }
         table => {
             index.clone().below(Expr::new(Ty::USIZE, ExprKind::Len(table.clone())).cast(Ty::U32))
         }

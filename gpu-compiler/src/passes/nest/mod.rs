@@ -9,6 +9,7 @@ mod bins;
 mod branches;
 mod indices;
 mod registers;
+mod scalars;
 mod strides;
 
 pub use indices::narrow;
@@ -16,7 +17,7 @@ pub use registers::uses;
 pub use strides::Access;
 
 use super::entry::header;
-use super::{Passes, lower, returns, simplify};
+use super::{Passes, lower, returns, simplify, tuples};
 use crate::analysis::Ranges;
 use crate::ir::*;
 use crate::proof::form::Interval;
@@ -41,6 +42,8 @@ pub struct Nest {
     /// The variables that have one value in all the work-items of a group.
     uniform: Vec<VarId>,
     pub can_fault: bool,
+    /// The size of an element of each of the kernel's arrays.
+    pub element_bytes: Vec<usize>,
     /// The variables in which a loop gathers the terms of `#[reduce]` arrays, in any order.
     pub bin_totals: Vec<VarId>,
 }
@@ -81,7 +84,7 @@ pub fn substitute_all(block: &mut [Stmt], atom: &Expr, value: &Expr) {
 }
 
 impl Nest {
-    /// `None` if the kernel has a `#[reduce]` array that a mapped form cannot serve.
+    /// `None` if the kernel has a `#[reduce]` array or an array of tuples that a mapped form cannot serve.
     pub fn new(kernel: &Kernel, facts: &Facts) -> Option<Self> {
         let mut nest = Self {
             program: kernel.program.clone(),
@@ -93,11 +96,17 @@ impl Nest {
             uniform: Vec::new(),
             can_fault: !facts.kept.is_empty(),
             bin_totals: Vec::new(),
+            element_bytes: kernel.arrays.iter().map(|it| it.element.size()).collect(),
         };
         let mut passes = Passes::new(&mut nest.program);
         passes.run("drop proved checks", |it| simplify::keep_only(it, &facts.kept));
         passes.kernel("remove returns", returns::remove);
         passes.each_function("lower to C's forms", lower::to_c_forms);
+        passes.run("simplify", simplify::run);
+        let mut has_scalars = None;
+        passes.run("take elements apart", |it| has_scalars = scalars::split_elements(it));
+        has_scalars?;
+        passes.run("split tuples", tuples::split);
         passes.run("simplify", simplify::run);
         nest.pass("specialise", &mut |nest, body| nest.specialise(kernel, facts, body));
         nest.pass("turn branches into values", &mut branches::flatten);
@@ -211,12 +220,15 @@ impl Nest {
             changes
                 .push((Expr::len_of(id), self.number(facts, LENS + id, "len", Expr::len_of(id))));
         }
-        for (position, var) in kernel.program.main().value_params().enumerate() {
+        let mut at = LENS + kernel.arrays.len();
+        for (var, (name, _)) in kernel.program.main().value_params().zip(&kernel.values) {
             self.uniform.push(var);
-            let (value, at) = (self.read(var), LENS + kernel.arrays.len() + position);
-            if value.ty.scalar().is_some_and(|ty| !ty.is_float()) {
-                let name = &kernel.values[position].0;
-                changes.push((value.clone(), self.number(facts, at, name, value)));
+            let whole = self.read(var);
+            for value in self.program.leaves(whole) {
+                if value.ty.scalar().is_some_and(|ty| !ty.is_float()) {
+                    changes.push((value.clone(), self.number(facts, at, name, value)));
+                }
+                at += 1;
             }
         }
         rewrite_exprs(body, &mut |expr| {

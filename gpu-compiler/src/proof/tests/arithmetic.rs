@@ -12,7 +12,7 @@ pub fn unwrapped(primitive: Primitive, ty: ScalarType, operands: &[i128]) -> i12
         (neg, [a]) => -a,
         (abs | unsigned_abs, [a]) => a.abs(),
         (swap_bytes, &[a]) => ((a as u64).swap_bytes() >> (64 - bits)).into(),
-        (clamp, &[a, least, most]) => a.clamp(least, most),
+        (clamp, &[a, low, high]) => a.clamp(low, high),
         (_, &[a, b]) => match primitive {
             add | offset => a + b,
             sub => a - b,
@@ -27,6 +27,7 @@ pub fn unwrapped(primitive: Primitive, ty: ScalarType, operands: &[i128]) -> i12
             xor => a ^ b,
             shl | wrapping_shl => a << b.rem_euclid(bits),
             shr | wrapping_shr => a >> b.rem_euclid(bits),
+            guard => a,
             min => a.min(b),
             max => a.max(b),
             abs_diff => (a - b).abs(),
@@ -56,6 +57,7 @@ pub fn guards(primitive: Primitive) -> &'static [(Primitive, bool)] {
             &[(divides_by_zero, false), (div_overflows, false)]
         }
         clamp => &[(bounds_cross, false)],
+        guard => &[(ge, false)],
         _ => &[],
     }
 }
@@ -72,6 +74,7 @@ pub fn holds(predicate: Primitive, ty: ScalarType, operands: &[i128]) -> bool {
         divides_by_zero => operands[1] == 0,
         div_overflows => operands == [low, -1],
         bounds_cross => operands[1] > operands[2],
+        ge => operands[0] >= operands[1],
         _ => unreachable!("{predicate:?}"),
     }
 }

@@ -99,7 +99,7 @@ impl Item<'_> {
 
     /// Where a field's scalars are among a tuple's.
     fn span(&self, whole: Ty, position: usize) -> std::ops::Range<usize> {
-        let Type::Tuple(fields) = self.program.type_of(whole) else { unreachable!() };
+        let Type::Tuple(fields, _) = self.program.type_of(whole) else { unreachable!() };
         let start: usize = fields[..position].iter().map(Type::word_count).sum();
         start..start + fields[position].word_count()
     }
@@ -159,7 +159,7 @@ impl Item<'_> {
                 left if (left == 1) == *is_and => self.scalar(frame, &sides[1]),
                 left => left,
             },
-            ExprKind::Op(Op { primitive, on, operands, sites }) => {
+            ExprKind::Op(Op { primitive, on, operands, sites, .. }) => {
                 let (on, operands) = (
                     on.scalar().unwrap(),
                     Vec::from_iter(operands.iter().map(|it| self.scalar(frame, it))),

@@ -39,7 +39,7 @@ struct Maker<'a> {
 
 pub fn program(random: &mut Random) -> Program {
     let mut program = Program::default();
-    program.intern(&Type::Tuple(vec![Type::Scalar(Usize), Type::Scalar(I32)]));
+    program.intern(&Type::tuple(vec![Type::Scalar(Usize), Type::Scalar(I32)]));
     let (is_debug, helpers) = (random.below(2) == 0, random.pick(&[0, 0, 1, 2]));
     let ids = [
         Id::Global,
@@ -101,7 +101,7 @@ impl Maker<'_> {
             .filter(|(it, debug_only)| (is_debug || !debug_only) && it.can_hold(scalar));
         let sites = guards.map(|(predicate, _)| self.site(on, Some(*predicate))).collect();
         let ty = self.program.intern(&primitive.definition().result.of(scalar));
-        Expr::new(ty, ExprKind::Op(Op { primitive, on, operands, sites }))
+        Expr::new(ty, ExprKind::Op(Op { primitive, on, operands, sites, overload: None }))
     }
 
     /// A helper has its first parameter in place of an id.

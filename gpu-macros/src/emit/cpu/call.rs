@@ -13,7 +13,7 @@ impl Writer<'_> {
     fn take_arrays(&self) -> TokenStream {
         let names = (0..self.function.arrays.len()).map(array);
         let elements = self.function.arrays.iter().map(|it| self.ty(it.element));
-        quote!(let (#(#names,)*): (#(__rt::View<#elements>,)*) = __rt::same(__arrays);)
+        quote!(let (#(#names,)*): (#(__rt::View<#elements>,)*) = __rt::retyped(__arrays);)
     }
 
     fn values_type(&self) -> TokenStream {
@@ -25,7 +25,7 @@ impl Writer<'_> {
     /// The values that the caller has for a lane.
     pub fn values_of(&self, lane: TokenStream) -> TokenStream {
         let ty = self.values_type();
-        quote!(__rt::same::<_, #ty>(__values(#lane, __cx)?))
+        quote!(__rt::retyped::<_, #ty>(__values(#lane, __cx)?))
     }
 
     /// `HelperCode::call`.
@@ -40,7 +40,7 @@ impl Writer<'_> {
             ) -> __rt::Flow<__R> {
                 unsafe {
                     #arrays
-                    let (#(mut #names,)*): #ty = __rt::same(__values);
+                    let (#(mut #names,)*): #ty = __rt::retyped(__values);
                     #body
                 }
             }
@@ -48,8 +48,8 @@ impl Writer<'_> {
     }
 
     /// `HelperCode::call_lanes`, which declines unless the lanes agree on what decides its loops,
-    /// and the call has proved the checks that this form has `dropped`.
-    pub fn called_by_lanes(&self, dropped: Depends) -> TokenStream {
+    /// and the call has proved the checks that this form has `dropped`, and the `condition` holds.
+    pub fn called_by_lanes(&self, dropped: Depends, condition: &TokenStream) -> TokenStream {
         let (arrays, body) = (self.take_arrays(), self.block(&self.function.body));
         let (first, other) = (self.values_of(quote!(0, 0)), self.values_of(quote!(__lane, __row)));
         let (dropped, slopes) = (dropped.0, self.parameter_slopes());
@@ -75,7 +75,7 @@ impl Writer<'_> {
                 unsafe {
                     #arrays
                     let ((#(mut #names,)*), __lane, __row) = (#first, 0, 0);
-                    let mut __agree = __data & #dropped == 0;
+                    let mut __agree = const { #condition } && __data & #dropped == 0;
                     for __row in 0..__ROWS {
                         for __lane in 0..__COLUMNS {
                             let __other = #other;
@@ -89,7 +89,7 @@ impl Writer<'_> {
                     #slopes
                     #carried
                     #body
-                    ::core::result::Result::Ok(::core::option::Option::Some(__rt::same(__results)))
+                    ::core::result::Result::Ok(::core::option::Option::Some(__rt::retyped(__results)))
                 }
             }
         }
@@ -113,15 +113,15 @@ impl Writer<'_> {
         quote!(let (#(#names,)*) = #values;)
     }
 
-    fn data(&self, call: &Call) -> TokenStream {
-        let depends = call.depends.iter().zip(0u32..);
-        let known: u32 =
-            depends.clone().map(|(it, position)| u32::from(it.is_data()) << position).sum();
-        let passed_on =
-            depends.filter(|(it, _)| it.0 != 0 && !it.is_data()).map(|(it, position)| {
-                let params = it.0;
-                quote!((((__data & #params != 0) as ::core::primitive::u32) << #position))
-            });
+    /// What a call says of arguments that depend on these.
+    pub fn data(&self, depends: &[Depends]) -> TokenStream {
+        let depends = depends.iter().zip((0..).map(|position| Depends::param(position).0));
+        let known =
+            depends.clone().filter(|(it, _)| it.is_data()).fold(0, |all, (_, bit)| all | bit);
+        let passed_on = depends.filter(|(it, _)| it.0 != 0 && !it.is_data()).map(|(it, bit)| {
+            let params = it.0;
+            quote!(((__data & #params != 0) as ::core::primitive::u32 * #bit))
+        });
         match self.checks {
             Checks::All => quote!(__rt::CHECK_ALL),
             Checks::OfData => quote!(#known),
@@ -143,7 +143,8 @@ impl Writer<'_> {
 
     /// Calls a helper for one work-item.
     pub fn call(&self, call: &Call) -> TokenStream {
-        let (helper, data, item) = (callee_parameter(call.callee), self.data(call), self.item());
+        let (helper, data, item) =
+            (callee_parameter(call.callee), self.data(&call.depends), self.item());
         let (arrays, values) = self.arguments(call);
         // Values come first, so that none is read while a view of its variable is in use.
         let mut value = quote!({
@@ -166,7 +167,8 @@ impl Writer<'_> {
         call: &Call,
         in_each_lane: TokenStream,
     ) -> TokenStream {
-        let (helper, data, item) = (callee_parameter(call.callee), self.data(call), self.item());
+        let (helper, data, item) =
+            (callee_parameter(call.callee), self.data(&call.depends), self.item());
         let (start, inputs, (arrays, values)) =
             (self.enter_lane(), self.block(inputs), self.arguments(call));
         let (summary, result) =

@@ -1,7 +1,9 @@
 //! Expressions. A check that fails returns from the body at once.
 
 use super::{Checks, Width, Writer, array, constant_getter, primitive, variable};
-use crate::ir::{ArrayRef, Element, Expr, ExprKind, Id, Op, Place, Root, SiteId, Ty, VarId};
+use crate::ir::{
+    ArrayRef, Element, Expr, ExprKind, FIRST_MEMBER, Id, Op, Place, Root, SiteId, Ty, VarId,
+};
 use crate::operations::Kind;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -39,9 +41,25 @@ impl Writer<'_> {
             }
         };
         place.fields.iter().fold(root, |base, (position, ty)| {
-            let ty = self.ty(*ty);
+            let (ty, position) = (self.ty(*ty), self.position(*position));
             quote!(__rt::field::<_, #ty>(#base, #position))
         })
+    }
+
+    fn position(&self, position: usize) -> TokenStream {
+        match position.checked_sub(FIRST_MEMBER) {
+            Some(member) => super::member(&self.tables.members[member], self.slots),
+            None => quote!(#position),
+        }
+    }
+
+    /// How many bytes into its element the access is.
+    pub fn offset(&self, element: &Element) -> TokenStream {
+        let steps = element.fields.iter().map(|&(position, of)| {
+            let (of, position) = (self.value(of), self.position(position));
+            quote!(#of::FIELD_OFFSETS[#position])
+        });
+        quote!(0 #(+ #steps)*)
     }
 
     pub fn view(&self, of: &ArrayRef, element: Ty) -> TokenStream {
@@ -91,7 +109,7 @@ impl Writer<'_> {
 
     /// Declares `__view` and a checked `__index`.
     pub fn element(&self, element: &Element) -> TokenStream {
-        let (index, view) = (self.expr(&element.index), self.view(&element.array, element.ty));
+        let (index, view) = (self.expr(&element.index), self.view(&element.array, element.whole()));
         let values = [quote!(__index), quote!(__view.len)];
         let check = element.site.map(|it| self.check(it, quote!(__index >= __view.len), &values));
         quote!(let __index = #index; let __view = #view; #check)
@@ -113,6 +131,9 @@ impl Writer<'_> {
             }
             ExprKind::Zero => quote!(#value::ZEROED),
             ExprKind::Const(id) => {
+                if let Some(computed) = &self.tables.constants[*id].computed {
+                    return super::computed(computed, self.slots, &ty);
+                }
                 // A table's getter gives its address. Other constants may be generic, and have none.
                 let (getter, star) =
                     (constant_getter(*id), self.tables.constants[*id].is_table.then(|| quote!(*)));
@@ -130,12 +151,13 @@ impl Writer<'_> {
             }
             ExprKind::Load(element) => {
                 let (locate, site) = (self.element(element), site(element.site));
+                let field = self.offset(element);
                 match self.is_fast() {
-                    true => quote!(({ #locate __view.fast_load(__index) })),
-                    false => quote!(({ #locate __view.load(__index, __cx, #site) })),
+                    true => quote!(({ #locate __view.fast_load::<#ty>(__index, #field) })),
+                    false => quote!(({ #locate __view.load::<#ty>(__index, #field, __cx, #site) })),
                 }
             }
-            ExprKind::Op(op) if self.is_probing => self.probed_op(op),
+            ExprKind::Op(op) if self.is_probing => self.probed_op(op, expr.ty),
             ExprKind::Op(op) => self.op(op, &ty),
             ExprKind::Cast(from) if expr.ty == Ty::USIZE && self.slots.looks_float(from.ty) => {
                 quote!(__rt::to_index(#(#operands)*))
@@ -146,7 +168,13 @@ impl Writer<'_> {
             ExprKind::Tuple(_) => quote!(__rt::same::<_, #ty>((#(#operands,)*))),
             ExprKind::Array(parts) if parts.is_empty() => quote!(#value::ZEROED),
             ExprKind::Array(_) => quote!(__rt::same::<_, #ty>([#(#operands),*])),
+            ExprKind::Record(positions, values) => {
+                let (base, values) = (self.expr(&values[0]), operands.skip(1));
+                let positions = positions.iter().map(|it| self.position(*it));
+                quote!(({ let mut __record = #base; #(__rt::write_field(&mut __record, #positions, #values);)* __record }))
+            }
             ExprKind::Field(_, position) => {
+                let position = self.position(*position);
                 quote!(__rt::read_field::<_, #ty>(&#(#operands)*, #position))
             }
             ExprKind::Repeat(_) => quote!(#value::repeat(#(#operands)*)),
@@ -187,24 +215,62 @@ impl Writer<'_> {
         }
     }
 
-    fn op(&self, op: &Op, result: &TokenStream) -> TokenStream {
+    /// Where an operation may be a marked type's, each operand has a slot of its own. This gives one
+    /// the name that the primitive has for its type.
+    pub fn as_operand(&self, op: &Op, position: usize, operand: TokenStream) -> TokenStream {
+        let ty = match op.primitive.definition().params[position] {
+            Kind::Same if op.overload.is_some() && position > 0 => self.ty(op.on),
+            Kind::Fixed(scalar) if op.overload.is_some() => self.ty(Ty::Scalar(scalar)),
+            _ => return operand,
+        };
+        quote!(__rt::retyped::<_, #ty>(#operand))
+    }
+
+    /// Applies the primitive to operands that have their primitive's types.
+    pub fn applied(&self, op: &Op, operands: &[TokenStream], result: &TokenStream) -> TokenStream {
         let (on, name) = (self.value(op.on), primitive(op.primitive));
-        let operands = op.operands.iter().map(|operand| self.expr(operand));
-        let names: Vec<TokenStream> = (0..op.operands.len())
-            .map(|position| quote::ToTokens::to_token_stream(&format_ident!("__operand{position}")))
+        match op.primitive.definition().result {
+            Kind::Same | Kind::Fixed(_) if op.overload.is_none() => {
+                quote!(#on::#name(#(#operands),*))
+            }
+            Kind::Same | Kind::Fixed(_) => {
+                quote!(__rt::retyped::<_, #result>(#on::#name(#(#operands),*)))
+            }
+            // A result of another, related type is a generic parameter of the primitive.
+            _ => quote!(#on::#name::<#result>(#(#operands),*)),
+        }
+    }
+
+    fn op(&self, op: &Op, result: &TokenStream) -> TokenStream {
+        let (on, operands) =
+            (self.value(op.on), Vec::from_iter(op.operands.iter().map(|it| self.expr(it))));
+        let names: Vec<_> =
+            (0..operands.len()).map(|position| format_ident!("__operand{position}")).collect();
+        let typed: Vec<_> = names
+            .iter()
+            .enumerate()
+            .map(|(at, name)| self.as_operand(op, at, quote!(#name)))
             .collect();
         let checks: TokenStream = (op.sites.iter().copied())
             .filter_map(|site| {
                 let predicate = primitive(self.tables.sites[site].predicate?);
-                Some(self.check(site, quote!(#on::#predicate(#(#names),*)), &names))
+                Some(self.check(site, quote!(#on::#predicate(#(#typed),*)), &typed))
             })
             .collect();
-        // A result of another, related type is a generic parameter of the primitive.
-        let is_related = !matches!(op.primitive.definition().result, Kind::Same | Kind::Fixed(_));
-        let result = is_related.then(|| quote!(::<#result>));
-        if checks.is_empty() {
-            return quote!(#on::#name #result(#(#operands),*));
-        }
-        quote!(({ let (#(#names,)*) = (#(#operands,)*); #checks #on::#name #result(#(#names),*) }))
+        let applied = self.applied(op, &typed, result);
+        let work = match op.overload {
+            None if checks.is_empty() => return self.applied(op, &operands, result),
+            None => quote!(#checks #applied),
+            Some(callee) => {
+                let (helper, summary, item) =
+                    (super::callee_parameter(callee), super::summary(callee), self.item());
+                let data = self.data(&vec![crate::ir::Depends::DATA; names.len()]);
+                quote!(if const { #summary.is_builtin } { #checks #applied } else {
+                let __result = __rt::call::<#helper, _, _, (#result, ())>(__cx, #data, (), (#(#names,)*));
+                __cx.returned(__result, #item)?.0
+                })
+            }
+        };
+        quote!(({ let (#(#names,)*) = (#(#operands,)*); #work }))
     }
 }

@@ -3,6 +3,7 @@
 use super::{callee_parameter, interleaved, needs_a_row, reduces, slot_type};
 use crate::ir::*;
 use crate::syntax::Checked;
+use gpu_compiler::Reduction;
 use gpu_compiler::analysis::Uniformity;
 use gpu_compiler::passes::Interleaved;
 use proc_macro2::{Ident, TokenStream};
@@ -18,6 +19,8 @@ pub struct Forms {
     pub may_have_block: bool,
     pub lanes_may_share: bool,
     is_repeatable: bool,
+    /// What must hold of marked operators.
+    condition: TokenStream,
 }
 
 /// A kernel as code for several lanes.
@@ -25,6 +28,7 @@ pub struct Layout {
     pub lanes: Interleaved,
     /// The variables that stand for the ids that all lanes have in common, with their dimensions.
     pub common_ids: Vec<(VarId, usize)>,
+    has_masks: bool,
 }
 
 impl Layout {
@@ -40,7 +44,8 @@ impl Layout {
             });
             common_ids.push((var, dimension));
         }
-        Self { lanes: interleaved(checked, &function, !reduces(&function)).0, common_ids }
+        let (lanes, has_masks) = interleaved(checked, &function, !reduces(&function));
+        Self { lanes, common_ids, has_masks }
     }
 }
 
@@ -51,20 +56,23 @@ impl Forms {
         let in_a_row = Layout::new(checked, function, if reduces(function) { 3 } else { 1 });
         if function.ids().contains(&(Id::Global, 1)) {
             let in_rows = Layout::new(checked, function, 2);
-            let forms = Self::with(checked, &in_rows.lanes, true);
+            let forms = Self::with(checked, &in_rows, true);
             if forms.may_have_block && in_rows.lanes.shared_loops() >= in_a_row.lanes.shared_loops()
             {
                 return (forms, in_rows);
             }
         }
-        (Self::with(checked, &in_a_row.lanes, false), in_a_row)
+        (Self::with(checked, &in_a_row, false), in_a_row)
     }
 
-    fn with(checked: &Checked, lanes: &Interleaved, has_rows: bool) -> Self {
+    fn with(checked: &Checked, Layout { lanes, has_masks, .. }: &Layout, has_rows: bool) -> Self {
         let function = &checked.function;
         let has_role = |wanted: fn(Role) -> bool| function.arrays.iter().any(|it| wanted(it.role));
         // A lock taken in one lane could wait forever for the next lane.
-        let can_interleave = !has_role(|role| role == Role::Atomic);
+        // Of two zeros that a comparison chooses between, the first item's wins.
+        let can_interleave = !has_role(|role| {
+            matches!(role, Role::Atomic | Role::Total(Reduction::Least | Reduction::Greatest))
+        });
         // LLVM vectorises a plain streaming loop by itself, unless it must keep a sum in order.
         let is_sum = has_role(|role| matches!(role, Role::Total(_)))
             && !any_stmt(&function.body, &Stmt::is_loop);
@@ -82,6 +90,7 @@ impl Forms {
             rows_gain,
             lanes_may_share: only_stores && stores_irregularly(checked, &lanes.function),
             is_repeatable: only_stores && !reads_output(function, &function.body),
+            condition: super::masks::condition(function, *has_masks),
         }
     }
 
@@ -91,8 +100,15 @@ impl Forms {
 
     /// The runtime's `Forms`.
     pub fn constant(&self, checked: &Checked) -> TokenStream {
-        let Self { gains, helpers, rows_gain, may_have_block, lanes_may_share, is_repeatable } =
-            self;
+        let Self {
+            gains,
+            helpers,
+            rows_gain,
+            may_have_block,
+            lanes_may_share,
+            is_repeatable,
+            condition,
+        } = self;
         let summaries: Vec<_> =
             helpers.iter().map(|it| quote!(<#it as __rt::Helper>::SUMMARY)).collect();
         let elements = checked.function.arrays.iter().map(|it| match it.element {
@@ -104,10 +120,10 @@ impl Forms {
             let __helper_shares = false #(|| #summaries.shares_a_loop && (#takes_masks || #summaries.shares_without_masks))*;
             __rt::Forms {
                 has_fast: true,
-                has_lanes: #gains || __helper_shares,
-                has_block: #may_have_block && (#rows_gain #(|| #summaries.shares_a_loop && #summaries.shares_without_masks)*) #(&& !#summaries.needs_a_row)*,
+                has_lanes: #condition && (#gains || __helper_shares),
+                has_block: #condition && #may_have_block && (#rows_gain #(|| #summaries.shares_a_loop && #summaries.shares_without_masks)*) #(&& !#summaries.needs_a_row)*,
                 has_long_elements: false #(|| ::core::mem::size_of::<#elements>() > 4)*,
-                lanes_may_share: #lanes_may_share && (#gains || __helper_shares),
+                lanes_may_share: #condition && #lanes_may_share && (#gains || __helper_shares),
                 is_repeatable: #is_repeatable,
             }
         })

@@ -7,6 +7,8 @@ use crate::ir::*;
 use crate::operations::Primitive;
 use crate::syntax::Checked;
 use gpu_compiler::analysis::Uniformity;
+use proc_macro2::TokenStream;
+use quote::quote;
 
 /// Rewrites such loops in a function that has no `return`s. Returns whether there were any.
 pub fn apply(function: &mut Function, checked: &Checked) -> bool {
@@ -46,6 +48,30 @@ pub fn apply(function: &mut Function, checked: &Checked) -> bool {
     });
     function.body = body;
     found
+}
+
+/// What must hold of marked operators if lanes are to run a function that `has_masks`.
+pub fn condition(function: &Function, has_masks: bool) -> TokenStream {
+    let mut flags = std::collections::BTreeSet::new();
+    super::forms::each_loop(&function.body, &mut |body| {
+        each_expr(body, &mut |expr| note_flag(expr, &mut flags))
+    });
+    each_stmt(&function.body, &mut |stmt| {
+        if let Stmt::While(condition, _) = stmt {
+            condition.each(&mut |expr| note_flag(expr, &mut flags))
+        }
+    });
+    let flags = flags.into_iter().filter(|_| has_masks).map(|(callee, divides)| {
+        let summary = super::summary(callee);
+        if divides { quote!(#summary.is_builtin) } else { quote!(#summary.is_harmless) }
+    });
+    quote!((true #(&& #flags)*))
+}
+
+fn note_flag(expr: &Expr, flags: &mut std::collections::BTreeSet<(usize, bool)>) {
+    if let ExprKind::Op(Op { primitive, overload: Some(callee), .. }) = &expr.kind {
+        flags.insert((*callee, matches!(primitive, Primitive::div | Primitive::rem)));
+    }
 }
 
 fn is_arithmetic(the_loop: &Stmt, Checked { tables, slots, .. }: &Checked) -> bool {
@@ -122,7 +148,7 @@ impl Masked<'_> {
             ExprKind::Op(op) if has_divisor => {
                 let given = self.function.declare(&mut self.body, "", op.operands[1].clone());
                 let divisor =
-                    self.function.declare_mut(&mut self.body, "divisor", Expr::int(op.on, 1));
+                    self.function.declare_mut(&mut self.body, "divisor", Expr::int(given.ty, 1));
                 self.body.push(Stmt::when(mask, vec![self.function.assign(divisor, given)]));
                 op.operands[1] = self.function.read(divisor);
             }

@@ -14,7 +14,8 @@ mod stmt;
 mod tuples;
 
 use crate::ir::{
-    ArrayId, Depends, Expr, Function, Origin, Param, Role, Setup, Slots, Tables, Ty, VarId,
+    ArrayId, Computed, Depends, Expr, Function, Member, Origin, Param, Role, Setup, Slots, Stmt,
+    Tables, Ty, VarId, any_stmt, each_expr, node_count,
 };
 use crate::operations::Primitive;
 use crate::syntax::Checked;
@@ -49,6 +50,35 @@ pub fn callee_parameter(callee: usize) -> Ident {
     format_ident!("__H{callee}")
 }
 
+/// A constant that comes from a slot.
+pub fn computed(computed: &Computed, slots: &Slots, ty: &TokenStream) -> TokenStream {
+    match computed {
+        Computed::Variant(of, name) => {
+            let of = slot_type(slots, slots.of(*of));
+            quote!(const { __rt::variant::<#of>(#name) })
+        }
+        Computed::Flag(callee, flag) => {
+            let (summary, flag) = (summary(*callee), format_ident!("{flag}"));
+            quote!(const { #summary.#flag })
+        }
+        Computed::Inferred(callee) => {
+            let callee = callee_parameter(*callee);
+            quote!(<#callee as __rt::Helper>::constant::<#ty>())
+        }
+    }
+}
+
+/// The position of a named field.
+pub fn member(Member { of, variant, name }: &Member, slots: &Slots) -> TokenStream {
+    let of = slot_type(slots, slots.of(*of));
+    quote!(const { __rt::member::<#of>(#variant, #name) })
+}
+
+fn summary(callee: usize) -> TokenStream {
+    let callee = callee_parameter(callee);
+    quote!(<#callee as __rt::Helper>::SUMMARY)
+}
+
 pub fn constant_getter(constant: usize) -> Ident {
     format_ident!("__constant{constant}")
 }
@@ -78,17 +108,36 @@ fn interleaved(checked: &Checked, function: &Function, may_mask: bool) -> (Inter
     (Interleaved::for_host(function, &is_float, &mut prepare), has_masks)
 }
 
-/// The fields of a helper's `Summary` that tell of its lanes, and the calls that those make together.
-pub fn helper_lanes(checked: &Checked) -> (TokenStream, Set<usize>) {
-    let function = optimised(checked).0;
-    let (lanes, has_masks) = interleaved(checked, &function, true);
-    let (shares_a_loop, needs_a_row) = (lanes.shared_loops() > 0, needs_a_row(checked, &lanes));
-    let without_masks = match has_masks {
-        true => interleaved(checked, &function, false).0.shared_loops() > 0,
-        false => shares_a_loop,
+/// What a helper's callers need to know of it. `lanes` is its optimised form, interleaved.
+fn own_summary(
+    checked: &Checked,
+    optimised: &Function,
+    (lanes, has_masks): &(Interleaved, bool),
+    receiver: Option<bool>,
+) -> TokenStream {
+    let Checked { function, tables, .. } = checked;
+    let (shares_a_loop, needs_a_row) = (lanes.shared_loops() > 0, needs_a_row(checked, lanes));
+    let without_masks = if *has_masks {
+        interleaved(checked, optimised, false).0.shared_loops() > 0
+    } else {
+        shares_a_loop
     };
-    let fields = quote!(shares_a_loop: #shares_a_loop, shares_without_masks: #without_masks, needs_a_row: #needs_a_row);
-    (fields, lanes.joined_calls())
+    let (weight, has_loop) = (node_count(&function.body), any_stmt(&function.body, &Stmt::is_loop));
+    let is_harmless = !has_loop && tables.sites.iter().all(|it| it.debug_only);
+    let (takes_receiver, changes_receiver) = (receiver.is_some(), receiver == Some(true));
+    let (joined, mut called) = (lanes.joined_calls(), Vec::new());
+    function.each_call(&mut |call| called.push(call.callee));
+    each_expr(&function.body, &mut |expr| called.extend(expr.overload()));
+    let calls = called.into_iter().map(|callee| {
+        let (summary, is_joined) = (summary(callee), joined.contains(&callee));
+        quote!(.calling(#summary, #is_joined))
+    });
+    quote! {
+    const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: __rt::Summary = __rt::Summary {
+    weight: #weight, has_loop: #has_loop, shares_a_loop: #shares_a_loop, shares_without_masks: #without_masks, needs_a_row: #needs_a_row,
+    is_harmless: #is_harmless, is_builtin: false, takes_receiver: #takes_receiver, changes_receiver: #changes_receiver,
+    } #(#calls)*;
+    }
 }
 
 /// Whether a shared loop is fast only if its lanes are neighbours in one row.
@@ -144,8 +193,10 @@ struct Writer<'a> {
 pub fn kernel(checked: &Checked) -> TokenStream {
     let (function, writer) =
         (&checked.function, |checks| Writer::new(checked, checks, Width::Item));
-    let setup =
-        function.setup.as_ref().map(|it| Writer::new(checked, Checks::All, Width::Call).setup(it));
+    let mut setup = writer(Checks::All).arguments_taken();
+    setup.extend(
+        function.setup.as_ref().map(|it| Writer::new(checked, Checks::All, Width::Call).setup(it)),
+    );
     let signature = quote!((__frame: &__rt::Frame, __tile: &__rt::Tile, __cx: &mut __rt::Context<'_>) -> __rt::Flow);
     if function.is_grouped() {
         let body = writer(Checks::All)
@@ -155,7 +206,7 @@ pub fn kernel(checked: &Checked) -> TokenStream {
     }
 
     let function = optimised(checked).0;
-    let (forms, Layout { lanes, common_ids }) = forms::Forms::of(checked, &function);
+    let (forms, Layout { lanes, common_ids, .. }) = forms::Forms::of(checked, &function);
     let plain = Writer { function: &function, ..writer(Checks::OfData) }.items();
     let simd = forms.may_have_lanes().then(|| {
         let writer = Writer { has_rows: forms.may_have_block, ..writer(Checks::OfData) };
@@ -183,18 +234,19 @@ pub fn kernel(checked: &Checked) -> TokenStream {
 }
 
 /// The items of the `HelperCode` implementation.
-pub fn helper(checked: &Checked) -> TokenStream {
+pub fn helper(checked: &Checked, receiver: Option<bool>) -> TokenStream {
     let writer = Writer::new(checked, Checks::AsCalled, Width::Call);
     let (function, dropped) = optimised(checked);
-    let lanes = interleaved(checked, &function, true).0;
+    let both = interleaved(checked, &function, true);
+    let (summary, (lanes, has_masks)) = (own_summary(checked, &function, &both, receiver), &both);
     let may_gain = lanes.shared_loops() > 0 || !lanes.joined_calls().is_empty();
     let call_lanes = may_gain.then(|| {
         Writer { has_rows: true, ..writer }
-            .interleaved(&lanes, Width::Simd)
-            .called_by_lanes(dropped)
+            .interleaved(lanes, Width::Simd)
+            .called_by_lanes(dropped, &masks::condition(&function, *has_masks))
     });
     let call = writer.called();
-    quote!(#call #call_lanes)
+    quote!(#summary #call #call_lanes)
 }
 
 fn variable(var: VarId) -> Ident {
@@ -285,6 +337,28 @@ impl<'a> Writer<'a> {
             let (__size, __pass) = (__frame.size, __frame.pass);
             #(#declarations)*
         }
+    }
+
+    /// `KernelCode::arguments`.
+    fn arguments_taken(&self) -> TokenStream {
+        let function = self.function;
+        let taken = function.params.iter().filter_map(|param| match *param {
+            Param::Value(var)
+                if function.setup.as_ref().is_some_and(|it| it.exports.contains(&var)) =>
+            {
+                None
+            }
+            Param::Value(var) => {
+                let ty = self.ty(function.variables[var].ty);
+                Some(quote!(value::<#ty>()))
+            }
+            Param::Array(id) => {
+                let (ty, role) = (self.ty(function.arrays[id].element), function.arrays[id].role);
+                let is_written = role != Role::Read;
+                (!matches!(role, Role::Local(_))).then(|| quote!(array::<#ty>(#is_written)))
+            }
+        });
+        quote!(#[inline] unsafe fn arguments(__sink: &mut impl __rt::ArgumentSink) { unsafe { #(__sink.#taken;)* } })
     }
 
     fn setup(&self, setup: &Setup) -> TokenStream {

@@ -59,8 +59,11 @@ impl Promotion<'_> {
     fn movable(&self, element: &Element) -> Option<Element> {
         let is_proved = element.site.is_none_or(|site| !self.sites[site].depends.is_data());
         let index = self.written_out(&element.index)?;
-        (is_proved && matches!(element.array, ArrayRef::Param(_)))
-            .then(|| Element::unchecked(element.array.clone(), element.ty, index))
+        (is_proved && matches!(element.array, ArrayRef::Param(_))).then(|| Element {
+            index: Box::new(index),
+            site: None,
+            ..element.clone()
+        })
     }
 
     /// The elements that a block stores to whenever it runs to its end.

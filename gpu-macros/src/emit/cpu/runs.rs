@@ -6,7 +6,7 @@
 //! loop tests that, and then runs without those operations. At an edge it runs lane by lane.
 
 use super::forms::each_loop;
-use super::{Writer, primitive, variable};
+use super::{Writer, variable};
 use crate::ir::*;
 use crate::operations::Primitive;
 use gpu_compiler::sorted::Set;
@@ -67,6 +67,8 @@ struct Runs<'a> {
     tests: Vec<TokenStream>,
     /// The types that must be integers.
     types: Vec<Ty>,
+    /// The callees of the operations that must be the primitives'.
+    overloads: Set<usize>,
     /// The code for some expressions once the tests have passed, and that for some in a probe.
     replaced: Vec<(&'a Expr, TokenStream)>,
     probed: Vec<(&'a Expr, TokenStream)>,
@@ -88,6 +90,7 @@ impl<'a> Runs<'a> {
             probes: Vec::new(),
             tests: Vec::new(),
             types: Vec::new(),
+            overloads: Set::new(),
             replaced: Vec::new(),
             probed: Vec::new(),
         };
@@ -148,7 +151,7 @@ impl<'a> Runs<'a> {
             _ => return None,
         };
         // A probe tests for all that could make these fault.
-        let is_guarded = matches!(op.primitive, div | rem | rem_euclid | clamp);
+        let is_guarded = matches!(op.primitive, div | rem | rem_euclid | clamp | guard);
         if !is_guarded && op.sites.iter().any(|it| !self.writer.tables.sites[*it].debug_only) {
             return None;
         }
@@ -166,6 +169,7 @@ impl<'a> Runs<'a> {
                 )
             }
             sub => (first.clone(), Effect::Linear, vec![1]),
+            guard => (first.clone(), Effect::Linear, vec![]),
             neg => (zero, Effect::Linear, vec![0]),
             mul => match (0..2).find_map(|at| {
                 Some((1 - at, literal(at).filter(|it| (0..=STEEPEST).contains(it))?))
@@ -247,13 +251,19 @@ impl<'a> Runs<'a> {
         let (prober, slope) = (self.prober(), &slope.code);
         let run = prober.expr(&op.operands[at]);
         let replaced = &[&[(&op.operands[at], quote!(__run))], &self.probed[..]].concat();
-        let limited = Writer { replaced, ..prober }.probed_op(op);
+        let limited = Writer { replaced, ..prober }.probed_op(op, op.operands[at].ty);
+        let ty = self.writer.ty(expr.ty);
         let code = quote!(({
             let __run = #run;
             let __limited = #limited;
-            if #slope == 0 { __limited } else { __holds &= __limited == __run; __run }
+            __rt::retyped::<_, #ty>(if #slope == 0 { __limited } else { __holds &= __limited == __run; __run })
         }));
         self.probed.push((expr, code));
+    }
+
+    fn are_builtin(&self) -> TokenStream {
+        let summaries = self.overloads.iter().map(|callee| super::summary(*callee));
+        quote!((true #(&& #summaries.is_builtin)*))
     }
 
     fn prober(&self) -> Writer<'_> {
@@ -263,6 +273,7 @@ impl<'a> Runs<'a> {
     /// Has probes compute the variables of an expression that has a slope.
     fn need(&mut self, expr: &Expr) {
         expr.each(&mut |part| {
+            self.overloads.extend(part.overload());
             if let Some(&(value, _)) = part.variable().and_then(|var| self.definitions.get(&var))
                 && part.variable().is_some_and(|var| self.needed.insert(var))
             {
@@ -300,6 +311,7 @@ impl<'a> Runs<'a> {
         if self.replaced.iter().any(|(it, _)| std::ptr::eq(*it, expr)) {
             return;
         }
+        self.overloads.extend(expr.overload());
         let operands = expr.operands();
         operands.iter().for_each(|it| self.rely_on(it));
         let Some(Rule { slope, effect, level }) = self.rule(expr) else { return };
@@ -321,7 +333,7 @@ impl<'a> Runs<'a> {
                 let ([a0, a1], [b0, b1]) = (a, b);
                 self.tests.push(match &expr.kind {
                     ExprKind::Op(Op { primitive: Primitive::eq | Primitive::ne, .. }) => {
-                        quote!((((#a0 < #b0) == (#a1 < #b1)) & (#first == #last)))
+                        quote!(((__rt::is_below(#a0, #b0) == __rt::is_below(#a1, #b1)) & (#first == #last)))
                     }
                     _ => quote!((#first == #last)),
                 });
@@ -353,7 +365,8 @@ impl<'a> Writer<'a> {
             .filter(|it| !it.replaced.is_empty())?;
         let (start, probe) = (self.enter_lane(), runs.probe(region));
         let (tests, types) = (&runs.tests, runs.types.iter().map(|ty| self.ty(*ty)));
-        let applies = quote!(const { __COLUMNS == __rt::LANES #(&& __rt::is_int::<#types>())* });
+        let are_builtin = runs.are_builtin();
+        let applies = quote!(const { __COLUMNS == __rt::LANES && #are_builtin #(&& __rt::is_int::<#types>())* });
         let (straight, bent) =
             (Writer { replaced: &runs.replaced, ..*self }.row(region), self.block(region));
         // A loop that stays rolled works on copies, or the lanes' variables would all live in memory.
@@ -394,19 +407,20 @@ impl<'a> Writer<'a> {
         let mut runs = Some(Runs::of(*self, region)).filter(|it| it.replaced.is_empty())?;
         let mut requests = Vec::new();
         each_expr(region, &mut |expr| {
-            if let ExprKind::Load(Element { array: of @ ArrayRef::Param(_), index, ty, .. }) =
+            if let ExprKind::Load(element @ Element { array: of @ ArrayRef::Param(_), index, .. }) =
                 &expr.kind
                 && let Some(Slope { code, most: 1.. }) = runs.slope(index)
             {
-                let (view, position) = (self.view(of, *ty), syn::Index::from(requests.len()));
+                let (view, position) =
+                    (self.view(of, element.whole()), syn::Index::from(requests.len()));
                 requests
                     .push(quote!(if #code == 1 { #view.prefetch(__indices.#position, __COLUMNS) }));
                 runs.need(index);
                 runs.probes.push(index);
             }
         });
-        let probe = runs.probe(region);
-        (!requests.is_empty()).then(|| quote!(if const { __ROWS > 1 } {
+        let (probe, are_builtin) = (runs.probe(region), runs.are_builtin());
+        (!requests.is_empty()).then(|| quote!(if const { __ROWS > 1 && #are_builtin } {
             let (#counter, __lane, __row, mut __holds) = (__rt::advanced(#counter, #ROUNDS_AHEAD), 0, 0, true);
             let __indices = { #probe };
             #(#requests)*
@@ -414,19 +428,21 @@ impl<'a> Writer<'a> {
     }
 
     /// An operation in a probe, which clears `__holds` where the real one could fault.
-    pub fn probed_op(&self, op: &Op) -> TokenStream {
-        let (on, name) = (self.value(op.on), primitive(op.primitive));
-        let operands: Vec<_> = op.operands.iter().map(|it| self.expr(it)).collect();
+    pub fn probed_op(&self, op: &Op, result: Ty) -> TokenStream {
+        let (on, result) = (self.value(op.on), self.ty(result));
+        let operands =
+            op.operands.iter().enumerate().map(|(at, it)| self.as_operand(op, at, self.expr(it)));
+        let operands: Vec<_> = operands.collect();
         match (op.primitive, &operands[..]) {
             (Primitive::div | Primitive::rem | Primitive::rem_euclid, [a, b]) => {
-                quote!(#on::#name(#a, __rt::positive(#b, &mut __holds)))
+                self.applied(op, &[a.clone(), quote!(__rt::positive(#b, &mut __holds))], &result)
             }
             (Primitive::clamp, [a, low, high]) => quote!(({
                 let (__value, __low, __high) = (#a, #low, #high);
                 __holds &= __low <= __high;
-                #on::op_min(#on::op_max(__value, __low), __high)
+                __rt::retyped::<_, #result>(#on::op_min(#on::op_max(__value, __low), __high))
             })),
-            _ => quote!(#on::#name(#(#operands),*)),
+            _ => self.applied(op, &operands, &result),
         }
     }
 

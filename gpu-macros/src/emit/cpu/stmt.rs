@@ -53,9 +53,10 @@ impl Writer<'_> {
             },
             Stmt::Store(element, _) => {
                 let (locate, site) = (self.element(element), site(element.site));
+                let field = self.offset(element);
                 let store = match self.is_fast() {
-                    true => quote!(fast_store(__index, __value)),
-                    false => quote!(store(__index, __value, __cx, #site)),
+                    true => quote!(fast_store(__index, #field, __value)),
+                    false => quote!(store(__index, #field, __value, __cx, #site)),
                 };
                 quote!({ let __value = #value; #locate __view.#store; })
             }
@@ -102,7 +103,7 @@ impl Writer<'_> {
                     match self.width {
                         Width::Simd => quote!(__results[__row][__lane] = #value;),
                         _ => {
-                            quote!(return ::core::result::Result::Ok(__rt::same::<#ty, __R>(#value));)
+                            quote!(return ::core::result::Result::Ok(__rt::retyped::<#ty, __R>(#value));)
                         }
                     }
                 }

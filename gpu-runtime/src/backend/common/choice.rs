@@ -169,16 +169,20 @@ pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Hindrance> {
 
 /// Whether every size, and so every index that is in bounds, is below 2^31, as is the number of items.
 pub fn is_narrow(job: &Job) -> bool {
-    let mut words = job.words;
-    let mut values = job
-        .instance
-        .values
-        .iter()
-        .map(|(_, ty)| (ty.scalar(), words.split_off(..ty.word_count()).unwrap_or_default()));
-    let lens = job.arrays.iter().map(|array| array.len);
+    let mut has_small_values = true;
+    job.instance.each_value(job.words, &mut |ty, word| {
+        has_small_values &= ty != Some(ScalarType::Usize) || word < 1 << 31
+    });
+    // A mapped form counts an array of tuples in scalars, which may be bytes.
+    let lens = job.arrays.iter().zip(&job.instance.arrays).map(|(array, param)| {
+        match param.element.scalar() {
+            Some(_) => array.len,
+            None => array.len.saturating_mul(param.element.size()),
+        }
+    });
     job.tile.items() < f64::from(i32::MAX)
         && lens.chain(job.size).all(|size| size < 1 << 31)
-        && values.all(|(ty, words)| ty != Some(ScalarType::Usize) || words[0] < 1 << 31)
+        && has_small_values
 }
 
 /// The parts of a tile, each with its entry: an interleaved one takes what it fills exactly, and

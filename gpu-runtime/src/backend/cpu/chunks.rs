@@ -86,7 +86,8 @@ impl<'a> Chunks<'a> {
             wanted_chunks,
             threads,
         );
-        let totals = (0..tiling.count * totals(job).count()).map(|_| AtomicU64::new(0)).collect();
+        let totals =
+            (0..tiling.count * job.instance.partial_words()).map(|_| AtomicU64::new(0)).collect();
         Self {
             job,
             choice,
@@ -99,9 +100,12 @@ impl<'a> Chunks<'a> {
         }
     }
 
-    /// The bytes of one total of one chunk.
-    fn total(&self, chunk: usize, position: usize) -> *mut [u8; 8] {
-        self.totals[chunk * (self.totals.len() / self.tiling.count) + position].as_ptr().cast()
+    /// The bytes of one total of one chunk. No scalar takes more than a word.
+    fn total(&self, chunk: usize, array: usize) -> *mut [u8] {
+        let (instance, arrays) = (self.job.instance, &self.job.instance.arrays);
+        let first: usize = arrays[..array].iter().map(ArrayParam::partial_words).sum();
+        let start = self.totals[chunk * instance.partial_words() + first..].as_ptr();
+        std::ptr::slice_from_raw_parts_mut(start.cast_mut().cast(), arrays[array].element.size())
     }
 
     /// Takes chunks until there are none left.
@@ -119,19 +123,17 @@ impl<'a> Chunks<'a> {
         let shared = frame.arrays.clone();
         for (id, array, operation) in bins(job).filter(|_| self.has_own_bins) {
             let own = frame.own(shared[id].len * array.element.size());
-            array.element.fill(array.element.neutral(operation), own);
+            array.element.fill_with_neutral(operation, own);
             frame.arrays[id].start = own.as_mut_ptr();
         }
         let mut cx = Context::new(&job.instance.kept_constants, None);
         while let chunk = self.next.fetch_add(1, Relaxed)
             && chunk < self.tiling.count
         {
-            for (position, (id, array, operation)) in totals(job).enumerate() {
+            for (id, array, operation) in totals(job) {
                 // SAFETY: only the thread that took a chunk touches its totals.
-                array.element.write(array.element.neutral(operation), unsafe {
-                    &mut *self.total(chunk, position)
-                });
-                frame.arrays[id].start = self.total(chunk, position).cast();
+                array.element.fill_with_neutral(operation, unsafe { &mut *self.total(chunk, id) });
+                frame.arrays[id].start = self.total(chunk, id).cast();
             }
             // SAFETY: the promise of `run`.
             let _ = self
@@ -182,15 +184,13 @@ impl<'a> Chunks<'a> {
     /// # Safety
     /// As for [`run`], and no thread may still be working.
     unsafe fn fold_totals(&self) {
-        for (position, (id, array, operation)) in totals(self.job).enumerate() {
+        for (id, array, operation) in totals(self.job) {
             let start = frame::start_of(self.job, id);
             // SAFETY: a total is bound whole, and the threads have finished.
             let into = unsafe { std::slice::from_raw_parts_mut(start, array.element.size()) };
             for chunk in 0..self.tiling.count {
                 // SAFETY: as above.
-                array
-                    .element
-                    .combine_all(operation, into, unsafe { &*self.total(chunk, position) });
+                array.element.combine_all(operation, into, unsafe { &*self.total(chunk, id) });
             }
         }
     }

@@ -139,7 +139,11 @@ fn room_for_partials<'a>(
     job: &Job,
     held: &'a mut Option<(Mem, usize)>,
 ) -> Result<&'a Mem> {
-    let bytes = 3 * CHECKED_GROUPS_PER_UNIT * device.limits.compute_units * 8 * job.arrays.len();
+    let bytes = 3
+        * CHECKED_GROUPS_PER_UNIT
+        * device.limits.compute_units
+        * 8
+        * job.instance.partial_words();
     let room = match held.take().filter(|(_, size)| *size >= bytes) {
         Some(room) => room,
         None => (Mem::new(&connection.context, 0, bytes)?, bytes),

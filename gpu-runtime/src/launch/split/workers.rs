@@ -29,7 +29,7 @@ struct Crew<'a> {
 struct State {
     claims: Claims,
     /// Each with the totals that it reached on its own.
-    pieces: Vec<(Piece, Vec<u64>)>,
+    pieces: Vec<(Piece, Vec<Vec<u64>>)>,
     /// For each device, the bytes that it holds now and the most that it has held.
     bytes: Vec<(usize, usize)>,
     done: u64,
@@ -76,7 +76,7 @@ pub fn run(
     sort_by_key(&mut pieces, |(piece, _)| piece.range().start);
     for (piece, totals) in pieces {
         // SAFETY: the workers have ended.
-        unsafe { combine(task, is_total, totals.iter().map(std::slice::from_ref)) };
+        unsafe { combine(task, is_total, totals.iter().map(Vec::as_slice)) };
         report.pieces.push(piece);
     }
     let counted = devices.iter().zip(bytes).filter(|(device, _)| device.backend().has_own_memory());
@@ -125,7 +125,7 @@ unsafe fn combine<'a>(
     {
         if let (ArgumentKind::Host(host), Some(operation)) = (argument, param.role.reduction()) {
             // SAFETY: a reduction is borrowed mutably, and the caller promises the rest.
-            let all = unsafe { host.bytes_mut(param.element) };
+            let all = unsafe { host.bytes_mut(&param.element) };
             param.element.combine_all(operation, all, crate::value::bytes_of(part));
         }
     }
@@ -207,9 +207,9 @@ impl Crew<'_> {
                 (arguments[at], param.role.reduction())
             {
                 // SAFETY: it is the worker's own copy, and no piece is running.
-                param.element.fill(param.element.neutral(operation), unsafe {
-                    host.bytes_mut(param.element)
-                });
+                param
+                    .element
+                    .fill_with_neutral(operation, unsafe { host.bytes_mut(&param.element) });
             }
         };
         of_role(is_bins).for_each(clear);
@@ -218,7 +218,7 @@ impl Crew<'_> {
             // SAFETY: this worker has claimed the cells, and has its own reductions.
             match unsafe { self.run_piece(device, &arguments, cells, &footprints) } {
                 Ok(piece) => {
-                    self.finish_piece(piece, of_role(is_total).map(|at| own[at][0]).collect())
+                    self.finish_piece(piece, of_role(is_total).map(|at| own[at].clone()).collect())
                 }
                 Err(error) => self.fail(error),
             }
@@ -264,7 +264,7 @@ impl Crew<'_> {
     }
 
     /// The callback runs under the lock, so that it sees the counts in order.
-    fn finish_piece(&self, piece: Piece, totals: Vec<u64>) {
+    fn finish_piece(&self, piece: Piece, totals: Vec<Vec<u64>>) {
         let range = self.task.first.range;
         let (total, mut state) = (range.items() as u64, lock(&self.state));
         state.done += total / range.size[range.dimensions - 1] as u64 * piece.range().len() as u64;

@@ -2,8 +2,7 @@ use gpu_runtime::prelude::*;
 
 #[kernel]
 fn k(x: &[f32], out: &mut [f32]) {
-    let first = &mut out[0];
-    *first = x[0];
+    out[0] = x[0].erf();
 }
 
 fn main() {}

@@ -1,4 +1,4 @@
-//! Types as data.
+//! The primitives, and the reductions of their values.
 
 use std::cmp::Ordering;
 
@@ -137,11 +137,6 @@ impl ScalarType {
         bytes[..self.size()].copy_from_slice(&word.to_ne_bytes()[self.low_bytes()]);
     }
 
-    /// Writes a scalar all over `bytes`.
-    pub fn fill(self, word: u64, bytes: &mut [u8]) {
-        bytes.chunks_exact_mut(self.size()).for_each(|scalar| self.write(word, scalar));
-    }
-
     fn low_bytes(self) -> std::ops::Range<usize> {
         if cfg!(target_endian = "little") { 0..self.size() } else { 8 - self.size()..8 }
     }
@@ -156,17 +151,28 @@ impl ScalarType {
         match operation {
             Reduction::Add if self.is_float() => float(-0.0),
             Reduction::Mul if self.is_float() => float(1.0),
+            Reduction::Least if self.is_float() => float(f64::INFINITY),
+            Reduction::Greatest if self.is_float() => float(f64::NEG_INFINITY),
             _ if self.is_float() => float(f64::NAN),
             Reduction::Mul => 1,
-            Reduction::Min => self.limits().1 as u64,
-            Reduction::Max => self.limits().0 as u64,
+            Reduction::Min | Reduction::Least => self.limits().1 as u64,
+            Reduction::Max | Reduction::Greatest => self.limits().0 as u64,
             Reduction::And => self.limits().0 as u64 | self.limits().1 as u64,
             _ => 0,
         }
     }
 
-    /// Applies a reduction's operation. Only the result's low bits count.
-    pub fn combine(self, operation: Reduction, a: u64, b: u64) -> u64 {
+    /// How two values compare.
+    pub fn compare(self, a: u64, b: u64) -> Option<Ordering> {
+        match self {
+            Self::F32 => f32::from_bits(a as u32).partial_cmp(&f32::from_bits(b as u32)),
+            Self::F64 => f64::from_bits(a).partial_cmp(&f64::from_bits(b)),
+            _ => Some(self.integer(a).cmp(&self.integer(b))),
+        }
+    }
+
+    /// Applies an operation that is no [comparison](Type::is_chosen_by). Only the result's low bits count.
+    pub(super) fn combine(self, operation: Reduction, a: u64, b: u64) -> u64 {
         macro_rules! float {
             ($float:ty) => {{
                 let (a, b) = (<$float>::from_bits(a as _), <$float>::from_bits(b as _));
@@ -193,13 +199,6 @@ impl ScalarType {
             },
         }
     }
-
-    /// Combines each scalar of `part` into the one at its place in `into`.
-    pub fn combine_all(self, operation: Reduction, into: &mut [u8], part: &[u8]) {
-        for (into, part) in into.chunks_exact_mut(self.size()).zip(part.chunks_exact(self.size())) {
-            self.write(self.combine(operation, self.read(into), self.read(part)), into);
-        }
-    }
 }
 
 /// How the work-items' values for a `#[reduce]` parameter are combined.
@@ -213,93 +212,8 @@ pub enum Reduction {
     And,
     Or,
     Xor,
-}
-
-/// The type of a value.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Type {
-    Scalar(ScalarType),
-    Array(ScalarType, usize),
-    Tuple(Vec<Type>),
-}
-
-impl Type {
-    /// The scalar, if it is one.
-    pub fn scalar(&self) -> Option<ScalarType> {
-        match self {
-            Self::Scalar(scalar) => Some(*scalar),
-            _ => None,
-        }
-    }
-
-    /// The length of an array; 0 for other types.
-    pub fn array_len(&self) -> usize {
-        match self {
-            Self::Array(_, len) => *len,
-            _ => 0,
-        }
-    }
-
-    /// How many scalars it holds.
-    pub fn word_count(&self) -> usize {
-        match self {
-            Self::Scalar(_) => 1,
-            Self::Array(_, len) => *len,
-            Self::Tuple(fields) => fields.iter().map(Self::word_count).sum(),
-        }
-    }
-
-    /// The type of each of its words.
-    pub fn scalars(&self) -> Vec<ScalarType> {
-        match self {
-            Self::Scalar(scalar) => vec![*scalar],
-            Self::Array(scalar, len) => vec![*scalar; *len],
-            Self::Tuple(fields) => fields.iter().flat_map(Self::scalars).collect(),
-        }
-    }
-
-    /// Whether it is or contains this scalar.
-    pub fn holds(&self, wanted: ScalarType) -> bool {
-        match self {
-            Self::Scalar(scalar) | Self::Array(scalar, _) => *scalar == wanted,
-            Self::Tuple(fields) => fields.iter().any(|field| field.holds(wanted)),
-        }
-    }
-
-    /// The alignment of the type's C form.
-    pub fn align(&self) -> usize {
-        match self {
-            Self::Scalar(scalar) | Self::Array(scalar, _) => scalar.size(),
-            Self::Tuple(fields) => fields.iter().map(Self::align).max().unwrap_or(1),
-        }
-    }
-
-    /// The size of the type's C form, in which nothing is empty.
-    pub fn size(&self) -> usize {
-        match self {
-            Self::Scalar(scalar) => scalar.size(),
-            Self::Array(scalar, len) => scalar.size().saturating_mul((*len).max(1)),
-            Self::Tuple(fields) => {
-                let end =
-                    |end: usize, field: &Self| end.next_multiple_of(field.align()) + field.size();
-                fields.iter().fold(0, end).max(1).next_multiple_of(self.align())
-            }
-        }
-    }
-
-    /// Appends a value in its C form, taking its scalars from `words`.
-    pub fn lay_out(&self, words: &mut &[u64], bytes: &mut Vec<u8>) {
-        let start = bytes.len().next_multiple_of(self.align());
-        bytes.resize(start, 0);
-        match self {
-            Self::Tuple(fields) => fields.iter().for_each(|field| field.lay_out(words, bytes)),
-            Self::Scalar(scalar) | Self::Array(scalar, _) => {
-                for word in words.split_off(..self.word_count()).unwrap_or_default() {
-                    bytes.extend_from_slice(&word.to_ne_bytes()[scalar.low_bytes()]);
-                }
-            }
-        }
-        bytes.resize(start + self.size(), 0);
-    }
+    /// `if e < p { p = e }`. Unlike `min`, it keeps a NaN start, and the first of two zeros.
+    Least,
+    /// `if e > p { p = e }`.
+    Greatest,
 }

@@ -2,8 +2,9 @@ use gpu_runtime::prelude::*;
 
 #[kernel]
 fn k(x: &[f32], out: &mut [f32]) {
-    for value in x {
-        out[0] += value;
+    #[parallel]
+    for i in (0..x.len()).filter(|i| i % 2 == 0) {
+        out[i] = x[i];
     }
 }
 

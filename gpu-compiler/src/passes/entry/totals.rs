@@ -1,0 +1,118 @@
+//! `#[reduce]` scalars. Each thread has its own, each group leaves a partial one, and one more group
+//! combines those.
+
+use super::groups::{from_word, rank};
+use super::{Entry, header, size, thread};
+use crate::ir::*;
+use crate::operations::Primitive;
+use crate::passes::reductions::wins;
+use crate::{Kernel, Reduction, Target};
+
+/// A thread's part of a total.
+pub struct Accumulator {
+    array: ArrayId,
+    reduction: Reduction,
+    pub value: VarId,
+    /// If values are chosen by comparing: the number of the work-item that gave it. No two threads
+    /// have the same.
+    pub giver: Option<VarId>,
+}
+
+/// Adds the entry point that one group runs after the others, to finish the totals.
+pub fn add_fold(program: &mut Program, kernel: &Kernel, target: Target) {
+    let (mut entry, mut body) = (Entry::new(kernel, target), Block::new());
+    for id in
+        (0..kernel.arrays.len()).filter(|id| matches!(kernel.arrays[*id].role, Role::Total(_)))
+    {
+        let mine = entry.start_total(program, id, &mut body);
+        entry.each_in_turn(header(HeaderField::Partials, 0), &mut body, |entry, group| {
+            let mut words = entry.words(id, group).into_iter();
+            let mut next = |ty| from_word(ty, words.next().expect("there is a word for each"));
+            let part = program.value_of(&kernel.arrays[id].element, &mut next);
+            let (function, value) = (&entry.function, entry.function.read(mine.value));
+            let Some(giver) = mine.giver else {
+                return function.assign(mine.value, value.binary(mine.reduction.primitive(), part));
+            };
+            let item = next(crate::ScalarType::U64);
+            let wins = wins(mine.reduction, [&part, &item], [value, function.read(giver)]);
+            Stmt::when(wins, vec![function.assign(mine.value, part), function.assign(giver, item)])
+        });
+        let (value, has_it) = entry.of_group(program, &mine, &mut body);
+        let total = entry.function.element(id, size(0));
+        let store =
+            Stmt::Store(total.clone(), total.load().binary(mine.reduction.primitive(), value));
+        body.push(Stmt::when(has_it, vec![store]));
+    }
+    program.functions.push(Function { body, ..entry.function });
+}
+
+impl Entry<'_> {
+    pub(super) fn start_total(
+        &mut self,
+        program: &mut Program,
+        array: ArrayId,
+        block: &mut Block,
+    ) -> Accumulator {
+        let param = &self.kernel.arrays[array];
+        let reduction = param.role.reduction().expect("a total has a reduction");
+        let mut words = param.element.neutral(reduction).into_iter();
+        let neutral = program
+            .value_of(&param.element, &mut |ty| Expr::literal(ty, words.next().unwrap_or(0)));
+        let value = self.function.declare_mut(block, "mine", neutral);
+        let giver = param
+            .element
+            .is_chosen_by(reduction)
+            .then(|| self.function.declare_mut(block, "giver", !rank().cast(Ty::U64)));
+        Accumulator { array, reduction, value, giver }
+    }
+
+    pub(super) fn leave_partial(
+        &mut self,
+        program: &mut Program,
+        mine: &Accumulator,
+        block: &mut Block,
+    ) {
+        let (value, has_it) = self.of_group(program, mine, block);
+        let group = header(HeaderField::Partials, 0) + thread(Id::Group, 0);
+        let values =
+            program.leaves(value).into_iter().chain(mine.giver.map(|it| self.function.read(it)));
+        let words = self.words(mine.array, group).into_iter().zip(values);
+        let stores = words.map(|(word, value)| Stmt::Store(word, value.unary(Primitive::to_word)));
+        block.push(Stmt::when(has_it, stores.collect()));
+    }
+
+    /// Where a group leaves its part of a total.
+    fn words(&self, array: ArrayId, group: Expr) -> Vec<Element> {
+        let arrays = &self.kernel.arrays;
+        let first: usize = arrays[..array].iter().map(|it| it.partial_words()).sum();
+        let word = |at| {
+            self.function.element(self.partials, group.clone() * self.kernel.partial_words() + at)
+        };
+        (first..first + arrays[array].partial_words()).map(word).collect()
+    }
+
+    /// The group's total, and whether this is the one thread that is to store it. Values that are
+    /// chosen drop out field by field.
+    fn of_group(
+        &mut self,
+        program: &mut Program,
+        mine: &Accumulator,
+        block: &mut Block,
+    ) -> (Expr, Expr) {
+        let value = self.function.read(mine.value);
+        let Some(giver) = mine.giver else {
+            return (self.group_total(value, mine.reduction, block), rank().equals(size(0)));
+        };
+        let fields =
+            program.leaves(value.clone()).into_iter().map(|it| (it, mine.reduction.comparing()));
+        let mut is_left = Expr::bool(true);
+        for (field, reduction) in fields.chain([(self.function.read(giver), Reduction::Least)]) {
+            let ty = field.ty.scalar().expect("such a tuple holds scalars");
+            let offered =
+                is_left.clone().select(field.clone(), Expr::literal(ty, ty.neutral(reduction)));
+            let best = self.group_total(offered, reduction, block);
+            is_left = self.function.declare(block, "is_left", is_left.and(field.equals(best)));
+        }
+        (value, is_left)
+    }
+}

@@ -1,0 +1,141 @@
+//! Settles what a macro had to leave open about marked types: which operations are calls, where
+//! fields are, and what an enum's cast gives.
+
+use super::instantiate::PRIMITIVE;
+use crate::Type;
+use crate::ir::*;
+
+/// `has_alternatives` says that constant branches choose between forms for different types. Returns
+/// whether the statements have changed.
+pub fn run(program: &mut Program, function: &mut Function, has_alternatives: bool) -> bool {
+    let (mut setup, mut body) = (function.setup.take(), std::mem::take(&mut function.body));
+    let mut resolver = Resolver { program, function, is_changed: has_alternatives };
+    for block in setup.iter_mut().map(|it| &mut it.body).chain([&mut body]) {
+        if has_alternatives {
+            rewrite_stmts(block, &mut |stmt, block| match stmt {
+                Stmt::If(Expr { kind: ExprKind::Int(value), .. }, then, otherwise) => {
+                    block.extend(if value == 0 { otherwise } else { then })
+                }
+                stmt => block.push(stmt),
+            });
+        }
+        rewrite_exprs(block, &mut |expr| resolver.expr(expr));
+        rewrite_stmts(block, &mut |stmt, block| resolver.stmt(stmt, block));
+    }
+    let is_changed = resolver.is_changed;
+    (function.setup, function.body) = (setup, body);
+    is_changed
+}
+
+struct Resolver<'a> {
+    program: &'a mut Program,
+    function: &'a mut Function,
+    is_changed: bool,
+}
+
+fn has_call(expr: &Expr) -> bool {
+    expr.any(&|part| part.overload().is_some())
+}
+
+impl Resolver<'_> {
+    fn expr(&mut self, expr: &mut Expr) {
+        match &mut expr.kind {
+            ExprKind::Op(op) => op.overload = op.overload.filter(|it| *it != PRIMITIVE),
+            ExprKind::Field(_, NO_FIELD) => *expr = Expr::int(expr.ty, 0),
+            ExprKind::Record(positions, values) => {
+                let (mut fields, base) = (Vec::new(), &values[0]);
+                for (at, ty) in self.program.type_of(expr.ty).fields().iter().enumerate() {
+                    let ty = self.program.intern(ty);
+                    fields.push(match positions.iter().position(|it| *it == at) {
+                        Some(given) => values[given + 1].clone(),
+                        None if base.kind == ExprKind::Zero => Expr::new(ty, ExprKind::Zero),
+                        None => base.clone().field(at, ty),
+                    });
+                }
+                expr.kind = ExprKind::Tuple(fields);
+            }
+            ExprKind::Cast(from) if from.ty == expr.ty && from.ty.scalar().is_none() => {
+                *expr = *from.clone()
+            }
+            ExprKind::Cast(from) => {
+                let Type::Tuple(_, layout) = self.program.type_of(from.ty) else { return };
+                // Any other such cast stands for a conversion that a trial refuses.
+                let Some(to) = expr.ty.scalar().filter(|_| !layout.discriminants.is_empty()) else {
+                    self.is_changed = true;
+                    return expr.kind = ExprKind::Zero;
+                };
+                let (variant, all) = (from.clone().field(0, Ty::U32), layout.discriminants);
+                self.is_changed = true;
+                *expr = if all.iter().zip(all[0]..).all(|(it, next)| *it == next) {
+                    variant.cast(expr.ty) + Expr::literal(to, all[0] as u64)
+                } else {
+                    let ty = self.program.intern(&Type::array(to, all.len()));
+                    let words = all.iter().map(|it| *it as u64).collect();
+                    let root = Root::Const(self.program.constants.len());
+                    self.program.constants.push(Constant { name: "casts".to_owned(), ty, words });
+                    let last = Expr::int(Ty::U32, all.len() - 1);
+                    let index = variant.binary(crate::operations::Primitive::min, last);
+                    let table = ArrayRef::Place(Place { root, fields: Vec::new(), ty });
+                    Element::unchecked(table, expr.ty, index.cast(Ty::USIZE)).load()
+                };
+            }
+            _ => {}
+        }
+    }
+
+    fn stmt(&mut self, mut stmt: Stmt, block: &mut Block) {
+        if !stmt.exprs().into_iter().any(has_call) {
+            return block.push(stmt);
+        }
+        self.is_changed = true;
+        if let Stmt::While(condition, body) = &mut stmt {
+            let (mut test, mut condition) =
+                (Block::new(), std::mem::replace(condition, Expr::bool(true)));
+            self.hoist(&mut condition, &mut test);
+            test.push(Stmt::If(condition, Block::new(), vec![Stmt::Break]));
+            body.splice(0..0, test);
+        } else {
+            self.hoist_all(stmt.exprs_mut(), block);
+        }
+        block.push(stmt);
+    }
+
+    /// What may fault ahead of a call is evaluated ahead of it.
+    fn hoist_all(&mut self, exprs: Vec<&mut Expr>, block: &mut Block) {
+        let count = exprs.iter().rposition(|it| has_call(it)).map_or(0, |last| last + 1);
+        for expr in exprs.into_iter().take(count) {
+            self.hoist(expr, block);
+            if expr.can_fault() {
+                *expr = self.function.declare(block, "", expr.clone());
+            }
+        }
+    }
+
+    /// Makes a statement of each call in the expression.
+    fn hoist(&mut self, expr: &mut Expr, block: &mut Block) {
+        if let ExprKind::ShortCircuit(is_and, sides) = &mut expr.kind
+            && has_call(&sides[1])
+        {
+            let (mut second, [left, right]) = (Block::new(), &mut **sides);
+            self.hoist(left, block);
+            let holds = self.function.declare_mut(block, "holds", left.clone());
+            self.hoist(right, &mut second);
+            second.push(self.function.assign(holds, right.clone()));
+            let so_far = self.function.read(holds);
+            block.push(Stmt::when(if *is_and { so_far.clone() } else { !so_far.clone() }, second));
+            return *expr = so_far;
+        }
+        self.hoist_all(expr.operands_mut().iter_mut().collect(), block);
+        let Some(callee) = expr.overload() else { return };
+        let pair = self.program.functions[callee].result.expect("a helper has a result");
+        let result = self.function.add_variable(None, pair, false);
+        block.push(Stmt::Call(Call {
+            result: Some(result),
+            callee,
+            arguments: expr.operands().iter().cloned().map(Argument::Value).collect(),
+            depends: vec![Depends::DATA; expr.operands().len()],
+            lanes: CallLanes::Each,
+        }));
+        *expr = self.function.read(result).field(0, expr.ty);
+    }
+}

@@ -1,0 +1,170 @@
+//! Emits what stands where the user wrote `#[device]`.
+//!
+//! After an error it emits the same signatures with stubs for bodies, so that callers compile.
+
+use super::code::{Kind, code};
+use super::launcher::allowed_lints;
+use crate::ir::Callee;
+use crate::syntax::{Generics, Helper, Marked, Methods, Twin, TwinKind, among_items, with_callee};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
+
+pub fn marked(marked: Marked) -> TokenStream {
+    match marked {
+        Marked::Function(original, visibility, helper) => function(&original, &visibility, *helper),
+        Marked::Type(it) => super::stored::marked_type(&it),
+        Marked::Methods(it) => methods(it),
+        Marked::Refused(original, errors) => {
+            errors.to_tokens().into_iter().chain(original).collect()
+        }
+    }
+}
+
+pub fn hidden_lints() -> TokenStream {
+    let lints = allowed_lints();
+    quote! {
+        #[allow(unused, non_snake_case, unreachable_pub, unnameable_types, missing_debug_implementations, deprecated, private_bounds, private_interfaces)]
+        #lints
+    }
+}
+
+/// The items that make `__Instance` the helper.
+fn instance(helper: Helper) -> TokenStream {
+    let receiver = helper.receiver();
+    let Helper { generics, runtime, body, .. } = helper;
+    let Generics { declared, names, type_names, predicates, unbounded, .. } = &generics;
+    let (code, errors) = match body {
+        Ok(checked) => (code(checked, &generics, &runtime, Kind::Helper(receiver)), quote!()),
+        Err(errors) => {
+            (quote!({ (#runtime::IllTyped, || ::core::option::Option::None) }), errors.to_tokens())
+        }
+    };
+    quote! {
+        #errors
+        pub struct __Instance<#(#unbounded),*>(::core::marker::PhantomData<fn(#(#type_names),*)>);
+        fn __code<#(#declared),*>() -> (impl #runtime::HelperCode, impl #runtime::Assumptions) where #(#predicates,)* #code
+        impl<#(#declared),*> #runtime::Helper for __Instance<#(#names),*> where #(#predicates,)* {
+            const SUMMARY: #runtime::Summary = #runtime::summary_of(__code::<#(#names),*>);
+            fn describe(__linker: &mut #runtime::Linker) -> ::core::option::Option<::core::primitive::usize> {
+                __linker.helper(__code::<#(#names),*>())
+            }
+            #[inline(always)]
+            fn code() -> impl #runtime::HelperCode {
+                __code::<#(#names),*>().0
+            }
+        }
+    }
+}
+
+/// A constant that names those of the free helpers that this one calls, so that even `cargo check` finds a cycle.
+fn callees_constant(Helper { body, runtime, .. }: &Helper) -> TokenStream {
+    let callees = body.iter().flat_map(|checked| &checked.tables.callees).filter_map(|callee| {
+        let Callee::Function(callee) = callee else { return None };
+        let span = Span::call_site().located_at(callee.span);
+        let constant = quote_spanned!(span=> __Callee::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP);
+        Some(among_items(&callee.scope, with_callee(runtime, &callee.path, callee.arity, constant)))
+    });
+    quote!({ #(let () = #callees;)* })
+}
+
+fn function(original: &TokenStream, visibility: &TokenStream, helper: Helper) -> TokenStream {
+    let Helper { name, generics, inputs, output, runtime, .. } = &helper;
+    let Generics { declared, names, predicates, .. } = generics;
+    let types: Vec<_> = inputs.iter().map(|input| &input.ty).collect();
+    let (with_lifetimes, callees) =
+        (types.iter().map(|ty| with_lifetime(ty)), callees_constant(&helper));
+    let (lints, hidden_lints) = (allowed_lints(), hidden_lints());
+    let outer = quote! {
+        #[allow(dead_code, clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_swap, clippy::explicit_counter_loop, clippy::multiple_bound_locations)]
+        #original
+
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code, missing_debug_implementations, missing_copy_implementations)]
+        #lints
+        #visibility struct #name {}
+    };
+    let inner = quote! {
+        impl #name {
+            #[doc(hidden)]
+            pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: () = #callees;
+            #[doc(hidden)]
+            pub fn __bind<#(#declared),*>(#(_: #types),*) -> (#output, __Instance<#(#names),*>) where #(#predicates,)* {
+                #runtime::stub()
+            }
+            #[doc(hidden)]
+            pub fn __is_named<#(#declared,)* __F>(_: #runtime::Slot<__Instance<#(#names),*>>, __named: __F) -> ::core::primitive::bool
+            where __F: 'static + ::core::ops::FnOnce(#(#with_lifetimes),*) -> #output, #(#predicates,)* {
+                #runtime::is_same_function(__named, #name::<#(#names),*>)
+            }
+        }
+        let () = #name::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP;
+    };
+    let instance = instance(helper);
+    quote!(#outer #hidden_lints const _: () = { #instance #inner };)
+}
+
+/// A helper's own function may ask for any lifetime, so its callers' test gives it the longest.
+fn with_lifetime(ty: &TokenStream) -> TokenStream {
+    let mut tokens = ty.clone().into_iter();
+    match tokens.next() {
+        Some(TokenTree::Punct(and)) if and.as_char() == '&' => quote!(&'static #(#tokens)*),
+        _ => ty.clone(),
+    }
+}
+
+/// The body of a method's twin.
+fn twin_body(helper: Option<Helper>, imports: &TokenStream, runtime: &TokenStream) -> TokenStream {
+    let Some(helper) = helper else {
+        return quote!({ (#runtime::stub(), #runtime::Unmarked::<Self>(::core::marker::PhantomData), #runtime::stub()) });
+    };
+    let names = helper
+        .generics
+        .names
+        .iter()
+        .map(|name| if name == "__Self" { quote!(Self) } else { quote!(#name) });
+    let (names, instance) = (names.collect::<Vec<_>>(), instance(helper));
+    quote!({
+        #imports
+        #instance
+        (#runtime::stub(), __Instance::<#(#names),*>(::core::marker::PhantomData), #runtime::stub())
+    })
+}
+
+fn methods(Methods { head, items, twins, errors }: Methods) -> TokenStream {
+    let (mut inside, mut beside, lints) = (quote!(), quote!(), hidden_lints());
+    for Twin { kind, conditions, imports, helper, runtime } in twins {
+        match (kind, helper) {
+            (TwinKind::Beside(signature), helper) => {
+                let body = twin_body(helper, &imports, &runtime);
+                inside.extend(quote!(#conditions #[doc(hidden)] #lints #signature #body));
+            }
+            (TwinKind::Apart(head, signature), helper) => {
+                let body = twin_body(helper, &imports, &runtime);
+                beside.extend(quote!(#conditions #head { #[doc(hidden)] #signature #body }));
+            }
+            (TwinKind::Operator(arguments, left), Some(helper)) => {
+                let Generics { declared, names, predicates, .. } = &helper.generics;
+                let mirror = quote! {
+                    #[diagnostic::do_not_recommend]
+                    impl<#(#declared),*> #runtime::Operator<#arguments> for #left where #(#predicates,)* {
+                        type Helper = __Instance<#(#names),*>;
+                    }
+                };
+                let instance = instance(helper);
+                beside.extend(quote!(#conditions const _: () = { #imports #instance #mirror };));
+            }
+            (TwinKind::Function(original), Some(helper)) => {
+                beside.extend(function(&original, &quote!(), helper))
+            }
+            (_, None) => {}
+        }
+    }
+    let errors = errors.to_tokens();
+    quote! {
+        #errors
+        #[allow(dead_code, clippy::needless_range_loop, clippy::multiple_bound_locations)]
+        #head { #items #inside }
+        #lints
+        const _: () = { #beside };
+    }
+}

@@ -1,0 +1,179 @@
+//! Emits the form in which kernels hold a marked struct or enum.
+//!
+//! That of a struct has its fields' stored forms and its `#[repr]`, so without an enum it has the
+//! struct's own layout. That of an enum has the variant's position, and then the fields of all
+//! variants, of which the other variants' are zero. So any mixture of two values is a value.
+
+use super::helper::hidden_lints;
+use crate::syntax::{Generics, MarkedType, Shape, find_ident, located};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+/// One field of the stored form.
+struct Stored<'a> {
+    position: syn::Index,
+    ty: TokenStream,
+    /// The number of its variant, the user's name for it, and that as text; unless it is ours.
+    source: Option<(usize, &'a TokenStream, &'a str)>,
+}
+
+/// The stored form of a field's type.
+fn stored_type(ty: &TokenStream, MarkedType { runtime, generics, .. }: &MarkedType) -> TokenStream {
+    let runtime = located(runtime, ty.span());
+    if find_ident(ty.clone(), &|word| generics.names.contains(word)).is_some() {
+        return quote_spanned!(ty.span()=> <#ty as #runtime::Plain>::Stored);
+    }
+    quote_spanned!(ty.span()=> <#ty as #runtime::Field<{ #runtime::is_plain::<#ty>() }>>::Stored)
+}
+
+fn stored_fields(it @ MarkedType { shapes, .. }: &MarkedType) -> Vec<Stored<'_>> {
+    // C has no empty struct.
+    let own = match &shapes[..] {
+        [Shape { name: None, fields }] => fields.is_empty().then(|| quote!(::core::primitive::u8)),
+        _ => Some(quote!(::core::primitive::u32)),
+    };
+    let users = shapes.iter().enumerate().flat_map(|(number, shape)| {
+        shape.fields.iter().map(move |(member, text, ty)| {
+            (stored_type(ty, it), Some((number, member, text.as_str())))
+        })
+    });
+    let all = own.map(|ty| (ty, None)).into_iter().chain(users).enumerate();
+    all.map(|(position, (ty, source))| Stored { position: position.into(), ty, source }).collect()
+}
+
+/// The functions that convert from and to the user's type.
+fn conversions(it: &MarkedType, fields: &[Stored]) -> TokenStream {
+    let name = &it.name;
+    let arms = it.shapes.iter().enumerate().map(|(number, shape)| {
+        let (variant, own) = (
+            shape.name.iter(),
+            fields
+                .iter()
+                .filter_map(|it| Some((it.source.filter(|it| it.0 == number)?.1, &it.position))),
+        );
+        let (path, (members, positions)): (_, (Vec<_>, Vec<_>)) =
+            (quote!(#name #(::#variant)*), own.unzip());
+        let bound: Vec<_> =
+            positions.iter().map(|at| format_ident!("__field{}", at.index)).collect();
+        let position = shape.name.as_ref().map(|_| number as u32).into_iter();
+        let from = quote!(#path { #(#members: #bound,)* } => {
+            #(__stored.0 = #position;)*
+            #(__stored.#positions = __rt::Value::from_user(#bound);)*
+        });
+        (from, quote!(#path { #(#members: __rt::Value::to_user(&__stored.#positions),)* }))
+    });
+    let (from, to): (Vec<_>, Vec<_>) = arms.unzip();
+    let (first, later, numbers) = (&to[0], &to[1..], 1..it.shapes.len() as u32);
+    quote! {
+        #[inline(always)]
+        fn from_user(__value: &Self::UserType) -> Self {
+            let mut __stored = Self::ZEROED;
+            match __value { #(#from)* }
+            __stored
+        }
+
+        #[inline(always)]
+        fn to_user(__stored: &Self) -> Self::UserType {
+            #(if __stored.0 == #numbers { return #later; })*
+            #first
+        }
+    }
+}
+
+/// The items of the stored form's `Value` implementation.
+fn value_items(it: &MarkedType, fields: &[Stored], user: &TokenStream) -> TokenStream {
+    let (name, conversions) = (&it.name, conversions(it, fields));
+    let variants: Vec<_> = it.shapes.iter().filter_map(|shape| shape.name.as_ref()).collect();
+    let text =
+        |number: usize| variants.get(number).map(|it| it.unraw().to_string()).unwrap_or_default();
+    let names = fields.iter().map(|field| match field.source {
+        Some((number, _, name)) => (text(number), name),
+        None => (String::new(), if variants.is_empty() { " " } else { "" }),
+    });
+    let (names, texts) =
+        (names.map(|(variant, name)| quote!((#variant, #name))), (0..variants.len()).map(text));
+    let is_in_place = fields.iter().map(|Stored { position, ty, source }| match source {
+        Some((_, member, _)) if variants.is_empty() => quote! {
+            <#ty as __rt::Value>::HAS_USER_LAYOUT && ::core::mem::offset_of!(Self, #position) == ::core::mem::offset_of!(#user, #member)
+        },
+        _ => quote!(false),
+    });
+    let is_plain = it.is_plain_enum && it.generics.names.is_empty();
+    let cast = variants
+        .iter()
+        .filter(|_| is_plain)
+        .map(|variant| quote!(#name::#variant as ::core::primitive::i128));
+    let convert = is_plain.then(|| quote! {
+        #[inline(always)]
+        fn convert<__U: __rt::Value>(__value: Self) -> __U {
+            if const { __U::SCALAR_TYPE.is_none() } { return unsafe { __rt::retyped(__value) }; }
+            __U::of_u64(Self::to_user(&__value) as ::core::primitive::u64)
+        }
+    });
+    let (positions, types) = (fields.iter().map(|it| &it.position), fields.iter().map(|it| &it.ty));
+    quote! {
+        const FIELD_NAMES: &'static [(&'static ::core::primitive::str, &'static ::core::primitive::str)] = &[#(#names),*];
+        const VARIANT_NAMES: &'static [&'static ::core::primitive::str] = &[#(#texts),*];
+        const HAS_USER_LAYOUT: ::core::primitive::bool = ::core::mem::size_of::<Self>() == ::core::mem::size_of::<#user>() #(&& #is_in_place)*;
+        type UserType = #user;
+        type Parts = ();
+        __rt::by_fields!([#(#positions: #types),*]; const { &[#(#cast),*] }; Self);
+        #conversions
+        #convert
+    }
+}
+
+pub fn marked_type(it: &MarkedType) -> TokenStream {
+    let MarkedType { original, visibility, name, representation, runtime, .. } = it;
+    let Generics { declared, names, predicates, .. } = &it.generics;
+    let (fields, lints) = (stored_fields(it), hidden_lints());
+    let (generics, bounds) = (quote!(<#(#declared),*>), quote!(where #(#predicates,)*));
+    let (user, stored) = (quote!(#name<#(#names),*>), quote!(__Stored<#(#names),*>));
+    let (value_items, types) = (value_items(it, &fields, &user), fields.iter().map(|it| &it.ty));
+    let positions: Vec<_> = fields.iter().map(|it| &it.position).collect();
+    let comparisons = it.comparisons.iter().map(|method| {
+        let (method, types) =
+            (format_ident!("{method}"), it.shapes.iter().flat_map(|it| &it.fields).map(|it| &it.2));
+        // With a lifetime, a bound that does not hold is an error only where it is needed.
+        quote! {
+            #[diagnostic::do_not_recommend]
+            impl #generics __rt::Operator<__rt::op::#method, Self, 0> for #user
+            #bounds #(for<'__any> #types: __rt::ComparesFields<__rt::op::#method>,)* {
+                type Helper = __rt::Builtin;
+            }
+        }
+    });
+    quote! {
+        #original
+
+        #lints
+        const _: () = {
+            use #runtime as __rt;
+            #representation
+            #visibility struct __Stored #generics (#(#types,)*) #bounds;
+            impl #generics ::core::clone::Clone for #stored #bounds {
+                fn clone(&self) -> Self { *self }
+            }
+            impl #generics ::core::marker::Copy for #stored #bounds {}
+            impl #generics ::core::cmp::PartialEq for #stored #bounds {
+                #[inline(always)]
+                fn eq(&self, __other: &Self) -> ::core::primitive::bool { #(self.#positions == __other.#positions)&&* }
+            }
+            impl #generics ::core::cmp::PartialOrd for #stored #bounds {
+                #[inline(always)]
+                fn partial_cmp(&self, __other: &Self) -> ::core::option::Option<::core::cmp::Ordering> {
+                    #(if self.#positions != __other.#positions {
+                        return ::core::cmp::PartialOrd::partial_cmp(&self.#positions, &__other.#positions);
+                    })*
+                    ::core::option::Option::Some(::core::cmp::Ordering::Equal)
+                }
+            }
+            unsafe impl #generics __rt::Value for #stored #bounds { #value_items }
+            impl #generics __rt::Plain for #user #bounds { type Stored = #stored; }
+            impl #generics __rt::Element for #user #bounds for<'__any> Self: __rt::Plain { type StoredElement = #stored; }
+            #(#comparisons)*
+        };
+    }
+}

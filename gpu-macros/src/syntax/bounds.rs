@@ -1,0 +1,175 @@
+//! Generic parameters, and the bounds that kernels need of them beyond those that are written.
+
+use super::operator::methods_of_trait;
+use super::refusal::type_name;
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::GenericParam;
+
+/// A function's type and const parameters. Its lifetimes are of no use to a kernel.
+#[derive(Default)]
+pub struct Generics {
+    /// Each parameter with its bounds.
+    pub declared: Vec<TokenStream>,
+    /// Each parameter as a struct would declare it.
+    pub unbounded: Vec<TokenStream>,
+    pub names: Vec<Ident>,
+    pub type_names: Vec<Ident>,
+    pub predicates: Vec<TokenStream>,
+    /// Parameters that are bound only by `Scalar` and that the body computes with.
+    pub numbers: Vec<Ident>,
+}
+
+impl Generics {
+    pub fn read(generics: &syn::Generics) -> Self {
+        let mut read = Self::default();
+        for param in &generics.params {
+            match param {
+                GenericParam::Lifetime(_) => continue,
+                GenericParam::Const(it) => {
+                    read.unbounded.push(it.to_token_stream());
+                    read.names.push(it.ident.clone());
+                }
+                GenericParam::Type(it) => {
+                    read.unbounded.push(it.ident.to_token_stream());
+                    read.names.push(it.ident.clone());
+                    read.type_names.push(it.ident.clone());
+                }
+            }
+            read.declared.push(param.to_token_stream());
+        }
+        let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        let of_types = predicates.filter(|it| matches!(it, syn::WherePredicate::Type(_)));
+        read.predicates = of_types.map(ToTokens::to_token_stream).collect();
+        read
+    }
+}
+
+/// Gives `min`, `max` and `clamp` to the type parameters whose bounds do not.
+pub fn add_orderings(generics: &mut syn::Generics, runtime: &TokenStream) {
+    let lacks_them = |name: &Ident| {
+        let bounds = bounds(generics, &name.to_string());
+        !bounds.is_empty() && bounds.iter().all(|bound| bound == "Scalar" || bound == "Number")
+    };
+    let names: Vec<Ident> =
+        generics.type_params().map(|it| it.ident.clone()).filter(lacks_them).collect();
+    for name in names {
+        generics.make_where_clause().predicates.push(syn::parse_quote!(#name: #runtime::Ordered));
+    }
+}
+
+/// The last names of the bounds of a type parameter.
+pub fn bounds(generics: &syn::Generics, name: &str) -> Vec<String> {
+    let inline = generics.type_params().filter(|it| it.ident == name).flat_map(|it| &it.bounds);
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let later = predicates.filter_map(|predicate| match predicate {
+        syn::WherePredicate::Type(it) if type_name(&it.bounded_ty).as_deref() == Some(name) => {
+            Some(&it.bounds)
+        }
+        _ => None,
+    });
+    (inline.chain(later.flatten()))
+        .filter_map(|bound| match bound {
+            syn::TypeParamBound::Trait(it) => Some(it.path.segments.last()?.ident.to_string()),
+            _ => None,
+        })
+        .filter(|name| name != "Ordered")
+        .collect()
+}
+
+/// Whether the type parameter can only be a primitive.
+pub fn is_scalar_parameter(generics: &syn::Generics, name: &str) -> bool {
+    bounds(generics, name)
+        .iter()
+        .any(|it| ["Scalar", "Number", "Int", "Float"].contains(&it.as_str()))
+}
+
+/// Whether the tokens have the name as a type, and not only as the start of a path.
+pub fn holds_values_of(tokens: TokenStream, name: &str) -> bool {
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
+        let starts_path =
+            matches!(tokens.peek(), Some(next) if [":", "as"].contains(&next.to_string().as_str()));
+        match token {
+            TokenTree::Ident(word) if word == name && !starts_path => return true,
+            TokenTree::Group(group) if holds_values_of(group.stream(), name) => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
+/// The types of a function's parameters and result.
+pub fn types_of(signature: &syn::Signature) -> TokenStream {
+    let inputs = signature.inputs.iter().map(|input| match input {
+        syn::FnArg::Typed(it) => it.ty.to_token_stream(),
+        syn::FnArg::Receiver(_) => quote!(Self),
+    });
+    let output = &signature.output;
+    quote!(#(#inputs,)* #output)
+}
+
+/// For the bound `Add<Rhs>` and its kin, the bounds through which kernels find the operator.
+pub fn mirrors(
+    bound: &syn::TypeParamBound,
+    bounded: &TokenStream,
+    runtime: &TokenStream,
+) -> Vec<TokenStream> {
+    let syn::TypeParamBound::Trait(bound) = bound else { return Vec::new() };
+    let Some(last) = bound.path.segments.last() else { return Vec::new() };
+    let right = match &last.arguments {
+        syn::PathArguments::AngleBracketed(it) => {
+            it.args.first().filter(|it| matches!(it, syn::GenericArgument::Type(_)))
+        }
+        _ => None,
+    };
+    let right = right.map_or(bounded.clone(), ToTokens::to_token_stream);
+    let name = last.ident.to_string();
+    let traits = match name.as_str() {
+        "Ord" | "PartialOrd" => vec!["PartialOrd", "PartialEq"],
+        "Eq" => vec!["PartialEq"],
+        other => vec![other],
+    };
+    let methods = traits.into_iter().flat_map(methods_of_trait).map(|it| format_ident!("{it}"));
+    methods.map(|method| quote!(#runtime::Operator<#runtime::op::#method, #right, 0>)).collect()
+}
+
+/// Adds what kernels need: every type parameter lives for ever, those of which `types` hold values
+/// are elements, and their operators are marked.
+pub fn for_kernels(
+    generics: &syn::Generics,
+    types: &TokenStream,
+    runtime: &TokenStream,
+) -> syn::Generics {
+    let (mut more, mut added) = (generics.clone(), Vec::new());
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    for parameter in
+        generics.type_params().filter(|it| !is_scalar_parameter(generics, &it.ident.to_string()))
+    {
+        let (ident, name) = (&parameter.ident, parameter.ident.to_string());
+        added.push(quote!(#ident: 'static));
+        if !holds_values_of(types.clone(), &name) {
+            continue;
+        }
+        let later = predicates.clone().filter_map(|predicate| match predicate {
+            syn::WherePredicate::Type(it)
+                if it.lifetimes.is_none() && type_name(&it.bounded_ty) == Some(name.clone()) =>
+            {
+                Some(&it.bounds)
+            }
+            _ => None,
+        });
+        let mirrors = parameter
+            .bounds
+            .iter()
+            .chain(later.flatten())
+            .flat_map(|bound| mirrors(bound, &quote!(#ident), runtime));
+        added.push(quote!(#ident: #runtime::Element #(+ #mirrors)*));
+    }
+    if !added.is_empty() {
+        more.make_where_clause()
+            .predicates
+            .extend(added.into_iter().filter_map(|it| syn::parse2::<syn::WherePredicate>(it).ok()));
+    }
+    more
+}

@@ -1,0 +1,219 @@
+//! The iterators whose items can be had by their position.
+
+use crate::ir::{Expr, ExprKind, Fact, Steps};
+use crate::operations::Primitive;
+use crate::syntax::location::{Location, Slice};
+use crate::syntax::lower::{Lower, bare};
+use crate::syntax::operand::Operand;
+use gpu_compiler::ScalarType;
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+
+/// The methods of slices that give an iterator, with how many arguments each takes.
+pub const SOURCES: [(&str, usize); 8] = [
+    ("iter", 0),
+    ("iter_mut", 0),
+    ("into_iter", 0),
+    ("chunks", 1),
+    ("chunks_mut", 1),
+    ("chunks_exact", 1),
+    ("chunks_exact_mut", 1),
+    ("windows", 1),
+];
+
+type Item<'a> = Box<dyn FnOnce(&mut Lower, Expr) -> Option<Operand> + 'a>;
+
+pub struct Indexed<'a> {
+    /// `None` if it has no end.
+    pub count: Option<Expr>,
+    /// Lowers the item at a position.
+    pub item: Item<'a>,
+    /// Whether making an item runs a closure, so that passing over one is not the same as making it.
+    pub runs_code: bool,
+}
+
+impl<'a> Indexed<'a> {
+    fn new(
+        count: Option<Expr>,
+        item: impl FnOnce(&mut Lower, Expr) -> Option<Operand> + 'a,
+    ) -> Self {
+        Self { count, item: Box::new(item), runs_code: false }
+    }
+
+    /// The same items at other positions.
+    pub fn moved(
+        self,
+        count: Option<Expr>,
+        position: impl FnOnce(&mut Lower, Expr) -> Expr + 'a,
+    ) -> Self {
+        let item = self.item;
+        let moved = Self::new(count, move |lower, at| {
+            let at = position(lower, at);
+            let at = lower.settle(at);
+            item(lower, at)
+        });
+        Self { runs_code: self.runs_code, ..moved }
+    }
+
+    /// Other items at the same positions.
+    pub fn changed(
+        self,
+        change: impl FnOnce(&mut Lower, Expr, Operand) -> Option<Operand> + 'a,
+    ) -> Self {
+        let item = self.item;
+        let changed = Self::new(self.count, move |lower, at| {
+            let item = item(lower, at.clone())?;
+            let item = lower.settled(item);
+            change(lower, at, item)
+        });
+        Self { runs_code: self.runs_code, ..changed }
+    }
+}
+
+impl Lower {
+    /// How many values a plain range has, as a `usize`.
+    pub fn count_of(&mut self, Steps { start, end, inclusive, .. }: &Steps) -> Expr {
+        let usize = self.known(ScalarType::Usize);
+        let is_size = self.tables.types.are_same(start.ty, usize);
+        let distance = if is_size && start.as_int() == Some(0) {
+            end.clone()
+        } else {
+            let last = self.compute(Primitive::max, [start.clone(), end.clone()]);
+            let distance = self.compute(Primitive::abs_diff, [last, start.clone()]);
+            self.converted(distance, ScalarType::Usize)
+        };
+        if !inclusive {
+            return self.settle(distance);
+        }
+        let has_values = self.compute(Primitive::le, [start.clone(), end.clone()]);
+        let more = self.converted(has_values, ScalarType::Usize);
+        let count = self.compute(Primitive::saturating_add, [distance, more]);
+        self.settle(count)
+    }
+
+    fn range_items<'a>(&mut self, node: &syn::Expr, range: &syn::ExprRange) -> Option<Indexed<'a>> {
+        let (start, count, span) = match (&range.start, &range.end) {
+            (Some(start), None) => {
+                let start = self.value(start);
+                self.note(start.ty, Fact::Scalar);
+                (self.settle(start), None, Some(range.span()))
+            }
+            _ => {
+                let steps = self.steps(node)?;
+                (steps.start.clone(), Some(self.count_of(&steps)), None)
+            }
+        };
+        Some(Indexed::new(count, move |lower, at| {
+            let value = lower.compute(Primitive::offset, [start, at]);
+            let value = lower.settle(value);
+            // An open range steps on before it gives a value, which overflows as `+` does.
+            if let Some(span) = span {
+                let next = lower.operator(
+                    "+",
+                    vec![value.clone(), Expr::new(value.ty, ExprKind::Int(1))],
+                    span,
+                );
+                lower.settle(next);
+            }
+            Some(Operand::Value(value))
+        }))
+    }
+
+    /// `borrow` says whether the items are references, and then whether those are `&mut`.
+    fn slice_items<'a>(&mut self, slice: Slice, borrow: Option<bool>, span: Span) -> Indexed<'a> {
+        Indexed::new(Some(self.length(&slice)), move |lower, at| {
+            let element = lower.element_in(&slice, at, span);
+            match borrow {
+                Some(is_mutable) => Some(Operand::to(lower.pinned(element), is_mutable)),
+                None => lower.read(element, span),
+            }
+        })
+    }
+
+    /// A size that must not be zero, and the same as something that can always be divided by.
+    pub fn nonzero(&mut self, node: &syn::Expr, message: &str) -> [Expr; 2] {
+        let size = self.typed(node, ScalarType::Usize);
+        let (size, zero, one) = (self.settle(size), self.size(0), self.size(1));
+        if size.as_int().is_some_and(|it| it > 0) {
+            return [size.clone(), size];
+        }
+        self.fail_if(Primitive::ge, [&zero, &size], message, node.span());
+        [size.clone(), self.compute(Primitive::max, [size, one])]
+    }
+
+    fn chunks<'a>(&mut self, slice: Slice, name: &str, size: &syn::Expr) -> Indexed<'a> {
+        let (is_window, is_mutable) = (name == "windows", name.ends_with("_mut"));
+        let message =
+            format!("{} size must be non-zero", if is_window { "window" } else { "chunk" });
+        let ([size, divisor], len, one) =
+            (self.nonzero(size, &message), self.length(&slice), self.size(1));
+        let is_exact = is_window || name.contains("exact");
+        let count = if is_window {
+            let overlap = self.compute(Primitive::sub, [divisor, one]);
+            self.compute(Primitive::saturating_sub, [len.clone(), overlap])
+        } else {
+            self.compute(
+                if is_exact { Primitive::div } else { Primitive::div_ceil },
+                [len.clone(), divisor],
+            )
+        };
+        Indexed::new(Some(self.settle(count)), move |lower, at| {
+            let start =
+                if is_window { at } else { lower.compute(Primitive::mul, [at, size.clone()]) };
+            let start = lower.settle(start);
+            let rest = lower.compute(Primitive::sub, [len, start.clone()]);
+            let len = if is_exact { size } else { lower.compute(Primitive::min, [size, rest]) };
+            Some(Operand::to(Location::Slice(lower.part_of(&slice, start, len)), is_mutable))
+        })
+    }
+
+    fn usable(&mut self, slice: Slice, is_mutable: bool, node: &syn::Expr) -> Option<Slice> {
+        if is_mutable {
+            self.check_writable(&Location::Slice(slice.clone()), node.span())?;
+        }
+        (self.is_at_parallel_loop && matches!(slice.array, crate::ir::ArrayRef::Param(id) if self.function.arrays[id].role == crate::ir::Role::Write))
+            .then_some(())
+            .or_else(|| self.check_plain(&slice, node))
+            .map(|()| slice)
+    }
+
+    /// A range, one of [`SOURCES`], or an array or a reference to one.
+    pub fn source<'a>(&mut self, node: &syn::Expr) -> Option<Indexed<'a>> {
+        let (node, span) = (bare(node), node.span());
+        let (slice, borrow) = match node {
+            syn::Expr::Range(range) => return self.range_items(node, range),
+            syn::Expr::MethodCall(it) if it.method == "into_iter" && it.args.is_empty() => {
+                return self.source(&it.receiver);
+            }
+            syn::Expr::MethodCall(it)
+                if SOURCES.iter().any(|row| it.method == row.0 && it.args.len() == row.1) =>
+            {
+                let name = it.method.to_string();
+                let slice = self.slice(&it.receiver)?;
+                let slice = self.usable(slice, name.ends_with("_mut"), &it.receiver)?;
+                self.edits.require(node, "slice_iterator");
+                return Some(match it.args.first() {
+                    Some(size) => self.chunks(slice, &name, size),
+                    None => self.slice_items(slice, Some(name.ends_with("_mut")), span),
+                });
+            }
+            syn::Expr::Reference(it) => (self.slice(node)?, Some(it.mutability.is_some())),
+            _ if self.is_capture(node) && !crate::syntax::capture::is_constant_name(node) => {
+                (self.slice(node)?, Some(false))
+            }
+            _ => match self.operand(node)? {
+                Operand::Reference(target, is_mutable) => {
+                    (self.as_slice(*target, span)?, Some(is_mutable))
+                }
+                Operand::Value(value) => {
+                    self.edits.require(node, "array");
+                    let value = self.settle(value);
+                    (self.as_slice(Location::Value(value), span)?, None)
+                }
+                _ => return self.refuse(node, crate::syntax::refusal::ITERATORS),
+            },
+        };
+        let slice = self.usable(slice, borrow == Some(true), node)?;
+        Some(self.slice_items(slice, borrow, span))
+    }
+}

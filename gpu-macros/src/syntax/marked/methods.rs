@@ -1,0 +1,403 @@
+//! Reads a marked `impl` or trait, and makes a twin and a helper for each of its methods.
+
+use super::rename::{Owner, remove_defaults};
+use super::{Marked, without_kernel_attributes};
+use crate::syntax::Errors;
+use crate::syntax::assumption::message_at;
+use crate::syntax::bounds::{for_kernels, holds_values_of, mirrors, types_of};
+use crate::syntax::helper::{Convention, Helper, helper};
+use crate::syntax::operator::methods_of_trait;
+use crate::syntax::refusal::{bare_type, type_name};
+use crate::syntax::twin::twin_name;
+use gpu_compiler::ScalarType;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::parse_quote;
+
+/// Std's traits cannot hold a twin.
+const UNSUPPORTED_TRAITS: [&str; 18] = [
+    "AsMut", "AsRef", "Clone", "Copy", "Debug", "Deref", "DerefMut", "Display", "Drop", "From",
+    "Hash", "Index", "IndexMut", "Into", "Iterator", "Product", "Sum", "TryFrom",
+];
+
+/// An `impl` or a trait.
+pub struct Methods {
+    /// All that stands ahead of its braces.
+    pub head: TokenStream,
+    pub items: TokenStream,
+    pub twins: Vec<Twin>,
+    pub errors: Errors,
+}
+
+pub struct Twin {
+    pub kind: TwinKind,
+    /// Its `#[cfg]` attributes.
+    pub conditions: TokenStream,
+    /// Items that its helper's code needs in scope.
+    pub imports: TokenStream,
+    /// `None` for a trait's method that has no body.
+    pub helper: Option<Helper>,
+    pub runtime: TokenStream,
+}
+
+pub enum TwinKind {
+    /// It stands beside its method, with this signature.
+    Beside(TokenStream),
+    /// The same in an `impl` of its own, with this head.
+    Apart(TokenStream, TokenStream),
+    /// It implements the runtime's `Operator`, with these arguments, for this type.
+    Operator(TokenStream, TokenStream),
+    /// A free helper, for the twins that follow.
+    Function(TokenStream),
+}
+
+fn conditions(attrs: &[syn::Attribute]) -> TokenStream {
+    attrs.iter().filter(|it| it.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+}
+
+fn parameter_names(generics: &syn::Generics) -> Vec<&Ident> {
+    let names = generics.params.iter().filter_map(|param| match param {
+        syn::GenericParam::Type(it) => Some(&it.ident),
+        syn::GenericParam::Const(it) => Some(&it.ident),
+        syn::GenericParam::Lifetime(_) => None,
+    });
+    names.collect()
+}
+
+fn predicates(generics: &syn::Generics) -> impl Iterator<Item = &syn::WherePredicate> {
+    generics.where_clause.iter().flat_map(|clause| &clause.predicates)
+}
+
+/// `more` are the predicates beyond those of the method's own generics, and `outer` the generics in scope.
+fn twin_signature(
+    signature: &syn::Signature,
+    outer: TokenStream,
+    more: TokenStream,
+    runtime: &TokenStream,
+) -> TokenStream {
+    let generics = for_kernels(&signature.generics, &types_of(signature), runtime);
+    let (name, own, predicates) =
+        (twin_name(&signature.ident), parameter_names(&generics), predicates(&generics));
+    let inputs = signature.inputs.iter().map(|input| match input {
+        syn::FnArg::Receiver(it) => {
+            syn::Receiver { attrs: Vec::new(), mutability: None, ..it.clone() }.to_token_stream()
+        }
+        syn::FnArg::Typed(syn::PatType { ty, .. }) => quote!(_: #ty),
+    });
+    let first = signature.inputs.first().map(|input| match input {
+        syn::FnArg::Typed(syn::PatType { ty, .. })
+        | syn::FnArg::Receiver(syn::Receiver { kind: syn::ReceiverKind::Typed(_, ty), .. }) => {
+            (**ty).clone()
+        }
+        syn::FnArg::Receiver(syn::Receiver {
+            kind: syn::ReceiverKind::Reference(_, _, mutability),
+            ..
+        }) => parse_quote!(&#mutability Self),
+        syn::FnArg::Receiver(_) => parse_quote!(Self),
+    });
+    let passing = match first.as_ref().map(bare_type) {
+        Some(syn::Type::Reference(syn::TypeReference { mutability, elem, .. }))
+            if !matches!(bare_type(elem), syn::Type::Slice(_) | syn::Type::Array(_)) =>
+        {
+            if mutability.is_some() {
+                quote!(ByMutable<#elem>)
+            } else {
+                quote!(ByReference<#elem>)
+            }
+        }
+        _ => quote!(ByValue),
+    };
+    let output = match &signature.output {
+        syn::ReturnType::Default => quote!(()),
+        syn::ReturnType::Type(_, ty) => ty.to_token_stream(),
+    };
+    quote!(fn #name #generics(#(#inputs),*) -> (#output, impl #runtime::Helper + use<#outer #(#own),*>, #runtime::#passing) where #(#predicates,)* #more)
+}
+
+struct Reader {
+    owner: Owner,
+    runtime: TokenStream,
+    imports: TokenStream,
+    errors: Errors,
+    twins: Vec<Twin>,
+}
+
+impl Reader {
+    fn add(&mut self, kind: TwinKind, attrs: &[syn::Attribute], helper: Option<Helper>) {
+        self.twins.push(Twin {
+            kind,
+            conditions: conditions(attrs),
+            imports: self.imports.clone(),
+            helper,
+            runtime: self.runtime.clone(),
+        });
+    }
+
+    fn helper(
+        &mut self,
+        signature: &syn::Signature,
+        body: &syn::Block,
+        convention: Convention,
+        assumptions: Vec<(TokenStream, String)>,
+    ) -> Option<Helper> {
+        let mut function = self
+            .owner
+            .free_function(signature, body)
+            .map_err(|error| self.errors.0.push(error))
+            .ok()?;
+        let lifetimes = self.owner.lifetimes(&signature.generics);
+        let assumptions = assumptions
+            .into_iter()
+            .map(|(holds, message)| (self.owner.renamed(holds, &lifetimes), message));
+        Some(helper(
+            &mut function,
+            convention,
+            &self.runtime,
+            Errors::default(),
+            assumptions.collect(),
+        ))
+    }
+
+    /// The twin of a trait's method is found even where an inherent method without one comes first.
+    fn is_not_hidden(
+        &self,
+        path: &syn::Path,
+        signature: &syn::Signature,
+    ) -> Option<(TokenStream, String)> {
+        let (runtime, name, own) =
+            (&self.runtime, &signature.ident, parameter_names(&signature.generics));
+        let [method, twin] = [name.clone(), twin_name(name)].map(|it| quote!(#runtime::is_same_function(Self::#it::<#(#own),*>, <Self as #path>::#it::<#(#own),*>)));
+        let owner = type_name(&self.owner.ty).filter(|it| {
+            ScalarType::named(it).is_none()
+                && self.owner.generics.type_params().all(|param| param.ident != it)
+        })?;
+        let message = format!(
+            "`{owner}` has a method `{name}` without `#[device]`, which hides this one; mark its `impl`, or rename one of them"
+        );
+        Some((quote!(#method == #twin), message_at(name.span(), message)))
+    }
+
+    fn operator(
+        &mut self,
+        method: &syn::ImplItemFn,
+        name: &str,
+        body: &syn::Block,
+        signature: &syn::Signature,
+    ) {
+        let Some(helper) = self.helper(signature, body, Convention::Operator, Vec::new()) else {
+            return;
+        };
+        let by_reference =
+            name.ends_with("_assign") || ["eq", "lt", "le", "gt", "ge"].contains(&name);
+        let mut references = 0u8;
+        let types = helper.inputs.iter().enumerate().filter_map(|(at, input)| {
+            match syn::parse2(input.ty.clone()).ok()? {
+                syn::Type::Reference(it) => {
+                    references |=
+                        u8::from(!by_reference || (at == 1 && name.ends_with("_assign"))) << at;
+                    Some(*it.elem)
+                }
+                other => Some(other),
+            }
+        });
+        let types: Vec<syn::Type> = types.collect();
+        let (Some(left), Some(right), runtime, name) =
+            (types.first(), types.last(), &self.runtime, format_ident!("{name}"))
+        else {
+            return;
+        };
+        self.add(
+            TwinKind::Operator(quote!(#runtime::op::#name, #right, #references), quote!(#left)),
+            &method.attrs,
+            Some(helper),
+        );
+    }
+
+    /// `<` and its kin go by what `partial_cmp` gives.
+    fn orderings(&mut self, method: &syn::ImplItemFn) {
+        let signature =
+            syn::Signature { ident: format_ident!("__partial_cmp"), ..method.sig.clone() };
+        let Ok(mut function) = self.owner.free_function(&signature, &method.block) else { return };
+        let helper =
+            helper(&mut function, Convention::Free, &self.runtime, Errors::default(), Vec::new());
+        self.add(
+            TwinKind::Function(
+                without_kernel_attributes(syn::Item::Fn(function)).to_token_stream(),
+            ),
+            &method.attrs,
+            Some(helper),
+        );
+        let Some(syn::FnArg::Typed(syn::PatType { ty, .. })) = method.sig.inputs.last() else {
+            return;
+        };
+        let names = parameter_names(&self.owner.generics).into_iter().cloned().collect::<Vec<_>>();
+        for (name, wanted) in
+            [("lt", quote!(-1)), ("le", quote!(-1 | 0)), ("gt", quote!(1)), ("ge", quote!(0 | 1))]
+        {
+            let ident = format_ident!("{name}");
+            let body = parse_quote!({
+                match __partial_cmp::<#(#names),*>(self, other) {
+                    ::core::option::Option::Some(order) => ::core::matches!(order as i8, #wanted),
+                    ::core::option::Option::None => false,
+                }
+            });
+            self.operator(method, name, &body, &parse_quote!(fn #ident(&self, other: #ty) -> bool));
+        }
+    }
+}
+
+pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors) -> Marked {
+    let path = item.trait_.as_ref().map(|it| it.0.clone());
+    let name = path
+        .as_ref()
+        .and_then(|it| Some(it.segments.last()?.ident.to_string()))
+        .unwrap_or_default();
+    if UNSUPPORTED_TRAITS.contains(&name.as_str()) {
+        errors.add(&path, format!("kernels cannot call the methods of `{name}`; remove `#[device]` here, and write a method in a marked `impl`"));
+        return Marked::Refused(item.to_token_stream(), errors);
+    }
+    let types = item.items.iter().filter_map(|it| {
+        if let syn::ImplItem::Type(it) = it {
+            Some((it.ident.clone(), it.ty.to_token_stream()))
+        } else {
+            None
+        }
+    });
+    let (ty, operators) = (&item.self_ty, methods_of_trait(&name));
+    let generics = for_kernels(&item.generics, &quote!(#ty, #path), &runtime);
+    let owner = Owner { ty: (**ty).clone(), generics: generics.clone(), types: types.collect() };
+    let imports = path.clone().map(|mut path| {
+        path.segments.iter_mut().for_each(|it| it.arguments = syn::PathArguments::None);
+        quote!(#[allow(unused_imports)] use #path as _;)
+    });
+    let mut reader = Reader {
+        owner,
+        runtime: runtime.clone(),
+        imports: imports.unwrap_or_default(),
+        errors,
+        twins: Vec::new(),
+    };
+    let (outer, more) = (parameter_names(&generics), predicates(&generics));
+    let (outer, more) = (quote!(#(#outer,)*), quote!(#(#more,)*));
+    let is_marked_trait = path.is_some()
+        && operators.is_empty()
+        && !["Default", "Eq", "Ord"].contains(&name.as_str());
+    for method in item
+        .items
+        .iter()
+        .filter_map(|it| if let syn::ImplItem::Fn(it) = it { Some(it) } else { None })
+    {
+        let (signature, visibility, own_name) =
+            (&method.sig, &method.vis, method.sig.ident.to_string());
+        if name == "PartialOrd" && own_name == "partial_cmp" {
+            reader.orderings(method);
+        } else if name != "PartialOrd" && operators.contains(&own_name.as_str()) {
+            reader.operator(method, &own_name, &method.block, signature);
+        } else if !operators.is_empty() || name == "Ord" {
+            reader.errors.add(&signature.ident, "kernels compare through `eq` and `partial_cmp` alone; remove this method, or `#[device]`");
+        } else {
+            let assumptions = path
+                .iter()
+                .filter(|_| is_marked_trait)
+                .filter_map(|path| reader.is_not_hidden(path, signature))
+                .collect();
+            let helper = reader.helper(signature, &method.block, Convention::Method, assumptions);
+            let twin = twin_signature(
+                signature,
+                outer.clone(),
+                if path.is_none() { more.clone() } else { quote!() },
+                &runtime,
+            );
+            let kind = match name.as_str() {
+                "Default" => {
+                    TwinKind::Apart(quote!(impl #generics #ty where #more), quote!(pub #twin))
+                }
+                _ => TwinKind::Beside(quote!(#visibility #twin)),
+            };
+            reader.add(kind, &method.attrs, helper);
+        }
+    }
+    if is_marked_trait {
+        item.generics = generics.clone();
+        item.items.push(parse_quote!(
+            #[doc(hidden)]
+            fn __is_marked() -> ::core::primitive::bool {
+                true
+            }
+        ));
+    }
+    let syn::Item::Impl(mut item) = without_kernel_attributes(syn::Item::Impl(item)) else {
+        unreachable!("it is an `impl`")
+    };
+    let items = std::mem::take(&mut item.items);
+    Marked::Methods(Methods {
+        head: without_braces(item),
+        items: quote!(#(#items)*),
+        twins: reader.twins,
+        errors: reader.errors,
+    })
+}
+
+fn without_braces(item: impl ToTokens) -> TokenStream {
+    let mut tokens = Vec::from_iter(item.to_token_stream());
+    tokens.pop();
+    tokens.into_iter().collect()
+}
+
+pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, errors: Errors) -> Methods {
+    let mirrors: Vec<_> =
+        item.supertraits.iter().flat_map(|bound| mirrors(bound, &quote!(Self), &runtime)).collect();
+    item.supertraits
+        .extend(mirrors.into_iter().map(|it| -> syn::TypeParamBound { parse_quote!(#it) }));
+    let (name, mut generics) = (&item.ident, item.generics.clone());
+    remove_defaults(&mut generics);
+    let arguments = generics.split_for_impl().1.to_token_stream();
+    let lifetimes: Vec<_> = generics.lifetimes().map(|it| &it.lifetime).collect();
+    let outer = parameter_names(&generics);
+    let mut twins = Vec::new();
+    let mut errors = errors;
+    for method in item
+        .items
+        .iter()
+        .filter_map(|it| if let syn::TraitItem::Fn(it) = it { Some(it) } else { None })
+    {
+        let types = types_of(&method.sig);
+        let element = holds_values_of(types.clone(), "Self").then(|| quote!(+ #runtime::Element));
+        let mut own = for_kernels(&generics, &types, &runtime);
+        let more: Vec<_> = predicates(&own).collect();
+        let more = quote!(Self: ::core::marker::Sized + 'static #element, #(#more,)*);
+        let twin =
+            twin_signature(&method.sig, quote!(#(#lifetimes,)* Self, #(#outer,)*), more, &runtime);
+        own.params.push(parse_quote!(__Self: #name #arguments + 'static #element));
+        let owner = Owner { ty: parse_quote!(__Self), generics: own, types: Vec::new() };
+        let mut reader =
+            Reader { owner, runtime: runtime.clone(), imports: quote!(), errors, twins };
+        let message = format!(
+            "this method belongs to an `impl {name}` without `#[device]`, which may replace it; mark that `impl`"
+        );
+        let is_marked = (
+            quote!(<Self as #name #arguments>::__is_marked()),
+            message_at(method.sig.ident.span(), message),
+        );
+        let helper = method
+            .default
+            .as_ref()
+            .and_then(|body| reader.helper(&method.sig, body, Convention::Method, vec![is_marked]));
+        reader.add(TwinKind::Beside(twin), &method.attrs, helper);
+        (errors, twins) = (reader.errors, reader.twins);
+    }
+    item.items.push(parse_quote!(
+        #[doc(hidden)]
+        fn __is_marked() -> ::core::primitive::bool
+        where
+            Self: ::core::marker::Sized,
+        {
+            false
+        }
+    ));
+    let syn::Item::Trait(mut item) = without_kernel_attributes(syn::Item::Trait(item)) else {
+        unreachable!("it is a trait")
+    };
+    let items = std::mem::take(&mut item.items);
+    Methods { head: without_braces(item), items: quote!(#(#items)*), twins, errors }
+}

@@ -1,0 +1,116 @@
+//! Reads a marked struct or enum.
+
+use super::Marked;
+use crate::syntax::bounds::{Generics, for_kernels};
+use crate::syntax::record::member_name;
+use crate::syntax::{Errors, refusal};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::punctuated::Punctuated;
+
+pub struct MarkedType {
+    pub original: TokenStream,
+    pub visibility: TokenStream,
+    pub name: Ident,
+    pub generics: Generics,
+    /// A struct's `#[repr]` attributes.
+    pub representation: TokenStream,
+    /// A struct has one, with no name.
+    pub shapes: Vec<Shape>,
+    /// Whether it is an enum whose variants are all bare names, and so can be cast.
+    pub is_plain_enum: bool,
+    /// The methods of the comparisons that it derives, and that its stored form has alike.
+    pub comparisons: Vec<&'static str>,
+    pub runtime: TokenStream,
+}
+
+/// A struct, or one variant.
+pub struct Shape {
+    pub name: Option<Ident>,
+    /// Each field as a pattern names it, as text, and its type.
+    pub fields: Vec<(TokenStream, String, TokenStream)>,
+}
+
+fn refuse_conditional(attrs: &[syn::Attribute], errors: &mut Errors) {
+    for attr in attrs.iter().filter(|it| it.path().is_ident("cfg")) {
+        errors
+            .add(attr, "`#[cfg]` is not supported inside a marked type; put it on the whole type");
+    }
+}
+
+fn shape(name: Option<&Ident>, fields: &syn::Fields, errors: &mut Errors) -> Shape {
+    let fields = fields.members().zip(fields).map(|(member, field)| {
+        refuse_conditional(&field.attrs, errors);
+        refusal::value_type(&field.ty, errors);
+        (member.to_token_stream(), member_name(&member), field.ty.to_token_stream())
+    });
+    Shape { name: name.cloned(), fields: fields.collect() }
+}
+
+/// The last names of what attributes such as `#[derive(..)]` list.
+fn listed(attrs: &[syn::Attribute], attribute: &str) -> Vec<Ident> {
+    let lists = attrs.iter().filter(|it| it.path().is_ident(attribute));
+    let entries = lists.filter_map(|it| {
+        it.parse_args_with(Punctuated::<syn::Meta, syn::Token![,]>::parse_terminated).ok()
+    });
+    entries.flatten().filter_map(|it| Some(it.path().segments.last()?.ident.clone())).collect()
+}
+
+pub fn read(
+    mut item: syn::DeriveInput,
+    original: TokenStream,
+    runtime: TokenStream,
+    mut errors: Errors,
+) -> Marked {
+    let (mut representation, mut is_in_order) = (quote!(), true);
+    let shapes = match &item.data {
+        syn::Data::Enum(it) => {
+            if it.variants.is_empty() {
+                errors.add(&item.ident, "a marked enum needs a variant");
+            }
+            it.variants.iter().for_each(|variant| refuse_conditional(&variant.attrs, &mut errors));
+            is_in_order = it.variants.iter().skip(1).all(|variant| variant.discriminant.is_none());
+            it.variants
+                .iter()
+                .map(|variant| shape(Some(&variant.ident), &variant.fields, &mut errors))
+                .collect()
+        }
+        syn::Data::Struct(it) => {
+            representation.extend(
+                item.attrs
+                    .iter()
+                    .filter(|it| it.path().is_ident("repr"))
+                    .map(ToTokens::to_token_stream),
+            );
+            vec![shape(None, &it.fields, &mut errors)]
+        }
+        syn::Data::Union(_) => Vec::new(),
+    };
+    if let Some(packed) = listed(&item.attrs, "repr").iter().find(|it| *it == "packed") {
+        errors.add(packed, "devices cannot reach the fields of a packed type; remove `packed`");
+    }
+    if errors.count() > 0 {
+        return Marked::Refused(original, errors);
+    }
+    let derives = |name: &str| listed(&item.attrs, "derive").iter().any(|it| it == name);
+    let mut comparisons = Vec::from_iter(derives("PartialEq").then_some("eq"));
+    comparisons.extend(
+        ["lt", "le", "gt", "ge"].into_iter().filter(|_| derives("PartialOrd") && is_in_order),
+    );
+    super::rename::remove_defaults(&mut item.generics);
+    let types = shapes.iter().flat_map(|it| &it.fields).map(|it| &it.2);
+    let generics = Generics::read(&for_kernels(&item.generics, &quote!(#(#types,)*), &runtime));
+    let is_plain_enum = matches!(&item.data, syn::Data::Enum(it) if it.variants.iter().all(|it| matches!(it.fields, syn::Fields::Unit)));
+    let visibility = item.vis.to_token_stream();
+    Marked::Type(MarkedType {
+        original,
+        visibility,
+        name: item.ident,
+        generics,
+        representation,
+        shapes,
+        is_plain_enum,
+        comparisons,
+        runtime,
+    })
+}

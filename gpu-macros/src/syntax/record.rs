@@ -1,0 +1,143 @@
+//! Lowers the making of structs and enums, and their named fields.
+//!
+//! A macro cannot tell `Name { .. }` of a struct from that of a variant, nor where a field is. So
+//! both are looked up by name once the type is known, and a struct is an enum's only variant.
+
+use super::location::Location;
+use super::lower::Lower;
+use super::scope::among_items;
+use crate::ir::{Computed, Expr, ExprKind, FIRST_MEMBER, Member, Origin, Ty};
+use crate::operations::Primitive;
+use gpu_compiler::ScalarType;
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+pub fn member_name(member: &syn::Member) -> String {
+    match member {
+        syn::Member::Named(name) => name.unraw().to_string(),
+        syn::Member::Unnamed(it) => it.index.to_string(),
+    }
+}
+
+fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|it| it.ident.unraw().to_string()).unwrap_or_default()
+}
+
+impl Lower {
+    fn member(&mut self, of: Ty, variant: String, name: String) -> usize {
+        let (members, types) = (&mut self.tables.members, &self.tables.types);
+        let known = members
+            .iter()
+            .position(|it| types.are_same(it.of, of) && it.variant == variant && it.name == name);
+        self.tables.has_alternatives = true;
+        FIRST_MEMBER
+            + known.unwrap_or_else(|| {
+                members.push(Member { of, variant, name });
+                members.len() - 1
+            })
+    }
+
+    /// The type of what a closure reads from a value of the type `of`.
+    fn projected(&mut self, of: Ty, name: &str, closure: TokenStream, span: Span) -> Ty {
+        let (closure, method) =
+            (among_items(self.scope.items(), closure), format_ident!("project", span = span));
+        self.tables.types.part(of, name, || Origin::Derived(vec![of], method, closure))
+    }
+
+    /// `whole.member`.
+    pub fn named_field(&mut self, whole: Location, member: &syn::Member) -> Option<Location> {
+        let (span, name) = (member.span(), member_name(member));
+        let (Some(of), value) = (whole.ty(), format_ident!("__whole", span = Span::mixed_site()))
+        else {
+            return match member {
+                syn::Member::Unnamed(it) => self.tuple_field(whole, it.index as usize, span),
+                syn::Member::Named(_) => self.refuse(member, format!("this has no field `{name}`")),
+            };
+        };
+        let ty = self.projected(
+            of,
+            &format!("field{name}"),
+            quote_spanned!(span=> |#value| #value.#member),
+            span,
+        );
+        let position = match member {
+            syn::Member::Unnamed(it) => it.index as usize,
+            syn::Member::Named(_) => self.member(of, String::new(), name),
+        };
+        self.field(whole, position, ty)
+    }
+
+    /// The field that a pattern names in the struct or variant at `path`.
+    pub fn variant_field(
+        &mut self,
+        whole: Location,
+        path: &syn::Path,
+        member: &syn::Member,
+    ) -> Option<Location> {
+        let Some(of) = whole.ty() else {
+            return self.refuse(path, "this pattern does not fit the value");
+        };
+        let (variant, name, runtime) = (last_name(path), member_name(member), &self.runtime);
+        let closure = quote!(|__whole| match __whole {
+            #[allow(non_shorthand_field_patterns)]
+            #path { #member: __field, .. } => __field,
+            #[allow(unreachable_patterns)]
+            _ => #runtime::stub(),
+        });
+        let ty = self.projected(of, &format!("{variant}.{name}"), closure, member.span());
+        let position = self.member(of, variant, name);
+        self.field(whole, position, ty)
+    }
+
+    /// The position of the field that says which variant a value is, and what it says for this one.
+    fn variant(&mut self, of: Ty, path: &syn::Path) -> (usize, Expr) {
+        let (position, ty) =
+            (self.member(of, String::new(), String::new()), self.known(ScalarType::U32));
+        (position, self.computed(Computed::Variant(of, last_name(path)), ty))
+    }
+
+    pub fn is_variant(&mut self, whole: Location, path: &syn::Path) -> Option<Expr> {
+        let whole = self.load(whole, path.span())?;
+        let (position, wanted) = self.variant(whole.ty, path);
+        Some(self.compute(Primitive::eq, [whole.field(position, wanted.ty), wanted]))
+    }
+
+    /// `base`, with other values in some fields.
+    pub fn record(&mut self, base: Expr, fields: Vec<(usize, Expr)>) -> Expr {
+        self.tables.has_alternatives = true;
+        let (positions, values): (Vec<usize>, Vec<Expr>) =
+            fields.into_iter().map(|(at, value)| (at, self.settle(value))).unzip();
+        let base = self.settle(base);
+        Expr::new(base.ty, ExprKind::Record(positions, [base].into_iter().chain(values).collect()))
+    }
+
+    /// `Path { a: x, ..base }`, or `Path(x)`.
+    pub fn construct(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::Path,
+        fields: Vec<(String, &syn::Expr)>,
+        base: Option<&syn::Expr>,
+    ) -> Expr {
+        let ty = self.witnessed(node);
+        let mut values = self.values(fields.iter().map(|it| it.1).chain(base));
+        let base = base.and_then(|_| values.pop()).unwrap_or(Expr::new(ty, ExprKind::Zero));
+        self.unify(ty, base.ty);
+        let mut given = vec![self.variant(ty, path)];
+        given.extend(
+            fields
+                .into_iter()
+                .zip(values)
+                .map(|((name, _), value)| (self.member(ty, last_name(path), name), value)),
+        );
+        self.record(base, given)
+    }
+
+    pub fn struct_literal(&mut self, node: &syn::Expr, it: &syn::ExprStruct) -> Expr {
+        it.fields.iter().for_each(|field| self.refuse_conditional(field));
+        let fields = it.fields.iter().map(|field| (member_name(&field.member), &field.expr));
+        self.construct(node, &it.path, fields.collect(), it.rest.as_deref())
+    }
+}

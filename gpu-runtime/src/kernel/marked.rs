@@ -1,0 +1,205 @@
+//! How generated code has rustc find the helper behind an operator or a method.
+//!
+//! Std's traits cannot name a helper, so [`Operator`] mirrors them. A marked method has a hidden
+//! twin, which gives its result, its helper, and how it takes its receiver.
+
+use super::{Helper, HelperCode, IllTyped, Linker, Slot, Summary, stub};
+use crate::body::stored;
+use crate::value::{Plain, Scalar, Value, for_each_tuple};
+use std::marker::PhantomData;
+
+macro_rules! no_helper {
+    ($summary:expr) => {
+        const SUMMARY: Summary = $summary;
+
+        fn describe(_: &mut Linker) -> Option<usize> {
+            let _ = Self::SUMMARY;
+            None
+        }
+
+        fn code() -> impl HelperCode {
+            IllTyped
+        }
+    };
+}
+
+/// Stands for the operation of a primitive.
+pub struct Builtin;
+
+impl Helper for Builtin {
+    no_helper!(Summary { is_builtin: true, ..Summary::EMPTY });
+}
+
+/// Stands for the method of an `impl` that lacks `#[device]`.
+pub struct Unmarked<T: ?Sized>(pub PhantomData<fn(&T)>);
+
+impl<T: ?Sized + 'static> Helper for Unmarked<T> {
+    no_helper!(panic!(
+        "a kernel calls a method of this type's `impl` of a marked trait; put `#[device]` on that `impl`"
+    ));
+}
+
+/// Stands for a constant whose type only its use decides. `F` is a closure that gives it.
+pub struct ConstantOf<F>(F);
+
+impl<F: Fn() -> C + 'static, C> Helper for ConstantOf<F> {
+    no_helper!(Summary::EMPTY);
+
+    #[inline(always)]
+    unsafe fn constant<T: Value>() -> T {
+        const { assert!(size_of::<F>() == 0) };
+        // SAFETY: the closure captures nothing, and the caller names its value's stored form.
+        unsafe { stored(&std::mem::zeroed::<F>()()) }
+    }
+}
+
+/// The methods of std's operator traits.
+#[allow(non_camel_case_types)]
+pub mod op {
+    macro_rules! names {
+        ($($name:ident)*) => { $(pub enum $name {})* };
+    }
+
+    names!(add sub mul div rem bitand bitor bitxor shl shr neg not eq lt le gt ge);
+    names!(add_assign sub_assign mul_assign div_assign rem_assign);
+    names!(bitand_assign bitor_assign bitxor_assign shl_assign shr_assign);
+}
+
+/// `REFERENCES` has a bit for each operand that is a reference to its type. A unary operator has
+/// `Self` for `Rhs`.
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot use this operator on `{Self}`",
+    label = "it has no `impl` with `#[device]` for `{Self}` and `{Rhs}`",
+    note = "a `#[derive(PartialEq)]` or `PartialOrd` must stand below `#[device]`, and so must those of the fields' types"
+)]
+pub trait Operator<Op, Rhs: ?Sized, const REFERENCES: u8> {
+    type Helper: Helper;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Op, A: Scalar, B: Scalar, const REFERENCES: u8> Operator<Op, B, REFERENCES> for A {
+    type Helper = Builtin;
+}
+
+/// A type whose comparison is that of its stored form, field by field.
+#[diagnostic::on_unimplemented(
+    message = "kernels can compare `{Self}` only with an operator, and not here",
+    note = "derive the comparison below `#[device]`, or compare the fields"
+)]
+pub trait ComparesFields<Op> {}
+
+#[diagnostic::do_not_recommend]
+impl<Op, T: Operator<Op, T, 0, Helper: IsBuiltin>> ComparesFields<Op> for T {}
+
+/// The types whose listed methods are std's.
+pub trait HasBuiltins {}
+
+impl<T: Scalar> HasBuiltins for T {}
+
+macro_rules! compared {
+    ($([$($generics:tt)*] $ty:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<Op, $($generics)*> Operator<Op, Self, 0> for $ty {
+            type Helper = Builtin;
+        }
+    )*};
+}
+
+macro_rules! tuples {
+    ($(($($field:ident $at:tt),*))*) => {$(
+        compared!([$($field: ComparesFields<Op>),*] ($($field,)*););
+        impl<$($field),*> HasBuiltins for ($($field,)*) {}
+    )*};
+}
+
+for_each_tuple!(tuples);
+compared! {
+    [T: ComparesFields<Op>, const N: usize] [T; N];
+    [T: ComparesFields<Op>] Option<T>;
+    [] std::cmp::Ordering;
+}
+
+impl<T, const N: usize> HasBuiltins for [T; N] {}
+impl<T> HasBuiltins for Option<T> {}
+
+#[inline(always)]
+pub fn operator<Op, const REFERENCES: u8, A: Operator<Op, B, REFERENCES>, B>(
+    _: Slot<(A, B)>,
+) -> Slot<A::Helper> {
+    Slot::new()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this operator must be a primitive's here",
+    label = "give its result a `let` first"
+)]
+pub trait IsBuiltin {}
+
+impl IsBuiltin for Builtin {}
+
+pub fn builtin<H: IsBuiltin>(_: Slot<H>) {}
+
+pub fn compares_fields<T: Value<UserType: ComparesFields<op::lt>>>(_: Slot<T>) {}
+
+/// How a method takes its receiver.
+pub trait Passing {
+    /// What the method gives back beside its result.
+    type Changed: Plain;
+    /// The receiver, if a method that takes it by value would come first.
+    type Outrankable;
+}
+
+pub struct ByValue;
+pub struct ByReference<T>(pub PhantomData<T>);
+pub struct ByMutable<T>(pub PhantomData<T>);
+
+impl Passing for ByValue {
+    type Changed = ();
+    type Outrankable = Self;
+}
+
+impl<T> Passing for ByReference<T> {
+    type Changed = ();
+    type Outrankable = T;
+}
+
+impl<T: Plain> Passing for ByMutable<T> {
+    type Changed = T;
+    type Outrankable = T;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a closure cannot tell that this method changes its capture",
+    label = "borrow the element first, as in `(&mut bodies[i]).flatten()`"
+)]
+pub trait LeavesReceiver {}
+
+impl LeavesReceiver for ByValue {}
+impl<T> LeavesReceiver for ByReference<T> {}
+
+pub fn leaves_receiver<M: LeavesReceiver>(_: Slot<M>) {}
+
+#[diagnostic::on_unimplemented(
+    message = "a `#[parallel]` loop cannot change a variable declared outside it",
+    label = "this method takes `&mut self`; copy the value into a `let mut` inside the loop"
+)]
+pub trait LeavesOuter {}
+
+#[diagnostic::do_not_recommend]
+impl<M: LeavesReceiver> LeavesOuter for M {}
+
+pub fn leaves_outer<M: LeavesOuter>(_: Slot<M>) {}
+
+impl<M: Passing> Slot<M> {
+    #[inline(always)]
+    pub fn changed(self) -> Slot<<M::Changed as Plain>::Stored> {
+        Slot::new()
+    }
+
+    pub fn outrankable(self) -> M::Outrankable {
+        stub()
+    }
+}
+
+/// What a probe's own method gives, which it does unless another of its name is in reach.
+pub struct NoOtherMethodOfThisName;

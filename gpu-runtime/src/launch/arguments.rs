@@ -1,0 +1,74 @@
+//! Takes a launch's arguments in the form in which kernels hold them.
+
+use super::Request;
+use crate::array::{Argument, ArgumentKind};
+use crate::host_array::HostArray;
+use crate::kernel::ArgumentSink;
+use crate::value::Value;
+
+/// A launch's own copy of a host array whose elements hold an enum.
+pub trait Converted: Send + Sync {
+    /// # Safety
+    /// The launch's borrow of the array must not have ended, and no device may be using the copy.
+    unsafe fn give_back(&self);
+}
+
+struct Copy<T> {
+    stored: Vec<T>,
+    /// The user's array, if the kernel may write it.
+    written: Option<HostArray<'static>>,
+}
+
+impl<T: Value> Converted for Copy<T> {
+    unsafe fn give_back(&self) {
+        let Some(array) = self.written else { return };
+        for (at, element) in self.stored.iter().enumerate() {
+            // SAFETY: the array is borrowed mutably, and has as many elements.
+            unsafe { array.start.cast::<T::UserType>().add(at).write(T::to_user(element)) };
+        }
+    }
+}
+
+pub struct Taker<'a, 'b, I> {
+    pub given: I,
+    pub request: &'b mut Request<'a>,
+    pub converted: &'b mut Vec<Box<dyn Converted>>,
+}
+
+impl<'a, I: Iterator<Item = Argument<'a>>> ArgumentSink for Taker<'a, '_, I> {
+    #[inline]
+    unsafe fn value<T: Value>(&mut self) {
+        if let Some(Argument(ArgumentKind::Value(value))) = self.given.next() {
+            // SAFETY: the value still lives, and the caller names its type.
+            T::to_words(&T::from_user(unsafe { &*value.start.cast() }), &mut self.request.words);
+        }
+    }
+
+    #[inline]
+    unsafe fn array<T: Value>(&mut self, is_written: bool) {
+        const {
+            assert!(
+                !T::HOLDS_NOTHING,
+                "the elements of a kernel's arrays cannot hold `()` or an empty array"
+            )
+        };
+        let Some(Argument(mut argument)) = self.given.next() else { return };
+        if let (ArgumentKind::Host(array), false) = (&mut argument, T::HAS_USER_LAYOUT) {
+            // SAFETY: the launch has borrowed the array, and the caller names its type.
+            let user = unsafe { std::slice::from_raw_parts(array.start.cast(), array.len) };
+            let mut stored = Vec::new();
+            match stored.try_reserve_exact(array.len) {
+                Ok(()) => stored.extend(user.iter().map(T::from_user)),
+                Err(_) => {
+                    self.request.options.refusal =
+                        Some("the host has no room to convert an array that holds enums")
+                }
+            }
+            // SAFETY: only `give_back` uses it, within the borrow.
+            let written = is_written.then(|| unsafe { HostArray::new(array.start, array.len) });
+            (array.start, array.len) = (stored.as_mut_ptr().cast(), stored.len());
+            self.converted.push(Box::new(Copy { stored, written }));
+        }
+        self.request.arrays.push(argument);
+    }
+}

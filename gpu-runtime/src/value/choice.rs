@@ -1,0 +1,73 @@
+//! Std's enums, stored as a marked one is: the variant's position, and then the fields.
+
+use super::{Element, Plain, Value};
+use std::cmp::Ordering;
+
+/// An `Option`. The field of `None` is zero.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct StoredOption<T>(u32, T);
+
+impl<T: Plain> Plain for Option<T> {
+    type Stored = StoredOption<T::Stored>;
+}
+
+impl<T: Plain> Element for Option<T> {
+    type StoredElement = Self::Stored;
+}
+
+// SAFETY: the offsets are the compiler's own.
+unsafe impl<T: Value> Value for StoredOption<T> {
+    const FIELD_NAMES: &'static [(&'static str, &'static str)] = &[("", ""), ("Some", "0")];
+    const VARIANT_NAMES: &'static [&'static str] = &["None", "Some"];
+    const HAS_USER_LAYOUT: bool = false;
+    type UserType = Option<T::UserType>;
+    type Parts = (u32, T);
+    crate::__by_fields!([0: u32, 1: T]; &[]; Self);
+
+    #[inline(always)]
+    fn from_user(value: &Self::UserType) -> Self {
+        value.as_ref().map_or(Self::ZEROED, |it| Self(1, T::from_user(it)))
+    }
+
+    #[inline(always)]
+    fn to_user(value: &Self) -> Self::UserType {
+        (value.0 == 1).then(|| T::to_user(&value.1))
+    }
+}
+
+/// A `cmp::Ordering`.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct StoredOrdering(u32);
+
+impl Plain for Ordering {
+    type Stored = StoredOrdering;
+}
+
+impl Element for Ordering {
+    type StoredElement = StoredOrdering;
+}
+
+// SAFETY: the offsets are the compiler's own.
+unsafe impl Value for StoredOrdering {
+    const FIELD_NAMES: &'static [(&'static str, &'static str)] = &[("", "")];
+    const VARIANT_NAMES: &'static [&'static str] = &["Less", "Equal", "Greater"];
+    const HAS_USER_LAYOUT: bool = false;
+    type UserType = Ordering;
+    type Parts = ();
+    crate::__by_fields!([0: u32]; &[-1, 0, 1]; Self);
+
+    #[inline(always)]
+    fn from_user(value: &Ordering) -> Self {
+        Self((*value as i32 + 1) as u32)
+    }
+
+    #[inline(always)]
+    fn to_user(value: &Self) -> Ordering {
+        value.0.cmp(&1)
+    }
+
+    #[inline(always)]
+    fn convert<U: Value>(value: Self) -> U {
+        U::of_i64(i64::from(value.0) - 1)
+    }
+}

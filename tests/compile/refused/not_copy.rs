@@ -1,0 +1,8 @@
+use gpu_runtime::prelude::*;
+
+#[device]
+pub struct Point {
+    pub x: f32,
+}
+
+fn main() {}

@@ -1,0 +1,91 @@
+//! `half::f16` and `half::bf16` give that crate's bits.
+
+macro_rules! half {
+    ($half:ident) => {
+        mod $half {
+            use crate::random::Random;
+            use crate::{RunOn, devices, everywhere};
+            use gpu_runtime::prelude::*;
+            use half::$half as Half;
+
+            /// Every value, or on the simulator some of them.
+            fn values() -> Vec<Half> {
+                (0..=u16::MAX).step_by(devices::thinning().pow(2)).map(Half::from_bits).collect()
+            }
+
+            #[device]
+            fn converted(x: Half, nudge: u32) -> (u32, u16, bool, bool) {
+                let wide = x.to_f32().to_bits();
+                let near = Half::from_f32(f32::from_bits(wide.wrapping_add(nudge)));
+                (
+                    wide,
+                    Half::from_bits(near.to_bits()).to_bits(),
+                    x.is_nan(),
+                    x.is_finite() != x.is_infinite(),
+                )
+            }
+
+            #[test]
+            fn conversions_of_every_value_and_of_its_neighbours() {
+                everywhere(|device| {
+                    let all = values();
+                    for nudge in [0, 0xfff, 0x1000, 0x1001, 0x8000, 0x8001, 0x40_0000, u32::MAX] {
+                        let mut out = vec![Default::default(); all.len()];
+                        gpu!(|i| out[i] = converted(all[i], nudge))
+                            .over(all.len())
+                            .run_on(device)?;
+                        for (x, found) in all.iter().zip(out) {
+                            assert_eq!(
+                                found,
+                                converted(*x, nudge),
+                                "{:#x} + {nudge:#x}",
+                                x.to_bits()
+                            );
+                        }
+                    }
+                    Ok(())
+                });
+            }
+
+            #[device]
+            fn computed(a: Half, b: &Half, scale: Half) -> ([Half; 8], [bool; 5]) {
+                let mut c = a;
+                c *= scale;
+                c -= Half::ONE;
+                (
+                    [a + b, a - *b, a * *b, a / *b, a % *b, -c, a.max(*b), a.min(*b)],
+                    [a == *b, a != a, a < *b, a >= *b, a > Half::ZERO],
+                )
+            }
+
+            #[kernel]
+            fn compute(scale: Half, a: &[Half], b: &[Half], out: &mut [([Half; 8], [bool; 5])]) {
+                #[parallel]
+                for i in 0..out.len() {
+                    out[i] = computed(a[i], &b[i], scale);
+                }
+            }
+
+            #[test]
+            fn operators() {
+                let (scale, shown) = (Half::from_f32(0.3), |it: &([Half; 8], [bool; 5])| {
+                    (it.0.map(|it| (!it.is_nan()).then(|| it.to_bits())), it.1)
+                });
+                everywhere(|device| {
+                    let (a, mut random) = (values(), Random(16));
+                    let b: Vec<Half> = a.iter().map(|_| a[random.below(a.len())]).collect();
+                    let mut out = vec![Default::default(); a.len()];
+                    compute(scale, &a, &Buffer::from_slice(device, &b)?, &mut out)
+                        .run_on(device)?;
+                    for ((a, b), found) in a.iter().zip(&b).zip(&out) {
+                        assert_eq!(shown(found), shown(&computed(*a, b, scale)), "{a} and {b}");
+                    }
+                    Ok(())
+                });
+            }
+        }
+    };
+}
+
+half!(f16);
+half!(bf16);
