@@ -9,6 +9,7 @@ mod dataflow;
 mod decode;
 mod further;
 mod helpers;
+mod idioms;
 mod large;
 mod loops;
 mod on_opencl;
@@ -20,6 +21,7 @@ mod rayon_build;
 mod soak;
 mod table;
 mod timing;
+mod twins;
 mod verify;
 mod workloads;
 
@@ -34,21 +36,23 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// Its word on the command line, its title, and what fills its table.
 type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
 
-const ON_OPENCL: [Section; 8] = [
+const ON_OPENCL: [Section; 9] = [
     ("loops", "The 24 loops", loops::on_opencl),
     ("further", "Further loops", |table, device, _| further::run(table, device)),
     ("hand", "Schedules by hand", |table, device, _| by_hand::run(table, device)),
     ("model", "A language model", decode::run),
     ("kernels", "More kernels", on_opencl::run),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
+    ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
     ("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
     ("memory", "Memory", |table, device, _| soak::run(table, device)),
 ];
 
-const ON_THREADS: [Section; 3] = [
+const ON_THREADS: [Section; 4] = [
     ("loops", "The 24 loops", |table, _, _| loops::on_threads(table)),
     ("kernels", "More kernels", |table, _, _| on_threads::run(table)),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
+    ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
 ];
 
 fn jobs(table: &mut Table, device: &Device) -> Outcome {

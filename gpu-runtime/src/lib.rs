@@ -196,9 +196,9 @@ pub mod __private {
     pub use crate::__by_fields as by_fields;
     pub use crate::array::{Argument, Array, ArrayMut, Total};
     pub use crate::body::{
-        CHECK_ALL, Context, Definition, FEW_LANES, Flow, Forms, Frame, LANES, Setup, Site, View,
-        address, advanced, all_are, distance, each_row, field, float, is_below, is_int, lane_count,
-        neutral, positive, read_field, rises_by, rounds, stored, to_index, write_field,
+        CHECK_ALL, Context, Definition, FEW_LANES, Flow, Forms, Frame, LANES, Setup, Site, Spread,
+        View, address, advanced, all_are, distance, each_row, field, float, is_below, is_int,
+        lane_count, neutral, positive, read_field, rises_by, rounds, stored, to_index, write_field,
     };
     pub use crate::capture::{
         CaptureArray, CaptureArrayMut, CaptureValue, Elements, Indexed, IndexedMut, IndexesAnyhow,

@@ -19,6 +19,8 @@ pub struct Interleaved {
     pub function: Function,
     /// The variables that outlive a region, and so need one copy for each lane.
     pub carried: Set<VarId>,
+    /// The variables that are indexed, or lent to a helper.
+    pub addressed: Set<VarId>,
     /// The parameters of a helper that may differ between the lanes. The others must not.
     pub varying_params: Vec<VarId>,
 }
@@ -75,7 +77,12 @@ impl Interleaved {
             recomputed: Map::new(),
         };
         let body = rewrite.share(body, true);
-        Self { carried: carried(&body), function: Function { body, ..function }, varying_params }
+        Self {
+            carried: carried(&body),
+            addressed: addressed(&body),
+            function: Function { body, ..function },
+            varying_params,
+        }
     }
 
     /// How many loops the lanes take together.
@@ -95,6 +102,19 @@ impl Interleaved {
             .each_call(&mut |call| callees.extend(call.is_joined().then_some(call.callee)));
         callees
     }
+}
+
+fn addressed(block: &Block) -> Set<VarId> {
+    let mut found = Set::new();
+    each_stmt(block, &mut |stmt| {
+        found.extend(stmt.arrays().iter().filter_map(|it| it.0.variable()))
+    });
+    each_expr(block, &mut |expr| {
+        if let ExprKind::Load(element) = &expr.kind {
+            found.extend(element.array.variable());
+        }
+    });
+    found
 }
 
 fn loops_outside_regions(block: &Block) -> usize {

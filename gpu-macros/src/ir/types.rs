@@ -151,6 +151,7 @@ impl Types {
             of_member: vec![usize::MAX; self.members.len()],
             origins: Vec::new(),
             floats: Vec::new(),
+            scalars: Vec::new(),
             also_given: Vec::new(),
             consistent: !self.conflict,
         };
@@ -183,6 +184,7 @@ impl Types {
             slots.of_member[root] = slots.origins.len();
             slots.origins.push(origin);
             slots.floats.push(self.has(ty, Fact::Float));
+            slots.scalars.push(self.has(ty, Fact::Scalar));
         }
         slots.of_member[root]
     }
@@ -193,6 +195,7 @@ pub struct Slots {
     of_member: Vec<usize>,
     pub origins: Vec<Origin>,
     floats: Vec<bool>,
+    scalars: Vec<bool>,
     /// Checks for rustc that fill no slot, such as given types that speak for no class.
     pub also_given: Vec<TokenStream>,
     /// If not, the function has a type error, which is rustc's to report.
@@ -203,6 +206,14 @@ impl Slots {
     /// The slot of a member.
     pub fn of(&self, ty: Ty) -> usize {
         self.of_member[member(ty)]
+    }
+
+    /// Whether a renumbered type is known to be a primitive.
+    pub fn is_scalar(&self, ty: Ty) -> bool {
+        match ty {
+            Ty::Scalar(_) => true,
+            Ty::Slot(slot) => self.scalars[slot],
+        }
     }
 
     /// Whether a renumbered type looks like a float.

@@ -3,6 +3,7 @@
 use super::Flow;
 use crate::value::Value;
 use std::hint::black_box;
+use std::mem::MaybeUninit;
 
 /// How many work-items a wide body runs at once: four AVX2 registers of `f32`, which is enough
 /// independent work to hide the latency of an addition.
@@ -11,6 +12,45 @@ pub const LANES: usize = 32;
 pub const FEW_LANES: usize = 8;
 /// The rows of a block. Each has 64 bytes of lanes, so that an accumulator takes eight registers.
 pub const BLOCK_ROWS: usize = 4;
+
+/// A variable's value in each lane. A struct lies field by field, so that each field is a vector,
+/// unless it has padding, which a copy need not keep.
+#[derive(Clone, Copy)]
+pub struct Spread<T: Copy, const COLUMNS: usize, const ROWS: usize>(
+    MaybeUninit<[[T; COLUMNS]; ROWS]>,
+);
+
+impl<T: Value, const COLUMNS: usize, const ROWS: usize> Spread<T, COLUMNS, ROWS> {
+    pub const ZEROED: Self = Self(MaybeUninit::zeroed());
+
+    #[inline(always)]
+    pub fn get(&self, row: usize, lane: usize) -> T {
+        assert!(row < ROWS && lane < COLUMNS);
+        let (all, at) = (self.0.as_ptr(), row * COLUMNS + lane);
+        // SAFETY: the lane exists, and holds zeros or what `set` wrote.
+        unsafe {
+            if T::HAS_PADDING {
+                all.cast::<T>().add(at).read()
+            } else {
+                T::read_spread(all.cast(), COLUMNS * ROWS, at)
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, row: usize, lane: usize, value: T) {
+        assert!(row < ROWS && lane < COLUMNS);
+        let (all, at) = (self.0.as_mut_ptr(), row * COLUMNS + lane);
+        // SAFETY: the lane exists.
+        unsafe {
+            if T::HAS_PADDING {
+                all.cast::<T>().add(at).write(value)
+            } else {
+                T::write_spread(all.cast(), COLUMNS * ROWS, at, value)
+            }
+        }
+    }
+}
 
 /// Runs a region for each row. It is written out, since LLVM would not unroll a loop this large,
 /// and the lanes' variables would then stay in memory.

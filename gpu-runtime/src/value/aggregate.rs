@@ -25,9 +25,22 @@ macro_rules! __by_fields {
         const FIELD_OFFSETS: &'static [::core::primitive::usize] = &[$(::core::mem::offset_of!(Self, $at)),*];
         const HOLDS_NOTHING: ::core::primitive::bool =
             ::core::mem::size_of::<Self>() == 0 $(|| <$field as $crate::__private::Value>::HOLDS_NOTHING)*;
+        const HAS_PADDING: ::core::primitive::bool =
+            ::core::mem::size_of::<Self>() != 0 $(+ ::core::mem::size_of::<$field>())*
+            $(|| <$field as $crate::__private::Value>::HAS_PADDING)*;
         type ArrayElement = Self;
         type Family = ::core::primitive::u8;
 
+        #[inline(always)]
+        unsafe fn read_spread(_all: *const ::core::primitive::u8, _count: ::core::primitive::usize, _at: ::core::primitive::usize) -> Self {
+            // SAFETY: each field's values have their own part of the caller's room.
+            $($maker)?($(unsafe { $crate::__private::Value::read_spread(_all.add(Self::FIELD_OFFSETS[$at] * _count), _count, _at) },)*)
+        }
+        #[inline(always)]
+        unsafe fn write_spread(_all: *mut ::core::primitive::u8, _count: ::core::primitive::usize, _at: ::core::primitive::usize, _value: Self) {
+            // SAFETY: as above.
+            $(unsafe { $crate::__private::Value::write_spread(_all.add(Self::FIELD_OFFSETS[$at] * _count), _count, _at, _value.$at) };)*
+        }
         fn describe() -> $crate::__private::Type {
             $crate::__private::laid_out::<Self>(::std::vec![$(<$field as $crate::__private::Value>::describe()),*], $casts)
         }
@@ -76,6 +89,7 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
     const ZEROED: Self = [T::ZEROED; N];
     const ELEMENTS: usize = N;
     const HAS_USER_LAYOUT: bool = T::HAS_USER_LAYOUT;
+    const HAS_PADDING: bool = T::HAS_PADDING;
     const HOLDS_NOTHING: bool = N == 0 || T::HOLDS_NOTHING;
     type UserType = [T::UserType; N];
     type ArrayElement = T;

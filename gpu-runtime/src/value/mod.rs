@@ -53,6 +53,8 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     /// Whether it is or holds a type of size zero.
     const HOLDS_NOTHING: bool = false;
 
+    const HAS_PADDING: bool = false;
+
     type UserType;
     /// The element of an array, and otherwise `Self`.
     type ArrayElement: Value;
@@ -64,6 +66,18 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     /// Reads or writes each scalar with a relaxed atomic.
     unsafe fn load_shared(from: *mut Self) -> Self;
     unsafe fn store_shared(into: *mut Self, value: Self);
+
+    /// Reads or writes one of `count` values, whose first fields lie together, then their second, and so on.
+    #[inline(always)]
+    unsafe fn read_spread(all: *const u8, _count: usize, at: usize) -> Self {
+        // SAFETY: the caller has room for `count` values, and `at` is below that.
+        unsafe { all.cast::<Self>().add(at).read() }
+    }
+    #[inline(always)]
+    unsafe fn write_spread(all: *mut u8, _count: usize, at: usize, value: Self) {
+        // SAFETY: as above.
+        unsafe { all.cast::<Self>().add(at).write(value) }
+    }
 
     fn describe() -> Type;
     fn to_words(value: &Self, words: &mut Words);

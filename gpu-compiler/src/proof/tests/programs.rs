@@ -159,7 +159,11 @@ impl Maker<'_> {
             };
             self.integer(ty, if at == 0 { depth } else { depth / 2 })
         });
-        let operands = operands.collect();
+        let mut operands: Vec<Expr> = operands.collect();
+        if primitive == Primitive::guard {
+            // A guard by its array's own length would be merged into the element's site.
+            operands[1] = self.op(Primitive::max, vec![operands[1].clone(), Expr::literal(on, 0)]);
+        }
         self.op(primitive, operands).cast(ty)
     }
 

@@ -64,7 +64,7 @@ impl Writer<'_> {
             quote!(__rt::Value::has_same_bits(&__other.#position, &#name))
         });
         let result = self.function.result.map(|ty| self.value(ty));
-        let carried = self.declare_carried(|zero| quote!([[#zero; __COLUMNS]; __ROWS]));
+        let carried = self.declare_carried();
         quote! {
             #[cfg(not(debug_assertions))]
             #[inline(always)]
@@ -171,8 +171,10 @@ impl Writer<'_> {
             (callee_parameter(call.callee), self.data(&call.depends), self.item());
         let (start, inputs, (arrays, values)) =
             (self.enter_lane(), self.block(inputs), self.arguments(call));
-        let (summary, result) =
-            (quote!(<#helper as __rt::Helper>::SUMMARY), call.result.map(variable));
+        let (summary, result) = (
+            quote!(<#helper as __rt::Helper>::SUMMARY),
+            call.result.map(|var| self.assign_all(var, quote!(__results))),
+        );
         let is_needed = call.lanes == CallLanes::Together;
         quote!('__joined: {
             if const { #summary.shares_a_loop } {
@@ -186,7 +188,7 @@ impl Writer<'_> {
                     },
                 );
                 if let ::core::option::Option::Some(__results) = __cx.returned(__result, #item)? {
-                    #result = __results;
+                    #result
                     break '__joined;
                 }
             }

@@ -2,7 +2,7 @@
 
 use super::{Checks, Width, Writer, array, constant_getter, primitive, variable};
 use crate::ir::{
-    ArrayRef, Element, Expr, ExprKind, FIRST_MEMBER, Id, Op, Place, Root, SiteId, Ty, VarId,
+    ArrayRef, Element, Expr, ExprKind, FIRST_MEMBER, Id, Op, Place, Root, SiteId, Ty,
 };
 use crate::operations::Kind;
 use proc_macro2::TokenStream;
@@ -19,15 +19,6 @@ impl Writer<'_> {
         self.checks == Checks::OfData || self.width == Width::Simd
     }
 
-    pub fn variable(&self, var: VarId) -> TokenStream {
-        let name = variable(var);
-        match (self.carried.contains(&var), self.width) {
-            (false, _) => quote!(#name),
-            (true, Width::Simd) => quote!(#name[__row][__lane]),
-            (true, _) => quote!(#name[__lane]),
-        }
-    }
-
     /// A raw pointer, since the fields and elements of a generic type cannot be named.
     pub fn pointer(&self, place: &Place) -> TokenStream {
         let root = match place.root {
@@ -40,6 +31,11 @@ impl Writer<'_> {
                 quote!(Self::#getter(__cx))
             }
         };
+        self.pointer_into(root, place)
+    }
+
+    /// The same, given a pointer to the place's variable.
+    pub fn pointer_into(&self, root: TokenStream, place: &Place) -> TokenStream {
         place.fields.iter().fold(root, |base, (position, ty)| {
             let (ty, position) = (self.ty(*ty), self.position(*position));
             quote!(__rt::field::<_, #ty>(#base, #position))
@@ -187,11 +183,7 @@ impl Writer<'_> {
                 let name = variable(*var);
                 quote!(__rt::all_are(&#name, #wanted))
             }
-            ExprKind::InLane(var, _) => {
-                let name = variable(*var);
-                let row = (self.width == Width::Simd).then(|| quote!([0]));
-                quote!(#name #row[#(#operands)*])
-            }
+            ExprKind::InLane(var, _) => self.in_lane(*var, quote!(0), quote!(#(#operands)*)),
             ExprKind::Device(_) | ExprKind::Select(_) => {
                 unreachable!("only the passes for a device make these")
             }

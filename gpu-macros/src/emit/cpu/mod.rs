@@ -4,6 +4,7 @@
 //! trait. So they compile whatever the user wrote, and a type error is shown once, by the witness.
 
 mod call;
+mod carried;
 mod expr;
 mod forms;
 mod lanes;
@@ -173,6 +174,7 @@ struct Writer<'a> {
     checks: Checks,
     width: Width,
     carried: &'a Set<VarId>,
+    addressed: &'a Set<VarId>,
     /// The parameters that each lane of a helper has its own value for.
     varying_params: &'a [VarId],
     /// Whether the lanes may be in several rows.
@@ -279,6 +281,7 @@ impl<'a> Writer<'a> {
             checks,
             width,
             carried,
+            addressed: carried,
             varying_params: &[],
             has_rows: false,
             is_in_loop: false,
@@ -290,8 +293,8 @@ impl<'a> Writer<'a> {
     }
 
     fn interleaved(self, lanes: &'a Interleaved, width: Width) -> Self {
-        let Interleaved { function, carried, varying_params } = lanes;
-        Self { function, carried, varying_params, width, ..self }
+        let Interleaved { function, carried, addressed, varying_params } = lanes;
+        Self { function, carried, addressed, varying_params, width, ..self }
     }
 
     fn ty(&self, ty: Ty) -> TokenStream {
@@ -422,7 +425,7 @@ impl<'a> Writer<'a> {
             quote!(let #name = #id;)
         });
         let body = self.block(&self.function.body);
-        let carried = self.declare_carried(|zero| quote!([[#zero; __COLUMNS]; __ROWS]));
+        let carried = self.declare_carried();
         self.framed(quote! {
             let (__across, __down) = (__tile.range(0).len() / __COLUMNS, __tile.range(1).len() / __ROWS);
             for __id2 in __tile.range(2) {
@@ -444,20 +447,11 @@ impl<'a> Writer<'a> {
     /// The runtime gives it one group as a tile.
     fn group(&self) -> TokenStream {
         let body = self.block(&self.function.body);
-        let carried = self.declare_carried(|zero| quote!(::std::vec![#zero; __group.items()]));
+        let carried = self.declare_carried();
         self.framed(quote! {
             let (__group, [__local0, __local1, __local2]) = (__frame.group(__tile), [0; 3]);
             #carried
             #body
         })
-    }
-
-    fn declare_carried(&self, lanes_of: impl Fn(TokenStream) -> TokenStream) -> TokenStream {
-        let declarations = self.carried.iter().map(|&var| {
-            let (name, value) = (variable(var), self.value(self.function.variables[var].ty));
-            let lanes = lanes_of(quote!(#value::ZEROED));
-            quote!(let mut #name = #lanes;)
-        });
-        declarations.collect()
     }
 }

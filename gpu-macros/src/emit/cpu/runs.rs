@@ -370,11 +370,7 @@ impl<'a> Writer<'a> {
         let (straight, bent) =
             (Writer { replaced: &runs.replaced, ..*self }.row(region), self.block(region));
         // A loop that stays rolled works on copies, or the lanes' variables would all live in memory.
-        let mut arrays = Vec::new();
-        each_stmt(region, &mut |stmt| {
-            stmt.clone().rewrite_arrays(&mut |array| arrays.extend(array.variable()))
-        });
-        let copied = |var: &&VarId| self.carried.contains(var) && !arrays.contains(var);
+        let copied = |var: &&VarId| self.carried.contains(var) && !self.addressed.contains(var);
         let (used, declared) = (variables_used(region), variables_declared(region));
         let (read, changed) = (&used | &declared, &variables_changed(region) | &declared);
         let read = read.iter().filter(copied).map(|var| variable(*var));

@@ -15,9 +15,9 @@ impl Writer<'_> {
     }
 
     pub fn declare(&self, var: VarId, value: TokenStream) -> TokenStream {
-        let (place, ty) = (self.variable(var), self.ty(self.function.variables[var].ty));
+        let (place, ty) = (variable(var), self.ty(self.function.variables[var].ty));
         if self.carried.contains(&var) {
-            quote!(#place = #value;)
+            self.assign(var, value)
         } else {
             quote!(let mut #place: #ty = #value;)
         }
@@ -42,9 +42,14 @@ impl Writer<'_> {
             Stmt::Let(var, Some(_)) => self.declare(*var, value),
             Stmt::Let(var, None) => self.declare(*var, quote!(__rt::Value::ZEROED)),
             Stmt::Assign(place, _) => match place.root {
-                Root::Var(var) if place.fields.is_empty() => {
-                    let var = self.variable(var);
-                    quote!(#var = #value;)
+                Root::Var(var) if place.fields.is_empty() => self.assign(var, value),
+                Root::Var(var) if self.is_spread(var) => {
+                    let (whole, field) =
+                        (self.variable(var), self.pointer_into(quote!(&raw mut __whole), place));
+                    self.assign(
+                        var,
+                        quote!({ let mut __whole = #whole; *#field = #value; __whole }),
+                    )
                 }
                 _ => {
                     let pointer = self.pointer(place);
@@ -83,8 +88,11 @@ impl Writer<'_> {
                         (place.root, &place.fields[..], &new.kind)
                     && self.is_in_lane
                 {
-                    let (var, new) = (self.variable(var), self.expr(new));
-                    return quote!(#var = ::core::hint::select_unpredictable(#value, #new, #var););
+                    let (old, new) = (self.variable(var), self.expr(new));
+                    return self.assign(
+                        var,
+                        quote!(::core::hint::select_unpredictable(#value, #new, #old)),
+                    );
                 }
                 let (then, otherwise) = (self.block(then), self.block(otherwise));
                 quote!(if #value { #then } else { #otherwise })

@@ -1,0 +1,93 @@
+//! Loops written with slices, iterators and structs, beside the same loops with indices.
+
+mod kernels;
+
+use crate::loops::ml::softmax_of_rows;
+use crate::table::Table;
+use crate::twins::{Fill, Floats, compare};
+use crate::workloads::{filtered_at, force_on, numbers};
+use crate::{Outcome, workloads};
+use gpu_runtime::prelude::*;
+use kernels::*;
+
+const INDEXED: &str = "indexed";
+
+impl Floats for Vec3 {
+    fn floats(self) -> impl Iterator<Item = f32> {
+        [self.x, self.y, self.z].into_iter()
+    }
+}
+
+pub fn run(table: &mut Table, device: &Device) -> Outcome {
+    let size =
+        |on_gpu, otherwise| if device.kind() == DeviceKind::Gpu { on_gpu } else { otherwise };
+    let input = |len: usize, seed: u32| {
+        let host = numbers(len, seed);
+        Buffer::from_slice(device, &host).map(|buffer| (host, buffer))
+    };
+
+    let n = size(8192, 4000);
+    let work = format!("matvec, `chunks` and `zip`, {n}");
+    if table.wants(&work) {
+        let ((host_a, a), (host_x, x)) = (input(n * n, 1)?, input(n, 2)?);
+        let forms: (Fill, Fill) =
+            (&|y| matvec(&a, &x, y).run(), &|y| indexed_matvec(&a, &x, y).run());
+        compare(table, device, INDEXED, (work, n), forms, |row| dot(&host_a[row * n..], &host_x))?;
+    }
+    let n = size(4096, 768);
+    let work = format!("matmul, row slices, {n}");
+    if table.wants(&work) {
+        let ((host_a, a), (host_b, b)) = (input(n * n, 1)?, input(n * n, 2)?);
+        let forms: (Fill, Fill) =
+            (&|out| linear(n, &a, &b, out).run(), &|out| indexed_linear(n, &a, &b, out).run());
+        let right = |at: usize| dot(&host_a[at / n * n..][..n], &host_b[at % n * n..]);
+        compare(table, device, INDEXED, (work, n * n), forms, right)?;
+    }
+    let (len, count) = (size(20_000_003, 1_000_003), 101);
+    let work = format!("filter, `windows`, {len} x {count} taps");
+    if table.wants(&work) {
+        let ((host_x, x), (host_taps, taps)) = (input(len + count, 1)?, input(count, 2)?);
+        let forms: (Fill, Fill) =
+            (&|out| fir(&x, &taps, out).run(), &|out| workloads::fir(&x, &taps, out).run());
+        compare(table, device, INDEXED, (work, len), forms, |at| {
+            filtered_at(&host_x, &host_taps, at)
+        })?;
+    }
+    let (rows, width) = (size(32_768, 4096), 1024);
+    let work = format!("softmax, `fold` and `iter_mut`, {rows} x {width}");
+    if table.wants(&work) {
+        let (host, x) = input(rows * width, 1)?;
+        let forms: (Fill, Fill) =
+            (&|y| softmax(width, &x, y).run(), &|y| softmax_of_rows(rows, width, &x, y).run());
+        compare(table, device, INDEXED, (work, rows * width), forms, |at| {
+            let mut row = vec![0.0; width];
+            softmax_of(&host[at - at % width..][..width], &mut row);
+            row[at % width]
+        })?;
+    }
+    let (len, count, width) = (size(1_000_003, 50_021), 100, 24);
+    let work = format!("nearest centre, nested iterators, {len} x {count} x {width}");
+    if table.wants(&work) {
+        let ((host_points, points), (host_centres, centres)) =
+            (input(len * width, 1)?, input(count * width, 9999)?);
+        let forms: (Fill, Fill) = (&|out| nearest(width, &points, &centres, out).run(), &|out| {
+            indexed_nearest(width, &points, &centres, out).run()
+        });
+        let right = |at: usize| least_distance(&host_points[at * width..][..width], &host_centres);
+        compare(table, device, INDEXED, (work, len), forms, right)?;
+    }
+    let n = size(65_536, 4096);
+    let work = format!("n-body, `Vec3`, {n}");
+    if table.wants(&work) {
+        let (host, flat) = input(3 * n, 1)?;
+        let bodies: Vec<_> =
+            host.chunks(3).map(|it| Vec3 { x: it[0], y: it[1], z: it[2] }).collect();
+        let bodies = Buffer::from_slice(device, &bodies)?;
+        let forms: (Fill<Vec3>, Fill) =
+            (&|out| nbody(&bodies, out).run(), &|out| workloads::nbody(&flat, out).run());
+        compare(table, device, INDEXED, (work, 3 * n), forms, |at| {
+            force_on(&host, at / 3)[at % 3]
+        })?;
+    }
+    Ok(())
+}

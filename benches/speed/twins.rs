@@ -1,0 +1,60 @@
+//! Times two ways to write one loop, which should cost the same.
+
+use crate::Outcome;
+use crate::table::{Baseline, Row, Table, describe_variant};
+use crate::timing::{host_medians, median, once};
+use crate::verify::{verify, verify_all};
+use gpu_runtime::prelude::*;
+use gpu_runtime::{Element, Result};
+
+pub type Fill<'a, T = f32> = &'a dyn Fn(&mut Buffer<T>) -> Result<Report>;
+
+/// An element that is some floats in a row.
+pub trait Floats: Element {
+    fn floats(self) -> impl Iterator<Item = f32>;
+}
+
+impl Floats for f32 {
+    fn floats(self) -> impl Iterator<Item = f32> {
+        std::iter::once(self)
+    }
+}
+
+/// Both forms fill `len` floats, and the second is the baseline. `right` gives one float in plain Rust.
+pub fn compare<T: Floats>(
+    table: &mut Table,
+    device: &Device,
+    baseline: &'static str,
+    (work, len): (String, usize),
+    (form, plain_form): (Fill<T>, Fill),
+    right: impl Fn(usize) -> f32,
+) -> Outcome {
+    let outputs = || -> Result<_> {
+        Ok((
+            Buffer::zeroed(device, len * size_of::<f32>() / size_of::<T>())?,
+            Buffer::zeroed(device, len)?,
+        ))
+    };
+    let (mut ours, mut theirs) = outputs()?;
+    let (first, times) = if device.is_opencl() {
+        let first = once(|| form(&mut ours))?;
+        (Some(first), vec![median(|| form(&mut ours))?, median(|| plain_form(&mut theirs))?])
+    } else {
+        let times = host_medians(&mut [
+            Box::new(|| Ok(form(&mut ours).map(drop)?)),
+            Box::new(|| Ok(plain_form(&mut theirs).map(drop)?)),
+        ])?;
+        (None, times)
+    };
+    // The tuner has settled by now, so these are the variants that were timed.
+    (ours, theirs) = outputs()?;
+    let variant = describe_variant(&form(&mut ours)?);
+    plain_form(&mut theirs)?;
+    let result: Vec<f32> = ours.to_vec()?.into_iter().flat_map(T::floats).collect();
+    verify(&work, &result, 1e-5, right)?;
+    verify_all(&work, &result, &theirs.to_vec()?, 0.0)?;
+    let factor = if device.is_opencl() { 1.1 } else { 1.5 };
+    let baselines = vec![Baseline::new(baseline, times[1]).within(factor)];
+    table.push(Row { work, first, ours: times[0], baselines, variant });
+    Ok(())
+}
