@@ -13,10 +13,10 @@ fn stats(
     #[reduce(add)] bins: &mut [u32],
 ) {
     #[parallel]
-    for i in 0..x.len() {
-        *total += x[i];
-        *top = (*top).max(x[i]);
-        bins[(x[i] * bins.len() as f32) as usize] += 1;
+    for &value in x {
+        *total += value;
+        *top = value.max(*top);
+        bins[(value * bins.len() as f32) as usize] += 1;
     }
 }
 

@@ -11,9 +11,9 @@ const MOST_ROUNDS: u32 = 250;
 fn mandelbrot(width: usize, height: usize, rgb: &mut [u8]) {
     let scale = 3.2 / width as f32;
     #[parallel]
-    for row in 0..height {
+    for (row, line) in rgb.chunks_exact_mut(3 * width).enumerate() {
         #[parallel]
-        for column in 0..width {
+        for (column, pixel) in line.chunks_exact_mut(3).enumerate() {
             let re = column as f32 * scale - 2.2;
             let im = (row as f32 - height as f32 / 2.0) * scale;
             let (mut x, mut y, mut rounds) = (0.0f32, 0.0f32, 0);
@@ -22,10 +22,9 @@ fn mandelbrot(width: usize, height: usize, rgb: &mut [u8]) {
                 rounds += 1;
             }
             let heat = ((rounds % MOST_ROUNDS) as f32 / MOST_ROUNDS as f32).sqrt();
-            let pixel = 3 * (row * width + column);
-            rgb[pixel] = (510.0 * heat * heat) as u8;
-            rgb[pixel + 1] = (300.0 * heat) as u8;
-            rgb[pixel + 2] = (1000.0 * heat * (1.0 - heat)) as u8;
+            pixel[0] = (510.0 * heat * heat) as u8;
+            pixel[1] = (300.0 * heat) as u8;
+            pixel[2] = (1000.0 * heat * (1.0 - heat)) as u8;
         }
     }
 }

@@ -5,11 +5,10 @@ use gpu_runtime::prelude::*;
 #[kernel]
 fn matmul(a: &[f32], b: &[f32], inner: usize, columns: usize, product: &mut [f32]) {
     let (row, column) = (global_id(0), pass_id());
-    let mut sum = 0.0;
-    for k in 0..inner {
-        sum += a[row * inner + k] * b[k * columns + column];
-    }
-    product[row * columns + column] = sum;
+    let across = &a[row * inner..][..inner];
+    let down = &b[column..];
+    product[row * columns + column] =
+        across.iter().zip(down.iter().step_by(columns)).map(|(a, b)| a * b).sum();
 }
 
 fn main() -> gpu_runtime::Result<()> {

@@ -4,6 +4,7 @@ use crate::devices::devices;
 use crate::random::Random;
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{VARIANTS, limit_variants, with_variant};
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -18,16 +19,27 @@ type Plain = fn(
     &mut [u64],
     &mut [u8],
     &mut i64,
-    &mut [u16],
-);
+    &mut [u16], &mut dyn Any,);
 
 pub struct Case {
     pub seed: u64,
     pub is_flat: bool,
     /// Whether its sizes are powers of two.
     pub is_round: bool,
-    pub plain: Plain,
+    pub records: Records,
+pub plain: Plain,
     pub launch: for<'a> fn(&'a Inputs, &'a mut Outputs) -> Launch<'a>,
+}
+
+/// Makes and reads an array of a kernel's own struct.
+pub struct Records {
+    pub most_bytes: usize,
+    pub new: fn(usize) -> Box<dyn Any>,
+    pub hashes: fn(&dyn Any) -> Vec<u64>,
+}
+
+impl Records {
+    pub const NONE: Self = Self { most_bytes: 0, new: |_| Box::new(()), hashes: |_| Vec::new() };
 }
 
 pub struct Inputs {
@@ -37,18 +49,21 @@ pub struct Inputs {
     pub table: Vec<i32>,
 }
 
-#[derive(Clone, PartialEq)]
 pub struct Outputs {
     pub out: Vec<u64>,
     pub marks: Vec<u8>,
     pub top: i64,
     pub bins: Vec<u16>,
+pub records: Box<dyn Any>,
 }
 
 impl Outputs {
-    fn new(items: usize) -> Self {
-        Self { out: vec![77; items], marks: vec![88; 2 * items], top: -5, bins: vec![99; 7] }
-    }
+    fn new(case: &Case, items: usize) -> Self {
+        Self { out: vec![77; items], marks: vec![88; 2 * items], top: -5, bins: vec![99; 7], records: (case.records.new)(items) } }
+
+fn contents(&self, case: &Case) -> (&[u64], &[u8], i64, &[u16], Vec<u64>) {
+(&self.out, &self.marks, self.top, &self.bins, (case.records.hashes)(&*self.records))
+}
 }
 
 /// The group of a kernel that shares words, for each width that is used.
@@ -81,6 +96,7 @@ fn plain_item(case: &Case, given: &Inputs, it: &mut Outputs, item: usize) -> Opt
             &mut it.marks,
             &mut it.top,
             &mut it.bins,
+            &mut *it.records,
         )
     };
     let payload = catch_unwind(AssertUnwindSafe(run)).err()?;
@@ -98,7 +114,7 @@ fn inputs(case: &Case, random: &mut Random, size: [usize; 2], retries: usize) ->
     let table = (0..1 + random.below(40)).map(|_| random.edgy() as i32).collect();
     let mut given =
         Inputs { size, k: random.below(9) as i32 - 3, words: vec![0; 3 * items], table };
-    let mut scratch = Outputs::new(items);
+    let mut scratch = Outputs::new(case, items);
     let mut is_hopeless = false;
     for item in 0..items {
         let mut attempt = || {
@@ -115,7 +131,7 @@ type Tally = BTreeMap<String, usize>;
 
 fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> Result<(), String> {
     let items = given.size[0] * given.size[1];
-    let mut expected = Outputs::new(items);
+    let mut expected = Outputs::new(case, items);
     let of_items: Vec<_> = (0..items).map(|item| plain_item(case, given, &mut expected, item)).collect();
     let panics: BTreeSet<&String> = of_items.iter().flatten().collect();
     let panic_of = |error: &gpu_runtime::Error| {
@@ -126,11 +142,11 @@ fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> R
         let variants = if device.is_opencl() { variants } else { VARIANTS };
  // The last round is in batches.
         for round in 0..=variants {
-            let mut found = Outputs::new(items);
+            let mut found = Outputs::new(case, items);
             let launch =
                 with_variant((case.launch)(given, &mut found).on(&device), round % variants);
             let outcome = if round == variants {
-                launch.batch(35 * items / 2 + 350).run()
+                launch.batch((35 + case.records.most_bytes) * items / 2 + 350 + 10 * case.records.most_bytes).run()
             } else {
                 launch.run()
             };
@@ -138,7 +154,7 @@ fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> R
                 Ok(_) if !panics.is_empty() => {
                     Some(format!("no error, where Rust panics with {panics:?}"))
                 }
-                Ok(_) if found != expected => Some(format!(
+                Ok(_) if found.contents(case) != expected.contents(case) => Some(format!(
                     "other results; out differs at {:?}",
                     (0..items).find(|it| found.out[*it] != expected.out[*it])
                 )),

@@ -22,7 +22,7 @@ pub fn to_word(value: &str, ty: Ty) -> String {
 }
 
 impl Generator {
-    fn literal(&mut self, ty: Ty) -> String {
+    pub fn literal(&mut self, ty: Ty) -> String {
         match ty {
             "bool" => self.random.one_in(2).to_string(),
             _ if self.random.one_in(5) => format!("{ty}::{}", self.random.pick(&["MIN", "MAX"])),
@@ -86,7 +86,7 @@ impl Generator {
         }
     }
 
-    fn converted(&mut self, value: String, from: Ty, ty: Ty) -> String {
+    pub fn converted(&mut self, value: String, from: Ty, ty: Ty) -> String {
         match (from, ty) {
             _ if from == ty => value,
             (_, "bool") => format!("({value} > {})", self.literal(from)),
@@ -104,8 +104,16 @@ impl Generator {
                 None => self.literal(ty),
             };
         };
+        if self.is_everyday && self.random.one_in(4) {
+            let (value, from) = match self.usable_marked() {
+                Some(marked) => self.marked_expression(&marked, ty, depth),
+                None => self.iterator_expression(depth),
+            };
+            return self.converted(value, from, ty);
+        }
         let other = self.ty();
         let (value, from) = match self.random.below(22) {
+            6 | 9 | 10 if self.is_in_closure => (self.expression(ty, 0), ty),
             0 | 1 => (self.expression(other, depth), other),
             2 | 3 => (self.lookup(depth), "i32"),
             4 => {

@@ -1,5 +1,6 @@
 //! Makes one well-typed random kernel for a seed, with its helper and its plain twin.
 
+use crate::marked::Marked;
 use crate::random::Random;
 
 pub const INTS: [&str; 10] =
@@ -15,6 +16,8 @@ const FIRST_WITH_BARRIERS: u64 = 1_000_000;
 const FIRST_THAT_SHARES: u64 = 2_000_000;
 /// From this seed on there are no barriers again, and helpers have a loop that lanes may share.
 const FIRST_WITH_SHARED_LOOPS: u64 = 3_000_000;
+/// From this seed on kernels have marked types, sub-slices and iterators, and some have barriers.
+const FIRST_EVERYDAY: u64 = 4_000_000;
 const TILE: &str = "#[local] let mut tile = [0u64; 128];\n";
 /// Where a work-item's row starts in the tile.
 const ROW: &str = "local_id(1) * local_size(0)";
@@ -50,6 +53,10 @@ pub struct Generator {
     pub reduces: bool,
     pub shares: bool,
     pub counters: usize,
+    pub is_everyday: bool,
+    pub marked: Option<Marked>,
+    /// A closure changes nothing, or rustc might refuse its borrows.
+    pub is_in_closure: bool,
 }
 
 impl Generator {
@@ -148,13 +155,15 @@ impl Generator {
             );
             self.declare(name, ty, true, false);
         }
+        text += &self.marked_variables();
         text.extend(calls_first.then(|| self.call()));
         text += &if self.place == Place::Group { self.in_step(2) } else { self.statements(4, 2) };
         let words = self
             .visible()
             .into_iter()
-            .filter(|it| !it.is_index)
-            .map(|it| crate::expressions::to_word(&it.name, it.ty));
+            .filter(|it| !it.is_index && !it.name.contains('.'))
+            .map(|it| crate::expressions::to_word(&it.name, it.ty))
+            .chain(self.marked.as_ref().map(|_| "mine.hash() ^ choice.hash()".to_owned()));
         let hash = words.fold("(own[0] ^ own[1] ^ own[2]) as u64".to_owned(), |hash, word| {
             format!("({hash}).rotate_left(7) ^ {word}")
         });
@@ -171,8 +180,10 @@ pub fn case(seed: u64) -> String {
         Place::WorkItem,
         Place::Group,
     ]);
-    let shares_loops = seed >= FIRST_WITH_SHARED_LOOPS;
+    let is_everyday = seed >= FIRST_EVERYDAY;
+    let shares_loops = seed >= FIRST_WITH_SHARED_LOOPS && !is_everyday;
     let place = match place {
+        _ if is_everyday => place,
         Place::Group if shares_loops => Place::WorkItem,
         _ if seed >= FIRST_WITH_BARRIERS && !shares_loops => Place::Group,
         place => place,
@@ -185,9 +196,13 @@ pub fn case(seed: u64) -> String {
         helper: None,
         has_loops,
         reduces,
-        shares: seed >= FIRST_THAT_SHARES && !shares_loops,
+        shares: seed >= FIRST_THAT_SHARES && !shares_loops && !is_everyday,
         counters: 0,
+        is_everyday,
+        marked: None,
+        is_in_closure: false,
     };
+    let types = if is_everyday { generator.marked_types() } else { String::new() };
     let helper = match shares_loops {
         true if generator.random.one_in(2) => generator.looping_helper("helper"),
         true => generator.looping_helper("inner") + &generator.looping_helper("helper"),
@@ -237,12 +252,23 @@ pub fn case(seed: u64) -> String {
         ),
         false => ("", ""),
     };
+    // The records are of the kernel's own type, which the comparison does not know.
+    let [declared, made, given, taken] = match is_everyday {
+        true => [
+            ", given: Record, records: &mut [Record]",
+            "crate::compare::Records { most_bytes: size_of::<Record>() + 48, new: |items| Box::new(Vec::from_iter((0..items as u64).map(|it| Record::new(crate::random::Random(it).edgy())))), \
+            hashes: |all| all.downcast_ref::<Vec<Record>>().unwrap().iter().map(Record::hash).collect() }",
+            ", Record::new(given.k as u64), it.records.downcast_mut::<Vec<Record>>().unwrap()",
+            "let (given, records) = (Record::new(k as u64), &mut records.downcast_mut::<Vec<Record>>().unwrap()[..]);",
+        ],
+        false => ["", "crate::compare::Records::NONE", "", ""],
+    };
     format!(
-        "mod case{seed} {{\nuse gpu_runtime::prelude::*;\nconst PRIMES: [u32; 5] = [2, 3, 5, 7, 4294967291];\n{helper}\n\
-         #[kernel] fn kernel({common}{reductions}) {{\n{kernel}}}\n\
-         fn plain(x: usize, y: usize, {common}, top: &mut i64, bins: &mut [u16]) {{ let i = y * width + x;\n{plain}}}\n\
-         pub const CASE: crate::compare::Case = crate::compare::Case {{ seed: {seed}, is_flat: {is_flat}, is_round: {is_round}, plain, launch: |given, it| {{\n\
+        "mod case{seed} {{\nuse gpu_runtime::prelude::*;\nconst PRIMES: [u32; 5] = [2, 3, 5, 7, 4294967291];\n{types}{helper}\n\
+         #[kernel] fn kernel({common}{reductions}{declared}) {{\n{kernel}}}\n\
+         fn plain(x: usize, y: usize, {common}, top: &mut i64, bins: &mut [u16], records: &mut dyn std::any::Any) {{ {taken} let i = y * width + x;\n{plain}}}\n\
+         pub const CASE: crate::compare::Case = crate::compare::Case {{ seed: {seed}, is_flat: {is_flat}, is_round: {is_round}, records: {made}, plain, launch: |given, it| {{\n\
          let [width, height] = given.size;\n\
-         kernel(width, height, given.k, &given.words, &given.table, &mut it.out, &mut it.marks{passed}){range}{group} }} }};\n}}\n"
+         kernel(width, height, given.k, &given.words, &given.table, &mut it.out, &mut it.marks{passed}{given}){range}{group} }} }};\n}}\n"
     )
 }

@@ -49,12 +49,18 @@ impl Generator {
         )
     }
 
-    fn block(&mut self, depth: usize) -> String {
+    pub fn block(&mut self, depth: usize) -> String {
         let count = 1 + self.random.below(2);
         self.scoped(|this| this.statements(count, depth))
     }
 
     fn statement(&mut self, depth: usize) -> String {
+        if self.is_everyday && self.random.one_in(3) {
+            return match self.usable_marked() {
+                Some(marked) => self.marked_statement(&marked),
+                None => self.iterator_statement(depth),
+            };
+        }
         let (in_kernel, size) = (!matches!(self.place, Place::Helper(_)), 1 + depth.min(1));
         match self.random.below(if depth == 0 { 10 } else { 17 }) {
             0 | 1 => {

@@ -54,6 +54,17 @@ fn each_prints_its_device_and_its_answer() {
 }
 
 #[test]
+fn the_path_tracer_gives_rayon_s_picture() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = example("path_tracer", folder.path());
+    let printed = succeeded(command.args(["--width", "64", "--samples", "3"]).output().unwrap());
+    assert!(printed.contains("rayon gives the same picture"), "{printed}");
+    let picture = image::open(folder.path().join("path_tracer.png")).unwrap().into_rgb8();
+    let ([red, _, blue], [sky_red, _, sky_blue]) = (picture[(16, 16)].0, picture[(0, 0)].0);
+    assert!(red > blue && sky_blue > sky_red, "the red sphere stands under a blue sky");
+}
+
+#[test]
 #[ignore = "five billion divisions on each device; run with --release -- --ignored"]
 fn primes_counts_9592() {
     assert!(

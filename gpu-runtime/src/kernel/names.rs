@@ -86,13 +86,8 @@ pub fn iterable<R: Iterator>((range,): (R,)) -> R {
 pub trait IsOption {}
 
 impl<T> IsOption for Option<T> {}
-impl<T> IsOption for &Option<T> {}
-impl<T> IsOption for &mut Option<T> {}
 
-/// In a witness: a value that is taken for an `Option`.
-pub fn optional<O: IsOption>((option,): (O,)) -> O {
-    option
-}
+pub fn optional<O: Value<UserType: IsOption>>(_: super::Slot<O>) {}
 
 #[diagnostic::on_unimplemented(
     message = "kernels cannot add up or multiply values of `{Self}` this way",

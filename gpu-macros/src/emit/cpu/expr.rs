@@ -1,9 +1,7 @@
 //! Expressions. A check that fails returns from the body at once.
 
 use super::{Checks, Width, Writer, array, constant_getter, primitive, variable};
-use crate::ir::{
-    ArrayRef, Element, Expr, ExprKind, FIRST_MEMBER, Id, Op, Place, Root, SiteId, Ty,
-};
+use crate::ir::{ArrayRef, Element, Expr, ExprKind, FIRST_MEMBER, Id, Op, Place, Root, SiteId, Ty};
 use crate::operations::Kind;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
