@@ -74,6 +74,14 @@ impl Mul<Vec3> for f32 {
 }
 
 #[device]
+impl Mul<Vec3> for bool {
+    type Output = Vec3;
+    fn mul(self, v: Vec3) -> Vec3 {
+        v * f32::from(self)
+    }
+}
+
+#[device]
 impl Neg for Vec3 {
     type Output = Self;
     fn neg(self) -> Self {
@@ -137,7 +145,7 @@ same_as_rust!(methods_and_constants, [-2.0, 0.0, 0.3], |k: f32| -> (Vec3, f32, f
 same_as_rust!(operators, [-2.0, 0.0, 0.3], |k: f32| -> (Vec3, Vec3) {
     let mut v = 2.0 * Vec3::new(k, 1.0, 3.0) + -Vec3::UP * k;
     v *= 0.1;
-    v += v;
+    v += (k < 0.1) * v;
     v.x -= v.y;
     let all = [v, Vec3::UP, v * k];
     (&v - &Vec3::UP, all.iter().fold(v, |total, &each| total + each))

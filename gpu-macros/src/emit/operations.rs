@@ -72,6 +72,9 @@ fn default_primitive(primitive: Primitive) -> TokenStream {
             _ => quote!(b < a),
         };
         quote!(if #replaces { b } else { a })
+    } else if METHODS.values().any(|it| it.is_operator() && it.parts == [primitive]) {
+        // `flag * marked` names it for `bool`, in a branch that the marked operator replaces.
+        quote!(unreachable!("a kernel has an operator that its type lacks"))
     } else {
         let message = format!("kernels do not support `{name}` on this type");
         quote!(missing!(#message))

@@ -77,7 +77,8 @@ impl Lower {
         node: &syn::Expr,
     ) -> Option<(Expr, Option<Location>)> {
         let whole = self.pointee(whole);
-        self.required_of_slots.extend(whole.ty().map(|ty| (ty, syn::Ident::new("optional", node.span()))));
+        self.required_of_slots
+            .extend(whole.ty().map(|ty| (ty, syn::Ident::new("optional", node.span()))));
         let whole = self.read(whole, node.span())?;
         let whole = self.settled(whole);
         self.option_parts(Location::of(whole), node.span())
