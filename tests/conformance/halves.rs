@@ -87,5 +87,18 @@ macro_rules! half {
     };
 }
 
+#[test]
+fn the_types_are_called_by_their_own_names() {
+    use gpu_runtime::prelude::*;
+    use half::{bf16, f16};
+    crate::everywhere(|device| {
+        let mut out = [f16::ZERO];
+        let launch = gpu!(|i| out[i] = f16::from_f32(bf16::from_bits(0x4040).to_f32()) + f16::ONE);
+        crate::RunOn::run_on(launch.over(1), device)?;
+        assert_eq!(out, [f16::from_f32(4.0)]);
+        Ok(())
+    });
+}
+
 half!(f16);
 half!(bf16);

@@ -58,6 +58,13 @@ same_as_rust!(closures_run_only_as_far_as_rust_s_do, 0..6, |n: usize| -> (u32, u
     (taken, skipped, searched)
 });
 
+same_as_rust!(a_whole_type_in_reverse, 0..3, |n: usize| -> (u64, i64) {
+    (
+        (0..=u64::MAX).rev().take(n).fold(0, |all, each| all ^ each),
+        (i64::MIN..=i64::MAX).map(|k| k / 2).rev().take(n).sum(),
+    )
+});
+
 same_as_rust!(searches, 0..11, |x: u32| -> (bool, bool, Option<u32>, Option<usize>) {
     (
         TABLE.iter().any(|&v| v == x),

@@ -163,6 +163,20 @@ same_as_rust!(enums, 0..7, |number: u32| -> (Material, f32, bool) {
     (material, shine, material == Material::Metal(0.5) || matches!(material, Material::Matte))
 });
 
+same_as_rust!(alternatives_bind_names, 0..7, |number: u32| -> (f32, f32) {
+    let material = Material::numbered(number);
+    let by_value = match material {
+        Material::Metal(k) | Material::Glass { index: k, .. } if k < 2.0 => k,
+        _ => -1.0,
+    };
+    let (Material::Glass { index: k, is_thin: true } | Material::Metal(k)) =
+        &Material::Metal(by_value)
+    else {
+        unreachable!()
+    };
+    (by_value, k * 2.0)
+});
+
 #[device]
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 #[repr(i8)]
@@ -170,7 +184,7 @@ enum Level {
     Low = -3,
     #[default]
     Middle,
-    High,
+    High = 40,
 }
 
 #[device]
@@ -296,6 +310,29 @@ impl Shape for f32 {
         -1.0
     }
 }
+
+#[device]
+trait Scale<K> {
+    fn scaled(self, by: K) -> f32;
+}
+
+#[device]
+impl Scale<u8> for Vec3 {
+    fn scaled(self, by: u8) -> f32 {
+        self.x * by as f32
+    }
+}
+
+#[device]
+impl Scale<f32> for Vec3 {
+    fn scaled(self, by: f32) -> f32 {
+        self.y * by
+    }
+}
+
+same_as_rust!(a_generic_trait_twice, [0.5], |k: f32| -> f32 {
+    Vec3::new(k, 3.0, 0.0).scaled(2u8) + Vec3::UP.scaled(k)
+});
 
 #[device]
 fn twice<T: Copy + Add<Output = T>>(value: T) -> T {

@@ -80,6 +80,12 @@ impl Lower {
         };
         let order_matters = has_effects(&self.block[middle..])
             || (index_reads && has_effects(&self.block[start..middle]));
+        if order_matters && value.has_reference() {
+            return self.refuse(
+                &it.right,
+                "with a reference here, Rust evaluates the left side first; give the value a `let`",
+            );
+        }
         let end = self.block.len();
         let mut value = self.in_order(vec![(value, middle)]).pop()?;
         if may_fault && end == middle {

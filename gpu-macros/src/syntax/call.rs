@@ -22,8 +22,10 @@ const TRAITS: [&str; 6] = ["Scalar", "Int", "Float", "Ord", "From", "Into"];
 pub fn is_associated(path: &syn::ExprPath) -> bool {
     let owner = path.path.segments.iter().rev().nth(1).map(|segment| &segment.ident);
     path.qself.is_some()
-        || owner
-            .is_some_and(|it| is_capitalised(it) || ScalarType::named(&it.to_string()).is_some())
+        || owner.is_some_and(|it| {
+            let is_half = cfg!(feature = "half") && (it == "f16" || it == "bf16");
+            is_capitalised(it) || is_half || ScalarType::named(&it.to_string()).is_some()
+        })
 }
 
 impl Lower {

@@ -4,11 +4,12 @@ use super::location::Location;
 use super::lower::{Lower, is_capitalised};
 use super::operand::Operand;
 use super::refusal;
-use super::scope::Binding;
+use super::scope::{Binding, Name};
 use crate::ir::{Block, Expr, ExprKind, Stmt};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use quote::{ToTokens, quote};
+use std::collections::BTreeSet;
 use syn::Pat;
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
@@ -34,6 +35,16 @@ fn named_parts(parts: &Punctuated<Pat, syn::Token![,]>) -> impl Iterator<Item = 
         .iter()
         .enumerate()
         .filter(|(at, part)| at + 1 < parts.len() || !matches!(part, Pat::Rest(_)))
+}
+
+fn are_different_variants(it: &syn::PatOr) -> bool {
+    let names = it.cases.iter().filter_map(|case| match case {
+        Pat::TupleStruct(syn::PatTupleStruct { path, .. })
+        | Pat::Struct(syn::PatStruct { path, .. }) => path.segments.last(),
+        _ => None,
+    });
+    let names: BTreeSet<_> = names.map(|it| &it.ident).collect();
+    names.len() == it.cases.len()
 }
 
 fn is_plain_name(pattern: &Pat) -> bool {
@@ -326,6 +337,9 @@ impl Lower {
     }
 
     fn alternatives(&mut self, it: &syn::PatOr, subject: Location, mode: Mode) -> Option<Expr> {
+        if are_different_variants(it) {
+            return self.variants(it, subject, mode);
+        }
         let before = self.scope.bindings_made;
         let (declarations, tests) = self.nested(|this| {
             it.cases
@@ -337,10 +351,41 @@ impl Lower {
         });
         if self.scope.bindings_made != before {
             self.refuse_names(&Pat::Or(it.clone()));
-            return self.refuse(it, "a kernel's `|` patterns cannot bind names; write `name @ (a | b)`, or one arm for each");
+            return self.refuse(it, "a kernel's `|` patterns can bind names only in different variants; write `name @ (a | b)`, or one arm for each");
         }
         self.block.extend(declarations);
         self.join(false, tests.into_iter().collect::<Option<_>>()?)
+    }
+
+    /// Alternatives of which at most one matches. Each name takes its value from that one.
+    fn variants(&mut self, it: &syn::PatOr, subject: Location, mode: Mode) -> Option<Expr> {
+        let (mut tests, mut names) = (Vec::new(), Vec::<(Name, Operand)>::new());
+        for case in &it.cases {
+            let mark = self.scope.mark();
+            let test = self.pattern(case, subject.clone(), Mode { is_refutable: true, ..mode })?;
+            let test = self.settle(test);
+            for (name, binding) in self.scope.take_since(mark) {
+                let mut operand = match binding {
+                    Binding::Variable(var) => Operand::Value(self.function.read(var)),
+                    Binding::Operand(at) => self.operands[at].clone(),
+                    _ => return None,
+                };
+                if let Some(at) = names.iter().position(|it| it.0 == name) {
+                    let branches = [operand, names.remove(at).1].map(|it| (Block::new(), Some(it)));
+                    operand = self.choose(test.clone(), branches, it.span())?;
+                }
+                names.push((name, operand));
+            }
+            tests.push(test);
+        }
+        for (name, operand) in names {
+            let variable =
+                if let Operand::Value(value) = &operand { value.variable() } else { None };
+            self.operands.push(operand);
+            let other = Binding::Operand(self.operands.len() - 1);
+            self.scope.bind_again(name, variable.map_or(other, Binding::Variable));
+        }
+        self.join(false, tests)
     }
 
     /// Joins tests with `&&` or `||`, as a balanced tree, so that a long list stays shallow.

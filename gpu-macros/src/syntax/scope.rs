@@ -88,6 +88,15 @@ impl Scope {
         Mark(self.names.len(), self.items.len())
     }
 
+    /// Leaves the names that were bound since the mark, and gives them.
+    pub fn take_since(&mut self, mark: Mark) -> Vec<(Name, Binding)> {
+        self.names.drain(mark.0..).map(|(name, binding, _)| (name, binding)).collect()
+    }
+
+    pub fn bind_again(&mut self, name: Name, binding: Binding) {
+        self.names.push((name, binding, self.items.len()));
+    }
+
     pub fn leave(&mut self, mark: Mark) {
         self.names.truncate(mark.0);
         self.items.truncate(mark.1);

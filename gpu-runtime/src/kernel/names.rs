@@ -121,7 +121,7 @@ pub fn slice_iterator<I: IsSliceIterator>((iterator,): (I,)) -> I {
 
 #[diagnostic::on_unimplemented(
     message = "kernels cannot loop over a `{Self}` that is not made here",
-    label = "write the range or the iterator in place, or loop over `&slice`"
+    label = "write the range or the iterator in place, as in `slice.iter()`"
 )]
 pub trait IsArray {}
 

@@ -136,10 +136,13 @@ impl Lower {
                     .iter()
                     .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::Copied))
                 {
-                    return self.refuse(&call.method, "kernels cannot reverse what has been counted off after `map`; put `skip` and `step_by` ahead of `map`");
+                    return self.refuse(&call.method, "kernels cannot reverse what has been counted off after `map`; put `skip`, `take` and `step_by` ahead of `map`");
                 }
                 let (count, one) = (indexed.count.clone()?, self.size(1));
-                let last = self.compute(Primitive::sub, [count.clone(), one]);
+                let known =
+                    self.last_positions.iter().find(|it| it.0 == count).map(|it| it.1.clone());
+                let last =
+                    known.unwrap_or_else(|| self.compute(Primitive::sub, [count.clone(), one]));
                 Head::Indexed(
                     indexed
                         .moved(Some(count), |lower, at| lower.compute(Primitive::sub, [last, at])),
@@ -148,7 +151,8 @@ impl Lower {
             Head::Indexed(indexed)
                 if stages.is_empty()
                     && !["filter", "take_while"].contains(&name.as_str())
-                    && !(indexed.runs_code && ["skip", "step_by"].contains(&name.as_str())) =>
+                    && !(indexed.runs_code
+                        && ["skip", "step_by", "take"].contains(&name.as_str())) =>
             {
                 Head::Indexed(self.by_position(indexed, call)?)
             }

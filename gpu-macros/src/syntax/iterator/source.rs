@@ -85,10 +85,13 @@ impl Lower {
         if !inclusive {
             return self.settle(distance);
         }
+        let distance = self.settle(distance);
         let has_values = self.compute(Primitive::le, [start.clone(), end.clone()]);
         let more = self.converted(has_values, ScalarType::Usize);
-        let count = self.compute(Primitive::saturating_add, [distance, more]);
-        self.settle(count)
+        let count = self.compute(Primitive::saturating_add, [distance.clone(), more]);
+        let count = self.settle(count);
+        self.last_positions.push((count.clone(), distance));
+        count
     }
 
     fn range_items<'a>(&mut self, node: &syn::Expr, range: &syn::ExprRange) -> Option<Indexed<'a>> {

@@ -164,6 +164,8 @@ impl Reader {
         path: &syn::Path,
         signature: &syn::Signature,
     ) -> Option<(TokenStream, String)> {
+        // A type can have a generic trait twice, and then the bare name is ambiguous.
+        path.segments.last().filter(|it| it.arguments.is_none())?;
         let (runtime, name, own) =
             (&self.runtime, &signature.ident, parameter_names(&signature.generics));
         let [method, twin] = [name.clone(), twin_name(name)].map(|it| quote!(#runtime::is_same_function(Self::#it::<#(#own),*>, <Self as #path>::#it::<#(#own),*>)));

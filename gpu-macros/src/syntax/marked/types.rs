@@ -56,6 +56,20 @@ fn listed(attrs: &[syn::Attribute], attribute: &str) -> Vec<Ident> {
     entries.flatten().filter_map(|it| Some(it.path().segments.last()?.ident.clone())).collect()
 }
 
+/// Whether the variants can be seen to compare as their positions do.
+fn discriminants_rise(data: &syn::DataEnum) -> bool {
+    let mut last = None::<i128>;
+    data.variants.iter().enumerate().all(|(at, variant)| {
+        let Some((_, given)) = &variant.discriminant else {
+            last = if at == 0 { Some(0) } else { last.map(|it| it + 1) };
+            return true;
+        };
+        let value = given.to_token_stream().to_string().replace([' ', '_'], "").parse().ok();
+        let before = std::mem::replace(&mut last, value);
+        at == 0 || (before.is_some() && before < value)
+    })
+}
+
 pub fn read(
     mut item: syn::DeriveInput,
     original: TokenStream,
@@ -69,7 +83,7 @@ pub fn read(
                 errors.add(&item.ident, "a marked enum needs a variant");
             }
             it.variants.iter().for_each(|variant| refuse_conditional(&variant.attrs, &mut errors));
-            is_in_order = it.variants.iter().skip(1).all(|variant| variant.discriminant.is_none());
+            is_in_order = discriminants_rise(it);
             it.variants
                 .iter()
                 .map(|variant| shape(Some(&variant.ident), &variant.fields, &mut errors))
