@@ -36,7 +36,7 @@ const KERNELS: Family = Family {
     case: generator::case,
     compare: "fuzz/compare.rs",
     // The single seeds each find a fault of some driver, which the generated code avoids.
-    quick: "0..22,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008,4000000..4000010",
+    quick: "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008,4000000..4000010",
 };
 const NESTS: Family =
     Family { case: nests::case, compare: "fuzz/compare_nests.rs", quick: "0..12,310" };
