@@ -204,7 +204,12 @@ impl Kernel {
     /// The words in which a group leaves its totals. One that is chosen by comparing has a word more,
     /// for the work-item that gave it.
     pub fn partial_words(&self) -> usize {
-        self.arrays.iter().map(ArrayParam::partial_words).sum()
+        self.first_partial_word(self.arrays.len())
+    }
+
+    /// Where one total starts among those.
+    pub fn first_partial_word(&self, array: ArrayId) -> usize {
+        self.arrays[..array].iter().map(ArrayParam::partial_words).sum()
     }
 
     /// Whether a device's code has a value of this type.

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 #![warn(clippy::pedantic, missing_docs, rust_2018_idioms, unused_qualifications)]
 
+use consumer::{Ending, Span};
 use gpu_runtime::prelude::*;
 use gpu_runtime::random::uniform_f32;
 
@@ -45,6 +46,15 @@ fn main() -> gpu_runtime::Result<()> {
     smooth(&[1.0, 2.0, 4.0], &mut smoothed, &mut rises).run()?;
     reverse(&mut smoothed).over(3).group(3).run()?;
     assert_eq!((&smoothed[..], rises), (&[8.0, 6.0, 3.0][..], 4));
+
+    let (mut spans, mut ends) = ([Span::new(2, 5); 2], [0; 2]);
+    gpu!(|i| {
+        spans[i] = spans[i] + i as u32;
+        ends[i] = spans[i].end() + Span::new(1, spans[i].len).end();
+    })
+    .over(2)
+    .run()?;
+    assert_eq!((spans[1], ends), (Span::new(2, 6), [13, 15]));
 
     // A fault is an error, with nothing printed, even though a panic would abort this program.
     for device in Device::all() {

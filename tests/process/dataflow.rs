@@ -65,6 +65,50 @@ fn every_record_comes_out_at_its_time_as_a_result_or_in_a_failure() {
     workers.unwrap().join().into_iter().for_each(Result::unwrap);
 }
 
+#[test]
+fn streams_hold_marked_types() {
+    #[device]
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    enum Reading {
+        Missing,
+        Celsius(f32),
+    }
+
+    #[device]
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct Sample {
+        sensor: u8,
+        tenths: i64,
+    }
+
+    #[device]
+    fn read(sample: Sample) -> Reading {
+        if sample.sensor == 0 {
+            Reading::Missing
+        } else {
+            Reading::Celsius(sample.tenths as f32 / 10.0)
+        }
+    }
+
+    timely::execute_directly(|worker| {
+        let (mut input, probe) = (InputHandleVec::new(), ProbeHandle::new());
+        let results = worker.dataflow(|scope| {
+            let (results, _) =
+                input.to_stream(scope).map_kernel(2, |device, x: &[Sample], y: &mut [Reading]| {
+                    assert!(device.is_opencl());
+                    gpu!(|i| y[i] = read(x[i])).over(x.len()).on(device).run()
+                });
+            collected(results, &probe)
+        });
+        let samples =
+            [(3, 215), (0, 9), (1, -40)].map(|(sensor, tenths)| Sample { sensor, tenths });
+        input.send_batch(&mut samples.to_vec());
+        input.advance_to(1);
+        worker.step_while(|| probe.less_than(input.time()));
+        assert_eq!(*results.borrow(), samples.map(|it| (0, read(it))));
+    });
+}
+
 fn two_processes(folder: &Path, rounds: &str) -> [Child; 2] {
     let listeners = [0; 2].map(|_| TcpListener::bind("127.0.0.1:0").unwrap());
     std::fs::write(

@@ -156,14 +156,7 @@ impl Writer<'_> {
     pub fn choice(&mut self, operation: Primitive, ty: &Type) -> String {
         let (name, c_type) =
             (format!("rs_{}_{}", operation.name(), mangled(ty)), self.type_name(ty));
-        let replaces = self.comparison(
-            match operation {
-                Primitive::max => Primitive::ge,
-                Primitive::greatest => Primitive::gt,
-                _ => Primitive::lt,
-            },
-            ty,
-        );
+        let replaces = self.comparison(operation.picks_second_if(), ty);
         self.define(name.clone(), |_| format!("{c_type} {name}({c_type} a, {c_type} b) {{\n    if ({replaces}(b, a)) return b;\n    return a;\n}}"))
     }
 

@@ -202,6 +202,12 @@ impl Element {
         self.fields.first().map_or(self.ty, |first| first.1)
     }
 
+    /// Each step to its field: the position, and the type that it leads to.
+    pub fn steps(&self) -> Vec<(usize, Ty)> {
+        let reached = self.fields.iter().map(|it| it.1).skip(1).chain([self.ty]);
+        self.fields.iter().map(|it| it.0).zip(reached).collect()
+    }
+
     /// Its value.
     pub fn load(self) -> Expr {
         Expr::new(self.ty, ExprKind::Load(self))

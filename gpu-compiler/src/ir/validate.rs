@@ -191,12 +191,9 @@ impl Validator<'_> {
     fn element(&self, element: &Element) -> Outcome {
         let is_narrow = element.site.is_none() && element.index.ty == Ty::U32;
         require(is_narrow || element.index.ty == Ty::USIZE, "an index has the wrong type")?;
-        let reached = element.fields.iter().map(|it| it.1).skip(1).chain([element.ty]);
-        element
-            .fields
-            .iter()
-            .zip(reached)
-            .try_for_each(|(&(at, whole), ty)| self.field(whole, at, ty))?;
+        for (&(_, whole), (at, ty)) in element.fields.iter().zip(element.steps()) {
+            self.field(whole, at, ty)?;
+        }
         let whole = self.element_type(&element.array)?;
         let is_part =
             element.site.is_none() && element.whole().scalar().is_some_and(|it| whole.holds(it));

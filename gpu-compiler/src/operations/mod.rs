@@ -108,6 +108,15 @@ impl Primitive {
         matches!(self, Self::min | Self::max | Self::least | Self::greatest)
     }
 
+    /// For such a choice: the comparison of the second operand with the first that picks the second.
+    pub fn picks_second_if(self) -> Self {
+        match self {
+            Self::max => Self::ge,
+            Self::greatest => Self::gt,
+            _ => Self::lt,
+        }
+    }
+
     /// For a predicate: whether it is ever true of this type.
     pub fn can_hold(self, ty: ScalarType) -> bool {
         self.family() & ty.family() != 0 && (self != Self::div_overflows || ty.is_signed())
@@ -139,7 +148,7 @@ impl Reduction {
 
     /// The comparison that tells whether a value replaces such a reduction's present one.
     pub fn beats(self) -> Primitive {
-        if self.comparing() == Self::Least { Primitive::lt } else { Primitive::gt }
+        self.comparing().primitive().picks_second_if()
     }
 
     /// The primitive that combines two values. Its name is the reduction's.

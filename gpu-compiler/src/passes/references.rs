@@ -10,9 +10,7 @@ pub fn dissolve(program: &mut Program) {
         |ty: Ty| !matches!(ty, Ty::Slot(slot) if matches!(types[slot], Type::Array(..)));
     let place_of = |element: &Element| match &element.array {
         ArrayRef::Place(whole) if is_single(whole.ty) => {
-            let reached = element.fields.iter().map(|it| it.1).skip(1).chain([element.ty]);
-            let mut fields = whole.fields.clone();
-            fields.extend(element.fields.iter().map(|it| it.0).zip(reached));
+            let fields = [whole.fields.clone(), element.steps()].concat();
             Some(Place { root: whole.root, fields, ty: element.ty })
         }
         _ => None,

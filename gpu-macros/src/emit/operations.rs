@@ -66,12 +66,8 @@ fn default_primitive(primitive: Primitive) -> TokenStream {
     {
         text.parse().unwrap_or_default()
     } else if primitive.is_choice() {
-        let replaces = match primitive {
-            Primitive::max => quote!(b >= a),
-            Primitive::greatest => quote!(b > a),
-            _ => quote!(b < a),
-        };
-        quote!(if #replaces { b } else { a })
+        let replaces = format_ident!("{}", primitive.picks_second_if().name());
+        quote!(if PartialOrd::#replaces(&b, &a) { b } else { a })
     } else if METHODS.values().any(|it| it.is_operator() && it.parts == [primitive]) {
         // `flag * marked` names it for `bool`, in a branch that the marked operator replaces.
         quote!(unreachable!("a kernel has an operator that its type lacks"))

@@ -23,8 +23,9 @@ pub fn is_associated(path: &syn::ExprPath) -> bool {
     let owner = path.path.segments.iter().rev().nth(1).map(|segment| &segment.ident);
     path.qself.is_some()
         || owner.is_some_and(|it| {
-            let is_half = cfg!(feature = "half") && (it == "f16" || it == "bf16");
-            is_capitalised(it) || is_half || ScalarType::named(&it.to_string()).is_some()
+            is_capitalised(it)
+                || refusal::is_half(&it.to_string())
+                || ScalarType::named(&it.to_string()).is_some()
         })
 }
 

@@ -58,8 +58,7 @@ pub struct Lower {
     pub operands: Vec<Operand>,
     /// The arithmetic that gave each variable that never changes.
     pub definitions: HashMap<VarId, Expr>,
-    /// The count of each inclusive range with its last position. That of a whole 64-bit type is one short.
-    pub last_positions: Vec<(Expr, Expr)>,
+
     /// The operators whose operands may be marked types: each one's callee, and its result.
     pub overloads: Vec<(usize, Ty)>,
     /// The call of a method that is a whole statement, by its address.
@@ -109,7 +108,7 @@ impl Lower {
             assumptions: Vec::new(),
             operands: Vec::new(),
             definitions: HashMap::new(),
-            last_positions: Vec::new(),
+
             overloads: Vec::new(),
             statement: 0,
             closures: 0,

@@ -38,6 +38,21 @@ pub fn advice(name: &str) -> String {
         _ if ["erf", "erfc", "rsqrt"].contains(&name) => {
             format!("call `gpu_runtime::math::{name}`")
         }
+        _ if [
+            "map_or",
+            "map_or_else",
+            "and_then",
+            "unwrap_or_else",
+            "is_some_and",
+            "then",
+            "then_with",
+            "then_some",
+        ]
+        .contains(&name) =>
+        {
+            "write a `match` or an `if`; if the method is your own, put `#[device]` on its `impl`"
+                .to_owned()
+        }
         _ if name == "clone" => "a kernel's values are `Copy`; remove the call".to_owned(),
         Some(near) => {
             format!("did you mean `{near}`? If it is your own, put `#[device]` on its `impl`")

@@ -54,6 +54,10 @@ Expr::Range(_) => errors.add(expr, "a kernel's range must be used where it is wr
     }
 }
 
+pub fn is_half(name: &str) -> bool {
+    name == "f16" || name == "bf16"
+}
+
 /// Why a type or path that starts with this name is refused, if it is.
 pub fn name(name: &str) -> Option<&'static str> {
     match name {
@@ -61,7 +65,7 @@ pub fn name(name: &str) -> Option<&'static str> {
         "String" | "str" | "char" => Some(TEXT),
         "Result" => Some(RESULT),
         "i128" | "u128" | "f128" => Some(WIDE),
-        "f16" | "bf16" if !cfg!(feature = "half") => Some(
+        _ if is_half(name) && !cfg!(feature = "half") => Some(
             "kernels take `half::f16` and `half::bf16` with the feature `half` of `gpu-runtime`; turn that on",
         ),
         _ if name.starts_with("Atomic") => Some(

@@ -142,7 +142,8 @@ atomics!(std::sync::atomic::AtomicUsize: usize, std::sync::atomic::AtomicIsize: 
 pub mod not_a_helper {
     #[diagnostic::on_unimplemented(
         message = "kernels can only call functions marked `#[device]`",
-        label = "add `#[device]` to this function, or use the primitives' methods"
+        label = "add `#[device]` to this function, or use the primitives' methods",
+        note = "write std's `mem::swap`, `mem::replace`, `cmp::min` and `cmp::max` with their module"
     )]
     pub trait IsDevice {}
 

@@ -84,7 +84,7 @@ impl Entry<'_> {
     /// Where a group leaves its part of a total.
     fn words(&self, array: ArrayId, group: Expr) -> Vec<Element> {
         let arrays = &self.kernel.arrays;
-        let first: usize = arrays[..array].iter().map(|it| it.partial_words()).sum();
+        let first = self.kernel.first_partial_word(array);
         let word = |at| {
             self.function.element(self.partials, group.clone() * self.kernel.partial_words() + at)
         };

@@ -139,14 +139,13 @@ impl Lower {
                     return self.refuse(&call.method, "kernels cannot reverse what has been counted off after `map`; put `skip`, `take` and `step_by` ahead of `map`");
                 }
                 let (count, one) = (indexed.count.clone()?, self.size(1));
-                let known =
-                    self.last_positions.iter().find(|it| it.0 == count).map(|it| it.1.clone());
+                let known = indexed.last.clone();
                 let last =
                     known.unwrap_or_else(|| self.compute(Primitive::sub, [count.clone(), one]));
-                Head::Indexed(
-                    indexed
-                        .moved(Some(count), |lower, at| lower.compute(Primitive::sub, [last, at])),
-                )
+                let same_last = indexed.last.clone();
+                let reversed = indexed
+                    .moved(Some(count), |lower, at| lower.compute(Primitive::sub, [last, at]));
+                Head::Indexed(Indexed { last: same_last, ..reversed })
             }
             Head::Indexed(indexed)
                 if stages.is_empty()
@@ -215,20 +214,21 @@ impl Lower {
                 indexed.changed(|_, at, item| Some(Operand::Tuple(vec![Operand::Value(at), item])))
             }
             "zip" => {
-                let Indexed { count: other, item: second, runs_code } =
+                let Indexed { count: other, item: second, runs_code, .. } =
                     self.zipped(&call.args[0])?;
                 let both = indexed.changed(|lower, at, first| {
                     Some(Operand::Tuple(vec![first, second(lower, at)?]))
                 });
                 Indexed {
                     count: self.shorter(count, other),
+                    last: None,
                     runs_code: both.runs_code || runs_code,
                     ..both
                 }
             }
             "take" => {
                 let most = self.amount(call);
-                Indexed { count: self.shorter(count, Some(most)), ..indexed }
+                Indexed { count: self.shorter(count, Some(most)), last: None, ..indexed }
             }
             name @ ("skip" | "step_by") => {
                 let amount = self.amount(call);

@@ -26,6 +26,8 @@ type Item<'a> = Box<dyn FnOnce(&mut Lower, Expr) -> Option<Operand> + 'a>;
 pub struct Indexed<'a> {
     /// `None` if it has no end.
     pub count: Option<Expr>,
+    /// The last position of an inclusive range. The count of a whole 64-bit type is one short.
+    pub last: Option<Expr>,
     /// Lowers the item at a position.
     pub item: Item<'a>,
     /// Whether making an item runs a closure, so that passing over one is not the same as making it.
@@ -37,7 +39,7 @@ impl<'a> Indexed<'a> {
         count: Option<Expr>,
         item: impl FnOnce(&mut Lower, Expr) -> Option<Operand> + 'a,
     ) -> Self {
-        Self { count, item: Box::new(item), runs_code: false }
+        Self { count, last: None, item: Box::new(item), runs_code: false }
     }
 
     /// The same items at other positions.
@@ -66,13 +68,20 @@ impl<'a> Indexed<'a> {
             let item = lower.settled(item);
             change(lower, at, item)
         });
-        Self { runs_code: self.runs_code, ..changed }
+        Self { runs_code: self.runs_code, last: self.last, ..changed }
     }
 }
 
 impl Lower {
     /// How many values a plain range has, as a `usize`.
-    pub fn count_of(&mut self, Steps { start, end, inclusive, .. }: &Steps) -> Expr {
+    pub fn count_of(&mut self, steps: &Steps) -> Expr {
+        self.count_and_last(steps).0
+    }
+
+    fn count_and_last(
+        &mut self,
+        Steps { start, end, inclusive, .. }: &Steps,
+    ) -> (Expr, Option<Expr>) {
         let usize = self.known(ScalarType::Usize);
         let is_size = self.tables.types.are_same(start.ty, usize);
         let distance = if is_size && start.as_int() == Some(0) {
@@ -83,30 +92,29 @@ impl Lower {
             self.converted(distance, ScalarType::Usize)
         };
         if !inclusive {
-            return self.settle(distance);
+            return (self.settle(distance), None);
         }
         let distance = self.settle(distance);
         let has_values = self.compute(Primitive::le, [start.clone(), end.clone()]);
         let more = self.converted(has_values, ScalarType::Usize);
         let count = self.compute(Primitive::saturating_add, [distance.clone(), more]);
-        let count = self.settle(count);
-        self.last_positions.push((count.clone(), distance));
-        count
+        (self.settle(count), Some(distance))
     }
 
     fn range_items<'a>(&mut self, node: &syn::Expr, range: &syn::ExprRange) -> Option<Indexed<'a>> {
-        let (start, count, span) = match (&range.start, &range.end) {
+        let (start, count, last, span) = match (&range.start, &range.end) {
             (Some(start), None) => {
                 let start = self.value(start);
                 self.note(start.ty, Fact::Scalar);
-                (self.settle(start), None, Some(range.span()))
+                (self.settle(start), None, None, Some(range.span()))
             }
             _ => {
                 let steps = self.steps(node)?;
-                (steps.start.clone(), Some(self.count_of(&steps)), None)
+                let (count, last) = self.count_and_last(&steps);
+                (steps.start, Some(count), last, None)
             }
         };
-        Some(Indexed::new(count, move |lower, at| {
+        let items = Indexed::new(count, move |lower, at| {
             let value = lower.compute(Primitive::offset, [start, at]);
             let value = lower.settle(value);
             // An open range steps on before it gives a value, which overflows as `+` does.
@@ -119,7 +127,8 @@ impl Lower {
                 lower.settle(next);
             }
             Some(Operand::Value(value))
-        }))
+        });
+        Some(Indexed { last, ..items })
     }
 
     /// `borrow` says whether the items are references, and then whether those are `&mut`.

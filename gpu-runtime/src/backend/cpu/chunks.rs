@@ -103,7 +103,7 @@ impl<'a> Chunks<'a> {
     /// The bytes of one total of one chunk. No scalar takes more than a word.
     fn total(&self, chunk: usize, array: usize) -> *mut [u8] {
         let (instance, arrays) = (self.job.instance, &self.job.instance.arrays);
-        let first: usize = arrays[..array].iter().map(ArrayParam::partial_words).sum();
+        let first = instance.first_partial_word(array);
         let start = self.totals[chunk * instance.partial_words() + first..].as_ptr();
         std::ptr::slice_from_raw_parts_mut(start.cast_mut().cast(), arrays[array].element.size())
     }
