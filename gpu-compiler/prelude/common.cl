@@ -64,3 +64,12 @@ bool $vote(Fault* fault) {
     barrier(CLK_LOCAL_MEM_FENCE);
     return any_thread;
 }
+
+// Readies a thread for the collectives.
+void $join_group(Fault* fault, __local ulong* exchange) {
+    uint across = get_local_size(0), down = get_local_size(1);
+    fault->exchange = exchange;
+    fault->rank = ((uint)get_local_id(2) * down + (uint)get_local_id(1)) * across + (uint)get_local_id(0);
+    fault->items = across * down * (uint)get_local_size(2);
+    fault->width = $shuffle_width(fault);
+}

@@ -2,8 +2,9 @@
 //!
 //! An entry takes the `Launch` struct and one pointer for each of the caller's arrays. With
 //! reductions it then takes the partial totals, the scratch memory of a group, and the local bins
-//! of each `#[reduce]` array. Last come the fault records and the buffer of constant tables, each
-//! only if it is used, since a driver does work for each buffer at every launch.
+//! of each `#[reduce]` array. Next come the fault records and the buffer of constant tables, each
+//! only if it is used, since a driver does work for each buffer at every launch. After those come
+//! the `#[local]` arrays that are sized at launch, and the local memory of the collectives.
 
 use crate::ir::{HeaderField, SiteId};
 
@@ -24,6 +25,8 @@ pub struct Header {
     pub partials: usize,
     /// The number of the pass.
     pub pass: usize,
+    /// In the fold: whether the totals replace what the arguments hold.
+    pub is_afresh: bool,
     /// One bit for each `#[reduce]` array that has local bins.
     pub local_bins: u64,
     /// Which checks a masked form makes: the [`check_bit`] of each.
@@ -38,21 +41,26 @@ pub struct Header {
 
 impl Header {
     /// Its size in words.
-    pub const WORDS: usize = 20;
+    pub const WORDS: usize = 21;
     /// Its members, as C declares them.
     pub(crate) const C: &str = "ulong start0, start1, start2, end0, end1, end2, size0, size1, size2;
-    ulong tiles0, tiles1, tiles2, share, partials, pass, local_bins, checks, upstream, record, task;";
+    ulong tiles0, tiles1, tiles2, share, partials, pass, is_afresh, local_bins, checks, upstream, record, task;";
 
     /// Its members, as the host lays them out.
     pub fn words(&self) -> [u64; Self::WORDS] {
         let Self { start, end, size, tiles, .. } = self;
         let mut words = [0; Self::WORDS];
-        let sizes = [start, end, size, tiles, &[self.share, self.partials, self.pass]];
+        let sizes: [&[usize]; 5] = [start,
+            end,
+            size,
+            tiles,
+            &[self.share, self.partials, self.pass, self.is_afresh.into()],
+        ];
         words
             .iter_mut()
             .zip(sizes.into_iter().flatten())
             .for_each(|(word, size)| *word = *size as u64);
-        words[15..].copy_from_slice(&[
+        words[16..].copy_from_slice(&[
             self.local_bins,
             self.checks,
             self.upstream,
@@ -80,6 +88,7 @@ impl HeaderField {
             Self::Share => "share".to_owned(),
             Self::Partials => "partials".to_owned(),
             Self::Pass => "pass".to_owned(),
+            Self::IsAfresh => "is_afresh".to_owned(),
             Self::LocalBins => "local_bins".to_owned(),
         }
     }

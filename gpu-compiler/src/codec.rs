@@ -190,7 +190,8 @@ structs! {
     Constant { name ty words }
     Site { file line message ty predicate debug_only depends origin }
     Depends { 0 }
-    Setup { body exports dimensions }
+    Setup { body exports dimensions sized }
+    Collective { result operation operands barrier }
     Expr { ty kind }
     Op { primitive on operands sites overload }
     Place { root fields ty }
@@ -214,15 +215,15 @@ enums! {
     }
     Id { Global, GlobalSize, Local, LocalSize, Group, Groups, Pass }
     DeviceValue { Thread(a b), Header(a b), HeldFrom(a), HeldCount(a), Faulted, UpstreamFaulted }
-    HeaderField { Start, End, Size, Tiles, Share, Partials, Pass, LocalBins }
+    HeaderField { Start, End, Size, Tiles, Share, Partials, Pass, IsAfresh, LocalBins }
     Root { Var(a), Lane(a b), Const(a) }
     ArrayRef { Param(a), Place(a) }
     Stmt {
         Comment(a), Let(a b), Assign(a b), Store(a b), Accumulate(a b), Bin(a b), Atomic(a),
-        Call(a), If(a b c), While(a b), For(a b), Break, Return(a), Fail(a b), Barrier(a),
-        Extent(a b), Lanes(a), Fault(a b)
+        Call(a), If(a b c), While(a b), For(a b), Break, Return(a), Fail(a b), Barrier(a), Collective(a), Extent(a b), Lanes(a), Fault(a b)
     }
     Barrier { Written(a), Local }
+    GroupOperation { Total(a), ExclusiveSum, Broadcast }
     FaultStep { Start, Enter, Abandon, Report, Vote }
     Order { Up, Down, DownToStart }
     Unroll { Free, Fully, By(a) }
@@ -236,6 +237,7 @@ enums! {
         C(a), Comment(a), Bare(a), Type(a), Zero(a), Length(a), Start(a b), Tuple(a b), Int(a b), Float(a b c), Const(a),
         Repeat(a b), Cast(a b c), Op { primitive on sites operands },
         Access { kind element fields result array site index values }, Call { callee values arrays },
-        Fail(a b), Device(a), Fault(a)
+        Fail(a b), Device(a), Fault(a),
+        Collective { operation on is_in_lanes }
     }
 }

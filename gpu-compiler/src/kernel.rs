@@ -6,7 +6,7 @@ use crate::ir::*;
 use crate::passes::instantiate::{self, Numbering};
 use crate::passes::{self, Interleaved};
 use crate::schedule::Loops;
-use crate::{Filled, Options, ScalarType, Type, abi};
+use crate::{Filled, Options, ScalarType, Target, Type, abi};
 
 /// A kernel, and all that can be said of it before a launch.
 pub struct Kernel {
@@ -24,6 +24,8 @@ pub struct Kernel {
     pub values: Vec<(String, Type)>,
     /// Whether the items of a group know of each other.
     pub is_grouped: bool,
+    /// The size of the widest value that a collective combines, or 0.
+    pub(crate) collective_bytes: usize,
     /// What its loops have in common.
     pub loops: Loops,
     /// One more than the highest dimension whose global id the body reads.
@@ -55,9 +57,28 @@ pub struct ArrayParam {
     /// The type of its elements.
     pub element: Type,
     /// The length of a `#[local]` array.
-    pub local_len: Option<usize>,
+    pub local_len: Option<LocalLen>,
     /// Whether the body asks for its length.
     pub is_measured: bool,
+}
+
+/// The length of a `#[local]` array.
+#[derive(Clone, Copy)]
+pub enum LocalLen {
+    /// Its type gives it.
+    Fixed(usize),
+    /// It is this one among the words of a launch's values, which the setup exports.
+    Word(usize),
+}
+
+impl LocalLen {
+    /// The length in a launch with these words.
+    pub fn given(self, words: &[u64]) -> usize {
+        match self {
+            Self::Fixed(len) => len,
+            Self::Word(at) => words[at] as usize,
+        }
+    }
 }
 
 impl ArrayParam {
@@ -110,15 +131,24 @@ impl Kernel {
                 measured.push(id);
             }
         });
+        let words =
+            main.value_params().map(|var| written.type_of(main.variables[var].ty).word_count());
+        let first_len = words.sum::<usize>() - main.setup.as_ref().map_or(0, |it| it.sized.len());
+        let mut collective_bytes = 0;
+        each_stmt(&main.body, &mut |stmt| {
+            if let Stmt::Collective(it) = stmt {
+                collective_bytes = written.type_of(it.operands[0].ty).size().max(collective_bytes);
+            }
+        });
         let arrays = main.arrays.iter().enumerate().map(|(id, array)| ArrayParam {
             is_measured: measured.contains(&id) && !matches!(array.role, Role::Local(_)),
             name: array.name.clone(),
             role: array.role,
             element: written.type_of(array.element),
-            local_len: if let Role::Local(whole) = array.role {
-                Some(written.array_len(whole))
-            } else {
-                None
+            local_len: match (array.role, main.sized_position(id)) {
+                (_, Some(at)) => Some(LocalLen::Word(first_len + at)),
+                (Role::Local(whole), None) => Some(LocalLen::Fixed(written.array_len(whole))),
+                _ => None,
             },
         });
         let values = main.value_params().map(|var| &main.variables[var]);
@@ -139,6 +169,7 @@ impl Kernel {
             arrays: arrays.collect(),
             values: values.collect(),
             is_grouped: main.is_grouped(),
+            collective_bytes,
             loops: Loops::of(&program),
             used_dimensions: dimensions.map(|(_, dimension)| dimension + 1).max().unwrap_or(1),
             has_open_loops: analysis::has_open_loops(&program),
@@ -182,7 +213,12 @@ impl Kernel {
 
     /// Whether it is in loop style.
     pub fn has_setup(&self) -> bool {
-        self.written.main().setup.is_some()
+        self.written.main().setup.as_ref().is_some_and(|it| it.dimensions > 0)
+    }
+
+    /// Whether a setup must give the lengths of `#[local]` arrays.
+    pub fn has_sized_arrays(&self) -> bool {
+        self.written.main().setup.as_ref().is_some_and(|it| !it.sized.is_empty())
     }
 
     /// Whether it has a `#[reduce]` parameter.
@@ -217,17 +253,43 @@ impl Kernel {
         analysis::uses_type(&self.written, ty)
     }
 
-    /// The bytes of its `#[local]` arrays.
+    /// The bytes of its `#[local]` arrays of fixed lengths.
     pub fn local_bytes(&self) -> usize {
-        let bytes =
-            |array: &ArrayParam| Some(array.local_len?.saturating_mul(array.element.size()));
-        self.arrays.iter().filter_map(bytes).fold(0, usize::saturating_add)
+        let bytes = |array: &ArrayParam| match array.local_len {
+            Some(LocalLen::Fixed(len)) => len.saturating_mul(array.element.size()),
+            _ => 0,
+        };
+        self.arrays.iter().map(bytes).fold(0, usize::saturating_add)
+    }
+
+    /// The bytes of each of the others, in a launch with these words.
+    pub fn sized_bytes<'a>(&'a self, words: &'a [u64]) -> impl Iterator<Item = usize> + 'a {
+        self.arrays.iter().filter_map(|array| match array.local_len? {
+            LocalLen::Fixed(_) => None,
+            len => Some(len.given(words).saturating_mul(array.element.size())),
+        })
+    }
+
+    /// The bytes of all its `#[local]` arrays in such a launch.
+    pub fn all_local_bytes(&self, words: &[u64]) -> usize {
+        self.sized_bytes(words).fold(self.local_bytes(), usize::saturating_add)
+    }
+
+    /// The local memory through which a group of this many threads combines its collectives' values.
+    pub fn exchange_bytes(&self, items: usize, target: Target) -> Option<usize> {
+        let blocks = if target.has_warps { items.div_ceil(32) } else { items };
+        (target.is_gpu && self.collective_bytes > 0)
+            .then(|| (blocks + blocks.div_ceil(2)) * self.collective_bytes)
     }
 
     /// An upper bound on the bytes of an entry point's arguments.
     pub fn argument_bytes(&self) -> usize {
         let values: usize = self.values.iter().map(|(_, ty)| ty.size().next_multiple_of(8)).sum();
-        8 * (abi::Header::WORDS + 3 + 4 * self.arrays.len()) + values
+        8 * (abi::Header::WORDS
+            + 3
+            + usize::from(self.collective_bytes > 0)
+            + 4 * self.arrays.len())
+            + values
     }
 
     /// The most work-items that a group can have on a CPU driver.

@@ -30,7 +30,7 @@ mod types;
 mod unit;
 
 #[cfg(feature = "link")]
-pub use kernel::{ArrayParam, Kernel, OnDevice};
+pub use kernel::{ArrayParam, Kernel, LocalLen, OnDevice};
 #[cfg(feature = "link")]
 pub use target::{ConstantMemory, Target};
 pub use types::{Layout, Reduction, ScalarType, Type};

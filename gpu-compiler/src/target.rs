@@ -5,6 +5,8 @@
 pub struct Target {
     /// Whether it has real barriers. On a CPU driver one thread runs a whole group.
     pub is_gpu: bool,
+    /// Whether its threads run in NVIDIA's warps, and its C can hold PTX.
+    pub has_warps: bool,
     /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the prelude does.
     pub rounds_division_correctly: bool,
     /// Whether it has them. If not, some bins are updated a half at a time.
@@ -29,9 +31,10 @@ pub struct ConstantMemory {
 }
 
 impl Target {
-    /// A GPU that lacks nothing.
+    /// A GPU of any maker that lacks nothing.
     pub const FULL_GPU: Self = Self {
         is_gpu: true,
+        has_warps: false,
         rounds_division_correctly: true,
         has_64_bit_atomics: true,
         constant_memory: ConstantMemory { bytes: usize::MAX, variables: usize::MAX },

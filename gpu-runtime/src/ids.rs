@@ -4,7 +4,7 @@
 #![deny(unsafe_code)]
 
 #[track_caller]
-fn outside_a_kernel(name: &str) -> ! {
+pub(crate) fn outside_a_kernel(name: &str) -> ! {
     panic!("`{name}` can only be called in the body of a `#[kernel]`")
 }
 

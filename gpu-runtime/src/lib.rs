@@ -65,6 +65,7 @@ pub mod raw;
 pub mod testing;
 #[cfg(feature = "timely")]
 pub mod timely;
+pub mod work_group;
 
 use error::limit;
 use sync::lock;
@@ -185,7 +186,7 @@ pub mod prelude {
     pub use crate::{
         Buffer, Device, DeviceKind, Download, ErrorKind, Float, Graph, GraphArray, Int, Launch,
         Number, Plan, Policy, Report, Scalar, Snapshot, Upload, barrier, global_id, global_size,
-        gpu, group_id, local_id, local_size, num_groups, pass_id,
+        gpu, group_id, local_id, local_size, num_groups, pass_id, work_group,
     };
     pub use gpu_macros::{device, kernel};
 }
@@ -198,7 +199,8 @@ pub mod __private {
     pub use crate::body::{
         CHECK_ALL, Context, Definition, FEW_LANES, Flow, Forms, Frame, LANES, Setup, Site, Spread,
         View, address, advanced, all_are, distance, each_row, field, float, is_below, is_int,
-        lane_count, neutral, positive, read_field, rises_by, rounds, stored, to_index, write_field,
+        lane_count, neutral, positive, read_field, rises_by, rounds, stored, to_index,
+        total_of_lanes, write_field,
     };
     pub use crate::capture::{
         CaptureArray, CaptureArrayMut, CaptureValue, Elements, Indexed, IndexedMut, IndexesAnyhow,
@@ -214,6 +216,7 @@ pub mod __private {
         Element, Field, Number, Plain, Scalar, Type, Value, Words, is_plain, laid_out, member,
         retyped, same, variant,
     };
+    pub use crate::work_group;
     pub use gpu_compiler::Reduction;
     pub use gpu_macros::closure;
     pub use std::convert::identity;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const LAYERS: &[&[&str]] = &[
     &["error"],
     &["sync", "value", "range", "ids"],
-    &["hooks", "description", "host_array", "body"],
+    &["hooks", "description", "host_array", "body", "work_group"],
     &["kernel"],
     &["variant"],
     &["backend"],

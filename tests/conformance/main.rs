@@ -4,6 +4,7 @@
 mod atomics;
 mod buffers;
 mod closures;
+mod collectives;
 mod control_flow;
 #[path = "../common/devices.rs"]
 mod devices;

@@ -1,7 +1,7 @@
 //! Finds barriers that some items of a group might not reach.
 
 use super::uniform::Uniformity;
-use crate::ir::{Barrier, Block, Function, Stmt};
+use crate::ir::{Barrier, Block, Collective, Function, GroupOperation, Stmt, each_stmt};
 
 /// Why a barrier may be missed.
 #[derive(Clone, Copy)]
@@ -10,6 +10,8 @@ pub enum Divergence {
     UnderCondition,
     /// It can follow a `return` that only some items take.
     AfterReturn,
+    /// It is a broadcast whose source may differ between the items.
+    OfSource,
 }
 
 /// Each mistake is given with the number of the first barrier that it affects.
@@ -17,6 +19,22 @@ pub fn diverging_barriers(function: &Function) -> Vec<(usize, Divergence)> {
     let uniformity = Uniformity::of(function, &function.body, false, &[]);
     let mut search = Search { uniformity, some_returned: false, found: Vec::new() };
     search.block(&function.body);
+    let mut sources = None;
+    each_stmt(&function.body, &mut |stmt| {
+        if let Stmt::Collective(Collective {
+            operation: GroupOperation::Broadcast,
+            operands,
+            barrier,
+            ..
+        }) = stmt
+            && search.found.is_empty()
+            && !sources
+                .get_or_insert_with(|| Uniformity::of(function, &function.body, true, &[]))
+                .is_uniform(&operands[1])
+        {
+            search.found.push((*barrier, Divergence::OfSource));
+        }
+    });
     search.found
 }
 
@@ -29,12 +47,12 @@ struct Search<'a> {
 impl Search<'_> {
     fn block(&mut self, block: &Block) {
         for stmt in block {
-            if let Stmt::Barrier(Barrier::Written(number)) = stmt
-                && std::mem::take(&mut self.some_returned)
-            {
-                self.found.push((*number, Divergence::AfterReturn));
-            }
-            if self.uniformity.is_uniform_stmt(stmt) {
+            if let Some(number) = own_barrier(stmt) {
+                self.found.extend(
+                    std::mem::take(&mut self.some_returned)
+                        .then_some((number, Divergence::AfterReturn)),
+                );
+            } else if self.uniformity.is_uniform_stmt(stmt) {
                 self.uniform(stmt);
             } else if let Some(number) = first_barrier(stmt) {
                 self.found.push((number, Divergence::UnderCondition));
@@ -63,9 +81,15 @@ impl Search<'_> {
     }
 }
 
-fn first_barrier(stmt: &Stmt) -> Option<usize> {
+fn own_barrier(stmt: &Stmt) -> Option<usize> {
     match stmt {
-        Stmt::Barrier(Barrier::Written(number)) => Some(*number),
-        _ => stmt.blocks().into_iter().flatten().find_map(first_barrier),
+        Stmt::Barrier(Barrier::Written(barrier)) | Stmt::Collective(Collective { barrier, .. }) => {
+            Some(*barrier)
+        }
+        _ => None,
     }
+}
+
+fn first_barrier(stmt: &Stmt) -> Option<usize> {
+    own_barrier(stmt).or_else(|| stmt.blocks().into_iter().flatten().find_map(first_barrier))
 }

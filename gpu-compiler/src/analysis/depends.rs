@@ -148,7 +148,7 @@ impl<'a> Dependencies<'a> {
         let (counter, reads_arrays) = match stmt {
             Stmt::For(steps, _) => (Some(steps.var), false),
             Stmt::Call(_) => (None, !stmt.arrays().is_empty()),
-            _ => (None, matches!(stmt, Stmt::Atomic(_))),
+            _ => (None, matches!(stmt, Stmt::Atomic(_) | Stmt::Collective(_))),
         };
         let depends = if reads_arrays { Depends::DATA } else { self.of_all(stmt.exprs()) };
         for var in stmt.declares().into_iter().chain(stmt.assigns()).chain(counter) {

@@ -1,6 +1,6 @@
 //! Finds the values that are the same for all work-items that reach them together.
 
-use crate::ir::{ArrayRef, Block, Expr, ExprKind, Function, Stmt, VarId};
+use crate::ir::{ArrayRef, Block, Expr, ExprKind, Function, GroupOperation, Stmt, VarId};
 use crate::sorted::{Map, Set};
 
 /// Which variables of one function are uniform.
@@ -60,6 +60,9 @@ impl<'a> Uniformity<'a> {
 
     /// Whether all items take the same branch, run the same rounds, or compute the same values.
     pub fn is_uniform_stmt(&self, stmt: &Stmt) -> bool {
+        if let Stmt::Collective(collective) = stmt {
+            return collective.operation != GroupOperation::ExclusiveSum;
+        }
         let leaves_together = || stmt.blocks().into_iter().all(|body| self.breaks_together(body));
         !matches!(stmt, Stmt::Atomic(_))
             && stmt.exprs().iter().all(|expr| self.is_uniform(expr))

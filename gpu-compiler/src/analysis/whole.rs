@@ -35,7 +35,11 @@ pub fn weight(block: &Block) -> usize {
     each_stmt(block, &mut |stmt| {
         total += match stmt {
             Stmt::Comment(_) => 0,
-            Stmt::While(..) | Stmt::For(..) | Stmt::Atomic(_) | Stmt::Bin(..) => 18,
+            Stmt::While(..)
+            | Stmt::For(..)
+            | Stmt::Atomic(_)
+            | Stmt::Bin(..)
+            | Stmt::Collective(_) => 18,
             Stmt::If(..) => 4,
             _ => 1,
         } + 16 * stmt.sites().len();
@@ -63,10 +67,12 @@ pub fn has_open_loops(program: &Program) -> bool {
     program.live_functions().any(|function| {
         let found = Dependencies::of(function, &function.body, &is_float);
         let uniformity = Uniformity::of(function, &function.body, false, &[]);
-        let is_kernel = function.result.is_none();
+        // A collective makes a uniform value of data.
+        let goes_by_sizes = function.result.is_none()
+            && !any_stmt(&function.body, &|it| matches!(it, Stmt::Collective(_)));
         any_stmt(&function.body, &|stmt| match stmt {
             Stmt::While(..) => {
-                !(is_kernel && uniformity.is_uniform_stmt(stmt)) || stmt.has_return()
+                !(goes_by_sizes && uniformity.is_uniform_stmt(stmt)) || stmt.has_return()
             }
             // Any parameter of a helper may be data.
             Stmt::For(..) => {

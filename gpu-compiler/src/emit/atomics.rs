@@ -74,10 +74,11 @@ impl Writer<'_> {
                 format!(", {len}, fault, {site}u"),
             ),
         };
+        let space = self.space_name(access.space);
         let (name, result) =
-            (format!("rs_{function}_{}{suffix}", wanted.ty.name()), self.type_name(result));
+            (format!("rs_{function}_{}_{space}{suffix}", wanted.ty.name()), self.type_name(result));
         let text = format!(
-            "{result} {name}(__global {element}* array, ulong index, {operands}{parameters}) {{\n    {test}{work}\n}}"
+            "{result} {name}(__{space} {element}* array, ulong index, {operands}{parameters}) {{\n    {test}{work}\n}}"
         );
         format!("{}({pointer}, {index}, {values}{arguments})", self.define(name, |_| text))
     }

@@ -4,7 +4,8 @@ use super::c_types::literal;
 use super::prelude::Use;
 use super::writer::{Scope, Writer};
 use super::{AccessKind, ArrayPiece, Piece, Space, Text};
-use crate::ir::{DeviceValue, FaultStep, Id, Site, SiteId, Ty};
+use crate::ir::{DeviceValue, FaultStep, GroupOperation, Id, Site, SiteId, Ty};
+use crate::operations::Primitive;
 use crate::{ScalarType, Type};
 
 /// An element that is read or written.
@@ -132,6 +133,15 @@ impl Writer<'_> {
                 None => String::new(),
             },
             Piece::Device(value) => self.device_value(*value),
+            Piece::Collective { operation, on, is_in_lanes } => {
+                let total = if *is_in_lanes { "total_of_lanes" } else { "total_of_group" };
+                let (name, operation) = match *operation {
+                    GroupOperation::Total(primitive) => (total, Some(primitive)),
+                    GroupOperation::ExclusiveSum => (total, Some(Primitive::add)),
+                    GroupOperation::Broadcast => ("broadcast", None),
+                };
+                self.prelude(name, Use { operation, ..scope.scalar(*on).into() })
+            }
             Piece::Fault(step) => self.common(match step {
                 FaultStep::Start => "start",
                 FaultStep::Enter => "enter",

@@ -54,6 +54,8 @@ pub struct EntryPoint {
     pub tables: Option<usize>,
     /// The position of the buffer through which its groups meet, and its bytes, which start as zeros.
     pub meeting: Option<(usize, usize)>,
+    /// The position of the first of the local arguments that end the list, if it has any.
+    pub locals: Option<usize>,
     /// How many groups it needs, if it is mapped.
     pub groups: Option<GroupCount>,
 }
@@ -196,6 +198,10 @@ impl Writer<'_> {
         self.kernel.is_grouped && self.target.is_gpu
     }
 
+    fn has_collectives(&self) -> bool {
+        self.kernel.exchange_bytes(1, self.target).is_some()
+    }
+
     /// Declares the arguments of a launch, and the state that each thread passes to its functions.
     fn structs(&mut self, takes_held: bool) {
         let mut members = Header::C.to_owned();
@@ -212,11 +218,16 @@ impl Writer<'_> {
         }
         self.append(&format!("typedef struct {{\n    {members}\n}} Launch;"));
         let vote = if self.has_barriers() { "\n    __local uint* vote;" } else { "" };
+        let group = if self.has_collectives() {
+            "\n    __local ulong* exchange;\n    uint rank, items, width;"
+        } else {
+            ""
+        };
         let tables =
             if self.tables.buffer.is_some() { "\n    __global const ulong* tables;" } else { "" };
         self.append(&format!(
             "typedef struct {{\n    ulong checks;\n    __global uint* records;\n    uint record, task, site, lane, across, down, stride;\n    \
-             ulong first, second, x, y, z;{vote}{tables}\n}} Fault;"
+             ulong first, second, x, y, z;{vote}{group}{tables}\n}} Fault;"
         ));
     }
 
@@ -228,7 +239,8 @@ impl Writer<'_> {
         let (function, template) = (program.main(), Template::of(program.main()));
         let (mut arguments, mut lines) = (vec!["const Launch launch".to_owned()], Vec::new());
         let (mut spaces, mut values) = (vec![Space::Global; function.arrays.len()], 0);
-        let mut meeting = None;
+        let (mut meeting, mut local_arguments) = (None, Vec::new());
+        let written = self.kernel.written.main();
         for pair in function.params.iter().zip(&template.parameters) {
             let (id, name, element) = match pair {
                 (Param::Array(id), Parameter::Array { name, element, .. }) => (*id, name, element),
@@ -244,6 +256,16 @@ impl Writer<'_> {
             };
             let element = self.type_name(&program.type_of(*element));
             let len = match function.arrays[id].role {
+                Role::Local(_) if form.is_none() => continue,
+                Role::Local(_) if written.sized_position(id).is_some() => {
+                    spaces[id] = Space::Local;
+                    local_arguments.push(format!("__local ulong* all_{name}"));
+                    lines.push(format!(
+                        "__local {element}* {name} = (__local {element}*)all_{name};"
+                    ));
+                    // The export that is its length follows it.
+                    format!("launch.value{values}")
+                }
                 Role::Local(whole) => {
                     spaces[id] = Space::Local;
                     lines.push(format!(
@@ -305,6 +327,12 @@ impl Writer<'_> {
         let route = if records.is_some() { ", records, launch.record, launch.task" } else { "" };
         lines.push(format!("Fault state = {{{checks}{route}}}, *fault = &state;"));
         lines.extend(tables.map(|_| "fault->tables = tables;".to_owned()));
+        if self.has_collectives() && form.is_some() {
+            local_arguments.push("__local ulong* exchange".to_owned());
+            lines.push(format!("{}(fault, exchange);", self.common("join_group")));
+        }
+        let locals = (!local_arguments.is_empty()).then_some(arguments.len());
+        arguments.extend(local_arguments);
         if self.has_barriers() && *can_fault {
             let is_first = "get_local_id(0) + get_local_id(1) + get_local_id(2) == 0";
             lines.extend([
@@ -327,6 +355,6 @@ impl Writer<'_> {
             required.unwrap_or_default(),
             arguments.join(",\n    ")
         ));
-        EntryPoint { name, records, tables, meeting, groups: groups.clone() }
+        EntryPoint { name, records, tables, meeting, locals, groups: groups.clone() }
     }
 }

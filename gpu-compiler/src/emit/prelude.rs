@@ -88,6 +88,7 @@ impl Writer<'_> {
             (INT, ty.is_int()),
             (HALVES, ty.is_int()),
             (SCALAR, true),
+            (COLLECTIVES, true),
         ];
         files.into_iter().filter(|(_, applies)| *applies).find_map(|(file, _)| find(file, name))
     }
@@ -95,7 +96,9 @@ impl Writer<'_> {
     /// The name of a prelude function, which is then part of the program.
     pub fn prelude(&mut self, name: &str, wanted: Use) -> String {
         let typed = self.typed_definition(name, wanted.ty);
-        let Some(parts) = typed.or_else(|| find(COMMON, name)) else {
+        let shuffles = if self.target.has_warps { WARPS } else { SUB_GROUPS };
+        let Some(parts) = typed.or_else(|| find(COMMON, name)).or_else(|| find(shuffles, name))
+        else {
             return self.lacking.insert(format!("`{name}` on `{}`", wanted.ty.name())).clone();
         };
         let has = |placeholder| parts.contains(&Part::Fill(placeholder));

@@ -211,6 +211,7 @@ impl<'a> Printer<'a> {
             ]),
             Stmt::Atomic(atomic) => self.atomic(atomic),
             Stmt::Call(call) => self.call(call),
+            Stmt::Collective(collective) => self.collective(collective),
             Stmt::If(condition, then, otherwise) => {
                 self.branch("", condition, then, otherwise);
                 self.line("}");
@@ -254,7 +255,8 @@ impl<'a> Printer<'a> {
     }
 
     fn atomic(&mut self, atomic: &Atomic) {
-        let fence = (!atomic.relaxed).then_some("mem_fence(CLK_GLOBAL_MEM_FENCE);");
+        let fence =
+            (!atomic.relaxed).then_some("mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
         let access = self.access(
             AccessKind::Atomic(atomic.method),
             &atomic.element,
@@ -267,6 +269,21 @@ impl<'a> Printer<'a> {
             _ => self.declare(atomic.result, Some(access.into())),
         }
         fence.inspect(|fence| self.line(*fence));
+    }
+
+    fn collective(&mut self, &Collective { result, operation, ref operands, .. }: &Collective) {
+        let name =
+            Piece::Collective { operation, on: operands[0].ty, is_in_lanes: result.is_none() };
+        let mut arguments = self.exprs(operands);
+        if operation != GroupOperation::Broadcast {
+            arguments.push(
+                if operation == GroupOperation::ExclusiveSum { "true" } else { "false" }.into(),
+            );
+        }
+        match result {
+            Some(var) => self.declare(var, Some(text![name, "(", listed(arguments), ", fault)"])),
+            None => self.line(text![name, "(&", listed(arguments), ");"]),
+        }
     }
 
     fn call(&mut self, call: &Call) {

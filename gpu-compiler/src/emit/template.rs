@@ -1,6 +1,6 @@
 //! OpenCL C whose types are not known yet.
 
-use crate::ir::{ArrayId, AtomicMethod, DeviceValue, FaultStep, SiteId, Ty};
+use crate::ir::{ArrayId, AtomicMethod, DeviceValue, FaultStep, GroupOperation, SiteId, Ty};
 use crate::operations::Primitive;
 
 /// One function in OpenCL C, with typed pieces where the text depends on a type.
@@ -70,6 +70,12 @@ pub(crate) enum Piece {
     Device(DeviceValue),
     /// The name of the step's function.
     Fault(FaultStep),
+    /// The name of a collective's function.
+    Collective {
+        operation: GroupOperation,
+        on: Ty,
+        is_in_lanes: bool,
+    },
 }
 
 #[derive(Clone, Copy)]

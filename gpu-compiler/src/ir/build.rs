@@ -254,7 +254,9 @@ impl Stmt {
         let ty = function.variables[var].ty;
         let value = match &mut self {
             Self::Let(_, value) => value.take().unwrap_or(Expr::new(ty, ExprKind::Zero)),
-            Self::Call(Call { result: Some(result), .. }) | Self::Atomic(Atomic { result, .. }) => {
+            Self::Call(Call { result: Some(result), .. })
+            | Self::Collective(Collective { result: Some(result), .. })
+            | Self::Atomic(Atomic { result, .. }) => {
                 *result = function.add_variable(None, ty, false);
                 let value = function.read(*result);
                 block.push(self);

@@ -158,6 +158,7 @@ pub enum HeaderField {
     Share,
     Partials,
     Pass,
+    IsAfresh,
     LocalBins,
 }
 

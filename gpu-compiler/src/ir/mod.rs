@@ -176,7 +176,7 @@ pub struct Function {
     pub params: Vec<Param>,
     /// A helper's result; kernels have none.
     pub result: Option<Ty>,
-    /// What a loop-style kernel does ahead of its nest.
+    /// What the host runs ahead of the body.
     pub setup: Option<Setup>,
     /// What one work-item or one call does.
     pub body: Block,
@@ -247,6 +247,11 @@ impl Function {
         self.ids().iter().any(|(id, _)| id.is_of_group()) || self.body.iter().any(Stmt::has_barrier)
     }
 
+    /// The position of an array among those whose lengths the setup gives.
+    pub fn sized_position(&self, array: ArrayId) -> Option<usize> {
+        self.setup.as_ref()?.sized.iter().position(|it| *it == array)
+    }
+
     /// Whether no work-item can change the array.
     pub fn is_read_only(&self, array: &ArrayRef) -> bool {
         match array {
@@ -301,7 +306,7 @@ pub enum Role {
     Total(Reduction),
     /// `#[reduce]` on `&mut [T]`.
     Bins(Reduction),
-    /// `#[local]`, with the type of the whole array.
+    /// `#[local]`, with the type of the whole array; of an element if the setup gives its length.
     Local(Ty),
     /// In an entry point: one word for each total of each group.
     Partials,
@@ -390,13 +395,15 @@ impl std::ops::BitOr for Depends {
     }
 }
 
-/// What a loop-style kernel runs once, ahead of its nest.
-#[derive(Clone)]
+/// What a loop-style kernel runs once, ahead of its nest; or what gives `#[local]` arrays their lengths.
+#[derive(Clone, Default)]
 pub struct Setup {
     /// The `let`s and assertions, and then the loops' bounds.
     pub body: Block,
     /// The variables that the nest reads.
     pub exports: Vec<VarId>,
-    /// How many loops the nest has.
+    /// How many loops the nest has; 0 in a work-group kernel.
     pub dimensions: usize,
+    /// In a work-group kernel: the array whose length each export is.
+    pub sized: Vec<ArrayId>,
 }

@@ -194,6 +194,10 @@ impl Printer<'_> {
             Stmt::Fail(site, _) => format!("fail({})?{site}", values()),
             Stmt::Barrier(Barrier::Written(_)) => "barrier".to_owned(),
             Stmt::Barrier(Barrier::Local) => "local barrier".to_owned(),
+            Stmt::Collective(Collective { result, operation, .. }) => {
+                let result = result.map(|var| format!("let {} = ", self.declared(var)));
+                format!("{}group {operation:?}({})", result.unwrap_or_default(), values())
+            }
             Stmt::Extent(dimension, steps) => {
                 format!("extent {dimension} is {}", self.steps(steps))
             }

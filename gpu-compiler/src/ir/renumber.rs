@@ -62,6 +62,7 @@ pub trait Renumber {
             match &mut stmt {
                 Stmt::Let(var, _)
                 | Stmt::Atomic(Atomic { result: var, .. })
+                | Stmt::Collective(Collective { result: Some(var), .. })
                 | Stmt::For(Steps { var, .. }, _)
                 | Stmt::Extent(_, Steps { var, .. }) => *var = self.variable(*var),
                 Stmt::Assign(it, _) => place(self, it),

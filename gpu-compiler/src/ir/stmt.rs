@@ -40,6 +40,8 @@ pub enum Stmt {
     Fail(SiteId, Vec<Expr>),
     /// Waits for the group.
     Barrier(Barrier),
+    /// Combines a value of each item of the group, and acts as a barrier.
+    Collective(Collective),
     /// In a setup: the size of the range in one dimension is the count of these steps.
     Extent(usize, Steps),
     /// In interleaved code: runs the block once for each lane.
@@ -55,6 +57,31 @@ pub enum Barrier {
     Written(usize),
     /// The compiler's own, which orders only local memory.
     Local,
+}
+
+/// One of the functions of `work_group`.
+#[derive(Clone, Debug)]
+pub struct Collective {
+    /// Declared with the result. In interleaved code there is none: the first operand names a
+    /// variable, and each lane's copy is replaced.
+    pub result: Option<VarId>,
+    /// What it gives.
+    pub operation: GroupOperation,
+    /// The item's value. Then a broadcast has its source, and interleaved code the number of lanes.
+    pub operands: Vec<Expr>,
+    /// Its number among the kernel's barriers.
+    pub barrier: usize,
+}
+
+/// What a collective gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GroupOperation {
+    /// All the values, combined by this primitive: neighbours in pairs, then those pairs, and so on.
+    Total(Primitive),
+    /// The sum of the values of the items before.
+    ExclusiveSum,
+    /// One item's value.
+    Broadcast,
 }
 
 /// A thread keeps its first fault until it reports it.

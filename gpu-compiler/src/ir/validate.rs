@@ -111,6 +111,9 @@ impl Validator<'_> {
                 atomic.operands.iter().try_for_each(|it| self.has_type(it, atomic.element.ty))
             }
             Stmt::Call(call) => self.call(call),
+            Stmt::Collective(Collective { result: Some(var), operands, .. }) => {
+                self.has_type(&operands[0], type_of(var))
+            }
             Stmt::If(condition, ..) | Stmt::While(condition, _) => {
                 self.has_type(condition, Ty::BOOL)
             }

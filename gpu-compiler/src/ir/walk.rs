@@ -164,7 +164,7 @@ impl Stmt {
             Self::For(Steps { start, end, step, .. }, _) | Self::Extent(_, Steps { start, end, step, .. }) => {
                 [start, end].into_iter().chain(step).collect()
             }
-            Self::Fail(_, values) | Self::Fault(_, values) => Vec::from_iter(values),
+            Self::Fail(_, values) | Self::Fault(_, values) | Self::Collective(Collective { operands: values, .. }) => Vec::from_iter(values),
             Self::Comment(_) | Self::Break | Self::Barrier(_) | Self::Lanes(_) => Vec::new(),
         }
     }
@@ -223,6 +223,7 @@ impl Stmt {
             Self::Let(var, _) => Some(*var),
             Self::Atomic(atomic) => Some(atomic.result),
             Self::Call(call) => call.result,
+            Self::Collective(collective) => collective.result,
             _ => None,
         }
     }
@@ -289,7 +290,7 @@ impl Stmt {
     /// Whether it is or holds a barrier.
     #[inline(never)]
     pub fn has_barrier(&self) -> bool {
-        self.holds(&|stmt| matches!(stmt, Self::Barrier(_)))
+        self.holds(&|stmt| matches!(stmt, Self::Barrier(_) | Self::Collective(_)))
     }
 
     /// Whether it is or holds a `return`.

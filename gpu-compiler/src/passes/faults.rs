@@ -22,7 +22,9 @@ fn block(stmts: &mut Block, has_barriers: bool, in_group_loop: bool) {
         let leaves_group_loop = in_group_loop && stmt.breaks();
         match &mut stmt {
             // Ahead of the barrier, before others can fault on what this fault has spoilt.
-            Stmt::Barrier(_) if has_barriers => stmts.push(step(FaultStep::Report)),
+            Stmt::Barrier(_) | Stmt::Collective(_) if has_barriers => {
+                stmts.push(step(FaultStep::Report))
+            }
             Stmt::If(..) if waits || leaves_group_loop => stmts.push(step(FaultStep::Vote)),
             Stmt::While(_, body) | Stmt::For(_, body) if waits => {
                 stmts.push(step(FaultStep::Vote));

@@ -13,7 +13,7 @@ pub fn unroll(function: &mut Function) {
             && steps.is_plain()
             && steps.end.as_int().is_none()
             && body.len() <= UNROLLED_STATEMENTS
-            && !any_stmt(body, &|inner| inner.is_loop() || matches!(inner, Stmt::Barrier(_)))
+            && !any_stmt(body, &|inner| inner.is_loop() || inner.has_barrier())
         {
             steps.unroll = Unroll::By(UNROLLED_ROUNDS);
         }

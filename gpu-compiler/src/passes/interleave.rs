@@ -165,6 +165,7 @@ impl Rewrite<'_> {
         let is_uniform = self.uniformity.is_uniform_stmt(&stmt);
         match stmt {
             Stmt::Barrier(_) | Stmt::Break => self.run_once(stmt, out),
+            Stmt::Collective(collective) => self.collective(collective, out),
             Stmt::If(..) | Stmt::While(..) | Stmt::For(..) if is_uniform => {
                 self.control(stmt, is_last, out)
             }
@@ -208,6 +209,40 @@ impl Rewrite<'_> {
                 }
                 out.region.push(stmt);
             }
+        }
+    }
+
+    /// Each lane gives its value, and the values are combined between two regions.
+    fn collective(
+        &mut self,
+        Collective { result, operation, mut operands, barrier }: Collective,
+        out: &mut Output,
+    ) {
+        let (result, ty) = (result.expect("it is interleaved once"), operands[0].ty);
+        let values = self.per_lane(operands.remove(0), out);
+        let mut source = operands.pop();
+        source.iter_mut().for_each(|it| self.first_lane(it, out));
+        self.run_once(Stmt::Barrier(Barrier::Written(barrier)), out);
+        let chosen = Expr::new(
+            ty,
+            ExprKind::InLane(values, Box::new(source.unwrap_or(Expr::int(Ty::USIZE, 0)))),
+        );
+        if operation != GroupOperation::Broadcast {
+            let [x, y, z] = [0, 1, 2].map(|it| Expr::id(Id::LocalSize, it));
+            let operands = vec![chosen.clone(), x * y * z];
+            out.shared.push(Stmt::Collective(Collective {
+                result: None,
+                operation,
+                operands,
+                barrier,
+            }));
+        }
+        match operation {
+            GroupOperation::ExclusiveSum => {
+                out.region.push(Stmt::Let(result, Some(self.function.read(values))))
+            }
+            _ if self.uniformity.varies(result) => out.region.push(Stmt::Let(result, Some(chosen))),
+            _ => out.shared.push(Stmt::Let(result, Some(chosen))),
         }
     }
 

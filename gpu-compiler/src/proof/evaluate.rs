@@ -117,7 +117,7 @@ pub fn prove(
     let mut words = question.words;
     let values = kernel.values.iter().map(|(_, ty)| Knowledge::exactly(ty, &mut words));
     let arrays = kernel.arrays.iter().enumerate().map(|(id, array)| match array.local_len {
-        Some(len) => Array { argument: None, len },
+        Some(len) => Array { argument: None, len: len.given(question.words) },
         None => Array { argument: Some(id), len: question.lens[id] },
     });
     let main = Callee {
@@ -270,6 +270,14 @@ impl<'a> Evaluator<'a> {
                 self.access(frame, &atomic.element, true);
                 atomic.operands.iter().for_each(|operand| drop(self.expr(frame, operand)));
                 self.set(frame, atomic.result, Known::Nothing);
+            }
+            Stmt::Collective(collective) => {
+                collective.operands.iter().for_each(|operand| drop(self.expr(frame, operand)));
+                self.set(
+                    frame,
+                    collective.result.expect("proofs come before lanes"),
+                    Known::Nothing,
+                );
             }
             Stmt::Call(call) => {
                 let value = self.call(frame, call);

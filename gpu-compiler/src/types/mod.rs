@@ -173,7 +173,15 @@ impl Type {
         self.scalars().into_iter().map(|scalar| scalar.neutral(operation)).collect()
     }
 
-    /// Writes that value all over `bytes`.
+    /// The words of the value that a user would start a reduction with: no float is NaN or `-0.0`.
+    pub fn fresh_start(&self, operation: Reduction) -> Vec<u64> {
+        match operation {
+            Reduction::Add => vec![0; self.word_count()],
+            _ => self.neutral(operation.comparing()),
+        }
+    }
+
+    /// Writes the neutral value all over `bytes`.
     pub fn fill_with_neutral(&self, operation: Reduction, bytes: &mut [u8]) {
         if let Some(scalar) = self.scalar() {
             let word = scalar.neutral(operation);

@@ -137,7 +137,11 @@ fn unit(Checked { function, tables, slots, .. }: &Checked, options: Options) -> 
         ty: { slots }.ty(it.ty),
         words: Vec::new(),
     });
-    let dimensions = options.dimensions.or(function.setup.as_ref().map(|setup| setup.dimensions));
+    let dimensions = options.dimensions.or(function
+        .setup
+        .as_ref()
+        .map(|setup| setup.dimensions)
+        .filter(|it| *it > 0));
     Unit::new(
         function.clone(),
         tables.sites.clone(),

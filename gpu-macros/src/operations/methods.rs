@@ -30,6 +30,7 @@ pub const COMPOSED: &[(&str, Family, &[Primitive], &[Check])] = &[
     (">", SCALAR, &[gt], &[]),
     (">=", SCALAR, &[ge], &[]),
     // For the runtime's own code.
+    ("__plus", NUMBER, &[add], &[]),
     ("__to_half", FLOAT, &[to_half], &[]),
     ("__of_half", UNSIGNED, &[of_half], &[]),
     ("abs", SIGNED | FLOAT, &[abs], &[NEG.in_debug()]),

@@ -251,8 +251,14 @@ impl Lower {
         let runtime = &self.runtime;
         let right = if name == "len" { quote!(__len) } else { quote!(__len == 0) };
         let whole = match slice.array {
-            ArrayRef::Param(id) if slice.window.is_none() => {
-                if let Role::Local(ty) = self.function.arrays[id].role { Some(ty) } else { whole }
+            ArrayRef::Param(id)
+                if slice.window.is_none() && self.function.sized_position(id).is_none() =>
+            {
+                if let Role::Local(ty) = self.function.arrays[id].role {
+                    Some(ty)
+                } else {
+                    whole
+                }
             }
             _ => whole,
         };

@@ -26,7 +26,7 @@ const ORDERINGS: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst
 impl Lower {
     pub fn is_atomic_element(&mut self, node: &syn::Expr) -> bool {
         let syn::Expr::Index(it) = bare(node) else { return false };
-        self.array_param(&it.expr).is_some_and(|id| self.function.arrays[id].role == Role::Atomic)
+        self.array_param(&it.expr).is_some_and(|id| self.role(id) == Role::Atomic)
     }
 
     pub fn atomic(&mut self, it: &syn::ExprMethodCall) -> Option<Expr> {

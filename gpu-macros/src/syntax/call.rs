@@ -58,6 +58,8 @@ impl Lower {
             let runtime = &self.runtime;
             self.assume_same_item(quote!(#runtime::ids::#name), path, name.span());
             self.builtin(name, it).map(Operand::Value)
+        } else if let Some(operation) = super::collective::operation(&path.path, it.args.len()) {
+            self.collective(operation, &path.path, it).map(Operand::Value)
         } else if let Some(function) = super::standard::function_name(&path.path) {
             self.standard_function(function, &path.path, it)
         } else if segments.len() > 1 && ["std", "core"].iter().any(|it| segments[0].ident == it) {

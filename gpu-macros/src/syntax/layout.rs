@@ -26,7 +26,7 @@ fn any_expr(block: &Block, test: &dyn Fn(&Expr) -> bool) -> bool {
 }
 
 /// The statements of a block that the `needed` variables come from, whose inputs it adds to those.
-fn inputs(block: &Block, needed: &mut Set<VarId>) -> Block {
+pub fn inputs(block: &Block, needed: &mut Set<VarId>) -> Block {
     let mut kept = Block::new();
     for stmt in block.iter().rev() {
         let whole = std::slice::from_ref(stmt);

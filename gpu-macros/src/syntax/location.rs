@@ -118,7 +118,7 @@ impl Lower {
     pub fn misused_array<T>(&mut self, node: impl ToTokens, id: ArrayId) -> Option<T> {
         let array = &self.function.arrays[id];
         let name = &array.name;
-        let message = match array.role {
+        let message = match self.role(id) {
             Role::Total(operation) => super::reduce::usage(operation, &format!("*{name}")),
             Role::Bins(operation) => super::reduce::usage(operation, &format!("{name}[k]")),
             Role::Atomic => format!(

@@ -21,11 +21,13 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-const UNDER_CONDITION: &str = "this `barrier()` is under a condition or in a loop that may differ between the items \
-     of a group; move it out, or make the condition depend only on scalar parameters, constants, lengths, sizes, \
-     `group_id` and `pass_id`";
-const AFTER_RETURN: &str = "this `barrier()` can follow a `return` that only some items of a group take; \
-     put the work that they skip in an `if` instead, and keep the barrier outside it";
+const UNDER_CONDITION: &str = "this waits for the whole group, under a condition or in a loop that may differ between \
+    its items; move it out, or make the condition depend only on scalar parameters, constants, lengths, sizes, \
+    `group_id`, `pass_id` and results such as `work_group::any(condition)`";
+const AFTER_RETURN: &str = "this waits for the whole group, and can follow a `return` that only some items take; \
+    put the work that they skip in an `if` instead, and keep this outside it";
+const OF_SOURCE: &str = "the source of this broadcast may differ between the items of a group; \
+    have them agree on it first, as with `work_group::max(source)`";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -50,6 +52,8 @@ pub struct Lower {
     pub block: Block,
     /// Fills the `#[local]` arrays, ahead of the body.
     pub group_start: Block,
+    /// The `#[local]` arrays that hold atomics.
+    pub local_atomics: Vec<ArrayId>,
     pub depth: usize,
     pub edits: Edits,
     pub captures: Captures,
@@ -98,6 +102,7 @@ impl Lower {
             scope: Scope::default(),
             block: Block::new(),
             group_start: Block::new(),
+            local_atomics: Vec::new(),
             depth: 0,
             edits: Edits::default(),
             captures: Captures::default(),
@@ -138,6 +143,7 @@ impl Lower {
                 let message = match divergence {
                     Divergence::UnderCondition => UNDER_CONDITION,
                     Divergence::AfterReturn => AFTER_RETURN,
+                    Divergence::OfSource => OF_SOURCE,
                 };
                 self.errors.add_at(self.tables.barriers[barrier], message);
             }

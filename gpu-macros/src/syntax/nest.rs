@@ -153,7 +153,7 @@ impl Lower {
             variables_used(&self.block).into_iter().filter(is_export).collect();
         self.function.params.extend(exports.iter().copied().map(Param::Value));
         self.block.splice(0..0, again);
-        self.function.setup = Some(Setup { body: setup, exports, dimensions });
+        self.function.setup = Some(Setup { body: setup, exports, dimensions, sized: Vec::new() });
     }
 }
 

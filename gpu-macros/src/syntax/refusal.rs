@@ -69,7 +69,7 @@ pub fn name(name: &str) -> Option<&'static str> {
             "kernels take `half::f16` and `half::bf16` with the feature `half` of `gpu-runtime`; turn that on",
         ),
         _ if name.starts_with("Atomic") => Some(
-            "a kernel's atomics are the elements of a parameter such as `&[AtomicU32]`; pass a slice of one, and write `n[0]`",
+            "a kernel's atomics are the elements of a `#[local]` array, or of a parameter such as `&[AtomicU32]`; pass a slice of one, and write `n[0]`",
         ),
         _ => None,
     }

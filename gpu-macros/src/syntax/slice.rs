@@ -119,7 +119,7 @@ impl Lower {
     /// Refuses an array whose elements cannot be read and written plainly here.
     pub fn check_plain(&mut self, slice: &Slice, node: &impl ToTokens) -> Option<()> {
         let ArrayRef::Param(id) = slice.array else { return Some(()) };
-        match self.function.arrays[id].role {
+        match self.role(id) {
             Role::Total(_) | Role::Bins(_) | Role::Atomic => self.misused_array(node, id),
             Role::Write if self.form == Form::Setup => self.refuse(
                 node,

@@ -10,7 +10,7 @@ pub struct Frame<'a> {
     pub(crate) arrays: SmallVec<[View<u8>; 8]>,
     pub size: [usize; 3],
     pub pass: usize,
-    pub(crate) group: [usize; 3],
+    pub group: [usize; 3],
     /// Holds the `#[local]` arrays and the private copies of `#[reduce]` arrays.
     pub(crate) owned: Vec<Vec<u64>>,
 }

@@ -116,3 +116,24 @@ pub fn positive<T: Value>(divisor: T, holds: &mut bool) -> T {
 pub fn advanced<T: Value>(first: T, rise: u64) -> T {
     T::of_u64(T::word(first).wrapping_add(rise))
 }
+
+/// Combines a group's values in the tree that `work_group` states. The total is left in the first,
+/// or if `is_exclusive` each gets that of those before it.
+#[inline]
+pub fn total_of_lanes<T: Value>(values: &mut [T], is_exclusive: bool, combine: impl Fn(T, T) -> T) {
+    // The first value of a block stands for its total.
+    for size in (0..values.len().next_power_of_two().ilog2()).map(|level| 1 << level) {
+        for (first, second) in
+            values.chunks_mut(2 * size).filter_map(|it| it.split_at_mut_checked(size))
+        {
+            let (left, Some(right)) = (first[0], second.first_mut()) else { continue };
+            first[0] = combine(left, std::mem::replace(right, T::ZEROED));
+            if is_exclusive {
+                second.iter_mut().for_each(|it| *it = combine(left, *it));
+            }
+        }
+    }
+    if is_exclusive {
+        values[0] = T::ZEROED;
+    }
+}

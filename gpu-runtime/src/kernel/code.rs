@@ -127,10 +127,41 @@ pub trait Atomic {
     type Plain: Scalar;
 }
 
+/// What a `#[local]` array of atomics starts with: one of them, or all.
+#[diagnostic::on_unimplemented(
+    message = "kernels do not support `{Self}`",
+    note = "use `AtomicU32`, `AtomicI32`, or their 64-bit and pointer-sized kin"
+)]
+pub trait Atomics {
+    type Values;
+
+    fn into_plain(self) -> Self::Values;
+}
+
+impl<A: Atomics, const N: usize> Atomics for [A; N] {
+    type Values = [A::Values; N];
+
+    fn into_plain(self) -> Self::Values {
+        self.map(A::into_plain)
+    }
+}
+
+/// In a witness: stands for `[value; len]`, where a launch gives the length.
+pub fn sized_at_launch<T>(_value: T, _len: usize) -> Vec<T> {
+    stub()
+}
+
 macro_rules! atomics {
     ($($atomic:ty: $plain:ty),*) => {$(
         impl Atomic for $atomic {
-            type Plain = $plain;
+            type Plain = $plain; }
+
+        impl Atomics for $atomic {
+            type Values = $plain;
+
+            fn into_plain(self) -> $plain {
+                self.into_inner()
+            }
         }
     )*};
 }

@@ -20,7 +20,8 @@ pub use assumption::{
 };
 pub(crate) use bodies::can_run_fast_bodies;
 pub use code::{
-    ArgumentSink, Atomic, Code, IllTyped, KernelCode, ill_typed, not_a_helper, require_number, stub,
+    ArgumentSink, Atomic, Atomics, Code, IllTyped, KernelCode, ill_typed, not_a_helper,
+    require_number, sized_at_launch, stub,
 };
 pub use constant::{AnyTable, Constant, Holder, Lent, MayChange};
 pub(crate) use gpu_compiler::ArrayParam;

@@ -42,6 +42,12 @@ impl<T> Slot<T> {
         Self::new()
     }
 
+    /// The type of the plain values of some atomics.
+    #[inline(always)]
+    pub fn of_plain<A: super::Atomics<Values = T>>(_: impl FnOnce() -> A) -> Self {
+        Self::new()
+    }
+
     /// In a witness: makes `T` the type of `value`.
     pub fn is(self, value: T) -> T {
         value

@@ -92,6 +92,13 @@ pub fn prepare(request: &Request, device: &Device, probe: Probe) -> Result<()> {
 fn admit<'a>(task: &Task<'a>, device: &'a Device, probe: Probe<'a>) -> Result<Admitted<'a>> {
     let request = task.request;
     prepare(request, device, probe)?;
+    if request.instance.has_sized_arrays() {
+        crate::limit(
+            "local memory",
+            request.instance.all_local_bytes(&task.first.words),
+            device.limits().local_bytes,
+        )?;
+    }
     if let Some(budget) = request.options.batch {
         return split::Cells::plan(task, std::slice::from_ref(device), budget).map(Admitted::Split);
     }

@@ -1,4 +1,5 @@
-//! Runs the part of a loop-style kernel that comes before its `#[parallel]` loops.
+//! Runs the part of a loop-style kernel that comes before its `#[parallel]` loops, or
+//! works out the lengths of `#[local]` arrays.
 
 use super::Request;
 use crate::array::ArgumentKind;
@@ -45,10 +46,12 @@ impl Observer for Pages<'_> {
 
 /// With `leaves_reads` it reads no element, and exports zeros for what would depend on one.
 pub fn run_setup(request: &Request, pass: usize, leaves_reads: bool) -> Result<Setup> {
-    let Request { instance, words, arrays, .. } = request;
-    let arrays = &arrays[..];
+    let Request { instance, words, arrays, options } = request;
+    let (arrays, group) = (&arrays[..], options.group_size().unwrap_or([1; 3]));
     // SAFETY: a request's arguments suit its instance.
-    with_room(instance, || unsafe { run_here(instance, words, arrays, pass, leaves_reads) })
+    with_room(instance, || unsafe {
+        run_here(instance, words, arrays, (pass, group), leaves_reads)
+    })
 }
 
 /// # Safety
@@ -57,7 +60,7 @@ unsafe fn run_here(
     instance: &Instance,
     words: &[u64],
     arrays: &[ArgumentKind],
-    pass: usize,
+    (pass, group): (usize, [usize; 3]),
     leaves_reads: bool,
 ) -> Result<Setup> {
     let views = arrays.iter().zip(0..).map(|(array, id)| match array {
@@ -68,14 +71,8 @@ unsafe fn run_here(
             View { start: std::ptr::null_mut(), len: array.len(), access: AccessMode::Observed(id) }
         }
     });
-    let frame = Frame {
-        words,
-        arrays: views.collect(),
-        size: [1; 3],
-        pass,
-        group: [1; 3],
-        owned: Vec::new(),
-    };
+    let frame =
+        Frame { words, arrays: views.collect(), size: [1; 3], pass, group, owned: Vec::new() };
     let mut setup = Setup {
         size: [1; 3],
         words: Words::from_slice(words),

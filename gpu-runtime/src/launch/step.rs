@@ -38,7 +38,7 @@ impl Step {
     ) -> Result<Self> {
         let Request { instance, words, options, .. } = request;
         let unknown = Extent { size: [0; 3], dimensions: instance.options.dimensions.unwrap_or(1) };
-        let (words, range, has_read_buffers) = if instance.has_setup() && !passes.is_empty() {
+        let (mut words, range, has_read_buffers) = if instance.has_setup() && !passes.is_empty() {
             let setup = setup(request, on_device.is_some(), session, passes.start)?;
             (setup.words, Extent { size: setup.size, ..unknown }, setup.has_read_buffers)
         } else {
@@ -47,6 +47,9 @@ impl Step {
         range
             .check(options.group, instance.is_grouped)
             .map_err(|error| request.in_kernel(&error))?;
+        if instance.has_sized_arrays() {
+            words = run_setup(request, 0, false)?.words;
+        }
         let prologue = on_device.and_then(|it| it.prologue.as_ref());
         let results = prologue.map(|(_, words)| *words);
         let mut step = Self {

@@ -39,9 +39,17 @@ pub fn add_fold(program: &mut Program, kernel: &Kernel, target: Target) {
         });
         let (value, has_it) = entry.of_group(program, &mine, &mut body);
         let total = entry.function.element(id, size(0));
+        let mut words = kernel.arrays[id].element.fresh_start(mine.reduction).into_iter();
+        let start = program.value_of(&kernel.arrays[id].element, &mut |ty| {
+            Expr::literal(ty, words.next().unwrap_or(0))
+        });
+        let restart = Stmt::when(
+            size(0).below(header(HeaderField::IsAfresh, 0)),
+            vec![Stmt::Store(total.clone(), start)],
+        );
         let store =
             Stmt::Store(total.clone(), total.load().binary(mine.reduction.primitive(), value));
-        body.push(Stmt::when(has_it, vec![store]));
+        body.push(Stmt::when(has_it, vec![restart, store]));
     }
     program.functions.push(Function { body, ..entry.function });
 }

@@ -198,7 +198,7 @@ impl Writer<'_> {
             Id::Global => quote!(#global),
             Id::GlobalSize => quote!(__size[#dimension]),
             Id::Local => quote!(#local),
-            Id::LocalSize => quote!(__group.size[#dimension]),
+            Id::LocalSize => quote!(__frame.group[#dimension]),
             Id::Group => quote!(__group.id[#dimension]),
             Id::Groups => quote!(__group.count[#dimension]),
             Id::Pass => quote!(__pass),

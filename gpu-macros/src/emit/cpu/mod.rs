@@ -316,6 +316,11 @@ impl<'a> Writer<'a> {
             Param::Value(var) if setup.is_some_and(|setup| setup.exports.contains(&var)) => {
                 quote!()
             }
+            Param::Array(id)
+                if setup.is_some() && matches!(self.function.arrays[id].role, Role::Local(_)) =>
+            {
+                quote!()
+            }
             Param::Value(var) => {
                 let (name, value) = (variable(var), self.value(self.function.variables[var].ty));
                 quote!(let mut #name = #value::from_words(&mut __words);)

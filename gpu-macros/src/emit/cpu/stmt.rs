@@ -2,10 +2,8 @@
 
 use super::expr::site;
 use super::{Width, Writer, primitive, total, variable};
-use crate::ir::{
-    ArrayRef, Atomic, AtomicMethod, Block, ExprKind, Order, Role, Root, Steps, Stmt, VarId,
-    any_stmt,
-};
+use crate::ir::*;
+use crate::operations::Primitive;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -118,6 +116,15 @@ impl Writer<'_> {
             },
             Stmt::Fail(site, _) => self.fail(*site, &exprs),
             Stmt::Barrier(_) => quote!(__cx.barrier();),
+            Stmt::Collective(Collective { operation, operands, .. }) => {
+                let (values, on) =
+                    (operands[0].variable().map(variable), self.value(operands[0].ty));
+                let (combine, is_exclusive) = match *operation {
+                    GroupOperation::Total(it) => (primitive(it), false),
+                    _ => (primitive(Primitive::add), true),
+                };
+                quote!(__rt::total_of_lanes(&mut #values, #is_exclusive, |__a, __b| #on::#combine(__a, __b));)
+            }
             Stmt::Extent(dimension, steps) => {
                 let inclusive = steps.inclusive;
                 quote!(__setup.extent(#dimension, #(#exprs,)* #inclusive);)

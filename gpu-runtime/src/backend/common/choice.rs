@@ -34,6 +34,8 @@ pub struct Entry<K> {
     pub most_items: usize,
     /// The local memory that it takes apart from its arguments.
     pub local_bytes: usize,
+    /// The position of the first of its local arguments that a launch sizes.
+    pub locals: Option<usize>,
     /// How many groups it needs, if it is mapped.
     pub groups: Option<GroupCount>,
 }

@@ -29,3 +29,17 @@ impl Grid {
         Self { dimensions, threads, group }
     }
 }
+
+/// The local arguments that a launch sizes.
+#[derive(Clone, Default)]
+pub struct LocalArguments {
+    /// The position of the first.
+    pub first: usize,
+    pub bytes: smallvec::SmallVec<[usize; 2]>,
+}
+
+impl LocalArguments {
+    pub fn total(&self) -> usize {
+        self.bytes.iter().copied().fold(0, usize::saturating_add)
+    }
+}

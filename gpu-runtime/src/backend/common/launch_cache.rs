@@ -1,7 +1,7 @@
 //! Remembers the latest launches of a program that took one command, so that they can be repeated.
 #![deny(unsafe_code)]
 
-use super::command::Grid;
+use super::command::{Grid, LocalArguments};
 use crate::backend::{CachedLaunch, Call, Job};
 use crate::range::Extent;
 use crate::variant::Manner;
@@ -12,6 +12,7 @@ const REMEMBERED: usize = 8;
 pub struct Command<K: 'static> {
     pub kernel: &'static K,
     pub grid: Grid,
+    pub locals: LocalArguments,
 }
 
 /// One launch. It does not record which buffers it had, so a call that swaps two still matches.

@@ -19,7 +19,10 @@ pub fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Frame<'a>
     };
     for (id, array) in job.instance.arrays.iter().enumerate() {
         let (start, len) = match array.local_len {
-            Some(len) => (frame.own(len * array.element.size()).as_mut_ptr(), len),
+            Some(len) => {
+                let len = len.given(job.words);
+                (frame.own(len * array.element.size()).as_mut_ptr(), len)
+            }
             None => (start_of(job, id), job.arrays[id].len),
         };
         let access = if array.role == Role::Read { AccessMode::Direct } else { written(id) };

@@ -96,6 +96,13 @@ impl Backend for Cpu {
     }
 
     unsafe fn submit(&'static self, job: &Job, _: FaultRoute) -> Result<Ran> {
+        if job.instance.has_sized_arrays() {
+            crate::limit(
+                "local memory",
+                job.instance.all_local_bytes(job.words),
+                HOST_LOCAL_BYTES,
+            )?;
+        }
         let start = job.is_timed.then(Instant::now);
         // SAFETY: the caller has bound the footprints, and the proof is the job's.
         let manner = unsafe {

@@ -3,6 +3,7 @@
 use super::api::Kernel;
 use crate::Result;
 use crate::backend::Bound;
+use crate::backend::common::command::LocalArguments;
 use std::ptr::null_mut;
 
 /// The arguments that the entry which ran last still has.
@@ -13,6 +14,18 @@ pub struct BoundArguments {
     launch: Vec<u8>,
     /// The serial number of each array's block.
     blocks: Vec<u64>,
+}
+
+impl LocalArguments {
+    /// # Safety
+    /// No other thread may use the kernel meanwhile.
+    #[inline]
+    pub unsafe fn set(&self, kernel: &Kernel) -> Result<()> {
+        // SAFETY: the caller's promise.
+        (self.first..)
+            .zip(&self.bytes)
+            .try_for_each(|(at, bytes)| unsafe { kernel.set_local(at, *bytes) })
+    }
 }
 
 impl BoundArguments {

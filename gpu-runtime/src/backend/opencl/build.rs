@@ -139,11 +139,27 @@ impl Built {
                 gpu_compiler::Kernel::CPU_GROUP_PRIVATE_BYTES,
             )?;
         }
-        if self.fold.is_some() && !device.is_cpu {
-            let local_bytes = instance.local_bytes();
-            limit("local memory", local_bytes + 8 * items, local_bytes + self.spare_local_bytes)?;
-        }
-        Ok(())
+        self.check_local(
+            device,
+            instance,
+            items,
+            instance.exchange_bytes(items, device.target()).unwrap_or(0),
+        )
+    }
+
+    /// Checks that a group has room for its totals, and for `more` bytes beside its fixed arrays.
+    pub fn check_local(
+        &self,
+        device: &OpenCl,
+        instance: &Instance,
+        items: usize,
+        more: usize,
+    ) -> Result<()> {
+        let (fixed, totals) = (
+            instance.local_bytes(),
+            if self.fold.is_some() && !device.is_cpu { 8 * items } else { 0 },
+        );
+        limit("local memory", more.saturating_add(fixed + totals), fixed + self.spare_local_bytes)
     }
 }
 
@@ -182,7 +198,14 @@ impl Entry {
             limit("private memory in the compiled kernel", bytes, GPU_PRIVATE_BYTES)?;
         }
         let local_bytes = device.local_bytes(&kernel)?;
-        Ok(Self { variant, kernel, most_items, local_bytes, groups: point.groups.clone() })
+        Ok(Self {
+            variant,
+            kernel,
+            most_items,
+            local_bytes,
+            locals: point.locals,
+            groups: point.groups.clone(),
+        })
     }
 }
 
@@ -194,6 +217,7 @@ impl OpenCl {
     pub(super) fn target(&self) -> Target {
         Target {
             is_gpu: !self.is_cpu,
+            has_warps: self.has_warps,
             rounds_division_correctly: self.limits.rounds_division_correctly,
             has_64_bit_atomics: self.limits.has_64_bit_atomics,
             constant_memory: self.constant_memory,

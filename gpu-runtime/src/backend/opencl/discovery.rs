@@ -99,6 +99,7 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
         },
         has_64_bit_integers: device.text(CL_DEVICE_PROFILE)? != "EMBEDDED_PROFILE"
             || device.has("cles_khr_int64")?,
+        has_warps: device.has("cl_nv_device_attribute_query")?,
         device,
         loss: Default::default(),
         connection: Default::default(),

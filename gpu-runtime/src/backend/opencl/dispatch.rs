@@ -8,7 +8,7 @@ use super::connection::Connection;
 use super::decide::Decision;
 use super::programs::{Builder, Programs, State};
 use crate::backend::common::choice::{Choice, group_for, parts};
-use crate::backend::common::command::Grid;
+use crate::backend::common::command::{Grid, LocalArguments};
 use crate::backend::common::launch_cache::{CacheEntry, Command};
 use crate::backend::common::pieces;
 use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Ran};
@@ -43,6 +43,7 @@ struct Dispatch<'a> {
     arguments: &'a mut BoundArguments,
     header: Header,
     partials: Option<&'a Mem>,
+    locals: LocalArguments,
     /// Set if one command did all of the job.
     only_command: Option<(&'static Kernel, Grid)>,
     /// Set while the job is timed.
@@ -90,6 +91,7 @@ pub unsafe fn submit(
         arguments,
         header,
         partials,
+        locals: local_arguments(device, built, &entries[choice.entry], job)?,
         only_command: None,
         events: None,
     };
@@ -101,7 +103,13 @@ pub unsafe fn submit(
         if let Some((range, (kernel, grid))) =
             job.repeatable.zip(dispatch.only_command).filter(|_| is_final)
         {
-            launches.remember(job, range, dispatch.launch, Command { kernel, grid }, manner);
+            launches.remember(
+                job,
+                range,
+                dispatch.launch,
+                Command { kernel, grid, locals: dispatch.locals.clone() },
+                manner,
+            );
         }
         Duration::ZERO
     };
@@ -126,10 +134,28 @@ pub unsafe fn repeat(
     let (FaultRoute { record, task, upstream }, kernel) = (route(cached), command.kernel);
     Header::rewrite_fault_route(launch, upstream, record, task);
     // SAFETY: the caller's promise, and the program is locked.
-    unsafe { arguments.set(kernel, launch, call.arrays) }?;
+    unsafe {
+        arguments.set(kernel, launch, call.arrays).and_then(|()| command.locals.set(kernel))
+    }?;
     // SAFETY: the scalars, lengths and range are those that this command was proved for.
     unsafe { connection.queue.run(kernel, command.grid) }?;
     connection.note_use(call.arrays.iter().filter_map(|array| array.block)).map(|()| true)
+}
+
+/// The sizes of the `#[local]` arrays that a launch gives, and of the memory of the collectives.
+fn local_arguments(
+    device: &OpenCl,
+    built: &Built,
+    entry: &Entry,
+    job: &Job,
+) -> Result<LocalArguments> {
+    let Some(first) = entry.locals else { return Ok(LocalArguments::default()) };
+    let (instance, items) = (job.instance, job.group.map_or(1, |it| it.iter().product()));
+    let bytes =
+        instance.sized_bytes(job.words).chain(instance.exchange_bytes(items, device.target()));
+    let in_words = |bytes: usize| bytes.max(1).checked_next_multiple_of(8).unwrap_or(bytes);
+    let locals = LocalArguments { first, bytes: bytes.map(in_words).collect() };
+    built.check_local(device, instance, items, locals.total()).map(|()| locals)
 }
 
 /// A piece of a job has up to three parts, and each of their groups leaves a word for each total.
@@ -285,7 +311,7 @@ impl Dispatch<'_> {
         unsafe { kernel.set_memory(first, self.partials.map_or(null_mut(), |memory| memory.1)) }?;
         // SAFETY: the program is locked.
         unsafe { kernel.set_local(first + 1, scratch.max(8)) }?;
-        let mut spare = self.built.spare_local_bytes.saturating_sub(scratch);
+        let mut spare = self.built.spare_local_bytes.saturating_sub(scratch + self.locals.total());
         let arrays = self.job.instance.arrays.iter().zip(self.job.arrays);
         self.header.local_bins = 0;
         for (number, (array, bound)) in
@@ -312,6 +338,11 @@ impl Dispatch<'_> {
         self.lay_out_launch();
         // SAFETY: the program is locked, and the job's blocks are this device's.
         unsafe { self.arguments.set(&entry.kernel, self.launch, self.job.arrays) }?;
+        if let Some(first) = entry.locals {
+            self.locals.first = first;
+            // SAFETY: the program is locked.
+            unsafe { self.locals.set(&entry.kernel) }?;
+        }
         let grid = Grid::new(per_dimension(|it| groups[it] * group[it]), group);
         match &mut self.events {
             Some(events) => {

@@ -49,6 +49,7 @@ pub struct OpenCl {
     constant_memory: ConstantMemory,
     /// The embedded profile need not have them.
     has_64_bit_integers: bool,
+    has_warps: bool,
     loss: Loss,
     connection: TryOnce<Connection>,
     self_test: TryOnce<()>,

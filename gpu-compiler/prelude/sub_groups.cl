@@ -1,0 +1,27 @@
+uint $shuffle(uint word, uint lane) {
+#if defined(cl_intel_subgroups)
+    return intel_sub_group_shuffle(word, lane);
+#elif defined(cl_khr_subgroup_shuffle) && __OPENCL_C_VERSION__ >= 200
+    return sub_group_shuffle(word, lane);
+#else
+    return word;
+#endif
+}
+
+// A driver may deal out its threads in any way. Unless each sub-group is a run of them, none is used.
+uint $shuffle_width(Fault* fault) {
+#if defined(cl_intel_subgroups) || (defined(cl_khr_subgroup_shuffle) && __OPENCL_C_VERSION__ >= 200)
+    __local uint* agreed = (__local uint*)fault->exchange;
+    uint width = get_max_sub_group_size();
+    if (fault->rank == 0) *agreed = width;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint place = get_sub_group_id() * width + get_sub_group_local_id();
+    if (popcount(width) != 1 || place != fault->rank) atomic_min(agreed, 1u);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    width = *agreed;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return width;
+#else
+    return 1;
+#endif
+}
