@@ -50,7 +50,8 @@ impl Header {
     pub fn words(&self) -> [u64; Self::WORDS] {
         let Self { start, end, size, tiles, .. } = self;
         let mut words = [0; Self::WORDS];
-        let sizes: [&[usize]; 5] = [start,
+        let sizes: [&[usize]; 5] = [
+            start,
             end,
             size,
             tiles,

@@ -57,6 +57,7 @@ mod sync;
 mod value;
 mod variant;
 
+pub mod algorithms;
 pub mod math;
 pub mod random;
 pub mod raw;
@@ -75,7 +76,9 @@ pub use buffer::{Buffer, BufferView, BufferViewMut};
 pub use description::{DeviceKind, Limits};
 pub use device::{Device, Inexactness};
 pub use error::{Error, ErrorKind, Result};
-pub use graph::{Decision, Download, Execution, Graph, GraphArray, Plan, Policy, Snapshot, Upload};
+pub use graph::{
+    Decision, Download, Execution, Graph, GraphArray, Plan, Policy, Snapshot, Upload, Work,
+};
 pub use ids::{
     barrier, global_id, global_size, group_id, local_id, local_size, num_groups, pass_id,
 };

@@ -14,7 +14,7 @@
 //! ```
 
 use crate::backend::opencl::{OpenCl, RawArgument, RawKernel, RawProgram};
-use crate::device::{Storage, finish_at_exit};
+use crate::device::{Claim, Part, finish_at_exit};
 use crate::{Buffer, Device, Error, Extent, Result, Scalar};
 use std::ffi::c_void;
 use std::fmt;
@@ -102,7 +102,8 @@ pub struct Launch<'a> {
     range: Extent,
     group: Option<Extent>,
     arguments: Vec<RawArgument<'a>>,
-    buffers: Vec<&'a Storage>,
+    /// Each with whether it may be written.
+    buffers: Vec<(Part<'a>, bool)>,
 }
 
 impl<'a> Launch<'a> {
@@ -121,13 +122,15 @@ impl<'a> Launch<'a> {
     /// A buffer that the kernel only reads.
     pub fn buffer<T: Scalar>(mut self, buffer: &'a Buffer<T>) -> Self {
         self.arguments.push(RawArgument::Memory(T::TYPE, buffer.storage().memory.block()));
-        self.buffers.push(buffer.storage());
+        self.buffers.push((buffer.storage().first(buffer.len()), false));
         self
     }
 
     /// A buffer that the kernel may write.
     pub fn buffer_mut<T: Scalar>(self, buffer: &'a mut Buffer<T>) -> Self {
-        self.buffer(buffer)
+        let mut launch = self.buffer(buffer);
+        launch.buffers.last_mut().into_iter().for_each(|it| it.1 = true);
+        launch
     }
 
     /// Local memory for `len` elements.
@@ -168,7 +171,8 @@ impl<'a> Launch<'a> {
     unsafe fn submit(&self) -> Result<()> {
         let Kernel { device, name, kernel } = self.kernel;
         self.range.check(self.group, false)?;
-        for buffer in &self.buffers {
+        let _claim = Claim::of(self.buffers.iter().copied())?;
+        for buffer in self.buffers.iter().map(|it| it.0.storage) {
             if buffer.device() != device {
                 return Err(Error::refused(format_args!(
                     "`{name}` is built for {}, and a buffer is on {}",
@@ -212,7 +216,8 @@ pub fn handles(device: &Device) -> Result<Handles> {
 }
 
 /// A buffer's `cl_mem`, which is null if it is empty and may be longer than it. It is valid until
-/// the buffer is dropped; use it on the queue of [`handles`].
+/// the buffer is dropped; use it on the queue of [`handles`], and not while a plan that
+/// shares the buffer runs on another thread.
 ///
 /// # Errors
 /// If the buffer is on no OpenCL device, or holds a queued launch's fault.

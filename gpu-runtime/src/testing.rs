@@ -4,6 +4,7 @@
 pub use crate::hooks::*;
 
 use crate::Launch;
+use crate::algorithms::Algorithm;
 use crate::backend::FIRST_TAILORED_VARIANT;
 use gpu_compiler::Target;
 use gpu_compiler::emit::Request;
@@ -21,6 +22,12 @@ pub fn with_variant(mut launch: Launch<'_>, position: usize) -> Launch<'_> {
 /// numbers fixed or not. Past the last, a form with no mapping runs.
 pub fn with_schedule(launch: Launch<'_>, position: usize, is_fixed: bool) -> Launch<'_> {
     with_variant(launch, FIRST_TAILORED_VARIANT + 2 * position + usize::from(!is_fixed))
+}
+
+/// Runs an algorithm's kernels, whatever the device is.
+pub fn with_kernels(mut algorithm: Algorithm<'_>) -> Algorithm<'_> {
+    algorithm.recipe.is_forced = true;
+    algorithm
 }
 
 /// The kernel's IR: as written, as proofs see it, and in its most promising form for a GPU that

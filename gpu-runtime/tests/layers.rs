@@ -14,7 +14,8 @@ const LAYERS: &[&[&str]] = &[
     &["backend"],
     &["device"],
     &["array", "profile", "math", "random", "half_floats"],
-    &["buffer", "launch", "method_trial"],
+    &["launch", "method_trial"],
+    &["buffer", "algorithms"],
     &["graph", "raw", "timely", "testing"],
     &["capture"],
 ];

@@ -1,6 +1,7 @@
 //! The conformance suite: each test runs on every device, with plain Rust as the oracle.
 #![forbid(unsafe_code)]
 
+mod algorithms;
 mod atomics;
 mod buffers;
 mod closures;
@@ -26,6 +27,7 @@ mod marked;
 mod names;
 mod nests;
 mod plans;
+mod queues;
 mod racecheck;
 #[path = "../common/random.rs"]
 mod random;
@@ -34,6 +36,7 @@ mod repeats;
 mod reports;
 mod schedules;
 mod setups;
+mod sharing;
 mod slices;
 mod splitting;
 mod stacks;

@@ -10,6 +10,7 @@ use crate::range::{Extent, Tile};
 use crate::variant::Manner;
 use gpu_compiler::proof::Proof;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -67,7 +68,7 @@ pub struct Bound<'a> {
 
 impl Bound<'_> {
     /// The elements that are in the block, if each has this many bytes.
-    pub fn held(&self, bytes: usize) -> std::ops::Range<usize> {
+    pub fn held(&self, bytes: usize) -> Range<usize> {
         let room = self.block.map_or(0, |block| block.capacity / bytes);
         let place = |in_block: usize| in_block.saturating_sub_signed(self.offset).min(self.len);
         place(0)..place(room)
@@ -87,6 +88,8 @@ pub struct Job<'a> {
     pub proof: &'a Arc<Proof>,
     /// The range, if the job is a whole launch that the same [`Call`] would always lead to.
     pub repeatable: Option<Extent>,
+    /// Whether a back end that queues work is to start the totals anew in the first pass.
+    pub is_afresh: bool,
     /// Whether to wait and measure the kernel.
     pub is_timed: bool,
     /// Makes a test run this variant, by its position, if the proof allows it.
@@ -175,6 +178,17 @@ pub trait Backend: Send + Sync {
 
     unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()>;
 
+    /// Copies between two blocks, or between separate parts of one. Each comes with its first byte.
+    unsafe fn copy_within(
+        &self,
+        from: (&Block, usize),
+        into: (&Block, usize),
+        bytes: usize,
+    ) -> Result<()>;
+
+    /// Repeats a scalar's bytes over a range, which starts and ends at multiples of its size.
+    unsafe fn fill(&self, block: &Block, range: Range<usize>, pattern: &[u8]) -> Result<()>;
+
     /// The blocks must hold the job's footprints. A back end that does not queue returns the fault.
     unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Ran>;
 
@@ -194,6 +208,11 @@ pub trait Backend: Send + Sync {
 
     /// Fails if any command has.
     fn finish(&self) -> Result<()>;
+
+    /// Sleeps until the commands have ended. A driver's own wait may keep a core busy.
+    fn sleep_until_done(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Finishes, then reads the first `count` fault records.
     fn read_faults(&self, _count: usize) -> Result<Vec<RecordedFault>> {

@@ -35,6 +35,11 @@ impl PendingFaults {
         self.was_spoilt.load(Acquire).then(|| lock(&self.fault).clone())?
     }
 
+    /// Forgets a fault that the user has been given through a copy of the buffer.
+    pub fn forget(&self, fault: &Error) {
+        lock(&self.fault).take_if(|it| it == fault);
+    }
+
     /// Waits if a fault could still come, and returns each fault once.
     pub fn take_fault(&self, device: &Device) -> Result<()> {
         if self.records.load(Acquire) != 0 {
@@ -229,6 +234,13 @@ impl<'a> Session<'a> {
         let fault =
             ledger.read(self.device)?.into_iter().find(|it| self.upstream >> it.record & 1 != 0);
         fault.map_or(Ok(()), |fault| Err(fault.error))
+    }
+
+    /// Gives up the device for work that may use the thread pool. The session must have no jobs, and
+    /// must have found that it is unspoilt.
+    pub fn aside<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        (self.ledger, self.upstream) = (None, 0);
+        work()
     }
 
     /// Waits for the device, and gives the session's own fault.

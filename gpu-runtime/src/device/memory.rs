@@ -101,6 +101,36 @@ impl Memory {
         })
     }
 
+    /// Queues a copy from memory of the same device.
+    ///
+    /// # Safety
+    /// The bytes must be values of this memory's type, and the two ranges must not overlap.
+    pub unsafe fn copy_from(
+        &self,
+        at: usize,
+        other: &Self,
+        first: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        assert!(self.device == other.device, "a copy was asked for between two devices");
+        let Some((from, into)) = other.part(first, bytes).zip(self.part(at, bytes)) else {
+            return Ok(());
+        };
+        // SAFETY: `part` checks the ranges, and the caller promises the rest.
+        unsafe { self.device.backend().copy_within((from, first), (into, at), bytes) }
+    }
+
+    /// Queues the repeating of a scalar's bytes.
+    ///
+    /// # Safety
+    /// The range must be whole scalars of the pattern's size, of which the pattern is a value.
+    pub unsafe fn fill(&self, at: usize, bytes: usize, pattern: &[u8]) -> Result<()> {
+        // SAFETY: `part` checks the range, and the caller promises the rest.
+        self.part(at, bytes).map_or(Ok(()), |block| unsafe {
+            self.device.backend().fill(block, at..at + bytes, pattern)
+        })
+    }
+
     /// Copies from the host, and waits.
     ///
     /// # Safety

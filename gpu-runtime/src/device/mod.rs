@@ -1,12 +1,15 @@
 //! The devices that kernels run on.
 
+mod claims;
 mod exactness;
 mod exit;
 mod faults;
 mod memory;
 mod select;
 mod storage;
+mod waiter;
 
+pub use claims::Claim;
 pub use exactness::Inexactness;
 pub use exit::finish_at_exit;
 pub use faults::{PendingFaults, Session};
@@ -15,11 +18,13 @@ pub use memory::Memory;
 pub use select::peers_of_preferred;
 pub use select::{chosen_by_environment, listed};
 pub use storage::{Part, Storage};
+pub use waiter::Pending;
 
 use crate::Result;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::description::{Description, DeviceKind, Hardware, Limits};
+use crate::sync::TryOnce;
 use faults::Ledger;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -44,6 +49,8 @@ struct Shared {
     bytes_in_use: AtomicUsize,
     ledger: Mutex<Ledger>,
     inexactness_warning: Once,
+    /// The thread that waits for the device on behalf of futures.
+    waiter: TryOnce<rayon::ThreadPool>,
 }
 
 macro_rules! host_device {
@@ -62,6 +69,7 @@ impl Device {
             bytes_in_use: AtomicUsize::new(0),
             ledger: Mutex::default(),
             inexactness_warning: Once::new(),
+            waiter: TryOnce::default(),
         })))
     }
 
@@ -157,6 +165,12 @@ impl Device {
     /// If the driver fails, or a queued launch that writes no buffer has faulted.
     pub fn sync(&self) -> Result<()> {
         faults::sync(self)
+    }
+
+    /// As [`Device::sync`], for any executor. A thread of the runtime waits, and wakes the task.
+    pub fn sync_async(&self) -> impl Future<Output = Result<()>> + Send + Unpin + use<> {
+        let device = self.clone();
+        Pending::after_queue(self, move || device.sync())
     }
 
     /// Waits for the tuned forms of kernels that are being built in the background.

@@ -6,11 +6,29 @@ use crate::range::checked_range;
 use crate::{Error, ErrorKind, Result};
 use std::ops::RangeBounds;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// The memory of a buffer, and the faults that have spoilt it.
-pub struct Storage {
+/// Data goes from one device to another through this much host memory.
+const HOP_BYTES: usize = 32 << 20;
+
+/// The memory of a buffer, and the faults that have spoilt it. Clones are the same storage.
+#[derive(Clone)]
+pub struct Storage(Arc<Contents>);
+
+pub struct Contents {
     pub memory: Memory,
     pub faults: Arc<PendingFaults>,
+    /// Whether a graph has been given it, so that each use needs a [`Claim`](super::Claim).
+    is_shared: AtomicBool,
+}
+
+impl std::ops::Deref for Storage {
+    type Target = Contents;
+
+    #[inline]
+    fn deref(&self) -> &Contents {
+        &self.0
+    }
 }
 
 impl Storage {
@@ -27,7 +45,12 @@ impl Storage {
             )
         };
         let bytes = len.checked_mul(element_bytes).ok_or_else(too_large)?;
-        Ok(Self { memory: Memory::allocate(device, bytes, zeroed)?, faults: Arc::default() })
+        let memory = Memory::allocate(device, bytes, zeroed)?;
+        Ok(Self(Arc::new(Contents {
+            memory,
+            faults: Arc::default(),
+            is_shared: AtomicBool::new(false),
+        })))
     }
 
     /// # Safety
@@ -45,6 +68,28 @@ impl Storage {
 
     pub fn device(&self) -> &Device {
         &self.memory.device
+    }
+
+    /// A clone for a graph. A use that could conflict with the graph's comes after the borrow that
+    /// this call has, and so sees the flag.
+    pub fn shared(&self) -> Self {
+        self.is_shared.store(true, Relaxed);
+        self.clone()
+    }
+
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.is_shared.load(Relaxed)
+    }
+
+    /// Tells it from every other storage that exists.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// Its first `len` elements.
+    pub fn first(&self, len: usize) -> Part<'_> {
+        Part { storage: self, offset: 0, len }
     }
 
     pub fn take_fault(&self) -> Result<()> {
@@ -68,6 +113,45 @@ impl<'a> Part<'a> {
     pub fn part(self, range: impl RangeBounds<usize>) -> Result<Self> {
         let range = checked_range(range, self.len)?;
         Ok(Self { offset: self.offset + range.start, len: range.len(), ..self })
+    }
+
+    /// The address of its first element, if its device is one of the host's own.
+    pub fn on_host(self, element_bytes: usize) -> Option<*mut u8> {
+        let start = self
+            .storage
+            .memory
+            .block()
+            .map_or(std::ptr::dangling_mut::<u64>().cast(), |it| it.handle.cast::<u8>());
+        (!self.storage.device().backend().has_own_memory())
+            .then(|| start.wrapping_add(self.offset * element_bytes))
+    }
+
+    /// Replaces its elements by those of a part as long. On one device that is queued. Between two
+    /// it goes through the host, and is waited for.
+    ///
+    /// # Safety
+    /// Both must hold one type of this size, and not overlap. Nothing else may use this part
+    /// meanwhile, nor write the other.
+    pub unsafe fn copy_from(self, other: Part, element_bytes: usize) -> Result<()> {
+        let (from, into, bytes) =
+            (&other.storage.memory, &self.storage.memory, self.len * element_bytes);
+        let (first, at) = (other.offset * element_bytes, self.offset * element_bytes);
+        // SAFETY: the caller's promise, and each copy that uses the host's memory is waited for.
+        unsafe {
+            match (other.on_host(element_bytes), self.on_host(element_bytes)) {
+                _ if from.device == into.device => into.copy_from(at, from, first, bytes),
+                (Some(start), _) => into.write(at, start, bytes),
+                (_, Some(start)) => from.read(first, start, bytes),
+                (None, None) => {
+                    let mut passing = vec![0u8; bytes.min(HOP_BYTES)];
+                    (0..bytes).step_by(HOP_BYTES).try_for_each(|done| {
+                        let len = HOP_BYTES.min(bytes - done);
+                        from.read(first + done, passing.as_mut_ptr(), len)?;
+                        into.write(at + done, passing.as_ptr(), len)
+                    })
+                }
+            }
+        }
     }
 
     /// # Safety

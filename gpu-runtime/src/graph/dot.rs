@@ -2,6 +2,7 @@
 #![deny(unsafe_code)]
 
 use super::Layout;
+use super::task::Source;
 
 pub(super) fn text(layout: &Layout) -> String {
     let mut lines = vec!["digraph {".to_owned()];
@@ -9,12 +10,30 @@ pub(super) fn text(layout: &Layout) -> String {
         let label = format!("{}\\n[{}; {}]", escaped(&array.name), array.element_name, array.len);
         lines.push(format!("    array{number} [label=\"{label}\"];"));
     }
+    let mut buffers = Vec::new();
     for (number, task) in layout.tasks.iter().enumerate() {
         lines.push(format!("    task{number} [label=\"{}\", shape=box];", escaped(&task.name)));
-        lines.extend(task.uses().map(|(array, writes)| match writes {
-            true => format!("    task{number} -> array{array};"),
-            false => format!("    array{array} -> task{number};"),
-        }));
+        for operand in &task.arrays {
+            let node = match &operand.source {
+                Source::Own(array) => format!("array{array}"),
+                Source::Shared { storage, .. } => {
+                    let known = buffers.iter().position(|it| *it == storage.identity());
+                    let node = format!("buffer{}", known.unwrap_or(buffers.len()));
+                    if known.is_none() {
+                        buffers.push(storage.identity());
+                        lines.push(format!(
+                            "    {node} [label=\"{}\", style=dashed];",
+                            escaped(operand.name)
+                        ));
+                    }
+                    node
+                }
+            };
+            lines.push(match operand.writes {
+                true => format!("    task{number} -> {node};"),
+                false => format!("    {node} -> task{number};"),
+            });
+        }
     }
     lines.join("\n") + "\n}\n"
 }

@@ -1,14 +1,16 @@
 //! Executes a plan: each run of tasks on one device is queued whole and waited for once.
 
-use super::held::Held;
+use super::task::{Code, Operand, Source};
 use super::{Download, Plan, Upload};
+use crate::algorithms::execute as algorithm;
 use crate::array::ArgumentKind;
-use crate::backend::{Bound, LARGE_COPY};
-use crate::device::Part;
-use crate::device::{Session, chosen_by_environment, listed};
+use crate::backend::LARGE_COPY;
+use crate::device::{Claim, Part, Session, chosen_by_environment, listed};
 use crate::host_array::HostArray;
-use crate::launch::{self, Request, Skipped, Task, prepare_to_queue, repeat};
+use crate::kernel::Instance;
+use crate::launch::{self, Request, Skipped, prepare_to_queue};
 use crate::profile::{Probe, Recorder};
+use crate::value::Words;
 use crate::{Device, Error, Extent, Profile, Progress, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -69,10 +71,9 @@ impl Plan {
             while let Some(first) = plan.layout.tasks.get(next) {
                 let home = plan.home(next, device);
                 let joins = |at: &usize| {
-                    !plan.layout.tasks[*at].options.is_split() && plan.home(*at, device) == home
+                    !plan.layout.tasks[*at].runs_alone(&home) && plan.home(*at, device) == home
                 };
-                let is_split = first.options.is_split();
-                let end = if is_split {
+                let end = if first.runs_alone(&home) {
                     next + 1
                 } else {
                     (next..plan.layout.tasks.len()).take_while(joins).count() + next
@@ -97,7 +98,7 @@ impl Plan {
         self.layout.arrays.iter_mut().for_each(|array| array.host.settle());
         let (device, skipped) = self.get_ready(recorder.as_ref())?;
         work(self, &device, recorder.as_ref())?;
-        Ok(Execution { device, skipped, profile: recorder.map(Recorder::finish) })
+        Ok(Execution { device, skipped, profile: recorder.as_ref().map(Recorder::finish) })
     }
 
     /// Chooses the plan's device if it has none, and makes every task ready to run.
@@ -122,20 +123,30 @@ impl Plan {
     }
 
     pub(super) fn prepare(&mut self, device: &Device, recorder: Option<&Recorder>) -> Result<()> {
+        if let Some(theirs) = self.layout.device.as_ref().filter(|it| *it != device) {
+            return Err(Error::refused(format_args!(
+                "the plan shares buffers on {theirs}, so it cannot move to {device}"
+            )));
+        }
         for (number, task) in self.layout.tasks.iter().enumerate() {
             let (options, home) = (&task.options, self.home(number, device));
             let runners = options
                 .across
                 .as_deref()
                 .unwrap_or(std::slice::from_ref(options.device.as_ref().unwrap_or(device)));
-            let within = |error: Error| error.within(format_args!("task `{}`", task.name));
+            let within = |error: Error| task.named(&error);
+            task.check_home(device).map_err(within)?;
             options.group.as_ref().map_or(Ok(()), Extent::check_group).map_err(within)?;
             for runner in runners {
-                let built = Probe::new(recorder, number)
-                    .build(runner, || prepare_to_queue(task.instance, options, runner).map(drop));
+                let probe = Probe::new(recorder, number);
+                let built = match &task.code {
+                    Code::Kernel(instance, _) => probe
+                        .build(runner, || prepare_to_queue(instance, options, runner).map(drop)),
+                    Code::Algorithm(recipe) => algorithm::build(runner, recipe, probe),
+                };
                 built.map_err(|error| within(error.within(runner.name())))?;
             }
-            for &array in &task.arrays {
+            for (array, _) in task.uses() {
                 self.held[array].allocate(&self.layout.arrays[array], &home).map_err(within)?;
             }
         }
@@ -182,20 +193,15 @@ impl Plan {
                 }
             }
         }
-        let named = |plan: &Self, task: usize, error: Error| {
-            error.within(format_args!("task `{}`", plan.layout.tasks[task].name))
-        };
-        if self.layout.tasks[tasks.start].options.is_split() {
-            // SAFETY: a split task's home is `threads`, and `request` gives whole arrays.
-            let mut request =
-                self.request(tasks.start, home, |part| unsafe { host_argument(part) });
-            if request.options.across.is_none() {
-                request.options.device.get_or_insert_with(|| device.clone());
-            }
-            let ran = launch::run_probed(&request, Probe::new(recorder, tasks.start));
+        let shared = || self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared());
+        let claim = Claim::of(shared())?;
+        // Every buffer gives up its fault, so that one error clears them all.
+        shared().map(|(part, _)| part.storage.take_fault()).fold(Ok(()), Result::and)?;
+        let named = |plan: &Self, task: usize, error: Error| plan.layout.tasks[task].named(&error);
+        if self.layout.tasks[tasks.start].runs_alone(home) {
+            let ran = self.run_alone(tasks.start, home, device, Probe::new(recorder, tasks.start));
             ran.map_err(|error| named(self, tasks.start, error))?;
-            drop(request);
-            return self.download_due(tasks, recorder, |_| true).map(drop);
+            return self.download_due(tasks, recorder, |_| true).and(home.backend().finish());
         }
         let mut session = Session::open(home)?;
         let mut to_tell = Vec::new();
@@ -212,6 +218,7 @@ impl Plan {
             return Err(named(self, fault.task, fault.error));
         }
         queued?;
+        drop(claim);
         to_tell.into_iter().for_each(|(callback, items)| callback(Progress::new(items, items)));
         match self.download_due(tasks, recorder, |bytes| bytes >= LARGE_COPY)? {
             true => home.backend().finish(),
@@ -219,28 +226,59 @@ impl Plan {
         }
     }
 
+    /// Where a task's arrays are, once they have been brought to its home.
+    fn parts(&self, task: usize, home: &Device) -> impl Iterator<Item = (Part<'_>, &Operand)> {
+        self.layout.tasks[task].arrays.iter().filter_map(move |operand| match operand.source {
+            Source::Own(array) => {
+                Some((self.held[array].on(home)?.first(self.layout.arrays[array].len), operand))
+            }
+            Source::Shared { .. } => Some((operand.shared()?, operand)),
+        })
+    }
+
     fn request<'a>(
-        &'a self,
+        &self,
         task: usize,
-        home: &Device,
-        argument: fn(Part<'a>) -> ArgumentKind<'a>,
+        instance: &'static Instance,
+        words: &Words,
+        arrays: impl Iterator<Item = ArgumentKind<'a>>,
     ) -> Request<'a> {
         let task = &self.layout.tasks[task];
-        let part = |&array: &usize| {
-            Some(Part {
-                storage: Held::on(&self.held[array], home)?,
-                offset: 0,
-                len: self.layout.arrays[array].len,
-            })
-        };
-        let options = launch::Options { is_profiled: self.is_profiled, ..task.options.clone() };
-        let mut request = Request::new(task.instance, options);
-        request.words.clone_from(&task.words);
-        task.arrays.iter().filter_map(part).for_each(|part| request.arrays.push(argument(part)));
+        let mut request = Request::new(
+            instance,
+            launch::Options { is_profiled: self.is_profiled, ..task.options.clone() },
+        );
+        request.words.clone_from(words);
+        arrays.for_each(|array| request.arrays.push(array));
         request
     }
 
-    /// Gives the task's work-items, unless it repeats a launch, which one with a callback never does.
+    /// Runs a launch in pieces, or an algorithm on the host.
+    fn run_alone(&self, number: usize, home: &Device, device: &Device, probe: Probe) -> Result<()> {
+        let parts = self.parts(number, home);
+        match &self.layout.tasks[number].code {
+            Code::Algorithm(recipe) => {
+                let arrays = Vec::from_iter(parts.map(|it| ArgumentKind::Buffer(it.0)));
+                // SAFETY: the arrays are the plan's own or claimed, and `Graph::task` has refused aliases.
+                unsafe { algorithm::run_on(home, recipe, &arrays, probe) }
+            }
+            Code::Kernel(instance, words) => {
+                let arrays = parts.filter_map(|(part, operand)| {
+                    // SAFETY: a split task's home is `threads`, where the plan's own arrays are host memory.
+                    Some(ArgumentKind::Host(unsafe {
+                        HostArray::new(part.on_host(operand.element_bytes)?, part.len)
+                    }))
+                });
+                let mut request = self.request(number, instance, words, arrays);
+                if request.options.across.is_none() {
+                    request.options.device.get_or_insert_with(|| device.clone());
+                }
+                launch::run_probed(&request, probe).map(drop)
+            }
+        }
+    }
+
+    /// Gives the task's work-items, if it may have a callback.
     fn submit(
         &self,
         number: usize,
@@ -248,17 +286,22 @@ impl Plan {
         session: &mut Session,
         probe: Probe,
     ) -> Result<Option<u64>> {
-        let request = self.request(number, home, ArgumentKind::Buffer);
-        if repeat::submit(&request, session, number, |_| ())? {
-            return Ok(None);
+        let parts = self.parts(number, home).map(|it| it.0);
+        // SAFETY: the arrays are on this device, and the plan's own or claimed. `Graph::task` has refused aliases.
+        unsafe {
+            match &self.layout.tasks[number].code {
+                Code::Kernel(instance, words) => launch::submit_in(
+                    session,
+                    &self.request(number, instance, words, parts.map(ArgumentKind::Buffer)),
+                    number,
+                    probe,
+                ),
+                Code::Algorithm(recipe) => {
+                    algorithm::submit_in(session, recipe, &Vec::from_iter(parts), number, probe)
+                        .map(|()| None)
+                }
+            }
         }
-        let on_device = prepare_to_queue(request.instance, &request.options, home)?;
-        let task = Task::queued(&request, on_device, session)?;
-        let arrays: SmallVec<[Bound; 8]> =
-            request.buffers().map(|(_, part)| part.bound()).collect();
-        // SAFETY: the arrays are whole and on this device, and `Graph::task` has refused aliases.
-        probe.kernel(home, || unsafe { task.submit(session, &arrays, None, number) })?;
-        Ok(Some(task.first.range.items() as u64))
     }
 
     /// Queues the downloads of the arrays that these tasks are the last to write, if their size in
@@ -287,18 +330,4 @@ impl Plan {
         }
         Ok(any)
     }
-}
-
-/// A whole array of the `threads` device, as the host memory that it is.
-///
-/// # Safety
-/// The part must be all of a storage on one of the host's devices.
-unsafe fn host_argument(part: Part<'_>) -> ArgumentKind<'_> {
-    let start = part
-        .storage
-        .memory
-        .block()
-        .map_or(std::ptr::NonNull::<u64>::dangling().as_ptr().cast(), |it| it.handle.cast());
-    // SAFETY: the caller's promise makes the handle the address of the elements.
-    ArgumentKind::Host(unsafe { HostArray::new(start, part.len) })
 }

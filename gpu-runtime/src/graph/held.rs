@@ -6,9 +6,6 @@ use crate::profile::{Phase, Probe};
 use crate::{Device, Result};
 use std::ops::Range;
 
-/// Data goes from one device to another through this much host memory.
-const HOP_BYTES: usize = 32 << 20;
-
 /// An array's copies on devices. If none is current, the host's data is.
 #[derive(Default)]
 pub(super) struct Held {
@@ -90,9 +87,17 @@ impl Held {
         let stays_zeros = source.is_none() && host.is_empty() && target.is_zeros;
         if !stays_zeros {
             probe.copy(device, Phase::Upload, memory.bytes, || match source {
+                // SAFETY: both hold the same array, which only this plan uses.
+                Some(source) => unsafe {
+                    target
+                        .storage
+                        .first(array.len)
+                        .copy_from(source.first(array.len), array.element.size())
+                },
+                // SAFETY: zeros are a value of every element.
+                None if host.is_empty() => unsafe { memory.fill(0, memory.bytes, &[0]) },
                 // SAFETY: the caller's promise; the host's data has the array's type.
-                None if !host.is_empty() => unsafe { memory.upload(0, host.cast(), host.len()) },
-                _ => hop(source, &target.storage),
+                None => unsafe { memory.upload(0, host.cast(), host.len()) },
             })?;
         }
         (self.copies[at].is_current, self.copies[at].is_zeros) = (true, stays_zeros);
@@ -117,20 +122,4 @@ impl Held {
             storage.memory.download(at, into, bytes)
         })
     }
-}
-
-/// Copies a whole array between devices; with no source, fills it with zeros.
-fn hop(source: Option<&Storage>, target: &Storage) -> Result<()> {
-    let bytes = target.memory.bytes;
-    let mut passing = vec![0u8; bytes.min(HOP_BYTES)];
-    (0..bytes).step_by(HOP_BYTES).try_for_each(|at| {
-        let passing = &mut passing[..HOP_BYTES.min(bytes - at)];
-        // SAFETY: both hold the same array, and each copy is waited for.
-        unsafe {
-            source.map_or(Ok(()), |source| {
-                source.memory.read(at, passing.as_mut_ptr(), passing.len())
-            })?;
-            target.memory.write(at, passing.as_ptr(), passing.len())
-        }
-    })
 }

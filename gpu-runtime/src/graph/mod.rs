@@ -6,22 +6,23 @@ mod held;
 mod host;
 mod plan;
 mod policy;
+mod task;
 
 pub use execute::Execution;
 pub use plan::Plan;
 pub use policy::{Decision, Policy};
+pub use task::Work;
 
 use crate::array::{ArgumentKind, ArrayKey, device_array};
-use crate::kernel::{Instance, Role};
-use crate::launch::Options;
-use crate::value::{Type, Value, Words};
-use crate::{Element, Error, Launch, Result};
+use crate::value::{Type, Value};
+use crate::{Device, Element, Error, Result};
 use host::HostData;
 use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use task::Task;
 
 /// When an array's host data goes to the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,25 +81,6 @@ struct Array {
     last_writer: Option<usize>,
 }
 
-#[derive(Clone)]
-struct Task {
-    name: String,
-    instance: &'static Instance,
-    words: Words,
-    arrays: Vec<usize>,
-    options: Options,
-}
-
-impl Task {
-    /// Each of its arrays, with whether it may write it.
-    fn uses(&self) -> impl Iterator<Item = (usize, bool)> {
-        self.arrays
-            .iter()
-            .zip(&self.instance.arrays)
-            .map(|(array, param)| (*array, param.role != Role::Read))
-    }
-}
-
 /// The arrays and tasks of a graph. Clones share the host data until one changes it.
 #[derive(Clone)]
 struct Layout {
@@ -107,6 +89,8 @@ struct Layout {
     tasks: Vec<Task>,
     /// The position of each task, by its name.
     positions: HashMap<String, usize>,
+    /// The device of the buffers that the tasks share, if they share any.
+    device: Option<Device>,
 }
 
 impl Layout {
@@ -172,6 +156,7 @@ impl Graph {
             arrays: Vec::new(),
             tasks: Vec::new(),
             positions: HashMap::new(),
+            device: None,
         })
     }
 
@@ -224,47 +209,26 @@ impl Graph {
         self.add(name, len, HostData::zeros::<T>(), Upload::First, Download::OnDemand)
     }
 
-    /// Adds a launch, with its options, as the last task.
+    /// Adds a launch, with its options, or an [algorithm](crate::algorithms) as the last task.
+    ///
+    /// Its arrays are the graph's own, or buffers and views. Those are shared with no copy: the
+    /// graph and its plans keep them alive, and run on their device.
     ///
     /// # Errors
-    /// If the name is taken, an array is not one of this graph's, or one that the task writes is
-    /// passed to it twice.
-    pub fn task(&mut self, name: &str, launch: Launch<'_>) -> Result<()> {
+    /// If the name is taken, an array is on the host or another graph's, one that the task writes is
+    /// passed to it twice, or the buffers are not all on one device.
+    pub fn task(&mut self, name: &str, launch: impl Work) -> Result<()> {
         if self.0.positions.contains_key(name) {
             return Err(Error::refused(format_args!(
                 "the graph already has a task named `{name}`"
             )));
         }
-        let request = launch.request;
-        let within = |error: Error, array: &str| {
-            error.within(format_args!("task `{name}`, argument `{array}`"))
-        };
-        let arrays = request.named_arrays().map(|(param, source)| match source {
-            ArgumentKind::Graph(key) => {
-                self.0.index(key).map_err(|error| within(error, &param.name))
-            }
-            _ => Err(within(
-                Error::refused(
-                    "a task takes only its graph's arrays; add the data with `Graph::input`",
-                ),
-                &param.name,
-            )),
-        });
-        let arrays: Vec<usize> = arrays.collect::<Result<_>>()?;
-        request.check_arguments().map_err(|error| error.within(format_args!("task `{name}`")))?;
-        let task = Task {
-            name: name.to_owned(),
-            instance: request.instance,
-            words: request.words,
-            arrays,
-            options: request.options,
-        };
-        let is_repeated =
-            |array: usize| task.arrays.iter().filter(|other| **other == array).count() > 1;
-        if let Some(at) = task.uses().position(|(array, writes)| writes && is_repeated(array)) {
-            let error = Error::refused("the task writes this array, so it cannot be passed twice");
-            return Err(within(error, &task.instance.arrays[at].name));
-        }
+        let task = launch.into_task(name, self)?.0;
+        self.0.device = self
+            .0
+            .device
+            .take()
+            .or_else(|| task.shared().next().map(|it| it.0.storage.device().clone()));
         let position = self.0.tasks.len();
         for (array, writes) in task.uses() {
             let array = &mut self.0.arrays[array];
@@ -282,7 +246,7 @@ impl Graph {
         Snapshot(Arc::new(self.0.clone()))
     }
 
-    /// The graph in Graphviz's language: boxes for tasks, and ellipses for arrays.
+    /// The graph in Graphviz's language: boxes for tasks, and ellipses for arrays, dashed for buffers.
     #[must_use]
     pub fn to_dot(&self) -> String {
         dot::text(&self.0)
@@ -290,7 +254,7 @@ impl Graph {
 }
 
 impl Snapshot {
-    /// A plan with its own copy of the arrays.
+    /// A plan with its own copy of the graph's arrays. It shares the buffers.
     #[must_use]
     pub fn plan(&self) -> Plan {
         Plan::new(Layout::clone(&self.0))

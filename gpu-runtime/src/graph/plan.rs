@@ -1,10 +1,12 @@
 //! A snapshot with its own data, and the choices of where and how its tasks run.
 
 use super::held::Held;
-use super::{GraphArray, Layout, Task};
+use super::task::{Code, Task};
+use super::{GraphArray, Layout};
+use crate::launch::Options;
 use crate::profile::Probe;
 use crate::range::checked_range;
-use crate::value::{Value, Words};
+use crate::value::{Type, Value, Words};
 use crate::{Device, Element, Error, Extent, Result};
 use std::fmt;
 use std::ops::RangeBounds;
@@ -12,7 +14,7 @@ use std::ops::RangeBounds;
 /// A graph that can be executed, many times. It owns the arrays, on the host and on devices.
 ///
 /// A task runs on its own device if it has one, and else on the plan's. Until one is chosen, that
-/// is the first device that can run all such tasks.
+/// is the first device that can run all such tasks. A plan that shares buffers has their device.
 pub struct Plan {
     pub(super) layout: Layout,
     pub(super) held: Vec<Held>,
@@ -24,7 +26,7 @@ impl Plan {
     pub(super) fn new(layout: Layout) -> Self {
         let held = layout.arrays.iter().map(|_| Held::default()).collect();
         let is_profiled = layout.tasks.iter().any(|task| task.options.is_profiled);
-        Self { layout, held, device: None, is_profiled }
+        Self { device: layout.device.clone(), layout, held, is_profiled }
     }
 
     fn task(&mut self, name: &str) -> Result<&mut Task> {
@@ -41,8 +43,19 @@ impl Plan {
         }
     }
 
+    /// The options of a task that is a launch.
+    fn launch_options(&mut self, name: &str) -> Result<&mut Options> {
+        match self.task(name)? {
+            Task { code: Code::Kernel(..), options, .. } => Ok(options),
+            _ => Err(Error::refused(format_args!(
+                "task `{name}` is an algorithm, which has no groups and cannot be split"
+            ))),
+        }
+    }
+
     /// Makes this the plan's device. Between executions that is a migration: each array follows
-    /// with its data when a task next needs it, and is then freed where it was.
+    /// with its data when a task next needs it, and is then freed where it was. A plan that
+    /// shares buffers cannot leave their device: its next execution is then an error.
     pub fn on(&mut self, device: &Device) -> &mut Self {
         self.device = Some(device.clone());
         self
@@ -69,7 +82,7 @@ impl Plan {
     /// # Errors
     /// If there is no such task.
     pub fn task_group(&mut self, task: &str, group: impl Into<Extent>) -> Result<&mut Self> {
-        self.task(task)?.options.group = Some(group.into());
+        self.launch_options(task)?.group = Some(group.into());
         Ok(self)
     }
 
@@ -78,7 +91,7 @@ impl Plan {
     /// # Errors
     /// If there is no such task.
     pub fn task_batch(&mut self, task: &str, bytes: usize) -> Result<&mut Self> {
-        self.task(task)?.options.batch = Some(bytes);
+        self.launch_options(task)?.batch = Some(bytes);
         Ok(self)
     }
 
@@ -87,7 +100,7 @@ impl Plan {
     /// # Errors
     /// If there is no such task.
     pub fn task_across(&mut self, task: &str, devices: &[Device]) -> Result<&mut Self> {
-        let options = &mut self.task(task)?.options;
+        let options = self.launch_options(task)?;
         (options.device, options.across) = (None, Some(devices.to_vec()));
         Ok(self)
     }
@@ -102,23 +115,41 @@ impl Plan {
         name: &str,
         value: T,
     ) -> Result<&mut Self> {
-        let found = self.task(task)?;
-        let (wanted, mut first, mut known) = (T::Stored::describe(), 0, Vec::new());
-        for (own, ty) in &found.instance.values {
-            let Some(words) = found.words.get_mut(first..first + ty.word_count()) else { break };
-            if (own.as_str(), ty) == (name, &wanted) {
-                let mut new = Words::new();
-                Value::to_words(&T::Stored::from_user(&value), &mut new);
-                words.copy_from_slice(&new);
-                return Ok(self);
-            }
-            first += ty.word_count();
-            known.push(format!("`{own}: {ty}`"));
+        let (wanted, found) = (T::Stored::describe(), &mut self.task(task)?.code);
+        let place = scalars(found).find(|it| (it.0, it.1) == (name, &wanted));
+        if let Some((.., words)) = place {
+            words.copy_from_slice(&words_of(value));
+            return Ok(self);
         }
+        let known = Vec::from_iter(scalars(found).map(|(own, ty, _)| format!("`{own}: {ty}`")));
         Err(Error::refused(format_args!(
             "task `{task}` has no scalar `{name}: {wanted}`; its scalars are: {}",
             known.join(", ")
         )))
+    }
+
+    /// As [`Plan::set_scalar`], in every task that has a scalar of this name.
+    ///
+    /// # Errors
+    /// If none has, or one has it with another type. Nothing is changed then.
+    pub fn set_scalars<T: Element>(&mut self, name: &str, value: T) -> Result<&mut Self> {
+        let (wanted, mut places) = (T::Stored::describe(), Vec::new());
+        for Task { name: task, code, .. } in &mut self.layout.tasks {
+            for (_, ty, words) in scalars(code).filter(|it| it.0 == name) {
+                if *ty != wanted {
+                    return Err(Error::refused(format_args!(
+                        "task `{task}` has the scalar `{name}` as `{ty}`, and not as `{wanted}`"
+                    )));
+                }
+                places.push(words);
+            }
+        }
+        if places.is_empty() {
+            return Err(Error::refused(format_args!("no task has a scalar named `{name}`")));
+        }
+        let new = words_of(value);
+        places.into_iter().for_each(|words| words.copy_from_slice(&new));
+        Ok(self)
     }
 
     /// As [`Launch::exact`](crate::Launch::exact), for every task. If the plan has a device
@@ -178,6 +209,25 @@ impl Plan {
         queued.and(held.current().map_or(Ok(()), |storage| storage.device().backend().finish()))?;
         Ok(&self.host(array)?[range])
     }
+}
+
+/// The name, the type and the words of each argument that a task takes by value.
+fn scalars(
+    code: &mut Code,
+) -> impl Iterator<Item = (&'static str, &'static Type, &mut [u64])> + use<'_> {
+    let (values, mut words): (&'static [_], &mut [u64]) = match code {
+        Code::Kernel(instance, words) => (&instance.values, words),
+        Code::Algorithm(_) => (&[], &mut []),
+    };
+    values.iter().map_while(move |(name, ty)| {
+        Some((name.as_str(), ty, words.split_off_mut(..ty.word_count())?))
+    })
+}
+
+fn words_of<T: Element>(value: T) -> Words {
+    let mut words = Words::new();
+    Value::to_words(&T::Stored::from_user(&value), &mut words);
+    words
 }
 
 impl fmt::Debug for Plan {

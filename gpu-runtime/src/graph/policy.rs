@@ -66,8 +66,13 @@ impl Plan {
     /// the arrays, so the plan's data is as it was.
     ///
     /// # Errors
-    /// If there are no candidates, or the plan fails on all of them.
+    /// If there are no candidates, the plan fails on all of them, or it shares buffers.
     pub fn choose_among(&mut self, policy: Policy, candidates: &[Device]) -> Result<Decision> {
+        if let Some(device) = &self.layout.device {
+            return Err(Error::refused(format_args!(
+                "the plan shares buffers, so it stays on their device, {device}"
+            )));
+        }
         let trials: Vec<_> =
             candidates.iter().map(|device| (device.clone(), self.trial(policy, device))).collect();
         let timed =

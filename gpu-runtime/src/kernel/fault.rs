@@ -7,6 +7,12 @@ use crate::body::Fault;
 use crate::error::FaultPlace;
 
 impl Instance {
+    /// A kernel's name, or the place of a closure.
+    pub(crate) fn label(&self) -> String {
+        self.closure_at
+            .map_or_else(|| self.name().to_owned(), |(file, line)| format!("{file}:{line}"))
+    }
+
     pub(crate) fn error_of(&self, Fault { site, ty, values, item }: Fault) -> Error {
         let [first, second] =
             values.map(|word| ty.map_or_else(|| "..".to_owned(), |ty| ty.show(word)));

@@ -46,29 +46,46 @@ impl<'a, I: Iterator<Item = Argument<'a>>> ArgumentSink for Taker<'a, '_, I> {
 
     #[inline]
     unsafe fn array<T: Value>(&mut self, is_written: bool) {
-        const {
-            assert!(
-                !T::HOLDS_NOTHING,
-                "the elements of a kernel's arrays cannot hold `()` or an empty array"
-            )
-        };
         let Some(Argument(mut argument)) = self.given.next() else { return };
-        if let (ArgumentKind::Host(array), false) = (&mut argument, T::HAS_USER_LAYOUT) {
-            // SAFETY: the launch has borrowed the array, and the caller names its type.
-            let user = unsafe { std::slice::from_raw_parts(array.start.cast(), array.len) };
-            let mut stored = Vec::new();
-            match stored.try_reserve_exact(array.len) {
-                Ok(()) => stored.extend(user.iter().map(T::from_user)),
-                Err(_) => {
-                    self.request.options.refusal =
-                        Some("the host has no room to convert an array that holds enums")
-                }
-            }
-            // SAFETY: only `give_back` uses it, within the borrow.
-            let written = is_written.then(|| unsafe { HostArray::new(array.start, array.len) });
-            (array.start, array.len) = (stored.as_mut_ptr().cast(), stored.len());
-            self.converted.push(Box::new(Copy { stored, written }));
+        // SAFETY: the caller names the array's type.
+        let refusal = unsafe { in_stored_form::<T>(&mut argument, is_written, self.converted) };
+        if refusal.is_some() {
+            self.request.options.refusal = refusal;
         }
         self.request.arrays.push(argument);
     }
+}
+
+/// Puts a copy in the place of a host array that holds enums. Says why, if it cannot.
+///
+/// # Safety
+/// `T` must be the form in which kernels hold the array's elements.
+#[inline]
+pub unsafe fn in_stored_form<T: Value>(
+    argument: &mut ArgumentKind,
+    is_written: bool,
+    converted: &mut Vec<Box<dyn Converted>>,
+) -> Option<&'static str> {
+    const {
+        assert!(
+            !T::HOLDS_NOTHING,
+            "the elements of a kernel's arrays cannot hold `()` or an empty array"
+        )
+    };
+    let (ArgumentKind::Host(array), false) = (argument, T::HAS_USER_LAYOUT) else { return None };
+    // SAFETY: the argument has borrowed the array, and the caller names its type.
+    let user = unsafe { std::slice::from_raw_parts(array.start.cast(), array.len) };
+    let mut stored = Vec::new();
+    let refusal = match stored.try_reserve_exact(array.len) {
+        Ok(()) => {
+            stored.extend(user.iter().map(T::from_user));
+            None
+        }
+        Err(_) => Some("the host has no room to convert an array that holds enums"),
+    };
+    // SAFETY: only `give_back` uses it, within the borrow.
+    let written = is_written.then(|| unsafe { HostArray::new(array.start, array.len) });
+    (array.start, array.len) = (stored.as_mut_ptr().cast(), stored.len());
+    converted.push(Box::new(Copy { stored, written }));
+    refusal
 }

@@ -3,12 +3,12 @@
 use super::placement::Placement;
 use super::report::{Piece, Report, Skipped, log_skips};
 use super::split::{self, Progress};
-use super::{Request, Task, prepare_to_queue, repeat};
+use super::{Request, Task, afresh, prepare_to_queue, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{Bound, Ran};
-use crate::device::{Part, Session, Storage, finish_at_exit, listed};
+use crate::device::{Session, Storage, finish_at_exit, listed};
 use crate::kernel::{ArrayParam, Role};
-use crate::profile::{Probe, Recorder};
+use crate::profile::{Probe, Recorder, is_recording, probed};
 use crate::range::Tile;
 use crate::{Device, Error, ErrorKind, Result};
 use smallvec::SmallVec;
@@ -20,10 +20,15 @@ enum Admitted<'a> {
     Split(split::Cells),
 }
 
-pub fn run(request: &Request) -> Result<Report> {
-    let recorder = request.options.is_profiled.then(|| Recorder::new([request.instance.name()]));
-    let mut report = run_probed(request, Probe::new(recorder.as_ref(), 0))?;
-    report.profile = recorder.map(Recorder::finish);
+pub fn run(request: &mut Request) -> Result<Report> {
+    let (_claim, instance) = (request.claim()?, request.instance);
+    if !request.options.is_profiled {
+        request.options.is_profiled = is_recording();
+        return probed(|| instance.label(), |probe| run_probed(request, probe));
+    }
+    let recorder = Recorder::new([instance.name()]);
+    let mut report = run_probed(request, Probe::new(Some(&recorder), 0))?;
+    report.profile = Some(recorder.finish());
     Ok(report)
 }
 
@@ -40,6 +45,9 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
         return Ok(report);
     }
     let task = Task::new(request)?;
+    if request.options.is_afresh {
+        afresh::restart_host_arrays(request);
+    }
     let mut report = Report::new(request.instance, task.first.proof.clone());
     if let Some(devices) = &request.options.across {
         return split::run_across(&task, devices, probe, &mut report).map(|()| report);
@@ -189,16 +197,42 @@ pub unsafe fn run_placed(
     ran.and_then(|ran| back.map(|()| ran))
 }
 
-pub fn enqueue(request: &Request) -> Result<()> {
+pub fn enqueue(request: &mut Request) -> Result<()> {
+    let (_claim, instance) = (request.claim()?, request.instance);
+    request.options.is_profiled |= is_recording();
     if !repeat::enqueue(request)? {
-        return enqueue_afresh(request);
+        return probed(|| instance.label(), |probe| enqueue_unrepeated(request, probe));
     }
     finish_at_exit();
     Ok(())
 }
 
+/// Queues a request as task `number` of a session. Gives its work-items, unless it repeats a launch,
+/// which one with a callback never does.
+///
+/// # Safety
+/// Its arrays must be buffers on the session's device, which nothing else may use meanwhile. One that
+/// it writes must not overlap another.
+pub unsafe fn submit_in(
+    session: &mut Session,
+    request: &Request,
+    number: usize,
+    probe: Probe,
+) -> Result<Option<u64>> {
+    if repeat::submit(request, session, number, |_| ())? {
+        return Ok(None);
+    }
+    let device = session.device().clone();
+    let on_device = prepare_to_queue(request.instance, &request.options, &device)?;
+    let task = Task::queued(request, on_device, session)?;
+    let arrays: SmallVec<[Bound; 8]> = request.buffers().map(|(_, part)| part.bound()).collect();
+    // SAFETY: the caller's promise; the buffers are bound whole.
+    probe.kernel(&device, || unsafe { task.submit(session, &arrays, None, number) })?;
+    Ok(Some(task.first.range.items() as u64))
+}
+
 #[inline(never)]
-fn enqueue_afresh(request: &Request) -> Result<()> {
+fn enqueue_unrepeated(request: &Request, probe: Probe) -> Result<()> {
     let bound = request.bound_device()?;
     if let Some((param, _)) = request.named_arrays().find(|(param, argument)| matches!(argument, ArgumentKind::Host(it) if !it.is_copyable || param.role != Role::Read))
     {
@@ -213,12 +247,12 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
     request.check()?;
     let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
     let (device, on_device, skipped) = first_willing(candidates, |device| {
-        prepare_to_queue(request.instance, &request.options, device)
+        probe.build(device, || prepare_to_queue(request.instance, &request.options, device))
     })
     .map_err(|error| declined(request, &candidates[0], &error))?;
-    log_skips(request.instance, &skipped);
+    log_skips(request.instance.name(), &skipped);
     if request.arrays.iter().any(|it| matches!(it, ArgumentKind::Host(_))) {
-        return enqueue_with_copies(request, device);
+        return enqueue_with_copies(request, device, probe);
     }
     if device.backend().queues_work() {
         finish_at_exit();
@@ -230,7 +264,9 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
     let task = inherited.and_then(|()| Task::queued(request, on_device, &session));
     // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
     let submit = |task: Task| unsafe {
-        task.submit(&mut session, &arrays, None, 0).map(|_| task.first.range.items() as u64)
+        probe
+            .kernel(device, || task.submit(&mut session, &arrays, None, 0))
+            .map(|_| task.first.range.items() as u64)
     };
     let queued = task.and_then(submit);
     let items = queued.as_ref().ok().copied();
@@ -249,7 +285,7 @@ fn enqueue_afresh(request: &Request) -> Result<()> {
 }
 
 /// Queues a launch with its own copies of the small and constant arrays that it has captured.
-fn enqueue_with_copies(request: &Request, device: &Device) -> Result<()> {
+fn enqueue_with_copies(request: &Request, device: &Device, probe: Probe) -> Result<()> {
     let copy = |(param, argument): (&ArrayParam, ArgumentKind)| {
         let ArgumentKind::Host(array) = argument else { return Ok(None) };
         // SAFETY: the launch has borrowed the array, whose elements are the parameter's.
@@ -261,8 +297,8 @@ fn enqueue_with_copies(request: &Request, device: &Device) -> Result<()> {
         ..Request::new(request.instance, request.options.clone())
     };
     for (argument, copy) in request.arrays.iter().zip(&copies) {
-        let part = copy.as_ref().map(|storage| Part { storage, offset: 0, len: argument.len() });
+        let part = copy.as_ref().map(|storage| storage.first(argument.len()));
         own.arrays.push(part.map_or(*argument, ArgumentKind::Buffer));
     }
-    enqueue_afresh(&own)
+    enqueue_unrepeated(&own, probe)
 }

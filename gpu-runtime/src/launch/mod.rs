@@ -1,10 +1,11 @@
 //! A kernel with its arguments and options, and the ways to run it.
 
+mod afresh;
 mod arguments;
 mod execute;
 mod placement;
 mod proofs;
-pub(crate) mod repeat;
+mod repeat;
 mod report;
 mod request;
 mod setup;
@@ -12,11 +13,14 @@ pub(crate) mod split;
 mod step;
 mod task;
 
-pub(crate) use execute::{first_willing, run_probed};
+pub(crate) use arguments::{Converted, in_stored_form};
+pub(crate) use execute::{first_willing, run_probed, submit_in};
 pub use report::{Check, Piece, Report, Skipped};
-pub(crate) use request::{Options, Request};
+
+pub(crate) use request::{Options, Request, device_of_arrays};
 pub use split::Progress;
-pub(crate) use task::{Task, prepare_to_queue};
+use task::Task;
+pub(crate) use task::prepare_to_queue;
 
 use crate::array::Argument;
 use crate::kernel::{Assumptions, Instance, KernelCode};
@@ -128,6 +132,13 @@ impl<'a, State> Launch<'a, State> {
         self
     }
 
+    /// Starts each `#[reduce]` argument anew, whatever it holds: from 0 for `add`, `or` and `xor`, from
+    /// 1 for `mul`, from all ones for `and`, and from the type's far end or infinity for `min` and `max`.
+    pub fn afresh(mut self) -> Self {
+        self.request.options.is_afresh = true;
+        self
+    }
+
     /// Runs in pieces, keeping at most `bytes` of the arrays on a device at once.
     pub fn batch(mut self, bytes: usize) -> Self {
         self.request.options.batch = Some(bytes);
@@ -173,8 +184,8 @@ impl Launch<'_> {
     /// # Errors
     /// If the kernel faults, a buffer holds an earlier fault, the request is impossible, or no
     /// device that it may use can run it. After a fault, `&mut` arguments hold unspecified values.
-    pub fn run(self) -> Result<Report> {
-        let outcome = execute::run(&self.request);
+    pub fn run(mut self) -> Result<Report> {
+        let outcome = execute::run(&mut self.request);
         // SAFETY: the launch still borrows its arrays, and has waited for the devices.
         self.converted.iter().for_each(|copy| unsafe { copy.give_back() });
         outcome
@@ -188,8 +199,8 @@ impl Launch<'_> {
     /// # Errors
     /// If an argument borrows host memory, the request is impossible, or the device cannot run it.
     #[inline]
-    pub fn enqueue(self) -> Result<()> {
-        execute::enqueue(&self.request)
+    pub fn enqueue(mut self) -> Result<()> {
+        execute::enqueue(&mut self.request)
     }
 }
 

@@ -18,6 +18,7 @@ fn is_plain(request: &Request) -> bool {
         && options.refusal.is_none()
         && !options.is_split()
         && !options.is_profiled
+        && !options.is_afresh
         && options.progress.is_none()
         && options.forced_variant.is_none()
 }

@@ -15,7 +15,9 @@ use std::sync::{Arc, Mutex};
 /// why no faster form ran.
 #[derive(Clone)]
 pub struct Report {
-    instance: &'static Instance,
+    name: &'static str,
+    /// `None` for an algorithm.
+    instance: Option<&'static Instance>,
     proof: Option<Arc<Proof>>,
     /// Never empty once the launch has run.
     pub(crate) pieces: SmallVec<[Piece; 1]>,
@@ -80,16 +82,15 @@ impl Piece {
 }
 
 /// Logs each skip once for each kernel, device and kind of reason.
-pub fn log_skips(instance: &'static Instance, skips: &[Skipped]) {
+pub fn log_skips(name: &'static str, skips: &[Skipped]) {
     static LOGGED: Mutex<Vec<(usize, Device, crate::ErrorKind)>> = Mutex::new(Vec::new());
     for skipped in skips {
-        let key =
-            (std::ptr::from_ref(instance).addr(), skipped.device.clone(), skipped.reason.kind());
+        let key = (name.as_ptr().addr(), skipped.device.clone(), skipped.reason.kind());
         let mut logged = lock(&LOGGED);
         if !logged.contains(&key) {
             logged.push(key);
             drop(logged);
-            log::warn!("kernel `{}` {skipped}", instance.name());
+            log::warn!("kernel `{name}` {skipped}");
         }
     }
 }
@@ -120,9 +121,14 @@ impl fmt::Display for Skipped {
 
 impl Report {
     pub(crate) fn new(instance: &'static Instance, proof: Option<Arc<Proof>>) -> Self {
+        Self { instance: Some(instance), proof, ..Self::of_algorithm(instance.name()) }
+    }
+
+    pub(crate) fn of_algorithm(name: &'static str) -> Self {
         Self {
-            instance,
-            proof,
+            name,
+            instance: None,
+            proof: None,
             pieces: SmallVec::new(),
             skipped: Vec::new(),
             has_waited: false,
@@ -132,7 +138,7 @@ impl Report {
     }
 
     pub(crate) fn note_skips(&mut self, skipped: Vec<Skipped>) {
-        log_skips(self.instance, &skipped);
+        log_skips(self.name, &skipped);
         self.skipped = skipped;
     }
 
@@ -160,7 +166,8 @@ impl Report {
         self.peak_bytes
     }
 
-    /// The form of the kernel that ran the first piece, unless there was nothing to do.
+    /// The form of the kernel that ran the first piece, unless there was nothing to do or
+    /// an algorithm ran.
     #[must_use]
     pub fn variant(&self) -> Option<Variant> {
         self.pieces[0].variant()
@@ -169,10 +176,11 @@ impl Report {
     /// The source lines that kept their checks in that variant, in order, each once.
     #[must_use]
     pub fn checks(&self) -> Vec<Check> {
-        let (Some(manner), Some(proof)) = (self.pieces[0].manner, &self.proof) else {
+        let (Some(manner), Some(proof), Some(instance)) =
+            (self.pieces[0].manner, &self.proof, self.instance)
+        else {
             return Vec::new();
         };
-        let instance = self.instance;
         let check = |number: &usize| {
             let (site, is_proved) =
                 (&instance.program.sites[*number], !proof.unproved.contains(number));
@@ -198,9 +206,10 @@ impl Report {
     pub fn reasons(&self) -> Vec<String> {
         let form = self.pieces[0].manner.and_then(|manner| {
             let lacks = if manner.variant.is_fast() { "interleaved" } else { "fast" };
-            Some(format!("not {lacks}: {}", manner.hindrance?.describe(self.instance)))
+            Some(format!("not {lacks}: {}", manner.hindrance?.describe(self.instance?)))
         });
-        let wait = self.has_waited && self.instance.setup_on_device().is_none();
+        let wait =
+            self.has_waited && self.instance.is_some_and(|it| it.setup_on_device().is_none());
         let wait = wait.then(|| {
             "even a queued launch waits for a buffer: the range needs its elements, or a helper \
              with a loop that does not need them is called after they are read"
@@ -214,7 +223,10 @@ impl Report {
     #[must_use]
     pub fn inexactness(&self) -> Vec<Inexactness> {
         let ran = self.pieces.iter().filter(|piece| piece.manner.is_some());
-        let all: Set<_> = ran.flat_map(|it| it.device.inexactness_for(self.instance)).collect();
+        let all: Set<_> = ran
+            .filter_map(|it| Some(it.device.inexactness_for(self.instance?)))
+            .flatten()
+            .collect();
         all.into_iter().collect()
     }
 
@@ -227,7 +239,8 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "kernel `{}` ran on {}", self.instance.name(), self.device())?;
+        let kind = if self.instance.is_some() { "kernel" } else { "algorithm" };
+        write!(f, "{kind} `{}` ran on {}", self.name, self.device())?;
         if let Some(variant) = self.variant() {
             write!(f, " ({variant})")?;
         }
@@ -257,7 +270,7 @@ impl fmt::Display for Report {
 impl fmt::Debug for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (f.debug_struct("Report"))
-            .field("kernel", &self.instance.name())
+            .field("kernel", &self.name)
             .field("pieces", &self.pieces)
             .field("skipped", &self.skipped)
             .field("peak_bytes", &self.peak_bytes)

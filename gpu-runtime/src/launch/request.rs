@@ -3,8 +3,7 @@
 
 use super::Progress;
 use crate::array::{ArgumentKind, ArrayKey};
-use crate::device::Part;
-use crate::device::{PendingFaults, chosen_by_environment};
+use crate::device::{Claim, Part, PendingFaults, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;
 use crate::{Device, Error, Extent, Result, limit};
@@ -61,6 +60,7 @@ pub struct Options {
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     pub is_profiled: bool,
     pub is_exact: bool,
+    pub is_afresh: bool,
     pub forced_variant: Option<usize>,
     /// Why the launch would not mean what Rust means.
     pub refusal: Option<&'static str>,
@@ -110,6 +110,11 @@ impl<'a> Request<'a> {
         self.buffers().map(|(param, part)| part.len * param.element.size()).sum()
     }
 
+    #[inline]
+    pub fn claim(&self) -> Result<Claim> {
+        Claim::of(self.buffers().map(|(param, part)| (part, param.role != Role::Read)))
+    }
+
     /// Where a fault of this launch would stick.
     pub fn written_faults(&self) -> impl Iterator<Item = &'a Arc<PendingFaults>> {
         let written = self.buffers().filter(|(param, _)| param.role != Role::Read);
@@ -156,30 +161,39 @@ impl<'a> Request<'a> {
 
     /// The device that the buffers, `.on(..)` or the environment bind the launch to, if any does.
     pub fn bound_device(&self) -> Result<Option<Device>> {
-        if let Some((param, _)) =
-            self.named_arrays().find(|(_, argument)| matches!(argument, ArgumentKind::Graph(_)))
+        let arrays = self.named_arrays().map(|(param, argument)| (param.name.as_str(), argument));
+        match device_of_arrays(arrays, self.options.device.as_ref())
+            .map_err(|it| self.in_kernel(&it))?
         {
-            return Err(self.refusal(format_args!(
-                "`{}` belongs to a graph; pass the launch to `Graph::task`",
-                param.name
-            )));
-        }
-        let mut bound = self.options.device.as_ref().map(|device| (device, None));
-        for (param, part) in self.buffers() {
-            let (name, here) = (&param.name, part.storage.device());
-            let (there, by) = *bound.get_or_insert((here, Some(name)));
-            if here != there {
-                let by =
-                    by.map_or("`.on(..)` asks for".to_owned(), |other| format!("`{other}` is on"));
-                return Err(self.refusal(format_args!(
-                    "the buffer `{name}` is on the device {here}, and {by} another device, {there}"
-                )));
-            }
-        }
-        match bound {
-            Some((device, _)) => Ok(Some(device.clone())),
-            None if self.options.across.is_some() => Ok(None),
-            None => Ok(chosen_by_environment()?.cloned()),
+            None if self.options.across.is_none() => Ok(chosen_by_environment()?.cloned()),
+            bound => Ok(bound),
         }
     }
+}
+
+/// The one device that `.on(..)` and the buffers among some named arrays agree on, if they name any.
+pub fn device_of_arrays<'a>(
+    arrays: impl Iterator<Item = (&'a str, ArgumentKind<'a>)>,
+    asked: Option<&'a Device>,
+) -> Result<Option<Device>> {
+    let mut bound = asked.map(|device| (device, None));
+    for (name, argument) in arrays {
+        let here = match argument {
+            ArgumentKind::Buffer(part) => part.storage.device(),
+            ArgumentKind::Graph(_) => {
+                return Err(Error::refused(format_args!(
+                    "`{name}` belongs to a graph; pass the launch to `Graph::task`"
+                )));
+            }
+            _ => continue,
+        };
+        let (there, by) = *bound.get_or_insert((here, Some(name)));
+        if here != there {
+            let by = by.map_or("`.on(..)` asks for".to_owned(), |other| format!("`{other}` is on"));
+            return Err(Error::refused(format_args!(
+                "the buffer `{name}` is on the device {here}, and {by} another device, {there}"
+            )));
+        }
+    }
+    Ok(bound.map(|(device, _)| device.clone()))
 }

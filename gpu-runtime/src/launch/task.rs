@@ -1,7 +1,7 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
 use super::step::Step;
-use super::{Options, Request, repeat};
+use super::{Options, Request, afresh, repeat};
 use crate::backend::{Bound, Job, Ran};
 use crate::device::{Memory, Session};
 use crate::kernel::{Instance, SetupOnDevice};
@@ -71,7 +71,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.first.proof.is_none() && !self.varies()
+        self.first.proof.is_none() && !self.varies() && !self.request.options.is_afresh
     }
 
     /// How all the passes together use an array.
@@ -106,6 +106,12 @@ impl<'a> Task<'a> {
         part: Option<Tile>,
         number: usize,
     ) -> Result<Option<Ran>> {
+        if self.request.options.is_afresh {
+            afresh::restart_buffers(
+                self.request,
+                self.first.proof.is_some() && session.device().backend().queues_work(),
+            )?;
+        }
         let (mut total, mut later) = (None, self.first.passes.end..self.request.options.passes);
         // SAFETY: the caller's promise.
         let mut submit = |step: &Step, session: &mut Session| unsafe {
@@ -148,6 +154,7 @@ impl<'a> Task<'a> {
             pass: step.passes.start,
             proof,
             repeatable: is_repeatable.then_some(step.range),
+            is_afresh: options.is_afresh && part.is_none(),
             is_timed: options.is_profiled,
             forced_variant: options.forced_variant,
         };

@@ -1,16 +1,19 @@
 //! Where the time of a launch or of a plan's tasks went.
 #![deny(unsafe_code)]
 
+mod ambient;
 mod recorder;
 mod trace;
 
+pub(crate) use ambient::{is_recording, probed};
 pub(crate) use recorder::{Probe, Recorder};
 
 use crate::Device;
 use std::fmt;
 use std::time::Duration;
 
-/// The measurements of a launch, or of one execution of a plan. Its text is a table.
+/// The measurements of a launch, of one execution of a plan, or of [some code](Profile::record). Its
+/// text is a table.
 #[derive(Clone, Debug)]
 pub struct Profile {
     tasks: Vec<TaskProfile>,
@@ -31,6 +34,8 @@ pub struct TaskProfile {
     pub upload: Transfer,
     /// The kernel, by the driver's events on an OpenCL device.
     pub kernel: Duration,
+    /// How many launches those times are the sum of.
+    pub launches: usize,
     /// The copies from the device.
     pub download: Transfer,
 }
@@ -85,24 +90,33 @@ impl fmt::Display for Profile {
         };
         let (name_width, device_width) =
             (width(|task| &task.name), width(|task| task.device.name()));
-        let mut row = |name: &str, device: &str, cells: [String; 6]| {
+        let columns = 6 + usize::from(self.tasks.iter().any(|it| it.launches > 1));
+        let mut row = |name: &str, device: &str, cells: [String; 7]| {
             write!(f, "{name:name_width$}  {device:device_width$}")?;
-            cells.iter().try_for_each(|cell| write!(f, " {cell:>11}"))?;
+            cells[..columns].iter().try_for_each(|cell| write!(f, " {cell:>11}"))?;
             writeln!(f)
         };
         row(
             "task",
             "device",
-            ["build ms", "bytes up", "up ms", "kernel ms", "bytes down", "down ms"]
+            ["build ms", "bytes up", "up ms", "kernel ms", "bytes down", "down ms", "launches"]
                 .map(String::from),
         )?;
-        for TaskProfile { name, device, build, upload, kernel, download } in &self.tasks {
+        for TaskProfile { name, device, build, upload, kernel, launches, download } in &self.tasks {
             let ms = |time: &Duration| format!("{:.3}", time.as_secs_f64() * 1e3);
             let (up, down) = (upload.bytes.to_string(), download.bytes.to_string());
             row(
                 name,
                 device.name(),
-                [ms(build), up, ms(&upload.time), ms(kernel), down, ms(&download.time)],
+                [
+                    ms(build),
+                    up,
+                    ms(&upload.time),
+                    ms(kernel),
+                    down,
+                    ms(&download.time),
+                    launches.to_string(),
+                ],
             )?;
         }
         Ok(())

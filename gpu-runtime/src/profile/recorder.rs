@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 pub struct Recorder {
-    names: Vec<String>,
+    names: Mutex<Vec<String>>,
     origin: Instant,
     /// Each span has its task's number for a row, until `finish`.
     spans: Mutex<Vec<(Device, Span)>>,
@@ -16,13 +16,22 @@ pub struct Recorder {
 impl Recorder {
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         Self {
-            names: names.into_iter().map(str::to_owned).collect(),
+            names: Mutex::new(names.into_iter().map(str::to_owned).collect()),
             origin: Instant::now(),
             spans: Mutex::default(),
         }
     }
 
-    pub fn finish(self) -> Profile {
+    /// The number of the task with this name, which is added if it is new.
+    pub fn task(&self, name: String) -> usize {
+        let mut names = lock(&self.names);
+        names.iter().position(|it| *it == name).unwrap_or_else(|| {
+            names.push(name);
+            names.len() - 1
+        })
+    }
+
+    pub fn finish(&self) -> Profile {
         let mut spans = std::mem::take(&mut *lock(&self.spans));
         spans.sort_by_key(|(_, span)| span.row);
         let mut tasks: Vec<TaskProfile> = Vec::new();
@@ -32,7 +41,7 @@ impl Recorder {
             if std::mem::replace(&mut reached, span.row) != span.row {
                 first_row = tasks.len();
             }
-            let name = &self.names[span.row];
+            let name = &lock(&self.names)[span.row];
             span.row = (first_row..tasks.len())
                 .find(|row| tasks[*row].device == *device)
                 .unwrap_or_else(|| {
@@ -44,6 +53,7 @@ impl Recorder {
                         build: zero,
                         upload: none,
                         kernel: zero,
+                        launches: 0,
                         download: none,
                     });
                     tasks.len() - 1
@@ -55,7 +65,9 @@ impl Recorder {
             match span.phase {
                 Phase::Build => task.build += span.time,
                 Phase::Upload => add(&mut task.upload),
-                Phase::Kernel => task.kernel += span.time,
+                Phase::Kernel => {
+                    (task.kernel, task.launches) = (task.kernel + span.time, task.launches + 1)
+                }
                 Phase::Download => add(&mut task.download),
             }
         }
@@ -75,6 +87,15 @@ impl<'a> Probe<'a> {
 
     pub fn new(recorder: Option<&'a Recorder>, task: usize) -> Self {
         Self { recorder, task }
+    }
+
+    pub fn is_on(self) -> bool {
+        self.recorder.is_some()
+    }
+
+    /// Measures work that the host does in a kernel's place.
+    pub fn on_host(self, device: &Device, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.step(device, Phase::Kernel, 0, work, |()| None)
     }
 
     /// `measured` gives the step's own time, where it has a better one than the host's clock.
@@ -102,8 +123,8 @@ impl<'a> Probe<'a> {
         Ok(result)
     }
 
-    pub fn build(self, device: &Device, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.step(device, Phase::Build, 0, work, |()| None)
+    pub fn build<T>(self, device: &Device, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.step(device, Phase::Build, 0, work, |_| None)
     }
 
     pub fn copy(

@@ -95,6 +95,28 @@ impl Backend for Cpu {
         Ok(())
     }
 
+    unsafe fn copy_within(
+        &self,
+        (from, at): (&Block, usize),
+        into: (&Block, usize),
+        bytes: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller keeps to the blocks, and the parts are separate.
+        unsafe { self.upload(into.0, into.1, from.handle.cast::<u8>().add(at), bytes) }
+    }
+
+    unsafe fn fill(
+        &self,
+        block: &Block,
+        range: std::ops::Range<usize>,
+        pattern: &[u8],
+    ) -> Result<()> {
+        // SAFETY: the caller keeps to the block, and owns that part of it.
+        range
+            .step_by(pattern.len())
+            .try_for_each(|at| unsafe { self.upload(block, at, pattern.as_ptr(), pattern.len()) })
+    }
+
     unsafe fn submit(&'static self, job: &Job, _: FaultRoute) -> Result<Ran> {
         if job.instance.has_sized_arrays() {
             crate::limit(

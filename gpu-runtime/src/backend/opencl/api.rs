@@ -226,18 +226,20 @@ impl Event {
         unsafe { call!(self.0, clRetainEvent(self.1)).map(|()| Self::adopt(self.0, self.1)) }
     }
 
+    /// Above `CL_COMPLETE` until the command has ended, and below it after a failure.
+    pub fn status(&self) -> Result<cl_int> {
+        // SAFETY: the event is live.
+        unsafe { info!(self.0, clGetEventInfo(self.1; CL_EVENT_COMMAND_EXECUTION_STATUS)) }
+            .map(|it| number(&it) as cl_int)
+    }
+
     /// Waits for the command, and gives the status that it failed with, if it did.
     pub fn failure(&self) -> Result<Option<cl_int>> {
-        let ask = || {
-            // SAFETY: the event is live.
-            unsafe { info!(self.0, clGetEventInfo(self.1; CL_EVENT_COMMAND_EXECUTION_STATUS)) }
-                .map(|it| number(&it) as cl_int)
-        };
-        let mut status = ask()?;
+        let mut status = self.status()?;
         if status > CL_COMPLETE {
             // The wait fails if the command does, and then the status says how.
             let waited = self.wait();
-            status = ask()?;
+            status = self.status()?;
             if status >= CL_COMPLETE {
                 waited?;
             }

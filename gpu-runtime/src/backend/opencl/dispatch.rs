@@ -75,6 +75,7 @@ pub unsafe fn submit(
     let header = Header {
         size: job.size,
         pass: job.pass,
+        is_afresh: job.is_afresh && job.pass == 0,
         checks: if manner.checks.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
         record,
         task,
@@ -299,6 +300,7 @@ impl Dispatch<'_> {
         }
         if let Some(fold) = &self.built.fold {
             self.enqueue(fold, [1; 3], self.group(fold, [256, 1, 1], choice.group_items))?;
+            self.header.is_afresh = false;
         }
         Ok(())
     }

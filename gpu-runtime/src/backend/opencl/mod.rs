@@ -204,6 +204,44 @@ impl Backend for OpenCl {
         unsafe { self.copy(block, at, into, bytes, false) }
     }
 
+    unsafe fn copy_within(
+        &self,
+        from: (&Block, usize),
+        into: (&Block, usize),
+        bytes: usize,
+    ) -> Result<()> {
+        let connection = self.connection()?;
+        // SAFETY: the caller's promises.
+        let queued = unsafe {
+            connection.queue.copy_within((from.0.handle, from.1), (into.0.handle, into.1), bytes)
+        };
+        connection.note_use([from.0, into.0]).and(queued)
+    }
+
+    unsafe fn fill(
+        &self,
+        block: &Block,
+        range: std::ops::Range<usize>,
+        pattern: &[u8],
+    ) -> Result<()> {
+        let connection = self.connection()?;
+        if range.start == 0 {
+            // SAFETY: the caller's promises.
+            let queued = unsafe { connection.queue.fill(block.handle, range.end, pattern) };
+            return connection.note_use([block]).and(queued);
+        }
+        // A queue fills only from the start of a buffer.
+        let filled = connection.pool.take(range.len())?;
+        // SAFETY: the caller's promises; the pool has just given the other block, and takes it back.
+        unsafe {
+            let queued = self
+                .fill(&filled, 0..range.len(), pattern)
+                .and_then(|()| self.copy_within((&filled, 0), (block, range.start), range.len()));
+            connection.pool.give(filled);
+            queued
+        }
+    }
+
     unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Ran> {
         // SAFETY: the caller's promise, and the program is the job's.
         unsafe { dispatch::submit(self, self.built(job.instance, job.group)?, job, route) }
@@ -229,6 +267,10 @@ impl Backend for OpenCl {
 
     fn finish(&self) -> Result<()> {
         self.connection.if_made().map_or(Ok(()), Connection::finish)
+    }
+
+    fn sleep_until_done(&self) -> Result<()> {
+        self.connection.if_made().map_or(Ok(()), |connection| connection.queue.sleep_until_done())
     }
 
     fn read_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {

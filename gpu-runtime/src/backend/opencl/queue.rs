@@ -10,10 +10,15 @@ use crate::backend::common::command::{CopyCommand, Grid};
 use crate::backend::common::exit::busy;
 use crate::backend::common::pieces;
 use crate::{Error, ErrorKind, Result, lock};
+use opencl3::event::CL_COMPLETE;
 use opencl3::memory::CL_MAP_READ;
 use std::collections::VecDeque;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
+const LONGEST_SLEEP: Duration = Duration::from_millis(20);
 
 /// The first failure of a command on a device.
 #[derive(Clone, Default)]
@@ -187,27 +192,78 @@ impl Queue {
         }
     }
 
-    /// Fills the first piece and copies that to the others, since NVIDIA's fill hangs or crashes
-    /// where its end is past 2^31 patterns. Does not wait.
+    /// Repeats a pattern over the first `bytes`. It fills one piece and copies that to the others,
+    /// since NVIDIA's fill hangs or crashes where its end is past 2^31 patterns. Does not wait.
     ///
+    /// # Safety
+    /// `memory` must be a live buffer of this context with these bytes. The pattern's length must
+    /// be a power of two that divides them.
+    pub unsafe fn fill(&self, memory: Handle, bytes: usize, pattern: &[u8]) -> Result<()> {
+        let (api, queue) = (self.raw.0, self.raw.1);
+        pieces::of_bytes(bytes).try_for_each(|piece| {
+            let (start, width, len) = (pattern.as_ptr().cast(), pattern.len(), piece.len());
+            // SAFETY: the caller's promise covers each piece, and the driver copies the pattern.
+            unsafe {
+                match piece.start {
+                    0 => self.submit(|event| {
+                        call!(
+                            api,
+                            clEnqueueFillBuffer(
+                                queue,
+                                memory,
+                                start,
+                                width,
+                                0,
+                                len,
+                                0,
+                                null(),
+                                event
+                            )
+                        )
+                    }),
+                    at => self.copy_within((memory, 0), (memory, at), len),
+                }
+            }
+        })
+    }
+
     /// # Safety
     /// `memory` must be a live buffer of this context with these bytes.
     pub unsafe fn zero(&self, memory: Handle, bytes: usize) -> Result<()> {
-        let (api, queue, zero) = (self.raw.0, self.raw.1, 0u64);
+        // SAFETY: the caller's promise, and the pattern divides the bytes.
+        unsafe { self.fill(memory, bytes, &[0; 8][..1 << bytes.trailing_zeros().min(3)]) }
+    }
+
+    /// Each buffer comes with its first byte. Does not wait.
+    ///
+    /// # Safety
+    /// Both must be live buffers of this context with these bytes, which must not overlap.
+    pub unsafe fn copy_within(
+        &self,
+        from: (Handle, usize),
+        into: (Handle, usize),
+        bytes: usize,
+    ) -> Result<()> {
+        let (api, queue) = (self.raw.0, self.raw.1);
         pieces::of_bytes(bytes).try_for_each(|piece| {
-            let (zero, at, len) = ((&raw const zero).cast(), piece.start, piece.len());
-            let width = 1 << len.trailing_zeros().min(3);
-            // SAFETY: the caller's promise covers each piece, and the driver copies the pattern.
+            let (first, at, len) = (from.1 + piece.start, into.1 + piece.start, piece.len());
+            // SAFETY: the caller's promise covers each piece.
             unsafe {
-                self.submit(|event| match at {
-                    0 => call!(
+                self.submit(|event| {
+                    call!(
                         api,
-                        clEnqueueFillBuffer(queue, memory, zero, width, 0, len, 0, null(), event)
-                    ),
-                    _ => call!(
-                        api,
-                        clEnqueueCopyBuffer(queue, memory, memory, 0, at, len, 0, null(), event)
-                    ),
+                        clEnqueueCopyBuffer(
+                            queue,
+                            from.0,
+                            into.0,
+                            first,
+                            at,
+                            len,
+                            0,
+                            null(),
+                            event
+                        )
+                    )
                 })
             }
         })
@@ -247,6 +303,22 @@ impl Queue {
         }
         // SAFETY: the queue is live.
         unsafe { call!(self.raw.0, clFlush(self.raw.1)) }
+    }
+
+    /// Sleeps until the commands that have been queued have ended, for longer as the wait grows.
+    pub fn sleep_until_done(&self) -> Result<()> {
+        let (api, queue, started) = (self.raw.0, self.raw.1, Instant::now());
+        // SAFETY: the queue is live, and the call leaves a new event.
+        let marker = unsafe {
+            self.submit_with_event(|event| {
+                call!(api, clEnqueueMarkerWithWaitList(queue, 0, null(), event))
+            })
+        }?;
+        busy(|| self.flush())?;
+        while busy(|| marker.status())? > CL_COMPLETE {
+            std::thread::sleep((started.elapsed() / 16).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
+        }
+        Ok(())
     }
 
     /// Waits for the commands that have been queued.

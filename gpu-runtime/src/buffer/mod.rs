@@ -1,14 +1,17 @@
 //! Arrays that stay on a device between launches.
 
+mod copies;
+
 use crate::array::{ArgumentKind, device_array};
-use crate::device::{Part, Storage};
+use crate::device::{Claim, Part, Storage};
 use crate::value::Value;
-use crate::{Device, Element, Error, ErrorKind, Result};
+use crate::{Array, Device, Element, Error, ErrorKind, Result};
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-/// An array that stays on a device between launches. Dropping it frees the memory.
+/// An array that stays on a device between launches. Dropping it frees the memory, once no graph
+/// or plan shares it.
 ///
 /// ```
 /// use gpu_runtime::prelude::*;
@@ -67,7 +70,7 @@ impl<T> Buffer<T> {
     }
 
     fn whole(&self) -> Part<'_> {
-        Part { storage: &self.storage, offset: 0, len: self.len }
+        self.storage.first(self.len)
     }
 }
 
@@ -89,6 +92,7 @@ const CONVERTED_BYTES: usize = 32 << 20;
 /// # Safety
 /// The part must hold `T`s, and `into` must have room for them.
 unsafe fn read<T: Element>(part: Part, into: *mut T) -> Result<()> {
+    let _claim = Claim::of([(part, false)])?;
     if T::Stored::HAS_USER_LAYOUT {
         // SAFETY: the caller's promise.
         return unsafe { part.read(into) };
@@ -109,6 +113,7 @@ unsafe fn read<T: Element>(part: Part, into: *mut T) -> Result<()> {
 /// # Safety
 /// The part must hold as many `T`s as `data`, and be borrowed mutably.
 unsafe fn write<T: Element>(part: Part, data: &[T]) -> Result<()> {
+    let _claim = Claim::of([(part, true)])?;
     let size = size_of::<T::Stored>();
     // SAFETY: the caller's promise, and each call below passes stored elements.
     let copy = |first: usize, start, len: usize| unsafe {
@@ -160,6 +165,21 @@ macro_rules! readable {
                 Ok(all)
             }
 
+            /// As [`to_vec`](Self::to_vec), for any executor. It gives the elements as the work that is
+            /// queued now leaves them, and until then an OpenCL device holds a copy of them.
+            pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + Unpin + use<T> {
+                copies::to_vec_later(BufferView(self.whole(), PhantomData))
+            }
+
+            /// A new buffer on the same device, into which a copy of the elements is queued.
+            ///
+            /// # Errors
+            /// If the device has too little memory, or its driver fails.
+            pub fn try_clone(&self) -> Result<Buffer<T>> {
+                let mut copy = Buffer::allocate(self.device(), self.len(), false)?;
+                copy.copy_from(self).map(|()| copy)
+            }
+
             /// Waits for queued work, and fills `into` with the elements from `start` on.
             ///
             /// # Errors
@@ -198,6 +218,34 @@ macro_rules! writable {
                 let part = self.whole().part(start..start.saturating_add(data.len()))?;
                 // SAFETY: the buffer has the data's type, and is borrowed mutably.
                 unsafe { write(part, data) }
+            }
+
+            /// Queues a launch that sets every element.
+            ///
+            /// # Errors
+            /// If the device cannot run it.
+            pub fn fill(&mut self, value: T) -> Result<()> {
+                copies::fill(value, self).enqueue()
+            }
+
+            /// Replaces the elements with those of a buffer, a view or a host array of the same length.
+            ///
+            /// On one device the copy is queued, and a fault spreads through it as through a launch.
+            /// From another device it is a read, which waits.
+            ///
+            /// # Errors
+            /// If the lengths differ, or a driver fails; or the fault of a buffer on another device, once.
+            pub fn copy_from(&mut self, other: &(impl Array<T> + ?Sized)) -> Result<()> {
+                copies::copy(Array::argument(other).0, &mut BufferViewMut::<T>(self.whole(), PhantomData))
+            }
+
+            /// Borrows the elements before `middle` and the rest, so that one launch can take both.
+            ///
+            /// # Errors
+            /// If `middle` is past the end.
+            pub fn split_at_mut(&mut self, middle: usize) -> Result<(BufferViewMut<'_, T>, BufferViewMut<'_, T>)> {
+                let (first, rest) = (self.whole().part(..middle)?, self.whole().part(middle..)?);
+                Ok((BufferViewMut(first, PhantomData), BufferViewMut(rest, PhantomData)))
             }
 
             /// Borrows a range, to write or to pass to a kernel, where its first element is 0.

@@ -1,0 +1,278 @@
+//! Runs an algorithm on one device, falling back on the next only before any work has started.
+
+use super::Algorithm;
+use super::host::Host;
+use super::recipe::{Param, Recipe, Usage};
+use super::steps::{Ready, Steps};
+use crate::array::ArgumentKind;
+use crate::device::{Claim, Part, Session, Storage, chosen_by_environment, finish_at_exit, listed};
+use crate::launch::{Piece, device_of_arrays, first_willing};
+use crate::profile::{Phase, Probe, probed};
+use crate::{Device, DeviceKind, Error, ErrorKind, Report, Result};
+
+impl Algorithm<'_> {
+    fn buffers(&self) -> impl Iterator<Item = (Part<'_>, bool)> {
+        self.recipe.params.iter().zip(&self.arrays).filter_map(|(param, array)| match array {
+            ArgumentKind::Buffer(part) => Some((*part, param.usage != Usage::Read)),
+            _ => None,
+        })
+    }
+
+    /// The device that the buffers, `.on(..)` or the environment bind it to, if any does.
+    fn bound_device(&self) -> Result<Option<Device>> {
+        self.refusal.clone().map_or(Ok(()), Err)?;
+        let arrays = self.recipe.params.iter().map(|it| it.name).zip(self.arrays.iter().copied());
+        match device_of_arrays(arrays, self.device.as_ref()).map_err(|it| self.recipe.named(&it))? {
+            None => Ok(chosen_by_environment()?.cloned()),
+            bound => Ok(bound),
+        }
+    }
+}
+
+/// An algorithm that a device has taken on.
+struct Admitted<'a> {
+    recipe: &'a Recipe,
+    arrays: &'a [ArgumentKind<'a>],
+    device: &'a Device,
+    /// `None` for the host's form.
+    kernels: Option<Ready>,
+    /// Room for each argument that is not where the form needs it.
+    copies: Vec<Option<Storage>>,
+    probe: Probe<'a>,
+}
+
+impl<'a> Admitted<'a> {
+    fn new(
+        recipe: &'a Recipe,
+        arrays: &'a [ArgumentKind<'a>],
+        device: &'a Device,
+        probe: Probe<'a>,
+    ) -> Result<Self> {
+        let has_kernels = recipe.has_kernels_on(device);
+        let room = |(param, array): (&Param, &ArgumentKind)| {
+            let home = match array {
+                ArgumentKind::Host(_) if has_kernels => device.clone(),
+                ArgumentKind::Buffer(_) if !has_kernels && device.backend().has_own_memory() => {
+                    Device::threads()
+                }
+                _ => return Ok(None),
+            };
+            Storage::allocate(&home, param.len, param.element_bytes, false).map(Some)
+        };
+        let copies = recipe.params.iter().zip(arrays).map(room).collect::<Result<_>>()?;
+        let kernels = has_kernels.then(|| Steps::of(recipe).ready(device, probe)).transpose()?;
+        Ok(Self { recipe, arrays, device, kernels, copies, probe })
+    }
+
+    /// Where the form finds an argument, unless that is the user's host array.
+    fn part(&self, at: usize) -> Option<Part<'_>> {
+        match (&self.copies[at], self.arrays[at]) {
+            (Some(copy), array) => Some(copy.first(array.len())),
+            (None, ArgumentKind::Buffer(part)) => Some(part),
+            _ => None,
+        }
+    }
+
+    /// Copies the first elements of an argument to its room or from it, if it has any.
+    fn transfer(&self, at: usize, len: usize, phase: Phase) -> Result<()> {
+        let (Some(copy), size) = (&self.copies[at], self.recipe.params[at].element_bytes) else {
+            return Ok(());
+        };
+        // SAFETY: both hold that many of the argument's elements, and only a written one is copied back.
+        self.probe.copy(self.device, phase, len * size, || unsafe {
+            match (self.arrays[at], phase) {
+                (ArgumentKind::Buffer(part), Phase::Upload) => {
+                    copy.first(len).copy_from(part.part(..len)?, size)
+                }
+                (ArgumentKind::Buffer(part), _) => {
+                    part.part(..len)?.copy_from(copy.first(len), size)
+                }
+                (ArgumentKind::Host(array), Phase::Upload) => {
+                    copy.memory.write(0, array.start, len * size)
+                }
+                (ArgumentKind::Host(array), _) => copy.memory.read(0, array.start, len * size),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// How many elements the result has, if the algorithm counts them.
+    fn count(&self) -> Result<usize> {
+        let (params, mut count) = (&self.recipe.params, 0usize);
+        if let Some(part) = self
+            .part(params.len() - 1)
+            .filter(|_| params.iter().any(|it| it.usage == Usage::SetFirst))
+        {
+            // SAFETY: such an algorithm's last argument is one `usize`.
+            unsafe {
+                part.storage.memory.read(
+                    part.offset * size_of::<usize>(),
+                    (&raw mut count).cast(),
+                    size_of::<usize>(),
+                )
+            }?;
+        }
+        Ok(count)
+    }
+
+    fn compute(&self) -> Result<()> {
+        let (params, all) = (&self.recipe.params, 0..self.arrays.len());
+        let Some(kernels) = &self.kernels else {
+            let start = |at: usize| match self.arrays[at] {
+                ArgumentKind::Host(array) => Some(array.start),
+                _ => self.part(at)?.on_host(params[at].element_bytes),
+            };
+            let is_parallel = matches!(self.device.kind(), DeviceKind::Cpu | DeviceKind::Threads);
+            // SAFETY: `new` has put every argument in the host's memory, and they are borrowed and claimed.
+            let mut host = unsafe { Host::new(self.recipe, all.filter_map(start), is_parallel) };
+            return self.probe.on_host(self.device, || (self.recipe.forms.host)(&mut host));
+        };
+        let (parts, mut session) =
+            (Vec::from_iter(all.filter_map(|at| self.part(at))), Session::open(self.device)?);
+        // SAFETY: `new` has put every argument on the device, and they are borrowed and claimed.
+        let queued = unsafe { kernels.submit(&mut session, &parts, 0, self.probe) };
+        match session.wait()?.map_or(queued, |fault| Err(fault.error)) {
+            Err(fault) if fault.kind() == ErrorKind::Fault => {
+                self.recipe.check_room(self.count()?).and(Err(fault))
+            }
+            other => other,
+        }
+    }
+
+    fn run(&self) -> Result<()> {
+        let params = || self.recipe.params.iter().enumerate();
+        for (at, param) in params().filter(|it| matches!(it.1.usage, Usage::Read | Usage::Change)) {
+            self.transfer(at, param.len, Phase::Upload)?;
+        }
+        self.compute()?;
+        for (at, param) in
+            params().filter(|it| it.1.usage != Usage::Read && self.copies[it.0].is_some())
+        {
+            let len = if param.usage == Usage::SetFirst {
+                self.count()?.min(param.len)
+            } else {
+                param.len
+            };
+            self.transfer(at, len, Phase::Download)?;
+        }
+        Ok(())
+    }
+
+    fn peak_bytes(&self) -> usize {
+        let arrays = self.recipe.params.iter().map(|it| it.len * it.element_bytes);
+        self.kernels
+            .as_ref()
+            .filter(|_| self.device.is_opencl())
+            .map_or(0, |it| it.scratch_bytes() + arrays.sum::<usize>())
+    }
+}
+
+/// Runs a recipe on a device, and waits.
+///
+/// # Safety
+/// The arrays must be the recipe's, with any buffers on the device, and nothing else may use them
+/// meanwhile. One that is written must not overlap another.
+pub unsafe fn run_on(
+    device: &Device,
+    recipe: &Recipe,
+    arrays: &[ArgumentKind],
+    probe: Probe,
+) -> Result<()> {
+    Admitted::new(recipe, arrays, device, probe)?.run()
+}
+
+/// Builds a recipe's kernels, if the device gets them.
+pub fn build(device: &Device, recipe: &Recipe, probe: Probe) -> Result<()> {
+    if recipe.has_kernels_on(device) { Steps::of(recipe).build(device, probe) } else { Ok(()) }
+}
+
+/// Queues a recipe's kernels as task `number` of a session.
+///
+/// # Safety
+/// As for [`run_on`].
+pub unsafe fn submit_in(
+    session: &mut Session,
+    recipe: &Recipe,
+    parts: &[Part],
+    number: usize,
+    probe: Probe,
+) -> Result<()> {
+    let kernels = Steps::of(recipe).ready(session.device(), probe)?;
+    // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
+    unsafe { kernels.submit(session, parts, number, probe) }
+}
+
+fn declined(recipe: &Recipe, device: &Device, error: &Error) -> Error {
+    error.within(format_args!("`{}` cannot run on {}", recipe.name, device.name()))
+}
+
+pub fn run(call: &Algorithm) -> Result<Report> {
+    let (recipe, bound, _claim) = (&call.recipe, call.bound_device()?, Claim::of(call.buffers())?);
+    // Every buffer gives up its fault, so that one error clears them all.
+    call.buffers().map(|(part, _)| part.storage.take_fault()).fold(Ok(()), Result::and)?;
+    probed(
+        || recipe.name.to_owned(),
+        |probe| {
+            let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
+            let (device, admitted, skipped) = first_willing(candidates, |device| {
+                Admitted::new(recipe, &call.arrays, device, probe)
+            })
+            .map_err(|error| declined(recipe, &candidates[0], &error))?;
+            admitted.run().map_err(|error| recipe.named(&error))?;
+            let mut report = Report::of_algorithm(recipe.name);
+            report.note_skips(skipped);
+            report.pieces.push(Piece::new(device, 0..recipe.params[0].len, None));
+            report.peak_bytes = admitted.peak_bytes();
+            Ok(report)
+        },
+    )
+}
+
+pub fn enqueue(call: &Algorithm) -> Result<()> {
+    let (recipe, bound) = (&call.recipe, call.bound_device()?);
+    let on_host =
+        recipe.params.iter().zip(&call.arrays).find(|it| matches!(it.1, ArgumentKind::Host(_)));
+    let (None, Some(device)) = (on_host, &bound) else {
+        let name = on_host.map_or("", |it| it.0.name);
+        let message = format!(
+            "`{name}` borrows host memory, which a queued algorithm could outlive; pass a `Buffer`, or use `.run()`"
+        );
+        return Err(recipe.named(&Error::refused(message)));
+    };
+    let (_claim, parts) =
+        (Claim::of(call.buffers())?, Vec::from_iter(call.buffers().map(|it| it.0)));
+    if device.backend().queues_work() {
+        finish_at_exit();
+    }
+    let mut session = Session::open(device)?;
+    let inherited = parts.iter().try_for_each(|part| session.depend_on(&part.storage.faults));
+    let outcome = probed(
+        || recipe.name.to_owned(),
+        |probe| match recipe.has_kernels_on(device) {
+            // SAFETY: the buffers are the recipe's and the device's, and are borrowed and claimed.
+            true => inherited
+                .and_then(|()| unsafe { submit_in(&mut session, recipe, &parts, 0, probe) }),
+            false => inherited.and_then(|()| session.check_unspoilt()).and_then(|()| {
+                // SAFETY: as above.
+                let ran = session.aside(|| unsafe { run_on(device, recipe, &call.arrays, probe) });
+                // Here that can only be a short output, which a GPU finds too late to refuse.
+                ran.map_err(|it| {
+                    if it.kind() == ErrorKind::Refused {
+                        Error::new(ErrorKind::Fault, recipe.named(&it))
+                    } else {
+                        it
+                    }
+                })
+            }),
+        },
+    );
+    let fault =
+        outcome.clone().err().filter(|it| matches!(it.kind(), ErrorKind::Fault | ErrorKind::Race));
+    let outcome = if fault.is_some() {
+        Ok(())
+    } else {
+        outcome.map_err(|error| declined(recipe, device, &error))
+    };
+    session.leave(call.buffers().filter(|it| it.1).map(|it| &it.0.storage.faults), fault);
+    outcome.and(device.backend().flush())
+}

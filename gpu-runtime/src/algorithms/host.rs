@@ -1,0 +1,87 @@
+//! What the form of an algorithm for the host is given: its arrays as slices, and scratch memory.
+
+use super::recipe::{Recipe, Usage};
+use crate::value::Value;
+use crate::{Error, ErrorKind, Result, Scalar};
+use rayon::iter::IndexedParallelIterator;
+
+/// The elements that a thread takes at a time. It is fixed, and so is the order of a float sum.
+pub const CHUNK: usize = 1 << 14;
+
+/// An element that is only moved. A buffer's memory is not aligned for a `#[repr(align)]`.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub struct Moved<T>(T);
+
+/// A type that an argument's elements are taken as.
+pub trait Held: Copy + Send + Sync {}
+
+impl<T: Scalar> Held for T {}
+impl<T: Value> Held for Moved<T> {}
+
+pub struct Host<'a> {
+    recipe: &'a Recipe,
+    /// The first elements of the arguments that have not been taken, the next one last.
+    starts: Vec<*mut u8>,
+    pub is_parallel: bool,
+}
+
+impl<'a> Host<'a> {
+    /// # Safety
+    /// Each start must be that of the recipe's argument, for `'a`. Nothing else may use one that
+    /// is written, nor write another.
+    pub unsafe fn new(
+        recipe: &'a Recipe,
+        starts: impl DoubleEndedIterator<Item = *mut u8>,
+        is_parallel: bool,
+    ) -> Self {
+        Self { recipe, starts: starts.rev().collect(), is_parallel }
+    }
+
+    fn next<T: Held>(&mut self, writes: bool) -> *mut [T] {
+        let param = self.recipe.params[self.recipe.params.len() - self.starts.len()];
+        let suits = (param.element_bytes, param.usage != Usage::Read) == (size_of::<T>(), writes);
+        let start =
+            self.starts.pop().filter(|_| suits).expect("an algorithm mistakes its own argument");
+        std::ptr::slice_from_raw_parts_mut(start.cast(), param.len)
+    }
+
+    /// The next argument.
+    pub fn input<T: Held>(&mut self) -> &'a [T] {
+        // SAFETY: the promise of `new`, and a recipe's forms name its types.
+        unsafe { &*self.next(false) }
+    }
+
+    /// The next argument.
+    pub fn output<T: Held>(&mut self) -> &'a mut [T] {
+        // SAFETY: as above, and each is taken once.
+        unsafe { &mut *self.next(true) }
+    }
+
+    /// Keeps the work on the calling thread unless the device is parallel.
+    pub fn spread<I: IndexedParallelIterator>(&self, work: I) -> rayon::iter::MinLen<I> {
+        work.with_min_len(if self.is_parallel { 1 } else { usize::MAX })
+    }
+
+    /// Cuts an output into a piece for each chunk, given how many elements those have.
+    pub fn pieces<'b, T>(
+        &self,
+        mut output: &'b mut [T],
+        counts: &[usize],
+    ) -> Result<Vec<&'b mut [T]>> {
+        self.recipe.check_room(counts.iter().sum())?;
+        Ok(counts.iter().filter_map(|count| output.split_off_mut(..*count)).collect())
+    }
+}
+
+/// An empty vector with room for `len` elements.
+pub fn scratch<T>(len: usize) -> Result<Vec<T>> {
+    let (mut room, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>()));
+    let lack = |_| {
+        Error::new(
+            ErrorKind::OutOfMemory,
+            format_args!("the host cannot allocate {bytes} bytes of scratch memory"),
+        )
+    };
+    room.try_reserve_exact(len).map_err(lack).map(|()| room)
+}

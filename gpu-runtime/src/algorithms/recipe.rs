@@ -1,0 +1,66 @@
+//! An algorithm for some types and lengths, apart from its arrays.
+#![deny(unsafe_code)]
+
+use super::host::Host;
+use super::steps::Steps;
+use crate::{Device, DeviceKind, Error, Result};
+
+/// What an algorithm does with an array.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    Read,
+    /// It sets every element, and reads none.
+    Set,
+    Change,
+    /// It sets as many of the first elements as its last argument counts.
+    SetFirst,
+}
+
+#[derive(Clone, Copy)]
+pub struct Param {
+    pub name: &'static str,
+    pub usage: Usage,
+    pub len: usize,
+    pub element_bytes: usize,
+}
+
+/// The two forms of an algorithm.
+#[derive(Clone, Copy)]
+pub struct Forms {
+    /// Lists its kernels and their scratch arrays.
+    pub kernels: fn(&mut Steps),
+    pub host: fn(&mut Host) -> Result<()>,
+    /// The scratch memory of that form, for each element of the first argument.
+    pub host_scratch: usize,
+}
+
+#[derive(Clone)]
+pub struct Recipe {
+    pub name: &'static str,
+    pub params: Vec<Param>,
+    pub forms: Forms,
+    /// Whether a test wants the kernels on any device.
+    pub is_forced: bool,
+}
+
+impl Recipe {
+    /// Whether the device gets the kernels, and not the host's form.
+    pub fn has_kernels_on(&self, device: &Device) -> bool {
+        self.is_forced || matches!(device.kind(), DeviceKind::Gpu | DeviceKind::Accelerator)
+    }
+
+    /// The error, said to be this algorithm's.
+    pub fn named(&self, error: &Error) -> Error {
+        error.within(format_args!("`{}`", self.name))
+    }
+
+    /// Refuses outputs that are too short for a result of this many elements.
+    pub fn check_room(&self, count: usize) -> Result<()> {
+        match self.params.iter().find(|it| it.usage == Usage::SetFirst && it.len < count) {
+            Some(Param { name, len, .. }) => Err(Error::refused(format_args!(
+                "`{name}` is too short for the result: it has {len} elements, and {count} are needed"
+            ))),
+            None => Ok(()),
+        }
+    }
+}

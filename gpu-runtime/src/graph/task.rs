@@ -1,0 +1,190 @@
+//! A graph's tasks, and how launches and algorithms become them.
+#![deny(unsafe_code)]
+
+use super::{Graph, Layout};
+use crate::algorithms::Algorithm;
+use crate::algorithms::recipe::{Recipe, Usage};
+use crate::array::ArgumentKind;
+use crate::device::{Part, Storage};
+use crate::kernel::{Instance, Role};
+use crate::launch::Options;
+use crate::value::Words;
+use crate::{Device, Error, Launch, Result};
+
+/// What [`Graph::task`] takes: a [`Launch`] that has its range, or an [`Algorithm`]. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a task",
+    note = "a task is an algorithm, or a launch; one of a work-item kernel or a closure needs `.over(..)`"
+)]
+pub trait Work {
+    #[doc(hidden)]
+    fn into_task(self, name: &str, graph: &Graph) -> Result<Sealed>;
+}
+
+pub struct Sealed(pub(super) Task);
+
+#[derive(Clone)]
+pub struct Task {
+    pub name: String,
+    pub code: Code,
+    pub arrays: Vec<Operand>,
+    pub options: Options,
+}
+
+#[derive(Clone)]
+pub enum Code {
+    /// With its scalars.
+    Kernel(&'static Instance, Words),
+    Algorithm(Recipe),
+}
+
+#[derive(Clone)]
+pub struct Operand {
+    /// The parameter's name.
+    pub name: &'static str,
+    pub element_bytes: usize,
+    pub writes: bool,
+    pub source: Source,
+}
+
+#[derive(Clone)]
+pub enum Source {
+    /// The position of one of the graph's arrays.
+    Own(usize),
+    Shared {
+        storage: Storage,
+        offset: usize,
+        len: usize,
+    },
+}
+
+impl Operand {
+    pub fn own(&self) -> Option<usize> {
+        if let Source::Own(array) = self.source { Some(array) } else { None }
+    }
+
+    pub fn shared(&self) -> Option<Part<'_>> {
+        let Source::Shared { ref storage, offset, len } = self.source else { return None };
+        Some(Part { storage, offset, len })
+    }
+}
+
+impl Work for Launch<'_> {
+    fn into_task(self, name: &str, graph: &Graph) -> Result<Sealed> {
+        let request = self.request;
+        let arrays = request.named_arrays().map(|(param, it)| {
+            (param.name.as_str(), param.element.size(), param.role != Role::Read, it)
+        });
+        let code = Code::Kernel(request.instance, request.words.clone());
+        let task = Task::new(name, code, arrays, request.options.clone(), &graph.0)?;
+        request
+            .check_arguments()
+            .map(|()| task)
+            .map_err(|error| error.within(format_args!("task `{name}`")))
+    }
+}
+
+impl Work for Algorithm<'_> {
+    fn into_task(self, name: &str, graph: &Graph) -> Result<Sealed> {
+        self.refusal.map_or(Ok(()), |error| Err(error.within(format_args!("task `{name}`"))))?;
+        let arrays =
+            self.recipe.params.iter().zip(self.arrays).map(|(param, it)| {
+                (param.name, param.element_bytes, param.usage != Usage::Read, it)
+            });
+        let options = Options { device: self.device, ..Options::default() };
+        Task::new(name, Code::Algorithm(self.recipe.clone()), arrays, options, &graph.0)
+    }
+}
+
+impl Task {
+    /// Takes each argument after its parameter's name, its elements' size and whether it is written.
+    #[allow(clippy::new_ret_no_self)]
+    fn new<'a>(
+        name: &str,
+        code: Code,
+        arguments: impl Iterator<Item = (&'static str, usize, bool, ArgumentKind<'a>)>,
+        options: Options,
+        layout: &Layout,
+    ) -> Result<Sealed> {
+        let within = |error: Error, array: &str| {
+            error.within(format_args!("task `{name}`, argument `{array}`"))
+        };
+        let (mut arrays, mut device) = (Vec::new(), layout.device.as_ref());
+        for (name, element_bytes, writes, argument) in arguments {
+            let source = match argument {
+                ArgumentKind::Graph(key) => layout.index(key).map(Source::Own),
+                ArgumentKind::Buffer(Part { storage, offset, len }) => {
+                    match *device.get_or_insert(storage.device()) {
+                        there if there == storage.device() => {
+                            Ok(Source::Shared { storage: storage.shared(), offset, len })
+                        }
+                        there => Err(Error::refused(format_args!(
+                            "the buffer is on {}, and another that the graph shares is on {there}",
+                            storage.device()
+                        ))),
+                    }
+                }
+                _ => Err(Error::refused(
+                    "a task takes only its graph's arrays and buffers; add the data with `Graph::input`, or pass a `Buffer`",
+                )),
+            };
+            arrays.push(Operand {
+                name,
+                element_bytes,
+                writes,
+                source: source.map_err(|error| within(error, name))?,
+            });
+        }
+        let task = Self { name: name.to_owned(), code, arrays, options };
+        let is_repeated = |array: usize| task.uses().filter(|other| other.0 == array).count() > 1;
+        if let Some(it) =
+            task.arrays.iter().find(|it| it.writes && it.own().is_some_and(is_repeated))
+        {
+            return Err(within(
+                Error::refused("the task writes this array, so it cannot be passed twice"),
+                it.name,
+            ));
+        }
+        device
+            .map_or(Ok(()), |device| task.check_home(device))
+            .map_err(|error| task.named(&error))?;
+        Ok(Sealed(task))
+    }
+
+    /// Each of the graph's own arrays that it has, with whether it may write it.
+    pub fn uses(&self) -> impl Iterator<Item = (usize, bool)> {
+        self.arrays.iter().filter_map(|it| Some((it.own()?, it.writes)))
+    }
+
+    /// The same for its buffers.
+    pub fn shared(&self) -> impl Iterator<Item = (Part<'_>, bool)> {
+        self.arrays.iter().filter_map(|it| Some((it.shared()?, it.writes)))
+    }
+
+    /// Refuses options that would take it away from its buffers, which are on this device.
+    pub fn check_home(&self, device: &Device) -> Result<()> {
+        let Some(Operand { name, .. }) = self.arrays.iter().find(|it| it.own().is_none()) else {
+            return Ok(());
+        };
+        match &self.options.device {
+            _ if self.options.is_split() => Err(Error::refused(format_args!(
+                "`{name}` is a buffer, and only host arrays can be split"
+            ))),
+            Some(other) if other != device => Err(Error::refused(format_args!(
+                "the buffer `{name}` is on {device}, so the task cannot run on {other}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether it runs by itself on a device, and not in the queue with its neighbours.
+    pub fn runs_alone(&self, device: &Device) -> bool {
+        self.options.is_split()
+            || matches!(&self.code, Code::Algorithm(recipe) if !recipe.has_kernels_on(device))
+    }
+
+    /// The error, said to be this task's.
+    pub fn named(&self, error: &Error) -> Error {
+        error.within(format_args!("task `{}`", self.name))
+    }
+}

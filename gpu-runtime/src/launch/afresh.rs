@@ -1,0 +1,41 @@
+//! Gives the `#[reduce]` arguments of a launch their first values.
+
+use super::Request;
+use crate::Result;
+use crate::array::ArgumentKind;
+use crate::kernel::{ArrayParam, Role};
+
+/// The bytes of one element, if the parameter is a reduction.
+fn start(param: &ArrayParam) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    param.element.lay_out(&mut &param.element.fresh_start(param.role.reduction()?)[..], &mut bytes);
+    Some(bytes)
+}
+
+pub fn restart_host_arrays(request: &Request) {
+    for (param, argument) in request.named_arrays() {
+        if let (ArgumentKind::Host(array), Some(start)) = (argument, start(param)) {
+            // SAFETY: the launch has borrowed a reduction mutably, and no device has it yet.
+            let all = unsafe { array.bytes_mut(&param.element) };
+            all.chunks_exact_mut(start.len()).for_each(|element| element.copy_from_slice(&start));
+        }
+    }
+}
+
+/// `is_folded` says that the device will restart the totals as it finishes them.
+pub fn restart_buffers(request: &Request, is_folded: bool) -> Result<()> {
+    request.buffers().try_for_each(|(param, part)| {
+        let (memory, size) = (&part.storage.memory, param.element.size());
+        match (param.role, start(param)) {
+            // SAFETY: the launch may write the part, whose elements are scalars like this one.
+            (Role::Bins(_), Some(start)) => unsafe {
+                memory.fill(part.offset * size, part.len * size, &start)
+            },
+            // SAFETY: the launch may write the part, which is one such value.
+            (_, Some(start)) if !is_folded => unsafe {
+                memory.write(part.offset * size, start.as_ptr(), size)
+            },
+            _ => Ok(()),
+        }
+    })
+}
