@@ -16,6 +16,23 @@ pub fn reason_to_skip(device: &Device, options: &Options) -> Option<&'static str
     }
 }
 
+/// The name of what [`build`] makes.
+pub const PROGRAM: &str = "baselines";
+
+/// Builds the first of some files, each a name and its text, in a new folder. `None` if there is no `nvcc`.
+pub fn build(files: &[(&str, &str)], libraries: &[&str]) -> Outcome<Option<tempfile::TempDir>> {
+    let folder = tempfile::tempdir()?;
+    files.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
+    let arguments = ["-O3", "-w", "-arch=native", files[0].0, "-o", PROGRAM];
+    match Command::new("nvcc").args(arguments).args(libraries).current_dir(&folder).status() {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        status => match status?.success() {
+            true => Ok(Some(folder)),
+            false => Err(format!("nvcc could not build {}", files[0].0).into()),
+        },
+    }
+}
+
 pub struct Cuda {
     child: Child,
     folder: tempfile::TempDir,
@@ -24,17 +41,9 @@ pub struct Cuda {
 impl Cuda {
     /// `None` if there is no `nvcc`.
     pub fn start() -> Outcome<Option<Self>> {
-        let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("plain.cl"), PLAIN)?;
-        std::fs::write(folder.path().join("cuda.cu"), include_str!("cuda.cu"))?;
-        let arguments = ["-O3", "-w", "-arch=native", "cuda.cu", "-lcublas", "-o", "baselines"];
-        match Command::new("nvcc").args(arguments).current_dir(&folder).status() {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-            status => {
-                status?.success().then_some(()).ok_or("nvcc could not build the CUDA baselines")?
-            }
-        }
-        let child = Command::new(folder.path().join("baselines"))
+        let files = [("cuda.cu", include_str!("cuda.cu")), ("plain.cl", PLAIN)];
+        let Some(folder) = build(&files, &["-lcublas"])? else { return Ok(None) };
+        let child = Command::new(folder.path().join(PROGRAM))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;

@@ -1,6 +1,7 @@
 //! Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon, and
 //! verifies what it times. The tables go to standard output, as docs/performance.md has them.
 
+mod algorithms;
 mod by_hand;
 mod chart;
 mod cuda;
@@ -36,7 +37,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// Its word on the command line, its title, and what fills its table.
 type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
 
-const ON_OPENCL: [Section; 9] = [
+const ON_OPENCL: [Section; 10] = [
     ("loops", "The 24 loops", loops::on_opencl),
     ("further", "Further loops", |table, device, _| further::run(table, device)),
     ("hand", "Schedules by hand", |table, device, _| by_hand::run(table, device)),
@@ -44,15 +45,17 @@ const ON_OPENCL: [Section; 9] = [
     ("kernels", "More kernels", on_opencl::run),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
     ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
+    ("algorithms", "Algorithms", algorithms::run),
     ("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
     ("memory", "Memory", |table, device, _| soak::run(table, device)),
 ];
 
-const ON_THREADS: [Section; 4] = [
+const ON_THREADS: [Section; 5] = [
     ("loops", "The 24 loops", |table, _, _| loops::on_threads(table)),
     ("kernels", "More kernels", |table, _, _| on_threads::run(table)),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
     ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
+    ("algorithms", "Algorithms", algorithms::run),
 ];
 
 fn jobs(table: &mut Table, device: &Device) -> Outcome {

@@ -3,14 +3,24 @@
 use std::path::PathBuf;
 
 /// The words that pick sections. A section has one word of each list.
-const SUBJECTS: [&str; 9] =
-    ["loops", "further", "hand", "model", "kernels", "helpers", "idioms", "jobs", "memory"];
+const SUBJECTS: [&str; 10] = [
+    "loops",
+    "further",
+    "hand",
+    "model",
+    "kernels",
+    "helpers",
+    "idioms",
+    "algorithms",
+    "jobs",
+    "memory",
+];
 const PLACES: [&str; 2] = ["gpu", "threads"];
 
 /// Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon.
 #[derive(clap::Parser)]
 pub struct Options {
-    /// `loops`, `further`, `hand`, `model`, `kernels`, `helpers`, `idioms`, `jobs` and `memory` pick sections, and `gpu` and `threads`
+    /// `loops`, `further`, `hand`, `model`, `kernels`, `helpers`, `idioms`, `algorithms`, `jobs` and `memory` pick sections, and `gpu` and `threads`
     /// where they run. Any other word picks the rows with that in their names
     words: Vec<String>,
     /// Skips the CUDA and library baselines of the GPU

@@ -39,6 +39,15 @@ pub fn job_median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
     median_after(2, work)
 }
 
+/// The median of the times that `work` gives, for a job that must first restore its input.
+pub fn median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
+    work()?;
+    work()?;
+    gpu_runtime::Device::all().iter().for_each(gpu_runtime::Device::finish_builds);
+    work()?;
+    (0..SAMPLES).map(|_| work()).collect::<Result<_, E>>().map(middle)
+}
+
 /// The medians of two short pieces of work that take turns, so that drift affects both alike.
 pub fn medians(
     mut ours: impl FnMut() -> Outcome,

@@ -25,10 +25,12 @@ impl Place {
     /// Lengths around the tiles and the host's chunks, as many as the place has time for.
     fn lengths(&self) -> &'static [usize] {
         match self.0.kind() {
-            DeviceKind::Gpu => &[0, 1, 2, 257, 3328, 3329, 3840, 3841, 4097, 6657, 70_001, 1_000_003],
+            DeviceKind::Gpu => {
+                &[0, 1, 2, 257, 3328, 3329, 3840, 3841, 4097, 6657, 70_001, 1_000_003]
+            }
             _ if !self.1 => &[0, 1, 2, 33, 16_384, 16_385, 40_001],
             _ if self.0.is_opencl() && thinning() == 1 => &[0, 1, 2, 257, 3328, 3841, 6657, 20_001],
-            _ => &[0, 1, 6700],
+            _ => &[0, 1, 4200],
         }
     }
 
@@ -36,7 +38,8 @@ impl Place {
     fn arrays(&self) -> impl Iterator<Item = Vec<u64>> {
         let (lengths, mut random) = (self.lengths(), Random(15));
         let shapes = if lengths.len() > 3 { 0..5 } else { 1..2 };
-        let cases = lengths.iter().flat_map(move |len| shapes.clone().map(move |it| (*len as u64, it)));
+        let cases =
+            lengths.iter().flat_map(move |len| shapes.clone().map(move |it| (*len as u64, it)));
         cases.map(move |(len, shape)| {
             let element = |at| match shape {
                 0 => random.next(),
@@ -194,7 +197,8 @@ fn check_compaction<T: Element + PartialEq + Debug>(value: fn(usize) -> T) {
         for (number, bits) in place.arrays().enumerate() {
             let keep = map(&bits, |bits| bits % 2 == 1);
             let x = Vec::from_iter((1..=keep.len()).map(value));
-            let mut expected = Vec::from_iter(x.iter().zip(&keep).filter(|it| *it.1).map(|it| *it.0));
+            let mut expected =
+                Vec::from_iter(x.iter().zip(&keep).filter(|it| *it.1).map(|it| *it.0));
             let (kept, spare) = (expected.len(), number % 2 * x.len());
             let (mut out, mut count) = (vec![value(0); kept + spare], 99);
             place.run(compact(&x, &keep, &mut out, &mut count))?;
@@ -218,12 +222,17 @@ fn check_runs<K: Scalar, V: Number>(key: fn(u64) -> K, value: fn(usize) -> V, ad
             let values = Vec::from_iter((0..keys.len()).map(value));
             let pairs = Vec::from_iter(keys.iter().copied().zip(values.iter().copied()));
             let runs = pairs.chunk_by(|a, b| a.0 == b.0);
-            let expected = Vec::from_iter(runs.map(|run| (run[0].0, run.iter().map(|it| it.1).fold(V::ZERO, add))));
-            let (mut firsts, mut sums) = (vec![key(1); expected.len()], vec![V::ONE; expected.len() + 1]);
+            let expected = Vec::from_iter(
+                runs.map(|run| (run[0].0, run.iter().map(|it| it.1).fold(V::ZERO, add))),
+            );
+            let (mut firsts, mut sums) =
+                (vec![key(1); expected.len()], vec![V::ONE; expected.len() + 1]);
             let mut count = 99;
             place.run(sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count))?;
             assert_eq!((count, sums.pop()), (expected.len(), Some(V::ONE)));
-            assert_same(&Vec::from_iter(firsts.into_iter().zip(sums)), &expected, |it| format!("{it:?}"));
+            assert_same(&Vec::from_iter(firsts.into_iter().zip(sums)), &expected, |it| {
+                format!("{it:?}")
+            });
         }
         Ok(())
     });
@@ -231,15 +240,25 @@ fn check_runs<K: Scalar, V: Number>(key: fn(u64) -> K, value: fn(usize) -> V, ad
 
 #[test]
 fn each_run_of_equal_keys_has_one_sum() {
-    check_runs(|bits| bits as u8 % 8, |row| (row as i32).wrapping_mul(40_000_001), i32::wrapping_add);
+    check_runs(
+        |bits| bits as u8 % 8,
+        |row| (row as i32).wrapping_mul(40_000_001),
+        i32::wrapping_add,
+    );
     // The two zeros are one run, and each NaN is its own.
-    check_runs(|bits| f32::from_bits(bits as u32 & 0xffc0_0003), |row| (row % 9) as f32, |a, b| a + b);
+    check_runs(
+        |bits| f32::from_bits(bits as u32 & 0xffc0_0003),
+        |row| (row % 9) as f32,
+        |a, b| a + b,
+    );
 }
 
 fn check_search<T: Scalar>(value: fn(u64) -> T) {
     let first_best = |x: &[T], wanted: Ordering| {
         let numbers = (0..x.len()).filter(|at| x[*at].partial_cmp(&x[*at]).is_some());
-        let better = |best: usize, at: usize| if x[at].partial_cmp(&x[best]) == Some(wanted) { at } else { best };
+        let better = |best: usize, at: usize| {
+            if x[at].partial_cmp(&x[best]) == Some(wanted) { at } else { best }
+        };
         numbers.reduce(better).unwrap_or(0)
     };
     in_each_place(|place| {
@@ -247,7 +266,10 @@ fn check_search<T: Scalar>(value: fn(u64) -> T) {
             let (mut least, mut greatest) = (usize::MAX, usize::MAX);
             place.run(argmin(&x, &mut least))?;
             place.run(argmax(&x, &mut greatest))?;
-            assert_eq!((least, greatest), (first_best(&x, Ordering::Less), first_best(&x, Ordering::Greater)));
+            assert_eq!(
+                (least, greatest),
+                (first_best(&x, Ordering::Less), first_best(&x, Ordering::Greater))
+            );
         }
         Ok(())
     });
@@ -264,15 +286,24 @@ fn a_search_gives_the_first_of_equals_and_passes_over_nan() {
 #[test]
 fn wrong_lengths_are_errors_that_name_the_argument() {
     in_each_place(|place| {
-        let refused = |call, parts: &[&str]| assert_error(place.run(call), ErrorKind::Refused, parts);
-        let (x, [mut a, mut b, mut c, mut d, mut e, mut f]) = ([1.0f32, 2.0, 3.0], [[0.0f32; 2]; 6]);
-        let ([mut g, mut h, mut i, mut j], mut long) = ([[0.0f32; 3]; 4], Buffer::<usize>::zeroed(&place.0, 2)?);
+        let refused =
+            |call, parts: &[&str]| assert_error(place.run(call), ErrorKind::Refused, parts);
+        let (x, [mut a, mut b, mut c, mut d, mut e, mut f]) =
+            ([1.0f32, 2.0, 3.0], [[0.0f32; 2]; 6]);
+        let ([mut g, mut h, mut i, mut j], mut long) =
+            ([[0.0f32; 3]; 4], Buffer::<usize>::zeroed(&place.0, 2)?);
         let [mut k, mut l, mut m, mut n, mut o, mut p] = [0usize; 6];
         let mut one = [0.0f32];
-        refused(inclusive_sum(&x, &mut a), &["`inclusive_sum`", "`out` has 2 elements, and `x` has 3"]);
+        refused(
+            inclusive_sum(&x, &mut a),
+            &["`inclusive_sum`", "`out` has 2 elements, and `x` has 3"],
+        );
         refused(sort_by_key(&mut g, &mut b), &["`values` has 2 elements, and `keys` has 3"]);
         refused(compact(&x, &[true], &mut h, &mut k), &["`keep` has 1 elements"]);
-        refused(compact(&x, &[true; 3], &mut c, &mut l), &["`out` is too short", "2 elements, and 3 are needed"]);
+        refused(
+            compact(&x, &[true; 3], &mut c, &mut l),
+            &["`out` is too short", "2 elements, and 3 are needed"],
+        );
         refused(sum_by_key(&x, &x[..1], &mut one, &mut d, &mut m), &["`values` has 1 elements"]);
         refused(sum_by_key(&x, &x, &mut e, &mut i, &mut n), &["`out_keys` is too short"]);
         refused(sum_by_key(&x, &x, &mut j, &mut f, &mut o), &["`sums` is too short"]);
@@ -288,8 +319,16 @@ fn a_pipeline_is_queued_on_buffers_and_views() {
         let device = &place.0;
         let x = Buffer::from_slice(device, &[0u32, 9, 3, 8, 3, 9, 1, 0])?;
         let keep = Buffer::from_slice(device, &[true, true, false, true, true, false])?;
-        let (mut kept, mut numbers) = (Buffer::zeroed(device, 6)?, Buffer::<usize>::zeroed(device, 3)?);
-        place.prepare(compact(&x.view(1..7)?, &keep, &mut kept.view_mut(1..)?, &mut numbers.view_mut(1..2)?)).enqueue()?;
+        let (mut kept, mut numbers) =
+            (Buffer::zeroed(device, 6)?, Buffer::<usize>::zeroed(device, 3)?);
+        place
+            .prepare(compact(
+                &x.view(1..7)?,
+                &keep,
+                &mut kept.view_mut(1..)?,
+                &mut numbers.view_mut(1..2)?,
+            ))
+            .enqueue()?;
         place.prepare(sort(&mut kept.view_mut(1..5)?)).enqueue()?;
         place.prepare(argmax(&kept.view(1..)?, &mut numbers.view_mut(2..)?)).enqueue()?;
         assert_eq!((kept.to_vec()?, numbers.to_vec()?), (vec![0, 3, 3, 9, 9, 0], vec![0, 4, 2]));
@@ -307,8 +346,10 @@ fn a_pipeline_is_queued_on_buffers_and_views() {
 fn a_queued_algorithm_has_and_spreads_faults_as_a_launch_does() {
     in_each_place(|place| {
         let device = &place.0;
-        let (x, keep) = (Buffer::from_slice(device, &[3u32, 2, 1])?, Buffer::from_slice(device, &[true; 3])?);
-        let (mut out, mut count) = (Buffer::zeroed(device, 2)?, Buffer::<usize>::zeroed(device, 1)?);
+        let (x, keep) =
+            (Buffer::from_slice(device, &[3u32, 2, 1])?, Buffer::from_slice(device, &[true; 3])?);
+        let (mut out, mut count) =
+            (Buffer::zeroed(device, 2)?, Buffer::<usize>::zeroed(device, 1)?);
         let mut sums = Buffer::zeroed(device, 2)?;
         place.prepare(compact(&x, &keep, &mut out, &mut count)).enqueue()?;
         place.prepare(inclusive_sum(&out, &mut sums)).enqueue()?;
@@ -324,14 +365,23 @@ fn algorithms_are_tasks_of_a_graph() {
     in_each_place(|place| {
         let weights = Buffer::from_slice(&place.0, &[1u32, 10, 100, 1000])?;
         let mut graph = Graph::new();
-        let (mut keys, mut values) = (graph.input("keys", vec![2.0f32, 1.0, 2.0, 1.0]), graph.intermediate("values", 4));
-        let (mut firsts, mut sums) = (graph.output::<f32>("firsts", 3), graph.output::<u32>("sums", 3));
+        let (mut keys, mut values) =
+            (graph.input("keys", vec![2.0f32, 1.0, 2.0, 1.0]), graph.intermediate("values", 4));
+        let (mut firsts, mut sums) =
+            (graph.output::<f32>("firsts", 3), graph.output::<u32>("sums", 3));
         let mut count = graph.output::<usize>("count", 1);
         graph.task("copy", gpu!(|i| values[i] = weights[i]).over(4))?;
         graph.task("sort", place.prepare(sort_by_key(&mut keys, &mut values)))?;
-        graph.task("sum", place.prepare(sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count)))?;
+        graph.task(
+            "sum",
+            place.prepare(sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count)),
+        )?;
         graph.task("double", gpu!(|i| sums[i] *= 2).over(2))?;
-        assert_error(graph.task("bad", inclusive_sum(&values, &mut sums)), ErrorKind::Refused, &["task `bad`", "`out`"]);
+        assert_error(
+            graph.task("bad", inclusive_sum(&values, &mut sums)),
+            ErrorKind::Refused,
+            &["task `bad`", "`out`"],
+        );
 
         let mut plan = graph.snapshot().plan();
         assert_eq!(plan.execute()?.device(), &place.0);
@@ -352,7 +402,11 @@ fn with_no_device_named_the_preferred_one_runs_it() {
     everywhere(|device| {
         let mut keys = Buffer::from_slice(device, &[3, -1, 2])?;
         assert_eq!(sort(&mut keys).run()?.device(), device);
-        assert_error(sort(&mut keys).on(&Device::racecheck()).run(), ErrorKind::Refused, &["`keys`"]);
+        assert_error(
+            sort(&mut keys).on(&Device::racecheck()).run(),
+            ErrorKind::Refused,
+            &["`keys`"],
+        );
         assert_eq!(keys.to_vec()?, [-1, 2, 3]);
         Ok(())
     });

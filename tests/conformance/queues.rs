@@ -32,7 +32,8 @@ fn a_fill_sets_just_its_range() {
 fn copies_go_between_any_two_devices_after_the_queued_work() {
     everywhere(|device| {
         for other in devices() {
-            let (mut from, mut into) = (Buffer::from_slice(&other, &[1, 2, 3])?, Buffer::zeroed(device, 4)?);
+            let (mut from, mut into) =
+                (Buffer::from_slice(&other, &[1, 2, 3])?, Buffer::zeroed(device, 4)?);
             add(10, &mut from).enqueue()?;
             into.view_mut(2..)?.copy_from(&from.view(1..)?)?;
             into.view_mut(..1)?.copy_from(&[5])?;
@@ -49,9 +50,13 @@ fn copies_go_between_any_two_devices_after_the_queued_work() {
 fn a_clone_is_apart_from_its_source() {
     everywhere(|device| {
         let mut v = Buffer::from_slice(device, &[1, 2, 3])?;
-        let (whole, part, none) = (v.try_clone()?, v.view(1..)?.try_clone()?, v.view(..0)?.try_clone()?);
+        let (whole, part, none) =
+            (v.try_clone()?, v.view(1..)?.try_clone()?, v.view(..0)?.try_clone()?);
         add(1, &mut v).enqueue()?;
-        assert_eq!([whole.to_vec()?, part.to_vec()?, none.to_vec()?], [vec![1, 2, 3], vec![2, 3], vec![]]);
+        assert_eq!(
+            [whole.to_vec()?, part.to_vec()?, none.to_vec()?],
+            [vec![1, 2, 3], vec![2, 3], vec![]]
+        );
         assert_eq!(whole.device(), device);
         Ok(())
     });
@@ -114,8 +119,10 @@ fn reductions_can_start_afresh() {
         let expected = (vec![-9.0], vec![(-5.0, 1)], vec![-1, -5, i32::MIN]);
         assert_eq!((vec![sum], vec![least], tops.to_vec()), expected);
 
-        let (x, mut sum) = (Buffer::from_slice(device, &host)?, Buffer::from_slice(device, &[100.0])?);
-        let (mut least, mut tops) = (Buffer::from_slice(device, &[(-9.0, 7)])?, Buffer::from_slice(device, &[9; 3])?);
+        let (x, mut sum) =
+            (Buffer::from_slice(device, &host)?, Buffer::from_slice(device, &[100.0])?);
+        let (mut least, mut tops) =
+            (Buffer::from_slice(device, &[(-9.0, 7)])?, Buffer::from_slice(device, &[9; 3])?);
         for _ in 0..4 {
             survey(&x, &mut sum, &mut least, &mut tops).afresh().enqueue()?;
             assert_eq!((sum.to_vec()?, least.to_vec()?, tops.to_vec()?), expected);

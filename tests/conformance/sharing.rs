@@ -40,15 +40,36 @@ fn plans_share_a_buffer_with_no_copy_and_keep_it_alive() {
 fn a_plan_that_shares_buffers_stays_on_their_device() {
     everywhere(|device| {
         let other = Device::racecheck();
-        let (mut here, mut there) = (Buffer::<i32>::zeroed(device, 2)?, Buffer::<i32>::zeroed(&other, 2)?);
+        let (mut here, mut there) =
+            (Buffer::<i32>::zeroed(device, 2)?, Buffer::<i32>::zeroed(&other, 2)?);
         let mut graph = Graph::new();
         graph.task("here", add(1, &mut here))?;
-        assert_error(graph.task("there", add(1, &mut there)), ErrorKind::Refused, &["task `there`", "`v`", "another"]);
-        assert_error(graph.task("away", add(1, &mut here).on(&other)), ErrorKind::Refused, &["`v`", "cannot run on"]);
+        assert_error(
+            graph.task("there", add(1, &mut there)),
+            ErrorKind::Refused,
+            &["task `there`", "`v`", "another"],
+        );
+        assert_error(
+            graph.task("away", add(1, &mut here).on(&other)),
+            ErrorKind::Refused,
+            &["`v`", "cannot run on"],
+        );
         let plan = || graph.snapshot().plan();
-        assert_error(plan().on(&other).execute(), ErrorKind::Refused, &["shares buffers", "cannot move"]);
-        assert_error(plan().task_on("here", &other)?.execute(), ErrorKind::Refused, &["task `here`", "`v`"]);
-        assert_error(plan().task_batch("here", 4)?.execute(), ErrorKind::Refused, &["only host arrays"]);
+        assert_error(
+            plan().on(&other).execute(),
+            ErrorKind::Refused,
+            &["shares buffers", "cannot move"],
+        );
+        assert_error(
+            plan().task_on("here", &other)?.execute(),
+            ErrorKind::Refused,
+            &["task `here`", "`v`"],
+        );
+        assert_error(
+            plan().task_batch("here", 4)?.execute(),
+            ErrorKind::Refused,
+            &["only host arrays"],
+        );
         assert_eq!(here.to_vec()?, [0, 0]);
         Ok(())
     });

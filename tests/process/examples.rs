@@ -43,6 +43,7 @@ fn each_prints_its_device_and_its_answer() {
         ("big_data", "the peak is 998"),
         ("ecosystem", "[255, 255, 255]"),
         ("blur", "\ngreen "),
+        ("group_by", "plain Rust gives the same"),
     ];
     let (folder, device) =
         (tempfile::tempdir().unwrap(), gpu_runtime::Device::preferred().unwrap());

@@ -1,5 +1,6 @@
 //! Tests that need a process of their own: for its environment, its exit, or its counters.
 
+mod algorithms;
 mod cache;
 mod commands;
 #[cfg(feature = "timely")]

@@ -167,7 +167,7 @@ impl<'a> Admitted<'a> {
     }
 }
 
-/// Runs a recipe on a device, and waits.
+/// Runs a recipe on a device, and waits. A short output is a fault, as where kernels are queued.
 ///
 /// # Safety
 /// The arrays must be the recipe's, with any buffers on the device, and nothing else may use them
@@ -178,7 +178,10 @@ pub unsafe fn run_on(
     arrays: &[ArgumentKind],
     probe: Probe,
 ) -> Result<()> {
-    Admitted::new(recipe, arrays, device, probe)?.run()
+    Admitted::new(recipe, arrays, device, probe)?.run().map_err(|error| match error.kind() {
+        ErrorKind::Refused => Error::new(ErrorKind::Fault, error),
+        _ => error,
+    })
 }
 
 /// Builds a recipe's kernels, if the device gets them.
@@ -255,14 +258,7 @@ pub fn enqueue(call: &Algorithm) -> Result<()> {
             false => inherited.and_then(|()| session.check_unspoilt()).and_then(|()| {
                 // SAFETY: as above.
                 let ran = session.aside(|| unsafe { run_on(device, recipe, &call.arrays, probe) });
-                // Here that can only be a short output, which a GPU finds too late to refuse.
-                ran.map_err(|it| {
-                    if it.kind() == ErrorKind::Refused {
-                        Error::new(ErrorKind::Fault, recipe.named(&it))
-                    } else {
-                        it
-                    }
-                })
+                ran.map_err(|it| if it.kind() == ErrorKind::Fault { recipe.named(&it) } else { it })
             }),
         },
     );

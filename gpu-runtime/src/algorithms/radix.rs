@@ -17,6 +17,8 @@ const ITEMS: usize = 15;
 const TILE: usize = THREADS * ITEMS;
 /// Each thread looks after one.
 const DIGITS: usize = THREADS;
+/// Up to this many, one thread is quicker than a group at scanning a digit's counts.
+const FEW_TILES: usize = 4;
 /// A thread scans 16 counters, and two more after those keep threads to different banks.
 const COUNTERS: usize = 18 * THREADS;
 
@@ -112,10 +114,13 @@ fn passes<K: Int, V: Int, const HAS_VALUES: bool>(
     for shift in (0..flips.bits.max(16)).step_by(8).filter(|_| keys.len() > 1) {
         let [clear, set] = flips.masks.map(|mask| (mask >> shift) as u32);
         steps.add_groups(tiles, count_digits::<K>((shift, clear, set), &from.0, &mut counts));
-        steps.add_groups(
-            DIGITS,
-            scan_rows::<u16, usize>(tiles, false, &counts, &zeros, &mut starts, &mut totals),
-        );
+        if tiles <= FEW_TILES {
+            steps.add(scan_short_rows(tiles, &counts, &mut starts, &mut totals).over(DIGITS));
+        } else {
+            let scan =
+                scan_rows::<u16, usize>(tiles, false, &counts, &zeros, &mut starts, &mut totals);
+            steps.add_groups(DIGITS, scan);
+        }
         let moves = move_by_digit::<K, V, HAS_VALUES>(
             (shift, clear, set),
             &starts,
@@ -165,6 +170,15 @@ fn count_digits<K: Int>(pass: (u32, u32, u32), keys: &[K], counts: &mut [u16]) {
     }
     barrier();
     counts[me * num_groups(0) + group_id(0)] = bins[me].load(Relaxed) as u16;
+}
+
+#[kernel]
+fn scan_short_rows(width: usize, counts: &[u16], starts: &mut [usize], totals: &mut [usize]) {
+    let (row, mut sum) = (global_id(0), 0usize);
+    for at in row * width..row * width + width {
+        (starts[at], sum) = (sum, sum.wrapping_add(counts[at].into()));
+    }
+    totals[row] = sum;
 }
 
 /// Puts 32 bits of each element of a tile into local memory.

@@ -1,0 +1,48 @@
+//! The algorithms' scratch memory.
+
+use crate::alone;
+use crate::pretend::{self, Persona};
+use cl3::device::*;
+use gpu_runtime::algorithms::{inclusive_sum, sort, sort_by_key};
+use gpu_runtime::prelude::*;
+
+#[test]
+fn too_little_scratch_memory_is_an_error_that_leaves_the_input() {
+    alone(&[], || {
+        let small = Persona::gpu("small").number(CL_DEVICE_GLOBAL_MEM_SIZE, 3 << 20);
+        let (device, unsorted) = (pretend::device(small), Vec::from_iter((0..1u32 << 18).rev()));
+        let upload = || Buffer::from_slice(&device, &unsorted).unwrap();
+        let (mut keys, mut values) = (upload(), upload());
+        let (call, before) = (sort_by_key(&mut keys, &mut values), device.bytes_in_use());
+        let stated = format!("{} bytes of scratch memory", call.scratch_bytes(&device));
+        for error in
+            [call.run().unwrap_err(), sort_by_key(&mut keys, &mut values).enqueue().unwrap_err()]
+        {
+            assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+            assert!(error.to_string().contains(&stated), "{error}");
+        }
+        assert_eq!(device.bytes_in_use(), before);
+        assert!(keys.to_vec().unwrap() == unsorted && values.to_vec().unwrap() == unsorted);
+
+        // Host arrays are free to go to the next device.
+        let mut host = unsorted.clone();
+        let report = sort(&mut host).run().unwrap();
+        assert!(host.is_sorted() && report.skipped()[0].device() == &device);
+    });
+}
+
+#[test]
+fn scratch_memory_is_pooled() {
+    alone(&[], || {
+        let device = pretend::device(Persona::gpu("roomy"));
+        let x = Buffer::from_slice(&device, &[1u32; 10_000]).unwrap();
+        let mut out = Buffer::zeroed(&device, x.len()).unwrap();
+        let mut allocations = || {
+            let calls = pretend::calls(|| drop(inclusive_sum(&x, &mut out).run().unwrap()));
+            pretend::count(&calls, "clCreateBuffer")
+        };
+        assert!(allocations() > 0);
+        assert_eq!(allocations(), 0);
+        assert!(out.to_vec().unwrap().into_iter().eq(1..=10_000));
+    });
+}
