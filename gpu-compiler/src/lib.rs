@@ -32,7 +32,7 @@ mod unit;
 #[cfg(feature = "link")]
 pub use kernel::{ArrayParam, Kernel, LocalLen, OnDevice};
 #[cfg(feature = "link")]
-pub use target::{ConstantMemory, Target};
+pub use target::{ConstantMemory, Dialect, Target};
 pub use types::{Layout, Reduction, ScalarType, Type};
 #[cfg(feature = "link")]
 pub use unit::Filled;

@@ -3,10 +3,14 @@
 /// What a device can do, as far as that changes a program.
 #[derive(Clone, Copy)]
 pub struct Target {
+/// The language of its compiler.
+pub dialect: Dialect,
     /// Whether it has real barriers. On a CPU driver one thread runs a whole group.
     pub is_gpu: bool,
     /// Whether its threads run in NVIDIA's warps, and its C can hold PTX.
-    pub has_warps: bool,
+pub has_warps: bool,
+/// Whether its warps have the matrix units of NVIDIA's Ampere.
+pub has_matrix_units: bool,
     /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the prelude does.
     pub rounds_division_correctly: bool,
     /// Whether it has them. If not, some bins are updated a half at a time.
@@ -21,6 +25,26 @@ pub struct Target {
     pub most_threads: usize,
 }
 
+/// The language that a program is printed in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// OpenCL C 1.2.
+    OpenCl,
+    /// CUDA C++ for NVRTC, with `-default-device`. Whether it fuses is an option of the compiler's.
+    Cuda,
+}
+
+impl Dialect {
+    /// What a program starts with.
+    pub fn preamble(self, may_fuse: bool) -> &'static str {
+        match (self, may_fuse) {
+            (Self::OpenCl, true) => "#pragma OPENCL FP_CONTRACT ON\n",
+            (Self::OpenCl, false) => "#pragma OPENCL FP_CONTRACT OFF\n",
+            (Self::Cuda, _) => include_str!("../prelude/opencl_in_cuda.cuh"),
+        }
+    }
+}
+
 /// A device's limits on `__constant` data.
 #[derive(Clone, Copy)]
 pub struct ConstantMemory {
@@ -33,13 +57,15 @@ pub struct ConstantMemory {
 impl Target {
     /// A GPU of any maker that lacks nothing.
     pub const FULL_GPU: Self = Self {
-        is_gpu: true,
-        has_warps: false,
+dialect: Dialect::OpenCl, is_gpu: true, has_warps: false, has_matrix_units: false,
         rounds_division_correctly: true,
         has_64_bit_atomics: true,
         constant_memory: ConstantMemory { bytes: usize::MAX, variables: usize::MAX },
         compute_units: 128,
         local_bytes: 48 << 10,
-        most_threads: 1024,
+most_threads: 1024,
     };
+
+    /// A recent GPU of NVIDIA's, through CUDA.
+    pub const FULL_CUDA: Self = Self { dialect: Dialect::Cuda, has_warps: true, has_matrix_units: true, ..Self::FULL_GPU };
 }

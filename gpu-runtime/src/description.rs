@@ -1,6 +1,7 @@
 //! What a device is, and what it can do.
 #![deny(unsafe_code)]
 
+use gpu_compiler::{Dialect, Target};
 use std::fmt;
 
 /// The most `#[local]` memory of a group on the host's own devices.
@@ -10,7 +11,7 @@ pub const HOST_LOCAL_BYTES: usize = 1 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum DeviceKind {
-    /// A GPU, through OpenCL.
+    /// A GPU, through OpenCL or CUDA.
     Gpu,
     /// An accelerator, through OpenCL.
     Accelerator,
@@ -63,6 +64,29 @@ pub struct Limits {
     pub has_infinity_and_nan: bool,
 }
 
+impl Limits {
+    /// A GPU with these limits, and with nothing that is particular to one maker.
+    pub(crate) fn target(&self, dialect: Dialect) -> Target {
+        Target {
+            dialect,
+            rounds_division_correctly: self.rounds_division_correctly,
+            has_64_bit_atomics: self.has_64_bit_atomics,
+            compute_units: self.compute_units,
+            local_bytes: self.local_bytes,
+            most_threads: self.max_group_items.min(self.max_group_size[0]),
+            ..Target::FULL_GPU
+        }
+    }
+}
+
+/// What a device is reached through.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Interface {
+    Host,
+    OpenCl,
+    Cuda,
+}
+
 /// What is behind a device, in order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Hardware {
@@ -78,7 +102,10 @@ pub struct Description {
     pub name: String,
     pub vendor: String,
     pub driver: String,
-    pub kind: DeviceKind,
+pub kind: DeviceKind,
+pub interface: Interface,
+/// The UUID of an NVIDIA card, which is the same through OpenCL and CUDA.
+pub card: Option<[u8; 16]>,
     pub hardware: Hardware,
     pub limits: Limits,
 }
@@ -104,8 +131,7 @@ impl Description {
             name: kind.to_string(),
             vendor: "host".to_owned(),
             driver: "Rust".to_owned(),
-            kind,
-            hardware: Hardware::Integrated,
+kind, interface: Interface::Host, card: None, hardware: Hardware::Integrated,
             limits,
         }
     }

@@ -86,3 +86,12 @@ pub fn tailored_ir<State>(
 
 /// The method table, as the manual shows it.
 pub const METHOD_LIST: &str = gpu_macros::operations!(list);
+
+/// Has NVRTC compile a generated program for a card of this compute capability, such as 90.
+///
+/// # Errors
+/// If there is no NVRTC, or it refuses the text.
+#[cfg(feature = "cuda")]
+pub fn compile_cuda(source: &str, capability: u32) -> crate::Result<Vec<u8>> {
+    crate::backend::cuda::compile_for(source, capability)
+}

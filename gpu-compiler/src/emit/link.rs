@@ -1,4 +1,4 @@
-//! Makes one OpenCL C program of several forms of a kernel.
+//! Makes one program of several forms of a kernel.
 
 use super::print::ascii;
 use super::tables::Tables;
@@ -9,7 +9,7 @@ use crate::ir::{Param, Program, Role, SiteId};
 use crate::passes::nest::Nest;
 use crate::passes::{self, Passes, entry, mapped};
 use crate::schedule::{Candidates, Facts, Form, GroupCount, Schedule, Teamwork};
-use crate::{Kernel, ScalarType, Target};
+use crate::{Dialect, Kernel, ScalarType, Target};
 
 /// What a program is to hold.
 pub struct Request<'a> {
@@ -30,8 +30,10 @@ pub struct Request<'a> {
 
 /// A program.
 pub struct Source {
-    /// Its OpenCL C.
-    pub text: String,
+    /// Its text, in the target's dialect.
+pub text: String,
+/// Whether the compiler may fuse products with sums.
+pub may_fuse: bool,
     /// One for each form.
     pub entries: Vec<EntryPoint>,
     /// The one that finishes the `#[reduce]` scalars, if there are any.
@@ -75,9 +77,9 @@ impl Kernel {
         request.forms.iter().filter_map(|form| Some(self.lower(*form, request)?.program)).collect()
     }
 
-    /// The first program of a GPU that lacks nothing, with the Rust lines as comments.
-    pub fn listing(&self) -> String {
-        let (kept, target) = (&self.data_sites[..], Target::FULL_GPU);
+    /// The first program of a device, with the Rust lines as comments.
+    pub fn listing(&self, target: Target) -> String {
+        let kept = &self.data_sites[..];
         let forms = &Candidates::of(self, kept, target).first_forms();
         let request =
             Request { forms, kept, facts: None, target, only_group: None, has_comments: true };
@@ -152,19 +154,16 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
         (writer, entries) = write(Tables::in_a_buffer());
     }
     writer.lacking.map_or(Ok(()), Err)?;
-    let pragmas = [
-        Some(if kernel.options.fast_math && !kernel.options.fuses_explicitly() {
-            "FP_CONTRACT ON"
-        } else {
-            "FP_CONTRACT OFF"
-        }),
-        kernel.uses(ScalarType::F64).then_some("EXTENSION cl_khr_fp64 : enable"),
-        writer.needs_wide_atomics.then_some("EXTENSION cl_khr_int64_base_atomics : enable"),
+    let may_fuse = kernel.options.fast_math && !kernel.options.fuses_explicitly();
+    let extensions = [
+        kernel.uses(ScalarType::F64).then_some("cl_khr_fp64"),
+        writer.needs_wide_atomics.then_some("cl_khr_int64_base_atomics"),
     ];
-    let pragmas: String =
-        pragmas.into_iter().flatten().map(|it| format!("#pragma OPENCL {it}\n")).collect();
+    let extensions = extensions.into_iter().flatten().filter(|_| target.dialect == Dialect::OpenCl);
+    let extensions: String = extensions.map(|it| format!("#pragma OPENCL EXTENSION {it} : enable\n")).collect();
     Ok(Source {
-        text: pragmas + &writer.text,
+        text: [target.dialect.preamble(may_fuse), &extensions, &writer.text].concat(),
+        may_fuse,
         fold: entries.pop_if(|_| kernel.has_totals()),
         entries,
         takes_held,
@@ -240,7 +239,7 @@ impl Writer<'_> {
         let (mut arguments, mut lines) = (vec!["const Launch launch".to_owned()], Vec::new());
         let (mut spaces, mut values) = (vec![Space::Global; function.arrays.len()], 0);
         let (mut meeting, mut local_arguments) = (None, Vec::new());
-        let written = self.kernel.written.main();
+        let (written, dialect) = (self.kernel.written.main(), self.target.dialect);
         for pair in function.params.iter().zip(&template.parameters) {
             let (id, name, element) = match pair {
                 (Param::Array(id), Parameter::Array { name, element, .. }) => (*id, name, element),
@@ -259,17 +258,16 @@ impl Writer<'_> {
                 Role::Local(_) if form.is_none() => continue,
                 Role::Local(_) if written.sized_position(id).is_some() => {
                     spaces[id] = Space::Local;
-                    local_arguments.push(format!("__local ulong* all_{name}"));
-                    lines.push(format!(
-                        "__local {element}* {name} = (__local {element}*)all_{name};"
-                    ));
+                    let (argument, start) = dialect.local_argument(&format!("all_{name}"));
+local_arguments.push(argument);
+lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
                     // The export that is its length follows it.
                     format!("launch.value{values}")
                 }
                 Role::Local(whole) => {
                     spaces[id] = Space::Local;
                     lines.push(format!(
-                        "__local {element} {name}[{}]{};",
+                        "{} {element} {name}[{}]{};", dialect.local_variable(),
                         program.array_len(whole).max(1),
                         if mapping.is_some() { " __attribute__((aligned(16)))" } else { "" }
                     ));
@@ -278,10 +276,9 @@ impl Writer<'_> {
                 // Words, so that the atomics on its small elements stay inside it.
                 Role::Scratch => {
                     spaces[id] = Space::Local;
-                    arguments.push(format!("__local ulong* all_{name}"));
-                    lines.push(format!(
-                        "__local {element}* {name} = (__local {element}*)all_{name};"
-                    ));
+                    let (argument, start) = dialect.local_argument(&format!("all_{name}"));
+arguments.push(argument);
+lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
                     "ULONG_MAX".to_owned()
                 }
                 Role::Partials => {
@@ -328,15 +325,16 @@ impl Writer<'_> {
         lines.push(format!("Fault state = {{{checks}{route}}}, *fault = &state;"));
         lines.extend(tables.map(|_| "fault->tables = tables;".to_owned()));
         if self.has_collectives() && form.is_some() {
-            local_arguments.push("__local ulong* exchange".to_owned());
-            lines.push(format!("{}(fault, exchange);", self.common("join_group")));
+            let (argument, start) = dialect.local_argument("exchange");
+local_arguments.push(argument);
+lines.push(format!("{}(fault, {start});", self.common("join_group")));
         }
         let locals = (!local_arguments.is_empty()).then_some(arguments.len());
         arguments.extend(local_arguments);
         if self.has_barriers() && *can_fault {
             let is_first = "get_local_id(0) + get_local_id(1) + get_local_id(2) == 0";
             lines.extend([
-                "__local uint vote;".to_owned(),
+                format!("{} uint vote;", dialect.local_variable()),
                 "fault->vote = &vote;".to_owned(),
                 format!("if ({is_first}) vote = 0;"),
             ]);
@@ -347,12 +345,10 @@ impl Writer<'_> {
             self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
         let required =
             mapping.map(|it| [it.threads(), 1, 1]).or(only_group.filter(|_| form.is_some()));
-        let required = required
-            .map(|[x, y, z]| format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n"));
         let (name, lines) = (entry_name(self.kernel, *form), lines.join("\n    "));
         self.append(&format!(
-            "{}__kernel void {name}(\n    {}\n) {{\n    {lines}\n{body}}}",
-            required.unwrap_or_default(),
+            "{} {name}(\n    {}\n) {{\n    {lines}\n{body}}}",
+dialect.entry_point(required),
             arguments.join(",\n    ")
         ));
         EntryPoint { name, records, tables, meeting, locals, groups: groups.clone() }

@@ -1,4 +1,4 @@
-//! The one printer of OpenCL C, in two steps.
+//! The one printer of OpenCL C and of its CUDA dialect, in two steps.
 //!
 //! `Template::of` prints a function, leaving a typed piece wherever the text depends on a type.
 //! That needs no types, so the macros do it for the code as written. `link` fills the pieces in,
@@ -11,6 +11,8 @@ mod template;
 mod atomics;
 #[cfg(feature = "link")]
 mod c_types;
+#[cfg(feature = "link")]
+mod dialect;
 #[cfg(feature = "link")]
 mod fill;
 #[cfg(feature = "link")]

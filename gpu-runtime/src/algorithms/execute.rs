@@ -162,7 +162,7 @@ impl<'a> Admitted<'a> {
         let arrays = self.recipe.params.iter().map(|it| it.len * it.element_bytes);
         self.kernels
             .as_ref()
-            .filter(|_| self.device.is_opencl())
+            .filter(|_| self.device.backend().has_own_memory())
             .map_or(0, |it| it.scratch_bytes() + arrays.sum::<usize>())
     }
 }

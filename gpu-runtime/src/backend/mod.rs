@@ -2,7 +2,11 @@
 
 pub mod common;
 pub mod cpu;
+#[cfg(feature = "cuda")]
+pub mod cuda;
+mod driven;
 pub mod opencl;
+pub mod raw;
 
 use crate::Result;
 use crate::kernel::Instance;
@@ -31,13 +35,13 @@ pub struct Block {
     /// Tells it from every other block, since a driver may use a handle again. It is never 0.
     pub serial: u64,
     pub capacity: usize,
-    /// Whether it is host memory that the back end uses in place.
+/// Whether it is the host's memory, or another library's, that the back end uses in place.
     pub is_borrowed: bool,
     /// The number of the last queued command that uses it.
     pub last_use: AtomicU64,
 }
 
-// SAFETY: a handle is a host pointer or an OpenCL object, and neither is tied to a thread.
+// SAFETY: a handle is a host pointer or a driver's, and neither is tied to a thread.
 unsafe impl Send for Block {}
 // SAFETY: as above.
 unsafe impl Sync for Block {}
@@ -129,7 +133,9 @@ pub struct Ran {
     /// Zero unless the job was timed.
     pub time: Duration,
     /// Whether a queued job is known to have faulted, which makes later passes pointless.
-    pub has_faulted: bool,
+pub has_faulted: bool,
+/// Whether one command did the whole launch, and the same [`Call`] would always lead to it.
+pub is_settled: bool,
 }
 
 /// What a device left in one of its fault records.
@@ -227,7 +233,30 @@ pub trait Backend: Send + Sync {
     /// Waits for the programs that are being built in the background.
     fn finish_builds(&self) {}
 
-    fn as_opencl(&self) -> Option<&opencl::OpenCl> {
+    /// A new replay, if the driver can launch many kernels as one.
+    fn replay(&self) -> Option<Box<dyn Replay>> {
         None
     }
+
+    fn raw(&'static self) -> Option<&'static dyn raw::RawDevice> {
+        None
+    }
+}
+
+/// Launches as one the kernels that a thread queues, if it queues their like again and again.
+pub trait Replay: Send + Sync {
+    /// Holds back this thread's kernels from now on. Any other command lets them go one by one.
+    fn begin(&mut self) -> Result<()>;
+
+    /// Remembers the latest kernel under a number, and says whether that was still held back.
+    fn keep(&mut self, number: usize) -> bool;
+
+    /// Queues the kernel that has this number again.
+    ///
+    /// # Safety
+    /// Its memory must still be valid, and be as safe to use as it was.
+    unsafe fn repeat(&mut self, number: usize);
+
+    /// Launches what is held back.
+    fn end(&mut self) -> Result<()>;
 }

@@ -56,11 +56,12 @@ impl<T: Element> Buffer<T> {
     }
 
     fn allocate(device: &Device, len: usize, zeroed: bool) -> Result<Self> {
-        Ok(Self {
-            storage: Storage::allocate(device, len, size_of::<T::Stored>(), zeroed)?,
-            len,
-            element: PhantomData,
-        })
+Storage::allocate(device, len, size_of::<T::Stored>(), zeroed).map(|it| Self::over(it, len))
+    }
+
+    /// The storage must hold that many elements.
+    pub(crate) fn over(storage: Storage, len: usize) -> Self {
+        Self { storage, len, element: PhantomData }
     }
 }
 

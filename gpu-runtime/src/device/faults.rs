@@ -9,7 +9,7 @@ use crate::backend::{CachedLaunch, Call, FAULT_RECORDS, FaultRoute, Job, Ran, Re
 use crate::body::Fault;
 use crate::kernel::Instance;
 use crate::{Error, ErrorKind, Result, lock};
-use gpu_compiler::proof::Proof;
+
 use std::sync::atomic::{
     AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release,
 };
@@ -140,6 +140,25 @@ pub struct Session<'a> {
     /// `None` if the device queues no work: it then runs each job at once, perhaps on the pool.
     ledger: Option<MutexGuard<'static, Ledger>>,
     record: Option<usize>,
+upstream: u64,
+/// Set if its latest job took one command, to which the same call would always lead.
+settled: Option<Settled>,
+}
+
+/// What a session needs to know of a command that is queued again.
+#[derive(Clone, Copy)]
+pub struct Settled {
+    instance: &'static Instance,
+    may_fault: bool,
+    /// Where the session stood before it.
+    standing: Standing,
+}
+
+/// All that decides the route of a session's next job.
+#[derive(Clone, Copy, PartialEq)]
+struct Standing {
+    record: usize,
+    kernels: usize,
     upstream: u64,
 }
 
@@ -154,7 +173,7 @@ impl<'a> Session<'a> {
         {
             ledger.settle(device)?;
         }
-        Ok(Self { device, ledger, record: None, upstream: 0 })
+        Ok(Self { device, ledger, record: None, upstream: 0, settled: None })
     }
 
     pub fn device(&self) -> &Device {
@@ -176,9 +195,11 @@ impl<'a> Session<'a> {
     /// # Safety
     /// The job's blocks must be this device's, hold its footprints, and outlive the work.
     pub unsafe fn submit(&mut self, job: &Job, task: usize) -> Result<Ran> {
-        let route = self.route(job.instance, job.proof, task);
-        // SAFETY: the caller's promise.
-        unsafe { self.device.backend().submit(job, route) }
+let route = self.route(job.instance, job.proof.may_fault(), task);
+// SAFETY: the caller's promise.
+let ran = unsafe { self.device.backend().submit(job, route) };
+self.settled.take_if(|_| !ran.as_ref().is_ok_and(|it| it.is_settled));
+ran
     }
 
     /// Queues a recent job again if the call is like that job's, and says whether it did.
@@ -194,16 +215,37 @@ impl<'a> Session<'a> {
         let backend = self.device.backend();
         let mut route = |cached: &CachedLaunch| {
             found(cached);
-            self.route(call.instance, &cached.proof, task)
+            self.route(call.instance, cached.proof.may_fault(), task)
         };
         // SAFETY: the caller's promise.
         unsafe { backend.repeat(call, &mut route) }
     }
 
+/// What the latest job was, if that has settled and has not been asked for.
+    pub fn take_settled(&mut self) -> Option<Settled> {
+        self.settled.take()
+    }
+
+    /// Takes on an earlier command as task `task`, if its route would be the same, and says whether it did.
+    pub fn adopt(&mut self, earlier: Settled, task: usize) -> bool {
+        let is_same = self.standing() == earlier.standing;
+        if is_same {
+            self.route(earlier.instance, earlier.may_fault, task);
+            self.settled = None;
+        }
+        is_same
+    }
+
+    fn standing(&self) -> Standing {
+        let (taken, kernels) = self.ledger.as_ref().map_or((0, 0), |it| (it.records_taken, it.kernels.len()));
+        Standing { record: self.record.unwrap_or(taken), kernels, upstream: self.upstream }
+    }
+
     /// Takes the session's record, if this is its first job that may fault.
-    fn route(&mut self, instance: &'static Instance, proof: &Proof, task: usize) -> FaultRoute {
+    fn route(&mut self, instance: &'static Instance, may_fault: bool, task: usize) -> FaultRoute {
+        self.settled = Some(Settled { instance, may_fault, standing: self.standing() });
         let upstream = self.upstream;
-        let Some(ledger) = self.ledger.as_mut().filter(|_| proof.may_fault()) else {
+        let Some(ledger) = self.ledger.as_mut().filter(|_| may_fault) else {
             return FaultRoute { upstream, ..FaultRoute::default() };
         };
         let record = *self.record.get_or_insert(ledger.records_taken);

@@ -12,25 +12,25 @@ mod waiter;
 pub use claims::Claim;
 pub use exactness::Inexactness;
 pub use exit::finish_at_exit;
-pub use faults::{PendingFaults, Session};
+pub use faults::{PendingFaults, Session, Settled};
 pub use memory::Memory;
 #[cfg(feature = "timely")]
 pub use select::peers_of_preferred;
-pub use select::{chosen_by_environment, listed};
+pub use select::{chosen_by_environment, each_card_once, listed};
 pub use storage::{Part, Storage};
 pub use waiter::Pending;
 
 use crate::Result;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
-use crate::description::{Description, DeviceKind, Hardware, Limits};
+use crate::description::{Description, DeviceKind, Hardware, Interface, Limits};
 use crate::sync::TryOnce;
 use faults::Ledger;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, Once};
 
-/// Something that runs kernels: an OpenCL device, or the host's CPU. Clones are the same device.
+/// Something that runs kernels: an OpenCL or CUDA device, or the host's CPU. Clones are the same device.
 ///
 /// ```
 /// use gpu_runtime::prelude::*;
@@ -74,10 +74,17 @@ impl Device {
     }
 
     /// Every device, in order of preference: GPUs, accelerators, OpenCL CPUs, threads, sequential.
-    /// Discrete GPUs come before integrated ones, and emulators after threads.
+    /// Discrete GPUs come before integrated ones, and emulators after threads. A card that
+/// OpenCL has too comes again as a CUDA device, after all the other GPUs.
     #[must_use]
     pub fn all() -> Vec<Self> {
         listed().to_vec()
+    }
+
+/// Why [`Device::all`] has no CUDA device, and what to install. `None` if it has one.
+    #[must_use]
+    pub fn why_no_cuda() -> Option<&'static str> {
+        select::why_no_cuda()
     }
 
     /// The device that `GPU_RUNTIME_DEVICE` names, or else the first of [`Device::all`] that
@@ -90,7 +97,7 @@ impl Device {
     }
 
     /// The first device that a word matches, by the rules of `GPU_RUNTIME_DEVICE`: a kind such as
-    /// `gpu`, `opencl` for any OpenCL device, or part of a name, in any letter case.
+    /// `gpu`, `opencl` or `cuda` for any device with that driver, or part of a name, in any letter case.
     ///
     /// # Errors
     /// If there is none; the error lists the devices.
@@ -129,7 +136,7 @@ impl Device {
         &self.0.description.vendor
     }
 
-    /// The name of its OpenCL platform and the version of its driver.
+    /// The name of its OpenCL platform, or CUDA, and the version of its driver.
     #[must_use]
     pub fn driver(&self) -> &'static str {
         &self.0.description.driver
@@ -144,7 +151,21 @@ impl Device {
     /// Whether an OpenCL driver runs it.
     #[must_use]
     pub fn is_opencl(&self) -> bool {
-        self.backend().as_opencl().is_some()
+self.0.description.interface == Interface::OpenCl
+    }
+
+    /// Whether CUDA's driver runs it, which needs the feature `cuda`.
+    #[must_use]
+    pub fn is_cuda(&self) -> bool {
+        self.0.description.interface == Interface::Cuda
+    }
+
+    /// Whether the two are one card, through OpenCL and through CUDA.
+    pub(crate) fn is_twin_of(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.0.description, &other.0.description);
+        // An older OpenCL driver tells no UUID.
+        let is_same = own.card.zip(theirs.card).map_or(own.name == theirs.name, |(a, b)| a == b);
+        self.is_cuda() != other.is_cuda() && is_same
     }
 
     /// Its limits, and what it promises of floats.
@@ -207,11 +228,13 @@ impl std::hash::Hash for Device {
 /// The name, the kind, and any way in which its floats may differ from Rust's.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.is_opencl() {
-            return f.pad(self.name());
-        }
+let interface = match self.0.description.interface {
+ Interface::Host => return f.pad(self.name()),
+ Interface::OpenCl => "OpenCL",
+ Interface::Cuda => "CUDA",
+};
         let notes: String = self.inexactness().map(|it| format!("; {it}")).collect();
-        f.pad(&format!("{} (OpenCL {}{notes})", self.name(), self.kind()))
+        f.pad(&format!("{} ({interface} {}{notes})", self.name(), self.kind()))
     }
 }
 

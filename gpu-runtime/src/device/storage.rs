@@ -45,12 +45,19 @@ impl Storage {
             )
         };
         let bytes = len.checked_mul(element_bytes).ok_or_else(too_large)?;
-        let memory = Memory::allocate(device, bytes, zeroed)?;
-        Ok(Self(Arc::new(Contents {
-            memory,
-            faults: Arc::default(),
-            is_shared: AtomicBool::new(false),
-        })))
+Memory::allocate(device, bytes, zeroed).map(Self::new)
+    }
+
+    fn new(memory: Memory) -> Self {
+        Self(Arc::new(Contents { memory, faults: Arc::default(), is_shared: AtomicBool::new(false) }))
+    }
+
+    /// # Safety
+    /// The bytes must be on the device, and stay valid while the storage lasts.
+    #[cfg(feature = "cuda")]
+    pub unsafe fn borrow(device: &Device, start: *mut u8, bytes: usize) -> Result<Self> {
+        // SAFETY: the caller's promise, and CUDA's back end waits before it gives memory back.
+        unsafe { Memory::borrow(device, start, bytes, true) }.map(Self::new)
     }
 
     /// # Safety

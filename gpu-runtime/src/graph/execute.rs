@@ -1,5 +1,6 @@
 //! Executes a plan: each run of tasks on one device is queued whole and waited for once.
 
+use super::replay::Run;
 use super::task::{Code, Operand, Source};
 use super::{Download, Plan, Upload};
 use crate::algorithms::execute as algorithm;
@@ -205,12 +206,22 @@ impl Plan {
         }
         let mut session = Session::open(home)?;
         let mut to_tell = Vec::new();
+        let mut run = recorder.is_none().then(|| Run::take(&mut self.runs, &tasks, home)).flatten();
+        run.as_mut().map_or(Ok(()), Run::begin)?;
         let queued = tasks.clone().try_for_each(|number| {
+            let (task, parts) = (&self.layout.tasks[number], || self.parts(number, home).map(|it| it.0));
+            // SAFETY: the arrays are on this device, and the plan's own or claimed.
+            if run.as_mut().is_some_and(|it| unsafe { it.repeat((number, task), parts(), &mut session) }) {
+                return Ok(());
+            }
             let items = self.submit(number, home, &mut session, Probe::new(recorder, number));
-            let callback = self.layout.tasks[number].options.progress.clone();
-            to_tell.extend(callback.zip(items.as_ref().ok().copied().flatten()));
-            items.map(drop).map_err(|error| named(self, number, error))
+            let items = items.map_err(|error| task.named(&error))?;
+            to_tell.extend(task.options.progress.clone().zip(items));
+            run.iter_mut().for_each(|run| run.keep((number, task), parts(), &mut session));
+            Ok(())
         });
+        let queued = queued.and(run.as_mut().map_or(Ok(()), Run::end));
+        self.runs.extend(run);
         // Small copies join the queue. Large ones use the thread pool, which a session may not.
         let queued = queued
             .and_then(|()| self.download_due(tasks.clone(), recorder, |bytes| bytes < LARGE_COPY));

@@ -6,6 +6,7 @@ mod held;
 mod host;
 mod plan;
 mod policy;
+mod replay;
 mod task;
 
 pub use execute::Execution;

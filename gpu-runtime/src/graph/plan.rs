@@ -1,6 +1,7 @@
 //! A snapshot with its own data, and the choices of where and how its tasks run.
 
 use super::held::Held;
+use super::replay::Run;
 use super::task::{Code, Task};
 use super::{GraphArray, Layout};
 use crate::launch::Options;
@@ -19,14 +20,15 @@ pub struct Plan {
     pub(super) layout: Layout,
     pub(super) held: Vec<Held>,
     pub(super) device: Option<Device>,
-    pub(super) is_profiled: bool,
+pub(super) is_profiled: bool,
+pub(super) runs: Vec<Run>,
 }
 
 impl Plan {
     pub(super) fn new(layout: Layout) -> Self {
         let held = layout.arrays.iter().map(|_| Held::default()).collect();
         let is_profiled = layout.tasks.iter().any(|task| task.options.is_profiled);
-        Self { device: layout.device.clone(), layout, held, is_profiled }
+        Self { device: layout.device.clone(), layout, held, is_profiled, runs: Vec::new() }
     }
 
     fn task(&mut self, name: &str) -> Result<&mut Task> {
@@ -101,7 +103,7 @@ impl Plan {
     /// If there is no such task.
     pub fn task_across(&mut self, task: &str, devices: &[Device]) -> Result<&mut Self> {
         let options = self.launch_options(task)?;
-        (options.device, options.across) = (None, Some(devices.to_vec()));
+        (options.device, options.across) = (None, Some(crate::device::each_card_once(devices)));
         Ok(self)
     }
 

@@ -1,5 +1,8 @@
-//! Hooks that count and limit what is built.
+//! Hooks that count, limit and keep what is built.
 
+use gpu_compiler::emit::{Request, link};
+use gpu_compiler::{Kernel, Target};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static BUILDS: AtomicUsize = AtomicUsize::new(0);
@@ -26,4 +29,16 @@ pub fn limit_variants(count: usize) {
 pub(crate) fn limited<T>(mut schedules: Vec<T>) -> Vec<T> {
     schedules.truncate(MOST_VARIANTS.load(Relaxed) - 1);
     schedules
+}
+
+/// If `GPU_TEST_CUDA_TEXT` names a folder, leaves there what CUDA would build for this request.
+pub(crate) fn keep_cuda_text(kernel: &Kernel, request: &Request) {
+    let Some(folder) = std::env::var_os("GPU_TEST_CUDA_TEXT") else { return };
+    let target = Target { most_threads: request.target.most_threads, ..Target::FULL_CUDA };
+    let text = match request.facts {
+        Some(_) => link(kernel, &Request { target, ..*request }).expect("the form suits CUDA").text,
+        None => kernel.listing(Target::FULL_CUDA),
+    };
+    let name = format!("{:016x}.cu", BuildHasherDefault::<DefaultHasher>::new().hash_one(&text));
+    std::fs::write(std::path::Path::new(&folder).join(name), text).expect("the folder can be written");
 }

@@ -106,3 +106,15 @@ pub(crate) fn largest_piece() -> usize {
 pub(crate) fn pretends_windows() -> bool {
     PRETENDS_WINDOWS.load(Relaxed)
 }
+
+thread_local!(static GRAPH_LAUNCHES: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
+
+/// How many CUDA graphs this thread has launched.
+pub fn graph_launches() -> usize {
+    GRAPH_LAUNCHES.get()
+}
+
+#[cfg(feature = "cuda")]
+pub(crate) fn count_graph_launch() {
+    GRAPH_LAUNCHES.set(GRAPH_LAUNCHES.get() + 1);
+}

@@ -26,6 +26,7 @@ use crate::array::Argument;
 use crate::kernel::{Assumptions, Instance, KernelCode};
 
 use crate::{Device, Extent, Result};
+use gpu_compiler::Target;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -145,9 +146,10 @@ impl<'a, State> Launch<'a, State> {
         self
     }
 
-    /// Shares the range among these devices by their measured speed.
+    /// Shares the range among these devices by their measured speed. If the list has a card through
+/// both OpenCL and CUDA, only the first of the two is used.
     pub fn across(mut self, devices: &[Device]) -> Self {
-        self.request.options.across = Some(devices.to_vec());
+        self.request.options.across = Some(crate::device::each_card_once(devices));
         self
     }
 
@@ -174,7 +176,13 @@ impl<'a, State> Launch<'a, State> {
     /// The OpenCL C that a GPU with every optional feature would build. It needs no device.
     #[must_use]
     pub fn source(&self) -> String {
-        self.request.instance.listing()
+self.request.instance.listing(Target::FULL_GPU)
+    }
+
+    /// The same in CUDA C++, as NVRTC is given it.
+    #[must_use]
+    pub fn cuda_source(&self) -> String {
+        self.request.instance.listing(Target::FULL_CUDA)
     }
 }
 

@@ -11,11 +11,14 @@ pub struct TryOnce<T> {
 
 impl<T> Default for TryOnce<T> {
     fn default() -> Self {
-        Self { made: OnceLock::new(), turn: Mutex::new(()) }
+        Self::new()
     }
 }
 
 impl<T> TryOnce<T> {
+pub const fn new() -> Self { Self { made: OnceLock::new(), turn: Mutex::new(()) } }
+
+
     pub fn if_made(&self) -> Option<&T> {
         self.made.get()?.as_ref().ok()
     }

@@ -2,9 +2,9 @@
 
 use super::choice::Processor;
 use crate::backend::Block;
-use crate::{Result, lock};
+use crate::{ErrorKind, Result, lock};
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const MOST_BLOCKS: usize = 64;
@@ -16,16 +16,16 @@ pub trait Allocator {
     /// `bytes` is not 0.
     fn allocate(&self, bytes: usize) -> Result<Block>;
 
-    /// Gives a block back to the driver, which keeps it for the commands that still use it.
+    /// Gives a block back to the driver, once the commands that use it have run.
     ///
     /// # Safety
-    /// The block must have come from `allocate`.
+    /// The driver must have made the block.
     unsafe fn release(&self, block: Block);
 }
 
 pub struct Pool<A> {
-    allocator: A,
-    /// The oldest first.
+allocator: Arc<A>,
+/// The oldest first.
     idle: Mutex<VecDeque<Block>>,
     most_idle_bytes: usize,
     /// What the driver has given and not got back, idle or not.
@@ -34,7 +34,7 @@ pub struct Pool<A> {
 }
 
 impl<A: Allocator> Pool<A> {
-    pub fn new(device: Processor, allocator: A) -> Self {
+    pub fn new(device: Processor, allocator: Arc<A>) -> Self {
         let device_bytes = device.limits.memory_bytes;
         Self {
             allocator,
@@ -59,7 +59,15 @@ impl<A: Allocator> Pool<A> {
             // SAFETY: `give` lets only this pool's blocks become idle.
             idle.drain(..).for_each(|block| unsafe { self.release(block) });
         }
-        let block = self.allocator.allocate(bytes)?;
+        let block = match self.allocator.allocate(bytes) {
+ // Another process, or another library, may have the rest.
+ Err(error) if error.kind() == ErrorKind::OutOfMemory && !idle.is_empty() => {
+   // SAFETY: as above.
+   idle.drain(..).for_each(|block| unsafe { self.release(block) });
+   self.allocator.allocate(bytes)
+ }
+ other => other,
+}?;
         self.allocated.fetch_add(bytes, Relaxed);
         Ok(block)
     }

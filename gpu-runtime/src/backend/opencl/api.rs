@@ -3,15 +3,16 @@
 //! It goes to cl3's function table, since opencl3's wrappers make an event for every command and
 //! panic if a release fails.
 
+use crate::backend::driven::driver::{self, Handle};
 use crate::{Error, ErrorKind, Result};
 use opencl3::error_codes::{self as codes, error_text};
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
 use opencl3::types::cl_int;
 use smallvec::SmallVec;
-use std::ffi::c_void;
+
 use std::sync::{Mutex, MutexGuard};
 
-pub type Handle = *mut c_void;
+
 /// The bytes that a query gives. Reading a number allocates nothing.
 pub type Answer = SmallVec<[u8; 16]>;
 
@@ -176,10 +177,10 @@ impl Kernel {
                 .map(|handle| Self::adopt(program.0, handle))
         }
     }
+}
 
-    /// # Safety
-    /// No other thread may use the kernel meanwhile, and the parameter must take a value.
-    pub unsafe fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()> {
+impl driver::Kernel for Kernel {
+    unsafe fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()> {
         // SAFETY: the caller's promise; the driver copies the bytes.
         unsafe {
             call!(
@@ -189,10 +190,7 @@ impl Kernel {
         }
     }
 
-    /// # Safety
-    /// No other thread may use the kernel meanwhile. The parameter must take memory, and `memory`
-    /// must be a live buffer or null.
-    pub unsafe fn set_memory(&self, position: usize, memory: Handle) -> Result<()> {
+    unsafe fn set_memory(&self, position: usize, memory: Handle) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             call!(
@@ -207,11 +205,14 @@ impl Kernel {
         }
     }
 
-    /// # Safety
-    /// No other thread may use the kernel meanwhile.
-    pub unsafe fn set_local(&self, position: usize, bytes: usize) -> Result<()> {
+    unsafe fn set_local(&self, position: usize, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { call!(self.0, clSetKernelArg(self.1, position as u32, bytes, std::ptr::null())) }
+    }
+
+    unsafe fn set_shared(&self, bytes: usize) -> Result<()> {
+        let advice = "in OpenCL local memory is an argument; use `.local(len)`";
+        (bytes == 0).then_some(()).ok_or_else(|| Error::refused(advice))
     }
 }
 

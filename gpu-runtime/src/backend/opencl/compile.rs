@@ -1,20 +1,21 @@
-//! Has the driver compile a program's source, or load its binary.
+//! Has the driver compile a program's source, or load its binary or its SPIR-V.
 
 use super::OpenCl;
 use super::api::{Program, call, create, info, number, text};
 use crate::backend::common::exit::{busy, guard_exit};
 use crate::{Error, ErrorKind, Result};
+use opencl3::device::CL_DEVICE_IL_VERSION;
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
 use std::ffi::CString;
 use std::ptr::null_mut;
 
 impl OpenCl {
-    pub(super) fn build(&self, source: &str, options: &str) -> Result<Program> {
+    pub(super) fn of_source(&self, source: &str) -> Result<Program> {
         #[cfg(feature = "testing")]
         let source = &crate::hooks::edited(source);
         assert!(!source.is_empty(), "a length of 0 tells the driver to look for a terminator");
         let (context, start, len) =
-            (self.connection()?.context.1, source.as_ptr().cast(), source.len());
+            (self.context()?.1, source.as_ptr().cast(), source.len());
         // SAFETY: the one string has this length, which is not 0.
         let handle = unsafe {
             create!(
@@ -23,13 +24,13 @@ impl OpenCl {
             )
         }?;
         // SAFETY: the new program has no owner.
-        self.compile(unsafe { Program::adopt(self.api, handle) }, options)
+        Ok(unsafe { Program::adopt(self.api, handle) })
     }
 
     /// # Safety
     /// The binary must be intact, and made for this device and driver.
-    pub(super) unsafe fn load(&self, binary: &[u8], options: &str) -> Result<Program> {
-        let (context, start, len) = (self.connection()?.context.1, binary.as_ptr(), binary.len());
+    pub(super) unsafe fn of_binary(&self, binary: &[u8]) -> Result<Program> {
+        let (context, start, len) = (self.context()?.1, binary.as_ptr(), binary.len());
         let device = &raw const self.device.0;
         // SAFETY: the caller's promise; each list has one member.
         let handle = unsafe {
@@ -46,10 +47,24 @@ impl OpenCl {
             )
         }?;
         // SAFETY: the new program has no owner.
-        self.compile(unsafe { Program::adopt(self.api, handle) }, options)
+        Ok(unsafe { Program::adopt(self.api, handle) })
     }
 
-    fn compile(&self, program: Program, options: &str) -> Result<Program> {
+/// # Safety
+    /// The module must be valid SPIR-V.
+    pub(super) unsafe fn of_spirv(&self, module: &[u8]) -> Result<Program> {
+        // A driver that is older than the query has no such function either.
+        if !self.device.text(CL_DEVICE_IL_VERSION).is_ok_and(|it| it.contains("SPIR-V")) {
+            return Err(Error::refused("the device's driver takes no SPIR-V"));
+        }
+        let (context, start) = (self.context()?.1, module.as_ptr().cast());
+        // SAFETY: the caller's promise, and the new program has no owner.
+        unsafe {
+            create!(self.api, clCreateProgramWithIL(context, start, module.len())).map(|it| Program::adopt(self.api, it))
+        }
+    }
+
+    pub(super) fn compile(&self, program: Program, options: &str) -> Result<Program> {
         let options = CString::new(options).map_err(Error::refused)?;
         let (device, options) = (&raw const self.device.0, options.as_ptr());
         let built = busy(|| {

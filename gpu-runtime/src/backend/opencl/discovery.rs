@@ -1,12 +1,14 @@
 //! Finds the OpenCL devices. With no library or no platform there are none.
 
-use super::api::{Answer, Api, Handle, handles, info, number, text};
+use super::api::{Answer, Api, handles, info, number, text};
 use super::quirks::Quirks;
 use super::{DeviceId, OpenCl};
 use crate::Result;
-use crate::description::{Description, DeviceKind, Hardware, Limits};
-use crate::kernel::PerInstance;
-use gpu_compiler::{ConstantMemory, Kernel};
+use crate::backend::driven::Driven;
+use crate::backend::driven::driver::{Abilities, Handle};
+use crate::description::{Description, DeviceKind, Hardware, Interface, Limits};
+
+use gpu_compiler::{ConstantMemory, Dialect, Kernel, Target};
 use opencl3::device::*;
 use opencl3::platform::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 
@@ -19,13 +21,13 @@ const EMULATORS: [&str; 2] = ["FPGA Emulation", "Microsoft Basic Render"];
 
 struct Found {
     description: Description,
-    backend: OpenCl,
+    backend: Driven<OpenCl>,
     vendor_id: u64,
     is_layered: bool,
 }
 
 /// Must not run on two threads at once: PoCL would show one of them no devices.
-pub fn discover() -> Vec<(Description, OpenCl)> {
+pub fn discover() -> Vec<(Description, Driven<OpenCl>)> {
     if cfg!(all(windows, target_arch = "x86")) {
         // The driver's functions are `stdcall` there, and cl3 would corrupt the stack.
         log::warn!("OpenCL is not supported on 32-bit Windows; build for 64 bits");
@@ -86,28 +88,37 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
     let kind = device.kind()?;
     let (limits, vendor_id) = (device.limits(kind)?, device.number(CL_DEVICE_VENDOR_ID)?);
     let (hardware, vendor) = (device.hardware(&name, kind), device.text(CL_DEVICE_VENDOR)?);
-    let backend = OpenCl {
-        api: Api { is_serial: platform_name.contains("Oclgrind") },
-        quirks: Quirks::of(&platform_name),
-        limits: limits.clone(),
-        is_cpu: kind == DeviceKind::Cpu,
-        identity: format!("{name}\n{}\n{driver}\n{}", versions.0, versions.1),
-        most_argument_bytes: device.size(CL_DEVICE_MAX_PARAMETER_SIZE)?,
+    let (quirks, is_nvidia) = (Quirks::of(&platform_name), device.has("cl_nv_device_attribute_query")?);
+    let target = Target {
+        is_gpu: kind != DeviceKind::Cpu,
+        has_warps: is_nvidia,
+        has_matrix_units: is_nvidia && device.number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|it| it >= 8),
         constant_memory: ConstantMemory {
             bytes: device.size(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)?,
             variables: device.size(CL_DEVICE_MAX_CONSTANT_ARGS)?,
         },
-        has_64_bit_integers: device.text(CL_DEVICE_PROFILE)? != "EMBEDDED_PROFILE"
-            || device.has("cles_khr_int64")?,
-        has_warps: device.has("cl_nv_device_attribute_query")?,
+        ..limits.target(Dialect::OpenCl)
+    };
+    let abilities = Abilities {
+        limits: limits.clone(),
+        target,
+        identity: format!("{name}\n{}\n{driver}\n{}", versions.0, versions.1),
+        most_argument_bytes: device.size(CL_DEVICE_MAX_PARAMETER_SIZE)?,
+        understates_kernel_limits: quirks.understates_kernel_limits,
+    };
+    let card = is_nvidia.then(|| device.ask(CL_DEVICE_UUID_KHR).ok()?[..].try_into().ok()).flatten();
+    let opencl = OpenCl {
+        api: Api { is_serial: platform_name.contains("Oclgrind") },
+        quirks,
+        is_cpu: !target.is_gpu,
+        rounds_division_correctly: limits.rounds_division_correctly,
+        has_64_bit_integers: device.text(CL_DEVICE_PROFILE)? != "EMBEDDED_PROFILE" || device.has("cles_khr_int64")?,
         device,
         loss: Default::default(),
-        connection: Default::default(),
-        self_test: Default::default(),
-        builds: crate::backend::common::background::Builds::new(),
-        programs: PerInstance::new(),
+        context: Default::default(),
     };
-    let description = Description { name, vendor, driver, kind, hardware, limits };
+    let (backend, interface) = (Driven::new(opencl, abilities), Interface::OpenCl);
+    let description = Description { name, vendor, driver, kind, interface, card, hardware, limits };
     let is_layered = platform_name == LAYER_OVER_DIRECT3D;
     Ok(Some(Found { description, backend, vendor_id, is_layered }))
 }
@@ -118,7 +129,7 @@ impl DeviceId {
         unsafe { info!(API, clGetDeviceInfo(self.0; name)) }
     }
 
-    fn text(&self, name: u32) -> Result<String> {
+pub fn text(&self, name: u32) -> Result<String> {
         self.ask(name).map(|it| text(&it))
     }
 

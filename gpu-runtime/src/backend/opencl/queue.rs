@@ -4,21 +4,21 @@
 //! the device is then lost: every later command and wait, on any of its queues, gives the error.
 
 use super::OpenCl;
-use super::api::{self, Context, Event, Handle, Kernel, call, create};
+use super::api::{self, Context, Event, Kernel, Mem, call, create};
 use super::quirks::Quirks;
 use crate::backend::common::command::{CopyCommand, Grid};
 use crate::backend::common::exit::busy;
 use crate::backend::common::pieces;
+use crate::backend::driven::driver::{Handle, Purpose, Queue};
 use crate::{Error, ErrorKind, Result, lock};
-use opencl3::event::CL_COMPLETE;
+use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
+use opencl3::event::{CL_COMPLETE, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use opencl3::memory::CL_MAP_READ;
 use std::collections::VecDeque;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
-
-const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
-const LONGEST_SLEEP: Duration = Duration::from_millis(20);
+use std::ops::Range;
+use std::time::Duration;
 
 /// The first failure of a command on a device.
 #[derive(Clone, Default)]
@@ -36,8 +36,9 @@ impl Loss {
     }
 }
 
-pub struct Queue {
-    pub raw: api::Queue,
+pub struct CommandQueue {
+pub raw: api::Queue,
+context: Arc<Context>,
     quirks: Quirks,
     unchecked: Mutex<UncheckedEvents>,
     loss: Loss,
@@ -52,8 +53,10 @@ struct UncheckedEvents {
     checked: u64,
 }
 
-impl Queue {
-    pub fn new(device: &OpenCl, context: &Context, properties: u64) -> Result<Self> {
+impl CommandQueue {
+    pub fn new(device: &OpenCl, purpose: Purpose) -> Result<Self> {
+let context = Arc::clone(device.context()?);
+let properties = if purpose == Purpose::Timing { CL_QUEUE_PROFILING_ENABLE } else { 0 };
         // SAFETY: the context and the device are live, and the new queue has no owner.
         let raw = unsafe {
             api::Queue::adopt(
@@ -62,7 +65,7 @@ impl Queue {
             )
         };
         Ok(Self {
-            raw,
+raw, context,
             quirks: device.quirks,
             unchecked: Mutex::default(),
             loss: device.loss.clone(),
@@ -107,33 +110,8 @@ impl Queue {
         shared
     }
 
-    /// Does not wait.
-    ///
     /// # Safety
-    /// The memory must be a live buffer of this context. Both ends must have the bytes, and the
-    /// host's must stay valid and unused by others until the copy is over.
-    pub unsafe fn copy(&self, copy: CopyCommand) -> Result<()> {
-        pieces::of_bytes(copy.bytes).try_for_each(|piece| {
-            let (at, host) = (copy.at + piece.start, copy.host.wrapping_add(piece.start));
-            let piece = CopyCommand { at, host, bytes: piece.len(), ..copy };
-            // SAFETY: the caller's promise covers each piece.
-            unsafe { self.submit(|event| self.enqueue_copy(piece, event)) }
-        })
-    }
-
-    /// Starts a copy that is small enough for one command.
-    ///
-    /// # Safety
-    /// As for `copy`.
-    pub unsafe fn start_copy(&self, copy: CopyCommand) -> Result<Event> {
-        // SAFETY: the caller's promise.
-        let event = unsafe { self.submit_with_event(|event| self.enqueue_copy(copy, event)) }?;
-        // SAFETY: the queue is live.
-        unsafe { call!(self.raw.0, clFlush(self.raw.1)) }.map(|()| event)
-    }
-
-    /// # Safety
-    /// As for `copy`, and `event` must be null or a place for an event.
+    /// As for a [`Queue`]'s commands, and `event` must be null or a place for an event.
     unsafe fn enqueue_copy(&self, copy: CopyCommand, event: *mut Handle) -> Result<()> {
         let CopyCommand { memory, at, bytes, .. } = copy;
         let (api, queue, host) = (self.raw.0, self.raw.1, copy.host.cast());
@@ -150,28 +128,8 @@ impl Queue {
         }
     }
 
-    /// Does not wait.
-    ///
     /// # Safety
-    /// The kernel's arguments must be set and not change meanwhile. Over this grid it must keep to
-    /// their memory, which must last until it has run.
-    #[inline]
-    pub unsafe fn run(&self, kernel: &Kernel, grid: Grid) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.submit(|event| self.enqueue_kernel(kernel, grid, event)) }
-    }
-
-    /// Does not wait.
-    ///
-    /// # Safety
-    /// As for `run`.
-    pub unsafe fn run_with_event(&self, kernel: &Kernel, grid: Grid) -> Result<Event> {
-        // SAFETY: the caller's promise.
-        unsafe { self.submit_with_event(|event| self.enqueue_kernel(kernel, grid, event)) }
-    }
-
-    /// # Safety
-    /// As for `run`, and `event` must be null or a place for an event.
+    /// As for a [`Queue`]'s commands, and `event` must be null or a place for an event.
     unsafe fn enqueue_kernel(&self, kernel: &Kernel, grid: Grid, event: *mut Handle) -> Result<()> {
         // SAFETY: the caller's promise; a grid has sizes for all three dimensions.
         unsafe {
@@ -198,7 +156,7 @@ impl Queue {
     /// # Safety
     /// `memory` must be a live buffer of this context with these bytes. The pattern's length must
     /// be a power of two that divides them.
-    pub unsafe fn fill(&self, memory: Handle, bytes: usize, pattern: &[u8]) -> Result<()> {
+    unsafe fn fill_start(&self, memory: Handle, bytes: usize, pattern: &[u8]) -> Result<()> {
         let (api, queue) = (self.raw.0, self.raw.1);
         pieces::of_bytes(bytes).try_for_each(|piece| {
             let (start, width, len) = (pattern.as_ptr().cast(), pattern.len(), piece.len());
@@ -227,18 +185,43 @@ impl Queue {
         })
     }
 
-    /// # Safety
-    /// `memory` must be a live buffer of this context with these bytes.
-    pub unsafe fn zero(&self, memory: Handle, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise, and the pattern divides the bytes.
-        unsafe { self.fill(memory, bytes, &[0; 8][..1 << bytes.trailing_zeros().min(3)]) }
+    /// An event stays listed until its outcome is recorded, so no other thread's wait can miss it.
+    fn check_events(&self, due: u64) -> Result<()> {
+        let mut unchecked = lock(&self.unchecked);
+        while unchecked.checked < due
+            && let Some(event) = unchecked.events.front()
+        {
+            if let Some(status) = event.failure()? {
+                self.loss.record(status);
+            }
+            unchecked.events.pop_front();
+            unchecked.checked += 1;
+        }
+        Ok(())
+    }
+}
+
+impl Queue for CommandQueue {
+    type Kernel = Kernel;
+    type Event = Event;
+
+    unsafe fn copy(&self, copy: CopyCommand) -> Result<()> {
+        pieces::of_bytes(copy.bytes).try_for_each(|piece| {
+            let (at, host) = (copy.at + piece.start, copy.host.wrapping_add(piece.start));
+            let piece = CopyCommand { at, host, bytes: piece.len(), ..copy };
+            // SAFETY: the caller's promise covers each piece.
+            unsafe { self.submit(|event| self.enqueue_copy(piece, event)) }
+        })
     }
 
-    /// Each buffer comes with its first byte. Does not wait.
-    ///
-    /// # Safety
-    /// Both must be live buffers of this context with these bytes, which must not overlap.
-    pub unsafe fn copy_within(
+    unsafe fn start_copy(&self, copy: CopyCommand) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        let event = unsafe { self.submit_with_event(|event| self.enqueue_copy(copy, event)) }?;
+        // SAFETY: the queue is live.
+        unsafe { call!(self.raw.0, clFlush(self.raw.1)) }.map(|()| event)
+    }
+
+    unsafe fn copy_within(
         &self,
         from: (Handle, usize),
         into: (Handle, usize),
@@ -269,11 +252,22 @@ impl Queue {
         })
     }
 
-    /// Brings the host memory behind a buffer up to date. Does not wait.
-    ///
-    /// # Safety
-    /// `memory` must be a live buffer of this context with these bytes.
-    pub unsafe fn map_and_unmap(&self, memory: Handle, bytes: usize) -> Result<()> {
+    unsafe fn fill(&self, memory: Handle, range: Range<usize>, pattern: &[u8]) -> Result<()> {
+        if range.start == 0 {
+            // SAFETY: the caller's promise.
+            return unsafe { self.fill_start(memory, range.end, pattern) };
+        }
+        // Only a buffer's start is safe to fill. The driver keeps this one for its commands.
+        let (api, bytes) = (self.raw.0, range.len());
+        // SAFETY: the caller's promise; the context is live, and the new buffer has no owner.
+        unsafe {
+            let filled = Mem::adopt(api, create!(api, clCreateBuffer(self.context.1, 0, bytes, null_mut()))?);
+            self.fill_start(filled.1, bytes, pattern)?;
+            self.copy_within((filled.1, 0), (memory, range.start), bytes)
+        }
+    }
+
+    unsafe fn hand_back(&self, memory: Handle, bytes: usize) -> Result<()> {
         let (api, queue) = (self.raw.0, self.raw.1);
         pieces::of_bytes(bytes).try_for_each(|piece| {
             let (flags, at, len) = (CL_MAP_READ, piece.start, piece.len());
@@ -295,9 +289,41 @@ impl Queue {
         })
     }
 
-    /// Makes sure that the queued commands start, without waiting for them.
     #[inline]
-    pub fn flush(&self) -> Result<()> {
+    unsafe fn run(&self, kernel: &Kernel, grid: Grid) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(|event| self.enqueue_kernel(kernel, grid, event)) }
+    }
+
+    unsafe fn run_timed(&self, kernel: &Kernel, grid: Grid, events: &mut Vec<Event>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit_with_event(|event| self.enqueue_kernel(kernel, grid, event)) }.map(|it| events.push(it))
+    }
+
+    fn elapsed(&self, events: &[Event]) -> Option<Duration> {
+        self.quirks.has_event_times.then_some(())?;
+        // NVIDIA's events may lag behind the queue's finish.
+        events.iter().try_for_each(Event::wait).ok()?;
+        let end = events.last()?.time(CL_PROFILING_COMMAND_END).ok()?;
+        end.checked_sub(events.first()?.time(CL_PROFILING_COMMAND_START).ok()?).map(Duration::from_nanos)
+    }
+
+    fn mark(&self) -> Result<Event> {
+        let (api, queue) = (self.raw.0, self.raw.1);
+        // SAFETY: the queue is live, and the call leaves a new event.
+        unsafe { self.submit_with_event(|event| call!(api, clEnqueueMarkerWithWaitList(queue, 0, null(), event))) }
+    }
+
+    fn has_ended(&self, event: &Event) -> Result<bool> {
+        event.status().map(|status| status <= CL_COMPLETE)
+    }
+
+    fn wait(&self, event: &Event) -> Result<()> {
+        event.wait()
+    }
+
+    #[inline]
+    fn flush(&self) -> Result<()> {
         if self.quirks.starts_unflushed {
             return Ok(());
         }
@@ -305,24 +331,7 @@ impl Queue {
         unsafe { call!(self.raw.0, clFlush(self.raw.1)) }
     }
 
-    /// Sleeps until the commands that have been queued have ended, for longer as the wait grows.
-    pub fn sleep_until_done(&self) -> Result<()> {
-        let (api, queue, started) = (self.raw.0, self.raw.1, Instant::now());
-        // SAFETY: the queue is live, and the call leaves a new event.
-        let marker = unsafe {
-            self.submit_with_event(|event| {
-                call!(api, clEnqueueMarkerWithWaitList(queue, 0, null(), event))
-            })
-        }?;
-        busy(|| self.flush())?;
-        while busy(|| marker.status())? > CL_COMPLETE {
-            std::thread::sleep((started.elapsed() / 16).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
-        }
-        Ok(())
-    }
-
-    /// Waits for the commands that have been queued.
-    pub fn finish(&self) -> Result<()> {
+    fn finish(&self) -> Result<()> {
         let due = {
             let unchecked = lock(&self.unchecked);
             unchecked.checked + unchecked.events.len() as u64
@@ -333,20 +342,5 @@ impl Queue {
         let finished =
             busy(|| finish().inspect_err(|_| drop(finish())).and(self.check_events(due)));
         self.loss.check().and(finished)
-    }
-
-    /// An event stays listed until its outcome is recorded, so no other thread's wait can miss it.
-    fn check_events(&self, due: u64) -> Result<()> {
-        let mut unchecked = lock(&self.unchecked);
-        while unchecked.checked < due
-            && let Some(event) = unchecked.events.front()
-        {
-            if let Some(status) = event.failure()? {
-                self.loss.record(status);
-            }
-            unchecked.events.pop_front();
-            unchecked.checked += 1;
-        }
-        Ok(())
     }
 }

@@ -1,13 +1,14 @@
 //! Queues a job: sets the arguments of its entry points and runs them over its work-items.
 
-use super::OpenCl;
-use super::api::{Event, Kernel, Mem};
+use super::Driven;
 use super::arguments::BoundArguments;
-use super::build::{Built, Entry};
+use super::build::Built;
 use super::connection::Connection;
 use super::decide::Decision;
+use super::driver::{Driver, Handle, Kernel, Queue};
+use super::owned::Owned;
 use super::programs::{Builder, Programs, State};
-use crate::backend::common::choice::{Choice, group_for, parts};
+use crate::backend::common::choice::{Choice, Entry, group_for, parts};
 use crate::backend::common::command::{Grid, LocalArguments};
 use crate::backend::common::launch_cache::{CacheEntry, Command};
 use crate::backend::common::pieces;
@@ -18,7 +19,7 @@ use crate::range::per_dimension;
 use crate::value::bytes_of;
 use crate::{Result, lock};
 use gpu_compiler::abi::Header;
-use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
+
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
@@ -33,29 +34,30 @@ const PASSES_BETWEEN_LOOKS: usize = 4096;
 
 /// Exists only inside [`submit`], under the program's lock. Its methods rely on that lock and on
 /// the promise of that function's caller.
-struct Dispatch<'a> {
-    device: &'a OpenCl,
-    connection: &'a Connection,
-    built: &'a Built,
-    entries: &'static [Entry],
+struct Dispatch<'a, D: Driver> {
+    device: &'a Driven<D>,
+    connection: &'a Connection<D>,
+    built: &'static Built<D>,
+    entries: &'static [Entry<D::Kernel>],
     job: &'a Job<'a>,
     launch: &'a mut Vec<u8>,
     arguments: &'a mut BoundArguments,
     header: Header,
-    partials: Option<&'a Mem>,
+    /// Null unless the job has totals.
+partials: Handle,
     locals: LocalArguments,
     /// Set if one command did all of the job.
-    only_command: Option<(&'static Kernel, Grid)>,
+    only_command: Option<(&'static D::Kernel, Grid)>,
     /// Set while the job is timed.
-    events: Option<Vec<Event>>,
+    events: Option<Vec<<D::Queue as Queue>::Event>>,
 }
 
 /// # Safety
 /// `programs` must be this device's for the job. The job's blocks must be this device's, hold
 /// its footprints, and outlive the work.
-pub unsafe fn submit(
-    device: &'static OpenCl,
-    programs: &'static Programs,
+pub unsafe fn submit<D: Driver>(
+    device: &'static Driven<D>,
+    programs: &'static Programs<D>,
     job: &Job,
     route: FaultRoute,
 ) -> Result<Ran> {
@@ -69,8 +71,7 @@ pub unsafe fn submit(
     let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
     let partials = partials
         .as_mut()
-        .map(|held| room_for_partials(device, connection, job, held))
-        .transpose()?;
+        .map_or(Ok(null_mut()), |held| room_for_partials(device, job, held))?;
     let FaultRoute { record, task, upstream } = route;
     let header = Header {
         size: job.size,
@@ -96,7 +97,8 @@ pub unsafe fn submit(
         only_command: None,
         events: None,
     };
-    let time = if trial.is_some() || job.is_timed {
+let mut is_settled = false;
+let time = if trial.is_some() || job.is_timed {
         dispatch.run_timed(choice)?
     } else {
         let queued = dispatch.run(choice);
@@ -104,7 +106,8 @@ pub unsafe fn submit(
         if let Some((range, (kernel, grid))) =
             job.repeatable.zip(dispatch.only_command).filter(|_| is_final)
         {
-            launches.remember(
+is_settled = true;
+launches.remember(
                 job,
                 range,
                 dispatch.launch,
@@ -117,14 +120,14 @@ pub unsafe fn submit(
     let has_faulted =
         (job.pass + 1).is_multiple_of(PASSES_BETWEEN_LOOKS) && dispatch.has_faulted()?;
     trial.inspect(|trial| state.record(builder, *trial, job, time));
-    Ok(Ran { manner, time, has_faulted })
+    Ok(Ran { manner, time, has_faulted, is_settled })
 }
 
 /// # Safety
 /// As for [`submit`], with blocks that hold the call's arrays whole.
-pub unsafe fn repeat(
-    connection: &Connection,
-    programs: &Programs,
+pub unsafe fn repeat<D: Driver>(
+    connection: &Connection<D>,
+    programs: &Programs<D>,
     call: &Call,
     route: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
 ) -> Result<bool> {
@@ -144,41 +147,33 @@ pub unsafe fn repeat(
 }
 
 /// The sizes of the `#[local]` arrays that a launch gives, and of the memory of the collectives.
-fn local_arguments(
-    device: &OpenCl,
-    built: &Built,
-    entry: &Entry,
+fn local_arguments<D: Driver>(
+    device: &Driven<D>,
+    built: &Built<D>,
+    entry: &Entry<D::Kernel>,
     job: &Job,
 ) -> Result<LocalArguments> {
     let Some(first) = entry.locals else { return Ok(LocalArguments::default()) };
     let (instance, items) = (job.instance, job.group.map_or(1, |it| it.iter().product()));
     let bytes =
-        instance.sized_bytes(job.words).chain(instance.exchange_bytes(items, device.target()));
+        instance.sized_bytes(job.words).chain(instance.exchange_bytes(items, device.abilities.target));
     let in_words = |bytes: usize| bytes.max(1).checked_next_multiple_of(8).unwrap_or(bytes);
     let locals = LocalArguments { first, bytes: bytes.map(in_words).collect() };
     built.check_local(device, instance, items, locals.total()).map(|()| locals)
 }
 
 /// A piece of a job has up to three parts, and each of their groups leaves a word for each total.
-fn room_for_partials<'a>(
-    device: &OpenCl,
-    connection: &Connection,
-    job: &Job,
-    held: &'a mut Option<(Mem, usize)>,
-) -> Result<&'a Mem> {
+fn room_for_partials<D: Driver>(device: &Driven<D>, job: &Job, held: &mut Option<Owned<D>>) -> Result<Handle> {
     let bytes = 3
         * CHECKED_GROUPS_PER_UNIT
-        * device.limits.compute_units
+        * device.abilities.limits.compute_units
         * 8
         * job.instance.partial_words();
-    let room = match held.take().filter(|(_, size)| *size >= bytes) {
-        Some(room) => room,
-        None => (Mem::new(&connection.context, 0, bytes)?, bytes),
-    };
-    Ok(&held.insert(room).0)
+    let room = held.take().filter(|it| it.bytes() >= bytes);
+    Ok(held.insert(room.map_or_else(|| Owned::new(&device.driver, bytes), Ok)?).handle())
 }
 
-impl Dispatch<'_> {
+impl<D: Driver> Dispatch<'_, D> {
     /// Waits before and after, which keeps the job in order with the other queue.
     fn run_timed(&mut self, choice: Choice) -> Result<Duration> {
         self.connection.finish()?;
@@ -186,14 +181,7 @@ impl Dispatch<'_> {
         let (started, queued) = (Instant::now(), self.run(choice));
         self.connection.timed_queue.finish().and(queued)?;
         let (on_host, events) = (started.elapsed(), self.events.take().unwrap_or_default());
-        // NVIDIA's events may lag behind the queue's finish. A driver with no times loses no work.
-        let by_events = || {
-            events.iter().try_for_each(Event::wait).ok()?;
-            let end = events.last()?.time(CL_PROFILING_COMMAND_END).ok()?;
-            end.checked_sub(events.first()?.time(CL_PROFILING_COMMAND_START).ok()?)
-        };
-        let nanoseconds = self.device.quirks.has_event_times.then(by_events).flatten();
-        Ok(nanoseconds.map_or(on_host, Duration::from_nanos))
+        Ok(self.connection.timed_queue.elapsed(&events).unwrap_or(on_host))
     }
 
     fn run(&mut self, choice: Choice) -> Result<()> {
@@ -228,7 +216,7 @@ impl Dispatch<'_> {
     /// The work-items of a thread, and the threads of a group.
     fn lanes_and_group(
         &self,
-        entry: &Entry,
+        entry: &Entry<D::Kernel>,
         tile: Tile,
         choice: Choice,
     ) -> ([usize; 3], [usize; 3]) {
@@ -255,7 +243,7 @@ impl Dispatch<'_> {
         Ok(faults.iter().any(|fault| fault.record == self.header.record))
     }
 
-    fn group(&self, entry: &Entry, threads: [usize; 3], wanted: usize) -> [usize; 3] {
+    fn group(&self, entry: &Entry<D::Kernel>, threads: [usize; 3], wanted: usize) -> [usize; 3] {
         let for_scratch =
             if self.built.fold.is_some() { self.built.spare_local_bytes / 8 } else { usize::MAX };
         group_for(
@@ -291,7 +279,7 @@ impl Dispatch<'_> {
             let count: usize = tiles.iter().product();
             let has_checks = !self.device.is_cpu && !self.job.instance.data_sites.is_empty();
             let per_unit = if has_checks { CHECKED_GROUPS_PER_UNIT } else { GROUPS_PER_UNIT };
-            let share = count.div_ceil(per_unit * self.device.limits.compute_units);
+            let share = count.div_ceil(per_unit * self.device.abilities.limits.compute_units);
             let groups = count.div_ceil(share);
             (self.header.start, self.header.end, self.header.tiles, self.header.share) =
                 (tile.start, tile.end, tiles, share);
@@ -306,11 +294,11 @@ impl Dispatch<'_> {
     }
 
     /// Sets the arguments that follow the arrays, and notes which bins are local.
-    fn set_reduction_arguments(&mut self, entry: &Entry, group_items: usize) -> Result<()> {
+    fn set_reduction_arguments(&mut self, entry: &Entry<D::Kernel>, group_items: usize) -> Result<()> {
         let (kernel, first) = (&entry.kernel, 1 + self.job.arrays.len());
         let scratch = if self.built.fold.is_some() { 8 * group_items } else { 0 };
         // SAFETY: the program is locked, and so are the partials, which follow the arrays.
-        unsafe { kernel.set_memory(first, self.partials.map_or(null_mut(), |memory| memory.1)) }?;
+        unsafe { kernel.set_memory(first, self.partials) }?;
         // SAFETY: the program is locked.
         unsafe { kernel.set_local(first + 1, scratch.max(8)) }?;
         let mut spare = self.built.spare_local_bytes.saturating_sub(scratch + self.locals.total());
@@ -333,7 +321,7 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    fn enqueue(&mut self, entry: &Entry, groups: [usize; 3], group: [usize; 3]) -> Result<Grid> {
+    fn enqueue(&mut self, entry: &'static Entry<D::Kernel>, groups: [usize; 3], group: [usize; 3]) -> Result<Grid> {
         if self.job.instance.reduces() && entry.groups.is_none() {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
@@ -347,12 +335,8 @@ impl Dispatch<'_> {
         }
         let grid = Grid::new(per_dimension(|it| groups[it] * group[it]), group);
         match &mut self.events {
-            Some(events) => {
-                // SAFETY: the arguments are set, and the entry is one that the proof allows.
-                events.push(unsafe {
-                    self.connection.timed_queue.run_with_event(&entry.kernel, grid)
-                }?);
-            }
+            // SAFETY: the arguments are set, and the entry is one that the proof allows.
+            Some(events) => unsafe { self.connection.timed_queue.run_timed(&entry.kernel, grid, events) }?,
             // SAFETY: as above.
             None => unsafe { self.connection.queue.run(&entry.kernel, grid) }?,
         }

@@ -1,5 +1,3 @@
-#pragma OPENCL FP_CONTRACT OFF
-
 // Each answer is one that some driver has got wrong without an error.
 __kernel void self_test(__global const uint* in, __global uint* out) {
     float a = as_float(in[0]), b = as_float(in[1]), infinity = as_float(in[2]), nan = as_float(in[3]);

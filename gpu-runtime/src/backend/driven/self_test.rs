@@ -1,7 +1,8 @@
 //! Catches a driver that computes wrongly, before it runs any of the user's kernels.
 
-use super::OpenCl;
-use super::api::{Kernel, Mem};
+use super::Driven;
+use super::driver::{Driver, Kernel, Liberties, Queue};
+use super::owned::Owned;
 use crate::backend::common::command::{CopyCommand, Grid};
 use crate::backend::common::disk_cache::CACHE;
 use crate::value::bytes_of;
@@ -30,12 +31,13 @@ fn expected() -> [(&'static str, u32); 7] {
     ]
 }
 
-pub fn run(device: &OpenCl) -> Result<()> {
-    let options = device.options(true);
-    let key = device.cache_key(&options, SOURCE);
+pub fn run<D: Driver>(device: &Driven<D>) -> Result<()> {
+    let options = device.driver.options(Liberties { approximates: false, fuses: false });
+    let source = device.abilities.target.dialect.preamble(false).to_owned() + SOURCE;
+    let key = device.cache_key(&options, &source);
     let answers = match CACHE.load(&key) {
         Some(answers) => answers,
-        None => answers(device, &options).inspect(|answers| CACHE.store(&key, answers))?,
+        None => answers(device, &source, &options).inspect(|answers| CACHE.store(&key, answers))?,
     };
     let given = |at: usize| answers.get(4 * at..4 * at + 4);
     match expected()
@@ -50,9 +52,9 @@ pub fn run(device: &OpenCl) -> Result<()> {
     }
 }
 
-fn answers(device: &OpenCl, options: &str) -> Result<Vec<u8>> {
-    let connection = device.connection()?;
-    let kernel = Kernel::new(&device.build(SOURCE, options)?, "self_test")?;
+fn answers<D: Driver>(device: &Driven<D>, source: &str, options: &str) -> Result<Vec<u8>> {
+    let (connection, driver) = (device.connection()?, &device.driver);
+    let kernel = driver.kernel(&driver.build(source, options)?, "self_test")?;
     let inputs = [
         A.to_bits(),
         B.to_bits(),
@@ -63,14 +65,14 @@ fn answers(device: &OpenCl, options: &str) -> Result<Vec<u8>> {
     ];
     let mut answers = vec![0; 4 * expected().len()];
     let (host, bytes, queue) = (answers.as_mut_ptr(), answers.len(), &connection.queue);
-    let input = Mem::holding(&connection.context, bytes_of(&inputs))?;
-    let output = Mem::new(&connection.context, 0, bytes)?;
+    let input = Owned::holding(driver, bytes_of(&inputs))?;
+    let output = Owned::new(driver, bytes)?;
     // SAFETY: the kernel is this thread's alone, and takes these two buffers.
     unsafe {
-        kernel.set_memory(0, input.1)?;
-        kernel.set_memory(1, output.1)?;
+        kernel.set_memory(0, input.handle())?;
+        kernel.set_memory(1, output.handle())?;
     }
-    let download = CopyCommand { memory: output.1, at: 0, host, bytes, is_upload: false };
+    let download = CopyCommand { memory: output.handle(), at: 0, host, bytes, is_upload: false };
     // SAFETY: one thread reads the inputs and writes the answers, which are waited for below.
     let queued = unsafe {
         queue.run(&kernel, Grid::new([1; 3], [1; 3])).and_then(|()| queue.copy(download))

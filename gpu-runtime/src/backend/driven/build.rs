@@ -1,20 +1,17 @@
 //! Builds one of a kernel's programs, or loads it from the cache, and holds its entry points.
 
-use super::OpenCl;
-use super::api::{Kernel, Mem, Program, info, number};
+use super::Driven;
+use super::driver::{Driver, Kernel, Liberties, Usage};
+use super::owned::Owned;
 use crate::backend::Backend;
-use crate::backend::common::choice::{self, Processor};
+use crate::backend::common::choice::Entry;
 use crate::backend::common::disk_cache::{CACHE, hash};
 use crate::kernel::Instance;
 use crate::value::ScalarType;
 use crate::variant::Variant;
 use crate::{Error, Result, limit};
-use gpu_compiler::Target;
 use gpu_compiler::emit::{EntryPoint, Request, link};
 use gpu_compiler::schedule::Form;
-use opencl3::kernel::{
-    CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_PRIVATE_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
-};
 
 /// Local memory that the driver and the vote may need.
 const RESERVED_LOCAL_BYTES: usize = 64;
@@ -22,25 +19,25 @@ const RESERVED_LOCAL_BYTES: usize = 64;
 /// NVIDIA's limit for one thread. A launch above it fails only once it is queued.
 const GPU_PRIVATE_BYTES: usize = 512 << 10;
 
-pub struct Built {
+pub struct Built<D: Driver> {
     /// One for each form that was asked for.
-    pub entries: Vec<Entry>,
-    pub fold: Option<Entry>,
+    pub entries: Vec<Entry<D::Kernel>>,
+    pub fold: Option<Entry<D::Kernel>>,
     /// Local memory that the entries leave for reductions.
     pub spare_local_bytes: usize,
     /// Whether its entries are told which part of each array is on the device.
     pub takes_held: bool,
     /// The buffer of constant tables, and that through which groups meet, if the entries have them.
-    _buffers: [Option<Mem>; 2],
+    _buffers: [Option<Owned<D>>; 2],
     /// Tells this program and device from others.
     pub hash: u64,
 }
 
-pub type Entry = choice::Entry<Kernel>;
 
-impl Built {
-    pub fn new(device: &OpenCl, instance: &Instance, request: &Request) -> Result<Self> {
-        let limits = &device.limits;
+
+impl<D: Driver> Built<D> {
+    pub fn new(device: &Driven<D>, instance: &Instance, request: &Request) -> Result<Self> {
+        let (driver, limits) = (&device.driver, &device.abilities.limits);
         if instance.uses(ScalarType::F64) && !limits.has_f64 {
             return Err(Error::refused("the kernel uses `f64`, which the device lacks"));
         }
@@ -51,25 +48,26 @@ impl Built {
         let linked = link(instance, request).map_err(Error::refused)?;
         let held_bytes = if linked.takes_held { 8 * instance.arrays.len() } else { 0 };
         let argument_bytes = instance.argument_bytes() + held_bytes;
-        limit("arguments and outer `let`s", argument_bytes, device.most_argument_bytes)?;
+        limit("arguments and outer `let`s", argument_bytes, device.abilities.most_argument_bytes)?;
         if linked.needs_wide_atomics && !limits.has_64_bit_atomics {
             return Err(Error::refused(
                 "the kernel needs 64-bit atomics, which the device lacks; without them a \
                  `#[reduce]` array of 64-bit integers can use `add`, `and`, `or` and `xor`",
             ));
         }
-        device.check_usable()?;
-        let upload = |bytes: &[u8]| Mem::holding(&device.connection()?.context, bytes);
+device.check_usable()?;
+#[cfg(feature = "testing")]
+crate::hooks::keep_cuda_text(instance, request);
+        let upload = |bytes: &[u8]| Owned::holding(driver, bytes);
         let tables = linked.tables.as_deref().map(upload).transpose()?;
         let meeting = linked.entries.iter().filter_map(|it| Some(it.meeting?.1)).max();
         let meeting = meeting.map(|bytes| upload(&vec![0; bytes])).transpose()?;
 
-        let options = device.options(!instance.options.fast_math);
+        let options = driver.options(Liberties { approximates: instance.options.fast_math, fuses: linked.may_fuse });
         let key = device.cache_key(&options, &linked.text);
-        let entries = |program: &Program| {
+        let entries = |program: &D::Program| {
             let entry = |point, variant| {
-                Entry::new(
-                    device,
+                device.entry(
                     instance,
                     program,
                     point,
@@ -86,7 +84,7 @@ impl Built {
         };
         let cached = CACHE.load(&key).and_then(|binary| {
             // SAFETY: the cache gives only intact entries, and the key names device and driver.
-            unsafe { device.load(&binary, &options) }.and_then(|it| entries(&it)).ok()
+            unsafe { driver.load(&binary, &options) }.and_then(|it| entries(&it)).ok()
         });
         let (mut entries, fold) = match cached {
             Some(entries) => entries,
@@ -94,9 +92,9 @@ impl Built {
                 log::info!("building kernel `{}`", instance.name());
                 #[cfg(feature = "testing")]
                 crate::hooks::count_build();
-                let program = device.build(&linked.text, &options)?;
-                let entries = entries(&program).map_err(|it| device.with_log(&program, it))?;
-                if let Some(Ok(binary)) = CACHE.is_on().then(|| program.binary()) {
+                let program = driver.build(&linked.text, &options)?;
+                let entries = entries(&program)?;
+                if let Some(Ok(binary)) = CACHE.is_on().then(|| driver.binary(&program)) {
                     CACHE.store(&key, &binary);
                 }
                 entries
@@ -104,7 +102,7 @@ impl Built {
         };
         if let Some(group) = request.only_group {
             device.check_kernel_limit(group, entries[0].most_items)?;
-            if device.quirks.understates_kernel_limits {
+            if device.abilities.understates_kernel_limits {
                 entries.iter_mut().for_each(|entry| entry.most_items = group.iter().product());
             }
         }
@@ -127,7 +125,7 @@ impl Built {
     /// Checks the memory that a group needs.
     pub fn check_group(
         &self,
-        device: &OpenCl,
+        device: &Driven<D>,
         instance: &Instance,
         group: [usize; 3],
     ) -> Result<()> {
@@ -143,14 +141,14 @@ impl Built {
             device,
             instance,
             items,
-            instance.exchange_bytes(items, device.target()).unwrap_or(0),
+            instance.exchange_bytes(items, device.abilities.target).unwrap_or(0),
         )
     }
 
     /// Checks that a group has room for its totals, and for `more` bytes beside its fixed arrays.
     pub fn check_local(
         &self,
-        device: &OpenCl,
+        device: &Driven<D>,
         instance: &Instance,
         items: usize,
         more: usize,
@@ -163,115 +161,38 @@ impl Built {
     }
 }
 
-impl Entry {
-    fn new(
-        device: &OpenCl,
+impl<D: Driver> Driven<D> {
+    fn entry(
+        &self,
         instance: &Instance,
-        program: &Program,
+        program: &D::Program,
         point: &EntryPoint,
         variant: Variant,
-        [tables, meeting]: [Option<&Mem>; 2],
-    ) -> Result<Self> {
-        let kernel = Kernel::new(program, &point.name)?;
-        for (position, memory) in [
-            point.records.zip(Some(&device.connection()?.records)),
+        [tables, meeting]: [Option<&Owned<D>>; 2],
+    ) -> Result<Entry<D::Kernel>> {
+        let kernel = self.driver.kernel(program, &point.name)?;
+        let fixed = [
+            point.records.zip(Some(&self.connection()?.records)),
             point.tables.zip(tables),
             point.meeting.map(|it| it.0).zip(meeting),
-        ]
-        .into_iter()
-        .flatten()
-        {
+        ];
+        for (position, memory) in fixed.into_iter().flatten() {
             // SAFETY: no other thread has the kernel yet, and the buffers outlive it.
-            unsafe { kernel.set_memory(position, memory.1) }?;
+            unsafe { kernel.set_memory(position, memory.handle()) }?;
         }
-        let most_items = match (device.is_cpu, instance.is_grouped) {
+        let Usage { most_items, local_bytes, private_bytes } = self.usage(&kernel)?;
+        let most_items = match (self.is_cpu, instance.is_grouped) {
             // The driver's limit counts threads, and here one runs the whole group.
-            (true, true) => device.limits.max_group_items.min(instance.most_cpu_group_items()),
-            (true, false) => device.most_items(&kernel)?.min(instance.most_cpu_group_items()),
+            (true, true) => self.abilities.limits.max_group_items.min(instance.most_cpu_group_items()),
+            (true, false) => most_items.min(instance.most_cpu_group_items()),
             (false, _) => match variant.schedule.mapping {
-                Some(mapping) if device.quirks.understates_kernel_limits => mapping.threads(),
-                _ => device.most_items(&kernel)?,
+                Some(mapping) if self.abilities.understates_kernel_limits => mapping.threads(),
+                _ => most_items,
             },
         };
-        if !device.is_cpu {
-            let bytes = device.kernel_number(&kernel, CL_KERNEL_PRIVATE_MEM_SIZE)?;
-            limit("private memory in the compiled kernel", bytes, GPU_PRIVATE_BYTES)?;
+        if !self.is_cpu {
+            limit("private memory in the compiled kernel", private_bytes, GPU_PRIVATE_BYTES)?;
         }
-        let local_bytes = device.local_bytes(&kernel)?;
-        Ok(Self {
-            variant,
-            kernel,
-            most_items,
-            local_bytes,
-            locals: point.locals,
-            groups: point.groups.clone(),
-        })
-    }
-}
-
-impl OpenCl {
-    pub(super) fn processor(&self) -> Processor<'_> {
-        Processor { limits: &self.limits, is_cpu: self.is_cpu }
-    }
-
-    pub(super) fn target(&self) -> Target {
-        Target {
-            is_gpu: !self.is_cpu,
-            has_warps: self.has_warps,
-            rounds_division_correctly: self.limits.rounds_division_correctly,
-            has_64_bit_atomics: self.limits.has_64_bit_atomics,
-            constant_memory: self.constant_memory,
-            compute_units: self.limits.compute_units,
-            local_bytes: self.limits.local_bytes,
-            most_threads: self.limits.max_group_items.min(self.limits.max_group_size[0]),
-        }
-    }
-
-    /// PoCL prints warnings unless told not to. A device that cannot round exactly refuses to.
-    pub(super) fn options(&self, is_exact: bool) -> String {
-        let rounding = is_exact && self.limits.rounds_division_correctly;
-        format!("-w{}", if rounding { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" })
-    }
-
-    pub(super) fn cache_key(&self, options: &str, source: &str) -> String {
-        format!("{}\n{options}\n{source}", self.identity)
-    }
-
-    fn kernel_number(&self, kernel: &Kernel, name: u32) -> Result<usize> {
-        // SAFETY: the kernel and the device are live.
-        unsafe { info!(self.api, clGetKernelWorkGroupInfo(kernel.1, self.device.0; name)) }
-            .map(|bytes| number(&bytes) as usize)
-    }
-
-    pub(super) fn most_items(&self, kernel: &Kernel) -> Result<usize> {
-        let most = self.kernel_number(kernel, CL_KERNEL_WORK_GROUP_SIZE)?;
-        Ok(most.clamp(1, self.limits.max_group_items))
-    }
-
-    /// Counts a `__local` argument only once it has been set.
-    pub(super) fn local_bytes(&self, kernel: &Kernel) -> Result<usize> {
-        self.kernel_number(kernel, CL_KERNEL_LOCAL_MEM_SIZE)
-    }
-
-    /// Refuses a group above the limit that the driver gives for one kernel, where that is real.
-    pub(super) fn check_kernel_limit(&self, group: [usize; 3], most_items: usize) -> Result<()> {
-        let items: usize = group.iter().product();
-        if items <= most_items || self.quirks.understates_kernel_limits {
-            return Ok(());
-        }
-        Err(Error::refused(format_args!(
-            "a group of {items} work-items ({group:?}) is too large: the driver's limit for this kernel is {most_items} work-items"
-        )))
-    }
-
-    pub(super) fn check_group(&self, group: [usize; 3]) -> Result<()> {
-        let (most_items, most_size) = (self.limits.max_group_items, self.limits.max_group_size);
-        let items: usize = group.iter().product();
-        if items <= most_items && group.iter().zip(most_size).all(|(size, most)| *size <= most) {
-            return Ok(());
-        }
-        Err(Error::refused(format_args!(
-            "a group of {items} work-items ({group:?}) is too large: the limit is {most_items} work-items, within {most_size:?}"
-        )))
+        Ok(Entry { variant, kernel, most_items, local_bytes, locals: point.locals, groups: point.groups.clone() })
     }
 }

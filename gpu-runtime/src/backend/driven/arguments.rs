@@ -1,6 +1,6 @@
 //! Sets only the arguments of an entry point that differ from the last launch's.
 
-use super::api::Kernel;
+use super::driver::Kernel;
 use crate::Result;
 use crate::backend::Bound;
 use crate::backend::common::command::LocalArguments;
@@ -20,7 +20,7 @@ impl LocalArguments {
     /// # Safety
     /// No other thread may use the kernel meanwhile.
     #[inline]
-    pub unsafe fn set(&self, kernel: &Kernel) -> Result<()> {
+    pub unsafe fn set(&self, kernel: &impl Kernel) -> Result<()> {
         // SAFETY: the caller's promise.
         (self.first..)
             .zip(&self.bytes)
@@ -32,8 +32,9 @@ impl BoundArguments {
     /// # Safety
     /// The kernel must be an entry point that takes this `Launch` struct and these arrays, whose
     /// blocks must be its device's. No other thread may use it meanwhile.
-    pub unsafe fn set(&mut self, kernel: &Kernel, launch: &[u8], arrays: &[Bound]) -> Result<()> {
-        let is_same_entry = std::mem::take(&mut self.kernel) == kernel.1.addr();
+    pub unsafe fn set(&mut self, kernel: &'static impl Kernel, launch: &[u8], arrays: &[Bound]) -> Result<()> {
+        let address = std::ptr::from_ref(kernel).addr();
+let is_same_entry = std::mem::take(&mut self.kernel) == address;
         if !is_same_entry || self.launch != launch {
             // SAFETY: the caller's promise.
             unsafe { kernel.set_bytes(0, launch) }?;
@@ -48,7 +49,7 @@ impl BoundArguments {
                 unsafe { kernel.set_memory(1 + position, handle) }?;
             }
         }
-        self.kernel = kernel.1.addr();
+        self.kernel = address;
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Hand-written OpenCL C kernels, launched on [`Buffer`]s, and the handles that other OpenCL
+//! Hand-written OpenCL and CUDA kernels, launched on [`Buffer`]s, and the handles that other
 //! libraries need. Nothing can check such code, so this is the one place with `unsafe` functions.
 //!
 //! ```no_run
@@ -13,48 +13,85 @@
 //! # Ok::<(), gpu_runtime::Error>(())
 //! ```
 
-use crate::backend::opencl::{OpenCl, RawArgument, RawKernel, RawProgram};
+#[cfg(feature = "cuda")]
+pub mod cuda;
+mod opencl;
+
+pub use opencl::{Handles, handles, memory};
+
+use crate::backend::raw::{Code, RawArgument, RawDevice, RawJob, RawKernel, RawProgram};
 use crate::device::{Claim, Part, finish_at_exit};
 use crate::{Buffer, Device, Error, Extent, Result, Scalar};
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::atomic::Ordering::SeqCst;
 
-fn opencl(device: &Device) -> Result<&'static OpenCl> {
-    let message =
-        || format!("hand-written OpenCL needs an OpenCL device, and {} is not one", device.name());
-    device.backend().as_opencl().ok_or_else(|| Error::refused(message()))
+/// The device's driver, if `is_wanted`. `kind` names those that are.
+fn driver(device: &Device, is_wanted: bool, kind: &str) -> Result<&'static dyn RawDevice> {
+    let message = || format!("hand-written code needs {kind} device, and {device} is not one");
+    device.backend().raw().filter(|_| is_wanted).ok_or_else(|| Error::refused(message()))
+}
+
+/// The handle of a buffer's memory, for another library's commands on the device's queue.
+fn lend<T>(buffer: &Buffer<T>) -> Result<*mut c_void> {
+    buffer.storage().take_fault()?;
+    Ok(buffer.storage().memory.block().map_or(std::ptr::null_mut(), |block| {
+        // From now on any command in the queue may be using it.
+        block.last_use.store(u64::MAX, SeqCst);
+        block.handle
+    }))
 }
 
 /// A program that has been built for one device.
 pub struct Program {
     device: Device,
-    program: RawProgram,
+    program: Box<dyn RawProgram>,
 }
 
 impl Program {
-    /// Builds OpenCL C, with the compiler's `options`.
+    /// # Safety
+    /// A binary or a module must be intact, and suit the device.
+    unsafe fn new(device: &Device, code: Code) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let program = unsafe { driver(device, true, "an OpenCL device or a CUDA")?.program(code) }?;
+        Ok(Self { device: device.clone(), program })
+    }
+
+    /// Builds OpenCL C, or on a CUDA device CUDA C++, with the compiler's `options`.
     ///
     /// # Errors
     /// A failed build's error holds the compiler's log.
     pub fn build(device: &Device, source: &str, options: &str) -> Result<Self> {
-        Ok(Self {
-            device: device.clone(),
-            program: RawProgram::build(opencl(device)?, source, options)?,
-        })
+        // SAFETY: a compiler checks its source.
+        unsafe { Self::new(device, Code::Source(source, options)) }
     }
 
-    /// Loads a binary, such as one from [`Program::binary`].
+    /// Loads a binary, such as one from [`Program::binary`]. A CUDA device takes the bytes of a
+    /// PTX file, a cubin or a fatbin.
     ///
     /// # Errors
     /// If the driver refuses it.
     ///
     /// # Safety
-    /// The binary must be intact and made for this device and driver: drivers crash on others.
+    /// The binary must be intact, and in OpenCL made for this device and driver: drivers crash on others.
     pub unsafe fn load(device: &Device, binary: &[u8]) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let program = unsafe { RawProgram::load(opencl(device)?, binary) }?;
-        Ok(Self { device: device.clone(), program })
+        unsafe { Self::new(device, Code::Binary(binary)) }
+    }
+
+    /// Loads a SPIR-V module of OpenCL kernels.
+    ///
+    /// # Errors
+    /// If the driver takes no SPIR-V, or refuses this.
+    ///
+    /// # Safety
+    /// A module that starts as SPIR-V does must be valid: drivers crash on others.
+    pub unsafe fn load_spirv(device: &Device, module: &[u8]) -> Result<Self> {
+        if !module.starts_with(&0x0723_0203_u32.to_le_bytes()) {
+            return Err(Error::refused("the module is not SPIR-V: it does not start with that magic number"));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(device, Code::Spirv(module)) }
     }
 
     /// The driver's binary of the program.
@@ -68,9 +105,9 @@ impl Program {
     /// The kernel with this name.
     ///
     /// # Errors
-    /// If there is none; the error lists those that there are.
+    /// If there is none; in OpenCL the error lists those that there are.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let kernel = self.program.kernel(opencl(&self.device)?, name)?;
+        let kernel = self.program.kernel(name)?;
         Ok(Kernel { device: self.device.clone(), name: name.to_owned(), kernel })
     }
 }
@@ -79,19 +116,22 @@ impl Program {
 pub struct Kernel {
     device: Device,
     name: String,
-    kernel: RawKernel,
+    kernel: Box<dyn RawKernel>,
 }
 
 impl Kernel {
     /// Starts a launch over a range, which is passed to the driver as it is.
     pub fn over(&self, range: impl Into<Extent>) -> Launch<'_> {
-        Launch {
-            kernel: self,
-            range: range.into(),
-            group: None,
-            arguments: Vec::new(),
-            buffers: Vec::new(),
-        }
+        let job = RawJob { arguments: Vec::new(), range: range.into(), group: None, shared_bytes: 0 };
+        Launch { kernel: self, job, buffers: Vec::new() }
+    }
+
+    /// Starts a launch as CUDA describes one: a grid of so many blocks, each of so many threads.
+    pub fn grid(&self, blocks: impl Into<Extent>, block: impl Into<Extent>) -> Launch<'_> {
+        let (blocks, block): (Extent, Extent) = (blocks.into(), block.into());
+        let dimensions = blocks.dimensions.max(block.dimensions);
+        let size = std::array::from_fn(|it| blocks.size[it].saturating_mul(block.size[it]));
+        self.over(Extent { size, dimensions }).group(Extent { dimensions, ..block })
     }
 }
 
@@ -99,9 +139,7 @@ impl Kernel {
 #[must_use = "a launch does nothing until it is run"]
 pub struct Launch<'a> {
     kernel: &'a Kernel,
-    range: Extent,
-    group: Option<Extent>,
-    arguments: Vec<RawArgument<'a>>,
+job: RawJob<'a>,
     /// Each with whether it may be written.
     buffers: Vec<(Part<'a>, bool)>,
 }
@@ -109,19 +147,19 @@ pub struct Launch<'a> {
 impl<'a> Launch<'a> {
     /// The size of a group, which must divide the range. Left out, it is chosen for you.
     pub fn group(mut self, group: impl Into<Extent>) -> Self {
-        self.group = Some(group.into());
+        self.job.group = Some(group.into());
         self
     }
 
     /// A scalar.
     pub fn value<T: Scalar>(mut self, value: T) -> Self {
-        self.arguments.push(RawArgument::Value(T::TYPE, T::word(value)));
+        self.job.arguments.push(RawArgument::Value(T::TYPE, T::word(value)));
         self
     }
 
     /// A buffer that the kernel only reads.
     pub fn buffer<T: Scalar>(mut self, buffer: &'a Buffer<T>) -> Self {
-        self.arguments.push(RawArgument::Memory(T::TYPE, buffer.storage().memory.block()));
+        self.job.arguments.push(RawArgument::Memory(T::TYPE, buffer.storage().memory.block()));
         self.buffers.push((buffer.storage().first(buffer.len()), false));
         self
     }
@@ -133,9 +171,15 @@ impl<'a> Launch<'a> {
         launch
     }
 
-    /// Local memory for `len` elements.
+/// In CUDA, the bytes of the kernel's `extern __shared__` array. It is no argument.
+    pub fn shared_memory(mut self, bytes: usize) -> Self {
+        self.job.shared_bytes = bytes;
+        self
+    }
+
+    /// In OpenCL, local memory for `len` elements.
     pub fn local<T: Scalar>(mut self, len: usize) -> Self {
-        self.arguments.push(RawArgument::Local(T::TYPE, len));
+        self.job.arguments.push(RawArgument::Local(T::TYPE, len));
         self
     }
 
@@ -170,7 +214,7 @@ impl<'a> Launch<'a> {
 
     unsafe fn submit(&self) -> Result<()> {
         let Kernel { device, name, kernel } = self.kernel;
-        self.range.check(self.group, false)?;
+        self.job.range.check(self.job.group, false)?;
         let _claim = Claim::of(self.buffers.iter().copied())?;
         for buffer in self.buffers.iter().map(|it| it.0.storage) {
             if buffer.device() != device {
@@ -183,52 +227,9 @@ impl<'a> Launch<'a> {
             buffer.take_fault()?;
         }
         // SAFETY: the caller's promise.
-        let queued = unsafe {
-            kernel.enqueue(
-                opencl(device)?,
-                &self.arguments,
-                self.range,
-                self.group.map(|it| it.size),
-            )
-        };
+        let queued = unsafe { kernel.enqueue(&self.job) };
         queued.map_err(|error| error.within(format_args!("kernel `{name}`")))
     }
-}
-
-/// The OpenCL objects behind a device. They live as long as the process; do not release them.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Handles {
-    /// The `cl_device_id`.
-    pub device: *mut c_void,
-    /// The `cl_context`, which has this device alone.
-    pub context: *mut c_void,
-    /// The in-order `cl_command_queue` that launches use. Work queued on it is ordered with them.
-    pub queue: *mut c_void,
-}
-
-/// The OpenCL objects behind a device.
-///
-/// # Errors
-/// If it is no OpenCL device, or its driver fails.
-pub fn handles(device: &Device) -> Result<Handles> {
-    opencl(device)?.handles().map(|[device, context, queue]| Handles { device, context, queue })
-}
-
-/// A buffer's `cl_mem`, which is null if it is empty and may be longer than it. It is valid until
-/// the buffer is dropped; use it on the queue of [`handles`], and not while a plan that
-/// shares the buffer runs on another thread.
-///
-/// # Errors
-/// If the buffer is on no OpenCL device, or holds a queued launch's fault.
-pub fn memory<T: Scalar>(buffer: &Buffer<T>) -> Result<*mut c_void> {
-    opencl(buffer.device())?;
-    buffer.storage().take_fault()?;
-    Ok(buffer.storage().memory.block().map_or(std::ptr::null_mut(), |block| {
-        // From now on any command in the queue may be using it.
-        block.last_use.store(u64::MAX, SeqCst);
-        block.handle
-    }))
 }
 
 impl fmt::Debug for Program {

@@ -1,9 +1,10 @@
 //! Decides which entry point runs a job, and whether that run is a trial.
 
-use super::build::{Built, Entry};
+use super::build::Built;
+use super::driver::Driver;
 use super::programs::{Builder, State};
 use crate::backend::common::choice::{
-    Choice, candidates, hindrance, is_worth_tailoring, tree, unsuitable,
+    Choice, Entry, candidates, hindrance, is_worth_tailoring, tree, unsuitable,
 };
 use crate::backend::common::tailoring::{self, Tailored, Verdict, Workshop};
 use crate::backend::common::tuner::{Class, class};
@@ -12,10 +13,10 @@ use crate::variant::{Hindrance, Manner};
 use gpu_compiler::schedule::{Loops, is_tailorable};
 use std::time::Duration;
 
-pub struct Decision {
-    pub built: &'static Built,
+pub struct Decision<D: Driver> {
+    pub built: &'static Built<D>,
     /// Those that the choice is among. Unless that is mapped, the first has the plain schedule.
-    pub entries: &'static [Entry],
+    pub entries: &'static [Entry<D::Kernel>],
     pub choice: Choice,
     pub manner: Manner,
     pub trial: Option<Trial>,
@@ -30,13 +31,13 @@ pub enum Trial {
     OfTailored(tailoring::Trial),
 }
 
-impl State {
+impl<D: Driver> State<D> {
     pub fn decide(
         &mut self,
-        builder: Builder,
-        selection: super::programs::Selection,
+        builder: Builder<D>,
+        selection: super::programs::Selection<D>,
         job: &Job,
-    ) -> Decision {
+    ) -> Decision<D> {
         let (device, entries) = (builder.device.processor(), selection.entries);
         let choices = candidates(device, entries, job);
         let first = |choice: Choice, why: Option<Hindrance>| {
@@ -62,7 +63,7 @@ impl State {
                 is_final: selection.is_final,
             }
         };
-        let tailored = |form: &'static Tailored<Built>, why: Hindrance| {
+        let tailored = |form: &'static Tailored<Built<D>>, why: Hindrance| {
             let (built, entry) = (&form.program, form.program.entries.len() - 1);
             let variant = built.entries[entry].variant;
             let manner = Manner {
@@ -143,7 +144,7 @@ impl State {
         }
     }
 
-    pub fn record(&mut self, builder: Builder, trial: Trial, job: &Job, time: Duration) {
+    pub fn record(&mut self, builder: Builder<D>, trial: Trial, job: &Job, time: Duration) {
         let for_a_unit = time.as_secs_f64() / (job.tile.items() * job.proof.cost);
         match trial {
             Trial::OfEntries(class, count) => {

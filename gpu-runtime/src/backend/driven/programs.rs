@@ -5,13 +5,13 @@
 //! launch that needs other checks gets a program for exactly those, built in the background. So are
 //! the forms that are tailored to a GPU's repeated launches.
 
-use super::OpenCl;
-use super::api::Kernel;
+use super::Driven;
 use super::arguments::BoundArguments;
-use super::build::{Built, Entry};
+use super::build::Built;
+use super::driver::Driver;
 use crate::Result;
 use crate::backend::common::background::Builds;
-use crate::backend::common::choice::{is_worth_tuning, unsuitable};
+use crate::backend::common::choice::{Entry, is_worth_tuning, unsuitable};
 use crate::backend::common::launch_cache::LaunchCache;
 use crate::backend::common::tailoring::{Tailored, Tailoring, Workshop};
 use crate::backend::common::tuner::Tuner;
@@ -27,51 +27,55 @@ use std::sync::{Mutex, OnceLock};
 /// How many other sets of checks get programs.
 const MOST_LATER: usize = 12;
 
-pub struct Programs {
+pub struct Programs<D: Driver> {
     /// Its first entry is the code as written.
-    pub first: Built,
+    pub first: Built<D>,
     /// The schedules of its tuned forms.
     candidates: Candidates,
     only_group: Option<[usize; 3]>,
-    later: [OnceLock<Later>; MOST_LATER],
-    tailored: Mutex<Vec<&'static Tailored<Built>>>,
+    later: [OnceLock<Later<D>>; MOST_LATER],
+    tailored: Mutex<Vec<&'static Tailored<Built<D>>>>,
     /// Held from setting a kernel's arguments until it is queued.
-    pub state: Mutex<State>,
+    pub state: Mutex<State<D>>,
 }
 
-struct Later {
+struct Later<D: Driver> {
     kept: Vec<SiteId>,
     /// `None` if the build failed.
-    built: OnceLock<Option<(Built, Option<Hindrance>)>>,
+    built: OnceLock<Option<(Built<D>, Option<Hindrance>)>>,
 }
 
-#[derive(Default)]
-pub struct State {
+pub struct State<D: Driver> {
     /// The bytes of the `Launch` struct.
     pub launch: Vec<u8>,
     pub arguments: BoundArguments,
-    pub launches: LaunchCache<Kernel>,
+    pub launches: LaunchCache<D::Kernel>,
     pub tuner: Tuner,
-    pub tailoring: Tailoring<Built>,
+    pub tailoring: Tailoring<Built<D>>,
 }
 
 /// One kernel on one device.
-#[derive(Clone, Copy)]
-pub struct Builder {
-    pub device: &'static OpenCl,
+pub struct Builder<D: Driver> {
+    pub device: &'static Driven<D>,
     pub instance: &'static Instance,
-    pub programs: &'static Programs,
+    pub programs: &'static Programs<D>,
 }
 
-impl Workshop for Builder {
-    type Program = Built;
+impl<D: Driver> Clone for Builder<D> {
+    fn clone(&self) -> Self { *self }
+}
+
+impl<D: Driver> Copy for Builder<D> {}
+
+impl<D: Driver> Workshop for Builder<D> {
+    type Program = Built<D>;
 
     fn instance(self) -> &'static Instance {
         self.instance
     }
 
     fn target(self) -> Target {
-        self.device.target()
+        self.device.abilities.target
     }
 
     fn builds(self) -> &'static Builds {
@@ -82,11 +86,11 @@ impl Workshop for Builder {
         self.programs.first.hash
     }
 
-    fn shelf(self) -> &'static Mutex<Vec<&'static Tailored<Built>>> {
+    fn shelf(self) -> &'static Mutex<Vec<&'static Tailored<Built<D>>>> {
         &self.programs.tailored
     }
 
-    fn build(self, facts: &Facts, schedule: Schedule) -> Result<Built> {
+    fn build(self, facts: &Facts, schedule: Schedule) -> Result<Built<D>> {
         // With no mapping, the plain form takes the edges.
         let forms = &[Schedule::PLAIN, schedule].map(Form::Tuned)
             [usize::from(schedule.mapping.is_some())..];
@@ -103,11 +107,10 @@ impl Workshop for Builder {
 }
 
 /// The entries among which a job's is chosen.
-#[derive(Clone, Copy)]
-pub struct Selection {
-    pub built: &'static Built,
+pub struct Selection<D: Driver> {
+    pub built: &'static Built<D>,
     /// The first has the plain schedule.
-    pub entries: &'static [Entry],
+    pub entries: &'static [Entry<D::Kernel>],
     /// Their checks, unless the mask decides.
     pub kept: Option<&'static [SiteId]>,
     /// Why none of them is fast and interleaved.
@@ -116,8 +119,8 @@ pub struct Selection {
     pub is_final: bool,
 }
 
-fn candidates(device: &OpenCl, instance: &Instance, kept: &[SiteId]) -> Candidates {
-    let candidates = Candidates::of(instance, kept, device.target());
+fn candidates<D: Driver>(device: &Driven<D>, instance: &Instance, kept: &[SiteId]) -> Candidates {
+    let candidates = Candidates::of(instance, kept, device.abilities.target);
     #[cfg(feature = "testing")]
     let candidates =
         Candidates { schedules: crate::hooks::limited(candidates.schedules), ..candidates };
@@ -128,14 +131,14 @@ fn has_all(kept: &[SiteId], needed: &[SiteId]) -> bool {
     needed.iter().all(|site| kept.binary_search(site).is_ok())
 }
 
-impl Programs {
+impl<D: Driver> Programs<D> {
     /// With `only_group`, the programs take groups of no other size.
     pub fn new(
-        device: &OpenCl,
+        device: &Driven<D>,
         instance: &Instance,
         only_group: Option<[usize; 3]>,
     ) -> Result<Self> {
-        let (kept, target) = (&instance.data_sites[..], device.target());
+        let (kept, target) = (&instance.data_sites[..], device.abilities.target);
         let candidates = candidates(device, instance, kept);
         let forms = candidates.first_forms();
         let request =
@@ -147,12 +150,12 @@ impl Programs {
             only_group,
             later: Default::default(),
             tailored: Mutex::default(),
-            state: Mutex::default(),
+            state: Mutex::new(State { launch: Vec::new(), arguments: BoundArguments::default(), launches: LaunchCache::default(), tuner: Tuner::default(), tailoring: Tailoring::default() }),
         })
     }
 
     /// The best entries that are ready for the job. It may start to build better ones.
-    pub fn select(&'static self, device: &'static OpenCl, job: &Job) -> Selection {
+    pub fn select(&'static self, device: &'static Driven<D>, job: &Job) -> Selection<D> {
         let (needed, guessed) = (&job.proof.unproved[..], &job.instance.data_sites[..]);
         let as_written = |hindrance| Selection {
             built: &self.first,
@@ -161,17 +164,17 @@ impl Programs {
             hindrance: Some(hindrance),
             is_final: true,
         };
-        let tuned = Selection {
+        let tuned = || Selection {
             entries: &self.first.entries[1..],
             kept: Some(guessed),
             hindrance: self.candidates.obstacle.map(Hindrance::Kernel),
             ..as_written(Hindrance::Forced)
         };
         let meanwhile =
-            |hindrance| if has_all(guessed, needed) { tuned } else { as_written(hindrance) };
+            |hindrance| if has_all(guessed, needed) { tuned() } else { as_written(hindrance) };
         let selection = match job.forced_variant {
             Some(0) => as_written(Hindrance::Forced),
-            _ if needed == guessed => tuned,
+            _ if needed == guessed => tuned(),
             Some(forced) if forced != EXACT_VARIANT => meanwhile(Hindrance::Forced),
             None if !is_worth_tuning(job) => meanwhile(Hindrance::LittleWork),
             _ => match self.later(device, job).map(|it| (it, it.built.get())) {
@@ -191,7 +194,7 @@ impl Programs {
     }
 
     /// The place for the program with the job's unproved checks, whose build has now begun.
-    fn later(&'static self, device: &'static OpenCl, job: &Job) -> Option<&'static Later> {
+    fn later(&'static self, device: &'static Driven<D>, job: &Job) -> Option<&'static Later<D>> {
         let (instance, needed, mut is_new) = (job.instance, &job.proof.unproved, false);
         let mut places = self.later.iter().map(|place| {
             place.get_or_init(|| {
@@ -213,10 +216,10 @@ impl Programs {
 
     fn build(
         &self,
-        device: &OpenCl,
+        device: &Driven<D>,
         instance: &Instance,
         kept: &[SiteId],
-    ) -> Option<(Built, Option<Hindrance>)> {
+    ) -> Option<(Built<D>, Option<Hindrance>)> {
         // A float total's order must not depend on whether this program is ready.
         let (forms, hindrance) = match instance.has_float_total() {
             true if !has_all(&instance.data_sites, kept) => {
@@ -231,7 +234,7 @@ impl Programs {
                 (candidates.forms().collect::<Vec<_>>(), candidates.obstacle.map(Hindrance::Kernel))
             }
         };
-        let (target, only_group) = (device.target(), self.only_group);
+        let (target, only_group) = (device.abilities.target, self.only_group);
         let request =
             Request { forms: &forms, kept, facts: None, target, only_group, has_comments: false };
         let warn = |error: &_| {

@@ -1,0 +1,33 @@
+//! What CUDA must be told in other words. For the rest, its preamble defines OpenCL's.
+
+use crate::Dialect;
+
+impl Dialect {
+    /// What stands ahead of an entry point's name, if it takes groups of this size or of any.
+    pub(super) fn entry_point(self, group: Option<[usize; 3]>) -> String {
+        match (self, group) {
+            (_, None) => "__kernel void".to_owned(),
+            (Self::OpenCl, Some([x, y, z])) => {
+                format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n__kernel void")
+            }
+            (Self::Cuda, Some([x, y, z])) => format!("__kernel void __launch_bounds__({})", x * y * z),
+        }
+    }
+
+    /// The parameter for local memory that a launch sizes, and a pointer to its words.
+    pub(super) fn local_argument(self, name: &str) -> (String, String) {
+        match self {
+            Self::OpenCl => (format!("__local ulong* {name}"), name.to_owned()),
+            Self::Cuda => (format!("uint {name}"), format!("(ulong*)(local_arguments + {name})")),
+        }
+    }
+
+    pub(super) fn local_variable(self) -> &'static str {
+        if self == Self::Cuda { "__shared__" } else { "__local" }
+    }
+
+    /// CUDA's constant memory is slow where a warp's indices differ.
+    pub(super) fn table(self) -> &'static str {
+        if self == Self::Cuda { "static __device__" } else { "__constant" }
+    }
+}

@@ -1,0 +1,198 @@
+//! A function of a module, with the arguments of its next launch.
+
+use super::api::{Context, by_name, call, check, get, sys};
+use super::module::{Loaded, Program};
+use crate::backend::common::command::Grid;
+use crate::backend::driven::driver::{Handle, Kernel, Usage};
+use crate::backend::driven::signature::{Parameter, Signature};
+use crate::{Error, Result, limit};
+use smallvec::SmallVec;
+use std::cell::UnsafeCell;
+use std::ffi::{CString, c_void};
+use std::sync::Arc;
+use sys::CUfunction_attribute::{self, *};
+
+/// The most blocks of a grid along each dimension.
+const MOST_BLOCKS: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
+
+/// All that a launch needs.
+#[derive(Clone, PartialEq)]
+pub struct Command {
+    pub function: sys::CUfunction,
+    pub blocks: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    /// The words of each argument.
+    arguments: Vec<SmallVec<[u64; 1]>>,
+}
+
+// SAFETY: a function belongs to no thread.
+unsafe impl Send for Command {}
+// SAFETY: as above.
+unsafe impl Sync for Command {}
+
+impl Command {
+    /// The address of each argument. The driver only reads through them.
+    #[inline]
+    pub fn pointers(&self) -> SmallVec<[*mut c_void; 16]> {
+        self.arguments.iter().map(|it| it.as_ptr().cast_mut().cast()).collect()
+    }
+
+    /// # Safety
+    /// The stream must be of the function's context. The arguments must suit the function, and it
+    /// must keep to their memory.
+    #[inline]
+    pub unsafe fn launch(&self, context: Context, stream: sys::CUstream) -> Result<()> {
+        let (&Self { function, blocks: [a, b, c], block: [x, y, z], shared_bytes, .. }, mut all) = (self, self.pointers());
+        let (all, extra) = (all.as_mut_ptr(), std::ptr::null_mut());
+        // SAFETY: the caller's promise.
+        unsafe { call!(context, cuLaunchKernel(function, a, b, c, x, y, z, shared_bytes, stream, all, extra)) }
+    }
+
+    fn words(&mut self, position: usize) -> &mut SmallVec<[u64; 1]> {
+        if self.arguments.len() <= position {
+            self.arguments.resize(position + 1, smallvec::smallvec![0]);
+        }
+        &mut self.arguments[position]
+    }
+}
+
+struct Next {
+    command: Command,
+    /// The position and the bytes of each local argument.
+    locals: Vec<(usize, usize)>,
+}
+
+pub struct Function {
+    raw: sys::CUfunction,
+    module: Arc<Loaded>,
+    most_shared_bytes: usize,
+    next: UnsafeCell<Next>,
+}
+
+// SAFETY: a function belongs to no thread.
+unsafe impl Send for Function {}
+// SAFETY: only `unsafe` methods reach the cell, and their callers take turns.
+unsafe impl Sync for Function {}
+
+impl Function {
+    pub fn new(program: &Program, name: &str, most_shared_bytes: usize) -> Result<Self> {
+        let (module, symbol) = (&program.module.0, CString::new(name).map_err(Error::refused)?);
+        let (_entered, mut raw) = (module.0.enter()?, std::ptr::null_mut());
+        // SAFETY: the module is live, and the name is terminated.
+        match unsafe { sys::cuModuleGetFunction(&raw mut raw, module.1, symbol.as_ptr()) } {
+            sys::CUresult::CUDA_ERROR_NOT_FOUND => Err(Error::refused(format_args!(
+                "the program has no kernel `{name}`; one in C++ keeps its name only if it is `extern \"C\"`"
+            ))),
+            status => check("cuModuleGetFunction", status),
+        }?;
+        let command = Command { function: raw, blocks: [1; 3], block: [1; 3], shared_bytes: 0, arguments: Vec::new() };
+        let next = UnsafeCell::new(Next { command, locals: Vec::new() });
+        Ok(Self { raw, module: Arc::clone(&program.module), most_shared_bytes, next })
+    }
+
+    fn context(&self) -> Context {
+        self.module.0.0
+    }
+
+    fn ask(&self, attribute: CUfunction_attribute) -> Result<usize> {
+        // SAFETY: the function is live.
+        unsafe { get!(self.context(), cuFuncGetAttribute(attribute, self.raw)) }.map(|it| it as usize)
+    }
+
+    pub fn usage(&self) -> Result<Usage> {
+        Ok(Usage {
+            most_items: self.ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            local_bytes: self.ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            private_bytes: self.ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+        })
+    }
+
+    /// Drivers tell the sizes of parameters from CUDA 12.4 on.
+    pub fn signature(&self) -> Result<Signature> {
+        type Ask = unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> sys::CUresult;
+        let _entered = self.context().enter()?;
+        let sizes = |ask: Ask| {
+            let size = |position| {
+                let (mut offset, mut bytes) = (0, 0);
+                // SAFETY: the function is live, and a position past the last is an error.
+                let status = unsafe { ask(self.raw, position, &raw mut offset, &raw mut bytes) };
+                (status == sys::CUresult::CUDA_SUCCESS).then_some(Parameter::Bytes(bytes))
+            };
+            (0..).map_while(size).collect()
+        };
+        // SAFETY: that is its type.
+        let parameters = unsafe { by_name("cuFuncGetParamInfo") }.map(sizes);
+        Ok(Signature { parameters, required_group: None, takes_local: false })
+    }
+
+    /// The launch with the arguments that are set.
+    ///
+    /// # Safety
+    /// No other thread may use the function, and no argument be set, while the result lasts.
+    #[inline]
+    pub unsafe fn over(&self, grid: Grid) -> Result<&Command> {
+        // SAFETY: the caller's promise.
+        let command = unsafe { &mut (*self.next.get()).command };
+        for (at, most) in MOST_BLOCKS.into_iter().enumerate() {
+            let blocks = grid.threads[at] / grid.group[at];
+            if blocks > most {
+                return Err(Error::refused(format_args!(
+                    "a grid of {blocks} blocks in dimension {at} is too large: the limit is {most}"
+                )));
+            }
+            (command.blocks[at], command.block[at]) = (blocks as u32, grid.group[at] as u32);
+        }
+        Ok(command)
+    }
+}
+
+impl Kernel for Function {
+    #[inline]
+    unsafe fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let words = unsafe { &mut *self.next.get() }.command.words(position);
+        words.resize(bytes.len().div_ceil(8), 0);
+        // SAFETY: the words have room for the bytes.
+        unsafe { bytes.as_ptr().copy_to_nonoverlapping(words.as_mut_ptr().cast(), bytes.len()) };
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn set_memory(&self, position: usize, memory: Handle) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.set_bytes(position, &memory.addr().to_ne_bytes()) }
+    }
+
+    /// The parameter is given an offset in the launch's shared memory.
+    unsafe fn set_local(&self, position: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let Next { command, locals } = unsafe { &mut *self.next.get() };
+        match locals.iter_mut().find(|it| it.0 == position) {
+            Some(known) => known.1 = bytes,
+            None => locals.push((position, bytes)),
+        }
+        command.shared_bytes = 0;
+        for &(position, bytes) in &*locals {
+            command.words(position)[0] = command.shared_bytes.into();
+            command.shared_bytes += bytes.next_multiple_of(8) as u32;
+        }
+        Ok(())
+    }
+
+    unsafe fn set_shared(&self, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let known = unsafe { &mut (*self.next.get()).command.shared_bytes };
+        if bytes != *known as usize {
+            let fixed = self.ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+            limit("shared memory", bytes.saturating_add(fixed), self.most_shared_bytes)?;
+            let most = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            if bytes > self.ask(most)? {
+                // SAFETY: the function is live.
+                unsafe { call!(self.context(), cuFuncSetAttribute(self.raw, most, bytes as i32)) }?;
+            }
+            *known = bytes as u32;
+        }
+        Ok(())
+    }
+}

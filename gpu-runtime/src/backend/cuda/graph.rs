@@ -1,0 +1,140 @@
+//! Launches a run of kernels as one graph, and changes only the nodes that differ the next time.
+
+use super::api::{Context, Graph, GraphExec, by_name, call, check, get, sys};
+use super::function::Command;
+use super::stream::Stream;
+use crate::backend::Replay;
+use crate::backend::driven::driver::Queue;
+use crate::{Error, Result};
+use std::ffi::c_void;
+use std::sync::{Arc, LazyLock};
+
+/// The first version of `CUDA_KERNEL_NODE_PARAMS`, which every driver takes.
+#[repr(C)]
+struct NodeParams {
+    function: sys::CUfunction,
+    blocks: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    arguments: *mut *mut c_void,
+    extra: *mut *mut c_void,
+}
+
+type Node = sys::CUgraphNode;
+type AddNode = unsafe extern "C" fn(*mut Node, sys::CUgraph, *const Node, usize, *const NodeParams) -> sys::CUresult;
+type SetNode = unsafe extern "C" fn(sys::CUgraphExec, Node, *const NodeParams) -> sys::CUresult;
+
+// SAFETY: those are their types.
+static FUNCTIONS: LazyLock<Option<(AddNode, SetNode)>> = LazyLock::new(|| unsafe {
+    by_name("cuGraphAddKernelNode").zip(by_name("cuGraphExecKernelNodeSetParams"))
+});
+
+fn functions() -> Result<(AddNode, SetNode)> {
+    FUNCTIONS.ok_or_else(|| Error::refused("the driver has no graphs"))
+}
+
+fn with_params<T>(command: &Command, work: impl FnOnce(&NodeParams) -> T) -> T {
+    let (&Command { function, blocks, block, shared_bytes, .. }, mut all) = (command, command.pointers());
+    work(&NodeParams { function, blocks, block, shared_bytes, arguments: all.as_mut_ptr(), extra: std::ptr::null_mut() })
+}
+
+/// A chain of kernels.
+struct Chain {
+    executable: GraphExec,
+    /// It owns the nodes.
+    _graph: Graph,
+    nodes: Vec<(Node, Arc<Command>)>,
+}
+
+// SAFETY: nodes belong to no thread, and are used only through `&mut`.
+unsafe impl Send for Chain {}
+// SAFETY: as above.
+unsafe impl Sync for Chain {}
+
+impl Chain {
+    fn new(context: Context, commands: &[Arc<Command>]) -> Result<Self> {
+        let ((add, _), _entered, mut nodes) = (functions()?, context.enter()?, Vec::new());
+        // SAFETY: the new objects have no owners, each command suits its function, and a node's
+        // list of dependencies has the one before it.
+        unsafe {
+            let graph = Graph::adopt(context, get!(cuGraphCreate(0))?);
+            for command in commands {
+                let (mut node, last) = (std::ptr::null_mut(), nodes.last().map(|(node, _)| std::ptr::from_ref(node)));
+                let (before, count) = last.map_or((std::ptr::null(), 0), |last| (last, 1));
+                check("cuGraphAddKernelNode", with_params(command, |it| add(&raw mut node, graph.1, before, count, it)))?;
+                nodes.push((node, Arc::clone(command)));
+            }
+            let executable = GraphExec::adopt(context, get!(cuGraphInstantiateWithFlags(graph.1, 0))?);
+            Ok(Self { executable, _graph: graph, nodes })
+        }
+    }
+
+    /// There must be a command for each node.
+    fn update(mut self, commands: &[Arc<Command>]) -> Result<Self> {
+        let ((_, set), _entered) = (functions()?, self.executable.0.enter()?);
+        for ((node, known), command) in self.nodes.iter_mut().zip(commands) {
+            if !Arc::ptr_eq(known, command) {
+                if known != command {
+                    // SAFETY: the node is this graph's, and the command suits its function.
+                    let status = with_params(command, |it| unsafe { set(self.executable.1, *node, it) });
+                    check("cuGraphExecKernelNodeSetParams", status)?;
+                }
+                *known = Arc::clone(command);
+            }
+        }
+        Ok(self)
+    }
+}
+
+pub struct Recording {
+    stream: Stream,
+    kept: Vec<Option<Arc<Command>>>,
+    /// How many kernels were held back at the last end.
+    last_count: usize,
+    chain: Option<Chain>,
+}
+
+impl Recording {
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, kept: Vec::new(), last_count: 0, chain: None }
+    }
+}
+
+impl Replay for Recording {
+    fn begin(&mut self) -> Result<()> {
+        self.stream.flush().map(|()| self.stream.hold(true))
+    }
+
+    fn keep(&mut self, number: usize) -> bool {
+        self.kept.resize(self.kept.len().max(number + 1), None);
+        self.kept[number] = self.stream.held().last().cloned();
+        self.kept[number].is_some()
+    }
+
+    unsafe fn repeat(&mut self, number: usize) {
+        self.stream.held().extend(self.kept[number].clone());
+    }
+
+    /// A graph takes long to make, so there is one only when as many kernels come twice in a row.
+    fn end(&mut self) -> Result<()> {
+        let (stream, mut held) = (&self.stream, self.stream.held());
+        let is_steady = std::mem::replace(&mut self.last_count, held.len()) == held.len() && held.len() > 1;
+        let updated = self.chain.take_if(|it| it.nodes.len() == held.len()).and_then(|it| it.update(&held).ok());
+        let make = || {
+            let made = Chain::new(stream.context(), &held);
+            made.inspect_err(|error| log::warn!("a plan's kernels are launched one by one: {error}")).ok()
+        };
+        let launched = match updated.or_else(|| is_steady.then(make)?) {
+            Some(chain) => {
+                #[cfg(feature = "testing")]
+                crate::hooks::count_graph_launch();
+                held.clear();
+                // SAFETY: the nodes are the held kernels, each with the promise of `run`.
+                unsafe { call!(stream.context(), cuGraphLaunch(self.chain.insert(chain).executable.1, stream.raw())) }
+            }
+            None => stream.release(&mut held),
+        };
+        stream.hold(false);
+        launched
+    }
+}

@@ -1,0 +1,184 @@
+//! What OpenCL and CUDA each provide.
+
+use super::signature::Signature;
+use crate::Result;
+use crate::backend::common::command::{CopyCommand, Grid};
+use crate::backend::common::pool::Allocator;
+use crate::backend::{Block, Replay};
+use crate::description::Limits;
+use gpu_compiler::Target;
+use std::ffi::c_void;
+use std::ops::Range;
+use std::time::Duration;
+
+/// A driver's own name for an object, or the address of a device's memory.
+pub type Handle = *mut c_void;
+
+/// What is known of a device before it is opened.
+pub struct Abilities {
+    pub limits: Limits,
+    pub target: Target,
+    /// Tells this device, driver and compiler from all others, in cache keys.
+    pub identity: String,
+    pub most_argument_bytes: usize,
+    /// Whether a kernel runs in any group that it was built for, whatever limit it reports.
+    pub understates_kernel_limits: bool,
+}
+
+/// What a compiler may do to floats.
+#[derive(Clone, Copy)]
+pub struct Liberties {
+    pub approximates: bool,
+    pub fuses: bool,
+}
+
+/// What a compiled kernel takes.
+pub struct Usage {
+    pub most_items: usize,
+    /// Without its arguments.
+    pub local_bytes: usize,
+    pub private_bytes: usize,
+}
+
+/// One device. It is opened by the first call that needs it.
+#[allow(clippy::missing_safety_doc)]
+pub trait Driver: Allocator + Send + Sync + 'static {
+    type Program: Send + Sync;
+    type Kernel: Kernel;
+    type Queue: Queue<Kernel = Self::Kernel>;
+    type Pinned: Pinned;
+
+    /// Fails once the device is lost.
+    fn check_alive(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Refuses a device that can run only hand-written kernels.
+    fn check_able(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The device, its context, and this queue.
+    fn handles(&self, queue: &Self::Queue) -> Result<[Handle; 3]>;
+
+    fn queue(&self, purpose: Purpose) -> Result<Self::Queue>;
+
+    fn pin(&self, queue: &Self::Queue, bytes: usize) -> Result<Self::Pinned>;
+
+    /// A block that holds a copy of some bytes. It waits for no queue.
+    fn holding(&self, contents: &[u8]) -> Result<Block>;
+
+    /// A block over memory that is not the driver's own, and stays valid. `release` leaves that.
+    unsafe fn borrow(&self, start: *mut u8, bytes: usize, writes: bool) -> Result<Block>;
+
+    /// The compiler's options for a generated program.
+    fn options(&self, liberties: Liberties) -> String;
+
+    fn build(&self, source: &str, options: &str) -> Result<Self::Program>;
+
+    /// The binary must be intact, and suit the device and the driver.
+    unsafe fn load(&self, binary: &[u8], options: &str) -> Result<Self::Program>;
+
+    /// The module must be valid.
+    unsafe fn load_spirv(&self, module: &[u8], options: &str) -> Result<Self::Program>;
+
+    fn binary(&self, program: &Self::Program) -> Result<Vec<u8>>;
+
+    fn kernel(&self, program: &Self::Program, name: &str) -> Result<Self::Kernel>;
+
+    fn usage(&self, kernel: &Self::Kernel) -> Result<Usage>;
+
+    /// The options with which a program can tell its signatures.
+    const RAW_OPTIONS: &str;
+
+    /// A kernel that the user has written and named.
+    fn raw_kernel(&self, program: &Self::Program, name: &str) -> Result<(Self::Kernel, Signature)>;
+}
+
+/// An entry point, which keeps its arguments until they are set again.
+///
+/// No other thread may use it during a call. Each parameter must take what it is given, and memory
+/// must be a live block's or null.
+#[allow(clippy::missing_safety_doc)]
+pub trait Kernel: Send + Sync + 'static {
+    unsafe fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()>;
+
+    unsafe fn set_memory(&self, position: usize, memory: Handle) -> Result<()>;
+
+    unsafe fn set_local(&self, position: usize, bytes: usize) -> Result<()>;
+
+    /// Gives a hand-written kernel local memory that is no argument.
+    unsafe fn set_shared(&self, bytes: usize) -> Result<()>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The device's one queue for launches, which other libraries may share.
+    Main,
+    Timing,
+    Copies,
+}
+
+/// Runs commands in order, and waits only where a method says so.
+///
+/// Memory must be a live block's, with the bytes that are named. Host memory must stay valid, and
+/// unused by others, until its command is over. A kernel's arguments must be set and not change
+/// during the call, and over its grid it must keep to their memory.
+#[allow(clippy::missing_safety_doc)]
+pub trait Queue: Send + Sync {
+    type Kernel;
+    type Event: Send;
+
+    unsafe fn copy(&self, copy: CopyCommand) -> Result<()>;
+
+    /// Makes sure that a copy of at most one stage starts.
+    unsafe fn start_copy(&self, copy: CopyCommand) -> Result<Self::Event>;
+
+    /// Each memory comes with its first byte. The two ranges must not overlap.
+    unsafe fn copy_within(&self, from: (Handle, usize), into: (Handle, usize), bytes: usize) -> Result<()>;
+
+    /// Repeats a scalar's bytes over a range, which starts and ends at multiples of its size.
+    unsafe fn fill(&self, memory: Handle, range: Range<usize>, pattern: &[u8]) -> Result<()>;
+
+    /// Zeroes the first bytes.
+    unsafe fn zero(&self, memory: Handle, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise, and the pattern divides the bytes.
+        unsafe { self.fill(memory, 0..bytes, &[0; 8][..1 << bytes.trailing_zeros().min(3)]) }
+    }
+
+    /// Brings the host memory that a block borrows up to date.
+    unsafe fn hand_back(&self, memory: Handle, bytes: usize) -> Result<()>;
+
+    unsafe fn run(&self, kernel: &Self::Kernel, grid: Grid) -> Result<()>;
+
+    /// As `run`, and adds what `elapsed` needs.
+    unsafe fn run_timed(&self, kernel: &Self::Kernel, grid: Grid, events: &mut Vec<Self::Event>) -> Result<()>;
+
+    /// The time of all those runs, which are over, if the driver tells it.
+    fn elapsed(&self, events: &[Self::Event]) -> Option<Duration>;
+
+    /// An event that follows the commands so far.
+    fn mark(&self) -> Result<Self::Event>;
+
+    fn has_ended(&self, event: &Self::Event) -> Result<bool>;
+
+    fn wait(&self, event: &Self::Event) -> Result<()>;
+
+    /// Makes sure that the commands start.
+    fn flush(&self) -> Result<()>;
+
+    /// Waits for the commands, and fails if any has.
+    fn finish(&self) -> Result<()>;
+
+    fn replay(&self) -> Option<Box<dyn Replay>> {
+        None
+    }
+}
+
+/// Host memory that the device can reach directly.
+///
+/// # Safety
+/// `start` must always give the bytes that were asked for, which it owns.
+pub unsafe trait Pinned: Send + Sync {
+    fn start(&self) -> *mut u8;
+}
