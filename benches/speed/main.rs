@@ -13,10 +13,12 @@ mod helpers;
 mod idioms;
 mod large;
 mod loops;
+mod on_cuda;
 mod on_opencl;
 mod on_threads;
 mod options;
 mod overheads;
+mod products;
 mod rayon_baselines;
 mod rayon_build;
 mod soak;
@@ -37,8 +39,8 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// Its word on the command line, its title, and what fills its table.
 type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
 
-const ON_OPENCL: [Section; 10] = [
-    ("loops", "The 24 loops", loops::on_opencl),
+const ON_OPENCL: [Section; 11] = [
+    ("loops", "The 24 loops", loops::on_gpu),
     ("further", "Further loops", |table, device, _| further::run(table, device)),
     ("hand", "Schedules by hand", |table, device, _| by_hand::run(table, device)),
     ("model", "A language model", decode::run),
@@ -46,8 +48,18 @@ const ON_OPENCL: [Section; 10] = [
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
     ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
     ("algorithms", "Algorithms", algorithms::run),
-    ("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
+("products", "Products with other bits", products::run),
+("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
     ("memory", "Memory", |table, device, _| soak::run(table, device)),
+];
+
+const ON_CUDA: [Section; 6] = [
+("loops", "The 24 loops", loops::on_gpu),
+("further", "Further loops", |table, device, _| further::run(table, device)),
+("model", "A language model", decode::run),
+("algorithms", "Algorithms", algorithms::run),
+("products", "Products with other bits", products::run),
+("jobs", "Launches", |table, device, _| on_cuda::run(table, device)),
 ];
 
 const ON_THREADS: [Section; 5] = [
@@ -57,6 +69,8 @@ const ON_THREADS: [Section; 5] = [
     ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
     ("algorithms", "Algorithms", algorithms::run),
 ];
+
+fn has_driver(device: &Device) -> bool { device.is_opencl() || device.is_cuda() }
 
 fn jobs(table: &mut Table, device: &Device) -> Outcome {
     overheads::run(table, device)?;
@@ -80,9 +94,10 @@ fn main() -> Outcome {
     let mut sections = Vec::new();
     if options.wants_place("gpu") {
         let device = Device::preferred()?;
-        if device.is_opencl() {
-            open(&device)?;
-            sections.extend(ON_OPENCL.map(|section| (section, device.clone())));
+if has_driver(&device) {
+open(&device)?;
+let all = if device.is_cuda() { &ON_CUDA[..] } else { &ON_OPENCL };
+sections.extend(all.iter().map(|section| (*section, device.clone())));
         } else {
             eprintln!("The GPU's sections are skipped: the preferred device is {device}.");
         }

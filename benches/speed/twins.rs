@@ -36,7 +36,7 @@ pub fn compare<T: Floats>(
         ))
     };
     let (mut ours, mut theirs) = outputs()?;
-    let (first, times) = if device.is_opencl() {
+    let (first, times) = if crate::has_driver(device) {
         let first = once(|| form(&mut ours))?;
         (Some(first), vec![median(|| form(&mut ours))?, median(|| plain_form(&mut theirs))?])
     } else {
@@ -53,7 +53,7 @@ pub fn compare<T: Floats>(
     let result: Vec<f32> = ours.to_vec()?.into_iter().flat_map(T::floats).collect();
     verify(&work, &result, 1e-5, right)?;
     verify_all(&work, &result, &theirs.to_vec()?, 0.0)?;
-    let factor = if device.is_opencl() { 1.1 } else { 1.5 };
+    let factor = if crate::has_driver(device) { 1.1 } else { 1.5 };
     let baselines = vec![Baseline::new(baseline, times[1]).within(factor)];
     table.push(Row { work, first, ours: times[0], baselines, variant });
     Ok(())

@@ -66,10 +66,9 @@ bool $vote(Fault* fault) {
 }
 
 // Readies a thread for the collectives.
-void $join_group(Fault* fault, __local ulong* exchange) {
-    uint across = get_local_size(0), down = get_local_size(1);
+void $join_group(Fault* fault, __local ulong* exchange, uint x, uint y, uint z, uint across, uint down, uint deep) {
     fault->exchange = exchange;
-    fault->rank = ((uint)get_local_id(2) * down + (uint)get_local_id(1)) * across + (uint)get_local_id(0);
-    fault->items = across * down * (uint)get_local_size(2);
+    fault->rank = (z * down + y) * across + x;
+    fault->items = across * down * deep;
     fault->width = $shuffle_width(fault);
 }

@@ -60,3 +60,5 @@ float $of_half($T a) {
     float value = vload_half(0, (const half*)&bits);
     return (bits & 0x7fff) <= 0x7c00 ? value : as_float((uint)(int)(short)bits << 13 | 0x7fc00000u);
 }
+
+float $of_brain($T a) { return as_float((uint)a << 16 | ((a & 0x7fff) > 0x7f80 ? 0x400000u : 0u)); }

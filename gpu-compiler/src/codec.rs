@@ -223,7 +223,7 @@ enums! {
         Call(a), If(a b c), While(a b), For(a b), Break, Return(a), Fail(a b), Barrier(a), Collective(a), Extent(a b), Lanes(a), Fault(a b)
     }
     Barrier { Written(a), Local }
-    GroupOperation { Total(a), ExclusiveSum, Broadcast }
+    GroupOperation { Total(a), ExclusiveSum, Broadcast, MatrixProduct }
     FaultStep { Start, Enter, Abandon, Report, Vote }
     Order { Up, Down, DownToStart }
     Unroll { Free, Fully, By(a) }

@@ -13,7 +13,7 @@ use std::ops::{
     Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
 };
 
-/// The plain Rust of the two primitives.
+/// The plain Rust of the three primitives.
 trait HalfBits {
     fn __to_half(self) -> u16
     where
@@ -26,8 +26,10 @@ trait HalfBits {
     where
         Self: Into<u16> + Sized,
     {
-        half_bits::widen(self.into())
+half_bits::widen(self.into())
     }
+
+    fn __of_brain(self) -> f32 where Self: Into<u16> + Sized { half_bits::widen_brain(self.into()) }
 }
 
 impl HalfBits for f32 {}
@@ -71,7 +73,8 @@ impl Brain {
     }
 
     fn to_f32(self) -> f32 {
-        f32::from_bits((self.0 as u32) << 16 | if self.is_nan() { Self::QUIET } else { 0 })
+        let bits: u16 = self.0;
+bits.__of_brain()
     }
 }
 

@@ -2,12 +2,17 @@
 
 use gpu_runtime::prelude::*;
 
-/// The OpenCL devices. `GPU_TEST_OPENCL` is a word that each one's name or driver must contain, so
+pub fn has_driver(device: &Device) -> bool {
+ device.is_opencl() || device.is_cuda()
+}
+
+/// The OpenCL and CUDA devices. `GPU_TEST_OPENCL` is a word that each one's name or driver must contain, so
 /// that a run is known to have used the driver that it was meant for; `none` expects no device.
-pub fn opencl() -> Vec<Device> {
+/// `NVRTC` picks a card through CUDA, and `NVIDIA CUDA` through OpenCL.
+pub fn driven() -> Vec<Device> {
     let expected = std::env::var("GPU_TEST_OPENCL").unwrap_or_default();
     let mut devices = Device::all();
-    devices.retain(Device::is_opencl);
+    devices.retain(has_driver);
     if expected == "none" {
         assert_eq!(devices, [], "no OpenCL device was expected");
         return devices;
@@ -20,13 +25,13 @@ pub fn opencl() -> Vec<Device> {
     devices
 }
 
-/// The OpenCL devices, threads and sequential.
+/// Those devices, threads and sequential.
 pub fn devices() -> Vec<Device> {
-    opencl().into_iter().chain([Device::threads(), Device::sequential()]).collect()
+    driven().into_iter().chain([Device::threads(), Device::sequential()]).collect()
 }
 
 /// Oclgrind simulates each instruction, so long lists of cases take only every so many there.
 #[allow(dead_code)]
 pub fn thinning() -> usize {
-    if opencl().iter().any(|device| device.driver().contains("Oclgrind")) { 23 } else { 1 }
+    if driven().iter().any(|device| device.driver().contains("Oclgrind")) { 23 } else { 1 }
 }

@@ -29,7 +29,7 @@ impl Place {
                 &[0, 1, 2, 257, 3328, 3329, 3840, 3841, 4097, 6657, 70_001, 1_000_003]
             }
             _ if !self.1 => &[0, 1, 2, 33, 16_384, 16_385, 40_001],
-            _ if self.0.is_opencl() && thinning() == 1 => &[0, 1, 2, 257, 3328, 3841, 6657, 20_001],
+            _ if crate::devices::has_driver(&self.0) && thinning() == 1 => &[0, 1, 2, 257, 3328, 3841, 6657, 20_001],
             _ => &[0, 1, 4200],
         }
     }
@@ -57,7 +57,7 @@ impl Place {
 fn in_each_place(test: impl Fn(&Place) -> Result<()>) {
     let natural = devices().into_iter().map(|device| Place(device, false));
     let mut forced = devices();
-    forced.retain(|device| device.is_opencl() && device.kind() != DeviceKind::Gpu);
+    forced.retain(|device| crate::devices::has_driver(device) && device.kind() != DeviceKind::Gpu);
     forced.extend((thinning() == 1).then(Device::racecheck));
     for place in natural.chain(forced.into_iter().map(|device| Place(device, true))) {
         println!("on {}, forced: {}", place.0, place.1);

@@ -56,7 +56,7 @@ fn lanes_share_a_helper_s_loop_where_they_agree_on_its_rounds() {
         for variant in 0..VARIANTS {
             let report = with_variant(sum_columns(&x, &mut out), variant).run_on(device)?;
             assert!((0..width).all(|i| out[i] == column_sum(&x, (width, height), i, 0.5).0));
-            let has_lanes = device.is_opencl() || cfg!(not(debug_assertions));
+            let has_lanes = crate::devices::has_driver(device) || cfg!(not(debug_assertions));
             assert!(
                 variant != 2 || report.variant().unwrap().is_interleaved() == has_lanes,
                 "{report}"

@@ -1,6 +1,6 @@
 //! Ranges, groups, passes, and launches from many threads.
 
-use crate::devices::{opencl, thinning};
+use crate::devices::{driven, thinning};
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
 use rayon::prelude::*;
@@ -69,7 +69,7 @@ fn impossible_ranges_and_groups_are_refused_at_once() {
 
 #[test]
 fn a_group_too_large_for_a_device_is_an_error_on_it() {
-    for device in opencl() {
+    for device in driven() {
         let most = device.limits().max_group_items;
         let outcome = count(&mut [0; 4]).over(4).group(most + 1).run_on(&device);
         assert_error(
@@ -143,7 +143,7 @@ fn the_last_element_of_a_huge_array_is_reached() {
 
 #[test]
 fn a_profile_counts_the_bytes_that_had_to_move() {
-    for device in opencl().iter().filter(|device| device.kind() != DeviceKind::Cpu) {
+    for device in driven().iter().filter(|device| device.kind() != DeviceKind::Cpu) {
         let (x, mut y, mut z) = (vec![1u32; 300], vec![0; 200], vec![0; 200]);
         let report =
             gpu!(|i| (y[i], z[i]) = (x[i], z[i] + 1)).over(100).profile().run_on(device).unwrap();

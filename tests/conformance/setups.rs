@@ -166,7 +166,7 @@ fn the_report_says_if_the_range_must_wait_for_a_buffer() {
         for number in 0..3 {
             let report = consumer(number, &steps, &mut out).run_on(device)?;
             let waits = report.to_string().contains("even a queued launch waits");
-            assert_eq!(waits, number == 2 && device.is_opencl(), "{report}");
+            assert_eq!(waits, number == 2 && crate::devices::has_driver(device), "{report}");
         }
         Ok(())
     });

@@ -29,7 +29,7 @@ fn batches_keep_global_ids_and_report_progress() {
             assert!(out.into_iter().eq(0..10));
             assert_eq!(
                 (ranges(&report), report.peak_bytes()),
-                (vec![0..4, 4..8, 8..10], if device.is_opencl() { 16 } else { 0 })
+                (vec![0..4, 4..8, 8..10], if crate::devices::has_driver(device) { 16 } else { 0 })
             );
             assert_eq!(*seen.lock().unwrap(), [(4, 10), (8, 10), (10, 10)]);
         }

@@ -36,7 +36,7 @@ fn each_variant(
     // A debug build has only the checked CPU body.
     assert_eq!(
         variants[2].is_interleaved(),
-        device.is_opencl() || cfg!(not(debug_assertions)),
+        crate::devices::has_driver(device) || cfg!(not(debug_assertions)),
         "{variants:?}"
     );
     Ok(())

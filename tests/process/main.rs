@@ -3,6 +3,7 @@
 mod algorithms;
 mod cache;
 mod commands;
+mod cuda;
 #[cfg(feature = "timely")]
 mod dataflow;
 #[path = "../common/devices.rs"]
@@ -65,7 +66,7 @@ fn alone(variables: &[(&str, &str)], test: impl FnOnce()) {
 }
 
 fn first_opencl() -> Device {
-    devices::opencl().remove(0)
+    devices::driven().into_iter().find(Device::is_opencl).unwrap()
 }
 
 /// For tests that steer PoCL through its variables, and so must run on it.

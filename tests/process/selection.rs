@@ -1,6 +1,6 @@
 //! Which device runs a launch.
 
-use crate::{add, alone, child, devices, first_opencl, in_child, passed, pocl};
+use crate::{add, alone, child, first_opencl, in_child, passed, pocl};
 use gpu_runtime::prelude::*;
 use std::sync::Mutex;
 
@@ -93,7 +93,7 @@ fn a_failed_build_falls_back_and_is_reported_and_logged_once() {
         }
         assert_eq!(WARNINGS.0.lock().unwrap().len(), opencl.len());
         let error =
-            reverse(&mut [0; 4]).over(4).group(4).on(&devices::opencl()[0]).run().unwrap_err();
+            reverse(&mut [0; 4]).over(4).group(4).on(&first_opencl()).run().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Build);
     });
 }

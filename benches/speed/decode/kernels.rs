@@ -13,28 +13,6 @@ pub fn embed(place: usize, token: &[u32], words: &[f32], places: &[f32], x: &mut
     }
 }
 
-/// Each row of `x` is as long as `gain`.
-#[kernel]
-pub fn layer_norm(x: &[f32], gain: &[f32], bias: &[f32], y: &mut [f32]) {
-    let n = gain.len();
-    #[parallel]
-    for row in 0..x.len() / n {
-        let mut mean = 0.0;
-        for i in 0..n {
-            mean += x[row * n + i];
-        }
-        mean /= n as f32;
-        let mut variance = 0.0;
-        for i in 0..n {
-            variance += (x[row * n + i] - mean) * (x[row * n + i] - mean);
-        }
-        let scale = 1.0 / (variance / n as f32 + 1e-5).sqrt();
-        for i in 0..n {
-            y[row * n + i] = (x[row * n + i] - mean) * scale * gain[i] + bias[i];
-        }
-    }
-}
-
 #[device]
 fn output(x: &[f32], weights: &[f32], bias: &[f32], o: usize) -> f32 {
     let mut sum = bias[o];
@@ -42,22 +20,6 @@ fn output(x: &[f32], weights: &[f32], bias: &[f32], o: usize) -> f32 {
         sum += weights[o * x.len() + i] * x[i];
     }
     sum
-}
-
-#[kernel]
-pub fn linear(x: &[f32], weights: &[f32], bias: &[f32], y: &mut [f32]) {
-    #[parallel]
-    for o in 0..y.len() {
-        y[o] = output(x, weights, bias, o);
-    }
-}
-
-#[kernel]
-pub fn add_linear(x: &[f32], weights: &[f32], bias: &[f32], y: &mut [f32]) {
-    #[parallel]
-    for o in 0..y.len() {
-        y[o] += output(x, weights, bias, o);
-    }
 }
 
 #[kernel]
@@ -80,47 +42,18 @@ pub fn remember(place: usize, width: usize, qkv: &[f32], cache: &mut [f32]) {
 }
 
 #[kernel]
-pub fn attention_weights(
-    place: usize,
-    width: usize,
-    qkv: &[f32],
-    cache: &[f32],
-    weights: &mut [f32],
-) {
+pub fn attention_scores(width: usize, qkv: &[f32], cache: &[f32], scores: &mut [f32]) {
     let places = cache.len() / (2 * width);
     #[parallel]
     for head in 0..width / HEAD {
-        let mut top = f32::NEG_INFINITY;
-        for at in 0..=place {
+        #[parallel]
+        for at in 0..places {
             let mut score = 0.0;
             for i in 0..HEAD {
                 score += qkv[head * HEAD + i] * cache[at * 2 * width + head * HEAD + i];
             }
-            weights[head * places + at] = score / 8.0;
-            top = top.max(score / 8.0);
+            scores[head * places + at] = score / 8.0;
         }
-        let mut sum = 0.0;
-        for at in 0..=place {
-            weights[head * places + at] = (weights[head * places + at] - top).exp();
-            sum += weights[head * places + at];
-        }
-        for at in 0..=place {
-            weights[head * places + at] /= sum;
-        }
-    }
-}
-
-#[kernel]
-pub fn attend(place: usize, weights: &[f32], cache: &[f32], y: &mut [f32]) {
-    let width = y.len();
-    let places = cache.len() / (2 * width);
-    #[parallel]
-    for i in 0..width {
-        let mut sum = 0.0;
-        for at in 0..=place {
-            sum += weights[i / HEAD * places + at] * cache[(2 * at + 1) * width + i];
-        }
-        y[i] = sum;
     }
 }
 
@@ -153,4 +86,76 @@ pub fn choose(place: usize, best: &[u32], values: &[f32], token: &mut [u32], tex
         }
         (token[only], text[place]) = (chosen, chosen);
     }
+}
+
+/// The kernels with long sums.
+macro_rules! summing {
+    ($($option:ident)?) => {
+        /// Each row of `x` is as long as `gain`.
+        #[kernel($($option)?)]
+        pub fn layer_norm(x: &[f32], gain: &[f32], bias: &[f32], y: &mut [f32]) {
+            let n = gain.len();
+            #[parallel]
+            for row in 0..x.len() / n {
+                let mut mean = 0.0;
+                for i in 0..n {
+                    mean += x[row * n + i];
+                }
+                mean /= n as f32;
+                let mut variance = 0.0;
+                for i in 0..n {
+                    variance += (x[row * n + i] - mean) * (x[row * n + i] - mean);
+                }
+                let scale = 1.0 / (variance / n as f32 + 1e-5).sqrt();
+                for i in 0..n {
+                    y[row * n + i] = (x[row * n + i] - mean) * scale * gain[i] + bias[i];
+                }
+            }
+        }
+
+        #[kernel($($option)?)]
+        pub fn linear(x: &[f32], weights: &[f32], bias: &[f32], y: &mut [f32]) {
+            #[parallel]
+            for o in 0..y.len() {
+                y[o] = output(x, weights, bias, o);
+            }
+        }
+
+        #[kernel($($option)?)]
+        pub fn add_linear(x: &[f32], weights: &[f32], bias: &[f32], y: &mut [f32]) {
+            #[parallel]
+            for o in 0..y.len() {
+                y[o] += output(x, weights, bias, o);
+            }
+        }
+
+        /// Each head's values, weighted by the softmax of its scores.
+        #[kernel($($option)?)]
+        pub fn attend(place: usize, scores: &[f32], cache: &[f32], y: &mut [f32]) {
+            let width = y.len();
+            let places = cache.len() / (2 * width);
+            #[parallel]
+            for i in 0..width {
+                let own = &scores[i / HEAD * places..][..place + 1];
+                let top = own.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+                let (mut sum, mut total) = (0.0, 0.0);
+                for at in 0..place + 1 {
+                    let weight = (own[at] - top).exp();
+                    sum += weight * cache[(2 * at + 1) * width + i];
+                    total += weight;
+                }
+                y[i] = sum / total;
+            }
+        }
+    };
+}
+
+pub mod in_order {
+    use super::*;
+    summing!();
+}
+
+pub mod reordered {
+    use super::*;
+    summing!(reorder);
 }

@@ -26,7 +26,7 @@ pub type Submit<'a> = &'a mut dyn FnMut(Launch) -> Result<()>;
 
 impl<'a> Bench<'a> {
     pub fn new(device: &'a Device) -> Self {
-        let is_exact = !device.is_opencl() || device.limits().rounds_division_correctly;
+        let is_exact = !crate::has_driver(device) || device.limits().rounds_division_correctly;
         Self { device, tolerance: if is_exact { 0.0 } else { 1e-5 } }
     }
 
@@ -57,7 +57,7 @@ impl<'a> Bench<'a> {
         };
 
         let (mut row, mut state, mut builds) = (Row::default(), upload()?, Build::all());
-        if self.device.is_opencl() {
+        if crate::has_driver(&self.device) {
             let mut longest = 0f64;
             ours(&mut state, &mut |launch| {
                 once(|| launch.run()).map(|it| longest = longest.max(it))

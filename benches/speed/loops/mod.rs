@@ -63,7 +63,7 @@ fn measure(table: &mut Table, device: &Device, baselines: &[Timed]) {
     for (name, run, [on_gpu, on_threads, small]) in wanted(table) {
         let size = match device.kind() {
             DeviceKind::Gpu => on_gpu,
-            _ if device.is_opencl() => small,
+            _ if crate::has_driver(device) => small,
             _ => on_threads,
         };
         let measured = run(&Bench::new(device), black_box(size));
@@ -90,7 +90,7 @@ fn complete(name: &str, measured: Measured, baselines: &[Timed]) -> Outcome<Row>
     Ok(Row { work: name.into(), ..row })
 }
 
-pub fn on_opencl(table: &mut Table, device: &Device, options: &Options) -> Outcome {
+pub fn on_gpu(table: &mut Table, device: &Device, options: &Options) -> Outcome {
     if wanted(table).is_empty() {
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use super::writer::Writer;
 use crate::operations::Primitive;
-use crate::{ScalarType, Type};
+use crate::{Dialect, ScalarType, Type};
 
 pub fn unsigned_name(ty: ScalarType) -> &'static str {
     match ty.size() {
@@ -73,19 +73,22 @@ fn members(ty: &Type) -> Vec<Member> {
     members
 }
 
-/// The braces that give a tuple these fields.
-fn braced(ty: &Type, fields: &[String]) -> String {
-    let values = members(ty).into_iter().map(|member| match member {
-        Member::Field(at) => &fields[at],
-        Member::Padding(_) => "{0}",
+/// The braces that give a tuple these fields, or an array these elements.
+fn braced(ty: &Type, parts: &[String], dialect: Dialect) -> String {
+    if let Type::Array(..) = ty {
+        return format!("{{{{{}}}}}", parts.join(", "));
+    }
+    let values = members(ty).into_iter().filter_map(|member| match member {
+        Member::Field(at) => dialect.is_stored(&ty.fields()[at]).then_some(&parts[at][..]),
+        Member::Padding(_) => Some("{0}"),
     });
     format!("{{{}}}", Vec::from_iter(values).join(", "))
 }
 
 /// The braces that initialise a value.
-pub fn initialiser(ty: &Type, words: &mut &[u64]) -> String {
+pub fn initialiser(ty: &Type, words: &mut &[u64], dialect: Dialect) -> String {
     match ty {
-        _ if ty.word_count() == 0 => "{0}".to_owned(),
+        _ if ty.word_count() == 0 => dialect.zeros().to_owned(),
         Type::Scalar(scalar) => {
             let word = words.split_off_first().copied().unwrap_or(0);
             // `as_float` and `INFINITY` are not constant expressions to every compiler.
@@ -97,12 +100,12 @@ pub fn initialiser(ty: &Type, words: &mut &[u64]) -> String {
             }
         }
         Type::Array(element, len) => {
-            let elements: Vec<String> = (0..*len).map(|_| initialiser(element, words)).collect();
+            let elements: Vec<String> = (0..*len).map(|_| initialiser(element, words, dialect)).collect();
             let rows: Vec<String> = elements.chunks(8).map(|row| row.join(", ")).collect();
             format!("{{{{{}}}}}", rows.join(",\n    "))
         }
         Type::Tuple(fields, _) => {
-            braced(ty, &Vec::from_iter(fields.iter().map(|it| initialiser(it, words))))
+            braced(ty, &Vec::from_iter(fields.iter().map(|it| initialiser(it, words, dialect))), dialect)
         }
     }
 }
@@ -138,17 +141,24 @@ impl Writer<'_> {
             }
             for (number, member) in members(ty).into_iter().enumerate() {
                 text += &match member {
-                    Member::Field(at) => format!("{} f{at}; ", this.type_name(&ty.fields()[at])),
+                    Member::Field(at) => this.member(&ty.fields()[at], &format!("f{at}")) + " ",
                     Member::Padding(bytes) => format!("uchar unused{number}[{bytes}]; "),
                 };
             }
-            format!("typedef struct {{ {text}}} {name};")
+            this.target.dialect.structure(&name, &format!(" {text}"))
         })
     }
 
-    /// `(a, b)`.
+    /// Declares a member of a struct.
+    pub fn member(&mut self, ty: &Type, name: &str) -> String {
+        let class = if self.target.dialect.is_stored(ty) { "" } else { "inline static " };
+        format!("{class}{} {name};", self.type_name(ty))
+    }
+
+    /// `(a, b)`, or `[a, b]`.
     pub fn tuple(&mut self, ty: &Type, fields: &[String]) -> String {
-        format!("(({}){})", self.type_name(ty), braced(ty, fields))
+        let dialect = self.target.dialect;
+dialect.value(&self.type_name(ty), &braced(ty, fields, dialect))
     }
 
     /// The function that gives the lesser or the greater of two values. Of equals, `max` gives the
@@ -163,7 +173,7 @@ impl Writer<'_> {
     pub fn zero(&mut self, ty: &Type) -> String {
         match ty {
             Type::Scalar(scalar) => literal(*scalar, 0),
-            _ => format!("(({}){{0}})", self.type_name(ty)),
+            _ => self.target.dialect.value(&self.type_name(ty), self.target.dialect.zeros()),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What CUDA must be told in other words. For the rest, its preamble defines OpenCL's.
 
-use crate::Dialect;
+use crate::{Dialect, Type};
 
 impl Dialect {
     /// What stands ahead of an entry point's name, if it takes groups of this size or of any.
@@ -20,6 +20,36 @@ impl Dialect {
             Self::OpenCl => (format!("__local ulong* {name}"), name.to_owned()),
             Self::Cuda => (format!("uint {name}"), format!("(ulong*)(local_arguments + {name})")),
         }
+    }
+
+pub(super) fn structure(self, name: &str, members: &str) -> String {
+        match self {
+            Self::OpenCl => format!("typedef struct {{{members}}} {name};"),
+            Self::Cuda => format!("struct {name} {{{members}}};"),
+        }
+    }
+
+    /// C++ would give an empty struct a byte, so a member of no size is static there.
+    pub(super) fn is_stored(self, member: &Type) -> bool {
+        self == Self::OpenCl || member.size() > 0
+    }
+
+    /// A value of a struct, given its braces.
+    pub(super) fn value(self, ty: &str, braces: &str) -> String {
+        if self == Self::Cuda { format!("({ty}{braces})") } else { format!("(({ty}){braces})") }
+    }
+
+    pub(super) fn zeros(self) -> &'static str {
+        if self == Self::Cuda { "{}" } else { "{0}" }
+    }
+
+    pub(super) fn always_inline(self) -> &'static str {
+        if self == Self::Cuda { "__forceinline__" } else { "__attribute__((always_inline))" }
+    }
+
+    /// Turns a bracketed pointer into local memory into what PTX takes.
+    pub(super) fn local_address(self) -> &'static str {
+        if self == Self::Cuda { "(uint)__cvta_generic_to_shared" } else { "(uint)(size_t)" }
     }
 
     pub(super) fn local_variable(self) -> &'static str {

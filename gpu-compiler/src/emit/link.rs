@@ -5,7 +5,7 @@ use super::tables::Tables;
 use super::writer::{Functions, Scope, Writer};
 use super::{Parameter, Space, Template};
 use crate::abi::Header;
-use crate::ir::{Param, Program, Role, SiteId};
+use crate::ir::{DeviceValue, Id, Param, Program, Role, SiteId};
 use crate::passes::nest::Nest;
 use crate::passes::{self, Passes, entry, mapped};
 use crate::schedule::{Candidates, Facts, Form, GroupCount, Schedule, Teamwork};
@@ -210,12 +210,12 @@ impl Writer<'_> {
             members += &format!("\n    ulong len{id};\n    long offset{id};");
         }
         for (position, (_, ty)) in self.kernel.values.iter().enumerate() {
-            members += &format!("\n    {} value{position};", self.type_name(ty));
+            members += &format!("\n    {}", self.member(ty, &format!("value{position}")));
         }
         for id in (0..self.kernel.arrays.len()).filter(|_| takes_held) {
             members += &format!("\n    uint held_from{id}, held_count{id};");
         }
-        self.append(&format!("typedef struct {{\n    {members}\n}} Launch;"));
+        self.append(&self.target.dialect.structure("Launch", &format!("\n    {members}\n")));
         let vote = if self.has_barriers() { "\n    __local uint* vote;" } else { "" };
         let group = if self.has_collectives() {
             "\n    __local ulong* exchange;\n    uint rank, items, width;"
@@ -233,7 +233,8 @@ impl Writer<'_> {
     /// Prints an entry point. Its parameters become variables that are read from the arguments.
     fn entry(&mut self, lowered: &Lowered, only_group: Option<[usize; 3]>) -> EntryPoint {
         let Lowered { program, form, can_fault, groups } = lowered;
-        let mapping = form.and_then(|it| it.schedule().mapping);
+let mapping = form.and_then(|it| it.schedule().mapping);
+self.only_group = only_group.filter(|_| form.is_some());
         let is_folded = mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Folded { .. }));
         let (function, template) = (program.main(), Template::of(program.main()));
         let (mut arguments, mut lines) = (vec!["const Launch launch".to_owned()], Vec::new());
@@ -327,7 +328,8 @@ lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
         if self.has_collectives() && form.is_some() {
             let (argument, start) = dialect.local_argument("exchange");
 local_arguments.push(argument);
-lines.push(format!("{}(fault, {start});", self.common("join_group")));
+let [ids, sizes] = [Id::Local, Id::LocalSize].map(|id| [0, 1, 2].map(|it| self.device_value(DeviceValue::Thread(id, it))).join(", "));
+lines.push(format!("{}(fault, {start}, {ids}, {sizes});", self.common("join_group")));
         }
         let locals = (!local_arguments.is_empty()).then_some(arguments.len());
         arguments.extend(local_arguments);
@@ -344,7 +346,7 @@ lines.push(format!("{}(fault, {start});", self.common("join_group")));
         let body =
             self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
         let required =
-            mapping.map(|it| [it.threads(), 1, 1]).or(only_group.filter(|_| form.is_some()));
+            mapping.map(|it| [it.threads(), 1, 1]).or(self.only_group);
         let (name, lines) = (entry_name(self.kernel, *form), lines.join("\n    "));
         self.append(&format!(
             "{} {name}(\n    {}\n) {{\n    {lines}\n{body}}}",

@@ -116,6 +116,7 @@ primitives! {
     // Between `f32` and the bits of an IEEE half-precision number.
     [to_half] (T) -> U16 { FLOAT => Rust("half_bits::narrow(a as f32)") }
     [of_half] (T) -> F32 { UNSIGNED => Rust("half_bits::widen(a as u16)") }
+    [of_brain] (T) -> F32 { UNSIGNED => Rust("half_bits::widen_brain(a as u16)") }
     // Only carries a check, whose predicate compares the operands and whose message shows them.
     [guard] (T, T) -> T { UNSIGNED => Rust("a") }
     // The value of a `#[parallel]` loop that starts at `a`, in round `b`.

@@ -48,11 +48,11 @@ impl Lower {
         match operation {
             Total(Primitive::add) | ExclusiveSum => self.note(ty, Fact::Arithmetic),
             _ if is_of_flags => self.expect(ty, ScalarType::Bool),
-            Total(_) => {}
             Broadcast => {
                 operands = operands.into_iter().map(|it| self.settle(it)).collect();
                 operands[1] = self.source_in_group(operands[1].clone(), call.args[1].span());
             }
+            _ => {}
         }
         let (result, barrier) =
             (self.function.add_variable(None, ty, false), self.tables.barriers.len());

@@ -169,7 +169,7 @@ impl Lower {
         let end = Expr::new(usize, ExprKind::Len(ArrayRef::Param(array)));
         let steps = Steps { step: Some(items), ..Steps::range(var, rank, end) };
         let target = self.element_at(ArrayRef::Param(array), element, index, span);
-        self.block.push(Stmt::For(steps.unrolled(Unroll::By(1)), vec![Stmt::Store(target, value)]));
+        self.block.push(Stmt::For(steps, vec![Stmt::Store(target, value)]));
     }
 
     /// What the kernel may do with an array.

@@ -4,7 +4,8 @@
 use super::Algorithm;
 use super::host::{CHUNK, Host};
 use super::recipe::Forms;
-use super::steps::{Steps, THREADS};
+use super::steps::{Steps};
+use super::tiles::{THREADS, load_tile};
 use crate::{Array, Result, Scalar, Total, group_id, local_id, work_group};
 use gpu_macros::{device, kernel};
 use rayon::prelude::*;
@@ -44,9 +45,9 @@ fn search<'a, T: Scalar, const IS_MAX: bool>(
 }
 
 #[device]
-#[allow(clippy::eq_op)]
+#[allow(clippy::eq_op, clippy::neg_cmp_op_on_partial_ord)]
 fn beats<T: Scalar, const IS_MAX: bool>(value: T, best: T) -> bool {
-    (if IS_MAX { value > best } else { value < best }) | ((best != best) & (value == value))
+    !(if IS_MAX { value <= best } else { value >= best }) & (value == value)
 }
 
 fn on_host<T: Scalar, const IS_MAX: bool>(host: &mut Host) -> Result<()> {
@@ -98,11 +99,10 @@ fn best_of_rows<T: Scalar, const IS_MAX: bool>(
     let first = row * tiles * TILE + local_id(0);
     let (mut best, mut step) = (x[first.min(last)], 0u32);
     for tile in 0..tiles {
-        for item in 0..ITEMS {
-            // Past the end, the last element comes again.
-            let value = x[(first + tile * TILE + item * THREADS).min(last)];
-            if beats::<T, IS_MAX>(value, best) {
-                (best, step) = (value, (tile * ITEMS + item) as u32);
+let own = load_tile::<T, ITEMS>(x, (row * tiles + tile) * TILE, local_id(0));
+for item in 0..ITEMS {
+  if beats::<T, IS_MAX>(own[item], best) {
+    (best, step) = (own[item], (tile * ITEMS + item) as u32);
             }
         }
     }

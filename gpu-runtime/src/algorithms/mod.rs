@@ -25,6 +25,7 @@ mod runs;
 mod scan;
 mod sorting;
 mod steps;
+mod tiles;
 
 pub use best::{argmax, argmin};
 pub use call::Algorithm;

@@ -6,7 +6,8 @@
 #![deny(unsafe_code)]
 
 use super::scan::scan_rows;
-use super::steps::{Handle, Steps, THREADS};
+use super::steps::{Handle, Steps};
+use super::tiles::{THREADS, load_tile};
 use crate::value::Value;
 use crate::{Element, Int, Scalar, barrier, global_id, group_id, local_id, num_groups, work_group};
 use gpu_macros::{device, kernel};
@@ -149,7 +150,7 @@ fn take_back<V: Element>(origins: &[u64], copy: &[V], values: &mut [V]) {
 /// `pass` is the digit's shift, and its part of the two [`Flips`].
 #[device]
 fn digit<K: Int>(key: K, pass: (u32, u32, u32)) -> u32 {
-    let flips = if key.leading_zeros() == 0 { pass.2 } else { pass.1 };
+    let flips = if key.cast::<u64>() >> (K::BITS - 1) != 0 { pass.2 } else { pass.1 };
     ((key.cast::<u64>() >> pass.0) as u32 ^ flips) & 255
 }
 
@@ -158,16 +159,11 @@ fn digit<K: Int>(key: K, pass: (u32, u32, u32)) -> u32 {
 fn count_digits<K: Int>(pass: (u32, u32, u32), keys: &[K], counts: &mut [u16]) {
     #[local]
     let bins = [const { AtomicU32::new(0) }; DIGITS];
-    let (me, mut own) = (local_id(0), [K::ZERO; ITEMS]);
-    let first = group_id(0) * TILE + me;
-    for item in 0..ITEMS {
-        own[item] = keys[(first + item * THREADS).min(keys.len() - 1)];
-    }
-    for item in 0..ITEMS {
-        if first + item * THREADS < keys.len() {
-            bins[digit(own[item], pass) as usize].fetch_add(1, Relaxed);
-        }
-    }
+let (me, first) = (local_id(0), group_id(0) * TILE);
+let (own, held) = (load_tile::<K, ITEMS>(keys, first, me), (keys.len() - first).min(TILE));
+for item in 0..ITEMS {
+ bins[digit(own[item], pass) as usize].fetch_add((item * THREADS + me < held).into(), Relaxed);
+}
     barrier();
     counts[me * num_groups(0) + group_id(0)] = bins[me].load(Relaxed) as u16;
 }
@@ -184,9 +180,9 @@ fn scan_short_rows(width: usize, counts: &[u16], starts: &mut [usize], totals: &
 /// Puts 32 bits of each element of a tile into local memory.
 #[device]
 fn stage<T: Int>(all: &[T], first: usize, me: usize, shift: u32, tile: &mut [u32]) {
-    for item in 0..ITEMS {
-        let at = item * THREADS + me;
-        tile[at] = (all[(first + at).min(all.len() - 1)].cast::<u64>() >> shift) as u32;
+let own = load_tile::<T, ITEMS>(all, first, me);
+for item in 0..ITEMS {
+ tile[item * THREADS + me] = (own[item].cast::<u64>() >> shift) as u32;
     }
 }
 
@@ -194,7 +190,7 @@ fn stage<T: Int>(all: &[T], first: usize, me: usize, shift: u32, tile: &mut [u32
 #[device]
 fn gather(tile: &[u32], words: &[u32], shift: u32, own: &mut [u64]) {
     for item in 0..ITEMS {
-        own[item] |= u64::from(tile[((words[item] & 0xfff) as usize).min(TILE - 1)]) << shift;
+        own[item] |= u64::from(tile[(words[item] & 0xfff).min(TILE as u32 - 1) as usize]) << shift;
     }
 }
 
@@ -210,7 +206,7 @@ fn scatter<T: Int>(
     for item in 0..ITEMS {
         let rank = item * THREADS + me;
         let at = offsets[(words[item] >> 16 & 255) as usize].wrapping_add(rank);
-        if rank < held && at < out.len() {
+        if (rank < held) & (at < out.len()) {
             out[at] = own[item].cast::<T>();
         }
     }
@@ -234,11 +230,10 @@ fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
     #[local]
     let mut offsets = [0usize; DIGITS];
     let (me, first, tiles) = (local_id(0), group_id(0) * TILE, num_groups(0));
-    let held = (keys.len() - first).min(TILE);
-    for item in 0..ITEMS {
-        let at = item * THREADS + me;
-        let digit = digit(keys[(first + at).min(keys.len() - 1)], pass);
-        tile[at] = (if at < held { digit } else { 255 }) << 16 | at as u32;
+let (loaded, held) = (load_tile::<K, ITEMS>(keys, first, me), (keys.len() - first).min(TILE));
+for item in 0..ITEMS {
+ let at = item * THREADS + me;
+ tile[at] = (if at < held { digit(loaded[item], pass) } else { 255 }) << 16 | at as u32;
     }
 
     // A key goes to its rank in the tile, plus the keys of other tiles that come ahead of its digit.
@@ -272,7 +267,7 @@ fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
         for item in 0..ITEMS {
             let nibble = (words[item] >> (16 + 4 * half) & 15) as usize;
             let rank = u32::from(counters[nibble * (COUNTERS / 16) + column]) + (words[item] >> 28);
-            tile[(rank as usize).min(TILE - 1)] = words[item];
+            tile[rank.min(TILE as u32 - 1) as usize] = words[item];
         }
         barrier();
     }

@@ -7,7 +7,8 @@
 use super::Algorithm;
 use super::host::{CHUNK, Host};
 use super::recipe::{Forms, Usage};
-use super::steps::{Handle, Steps, THREADS};
+use super::steps::{Handle, Steps};
+use super::tiles::{THREADS, load_tile};
 use crate::value::Value;
 use crate::{Array, ArrayMut, Number, Result, Scalar, barrier, group_id, local_id, work_group};
 use gpu_macros::kernel;
@@ -112,11 +113,11 @@ pub fn starts_in_rows<T: Scalar, S: Number>(
 pub fn sum_rows<T: Scalar, S: Number>(width: usize, x: &[T], sums: &mut [S]) {
     let mut sum = S::ZERO;
     for tile in 0..width / TILE {
-        for item in 0..ITEMS {
-            let at = group_id(0) * width + tile * TILE + item * THREADS + local_id(0);
-            let term = x[at.min(x.len() - 1)].cast::<S>();
-            sum = sum.__plus(if at < x.len() { term } else { S::ZERO });
-        }
+let (first, me) = (group_id(0) * width + tile * TILE, local_id(0));
+let (own, held) = (load_tile::<T, ITEMS>(x, first, me), x.len().saturating_sub(first).min(TILE));
+for item in 0..ITEMS {
+  sum = sum.__plus(if item * THREADS + me < held { own[item].cast::<S>() } else { S::ZERO });
+}
     }
     let sum = work_group::sum(sum);
     if local_id(0) == 0 {
@@ -141,10 +142,10 @@ pub fn scan_rows<T: Scalar, S: Number>(
     let mut carried = if row < starts.len() { starts[row] } else { S::ZERO };
     for round in 0..width.div_ceil(TILE) {
         let first = row * width + round * TILE;
-        for item in 0..ITEMS {
-            let at = item * THREADS + me;
-            let term = x[(first + at).min(x.len() - 1)].cast::<S>();
-            tile[at] = if first + at < end { term } else { S::ZERO };
+let (own, held) = (load_tile::<T, ITEMS>(x, first, me), end.saturating_sub(first).min(TILE));
+for item in 0..ITEMS {
+ let at = item * THREADS + me;
+ tile[at] = if at < held { own[item].cast::<S>() } else { S::ZERO };
         }
         barrier();
         let (mut sums, mut sum) = ([S::ZERO; ITEMS], S::ZERO);

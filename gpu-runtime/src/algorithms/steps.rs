@@ -1,6 +1,7 @@
 //! The form of an algorithm for a GPU: a list of launches, over its arguments and scratch arrays.
 
 use super::recipe::Recipe;
+use super::tiles::THREADS;
 use crate::array::{ArgumentKind, ArrayKey, device_array};
 use crate::device::{Part, Session, Storage};
 use crate::kernel::Instance;
@@ -9,9 +10,6 @@ use crate::profile::Probe;
 use crate::value::Words;
 use crate::{Device, Element, Launch, Result, Unranged};
 use std::marker::PhantomData;
-
-/// The work-items of each group. Every GPU allows as many.
-pub const THREADS: usize = 256;
 
 /// Names an argument or a scratch array.
 #[derive(Clone, Copy)]

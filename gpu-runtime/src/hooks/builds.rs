@@ -1,6 +1,7 @@
 //! Hooks that count, limit and keep what is built.
 
 use gpu_compiler::emit::{Request, link};
+use gpu_compiler::schedule::Candidates;
 use gpu_compiler::{Kernel, Target};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -35,10 +36,9 @@ pub(crate) fn limited<T>(mut schedules: Vec<T>) -> Vec<T> {
 pub(crate) fn keep_cuda_text(kernel: &Kernel, request: &Request) {
     let Some(folder) = std::env::var_os("GPU_TEST_CUDA_TEXT") else { return };
     let target = Target { most_threads: request.target.most_threads, ..Target::FULL_CUDA };
-    let text = match request.facts {
-        Some(_) => link(kernel, &Request { target, ..*request }).expect("the form suits CUDA").text,
-        None => kernel.listing(Target::FULL_CUDA),
-    };
+    let first = Candidates::of(kernel, request.kept, target).first_forms();
+    let forms = if request.facts.is_some() { request.forms } else { &first };
+    let text = link(kernel, &Request { forms, target, ..*request }).expect("the forms suit CUDA").text;
     let name = format!("{:016x}.cu", BuildHasherDefault::<DefaultHasher>::new().hash_one(&text));
     std::fs::write(std::path::Path::new(&folder).join(name), text).expect("the folder can be written");
 }

@@ -34,3 +34,9 @@ pub fn narrow(value: f32) -> u16 {
     };
     (sign | magnitude) as u16
 }
+
+/// The value of a `bf16`'s bits. A NaN becomes quiet.
+#[inline(always)]
+pub fn widen_brain(bits: u16) -> f32 {
+    f32::from_bits(u32::from(bits) << 16 | u32::from(bits & 0x7fff > 0x7f80) << 22)
+}

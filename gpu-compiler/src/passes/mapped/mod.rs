@@ -7,6 +7,7 @@ mod fold;
 mod grid;
 mod jam;
 mod mask;
+mod matrix;
 mod meet;
 mod split;
 mod stage;
@@ -58,7 +59,8 @@ pub fn lower(
             Teamwork::Staged { kilobytes } => {
                 stage::run(nest, &grid, usize::from(kilobytes) << 10, work)
             }
-            Teamwork::Folded { helpers, rounds, .. } => {
+Teamwork::Matrix => matrix::run(nest, &grid, work),
+Teamwork::Folded { helpers, rounds, .. } => {
                 fold::run(nest, &grid, helpers.into(), rounds.into(), target, work)
             }
         };

@@ -76,7 +76,8 @@ pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) ->
     [mapped, unmapped].concat()
 }
 
-/// The forms of a `reorder` kernel that take its sums in another order, for fewer and fewer items.
+/// The forms of a `reorder` kernel that take its sums in another order, for fewer and fewer items,
+/// and then on the matrix units.
 /// They suit any launch, and no other form reorders, so a launch's bits never change.
 pub fn trees(kernel: &Kernel, target: Target) -> Vec<Schedule> {
     let is_wanted = kernel.options.reorder
@@ -90,9 +91,10 @@ pub fn trees(kernel: &Kernel, target: Target) -> Vec<Schedule> {
     let (model, mut schedules) = (Model::new(kernel, &nest, target, false), Vec::new());
     for tree in model.trees().map(Schedule::mapped) {
         if !schedules.contains(&tree) && tree.mapping.is_some_and(|it| model.suits(it)) {
-            schedules.push(tree);
+schedules.push(tree);
         }
     }
+    schedules.extend(model.matrices().find(|it| model.suits(*it)).map(Schedule::mapped));
     schedules
 }
 

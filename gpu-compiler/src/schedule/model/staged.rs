@@ -66,6 +66,16 @@ impl Model<'_> {
         shapes.iter().filter_map(|shape| self.stage([&[first], &second], *shape, run, 22)).collect()
     }
 
+/// For each pair of axes, the box in which the matrix units leave their sums.
+    pub(super) fn matrices(&self) -> impl Iterator<Item = Mapping> {
+        let axes = if self.target.has_matrix_units { &self.nest.order[..] } else { &[] };
+        let pairs = axes.iter().enumerate().flat_map(|(at, one)| axes[at + 1..].iter().map(|other| (*one, *other)));
+        pairs.map(|(across, down)| Mapping {
+            sides: [side(&[across], 4, 32, 2), side(&[down], 64, 2, 1)],
+            teamwork: Teamwork::Matrix,
+        })
+    }
+
     /// The blocks of a contraction, by a guess at their time.
     fn blocks(&self, axes: [&[usize]; 2]) -> Vec<Mapping> {
         let (lengths, mut timed) = (axes.map(|it| self.length(it)), Vec::new());

@@ -9,7 +9,7 @@ use crate::kernel::Role;
 use crate::range::Tile;
 use crate::value::ScalarType;
 use crate::variant::{Hindrance, Variant};
-use gpu_compiler::schedule::{GroupCount, Loops, Mapping};
+use gpu_compiler::schedule::{GroupCount, Loops, Mapping, Teamwork};
 use smallvec::SmallVec;
 
 /// Below this much work, in the proof's units, the launch takes longer than the kernel.
@@ -44,6 +44,13 @@ impl<K> Entry<K> {
     fn reorders(&self) -> bool {
         self.variant.schedule.mapping.is_some_and(Mapping::reorders)
     }
+
+    /// If it uses the matrix units: how many blocks a range has, and the work-items of each.
+    fn matrix_blocks(&self, size: [usize; 3]) -> Option<(f64, f64)> {
+        let mapping = self.variant.schedule.mapping.filter(|it| it.teamwork == Teamwork::Matrix)?;
+        let each = mapping.threads() * self.variant.schedule.lane_count();
+        Some((self.groups.as_ref()?.of(size) as f64, each as f64))
+    }
 }
 
 /// An entry, by its position, and the most threads in a group.
@@ -72,16 +79,21 @@ pub fn seconds(device: Processor, job: &Job) -> f64 {
     job.proof.cost * (job.tile.items() / rate).max(4e-9)
 }
 
-/// The entry that takes a `reorder` kernel's sums in another order, if the job has a few long items.
-/// It goes by the whole launch alone, so a launch always gets the same bits.
+/// The entry that takes a `reorder` kernel's sums in another order, if the job has a few long items
+/// or suits the matrix units. It goes by the whole launch alone, so a launch always gets the same bits.
 pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Choice> {
     let items: f64 = job.size.iter().map(|it| *it as f64).product();
     let units = device.limits.compute_units as f64;
     let is_wanted =
         job.instance.options.reorder && job.proof.cost >= LEAST_LONG_ITEM && items < 64.0 * units;
-    let mut trees = (0..entries.len()).filter(|it| {
-        is_wanted && entries[*it].reorders() && unsuitable(&entries[*it], job).is_none()
-    });
+let is_usable = |entry: &usize| entries[*entry].reorders() && unsuitable(&entries[*entry], job).is_none();
+let blocks = |entry: &usize| entries[*entry].matrix_blocks(job.size);
+// Blocks that are few, or nearly empty, are slower than other forms.
+let are_worth = |(count, each): (f64, f64)| 16.0 * count >= units && 16.0 * items >= count * each;
+if let Some(entry) = (0..entries.len()).find(|it| blocks(it).is_some_and(are_worth) && is_usable(it)) {
+    return Some(Choice { entry, group_items: 1 });
+}
+let mut trees = (0..entries.len()).filter(|it| is_wanted && is_usable(it) && blocks(it).is_none());
     // They come for fewer and fewer items.
     let is_long = job.proof.cost >= 32.0 * LEAST_LONG_ITEM && items <= 2.0 * units;
     let is_spread =

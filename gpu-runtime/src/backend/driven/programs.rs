@@ -2,8 +2,8 @@
 //!
 //! The first is built before any launch, and can run them all: it has the code as written, whose
 //! checks a launch's mask turns on, and tuned forms with the checks that depend on data. A large
-//! launch that needs other checks gets a program for exactly those, built in the background. So are
-//! the forms that are tailored to a GPU's repeated launches.
+//! launch that needs other checks gets a program for exactly those, built in the background, and on a
+//! GPU for its size of group too. So are the forms that are tailored to a GPU's repeated launches.
 
 use super::Driven;
 use super::arguments::BoundArguments;
@@ -24,7 +24,7 @@ use gpu_compiler::ir::SiteId;
 use gpu_compiler::schedule::{Candidates, Facts, Form, Schedule};
 use std::sync::{Mutex, OnceLock};
 
-/// How many other sets of checks get programs.
+/// How many other sets of checks, or sizes of group, get programs.
 const MOST_LATER: usize = 12;
 
 pub struct Programs<D: Driver> {
@@ -40,7 +40,8 @@ pub struct Programs<D: Driver> {
 }
 
 struct Later<D: Driver> {
-    kept: Vec<SiteId>,
+kept: Vec<SiteId>,
+only_group: Option<[usize; 3]>,
     /// `None` if the build failed.
     built: OnceLock<Option<(Built<D>, Option<Hindrance>)>>,
 }
@@ -172,12 +173,15 @@ impl<D: Driver> Programs<D> {
         };
         let meanwhile =
             |hindrance| if has_all(guessed, needed) { tuned() } else { as_written(hindrance) };
-        let selection = match job.forced_variant {
-            Some(0) => as_written(Hindrance::Forced),
-            _ if needed == guessed => tuned(),
+// A GPU's compiler makes much of a group's size.
+let only_group = job.group.filter(|_| job.instance.is_grouped && !device.is_cpu);
+let gains_nothing = only_group == self.only_group || job.forced_variant.map_or(!is_worth_tuning(job), |it| it != EXACT_VARIANT);
+let selection = match job.forced_variant {
+ Some(0) => as_written(Hindrance::Forced),
+ _ if needed == guessed && gains_nothing => tuned(),
             Some(forced) if forced != EXACT_VARIANT => meanwhile(Hindrance::Forced),
             None if !is_worth_tuning(job) => meanwhile(Hindrance::LittleWork),
-            _ => match self.later(device, job).map(|it| (it, it.built.get())) {
+            _ => match self.later(device, job, only_group).map(|it| (it, it.built.get())) {
                 Some((later, Some(Some((built, hindrance))))) => Selection {
                     built,
                     entries: &built.entries,
@@ -194,17 +198,17 @@ impl<D: Driver> Programs<D> {
     }
 
     /// The place for the program with the job's unproved checks, whose build has now begun.
-    fn later(&'static self, device: &'static Driven<D>, job: &Job) -> Option<&'static Later<D>> {
+    fn later(&'static self, device: &'static Driven<D>, job: &Job, only_group: Option<[usize; 3]>) -> Option<&'static Later<D>> {
         let (instance, needed, mut is_new) = (job.instance, &job.proof.unproved, false);
         let mut places = self.later.iter().map(|place| {
             place.get_or_init(|| {
                 is_new = true;
-                Later { kept: needed.clone(), built: OnceLock::new() }
+                Later { kept: needed.clone(), only_group, built: OnceLock::new() }
             })
         });
-        let later = places.find(|later| later.kept == *needed)?;
+        let later = places.find(|later| later.kept == *needed && later.only_group == only_group)?;
         let build =
-            move || _ = later.built.get_or_init(|| self.build(device, instance, &later.kept));
+            move || _ = later.built.get_or_init(|| self.build(device, instance, later));
         if job.forced_variant.is_some() {
             build();
         } else if is_new && let Err(error) = device.builds.start(build) {
@@ -218,8 +222,9 @@ impl<D: Driver> Programs<D> {
         &self,
         device: &Driven<D>,
         instance: &Instance,
-        kept: &[SiteId],
-    ) -> Option<(Built<D>, Option<Hindrance>)> {
+later: &Later<D>,
+) -> Option<(Built<D>, Option<Hindrance>)> {
+let kept = &later.kept[..];
         // A float total's order must not depend on whether this program is ready.
         let (forms, hindrance) = match instance.has_float_total() {
             true if !has_all(&instance.data_sites, kept) => {
@@ -234,7 +239,7 @@ impl<D: Driver> Programs<D> {
                 (candidates.forms().collect::<Vec<_>>(), candidates.obstacle.map(Hindrance::Kernel))
             }
         };
-        let (target, only_group) = (device.abilities.target, self.only_group);
+        let (target, only_group) = (device.abilities.target, later.only_group);
         let request =
             Request { forms: &forms, kept, facts: None, target, only_group, has_comments: false };
         let warn = |error: &_| {

@@ -1,0 +1,172 @@
+//! Products of 16-bit floats under `reorder`, which NVIDIA's GPUs give to their matrix units.
+
+use crate::{RunOn, everywhere};
+use gpu_runtime::prelude::*;
+use half::{bf16, f16};
+
+/// Rows, columns and rounds. On a GPU they have whole blocks and stages, edges, and odd addresses.
+fn shapes(device: &Device) -> &'static [[usize; 3]] {
+    match has_matrix_units(device) {
+        true => &[[512, 384, 96], [389, 517, 75], [400, 392, 8], [385, 385, 0]],
+        false => &[[5, 7, 9]],
+    }
+}
+
+fn has_matrix_units(device: &Device) -> bool {
+    device.kind() == DeviceKind::Gpu && device.vendor().contains("NVIDIA")
+}
+
+/// Small whole numbers, whose sums are the same in any order.
+fn numbers<T>(len: usize, seed: usize, narrow: fn(f32) -> T) -> Vec<T> {
+    (0..len).map(|at| narrow(((at * 2_654_435_761 + seed) % 1009 % 9) as f32 - 4.0)).collect()
+}
+
+#[track_caller]
+fn check(launch: Launch, device: &Device) -> gpu_runtime::Result<()> {
+    let report = launch.run_on(device)?;
+    assert_eq!(report.to_string().contains("matrix units"), has_matrix_units(device), "{report}");
+    Ok(())
+}
+
+#[kernel(reorder)]
+fn plain(columns: usize, rounds: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
+    #[parallel]
+    for i in 0..out.len() / columns {
+        #[parallel]
+        for j in 0..columns {
+            let mut sum = 0.0;
+            for k in 0..rounds {
+                sum += a[i * rounds + k].to_f32() * b[k * columns + j].to_f32();
+            }
+            out[i * columns + j] = sum;
+        }
+    }
+}
+
+#[test]
+fn a_product_has_each_sum_whatever_its_shape() {
+    everywhere(|device| {
+        for &[rows, columns, rounds] in shapes(device) {
+            let (a, b) = (numbers(rows * rounds, 1, f16::from_f32), numbers(rounds * columns, 2, f16::from_f32));
+            let mut out = vec![9.0; rows * columns];
+            check(plain(columns, rounds, &a, &b, &mut out), device)?;
+            for (at, found) in out.iter().enumerate() {
+                let term = |k: usize| a[at / columns * rounds + k].to_f32() * b[k * columns + at % columns].to_f32();
+                assert_eq!(*found, (0..rounds).map(term).sum::<f32>(), "at {at} of {rows} x {columns}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_batch_of_layers_has_its_bias_and_its_activation() {
+    #[kernel(reorder, fast_math)]
+    fn layers(rows: usize, rounds: usize, x: &[bf16], weights: &[bf16], bias: &[f32], out: &mut [bf16]) {
+        let columns = bias.len();
+        #[parallel]
+        for batch in 0..2 {
+            #[parallel]
+            for i in 0..rows {
+                #[parallel]
+                for j in 0..columns {
+                    let (row, of_column) = (&x[(batch * rows + i) * rounds..][..rounds], &weights[j * rounds..][..rounds]);
+                    let sum: f32 = of_column.iter().zip(row).map(|(w, v)| w.to_f32() * v.to_f32()).sum();
+                    out[(batch * rows + i) * columns + j] = bf16::from_f32((sum + bias[j]).max(1.0));
+                }
+            }
+        }
+    }
+    everywhere(|device| {
+        for &[rows, columns, rounds] in shapes(device) {
+            let (x, weights) = (numbers(2 * rows * rounds, 3, bf16::from_f32), numbers(columns * rounds, 4, bf16::from_f32));
+            let (bias, mut out) = (numbers(columns, 5, |it| it), vec![bf16::NAN; 2 * rows * columns]);
+            check(layers(rows, rounds, &x, &weights, &bias, &mut out), device)?;
+            for (at, found) in out.iter().enumerate() {
+                let (i, j) = (at / columns, at % columns);
+                let sum: f32 = (0..rounds).map(|k| x[i * rounds + k].to_f32() * weights[j * rounds + k].to_f32()).sum();
+                assert_eq!(*found, bf16::from_f32((sum + bias[j]).max(1.0)), "at {at}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn factors_may_be_transposed_strided_and_reversed() {
+    #[kernel(reorder)]
+    fn update(rows: usize, columns: usize, rounds: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..rows {
+            #[parallel]
+            for j in 0..columns {
+                let mut sum = out[i * columns + j];
+                for k in 0..rounds {
+                    sum += a[k * rows + i].to_f32() * b[2 * (j * rounds + (rounds - 1 - k))].to_f32();
+                }
+                out[i * columns + j] = sum;
+            }
+        }
+    }
+    everywhere(|device| {
+        for &[rows, columns, rounds] in shapes(device) {
+            let (a, b) = (numbers(rounds * rows, 6, f16::from_f32), numbers(2 * columns * rounds, 7, f16::from_f32));
+            let mut out = vec![3.0; rows * columns];
+            check(update(rows, columns, rounds, &a, &b, &mut out), device)?;
+            for (at, found) in out.iter().enumerate() {
+                let (i, j) = (at / columns, at % columns);
+                let term = |k: usize| a[k * rows + i].to_f32() * b[2 * (j * rounds + rounds - 1 - k)].to_f32();
+                assert_eq!(*found, 3.0 + (0..rounds).map(term).sum::<f32>(), "at {at}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_product_is_near_and_has_the_same_bits_every_time() {
+    everywhere(|device| {
+        let [rows, columns, rounds] = shapes(device)[0];
+        let uneven = |it: f32| f16::from_f32((it * 1.7).exp());
+        let (mut a, b) = (numbers(rows * rounds, 8, uneven), numbers(rounds * columns, 9, uneven));
+        a[rounds] = f16::NAN;
+        let mut runs = [(); 14].map(|()| vec![0.0; rows * columns]);
+        for out in &mut runs {
+            check(plain(columns, rounds, &a, &b, out), device)?;
+            device.finish_builds();
+        }
+        for (at, found) in runs[0].iter().enumerate() {
+            let term = |k: usize| a[at / columns * rounds + k].to_f64() * b[k * columns + at % columns].to_f64();
+            let exact: f64 = (0..rounds).map(term).sum();
+            let is_near = (f64::from(*found) - exact).abs() <= 1e-5 * exact;
+            assert!(if at / columns == 1 { found.is_nan() } else { is_near }, "{found} for {exact}");
+            assert!(runs.iter().all(|other| other[at].to_bits() == found.to_bits()));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn only_a_plain_sum_of_products_has_a_form_for_the_matrix_units() {
+    #[kernel]
+    fn in_order(n: usize, a: &[f16], out: &mut [f32]) {
+        let (j, i) = (global_id(0), global_id(1));
+        out[i * n + j] = (0..n).map(|k| a[i * n + k].to_f32() * a[k * n + j].to_f32()).sum();
+    }
+    #[kernel(reorder)]
+    fn wrapped(n: usize, a: &[f16], out: &mut [f32]) {
+        let (j, i) = (global_id(0), global_id(1));
+        out[i * n + j] = (0..n).map(|k| a[(i + k) % 7].to_f32() * a[k * n + j].to_f32()).sum();
+    }
+    #[kernel(reorder)]
+    fn guarded(n: usize, a: &[f16], out: &mut [f32]) {
+        let (j, i) = (global_id(0), global_id(1));
+        if i < 5 {
+            out[i * n + j] = (0..n).map(|k| a[i * n + k].to_f32() * a[k * n + j].to_f32()).sum();
+        }
+    }
+    assert!(plain(1, 1, &[], &[], &mut []).cuda_source().contains("mma.sync"));
+    for launch in [in_order(1, &[], &mut []), wrapped(1, &[], &mut []), guarded(1, &[], &mut [])] {
+        assert!(!launch.cuda_source().contains("mma.sync"));
+    }
+}

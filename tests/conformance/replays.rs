@@ -1,0 +1,93 @@
+//! A warm plan, which CUDA launches as one graph, still follows all that changes.
+
+use crate::graphs::{add, sum};
+use crate::{assert_error, everywhere};
+use gpu_runtime::algorithms::inclusive_sum;
+use gpu_runtime::prelude::*;
+use gpu_runtime::testing::graph_launches;
+
+/// Executes a plan, and asserts that on CUDA that was one graph.
+#[track_caller]
+fn replay(plan: &mut Plan) -> gpu_runtime::Result<()> {
+    let (before, outcome) = (graph_launches(), plan.execute());
+    assert_eq!(graph_launches() - before, usize::from(plan.device().unwrap().is_cuda()));
+    outcome.map(drop)
+}
+
+#[kernel]
+fn scale_first(len: usize, factor: i32, v: &mut [i32]) {
+    #[parallel]
+    for i in 0..len {
+        v[i] *= factor;
+    }
+}
+
+#[test]
+fn scalars_and_ranges_change_between_replays() {
+    everywhere(|device| {
+        let mut graph = Graph::new();
+        let (mut v, mut sums) = (graph.input("v", vec![0; 600]), graph.output("sums", 600));
+        let mut total = graph.output("total", 1);
+        graph.task("first", add(1, &mut v))?;
+        graph.task("scale", scale_first(600, 2, &mut v))?;
+        graph.task("last", add(1, &mut v))?;
+        graph.task("sum", sum(&v, &mut total).afresh())?;
+        graph.task("scan", inclusive_sum(&v, &mut sums))?;
+        let mut plan = graph.snapshot().plan();
+        (0..2).try_for_each(|_| plan.on(device).execute().map(drop))?;
+        for (amount, len) in [(1, 600usize), (1, 600), (5, 600), (5, 300), (1, 7), (1, 7), (-3, 600)] {
+            plan.set_scalars("amount", amount)?.set_scalar("scale", "len", len)?;
+            plan.host_mut(&v)?[0] = amount;
+            replay(&mut plan)?;
+            let right = amount * (1200 + len as i32 + 2);
+            assert_eq!((plan.host(&total)?[0], plan.host(&sums)?[599]), (right, right));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fault_in_a_replay_names_its_task_and_stops_nothing_later() {
+    everywhere(|device| {
+        let mut graph = Graph::new();
+        let (by, mut v) = (graph.input("by", vec![1, 1]), graph.array("v", vec![60], Upload::Every, Download::Every));
+        graph.task("first", gpu!(|i| v[i] /= by[0]).over(1))?;
+        graph.task("between", add(6, &mut v))?;
+        graph.task("second", gpu!(|i| v[i] /= by[1]).over(1))?;
+        let mut plan = graph.snapshot().plan();
+        (0..2).try_for_each(|_| plan.on(device).execute().map(drop))?;
+        for (divisors, task) in [([1, 0], "task `second`"), ([0, 0], "task `first`")] {
+            plan.host_mut(&by)?.copy_from_slice(&divisors);
+            assert_error(replay(&mut plan), ErrorKind::Fault, &[task, "divide by zero"]);
+
+            // This fault takes the record that the plan had.
+            let (mut other, zero) = (Buffer::<i32>::zeroed(device, 1)?, Buffer::<i32>::zeroed(device, 1)?);
+            gpu!(|i| other[i] %= zero[0]).over(1).enqueue()?;
+            plan.host_mut(&by)?.copy_from_slice(&[2, 3]);
+            plan.host_mut(&v)?[0] = 60;
+            replay(&mut plan)?;
+            assert_eq!(plan.host(&v)?, [12]);
+            assert_error(other.to_vec(), ErrorKind::Fault, &["remainder"]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_warm_plan_migrates_and_comes_back() {
+    everywhere(|device| {
+        let mut graph = Graph::new();
+        let mut v = graph.output("v", 2);
+        (0..3).try_for_each(|task| graph.task(&task.to_string(), add(1, &mut v)))?;
+        let (mut plan, mut others) = (graph.snapshot().plan(), Vec::new());
+        for round in 1..=3 {
+            (0..3).try_for_each(|_| plan.on(device).execute().map(drop))?;
+            plan.on(&Device::racecheck()).execute()?;
+            // It gets the memory that the plan has left.
+            others.push(Buffer::<i32>::zeroed(device, 2)?);
+            assert_eq!(plan.host(&v)?, [12 * round; 2]);
+        }
+        assert!(others.iter().all(|it| it.to_vec().unwrap() == [0, 0]));
+        Ok(())
+    });
+}
