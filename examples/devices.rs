@@ -24,7 +24,7 @@ fn main() -> gpu_runtime::Result<()> {
         println!("   local memory:    {}", size(limits.local_bytes));
         println!("   f64:             {}", if limits.has_f64 { "yes" } else { "no" });
     }
-Device::why_no_cuda().inspect(|why| println!("no CUDA device: {why}"));
-println!("preferred device: {}", Device::preferred()?);
+    Device::why_no_cuda().inspect(|why| println!("no CUDA device: {why}"));
+    println!("preferred device: {}", Device::preferred()?);
     Ok(())
 }

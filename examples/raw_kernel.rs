@@ -18,11 +18,13 @@ fn main() -> gpu_runtime::Result<()> {
     let device = Device::preferred()?;
     println!("device: {device}");
     if !device.is_opencl() && !device.is_cuda() {
-        println!("a hand-written kernel needs an OpenCL or CUDA device, so there is nothing to run");
+        println!(
+            "a hand-written kernel needs an OpenCL or CUDA device, so there is nothing to run"
+        );
         return Ok(());
     }
     let source = if device.is_cuda() { CUDA } else { OPENCL };
-let scale4 = Program::build(&device, source, "")?.kernel("scale4")?;
+    let scale4 = Program::build(&device, source, "")?.kernel("scale4")?;
 
     let mut values = Buffer::zeroed(&device, 8)?;
     gpu!(|i| values[i] = i as f32).over(8).enqueue()?;

@@ -48,18 +48,18 @@ const ON_OPENCL: [Section; 11] = [
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
     ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
     ("algorithms", "Algorithms", algorithms::run),
-("products", "Products with other bits", products::run),
-("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
+    ("products", "Products with other bits", products::run),
+    ("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
     ("memory", "Memory", |table, device, _| soak::run(table, device)),
 ];
 
 const ON_CUDA: [Section; 6] = [
-("loops", "The 24 loops", loops::on_gpu),
-("further", "Further loops", |table, device, _| further::run(table, device)),
-("model", "A language model", decode::run),
-("algorithms", "Algorithms", algorithms::run),
-("products", "Products with other bits", products::run),
-("jobs", "Launches", |table, device, _| on_cuda::run(table, device)),
+    ("loops", "The 24 loops", loops::on_gpu),
+    ("further", "Further loops", |table, device, _| further::run(table, device)),
+    ("model", "A language model", decode::run),
+    ("algorithms", "Algorithms", algorithms::run),
+    ("products", "Products with other bits", products::run),
+    ("jobs", "Launches", |table, device, _| on_cuda::run(table, device)),
 ];
 
 const ON_THREADS: [Section; 5] = [
@@ -70,7 +70,9 @@ const ON_THREADS: [Section; 5] = [
     ("algorithms", "Algorithms", algorithms::run),
 ];
 
-fn has_driver(device: &Device) -> bool { device.is_opencl() || device.is_cuda() }
+fn has_driver(device: &Device) -> bool {
+    device.is_opencl() || device.is_cuda()
+}
 
 fn jobs(table: &mut Table, device: &Device) -> Outcome {
     overheads::run(table, device)?;
@@ -94,10 +96,10 @@ fn main() -> Outcome {
     let mut sections = Vec::new();
     if options.wants_place("gpu") {
         let device = Device::preferred()?;
-if has_driver(&device) {
-open(&device)?;
-let all = if device.is_cuda() { &ON_CUDA[..] } else { &ON_OPENCL };
-sections.extend(all.iter().map(|section| (*section, device.clone())));
+        if has_driver(&device) {
+            open(&device)?;
+            let all = if device.is_cuda() { &ON_CUDA[..] } else { &ON_OPENCL };
+            sections.extend(all.iter().map(|section| (*section, device.clone())));
         } else {
             eprintln!("The GPU's sections are skipped: the preferred device is {device}.");
         }

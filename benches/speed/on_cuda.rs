@@ -24,20 +24,26 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         return Ok(());
     }
     let context = CudaContext::new(cuda::handles(device)?.ordinal)?;
-    let function = context.load_module(cudarc::nvrtc::compile_ptx(SOURCE).map_err(failed)?)?.load_function("add")?;
+    let function = context
+        .load_module(cudarc::nvrtc::compile_ptx(SOURCE).map_err(failed)?)?
+        .load_function("add")?;
     let (x, mut y) = (Buffer::from_slice(device, &[1.0; ITEMS])?, Buffer::zeroed(device, ITEMS)?);
     let (stream, theirs) = (context.new_stream()?, Buffer::from_slice(device, &[0.0f32; ITEMS])?);
     let (a, from, into) = (2.0f32, cuda::pointer(&x)?, cuda::pointer(&theirs)?);
     let launch = || {
-        let mut arguments = [(&raw const a).cast(), &raw const from, &raw const into].map(|it| it.cast_mut().cast());
+        let mut arguments = [(&raw const a).cast(), &raw const from, &raw const into]
+            .map(|it| it.cast_mut().cast());
         let (function, block) = (function.cu_function(), (ITEMS as u32, 1, 1));
         // SAFETY: these are the function's arguments, and each buffer has an element for each thread.
-        unsafe { result::launch_kernel(function, (1, 1, 1), block, 0, stream.cu_stream(), &mut arguments) }
+        unsafe {
+            result::launch_kernel(function, (1, 1, 1), block, 0, stream.cu_stream(), &mut arguments)
+        }
     };
     // SAFETY: the stream is live.
     let finish = || unsafe { result::stream::synchronize(stream.cu_stream()) };
     let by_hand = |batches: usize, launches: usize| {
-        Ok((0..batches).try_for_each(|_| (0..launches).try_for_each(|_| launch()).and_then(|()| finish()))?)
+        Ok((0..batches)
+            .try_for_each(|_| (0..launches).try_for_each(|_| launch()).and_then(|()| finish()))?)
     };
     let calls = |time| Baseline::labelled("the driver's calls", time).within(1.1);
 

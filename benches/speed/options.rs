@@ -11,7 +11,8 @@ const SUBJECTS: [&str; 11] = [
     "kernels",
     "helpers",
     "idioms",
-    "algorithms", "products",
+    "algorithms",
+    "products",
     "jobs",
     "memory",
 ];

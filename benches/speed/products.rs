@@ -23,7 +23,13 @@ macro_rules! product {
                 for column in 0..n {
                     let mut sum = 0.0;
                     for k in 0..n {
-                        sum += { let $x = a[row * n + k]; $widened } * { let $x = b[k * n + column]; $widened };
+                        sum += {
+                            let $x = a[row * n + k];
+                            $widened
+                        } * {
+                            let $x = b[k * n + column];
+                            $widened
+                        };
                     }
                     product[row * n + column] = sum;
                 }
@@ -37,18 +43,50 @@ product!(of_halves, f16, reorder, |x| x.to_f32());
 product!(of_brains, bf16, reorder, |x| x.to_f32());
 
 /// The time of cuBLAS, which sums in `f32` too, and its product.
-fn by_cublas<T: Element>(card: &Device, [a, b]: [&[T]; 2], n: usize, ty: cudaDataType_t) -> Outcome<(f64, Vec<f32>)> {
+fn by_cublas<T: Element>(
+    card: &Device,
+    [a, b]: [&[T]; 2],
+    n: usize,
+    ty: cudaDataType_t,
+) -> Outcome<(f64, Vec<f32>)> {
     let (a, b) = (Buffer::from_slice(card, a)?, Buffer::from_slice(card, b)?);
     let (product, stream) = (Buffer::<f32>::zeroed(card, n * n)?, raw::cuda::handles(card)?.stream);
-    let [a, b, c] = [raw::cuda::pointer(&a)?, raw::cuda::pointer(&b)?, raw::cuda::pointer(&product)?].map(|it| it as *mut _);
-    let (handle, n, [one, zero]) = (cublas::create_handle()?, n as i32, [&1.0f32, &0.0].map(|it| std::ptr::from_ref(it).cast()));
-    let (sum, how) = (sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT);
+    let [a, b, c] =
+        [raw::cuda::pointer(&a)?, raw::cuda::pointer(&b)?, raw::cuda::pointer(&product)?]
+            .map(|it| it as *mut _);
+    let (handle, n, [one, zero]) = (
+        cublas::create_handle()?,
+        n as i32,
+        [&1.0f32, &0.0].map(|it| std::ptr::from_ref(it).cast()),
+    );
+    let (sum, how) =
+        (sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT);
     // SAFETY: each buffer has n x n elements of its type, and outlives the wait. cuBLAS goes by
     // columns, so the factors change places.
     unsafe {
         cublas::set_stream(handle, stream.cast())?;
         let time = median(|| -> Outcome {
-            cublas::gemm_ex(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, one, b, ty, n, a, ty, n, zero, c, CUDA_R_32F, n, sum, how)?;
+            cublas::gemm_ex(
+                handle,
+                CUBLAS_OP_N,
+                CUBLAS_OP_N,
+                n,
+                n,
+                n,
+                one,
+                b,
+                ty,
+                n,
+                a,
+                ty,
+                n,
+                zero,
+                c,
+                CUDA_R_32F,
+                n,
+                sum,
+                how,
+            )?;
             Ok(card.sync()?)
         })?;
         cublas::destroy_handle(handle)?;
@@ -63,7 +101,8 @@ struct Bench<'a> {
     card: Option<Device>,
 }
 
-type Product<T> = for<'a> fn(&'a Buffer<T>, &'a Buffer<T>, usize, &'a mut Buffer<f32>) -> Launch<'a>;
+type Product<T> =
+    for<'a> fn(&'a Buffer<T>, &'a Buffer<T>, usize, &'a mut Buffer<f32>) -> Launch<'a>;
 
 impl Bench<'_> {
     fn add<T: Element>(
@@ -77,13 +116,18 @@ impl Bench<'_> {
             return Ok(());
         }
         // Each type holds these exactly.
-        let wide = [1, 2].map(|seed| Vec::from_iter(numbers(n * n, seed).iter().map(|it| (it * 256.0).floor() / 256.0)));
+        let wide = [1, 2].map(|seed| {
+            Vec::from_iter(numbers(n * n, seed).iter().map(|it| (it * 256.0).floor() / 256.0))
+        });
         let [a, b] = wide.each_ref().map(|all| Vec::from_iter(all.iter().copied().map(narrow)));
-        let check = |product: &[f32]| verify(&work, product, 1e-4, |at| product_at(&wide[0], &wide[1], n, at));
+        let check = |product: &[f32]| {
+            verify(&work, product, 1e-4, |at| product_at(&wide[0], &wide[1], n, at))
+        };
         let (x, y) = (Buffer::from_slice(self.device, &a)?, Buffer::from_slice(self.device, &b)?);
         let mut product = Buffer::zeroed(self.device, n * n)?;
         let mut run = || launch(&x, &y, n, &mut product).run();
-        let (first, ours, variant) = (Some(once(&mut run)?), median(&mut run)?, describe_variant(&run()?));
+        let (first, ours, variant) =
+            (Some(once(&mut run)?), median(&mut run)?, describe_variant(&run()?));
         check(&product.to_vec()?)?;
         let mut baselines = Vec::new();
         if let Some(card) = &self.card {
@@ -101,16 +145,29 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
         return Ok(());
     }
     // SAFETY: loading the library has no conditions.
-    let has_cublas = || cuda::reason_to_skip(device, options).is_none() && unsafe { sys::is_culib_present() };
-    let card = Device::all().into_iter().find(|it| it.is_cuda() && it.name() == device.name() && has_cublas());
+    let has_cublas =
+        || cuda::reason_to_skip(device, options).is_none() && unsafe { sys::is_culib_present() };
+    let card = Device::all()
+        .into_iter()
+        .find(|it| it.is_cuda() && it.name() == device.name() && has_cublas());
     if card.is_none() {
         table.note("cuBLAS", "skipped; it needs its library and a CUDA device");
     }
     let mut bench = Bench { table, device, card };
     let of_cuda = device.is_cuda().then_some(1.3);
-    bench.add(("`f32` with `fast_math`", 4096, of_cuda), (|it| it, CUDA_R_32F), |a, b, n, c| of_singles(a, b, n, c))?;
+    bench.add(("`f32` with `fast_math`", 4096, of_cuda), (|it| it, CUDA_R_32F), |a, b, n, c| {
+        of_singles(a, b, n, c)
+    })?;
     for n in [4096, 4001] {
-        bench.add(("`f16` with `reorder`", n, Some(4.0)), (f16::from_f32, CUDA_R_16F), |a, b, n, c| of_halves(a, b, n, c))?;
+        bench.add(
+            ("`f16` with `reorder`", n, Some(4.0)),
+            (f16::from_f32, CUDA_R_16F),
+            |a, b, n, c| of_halves(a, b, n, c),
+        )?;
     }
-    bench.add(("`bf16` with `reorder`", 4096, Some(4.0)), (bf16::from_f32, CUDA_R_16BF), |a, b, n, c| of_brains(a, b, n, c))
+    bench.add(
+        ("`bf16` with `reorder`", 4096, Some(4.0)),
+        (bf16::from_f32, CUDA_R_16BF),
+        |a, b, n, c| of_brains(a, b, n, c),
+    )
 }

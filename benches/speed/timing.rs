@@ -44,7 +44,7 @@ pub fn median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64, E> 
     work()?;
     work()?;
     gpu_runtime::Device::all().iter().for_each(gpu_runtime::Device::finish_builds);
-    work()?;
+    (0..WARM_UP / 2).try_for_each(|_| work().map(drop))?;
     (0..SAMPLES).map(|_| work()).collect::<Result<_, E>>().map(middle)
 }
 

@@ -11,7 +11,9 @@ const BLOCK: usize = 256;
 
 fn add(device: &Device) -> Result<(), Box<dyn std::error::Error>> {
     let module = match std::env::args().nth(1) {
-        Some(path) => std::fs::read(&path).map_err(|error| format!("cannot read {path}: {error}"))?,
+        Some(path) => {
+            std::fs::read(&path).map_err(|error| format!("cannot read {path}: {error}"))?
+        }
         None => include_bytes!("vector_add.ptx").to_vec(),
     };
     // SAFETY: the module is ours, or the user vouches for it.

@@ -9,3 +9,12 @@ $T $shr($T a, ulong count) {
 #endif
     return ($T)(a >> ((uint)count & ($BITS - 1)));
 }
+
+// For an integer that becomes a float. If Intel's compiler knows it to be small, it can get the
+// float's bits wrong.
+$T $hidden($T a) {
+#ifdef cl_intel_vec_len_hint
+    a ^= get_work_dim() >> 2;
+#endif
+    return a;
+}

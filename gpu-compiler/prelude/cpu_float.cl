@@ -1,9 +1,13 @@
-// In some loops Intel's vectoriser rearranges a repeated division, which changes its rounding. The
-// shift gives a zero that it cannot see, and so hides both operands.
-$T $div($T a, $T b) {
+// In some loops Intel's vectoriser rearranges an operation that is repeated with one operand, which
+// changes its rounding. The shift gives a zero that it cannot see, and so hides the operand.
+$T $hidden($T a) {
 #ifdef cl_intel_vec_len_hint
-    a = as_$T(as_$U(a) ^ (get_work_dim() >> 2));
-    b = as_$T(as_$U(b) ^ (get_work_dim() >> 2));
+    a = as_$T(($U)(as_$U(a) ^ (get_work_dim() >> 2)));
 #endif
-    return a / b;
+    return a;
 }
+
+$T $add($T a, $T b) { return $hidden(a) + $hidden(b); }
+$T $sub($T a, $T b) { return $hidden(a) - $hidden(b); }
+$T $mul($T a, $T b) { return $hidden(a) * $hidden(b); }
+$T $div($T a, $T b) { return $hidden(a) / $hidden(b); }

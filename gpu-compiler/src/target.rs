@@ -3,14 +3,14 @@
 /// What a device can do, as far as that changes a program.
 #[derive(Clone, Copy)]
 pub struct Target {
-/// The language of its compiler.
-pub dialect: Dialect,
+    /// The language of its compiler.
+    pub dialect: Dialect,
     /// Whether it has real barriers. On a CPU driver one thread runs a whole group.
     pub is_gpu: bool,
     /// Whether its threads run in NVIDIA's warps, and its C can hold PTX.
-pub has_warps: bool,
-/// Whether its warps have the matrix units of NVIDIA's Ampere.
-pub has_matrix_units: bool,
+    pub has_warps: bool,
+    /// Whether its warps have the matrix units of NVIDIA's Ampere.
+    pub has_matrix_units: bool,
     /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the prelude does.
     pub rounds_division_correctly: bool,
     /// Whether it has them. If not, some bins are updated a half at a time.
@@ -57,15 +57,19 @@ pub struct ConstantMemory {
 impl Target {
     /// A GPU of any maker that lacks nothing.
     pub const FULL_GPU: Self = Self {
-dialect: Dialect::OpenCl, is_gpu: true, has_warps: false, has_matrix_units: false,
+        dialect: Dialect::OpenCl,
+        is_gpu: true,
+        has_warps: false,
+        has_matrix_units: false,
         rounds_division_correctly: true,
         has_64_bit_atomics: true,
         constant_memory: ConstantMemory { bytes: usize::MAX, variables: usize::MAX },
         compute_units: 128,
         local_bytes: 48 << 10,
-most_threads: 1024,
+        most_threads: 1024,
     };
 
     /// A recent GPU of NVIDIA's, through CUDA.
-    pub const FULL_CUDA: Self = Self { dialect: Dialect::Cuda, has_warps: true, has_matrix_units: true, ..Self::FULL_GPU };
+    pub const FULL_CUDA: Self =
+        Self { dialect: Dialect::Cuda, has_warps: true, has_matrix_units: true, ..Self::FULL_GPU };
 }

@@ -102,10 +102,10 @@ pub struct Description {
     pub name: String,
     pub vendor: String,
     pub driver: String,
-pub kind: DeviceKind,
-pub interface: Interface,
-/// The UUID of an NVIDIA card, which is the same through OpenCL and CUDA.
-pub card: Option<[u8; 16]>,
+    pub kind: DeviceKind,
+    pub interface: Interface,
+    /// The UUID of an NVIDIA card, which is the same through OpenCL and CUDA.
+    pub card: Option<[u8; 16]>,
     pub hardware: Hardware,
     pub limits: Limits,
 }
@@ -131,7 +131,10 @@ impl Description {
             name: kind.to_string(),
             vendor: "host".to_owned(),
             driver: "Rust".to_owned(),
-kind, interface: Interface::Host, card: None, hardware: Hardware::Integrated,
+            kind,
+            interface: Interface::Host,
+            card: None,
+            hardware: Hardware::Integrated,
             limits,
         }
     }

@@ -26,10 +26,15 @@ trait HalfBits {
     where
         Self: Into<u16> + Sized,
     {
-half_bits::widen(self.into())
+        half_bits::widen(self.into())
     }
 
-    fn __of_brain(self) -> f32 where Self: Into<u16> + Sized { half_bits::widen_brain(self.into()) }
+    fn __of_brain(self) -> f32
+    where
+        Self: Into<u16> + Sized,
+    {
+        half_bits::widen_brain(self.into())
+    }
 }
 
 impl HalfBits for f32 {}
@@ -74,7 +79,7 @@ impl Brain {
 
     fn to_f32(self) -> f32 {
         let bits: u16 = self.0;
-bits.__of_brain()
+        bits.__of_brain()
     }
 }
 

@@ -3,7 +3,7 @@
 use gpu_runtime::prelude::*;
 
 pub fn has_driver(device: &Device) -> bool {
- device.is_opencl() || device.is_cuda()
+    device.is_opencl() || device.is_cuda()
 }
 
 /// The OpenCL and CUDA devices. `GPU_TEST_OPENCL` is a word that each one's name or driver must contain, so

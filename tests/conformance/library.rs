@@ -50,7 +50,8 @@ fn the_error_function_keeps_its_stated_accuracy() {
         gpu!(|i| (out[2 * i], out[2 * i + 1]) = (math::erf(x[i]), math::erfc(x[i])))
             .over(x.len())
             .run_on(device)?;
-        let of_driver = if crate::devices::has_driver(device) { 3.0 * T::EPSILON.cast::<f64>() } else { 0.0 };
+        let of_driver =
+            if crate::devices::has_driver(device) { 3.0 * T::EPSILON.cast::<f64>() } else { 0.0 };
         for (found, x) in out.chunks(2).zip(x) {
             for ((found, right), tolerance) in found.iter().zip(reference(x.cast())).zip(tolerances)
             {

@@ -47,12 +47,21 @@ fn plain(columns: usize, rounds: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
 fn a_product_has_each_sum_whatever_its_shape() {
     everywhere(|device| {
         for &[rows, columns, rounds] in shapes(device) {
-            let (a, b) = (numbers(rows * rounds, 1, f16::from_f32), numbers(rounds * columns, 2, f16::from_f32));
+            let (a, b) = (
+                numbers(rows * rounds, 1, f16::from_f32),
+                numbers(rounds * columns, 2, f16::from_f32),
+            );
             let mut out = vec![9.0; rows * columns];
             check(plain(columns, rounds, &a, &b, &mut out), device)?;
             for (at, found) in out.iter().enumerate() {
-                let term = |k: usize| a[at / columns * rounds + k].to_f32() * b[k * columns + at % columns].to_f32();
-                assert_eq!(*found, (0..rounds).map(term).sum::<f32>(), "at {at} of {rows} x {columns}");
+                let term = |k: usize| {
+                    a[at / columns * rounds + k].to_f32() * b[k * columns + at % columns].to_f32()
+                };
+                assert_eq!(
+                    *found,
+                    (0..rounds).map(term).sum::<f32>(),
+                    "at {at} of {rows} x {columns}"
+                );
             }
         }
         Ok(())
@@ -62,7 +71,14 @@ fn a_product_has_each_sum_whatever_its_shape() {
 #[test]
 fn a_batch_of_layers_has_its_bias_and_its_activation() {
     #[kernel(reorder, fast_math)]
-    fn layers(rows: usize, rounds: usize, x: &[bf16], weights: &[bf16], bias: &[f32], out: &mut [bf16]) {
+    fn layers(
+        rows: usize,
+        rounds: usize,
+        x: &[bf16],
+        weights: &[bf16],
+        bias: &[f32],
+        out: &mut [bf16],
+    ) {
         let columns = bias.len();
         #[parallel]
         for batch in 0..2 {
@@ -70,21 +86,32 @@ fn a_batch_of_layers_has_its_bias_and_its_activation() {
             for i in 0..rows {
                 #[parallel]
                 for j in 0..columns {
-                    let (row, of_column) = (&x[(batch * rows + i) * rounds..][..rounds], &weights[j * rounds..][..rounds]);
-                    let sum: f32 = of_column.iter().zip(row).map(|(w, v)| w.to_f32() * v.to_f32()).sum();
-                    out[(batch * rows + i) * columns + j] = bf16::from_f32((sum + bias[j]).max(1.0));
+                    let (row, of_column) = (
+                        &x[(batch * rows + i) * rounds..][..rounds],
+                        &weights[j * rounds..][..rounds],
+                    );
+                    let sum: f32 =
+                        of_column.iter().zip(row).map(|(w, v)| w.to_f32() * v.to_f32()).sum();
+                    out[(batch * rows + i) * columns + j] =
+                        bf16::from_f32((sum + bias[j]).max(1.0));
                 }
             }
         }
     }
     everywhere(|device| {
         for &[rows, columns, rounds] in shapes(device) {
-            let (x, weights) = (numbers(2 * rows * rounds, 3, bf16::from_f32), numbers(columns * rounds, 4, bf16::from_f32));
-            let (bias, mut out) = (numbers(columns, 5, |it| it), vec![bf16::NAN; 2 * rows * columns]);
+            let (x, weights) = (
+                numbers(2 * rows * rounds, 3, bf16::from_f32),
+                numbers(columns * rounds, 4, bf16::from_f32),
+            );
+            let (bias, mut out) =
+                (numbers(columns, 5, |it| it), vec![bf16::NAN; 2 * rows * columns]);
             check(layers(rows, rounds, &x, &weights, &bias, &mut out), device)?;
             for (at, found) in out.iter().enumerate() {
                 let (i, j) = (at / columns, at % columns);
-                let sum: f32 = (0..rounds).map(|k| x[i * rounds + k].to_f32() * weights[j * rounds + k].to_f32()).sum();
+                let sum: f32 = (0..rounds)
+                    .map(|k| x[i * rounds + k].to_f32() * weights[j * rounds + k].to_f32())
+                    .sum();
                 assert_eq!(*found, bf16::from_f32((sum + bias[j]).max(1.0)), "at {at}");
             }
         }
@@ -102,7 +129,8 @@ fn factors_may_be_transposed_strided_and_reversed() {
             for j in 0..columns {
                 let mut sum = out[i * columns + j];
                 for k in 0..rounds {
-                    sum += a[k * rows + i].to_f32() * b[2 * (j * rounds + (rounds - 1 - k))].to_f32();
+                    sum +=
+                        a[k * rows + i].to_f32() * b[2 * (j * rounds + (rounds - 1 - k))].to_f32();
                 }
                 out[i * columns + j] = sum;
             }
@@ -110,12 +138,17 @@ fn factors_may_be_transposed_strided_and_reversed() {
     }
     everywhere(|device| {
         for &[rows, columns, rounds] in shapes(device) {
-            let (a, b) = (numbers(rounds * rows, 6, f16::from_f32), numbers(2 * columns * rounds, 7, f16::from_f32));
+            let (a, b) = (
+                numbers(rounds * rows, 6, f16::from_f32),
+                numbers(2 * columns * rounds, 7, f16::from_f32),
+            );
             let mut out = vec![3.0; rows * columns];
             check(update(rows, columns, rounds, &a, &b, &mut out), device)?;
             for (at, found) in out.iter().enumerate() {
                 let (i, j) = (at / columns, at % columns);
-                let term = |k: usize| a[k * rows + i].to_f32() * b[2 * (j * rounds + rounds - 1 - k)].to_f32();
+                let term = |k: usize| {
+                    a[k * rows + i].to_f32() * b[2 * (j * rounds + rounds - 1 - k)].to_f32()
+                };
                 assert_eq!(*found, 3.0 + (0..rounds).map(term).sum::<f32>(), "at {at}");
             }
         }
@@ -136,10 +169,15 @@ fn a_product_is_near_and_has_the_same_bits_every_time() {
             device.finish_builds();
         }
         for (at, found) in runs[0].iter().enumerate() {
-            let term = |k: usize| a[at / columns * rounds + k].to_f64() * b[k * columns + at % columns].to_f64();
+            let term = |k: usize| {
+                a[at / columns * rounds + k].to_f64() * b[k * columns + at % columns].to_f64()
+            };
             let exact: f64 = (0..rounds).map(term).sum();
             let is_near = (f64::from(*found) - exact).abs() <= 1e-5 * exact;
-            assert!(if at / columns == 1 { found.is_nan() } else { is_near }, "{found} for {exact}");
+            assert!(
+                if at / columns == 1 { found.is_nan() } else { is_near },
+                "{found} for {exact}"
+            );
             assert!(runs.iter().all(|other| other[at].to_bits() == found.to_bits()));
         }
         Ok(())

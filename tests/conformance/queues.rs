@@ -145,7 +145,9 @@ fn a_split_launch_starts_afresh_once() {
     everywhere(|device| {
         let (x, mut total) = (vec![1; 1000], 5);
         let report = crate::graphs::sum(&x, &mut total).afresh().batch(1000).run_on(device)?;
-        assert!(total == 1000 && (report.pieces().len() > 1 || !crate::devices::has_driver(device)));
+        assert!(
+            total == 1000 && (report.pieces().len() > 1 || !crate::devices::has_driver(device))
+        );
         Ok(())
     });
 }

@@ -35,7 +35,9 @@ fn scalars_and_ranges_change_between_replays() {
         graph.task("scan", inclusive_sum(&v, &mut sums))?;
         let mut plan = graph.snapshot().plan();
         (0..2).try_for_each(|_| plan.on(device).execute().map(drop))?;
-        for (amount, len) in [(1, 600usize), (1, 600), (5, 600), (5, 300), (1, 7), (1, 7), (-3, 600)] {
+        for (amount, len) in
+            [(1, 600usize), (1, 600), (5, 600), (5, 300), (1, 7), (1, 7), (-3, 600)]
+        {
             plan.set_scalars("amount", amount)?.set_scalar("scale", "len", len)?;
             plan.host_mut(&v)?[0] = amount;
             replay(&mut plan)?;
@@ -50,7 +52,10 @@ fn scalars_and_ranges_change_between_replays() {
 fn a_fault_in_a_replay_names_its_task_and_stops_nothing_later() {
     everywhere(|device| {
         let mut graph = Graph::new();
-        let (by, mut v) = (graph.input("by", vec![1, 1]), graph.array("v", vec![60], Upload::Every, Download::Every));
+        let (by, mut v) = (
+            graph.input("by", vec![1, 1]),
+            graph.array("v", vec![60], Upload::Every, Download::Every),
+        );
         graph.task("first", gpu!(|i| v[i] /= by[0]).over(1))?;
         graph.task("between", add(6, &mut v))?;
         graph.task("second", gpu!(|i| v[i] /= by[1]).over(1))?;
@@ -61,7 +66,8 @@ fn a_fault_in_a_replay_names_its_task_and_stops_nothing_later() {
             assert_error(replay(&mut plan), ErrorKind::Fault, &[task, "divide by zero"]);
 
             // This fault takes the record that the plan had.
-            let (mut other, zero) = (Buffer::<i32>::zeroed(device, 1)?, Buffer::<i32>::zeroed(device, 1)?);
+            let (mut other, zero) =
+                (Buffer::<i32>::zeroed(device, 1)?, Buffer::<i32>::zeroed(device, 1)?);
             gpu!(|i| other[i] %= zero[0]).over(1).enqueue()?;
             plan.host_mut(&by)?.copy_from_slice(&[2, 3]);
             plan.host_mut(&v)?[0] = 60;

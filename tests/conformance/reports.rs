@@ -34,7 +34,10 @@ fn the_report_names_the_lines_that_kept_their_checks() {
         }
         let checked = look_up(&[5; 256], &[1, 0], 1, &mut [0; 2]).run_on(device)?;
         let expected = [(LOOK_UP, false), (LOOK_UP + 1, true)];
-        assert_eq!(lines(&checked), expected[..if crate::devices::has_driver(device) { 1 } else { 2 }]);
+        assert_eq!(
+            lines(&checked),
+            expected[..if crate::devices::has_driver(device) { 1 } else { 2 }]
+        );
         let text =
             format!("{}:{LOOK_UP} is checked, and could not be proved: it may fail", file!());
         assert!(checked.to_string().contains(&text), "{checked}");
@@ -130,7 +133,10 @@ fn a_halving_loop_with_barriers_is_proved() {
         let report = sums(&[1.5; 32], &mut out).over(32).group(16).run_on(device)?;
         assert_eq!(out, [24.0; 2]);
         assert!(report.checks().iter().all(|check| check.is_proved), "{report}");
-        assert!(!crate::devices::has_driver(device) || report.variant().unwrap().is_fast(), "{report}");
+        assert!(
+            !crate::devices::has_driver(device) || report.variant().unwrap().is_fast(),
+            "{report}"
+        );
         Ok(())
     });
 }

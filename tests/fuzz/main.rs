@@ -4,7 +4,7 @@
 //! `FUZZ_SEEDS=7,1000..6000` chooses the kernels, one for each seed. `FUZZ_OPT_LEVEL` lowers the
 //! release build's optimisation, and `FUZZ_ALL_VARIANTS_EVERY=8` gives the other seeds only the
 //! checked and the plain fast variant; both shorten a long run. `FUZZ_KEEP=folder` copies the
-//! programs there and does not run them, for a machine that has a GPU and no cargo.
+//! programs there, with the feature `cuda`, and does not run them: that is for a machine that has a GPU and no cargo.
 //!
 //! The loop nests have their own seeds. On a GPU each runs every schedule that applies, or with
 //! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_MOST_WORK` limits their items times their rounds.
@@ -36,7 +36,7 @@ const KERNELS: Family = Family {
     case: generator::case,
     compare: "fuzz/compare.rs",
     // The single seeds each find a fault of some driver, which the generated code avoids.
-    quick: "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008,4000000..4000010",
+    quick: "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008,4000000..4000010,4001216,4001716",
 };
 const NESTS: Family =
     Family { case: nests::case, compare: "fuzz/compare_nests.rs", quick: "0..12,310" };
@@ -57,9 +57,10 @@ fn seeds(family: &Family) -> Vec<u64> {
 fn write_crate(family: &Family, folder: &Path, seeds: &[u64]) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let level = env::var("FUZZ_OPT_LEVEL").unwrap_or_else(|_| "3".to_owned());
+    let cuda = if env::var_os("FUZZ_KEEP").is_some() { ", 'cuda'" } else { "" };
     let manifest = format!(
         "[package]\nname = 'fuzz'\nedition = '2021'\n[workspace]\n\
-         [dependencies]\ngpu-runtime = {{ path = {:?}, features = ['testing'] }}\n\
+         [dependencies]\ngpu-runtime = {{ path = {:?}, features = ['testing'{cuda}] }}\n\
          [profile.dev]\ndebug = false\nincremental = false\nstrip = true\n\
          [profile.dev.package.'*']\nopt-level = 1\n[profile.dev.build-override]\nopt-level = 1\n\
          [profile.release]\nstrip = true\n[profile.release.package.fuzz]\nopt-level = {level}\n\

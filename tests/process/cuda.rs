@@ -35,12 +35,13 @@ fn with_no_card_the_examples_say_what_is_missing() {
 }
 
 #[test]
-#[ignore = "needs NVRTC, and the folder that `.ci/cuda` fills"]
+#[ignore = "needs NVRTC, and the text that the suite has left; see `.ci/run`"]
 fn nvrtc_compiles_the_kept_text() {
     let folder = std::fs::read_dir(std::env::var("GPU_TEST_CUDA_TEXT").unwrap()).unwrap();
     let files = Vec::from_iter(folder.map(|it| it.unwrap().path()));
     let failure = |file: &std::path::PathBuf| {
-        let compiled = gpu_runtime::testing::compile_cuda(&std::fs::read_to_string(file).unwrap(), 90);
+        let compiled =
+            gpu_runtime::testing::compile_cuda(&std::fs::read_to_string(file).unwrap(), 90);
         compiled.err().map(|error| format!("{}: {error}", file.display()))
     };
     let failures: Vec<String> = files.par_iter().filter_map(failure).collect();
@@ -58,7 +59,9 @@ fn on_a_card_opencl_comes_first_and_no_share_has_both() {
     for pair in [[all[twin].clone(), card.clone()], [card, all[twin].clone()]] {
         let mut v = vec![0; 1 << 22];
         let report = add(1, &mut v).across(&pair).run().unwrap();
-        assert!(report.pieces().iter().all(|it| *it.device() == pair[0]) && v.iter().all(|it| *it == 1));
+        assert!(
+            report.pieces().iter().all(|it| *it.device() == pair[0]) && v.iter().all(|it| *it == 1)
+        );
     }
 }
 
@@ -69,13 +72,26 @@ const PTX: &str = include_str!("../../examples/ptx_module/vector_add.ptx");
 fn on_a_card_ptx_loads_as_it_is_saved_and_mistakes_are_errors() {
     // SAFETY: these are text.
     let load = |text: &str| unsafe { Program::load(&card(), text.as_bytes()) };
-    let (x, mut sum) = (Buffer::from_slice(&card(), &[1.5f32; 300]).unwrap(), Buffer::<f32>::zeroed(&card(), 300).unwrap());
-    for text in [PTX.to_owned(), format!("\u{feff}{}", PTX.replace('\n', "\r\n")), PTX.trim_end().to_owned()] {
+    let (x, mut sum) = (
+        Buffer::from_slice(&card(), &[1.5f32; 300]).unwrap(),
+        Buffer::<f32>::zeroed(&card(), 300).unwrap(),
+    );
+    for text in [
+        PTX.to_owned(),
+        format!("\u{feff}{}", PTX.replace('\n', "\r\n")),
+        PTX.trim_end().to_owned(),
+    ] {
         let add = load(&text).unwrap().kernel("add").unwrap();
         sum.fill(0.0).unwrap();
         // SAFETY: only the threads below the length touch elements, and the mistakes launch nothing.
         unsafe {
-            add.grid(2, 256).value(300u32).buffer(&x).buffer(&x).buffer_mut(&mut sum).run().unwrap();
+            add.grid(2, 256)
+                .value(300u32)
+                .buffer(&x)
+                .buffer(&x)
+                .buffer_mut(&mut sum)
+                .run()
+                .unwrap();
             assert_refused(add.grid(2, 256).value(0u32).run(), &["takes 4 arguments", "given 1"]);
             let wide = add.grid(2, 256).value(0u64).buffer(&x).buffer(&x).buffer(&x);
             assert_refused(wide.run(), &["argument 0 takes 4 bytes", "`u64`"]);
@@ -85,7 +101,11 @@ fn on_a_card_ptx_loads_as_it_is_saved_and_mistakes_are_errors() {
         assert_eq!(sum.to_vec().unwrap(), [3.0; 300]);
     }
     assert_refused(load(PTX).unwrap().kernel("sub"), &["no kernel `sub`"]);
-    for (text, part) in [(&PTX.replace("add.f32", "ad.f32")[..], "line"), ("", "cuModuleLoad"), ("no module", "cuModuleLoad")] {
+    for (text, part) in [
+        (&PTX.replace("add.f32", "ad.f32")[..], "line"),
+        ("", "cuModuleLoad"),
+        ("no module", "cuModuleLoad"),
+    ] {
         let error = load(text).unwrap_err();
         assert!(error.kind() == ErrorKind::Build && error.to_string().contains(part), "{error}");
     }
@@ -95,21 +115,36 @@ fn on_a_card_ptx_loads_as_it_is_saved_and_mistakes_are_errors() {
 #[ignore = "needs a CUDA device"]
 fn on_a_card_cuda_c_and_its_cubin_have_shared_memory() {
     let source = r#"extern "C" __global__ void reverse(int* v, int len) {
-        extern __shared__ int all[];
-        for (int i = threadIdx.x; i < len; i += blockDim.x) all[i] = v[i] * SIGN;
+        extern __shared__ int copy[];
+        for (int i = threadIdx.x; i < len; i += blockDim.x) copy[i] = v[i] * SIGN;
         __syncthreads();
-        for (int i = threadIdx.x; i < len; i += blockDim.x) v[i] = all[len - 1 - i];
+        for (int i = threadIdx.x; i < len; i += blockDim.x) v[i] = copy[len - 1 - i];
     }"#;
     let built = Program::build(&card(), source, "-DSIGN=-1").unwrap();
     // SAFETY: the binary is this card's.
     let loaded = unsafe { Program::load(&card(), &built.binary().unwrap()) }.unwrap();
     for (program, len) in [(built, 100), (loaded, 15_000)] {
-        let (reverse, mut v) = (program.kernel("reverse").unwrap(), Buffer::from_slice(&card(), &Vec::from_iter(0..len)).unwrap());
+        let (reverse, mut v) = (
+            program.kernel("reverse").unwrap(),
+            Buffer::from_slice(&card(), &Vec::from_iter(0..len)).unwrap(),
+        );
         // SAFETY: the buffer and the shared memory have `len` elements, and the mistakes launch nothing.
         unsafe {
-            reverse.grid(1, 64).shared_memory(4 * len as usize).buffer_mut(&mut v).value(len).enqueue().unwrap();
-            assert_refused(reverse.grid(1, 64).shared_memory(1 << 30).buffer(&v).value(0).run(), &["shared memory"]);
-            assert_refused(reverse.grid(1, 64).local::<i32>(1).value(0).run(), &["`.shared_memory(bytes)`"]);
+            reverse
+                .grid(1, 64)
+                .shared_memory(4 * len as usize)
+                .buffer_mut(&mut v)
+                .value(len)
+                .enqueue()
+                .unwrap();
+            assert_refused(
+                reverse.grid(1, 64).shared_memory(1 << 30).buffer(&v).value(0).run(),
+                &["shared memory"],
+            );
+            assert_refused(
+                reverse.grid(1, 64).local::<i32>(1).value(0).run(),
+                &["`.shared_memory(bytes)`"],
+            );
         }
         drop((reverse, program));
         assert!(v.to_vec().unwrap().into_iter().eq((0..len).rev().map(|it| -it)));
@@ -122,14 +157,31 @@ fn on_a_card_cuda_c_and_its_cubin_have_shared_memory() {
 #[ignore = "needs a CUDA device"]
 fn on_a_card_cublas_works_on_our_buffers_and_we_on_borrowed_memory() {
     let (device, mut x) = (card(), Buffer::<f32>::zeroed(&card(), 4).unwrap());
-    let (stream, square) = (raw::cuda::handles(&device).unwrap().stream, Buffer::<f32>::zeroed(&device, 4).unwrap());
+    let (stream, square) =
+        (raw::cuda::handles(&device).unwrap().stream, Buffer::<f32>::zeroed(&device, 4).unwrap());
     gpu!(|i| x[i] = i as f32 + 1.0).over(4).enqueue().unwrap();
     let [from, into] = [&x, &square].map(|it| raw::cuda::pointer(it).unwrap());
     // SAFETY: both hold 2 x 2 floats and outlive their uses, which are on one stream.
     let mut borrowed = unsafe {
         let (handle, a) = (cublas::create_handle().unwrap(), from as *const f32);
         cublas::set_stream(handle, stream.cast()).unwrap();
-        cublas::sgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &1.0, a, 2, a, 2, &0.0, into as *mut f32, 2).unwrap();
+        cublas::sgemm(
+            handle,
+            CUBLAS_OP_N,
+            CUBLAS_OP_N,
+            2,
+            2,
+            2,
+            &1.0,
+            a,
+            2,
+            a,
+            2,
+            &0.0,
+            into as *mut f32,
+            2,
+        )
+        .unwrap();
         assert_refused(raw::cuda::borrow::<f32>(&device, into + 2, 1), &["not aligned"]);
         raw::cuda::borrow::<f32>(&device, into + 4, 3).unwrap()
     };

@@ -92,8 +92,7 @@ fn a_failed_build_falls_back_and_is_reported_and_logged_once() {
             assert!(skipped.eq(opencl.iter().map(|device| (device, ErrorKind::Build))));
         }
         assert_eq!(WARNINGS.0.lock().unwrap().len(), opencl.len());
-        let error =
-            reverse(&mut [0; 4]).over(4).group(4).on(&first_opencl()).run().unwrap_err();
+        let error = reverse(&mut [0; 4]).over(4).group(4).on(&first_opencl()).run().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Build);
     });
 }

@@ -6,10 +6,16 @@ use gpu_runtime::prelude::*;
 pub const HEAD: usize = 64;
 
 #[kernel]
-pub fn embed(place: usize, token: &[u32], words: &[f32], places: &[f32], x: &mut [f32]) {
+pub fn embed(
+    place: &[usize],
+    token: &[(f32, usize)],
+    words: &[f32],
+    places: &[f32],
+    x: &mut [f32],
+) {
     #[parallel]
     for i in 0..x.len() {
-        x[i] = words[token[0] as usize * x.len() + i] + places[place * x.len() + i];
+        x[i] = words[token[0].1 * x.len() + i] + places[place[0] * x.len() + i];
     }
 }
 
@@ -22,70 +28,38 @@ fn output(x: &[f32], weights: &[f32], bias: &[f32], o: usize) -> f32 {
     sum
 }
 
+/// Each head's query times its key at every place so far. The cache has a query, a key and a value
+/// for each place, each `width` long.
 #[kernel]
-pub fn gelu(x: &mut [f32]) {
-    #[parallel]
-    for i in 0..x.len() {
-        let v = x[i];
-        x[i] = 0.5 * v * (1.0 + (0.797_884_6 * (v + 0.044715 * v * v * v)).tanh());
-    }
-}
-
-/// `qkv` has the query, the key and the value, each `width` long. The cache has the last two for
-/// each place.
-#[kernel]
-pub fn remember(place: usize, width: usize, qkv: &[f32], cache: &mut [f32]) {
-    #[parallel]
-    for i in 0..2 * width {
-        cache[place * 2 * width + i] = qkv[width + i];
-    }
-}
-
-#[kernel]
-pub fn attention_scores(width: usize, qkv: &[f32], cache: &[f32], scores: &mut [f32]) {
-    let places = cache.len() / (2 * width);
+pub fn attention_scores(place: &[usize], width: usize, cache: &[f32], scores: &mut [f32]) {
+    let places = cache.len() / (3 * width);
     #[parallel]
     for head in 0..width / HEAD {
         #[parallel]
         for at in 0..places {
-            let mut score = 0.0;
-            for i in 0..HEAD {
-                score += qkv[head * HEAD + i] * cache[at * 2 * width + head * HEAD + i];
-            }
-            scores[head * places + at] = score / 8.0;
+            let query = &cache[3 * place[0].min(places - 1) * width + head * HEAD..][..HEAD];
+            let key = &cache[(3 * at + 1) * width + head * HEAD..][..HEAD];
+            let score = query.iter().zip(key).map(|(q, k)| q * k).sum::<f32>() / 8.0;
+            scores[head * places + at] = if at <= place[0] { score } else { f32::NEG_INFINITY };
         }
     }
 }
 
-/// The place of the greatest in each of `best.len()` pieces of `x`, the first of equals.
+/// The greatest logit, negated, and its word: the first of equals.
 #[kernel]
-pub fn best_of_pieces(x: &[f32], best: &mut [u32], values: &mut [f32]) {
-    let piece = x.len().div_ceil(best.len());
+pub fn choose(logits: &[f32], #[reduce(min)] token: &mut (f32, usize)) {
     #[parallel]
-    for p in 0..best.len() {
-        let (mut place, mut most) = (0, f32::NEG_INFINITY);
-        for i in 0..piece {
-            if p * piece + i < x.len() && x[p * piece + i] > most {
-                (place, most) = (p * piece + i, x[p * piece + i]);
-            }
+    for (word, logit) in logits.iter().enumerate() {
+        if (-*logit, word) < *token {
+            *token = (-*logit, word);
         }
-        (best[p], values[p]) = (place as u32, most);
     }
 }
 
 #[kernel]
-pub fn choose(place: usize, best: &[u32], values: &[f32], token: &mut [u32], text: &mut [u32]) {
-    #[parallel]
-    for only in 0..1 {
-        let (mut chosen, mut most) = (0, f32::NEG_INFINITY);
-        for p in 0..best.len() {
-            let (candidate, value) = (best[p], values[p]);
-            if value > most {
-                (chosen, most) = (candidate, value);
-            }
-        }
-        (token[only], text[place]) = (chosen, chosen);
-    }
+pub fn advance(token: &[(f32, usize)], place: &mut [usize], text: &mut [u32]) {
+    text[place[0]] = token[0].1 as u32;
+    place[0] += 1;
 }
 
 /// The kernels with long sums.
@@ -129,19 +103,38 @@ macro_rules! summing {
             }
         }
 
+        /// As `linear`, into the cache's row for a place.
+        #[kernel($($option)?)]
+        pub fn remember(place: &[usize], x: &[f32], weights: &[f32], bias: &[f32], cache: &mut [f32]) {
+let last = cache.len() / bias.len() - 1;
+            #[parallel]
+            for o in 0..bias.len() {
+                cache[place[0].min(last) * bias.len() + o] = output(x, weights, bias, o);
+            }
+        }
+
+        #[kernel($($option)?)]
+        pub fn linear_gelu(x: &[f32], weights: &[f32], bias: &[f32], y: &mut [f32]) {
+            #[parallel]
+            for o in 0..y.len() {
+                let v = output(x, weights, bias, o);
+                y[o] = 0.5 * v * (1.0 + (0.797_884_6 * (v + 0.044715 * v * v * v)).tanh());
+            }
+        }
+
         /// Each head's values, weighted by the softmax of its scores.
         #[kernel($($option)?)]
-        pub fn attend(place: usize, scores: &[f32], cache: &[f32], y: &mut [f32]) {
+        pub fn attend(scores: &[f32], cache: &[f32], y: &mut [f32]) {
             let width = y.len();
-            let places = cache.len() / (2 * width);
+            let places = cache.len() / (3 * width);
             #[parallel]
             for i in 0..width {
-                let own = &scores[i / HEAD * places..][..place + 1];
+                let own = &scores[i / HEAD * places..][..places];
                 let top = own.iter().copied().fold(f32::NEG_INFINITY, f32::max);
                 let (mut sum, mut total) = (0.0, 0.0);
-                for at in 0..place + 1 {
+                for at in 0..places {
                     let weight = (own[at] - top).exp();
-                    sum += weight * cache[(2 * at + 1) * width + i];
+                    sum += weight * cache[(3 * at + 2) * width + i];
                     total += weight;
                 }
                 y[i] = sum / total;

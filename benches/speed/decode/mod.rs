@@ -18,7 +18,6 @@ const WIDTH: usize = 768;
 const LAYERS: usize = 12;
 const WORDS: usize = 50_257;
 const TOKENS: usize = 128;
-const PIECES: usize = 224;
 
 type Floats = Buffer<f32>;
 
@@ -34,17 +33,24 @@ struct Layer {
 }
 
 struct Model {
-words: Affine,
+    words: Affine,
     places: Floats,
     norm: Affine,
-layers: Vec<Layer>,
+    layers: Vec<Layer>,
     state: State,
 }
 
 /// What a step passes from one kernel to the next.
 struct State {
- x: Floats, y: Floats, qkv: Floats, hidden: Floats, scores: Floats, logits: Floats, values: Floats,
- best: Buffer<u32>, token: Buffer<u32>, text: Buffer<u32>,
+    x: Floats,
+    y: Floats,
+    hidden: Floats,
+    scores: Floats,
+    logits: Floats,
+    /// It stays on the device, as PyTorch's does, so that each step is the same.
+    place: Buffer<usize>,
+    token: Buffer<(f32, usize)>,
+    text: Buffer<u32>,
 }
 
 impl Model {
@@ -64,68 +70,65 @@ impl Model {
                 project: linear(WIDTH, WIDTH)?,
                 up: linear(WIDTH, 4 * WIDTH)?,
                 down: linear(4 * WIDTH, WIDTH)?,
-                cache: Buffer::zeroed(device, TOKENS * 2 * WIDTH)?,
+                cache: Buffer::zeroed(device, TOKENS * 3 * WIDTH)?,
             });
         }
         let norm =
             Affine(Buffer::from_slice(device, &[1.0; WIDTH])?, Buffer::zeroed(device, WIDTH)?);
-        let (floats, numbers) = (|len| Buffer::zeroed(device, len), |len| Buffer::zeroed(device, len));
+        let floats = |len| Buffer::zeroed(device, len);
         let state = State {
             x: floats(WIDTH)?,
             y: floats(WIDTH)?,
-            qkv: floats(3 * WIDTH)?,
             hidden: floats(4 * WIDTH)?,
             scores: floats(WIDTH / HEAD * TOKENS)?,
             logits: floats(WORDS)?,
-            values: floats(PIECES)?,
-            best: numbers(PIECES)?,
-            token: numbers(1)?,
-            text: numbers(TOKENS)?,
+            place: Buffer::zeroed(device, 1)?,
+            token: Buffer::zeroed(device, 1)?,
+            text: Buffer::zeroed(device, TOKENS)?,
         };
         Ok(Self { words, places, norm, layers, state })
     }
 
     /// Hands over the launches for one token.
-    fn step(&mut self, place: usize, reorders: bool, mut send: impl FnMut(Launch) -> Result<()>) -> Result<()> {
+    fn step(&mut self, reorders: bool, mut send: impl FnMut(Launch) -> Result<()>) -> Result<()> {
         macro_rules! summing {
             ($kernel:ident $arguments:tt) => {
                 if reorders { reordered::$kernel $arguments } else { in_order::$kernel $arguments }
             };
         }
         let Self { words, places, norm, layers, state } = self;
-        let State { x, y, qkv, hidden, scores, logits, values, best, token, text } = state;
+        let State { x, y, hidden, scores, logits, place, token, text } = state;
         send(embed(place, token, &words.0, places, x))?;
-        for Layer { qkv: three, project, up, down, cache } in layers {
+        for Layer { qkv, project, up, down, cache } in layers {
             send(summing!(layer_norm(x, &norm.0, &norm.1, y)))?;
-            send(summing!(linear(y, &three.0, &three.1, qkv)))?;
-            send(remember(place, WIDTH, qkv, cache))?;
-            send(attention_scores(WIDTH, qkv, cache, scores))?;
-            send(summing!(attend(place, scores, cache, y)))?;
+            send(summing!(remember(place, y, &qkv.0, &qkv.1, cache)))?;
+            send(attention_scores(place, WIDTH, cache, scores))?;
+            send(summing!(attend(scores, cache, y)))?;
             send(summing!(add_linear(y, &project.0, &project.1, x)))?;
             send(summing!(layer_norm(x, &norm.0, &norm.1, y)))?;
-            send(summing!(linear(y, &up.0, &up.1, hidden)))?;
-            send(gelu(hidden))?;
+            send(summing!(linear_gelu(y, &up.0, &up.1, hidden)))?;
             send(summing!(add_linear(hidden, &down.0, &down.1, x)))?;
         }
         send(summing!(layer_norm(x, &norm.0, &norm.1, y)))?;
         send(summing!(linear(y, &words.0, &words.1, logits)))?;
-        send(best_of_pieces(logits, best, values))?;
-        send(choose(place, best, values, token, text))
+        send(choose(logits, token).afresh())?;
+        send(advance(token, place, text).over(1))
     }
 
     fn plan(&mut self, reorders: bool) -> Result<Plan> {
         let (mut graph, mut numbers) = (Graph::new(), 0..);
-        self.step(0, reorders, |launch| graph.task(&numbers.next().unwrap_or(0).to_string(), launch))?;
+        self.step(reorders, |launch| graph.task(&numbers.next().unwrap_or(0).to_string(), launch))?;
         Ok(graph.snapshot().plan())
     }
 
     /// Executes a plan for each token, or else queues every launch. It reads the tokens at the end.
     fn decode(&mut self, mut plan: Option<&mut Plan>) -> Result<Vec<u32>> {
-        self.state.token.fill(0)?;
-        for place in 0..TOKENS {
+        self.state.token.fill((0.0, 0))?;
+        self.state.place.fill(0)?;
+        for _ in 0..TOKENS {
             match &mut plan {
-                Some(plan) => drop(plan.set_scalars("place", place)?.execute()?),
-                None => self.step(place, false, |launch| launch.enqueue())?,
+                Some(plan) => drop(plan.execute()?),
+                None => self.step(false, |launch| launch.enqueue())?,
             }
         }
         self.state.text.to_vec()
@@ -139,21 +142,32 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
     }
     let mut model = Model::new(device)?;
     let text = model.decode(None)?;
-    let checksum: f64 = text.iter().zip(1..).map(|(token, weight)| f64::from(*token) * f64::from(weight)).sum();
+    let checksum: f64 =
+        text.iter().zip(1..).map(|(token, weight)| f64::from(*token) * f64::from(weight)).sum();
     let pytorch = python::baselines(table, device, options, &[("decode", TOKENS)]);
     require(pytorch.iter().all(|it| it.checksum == checksum), "PyTorch gives other tokens")?;
 
-    let ways = [("queued", None), ("as a plan", Some(false)), ("as a plan, with `reorder`", Some(true))];
+    let ways =
+        [("queued", None), ("as a plan", Some(false)), ("as a plan, with `reorder`", Some(true))];
     for (way, reorders) in ways {
         let mut plan = reorders.map(|it| model.plan(it)).transpose()?;
         let ours = job_median(|| model.decode(plan.as_mut()))?;
-        require(model.decode(plan.as_mut())? == text, "the tuned forms give other tokens than the first")?;
+        require(
+            model.decode(plan.as_mut())? == text,
+            "the tuned forms give other tokens than the first",
+        )?;
         let baselines = pytorch.iter().map(|theirs| match theirs.is_library {
-            false => Baseline::new("PyTorch", theirs.time).at_least((device.is_opencl() && plan.is_none()).then_some(4.0)),
-            true => Baseline::new("PyTorch as a CUDA graph", theirs.time).at_least((device.is_cuda() && reorders == Some(true)).then_some(1.0)),
+            false => Baseline::new("PyTorch", theirs.time)
+                .at_least((device.is_opencl() && plan.is_none()).then_some(4.0)),
+            true => Baseline::new("PyTorch as a CUDA graph", theirs.time)
+                .at_least((device.is_cuda() && reorders == Some(true)).then_some(1.0)),
         });
-        table.push(Row { work: format!("{work}, {way}"), ours, baselines: baselines.collect(), ..Row::default() });
-        if let (Some(plan), true) = (&mut plan, std::env::var_os("LAB").is_some()) { eprintln!("{}", plan.profile(true).execute()?.profile().unwrap().to_string().lines().enumerate().filter(|it| it.0 < 13 || it.0 > 121).map(|it| it.1.replace("NVIDIA H100 80GB HBM3", "").split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join("\n")); }
+        table.push(Row {
+            work: format!("{work}, {way}"),
+            ours,
+            baselines: baselines.collect(),
+            ..Row::default()
+        });
     }
     Ok(())
 }

@@ -83,9 +83,9 @@ impl Table {
     pub fn new(title: &str, device: &Device, words: Vec<String>) -> Self {
         let (place, description) = match device.kind() {
             DeviceKind::Gpu => {
-let place = if device.is_cuda() { "the GPU through CUDA" } else { "the GPU" };
-(place.into(), format!("{device}, driver {}", device.driver()))
-}
+                let place = if device.is_cuda() { "the GPU through CUDA" } else { "the GPU" };
+                (place.into(), format!("{device}, driver {}", device.driver()))
+            }
             _ if device.is_opencl() => {
                 ("an OpenCL device that is no GPU".into(), device.to_string())
             }

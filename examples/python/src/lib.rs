@@ -8,7 +8,12 @@ use operand::{Input, Output};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
-pyo3::create_exception!(rust_kernels, KernelFault, PyRuntimeError, "A kernel did what panics in Rust.");
+pyo3::create_exception!(
+    rust_kernels,
+    KernelFault,
+    PyRuntimeError,
+    "A kernel did what panics in Rust."
+);
 
 fn exception(error: gpu_runtime::Error) -> PyErr {
     match error.kind() {

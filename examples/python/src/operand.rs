@@ -42,11 +42,17 @@ pub fn wrong(name: &str, problem: impl std::fmt::Display) -> PyErr {
 }
 
 pub fn wrong_type<T>(name: &str) -> PyErr {
-    PyTypeError::new_err(format!("`{name}` must have elements of type {}", std::any::type_name::<T>()))
+    PyTypeError::new_err(format!(
+        "`{name}` must have elements of type {}",
+        std::any::type_name::<T>()
+    ))
 }
 
 /// `None` if the object is not NumPy's.
-fn of_numpy<'a, 'py, T: Element>(name: &str, object: &'a Bound<'py, PyAny>) -> PyResult<Option<&'a Bound<'py, PyArrayDyn<T>>>> {
+fn of_numpy<'a, 'py, T: Element>(
+    name: &str,
+    object: &'a Bound<'py, PyAny>,
+) -> PyResult<Option<&'a Bound<'py, PyArrayDyn<T>>>> {
     match object.cast::<PyUntypedArray>() {
         Err(_) => Ok(None),
         Ok(array) if !array.is_c_contiguous() => Err(wrong(name, "must be contiguous, row by row")),
@@ -71,7 +77,9 @@ impl<'py, T: Element> Input<'py, T> {
 impl<'py, T: Element> Output<'py, T> {
     /// `inputs` are the spans of the launch's other arrays.
     pub fn new(name: &str, object: &Bound<'py, PyAny>, inputs: &[Range<u64>]) -> PyResult<Self> {
-        let unwritable = |error| wrong(name, format_args!("must be writable, and overlap no other argument: {error}"));
+        let unwritable = |error| {
+            wrong(name, format_args!("must be writable, and overlap no other argument: {error}"))
+        };
         Ok(match of_numpy(name, object)? {
             Some(array) => Self::Host(array.try_readwrite().map_err(unwritable)?),
             None => Self::Card(Tensor::new(name, object, Some(inputs))?),

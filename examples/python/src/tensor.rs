@@ -31,21 +31,27 @@ unsafe impl DlpackStream for Stream {
 fn card(ordinal: usize) -> gpu_runtime::Result<Option<Device>> {
     Device::find("cuda")?;
     // They are tried from the best, which is usually the one, since asking opens a card.
-Ok(Device::all().into_iter().find(|it| cuda::handles(it).is_ok_and(|it| it.ordinal == ordinal)))
+    Ok(Device::all().into_iter().find(|it| cuda::handles(it).is_ok_and(|it| it.ordinal == ordinal)))
 }
 
 impl<T: Element> Tensor<T> {
     /// One that is to be written is given the spans that it must not overlap.
-    pub fn new(name: &str, object: &Bound<PyAny>, apart_from: Option<&[Range<u64>]>) -> PyResult<Self> {
+    pub fn new(
+        name: &str,
+        object: &Bound<PyAny>,
+        apart_from: Option<&[Range<u64>]>,
+    ) -> PyResult<Self> {
         let request = ImportRequest::new(object.as_borrowed())?;
         let place = request.device().ok().filter(|it| it.device_type == DLDeviceType::CUDA);
         let place = place.ok_or_else(|| wrong(name, "must be a NumPy array or a CUDA tensor"))?;
         let device = card(place.device_id as usize).map_err(exception)?;
         let device = device.ok_or_else(|| wrong(name, "is on a card that cannot be used"))?;
-        let owner = request.import(Some(&Stream(cuda::handles(&device).map_err(exception)?)), None)?;
+        let owner =
+            request.import(Some(&Stream(cuda::handles(&device).map_err(exception)?)), None)?;
 
         let tensor = owner.validate().map_err(|error| wrong(name, error))?;
-        let (start, len) = (tensor.data_ptr().addr() as u64 + tensor.byte_offset(), tensor.num_elements());
+        let (start, len) =
+            (tensor.data_ptr().addr() as u64 + tensor.byte_offset(), tensor.num_elements());
         let span = start..start + tensor.num_bytes() as u64;
         let overlaps = |other: &Range<u64>| span.start.max(other.start) < span.end.min(other.end);
         if !tensor.dtype().is::<T>() {
@@ -54,7 +60,9 @@ impl<T: Element> Tensor<T> {
         if !tensor.is_compact().unwrap_or(false) {
             return Err(wrong(name, "must be contiguous, row by row"));
         }
-        if apart_from.is_some_and(|all| owner.flags().contains(DlpackFlags::READ_ONLY) || all.iter().any(overlaps)) {
+        if apart_from.is_some_and(|all| {
+            owner.flags().contains(DlpackFlags::READ_ONLY) || all.iter().any(overlaps)
+        }) {
             return Err(wrong(name, "must be writable, and overlap no other argument"));
         }
         // SAFETY: those are the tensor's elements, which its owner keeps. Our stream follows its

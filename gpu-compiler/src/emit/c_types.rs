@@ -100,13 +100,16 @@ pub fn initialiser(ty: &Type, words: &mut &[u64], dialect: Dialect) -> String {
             }
         }
         Type::Array(element, len) => {
-            let elements: Vec<String> = (0..*len).map(|_| initialiser(element, words, dialect)).collect();
+            let elements: Vec<String> =
+                (0..*len).map(|_| initialiser(element, words, dialect)).collect();
             let rows: Vec<String> = elements.chunks(8).map(|row| row.join(", ")).collect();
             format!("{{{{{}}}}}", rows.join(",\n    "))
         }
-        Type::Tuple(fields, _) => {
-            braced(ty, &Vec::from_iter(fields.iter().map(|it| initialiser(it, words, dialect))), dialect)
-        }
+        Type::Tuple(fields, _) => braced(
+            ty,
+            &Vec::from_iter(fields.iter().map(|it| initialiser(it, words, dialect))),
+            dialect,
+        ),
     }
 }
 
@@ -158,7 +161,7 @@ impl Writer<'_> {
     /// `(a, b)`, or `[a, b]`.
     pub fn tuple(&mut self, ty: &Type, fields: &[String]) -> String {
         let dialect = self.target.dialect;
-dialect.value(&self.type_name(ty), &braced(ty, fields, dialect))
+        dialect.value(&self.type_name(ty), &braced(ty, fields, dialect))
     }
 
     /// The function that gives the lesser or the greater of two values. Of equals, `max` gives the
@@ -232,6 +235,9 @@ dialect.value(&self.type_name(ty), &braced(ty, fields, dialect))
         }
         if source == target {
             return value.to_owned();
+        }
+        if to.is_float() && !from.is_float() && !self.target.is_gpu {
+            return format!("(({target}){}({value}))", self.prelude("hidden", from.into()));
         }
         if !(from.is_float() && to.is_int()) {
             return format!("(({target}){value})");

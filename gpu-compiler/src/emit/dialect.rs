@@ -4,13 +4,18 @@ use crate::{Dialect, Type};
 
 impl Dialect {
     /// What stands ahead of an entry point's name, if it takes groups of this size or of any.
-    pub(super) fn entry_point(self, group: Option<[usize; 3]>) -> String {
+    /// It may need to leave registers for a second group, which OpenCL is told by an option.
+    pub(super) fn entry_point(self, group: Option<[usize; 3]>, leaves_room: bool) -> String {
         match (self, group) {
             (_, None) => "__kernel void".to_owned(),
             (Self::OpenCl, Some([x, y, z])) => {
                 format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n__kernel void")
             }
-            (Self::Cuda, Some([x, y, z])) => format!("__kernel void __launch_bounds__({})", x * y * z),
+            (Self::Cuda, Some([x, y, z])) => format!(
+                "__kernel void __launch_bounds__({}{})",
+                x * y * z,
+                if leaves_room { ", 2" } else { "" }
+            ),
         }
     }
 
@@ -22,7 +27,7 @@ impl Dialect {
         }
     }
 
-pub(super) fn structure(self, name: &str, members: &str) -> String {
+    pub(super) fn structure(self, name: &str, members: &str) -> String {
         match self {
             Self::OpenCl => format!("typedef struct {{{members}}} {name};"),
             Self::Cuda => format!("struct {name} {{{members}}};"),

@@ -139,7 +139,7 @@ impl Writer<'_> {
                     GroupOperation::Total(primitive) => (total, Some(primitive)),
                     GroupOperation::ExclusiveSum => (total, Some(Primitive::add)),
                     GroupOperation::Broadcast => ("broadcast", None),
-GroupOperation::MatrixProduct => ("matrix_product", None),
+                    GroupOperation::MatrixProduct => ("matrix_product", None),
                 };
                 self.prelude(name, Use { operation, ..scope.scalar(*on).into() })
             }
@@ -153,17 +153,19 @@ GroupOperation::MatrixProduct => ("matrix_product", None),
         }
     }
 
-pub fn device_value(&mut self, value: DeviceValue) -> String {
+    pub fn device_value(&mut self, value: DeviceValue) -> String {
         match value {
             DeviceValue::Thread(Id::Pass, _) => unreachable!("the pass is in the header"),
-DeviceValue::Thread(id, dimension) => {
- let asked = format!("((ulong)get_{}({dimension}))", id.name());
- match (id, self.only_group.map(|it| it[dimension])) {
-   (Id::LocalSize, Some(size)) => format!("{size}UL"),
-   (Id::Local, Some(size)) => format!("({asked} % {}UL)", size.next_power_of_two()),
-   _ => asked,
- }
-}
+            DeviceValue::Thread(id, dimension) => {
+                let asked = format!("((ulong)get_{}({dimension}))", id.name());
+                match (id, self.only_group.map(|it| it[dimension])) {
+                    (Id::LocalSize, Some(size)) => format!("{size}UL"),
+                    (Id::Local, Some(size)) => {
+                        format!("({asked} % {}UL)", size.next_power_of_two())
+                    }
+                    _ => asked,
+                }
+            }
             DeviceValue::Header(field, dimension) => format!("launch.{}", field.c_name(dimension)),
             DeviceValue::HeldFrom(array) => format!("launch.held_from{array}"),
             DeviceValue::HeldCount(array) => format!("launch.held_count{array}"),

@@ -31,9 +31,11 @@ pub struct Request<'a> {
 /// A program.
 pub struct Source {
     /// Its text, in the target's dialect.
-pub text: String,
-/// Whether the compiler may fuse products with sums.
-pub may_fuse: bool,
+    pub text: String,
+    /// Whether the compiler may fuse products with sums.
+    pub may_fuse: bool,
+    /// The registers that a thread should keep to, where NVIDIA's compiler would take too many.
+    pub most_registers: Option<usize>,
     /// One for each form.
     pub entries: Vec<EntryPoint>,
     /// The one that finishes the `#[reduce]` scalars, if there are any.
@@ -160,16 +162,22 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
         writer.needs_wide_atomics.then_some("cl_khr_int64_base_atomics"),
     ];
     let extensions = extensions.into_iter().flatten().filter(|_| target.dialect == Dialect::OpenCl);
-    let extensions: String = extensions.map(|it| format!("#pragma OPENCL EXTENSION {it} : enable\n")).collect();
+    let extensions: String =
+        extensions.map(|it| format!("#pragma OPENCL EXTENSION {it} : enable\n")).collect();
     Ok(Source {
         text: [target.dialect.preamble(may_fuse), &extensions, &writer.text].concat(),
         may_fuse,
+        most_registers: forms.iter().copied().any(uses_matrix_units).then_some(128),
         fold: entries.pop_if(|_| kernel.has_totals()),
         entries,
         takes_held,
         needs_wide_atomics: writer.needs_wide_atomics,
         tables: writer.tables.buffer,
     })
+}
+
+fn uses_matrix_units(form: Form) -> bool {
+    form.schedule().mapping.is_some_and(|it| it.teamwork == Teamwork::Matrix)
 }
 
 fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
@@ -233,8 +241,8 @@ impl Writer<'_> {
     /// Prints an entry point. Its parameters become variables that are read from the arguments.
     fn entry(&mut self, lowered: &Lowered, only_group: Option<[usize; 3]>) -> EntryPoint {
         let Lowered { program, form, can_fault, groups } = lowered;
-let mapping = form.and_then(|it| it.schedule().mapping);
-self.only_group = only_group.filter(|_| form.is_some());
+        let mapping = form.and_then(|it| it.schedule().mapping);
+        self.only_group = only_group.filter(|_| form.is_some());
         let is_folded = mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Folded { .. }));
         let (function, template) = (program.main(), Template::of(program.main()));
         let (mut arguments, mut lines) = (vec!["const Launch launch".to_owned()], Vec::new());
@@ -260,15 +268,16 @@ self.only_group = only_group.filter(|_| form.is_some());
                 Role::Local(_) if written.sized_position(id).is_some() => {
                     spaces[id] = Space::Local;
                     let (argument, start) = dialect.local_argument(&format!("all_{name}"));
-local_arguments.push(argument);
-lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
+                    local_arguments.push(argument);
+                    lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
                     // The export that is its length follows it.
                     format!("launch.value{values}")
                 }
                 Role::Local(whole) => {
                     spaces[id] = Space::Local;
                     lines.push(format!(
-                        "{} {element} {name}[{}]{};", dialect.local_variable(),
+                        "{} {element} {name}[{}]{};",
+                        dialect.local_variable(),
                         program.array_len(whole).max(1),
                         if mapping.is_some() { " __attribute__((aligned(16)))" } else { "" }
                     ));
@@ -278,8 +287,8 @@ lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
                 Role::Scratch => {
                     spaces[id] = Space::Local;
                     let (argument, start) = dialect.local_argument(&format!("all_{name}"));
-arguments.push(argument);
-lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
+                    arguments.push(argument);
+                    lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
                     "ULONG_MAX".to_owned()
                 }
                 Role::Partials => {
@@ -327,9 +336,11 @@ lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
         lines.extend(tables.map(|_| "fault->tables = tables;".to_owned()));
         if self.has_collectives() && form.is_some() {
             let (argument, start) = dialect.local_argument("exchange");
-local_arguments.push(argument);
-let [ids, sizes] = [Id::Local, Id::LocalSize].map(|id| [0, 1, 2].map(|it| self.device_value(DeviceValue::Thread(id, it))).join(", "));
-lines.push(format!("{}(fault, {start}, {ids}, {sizes});", self.common("join_group")));
+            local_arguments.push(argument);
+            let [ids, sizes] = [Id::Local, Id::LocalSize].map(|id| {
+                [0, 1, 2].map(|it| self.device_value(DeviceValue::Thread(id, it))).join(", ")
+            });
+            lines.push(format!("{}(fault, {start}, {ids}, {sizes});", self.common("join_group")));
         }
         let locals = (!local_arguments.is_empty()).then_some(arguments.len());
         arguments.extend(local_arguments);
@@ -345,12 +356,11 @@ lines.push(format!("{}(fault, {start}, {ids}, {sizes});", self.common("join_grou
         let functions = &mut Functions::new(program, *form == Some(Form::AsWritten));
         let body =
             self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
-        let required =
-            mapping.map(|it| [it.threads(), 1, 1]).or(self.only_group);
+        let required = mapping.map(|it| [it.threads(), 1, 1]).or(self.only_group);
         let (name, lines) = (entry_name(self.kernel, *form), lines.join("\n    "));
         self.append(&format!(
             "{} {name}(\n    {}\n) {{\n    {lines}\n{body}}}",
-dialect.entry_point(required),
+            dialect.entry_point(required, form.is_some_and(uses_matrix_units)),
             arguments.join(",\n    ")
         ));
         EntryPoint { name, records, tables, meeting, locals, groups: groups.clone() }

@@ -33,7 +33,10 @@ enum Placeholder {
     RADIANS,
     BYTES,
     SPACE,
-OP, INLINE, LOCAL_ADDRESS, }
+    OP,
+    INLINE,
+    LOCAL_ADDRESS,
+}
 
 // One list of definitions for each file.
 include!(concat!(env!("OUT_DIR"), "/prelude.rs"));
@@ -87,7 +90,8 @@ impl Writer<'_> {
             (INT, ty.is_int()),
             (HALVES, ty.is_int()),
             (SCALAR, true),
-            (COLLECTIVES, true), (MATRICES, true),
+            (COLLECTIVES, true),
+            (MATRICES, true),
         ];
         files.into_iter().filter(|(_, applies)| *applies).find_map(|(file, _)| find(file, name))
     }
@@ -144,9 +148,9 @@ impl Writer<'_> {
             Placeholder::SPACE => {
                 format!("__{}", self.space_name(wanted.space.expect("an access has a space")))
             }
-Placeholder::INLINE => self.target.dialect.always_inline().to_owned(),
-Placeholder::LOCAL_ADDRESS => self.target.dialect.local_address().to_owned(),
-Placeholder::OP => {
+            Placeholder::INLINE => self.target.dialect.always_inline().to_owned(),
+            Placeholder::LOCAL_ADDRESS => self.target.dialect.local_address().to_owned(),
+            Placeholder::OP => {
                 self.primitive(wanted.operation.expect("an update has an operation"), ty)
             }
         }

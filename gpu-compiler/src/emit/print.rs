@@ -159,7 +159,9 @@ impl<'a> Printer<'a> {
             ExprKind::Tuple(parts) | ExprKind::Array(parts) if parts.is_empty() => {
                 Piece::Zero(ty).into()
             }
-            ExprKind::Tuple(parts) | ExprKind::Array(parts) => Piece::Tuple(ty, self.exprs(parts)).into(),
+            ExprKind::Tuple(parts) | ExprKind::Array(parts) => {
+                Piece::Tuple(ty, self.exprs(parts)).into()
+            }
             ExprKind::Record(..) => {
                 unreachable!("a function that has one is printed once its types are known")
             }
@@ -272,10 +274,10 @@ impl<'a> Printer<'a> {
         let name =
             Piece::Collective { operation, on: operands[0].ty, is_in_lanes: result.is_none() };
         let mut arguments = self.exprs(operands);
-if operation == GroupOperation::MatrixProduct {
- arguments[1..4].iter_mut().for_each(|it| *it = text!["&", it.clone()]);
-} else if operation != GroupOperation::Broadcast {
- arguments.push(
+        if operation == GroupOperation::MatrixProduct {
+            arguments[1..4].iter_mut().for_each(|it| *it = text!["&", it.clone()]);
+        } else if operation != GroupOperation::Broadcast {
+            arguments.push(
                 if operation == GroupOperation::ExclusiveSum { "true" } else { "false" }.into(),
             );
         }

@@ -53,7 +53,11 @@ impl Writer<'_> {
             format!("(*(__global const {c_type}*)(fault->tables + {}))", at / 8)
         } else {
             let name = format!("c{}_{}", self.tables.named.len(), ascii(&constant.name));
-            self.append(&format!("{} {c_type} {name} = {};", self.target.dialect.table(),initialiser(&ty, words, self.target.dialect)));
+            self.append(&format!(
+                "{} {c_type} {name} = {};",
+                self.target.dialect.table(),
+                initialiser(&ty, words, self.target.dialect)
+            ));
             name
         };
         self.tables.bytes += ty.size().next_multiple_of(8);

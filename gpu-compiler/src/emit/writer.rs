@@ -14,9 +14,9 @@ const MOST_INLINED_WEIGHT: usize = 20_000;
 pub struct Writer<'a> {
     pub kernel: &'a Kernel,
     pub target: Target,
-pub has_comments: bool,
-/// The one size of group of the entry point that is being printed, if it has one.
-pub only_group: Option<[usize; 3]>,
+    pub has_comments: bool,
+    /// The one size of group of the entry point that is being printed, if it has one.
+    pub only_group: Option<[usize; 3]>,
     pub tables: Tables,
     pub text: String,
     pub needs_wide_atomics: bool,
@@ -64,7 +64,9 @@ impl<'a> Writer<'a> {
         Self {
             kernel,
             target,
-has_comments, only_group: None, tables,
+            has_comments,
+            only_group: None,
+            tables,
             text: String::new(),
             needs_wide_atomics: false,
             lacking: None,

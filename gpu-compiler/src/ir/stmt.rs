@@ -80,7 +80,7 @@ pub enum GroupOperation {
     Total(Primitive),
     /// The sum of the values of the items before.
     ExclusiveSum,
-/// One item's value.
+    /// One item's value.
     Broadcast,
     /// Adds a product to a variable in all lanes, on a GPU's matrix units. Only a schedule makes it,
     /// and its operands are those of `prelude/matrices.cl`.

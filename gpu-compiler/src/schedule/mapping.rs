@@ -41,9 +41,9 @@ pub enum Teamwork {
         /// The most that one stage holds.
         kilobytes: u8,
     },
-/// They give sums of products of 16-bit floats to the matrix units, which have their own order.
-Matrix,
-/// Further threads compute the terms of long loops, and each item's thread combines them.
+    /// They give sums of products of 16-bit floats to the matrix units, which have their own order.
+    Matrix,
+    /// Further threads compute the terms of long loops, and each item's thread combines them.
     Folded {
         /// How many such threads the group has.
         helpers: u16,
@@ -117,8 +117,8 @@ impl fmt::Display for Mapping {
                 write!(f, "blocks of {across} x {down}, loads {ahead} ahead")
             }
             Teamwork::Staged { .. } => write!(f, "staged blocks of {across} x {down}"),
-Teamwork::Matrix => write!(f, "blocks of {across} x {down} on the matrix units"),
-Teamwork::Folded { helpers, reorders, .. } => {
+            Teamwork::Matrix => write!(f, "blocks of {across} x {down} on the matrix units"),
+            Teamwork::Folded { helpers, reorders, .. } => {
                 let order = if reorders { "in a tree" } else { "in order" };
                 let threads = usize::from(helpers) * self.pieces();
                 write!(f, "rows folded {order}, {across} to {threads} threads")

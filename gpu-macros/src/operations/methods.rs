@@ -33,7 +33,7 @@ pub const COMPOSED: &[(&str, Family, &[Primitive], &[Check])] = &[
     ("__plus", NUMBER, &[add], &[]),
     ("__to_half", FLOAT, &[to_half], &[]),
     ("__of_half", UNSIGNED, &[of_half], &[]),
-("__of_brain", UNSIGNED, &[of_brain], &[]),
+    ("__of_brain", UNSIGNED, &[of_brain], &[]),
     ("abs", SIGNED | FLOAT, &[abs], &[NEG.in_debug()]),
     ("pow", INT, &[pow], &[POW.in_debug()]),
     ("clamp", SCALAR, &[clamp], &[BOUNDS, FLOAT_BOUNDS]),

@@ -4,7 +4,7 @@
 use super::Algorithm;
 use super::host::{CHUNK, Host};
 use super::recipe::Forms;
-use super::steps::{Steps};
+use super::steps::Steps;
 use super::tiles::{THREADS, load_tile};
 use crate::{Array, Result, Scalar, Total, group_id, local_id, work_group};
 use gpu_macros::{device, kernel};
@@ -99,10 +99,10 @@ fn best_of_rows<T: Scalar, const IS_MAX: bool>(
     let first = row * tiles * TILE + local_id(0);
     let (mut best, mut step) = (x[first.min(last)], 0u32);
     for tile in 0..tiles {
-let own = load_tile::<T, ITEMS>(x, (row * tiles + tile) * TILE, local_id(0));
-for item in 0..ITEMS {
-  if beats::<T, IS_MAX>(own[item], best) {
-    (best, step) = (own[item], (tile * ITEMS + item) as u32);
+        let own = load_tile::<T, ITEMS>(x, (row * tiles + tile) * TILE, local_id(0));
+        for item in 0..ITEMS {
+            if beats::<T, IS_MAX>(own[item], best) {
+                (best, step) = (own[item], (tile * ITEMS + item) as u32);
             }
         }
     }

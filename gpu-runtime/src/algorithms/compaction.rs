@@ -5,7 +5,7 @@ use super::Algorithm;
 use super::host::{CHUNK, Host, Moved};
 use super::recipe::{Forms, Usage};
 use super::scan::{ITEMS, TILE, starts_in_rows, sum_rows};
-use super::steps::{Steps};
+use super::steps::Steps;
 use super::tiles::{THREADS, load_tile};
 use crate::{Array, ArrayMut, Element, Result, Total, barrier, group_id, local_id, work_group};
 use gpu_macros::kernel;
@@ -79,12 +79,13 @@ fn compacted_length(room: usize, count: &[usize]) {
 fn move_kept<T: Element>(starts: &[usize], keep: &[bool], x: &[T], out: &mut [T]) {
     #[local]
     let mut places = [0u16; TILE];
-let (me, first, start) = (local_id(0), group_id(0) * TILE, starts[group_id(0)]);
-let (own, flags) = (load_tile::<T, ITEMS>(x, first, me), load_tile::<bool, ITEMS>(keep, first, me));
-let held = (x.len() - first).min(TILE);
+    let (me, first, start) = (local_id(0), group_id(0) * TILE, starts[group_id(0)]);
+    let (own, flags) =
+        (load_tile::<T, ITEMS>(x, first, me), load_tile::<bool, ITEMS>(keep, first, me));
+    let held = (x.len() - first).min(TILE);
     for item in 0..ITEMS {
         let at = item * THREADS + me;
-places[at] = (flags[item] & (at < held)) as u16;
+        places[at] = (flags[item] & (at < held)) as u16;
     }
     barrier();
     let mut kept = 0u16;

@@ -159,11 +159,12 @@ fn digit<K: Int>(key: K, pass: (u32, u32, u32)) -> u32 {
 fn count_digits<K: Int>(pass: (u32, u32, u32), keys: &[K], counts: &mut [u16]) {
     #[local]
     let bins = [const { AtomicU32::new(0) }; DIGITS];
-let (me, first) = (local_id(0), group_id(0) * TILE);
-let (own, held) = (load_tile::<K, ITEMS>(keys, first, me), (keys.len() - first).min(TILE));
-for item in 0..ITEMS {
- bins[digit(own[item], pass) as usize].fetch_add((item * THREADS + me < held).into(), Relaxed);
-}
+    let (me, first) = (local_id(0), group_id(0) * TILE);
+    let (own, held) = (load_tile::<K, ITEMS>(keys, first, me), (keys.len() - first).min(TILE));
+    for item in 0..ITEMS {
+        bins[digit(own[item], pass) as usize]
+            .fetch_add((item * THREADS + me < held).into(), Relaxed);
+    }
     barrier();
     counts[me * num_groups(0) + group_id(0)] = bins[me].load(Relaxed) as u16;
 }
@@ -179,10 +180,9 @@ fn scan_short_rows(width: usize, counts: &[u16], starts: &mut [usize], totals: &
 
 /// Puts 32 bits of each element of a tile into local memory.
 #[device]
-fn stage<T: Int>(all: &[T], first: usize, me: usize, shift: u32, tile: &mut [u32]) {
-let own = load_tile::<T, ITEMS>(all, first, me);
-for item in 0..ITEMS {
- tile[item * THREADS + me] = (own[item].cast::<u64>() >> shift) as u32;
+fn stage<T: Int>(own: &[T], me: usize, shift: u32, tile: &mut [u32]) {
+    for item in 0..ITEMS {
+        tile[item * THREADS + me] = (own[item].cast::<u64>() >> shift) as u32;
     }
 }
 
@@ -191,24 +191,6 @@ for item in 0..ITEMS {
 fn gather(tile: &[u32], words: &[u32], shift: u32, own: &mut [u64]) {
     for item in 0..ITEMS {
         own[item] |= u64::from(tile[(words[item] & 0xfff).min(TILE as u32 - 1) as usize]) << shift;
-    }
-}
-
-#[device]
-fn scatter<T: Int>(
-    own: &[u64],
-    words: &[u32],
-    offsets: &[usize],
-    me: usize,
-    held: usize,
-    out: &mut [T],
-) {
-    for item in 0..ITEMS {
-        let rank = item * THREADS + me;
-        let at = offsets[(words[item] >> 16 & 255) as usize].wrapping_add(rank);
-        if (rank < held) & (at < out.len()) {
-            out[at] = own[item].cast::<T>();
-        }
     }
 }
 
@@ -230,10 +212,10 @@ fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
     #[local]
     let mut offsets = [0usize; DIGITS];
     let (me, first, tiles) = (local_id(0), group_id(0) * TILE, num_groups(0));
-let (loaded, held) = (load_tile::<K, ITEMS>(keys, first, me), (keys.len() - first).min(TILE));
-for item in 0..ITEMS {
- let at = item * THREADS + me;
- tile[at] = (if at < held { digit(loaded[item], pass) } else { 255 }) << 16 | at as u32;
+    let (loaded, held) = (load_tile::<K, ITEMS>(keys, first, me), (keys.len() - first).min(TILE));
+    for item in 0..ITEMS {
+        let at = item * THREADS + me;
+        tile[at] = (if at < held { digit(loaded[item], pass) } else { 255 }) << 16 | at as u32;
     }
 
     // A key goes to its rank in the tile, plus the keys of other tiles that come ahead of its digit.
@@ -275,22 +257,31 @@ for item in 0..ITEMS {
         words[item] = tile[item * THREADS + me];
     }
 
-    let mut own = [0u64; ITEMS];
+    // The keys are loaded again, to spare registers.
+    let loaded = load_tile::<K, ITEMS>(keys, first, me);
+    let carried =
+        if HAS_VALUES { load_tile::<V, ITEMS>(values, first, me) } else { [V::ZERO; ITEMS] };
+    let (mut own_keys, mut own_values) = ([0u64; ITEMS], [0u64; ITEMS]);
     for part in 0..K::BITS.div_ceil(32) {
-        stage(keys, first, me, 32 * part, &mut tile);
+        stage(&loaded, me, 32 * part, &mut tile);
         barrier();
-        gather(&tile, &words, 32 * part, &mut own);
+        gather(&tile, &words, 32 * part, &mut own_keys);
         barrier();
     }
-    scatter(&own, &words, &offsets, me, held, out_keys);
-    if HAS_VALUES {
-        let mut own = [0u64; ITEMS];
-        for part in 0..V::BITS.div_ceil(32) {
-            stage(values, first, me, 32 * part, &mut tile);
-            barrier();
-            gather(&tile, &words, 32 * part, &mut own);
-            barrier();
+    for part in 0..if HAS_VALUES { V::BITS.div_ceil(32) } else { 0 } {
+        stage(&carried, me, 32 * part, &mut tile);
+        barrier();
+        gather(&tile, &words, 32 * part, &mut own_values);
+        barrier();
+    }
+    for item in 0..ITEMS {
+        let rank = item * THREADS + me;
+        let at = offsets[(words[item] >> 16 & 255) as usize].wrapping_add(rank);
+        if (rank < held) & (at < out_keys.len()) {
+            out_keys[at] = own_keys[item].cast::<K>();
+            if HAS_VALUES {
+                out_values[at] = own_values[item].cast::<V>();
+            }
         }
-        scatter(&own, &words, &offsets, me, held, out_values);
     }
 }

@@ -8,7 +8,7 @@ use super::Algorithm;
 use super::host::{CHUNK, Host};
 use super::recipe::{Forms, Usage};
 use super::scan::{ITEMS, Plus, TILE, starts_in_rows};
-use super::steps::{Steps};
+use super::steps::Steps;
 use super::tiles::THREADS;
 use crate::{
     Array, ArrayMut, Number, Result, Scalar, Total, barrier, group_id, local_id, work_group,

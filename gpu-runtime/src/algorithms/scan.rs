@@ -113,11 +113,16 @@ pub fn starts_in_rows<T: Scalar, S: Number>(
 pub fn sum_rows<T: Scalar, S: Number>(width: usize, x: &[T], sums: &mut [S]) {
     let mut sum = S::ZERO;
     for tile in 0..width / TILE {
-let (first, me) = (group_id(0) * width + tile * TILE, local_id(0));
-let (own, held) = (load_tile::<T, ITEMS>(x, first, me), x.len().saturating_sub(first).min(TILE));
-for item in 0..ITEMS {
-  sum = sum.__plus(if item * THREADS + me < held { own[item].cast::<S>() } else { S::ZERO });
-}
+        let (first, me) = (group_id(0) * width + tile * TILE, local_id(0));
+        let (own, held) =
+            (load_tile::<T, ITEMS>(x, first, me), x.len().saturating_sub(first).min(TILE));
+        for item in 0..ITEMS {
+            sum = sum.__plus(if item * THREADS + me < held {
+                own[item].cast::<S>()
+            } else {
+                S::ZERO
+            });
+        }
     }
     let sum = work_group::sum(sum);
     if local_id(0) == 0 {
@@ -142,10 +147,11 @@ pub fn scan_rows<T: Scalar, S: Number>(
     let mut carried = if row < starts.len() { starts[row] } else { S::ZERO };
     for round in 0..width.div_ceil(TILE) {
         let first = row * width + round * TILE;
-let (own, held) = (load_tile::<T, ITEMS>(x, first, me), end.saturating_sub(first).min(TILE));
-for item in 0..ITEMS {
- let at = item * THREADS + me;
- tile[at] = if at < held { own[item].cast::<S>() } else { S::ZERO };
+        let (own, held) =
+            (load_tile::<T, ITEMS>(x, first, me), end.saturating_sub(first).min(TILE));
+        for item in 0..ITEMS {
+            let at = item * THREADS + me;
+            tile[at] = if at < held { own[item].cast::<S>() } else { S::ZERO };
         }
         barrier();
         let (mut sums, mut sum) = ([S::ZERO; ITEMS], S::ZERO);

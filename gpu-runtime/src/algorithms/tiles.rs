@@ -18,9 +18,10 @@ pub fn load_tile<T: Element, const ITEMS: usize>(all: &[T], first: usize, me: us
         }
     } else {
         for item in 0..ITEMS {
-            if first + me + item * THREADS < all.len() { own[item] = all[first + me + item * THREADS]; }
+            if first + me + item * THREADS < all.len() {
+                own[item] = all[first + me + item * THREADS];
+            }
         }
     }
     own
 }
-

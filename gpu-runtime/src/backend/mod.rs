@@ -35,7 +35,7 @@ pub struct Block {
     /// Tells it from every other block, since a driver may use a handle again. It is never 0.
     pub serial: u64,
     pub capacity: usize,
-/// Whether it is the host's memory, or another library's, that the back end uses in place.
+    /// Whether it is the host's memory, or another library's, that the back end uses in place.
     pub is_borrowed: bool,
     /// The number of the last queued command that uses it.
     pub last_use: AtomicU64,
@@ -133,9 +133,9 @@ pub struct Ran {
     /// Zero unless the job was timed.
     pub time: Duration,
     /// Whether a queued job is known to have faulted, which makes later passes pointless.
-pub has_faulted: bool,
-/// Whether one command did the whole launch, and the same [`Call`] would always lead to it.
-pub is_settled: bool,
+    pub has_faulted: bool,
+    /// Whether one command did the whole launch, and the same [`Call`] would always lead to it.
+    pub is_settled: bool,
 }
 
 /// What a device left in one of its fault records.

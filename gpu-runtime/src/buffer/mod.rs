@@ -56,7 +56,7 @@ impl<T: Element> Buffer<T> {
     }
 
     fn allocate(device: &Device, len: usize, zeroed: bool) -> Result<Self> {
-Storage::allocate(device, len, size_of::<T::Stored>(), zeroed).map(|it| Self::over(it, len))
+        Storage::allocate(device, len, size_of::<T::Stored>(), zeroed).map(|it| Self::over(it, len))
     }
 
     /// The storage must hold that many elements.

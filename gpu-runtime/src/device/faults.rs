@@ -140,9 +140,9 @@ pub struct Session<'a> {
     /// `None` if the device queues no work: it then runs each job at once, perhaps on the pool.
     ledger: Option<MutexGuard<'static, Ledger>>,
     record: Option<usize>,
-upstream: u64,
-/// Set if its latest job took one command, to which the same call would always lead.
-settled: Option<Settled>,
+    upstream: u64,
+    /// Set if its latest job took one command, to which the same call would always lead.
+    settled: Option<Settled>,
 }
 
 /// What a session needs to know of a command that is queued again.
@@ -195,11 +195,11 @@ impl<'a> Session<'a> {
     /// # Safety
     /// The job's blocks must be this device's, hold its footprints, and outlive the work.
     pub unsafe fn submit(&mut self, job: &Job, task: usize) -> Result<Ran> {
-let route = self.route(job.instance, job.proof.may_fault(), task);
-// SAFETY: the caller's promise.
-let ran = unsafe { self.device.backend().submit(job, route) };
-self.settled.take_if(|_| !ran.as_ref().is_ok_and(|it| it.is_settled));
-ran
+        let route = self.route(job.instance, job.proof.may_fault(), task);
+        // SAFETY: the caller's promise.
+        let ran = unsafe { self.device.backend().submit(job, route) };
+        self.settled.take_if(|_| !ran.as_ref().is_ok_and(|it| it.is_settled));
+        ran
     }
 
     /// Queues a recent job again if the call is like that job's, and says whether it did.
@@ -221,7 +221,7 @@ ran
         unsafe { backend.repeat(call, &mut route) }
     }
 
-/// What the latest job was, if that has settled and has not been asked for.
+    /// What the latest job was, if that has settled and has not been asked for.
     pub fn take_settled(&mut self) -> Option<Settled> {
         self.settled.take()
     }
@@ -237,7 +237,8 @@ ran
     }
 
     fn standing(&self) -> Standing {
-        let (taken, kernels) = self.ledger.as_ref().map_or((0, 0), |it| (it.records_taken, it.kernels.len()));
+        let (taken, kernels) =
+            self.ledger.as_ref().map_or((0, 0), |it| (it.records_taken, it.kernels.len()));
         Standing { record: self.record.unwrap_or(taken), kernels, upstream: self.upstream }
     }
 

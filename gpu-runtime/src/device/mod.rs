@@ -75,13 +75,13 @@ impl Device {
 
     /// Every device, in order of preference: GPUs, accelerators, OpenCL CPUs, threads, sequential.
     /// Discrete GPUs come before integrated ones, and emulators after threads. A card that
-/// OpenCL has too comes again as a CUDA device, after all the other GPUs.
+    /// OpenCL has too comes again as a CUDA device, after all the other GPUs.
     #[must_use]
     pub fn all() -> Vec<Self> {
         listed().to_vec()
     }
 
-/// Why [`Device::all`] has no CUDA device, and what to install. `None` if it has one.
+    /// Why [`Device::all`] has no CUDA device, and what to install. `None` if it has one.
     #[must_use]
     pub fn why_no_cuda() -> Option<&'static str> {
         select::why_no_cuda()
@@ -151,7 +151,7 @@ impl Device {
     /// Whether an OpenCL driver runs it.
     #[must_use]
     pub fn is_opencl(&self) -> bool {
-self.0.description.interface == Interface::OpenCl
+        self.0.description.interface == Interface::OpenCl
     }
 
     /// Whether CUDA's driver runs it, which needs the feature `cuda`.
@@ -228,11 +228,11 @@ impl std::hash::Hash for Device {
 /// The name, the kind, and any way in which its floats may differ from Rust's.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-let interface = match self.0.description.interface {
- Interface::Host => return f.pad(self.name()),
- Interface::OpenCl => "OpenCL",
- Interface::Cuda => "CUDA",
-};
+        let interface = match self.0.description.interface {
+            Interface::Host => return f.pad(self.name()),
+            Interface::OpenCl => "OpenCL",
+            Interface::Cuda => "CUDA",
+        };
         let notes: String = self.inexactness().map(|it| format!("; {it}")).collect();
         f.pad(&format!("{} ({interface} {}{notes})", self.name(), self.kind()))
     }

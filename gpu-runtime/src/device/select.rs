@@ -12,7 +12,12 @@ use std::sync::LazyLock;
 static CUDA: LazyLock<std::result::Result<Vec<Device>, String>> = LazyLock::new(|| {
     #[cfg(feature = "cuda")]
     return crate::backend::cuda::discover()
-        .map(|found| found.into_iter().map(|(description, backend)| Device::new(description, backend)).collect())
+        .map(|found| {
+            found
+                .into_iter()
+                .map(|(description, backend)| Device::new(description, backend))
+                .collect()
+        })
         .inspect_err(|why| log::info!("no CUDA device: {why}"));
     #[cfg(not(feature = "cuda"))]
     Err("gpu-runtime was built without its feature `cuda`".to_owned())
@@ -27,8 +32,10 @@ pub fn why_no_cuda() -> Option<&'static str> {
 pub fn listed() -> &'static [Device] {
     static ALL: LazyLock<Vec<Device>> = LazyLock::new(|| {
         let found = opencl::discover().into_iter();
-        let opencl = Vec::from_iter(found.map(|(description, backend)| Device::new(description, backend)));
-        let mut all = [&opencl[..], CUDA.as_deref().unwrap_or_default(), &[Device::threads()]].concat();
+        let opencl =
+            Vec::from_iter(found.map(|(description, backend)| Device::new(description, backend)));
+        let mut all =
+            [&opencl[..], CUDA.as_deref().unwrap_or_default(), &[Device::threads()]].concat();
         sort_by_key(&mut all, |it| {
             let is_second = it.is_cuda() && opencl.iter().any(|other| other.is_twin_of(it));
             let units = std::cmp::Reverse(it.limits().compute_units);
@@ -64,8 +71,9 @@ pub fn peers_of_preferred() -> Result<Vec<&'static Device>> {
     let is_peer = |it: &Device| {
         (it.kind(), it.hardware()) == (best.kind(), best.hardware())
             && (!is_named || (it.name(), it.is_cuda()) == (best.name(), best.is_cuda()))
-
-&& !listed().iter().any(|other| other.is_cuda() == best.is_cuda() && other.is_twin_of(it))
+            && !listed()
+                .iter()
+                .any(|other| other.is_cuda() == best.is_cuda() && other.is_twin_of(it))
             && is_fit(it, must_be_exact)
     };
     Ok(listed().iter().filter(|it| *it == best || is_peer(it)).collect())
@@ -93,8 +101,8 @@ pub fn chosen_by_environment() -> Result<Option<&'static Device>> {
 pub fn find(word: &str) -> Result<Device> {
     let wanted = word.trim().to_lowercase();
     let of_kind = |kind| listed().iter().find(|device| device.kind() == kind);
-let named = |part| listed().iter().find(|device| device.name().to_lowercase().contains(part));
-let found = match wanted.as_str() {
+    let named = |part| listed().iter().find(|device| device.name().to_lowercase().contains(part));
+    let found = match wanted.as_str() {
         // These need no driver, so none is loaded.
         "threads" => return Ok(Device::threads()),
         "sequential" => return Ok(Device::sequential()),
@@ -103,13 +111,20 @@ let found = match wanted.as_str() {
         "accelerator" => of_kind(DeviceKind::Accelerator),
         "cpu" => of_kind(DeviceKind::Cpu),
         "opencl" => listed().iter().find(|device| device.is_opencl()),
-"cuda" => listed().iter().find(|device| device.is_cuda()).or_else(|| named("cuda")),
-part => named(part),
+        "cuda" => listed().iter().find(|device| device.is_cuda()).or_else(|| named("cuda")),
+        part => named(part),
     };
     found.cloned().ok_or_else(|| {
         let devices: Vec<String> = listed().iter().map(Device::to_string).collect();
-let why = why_no_cuda().filter(|_| wanted == "cuda").map_or(String::new(), |it| format!(", since {it}"));
-Error::new(ErrorKind::NoDevice, format_args!("no device matches `{word}`{why}; the devices are: {}", devices.join(", ")),
+        let why = why_no_cuda()
+            .filter(|_| wanted == "cuda")
+            .map_or(String::new(), |it| format!(", since {it}"));
+        Error::new(
+            ErrorKind::NoDevice,
+            format_args!(
+                "no device matches `{word}`{why}; the devices are: {}",
+                devices.join(", ")
+            ),
         )
     })
 }

@@ -45,11 +45,15 @@ impl Storage {
             )
         };
         let bytes = len.checked_mul(element_bytes).ok_or_else(too_large)?;
-Memory::allocate(device, bytes, zeroed).map(Self::new)
+        Memory::allocate(device, bytes, zeroed).map(Self::new)
     }
 
     fn new(memory: Memory) -> Self {
-        Self(Arc::new(Contents { memory, faults: Arc::default(), is_shared: AtomicBool::new(false) }))
+        Self(Arc::new(Contents {
+            memory,
+            faults: Arc::default(),
+            is_shared: AtomicBool::new(false),
+        }))
     }
 
     /// # Safety

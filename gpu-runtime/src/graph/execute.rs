@@ -84,7 +84,9 @@ impl Plan {
                 ran.inspect_err(|_| drop(home.backend().finish()))?;
                 next = end;
             }
-            plan.release(device);
+            if plan.warm_on.replace(device.clone()).as_ref() != Some(device) {
+                plan.release(device);
+            }
             Ok(())
         })
     }
@@ -124,6 +126,10 @@ impl Plan {
     }
 
     pub(super) fn prepare(&mut self, device: &Device, recorder: Option<&Recorder>) -> Result<()> {
+        if recorder.is_none() && self.warm_on.as_ref() == Some(device) {
+            return device.backend().check_usable();
+        }
+        self.warm_on = None;
         if let Some(theirs) = self.layout.device.as_ref().filter(|it| *it != device) {
             return Err(Error::refused(format_args!(
                 "the plan shares buffers on {theirs}, so it cannot move to {device}"
@@ -209,9 +215,13 @@ impl Plan {
         let mut run = recorder.is_none().then(|| Run::take(&mut self.runs, &tasks, home)).flatten();
         run.as_mut().map_or(Ok(()), Run::begin)?;
         let queued = tasks.clone().try_for_each(|number| {
-            let (task, parts) = (&self.layout.tasks[number], || self.parts(number, home).map(|it| it.0));
+            let (task, parts) =
+                (&self.layout.tasks[number], || self.parts(number, home).map(|it| it.0));
             // SAFETY: the arrays are on this device, and the plan's own or claimed.
-            if run.as_mut().is_some_and(|it| unsafe { it.repeat((number, task), parts(), &mut session) }) {
+            if run
+                .as_mut()
+                .is_some_and(|it| unsafe { it.repeat((number, task), parts(), &mut session) })
+            {
                 return Ok(());
             }
             let items = self.submit(number, home, &mut session, Probe::new(recorder, number));

@@ -20,15 +20,24 @@ pub struct Plan {
     pub(super) layout: Layout,
     pub(super) held: Vec<Held>,
     pub(super) device: Option<Device>,
-pub(super) is_profiled: bool,
-pub(super) runs: Vec<Run>,
+    pub(super) is_profiled: bool,
+    /// The device on which it last executed, until an option changes. It needs no preparing there.
+    pub(super) warm_on: Option<Device>,
+    pub(super) runs: Vec<Run>,
 }
 
 impl Plan {
     pub(super) fn new(layout: Layout) -> Self {
         let held = layout.arrays.iter().map(|_| Held::default()).collect();
         let is_profiled = layout.tasks.iter().any(|task| task.options.is_profiled);
-        Self { device: layout.device.clone(), layout, held, is_profiled, runs: Vec::new() }
+        Self {
+            device: layout.device.clone(),
+            layout,
+            held,
+            is_profiled,
+            warm_on: None,
+            runs: Vec::new(),
+        }
     }
 
     fn task(&mut self, name: &str) -> Result<&mut Task> {
@@ -45,9 +54,15 @@ impl Plan {
         }
     }
 
+    /// A task whose options are to change.
+    fn task_to_change(&mut self, name: &str) -> Result<&mut Task> {
+        self.warm_on = None;
+        self.task(name)
+    }
+
     /// The options of a task that is a launch.
     fn launch_options(&mut self, name: &str) -> Result<&mut Options> {
-        match self.task(name)? {
+        match self.task_to_change(name)? {
             Task { code: Code::Kernel(..), options, .. } => Ok(options),
             _ => Err(Error::refused(format_args!(
                 "task `{name}` is an algorithm, which has no groups and cannot be split"
@@ -74,7 +89,7 @@ impl Plan {
     /// # Errors
     /// If there is no such task.
     pub fn task_on(&mut self, task: &str, device: &Device) -> Result<&mut Self> {
-        let options = &mut self.task(task)?.options;
+        let options = &mut self.task_to_change(task)?.options;
         (options.device, options.across) = (Some(device.clone()), None);
         Ok(self)
     }
@@ -157,6 +172,7 @@ impl Plan {
     /// As [`Launch::exact`](crate::Launch::exact), for every task. If the plan has a device
     /// already, and that is not exact enough, its next execution is an error.
     pub fn exact(&mut self) -> &mut Self {
+        self.warm_on = None;
         self.layout.tasks.iter_mut().for_each(|task| task.options.is_exact = true);
         self
     }

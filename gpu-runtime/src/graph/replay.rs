@@ -36,7 +36,8 @@ impl Run {
         let known = all.iter().position(|it| it.tasks == *tasks && it.device == *device);
         known.map(|at| all.swap_remove(at)).or_else(|| {
             all.retain(|it| it.tasks.end <= tasks.start || tasks.end <= it.tasks.start);
-            let (replay, sent) = (device.backend().replay()?, tasks.clone().map(|_| None).collect());
+            let (replay, sent) =
+                (device.backend().replay()?, tasks.clone().map(|_| None).collect());
             Some(Self { tasks: tasks.clone(), device: device.clone(), replay, sent })
         })
     }
@@ -56,7 +57,9 @@ impl Run {
         session: &mut Session,
     ) -> bool {
         let at = number - self.tasks.start;
-        let (Some(sent), Code::Kernel(_, words)) = (&self.sent[at], &task.code) else { return false };
+        let (Some(sent), Code::Kernel(_, words)) = (&self.sent[at], &task.code) else {
+            return false;
+        };
         let is_same = sent.words == *words
             && sent.group == task.options.group
             && parts.map(serial).eq(sent.blocks.iter().copied())
@@ -69,12 +72,20 @@ impl Run {
     }
 
     /// Remembers the command that a task has just queued, if that has settled.
-    pub fn keep<'a>(&mut self, (number, task): (usize, &Task), parts: impl Iterator<Item = Part<'a>>, session: &mut Session) {
+    pub fn keep<'a>(
+        &mut self,
+        (number, task): (usize, &Task),
+        parts: impl Iterator<Item = Part<'a>>,
+        session: &mut Session,
+    ) {
         let at = number - self.tasks.start;
         self.sent[at] = match (session.take_settled(), &task.code) {
-            (Some(settled), Code::Kernel(_, words)) if self.replay.keep(at) => {
-                Some(Sent { words: words.clone(), group: task.options.group, blocks: parts.map(serial).collect(), settled })
-            }
+            (Some(settled), Code::Kernel(_, words)) if self.replay.keep(at) => Some(Sent {
+                words: words.clone(),
+                group: task.options.group,
+                blocks: parts.map(serial).collect(),
+                settled,
+            }),
             _ => None,
         };
     }

@@ -38,7 +38,9 @@ pub(crate) fn keep_cuda_text(kernel: &Kernel, request: &Request) {
     let target = Target { most_threads: request.target.most_threads, ..Target::FULL_CUDA };
     let first = Candidates::of(kernel, request.kept, target).first_forms();
     let forms = if request.facts.is_some() { request.forms } else { &first };
-    let text = link(kernel, &Request { forms, target, ..*request }).expect("the forms suit CUDA").text;
+    let text =
+        link(kernel, &Request { forms, target, ..*request }).expect("the forms suit CUDA").text;
     let name = format!("{:016x}.cu", BuildHasherDefault::<DefaultHasher>::new().hash_one(&text));
-    std::fs::write(std::path::Path::new(&folder).join(name), text).expect("the folder can be written");
+    std::fs::write(std::path::Path::new(&folder).join(name), text)
+        .expect("the folder can be written");
 }

@@ -147,7 +147,7 @@ impl<'a, State> Launch<'a, State> {
     }
 
     /// Shares the range among these devices by their measured speed. If the list has a card through
-/// both OpenCL and CUDA, only the first of the two is used.
+    /// both OpenCL and CUDA, only the first of the two is used.
     pub fn across(mut self, devices: &[Device]) -> Self {
         self.request.options.across = Some(crate::device::each_card_once(devices));
         self
@@ -176,7 +176,7 @@ impl<'a, State> Launch<'a, State> {
     /// The OpenCL C that a GPU with every optional feature would build. It needs no device.
     #[must_use]
     pub fn source(&self) -> String {
-self.request.instance.listing(Target::FULL_GPU)
+        self.request.instance.listing(Target::FULL_GPU)
     }
 
     /// The same in CUDA C++, as NVRTC is given it.

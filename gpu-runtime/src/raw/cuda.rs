@@ -29,7 +29,11 @@ pub struct Handles {
 /// # Errors
 /// If it is no CUDA device, or its driver fails.
 pub fn handles(device: &Device) -> Result<Handles> {
-    cuda(device)?.handles().map(|[card, context, stream]| Handles { ordinal: card.addr(), context, stream })
+    cuda(device)?.handles().map(|[card, context, stream]| Handles {
+        ordinal: card.addr(),
+        context,
+        stream,
+    })
 }
 
 /// The `CUdeviceptr` of a buffer's first element, or 0 if it has none. It is valid until the buffer
@@ -57,10 +61,15 @@ pub fn pointer<T: Element>(buffer: &Buffer<T>) -> Result<u64> {
 pub unsafe fn borrow<T: Element>(device: &Device, pointer: u64, len: usize) -> Result<Buffer<T>> {
     cuda(device)?;
     if !T::Stored::HAS_USER_LAYOUT {
-        return Err(Error::refused("elements that hold an enum have a layout that no other library knows"));
+        return Err(Error::refused(
+            "elements that hold an enum have a layout that no other library knows",
+        ));
     }
     if !pointer.is_multiple_of(align_of::<T>() as u64) {
-        return Err(Error::refused(format_args!("the pointer {pointer:#x} is not aligned to {} bytes", align_of::<T>())));
+        return Err(Error::refused(format_args!(
+            "the pointer {pointer:#x} is not aligned to {} bytes",
+            align_of::<T>()
+        )));
     }
     let start = std::ptr::without_provenance_mut(pointer as usize);
     // SAFETY: the caller's promise.

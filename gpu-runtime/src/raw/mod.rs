@@ -88,7 +88,9 @@ impl Program {
     /// A module that starts as SPIR-V does must be valid: drivers crash on others.
     pub unsafe fn load_spirv(device: &Device, module: &[u8]) -> Result<Self> {
         if !module.starts_with(&0x0723_0203_u32.to_le_bytes()) {
-            return Err(Error::refused("the module is not SPIR-V: it does not start with that magic number"));
+            return Err(Error::refused(
+                "the module is not SPIR-V: it does not start with that magic number",
+            ));
         }
         // SAFETY: the caller's promise.
         unsafe { Self::new(device, Code::Spirv(module)) }
@@ -122,7 +124,8 @@ pub struct Kernel {
 impl Kernel {
     /// Starts a launch over a range, which is passed to the driver as it is.
     pub fn over(&self, range: impl Into<Extent>) -> Launch<'_> {
-        let job = RawJob { arguments: Vec::new(), range: range.into(), group: None, shared_bytes: 0 };
+        let job =
+            RawJob { arguments: Vec::new(), range: range.into(), group: None, shared_bytes: 0 };
         Launch { kernel: self, job, buffers: Vec::new() }
     }
 
@@ -139,7 +142,7 @@ impl Kernel {
 #[must_use = "a launch does nothing until it is run"]
 pub struct Launch<'a> {
     kernel: &'a Kernel,
-job: RawJob<'a>,
+    job: RawJob<'a>,
     /// Each with whether it may be written.
     buffers: Vec<(Part<'a>, bool)>,
 }
@@ -171,7 +174,7 @@ impl<'a> Launch<'a> {
         launch
     }
 
-/// In CUDA, the bytes of the kernel's `extern __shared__` array. It is no argument.
+    /// In CUDA, the bytes of the kernel's `extern __shared__` array. It is no argument.
     pub fn shared_memory(mut self, bytes: usize) -> Self {
         self.job.shared_bytes = bytes;
         self

@@ -16,8 +16,9 @@ impl<T> Default for TryOnce<T> {
 }
 
 impl<T> TryOnce<T> {
-pub const fn new() -> Self { Self { made: OnceLock::new(), turn: Mutex::new(()) } }
-
+    pub const fn new() -> Self {
+        Self { made: OnceLock::new(), turn: Mutex::new(()) }
+    }
 
     pub fn if_made(&self) -> Option<&T> {
         self.made.get()?.as_ref().ok()

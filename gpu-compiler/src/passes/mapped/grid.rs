@@ -4,7 +4,7 @@ use crate::ir::*;
 use crate::passes::entry;
 use crate::passes::lanes;
 use crate::passes::nest::{Nest, size, small};
-use crate::schedule::{Factor, GroupCount, Mapping, Side};
+use crate::schedule::{Factor, GroupCount, Mapping, Side, Teamwork};
 
 pub struct Grid {
     pub mapping: Mapping,
@@ -35,7 +35,11 @@ pub fn position(side: usize) -> Expr {
 impl Grid {
     pub fn new(nest: &mut Nest, mapping: Mapping, block: &mut Block) -> Self {
         let of_device = |id| entry::thread(id, 0).cast(Ty::U32);
-        let thread = nest.function().declare(block, "thread", of_device(Id::Local));
+        let thread = match mapping.teamwork {
+            Teamwork::Matrix => super::matrix::in_box_order(&of_device(Id::Local)),
+            _ => of_device(Id::Local),
+        };
+        let thread = nest.function().declare(block, "thread", thread);
         let mut grid = Self {
             mapping,
             groups: GroupCount::default(),

@@ -18,6 +18,12 @@ struct Multiplier<'a> {
     tiles: Option<ArrayId>,
 }
 
+/// A thread's number along the box's sides. A warp is 4 threads across and 8 down, and two lie side by side.
+pub fn in_box_order(thread: &Expr) -> Expr {
+    let digit = |unit: usize, base: usize| thread.clone() / unit % base;
+    digit(1, 4) + digit(32, 2) * 4 + digit(4, 8) * 8 + digit(64, 4) * 64
+}
+
 /// `None` if the kernel has no such loop.
 pub fn run(nest: &mut Nest, grid: &Grid, body: Block) -> Option<Block> {
     let mut team = Multiplier { grid, tiles: None };
@@ -41,12 +47,17 @@ fn product_of(round: &Block) -> Option<(VarId, [Expr; 2])> {
         let Stmt::Let(var, Some(part)) = stmt else { return None };
         substitute(&mut value, &Expr::new(part.ty, ExprKind::Var(*var)), part);
     }
-    let is_sum = |expr: &Expr| expr.variable() == Some(*sum) && expr.ty == Ty::Scalar(crate::ScalarType::F32);
-    let factors = match (operands_of(&value, Primitive::add), operands_of(&value, Primitive::mul_add)) {
-        (Some([total, term] | [term, total]), _) if is_sum(total) => operands_of(term, Primitive::mul)?,
-        (_, Some([factors @ .., total])) if is_sum(total) => factors,
-        _ => return None,
+    let is_sum = |expr: &Expr| {
+        expr.variable() == Some(*sum) && expr.ty == Ty::Scalar(crate::ScalarType::F32)
     };
+    let factors =
+        match (operands_of(&value, Primitive::add), operands_of(&value, Primitive::mul_add)) {
+            (Some([total, term] | [term, total]), _) if is_sum(total) => {
+                operands_of(term, Primitive::mul)?
+            }
+            (_, Some([factors @ .., total])) if is_sum(total) => factors,
+            _ => return None,
+        };
     Some((*sum, [factors[0].clone(), factors[1].clone()]))
 }
 
@@ -70,11 +81,26 @@ fn degree(index: &Expr, atoms: &[Expr]) -> Option<usize> {
 impl Multiplier<'_> {
     /// The start of a factor's array, and then what else the prelude is told of it, if it is a
     /// widened load at even steps along a side and the rounds.
-    fn factor(&self, nest: &Nest, factor: &Expr, widening: Primitive, side: usize, round: &Expr) -> Option<(Expr, [Expr; 5])> {
-        let [load @ Expr { kind: ExprKind::Load(element), .. }] = operands_of(factor, widening)? else { return None };
-        let (index, [own, other]) = (&*element.index, [side, 1 - side].map(|it| axis(self.grid.axes(it)[0])));
+    fn factor(
+        &self,
+        nest: &Nest,
+        factor: &Expr,
+        widening: Primitive,
+        side: usize,
+        round: &Expr,
+    ) -> Option<(Expr, [Expr; 5])> {
+        let [load @ Expr { kind: ExprKind::Load(element), .. }] = operands_of(factor, widening)?
+        else {
+            return None;
+        };
+        let (index, [own, other]) =
+            (&*element.index, [side, 1 - side].map(|it| axis(self.grid.axes(it)[0])));
         let is_even = degree(index, &[own.clone(), round.clone()])? == 1 && !index.contains(&other);
-        if !is_even || !nest.is_closed(load) || index.has_load() || !matches!(element.array, ArrayRef::Param(_)) {
+        if !is_even
+            || !nest.is_closed(load)
+            || index.has_load()
+            || !matches!(element.array, ArrayRef::Param(_))
+        {
             return None;
         }
         let at = |index: &Expr, place: usize, number: usize| {
@@ -97,22 +123,36 @@ impl Multiplier<'_> {
 
 impl Team for Multiplier<'_> {
     fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
-        Vec::from_iter((!block.is_empty()).then(|| Stmt::Lanes(mask.within(nest.function(), block, &|_| false))))
+        Vec::from_iter(
+            (!block.is_empty())
+                .then(|| Stmt::Lanes(mask.within(nest.function(), block, &|_| false))),
+        )
     }
 
-    fn together(&mut self, nest: &mut Nest, steps: &Steps, body: &Block, mask: &Mask) -> Option<Block> {
+    fn together(
+        &mut self,
+        nest: &mut Nest,
+        steps: &Steps,
+        body: &Block,
+        mask: &Mask,
+    ) -> Option<Block> {
         // Under a branch, a row or a column may be one that no item reads.
         let (sum, [a, b]) = product_of(body).filter(|_| mask.spare.is_none())?;
         let is_brain = operands_of(&a, Primitive::of_brain).is_some();
-        let (widening, round) = (if is_brain { Primitive::of_brain } else { Primitive::of_half }, nest.read(steps.var));
-        let factors = |x: &Expr, y: &Expr| self.factor(nest, x, widening, 0, &round).zip(self.factor(nest, y, widening, 1, &round));
+        let (widening, round) =
+            (if is_brain { Primitive::of_brain } else { Primitive::of_half }, nest.read(steps.var));
+        let factors = |x: &Expr, y: &Expr| {
+            self.factor(nest, x, widening, 0, &round).zip(self.factor(nest, y, widening, 1, &round))
+        };
         let ((x, of_x), (y, of_y)) = factors(&a, &b).or_else(|| factors(&b, &a))?;
         if nest.ranges.of(&steps.end).high > i32::MAX.into() {
             return None;
         }
-        let tiles = *self.tiles.get_or_insert_with(|| add_local(nest, "tiles", x.ty, TILE_ELEMENTS));
+        let tiles =
+            *self.tiles.get_or_insert_with(|| add_local(nest, "tiles", x.ty, TILE_ELEMENTS));
         let sums = Expr::new(nest.read(sum).ty, ExprKind::InLane(sum, Box::new(small(0))));
-        let rounds = steps.end.clone().binary(Primitive::max, Expr::int(steps.end.ty, 0)).cast(Ty::U32);
+        let rounds =
+            steps.end.clone().binary(Primitive::max, Expr::int(steps.end.ty, 0)).cast(Ty::U32);
         let arrays = [sums, nest.function().element(tiles, size(0)).load(), x, y];
         let operands = [&arrays[..], &of_x, &of_y, &[rounds, Expr::bool(is_brain)]].concat();
         let operation = GroupOperation::MatrixProduct;

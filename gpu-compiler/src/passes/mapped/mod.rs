@@ -59,8 +59,8 @@ pub fn lower(
             Teamwork::Staged { kilobytes } => {
                 stage::run(nest, &grid, usize::from(kilobytes) << 10, work)
             }
-Teamwork::Matrix => matrix::run(nest, &grid, work),
-Teamwork::Folded { helpers, rounds, .. } => {
+            Teamwork::Matrix => matrix::run(nest, &grid, work),
+            Teamwork::Folded { helpers, rounds, .. } => {
                 fold::run(nest, &grid, helpers.into(), rounds.into(), target, work)
             }
         };

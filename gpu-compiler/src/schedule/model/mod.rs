@@ -91,7 +91,7 @@ pub fn trees(kernel: &Kernel, target: Target) -> Vec<Schedule> {
     let (model, mut schedules) = (Model::new(kernel, &nest, target, false), Vec::new());
     for tree in model.trees().map(Schedule::mapped) {
         if !schedules.contains(&tree) && tree.mapping.is_some_and(|it| model.suits(it)) {
-schedules.push(tree);
+            schedules.push(tree);
         }
     }
     schedules.extend(model.matrices().find(|it| model.suits(*it)).map(Schedule::mapped));

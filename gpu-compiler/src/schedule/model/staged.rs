@@ -66,12 +66,15 @@ impl Model<'_> {
         shapes.iter().filter_map(|shape| self.stage([&[first], &second], *shape, run, 22)).collect()
     }
 
-/// For each pair of axes, the box in which the matrix units leave their sums.
+    /// For each pair of axes, the box in which the matrix units leave their sums.
     pub(super) fn matrices(&self) -> impl Iterator<Item = Mapping> {
         let axes = if self.target.has_matrix_units { &self.nest.order[..] } else { &[] };
-        let pairs = axes.iter().enumerate().flat_map(|(at, one)| axes[at + 1..].iter().map(|other| (*one, *other)));
+        let pairs = axes
+            .iter()
+            .enumerate()
+            .flat_map(|(at, one)| axes[at + 1..].iter().map(|other| (*one, *other)));
         pairs.map(|(across, down)| Mapping {
-            sides: [side(&[across], 4, 32, 2), side(&[down], 64, 2, 1)],
+            sides: [side(&[across], 8, 16, 2), side(&[down], 32, 4, 1)],
             teamwork: Teamwork::Matrix,
         })
     }

@@ -86,14 +86,19 @@ pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Cho
     let units = device.limits.compute_units as f64;
     let is_wanted =
         job.instance.options.reorder && job.proof.cost >= LEAST_LONG_ITEM && items < 64.0 * units;
-let is_usable = |entry: &usize| entries[*entry].reorders() && unsuitable(&entries[*entry], job).is_none();
-let blocks = |entry: &usize| entries[*entry].matrix_blocks(job.size);
-// Blocks that are few, or nearly empty, are slower than other forms.
-let are_worth = |(count, each): (f64, f64)| 16.0 * count >= units && 16.0 * items >= count * each;
-if let Some(entry) = (0..entries.len()).find(|it| blocks(it).is_some_and(are_worth) && is_usable(it)) {
-    return Some(Choice { entry, group_items: 1 });
-}
-let mut trees = (0..entries.len()).filter(|it| is_wanted && is_usable(it) && blocks(it).is_none());
+    let is_usable =
+        |entry: &usize| entries[*entry].reorders() && unsuitable(&entries[*entry], job).is_none();
+    let blocks = |entry: &usize| entries[*entry].matrix_blocks(job.size);
+    // Blocks that are few, or nearly empty, are slower than other forms.
+    let are_worth =
+        |(count, each): (f64, f64)| 16.0 * count >= units && 16.0 * items >= count * each;
+    if let Some(entry) =
+        (0..entries.len()).find(|it| blocks(it).is_some_and(are_worth) && is_usable(it))
+    {
+        return Some(Choice { entry, group_items: 1 });
+    }
+    let mut trees =
+        (0..entries.len()).filter(|it| is_wanted && is_usable(it) && blocks(it).is_none());
     // They come for fewer and fewer items.
     let is_long = job.proof.cost >= 32.0 * LEAST_LONG_ITEM && items <= 2.0 * units;
     let is_spread =
@@ -113,6 +118,11 @@ pub fn candidates<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Smal
         // A CPU driver's programs have no barriers, so a group that reduces has one thread.
         true if job.instance.reduces() => 1,
         true if !is_streaming => 16,
+        // A few items with loops are spread over the compute units.
+        false if !is_streaming && !job.instance.reduces() => {
+            let share = job.tile.items() as usize / device.limits.compute_units;
+            1 << share.clamp(32, 256).ilog2()
+        }
         _ => 256,
     };
     let choice = |entry| Choice { entry, group_items };

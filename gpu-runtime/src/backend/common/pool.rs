@@ -4,8 +4,8 @@ use super::choice::Processor;
 use crate::backend::Block;
 use crate::{ErrorKind, Result, lock};
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 const MOST_BLOCKS: usize = 64;
 /// A CPU device's memory is the host's.
@@ -24,8 +24,8 @@ pub trait Allocator {
 }
 
 pub struct Pool<A> {
-allocator: Arc<A>,
-/// The oldest first.
+    allocator: Arc<A>,
+    /// The oldest first.
     idle: Mutex<VecDeque<Block>>,
     most_idle_bytes: usize,
     /// What the driver has given and not got back, idle or not.
@@ -60,14 +60,14 @@ impl<A: Allocator> Pool<A> {
             idle.drain(..).for_each(|block| unsafe { self.release(block) });
         }
         let block = match self.allocator.allocate(bytes) {
- // Another process, or another library, may have the rest.
- Err(error) if error.kind() == ErrorKind::OutOfMemory && !idle.is_empty() => {
-   // SAFETY: as above.
-   idle.drain(..).for_each(|block| unsafe { self.release(block) });
-   self.allocator.allocate(bytes)
- }
- other => other,
-}?;
+            // Another process, or another library, may have the rest.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory && !idle.is_empty() => {
+                // SAFETY: as above.
+                idle.drain(..).for_each(|block| unsafe { self.release(block) });
+                self.allocator.allocate(bytes)
+            }
+            other => other,
+        }?;
         self.allocated.fetch_add(bytes, Relaxed);
         Ok(block)
     }

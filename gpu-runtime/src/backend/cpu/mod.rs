@@ -134,7 +134,8 @@ impl Backend for Cpu {
                 Self::Racecheck => stack::with_room(job.instance, || racecheck::run(job)),
             }
         }?;
-        Ok(Ran { is_settled: false,
+        Ok(Ran {
+            is_settled: false,
             manner,
             time: start.map(|start| start.elapsed()).unwrap_or_default(),
             has_faulted: false,

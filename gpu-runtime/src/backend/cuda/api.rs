@@ -29,7 +29,10 @@ fn failure(function: &str, status: CUresult) -> Error {
         sys::cuGetErrorName(status, &raw mut name);
         if name.is_null() { c"an unknown error" } else { CStr::from_ptr(name) }
     };
-    Error::new(kind, format_args!("{function} failed with {} ({})", name.to_string_lossy(), status as u32))
+    Error::new(
+        kind,
+        format_args!("{function} failed with {} ({})", name.to_string_lossy(), status as u32),
+    )
 }
 
 /// Calls a function, in a context if one comes first. The arguments must suit it.
@@ -89,7 +92,8 @@ impl Drop for Entered {
 impl Context {
     pub fn retain(card: sys::CUdevice) -> Result<Self> {
         // SAFETY: the driver checks the card's number.
-        unsafe { get!(cuDevicePrimaryCtxRetain(card)) }.map(|raw| Self { raw, is_first_card: card == 0 })
+        unsafe { get!(cuDevicePrimaryCtxRetain(card)) }
+            .map(|raw| Self { raw, is_first_card: card == 0 })
     }
 
     /// A thread with no context keeps the first card's, as CUDA's runtime would have it.
@@ -99,7 +103,9 @@ impl Context {
         unsafe {
             match get!(cuCtxGetCurrent())? {
                 current if current == self.raw => Ok(None),
-                current if current.is_null() && self.is_first_card => call!(cuCtxSetCurrent(self.raw)).map(|()| None),
+                current if current.is_null() && self.is_first_card => {
+                    call!(cuCtxSetCurrent(self.raw)).map(|()| None)
+                }
                 _ => call!(cuCtxPushCurrent_v2(self.raw)).map(|()| Some(Entered)),
             }
         }

@@ -20,7 +20,9 @@ type Found = (Description, Driven<Cuda>);
 
 pub fn discover() -> std::result::Result<Vec<Found>, String> {
     if size_of::<std::ffi::c_long>() != 8 {
-        return Err("the CUDA back end needs 64-bit Linux; elsewhere NVIDIA's driver has OpenCL".to_owned());
+        return Err(
+            "the CUDA back end needs 64-bit Linux; elsewhere NVIDIA's driver has OpenCL".to_owned()
+        );
     }
     // SAFETY: loading the library has no conditions.
     if !unsafe { sys::is_culib_present() } {
@@ -28,7 +30,8 @@ pub fn discover() -> std::result::Result<Vec<Found>, String> {
     }
     let unable = |error| format!("NVIDIA's driver cannot start CUDA: {error}");
     // SAFETY: these calls have no conditions.
-    let version = unsafe { call!(cuInit(0)).and_then(|()| get!(cuDriverGetVersion())) }.map_err(unable)?;
+    let version =
+        unsafe { call!(cuInit(0)).and_then(|()| get!(cuDriverGetVersion())) }.map_err(unable)?;
     if version < OLDEST_DRIVER {
         return Err("NVIDIA's driver is older than CUDA 11.4: install a newer one".to_owned());
     }
@@ -56,13 +59,17 @@ fn describe(number: i32, version: i32, compiler: &Arc<Compiler>) -> Result<Found
         (card, get!(cuDeviceGetUuid_v2(card))?, get!(cuDeviceTotalMem_v2(card))?)
     };
     // SAFETY: as above.
-    let ask = |attribute| unsafe { get!(cuDeviceGetAttribute(attribute, card)) }.map(|it| it as usize);
+    let ask =
+        |attribute| unsafe { get!(cuDeviceGetAttribute(attribute, card)) }.map(|it| it as usize);
     let name = String::from_utf8_lossy(&name).trim_end_matches('\0').to_owned();
     let major = ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
     let capability = 10 * major + ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
     let nvrtc = format!("NVRTC {}.{}", compiler.version.0, compiler.version.1);
-    let too_new = |what| crate::Error::refused(format_args!("{nvrtc} is too new for {what}: install an older one"));
-    let architecture = compiler.architecture(capability as i32).ok_or_else(|| too_new(&name[..]))?;
+    let too_new = |what| {
+        crate::Error::refused(format_args!("{nvrtc} is too new for {what}: install an older one"))
+    };
+    let architecture =
+        compiler.architecture(capability as i32).ok_or_else(|| too_new(&name[..]))?;
     if compiler.version.0 > version / 1000 {
         return Err(too_new(&format!("a driver of CUDA {}", version / 1000)));
     }
@@ -87,7 +94,11 @@ fn describe(number: i32, version: i32, compiler: &Arc<Compiler>) -> Result<Found
     let driver = format!("CUDA {}.{}, {nvrtc}", version / 1000, version % 1000 / 10);
     let abilities = Abilities {
         limits: limits.clone(),
-        target: Target { has_warps: true, has_matrix_units: major >= 8, ..limits.target(Dialect::Cuda) },
+        target: Target {
+            has_warps: true,
+            has_matrix_units: major >= 8,
+            ..limits.target(Dialect::Cuda)
+        },
         identity: format!("{name}\n{architecture}\n{driver}"),
         most_argument_bytes: MOST_ARGUMENT_BYTES,
         understates_kernel_limits: false,

@@ -43,10 +43,16 @@ impl Command {
     /// must keep to their memory.
     #[inline]
     pub unsafe fn launch(&self, context: Context, stream: sys::CUstream) -> Result<()> {
-        let (&Self { function, blocks: [a, b, c], block: [x, y, z], shared_bytes, .. }, mut all) = (self, self.pointers());
+        let (&Self { function, blocks: [a, b, c], block: [x, y, z], shared_bytes, .. }, mut all) =
+            (self, self.pointers());
         let (all, extra) = (all.as_mut_ptr(), std::ptr::null_mut());
         // SAFETY: the caller's promise.
-        unsafe { call!(context, cuLaunchKernel(function, a, b, c, x, y, z, shared_bytes, stream, all, extra)) }
+        unsafe {
+            call!(
+                context,
+                cuLaunchKernel(function, a, b, c, x, y, z, shared_bytes, stream, all, extra)
+            )
+        }
     }
 
     fn words(&mut self, position: usize) -> &mut SmallVec<[u64; 1]> {
@@ -86,7 +92,13 @@ impl Function {
             ))),
             status => check("cuModuleGetFunction", status),
         }?;
-        let command = Command { function: raw, blocks: [1; 3], block: [1; 3], shared_bytes: 0, arguments: Vec::new() };
+        let command = Command {
+            function: raw,
+            blocks: [1; 3],
+            block: [1; 3],
+            shared_bytes: 0,
+            arguments: Vec::new(),
+        };
         let next = UnsafeCell::new(Next { command, locals: Vec::new() });
         Ok(Self { raw, module: Arc::clone(&program.module), most_shared_bytes, next })
     }
@@ -97,7 +109,8 @@ impl Function {
 
     fn ask(&self, attribute: CUfunction_attribute) -> Result<usize> {
         // SAFETY: the function is live.
-        unsafe { get!(self.context(), cuFuncGetAttribute(attribute, self.raw)) }.map(|it| it as usize)
+        unsafe { get!(self.context(), cuFuncGetAttribute(attribute, self.raw)) }
+            .map(|it| it as usize)
     }
 
     pub fn usage(&self) -> Result<Usage> {
@@ -110,7 +123,8 @@ impl Function {
 
     /// Drivers tell the sizes of parameters from CUDA 12.4 on.
     pub fn signature(&self) -> Result<Signature> {
-        type Ask = unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> sys::CUresult;
+        type Ask =
+            unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> sys::CUresult;
         let _entered = self.context().enter()?;
         let sizes = |ask: Ask| {
             let size = |position| {

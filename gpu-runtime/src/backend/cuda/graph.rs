@@ -21,7 +21,13 @@ struct NodeParams {
 }
 
 type Node = sys::CUgraphNode;
-type AddNode = unsafe extern "C" fn(*mut Node, sys::CUgraph, *const Node, usize, *const NodeParams) -> sys::CUresult;
+type AddNode = unsafe extern "C" fn(
+    *mut Node,
+    sys::CUgraph,
+    *const Node,
+    usize,
+    *const NodeParams,
+) -> sys::CUresult;
 type SetNode = unsafe extern "C" fn(sys::CUgraphExec, Node, *const NodeParams) -> sys::CUresult;
 
 // SAFETY: those are their types.
@@ -34,8 +40,16 @@ fn functions() -> Result<(AddNode, SetNode)> {
 }
 
 fn with_params<T>(command: &Command, work: impl FnOnce(&NodeParams) -> T) -> T {
-    let (&Command { function, blocks, block, shared_bytes, .. }, mut all) = (command, command.pointers());
-    work(&NodeParams { function, blocks, block, shared_bytes, arguments: all.as_mut_ptr(), extra: std::ptr::null_mut() })
+    let (&Command { function, blocks, block, shared_bytes, .. }, mut all) =
+        (command, command.pointers());
+    work(&NodeParams {
+        function,
+        blocks,
+        block,
+        shared_bytes,
+        arguments: all.as_mut_ptr(),
+        extra: std::ptr::null_mut(),
+    })
 }
 
 /// A chain of kernels.
@@ -59,12 +73,17 @@ impl Chain {
         unsafe {
             let graph = Graph::adopt(context, get!(cuGraphCreate(0))?);
             for command in commands {
-                let (mut node, last) = (std::ptr::null_mut(), nodes.last().map(|(node, _)| std::ptr::from_ref(node)));
+                let (mut node, last) =
+                    (std::ptr::null_mut(), nodes.last().map(|(node, _)| std::ptr::from_ref(node)));
                 let (before, count) = last.map_or((std::ptr::null(), 0), |last| (last, 1));
-                check("cuGraphAddKernelNode", with_params(command, |it| add(&raw mut node, graph.1, before, count, it)))?;
+                check(
+                    "cuGraphAddKernelNode",
+                    with_params(command, |it| add(&raw mut node, graph.1, before, count, it)),
+                )?;
                 nodes.push((node, Arc::clone(command)));
             }
-            let executable = GraphExec::adopt(context, get!(cuGraphInstantiateWithFlags(graph.1, 0))?);
+            let executable =
+                GraphExec::adopt(context, get!(cuGraphInstantiateWithFlags(graph.1, 0))?);
             Ok(Self { executable, _graph: graph, nodes })
         }
     }
@@ -76,7 +95,8 @@ impl Chain {
             if !Arc::ptr_eq(known, command) {
                 if known != command {
                     // SAFETY: the node is this graph's, and the command suits its function.
-                    let status = with_params(command, |it| unsafe { set(self.executable.1, *node, it) });
+                    let status =
+                        with_params(command, |it| unsafe { set(self.executable.1, *node, it) });
                     check("cuGraphExecKernelNodeSetParams", status)?;
                 }
                 *known = Arc::clone(command);
@@ -118,11 +138,18 @@ impl Replay for Recording {
     /// A graph takes long to make, so there is one only when as many kernels come twice in a row.
     fn end(&mut self) -> Result<()> {
         let (stream, mut held) = (&self.stream, self.stream.held());
-        let is_steady = std::mem::replace(&mut self.last_count, held.len()) == held.len() && held.len() > 1;
-        let updated = self.chain.take_if(|it| it.nodes.len() == held.len()).and_then(|it| it.update(&held).ok());
+        let is_steady =
+            std::mem::replace(&mut self.last_count, held.len()) == held.len() && held.len() > 1;
+        let updated = self
+            .chain
+            .take_if(|it| it.nodes.len() == held.len())
+            .and_then(|it| it.update(&held).ok());
         let make = || {
             let made = Chain::new(stream.context(), &held);
-            made.inspect_err(|error| log::warn!("a plan's kernels are launched one by one: {error}")).ok()
+            made.inspect_err(|error| {
+                log::warn!("a plan's kernels are launched one by one: {error}")
+            })
+            .ok()
         };
         let launched = match updated.or_else(|| is_steady.then(make)?) {
             Some(chain) => {
@@ -130,7 +157,12 @@ impl Replay for Recording {
                 crate::hooks::count_graph_launch();
                 held.clear();
                 // SAFETY: the nodes are the held kernels, each with the promise of `run`.
-                unsafe { call!(stream.context(), cuGraphLaunch(self.chain.insert(chain).executable.1, stream.raw())) }
+                unsafe {
+                    call!(
+                        stream.context(),
+                        cuGraphLaunch(self.chain.insert(chain).executable.1, stream.raw())
+                    )
+                }
             }
             None => stream.release(&mut held),
         };

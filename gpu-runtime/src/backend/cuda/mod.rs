@@ -120,7 +120,13 @@ impl Driver for Cuda {
         let (host, bytes) = (contents.as_ptr().cast_mut(), contents.len());
         // SAFETY: both have the bytes, the copy is waited for, and the block is this driver's.
         unsafe {
-            let queued = aside.copy(CopyCommand { memory: block.handle, at: 0, host, bytes, is_upload: true });
+            let queued = aside.copy(CopyCommand {
+                memory: block.handle,
+                at: 0,
+                host,
+                bytes,
+                is_upload: true,
+            });
             if let Err(error) = aside.finish().and(queued) {
                 self.release(block);
                 return Err(error);
@@ -131,7 +137,7 @@ impl Driver for Cuda {
 
     unsafe fn borrow(&self, start: *mut u8, bytes: usize, _: bool) -> Result<Block> {
         // Its owner may have queued anything for it.
-Ok(Block { last_use: u64::MAX.into(), ..Block::new(start.cast(), bytes, true) })
+        Ok(Block { last_use: u64::MAX.into(), ..Block::new(start.cast(), bytes, true) })
     }
 
     /// The prelude asks for each approximation by name.

@@ -31,13 +31,22 @@ impl Program {
         let contents = image.strip_prefix("\u{feff}".as_bytes()).unwrap_or(image);
         let mut words = vec![[0; 8]; contents.len() / 8 + 1];
         words.as_flattened_mut()[..contents.len()].copy_from_slice(contents);
-        let (words, mut log) = (Vec::from_iter(words.into_iter().map(u64::from_ne_bytes)), vec![0u8; LOG_BYTES]);
+        let (words, mut log) =
+            (Vec::from_iter(words.into_iter().map(u64::from_ne_bytes)), vec![0u8; LOG_BYTES]);
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(LOG_BYTES)];
         // SAFETY: the caller's promise; there are two options, and the new module has no owner.
         let loaded = busy(|| unsafe {
-            get!(context, cuModuleLoadDataEx(words.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()))
-                .map(|it| Module::adopt(context, it))
+            get!(
+                context,
+                cuModuleLoadDataEx(
+                    words.as_ptr().cast(),
+                    2,
+                    options.as_mut_ptr(),
+                    values.as_mut_ptr()
+                )
+            )
+            .map(|it| Module::adopt(context, it))
         });
         let with_log = |error: Error| {
             let text = format!("{error}\n{}", String::from_utf8_lossy(&log));

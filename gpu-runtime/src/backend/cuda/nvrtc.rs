@@ -33,7 +33,9 @@ type Reader = (
 );
 
 fn check(status: nvrtcResult) -> Result<()> {
-    status.result().map_err(|it| Error::new(ErrorKind::Build, format_args!("NVRTC failed with {:?}", it.0)))
+    status
+        .result()
+        .map_err(|it| Error::new(ErrorKind::Build, format_args!("NVRTC failed with {:?}", it.0)))
 }
 
 impl Program {
@@ -77,21 +79,38 @@ impl Compiler {
     /// Gives a cubin, or PTX. Spaces part the options.
     pub fn compile(&self, source: &str, architecture: &str, options: &str) -> Result<Vec<u8>> {
         let options = format!("--gpu-architecture={architecture} {options}");
-        let options = options.split_whitespace().map(CString::new).collect::<std::result::Result<Vec<_>, _>>();
-        let (options, source) = (options.map_err(Error::refused)?, CString::new(source).map_err(Error::refused)?);
-        let (options, mut program) = (Vec::from_iter(options.iter().map(|it| it.as_ptr())), null_mut());
+        let options = options
+            .split_whitespace()
+            .map(CString::new)
+            .collect::<std::result::Result<Vec<_>, _>>();
+        let (options, source) =
+            (options.map_err(Error::refused)?, CString::new(source).map_err(Error::refused)?);
+        let (options, mut program) =
+            (Vec::from_iter(options.iter().map(|it| it.as_ptr())), null_mut());
         // SAFETY: the strings are terminated, and there are no headers.
         check(unsafe {
-            sys::nvrtcCreateProgram(&raw mut program, source.as_ptr(), c"program.cu".as_ptr(), 0, null(), null())
+            sys::nvrtcCreateProgram(
+                &raw mut program,
+                source.as_ptr(),
+                c"program.cu".as_ptr(),
+                0,
+                null(),
+                null(),
+            )
         })?;
         let program = Program(program);
         // SAFETY: the program is live, and there are that many terminated options.
-        let status = busy(|| unsafe { sys::nvrtcCompileProgram(program.0, options.len() as i32, options.as_ptr()) });
+        let status = busy(|| unsafe {
+            sys::nvrtcCompileProgram(program.0, options.len() as i32, options.as_ptr())
+        });
         guard_exit();
         if let Err(error) = check(status) {
             let log = program.read((sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog))?;
             let log = String::from_utf8_lossy(&log);
-            return Err(Error::new(ErrorKind::Build, format_args!("{error}\n{}", log.trim_end_matches('\0'))));
+            return Err(Error::new(
+                ErrorKind::Build,
+                format_args!("{error}\n{}", log.trim_end_matches('\0')),
+            ));
         }
         match architecture.starts_with("sm") {
             true => program.read((sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)),

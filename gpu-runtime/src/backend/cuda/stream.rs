@@ -104,7 +104,12 @@ impl Queue for Stream {
         unsafe { self.copy(copy) }.and_then(|()| self.mark())
     }
 
-    unsafe fn copy_within(&self, from: (Handle, usize), into: (Handle, usize), bytes: usize) -> Result<()> {
+    unsafe fn copy_within(
+        &self,
+        from: (Handle, usize),
+        into: (Handle, usize),
+        bytes: usize,
+    ) -> Result<()> {
         let (from, into, stream) = (address(from.0, from.1), address(into.0, into.1), self.next()?);
         // SAFETY: the caller's promise.
         unsafe { call!(self.context(), cuMemcpyDtoDAsync_v2(into, from, bytes, stream)) }
@@ -117,9 +122,20 @@ impl Queue for Stream {
         unsafe {
             match *pattern {
                 [a] => call!(context, cuMemsetD8Async(start, a, bytes, stream)),
-                [a, b] => call!(context, cuMemsetD16Async(start, u16::from_ne_bytes([a, b]), bytes / 2, stream)),
+                [a, b] => call!(
+                    context,
+                    cuMemsetD16Async(start, u16::from_ne_bytes([a, b]), bytes / 2, stream)
+                ),
                 [a, b, c, d, ref rest @ ..] if rest.is_empty() || *rest == [a, b, c, d] => {
-                    call!(context, cuMemsetD32Async(start, u32::from_ne_bytes([a, b, c, d]), bytes / 4, stream))
+                    call!(
+                        context,
+                        cuMemsetD32Async(
+                            start,
+                            u32::from_ne_bytes([a, b, c, d]),
+                            bytes / 4,
+                            stream
+                        )
+                    )
                 }
                 // There is no fill of 64 bits, so the first value is doubled again and again.
                 _ => {
@@ -127,7 +143,13 @@ impl Queue for Stream {
                     self.fill(memory, first..first + 4, &pattern[..4])?;
                     self.fill(memory, first + 4..first + 8, &pattern[4..])?;
                     let mut steps = (3..).map(|power| 1 << power).take_while(|done| *done < bytes);
-                    steps.try_for_each(|done| self.copy_within((memory, first), (memory, first + done), done.min(bytes - done)))
+                    steps.try_for_each(|done| {
+                        self.copy_within(
+                            (memory, first),
+                            (memory, first + done),
+                            done.min(bytes - done),
+                        )
+                    })
                 }
             }
         }
@@ -150,7 +172,12 @@ impl Queue for Stream {
         unsafe { command.launch(self.context(), self.next()?) }
     }
 
-    unsafe fn run_timed(&self, function: &Function, grid: Grid, events: &mut Vec<Event>) -> Result<()> {
+    unsafe fn run_timed(
+        &self,
+        function: &Function,
+        grid: Grid,
+        events: &mut Vec<Event>,
+    ) -> Result<()> {
         let timed = sys::CUevent_flags::CU_EVENT_DEFAULT;
         if events.is_empty() {
             events.push(self.record(timed)?);
@@ -165,7 +192,11 @@ impl Queue for Stream {
         let (_entered, mut milliseconds) = (self.context().enter().ok()?, 0.0);
         // SAFETY: that is its type, and the events are live.
         let status = unsafe {
-            by_name::<Between>("cuEventElapsedTime")?(&raw mut milliseconds, events.first()?.1, events.last()?.1)
+            by_name::<Between>("cuEventElapsedTime")?(
+                &raw mut milliseconds,
+                events.first()?.1,
+                events.last()?.1,
+            )
         };
         status.result().ok().and(Duration::try_from_secs_f32(milliseconds / 1e3).ok())
     }

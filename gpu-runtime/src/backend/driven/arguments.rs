@@ -32,9 +32,14 @@ impl BoundArguments {
     /// # Safety
     /// The kernel must be an entry point that takes this `Launch` struct and these arrays, whose
     /// blocks must be its device's. No other thread may use it meanwhile.
-    pub unsafe fn set(&mut self, kernel: &'static impl Kernel, launch: &[u8], arrays: &[Bound]) -> Result<()> {
+    pub unsafe fn set(
+        &mut self,
+        kernel: &'static impl Kernel,
+        launch: &[u8],
+        arrays: &[Bound],
+    ) -> Result<()> {
         let address = std::ptr::from_ref(kernel).addr();
-let is_same_entry = std::mem::take(&mut self.kernel) == address;
+        let is_same_entry = std::mem::take(&mut self.kernel) == address;
         if !is_same_entry || self.launch != launch {
             // SAFETY: the caller's promise.
             unsafe { kernel.set_bytes(0, launch) }?;

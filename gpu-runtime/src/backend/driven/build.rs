@@ -1,7 +1,7 @@
 //! Builds one of a kernel's programs, or loads it from the cache, and holds its entry points.
 
 use super::Driven;
-use super::driver::{Driver, Kernel, Liberties, Usage};
+use super::driver::{Abilities, Driver, Kernel, Liberties, Usage};
 use super::owned::Owned;
 use crate::backend::Backend;
 use crate::backend::common::choice::Entry;
@@ -18,6 +18,8 @@ const RESERVED_LOCAL_BYTES: usize = 64;
 
 /// NVIDIA's limit for one thread. A launch above it fails only once it is queued.
 const GPU_PRIVATE_BYTES: usize = 512 << 10;
+/// The most threads on one of NVIDIA's compute units.
+const RESIDENT_THREADS: usize = 2048;
 
 pub struct Built<D: Driver> {
     /// One for each form that was asked for.
@@ -32,8 +34,6 @@ pub struct Built<D: Driver> {
     /// Tells this program and device from others.
     pub hash: u64,
 }
-
-
 
 impl<D: Driver> Built<D> {
     pub fn new(device: &Driven<D>, instance: &Instance, request: &Request) -> Result<Self> {
@@ -55,25 +55,23 @@ impl<D: Driver> Built<D> {
                  `#[reduce]` array of 64-bit integers can use `add`, `and`, `or` and `xor`",
             ));
         }
-device.check_usable()?;
-#[cfg(feature = "testing")]
-crate::hooks::keep_cuda_text(instance, request);
+        device.check_usable()?;
+        #[cfg(feature = "testing")]
+        crate::hooks::keep_cuda_text(instance, request);
         let upload = |bytes: &[u8]| Owned::holding(driver, bytes);
         let tables = linked.tables.as_deref().map(upload).transpose()?;
         let meeting = linked.entries.iter().filter_map(|it| Some(it.meeting?.1)).max();
         let meeting = meeting.map(|bytes| upload(&vec![0; bytes])).transpose()?;
 
-        let options = driver.options(Liberties { approximates: instance.options.fast_math, fuses: linked.may_fuse });
+        let options = driver.options(Liberties {
+            approximates: instance.options.fast_math,
+            fuses: linked.may_fuse,
+            most_registers: linked.most_registers,
+        });
         let key = device.cache_key(&options, &linked.text);
         let entries = |program: &D::Program| {
             let entry = |point, variant| {
-                device.entry(
-                    instance,
-                    program,
-                    point,
-                    variant,
-                    [tables.as_ref(), meeting.as_ref()],
-                )
+                device.entry(instance, program, point, variant, [tables.as_ref(), meeting.as_ref()])
             };
             let variant =
                 |form: &Form| Variant { is_fast: !form.is_masked(), schedule: form.schedule() };
@@ -162,6 +160,13 @@ crate::hooks::keep_cuda_text(instance, request);
 }
 
 impl<D: Driver> Driven<D> {
+    /// NVIDIA's drivers set private memory aside for every thread that the card could run at once.
+    fn most_private_bytes(&self) -> usize {
+        let Abilities { limits, target, .. } = &self.abilities;
+        let share = limits.memory_bytes / 4 * 3 / (limits.compute_units * RESIDENT_THREADS);
+        if target.has_warps { share.min(GPU_PRIVATE_BYTES) } else { GPU_PRIVATE_BYTES }
+    }
+
     fn entry(
         &self,
         instance: &Instance,
@@ -183,7 +188,9 @@ impl<D: Driver> Driven<D> {
         let Usage { most_items, local_bytes, private_bytes } = self.usage(&kernel)?;
         let most_items = match (self.is_cpu, instance.is_grouped) {
             // The driver's limit counts threads, and here one runs the whole group.
-            (true, true) => self.abilities.limits.max_group_items.min(instance.most_cpu_group_items()),
+            (true, true) => {
+                self.abilities.limits.max_group_items.min(instance.most_cpu_group_items())
+            }
             (true, false) => most_items.min(instance.most_cpu_group_items()),
             (false, _) => match variant.schedule.mapping {
                 Some(mapping) if self.abilities.understates_kernel_limits => mapping.threads(),
@@ -191,8 +198,19 @@ impl<D: Driver> Driven<D> {
             },
         };
         if !self.is_cpu {
-            limit("private memory in the compiled kernel", private_bytes, GPU_PRIVATE_BYTES)?;
+            limit(
+                "private memory in the compiled kernel",
+                private_bytes,
+                self.most_private_bytes(),
+            )?;
         }
-        Ok(Entry { variant, kernel, most_items, local_bytes, locals: point.locals, groups: point.groups.clone() })
+        Ok(Entry {
+            variant,
+            kernel,
+            most_items,
+            local_bytes,
+            locals: point.locals,
+            groups: point.groups.clone(),
+        })
     }
 }

@@ -79,7 +79,7 @@ impl<D: Driver> Connection<D> {
         Ok(())
     }
 
-/// Sleeps until the commands that have been queued have ended, for longer as the wait grows.
+    /// Sleeps until the commands that have been queued have ended, for longer as the wait grows.
     pub fn sleep_until_done(&self) -> Result<()> {
         let (started, mark) = (Instant::now(), self.queue.mark()?);
         busy(|| self.queue.flush())?;

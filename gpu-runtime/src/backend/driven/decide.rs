@@ -98,8 +98,11 @@ impl<D: Driver> State<D> {
         }
         let all = &builder.programs.first.entries[..];
         if let Some(choice) = tree(device, all, job) {
-let variant = all[choice.entry].variant;
-let manner = Manner { variant, checks: Some(&[]), hindrance: (!variant.is_interleaved()).then_some(Hindrance::FewItems),
+            let variant = all[choice.entry].variant;
+            let manner = Manner {
+                variant,
+                checks: Some(&[]),
+                hindrance: (!variant.is_interleaved()).then_some(Hindrance::FewItems),
             };
             return Decision {
                 built: &builder.programs.first,

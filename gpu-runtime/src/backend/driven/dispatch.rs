@@ -44,7 +44,7 @@ struct Dispatch<'a, D: Driver> {
     arguments: &'a mut BoundArguments,
     header: Header,
     /// Null unless the job has totals.
-partials: Handle,
+    partials: Handle,
     locals: LocalArguments,
     /// Set if one command did all of the job.
     only_command: Option<(&'static D::Kernel, Grid)>,
@@ -69,9 +69,8 @@ pub unsafe fn submit<D: Driver>(
         state.decide(builder, selection, job);
     let State { launch, arguments, launches, .. } = state;
     let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
-    let partials = partials
-        .as_mut()
-        .map_or(Ok(null_mut()), |held| room_for_partials(device, job, held))?;
+    let partials =
+        partials.as_mut().map_or(Ok(null_mut()), |held| room_for_partials(device, job, held))?;
     let FaultRoute { record, task, upstream } = route;
     let header = Header {
         size: job.size,
@@ -97,8 +96,8 @@ pub unsafe fn submit<D: Driver>(
         only_command: None,
         events: None,
     };
-let mut is_settled = false;
-let time = if trial.is_some() || job.is_timed {
+    let mut is_settled = false;
+    let time = if trial.is_some() || job.is_timed {
         dispatch.run_timed(choice)?
     } else {
         let queued = dispatch.run(choice);
@@ -106,8 +105,8 @@ let time = if trial.is_some() || job.is_timed {
         if let Some((range, (kernel, grid))) =
             job.repeatable.zip(dispatch.only_command).filter(|_| is_final)
         {
-is_settled = true;
-launches.remember(
+            is_settled = true;
+            launches.remember(
                 job,
                 range,
                 dispatch.launch,
@@ -155,15 +154,20 @@ fn local_arguments<D: Driver>(
 ) -> Result<LocalArguments> {
     let Some(first) = entry.locals else { return Ok(LocalArguments::default()) };
     let (instance, items) = (job.instance, job.group.map_or(1, |it| it.iter().product()));
-    let bytes =
-        instance.sized_bytes(job.words).chain(instance.exchange_bytes(items, device.abilities.target));
+    let bytes = instance
+        .sized_bytes(job.words)
+        .chain(instance.exchange_bytes(items, device.abilities.target));
     let in_words = |bytes: usize| bytes.max(1).checked_next_multiple_of(8).unwrap_or(bytes);
     let locals = LocalArguments { first, bytes: bytes.map(in_words).collect() };
     built.check_local(device, instance, items, locals.total()).map(|()| locals)
 }
 
 /// A piece of a job has up to three parts, and each of their groups leaves a word for each total.
-fn room_for_partials<D: Driver>(device: &Driven<D>, job: &Job, held: &mut Option<Owned<D>>) -> Result<Handle> {
+fn room_for_partials<D: Driver>(
+    device: &Driven<D>,
+    job: &Job,
+    held: &mut Option<Owned<D>>,
+) -> Result<Handle> {
     let bytes = 3
         * CHECKED_GROUPS_PER_UNIT
         * device.abilities.limits.compute_units
@@ -294,7 +298,11 @@ impl<D: Driver> Dispatch<'_, D> {
     }
 
     /// Sets the arguments that follow the arrays, and notes which bins are local.
-    fn set_reduction_arguments(&mut self, entry: &Entry<D::Kernel>, group_items: usize) -> Result<()> {
+    fn set_reduction_arguments(
+        &mut self,
+        entry: &Entry<D::Kernel>,
+        group_items: usize,
+    ) -> Result<()> {
         let (kernel, first) = (&entry.kernel, 1 + self.job.arrays.len());
         let scratch = if self.built.fold.is_some() { 8 * group_items } else { 0 };
         // SAFETY: the program is locked, and so are the partials, which follow the arrays.
@@ -321,7 +329,12 @@ impl<D: Driver> Dispatch<'_, D> {
         Ok(())
     }
 
-    fn enqueue(&mut self, entry: &'static Entry<D::Kernel>, groups: [usize; 3], group: [usize; 3]) -> Result<Grid> {
+    fn enqueue(
+        &mut self,
+        entry: &'static Entry<D::Kernel>,
+        groups: [usize; 3],
+        group: [usize; 3],
+    ) -> Result<Grid> {
         if self.job.instance.reduces() && entry.groups.is_none() {
             self.set_reduction_arguments(entry, group.iter().product())?;
         }
@@ -336,7 +349,9 @@ impl<D: Driver> Dispatch<'_, D> {
         let grid = Grid::new(per_dimension(|it| groups[it] * group[it]), group);
         match &mut self.events {
             // SAFETY: the arguments are set, and the entry is one that the proof allows.
-            Some(events) => unsafe { self.connection.timed_queue.run_timed(&entry.kernel, grid, events) }?,
+            Some(events) => {
+                unsafe { self.connection.timed_queue.run_timed(&entry.kernel, grid, events) }?
+            }
             // SAFETY: as above.
             None => unsafe { self.connection.queue.run(&entry.kernel, grid) }?,
         }

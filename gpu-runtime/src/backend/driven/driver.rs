@@ -25,11 +25,13 @@ pub struct Abilities {
     pub understates_kernel_limits: bool,
 }
 
-/// What a compiler may do to floats.
-#[derive(Clone, Copy)]
+/// What a compiler may do to floats, and take for a thread.
+#[derive(Clone, Copy, Default)]
 pub struct Liberties {
     pub approximates: bool,
     pub fuses: bool,
+    /// Set only for NVIDIA's GPUs.
+    pub most_registers: Option<usize>,
 }
 
 /// What a compiled kernel takes.
@@ -135,7 +137,12 @@ pub trait Queue: Send + Sync {
     unsafe fn start_copy(&self, copy: CopyCommand) -> Result<Self::Event>;
 
     /// Each memory comes with its first byte. The two ranges must not overlap.
-    unsafe fn copy_within(&self, from: (Handle, usize), into: (Handle, usize), bytes: usize) -> Result<()>;
+    unsafe fn copy_within(
+        &self,
+        from: (Handle, usize),
+        into: (Handle, usize),
+        bytes: usize,
+    ) -> Result<()>;
 
     /// Repeats a scalar's bytes over a range, which starts and ends at multiples of its size.
     unsafe fn fill(&self, memory: Handle, range: Range<usize>, pattern: &[u8]) -> Result<()>;
@@ -152,7 +159,12 @@ pub trait Queue: Send + Sync {
     unsafe fn run(&self, kernel: &Self::Kernel, grid: Grid) -> Result<()>;
 
     /// As `run`, and adds what `elapsed` needs.
-    unsafe fn run_timed(&self, kernel: &Self::Kernel, grid: Grid, events: &mut Vec<Self::Event>) -> Result<()>;
+    unsafe fn run_timed(
+        &self,
+        kernel: &Self::Kernel,
+        grid: Grid,
+        events: &mut Vec<Self::Event>,
+    ) -> Result<()>;
 
     /// The time of all those runs, which are over, if the driver tells it.
     fn elapsed(&self, events: &[Self::Event]) -> Option<Duration>;

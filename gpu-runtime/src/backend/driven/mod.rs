@@ -22,7 +22,9 @@ use super::common::background::Builds;
 use super::common::choice::Processor;
 use super::common::command::CopyCommand;
 use super::raw::RawDevice;
-use super::{Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Ran, RecordedFault, Replay};
+use super::{
+    Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Ran, RecordedFault, Replay,
+};
 use crate::Result;
 use crate::kernel::{Instance, PerInstance};
 use crate::sync::{Registry, TryOnce};
@@ -69,7 +71,11 @@ impl<D: Driver> Driven<D> {
 
     /// A GPU's driver may give a kernel so many registers that a large group does not fit, or
     /// promise less than would fit. Such a group gets a program that is built for its size.
-    fn built(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<&Programs<D>> {
+    fn built(
+        &self,
+        instance: &'static Instance,
+        group: Option<[usize; 3]>,
+    ) -> Result<&Programs<D>> {
         let built =
             |group| self.program(instance, group).get(|| Programs::new(self, instance, group));
         let general = built(None)?;
@@ -106,8 +112,7 @@ impl<D: Driver> Driven<D> {
         let connection = self.connection()?;
         if !self.is_cpu
             && bytes >= LARGE_COPY
-            && let Some(channel) =
-                connection.channels.take(|| CopyChannel::open(&*self.driver))
+            && let Some(channel) = connection.channels.take(|| CopyChannel::open(&*self.driver))
         {
             connection.finish_uses_of(block)?;
             // SAFETY: the caller's promises, and no queued command uses the block now.
@@ -203,16 +208,11 @@ impl<D: Driver> Backend for Driven<D> {
         connection.note_use([from.0, into.0]).and(queued)
     }
 
-    unsafe fn fill(
-        &self,
-        block: &Block,
-        range: Range<usize>,
-        pattern: &[u8],
-    ) -> Result<()> {
+    unsafe fn fill(&self, block: &Block, range: Range<usize>, pattern: &[u8]) -> Result<()> {
         let connection = self.connection()?;
-// SAFETY: the caller's promises.
-let queued = unsafe { connection.queue.fill(block.handle, range, pattern) };
-connection.note_use([block]).and(queued)
+        // SAFETY: the caller's promises.
+        let queued = unsafe { connection.queue.fill(block.handle, range, pattern) };
+        connection.note_use([block]).and(queued)
     }
 
     unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Ran> {

@@ -40,8 +40,8 @@ pub struct Programs<D: Driver> {
 }
 
 struct Later<D: Driver> {
-kept: Vec<SiteId>,
-only_group: Option<[usize; 3]>,
+    kept: Vec<SiteId>,
+    only_group: Option<[usize; 3]>,
     /// `None` if the build failed.
     built: OnceLock<Option<(Built<D>, Option<Hindrance>)>>,
 }
@@ -63,7 +63,9 @@ pub struct Builder<D: Driver> {
 }
 
 impl<D: Driver> Clone for Builder<D> {
-    fn clone(&self) -> Self { *self }
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
 impl<D: Driver> Copy for Builder<D> {}
@@ -151,7 +153,13 @@ impl<D: Driver> Programs<D> {
             only_group,
             later: Default::default(),
             tailored: Mutex::default(),
-            state: Mutex::new(State { launch: Vec::new(), arguments: BoundArguments::default(), launches: LaunchCache::default(), tuner: Tuner::default(), tailoring: Tailoring::default() }),
+            state: Mutex::new(State {
+                launch: Vec::new(),
+                arguments: BoundArguments::default(),
+                launches: LaunchCache::default(),
+                tuner: Tuner::default(),
+                tailoring: Tailoring::default(),
+            }),
         })
     }
 
@@ -173,12 +181,13 @@ impl<D: Driver> Programs<D> {
         };
         let meanwhile =
             |hindrance| if has_all(guessed, needed) { tuned() } else { as_written(hindrance) };
-// A GPU's compiler makes much of a group's size.
-let only_group = job.group.filter(|_| job.instance.is_grouped && !device.is_cpu);
-let gains_nothing = only_group == self.only_group || job.forced_variant.map_or(!is_worth_tuning(job), |it| it != EXACT_VARIANT);
-let selection = match job.forced_variant {
- Some(0) => as_written(Hindrance::Forced),
- _ if needed == guessed && gains_nothing => tuned(),
+        // A GPU's compiler makes much of a group's size.
+        let only_group = job.group.filter(|_| job.instance.is_grouped && !device.is_cpu);
+        let gains_nothing = only_group == self.only_group
+            || job.forced_variant.map_or(!is_worth_tuning(job), |it| it != EXACT_VARIANT);
+        let selection = match job.forced_variant {
+            Some(0) => as_written(Hindrance::Forced),
+            _ if needed == guessed && gains_nothing => tuned(),
             Some(forced) if forced != EXACT_VARIANT => meanwhile(Hindrance::Forced),
             None if !is_worth_tuning(job) => meanwhile(Hindrance::LittleWork),
             _ => match self.later(device, job, only_group).map(|it| (it, it.built.get())) {
@@ -198,7 +207,12 @@ let selection = match job.forced_variant {
     }
 
     /// The place for the program with the job's unproved checks, whose build has now begun.
-    fn later(&'static self, device: &'static Driven<D>, job: &Job, only_group: Option<[usize; 3]>) -> Option<&'static Later<D>> {
+    fn later(
+        &'static self,
+        device: &'static Driven<D>,
+        job: &Job,
+        only_group: Option<[usize; 3]>,
+    ) -> Option<&'static Later<D>> {
         let (instance, needed, mut is_new) = (job.instance, &job.proof.unproved, false);
         let mut places = self.later.iter().map(|place| {
             place.get_or_init(|| {
@@ -207,8 +221,7 @@ let selection = match job.forced_variant {
             })
         });
         let later = places.find(|later| later.kept == *needed && later.only_group == only_group)?;
-        let build =
-            move || _ = later.built.get_or_init(|| self.build(device, instance, later));
+        let build = move || _ = later.built.get_or_init(|| self.build(device, instance, later));
         if job.forced_variant.is_some() {
             build();
         } else if is_new && let Err(error) = device.builds.start(build) {
@@ -222,9 +235,9 @@ let selection = match job.forced_variant {
         &self,
         device: &Driven<D>,
         instance: &Instance,
-later: &Later<D>,
-) -> Option<(Built<D>, Option<Hindrance>)> {
-let kept = &later.kept[..];
+        later: &Later<D>,
+    ) -> Option<(Built<D>, Option<Hindrance>)> {
+        let kept = &later.kept[..];
         // A float total's order must not depend on whether this program is ready.
         let (forms, hindrance) = match instance.has_float_total() {
             true if !has_all(&instance.data_sites, kept) => {

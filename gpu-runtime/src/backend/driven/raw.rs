@@ -94,7 +94,9 @@ impl<D: Driver> RawKernel for UserKernel<D> {
             // SAFETY: the kernel is locked, and the caller's arguments suit it.
             unsafe {
                 match *argument {
-                    RawArgument::Value(ty, word) => kernel.set_bytes(at, &word.to_le_bytes()[..ty.size()]),
+                    RawArgument::Value(ty, word) => {
+                        kernel.set_bytes(at, &word.to_le_bytes()[..ty.size()])
+                    }
                     RawArgument::Memory(_, block) => {
                         kernel.set_memory(at, block.map_or(null_mut(), |block| block.handle))
                     }

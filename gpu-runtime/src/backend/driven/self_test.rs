@@ -32,7 +32,7 @@ fn expected() -> [(&'static str, u32); 7] {
 }
 
 pub fn run<D: Driver>(device: &Driven<D>) -> Result<()> {
-    let options = device.driver.options(Liberties { approximates: false, fuses: false });
+    let options = device.driver.options(Liberties::default());
     let source = device.abilities.target.dialect.preamble(false).to_owned() + SOURCE;
     let key = device.cache_key(&options, &source);
     let answers = match CACHE.load(&key) {

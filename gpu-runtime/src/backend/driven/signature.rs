@@ -69,7 +69,9 @@ impl Parameter {
 impl Signature {
     pub fn check(&self, arguments: &[RawArgument]) -> Result<()> {
         if !self.takes_local && arguments.iter().any(|it| matches!(it, RawArgument::Local(..))) {
-            return Err(Error::refused("in CUDA local memory is no argument; use `.shared_memory(bytes)`"));
+            return Err(Error::refused(
+                "in CUDA local memory is no argument; use `.shared_memory(bytes)`",
+            ));
         }
         let Some(parameters) = &self.parameters else { return Ok(()) };
         let (wanted, given) = (parameters.len(), arguments.len());
@@ -81,7 +83,9 @@ impl Signature {
         for (at, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
             if let Some(objection) = parameter.objection(*argument) {
                 let given = describe(*argument);
-                return Err(Error::refused(format_args!("argument {at} {objection}, and was given {given}")));
+                return Err(Error::refused(format_args!(
+                    "argument {at} {objection}, and was given {given}"
+                )));
             }
         }
         Ok(())

@@ -12,7 +12,6 @@ use smallvec::SmallVec;
 
 use std::sync::{Mutex, MutexGuard};
 
-
 /// The bytes that a query gives. Reading a number allocates nothing.
 pub type Answer = SmallVec<[u8; 16]>;
 

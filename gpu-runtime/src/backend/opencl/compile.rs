@@ -14,8 +14,7 @@ impl OpenCl {
         #[cfg(feature = "testing")]
         let source = &crate::hooks::edited(source);
         assert!(!source.is_empty(), "a length of 0 tells the driver to look for a terminator");
-        let (context, start, len) =
-            (self.context()?.1, source.as_ptr().cast(), source.len());
+        let (context, start, len) = (self.context()?.1, source.as_ptr().cast(), source.len());
         // SAFETY: the one string has this length, which is not 0.
         let handle = unsafe {
             create!(
@@ -50,7 +49,7 @@ impl OpenCl {
         Ok(unsafe { Program::adopt(self.api, handle) })
     }
 
-/// # Safety
+    /// # Safety
     /// The module must be valid SPIR-V.
     pub(super) unsafe fn of_spirv(&self, module: &[u8]) -> Result<Program> {
         // A driver that is older than the query has no such function either.
@@ -60,7 +59,8 @@ impl OpenCl {
         let (context, start) = (self.context()?.1, module.as_ptr().cast());
         // SAFETY: the caller's promise, and the new program has no owner.
         unsafe {
-            create!(self.api, clCreateProgramWithIL(context, start, module.len())).map(|it| Program::adopt(self.api, it))
+            create!(self.api, clCreateProgramWithIL(context, start, module.len()))
+                .map(|it| Program::adopt(self.api, it))
         }
     }
 

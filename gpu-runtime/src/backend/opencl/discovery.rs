@@ -88,11 +88,13 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
     let kind = device.kind()?;
     let (limits, vendor_id) = (device.limits(kind)?, device.number(CL_DEVICE_VENDOR_ID)?);
     let (hardware, vendor) = (device.hardware(&name, kind), device.text(CL_DEVICE_VENDOR)?);
-    let (quirks, is_nvidia) = (Quirks::of(&platform_name), device.has("cl_nv_device_attribute_query")?);
+    let (quirks, is_nvidia) =
+        (Quirks::of(&platform_name), device.has("cl_nv_device_attribute_query")?);
     let target = Target {
         is_gpu: kind != DeviceKind::Cpu,
         has_warps: is_nvidia,
-        has_matrix_units: is_nvidia && device.number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|it| it >= 8),
+        has_matrix_units: is_nvidia
+            && device.number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|it| it >= 8),
         constant_memory: ConstantMemory {
             bytes: device.size(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)?,
             variables: device.size(CL_DEVICE_MAX_CONSTANT_ARGS)?,
@@ -106,13 +108,15 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
         most_argument_bytes: device.size(CL_DEVICE_MAX_PARAMETER_SIZE)?,
         understates_kernel_limits: quirks.understates_kernel_limits,
     };
-    let card = is_nvidia.then(|| device.ask(CL_DEVICE_UUID_KHR).ok()?[..].try_into().ok()).flatten();
+    let card =
+        is_nvidia.then(|| device.ask(CL_DEVICE_UUID_KHR).ok()?[..].try_into().ok()).flatten();
     let opencl = OpenCl {
         api: Api { is_serial: platform_name.contains("Oclgrind") },
         quirks,
         is_cpu: !target.is_gpu,
         rounds_division_correctly: limits.rounds_division_correctly,
-        has_64_bit_integers: device.text(CL_DEVICE_PROFILE)? != "EMBEDDED_PROFILE" || device.has("cles_khr_int64")?,
+        has_64_bit_integers: device.text(CL_DEVICE_PROFILE)? != "EMBEDDED_PROFILE"
+            || device.has("cles_khr_int64")?,
         device,
         loss: Default::default(),
         context: Default::default(),
@@ -129,7 +133,7 @@ impl DeviceId {
         unsafe { info!(API, clGetDeviceInfo(self.0; name)) }
     }
 
-pub fn text(&self, name: u32) -> Result<String> {
+    pub fn text(&self, name: u32) -> Result<String> {
         self.ask(name).map(|it| text(&it))
     }
 

@@ -7,7 +7,9 @@ use crate::Result;
 use crate::backend::Block;
 use crate::backend::common::pool::Allocator;
 use crate::backend::driven::driver::Pinned;
-use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
+use opencl3::memory::{
+    CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR,
+};
 use std::ptr::{null, null_mut};
 
 impl OpenCl {
@@ -51,11 +53,17 @@ impl Mapped {
         let (api, queue, flags) = (device.api, queue.raw.1, CL_MAP_READ | CL_MAP_WRITE);
         // SAFETY: no host memory is asked for, and the block's reference passes to the buffer.
         let memory = unsafe {
-            Mem::adopt(api, device.block(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, null_mut(), bytes)?.handle)
+            Mem::adopt(
+                api,
+                device.block(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, null_mut(), bytes)?.handle,
+            )
         };
         // SAFETY: the queue and the buffer are live, and the buffer has these bytes.
         let start = unsafe {
-            create!(api, clEnqueueMapBuffer(queue, memory.1, 1, flags, 0, bytes, 0, null(), null_mut()))
+            create!(
+                api,
+                clEnqueueMapBuffer(queue, memory.1, 1, flags, 0, bytes, 0, null(), null_mut())
+            )
         }?;
         Ok(Self { _memory: memory, start: start.cast() })
     }

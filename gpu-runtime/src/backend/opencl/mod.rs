@@ -19,10 +19,14 @@ use super::driven::driver::{Driver, Handle, Liberties, Purpose, Usage};
 use super::driven::signature::Signature;
 use crate::sync::TryOnce;
 use crate::{Error, Result};
-use opencl3::kernel::{CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_PRIVATE_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
-use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
-use std::sync::Arc;
+use opencl3::kernel::{
+    CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_PRIVATE_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
+};
+use opencl3::memory::{
+    CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR,
+};
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 pub struct OpenCl {
     api: Api,
@@ -48,7 +52,8 @@ impl OpenCl {
         let (api, device) = (self.api, &raw const self.device.0);
         // SAFETY: the list is one live device, and the new context has no owner.
         let make = || unsafe {
-            create!(api, clCreateContext(null(), 1, device, None, null_mut())).map(|it| Arc::new(Context::adopt(api, it)))
+            create!(api, clCreateContext(null(), 1, device, None, null_mut()))
+                .map(|it| Arc::new(Context::adopt(api, it)))
         };
         self.context.get(make)
     }
@@ -65,7 +70,8 @@ impl Driver for OpenCl {
     }
 
     fn check_able(&self) -> Result<()> {
-        let lack = "the device has OpenCL's embedded profile without 64-bit integers, which kernels need";
+        let lack =
+            "the device has OpenCL's embedded profile without 64-bit integers, which kernels need";
         self.has_64_bit_integers.then_some(()).ok_or_else(|| Error::refused(lack))
     }
 
@@ -95,7 +101,12 @@ impl Driver for OpenCl {
     /// PoCL prints warnings unless told not to. A device that cannot round exactly refuses to.
     fn options(&self, liberties: Liberties) -> String {
         let rounding = !liberties.approximates && self.rounds_division_correctly;
-        format!("-w{}", if rounding { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" })
+        let registers = liberties.most_registers.map(|it| format!(" -cl-nv-maxrregcount={it}"));
+        format!(
+            "-w{}{}",
+            registers.unwrap_or_default(),
+            if rounding { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" }
+        )
     }
 
     fn build(&self, source: &str, options: &str) -> Result<Program> {

@@ -15,9 +15,9 @@ use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::event::{CL_COMPLETE, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use opencl3::memory::CL_MAP_READ;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::ops::Range;
 use std::time::Duration;
 
 /// The first failure of a command on a device.
@@ -37,8 +37,8 @@ impl Loss {
 }
 
 pub struct CommandQueue {
-pub raw: api::Queue,
-context: Arc<Context>,
+    pub raw: api::Queue,
+    context: Arc<Context>,
     quirks: Quirks,
     unchecked: Mutex<UncheckedEvents>,
     loss: Loss,
@@ -55,8 +55,8 @@ struct UncheckedEvents {
 
 impl CommandQueue {
     pub fn new(device: &OpenCl, purpose: Purpose) -> Result<Self> {
-let context = Arc::clone(device.context()?);
-let properties = if purpose == Purpose::Timing { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+        let context = Arc::clone(device.context()?);
+        let properties = if purpose == Purpose::Timing { CL_QUEUE_PROFILING_ENABLE } else { 0 };
         // SAFETY: the context and the device are live, and the new queue has no owner.
         let raw = unsafe {
             api::Queue::adopt(
@@ -65,7 +65,8 @@ let properties = if purpose == Purpose::Timing { CL_QUEUE_PROFILING_ENABLE } els
             )
         };
         Ok(Self {
-raw, context,
+            raw,
+            context,
             quirks: device.quirks,
             unchecked: Mutex::default(),
             loss: device.loss.clone(),
@@ -261,7 +262,10 @@ impl Queue for CommandQueue {
         let (api, bytes) = (self.raw.0, range.len());
         // SAFETY: the caller's promise; the context is live, and the new buffer has no owner.
         unsafe {
-            let filled = Mem::adopt(api, create!(api, clCreateBuffer(self.context.1, 0, bytes, null_mut()))?);
+            let filled = Mem::adopt(
+                api,
+                create!(api, clCreateBuffer(self.context.1, 0, bytes, null_mut()))?,
+            );
             self.fill_start(filled.1, bytes, pattern)?;
             self.copy_within((filled.1, 0), (memory, range.start), bytes)
         }
@@ -297,7 +301,8 @@ impl Queue for CommandQueue {
 
     unsafe fn run_timed(&self, kernel: &Kernel, grid: Grid, events: &mut Vec<Event>) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.submit_with_event(|event| self.enqueue_kernel(kernel, grid, event)) }.map(|it| events.push(it))
+        unsafe { self.submit_with_event(|event| self.enqueue_kernel(kernel, grid, event)) }
+            .map(|it| events.push(it))
     }
 
     fn elapsed(&self, events: &[Event]) -> Option<Duration> {
@@ -305,13 +310,18 @@ impl Queue for CommandQueue {
         // NVIDIA's events may lag behind the queue's finish.
         events.iter().try_for_each(Event::wait).ok()?;
         let end = events.last()?.time(CL_PROFILING_COMMAND_END).ok()?;
-        end.checked_sub(events.first()?.time(CL_PROFILING_COMMAND_START).ok()?).map(Duration::from_nanos)
+        end.checked_sub(events.first()?.time(CL_PROFILING_COMMAND_START).ok()?)
+            .map(Duration::from_nanos)
     }
 
     fn mark(&self) -> Result<Event> {
         let (api, queue) = (self.raw.0, self.raw.1);
         // SAFETY: the queue is live, and the call leaves a new event.
-        unsafe { self.submit_with_event(|event| call!(api, clEnqueueMarkerWithWaitList(queue, 0, null(), event))) }
+        unsafe {
+            self.submit_with_event(|event| {
+                call!(api, clEnqueueMarkerWithWaitList(queue, 0, null(), event))
+            })
+        }
     }
 
     fn has_ended(&self, event: &Event) -> Result<bool> {

@@ -13,7 +13,8 @@ use opencl3::program::CL_PROGRAM_KERNEL_NAMES;
 impl Program {
     pub fn check_has(&self, name: &str) -> Result<()> {
         // SAFETY: the program is live.
-        let names = text(&unsafe { info!(self.0, clGetProgramInfo(self.1; CL_PROGRAM_KERNEL_NAMES)) }?);
+        let names =
+            text(&unsafe { info!(self.0, clGetProgramInfo(self.1; CL_PROGRAM_KERNEL_NAMES)) }?);
         if names.split(';').any(|known| known == name) {
             return Ok(());
         }
@@ -26,7 +27,8 @@ impl OpenCl {
     pub(super) fn signature(&self, kernel: &Kernel) -> Result<Signature> {
         let (api, kernel, device) = (self.api, kernel.1, self.device.0);
         // SAFETY: the kernel is live.
-        let count = number(&unsafe { info!(api, clGetKernelInfo(kernel; CL_KERNEL_NUM_ARGS)) }?) as u32;
+        let count =
+            number(&unsafe { info!(api, clGetKernelInfo(kernel; CL_KERNEL_NUM_ARGS)) }?) as u32;
         let declared = |at: u32| {
             // SAFETY: the kernel is live.
             let ask = |name: u32| unsafe { info!(api, clGetKernelArgInfo(kernel, at; name)) }.ok();
@@ -41,9 +43,12 @@ impl OpenCl {
         let required = unsafe {
             info!(api, clGetKernelWorkGroupInfo(kernel, device; CL_KERNEL_COMPILE_WORK_GROUP_SIZE))
         }?;
-        let required = Vec::from_iter(required.chunks(size_of::<usize>()).map(|size| number(size) as usize));
+        let required =
+            Vec::from_iter(required.chunks(size_of::<usize>()).map(|size| number(size) as usize));
         Ok(Signature {
-            parameters: Some((0..count).map(|at| declared(at).unwrap_or(Parameter::Unknown)).collect()),
+            parameters: Some(
+                (0..count).map(|at| declared(at).unwrap_or(Parameter::Unknown)).collect(),
+            ),
             required_group: <[usize; 3]>::try_from(required).ok().filter(|group| group[0] != 0),
             takes_local: true,
         })
