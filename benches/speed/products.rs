@@ -101,15 +101,12 @@ struct Bench<'a> {
     card: Option<Device>,
 }
 
-type Product<T> =
-    for<'a> fn(&'a Buffer<T>, &'a Buffer<T>, usize, &'a mut Buffer<f32>) -> Launch<'a>;
-
 impl Bench<'_> {
     fn add<T: Element>(
         &mut self,
         (name, n, most): (&str, usize, Option<f64>),
         (narrow, ty): (fn(f32) -> T, cudaDataType_t),
-        launch: Product<T>,
+        launch: impl for<'a> Fn(&'a Buffer<T>, &'a Buffer<T>, usize, &'a mut Buffer<f32>) -> Launch<'a>,
     ) -> Outcome {
         let work = format!("{name}, {n}");
         if !self.table.wants(&work) {
@@ -155,19 +152,13 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
     }
     let mut bench = Bench { table, device, card };
     let of_cuda = device.is_cuda().then_some(1.3);
-    bench.add(("`f32` with `fast_math`", 4096, of_cuda), (|it| it, CUDA_R_32F), |a, b, n, c| {
-        of_singles(a, b, n, c)
-    })?;
+    bench.add(("`f32` with `fast_math`", 4096, of_cuda), (|it| it, CUDA_R_32F), of_singles)?;
     for n in [4096, 4001] {
         bench.add(
             ("`f16` with `reorder`", n, Some(4.0)),
             (f16::from_f32, CUDA_R_16F),
-            |a, b, n, c| of_halves(a, b, n, c),
+            of_halves,
         )?;
     }
-    bench.add(
-        ("`bf16` with `reorder`", 4096, Some(4.0)),
-        (bf16::from_f32, CUDA_R_16BF),
-        |a, b, n, c| of_brains(a, b, n, c),
-    )
+    bench.add(("`bf16` with `reorder`", 4096, Some(4.0)), (bf16::from_f32, CUDA_R_16BF), of_brains)
 }

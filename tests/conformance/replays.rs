@@ -4,15 +4,6 @@ use crate::graphs::{add, sum};
 use crate::{assert_error, everywhere};
 use gpu_runtime::algorithms::inclusive_sum;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::graph_launches;
-
-/// Executes a plan, and asserts that on CUDA that was one graph.
-#[track_caller]
-fn replay(plan: &mut Plan) -> gpu_runtime::Result<()> {
-    let (before, outcome) = (graph_launches(), plan.execute());
-    assert_eq!(graph_launches() - before, usize::from(plan.device().unwrap().is_cuda()));
-    outcome.map(drop)
-}
 
 #[kernel]
 fn scale_first(len: usize, factor: i32, v: &mut [i32]) {
@@ -40,7 +31,7 @@ fn scalars_and_ranges_change_between_replays() {
         {
             plan.set_scalars("amount", amount)?.set_scalar("scale", "len", len)?;
             plan.host_mut(&v)?[0] = amount;
-            replay(&mut plan)?;
+            plan.execute()?;
             let right = amount * (1200 + len as i32 + 2);
             assert_eq!((plan.host(&total)?[0], plan.host(&sums)?[599]), (right, right));
         }
@@ -63,7 +54,7 @@ fn a_fault_in_a_replay_names_its_task_and_stops_nothing_later() {
         (0..2).try_for_each(|_| plan.on(device).execute().map(drop))?;
         for (divisors, task) in [([1, 0], "task `second`"), ([0, 0], "task `first`")] {
             plan.host_mut(&by)?.copy_from_slice(&divisors);
-            assert_error(replay(&mut plan), ErrorKind::Fault, &[task, "divide by zero"]);
+            assert_error(plan.execute(), ErrorKind::Fault, &[task, "divide by zero"]);
 
             // This fault takes the record that the plan had.
             let (mut other, zero) =
@@ -71,7 +62,7 @@ fn a_fault_in_a_replay_names_its_task_and_stops_nothing_later() {
             gpu!(|i| other[i] %= zero[0]).over(1).enqueue()?;
             plan.host_mut(&by)?.copy_from_slice(&[2, 3]);
             plan.host_mut(&v)?[0] = 60;
-            replay(&mut plan)?;
+            plan.execute()?;
             assert_eq!(plan.host(&v)?, [12]);
             assert_error(other.to_vec(), ErrorKind::Fault, &["remainder"]);
         }

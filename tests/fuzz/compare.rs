@@ -139,7 +139,7 @@ fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> R
         of_items.get(y * given.size[0] + x)?.as_ref()
     };
     for device in devices() {
-        let variants = if crate::devices::has_driver(device) { variants } else { VARIANTS };
+        let variants = if crate::devices::has_driver(&device) { variants } else { VARIANTS };
  // The last round is in batches.
         for round in 0..=variants {
             let mut found = Outputs::new(case, items);

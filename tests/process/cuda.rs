@@ -4,8 +4,10 @@ use crate::examples::example;
 use crate::pretend::assert_refused;
 use crate::{add, alone};
 use cudarc::cublas::{result as cublas, sys::cublasOperation_t::CUBLAS_OP_N};
+use gpu_runtime::algorithms::inclusive_sum;
 use gpu_runtime::prelude::*;
 use gpu_runtime::raw::{self, Program};
+use gpu_runtime::testing::graph_launches;
 use rayon::prelude::*;
 
 fn card() -> Device {
@@ -63,6 +65,27 @@ fn on_a_card_opencl_comes_first_and_no_share_has_both() {
             report.pieces().iter().all(|it| *it.device() == pair[0]) && v.iter().all(|it| *it == 1)
         );
     }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn on_a_card_a_warm_plan_is_one_graph_whatever_its_scalars() {
+    // Another thread's commands would let the kernels go one by one.
+    alone(&[], || {
+        let mut graph = Graph::new();
+        let (mut v, mut sums) = (graph.input("v", vec![0; 600]), graph.output("sums", 600));
+        (0..3).for_each(|task| graph.task(&task.to_string(), add(1, &mut v)).unwrap());
+        graph.task("scan", inclusive_sum(&v, &mut sums)).unwrap();
+        let mut plan = graph.snapshot().plan();
+        plan.on(&card()).execute().unwrap();
+        for (earlier, amount) in [1u32, 1, 5, 2, 2, 9].into_iter().enumerate() {
+            plan.set_scalar("1", "amount", amount).unwrap().execute().unwrap();
+            assert_eq!(
+                (graph_launches(), plan.host(&sums).unwrap()[599]),
+                (earlier + 1, 600 * (amount + 2))
+            );
+        }
+    });
 }
 
 const PTX: &str = include_str!("../../examples/ptx_module/vector_add.ptx");

@@ -228,3 +228,30 @@ fn no_assembly_reaches_a_compiler_for_another_architecture() {
         assert_eq!(v, [3]);
     });
 }
+
+#[test]
+#[ignore = "needs Intel's CPU runtime, whose sub-groups shuffle"]
+fn group_operations_are_right_through_sub_groups() {
+    #[kernel]
+    fn both(x: &[u64], sums: &mut [(u64, u64)]) {
+        let mine = x[global_id(0)];
+        sums[global_id(0)] = (work_group::exclusive_sum(mine), work_group::sum(mine));
+    }
+    alone(&[], || {
+        pretend::answer(CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU);
+        let device = Device::all().into_iter().find(|it| it.driver().contains("Intel")).unwrap();
+        // The build fails unless it has the shuffle.
+        edit_sources(Some(Box::new(|source| source.replace("    return word;", "#error none"))));
+        for group in [1, 7, 16, 50, 256] {
+            let (x, mut sums) = (
+                Vec::from_iter((0..2 * group as u64).map(|it| it << 30 | 1)),
+                vec![(0, 0); 2 * group],
+            );
+            both(&x, &mut sums).over(2 * group).group(group).on(&device).run().unwrap();
+            for (at, found) in sums.into_iter().enumerate() {
+                let all = &x[at / group * group..][..group];
+                assert_eq!(found, (all[..at % group].iter().sum(), all.iter().sum()));
+            }
+        }
+    });
+}

@@ -20,6 +20,7 @@ mod queueing;
 mod random;
 mod ranking;
 mod selection;
+mod spirv;
 mod tailoring;
 
 use gpu_runtime::prelude::*;

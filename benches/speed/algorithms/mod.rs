@@ -113,7 +113,10 @@ impl Bench<'_> {
         self.add(("sort", "`u32`"), ours, keys.to_vec()? == expected, || {
             timing::median_of(|| {
                 expected.copy_from_slice(&bits);
-                timing::once(|| Ok(expected.par_sort_unstable()))
+                timing::once(|| {
+                    expected.par_sort_unstable();
+                    Ok(())
+                })
             })
         })
     }
@@ -134,7 +137,10 @@ impl Bench<'_> {
         self.add(("sort_by_key", "`u32` keys and values"), ours, is_right, || {
             timing::median_of(|| {
                 expected.copy_from_slice(&pairs);
-                timing::once(|| Ok(expected.par_sort_by_key(|pair| pair.0)))
+                timing::once(|| {
+                    expected.par_sort_by_key(|pair| pair.0);
+                    Ok(())
+                })
             })
         })
     }

@@ -57,7 +57,7 @@ impl<'a> Bench<'a> {
         };
 
         let (mut row, mut state, mut builds) = (Row::default(), upload()?, Build::all());
-        if crate::has_driver(&self.device) {
+        if crate::has_driver(self.device) {
             let mut longest = 0f64;
             ours(&mut state, &mut |launch| {
                 once(|| launch.run()).map(|it| longest = longest.max(it))

@@ -8,6 +8,8 @@ impl Dialect {
     pub(super) fn entry_point(self, group: Option<[usize; 3]>, leaves_room: bool) -> String {
         match (self, group) {
             (_, None) => "__kernel void".to_owned(),
+            // A required size would override that option.
+            (Self::OpenCl, _) if leaves_room => "__kernel void".to_owned(),
             (Self::OpenCl, Some([x, y, z])) => {
                 format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n__kernel void")
             }

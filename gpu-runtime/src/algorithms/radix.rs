@@ -5,11 +5,10 @@
 //! neighbouring threads store neighbouring elements.
 #![deny(unsafe_code)]
 
-use super::scan::scan_rows;
 use super::steps::{Handle, Steps};
 use super::tiles::{THREADS, load_tile};
 use crate::value::Value;
-use crate::{Element, Int, Scalar, barrier, global_id, group_id, local_id, num_groups, work_group};
+use crate::{Element, Int, Scalar, barrier, global_id, group_id, local_id, work_group};
 use gpu_macros::{device, kernel};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -18,8 +17,8 @@ const ITEMS: usize = 15;
 const TILE: usize = THREADS * ITEMS;
 /// Each thread looks after one.
 const DIGITS: usize = THREADS;
-/// Up to this many, one thread is quicker than a group at scanning a digit's counts.
-const FEW_TILES: usize = 4;
+/// The tiles whose counts are scanned together, before the totals of such bands are.
+const BAND: usize = 128;
 /// A thread scans 16 counters, and two more after those keep threads to different banks.
 const COUNTERS: usize = 18 * THREADS;
 
@@ -108,22 +107,25 @@ fn passes<K: Int, V: Int, const HAS_VALUES: bool>(
     let tiles = keys.len().div_ceil(TILE);
     let (mut from, mut into) =
         ((keys, values), (steps.scratch::<K>(keys.len()), steps.scratch::<V>(values.len())));
-    let (mut counts, mut starts) =
-        (steps.scratch::<u16>(DIGITS * tiles), steps.scratch::<usize>(DIGITS * tiles));
-    let (mut totals, zeros) = (steps.scratch::<usize>(DIGITS), steps.scratch::<usize>(0));
+    let bands = tiles.div_ceil(BAND);
+    let (mut counts, mut in_band) =
+        (steps.scratch::<u16>(tiles * DIGITS), steps.scratch::<u32>(tiles * DIGITS));
+    let (mut of_bands, mut starts) =
+        (steps.scratch::<u32>(bands * DIGITS), steps.scratch::<usize>(bands * DIGITS));
+    let mut totals = steps.scratch::<usize>(DIGITS);
     // The keys must end where they began, so those of one byte get a second pass, of zeros.
     for shift in (0..flips.bits.max(16)).step_by(8).filter(|_| keys.len() > 1) {
         let [clear, set] = flips.masks.map(|mask| (mask >> shift) as u32);
         steps.add_groups(tiles, count_digits::<K>((shift, clear, set), &from.0, &mut counts));
-        if tiles <= FEW_TILES {
-            steps.add(scan_short_rows(tiles, &counts, &mut starts, &mut totals).over(DIGITS));
-        } else {
-            let scan =
-                scan_rows::<u16, usize>(tiles, false, &counts, &zeros, &mut starts, &mut totals);
-            steps.add_groups(DIGITS, scan);
-        }
+        steps.add_groups(
+            bands,
+            scan_columns::<u16, u32>(BAND, &counts, &mut in_band, &mut of_bands),
+        );
+        steps.add_groups(1, scan_columns::<u32, usize>(bands, &of_bands, &mut starts, &mut totals));
         let moves = move_by_digit::<K, V, HAS_VALUES>(
             (shift, clear, set),
+            &counts,
+            &in_band,
             &starts,
             &totals,
             &from.0,
@@ -154,7 +156,7 @@ fn digit<K: Int>(key: K, pass: (u32, u32, u32)) -> u32 {
     ((key.cast::<u64>() >> pass.0) as u32 ^ flips) & 255
 }
 
-/// Leaves a row of counts for each digit.
+/// Leaves a row for each tile, with a count for each digit.
 #[kernel]
 fn count_digits<K: Int>(pass: (u32, u32, u32), keys: &[K], counts: &mut [u16]) {
     #[local]
@@ -166,16 +168,23 @@ fn count_digits<K: Int>(pass: (u32, u32, u32), keys: &[K], counts: &mut [u16]) {
             .fetch_add((item * THREADS + me < held).into(), Relaxed);
     }
     barrier();
-    counts[me * num_groups(0) + group_id(0)] = bins[me].load(Relaxed) as u16;
+    counts[group_id(0) * DIGITS + me] = bins[me].load(Relaxed) as u16;
 }
 
+/// Each group takes this many rows, and each thread sums its digit's column of them.
 #[kernel]
-fn scan_short_rows(width: usize, counts: &[u16], starts: &mut [usize], totals: &mut [usize]) {
-    let (row, mut sum) = (global_id(0), 0usize);
-    for at in row * width..row * width + width {
-        (starts[at], sum) = (sum, sum.wrapping_add(counts[at].into()));
+fn scan_columns<C: Int, S: Int>(rows: usize, counts: &[C], starts: &mut [S], totals: &mut [S]) {
+    let (me, first, mut sum) = (local_id(0), group_id(0) * rows, S::ZERO);
+    for batch in 0..rows.div_ceil(ITEMS) {
+        let own = load_tile::<C, ITEMS>(counts, (first + batch * ITEMS) * DIGITS, me);
+        for item in 0..ITEMS {
+            let at = (first + batch * ITEMS + item) * DIGITS + me;
+            if (batch * ITEMS + item < rows) & (at < starts.len()) {
+                (starts[at], sum) = (sum, sum.wrapping_add(own[item].cast::<S>()));
+            }
+        }
     }
-    totals[row] = sum;
+    totals[group_id(0) * DIGITS + me] = sum;
 }
 
 /// Puts 32 bits of each element of a tile into local memory.
@@ -194,10 +203,30 @@ fn gather(tile: &[u32], words: &[u32], shift: u32, own: &mut [u64]) {
     }
 }
 
+#[device]
+fn scatter<T: Int>(
+    own: &[u64],
+    words: &[u32],
+    offsets: &[usize],
+    me: usize,
+    held: usize,
+    out: &mut [T],
+) {
+    for item in 0..ITEMS {
+        let rank = item * THREADS + me;
+        let at = offsets[(words[item] >> 16 & 255) as usize].wrapping_add(rank);
+        if (rank < held) & (at < out.len()) {
+            out[at] = own[item].cast::<T>();
+        }
+    }
+}
+
 /// What is sorted in local memory is a word for each key: its digit from bit 16, and its position.
 #[kernel]
 fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
     pass: (u32, u32, u32),
+    counts: &[u16],
+    in_band: &[u32],
     starts: &[usize],
     totals: &[usize],
     keys: &[K],
@@ -211,7 +240,7 @@ fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
     let mut counters = [0u16; COUNTERS];
     #[local]
     let mut offsets = [0usize; DIGITS];
-    let (me, first, tiles) = (local_id(0), group_id(0) * TILE, num_groups(0));
+    let (me, first, row) = (local_id(0), group_id(0) * TILE, group_id(0));
     let (loaded, held) = (load_tile::<K, ITEMS>(keys, first, me), (keys.len() - first).min(TILE));
     for item in 0..ITEMS {
         let at = item * THREADS + me;
@@ -219,10 +248,9 @@ fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
     }
 
     // A key goes to its rank in the tile, plus the keys of other tiles that come ahead of its digit.
-    let (total, start) = (totals[me], starts[me * tiles + group_id(0)]);
-    let end = if group_id(0) + 1 < tiles { starts[me * tiles + group_id(0) + 1] } else { total };
-    offsets[me] =
-        work_group::exclusive_sum(total.wrapping_sub(end).wrapping_add(start)).wrapping_add(start);
+    let start = starts[row / BAND * DIGITS + me].wrapping_add(in_band[row * DIGITS + me] as usize);
+    let of_others = totals[me].wrapping_sub(counts[row * DIGITS + me].into());
+    offsets[me] = work_group::exclusive_sum(of_others).wrapping_add(start);
 
     let (mut words, column) = ([0u32; ITEMS], me + me / 16 * 2);
     for half in 0..2u32 {
@@ -258,30 +286,24 @@ fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
     }
 
     // The keys are loaded again, to spare registers.
-    let loaded = load_tile::<K, ITEMS>(keys, first, me);
-    let carried =
-        if HAS_VALUES { load_tile::<V, ITEMS>(values, first, me) } else { [V::ZERO; ITEMS] };
-    let (mut own_keys, mut own_values) = ([0u64; ITEMS], [0u64; ITEMS]);
+    let (loaded, mut own) = (load_tile::<K, ITEMS>(keys, first, me), [0u64; ITEMS]);
     for part in 0..K::BITS.div_ceil(32) {
         stage(&loaded, me, 32 * part, &mut tile);
         barrier();
-        gather(&tile, &words, 32 * part, &mut own_keys);
+        gather(&tile, &words, 32 * part, &mut own);
         barrier();
     }
-    for part in 0..if HAS_VALUES { V::BITS.div_ceil(32) } else { 0 } {
-        stage(&carried, me, 32 * part, &mut tile);
-        barrier();
-        gather(&tile, &words, 32 * part, &mut own_values);
-        barrier();
-    }
-    for item in 0..ITEMS {
-        let rank = item * THREADS + me;
-        let at = offsets[(words[item] >> 16 & 255) as usize].wrapping_add(rank);
-        if (rank < held) & (at < out_keys.len()) {
-            out_keys[at] = own_keys[item].cast::<K>();
-            if HAS_VALUES {
-                out_values[at] = own_values[item].cast::<V>();
-            }
+    let carried =
+        if HAS_VALUES { load_tile::<V, ITEMS>(values, first, me) } else { [V::ZERO; ITEMS] };
+    scatter(&own, &words, &offsets, me, held, out_keys);
+    if HAS_VALUES {
+        let mut own = [0u64; ITEMS];
+        for part in 0..V::BITS.div_ceil(32) {
+            stage(&carried, me, 32 * part, &mut tile);
+            barrier();
+            gather(&tile, &words, 32 * part, &mut own);
+            barrier();
         }
+        scatter(&own, &words, &offsets, me, held, out_values);
     }
 }

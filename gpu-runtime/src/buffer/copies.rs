@@ -26,8 +26,8 @@ pub fn copy<T: Element>(source: ArgumentKind, target: &mut BufferViewMut<T>) -> 
             )));
         }
         ArgumentKind::Buffer(part) => part,
-        // SAFETY: the argument borrows a slice of `T`.
         ArgumentKind::Host(it) => {
+            // SAFETY: the argument borrows a slice of `T`.
             return target.write(0, unsafe { std::slice::from_raw_parts(it.start.cast(), len) });
         }
         _ => {

@@ -217,11 +217,11 @@ impl Plan {
         let queued = tasks.clone().try_for_each(|number| {
             let (task, parts) =
                 (&self.layout.tasks[number], || self.parts(number, home).map(|it| it.0));
-            // SAFETY: the arrays are on this device, and the plan's own or claimed.
-            if run
-                .as_mut()
-                .is_some_and(|it| unsafe { it.repeat((number, task), parts(), &mut session) })
-            {
+            let repeat = |run: &mut Run| {
+                // SAFETY: the arrays are on this device, and the plan's own or claimed.
+                unsafe { run.repeat((number, task), parts(), &mut session) }
+            };
+            if run.as_mut().is_some_and(repeat) {
                 return Ok(());
             }
             let items = self.submit(number, home, &mut session, Probe::new(recorder, number));

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static BUILDS: AtomicUsize = AtomicUsize::new(0);
-static MOST_VARIANTS: AtomicUsize = AtomicUsize::new(VARIANTS);
+static MOST_VARIANTS: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// How many kernels' programs this process has compiled from source.
 pub fn builds() -> usize {

@@ -43,10 +43,11 @@ impl Model<'_> {
         shapes.iter().map(fold).collect()
     }
 
-    /// For many items, for few, and for a handful.
-    pub(super) fn trees(&self) -> [Mapping; 3] {
+    /// For many items, for fewer, for few, and for a handful.
+    pub(super) fn trees(&self) -> [Mapping; 4] {
         [
             self.fold((4, 256, 12), true, false),
+            self.fold((2, 256, 12), true, false),
             self.fold((1, 992, 8), true, false),
             self.fold((1, 256, 16), true, true),
         ]

@@ -106,7 +106,9 @@ pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Cho
     let entry = if is_long {
         trees.rfind(|it| !is_spread(it) || job.proof.cost >= 512.0 * LEAST_LONG_ITEM)
     } else {
-        trees.next()
+        // Items that would leave the device half empty get more helpers each.
+        let is_sparse = items <= 7.0 * units;
+        trees.take(1 + usize::from(is_sparse)).last()
     };
     entry.map(|entry| Choice { entry, group_items: 1 })
 }

@@ -348,8 +348,8 @@ impl<D: Driver> Dispatch<'_, D> {
         }
         let grid = Grid::new(per_dimension(|it| groups[it] * group[it]), group);
         match &mut self.events {
-            // SAFETY: the arguments are set, and the entry is one that the proof allows.
             Some(events) => {
+                // SAFETY: the arguments are set, and the entry is one that the proof allows.
                 unsafe { self.connection.timed_queue.run_timed(&entry.kernel, grid, events) }?
             }
             // SAFETY: as above.
