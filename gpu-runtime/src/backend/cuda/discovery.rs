@@ -117,7 +117,7 @@ fn describe(number: i32, version: i32, compiler: &Arc<Compiler>) -> Result<Found
         driver,
         kind: DeviceKind::Gpu,
         interface: Interface::Cuda,
-        card: Some(uuid.bytes.map(|it| it as u8)),
+        card: Some(uuid.bytes.map(|it| it.to_ne_bytes()[0])),
         hardware: if is_integrated { Hardware::Integrated } else { Hardware::Discrete },
         limits,
     };
