@@ -335,6 +335,10 @@ fn a_pipeline_is_queued_on_buffers_and_views() {
         place.prepare(argmax(&kept.view(1..)?, &mut numbers.view_mut(2..)?)).enqueue()?;
         assert_eq!((kept.to_vec()?, numbers.to_vec()?), (vec![0, 3, 3, 9, 9, 0], vec![0, 4, 2]));
 
+        let (mut again, mut count) = (Buffer::zeroed(device, 5)?, 0);
+        place.run(compact(&x.view(1..7)?, &keep, &mut again, &mut count))?;
+        assert_eq!((again.to_vec()?, count), (vec![9, 3, 3, 9, 0], 4));
+
         let mut on_host = [0; 6];
         place.run(inclusive_sum(&kept, &mut on_host))?;
         assert_eq!(on_host, [0, 3, 6, 15, 24, 24]);

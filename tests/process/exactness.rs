@@ -59,7 +59,8 @@ fn division_and_roots_are_corrected_where_the_driver_does_not_promise_them() {
             let spoil = "float spoil(float x, float by) {
                 return x == 0 ? x : as_float(as_uint(x) + (as_uint(by) * 2654435761u >> 8) % 9 - 4);
             }\n";
-            let source = source.replace("return a / b;", "return spoil(a / b, a + b);");
+            let quotient = "rs_hidden_f32(a) / rs_hidden_f32(b)";
+            let source = source.replace(quotient, &format!("spoil({quotient}, a + b)"));
             spoil.to_owned() + &source.replace("return sqrt(a);", "return spoil(sqrt(a), a);")
         })));
         let (a, b) = operands();

@@ -98,19 +98,18 @@ impl<'a> Admitted<'a> {
 
     /// How many elements the result has, if the algorithm counts them.
     fn count(&self) -> Result<usize> {
-        let (params, mut count) = (&self.recipe.params, 0usize);
-        if let Some(part) = self
-            .part(params.len() - 1)
-            .filter(|_| params.iter().any(|it| it.usage == Usage::SetFirst))
-        {
-            // SAFETY: such an algorithm's last argument is one `usize`.
-            unsafe {
-                part.storage.memory.read(
-                    part.offset * size_of::<usize>(),
-                    (&raw mut count).cast(),
-                    size_of::<usize>(),
-                )
-            }?;
+        let (last, mut count) = (self.arrays.len() - 1, 0usize);
+        if self.recipe.params.iter().all(|it| it.usage != Usage::SetFirst) {
+            return Ok(0);
+        }
+        let (into, bytes) = ((&raw mut count).cast::<u8>(), size_of::<usize>());
+        // SAFETY: such an algorithm's last argument is one `usize`.
+        unsafe {
+            match (self.part(last), self.arrays[last]) {
+                (Some(part), _) => part.storage.memory.read(part.offset * bytes, into, bytes)?,
+                (None, ArgumentKind::Host(it)) => it.start.copy_to_nonoverlapping(into, bytes),
+                _ => {}
+            }
         }
         Ok(count)
     }

@@ -29,6 +29,8 @@ pub struct Abilities {
 #[derive(Clone, Copy, Default)]
 pub struct Liberties {
     pub approximates: bool,
+    /// OpenCL is told so in the text.
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub fuses: bool,
     /// Set only for NVIDIA's GPUs.
     pub most_registers: Option<usize>,
