@@ -1,5 +1,7 @@
 uint $shuffle(uint word, uint lane) {
-#if defined(cl_intel_subgroups)
+#if !defined(HAS_SHUFFLES)
+    return word;
+#elif defined(cl_intel_subgroups)
     return intel_sub_group_shuffle(word, lane);
 #elif defined(cl_khr_subgroup_shuffle) && __OPENCL_C_VERSION__ >= 200
     return sub_group_shuffle(word, lane);
@@ -10,7 +12,7 @@ uint $shuffle(uint word, uint lane) {
 
 // A driver may deal out its threads in any way. Unless each sub-group is a run of them, none is used.
 uint $shuffle_width(Fault* fault) {
-#if defined(cl_intel_subgroups) || (defined(cl_khr_subgroup_shuffle) && __OPENCL_C_VERSION__ >= 200)
+#if defined(HAS_SHUFFLES) && (defined(cl_intel_subgroups) || (defined(cl_khr_subgroup_shuffle) && __OPENCL_C_VERSION__ >= 200))
     __local uint* agreed = (__local uint*)fault->exchange;
     uint width = get_max_sub_group_size();
     if (fault->rank == 0) *agreed = width;

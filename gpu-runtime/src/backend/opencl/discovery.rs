@@ -114,6 +114,7 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
         api: Api { is_serial: platform_name.contains("Oclgrind") },
         quirks,
         is_cpu: !target.is_gpu,
+        has_shuffles: device.has("cl_intel_subgroups")? || device.has("cl_khr_subgroup_shuffle")?,
         rounds_division_correctly: limits.rounds_division_correctly,
         has_64_bit_integers: device.text(CL_DEVICE_PROFILE)? != "EMBEDDED_PROFILE"
             || device.has("cles_khr_int64")?,

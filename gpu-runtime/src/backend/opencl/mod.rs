@@ -36,6 +36,8 @@ pub struct OpenCl {
     rounds_division_correctly: bool,
     /// The embedded profile need not have them.
     has_64_bit_integers: bool,
+    /// A compiler may define the macros of extensions that its device lacks, as Oclgrind's does.
+    has_shuffles: bool,
     loss: Loss,
     context: TryOnce<Arc<Context>>,
 }
@@ -103,7 +105,8 @@ impl Driver for OpenCl {
         let rounding = !liberties.approximates && self.rounds_division_correctly;
         let registers = liberties.most_registers.map(|it| format!(" -cl-nv-maxrregcount={it}"));
         format!(
-            "-w{}{}",
+            "-w{}{}{}",
+            if self.has_shuffles { " -DHAS_SHUFFLES" } else { "" },
             registers.unwrap_or_default(),
             if rounding { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" }
         )
