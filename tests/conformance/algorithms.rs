@@ -25,11 +25,12 @@ impl Place {
     /// Lengths around the tiles and the host's chunks, as many as the place has time for.
     fn lengths(&self) -> &'static [usize] {
         match self.0.kind() {
+            _ if thinning() > 1 => &[0, 1, 4200],
             DeviceKind::Gpu => {
                 &[0, 1, 2, 257, 3328, 3329, 3840, 3841, 4097, 6657, 70_001, 1_000_003]
             }
             _ if !self.1 => &[0, 1, 2, 33, 16_384, 16_385, 40_001],
-            _ if crate::devices::has_driver(&self.0) && thinning() == 1 => {
+            _ if crate::devices::has_driver(&self.0) => {
                 &[0, 1, 2, 257, 3328, 3841, 6657, 20_001]
             }
             _ => &[0, 1, 4200],

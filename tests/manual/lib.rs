@@ -13,7 +13,7 @@ pages!(
     tutorial "../../docs/tutorial.md",
     reductions "../../docs/reductions.md",
     work_groups "../../docs/work-groups.md",
-algorithms "../../docs/algorithms.md",
+    algorithms "../../docs/algorithms.md",
     graphs "../../docs/graphs.md",
     large_data "../../docs/large-data.md",
     types "../../docs/types.md",

@@ -106,7 +106,7 @@ macro_rules! summing {
         /// As `linear`, into the cache's row for a place.
         #[kernel($($option)?)]
         pub fn remember(place: &[usize], x: &[f32], weights: &[f32], bias: &[f32], cache: &mut [f32]) {
-let last = cache.len() / bias.len() - 1;
+            let last = cache.len() / bias.len() - 1;
             #[parallel]
             for o in 0..bias.len() {
                 cache[place[0].min(last) * bias.len() + o] = output(x, weights, bias, o);

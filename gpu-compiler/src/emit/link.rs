@@ -197,7 +197,11 @@ fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
     if schedule.is_interleaved() {
         name += &format!("_{}x{}", schedule.lanes[0], schedule.lanes[1]);
     }
-    name + if schedule.narrow { "_32" } else { "" }
+    // Oclgrind gives a kernel the local arrays of each other one whose name begins with its own.
+    match form {
+        Some(Form::Tuned(_)) => name + if schedule.narrow { "_32" } else { "_64" },
+        _ => name,
+    }
 }
 
 impl Writer<'_> {
