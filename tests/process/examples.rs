@@ -66,7 +66,7 @@ fn the_path_tracer_gives_rayon_s_picture() {
 }
 
 #[test]
-#[ignore = "five billion divisions on each device; run with --release -- --ignored"]
+#[ignore = "five billion divisions; `.ci/install` runs it as the README does"]
 fn primes_counts_9592() {
     assert!(
         succeeded(example("primes", Path::new(".")).output().unwrap()).contains("primes: 9592")
