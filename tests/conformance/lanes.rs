@@ -67,6 +67,24 @@ nest!(a_contraction_into_its_output, "fast, 16 x 4", |x, y, w, h, n, a, b, out| 
 });
 
 nest!(
+    sums_that_go_through_library_calls_and_then_on,
+    "fast, 16 x 4",
+    |x, y, w, h, n, a, b, out| {
+        let mut outer = 1.0;
+        for round in 0..2 {
+            let mut sum = 0.0f32;
+            for k in 0..n {
+                sum += a[y * n + k] * b[k * w + x];
+                outer += b[k * w + x];
+            }
+            sum = (sum + round as f32).tanh();
+            outer = outer.sin() + sum;
+        }
+        out[y * w + x] = outer.exp();
+    }
+);
+
+nest!(
     an_element_is_left_alone_by_a_loop_with_no_rounds,
     "fast, 16 x 4",
     |x, y, w, h, n, a, b, out| {

@@ -19,7 +19,9 @@ type Plain = fn(
     &mut [u64],
     &mut [u8],
     &mut i64,
-    &mut [u16], &mut dyn Any,);
+    &mut [u16],
+    &mut dyn Any,
+);
 
 pub struct Case {
     pub seed: u64,
@@ -27,7 +29,7 @@ pub struct Case {
     /// Whether its sizes are powers of two.
     pub is_round: bool,
     pub records: Records,
-pub plain: Plain,
+    pub plain: Plain,
     pub launch: for<'a> fn(&'a Inputs, &'a mut Outputs) -> Launch<'a>,
 }
 
@@ -54,16 +56,23 @@ pub struct Outputs {
     pub marks: Vec<u8>,
     pub top: i64,
     pub bins: Vec<u16>,
-pub records: Box<dyn Any>,
+    pub records: Box<dyn Any>,
 }
 
 impl Outputs {
     fn new(case: &Case, items: usize) -> Self {
-        Self { out: vec![77; items], marks: vec![88; 2 * items], top: -5, bins: vec![99; 7], records: (case.records.new)(items) } }
+        Self {
+            out: vec![77; items],
+            marks: vec![88; 2 * items],
+            top: -5,
+            bins: vec![99; 7],
+            records: (case.records.new)(items),
+        }
+    }
 
-fn contents(&self, case: &Case) -> (&[u64], &[u8], i64, &[u16], Vec<u64>) {
-(&self.out, &self.marks, self.top, &self.bins, (case.records.hashes)(&*self.records))
-}
+    fn contents(&self, case: &Case) -> (&[u64], &[u8], i64, &[u16], Vec<u64>) {
+        (&self.out, &self.marks, self.top, &self.bins, (case.records.hashes)(&*self.records))
+    }
 }
 
 /// The group of a kernel that shares words, for each width that is used.
@@ -132,7 +141,8 @@ type Tally = BTreeMap<String, usize>;
 fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> Result<(), String> {
     let items = given.size[0] * given.size[1];
     let mut expected = Outputs::new(case, items);
-    let of_items: Vec<_> = (0..items).map(|item| plain_item(case, given, &mut expected, item)).collect();
+    let of_items: Vec<_> =
+        (0..items).map(|item| plain_item(case, given, &mut expected, item)).collect();
     let panics: BTreeSet<&String> = of_items.iter().flatten().collect();
     let panic_of = |error: &gpu_runtime::Error| {
         let [x, y, _] = error.work_item()?;
@@ -140,13 +150,19 @@ fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> R
     };
     for device in devices() {
         let variants = if crate::devices::has_driver(&device) { variants } else { VARIANTS };
- // The last round is in batches.
+        // The last round is in batches.
         for round in 0..=variants {
             let mut found = Outputs::new(case, items);
             let launch =
                 with_variant((case.launch)(given, &mut found).on(&device), round % variants);
             let outcome = if round == variants {
-                launch.batch((35 + case.records.most_bytes) * items / 2 + 350 + 10 * case.records.most_bytes).run()
+                launch
+                    .batch(
+                        (35 + case.records.most_bytes) * items / 2
+                            + 350
+                            + 10 * case.records.most_bytes,
+                    )
+                    .run()
             } else {
                 launch.run()
             };
@@ -159,9 +175,13 @@ fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> R
                     (0..items).find(|it| found.out[*it] != expected.out[*it])
                 )),
                 Err(error)
-                    if !panic_of(error).is_some_and(|message| error.to_string().ends_with(message)) =>
+                    if !panic_of(error)
+                        .is_some_and(|message| error.to_string().ends_with(message)) =>
                 {
-                    Some(format!("`{error}`, where Rust has {:?} for that item and {panics:?} in all", panic_of(error)))
+                    Some(format!(
+                        "`{error}`, where Rust has {:?} for that item and {panics:?} in all",
+                        panic_of(error)
+                    ))
                 }
                 _ => None,
             };
@@ -190,7 +210,7 @@ pub fn run(cases: &[Case]) {
     for case in cases {
         first.inspect(|_| println!("seed {}", case.seed));
         let variants = if case.seed % every == 0 { VARIANTS } else { 2 };
-limit_variants(variants);
+        limit_variants(variants);
         let random = &mut Random(!case.seed);
         // Wide enough for every interleaved variant, with something left over.
         let [large, small] = match (case.is_flat, case.is_round) {

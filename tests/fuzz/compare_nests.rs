@@ -4,7 +4,7 @@
 use crate::devices::devices;
 use crate::random::Random;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, edit_sources,  with_schedule, with_variant};
+use gpu_runtime::testing::{VARIANTS, edit_sources, with_schedule, with_variant};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -38,7 +38,12 @@ fn setting(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |it| it.parse().unwrap())
 }
 
-pub fn check<T: Number, R: Number>(shape: Shape, launch: Launcher<T, R>, plain: Plain<T, R>, tally: &mut Tally) -> Result<(), String> {
+pub fn check<T: Number, R: Number>(
+    shape: Shape,
+    launch: Launcher<T, R>,
+    plain: Plain<T, R>,
+    tally: &mut Tally,
+) -> Result<(), String> {
     let random = &mut Random(!shape.seed);
     let mut numbers = || -> Vec<T> {
         let mut number = || match shape.is_unordered {
@@ -48,7 +53,11 @@ pub fn check<T: Number, R: Number>(shape: Shape, launch: Launcher<T, R>, plain: 
         (0..shape.needed).map(|_| number()).collect()
     };
     let (a, b) = (numbers(), numbers());
-    let mut given = Inputs { a, b, table: (0..shape.needed).map(|_| random.below(shape.needed) as u32).collect() };
+    let mut given = Inputs {
+        a,
+        b,
+        table: (0..shape.needed).map(|_| random.below(shape.needed) as u32).collect(),
+    };
     let every = setting("FUZZ_SCHEDULES_EVERY", 1);
     compare(&shape, &given, launch, plain, every, tally)?;
     if shape.has_gather {
@@ -61,10 +70,21 @@ pub fn check<T: Number, R: Number>(shape: Shape, launch: Launcher<T, R>, plain: 
     compare(&shape, &given, launch, plain, every, tally)
 }
 
-fn compare<T: Number, R: Number>(shape: &Shape, given: &Inputs<T>, launch: Launcher<T, R>, plain: Plain<T, R>, every: usize, tally: &mut Tally) -> Result<(), String> {
+fn compare<T: Number, R: Number>(
+    shape: &Shape,
+    given: &Inputs<T>,
+    launch: Launcher<T, R>,
+    plain: Plain<T, R>,
+    every: usize,
+    tally: &mut Tally,
+) -> Result<(), String> {
     let [nx, ny, nz] = shape.size;
-    let start = || [nx * ny * nz, shape.rows].map(|len| (0..len).map(|it| (it % 5).cast()).collect::<Vec<R>>());
-    let bits = |arrays: &[Vec<R>; 2]| -> Vec<_> { arrays.iter().flatten().map(|it| (it.cast::<f64>().to_bits(), it.cast::<i64>())).collect() };
+    let start = || {
+        [nx * ny * nz, shape.rows].map(|len| (0..len).map(|it| (it % 5).cast()).collect::<Vec<R>>())
+    };
+    let bits = |arrays: &[Vec<R>; 2]| -> Vec<_> {
+        arrays.iter().flatten().map(|it| (it.cast::<f64>().to_bits(), it.cast::<i64>())).collect()
+    };
     let (mut expected, mut panics) = (start(), Vec::new());
     for item in 0..nx * ny * nz {
         let ([out, wide], ids) = (&mut expected, [item % nx, item / nx % ny, item / nx / ny]);
@@ -78,15 +98,26 @@ fn compare<T: Number, R: Number>(shape: &Shape, given: &Inputs<T>, launch: Launc
             let mut found = start();
             let [out, wide] = &mut found;
             let outcome = choose(launch(given, out, wide).on(&device)).run();
-            let form = outcome.as_ref().map_or("a fault".to_owned(), |it| it.variant().unwrap().to_string());
+            let form = outcome
+                .as_ref()
+                .map_or("a fault".to_owned(), |it| it.variant().unwrap().to_string());
             let problem = match &outcome {
-                Ok(_) if !panics.is_empty() => Some(format!("no error, where Rust panics with `{}`", panics[0])),
-                Ok(_) => bits(&found).iter().zip(&expected).position(|(a, b)| a != b).map(|at| format!("element {at} differs")),
-                Err(error) => (!panics.iter().any(|it| error.to_string().ends_with(it))).then(|| format!("`{error}`")),
+                Ok(_) if !panics.is_empty() => {
+                    Some(format!("no error, where Rust panics with `{}`", panics[0]))
+                }
+                Ok(_) => bits(&found)
+                    .iter()
+                    .zip(&expected)
+                    .position(|(a, b)| a != b)
+                    .map(|at| format!("element {at} differs")),
+                Err(error) => (!panics.iter().any(|it| error.to_string().ends_with(it)))
+                    .then(|| format!("`{error}`")),
             };
             let kind: String = form.chars().filter(|it| !it.is_ascii_digit()).collect();
             *tally.entry(format!("{}: {kind}", device.name())).or_default() += 1;
-            problem.map_or(Ok(form), |it| Err(format!("seed {}, {device}, {what} ({kind}): {it}", shape.seed)))
+            problem.map_or(Ok(form), |it| {
+                Err(format!("seed {}, {device}, {what} ({kind}): {it}", shape.seed))
+            })
         };
         let is_gpu = device.kind() == DeviceKind::Gpu;
         run("as it comes".to_owned(), &|it| it)?;
@@ -94,11 +125,19 @@ fn compare<T: Number, R: Number>(shape: &Shape, given: &Inputs<T>, launch: Launc
             run(format!("variant {variant}"), &|it| with_variant(it, variant))?;
         }
         // A fault does not tell its form, and few schedules allow one.
-        let count = if !is_gpu { 0 } else if panics.is_empty() { usize::MAX } else { 8 };
+        let count = if !is_gpu {
+            0
+        } else if panics.is_empty() {
+            usize::MAX
+        } else {
+            8
+        };
         for is_fixed in [true, false] {
             let every = if is_fixed { every } else { 2 * every };
             for position in (shape.seed as usize % every..count).step_by(every) {
-                let form = run(format!("schedule {position}, fixed: {is_fixed}"), &|it| with_schedule(it, position, is_fixed))?;
+                let form = run(format!("schedule {position}, fixed: {is_fixed}"), &|it| {
+                    with_schedule(it, position, is_fixed)
+                })?;
                 if panics.is_empty() && !form.contains("blocks") && !form.contains("folded") {
                     break;
                 }
@@ -111,7 +150,7 @@ fn compare<T: Number, R: Number>(shape: &Shape, given: &Inputs<T>, launch: Launc
 /// Given a seed as its argument, the program starts there and prints each, in case a driver crashes.
 /// It then runs `FUZZ_COUNT` nests, and leaves the C of each build in the file `FUZZ_LAST_SOURCE`.
 pub fn run(cases: &[Case]) {
-        if let Some(path) = std::env::var_os("FUZZ_LAST_SOURCE") {
+    if let Some(path) = std::env::var_os("FUZZ_LAST_SOURCE") {
         edit_sources(Some(Box::new(move |source| {
             std::fs::write(&path, source).unwrap();
             source.to_owned()
@@ -138,6 +177,7 @@ pub fn run(cases: &[Case]) {
     tally.iter().for_each(|(what, count)| println!("{count:7} {what}"));
     println!("{} nests, {differences} with differences", cases.len());
     let has_gpu = devices().iter().any(|it| it.kind() == DeviceKind::Gpu);
-    let has_run_teamwork = ["staged", "folded"].iter().all(|word| tally.keys().any(|it| it.contains(word)));
+    let has_run_teamwork =
+        ["staged", "folded"].iter().all(|word| tally.keys().any(|it| it.contains(word)));
     std::process::exit(i32::from(differences > 0 || (has_gpu && !has_run_teamwork)));
 }

@@ -5,6 +5,7 @@
 
 mod call;
 mod carried;
+mod epilogues;
 mod expr;
 mod forms;
 mod lanes;

@@ -9,7 +9,12 @@ use quote::{format_ident, quote};
 
 impl Writer<'_> {
     pub fn block(&self, block: &[Stmt]) -> TokenStream {
-        block.iter().map(|stmt| self.stmt(stmt)).collect()
+        let stmts = block.iter().enumerate();
+        stmts
+            .flat_map(|(at, stmt)| {
+                [self.stmt(stmt), self.copied_results(block, at).unwrap_or_default()]
+            })
+            .collect()
     }
 
     pub fn declare(&self, var: VarId, value: TokenStream) -> TokenStream {
