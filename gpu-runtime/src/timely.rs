@@ -35,7 +35,7 @@ use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 ///
 /// Workers take the devices of the best kind in turn: with two GPUs, even workers get one and odd
 /// workers the other. An integrated GPU is left out beside a discrete one, and so is any device
-/// that [`Device::preferred`] passes over. With no OpenCL device that is threads.
+/// that [`Device::preferred`] passes over. With no driver that is threads.
 /// `GPU_RUNTIME_DEVICE` picks the kind and the name that they share out.
 ///
 /// # Errors

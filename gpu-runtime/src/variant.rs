@@ -38,7 +38,7 @@ impl fmt::Display for Variant {
 
 /// How a job ran.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Manner {
+pub struct FormUsed {
     pub variant: Variant,
     /// The checks that it made; `None` if it made only those that the launch left unproved.
     pub checks: Option<&'static [SiteId]>,
@@ -46,7 +46,7 @@ pub struct Manner {
     pub hindrance: Option<Hindrance>,
 }
 
-impl Manner {
+impl FormUsed {
     /// A CPU body that makes every check.
     pub fn all_checked(instance: &'static Instance, hindrance: Hindrance) -> Self {
         Self {

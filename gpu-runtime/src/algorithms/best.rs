@@ -3,7 +3,7 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host};
-use super::recipe::Forms;
+use super::recipe::Implementations;
 use super::steps::Steps;
 use super::tiles::{THREADS, load_tile};
 use crate::{Array, Result, Scalar, Total, group_id, local_id, work_group};
@@ -37,8 +37,11 @@ fn search<'a, T: Scalar, const IS_MAX: bool>(
     x: &'a (impl Array<T> + ?Sized),
     index: &'a mut (impl Total<usize> + ?Sized),
 ) -> Algorithm<'a> {
-    let forms =
-        Forms { kernels: kernels::<T, IS_MAX>, host: on_host::<T, IS_MAX>, host_scratch: 0 };
+    let forms = Implementations {
+        kernels: kernels::<T, IS_MAX>,
+        host: on_host::<T, IS_MAX>,
+        host_scratch: 0,
+    };
     let call = Algorithm::new(name, forms).input("x", x).number("index", index);
     let is_empty = call.recipe.params[0].len == 0;
     call.refused_if(is_empty, "`x` is empty, and so has no such element")

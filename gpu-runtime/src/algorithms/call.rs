@@ -1,7 +1,7 @@
 //! An algorithm with its arguments.
 
 use super::execute;
-use super::recipe::{Forms, Param, Recipe, Usage};
+use super::recipe::{Implementations, Param, Recipe, Usage};
 use super::steps::Steps;
 use crate::array::{Argument, ArgumentKind};
 use crate::launch::{Converted, in_stored_form};
@@ -23,7 +23,7 @@ pub struct Algorithm<'a> {
 impl<'a> Algorithm<'a> {
     /// The forms must take the arguments that are then added as their types, or as types of the
     /// same sizes.
-    pub(super) fn new(name: &'static str, forms: Forms) -> Self {
+    pub(super) fn new(name: &'static str, forms: Implementations) -> Self {
         let recipe = Recipe { name, params: Vec::new(), forms, is_forced: false };
         Self { recipe, arrays: Vec::new(), device: None, refusal: None, converted: Vec::new() }
     }

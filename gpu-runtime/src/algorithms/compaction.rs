@@ -3,7 +3,7 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host, Moved};
-use super::recipe::{Forms, Usage};
+use super::recipe::{Implementations, Usage};
 use super::scan::{ITEMS, TILE, starts_in_rows, sum_rows};
 use super::steps::Steps;
 use super::tiles::{THREADS, load_tile};
@@ -26,7 +26,7 @@ pub fn compact<'a, T: Element>(
 ) -> Algorithm<'a> {
     let call = Algorithm::new(
         "compact",
-        Forms { kernels: kernels::<T>, host: on_host::<T>, host_scratch: 0 },
+        Implementations { kernels: kernels::<T>, host: on_host::<T>, host_scratch: 0 },
     );
     call.input("x", x)
         .input("keep", keep)

@@ -5,7 +5,7 @@ use super::host::Host;
 use super::recipe::{Param, Recipe, Usage};
 use super::steps::{Ready, Steps};
 use crate::array::ArgumentKind;
-use crate::device::{Claim, Part, Session, Storage, chosen_by_environment, finish_at_exit, listed};
+use crate::device::{Claim, Part, Storage, Submission, chosen_by_environment, listed, take_faults};
 use crate::launch::{Piece, device_of_arrays, first_willing};
 use crate::profile::{Phase, Probe, probed};
 use crate::{Device, DeviceKind, Error, ErrorKind, Report, Result};
@@ -126,11 +126,11 @@ impl<'a> Admitted<'a> {
             let mut host = unsafe { Host::new(self.recipe, all.filter_map(start), is_parallel) };
             return self.probe.on_host(self.device, || (self.recipe.forms.host)(&mut host));
         };
-        let (parts, mut session) =
-            (Vec::from_iter(all.filter_map(|at| self.part(at))), Session::open(self.device)?);
+        let (parts, mut submission) =
+            (Vec::from_iter(all.filter_map(|at| self.part(at))), Submission::open(self.device)?);
         // SAFETY: `new` has put every argument on the device, and they are borrowed and claimed.
-        let queued = unsafe { kernels.submit(&mut session, &parts, 0, self.probe) };
-        match session.wait()?.map_or(queued, |fault| Err(fault.error)) {
+        let queued = unsafe { kernels.submit(&mut submission, &parts, 0, self.probe) };
+        match submission.wait()?.map_or(queued, |fault| Err(fault.error)) {
             Err(fault) if fault.kind() == ErrorKind::Fault => {
                 self.recipe.check_room(self.count()?).and(Err(fault))
             }
@@ -188,20 +188,20 @@ pub fn build(device: &Device, recipe: &Recipe, probe: Probe) -> Result<()> {
     if recipe.has_kernels_on(device) { Steps::of(recipe).build(device, probe) } else { Ok(()) }
 }
 
-/// Queues a recipe's kernels as task `number` of a session.
+/// Queues a recipe's kernels as task `number` of a submission.
 ///
 /// # Safety
 /// As for [`run_on`].
 pub unsafe fn submit_in(
-    session: &mut Session,
+    submission: &mut Submission,
     recipe: &Recipe,
     parts: &[Part],
     number: usize,
     probe: Probe,
 ) -> Result<()> {
-    let kernels = Steps::of(recipe).ready(session.device(), probe)?;
+    let kernels = Steps::of(recipe).ready(submission.device(), probe)?;
     // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
-    unsafe { kernels.submit(session, parts, number, probe) }
+    unsafe { kernels.submit(submission, parts, number, probe) }
 }
 
 fn declined(recipe: &Recipe, device: &Device, error: &Error) -> Error {
@@ -210,8 +210,7 @@ fn declined(recipe: &Recipe, device: &Device, error: &Error) -> Error {
 
 pub fn run(call: &Algorithm) -> Result<Report> {
     let (recipe, bound, _claim) = (&call.recipe, call.bound_device()?, Claim::of(call.buffers())?);
-    // Every buffer gives up its fault, so that one error clears them all.
-    call.buffers().map(|(part, _)| part.storage.take_fault()).fold(Ok(()), Result::and)?;
+    take_faults(call.buffers().map(|(part, _)| part))?;
     probed(
         || recipe.name.to_owned(),
         |probe| {
@@ -243,20 +242,18 @@ pub fn enqueue(call: &Algorithm) -> Result<()> {
     };
     let (_claim, parts) =
         (Claim::of(call.buffers())?, Vec::from_iter(call.buffers().map(|it| it.0)));
-    if device.backend().queues_work() {
-        finish_at_exit();
-    }
-    let mut session = Session::open(device)?;
-    let inherited = parts.iter().try_for_each(|part| session.depend_on(&part.storage.faults));
+    let mut submission = Submission::open_to_leave(device)?;
+    let inherited = parts.iter().try_for_each(|part| submission.depend_on(&part.storage.faults));
     let outcome = probed(
         || recipe.name.to_owned(),
         |probe| match recipe.has_kernels_on(device) {
             // SAFETY: the buffers are the recipe's and the device's, and are borrowed and claimed.
             true => inherited
-                .and_then(|()| unsafe { submit_in(&mut session, recipe, &parts, 0, probe) }),
-            false => inherited.and_then(|()| session.check_unspoilt()).and_then(|()| {
+                .and_then(|()| unsafe { submit_in(&mut submission, recipe, &parts, 0, probe) }),
+            false => inherited.and_then(|()| submission.check_unspoilt()).and_then(|()| {
                 // SAFETY: as above.
-                let ran = session.aside(|| unsafe { run_on(device, recipe, &call.arrays, probe) });
+                let ran =
+                    submission.aside(|| unsafe { run_on(device, recipe, &call.arrays, probe) });
                 ran.map_err(|it| if it.kind() == ErrorKind::Fault { recipe.named(&it) } else { it })
             }),
         },
@@ -268,6 +265,6 @@ pub fn enqueue(call: &Algorithm) -> Result<()> {
     } else {
         outcome.map_err(|error| declined(recipe, device, &error))
     };
-    session.leave(call.buffers().filter(|it| it.1).map(|it| &it.0.storage.faults), fault);
+    submission.leave(call.buffers().filter(|it| it.1).map(|it| &it.0.storage.faults), fault);
     outcome.and(device.backend().flush())
 }

@@ -14,10 +14,10 @@ pub const CHUNK: usize = 1 << 14;
 pub struct Moved<T>(T);
 
 /// A type that an argument's elements are taken as.
-pub trait Held: Copy + Send + Sync {}
+pub trait Item: Copy + Send + Sync {}
 
-impl<T: Scalar> Held for T {}
-impl<T: Value> Held for Moved<T> {}
+impl<T: Scalar> Item for T {}
+impl<T: Value> Item for Moved<T> {}
 
 pub struct Host<'a> {
     recipe: &'a Recipe,
@@ -38,7 +38,7 @@ impl<'a> Host<'a> {
         Self { recipe, starts: starts.rev().collect(), is_parallel }
     }
 
-    fn next<T: Held>(&mut self, writes: bool) -> *mut [T] {
+    fn next<T: Item>(&mut self, writes: bool) -> *mut [T] {
         let param = self.recipe.params[self.recipe.params.len() - self.starts.len()];
         let suits = (param.element_bytes, param.usage != Usage::Read) == (size_of::<T>(), writes);
         let start =
@@ -47,13 +47,13 @@ impl<'a> Host<'a> {
     }
 
     /// The next argument.
-    pub fn input<T: Held>(&mut self) -> &'a [T] {
+    pub fn input<T: Item>(&mut self) -> &'a [T] {
         // SAFETY: the promise of `new`, and a recipe's forms name its types.
         unsafe { &*self.next(false) }
     }
 
     /// The next argument.
-    pub fn output<T: Held>(&mut self) -> &'a mut [T] {
+    pub fn output<T: Item>(&mut self) -> &'a mut [T] {
         // SAFETY: as above, and each is taken once.
         unsafe { &mut *self.next(true) }
     }

@@ -5,7 +5,7 @@
 //! neighbouring threads store neighbouring elements.
 #![deny(unsafe_code)]
 
-use super::steps::{Handle, Steps};
+use super::steps::{ArrayName, Steps};
 use super::tiles::{THREADS, load_tile};
 use crate::value::Value;
 use crate::{Element, Int, Scalar, barrier, global_id, group_id, local_id, work_group};
@@ -78,7 +78,7 @@ pub fn keys<K: Scalar>(steps: &mut Steps) {
 
 /// A value that is as large as an integer moves in each pass. Another moves once, at the end.
 pub fn pairs<K: Scalar, V: Element>(steps: &mut Steps) {
-    fn carrying<B: Int, V: Int>(steps: &mut Steps, flips: Flips, values: Handle<V>) {
+    fn carrying<B: Int, V: Int>(steps: &mut Steps, flips: Flips, values: ArrayName<V>) {
         passes::<B, V, true>(steps, flips, values);
     }
     fn as_bits<V: Int, K: Scalar>(steps: &mut Steps) {
@@ -101,7 +101,7 @@ pub fn pairs<K: Scalar, V: Element>(steps: &mut Steps) {
 fn passes<K: Int, V: Int, const HAS_VALUES: bool>(
     steps: &mut Steps,
     flips: Flips,
-    values: Handle<V>,
+    values: ArrayName<V>,
 ) {
     let keys = steps.argument::<K>(0);
     let tiles = keys.len().div_ceil(TILE);

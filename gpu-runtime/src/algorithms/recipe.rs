@@ -26,7 +26,7 @@ pub struct Param {
 
 /// The two forms of an algorithm.
 #[derive(Clone, Copy)]
-pub struct Forms {
+pub struct Implementations {
     /// Lists its kernels and their scratch arrays.
     pub kernels: fn(&mut Steps),
     pub host: fn(&mut Host) -> Result<()>,
@@ -38,7 +38,7 @@ pub struct Forms {
 pub struct Recipe {
     pub name: &'static str,
     pub params: Vec<Param>,
-    pub forms: Forms,
+    pub forms: Implementations,
     /// Whether a test wants the kernels on any device.
     pub is_forced: bool,
 }

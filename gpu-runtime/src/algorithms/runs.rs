@@ -6,7 +6,7 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host};
-use super::recipe::{Forms, Usage};
+use super::recipe::{Implementations, Usage};
 use super::scan::{ITEMS, Plus, TILE, starts_in_rows};
 use super::steps::Steps;
 use super::tiles::THREADS;
@@ -30,7 +30,7 @@ pub fn sum_by_key<'a, K: Scalar, V: Number>(
 ) -> Algorithm<'a> {
     let call = Algorithm::new(
         "sum_by_key",
-        Forms { kernels: kernels::<K, V>, host: on_host::<K, V>, host_scratch: 0 },
+        Implementations { kernels: kernels::<K, V>, host: on_host::<K, V>, host_scratch: 0 },
     );
     let call = call.input("keys", keys).input("values", values).of_one_length();
     call.output("out_keys", Usage::SetFirst, out_keys)

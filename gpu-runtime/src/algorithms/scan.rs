@@ -6,8 +6,8 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host};
-use super::recipe::{Forms, Usage};
-use super::steps::{Handle, Steps};
+use super::recipe::{Implementations, Usage};
+use super::steps::{ArrayName, Steps};
 use super::tiles::{THREADS, load_tile};
 use crate::value::Value;
 use crate::{Array, ArrayMut, Number, Result, Scalar, barrier, group_id, local_id, work_group};
@@ -41,7 +41,8 @@ pub fn inclusive_sum<'a, T: Number>(
     x: &'a (impl Array<T> + ?Sized),
     out: &'a mut (impl ArrayMut<T> + ?Sized),
 ) -> Algorithm<'a> {
-    let forms = Forms { kernels: kernels::<T, true>, host: on_host::<T, true>, host_scratch: 0 };
+    let forms =
+        Implementations { kernels: kernels::<T, true>, host: on_host::<T, true>, host_scratch: 0 };
     Algorithm::new("inclusive_sum", forms)
         .input("x", x)
         .output("out", Usage::Set, out)
@@ -53,7 +54,11 @@ pub fn exclusive_sum<'a, T: Number>(
     x: &'a (impl Array<T> + ?Sized),
     out: &'a mut (impl ArrayMut<T> + ?Sized),
 ) -> Algorithm<'a> {
-    let forms = Forms { kernels: kernels::<T, false>, host: on_host::<T, false>, host_scratch: 0 };
+    let forms = Implementations {
+        kernels: kernels::<T, false>,
+        host: on_host::<T, false>,
+        host_scratch: 0,
+    };
     Algorithm::new("exclusive_sum", forms)
         .input("x", x)
         .output("out", Usage::Set, out)
@@ -96,10 +101,10 @@ fn kernels<T: Number, const IS_INCLUSIVE: bool>(steps: &mut Steps) {
 /// Gives the exclusive sums in each of some short rows, and leaves their totals if there is room.
 pub fn starts_in_rows<T: Scalar, S: Number>(
     steps: &mut Steps,
-    terms: Handle<T>,
+    terms: ArrayName<T>,
     rows: usize,
-    mut totals: Handle<S>,
-) -> Handle<S> {
+    mut totals: ArrayName<S>,
+) -> ArrayName<S> {
     let (mut starts, zeros) = (steps.scratch::<S>(terms.len()), steps.scratch::<S>(0));
     steps.add_groups(
         rows,

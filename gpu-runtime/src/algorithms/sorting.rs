@@ -2,16 +2,17 @@
 #![deny(unsafe_code)]
 
 use super::Algorithm;
-use super::host::{CHUNK, Held, Host, Moved, scratch};
+use super::host::{CHUNK, Host, Item, Moved, scratch};
 use super::radix::{self, Flips};
-use super::recipe::{Forms, Usage};
+use super::recipe::{Implementations, Usage};
 use crate::{ArrayMut, Element, Result, Scalar};
 use rayon::prelude::*;
 use std::cmp::Ordering;
 
 /// Sorts in rising order. Floats are ordered as by `total_cmp`.
 pub fn sort<K: Scalar>(keys: &mut (impl ArrayMut<K> + ?Sized)) -> Algorithm<'_> {
-    let forms = Forms { kernels: radix::keys::<K>, host: keys_on_host::<K>, host_scratch: 0 };
+    let forms =
+        Implementations { kernels: radix::keys::<K>, host: keys_on_host::<K>, host_scratch: 0 };
     Algorithm::new("sort", forms).output("keys", Usage::Change, keys)
 }
 
@@ -21,8 +22,11 @@ pub fn sort_by_key<'a, K: Scalar, V: Element>(
     keys: &'a mut (impl ArrayMut<K> + ?Sized),
     values: &'a mut (impl ArrayMut<V> + ?Sized),
 ) -> Algorithm<'a> {
-    let forms =
-        Forms { kernels: radix::pairs::<K, V>, host: pairs_on_host::<K, V>, host_scratch: 0 };
+    let forms = Implementations {
+        kernels: radix::pairs::<K, V>,
+        host: pairs_on_host::<K, V>,
+        host_scratch: 0,
+    };
     let mut call = Algorithm::new("sort_by_key", forms).output("keys", Usage::Change, keys);
     let ranked_bytes = if fits_a_word::<K>(call.recipe.params[0].len) { 8 } else { 16 };
     call.recipe.forms.host_scratch = ranked_bytes + size_of::<V::Stored>();
@@ -72,7 +76,7 @@ fn pairs_on_host<K: Scalar, V: Element>(host: &mut Host) -> Result<()> {
 
 /// Sorts each key's ordered bits together with its position. Unlike rayon's stable sort, that takes
 /// no memory whose lack would end the process.
-fn by_position<K: Scalar, V: Held, R: Copy + Ord + Send + Sync>(
+fn by_position<K: Scalar, V: Item, R: Copy + Ord + Send + Sync>(
     host: &Host,
     keys: &mut [K],
     values: &mut [V],

@@ -3,7 +3,7 @@
 use super::recipe::Recipe;
 use super::tiles::THREADS;
 use crate::array::{ArgumentKind, ArrayKey, device_array};
-use crate::device::{Part, Session, Storage};
+use crate::device::{Part, Storage, Submission};
 use crate::kernel::Instance;
 use crate::launch::{Options, Request, submit_in};
 use crate::profile::Probe;
@@ -13,15 +13,15 @@ use std::marker::PhantomData;
 
 /// Names an argument or a scratch array.
 #[derive(Clone, Copy)]
-pub struct Handle<T>(ArrayKey, PhantomData<T>);
+pub struct ArrayName<T>(ArrayKey, PhantomData<T>);
 
-impl<T> Handle<T> {
+impl<T> ArrayName<T> {
     pub fn len(&self) -> usize {
         self.0.len
     }
 }
 
-device_array!(write Handle<T>, |handle| ArgumentKind::Graph(handle.0));
+device_array!(write ArrayName<T>, |handle| ArgumentKind::Graph(handle.0));
 
 struct Step {
     instance: &'static Instance,
@@ -52,14 +52,14 @@ impl Steps {
     }
 
     /// An argument, whose elements may be taken as the bits of an integer of their size.
-    pub fn argument<T: Element>(&self, index: usize) -> Handle<T> {
+    pub fn argument<T: Element>(&self, index: usize) -> ArrayName<T> {
         let (len, element_bytes) = self.shapes[index];
         assert_eq!(element_bytes, size_of::<T::Stored>(), "an algorithm mistakes its own argument");
-        Handle(ArrayKey { graph: u64::MAX, index, len }, PhantomData)
+        ArrayName(ArrayKey { graph: u64::MAX, index, len }, PhantomData)
     }
 
     /// A new array, which holds anything at first.
-    pub fn scratch<T: Element>(&mut self, len: usize) -> Handle<T> {
+    pub fn scratch<T: Element>(&mut self, len: usize) -> ArrayName<T> {
         self.shapes.push((len, size_of::<T::Stored>()));
         self.argument(self.shapes.len() - 1)
     }
@@ -112,11 +112,11 @@ impl Ready {
     /// Queues the launches as task `number`.
     ///
     /// # Safety
-    /// The arguments must be the recipe's, on the session's device, and nothing else may use them
+    /// The arguments must be the recipe's, on the submission's device, and nothing else may use them
     /// meanwhile. One that is written must not overlap another.
     pub unsafe fn submit(
         &self,
-        session: &mut Session,
+        submission: &mut Submission,
         arguments: &[Part],
         number: usize,
         probe: Probe,
@@ -135,7 +135,7 @@ impl Ready {
                 ));
             }
             // SAFETY: the caller's promise, and a launch was given each handle by a borrow.
-            unsafe { submit_in(session, &request, number, probe) }.map(drop)
+            unsafe { submit_in(submission, &request, number, probe) }.map(drop)
         })
     }
 }

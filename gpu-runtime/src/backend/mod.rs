@@ -11,7 +11,7 @@ pub mod raw;
 use crate::Result;
 use crate::kernel::Instance;
 use crate::range::{Extent, Tile};
-use crate::variant::Manner;
+use crate::variant::FormUsed;
 use gpu_compiler::proof::Proof;
 use std::ffi::c_void;
 use std::ops::Range;
@@ -61,7 +61,7 @@ impl Block {
 
 /// Where a kernel finds one of its arrays.
 #[derive(Clone, Copy)]
-pub struct Bound<'a> {
+pub struct BoundArray<'a> {
     /// `None` if the launch touches none of it.
     pub block: Option<&'a Block>,
     /// Where element 0 would be in the block, in elements. It is negative if the block holds only
@@ -70,7 +70,7 @@ pub struct Bound<'a> {
     pub len: usize,
 }
 
-impl Bound<'_> {
+impl BoundArray<'_> {
     /// The elements that are in the block, if each has this many bytes.
     pub fn held(&self, bytes: usize) -> Range<usize> {
         let room = self.block.map_or(0, |block| block.capacity / bytes);
@@ -83,7 +83,7 @@ impl Bound<'_> {
 pub struct Job<'a> {
     pub instance: &'static Instance,
     pub words: &'a [u64],
-    pub arrays: &'a [Bound<'a>],
+    pub arrays: &'a [BoundArray<'a>],
     pub size: [usize; 3],
     pub tile: Tile,
     pub group: Option<[usize; 3]>,
@@ -104,17 +104,17 @@ pub struct Job<'a> {
 pub struct Call<'a> {
     pub instance: &'static Instance,
     pub words: &'a [u64],
-    pub arrays: &'a [Bound<'a>],
+    pub arrays: &'a [BoundArray<'a>],
     /// `None` in loop style.
     pub range: Option<Extent>,
     pub group: Option<[usize; 3]>,
 }
 
-/// The proof, range and manner that a call had the last time, and so would have again.
+/// The proof, range and form that a call had the last time, and so would have again.
 pub struct CachedLaunch {
     pub proof: Arc<Proof>,
     pub range: Extent,
-    pub manner: Manner,
+    pub form_used: FormUsed,
 }
 
 /// Where a queued job leaves its fault, and which earlier faults make it skip its work.
@@ -128,14 +128,14 @@ pub struct FaultRoute {
     pub upstream: u64,
 }
 
-pub struct Ran {
-    pub manner: Manner,
+pub struct Submitted {
+    pub form_used: FormUsed,
     /// Zero unless the job was timed.
     pub time: Duration,
     /// Whether a queued job is known to have faulted, which makes later passes pointless.
     pub has_faulted: bool,
     /// Whether one command did the whole launch, and the same [`Call`] would always lead to it.
-    pub is_settled: bool,
+    pub is_repeatable: bool,
 }
 
 /// What a device left in one of its fault records.
@@ -196,7 +196,7 @@ pub trait Backend: Send + Sync {
     unsafe fn fill(&self, block: &Block, range: Range<usize>, pattern: &[u8]) -> Result<()>;
 
     /// The blocks must hold the job's footprints. A back end that does not queue returns the fault.
-    unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Ran>;
+    unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Submitted>;
 
     /// Queues a recent job again if the call is like that job's, and says whether it did.
     unsafe fn repeat(

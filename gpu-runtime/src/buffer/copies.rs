@@ -2,7 +2,7 @@
 
 use super::{BufferView, BufferViewMut};
 use crate::array::ArgumentKind;
-use crate::device::{Claim, Pending, Session, finish_at_exit};
+use crate::device::{Claim, Pending, Submission};
 use crate::{Element, Error, Result};
 use gpu_macros::kernel;
 use std::sync::Arc;
@@ -42,12 +42,9 @@ pub fn copy<T: Element>(source: ArgumentKind, target: &mut BufferViewMut<T>) -> 
     if from.storage.device() != device {
         return from.storage.take_fault().and_then(|()| copy());
     }
-    if device.backend().queues_work() {
-        finish_at_exit();
-    }
-    let mut session = Session::open(device)?;
-    let (inherited, queued) = (session.depend_on(&from.storage.faults).err(), copy());
-    session.leave([&into.storage.faults].into_iter(), inherited);
+    let mut submission = Submission::open_to_leave(device)?;
+    let (inherited, queued) = (submission.depend_on(&from.storage.faults).err(), copy());
+    submission.leave([&into.storage.faults].into_iter(), inherited);
     queued.and(device.backend().flush())
 }
 

@@ -167,7 +167,7 @@ macro_rules! readable {
             }
 
             /// As [`to_vec`](Self::to_vec), for any executor. It gives the elements as the work that is
-            /// queued now leaves them, and until then an OpenCL device holds a copy of them.
+            /// queued now leaves them, and until then a device with a driver holds a copy of them.
             pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + Unpin + use<T> {
                 copies::to_vec_later(BufferView(self.whole(), PhantomData))
             }

@@ -7,17 +7,19 @@ mod faults;
 mod memory;
 mod select;
 mod storage;
+mod submission;
 mod waiter;
 
 pub use claims::Claim;
 pub use exactness::Inexactness;
 pub use exit::finish_at_exit;
-pub use faults::{PendingFaults, Session, Settled};
+pub use faults::PendingFaults;
 pub use memory::Memory;
 #[cfg(feature = "timely")]
 pub use select::peers_of_preferred;
 pub use select::{chosen_by_environment, each_card_once, listed};
-pub use storage::{Part, Storage};
+pub use storage::{Part, Storage, take_faults};
+pub use submission::{Repeatable, Submission};
 pub use waiter::Pending;
 
 use crate::Result;
@@ -25,7 +27,7 @@ use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::description::{Description, DeviceKind, Hardware, Interface, Limits};
 use crate::sync::TryOnce;
-use faults::Ledger;
+use faults::FaultLedger;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, Once};
@@ -47,7 +49,7 @@ struct Shared {
     description: Description,
     backend: Box<dyn Backend>,
     bytes_in_use: AtomicUsize,
-    ledger: Mutex<Ledger>,
+    ledger: Mutex<FaultLedger>,
     inexactness_warning: Once,
     /// The thread that waits for the device on behalf of futures.
     waiter: TryOnce<rayon::ThreadPool>,

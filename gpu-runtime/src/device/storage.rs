@@ -1,7 +1,7 @@
 //! The memory behind a buffer or a graph's array, and runs of its elements.
 
 use super::{Device, Memory, PendingFaults};
-use crate::backend::Bound;
+use crate::backend::BoundArray;
 use crate::range::checked_range;
 use crate::{Error, ErrorKind, Result};
 use std::ops::RangeBounds;
@@ -117,8 +117,12 @@ pub struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    pub fn bound(self) -> Bound<'a> {
-        Bound { block: self.storage.memory.block(), offset: self.offset as isize, len: self.len }
+    pub fn bound(self) -> BoundArray<'a> {
+        BoundArray {
+            block: self.storage.memory.block(),
+            offset: self.offset as isize,
+            len: self.len,
+        }
     }
 
     pub fn part(self, range: impl RangeBounds<usize>) -> Result<Self> {
@@ -178,4 +182,9 @@ impl<'a> Part<'a> {
             )
         }
     }
+}
+
+/// Has every buffer give up its fault, so that one error clears them all.
+pub fn take_faults<'a>(parts: impl Iterator<Item = Part<'a>>) -> Result<()> {
+    parts.map(|part| part.storage.take_fault()).fold(Ok(()), Result::and)
 }

@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
 /// A result that a device's waiter will give.
-pub struct Pending<T>(Arc<Mutex<Slot<T>>>);
+pub struct Pending<T>(Arc<Mutex<Outcome<T>>>);
 
-struct Slot<T> {
+struct Outcome<T> {
     result: Option<Result<T>>,
     waker: Option<Waker>,
 }
@@ -28,7 +28,7 @@ fn start_waiter() -> Result<rayon::ThreadPool> {
 
 impl<T: Send + 'static> Pending<T> {
     pub fn ready(result: Result<T>) -> Self {
-        Self(Arc::new(Mutex::new(Slot { result: Some(result), waker: None })))
+        Self(Arc::new(Mutex::new(Outcome { result: Some(result), waker: None })))
     }
 
     /// What `work` gives once the device has run what is queued.
@@ -42,12 +42,14 @@ impl<T: Send + 'static> Pending<T> {
             Err(error) => return Self::ready(Err(error)),
         };
         finish_at_exit();
-        let slot = Arc::new(Mutex::new(Slot { result: None, waker: None }));
-        let pending = Self(Arc::clone(&slot));
+        let outcome = Arc::new(Mutex::new(Outcome { result: None, waker: None }));
+        let pending = Self(Arc::clone(&outcome));
         waiter.spawn_fifo(move || {
             let result = backend.sleep_until_done().and_then(|()| work());
-            let done =
-                std::mem::replace(&mut *lock(&slot), Slot { result: Some(result), waker: None });
+            let done = std::mem::replace(
+                &mut *lock(&outcome),
+                Outcome { result: Some(result), waker: None },
+            );
             done.waker.into_iter().for_each(Waker::wake);
         });
         pending
@@ -58,10 +60,10 @@ impl<T> Future for Pending<T> {
     type Output = Result<T>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        let mut slot = lock(&self.0);
-        slot.result.take().map_or_else(
+        let mut outcome = lock(&self.0);
+        outcome.result.take().map_or_else(
             || {
-                slot.waker = Some(context.waker().clone());
+                outcome.waker = Some(context.waker().clone());
                 Poll::Pending
             },
             Poll::Ready,

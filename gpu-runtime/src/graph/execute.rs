@@ -1,19 +1,18 @@
 //! Executes a plan: each run of tasks on one device is queued whole and waited for once.
 
-use super::replay::Run;
+use super::replay::ReplayedRun;
 use super::task::{Code, Operand, Source};
 use super::{Download, Plan, Upload};
 use crate::algorithms::execute as algorithm;
 use crate::array::ArgumentKind;
 use crate::backend::LARGE_COPY;
-use crate::device::{Claim, Part, Session, chosen_by_environment, listed};
+use crate::device::{Claim, Part, Submission, take_faults};
 use crate::host_array::HostArray;
 use crate::kernel::Instance;
-use crate::launch::{self, Request, Skipped, prepare_to_queue};
+use crate::launch::{self, Request, Skipped};
 use crate::profile::{Probe, Recorder};
 use crate::value::Words;
-use crate::{Device, Error, Extent, Profile, Progress, Result};
-use smallvec::SmallVec;
+use crate::{Device, Error, Profile, Progress, Result};
 use std::ops::Range;
 
 /// What one execution of a plan tells.
@@ -60,13 +59,13 @@ impl Plan {
     /// tasks write then hold unspecified values.
     pub fn execute(&mut self) -> Result<Execution> {
         self.recorded(|plan, device, recorder| {
-            for (held, _) in plan
-                .held
+            for (replicas, _) in plan
+                .replicas
                 .iter_mut()
                 .zip(&plan.layout.arrays)
                 .filter(|it| it.1.upload == Upload::Every)
             {
-                held.forget();
+                replicas.forget();
             }
             let mut next = 0;
             while let Some(first) = plan.layout.tasks.get(next) {
@@ -104,83 +103,6 @@ impl Plan {
         Ok(Execution { device, skipped, profile: recorder.as_ref().map(Recorder::finish) })
     }
 
-    /// Chooses the plan's device if it has none, and makes every task ready to run.
-    fn get_ready(&mut self, recorder: Option<&Recorder>) -> Result<(Device, Vec<Skipped>)> {
-        let bound = match self.device.clone() {
-            None => chosen_by_environment()?.cloned(),
-            bound => bound,
-        };
-        let (device, skipped) = match bound {
-            Some(device) => self.prepare(&device, recorder).map(|()| (device, Vec::new()))?,
-            None => {
-                let (device, (), skipped) = launch::first_willing(listed(), |device| {
-                    self.prepare(device, recorder)
-                        .inspect_err(|_| self.held.iter_mut().for_each(|it| it.release(|_| false)))
-                })?;
-                skipped.iter().for_each(|skipped| log::warn!("a plan {skipped}"));
-                (device.clone(), skipped)
-            }
-        };
-        self.device = Some(device.clone());
-        Ok((device, skipped))
-    }
-
-    pub(super) fn prepare(&mut self, device: &Device, recorder: Option<&Recorder>) -> Result<()> {
-        if recorder.is_none() && self.warm_on.as_ref() == Some(device) {
-            return device.backend().check_usable();
-        }
-        self.warm_on = None;
-        if let Some(theirs) = self.layout.device.as_ref().filter(|it| *it != device) {
-            return Err(Error::refused(format_args!(
-                "the plan shares buffers on {theirs}, so it cannot move to {device}"
-            )));
-        }
-        for (number, task) in self.layout.tasks.iter().enumerate() {
-            let (options, home) = (&task.options, self.home(number, device));
-            let runners = options
-                .across
-                .as_deref()
-                .unwrap_or(std::slice::from_ref(options.device.as_ref().unwrap_or(device)));
-            let within = |error: Error| task.named(&error);
-            task.check_home(device).map_err(within)?;
-            options.group.as_ref().map_or(Ok(()), Extent::check_group).map_err(within)?;
-            for runner in runners {
-                let probe = Probe::new(recorder, number);
-                let built = match &task.code {
-                    Code::Kernel(instance, _) => probe
-                        .build(runner, || prepare_to_queue(instance, options, runner).map(drop)),
-                    Code::Algorithm(recipe) => algorithm::build(runner, recipe, probe),
-                };
-                built.map_err(|error| within(error.within(runner.name())))?;
-            }
-            for (array, _) in task.uses() {
-                self.held[array].allocate(&self.layout.arrays[array], &home).map_err(within)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Where a task's arrays must be. Those of a split task are in the host's memory.
-    pub(super) fn home(&self, task: usize, device: &Device) -> Device {
-        let options = &self.layout.tasks[task].options;
-        if options.is_split() {
-            Device::threads()
-        } else {
-            options.device.as_ref().unwrap_or(device).clone()
-        }
-    }
-
-    /// Frees what a migration has left behind.
-    fn release(&mut self, device: &Device) {
-        let mut homes: SmallVec<[Device; 4]> = SmallVec::new();
-        for home in (0..self.layout.tasks.len()).map(|task| self.home(task, device)) {
-            if !homes.contains(&home) {
-                homes.push(home);
-            }
-        }
-        self.held.iter_mut().for_each(|held| held.release(|device| homes.contains(device)));
-    }
-
     fn run(
         &mut self,
         tasks: Range<usize>,
@@ -190,52 +112,57 @@ impl Plan {
     ) -> Result<()> {
         for number in tasks.clone() {
             for (array, writes) in self.layout.tasks[number].uses() {
-                let held = &mut self.held[array];
+                let replicas = &mut self.replicas[array];
                 // SAFETY: `execute` waits for the device before it returns.
                 unsafe {
-                    held.bring(&self.layout.arrays[array], home, None, Probe::new(recorder, number))
+                    replicas.bring(
+                        &self.layout.arrays[array],
+                        home,
+                        None,
+                        Probe::new(recorder, number),
+                    )
                 }?;
                 if writes {
-                    held.written_on(home);
+                    replicas.written_on(home);
                 }
             }
         }
         let shared = || self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared());
         let claim = Claim::of(shared())?;
-        // Every buffer gives up its fault, so that one error clears them all.
-        shared().map(|(part, _)| part.storage.take_fault()).fold(Ok(()), Result::and)?;
+        take_faults(shared().map(|(part, _)| part))?;
         let named = |plan: &Self, task: usize, error: Error| plan.layout.tasks[task].named(&error);
         if self.layout.tasks[tasks.start].runs_alone(home) {
             let ran = self.run_alone(tasks.start, home, device, Probe::new(recorder, tasks.start));
             ran.map_err(|error| named(self, tasks.start, error))?;
             return self.download_due(tasks, recorder, |_| true).and(home.backend().finish());
         }
-        let mut session = Session::open(home)?;
+        let mut submission = Submission::open(home)?;
         let mut to_tell = Vec::new();
-        let mut run = recorder.is_none().then(|| Run::take(&mut self.runs, &tasks, home)).flatten();
-        run.as_mut().map_or(Ok(()), Run::begin)?;
+        let mut run =
+            recorder.is_none().then(|| ReplayedRun::take(&mut self.runs, &tasks, home)).flatten();
+        run.as_mut().map_or(Ok(()), ReplayedRun::begin)?;
         let queued = tasks.clone().try_for_each(|number| {
             let (task, parts) =
                 (&self.layout.tasks[number], || self.parts(number, home).map(|it| it.0));
-            let repeat = |run: &mut Run| {
+            let repeat = |run: &mut ReplayedRun| {
                 // SAFETY: the arrays are on this device, and the plan's own or claimed.
-                unsafe { run.repeat((number, task), parts(), &mut session) }
+                unsafe { run.repeat((number, task), parts(), &mut submission) }
             };
             if run.as_mut().is_some_and(repeat) {
                 return Ok(());
             }
-            let items = self.submit(number, home, &mut session, Probe::new(recorder, number));
+            let items = self.submit(number, home, &mut submission, Probe::new(recorder, number));
             let items = items.map_err(|error| task.named(&error))?;
             to_tell.extend(task.options.progress.clone().zip(items));
-            run.iter_mut().for_each(|run| run.keep((number, task), parts(), &mut session));
+            run.iter_mut().for_each(|run| run.keep((number, task), parts(), &mut submission));
             Ok(())
         });
-        let queued = queued.and(run.as_mut().map_or(Ok(()), Run::end));
+        let queued = queued.and(run.as_mut().map_or(Ok(()), ReplayedRun::end));
         self.runs.extend(run);
-        // Small copies join the queue. Large ones use the thread pool, which a session may not.
+        // Small copies join the queue. Large ones use the thread pool, which a submission may not.
         let queued = queued
             .and_then(|()| self.download_due(tasks.clone(), recorder, |bytes| bytes < LARGE_COPY));
-        if let Some(fault) = session.wait()? {
+        if let Some(fault) = submission.wait()? {
             return Err(named(self, fault.task, fault.error));
         }
         queued?;
@@ -251,7 +178,7 @@ impl Plan {
     fn parts(&self, task: usize, home: &Device) -> impl Iterator<Item = (Part<'_>, &Operand)> {
         self.layout.tasks[task].arrays.iter().filter_map(move |operand| match operand.source {
             Source::Own(array) => {
-                Some((self.held[array].on(home)?.first(self.layout.arrays[array].len), operand))
+                Some((self.replicas[array].on(home)?.first(self.layout.arrays[array].len), operand))
             }
             Source::Shared { .. } => Some((operand.shared()?, operand)),
         })
@@ -304,7 +231,7 @@ impl Plan {
         &self,
         number: usize,
         home: &Device,
-        session: &mut Session,
+        submission: &mut Submission,
         probe: Probe,
     ) -> Result<Option<u64>> {
         let parts = self.parts(number, home).map(|it| it.0);
@@ -312,13 +239,13 @@ impl Plan {
         unsafe {
             match &self.layout.tasks[number].code {
                 Code::Kernel(instance, words) => launch::submit_in(
-                    session,
+                    submission,
                     &self.request(number, instance, words, parts.map(ArgumentKind::Buffer)),
                     number,
                     probe,
                 ),
                 Code::Algorithm(recipe) => {
-                    algorithm::submit_in(session, recipe, &Vec::from_iter(parts), number, probe)
+                    algorithm::submit_in(submission, recipe, &Vec::from_iter(parts), number, probe)
                         .map(|()| None)
                 }
             }
@@ -343,7 +270,11 @@ impl Plan {
                 {
                     // SAFETY: `run` and `execute` wait for the device before they return.
                     unsafe {
-                        self.held[at].download(array, 0..array.len, Probe::new(recorder, writer))
+                        self.replicas[at].download(
+                            array,
+                            0..array.len,
+                            Probe::new(recorder, writer),
+                        )
                     }?;
                     any = true;
                 }

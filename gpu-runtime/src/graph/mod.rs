@@ -2,11 +2,12 @@
 
 mod dot;
 mod execute;
-mod held;
 mod host;
 mod plan;
 mod policy;
+mod prepare;
 mod replay;
+mod replicas;
 mod task;
 
 pub use execute::Execution;

@@ -1,7 +1,7 @@
 //! A snapshot with its own data, and the choices of where and how its tasks run.
 
-use super::held::Held;
-use super::replay::Run;
+use super::replay::ReplayedRun;
+use super::replicas::Replicas;
 use super::task::{Code, Task};
 use super::{GraphArray, Layout};
 use crate::launch::Options;
@@ -18,22 +18,22 @@ use std::ops::RangeBounds;
 /// is the first device that can run all such tasks. A plan that shares buffers has their device.
 pub struct Plan {
     pub(super) layout: Layout,
-    pub(super) held: Vec<Held>,
+    pub(super) replicas: Vec<Replicas>,
     pub(super) device: Option<Device>,
     pub(super) is_profiled: bool,
     /// The device on which it last executed, until an option changes. It needs no preparing there.
     pub(super) warm_on: Option<Device>,
-    pub(super) runs: Vec<Run>,
+    pub(super) runs: Vec<ReplayedRun>,
 }
 
 impl Plan {
     pub(super) fn new(layout: Layout) -> Self {
-        let held = layout.arrays.iter().map(|_| Held::default()).collect();
+        let replicas = layout.arrays.iter().map(|_| Replicas::default()).collect();
         let is_profiled = layout.tasks.iter().any(|task| task.options.is_profiled);
         Self {
             device: layout.device.clone(),
             layout,
-            held,
+            replicas,
             is_profiled,
             warm_on: None,
             runs: Vec::new(),
@@ -206,7 +206,7 @@ impl Plan {
     /// # Errors
     /// If the array is not one of the snapshot's.
     pub fn upload<T>(&mut self, array: &GraphArray<T>) -> Result<&mut Self> {
-        self.held[self.layout.index(array.key)?].forget();
+        self.replicas[self.layout.index(array.key)?].forget();
         Ok(self)
     }
 
@@ -220,11 +220,13 @@ impl Plan {
         range: impl RangeBounds<usize>,
     ) -> Result<&[T]> {
         let (at, range) = (self.layout.index(array.key)?, checked_range(range, array.len())?);
-        let held = &self.held[at];
+        let replicas = &self.replicas[at];
         // SAFETY: the device is waited for before the host's data is used.
         let queued =
-            unsafe { held.download(&mut self.layout.arrays[at], range.clone(), Probe::OFF) };
-        queued.and(held.current().map_or(Ok(()), |storage| storage.device().backend().finish()))?;
+            unsafe { replicas.download(&mut self.layout.arrays[at], range.clone(), Probe::OFF) };
+        queued.and(
+            replicas.current().map_or(Ok(()), |storage| storage.device().backend().finish()),
+        )?;
         Ok(&self.host(array)?[range])
     }
 }

@@ -52,7 +52,7 @@ impl fmt::Display for Decision {
 }
 
 impl Plan {
-    /// Measures the plan on every OpenCL device and on threads, and moves it to the best.
+    /// Measures the plan on every device but `sequential`, and moves it to the best.
     ///
     /// # Errors
     /// As for [`Plan::choose_among`].
@@ -118,13 +118,19 @@ impl Plan {
             .iter_mut()
             .for_each(|task| task.options.progress = None);
         copy.prepare(device, None)?;
-        for (at, held) in self.held.iter().enumerate().filter(|(_, held)| held.current().is_some())
+        for (at, replicas) in
+            self.replicas.iter().enumerate().filter(|(_, replicas)| replicas.current().is_some())
         {
             if let Some(first) = self.layout.arrays[at].first_user {
                 let home = copy.home(first, device);
                 // SAFETY: a copy from another device is waited for, and uses no host data.
                 unsafe {
-                    copy.held[at].bring(&self.layout.arrays[at], &home, Some(held), Probe::OFF)
+                    copy.replicas[at].bring(
+                        &self.layout.arrays[at],
+                        &home,
+                        Some(replicas),
+                        Probe::OFF,
+                    )
                 }?;
             }
         }

@@ -2,18 +2,18 @@
 
 use super::task::{Code, Task};
 use crate::backend::Replay;
-use crate::device::{Part, Session, Settled};
+use crate::device::{Part, Repeatable, Submission};
 use crate::value::Words;
 use crate::{Device, Extent, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// What a plan remembers of one run of tasks.
-pub struct Run {
+pub struct ReplayedRun {
     tasks: Range<usize>,
     device: Device,
     replay: Box<dyn Replay>,
-    /// For each task whose command has settled.
+    /// For each task whose command is repeatable.
     sent: Vec<Option<Sent>>,
 }
 
@@ -23,14 +23,14 @@ struct Sent {
     group: Option<Extent>,
     /// The serial number of each array's block.
     blocks: SmallVec<[u64; 8]>,
-    settled: Settled,
+    repeatable: Repeatable,
 }
 
 fn serial(part: Part) -> u64 {
     part.storage.memory.block().map_or(0, |block| block.serial)
 }
 
-impl Run {
+impl ReplayedRun {
     /// Takes the run out of a list, or makes it. `None` if the device has no replays.
     pub fn take(all: &mut Vec<Self>, tasks: &Range<usize>, device: &Device) -> Option<Self> {
         let known = all.iter().position(|it| it.tasks == *tasks && it.device == *device);
@@ -49,12 +49,12 @@ impl Run {
     /// Queues a task's last command again if nothing about it has changed, and says whether it did.
     ///
     /// # Safety
-    /// The parts must be the task's arrays, claimed and on the session's device.
+    /// The parts must be the task's arrays, claimed and on the submission's device.
     pub unsafe fn repeat<'a>(
         &mut self,
         (number, task): (usize, &Task),
         parts: impl Iterator<Item = Part<'a>>,
-        session: &mut Session,
+        submission: &mut Submission,
     ) -> bool {
         let at = number - self.tasks.start;
         let (Some(sent), Code::Kernel(_, words)) = (&self.sent[at], &task.code) else {
@@ -63,7 +63,7 @@ impl Run {
         let is_same = sent.words == *words
             && sent.group == task.options.group
             && parts.map(serial).eq(sent.blocks.iter().copied())
-            && session.adopt(sent.settled, number);
+            && submission.adopt(sent.repeatable, number);
         if is_same {
             // SAFETY: the caller's promise, and the command has these very blocks and scalars.
             unsafe { self.replay.repeat(at) };
@@ -71,20 +71,20 @@ impl Run {
         is_same
     }
 
-    /// Remembers the command that a task has just queued, if that has settled.
+    /// Remembers the command that a task has just queued, if that is repeatable.
     pub fn keep<'a>(
         &mut self,
         (number, task): (usize, &Task),
         parts: impl Iterator<Item = Part<'a>>,
-        session: &mut Session,
+        submission: &mut Submission,
     ) {
         let at = number - self.tasks.start;
-        self.sent[at] = match (session.take_settled(), &task.code) {
-            (Some(settled), Code::Kernel(_, words)) if self.replay.keep(at) => Some(Sent {
+        self.sent[at] = match (submission.take_repeatable(), &task.code) {
+            (Some(repeatable), Code::Kernel(_, words)) if self.replay.keep(at) => Some(Sent {
                 words: words.clone(),
                 group: task.options.group,
                 blocks: parts.map(serial).collect(),
-                settled,
+                repeatable,
             }),
             _ => None,
         };

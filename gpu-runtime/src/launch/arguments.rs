@@ -13,13 +13,13 @@ pub trait Converted: Send + Sync {
     unsafe fn give_back(&self);
 }
 
-struct Copy<T> {
+struct StoredCopy<T> {
     stored: Vec<T>,
     /// The user's array, if the kernel may write it.
     written: Option<HostArray<'static>>,
 }
 
-impl<T: Value> Converted for Copy<T> {
+impl<T: Value> Converted for StoredCopy<T> {
     unsafe fn give_back(&self) {
         let Some(array) = self.written else { return };
         for (at, element) in self.stored.iter().enumerate() {
@@ -29,13 +29,13 @@ impl<T: Value> Converted for Copy<T> {
     }
 }
 
-pub struct Taker<'a, 'b, I> {
+pub struct RequestSink<'a, 'b, I> {
     pub given: I,
     pub request: &'b mut Request<'a>,
     pub converted: &'b mut Vec<Box<dyn Converted>>,
 }
 
-impl<'a, I: Iterator<Item = Argument<'a>>> ArgumentSink for Taker<'a, '_, I> {
+impl<'a, I: Iterator<Item = Argument<'a>>> ArgumentSink for RequestSink<'a, '_, I> {
     #[inline]
     unsafe fn value<T: Value>(&mut self) {
         if let Some(Argument(ArgumentKind::Value(value))) = self.given.next() {
@@ -86,6 +86,6 @@ pub unsafe fn in_stored_form<T: Value>(
     // SAFETY: only `give_back` uses it, within the borrow.
     let written = is_written.then(|| unsafe { HostArray::new(array.start, array.len) });
     (array.start, array.len) = (stored.as_mut_ptr().cast(), stored.len());
-    converted.push(Box::new(Copy { stored, written }));
+    converted.push(Box::new(StoredCopy { stored, written }));
     refusal
 }

@@ -2,25 +2,27 @@
 
 mod afresh;
 mod arguments;
+mod enqueue;
 mod execute;
 mod placement;
 mod proofs;
+mod proved;
 mod repeat;
 mod report;
 mod request;
 mod setup;
 pub(crate) mod split;
 mod step;
-mod task;
 
 pub(crate) use arguments::{Converted, in_stored_form};
-pub(crate) use execute::{first_willing, run_probed, submit_in};
+pub(crate) use enqueue::submit_in;
+pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};
 
+use proved::ProvedLaunch;
+pub(crate) use proved::prepare_to_queue;
 pub(crate) use request::{Options, Request, device_of_arrays};
 pub use split::Progress;
-use task::Task;
-pub(crate) use task::prepare_to_queue;
 
 use crate::array::Argument;
 use crate::kernel::{Assumptions, Instance, KernelCode};
@@ -88,7 +90,7 @@ impl<'a, State> Launch<'a, State> {
         let mut launch = Self { request, converted: Vec::new(), state: PhantomData };
         // SAFETY: the arguments are those of the kernel's parameters.
         unsafe {
-            K::arguments(&mut arguments::Taker {
+            K::arguments(&mut arguments::RequestSink {
                 given,
                 request: &mut launch.request,
                 converted: &mut launch.converted,
@@ -199,7 +201,8 @@ impl Launch<'_> {
         outcome
     }
 
-    /// Queues the kernel, and need not wait. All its arrays must be buffers.
+    /// Queues the kernel, and need not wait. Its arrays must be buffers, but for a closure's
+    /// constant or small ones, which are copied.
     ///
     /// A fault sticks to the buffers written, and spreads through queued launches that use them.
     /// The next read of such a buffer, or [`run`](Self::run) with it, returns the fault.
@@ -208,7 +211,7 @@ impl Launch<'_> {
     /// If an argument borrows host memory, the request is impossible, or the device cannot run it.
     #[inline]
     pub fn enqueue(mut self) -> Result<()> {
-        execute::enqueue(&mut self.request)
+        enqueue::enqueue(&mut self.request)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Puts the parts of host arrays that a launch touches where a device can reach them.
 
 use crate::array::ArgumentKind;
-use crate::backend::Bound;
+use crate::backend::BoundArray;
 use crate::device::Memory;
 use crate::host_array::HostArray;
 use crate::kernel::{ArrayParam, Role};
@@ -88,13 +88,13 @@ impl<'a> Placement<'a> {
     }
 
     /// Where the kernel finds an array that is placed here, or that is a buffer.
-    pub fn bound<'b>(&'b self, array: usize, argument: ArgumentKind<'b>) -> Option<Bound<'b>> {
+    pub fn bound<'b>(&'b self, array: usize, argument: ArgumentKind<'b>) -> Option<BoundArray<'b>> {
         if let ArgumentKind::Buffer(part) = argument {
             return Some(part.bound());
         }
         let placed = self.placed.iter().find(|placed| placed.array == array)?;
         let offset = -(placed.footprint.window.start as isize);
-        Some(Bound { block: placed.memory.block(), offset, len: placed.len })
+        Some(BoundArray { block: placed.memory.block(), offset, len: placed.len })
     }
 
     /// Whether `bring_back` will wait for the device.

@@ -19,13 +19,13 @@ type Key = smallvec::SmallVec<[u64; 32]>;
 #[derive(Default)]
 struct Latest {
     proofs: VecDeque<(Key, Arc<Proof>)>,
-    run: Option<Run>,
-    /// How many new proofs to make before the next try at a run.
+    stretch: Option<Stretch>,
+    /// How many new proofs to make before the next try at a stretch.
     pause: u64,
 }
 
-/// A proof for each value of one word from that in `key` up to `last`.
-struct Run {
+/// One proof for all values of one word from that in `key` up to `last`.
+struct Stretch {
     key: Key,
     word: usize,
     last: u64,
@@ -38,10 +38,10 @@ static PROOFS: PerInstance<Mutex<Latest>> = PerInstance::new();
 pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<Proof> {
     let (latest, key) = (PROOFS.get(instance), key(instance, question));
     let earlier = {
-        let Latest { proofs, run, pause } = &mut *lock(latest);
+        let Latest { proofs, stretch, pause } = &mut *lock(latest);
         let known = proofs.iter().find(|(other, _)| *other == key).map(|(_, proof)| proof);
         if let Some(known) =
-            known.or(run.as_ref().filter(|it| may_widen && it.covers(&key)).map(|it| &it.proof))
+            known.or(stretch.as_ref().filter(|it| may_widen && it.covers(&key)).map(|it| &it.proof))
         {
             return Arc::clone(known);
         }
@@ -52,12 +52,12 @@ pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<
             .and_then(|(other, _)| only_difference(other, &key).map(|word| (word, other[word])))
     };
     let proof = Arc::new(Proof::new(instance, question));
-    let run =
-        earlier.map(|(word, before)| Run::after(instance, question, &key, (word, before), &proof));
+    let stretch = earlier
+        .map(|(word, before)| Stretch::after(instance, question, &key, (word, before), &proof));
     let mut latest = lock(latest);
-    match run {
+    match stretch {
         Some(None) => latest.pause = STEPS,
-        run => latest.run = run.flatten().or(latest.run.take()),
+        stretch => latest.stretch = stretch.flatten().or(latest.stretch.take()),
     }
     latest.proofs.truncate(REMEMBERED - 1);
     latest.proofs.push_front((key, Arc::clone(&proof)));
@@ -69,9 +69,9 @@ fn only_difference(one: &Key, other: &Key) -> Option<usize> {
     differences.next().filter(|_| differences.next().is_none())
 }
 
-impl Run {
+impl Stretch {
     /// For a launch whose word was `before` in the last one that had to be proved. `None` unless that
-    /// is an integer which moves steadily, and the run proves as much as the launch's `own` proof.
+    /// is an integer which moves steadily, and the stretch proves as much as the launch's `own` proof.
     fn after(
         instance: &Instance,
         question: &Question,

@@ -2,8 +2,8 @@
 
 use super::{Piece, Report, Request};
 use crate::array::ArgumentKind;
-use crate::backend::{Bound, CachedLaunch, Call};
-use crate::device::Session;
+use crate::backend::{BoundArray, CachedLaunch, Call};
+use crate::device::Submission;
 use crate::{Device, Result};
 use smallvec::SmallVec;
 
@@ -34,25 +34,25 @@ fn device_of<'a>(request: &'a Request) -> Option<&'a Device> {
 }
 
 /// Queues the request as task `number`, and says whether it did. It does if its arrays are unspoilt
-/// buffers on the session's device, and that remembers its like.
+/// buffers on the submission's device, and that remembers its like.
 #[inline]
 pub fn submit(
     request: &Request,
-    session: &mut Session,
+    submission: &mut Submission,
     number: usize,
     found: impl FnMut(&CachedLaunch),
 ) -> Result<bool> {
     let instance = request.instance.setup_on_device().map_or(request.instance, |it| &it.nest);
     // The earlier launch may have made no such demand.
     let may_be_refused =
-        request.options.is_exact && session.device().inexactness_for(instance).next().is_some();
+        request.options.is_exact && submission.device().inexactness_for(instance).next().is_some();
     if !is_plain(request) || may_be_refused {
         return Ok(false);
     }
-    let mut arrays = SmallVec::<[Bound; 8]>::new();
+    let mut arrays = SmallVec::<[BoundArray; 8]>::new();
     for argument in request.arrays.iter() {
         match argument {
-            ArgumentKind::Buffer(part) if session.can_use(part.storage) => {
+            ArgumentKind::Buffer(part) if submission.can_use(part.storage) => {
                 arrays.push(part.bound())
             }
             _ => return Ok(false),
@@ -68,7 +68,7 @@ pub fn submit(
     };
     // SAFETY: the buffers are this device's and are bound whole, and a back end keeps freed memory
     // until its work is done.
-    unsafe { session.repeat(&call, number, found) }
+    unsafe { submission.repeat(&call, number, found) }
 }
 
 /// Runs a request if its device remembers its like. Its `let`s read their buffers on the host.
@@ -78,27 +78,27 @@ pub fn run(request: &Request) -> Result<Option<Report>> {
     else {
         return Ok(None);
     };
-    let (mut session, mut report) = (Session::open(device)?, None);
-    let found = |CachedLaunch { proof, range, manner }: &CachedLaunch| {
+    let (mut submission, mut report) = (Submission::open(device)?, None);
+    let found = |CachedLaunch { proof, range, form_used }: &CachedLaunch| {
         let report = report.insert(Report::new(request.instance, Some(proof.clone())));
-        report.pieces.push(Piece::new(device, range.outermost(), Some(*manner)));
+        report.pieces.push(Piece::new(device, range.outermost(), Some(*form_used)));
         report.peak_bytes = request.buffer_bytes();
     };
-    let queued = submit(request, &mut session, 0, found);
+    let queued = submit(request, &mut submission, 0, found);
     if queued == Ok(false) {
         return Ok(None);
     }
-    session.wait()?.map_or(queued, |fault| Err(fault.error)).map(|_| report)
+    submission.wait()?.map_or(queued, |fault| Err(fault.error)).map(|_| report)
 }
 
 /// Queues a request if its device remembers its like.
 #[inline]
 pub fn enqueue(request: &Request) -> Result<bool> {
     let Some(device) = device_of(request) else { return Ok(false) };
-    let mut session = Session::open(device)?;
-    let queued = submit(request, &mut session, 0, |_| ());
-    if session.may_spoil() && queued != Ok(false) {
-        session.leave(request.written_faults(), None);
+    let mut submission = Submission::open(device)?;
+    let queued = submit(request, &mut submission, 0, |_| ());
+    if submission.may_spoil() && queued != Ok(false) {
+        submission.leave(request.written_faults(), None);
     }
     if queued == Ok(true) {
         device.backend().flush()?;

@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use crate::kernel::Instance;
-use crate::variant::Manner;
+use crate::variant::FormUsed;
 use crate::{Device, Error, Inexactness, Profile, Variant, lock};
 use gpu_compiler::proof::Proof;
 use gpu_compiler::sorted::{Set, sort_by_key};
@@ -33,7 +33,7 @@ pub struct Report {
 pub struct Piece {
     device: Device,
     range: Range<usize>,
-    manner: Option<Manner>,
+    form_used: Option<FormUsed>,
 }
 
 /// A device that a launch passed over.
@@ -58,8 +58,8 @@ pub struct Check {
 }
 
 impl Piece {
-    pub(crate) fn new(device: &Device, range: Range<usize>, manner: Option<Manner>) -> Self {
-        Self { device: device.clone(), range, manner }
+    pub(crate) fn new(device: &Device, range: Range<usize>, form_used: Option<FormUsed>) -> Self {
+        Self { device: device.clone(), range, form_used }
     }
 
     /// The device that ran it.
@@ -77,7 +77,7 @@ impl Piece {
     /// The form of the kernel that ran it, unless it is empty.
     #[must_use]
     pub fn variant(&self) -> Option<Variant> {
-        self.manner.map(|manner| manner.variant)
+        self.form_used.map(|form_used| form_used.variant)
     }
 }
 
@@ -160,7 +160,7 @@ impl Report {
         &self.pieces
     }
 
-    /// The most bytes of arrays that it held on one OpenCL device at once.
+    /// The most bytes of arrays that it held at once on one device that has a driver.
     #[must_use]
     pub fn peak_bytes(&self) -> usize {
         self.peak_bytes
@@ -176,8 +176,8 @@ impl Report {
     /// The source lines that kept their checks in that variant, in order, each once.
     #[must_use]
     pub fn checks(&self) -> Vec<Check> {
-        let (Some(manner), Some(proof), Some(instance)) =
-            (self.pieces[0].manner, &self.proof, self.instance)
+        let (Some(form_used), Some(proof), Some(instance)) =
+            (self.pieces[0].form_used, &self.proof, self.instance)
         else {
             return Vec::new();
         };
@@ -188,13 +188,13 @@ impl Report {
                 (false, _) if proof.gave_up => "the kernel is too involved for a proof",
                 (false, true) => "it depends on data, or on a value that proofs cannot bound",
                 (false, false) => "it may fail with these sizes and scalars",
-                (true, _) if !manner.variant.is_fast() => "the form that ran has every check",
+                (true, _) if !form_used.variant.is_fast() => "the form that ran has every check",
                 (true, _) => "the form that ran also serves launches that cannot prove it",
             };
             Check { file: &site.file, line: site.line, is_proved, reason }
         };
         let mut checks: Vec<Check> =
-            manner.checks.unwrap_or(&proof.unproved).iter().map(check).collect();
+            form_used.checks.unwrap_or(&proof.unproved).iter().map(check).collect();
         sort_by_key(&mut checks, |check| (check.file, check.line, check.is_proved));
         checks.dedup_by_key(|check| (check.file, check.line));
         checks
@@ -204,9 +204,9 @@ impl Report {
     /// There is a reason whenever its variant is not both fast and interleaved.
     #[must_use]
     pub fn reasons(&self) -> Vec<String> {
-        let form = self.pieces[0].manner.and_then(|manner| {
-            let lacks = if manner.variant.is_fast() { "interleaved" } else { "fast" };
-            Some(format!("not {lacks}: {}", manner.hindrance?.describe(self.instance?)))
+        let form = self.pieces[0].form_used.and_then(|form_used| {
+            let lacks = if form_used.variant.is_fast() { "interleaved" } else { "fast" };
+            Some(format!("not {lacks}: {}", form_used.hindrance?.describe(self.instance?)))
         });
         let wait =
             self.has_waited && self.instance.is_some_and(|it| it.setup_on_device().is_none());
@@ -222,7 +222,7 @@ impl Report {
     /// [`Launch::exact`](crate::Launch::exact) makes sure that there are none.
     #[must_use]
     pub fn inexactness(&self) -> Vec<Inexactness> {
-        let ran = self.pieces.iter().filter(|piece| piece.manner.is_some());
+        let ran = self.pieces.iter().filter(|piece| piece.form_used.is_some());
         let all: Set<_> = ran
             .filter_map(|it| Some(it.device.inexactness_for(self.instance?)))
             .flatten()

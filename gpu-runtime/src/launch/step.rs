@@ -5,7 +5,7 @@ use super::setup::run_setup;
 use super::{Request, proofs};
 use crate::Result;
 use crate::body::Setup;
-use crate::device::Session;
+use crate::device::Submission;
 use crate::kernel::{Instance, SetupOnDevice};
 use crate::range::{Extent, Tile, per_dimension};
 use crate::value::Words;
@@ -33,13 +33,13 @@ impl Step {
     pub fn new(
         request: &Request,
         on_device: Option<&SetupOnDevice>,
-        session: Option<&Session>,
+        submission: Option<&Submission>,
         passes: Range<usize>,
     ) -> Result<Self> {
         let Request { instance, words, options, .. } = request;
         let unknown = Extent { size: [0; 3], dimensions: instance.options.dimensions.unwrap_or(1) };
         let (mut words, range, has_read_buffers) = if instance.has_setup() && !passes.is_empty() {
-            let setup = setup(request, on_device.is_some(), session, passes.start)?;
+            let setup = setup(request, on_device.is_some(), submission, passes.start)?;
             (setup.words, Extent { size: setup.size, ..unknown }, setup.has_read_buffers)
         } else {
             (Words::from_slice(words), options.range.unwrap_or(unknown), false)
@@ -101,7 +101,7 @@ impl Step {
 fn setup(
     request: &Request,
     is_on_device: bool,
-    session: Option<&Session>,
+    submission: Option<&Submission>,
     pass: usize,
 ) -> Result<Setup> {
     // With no work-item to run, or with a fault that an unread one may precede, the host does all.
@@ -112,8 +112,8 @@ fn setup(
         return Ok(setup);
     }
     // Spoilt data could keep a `let` going forever.
-    if let Some(session) = session.filter(|_| !request.instance.setup_reads.is_empty()) {
-        session.check_unspoilt()?;
+    if let Some(submission) = submission.filter(|_| !request.instance.setup_reads.is_empty()) {
+        submission.check_unspoilt()?;
     }
     run_setup(request, pass, false)
 }

@@ -32,7 +32,7 @@ pub struct TaskProfile {
     pub build: Duration,
     /// The copies to the device.
     pub upload: Transfer,
-    /// The kernel, by the driver's events on an OpenCL device.
+    /// The kernel, by the driver's events where it has a driver.
     pub kernel: Duration,
     /// How many launches those times are the sum of.
     pub launches: usize,

@@ -1,7 +1,7 @@
 //! Takes the measurements.
 
 use super::{Phase, Profile, Span, TaskProfile, Transfer};
-use crate::backend::Ran;
+use crate::backend::Submitted;
 use crate::{Device, Result, lock};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -141,8 +141,8 @@ impl<'a> Probe<'a> {
     pub fn kernel(
         self,
         device: &Device,
-        work: impl FnOnce() -> Result<Option<Ran>>,
-    ) -> Result<Option<Ran>> {
+        work: impl FnOnce() -> Result<Option<Submitted>>,
+    ) -> Result<Option<Submitted>> {
         self.step(device, Phase::Kernel, 0, work, |ran| ran.as_ref().map(|ran| ran.time))
     }
 }

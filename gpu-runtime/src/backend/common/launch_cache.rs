@@ -4,7 +4,7 @@
 use super::command::{Grid, LocalArguments};
 use crate::backend::{CachedLaunch, Call, Job};
 use crate::range::Extent;
-use crate::variant::Manner;
+use crate::variant::FormUsed;
 
 const REMEMBERED: usize = 8;
 
@@ -49,7 +49,7 @@ impl<K> LaunchCache<K> {
         range: Extent,
         launch: &[u8],
         command: Command<K>,
-        manner: Manner,
+        form_used: FormUsed,
     ) {
         self.0.resize_with(REMEMBERED, || CacheEntry {
             words: Vec::with_capacity(job.words.len()),
@@ -65,7 +65,7 @@ impl<K> LaunchCache<K> {
         entry.arrays.clear();
         entry.arrays.extend(job.arrays.iter().map(|array| (array.offset, array.len)));
         entry.group = job.group;
-        entry.sent = Some((command, CachedLaunch { proof: job.proof.clone(), range, manner }));
+        entry.sent = Some((command, CachedLaunch { proof: job.proof.clone(), range, form_used }));
     }
 }
 

@@ -10,5 +10,4 @@ pub mod pieces;
 pub mod pool;
 mod ring;
 pub mod staging;
-pub mod tailoring;
 pub mod tuner;

@@ -16,11 +16,11 @@ const CLEAR_WIN: f64 = 0.98;
 const MOST_TRIALS: usize = 10;
 
 /// Launches of one program that are alike within factors of two share a winner.
-pub type Class = (u64, [u32; 6]);
+pub type ContestKey = (u64, [u32; 6]);
 
 #[derive(Default)]
 pub struct Tuner {
-    contests: Vec<(Class, Contest)>,
+    contests: Vec<(ContestKey, Contest)>,
 }
 
 #[derive(Default)]
@@ -35,30 +35,30 @@ pub struct Contest {
 }
 
 /// `candidates` is any number that tells this list of candidates from others.
-pub fn class(job: &Job, program: u64, candidates: u32) -> Class {
+pub fn class(job: &Job, program: u64, candidates: u32) -> ContestKey {
     let [width, height, depth] = job.tile.size().map(usize::ilog2);
     let group = job.group.map_or(0, |group| group[0] + 1024 * group[1]);
     (program, [width, height, depth, job.proof.cost.log2() as u32, group as u32, candidates])
 }
 
-fn key((program, sizes): Class) -> String {
+fn key((program, sizes): ContestKey) -> String {
     format!("winner of {program:x} for {sizes:?}")
 }
 
 impl Tuner {
     /// Which candidate to run, and whether to time it.
-    pub fn pick(&mut self, class: Class, count: usize) -> (usize, bool) {
+    pub fn pick(&mut self, class: ContestKey, count: usize) -> (usize, bool) {
         self.contest(class, count).pick(count)
     }
 
     /// Takes the time of the candidate that was picked.
-    pub fn record(&mut self, class: Class, time: f64, count: usize, compiles_late: bool) {
+    pub fn record(&mut self, class: ContestKey, time: f64, count: usize, compiles_late: bool) {
         if let Some(winner) = self.contest(class, count).record(time, count, compiles_late) {
             CACHE.store(&key(class), &[winner as u8]);
         }
     }
 
-    fn contest(&mut self, class: Class, count: usize) -> &mut Contest {
+    fn contest(&mut self, class: ContestKey, count: usize) -> &mut Contest {
         let position = self.contests.iter().position(|it| it.0 == class).unwrap_or_else(|| {
             let winner =
                 CACHE.load(&key(class)).and_then(|it| it.first().copied()).map(usize::from);

@@ -4,21 +4,21 @@
 use crate::backend::Job;
 use crate::body::{Body, Fast, LANES};
 use crate::kernel::{Role, can_run_fast_bodies};
-use crate::variant::{Hindrance, Manner, Variant};
+use crate::variant::{FormUsed, Hindrance, Variant};
 use gpu_compiler::schedule::{Loops, Obstacle, Schedule};
 
 /// An interleaved body keeps each work-item's arrays on the stack once for each lane.
 const MOST_INTERLEAVED_BYTES: usize = 1024;
 
 /// The bodies that the proof allows for a job.
-pub struct Choice {
+pub struct ChosenBodies {
     /// The interleaved ones. Each takes what the lanes of those before it leave over.
     pub interleaved: Vec<Fast>,
     /// The one that takes the rest, item by item or group by group.
     pub last: Body,
     /// The work-items that a chunk is a multiple of, in dimensions 0 and 1.
     pub unit: [usize; 2],
-    pub manner: Manner,
+    pub form_used: FormUsed,
 }
 
 /// How the job's threads use its arrays.
@@ -30,11 +30,16 @@ pub struct Sharing {
     pub shares_bins: bool,
 }
 
-pub fn choose(job: &Job, sharing: Sharing) -> Choice {
+pub fn choose(job: &Job, sharing: Sharing) -> ChosenBodies {
     let (instance, cpu, strides) = (job.instance, &job.instance.cpu, job.proof.strides);
     if let Some(hindrance) = against_fast(job, sharing.shares_bins) {
-        let manner = Manner::all_checked(instance, hindrance);
-        return Choice { interleaved: Vec::new(), last: cpu.checked, unit: [1, 1], manner };
+        let form_used = FormUsed::all_checked(instance, hindrance);
+        return ChosenBodies {
+            interleaved: Vec::new(),
+            last: cpu.checked,
+            unit: [1, 1],
+            form_used,
+        };
     }
     let mut bodies = Vec::new();
     let mut hindrance = against_lanes(job, sharing);
@@ -59,12 +64,12 @@ pub fn choose(job: &Job, sharing: Sharing) -> Choice {
         (sharing.is_alone || job.proof.shared_array.is_none()) && job.forced_variant != Some(1);
     let last = cpu.plain.filter(|_| is_direct).or(cpu.shared).map_or(cpu.checked, |it| it.body);
     let variant = Variant { is_fast: true, schedule: Schedule { lanes, ..Schedule::PLAIN } };
-    Choice {
+    ChosenBodies {
         interleaved: bodies,
         last,
         // Every interleaved body gives a total `LANES` parts, so that its order is the same in all.
         unit: if lanes[0] > 1 && instance.reduces() { [LANES, 1] } else { lanes },
-        manner: Manner { variant, checks: Some(&instance.data_sites), hindrance },
+        form_used: FormUsed { variant, checks: Some(&instance.data_sites), hindrance },
     }
 }
 

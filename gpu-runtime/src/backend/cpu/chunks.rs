@@ -3,7 +3,7 @@
 //! A reduction's chunks depend only on the launch, and each has its own totals, which are combined
 //! in order. So a float reduction gives the same bits however many threads run, and in any order.
 
-use super::choice::{self, Choice, Sharing};
+use super::choice::{self, ChosenBodies, Sharing};
 use super::tiling::{Tiling, cover};
 use super::{frame, stack};
 use crate::backend::Job;
@@ -11,7 +11,7 @@ use crate::body::{AccessMode, Body, Context, Flow, Frame};
 use crate::kernel::{ArrayParam, Role};
 use crate::range::Tile;
 use crate::sync::fan_out;
-use crate::variant::Manner;
+use crate::variant::FormUsed;
 use crate::{Error, Result, lock};
 use gpu_compiler::Reduction;
 use smallvec::SmallVec;
@@ -26,7 +26,7 @@ const OWN_BINS_BYTES: usize = 128 << 20;
 
 struct Chunks<'a> {
     job: &'a Job<'a>,
-    choice: Choice,
+    choice: ChosenBodies,
     tiling: Tiling,
     is_alone: bool,
     has_own_bins: bool,
@@ -52,7 +52,7 @@ fn bins(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reductio
 
 /// # Safety
 /// The job's blocks must be host memory that holds the footprints of its proof.
-pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<Manner> {
+pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<FormUsed> {
     let wanted = ((job.tile.items() * job.proof.cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
     let threads =
         if may_use_threads && wanted > 1 { rayon::current_num_threads().min(wanted) } else { 1 };
@@ -68,7 +68,7 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<Manner> {
     }
     // SAFETY: no thread is left that uses the arrays.
     unsafe { chunks.fold_totals() };
-    Ok(chunks.choice.manner)
+    Ok(chunks.choice.form_used)
 }
 
 impl<'a> Chunks<'a> {
@@ -164,7 +164,8 @@ impl<'a> Chunks<'a> {
     /// # Safety
     /// As for [`run`], with the job's frame and a piece of a chunk that this thread has taken.
     unsafe fn run_piece(&self, frame: &Frame, piece: Tile, cx: &mut Context<'_>) -> Flow {
-        let (instance, Choice { interleaved, last, unit, .. }) = (self.job.instance, &self.choice);
+        let (instance, ChosenBodies { interleaved, last, unit, .. }) =
+            (self.job.instance, &self.choice);
         // SAFETY: the frame is the instance's, and the choice has only bodies that the proof allows.
         let mut run = |body: Body, tile: Tile| unsafe { body(frame, &tile, cx) };
         match interleaved.first() {

@@ -9,7 +9,7 @@ mod tiling;
 
 pub use stack::with_room;
 
-use super::{Backend, Block, FaultRoute, Job, Ran};
+use super::{Backend, Block, FaultRoute, Job, Submitted};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
 use crate::{Error, ErrorKind, Result};
@@ -117,7 +117,7 @@ impl Backend for Cpu {
             .try_for_each(|at| unsafe { self.upload(block, at, pattern.as_ptr(), pattern.len()) })
     }
 
-    unsafe fn submit(&'static self, job: &Job, _: FaultRoute) -> Result<Ran> {
+    unsafe fn submit(&'static self, job: &Job, _: FaultRoute) -> Result<Submitted> {
         if job.instance.has_sized_arrays() {
             crate::limit(
                 "local memory",
@@ -127,16 +127,16 @@ impl Backend for Cpu {
         }
         let start = job.is_timed.then(Instant::now);
         // SAFETY: the caller has bound the footprints, and the proof is the job's.
-        let manner = unsafe {
+        let form_used = unsafe {
             match self {
                 Self::Threads => chunks::run(job, true),
                 Self::Sequential => chunks::run(job, false),
                 Self::Racecheck => stack::with_room(job.instance, || racecheck::run(job)),
             }
         }?;
-        Ok(Ran {
-            is_settled: false,
-            manner,
+        Ok(Submitted {
+            is_repeatable: false,
+            form_used,
             time: start.map(|start| start.elapsed()).unwrap_or_default(),
             has_faulted: false,
         })

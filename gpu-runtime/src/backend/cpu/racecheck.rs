@@ -5,7 +5,7 @@ use crate::backend::Job;
 use crate::body::{AccessMode, Context, Observer, Site};
 use crate::kernel::Role;
 use crate::range::Tile;
-use crate::variant::{Hindrance, Manner};
+use crate::variant::{FormUsed, Hindrance};
 use crate::{Error, ErrorKind, Result};
 use std::collections::HashMap;
 
@@ -46,7 +46,7 @@ struct Checker<'a> {
 
 /// # Safety
 /// The job's blocks must be host memory that holds the footprints of its proof.
-pub unsafe fn run(job: &Job) -> Result<Manner> {
+pub unsafe fn run(job: &Job) -> Result<FormUsed> {
     let frame = frame::of(job, |id| match job.instance.arrays[id].role {
         Role::Write | Role::Local(_) => AccessMode::Observed(id as u32),
         _ => AccessMode::Direct,
@@ -65,7 +65,7 @@ pub unsafe fn run(job: &Job) -> Result<Manner> {
         // A race can be what led to a fault.
         checker.race.take().map_or(outcome, Err)?;
     }
-    Ok(Manner::all_checked(job.instance, Hindrance::RaceCheck))
+    Ok(FormUsed::all_checked(job.instance, Hindrance::RaceCheck))
 }
 
 impl Checker<'_> {

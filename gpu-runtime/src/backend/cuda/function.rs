@@ -3,7 +3,7 @@
 use super::api::{Context, by_name, call, check, get, sys};
 use super::module::{Loaded, Program};
 use crate::backend::common::command::Grid;
-use crate::backend::driven::driver::{Handle, Kernel, Usage};
+use crate::backend::driven::driver::{Handle, Kernel, Resources};
 use crate::backend::driven::signature::{Parameter, Signature};
 use crate::{Error, Result, limit};
 use smallvec::SmallVec;
@@ -17,7 +17,7 @@ const MOST_BLOCKS: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
 
 /// All that a launch needs.
 #[derive(Clone, PartialEq)]
-pub struct Command {
+pub struct KernelCall {
     pub function: sys::CUfunction,
     pub blocks: [u32; 3],
     pub block: [u32; 3],
@@ -27,11 +27,11 @@ pub struct Command {
 }
 
 // SAFETY: a function belongs to no thread.
-unsafe impl Send for Command {}
+unsafe impl Send for KernelCall {}
 // SAFETY: as above.
-unsafe impl Sync for Command {}
+unsafe impl Sync for KernelCall {}
 
-impl Command {
+impl KernelCall {
     /// The address of each argument. The driver only reads through them.
     #[inline]
     pub fn pointers(&self) -> SmallVec<[*mut c_void; 16]> {
@@ -64,7 +64,7 @@ impl Command {
 }
 
 struct Next {
-    command: Command,
+    command: KernelCall,
     /// The position and the bytes of each local argument.
     locals: Vec<(usize, usize)>,
 }
@@ -92,7 +92,7 @@ impl Function {
             ))),
             status => check("cuModuleGetFunction", status),
         }?;
-        let command = Command {
+        let command = KernelCall {
             function: raw,
             blocks: [1; 3],
             block: [1; 3],
@@ -113,8 +113,8 @@ impl Function {
             .map(|it| it as usize)
     }
 
-    pub fn usage(&self) -> Result<Usage> {
-        Ok(Usage {
+    pub fn resources(&self) -> Result<Resources> {
+        Ok(Resources {
             most_items: self.ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             local_bytes: self.ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
             private_bytes: self.ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
@@ -145,7 +145,7 @@ impl Function {
     /// # Safety
     /// No other thread may use the function, and no argument be set, while the result lasts.
     #[inline]
-    pub unsafe fn over(&self, grid: Grid) -> Result<&Command> {
+    pub unsafe fn over(&self, grid: Grid) -> Result<&KernelCall> {
         // SAFETY: the caller's promise.
         let command = unsafe { &mut (*self.next.get()).command };
         for (at, most) in MOST_BLOCKS.into_iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Launches a run of kernels as one graph, and changes only the nodes that differ the next time.
 
 use super::api::{Context, Graph, GraphExec, by_name, call, check, get, sys};
-use super::function::Command;
+use super::function::KernelCall;
 use super::stream::Stream;
 use crate::backend::Replay;
 use crate::backend::driven::driver::Queue;
@@ -39,8 +39,8 @@ fn functions() -> Result<(AddNode, SetNode)> {
     FUNCTIONS.ok_or_else(|| Error::refused("the driver has no graphs"))
 }
 
-fn with_params<T>(command: &Command, work: impl FnOnce(&NodeParams) -> T) -> T {
-    let (&Command { function, blocks, block, shared_bytes, .. }, mut all) =
+fn with_params<T>(command: &KernelCall, work: impl FnOnce(&NodeParams) -> T) -> T {
+    let (&KernelCall { function, blocks, block, shared_bytes, .. }, mut all) =
         (command, command.pointers());
     work(&NodeParams {
         function,
@@ -57,7 +57,7 @@ struct Chain {
     executable: GraphExec,
     /// It owns the nodes.
     _graph: Graph,
-    nodes: Vec<(Node, Arc<Command>)>,
+    nodes: Vec<(Node, Arc<KernelCall>)>,
 }
 
 // SAFETY: nodes belong to no thread, and are used only through `&mut`.
@@ -66,7 +66,7 @@ unsafe impl Send for Chain {}
 unsafe impl Sync for Chain {}
 
 impl Chain {
-    fn new(context: Context, commands: &[Arc<Command>]) -> Result<Self> {
+    fn new(context: Context, commands: &[Arc<KernelCall>]) -> Result<Self> {
         let ((add, _), _entered, mut nodes) = (functions()?, context.enter()?, Vec::new());
         // SAFETY: the new objects have no owners, each command suits its function, and a node's
         // list of dependencies has the one before it.
@@ -89,7 +89,7 @@ impl Chain {
     }
 
     /// There must be a command for each node.
-    fn update(mut self, commands: &[Arc<Command>]) -> Result<Self> {
+    fn update(mut self, commands: &[Arc<KernelCall>]) -> Result<Self> {
         let ((_, set), _entered) = (functions()?, self.executable.0.enter()?);
         for ((node, known), command) in self.nodes.iter_mut().zip(commands) {
             if !Arc::ptr_eq(known, command) {
@@ -108,7 +108,7 @@ impl Chain {
 
 pub struct Recording {
     stream: Stream,
-    kept: Vec<Option<Arc<Command>>>,
+    kept: Vec<Option<Arc<KernelCall>>>,
     /// How many kernels were held back at the last end.
     last_count: usize,
     chain: Option<Chain>,

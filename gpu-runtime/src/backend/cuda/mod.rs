@@ -18,7 +18,7 @@ use self::stream::Stream;
 use super::Block;
 use super::common::command::CopyCommand;
 use super::common::pool::Allocator;
-use super::driven::driver::{Driver, Handle, Liberties, Pinned, Purpose, Queue, Usage};
+use super::driven::driver::{BuildOptions, Driver, Handle, Pinned, Purpose, Queue, Resources};
 use super::driven::signature::Signature;
 use crate::sync::TryOnce;
 use crate::{Error, Result};
@@ -141,8 +141,8 @@ impl Driver for Cuda {
     }
 
     /// The prelude asks for each approximation by name.
-    fn options(&self, liberties: Liberties) -> String {
-        generated_options(liberties.fuses)
+    fn options(&self, wanted: BuildOptions) -> String {
+        generated_options(wanted.fuses)
     }
 
     fn build(&self, source: &str, options: &str) -> Result<Program> {
@@ -168,8 +168,8 @@ impl Driver for Cuda {
         Function::new(program, name, self.most_shared_bytes)
     }
 
-    fn usage(&self, function: &Function) -> Result<Usage> {
-        function.usage()
+    fn resources(&self, function: &Function) -> Result<Resources> {
+        function.resources()
     }
 
     const RAW_OPTIONS: &str = "";

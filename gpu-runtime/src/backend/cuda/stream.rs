@@ -1,7 +1,7 @@
 //! A stream, which can hold a thread's kernels back for a graph.
 
 use super::api::{Context, Event, RawStream, by_name, call, check, get, sys};
-use super::function::{Command, Function};
+use super::function::{Function, KernelCall};
 use super::graph::Recording;
 use crate::backend::Replay;
 use crate::backend::common::command::{CopyCommand, Grid};
@@ -22,7 +22,7 @@ struct Shared {
     /// The thread whose kernels are held back; 0 for none.
     holder: AtomicUsize,
     /// It stays locked while they are launched, so that no other command can pass them.
-    held: Mutex<Vec<Arc<Command>>>,
+    held: Mutex<Vec<Arc<KernelCall>>>,
 }
 
 /// Tells this thread from the others that live. It is not 0.
@@ -57,12 +57,12 @@ impl Stream {
         self.0.holder.store(if is_on { this_thread() } else { 0 }, Release);
     }
 
-    pub fn held(&self) -> MutexGuard<'_, Vec<Arc<Command>>> {
+    pub fn held(&self) -> MutexGuard<'_, Vec<Arc<KernelCall>>> {
         lock(&self.0.held)
     }
 
     /// Launches some held kernels one by one.
-    pub fn release(&self, held: &mut Vec<Arc<Command>>) -> Result<()> {
+    pub fn release(&self, held: &mut Vec<Arc<KernelCall>>) -> Result<()> {
         // SAFETY: whoever queued each has made the promise of `run`.
         held.drain(..).try_for_each(|command| unsafe { command.launch(self.context(), self.raw()) })
     }

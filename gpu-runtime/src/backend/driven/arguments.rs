@@ -2,7 +2,7 @@
 
 use super::driver::Kernel;
 use crate::Result;
-use crate::backend::Bound;
+use crate::backend::BoundArray;
 use crate::backend::common::command::LocalArguments;
 use std::ptr::null_mut;
 
@@ -36,7 +36,7 @@ impl BoundArguments {
         &mut self,
         kernel: &'static impl Kernel,
         launch: &[u8],
-        arrays: &[Bound],
+        arrays: &[BoundArray],
     ) -> Result<()> {
         let address = std::ptr::from_ref(kernel).addr();
         let is_same_entry = std::mem::take(&mut self.kernel) == address;

@@ -1,7 +1,7 @@
 //! Builds one of a kernel's programs, or loads it from the cache, and holds its entry points.
 
 use super::Driven;
-use super::driver::{Abilities, Driver, Kernel, Liberties, Usage};
+use super::driver::{Abilities, BuildOptions, Driver, Kernel, Resources};
 use super::owned::Owned;
 use crate::backend::Backend;
 use crate::backend::common::choice::Entry;
@@ -63,7 +63,7 @@ impl<D: Driver> Built<D> {
         let meeting = linked.entries.iter().filter_map(|it| Some(it.meeting?.1)).max();
         let meeting = meeting.map(|bytes| upload(&vec![0; bytes])).transpose()?;
 
-        let options = driver.options(Liberties {
+        let options = driver.options(BuildOptions {
             approximates: instance.options.fast_math,
             fuses: linked.may_fuse,
             most_registers: linked.most_registers,
@@ -185,7 +185,7 @@ impl<D: Driver> Driven<D> {
             // SAFETY: no other thread has the kernel yet, and the buffers outlive it.
             unsafe { kernel.set_memory(position, memory.handle()) }?;
         }
-        let Usage { most_items, local_bytes, private_bytes } = self.usage(&kernel)?;
+        let Resources { most_items, local_bytes, private_bytes } = self.resources(&kernel)?;
         let most_items = match (self.is_cpu, instance.is_grouped) {
             // The driver's limit counts threads, and here one runs the whole group.
             (true, true) => {

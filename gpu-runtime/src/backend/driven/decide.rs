@@ -3,22 +3,22 @@
 use super::build::Built;
 use super::driver::Driver;
 use super::programs::{Builder, State};
+use super::tailoring::{self, Advice, SetId, Tailored};
 use crate::backend::common::choice::{
     Choice, Entry, candidates, hindrance, is_worth_tailoring, tree, unsuitable,
 };
-use crate::backend::common::tailoring::{self, Tailored, Verdict, Workshop};
-use crate::backend::common::tuner::{Class, class};
+use crate::backend::common::tuner::{ContestKey, class};
 use crate::backend::{EXACT_VARIANT, FIRST_TAILORED_VARIANT, Job};
-use crate::variant::{Hindrance, Manner};
+use crate::variant::{FormUsed, Hindrance};
 use gpu_compiler::schedule::{Loops, is_tailorable};
 use std::time::Duration;
 
-pub struct Decision<D: Driver> {
+pub struct Pick<D: Driver> {
     pub built: &'static Built<D>,
     /// Those that the choice is among. Unless that is mapped, the first has the plain schedule.
     pub entries: &'static [Entry<D::Kernel>],
     pub choice: Choice,
-    pub manner: Manner,
+    pub form_used: FormUsed,
     pub trial: Option<Trial>,
     /// Whether a like job would always get the same.
     pub is_final: bool,
@@ -27,8 +27,8 @@ pub struct Decision<D: Driver> {
 #[derive(Clone, Copy)]
 pub enum Trial {
     /// Among this many entries of one program.
-    OfEntries(Class, usize),
-    OfTailored(tailoring::Trial),
+    OfEntries(ContestKey, usize),
+    OfTailored(SetId),
 }
 
 impl<D: Driver> State<D> {
@@ -37,7 +37,7 @@ impl<D: Driver> State<D> {
         builder: Builder<D>,
         selection: super::programs::Selection<D>,
         job: &Job,
-    ) -> Decision<D> {
+    ) -> Pick<D> {
         let (device, entries) = (builder.device.processor(), selection.entries);
         let choices = candidates(device, entries, job);
         let first = |choice: Choice, why: Option<Hindrance>| {
@@ -49,34 +49,34 @@ impl<D: Driver> State<D> {
                     .or(why)
                     .or(Some(Hindrance::LittleWork))
             };
-            let manner = Manner {
+            let form_used = FormUsed {
                 variant,
                 checks: selection.kept,
                 hindrance: (!variant.is_interleaved()).then(why).flatten(),
             };
-            Decision {
+            Pick {
                 built: selection.built,
                 entries,
                 choice,
-                manner,
+                form_used,
                 trial: None,
                 is_final: selection.is_final,
             }
         };
-        let tailored = |form: &'static Tailored<Built<D>>, why: Hindrance| {
+        let tailored = |form: &'static Tailored<D>, why: Hindrance| {
             let (built, entry) = (&form.program, form.program.entries.len() - 1);
             let variant = built.entries[entry].variant;
-            let manner = Manner {
+            let form_used = FormUsed {
                 variant,
                 checks: Some(&form.facts.kept),
                 hindrance: (!variant.is_interleaved()).then_some(why),
             };
             let choice = Choice { entry, group_items: 256 };
-            unsuitable(&built.entries[entry], job).is_none().then_some(Decision {
+            unsuitable(&built.entries[entry], job).is_none().then_some(Pick {
                 built,
                 entries: &built.entries,
                 choice,
-                manner,
+                form_used,
                 trial: None,
                 is_final: true,
             })
@@ -99,24 +99,23 @@ impl<D: Driver> State<D> {
         let all = &builder.programs.first.entries[..];
         if let Some(choice) = tree(device, all, job) {
             let variant = all[choice.entry].variant;
-            let manner = Manner {
+            let form_used = FormUsed {
                 variant,
                 checks: Some(&[]),
                 hindrance: (!variant.is_interleaved()).then_some(Hindrance::FewItems),
             };
-            return Decision {
+            return Pick {
                 built: &builder.programs.first,
                 entries: all,
                 choice,
-                manner,
+                form_used,
                 trial: None,
                 is_final: true,
             };
         }
         if can_tailor
             && is_worth_tailoring(job)
-            && let Some(Verdict { form, trial, awaits }) =
-                self.tailoring.consult(builder, device, job)
+            && let Some(Advice { form, trial, awaits }) = self.tailoring.advise(builder, job)
         {
             let why = awaits.unwrap_or(Hindrance::Timed);
             let (decision, has_run) = match form.map(|it| tailored(it, why)) {
@@ -128,7 +127,7 @@ impl<D: Driver> State<D> {
                 self.tailoring.record(builder, trial, f64::INFINITY);
             }
             let trial = trial.filter(|_| has_run).map(Trial::OfTailored);
-            return Decision { trial, is_final: decision.is_final && awaits.is_none(), ..decision };
+            return Pick { trial, is_final: decision.is_final && awaits.is_none(), ..decision };
         }
         // Entries that are about to be replaced are not worth a wait.
         if choices.len() == 1 || !selection.is_final {
@@ -139,7 +138,7 @@ impl<D: Driver> State<D> {
         };
         let class = class(job, selection.built.hash, choices.iter().fold(0, number));
         let (position, is_trial) = self.tuner.pick(class, choices.len());
-        Decision {
+        Pick {
             trial: is_trial.then_some(Trial::OfEntries(class, choices.len())),
             ..first(choices[position], Some(Hindrance::Timed))
         }

@@ -4,7 +4,7 @@ use super::Driven;
 use super::arguments::BoundArguments;
 use super::build::Built;
 use super::connection::Connection;
-use super::decide::Decision;
+use super::decide::Pick;
 use super::driver::{Driver, Handle, Kernel, Queue};
 use super::owned::Owned;
 use super::programs::{Builder, Programs, State};
@@ -12,7 +12,7 @@ use crate::backend::common::choice::{Choice, Entry, group_for, parts};
 use crate::backend::common::command::{Grid, LocalArguments};
 use crate::backend::common::launch_cache::{CacheEntry, Command};
 use crate::backend::common::pieces;
-use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Ran};
+use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Submitted};
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::range::per_dimension;
@@ -60,12 +60,12 @@ pub unsafe fn submit<D: Driver>(
     programs: &'static Programs<D>,
     job: &Job,
     route: FaultRoute,
-) -> Result<Ran> {
+) -> Result<Submitted> {
     let connection = device.connection()?;
     let (builder, selection) =
         (Builder { device, instance: job.instance, programs }, programs.select(device, job));
     let state = &mut *lock(&programs.state);
-    let Decision { built, entries, choice, manner, trial, is_final } =
+    let Pick { built, entries, choice, form_used, trial, is_final } =
         state.decide(builder, selection, job);
     let State { launch, arguments, launches, .. } = state;
     let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
@@ -76,7 +76,7 @@ pub unsafe fn submit<D: Driver>(
         size: job.size,
         pass: job.pass,
         is_afresh: job.is_afresh && job.pass == 0,
-        checks: if manner.checks.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
+        checks: if form_used.checks.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
         record,
         task,
         upstream,
@@ -96,7 +96,7 @@ pub unsafe fn submit<D: Driver>(
         only_command: None,
         events: None,
     };
-    let mut is_settled = false;
+    let mut is_repeatable = false;
     let time = if trial.is_some() || job.is_timed {
         dispatch.run_timed(choice)?
     } else {
@@ -105,13 +105,13 @@ pub unsafe fn submit<D: Driver>(
         if let Some((range, (kernel, grid))) =
             job.repeatable.zip(dispatch.only_command).filter(|_| is_final)
         {
-            is_settled = true;
+            is_repeatable = true;
             launches.remember(
                 job,
                 range,
                 dispatch.launch,
                 Command { kernel, grid, locals: dispatch.locals.clone() },
-                manner,
+                form_used,
             );
         }
         Duration::ZERO
@@ -119,7 +119,7 @@ pub unsafe fn submit<D: Driver>(
     let has_faulted =
         (job.pass + 1).is_multiple_of(PASSES_BETWEEN_LOOKS) && dispatch.has_faulted()?;
     trial.inspect(|trial| state.record(builder, *trial, job, time));
-    Ok(Ran { manner, time, has_faulted, is_settled })
+    Ok(Submitted { form_used, time, has_faulted, is_repeatable })
 }
 
 /// # Safety

@@ -27,7 +27,7 @@ pub struct Abilities {
 
 /// What a compiler may do to floats, and take for a thread.
 #[derive(Clone, Copy, Default)]
-pub struct Liberties {
+pub struct BuildOptions {
     pub approximates: bool,
     /// OpenCL is told so in the text.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
@@ -37,7 +37,7 @@ pub struct Liberties {
 }
 
 /// What a compiled kernel takes.
-pub struct Usage {
+pub struct Resources {
     pub most_items: usize,
     /// Without its arguments.
     pub local_bytes: usize,
@@ -76,7 +76,7 @@ pub trait Driver: Allocator + Send + Sync + 'static {
     unsafe fn borrow(&self, start: *mut u8, bytes: usize, writes: bool) -> Result<Block>;
 
     /// The compiler's options for a generated program.
-    fn options(&self, liberties: Liberties) -> String;
+    fn options(&self, wanted: BuildOptions) -> String;
 
     fn build(&self, source: &str, options: &str) -> Result<Self::Program>;
 
@@ -90,7 +90,7 @@ pub trait Driver: Allocator + Send + Sync + 'static {
 
     fn kernel(&self, program: &Self::Program, name: &str) -> Result<Self::Kernel>;
 
-    fn usage(&self, kernel: &Self::Kernel) -> Result<Usage>;
+    fn resources(&self, kernel: &Self::Kernel) -> Result<Resources>;
 
     /// The options with which a program can tell its signatures.
     const RAW_OPTIONS: &str;

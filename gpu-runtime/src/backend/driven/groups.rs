@@ -2,13 +2,14 @@
 #![deny(unsafe_code)]
 
 use super::Driven;
-use super::driver::{Driver, Usage};
+use super::driver::{Driver, Resources};
 use crate::{Error, Result};
 
 impl<D: Driver> Driven<D> {
-    pub(super) fn usage(&self, kernel: &D::Kernel) -> Result<Usage> {
-        let (usage, most) = (self.driver.usage(kernel)?, self.abilities.limits.max_group_items);
-        Ok(Usage { most_items: usage.most_items.clamp(1, most), ..usage })
+    pub(super) fn resources(&self, kernel: &D::Kernel) -> Result<Resources> {
+        let (resources, most) =
+            (self.driver.resources(kernel)?, self.abilities.limits.max_group_items);
+        Ok(Resources { most_items: resources.most_items.clamp(1, most), ..resources })
     }
 
     /// Refuses a group above the limit that the driver gives for one kernel, where that is real.

@@ -13,6 +13,7 @@ mod programs;
 mod raw;
 mod self_test;
 pub mod signature;
+mod tailoring;
 
 use self::channel::CopyChannel;
 use self::connection::Connection;
@@ -23,7 +24,8 @@ use super::common::choice::Processor;
 use super::common::command::CopyCommand;
 use super::raw::RawDevice;
 use super::{
-    Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Ran, RecordedFault, Replay,
+    Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, RecordedFault, Replay,
+    Submitted,
 };
 use crate::Result;
 use crate::kernel::{Instance, PerInstance};
@@ -215,7 +217,7 @@ impl<D: Driver> Backend for Driven<D> {
         connection.note_use([block]).and(queued)
     }
 
-    unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Ran> {
+    unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Submitted> {
         // SAFETY: the caller's promise, and the program is the job's.
         unsafe { dispatch::submit(self, self.built(job.instance, job.group)?, job, route) }
     }

@@ -9,11 +9,10 @@ use super::Driven;
 use super::arguments::BoundArguments;
 use super::build::Built;
 use super::driver::Driver;
+use super::tailoring::{Tailored, Tailoring};
 use crate::Result;
-use crate::backend::common::background::Builds;
 use crate::backend::common::choice::{Entry, is_worth_tuning, unsuitable};
 use crate::backend::common::launch_cache::LaunchCache;
-use crate::backend::common::tailoring::{Tailored, Tailoring, Workshop};
 use crate::backend::common::tuner::Tuner;
 use crate::backend::{EXACT_VARIANT, Job};
 use crate::kernel::Instance;
@@ -21,7 +20,7 @@ use crate::variant::Hindrance;
 use gpu_compiler::Target;
 use gpu_compiler::emit::Request;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::schedule::{Candidates, Facts, Form, Schedule};
+use gpu_compiler::schedule::Candidates;
 use std::sync::{Mutex, OnceLock};
 
 /// How many other sets of checks, or sizes of group, get programs.
@@ -34,7 +33,7 @@ pub struct Programs<D: Driver> {
     candidates: Candidates,
     only_group: Option<[usize; 3]>,
     later: [OnceLock<Later<D>>; MOST_LATER],
-    tailored: Mutex<Vec<&'static Tailored<Built<D>>>>,
+    pub tailored: Mutex<Vec<&'static Tailored<D>>>,
     /// Held from setting a kernel's arguments until it is queued.
     pub state: Mutex<State<D>>,
 }
@@ -52,7 +51,7 @@ pub struct State<D: Driver> {
     pub arguments: BoundArguments,
     pub launches: LaunchCache<D::Kernel>,
     pub tuner: Tuner,
-    pub tailoring: Tailoring<Built<D>>,
+    pub tailoring: Tailoring<D>,
 }
 
 /// One kernel on one device.
@@ -70,42 +69,14 @@ impl<D: Driver> Clone for Builder<D> {
 
 impl<D: Driver> Copy for Builder<D> {}
 
-impl<D: Driver> Workshop for Builder<D> {
-    type Program = Built<D>;
-
-    fn instance(self) -> &'static Instance {
-        self.instance
-    }
-
-    fn target(self) -> Target {
+impl<D: Driver> Builder<D> {
+    pub fn target(self) -> Target {
         self.device.abilities.target
     }
 
-    fn builds(self) -> &'static Builds {
-        &self.device.builds
-    }
-
-    fn hash(self) -> u64 {
+    /// Tells this kernel and device from others.
+    pub fn hash(self) -> u64 {
         self.programs.first.hash
-    }
-
-    fn shelf(self) -> &'static Mutex<Vec<&'static Tailored<Built<D>>>> {
-        &self.programs.tailored
-    }
-
-    fn build(self, facts: &Facts, schedule: Schedule) -> Result<Built<D>> {
-        // With no mapping, the plain form takes the edges.
-        let forms = &[Schedule::PLAIN, schedule].map(Form::Tuned)
-            [usize::from(schedule.mapping.is_some())..];
-        let request = Request {
-            forms,
-            kept: &facts.kept,
-            facts: Some(facts),
-            target: self.target(),
-            only_group: None,
-            has_comments: false,
-        };
-        Built::new(self.device, self.instance, &request)
     }
 }
 
@@ -158,7 +129,7 @@ impl<D: Driver> Programs<D> {
                 arguments: BoundArguments::default(),
                 launches: LaunchCache::default(),
                 tuner: Tuner::default(),
-                tailoring: Tailoring::default(),
+                tailoring: Tailoring::new(),
             }),
         })
     }

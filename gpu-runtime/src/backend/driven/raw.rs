@@ -1,7 +1,7 @@
 //! Builds and launches what the user wrote in the driver's own language.
 
 use super::Driven;
-use super::driver::{Driver, Handle, Kernel, Queue, Usage};
+use super::driver::{Driver, Handle, Kernel, Queue, Resources};
 use super::signature::Signature;
 use crate::backend::common::choice::group_for;
 use crate::backend::common::command::Grid;
@@ -17,7 +17,7 @@ struct UserKernel<D: Driver> {
     device: &'static Driven<D>,
     kernel: Mutex<D::Kernel>,
     signature: Signature,
-    usage: Usage,
+    resources: Resources,
 }
 
 impl<D: Driver> RawDevice for Driven<D> {
@@ -48,15 +48,15 @@ impl<D: Driver> RawProgram for UserProgram<D> {
 
     fn kernel(&self, name: &str) -> Result<Box<dyn RawKernel>> {
         let (device, (kernel, signature)) = (self.0, self.0.driver.raw_kernel(&self.1, name)?);
-        let usage = device.usage(&kernel)?;
-        Ok(Box::new(UserKernel { device, kernel: Mutex::new(kernel), signature, usage }))
+        let resources = device.resources(&kernel)?;
+        Ok(Box::new(UserKernel { device, kernel: Mutex::new(kernel), signature, resources }))
     }
 }
 
 impl<D: Driver> UserKernel<D> {
     /// The range is not padded, so a group that is chosen here divides it.
     fn group(&self, size: [usize; 3], group: Option<[usize; 3]>) -> Result<[usize; 3]> {
-        let (device, most_items) = (self.device, self.usage.most_items);
+        let (device, most_items) = (self.device, self.resources.most_items);
         let group = group.or(self.signature.required_group).unwrap_or_else(|| {
             let wanted = group_for(device.processor(), size, most_items.min(256));
             per_dimension(|it| {
@@ -78,7 +78,7 @@ impl<D: Driver> RawKernel for UserKernel<D> {
     unsafe fn enqueue(&self, job: &RawJob) -> Result<()> {
         let RawJob { arguments, range, .. } = job;
         self.signature.check(arguments)?;
-        let local_bytes = arguments.iter().fold(self.usage.local_bytes, |bytes, it| match it {
+        let local_bytes = arguments.iter().fold(self.resources.local_bytes, |bytes, it| match it {
             RawArgument::Local(ty, len) => bytes.saturating_add(len.saturating_mul(ty.size())),
             _ => bytes,
         });

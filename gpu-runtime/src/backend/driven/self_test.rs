@@ -1,7 +1,7 @@
 //! Catches a driver that computes wrongly, before it runs any of the user's kernels.
 
 use super::Driven;
-use super::driver::{Driver, Kernel, Liberties, Queue};
+use super::driver::{BuildOptions, Driver, Kernel, Queue};
 use super::owned::Owned;
 use crate::backend::common::command::{CopyCommand, Grid};
 use crate::backend::common::disk_cache::CACHE;
@@ -32,7 +32,7 @@ fn expected() -> [(&'static str, u32); 7] {
 }
 
 pub fn run<D: Driver>(device: &Driven<D>) -> Result<()> {
-    let options = device.driver.options(Liberties::default());
+    let options = device.driver.options(BuildOptions::default());
     let source = device.abilities.target.dialect.preamble(false).to_owned() + SOURCE;
     let key = device.cache_key(&options, &source);
     let answers = match CACHE.load(&key) {

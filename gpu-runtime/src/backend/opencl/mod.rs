@@ -15,7 +15,7 @@ use self::memory::Mapped;
 use self::queue::{CommandQueue, Loss};
 use self::quirks::Quirks;
 use super::Block;
-use super::driven::driver::{Driver, Handle, Liberties, Purpose, Usage};
+use super::driven::driver::{BuildOptions, Driver, Handle, Purpose, Resources};
 use super::driven::signature::Signature;
 use crate::sync::TryOnce;
 use crate::{Error, Result};
@@ -101,9 +101,9 @@ impl Driver for OpenCl {
     }
 
     /// PoCL prints warnings unless told not to. A device that cannot round exactly refuses to.
-    fn options(&self, liberties: Liberties) -> String {
-        let rounding = !liberties.approximates && self.rounds_division_correctly;
-        let registers = liberties.most_registers.map(|it| format!(" -cl-nv-maxrregcount={it}"));
+    fn options(&self, wanted: BuildOptions) -> String {
+        let rounding = !wanted.approximates && self.rounds_division_correctly;
+        let registers = wanted.most_registers.map(|it| format!(" -cl-nv-maxrregcount={it}"));
         format!(
             "-w{}{}{}",
             if self.has_shuffles { " -DHAS_SHUFFLES" } else { "" },
@@ -134,13 +134,13 @@ impl Driver for OpenCl {
         Kernel::new(program, name).map_err(|error| self.with_log(program, error))
     }
 
-    fn usage(&self, kernel: &Kernel) -> Result<Usage> {
+    fn resources(&self, kernel: &Kernel) -> Result<Resources> {
         let ask = |name: u32| {
             // SAFETY: the kernel and the device are live.
             unsafe { info!(self.api, clGetKernelWorkGroupInfo(kernel.1, self.device.0; name)) }
                 .map(|bytes| number(&bytes) as usize)
         };
-        Ok(Usage {
+        Ok(Resources {
             most_items: ask(CL_KERNEL_WORK_GROUP_SIZE)?,
             local_bytes: ask(CL_KERNEL_LOCAL_MEM_SIZE)?,
             private_bytes: if self.is_cpu { 0 } else { ask(CL_KERNEL_PRIVATE_MEM_SIZE)? },

@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use crate::kernel::Role;
-use crate::launch::Task;
+use crate::launch::ProvedLaunch;
 use crate::range::Tile;
 use crate::{Device, Error, Result};
 use gpu_compiler::proof::Footprint;
@@ -37,21 +37,21 @@ pub struct Cells {
 
 impl Cells {
     /// For a launch with no budget of its own.
-    pub fn plan_to_fit(task: &Task, devices: &[Device]) -> Result<Self> {
-        Self::plan_within(task, devices, usize::MAX, FITTED_PIECE_BYTES)
+    pub fn plan_to_fit(launch: &ProvedLaunch, devices: &[Device]) -> Result<Self> {
+        Self::plan_within(launch, devices, usize::MAX, FITTED_PIECE_BYTES)
     }
 
-    pub fn plan(task: &Task, devices: &[Device], budget: usize) -> Result<Self> {
-        Self::plan_within(task, devices, budget, usize::MAX)
+    pub fn plan(launch: &ProvedLaunch, devices: &[Device], budget: usize) -> Result<Self> {
+        Self::plan_within(launch, devices, budget, usize::MAX)
     }
 
     fn plan_within(
-        task: &Task,
+        launch: &ProvedLaunch,
         devices: &[Device],
         budget: usize,
         wanted_piece_bytes: usize,
     ) -> Result<Self> {
-        let (request, range) = (task.request, task.first.range);
+        let (request, range) = (launch.request, launch.first.range);
         let (whole, dimension) = (range.tile(), range.dimensions - 1);
         let budget = devices.iter().map(Device::free_bytes).fold(budget, usize::min);
         let mut cells = Self {
@@ -65,20 +65,21 @@ impl Cells {
             piece_bytes: budget,
             buffer_bytes: devices.iter().map(|it| it.limits().max_buffer_bytes).min().unwrap_or(0),
         };
-        if task.is_empty() {
+        if launch.is_empty() {
             return Ok(cells);
         }
         let (unit, units) = (cells.len, cells.count());
-        let smallest = cells.samples(task);
+        let smallest = cells.samples(launch);
         for (at, (param, _)) in request.named_arrays().enumerate() {
-            cells.is_shared[at] =
-                param.role == Role::Read && smallest.iter().all(|it| it[at] == task.footprint(at));
+            cells.is_shared[at] = param.role == Role::Read
+                && smallest.iter().all(|it| it[at] == launch.footprint(at));
         }
         let shared_bytes: usize = cells.bytes(&smallest[0], true).sum();
         let least = smallest.iter().map(|it| cells.bytes(it, false).sum()).max().unwrap_or(0);
         let spare = budget.saturating_sub(shared_bytes);
         let copies = devices.iter().any(|device| !device.backend().borrows());
-        let all: Vec<Footprint> = (0..request.arrays.len()).map(|at| task.footprint(at)).collect();
+        let all: Vec<Footprint> =
+            (0..request.arrays.len()).map(|at| launch.footprint(at)).collect();
         let is_cut = cells.bytes(&all, false).sum::<usize>() > spare;
         // Halos would take much of a piece that is only a few cells long.
         if copies
@@ -93,40 +94,40 @@ impl Cells {
         let most_units = if devices.len() > 1 { units.div_ceil(SHARED_CELLS) } else { units };
         let mut cell_units = largest(most_units, |count| {
             cells.len = count * unit;
-            cells.samples(task).iter().all(|sample| cells.fits(sample))
+            cells.samples(launch).iter().all(|sample| cells.fits(sample))
         });
         loop {
             cells.len = cell_units * unit;
-            cells.prove_all(task, budget)?;
+            cells.prove_all(launch, budget)?;
             match cells.footprints.iter().find(|cell| !cells.fits(cell) || shared_bytes > budget) {
                 None => return Ok(cells),
                 Some(cell) if cell_units == 1 || shared_bytes > budget => {
-                    return Err(cells.too_large(task, cell, budget));
+                    return Err(cells.too_large(launch, cell, budget));
                 }
                 Some(_) => cell_units = cell_units * 3 / 4,
             }
         }
     }
 
-    fn prove_all(&mut self, task: &Task, budget: usize) -> Result<()> {
-        let first = task.footprints_of(self.tile(0..1));
+    fn prove_all(&mut self, launch: &ProvedLaunch, budget: usize) -> Result<()> {
+        let first = launch.footprints_of(self.tile(0..1));
         if self.count() > MOST_CELLS {
             return Err(match self.fits(&first) {
                 true => Error::refused(format_args!(
                     "a budget of {budget} bytes is too small: it would take over {MOST_CELLS} pieces"
                 )),
-                false => self.too_large(task, &first, budget),
+                false => self.too_large(launch, &first, budget),
             });
         }
         self.footprints =
-            (0..self.count()).map(|cell| task.footprints_of(self.tile(cell..cell + 1))).collect();
-        for (at, (param, _)) in task.request.named_arrays().enumerate() {
+            (0..self.count()).map(|cell| launch.footprints_of(self.tile(cell..cell + 1))).collect();
+        for (at, (param, _)) in launch.request.named_arrays().enumerate() {
             let windows =
                 self.footprints.iter().map(|cell| &cell[at].window).filter(|it| !it.is_empty());
             let neighbours = || windows.clone().zip(windows.clone().skip(1));
             let is_in_order = neighbours().all(|(a, b)| a.end <= b.start)
                 || neighbours().all(|(a, b)| b.end <= a.start);
-            if param.role == Role::Write && task.footprint(at).is_written && !is_in_order {
+            if param.role == Role::Write && launch.footprint(at).is_written && !is_in_order {
                 return Err(Error::refused(format_args!(
                     "the launch cannot be split, because the pieces cannot be proved to use separate parts of `{}`; \
                      compute its index from the outermost id, as in `4 * i + k`, not from data or a running counter",
@@ -137,11 +138,11 @@ impl Cells {
         Ok(())
     }
 
-    fn too_large(&self, task: &Task, cell: &[Footprint], budget: usize) -> Error {
+    fn too_large(&self, launch: &ProvedLaunch, cell: &[Footprint], budget: usize) -> Error {
         let sizes =
             || cell.iter().zip(&self.element_bytes).map(|(it, size)| it.window.len() * size);
         let (bytes, name) = sizes()
-            .zip(task.request.named_arrays().map(|it| it.0.name.as_str()))
+            .zip(launch.request.named_arrays().map(|it| it.0.name.as_str()))
             .max()
             .unwrap_or_default();
         Error::refused(format_args!(
@@ -153,9 +154,9 @@ impl Cells {
     }
 
     /// The first, a middle and the last cell.
-    fn samples(&self, task: &Task) -> [Vec<Footprint>; 3] {
+    fn samples(&self, launch: &ProvedLaunch) -> [Vec<Footprint>; 3] {
         [0, (self.count() - 1) / 2, self.count() - 1]
-            .map(|cell| task.footprints_of(self.tile(cell..cell + 1)))
+            .map(|cell| launch.footprints_of(self.tile(cell..cell + 1)))
     }
 
     fn bytes<'a>(

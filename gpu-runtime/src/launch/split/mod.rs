@@ -5,14 +5,14 @@
 //! so with several for one device its copies overlap its kernels.
 
 mod cells;
-mod claims;
+mod shares;
 mod workers;
 
 pub use cells::Cells;
 pub use workers::run;
 
 use super::execute::{declined, prepare};
-use super::{Report, Request, Task};
+use super::{ProvedLaunch, Report, Request};
 use crate::array::ArgumentKind;
 use crate::kernel::Role;
 use crate::profile::Probe;
@@ -67,18 +67,18 @@ pub fn check(request: &Request) -> Result<()> {
 }
 
 pub fn run_across(
-    task: &Task,
+    launch: &ProvedLaunch,
     devices: &[Device],
     probe: Probe,
     report: &mut Report,
 ) -> Result<()> {
-    let request = task.request;
+    let request = launch.request;
     for device in devices {
         prepare(request, device, probe).map_err(|error| declined(request, device, &error))?;
     }
     let cells = match request.options.batch {
-        Some(budget) => Cells::plan(task, devices, budget),
-        None => Cells::plan_to_fit(task, devices),
+        Some(budget) => Cells::plan(launch, devices, budget),
+        None => Cells::plan_to_fit(launch, devices),
     };
-    run(task, devices, &cells.map_err(|error| request.in_kernel(&error))?, probe, report)
+    run(launch, devices, &cells.map_err(|error| request.in_kernel(&error))?, probe, report)
 }

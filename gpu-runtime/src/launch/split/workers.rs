@@ -1,13 +1,13 @@
 //! The threads that take pieces through their devices.
 
-use super::claims::Claims;
+use super::shares::Shares;
 use super::{Cells, Progress};
 use crate::array::ArgumentKind;
 use crate::host_array::HostArray;
 use crate::kernel::Role;
 use crate::launch::execute::run_placed;
 use crate::launch::placement::Placement;
-use crate::launch::{Piece, Report, Task};
+use crate::launch::{Piece, ProvedLaunch, Report};
 use crate::profile::Probe;
 use crate::{Device, Error, ErrorKind, Result, lock};
 use gpu_compiler::proof::Footprint;
@@ -16,8 +16,8 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Instant;
 
-struct Crew<'a> {
-    task: &'a Task<'a>,
+struct Workers<'a> {
+    launch: &'a ProvedLaunch<'a>,
     devices: &'a [Device],
     cells: &'a Cells,
     /// For each device, the arrays that all its pieces share.
@@ -27,7 +27,7 @@ struct Crew<'a> {
 }
 
 struct State {
-    claims: Claims,
+    shares: Shares,
     /// Each with the totals that it reached on its own.
     pieces: Vec<(Piece, Vec<Vec<u64>>)>,
     /// For each device, the bytes that it holds now and the most that it has held.
@@ -37,22 +37,22 @@ struct State {
 }
 
 pub fn run(
-    task: &Task,
+    launch: &ProvedLaunch,
     devices: &[Device],
     cells: &Cells,
     probe: Probe,
     report: &mut Report,
 ) -> Result<()> {
-    if task.is_empty() {
+    if launch.is_empty() {
         report.pieces.push(Piece::new(&devices[0], 0..0, None));
         return Ok(());
     }
     let place_shared = |device| {
         let mut placement = Placement::new(device, probe);
-        // SAFETY: these are the task's own arguments and footprints.
+        // SAFETY: these are the launch's own arguments and footprints.
         unsafe {
-            place(task, &task.request.arrays, &mut placement, |at| {
-                cells.is_shared[at].then(|| task.footprint(at))
+            place(launch, &launch.request.arrays, &mut placement, |at| {
+                cells.is_shared[at].then(|| launch.footprint(at))
             })
         }?;
         Ok(placement)
@@ -60,23 +60,23 @@ pub fn run(
     let shared: Vec<Placement> = devices.iter().map(place_shared).collect::<Result<_>>()?;
     let bytes = shared.iter().map(|it| (it.bytes(), it.bytes())).collect();
     let state = State {
-        claims: Claims::new(cells.count(), devices.len()),
+        shares: Shares::new(cells.count(), devices.len()),
         pieces: Vec::new(),
         bytes,
         done: 0,
         error: None,
     };
-    let crew = Crew { task, devices, cells, shared, probe, state: Mutex::new(state) };
-    crew.work_together();
+    let workers = Workers { launch, devices, cells, shared, probe, state: Mutex::new(state) };
+    workers.work_together();
 
     let State { mut pieces, bytes, error, .. } =
-        crew.state.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+        workers.state.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
     error.map_or(Ok(()), Err)?;
     // In the order of the range, so that a float total does not depend on which piece ended first.
     sort_by_key(&mut pieces, |(piece, _)| piece.range().start);
     for (piece, totals) in pieces {
         // SAFETY: the workers have ended.
-        unsafe { combine(task, is_total, totals.iter().map(Vec::as_slice)) };
+        unsafe { combine(launch, is_total, totals.iter().map(Vec::as_slice)) };
         report.pieces.push(piece);
     }
     let counted = devices.iter().zip(bytes).filter(|(device, _)| device.backend().has_own_memory());
@@ -93,14 +93,14 @@ fn is_bins(role: Role) -> bool {
 }
 
 /// # Safety
-/// The arguments must suit the task's parameters, and each footprint must be from its proofs.
+/// The arguments must suit the launch's parameters, and each footprint must be from its proofs.
 unsafe fn place<'a>(
-    task: &Task,
+    launch: &ProvedLaunch,
     arguments: &[ArgumentKind<'a>],
     placement: &mut Placement<'a>,
     footprint: impl Fn(usize) -> Option<Footprint>,
 ) -> Result<()> {
-    arguments.iter().zip(&task.request.instance.arrays).enumerate().try_for_each(
+    arguments.iter().zip(&launch.request.instance.arrays).enumerate().try_for_each(
         |(at, (argument, param))| match (argument, footprint(at)) {
             (ArgumentKind::Host(host), Some(footprint)) => {
                 // SAFETY: the caller's promise.
@@ -116,12 +116,12 @@ unsafe fn place<'a>(
 /// # Safety
 /// Nothing else may use those arguments meanwhile.
 unsafe fn combine<'a>(
-    task: &Task,
+    launch: &ProvedLaunch,
     wanted: impl Fn(Role) -> bool,
     parts: impl Iterator<Item = &'a [u64]>,
 ) {
     for ((param, argument), part) in
-        task.request.named_arrays().filter(|(param, _)| wanted(param.role)).zip(parts)
+        launch.request.named_arrays().filter(|(param, _)| wanted(param.role)).zip(parts)
     {
         if let (ArgumentKind::Host(host), Some(operation)) = (argument, param.role.reduction()) {
             // SAFETY: a reduction is borrowed mutably, and the caller promises the rest.
@@ -131,7 +131,7 @@ unsafe fn combine<'a>(
     }
 }
 
-impl Crew<'_> {
+impl Workers<'_> {
     /// The host's own devices run on the calling thread where they can: if that is one of rayon's,
     /// the pool may have no other to give.
     fn work_together(&self) {
@@ -158,23 +158,23 @@ impl Crew<'_> {
 
     fn fail(&self, error: Error) {
         let mut state = lock(&self.state);
-        state.claims.stop();
+        state.shares.stop();
         state.error.get_or_insert(error);
     }
 
     fn claim(&self, device: usize) -> Option<(Range<usize>, Vec<Footprint>)> {
-        let claims = &mut lock(&self.state).claims;
-        let Some((first, most)) = claims.offer(device) else {
-            claims.retire(device);
+        let shares = &mut lock(&self.state).shares;
+        let Some((first, most)) = shares.offer(device) else {
+            shares.retire(device);
             return None;
         };
         let piece = self.cells.piece(first, most);
-        claims.take(piece.0.end);
+        shares.take(piece.0.end);
         Some(piece)
     }
 
     fn work(&self, device: usize) {
-        let request = self.task.request;
+        let request = self.launch.request;
         // The worker's own copy of each reduction; empty for the other arrays.
         let mut own: Vec<Vec<u64>> = (request.named_arrays())
             .map(|(param, argument)| {
@@ -225,7 +225,7 @@ impl Crew<'_> {
         }
         let _turn = lock(&self.state);
         // SAFETY: pieces work on their own bins, and the lock keeps other workers out.
-        unsafe { combine(self.task, is_bins, of_role(is_bins).map(|at| &own[at][..])) };
+        unsafe { combine(self.launch, is_bins, of_role(is_bins).map(|at| &own[at][..])) };
     }
 
     /// # Safety
@@ -242,7 +242,7 @@ impl Crew<'_> {
         let mut placement = Placement::new(device, self.probe);
         // SAFETY: the caller's promise.
         unsafe {
-            place(self.task, arguments, &mut placement, |at| {
+            place(self.launch, arguments, &mut placement, |at| {
                 (!self.cells.is_shared[at]).then(|| footprints[at].clone())
             })
         }?;
@@ -254,22 +254,22 @@ impl Crew<'_> {
         let (tile, shared) = (Some(self.cells.tile(cells.clone())), Some(&self.shared[number]));
         // SAFETY: each array is in one of the placements, and cells write separate parts of it.
         let ran = unsafe {
-            run_placed(self.task, device, arguments, tile, &mut placement, shared, self.probe)
+            run_placed(self.launch, device, arguments, tile, &mut placement, shared, self.probe)
         }?;
         let mut state = lock(&self.state);
         state.bytes[number].0 -= placement.bytes();
         let workers = if device.backend().borrows() { 1 } else { self.cells.overlapped as u32 };
-        state.claims.finished(number, cells.len(), started.elapsed() / workers);
-        Ok(Piece::new(device, self.cells.ids(cells), ran.map(|ran| ran.manner)))
+        state.shares.finished(number, cells.len(), started.elapsed() / workers);
+        Ok(Piece::new(device, self.cells.ids(cells), ran.map(|ran| ran.form_used)))
     }
 
     /// The callback runs under the lock, so that it sees the counts in order.
     fn finish_piece(&self, piece: Piece, totals: Vec<Vec<u64>>) {
-        let range = self.task.first.range;
+        let range = self.launch.first.range;
         let (total, mut state) = (range.items() as u64, lock(&self.state));
         state.done += total / range.size[range.dimensions - 1] as u64 * piece.range().len() as u64;
         state.pieces.push((piece, totals));
-        if let Some(callback) = &self.task.request.options.progress {
+        if let Some(callback) = &self.launch.request.options.progress {
             callback(Progress::new(state.done, total));
         }
     }

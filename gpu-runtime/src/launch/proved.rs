@@ -2,15 +2,15 @@
 
 use super::step::Step;
 use super::{Options, Request, afresh, repeat};
-use crate::backend::{Bound, Job, Ran};
-use crate::device::{Memory, Session};
+use crate::backend::{BoundArray, Job, Submitted};
+use crate::device::{Memory, Submission};
 use crate::kernel::{Instance, SetupOnDevice};
 use crate::range::Tile;
 use crate::{Device, Result};
 use gpu_compiler::proof::{Footprint, Proof};
 use smallvec::SmallVec;
 
-pub struct Task<'a> {
+pub struct ProvedLaunch<'a> {
     pub request: &'a Request<'a>,
     /// Set if the device, and not the host, reads arrays for the kernel's `let`s.
     on_device: Option<&'static SetupOnDevice>,
@@ -39,30 +39,30 @@ pub fn prepare_to_queue(
     }
 }
 
-impl<'a> Task<'a> {
+impl<'a> ProvedLaunch<'a> {
     /// Runs the kernel's setup, which may fault. No buffer may have a fault still to come.
     pub fn new(request: &'a Request<'a>) -> Result<Self> {
         Self::with(request, None, None)
     }
 
-    /// The same behind the work of a session, given what [`prepare_to_queue`] chose.
+    /// The same behind the work of a submission, given what [`prepare_to_queue`] chose.
     pub fn queued(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
-        session: &Session,
+        submission: &Submission,
     ) -> Result<Self> {
-        Self::with(request, on_device, Some(session))
+        Self::with(request, on_device, Some(submission))
     }
 
     fn with(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
-        session: Option<&Session>,
+        submission: Option<&Submission>,
     ) -> Result<Self> {
         request.check()?;
         let count = request.options.passes;
         let passes = if request.instance.setup_reads_pass { 0..count.min(1) } else { 0..count };
-        Ok(Self { first: Step::new(request, on_device, session, passes)?, request, on_device })
+        Ok(Self { first: Step::new(request, on_device, submission, passes)?, request, on_device })
     }
 
     /// Whether passes after the first may have another range.
@@ -95,32 +95,32 @@ impl<'a> Task<'a> {
     }
 
     /// Submits every pass over `part` of the range, or over all of it. Gives the first pass's
-    /// manner and the time of all.
+    /// form and the time of all.
     ///
     /// # Safety
-    /// The arrays must be on the session's device, hold the footprints, and outlive the work.
+    /// The arrays must be on the submission's device, hold the footprints, and outlive the work.
     pub unsafe fn submit(
         &self,
-        session: &mut Session,
-        arrays: &[Bound],
+        submission: &mut Submission,
+        arrays: &[BoundArray],
         part: Option<Tile>,
         number: usize,
-    ) -> Result<Option<Ran>> {
+    ) -> Result<Option<Submitted>> {
         if self.request.options.is_afresh {
             afresh::restart_buffers(
                 self.request,
-                self.first.proof.is_some() && session.device().backend().queues_work(),
+                self.first.proof.is_some() && submission.device().backend().queues_work(),
             )?;
         }
         let (mut total, mut later) = (None, self.first.passes.end..self.request.options.passes);
         // SAFETY: the caller's promise.
-        let mut submit = |step: &Step, session: &mut Session| unsafe {
-            self.submit_step(step, session, arrays, (part, number), &mut total)
+        let mut submit = |step: &Step, submission: &mut Submission| unsafe {
+            self.submit_step(step, submission, arrays, (part, number), &mut total)
         };
-        let mut goes_on = submit(&self.first, session)?;
+        let mut goes_on = submit(&self.first, submission)?;
         while goes_on && let Some(pass) = later.next() {
-            let step = Step::new(self.request, self.on_device, Some(session), pass..pass + 1)?;
-            goes_on = submit(&step, session)?;
+            let step = Step::new(self.request, self.on_device, Some(submission), pass..pass + 1)?;
+            goes_on = submit(&step, submission)?;
         }
         Ok(total)
     }
@@ -128,14 +128,14 @@ impl<'a> Task<'a> {
     /// Says whether later passes are worth running.
     ///
     /// # Safety
-    /// As for [`Task::submit`].
+    /// As for [`ProvedLaunch::submit`].
     unsafe fn submit_step(
         &self,
         step: &Step,
-        session: &mut Session,
-        arrays: &[Bound],
+        submission: &mut Submission,
+        arrays: &[BoundArray],
         (part, number): (Option<Tile>, usize),
-        total: &mut Option<Ran>,
+        total: &mut Option<Submitted>,
     ) -> Result<bool> {
         let (Some(proof), options) = (&step.proof, &self.request.options) else { return Ok(true) };
         let prologue =
@@ -158,20 +158,20 @@ impl<'a> Task<'a> {
             is_timed: options.is_profiled,
             forced_variant: options.forced_variant,
         };
-        let (results, with_results): (Memory, SmallVec<[Bound; 8]>);
+        let (results, with_results): (Memory, SmallVec<[BoundArray; 8]>);
         if let Some(((instance, len), proof)) = prologue {
-            results = Memory::allocate(session.device(), 8 * len, false)?;
-            let last = Bound { block: results.block(), offset: 0, len: *len };
+            results = Memory::allocate(submission.device(), 8 * len, false)?;
+            let last = BoundArray { block: results.block(), offset: 0, len: *len };
             with_results = arrays.iter().copied().chain([last]).collect();
             job.arrays = &with_results;
             let first = Job { instance, proof, tile: Step::PROLOGUE_TILE, group: None, ..job };
             // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
-            unsafe { session.submit(&first, number) }?;
+            unsafe { submission.submit(&first, number) }?;
         }
         for pass in step.passes.clone() {
             // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
-            let ran = unsafe { session.submit(&Job { pass, ..job }, number) }?;
-            total.get_or_insert(Ran { time: Default::default(), ..ran }).time += ran.time;
+            let ran = unsafe { submission.submit(&Job { pass, ..job }, number) }?;
+            total.get_or_insert(Submitted { time: Default::default(), ..ran }).time += ran.time;
             if ran.has_faulted {
                 return Ok(false);
             }

@@ -8,20 +8,20 @@ use std::ops::Range;
 
 /// An array's copies on devices. If none is current, the host's data is.
 #[derive(Default)]
-pub(super) struct Held {
-    copies: Vec<Copy>,
+pub(super) struct Replicas {
+    copies: Vec<Replica>,
     /// Whether a task has written it since it was uploaded.
     pub is_written: bool,
 }
 
-struct Copy {
+struct Replica {
     storage: Storage,
     is_current: bool,
     /// Whether it still holds the zeros that it was made with.
     is_zeros: bool,
 }
 
-impl Held {
+impl Replicas {
     fn position(&self, device: &Device) -> Option<usize> {
         self.copies.iter().position(|copy| copy.storage.device() == device)
     }
@@ -63,7 +63,7 @@ impl Held {
         let is_zeros = array.host.bytes().is_empty();
         let storage = Storage::allocate(device, array.len, array.element.size(), is_zeros)
             .map_err(|error| error.within(format_args!("array `{}`", array.name)))?;
-        self.copies.push(Copy { storage, is_current: false, is_zeros });
+        self.copies.push(Replica { storage, is_current: false, is_zeros });
         Ok(self.copies.len() - 1)
     }
 

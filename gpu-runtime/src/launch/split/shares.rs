@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-pub struct Claims {
+pub struct Shares {
     next: usize,
     count: usize,
     /// For each device, the cells done and the seconds that they took.
@@ -12,7 +12,7 @@ pub struct Claims {
     reserved: Vec<Option<usize>>,
 }
 
-impl Claims {
+impl Shares {
     pub fn new(count: usize, devices: usize) -> Self {
         let reserved = (0..devices).map(|device| (device < count).then_some(device)).collect();
         Self { next: devices.min(count), count, speeds: vec![(0, 0.0); devices], reserved }
@@ -65,20 +65,20 @@ mod tests {
 
     /// Plays devices that take these seconds for a cell, and returns how many cells each did.
     fn shares(count: usize, seconds: &[f64]) -> Vec<usize> {
-        let mut claims = Claims::new(count, seconds.len());
+        let mut shares = Shares::new(count, seconds.len());
         let mut done = vec![0; seconds.len()];
         let mut busy: Vec<(f64, usize, usize)> =
             (0..seconds.len()).map(|device| (0.0, device, 0)).collect();
         while let Some(at) = (0..busy.len()).min_by(|a, b| busy[*a].0.total_cmp(&busy[*b].0)) {
             let (now, device, cells) = busy.swap_remove(at);
-            claims.finished(device, cells, Duration::from_secs_f64(seconds[device] * cells as f64));
-            match claims.offer(device) {
+            shares.finished(device, cells, Duration::from_secs_f64(seconds[device] * cells as f64));
+            match shares.offer(device) {
                 Some((first, cells)) => {
-                    claims.take(first + cells);
+                    shares.take(first + cells);
                     done[device] += cells;
                     busy.push((now + seconds[device] * cells as f64, device, cells));
                 }
-                None => claims.retire(device),
+                None => shares.retire(device),
             }
         }
         done

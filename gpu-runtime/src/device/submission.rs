@@ -1,0 +1,204 @@
+//! Queues jobs on a device, each with the route by which its fault comes back.
+
+use super::faults::{FaultLedger, PendingFaults, TaskFault};
+use super::{Device, Storage, finish_at_exit};
+use crate::backend::{CachedLaunch, Call, FAULT_RECORDS, FaultRoute, Job, Submitted};
+use crate::kernel::Instance;
+use crate::{Error, Result, lock};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, MutexGuard};
+
+/// The jobs of one launch, or of one plan on one device. They share a record, so the first fault
+/// among them is the one reported. Nothing in a submission may wait on the thread pool.
+pub struct Submission<'a> {
+    device: &'a Device,
+    /// `None` if the device queues no work: it then runs each job at once, perhaps on the pool.
+    ledger: Option<MutexGuard<'static, FaultLedger>>,
+    record: Option<usize>,
+    upstream: u64,
+    /// Set if its latest job took one command, to which the same call would always lead.
+    repeatable: Option<Repeatable>,
+}
+
+/// What a submission needs to know of a command that is queued again.
+#[derive(Clone, Copy)]
+pub struct Repeatable {
+    instance: &'static Instance,
+    may_fault: bool,
+    /// Where the submission stood before it.
+    route_state: RouteState,
+}
+
+/// All that decides the route of a submission's next job.
+#[derive(Clone, Copy, PartialEq)]
+struct RouteState {
+    record: usize,
+    kernels: usize,
+    upstream: u64,
+}
+
+impl<'a> Submission<'a> {
+    #[inline]
+    pub fn open(device: &'a Device) -> Result<Self> {
+        let mut ledger = device.backend().queues_work().then(|| lock(&device.0.ledger));
+        // Dropped buffers stay listed until the ledger is settled.
+        if let Some(ledger) = ledger
+            .as_mut()
+            .filter(|it| it.records_taken == FAULT_RECORDS || it.dependents.len() > 4096)
+        {
+            ledger.settle(device)?;
+        }
+        Ok(Self { device, ledger, record: None, upstream: 0, repeatable: None })
+    }
+
+    /// For work that will still be queued when the submission ends.
+    pub fn open_to_leave(device: &'a Device) -> Result<Self> {
+        if device.backend().queues_work() {
+            finish_at_exit();
+        }
+        Self::open(device)
+    }
+
+    pub fn device(&self) -> &Device {
+        self.device
+    }
+
+    /// Makes the submission depend on what spoils a buffer. A fault that it has already is returned.
+    pub fn depend_on(&mut self, faults: &PendingFaults) -> Result<()> {
+        self.upstream |= faults.records.load(Relaxed);
+        faults.fault().map_or(Ok(()), Err)
+    }
+
+    /// Makes the submission depend on a buffer, if that is on its device and has no fault yet.
+    #[inline]
+    pub fn can_use(&mut self, storage: &Storage) -> bool {
+        storage.device() == self.device && self.depend_on(&storage.faults).is_ok()
+    }
+
+    /// # Safety
+    /// The job's blocks must be this device's, hold its footprints, and outlive the work.
+    pub unsafe fn submit(&mut self, job: &Job, task: usize) -> Result<Submitted> {
+        let route = self.route(job.instance, job.proof.may_fault(), task);
+        // SAFETY: the caller's promise.
+        let ran = unsafe { self.device.backend().submit(job, route) };
+        self.repeatable.take_if(|_| !ran.as_ref().is_ok_and(|it| it.is_repeatable));
+        ran
+    }
+
+    /// Queues a recent job again if the call is like that job's, and says whether it did.
+    ///
+    /// # Safety
+    /// The call's blocks must be this device's, hold its arrays whole, and outlive the work.
+    pub unsafe fn repeat(
+        &mut self,
+        call: &Call,
+        task: usize,
+        mut found: impl FnMut(&CachedLaunch),
+    ) -> Result<bool> {
+        let backend = self.device.backend();
+        let mut route = |cached: &CachedLaunch| {
+            found(cached);
+            self.route(call.instance, cached.proof.may_fault(), task)
+        };
+        // SAFETY: the caller's promise.
+        unsafe { backend.repeat(call, &mut route) }
+    }
+
+    /// What the latest job was, if that is repeatable and has not been asked for.
+    pub fn take_repeatable(&mut self) -> Option<Repeatable> {
+        self.repeatable.take()
+    }
+
+    /// Takes on an earlier command as task `task`, if its route would be the same, and says whether it did.
+    pub fn adopt(&mut self, earlier: Repeatable, task: usize) -> bool {
+        let is_same = self.route_state() == earlier.route_state;
+        if is_same {
+            self.route(earlier.instance, earlier.may_fault, task);
+            self.repeatable = None;
+        }
+        is_same
+    }
+
+    fn route_state(&self) -> RouteState {
+        let (taken, kernels) =
+            self.ledger.as_ref().map_or((0, 0), |it| (it.records_taken, it.kernels.len()));
+        RouteState { record: self.record.unwrap_or(taken), kernels, upstream: self.upstream }
+    }
+
+    /// Takes the submission's record, if this is its first job that may fault.
+    fn route(&mut self, instance: &'static Instance, may_fault: bool, task: usize) -> FaultRoute {
+        self.repeatable = Some(Repeatable { instance, may_fault, route_state: self.route_state() });
+        let upstream = self.upstream;
+        let Some(ledger) = self.ledger.as_mut().filter(|_| may_fault) else {
+            return FaultRoute { upstream, ..FaultRoute::default() };
+        };
+        let record = *self.record.get_or_insert(ledger.records_taken);
+        ledger.records_taken = record + 1;
+        if ledger
+            .kernels
+            .last()
+            .is_none_or(|last| last.0 != task || !std::ptr::eq(last.1, instance))
+        {
+            ledger.kernels.push((task, instance));
+        }
+        self.upstream |= 1 << record;
+        FaultRoute { record, task: ledger.kernels.len() - 1, upstream }
+    }
+
+    pub fn may_fault(&self) -> bool {
+        self.record.is_some()
+    }
+
+    /// Whether it may fault, or depends on a launch that may.
+    pub fn may_spoil(&self) -> bool {
+        self.upstream != 0
+    }
+
+    /// Gives a fault of its own jobs or of those that it depends on. It waits if there could be one.
+    pub fn check_unspoilt(&self) -> Result<()> {
+        let Some(ledger) = self.ledger.as_ref().filter(|_| self.may_spoil()) else { return Ok(()) };
+        let fault =
+            ledger.read(self.device)?.into_iter().find(|it| self.upstream >> it.record & 1 != 0);
+        fault.map_or(Ok(()), |fault| Err(fault.error))
+    }
+
+    /// Gives up the device for work that may use the thread pool. The submission must have no jobs, and
+    /// must have found that it is unspoilt.
+    pub fn aside<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        (self.ledger, self.upstream) = (None, 0);
+        work()
+    }
+
+    /// Waits for the device, and gives the submission's own fault.
+    pub fn wait(self) -> Result<Option<TaskFault>> {
+        match (self.ledger, self.record) {
+            (Some(mut ledger), Some(record)) => {
+                Ok(ledger.settle(self.device)?.into_iter().find(|it| it.record == record))
+            }
+            (ledger, _) => {
+                drop(ledger);
+                self.device.backend().finish().map(|()| None)
+            }
+        }
+    }
+
+    /// Ends without waiting. `fault`, and any that the device finds later, stick to `written`.
+    pub fn leave<'b>(
+        self,
+        written: impl Iterator<Item = &'b Arc<PendingFaults>>,
+        fault: Option<Error>,
+    ) {
+        if fault.is_none() && !self.may_spoil() {
+            return;
+        }
+        let mut ledger = self.ledger.unwrap_or_else(|| lock(&self.device.0.ledger));
+        let mut written = written.cloned().peekable();
+        let orphans = written.peek().is_none().then(|| Arc::clone(&ledger.orphans));
+        for dependent in written.chain(orphans) {
+            if self.upstream != 0 && dependent.records.fetch_or(self.upstream, Relaxed) == 0 {
+                ledger.dependents.push(Arc::clone(&dependent));
+            }
+            fault.iter().for_each(|fault| dependent.spoil(fault));
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Queues a launch on buffers, and does not wait for it.
+
+use super::execute::{declined, first_willing};
+use super::report::log_skips;
+use super::{Progress, ProvedLaunch, Request, prepare_to_queue, repeat};
+use crate::array::ArgumentKind;
+use crate::backend::BoundArray;
+use crate::device::{Storage, Submission, finish_at_exit, listed};
+use crate::kernel::{ArrayParam, Role};
+use crate::profile::{Probe, is_recording, probed};
+use crate::{Device, ErrorKind, Result};
+use smallvec::SmallVec;
+
+pub fn enqueue(request: &mut Request) -> Result<()> {
+    let (_claim, instance) = (request.claim()?, request.instance);
+    request.options.is_profiled |= is_recording();
+    if !repeat::enqueue(request)? {
+        return probed(|| instance.label(), |probe| enqueue_unrepeated(request, probe));
+    }
+    finish_at_exit();
+    Ok(())
+}
+
+/// Queues a request as task `number` of a submission. Gives its work-items, unless it repeats a launch,
+/// which one with a callback never does.
+///
+/// # Safety
+/// Its arrays must be buffers on the submission's device, which nothing else may use meanwhile. One that
+/// it writes must not overlap another.
+pub unsafe fn submit_in(
+    submission: &mut Submission,
+    request: &Request,
+    number: usize,
+    probe: Probe,
+) -> Result<Option<u64>> {
+    if repeat::submit(request, submission, number, |_| ())? {
+        return Ok(None);
+    }
+    let device = submission.device().clone();
+    let on_device = prepare_to_queue(request.instance, &request.options, &device)?;
+    let launch = ProvedLaunch::queued(request, on_device, submission)?;
+    let arrays: SmallVec<[BoundArray; 8]> =
+        request.buffers().map(|(_, part)| part.bound()).collect();
+    // SAFETY: the caller's promise; the buffers are bound whole.
+    probe.kernel(&device, || unsafe { launch.submit(submission, &arrays, None, number) })?;
+    Ok(Some(launch.first.range.items() as u64))
+}
+
+#[inline(never)]
+fn enqueue_unrepeated(request: &Request, probe: Probe) -> Result<()> {
+    let bound = request.bound_device()?;
+    if let Some((param, _)) = request.named_arrays().find(|(param, argument)| matches!(argument, ArgumentKind::Host(it) if !it.is_copyable || param.role != Role::Read))
+    {
+        return Err(request.refusal(format_args!(
+            "`{}` borrows host memory, which a queued launch could outlive; pass a `Buffer`, or use `.run()`",
+            param.name
+        )));
+    }
+    if request.options.is_split() {
+        return Err(request.refusal("`.batch` and `.across` need host arrays, and so `.run()`"));
+    }
+    request.check()?;
+    let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
+    let (device, on_device, skipped) = first_willing(candidates, |device| {
+        probe.build(device, || prepare_to_queue(request.instance, &request.options, device))
+    })
+    .map_err(|error| declined(request, &candidates[0], &error))?;
+    log_skips(request.instance.name(), &skipped);
+    if request.arrays.iter().any(|it| matches!(it, ArgumentKind::Host(_))) {
+        return enqueue_with_copies(request, device, probe);
+    }
+    let arrays: SmallVec<[BoundArray; 8]> =
+        request.buffers().map(|(_, part)| part.bound()).collect();
+    let mut submission = Submission::open_to_leave(device)?;
+    let inherited =
+        request.buffers().try_for_each(|(_, part)| submission.depend_on(&part.storage.faults));
+    let launch = inherited.and_then(|()| ProvedLaunch::queued(request, on_device, &submission));
+    // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
+    let submit = |launch: ProvedLaunch| unsafe {
+        probe
+            .kernel(device, || launch.submit(&mut submission, &arrays, None, 0))
+            .map(|_| launch.first.range.items() as u64)
+    };
+    let queued = launch.and_then(submit);
+    let items = queued.as_ref().ok().copied();
+    let (fault, error) = match queued {
+        Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race) => {
+            (Some(error), Ok(()))
+        }
+        other => (None, other.map(drop)),
+    };
+    submission.leave(request.written_faults(), fault);
+    if let Some((callback, items)) = request.options.progress.as_ref().zip(items) {
+        device.backend().finish()?;
+        callback(Progress::new(items, items));
+    }
+    error.and(device.backend().flush())
+}
+
+/// Queues a launch with its own copies of the small and constant arrays that it has captured.
+fn enqueue_with_copies(request: &Request, device: &Device, probe: Probe) -> Result<()> {
+    let copy = |(param, argument): (&ArrayParam, ArgumentKind)| {
+        let ArgumentKind::Host(array) = argument else { return Ok(None) };
+        // SAFETY: the launch has borrowed the array, whose elements are the parameter's.
+        unsafe { Storage::holding(device, array.start, array.len, param.element.size()) }.map(Some)
+    };
+    let copies: Vec<Option<Storage>> = request.named_arrays().map(copy).collect::<Result<_>>()?;
+    let mut own = Request {
+        words: request.words.clone(),
+        ..Request::new(request.instance, request.options.clone())
+    };
+    for (argument, copy) in request.arrays.iter().zip(&copies) {
+        let part = copy.as_ref().map(|storage| storage.first(argument.len()));
+        own.arrays.push(part.map_or(*argument, ArgumentKind::Buffer));
+    }
+    enqueue_unrepeated(&own, probe)
+}
