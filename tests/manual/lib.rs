@@ -11,6 +11,9 @@ macro_rules! pages {
 pages!(
     readme "../../README.md",
     tutorial "../../docs/tutorial.md",
+    launching "../../docs/launching.md",
+    errors "../../docs/errors.md",
+    cuda "../../docs/cuda.md",
     reductions "../../docs/reductions.md",
     work_groups "../../docs/work-groups.md",
     algorithms "../../docs/algorithms.md",
