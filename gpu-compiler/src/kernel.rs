@@ -31,7 +31,7 @@ pub struct Kernel {
     /// One more than the highest dimension whose global id the body reads.
     pub used_dimensions: usize,
     /// Whether data that a fault has spoilt could keep one of its loops going.
-    pub has_open_loops: bool,
+    pub(crate) has_open_loops: bool,
     /// Whether each pass may have its own range and exported values.
     pub setup_reads_pass: bool,
     /// The arrays whose elements the setup may read.
@@ -59,7 +59,7 @@ pub struct ArrayParam {
     /// The length of a `#[local]` array.
     pub local_len: Option<LocalLen>,
     /// Whether the body asks for its length.
-    pub is_measured: bool,
+    pub(crate) is_measured: bool,
 }
 
 /// The length of a `#[local]` array.
@@ -221,13 +221,23 @@ impl Kernel {
         self.written.main().setup.as_ref().is_some_and(|it| !it.sized.is_empty())
     }
 
+    /// Whether the items of a group are threads of the device, which wait for each other.
+    pub(crate) fn has_barriers(&self, target: Target) -> bool {
+        self.is_grouped && target.is_gpu
+    }
+
+    /// Whether one thread of the device runs a whole group as lanes.
+    pub(crate) fn runs_groups_as_lanes(&self, target: Target) -> bool {
+        self.is_grouped && !target.is_gpu
+    }
+
     /// Whether it has a `#[reduce]` parameter.
     pub fn reduces(&self) -> bool {
         self.arrays.iter().any(|array| array.role.reduction().is_some())
     }
 
     /// Whether it has a `#[reduce]` scalar.
-    pub fn has_totals(&self) -> bool {
+    pub(crate) fn has_totals(&self) -> bool {
         self.arrays.iter().any(|array| matches!(array.role, Role::Total(_)))
     }
 
@@ -313,8 +323,7 @@ impl Kernel {
 
 /// The variables that outlive a region when a whole group is interleaved.
 fn carried_bytes(program: &Program) -> usize {
-    let Interleaved { function, carried, .. } =
-        Interleaved::new(program.main(), Vec::new(), false, &analysis::is_float);
+    let Interleaved { function, carried, .. } = Interleaved::for_device(program.main());
     let sizes = carried.into_iter().map(|var| program.type_of(function.variables[var].ty).size());
     sizes.fold(0, usize::saturating_add)
 }

@@ -9,7 +9,7 @@ use crate::sorted::Set;
 
 impl Primitive {
     /// Whether the prover can bound its result.
-    pub fn is_bounded(self) -> bool {
+    pub(crate) fn is_bounded(self) -> bool {
         use Primitive::*;
         self.is_comparison()
             || matches!(
@@ -44,7 +44,7 @@ impl Primitive {
     }
 
     /// For a predicate that the prover has a rule for: the first operand that it must know.
-    pub fn first_needed_operand(self) -> Option<usize> {
+    fn first_needed_operand(self) -> Option<usize> {
         use Primitive::*;
         match self {
             add_overflows | sub_overflows | mul_overflows | neg_overflows | ge | gt | ne => Some(0),
@@ -129,7 +129,7 @@ impl<'a> Dependencies<'a> {
                 && let Root::Var(var) = place.root
                 && !inner.contains(&var)
                 && !tested.contains(&var)
-                && !value.all(&|part| part.variable() != Some(var))
+                && value.any(&|part| part.variable() == Some(var))
             {
                 self.variables[var] = Depends::DATA;
             }

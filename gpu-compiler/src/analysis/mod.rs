@@ -12,7 +12,8 @@ mod uniform;
 mod whole;
 
 pub use barriers::{Divergence, diverging_barriers};
-pub use depends::{Dependencies, mark_dependencies};
+pub(crate) use depends::Dependencies;
+pub use depends::mark_dependencies;
 pub use setup::array_readers;
 pub use uniform::Uniformity;
 #[cfg(feature = "link")]

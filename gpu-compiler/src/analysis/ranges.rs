@@ -3,7 +3,7 @@
 
 use super::Linear;
 use crate::ScalarType;
-use crate::ir::{Expr, ExprKind, Id, VarId};
+use crate::ir::{Expr, ExprKind, Id};
 use crate::operations::Primitive;
 use crate::proof::form::Interval;
 
@@ -25,10 +25,6 @@ impl Ranges {
         };
         table.resize(table.len().max(at + 1), None);
         table[at] = Some(range);
-    }
-
-    fn of_variable(&self, var: VarId) -> Option<Interval> {
-        *self.variables.get(var)?
     }
 
     /// The range of a form, if that is inside the type's, so that nothing wraps.
@@ -65,7 +61,7 @@ impl Ranges {
         }
         match (&expr.kind, &operands[..]) {
             (ExprKind::Id(Id::Global, axis), _) => *self.axes.get(*axis)?,
-            (ExprKind::Var(var), _) => self.of_variable(*var),
+            (ExprKind::Var(var), _) => *self.variables.get(*var)?,
             (ExprKind::Cast(_), [flag]) => Some(*flag),
             (ExprKind::ShortCircuit(true, _), [a, b]) => a.corners(*b, |a, b| Some(a & b)),
             (ExprKind::ShortCircuit(false, _), [a, b]) => a.corners(*b, |a, b| Some(a | b)),

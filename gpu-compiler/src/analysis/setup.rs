@@ -14,7 +14,7 @@ pub fn array_readers(setup: &Setup) -> Option<Vec<bool>> {
             matches!(&it.kind, ExprKind::Load(Element { array: ArrayRef::Param(_), .. }))
         };
         stmt.arrays().iter().any(|(array, _)| matches!(array, ArrayRef::Param(_)))
-            || !stmt.exprs().iter().all(|expr| expr.all(&|part| !is_load(part)))
+            || stmt.exprs().iter().any(|expr| expr.any(&is_load))
     };
     let blocks = || setup.body.iter().map(std::slice::from_ref);
     let set: Vec<_> = blocks().map(|it| &variables_declared(it) | &variables_changed(it)).collect();

@@ -62,6 +62,11 @@ pub fn weight(block: &Block) -> usize {
     total
 }
 
+/// The weight of the kernel's body, with that of a helper for each call that it leads to.
+pub fn total_weight(program: &Program) -> usize {
+    with_callees(program, weight).pop().unwrap_or(0)
+}
+
 /// Whether data that a fault has spoilt could keep one of the loops going.
 pub fn has_open_loops(program: &Program) -> bool {
     program.live_functions().any(|function| {

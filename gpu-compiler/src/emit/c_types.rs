@@ -74,13 +74,13 @@ fn members(ty: &Type) -> Vec<Member> {
 }
 
 /// The braces that give a tuple these fields, or an array these elements.
-fn braced(ty: &Type, parts: &[String], dialect: Dialect) -> String {
+fn braced(ty: &Type, parts: &[String]) -> String {
     if let Type::Array(..) = ty {
         return format!("{{{{{}}}}}", parts.join(", "));
     }
-    let values = members(ty).into_iter().filter_map(|member| match member {
-        Member::Field(at) => dialect.is_stored(&ty.fields()[at]).then_some(&parts[at][..]),
-        Member::Padding(_) => Some("{0}"),
+    let values = members(ty).into_iter().map(|member| match member {
+        Member::Field(at) => &parts[at][..],
+        Member::Padding(_) => "{0}",
     });
     format!("{{{}}}", Vec::from_iter(values).join(", "))
 }
@@ -105,11 +105,9 @@ pub fn initialiser(ty: &Type, words: &mut &[u64], dialect: Dialect) -> String {
             let rows: Vec<String> = elements.chunks(8).map(|row| row.join(", ")).collect();
             format!("{{{{{}}}}}", rows.join(",\n    "))
         }
-        Type::Tuple(fields, _) => braced(
-            ty,
-            &Vec::from_iter(fields.iter().map(|it| initialiser(it, words, dialect))),
-            dialect,
-        ),
+        Type::Tuple(fields, _) => {
+            braced(ty, &Vec::from_iter(fields.iter().map(|it| initialiser(it, words, dialect))))
+        }
     }
 }
 
@@ -154,14 +152,13 @@ impl Writer<'_> {
 
     /// Declares a member of a struct.
     pub fn member(&mut self, ty: &Type, name: &str) -> String {
-        let class = if self.target.dialect.is_stored(ty) { "" } else { "inline static " };
-        format!("{class}{} {name};", self.type_name(ty))
+        format!("{} {name};", self.type_name(ty))
     }
 
     /// `(a, b)`, or `[a, b]`.
     pub fn tuple(&mut self, ty: &Type, fields: &[String]) -> String {
         let dialect = self.target.dialect;
-        dialect.value(&self.type_name(ty), &braced(ty, fields, dialect))
+        dialect.value(&self.type_name(ty), &braced(ty, fields))
     }
 
     /// The function that gives the lesser or the greater of two values. Of equals, `max` gives the

@@ -1,6 +1,6 @@
 //! What CUDA must be told in other words. For the rest, its preamble defines OpenCL's.
 
-use crate::{Dialect, Type};
+use crate::Dialect;
 
 impl Dialect {
     /// What stands ahead of an entry point's name, if it takes groups of this size or of any.
@@ -34,11 +34,6 @@ impl Dialect {
             Self::OpenCl => format!("typedef struct {{{members}}} {name};"),
             Self::Cuda => format!("struct {name} {{{members}}};"),
         }
-    }
-
-    /// C++ would give an empty struct a byte, so a member of no size is static there.
-    pub(super) fn is_stored(self, member: &Type) -> bool {
-        self == Self::OpenCl || member.size() > 0
     }
 
     /// A value of a struct, given its braces.

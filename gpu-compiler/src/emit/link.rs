@@ -104,7 +104,7 @@ impl Kernel {
         }
         // The macro's C has barriers, which a CPU driver is not given.
         let form = match form {
-            Form::AsWritten if self.is_grouped && !target.is_gpu => Form::Masked,
+            Form::AsWritten if self.runs_groups_as_lanes(target) => Form::Masked,
             Form::AsWritten if self.options.fuses_explicitly() => Form::Masked,
             form => form,
         };
@@ -167,17 +167,13 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
     Ok(Source {
         text: [target.dialect.preamble(may_fuse), &extensions, &writer.text].concat(),
         may_fuse,
-        most_registers: forms.iter().copied().any(uses_matrix_units).then_some(128),
+        most_registers: forms.iter().any(|it| it.schedule().uses_matrix_units()).then_some(128),
         fold: entries.pop_if(|_| kernel.has_totals()),
         entries,
         takes_held,
         needs_wide_atomics: writer.needs_wide_atomics,
         tables: writer.tables.buffer,
     })
-}
-
-fn uses_matrix_units(form: Form) -> bool {
-    form.schedule().mapping.is_some_and(|it| it.teamwork == Teamwork::Matrix)
 }
 
 fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
@@ -205,10 +201,6 @@ fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
 }
 
 impl Writer<'_> {
-    fn has_barriers(&self) -> bool {
-        self.kernel.is_grouped && self.target.is_gpu
-    }
-
     fn has_collectives(&self) -> bool {
         self.kernel.exchange_bytes(1, self.target).is_some()
     }
@@ -228,7 +220,8 @@ impl Writer<'_> {
             members += &format!("\n    uint held_from{id}, held_count{id};");
         }
         self.append(&self.target.dialect.structure("Launch", &format!("\n    {members}\n")));
-        let vote = if self.has_barriers() { "\n    __local uint* vote;" } else { "" };
+        let vote =
+            if self.kernel.has_barriers(self.target) { "\n    __local uint* vote;" } else { "" };
         let group = if self.has_collectives() {
             "\n    __local ulong* exchange;\n    uint rank, items, width;"
         } else {
@@ -311,7 +304,9 @@ impl Writer<'_> {
                     );
                     // `restrict` would let a compiler move accesses across a barrier.
                     let is_restricted = role == Role::Read
-                        || (role == Role::Write && !self.has_barriers() && !is_folded);
+                        || (role == Role::Write
+                            && !self.kernel.has_barriers(self.target)
+                            && !is_folded);
                     arguments.push(format!(
                         "{pointer}{} all_{name}",
                         if is_restricted { " restrict" } else { "" }
@@ -348,7 +343,7 @@ impl Writer<'_> {
         }
         let locals = (!local_arguments.is_empty()).then_some(arguments.len());
         arguments.extend(local_arguments);
-        if self.has_barriers() && *can_fault {
+        if self.kernel.has_barriers(self.target) && *can_fault {
             let is_first = "get_local_id(0) + get_local_id(1) + get_local_id(2) == 0";
             lines.extend([
                 format!("{} uint vote;", dialect.local_variable()),
@@ -364,7 +359,7 @@ impl Writer<'_> {
         let (name, lines) = (entry_name(self.kernel, *form), lines.join("\n    "));
         self.append(&format!(
             "{} {name}(\n    {}\n) {{\n    {lines}\n{body}}}",
-            dialect.entry_point(required, form.is_some_and(uses_matrix_units)),
+            dialect.entry_point(required, form.is_some_and(|it| it.schedule().uses_matrix_units())),
             arguments.join(",\n    ")
         ));
         EntryPoint { name, records, tables, meeting, locals, groups: groups.clone() }

@@ -31,6 +31,12 @@ impl Expr {
         Self::new(Ty::Scalar(ty), kind)
     }
 
+    /// The literal that a reduction leaves every other value unchanged with.
+    #[inline(never)]
+    pub(crate) fn neutral(ty: ScalarType, reduction: Reduction) -> Self {
+        Self::literal(ty, ty.neutral(reduction))
+    }
+
     /// An id or size of the work-item.
     pub fn id(id: Id, dimension: usize) -> Self {
         Self::new(Ty::USIZE, ExprKind::Id(id, dimension))
@@ -229,6 +235,12 @@ impl Steps {
         }
     }
 
+    /// `for var in 0..count`.
+    #[inline(never)]
+    pub(crate) fn counting(var: VarId, count: Expr) -> Self {
+        Self::range(var, Expr::int(count.ty, 0), count)
+    }
+
     /// The same with a request to the driver.
     pub fn unrolled(self, unroll: Unroll) -> Self {
         Self { unroll, ..self }
@@ -237,6 +249,20 @@ impl Steps {
     /// Whether it is a plain `start..end`.
     pub fn is_plain(&self) -> bool {
         self.order == Order::Up && !self.inclusive && self.step.is_none()
+    }
+}
+
+impl Atomic {
+    /// An access with one operand and no fences, and a new variable for its result.
+    #[inline(never)]
+    pub(crate) fn relaxed(
+        function: &mut Function,
+        method: AtomicMethod,
+        element: Element,
+        operand: Expr,
+    ) -> Self {
+        let result = function.add_variable(None, element.ty, false);
+        Self { result, method, element, operands: vec![operand], relaxed: true }
     }
 }
 
@@ -269,6 +295,12 @@ impl Stmt {
 }
 
 impl Function {
+    /// Makes a named variable that never changes, which a loop or a statement must then declare.
+    #[inline(never)]
+    pub(crate) fn add_named(&mut self, name: &str, ty: Ty) -> VarId {
+        self.add_variable(Some(name.to_owned()), ty, false)
+    }
+
     /// Declares a variable at the end of a block, and gives its value.
     #[inline(never)]
     pub fn declare(&mut self, block: &mut Block, name: &str, value: Expr) -> Expr {

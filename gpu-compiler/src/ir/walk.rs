@@ -276,6 +276,14 @@ impl Stmt {
         written.filter_map(|(array, _)| array.variable()).collect()
     }
 
+    /// Adds the variables that the statement itself reads or changes.
+    #[inline(never)]
+    pub(crate) fn note_used(&self, used: &mut Set<VarId>) {
+        self.each_expr(&mut |expr| used.extend(expr.variable()));
+        used.extend(self.assigns());
+        used.extend(self.arrays().into_iter().filter_map(|(array, _)| array.variable()));
+    }
+
     /// Whether it is a `while` or a `for`.
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::While(..) | Self::For(..))
@@ -368,11 +376,7 @@ pub fn node_count(block: &[Stmt]) -> usize {
 #[inline(never)]
 pub fn variables_used(block: &[Stmt]) -> Set<VarId> {
     let mut used = Set::new();
-    each_stmt(block, &mut |stmt| {
-        stmt.each_expr(&mut |expr| used.extend(expr.variable()));
-        used.extend(stmt.assigns());
-        used.extend(stmt.arrays().into_iter().filter_map(|(array, _)| array.variable()));
-    });
+    each_stmt(block, &mut |stmt| stmt.note_used(&mut used));
     used
 }
 

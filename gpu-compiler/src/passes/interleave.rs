@@ -26,11 +26,18 @@ pub struct Interleaved {
 }
 
 /// Interleaves a kernel for a device.
-pub(crate) fn in_place(function: &mut Function, is_float: &dyn Fn(Ty) -> bool) {
-    *function = Interleaved::new(function, Vec::new(), false, is_float).function;
+#[cfg(feature = "link")]
+pub(crate) fn in_place(function: &mut Function) {
+    *function = Interleaved::for_device(function).function;
 }
 
 impl Interleaved {
+    /// The form for a device, in which each lane makes its own calls.
+    #[cfg(feature = "link")]
+    pub(crate) fn for_device(function: &Function) -> Self {
+        Self::new(function, Vec::new(), false, &crate::analysis::is_float)
+    }
+
     /// The form for a CPU body, in which the lanes can enter a helper together.
     ///
     /// The parameters of a helper that decide its loops are taken to be the same in every lane.
@@ -57,7 +64,7 @@ impl Interleaved {
         best
     }
 
-    pub(crate) fn new(
+    fn new(
         function: &Function,
         varying_params: Vec<VarId>,
         joins_calls: bool,
@@ -203,7 +210,7 @@ impl Rewrite<'_> {
                     Stmt::Let(var, Some(ref value))
                         if !self.function.variables[var].mutable && self.is_cheap(value) =>
                     {
-                        self.recomputed.insert(var, (self.recomputed.pairs().len(), stmt.clone()));
+                        self.recompute(var, &stmt);
                     }
                     _ => {}
                 }
@@ -257,6 +264,11 @@ impl Rewrite<'_> {
             && value.all(&|part| part.variable().is_none_or(is_fixed))
     }
 
+    /// Has each later region that needs the variable repeat its definition.
+    fn recompute(&mut self, var: VarId, definition: &Stmt) {
+        self.recomputed.insert(var, (self.recomputed.pairs().len(), definition.clone()));
+    }
+
     /// Gives a call a region of its own. If its result may be an index, later regions repeat it.
     fn join(&mut self, mut call: Call, out: &mut Output) {
         let mut is_cheap = true;
@@ -267,8 +279,7 @@ impl Rewrite<'_> {
                     let var = self.function.add_variable(None, value.ty, false);
                     let definition =
                         Stmt::Let(var, Some(std::mem::replace(value, self.function.read(var))));
-                    self.recomputed
-                        .insert(var, (self.recomputed.pairs().len(), definition.clone()));
+                    self.recompute(var, &definition);
                     out.region.push(definition);
                     continue;
                 }
@@ -286,7 +297,7 @@ impl Rewrite<'_> {
         let again = call.result.filter(|_| is_cheap).map(|result| {
             let kept = self.function.add_variable(None, self.function.variables[result].ty, false);
             let again = Stmt::Call(Call { lanes: CallLanes::AgainIfLight(kept), ..call.clone() });
-            self.recomputed.insert(result, (self.recomputed.pairs().len(), again.clone()));
+            self.recompute(result, &again);
             call.result = Some(kept);
             again
         });

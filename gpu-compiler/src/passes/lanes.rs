@@ -68,7 +68,7 @@ fn each_lane(
     layout: Layout,
     can_fault: bool,
 ) -> Stmt {
-    let mut counter = |name: &str, ty| function.add_variable(Some(name.to_owned()), ty, false);
+    let mut counter = |name: &str, ty| function.add_named(name, ty);
     let (lane, counters) = match layout {
         Layout::Block(_) | Layout::Placed(..) => (counter("lane", Ty::U32), None),
         Layout::Group(_) => (
@@ -93,14 +93,12 @@ fn each_lane(
         region.insert(0, Stmt::Fault(FaultStep::Enter, vec![function.read(lane).cast(Ty::U32)]));
     }
     let Some([x, y, z]) = counters else {
-        let steps = Steps::range(lane, Expr::int(Ty::U32, 0), Expr::int(Ty::U32, layout.lanes()));
-        return Stmt::For(Steps { unroll: Unroll::Fully, ..steps }, region);
+        let steps = Steps::counting(lane, Expr::int(Ty::U32, layout.lanes()));
+        return Stmt::For(steps.unrolled(Unroll::Fully), region);
     };
     // The lane is worked out for each row, since Intel's vectoriser spoils one counter for all loops.
     let size = |dimension| Expr::id(Id::LocalSize, dimension);
-    let over = |var, dimension, body| {
-        Stmt::For(Steps::range(var, Expr::int(Ty::USIZE, 0), size(dimension)), body)
-    };
+    let over = |var, dimension, body| Stmt::For(Steps::counting(var, size(dimension)), body);
     let mut row = Block::new();
     let first = function.declare(
         &mut row,

@@ -36,7 +36,7 @@ pub fn count_rounds(function: &mut Function, steps: Steps, body: Block, block: &
     let count = if inclusive { Primitive::rounds_through } else { Primitive::rounds };
     let count = Expr::op(count, start.ty, vec![start.clone(), end.clone(), step.clone()]);
     let rounds = function.declare(block, "rounds", count);
-    let round = function.add_variable(Some("round".to_owned()), Ty::U64, false);
+    let round = function.add_named("round", Ty::U64);
     let (done, step) = (function.read(round), step.cast(Ty::U64));
     let (from, distance) = match (order, inclusive) {
         (Order::Up, _) => (start, done * step),
@@ -45,6 +45,6 @@ pub fn count_rounds(function: &mut Function, steps: Steps, body: Block, block: &
         (Order::Down, false) => (end, !(done * step)),
     };
     let value = Stmt::Let(var, Some(from.clone() + distance.cast(from.ty)));
-    let steps = Steps::range(round, Expr::int(Ty::U64, 0), rounds).unrolled(unroll);
+    let steps = Steps::counting(round, rounds).unrolled(unroll);
     block.push(Stmt::For(steps, [value].into_iter().chain(body).collect()));
 }

@@ -37,7 +37,7 @@ pub use interleave::Interleaved;
 
 use crate::ir::Function;
 #[cfg(feature = "link")]
-use crate::{Kernel, Target, analysis, ir::Program, ir::SiteId, schedule::Schedule};
+use crate::{Kernel, Target, ir::Program, ir::SiteId, schedule::Schedule};
 
 /// Puts a function in the terms that the printer knows, and changes nothing else.
 pub(crate) fn as_written(function: &Function) -> Function {
@@ -80,7 +80,7 @@ pub(crate) fn tuned(
     target: Target,
 ) -> Program {
     let mut program = kernel.program.clone();
-    let has_barriers = kernel.is_grouped && target.is_gpu;
+    let has_barriers = kernel.has_barriers(target);
     let can_fault = kernel.can_stop(kept);
     let mut passes = Passes::new(&mut program);
     passes.run("drop proved checks", |it| simplify::keep_only(it, kept));
@@ -94,7 +94,7 @@ pub(crate) fn tuned(
     let lanes = lanes::Layout::of(kernel, schedule, target);
 
     if lanes.is_some() {
-        passes.kernel("interleave", |it| interleave::in_place(it, &analysis::is_float));
+        passes.kernel("interleave", interleave::in_place);
     }
     passes.kernel("lower reductions", reductions::lower);
     passes.each_function("lower to C's forms", lower::to_c_forms);

@@ -83,14 +83,17 @@ pub fn wins(reduction: Reduction, [value, item]: [&Expr; 2], [other, giver]: [Ex
 }
 
 /// Combines a value into an element, atomically, as the `#[reduce]` array `bins` does.
-pub fn combine(function: &mut Function, bins: ArrayId, element: Element, value: Expr) -> Stmt {
+fn combine(function: &mut Function, bins: ArrayId, element: Element, value: Expr) -> Stmt {
     let reduction = function.arrays[bins].role.reduction().expect("bins have a reduction");
-    let result = function.add_variable(None, element.ty, false);
-    Stmt::Atomic(Atomic {
-        result,
-        method: AtomicMethod::Combine(reduction),
-        element,
-        operands: vec![value],
-        relaxed: true,
-    })
+    Stmt::Atomic(Atomic::relaxed(function, AtomicMethod::Combine(reduction), element, value))
+}
+
+/// Combines a partial total into its bin, unless it still has the bits of the neutral value.
+#[cfg(feature = "link")]
+pub fn flush(function: &mut Function, bins: ArrayId, bin: Element, total: Expr) -> Stmt {
+    use crate::operations::Primitive::{ne, to_word};
+    let reduction = function.arrays[bins].role.reduction().expect("bins have a reduction");
+    let neutral = Expr::neutral(total.ty.scalar().expect("bins are scalars"), reduction);
+    let has_terms = total.clone().unary(to_word).binary(ne, neutral.unary(to_word));
+    Stmt::when(has_terms, vec![combine(function, bins, bin, total)])
 }

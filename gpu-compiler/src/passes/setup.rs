@@ -140,7 +140,7 @@ impl Transfer<'_> {
                     (main.read(at) * element.word_count() + first, main.read(copy));
                 self.place(Place::variable(copy, ty), first, &mut round);
                 round.extend((!self.is_store).then_some(Stmt::Store(own, value)));
-                let steps = Steps::range(at, Expr::int(Ty::USIZE, 0), Expr::int(Ty::USIZE, len));
+                let steps = Steps::counting(at, Expr::int(Ty::USIZE, len));
                 block.push(Stmt::For(steps, round));
             }
         }

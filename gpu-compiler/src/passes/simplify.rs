@@ -110,9 +110,7 @@ fn remove_unused(block: &mut Block, used: &mut Set<VarId>) {
             _ => false,
         };
         if !is_idle || stmt.exprs().iter().any(|expr| expr.can_fault()) {
-            stmt.each_expr(&mut |expr| used.extend(expr.variable()));
-            used.extend(stmt.assigns());
-            used.extend(stmt.arrays().into_iter().filter_map(|(array, _)| array.variable()));
+            stmt.note_used(used);
             kept.push(stmt);
         }
     }

@@ -10,7 +10,7 @@ pub(crate) use mapping::{Factor, MOST_SPREAD_ITEMS, OWNERS};
 pub use mapping::{GroupCount, Mapping, Side, Teamwork};
 pub use model::{Search, is_tailorable, tailor};
 
-use crate::analysis::{aggregate_bytes, is_float, leads_to, weight, with_callees};
+use crate::analysis::{aggregate_bytes, leads_to, total_weight};
 use crate::ir::{Program, Role, SiteId, Stmt, variables_declared};
 use crate::passes::Interleaved;
 use crate::{Kernel, Target};
@@ -52,8 +52,13 @@ impl Schedule {
         self.lanes != [1, 1]
     }
 
+    /// Whether it gives sums of products to the matrix units.
+    pub fn uses_matrix_units(self) -> bool {
+        self.mapping.is_some_and(|it| it.teamwork == Teamwork::Matrix)
+    }
+
     /// Whether its innermost loops are unrolled.
-    pub fn is_unrolled(self) -> bool {
+    pub(crate) fn is_unrolled(self) -> bool {
         self.narrow && !self.is_interleaved()
     }
 
@@ -122,11 +127,7 @@ impl Loops {
     pub(crate) fn of(program: &Program) -> Self {
         match leads_to(program, &Stmt::is_loop).pop() {
             Some(false) => Self::None,
-            _ if Interleaved::new(program.main(), Vec::new(), false, &is_float).shared_loops()
-                > 0 =>
-            {
-                Self::Shared
-            }
+            _ if Interleaved::for_device(program.main()).shared_loops() > 0 => Self::Shared,
             _ => Self::Separate,
         }
     }
@@ -244,7 +245,7 @@ fn interleaved(
             widest.into_iter().chain([with([4, 4], true), with([1, 4], false)]).collect()
         }
     };
-    let body = with_callees(&program, weight).pop().unwrap_or(0);
+    let body = total_weight(&program);
     schedules.retain(|it| it.lane_count().saturating_mul(body) <= MOST_INTERLEAVED_WEIGHT);
     if schedules.is_empty() { Err(Obstacle::TooMuchCode) } else { Ok(schedules) }
 }

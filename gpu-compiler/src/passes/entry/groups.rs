@@ -3,7 +3,7 @@
 use super::{Entry, header, size, thread};
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::reductions::combine;
+use crate::passes::reductions::flush;
 use crate::{Reduction, ScalarType};
 
 pub(super) fn from_word(ty: ScalarType, word: Element) -> Expr {
@@ -36,7 +36,7 @@ impl Entry<'_> {
             self.own_bins[number],
             self.kernel.arrays[id].element.scalar().expect("bins are scalars"),
         );
-        let neutral = Expr::literal(ty, ty.neutral(reduction));
+        let neutral = Expr::neutral(ty, reduction);
         let bit = Expr::new(Ty::U64, ExprKind::Int(1u64.unbounded_shl(number as u32).into()));
         let flags = header(HeaderField::LocalBins, 0);
         let has_own =
@@ -48,17 +48,13 @@ impl Entry<'_> {
             has_own.clone().cast(Ty::USIZE) * Expr::len_of(id),
         );
         self.each_in_turn(len.clone(), start, |this, at| {
-            Stmt::Store(this.function.element(own, at), neutral.clone())
+            Stmt::Store(this.function.element(own, at), neutral)
         });
         finish.extend(self.barrier());
         self.each_in_turn(len, finish, |this, at| {
             let (value, bin) =
                 (this.function.element(own, at.clone()).load(), this.function.element(id, at));
-            let is_used = value
-                .clone()
-                .unary(Primitive::to_word)
-                .binary(Primitive::ne, neutral.clone().unary(Primitive::to_word));
-            Stmt::when(is_used, vec![combine(&mut this.function, id, bin, value)])
+            flush(&mut this.function, id, bin, value)
         });
         has_own
     }

@@ -81,7 +81,7 @@ impl Entry<'_> {
         });
         work.extend(next);
         // Unrolled, it takes a driver half as long again to build, and lanes already overlap its loads.
-        let steps = Steps::range(function.add_variable(None, Ty::USIZE, false), size(0), count);
+        let steps = Steps::counting(function.add_variable(None, Ty::USIZE, false), count);
         Stmt::For(steps.unrolled(Unroll::By(1)), work)
     }
 
@@ -92,7 +92,7 @@ impl Entry<'_> {
         block: &mut Block,
     ) -> Item {
         let width = if schedule.narrow { Ty::U32 } else { Ty::USIZE };
-        let runs_whole_group = self.kernel.is_grouped && !self.target.is_gpu;
+        let runs_whole_group = self.kernel.runs_groups_as_lanes(self.target);
         let [x, y, z] = [0, 1, 2].map(|it| {
             let (start, end) = (header(HeaderField::Start, it), header(HeaderField::End, it));
             let (number, threads) = match tile {

@@ -48,7 +48,7 @@ pub fn add(
     let mut entry = Entry::new(kernel, target);
     let (mut body, mut finish) = (Block::new(), Block::new());
     let mut arguments = entry.arguments(program, schedule, &mut body, &mut finish);
-    let has_barriers = kernel.is_grouped && target.is_gpu;
+    let has_barriers = kernel.has_barriers(target);
 
     // Data that an earlier fault has spoilt could keep a loop going, so then no item runs. In a
     // group with barriers each starts as if it had faulted, and leaves at the first vote.

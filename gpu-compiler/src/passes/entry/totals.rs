@@ -6,7 +6,7 @@ use super::{Entry, header, size, thread};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::reductions::wins;
-use crate::{Kernel, Reduction, Target};
+use crate::{Kernel, Reduction, Target, Type};
 
 /// A thread's part of a total.
 pub struct Accumulator {
@@ -16,6 +16,12 @@ pub struct Accumulator {
     /// If values are chosen by comparing: the number of the work-item that gave it. No two threads
     /// have the same.
     pub giver: Option<VarId>,
+}
+
+/// The value of a type whose scalars have these bits.
+fn literal(program: &mut Program, ty: &Type, words: Vec<u64>) -> Expr {
+    let mut words = words.into_iter();
+    program.value_of(ty, &mut |scalar| Expr::literal(scalar, words.next().unwrap_or(0)))
 }
 
 /// Adds the entry point that one group runs after the others, to finish the totals.
@@ -39,10 +45,8 @@ pub fn add_fold(program: &mut Program, kernel: &Kernel, target: Target) {
         });
         let (value, has_it) = entry.of_group(program, &mine, &mut body);
         let total = entry.function.element(id, size(0));
-        let mut words = kernel.arrays[id].element.fresh_start(mine.reduction).into_iter();
-        let start = program.value_of(&kernel.arrays[id].element, &mut |ty| {
-            Expr::literal(ty, words.next().unwrap_or(0))
-        });
+        let element = &kernel.arrays[id].element;
+        let start = literal(program, element, element.fresh_start(mine.reduction));
         let restart = Stmt::when(
             size(0).below(header(HeaderField::IsAfresh, 0)),
             vec![Stmt::Store(total.clone(), start)],
@@ -63,9 +67,7 @@ impl Entry<'_> {
     ) -> Accumulator {
         let param = &self.kernel.arrays[array];
         let reduction = param.role.reduction().expect("a total has a reduction");
-        let mut words = param.element.neutral(reduction).into_iter();
-        let neutral = program
-            .value_of(&param.element, &mut |ty| Expr::literal(ty, words.next().unwrap_or(0)));
+        let neutral = literal(program, &param.element, param.element.neutral(reduction));
         let value = self.function.declare_mut(block, "mine", neutral);
         let giver = param
             .element
@@ -116,8 +118,7 @@ impl Entry<'_> {
         let mut is_left = Expr::bool(true);
         for (field, reduction) in fields.chain([(self.function.read(giver), Reduction::Least)]) {
             let ty = field.ty.scalar().expect("such a tuple holds scalars");
-            let offered =
-                is_left.clone().select(field.clone(), Expr::literal(ty, ty.neutral(reduction)));
+            let offered = is_left.clone().select(field.clone(), Expr::neutral(ty, reduction));
             let best = self.group_total(offered, reduction, block);
             is_left = self.function.declare(block, "is_left", is_left.and(field.equals(best)));
         }

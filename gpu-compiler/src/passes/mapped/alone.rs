@@ -3,7 +3,7 @@
 
 use super::grid::Grid;
 use super::{ahead, repeat};
-use crate::analysis::is_float;
+
 use crate::ir::*;
 use crate::passes::entry;
 use crate::passes::interleave;
@@ -38,7 +38,7 @@ pub fn run(nest: &mut Nest, grid: &Grid, rounds_ahead: usize, mut body: Block) -
 
     let function = nest.function();
     function.body = body;
-    interleave::in_place(function, &is_float);
+    interleave::in_place(function);
     let mut together = std::mem::take(&mut function.body);
     grid.expand_lanes(nest, &mut together);
     let is_inside = grid.in_range(&grid.places_of(&small(lanes - 1)));

@@ -27,7 +27,7 @@ pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
                 Some(0) => greatest,
                 _ => greatest.binary(Primitive::max, first.clone()) - first.clone(),
             };
-            let round = nest.function().add_variable(Some("round".to_owned()), ty, false);
+            let round = nest.function().add_named("round", ty);
             nest.share_counter(round, &steps.end);
             let (counter, value) = (nest.read(steps.var), first + nest.read(round));
             substitute_all(body, &counter, &value);
@@ -41,7 +41,7 @@ pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
                 value.below(steps.end.clone())
             });
             stmt = Stmt::For(
-                Steps::range(round, Expr::int(ty, 0), count),
+                Steps::counting(round, count),
                 vec![Stmt::when(is_own, std::mem::take(body))],
             );
         }

@@ -59,7 +59,7 @@ pub fn run(
         in_use: Vec::new(),
         has_folded: false,
     };
-    let mask = Mask::new(grid.in_range(&[0, 1].map(super::grid::position)));
+    let mask = Mask::in_range(grid);
     let body = walk::block(&mut folder, nest, body, &mask);
     folder.has_folded.then_some(body)
 }
@@ -201,7 +201,7 @@ fn own_totals(
             (reduction_of(function, body, var, reorders)?, function.variables[var].ty.scalar()?);
         totals.push((
             var,
-            function.declare_mut(start, "part", Expr::literal(ty, ty.neutral(reduction))),
+            function.declare_mut(start, "part", Expr::neutral(ty, reduction)),
             reduction,
         ));
     }
@@ -263,8 +263,7 @@ impl Team for Folder<'_> {
         let ([row, own], ty) =
             (self.helper(nest, &nest.read(steps.var), &mut done), stages.rounds.ty);
         let pitch = (self.width * most).next_multiple_of(32) + 4;
-        let mut variable =
-            |name: &str, ty| nest.function().add_variable(Some(name.to_owned()), ty, false);
+        let mut variable = |name: &str, ty| nest.function().add_named(name, ty);
         let [stage, step, slot] =
             [variable("stage", ty), variable("step", Ty::USIZE), variable("slot", Ty::USIZE)];
         // The counter and the place of the terms, for a round of a stage.

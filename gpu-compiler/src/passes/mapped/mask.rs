@@ -1,6 +1,7 @@
 //! Code that a thread reaches for work-items that must not run it: those past the range's end, and
 //! those that took the other side of a branch around a barrier.
 
+use super::grid::{Grid, position};
 use crate::analysis::weight;
 use crate::ir::*;
 use crate::passes::nest::is_total;
@@ -19,6 +20,16 @@ pub struct Mask {
 impl Mask {
     pub fn new(holds: Expr) -> Self {
         Self { holds, spare: None }
+    }
+
+    /// The work-items of the group's box that are in the range.
+    pub fn in_range(grid: &Grid) -> Self {
+        Self::new(grid.in_range(&[0, 1].map(position)))
+    }
+
+    /// Whether a branch of the kernel's keeps items out, and not only the range's end.
+    pub fn is_of_branch(&self) -> bool {
+        self.spare.is_some()
     }
 
     /// Puts the block in a branch, but for its declarations, which later code can see.

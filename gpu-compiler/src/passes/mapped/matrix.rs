@@ -2,7 +2,7 @@
 //! the box's rows and the other by its columns. `prelude/matrices.cl` has the loop that they run.
 
 use super::add_local;
-use super::grid::{Grid, position};
+use super::grid::Grid;
 use super::mask::Mask;
 use super::walk::{self, Team};
 use crate::ir::*;
@@ -27,7 +27,7 @@ pub fn in_box_order(thread: &Expr) -> Expr {
 /// `None` if the kernel has no such loop.
 pub fn run(nest: &mut Nest, grid: &Grid, body: Block) -> Option<Block> {
     let mut team = Multiplier { grid, tiles: None };
-    let mask = Mask::new(grid.in_range(&[0, 1].map(position)));
+    let mask = Mask::in_range(grid);
     let mut body = walk::block(&mut team, nest, body, &mask);
     grid.expand_lanes(nest, &mut body);
     team.tiles.map(|_| body)
@@ -137,7 +137,7 @@ impl Team for Multiplier<'_> {
         mask: &Mask,
     ) -> Option<Block> {
         // Under a branch, a row or a column may be one that no item reads.
-        let (sum, [a, b]) = product_of(body).filter(|_| mask.spare.is_none())?;
+        let (sum, [a, b]) = product_of(body).filter(|_| !mask.is_of_branch())?;
         let is_brain = operands_of(&a, Primitive::of_brain).is_some();
         let (widening, round) =
             (if is_brain { Primitive::of_brain } else { Primitive::of_half }, nest.read(steps.var));

@@ -26,15 +26,10 @@ fn atomic(
     operand: Expr,
     block: &mut Block,
 ) -> Expr {
-    let result = function.add_variable(None, Ty::U32, false);
-    block.push(Stmt::Atomic(Atomic {
-        result,
-        method,
-        element,
-        operands: vec![operand],
-        relaxed: true,
-    }));
-    function.read(result)
+    let access = Atomic::relaxed(function, method, element, operand);
+    let earlier = function.read(access.result);
+    block.push(Stmt::Atomic(access));
+    earlier
 }
 
 /// In the group's first thread, each of `parts` has the group's share of its total. Adds all groups'

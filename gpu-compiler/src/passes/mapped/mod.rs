@@ -95,8 +95,8 @@ fn repeat(
     unroll: Unroll,
     body: &mut dyn FnMut(&mut Nest, Expr) -> Block,
 ) -> Stmt {
-    let counter = nest.function().add_variable(Some(name.to_owned()), count.ty, false);
-    let steps = Steps::range(counter, Expr::int(count.ty, 0), count).unrolled(unroll);
+    let counter = nest.function().add_named(name, count.ty);
+    let steps = Steps::counting(counter, count).unrolled(unroll);
     let counter = nest.read(counter);
     Stmt::For(steps, body(nest, counter))
 }

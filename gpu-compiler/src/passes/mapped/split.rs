@@ -4,7 +4,7 @@
 use crate::analysis::Linear;
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::nest::{Nest, uses};
+use crate::passes::nest::{Nest, touches, uses};
 use crate::{Reduction, ScalarType};
 
 /// The two parts of a round.
@@ -55,8 +55,7 @@ pub fn split(
         }
         let mut parts = Parts::default();
         (parts.free, parts.ordered) = carried.split(nest.function(), body, &mut parts.terms);
-        let is_used = |block: &Block, array| uses(block, array).is_none_or(|all| !all.is_empty());
-        match written.iter().find(|it| is_used(&parts.free, **it) && is_used(&parts.ordered, **it))
+        match written.iter().find(|it| touches(&parts.free, **it) && touches(&parts.ordered, **it))
         {
             Some(in_both) => carried.arrays.push(*in_both),
             None => {

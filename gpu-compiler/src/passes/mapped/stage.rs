@@ -1,7 +1,7 @@
 //! Stages a loop's terms in local memory, some rounds at a time, for threads that each run a block of
 //! work-items. The next stage is fetched into registers while this one is used.
 
-use super::grid::{Grid, position};
+use super::grid::Grid;
 use super::mask::{Mask, flatten_branches};
 use super::split::reduction_of;
 use super::terms::{Counter, Term, guard_load};
@@ -32,7 +32,7 @@ struct Stager<'a> {
 /// `None` if nothing is worth staging.
 pub fn run(nest: &mut Nest, grid: &Grid, bytes: usize, body: Block) -> Option<Block> {
     let mut stager = Stager { grid, bytes, has_staged: false };
-    let mask = Mask::new(grid.in_range(&[0, 1].map(position)));
+    let mask = Mask::in_range(grid);
     let mut body = if body.iter().any(|it| leads_to_a_loop(nest, it)) {
         walk::block(&mut stager, nest, body, &mask)
     } else {
@@ -297,7 +297,7 @@ impl Team for Stager<'_> {
             nest,
             &mut body,
             &[Counter { value: nest.read(steps.var), count: 1 }],
-            mask.spare.is_none(),
+            !mask.is_of_branch(),
         );
         flatten_branches(nest.function(), &mut body);
         let nodes = node_count(&body).max(1) * inner * grid.lane_count();
@@ -316,8 +316,7 @@ impl Team for Stager<'_> {
         let length = self.fit(&mut staged, &steps.end)?;
         let stages = Stages::new(nest, &steps.end, length, &mut done);
         let (ty, is_only) = (stages.rounds.ty, stages.count.as_int() == Some(1));
-        let mut variable =
-            |name: &str, ty| nest.function().add_variable(Some(name.to_owned()), ty, false);
+        let mut variable = |name: &str, ty| nest.function().add_named(name, ty);
         let [stage, step] = [variable("stage", ty), variable("round", ty)];
         let (next, this) = match is_only {
             true => (Expr::int(ty, 0), Expr::int(ty, 0)),

@@ -38,16 +38,10 @@ fn unless_idle(team: &mut dyn Team, nest: &mut Nest, block: Block, mask: &Mask) 
     let mut done =
         vec![Stmt::when(is_first, vec![Stmt::Store(flag.clone(), small(0))]), barrier.clone()];
     let has_work = function.declare_mut(&mut done, "has_work", Expr::bool(false));
-    let (result, note) =
-        (function.add_variable(None, Ty::U32, false), function.assign(has_work, Expr::bool(true)));
+    let raise =
+        Atomic::relaxed(function, AtomicMethod::Combine(Reduction::Or), flag.clone(), small(1));
+    let note = function.assign(has_work, Expr::bool(true));
     done.extend(team.for_any_item(nest, note, mask));
-    let raise = Atomic {
-        result,
-        method: AtomicMethod::Combine(Reduction::Or),
-        element: flag.clone(),
-        operands: vec![small(1)],
-        relaxed: true,
-    };
     done.extend([Stmt::when(nest.read(has_work), vec![Stmt::Atomic(raise)]), barrier.clone()]);
     let is_busy = nest.function().declare(&mut done, "is_busy", small(0).below(flag.load()));
     done.extend([barrier, Stmt::when(is_busy, block)]);

@@ -4,8 +4,8 @@
 use super::indices::write_out;
 use super::{Nest, axis, size, substitute_all};
 use crate::ir::*;
-use crate::operations::Primitive;
-use crate::passes::reductions::combine;
+
+use crate::passes::reductions::flush;
 
 /// A shorter axis is not worth a loop.
 const LEAST_TERMS: usize = 16;
@@ -38,25 +38,17 @@ pub fn gather(nest: &mut Nest, body: &mut Block) {
     let others = lengths.iter().product::<usize>() / lengths[along];
     let pieces = (WANTED_LOOPS / others).min(lengths[along] / LEAST_PIECE).max(1);
     let (extent, function) = (nest.extents[along].clone(), nest.function());
-    let (term, length) = (
-        function.add_variable(Some("term".to_owned()), Ty::USIZE, false),
-        (extent.clone() + (pieces - 1)) / pieces,
-    );
+    let (term, length) =
+        (function.add_named("term", Ty::USIZE), (extent.clone() + (pieces - 1)) / pieces);
     let place = axis(along) * length.clone() + function.read(term);
     let (mut before, mut after, mut totals) = (Block::new(), Block::new(), Vec::new());
     for bin in &bins {
         let ArrayRef::Param(id) = bin.array else { unreachable!("bins are parameters") };
         let reduction = function.arrays[id].role.reduction().expect("bins have a reduction");
-        let ty = bin.ty.scalar().expect("elements are scalars");
-        let neutral = Expr::literal(ty, ty.neutral(reduction));
-        let total = function.declare_mut(&mut before, "total", neutral.clone());
-        let value = function.read(total);
-        // A bin that got no term may be out of bounds.
-        let is_used = value
-            .clone()
-            .unary(Primitive::to_word)
-            .binary(Primitive::ne, neutral.unary(Primitive::to_word));
-        after.push(Stmt::when(is_used, vec![combine(function, id, bin.clone(), value)]));
+        let ty = bin.ty.scalar().expect("bins are scalars");
+        let total = function.declare_mut(&mut before, "total", Expr::neutral(ty, reduction));
+        // A bin that got no term may be out of bounds, and this leaves it alone.
+        after.push(flush(function, id, bin.clone(), function.read(total)));
         totals.push((total, reduction.primitive()));
     }
     rewrite_stmts(body, &mut |mut stmt, block| {
@@ -73,7 +65,7 @@ pub fn gather(nest: &mut Nest, body: &mut Block) {
     } else {
         vec![Stmt::when(place.below(extent), std::mem::take(body))]
     };
-    *body = [before, vec![Stmt::For(Steps::range(term, size(0), length), round)], after].concat();
+    *body = [before, vec![Stmt::For(Steps::counting(term, length), round)], after].concat();
     nest.set_extent(along, size(pieces));
     nest.bin_totals = totals.into_iter().map(|(total, _)| total).collect();
     write_out(nest, body);

@@ -13,7 +13,7 @@ mod scalars;
 mod strides;
 
 pub use indices::narrow;
-pub use registers::uses;
+pub use registers::{touches, uses};
 pub use strides::Access;
 
 use super::entry::header;

@@ -1,6 +1,6 @@
 //! Keeps an element that a loop updates again and again in a variable.
 
-use super::is_index;
+use super::{is_index, substitute_all};
 use crate::ir::*;
 
 /// `is_apart` allows an element to be stored that the kernel might only have read.
@@ -9,7 +9,7 @@ pub fn promote(function: &mut Function, block: &mut Block, is_apart: bool) {
         if function.arrays[array].role != Role::Write {
             continue;
         }
-        let touches = |stmt: &Stmt| touches(stmt, array);
+        let touches = |stmt: &Stmt| touches(std::slice::from_ref(stmt), array);
         let (Some(first), Some(last)) =
             (block.iter().position(touches), block.iter().rposition(touches))
         else {
@@ -43,8 +43,9 @@ pub fn uses(block: &[Stmt], array: ArrayId) -> Option<Vec<&Element>> {
     (!is_passed).then_some(all)
 }
 
-fn touches(stmt: &Stmt, array: ArrayId) -> bool {
-    uses(std::slice::from_ref(stmt), array).is_none_or(|all| !all.is_empty())
+/// Whether a block reads or writes the array, or passes it to a helper.
+pub fn touches(block: &[Stmt], array: ArrayId) -> bool {
+    uses(block, array).is_none_or(|all| !all.is_empty())
 }
 
 /// Promotes the one element of the array that some statements use, and says whether it could.
@@ -81,11 +82,7 @@ fn span(
     let (name, mut changed) = (function.arrays[array].name.clone(), Block::new());
     let kept = function.declare_mut(&mut changed, &name, value.clone().only_if(is_used.clone()));
     let mut stmts = stmts.to_vec();
-    rewrite_exprs(&mut stmts, &mut |expr| {
-        if *expr == value {
-            *expr = function.read(kept);
-        }
-    });
+    substitute_all(&mut stmts, &value, &function.read(kept));
     rewrite_stmts(&mut stmts, &mut |stmt, block| match stmt {
         Stmt::Store(target, value) if target == element => block.push(function.assign(kept, value)),
         stmt => block.push(stmt),
@@ -112,7 +109,7 @@ fn reaches(
     if block.iter().any(is_sure) {
         return Some(Expr::bool(true));
     }
-    let mut users = block.iter().filter(|it| touches(it, array));
+    let mut users = block.iter().filter(|it| touches(std::slice::from_ref(it), array));
     match (users.next()?, users.next()) {
         (Stmt::For(steps, body), None) if is_fixed(&steps.start) && is_fixed(&steps.end) => {
             let has_rounds = match steps.start.as_int().zip(steps.end.as_int()) {

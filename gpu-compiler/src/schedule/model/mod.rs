@@ -6,7 +6,7 @@ mod folded;
 mod staged;
 
 use super::{Facts, Loops, Mapping, Schedule, Side};
-use crate::analysis::{weight, with_callees};
+use crate::analysis::total_weight;
 use crate::ir::*;
 use crate::passes::mapped;
 use crate::passes::nest::{Access, Nest, axis, bytes_of};
@@ -152,7 +152,7 @@ impl<'a> Model<'a> {
             axes.iter().all(|number| it.element.index.contains(&axis(*number)))
                 && it.counters.iter().all(|counter| it.element.index.contains(counter))
         });
-        let weight = with_callees(&nest.program, weight).pop().unwrap_or(0);
+        let weight = total_weight(&nest.program);
         let mut model = Self {
             kernel,
             nest,
