@@ -21,7 +21,8 @@ impl Dialect {
         }
     }
 
-    /// The parameter for local memory that a launch sizes, and a pointer to its words.
+    /// The parameter for local memory that a launch sizes, and a pointer to it. It is made of
+    /// words, so that the atomics on small elements stay inside it.
     pub(super) fn local_argument(self, name: &str) -> (String, String) {
         match self {
             Self::OpenCl => (format!("__local ulong* {name}"), name.to_owned()),

@@ -1,14 +1,12 @@
 //! Makes one program of several forms of a kernel.
 
-use super::print::ascii;
+use super::entry_point::{EntryPoint, Lowered};
 use super::tables::Tables;
-use super::writer::{Functions, Scope, Writer};
-use super::{Parameter, Space, Template};
-use crate::abi::Header;
-use crate::ir::{DeviceValue, Id, Param, Program, Role, SiteId};
+use super::writer::Writer;
+use crate::ir::{Program, SiteId};
 use crate::passes::nest::Nest;
 use crate::passes::{self, Passes, entry, mapped};
-use crate::schedule::{Candidates, Facts, Form, GroupCount, Schedule, Teamwork};
+use crate::schedule::{Candidates, Facts, Form, Teamwork};
 use crate::{Dialect, Kernel, ScalarType, Target};
 
 /// What a program is to hold.
@@ -46,31 +44,6 @@ pub struct Source {
     pub needs_wide_atomics: bool,
     /// The contents of the buffer of constant tables, if there is one.
     pub tables: Option<Vec<u8>>,
-}
-
-/// A `__kernel` function.
-pub struct EntryPoint {
-    /// Its name.
-    pub name: String,
-    /// The position of the fault records among its arguments, if it takes them.
-    pub records: Option<usize>,
-    /// The same for the buffer of constant tables.
-    pub tables: Option<usize>,
-    /// The position of the buffer through which its groups meet, and its bytes, which start as zeros.
-    pub meeting: Option<(usize, usize)>,
-    /// The position of the first of the local arguments that end the list, if it has any.
-    pub locals: Option<usize>,
-    /// How many groups it needs, if it is mapped.
-    pub groups: Option<GroupCount>,
-}
-
-/// A form's code, with its entry point as the last function.
-struct Lowered {
-    program: Program,
-    /// `None` for the fold.
-    form: Option<Form>,
-    can_fault: bool,
-    groups: Option<GroupCount>,
 }
 
 impl Kernel {
@@ -174,194 +147,4 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
         needs_wide_atomics: writer.needs_wide_atomics,
         tables: writer.tables.buffer,
     })
-}
-
-fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
-    // Drivers name files after kernels.
-    let mut name = format!("k_{:.40}_", ascii(kernel.name()));
-    name += match form {
-        None => "fold",
-        Some(Form::AsWritten) => "as_written",
-        Some(Form::Masked) => "masked",
-        Some(Form::Tuned(_)) => "tuned",
-    };
-    let schedule = form.map_or(Schedule::PLAIN, Form::schedule);
-    if let Some(mapping) = schedule.mapping {
-        let threads = mapping.threads() * mapping.pieces();
-        return format!("{name}_{}_by_{threads}", mapping.sides[0].items());
-    }
-    if schedule.is_interleaved() {
-        name += &format!("_{}x{}", schedule.lanes[0], schedule.lanes[1]);
-    }
-    // Oclgrind gives a kernel the local arrays of each other one whose name begins with its own.
-    match form {
-        Some(Form::Tuned(_)) => name + if schedule.narrow { "_32" } else { "_64" },
-        _ => name,
-    }
-}
-
-impl Writer<'_> {
-    fn has_collectives(&self) -> bool {
-        self.kernel.exchange_bytes(1, self.target).is_some()
-    }
-
-    /// Declares the arguments of a launch, and the state that each thread passes to its functions.
-    fn structs(&mut self, takes_held: bool) {
-        let mut members = Header::C.to_owned();
-        for (id, _) in
-            self.kernel.arrays.iter().enumerate().filter(|(_, it)| it.local_len.is_none())
-        {
-            members += &format!("\n    ulong len{id};\n    long offset{id};");
-        }
-        for (position, (_, ty)) in self.kernel.values.iter().enumerate() {
-            members += &format!("\n    {}", self.member(ty, &format!("value{position}")));
-        }
-        for id in (0..self.kernel.arrays.len()).filter(|_| takes_held) {
-            members += &format!("\n    uint held_from{id}, held_count{id};");
-        }
-        self.append(&self.target.dialect.structure("Launch", &format!("\n    {members}\n")));
-        let vote =
-            if self.kernel.has_barriers(self.target) { "\n    __local uint* vote;" } else { "" };
-        let group = if self.has_collectives() {
-            "\n    __local ulong* exchange;\n    uint rank, items, width;"
-        } else {
-            ""
-        };
-        let tables =
-            if self.tables.buffer.is_some() { "\n    __global const ulong* tables;" } else { "" };
-        self.append(&format!(
-            "typedef struct {{\n    ulong checks;\n    __global uint* records;\n    uint record, task, site, lane, across, down, stride;\n    \
-             ulong first, second, x, y, z;{vote}{group}{tables}\n}} Fault;"
-        ));
-    }
-
-    /// Prints an entry point. Its parameters become variables that are read from the arguments.
-    fn entry(&mut self, lowered: &Lowered, only_group: Option<[usize; 3]>) -> EntryPoint {
-        let Lowered { program, form, can_fault, groups } = lowered;
-        let mapping = form.and_then(|it| it.schedule().mapping);
-        self.only_group = only_group.filter(|_| form.is_some());
-        let is_folded = mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Folded { .. }));
-        let (function, template) = (program.main(), Template::of(program.main()));
-        let (mut arguments, mut lines) = (vec!["const Launch launch".to_owned()], Vec::new());
-        let (mut spaces, mut values) = (vec![Space::Global; function.arrays.len()], 0);
-        let (mut meeting, mut local_arguments) = (None, Vec::new());
-        let (written, dialect) = (self.kernel.written.main(), self.target.dialect);
-        for pair in function.params.iter().zip(&template.parameters) {
-            let (id, name, element) = match pair {
-                (Param::Array(id), Parameter::Array { name, element, .. }) => (*id, name, element),
-                (_, Parameter::Value(name, ty)) => {
-                    lines.push(format!(
-                        "{} {name} = launch.value{values};",
-                        self.type_name(&program.type_of(*ty))
-                    ));
-                    values += 1;
-                    continue;
-                }
-                _ => unreachable!("a template has its function's parameters"),
-            };
-            let element = self.type_name(&program.type_of(*element));
-            let len = match function.arrays[id].role {
-                Role::Local(_) if form.is_none() => continue,
-                Role::Local(_) if written.sized_position(id).is_some() => {
-                    spaces[id] = Space::Local;
-                    let (argument, start) = dialect.local_argument(&format!("all_{name}"));
-                    local_arguments.push(argument);
-                    lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
-                    // The export that is its length follows it.
-                    format!("launch.value{values}")
-                }
-                Role::Local(whole) => {
-                    spaces[id] = Space::Local;
-                    lines.push(format!(
-                        "{} {element} {name}[{}]{};",
-                        dialect.local_variable(),
-                        program.array_len(whole).max(1),
-                        if mapping.is_some() { " __attribute__((aligned(16)))" } else { "" }
-                    ));
-                    format!("{}UL", program.array_len(whole))
-                }
-                // Words, so that the atomics on its small elements stay inside it.
-                Role::Scratch => {
-                    spaces[id] = Space::Local;
-                    let (argument, start) = dialect.local_argument(&format!("all_{name}"));
-                    arguments.push(argument);
-                    lines.push(format!("__local {element}* {name} = (__local {element}*){start};"));
-                    "ULONG_MAX".to_owned()
-                }
-                Role::Partials => {
-                    arguments.push(format!("__global ulong* {name}"));
-                    continue;
-                }
-                Role::Meeting(words) => {
-                    meeting = Some((arguments.len(), 4 * words));
-                    arguments.push(format!("__global uint* {name}"));
-                    continue;
-                }
-                role => {
-                    let pointer = format!(
-                        "__global {}{element}*",
-                        if role == Role::Read { "const " } else { "" }
-                    );
-                    // `restrict` would let a compiler move accesses across a barrier.
-                    let is_restricted = role == Role::Read
-                        || (role == Role::Write
-                            && !self.kernel.has_barriers(self.target)
-                            && !is_folded);
-                    arguments.push(format!(
-                        "{pointer}{} all_{name}",
-                        if is_restricted { " restrict" } else { "" }
-                    ));
-                    lines.push(format!("{pointer} {name} = all_{name} + launch.offset{id};"));
-                    format!("launch.len{id}")
-                }
-            };
-            lines.push(format!("ulong len_{name} = {len};"));
-        }
-        let mut take = |is_needed: bool, argument: &str| {
-            arguments.extend(is_needed.then(|| argument.to_owned()));
-            is_needed.then_some(arguments.len() - 1)
-        };
-        let records = take(
-            form.is_some() && (*can_fault || self.kernel.has_open_loops),
-            "__global uint* records",
-        );
-        let tables = take(
-            form.is_some() && self.tables.buffer.is_some(),
-            "__global const ulong* restrict tables",
-        );
-        let checks = if form.is_some_and(Form::is_masked) { "launch.checks" } else { "ULONG_MAX" };
-        let route = if records.is_some() { ", records, launch.record, launch.task" } else { "" };
-        lines.push(format!("Fault state = {{{checks}{route}}}, *fault = &state;"));
-        lines.extend(tables.map(|_| "fault->tables = tables;".to_owned()));
-        if self.has_collectives() && form.is_some() {
-            let (argument, start) = dialect.local_argument("exchange");
-            local_arguments.push(argument);
-            let [ids, sizes] = [Id::Local, Id::LocalSize].map(|id| {
-                [0, 1, 2].map(|it| self.device_value(DeviceValue::Thread(id, it))).join(", ")
-            });
-            lines.push(format!("{}(fault, {start}, {ids}, {sizes});", self.common("join_group")));
-        }
-        let locals = (!local_arguments.is_empty()).then_some(arguments.len());
-        arguments.extend(local_arguments);
-        if self.kernel.has_barriers(self.target) && *can_fault {
-            let is_first = "get_local_id(0) + get_local_id(1) + get_local_id(2) == 0";
-            lines.extend([
-                format!("{} uint vote;", dialect.local_variable()),
-                "fault->vote = &vote;".to_owned(),
-                format!("if ({is_first}) vote = 0;"),
-            ]);
-        }
-
-        let functions = &mut Functions::new(program, *form == Some(Form::AsWritten));
-        let body =
-            self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
-        let required = mapping.map(|it| [it.threads(), 1, 1]).or(self.only_group);
-        let (name, lines) = (entry_name(self.kernel, *form), lines.join("\n    "));
-        self.append(&format!(
-            "{} {name}(\n    {}\n) {{\n    {lines}\n{body}}}",
-            dialect.entry_point(required, form.is_some_and(|it| it.schedule().uses_matrix_units())),
-            arguments.join(",\n    ")
-        ));
-        EntryPoint { name, records, tables, meeting, locals, groups: groups.clone() }
-    }
 }

@@ -14,6 +14,8 @@ mod c_types;
 #[cfg(feature = "link")]
 mod dialect;
 #[cfg(feature = "link")]
+mod entry_point;
+#[cfg(feature = "link")]
 mod fill;
 #[cfg(feature = "link")]
 mod link;
@@ -29,6 +31,8 @@ mod writer;
 #[cfg(feature = "link")]
 pub use c_types::scalar_name;
 #[cfg(feature = "link")]
-pub use link::{EntryPoint, Request, Source, link};
+pub use entry_point::EntryPoint;
+#[cfg(feature = "link")]
+pub use link::{Request, Source, link};
 pub use template::Template;
 pub(crate) use template::*;

@@ -77,20 +77,8 @@ pub fn add(
     let mut late_report = None;
     match &tiles {
         _ if !can_fault => {}
-        // Counting its tiles costs a thread less than keeping its ids, or reporting, in each.
         Some(tiles) if !has_barriers => {
-            let begun = entry.function.declare_mut(&mut body, "begun", Expr::int(Ty::U32, 0));
-            run.insert(0, entry.function.assign(begun, entry.function.read(begun) + 1));
-            // A command that may fault has fewer than 2^32 tiles, and wider division here would
-            // make NVIDIA's compiler slow the loop above.
-            let (mut report, last) = (
-                Block::new(),
-                tiles.first.clone().cast(Ty::U32) + (entry.function.read(begun) - 1),
-            );
-            let position = entry.position(last, &mut report);
-            let item = entry.item(schedule, Some(position), &mut report);
-            report.extend([entry.start(&item, schedule), step(FaultStep::Report)]);
-            late_report = Some(Stmt::when(Expr::device(DeviceValue::Faulted), report));
+            late_report = Some(entry.report_after_tiles(schedule, tiles, &mut body, &mut run));
         }
         _ => {
             run.insert(0, entry.start(&item, schedule));
@@ -158,6 +146,27 @@ impl<'a> Entry<'a> {
     /// On a CPU driver a group that reduces has one thread, which waits for no other.
     fn barrier(&self) -> Option<Stmt> {
         self.target.is_gpu.then_some(Stmt::Barrier(Barrier::Local))
+    }
+
+    /// The report of a fault that comes after all of a thread's tiles. `run` then counts them, which
+    /// costs less than keeping the ids, or reporting, in each.
+    fn report_after_tiles(
+        &mut self,
+        schedule: Schedule,
+        tiles: &items::Tiles,
+        start: &mut Block,
+        run: &mut Block,
+    ) -> Stmt {
+        let begun = self.function.declare_mut(start, "begun", Expr::int(Ty::U32, 0));
+        run.insert(0, self.function.assign(begun, self.function.read(begun) + 1));
+        // A command that may fault has fewer than 2^32 tiles, and wider division here would make
+        // NVIDIA's compiler slow the loop over them.
+        let last = tiles.first.clone().cast(Ty::U32) + (self.function.read(begun) - 1);
+        let mut report = Block::new();
+        let position = self.position(last, &mut report);
+        let item = self.item(schedule, Some(position), &mut report);
+        report.extend([self.start(&item, schedule), step(FaultStep::Report)]);
+        Stmt::when(Expr::device(DeviceValue::Faulted), report)
     }
 
     /// The kernel's arguments but for its ids. Adds what its reductions need before and after it.

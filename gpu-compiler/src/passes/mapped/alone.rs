@@ -1,8 +1,9 @@
 //! Threads that share nothing. One whose work-items are all in the range interleaves them, and one at
 //! an edge runs them in turn.
 
+use super::ahead;
 use super::grid::Grid;
-use super::{ahead, repeat};
+use super::loops::repeat;
 
 use crate::ir::*;
 use crate::passes::entry;

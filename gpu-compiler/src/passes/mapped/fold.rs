@@ -6,21 +6,27 @@
 
 use super::ahead::overlap;
 use super::grid::Grid;
+use super::loops::{Stages, in_order, repeat};
 use super::mask::Mask;
-use super::split::{Parts, reduction_of, split};
-use super::walk::{self, Team, leads_to_a_loop};
-use super::{Stages, add_local, bytes_of, meet, repeat};
+use super::split::{Parts, split};
+use super::team::{self, Team, leads_to_a_loop};
+use super::totals::{Total, privatise};
+use super::{add_local, bytes_of, meet};
+use crate::Target;
+use crate::analysis::weight;
 use crate::ir::*;
 use crate::passes::nest::{Nest, axis, size, small, substitute_all};
 use crate::schedule::OWNERS;
-use crate::{Reduction, Target};
 
-/// An item's thread reads this many terms ahead of combining them.
-const UNROLLED_TERMS: usize = 32;
 /// A loop with fewer rounds leaves the helpers to the long loops inside it.
 const LEAST_OUTER_ROUNDS: usize = 16;
+/// Work of at most this weight that touches no memory is not worth a helper.
+const MOST_UNHELPED_WEIGHT: usize = 16;
 /// The most code that the copies of a round may come to.
 const MOST_NODES: usize = 6000;
+
+/// The rounds may store to global memory, so this orders that too.
+const BARRIER: Stmt = Stmt::Barrier(Barrier::Written(0));
 
 struct Folder<'a> {
     grid: &'a Grid,
@@ -34,6 +40,29 @@ struct Folder<'a> {
     arrays: Vec<(ArrayId, usize)>,
     in_use: Vec<ArrayId>,
     has_folded: bool,
+}
+
+/// The layout and the variables of one loop that is being folded.
+struct Fold<'a> {
+    steps: &'a Steps,
+    stages: Stages,
+    /// The rounds that a helper does in one stage of this loop.
+    copies: usize,
+    /// The distance between the rows of a tile of terms.
+    pitch: usize,
+    /// A helper's row, and its number among that row's helpers.
+    row: Expr,
+    column: Expr,
+    /// The stage, a round's number in it, and the place of that round's terms in their tiles.
+    stage: VarId,
+    step: VarId,
+    slot: VarId,
+}
+
+impl Fold<'_> {
+    fn each_stage(&self, count: Expr, work: Block) -> Stmt {
+        Stmt::For(Steps::counting(self.stage, count).unrolled(Unroll::By(1)), work)
+    }
 }
 
 /// `None` if no loop has loads or stores for the helpers.
@@ -60,7 +89,7 @@ pub fn run(
         has_folded: false,
     };
     let mask = Mask::in_range(grid);
-    let body = walk::block(&mut folder, nest, body, &mask);
+    let body = team::run(&mut folder, nest, body, &mask);
     folder.has_folded.then_some(body)
 }
 
@@ -77,17 +106,47 @@ fn can_spread(nest: &Nest, body: &Block) -> bool {
         && !any_stmt(&body[..=at], &writes)
 }
 
+/// Splits a round, with private totals if that leaves nothing to do in order, and else with none.
+fn split_round(
+    nest: &mut Nest,
+    steps: &Steps,
+    body: &Block,
+    reorders: bool,
+    start: &mut Block,
+) -> Option<(Parts, Vec<Total>)> {
+    let mut unordered = body.clone();
+    if let Some(totals) = privatise(nest, &mut unordered, reorders, start)
+        && let Some(parts) = split(nest, steps, &unordered, Vec::new())
+        && parts.ordered.is_empty()
+    {
+        return Some((parts, totals));
+    }
+    Some((split(nest, steps, body, variables_changed(body).to_vec())?, Vec::new()))
+}
+
+/// Whether the helpers would have real work, and would not do better in a loop inside this one.
+fn is_worth_folding(nest: &Nest, steps: &Steps, body: &Block, parts: &Parts) -> bool {
+    let has_inner = |block: &Block| block.iter().any(|it| leads_to_a_loop(nest, it));
+    let touches_memory =
+        |stmt: &Stmt| stmt.target().is_some() || stmt.exprs().iter().any(|it| it.has_load());
+    let prefers_inner = has_inner(body)
+        && (has_inner(&parts.ordered) || nest.usual(&steps.end) < LEAST_OUTER_ROUNDS);
+    !prefers_inner
+        && (any_stmt(&parts.free, &touches_memory) || weight(&parts.free) > MOST_UNHELPED_WEIGHT)
+}
+
 impl Folder<'_> {
     /// The row of a thread that runs an item.
     fn own_row(&self) -> Expr {
         self.grid.thread.clone().cast(Ty::USIZE)
     }
 
-    /// Makes code for any item that of the one in this row of the group.
+    /// Specialises a block to the item in this row of the group.
     fn in_row(&self, block: Block, row: &Expr) -> Block {
         self.grid.at(block, &[row.clone(), size(0)])
     }
 
+    /// An array in local memory that this loop does not use yet.
     fn local(&mut self, nest: &mut Nest, element: Ty, len: usize) -> ArrayId {
         let is_free = |(id, has): &&(ArrayId, usize)| {
             *has == len
@@ -115,11 +174,11 @@ impl Folder<'_> {
             gain += access.weight * (bytes(counter) - across.as_ref().map_or(32.0, bytes));
         }
         let number = self.grid.thread.clone() - OWNERS;
-        let [row, own] = match gain > 0.0 {
+        let [row, column] = match gain > 0.0 {
             true => [number.clone() % self.rows, number / self.rows],
             false => [number.clone() / self.width, number % self.width],
         };
-        [("row", row), ("own", own)]
+        [("row", row), ("own", column)]
             .map(|(name, value)| nest.function().declare(block, name, value.cast(Ty::USIZE)))
     }
 
@@ -160,53 +219,155 @@ impl Folder<'_> {
     fn is_helper(&self) -> Expr {
         small(OWNERS - 1).below(self.grid.thread.clone())
     }
-}
 
-/// Runs `work` for each number below `count`, in runs that a driver can read ahead in.
-fn in_order(nest: &mut Nest, count: Expr, work: &mut dyn FnMut(&mut Nest, Expr) -> Block) -> Block {
-    let (runs, rest) = match count.as_int().map(|it| it as usize) {
-        Some(known) => (
-            Expr::int(count.ty, known / UNROLLED_TERMS),
-            Expr::int(count.ty, known % UNROLLED_TERMS),
-        ),
-        None => (count.clone() / UNROLLED_TERMS, count % UNROLLED_TERMS),
-    };
-    let mut from = |nest: &mut Nest, run: Expr, count: Expr| {
-        let unroll = if count.as_int().is_some() { Unroll::Fully } else { Unroll::By(4) };
-        let first = run.cast(Ty::USIZE) * UNROLLED_TERMS;
-        repeat(nest, "term", count, unroll, &mut |nest, term| {
-            work(nest, first.clone() + term.cast(Ty::USIZE))
-        })
-    };
-    let whole = repeat(nest, "run", runs.clone(), Unroll::By(1), &mut |nest, run| {
-        vec![from(nest, run, small(UNROLLED_TERMS))]
-    });
-    vec![whole, from(nest, runs, rest)]
-}
-
-/// Gives each variable that the loop only combines terms into a partner that starts as the neutral
-/// value, and that `body` then uses. If one variable cannot have that, none gets it.
-fn own_totals(
-    nest: &mut Nest,
-    body: &mut Block,
-    reorders: bool,
-    start: &mut Block,
-) -> Option<Vec<(VarId, VarId, Reduction)>> {
-    let mut totals = Vec::new();
-    for var in variables_changed(body) {
-        // A kernel with bins may reorder only their sums.
-        let reorders = reorders && (nest.bin_totals.is_empty() || nest.bin_totals.contains(&var));
+    /// Makes the stages as long as local memory and the size of the code allow, and evens them out.
+    fn plan<'a>(
+        &self,
+        nest: &mut Nest,
+        steps: &'a Steps,
+        parts: &Parts,
+        block: &mut Block,
+    ) -> Fold<'a> {
+        let term_bytes: usize = parts.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum();
+        let round_bytes = 2 * self.rows * self.width * term_bytes;
+        let most = self.rounds.min(self.local_bytes * 7 / 8 / round_bytes.max(1)).max(1);
+        let mut copies = most.min(MOST_NODES / node_count(&parts.free).max(1)).max(1);
+        if let Some(end) = steps.end.as_int() {
+            let each = (end.max(1) as usize).div_ceil(self.width);
+            copies = each.div_ceil(each.div_ceil(copies));
+        }
+        let stages = Stages::new(nest, &steps.end, self.width * copies, block);
+        let [row, column] = self.helper(nest, &nest.read(steps.var), block);
         let function = nest.function();
-        let (reduction, ty) =
-            (reduction_of(function, body, var, reorders)?, function.variables[var].ty.scalar()?);
-        totals.push((
-            var,
-            function.declare_mut(start, "part", Expr::neutral(ty, reduction)),
-            reduction,
-        ));
+        let stage = function.add_named("stage", stages.rounds.ty);
+        let step = function.add_named("step", Ty::USIZE);
+        let slot = function.add_named("slot", Ty::USIZE);
+        let pitch = (self.width * most).next_multiple_of(32) + 4;
+        Fold { steps, stages, copies, pitch, row, column, stage, step, slot }
     }
-    Fresh::of(totals.iter().map(|it| (it.0, it.1)).collect()).block(body);
-    Some(totals)
+
+    /// Declares the loop's counter and the slot, for a row in a stage.
+    fn begin_round(&self, nest: &Nest, fold: &Fold, stage: Expr, row: Expr) -> Block {
+        let (step, ty) = (nest.read(fold.step), fold.steps.end.ty);
+        let counter = (stage.clone() * fold.stages.length).cast(ty) + step.clone().cast(ty);
+        let slot = ((stage % 2).cast(Ty::USIZE) * self.rows + row) * fold.pitch + step;
+        vec![Stmt::Let(fold.steps.var, Some(counter)), Stmt::Let(fold.slot, Some(slot))]
+    }
+
+    /// Has the free part store each term in a tile for two stages, and the ordered part load it.
+    fn pass_through_tiles(&mut self, nest: &mut Nest, fold: &Fold, parts: &mut Parts) {
+        for &term in &parts.terms {
+            let tile = self.local(nest, nest.read(term).ty, 2 * self.rows * fold.pitch);
+            let element = nest.program.main().element(tile, nest.read(fold.slot));
+            rewrite_stmts(&mut parts.free, &mut |stmt, block| match stmt {
+                Stmt::Let(var, Some(value)) if var == term => {
+                    block.push(Stmt::Store(element.clone(), value))
+                }
+                stmt => block.push(stmt),
+            });
+            substitute_all(&mut parts.ordered, &nest.read(term), &element.load());
+        }
+    }
+
+    /// What a helper does in one stage. Adds to `block` the code that gives it its item's variables.
+    fn produce(
+        &mut self,
+        nest: &mut Nest,
+        fold: &Fold,
+        free: Block,
+        totals: &[Total],
+        mask: &Mask,
+        block: &mut Block,
+    ) -> Block {
+        let (stages, stage, step) = (&fold.stages, nest.read(fold.stage), nest.read(fold.step));
+        let number = (stage.clone() * stages.length).cast(Ty::USIZE) + step.clone();
+        let mut round = vec![Stmt::when(mask.holds.clone().and(stages.has_round(number)), free)];
+        let mut known = vec![fold.stage, fold.step, fold.slot];
+        known.extend(totals.iter().map(|it| it.part).chain(stages.rounds.variable()));
+        let fetch = self.hand_over(nest, &mut round, &known, &fold.row, block);
+        block.push(BARRIER);
+        block.extend(fetch);
+
+        let round = [self.begin_round(nest, fold, stage, fold.row.clone()), round].concat();
+        let steps: Vec<Expr> =
+            (0..fold.copies).map(|it| fold.column.clone() + it * self.width).collect();
+        let all = overlap(nest.function(), &self.in_row(round, &fold.row), &step, &steps, true);
+        [all.loads, all.rest].concat()
+    }
+
+    /// While the helpers produce a stage, each item's thread does the ordered part of the one before.
+    fn combine_in_order(
+        &mut self,
+        nest: &mut Nest,
+        fold: &Fold,
+        produce: Block,
+        ordered: Block,
+        mask: &Mask,
+    ) -> Block {
+        let (stages, stage) = (&fold.stages, nest.read(fold.stage));
+        let round =
+            [self.begin_round(nest, fold, stage.clone() - 1, self.own_row()), ordered].concat();
+        let combine = stages.each_length(&((stage.clone() - 1) * stages.length), &mut |count| {
+            in_order(nest, count, &mut |_, number| {
+                [vec![Stmt::Let(fold.step, Some(number))], round.clone()].concat()
+            })
+        });
+        let has_earlier = Expr::int(stage.ty, 0).below(stage.clone());
+        let combine =
+            self.each_item(nest, combine, &Mask::new(has_earlier.and(mask.holds.clone())));
+        let produce = vec![Stmt::when(stage.below(stages.count.clone()), produce)];
+        let work = vec![Stmt::If(self.is_helper(), produce, combine), BARRIER];
+        vec![fold.each_stage(stages.count.clone() + 1, work)]
+    }
+
+    /// The loop over this group's stages. Groups that share an item take the stages in turn.
+    fn each_own_stage(&self, nest: &mut Nest, fold: &Fold, work: Block) -> Stmt {
+        let (pieces, count) = (self.grid.mapping.pieces(), fold.stages.count.clone());
+        if pieces == 1 {
+            return fold.each_stage(count, work);
+        }
+        let piece = meet::piece(self.grid).cast(count.ty);
+        let turns = (count + (pieces - 1) - piece.clone()) / pieces;
+        repeat(nest, "turn", turns, Unroll::By(1), &mut |_, turn| {
+            [vec![Stmt::Let(fold.stage, Some(turn * pieces + piece.clone()))], work.clone()]
+                .concat()
+        })
+    }
+
+    /// The helpers run all the stages, and then each item's thread combines their parts of the totals.
+    fn combine_at_end(
+        &mut self,
+        nest: &mut Nest,
+        fold: &Fold,
+        produce: Block,
+        totals: &[Total],
+        mask: &Mask,
+    ) -> Block {
+        let (is_spread, pitch) = (self.grid.mapping.pieces() > 1, self.width + 4);
+        let (mut help, mut combine) =
+            (vec![self.each_own_stage(nest, fold, produce)], Block::new());
+        for &Total { whole, part, reduction } in totals {
+            let sum = if is_spread { part } else { whole };
+            let parts = self.local(nest, nest.read(sum).ty, self.rows * pitch);
+            let own =
+                nest.function().element(parts, fold.row.clone() * pitch + fold.column.clone());
+            help.push(Stmt::Store(own, nest.read(part)));
+            combine.extend(in_order(nest, small(self.width), &mut |nest, column| {
+                let function = nest.function();
+                let part = function.element(parts, self.own_row() * pitch + column).load();
+                vec![function.assign(sum, function.read(sum).binary(reduction.primitive(), part))]
+            }));
+        }
+        let mut done = vec![Stmt::when(self.is_helper(), help), BARRIER];
+        if !combine.is_empty() {
+            done.extend(self.each_item(nest, combine, mask));
+            done.push(BARRIER);
+        }
+        if is_spread {
+            done.extend(meet::combine(nest, self.grid, totals));
+        }
+        done
+    }
 }
 
 impl Team for Folder<'_> {
@@ -216,168 +377,29 @@ impl Team for Folder<'_> {
         self.in_row(block, &self.own_row())
     }
 
-    fn together(
+    fn share_loop(
         &mut self,
         nest: &mut Nest,
         steps: &Steps,
         body: &Block,
         mask: &Mask,
     ) -> Option<Block> {
-        let (mut done, mut unordered) = (Block::new(), body.clone());
-        let totals = own_totals(nest, &mut unordered, self.grid.mapping.reorders(), &mut done);
-        let parts = totals.as_ref().and_then(|_| split(nest, steps, &unordered, Vec::new()));
-        let (Parts { mut free, mut ordered, terms }, totals) =
-            match parts.zip(totals).filter(|it| it.0.ordered.is_empty()) {
-                Some(unordered) => unordered,
-                None => (
-                    split(nest, steps, body, variables_changed(body).into_iter().collect())?,
-                    Vec::new(),
-                ),
-            };
-        let has_inner = |block: &Block| block.iter().any(|it| leads_to_a_loop(nest, it));
-        let touches_memory =
-            |stmt: &Stmt| stmt.target().is_some() || stmt.exprs().iter().any(|it| it.has_load());
-        if (has_inner(body) && (has_inner(&ordered) || nest.usual(&steps.end) < LEAST_OUTER_ROUNDS))
-            || !(any_stmt(&free, &touches_memory) || crate::analysis::weight(&free) > 16)
+        let (mapping, mut done) = (self.grid.mapping, Block::new());
+        let (mut parts, totals) = split_round(nest, steps, body, mapping.reorders(), &mut done)?;
+        if !is_worth_folding(nest, steps, body, &parts)
+            || (mapping.pieces() > 1 && totals.is_empty())
         {
             return None;
         }
-
-        let pieces = self.grid.mapping.pieces();
-        if pieces > 1 && totals.is_empty() {
-            return None;
-        }
-
         self.in_use.clear();
-        let round_bytes = 2
-            * self.rows
-            * self.width
-            * terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum::<usize>();
-        let most = self.rounds.min(self.local_bytes * 7 / 8 / round_bytes.max(1)).max(1);
-        let copies = most.min(MOST_NODES / node_count(&free).max(1)).max(1);
-        let copies = steps.end.as_int().map_or(copies, |end| {
-            let each = (end.max(1) as usize).div_ceil(self.width);
-            each.div_ceil(each.div_ceil(copies))
+        let fold = self.plan(nest, steps, &parts, &mut done);
+        self.pass_through_tiles(nest, &fold, &mut parts);
+        let produce = self.produce(nest, &fold, parts.free, &totals, mask, &mut done);
+        done.extend(if parts.ordered.is_empty() {
+            self.combine_at_end(nest, &fold, produce, &totals, mask)
+        } else {
+            self.combine_in_order(nest, &fold, produce, parts.ordered, mask)
         });
-        let stages = Stages::new(nest, &steps.end, self.width * copies, &mut done);
-        let ([row, own], ty) =
-            (self.helper(nest, &nest.read(steps.var), &mut done), stages.rounds.ty);
-        let pitch = (self.width * most).next_multiple_of(32) + 4;
-        let mut variable = |name: &str, ty| nest.function().add_named(name, ty);
-        let [stage, step, slot] =
-            [variable("stage", ty), variable("step", Ty::USIZE), variable("slot", Ty::USIZE)];
-        // The counter and the place of the terms, for a round of a stage.
-        let enter = |stage: Expr, row: &Expr, step: Expr| {
-            let first = (stage.clone() * stages.length).cast(steps.end.ty);
-            let place =
-                ((stage % 2).cast(Ty::USIZE) * self.rows + row.clone()) * pitch + step.clone();
-            vec![
-                Stmt::Let(steps.var, Some(first + step.cast(steps.end.ty))),
-                Stmt::Let(slot, Some(place)),
-            ]
-        };
-        let for_helper = enter(nest.read(stage), &row, nest.read(step));
-        let for_owner = enter(nest.read(stage) - 1, &self.own_row(), nest.read(step));
-        for term in terms {
-            let tile = self.local(nest, nest.read(term).ty, 2 * self.rows * pitch);
-            let (element, value) =
-                (nest.program.main().element(tile, nest.read(slot)), nest.read(term));
-            rewrite_stmts(&mut free, &mut |stmt, block| match stmt {
-                Stmt::Let(var, Some(value)) if var == term => {
-                    block.push(Stmt::Store(element.clone(), value))
-                }
-                stmt => block.push(stmt),
-            });
-            substitute_all(&mut ordered, &value, &element.load());
-        }
-
-        let number = (nest.read(stage) * stages.length).cast(Ty::USIZE) + nest.read(step);
-        let exists = if stages.are_whole() {
-            Expr::bool(true)
-        } else {
-            number.cast(ty).below(stages.rounds.clone())
-        };
-        let mut round = vec![Stmt::when(mask.holds.clone().and(exists), free)];
-        let known: Vec<VarId> = totals
-            .iter()
-            .map(|it| it.1)
-            .chain([stage, step, slot])
-            .chain(stages.rounds.variable())
-            .collect();
-        let fetch = self.hand_over(nest, &mut round, &known, &row, &mut done);
-        let barrier = Stmt::Barrier(Barrier::Written(0));
-        done.push(barrier.clone());
-        done.extend(fetch);
-        let (round, counter) = (self.in_row([for_helper, round].concat(), &row), nest.read(step));
-        let values: Vec<Expr> = (0..copies).map(|it| own.clone() + it * self.width).collect();
-        let all = overlap(nest.function(), &round, &counter, &values, true);
-        let produce = [all.loads, all.rest].concat();
-        let each_stage = |count: Expr, work| {
-            Stmt::For(Steps::range(stage, Expr::int(ty, 0), count).unrolled(Unroll::By(1)), work)
-        };
-
-        if !ordered.is_empty() {
-            let (first, round) =
-                ((nest.read(stage) - 1) * stages.length, [for_owner, ordered].concat());
-            let combine = stages.each_length(&first, &mut |count| {
-                in_order(nest, count, &mut |_, number| {
-                    [vec![Stmt::Let(step, Some(number))], round.clone()].concat()
-                })
-            });
-            let has_last =
-                Mask::new(Expr::int(ty, 0).below(nest.read(stage)).and(mask.holds.clone()));
-            let combine = self.each_item(nest, combine, &has_last);
-            let produce = vec![Stmt::when(nest.read(stage).below(stages.count.clone()), produce)];
-            done.push(each_stage(
-                stages.count.clone() + 1,
-                vec![Stmt::If(self.is_helper(), produce, combine), barrier],
-            ));
-        } else {
-            // Groups that share the loop take its stages in turn.
-            let piece = meet::piece(self.grid).cast(ty);
-            let help = match pieces {
-                1 => each_stage(stages.count.clone(), produce),
-                _ => repeat(
-                    nest,
-                    "turn",
-                    (stages.count.clone() + (pieces - 1) - piece.clone()) / pieces,
-                    Unroll::By(1),
-                    &mut |_, turn| {
-                        [
-                            vec![Stmt::Let(stage, Some(turn * pieces + piece.clone()))],
-                            produce.clone(),
-                        ]
-                        .concat()
-                    },
-                ),
-            };
-            let (mut help, mut combine) = (vec![help], Block::new());
-            let pitch = self.width + 4;
-            for &(total, part, reduction) in &totals {
-                let var = if pieces == 1 { total } else { part };
-                let parts = self.local(nest, nest.read(var).ty, self.rows * pitch);
-                help.push(Stmt::Store(
-                    nest.program.main().element(parts, row.clone() * pitch + own.clone()),
-                    nest.read(part),
-                ));
-                combine.extend(in_order(nest, small(self.width), &mut |nest, number| {
-                    let part =
-                        nest.function().element(parts, self.own_row() * pitch + number).load();
-                    vec![
-                        nest.program
-                            .main()
-                            .assign(var, nest.read(var).binary(reduction.primitive(), part)),
-                    ]
-                }));
-            }
-            done.extend([Stmt::when(self.is_helper(), help), barrier.clone()]);
-            if !combine.is_empty() {
-                done.extend(self.each_item(nest, combine, mask).into_iter().chain([barrier]));
-            }
-            if pieces > 1 {
-                done.extend(meet::combine(nest, self.grid, &totals));
-            }
-        }
         self.has_folded = true;
         Some(done)
     }

@@ -2,12 +2,9 @@
 //! those that took the other side of a branch around a barrier.
 
 use super::grid::{Grid, position};
-use crate::analysis::weight;
+
 use crate::ir::*;
 use crate::passes::nest::is_total;
-
-/// A branch with more code than this is worth skipping.
-const MOST_FLATTENED: usize = 24;
 
 /// Which work-items run some code.
 #[derive(Clone)]
@@ -90,39 +87,4 @@ impl Mask {
         done.extend(self.around(function, skipped));
         done
     }
-}
-
-/// Turns short branches that only change variables into choices between values. A driver would move
-/// the reads of a tile into each lane's branch, where the lanes could not share them.
-pub fn flatten_branches(function: &mut Function, block: &mut Block) {
-    let is_plain = |stmt: &Stmt| {
-        let is_scalar =
-            |value: &Expr| value.ty.scalar().is_some() && is_total(value) && !value.has_load();
-        match stmt {
-            Stmt::Assign(place, value) => place.fields.is_empty() && is_scalar(value),
-            Stmt::Let(_, value) => value.iter().all(is_scalar),
-            _ => matches!(stmt, Stmt::Comment(_)),
-        }
-    };
-    rewrite_stmts(block, &mut |stmt, block| match stmt {
-        Stmt::If(condition, then, otherwise)
-            if then.iter().chain(&otherwise).all(is_plain)
-                && weight(&then) + weight(&otherwise) <= MOST_FLATTENED =>
-        {
-            let holds = function.declare(block, "", condition);
-            for (holds, side) in [(holds.clone(), then), (!holds, otherwise)] {
-                for stmt in side {
-                    let Stmt::Assign(place @ Place { root: Root::Var(var), .. }, value) = stmt
-                    else {
-                        block.push(stmt);
-                        continue;
-                    };
-                    let value = function.declare(block, "", value);
-                    block
-                        .push(Stmt::Assign(place, holds.clone().select(value, function.read(var))));
-                }
-            }
-        }
-        stmt => block.push(stmt),
-    });
 }

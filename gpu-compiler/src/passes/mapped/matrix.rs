@@ -4,7 +4,7 @@
 use super::add_local;
 use super::grid::Grid;
 use super::mask::Mask;
-use super::walk::{self, Team};
+use super::team::{self, Team};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::nest::{Nest, axis, size, small, substitute};
@@ -28,7 +28,7 @@ pub fn in_box_order(thread: &Expr) -> Expr {
 pub fn run(nest: &mut Nest, grid: &Grid, body: Block) -> Option<Block> {
     let mut team = Multiplier { grid, tiles: None };
     let mask = Mask::in_range(grid);
-    let mut body = walk::block(&mut team, nest, body, &mask);
+    let mut body = team::run(&mut team, nest, body, &mask);
     grid.expand_lanes(nest, &mut body);
     team.tiles.map(|_| body)
 }
@@ -129,7 +129,7 @@ impl Team for Multiplier<'_> {
         )
     }
 
-    fn together(
+    fn share_loop(
         &mut self,
         nest: &mut Nest,
         steps: &Steps,

@@ -2,8 +2,10 @@
 //! another: each leaves its totals in global memory, and the last to do so goes on with the item.
 
 use super::grid::Grid;
-use super::{add_local, bytes_of, repeat};
-use crate::Reduction;
+use super::loops::repeat;
+use super::totals::Total;
+use super::{add_local, bytes_of};
+use crate::ir::AtomicMethod::{Fetch, Swap};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::entry;
@@ -32,81 +34,108 @@ fn atomic(
     earlier
 }
 
-/// In the group's first thread, each of `parts` has the group's share of its total. Adds all groups'
-/// shares to the totals, in the groups' order, and returns from all but one group.
-pub fn combine(nest: &mut Nest, grid: &Grid, parts: &[(VarId, VarId, Reduction)]) -> Block {
+/// One item's words in global memory: a count of the groups that have arrived, and then two words
+/// for each group's part of each total.
+struct Meeting {
+    array: ArrayId,
+    first: Expr,
+    pieces: usize,
+}
+
+impl Meeting {
+    fn word(&self, at: Expr) -> Element {
+        Element::unchecked(ArrayRef::Param(self.array), Ty::U32, self.first.clone() + at)
+    }
+
+    fn count(&self) -> Element {
+        self.word(small(0))
+    }
+
+    fn part(&self, total: usize, piece: Expr, half: usize) -> Element {
+        self.word(piece * 2 + (1 + 2 * self.pieces * total + half))
+    }
+
+    /// Leaves the group's parts, counts it, and stores in `earlier` how many groups came before it.
+    fn arrive(
+        &self,
+        function: &mut Function,
+        grid: &Grid,
+        totals: &[Total],
+        earlier: Element,
+    ) -> Block {
+        // The words were zero. Adding them to the count makes it wait until the parts have arrived.
+        let (mut block, mut one) = (Block::new(), small(1));
+        for (at, total) in totals.iter().enumerate() {
+            let value = function.read(total.part);
+            for half in halves(value.ty) {
+                let bits = value
+                    .clone()
+                    .unary(Primitive::to_word)
+                    .binary(Primitive::shr, small(32 * half));
+                let word = self.part(at, piece(grid), half);
+                one = one + atomic(function, Swap, word, bits.cast(Ty::U32), &mut block);
+            }
+        }
+        let count = atomic(function, Fetch(Primitive::add), self.count(), one, &mut block);
+        block.push(Stmt::Store(earlier, count));
+        block
+    }
+
+    /// The code in which each thread takes one group's parts and leaves zeros, and the code in which
+    /// the first thread then combines them all.
+    fn collect(&self, nest: &mut Nest, grid: &Grid, totals: &[Total]) -> [Block; 2] {
+        let (mut gather, mut finish) = (Block::new(), Block::new());
+        atomic(nest.function(), Swap, self.count(), small(0), &mut finish);
+        for (at, &Total { whole, reduction, .. }) in totals.iter().enumerate() {
+            let ty = nest.read(whole).ty;
+            let parts = add_local(nest, "shares", ty, self.pieces);
+            let (function, mut bits) = (nest.function(), Expr::int(Ty::U64, 0));
+            for half in halves(ty) {
+                let word = self.part(at, grid.thread.clone(), half);
+                let taken = atomic(function, Swap, word, small(0), &mut gather);
+                bits = taken.cast(Ty::U64).binary(Primitive::shl, small(32 * half)) + bits;
+            }
+            let value = Expr::op(Primitive::from_word, ty, vec![bits]);
+            gather.push(Stmt::Store(function.element(parts, grid.thread.clone()), value));
+            finish.push(repeat(
+                nest,
+                "piece",
+                small(self.pieces),
+                Unroll::Free,
+                &mut |nest, at| {
+                    let part = nest.function().element(parts, at).load();
+                    let value = nest.read(whole).binary(reduction.primitive(), part);
+                    vec![nest.function().assign(whole, value)]
+                },
+            ));
+        }
+        [gather, finish]
+    }
+}
+
+/// The 32-bit words of a scalar.
+fn halves(ty: Ty) -> std::ops::Range<usize> {
+    0..bytes_of(ty).div_ceil(4)
+}
+
+/// Combines all groups' parts into the totals, in the groups' order, and returns from all but one
+/// group. A group's parts are those of its first thread.
+pub fn combine(nest: &mut Nest, grid: &Grid, totals: &[Total]) -> Block {
     let (pieces, barrier) = (grid.mapping.pieces(), Stmt::Barrier(Barrier::Local));
-    // An item has a count of the groups that have come, and then two words for each share.
-    let words = 1 + 2 * pieces * parts.len();
-    let meeting = nest.function().add_array(
-        "meeting".to_owned(),
-        Ty::U32,
-        Role::Meeting(MOST_SPREAD_ITEMS * words),
-    );
-    let (flags, first_word) = (add_local(nest, "is_last", Ty::U32, 1), group() / pieces * words);
-    let word =
-        |at: Expr| Element::unchecked(ArrayRef::Param(meeting), Ty::U32, first_word.clone() + at);
-    let share =
-        |part: usize, piece: Expr, half: usize| word(piece * 2 + (1 + 2 * pieces * part + half));
-    let halves = |ty: Ty| 0..bytes_of(ty).div_ceil(4);
-
-    // The words were zero. Adding them to the count makes it wait until the shares have arrived.
-    let (function, mut arrive, mut one) = (nest.function(), Block::new(), small(1));
-    for (at, (_, part, _)) in parts.iter().enumerate() {
-        let value = function.read(*part);
-        for half in halves(value.ty) {
-            let bits =
-                value.clone().unary(Primitive::to_word).binary(Primitive::shr, small(32 * half));
-            one = one
-                + atomic(
-                    function,
-                    AtomicMethod::Swap,
-                    share(at, piece(grid), half),
-                    bits.cast(Ty::U32),
-                    &mut arrive,
-                );
-        }
-    }
-    let before =
-        atomic(function, AtomicMethod::Fetch(Primitive::add), word(small(0)), one, &mut arrive);
-    let flag = function.element(flags, small(0));
-    arrive.push(Stmt::Store(flag.clone(), before));
+    let words = 1 + 2 * pieces * totals.len();
+    let role = Role::Meeting(MOST_SPREAD_ITEMS * words);
+    let array = nest.function().add_array("meeting".to_owned(), Ty::U32, role);
+    let meeting = Meeting { array, first: group() / pieces * words, pieces };
+    let earlier = add_local(nest, "is_last", Ty::U32, 1);
+    let earlier = nest.function().element(earlier, small(0));
+    let arrive = meeting.arrive(nest.function(), grid, totals, earlier.clone());
+    let [gather, finish] = meeting.collect(nest, grid, totals);
     let is_first = grid.thread.clone().equals(small(0));
-    let leave = Stmt::when(flag.load().below(small(pieces - 1)), vec![Stmt::Return(None)]);
-
-    let (mut gather, mut finish) = (Block::new(), Block::new());
-    atomic(function, AtomicMethod::Swap, word(small(0)), small(0), &mut finish);
-    for (at, &(total, _, reduction)) in parts.iter().enumerate() {
-        let ty = nest.read(total).ty;
-        let (shares, function, mut bits) =
-            (add_local(nest, "shares", ty, pieces), nest.function(), Expr::int(Ty::U64, 0));
-        for half in halves(ty) {
-            let taken = atomic(
-                function,
-                AtomicMethod::Swap,
-                share(at, grid.thread.clone(), half),
-                small(0),
-                &mut gather,
-            );
-            bits = taken.cast(Ty::U64).binary(Primitive::shl, small(32 * half)) + bits;
-        }
-        gather.push(Stmt::Store(
-            function.element(shares, grid.thread.clone()),
-            Expr::op(Primitive::from_word, ty, vec![bits]),
-        ));
-        finish.push(repeat(nest, "piece", small(pieces), Unroll::Free, &mut |nest, piece| {
-            let value = nest
-                .read(total)
-                .binary(reduction.primitive(), nest.function().element(shares, piece).load());
-            vec![nest.function().assign(total, value)]
-        }));
-    }
-    let gather = Stmt::when(grid.thread.clone().below(small(pieces)), gather);
     vec![
         Stmt::when(is_first.clone(), arrive),
         barrier.clone(),
-        leave,
-        gather,
+        Stmt::when(earlier.load().below(small(pieces - 1)), vec![Stmt::Return(None)]),
+        Stmt::when(grid.thread.clone().below(small(pieces)), gather),
         barrier,
         Stmt::when(is_first, finish),
     ]

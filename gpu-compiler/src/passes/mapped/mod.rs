@@ -6,13 +6,16 @@ mod even;
 mod fold;
 mod grid;
 mod jam;
+mod loops;
 mod mask;
 mod matrix;
 mod meet;
+mod round;
 mod split;
 mod stage;
+mod team;
 mod terms;
-mod walk;
+mod totals;
 
 use super::nest::{Nest, bytes_of, narrow};
 use super::{Passes, faults};
@@ -85,65 +88,4 @@ pub fn lower(
 fn add_local(nest: &mut Nest, name: &str, element: Ty, len: usize) -> ArrayId {
     let whole = nest.program.intern(&Type::array(element.scalar().expect("it holds scalars"), len));
     nest.function().add_array(name.to_owned(), element, Role::Local(whole))
-}
-
-/// `for counter in 0..count { body(counter) }`.
-fn repeat(
-    nest: &mut Nest,
-    name: &str,
-    count: Expr,
-    unroll: Unroll,
-    body: &mut dyn FnMut(&mut Nest, Expr) -> Block,
-) -> Stmt {
-    let counter = nest.function().add_named(name, count.ty);
-    let steps = Steps::counting(counter, count).unrolled(unroll);
-    let counter = nest.read(counter);
-    Stmt::For(steps, body(nest, counter))
-}
-
-/// A shared loop's rounds, cut into stages.
-struct Stages {
-    /// How many rounds the loop has.
-    rounds: Expr,
-    /// How many stages.
-    count: Expr,
-    /// The most rounds of one.
-    length: usize,
-}
-
-impl Stages {
-    fn new(nest: &mut Nest, end: &Expr, length: usize, block: &mut Block) -> Self {
-        let range = nest.ranges.of(end);
-        let ty = if range.high <= i32::MAX.into() { Ty::U32 } else { Ty::U64 };
-        if let Some(rounds) = range.exact().and_then(|it| usize::try_from(it.max(0)).ok()) {
-            return Self {
-                rounds: Expr::int(ty, rounds),
-                count: Expr::int(ty, rounds.div_ceil(length)),
-                length,
-            };
-        }
-        let rounds = end.clone().binary(crate::operations::Primitive::max, Expr::int(end.ty, 0));
-        let rounds = nest.function().declare(block, "rounds", rounds.cast(ty));
-        Self { count: (rounds.clone() + (length - 1)) / length, rounds, length }
-    }
-
-    /// Whether the last stage is known to be as long as the others.
-    fn are_whole(&self) -> bool {
-        self.rounds.as_int().is_some_and(|rounds| rounds % self.length as i128 == 0)
-    }
-
-    /// Runs `work` with the count of the rounds of the stage that starts at `first`: a literal,
-    /// unless it is the last and that is not known.
-    fn each_length(&self, first: &Expr, work: &mut dyn FnMut(Expr) -> Block) -> Block {
-        let (ty, known) = (self.rounds.ty, self.rounds.as_int().map(|it| it as usize));
-        let (full, left) = (Expr::int(ty, self.length), self.rounds.clone() - first.clone());
-        match known {
-            _ if self.are_whole() => work(full),
-            Some(rounds) if rounds < self.length => work(Expr::int(ty, rounds)),
-            _ => {
-                let last = known.map_or(left.clone(), |rounds| Expr::int(ty, rounds % self.length));
-                vec![Stmt::If(left.below(full.clone()), work(last), work(full))]
-            }
-        }
-    }
 }

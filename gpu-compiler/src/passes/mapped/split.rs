@@ -3,9 +3,9 @@
 
 use crate::analysis::Linear;
 use crate::ir::*;
-use crate::operations::Primitive;
+
+use crate::ScalarType;
 use crate::passes::nest::{Nest, touches, uses};
-use crate::{Reduction, ScalarType};
 
 /// The two parts of a round.
 #[derive(Default)]
@@ -249,34 +249,4 @@ impl Passer<'_> {
             .enumerate()
             .for_each(|(at, operand)| self.expr(operand, at < sure));
     }
-}
-
-/// The operation by which the loop combines terms into a variable, if it does nothing else with it
-/// and their order is free.
-pub fn reduction_of(
-    function: &Function,
-    body: &Block,
-    var: VarId,
-    reorders: bool,
-) -> Option<Reduction> {
-    function.variables[var].ty.scalar().filter(|ty| ty.is_int() || (reorders && ty.is_float()))?;
-    let (total, mut reads, mut updates) = (function.read(var), 0, Vec::new());
-    each_expr(body, &mut |expr| reads += usize::from(*expr == total));
-    each_stmt(body, &mut |stmt| match stmt {
-        Stmt::Assign(place, value) if place.root == Root::Var(var) => updates.push(value),
-        _ => {}
-    });
-    let is_its = |it: &Reduction| updates.iter().all(|value| combines(value, &total, *it));
-    Reduction::ALL.into_iter().find(|it| reads == updates.len() && is_its(it))
-}
-
-fn combines(value: &Expr, total: &Expr, reduction: Reduction) -> bool {
-    let ExprKind::Op(op) = &value.kind else { return value == total };
-    let through = match (op.primitive, reduction) {
-        (Primitive::sub, Reduction::Add) => &op.operands[..1],
-        (Primitive::mul_add, Reduction::Add) => &op.operands[2..],
-        (primitive, _) if primitive == reduction.primitive() => &op.operands,
-        _ => return false,
-    };
-    through.iter().any(|operand| combines(operand, total, reduction))
 }

@@ -2,25 +2,25 @@
 //! work-items. The next stage is fetched into registers while this one is used.
 
 use super::grid::Grid;
-use super::mask::{Mask, flatten_branches};
-use super::split::reduction_of;
+use super::loops::{Stages, repeat};
+use super::mask::Mask;
+use super::round::Round;
+use super::team::{self, Team, leads_to_a_loop};
 use super::terms::{Counter, Term, guard_load};
-use super::walk::{self, Team, leads_to_a_loop};
-use super::{Stages, add_local, bytes_of, repeat};
+use super::totals::reduction_of;
+use super::{add_local, bytes_of};
 use crate::ir::*;
 use crate::passes::nest::{self, Nest, small};
 use crate::{Reduction, Type};
 
-/// The most rounds that the loops inside a staged one may have together. They are unrolled.
-const MOST_INNER_ROUNDS: usize = 128;
-/// The most values that a thread holds for the next stage, and that it fetches for an only one.
-const MOST_FETCHED: [usize; 2] = [24, 64];
+/// The most values that a thread holds for the next stage.
+const MOST_PREFETCHED: usize = 24;
+/// The most that it fetches where the loop is one stage.
+const MOST_FETCHED_ONCE: usize = 64;
 /// The most bytes of a term that never changes that a thread keeps for all its items.
 const MOST_KEPT_BYTES: usize = 384;
 /// How much code a loop is unrolled to.
 const UNROLLED_NODES: usize = 16_000;
-/// The most code that one round may have.
-const MOST_ROUND_NODES: usize = 40_000;
 
 struct Stager<'a> {
     grid: &'a Grid,
@@ -34,116 +34,13 @@ pub fn run(nest: &mut Nest, grid: &Grid, bytes: usize, body: Block) -> Option<Bl
     let mut stager = Stager { grid, bytes, has_staged: false };
     let mask = Mask::in_range(grid);
     let mut body = if body.iter().any(|it| leads_to_a_loop(nest, it)) {
-        walk::block(&mut stager, nest, body, &mask)
+        team::run(&mut stager, nest, body, &mask)
     } else {
         let once = nest.function().add_variable(None, Ty::U32, false);
-        stager.together(nest, &Steps::range(once, small(0), small(1)), &body, &mask)?
+        stager.share_loop(nest, &Steps::counting(once, small(1)), &body, &mask)?
     };
     grid.expand_lanes(nest, &mut body);
     stager.has_staged.then_some(body)
-}
-
-/// How often the innermost code of a block runs, if all its shared loops are of known length.
-fn inner_rounds(nest: &Nest, block: &Block) -> Option<usize> {
-    let mut most = 1;
-    for stmt in block {
-        let rounds = match nest.shared_rounds(stmt) {
-            Some(end) => usize::try_from(end.as_int()?).ok()?,
-            None => 1,
-        };
-        for inner in stmt.blocks() {
-            most = most.max(inner_rounds(nest, inner)?.checked_mul(rounds)?);
-        }
-    }
-    Some(most)
-}
-
-/// One round of a staged loop, with variables in place of its terms.
-struct Round<'a> {
-    grid: &'a Grid,
-    is_only: bool,
-    terms: Vec<Term>,
-    /// The variable of each use of a term, and the term's position.
-    uses: Vec<(VarId, usize)>,
-    /// The variables that the round declares.
-    own: Vec<VarId>,
-}
-
-impl Round<'_> {
-    /// Each use is declared at the top level of its loop, so that no branch has to hold the read.
-    fn take_from_loop(
-        &mut self,
-        nest: &mut Nest,
-        body: &mut Block,
-        counters: &[Counter],
-        is_sure: bool,
-    ) {
-        for mut stmt in std::mem::take(body) {
-            self.take_from(nest, &mut stmt, counters, is_sure, body);
-            body.push(stmt);
-        }
-    }
-
-    fn take_from(
-        &mut self,
-        nest: &mut Nest,
-        stmt: &mut Stmt,
-        counters: &[Counter],
-        is_sure: bool,
-        ahead: &mut Block,
-    ) {
-        let count = nest.shared_rounds(stmt).and_then(Expr::as_int).filter(|it| *it > 0);
-        if let (Stmt::For(steps, body), Some(count)) = (&mut *stmt, count) {
-            steps.unroll = Unroll::Fully;
-            let counter = Counter { value: nest.read(steps.var), count: count as usize };
-            return self.take_from_loop(nest, body, &[counters, &[counter]].concat(), is_sure);
-        }
-        stmt.exprs_mut()
-            .into_iter()
-            .for_each(|expr| self.take(nest, expr, counters, is_sure, ahead));
-        stmt.blocks_mut()
-            .into_iter()
-            .flatten()
-            .for_each(|inner| self.take_from(nest, inner, counters, false, ahead));
-    }
-
-    fn take(
-        &mut self,
-        nest: &mut Nest,
-        expr: &mut Expr,
-        counters: &[Counter],
-        is_sure: bool,
-        ahead: &mut Block,
-    ) {
-        let is_uncounted = |part: &Expr| {
-            part.variable().is_some_and(|var| self.own.contains(&var))
-                && counters.iter().all(|it| it.value != *part)
-        };
-        if expr.ty.scalar().is_some()
-            && expr.has_load()
-            && nest.is_closed(expr)
-            && !expr.any(&is_uncounted)
-        {
-            let term = Term::new(nest, self.grid, expr, counters);
-            let is_load = matches!(expr.kind, ExprKind::Load(_));
-            let is_early = !self.is_only && (term.sides() < 2 || !term.changes_by_round());
-            if term.is_shared(self.grid) || (is_load && (is_early || term.is_transposed())) {
-                let number =
-                    self.terms.iter().position(|it| it.value == *expr).unwrap_or_else(|| {
-                        self.terms.push(term);
-                        self.terms.len() - 1
-                    });
-                self.terms[number].is_sure |=
-                    is_sure && !expr.any(&|it| it.sure_operands() < it.operands().len());
-                *expr = nest.function().declare(ahead, "", Expr::new(expr.ty, ExprKind::Zero));
-                return self.uses.extend(expr.variable().map(|var| (var, number)));
-            }
-        }
-        let sure = if is_sure { expr.sure_operands() } else { 0 };
-        for (at, operand) in expr.operands_mut().iter_mut().enumerate() {
-            self.take(nest, operand, counters, at < sure, ahead);
-        }
-    }
 }
 
 /// Keeps the loops of a round outside its regions, so that each is run once for all lanes.
@@ -173,6 +70,100 @@ fn interleave(
     done
 }
 
+/// The loop over the stages. Each of its rounds fetches one stage and computes the one before.
+struct Pipeline {
+    stages: Stages,
+    /// Whether there is one stage, and so no such loop.
+    is_single: bool,
+    /// The counters of that loop, and of the rounds of a stage.
+    stage: VarId,
+    step: VarId,
+    /// The stage that is fetched, and the one that is computed.
+    next: Expr,
+    current: Expr,
+}
+
+impl Pipeline {
+    fn new(nest: &mut Nest, end: &Expr, length: usize, block: &mut Block) -> Self {
+        let stages = Stages::new(nest, end, length, block);
+        let (ty, is_single) = (stages.rounds.ty, stages.count.as_int() == Some(1));
+        let stage = nest.function().add_named("stage", ty);
+        let step = nest.function().add_named("round", ty);
+        let (next, current) = match is_single {
+            true => (Expr::int(ty, 0), Expr::int(ty, 0)),
+            false => (nest.read(stage), nest.read(stage) - 1),
+        };
+        Self { stages, is_single, stage, step, next, current }
+    }
+
+    /// A new tile for a term, and the element of it that a lane reads in the current stage.
+    fn add_tile(&self, nest: &mut Nest, grid: &Grid, term: &Term) -> (ArrayId, Element) {
+        let len = term.tile_len(grid);
+        let tile =
+            add_local(nest, "tile", term.value.ty, if self.is_single { len } else { 2 * len });
+        let half = (self.current.clone() % 2).cast(Ty::USIZE);
+        let index = half * len + term.index(grid, &nest.read(self.step));
+        (tile, nest.function().element(tile, index))
+    }
+
+    /// How many rounds of this size may be unrolled.
+    fn most_unrolled(&self, nest: &Nest, round: &Block, nodes: usize) -> usize {
+        let most = 1 << (UNROLLED_NODES / nodes).max(1).ilog2();
+        // NVIDIA's compiler can crash on a long sum of integers that is written out in full.
+        let is_sum =
+            |var| reduction_of(nest.program.main(), round, var, false) == Some(Reduction::Add);
+        let has_long_sum =
+            self.stages.length > 16 && variables_changed(round).into_iter().any(is_sum);
+        if has_long_sum { usize::min(most, 8) } else { most }
+    }
+
+    /// Runs the rounds of the current stage, whose terms are in these elements.
+    fn compute(
+        &self,
+        nest: &mut Nest,
+        steps: &Steps,
+        round: &Round,
+        elements: &[Element],
+        mask: &Mask,
+    ) -> Block {
+        let (body, length, ty) = (round.loading(elements), self.stages.length, steps.end.ty);
+        let at_once = self.most_unrolled(nest, &body, round.nodes);
+        let mut body = interleave(nest, body, mask, &|element| elements.contains(element));
+        let first = self.current.clone() * length;
+        let counter = first.clone().cast(ty) + nest.read(self.step).cast(ty);
+        body.insert(0, Stmt::Let(steps.var, Some(counter)));
+        self.stages.each_length(&first, &mut |count| {
+            let unroll = match count.as_int().map(|it| it as usize) {
+                Some(count) if count <= at_once && (self.is_single || count == length) => {
+                    Unroll::Fully
+                }
+                Some(_) if at_once <= length => Unroll::By(at_once.min(4)),
+                _ => Unroll::By(1),
+            };
+            vec![Stmt::For(Steps::counting(self.step, count).unrolled(unroll), body.clone())]
+        })
+    }
+
+    /// Puts the three parts of a stage in order, with their barriers.
+    fn assemble(self, round: &Round, [fetch, write, compute]: [Block; 3]) -> Block {
+        let barrier = Stmt::Barrier(Barrier::Local);
+        if self.is_single {
+            let mut all = [fetch, write, vec![barrier.clone()], compute].concat();
+            all.extend((!round.is_single).then_some(barrier));
+            return all;
+        }
+        let has_next = self.next.clone().below(self.stages.count.clone());
+        let work = vec![
+            Stmt::when(has_next.clone(), fetch),
+            Stmt::when(Expr::int(self.next.ty, 0).below(self.next), compute),
+            Stmt::when(has_next, write),
+            barrier,
+        ];
+        let steps = Steps::counting(self.stage, self.stages.count + 1);
+        vec![Stmt::For(steps.unrolled(Unroll::By(1)), work)]
+    }
+}
+
 impl Stager<'_> {
     /// Loads a term that is the same in every round into an array of each item's own, and gives its
     /// element. `None` if the term is too large for that.
@@ -193,11 +184,7 @@ impl Stager<'_> {
         value.rewrite(&mut |part| guard_load(&nest.element_bytes, part));
         let mut fill = vec![Stmt::Store(element.clone(), value)];
         for Counter { value, count } in counters.into_iter().rev() {
-            let steps = Steps::range(
-                value.variable()?,
-                Expr::int(value.ty, 0),
-                Expr::int(value.ty, *count),
-            );
+            let steps = Steps::counting(value.variable()?, Expr::int(value.ty, *count));
             fill = vec![Stmt::For(steps.unrolled(Unroll::Fully), fill)];
         }
         Fresh::rename(nest.function(), &mut fill);
@@ -205,7 +192,7 @@ impl Stager<'_> {
         Some(element)
     }
 
-    /// Sets the most rounds that a stage has room for, and gives that number.
+    /// The most rounds that a stage has room for. The terms are left sized for that many.
     fn fit(&self, terms: &mut [&mut Term], end: &Expr) -> Option<usize> {
         let all = end
             .as_int()
@@ -214,25 +201,29 @@ impl Stager<'_> {
         let lengths =
             [64, 32, 16, 8, 4, 2, 1].into_iter().filter(|it| all.is_none_or(|all| *it < all));
         all.into_iter().chain(lengths).find(|&length| {
-            let (mut bytes, mut fetched, is_only) = (0, 0, usize::from(Some(length) == all));
+            let (mut bytes, mut fetched) = (0, 0);
             for term in terms.iter_mut() {
                 term.counters[0].count = length;
                 bytes += term.tile_len(self.grid) * bytes_of(term.value.ty);
                 fetched += term.count(self.grid).div_ceil(self.grid.mapping.threads());
             }
-            bytes <= self.bytes << is_only && fetched <= MOST_FETCHED[is_only]
+            match Some(length) == all {
+                true => bytes <= 2 * self.bytes && fetched <= MOST_FETCHED_ONCE,
+                false => bytes <= self.bytes && fetched <= MOST_PREFETCHED,
+            }
         })
     }
 
-    /// The code that loads a stage into the thread's variables, and the code that then writes it to
-    /// one half of the tiles. `is_whole` says that the stage has all its rounds.
+    /// The code that loads the next stage into the thread's variables, and the code that then writes
+    /// it to its half of the tiles.
     fn fetch(
         &self,
         nest: &mut Nest,
         staged: &[(&Term, ArrayId)],
-        [first, half, is_whole]: [Expr; 3],
+        Pipeline { stages, next, .. }: &Pipeline,
         start: &mut Block,
     ) -> [Block; 2] {
+        let (first, half) = (next.clone() * stages.length, next.clone() % 2);
         let (mut fetch, mut write, function) =
             (Block::new(), Block::new(), nest.program.main_mut());
         let (mut inside, mut at_edge) = (Block::new(), Block::new());
@@ -260,7 +251,7 @@ impl Stager<'_> {
                 write.extend(Mask::new(exists).around(function, vec![store]));
             }
         }
-        match self.grid.is_inside().and(is_whole) {
+        match self.grid.is_inside().and(stages.has_round(first + (stages.length - 1))) {
             always if always.as_int() == Some(1) => fetch.extend(inside),
             is_real => {
                 fetch.extend((!inside.is_empty()).then_some(Stmt::If(is_real, inside, at_edge)))
@@ -275,131 +266,35 @@ impl Team for Stager<'_> {
         interleave(nest, block, mask, &|_| false)
     }
 
-    fn together(
+    fn share_loop(
         &mut self,
         nest: &mut Nest,
         steps: &Steps,
         body: &Block,
         mask: &Mask,
     ) -> Option<Block> {
-        let grid = self.grid;
-        let inner = inner_rounds(nest, body).filter(|it| *it <= MOST_INNER_ROUNDS)?;
-        let own = variables_declared(body).into_iter().collect();
-        let mut round = Round {
-            grid,
-            is_only: steps.end.as_int() == Some(1),
-            terms: Vec::new(),
-            uses: Vec::new(),
-            own,
-        };
-        let mut body = body.clone();
-        round.take_from_loop(
-            nest,
-            &mut body,
-            &[Counter { value: nest.read(steps.var), count: 1 }],
-            !mask.is_of_branch(),
-        );
-        flatten_branches(nest.function(), &mut body);
-        let nodes = node_count(&body).max(1) * inner * grid.lane_count();
-        if nodes > MOST_ROUND_NODES
-            || !round.terms.iter().any(|it| it.is_shared(grid) || it.is_transposed())
-        {
-            return None;
-        }
-
-        let (mut done, mut elements, mut staged) = (Block::new(), Vec::new(), Vec::new());
+        let mut round = Round::new(nest, self.grid, steps, body, mask)?;
+        let (mut done, mut kept, mut staged) = (Block::new(), Vec::new(), Vec::new());
         for term in &mut round.terms {
-            let is_steady = !round.is_only && !term.changes_by_round();
-            elements.push(is_steady.then(|| self.keep(nest, term, &mut done)).flatten());
-            staged.extend(elements.last().is_some_and(Option::is_none).then_some(term));
+            let is_invariant = !round.is_single && !term.changes_by_round();
+            let element = if is_invariant { self.keep(nest, term, &mut done) } else { None };
+            staged.extend(element.is_none().then_some(term));
+            kept.push(element);
         }
         let length = self.fit(&mut staged, &steps.end)?;
-        let stages = Stages::new(nest, &steps.end, length, &mut done);
-        let (ty, is_only) = (stages.rounds.ty, stages.count.as_int() == Some(1));
-        let mut variable = |name: &str, ty| nest.function().add_named(name, ty);
-        let [stage, step] = [variable("stage", ty), variable("round", ty)];
-        let (next, this) = match is_only {
-            true => (Expr::int(ty, 0), Expr::int(ty, 0)),
-            false => (nest.read(stage), nest.read(stage) - 1),
-        };
+        let pipeline = Pipeline::new(nest, &steps.end, length, &mut done);
 
-        let mut tiles = Vec::new();
-        for (term, element) in round.terms.iter().zip(&mut elements).filter(|it| it.1.is_none()) {
-            let len = term.tile_len(grid);
-            let tile = add_local(nest, "tile", term.value.ty, if is_only { len } else { 2 * len });
-            let index =
-                (this.clone() % 2).cast(Ty::USIZE) * len + term.index(grid, &nest.read(step));
-            *element = Some(nest.function().element(tile, index));
-            tiles.push((term, tile));
+        let (mut elements, mut tiles) = (Vec::new(), Vec::new());
+        for (term, kept) in round.terms.iter().zip(kept) {
+            elements.push(kept.unwrap_or_else(|| {
+                let (tile, element) = pipeline.add_tile(nest, self.grid, term);
+                tiles.push((term, tile));
+                element
+            }));
         }
-        let elements: Vec<Element> = elements.into_iter().flatten().collect();
-        rewrite_stmts(&mut body, &mut |stmt, block| {
-            block.push(match round.uses.iter().find(|it| Some(it.0) == stmt.declares()) {
-                Some(&(var, number)) => Stmt::Let(var, Some(elements[number].clone().load())),
-                None => stmt,
-            });
-        });
-        // NVIDIA's compiler can crash on a long sum of integers that is written out in full.
-        let is_sum = |var: VarId| {
-            reduction_of(nest.program.main(), &body, var, false) == Some(Reduction::Add)
-        };
-        let most_at_once = if length > 16 && variables_changed(&body).into_iter().any(is_sum) {
-            8
-        } else {
-            usize::MAX
-        };
-        let counter = steps.end.ty;
-        let first = this * length;
-        let mut body = interleave(nest, body, mask, &|element| elements.contains(element));
-        body.insert(
-            0,
-            Stmt::Let(steps.var, Some(first.clone().cast(counter) + nest.read(step).cast(counter))),
-        );
-        let at_once = most_at_once.min(1 << (UNROLLED_NODES / nodes).max(1).ilog2());
-        let compute = stages.each_length(&first, &mut |count| {
-            let unroll = match count.as_int() {
-                Some(count)
-                    if count as usize <= at_once && (is_only || count as usize == length) =>
-                {
-                    Unroll::Fully
-                }
-                Some(_) if at_once <= length => Unroll::By(at_once.min(4)),
-                _ => Unroll::By(1),
-            };
-            vec![Stmt::For(
-                Steps::range(step, Expr::int(ty, 0), count).unrolled(unroll),
-                body.clone(),
-            )]
-        });
-
-        let is_whole = if stages.are_whole() {
-            Expr::bool(true)
-        } else {
-            (next.clone() * length + (length - 1)).below(stages.rounds.clone())
-        };
-        let [fetch, write] = self.fetch(
-            nest,
-            &tiles,
-            [next.clone() * length, next.clone() % 2, is_whole],
-            &mut done,
-        );
-        let barrier = Stmt::Barrier(Barrier::Local);
-        if is_only {
-            done.extend([fetch, write, vec![barrier.clone()], compute].concat());
-            done.extend((!round.is_only).then_some(barrier));
-        } else {
-            let has_next = next.clone().below(stages.count.clone());
-            let work = vec![
-                Stmt::when(has_next.clone(), fetch),
-                Stmt::when(Expr::int(ty, 0).below(next), compute),
-                Stmt::when(has_next, write),
-                barrier,
-            ];
-            done.push(Stmt::For(
-                Steps::range(stage, Expr::int(ty, 0), stages.count + 1).unrolled(Unroll::By(1)),
-                work,
-            ));
-        }
+        let compute = pipeline.compute(nest, steps, &round, &elements, mask);
+        let [fetch, write] = self.fetch(nest, &tiles, &pipeline, &mut done);
+        done.extend(pipeline.assemble(&round, [fetch, write, compute]));
         self.has_staged = true;
         Some(done)
     }

@@ -15,8 +15,8 @@ pub trait Team {
     /// Runs statements for each work-item that the mask lets through.
     fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block;
 
-    /// Runs a long loop together, unless the loops inside it, or nothing, should be.
-    fn together(
+    /// Runs a long loop with all the threads. `None` declines it, and the loops inside it are tried.
+    fn share_loop(
         &mut self,
         nest: &mut Nest,
         steps: &Steps,
@@ -60,7 +60,8 @@ pub fn leads_to_a_loop(nest: &Nest, stmt: &Stmt) -> bool {
         || (is_passable && stmt.blocks().into_iter().flatten().any(|it| leads_to_a_loop(nest, it)))
 }
 
-pub fn block(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) -> Block {
+/// Has the team share each long loop that it can, and run the code between them item by item.
+pub fn run(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) -> Block {
     let (mut done, mut pending) = (Block::new(), Block::new());
     for stmt in stmts {
         if !leads_to_a_loop(nest, &stmt) {
@@ -71,10 +72,10 @@ pub fn block(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) ->
         let is_long = is_long(nest, &stmt);
         match stmt {
             Stmt::For(steps, body) => {
-                match is_long.then(|| team.together(nest, &steps, &body, mask)).flatten() {
+                match is_long.then(|| team.share_loop(nest, &steps, &body, mask)).flatten() {
                     Some(shared) => done.extend(shared),
                     None if body.iter().any(|it| leads_to_a_loop(nest, it)) => {
-                        done.push(Stmt::For(steps, block(team, nest, body, mask)))
+                        done.push(Stmt::For(steps, run(team, nest, body, mask)))
                     }
                     None => pending.push(Stmt::For(steps, body)),
                 }
@@ -84,8 +85,8 @@ pub fn block(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) ->
             {
                 done.push(Stmt::If(
                     condition,
-                    block(team, nest, then, mask),
-                    block(team, nest, otherwise, mask),
+                    run(team, nest, then, mask),
+                    run(team, nest, otherwise, mask),
                 ));
             }
             Stmt::If(mut condition, then, otherwise) => {
@@ -98,7 +99,7 @@ pub fn block(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) ->
                     let spare = Some(variables_declared(&side).into_iter().collect());
                     let mask = Mask { holds: mask.holds.clone().and(holds), spare };
                     let waits = side.iter().any(|it| leads_to_a_loop(nest, it));
-                    let side = block(team, nest, side, &mask);
+                    let side = run(team, nest, side, &mask);
                     done.extend(if waits { unless_idle(team, nest, side, &mask) } else { side });
                 }
             }
