@@ -3,6 +3,8 @@
 mod barriers;
 mod depends;
 #[cfg(feature = "link")]
+mod interval;
+#[cfg(feature = "link")]
 mod linear;
 #[cfg(feature = "link")]
 mod ranges;
@@ -17,4 +19,4 @@ pub use depends::mark_dependencies;
 pub use setup::array_readers;
 pub use uniform::Uniformity;
 #[cfg(feature = "link")]
-pub(crate) use {linear::Linear, ranges::Ranges, whole::*};
+pub(crate) use {interval::Interval, linear::Linear, ranges::Ranges, whole::*};

@@ -1,11 +1,10 @@
 //! The values that an integer or `bool` can have anywhere in a kernel. Unlike a proof, this follows
 //! no conditions, so it holds wherever a pass moves the expression.
 
-use super::Linear;
+use super::{Interval, Linear};
 use crate::ScalarType;
 use crate::ir::{Expr, ExprKind, Id};
 use crate::operations::Primitive;
-use crate::proof::form::Interval;
 
 /// What is known of the axes and of the variables that never change. Where each is one number,
 /// this evaluates expressions.

@@ -8,16 +8,20 @@
 
 mod build;
 mod expr;
+mod function;
 #[cfg(all(feature = "link", any(test, feature = "validate")))]
 mod print;
 mod renumber;
+mod site;
 mod stmt;
 #[cfg(all(feature = "link", any(test, feature = "validate")))]
 mod validate;
 mod walk;
 
 pub use expr::*;
+pub use function::*;
 pub use renumber::{Fresh, Renumber};
+pub use site::{Depends, Site};
 pub use stmt::*;
 pub use walk::{
     any_stmt, each_expr, each_stmt, node_count, rewrite_exprs, rewrite_stmts, variables_changed,
@@ -162,170 +166,6 @@ impl Program {
     }
 }
 
-/// A kernel, closure, helper or entry point.
-#[derive(Clone, Default)]
-pub struct Function {
-    /// The user's name for it.
-    pub name: String,
-    /// Its variables, parameters included.
-    pub variables: Vec<Variable>,
-    /// The arrays that it reaches through a pointer and a length.
-    pub arrays: Vec<Array>,
-    /// What the body is given: the caller's arguments, then `#[local]` arrays and the values that
-    /// `setup` exports.
-    pub params: Vec<Param>,
-    /// A helper's result; kernels have none.
-    pub result: Option<Ty>,
-    /// What the host runs ahead of the body.
-    pub setup: Option<Setup>,
-    /// What one work-item or one call does.
-    pub body: Block,
-}
-
-impl Function {
-    /// Makes a variable, which a statement must then declare.
-    #[inline(never)]
-    pub fn add_variable(&mut self, name: Option<String>, ty: Ty, mutable: bool) -> VarId {
-        self.variables.push(Variable { name, ty, mutable, copies: None });
-        self.variables.len() - 1
-    }
-
-    /// Adds an array as the last parameter.
-    #[inline(never)]
-    pub fn add_array(&mut self, name: String, element: Ty, role: Role) -> ArrayId {
-        self.arrays.push(Array { name, element, role });
-        self.params.push(Param::Array(self.arrays.len() - 1));
-        self.arrays.len() - 1
-    }
-
-    /// A variable's value.
-    pub fn read(&self, var: VarId) -> Expr {
-        Expr::new(self.variables[var].ty, ExprKind::Var(var))
-    }
-
-    /// A variable as the target of an assignment.
-    pub fn place(&self, var: VarId) -> Place {
-        Place::variable(var, self.variables[var].ty)
-    }
-
-    /// An element of an array parameter, with no check.
-    #[inline(never)]
-    pub fn element(&self, array: ArrayId, index: Expr) -> Element {
-        Element::unchecked(ArrayRef::Param(array), self.arrays[array].element, index)
-    }
-
-    /// The by-value parameters, in order.
-    pub fn value_params(&self) -> impl Iterator<Item = VarId> {
-        self.params.iter().filter_map(|param| match param {
-            Param::Value(var) => Some(*var),
-            Param::Array(_) => None,
-        })
-    }
-
-    /// Visits the body's calls.
-    pub fn each_call<'a>(&'a self, visit: &mut dyn FnMut(&'a Call)) {
-        each_stmt(&self.body, &mut |stmt| {
-            if let Stmt::Call(call) = stmt {
-                visit(call);
-            }
-        });
-    }
-
-    /// The ids and sizes that the body asks for, in order and each once.
-    pub fn ids(&self) -> Vec<(Id, usize)> {
-        let mut ids = crate::sorted::Set::new();
-        each_expr(&self.body, &mut |expr| {
-            if let ExprKind::Id(id, dimension) = expr.kind {
-                ids.insert((id, dimension));
-            }
-        });
-        ids.into_iter().collect()
-    }
-
-    /// Whether the items of a group know of each other.
-    pub fn is_grouped(&self) -> bool {
-        self.ids().iter().any(|(id, _)| id.is_of_group()) || self.body.iter().any(Stmt::has_barrier)
-    }
-
-    /// The position of an array among those whose lengths the setup gives.
-    pub fn sized_position(&self, array: ArrayId) -> Option<usize> {
-        self.setup.as_ref()?.sized.iter().position(|it| *it == array)
-    }
-
-    /// Whether no work-item can change the array.
-    pub fn is_read_only(&self, array: &ArrayRef) -> bool {
-        match array {
-            ArrayRef::Param(id) => self.arrays[*id].role == Role::Read,
-            ArrayRef::Place(place) => matches!(place.root, Root::Const(_)),
-        }
-    }
-}
-
-/// A local variable or a by-value parameter.
-#[derive(Clone)]
-pub struct Variable {
-    /// The user's name, or `None` for a temporary.
-    pub name: Option<String>,
-    /// Its type.
-    pub ty: Ty,
-    /// Whether it may change after its declaration.
-    pub mutable: bool,
-    /// How many lanes each have their own, if it is used through [`Root::Lane`].
-    pub copies: Option<usize>,
-}
-
-/// A parameter.
-#[derive(Clone, Copy)]
-#[allow(missing_docs)]
-pub enum Param {
-    Value(VarId),
-    Array(ArrayId),
-}
-
-/// An array that is reached through a pointer and a length.
-#[derive(Clone)]
-pub struct Array {
-    /// The user's name for it.
-    pub name: String,
-    /// The type of its elements.
-    pub element: Ty,
-    /// What the function does with it.
-    pub role: Role,
-}
-
-/// What a function does with an array parameter.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Role {
-    /// `&[T]`.
-    Read,
-    /// `&mut [T]`.
-    Write,
-    /// `&[AtomicU32]` and its kin.
-    Atomic,
-    /// `#[reduce]` on `&mut T`: an array of one element.
-    Total(Reduction),
-    /// `#[reduce]` on `&mut [T]`.
-    Bins(Reduction),
-    /// `#[local]`, with the type of the whole array; of an element if the setup gives its length.
-    Local(Ty),
-    /// In an entry point: one word for each total of each group.
-    Partials,
-    /// In an entry point: this many `u32`s through which groups meet. They are zero between launches.
-    Meeting(usize),
-    /// In an entry point: local memory whose size the launch gives.
-    Scratch,
-}
-
-impl Role {
-    /// The operation of a `#[reduce]` parameter.
-    pub fn reduction(self) -> Option<Reduction> {
-        match self {
-            Self::Total(reduction) | Self::Bins(reduction) => Some(reduction),
-            _ => None,
-        }
-    }
-}
-
 /// A constant or a static.
 #[derive(Clone)]
 pub struct Constant {
@@ -335,75 +175,4 @@ pub struct Constant {
     pub ty: Ty,
     /// One for each of its scalars. A unit has none yet.
     pub words: Vec<u64>,
-}
-
-/// A place where Rust could panic.
-#[derive(Clone)]
-pub struct Site {
-    /// The source file.
-    pub file: String,
-    /// The line in it.
-    pub line: usize,
-    /// Rust's message. `\u{1}` and `\u{2}` stand for the two values that a fault records.
-    pub message: String,
-    /// The type of those values, and of the operation.
-    pub ty: Ty,
-    /// The primitive that says whether it faults, if it is not an index or an assertion.
-    pub predicate: Option<Primitive>,
-    /// Whether only a build with debug assertions has it.
-    pub debug_only: bool,
-    /// What a launch must know in order to prove it.
-    pub depends: Depends,
-    /// The site as it was written, which inlining made this a copy of; or else its own number.
-    pub origin: SiteId,
-}
-
-/// What an integer is computed from: one bit for each parameter of a helper, and [`Self::DATA`].
-///
-/// A CPU body is compiled before any launch, so this decides which checks it can do without.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Default)]
-pub struct Depends(pub u32);
-
-impl Depends {
-    /// Only ids, sizes, constants and a kernel's scalars.
-    pub const NOTHING: Self = Self(0);
-    /// An element of an array, a float, or anything else that a proof cannot follow.
-    pub const DATA: Self = Self(1 << 31);
-
-    /// The parameter at this position. Those from the thirtieth on share a bit.
-    pub fn param(position: usize) -> Self {
-        Self(1 << position.min(29))
-    }
-
-    /// Whether data is among it.
-    pub fn is_data(self) -> bool {
-        self.0 & Self::DATA.0 != 0
-    }
-
-    /// The same in a caller whose arguments depend on these.
-    pub fn through(self, arguments: &[Self]) -> Self {
-        let used = arguments.iter().enumerate().filter(|(at, _)| self.0 & Self::param(*at).0 != 0);
-        used.fold(Self(self.0 & Self::DATA.0), |all, (_, argument)| all | *argument)
-    }
-}
-
-impl std::ops::BitOr for Depends {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-/// What a loop-style kernel runs once, ahead of its nest; or what gives `#[local]` arrays their lengths.
-#[derive(Clone, Default)]
-pub struct Setup {
-    /// The `let`s and assertions, and then the loops' bounds.
-    pub body: Block,
-    /// The variables that the nest reads.
-    pub exports: Vec<VarId>,
-    /// How many loops the nest has; 0 in a work-group kernel.
-    pub dimensions: usize,
-    /// In a work-group kernel: the array whose length each export is.
-    pub sized: Vec<ArrayId>,
 }

@@ -7,7 +7,7 @@ mod table;
 
 pub use table::Primitive;
 
-use crate::{Reduction, ScalarType, Type};
+use crate::{ScalarType, Type};
 
 /// A set of primitive types, made of the constants in [`family`].
 pub type Family = u8;
@@ -120,49 +120,5 @@ impl Primitive {
     /// For a predicate: whether it is ever true of this type.
     pub fn can_hold(self, ty: ScalarType) -> bool {
         self.family() & ty.family() != 0 && (self != Self::div_overflows || ty.is_signed())
-    }
-}
-
-impl Reduction {
-    /// All of them. Users name all but the last two, which `min` and `max` become.
-    pub const ALL: [Self; 9] = [
-        Self::Add,
-        Self::Mul,
-        Self::Min,
-        Self::Max,
-        Self::And,
-        Self::Or,
-        Self::Xor,
-        Self::Least,
-        Self::Greatest,
-    ];
-
-    /// What `min` or `max` is if it is written as a comparison.
-    pub fn comparing(self) -> Self {
-        match self {
-            Self::Min => Self::Least,
-            Self::Max => Self::Greatest,
-            other => other,
-        }
-    }
-
-    /// The comparison that tells whether a value replaces such a reduction's present one.
-    pub fn beats(self) -> Primitive {
-        self.comparing().primitive().picks_second_if()
-    }
-
-    /// The primitive that combines two values. Its name is the reduction's.
-    pub fn primitive(self) -> Primitive {
-        match self {
-            Self::Add => Primitive::add,
-            Self::Mul => Primitive::mul,
-            Self::Min => Primitive::min,
-            Self::Max => Primitive::max,
-            Self::And => Primitive::and,
-            Self::Or => Primitive::or,
-            Self::Xor => Primitive::xor,
-            Self::Least => Primitive::least,
-            Self::Greatest => Primitive::greatest,
-        }
     }
 }

@@ -25,6 +25,8 @@ mod tuples;
 #[cfg(feature = "link")]
 pub(crate) mod entry;
 #[cfg(feature = "link")]
+pub(crate) mod exprs;
+#[cfg(feature = "link")]
 pub(crate) mod instantiate;
 #[cfg(feature = "link")]
 pub(crate) mod mapped;

@@ -1,10 +1,11 @@
 //! What the accesses of all work-items add up to.
 
 use super::Footprint;
-use super::form::{Interval, Symbol, gcd};
+use super::form::{Symbol, gcd};
 use super::knowledge::Knowledge;
 use super::value::Int;
 use crate::Kernel;
+use crate::analysis::Interval;
 use crate::ir::Role;
 use crate::sorted::{Map, Set, sort_by_key};
 use smallvec::SmallVec;

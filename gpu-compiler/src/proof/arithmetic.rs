@@ -1,9 +1,10 @@
 //! What is known of an integer operation's result, and whether it can fault.
 
-use super::form::{Form, Interval};
+use super::form::Form;
 use super::knowledge::Knowledge;
 use super::value::{Int, Truth};
 use crate::ScalarType;
+use crate::analysis::Interval;
 use crate::operations::Primitive as Op;
 
 impl Knowledge {

@@ -1,11 +1,10 @@
 //! Evaluates statements and calls.
 
 use super::access::{Access, Accesses};
-use super::form::Interval;
 use super::knowledge::Knowledge;
 use super::value::{Int, Known};
 use super::{Proof, Question, Strides};
-use crate::analysis::with_callees;
+use crate::analysis::{Interval, with_callees};
 use crate::ir::*;
 use crate::sorted::Set;
 use crate::{Kernel, ScalarType};

@@ -1,10 +1,10 @@
 //! Evaluates expressions.
 
 use super::evaluate::{Evaluator, Frame};
-use super::form::Interval;
 use super::knowledge::Knowledge;
 use super::value::{Int, Known, Truth};
 use crate::ScalarType;
+use crate::analysis::Interval;
 use crate::ir::{Expr, ExprKind, Id, Op, Ty};
 use crate::operations::Primitive;
 use smallvec::SmallVec;

@@ -2,8 +2,9 @@
 //!
 //! A symbol's value never changes, so a fact stays true whatever happens to variables later.
 
-use super::form::{Form, Interval, Symbol, gcd};
+use super::form::{Form, Symbol, gcd};
 use super::value::{Int, Known};
+use crate::analysis::Interval;
 use crate::{ScalarType, Type};
 
 /// Only the latest facts are consulted, which bounds the cost of a proof.

@@ -5,8 +5,8 @@
 
 use super::evaluate::{Evaluator, Frame};
 use super::expr::scalar;
-use super::form::Interval;
 use super::value::{Int, Known};
+use crate::analysis::Interval;
 use crate::ir::{Block, Expr, Order, Steps, variables_changed};
 
 /// The rounds that a loop is guessed to have if its bounds say little.

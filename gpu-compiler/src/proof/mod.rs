@@ -8,7 +8,7 @@ mod access;
 mod arithmetic;
 mod evaluate;
 mod expr;
-pub(crate) mod form;
+mod form;
 mod knowledge;
 mod loops;
 mod strides;
@@ -20,6 +20,7 @@ mod tests;
 pub use strides::Strides;
 
 use crate::Kernel;
+use crate::analysis::Interval;
 use crate::ir::{Role, SiteId};
 use std::ops::{Range, RangeInclusive};
 
@@ -105,7 +106,7 @@ impl Proof {
         evaluate::prove(
             kernel,
             question,
-            Some((position, form::Interval::new(*values.start(), *values.end()))),
+            Some((position, Interval::new(*values.start(), *values.end()))),
         )
     }
 

@@ -1,6 +1,7 @@
 //! What the evaluator knows of a value.
 
-use super::form::{Form, Interval};
+use super::form::Form;
+use crate::analysis::Interval;
 use std::rc::Rc;
 
 #[derive(Clone, PartialEq, Default)]

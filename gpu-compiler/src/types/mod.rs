@@ -1,10 +1,10 @@
 //! Types as data.
 
+mod reduction;
 mod scalar;
 
-pub use scalar::{Reduction, ScalarType};
-
-use std::cmp::Ordering;
+pub use reduction::Reduction;
+pub use scalar::ScalarType;
 
 /// The type of a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -159,60 +159,6 @@ impl Type {
         self.each_scalar(start, &mut |scalar, at| {
             scalar.write(words.split_off_first().copied().unwrap_or(0), &mut bytes[at..]);
         });
-    }
-
-    /// Whether a reduction compares whole values, and keeps one of them.
-    pub fn is_chosen_by(&self, operation: Reduction) -> bool {
-        self.scalar().is_none() || matches!(operation, Reduction::Least | Reduction::Greatest)
-    }
-
-    /// The words of the value that a reduction leaves every other value unchanged with.
-    pub fn neutral(&self, operation: Reduction) -> Vec<u64> {
-        let operation =
-            if self.is_chosen_by(operation) { operation.comparing() } else { operation };
-        self.scalars().into_iter().map(|scalar| scalar.neutral(operation)).collect()
-    }
-
-    /// The words of the value that a user would start a reduction with: no float is NaN or `-0.0`.
-    pub fn fresh_start(&self, operation: Reduction) -> Vec<u64> {
-        match operation {
-            Reduction::Add => vec![0; self.word_count()],
-            _ => self.neutral(operation.comparing()),
-        }
-    }
-
-    /// Writes the neutral value all over `bytes`.
-    pub fn fill_with_neutral(&self, operation: Reduction, bytes: &mut [u8]) {
-        if let Some(scalar) = self.scalar() {
-            let word = scalar.neutral(operation);
-            return bytes.chunks_exact_mut(scalar.size()).for_each(|it| scalar.write(word, it));
-        }
-        let mut neutral = Vec::new();
-        self.lay_out(&mut &self.neutral(operation)[..], &mut neutral);
-        bytes.chunks_exact_mut(self.size()).for_each(|it| it.copy_from_slice(&neutral));
-    }
-
-    /// Combines each value of `part` into the one at its place in `into`.
-    pub fn combine_all(&self, operation: Reduction, into: &mut [u8], part: &[u8]) {
-        let pairs = into.chunks_exact_mut(self.size()).zip(part.chunks_exact(self.size()));
-        if let Some(scalar) = self.scalar().filter(|_| !self.is_chosen_by(operation)) {
-            for (into, part) in pairs {
-                scalar.write(scalar.combine(operation, scalar.read(into), scalar.read(part)), into);
-            }
-            return;
-        }
-        let is_least = operation.comparing() == Reduction::Least;
-        for (into, part) in pairs {
-            let mut order = Some(Ordering::Equal);
-            self.each_scalar(0, &mut |scalar, at| {
-                if order == Some(Ordering::Equal) {
-                    order = scalar.compare(scalar.read(&part[at..]), scalar.read(&into[at..]));
-                }
-            });
-            if order == Some(if is_least { Ordering::Less } else { Ordering::Greater }) {
-                into.copy_from_slice(part);
-            }
-        }
     }
 }
 

@@ -1,6 +1,4 @@
-//! The primitives, and the reductions of their values.
-
-use std::cmp::Ordering;
+//! The scalar types.
 
 /// One of the primitives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -140,80 +138,4 @@ impl ScalarType {
     fn low_bytes(self) -> std::ops::Range<usize> {
         if cfg!(target_endian = "little") { 0..self.size() } else { 8 - self.size()..8 }
     }
-
-    /// The value that a reduction's operation leaves every other value unchanged with.
-    #[inline]
-    pub fn neutral(self, operation: Reduction) -> u64 {
-        let float = |value: f64| match self {
-            Self::F32 => u64::from((value as f32).to_bits()),
-            _ => value.to_bits(),
-        };
-        match operation {
-            Reduction::Add if self.is_float() => float(-0.0),
-            Reduction::Mul if self.is_float() => float(1.0),
-            Reduction::Least if self.is_float() => float(f64::INFINITY),
-            Reduction::Greatest if self.is_float() => float(f64::NEG_INFINITY),
-            _ if self.is_float() => float(f64::NAN),
-            Reduction::Mul => 1,
-            Reduction::Min | Reduction::Least => self.limits().1 as u64,
-            Reduction::Max | Reduction::Greatest => self.limits().0 as u64,
-            Reduction::And => self.limits().0 as u64 | self.limits().1 as u64,
-            _ => 0,
-        }
-    }
-
-    /// How two values compare.
-    pub fn compare(self, a: u64, b: u64) -> Option<Ordering> {
-        match self {
-            Self::F32 => f32::from_bits(a as u32).partial_cmp(&f32::from_bits(b as u32)),
-            Self::F64 => f64::from_bits(a).partial_cmp(&f64::from_bits(b)),
-            _ => Some(self.integer(a).cmp(&self.integer(b))),
-        }
-    }
-
-    /// Applies an operation that is no [comparison](Type::is_chosen_by). Only the result's low bits count.
-    pub(super) fn combine(self, operation: Reduction, a: u64, b: u64) -> u64 {
-        macro_rules! float {
-            ($float:ty) => {{
-                let (a, b) = (<$float>::from_bits(a as _), <$float>::from_bits(b as _));
-                let result = match operation {
-                    Reduction::Add => a + b,
-                    Reduction::Mul => a * b,
-                    Reduction::Min => a.min(b),
-                    _ => a.max(b),
-                };
-                result.to_bits().into()
-            }};
-        }
-        match (self, operation) {
-            (Self::F32, _) => float!(f32),
-            (Self::F64, _) => float!(f64),
-            (_, Reduction::Add) => a.wrapping_add(b),
-            (_, Reduction::Mul) => a.wrapping_mul(b),
-            (_, Reduction::And) => a & b,
-            (_, Reduction::Or) => a | b,
-            (_, Reduction::Xor) => a ^ b,
-            _ => match (self.integer(a).cmp(&self.integer(b)), operation) {
-                (Ordering::Less, Reduction::Min) | (Ordering::Greater, Reduction::Max) => a,
-                _ => b,
-            },
-        }
-    }
-}
-
-/// How the work-items' values for a `#[reduce]` parameter are combined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Reduction {
-    Add,
-    Mul,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-    /// `if e < p { p = e }`. Unlike `min`, it keeps a NaN start, and the first of two zeros.
-    Least,
-    /// `if e > p { p = e }`.
-    Greatest,
 }

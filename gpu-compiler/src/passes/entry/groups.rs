@@ -1,8 +1,9 @@
 //! What the threads of a group do together for `#[reduce]` parameters.
 
-use super::{Entry, header, size, thread};
+use super::Entry;
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::passes::exprs::{header, size, thread};
 use crate::passes::reductions::flush;
 use crate::{Reduction, ScalarType};
 

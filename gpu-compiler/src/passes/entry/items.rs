@@ -1,8 +1,9 @@
 //! Finds the work-items of a thread.
 
-use super::{Entry, header, size, thread};
+use super::Entry;
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::passes::exprs::{header, size, thread};
 use crate::schedule::Schedule;
 
 /// With reductions there are few groups, and each does the work of a run of many, its tiles.

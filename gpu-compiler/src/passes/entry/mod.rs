@@ -7,19 +7,11 @@ mod totals;
 
 pub use totals::add_fold;
 
-use super::nest::size;
 use crate::ir::*;
+use crate::passes::exprs::header;
 
 use crate::schedule::Schedule;
 use crate::{Kernel, Reduction, Target};
-
-pub(super) fn thread(id: Id, dimension: usize) -> Expr {
-    Expr::device(DeviceValue::Thread(id, dimension))
-}
-
-pub(super) fn header(field: HeaderField, dimension: usize) -> Expr {
-    Expr::device(DeviceValue::Header(field, dimension))
-}
 
 fn step(step: FaultStep) -> Stmt {
     Stmt::Fault(step, Vec::new())

@@ -1,10 +1,11 @@
 //! `#[reduce]` scalars. Each thread has its own, each group leaves a partial one, and one more group
 //! combines those.
 
+use super::Entry;
 use super::groups::{from_word, rank};
-use super::{Entry, header, size, thread};
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::passes::exprs::{header, size, thread};
 use crate::passes::reductions::wins;
 use crate::{Kernel, Reduction, Target, Type};
 

@@ -3,7 +3,7 @@
 
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::nest::{is_total, substitute_all};
+use crate::passes::exprs::{is_total, substitute_all};
 
 /// With more code than this in one round, that has enough to do while it waits.
 const MOST_NODES: usize = 120;

@@ -6,9 +6,9 @@ use super::grid::Grid;
 use super::loops::repeat;
 
 use crate::ir::*;
-use crate::passes::entry;
+use crate::passes::exprs::{header, size, small};
 use crate::passes::interleave;
-use crate::passes::nest::{Nest, axis, size, small};
+use crate::passes::nest::{Nest, axis};
 
 /// `None` if there are no loads to issue ahead, or lanes that could fault.
 pub fn run(nest: &mut Nest, grid: &Grid, rounds_ahead: usize, mut body: Block) -> Option<Block> {
@@ -17,7 +17,7 @@ pub fn run(nest: &mut Nest, grid: &Grid, rounds_ahead: usize, mut body: Block) -
     }
     let lanes = grid.lane_count();
     if nest.can_fault {
-        let id = |it| axis(it) + entry::header(HeaderField::Start, it);
+        let id = |it| axis(it) + header(HeaderField::Start, it);
         body.insert(
             0,
             Stmt::Fault(FaultStep::Start, [[0, 1, 2].map(id), [1, 1, 1].map(size)].concat()),

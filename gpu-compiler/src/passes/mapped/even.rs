@@ -5,7 +5,8 @@ use super::grid::Grid;
 use crate::analysis::Linear;
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::nest::{Nest, axis, is_index, substitute_all};
+use crate::passes::exprs::{is_index, substitute_all};
+use crate::passes::nest::{Nest, axis};
 
 /// A loop that is known to have no more rounds stays each item's own.
 const MOST_OWN_ROUNDS: i128 = 16;

@@ -11,11 +11,12 @@ use super::mask::Mask;
 use super::split::{Parts, split};
 use super::team::{self, Team, leads_to_a_loop};
 use super::totals::{Total, privatise};
-use super::{add_local, bytes_of, meet};
+use super::{add_local, meet};
 use crate::Target;
 use crate::analysis::weight;
 use crate::ir::*;
-use crate::passes::nest::{Nest, axis, size, small, substitute_all};
+use crate::passes::exprs::{bytes_of, size, small, substitute_all};
+use crate::passes::nest::{Nest, axis};
 use crate::schedule::OWNERS;
 
 /// A loop with fewer rounds leaves the helpers to the long loops inside it.

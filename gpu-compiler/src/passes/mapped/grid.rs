@@ -1,9 +1,9 @@
 //! Finds a group's box of work-items, and a thread's places in it.
 
 use crate::ir::*;
-use crate::passes::entry;
+use crate::passes::exprs::{size, small, thread};
 use crate::passes::lanes;
-use crate::passes::nest::{Nest, size, small};
+use crate::passes::nest::Nest;
 use crate::schedule::{Factor, GroupCount, Mapping, Side, Teamwork};
 
 pub struct Grid {
@@ -34,7 +34,7 @@ pub fn position(side: usize) -> Expr {
 
 impl Grid {
     pub fn new(nest: &mut Nest, mapping: Mapping, block: &mut Block) -> Self {
-        let of_device = |id| entry::thread(id, 0).cast(Ty::U32);
+        let of_device = |id| thread(id, 0).cast(Ty::U32);
         let thread = match mapping.teamwork {
             Teamwork::Matrix => super::matrix::in_box_order(&of_device(Id::Local)),
             _ => of_device(Id::Local),

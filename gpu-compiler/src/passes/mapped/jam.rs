@@ -3,7 +3,8 @@
 
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::nest::{Nest, is_total, substitute_all};
+use crate::passes::exprs::{is_total, substitute_all};
+use crate::passes::nest::Nest;
 
 const ROUNDS: usize = 8;
 /// An item keeps in its registers what a loop of up to this many rounds reads.

@@ -1,7 +1,8 @@
 //! The loops that mapped forms are built from.
 
 use crate::ir::*;
-use crate::passes::nest::{Nest, small};
+use crate::passes::exprs::small;
+use crate::passes::nest::Nest;
 
 /// A thread reads this many terms ahead of combining them.
 const UNROLLED_TERMS: usize = 32;

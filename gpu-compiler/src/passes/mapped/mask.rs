@@ -4,7 +4,7 @@
 use super::grid::{Grid, position};
 
 use crate::ir::*;
-use crate::passes::nest::is_total;
+use crate::passes::exprs::is_total;
 
 /// Which work-items run some code.
 #[derive(Clone)]

@@ -7,7 +7,8 @@ use super::mask::Mask;
 use super::team::{self, Team};
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::nest::{Nest, axis, size, small, substitute};
+use crate::passes::exprs::{size, small, substitute};
+use crate::passes::nest::{Nest, axis};
 
 /// Two stages of two tiles.
 const TILE_ELEMENTS: usize = 4 * 128 * 40;

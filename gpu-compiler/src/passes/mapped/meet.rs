@@ -1,15 +1,15 @@
 //! Brings together the totals of the groups that share one work-item's loop. No group waits for
 //! another: each leaves its totals in global memory, and the last to do so goes on with the item.
 
+use super::add_local;
 use super::grid::Grid;
 use super::loops::repeat;
 use super::totals::Total;
-use super::{add_local, bytes_of};
 use crate::ir::AtomicMethod::{Fetch, Swap};
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::entry;
-use crate::passes::nest::{Nest, small};
+use crate::passes::exprs::{bytes_of, small, thread};
+use crate::passes::nest::Nest;
 use crate::schedule::MOST_SPREAD_ITEMS;
 
 /// The group's number among those of its item, a `u32`.
@@ -18,7 +18,7 @@ pub fn piece(grid: &Grid) -> Expr {
 }
 
 fn group() -> Expr {
-    entry::thread(Id::Group, 0).cast(Ty::U32)
+    thread(Id::Group, 0).cast(Ty::U32)
 }
 
 fn atomic(

@@ -17,7 +17,7 @@ mod team;
 mod terms;
 mod totals;
 
-use super::nest::{Nest, bytes_of, narrow};
+use super::nest::{Nest, narrow};
 use super::{Passes, faults};
 use crate::ir::*;
 use crate::schedule::{GroupCount, Mapping, Teamwork};

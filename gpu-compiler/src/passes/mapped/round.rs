@@ -5,7 +5,8 @@ use super::mask::Mask;
 use super::terms::{Counter, Term};
 use crate::analysis::weight;
 use crate::ir::*;
-use crate::passes::nest::{Nest, is_total};
+use crate::passes::exprs::is_total;
+use crate::passes::nest::Nest;
 
 /// The most rounds that the loops inside a staged one may have together. They are unrolled.
 const MOST_INNER_ROUNDS: usize = 128;

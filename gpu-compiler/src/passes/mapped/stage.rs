@@ -1,6 +1,7 @@
 //! Stages a loop's terms in local memory, some rounds at a time, for threads that each run a block of
 //! work-items. The next stage is fetched into registers while this one is used.
 
+use super::add_local;
 use super::grid::Grid;
 use super::loops::{Stages, repeat};
 use super::mask::Mask;
@@ -8,9 +9,9 @@ use super::round::Round;
 use super::team::{self, Team, leads_to_a_loop};
 use super::terms::{Counter, Term, guard_load};
 use super::totals::reduction_of;
-use super::{add_local, bytes_of};
 use crate::ir::*;
-use crate::passes::nest::{self, Nest, small};
+use crate::passes::exprs::{bytes_of, size, small};
+use crate::passes::nest::Nest;
 use crate::{Reduction, Type};
 
 /// The most values that a thread holds for the next stage.
@@ -178,7 +179,7 @@ impl Stager<'_> {
         let own = nest.function().add_variable(Some("kept".to_owned()), whole, true);
         let index = counters
             .iter()
-            .fold(nest::size(0), |index, it| it.value.clone().cast(Ty::USIZE) + index * it.count);
+            .fold(size(0), |index, it| it.value.clone().cast(Ty::USIZE) + index * it.count);
         let element = Element::unchecked(ArrayRef::Place(nest.function().place(own)), ty, index);
         let mut value = term.value.clone();
         value.rewrite(&mut |part| guard_load(&nest.element_bytes, part));

@@ -4,8 +4,8 @@ use super::add_local;
 use super::mask::Mask;
 use crate::Reduction;
 use crate::ir::*;
-use crate::passes::entry;
-use crate::passes::nest::{Nest, is_total, size, small};
+use crate::passes::exprs::{is_total, size, small, thread};
+use crate::passes::nest::Nest;
 
 /// A loop that is known to have fewer rounds is not worth sharing for its own sake.
 const LEAST_ROUNDS: i128 = 8;
@@ -34,7 +34,7 @@ pub trait Team {
 fn unless_idle(team: &mut dyn Team, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
     let (flags, barrier) = (add_local(nest, "is_busy", Ty::U32, 1), Stmt::Barrier(Barrier::Local));
     let (flag, function) = (nest.function().element(flags, small(0)), nest.function());
-    let is_first = entry::thread(Id::Local, 0).equals(size(0));
+    let is_first = thread(Id::Local, 0).equals(size(0));
     let mut done =
         vec![Stmt::when(is_first, vec![Stmt::Store(flag.clone(), small(0))]), barrier.clone()];
     let has_work = function.declare_mut(&mut done, "has_work", Expr::bool(false));

@@ -5,11 +5,11 @@
 //! element. Where it depends on an axis and a counter only through their sum, the two make one digit:
 //! that is a window.
 
-use super::bytes_of;
 use super::grid::{Grid, position};
 use crate::analysis::{Linear, Ranges};
 use crate::ir::*;
-use crate::passes::nest::{Nest, axis, size, small, substitute};
+use crate::passes::exprs::{bytes_of, size, small, substitute};
+use crate::passes::nest::{Nest, axis};
 
 /// Neighbouring threads read well if their elements are at most this many bytes apart.
 const NEAR_BYTES: usize = 16;
@@ -264,7 +264,7 @@ pub fn guard_load(element_bytes: &[usize], expr: &mut Expr) {
     let index = element.index.clone().cast(Ty::U32);
     let is_there = match &element.array {
         ArrayRef::Param(id) => {
-            let scalars = element_bytes[*id] / super::bytes_of(element.ty);
+            let scalars = element_bytes[*id] / bytes_of(element.ty);
             let [from, count] = [DeviceValue::HeldFrom(*id), DeviceValue::HeldCount(*id)]
                 .map(|it| Expr::device(it) * scalars);
             (index.clone() - from).below(count)

@@ -1,8 +1,9 @@
 //! Splits an axis that the kernel takes apart by `/` and `%` into one for each part.
 
 use super::indices::{as_division, write_out};
-use super::{Nest, axis, size, substitute_all};
+use super::{Nest, axis};
 use crate::ir::*;
+use crate::passes::exprs::{size, substitute_all};
 
 /// A side has one bit for each.
 const MOST_AXES: usize = 8;

@@ -2,8 +2,9 @@
 //! and one update after it.
 
 use super::indices::write_out;
-use super::{Nest, axis, size, substitute_all};
+use super::{Nest, axis};
 use crate::ir::*;
+use crate::passes::exprs::{size, substitute_all};
 
 use crate::passes::reductions::flush;
 

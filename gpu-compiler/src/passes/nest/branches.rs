@@ -1,8 +1,9 @@
 //! Gives integers that change only ahead of their use one value each, so that they can be part of
 //! an index: `let mut x = a; if c { x = b; }` becomes `let x = select(c, b, a)`.
 
-use super::{Nest, is_index, is_total, substitute_all};
+use super::Nest;
 use crate::ir::*;
+use crate::passes::exprs::{is_index, is_total, substitute_all};
 
 pub fn flatten(nest: &mut Nest, body: &mut Block) {
     block(nest.function(), body);

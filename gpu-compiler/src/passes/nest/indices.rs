@@ -1,13 +1,13 @@
 //! Writes each index as a sum of multiples of axes, counters and the launch's numbers, and works
 //! out what the ranges of those decide.
 
-use super::{Nest, is_index};
+use super::Nest;
 use crate::ScalarType;
-use crate::analysis::Linear;
+use crate::analysis::{Interval, Linear};
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::passes::exprs::{is_index, size};
 use crate::passes::{lower, simplify};
-use crate::proof::form::Interval;
 
 /// A longer value keeps its variable, or a chain of them would grow exponentially.
 const MOST_INLINED_NODES: usize = 48;
@@ -73,7 +73,7 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
 /// Simplifies an expression whose operands have been.
 fn tidy(nest: &Nest, expr: &mut Expr) {
     if let ExprKind::Len(ArrayRef::Place(place)) = &expr.kind {
-        return *expr = super::size(nest.program.array_len(place.ty));
+        return *expr = size(nest.program.array_len(place.ty));
     }
     if let ExprKind::ShortCircuit(is_and, pair) = &expr.kind {
         let neutral = Some(i128::from(*is_and));
@@ -145,48 +145,4 @@ pub fn as_division(nest: &Nest, expr: &Expr) -> Option<(Linear, i64, bool)> {
         divisor,
         is_quotient,
     ))
-}
-
-/// Does in 32 bits what is slow in 64, where the ranges allow.
-pub fn narrow(nest: &mut Nest, body: &mut Block) {
-    use Primitive::*;
-    let narrow_type = |operands: &[Expr]| {
-        let is_wide = operands[0].ty.scalar().is_some_and(|ty| ty.is_int() && ty.size() == 8);
-        let fits = |ty: &ScalarType| {
-            operands.iter().all(|it| Interval::of_type(*ty).covers(nest.ranges.of(it)))
-        };
-        [ScalarType::U32, ScalarType::I32]
-            .into_iter()
-            .find(|ty| is_wide && fits(ty))
-            .map(Ty::Scalar)
-    };
-    rewrite_exprs(body, &mut |expr| {
-        let narrowed = match &expr.kind {
-            ExprKind::Op(op) if op.sites.is_empty() => {
-                let is_slow = op.primitive.is_comparison()
-                    || matches!(op.primitive, div | rem | rem_euclid | min | max | clamp);
-                // The least `i32` over -1 does not fit.
-                let may_overflow = |ty: &Ty| {
-                    *ty != Ty::U32
-                        && matches!(op.primitive, div | rem | rem_euclid)
-                        && nest.ranges.of(&op.operands[1]).low < 0
-                };
-                is_slow
-                    .then(|| narrow_type(&op.operands))
-                    .flatten()
-                    .filter(|ty| !may_overflow(ty))
-                    .map(|ty| {
-                        let operands = op.operands.iter().map(|it| it.clone().cast(ty));
-                        Expr::op(op.primitive, ty, operands.collect())
-                    })
-            }
-            ExprKind::Cast(from) if expr.ty.scalar().is_some_and(ScalarType::is_float) => {
-                narrow_type(expr.operands()).map(|ty| from.clone().cast(ty))
-            }
-            _ => None,
-        };
-        if let Some(narrowed) = narrowed {
-            *expr = narrowed.cast(expr.ty);
-        }
-    });
 }

@@ -8,21 +8,22 @@ mod axes;
 mod bins;
 mod branches;
 mod indices;
+mod narrow;
+mod numbers;
 mod registers;
 mod scalars;
 mod strides;
 
-pub use indices::narrow;
+pub use narrow::narrow;
 pub use registers::{touches, uses};
 pub use strides::Access;
 
-use super::entry::header;
 use super::{Passes, lower, returns, simplify, tuples};
-use crate::analysis::Ranges;
+use crate::Kernel;
+use crate::analysis::{Interval, Ranges};
 use crate::ir::*;
-use crate::proof::form::Interval;
-use crate::schedule::facts::{COUNTS, Facts, LENS, SIZES, STARTS};
-use crate::{Kernel, ScalarType};
+use crate::passes::exprs::{is_total, size};
+use crate::schedule::Facts;
 
 const GREATEST_SIZE: i128 = i32::MAX as i128;
 
@@ -50,37 +51,6 @@ pub struct Nest {
 
 pub fn axis(number: usize) -> Expr {
     Expr::id(Id::Global, number)
-}
-
-pub fn size(value: usize) -> Expr {
-    Expr::int(Ty::USIZE, value)
-}
-
-pub fn small(value: usize) -> Expr {
-    Expr::int(Ty::U32, value)
-}
-
-/// The size of a scalar.
-pub fn bytes_of(ty: Ty) -> usize {
-    ty.scalar().expect("it is a scalar").size()
-}
-
-/// Replaces each `atom` inside the expression.
-pub fn substitute(expr: &mut Expr, atom: &Expr, value: &Expr) {
-    expr.rewrite(&mut |part| {
-        if part == atom {
-            *part = value.clone();
-        }
-    });
-}
-
-/// The same all through a block.
-pub fn substitute_all(block: &mut [Stmt], atom: &Expr, value: &Expr) {
-    rewrite_exprs(block, &mut |part| {
-        if part == atom {
-            *part = value.clone();
-        }
-    });
 }
 
 impl Nest {
@@ -122,7 +92,7 @@ impl Nest {
             registers::promote(nest.function(), body, facts.is_apart);
             simplify::block(nest.function(), body);
         });
-        nest.pass("narrow", &mut indices::narrow);
+        nest.pass("narrow", &mut narrow);
         nest.order = nest.axes_by_stores();
         Some(nest)
     }
@@ -196,65 +166,6 @@ impl Nest {
         self.numbers.extend(block);
     }
 
-    fn specialise(&mut self, kernel: &Kernel, facts: &Facts, body: &mut Block) {
-        let mut changes = Vec::new();
-        for dimension in 0..3 {
-            let [start, end, whole] = [HeaderField::Start, HeaderField::End, HeaderField::Size]
-                .map(|field| header(field, dimension));
-            let extent = self.number(facts, COUNTS + dimension, "count", end - start.clone());
-            self.add_axis(extent);
-            let start = self.number(facts, STARTS + dimension, "start", start);
-            let whole = self.number(facts, SIZES + dimension, "size", whole);
-            changes.push((axis(dimension), axis(dimension) + start));
-            changes.push((Expr::id(Id::GlobalSize, dimension), whole));
-        }
-        let pass = self.program.main_mut().declare(
-            &mut self.numbers,
-            "pass",
-            header(HeaderField::Pass, 0),
-        );
-        self.uniform.extend(pass.variable());
-        self.sample.set(&pass, Interval::point(0));
-        changes.push((Expr::id(Id::Pass, 0), pass));
-        for (id, _) in kernel.arrays.iter().enumerate().filter(|(_, it)| it.is_measured) {
-            changes
-                .push((Expr::len_of(id), self.number(facts, LENS + id, "len", Expr::len_of(id))));
-        }
-        let mut at = LENS + kernel.arrays.len();
-        for (var, (name, _)) in kernel.program.main().value_params().zip(&kernel.values) {
-            self.uniform.push(var);
-            let whole = self.read(var);
-            for value in self.program.leaves(whole) {
-                if value.ty.scalar().is_some_and(|ty| !ty.is_float()) {
-                    changes.push((value.clone(), self.number(facts, at, name, value)));
-                }
-                at += 1;
-            }
-        }
-        rewrite_exprs(body, &mut |expr| {
-            if let Some((_, value)) = changes.iter().find(|(atom, _)| atom == expr) {
-                *expr = value.clone();
-            }
-        });
-    }
-
-    /// What stands for one of the launch's numbers, which `source` reads.
-    fn number(&mut self, facts: &Facts, at: usize, name: &str, source: Expr) -> Expr {
-        let ty = source.ty.scalar().expect("a number is a scalar");
-        if facts.fixed[at] {
-            return Expr::literal(ty, facts.numbers[at]);
-        }
-        let is_size = ty == ScalarType::Usize;
-        let source = if is_size { source.cast(Ty::U32).cast(Ty::USIZE) } else { source };
-        let number = self.program.main_mut().declare(&mut self.numbers, name, source);
-        if is_size {
-            self.ranges.set(&number, Interval::new(0, GREATEST_SIZE));
-        }
-        self.sample.set(&number, Interval::point(ty.integer(facts.numbers[at])));
-        self.uniform.extend(number.variable());
-        number
-    }
-
     fn add_axis(&mut self, extent: Expr) -> Expr {
         self.extents.push(size(1));
         self.set_extent(self.extents.len() - 1, extent);
@@ -271,40 +182,4 @@ impl Nest {
         self.ranges.set(counter, Interval::new(0, (self.ranges.of(end).high - 1).max(0)));
         self.sample.set(counter, Interval::point(self.usual(end).saturating_sub(1) as i128 / 2));
     }
-}
-
-/// Whether the expression is arithmetic on integers that do not change.
-pub fn is_index(function: &Function, expr: &Expr) -> bool {
-    !expr.any(&|part| match &part.kind {
-        _ if part.ty.scalar().is_none_or(ScalarType::is_float) => true,
-        ExprKind::Var(var) => function.variables[*var].mutable,
-        ExprKind::Load(_) => true,
-        _ => !part.sites().is_empty(),
-    })
-}
-
-/// Whether its operations, apart from loads, are harmless whatever their operands are.
-pub fn is_total(expr: &Expr) -> bool {
-    use crate::operations::Primitive::*;
-    !expr.any(&|part| match &part.kind {
-        _ if !part.sites().is_empty() => true,
-        ExprKind::Op(op) if op.on.scalar().is_some_and(ScalarType::is_int) => {
-            let divides = matches!(
-                op.primitive,
-                div | rem
-                    | div_euclid
-                    | rem_euclid
-                    | div_ceil
-                    | saturating_div
-                    | wrapping_div
-                    | wrapping_rem
-                    | wrapping_div_euclid
-                    | wrapping_rem_euclid
-                    | next_multiple_of
-                    | ilog
-            );
-            divides && op.operands[1].as_int().is_none_or(|divisor| divisor < 2)
-        }
-        _ => false,
-    })
 }

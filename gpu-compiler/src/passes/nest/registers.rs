@@ -1,7 +1,7 @@
 //! Keeps an element that a loop updates again and again in a variable.
 
-use super::{is_index, substitute_all};
 use crate::ir::*;
+use crate::passes::exprs::{is_index, substitute_all};
 
 /// `is_apart` allows an element to be stored that the kernel might only have read.
 pub fn promote(function: &mut Function, block: &mut Block, is_apart: bool) {

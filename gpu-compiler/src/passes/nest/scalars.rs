@@ -2,6 +2,7 @@
 
 use crate::Type;
 use crate::ir::*;
+use crate::passes::exprs::size;
 
 /// An element with more scalars than this stays whole.
 const MOST_SCALARS: usize = 64;
@@ -77,12 +78,7 @@ fn scalars(program: &mut Program, value: Expr, block: &mut Block, all: &mut Vec<
         let copy = program.main_mut().declare_mut(block, "field", leaf);
         let (array, ty) = (ArrayRef::Place(program.main().place(copy)), program.intern(&element));
         for at in 0..len.min(MOST_SCALARS) {
-            scalars(
-                program,
-                Element::unchecked(array.clone(), ty, super::size(at)).load(),
-                block,
-                all,
-            );
+            scalars(program, Element::unchecked(array.clone(), ty, size(at)).load(), block, all);
         }
     }
 }

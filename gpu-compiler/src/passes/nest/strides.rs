@@ -2,8 +2,8 @@
 //! This decides only what is fast, never what is right.
 
 use super::{Nest, axis};
+use crate::analysis::Interval;
 use crate::ir::*;
-use crate::proof::form::Interval;
 
 /// The stride of an index that comes from data.
 const SCATTERED: usize = 1 << 20;

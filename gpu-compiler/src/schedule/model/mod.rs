@@ -5,11 +5,13 @@ mod alone;
 mod folded;
 mod staged;
 
+use super::candidates::{MOST_INTERLEAVED_WEIGHT, interleaved};
 use super::{Facts, Loops, Mapping, Schedule, Side};
 use crate::analysis::total_weight;
 use crate::ir::*;
+use crate::passes::exprs::bytes_of;
 use crate::passes::mapped;
-use crate::passes::nest::{Access, Nest, axis, bytes_of};
+use crate::passes::nest::{Access, Nest, axis};
 use crate::sorted::ranked;
 use crate::{Kernel, Target};
 
@@ -43,7 +45,7 @@ pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) ->
         && !kernel.reduces()
         && (takes_all || !facts.is_narrow || !facts.kept.is_empty())
     {
-        unmapped = super::interleaved(kernel, &facts.kept, target).unwrap_or_default();
+        unmapped = interleaved(kernel, &facts.kept, target).unwrap_or_default();
         unmapped.retain(|it| facts.is_narrow || !it.narrow);
     }
     let Some(nest) = facts.is_narrow.then(|| Nest::new(kernel, facts)).flatten() else {
@@ -201,7 +203,6 @@ impl<'a> Model<'a> {
     /// Whether a thread has the registers for this many items, and a driver the time to build them.
     fn has_room(&self, lanes: usize) -> bool {
         lanes == 1
-            || (lanes * self.words <= MOST_WORDS
-                && lanes * self.weight <= super::MOST_INTERLEAVED_WEIGHT)
+            || (lanes * self.words <= MOST_WORDS && lanes * self.weight <= MOST_INTERLEAVED_WEIGHT)
     }
 }

@@ -1,10 +1,12 @@
 //! A kernel with its types, constants and helpers filled in: what proofs and programs are made from.
 
+mod memory;
+
 use crate::analysis::{self, aggregate_bytes};
 use crate::emit::Template;
 use crate::ir::*;
+use crate::passes;
 use crate::passes::instantiate::{self, Numbering};
-use crate::passes::{self, Interleaved};
 use crate::schedule::Loops;
 use crate::{Filled, Options, ScalarType, Target, Type, abi};
 
@@ -81,18 +83,6 @@ impl LocalLen {
     }
 }
 
-impl ArrayParam {
-    /// The words that it takes among the [partial totals](Kernel::partial_words).
-    pub fn partial_words(&self) -> usize {
-        match self.role {
-            Role::Total(it) => {
-                self.element.word_count() + usize::from(self.element.is_chosen_by(it))
-            }
-            _ => 0,
-        }
-    }
-}
-
 /// A loop-style kernel whose `let`s read their arrays on the device.
 pub struct OnDevice {
     /// A kernel of one work-item that runs first, and how many words it leaves in one more array.
@@ -102,11 +92,6 @@ pub struct OnDevice {
 }
 
 impl Kernel {
-    /// CPU drivers keep the private memory of a whole group on one thread's stack, and crash past it.
-    pub const CPU_GROUP_PRIVATE_BYTES: usize = 1 << 20;
-    /// The limit of a group on a CPU driver, whatever the driver allows.
-    pub const MOST_CPU_GROUP_ITEMS: usize = 8192;
-
     /// Joins units, each of which comes after those that it calls.
     pub fn new(units: Vec<Filled>) -> Self {
         let (mut written, mut options) = (Program::default(), Options::default());
@@ -179,7 +164,7 @@ impl Kernel {
             data_sites: analysis::data_sites(&program),
             private_bytes,
             temporary_bytes: aggregate_bytes(&written, temporaries),
-            bytes_in_a_group: if main.is_grouped() { carried_bytes(&program) } else { 0 },
+            bytes_in_a_group: if main.is_grouped() { memory::carried_bytes(&program) } else { 0 },
             options,
             templates,
             program,
@@ -247,66 +232,9 @@ impl Kernel {
         self.arrays.iter().any(|it| matches!(it.role, Role::Total(_)) && is_float(it))
     }
 
-    /// The words in which a group leaves its totals. One that is chosen by comparing has a word more,
-    /// for the work-item that gave it.
-    pub fn partial_words(&self) -> usize {
-        self.first_partial_word(self.arrays.len())
-    }
-
-    /// Where one total starts among those.
-    pub fn first_partial_word(&self, array: ArrayId) -> usize {
-        self.arrays[..array].iter().map(ArrayParam::partial_words).sum()
-    }
-
     /// Whether a device's code has a value of this type.
     pub fn uses(&self, ty: ScalarType) -> bool {
         analysis::uses_type(&self.written, ty)
-    }
-
-    /// The bytes of its `#[local]` arrays of fixed lengths.
-    pub fn local_bytes(&self) -> usize {
-        let bytes = |array: &ArrayParam| match array.local_len {
-            Some(LocalLen::Fixed(len)) => len.saturating_mul(array.element.size()),
-            _ => 0,
-        };
-        self.arrays.iter().map(bytes).fold(0, usize::saturating_add)
-    }
-
-    /// The bytes of each of the others, in a launch with these words.
-    pub fn sized_bytes<'a>(&'a self, words: &'a [u64]) -> impl Iterator<Item = usize> + 'a {
-        self.arrays.iter().filter_map(|array| match array.local_len? {
-            LocalLen::Fixed(_) => None,
-            len => Some(len.given(words).saturating_mul(array.element.size())),
-        })
-    }
-
-    /// The bytes of all its `#[local]` arrays in such a launch.
-    pub fn all_local_bytes(&self, words: &[u64]) -> usize {
-        self.sized_bytes(words).fold(self.local_bytes(), usize::saturating_add)
-    }
-
-    /// The local memory through which a group of this many threads combines its collectives' values.
-    pub fn exchange_bytes(&self, items: usize, target: Target) -> Option<usize> {
-        let blocks = if target.has_warps { items.div_ceil(32) } else { items };
-        (target.is_gpu && self.collective_bytes > 0)
-            .then(|| (blocks + blocks.div_ceil(2)) * self.collective_bytes)
-    }
-
-    /// An upper bound on the bytes of an entry point's arguments.
-    pub fn argument_bytes(&self) -> usize {
-        let values: usize = self.values.iter().map(|(_, ty)| ty.size().next_multiple_of(8)).sum();
-        8 * (abi::Header::WORDS
-            + 3
-            + usize::from(self.collective_bytes > 0)
-            + 4 * self.arrays.len())
-            + values
-    }
-
-    /// The most work-items that a group can have on a CPU driver.
-    pub fn most_cpu_group_items(&self) -> usize {
-        let alone = self.private_bytes.saturating_add(self.temporary_bytes);
-        let each = if self.is_grouped { self.bytes_in_a_group } else { alone };
-        (Self::CPU_GROUP_PRIVATE_BYTES / each.max(1)).clamp(1, Self::MOST_CPU_GROUP_ITEMS)
     }
 
     /// The mask that has a masked form make these checks.
@@ -319,11 +247,4 @@ impl Kernel {
     pub(crate) fn can_stop(&self, kept: &[SiteId]) -> bool {
         !kept.is_empty() || (self.is_grouped && self.has_open_loops)
     }
-}
-
-/// The variables that outlive a region when a whole group is interleaved.
-fn carried_bytes(program: &Program) -> usize {
-    let Interleaved { function, carried, .. } = Interleaved::for_device(program.main());
-    let sizes = carried.into_iter().map(|var| program.type_of(function.variables[var].ty).size());
-    sizes.fold(0, usize::saturating_add)
 }

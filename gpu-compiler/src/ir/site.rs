@@ -1,0 +1,62 @@
+//! Checks, and what their operands are computed from.
+
+use super::{SiteId, Ty};
+use crate::operations::Primitive;
+
+/// A place where Rust could panic.
+#[derive(Clone)]
+pub struct Site {
+    /// The source file.
+    pub file: String,
+    /// The line in it.
+    pub line: usize,
+    /// Rust's message. `\u{1}` and `\u{2}` stand for the two values that a fault records.
+    pub message: String,
+    /// The type of those values, and of the operation.
+    pub ty: Ty,
+    /// The primitive that says whether it faults, if it is not an index or an assertion.
+    pub predicate: Option<Primitive>,
+    /// Whether only a build with debug assertions has it.
+    pub debug_only: bool,
+    /// What a launch must know in order to prove it.
+    pub depends: Depends,
+    /// The site as it was written, which inlining made this a copy of; or else its own number.
+    pub origin: SiteId,
+}
+
+/// What an integer is computed from: one bit for each parameter of a helper, and [`Self::DATA`].
+///
+/// A CPU body is compiled before any launch, so this decides which checks it can do without.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Default)]
+pub struct Depends(pub u32);
+
+impl Depends {
+    /// Only ids, sizes, constants and a kernel's scalars.
+    pub const NOTHING: Self = Self(0);
+    /// An element of an array, a float, or anything else that a proof cannot follow.
+    pub const DATA: Self = Self(1 << 31);
+
+    /// The parameter at this position. Those from the thirtieth on share a bit.
+    pub fn param(position: usize) -> Self {
+        Self(1 << position.min(29))
+    }
+
+    /// Whether data is among it.
+    pub fn is_data(self) -> bool {
+        self.0 & Self::DATA.0 != 0
+    }
+
+    /// The same in a caller whose arguments depend on these.
+    pub fn through(self, arguments: &[Self]) -> Self {
+        let used = arguments.iter().enumerate().filter(|(at, _)| self.0 & Self::param(*at).0 != 0);
+        used.fold(Self(self.0 & Self::DATA.0), |all, (_, argument)| all | *argument)
+    }
+}
+
+impl std::ops::BitOr for Depends {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}

@@ -1,0 +1,83 @@
+//! Short ways to build, change and test expressions, for the passes that write code for a device.
+
+use crate::ScalarType;
+use crate::ir::*;
+
+/// An id or size of the thread, which may run several work-items.
+pub fn thread(id: Id, dimension: usize) -> Expr {
+    Expr::device(DeviceValue::Thread(id, dimension))
+}
+
+/// A word of the command's header.
+pub fn header(field: HeaderField, dimension: usize) -> Expr {
+    Expr::device(DeviceValue::Header(field, dimension))
+}
+
+/// A `usize` literal.
+pub fn size(value: usize) -> Expr {
+    Expr::int(Ty::USIZE, value)
+}
+
+/// A `u32` literal.
+pub fn small(value: usize) -> Expr {
+    Expr::int(Ty::U32, value)
+}
+
+/// The size of a scalar.
+pub fn bytes_of(ty: Ty) -> usize {
+    ty.scalar().expect("it is a scalar").size()
+}
+
+/// Replaces each `atom` inside the expression.
+pub fn substitute(expr: &mut Expr, atom: &Expr, value: &Expr) {
+    expr.rewrite(&mut |part| {
+        if part == atom {
+            *part = value.clone();
+        }
+    });
+}
+
+/// The same all through a block.
+pub fn substitute_all(block: &mut [Stmt], atom: &Expr, value: &Expr) {
+    rewrite_exprs(block, &mut |part| {
+        if part == atom {
+            *part = value.clone();
+        }
+    });
+}
+
+/// Whether the expression is arithmetic on integers that do not change.
+pub fn is_index(function: &Function, expr: &Expr) -> bool {
+    !expr.any(&|part| match &part.kind {
+        _ if part.ty.scalar().is_none_or(ScalarType::is_float) => true,
+        ExprKind::Var(var) => function.variables[*var].mutable,
+        ExprKind::Load(_) => true,
+        _ => !part.sites().is_empty(),
+    })
+}
+
+/// Whether its operations, apart from loads, are harmless whatever their operands are.
+pub fn is_total(expr: &Expr) -> bool {
+    use crate::operations::Primitive::*;
+    !expr.any(&|part| match &part.kind {
+        _ if !part.sites().is_empty() => true,
+        ExprKind::Op(op) if op.on.scalar().is_some_and(ScalarType::is_int) => {
+            let divides = matches!(
+                op.primitive,
+                div | rem
+                    | div_euclid
+                    | rem_euclid
+                    | div_ceil
+                    | saturating_div
+                    | wrapping_div
+                    | wrapping_rem
+                    | wrapping_div_euclid
+                    | wrapping_rem_euclid
+                    | next_multiple_of
+                    | ilog
+            );
+            divides && op.operands[1].as_int().is_none_or(|divisor| divisor < 2)
+        }
+        _ => false,
+    })
+}
