@@ -2,9 +2,10 @@
 //!
 //! An entry takes the `Launch` struct and one pointer for each of the caller's arrays. With
 //! reductions it then takes the partial totals, the scratch memory of a group, and the local bins
-//! of each `#[reduce]` array. Next come the fault records and the buffer of constant tables, each
-//! only if it is used, since a driver does work for each buffer at every launch. After those come
-//! the `#[local]` arrays that are sized at launch, and the local memory of the collectives.
+//! of each `#[reduce]` array. A mapped form has none of those, but may take a buffer through which
+//! its groups meet. Next come the fault records and the buffer of constant tables, each only if it
+//! is used, since a driver does work for each buffer at every launch. After those come the
+//! `#[local]` arrays that are sized at launch, and the local memory of the collectives.
 
 use crate::ir::{HeaderField, SiteId};
 
@@ -71,7 +72,7 @@ impl Header {
         words
     }
 
-    /// Changes the last three members in the bytes of a `Launch` struct.
+    /// Changes `upstream`, `record` and `task` in the bytes of a `Launch` struct.
     #[inline]
     pub fn rewrite_fault_route(launch: &mut [u8], upstream: u64, record: usize, task: usize) {
         let words = [upstream, record as u64, task as u64].map(u64::to_ne_bytes);
@@ -100,7 +101,8 @@ pub fn check_bit(origin: SiteId) -> u64 {
     1 << (origin % 64)
 }
 
-/// Where a launch leaves its first fault. One more comes ahead of all, with a bit for each.
+/// Where a launch leaves its first fault. The buffer of these starts with an extra one, whose first
+/// 64 bits say which of the others are filled.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct FaultRecord {

@@ -13,7 +13,7 @@ pub struct Target {
     pub has_matrix_units: bool,
     /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the prelude does.
     pub rounds_division_correctly: bool,
-    /// Whether it has them. If not, some bins are updated a half at a time.
+    /// Whether it has 64-bit atomics. If not, some bins are updated a half at a time.
     pub has_64_bit_atomics: bool,
     /// Tables beyond these limits go to a buffer.
     pub constant_memory: ConstantMemory,

@@ -17,8 +17,8 @@ pub enum Divergence {
 /// Each mistake is given with the number of the first barrier that it affects.
 pub fn diverging_barriers(function: &Function) -> Vec<(usize, Divergence)> {
     let uniformity = Uniformity::of(function, &function.body, false, &[]);
-    let mut search = Search { uniformity, some_returned: false, found: Vec::new() };
-    search.block(&function.body);
+    let mut checker = Checker { uniformity, some_returned: false, found: Vec::new() };
+    checker.block(&function.body);
     let mut sources = None;
     each_stmt(&function.body, &mut |stmt| {
         if let Stmt::Collective(Collective {
@@ -27,24 +27,24 @@ pub fn diverging_barriers(function: &Function) -> Vec<(usize, Divergence)> {
             barrier,
             ..
         }) = stmt
-            && search.found.is_empty()
+            && checker.found.is_empty()
             && !sources
                 .get_or_insert_with(|| Uniformity::of(function, &function.body, true, &[]))
                 .is_uniform(&operands[1])
         {
-            search.found.push((*barrier, Divergence::OfSource));
+            checker.found.push((*barrier, Divergence::OfSource));
         }
     });
-    search.found
+    checker.found
 }
 
-struct Search<'a> {
+struct Checker<'a> {
     uniformity: Uniformity<'a>,
     some_returned: bool,
     found: Vec<(usize, Divergence)>,
 }
 
-impl Search<'_> {
+impl Checker<'_> {
     fn block(&mut self, block: &Block) {
         for stmt in block {
             if let Some(number) = own_barrier(stmt) {

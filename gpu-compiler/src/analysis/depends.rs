@@ -43,7 +43,7 @@ impl Primitive {
             )
     }
 
-    /// For a predicate that the prover has a rule for: the first operand that it must know.
+    /// For a predicate that the prover has a rule for: it must know the operands from this one on.
     fn first_needed_operand(self) -> Option<usize> {
         use Primitive::*;
         match self {
@@ -106,7 +106,8 @@ impl<'a> Dependencies<'a> {
         own | self.of_all(expr.operands())
     }
 
-    /// A variable that is lent is no array of data: once a helper is inlined, a proof follows it.
+    /// What an array argument depends on. A borrowed variable need not be data, since a proof
+    /// follows it once the helper is inlined.
     fn of_fields(&self, array: &ArrayRef) -> Depends {
         let known = match array {
             ArrayRef::Param(id) => self.borrowed.iter().find(|it| it.0 == *id).map(|it| it.1),

@@ -93,7 +93,7 @@ fn of_operation(primitive: Primitive, operands: &[Interval]) -> Option<Interval>
         (eq | ne, [a, b]) => {
             Some(Interval::point(((a.exact()? == b.exact()?) == (primitive == eq)).into()))
         }
-        // Of an integer it is a sum.
+        // Only a `bool` gets here: an integer's `!` is a linear form.
         (not, [flag]) => Some(Interval::new(1 - flag.high, 1 - flag.low)),
         // A divisor that has no check is not zero where it is used.
         (div, [a, b]) if b.low >= 0 => a.corners(positive(*b), i128::checked_div),

@@ -1,7 +1,7 @@
 //! Atomic accesses.
 
 use super::c_types::{literal, scalar_name};
-use super::fill::Access;
+use super::fill::FilledAccess;
 use super::prelude::Use;
 use super::writer::Writer;
 use crate::Reduction;
@@ -42,8 +42,13 @@ impl Writer<'_> {
     }
 
     /// Calls a function that checks the index, if the access has a check, and makes the access.
-    pub fn atomic(&mut self, method: AtomicMethod, access: &Access, values: &[String]) -> String {
-        let Access { pointer, len, index, site, result, .. } = access;
+    pub fn atomic(
+        &mut self,
+        method: AtomicMethod,
+        access: &FilledAccess,
+        values: &[String],
+    ) -> String {
+        let FilledAccess { pointer, len, index, site, result, .. } = access;
         let wanted = &access.of_scalar().expect("an atomic is a scalar");
         let (function, element) = (self.atomic_function(method, *wanted), scalar_name(wanted.ty));
         let zero = [literal(wanted.ty, 0)];

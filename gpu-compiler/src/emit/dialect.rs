@@ -1,10 +1,11 @@
-//! What CUDA must be told in other words. For the rest, its preamble defines OpenCL's.
+//! Where CUDA's syntax differs from OpenCL's. For the rest, its preamble defines OpenCL's names.
 
 use crate::Dialect;
 
 impl Dialect {
     /// What stands ahead of an entry point's name, if it takes groups of this size or of any.
-    /// It may need to leave registers for a second group, which OpenCL is told by an option.
+    /// `leaves_room` limits its registers so that two groups fit a compute unit; OpenCL takes that
+    /// limit as a build option.
     pub(super) fn entry_point(self, group: Option<[usize; 3]>, leaves_room: bool) -> String {
         match (self, group) {
             (_, None) => "__kernel void".to_owned(),

@@ -27,7 +27,7 @@ pub struct EntryPoint {
 /// A form's code, with its entry point as the last function.
 pub struct Lowered {
     pub program: Program,
-    /// `None` for the fold.
+    /// `None` for the entry point that finishes the `#[reduce]` scalars.
     pub form: Option<Form>,
     pub can_fault: bool,
     pub groups: Option<GroupCount>,

@@ -9,7 +9,7 @@ use crate::operations::Primitive;
 use crate::{ScalarType, Type};
 
 /// An element that is read or written.
-pub struct Access {
+pub struct FilledAccess {
     pub space: Space,
     pub element: Type,
     /// The positions on the way to a field of the element.
@@ -101,7 +101,7 @@ impl Writer<'_> {
             }
             Piece::Access { kind, element, fields, result, array, site, index, values } => {
                 let values = self.all_bare(scope, values);
-                let access = Access {
+                let access = FilledAccess {
                     space: scope.space(array),
                     element: scope.type_of(*element),
                     fields: fields.clone(),
@@ -176,8 +176,8 @@ impl Writer<'_> {
         }
     }
 
-    fn access(&mut self, kind: AccessKind, access: &Access, values: &[String]) -> String {
-        let Access { pointer, len, index, site, .. } = access;
+    fn access(&mut self, kind: AccessKind, access: &FilledAccess, values: &[String]) -> String {
+        let FilledAccess { pointer, len, index, site, .. } = access;
         let fields: String = access.fields.iter().map(|at| format!(".f{at}")).collect();
         match (kind, site) {
             (AccessKind::Atomic(method), _) => self.atomic(method, access, values),
@@ -192,7 +192,7 @@ impl Writer<'_> {
     }
 
     /// The function that loads or stores if the index is in bounds.
-    fn checked_access(&mut self, is_load: bool, access: &Access, fields: &str) -> String {
+    fn checked_access(&mut self, is_load: bool, access: &FilledAccess, fields: &str) -> String {
         let verb = if is_load { "load" } else { "store" };
         if let Some(wanted) = access.of_scalar() {
             return self.prelude(verb, wanted);
@@ -216,7 +216,7 @@ impl Writer<'_> {
     }
 }
 
-impl Access {
+impl FilledAccess {
     /// What the prelude's functions are wanted for, if the elements are scalars.
     pub fn of_scalar(&self) -> Option<Use> {
         Some(Use { space: Some(self.space), ..self.element.scalar()?.into() })

@@ -60,7 +60,7 @@ fn find(file: &[Definition], name: &str) -> Option<&'static [Part]> {
 }
 
 impl Writer<'_> {
-    /// The name of a function of `common.cl`.
+    /// The name of a function that has no type, such as those of `common.cl`.
     pub fn common(&mut self, name: &str) -> String {
         self.prelude(name, ScalarType::U8.into())
     }

@@ -241,7 +241,7 @@ impl Steps {
         Self::range(var, Expr::int(count.ty, 0), count)
     }
 
-    /// The same with a request to the driver.
+    /// The same loop, which a driver is asked to unroll so.
     pub fn unrolled(self, unroll: Unroll) -> Self {
         Self { unroll, ..self }
     }

@@ -87,7 +87,7 @@ pub struct Op {
     pub overload: Option<usize>,
 }
 
-/// In a unit, a position from this one on stands for a named field, whose own only rustc knows.
+/// In a unit, positions from this one on stand for named fields, which only rustc can place.
 pub const FIRST_MEMBER: usize = 1 << 16;
 /// The position of a field that a type lacks, as a struct lacks a variant. It reads as zero.
 pub const NO_FIELD: usize = usize::MAX;
@@ -137,9 +137,9 @@ pub enum DeviceValue {
     Thread(Id, usize),
     /// A word of the command's header, with its dimension if it has one.
     Header(HeaderField, usize),
-    /// The first element of an array that is on the device.
+    /// The index of an array's first element that is on the device.
     HeldFrom(ArrayId),
-    /// How many are, from that one on.
+    /// How many of its elements are on the device.
     HeldCount(ArrayId),
     /// Whether this thread has had a fault.
     Faulted,

@@ -20,7 +20,7 @@ pub struct Site {
     pub debug_only: bool,
     /// What a launch must know in order to prove it.
     pub depends: Depends,
-    /// The site as it was written, which inlining made this a copy of; or else its own number.
+    /// The site that inlining copied this one from, or else its own number.
     pub origin: SiteId,
 }
 

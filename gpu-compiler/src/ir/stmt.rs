@@ -200,7 +200,7 @@ pub enum CallLanes {
     /// Once for all lanes, so that they can share the helper's loops. It is the last statement of
     /// its region, whose others only compute its arguments.
     Together,
-    /// The same, unless the helper is light.
+    /// As `Together`, unless the helper is light.
     TogetherUnlessLight,
     /// In each lane if the helper is light. Otherwise this variable has the result already.
     AgainIfLight(VarId),

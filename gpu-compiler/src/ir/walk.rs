@@ -55,7 +55,7 @@ impl Expr {
     }
 
     /// How many of its first operands are evaluated whenever it is.
-    pub fn sure_operands(&self) -> usize {
+    pub fn strict_operands(&self) -> usize {
         match self.kind {
             ExprKind::ShortCircuit(..) | ExprKind::Select(_) => 1,
             _ => self.operands().len(),

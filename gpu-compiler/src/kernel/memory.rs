@@ -23,8 +23,8 @@ impl Kernel {
     /// The limit of a group on a CPU driver, whatever the driver allows.
     pub const MOST_CPU_GROUP_ITEMS: usize = 8192;
 
-    /// The words in which a group leaves its totals. One that is chosen by comparing has a word more,
-    /// for the work-item that gave it.
+    /// The words in which a group leaves its totals. A total that is chosen by comparing has a word
+    /// more, for the work-item that gave it.
     pub fn partial_words(&self) -> usize {
         self.first_partial_word(self.arrays.len())
     }
@@ -43,7 +43,7 @@ impl Kernel {
         self.arrays.iter().map(bytes).fold(0, usize::saturating_add)
     }
 
-    /// The bytes of each of the others, in a launch with these words.
+    /// The bytes of each `#[local]` array that a setup sizes, in a launch with these words.
     pub fn sized_bytes<'a>(&'a self, words: &'a [u64]) -> impl Iterator<Item = usize> + 'a {
         self.arrays.iter().filter_map(|array| match array.local_len? {
             LocalLen::Fixed(_) => None,

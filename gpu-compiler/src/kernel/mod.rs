@@ -16,7 +16,7 @@ pub struct Kernel {
     pub written: Program,
     /// The macro's C for each of those functions, unless it has been changed since.
     pub(crate) templates: Vec<Option<(Template, Numbering)>>,
-    /// The same after inlining. Proofs number sites as this does.
+    /// The code after inlining and simplifying. Proofs number sites as this does.
     pub program: Program,
     /// What its syntax says.
     pub options: Options,
@@ -44,7 +44,7 @@ pub struct Kernel {
     pub data_sites: Vec<SiteId>,
     /// An upper bound on the arrays and tuples that one work-item holds.
     pub private_bytes: usize,
-    /// The same for those that its expressions give, if each has its own place.
+    /// The same for the arrays and tuples that its expressions give, if no two share memory.
     pub temporary_bytes: usize,
     /// What each work-item needs where one thread runs a whole group.
     pub bytes_in_a_group: usize,
@@ -226,7 +226,7 @@ impl Kernel {
         self.arrays.iter().any(|array| matches!(array.role, Role::Total(_)))
     }
 
-    /// Whether it has a float one, whose order of operations must not change between like launches.
+    /// Whether such a scalar holds a float, so that like launches must keep one order of operations.
     pub fn has_float_total(&self) -> bool {
         let is_float = |it: &ArrayParam| it.element.scalars().iter().any(|it| it.is_float());
         self.arrays.iter().any(|it| matches!(it.role, Role::Total(_)) && is_float(it))

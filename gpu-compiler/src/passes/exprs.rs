@@ -56,8 +56,9 @@ pub fn is_index(function: &Function, expr: &Expr) -> bool {
     })
 }
 
-/// Whether its operations, apart from loads, are harmless whatever their operands are.
-pub fn is_total(expr: &Expr) -> bool {
+/// Whether it may be evaluated where the source would not: it has no check, and no division that
+/// could trap. Loads are not looked at.
+pub fn is_speculatable(expr: &Expr) -> bool {
     use crate::operations::Primitive::*;
     !expr.any(&|part| match &part.kind {
         _ if !part.sites().is_empty() => true,

@@ -40,7 +40,8 @@ fn block(stmts: &mut Block, has_barriers: bool, in_group_loop: bool) {
     }
 }
 
-/// Loops over tiles have constant lengths, and unrolling all their checks takes a driver long.
+/// For a work-group kernel as written. Its loops often have constant lengths, and a driver would
+/// take long to unroll them with all their checks.
 pub fn keep_loops_rolled(function: &mut Function) {
     rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
         if let Stmt::For(steps, _) = &mut stmt {

@@ -27,7 +27,7 @@ pub fn run(program: &mut Program) {
         rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
             Stmt::Call(call) if inlined[call.callee].is_some() => {
                 let callee = inlined[call.callee].as_ref().expect("the guard has tested it");
-                let copy = Copy {
+                let copy = Inlining {
                     caller: function,
                     callee,
                     sites: &mut program.sites,
@@ -54,7 +54,7 @@ pub fn run(program: &mut Program) {
 }
 
 /// One copy of a helper.
-struct Copy<'a> {
+struct Inlining<'a> {
     caller: &'a mut Function,
     callee: &'a Function,
     sites: &'a mut Vec<Site>,
@@ -63,7 +63,7 @@ struct Copy<'a> {
     copied_sites: Map<SiteId, SiteId>,
 }
 
-impl Renumber for Copy<'_> {
+impl Renumber for Inlining<'_> {
     fn variable(&mut self, var: VarId) -> VarId {
         *self.variables.or_insert_with(var, || {
             self.caller.variables.push(self.callee.variables[var].clone());
@@ -81,7 +81,7 @@ impl Renumber for Copy<'_> {
     }
 }
 
-impl Copy<'_> {
+impl Inlining<'_> {
     fn write(mut self, block: &mut Block) {
         let mut arrays = Map::new();
         for pair in self.callee.params.iter().zip(&self.call.arguments) {

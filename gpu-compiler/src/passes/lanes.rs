@@ -8,17 +8,17 @@ use crate::{Kernel, Target};
 
 /// Which work-items one thread runs.
 #[derive(Clone, Copy)]
-pub enum Layout<'a> {
+pub enum Placement<'a> {
     /// Those that the schedule gives it.
     Block(Schedule),
     /// A whole group, of at most this many. On a CPU driver this takes the place of barriers: PoCL 3
     /// miscompiles some in nested loops, and Intel's runtime loses a negated float across one.
     Group(usize),
     /// This many, whose local ids the function works out from a lane's number.
-    Placed(usize, &'a dyn Fn(&Expr) -> [Expr; 3]),
+    Computed(usize, &'a dyn Fn(&Expr) -> [Expr; 3]),
 }
 
-impl Layout<'_> {
+impl Placement<'_> {
     pub fn of(kernel: &Kernel, schedule: Schedule, target: Target) -> Option<Self> {
         match kernel.is_grouped {
             true => (!target.is_gpu).then(|| Self::Group(kernel.most_cpu_group_items())),
@@ -29,34 +29,36 @@ impl Layout<'_> {
     fn lanes(self) -> usize {
         match self {
             Self::Block(schedule) => schedule.lane_count(),
-            Self::Group(count) | Self::Placed(count, _) => count,
+            Self::Group(count) | Self::Computed(count, _) => count,
         }
     }
 }
 
 /// Expands the regions of `whole`, and declares at its start the variables that outlive one.
-pub fn expand(function: &mut Function, whole: &mut Block, layout: Layout, can_fault: bool) {
+pub fn expand(function: &mut Function, whole: &mut Block, placement: Placement, can_fault: bool) {
     let (carried, mut body) = (&super::interleave::carried(whole), std::mem::take(whole));
     rewrite_exprs(&mut body, &mut |expr| {
         if let ExprKind::AllLanes(var, wanted) = expr.kind {
             let in_lane = |lane| {
                 Expr::new(Ty::BOOL, ExprKind::InLane(var, Box::new(Expr::int(Ty::U32, lane))))
             };
-            let flags =
-                (0..layout.lanes()).map(|lane| if wanted { in_lane(lane) } else { !in_lane(lane) });
+            let flags = (0..placement.lanes())
+                .map(|lane| if wanted { in_lane(lane) } else { !in_lane(lane) });
             *expr = flags
                 .reduce(|all, flag| all.binary(Primitive::and, flag))
                 .expect("there are lanes");
         }
     });
     rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
-        Stmt::Lanes(region) => block.push(each_lane(function, region, carried, layout, can_fault)),
-        Stmt::Barrier(_) if matches!(layout, Layout::Group(_)) => {}
+        Stmt::Lanes(region) => {
+            block.push(each_lane(function, region, carried, placement, can_fault))
+        }
+        Stmt::Barrier(_) if matches!(placement, Placement::Group(_)) => {}
         stmt => block.push(stmt),
     });
     for &var in carried.iter() {
         (function.variables[var].copies, function.variables[var].mutable) =
-            (Some(layout.lanes()), true);
+            (Some(placement.lanes()), true);
     }
     *whole = carried.iter().map(|var| Stmt::Let(*var, None)).chain(body).collect();
 }
@@ -65,19 +67,19 @@ fn each_lane(
     function: &mut Function,
     mut region: Block,
     carried: &Set<VarId>,
-    layout: Layout,
+    placement: Placement,
     can_fault: bool,
 ) -> Stmt {
     let mut counter = |name: &str, ty| function.add_named(name, ty);
-    let (lane, counters) = match layout {
-        Layout::Block(_) | Layout::Placed(..) => (counter("lane", Ty::U32), None),
-        Layout::Group(_) => (
+    let (lane, counters) = match placement {
+        Placement::Block(_) | Placement::Computed(..) => (counter("lane", Ty::U32), None),
+        Placement::Group(_) => (
             counter("lane", Ty::USIZE),
             Some(["local0", "local1", "local2"].map(|it| counter(it, Ty::USIZE))),
         ),
     };
-    let offsets = match (layout, counters) {
-        (Layout::Block(Schedule { lanes: [across, down], stride, .. }), _) => {
+    let offsets = match (placement, counters) {
+        (Placement::Block(Schedule { lanes: [across, down], stride, .. }), _) => {
             let (lane, zero) = (function.read(lane), Expr::int(Ty::U32, 0));
             let x = if across > 1 { lane.clone() % across * stride } else { zero.clone() };
             let y = if down > 1 { lane / across } else { zero.clone() };
@@ -85,7 +87,7 @@ fn each_lane(
                 if it.as_int().is_some() { Expr::int(Ty::USIZE, 0) } else { it.cast(Ty::USIZE) }
             })
         }
-        (Layout::Placed(_, places), _) => places(&function.read(lane)),
+        (Placement::Computed(_, places), _) => places(&function.read(lane)),
         (_, counters) => counters.expect("a group has counters").map(|var| function.read(var)),
     };
     in_one_lane(function, &mut region, carried, lane, &offsets);
@@ -93,7 +95,7 @@ fn each_lane(
         region.insert(0, Stmt::Fault(FaultStep::Enter, vec![function.read(lane).cast(Ty::U32)]));
     }
     let Some([x, y, z]) = counters else {
-        let steps = Steps::counting(lane, Expr::int(Ty::U32, layout.lanes()));
+        let steps = Steps::counting(lane, Expr::int(Ty::U32, placement.lanes()));
         return Stmt::For(steps.unrolled(Unroll::Fully), region);
     };
     // The lane is worked out for each row, since Intel's vectoriser spoils one counter for all loops.

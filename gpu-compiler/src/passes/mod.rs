@@ -41,7 +41,7 @@ use crate::ir::Function;
 #[cfg(feature = "link")]
 use crate::{Kernel, Target, ir::Program, ir::SiteId, schedule::Schedule};
 
-/// Puts a function in the terms that the printer knows, and changes nothing else.
+/// Lowers a function just enough for the printer.
 pub(crate) fn as_written(function: &Function) -> Function {
     let mut function = Function { setup: None, ..function.clone() };
     let has_barriers = function.is_grouped();
@@ -93,7 +93,7 @@ pub(crate) fn tuned(
     if has_barriers {
         passes.kernel("remove returns", returns::remove);
     }
-    let lanes = lanes::Layout::of(kernel, schedule, target);
+    let lanes = lanes::Placement::of(kernel, schedule, target);
 
     if lanes.is_some() {
         passes.kernel("interleave", interleave::in_place);
@@ -103,10 +103,10 @@ pub(crate) fn tuned(
     if can_fault {
         passes.each_function("contain faults", |it| faults::contain(it, has_barriers));
     }
-    if let Some(layout) = lanes {
+    if let Some(placement) = lanes {
         passes.kernel("expand lanes", |it| {
             let mut body = std::mem::take(&mut it.body);
-            lanes::expand(it, &mut body, layout, can_fault);
+            lanes::expand(it, &mut body, placement, can_fault);
             it.body = body;
         });
     }

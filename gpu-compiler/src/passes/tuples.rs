@@ -1,6 +1,6 @@
 //! Splits each local tuple into one variable for each of its fields.
 //!
-//! Parameters and the results of calls and exchanges stay whole, and their fields are read as before.
+//! Parameters and the results of calls and of `compare_exchange` stay whole.
 
 use crate::Type;
 use crate::ir::*;

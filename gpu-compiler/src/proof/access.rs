@@ -11,20 +11,20 @@ use crate::sorted::{Map, Set, sort_by_key};
 use smallvec::SmallVec;
 use std::ops::Range;
 
-pub struct Access {
+pub struct SymbolicAccess {
     pub argument: usize,
     pub index: Int,
     /// The range that each symbol of the index has here.
     pub spans: SmallVec<[Interval; 3]>,
     pub writes: bool,
-    /// Whether it happens for every value of the symbols that take all their values.
+    /// Whether it happens for every value of the symbols in `Accesses::complete`.
     pub is_certain: bool,
     /// A guess at how often a work-item makes it.
-    pub weight: f64,
+    pub frequency: f64,
 }
 
 pub struct Accesses {
-    pub all: Vec<Access>,
+    pub all: Vec<SymbolicAccess>,
     /// The symbols that tell work-items apart.
     ids: Vec<(Symbol, Interval)>,
     /// The symbols that run through their whole range whatever the others are.
@@ -62,7 +62,7 @@ impl Accesses {
     pub fn keep_certain_on_both(&mut self, [first, second]: [Range<usize>; 2]) {
         for at in first {
             let one = &self.all[at];
-            let same = |other: &Access| {
+            let same = |other: &SymbolicAccess| {
                 other.is_certain
                     && other.writes
                     && other.argument == one.argument
@@ -84,9 +84,10 @@ impl Accesses {
                     return Footprint::whole(len, array.role);
                 }
                 // An index past the end touches nothing.
-                let is_its =
-                    |it: &&Access| it.argument == argument && it.index.range.low < len as i128;
-                let accesses: Vec<&Access> = self.all.iter().filter(is_its).collect();
+                let is_its = |it: &&SymbolicAccess| {
+                    it.argument == argument && it.index.range.low < len as i128
+                };
+                let accesses: Vec<&SymbolicAccess> = self.all.iter().filter(is_its).collect();
                 let hull = accesses.iter().map(|it| it.index.range).reduce(Interval::hull);
                 let window = hull.map_or(0..0, |it| {
                     it.low.max(0) as usize..(it.high + 1).min(len as i128) as usize
@@ -105,11 +106,11 @@ impl Accesses {
 
     /// Whether an index tells which work-item used it. That is so if all indices are numbers in one
     /// system of digits, each worth more than the lesser ones together, with a digit for each id.
-    fn are_private(&self, accesses: &[&Access]) -> Option<bool> {
+    fn are_private(&self, accesses: &[&SymbolicAccess]) -> Option<bool> {
         let mut digits = Vec::new();
         let mut constants: Vec<i128> = accesses.iter().map(|it| it.index.form.constant).collect();
         for &(id, whole) in &self.ids {
-            let span_in = |access: &Access| {
+            let span_in = |access: &SymbolicAccess| {
                 let at = access.index.form.terms.iter().position(|term| term.0 == id);
                 at.map_or(whole, |at| access.spans[at])
             };
@@ -162,8 +163,8 @@ impl Accesses {
     }
 
     /// Whether certain stores that differ only in their constants fill the window with no gap.
-    fn cover(&self, accesses: &[&Access], window: &Range<usize>) -> bool {
-        let fills = |first: &&Access| {
+    fn cover(&self, accesses: &[&SymbolicAccess], window: &Range<usize>) -> bool {
+        let fills = |first: &&SymbolicAccess| {
             let form = &first.index.form;
             let alike =
                 accesses.iter().filter(|it| it.is_certain && it.index.form.terms == form.terms);

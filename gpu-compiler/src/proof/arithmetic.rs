@@ -1,36 +1,44 @@
 //! What is known of an integer operation's result, and whether it can fault.
 
-use super::form::Form;
+use super::form::LinearForm;
 use super::knowledge::Knowledge;
 use super::value::{Int, Truth};
 use crate::ScalarType;
 use crate::analysis::Interval;
-use crate::operations::Primitive as Op;
+use crate::operations::Primitive;
 
 impl Knowledge {
-    /// Whether a predicate of the method table could be true. The operands are tightened.
-    pub fn may_hold(&mut self, predicate: Op, ty: ScalarType, operands: &[Int]) -> bool {
+    /// Whether a predicate could be true of these operands, which must be tightened.
+    pub fn may_hold(&mut self, predicate: Primitive, ty: ScalarType, operands: &[Int]) -> bool {
         let limits = Interval::of_type(ty);
         let mut overflows = |operation| {
             !self.unwrapped(operation, ty, operands).is_some_and(|it| limits.covers(it.range))
         };
         match (predicate, operands) {
-            (Op::add_overflows, _) => overflows(Op::add),
-            (Op::sub_overflows, _) => overflows(Op::sub),
-            (Op::mul_overflows, _) => overflows(Op::mul),
-            (Op::neg_overflows, _) => overflows(Op::neg),
-            (Op::shift_overflows, [_, count]) => !shift_counts(ty).covers(count.range),
-            (Op::divides_by_zero, [_, divisor]) => divisor.range.contains(0),
-            (Op::div_overflows, [a, b]) => a.range.contains(limits.low) && b.range.contains(-1),
-            (Op::bounds_cross, [_, low, high]) => self.difference(low, high).high > 0,
+            (Primitive::add_overflows, _) => overflows(Primitive::add),
+            (Primitive::sub_overflows, _) => overflows(Primitive::sub),
+            (Primitive::mul_overflows, _) => overflows(Primitive::mul),
+            (Primitive::neg_overflows, _) => overflows(Primitive::neg),
+            (Primitive::shift_overflows, [_, count]) => !shift_counts(ty).covers(count.range),
+            (Primitive::divides_by_zero, [_, divisor]) => divisor.range.contains(0),
+            (Primitive::div_overflows, [a, b]) => {
+                a.range.contains(limits.low) && b.range.contains(-1)
+            }
+            (Primitive::bounds_cross, [_, low, high]) => self.difference(low, high).high > 0,
             (_, [a, b]) => self.compare(predicate, a, b).is_none_or(|it| it.when(true).is_some()),
             _ => true,
         }
     }
 
     /// The result of an operation that cannot fault.
-    pub fn apply(&mut self, name: Op, ty: ScalarType, result: ScalarType, operands: &[Int]) -> Int {
-        let exact = self.unwrapped(name, ty, operands);
+    pub fn apply(
+        &mut self,
+        primitive: Primitive,
+        ty: ScalarType,
+        result: ScalarType,
+        operands: &[Int],
+    ) -> Int {
+        let exact = self.unwrapped(primitive, ty, operands);
         self.wrapped(exact, result)
     }
 
@@ -58,45 +66,50 @@ impl Knowledge {
     }
 
     /// The result as if the type had no limits.
-    fn unwrapped(&mut self, name: Op, ty: ScalarType, operands: &[Int]) -> Option<Int> {
+    fn unwrapped(&mut self, primitive: Primitive, ty: ScalarType, operands: &[Int]) -> Option<Int> {
         let (zero, limits) = (Int::constant(0), Interval::of_type(ty));
-        match (name, operands) {
-            (Op::add | Op::offset, [a, b]) => self.sum(a, 1, b),
-            (Op::sub, [a, b]) => self.sum(a, -1, b),
-            (Op::guard, [a, _]) => Some(a.clone()),
-            (Op::neg, [a]) => self.sum(&zero, -1, a),
-            (Op::not, [a]) => self.sum(&Int::constant(limits.low + limits.high), -1, a),
-            (Op::mul, [a, b]) => self.product(a, b),
-            (Op::div | Op::div_euclid | Op::rem | Op::rem_euclid, [a, b]) => {
-                self.division(name, a, b)
-            }
-            (Op::div_ceil, [a, b]) => {
+        match (primitive, operands) {
+            (Primitive::add | Primitive::offset, [a, b]) => self.sum(a, 1, b),
+            (Primitive::sub, [a, b]) => self.sum(a, -1, b),
+            (Primitive::guard, [a, _]) => Some(a.clone()),
+            (Primitive::neg, [a]) => self.sum(&zero, -1, a),
+            (Primitive::not, [a]) => self.sum(&Int::constant(limits.low + limits.high), -1, a),
+            (Primitive::mul, [a, b]) => self.product(a, b),
+            (
+                Primitive::div | Primitive::div_euclid | Primitive::rem | Primitive::rem_euclid,
+                [a, b],
+            ) => self.division(primitive, a, b),
+            (Primitive::div_ceil, [a, b]) => {
                 let raised =
                     self.sum(a, 1, b).and_then(|it| self.sum(&it, -1, &Int::constant(1)))?;
-                self.division(Op::div, &raised, b)
+                self.division(Primitive::div, &raised, b)
             }
-            (Op::shl | Op::shr | Op::wrapping_shl | Op::wrapping_shr, [a, count])
-                if shift_counts(ty).covers(count.range) =>
-            {
+            (
+                Primitive::shl | Primitive::shr | Primitive::wrapping_shl | Primitive::wrapping_shr,
+                [a, count],
+            ) if shift_counts(ty).covers(count.range) => {
                 let power =
                     self.somewhere_in(Interval::new(1 << count.range.low, 1 << count.range.high));
-                if matches!(name, Op::shl | Op::wrapping_shl) {
+                if matches!(primitive, Primitive::shl | Primitive::wrapping_shl) {
                     self.product(a, &power)
                 } else {
-                    self.division(Op::div_euclid, a, &power)
+                    self.division(Primitive::div_euclid, a, &power)
                 }
             }
-            (Op::and | Op::or | Op::xor, [a, b]) => self.bitwise(name, a, b),
-            (Op::min, [a, b]) => Some(self.extreme(true, a, b)),
-            (Op::max, [a, b]) => Some(self.extreme(false, a, b)),
-            (Op::clamp, [a, low, high]) => {
+            (Primitive::and | Primitive::or | Primitive::xor, [a, b]) => {
+                self.bitwise(primitive, a, b)
+            }
+            (Primitive::min, [a, b]) => Some(self.extreme(true, a, b)),
+            (Primitive::max, [a, b]) => Some(self.extreme(false, a, b)),
+            (Primitive::clamp, [a, low, high]) => {
                 let raised = self.extreme(false, a, low);
                 Some(self.extreme(true, &raised, high))
             }
-            (Op::abs | Op::unsigned_abs, [a]) => self.magnitude(a),
-            (Op::abs_diff, [a, b]) => self.sum(a, -1, b).and_then(|it| self.magnitude(&it)),
-            (Op::saturating_add | Op::saturating_sub, [a, b]) => {
-                let exact = self.sum(a, if name == Op::saturating_add { 1 } else { -1 }, b)?;
+            (Primitive::abs | Primitive::unsigned_abs, [a]) => self.magnitude(a),
+            (Primitive::abs_diff, [a, b]) => self.sum(a, -1, b).and_then(|it| self.magnitude(&it)),
+            (Primitive::saturating_add | Primitive::saturating_sub, [a, b]) => {
+                let exact =
+                    self.sum(a, if primitive == Primitive::saturating_add { 1 } else { -1 }, b)?;
                 let raised = self.extreme(false, &exact, &Int::constant(limits.low));
                 Some(self.extreme(true, &raised, &Int::constant(limits.high)))
             }
@@ -114,15 +127,15 @@ impl Knowledge {
         }
     }
 
-    fn division(&mut self, name: Op, a: &Int, b: &Int) -> Option<Int> {
+    fn division(&mut self, primitive: Primitive, a: &Int, b: &Int) -> Option<Int> {
         if b.range.contains(0) {
             return None;
         }
-        let is_euclidean = matches!(name, Op::div_euclid | Op::rem_euclid);
+        let is_euclidean = matches!(primitive, Primitive::div_euclid | Primitive::rem_euclid);
         let is_floor = b.range.low > 0 && (is_euclidean || a.range.low >= 0);
         if let Some(divisor) = b.range.exact().filter(|_| is_floor) {
             let quotient = self.floor_quotient(a, divisor);
-            if matches!(name, Op::div | Op::div_euclid) {
+            if matches!(primitive, Primitive::div | Primitive::div_euclid) {
                 return Some(quotient);
             }
             let remainder = self.sum(a, -divisor, &quotient)?;
@@ -132,11 +145,11 @@ impl Knowledge {
             });
         }
         let largest = b.range.low.abs().max(b.range.high.abs()) - 1;
-        let range = match (name, a.range.exact().zip(b.range.exact())) {
-            (Op::div, _) => a.range.corners(b.range, i128::checked_div)?,
-            (Op::div_euclid, _) => a.range.corners(b.range, i128::checked_div_euclid)?,
-            (Op::rem, Some((a, b))) => Interval::point(a % b),
-            (Op::rem, None) => {
+        let range = match (primitive, a.range.exact().zip(b.range.exact())) {
+            (Primitive::div, _) => a.range.corners(b.range, i128::checked_div)?,
+            (Primitive::div_euclid, _) => a.range.corners(b.range, i128::checked_div_euclid)?,
+            (Primitive::rem, Some((a, b))) => Interval::point(a % b),
+            (Primitive::rem, None) => {
                 Interval::new(a.range.low.clamp(-largest, 0), a.range.high.clamp(0, largest))
             }
             _ => Interval::new(0, largest),
@@ -152,7 +165,7 @@ impl Knowledge {
             let terms =
                 a.form.terms.iter().map(|&(symbol, factor)| (symbol, factor / divisor)).collect();
             return Int {
-                form: Form { constant: a.form.constant.div_euclid(divisor), terms },
+                form: LinearForm { constant: a.form.constant.div_euclid(divisor), terms },
                 range,
             };
         }
@@ -170,21 +183,21 @@ impl Knowledge {
         quotient
     }
 
-    fn bitwise(&mut self, name: Op, a: &Int, b: &Int) -> Option<Int> {
+    fn bitwise(&mut self, primitive: Primitive, a: &Int, b: &Int) -> Option<Int> {
         if let Some((a, b)) = a.range.exact().zip(b.range.exact()) {
-            return Some(Int::constant(match name {
-                Op::and => a & b,
-                Op::or => a | b,
+            return Some(Int::constant(match primitive {
+                Primitive::and => a & b,
+                Primitive::or => a | b,
                 _ => a ^ b,
             }));
         }
         let natural_highs = [a, b].map(|it| (it.range.low >= 0).then_some(it.range.high));
-        if name == Op::and {
+        if primitive == Primitive::and {
             for (value, mask) in [(a, b), (b, a)] {
                 if let Some(mask) =
                     mask.range.exact().filter(|mask| *mask > 0 && (mask + 1) & mask == 0)
                 {
-                    return self.division(Op::rem_euclid, value, &Int::constant(mask + 1));
+                    return self.division(Primitive::rem_euclid, value, &Int::constant(mask + 1));
                 }
             }
             return Some(
@@ -195,7 +208,7 @@ impl Knowledge {
         for (multiple, bits) in [(a, b), (b, a)].into_iter().filter(|(_, bits)| bits.range.low >= 0)
         {
             let unit = ((bits.range.high + 1) as u128).next_power_of_two() as i128;
-            let Form { constant, terms } = &multiple.form;
+            let LinearForm { constant, terms } = &multiple.form;
             if constant % unit == 0 && terms.iter().all(|term| term.1 % unit == 0) {
                 return self.sum(multiple, 1, bits);
             }
@@ -229,15 +242,15 @@ impl Knowledge {
         }
     }
 
-    /// `None` if `name` is no comparison.
-    pub fn compare(&mut self, name: Op, a: &Int, b: &Int) -> Option<Truth> {
-        Some(match name {
-            Op::le => self.at_most(a, b),
-            Op::ge => self.at_most(b, a),
-            Op::gt => self.at_most(a, b).not(),
-            Op::lt => self.at_most(b, a).not(),
-            Op::eq => self.at_most(a, b).and(&self.at_most(b, a)),
-            Op::ne => self.compare(Op::eq, a, b)?.not(),
+    /// `None` if `primitive` is no comparison.
+    pub fn compare(&mut self, primitive: Primitive, a: &Int, b: &Int) -> Option<Truth> {
+        Some(match primitive {
+            Primitive::le => self.at_most(a, b),
+            Primitive::ge => self.at_most(b, a),
+            Primitive::gt => self.at_most(a, b).not(),
+            Primitive::lt => self.at_most(b, a).not(),
+            Primitive::eq => self.at_most(a, b).and(&self.at_most(b, a)),
+            Primitive::ne => self.compare(Primitive::eq, a, b)?.not(),
             _ => return None,
         })
     }

@@ -1,6 +1,6 @@
 //! Evaluates statements and calls.
 
-use super::access::{Access, Accesses};
+use super::access::{Accesses, SymbolicAccess};
 use super::knowledge::Knowledge;
 use super::value::{Int, Known};
 use super::{Proof, Question, Strides};
@@ -11,11 +11,11 @@ use crate::{Kernel, ScalarType};
 
 /// The most expressions and statements that one proof evaluates.
 const FUEL: usize = 200_000;
-/// As many again may go to following loops round by round.
+/// How many more may go to following loops round by round.
 const SPARE_FUEL: usize = 50_000;
 /// If following every call would take more than this, a large helper is evaluated once for all its
 /// calls, with nothing known of its values.
-const MOST_FOLLOWED: usize = 50_000;
+const MOST_FOLLOWED_NODES: usize = 50_000;
 const LARGE_HELPER: usize = 200;
 
 pub struct Evaluator<'a> {
@@ -29,7 +29,7 @@ pub struct Evaluator<'a> {
     /// Whether every work-item, in every round of the enclosing loops, reaches this point.
     pub is_certain: bool,
     /// A guess at how often a work-item reaches this point.
-    pub weight: f64,
+    pub frequency: f64,
     pub cost: f64,
     pub fuel: usize,
     pub spare_fuel: usize,
@@ -46,11 +46,11 @@ pub struct Ids {
     pub pass: Int,
 }
 
-/// A function, with all that a call gives it but for its values.
+/// A function with the arrays that a call gives it, whatever the values are.
 #[derive(Clone, PartialEq)]
 struct Callee {
     number: usize,
-    arrays: Vec<Array>,
+    arrays: Vec<KnownArray>,
     /// Whether each argument is data.
     depends: Vec<Depends>,
 }
@@ -67,7 +67,7 @@ pub struct Frame<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Array {
+pub struct KnownArray {
     /// Its number, if it is one of the launch's arguments.
     pub argument: Option<usize>,
     pub len: usize,
@@ -106,18 +106,18 @@ pub fn prove(
         ids,
         doubts: Set::new(),
         is_certain: true,
-        weight: 1.0,
+        frequency: 1.0,
         cost: 1.0,
         fuel: FUEL,
         spare_fuel: SPARE_FUEL,
-        sizes: sizes.filter(|sizes| sizes.last() > Some(&MOST_FOLLOWED)),
+        sizes: sizes.filter(|sizes| sizes.last() > Some(&MOST_FOLLOWED_NODES)),
         unfollowed: Vec::new(),
     };
     let mut words = question.words;
     let values = kernel.values.iter().map(|(_, ty)| Knowledge::exactly(ty, &mut words));
     let arrays = kernel.arrays.iter().enumerate().map(|(id, array)| match array.local_len {
-        Some(len) => Array { argument: None, len: len.given(question.words) },
-        None => Array { argument: Some(id), len: question.lens[id] },
+        Some(len) => KnownArray { argument: None, len: len.given(question.words) },
+        None => KnownArray { argument: Some(id), len: question.lens[id] },
     });
     let main = Callee {
         number: program.functions.len() - 1,
@@ -175,7 +175,7 @@ impl Ids {
 impl<'a> Evaluator<'a> {
     /// Takes a unit of fuel, or says that there is none.
     pub fn spend(&mut self) -> bool {
-        self.cost += self.weight;
+        self.cost += self.frequency;
         self.fuel = self.fuel.saturating_sub(1);
         self.fuel > 0
     }
@@ -186,11 +186,11 @@ impl<'a> Evaluator<'a> {
         self.doubts.insert((site, !depends.is_data()));
     }
 
-    pub fn array(&self, frame: &Frame, array: &ArrayRef) -> Array {
+    pub fn array(&self, frame: &Frame, array: &ArrayRef) -> KnownArray {
         match array {
             ArrayRef::Param(id) => frame.callee.arrays[*id],
             ArrayRef::Place(place) => {
-                Array { argument: None, len: self.program.array_len(place.ty) }
+                KnownArray { argument: None, len: self.program.array_len(place.ty) }
             }
         }
     }
@@ -227,7 +227,7 @@ impl<'a> Evaluator<'a> {
         if self.sizes.as_ref().is_none_or(|sizes| sizes[call.callee] <= LARGE_HELPER) {
             return self.function(callee, values);
         }
-        self.cost += self.weight * LARGE_HELPER as f64;
+        self.cost += self.frequency * LARGE_HELPER as f64;
         if !self.unfollowed.contains(&callee) {
             self.unfollowed.push(callee);
         }
@@ -352,14 +352,14 @@ impl<'a> Evaluator<'a> {
         if let Some(argument) = array.argument {
             let spans =
                 index.form.terms.iter().map(|term| self.knowledge.symbol_range(term.0)).collect();
-            self.accesses.all.push(Access {
+            self.accesses.all.push(SymbolicAccess {
                 argument,
                 index,
                 spans,
                 writes,
                 // A field alone does not fill its element.
                 is_certain: self.is_certain && element.fields.is_empty(),
-                weight: self.weight,
+                frequency: self.frequency,
             });
         }
     }

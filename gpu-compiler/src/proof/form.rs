@@ -7,13 +7,13 @@ pub type Symbol = usize;
 
 /// A constant plus multiples of symbols.
 #[derive(Clone, Debug, PartialEq, Default)]
-pub struct Form {
+pub struct LinearForm {
     pub constant: i128,
     /// In the order of the symbols, with no zero factor.
     pub terms: SmallVec<[(Symbol, i128); 3]>,
 }
 
-impl Form {
+impl LinearForm {
     pub fn constant(constant: i128) -> Self {
         Self { constant, terms: SmallVec::new() }
     }

@@ -2,7 +2,7 @@
 //!
 //! A symbol's value never changes, so a fact stays true whatever happens to variables later.
 
-use super::form::{Form, Symbol, gcd};
+use super::form::{LinearForm, Symbol, gcd};
 use super::value::{Int, Known};
 use crate::analysis::Interval;
 use crate::{ScalarType, Type};
@@ -20,9 +20,9 @@ pub struct Knowledge {
 #[derive(Default, Clone)]
 pub struct Path {
     /// Forms that are at most zero.
-    facts: Vec<Form>,
+    facts: Vec<LinearForm>,
     /// Quotients by constants, so that `i / n` and `i % n` share a symbol.
-    pub quotients: Vec<(Form, i128, Int)>,
+    pub quotients: Vec<(LinearForm, i128, Int)>,
 }
 
 impl Knowledge {
@@ -34,7 +34,7 @@ impl Knowledge {
     pub fn somewhere_in(&mut self, range: Interval) -> Int {
         match range.exact() {
             Some(value) => Int::constant(value),
-            None => Int { form: Form::symbol(self.new_symbol(range)), range },
+            None => Int { form: LinearForm::symbol(self.new_symbol(range)), range },
         }
     }
 
@@ -66,7 +66,7 @@ impl Knowledge {
     }
 
     /// Notes that `form <= 0`.
-    pub fn assume(&mut self, form: Option<Form>) {
+    pub fn assume(&mut self, form: Option<LinearForm>) {
         let Some(mut form) = form.filter(|form| !form.terms.is_empty()) else { return };
         let common = form.terms.iter().fold(0, |common, term| gcd(common, term.1));
         form.terms.iter_mut().for_each(|term| term.1 /= common);
@@ -74,15 +74,15 @@ impl Knowledge {
         self.path.facts.push(form);
     }
 
-    pub fn assume_all(&mut self, forms: &[Form]) {
+    pub fn assume_all(&mut self, forms: &[LinearForm]) {
         forms.iter().for_each(|form| self.assume(Some(form.clone())));
     }
 
-    pub fn assume_at_most(&mut self, small: &Form, large: &Form) {
+    pub fn assume_at_most(&mut self, small: &LinearForm, large: &LinearForm) {
         self.assume(small.plus(-1, large));
     }
 
-    fn facts(&self) -> impl Iterator<Item = &Form> {
+    fn facts(&self) -> impl Iterator<Item = &LinearForm> {
         self.path.facts.iter().rev().take(FACTS_CONSULTED)
     }
 
@@ -98,7 +98,7 @@ impl Knowledge {
         })
     }
 
-    fn highest_by_symbols(&self, form: &Form) -> Option<i128> {
+    fn highest_by_symbols(&self, form: &LinearForm) -> Option<i128> {
         form.terms.iter().try_fold(form.constant, |sum, &(symbol, factor)| {
             let range = self.symbol_range(symbol);
             sum.checked_add(factor.checked_mul(if factor > 0 { range.high } else { range.low })?)
@@ -106,7 +106,7 @@ impl Knowledge {
     }
 
     /// An upper bound. Subtracting a multiple of a fact cannot lower a form, and may cancel symbols.
-    pub fn highest(&self, form: &Form) -> i128 {
+    pub fn highest(&self, form: &LinearForm) -> i128 {
         let mut best = self.highest_by_symbols(form).unwrap_or(i128::MAX);
         let mut current = form.clone();
         for fact in self.facts().filter(|fact| fact.terms.len() > 1) {
@@ -129,7 +129,7 @@ impl Knowledge {
         best
     }
 
-    pub fn form_range(&self, form: &Form) -> Interval {
+    pub fn form_range(&self, form: &LinearForm) -> Interval {
         if form.terms.is_empty() {
             return Interval::point(form.constant);
         }

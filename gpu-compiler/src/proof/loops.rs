@@ -1,7 +1,8 @@
 //! Evaluates loops: one round stands for all, from a state that holds at the start of each.
 //!
 //! Nothing is learnt from a loop's condition having failed, since a fault ends loops too. A short
-//! loop whose checks that leaves in doubt is also followed round by round, as a tree of strides needs.
+//! loop with a check still in doubt is also followed round by round, as the halving stride of a
+//! tree reduction needs.
 
 use super::evaluate::{Evaluator, Frame};
 use super::expr::scalar;
@@ -12,7 +13,7 @@ use crate::ir::{Block, Expr, Order, Steps, variables_changed};
 /// The rounds that a loop is guessed to have if its bounds say little.
 const GUESSED_ROUNDS: f64 = 1000.0;
 /// The most rounds that are followed one by one.
-const MOST_FOLLOWED: i128 = 64;
+const MOST_FOLLOWED_ROUNDS: i128 = 64;
 
 /// What comes of following one round.
 enum Round {
@@ -95,7 +96,7 @@ impl<'a> Evaluator<'a> {
         let one_round = |this: &mut Self, frame: &mut Frame<'a>, number: i128| {
             let round =
                 if steps.order == Order::DownToStart { last_round - number } else { number };
-            match is_rectangular && last_round < MOST_FOLLOWED {
+            match is_rectangular && last_round < MOST_FOLLOWED_ROUNDS {
                 false => Round::Unknown,
                 true if number <= last_round && run(this, frame, &Int::constant(round)) => {
                     Round::GoesOn
@@ -121,7 +122,7 @@ impl<'a> Evaluator<'a> {
         );
         let (before, earlier_doubts) = (frame.values(&changes), std::mem::take(&mut self.doubts));
         self.all_rounds(frame, count, any_round);
-        if self.doubts.iter().any(|(_, needs_no_data)| *needs_no_data) && self.spare_fuel > 0 {
+        if self.doubts.iter().any(|(_, is_lacking)| *is_lacking) && self.spare_fuel > 0 {
             let after = frame.values(&changes);
             frame.restore(&changes, before);
             self.round_by_round(frame, one_round);
@@ -143,7 +144,7 @@ impl<'a> Evaluator<'a> {
         // An inner loop may follow its rounds too, with what this one leaves.
         let lent = self.spare_fuel.div_ceil(2);
         (self.fuel, self.spare_fuel) = (lent, self.spare_fuel - lent);
-        let last = (0..=MOST_FOLLOWED)
+        let last = (0..=MOST_FOLLOWED_ROUNDS)
             .map(|number| one_round(self, frame, number))
             .find(|it| !matches!(it, Round::GoesOn));
         match matches!(last, Some(Round::WasPastTheEnd)) && self.fuel > 0 {
@@ -170,15 +171,15 @@ impl<'a> Evaluator<'a> {
         let mut ranges: Vec<_> =
             changes.iter().map(|var| range_of(self, &frame.variables[*var])).collect();
         let (path, results) = (self.knowledge.path.clone(), frame.results.len());
-        let (was_certain, weight, cost, accesses) =
-            (self.is_certain, self.weight, self.cost, self.accesses.all.len());
+        let (was_certain, frequency, cost, accesses) =
+            (self.is_certain, self.frequency, self.cost, self.accesses.all.len());
         loop {
             for (var, range) in changes.iter().zip(&ranges) {
                 let value = range.map(|range| Known::Int(self.knowledge.somewhere_in(range)));
                 frame.variables[*var] = value.unwrap_or_default();
             }
-            (self.is_certain, self.weight, self.cost) =
-                (was_certain && count.is_rectangular, weight * count.guess, cost);
+            (self.is_certain, self.frequency, self.cost) =
+                (was_certain && count.is_rectangular, frequency * count.guess, cost);
             let mut widened = false;
             if round(self, frame) {
                 for (var, range) in changes.iter().zip(&mut ranges) {
@@ -203,7 +204,7 @@ impl<'a> Evaluator<'a> {
         if returns || !breaks.is_empty() {
             self.accesses.all[accesses..].iter_mut().for_each(|access| access.is_certain = false);
         }
-        (self.is_certain, self.weight) = (was_certain && !returns, weight);
+        (self.is_certain, self.frequency) = (was_certain && !returns, frequency);
         for (position, (var, range)) in changes.iter().zip(ranges).enumerate() {
             let mut at_breaks = breaks.iter().map(|values| values[position].int());
             let range = range

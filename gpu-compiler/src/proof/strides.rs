@@ -1,6 +1,6 @@
 //! How far apart the elements of neighbouring work-items lie. It guides choices, and proves nothing.
 
-use super::access::Access;
+use super::access::SymbolicAccess;
 use super::value::Int;
 use crate::Kernel;
 
@@ -21,10 +21,10 @@ pub struct Strides {
 }
 
 impl Strides {
-    pub(super) fn of(kernel: &Kernel, accesses: &[Access], ids: &[Int; 3]) -> Self {
-        let heaviest = accesses.iter().fold(0.0, |most, it| it.weight.max(most));
+    pub(super) fn of(kernel: &Kernel, accesses: &[SymbolicAccess], ids: &[Int; 3]) -> Self {
+        let highest = accesses.iter().fold(0.0, |most, it| it.frequency.max(most));
         let (mut found, mut scatters_rows) = (Self::default(), false);
-        for access in accesses.iter().filter(|it| it.weight * RARE >= heaviest) {
+        for access in accesses.iter().filter(|it| it.frequency * RARE >= highest) {
             let size = kernel.arrays[access.argument].element.size() as u128;
             let bytes = |id: &Int| {
                 let stride = id.form.terms.first().map_or(0, |it| access.index.form.factor(it.0));

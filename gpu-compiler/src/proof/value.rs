@@ -1,6 +1,6 @@
 //! What the evaluator knows of a value.
 
-use super::form::Form;
+use super::form::LinearForm;
 use crate::analysis::Interval;
 use std::rc::Rc;
 
@@ -16,20 +16,20 @@ pub enum Known {
 /// An integer that equals its form exactly, with no wrapping, and lies in its range.
 #[derive(Clone, PartialEq)]
 pub struct Int {
-    pub form: Form,
+    pub form: LinearForm,
     pub range: Interval,
 }
 
 impl Int {
     pub fn constant(value: i128) -> Self {
-        Self { form: Form::constant(value), range: Interval::point(value) }
+        Self { form: LinearForm::constant(value), range: Interval::point(value) }
     }
 }
 
 /// A `bool`. For `false` and then `true`: `None` if it cannot be that, or else forms that are at
 /// most zero if it is.
 #[derive(Clone, PartialEq)]
-pub struct Truth(pub [Option<Vec<Form>>; 2]);
+pub struct Truth(pub [Option<Vec<LinearForm>>; 2]);
 
 impl Truth {
     pub fn unknown() -> Self {
@@ -40,7 +40,7 @@ impl Truth {
         Self([false, true].map(|side| (side == value).then(Vec::new)))
     }
 
-    pub fn when(&self, value: bool) -> Option<&[Form]> {
+    pub fn when(&self, value: bool) -> Option<&[LinearForm]> {
         self.0[usize::from(value)].as_deref()
     }
 
@@ -51,7 +51,7 @@ impl Truth {
     pub fn and(&self, other: &Self) -> Self {
         let both = self.when(true).zip(other.when(true)).map(|(a, b)| [a, b].concat());
         let either = match (self.when(false), other.when(false)) {
-            (None, only) => only.map(<[Form]>::to_vec),
+            (None, only) => only.map(<[LinearForm]>::to_vec),
             (Some(only), None) => Some(only.to_vec()),
             _ => Some(Vec::new()),
         };

@@ -94,9 +94,9 @@ impl Candidates {
     /// launches, it leaves out those that are slow to build.
     pub fn of(kernel: &Kernel, kept: &[SiteId], target: Target) -> Self {
         let narrow = Schedule { narrow: true, ..Schedule::PLAIN };
-        let is_left = is_tailorable(kernel, target) && !kernel.reduces();
+        let is_tailored_later = is_tailorable(kernel, target) && !kernel.reduces();
         let (others, obstacle) = match interleaved(kernel, kept, target) {
-            found if is_left && kernel.loops != Loops::None => (Vec::new(), found.err()),
+            found if is_tailored_later && kernel.loops != Loops::None => (Vec::new(), found.err()),
             Ok(schedules) if kernel.loops == Loops::Shared && kernel.used_dimensions == 1 => {
                 ([schedules, vec![narrow]].concat(), None)
             }
@@ -104,8 +104,8 @@ impl Candidates {
             Err(Obstacle::Groups) if !target.is_gpu => (Vec::new(), Some(Obstacle::Groups)),
             Err(obstacle) => (vec![narrow], Some(obstacle)),
         };
-        let trees = model::trees(kernel, target);
-        Self { schedules: [vec![Schedule::PLAIN], others, trees].concat(), obstacle }
+        let reordering = model::reordering(kernel, target);
+        Self { schedules: [vec![Schedule::PLAIN], others, reordering].concat(), obstacle }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Schedules that lay a kernel's work-items over the groups of a GPU.
 //!
-//! The range has axes: its dimensions, of which one that the kernel takes apart by `/` and `%` is
-//! several. A group runs a box of items with two sides, each along some axes, and has one
-//! value for each other axis.
+//! Each dimension of the range is an axis, or several if the kernel takes it apart by `/` and `%`.
+//! A group runs a box of items with two sides, each along some axes, and has one value for each
+//! other axis.
 
 use std::fmt;
 
@@ -56,8 +56,9 @@ pub enum Teamwork {
     },
 }
 
-/// With helpers, the threads of the items are the first of this many, which a GPU runs in step.
-pub(crate) const OWNERS: usize = 32;
+/// In a folded group, this many threads come ahead of the helpers: one warp, whose first threads
+/// each own a work-item.
+pub(crate) const OWNER_THREADS: usize = 32;
 
 /// How many groups share an item that is spread.
 const PIECES: usize = 64;
@@ -82,7 +83,7 @@ impl Mapping {
     /// The size of a group.
     pub fn threads(self) -> usize {
         match self.teamwork {
-            Teamwork::Folded { helpers, .. } => OWNERS + usize::from(helpers),
+            Teamwork::Folded { helpers, .. } => OWNER_THREADS + usize::from(helpers),
             _ => usize::from(self.sides[0].threads) * usize::from(self.sides[1].threads),
         }
     }

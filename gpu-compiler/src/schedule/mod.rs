@@ -1,5 +1,5 @@
 //! How a kernel's work-items are laid over a device's threads. Every schedule gives the same bits,
-//! but for the trees of `reorder` and of `#[reduce]` arrays.
+//! but for those that reorder sums, under `reorder` or for `#[reduce]` arrays.
 
 mod candidates;
 pub(crate) mod facts;
@@ -8,7 +8,7 @@ mod model;
 
 pub use candidates::{Candidates, Loops, Obstacle};
 pub use facts::{Facts, Numbers};
-pub(crate) use mapping::{Factor, MOST_SPREAD_ITEMS, OWNERS};
+pub(crate) use mapping::{Factor, MOST_SPREAD_ITEMS, OWNER_THREADS};
 pub use mapping::{GroupCount, Mapping, Side, Teamwork};
 pub use model::{Search, is_tailorable, tailor};
 
@@ -23,7 +23,7 @@ pub struct Schedule {
     pub stride: usize,
     /// Whether it computes indices in 32 bits, which needs all sizes to be below 2^31.
     pub narrow: bool,
-    /// If it has one, that says all, and the form takes any range in one command.
+    /// With a mapping, the other fields follow from it, and the form takes any range in one command.
     pub mapping: Option<Mapping>,
 }
 

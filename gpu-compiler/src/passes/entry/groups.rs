@@ -24,7 +24,8 @@ fn group_threads() -> Expr {
 }
 
 impl Entry<'_> {
-    /// Clears the group's own bins, adds them to the argument at the end, and says if it has any.
+    /// Clears the group's own bins in `start`, and adds them to the argument in `finish`. Gives the
+    /// condition under which the group has such bins.
     pub(super) fn bins(
         &mut self,
         id: ArrayId,

@@ -6,7 +6,8 @@ use crate::operations::Primitive;
 use crate::passes::exprs::{header, size, thread};
 use crate::schedule::Schedule;
 
-/// With reductions there are few groups, and each does the work of a run of many, its tiles.
+/// A kernel with reductions runs on few groups. A tile is one group's worth of work-items, and each
+/// group runs several in a row.
 pub struct Tiles {
     pub first: Expr,
     pub position: [VarId; 3],

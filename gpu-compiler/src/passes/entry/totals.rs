@@ -14,8 +14,8 @@ pub struct Accumulator {
     array: ArrayId,
     reduction: Reduction,
     pub value: VarId,
-    /// If values are chosen by comparing: the number of the work-item that gave it. No two threads
-    /// have the same.
+    /// If values are chosen by comparing: the number of the work-item that gave it, which breaks
+    /// ties. It differs between threads from the start.
     pub giver: Option<VarId>,
 }
 
@@ -44,7 +44,7 @@ pub fn add_fold(program: &mut Program, kernel: &Kernel, target: Target) {
             let wins = wins(mine.reduction, [&part, &item], [value, function.read(giver)]);
             Stmt::when(wins, vec![function.assign(mine.value, part), function.assign(giver, item)])
         });
-        let (value, has_it) = entry.of_group(program, &mine, &mut body);
+        let (value, is_storer) = entry.of_group(program, &mine, &mut body);
         let total = entry.function.element(id, size(0));
         let element = &kernel.arrays[id].element;
         let start = literal(program, element, element.fresh_start(mine.reduction));
@@ -54,7 +54,7 @@ pub fn add_fold(program: &mut Program, kernel: &Kernel, target: Target) {
         );
         let store =
             Stmt::Store(total.clone(), total.load().binary(mine.reduction.primitive(), value));
-        body.push(Stmt::when(has_it, vec![restart, store]));
+        body.push(Stmt::when(is_storer, vec![restart, store]));
     }
     program.functions.push(Function { body, ..entry.function });
 }
@@ -83,13 +83,13 @@ impl Entry<'_> {
         mine: &Accumulator,
         block: &mut Block,
     ) {
-        let (value, has_it) = self.of_group(program, mine, block);
+        let (value, is_storer) = self.of_group(program, mine, block);
         let group = header(HeaderField::Partials, 0) + thread(Id::Group, 0);
         let values =
             program.leaves(value).into_iter().chain(mine.giver.map(|it| self.function.read(it)));
         let words = self.words(mine.array, group).into_iter().zip(values);
         let stores = words.map(|(word, value)| Stmt::Store(word, value.unary(Primitive::to_word)));
-        block.push(Stmt::when(has_it, stores.collect()));
+        block.push(Stmt::when(is_storer, stores.collect()));
     }
 
     /// Where a group leaves its part of a total.
@@ -102,8 +102,8 @@ impl Entry<'_> {
         (first..first + arrays[array].partial_words()).map(word).collect()
     }
 
-    /// The group's total, and whether this is the one thread that is to store it. Values that are
-    /// chosen drop out field by field.
+    /// The group's total, and whether this is the one thread that is to store it. Where values are
+    /// compared, each field in turn rules out the threads that lack the best.
     fn of_group(
         &mut self,
         program: &mut Program,
@@ -116,13 +116,14 @@ impl Entry<'_> {
         };
         let fields =
             program.leaves(value.clone()).into_iter().map(|it| (it, mine.reduction.comparing()));
-        let mut is_left = Expr::bool(true);
+        let mut is_candidate = Expr::bool(true);
         for (field, reduction) in fields.chain([(self.function.read(giver), Reduction::Least)]) {
             let ty = field.ty.scalar().expect("such a tuple holds scalars");
-            let offered = is_left.clone().select(field.clone(), Expr::neutral(ty, reduction));
+            let offered = is_candidate.clone().select(field.clone(), Expr::neutral(ty, reduction));
             let best = self.group_total(offered, reduction, block);
-            is_left = self.function.declare(block, "is_left", is_left.and(field.equals(best)));
+            is_candidate =
+                self.function.declare(block, "is_left", is_candidate.and(field.equals(best)));
         }
-        (value, is_left)
+        (value, is_candidate)
     }
 }

@@ -3,9 +3,9 @@
 
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::exprs::{is_total, substitute_all};
+use crate::passes::exprs::{is_speculatable, substitute_all};
 
-/// With more code than this in one round, that has enough to do while it waits.
+/// A round with more code than this has enough to do while it waits for its loads.
 const MOST_NODES: usize = 120;
 
 /// Several rounds of a loop.
@@ -16,6 +16,7 @@ pub struct Overlapped {
     pub in_bounds: Expr,
     /// The rest of each, in order.
     pub rest: Block,
+    /// How many loads were moved.
     count: usize,
 }
 
@@ -59,7 +60,7 @@ struct Hoist<'a> {
 
 impl Hoist<'_> {
     fn is_early(&self, expr: &Expr) -> bool {
-        is_total(expr)
+        is_speculatable(expr)
             && !expr.has_load()
             && !expr.any(&|part| part.variable().is_some_and(|var| self.late.contains(&var)))
     }
@@ -97,7 +98,7 @@ impl Hoist<'_> {
     }
 
     fn expr(&mut self, expr: &mut Expr, guard: &Expr) {
-        let sure = expr.sure_operands();
+        let sure = expr.strict_operands();
         expr.operands_mut()[..sure].iter_mut().for_each(|operand| self.expr(operand, guard));
         let ExprKind::Load(element @ Element { array: ArrayRef::Param(array), .. }) = &expr.kind
         else {

@@ -66,7 +66,7 @@ fn names_a_joined_axis_twice(grid: &Grid, steps: &Steps) -> bool {
     })
 }
 
-/// The greatest or least value that a number that is never negative has in the group.
+/// A uniform upper or lower bound on an integer over the group. `None` if it may be negative.
 fn bound(nest: &Nest, grid: &Grid, expr: &Expr, is_upper: bool) -> Option<Expr> {
     let ty = expr.ty.scalar().filter(|ty| {
         ty.size() >= 4 && is_index(nest.program.main(), expr) && nest.is_closed(expr)

@@ -17,7 +17,7 @@ use crate::analysis::weight;
 use crate::ir::*;
 use crate::passes::exprs::{bytes_of, size, small, substitute_all};
 use crate::passes::nest::{Nest, axis};
-use crate::schedule::OWNERS;
+use crate::schedule::OWNER_THREADS;
 
 /// A loop with fewer rounds leaves the helpers to the long loops inside it.
 const LEAST_OUTER_ROUNDS: usize = 16;
@@ -131,7 +131,7 @@ fn is_worth_folding(nest: &Nest, steps: &Steps, body: &Block, parts: &Parts) -> 
     let touches_memory =
         |stmt: &Stmt| stmt.target().is_some() || stmt.exprs().iter().any(|it| it.has_load());
     let prefers_inner = has_inner(body)
-        && (has_inner(&parts.ordered) || nest.usual(&steps.end) < LEAST_OUTER_ROUNDS);
+        && (has_inner(&parts.ordered) || nest.sampled(&steps.end) < LEAST_OUTER_ROUNDS);
     !prefers_inner
         && (any_stmt(&parts.free, &touches_memory) || weight(&parts.free) > MOST_UNHELPED_WEIGHT)
 }
@@ -172,9 +172,9 @@ impl Folder<'_> {
                 (nest.stride(&access.element.index, along) * bytes_of(access.element.ty)).min(32)
                     as f64
             };
-            gain += access.weight * (bytes(counter) - across.as_ref().map_or(32.0, bytes));
+            gain += access.frequency * (bytes(counter) - across.as_ref().map_or(32.0, bytes));
         }
-        let number = self.grid.thread.clone() - OWNERS;
+        let number = self.grid.thread.clone() - OWNER_THREADS;
         let [row, column] = match gain > 0.0 {
             true => [number.clone() % self.rows, number / self.rows],
             false => [number.clone() / self.width, number % self.width],
@@ -218,7 +218,7 @@ impl Folder<'_> {
     }
 
     fn is_helper(&self) -> Expr {
-        small(OWNERS - 1).below(self.grid.thread.clone())
+        small(OWNER_THREADS - 1).below(self.grid.thread.clone())
     }
 
     /// Makes the stages as long as local memory and the size of the code allow, and evens them out.
@@ -335,7 +335,7 @@ impl Folder<'_> {
         })
     }
 
-    /// The helpers run all the stages, and then each item's thread combines their parts of the totals.
+    /// The helpers run all the stages, and then each item's thread combines their parts.
     fn combine_at_end(
         &mut self,
         nest: &mut Nest,

@@ -65,7 +65,10 @@ impl Grid {
                 let extent = nest.extents[axis].clone().cast(Ty::U32);
                 match extent.as_int() {
                     Some(known) => factor.known *= known as usize,
-                    None => (unknown, _) = (extent.clone() * unknown, factor.dimensions.push(axis)),
+                    None => {
+                        unknown = extent.clone() * unknown;
+                        factor.dimensions.push(axis);
+                    }
                 }
                 axes.push((axis, extent));
             }
@@ -118,7 +121,7 @@ impl Grid {
         all
     }
 
-    /// Makes code for any work-item that of the one at these places in the box.
+    /// Specialises a block to the work-item at these places in the box.
     pub fn at(&self, mut block: Block, places: &[Expr; 2]) -> Block {
         rewrite_exprs(&mut block, &mut |expr| self.locate(expr, places));
         block
@@ -149,7 +152,7 @@ impl Grid {
         self.in_range(&self.mapping.sides.map(|side| size(side.items() - 1)))
     }
 
-    /// A place along an axis that none of the group's work-items in the range is above, or below.
+    /// An upper or a lower bound on the places of the group's work-items along an axis.
     pub fn extreme(&self, nest: &Nest, axis: usize, is_upper: bool) -> Expr {
         let (mut place, last) = (Expr::id(Id::Global, axis), nest.extents[axis].clone() - 1);
         if self
@@ -194,7 +197,7 @@ impl Grid {
         lanes::expand(
             nest.function(),
             body,
-            lanes::Layout::Placed(self.lane_count(), &places),
+            lanes::Placement::Computed(self.lane_count(), &places),
             false,
         );
     }

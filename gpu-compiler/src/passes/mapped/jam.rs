@@ -3,7 +3,7 @@
 
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::exprs::{is_total, substitute_all};
+use crate::passes::exprs::{is_speculatable, substitute_all};
 use crate::passes::nest::Nest;
 
 const ROUNDS: usize = 8;
@@ -37,10 +37,10 @@ fn jammed(nest: &mut Nest, stmt: &Stmt) -> Option<Stmt> {
             && expr.contains(&nest.read(inner.var))
     });
     if !has_common_load
-        || nest.usual(end) < ROUNDS / 2
+        || nest.sampled(end) < ROUNDS / 2
         || inner_end.as_int().is_some_and(|it| it <= MOST_KEPT_ROUNDS)
         || inner_end.contains(&counter)
-        || !is_total(end)
+        || !is_speculatable(end)
         || end.ty.scalar()?.size() < 4
         || node_count(round) > MOST_NODES
         || any_stmt(round, &Stmt::is_loop)

@@ -4,19 +4,20 @@
 use super::grid::{Grid, position};
 
 use crate::ir::*;
-use crate::passes::exprs::is_total;
+use crate::passes::exprs::is_speculatable;
 
 /// Which work-items run some code.
 #[derive(Clone)]
 pub struct Mask {
     pub holds: Expr,
-    /// The variables that the others never read again. `None` stands for all.
-    pub spare: Option<Vec<VarId>>,
+    /// The variables that the other work-items never read again, and so may change. `None` stands
+    /// for all.
+    pub dead: Option<Vec<VarId>>,
 }
 
 impl Mask {
     pub fn new(holds: Expr) -> Self {
-        Self { holds, spare: None }
+        Self { holds, dead: None }
     }
 
     /// The work-items of the group's box that are in the range.
@@ -26,10 +27,10 @@ impl Mask {
 
     /// Whether a branch of the kernel's keeps items out, and not only the range's end.
     pub fn is_of_branch(&self) -> bool {
-        self.spare.is_some()
+        self.dead.is_some()
     }
 
-    /// Puts the block in a branch, but for its declarations, which later code can see.
+    /// Puts the block in a branch. Its variables are declared outside, where later code can see them.
     pub fn around(&self, function: &mut Function, block: Block) -> Block {
         if self.holds.as_int() == Some(1) || block.is_empty() {
             return block;
@@ -60,14 +61,14 @@ impl Mask {
         let (mut done, mut skipped) = (Block::new(), Block::new());
         for mut stmt in block {
             let inner = variables_declared(std::slice::from_ref(&stmt));
-            let is_spare = |var: VarId| {
-                inner.contains(&var) || self.spare.as_ref().is_none_or(|it| it.contains(&var))
+            let is_dead = |var: VarId| {
+                inner.contains(&var) || self.dead.as_ref().is_none_or(|it| it.contains(&var))
             };
             let does_harm = |stmt: &Stmt| match stmt {
-                _ if !stmt.exprs().into_iter().all(is_total) => true,
-                Stmt::Assign(place, _) => !place.root.variable().is_some_and(is_spare),
+                _ if !stmt.exprs().into_iter().all(is_speculatable) => true,
+                Stmt::Assign(place, _) => !place.root.variable().is_some_and(is_dead),
                 Stmt::Store(element, _) => {
-                    !(element.array.variable().is_some_and(is_spare) && is_safe(element))
+                    !(element.array.variable().is_some_and(is_dead) && is_safe(element))
                 }
                 Stmt::For(steps, _) => steps.start.as_int().and(steps.end.as_int()).is_none(),
                 _ => !matches!(stmt, Stmt::Comment(_) | Stmt::Let(..) | Stmt::If(..)),

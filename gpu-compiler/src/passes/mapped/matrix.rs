@@ -15,7 +15,7 @@ const TILE_ELEMENTS: usize = 4 * 128 * 40;
 
 struct Multiplier<'a> {
     grid: &'a Grid,
-    /// All its loops use the same.
+    /// The local memory that all its loops share.
     tiles: Option<ArrayId>,
 }
 
@@ -80,8 +80,9 @@ fn degree(index: &Expr, atoms: &[Expr]) -> Option<usize> {
 }
 
 impl Multiplier<'_> {
-    /// The start of a factor's array, and then what else the prelude is told of it, if it is a
-    /// widened load at even steps along a side and the rounds.
+    /// The first element of a factor's array, and the five arguments that describe it to
+    /// `matrix_product`. `None` unless it is a widened load with constant strides along the side and
+    /// the rounds.
     fn factor(
         &self,
         nest: &Nest,

@@ -58,7 +58,6 @@ pub fn lower(
         let work = std::mem::take(body);
         let work = match mapping.teamwork {
             Teamwork::None { ahead } => alone::run(nest, &grid, ahead.into(), work),
-
             Teamwork::Staged { kilobytes } => {
                 stage::run(nest, &grid, usize::from(kilobytes) << 10, work)
             }

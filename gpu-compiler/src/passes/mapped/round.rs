@@ -5,7 +5,7 @@ use super::mask::Mask;
 use super::terms::{Counter, Term};
 use crate::analysis::weight;
 use crate::ir::*;
-use crate::passes::exprs::is_total;
+use crate::passes::exprs::is_speculatable;
 use crate::passes::nest::Nest;
 
 /// The most rounds that the loops inside a staged one may have together. They are unrolled.
@@ -134,12 +134,12 @@ impl<'a> Round<'a> {
                         self.terms.len() - 1
                     });
                 self.terms[number].is_sure |=
-                    is_sure && !expr.any(&|it| it.sure_operands() < it.operands().len());
+                    is_sure && !expr.any(&|it| it.strict_operands() < it.operands().len());
                 *expr = nest.function().declare(ahead, "", Expr::new(expr.ty, ExprKind::Zero));
                 return self.uses.extend(expr.variable().map(|var| (var, number)));
             }
         }
-        let sure = if is_sure { expr.sure_operands() } else { 0 };
+        let sure = if is_sure { expr.strict_operands() } else { 0 };
         for (at, operand) in expr.operands_mut().iter_mut().enumerate() {
             self.take(nest, operand, counters, at < sure, ahead);
         }
@@ -165,8 +165,9 @@ fn inner_rounds(nest: &Nest, block: &Block) -> Option<usize> {
 /// the reads of a tile into each lane's branch, where the lanes could not share them.
 fn flatten_branches(function: &mut Function, block: &mut Block) {
     let is_plain = |stmt: &Stmt| {
-        let is_scalar =
-            |value: &Expr| value.ty.scalar().is_some() && is_total(value) && !value.has_load();
+        let is_scalar = |value: &Expr| {
+            value.ty.scalar().is_some() && is_speculatable(value) && !value.has_load()
+        };
         match stmt {
             Stmt::Assign(place, value) => place.fields.is_empty() && is_scalar(value),
             Stmt::Let(_, value) => value.iter().all(is_scalar),

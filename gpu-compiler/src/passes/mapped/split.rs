@@ -10,10 +10,11 @@ use crate::passes::nest::{Nest, touches, uses};
 /// The two parts of a round.
 #[derive(Default)]
 pub struct Parts {
-    /// It ends each of `terms` by declaring its variable.
+    /// What needs nothing of earlier rounds. It declares the terms.
     pub free: Block,
-    /// It reads those variables.
+    /// The rest, which reads the terms.
     pub ordered: Block,
+    /// The variables that pass from one part to the other.
     pub terms: Vec<VarId>,
 }
 
@@ -37,9 +38,10 @@ pub fn split(
     rewrite_stmts(body, &mut |stmt, block| block.push(nested(stmt)));
     let (function, own) = (nest.program.main(), Vec::from_iter(variables_declared(body)));
     let is_aggregate = |var: &VarId| function.variables[*var].ty.scalar().is_none();
-    let is_items = |var: &VarId| !own.contains(var) && !nest.is_uniform(&function.read(*var));
-    carried
-        .extend(variables_used(body).into_iter().filter(|var| is_aggregate(var) && is_items(var)));
+    let is_of_item = |var: &VarId| !own.contains(var) && !nest.is_uniform(&function.read(*var));
+    carried.extend(
+        variables_used(body).into_iter().filter(|var| is_aggregate(var) && is_of_item(var)),
+    );
     let written = |array: &ArrayId| {
         any_stmt(body, &|it| it.arrays().contains(&(&ArrayRef::Param(*array), true)))
     };
@@ -94,7 +96,7 @@ fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) ->
         (nest.read(steps.var), variables_declared(body), variables_changed(body));
     let mut form = Linear::of(index, &nest.ranges);
     let mut bits = 64;
-    // A sum in a narrower type that may wrap, as far as ranges tell.
+    // The index may be a widened sum that could wrap. Then only its low bits tell rounds apart.
     if let [(only, 1)] = &form.terms[..]
         && *only != counter
     {
@@ -180,17 +182,17 @@ impl Carried {
                 _ => part.variable().is_some_and(|var| function.variables[var].mutable),
             };
             passed.retain(|(value, _): &(Expr, Expr)| !value.any(&may_change));
-            let mut passer =
-                Passer { carried: self, function, free: &mut free, terms, passed: &mut passed };
+            let mut extractor =
+                Extractor { carried: self, function, free: &mut free, terms, passed: &mut passed };
             if self.is_all_ordered(stmt) {
                 let mut stmt = stmt.clone();
-                passer.stmt(&mut stmt, true);
+                extractor.stmt(&mut stmt, true);
                 ordered.push(stmt);
             } else if let Stmt::If(condition, then, otherwise) = stmt
                 && stmt.holds(&|it| self.is_ordered(it))
             {
                 let mut passed = condition.clone();
-                passer.expr(&mut passed, true);
+                extractor.expr(&mut passed, true);
                 let [then, otherwise] =
                     [then, otherwise].map(|side| self.split(function, side, terms));
                 free.push(Stmt::If(condition.clone(), then.0, otherwise.0));
@@ -204,7 +206,7 @@ impl Carried {
 }
 
 /// Makes terms of what one ordered statement needs from the free part.
-struct Passer<'a> {
+struct Extractor<'a> {
     carried: &'a Carried,
     function: &'a mut Function,
     free: &'a mut Block,
@@ -213,11 +215,11 @@ struct Passer<'a> {
     passed: &'a mut Vec<(Expr, Expr)>,
 }
 
-impl Passer<'_> {
+impl Extractor<'_> {
     /// `is_sure` says that it runs once whenever the whole ordered statement does.
     fn stmt(&mut self, stmt: &mut Stmt, is_sure: bool) {
         let is_sure = is_sure && !matches!(stmt, Stmt::While(..));
-        // An array of the round's own, which cannot be passed, is noted all the same.
+        // An array of the round's own is noted as a term too, so that `split` refuses the round.
         for (array, _) in stmt.arrays() {
             self.terms.extend(array.variable().filter(|var| self.is_free_variable(*var)));
         }
@@ -243,7 +245,7 @@ impl Passer<'_> {
             return self.passed.push((std::mem::replace(expr, term.clone()), term));
         }
         self.terms.extend(expr.variable().filter(|_| is_free_variable(expr)));
-        let sure = if is_sure { expr.sure_operands() } else { 0 };
+        let sure = if is_sure { expr.strict_operands() } else { 0 };
         expr.operands_mut()
             .iter_mut()
             .enumerate()

@@ -4,7 +4,7 @@ use super::add_local;
 use super::mask::Mask;
 use crate::Reduction;
 use crate::ir::*;
-use crate::passes::exprs::{is_total, size, small, thread};
+use crate::passes::exprs::{is_speculatable, size, small, thread};
 use crate::passes::nest::Nest;
 
 /// A loop that is known to have fewer rounds is not worth sharing for its own sake.
@@ -81,7 +81,7 @@ pub fn run(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) -> B
                 }
             }
             Stmt::If(condition, then, otherwise)
-                if nest.is_uniform(&condition) && is_total(&condition) =>
+                if nest.is_uniform(&condition) && is_speculatable(&condition) =>
             {
                 done.push(Stmt::If(
                     condition,
@@ -96,8 +96,8 @@ pub fn run(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) -> B
                     done.extend(team.each_item(nest, test, mask));
                 }
                 for (holds, side) in [(condition.clone(), then), (!condition, otherwise)] {
-                    let spare = Some(variables_declared(&side).into_iter().collect());
-                    let mask = Mask { holds: mask.holds.clone().and(holds), spare };
+                    let dead = Some(variables_declared(&side).into_iter().collect());
+                    let mask = Mask { holds: mask.holds.clone().and(holds), dead };
                     let waits = side.iter().any(|it| leads_to_a_loop(nest, it));
                     let side = run(team, nest, side, &mask);
                     done.extend(if waits { unless_idle(team, nest, side, &mask) } else { side });

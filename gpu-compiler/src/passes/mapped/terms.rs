@@ -34,12 +34,11 @@ struct Digit {
 
 pub struct Term {
     pub value: Expr,
-    /// Those of the loops around it. The first is the staged loop's.
+    /// The counters of the loops around it. The first is the staged loop's.
     pub counters: Vec<Counter>,
     /// Whether every work-item evaluates all of it in every round.
     pub is_sure: bool,
-
-    /// The one whose elements are neighbours in the tile comes first.
+    /// The dimensions of its tile, the fastest first.
     digits: Vec<Digit>,
 }
 
@@ -118,7 +117,7 @@ impl Term {
         self.value.contains(&self.counters[0].value)
     }
 
-    /// Whether a whole stage of a whole box fetches only what some item reads.
+    /// Whether its loads need no guards in a full stage of a box that is all in the range.
     pub fn fetches_only_real(&self) -> bool {
         let is_window = |digit: &Digit| digit.side.is_some() && digit.counter.is_some();
         self.is_sure && !self.digits.iter().any(is_window)
@@ -179,11 +178,9 @@ impl Term {
                 let is_wide = digit.side.is_none_or(|side| grid.mapping.sides[side].run > 1);
                 let unit = if is_wide { vector } else { vector.div_ceil(4) };
                 pitch = pitch.next_multiple_of(unit);
-                pitch += if self.fetch_order()[0] != 0 && (pitch / unit).is_multiple_of(2) {
-                    unit
-                } else {
-                    0
-                };
+                if self.fetch_order()[0] != 0 && (pitch / unit).is_multiple_of(2) {
+                    pitch += unit;
+                }
             }
             pitches.push(pitch);
         }

@@ -5,12 +5,12 @@ use super::{Nest, axis};
 use crate::ir::*;
 use crate::passes::exprs::{size, substitute_all};
 
-/// A side has one bit for each.
+/// `Side::axes` has one bit for each.
 const MOST_AXES: usize = 8;
 
 pub fn split(nest: &mut Nest, body: &mut Block) {
     while nest.extents.len() < MOST_AXES
-        && let Some((number, low, high)) = wanted(nest, body)
+        && let Some((number, low, high)) = next_split(nest, body)
     {
         let whole = axis(number) + nest.add_axis(size(high)) * low;
         nest.set_extent(number, size(low));
@@ -20,7 +20,7 @@ pub fn split(nest: &mut Nest, body: &mut Block) {
 }
 
 /// An axis, and the lengths of the two that would do away with a division.
-fn wanted(nest: &Nest, body: &Block) -> Option<(usize, usize, usize)> {
+fn next_split(nest: &Nest, body: &Block) -> Option<(usize, usize, usize)> {
     let mut found = None;
     each_expr(body, &mut |expr| {
         let Some((form, divisor, _)) = as_division(nest, expr) else { return };

@@ -25,7 +25,7 @@ pub fn gather(nest: &mut Nest, body: &mut Block) {
         let is_counted = |part: &Expr| part.variable().is_some_and(|var| counters.contains(&var));
         nest.is_closed(&bin.index) && !bin.index.has_load() && !bin.index.any(&is_counted)
     };
-    let lengths: Vec<usize> = nest.extents.iter().map(|it| nest.usual(it)).collect();
+    let lengths: Vec<usize> = nest.extents.iter().map(|it| nest.sampled(it)).collect();
     let free =
         (0..lengths.len()).filter(|it| bins.iter().all(|bin| !bin.index.contains(&axis(*it))));
     let Some(along) = free.max_by_key(|it| lengths[*it]).filter(|it| lengths[*it] >= LEAST_TERMS)

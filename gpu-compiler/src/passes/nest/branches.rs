@@ -3,7 +3,7 @@
 
 use super::Nest;
 use crate::ir::*;
-use crate::passes::exprs::{is_index, is_total, substitute_all};
+use crate::passes::exprs::{is_index, is_speculatable, substitute_all};
 
 pub fn flatten(nest: &mut Nest, body: &mut Block) {
     block(nest.function(), body);
@@ -61,5 +61,5 @@ fn value_after(function: &Function, var: VarId, block: &[Stmt]) -> Option<Expr> 
             .select(value_after(function, var, then)?, value_after(function, var, otherwise)?),
         _ => return None,
     };
-    (is_index(function, &value) && is_total(&value)).then_some(value)
+    (is_index(function, &value) && is_speculatable(&value)).then_some(value)
 }

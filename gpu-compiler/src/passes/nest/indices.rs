@@ -70,7 +70,7 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
     }
 }
 
-/// Simplifies an expression whose operands have been.
+/// Simplifies an expression whose operands are simplified already.
 fn tidy(nest: &Nest, expr: &mut Expr) {
     if let ExprKind::Len(ArrayRef::Place(place)) = &expr.kind {
         return *expr = size(nest.program.array_len(place.ty));

@@ -22,7 +22,7 @@ use super::{Passes, lower, returns, simplify, tuples};
 use crate::Kernel;
 use crate::analysis::{Interval, Ranges};
 use crate::ir::*;
-use crate::passes::exprs::{is_total, size};
+use crate::passes::exprs::{is_speculatable, size};
 use crate::schedule::Facts;
 
 const GREATEST_SIZE: i128 = i32::MAX as i128;
@@ -32,8 +32,8 @@ pub struct Nest {
     /// Its kernel starts with the statements of `numbers`, which read the launch's numbers.
     pub program: Program,
     numbers: Block,
-    /// The length of each axis, a `usize`: a literal, or else the count of ids in the dimension of
-    /// the axis's number.
+    /// The length of each axis, a `usize`. Unless it is a literal, that of axis `n` is the count of
+    /// ids in dimension `n`.
     pub extents: Vec<Expr>,
     /// The axes that have more than one place. Stores are nearest together along the first.
     pub order: Vec<usize>,
@@ -126,13 +126,14 @@ impl Nest {
         })
     }
 
-    /// Whether it needs only those and the axes, and so can be worked out for any work-item.
+    /// Whether any thread can evaluate it for any work-item: it is speculatable, and reads only
+    /// uniform variables, axes and read-only arrays.
     pub fn is_closed(&self, expr: &Expr) -> bool {
         !expr.any(&|part| match &part.kind {
             ExprKind::Var(var) => !self.uniform.contains(var),
             ExprKind::Load(element) => !self.program.main().is_read_only(&element.array),
             _ => false,
-        }) && is_total(expr)
+        }) && is_speculatable(expr)
     }
 
     /// The count of a loop that every work-item runs to the same end.
@@ -142,7 +143,7 @@ impl Nest {
     }
 
     /// An integer's value in the sample, or the most that it can be there.
-    pub fn usual(&self, expr: &Expr) -> usize {
+    pub fn sampled(&self, expr: &Expr) -> usize {
         self.sample.of(expr).high.clamp(0, GREATEST_SIZE) as usize
     }
 
@@ -180,6 +181,6 @@ impl Nest {
     /// Notes that an axis or a counter goes from 0 up to `end`.
     fn count_to(&mut self, counter: &Expr, end: &Expr) {
         self.ranges.set(counter, Interval::new(0, (self.ranges.of(end).high - 1).max(0)));
-        self.sample.set(counter, Interval::point(self.usual(end).saturating_sub(1) as i128 / 2));
+        self.sample.set(counter, Interval::point(self.sampled(end).saturating_sub(1) as i128 / 2));
     }
 }

@@ -15,10 +15,10 @@ pub fn promote(function: &mut Function, block: &mut Block, is_apart: bool) {
         else {
             continue;
         };
-        if !span(function, block, first..last + 1, array, is_apart) {
+        if !promote_in(function, block, first..last + 1, array, is_apart) {
             (first..=last)
                 .rev()
-                .for_each(|at| _ = span(function, block, at..at + 1, array, is_apart));
+                .for_each(|at| _ = promote_in(function, block, at..at + 1, array, is_apart));
         }
     }
     for stmt in block {
@@ -49,7 +49,7 @@ pub fn touches(block: &[Stmt], array: ArrayId) -> bool {
 }
 
 /// Promotes the one element of the array that some statements use, and says whether it could.
-fn span(
+fn promote_in(
     function: &mut Function,
     block: &mut Block,
     range: std::ops::Range<usize>,
@@ -95,11 +95,11 @@ fn span(
 
 fn surely_evaluates(expr: &Expr, part: &Expr) -> bool {
     expr == part
-        || expr.operands()[..expr.sure_operands()].iter().any(|it| surely_evaluates(it, part))
+        || expr.operands()[..expr.strict_operands()].iter().any(|it| surely_evaluates(it, part))
 }
 
-/// The condition, known ahead of the block, under which it runs a statement that `is_sure` accepts.
-/// Otherwise it must run none that uses the element.
+/// A condition that can be tested ahead of the block. If it holds, the block runs a statement that
+/// `is_sure` accepts; if not, it never touches the array.
 fn reaches(
     block: &[Stmt],
     array: ArrayId,

@@ -16,7 +16,7 @@ pub struct Access<'a> {
     pub element: &'a Element,
     pub is_store: bool,
     /// How often a work-item makes it.
-    pub weight: f64,
+    pub frequency: f64,
     /// The counters of the loops around it, the outermost first.
     pub counters: Vec<Expr>,
 }
@@ -44,14 +44,14 @@ impl Nest {
     fn add_accesses<'a>(
         &self,
         block: &'a [Stmt],
-        weight: f64,
+        frequency: f64,
         counters: &[Expr],
         all: &mut Vec<Access<'a>>,
     ) {
         for stmt in block {
             let mut add = |element: &'a Element, is_store| {
                 if let ArrayRef::Param(_) = element.array {
-                    all.push(Access { element, is_store, weight, counters: counters.to_vec() });
+                    all.push(Access { element, is_store, frequency, counters: counters.to_vec() });
                 }
             };
             stmt.target().inspect(|element| add(element, true));
@@ -68,7 +68,7 @@ impl Nest {
                 rounds = count.map_or(rounds, |count| count.clamp(0, i32::MAX.into()) as usize);
             }
             for inner in stmt.blocks() {
-                self.add_accesses(inner, weight * rounds as f64, &counters, all);
+                self.add_accesses(inner, frequency * rounds as f64, &counters, all);
             }
         }
     }
@@ -85,7 +85,14 @@ impl Nest {
         let axes = (0..self.extents.len()).filter(|it| self.extents[*it].as_int() != Some(1));
         crate::sorted::ranked(
             axes.map(|it| {
-                (if self.usual(&self.extents[it]) > 1 { distance(it) as f64 } else { f64::MAX }, it)
+                (
+                    if self.sampled(&self.extents[it]) > 1 {
+                        distance(it) as f64
+                    } else {
+                        f64::MAX
+                    },
+                    it,
+                )
             })
             .collect(),
         )

@@ -47,7 +47,7 @@ impl Model<'_> {
             && self.accesses.iter().all(|it| it.counters.is_empty());
         let shapes = if only_computes
             || self.nest.can_fault
-            || self.repeated.iter().any(|it| it.weight > 32.0)
+            || self.repeated.iter().any(|it| it.frequency > 32.0)
         {
             LOOPING
         } else if self.accesses.iter().all(|it| bytes(it) <= 2) {
@@ -66,7 +66,9 @@ impl Model<'_> {
                 ),
             };
             if self.has_room(count)
-                && (count == 1 || self.takes_all || self.items >= count * units * BUSY_THREADS / 4)
+                && (count == 1
+                    || self.is_exhaustive
+                    || self.items >= count * units * BUSY_THREADS / 4)
             {
                 let sides = [
                     side(first, width, lanes[0], run),

@@ -1,7 +1,7 @@
 //! Mappings for items that are too few to fill the device, or that each read a row of their own.
 
 use super::{BUSY_THREADS, Model, side};
-use crate::schedule::{Mapping, OWNERS, Side, Teamwork};
+use crate::schedule::{Mapping, OWNER_THREADS, Side, Teamwork};
 
 /// The work-items of a group, its helpers, and the rounds that each of those does in a stage.
 type Shape = (usize, usize, u8);
@@ -20,15 +20,15 @@ impl Model<'_> {
         let are_columns = self.own.iter().all(|it| (1..=16).contains(&self.distance(it, first)));
         let is_few = self.items < units * BUSY_THREADS / if self.own.is_empty() { 8 } else { 1 };
         let shapes: &[Shape] = match are_columns {
-            true if !is_few && !self.takes_all => &[],
+            true if !is_few && !self.is_exhaustive => &[],
             true if !self.own.is_empty() => &COLUMNS,
-            _ if self.items < 16 * units && !self.takes_all => &FEW_ROWS,
-            _ if self.repeated.iter().all(|it| it.weight < 256.0) => &SHORT_ROWS,
+            _ if self.items < 16 * units && !self.is_exhaustive => &FEW_ROWS,
+            _ if self.repeated.iter().all(|it| it.frequency < 256.0) => &SHORT_ROWS,
             _ if self.items > 48 * units => &MANY_ROWS,
             _ => &ROWS,
         };
         // Nearly every compute unit gets a group.
-        let most_rows = if self.takes_all {
+        let most_rows = if self.is_exhaustive {
             usize::MAX
         } else {
             1 << (self.items * 5 / 4 / units).max(1).ilog2()
@@ -43,7 +43,7 @@ impl Model<'_> {
         shapes.iter().map(fold).collect()
     }
 
-    /// For many items, for fewer, for few, and for a handful.
+    /// The mappings that reorder sums, for launches of fewer and fewer items.
     pub(super) fn trees(&self) -> [Mapping; 4] {
         [
             self.fold((4, 256, 12), true, false),
@@ -54,8 +54,9 @@ impl Model<'_> {
     }
 
     fn fold(&self, (rows, helpers, rounds): Shape, reorders: bool, is_spread: bool) -> Mapping {
-        let helpers =
-            helpers.min((self.target.most_threads / OWNERS).max(2) * OWNERS - OWNERS) as u16;
+        let helpers = helpers
+            .min((self.target.most_threads / OWNER_THREADS).max(2) * OWNER_THREADS - OWNER_THREADS)
+            as u16;
         Mapping {
             sides: [side(&self.nest.order, rows, 1, 1), Side::NONE],
             teamwork: Teamwork::Folded { helpers, rounds, reorders, is_spread },

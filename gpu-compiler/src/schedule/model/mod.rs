@@ -20,7 +20,7 @@ const LEAST_REPEATS: f64 = 8.0;
 /// Threads that a compute unit needs in order to hide the time that a load takes.
 const BUSY_THREADS: usize = 512;
 /// The most registers that a thread's items may keep their running values in.
-const MOST_WORDS: usize = 128;
+const MOST_REGISTERS: usize = 128;
 
 /// Whether mapped forms can run the kernel on the device.
 pub fn is_tailorable(kernel: &Kernel, target: Target) -> bool {
@@ -39,11 +39,11 @@ pub enum Search {
 
 /// The schedules for the launches that some facts describe.
 pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) -> Vec<Schedule> {
-    let (takes_all, mut unmapped) = (search == Search::All, Vec::new());
+    let (is_exhaustive, mut unmapped) = (search == Search::All, Vec::new());
     // A mapping has lanes only if sizes are small and nothing can fault.
     if kernel.loops == Loops::Shared
         && !kernel.reduces()
-        && (takes_all || !facts.is_narrow || !facts.kept.is_empty())
+        && (is_exhaustive || !facts.is_narrow || !facts.kept.is_empty())
     {
         unmapped = interleaved(kernel, &facts.kept, target).unwrap_or_default();
         unmapped.retain(|it| facts.is_narrow || !it.narrow);
@@ -51,13 +51,13 @@ pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) ->
     let Some(nest) = facts.is_narrow.then(|| Nest::new(kernel, facts)).flatten() else {
         return unmapped;
     };
-    let model = Model::new(kernel, &nest, target, takes_all);
+    let model = Model::new(kernel, &nest, target, is_exhaustive);
     let mut folded = model.folded();
     // Staging saves little of a row that each item reads once.
-    let is_of_rows = !folded.is_empty() && !model.own.is_empty() && !takes_all;
+    let is_of_rows = !folded.is_empty() && !model.own.is_empty() && !is_exhaustive;
     let staged = if is_of_rows { Vec::new() } else { model.staged() };
-    if takes_all {
-        folded.extend(trees(kernel, target).iter().filter_map(|it| it.mapping));
+    if is_exhaustive {
+        folded.extend(reordering(kernel, target).iter().filter_map(|it| it.mapping));
     }
 
     let room = if let Search::Best(most) = search {
@@ -78,10 +78,10 @@ pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) ->
     [mapped, unmapped].concat()
 }
 
-/// The forms of a `reorder` kernel that take its sums in another order, for fewer and fewer items,
-/// and then on the matrix units.
-/// They suit any launch, and no other form reorders, so a launch's bits never change.
-pub fn trees(kernel: &Kernel, target: Target) -> Vec<Schedule> {
+/// The schedules that take the sums of a `reorder` kernel in another order: trees for fewer and
+/// fewer items, and then the matrix units. They suit any launch, and no other form reorders, so a
+/// launch's bits never change.
+pub fn reordering(kernel: &Kernel, target: Target) -> Vec<Schedule> {
     let is_wanted = kernel.options.reorder
         && kernel.loops == Loops::Shared
         && is_tailorable(kernel, target)
@@ -107,18 +107,17 @@ struct Model<'a> {
     accesses: Vec<Access<'a>>,
     /// Those that the long loops make.
     repeated: Vec<Access<'a>>,
-    /// Those of them that no other item or round has in common.
+    /// The repeated ones whose element differs in each item and each round.
     own: Vec<Access<'a>>,
     /// The axes that have more than one place in the launch, as in [`Nest::order`].
     axes: Vec<usize>,
     items: usize,
     /// The registers that one item keeps across its loops.
-    words: usize,
+    registers: usize,
     /// How much code one item has.
     weight: usize,
-
     /// Whether to offer schedules that the launch is too small or too large for.
-    takes_all: bool,
+    is_exhaustive: bool,
 }
 
 fn bytes(access: &Access) -> usize {
@@ -131,8 +130,8 @@ fn side(axes: &[usize], threads: usize, lanes: usize, run: usize) -> Side {
 }
 
 impl<'a> Model<'a> {
-    fn new(kernel: &'a Kernel, nest: &'a Nest, target: Target, takes_all: bool) -> Self {
-        let (function, mut kept, mut words) = (nest.program.main(), Vec::new(), 0);
+    fn new(kernel: &'a Kernel, nest: &'a Nest, target: Target, is_exhaustive: bool) -> Self {
+        let (function, mut kept, mut registers) = (nest.program.main(), Vec::new(), 0);
         each_stmt(nest.body(), &mut |stmt| {
             if let Stmt::For(_, body) = stmt {
                 kept.extend(variables_changed(body));
@@ -141,14 +140,14 @@ impl<'a> Model<'a> {
         for var in variables_declared(nest.body()) {
             let ty = function.variables[var].ty;
             if kept.contains(&var) || ty.scalar().is_none() {
-                words += nest.program.type_of(ty).size().div_ceil(4);
+                registers += nest.program.type_of(ty).size().div_ceil(4);
             }
         }
         let (accesses, mut axes) = (nest.accesses(), nest.order.clone());
-        axes.retain(|it| nest.usual(&nest.extents[*it]) > 1);
-        let most = accesses.iter().fold(0.0, |most, it| it.weight.max(most));
+        axes.retain(|it| nest.sampled(&nest.extents[*it]) > 1);
+        let most = accesses.iter().fold(0.0, |most, it| it.frequency.max(most));
         let mut repeated = accesses.clone();
-        repeated.retain(|it| it.weight >= LEAST_REPEATS.max(most / 16.0));
+        repeated.retain(|it| it.frequency >= LEAST_REPEATS.max(most / 16.0));
         let mut own = repeated.clone();
         own.retain(|it| {
             axes.iter().all(|number| it.element.index.contains(&axis(*number)))
@@ -164,9 +163,9 @@ impl<'a> Model<'a> {
             own,
             axes,
             items: 1,
-            words,
+            registers,
             weight,
-            takes_all,
+            is_exhaustive,
         };
         model.items = model.length(&model.axes);
         model
@@ -178,7 +177,7 @@ impl<'a> Model<'a> {
 
     /// How many work-items lie along some axes.
     fn length(&self, axes: &[usize]) -> usize {
-        axes.iter().map(|it| self.nest.usual(&self.nest.extents[*it])).product()
+        axes.iter().map(|it| self.nest.sampled(&self.nest.extents[*it])).product()
     }
 
     /// How many bytes apart an access is in work-items that are neighbours along an axis.
@@ -191,7 +190,7 @@ impl<'a> Model<'a> {
         let mut costs = Vec::new();
         for &along in &self.axes {
             let cost = |it: &Access| {
-                it.weight
+                it.frequency
                     * (self.distance(it, along).clamp(bytes(it), 32) << usize::from(it.is_store))
                         as f64
             };
@@ -203,6 +202,7 @@ impl<'a> Model<'a> {
     /// Whether a thread has the registers for this many items, and a driver the time to build them.
     fn has_room(&self, lanes: usize) -> bool {
         lanes == 1
-            || (lanes * self.words <= MOST_WORDS && lanes * self.weight <= MOST_INTERLEAVED_WEIGHT)
+            || (lanes * self.registers <= MOST_REGISTERS
+                && lanes * self.weight <= MOST_INTERLEAVED_WEIGHT)
     }
 }
