@@ -26,7 +26,7 @@ pub struct Header {
     pub partials: usize,
     /// The number of the pass.
     pub pass: usize,
-    /// In the fold: whether the totals replace what the arguments hold.
+    /// In the entry that finishes the totals: whether the totals replace what the arguments hold.
     pub is_afresh: bool,
     /// One bit for each `#[reduce]` array that has local bins.
     pub local_bins: u64,

@@ -39,7 +39,7 @@ pub fn ir<State>(launch: &Launch<'_, State>) -> String {
         numbers: Vec::new(),
         fixed: Vec::new(),
         kept: kept.clone(),
-        is_apart: false,
+        is_independent: false,
         is_narrow: false,
     };
     let first = Candidates::of(kernel, kept, target).forms().take(2).last();
@@ -68,7 +68,7 @@ pub fn tailored_ir<State>(
         fixed: vec![true; numbers.len()],
         numbers,
         kept: Vec::new(),
-        is_apart: true,
+        is_independent: true,
         is_narrow: true,
     };
     let schedule = tailor(kernel, &facts, target, Search::Best(1))[0];

@@ -27,7 +27,7 @@ pub struct Request<'a> {
 }
 
 /// A program.
-pub struct Source {
+pub struct Linked {
     /// Its text, in the target's dialect.
     pub text: String,
     /// Whether the compiler may fuse products with sums.
@@ -37,7 +37,7 @@ pub struct Source {
     /// One for each form.
     pub entries: Vec<EntryPoint>,
     /// The one that finishes the `#[reduce]` scalars, if there are any.
-    pub fold: Option<EntryPoint>,
+    pub finisher: Option<EntryPoint>,
     /// Whether the `Launch` struct ends with the part of each array that is on the device.
     pub takes_held: bool,
     /// Whether the device must have 64-bit atomics.
@@ -103,7 +103,7 @@ impl Kernel {
 /// # Errors
 /// Names an operation that no device has for the type that the kernel uses it on, or a form that
 /// the kernel cannot have.
-pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
+pub fn link(kernel: &Kernel, request: &Request) -> Result<Linked, String> {
     let Request { forms, target, has_comments, .. } = *request;
     let mut all = Vec::new();
     for form in forms {
@@ -137,11 +137,11 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Source, String> {
     let extensions = extensions.into_iter().flatten().filter(|_| target.dialect == Dialect::OpenCl);
     let extensions: String =
         extensions.map(|it| format!("#pragma OPENCL EXTENSION {it} : enable\n")).collect();
-    Ok(Source {
+    Ok(Linked {
         text: [target.dialect.preamble(may_fuse), &extensions, &writer.text].concat(),
         may_fuse,
         most_registers: forms.iter().any(|it| it.schedule().uses_matrix_units()).then_some(128),
-        fold: entries.pop_if(|_| kernel.has_totals()),
+        finisher: entries.pop_if(|_| kernel.has_totals()),
         entries,
         takes_held,
         needs_wide_atomics: writer.needs_wide_atomics,

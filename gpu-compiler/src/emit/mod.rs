@@ -33,6 +33,6 @@ pub use c_types::scalar_name;
 #[cfg(feature = "link")]
 pub use entry_point::EntryPoint;
 #[cfg(feature = "link")]
-pub use link::{Request, Source, link};
+pub use link::{Linked, Request, link};
 pub use template::Template;
 pub(crate) use template::*;

@@ -28,7 +28,7 @@ pub struct Facts {
     /// The checks that the launches may leave unproved, in order.
     pub kept: Vec<SiteId>,
     /// Whether each `&mut` array is written, and no work-item touches an element that another writes.
-    pub is_apart: bool,
+    pub is_independent: bool,
     /// Whether every size, and the number of work-items, is below 2^31.
     pub is_narrow: bool,
 }
@@ -44,14 +44,15 @@ impl Facts {
             fixed: vec![false; numbers.len()],
             numbers,
             kept: Vec::new(),
-            is_apart: false,
+            is_independent: false,
             is_narrow: true,
         }
     }
 
     /// Whether the same schedule gives the same form for both.
     pub fn agree(&self, other: &Self) -> bool {
-        (&self.fixed, &self.kept, self.is_apart) == (&other.fixed, &other.kept, other.is_apart)
+        (&self.fixed, &self.kept, self.is_independent)
+            == (&other.fixed, &other.kept, other.is_independent)
             && self.admit(&other.numbers)
     }
 

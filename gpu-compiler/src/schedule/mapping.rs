@@ -32,7 +32,7 @@ pub struct Side {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Teamwork {
     /// Nothing. A thread issues the loads of `ahead` rounds of a loop before it uses the first.
-    None {
+    Alone {
         /// At least 1.
         ahead: u8,
     },
@@ -113,8 +113,8 @@ impl fmt::Display for Mapping {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [across, down] = self.sides.map(Side::items);
         match self.teamwork {
-            Teamwork::None { ahead: 1 } => write!(f, "blocks of {across} x {down}"),
-            Teamwork::None { ahead } => {
+            Teamwork::Alone { ahead: 1 } => write!(f, "blocks of {across} x {down}"),
+            Teamwork::Alone { ahead } => {
                 write!(f, "blocks of {across} x {down}, loads {ahead} ahead")
             }
             Teamwork::Staged { .. } => write!(f, "staged blocks of {across} x {down}"),

@@ -23,7 +23,7 @@ fn jammed(nest: &mut Nest, stmt: &Stmt) -> Option<Stmt> {
         return None;
     };
     let (counter, carried, ahead) = (nest.read(outer.var), variables_changed(body), &body[..=at]);
-    let is_apart = |stmt: &Stmt| {
+    let is_independent = |stmt: &Stmt| {
         let reads_written = |part: &Expr| matches!(&part.kind, ExprKind::Load(it) if matches!(it.array, ArrayRef::Param(_)) && !nest.program.main().is_read_only(&it.array));
         matches!(
             stmt,
@@ -44,7 +44,7 @@ fn jammed(nest: &mut Nest, stmt: &Stmt) -> Option<Stmt> {
         || end.ty.scalar()?.size() < 4
         || node_count(round) > MOST_NODES
         || any_stmt(round, &Stmt::is_loop)
-        || any_stmt(ahead, &|it| !is_apart(it))
+        || any_stmt(ahead, &|it| !is_independent(it))
         || variables_used(ahead).iter().any(|var| carried.contains(var))
     {
         return None;

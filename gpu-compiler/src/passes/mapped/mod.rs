@@ -34,7 +34,7 @@ pub fn lower(
     mapping: Mapping,
     target: Target,
 ) -> Option<(Program, GroupCount)> {
-    let is_alone = matches!(mapping.teamwork, Teamwork::None { .. });
+    let is_alone = matches!(mapping.teamwork, Teamwork::Alone { .. });
     if nest.can_fault && !is_alone {
         return None;
     }
@@ -57,7 +57,7 @@ pub fn lower(
         });
         let work = std::mem::take(body);
         let work = match mapping.teamwork {
-            Teamwork::None { ahead } => alone::run(nest, &grid, ahead.into(), work),
+            Teamwork::Alone { ahead } => alone::run(nest, &grid, ahead.into(), work),
             Teamwork::Staged { kilobytes } => {
                 stage::run(nest, &grid, usize::from(kilobytes) << 10, work)
             }

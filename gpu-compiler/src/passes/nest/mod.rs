@@ -89,7 +89,7 @@ impl Nest {
             nest.bin_totals.first()?;
         }
         nest.pass("keep elements in registers", &mut |nest, body| {
-            registers::promote(nest.function(), body, facts.is_apart);
+            registers::promote(nest.function(), body, facts.is_independent);
             simplify::block(nest.function(), body);
         });
         nest.pass("narrow", &mut narrow);

@@ -3,8 +3,8 @@
 use crate::ir::*;
 use crate::passes::exprs::{is_index, substitute_all};
 
-/// `is_apart` allows an element to be stored that the kernel might only have read.
-pub fn promote(function: &mut Function, block: &mut Block, is_apart: bool) {
+/// `is_independent` allows an element to be stored that the kernel might only have read.
+pub fn promote(function: &mut Function, block: &mut Block, is_independent: bool) {
     for array in 0..function.arrays.len() {
         if function.arrays[array].role != Role::Write {
             continue;
@@ -15,14 +15,14 @@ pub fn promote(function: &mut Function, block: &mut Block, is_apart: bool) {
         else {
             continue;
         };
-        if !promote_in(function, block, first..last + 1, array, is_apart) {
+        if !promote_in(function, block, first..last + 1, array, is_independent) {
             (first..=last)
                 .rev()
-                .for_each(|at| _ = promote_in(function, block, at..at + 1, array, is_apart));
+                .for_each(|at| _ = promote_in(function, block, at..at + 1, array, is_independent));
         }
     }
     for stmt in block {
-        stmt.blocks_mut().into_iter().for_each(|inner| promote(function, inner, is_apart));
+        stmt.blocks_mut().into_iter().for_each(|inner| promote(function, inner, is_independent));
     }
 }
 
@@ -54,7 +54,7 @@ fn promote_in(
     block: &mut Block,
     range: std::ops::Range<usize>,
     array: ArrayId,
-    is_apart: bool,
+    is_independent: bool,
 ) -> bool {
     let stmts = &block[range.clone()];
     let all = uses(stmts, array).unwrap_or_default();
@@ -75,7 +75,8 @@ fn promote_in(
     }
     let value = element.clone().load();
     let is_sure = |stmt: &Stmt| {
-        stores(stmt) || (is_apart && stmt.exprs().iter().any(|it| surely_evaluates(it, &value)))
+        stores(stmt)
+            || (is_independent && stmt.exprs().iter().any(|it| surely_evaluates(it, &value)))
     };
     let Some(is_used) = reaches(stmts, array, &is_sure, &is_fixed) else { return false };
 

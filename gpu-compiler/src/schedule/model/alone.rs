@@ -74,7 +74,7 @@ impl Model<'_> {
                     side(first, width, lanes[0], run),
                     side(second, group / width, lanes[1], lanes[1]),
                 ];
-                all.push(Mapping { sides, teamwork: Teamwork::None { ahead } });
+                all.push(Mapping { sides, teamwork: Teamwork::Alone { ahead } });
             }
         }
         all

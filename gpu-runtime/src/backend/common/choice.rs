@@ -9,7 +9,7 @@ use crate::kernel::Role;
 use crate::range::Tile;
 use crate::value::ScalarType;
 use crate::variant::{Hindrance, Variant};
-use gpu_compiler::schedule::{GroupCount, Loops, Mapping, Teamwork};
+use gpu_compiler::schedule::{GroupCount, Loops, Mapping};
 use smallvec::SmallVec;
 
 /// Below this much work, in the proof's units, the launch takes longer than the kernel.
@@ -47,8 +47,8 @@ impl<K> Entry<K> {
 
     /// If it uses the matrix units: how many blocks a range has, and the work-items of each.
     fn matrix_blocks(&self, size: [usize; 3]) -> Option<(f64, f64)> {
-        let mapping = self.variant.schedule.mapping.filter(|it| it.teamwork == Teamwork::Matrix)?;
-        let each = mapping.threads() * self.variant.schedule.lane_count();
+        let schedule = Some(self.variant.schedule).filter(|it| it.uses_matrix_units())?;
+        let each = schedule.mapping?.threads() * schedule.lane_count();
         Some((self.groups.as_ref()?.of(size) as f64, each as f64))
     }
 }

@@ -24,7 +24,7 @@ const RESIDENT_THREADS: usize = 2048;
 pub struct Built<D: Driver> {
     /// One for each form that was asked for.
     pub entries: Vec<Entry<D::Kernel>>,
-    pub fold: Option<Entry<D::Kernel>>,
+    pub finisher: Option<Entry<D::Kernel>>,
     /// Local memory that the entries leave for reductions.
     pub spare_local_bytes: usize,
     /// Whether its entries are told which part of each array is on the device.
@@ -77,14 +77,14 @@ impl<D: Driver> Built<D> {
                 |form: &Form| Variant { is_fast: !form.is_masked(), schedule: form.schedule() };
             let entries =
                 linked.entries.iter().zip(request.forms).map(|(it, form)| entry(it, variant(form)));
-            let fold = linked.fold.as_ref().map(|it| entry(it, Variant::CHECKED));
-            Ok((entries.collect::<Result<Vec<_>>>()?, fold.transpose()?))
+            let finisher = linked.finisher.as_ref().map(|it| entry(it, Variant::CHECKED));
+            Ok((entries.collect::<Result<Vec<_>>>()?, finisher.transpose()?))
         };
         let cached = CACHE.load(&key).and_then(|binary| {
             // SAFETY: the cache gives only intact entries, and the key names device and driver.
             unsafe { driver.load(&binary, &options) }.and_then(|it| entries(&it)).ok()
         });
-        let (mut entries, fold) = match cached {
+        let (mut entries, finisher) = match cached {
             Some(entries) => entries,
             None => {
                 log::info!("building kernel `{}`", instance.name());
@@ -106,13 +106,14 @@ impl<D: Driver> Built<D> {
         }
         // A compiler may pad the `#[local]` arrays, or use local memory for its own ends.
         let declared = instance.local_bytes() + RESERVED_LOCAL_BYTES;
-        let used = entries.iter().chain(&fold).map(|it| it.local_bytes).fold(declared, usize::max);
+        let used =
+            entries.iter().chain(&finisher).map(|it| it.local_bytes).fold(declared, usize::max);
         let room = limits.local_bytes.saturating_sub(for_reductions);
         limit("local memory in the compiled kernel", used, room)?;
         let (spare_local_bytes, hash) = (room - used, hash(key.as_bytes()));
         Ok(Self {
             entries,
-            fold,
+            finisher,
             spare_local_bytes,
             takes_held: linked.takes_held,
             _buffers: [tables, meeting],
@@ -153,7 +154,7 @@ impl<D: Driver> Built<D> {
     ) -> Result<()> {
         let (fixed, totals) = (
             instance.local_bytes(),
-            if self.fold.is_some() && !device.is_cpu { 8 * items } else { 0 },
+            if self.finisher.is_some() && !device.is_cpu { 8 * items } else { 0 },
         );
         limit("local memory", more.saturating_add(fixed + totals), fixed + self.spare_local_bytes)
     }

@@ -68,7 +68,7 @@ pub unsafe fn submit<D: Driver>(
     let Pick { built, entries, choice, form_used, trial, is_final } =
         state.decide(builder, selection, job);
     let State { launch, arguments, launches, .. } = state;
-    let mut partials = built.fold.is_some().then(|| lock(&connection.partials));
+    let mut partials = built.finisher.is_some().then(|| lock(&connection.partials));
     let partials =
         partials.as_mut().map_or(Ok(null_mut()), |held| room_for_partials(device, job, held))?;
     let FaultRoute { record, task, upstream } = route;
@@ -248,8 +248,11 @@ impl<D: Driver> Dispatch<'_, D> {
     }
 
     fn group(&self, entry: &Entry<D::Kernel>, threads: [usize; 3], wanted: usize) -> [usize; 3] {
-        let for_scratch =
-            if self.built.fold.is_some() { self.built.spare_local_bytes / 8 } else { usize::MAX };
+        let for_scratch = if self.built.finisher.is_some() {
+            self.built.spare_local_bytes / 8
+        } else {
+            usize::MAX
+        };
         group_for(
             self.device.processor(),
             threads,
@@ -290,8 +293,8 @@ impl<D: Driver> Dispatch<'_, D> {
             self.enqueue(entry, [groups, 1, 1], group)?;
             self.header.partials += groups;
         }
-        if let Some(fold) = &self.built.fold {
-            self.enqueue(fold, [1; 3], self.group(fold, [256, 1, 1], choice.group_items))?;
+        if let Some(finisher) = &self.built.finisher {
+            self.enqueue(finisher, [1; 3], self.group(finisher, [256, 1, 1], choice.group_items))?;
             self.header.is_afresh = false;
         }
         Ok(())
@@ -304,7 +307,7 @@ impl<D: Driver> Dispatch<'_, D> {
         group_items: usize,
     ) -> Result<()> {
         let (kernel, first) = (&entry.kernel, 1 + self.job.arrays.len());
-        let scratch = if self.built.fold.is_some() { 8 * group_items } else { 0 };
+        let scratch = if self.built.finisher.is_some() { 8 * group_items } else { 0 };
         // SAFETY: the program is locked, and so are the partials, which follow the arrays.
         unsafe { kernel.set_memory(first, self.partials) }?;
         // SAFETY: the program is locked.

@@ -20,7 +20,7 @@ pub struct Class {
 pub struct Key {
     /// The logarithms of the range and of an item's cost.
     sizes: [u32; 4],
-    is_apart: bool,
+    is_independent: bool,
     is_narrow: bool,
 }
 
@@ -44,15 +44,15 @@ impl Key {
     pub fn of(job: &Job) -> Self {
         let [width, height, depth] = job.tile.size().map(usize::ilog2);
         let mut arrays = job.instance.arrays.iter().zip(&job.proof.footprints);
-        let is_apart = job.proof.shared_array.is_none()
+        let is_independent = job.proof.shared_array.is_none()
             && arrays.all(|(it, used)| it.role != Role::Write || used.is_written);
         let sizes = [width, height, depth, job.proof.cost.log2() as u32];
-        Self { sizes, is_apart, is_narrow: is_narrow(job) }
+        Self { sizes, is_independent, is_narrow: is_narrow(job) }
     }
 
     pub fn facts(self, kept: &[SiteId], numbers: Numbers, fixed: Vec<bool>) -> Facts {
-        let Self { is_apart, is_narrow, .. } = self;
-        Facts { numbers, fixed, kept: kept.to_vec(), is_apart, is_narrow }
+        let Self { is_independent, is_narrow, .. } = self;
+        Facts { numbers, fixed, kept: kept.to_vec(), is_independent, is_narrow }
     }
 }
 
