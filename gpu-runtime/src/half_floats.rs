@@ -41,7 +41,7 @@ impl HalfBits for f32 {}
 impl HalfBits for u16 {}
 
 #[device]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub struct Ieee(u16);
 
@@ -60,7 +60,7 @@ impl Ieee {
 }
 
 #[device]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub struct Brain(u16);
 

@@ -207,7 +207,7 @@ pub mod __private {
     };
     pub use crate::capture::{
         CaptureArray, CaptureArrayMut, CaptureValue, Elements, Indexed, IndexedMut, IndexesAnyhow,
-        Table,
+        Measure, Table, checked_argument, has_length,
     };
     #[cfg(feature = "half")]
     pub use crate::half_floats::HalfMethods;

@@ -50,22 +50,50 @@ impl Samples {
     }
 }
 
+/// The first operand of a call: a value, or an item of a constant slice.
+pub trait Receiver<const IS_BORROWED: bool> {
+    type Target: Plain;
+
+    fn of(value: Self::Target) -> Self;
+}
+
+impl<T: Plain> Receiver<false> for T {
+    type Target = T;
+
+    fn of(value: T) -> T {
+        value
+    }
+}
+
+impl<T: Plain> Receiver<true> for &T {
+    type Target = T;
+
+    /// The call may ask for any lifetime, and is tried only once in a process.
+    fn of(value: T) -> Self {
+        Box::leak(Box::new(value))
+    }
+}
+
 /// Whether the call that a witness has put in a slot gives what `standard` gives, wherever that
 /// does not panic.
-pub fn is_standard<F, R: Plain, A: Plain, O: Plain>(
+pub fn is_standard<F, R, T: Plain, A: Plain, O: Plain, const IS_BORROWED: bool>(
     _: Slot<(F, O)>,
     standard: impl Fn(&mut Samples) -> Option<Constant>,
 ) -> bool
 where
     F: Copy + Fn(R, A) -> O,
+    R: Receiver<IS_BORROWED, Target = T>,
 {
     const { assert!(size_of::<F>() == 0) };
     // SAFETY: it is a closure that the macro wrote, which captures nothing.
     let call: F = unsafe { std::mem::zeroed() };
-    let types = [&[R::Stored::describe()], A::Stored::describe().fields()].concat();
+    let types = [&[T::Stored::describe()], A::Stored::describe().fields()].concat();
     agree(&types, &standard, &|mut words| {
-        let (first, rest) = (R::Stored::from_words(&mut words), A::Stored::from_words(&mut words));
-        Constant::of(&O::Stored::from_user(&call(Value::to_user(&first), Value::to_user(&rest))))
+        let (first, rest) = (T::Stored::from_words(&mut words), A::Stored::from_words(&mut words));
+        Constant::of(&O::Stored::from_user(&call(
+            R::of(Value::to_user(&first)),
+            Value::to_user(&rest),
+        )))
     })
 }
 

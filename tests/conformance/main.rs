@@ -10,6 +10,7 @@ mod control_flow;
 #[path = "../common/devices.rs"]
 mod devices;
 mod elements;
+mod everyday;
 mod expressions;
 mod faults;
 mod floats;

@@ -94,7 +94,7 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
     let lints = allowed_lints();
     quote!({
         #[allow(unused_imports)]
-        use #runtime::{CaptureArray as _, CaptureArrayMut as _, CaptureValue as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _};
+        use #runtime::{CaptureArray as _, CaptureArrayMut as _, CaptureValue as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _, Measure as _};
         #[allow(unused_mut)]
         let mut #refusal = ::core::option::Option::None;
         #captures
@@ -130,8 +130,8 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
     };
     let shared = (capture.is_indexed.then(|| quote!(__indexed().is_slice(__elements))).into_iter())
         .chain(capture.measures.iter().map(|method| match method == "len" {
-            true => quote!(#method() == __elements.len),
-            false => quote!(#method() == (__elements.len == 0)),
+            true => quote!(#method().__is_measure(__elements.len)),
+            false => quote!(#method().__is_measure(__elements.len == 0)),
         }));
     let shared: Vec<_> = shared.collect();
     let mut tests = quote!(true #(&& (*__source).#shared)*);

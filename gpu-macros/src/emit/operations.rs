@@ -115,13 +115,22 @@ fn trait_methods(family: Family, define: bool) -> TokenStream {
     let methods = METHODS
         .values()
         .filter(|it| it.family & family == family && !it.is_operator() && !from_ord(it));
-    let methods = methods.filter_map(|method| {
-        let (name, names) =
-            (format_ident!("{}", method.name), operand_names(method.params().len()));
+    // Every integer has a `checked_` form of these.
+    let checked = methods.clone().filter_map(|method| {
+        let plain = method
+            .name
+            .strip_prefix("strict_")
+            .or(method.name.starts_with("ilog").then_some(method.name))?;
+        Some((format_ident!("checked_{plain}"), method))
+    });
+    let methods = methods.map(|method| (format_ident!("{}", method.name), method)).chain(checked);
+    let methods = methods.filter_map(|(name, method)| {
+        let names = operand_names(method.params().len());
         let types: Vec<_> = method.params().iter().map(ty).collect::<Option<_>>()?;
         let results: Vec<_> =
             method.parts.iter().map(|it| ty(&it.definition().result)).collect::<Option<_>>()?;
         let result = if let [only] = &results[..] { only.clone() } else { quote!((#(#results),*)) };
+        let result = if name == method.name { result } else { quote!(Option<#result>) };
         let (first, rest, rest_types) = (&types[0], &names[1..], &types[1..]);
         let (receiver, passed) = if method.is_constructor() {
             (quote!(a: #first), quote!(a))

@@ -133,7 +133,7 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
     let (user, stored) = (quote!(#name<#(#names),*>), quote!(__Stored<#(#names),*>));
     let (value_items, types) = (value_items(it, &fields, &user), fields.iter().map(|it| &it.ty));
     let positions: Vec<_> = fields.iter().map(|it| &it.position).collect();
-    let comparisons = it.comparisons.iter().map(|method| {
+    let derived = it.derived.iter().map(|method| {
         let (method, types) =
             (format_ident!("{method}"), it.shapes.iter().flat_map(|it| &it.fields).map(|it| &it.2));
         // With a lifetime, a bound that does not hold is an error only where it is needed.
@@ -173,7 +173,7 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
             unsafe impl #generics __rt::Value for #stored #bounds { #value_items }
             impl #generics __rt::Plain for #user #bounds { type Stored = #stored; }
             impl #generics __rt::Element for #user #bounds for<'__any> Self: __rt::Plain { type StoredElement = #stored; }
-            #(#comparisons)*
+            #(#derived)*
         };
     }
 }

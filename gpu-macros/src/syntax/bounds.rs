@@ -1,10 +1,11 @@
 //! Generic parameters, and the bounds that kernels need of them beyond those that are written.
 
+use super::Errors;
 use super::operator::methods_of_trait;
 use super::refusal::type_name;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
-use syn::GenericParam;
+use syn::{GenericParam, Type};
 
 /// A function's type and const parameters. Its lifetimes are of no use to a kernel.
 #[derive(Default)]
@@ -42,6 +43,41 @@ impl Generics {
         let of_types = predicates.filter(|it| matches!(it, syn::WherePredicate::Type(_)));
         read.predicates = of_types.map(ToTokens::to_token_stream).collect();
         read
+    }
+}
+
+/// Makes a type parameter of each `impl Trait` among the inputs, since the hidden items must name it.
+pub fn name_impl_traits(signature: &mut syn::Signature, errors: &mut Errors) {
+    fn name(ty: &mut Type, found: &mut Vec<(Ident, syn::TypeImplTrait)>) {
+        match ty {
+            Type::ImplTrait(it) => {
+                let name = format_ident!("__Impl{}", found.len(), span = it.impl_token.span);
+                found.push((name.clone(), it.clone()));
+                *ty = syn::parse_quote!(#name);
+            }
+            Type::Reference(syn::TypeReference { elem, .. })
+            | Type::Slice(syn::TypeSlice { elem, .. })
+            | Type::Array(syn::TypeArray { elem, .. })
+            | Type::Paren(syn::TypeParen { elem, .. })
+            | Type::Group(syn::TypeGroup { elem, .. }) => name(elem, found),
+            Type::Tuple(it) => it.elems.iter_mut().for_each(|part| name(part, found)),
+            _ => {}
+        }
+    }
+    let mut found = Vec::new();
+    for input in &mut signature.inputs {
+        if let syn::FnArg::Typed(it) = input {
+            name(&mut it.ty, &mut found);
+        }
+    }
+    // A caller's `::<..>` would then be too short.
+    if !Generics::read(&signature.generics).names.is_empty()
+        && let Some((_, first)) = found.first()
+    {
+        errors.add(first, "kernels cannot have `impl Trait` beside named generic parameters; name this one too, as in `T: Float`");
+    }
+    for (name, syn::TypeImplTrait { bounds, .. }) in found {
+        signature.generics.params.push(syn::parse_quote!(#name: #bounds));
     }
 }
 
@@ -148,7 +184,11 @@ pub fn for_kernels(
     {
         let (ident, name) = (&parameter.ident, parameter.ident.to_string());
         added.push(quote!(#ident: 'static));
-        if !holds_values_of(types.clone(), &name) {
+        // A function's uses have errors of their own.
+        let is_function = bounds(generics, &name)
+            .iter()
+            .any(|it| ["Fn", "FnMut", "FnOnce"].contains(&it.as_str()));
+        if is_function || !holds_values_of(types.clone(), &name) {
             continue;
         }
         let later = predicates.clone().filter_map(|predicate| match predicate {

@@ -164,6 +164,9 @@ impl Lower {
                     Operand::to(Location::Slice(self.place_as_array(table, element)), false)
                 })
             } else {
+                if self.is_capture(node) && self.none(bare(node)).is_none() {
+                    self.capture_value(node, "checked_argument");
+                }
                 self.operand(node)
             };
             (lent.unwrap_or_else(|| Operand::Value(self.unit())), self.block.len())
@@ -184,7 +187,8 @@ impl Lower {
         let mut changed = Vec::new();
         for (operand, node) in operands {
             let Operand::Reference(target, mutable) = operand else {
-                arguments.push(Argument::Value(self.value_of(operand, node)?));
+                // No helper takes a value that holds a reference, which its own error or rustc's says.
+                arguments.push(Argument::Value(self.copied(operand, node.span())?));
                 continue;
             };
             let target = self.pointee(*target);

@@ -96,6 +96,11 @@ impl Lower {
         let id = self.captured_array(node);
         if let Some(capture) = self.capture_of(id).filter(|it| !it.measures.contains(method)) {
             capture.measures.push(method.clone());
+            let span = Span::call_site().located_at(method.span());
+            let holder = located(&capture.holder.to_token_stream(), span);
+            let runtime = located(&self.runtime, span);
+            self.compiled_assumptions
+                .push(quote_spanned!(span=> #runtime::has_length(#runtime::identity(&#holder))));
         }
     }
 
@@ -111,7 +116,12 @@ impl Lower {
     }
 
     pub fn captured(&mut self, node: &syn::Expr) -> Location {
-        let param = self.capture(node, false, |this, name, ty| {
+        self.capture_value(node, "checked")
+    }
+
+    /// `check` is the runtime's function that holds it to the subset.
+    pub fn capture_value(&mut self, node: &syn::Expr, check: &str) -> Location {
+        let param = self.capture(node, Some(check), |this, name, ty| {
             Param::Value(this.function.add_variable(Some(name), ty, false))
         });
         match param {
@@ -133,7 +143,7 @@ impl Lower {
         let key = self.capture_key(node);
         let known = self.captures.arrays.iter().find(|(known, _)| *known == key);
         let role = known.map_or(Role::Read, |known| known.1);
-        let param = self.capture(node, true, |this, name, element| {
+        let param = self.capture(node, None, |this, name, element| {
             this.function.arrays.push(Array { name, element, role });
             Param::Array(this.function.arrays.len() - 1)
         });
@@ -146,22 +156,25 @@ impl Lower {
         self.function.arrays[id].role = Role::Write;
     }
 
+    /// With no `check`, it is an array.
     fn capture(
         &mut self,
         node: &syn::Expr,
-        is_array: bool,
+        check: Option<&str>,
         declare: impl FnOnce(&mut Self, String, Ty) -> Param,
     ) -> Param {
-        let (key, span) = (self.capture_key(node), node.span());
+        let (key, span, is_array) = (self.capture_key(node), node.span(), check.is_none());
         let same = |it: &Capture| it.key == key && matches!(it.param, Param::Array(_)) == is_array;
         let position = self.captures.found.iter().position(same).unwrap_or_else(|| {
             let position = self.captures.found.len();
             let holder =
                 format_ident!("__capture{position}", span = Span::mixed_site().located_at(span));
             let runtime = located(&self.runtime, span);
-            let slot = match is_array {
-                true => quote_spanned!(span=> #runtime::checked_element(#holder.slot())),
-                false => quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#holder))),
+            let slot = match check.map(|it| Ident::new(it, span)) {
+                None => quote_spanned!(span=> #runtime::checked_element(#holder.slot())),
+                Some(check) => {
+                    quote_spanned!(span=> #runtime::#check(#runtime::Slot::of(&#holder)))
+                }
             };
             let ty = self.tables.types.add(Origin::Given(slot));
             let param = declare(self, key.text.replace(' ', ""), ty);

@@ -156,7 +156,7 @@ impl Lower {
             self.errors.add(attr, super::nest::misplaced(self.form));
         }
         let (first_inner, mut has_body) = (self.function.variables.len(), false);
-        let outcome = self.chain(&it.expr, false).and_then(|chain| {
+        let outcome = self.loop_chain(it, false).and_then(|chain| {
             self.consume(chain, it.expr.span(), &mut |this, item| {
                 has_body = true;
                 this.bind_item(&it.pat, item, first_inner);
@@ -189,7 +189,9 @@ impl Lower {
             variable.name = Some(super::scope::Name::of(&it.ident).text);
             return self.scope.bind(&it.ident, super::scope::Binding::Variable(*var));
         }
+        let first = self.function.variables.len();
         self.bind_irrefutable(pattern, Some(item));
+        self.either_items.bind(first..self.function.variables.len());
     }
 
     /// Lowers `a..b` or `a..=b`, with at most one `.rev()` and one `.step_by(..)`.

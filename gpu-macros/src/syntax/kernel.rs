@@ -1,6 +1,6 @@
 //! Reads a `#[kernel]` function.
 
-use super::bounds::{Generics, add_orderings, for_kernels, types_of};
+use super::bounds::{Generics, add_orderings, for_kernels, name_impl_traits, types_of};
 use super::constant::find_ident;
 use super::grouping::{ShowBrackets, with_bare_blocks};
 use super::lower::{Form, Lower};
@@ -39,6 +39,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     };
     let mut errors = Errors::default();
     let Options { runtime, of_kernel: options } = Options::parse(options, true, &mut errors);
+    name_impl_traits(&mut function.sig, &mut errors);
     add_orderings(&mut function.sig.generics, &runtime);
     let signature = &function.sig;
     if let syn::ReturnType::Type(_, ty) = &signature.output

@@ -1,11 +1,12 @@
 //! The state of lowering one function, and the small steps that every construct uses.
 
 use super::capture::Captures;
+use super::fallback::Fallbacks;
 use super::helper::Output;
+use super::iterator::EitherItems;
 use super::operand::Operand;
 use super::scope::{Binding, Scope};
 use super::source::Source;
-use super::twin::Fallbacks;
 use super::witness::{Edits, located, type_slot};
 use super::{Assumption, Checked, Errors};
 use crate::operations::Primitive;
@@ -70,6 +71,7 @@ pub struct Lower {
     /// How many closures enclose the code.
     pub closures: usize,
     pub fallbacks: Fallbacks,
+    pub either_items: EitherItems,
     /// Whether the code is the iterator of a `#[parallel]` loop, whose items only the nest uses.
     pub is_at_parallel_loop: bool,
     /// The latest place that was named, for the checks that have no token of their own.
@@ -118,6 +120,7 @@ impl Lower {
             statement: 0,
             closures: 0,
             fallbacks: Fallbacks::default(),
+            either_items: EitherItems::default(),
             is_at_parallel_loop: false,
             at: Span::call_site(),
             output: None,

@@ -1,6 +1,7 @@
 //! Tells whose method a call names: an iterator's, a slice's, an `Option`'s, a primitive's, or a
 //! marked type's. Where the source does not show which, the call is lowered both ways.
 
+use super::constant::is_variant_name;
 use super::iterator::{CONSUMERS, SOURCES, is_among, is_iterator};
 use super::location::Location;
 use super::lower::{Lower, bare};
@@ -8,7 +9,7 @@ use super::operand::Operand;
 use super::primitive::Listed;
 use super::standard::COMPARISONS;
 use super::witness::Edits;
-use super::{option, refusal, slice};
+use super::{operator, option, refusal, slice};
 use crate::ir::{ArrayRef, Expr, Fact};
 use crate::operations::{BYTE, METHODS, Primitive, nearest};
 use gpu_compiler::ScalarType;
@@ -31,37 +32,44 @@ fn references(mut location: &Location) -> usize {
     count
 }
 
+/// Methods of `Option`, `Ordering` and `bool` that a `match` replaces.
+const COMBINATORS: [&str; 14] = [
+    "map_or",
+    "map_or_else",
+    "and",
+    "and_then",
+    "or",
+    "or_else",
+    "filter",
+    "unwrap_or_else",
+    "unwrap_or_default",
+    "is_some_and",
+    "is_none_or",
+    "then",
+    "then_with",
+    "then_some",
+];
+
 /// What to write in place of a method that a value lacks.
 pub fn advice(name: &str) -> String {
+    const IF_OWN: &str = "if the method is your own, put `#[device]` on its `impl`";
     let listed = METHODS.values().filter(|it| !it.is_operator()).map(|it| it.name);
-    match nearest(name, listed).filter(|near| *near != name) {
-        _ if ["erf", "erfc", "rsqrt"].contains(&name) => {
-            format!("call `gpu_runtime::math::{name}`")
-        }
-        _ if [
-            "map_or",
-            "map_or_else",
-            "and_then",
-            "unwrap_or_else",
-            "is_some_and",
-            "then",
-            "then_with",
-            "then_some",
-        ]
-        .contains(&name) =>
-        {
-            "write a `match` or an `if`; if the method is your own, put `#[device]` on its `impl`"
-                .to_owned()
-        }
-        _ if name == "clone" => "a kernel's values are `Copy`; remove the call".to_owned(),
-        Some(near) => {
-            format!("did you mean `{near}`? If it is your own, put `#[device]` on its `impl`")
-        }
-        _ if slice::METHODS.iter().any(|row| row.0 == name) => {
-            format!("put `#[device]` on its `impl`; for an array, write `array[..].{name}`")
-        }
-        _ => "put `#[device]` on its `impl`, or write a `#[device]` function".to_owned(),
+    if let Some(symbol) = operator::symbol_of_method(name) {
+        return format!("write the operator `{symbol}`; {IF_OWN}");
     }
+    match (name, nearest(name, listed).filter(|near| *near != name)) {
+("erf" | "erfc" | "rsqrt", _) => format!("call `gpu_runtime::math::{name}`"),
+("then", _) => format!("write a `match`, or compare tuples, as in `(a, b).cmp(&(c, d))`; {IF_OWN}"),
+_ if COMBINATORS.contains(&name) => format!("write a `match` or an `if`; {IF_OWN}"),
+("default", _) => "write an `impl Default` with `#[device]`; a `#[derive(Default)]` below `#[device]` will do if it gives zeros and first variants".to_owned(),
+("clone", _) => "a kernel's values are `Copy`; remove the call".to_owned(),
+("from" | "into" | "cast", _) => "write a method in a marked `impl` of the type itself; `f16` and `bf16` have `to_f32` and `from_f32`".to_owned(),
+(_, Some(near)) => format!("did you mean `{near}`? If it is your own, put `#[device]` on its `impl`"),
+_ if slice::METHODS.iter().any(|row| row.0 == name) => {
+format!("put `#[device]` on its `impl`; for an array, write `array[..].{name}`")
+}
+_ => "put `#[device]` on its `impl`, or write a `#[device]` function".to_owned(),
+}
 }
 
 impl Lower {
@@ -109,6 +117,7 @@ impl Lower {
             bare(&it.receiver),
             syn::Expr::Path(_) | syn::Expr::Index(_) | syn::Expr::Unary(_)
         );
+        let is_field = matches!(bare(&it.receiver), syn::Expr::Field(_));
         let is_only_slices =
             name.starts_with("split_at") || name.ends_with("_mut") || name == "copy_from_slice";
         if is_measure && is_array {
@@ -116,11 +125,16 @@ impl Lower {
         } else if is_measure && target.ty().is_some() {
             self.measure_or_marked(node, target, references, it)
         } else if is_among(&slice::METHODS, it)
-            && (is_array || is_only_slices || (may_be_slices && !is_variable))
+            && (is_array
+                || is_only_slices
+                || (may_be_slices && !is_variable && (is_field || name != "contains")))
         {
             let slice = self.as_slice(target, it.receiver.span())?;
             self.slice_method(slice, it)
-        } else if is_among(&option::METHODS, it) && !is_array && self.may_be_options(it) {
+        } else if is_among(&option::METHODS, it)
+            && !is_array
+            && (name != "map" || self.is_function(&it.args[0]))
+        {
             self.option_method(target, it)
         } else if matches!(target, Location::Slice(_)) || (is_array && !is_among(&COMPARISONS, it))
         {
@@ -132,20 +146,43 @@ impl Lower {
                 &it.method,
                 format!("`{name}` is not supported on a kernel's arrays; {advice}"),
             )
+        } else if self.cannot_be_marked(&target, it) {
+            let advice = match COMBINATORS.contains(&name.as_str()) {
+                true => "write a `match` or an `if`",
+                false => {
+                    "only an iterator's methods and `Option::map` take a closure, so pass values"
+                }
+            };
+            self.refuse(&it.method, format!("this `{name}` is not supported in kernels; {advice}"))
         } else {
             self.method_of_value(node, target, references, it)
         }
     }
 
-    /// A marked method can take neither a closure nor a text.
-    fn may_be_options(&mut self, it: &syn::ExprMethodCall) -> bool {
-        let is_function = |this: &mut Self, node| {
-            matches!(node, &syn::Expr::Closure(_))
-                || (matches!(node, syn::Expr::Path(_))
-                    && this.root_binding(node).is_none()
-                    && !super::capture::is_constant_name(node))
-        };
-        it.method != "map" || is_function(self, bare(&it.args[0]))
+    /// Whether an argument is written like a function, which no marked method can take.
+    fn is_function(&mut self, node: &syn::Expr) -> bool {
+        match bare(node) {
+            syn::Expr::Closure(_) => true,
+            syn::Expr::Path(_) => {
+                self.root_binding(node).is_none() && !super::capture::is_constant_name(node)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the source shows that a method which kernels do not know is no marked one either.
+    fn cannot_be_marked(&mut self, target: &Location, it: &syn::ExprMethodCall) -> bool {
+        let is_combinator = COMBINATORS.iter().any(|name| it.method == name);
+        (is_combinator && matches!(target, Location::Operand(it) if it.has_reference()))
+            || it.args.iter().any(|node| match bare(node) {
+                syn::Expr::Closure(_) => true,
+                _ => {
+                    is_combinator
+                        && self.is_function(node)
+                        && !self.is_capture(node)
+                        && !is_variant_name(node)
+                }
+            })
     }
 
     pub fn length_or_emptiness(&mut self, len: Expr, name: &syn::Ident) -> Expr {
@@ -213,6 +250,13 @@ impl Lower {
                     (0..references).fold(first, |it, _| Operand::to(Location::of(it), false));
                 return self.lesser_or_greater(name == "min", [first, other.clone()], it.span());
             }
+            ("cmp" | "partial_cmp", [other @ Operand::Reference(pointee, _)])
+                if !is_scalar && !is_opaque && self.pointee((**pointee).clone()).ty().is_some() =>
+            {
+                let operands = vec![self.value_of(first, &it.receiver)?];
+                let call = ListedCall { node, name: &it.method, references, operands };
+                return self.comparison_or_marked(call, other.clone(), &it.args[0]);
+            }
             (_, [other]) if has_references && is_among(&COMPARISONS, it) => {
                 return self.three_way(&it.method, vec![first, other.clone()]);
             }
@@ -221,6 +265,8 @@ impl Lower {
         let first = self.value_of(first, &it.receiver)?;
         let mut call = ListedCall { node, name: &it.method, references, operands: vec![first] };
         match (name.as_str(), listed, rest.len()) {
+            ("cast", _, 0) if !is_scalar => self.conversion_or_marked(call),
+            ("into", _, 0) if !is_scalar && references == 0 => self.conversion_or_marked(call),
             ("cast" | "into", _, 0) => Some(self.conversion(call)),
             ("is_ok" | "is_err", _, 0) => {
                 self.assume_standard_outcome(it, call.operands[0].ty);
@@ -262,7 +308,12 @@ impl Lower {
         let (text, is_primitive) = (name.to_string(), self.has_primitive_owner(path));
         let listed = Listed::named(&text)
             .filter(|listed| is_primitive || listed.method.params().len() == it.args.len());
-        let is_conversion = (text == "from" || text == "cast") && it.args.len() == 1;
+        if text == "default" && it.args.is_empty() {
+            return self.default_value(node, path, name);
+        } else if let Some(symbol) = operator::symbol_of(&path.path, it.args.len()) {
+            return self.operator_by_path(symbol, node, &path.path, it).map(Operand::Value);
+        }
+        let is_conversion = ["from", "into", "cast"].contains(&text.as_str()) && it.args.len() == 1;
         let operands = self.call_operands(&it.args, 1);
         let has_references = operands.iter().any(Operand::has_reference);
         if self.refusals() > before {
@@ -272,7 +323,7 @@ impl Lower {
             self.assume_primitive_owner(path);
             return self.three_way(name, operands);
         }
-        if !is_conversion && (listed.is_none() || (has_references && !is_primitive)) {
+        if (!is_conversion && listed.is_none()) || (has_references && !is_primitive) {
             return self.marked_function(node, name, operands, &it.args).map(Operand::Value);
         }
         let operands =
@@ -281,6 +332,7 @@ impl Lower {
             ListedCall { node, name, references: 0, operands: operands.collect::<Option<_>>()? };
         match listed {
             Some(listed) if !is_primitive => self.listed_or_marked(listed, call),
+            None if !is_primitive => self.conversion_or_marked(call),
             _ => {
                 self.assume_primitive_owner(path);
                 if let Some(listed) = listed {
@@ -301,7 +353,7 @@ impl Lower {
         let operand = call.operands.remove(0);
         if !self.is_scalar(operand.ty) {
             self.required_of_slots
-                .push((operand.ty, syn::Ident::new("primitive_receiver", call.name.span())));
+                .push((operand.ty, syn::Ident::new("convertible_operand", call.name.span())));
         }
         Operand::Value(self.retyped(operand, ty))
     }
@@ -325,6 +377,7 @@ impl Lower {
         // Nothing comes ahead of the method of a primitive that takes it by value.
         let is_inherent = matches!(call.node, syn::Expr::MethodCall(_))
             && call.references == 0
+            && self.either_items.constant_of(&call.operands[0]).is_none()
             && self.has(on, Fact::Named)
             && method.family != BYTE
             && method.name != "is_negative";

@@ -17,6 +17,7 @@ mod constant;
 mod control;
 mod difference;
 mod expr;
+mod fallback;
 mod grouping;
 mod helper;
 mod iterator;
@@ -44,7 +45,9 @@ mod slice;
 mod source;
 mod standard;
 mod stmt;
+mod tree;
 mod twin;
+mod undecided;
 mod witness;
 
 pub use assumption::{Assumption, not_its_slice};

@@ -82,7 +82,7 @@ impl Lower {
             self.steps(&it.expr)?
         } else {
             self.is_at_parallel_loop = true;
-            let chain = self.chain(&it.expr, true);
+            let chain = self.loop_chain(it, true);
             self.is_at_parallel_loop = false;
             let Some((Some(count), make)) = chain?.into_indexed().map(|it| (it.count, it.item))
             else {

@@ -9,6 +9,8 @@ use crate::ir::{Callee, Expr, ExprKind, Fact, Op, Ty};
 use crate::operations::{BOOL, METHODS, Primitive};
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
+use quote::quote;
+use syn::spanned::Spanned;
 
 /// Each operator, its trait, that trait's method, and the method of its assigning form.
 pub const OPERATORS: [(&str, &str, &str, &str); 17] = [
@@ -39,6 +41,21 @@ pub fn methods_of_trait(name: &str) -> Vec<&'static str> {
         _ => None,
     };
     OPERATORS.iter().filter_map(method).collect()
+}
+
+/// How the operator is written whose trait has a method of this name.
+pub fn symbol_of_method(name: &str) -> Option<String> {
+    let row = OPERATORS.iter().find(|row| name == row.2 || name == row.3)?;
+    Some(format!("{}{}", row.0.trim_end_matches('x'), if name == row.3 { "=" } else { "" }))
+}
+
+/// The operator that a call of a path such as `Add::add` stands for.
+pub fn symbol_of(path: &syn::Path, arguments: usize) -> Option<&'static str> {
+    let mut names = path.segments.iter().rev().map(|it| &it.ident);
+    let (method, owner) = (names.next()?, names.next()?);
+    let &(symbol, ..) = OPERATORS.iter().find(|row| owner == row.1 && method == row.2)?;
+    let it = &METHODS[symbol];
+    (it.params().len() == arguments && !it.parts[0].is_comparison()).then_some(symbol)
 }
 
 /// Where the type of an operator's result comes from.
@@ -78,6 +95,26 @@ impl Lower {
         })
     }
 
+    /// `Add::add(a, b)` and its kin.
+    pub fn operator_by_path(
+        &mut self,
+        symbol: &str,
+        node: &syn::Expr,
+        path: &syn::Path,
+        it: &syn::ExprCall,
+    ) -> Option<Expr> {
+        let (mut named, span) = (path.clone(), path.span());
+        named.segments.iter_mut().for_each(|it| it.arguments = syn::PathArguments::None);
+        let [owner, method] = [2, 1].map(|back| &path.segments[path.segments.len() - back].ident);
+        self.assume_same_item(
+            quote!(<::core::primitive::i8 as ::core::ops::#owner>::#method),
+            &named,
+            span,
+        );
+        let operands = self.operands_in_order(&it.args);
+        self.any_operator(symbol, operands, Gives::Node(node), node.span())
+    }
+
     pub fn compared(&mut self, symbol: &str, sides: [Expr; 2], span: Span) -> Expr {
         if symbol == "!=" && !sides.iter().all(|it| self.is_scalar(it.ty)) {
             let is_equal = self.compared("==", sides, span);
@@ -113,6 +150,9 @@ impl Lower {
         let name = if matches!(gives, Gives::Left) { row.3 } else { row.2 };
         let (callee, result) = self.operator_callee(name, references, types, gives, span);
         let method = &METHODS[symbol];
+        if !method.parts[0].is_comparison() {
+            operands.iter().for_each(|it| self.assume_operand_is_value(it, callee, span));
+        }
         if method.family & BOOL == 0 {
             types.iter().for_each(|ty| self.note(*ty, Fact::Arithmetic));
         }

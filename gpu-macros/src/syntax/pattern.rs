@@ -14,7 +14,6 @@ use syn::Pat;
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::visit_mut::VisitMut;
 
 #[derive(Clone, Copy)]
 pub struct Mode {
@@ -148,13 +147,9 @@ impl Lower {
 
     /// Keeps later uses of a refused declaration's names from adding errors of their own.
     pub fn refuse_names(&mut self, pattern: &Pat) {
-        struct Names<'a>(&'a mut Lower);
-        impl VisitMut for Names<'_> {
-            fn visit_pat_ident_mut(&mut self, it: &mut syn::PatIdent) {
-                self.0.scope.bind(&it.ident, Binding::Refused);
-            }
+        for it in super::tree::bindings(pattern) {
+            self.scope.bind(&it.ident, Binding::Refused);
         }
-        Names(self).visit_pat_mut(&mut pattern.clone());
     }
 
     /// Binds the pattern's names, and returns its test, if it has any.

@@ -18,6 +18,7 @@ pub const TEXT: &str = "text is not supported in kernels; use bytes, such as `b'
 pub const UNSAFE: &str = "`unsafe` is not supported in kernels; remove it: a launch leaves out the checks that it can prove";
 pub const ASYNC: &str = "`async` is not supported in kernels; remove it, and use `.enqueue()` to launch without waiting";
 pub const SELF: &str = "`Self` cannot be used here in a kernel; write the name of the type";
+const OPTIONAL_REFERENCE: &str = "in a kernel only a `let` can hold an `Option` of a reference; use an `Option` of the value, which `.copied()` gives, or of an index";
 const WIDE: &str =
     "this type is not supported in kernels; use integers of up to 64 bits, `f32` or `f64`";
 
@@ -117,7 +118,10 @@ return errors.add(ty, message);
 }
 if let Some(syn::PathSegment { ident, arguments: syn::PathArguments::AngleBracketed(inner) }) = it.path.segments.last()
 && let (Some(syn::GenericArgument::Type(payload)), true) = (inner.args.first(), ident == "Option") {
-value_type(payload, errors);
+match bare_type(payload) {
+Type::Reference(it) if type_name(&it.elem).as_deref() != Some("str") => errors.add(ty, OPTIONAL_REFERENCE),
+_ => value_type(payload, errors),
+}
 }
         }
         Type::Infer(_) | Type::Macro(_) => {}

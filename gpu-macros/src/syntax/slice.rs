@@ -77,6 +77,8 @@ impl Lower {
             syn::Expr::Index(it) if as_range(&it.index).is_none() => {
                 let (before, is_captured) = (self.refusals(), self.is_capture(&it.expr));
                 self.deeper(node, |this| this.slice(&it.expr))?;
+                // The index may be a range whose `let` has been refused.
+                self.operand(&it.index);
                 let message =
                     if is_captured { refusal::NESTED_CAPTURE } else { refusal::NESTED_ARRAYS };
                 (self.refusals() == before).then(|| self.refuse(node, message))?

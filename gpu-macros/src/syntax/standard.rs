@@ -14,6 +14,10 @@ const FUNCTIONS: [(&str, &str); 4] =
     [("mem", "swap"), ("mem", "replace"), ("cmp", "min"), ("cmp", "max")];
 pub const COMPARISONS: [(&str, usize); 3] = [("cmp", 1), ("partial_cmp", 1), ("total_cmp", 1)];
 
+pub fn is_function_name(name: &str) -> bool {
+    FUNCTIONS.iter().any(|it| it.1 == name)
+}
+
 /// The name of the function, if the path is written as one of [`FUNCTIONS`].
 pub fn function_name(path: &syn::Path) -> Option<&'static str> {
     let names: Vec<_> = path.segments.iter().rev().map(|it| &it.ident).collect();

@@ -4,20 +4,17 @@
 //! the helper. That helper takes its receiver by value, and gives a pair: its result, and the
 //! receiver if it has changed it.
 
+use super::fallback::Fallback;
 use super::location::Location;
-use super::lower::{Form, Lower};
-use super::method::{ListedCall, advice};
-use super::operand::{Branch, Operand};
-use super::primitive::Listed;
+use super::lower::{Form, Lower, bare};
+use super::method::ListedCall;
+use super::operand::Operand;
 use super::witness::{located, method_slot};
-use crate::ir::{Argument, ArrayRef, Callee, Computed, Expr, ExprKind, Fact, Op, Origin, Role, Ty};
-use crate::operations::FLOAT;
+use crate::ir::{Argument, ArrayRef, Callee, Computed, Expr, Origin, Role, Ty};
 use gpu_compiler::ScalarType;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span};
 use quote::{format_ident, quote, quote_spanned};
-use std::collections::BTreeSet;
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
 
 pub fn twin_name(method: &Ident) -> Ident {
     format_ident!("__device_{}", method.unraw(), span = method.span())
@@ -30,56 +27,14 @@ pub struct TwinSlots {
     pub passing: usize,
 }
 
-/// The twins that a call finds where no marked method has its name.
-#[derive(Default)]
-pub struct Fallbacks {
-    /// Those that apply to no type, and are there for their error.
-    missing: BTreeSet<String>,
-    /// Those that stand for a listed method: its name, its operands, and whether it has a receiver.
-    builtin: BTreeSet<(String, usize, bool)>,
-}
-
-impl Fallbacks {
-    pub fn items(&self, runtime: &TokenStream) -> TokenStream {
-        let missing = self.missing.iter().map(|name| (name, None));
-        let builtin = self
-            .builtin
-            .iter()
-            .map(|(name, operands, has_receiver)| (name, Some((*operands, *has_receiver))));
-        let items = missing.chain(builtin).enumerate().map(|(number, (name, builtin))| {
-            let (marker, fallback) = (format_ident!("MarkedDevice{number}"), format_ident!("MethodForKernels{number}"));
-            let (message, label) = (format!("`{{Self}}` has no method `{name}` that kernels can call"), advice(name));
-            let (operands, has_receiver) = builtin.unwrap_or((1, true));
-            let types: Vec<_> = (usize::from(has_receiver)..operands).map(|at| format_ident!("__A{at}")).collect();
-            let (twin, receiver) = (format_ident!("__device_{name}"), has_receiver.then(|| quote!(self,)));
-            let of_builtins = builtin.map(|_| quote!(#[diagnostic::do_not_recommend] impl<__T: #runtime::HasBuiltins> #marker for __T {}));
-            quote! {
-                #[diagnostic::on_unimplemented(message = #message, label = #label)]
-                #[allow(dead_code)]
-                trait #marker {}
-                #of_builtins
-                #[allow(dead_code)]
-                trait #fallback: ::core::marker::Sized {
-                    fn #twin<#(#types,)* __R>(#receiver #(_: #types),*) -> (__R, #runtime::Builtin, #runtime::ByValue) {
-                        #runtime::stub()
-                    }
-                }
-                impl<__T: #marker> #fallback for __T {}
-            }
-        });
-        let half = cfg!(feature = "half")
-            .then(|| quote!(#[allow(unused_imports)] use #runtime::HalfMethods as _;));
-        items.chain(half).collect()
-    }
-}
-
 impl Lower {
-    fn twin_slots(&mut self) -> TwinSlots {
+    pub fn twin_slots(&mut self, name: &Ident, fallback: Fallback) -> TwinSlots {
+        self.fallbacks.add(fallback, name);
         self.tables.callees.push(Callee::Twin);
         TwinSlots { callee: self.tables.callees.len() - 1, passing: self.edits.new_slot() }
     }
 
-    fn flag(&mut self, slots: TwinSlots, name: &'static str) -> Expr {
+    pub fn flag(&mut self, slots: TwinSlots, name: &'static str) -> Expr {
         self.tables.has_alternatives = true;
         let ty = self.known(ScalarType::Bool);
         self.computed(Computed::Flag(slots.callee, name), ty)
@@ -108,6 +63,11 @@ impl Lower {
             Some(ArrayRef::Param(_)) if self.form == Form::Closure => "leaves_receiver",
             _ => return,
         };
+        self.require_of_passing(slots, function, span);
+    }
+
+    /// Has a function of the runtime check how the method takes its receiver.
+    pub fn require_of_passing(&mut self, slots: TwinSlots, function: &str, span: Span) {
         let span = Span::call_site().located_at(span);
         let (runtime, function, slot) =
             (located(&self.runtime, span), Ident::new(function, span), method_slot(slots.passing));
@@ -117,7 +77,7 @@ impl Lower {
 
     /// A trait's method that takes `self` comes ahead of a marked one that takes `&self`, though it
     /// has no twin. Then a probe of that kind is ambiguous.
-    fn require_not_outranked(&mut self, slots: TwinSlots, name: &Ident) {
+    pub fn require_not_outranked(&mut self, slots: TwinSlots, name: &Ident) {
         let (runtime, slot) = (&self.runtime, method_slot(slots.passing));
         self.assume(quote!({
             trait MarkedMethodIsHiddenByAnother: ::core::marker::Sized {
@@ -129,7 +89,7 @@ impl Lower {
     }
 
     /// `receiver` is the first argument, with where it came from.
-    fn call_twin<'a>(
+    pub fn call_twin<'a>(
         &mut self,
         slots: TwinSlots,
         receiver: Option<(Expr, &Location)>,
@@ -155,9 +115,13 @@ impl Lower {
         Some(result.field(0, ty))
     }
 
-    fn replace_by_twin(&mut self, node: &syn::Expr, name: &Ident) -> TwinSlots {
-        let slots = self.twin_slots();
-        self.fallbacks.missing.insert(name.unraw().to_string());
+    pub fn replace_by_twin(
+        &mut self,
+        node: &syn::Expr,
+        name: &Ident,
+        fallback: Fallback,
+    ) -> TwinSlots {
+        let slots = self.twin_slots(name, fallback);
         self.edits.twin(node, slots);
         slots
     }
@@ -169,7 +133,10 @@ impl Lower {
         receiver: Location,
         rest: impl Iterator<Item = (Operand, &'a syn::Expr)>,
     ) -> Option<Expr> {
-        let (slots, ty) = (self.replace_by_twin(call.node, call.name), self.witnessed(call.node));
+        let (slots, ty) = (
+            self.replace_by_twin(call.node, call.name, Fallback::Missing),
+            self.witnessed(call.node),
+        );
         if call.references == 0 {
             self.require_not_outranked(slots, call.name);
         }
@@ -184,14 +151,31 @@ impl Lower {
         operands: Vec<Operand>,
         nodes: impl IntoIterator<Item = &'a syn::Expr> + Copy,
     ) -> Option<Expr> {
-        let (slots, ty, span) =
-            (self.replace_by_twin(node, name), self.witnessed(node), name.span());
+        let (slots, ty, span) = (
+            self.replace_by_twin(node, name, Fallback::Missing),
+            self.witnessed(node),
+            name.span(),
+        );
+        if name == "cmp" || name == "partial_cmp" {
+            self.require_of_passing(slots, "is_marked", span);
+        }
         let receiver = match operands.first() {
             Some(Operand::Reference(target, is_mutable)) => {
                 Some((self.pointee((**target).clone()), *is_mutable))
             }
             _ => None,
         };
+        // A closure holds a capture that it only lends as an array, even if it is one value.
+        let is_lent_capture = nodes.into_iter().next().is_some_and(|first| {
+            let lent = if let syn::Expr::Reference(it) = bare(first) { &it.expr } else { first };
+            self.is_capture(lent) && self.is_only_lent(lent)
+        });
+        let receiver = receiver.map(|(target, is_mutable)| match target {
+            Location::Slice(slice) if is_lent_capture => {
+                (self.only_element(&slice, slice.element), is_mutable)
+            }
+            other => (other, is_mutable),
+        });
         let Some((receiver, is_mutable)) =
             receiver.filter(|it| !matches!(it.0, Location::Slice(_)))
         else {
@@ -217,126 +201,5 @@ impl Lower {
         let takes_receiver = self.flag(slots, "takes_receiver");
         let result = self.choose(takes_receiver, [as_receiver, as_array], span)?;
         self.copied(result, span)
-    }
-
-    /// Has the witness make the call as it is written, and that of the twin beside it.
-    fn beside_twin(&mut self, call: &ListedCall, has_receiver: bool) -> (TwinSlots, usize) {
-        let slots = self.twin_slots();
-        self.fallbacks.builtin.insert((call.name.to_string(), call.operands.len(), has_receiver));
-        if call.references == 0
-            && matches!(call.node, syn::Expr::MethodCall(_))
-            && ["min", "max", "clamp"].iter().any(|it| call.name == it)
-        {
-            self.require_not_outranked(slots, call.name);
-        }
-        (slots, self.edits.method(call, Some(slots)))
-    }
-
-    /// Chooses between a listed method's code, whose value has another slot, and the marked call.
-    fn builtin_or_marked(
-        &mut self,
-        slots: TwinSlots,
-        builtin: Branch,
-        marked: impl FnOnce(&mut Self) -> Option<Vec<Expr>>,
-        ty: Ty,
-        span: Span,
-    ) -> Option<Operand> {
-        let (mut block, result) = builtin;
-        let (more, result) = self.nested(|this| {
-            this.copied(result?, span).map(|it| Operand::Value(this.retyped(it, ty)))
-        });
-        block.extend(more);
-        let marked = self.nested(|this| {
-            let (arguments, unit) =
-                (marked(this)?.into_iter().map(Argument::Value).collect(), this.open());
-            let pair = this.pair_type(ty, unit);
-            Some(Operand::Value(
-                this.call_with(slots.callee, arguments, [].into_iter(), pair)?.field(0, ty),
-            ))
-        });
-        let is_builtin = self.flag(slots, "is_builtin");
-        self.choose(is_builtin, [(block, result), marked], span)
-    }
-
-    /// A listed method's name on a value that may be of a marked type.
-    pub fn listed_or_marked(&mut self, listed: Listed, mut call: ListedCall) -> Option<Operand> {
-        let (method, span, ty) = (listed.method, call.node.span(), self.witnessed(call.node));
-        let (slots, slot) = self.beside_twin(&call, !method.is_constructor());
-        if !listed.is_checked {
-            self.assume_standard_method(&call, slot, Some(method), Some(slots.callee), ty);
-        }
-        if listed.is_single() {
-            let on = call.operands[0].ty;
-            if method.family == FLOAT || self.has(on, Fact::Float) {
-                self.note(on, Fact::Float);
-                if method.parts[0].definition().result == crate::operations::Kind::Same {
-                    self.note(ty, Fact::Float);
-                }
-            }
-            let (primitive, sites) = (method.parts[0], self.sites_of(method, on, span));
-            let op =
-                Op { primitive, on, operands: call.operands, sites, overload: Some(slots.callee) };
-            return Some(Operand::Value(Expr::new(ty, ExprKind::Op(op))));
-        }
-        call.operands = call.operands.into_iter().map(|it| self.settle(it)).collect();
-        let on = self.related(
-            if method.is_constructor() { ty } else { call.operands[0].ty },
-            "scalar",
-            Fact::Scalar,
-        );
-        let builtin = self.nested(|this| {
-            let operands = method.params().iter().zip(&call.operands).map(|(kind, operand)| {
-                let ty = if *kind == crate::operations::Kind::Count {
-                    this.known(ScalarType::U32)
-                } else {
-                    this.type_of_kind(*kind, on)
-                };
-                this.retyped(operand.clone(), ty)
-            });
-            let operands = operands.collect();
-            this.listed(listed, on, operands, span)
-        });
-        self.builtin_or_marked(slots, builtin, |_| Some(call.operands), ty, span)
-    }
-
-    /// `len` or `is_empty` of a value that may be an array or of a marked type.
-    pub fn measure_or_marked(
-        &mut self,
-        node: &syn::Expr,
-        target: Location,
-        references: usize,
-        it: &syn::ExprMethodCall,
-    ) -> Option<Operand> {
-        let (span, ty, target) = (it.span(), self.witnessed(node), self.pinned(target));
-        let call = ListedCall {
-            node,
-            name: &it.method,
-            references,
-            operands: vec![Expr::new(target.ty()?, ExprKind::Zero)],
-        };
-        let (slots, slot) = self.beside_twin(&call, true);
-        self.assume_length_of_array(slot, slots.callee, &it.method);
-        let builtin = self.nested(|this| {
-            let len = match target.clone() {
-                Location::Whole(slice, _) => this.length(&slice),
-                other => {
-                    let place = match other {
-                        Location::Place(place) => place,
-                        other => this
-                            .load(other, span)
-                            .map(|value| this.temporary(value.ty, Some(value)))?,
-                    };
-                    Expr::new(this.known(ScalarType::Usize), ExprKind::Len(ArrayRef::Place(place)))
-                }
-            };
-            Some(Operand::Value(this.length_or_emptiness(len, &it.method)))
-        });
-        self.builtin_or_marked(
-            slots,
-            builtin,
-            |this| Some(vec![this.load(target, span)?]),
-            ty,
-            span,
-        )
     }
 }

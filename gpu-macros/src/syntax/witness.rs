@@ -43,7 +43,11 @@ pub fn with_callee(
     arity: usize,
     inner: TokenStream,
 ) -> TokenStream {
-    let fallback = format_ident!("Arity{arity}");
+    let name = path.clone().into_iter().last().map(|it| it.to_string()).unwrap_or_default();
+    let fallback = match arity == 2 && super::standard::is_function_name(&name) {
+        true => format_ident!("WithoutModule"),
+        false => format_ident!("Arity{arity}"),
+    };
     quote!({
         #[allow(unused_imports)]
         use #runtime::not_a_helper::#fallback as __Callee;

@@ -10,9 +10,11 @@ pub use indexing::{Elements, Indexed, IndexedMut, IndexesAnyhow, Table};
 use crate::array::{Argument, ArgumentKind, Array, ArrayMut};
 use crate::graph::GraphArray;
 use crate::kernel::{Slot, stub};
-use crate::value::{Element, Plain};
+use crate::value::{Element, Plain, Value};
 use crate::{Buffer, BufferView, BufferViewMut};
+use std::any::Any;
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 /// An array of up to this many bytes is copied for a queued launch.
 const SMALL_BYTES: usize = 4096;
@@ -25,6 +27,46 @@ pub trait CaptureValue: Plain {
 }
 
 impl<T: Plain> CaptureValue for T {}
+
+#[diagnostic::on_unimplemented(
+    message = "a closure takes this argument for a value, and kernels have no values of `{Self}`",
+    label = "write `&` or `&mut` before a captured reference, slice or `Vec`",
+    note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`"
+)]
+pub trait PassedValue {
+    type Stored: Value<UserType = Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Plain> PassedValue for T {
+    type Stored = T::Stored;
+}
+
+/// The slot of a capture that is passed to a helper with no `&`.
+#[inline(always)]
+pub fn checked_argument<T: PassedValue>(_: Slot<T>) -> Slot<T::Stored> {
+    Slot::new()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a closure takes `len` and `is_empty` of a capture for an array's, and `{Self}` is none",
+    label = "call a marked method by its path, as in `Type::len(&value)`"
+)]
+pub trait HasLength {}
+
+impl<T> HasLength for [T] {}
+impl<T, const N: usize> HasLength for [T; N] {}
+
+pub fn has_length<T, S: Deref<Target: HasLength>>(_: &CapturedArray<'_, T, S>) {}
+
+/// Compares what a capture's own `len` or `is_empty` gives, of whatever type, with its slice's.
+pub trait Measure: Any + Sized {
+    fn __is_measure<T: Any + PartialEq>(&self, of_slice: T) -> bool {
+        (self as &dyn Any).downcast_ref() == Some(&of_slice)
+    }
+}
+
+impl<T: Any> Measure for T {}
 
 /// `S` is the reference that it acts as in a witness.
 pub struct CapturedArray<'a, T, S>(Argument<'a>, PhantomData<(T, S)>);

@@ -1,6 +1,6 @@
 //! The tests of what a macro assumed and rustc cannot confirm. Each runs once, ahead of any work.
 
-use super::Slot;
+use super::{Constant, Slot};
 use crate::value::{Plain, Value};
 use std::any::TypeId;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -55,4 +55,9 @@ pub fn of_any_exchange<T: Value>(
     holds: fn(Result<T, T>, bool) -> bool,
 ) -> bool {
     passes(|| holds(Ok(T::ZEROED), true) && holds(Err(T::ZEROED), false))
+}
+
+/// Whether a `default` gives the value whose stored form is zero.
+pub fn gives_zero<T: Value>(_: Slot<T>, default: impl FnOnce() -> T::UserType) -> bool {
+    passes(|| Constant::of(&T::from_user(&default())).words == Constant::of(&T::ZEROED).words)
 }

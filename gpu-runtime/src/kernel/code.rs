@@ -173,15 +173,21 @@ atomics!(std::sync::atomic::AtomicUsize: usize, std::sync::atomic::AtomicIsize: 
 pub mod not_a_helper {
     #[diagnostic::on_unimplemented(
         message = "kernels can only call functions marked `#[device]`",
-        label = "add `#[device]` to this function, or use the primitives' methods",
-        note = "write std's `mem::swap`, `mem::replace`, `cmp::min` and `cmp::max` with their module"
+        label = "add `#[device]` to this function, or use the primitives' methods"
     )]
     pub trait IsDevice {}
 
+    #[diagnostic::on_unimplemented(
+        message = "kernels know this function of std only with its module",
+        label = "write `std::mem::swap`, `std::mem::replace`, `std::cmp::min` or `std::cmp::max`",
+        note = "if the function is your own, add `#[device]` to it"
+    )]
+    pub trait HasModule {}
+
     pub struct ThisFunction;
 
-    macro_rules! arities {
-        ($name:ident $($names:ident)*; $($parameter:ident)*; $next:ident $($rest:ident)*) => {
+    macro_rules! fallback {
+        ($name:ident($($parameter:ident)*): $unmet:ident) => {
             pub struct $name;
 
             impl $name {
@@ -190,7 +196,7 @@ pub mod not_a_helper {
                 #[allow(clippy::too_many_arguments)]
                 pub fn __bind<$($parameter,)* R>($(_: $parameter),*) -> (R, super::IllTyped)
                 where
-                    for<'a> &'a ThisFunction: IsDevice,
+                    for<'a> &'a ThisFunction: $unmet,
                 {
                     super::stub()
                 }
@@ -199,7 +205,14 @@ pub mod not_a_helper {
                     super::stub()
                 }
             }
+        };
+    }
 
+    fallback!(WithoutModule(A0 A1): HasModule);
+
+    macro_rules! arities {
+        ($name:ident $($names:ident)*; $($parameter:ident)*; $next:ident $($rest:ident)*) => {
+            fallback!($name($($parameter)*): IsDevice);
             arities!($($names)*; $($parameter)* $next; $($rest)*);
         };
         (; $($parameter:ident)*; ) => {};

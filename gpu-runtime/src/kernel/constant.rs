@@ -133,4 +133,7 @@ lent! {
     [T] [T], |it| it;
     [T] &[T], |it| it;
     [T] &&[T], |it| it;
+    // A loop over a constant range has its own error, and these keep rustc from adding more.
+    [T] std::ops::Range<T>, |_it| &[];
+    [T] std::ops::RangeInclusive<T>, |_it| &[];
 }

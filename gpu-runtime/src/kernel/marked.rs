@@ -53,14 +53,14 @@ impl<F: Fn() -> C + 'static, C> Helper for ConstantOf<F> {
     }
 }
 
-/// The methods of std's operator traits.
+/// The methods of std's operator traits, and that of a derived `Default`.
 #[allow(non_camel_case_types)]
 pub mod op {
     macro_rules! names {
         ($($name:ident)*) => { $(pub enum $name {})* };
     }
 
-    names!(add sub mul div rem bitand bitor bitxor shl shr neg not eq lt le gt ge);
+    names!(add sub mul div rem bitand bitor bitxor shl shr neg not eq lt le gt ge default);
     names!(add_assign sub_assign mul_assign div_assign rem_assign);
     names!(bitand_assign bitor_assign bitxor_assign shl_assign shr_assign);
 }
@@ -90,6 +90,19 @@ pub trait ComparesFields<Op> {}
 
 #[diagnostic::do_not_recommend]
 impl<Op, T: Operator<Op, T, 0, Helper: IsBuiltin>> ComparesFields<Op> for T {}
+
+/// A type whose default is the zero of its stored form.
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot make the default of `{Self}` this way",
+    label = "put `#[device]` on its `impl Default`, and write its name, as in `Type::default()`",
+    note = "a `#[derive(Default)]` will do if it stands below `#[device]`, as must those of the fields' types; an enum's default must then be its first variant"
+)]
+pub trait ZeroByDefault {}
+
+#[diagnostic::do_not_recommend]
+impl<T: ComparesFields<op::default>> ZeroByDefault for T {}
+
+pub fn zero_by_default<T: Value<UserType: ZeroByDefault>>(_: Slot<T>) {}
 
 /// The types whose listed methods are std's.
 pub trait HasBuiltins {}
@@ -147,25 +160,39 @@ pub trait Passing {
     type Changed: Plain;
     /// The receiver, if a method that takes it by value would come first.
     type Outrankable;
+    /// The type on which the standard `cmp` of a `V` is lowered. Beside a marked one any will do.
+    type Compared<V: Value>: Value;
 }
 
 pub struct ByValue;
 pub struct ByReference<T>(pub PhantomData<T>);
 pub struct ByMutable<T>(pub PhantomData<T>);
 
+/// That of the standard `cmp` or `partial_cmp`, which kernels compute with `<`.
+pub struct ByOperators;
+
+impl Passing for ByOperators {
+    type Changed = ();
+    type Outrankable = Self;
+    type Compared<V: Value> = V;
+}
+
 impl Passing for ByValue {
     type Changed = ();
     type Outrankable = Self;
+    type Compared<V: Value> = u8;
 }
 
 impl<T> Passing for ByReference<T> {
     type Changed = ();
     type Outrankable = T;
+    type Compared<V: Value> = u8;
 }
 
 impl<T: Plain> Passing for ByMutable<T> {
     type Changed = T;
     type Outrankable = T;
+    type Compared<V: Value> = u8;
 }
 
 #[diagnostic::on_unimplemented(
@@ -175,6 +202,7 @@ impl<T: Plain> Passing for ByMutable<T> {
 pub trait LeavesReceiver {}
 
 impl LeavesReceiver for ByValue {}
+impl LeavesReceiver for ByOperators {}
 impl<T> LeavesReceiver for ByReference<T> {}
 
 pub fn leaves_receiver<M: LeavesReceiver>(_: Slot<M>) {}
@@ -189,6 +217,36 @@ pub trait LeavesOuter {}
 impl<M: LeavesReceiver> LeavesOuter for M {}
 
 pub fn leaves_outer<M: LeavesOuter>(_: Slot<M>) {}
+
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot call this comparison by its path",
+    label = "call it as a method, as in `a.cmp(&b)`"
+)]
+pub trait IsMarked {}
+
+impl IsMarked for ByValue {}
+impl<T> IsMarked for ByReference<T> {}
+impl<T> IsMarked for ByMutable<T> {}
+
+pub fn is_marked<M: IsMarked>(_: Slot<M>) {}
+
+#[diagnostic::on_unimplemented(
+    message = "Rust calls `Into::into` here, ahead of the marked method that borrows its receiver",
+    label = "call that by its path, as in `Type::into(&value)`"
+)]
+pub trait ComesBeforeInto {}
+
+#[diagnostic::do_not_recommend]
+impl ComesBeforeInto for ByValue {}
+
+pub fn comes_before_into<M: ComesBeforeInto>(_: Slot<M>) {}
+
+impl<V: Value> Slot<V> {
+    #[inline(always)]
+    pub fn compared<M: Passing>(self, _: Slot<M>) -> Slot<M::Compared<V>> {
+        Slot::new()
+    }
+}
 
 impl<M: Passing> Slot<M> {
     #[inline(always)]

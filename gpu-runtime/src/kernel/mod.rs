@@ -1,6 +1,7 @@
 //! What the macros hand to the runtime: generated code names these items through `__private`.
 #![allow(missing_docs)]
 
+mod arrays;
 mod assumption;
 mod bodies;
 mod code;
@@ -14,9 +15,11 @@ mod names;
 mod per_instance;
 mod slot;
 
+pub use arrays::ArrayMethods;
 pub(crate) use assumption::passes;
 pub use assumption::{
-    Assumptions, is_length, is_same_function, of_any_exchange, of_any_slice, zeroed_array,
+    Assumptions, gives_zero, is_length, is_same_function, of_any_exchange, of_any_slice,
+    zeroed_array,
 };
 pub(crate) use bodies::can_run_fast_bodies;
 pub use code::{
@@ -32,8 +35,9 @@ pub use instance::{Instance, Instances};
 pub use linker::{Function, Linker};
 pub use marked::*;
 pub use names::{
-    APanicNeverReturns, Ordered, Variable, array, assertions, built_in, converted, exchanged,
-    indexable, iterable, optional, primitive_owner, primitive_receiver, primitive_term, scalar,
+    APanicNeverReturns, Convertible, Ordered, Variable, assertions, built_in, converted,
+    convertible_operand, exchanged, gives_items, gives_references, gives_values, indexable,
+    item_operator, iterable, optional, primitive_owner, primitive_receiver, primitive_term, scalar,
     slice_iterator, variable,
 };
 pub(crate) use per_instance::PerInstance;

@@ -1,5 +1,6 @@
 //! A macro knows functions only by their names. These have rustc confirm what the names mean.
 
+use super::{Builtin, Slot};
 use crate::value::{Scalar, Value};
 
 #[diagnostic::on_unimplemented(
@@ -87,7 +88,7 @@ pub trait IsOption {}
 
 impl<T> IsOption for Option<T> {}
 
-pub fn optional<O: Value<UserType: IsOption>>(_: super::Slot<O>) {}
+pub fn optional<O: Value<UserType: IsOption>>(_: Slot<O>) {}
 
 #[diagnostic::on_unimplemented(
     message = "kernels cannot add up or multiply values of `{Self}` this way",
@@ -120,17 +121,74 @@ pub fn slice_iterator<I: IsSliceIterator>((iterator,): (I,)) -> I {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "kernels cannot loop over a `{Self}` that is not made here",
-    label = "write the range or the iterator in place, as in `slice.iter()`"
+    message = "kernels cannot loop over this `{Self}` as it is written",
+    label = "write `.iter()` after a slice, and a range or an iterator in place"
 )]
-pub trait IsArray {}
+pub trait GivesValues {
+    /// `Self`. Going through it keeps rustc from adding errors about the items.
+    type Checked;
+}
 
-impl<T, const N: usize> IsArray for [T; N] {}
+#[diagnostic::do_not_recommend]
+impl<T, const N: usize> GivesValues for [T; N] {
+    type Checked = Self;
+}
 
-/// In a witness: a value whose elements are looped over.
-pub fn array<A: IsArray>((array,): (A,)) -> A {
+#[diagnostic::on_unimplemented(
+    message = "this loop takes its items for references, and `{Self}` is no slice",
+    label = "write `.iter()` after it"
+)]
+pub trait GivesReferences {
+    type Checked;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> GivesReferences for &[T] {
+    type Checked = Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, const N: usize> GivesReferences for &[T; N] {
+    type Checked = Self;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot loop over this `{Self}` as it is written",
+    label = "write a range or an iterator in place"
+)]
+pub trait GivesItems {}
+
+impl<T, const N: usize> GivesItems for [T; N] {}
+impl<T, const N: usize> GivesItems for &[T; N] {}
+impl<T> GivesItems for &[T] {}
+
+/// In a witness: what a loop runs over, if it takes its items for values.
+pub fn gives_values<A: GivesValues>(_: (A,)) -> A::Checked {
+    super::stub()
+}
+
+pub fn gives_references<A: GivesReferences>(_: (A,)) -> A::Checked {
+    super::stub()
+}
+
+pub fn gives_items<A: GivesItems>((array,): (A,)) -> A {
     array
 }
+
+/// A constant and an operator on one of its items, which lowering took for a value.
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot tell that this operator takes a reference",
+    label = "write `.iter()` after the constant that the loop runs over"
+)]
+pub trait ItemOperator {}
+
+#[diagnostic::do_not_recommend]
+impl<T, const N: usize, H> ItemOperator for (&[T; N], Slot<H>) {}
+
+#[diagnostic::do_not_recommend]
+impl<A: ?Sized> ItemOperator for (&&A, Slot<Builtin>) {}
+
+pub fn item_operator(_: impl ItemOperator) {}
 
 #[diagnostic::on_unimplemented(
     message = "in a kernel only an array or a slice can be used like this, and `{Self}` is neither",
@@ -140,7 +198,7 @@ pub trait IsIndexable {}
 
 impl<T, const N: usize> IsIndexable for [T; N] {}
 
-pub fn indexable<A: Value<UserType: IsIndexable>>(_: super::Slot<A>) {}
+pub fn indexable<A: Value<UserType: IsIndexable>>(_: Slot<A>) {}
 
 #[diagnostic::on_unimplemented(
     message = "a `#[reduce]` parameter cannot be updated with a `{Self}`",
@@ -151,12 +209,23 @@ pub trait IsTerm {}
 #[diagnostic::do_not_recommend]
 impl<T: Scalar> IsTerm for T {}
 
-pub fn primitive_term<T: Value<UserType: IsTerm>>(_: super::Slot<T>) {}
+pub fn primitive_term<T: Value<UserType: IsTerm>>(_: Slot<T>) {}
 
 /// The receiver of a method that only floats have.
-pub fn primitive_receiver<T: Value<UserType: Primitive>>(_: super::Slot<T>) {}
+pub fn primitive_receiver<T: Value<UserType: Primitive>>(_: Slot<T>) {}
+
+#[diagnostic::on_unimplemented(
+    message = "kernels can convert only between primitives this way, and `{Self}` is none",
+    label = "call a marked method; `f16` and `bf16` have `to_f32` and `from_f32`"
+)]
+pub trait Convertible {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Scalar> Convertible for T {}
+
+pub fn convertible_operand<T: Value<UserType: Convertible>>(_: Slot<T>) {}
 
 /// In a witness: the result of `into`, `from` or `cast`.
-pub fn converted<T: Primitive>((value,): (T,)) -> T {
+pub fn converted<T: Convertible>((value,): (T,)) -> T {
     value
 }

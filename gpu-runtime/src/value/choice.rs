@@ -68,6 +68,10 @@ unsafe impl Value for StoredOrdering {
 
     #[inline(always)]
     fn convert<U: Value>(value: Self) -> U {
+        if const { U::SCALAR_TYPE.is_none() } {
+            // SAFETY: it is cast only to a scalar or to its own type.
+            return unsafe { super::retyped(value) };
+        }
         U::of_i64(i64::from(value.0) - 1)
     }
 }

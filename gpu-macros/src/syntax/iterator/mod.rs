@@ -3,9 +3,11 @@
 //! As far as it can, a chain stays a count and a way to make the item at a position. Adaptors from
 //! the first that drops items by their values are stages, which each item goes through in the loop.
 
+mod constant;
 mod consumer;
 mod source;
 
+pub use constant::EitherItems;
 pub use consumer::CONSUMERS;
 pub use source::{Indexed, SOURCES};
 

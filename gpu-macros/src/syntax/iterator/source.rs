@@ -1,5 +1,6 @@
 //! The iterators whose items can be had by their position.
 
+use super::constant::Items;
 use crate::ir::{Expr, ExprKind, Fact, Steps};
 use crate::operations::Primitive;
 use crate::syntax::location::{Location, Slice};
@@ -132,7 +133,12 @@ impl Lower {
     }
 
     /// `borrow` says whether the items are references, and then whether those are `&mut`.
-    fn slice_items<'a>(&mut self, slice: Slice, borrow: Option<bool>, span: Span) -> Indexed<'a> {
+    pub(super) fn slice_items<'a>(
+        &mut self,
+        slice: Slice,
+        borrow: Option<bool>,
+        span: Span,
+    ) -> Indexed<'a> {
         Indexed::new(Some(self.length(&slice)), move |lower, at| {
             let element = lower.element_in(&slice, at, span);
             match borrow {
@@ -210,6 +216,7 @@ impl Lower {
                 });
             }
             syn::Expr::Reference(it) => (self.slice(node)?, Some(it.mutability.is_some())),
+            _ if self.names_constant(node) => return self.constant_items(node, Items::Values),
             _ if self.is_capture(node) && !crate::syntax::capture::is_constant_name(node) => {
                 (self.slice(node)?, Some(false))
             }
@@ -218,7 +225,7 @@ impl Lower {
                     (self.as_slice(*target, span)?, Some(is_mutable))
                 }
                 Operand::Value(value) => {
-                    self.edits.require(node, "array");
+                    self.edits.require(node, "gives_values");
                     let value = self.settle(value);
                     (self.as_slice(Location::Value(value), span)?, None)
                 }

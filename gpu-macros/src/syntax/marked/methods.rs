@@ -4,7 +4,7 @@ use super::rename::{Owner, remove_defaults};
 use super::{Marked, without_kernel_attributes};
 use crate::syntax::Errors;
 use crate::syntax::assumption::message_at;
-use crate::syntax::bounds::{for_kernels, holds_values_of, mirrors, types_of};
+use crate::syntax::bounds::{for_kernels, holds_values_of, mirrors, name_impl_traits, types_of};
 use crate::syntax::helper::{Convention, Helper, helper};
 use crate::syntax::operator::methods_of_trait;
 use crate::syntax::refusal::{bare_type, type_name};
@@ -258,6 +258,11 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
         errors.add(&path, format!("kernels cannot call the methods of `{name}`; remove `#[device]` here, and write a method in a marked `impl`"));
         return Marked::Refused(item.to_token_stream(), errors);
     }
+    for it in &mut item.items {
+        if let syn::ImplItem::Fn(it) = it {
+            name_impl_traits(&mut it.sig, &mut errors);
+        }
+    }
     let types = item.items.iter().filter_map(|it| {
         if let syn::ImplItem::Type(it) = it {
             Some((it.ident.clone(), it.ty.to_token_stream()))
@@ -346,7 +351,12 @@ fn without_braces(item: impl ToTokens) -> TokenStream {
     tokens.into_iter().collect()
 }
 
-pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, errors: Errors) -> Methods {
+pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Errors) -> Methods {
+    for it in &mut item.items {
+        if let syn::TraitItem::Fn(it) = it {
+            name_impl_traits(&mut it.sig, &mut errors);
+        }
+    }
     let mirrors: Vec<_> =
         item.supertraits.iter().flat_map(|bound| mirrors(bound, &quote!(Self), &runtime)).collect();
     item.supertraits
@@ -357,7 +367,7 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, errors: Errors) 
     let lifetimes: Vec<_> = generics.lifetimes().map(|it| &it.lifetime).collect();
     let outer = parameter_names(&generics);
     let mut twins = Vec::new();
-    let mut errors = errors;
+
     for method in item
         .items
         .iter()

@@ -7,7 +7,7 @@ mod types;
 pub use methods::{Methods, Twin, TwinKind};
 pub use types::{MarkedType, Shape};
 
-use super::bounds::add_orderings;
+use super::bounds::{add_orderings, name_impl_traits};
 use super::constant::find_ident;
 use super::helper::{Convention, Helper, helper};
 use super::options::Options;
@@ -42,6 +42,7 @@ pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Error
             "`#[device]` goes on the whole `impl`, and on its type; move it there"
         }
         syn::Item::Fn(mut function) => {
+            name_impl_traits(&mut function.sig, &mut errors);
             add_orderings(&mut function.sig.generics, &runtime);
             let helper = helper(&mut function, Convention::Free, &runtime, errors, Vec::new());
             let visibility = function.vis.to_token_stream();

@@ -3,6 +3,7 @@
 use super::Marked;
 use crate::syntax::bounds::{Generics, for_kernels};
 use crate::syntax::record::member_name;
+use crate::syntax::stmt::attribute;
 use crate::syntax::{Errors, refusal};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -19,8 +20,8 @@ pub struct MarkedType {
     pub shapes: Vec<Shape>,
     /// Whether it is an enum whose variants are all bare names, and so can be cast.
     pub is_plain_enum: bool,
-    /// The methods of the comparisons that it derives, and that its stored form has alike.
-    pub comparisons: Vec<&'static str>,
+    /// The methods that it derives, and that its stored form has alike: comparisons and `default`.
+    pub derived: Vec<&'static str>,
     pub runtime: TokenStream,
 }
 
@@ -107,10 +108,15 @@ pub fn read(
         return Marked::Refused(original, errors);
     }
     let derives = |name: &str| listed(&item.attrs, "derive").iter().any(|it| it == name);
-    let mut comparisons = Vec::from_iter(derives("PartialEq").then_some("eq"));
-    comparisons.extend(
+    let mut derived = Vec::from_iter(derives("PartialEq").then_some("eq"));
+    derived.extend(
         ["lt", "le", "gt", "ge"].into_iter().filter(|_| derives("PartialOrd") && is_in_order),
     );
+    let starts_at_zero = match &item.data {
+        syn::Data::Enum(it) => attribute(&it.variants[0].attrs, "default").is_some(),
+        _ => true,
+    };
+    derived.extend((derives("Default") && starts_at_zero).then_some("default"));
     super::rename::remove_defaults(&mut item.generics);
     let types = shapes.iter().flat_map(|it| &it.fields).map(|it| &it.2);
     let generics = Generics::read(&for_kernels(&item.generics, &quote!(#(#types,)*), &runtime));
@@ -124,7 +130,7 @@ pub fn read(
         representation,
         shapes,
         is_plain_enum,
-        comparisons,
+        derived,
         runtime,
     })
 }

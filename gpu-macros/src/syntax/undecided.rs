@@ -1,0 +1,236 @@
+//! Lowers a call whose name is a standard one, on a type that may have a marked method of that name.
+//!
+//! Both meanings are lowered. Rustc finds either the marked method's twin or a fallback, and a
+//! constant of what it found chooses between them.
+
+use super::assumption::message_at;
+use super::fallback::Fallback;
+use super::location::Location;
+use super::lower::Lower;
+use super::method::ListedCall;
+use super::operand::{Branch, Operand};
+use super::primitive::Listed;
+use super::twin::TwinSlots;
+use super::witness::{callee_slot, method_slot};
+use crate::ir::{Argument, ArrayRef, Expr, ExprKind, Fact, Op, Origin, Ty};
+use crate::operations::{FLOAT, Kind};
+use gpu_compiler::ScalarType;
+use proc_macro2::{Ident, Span};
+use quote::{format_ident, quote};
+use syn::spanned::Spanned;
+
+impl Lower {
+    /// Has the witness make the call as it is written, and that of the twin beside it.
+    fn beside_twin(&mut self, call: &ListedCall, fallback: Fallback) -> (TwinSlots, usize) {
+        let slots = self.twin_slots(call.name, fallback);
+        if call.references == 0
+            && matches!(call.node, syn::Expr::MethodCall(_))
+            && ["min", "max", "clamp", "cast"].iter().any(|it| call.name == it)
+        {
+            self.require_not_outranked(slots, call.name);
+        }
+        (slots, self.edits.method(call, Some(slots)))
+    }
+
+    /// Calls a marked method that takes these values and changes none of them.
+    fn call_on_values(&mut self, slots: TwinSlots, values: Vec<Expr>, ty: Ty) -> Option<Expr> {
+        let (arguments, unit) = (values.into_iter().map(Argument::Value).collect(), self.open());
+        let pair = self.pair_type(ty, unit);
+        Some(self.call_with(slots.callee, arguments, [].into_iter(), pair)?.field(0, ty))
+    }
+
+    /// Chooses between a listed method's code, whose value has another slot, and the marked call.
+    fn builtin_or_marked(
+        &mut self,
+        slots: TwinSlots,
+        builtin: Branch,
+        marked: impl FnOnce(&mut Self) -> Option<Expr>,
+        ty: Ty,
+        span: Span,
+    ) -> Option<Operand> {
+        let (mut block, result) = builtin;
+        let (more, result) = self.nested(|this| {
+            this.copied(result?, span).map(|it| Operand::Value(this.retyped(it, ty)))
+        });
+        block.extend(more);
+        let marked = self.nested(|this| marked(this).map(Operand::Value));
+        let is_builtin = self.flag(slots, "is_builtin");
+        self.choose(is_builtin, [(block, result), marked], span)
+    }
+
+    /// A listed method's name on a value that may be of a marked type.
+    pub fn listed_or_marked(&mut self, listed: Listed, mut call: ListedCall) -> Option<Operand> {
+        let (method, span, ty) = (listed.method, call.node.span(), self.witnessed(call.node));
+        let (slots, slot) = self.beside_twin(
+            &call,
+            Fallback::Listed {
+                operands: call.operands.len(),
+                has_receiver: !method.is_constructor(),
+            },
+        );
+        if !listed.is_checked {
+            self.assume_standard_method(&call, slot, Some(method), Some(slots.callee), ty);
+        }
+        if listed.is_single() {
+            let on = call.operands[0].ty;
+            if method.family == FLOAT || self.has(on, Fact::Float) {
+                self.note(on, Fact::Float);
+                if method.parts[0].definition().result == Kind::Same {
+                    self.note(ty, Fact::Float);
+                }
+            }
+            let (primitive, sites) = (method.parts[0], self.sites_of(method, on, span));
+            let op =
+                Op { primitive, on, operands: call.operands, sites, overload: Some(slots.callee) };
+            return Some(Operand::Value(Expr::new(ty, ExprKind::Op(op))));
+        }
+        call.operands = call.operands.into_iter().map(|it| self.settle(it)).collect();
+        let on = self.related(
+            if method.is_constructor() { ty } else { call.operands[0].ty },
+            "scalar",
+            Fact::Scalar,
+        );
+        let builtin = self.nested(|this| {
+            let operands = method.params().iter().zip(&call.operands).map(|(kind, operand)| {
+                let ty = if *kind == Kind::Count {
+                    this.known(ScalarType::U32)
+                } else {
+                    this.type_of_kind(*kind, on)
+                };
+                this.retyped(operand.clone(), ty)
+            });
+            let operands = operands.collect();
+            this.listed(listed, on, operands, span)
+        });
+        self.builtin_or_marked(
+            slots,
+            builtin,
+            |this| this.call_on_values(slots, call.operands, ty),
+            ty,
+            span,
+        )
+    }
+
+    /// `len` or `is_empty` of a value that may be an array or of a marked type.
+    pub fn measure_or_marked(
+        &mut self,
+        node: &syn::Expr,
+        target: Location,
+        references: usize,
+        it: &syn::ExprMethodCall,
+    ) -> Option<Operand> {
+        let (span, ty, target) = (it.span(), self.witnessed(node), self.pinned(target));
+        let call = ListedCall {
+            node,
+            name: &it.method,
+            references,
+            operands: vec![Expr::new(target.ty()?, ExprKind::Zero)],
+        };
+        let (slots, slot) =
+            self.beside_twin(&call, Fallback::Listed { operands: 1, has_receiver: true });
+        self.assume_length_of_array(slot, slots.callee, &it.method);
+        let builtin = self.nested(|this| {
+            let len = match target.clone() {
+                Location::Whole(slice, _) => this.length(&slice),
+                other => {
+                    let place = match other {
+                        Location::Place(place) => place,
+                        other => this
+                            .load(other, span)
+                            .map(|value| this.temporary(value.ty, Some(value)))?,
+                    };
+                    Expr::new(this.known(ScalarType::Usize), ExprKind::Len(ArrayRef::Place(place)))
+                }
+            };
+            Some(Operand::Value(this.length_or_emptiness(len, &it.method)))
+        });
+        self.builtin_or_marked(
+            slots,
+            builtin,
+            |this| this.load(target, span).and_then(|it| this.call_on_values(slots, vec![it], ty)),
+            ty,
+            span,
+        )
+    }
+
+    /// `from`, `into` or `cast` of a type that may be a marked one.
+    pub fn conversion_or_marked(&mut self, mut call: ListedCall) -> Option<Operand> {
+        let (span, ty) = (call.name.span(), self.witnessed(call.node));
+        let (slots, slot) = self.beside_twin(&call, Fallback::Conversion);
+        if call.name == "into" && matches!(call.node, syn::Expr::MethodCall(_)) {
+            self.require_of_passing(slots, "comes_before_into", span);
+        }
+        self.assume_standard_method(&call, slot, None, Some(slots.callee), ty);
+        let value = self.settle(call.operands.pop()?);
+        let builtin = (Vec::new(), Some(Operand::Value(value.clone())));
+        self.builtin_or_marked(
+            slots,
+            builtin,
+            |this| this.call_on_values(slots, vec![value], ty),
+            ty,
+            span,
+        )
+    }
+
+    /// `value.cmp(other)` or `partial_cmp`, where `other` is a reference to one value.
+    pub fn comparison_or_marked(
+        &mut self,
+        mut call: ListedCall,
+        other: Operand,
+        argument: &syn::Expr,
+    ) -> Option<Operand> {
+        let (name, span, ty) = (call.name, call.name.span(), self.witnessed(call.node));
+        let slots = self.replace_by_twin(call.node, name, Fallback::Comparison);
+        self.require_of_passing(slots, "leaves_receiver", span);
+        if call.references == 0 {
+            self.require_not_outranked(slots, name);
+        }
+        let (left, other) = (self.settle(call.operands.pop()?), self.settled(other));
+        let right = self.copied(other.clone(), span).map(|it| self.settle(it))?;
+        // Lending a copy keeps the caller's arrays out of a call that may never be made.
+        let other = match other {
+            Operand::Reference(_, false) => Operand::to(Location::Value(right.clone()), false),
+            mutable => mutable,
+        };
+        let (passing, compared) = (method_slot(slots.passing), format_ident!("compared"));
+        let on = self.tables.types.add(Origin::Derived(vec![left.ty], compared, quote!(#passing)));
+        let sides = [left.clone(), right].map(|it| Operand::Value(self.retyped(it, on)));
+        let builtin = self.nested(|this| this.three_way(name, sides.into()));
+        let marked = |this: &mut Self| {
+            let copy = Location::Value(left.clone());
+            this.call_twin(slots, Some((left, &copy)), [(other, argument)].into_iter(), ty, span)
+        };
+        self.builtin_or_marked(slots, builtin, marked, ty, span)
+    }
+
+    /// `Default::default()` or `Owner::default()`. Unless it is a marked method, it must give zero.
+    pub fn default_value(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::ExprPath,
+        name: &Ident,
+    ) -> Option<Operand> {
+        let (ty, span, runtime) = (self.witnessed(node), name.span(), self.runtime.clone());
+        let zero = Operand::Value(Expr::new(ty, ExprKind::Zero));
+        let is_zero = quote!(#runtime::gives_zero(__slot, #path));
+        let message = message_at(
+            span,
+            "this `default` is not the derived one, and gives another value; put `#[device]` on its `impl`, and call it by its type's name",
+        );
+        if path.path.segments.iter().rev().nth(1).is_some_and(|it| it.ident == "Default") {
+            self.required_of_slots.push((ty, Ident::new("zero_by_default", span)));
+            self.assume_at_launch(Some(ty), is_zero, message);
+            return Some(zero);
+        }
+        let slots = self.replace_by_twin(node, name, Fallback::Default);
+        let callee = callee_slot(slots.callee);
+        self.assume_at_launch(Some(ty), quote!(!#callee.is_builtin() || #is_zero), message);
+        self.builtin_or_marked(
+            slots,
+            (Vec::new(), Some(zero)),
+            |this| this.call_on_values(slots, Vec::new(), ty),
+            ty,
+            span,
+        )
+    }
+}
