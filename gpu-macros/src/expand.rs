@@ -7,7 +7,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     syntax::kernel(options, item).map_or_else(|errors| errors.to_tokens(), emit::kernel)
 }
 
-pub fn helper(options: TokenStream, item: TokenStream) -> TokenStream {
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     syntax::marked(options, item).map_or_else(|errors| errors.to_tokens(), emit::marked)
 }
 

@@ -72,7 +72,7 @@ fn mutated(
 
 fn expansions(input: TokenStream) -> [String; 3] {
     let (kernel, helper) =
-        (expand::kernel(quote!(), input.clone()), expand::helper(quote!(), input.clone()));
+        (expand::kernel(quote!(), input.clone()), expand::device(quote!(), input.clone()));
     [kernel, helper, expand::closure(quote!(krate #input))].map(|tokens| tokens.to_string())
 }
 

@@ -22,7 +22,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Lets kernels use a function, struct, enum, `impl` or trait, which stays ordinary Rust too.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
-    expand::helper(options.into(), item.into()).into()
+    expand::device(options.into(), item.into()).into()
 }
 
 /// What `gpu!` expands to: takes the runtime's `$crate`, then the closure.

@@ -3,14 +3,16 @@
 //! comes a closure that tests the function's assumptions.
 
 use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_type};
-use crate::ir::{Callee, Constant, NamedConstant, Origin, Renumber, Ty};
-use crate::syntax::{Checked, Generics, among_items, callee_slot, located, method_slot, type_slot};
+use crate::ir::{Callee, Constant, NamedConstant, Origin, Renumber, Slots, Ty};
+use crate::syntax::{
+    Checked, Generics, among_items, callee_slot, located, method_slot, shown_at, type_slot,
+};
 use gpu_compiler::{Options, Unit};
-use proc_macro2::{Literal, Span, TokenStream};
+use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum CodeKind {
     Kernel(Options),
     /// With whether it takes a receiver as a copy, and then whether it changes that.
     Helper(Option<bool>),
@@ -20,56 +22,29 @@ pub fn code(
     checked: Checked,
     generics: &Generics,
     runtime: &TokenStream,
-    kind: Kind,
+    kind: CodeKind,
 ) -> TokenStream {
-    let options = if let Kind::Kernel(options) = kind { Some(options) } else { None };
-    let slots = fill_slots(&checked, runtime);
+    let options = if let CodeKind::Kernel(options) = kind { Some(options) } else { None };
+    let filled = fill_slots(&checked, runtime);
     if !checked.slots.consistent {
-        return quote!({ #slots (#runtime::ill_typed::<()>(), || ::core::option::Option::None) });
+        return quote!({ #filled (#runtime::ill_typed::<()>(), || ::core::option::Option::None) });
     }
-    let Checked { tables, slots: numbers, .. } = &checked;
-    let (type_slots, types): (Vec<_>, Vec<_>) = (0..numbers.origins.len())
-        .filter_map(|slot| Some((type_slot(slot), slot_parameter(numbers, slot)?)))
+    let Checked { tables, slots, .. } = &checked;
+    let (type_slots, types): (Vec<_>, Vec<_>) = (0..slots.origins.len())
+        .filter_map(|slot| Some((type_slot(slot), slot_parameter(slots, slot)?)))
         .unzip();
     let helper_slots = (0..tables.callees.len()).map(callee_slot);
     let helpers: Vec<_> = (0..tables.callees.len()).map(callee_parameter).collect();
-    let Generics { declared, names, type_names, predicates, numbers: computed, .. } = generics;
+    let Generics { declared, names, type_names, predicates, numbers, .. } = generics;
     let parameters = quote!(<#(#declared,)* #(#types: __rt::Value,)* #(#helpers: __rt::Helper,)*>);
-    let this = quote!(__Code<#(#names,)* #(#types,)* #(#helpers,)*> where #(#predicates,)* #(#computed: __rt::Number,)*);
+    let this = quote!(__Code<#(#names,)* #(#types,)* #(#helpers,)*> where #(#predicates,)* #(#numbers: __rt::Number,)*);
     let unbounded = &generics.unbounded;
 
-    let may_change = |constant: &NamedConstant| {
-        let holders = &constant.holders;
-        quote!({
-            use __rt::MayChange as _;
-            false #(|| (&&&&__rt::Holder::of(&#holders)).may_change())*
-        })
-    };
-    let type_of = |constant: &NamedConstant| slot_type(numbers, numbers.of(constant.ty));
-    let getters = tables.constants.iter().enumerate().filter(|(_, it)| it.computed.is_none()).map(|(id, constant)| {
-let (name, path, ty) = (constant_getter(id), &constant.path, type_of(constant));
-let (kept, may_change) = (quote!(__cx.constant::<Self, #ty>(#id)), may_change(constant));
-let (result, value) = match (constant.is_table, constant.holders.is_empty()) {
-(true, _) => (quote!(*mut #ty), quote!(if #may_change || !<#ty as __rt::Value>::HAS_USER_LAYOUT { #kept } else { __rt::address(&#path) })),
-(false, true) => (ty, quote!(__rt::stored(&#path))),
-(false, false) => (ty, quote!(if #may_change { *#kept } else { __rt::stored(&#path) })),
-};
-let value = among_items(&constant.scope, value);
-quote!(#[inline(always)] fn #name(__cx: &__rt::Context<'_>) -> #result { unsafe { #value } })
-});
-    let constants = tables.constants.iter().map(|constant| {
-let (path, ty, is_table) = (&constant.path, type_of(constant), constant.is_table);
-if let Some(computed) = &constant.computed {
-let value = cpu::computed(computed, numbers, &ty);
-return quote!(unsafe { __rt::Constant::of(&#value) });
-}
-let may_change = may_change(constant);
-among_items(&constant.scope, quote! {
-__rt::Constant::read(#may_change, #is_table && !<#ty as __rt::Value>::HAS_USER_LAYOUT, || unsafe { __rt::Constant::kept::<_, #ty>(&#path) })
-})
-});
-    let members = tables.members.iter().map(|member| cpu::member(member, numbers));
-    let all_types = (0..numbers.origins.len()).map(|slot| slot_type(numbers, slot));
+    let named = tables.constants.iter().enumerate().filter(|(_, it)| it.computed.is_none());
+    let getters = named.map(|(id, constant)| getter(id, constant, slots));
+    let constants = tables.constants.iter().map(|constant| description(constant, slots));
+    let members = tables.members.iter().map(|member| cpu::member(member, slots));
+    let all_types = (0..slots.origins.len()).map(|slot| slot_type(slots, slot));
     let unit = Literal::byte_string(&unit(&checked, options.unwrap_or_default()).to_bytes());
     let role = if let Some(options) = options {
         let bodies = cpu::kernel(&checked);
@@ -88,11 +63,13 @@ __rt::Constant::read(#may_change, #is_table && !<#ty as __rt::Value>::HAS_USER_L
             }
         }
     } else {
-        let bodies =
-            cpu::helper(&checked, if let Kind::Helper(receiver) = kind { receiver } else { None });
+        let bodies = cpu::helper(
+            &checked,
+            if let CodeKind::Helper(receiver) = kind { receiver } else { None },
+        );
         quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
-    let confirmations = checked.assumptions.iter().map(|it| it.confirmation(numbers, runtime));
+    let confirmations = checked.assumptions.iter().map(|it| it.confirmation(slots, runtime));
     let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
     quote!({
         use #runtime as __rt;
@@ -120,7 +97,7 @@ __rt::Constant::read(#may_change, #is_table && !<#ty as __rt::Value>::HAS_USER_L
             }
             #role
         };
-        #slots
+        #filled
         #[allow(unused, unused_braces, unused_parens, deprecated)]
         let __broken_assumption = move || { #(#confirmations)* ::core::option::Option::None };
         (
@@ -128,6 +105,48 @@ __rt::Constant::read(#may_change, #is_table && !<#ty as __rt::Value>::HAS_USER_L
             __broken_assumption,
         )
     })
+}
+
+/// Whether the constant is behind a `Deref` that runs code.
+fn may_change(NamedConstant { holders, .. }: &NamedConstant) -> TokenStream {
+    quote!({
+        use __rt::MayChange as _;
+        false #(|| (&&&&__rt::Holder::of(&#holders)).may_change())*
+    })
+}
+
+/// The function through which CPU bodies read a constant. That of a table gives its address.
+fn getter(id: usize, constant: &NamedConstant, slots: &Slots) -> TokenStream {
+    let (name, path, ty) =
+        (constant_getter(id), &constant.path, slot_type(slots, slots.of(constant.ty)));
+    let (kept, may_change) = (quote!(__cx.constant::<Self, #ty>(#id)), may_change(constant));
+    let (result, value) = match (constant.is_table, constant.holders.is_empty()) {
+        (true, _) => {
+            let is_kept = quote!(#may_change || !<#ty as __rt::Value>::HAS_USER_LAYOUT);
+            (quote!(*mut #ty), quote!(if #is_kept { #kept } else { __rt::address(&#path) }))
+        }
+        (false, true) => (ty, quote!(__rt::stored(&#path))),
+        (false, false) => (ty, quote!(if #may_change { *#kept } else { __rt::stored(&#path) })),
+    };
+    let value = among_items(&constant.scope, value);
+    quote!(#[inline(always)] fn #name(__cx: &__rt::Context<'_>) -> #result { unsafe { #value } })
+}
+
+/// The runtime's `Constant`.
+fn description(constant: &NamedConstant, slots: &Slots) -> TokenStream {
+    let (NamedConstant { path, is_table, scope, .. }, ty) =
+        (constant, slot_type(slots, slots.of(constant.ty)));
+    if let Some(computed) = &constant.computed {
+        let value = cpu::computed(computed, slots, &ty);
+        return quote!(unsafe { __rt::Constant::of(&#value) });
+    }
+    let may_change = may_change(constant);
+    let read = quote!(__rt::Constant::read(
+        #may_change,
+        #is_table && !<#ty as __rt::Value>::HAS_USER_LAYOUT,
+        || unsafe { __rt::Constant::kept::<_, #ty>(&#path) }
+    ));
+    among_items(scope, read)
 }
 
 /// The function's IR and its OpenCL C.
@@ -161,7 +180,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         let value = match origin {
             Origin::Witness(_, span) => {
                 before.extend(quote!(let #name = #runtime::Slot::new();));
-                let span = Span::call_site().located_at(*span);
+                let span = shown_at(*span);
                 let (runtime, name) = (located(runtime, span), located(&quote!(#name), span));
                 // With the argument at the same span, rustc reports an unsupported type once.
                 quote_spanned!(span=> #runtime::checked(#runtime::identity(#name)))
@@ -179,7 +198,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         };
         after.extend(quote!(let #name = #value;));
     }
-    let (mut found, given) = (quote!(), &slots.also_given);
+    let (mut found, checks) = (quote!(), &slots.checks);
     for (number, callee) in tables.callees.iter().enumerate() {
         let (name, slot) = (callee_slot(number), |ty: &Ty| type_slot(slots.of(*ty)));
         match callee {
@@ -187,7 +206,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
                 before.extend(quote!(let #name = #runtime::Slot::new();))
             }
             Callee::Operator { method, references, operands, span } => {
-                let span = Span::call_site().located_at(*span);
+                let span = shown_at(*span);
                 let [left, right] =
                     operands.each_ref().map(|ty| located(&slot(ty).into_token_stream(), span));
                 let (runtime, method) =
@@ -201,12 +220,12 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         }
     }
     quote! {
-    #items
-    #before
-    #(let #methods = #runtime::Slot::new();)*
-    let _ = #witness;
-    #after
-    #found
-    #(let _ = #given;)*
+        #items
+        #before
+        #(let #methods = #runtime::Slot::new();)*
+        let _ = #witness;
+        #after
+        #found
+        #(let _ = #checks;)*
     }
 }

@@ -2,11 +2,13 @@
 //!
 //! After an error it emits the same signatures with stubs for bodies, so that callers compile.
 
-use super::code::{Kind, code};
-use super::launcher::allowed_lints;
+use super::code::{CodeKind, code};
+use super::lints::{allowed_lints, hidden_lints};
 use crate::ir::Callee;
-use crate::syntax::{Generics, Helper, Marked, Methods, Twin, TwinKind, among_items, with_callee};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use crate::syntax::{
+    Generics, Helper, Marked, Methods, Twin, TwinKind, among_items, shown_at, with_callee,
+};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 
 pub fn marked(marked: Marked) -> TokenStream {
@@ -20,21 +22,13 @@ pub fn marked(marked: Marked) -> TokenStream {
     }
 }
 
-pub fn hidden_lints() -> TokenStream {
-    let lints = allowed_lints();
-    quote! {
-        #[allow(unused, non_snake_case, unreachable_pub, unnameable_types, missing_debug_implementations, deprecated, private_bounds, private_interfaces)]
-        #lints
-    }
-}
-
 /// The items that make `__Instance` the helper.
 fn instance(helper: Helper) -> TokenStream {
     let receiver = helper.receiver();
     let Helper { generics, runtime, body, .. } = helper;
     let Generics { declared, names, type_names, predicates, unbounded, .. } = &generics;
     let (code, errors) = match body {
-        Ok(checked) => (code(checked, &generics, &runtime, Kind::Helper(receiver)), quote!()),
+        Ok(checked) => (code(checked, &generics, &runtime, CodeKind::Helper(receiver)), quote!()),
         Err(errors) => {
             (quote!({ (#runtime::IllTyped, || ::core::option::Option::None) }), errors.to_tokens())
         }
@@ -60,7 +54,7 @@ fn instance(helper: Helper) -> TokenStream {
 fn callees_constant(Helper { body, runtime, .. }: &Helper) -> TokenStream {
     let callees = body.iter().flat_map(|checked| &checked.tables.callees).filter_map(|callee| {
         let Callee::Function(callee) = callee else { return None };
-        let span = Span::call_site().located_at(callee.span);
+        let span = shown_at(callee.span);
         let constant = quote_spanned!(span=> __Callee::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP);
         Some(among_items(&callee.scope, with_callee(runtime, &callee.path, callee.arity, constant)))
     });
@@ -103,7 +97,7 @@ fn function(original: &TokenStream, visibility: &TokenStream, helper: Helper) ->
     quote!(#outer #hidden_lints const _: () = { #instance #inner };)
 }
 
-/// A helper's own function may ask for any lifetime, so its callers' test gives it the longest.
+/// Makes a reference `'static`, which satisfies any lifetime that the helper's signature names.
 fn with_lifetime(ty: &TokenStream) -> TokenStream {
     let mut tokens = ty.clone().into_iter();
     match tokens.next() {

@@ -1,12 +1,15 @@
 //! Turns the checked IR into what the user's crate compiles. No emitter can fail.
 
+mod closure;
 mod code;
 mod cpu;
 mod helper;
-mod launcher;
+mod kernel;
+mod lints;
 mod operations;
 mod stored;
 
+pub use closure::closure;
 pub use helper::marked;
-pub use launcher::{closure, kernel};
+pub use kernel::kernel;
 pub use operations::operations;

@@ -4,7 +4,7 @@
 //! struct's own layout. That of an enum has the variant's position, and then the fields of all
 //! variants, of which the other variants' are zero. So any mixture of two values is a value.
 
-use super::helper::hidden_lints;
+use super::lints::hidden_lints;
 use crate::syntax::{Generics, MarkedType, Shape, find_ident, located};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};

@@ -64,7 +64,7 @@ pub enum Computed {
     Inferred(usize),
 }
 
-/// A named field. That with no name says which variant an enum is.
+/// A field, by its name. An enum's variant number is the field with an empty name.
 #[derive(PartialEq)]
 pub struct Member {
     pub of: Ty,

@@ -1,23 +1,23 @@
 //! Which expressions must have the same type, and where rustc can be asked for each type.
 //!
-//! Nothing is inferred here. The operands of `a + b` are put in one class, and one member of each
+//! Nothing is inferred here. The operands of `a + b` are put in one class, and one node of each
 //! class tells rustc's answer for all of them.
 //!
-//! While a function is lowered, a `Ty::Slot` is a member. [`Slots`] then renumbers it by its class.
+//! While a function is lowered, a `Ty::Slot` is a node. [`Slots`] then renumbers it by its class.
 
 use super::{Renumber, Ty};
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, Span, TokenStream};
 
-fn member(ty: Ty) -> usize {
-    let Ty::Slot(member) = ty else { unreachable!("lowering names every type by a member") };
-    member
+fn node(ty: Ty) -> usize {
+    let Ty::Slot(node) = ty else { unreachable!("lowering names every type by a node") };
+    node
 }
 
-/// How a member can tell the type of its class.
+/// How a node can tell the type of its class.
 #[derive(Clone)]
 pub enum Origin {
-    /// It cannot. A class with no other member is `()`.
+    /// It cannot. A class with no other node is `()`.
     Open,
     /// A primitive that the language fixes, such as `usize` for an index.
     Known(ScalarType),
@@ -55,7 +55,8 @@ pub enum Fact {
     Array,
 }
 
-struct Member {
+/// One expression's type, in a union-find of the classes.
+struct Node {
     parent: usize,
     origin: Origin,
     /// A bit for each [`Fact`].
@@ -64,7 +65,7 @@ struct Member {
 
 #[derive(Default)]
 pub struct Types {
-    members: Vec<Member>,
+    nodes: Vec<Node>,
     /// The known parts of types: the whole, the part's name, and the part.
     parts: Vec<(Ty, String, Ty)>,
     /// Two different known types met, so rustc will refuse the witness.
@@ -73,14 +74,20 @@ pub struct Types {
 
 impl Types {
     pub fn add(&mut self, origin: Origin) -> Ty {
-        let (parent, known) =
-            (self.members.len(), if let Origin::Known(ty) = origin { Some(ty) } else { None });
-        self.members.push(Member { parent, origin, facts: 0 });
-        let facts = [Fact::Scalar, Fact::Named, Fact::Float];
-        for fact in facts.into_iter().take(known.map_or(0, |it| 2 + usize::from(it.is_float()))) {
-            self.note(Ty::Slot(parent), fact);
-        }
+        let known = if let Origin::Known(scalar) = origin { Some(scalar) } else { None };
+        let parent = self.nodes.len();
+        self.nodes.push(Node { parent, origin, facts: 0 });
+        known.inspect(|scalar| self.note_primitive(Ty::Slot(parent), *scalar));
         Ty::Slot(parent)
+    }
+
+    /// Notes that the code names the type as this primitive.
+    pub fn note_primitive(&mut self, ty: Ty, scalar: ScalarType) {
+        self.note(ty, Fact::Scalar);
+        self.note(ty, Fact::Named);
+        if scalar.is_float() {
+            self.note(ty, Fact::Float);
+        }
     }
 
     /// The part of this name, which is made of `origin` unless it is known.
@@ -103,64 +110,63 @@ impl Types {
 
     /// Whether nothing tells the type, as of a value that is never made.
     pub fn is_open(&self, ty: Ty) -> bool {
-        matches!(self.members[self.root(ty)].origin, Origin::Open)
+        matches!(self.nodes[self.root(ty)].origin, Origin::Open)
     }
 
     pub fn known(&mut self, ty: ScalarType) -> Ty {
-        let found =
-            self.members.iter().position(|m| matches!(m.origin, Origin::Known(n) if n == ty));
+        let found = self.nodes.iter().position(|m| matches!(m.origin, Origin::Known(n) if n == ty));
         found.map_or_else(|| self.add(Origin::Known(ty)), Ty::Slot)
     }
 
-    /// The member that speaks for the class.
+    /// The class's representative.
     fn root(&self, ty: Ty) -> usize {
-        let mut at = member(ty);
-        while self.members[at].parent != at {
-            at = self.members[at].parent;
+        let mut at = node(ty);
+        while self.nodes[at].parent != at {
+            at = self.nodes[at].parent;
         }
         at
     }
 
     pub fn unify(&mut self, a: Ty, b: Ty) {
         let mut roots = [self.root(a), self.root(b)];
-        roots.sort_by_key(|&root| (self.members[root].origin.rank(), root));
+        roots.sort_by_key(|&root| (self.nodes[root].origin.rank(), root));
         let [kept, joined] = roots;
         if kept == joined {
             return;
         }
-        if matches!(self.members[joined].origin, Origin::Known(_)) {
+        if matches!(self.nodes[joined].origin, Origin::Known(_)) {
             self.conflict = true;
             return;
         }
-        self.members[joined].parent = kept;
-        self.members[kept].facts |= self.members[joined].facts;
+        self.nodes[joined].parent = kept;
+        self.nodes[kept].facts |= self.nodes[joined].facts;
     }
 
     pub fn note(&mut self, ty: Ty, fact: Fact) {
         let root = self.root(ty);
-        self.members[root].facts |= 1 << fact as u8;
+        self.nodes[root].facts |= 1 << fact as u8;
     }
 
     pub fn has(&self, ty: Ty, fact: Fact) -> bool {
-        self.members[self.root(ty)].facts >> fact as u8 & 1 != 0
+        self.nodes[self.root(ty)].facts >> fact as u8 & 1 != 0
     }
 
     /// Numbers the classes, each after the one that it is derived from.
     pub fn slots(&self) -> Slots {
         let mut slots = Slots {
-            of_member: vec![usize::MAX; self.members.len()],
+            of_node: vec![usize::MAX; self.nodes.len()],
             origins: Vec::new(),
             floats: Vec::new(),
             scalars: Vec::new(),
-            also_given: Vec::new(),
+            checks: Vec::new(),
             consistent: !self.conflict,
         };
-        for (at, member) in self.members.iter().enumerate() {
-            slots.of_member[at] = self.number(Ty::Slot(at), &mut slots, 0);
-            if let Origin::Given(slot) = &member.origin
-                && member.parent != at
+        for (at, node) in self.nodes.iter().enumerate() {
+            slots.of_node[at] = self.number(Ty::Slot(at), &mut slots, 0);
+            if let Origin::Given(slot) = &node.origin
+                && node.parent != at
             {
-                slots.also_given.push(slot.clone());
+                slots.checks.push(slot.clone());
             }
         }
         slots
@@ -168,9 +174,9 @@ impl Types {
 
     fn number(&self, ty: Ty, slots: &mut Slots, depth: usize) -> usize {
         let root = self.root(ty);
-        let mut origin = self.members[root].origin.clone();
-        if let (Origin::Derived(from, ..), usize::MAX) = (&origin, slots.of_member[root]) {
-            if depth > self.members.len().min(256) {
+        let mut origin = self.nodes[root].origin.clone();
+        if let (Origin::Derived(from, ..), usize::MAX) = (&origin, slots.of_node[root]) {
+            if depth > self.nodes.len().min(256) {
                 // A type that contains itself.
                 slots.consistent = false;
                 origin = Origin::Open;
@@ -180,32 +186,32 @@ impl Types {
                 }
             }
         }
-        if slots.of_member[root] == usize::MAX {
-            slots.of_member[root] = slots.origins.len();
+        if slots.of_node[root] == usize::MAX {
+            slots.of_node[root] = slots.origins.len();
             slots.origins.push(origin);
             slots.floats.push(self.has(ty, Fact::Float));
             slots.scalars.push(self.has(ty, Fact::Scalar));
         }
-        slots.of_member[root]
+        slots.of_node[root]
     }
 }
 
 /// The classes, numbered. The unit and the CPU bodies share these numbers.
 pub struct Slots {
-    of_member: Vec<usize>,
+    of_node: Vec<usize>,
     pub origins: Vec<Origin>,
     floats: Vec<bool>,
     scalars: Vec<bool>,
-    /// Checks for rustc that fill no slot, such as given types that speak for no class.
-    pub also_given: Vec<TokenStream>,
+    /// Expressions that rustc must check, and that fill no slot.
+    pub checks: Vec<TokenStream>,
     /// If not, the function has a type error, which is rustc's to report.
     pub consistent: bool,
 }
 
 impl Slots {
-    /// The slot of a member.
+    /// The slot of a node.
     pub fn of(&self, ty: Ty) -> usize {
-        self.of_member[member(ty)]
+        self.of_node[node(ty)]
     }
 
     /// Whether a renumbered type is known to be a primitive.

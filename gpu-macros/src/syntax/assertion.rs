@@ -1,8 +1,9 @@
 //! Lowers `assert!`, `panic!` and their kin, the only macros that a kernel may use.
 
-use super::lower::{Lower, bare};
+use super::lower::Lower;
 use super::operand::Operand;
-use super::{refusal, source};
+use super::tree::bare;
+use super::{refusal, source_text};
 use crate::ir::{Expr, ExprKind, Stmt};
 use gpu_compiler::ScalarType;
 use quote::quote;
@@ -76,7 +77,7 @@ impl Lower {
             }
             _ => (None, Vec::new()),
         };
-        let ty = shown.first().map_or(self.known(ScalarType::Bool), |side| side.ty);
+        let ty = shown.first().map_or(self.known_type(ScalarType::Bool), |side| side.ty);
         let fail = Stmt::Fail(self.site(span, ty, message), shown);
         self.block.push(match holds {
             Some(holds) => Stmt::If(holds, Vec::new(), vec![fail]),
@@ -86,7 +87,8 @@ impl Lower {
 
     /// `Some(None)` if there is no message, and `None` if it is refused.
     fn literal_message(&mut self, arguments: &[syn::Expr]) -> Option<Option<String>> {
-        let usage = "a kernel's message must be a literal with no `{}` in it; use `assert_eq!` to show values";
+        let usage = "a kernel's message must be a literal with no `{}` in it; use `assert_eq!` to \
+                     show values";
         let Some(first) = arguments.first() else { return Some(None) };
         let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) = bare(first) else {
             return self.refuse(first, usage);
@@ -104,9 +106,8 @@ fn message(name: &str, note: Option<String>, mac: &syn::Macro) -> String {
     let suffix = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
     let sides = "\n  left: \u{1}\n right: \u{2}";
     match name {
-        "assert" => {
-            note.unwrap_or_else(|| format!("assertion failed: {}", source::condition_text(mac)))
-        }
+        "assert" => note
+            .unwrap_or_else(|| format!("assertion failed: {}", source_text::condition_text(mac))),
         "assert_eq" => format!("assertion `left == right` failed{suffix}{sides}"),
         "assert_ne" => format!("assertion `left != right` failed{suffix}{sides}"),
         "unreachable" => format!("internal error: entered unreachable code{suffix}"),

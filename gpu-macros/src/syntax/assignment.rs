@@ -1,12 +1,11 @@
 //! Lowers assignments.
 
 use super::location::Location;
-use super::lower::{Lower, bare};
+use super::lower::Lower;
 use super::operand::Operand;
 use super::operator::Gives;
-use super::witness::callee_slot;
+use super::tree::bare;
 use crate::ir::{Stmt, any_stmt, variables_changed};
-use quote::quote;
 use syn::spanned::Spanned;
 
 impl Lower {
@@ -96,9 +95,7 @@ impl Lower {
         let new =
             self.any_operator(operator, vec![Operand::Value(old), value], Gives::Left, it.span())?;
         if let Some(callee) = new.overload().filter(|_| order_matters) {
-            let (runtime, slot) =
-                (super::located(&self.runtime, it.op.span()), callee_slot(callee));
-            self.compiled_assumptions.push(quote!(#runtime::builtin(#slot)));
+            self.assume_builtin(callee, it.op.span());
         }
         self.store(location, new, span)
     }

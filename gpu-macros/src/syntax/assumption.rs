@@ -139,6 +139,17 @@ impl Lower {
         }
     }
 
+    /// Has rustc pass the type's slot to a function of the runtime, whose bound is the check.
+    pub fn require_of_type(&mut self, ty: Ty, function: &str, span: Span) {
+        self.type_checks.push((ty, syn::Ident::new(function, span)));
+    }
+
+    /// The operator of this callee was taken for a primitive's.
+    pub fn assume_builtin(&mut self, callee: usize, span: Span) {
+        let (runtime, slot) = (located(&self.runtime, span), callee_slot(callee));
+        self.compiled_assumptions.push(quote!(#runtime::builtin(#slot)));
+    }
+
     /// Takes a `bool` expression, which is about a type if there is one.
     pub fn assume_at_launch(&mut self, ty: Option<Ty>, holds: TokenStream, message: String) {
         let holds = among_items(self.scope.items(), holds);

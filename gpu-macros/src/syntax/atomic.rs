@@ -1,7 +1,7 @@
 //! Lowers the methods of atomic elements.
 
-use super::location::chain_root;
-use super::lower::{Form, Lower, bare};
+use super::lower::{BodyKind, Lower};
+use super::tree::{bare, chain_root};
 use crate::ir::AtomicMethod::{self, CompareExchange, Fetch, Load, Swap};
 use crate::ir::{Atomic, Expr, Role, Stmt};
 use crate::operations::Primitive;
@@ -48,7 +48,7 @@ impl Lower {
             let message = format!("`{name}` takes {values} values and then {orderings} orderings");
             return self.refuse(&it.method, message);
         }
-        if self.form == Form::Setup {
+        if self.body_kind == BodyKind::Setup {
             return self.refuse(
                 it,
                 "atomics can only be used inside the `#[parallel]` loops; move this there",
@@ -71,7 +71,7 @@ impl Lower {
         let mut element =
             self.element_at(array.array, array.element, index, syn::spanned::Spanned::span(target));
         let (index, operands) =
-            self.then(*element.index, |this| this.values(it.args.iter().take(values)));
+            self.keeping(*element.index, |this| this.values(it.args.iter().take(values)));
         element.index = Box::new(index);
         for operand in &operands {
             self.unify(element.ty, operand.ty);

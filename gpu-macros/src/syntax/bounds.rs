@@ -2,7 +2,7 @@
 
 use super::Errors;
 use super::operator::methods_of_trait;
-use super::refusal::type_name;
+use super::tree::{type_name, where_predicates};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{GenericParam, Type};
@@ -39,7 +39,7 @@ impl Generics {
             }
             read.declared.push(param.to_token_stream());
         }
-        let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        let predicates = where_predicates(generics);
         let of_types = predicates.filter(|it| matches!(it, syn::WherePredicate::Type(_)));
         read.predicates = of_types.map(ToTokens::to_token_stream).collect();
         read
@@ -74,7 +74,11 @@ pub fn name_impl_traits(signature: &mut syn::Signature, errors: &mut Errors) {
     if !Generics::read(&signature.generics).names.is_empty()
         && let Some((_, first)) = found.first()
     {
-        errors.add(first, "kernels cannot have `impl Trait` beside named generic parameters; name this one too, as in `T: Float`");
+        errors.add(
+            first,
+            "kernels cannot have `impl Trait` beside named generic parameters; name this one too, \
+             as in `T: Float`",
+        );
     }
     for (name, syn::TypeImplTrait { bounds, .. }) in found {
         signature.generics.params.push(syn::parse_quote!(#name: #bounds));
@@ -97,7 +101,7 @@ pub fn add_orderings(generics: &mut syn::Generics, runtime: &TokenStream) {
 /// The last names of the bounds of a type parameter.
 pub fn bounds(generics: &syn::Generics, name: &str) -> Vec<String> {
     let inline = generics.type_params().filter(|it| it.ident == name).flat_map(|it| &it.bounds);
-    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let predicates = where_predicates(generics);
     let later = predicates.filter_map(|predicate| match predicate {
         syn::WherePredicate::Type(it) if type_name(&it.bounded_ty).as_deref() == Some(name) => {
             Some(&it.bounds)
@@ -170,15 +174,15 @@ pub fn mirrors(
     methods.map(|method| quote!(#runtime::Operator<#runtime::op::#method, #right, 0>)).collect()
 }
 
-/// Adds what kernels need: every type parameter lives for ever, those of which `types` hold values
-/// are elements, and their operators are marked.
+/// Adds what kernels need: every type parameter is `'static`, and one whose values occur in `types`
+/// is an `Element` with marked operators.
 pub fn for_kernels(
     generics: &syn::Generics,
     types: &TokenStream,
     runtime: &TokenStream,
 ) -> syn::Generics {
     let (mut more, mut added) = (generics.clone(), Vec::new());
-    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let predicates = where_predicates(generics);
     for parameter in
         generics.type_params().filter(|it| !is_scalar_parameter(generics, &it.ident.to_string()))
     {

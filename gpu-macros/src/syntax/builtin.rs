@@ -1,6 +1,7 @@
 //! Lowers ids, sizes and barriers.
 
-use super::lower::{Form, Lower, bare};
+use super::lower::{BodyKind, Lower};
+use super::tree::bare;
 use crate::ir::{Expr, ExprKind, Id};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -24,16 +25,17 @@ impl Lower {
     /// Refuses an id, or with `None` a barrier, in a function that cannot have it.
     pub fn check_available(&mut self, name: &syn::Ident, id: Option<Id>) -> Option<()> {
         let of_group = id.is_none_or(Id::is_of_group);
-        let instead = match self.form {
-            Form::Helper if id.is_none() => {
+        let instead = match self.body_kind {
+            BodyKind::Helper if id.is_none() => {
                 Some("belongs to the kernel's body; call it there, between two helpers")
             }
-            Form::Helper => Some("belongs to the kernel's body; pass its value as an argument"),
-            Form::Closure if of_group => {
+            BodyKind::Helper => Some("belongs to the kernel's body; pass its value as an argument"),
+            BodyKind::Closure if of_group => {
                 Some("needs work-groups, which closures do not have; write a `#[kernel]`")
             }
-            Form::Setup | Form::Nest(_) if id != Some(Id::Pass) => Some(
-                "belongs to work-item kernels; use the loop's variable and bounds, or remove the `#[parallel]` loop",
+            BodyKind::Setup | BodyKind::Nest(_) if id != Some(Id::Pass) => Some(
+                "belongs to work-item kernels; use the loop's variable and bounds, or remove the \
+                 `#[parallel]` loop",
             ),
             _ => None,
         };
@@ -61,7 +63,7 @@ impl Lower {
     }
 
     pub fn id(&mut self, id: Id, dimension: usize) -> Expr {
-        Expr::new(self.known(ScalarType::Usize), ExprKind::Id(id, dimension))
+        Expr::new(self.known_type(ScalarType::Usize), ExprKind::Id(id, dimension))
     }
 
     /// The item's number in its group, with dimension 0 fastest, and how many items there are.

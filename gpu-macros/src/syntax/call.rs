@@ -1,10 +1,11 @@
 //! Lowers calls of functions.
 
-use super::constant::is_variant_name;
+use super::constant::Usage;
 use super::location::{Location, Slice};
-use super::lower::{Form, Lower, bare, is_capitalised};
+use super::lower::{BodyKind, Lower};
 use super::operand::Operand;
 use super::scope::Binding;
+use super::tree::{bare, is_capitalised, is_variant_name, owner_name, without_generics};
 use super::witness::located;
 use super::{builtin, refusal};
 use crate::ir::{Argument, ArrayRef, Call, CallLanes, Callee, Expr, FunctionPath, Role, Stmt, Ty};
@@ -15,12 +16,16 @@ use syn::spanned::Spanned;
 /// The most parameters that a helper can have.
 pub const MOST_PARAMETERS: usize = 24;
 
+pub fn too_many_parameters() -> String {
+    format!("a `#[device]` function has at most {MOST_PARAMETERS} parameters; pass tuples")
+}
+
 /// The traits whose functions are the primitives' own.
 const TRAITS: [&str; 6] = ["Scalar", "Int", "Float", "Ord", "From", "Into"];
 
 /// Whether the path looks like `Type::name`.
 pub fn is_associated(path: &syn::ExprPath) -> bool {
-    let owner = path.path.segments.iter().rev().nth(1).map(|segment| &segment.ident);
+    let owner = owner_name(&path.path);
     path.qself.is_some()
         || owner.is_some_and(|it| {
             is_capitalised(it)
@@ -45,7 +50,7 @@ impl Lower {
             None => {}
         }
         if it.args.len() == 1 && self.is_option_variant(&path.path, "Some") {
-            let (yes, payload) = (self.truth(true), self.operand_or_zero(&it.args[0]));
+            let (yes, payload) = (self.boolean(true), self.operand_or_zero(&it.args[0]));
             Some(Operand::maybe(yes, payload))
         } else if segments.len() == 1 && (name == "Ok" || name == "Err") {
             self.refuse(path, refusal::RESULT)
@@ -63,20 +68,17 @@ impl Lower {
         } else if let Some(function) = super::standard::function_name(&path.path) {
             self.standard_function(function, &path.path, it)
         } else if segments.len() > 1 && ["std", "core"].iter().any(|it| segments[0].ident == it) {
-            let message = "this function is not marked `#[device]`; \
-               use the primitives' methods, as in `a.min(b)`, or write a `#[device]` function";
+            let message = "this function is not marked `#[device]`; use the primitives' methods, \
+                           as in `a.min(b)`, or write a `#[device]` function";
             self.refuse(path, message)
         } else if segments.len() == 1
             && *name == self.function.name
-            && self.form != Form::Closure
+            && self.body_kind != BodyKind::Closure
             && self.output.as_ref().is_none_or(|it| it.pair.is_none())
         {
             self.refuse(path, "recursion is not supported in kernels; use a `while` loop")
         } else if it.args.len() > MOST_PARAMETERS {
-            let message = format!(
-                "a `#[device]` function has at most {MOST_PARAMETERS} parameters; pass tuples"
-            );
-            self.refuse(path, message)
+            self.refuse(path, too_many_parameters())
         } else {
             self.helper_call(node, it, &path.path).map(Operand::Value)
         }
@@ -84,8 +86,8 @@ impl Lower {
 
     /// Whether the `Owner` of `Owner::name(..)` is known to be a primitive, or a trait of theirs.
     pub fn has_primitive_owner(&self, path: &syn::ExprPath) -> bool {
-        let owner = match (&path.qself, path.path.segments.iter().rev().nth(1)) {
-            (_, Some(owner)) => owner.ident.to_string(),
+        let owner = match (&path.qself, owner_name(&path.path)) {
+            (_, Some(owner)) => owner.to_string(),
             (qself, None) => {
                 qself.as_ref().map(|it| it.ty.to_token_stream().to_string()).unwrap_or_default()
             }
@@ -102,16 +104,17 @@ impl Lower {
         owner.segments.pop_punct();
         let is_known_trait =
             owner.segments.last().is_some_and(|it| TRAITS.iter().any(|known| it.ident == known));
-        let owner =
-            match &path.qself {
-                _ if is_known_trait => return,
-                Some(qself) if qself.position == 0 => qself.ty.to_token_stream(),
-                Some(_) => return self.errors.add(
+        let owner = match &path.qself {
+            _ if is_known_trait => return,
+            Some(qself) if qself.position == 0 => qself.ty.to_token_stream(),
+            Some(_) => {
+                return self.errors.add(
                     path,
                     "kernels cannot call the methods of this trait; write a `#[device]` function",
-                ),
-                None => owner.to_token_stream(),
-            };
+                );
+            }
+            None => owner.to_token_stream(),
+        };
         let runtime = located(&self.runtime, owner.span());
         self.assume(quote_spanned!(owner.span()=> #runtime::primitive_owner::<#owner>()));
     }
@@ -123,8 +126,7 @@ impl Lower {
         path: &syn::Path,
     ) -> Option<Expr> {
         let operands = self.call_operands(&it.args, 0);
-        let (name, mut path) = (path.segments.last()?, path.clone());
-        path.segments.last_mut()?.arguments = syn::PathArguments::None;
+        let (name, path) = (path.segments.last()?, without_generics(path));
         let callee = self.tables.callees.len();
         self.edits.call(node, callee);
         let function = FunctionPath {
@@ -159,17 +161,17 @@ impl Lower {
                     std::ptr::eq(inner, bare(node)) && self.function.arrays[id].role == Role::Write;
                 Some(Operand::to(Location::Slice(self.whole_array(id)), is_mutable))
             } else if is_borrowed && self.is_constant(inner) && !is_variant_name(inner) {
-                self.table(inner, true).map(|table| {
+                self.constant_place(inner, Usage::Lent).map(|table| {
                     let element = self.derived(table.ty, "element");
                     Operand::to(Location::Slice(self.place_as_array(table, element)), false)
                 })
             } else {
-                if self.is_capture(node) && self.none(bare(node)).is_none() {
+                if self.is_capture(node) && self.none_operand(bare(node)).is_none() {
                     self.capture_value(node, "checked_argument");
                 }
                 self.operand(node)
             };
-            (lent.unwrap_or_else(|| Operand::Value(self.unit())), self.block.len())
+            (lent.unwrap_or_else(|| Operand::Value(self.no_value())), self.block.len())
         });
         let lowered = lowered.collect();
         self.in_order(lowered)

@@ -1,7 +1,9 @@
 //! Lowers the closures that iterators and `Option`s take, each in the place where it is called.
 
-use super::lower::{Lower, bare};
+use super::lower::Lower;
 use super::operand::Operand;
+use super::tree::bare;
+use super::witness::shown_at;
 use proc_macro2::Span;
 use quote::format_ident;
 use syn::spanned::Spanned;
@@ -16,7 +18,7 @@ impl Lower {
                 let names: Vec<_> = (0..arguments.len())
                     .map(|at| format_ident!("__given{at}", span = span))
                     .collect();
-                let span = Span::call_site().located_at(path.span());
+                let span = shown_at(path.span());
                 let closure: Box<syn::Expr> =
                     Box::new(syn::parse_quote_spanned!(span=> |#(#names),*| #path(#(#names),*)));
                 let result = self.call_back(&closure, arguments);
@@ -45,21 +47,29 @@ impl Lower {
         for (pattern, argument) in closure.inputs.iter().zip(arguments) {
             self.bind_irrefutable(pattern, Some(argument));
         }
-        self.closures += 1;
+        self.closure_depth += 1;
         let result = self.operand(&closure.body);
-        self.closures -= 1;
+        self.closure_depth -= 1;
         self.scope.leave(mark);
         let changed = crate::ir::variables_changed(&self.block[start..]);
         if let Some(token) =
             closure.capture.filter(|_| changed.iter().any(|var| *var < first_inner))
         {
-            return self.refuse(token, "a kernel's `move` closure cannot change what it captures; remove `move`, and change a copy of your own");
+            return self.refuse(
+                token,
+                "a kernel's `move` closure cannot change what it captures; remove `move`, and \
+                 change a copy of your own",
+            );
         }
         result
     }
 
-    /// The same for a closure that gives a `bool`.
-    pub fn test(&mut self, function: &syn::Expr, argument: Operand) -> Option<crate::ir::Expr> {
+    /// As [`Self::call_back`], for a function that gives a `bool`.
+    pub fn call_predicate(
+        &mut self,
+        function: &syn::Expr,
+        argument: Operand,
+    ) -> Option<crate::ir::Expr> {
         let result = self.call_back(function, vec![argument])?;
         let holds = self.value_of(result, function)?;
         self.expect(holds.ty, gpu_compiler::ScalarType::Bool);

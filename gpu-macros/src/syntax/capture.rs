@@ -1,9 +1,10 @@
 //! The free paths and field chains of a closure, which become its arguments.
 
-use super::location::{Location, capture_root};
-use super::lower::{Lower, bare, ident_of};
+use super::location::Location;
+use super::lower::Lower;
 use super::scope::Name;
-use super::witness::located;
+use super::tree::{bare, capture_root, ident_of, is_constant_name};
+use super::witness::{located, shown_at};
 use crate::ir::{Array, ArrayId, Origin, Param, Role, Ty, VarId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -15,7 +16,7 @@ pub struct Capture {
     pub source: TokenStream,
     pub span: Span,
     /// The variable that holds it in the expansion.
-    pub holder: Ident,
+    pub local: Ident,
     pub param: Param,
     /// The items of the closure's blocks around it, outermost first.
     pub scope: Vec<TokenStream>,
@@ -45,12 +46,6 @@ pub struct Captures {
     /// What an earlier reading of the closure found to be arrays, and whether it writes each.
     arrays: Vec<(Key, Role)>,
     used: Vec<Key>,
-}
-
-/// Whether the expression starts from a path that is written like a constant's.
-pub fn is_constant_name(node: &syn::Expr) -> bool {
-    let Some(syn::Expr::Path(root)) = capture_root(node) else { return false };
-    root.path.segments.last().is_some_and(|it| !it.ident.to_string().contains(char::is_lowercase))
 }
 
 impl Lower {
@@ -96,11 +91,11 @@ impl Lower {
         let id = self.captured_array(node);
         if let Some(capture) = self.capture_of(id).filter(|it| !it.measures.contains(method)) {
             capture.measures.push(method.clone());
-            let span = Span::call_site().located_at(method.span());
-            let holder = located(&capture.holder.to_token_stream(), span);
+            let span = shown_at(method.span());
+            let local = located(&capture.local.to_token_stream(), span);
             let runtime = located(&self.runtime, span);
             self.compiled_assumptions
-                .push(quote_spanned!(span=> #runtime::has_length(#runtime::identity(&#holder))));
+                .push(quote_spanned!(span=> #runtime::has_length(#runtime::identity(&#local))));
         }
     }
 
@@ -167,13 +162,13 @@ impl Lower {
         let same = |it: &Capture| it.key == key && matches!(it.param, Param::Array(_)) == is_array;
         let position = self.captures.found.iter().position(same).unwrap_or_else(|| {
             let position = self.captures.found.len();
-            let holder =
+            let local =
                 format_ident!("__capture{position}", span = Span::mixed_site().located_at(span));
             let runtime = located(&self.runtime, span);
             let slot = match check.map(|it| Ident::new(it, span)) {
-                None => quote_spanned!(span=> #runtime::checked_element(#holder.slot())),
+                None => quote_spanned!(span=> #runtime::checked_element(#local.slot())),
                 Some(check) => {
-                    quote_spanned!(span=> #runtime::#check(#runtime::Slot::of(&#holder)))
+                    quote_spanned!(span=> #runtime::#check(#runtime::Slot::of(&#local)))
                 }
             };
             let ty = self.tables.types.add(Origin::Given(slot));
@@ -184,7 +179,7 @@ impl Lower {
                 key: key.clone(),
                 source,
                 span,
-                holder,
+                local,
                 param,
                 scope: if key.imports.is_empty() {
                     Vec::new()
@@ -200,7 +195,7 @@ impl Lower {
             position
         });
         let capture = &self.captures.found[position];
-        self.edits.capture(bare(node), &capture.holder, is_array);
+        self.edits.capture(bare(node), &capture.local, is_array);
         capture.param
     }
 }

@@ -2,7 +2,8 @@
 
 use super::capture::{Capture, Captures};
 use super::grouping::{ShowBrackets, with_bare_blocks};
-use super::lower::{Form, Lower};
+use super::lower::{BodyKind, Lower};
+use super::tree::bare;
 use super::{Checked, Errors, limits};
 use crate::ir::{Id, Param};
 use proc_macro2::{TokenStream, TokenTree};
@@ -39,7 +40,7 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
     };
     let mut expr = syn::parse::Parser::parse2(parser, with_bare_blocks(tokens))?;
     ShowBrackets.visit_expr_mut(&mut expr);
-    let closure = match super::lower::bare(&expr) {
+    let closure = match bare(&expr) {
         syn::Expr::Closure(it) if (1..=3).contains(&it.inputs.len()) => it,
         _ => return Err(syn::Error::new_spanned(expr, usage).into()),
     };
@@ -55,7 +56,7 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
 
     let read = |captures: Captures, block: &syn::Block| {
         let mut lower =
-            Lower::new("closure".into(), Form::Closure, runtime.clone(), Errors::default());
+            Lower::new("closure".into(), BodyKind::Closure, runtime.clone(), Errors::default());
         lower.captures = captures;
         for (dimension, pattern) in closure.inputs.iter().enumerate() {
             let id = lower.id(Id::Global, dimension);
@@ -72,7 +73,7 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
         .iter()
         .map(|id| quote!(let #id = #runtime::stub::<::core::primitive::usize>();));
     let arrays =
-        captures.iter().filter(|it| matches!(it.param, Param::Array(_))).map(|it| &it.holder);
+        captures.iter().filter(|it| matches!(it.param, Param::Array(_))).map(|it| &it.local);
     let stand_ins = quote!(#(#[allow(unused_mut)] let mut #arrays = #arrays.stand_in();)*);
     let checked = lower
         .finish(|body| quote!(|| { #stand_ins #(#ids)* let _ = || -> () #body; }), &mut block)?;

@@ -1,6 +1,7 @@
 //! Lowers the functions of `work_group`.
 
 use super::lower::Lower;
+use super::tree::without_generics;
 use crate::ir::GroupOperation::{self, Broadcast, ExclusiveSum, Total};
 use crate::ir::{Collective, Expr, Fact, Stmt};
 use crate::operations::Primitive;
@@ -34,9 +35,9 @@ impl Lower {
         path: &syn::Path,
         call: &syn::ExprCall,
     ) -> Option<Expr> {
-        let (name, mut named) = (&path.segments.last()?.ident, path.clone());
+        let (name, named) = (&path.segments.last()?.ident, without_generics(path));
         self.check_available(name, None)?;
-        named.segments.last_mut()?.arguments = syn::PathArguments::None;
+
         let is_of_flags = matches!(operation, Total(Primitive::or | Primitive::and));
         let (runtime, generics) =
             (&self.runtime, (!is_of_flags).then(|| quote!(::<::core::primitive::u8>)));

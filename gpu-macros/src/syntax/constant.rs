@@ -1,49 +1,33 @@
 //! Lowers the constants and statics that a body names.
 
-use super::location::{Location, chain_root};
-use super::lower::{Lower, bare, is_capitalised};
+use super::location::Location;
+use super::lower::Lower;
 use super::refusal;
 use super::scope::among_items;
+use super::tree::{bare, chain_root, find_ident, is_variant_name};
 use super::witness::located;
 use crate::ir::{Callee, Computed, Expr, ExprKind, NamedConstant, Origin, Place, Root, Ty};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-/// The first identifier among the tokens that is `wanted`.
-pub fn find_ident(
-    tokens: TokenStream,
-    wanted: &impl Fn(&syn::Ident) -> bool,
-) -> Option<syn::Ident> {
-    tokens.into_iter().find_map(|token| match token {
-        TokenTree::Ident(ident) => wanted(&ident).then_some(ident),
-        TokenTree::Group(group) => find_ident(group.stream(), wanted),
-        _ => None,
-    })
-}
-
-/// Whether the path is written like a unit variant or struct, whose generics only its use may tell.
-pub fn is_variant_name(node: &syn::Expr) -> bool {
-    let syn::Expr::Path(it) = bare(node) else { return false };
-    it.path.segments.last().is_some_and(|it| {
-        is_capitalised(&it.ident) && it.ident.to_string().contains(char::is_lowercase)
-    })
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    Value,
+    /// An array, which is used in place and may be behind a reference.
+    Table,
+    /// The same, or any other value, which counts as an array of one.
+    Lent,
 }
 
 impl Lower {
     /// The constant that a path or a chain of fields names.
     pub fn named_constant(&mut self, node: &syn::Expr) -> Option<Location> {
         if !is_variant_name(node) {
-            return self.constant_place(node, None).map(Location::Place);
+            return self.constant_place(node, Usage::Value).map(Location::Place);
         }
         let ty = self.witnessed(node);
         Some(Location::Value(self.inferred_constant(node, ty)))
-    }
-
-    /// A constant array, which is used in place and may be behind a reference. If it `is_lent` to a
-    /// helper, it may also be any other value, which counts as an array of one.
-    pub fn table(&mut self, node: &syn::Expr, is_lent: bool) -> Option<Place> {
-        self.constant_place(node, Some(is_lent))
     }
 
     pub fn inferred_constant(&mut self, path: &syn::Expr, ty: Ty) -> Expr {
@@ -65,7 +49,7 @@ impl Lower {
         Expr::new(ty, ExprKind::Const(id))
     }
 
-    fn constant_place(&mut self, node: &syn::Expr, table: Option<bool>) -> Option<Place> {
+    pub fn constant_place(&mut self, node: &syn::Expr, usage: Usage) -> Option<Place> {
         let first = chain_root(node).and_then(|root| root.path.segments.first());
         if let Some(message) = first.and_then(|first| refusal::name(&first.ident.to_string())) {
             return self.refuse(node, message);
@@ -73,21 +57,21 @@ impl Lower {
         let (path, span) = (bare(node).to_token_stream(), node.span());
         let is_generic = find_ident(path.clone(), &|it| self.generic_names.contains(it)).is_some();
         let runtime = located(&self.runtime, span);
-        let is_borrowed = table.is_some() && !is_generic;
-        let value = match table.filter(|_| is_borrowed) {
-            Some(true) => {
+        let is_borrowed = usage != Usage::Value && !is_generic;
+        let value = match usage {
+            _ if !is_borrowed => path.clone(),
+            Usage::Lent => {
                 quote_spanned!(span=> (*#runtime::Lent(&#path).slice().first_chunk::<{ #runtime::Lent(&#path).len() }>().unwrap()))
             }
-            Some(false) => quote_spanned!(span=> (*{
+            _ => quote_spanned!(span=> (*{
                 use #runtime::Table as _;
-                // An error of types comes ahead of, and in place of, that for a `len` which is not `const`.
+                // A `LazyLock` fails here with advice, which hides the error that its `len` is not `const`.
                 #path.__slice().first_chunk::<{
                     use #runtime::AnyTable as _;
                     let _ = || #runtime::Holder::of(&#path).table();
                     #path.len()
                 }>().unwrap()
             })),
-            None => path.clone(),
         };
         let mut holders: Vec<_> = is_borrowed.then(|| path.clone()).into_iter().collect();
         let mut part = bare(node);

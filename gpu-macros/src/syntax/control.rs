@@ -1,10 +1,11 @@
 //! Lowers branches, loops and `return`.
 
+use super::iterator::ZERO_STEP;
 use super::limits;
-use super::lower::{Form, Lower, bare};
+use super::lower::{BodyKind, Lower};
 use super::operand::Operand;
 use super::pattern::Mode;
-use super::stmt::attribute;
+use super::tree::{attribute, bare, is_inclusive};
 use crate::ir::{Block, Expr, Fact, Order, Steps, Stmt};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -68,7 +69,7 @@ impl Lower {
         let (mut tests, mut branches) = (Vec::new(), Vec::new());
         for arm in &arms {
             let mark = self.scope.mark();
-            // Bindings only copy, so all arms' can stand ahead of one flat chain.
+            // Binding a name has no effect, so the bindings of all arms go ahead of the tests.
             let matches = arm.pattern.and_then(|pattern| match &subject {
                 Some(subject) => self.pattern(pattern, subject.clone(), Mode::REFUTABLE),
                 None => {
@@ -153,7 +154,7 @@ impl Lower {
 
     pub fn for_loop(&mut self, it: &syn::ExprForLoop) -> Option<()> {
         if let Some(attr) = attribute(&it.attrs, "parallel") {
-            self.errors.add(attr, super::nest::misplaced(self.form));
+            self.errors.add(attr, super::nest::misplaced(self.body_kind));
         }
         let (first_inner, mut has_body) = (self.function.variables.len(), false);
         let outcome = self.loop_chain(it, false).and_then(|chain| {
@@ -222,7 +223,7 @@ impl Lower {
         self.unify(start.ty, end.ty);
         self.note(start.ty, Fact::Scalar);
         let step = step.zip(values.next()).map(|(node, step)| self.nonzero_step(step, node.span()));
-        let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
+        let inclusive = is_inclusive(range.limits);
         let var = self.function.add_variable(None, start.ty, false);
         Some(Steps { inclusive, step, order, ..Steps::range(var, start, end) })
     }
@@ -233,22 +234,22 @@ impl Lower {
             return step;
         }
         let zero = self.size(0);
-        self.fail_if(Primitive::ge, [&zero, &step], "assertion failed: step != 0", span);
+        self.fail_if(Primitive::ge, [&zero, &step], ZERO_STEP, span);
         step
     }
 
     pub fn early_return(&mut self, it: &syn::ExprReturn) -> Option<Expr> {
-        if self.closures > 0 {
+        if self.closure_depth > 0 {
             return self.refuse(
                 it.return_token,
                 "a closure in a kernel cannot `return`; give its value with `if` and `else`",
             );
         }
-        if matches!(self.form, Form::Setup | Form::Nest(_)) {
+        if matches!(self.body_kind, BodyKind::Setup | BodyKind::Nest(_)) {
             return self.refuse(
                 it.return_token,
-                "a kernel with a `#[parallel]` loop cannot `return`; put the rest in an `if`, \
-                 or collect an answer with a `#[reduce(..)]` parameter",
+                "a kernel with a `#[parallel]` loop cannot `return`; put the rest in an `if`, or \
+                 collect an answer with a `#[reduce(..)]` parameter",
             );
         }
         let value = it.expr.as_ref().and_then(|value| self.expr(value));

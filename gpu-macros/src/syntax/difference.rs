@@ -2,11 +2,10 @@
 //! be alike in every work-item. Sizes wrap, so the laws of a ring hold whatever overflows.
 
 use super::lower::Lower;
-use super::witness::callee_slot;
 use crate::ir::{Expr, ExprKind, Op, VarId};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
-use quote::quote;
+use proc_macro2::Span;
 use std::collections::BTreeMap;
 
 /// The most terms, and the deepest chain of definitions, that are followed.
@@ -32,7 +31,7 @@ fn add(into: &mut Polynomial, term: Vec<usize>, factor: u64) {
     into.extend((sum != 0).then_some((term, sum)));
 }
 
-/// Equality that does not go by the slots, of which one value can have several.
+/// Equality that ignores types, since one value may be read under several slots.
 fn is_same(a: &Expr, b: &Expr) -> bool {
     match (&a.kind, &b.kind) {
         (ExprKind::Field(a, first), ExprKind::Field(b, second)) => first == second && is_same(a, b),
@@ -100,8 +99,7 @@ impl Lower {
             return None;
         }
         for callee in found.overloads {
-            let (runtime, slot) = (&self.runtime, callee_slot(callee));
-            self.compiled_assumptions.push(quote!(#runtime::builtin(#slot)));
+            self.assume_builtin(callee, Span::call_site());
         }
         let mut sum = self.size(0);
         for (term, factor) in terms {
@@ -109,7 +107,7 @@ impl Lower {
             let factor = if is_negative { factor.wrapping_neg() } else { factor };
             let mut parts: Vec<Expr> = term
                 .iter()
-                .map(|at| self.converted(found.atoms[*at].clone(), ScalarType::Usize))
+                .map(|at| self.cast_to_scalar(found.atoms[*at].clone(), ScalarType::Usize))
                 .collect();
             parts.extend(
                 (factor != 1 || parts.is_empty())
@@ -119,7 +117,7 @@ impl Lower {
             sum = if is_negative {
                 self.compute(Primitive::sub, [sum, product])
             } else {
-                self.sum(sum, product)
+                self.size_sum(sum, product)
             };
         }
         Some(sum)

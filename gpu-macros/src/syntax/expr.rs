@@ -1,9 +1,10 @@
-//! Lowers expressions: literals, operators, casts and aggregates.
+//! Lowers an expression by its kind, and keeps the order in which operands are evaluated.
 
 use super::location::Location;
-use super::lower::{Lower, bare};
+use super::lower::Lower;
 use super::operand::Operand;
 use super::operator::Gives;
+use super::tree::{bare, bare_type};
 use super::{limits, refusal};
 use crate::ir::{Expr, ExprKind, Fact, Stmt, Ty};
 use gpu_compiler::ScalarType;
@@ -40,7 +41,7 @@ impl Lower {
         result
     }
 
-    /// The same, where a value is needed.
+    /// As [`Self::operand`], where a value is needed.
     pub fn expr(&mut self, node: &syn::Expr) -> Option<Expr> {
         let operand = self.operand(node)?;
         self.value_of(operand, node)
@@ -61,7 +62,7 @@ impl Lower {
     }
 
     pub fn or_zero(&mut self, value: Option<Expr>) -> Expr {
-        value.unwrap_or_else(|| Expr::new(self.open(), ExprKind::Zero))
+        value.unwrap_or_else(|| self.no_value())
     }
 
     pub fn typed(&mut self, node: &syn::Expr, scalar: ScalarType) -> Expr {
@@ -88,7 +89,7 @@ impl Lower {
     }
 
     /// Runs `next`, and copies `first` ahead of any statements that it adds.
-    pub fn then<T>(&mut self, first: Expr, next: impl FnOnce(&mut Self) -> T) -> (Expr, T) {
+    pub fn keeping<T>(&mut self, first: Expr, next: impl FnOnce(&mut Self) -> T) -> (Expr, T) {
         let position = self.block.len();
         let second = next(self);
         let moved = position < self.block.len();
@@ -103,7 +104,7 @@ impl Lower {
             | E::Field(_)
             | E::Index(_)
             | E::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. }) => {
-                // The place counts the depth again.
+                // `location` counts this level itself.
                 self.depth -= 1;
                 let location = self.location(node);
                 self.depth += 1;
@@ -124,7 +125,7 @@ impl Lower {
             E::Loop(it) => self.while_loop(None, &it.body, &it.attrs),
             E::ForLoop(it) => self.for_loop(it).and(None),
             E::Return(it) => self.early_return(it),
-            E::Try(it) => return self.question(it),
+            E::Try(it) => return self.try_operator(it),
             E::Struct(it) => Some(self.struct_literal(node, it)),
             E::Verbatim(empty_statement) if empty_statement.is_empty() => None,
             E::Tuple(it) if it.elems.is_empty() => None,
@@ -191,113 +192,10 @@ impl Lower {
         Some((ty, values))
     }
 
-    /// `unsuffixed` gives the type of a number that does not state one.
-    pub fn literal_of(
-        &mut self,
-        literal: &syn::Lit,
-        negative: bool,
-        unsuffixed: impl FnOnce(&mut Self) -> Ty,
-    ) -> Option<Expr> {
-        let (digits, suffix, is_float) = match literal {
-            syn::Lit::Bool(it) => return Some(self.literal(ScalarType::Bool, it.value.into())),
-            syn::Lit::Byte(it) => return Some(self.literal(ScalarType::U8, it.value().into())),
-            syn::Lit::Int(it) => (it.base10_digits(), it.suffix(), it.suffix().starts_with('f')),
-            syn::Lit::Float(it) => (it.base10_digits(), it.suffix(), true),
-            _ => return self.refuse(literal, refusal::TEXT),
-        };
-        let ty = match (ScalarType::named(suffix), refusal::name(suffix)) {
-            (Some(name), _) => self.known(name),
-            (None, Some(message)) => return self.refuse(literal, message),
-            (None, None) => unsuffixed(self),
-        };
-        self.note(ty, Fact::Scalar);
-        let kind = if is_float {
-            self.note(ty, Fact::Float);
-            let sign = if negative { -1i8 } else { 1 };
-            (digits.parse::<f32>().ok().zip(digits.parse::<f64>().ok())).map(|(single, double)| {
-                ExprKind::Float(
-                    (single * f32::from(sign)).to_bits(),
-                    (double * f64::from(sign)).to_bits(),
-                )
-            })
-        } else {
-            let value = digits.parse::<i128>().ok().filter(|v| v.unsigned_abs() >> 64 == 0);
-            value.map(|value| ExprKind::Int(if negative { -value } else { value }))
-        };
-        match kind {
-            Some(kind) => Some(Expr::new(ty, kind)),
-            None => self.refuse(literal, "this number does not fit in 64 bits; use a smaller one"),
-        }
-    }
-
-    /// `cast_to` is the target of an enclosing `as`, which types the literals right under it.
-    fn unary(
-        &mut self,
-        node: &syn::Expr,
-        it: &syn::ExprUnary,
-        cast_to: Option<Ty>,
-    ) -> Option<Expr> {
-        let name = match (&it.op, bare(&it.expr)) {
-            (syn::UnOp::Neg(_), syn::Expr::Lit(number)) => {
-                return self.literal_under(node, &number.lit, true, cast_to);
-            }
-            (syn::UnOp::Neg(_), _) => "-x",
-            _ => "!x",
-        };
-        let operand = match cast_to {
-            Some(target) => self.under_cast(&it.expr, target),
-            None => self.operand(&it.expr),
-        };
-        let operand = operand.unwrap_or_else(|| Operand::Value(self.unit()));
-        self.any_operator(name, vec![operand], Gives::Node(node), node.span())
-    }
-
-    fn literal_under(
-        &mut self,
-        node: &syn::Expr,
-        literal: &syn::Lit,
-        negative: bool,
-        cast_to: Option<Ty>,
-    ) -> Option<Expr> {
-        self.literal_of(literal, negative, |this| match (cast_to, literal) {
-            (None, _) => this.witnessed(node),
-            (Some(target), syn::Lit::Float(_)) => this.derived(target, "float_literal"),
-            (Some(target), _) => this.derived(target, "int_literal"),
-        })
-    }
-
-    /// Wrapping a literal here would hide the cast's target from rustc and change its type.
-    fn under_cast(&mut self, node: &syn::Expr, target: Ty) -> Option<Operand> {
-        let node = bare(node);
-        match node {
-            syn::Expr::Lit(it) => {
-                self.literal_under(node, &it.lit, false, Some(target)).map(Operand::Value)
-            }
-            syn::Expr::Unary(it) if !matches!(it.op, syn::UnOp::Deref(_)) => {
-                self.unary(node, it, Some(target)).map(Operand::Value)
-            }
-            syn::Expr::Block(it) => {
-                self.block_ending(&it.block, |this, last| this.under_cast(last, target))
-            }
-            _ => self.operand(node),
-        }
-    }
-
-    fn cast(&mut self, node: &syn::Expr, it: &syn::ExprCast) -> Option<Expr> {
-        refusal::value_type(&it.ty, &mut self.errors);
-        let ty = self.witnessed(node);
-        self.note_written(ty, &it.ty);
-        self.note(ty, Fact::Scalar);
-        let operand =
-            self.under_cast(&it.expr, ty).and_then(|operand| self.value_of(operand, &it.expr));
-        let operand = self.or_zero(operand);
-        Some(self.retyped(operand, ty))
-    }
-
     /// Notes what the way that a type is written shows.
     pub fn note_written(&mut self, ty: Ty, written: &syn::Type) {
         let name = written.to_token_stream().to_string();
-        match refusal::bare_type(written) {
+        match bare_type(written) {
             syn::Type::Array(it) => {
                 self.note(ty, Fact::Array);
                 let element = self.derived(ty, "element");
@@ -310,10 +208,7 @@ impl Lower {
                 }
             }
             _ if self.is_primitive_name(&name) => {
-                let facts = [Fact::Scalar, Fact::Named, Fact::Float].into_iter();
-                facts
-                    .take(2 + usize::from(name.starts_with('f')))
-                    .for_each(|fact| self.note(ty, fact));
+                ScalarType::named(&name).inspect(|it| self.tables.types.note_primitive(ty, *it));
             }
             _ if self.scalar_names.contains(&name) => self.note(ty, Fact::Scalar),
             _ => {}

@@ -1,6 +1,6 @@
 //! The twins that a call finds where no marked method has its name.
 
-use super::method::advice;
+use super::advice::advice;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;

@@ -1,8 +1,8 @@
 //! Reads a `#[device]` function, or a method that has been made one.
 
 use super::bounds::{Generics, for_kernels, types_of};
-use super::call::MOST_PARAMETERS;
-use super::lower::{Form, Lower};
+use super::call::{MOST_PARAMETERS, too_many_parameters};
+use super::lower::{BodyKind, Lower};
 use super::signature::{Input, InputKind, witness_inputs};
 use super::{Checked, Errors, refusal};
 use crate::ir::{Expr, ExprKind, Stmt, Ty, VarId};
@@ -60,12 +60,10 @@ pub fn helper(
 ) -> Helper {
     let (signature, mut body) = (&function.sig, function.block.clone());
     if signature.inputs.len() > MOST_PARAMETERS {
-        let message =
-            format!("a `#[device]` function has at most {MOST_PARAMETERS} parameters; pass tuples");
-        errors.add(&signature.ident, message);
+        errors.add(&signature.ident, too_many_parameters());
     }
     let mut lower =
-        Lower::new(signature.ident.unraw().to_string(), Form::Helper, runtime.clone(), errors);
+        Lower::new(signature.ident.unraw().to_string(), BodyKind::Helper, runtime.clone(), errors);
     assumptions
         .into_iter()
         .for_each(|(holds, message)| lower.assume_at_launch(None, holds, message));
@@ -87,7 +85,7 @@ pub fn helper(
         .first()
         .and_then(|it| if let InputKind::Copied(var, true) = it.kind { Some(var) } else { None });
     lower.begin_helper(Output { stated, pair: None, convention, changed });
-    // The body of a function that returns a reference is shaped by that one mistake.
+    // With a refused result, errors in the body would only repeat that one.
     if !is_refused {
         let value = lower
             .block_ending(&body, |this, last| this.expr(last).map(super::operand::Operand::Value));
@@ -121,8 +119,10 @@ pub fn helper(
 
 impl Lower {
     fn begin_helper(&mut self, mut output: Output) {
-        let (changed, unit) =
-            (output.changed.map(|var| self.function.variables[var].ty), self.given(quote!(())));
+        let (changed, unit) = (
+            output.changed.map(|var| self.function.variables[var].ty),
+            self.given_type(quote!(())),
+        );
         output.pair = match output.convention {
             Convention::Free => None,
             Convention::Method => Some(self.pair_type(output.stated, changed.unwrap_or(unit))),

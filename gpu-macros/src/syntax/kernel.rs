@@ -1,11 +1,11 @@
 //! Reads a `#[kernel]` function.
 
+use super::arguments::MacroArguments;
 use super::bounds::{Generics, add_orderings, for_kernels, name_impl_traits, types_of};
-use super::constant::find_ident;
 use super::grouping::{ShowBrackets, with_bare_blocks};
-use super::lower::{Form, Lower};
-use super::options::Options;
+use super::lower::{BodyKind, Lower};
 use super::signature::{Input, witness_inputs};
+use super::tree::find_ident;
 use super::{Checked, Errors, limits, nest, refusal};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -38,20 +38,22 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
         return Err(syn::Error::new(proc_macro2::Span::call_site(), message).into());
     };
     let mut errors = Errors::default();
-    let Options { runtime, of_kernel: options } = Options::parse(options, true, &mut errors);
+    let MacroArguments { runtime, of_kernel: options } =
+        MacroArguments::parse(options, true, &mut errors);
     name_impl_traits(&mut function.sig, &mut errors);
     add_orderings(&mut function.sig.generics, &runtime);
     let signature = &function.sig;
     if let syn::ReturnType::Type(_, ty) = &signature.output
         && !matches!(&**ty, syn::Type::Tuple(unit) if unit.elems.is_empty())
     {
-        let message = "a `#[kernel]` has no result; write to a `&mut [T]` parameter, \
-                       or to a `#[reduce(..)]` one";
+        let message = "a `#[kernel]` has no result; write to a `&mut [T]` parameter, or to a \
+                       `#[reduce(..)]` one";
         errors.add(ty, message);
     }
     let loop_style = function.block.stmts.iter().any(|stmt| nest::parallel_loop(stmt).is_some());
-    let form = if loop_style { Form::Setup } else { Form::WorkItem };
-    let mut lower = Lower::new(signature.ident.unraw().to_string(), form, runtime.clone(), errors);
+    let body_kind = if loop_style { BodyKind::Setup } else { BodyKind::WorkItem };
+    let mut lower =
+        Lower::new(signature.ident.unraw().to_string(), body_kind, runtime.clone(), errors);
     let has_result =
         lower.errors.count() > 0 && !matches!(signature.output, syn::ReturnType::Default);
     let inputs = lower.signature(signature, usize::MAX);
@@ -59,7 +61,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
         lower.errors.add(token, refusal::SELF);
     }
     match (has_result, loop_style) {
-        // The body of a function with a result is shaped by that one mistake.
+        // With a refused result, errors in the body would only repeat that one.
         (true, _) => {}
         (false, true) => lower.loop_style(&function.block),
         (false, false) => lower.block_effects(&function.block),

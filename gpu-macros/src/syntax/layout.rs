@@ -11,7 +11,7 @@ use crate::operations::Primitive;
 use gpu_compiler::sorted::Set;
 
 /// A loop that has its own ids.
-struct Spread {
+struct ParallelLoop {
     level: Level,
     /// Whether the setup runs its bounds.
     is_fixed: bool,
@@ -26,7 +26,7 @@ fn any_expr(block: &Block, test: &dyn Fn(&Expr) -> bool) -> bool {
 }
 
 /// The statements of a block that the `needed` variables come from, whose inputs it adds to those.
-pub fn inputs(block: &Block, needed: &mut Set<VarId>) -> Block {
+pub fn dependencies(block: &Block, needed: &mut Set<VarId>) -> Block {
     let mut kept = Block::new();
     for stmt in block.iter().rev() {
         let whole = std::slice::from_ref(stmt);
@@ -69,9 +69,9 @@ impl Lower {
     }
 
     /// Gives the level back if it must run in order.
-    fn spread(&mut self, level: Level, outer: &[Spread]) -> Result<Spread, Box<Level>> {
+    fn spread(&mut self, level: Level, outer: &[ParallelLoop]) -> Result<ParallelLoop, Box<Level>> {
         let Some(last) = outer.last() else {
-            return Ok(Spread {
+            return Ok(ParallelLoop {
                 is_fixed: true,
                 guard: None,
                 setup: (Block::new(), level.steps.clone()),
@@ -85,7 +85,7 @@ impl Lower {
             return Err(Box::new(level));
         }
         let mut own = variables_declared(&level.lets);
-        for Spread { level, is_fixed, .. } in outer {
+        for ParallelLoop { level, is_fixed, .. } in outer {
             own.extend(variables_declared(&level.bindings).into_iter().chain([level.steps.var]));
             own.extend(
                 variables_declared(&level.lets)
@@ -101,7 +101,7 @@ impl Lower {
                 || stmt.sites().iter().any(|it| !self.tables.sites[*it].debug_only)
         };
         if is_fixed && !any_stmt(&level.lets, &can_fail) {
-            return Ok(Spread {
+            return Ok(ParallelLoop {
                 is_fixed,
                 guard: None,
                 setup: (level.bounds.clone(), level.steps.clone()),
@@ -117,8 +117,9 @@ impl Lower {
         if !is_fixed {
             let mut needed = variables_used(&search);
             let mut between = [level.lets.clone(), level.bounds.clone()].concat();
-            for Spread { level: around, is_fixed, .. } in outer.iter().rev() {
-                let before = inputs(&[around.bindings.clone(), between].concat(), &mut needed);
+            for ParallelLoop { level: around, is_fixed, .. } in outer.iter().rev() {
+                let before =
+                    dependencies(&[around.bindings.clone(), between].concat(), &mut needed);
                 search = vec![Stmt::For(around.steps.clone(), [before, search].concat())];
                 needed.extend(variables_used(&search));
                 between = [
@@ -136,7 +137,7 @@ impl Lower {
         setup.extend([Stmt::Let(most, Some(one))].into_iter().chain(search));
         let most = self.function.declare(&mut setup, "", self.function.read(most));
         let extent = Steps::range(self.function.add_variable(None, zero.ty, false), zero, most);
-        Ok(Spread { level, is_fixed, guard: Some((counting, count)), setup: (setup, extent) })
+        Ok(ParallelLoop { level, is_fixed, guard: Some((counting, count)), setup: (setup, extent) })
     }
 
     pub fn lay_out(&mut self, levels: Vec<Level>, mut body: Block) {
@@ -159,7 +160,7 @@ impl Lower {
         let mut setup =
             [&mut first.level.lets, &mut first.level.bounds].map(std::mem::take).concat();
         let (ids, extents) = self.extents(&spread);
-        for (Spread { level, is_fixed, guard, .. }, id) in spread.iter().zip(ids).rev() {
+        for (ParallelLoop { level, is_fixed, guard, .. }, id) in spread.iter().zip(ids).rev() {
             let value = self.compute(Primitive::offset, [level.steps.start.clone(), id.clone()]);
             let (comment, bindings) = level
                 .bindings
@@ -183,12 +184,13 @@ impl Lower {
 
     /// The id of each loop, and what gives the range. As in the plain loops, inner bounds are
     /// evaluated only if the outer range has values. Of four loops the outer two share a dimension.
-    fn extents(&mut self, spread: &[Spread]) -> (Vec<Expr>, Block) {
+    fn extents(&mut self, spread: &[ParallelLoop]) -> (Vec<Expr>, Block) {
         let dimension = |depth: usize| (spread.len() - 1 - depth).min(2);
         let mut ids: Vec<Expr> =
             (0..spread.len()).map(|depth| self.id(Id::Global, dimension(depth))).collect();
         let mut inner = Block::new();
-        for (depth, Spread { setup: (bounds, steps), .. }) in spread.iter().enumerate().rev() {
+        for (depth, ParallelLoop { setup: (bounds, steps), .. }) in spread.iter().enumerate().rev()
+        {
             let comparison = if steps.inclusive { Primitive::le } else { Primitive::lt };
             let has_values = self.compute(comparison, [steps.start.clone(), steps.end.clone()]);
             let (counting, extent) = self.nested(|this| match (spread.len(), depth) {

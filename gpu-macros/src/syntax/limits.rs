@@ -70,7 +70,7 @@ fn too_deep(span: proc_macro2::Span, limit: usize, what: &str) -> syn::Error {
 
 pub fn too_deep_message(limit: usize, what: &str) -> String {
     format!(
-        "this is nested too deeply for a kernel: the limit is {limit} {what}; \
-         move parts of it into `let`s or `#[device]` functions"
+        "this is nested too deeply for a kernel: the limit is {limit} {what}; move parts of it \
+         into `let`s or `#[device]` functions"
     )
 }

@@ -1,9 +1,9 @@
 //! Lowers `#[local]` arrays, which a group's items fill together ahead of the body.
 
-use super::constant::find_ident;
-use super::layout::inputs;
-use super::lower::{Lower, bare};
+use super::layout::dependencies;
+use super::lower::Lower;
 use super::scope::{Binding, among_items};
+use super::tree::{bare, find_ident};
 use super::witness::located;
 use crate::ir::*;
 use gpu_compiler::ScalarType;
@@ -13,8 +13,9 @@ use syn::spanned::Spanned;
 
 const USAGE: &str =
     "a `#[local]` array needs a constant value, as in `#[local] let mut tile = [0.0f32; 256];`";
-const LENGTH: &str = "the length of a `#[local]` array can only come from constants, scalar parameters, \
-    `local_size` and the lengths of arrays; work it out on the host, and pass it";
+const LENGTH: &str = "the length of a `#[local]` array can only come from constants, scalar \
+                      parameters, `local_size` and the lengths of arrays; work it out on the \
+                      host, and pass it";
 
 /// What an array starts as.
 enum Start {
@@ -93,7 +94,7 @@ impl Lower {
         let (mut own, len) = self.nested(|this| this.typed(node, ScalarType::Usize));
         let var = self.function.add_variable(None, len.ty, false);
         own.push(Stmt::Let(var, Some(len)));
-        let mut computing = [inputs(&self.block, &mut variables_used(&own)), own].concat();
+        let mut computing = [dependencies(&self.block, &mut variables_used(&own)), own].concat();
         let is_local = |array: &ArrayRef| matches!(array, ArrayRef::Param(id) if matches!(self.function.arrays[*id].role, Role::Local(_)));
         let needs_an_item = |part: &Expr| match &part.kind {
             ExprKind::Id(id, _) => *id != Id::LocalSize,
@@ -154,7 +155,8 @@ impl Lower {
     }
 
     fn fill(&mut self, array: ArrayId, start: Start, span: Span) {
-        let (element, usize) = (self.function.arrays[array].element, self.known(ScalarType::Usize));
+        let (element, usize) =
+            (self.function.arrays[array].element, self.known_type(ScalarType::Usize));
         let var = self.function.add_variable(None, usize, false);
         let index = self.function.read(var);
         let value = match start {

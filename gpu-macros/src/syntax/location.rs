@@ -1,11 +1,10 @@
-//! Lowers the expressions that name a place in memory, and reads and writes those places.
+//! Lowers the expressions that name a place in memory.
 
-use super::lower::{Form, Lower, bare, dereferenced, ident_of};
+use super::lower::{BodyKind, Lower};
 use super::operand::Operand;
 use super::scope::Binding;
-use crate::ir::{
-    ArrayId, ArrayRef, Element, Expr, ExprKind, Fact, Place, Role, Root, Stmt, Ty, VarId,
-};
+use super::tree::{bare, capture_root, chain_root, dereferenced, ident_of};
+use crate::ir::{ArrayId, ArrayRef, Element, Expr, ExprKind, Fact, Place, Role, Root, Ty, VarId};
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -23,7 +22,8 @@ pub enum Location {
     Whole(Slice, Ty),
 }
 
-/// An array inside an element is used through a copy. This is the field that each store updates.
+/// An array inside an element is used through a copy. This is the original, to which each store to
+/// the copy is written back.
 pub type Home = Option<Box<Location>>;
 
 #[derive(Clone)]
@@ -77,24 +77,6 @@ impl Location {
     }
 }
 
-/// The path that a chain of fields starts from, as `self` in `self.a.b`.
-pub fn chain_root(node: &syn::Expr) -> Option<&syn::ExprPath> {
-    match bare(node) {
-        syn::Expr::Path(it) => Some(it),
-        syn::Expr::Field(it) => chain_root(&it.base),
-        _ => None,
-    }
-}
-
-/// The path that a chain of fields and dereferences starts from, as `k` in `(*k).scale`.
-pub fn capture_root(node: &syn::Expr) -> Option<&syn::Expr> {
-    match bare(node) {
-        path @ syn::Expr::Path(_) => Some(path),
-        syn::Expr::Field(it) => capture_root(&it.base),
-        _ => capture_root(dereferenced(node)?),
-    }
-}
-
 impl Lower {
     /// What the root of a path or field chain is bound to, or `None` if it is free.
     pub fn root_binding(&mut self, node: &syn::Expr) -> Option<Binding> {
@@ -103,7 +85,7 @@ impl Lower {
     }
 
     pub fn is_capture(&mut self, node: &syn::Expr) -> bool {
-        self.form == Form::Closure
+        self.body_kind == BodyKind::Closure
             && capture_root(node).is_some_and(|root| self.root_binding(root).is_none())
     }
 
@@ -122,10 +104,12 @@ impl Lower {
             Role::Total(operation) => super::reduce::usage(operation, &format!("*{name}")),
             Role::Bins(operation) => super::reduce::usage(operation, &format!("{name}[k]")),
             Role::Atomic => format!(
-                "`{name}` holds atomics; use their methods, as in `{name}[k].fetch_add(1, Ordering::Relaxed)`"
+                "`{name}` holds atomics; use their methods, as in `{name}[k].fetch_add(1, \
+                 Ordering::Relaxed)`"
             ),
             _ => format!(
-                "`{name}` is an array that kernels cannot copy whole; write `{name}[i]` or `&{name}`"
+                "`{name}` is an array that kernels cannot copy whole; write `{name}[i]` or \
+                 `&{name}`"
             ),
         };
         self.refuse(node, message)
@@ -134,14 +118,14 @@ impl Lower {
     /// Whether the expression is a path or a chain of fields that no variable starts.
     pub fn is_constant(&mut self, node: &syn::Expr) -> bool {
         chain_root(node).is_some()
-            && self.form != Form::Closure
+            && self.body_kind != BodyKind::Closure
             && self.root_binding(node).is_none()
             || matches!(self.root_binding(node), Some(Binding::Item))
     }
 
     pub fn location(&mut self, node: &syn::Expr) -> Option<Location> {
         let (node, span) = (bare(node), node.span());
-        if let Some(none) = self.none(node) {
+        if let Some(none) = self.none_operand(node) {
             return Some(Location::Operand(none));
         }
         if self.is_capture(node) {
@@ -153,7 +137,7 @@ impl Lower {
         match node {
             syn::Expr::Path(_) => match self.root_binding(node)? {
                 Binding::Variable(var) => Some(Location::Place(self.function.place(var))),
-                Binding::Operand(at) => Some(Location::Operand(self.operands[at].clone())),
+                Binding::Operand(at) => Some(Location::Operand(self.bound_operands[at].clone())),
                 Binding::Array(id) => match (self.function.arrays[id].role, self.whole_array(id)) {
                     (Role::Total(_), _) => self.misused_array(node, id),
                     (Role::Local(_), slice) => Some(Location::Slice(slice)),
@@ -186,7 +170,7 @@ impl Lower {
             }
             _ => self.operand(node).map(Location::of),
         }
-        .inspect(|_| self.at = span)
+        .inspect(|_| self.last_span = span)
     }
 
     pub fn whole_array(&self, id: ArrayId) -> Slice {
@@ -242,139 +226,6 @@ impl Lower {
         location
     }
 
-    pub fn place_value(&self, place: &Place) -> Expr {
-        place.within(match place.root {
-            Root::Var(var) | Root::Lane(var, _) => self.function.read(var),
-            Root::Const(id) => Expr::new(self.tables.constants[id].ty, ExprKind::Const(id)),
-        })
-    }
-
-    pub fn read(&mut self, location: Location, span: Span) -> Option<Operand> {
-        match location {
-            Location::Operand(operand) => Some(self.settled(operand)),
-            other => self.load(other, span).map(Operand::Value),
-        }
-    }
-
-    /// The value at a location, with a copy in place of any reference.
-    pub fn load(&mut self, location: Location, span: Span) -> Option<Expr> {
-        Some(match self.single(location) {
-            Location::Value(value) => value,
-            Location::Operand(operand) => self.copied(operand, span)?,
-            Location::Place(place) => self.place_value(&place),
-            Location::Element(element, _) => element.load(),
-            Location::Whole(from, ty) => {
-                let copy = self.temporary(ty, None);
-                let into = self.place_as_array(copy.clone(), from.element);
-                self.copy_elements(&from, &into, span);
-                self.place_value(&copy)
-            }
-            Location::Slice(slice) => return self.misused_slice(&slice, span),
-        })
-    }
-
-    fn misused_slice<T>(&mut self, slice: &Slice, span: Span) -> Option<T> {
-        match (&slice.array, &slice.window) {
-            (ArrayRef::Param(id), None) => self.misused_array(syn::Ident::new("_", span), *id),
-            _ => self.refuse_at(span, "kernels cannot use a whole slice as a value; go through its elements, as in `a.iter().zip(b).all(|(a, b)| a == b)`"),
-        }
-    }
-
-    /// What a helper borrows is one element once its type is known to be no array.
-    fn single(&mut self, location: Location) -> Location {
-        match location {
-            Location::Whole(slice, ty)
-                if self.is_scalar(ty) || self.tables.types.are_same(slice.element, ty) =>
-            {
-                self.only_element(&slice, ty)
-            }
-            other => other,
-        }
-    }
-
-    pub fn only_element(&mut self, slice: &Slice, ty: Ty) -> Location {
-        self.unify(slice.element, ty);
-        let zero = self.size(0);
-        self.element_in(slice, zero, self.at)
-    }
-
-    pub fn store(&mut self, location: Location, value: Expr, span: Span) -> Option<()> {
-        self.check_writable(&location, span)?;
-        location.ty().inspect(|ty| self.unify(*ty, value.ty));
-        match self.single(location) {
-            Location::Value(_) => self.discard(Some(value)),
-            Location::Operand(holder) => self.hold(&holder, Operand::Value(value), span)?,
-            Location::Place(place) => self.block.push(Stmt::Assign(place, value)),
-            Location::Element(element, home) => {
-                let array = element.array.clone();
-                self.block.push(Stmt::Store(element, value));
-                self.update_home(&array, &home, span)?;
-            }
-            Location::Whole(into, ty) => {
-                let copy = self.temporary(ty, Some(value));
-                let from = self.place_as_array(copy, into.element);
-                self.copy_elements(&from, &into, span);
-            }
-            Location::Slice(slice) => return self.misused_slice(&slice, span),
-        }
-        Some(())
-    }
-
-    pub fn update_home(&mut self, array: &ArrayRef, home: &Home, span: Span) -> Option<()> {
-        match (array, home) {
-            (ArrayRef::Place(copy), Some(home)) => {
-                self.store((**home).clone(), self.place_value(copy), span)
-            }
-            _ => Some(()),
-        }
-    }
-
-    /// The variable or the array that a store to the location changes.
-    pub fn changed_by(location: &Location) -> Option<ArrayRef> {
-        match location {
-            Location::Value(_) => None,
-            Location::Operand(holder) => {
-                let first = holder.clone().leaves().first().map(|it| (it.variable(), it.ty))?;
-                Some(ArrayRef::Place(Place::variable(first.0?, first.1)))
-            }
-            Location::Place(place) => Some(ArrayRef::Place(place.clone())),
-            Location::Element(_, Some(home)) | Location::Slice(Slice { home: Some(home), .. }) => {
-                Self::changed_by(home)
-            }
-            Location::Element(Element { array, .. }, _)
-            | Location::Slice(Slice { array, .. })
-            | Location::Whole(Slice { array, .. }, _) => Some(array.clone()),
-        }
-    }
-
-    pub fn is_outside_nest(&self, var: VarId) -> bool {
-        matches!(self.form, Form::Nest(first_inner) if var < first_inner)
-    }
-
-    /// Refuses the stores that rustc allows and a kernel cannot make, and notes that a capture is written.
-    pub fn check_writable(&mut self, location: &Location, span: Span) -> Option<()> {
-        let message = match Self::changed_by(location) {
-            Some(ArrayRef::Param(id)) if self.form == Form::Closure => {
-                self.capture_written(id);
-                return Some(());
-            }
-            Some(ArrayRef::Place(place)) => match place.root.variable() {
-                None => "kernels cannot change a constant or a static; copy it with `let mut`",
-                Some(var) if self.is_captured_value(var) => {
-                    "a closure cannot assign to a captured variable; write to an array, \
-                     or use a `#[kernel]` with a `#[reduce(..)]` parameter"
-                }
-                Some(var) if self.is_outside_nest(var) => {
-                    "a `#[parallel]` loop cannot assign to a variable declared outside it; make it a \
-                     parameter such as `#[reduce(add)] total: &mut f32`, or declare it inside the loop"
-                }
-                Some(_) => return Some(()),
-            },
-            _ => return Some(()),
-        };
-        self.refuse_at(span, message)
-    }
-
     /// The field at a position, which is of this type.
     pub fn field(&mut self, whole: Location, position: usize, ty: Ty) -> Option<Location> {
         Some(match whole {
@@ -397,7 +248,7 @@ impl Lower {
                 return self.field(element, position, ty);
             }
             Location::Operand(_) | Location::Slice(_) => {
-                return self.refuse_at(self.at, "this has no fields");
+                return self.refuse_at(self.last_span, "this has no fields");
             }
         })
     }
@@ -426,7 +277,7 @@ impl Lower {
             Location::Slice(slice) => Some(slice.clone()),
             Location::Whole(slice, ty) if self.has(*ty, Fact::Array) => Some(slice.clone()),
             Location::Place(place) if self.has(place.ty, Fact::Array) => {
-                self.as_slice(location.clone(), self.at)
+                self.as_slice(location.clone(), self.last_span)
             }
             _ => None,
         }

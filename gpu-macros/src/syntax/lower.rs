@@ -6,32 +6,32 @@ use super::helper::Output;
 use super::iterator::EitherItems;
 use super::operand::Operand;
 use super::scope::{Binding, Scope};
-use super::source::Source;
-use super::witness::{Edits, located, type_slot};
+use super::source_text::SourceLines;
+use super::witness::{Edits, located, shown_at, type_slot};
 use super::{Assumption, Checked, Errors};
-use crate::operations::Primitive;
-use gpu_compiler::ScalarType;
-use std::collections::HashMap;
-
 use crate::ir::{
     ArrayId, Barrier, Block, Depends, Expr, ExprKind, Fact, Function, Origin, Place, Renumber,
     Site, SiteId, Stmt, Tables, Ty, VarId,
 };
+use crate::operations::Primitive;
+use gpu_compiler::ScalarType;
 use gpu_compiler::analysis::{self, Divergence};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use std::collections::HashMap;
 use syn::spanned::Spanned;
 
-const UNDER_CONDITION: &str = "this waits for the whole group, under a condition or in a loop that may differ between \
-    its items; move it out, or make the condition depend only on scalar parameters, constants, lengths, sizes, \
-    `group_id`, `pass_id` and results such as `work_group::any(condition)`";
-const AFTER_RETURN: &str = "this waits for the whole group, and can follow a `return` that only some items take; \
-    put the work that they skip in an `if` instead, and keep this outside it";
+const UNDER_CONDITION: &str = "this waits for the whole group, under a condition or in a loop that may differ between its \
+     items; move it out, or make the condition depend only on scalar parameters, constants, \
+     lengths, sizes, `group_id`, `pass_id` and results such as `work_group::any(condition)`";
+const AFTER_RETURN: &str = "this waits for the whole group, and can follow a `return` that only \
+                            some items take; put the work that they skip in an `if` instead, and \
+                            keep this outside it";
 const OF_SOURCE: &str = "the source of this broadcast may differ between the items of a group; \
-    have them agree on it first, as with `work_group::max(source)`";
+                         have them agree on it first, as with `work_group::max(source)`";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum BodyKind {
     WorkItem,
     /// The part of a loop-style kernel that runs on the host.
     Setup,
@@ -44,10 +44,10 @@ pub enum Form {
 pub struct Lower {
     pub function: Function,
     pub tables: Tables,
-    pub form: Form,
+    pub body_kind: BodyKind,
     pub runtime: TokenStream,
     pub errors: Errors,
-    /// Uses of refused names. With the errors, they tell that an operand is not worth more errors.
+    /// How often a name was used whose declaration is refused. Such a use gets no further error.
     pub silent_refusals: usize,
     pub scope: Scope,
     pub block: Block,
@@ -58,32 +58,31 @@ pub struct Lower {
     pub depth: usize,
     pub edits: Edits,
     pub captures: Captures,
-    pub source: Source,
+    pub source_lines: SourceLines,
     /// What the names of references, and of other things that are no plain value, stand for.
-    pub operands: Vec<Operand>,
+    pub bound_operands: Vec<Operand>,
     /// The arithmetic that gave each variable that never changes.
     pub definitions: HashMap<VarId, Expr>,
-
     /// The operators whose operands may be marked types: each one's callee, and its result.
     pub overloads: Vec<(usize, Ty)>,
-    /// The call of a method that is a whole statement, by its address.
-    pub statement: usize,
+    /// The address of the latest expression that is a whole statement.
+    pub statement_address: usize,
     /// How many closures enclose the code.
-    pub closures: usize,
+    pub closure_depth: usize,
     pub fallbacks: Fallbacks,
     pub either_items: EitherItems,
     /// Whether the code is the iterator of a `#[parallel]` loop, whose items only the nest uses.
     pub is_at_parallel_loop: bool,
     /// The latest place that was named, for the checks that have no token of their own.
-    pub at: Span,
+    pub last_span: Span,
     /// What a helper gives.
     pub output: Option<Output>,
     /// The reductions that have been updated, which decides the form of later updates.
-    pub updated: Vec<ArrayId>,
+    pub updated_reductions: Vec<ArrayId>,
     /// The generic parameters that can only be primitives.
     pub scalar_names: Vec<String>,
-    /// Functions of the runtime that must take the slots of these types.
-    pub required_of_slots: Vec<(Ty, syn::Ident)>,
+    /// What [`Self::require_of_type`] has been given.
+    pub type_checks: Vec<(Ty, syn::Ident)>,
     /// The types in the signature, as written.
     pub declared_types: Vec<(String, Ty)>,
     pub generic_names: Vec<syn::Ident>,
@@ -93,11 +92,11 @@ pub struct Lower {
 }
 
 impl Lower {
-    pub fn new(name: String, form: Form, runtime: TokenStream, errors: Errors) -> Self {
+    pub fn new(name: String, body_kind: BodyKind, runtime: TokenStream, errors: Errors) -> Self {
         Self {
             function: Function { name, ..Function::default() },
             tables: Tables::default(),
-            form,
+            body_kind,
             runtime,
             errors,
             silent_refusals: 0,
@@ -108,25 +107,24 @@ impl Lower {
             depth: 0,
             edits: Edits::default(),
             captures: Captures::default(),
-            source: Source::default(),
+            source_lines: SourceLines::default(),
             declared_types: Vec::new(),
             generic_names: Vec::new(),
             compiled_assumptions: Vec::new(),
             assumptions: Vec::new(),
-            operands: Vec::new(),
+            bound_operands: Vec::new(),
             definitions: HashMap::new(),
-
             overloads: Vec::new(),
-            statement: 0,
-            closures: 0,
+            statement_address: 0,
+            closure_depth: 0,
             fallbacks: Fallbacks::default(),
             either_items: EitherItems::default(),
             is_at_parallel_loop: false,
-            at: Span::call_site(),
+            last_span: Span::call_site(),
             output: None,
-            updated: Vec::new(),
+            updated_reductions: Vec::new(),
             scalar_names: Vec::new(),
-            required_of_slots: Vec::new(),
+            type_checks: Vec::new(),
         }
     }
 
@@ -160,12 +158,12 @@ impl Lower {
         analysis::mark_dependencies(&mut self.function, &mut self.tables.sites, &|ty| {
             slots.looks_float(ty)
         });
-        slots.also_given.extend(self.compiled_assumptions);
-        for (ty, function) in self.required_of_slots {
-            let span = Span::call_site().located_at(function.span());
+        slots.checks.extend(self.compiled_assumptions);
+        for (ty, function) in self.type_checks {
+            let span = shown_at(function.span());
             let (runtime, slot) = (located(&self.runtime, span), type_slot(slots.of(ty)));
             let slot = located(&quote!(#slot), span);
-            slots.also_given.push(quote_spanned!(span=> #runtime::#function(#slot)));
+            slots.checks.push(quote_spanned!(span=> #runtime::#function(#slot)));
         }
         let (methods, items) = (self.edits.methods, self.fallbacks.items(&self.runtime));
         let witness = witness(self.edits.apply(body, &slots, &self.runtime));
@@ -194,8 +192,8 @@ impl Lower {
     }
 
     pub fn lookup(&mut self, ident: &syn::Ident) -> Option<Binding> {
-        let found = self.scope.find(ident).or_else(|| match self.form {
-            Form::Closure => None,
+        let found = self.scope.find(ident).or_else(|| match self.body_kind {
+            BodyKind::Closure => None,
             _ => self.scope.find_spelling(ident),
         });
         let (binding, items_before) = found?;
@@ -209,11 +207,11 @@ impl Lower {
         Some(binding)
     }
 
-    pub fn known(&mut self, scalar: ScalarType) -> Ty {
+    pub fn known_type(&mut self, scalar: ScalarType) -> Ty {
         self.tables.types.known(scalar)
     }
 
-    pub fn open(&mut self) -> Ty {
+    pub fn open_type(&mut self) -> Ty {
         self.tables.types.add(Origin::Open)
     }
 
@@ -256,7 +254,7 @@ impl Lower {
     }
 
     /// The slot of a type that the macro can name.
-    pub fn given(&mut self, ty: TokenStream) -> Ty {
+    pub fn given_type(&mut self, ty: TokenStream) -> Ty {
         let runtime = &self.runtime;
         self.tables
             .types
@@ -280,7 +278,7 @@ impl Lower {
         self.literal(ScalarType::Usize, value as i128)
     }
 
-    pub fn truth(&mut self, value: bool) -> Expr {
+    pub fn boolean(&mut self, value: bool) -> Expr {
         self.literal(ScalarType::Bool, value.into())
     }
 
@@ -289,13 +287,9 @@ impl Lower {
         self.primitive(primitive, operands[0].ty, operands.into())
     }
 
-    pub fn converted(&mut self, value: Expr, to: ScalarType) -> Expr {
-        let to = self.known(to);
-        if self.tables.types.are_same(value.ty, to) {
-            value
-        } else {
-            Expr::new(to, ExprKind::Cast(Box::new(value)))
-        }
+    pub fn cast_to_scalar(&mut self, value: Expr, to: ScalarType) -> Expr {
+        let to = self.known_type(to);
+        if self.tables.types.are_same(value.ty, to) { value } else { self.cast_to(value, to) }
     }
 
     /// Lowers into the block that runs if the condition holds.
@@ -310,12 +304,12 @@ impl Lower {
     }
 
     pub fn expect(&mut self, ty: Ty, scalar: ScalarType) {
-        let known = self.known(scalar);
+        let known = self.known_type(scalar);
         self.unify(ty, known);
     }
 
     pub fn literal(&mut self, scalar: ScalarType, value: i128) -> Expr {
-        Expr::new(self.known(scalar), ExprKind::Int(value))
+        Expr::new(self.known_type(scalar), ExprKind::Int(value))
     }
 
     pub fn site(&mut self, span: Span, ty: Ty, message: String) -> SiteId {
@@ -369,7 +363,7 @@ impl Lower {
         if self.is_stable(&expr) {
             return expr;
         }
-        // Fields that stay apart keep what the analyses know of each.
+        // A variable for each field lets the analyses follow them separately.
         if let ExprKind::Tuple(fields) = expr.kind {
             let mut fields: Vec<Expr> =
                 fields.into_iter().rev().map(|field| self.settle_at(position, field)).collect();
@@ -388,35 +382,18 @@ impl Lower {
         self.block.push(Stmt::Let(var, value));
         Place::variable(var, ty)
     }
-}
 
-/// Looks through parentheses, and the invisible ones of `macro_rules!`.
-pub fn bare(mut expr: &syn::Expr) -> &syn::Expr {
-    loop {
-        match expr {
-            syn::Expr::Paren(it) => expr = &it.expr,
-            syn::Expr::Group(it) => expr = &it.expr,
-            _ => return expr,
-        }
+    pub fn refuse_at<T>(&mut self, span: Span, message: impl std::fmt::Display) -> Option<T> {
+        self.errors.add_at(span, message);
+        None
     }
-}
 
-/// The expression's name, if it is a single identifier.
-pub fn ident_of(expr: &syn::Expr) -> Option<&syn::Ident> {
-    match bare(expr) {
-        syn::Expr::Path(it) if it.qself.is_none() => it.path.get_ident(),
-        _ => None,
+    /// Stands for `()`, or for a value that never comes or is refused.
+    pub fn no_value(&mut self) -> Expr {
+        Expr::new(self.open_type(), ExprKind::Zero)
     }
-}
 
-/// The operand of `*operand`.
-pub fn dereferenced(expr: &syn::Expr) -> Option<&syn::Expr> {
-    match bare(expr) {
-        syn::Expr::Unary(it) if matches!(it.op, syn::UnOp::Deref(_)) => Some(&it.expr),
-        _ => None,
+    pub fn cast_to(&self, value: Expr, ty: Ty) -> Expr {
+        Expr::new(ty, ExprKind::Cast(Box::new(value)))
     }
-}
-
-pub fn is_capitalised(ident: &syn::Ident) -> bool {
-    ident.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
 }

@@ -1,17 +1,18 @@
 //! Tells whose method a call names: an iterator's, a slice's, an `Option`'s, a primitive's, or a
 //! marked type's. Where the source does not show which, the call is lowered both ways.
 
-use super::constant::is_variant_name;
-use super::iterator::{CONSUMERS, SOURCES, is_among, is_iterator};
+use super::advice::COMBINATORS;
+use super::iterator::{CONSUMERS, SOURCES, is_iterator};
 use super::location::Location;
-use super::lower::{Lower, bare};
+use super::lower::Lower;
 use super::operand::Operand;
 use super::primitive::Listed;
 use super::standard::COMPARISONS;
+use super::tree::{bare, is_among, is_constant_name, is_variant_name};
 use super::witness::Edits;
-use super::{operator, option, refusal, slice};
+use super::{operator, option, refusal, slice_method};
 use crate::ir::{ArrayRef, Expr, Fact};
-use crate::operations::{BYTE, METHODS, Primitive, nearest};
+use crate::operations::{BYTE, Primitive};
 use gpu_compiler::ScalarType;
 use syn::spanned::Spanned;
 
@@ -30,46 +31,6 @@ fn references(mut location: &Location) -> usize {
         (location, count) = (target, count + 1);
     }
     count
-}
-
-/// Methods of `Option`, `Ordering` and `bool` that a `match` replaces.
-const COMBINATORS: [&str; 14] = [
-    "map_or",
-    "map_or_else",
-    "and",
-    "and_then",
-    "or",
-    "or_else",
-    "filter",
-    "unwrap_or_else",
-    "unwrap_or_default",
-    "is_some_and",
-    "is_none_or",
-    "then",
-    "then_with",
-    "then_some",
-];
-
-/// What to write in place of a method that a value lacks.
-pub fn advice(name: &str) -> String {
-    const IF_OWN: &str = "if the method is your own, put `#[device]` on its `impl`";
-    let listed = METHODS.values().filter(|it| !it.is_operator()).map(|it| it.name);
-    if let Some(symbol) = operator::symbol_of_method(name) {
-        return format!("write the operator `{symbol}`; {IF_OWN}");
-    }
-    match (name, nearest(name, listed).filter(|near| *near != name)) {
-("erf" | "erfc" | "rsqrt", _) => format!("call `gpu_runtime::math::{name}`"),
-("then", _) => format!("write a `match`, or compare tuples, as in `(a, b).cmp(&(c, d))`; {IF_OWN}"),
-_ if COMBINATORS.contains(&name) => format!("write a `match` or an `if`; {IF_OWN}"),
-("default", _) => "write an `impl Default` with `#[device]`; a `#[derive(Default)]` below `#[device]` will do if it gives zeros and first variants".to_owned(),
-("clone", _) => "a kernel's values are `Copy`; remove the call".to_owned(),
-("from" | "into" | "cast", _) => "write a method in a marked `impl` of the type itself; `f16` and `bf16` have `to_f32` and `from_f32`".to_owned(),
-(_, Some(near)) => format!("did you mean `{near}`? If it is your own, put `#[device]` on its `impl`"),
-_ if slice::METHODS.iter().any(|row| row.0 == name) => {
-format!("put `#[device]` on its `impl`; for an array, write `array[..].{name}`")
-}
-_ => "put `#[device]` on its `impl`, or write a `#[device]` function".to_owned(),
-}
 }
 
 impl Lower {
@@ -92,7 +53,7 @@ impl Lower {
         let is_measure = is_among(&[("len", 0), ("is_empty", 0)], it);
         let takes_reference = matches!(it.args.first().map(bare), Some(syn::Expr::Reference(_)));
         let may_be_slices = is_measure
-            || (is_among(&slice::METHODS, it) && (name != "contains" || takes_reference));
+            || (is_among(&slice_method::METHODS, it) && (name != "contains" || takes_reference));
         let is_capture = self.is_capture(&it.receiver);
         let receiver = if (is_capture
             && self.is_captured_array(&it.receiver)
@@ -124,7 +85,7 @@ impl Lower {
             self.measure(target, is_mutable, it).map(Operand::Value)
         } else if is_measure && target.ty().is_some() {
             self.measure_or_marked(node, target, references, it)
-        } else if is_among(&slice::METHODS, it)
+        } else if is_among(&slice_method::METHODS, it)
             && (is_array
                 || is_only_slices
                 || (may_be_slices && !is_variable && (is_field || name != "contains")))
@@ -163,9 +124,7 @@ impl Lower {
     fn is_function(&mut self, node: &syn::Expr) -> bool {
         match bare(node) {
             syn::Expr::Closure(_) => true,
-            syn::Expr::Path(_) => {
-                self.root_binding(node).is_none() && !super::capture::is_constant_name(node)
-            }
+            syn::Expr::Path(_) => self.root_binding(node).is_none() && !is_constant_name(node),
             _ => false,
         }
     }
@@ -221,7 +180,7 @@ impl Lower {
         let is_standard = listed.is_some()
             || is_among(&COMPARISONS, it)
             || ["cast", "into", "is_ok", "is_err"].contains(&name.as_str());
-        let is_for_effect = self.statement == Edits::address(node)
+        let is_for_effect = self.statement_address == Edits::address(node)
             && !is_scalar
             && self.can_change(&target)
             && listed
@@ -270,7 +229,7 @@ impl Lower {
             ("cast" | "into", _, 0) => Some(self.conversion(call)),
             ("is_ok" | "is_err", _, 0) => {
                 self.assume_standard_outcome(it, call.operands[0].ty);
-                let ok = call.operands.pop()?.field(0, self.known(ScalarType::Bool));
+                let ok = call.operands.pop()?.field(0, self.known_type(ScalarType::Bool));
                 Some(Operand::Value(if name == "is_ok" {
                     ok
                 } else {
@@ -352,10 +311,9 @@ impl Lower {
         self.assume_standard_method(&call, slot, None, None, ty);
         let operand = call.operands.remove(0);
         if !self.is_scalar(operand.ty) {
-            self.required_of_slots
-                .push((operand.ty, syn::Ident::new("convertible_operand", call.name.span())));
+            self.require_of_type(operand.ty, "convertible_operand", call.name.span());
         }
-        Operand::Value(self.retyped(operand, ty))
+        Operand::Value(self.cast_to(operand, ty))
     }
 
     fn method_of_primitive(&mut self, listed: Listed, call: ListedCall) -> Option<Operand> {
@@ -372,9 +330,9 @@ impl Lower {
         if !method.parts[0].is_choice() {
             self.note(on, Fact::Scalar);
         } else if !self.is_scalar(on) {
-            self.required_of_slots.push((on, syn::Ident::new("compares_fields", name.span())));
+            self.require_of_type(on, "compares_fields", name.span());
         }
-        // Nothing comes ahead of the method of a primitive that takes it by value.
+        // No trait can hide a primitive's inherent method that takes `self` by value.
         let is_inherent = matches!(call.node, syn::Expr::MethodCall(_))
             && call.references == 0
             && self.either_items.constant_of(&call.operands[0]).is_none()

@@ -2,6 +2,9 @@
 //!
 //! Only this module sees syn's trees. What leaves it is the IR, and tokens to be pasted.
 
+mod access;
+mod advice;
+mod arguments;
 mod assertion;
 mod assignment;
 mod assumption;
@@ -20,10 +23,12 @@ mod expr;
 mod fallback;
 mod grouping;
 mod helper;
+mod holder;
 mod iterator;
 mod kernel;
 mod layout;
 mod limits;
+mod literal;
 mod local_array;
 mod location;
 mod lower;
@@ -33,7 +38,6 @@ mod nest;
 mod operand;
 mod operator;
 mod option;
-mod options;
 mod pattern;
 mod primitive;
 mod record;
@@ -42,7 +46,8 @@ mod refusal;
 mod scope;
 mod signature;
 mod slice;
-mod source;
+mod slice_method;
+mod source_text;
 mod standard;
 mod stmt;
 mod tree;
@@ -54,13 +59,13 @@ pub use assumption::{Assumption, not_its_slice};
 pub use bounds::Generics;
 pub use capture::Capture;
 pub use closure::{Closure, closure};
-pub use constant::find_ident;
 pub use helper::Helper;
 pub use kernel::{Kernel, kernel};
 pub use marked::{Marked, MarkedType, Methods, Shape, Twin, TwinKind, marked};
 pub use scope::among_items;
 pub use signature::{Input, InputKind};
-pub use witness::{callee_slot, located, method_slot, type_slot, with_callee};
+pub use tree::find_ident;
+pub use witness::{callee_slot, located, method_slot, shown_at, type_slot, with_callee};
 
 use crate::ir::{Function, Slots, Tables};
 use proc_macro2::{Span, TokenStream};

@@ -1,8 +1,8 @@
 //! Lowers a loop-style body: some `let`s, then a nest of `#[parallel]` loops.
 
-use super::lower::{Form, Lower, bare};
+use super::lower::{BodyKind, Lower};
 use super::operand::Operand;
-use super::stmt::attribute;
+use super::tree::{attribute, bare};
 use crate::ir::{
     Block, Expr, ExprKind, Param, Setup, Steps, Stmt, VarId, variables_declared, variables_used,
 };
@@ -23,12 +23,13 @@ pub struct Level {
     pub bindings: Block,
 }
 
-pub fn misplaced(form: Form) -> &'static str {
-    match form {
-        Form::Closure | Form::Helper => "`#[parallel]` belongs in a `#[kernel]`; remove it",
+pub fn misplaced(body_kind: BodyKind) -> &'static str {
+    match body_kind {
+        BodyKind::Closure | BodyKind::Helper => "`#[parallel]` belongs in a `#[kernel]`; remove it",
         _ => {
-            "`#[parallel]` loops must form one nest at the top level of the kernel, each the last statement of \
-             the one before, after only `let`s; move other statements into the innermost loop, or remove this attribute"
+            "`#[parallel]` loops must form one nest at the top level of the kernel, each the last \
+             statement of the one before, after only `let`s; move other statements into the \
+             innermost loop, or remove this attribute"
         }
     }
 }
@@ -49,7 +50,8 @@ impl Lower {
     /// Leaves the nest's body in the block, and all that comes before it in the setup.
     pub fn loop_style(&mut self, mut body: &syn::Block) {
         if let Some(extra) = statements(body).skip_while(|it| parallel_loop(it).is_none()).nth(1) {
-            let message = "nothing can follow a kernel's `#[parallel]` loop; move this to the host or to a second kernel";
+            let message = "nothing can follow a kernel's `#[parallel]` loop; move this to the \
+                           host or to a second kernel";
             self.errors.add_at(extra.span(), message);
         }
         let (mut levels, mut start) = (Vec::new(), std::mem::take(&mut self.block));
@@ -86,14 +88,18 @@ impl Lower {
             self.is_at_parallel_loop = false;
             let Some((Some(count), make)) = chain?.into_indexed().map(|it| (it.count, it.item))
             else {
-                return self.refuse(&it.expr, "a `#[parallel]` loop must be able to count its items ahead; move `filter` into an `if` in its body, and give a range its end");
+                return self.refuse(
+                    &it.expr,
+                    "a `#[parallel]` loop must be able to count its items ahead; move `filter` \
+                     into an `if` in its body, and give a range its end",
+                );
             };
             item = Some(make);
             let zero = self.size(0);
             Steps::range(self.function.add_variable(None, zero.ty, false), zero, count)
         };
         let bounds = std::mem::take(&mut self.block);
-        self.form = Form::Nest(self.function.variables.len());
+        self.body_kind = BodyKind::Nest(self.function.variables.len());
         self.comment(&it.for_token);
         let counter = self.function.read(steps.var);
         let item = match item {

@@ -5,6 +5,7 @@
 
 use super::lower::Lower;
 use super::operand::Operand;
+use super::tree::{names_only, owner_name};
 use crate::ir::{Callee, Expr, ExprKind, Fact, Op, Ty};
 use crate::operations::{BOOL, METHODS, Primitive};
 use gpu_compiler::ScalarType;
@@ -51,8 +52,7 @@ pub fn symbol_of_method(name: &str) -> Option<String> {
 
 /// The operator that a call of a path such as `Add::add` stands for.
 pub fn symbol_of(path: &syn::Path, arguments: usize) -> Option<&'static str> {
-    let mut names = path.segments.iter().rev().map(|it| &it.ident);
-    let (method, owner) = (names.next()?, names.next()?);
+    let (owner, method) = (owner_name(path)?, &path.segments.last()?.ident);
     let &(symbol, ..) = OPERATORS.iter().find(|row| owner == row.1 && method == row.2)?;
     let it = &METHODS[symbol];
     (it.params().len() == arguments && !it.parts[0].is_comparison()).then_some(symbol)
@@ -103,9 +103,8 @@ impl Lower {
         path: &syn::Path,
         it: &syn::ExprCall,
     ) -> Option<Expr> {
-        let (mut named, span) = (path.clone(), path.span());
-        named.segments.iter_mut().for_each(|it| it.arguments = syn::PathArguments::None);
-        let [owner, method] = [2, 1].map(|back| &path.segments[path.segments.len() - back].ident);
+        let (named, span) = (names_only(path), path.span());
+        let (owner, method) = (owner_name(path)?, &path.segments.last()?.ident);
         self.assume_same_item(
             quote!(<::core::primitive::i8 as ::core::ops::#owner>::#method),
             &named,
@@ -126,7 +125,7 @@ impl Lower {
     /// A comparison, `min` or `max` of one type, which must go field by field.
     pub fn ordered(&mut self, primitive: Primitive, sides: [Expr; 2], span: Span) -> Expr {
         if !sides.iter().any(|it| self.has(it.ty, Fact::Scalar)) {
-            self.required_of_slots.push((sides[0].ty, syn::Ident::new("compares_fields", span)));
+            self.require_of_type(sides[0].ty, "compares_fields", span);
         }
         self.compute(primitive, sides)
     }
@@ -185,7 +184,7 @@ impl Lower {
             let result = match gives {
                 Gives::Node(node) => self.witnessed(node),
                 Gives::Left => types[0],
-                Gives::Truth => self.known(ScalarType::Bool),
+                Gives::Truth => self.known_type(ScalarType::Bool),
             };
             self.tables.callees.push(Callee::Operator {
                 method: name,

@@ -1,8 +1,9 @@
 //! Lowers `Option`, and `?`.
 
-use super::location::{Location, chain_root};
-use super::lower::{Form, Lower, bare};
+use super::location::Location;
+use super::lower::{BodyKind, Lower};
 use super::operand::{Maybe, Operand};
+use super::tree::{bare, chain_root, names_only};
 use super::witness::Edits;
 use crate::ir::{Expr, ExprKind, Origin, Stmt};
 use crate::operations::Primitive;
@@ -33,22 +34,21 @@ impl Lower {
         else {
             return false;
         };
-        let mut named = path.clone();
-        named.segments.iter_mut().for_each(|it| it.arguments = syn::PathArguments::None);
+        let named = names_only(path);
         self.assume_same_item(quote!(::core::option::Option::<()>::#last), &named, path.span());
         true
     }
 
-    pub fn none(&mut self, node: &syn::Expr) -> Option<Operand> {
+    pub fn none_operand(&mut self, node: &syn::Expr) -> Option<Operand> {
         let path = &chain_root(node).filter(|_| matches!(node, syn::Expr::Path(_)))?.path;
         (self.root_binding(node).is_none() && self.is_option_variant(path, "None")).then(|| {
             let payload = Err(Origin::Witness(Edits::address(node), node.span()));
-            Operand::Maybe(Maybe { is_some: self.truth(false), payload })
+            Operand::Maybe(Maybe { is_some: self.boolean(false), payload })
         })
     }
 
     /// `Some(payload)`, as one value.
-    pub fn some(&mut self, payload: Expr) -> Expr {
+    pub fn some_value(&mut self, payload: Expr) -> Expr {
         let (ty, one) = (self.derived(payload.ty, "optional"), self.literal(ScalarType::U32, 1));
         self.name_fields(ty, [one.ty, payload.ty]);
         self.record(Expr::new(ty, ExprKind::Zero), vec![(0, one), (1, payload)])
@@ -77,8 +77,7 @@ impl Lower {
         node: &syn::Expr,
     ) -> Option<(Expr, Option<Location>)> {
         let whole = self.pointee(whole);
-        self.required_of_slots
-            .extend(whole.ty().map(|ty| (ty, syn::Ident::new("optional", node.span()))));
+        whole.ty().inspect(|ty| self.require_of_type(*ty, "optional", node.span()));
         let whole = self.read(whole, node.span())?;
         let whole = self.settled(whole);
         self.option_parts(Location::of(whole), node.span())
@@ -125,29 +124,29 @@ impl Lower {
             _ => {
                 let changed = self.nested(|this| match it.args.first() {
                     Some(function) => this.call_back(function, vec![payload]),
-                    None => this.dereferenced(payload, span),
+                    None => this.read_through(payload, span),
                 });
                 let payload = self.choose(is_some.clone(), [changed, (Vec::new(), None)], span);
                 Some(Operand::maybe(
                     is_some,
-                    payload.unwrap_or_else(|| Operand::Value(self.unit())),
+                    payload.unwrap_or_else(|| Operand::Value(self.no_value())),
                 ))
             }
         }
     }
 
-    pub fn question(&mut self, it: &syn::ExprTry) -> Option<Operand> {
-        if self.form != Form::Helper || self.closures > 0 {
+    pub fn try_operator(&mut self, it: &syn::ExprTry) -> Option<Operand> {
+        if self.body_kind != BodyKind::Helper || self.closure_depth > 0 {
             return self.refuse(
                 it.question_token,
                 "`?` works only in the body of a `#[device]` function that returns an `Option`; \
-                use `if let`, or `unwrap`, which makes the launch return an `Err`",
+                 use `if let`, or `unwrap`, which makes the launch return an `Err`",
             );
         }
         let whole = self.location(&it.expr)?;
         let (is_some, payload) = self.taken_apart(whole, &it.expr)?;
         let (leave, ()) = self.nested(|this| {
-            let none = this.unit();
+            let none = this.no_value();
             this.leave_with(Some(none));
         });
         self.block.push(Stmt::If(is_some, Vec::new(), leave));

@@ -1,10 +1,11 @@
 //! Lowers patterns into a test and the names that they bind.
 
 use super::location::Location;
-use super::lower::{Lower, is_capitalised};
+use super::lower::Lower;
 use super::operand::Operand;
 use super::refusal;
 use super::scope::{Binding, Name};
+use super::tree::{bindings, find_ident, is_capitalised, is_inclusive, is_variant_name};
 use crate::ir::{Block, Expr, ExprKind, Stmt};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -60,9 +61,7 @@ impl Lower {
         node: &syn::Expr,
         patterns: impl IntoIterator<Item = &'a Pat>,
     ) -> Option<Location> {
-        let has_ref = |it: &Pat| {
-            super::constant::find_ident(it.to_token_stream(), &|word| word == "ref").is_some()
-        };
+        let has_ref = |it: &Pat| find_ident(it.to_token_stream(), &|word| word == "ref").is_some();
         if !patterns.into_iter().any(has_ref) {
             return Some(Location::of(self.operand_or_zero(node)));
         }
@@ -87,7 +86,7 @@ impl Lower {
             }
             (Pat::Type(_) | Pat::Wild(_), None) => {}
             (_, None) => {
-                let nothing = self.unit();
+                let nothing = self.no_value();
                 self.bind_to(pattern, Location::Value(nothing));
             }
         }
@@ -112,7 +111,7 @@ impl Lower {
     fn declare(&mut self, it: &syn::PatIdent, value: Option<Expr>) {
         let name = Some(it.ident.unraw().to_string());
         let mutable = it.mutability.is_some() || value.is_none();
-        let ty = value.as_ref().map_or_else(|| self.open(), |value| value.ty);
+        let ty = value.as_ref().map_or_else(|| self.open_type(), |value| value.ty);
         let var = self.function.add_variable(name, ty, mutable);
         value.iter().filter(|_| !mutable).for_each(|value| self.define(var, value));
         self.block.push(Stmt::Let(var, value));
@@ -147,7 +146,7 @@ impl Lower {
 
     /// Keeps later uses of a refused declaration's names from adding errors of their own.
     pub fn refuse_names(&mut self, pattern: &Pat) {
-        for it in super::tree::bindings(pattern) {
+        for it in bindings(pattern) {
             self.scope.bind(&it.ident, Binding::Refused);
         }
     }
@@ -194,7 +193,9 @@ impl Lower {
     fn structure(&mut self, pattern: &Pat, subject: Location, mode: Mode) -> Option<Expr> {
         let span = pattern.span();
         match pattern {
-            Pat::Ident(it) => self.equals_constant(&syn::parse2(it.ident.to_token_stream()).ok()?, subject),
+            Pat::Ident(it) => {
+                self.equals_constant(&syn::parse2(it.ident.to_token_stream()).ok()?, subject)
+            }
             Pat::Path(it) => self.equals_constant(it, subject),
             Pat::Lit(it) => {
                 let value = self.load(subject, span)?;
@@ -203,7 +204,7 @@ impl Lower {
             }
             Pat::Range(it) => {
                 let value = self.load(subject, span)?;
-                let inclusive = matches!(it.limits, syn::RangeLimits::Closed(_));
+                let inclusive = is_inclusive(it.limits);
                 let bounds = [(">=", &it.start), (if inclusive { "<=" } else { "<" }, &it.end)];
                 let tests = bounds.map(|(comparison, bound)| {
                     let bound = match bound.as_deref()? {
@@ -214,30 +215,64 @@ impl Lower {
                 });
                 self.join(true, tests.into_iter().flatten().collect())
             }
-            Pat::Tuple(it) => self.parts(named_parts(&it.elems), mode, |this, at| this.tuple_field(subject.clone(), at, span)),
+            Pat::Tuple(it) => self.parts(named_parts(&it.elems), mode, |this, at| {
+                this.tuple_field(subject.clone(), at, span)
+            }),
             Pat::Slice(it) => self.elements_pattern(it, subject, mode),
-            Pat::TupleStruct(it) if it.elems.len() == 1 && (it.path.is_ident("Ok") || it.path.is_ident("Err")) => {
-                let variant = &it.path;
-                self.assume_same_item(quote!(::core::result::Result::<(), ()>::#variant), variant, span);
-                let succeeded = self.tuple_field(subject.clone(), 0, span).and_then(|it| self.load(it, span))?;
-                let (wanted, earlier) = (self.literal(ScalarType::Bool, it.path.is_ident("Ok").into()), self.tuple_field(subject, 1, span)?);
-                let mut tests = vec![self.operator("==", vec![succeeded, wanted], span)];
-                tests.extend(self.pattern(&it.elems[0], earlier, mode));
-                self.join(true, tests)
+            Pat::TupleStruct(it)
+                if it.elems.len() == 1 && (it.path.is_ident("Ok") || it.path.is_ident("Err")) =>
+            {
+                self.exchange_pattern(it, subject, mode)
             }
-            Pat::TupleStruct(it) if it.elems.len() == 1 && self.is_option_variant(&it.path, "Some") => {
+            Pat::TupleStruct(it)
+                if it.elems.len() == 1 && self.is_option_variant(&it.path, "Some") =>
+            {
                 let (is_some, payload) = self.option_parts(subject, span)?;
-                let payload = payload.unwrap_or_else(|| Location::Value(self.unit()));
-                self.only_if(is_some, |this| this.parts(named_parts(&it.elems), mode, |_, _| Some(payload.clone())))
+                let payload = payload.unwrap_or_else(|| Location::Value(self.no_value()));
+                self.only_if(is_some, |this| {
+                    this.parts(named_parts(&it.elems), mode, |_, _| Some(payload.clone()))
+                })
             }
             Pat::TupleStruct(it) => {
-                let fields = named_parts(&it.elems).map(|(at, part)| (syn::Member::Unnamed(syn::Index { index: at as u32, span: part.span() }), part));
+                let fields = named_parts(&it.elems).map(|(at, part)| {
+                    (syn::Member::Unnamed(syn::Index { index: at as u32, span: part.span() }), part)
+                });
                 self.variant_pattern(&it.path, fields, subject, mode)
             }
-            Pat::Struct(it) => self.variant_pattern(&it.path, it.fields.iter().map(|it| (it.member.clone(), &*it.pat)), subject, mode),
-            Pat::Rest(_) => self.refuse(pattern, "`..` can only end a kernel's pattern; write `_` for each part"),
-            _ => self.refuse(pattern, "this pattern is not supported in kernels; use names, literals, constants, ranges, tuples and marked types"),
+            Pat::Struct(it) => self.variant_pattern(
+                &it.path,
+                it.fields.iter().map(|it| (it.member.clone(), &*it.pat)),
+                subject,
+                mode,
+            ),
+            Pat::Rest(_) => self
+                .refuse(pattern, "`..` can only end a kernel's pattern; write `_` for each part"),
+            _ => self.refuse(
+                pattern,
+                "this pattern is not supported in kernels; use names, literals, constants, \
+                 ranges, tuples and marked types",
+            ),
         }
+    }
+
+    /// `Ok(..)` or `Err(..)` on the result of `compare_exchange`.
+    fn exchange_pattern(
+        &mut self,
+        it: &syn::PatTupleStruct,
+        subject: Location,
+        mode: Mode,
+    ) -> Option<Expr> {
+        let (variant, span) = (&it.path, it.span());
+        self.assume_same_item(quote!(::core::result::Result::<(), ()>::#variant), variant, span);
+        let succeeded =
+            self.tuple_field(subject.clone(), 0, span).and_then(|it| self.load(it, span))?;
+        let (wanted, earlier) = (
+            self.literal(ScalarType::Bool, it.path.is_ident("Ok").into()),
+            self.tuple_field(subject, 1, span)?,
+        );
+        let mut tests = vec![self.operator("==", vec![succeeded, wanted], span)];
+        tests.extend(self.pattern(&it.elems[0], earlier, mode));
+        self.join(true, tests)
     }
 
     fn parts<'a, K>(
@@ -346,7 +381,11 @@ impl Lower {
         });
         if self.scope.bindings_made != before {
             self.refuse_names(&Pat::Or(it.clone()));
-            return self.refuse(it, "a kernel's `|` patterns can bind names only in different variants; write `name @ (a | b)`, or one arm for each");
+            return self.refuse(
+                it,
+                "a kernel's `|` patterns can bind names only in different variants; write `name @ \
+                 (a | b)`, or one arm for each",
+            );
         }
         self.block.extend(declarations);
         self.join(false, tests.into_iter().collect::<Option<_>>()?)
@@ -362,7 +401,7 @@ impl Lower {
             for (name, binding) in self.scope.take_since(mark) {
                 let mut operand = match binding {
                     Binding::Variable(var) => Operand::Value(self.function.read(var)),
-                    Binding::Operand(at) => self.operands[at].clone(),
+                    Binding::Operand(at) => self.bound_operands[at].clone(),
                     _ => return None,
                 };
                 if let Some(at) = names.iter().position(|it| it.0 == name) {
@@ -376,8 +415,8 @@ impl Lower {
         for (name, operand) in names {
             let variable =
                 if let Operand::Value(value) = &operand { value.variable() } else { None };
-            self.operands.push(operand);
-            let other = Binding::Operand(self.operands.len() - 1);
+            self.bound_operands.push(operand);
+            let other = Binding::Operand(self.bound_operands.len() - 1);
             self.scope.bind_again(name, variable.map_or(other, Binding::Variable));
         }
         self.join(false, tests)
@@ -394,11 +433,10 @@ impl Lower {
     }
 
     fn constant_pattern(&mut self, path: &syn::Expr, ty: crate::ir::Ty) -> Option<Expr> {
-        if let Some(token) = super::constant::find_ident(path.to_token_stream(), &|it| it == "Self")
-        {
+        if let Some(token) = find_ident(path.to_token_stream(), &|it| it == "Self") {
             return self.refuse(token, refusal::SELF);
         }
-        if super::constant::is_variant_name(path) {
+        if is_variant_name(path) {
             return Some(self.inferred_constant(path, ty));
         }
         let id = self.constant(path.to_token_stream(), path.span());

@@ -122,7 +122,7 @@ impl Lower {
     pub fn type_of_kind(&mut self, kind: Kind, on: Ty) -> Ty {
         match kind {
             Kind::Same | Kind::Count => on,
-            Kind::Fixed(scalar) => self.known(scalar),
+            Kind::Fixed(scalar) => self.known_type(scalar),
             Kind::Twin => self.related(on, "twin", Fact::Scalar),
             Kind::Unsigned => self.related(on, "unsigned", Fact::Scalar),
             Kind::Bytes => self.related(on, "bytes", Fact::Array),

@@ -6,6 +6,7 @@
 use super::location::Location;
 use super::lower::Lower;
 use super::scope::among_items;
+use super::tree::member_name;
 use crate::ir::{Computed, Expr, ExprKind, FIRST_MEMBER, Member, Origin, Ty};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -13,13 +14,6 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-
-pub fn member_name(member: &syn::Member) -> String {
-    match member {
-        syn::Member::Named(name) => name.unraw().to_string(),
-        syn::Member::Unnamed(it) => it.index.to_string(),
-    }
-}
 
 fn last_name(path: &syn::Path) -> String {
     path.segments.last().map(|it| it.ident.unraw().to_string()).unwrap_or_default()
@@ -94,7 +88,7 @@ impl Lower {
     /// The position of the field that says which variant a value is, and what it says for this one.
     fn variant(&mut self, of: Ty, path: &syn::Path) -> (usize, Expr) {
         let (position, ty) =
-            (self.member(of, String::new(), String::new()), self.known(ScalarType::U32));
+            (self.member(of, String::new(), String::new()), self.known_type(ScalarType::U32));
         (position, self.computed(Computed::Variant(of, last_name(path)), ty))
     }
 

@@ -1,7 +1,7 @@
 //! Lowers the forms in which a `#[reduce]` parameter is updated.
 
-use super::location::chain_root;
-use super::lower::{Form, Lower, bare, dereferenced};
+use super::lower::{BodyKind, Lower};
+use super::tree::{bare, chain_root, dereferenced, find_ident};
 use crate::ir::{ArrayId, ArrayRef, Expr, Fact, Role, Stmt, any_stmt};
 use crate::operations::Primitive;
 use gpu_compiler::{Reduction, ScalarType};
@@ -31,7 +31,8 @@ pub fn usage(operation: Reduction, place: &str) -> String {
             (
                 method,
                 format!(
-                    "`{place} = {receiver}.{method}(value)` or `if value {sign} {place} {{ {place} = value }}`"
+                    "`{place} = {receiver}.{method}(value)` or `if value {sign} {place} {{ \
+                     {place} = value }}`"
                 ),
             )
         }
@@ -88,9 +89,8 @@ impl Lower {
         let value = self.operand_or_zero(&it.right);
         let mut value = self.copied(value, it.right.span())?;
         if !self.is_scalar(value.ty) {
-            self.required_of_slots
-                .push((value.ty, syn::Ident::new("primitive_term", it.right.span())));
-            value = self.retyped(value, self.function.arrays[target.array].element);
+            self.require_of_type(value.ty, "primitive_term", it.right.span());
+            value = self.cast_to(value, self.function.arrays[target.array].element);
         }
         if matches!(target.operation, Reduction::Add | Reduction::Mul) {
             self.note(value.ty, Fact::Arithmetic);
@@ -153,10 +153,9 @@ impl Lower {
             self.reduce_extreme(&target, value, true);
             return true;
         }
-        // The condition's mistake is the update's too, and so gets one error.
+        // A condition that reads the reduction gets the only error; the update is not lowered.
         let name = &self.function.arrays[target.array].name;
-        let is_read =
-            super::constant::find_ident(it.cond.to_token_stream(), &|word| word == name).is_some();
+        let is_read = find_ident(it.cond.to_token_stream(), &|word| word == name).is_some();
         is_read.then(|| self.misused_array::<()>(&it.cond, target.array)).is_some()
     }
 
@@ -166,13 +165,16 @@ impl Lower {
         value: &syn::Expr,
         is_comparison: bool,
     ) -> Option<()> {
-        if self.updated.contains(&target.array)
+        if self.updated_reductions.contains(&target.array)
             && is_comparison != (target.operation == target.operation.comparing())
         {
-            return self.refuse(target.node, "this parameter is updated by a comparison in one place and by a method in another, \
-                which differ for NaN; use one form");
+            return self.refuse(
+                target.node,
+                "this parameter is updated by a comparison in one place and by a method in \
+                 another, which differ for NaN; use one form",
+            );
         }
-        self.updated.push(target.array);
+        self.updated_reductions.push(target.array);
         if let (Role::Total(operation) | Role::Bins(operation), true) =
             (&mut self.function.arrays[target.array].role, is_comparison)
         {
@@ -185,13 +187,19 @@ impl Lower {
         if (is_comparison || target.element.is_some())
             && may_change(&self.block[start..], first_inner)
         {
-            return self.refuse(node, format!("this {what} is written twice and may not be the same both times; give it a `let` first"));
+            return self.refuse(
+                node,
+                format!(
+                    "this {what} is written twice and may not be the same both times; give it a \
+                     `let` first"
+                ),
+            );
         }
         Some(())
     }
 
     fn reduce(&mut self, target: &Reduced, value: Expr) -> Option<()> {
-        if self.form == Form::Setup {
+        if self.body_kind == BodyKind::Setup {
             return self.refuse(
                 target.node,
                 "a reduction can only be updated inside the `#[parallel]` loops; move this there",
@@ -203,7 +211,7 @@ impl Lower {
             None => Stmt::Accumulate(target.array, value),
             Some(it) => {
                 let (value, index) =
-                    self.then(value, |this| this.typed(&it.index, ScalarType::Usize));
+                    self.keeping(value, |this| this.typed(&it.index, ScalarType::Usize));
                 Stmt::Bin(
                     self.element_at(ArrayRef::Param(target.array), ty, index, it.span()),
                     value,

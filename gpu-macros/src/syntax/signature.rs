@@ -2,11 +2,11 @@
 
 use super::bounds::{Generics, bounds, is_scalar_parameter};
 use super::location::{Location, Slice};
-use super::lower::{Form, Lower};
+use super::lower::{BodyKind, Lower};
 use super::operand::Operand;
-use super::refusal::{self, bare_type, type_name};
+use super::refusal::{self};
 use super::scope::{Binding, Name};
-use super::stmt::attribute;
+use super::tree::{attribute, bare_type, type_name};
 use super::witness::located;
 use crate::ir::{ArrayRef, Fact, Origin, Param, Role, Ty, VarId};
 use gpu_compiler::{Reduction, ScalarType};
@@ -14,6 +14,10 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Type;
 use syn::spanned::Spanned;
+
+const MISPLACED_ATOMICS: &str =
+    "atomics can only be a kernel's `&[AtomicU32]` parameter; use them in the kernel's body";
+const REDUCED_IS_MUTABLE: &str = "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`";
 
 pub struct Input {
     pub name: Ident,
@@ -30,6 +34,10 @@ pub enum InputKind {
     /// With the type of the elements that the caller passes.
     Array(Role, TokenStream),
     Refused,
+}
+
+fn is_atomic(ty: &Type) -> bool {
+    type_name(ty).is_some_and(|name| name.starts_with("Atomic"))
 }
 
 impl Lower {
@@ -121,7 +129,7 @@ impl Lower {
         let reduction = attribute(&it.attrs, "reduce");
         let Type::Reference(reference) = bare_type(&it.ty) else {
             if reduction.is_some() {
-                self.errors.add(&it.ty, "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`");
+                self.errors.add(&it.ty, REDUCED_IS_MUTABLE);
             }
             let var = self.value_input(&it.ty, name, generics);
             match &*it.pat {
@@ -139,23 +147,33 @@ impl Lower {
         let is_single =
             !matches!(bare_type(pointee), Type::Slice(_) | Type::Array(_)) && reduction.is_none();
         let kind = match type_name(pointee).as_deref() {
-Some("Vec") => self.refuse(reference, "kernels take slices, not a `Vec`; write `&[T]` or `&mut [T]`, and pass `&the_vec`"),
-Some("str") => self.refuse(reference, refusal::TEXT),
-_ if is_single && is_mutable && self.form != Form::Helper => {
-self.refuse(reference, "a kernel can only write to one value as a reduction; add `#[reduce(add)]` or another operator, or use `&mut [T]`")
-}
-_ if is_single && is_copied => {
-let mut var = self.value_input(pointee, name, generics);
-if is_mutable {
-let value = self.function.read(var);
-var = self.temporary(value.ty, Some(value)).root.variable().unwrap_or(var);
-}
-self.bind_irrefutable(&it.pat, Some(Operand::to(Location::Place(self.function.place(var)), is_mutable)));
-Some(InputKind::Copied(var, is_mutable))
-}
-_ if self.form == Form::Helper => self.borrowed_input(it, reference, reduction, name, generics),
-_ => self.array_input(it, reference, reduction, name, generics),
-};
+            Some("Vec") => self.refuse(
+                reference,
+                "kernels take slices, not a `Vec`; write `&[T]` or `&mut [T]`, and pass `&the_vec`",
+            ),
+            Some("str") => self.refuse(reference, refusal::TEXT),
+            _ if is_single && is_mutable && self.body_kind != BodyKind::Helper => self.refuse(
+                reference,
+                "a kernel can only write to one value as a reduction; add `#[reduce(add)]` or \
+                 another operator, or use `&mut [T]`",
+            ),
+            _ if is_single && is_copied => {
+                let mut var = self.value_input(pointee, name, generics);
+                if is_mutable {
+                    let value = self.function.read(var);
+                    var = self.temporary(value.ty, Some(value)).root.variable().unwrap_or(var);
+                }
+                self.bind_irrefutable(
+                    &it.pat,
+                    Some(Operand::to(Location::Place(self.function.place(var)), is_mutable)),
+                );
+                Some(InputKind::Copied(var, is_mutable))
+            }
+            _ if self.body_kind == BodyKind::Helper => {
+                self.borrowed_input(it, reference, reduction, name, generics)
+            }
+            _ => self.array_input(it, reference, reduction, name, generics),
+        };
         (kind.unwrap_or(InputKind::Refused), quote!(&#mutability #pointee))
     }
 
@@ -182,7 +200,11 @@ _ => self.array_input(it, reference, reduction, name, generics),
         generics: &syn::Generics,
     ) -> Option<InputKind> {
         if let Some(attr) = reduction {
-            return self.refuse(attr, "`#[reduce]` belongs to a kernel's parameters; return the value and update it there");
+            return self.refuse(
+                attr,
+                "`#[reduce]` belongs to a kernel's parameters; return the value and update it \
+                 there",
+            );
         }
         let (pointee, is_mutable, before) =
             (bare_type(&reference.elem), reference.mutability.is_some(), self.refusals());
@@ -192,8 +214,8 @@ _ => self.array_input(it, reference, reduction, name, generics),
             || self.generic_names.iter().any(|it| *it == text);
         let (element, whole) = match pointee {
             Type::Slice(syn::TypeSlice { elem, .. }) | Type::Array(syn::TypeArray { elem, .. }) => {
-                if type_name(elem).is_some_and(|name| name.starts_with("Atomic")) {
-                    return self.refuse(elem, "atomics can only be a kernel's `&[AtomicU32]` parameter; use them in the kernel's body");
+                if is_atomic(elem) {
+                    return self.refuse(elem, MISPLACED_ATOMICS);
                 }
                 refusal::element_type(elem, &mut self.errors);
                 let element = self.declared(elem, "checked_element", generics);
@@ -211,7 +233,7 @@ _ => self.array_input(it, reference, reduction, name, generics),
         };
         let (name, role) = (Name::of(name).text, if is_mutable { Role::Write } else { Role::Read });
         let array = ArrayRef::Param(self.function.add_array(name.clone(), element, role));
-        let usize = self.known(ScalarType::Usize);
+        let usize = self.known_type(ScalarType::Usize);
         let window = ["start", "len"].map(|part| {
             let var = self.function.add_variable(Some(format!("{name}_{part}")), usize, false);
             self.function.params.push(Param::Value(var));
@@ -222,7 +244,7 @@ _ => self.array_input(it, reference, reduction, name, generics),
             Some(whole) => Location::Whole(slice, whole),
             None => Location::Slice(slice),
         };
-        self.at = reference.span();
+        self.last_span = reference.span();
         self.bind_irrefutable(&it.pat, Some(Operand::to(location, is_mutable)));
         (self.refusals() == before).then(|| InputKind::Array(role, quote!()))
     }
@@ -241,16 +263,26 @@ _ => self.array_input(it, reference, reduction, name, generics),
             None => None,
         };
         let (element, mut role, check) = match (bare_type(&reference.elem), operation) {
-(Type::Slice(it), None) => (&*it.elem, plain, "checked_element"),
-(Type::Slice(it), Some(operation)) => (&*it.elem, Role::Bins(operation), "checked_scalar"),
-(Type::Array(_), _) | (_, None) => return self.refuse(reference, "a kernel's arrays are slices; write `&[T]` or `&mut [T]`, and pass the array as it is"),
-(total, Some(operation @ (Reduction::Min | Reduction::Max))) => (total, Role::Total(operation), "checked_extreme"),
-(total, Some(operation)) => (total, Role::Total(operation), "checked_scalar"),
-};
+            (Type::Slice(it), None) => (&*it.elem, plain, "checked_element"),
+            (Type::Slice(it), Some(operation)) => {
+                (&*it.elem, Role::Bins(operation), "checked_scalar")
+            }
+            (Type::Array(_), _) | (_, None) => {
+                return self.refuse(
+                    reference,
+                    "a kernel's arrays are slices; write `&[T]` or `&mut [T]`, and pass the array \
+                     as it is",
+                );
+            }
+            (total, Some(operation @ (Reduction::Min | Reduction::Max))) => {
+                (total, Role::Total(operation), "checked_extreme")
+            }
+            (total, Some(operation)) => (total, Role::Total(operation), "checked_scalar"),
+        };
         let mut passed = element.clone();
-        if type_name(element).is_some_and(|name| name.starts_with("Atomic")) {
+        if is_atomic(element) {
             if role != Role::Read {
-                return self.refuse(element, "atomics can only be a kernel's `&[AtomicU32]` parameter; use them in the kernel's body");
+                return self.refuse(element, MISPLACED_ATOMICS);
             }
             let runtime = located(&self.runtime, element.span());
             (passed, role) = (
@@ -287,8 +319,7 @@ _ => self.array_input(it, reference, reduction, name, generics),
         reference: &syn::TypeReference,
     ) -> Option<Reduction> {
         if reference.mutability.is_none() {
-            return self
-                .refuse(reference, "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`");
+            return self.refuse(reference, REDUCED_IS_MUTABLE);
         }
         let name = attr.parse_args::<Ident>().ok();
         let known = name.and_then(|name| {
@@ -297,7 +328,8 @@ _ => self.array_input(it, reference, reduction, name, generics),
         known.or_else(|| {
             self.refuse(
                 attr,
-                "write `#[reduce(op)]`, where `op` is one of add, mul, min, max, and, or, xor; for the position of the greatest, use `max` on a tuple `(value, index)`",
+                "write `#[reduce(op)]`, where `op` is one of add, mul, min, max, and, or, xor; \
+                 for the position of the greatest, use `max` on a tuple `(value, index)`",
             )
         })
     }

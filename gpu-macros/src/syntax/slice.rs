@@ -1,12 +1,13 @@
-//! Lowers indexing, sub-slices, and the methods of slices.
+//! Lowers indexing and sub-slices.
 //!
 //! A sub-slice is a window of its array. Its index is checked against the window, and the element
 //! has a check of its own too, since a device goes on after a fault.
 
+use super::constant::Usage;
 use super::location::{Location, Slice};
-use super::lower::{Form, Lower, bare};
-use super::operand::Operand;
+use super::lower::{BodyKind, Lower};
 use super::refusal;
+use super::tree::{bare, is_inclusive, range_bounds};
 use crate::ir::{ArrayRef, Element, Expr, ExprKind, Fact, Place, Role, Root, Steps, Stmt, Ty};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -18,27 +19,8 @@ const OUT_OF_BOUNDS: &str = "index out of bounds: the len is \u{2} but the index
 const LATE_START: &str = "range start index \u{1} out of range for slice of length \u{2}";
 const LATE_END: &str = "range end index \u{1} out of range for slice of length \u{2}";
 const CROSSED: &str = "slice index starts at \u{1} but ends at \u{2}";
-const OTHER_LENGTH: &str =
-    "copy_from_slice: source slice length (\u{1}) does not match destination slice length (\u{2})";
-
-/// The methods that are no iterator's start, with how many arguments each takes.
-pub const METHODS: [(&str, usize); 12] = [
-    ("get", 1),
-    ("get_mut", 1),
-    ("first", 0),
-    ("first_mut", 0),
-    ("last", 0),
-    ("last_mut", 0),
-    ("swap", 2),
-    ("fill", 1),
-    ("copy_from_slice", 1),
-    ("split_at", 1),
-    ("split_at_mut", 1),
-    ("contains", 1),
-];
-
 /// The bounds of a range of indices.
-struct Bounds {
+pub struct Bounds {
     start: Option<Expr>,
     /// With whether it is in the range.
     end: Option<(Expr, bool)>,
@@ -46,7 +28,7 @@ struct Bounds {
     len: Option<Expr>,
 }
 
-fn as_range(node: &syn::Expr) -> Option<&syn::ExprRange> {
+pub fn as_range(node: &syn::Expr) -> Option<&syn::ExprRange> {
     if let syn::Expr::Range(range) = bare(node) { Some(range) } else { None }
 }
 
@@ -68,7 +50,7 @@ impl Lower {
                 Some(self.whole_array(id))
             }
             _ if self.is_constant(node) => {
-                let table = self.table(node, false)?;
+                let table = self.constant_place(node, Usage::Table)?;
                 if matches!(table.root, Root::Const(id) if self.tables.constants[id].is_borrowed) {
                     self.note(table.ty, Fact::Array);
                 }
@@ -93,7 +75,7 @@ impl Lower {
     pub fn as_slice(&mut self, location: Location, span: Span) -> Option<Slice> {
         let location = self.pointee(location);
         if let Some(ty) = location.ty().filter(|ty| !self.has(*ty, Fact::Array)) {
-            self.required_of_slots.push((ty, syn::Ident::new("indexable", span)));
+            self.require_of_type(ty, "indexable", span);
             self.note(ty, Fact::Array);
         }
         let (place, home) = match location {
@@ -123,7 +105,7 @@ impl Lower {
         let ArrayRef::Param(id) = slice.array else { return Some(()) };
         match self.role(id) {
             Role::Total(_) | Role::Bins(_) | Role::Atomic => self.misused_array(node, id),
-            Role::Write if self.form == Form::Setup => self.refuse(
+            Role::Write if self.body_kind == BodyKind::Setup => self.refuse(
                 node,
                 "an array that the kernel writes cannot be indexed before the `#[parallel]` \
                  loops; do it inside them, or pass the value as a parameter",
@@ -135,7 +117,7 @@ impl Lower {
     pub fn window(&mut self, slice: &Slice) -> [Expr; 2] {
         let whole = [
             self.size(0),
-            Expr::new(self.known(ScalarType::Usize), ExprKind::Len(slice.array.clone())),
+            Expr::new(self.known_type(ScalarType::Usize), ExprKind::Len(slice.array.clone())),
         ];
         slice.window.clone().unwrap_or(whole)
     }
@@ -149,7 +131,7 @@ impl Lower {
         len
     }
 
-    pub fn sum(&mut self, a: Expr, b: Expr) -> Expr {
+    pub fn size_sum(&mut self, a: Expr, b: Expr) -> Expr {
         match (a.as_int(), b.as_int()) {
             (Some(0), _) => b,
             (_, Some(0)) => a,
@@ -160,12 +142,12 @@ impl Lower {
     /// A part that is known to lie inside.
     pub fn part_of(&mut self, slice: &Slice, start: Expr, len: Expr) -> Slice {
         let [first, _] = self.window(slice);
-        let start = self.sum(first, start);
+        let start = self.size_sum(first, start);
         Slice { window: Some([self.settle(start), self.settle(len)]), ..slice.clone() }
     }
 
     /// `a`, with a check that faults if the predicate holds of `a` and `b`.
-    fn unless(
+    fn faulting_if(
         &mut self,
         predicate: Primitive,
         operands: [Expr; 2],
@@ -189,12 +171,12 @@ impl Lower {
         message: &str,
         span: Span,
     ) {
-        let checked = self.unless(predicate, operands.map(Expr::clone), message, span);
+        let checked = self.faulting_if(predicate, operands.map(Expr::clone), message, span);
         self.settle(checked);
     }
 
     pub fn checked_index(&mut self, index: Expr, len: Expr, span: Span) -> Expr {
-        self.unless(Primitive::ge, [index, len], OUT_OF_BOUNDS, span)
+        self.faulting_if(Primitive::ge, [index, len], OUT_OF_BOUNDS, span)
     }
 
     pub fn element_at(&mut self, array: ArrayRef, ty: Ty, index: Expr, span: Span) -> Element {
@@ -205,7 +187,7 @@ impl Lower {
     /// An element that is known to lie in the window.
     pub fn element_in(&mut self, slice: &Slice, index: Expr, span: Span) -> Location {
         let [start, _] = self.window(slice);
-        let index = self.sum(start, index);
+        let index = self.size_sum(start, index);
         Location::Element(
             self.element_at(slice.array.clone(), slice.element, index, span),
             slice.home.clone(),
@@ -240,20 +222,20 @@ impl Lower {
         Some(self.element_of(&slice, index, it.span()))
     }
 
-    fn bounds(&mut self, range: &syn::ExprRange) -> Bounds {
-        let values = self.values([&range.start, &range.end].into_iter().flatten().map(|it| &**it));
+    pub fn bounds(&mut self, range: &syn::ExprRange) -> Bounds {
+        let values = self.values(range_bounds(range));
         values.iter().for_each(|it| self.expect(it.ty, ScalarType::Usize));
         let len =
             if let [start, end] = &values[..] { self.simpler_difference(end, start) } else { None };
         let mut values =
             values.into_iter().chain(len).map(|it| self.settle(it)).collect::<Vec<_>>().into_iter();
         let start = range.start.as_ref().and_then(|_| values.next());
-        let is_inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
-        Bounds { start, end: values.next().map(|end| (end, is_inclusive)), len: values.next() }
+        let inclusive = is_inclusive(range.limits);
+        Bounds { start, end: values.next().map(|end| (end, inclusive)), len: values.next() }
     }
 
     /// Each way in which the bounds can be wrong, in Rust's order: a predicate, its operands and its message.
-    fn faults(
+    pub fn faults(
         &mut self,
         slice: &Slice,
         bounds: &Bounds,
@@ -262,14 +244,14 @@ impl Lower {
         let mut faults = Vec::from_iter(
             bounds.start.clone().map(|it| (Primitive::gt, [it, len.clone()], LATE_START)),
         );
-        if let Some((end, is_inclusive)) = bounds.end.clone() {
+        if let Some((end, inclusive)) = bounds.end.clone() {
             faults.push((
-                if is_inclusive { Primitive::ge } else { Primitive::gt },
+                if inclusive { Primitive::ge } else { Primitive::gt },
                 [end.clone(), len],
                 LATE_END,
             ));
-            let more = self.size(is_inclusive.into());
-            let end = self.sum(end, more);
+            let more = self.size(inclusive.into());
+            let end = self.size_sum(end, more);
             faults.extend(bounds.start.clone().map(|start| (Primitive::gt, [start, end], CROSSED)));
         }
         faults
@@ -282,23 +264,23 @@ impl Lower {
         self.part_between(slice, bounds)
     }
 
-    fn part_between(&mut self, slice: &Slice, Bounds { start, end, len }: Bounds) -> Slice {
+    pub fn part_between(&mut self, slice: &Slice, Bounds { start, end, len }: Bounds) -> Slice {
         if start.is_none() && end.is_none() {
             return slice.clone();
         }
-        let (end, is_inclusive) = end.unwrap_or_else(|| (self.length(slice), false));
+        let (end, inclusive) = end.unwrap_or_else(|| (self.length(slice), false));
         let len = match (len, &start) {
             (Some(len), _) => len,
             (_, Some(start)) => self.difference(end, start.clone()),
             _ => end,
         };
-        let (more, zero) = (self.size(is_inclusive.into()), self.size(0));
-        let len = self.sum(len, more);
+        let (more, zero) = (self.size(inclusive.into()), self.size(0));
+        let len = self.size_sum(len, more);
         self.part_of(slice, start.unwrap_or(zero), len)
     }
 
     /// Runs a body for each index of a slice.
-    fn for_each_index(&mut self, slice: &Slice, body: impl FnOnce(&mut Self, Expr)) {
+    pub fn for_each_index(&mut self, slice: &Slice, body: impl FnOnce(&mut Self, Expr)) {
         let (zero, len) = (self.size(0), self.length(slice));
         let var = self.function.add_variable(None, zero.ty, false);
         let (body, ()) = self.nested(|this| body(this, this.function.read(var)));
@@ -312,110 +294,5 @@ impl Lower {
             let [from, into] = [from, into].map(|side| this.element_in(side, index.clone(), span));
             this.load(from, span).and_then(|value| this.store(into, value, span));
         });
-    }
-
-    /// One of [`METHODS`].
-    pub fn slice_method(&mut self, slice: Slice, it: &syn::ExprMethodCall) -> Option<Operand> {
-        let (name, span) = (it.method.to_string(), it.span());
-        let is_mutable =
-            name.ends_with("_mut") || ["swap", "fill", "copy_from_slice"].contains(&name.as_str());
-        if is_mutable {
-            self.check_writable(&Location::Slice(slice.clone()), it.receiver.span())?;
-        }
-        if !name.starts_with("split_at") {
-            self.check_plain(&slice, &it.receiver)?;
-        }
-        let (len, zero) = (self.length(&slice), self.size(0));
-        let lent = |location| Operand::to(location, is_mutable);
-        match name.trim_end_matches("_mut") {
-            "get" if as_range(&it.args[0]).is_some() => {
-                let bounds = self.bounds(as_range(&it.args[0])?);
-                let mut is_some = self.truth(true);
-                for (predicate, operands, _) in self.faults(&slice, &bounds) {
-                    let fails = self.compute(predicate, operands);
-                    let holds = self.compute(Primitive::not, [fails]);
-                    is_some = self.short_circuit(true, is_some, (Vec::new(), holds));
-                }
-                let is_some = self.settle(is_some);
-                Some(Operand::maybe(
-                    is_some,
-                    lent(Location::Slice(self.part_between(&slice, bounds))),
-                ))
-            }
-            position @ ("get" | "first" | "last") => {
-                let one = self.size(1);
-                let (index, lowest) = match position {
-                    "get" => (self.typed(&it.args[0], ScalarType::Usize), None),
-                    "first" => (zero, None),
-                    _ => (self.compute(Primitive::sub, [len.clone(), one]), Some(zero)),
-                };
-                let index = self.settle(index);
-                let is_some = self.compute(Primitive::lt, [lowest.unwrap_or(index.clone()), len]);
-                let element = self.element_in(&slice, index, span);
-                Some(self.settled(Operand::maybe(is_some, lent(element))))
-            }
-            "split_at" => {
-                let middle = self.typed(&it.args[0], ScalarType::Usize);
-                let middle = self.settle(middle);
-                self.fail_if(Primitive::gt, [&middle, &len], "mid > len", span);
-                let rest = self.difference(len, middle.clone());
-                let halves = [
-                    self.part_of(&slice, zero, middle.clone()),
-                    self.part_of(&slice, middle, rest),
-                ];
-                Some(Operand::Tuple(halves.map(|it| lent(Location::Slice(it))).into()))
-            }
-            "swap" => {
-                let indices = self.values(&it.args).into_iter().map(|index| {
-                    self.expect(index.ty, ScalarType::Usize);
-                    self.settle(index)
-                });
-                let [a, b] = <[Expr; 2]>::try_from(indices.collect::<Vec<_>>())
-                    .ok()?
-                    .map(|it| self.element_of(&slice, it, span));
-                self.swap(a, b, span);
-                None
-            }
-            "fill" => {
-                let value = self.value(&it.args[0]);
-                let value = self.settle(value);
-                self.for_each_index(&slice, |this, index| {
-                    let element = this.element_in(&slice, index, span);
-                    this.store(element, value, span);
-                });
-                None
-            }
-            "copy_from_slice" => {
-                let from = self.slice(&it.args[0])?;
-                self.check_plain(&from, &it.args[0])?;
-                let from_len = self.length(&from);
-                self.fail_if(Primitive::ne, [&from_len, &len], OTHER_LENGTH, span);
-                self.copy_elements(&from, &slice, span);
-                None
-            }
-            _ => self.slice_contains(&slice, &it.args[0], span).map(Operand::Value),
-        }
-    }
-
-    fn slice_contains(&mut self, slice: &Slice, wanted: &syn::Expr, span: Span) -> Option<Expr> {
-        let wanted = self.operand(wanted)?;
-        let wanted = self.copied(wanted, span)?;
-        let (wanted, no) = (self.settle(wanted), self.truth(false));
-        let found = self.temporary(no.ty, Some(no));
-        self.for_each_index(slice, |this, index| {
-            let element = this.element_in(slice, index, span);
-            let Some(element) = this.load(element, span) else { return };
-            let (is_equal, yes) = (this.compared("==", [element, wanted], span), this.truth(true));
-            this.block
-                .push(Stmt::when(is_equal, vec![Stmt::Assign(found.clone(), yes), Stmt::Break]));
-        });
-        Some(self.place_value(&found))
-    }
-
-    pub fn swap(&mut self, a: Location, b: Location, span: Span) -> Option<()> {
-        let [first, second] =
-            [&a, &b].map(|it| self.load(it.clone(), span).map(|value| self.settle(value)));
-        self.store(a, second?, span)?;
-        self.store(b, first?, span)
     }
 }

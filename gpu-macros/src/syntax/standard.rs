@@ -3,6 +3,7 @@
 use super::location::Location;
 use super::lower::Lower;
 use super::operand::Operand;
+use super::tree::{is_inclusive, owner_name, range_bounds, without_generics};
 use crate::ir::{Expr, ExprKind, Fact};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -33,10 +34,8 @@ impl Lower {
         path: &syn::Path,
         it: &syn::ExprCall,
     ) -> Option<Operand> {
-        let (span, mut named) = (it.span(), path.clone());
-        named.segments.last_mut()?.arguments = syn::PathArguments::None;
-        let (module, function) =
-            (&path.segments[path.segments.len() - 2].ident, &path.segments.last()?.ident);
+        let (span, named) = (it.span(), without_generics(path));
+        let (module, function) = (owner_name(path)?, &path.segments.last()?.ident);
         self.assume_same_item(
             quote!(::core::#module::#function::<::core::primitive::u8>),
             &named,
@@ -46,10 +45,18 @@ impl Lower {
             return self.refuse(path, format!("`{name}` takes two arguments"));
         };
         match (name, first, second) {
-            ("swap" | "replace", Operand::Reference(target, _), _) if matches!(*target, Location::Operand(_)) => {
-                self.refuse(&it.args[0], "kernels cannot exchange references; exchange the values, as in `mem::swap(a, b)`")
+            ("swap" | "replace", Operand::Reference(target, _), _)
+                if matches!(*target, Location::Operand(_)) =>
+            {
+                self.refuse(
+                    &it.args[0],
+                    "kernels cannot exchange references; exchange the values, as in `mem::swap(a, \
+                     b)`",
+                )
             }
-            ("swap", Operand::Reference(a, _), Operand::Reference(b, _)) => self.swap(*a, *b, span).and(None),
+            ("swap", Operand::Reference(a, _), Operand::Reference(b, _)) => {
+                self.swap(*a, *b, span).and(None)
+            }
             ("replace", Operand::Reference(target, _), new) => {
                 let new = self.value_of(new, &it.args[1])?;
                 let (new, old) = (self.settle(new), self.load((*target).clone(), span)?);
@@ -57,7 +64,9 @@ impl Lower {
                 self.store(*target, new, span)?;
                 Some(Operand::Value(old))
             }
-            ("min" | "max", first, second) => self.lesser_or_greater(name == "min", [first, second], span),
+            ("min" | "max", first, second) => {
+                self.lesser_or_greater(name == "min", [first, second], span)
+            }
             _ => self.refuse(&it.args[0], "pass `&mut` and the place"),
         }
     }
@@ -86,25 +95,21 @@ impl Lower {
 
     /// `(a..b).contains(&x)`.
     pub fn range_contains(&mut self, range: &syn::ExprRange, wanted: &syn::Expr) -> Option<Expr> {
-        let bounds = [&range.start, &range.end].into_iter().flatten().map(|it| &**it);
+        let bounds = range_bounds(range);
         let mut values = Vec::new();
         for operand in self.operands_in_order(bounds.chain([wanted])) {
             let value = self.copied(operand, wanted.span())?;
             values.push(self.settle(value));
         }
         let (wanted, mut bounds) = (values.pop()?, values.into_iter());
-        let below = if matches!(range.limits, syn::RangeLimits::Closed(_)) {
-            Primitive::le
-        } else {
-            Primitive::lt
-        };
+        let below = if is_inclusive(range.limits) { Primitive::le } else { Primitive::lt };
         let sides =
             [range.start.as_ref().map(|_| Primitive::ge), range.end.as_ref().map(|_| below)];
         let tests = sides.into_iter().flatten().zip(&mut bounds).map(|(comparison, bound)| {
             self.ordered(comparison, [wanted.clone(), bound], range.span())
         });
         let tests = tests.collect();
-        self.join(true, tests).or_else(|| Some(self.truth(true)))
+        self.join(true, tests).or_else(|| Some(self.boolean(true)))
     }
 
     /// One of [`COMPARISONS`].
@@ -124,15 +129,15 @@ impl Lower {
             self.settle(is_less)
         });
         if name == "total_cmp" && !self.has(a.ty, Fact::Scalar) {
-            self.required_of_slots.push((a.ty, syn::Ident::new("primitive_receiver", span)));
+            self.require_of_type(a.ty, "primitive_receiver", span);
         }
         let [less, greater] =
-            [&is_less, &is_greater].map(|it| self.converted(it.clone(), ScalarType::U32));
+            [&is_less, &is_greater].map(|it| self.cast_to_scalar(it.clone(), ScalarType::U32));
         let one = self.literal(ScalarType::U32, 1);
         let raised = self.compute(Primitive::add, [one, greater]);
         let (variant, ty) = (
             self.compute(Primitive::sub, [raised, less]),
-            self.given(quote!(::core::cmp::Ordering)),
+            self.given_type(quote!(::core::cmp::Ordering)),
         );
         let order = Operand::Value(self.record(Expr::new(ty, ExprKind::Zero), vec![(0, variant)]));
         if name != "partial_cmp" {
@@ -143,7 +148,7 @@ impl Lower {
         Some(self.settled(Operand::maybe(is_some, order)))
     }
 
-    /// With the sign bit set, greater bits come first.
+    /// The order of `total_cmp`: that of the bits, reversed if either sign bit is set.
     fn is_totally_less(&mut self, sides: [Expr; 2]) -> Expr {
         let [a, b] = sides.map(|it| {
             let bits = self.compute(Primitive::to_bits, [it.clone()]);

@@ -1,17 +1,13 @@
 //! Lowers blocks and the statements in them.
 
-use super::constant::find_ident;
-use super::lower::{Form, Lower};
+use super::lower::{BodyKind, Lower};
 use super::operand::Operand;
 use super::pattern::Mode;
 use super::scope::Binding;
+use super::tree::{attribute, bare, find_ident};
 use crate::ir::{Expr, Stmt};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-
-pub fn attribute<'a>(attrs: &'a [syn::Attribute], name: &str) -> Option<&'a syn::Attribute> {
-    attrs.iter().find(|attr| attr.path().is_ident(name))
-}
 
 impl Lower {
     pub fn block_operand(&mut self, block: &syn::Block) -> Option<Operand> {
@@ -57,7 +53,7 @@ impl Lower {
     }
 
     pub fn comment(&mut self, node: &impl Spanned) {
-        self.block.extend(self.source.comment(node.span()).map(Stmt::Comment));
+        self.block.extend(self.source_lines.comment(node.span()).map(Stmt::Comment));
     }
 
     /// Items are in scope in the whole of their block.
@@ -69,13 +65,15 @@ impl Lower {
                 syn::Item::Const(it) => self.scope.bind(&it.ident, Binding::Item),
                 syn::Item::Use(_) | syn::Item::Type(_) => {}
                 syn::Item::Fn(it) => {
-                    let message = "functions cannot be declared inside kernels; move it out and mark it `#[device]`";
+                    let message = "functions cannot be declared inside kernels; move it out and \
+                                   mark it `#[device]`";
                     self.errors.add(&it.sig.ident, message);
                     self.scope.bind(&it.sig.ident, Binding::Refused);
                 }
                 _ => self.errors.add_at(
                     item.span(),
-                    "only `const`, `type` and `use` items can be declared inside kernels; move this out",
+                    "only `const`, `type` and `use` items can be declared inside kernels; move \
+                     this out",
                 ),
             }
             items.extend(quote!(#[allow(dead_code, unused_imports)] #item));
@@ -94,7 +92,7 @@ impl Lower {
         let value = match stmt {
             syn::Stmt::Local(local) => return self.local(local),
             syn::Stmt::Expr(expr, _) => {
-                self.statement = super::witness::Edits::address(super::lower::bare(expr));
+                self.statement_address = super::witness::Edits::address(bare(expr));
                 self.operand(expr)
             }
             syn::Stmt::Macro(it) => self.macro_call(&it.mac),
@@ -117,7 +115,8 @@ impl Lower {
             attr.path().is_ident("cfg") || (attr.path().is_ident("cfg_attr") && names_cfg())
         };
         if let Some(attr) = attrs.iter().find(is_conditional) {
-            let message = "`#[cfg]` is not supported inside kernels; put it on a `const` and test that with `if`";
+            let message = "`#[cfg]` is not supported inside kernels; put it on a `const` and test \
+                           that with `if`";
             self.errors.add(attr, message);
         }
     }
@@ -149,9 +148,10 @@ impl Lower {
             other => other,
         };
         let declared = match pattern {
-            _ if self.form != Form::WorkItem || self.depth > 0 => self.refuse(
+            _ if self.body_kind != BodyKind::WorkItem || self.depth > 0 => self.refuse(
                 attr,
-                "a `#[local]` array must be declared at the top level of a work-item kernel's body; move it there",
+                "a `#[local]` array must be declared at the top level of a work-item kernel's \
+                 body; move it there",
             ),
             syn::Pat::Ident(it) => self.local_array(local, &it.ident),
             _ => self.refuse(pattern, "give a `#[local]` array one name, as in `let mut tile`"),

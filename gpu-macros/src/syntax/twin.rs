@@ -6,10 +6,11 @@
 
 use super::fallback::Fallback;
 use super::location::Location;
-use super::lower::{Form, Lower, bare};
+use super::lower::{BodyKind, Lower};
 use super::method::ListedCall;
 use super::operand::Operand;
-use super::witness::{located, method_slot};
+use super::tree::bare;
+use super::witness::{located, method_slot, shown_at};
 use crate::ir::{Argument, ArrayRef, Callee, Computed, Expr, Origin, Role, Ty};
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, Span};
@@ -34,9 +35,9 @@ impl Lower {
         TwinSlots { callee: self.tables.callees.len() - 1, passing: self.edits.new_slot() }
     }
 
-    pub fn flag(&mut self, slots: TwinSlots, name: &'static str) -> Expr {
+    pub fn callee_flag(&mut self, slots: TwinSlots, name: &'static str) -> Expr {
         self.tables.has_alternatives = true;
-        let ty = self.known(ScalarType::Bool);
+        let ty = self.known_type(ScalarType::Bool);
         self.computed(Computed::Flag(slots.callee, name), ty)
     }
 
@@ -60,7 +61,7 @@ impl Lower {
             {
                 "leaves_outer"
             }
-            Some(ArrayRef::Param(_)) if self.form == Form::Closure => "leaves_receiver",
+            Some(ArrayRef::Param(_)) if self.body_kind == BodyKind::Closure => "leaves_receiver",
             _ => return,
         };
         self.require_of_passing(slots, function, span);
@@ -68,15 +69,15 @@ impl Lower {
 
     /// Has a function of the runtime check how the method takes its receiver.
     pub fn require_of_passing(&mut self, slots: TwinSlots, function: &str, span: Span) {
-        let span = Span::call_site().located_at(span);
+        let span = shown_at(span);
         let (runtime, function, slot) =
             (located(&self.runtime, span), Ident::new(function, span), method_slot(slots.passing));
         let slot = located(&quote!(#slot), span);
         self.compiled_assumptions.push(quote_spanned!(span=> #runtime::#function(#slot)));
     }
 
-    /// A trait's method that takes `self` comes ahead of a marked one that takes `&self`, though it
-    /// has no twin. Then a probe of that kind is ambiguous.
+    /// Rust prefers a trait's method that takes `self` to a marked one that takes `&self`. To notice
+    /// one, this declares a second such method, which makes the call ambiguous.
     pub fn require_not_outranked(&mut self, slots: TwinSlots, name: &Ident) {
         let (runtime, slot) = (&self.runtime, method_slot(slots.passing));
         self.assume(quote!({
@@ -104,7 +105,7 @@ impl Lower {
         let result = self.call_with(slots.callee, first, rest, pair)?;
         match receiver {
             Some((value, location)) if self.can_change(location) => {
-                let changes = self.flag(slots, "changes_receiver");
+                let changes = self.callee_flag(slots, "changes_receiver");
                 self.when(changes, |this| {
                     this.store(location.clone(), result.clone().field(1, value.ty), span)
                 })?;
@@ -198,7 +199,7 @@ impl Lower {
             this.call_twin(slots, None, operands.into_iter().zip(nodes), ty, span)
                 .map(Operand::Value)
         });
-        let takes_receiver = self.flag(slots, "takes_receiver");
+        let takes_receiver = self.callee_flag(slots, "takes_receiver");
         let result = self.choose(takes_receiver, [as_receiver, as_array], span)?;
         self.copied(result, span)
     }

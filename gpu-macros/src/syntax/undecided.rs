@@ -5,11 +5,13 @@
 
 use super::assumption::message_at;
 use super::fallback::Fallback;
+use super::holder::Branch;
 use super::location::Location;
 use super::lower::Lower;
 use super::method::ListedCall;
-use super::operand::{Branch, Operand};
+use super::operand::Operand;
 use super::primitive::Listed;
+use super::tree::owner_name;
 use super::twin::TwinSlots;
 use super::witness::{callee_slot, method_slot};
 use crate::ir::{Argument, ArrayRef, Expr, ExprKind, Fact, Op, Origin, Ty};
@@ -34,7 +36,8 @@ impl Lower {
 
     /// Calls a marked method that takes these values and changes none of them.
     fn call_on_values(&mut self, slots: TwinSlots, values: Vec<Expr>, ty: Ty) -> Option<Expr> {
-        let (arguments, unit) = (values.into_iter().map(Argument::Value).collect(), self.open());
+        let (arguments, unit) =
+            (values.into_iter().map(Argument::Value).collect(), self.open_type());
         let pair = self.pair_type(ty, unit);
         Some(self.call_with(slots.callee, arguments, [].into_iter(), pair)?.field(0, ty))
     }
@@ -50,11 +53,11 @@ impl Lower {
     ) -> Option<Operand> {
         let (mut block, result) = builtin;
         let (more, result) = self.nested(|this| {
-            this.copied(result?, span).map(|it| Operand::Value(this.retyped(it, ty)))
+            this.copied(result?, span).map(|it| Operand::Value(this.cast_to(it, ty)))
         });
         block.extend(more);
         let marked = self.nested(|this| marked(this).map(Operand::Value));
-        let is_builtin = self.flag(slots, "is_builtin");
+        let is_builtin = self.callee_flag(slots, "is_builtin");
         self.choose(is_builtin, [(block, result), marked], span)
     }
 
@@ -93,11 +96,11 @@ impl Lower {
         let builtin = self.nested(|this| {
             let operands = method.params().iter().zip(&call.operands).map(|(kind, operand)| {
                 let ty = if *kind == Kind::Count {
-                    this.known(ScalarType::U32)
+                    this.known_type(ScalarType::U32)
                 } else {
                     this.type_of_kind(*kind, on)
                 };
-                this.retyped(operand.clone(), ty)
+                this.cast_to(operand.clone(), ty)
             });
             let operands = operands.collect();
             this.listed(listed, on, operands, span)
@@ -139,7 +142,10 @@ impl Lower {
                             .load(other, span)
                             .map(|value| this.temporary(value.ty, Some(value)))?,
                     };
-                    Expr::new(this.known(ScalarType::Usize), ExprKind::Len(ArrayRef::Place(place)))
+                    Expr::new(
+                        this.known_type(ScalarType::Usize),
+                        ExprKind::Len(ArrayRef::Place(place)),
+                    )
                 }
             };
             Some(Operand::Value(this.length_or_emptiness(len, &it.method)))
@@ -194,7 +200,7 @@ impl Lower {
         };
         let (passing, compared) = (method_slot(slots.passing), format_ident!("compared"));
         let on = self.tables.types.add(Origin::Derived(vec![left.ty], compared, quote!(#passing)));
-        let sides = [left.clone(), right].map(|it| Operand::Value(self.retyped(it, on)));
+        let sides = [left.clone(), right].map(|it| Operand::Value(self.cast_to(it, on)));
         let builtin = self.nested(|this| this.three_way(name, sides.into()));
         let marked = |this: &mut Self| {
             let copy = Location::Value(left.clone());
@@ -215,10 +221,11 @@ impl Lower {
         let is_zero = quote!(#runtime::gives_zero(__slot, #path));
         let message = message_at(
             span,
-            "this `default` is not the derived one, and gives another value; put `#[device]` on its `impl`, and call it by its type's name",
+            "this `default` is not the derived one, and gives another value; put `#[device]` on \
+             its `impl`, and call it by its type's name",
         );
-        if path.path.segments.iter().rev().nth(1).is_some_and(|it| it.ident == "Default") {
-            self.required_of_slots.push((ty, Ident::new("zero_by_default", span)));
+        if owner_name(&path.path).is_some_and(|it| it == "Default") {
+            self.require_of_type(ty, "zero_by_default", span);
             self.assume_at_launch(Some(ty), is_zero, message);
             return Some(zero);
         }

@@ -4,8 +4,8 @@
 //! few expressions are wrapped in slots, which learn their types. Lowering names the nodes to
 //! change by address, so the tree must not move between lowering and [`Edits::apply`].
 
-use super::lower::{bare, is_capitalised};
 use super::method::ListedCall;
+use super::tree::{bare, chain_root, is_capitalised};
 use super::twin::{TwinSlots, twin_name};
 use crate::ir::{Origin, Slots};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -24,6 +24,11 @@ pub fn callee_slot(callee: usize) -> Ident {
 
 pub fn method_slot(call: usize) -> Ident {
     format_ident!("__method{call}", span = Span::mixed_site())
+}
+
+/// A span of the macro's own, whose errors are shown at `span`.
+pub fn shown_at(span: Span) -> Span {
+    Span::call_site().located_at(span)
 }
 
 /// The same tokens, with errors about them shown at `span`.
@@ -155,10 +160,10 @@ struct Rewrite<'a> {
 
 impl Rewrite<'_> {
     fn helper_call(&self, call: &syn::ExprCall, callee: usize) -> Option<TokenStream> {
-        let mut path = super::location::chain_root(&call.func)?.path.clone();
+        let mut path = chain_root(&call.func)?.path.clone();
         let generics = std::mem::take(&mut path.segments.last_mut()?.arguments);
         let (slot, arguments) = (callee_slot(callee), &call.args);
-        let span = Span::call_site().located_at(call.func.span());
+        let span = shown_at(call.func.span());
         let bound = quote_spanned!(span=> #slot.called(__Callee::__bind #generics(#arguments)));
         let call = with_callee(self.runtime, &path.to_token_stream(), arguments.len(), bound);
         let runtime = self.runtime;
@@ -189,7 +194,7 @@ fn last_name(path: &mut syn::Expr) -> Option<&mut Ident> {
 /// Puts a closure that makes the same call beside the first operand, where rustc knows just as
 /// much of that operand's type, and so picks the same function.
 fn method_call(mut call: syn::Expr, edit: MethodEdit) -> Option<TokenStream> {
-    let (span, slot) = (Span::call_site().located_at(call.span()), method_slot(edit.slot));
+    let (span, slot) = (shown_at(call.span()), method_slot(edit.slot));
     let name = |at| format_ident!("__operand{at}", span = Span::mixed_site().located_at(span));
     let (first, rest): (_, Vec<_>) = (name(0), (1..edit.operands).map(name).collect());
     let [stars, ands] = [quote!(*), quote!(&)].map(|sign| vec![sign; edit.references]);
@@ -228,7 +233,7 @@ fn method_call(mut call: syn::Expr, edit: MethodEdit) -> Option<TokenStream> {
 
 impl VisitMut for Rewrite<'_> {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
-        let (address, span) = (Edits::address(expr), Span::call_site().located_at(expr.span()));
+        let (address, span) = (Edits::address(expr), shown_at(expr.span()));
         let is_captured = |inner: &syn::Expr| {
             matches!(
                 self.edits.exprs.get(&Edits::address(bare(inner))),

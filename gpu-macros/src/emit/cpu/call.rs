@@ -3,7 +3,7 @@
 //! A call passes a tuple of views and a tuple of values. `__data` has a bit for each argument that
 //! depends on data, so the helper keeps the checks that it would keep if it were written out.
 
-use super::{Checks, Writer, array, callee_parameter, variable};
+use super::{Checks, Writer, array, callee_parameter, summary, variable};
 use crate::ir::{Argument, Call, CallLanes, Depends, Stmt};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -113,7 +113,7 @@ impl Writer<'_> {
         quote!(let (#(#names,)*) = #values;)
     }
 
-    /// What a call says of arguments that depend on these.
+    /// The `__data` of a call whose arguments have these dependencies.
     pub fn data(&self, depends: &[Depends]) -> TokenStream {
         let depends = depends.iter().zip((0..).map(|position| Depends::param(position).0));
         let known =
@@ -153,8 +153,8 @@ impl Writer<'_> {
             __cx.returned(__result, #item)?
         });
         if let CallLanes::AgainIfLight(kept) = call.lanes {
-            let kept = self.variable(kept);
-            value = quote!(if const { <#helper as __rt::Helper>::SUMMARY.is_light() } #value else { #kept });
+            let (kept, summary) = (self.variable(kept), summary(call.callee));
+            value = quote!(if const { #summary.is_light() } #value else { #kept });
         }
         call.result.map(|var| self.declare(var, value)).unwrap_or_default()
     }
@@ -171,10 +171,8 @@ impl Writer<'_> {
             (callee_parameter(call.callee), self.data(&call.depends), self.item());
         let (start, inputs, (arrays, values)) =
             (self.enter_lane(), self.block(inputs), self.arguments(call));
-        let (summary, result) = (
-            quote!(<#helper as __rt::Helper>::SUMMARY),
-            call.result.map(|var| self.assign_all(var, quote!(__results))),
-        );
+        let (summary, result) =
+            (summary(call.callee), call.result.map(|var| self.assign_all(var, quote!(__results))));
         let is_needed = call.lanes == CallLanes::Together;
         quote!('__joined: {
             if const { #summary.shares_a_loop } {

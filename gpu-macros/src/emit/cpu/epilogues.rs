@@ -3,9 +3,12 @@
 //! LLVM vectorises straight code backwards from its stores. If the lanes' results go to calls
 //! instead, the loop that made them stays scalar. So they are stored first, in a copy.
 
+use super::lanes::is_region;
 use super::{Width, Writer, summary, variable};
-use crate::ir::{Expr, ExprKind, Op, Stmt, VarId, any_stmt, each_expr};
-use crate::ir::{variables_changed, variables_declared, variables_used};
+use crate::ir::{
+    Expr, ExprKind, Op, Stmt, VarId, any_stmt, each_expr, variables_changed, variables_declared,
+    variables_used,
+};
 use crate::operations::Primitive;
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -18,10 +21,6 @@ fn is_library_call(expr: &Expr) -> bool {
         .iter()
         .chain(&[sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh])
         .any(|it| it == primitive)
-}
-
-fn is_region(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Lanes(_))
 }
 
 impl Writer<'_> {

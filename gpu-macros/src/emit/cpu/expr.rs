@@ -256,8 +256,8 @@ impl Writer<'_> {
                     (super::callee_parameter(callee), super::summary(callee), self.item());
                 let data = self.data(&vec![crate::ir::Depends::DATA; names.len()]);
                 quote!(if const { #summary.is_builtin } { #checks #applied } else {
-                let __result = __rt::call::<#helper, _, _, (#result, ())>(__cx, #data, (), (#(#names,)*));
-                __cx.returned(__result, #item)?.0
+                    let __result = __rt::call::<#helper, _, _, (#result, ())>(__cx, #data, (), (#(#names,)*));
+                    __cx.returned(__result, #item)?.0
                 })
             }
         };

@@ -1,19 +1,19 @@
 //! Which fast bodies are worth a kernel's build time, and what the runtime may do with them.
 
-use super::{callee_parameter, interleaved, needs_a_row, reduces, slot_type};
+use super::{interleaved, needs_a_row, reduces, rust_type, summary};
 use crate::ir::*;
 use crate::syntax::Checked;
 use gpu_compiler::Reduction;
 use gpu_compiler::analysis::Uniformity;
 use gpu_compiler::passes::Interleaved;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 
 pub struct Forms {
     /// Whether lanes help the kernel's own code.
     gains: bool,
     /// The helpers that lanes would enter together. Only rustc knows whether that helps.
-    helpers: Vec<Ident>,
+    helpers: Vec<usize>,
     /// Whether rows load the same elements in the kernel's own loops.
     rows_gain: bool,
     pub may_have_block: bool,
@@ -24,14 +24,14 @@ pub struct Forms {
 }
 
 /// A kernel as code for several lanes.
-pub struct Layout {
+pub struct LaneCode {
     pub lanes: Interleaved,
     /// The variables that stand for the ids that all lanes have in common, with their dimensions.
     pub common_ids: Vec<(VarId, usize)>,
     has_masks: bool,
 }
 
-impl Layout {
+impl LaneCode {
     /// The lanes differ only in the first `dimensions` ids.
     fn new(checked: &Checked, function: &Function, dimensions: usize) -> Self {
         let (mut function, mut common_ids) = (function.clone(), Vec::new());
@@ -51,11 +51,11 @@ impl Layout {
 
 impl Forms {
     /// Lanes keep to one row, unless several rows gain and can share as many loops.
-    pub fn of(checked: &Checked, function: &Function) -> (Self, Layout) {
+    pub fn of(checked: &Checked, function: &Function) -> (Self, LaneCode) {
         // More loops may be shared in one row, which would change the order of a total.
-        let in_a_row = Layout::new(checked, function, if reduces(function) { 3 } else { 1 });
+        let in_a_row = LaneCode::new(checked, function, if reduces(function) { 3 } else { 1 });
         if function.ids().contains(&(Id::Global, 1)) {
-            let in_rows = Layout::new(checked, function, 2);
+            let in_rows = LaneCode::new(checked, function, 2);
             let forms = Self::with(checked, &in_rows, true);
             if forms.may_have_block && in_rows.lanes.shared_loops() >= in_a_row.lanes.shared_loops()
             {
@@ -65,7 +65,11 @@ impl Forms {
         (Self::with(checked, &in_a_row, false), in_a_row)
     }
 
-    fn with(checked: &Checked, Layout { lanes, has_masks, .. }: &Layout, has_rows: bool) -> Self {
+    fn with(
+        checked: &Checked,
+        LaneCode { lanes, has_masks, .. }: &LaneCode,
+        has_rows: bool,
+    ) -> Self {
         let function = &checked.function;
         let has_role = |wanted: fn(Role) -> bool| function.arrays.iter().any(|it| wanted(it.role));
         // A lock taken in one lane could wait forever for the next lane.
@@ -77,7 +81,7 @@ impl Forms {
         let is_sum = has_role(|role| matches!(role, Role::Total(_)))
             && !any_stmt(&function.body, &Stmt::is_loop);
         let joined = lanes.joined_calls().into_iter().filter(|_| can_interleave);
-        let helpers: Vec<_> = joined.map(callee_parameter).collect();
+        let helpers: Vec<_> = joined.collect();
         let only_stores = !has_role(|role| !matches!(role, Role::Read | Role::Write));
         let rows_gain = has_rows && lanes.shared_loops() > 0 && rows_share_loads(function);
         Self {
@@ -109,12 +113,9 @@ impl Forms {
             is_repeatable,
             condition,
         } = self;
-        let summaries: Vec<_> =
-            helpers.iter().map(|it| quote!(<#it as __rt::Helper>::SUMMARY)).collect();
-        let elements = checked.function.arrays.iter().map(|it| match it.element {
-            Ty::Scalar(scalar) => super::scalar_type(scalar),
-            Ty::Slot(slot) => slot_type(&checked.slots, slot),
-        });
+        let summaries: Vec<_> = helpers.iter().copied().map(summary).collect();
+        let elements =
+            checked.function.arrays.iter().map(|it| rust_type(&checked.slots, it.element));
         let takes_masks = !reduces(&checked.function);
         quote!({
             let __helper_shares = false #(|| #summaries.shares_a_loop && (#takes_masks || #summaries.shares_without_masks))*;

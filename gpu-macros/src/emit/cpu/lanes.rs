@@ -5,6 +5,10 @@ use crate::ir::{Block, Steps, Stmt, any_stmt, variables_changed, variables_decla
 use proc_macro2::TokenStream;
 use quote::quote;
 
+pub fn is_region(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Lanes(_))
+}
+
 impl Writer<'_> {
     pub fn lanes(&self, region: &Block) -> TokenStream {
         if self.width != Width::Simd {
@@ -31,10 +35,10 @@ impl Writer<'_> {
         quote!(for __lane in 0..__COLUMNS { #start #region })
     }
 
-    /// Few lanes run where an item's own elements are the neighbours. So they do not share a loop
-    /// that only stores: LLVM vectorises it along its rounds. `shared` is the loop's usual code.
+    /// The body with few lanes runs when each item's own elements are adjacent. LLVM then vectorises
+    /// a loop that only stores along its rounds, so the lanes do not share it. `shared` is the
+    /// loop's usual code.
     pub fn unshared_if_few(&self, steps: &Steps, body: &Block, shared: TokenStream) -> TokenStream {
-        let is_region = |stmt: &Stmt| matches!(stmt, Stmt::Lanes(_));
         let is_simple =
             |stmt: &Stmt| is_region(stmt) || matches!(stmt, Stmt::Let(..) | Stmt::Comment(_));
         if self.width != Width::Simd

@@ -8,82 +8,26 @@ mod carried;
 mod epilogues;
 mod expr;
 mod forms;
+mod frame;
 mod lanes;
 mod masks;
+mod names;
 mod registers;
 mod runs;
 mod stmt;
 mod tuples;
 
 use crate::ir::{
-    ArrayId, Computed, Depends, Expr, Function, Member, Origin, Param, Role, Setup, Slots, Stmt,
-    Tables, Ty, VarId, any_stmt, each_expr, node_count,
+    Depends, Expr, Function, Slots, Stmt, Tables, Ty, VarId, any_stmt, each_expr, node_count,
 };
-use crate::operations::Primitive;
 use crate::syntax::Checked;
-use forms::Layout;
-use gpu_compiler::ScalarType;
-use gpu_compiler::analysis::array_readers;
+use forms::LaneCode;
 use gpu_compiler::passes::Interleaved;
 use gpu_compiler::sorted::Set;
-use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
-
-/// The generic parameter for a slot, unless its type is fixed.
-pub fn slot_parameter(slots: &Slots, slot: usize) -> Option<Ident> {
-    let is_fixed = matches!(slots.origins[slot], Origin::Known(_) | Origin::Open);
-    (!is_fixed).then(|| format_ident!("__T{slot}"))
-}
-
-pub fn slot_type(slots: &Slots, slot: usize) -> TokenStream {
-    match (slot_parameter(slots, slot), &slots.origins[slot]) {
-        (Some(parameter), _) => quote!(#parameter),
-        (None, Origin::Known(scalar)) => scalar_type(*scalar),
-        (None, _) => quote!(()),
-    }
-}
-
-fn scalar_type(scalar: ScalarType) -> TokenStream {
-    let name = format_ident!("{}", scalar.name());
-    quote!(::core::primitive::#name)
-}
-
-pub fn callee_parameter(callee: usize) -> Ident {
-    format_ident!("__H{callee}")
-}
-
-/// A constant that comes from a slot.
-pub fn computed(computed: &Computed, slots: &Slots, ty: &TokenStream) -> TokenStream {
-    match computed {
-        Computed::Variant(of, name) => {
-            let of = slot_type(slots, slots.of(*of));
-            quote!(const { __rt::variant::<#of>(#name) })
-        }
-        Computed::Flag(callee, flag) => {
-            let (summary, flag) = (summary(*callee), format_ident!("{flag}"));
-            quote!(const { #summary.#flag })
-        }
-        Computed::Inferred(callee) => {
-            let callee = callee_parameter(*callee);
-            quote!(<#callee as __rt::Helper>::constant::<#ty>())
-        }
-    }
-}
-
-/// The position of a named field.
-pub fn member(Member { of, variant, name }: &Member, slots: &Slots) -> TokenStream {
-    let of = slot_type(slots, slots.of(*of));
-    quote!(const { __rt::member::<#of>(#variant, #name) })
-}
-
-fn summary(callee: usize) -> TokenStream {
-    let callee = callee_parameter(callee);
-    quote!(<#callee as __rt::Helper>::SUMMARY)
-}
-
-pub fn constant_getter(constant: usize) -> Ident {
-    format_ident!("__constant{constant}")
-}
+use names::{array, primitive, rust_type, summary, total, variable};
+pub use names::{callee_parameter, computed, constant_getter, member, slot_parameter, slot_type};
+use proc_macro2::TokenStream;
+use quote::quote;
 
 /// The function as fast bodies have it, and what the checks that it has lost depend on.
 fn optimised(Checked { function, tables, .. }: &Checked) -> (Function, Depends) {
@@ -135,10 +79,17 @@ fn own_summary(
         quote!(.calling(#summary, #is_joined))
     });
     quote! {
-    const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: __rt::Summary = __rt::Summary {
-    weight: #weight, has_loop: #has_loop, shares_a_loop: #shares_a_loop, shares_without_masks: #without_masks, needs_a_row: #needs_a_row,
-    is_harmless: #is_harmless, is_builtin: false, takes_receiver: #takes_receiver, changes_receiver: #changes_receiver,
-    } #(#calls)*;
+        const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: __rt::Summary = __rt::Summary {
+            weight: #weight,
+            has_loop: #has_loop,
+            shares_a_loop: #shares_a_loop,
+            shares_without_masks: #without_masks,
+            needs_a_row: #needs_a_row,
+            is_harmless: #is_harmless,
+            is_builtin: false,
+            takes_receiver: #takes_receiver,
+            changes_receiver: #changes_receiver,
+        } #(#calls)*;
     }
 }
 
@@ -209,7 +160,7 @@ pub fn kernel(checked: &Checked) -> TokenStream {
     }
 
     let function = optimised(checked).0;
-    let (forms, Layout { lanes, common_ids, .. }) = forms::Forms::of(checked, &function);
+    let (forms, LaneCode { lanes, common_ids, .. }) = forms::Forms::of(checked, &function);
     let plain = Writer { function: &function, ..writer(Checks::OfData) }.items();
     let simd = forms.may_have_lanes().then(|| {
         let writer = Writer { has_rows: forms.may_have_block, ..writer(Checks::OfData) };
@@ -252,22 +203,6 @@ pub fn helper(checked: &Checked, receiver: Option<bool>) -> TokenStream {
     quote!(#summary #call #call_lanes)
 }
 
-fn variable(var: VarId) -> Ident {
-    format_ident!("__v{var}")
-}
-
-fn array(id: ArrayId) -> Ident {
-    format_ident!("__a{id}")
-}
-
-fn total(id: ArrayId) -> Ident {
-    format_ident!("__total{id}")
-}
-
-fn primitive(primitive: Primitive) -> Ident {
-    format_ident!("op_{}", primitive.name())
-}
-
 impl<'a> Writer<'a> {
     fn new(
         Checked { function, tables, slots, .. }: &'a Checked,
@@ -299,165 +234,12 @@ impl<'a> Writer<'a> {
     }
 
     fn ty(&self, ty: Ty) -> TokenStream {
-        match ty {
-            Ty::Scalar(scalar) => scalar_type(scalar),
-            Ty::Slot(slot) => slot_type(self.slots, slot),
-        }
+        rust_type(self.slots, ty)
     }
 
     /// The type, as the start of a path to the items of `Value`.
     fn value(&self, ty: Ty) -> TokenStream {
         let ty = self.ty(ty);
         quote!(<#ty as __rt::Value>)
-    }
-
-    /// Declares the parameters. A setup has no exports yet, and its arrays may be on a device.
-    fn parameters(&self, setup: Option<&Setup>) -> TokenStream {
-        let declarations = self.function.params.iter().map(|param| match *param {
-            Param::Value(var) if setup.is_some_and(|setup| setup.exports.contains(&var)) => {
-                quote!()
-            }
-            Param::Array(id)
-                if setup.is_some() && matches!(self.function.arrays[id].role, Role::Local(_)) =>
-            {
-                quote!()
-            }
-            Param::Value(var) => {
-                let (name, value) = (variable(var), self.value(self.function.variables[var].ty));
-                quote!(let mut #name = #value::from_words(&mut __words);)
-            }
-            Param::Array(id) => {
-                let (name, element) = (array(id), self.ty(self.function.arrays[id].element));
-                let role = self.function.arrays[id].role;
-                let is_direct = role == Role::Read && setup.is_none();
-                match (self.checks, role) {
-                    (Checks::OfData, Role::Write) => {
-                        quote!(let #name = __frame.fast_view::<#element>(#id, __IS_SHARED);)
-                    }
-                    (Checks::OfData, _) => {
-                        quote!(let #name = __frame.fast_view::<#element>(#id, false);)
-                    }
-                    _ => quote!(let #name = __frame.view::<#element>(#id, #is_direct);),
-                }
-            }
-        });
-        quote! {
-            let mut __words = __frame.words();
-            let (__size, __pass) = (__frame.size, __frame.pass);
-            #(#declarations)*
-        }
-    }
-
-    /// `KernelCode::arguments`.
-    fn arguments_taken(&self) -> TokenStream {
-        let function = self.function;
-        let taken = function.params.iter().filter_map(|param| match *param {
-            Param::Value(var)
-                if function.setup.as_ref().is_some_and(|it| it.exports.contains(&var)) =>
-            {
-                None
-            }
-            Param::Value(var) => {
-                let ty = self.ty(function.variables[var].ty);
-                Some(quote!(value::<#ty>()))
-            }
-            Param::Array(id) => {
-                let (ty, role) = (self.ty(function.arrays[id].element), function.arrays[id].role);
-                let is_written = role != Role::Read;
-                (!matches!(role, Role::Local(_))).then(|| quote!(array::<#ty>(#is_written)))
-            }
-        });
-        quote!(#[inline] unsafe fn arguments(__sink: &mut impl __rt::ArgumentSink) { unsafe { #(__sink.#taken;)* } })
-    }
-
-    fn setup(&self, setup: &Setup) -> TokenStream {
-        let readers = array_readers(setup).unwrap_or_else(|| vec![false; setup.body.len()]);
-        let body = setup.body.iter().zip(readers).map(|(stmt, is_reader)| {
-            let code = self.stmt(stmt);
-            match stmt.declares().map(|var| (variable(var), self.value(self.function.variables[var].ty))) {
-                _ if !is_reader => code,
-                Some((name, value)) => quote!(let mut #name = if __setup.leaves_reads { #value::ZEROED } else { #code #name };),
-                None => quote!(if !__setup.leaves_reads { #code }),
-            }
-        });
-        let parameters = self.parameters(Some(setup));
-        let exports = setup.exports.iter().map(|var| variable(*var));
-        quote! {
-            unsafe fn setup(__frame: &__rt::Frame, __setup: &mut __rt::Setup, __cx: &mut __rt::Context<'_>) -> __rt::Flow {
-                unsafe {
-                    #parameters
-                    #(#body)*
-                    #(__setup.export(&#exports);)*
-                    ::core::result::Result::Ok(())
-                }
-            }
-        }
-    }
-
-    /// Surrounds the work with the parameters and the private accumulators of `#[reduce]` scalars.
-    fn framed(&self, work: TokenStream) -> TokenStream {
-        let (mut start, mut end) = (self.parameters(None), quote!());
-        for (id, it) in self.function.arrays.iter().enumerate() {
-            let Role::Total(operation) = it.role else { continue };
-            let (name, view, combine) = (total(id), array(id), primitive(operation.primitive()));
-            let operation = format_ident!("{operation:?}");
-            let value = self.value(it.element);
-            let lanes = if self.width == Width::Simd { quote!(__rt::LANES) } else { quote!(1) };
-            start.extend(
-                quote!(let mut #name = [__rt::neutral(__rt::Reduction::#operation); #lanes];),
-            );
-            end.extend(quote!(for __part in #name { #view.combine(0, __part, #value::#combine); }));
-        }
-        quote!(#start #work #end ::core::result::Result::Ok(()))
-    }
-
-    fn items(&self) -> TokenStream {
-        let body = self.block(&self.function.body);
-        self.framed(quote! {
-            for __id2 in __tile.range(2) {
-                for __id1 in __tile.range(1) {
-                    for __id0 in __tile.range(0) {
-                        '__item: { #body }
-                    }
-                }
-            }
-        })
-    }
-
-    /// Blocks go down a column, since they are chosen where rows load the same elements.
-    fn simd(&self, common_ids: &[(VarId, usize)]) -> TokenStream {
-        let common_ids = common_ids.iter().map(|&(var, dimension)| {
-            let (name, id) = (variable(var), format_ident!("__id{dimension}"));
-            quote!(let #name = #id;)
-        });
-        let body = self.block(&self.function.body);
-        let carried = self.declare_carried();
-        self.framed(quote! {
-            let (__across, __down) = (__tile.range(0).len() / __COLUMNS, __tile.range(1).len() / __ROWS);
-            for __id2 in __tile.range(2) {
-                for __outer in 0..if const { __ROWS > 1 } { __across } else { __down } {
-                    for __inner in 0..if const { __ROWS > 1 } { __down } else { __across } {
-                        let (__block, __band) = if const { __ROWS > 1 } { (__outer, __inner) } else { (__inner, __outer) };
-                        let __first = __tile.range(0).start + __block * __COLUMNS;
-                        let __top = __tile.range(1).start + __band * __ROWS;
-                        let (__id0, __id1) = (__first, __top);
-                        #(#common_ids)*
-                        #carried
-                        #body
-                    }
-                }
-            }
-        })
-    }
-
-    /// The runtime gives it one group as a tile.
-    fn group(&self) -> TokenStream {
-        let body = self.block(&self.function.body);
-        let carried = self.declare_carried();
-        self.framed(quote! {
-            let (__group, [__local0, __local1, __local2]) = (__frame.group(__tile), [0; 3]);
-            #carried
-            #body
-        })
     }
 }

@@ -51,7 +51,7 @@ struct Rule {
     slope: Slope,
     effect: Effect,
     /// The positions of the operands whose slope must be zero.
-    level: Vec<usize>,
+    uniform: Vec<usize>,
 }
 
 struct Runs<'a> {
@@ -145,7 +145,7 @@ impl<'a> Runs<'a> {
                 let slope = self.slope(from)?;
                 let is_linear = slope.most == 0 || from.ty == expr.ty;
                 let effect = if is_linear { Effect::Linear } else { Effect::Shifts(0) };
-                return Some(Rule { slope, effect, level: Vec::new() });
+                return Some(Rule { slope, effect, uniform: Vec::new() });
             }
             ExprKind::Op(op) => op,
             _ => return None,
@@ -159,7 +159,7 @@ impl<'a> Runs<'a> {
             op.operands.iter().map(|it| self.slope(it)).collect::<Option<_>>()?;
         let literal = |at: usize| op.operands[at].as_int();
         let (first, zero) = (slopes.first()?, Slope::fixed(0));
-        let (slope, effect, level) = match op.primitive {
+        let (slope, effect, uniform) = match op.primitive {
             add | offset => {
                 let (a, b) = (&first.code, &slopes[1].code);
                 (
@@ -196,14 +196,14 @@ impl<'a> Runs<'a> {
             eq | ne | lt | le | gt | ge => (zero, Effect::Flattens, vec![]),
             _ => return None,
         };
-        // Only a helper's parameters may turn out to be level.
+        // Only a helper's parameters may turn out to be the same in all lanes.
         let is_helper = self.writer.function.result.is_some();
-        if slope.most > STEEPEST || !(is_helper || level.iter().all(|at| slopes[*at].most == 0)) {
+        if slope.most > STEEPEST || !(is_helper || uniform.iter().all(|at| slopes[*at].most == 0)) {
             return None;
         }
-        let is_level = slopes.iter().all(|it| it.most == 0);
+        let is_uniform = slopes.iter().all(|it| it.most == 0);
         let slope = if slope.most == 0 { Slope::fixed(0) } else { slope };
-        Some(Rule { slope, effect: if is_level { Effect::Linear } else { effect }, level })
+        Some(Rule { slope, effect: if is_uniform { Effect::Linear } else { effect }, uniform })
     }
 
     /// Looks in an index or a condition for operations that hide a run.
@@ -242,7 +242,7 @@ impl<'a> Runs<'a> {
         [first, last]
     }
 
-    /// A limit must leave a run as it is. A probe that only tests for that is shorter.
+    /// Has the probe of a `min`, `max` or `clamp` only test that it leaves the run unchanged.
     fn pass_through(&mut self, expr: &'a Expr, at: usize, slope: &Slope) {
         let ExprKind::Op(op) = &expr.kind else { return };
         if !matches!(op.primitive, Primitive::min | Primitive::max | Primitive::clamp) {
@@ -314,8 +314,8 @@ impl<'a> Runs<'a> {
         self.overloads.extend(expr.overload());
         let operands = expr.operands();
         operands.iter().for_each(|it| self.rely_on(it));
-        let Some(Rule { slope, effect, level }) = self.rule(expr) else { return };
-        for at in level {
+        let Some(Rule { slope, effect, uniform }) = self.rule(expr) else { return };
+        for at in uniform {
             let slope = self.slope(&operands[at]).filter(|it| it.most > 0).map(|it| it.code);
             self.tests.extend(slope.map(|it| quote!((#it == 0))));
         }

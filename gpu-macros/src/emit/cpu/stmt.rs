@@ -1,6 +1,7 @@
 //! Statements.
 
 use super::expr::site;
+use super::lanes::is_region;
 use super::{Width, Writer, primitive, total, variable};
 use crate::ir::*;
 use crate::operations::Primitive;
@@ -28,7 +29,7 @@ impl Writer<'_> {
 
     fn combine(&self, array: usize) -> TokenStream {
         let it = &self.function.arrays[array];
-        let (Role::Total(operation) | Role::Bins(operation)) = it.role else { return quote!() };
+        let Some(operation) = it.role.reduction() else { return quote!() };
         let (value, operation) = (self.value(it.element), primitive(operation.primitive()));
         quote!(#value::#operation)
     }
@@ -145,7 +146,7 @@ impl Writer<'_> {
     }
 
     fn loop_body(&self, body: &Block) -> TokenStream {
-        let has_lanes = any_stmt(body, &|it| matches!(it, Stmt::Lanes(_)));
+        let has_lanes = any_stmt(body, &is_region);
         Self { is_in_loop: self.is_in_loop || has_lanes, ..*self }.block(body)
     }
 

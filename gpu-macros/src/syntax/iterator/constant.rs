@@ -3,13 +3,14 @@
 
 use super::{Chain, Head, Indexed};
 use crate::ir::{Expr, VarId};
-use crate::syntax::capture::is_constant_name;
-use crate::syntax::constant::find_ident;
+use crate::syntax::constant::Usage;
 use crate::syntax::location::Location;
-use crate::syntax::lower::{Lower, bare, dereferenced, ident_of};
+use crate::syntax::lower::Lower;
 use crate::syntax::scope::{Name, among_items};
-use crate::syntax::tree::{Part, Parts, bindings};
-use crate::syntax::witness::{callee_slot, located};
+use crate::syntax::tree::{
+    Part, Parts, bare, bindings, dereferenced, find_ident, ident_of, is_constant_name,
+};
+use crate::syntax::witness::{callee_slot, located, shown_at};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use std::ops::Range;
@@ -114,7 +115,7 @@ impl Lower {
             self.edits.replace(node, Box::new(node.clone()));
             slice
         } else {
-            let table = self.table(node, true)?;
+            let table = self.constant_place(node, Usage::Lent)?;
             self.as_slice(Location::Place(table), node.span())?
         };
         let check = match items {
@@ -133,7 +134,7 @@ impl Lower {
     /// A marked type may have one operator for values and another for references.
     pub fn assume_operand_is_value(&mut self, operand: &Expr, callee: usize, span: Span) {
         let Some(constant) = self.either_items.constant_of(operand) else { return };
-        let span = Span::call_site().located_at(span);
+        let span = shown_at(span);
         let [runtime, slot] =
             [&self.runtime, &callee_slot(callee).to_token_stream()].map(|it| located(it, span));
         self.compiled_assumptions

@@ -1,12 +1,13 @@
 //! The methods that use an iterator up.
 
-use super::{ADAPTORS, Chain, Head, is_among};
+use super::{ADAPTORS, Chain, Head};
 use crate::ir::{Block, Expr, ExprKind, Fact, Stmt};
 use crate::operations::{Primitive, nearest};
 use crate::syntax::location::Location;
 use crate::syntax::lower::Lower;
 use crate::syntax::operand::Operand;
 use crate::syntax::refusal;
+use crate::syntax::tree::is_among;
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use syn::spanned::Spanned;
@@ -117,7 +118,7 @@ impl Lower {
             true => self.compute(Primitive::neg, [Expr::new(ty, ExprKind::Zero)]),
             false => {
                 let one = self.literal(ScalarType::U8, 1);
-                self.retyped(one, ty)
+                self.cast_to(one, ty)
             }
         };
         let total = self.temporary(ty, Some(start));
@@ -166,7 +167,7 @@ impl Lower {
         function: &syn::Expr,
         span: Span,
     ) -> Option<Operand> {
-        let (no, yes, zero) = (self.truth(false), self.truth(true), self.size(0));
+        let (no, yes, zero) = (self.boolean(false), self.boolean(true), self.size(0));
         let found = self.temporary(no.ty, Some(no));
         let position = (name == "position").then(|| self.temporary(zero.ty, Some(zero)));
         let item = self.consume_keeping(chain, span, |this, item, kept| {
@@ -175,7 +176,7 @@ impl Lower {
             } else {
                 item.clone()
             };
-            let holds = this.test(function, argument)?;
+            let holds = this.call_predicate(function, argument)?;
             let is_last = if name == "all" { this.compute(Primitive::not, [holds]) } else { holds };
             this.when(is_last, |this| {
                 let outcome = if name == "find" { this.keep(kept, item, span) } else { Some(()) };
@@ -201,7 +202,7 @@ impl Lower {
         function: Option<&syn::Expr>,
         span: Span,
     ) -> Option<Operand> {
-        // A proof can follow this, and not the flag.
+        // The prover can reason about a comparison of the bounds, but not about `found`.
         let has_items = match &chain.head {
             _ if !chain
                 .stages
@@ -218,7 +219,7 @@ impl Lower {
                 it.count.clone().map(|count| (Primitive::lt, [self.size(0), count]))
             }
         };
-        let (no, yes, is_min) = (self.truth(false), self.truth(true), name.starts_with("min"));
+        let (no, yes, is_min) = (self.boolean(false), self.boolean(true), name.starts_with("min"));
         let found = self.temporary(no.ty, Some(no));
         let item = self.consume_keeping(chain, span, |this, item, kept| {
             let lent = |operand: Operand| Operand::to(Location::of(operand), false);

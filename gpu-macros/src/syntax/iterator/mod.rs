@@ -12,8 +12,9 @@ pub use consumer::CONSUMERS;
 pub use source::{Indexed, SOURCES};
 
 use super::location::Location;
-use super::lower::{Lower, bare};
+use super::lower::Lower;
 use super::operand::Operand;
+use super::tree::{bare, is_among};
 use crate::ir::{Expr, Place, Steps, Stmt};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -34,8 +35,10 @@ pub const ADAPTORS: [(&str, usize); 11] = [
     ("skip", 1),
     ("step_by", 1),
 ];
-/// How many of those need no item's position.
+/// The first so many of those do not depend on an item's position.
 const BY_VALUE: usize = 5;
+
+pub const ZERO_STEP: &str = "assertion failed: step != 0";
 
 pub struct Chain<'a> {
     head: Head<'a>,
@@ -63,10 +66,6 @@ enum Stage<'a> {
 }
 
 type Body<'b> = &'b mut dyn FnMut(&mut Lower, Operand) -> Option<()>;
-
-pub fn is_among(table: &[(&str, usize)], call: &syn::ExprMethodCall) -> bool {
-    table.iter().any(|(name, arity)| call.method == name && call.args.len() == *arity)
-}
 
 /// Whether the way that an expression is written shows it to be an iterator.
 pub fn is_iterator(node: &syn::Expr) -> bool {
@@ -138,7 +137,11 @@ impl Lower {
                     .iter()
                     .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::Copied))
                 {
-                    return self.refuse(&call.method, "kernels cannot reverse what has been counted off after `map`; put `skip`, `take` and `step_by` ahead of `map`");
+                    return self.refuse(
+                        &call.method,
+                        "kernels cannot reverse what has been counted off after `map`; put \
+                         `skip`, `take` and `step_by` ahead of `map`",
+                    );
                 }
                 let (count, one) = (indexed.count.clone()?, self.size(1));
                 let known = indexed.last.clone();
@@ -174,22 +177,22 @@ impl Lower {
                 head
             }
         };
-        self.at = span;
+        self.last_span = span;
         Some(Chain { head, stages })
     }
 
     /// The argument of `take`, `skip` or `step_by`.
     fn amount(&mut self, call: &syn::ExprMethodCall) -> Expr {
         let amount = match call.method == "step_by" {
-            true => self.nonzero(&call.args[0], "assertion failed: step != 0")[1].clone(),
+            true => self.nonzero(&call.args[0], ZERO_STEP)[1].clone(),
             false => self.typed(&call.args[0], ScalarType::Usize),
         };
         self.settle(amount)
     }
 
     fn zipped<'a>(&mut self, node: &'a syn::Expr) -> Option<Indexed<'a>> {
-        let message = "kernels can `zip` with an iterator only if they can count its items ahead; swap the two, \
-                       or put `filter` and `map` after `zip`";
+        let message = "kernels can `zip` with an iterator only if they can count its items ahead; \
+                       swap the two, or put `filter` and `map` after `zip`";
         self.chain(node, true)?.into_indexed().or_else(|| self.refuse(node, message))
     }
 
@@ -244,16 +247,16 @@ impl Lower {
                     lower.compute(further, [at, amount])
                 })
             }
-            _ => indexed.changed(move |lower, _, item| lower.dereferenced(item, span)),
+            _ => indexed.changed(move |lower, _, item| lower.read_through(item, span)),
         })
     }
 
     fn mapped(&mut self, function: &syn::Expr, item: Operand) -> Operand {
-        self.call_back(function, vec![item]).unwrap_or_else(|| Operand::Value(self.unit()))
+        self.call_back(function, vec![item]).unwrap_or_else(|| Operand::Value(self.no_value()))
     }
 
     /// `*reference`.
-    pub fn dereferenced(&mut self, reference: Operand, span: Span) -> Option<Operand> {
+    pub fn read_through(&mut self, reference: Operand, span: Span) -> Option<Operand> {
         match reference {
             Operand::Reference(target, _) => self.read(*target, span),
             other => Some(other),
@@ -284,7 +287,7 @@ impl Lower {
                 Some(item) => item(this, at)?,
                 None => Operand::Value(at),
             };
-            this.through(&mut stages.into_iter(), item, span, body)
+            this.run_stages(&mut stages.into_iter(), item, span, body)
         });
         self.block.push(Stmt::For(steps, round));
         outcome
@@ -298,7 +301,7 @@ impl Lower {
         now
     }
 
-    fn through(
+    fn run_stages(
         &mut self,
         stages: &mut std::vec::IntoIter<Stage>,
         item: Operand,
@@ -310,13 +313,13 @@ impl Lower {
         let lent = Operand::to(Location::of(item.clone()), false);
         let item = match stage {
             Stage::Map(function) => self.mapped(function, item),
-            Stage::Copied => self.dereferenced(item, span)?,
+            Stage::Copied => self.read_through(item, span)?,
             Stage::Filter(function) => {
-                condition = Some(self.test(function, lent)?);
+                condition = Some(self.call_predicate(function, lent)?);
                 item
             }
             Stage::TakeWhile(function) => {
-                let holds = self.test(function, lent)?;
+                let holds = self.call_predicate(function, lent)?;
                 self.block.push(Stmt::If(holds, Vec::new(), vec![Stmt::Break]));
                 item
             }
@@ -346,8 +349,10 @@ impl Lower {
             }
         };
         match condition {
-            Some(condition) => self.when(condition, |this| this.through(stages, item, span, body)),
-            None => self.through(stages, item, span, body),
+            Some(condition) => {
+                self.when(condition, |this| this.run_stages(stages, item, span, body))
+            }
+            None => self.run_stages(stages, item, span, body),
         }
     }
 }

@@ -1,11 +1,12 @@
 //! The iterators whose items can be had by their position.
 
 use super::constant::Items;
-use crate::ir::{Expr, ExprKind, Fact, Steps};
+use crate::ir::{ArrayRef, Expr, ExprKind, Fact, Role, Steps};
 use crate::operations::Primitive;
 use crate::syntax::location::{Location, Slice};
-use crate::syntax::lower::{Lower, bare};
+use crate::syntax::lower::Lower;
 use crate::syntax::operand::Operand;
+use crate::syntax::tree::{bare, is_among, is_constant_name};
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use syn::spanned::Spanned;
@@ -83,21 +84,21 @@ impl Lower {
         &mut self,
         Steps { start, end, inclusive, .. }: &Steps,
     ) -> (Expr, Option<Expr>) {
-        let usize = self.known(ScalarType::Usize);
+        let usize = self.known_type(ScalarType::Usize);
         let is_size = self.tables.types.are_same(start.ty, usize);
         let distance = if is_size && start.as_int() == Some(0) {
             end.clone()
         } else {
             let last = self.compute(Primitive::max, [start.clone(), end.clone()]);
             let distance = self.compute(Primitive::abs_diff, [last, start.clone()]);
-            self.converted(distance, ScalarType::Usize)
+            self.cast_to_scalar(distance, ScalarType::Usize)
         };
         if !inclusive {
             return (self.settle(distance), None);
         }
         let distance = self.settle(distance);
         let has_values = self.compute(Primitive::le, [start.clone(), end.clone()]);
-        let more = self.converted(has_values, ScalarType::Usize);
+        let more = self.cast_to_scalar(has_values, ScalarType::Usize);
         let count = self.compute(Primitive::saturating_add, [distance.clone(), more]);
         (self.settle(count), Some(distance))
     }
@@ -148,7 +149,7 @@ impl Lower {
         })
     }
 
-    /// A size that must not be zero, and the same as something that can always be divided by.
+    /// Faults if a size is zero. Gives the size, and a copy that is at least 1 and so safe to divide by.
     pub fn nonzero(&mut self, node: &syn::Expr, message: &str) -> [Expr; 2] {
         let size = self.typed(node, ScalarType::Usize);
         let (size, zero, one) = (self.settle(size), self.size(0), self.size(1));
@@ -185,14 +186,22 @@ impl Lower {
         })
     }
 
-    fn usable(&mut self, slice: Slice, is_mutable: bool, node: &syn::Expr) -> Option<Slice> {
+    fn checked_for_iteration(
+        &mut self,
+        slice: Slice,
+        is_mutable: bool,
+        node: &syn::Expr,
+    ) -> Option<Slice> {
         if is_mutable {
             self.check_writable(&Location::Slice(slice.clone()), node.span())?;
         }
-        (self.is_at_parallel_loop && matches!(slice.array, crate::ir::ArrayRef::Param(id) if self.function.arrays[id].role == crate::ir::Role::Write))
-            .then_some(())
-            .or_else(|| self.check_plain(&slice, node))
-            .map(|()| slice)
+        // The setup only counts the items of a `#[parallel]` loop, so their array may be written.
+        let is_only_counted = self.is_at_parallel_loop
+            && matches!(slice.array, ArrayRef::Param(id) if self.function.arrays[id].role == Role::Write);
+        if !is_only_counted {
+            self.check_plain(&slice, node)?;
+        }
+        Some(slice)
     }
 
     /// A range, one of [`SOURCES`], or an array or a reference to one.
@@ -203,12 +212,11 @@ impl Lower {
             syn::Expr::MethodCall(it) if it.method == "into_iter" && it.args.is_empty() => {
                 return self.source(&it.receiver);
             }
-            syn::Expr::MethodCall(it)
-                if SOURCES.iter().any(|row| it.method == row.0 && it.args.len() == row.1) =>
-            {
+            syn::Expr::MethodCall(it) if is_among(&SOURCES, it) => {
                 let name = it.method.to_string();
                 let slice = self.slice(&it.receiver)?;
-                let slice = self.usable(slice, name.ends_with("_mut"), &it.receiver)?;
+                let slice =
+                    self.checked_for_iteration(slice, name.ends_with("_mut"), &it.receiver)?;
                 self.edits.require(node, "slice_iterator");
                 return Some(match it.args.first() {
                     Some(size) => self.chunks(slice, &name, size),
@@ -217,7 +225,7 @@ impl Lower {
             }
             syn::Expr::Reference(it) => (self.slice(node)?, Some(it.mutability.is_some())),
             _ if self.names_constant(node) => return self.constant_items(node, Items::Values),
-            _ if self.is_capture(node) && !crate::syntax::capture::is_constant_name(node) => {
+            _ if self.is_capture(node) && !is_constant_name(node) => {
                 (self.slice(node)?, Some(false))
             }
             _ => match self.operand(node)? {
@@ -232,7 +240,7 @@ impl Lower {
                 _ => return self.refuse(node, crate::syntax::refusal::ITERATORS),
             },
         };
-        let slice = self.usable(slice, borrow == Some(true), node)?;
+        let slice = self.checked_for_iteration(slice, borrow == Some(true), node)?;
         Some(self.slice_items(slice, borrow, span))
     }
 }

@@ -2,15 +2,15 @@
 
 use super::rename::{Owner, remove_defaults};
 use super::{Marked, without_kernel_attributes};
-use crate::syntax::Errors;
 use crate::syntax::assumption::message_at;
 use crate::syntax::bounds::{for_kernels, holds_values_of, mirrors, name_impl_traits, types_of};
 use crate::syntax::helper::{Convention, Helper, helper};
 use crate::syntax::operator::methods_of_trait;
-use crate::syntax::refusal::{bare_type, type_name};
+use crate::syntax::tree::{bare_type, names_only, type_name, where_predicates};
 use crate::syntax::twin::twin_name;
+use crate::syntax::{Errors, Generics};
 use gpu_compiler::ScalarType;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::parse_quote;
 
@@ -55,19 +55,6 @@ fn conditions(attrs: &[syn::Attribute]) -> TokenStream {
     attrs.iter().filter(|it| it.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
 }
 
-fn parameter_names(generics: &syn::Generics) -> Vec<&Ident> {
-    let names = generics.params.iter().filter_map(|param| match param {
-        syn::GenericParam::Type(it) => Some(&it.ident),
-        syn::GenericParam::Const(it) => Some(&it.ident),
-        syn::GenericParam::Lifetime(_) => None,
-    });
-    names.collect()
-}
-
-fn predicates(generics: &syn::Generics) -> impl Iterator<Item = &syn::WherePredicate> {
-    generics.where_clause.iter().flat_map(|clause| &clause.predicates)
-}
-
 /// `more` are the predicates beyond those of the method's own generics, and `outer` the generics in scope.
 fn twin_signature(
     signature: &syn::Signature,
@@ -77,7 +64,7 @@ fn twin_signature(
 ) -> TokenStream {
     let generics = for_kernels(&signature.generics, &types_of(signature), runtime);
     let (name, own, predicates) =
-        (twin_name(&signature.ident), parameter_names(&generics), predicates(&generics));
+        (twin_name(&signature.ident), Generics::read(&generics).names, where_predicates(&generics));
     let inputs = signature.inputs.iter().map(|input| match input {
         syn::FnArg::Receiver(it) => {
             syn::Receiver { attrs: Vec::new(), mutability: None, ..it.clone() }.to_token_stream()
@@ -158,7 +145,7 @@ impl Reader {
         ))
     }
 
-    /// The twin of a trait's method is found even where an inherent method without one comes first.
+    /// An unmarked inherent method hides a trait's method but not its twin. This tests for that.
     fn is_not_hidden(
         &self,
         path: &syn::Path,
@@ -167,14 +154,15 @@ impl Reader {
         // A type can have a generic trait twice, and then the bare name is ambiguous.
         path.segments.last().filter(|it| it.arguments.is_none())?;
         let (runtime, name, own) =
-            (&self.runtime, &signature.ident, parameter_names(&signature.generics));
+            (&self.runtime, &signature.ident, Generics::read(&signature.generics).names);
         let [method, twin] = [name.clone(), twin_name(name)].map(|it| quote!(#runtime::is_same_function(Self::#it::<#(#own),*>, <Self as #path>::#it::<#(#own),*>)));
         let owner = type_name(&self.owner.ty).filter(|it| {
             ScalarType::named(it).is_none()
                 && self.owner.generics.type_params().all(|param| param.ident != it)
         })?;
         let message = format!(
-            "`{owner}` has a method `{name}` without `#[device]`, which hides this one; mark its `impl`, or rename one of them"
+            "`{owner}` has a method `{name}` without `#[device]`, which hides this one; mark its \
+             `impl`, or rename one of them"
         );
         Some((quote!(#method == #twin), message_at(name.span(), message)))
     }
@@ -232,7 +220,7 @@ impl Reader {
         let Some(syn::FnArg::Typed(syn::PatType { ty, .. })) = method.sig.inputs.last() else {
             return;
         };
-        let names = parameter_names(&self.owner.generics).into_iter().cloned().collect::<Vec<_>>();
+        let names = Generics::read(&self.owner.generics).names;
         for (name, wanted) in
             [("lt", quote!(-1)), ("le", quote!(-1 | 0)), ("gt", quote!(1)), ("ge", quote!(0 | 1))]
         {
@@ -255,7 +243,13 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
         .and_then(|it| Some(it.segments.last()?.ident.to_string()))
         .unwrap_or_default();
     if UNSUPPORTED_TRAITS.contains(&name.as_str()) {
-        errors.add(&path, format!("kernels cannot call the methods of `{name}`; remove `#[device]` here, and write a method in a marked `impl`"));
+        errors.add(
+            &path,
+            format!(
+                "kernels cannot call the methods of `{name}`; remove `#[device]` here, and write \
+                 a method in a marked `impl`"
+            ),
+        );
         return Marked::Refused(item.to_token_stream(), errors);
     }
     for it in &mut item.items {
@@ -273,10 +267,8 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
     let (ty, operators) = (&item.self_ty, methods_of_trait(&name));
     let generics = for_kernels(&item.generics, &quote!(#ty, #path), &runtime);
     let owner = Owner { ty: (**ty).clone(), generics: generics.clone(), types: types.collect() };
-    let imports = path.clone().map(|mut path| {
-        path.segments.iter_mut().for_each(|it| it.arguments = syn::PathArguments::None);
-        quote!(#[allow(unused_imports)] use #path as _;)
-    });
+    let imports =
+        path.as_ref().map(names_only).map(|path| quote!(#[allow(unused_imports)] use #path as _;));
     let mut reader = Reader {
         owner,
         runtime: runtime.clone(),
@@ -284,7 +276,7 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
         errors,
         twins: Vec::new(),
     };
-    let (outer, more) = (parameter_names(&generics), predicates(&generics));
+    let (outer, more) = (Generics::read(&generics).names, where_predicates(&generics));
     let (outer, more) = (quote!(#(#outer,)*), quote!(#(#more,)*));
     let is_marked_trait = path.is_some()
         && operators.is_empty()
@@ -301,7 +293,11 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
         } else if name != "PartialOrd" && operators.contains(&own_name.as_str()) {
             reader.operator(method, &own_name, &method.block, signature);
         } else if !operators.is_empty() || name == "Ord" {
-            reader.errors.add(&signature.ident, "kernels compare through `eq` and `partial_cmp` alone; remove this method, or `#[device]`");
+            reader.errors.add(
+                &signature.ident,
+                "kernels compare through `eq` and `partial_cmp` alone; remove this method, or \
+                 `#[device]`",
+            );
         } else {
             let assumptions = path
                 .iter()
@@ -365,7 +361,7 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Erro
     remove_defaults(&mut generics);
     let arguments = generics.split_for_impl().1.to_token_stream();
     let lifetimes: Vec<_> = generics.lifetimes().map(|it| &it.lifetime).collect();
-    let outer = parameter_names(&generics);
+    let outer = Generics::read(&generics).names;
     let mut twins = Vec::new();
 
     for method in item
@@ -376,7 +372,7 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Erro
         let types = types_of(&method.sig);
         let element = holds_values_of(types.clone(), "Self").then(|| quote!(+ #runtime::Element));
         let mut own = for_kernels(&generics, &types, &runtime);
-        let more: Vec<_> = predicates(&own).collect();
+        let more: Vec<_> = where_predicates(&own).collect();
         let more = quote!(Self: ::core::marker::Sized + 'static #element, #(#more,)*);
         let twin =
             twin_signature(&method.sig, quote!(#(#lifetimes,)* Self, #(#outer,)*), more, &runtime);
@@ -385,7 +381,8 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Erro
         let mut reader =
             Reader { owner, runtime: runtime.clone(), imports: quote!(), errors, twins };
         let message = format!(
-            "this method belongs to an `impl {name}` without `#[device]`, which may replace it; mark that `impl`"
+            "this method belongs to an `impl {name}` without `#[device]`, which may replace it; \
+             mark that `impl`"
         );
         let is_marked = (
             quote!(<Self as #name #arguments>::__is_marked()),

@@ -7,10 +7,10 @@ mod types;
 pub use methods::{Methods, Twin, TwinKind};
 pub use types::{MarkedType, Shape};
 
+use super::arguments::MacroArguments;
 use super::bounds::{add_orderings, name_impl_traits};
-use super::constant::find_ident;
 use super::helper::{Convention, Helper, helper};
-use super::options::Options;
+use super::tree::find_ident;
 use super::witness::strip_kernel_attributes;
 use super::{Errors, kernel};
 use proc_macro2::{Span, TokenStream};
@@ -33,7 +33,7 @@ fn without_kernel_attributes(mut item: syn::Item) -> syn::Item {
 
 pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Errors> {
     let (item, mut errors) = (kernel::parse_item(tokens.clone())?, Errors::default());
-    let Options { runtime, .. } = Options::parse(options, false, &mut errors);
+    let MacroArguments { runtime, .. } = MacroArguments::parse(options, false, &mut errors);
     let message = match item {
         syn::Item::Fn(it)
             if it.sig.receiver().is_some()

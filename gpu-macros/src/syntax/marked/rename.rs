@@ -1,7 +1,7 @@
 //! Makes a free function of a method, since the items that stand for it cannot name `Self`.
 
 use crate::syntax::located;
-use crate::syntax::refusal::bare_type;
+use crate::syntax::tree::{bare_type, where_predicates};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
@@ -96,7 +96,7 @@ impl Owner {
             .iter()
             .flat_map(|it| &it.params)
             .filter(|it| !matches!(it, syn::GenericParam::Lifetime(_)));
-        let predicates = all.iter().flat_map(|it| &it.where_clause).flat_map(|it| &it.predicates);
+        let predicates = all.into_iter().flat_map(where_predicates);
         let inputs = signature.inputs.iter().map(|input| match input {
             syn::FnArg::Receiver(it) => {
                 let (name, mutability) = (it.self_token, it.mutability);

@@ -2,8 +2,7 @@
 
 use super::Marked;
 use crate::syntax::bounds::{Generics, for_kernels};
-use crate::syntax::record::member_name;
-use crate::syntax::stmt::attribute;
+use crate::syntax::tree::{attribute, member_name};
 use crate::syntax::{Errors, refusal};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};

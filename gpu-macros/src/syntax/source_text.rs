@@ -7,12 +7,12 @@ use std::path::PathBuf;
 const LONGEST_COMMENT: usize = 100;
 
 #[derive(Default)]
-pub struct Source {
+pub struct SourceLines {
     files: HashMap<PathBuf, Vec<String>>,
     last_line: usize,
 }
 
-impl Source {
+impl SourceLines {
     /// The number and text of the line where `span` starts, unless that was the last one given.
     pub fn comment(&mut self, span: Span) -> Option<String> {
         let line = span.start().line;

@@ -5,13 +5,13 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::Parser;
 
-pub struct Options {
+pub struct MacroArguments {
     /// The path of the runtime's hidden module.
     pub runtime: TokenStream,
     pub of_kernel: gpu_compiler::Options,
 }
 
-impl Options {
+impl MacroArguments {
     pub fn parse(tokens: TokenStream, is_kernel: bool, errors: &mut Errors) -> Self {
         let mut options =
             Self { runtime: quote!(::gpu_runtime::__private), of_kernel: Default::default() };
@@ -29,8 +29,8 @@ impl Options {
                 );
             } else {
                 return Err(meta.error(
-                    "unknown option; `#[device]` takes only `crate = path`, \
-                     and a helper follows the `fast_math` and `reorder` of the kernel that calls it",
+                    "unknown option; `#[device]` takes only `crate = path`, and a helper follows \
+                     the `fast_math` and `reorder` of the kernel that calls it",
                 ));
             }
             Ok(())

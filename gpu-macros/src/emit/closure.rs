@@ -1,0 +1,103 @@
+//! Emits what stands where the user wrote `gpu!`.
+
+use super::code::{CodeKind, code};
+use super::lints::allowed_lints;
+use crate::ir::{Param, Role};
+use crate::syntax::{
+    Capture, Checked, Closure, Generics, among_items, located, not_its_slice, shown_at,
+};
+use gpu_compiler::Options;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
+    let body = match body {
+        Ok(body) => body,
+        Err(errors) => {
+            let errors = errors.to_tokens();
+            return quote!({ #errors #runtime::stub::<#runtime::Launch<'static, #runtime::Unranged>>() });
+        }
+    };
+    let captures = body.captures.iter().map(|it| capture(it, &body.checked, &runtime));
+    let captures: TokenStream = captures.collect();
+    let arguments =
+        body.captures.iter().map(|Capture { local, param, is_constant, .. }| match param {
+            Param::Value(_) => quote!(#runtime::Argument::value(&#local)),
+            Param::Array(_) if *is_constant => quote!(#local.argument().copyable()),
+            Param::Array(_) => quote!(#local.argument()),
+        });
+    let arguments = quote!([#(#arguments),*]);
+    let refusal = refusal_variable();
+    let options = Options { dimensions: Some(body.dimensions), ..Options::default() };
+    let code = code(body.checked, &Generics::default(), &runtime, CodeKind::Kernel(options));
+    let lints = allowed_lints();
+    quote!({
+        #[allow(unused_imports)]
+        use #runtime::{CaptureArray as _, CaptureArrayMut as _, CaptureValue as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _, Measure as _};
+        #[allow(unused_mut)]
+        let mut #refusal = ::core::option::Option::None;
+        #captures
+        #lints
+        #[allow(unused_imports)]
+        let __code = #code;
+        unsafe { #runtime::launch::<#runtime::Unranged, _>(__code, #arguments).__refused_if(#refusal) }
+    })
+}
+
+fn refusal_variable() -> proc_macro2::Ident {
+    proc_macro2::Ident::new("__refusal", Span::mixed_site())
+}
+
+/// Takes a capture. An array is taken as the slice behind it, so first its own ways to be indexed
+/// and measured are compared with the slice's.
+fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> TokenStream {
+    let Capture { source, local, scope, .. } = capture;
+    let span = shown_at(capture.span);
+    let runtime = located(runtime, span);
+    let Param::Array(id) = capture.param else {
+        let value = match capture.is_receiver {
+            true => quote_spanned!(span=> (#source).__capture_value()),
+            false => quote_spanned!(span=> #runtime::identity(#source)),
+        };
+        let value = among_items(scope, value);
+        return quote!(let #local = #value;);
+    };
+    let array = &checked.function.arrays[id];
+    let taken = match array.role {
+        Role::Read => quote_spanned!(span=> (#source).__capture()),
+        _ => quote_spanned!(span=> (#source).__capture_mut()),
+    };
+    let shared = (capture.is_indexed.then(|| quote!(__indexed().is_slice(__elements))).into_iter())
+        .chain(capture.measures.iter().map(|method| match method == "len" {
+            true => quote!(#method().__is_measure(__elements.len)),
+            false => quote!(#method().__is_measure(__elements.len == 0)),
+        }));
+    let shared: Vec<_> = shared.collect();
+    let mut tests = quote!(true #(&& (*__source).#shared)*);
+    tests = match array.role {
+        Role::Read => quote!({
+            let __source = &(#source);
+            let __elements = (*__source).__capture().elements();
+            #tests
+        }),
+        _ => {
+            let stored = capture
+                .is_indexed
+                .then(|| quote!(&& (#source).__indexed_mut().is_slice(__elements)));
+            quote!({
+                let __elements = #taken.elements();
+                ({ let __source = &(#source); #tests }) #stored
+            })
+        }
+    };
+    let (refusal, message) = (refusal_variable(), not_its_slice(&array.name, capture.span));
+    let (tests, taken, lints) =
+        (among_items(scope, tests), among_items(scope, taken), allowed_lints());
+    quote! {
+        #lints
+        #[allow(unused)]
+        let __acts_as_slice = #tests;
+        if !__acts_as_slice { #refusal = ::core::option::Option::Some(#message); }
+        let #local = #taken;
+    }
+}
