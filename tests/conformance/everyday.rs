@@ -181,6 +181,24 @@ same_as_rust!(standard_methods_on_unseen_types, 0..4, |k: u8| -> (i8, i8, i8, u6
     (a.cmp(&b) as i8, a.1.cmp(&b.1) as i8, order, wide + Wide::from(k), b.0.cast(), most == Some(a))
 });
 
+#[test]
+fn conversions_of_unseen_types_in_a_local_array() {
+    const START: u8 = 3;
+    #[kernel]
+    fn total(size: Derived, out: &mut [u32]) {
+        let len: usize = size.0.into();
+        #[local]
+        let tile = [START.cast::<u32>(); len];
+        out[0] = tile.iter().sum();
+    }
+    everywhere(|device| {
+        let mut out = [0];
+        total(Derived(5, [0; 2]), &mut out).over(1).group(1).run_on(device)?;
+        assert_eq!(out, [15]);
+        Ok(())
+    });
+}
+
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Unit(f32);

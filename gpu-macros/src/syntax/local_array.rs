@@ -142,11 +142,18 @@ impl Lower {
             ExprKind::Id(..) | ExprKind::Len(_) | ExprKind::Load(_) => false,
             _ => true,
         };
-        let has_effects = any_stmt(&computing, &|stmt| {
-            !matches!(stmt, Stmt::Comment(_) | Stmt::Let(..) | Stmt::Call(_))
-                || !stmt.arrays().is_empty()
-                || !stmt.exprs().iter().all(|it| it.all(&is_constant))
-        });
+        let has_effects = !variables_changed(&computing).is_empty()
+            || any_stmt(&computing, &|stmt| {
+                !matches!(
+                    stmt,
+                    Stmt::Comment(_)
+                        | Stmt::Let(..)
+                        | Stmt::Call(_)
+                        | Stmt::If(..)
+                        | Stmt::Assign(..)
+                ) || !stmt.arrays().is_empty()
+                    || !stmt.exprs().iter().all(|it| it.all(&is_constant))
+            });
         if has_effects || !value.all(&is_constant) {
             self.refuse(node, USAGE)
         } else {
