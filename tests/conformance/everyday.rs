@@ -109,6 +109,21 @@ fn checked<T: Int>(a: T, b: T) -> [Option<T>; 6] {
     ]
 }
 
+#[device]
+#[derive(Clone, Copy)]
+struct Limit<T>(T);
+
+#[device]
+impl<T: Int> Limit<T> {
+    fn room(self, used: T) -> Option<T> {
+        self.0.checked_sub(used)
+    }
+}
+
+same_as_rust!(checked_methods_in_a_generic_impl, [0, 9, 10], |k: u8| -> Option<u8> {
+    Limit(9u8).room(k)
+});
+
 same_as_rust!(checked_methods_of_generic_integers, [-128, -1, 0, 5, 127], |k: i8| -> (
     [Option<i8>; 6],
     [Option<u32>; 6]

@@ -445,3 +445,22 @@ fn the_standard_macros_go_by_any_path() {
         Ok(())
     });
 }
+
+#[test]
+fn a_bound_s_own_checked_method_is_the_host_s_and_is_refused_in_a_kernel() {
+    trait Never: Sized {
+        fn checked_add(self, _: Self) -> Option<Self> {
+            None
+        }
+    }
+    impl Never for u32 {}
+    #[device]
+    fn sum<T: Int + Never>(a: T, b: T) -> T {
+        a.checked_add(b).unwrap_or(T::ZERO)
+    }
+    assert_eq!(sum(1u32, 2), 0);
+    refused!(
+        |out| gpu!(|i| out[i] = sum(1u32, 2)).over(3),
+        "`checked_add` is not the primitives' own"
+    );
+}

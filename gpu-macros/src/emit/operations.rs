@@ -21,10 +21,11 @@ pub fn operations(request: TokenStream) -> TokenStream {
         ["define", "primitives", ty] => {
             on_host.filter_map(|it| primitive(it, family_of(ty))).collect()
         }
-        ["declare", "int"] => trait_methods(INT, false),
-        ["declare", "float"] => trait_methods(FLOAT, false),
-        ["define", "int"] => trait_methods(INT, true),
-        ["define", "float"] => trait_methods(FLOAT, true),
+        ["declare", "int"] => trait_methods(INT, Part::Declarations),
+        ["declare", "float"] => trait_methods(FLOAT, Part::Declarations),
+        ["define", "int"] => trait_methods(INT, Part::Definitions),
+        ["define", "float"] => trait_methods(FLOAT, Part::Definitions),
+        ["declare", "checked"] => trait_methods(INT, Part::CheckedForms),
         ["list"] => {
             let list = list();
             quote!(#list)
@@ -101,7 +102,14 @@ fn primitive(primitive: Primitive, family: Family) -> Option<TokenStream> {
     Some(quote!(#signature { #(#conversions)* #value }))
 }
 
-fn trait_methods(family: Family, define: bool) -> TokenStream {
+enum Part {
+    Declarations,
+    Definitions,
+    /// The trait has each `checked_` method under a hidden name. These give them their own.
+    CheckedForms,
+}
+
+fn trait_methods(family: Family, part: Part) -> TokenStream {
     let related = if family == INT { quote!(Self::Unsigned) } else { quote!(Self::Bits) };
     let ty = |kind: &Kind| match kind {
         Kind::Same => Some(quote!(Self)),
@@ -137,13 +145,20 @@ fn trait_methods(family: Family, define: bool) -> TokenStream {
         } else {
             (quote!(self), quote!(self))
         };
-        let signature = quote!(fn #name(#receiver, #(#rest: #rest_types),*) -> #result);
+        let signature = quote!((#receiver, #(#rest: #rest_types),*) -> #result);
+        let (is_checked, arguments) = (name != method.name, quote!((#passed, #(#rest),*)));
+        let own = if is_checked { format_ident!("__{name}") } else { name.clone() };
         let doc = format!("The primitive's own `{name}`.");
-        Some(match define {
-            true => {
-                quote!(#[inline] #[track_caller] #signature { Self::#name(#passed, #(#rest),*) })
+        Some(match part {
+            Part::Declarations if is_checked => quote!(#[doc(hidden)] fn #own #signature;),
+            Part::Declarations => quote!(#[doc = #doc] #[must_use] fn #own #signature;),
+            Part::Definitions => {
+                quote!(#[inline] #[track_caller] fn #own #signature { Self::#name #arguments })
             }
-            false => quote!(#[doc = #doc] #[must_use] #signature;),
+            Part::CheckedForms if is_checked => {
+                quote!(#[inline] fn #name #signature { Self::#own #arguments })
+            }
+            Part::CheckedForms => return None,
         })
     });
     methods.collect()

@@ -7,6 +7,7 @@
 use super::location::Slice;
 use super::lower::Lower;
 use super::method::ListedCall;
+use super::primitive::Listed;
 use super::scope::among_items;
 use super::witness::{callee_slot, located, method_slot, type_slot, with_callee};
 use crate::ir::{ArrayRef, FunctionPath, Role, Slots, Ty};
@@ -31,7 +32,7 @@ enum Test {
     /// It is not tried if its `callee` is a marked method.
     IsStandard {
         call: usize,
-        method: Option<&'static Method>,
+        method: Option<Listed>,
         callee: Option<usize>,
         operands: Vec<Ty>,
         result: Ty,
@@ -49,6 +50,8 @@ impl Assumption {
                 quote!({ let __slot = #slot; #holds })
             }
             Test::IsStandard { call, method, callee, operands, result } => {
+                let is_checked = method.is_some_and(|it| it.is_checked);
+                let method = method.map(|it| it.method);
                 let names: Vec<_> = (0..operands.len()).map(|at| format_ident!("__{at}")).collect();
                 // Beside a marked method's, each operand and the result have a slot of their own.
                 let retyped = |kind: Kind, value: TokenStream| match kind {
@@ -76,6 +79,7 @@ impl Assumption {
                     .map(|check| apply(check.predicate));
                 let value = match method.map(|method| method.parts) {
                     None => quote!(#result.is(#runtime::Value::convert(__0))),
+                    Some(&[only]) if is_checked => apply(only),
                     Some(&[only]) => {
                         let value = if is_constructor {
                             apply(only)
@@ -91,11 +95,16 @@ impl Assumption {
                 };
                 let (operands, callee) =
                     (operands.iter().map(slot), callee.map(callee_slot).into_iter());
+                let panics = quote!(false #(|| #panics)*);
+                let right = match is_checked {
+                    true => quote!((!(#panics)).then(|| #value)),
+                    false => quote!({ if #panics { return ::core::option::Option::None; } #value }),
+                };
+                let constant = if is_checked { quote!(of_option) } else { quote!(of) };
                 let is_choice = method.is_some_and(|it| it.parts[0].is_choice());
                 quote!(#(!#callee.is_builtin() ||)* (#is_choice && !#first.is_scalar()) || #runtime::is_standard(#call, |__samples| unsafe {
                     #(let #names = __samples.take(#operands);)*
-                    if false #(|| #panics)* { return ::core::option::Option::None; }
-                    ::core::option::Option::Some(#runtime::Constant::of(&#value))
+                    ::core::option::Option::Some(#runtime::Constant::#constant(&#right))
                 }))
             }
         };
@@ -235,7 +244,7 @@ impl Lower {
         &mut self,
         call: &ListedCall,
         slot: usize,
-        method: Option<&'static Method>,
+        method: Option<Listed>,
         callee: Option<usize>,
         result: Ty,
     ) {

@@ -85,17 +85,22 @@ pub fn name_impl_traits(signature: &mut syn::Signature, errors: &mut Errors) {
     }
 }
 
-/// Gives `min`, `max` and `clamp` to the type parameters whose bounds do not.
-pub fn add_orderings(generics: &mut syn::Generics, runtime: &TokenStream) {
-    let lacks_them = |name: &Ident| {
+/// Gives type parameters the methods that their bounds lack: `min`, `max` and `clamp`, or `checked_*`.
+/// It leaves alone one with any other bound, which might have methods of those names.
+pub fn add_method_bounds(generics: &mut syn::Generics, runtime: &TokenStream) {
+    let lacking = |name: &Ident| {
         let bounds = bounds(generics, &name.to_string());
-        !bounds.is_empty() && bounds.iter().all(|bound| bound == "Scalar" || bound == "Number")
+        let others = Vec::from_iter(bounds.iter().filter(|it| *it != "Scalar" && *it != "Number"));
+        let added = match others[..] {
+            [] if !bounds.is_empty() => quote!(Ordered),
+            [only] if only == "Int" => quote!(CheckedInt),
+            _ => return None,
+        };
+        Some(syn::parse_quote!(#name: #runtime::#added))
     };
-    let names: Vec<Ident> =
-        generics.type_params().map(|it| it.ident.clone()).filter(lacks_them).collect();
-    for name in names {
-        generics.make_where_clause().predicates.push(syn::parse_quote!(#name: #runtime::Ordered));
-    }
+    let added: Vec<syn::WherePredicate> =
+        generics.type_params().filter_map(|it| lacking(&it.ident)).collect();
+    added.into_iter().for_each(|it| generics.make_where_clause().predicates.push(it));
 }
 
 /// The last names of the bounds of a type parameter.
@@ -113,7 +118,7 @@ pub fn bounds(generics: &syn::Generics, name: &str) -> Vec<String> {
             syn::TypeParamBound::Trait(it) => Some(it.path.segments.last()?.ident.to_string()),
             _ => None,
         })
-        .filter(|name| name != "Ordered")
+        .filter(|name| name != "Ordered" && name != "CheckedInt")
         .collect()
 }
 

@@ -1,7 +1,7 @@
 //! Reads a `#[kernel]` function.
 
 use super::arguments::MacroArguments;
-use super::bounds::{Generics, add_orderings, for_kernels, name_impl_traits, types_of};
+use super::bounds::{Generics, add_method_bounds, for_kernels, name_impl_traits, types_of};
 use super::grouping::{ShowBrackets, with_bare_blocks};
 use super::lower::{BodyKind, Lower};
 use super::signature::{Input, witness_inputs};
@@ -41,7 +41,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     let MacroArguments { runtime, of_kernel: options } =
         MacroArguments::parse(options, true, &mut errors);
     name_impl_traits(&mut function.sig, &mut errors);
-    add_orderings(&mut function.sig.generics, &runtime);
+    add_method_bounds(&mut function.sig.generics, &runtime);
     let signature = &function.sig;
     if let syn::ReturnType::Type(_, ty) = &signature.output
         && !matches!(&**ty, syn::Type::Tuple(unit) if unit.elems.is_empty())

@@ -340,9 +340,11 @@ impl Lower {
             && method.family != BYTE
             && method.name != "is_negative";
         let result = self.listed(listed, on, call.operands.clone(), call.node.span())?;
-        if let (Operand::Value(value), false) = (&result, is_inherent) {
+        if !is_inherent {
+            // The trial of a `checked_` form needs no type for its result.
+            let ty = if let Operand::Value(value) = &result { value.ty } else { on };
             let slot = self.edits.method(&call, None);
-            self.assume_standard_method(&call, slot, Some(method), None, value.ty);
+            self.assume_standard_method(&call, slot, Some(listed), None, ty);
         }
         Some(result)
     }

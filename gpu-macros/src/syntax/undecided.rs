@@ -71,9 +71,7 @@ impl Lower {
                 has_receiver: !method.is_constructor(),
             },
         );
-        if !listed.is_checked {
-            self.assume_standard_method(&call, slot, Some(method), Some(slots.callee), ty);
-        }
+        self.assume_standard_method(&call, slot, Some(listed), Some(slots.callee), ty);
         if listed.is_single() {
             let on = call.operands[0].ty;
             if method.family == FLOAT || self.has(on, Fact::Float) {

@@ -3,7 +3,7 @@
 //! A field behind a `Deref` may differ from one read to the next, so a body never reads it. Each
 //! launch does, and finds the instance whose proofs, programs and CPU bodies have that value.
 
-use crate::value::{Element, Type, Value, Words};
+use crate::value::{Element, StoredOption, Type, Value, Words};
 use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -22,6 +22,10 @@ impl Constant {
         let mut words = Words::new();
         T::to_words(value, &mut words);
         Self { ty: T::describe(), words, kept: None, reader: None }
+    }
+
+    pub fn of_option<T: Value>(value: &Option<T>) -> Self {
+        Self::of(&StoredOption::<T>::from_user(&value.as_ref().map(T::to_user)))
     }
 
     /// # Safety

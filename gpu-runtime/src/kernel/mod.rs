@@ -35,10 +35,10 @@ pub use instance::{Instance, Instances};
 pub use linker::{Function, Linker};
 pub use marked::*;
 pub use names::{
-    APanicNeverReturns, Convertible, Ordered, Variable, assertions, built_in, converted,
-    convertible_operand, exchanged, gives_items, gives_references, gives_values, indexable,
-    item_operator, iterable, optional, primitive_owner, primitive_receiver, primitive_term, scalar,
-    slice_iterator, variable,
+    APanicNeverReturns, CheckedInt, Convertible, Ordered, Variable, assertions, built_in,
+    converted, convertible_operand, exchanged, gives_items, gives_references, gives_values,
+    indexable, item_operator, iterable, optional, primitive_owner, primitive_receiver,
+    primitive_term, scalar, slice_iterator, variable,
 };
 pub(crate) use per_instance::PerInstance;
 pub use slot::{Extreme, Slot, checked, checked_element, checked_extreme, checked_scalar};

@@ -1,7 +1,7 @@
 //! A macro knows functions only by their names. These have rustc confirm what the names mean.
 
 use super::{Builtin, Slot};
-use crate::value::{Scalar, Value};
+use crate::value::{Int, Scalar, Value};
 
 #[diagnostic::on_unimplemented(
     message = "in a kernel this name stands for the item of `gpu_runtime` or `std`",
@@ -45,6 +45,13 @@ pub trait Ordered: Value {
 }
 
 impl<T: Scalar> Ordered for T {}
+
+/// The same for the `checked_` methods of a `T: Int`, which would clash with those of users' traits.
+pub trait CheckedInt: Int {
+    gpu_macros::operations!(declare checked);
+}
+
+impl<T: Int> CheckedInt for T {}
 
 /// The macros that a kernel's assertions must be.
 pub mod assertions {

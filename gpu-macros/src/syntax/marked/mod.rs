@@ -8,7 +8,7 @@ pub use methods::{Methods, Twin, TwinKind};
 pub use types::{MarkedType, Shape};
 
 use super::arguments::MacroArguments;
-use super::bounds::{add_orderings, name_impl_traits};
+use super::bounds::{add_method_bounds, name_impl_traits};
 use super::helper::{Convention, Helper, helper};
 use super::tree::find_ident;
 use super::witness::strip_kernel_attributes;
@@ -43,7 +43,7 @@ pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Error
         }
         syn::Item::Fn(mut function) => {
             name_impl_traits(&mut function.sig, &mut errors);
-            add_orderings(&mut function.sig.generics, &runtime);
+            add_method_bounds(&mut function.sig.generics, &runtime);
             let helper = helper(&mut function, Convention::Free, &runtime, errors, Vec::new());
             let visibility = function.vis.to_token_stream();
             return Ok(Marked::Function(
@@ -55,7 +55,10 @@ pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Error
         syn::Item::Struct(_) | syn::Item::Enum(_) => {
             return Ok(types::read(syn::parse2(tokens.clone())?, tokens, runtime, errors));
         }
-        syn::Item::Impl(it) => return Ok(methods::of_impl(it, runtime, errors)),
+        syn::Item::Impl(mut it) => {
+            add_method_bounds(&mut it.generics, &runtime);
+            return Ok(methods::of_impl(it, runtime, errors));
+        }
         syn::Item::Trait(it) => return Ok(Marked::Methods(methods::of_trait(it, runtime, errors))),
         _ => "`#[device]` goes on a function with a body, a struct, an enum, an `impl` or a trait",
     };
