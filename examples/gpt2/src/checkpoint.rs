@@ -24,6 +24,18 @@ impl Checkpoint {
         Ok(Self::File(path.to_owned(), bytes))
     }
 
+    /// Refuses a file that has more than this many layers.
+    pub fn check_depth(&self, layers: usize) -> Result<()> {
+        let Self::File(path, bytes) = self else { return Ok(()) };
+        let next = format!("h.{layers}.ln_1.weight");
+        ensure!(
+            !SafeTensors::deserialize(bytes)?.names().iter().any(|name| name.ends_with(&next)),
+            "{} has more layers than the {layers} of config.json",
+            path.display()
+        );
+        Ok(())
+    }
+
     /// The elements of a tensor, which must have this shape.
     pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         match self {

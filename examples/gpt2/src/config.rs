@@ -28,7 +28,7 @@ pub struct Config {
     pub vocabulary: usize,
     /// The token that stands between two texts.
     #[serde(rename = "eos_token_id")]
-    pub end_of_text: u32,
+    pub end_of_text: Option<u32>,
     /// What a layer norm adds to the variance.
     #[serde(rename = "layer_norm_epsilon")]
     pub epsilon: f32,
@@ -43,7 +43,7 @@ impl Default for Config {
             layers: 6,
             positions: 1024,
             vocabulary: 50_257,
-            end_of_text: 50_256,
+            end_of_text: Some(50_256),
             epsilon: 1e-5,
         }
     }
@@ -57,7 +57,13 @@ impl Config {
     }
 
     fn parse(json: &str) -> Result<Self> {
-        let fields: serde_json::Value = serde_json::from_str(json)?;
+        let mut fields: serde_json::Value = serde_json::from_str(json)?;
+        // The two names stand for one formula.
+        if let Some(name) =
+            fields.get_mut("activation_function").filter(|it| *it == "gelu_pytorch_tanh")
+        {
+            *name = "gelu_new".into();
+        }
         let supported: [(&str, serde_json::Value); 5] = [
             ("model_type", "gpt2".into()),
             ("activation_function", "gelu_new".into()),
@@ -69,10 +75,11 @@ impl Config {
             let found = fields.get(name).unwrap_or(&wanted);
             ensure!(*found == wanted, "`{name}` is {found}, and only {wanted} is supported");
         }
-        // A default depth would run only the first layers of a deeper model.
-        ensure!(fields.get("n_layer").is_some(), "`n_layer` is missing");
+        // The weights' shapes confirm the other sizes.
+        ensure!(fields.get("n_head").is_some(), "`n_head` is missing");
         let config: Self = serde_json::from_str(json)?;
-        let Self { width, heads, .. } = config;
+        let Self { width, heads, epsilon, .. } = config;
+        ensure!(epsilon >= 0.0, "`layer_norm_epsilon` is {epsilon}, and must not be negative");
         ensure!(
             width > 0 && width.is_multiple_of(heads),
             "`n_embd` is {width}, which cannot be shared among the {heads} heads of `n_head`"

@@ -1,7 +1,9 @@
 //! Finds a model's files, and downloads those of Hugging Face once.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use std::fs::File;
+use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,6 +37,7 @@ impl Source {
             model.split('/').all(is_word),
             "`{model}` is no model's name, such as distilbert/distilgpt2; for a path, use --folder"
         );
+        ensure!(endpoint.starts_with("http"), "the endpoint `{endpoint}` must start with https://");
         let cache = dirs::cache_dir().context("this user has no cache folder; use --folder")?;
         let origin = format!("{}/{model}/resolve/main", endpoint.trim_end_matches('/'));
         Ok(Self { folder: cache.join("gpu-runtime-gpt2").join(model), origin: Some(origin) })
@@ -43,7 +46,15 @@ impl Source {
     /// Gives a file's path to `read`, after its download if it needs one.
     pub fn read<T>(&self, name: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let path = self.folder.join(name);
-        let Some(origin) = &self.origin else { return read(&path) };
+        let Some(origin) = &self.origin else {
+            ensure!(
+                path.exists(),
+                "cannot read {}: there is no such file. --folder takes a folder with config.json, \
+                 tokenizer.json and model.safetensors, as transformers' `save_pretrained` writes it",
+                path.display()
+            );
+            return read(&path);
+        };
         if !path.exists() {
             let url = format!("{origin}/{name}");
             self.download(&url, &path).with_context(|| format!("cannot download {url}"))?;
@@ -51,9 +62,20 @@ impl Source {
         read(&path).map_err(|error| anyhow::anyhow!("{error:#}. Delete it to download it again"))
     }
 
-    /// Only a whole file gets the name, so a download that is cut off leaves nothing to mistake for one.
+    /// Only a whole file gets the name. The next download overwrites the part that one has left.
     fn download(&self, url: &str, path: &Path) -> Result<()> {
-        eprintln!("downloading {url}");
+        let draft = path.with_extension("part");
+        let mut part = std::fs::create_dir_all(&self.folder)
+            .and_then(|()| File::options().write(true).create(true).truncate(false).open(&draft))
+            .with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        // Another process may be fetching the same file.
+        part.lock()?;
+        if path.exists() {
+            return Ok(());
+        }
+        part.set_len(0)?;
+
+        _ = writeln!(stderr(), "downloading {url}");
         #[allow(
             deprecated,
             reason = "it has no post-quantum secrecy, which public files do not need"
@@ -68,16 +90,19 @@ impl Source {
             .timeout_connect(Some(Duration::from_secs(30)))
             .timeout_recv_response(Some(Duration::from_secs(300)))
             .timeout_recv_body(Some(Duration::from_secs(3600)));
-        let body = request.build().call()?.into_body();
+        let body = match request.build().call() {
+            Err(ureq::Error::StatusCode(status @ (401 | 403 | 404))) => {
+                bail!(
+                    "no public model of that name has this file (HTTP {status}); for a path, use --folder"
+                )
+            }
+            response => response?.into_body(),
+        };
 
         let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}")?;
         let bar = body.content_length().map_or_else(ProgressBar::hidden, ProgressBar::new);
         let bar = bar.with_style(style);
-        let mut part = std::fs::create_dir_all(&self.folder)
-            .and_then(|()| tempfile::NamedTempFile::new_in(&self.folder))
-            .with_context(|| format!("cannot write to {}", self.folder.display()))?;
         std::io::copy(&mut bar.wrap_read(body.into_reader()), &mut part)?;
-        part.persist(path)?;
-        Ok(())
+        Ok(std::fs::rename(draft, path)?)
     }
 }

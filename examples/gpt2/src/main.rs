@@ -1,19 +1,24 @@
 //! Continues a prompt with GPT-2, on the best device. The text goes to stdout, and the rest to stderr.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use clap::Parser;
 use gpt2::{Checkpoint, Config, Continuation, Model, Source, read_text};
 use gpu_runtime::Device;
-use std::io::{Write, stdout};
+use std::io::{self, ErrorKind, Write, stderr, stdin, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 use tokenizers::Tokenizer;
 
+/// As `eprintln!`, which panics if stderr is a pipe that has been closed.
+macro_rules! note {
+    ($($arguments:tt)*) => { _ = writeln!(stderr(), $($arguments)*) };
+}
+
 /// Continues a prompt with GPT-2, always by the likeliest token.
 #[derive(Parser)]
 struct Options {
-    /// The text to continue.
+    /// The text to continue, or - to read it from stdin.
     #[arg(default_value = "The capital of France is")]
     prompt: String,
     /// The most tokens to add.
@@ -34,18 +39,29 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    let options = Options::parse();
-    let outcome = if options.seeded { run_seeded(&options) } else { run_trained(&options) };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
-    ExitCode::FAILURE
+    let is_closed_pipe = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
+    match run(Options::parse()) {
+        Err(error) if !error.downcast_ref().is_some_and(is_closed_pipe) => {
+            note!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn run(mut options: Options) -> Result<()> {
+    if options.prompt == "-" {
+        let text = io::read_to_string(stdin()).context("cannot read the prompt")?;
+        options.prompt = text.trim_end_matches(['\r', '\n']).to_owned();
+    }
+    if options.seeded { run_seeded(&options) } else { run_trained(&options) }
 }
 
 fn run_seeded(options: &Options) -> Result<()> {
     let config = Config::default();
     let prompt = checked_prompt(&config, options.prompt.bytes().map(u32::from).collect())?;
     let model = Model::load(&best_device()?, &config, &Checkpoint::Seeded(0))?;
-    print_continuation(options, &config, &model, &prompt, |token| Ok(format!(" {token}")))
+    print_continuation(options, &model, &prompt, &options.prompt, |token| Ok(format!(" {token}")))
 }
 
 fn run_trained(options: &Options) -> Result<()> {
@@ -68,9 +84,8 @@ fn run_trained(options: &Options) -> Result<()> {
         let text = stream.step(token).map_err(|error| anyhow!("cannot decode {token}: {error}"))?;
         Ok(text.unwrap_or_default())
     };
-    // Whether a space comes ahead of a token can depend on those before it.
-    prompt.iter().try_for_each(|token| text_of(*token).map(drop))?;
-    print_continuation(options, &config, &model, &prompt, text_of)
+    let start: String = encoded.get_ids().iter().map(|it| text_of(*it)).collect::<Result<_>>()?;
+    print_continuation(options, &model, &prompt, &start, text_of)
 }
 
 fn read_tokenizer(path: &Path) -> Result<Tokenizer> {
@@ -84,49 +99,47 @@ fn read_tokenizer(path: &Path) -> Result<Tokenizer> {
 
 /// Refuses a prompt before the weights are fetched. An empty one asks for the start of a new text.
 fn checked_prompt(config: &Config, tokens: Vec<u32>) -> Result<Vec<u32>> {
-    let prompt = if tokens.is_empty() { vec![config.end_of_text] } else { tokens };
+    let prompt = if tokens.is_empty() { Vec::from_iter(config.end_of_text) } else { tokens };
     config.room_after(&prompt)?;
     Ok(prompt)
 }
 
 fn best_device() -> Result<Device> {
     let device = Device::preferred()?;
-    eprintln!("device: {device}");
+    note!("device: {device}");
     Ok(device)
 }
 
 fn print_continuation(
     options: &Options,
-    config: &Config,
     model: &Model,
     prompt: &[u32],
+    prompt_text: &str,
     mut text_of: impl FnMut(u32) -> Result<String>,
 ) -> Result<()> {
-    eprintln!("building the kernels");
+    note!("building the kernels");
+    let config = model.config();
     let continuation = Continuation::new(model, prompt, options.tokens as usize)?;
     let show = |text: &str| stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush());
-    show(&options.prompt)?;
+    show(prompt_text)?;
     let (start, mut times) = (Instant::now(), Vec::new());
     for token in continuation {
         let token = token?;
         times.push(start.elapsed().as_secs_f64());
-        if token == config.end_of_text {
+        if Some(token) == config.end_of_text {
             break;
         }
         show(&text_of(token)?)?;
     }
     show("\n")?;
 
-    eprintln!("prefill: {} tokens in {:.3} s", prompt.len(), times[0]);
+    note!("prefill: {} tokens in {:.3} s", prompt.len(), times[0]);
     if let [first, .., last] = times[..] {
         let (count, seconds) = (times.len() - 1, last - first);
-        eprintln!(
-            "decoding: {count} tokens in {seconds:.3} s, {:.1} a second",
-            count as f64 / seconds
-        );
+        note!("decoding: {count} tokens in {seconds:.3} s, {:.1} a second", count as f64 / seconds);
     }
     if times.len() == config.room_after(prompt)? {
-        eprintln!("the model reads at most {} tokens, so the text ends here", config.positions);
+        note!("the model reads at most {} tokens, so the text ends here", config.positions);
     }
     Ok(())
 }

@@ -30,8 +30,14 @@ pub struct Model {
 }
 
 impl Model {
+    /// Its sizes.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
     /// Copies the weights to the device, one tensor at a time.
     pub fn load(device: &Device, config: &Config, checkpoint: &Checkpoint) -> Result<Self> {
+        checkpoint.check_depth(config.layers)?;
         let (width, hidden) = (config.width, config.hidden_width());
         let upload = |name: &str, shape: &[usize]| -> Result<Buffer<f32>> {
             Ok(Buffer::from_slice(device, &checkpoint.tensor(name, shape)?)?)

@@ -36,8 +36,8 @@ fn a_download_that_is_cut_off_is_made_again_and_then_kept() {
     let (cache, failing) = (tempfile::tempdir().unwrap(), serve(20_000));
     let folder = cache.path().join("gpu-runtime-gpt2/tiny");
     assert_failed(run(cache.path(), &failing, "tiny"), &["cannot download", "model.safetensors"]);
-    assert_eq!(folder.read_dir().unwrap().count(), 2);
     assert_continued(run(cache.path(), &serve(usize::MAX), "tiny"));
+    assert_eq!(folder.read_dir().unwrap().count(), 3);
     assert_continued(run(cache.path(), &failing, "tiny"));
 
     std::fs::write(folder.join("model.safetensors"), "damaged").unwrap();
@@ -49,7 +49,7 @@ fn a_wrong_name_is_explained() {
     let (cache, endpoint) = (tempfile::tempdir().unwrap(), serve(usize::MAX));
     assert_failed(
         run(cache.path(), &endpoint, "other"),
-        &["/other/resolve/main/config.json", "404"],
+        &["/other/resolve/main/config.json", "no public model"],
     );
     assert_failed(run(cache.path(), &endpoint, "../tiny"), &["for a path, use --folder"]);
 }
