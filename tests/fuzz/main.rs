@@ -21,11 +21,12 @@ mod statements;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Mutex;
+
 use std::{env, fs};
 
 /// What is generated, and what compares it.
 struct Family {
+    name: &'static str,
     case: fn(u64) -> String,
     compare: &'static str,
     /// The seeds of a quick run.
@@ -33,13 +34,18 @@ struct Family {
 }
 
 const KERNELS: Family = Family {
+    name: "kernels",
     case: generator::case,
     compare: "fuzz/compare.rs",
     // The single seeds each find a fault of some driver, which the generated code avoids.
     quick: "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008,4000000..4000010,4001216,4001716",
 };
-const NESTS: Family =
-    Family { case: nests::case, compare: "fuzz/compare_nests.rs", quick: "0..12,310" };
+const NESTS: Family = Family {
+    name: "nests",
+    case: nests::case,
+    compare: "fuzz/compare_nests.rs",
+    quick: "0..12,310",
+};
 
 const KERNELS_PER_PROGRAM: usize = 125;
 
@@ -54,19 +60,35 @@ fn seeds(family: &Family) -> Vec<u64> {
     seeds.into_iter().collect()
 }
 
-fn write_crate(family: &Family, folder: &Path, seeds: &[u64]) {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let level = env::var("FUZZ_OPT_LEVEL").unwrap_or_else(|_| "3".to_owned());
+#[derive(Clone, Copy)]
+enum Profile {
+    Debug,
+    Release,
+}
+
+/// What a kernel becomes depends only on how its own crate is built. So both profiles are cargo's
+/// `dev`, with other settings for that crate, and share one build of the libraries.
+fn manifest(package: &str, profile: Profile) -> String {
+    let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("gpu-runtime");
     let cuda = if env::var_os("FUZZ_KEEP").is_some() { ", 'cuda'" } else { "" };
-    let manifest = format!(
-        "[package]\nname = 'fuzz'\nedition = '2021'\n[workspace]\n\
-         [dependencies]\ngpu-runtime = {{ path = {:?}, features = ['testing'{cuda}] }}\n\
+    let level = env::var("FUZZ_OPT_LEVEL").unwrap_or_else(|_| "3".to_owned());
+    let own_settings = match profile {
+        Profile::Debug => String::new(),
+        Profile::Release => {
+            format!("opt-level = {level}\ndebug-assertions = false\noverflow-checks = false\n")
+        }
+    };
+    format!(
+        "[package]\nname = '{package}'\nedition = '2021'\n[workspace]\n\
+         [dependencies]\ngpu-runtime = {{ path = {runtime:?}, features = ['testing'{cuda}] }}\n\
          [profile.dev]\ndebug = false\nincremental = false\nstrip = true\n\
          [profile.dev.package.'*']\nopt-level = 1\n[profile.dev.build-override]\nopt-level = 1\n\
-         [profile.release]\nstrip = true\n[profile.release.package.fuzz]\nopt-level = {level}\n\
-         [profile.release.build-override]\nopt-level = 1\n",
-        root.join("gpu-runtime")
-    );
+         [profile.dev.package.{package}]\n{own_settings}"
+    )
+}
+
+fn write_crate(family: &Family, folder: &Path, manifest: &str, seeds: &[u64]) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let modules = [
         ("random", "common/random.rs"),
         ("devices", "common/devices.rs"),
@@ -87,36 +109,28 @@ fn write_crate(family: &Family, folder: &Path, seeds: &[u64]) {
     fs::write(folder.join("src/main.rs"), source).unwrap();
 }
 
-fn fuzz(family: &Family, profile: &str, output: &str) {
-    // The families take turns in a profile's folder, so that the crates are built once.
-    static TURNS: [Mutex<()>; 2] = [const { Mutex::new(()) }; 2];
-    let _turn = TURNS[usize::from(profile == "dev")].lock();
-    let (folder, seeds) =
-        (Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{output}")), seeds(family));
-    for seeds in seeds.chunks(KERNELS_PER_PROGRAM) {
-        let first = seeds[0];
-        write_crate(family, &folder, seeds);
+fn fuzz(family: &Family, profile: Profile) {
+    let package = match profile {
+        Profile::Debug => format!("{}-debug", family.name),
+        Profile::Release => format!("{}-release", family.name),
+    };
+    let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fuzz");
+    let (folder, target) = (shared.join(&package), shared.join("target"));
+    for seeds in seeds(family).chunks(KERNELS_PER_PROGRAM) {
+        write_crate(family, &folder, &manifest(&package, profile), seeds);
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args([
-            "build",
-            "--quiet",
-            "--offline",
-            "--target-dir",
-            "target",
-            "--profile",
-            profile,
-        ]);
+        cargo.args(["build", "--quiet", "--offline", "--target-dir"]).arg(&target);
         assert!(
             cargo.current_dir(&folder).status().unwrap().success(),
             "{} does not build",
             folder.display()
         );
-        let program =
-            folder.join("target").join(output).join(format!("fuzz{}", env::consts::EXE_SUFFIX));
+        let program = target.join(format!("debug/{package}{}", env::consts::EXE_SUFFIX));
         match env::var_os("FUZZ_KEEP") {
-            Some(kept) => drop(
-                fs::copy(program, Path::new(&kept).join(format!("fuzz-{output}-{first}"))).unwrap(),
-            ),
+            Some(kept) => {
+                fs::copy(program, Path::new(&kept).join(format!("{package}-{}", seeds[0])))
+                    .unwrap();
+            }
             None => {
                 let status =
                     Command::new(program).env("GPU_RUNTIME_CACHE", "off").status().unwrap();
@@ -128,20 +142,20 @@ fn fuzz(family: &Family, profile: &str, output: &str) {
 
 #[test]
 fn random_kernels_agree_with_rustc_in_debug() {
-    fuzz(&KERNELS, "dev", "debug");
+    fuzz(&KERNELS, Profile::Debug);
 }
 
 #[test]
 fn random_kernels_agree_with_rustc_in_release() {
-    fuzz(&KERNELS, "release", "release");
+    fuzz(&KERNELS, Profile::Release);
 }
 
 #[test]
 fn random_nests_agree_with_rustc_in_debug() {
-    fuzz(&NESTS, "dev", "debug");
+    fuzz(&NESTS, Profile::Debug);
 }
 
 #[test]
 fn random_nests_agree_with_rustc_in_release() {
-    fuzz(&NESTS, "release", "release");
+    fuzz(&NESTS, Profile::Release);
 }
