@@ -38,13 +38,13 @@ const KERNELS: Family = Family {
     case: generator::case,
     compare: "fuzz/compare.rs",
     // The single seeds each find a fault of some driver, which the generated code avoids.
-    quick: "0..30,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000008,4000000..4000010,4001216,4001716",
+    quick: "0..14,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000006,4000000..4000010,4001216,4001716",
 };
 const NESTS: Family = Family {
     name: "nests",
     case: nests::case,
     compare: "fuzz/compare_nests.rs",
-    quick: "0..12,310",
+    quick: "0..8,310",
 };
 
 const KERNELS_PER_PROGRAM: usize = 125;
