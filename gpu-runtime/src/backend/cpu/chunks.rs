@@ -4,6 +4,7 @@
 //! in order. So a float reduction gives the same bits however many threads run, and in any order.
 
 use super::choice::{self, ChosenBodies, Sharing};
+use super::shares::Shares;
 use super::tiling::{Tiling, cover};
 use super::{frame, stack};
 use crate::backend::Job;
@@ -16,7 +17,7 @@ use crate::{Error, Result, lock};
 use gpu_compiler::Reduction;
 use smallvec::SmallVec;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
 
 /// Less work than this, in the proof's units, takes less time than waking a thread.
 const CHUNK_WORK: f64 = 400_000.0;
@@ -30,7 +31,7 @@ struct Chunks<'a> {
     tiling: Tiling,
     is_alone: bool,
     has_own_bins: bool,
-    next: AtomicUsize,
+    shares: Shares,
     /// One word for each total of each chunk, with the value at its start.
     totals: SmallVec<[AtomicU64; 8]>,
     fault: Mutex<Option<Error>>,
@@ -58,10 +59,12 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<FormUsed> {
         if may_use_threads && wanted > 1 { rayon::current_num_threads().min(wanted) } else { 1 };
     let chunks = Chunks::new(job, wanted, threads, may_use_threads);
     // SAFETY: the caller's promise, and `Chunks::new` has chosen a body that the proof allows.
-    let (threads, work) = (threads.min(chunks.tiling.count), || unsafe { chunks.work() });
+    let (threads, work) =
+        (threads.min(chunks.tiling.count), |thread| unsafe { chunks.work(thread) });
     match stack::needed(job.instance) {
-        None => fan_out(threads, |_| work()),
-        Some(bytes) => stack::on_threads(threads, bytes, work)?,
+        None => fan_out(threads, work),
+        // New threads have nothing in their caches, so they may as well start on the same run.
+        Some(bytes) => stack::on_threads(threads, bytes, || work(0))?,
     }
     if let Some(fault) = lock(&chunks.fault).take() {
         return Err(fault);
@@ -91,10 +94,10 @@ impl<'a> Chunks<'a> {
         Self {
             job,
             choice,
+            shares: Shares::new(tiling.count, threads),
             tiling,
             is_alone,
             has_own_bins,
-            next: AtomicUsize::new(0),
             totals,
             fault: Mutex::new(None),
         }
@@ -112,7 +115,7 @@ impl<'a> Chunks<'a> {
     ///
     /// # Safety
     /// As for [`run`].
-    unsafe fn work(&self) {
+    unsafe fn work(&self, thread: usize) {
         let job = self.job;
         let mut frame = frame::of(job, |id| match job.instance.arrays[id].role {
             Role::Local(_) | Role::Total(_) => AccessMode::Direct,
@@ -127,9 +130,7 @@ impl<'a> Chunks<'a> {
             frame.arrays[id].start = own.as_mut_ptr();
         }
         let mut cx = Context::new(&job.instance.kept_constants, None);
-        while let chunk = self.next.fetch_add(1, Relaxed)
-            && chunk < self.tiling.count
-        {
+        for chunk in self.shares.take(thread) {
             for (id, array, operation) in totals(job) {
                 // SAFETY: only the thread that took a chunk touches its totals.
                 array.element.fill_with_neutral(operation, unsafe { &mut *self.total(chunk, id) });
@@ -140,7 +141,7 @@ impl<'a> Chunks<'a> {
                 .tiling
                 .each_piece(chunk, |piece| unsafe { self.run_piece(&frame, piece, &mut cx) });
             if let Err(fault) = cx.outcome() {
-                self.next.store(self.tiling.count, Relaxed);
+                self.shares.abandon();
                 lock(&self.fault).get_or_insert_with(|| job.instance.error_of(fault));
             }
         }

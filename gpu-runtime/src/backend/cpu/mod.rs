@@ -4,6 +4,7 @@ mod choice;
 mod chunks;
 mod frame;
 mod racecheck;
+mod shares;
 mod stack;
 mod tiling;
 
