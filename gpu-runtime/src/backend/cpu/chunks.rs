@@ -63,8 +63,7 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<FormUsed> {
         (threads.min(chunks.tiling.count), |thread| unsafe { chunks.work(thread) });
     match stack::needed(job.instance) {
         None => fan_out(threads, work),
-        // New threads have nothing in their caches, so they may as well start on the same run.
-        Some(bytes) => stack::on_threads(threads, bytes, || work(0))?,
+        Some(bytes) => stack::on_threads(threads, bytes, work)?,
     }
     if let Some(fault) = lock(&chunks.fault).take() {
         return Err(fault);

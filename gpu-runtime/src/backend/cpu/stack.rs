@@ -17,17 +17,24 @@ pub fn needed(instance: &Instance) -> Option<usize> {
     (bytes > SMALL_BYTES).then(|| bytes.saturating_mul(COPIES).saturating_add(SPARE_BYTES))
 }
 
-/// Runs `work` on up to `count` new threads, and gives the first one's result. One thread must be
-/// able to do all of the work.
-pub fn on_threads<T: Send>(count: usize, bytes: usize, work: impl Fn() -> T + Sync) -> Result<T> {
+/// Runs `work` on up to `count` new threads, each with its number, and gives the first one's result.
+/// One thread must be able to do all of the work.
+pub fn on_threads<T: Send>(
+    count: usize,
+    bytes: usize,
+    work: impl Fn(usize) -> T + Sync,
+) -> Result<T> {
+    let work = &work;
     std::thread::scope(|scope| {
-        let spawn = || std::thread::Builder::new().stack_size(bytes).spawn_scoped(scope, &work);
-        let first = spawn().map_err(|error| {
+        let spawn = |number| {
+            std::thread::Builder::new().stack_size(bytes).spawn_scoped(scope, move || work(number))
+        };
+        let first = spawn(0).map_err(|error| {
             let message =
                 format_args!("no thread with a stack of {bytes} bytes can start: {error}");
             Error::new(ErrorKind::OutOfMemory, message)
         })?;
-        (1..count).for_each(|_| drop(spawn()));
+        (1..count).for_each(|number| drop(spawn(number)));
         Ok(first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
@@ -37,6 +44,6 @@ pub fn on_threads<T: Send>(count: usize, bytes: usize, work: impl Fn() -> T + Sy
 pub fn with_room<T: Send>(instance: &Instance, work: impl Fn() -> Result<T> + Sync) -> Result<T> {
     match needed(instance) {
         None => work(),
-        Some(bytes) => on_threads(1, bytes, work)?,
+        Some(bytes) => on_threads(1, bytes, |_| work())?,
     }
 }
