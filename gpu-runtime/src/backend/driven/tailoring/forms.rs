@@ -1,4 +1,4 @@
-//! Shared the forms for one set of facts, and times them against each other.
+//! Builds the forms for one set of facts, and times them against each other.
 
 use super::class::{Key, Winner, note_numbers};
 use super::{Advice, SetId};
@@ -44,7 +44,7 @@ struct Shared<D: Driver> {
 }
 
 impl<D: Driver> Tailored<D> {
-    /// Shared it, unless the kernel has such a form already.
+    /// Builds it, unless the kernel has such a form already.
     fn of(builder: Builder<D>, facts: &Facts, schedule: Schedule) -> Result<&'static Self> {
         let all = &builder.programs.tailored;
         if let Some(known) =
@@ -95,7 +95,7 @@ pub fn forced<D: Driver>(
 }
 
 impl<D: Driver> Shared<D> {
-    /// Shared the forms, or with `only_first` the most promising.
+    /// Builds the forms, or with `only_first` the most promising.
     fn build(&self, builder: Builder<D>, only_first: bool) {
         let (instance, search) = (builder.instance, Search::Best(MOST_CANDIDATES));
         let mut schedules = tailor(instance, &self.facts, builder.target(), search);
