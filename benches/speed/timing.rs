@@ -7,6 +7,8 @@ use std::time::Instant;
 const WARM_UP: usize = 12;
 /// The host has no tuner, so its warm-up ends after this long.
 const HOST_WARM_UP: f64 = 100.0;
+/// A host or a GPU that has been idle, as during a build, is slower for up to this long.
+const WAKING: f64 = 300.0;
 const SAMPLES: usize = 7;
 
 pub fn once<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<f64, E> {
@@ -32,6 +34,16 @@ fn median_after<T, E>(warm_up: usize, mut work: impl FnMut() -> Result<T, E>) ->
 /// The median time once the tuner has settled.
 pub fn median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
     median_after(WARM_UP, work)
+}
+
+/// The same for work of a fraction of a millisecond, in which a few microseconds matter.
+pub fn awake_median<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
+    median(&mut work)?;
+    let mut spent = 0.0;
+    while spent < WAKING {
+        spent += once(&mut work)?;
+    }
+    median(work)
 }
 
 /// The median time of a copy or of a job of many launches, for which a short warm-up is enough.

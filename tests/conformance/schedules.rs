@@ -257,6 +257,42 @@ fn groups_that_share_a_row_lose_no_term() {
 }
 
 #[test]
+fn sums_in_folds_and_helpers_are_reordered_too() {
+    #[device]
+    fn plus(sum: f32, term: f32) -> f32 {
+        let doubled = 2.0 * term;
+        sum + doubled / 2.0
+    }
+    #[kernel(reorder)]
+    fn sums(n: usize, x: &[f32], out: &mut [(f32, f32, f32, u32)]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let row = &x[i * n..][..n];
+            let folded = row.iter().fold(0.0, |sum, term| sum + term);
+            let (paired, count) =
+                row.iter().fold((0.0, 0u32), |(a, b), it| (a + it, b.wrapping_add(1)));
+            let mut helped = 0.0;
+            for term in row {
+                helped = plus(helped, *term);
+            }
+            out[i] = (folded, paired, helped, count);
+        }
+    }
+    // In Rust's order each 1.0 is lost, as it is added to 2^24.
+    let (large, mut x) = (16_777_216.0, [1.0; 701]);
+    x[0] = large;
+    everywhere(|device| {
+        let mut out = [(0.0, 0.0, 0.0, 0)];
+        sums(701, &x, &mut out).run_on(device)?;
+        let kept = if device.kind() == DeviceKind::Gpu { 600.0..=800.0 } else { 0.0..=0.0 };
+        let (folded, paired, helped, count) = out[0];
+        assert!([folded, paired, helped].iter().all(|it| kept.contains(&(it - large))), "{out:?}");
+        assert_eq!(count, 701);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_reduced_array_leaves_the_order_of_other_sums() {
     #[kernel]
     fn shares(n: usize, x: &[f32], y: &mut [f32], #[reduce(add)] rows: &mut [u32]) {

@@ -6,6 +6,9 @@
 #include <vector>
 
 const int LEN = 1 << 26;
+// As in `timing.rs`.
+const size_t SAMPLES = 7;
+const double WAKING_MILLISECONDS = 300;
 
 static void check(cudaError_t status) {
     if (status == cudaSuccess) return;
@@ -33,14 +36,15 @@ template <class Restore, class Work> void time(const char* name, Restore restore
     check(work(nullptr, bytes));
     char* scratch = allocate<char>(bytes);
     std::vector<double> times;
-    for (int round = 0; round < 12; round++) {
+    for (double warm_up = 0; times.size() < SAMPLES;) {
         restore();
         check(cudaDeviceSynchronize());
         auto start = std::chrono::steady_clock::now();
         check(work(scratch, bytes));
         check(cudaDeviceSynchronize());
         std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
-        if (round >= 5) times.push_back(spent.count());
+        if (warm_up < WAKING_MILLISECONDS) warm_up += spent.count();
+        else times.push_back(spent.count());
     }
     std::sort(times.begin(), times.end());
     printf("%s %f\n", name, times[times.size() / 2]);

@@ -198,7 +198,12 @@ impl Kernel {
 
     /// Whether it is in loop style.
     pub fn has_setup(&self) -> bool {
-        self.written.main().setup.as_ref().is_some_and(|it| it.dimensions > 0)
+        self.parallel_loops().is_some()
+    }
+
+    /// How many `#[parallel]` loops it has, if it is in loop style.
+    pub(crate) fn parallel_loops(&self) -> Option<usize> {
+        self.written.main().setup.as_ref().map(|it| it.dimensions).filter(|it| *it > 0)
     }
 
     /// Whether a setup must give the lengths of `#[local]` arrays.

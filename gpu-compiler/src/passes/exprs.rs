@@ -77,8 +77,19 @@ pub fn is_speculatable(expr: &Expr) -> bool {
                     | next_multiple_of
                     | ilog
             );
-            divides && op.operands[1].as_int().is_none_or(|divisor| divisor < 2)
+            let lowest = if matches!(op.primitive, div | rem) { 1 } else { 2 };
+            divides && !is_at_least(&op.operands[1], lowest)
         }
         _ => false,
     })
+}
+
+/// Whether its form alone shows that.
+fn is_at_least(expr: &Expr, least: i128) -> bool {
+    match &expr.kind {
+        ExprKind::Op(op) if op.primitive == crate::operations::Primitive::max => {
+            op.operands.iter().any(|it| is_at_least(it, least))
+        }
+        _ => expr.as_int().is_some_and(|it| it >= least),
+    }
 }

@@ -40,13 +40,13 @@ impl Facts {
         kernel.each_value(&[], &mut |_, _| numbers.push(USUAL_NUMBER));
         numbers[STARTS..COUNTS].fill(0);
         numbers[COUNTS + kernel.used_dimensions..SIZES].fill(1);
-        Self {
-            fixed: vec![false; numbers.len()],
-            numbers,
-            kept: Vec::new(),
-            is_independent: false,
-            is_narrow: true,
+        let mut fixed = vec![false; numbers.len()];
+        // A range has no more dimensions than the loops that give it.
+        for dimension in kernel.parallel_loops().unwrap_or(3)..3 {
+            numbers[COUNTS + dimension] = 1;
+            (fixed[STARTS + dimension], fixed[COUNTS + dimension]) = (true, true);
         }
+        Self { fixed, numbers, kept: Vec::new(), is_independent: false, is_narrow: true }
     }
 
     /// Whether the same schedule gives the same form for both.

@@ -109,20 +109,13 @@ fn best_of_rows<T: Scalar, const IS_MAX: bool>(
             }
         }
     }
+    // It is loaded here so that it arrives while the group compares.
+    let own = (first + step as usize * THREADS).min(last);
+    let position = if own < positions.len() { positions[own] } else { own };
     let of_all = if IS_MAX { work_group::max(best) } else { work_group::min(best) };
-    let at = work_group::min(if best == of_all {
-        (first + step as usize * THREADS).min(last)
-    } else {
-        usize::MAX
-    });
+    let earliest = work_group::min(if best == of_all { position } else { usize::MAX });
     if local_id(0) == 0 {
-        found[row] = if at < positions.len() {
-            positions[at]
-        } else if at <= last {
-            at
-        } else {
-            0
-        };
+        found[row] = if earliest == usize::MAX { 0 } else { earliest };
         if row < bests.len() {
             bests[row] = of_all;
         }

@@ -353,10 +353,14 @@ impl Folder<'_> {
             let own =
                 nest.function().element(parts, fold.row.clone() * pitch + fold.column.clone());
             help.push(Stmt::Store(own, nest.read(part)));
-            combine.extend(in_order(nest, small(self.width), &mut |nest, column| {
-                let function = nest.function();
-                let part = function.element(parts, self.own_row() * pitch + column).load();
-                vec![function.assign(sum, function.read(sum).binary(reduction.primitive(), part))]
+            // Parts are joined in fours first, which shortens the chain that the group waits for.
+            let joined = if self.width.is_multiple_of(4) { 4 } else { 1 };
+            combine.extend(in_order(nest, small(self.width / joined), &mut |nest, run| {
+                let (function, first) = (nest.function(), self.own_row() * pitch + run * joined);
+                let part = |at: usize| function.element(parts, first.clone() + at).load();
+                let join = |a: Expr, b: Expr| a.binary(reduction.primitive(), b);
+                let parts = (1..joined).map(part).fold(part(0), join);
+                vec![function.assign(sum, join(function.read(sum), parts))]
             }));
         }
         let mut done = vec![Stmt::when(self.is_helper(), help), BARRIER];

@@ -1,6 +1,7 @@
 //! Finds a group's box of work-items, and a thread's places in it.
 
 use crate::ir::*;
+use crate::operations::Primitive::{max, min};
 use crate::passes::exprs::{size, small, thread};
 use crate::passes::lanes;
 use crate::passes::nest::Nest;
@@ -70,7 +71,9 @@ impl Grid {
                         factor.dimensions.push(axis);
                     }
                 }
-                axes.push((axis, extent));
+                // No axis is empty. Saying so lets a load whose index divides by it be issued ahead.
+                let is_known = extent.as_int().is_some();
+                axes.push((axis, if is_known { extent } else { extent.binary(max, small(1)) }));
             }
             let (end, count) = match factor.dimensions[..] {
                 [] => (small(factor.known), small(factor.known.div_ceil(side.items()))),
@@ -166,7 +169,7 @@ impl Grid {
             &mut place,
             &self.mapping.sides.map(|side| size(if is_upper { side.items() - 1 } else { 0 })),
         );
-        place.binary(crate::operations::Primitive::min, last)
+        place.binary(min, last)
     }
 
     pub fn lane_count(&self) -> usize {

@@ -13,6 +13,7 @@ mod numbers;
 mod registers;
 mod scalars;
 mod strides;
+mod updates;
 
 pub use narrow::narrow;
 pub use registers::{touches, uses};
@@ -80,6 +81,7 @@ impl Nest {
         passes.run("simplify", simplify::run);
         nest.pass("specialise", &mut |nest, body| nest.specialise(kernel, facts, body));
         nest.pass("turn branches into values", &mut branches::flatten);
+        nest.pass("join updates", &mut updates::join);
         nest.pass("write out indices", &mut indices::write_out);
         if !nest.can_fault {
             nest.pass("split axes", &mut axes::split);

@@ -14,8 +14,13 @@ use smallvec::SmallVec;
 
 /// Below this much work, in the proof's units, the launch takes longer than the kernel.
 const LEAST_TUNED_WORK: f64 = 2e7;
-/// A work-item with this much work takes longer than a launch, even if it is alone.
-const LEAST_LONG_ITEM: f64 = 1500.0;
+/// A work-item with this much work takes longer than a launch in a CUDA graph, even if it is alone.
+const LEAST_LONG_ITEM: f64 = 500.0;
+/// The work of an item from which it gets a tree, a group to itself, and several groups. Below the
+/// first, its additions in order take less time than a tree takes to join its parts.
+const LEAST_TREE_ITEM: f64 = 6e3;
+const LEAST_LONE_ITEM: f64 = 48e3;
+const LEAST_SPREAD_ITEM: f64 = 768e3;
 /// Threads that a GPU's compute unit needs in order to be kept busy.
 const BUSY_THREADS: f64 = 128.0;
 
@@ -85,7 +90,7 @@ pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Cho
     let items: f64 = job.size.iter().map(|it| *it as f64).product();
     let units = device.limits.compute_units as f64;
     let is_wanted =
-        job.instance.options.reorder && job.proof.cost >= LEAST_LONG_ITEM && items < 64.0 * units;
+        job.instance.options.reorder && job.proof.cost >= LEAST_TREE_ITEM && items < 64.0 * units;
     let is_usable =
         |entry: &usize| entries[*entry].reorders() && unsuitable(&entries[*entry], job).is_none();
     let blocks = |entry: &usize| entries[*entry].matrix_blocks(job.size);
@@ -100,11 +105,11 @@ pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Cho
     let mut trees =
         (0..entries.len()).filter(|it| is_wanted && is_usable(it) && blocks(it).is_none());
     // They come for fewer and fewer items.
-    let is_long = job.proof.cost >= 32.0 * LEAST_LONG_ITEM && items <= 2.0 * units;
+    let is_long = job.proof.cost >= LEAST_LONE_ITEM && items <= 2.0 * units;
     let is_spread =
         |entry: &usize| entries[*entry].variant.schedule.mapping.is_some_and(|it| it.pieces() > 1);
     let entry = if is_long {
-        trees.rfind(|it| !is_spread(it) || job.proof.cost >= 512.0 * LEAST_LONG_ITEM)
+        trees.rfind(|it| !is_spread(it) || job.proof.cost >= LEAST_SPREAD_ITEM)
     } else {
         // Items that would leave the device half empty get more helpers each.
         let is_sparse = items <= 7.0 * units;
