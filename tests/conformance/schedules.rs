@@ -293,6 +293,40 @@ fn sums_in_folds_and_helpers_are_reordered_too() {
 }
 
 #[test]
+fn a_let_keeps_the_value_from_before_a_later_update() {
+    #[device]
+    fn tangled(row: &[u32]) -> u32 {
+        let (mut a, mut b, mut c) = (1u32, 2u32, 3u32);
+        for term in row {
+            let with_old_b = a.wrapping_add(b);
+            b ^= term;
+            a = with_old_b;
+            let old_c = c;
+            c = c.rotate_left(3);
+            c = c.wrapping_add(old_c);
+            (b, c) = (c.wrapping_sub(b), b.wrapping_add(*term));
+            let read_later = a.rotate_left(1);
+            a = read_later;
+            b ^= read_later;
+        }
+        a ^ b.rotate_left(7) ^ c.rotate_left(14)
+    }
+    #[kernel]
+    fn rows(n: usize, x: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            out[i] = tangled(&x[i * n..][..n]);
+        }
+    }
+    let x = Vec::from_iter((0..3 * 40).map(|it| it * it));
+    let right = Vec::from_iter(x.chunks(40).map(tangled));
+    each_schedule("folded", |device, choose| {
+        let mut out = [0; 3];
+        choose(rows(40, &x, &mut out)).run_on(device).inspect(|_| assert_eq!(out[..], right))
+    });
+}
+
+#[test]
 fn a_reduced_array_leaves_the_order_of_other_sums() {
     #[kernel]
     fn shares(n: usize, x: &[f32], y: &mut [f32], #[reduce(add)] rows: &mut [u32]) {
