@@ -355,7 +355,9 @@ impl Folder<'_> {
             help.push(Stmt::Store(own, nest.read(part)));
             // Parts are joined in fours first, which shortens the chain that the group waits for.
             let joined = if self.width.is_multiple_of(4) { 4 } else { 1 };
-            combine.extend(in_order(nest, small(self.width / joined), &mut |nest, run| {
+            let (runs, unroll) = (small(self.width / joined), Unroll::By(8));
+            combine.push(repeat(nest, "run", runs, unroll, &mut |nest, run| {
+                let run = run.cast(Ty::USIZE);
                 let (function, first) = (nest.function(), self.own_row() * pitch + run * joined);
                 let part = |at: usize| function.element(parts, first.clone() + at).load();
                 let join = |a: Expr, b: Expr| a.binary(reduction.primitive(), b);
