@@ -7,9 +7,9 @@ use std::time::Instant;
 const WARM_UP: usize = 12;
 /// The host has no tuner, so its warm-up ends after this long.
 const HOST_WARM_UP: f64 = 100.0;
-/// A host or a GPU that has been idle, as during a build, is slower for up to this long.
-const WAKING: f64 = 300.0;
 const SAMPLES: usize = 7;
+/// A virtual machine's core is at half speed for tens of milliseconds at a time. This spans several such spells.
+const LONG_SAMPLING: f64 = 500.0;
 
 pub fn once<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<f64, E> {
     let start = Instant::now();
@@ -36,16 +36,6 @@ pub fn median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
     median_after(WARM_UP, work)
 }
 
-/// The same for work of a fraction of a millisecond, in which a few microseconds matter.
-pub fn awake_median<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
-    median(&mut work)?;
-    let mut spent = 0.0;
-    while spent < WAKING {
-        spent += once(&mut work)?;
-    }
-    median(work)
-}
-
 /// The median time of a copy or of a job of many launches, for which a short warm-up is enough.
 pub fn job_median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
     median_after(2, work)
@@ -58,6 +48,17 @@ pub fn median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64, E> 
     gpu_runtime::Device::all().iter().for_each(gpu_runtime::Device::finish_builds);
     (0..WARM_UP / 2).try_for_each(|_| work().map(drop))?;
     (0..SAMPLES).map(|_| work()).collect::<Result<_, E>>().map(middle)
+}
+
+/// The same over many runs, for work in whose time the host's few microseconds matter.
+pub fn long_median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
+    let runs = (LONG_SAMPLING / median_of(&mut work)?) as usize;
+    (0..runs.max(SAMPLES)).map(|_| work()).collect::<Result<_, E>>().map(middle)
+}
+
+/// The same for work that has nothing to restore.
+pub fn long_median<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
+    long_median_of(|| once(&mut work))
 }
 
 /// The medians of two short pieces of work that take turns, so that drift affects both alike.

@@ -7,8 +7,7 @@
 
 const int LEN = 1 << 26;
 // As in `timing.rs`.
-const size_t SAMPLES = 7;
-const double WAKING_MILLISECONDS = 300;
+const double LONG_SAMPLING = 500;
 
 static void check(cudaError_t status) {
     if (status == cudaSuccess) return;
@@ -36,15 +35,14 @@ template <class Restore, class Work> void time(const char* name, Restore restore
     check(work(nullptr, bytes));
     char* scratch = allocate<char>(bytes);
     std::vector<double> times;
-    for (double warm_up = 0; times.size() < SAMPLES;) {
+    for (double total = 0; total < LONG_SAMPLING; total += times.back()) {
         restore();
         check(cudaDeviceSynchronize());
         auto start = std::chrono::steady_clock::now();
         check(work(scratch, bytes));
         check(cudaDeviceSynchronize());
         std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
-        if (warm_up < WAKING_MILLISECONDS) warm_up += spent.count();
-        else times.push_back(spent.count());
+        times.push_back(spent.count());
     }
     std::sort(times.begin(), times.end());
     printf("%s %f\n", name, times[times.size() / 2]);

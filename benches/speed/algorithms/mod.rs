@@ -82,7 +82,7 @@ impl Bench<'_> {
     fn scan(&mut self) -> Outcome {
         let (bits, len) = (self.bits.clone(), self.bits.len());
         let (x, mut out, mut expected) = (self.upload(&bits)?, self.zeros(len)?, vec![0; len]);
-        let ours = timing::awake_median(|| inclusive_sum(&x, &mut out).run())?;
+        let ours = timing::long_median(|| inclusive_sum(&x, &mut out).run())?;
         let scan = |x: &[u32], out: &mut [u32], mut sum: u32| {
             for (term, out) in x.iter().zip(out) {
                 sum = sum.wrapping_add(*term);
@@ -104,7 +104,7 @@ impl Bench<'_> {
     fn sort(&mut self) -> Outcome {
         let (bits, device) = (self.bits.clone(), self.device);
         let (unsorted, mut keys) = (self.upload(&bits)?, self.zeros(bits.len())?);
-        let ours = timing::median_of(|| {
+        let ours = timing::long_median_of(|| {
             keys.copy_from(&unsorted).and(device.sync())?;
             timing::once(|| sort(&mut keys).run())
         })?;
@@ -126,7 +126,7 @@ impl Bench<'_> {
         let (unsorted, rows) =
             (self.upload(&self.bits)?, self.upload(&Vec::from_iter(0..pairs.len() as u32))?);
         let (mut keys, mut values) = (self.zeros(pairs.len())?, self.zeros(pairs.len())?);
-        let ours = timing::median_of(|| {
+        let ours = timing::long_median_of(|| {
             keys.copy_from(&unsorted).and(values.copy_from(&rows)).and(device.sync())?;
             timing::once(|| sort_by_key(&mut keys, &mut values).run())
         })?;
@@ -150,7 +150,7 @@ impl Bench<'_> {
             (self.floats(), Vec::from_iter(self.bits.iter().map(|bits| bits & 1 == 1)));
         let (x, keep) = (self.upload(&floats)?, self.upload(&flags)?);
         let (mut out, mut count) = (self.zeros(x.len())?, self.zeros::<usize>(1)?);
-        let ours = timing::awake_median(|| compact(&x, &keep, &mut out, &mut count).run())?;
+        let ours = timing::long_median(|| compact(&x, &keep, &mut out, &mut count).run())?;
         let filter = || -> Vec<f32> {
             floats.par_iter().zip(&flags).filter(|it| *it.1).map(|it| *it.0).collect()
         };
@@ -168,7 +168,7 @@ impl Bench<'_> {
             (self.upload(&Vec::from_iter(pairs.iter().map(|it| it.0)))?, self.upload(&self.bits)?);
         let (mut firsts, mut sums) = (self.zeros(keys.len())?, self.zeros(keys.len())?);
         let mut count = self.zeros::<usize>(1)?;
-        let ours = timing::awake_median(|| {
+        let ours = timing::long_median(|| {
             sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count).run()
         })?;
         let total =
@@ -184,7 +184,7 @@ impl Bench<'_> {
     fn argmin(&mut self) -> Outcome {
         let floats = self.floats();
         let (x, mut index) = (self.upload(&floats)?, self.zeros::<usize>(1)?);
-        let ours = timing::awake_median(|| argmin(&x, &mut index).run())?;
+        let ours = timing::long_median(|| argmin(&x, &mut index).run())?;
         let least =
             || floats.par_iter().enumerate().min_by(|a, b| a.1.total_cmp(b.1)).map(|it| it.0);
         let is_right = index.to_vec()?.pop() == least();
