@@ -251,11 +251,11 @@ pub trait Replay: Send + Sync {
     /// Remembers the latest kernel under a number, and says whether that was still held back.
     fn keep(&mut self, number: usize) -> bool;
 
-    /// Queues the kernel that has this number again.
+    /// Queues the kernels that have these numbers again.
     ///
     /// # Safety
-    /// Its memory must still be valid, and be as safe to use as it was.
-    unsafe fn repeat(&mut self, number: usize);
+    /// Their memory must still be valid, and be as safe to use as it was.
+    unsafe fn repeat(&mut self, numbers: Range<usize>);
 
     /// Launches what is held back.
     fn end(&mut self) -> Result<()>;

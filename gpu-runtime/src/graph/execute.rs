@@ -110,23 +110,8 @@ impl Plan {
         device: &Device,
         recorder: Option<&Recorder>,
     ) -> Result<()> {
-        for number in tasks.clone() {
-            for (array, writes) in self.layout.tasks[number].uses() {
-                let replicas = &mut self.replicas[array];
-                // SAFETY: `execute` waits for the device before it returns.
-                unsafe {
-                    replicas.bring(
-                        &self.layout.arrays[array],
-                        home,
-                        None,
-                        Probe::new(recorder, number),
-                    )
-                }?;
-                if writes {
-                    replicas.written_on(home);
-                }
-            }
-        }
+        // SAFETY: `execute` waits for the device before it returns.
+        unsafe { self.bring_arrays(tasks.clone(), home, recorder) }?;
         let shared = || self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared());
         let claim = Claim::of(shared())?;
         take_faults(shared().map(|(part, _)| part))?;
@@ -141,22 +126,21 @@ impl Plan {
         let mut run =
             recorder.is_none().then(|| ReplayedRun::take(&mut self.runs, &tasks, home)).flatten();
         run.as_mut().map_or(Ok(()), ReplayedRun::begin)?;
-        let queued = tasks.clone().try_for_each(|number| {
-            let (task, parts) =
-                (&self.layout.tasks[number], || self.parts(number, home).map(|it| it.0));
-            let repeat = |run: &mut ReplayedRun| {
-                // SAFETY: the arrays are on this device, and the plan's own or claimed.
-                unsafe { run.repeat((number, task), parts(), &mut submission) }
-            };
-            if run.as_mut().is_some_and(repeat) {
-                return Ok(());
+        let mut waiting = tasks.clone();
+        let queued = loop {
+            if let Some(run) = &mut run {
+                let rest = &self.layout.tasks[waiting.clone()];
+                // SAFETY: the arrays are the plan's own or claimed, and a warm plan moves none.
+                waiting.start += unsafe { run.repeat(waiting.start, rest, &mut submission) };
             }
-            let items = self.submit(number, home, &mut submission, Probe::new(recorder, number));
-            let items = items.map_err(|error| task.named(&error))?;
-            to_tell.extend(task.options.progress.clone().zip(items));
-            run.iter_mut().for_each(|run| run.keep((number, task), parts(), &mut submission));
-            Ok(())
-        });
+            let Some(number) = waiting.next() else { break Ok(()) };
+            let task = &self.layout.tasks[number];
+            match self.submit(number, home, &mut submission, Probe::new(recorder, number)) {
+                Ok(items) => to_tell.extend(task.options.progress.clone().zip(items)),
+                Err(error) => break Err(task.named(&error)),
+            }
+            run.iter_mut().for_each(|run| run.keep(number, task, &mut submission));
+        };
         let queued = queued.and(run.as_mut().map_or(Ok(()), ReplayedRun::end));
         self.runs.extend(run);
         // Small copies join the queue. Large ones use the thread pool, which a submission may not.
@@ -172,6 +156,31 @@ impl Plan {
             true => home.backend().finish(),
             false => Ok(()),
         }
+    }
+
+    /// Makes the arrays of some tasks current on their home, and notes which they will write.
+    ///
+    /// # Safety
+    /// The host's data must not change or go until the device has finished.
+    unsafe fn bring_arrays(
+        &mut self,
+        tasks: Range<usize>,
+        home: &Device,
+        recorder: Option<&Recorder>,
+    ) -> Result<()> {
+        for number in tasks {
+            for (array, writes) in self.layout.tasks[number].uses() {
+                let (replicas, probe) = (&mut self.replicas[array], Probe::new(recorder, number));
+                if !replicas.is_current_on(home) {
+                    // SAFETY: the caller's promise.
+                    unsafe { replicas.bring(&self.layout.arrays[array], home, None, probe) }?;
+                }
+                if writes {
+                    replicas.written_on(home);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Where a task's arrays are, once they have been brought to its home.

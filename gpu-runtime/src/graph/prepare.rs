@@ -41,6 +41,7 @@ impl Plan {
             return device.backend().check_usable();
         }
         self.warm_on = None;
+        self.runs.clear();
         if let Some(theirs) = self.layout.device.as_ref().filter(|it| *it != device) {
             return Err(Error::refused(format_args!(
                 "the plan shares buffers on {theirs}, so it cannot move to {device}"

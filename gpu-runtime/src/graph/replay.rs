@@ -2,13 +2,13 @@
 
 use super::task::{Code, Task};
 use crate::backend::Replay;
-use crate::device::{Part, Repeatable, Submission};
+use crate::device::{Repeatable, Submission};
 use crate::value::Words;
-use crate::{Device, Extent, Result};
-use smallvec::SmallVec;
+use crate::{Device, Result};
 use std::ops::Range;
 
-/// What a plan remembers of one run of tasks.
+/// What a plan remembers of one run of tasks. It lasts only while the plan is warm, and so while
+/// the tasks keep their options and their memory.
 pub struct ReplayedRun {
     tasks: Range<usize>,
     device: Device,
@@ -20,14 +20,7 @@ pub struct ReplayedRun {
 /// All that led to a task's command, and may change.
 struct Sent {
     words: Words,
-    group: Option<Extent>,
-    /// The serial number of each array's block.
-    blocks: SmallVec<[u64; 8]>,
     repeatable: Repeatable,
-}
-
-fn serial(part: Part) -> u64 {
-    part.storage.memory.block().map_or(0, |block| block.serial)
 }
 
 impl ReplayedRun {
@@ -35,7 +28,6 @@ impl ReplayedRun {
     pub fn take(all: &mut Vec<Self>, tasks: &Range<usize>, device: &Device) -> Option<Self> {
         let known = all.iter().position(|it| it.tasks == *tasks && it.device == *device);
         known.map(|at| all.swap_remove(at)).or_else(|| {
-            all.retain(|it| it.tasks.end <= tasks.start || tasks.end <= it.tasks.start);
             let (replay, sent) =
                 (device.backend().replay()?, tasks.clone().map(|_| None).collect());
             Some(Self { tasks: tasks.clone(), device: device.clone(), replay, sent })
@@ -46,46 +38,30 @@ impl ReplayedRun {
         self.replay.begin()
     }
 
-    /// Queues a task's last command again if nothing about it has changed, and says whether it did.
+    /// Queues the last commands of some tasks again, from number `first` up to one that has changed.
+    /// Gives how many it did.
     ///
     /// # Safety
-    /// The parts must be the task's arrays, claimed and on the submission's device.
-    pub unsafe fn repeat<'a>(
-        &mut self,
-        (number, task): (usize, &Task),
-        parts: impl Iterator<Item = Part<'a>>,
-        submission: &mut Submission,
-    ) -> bool {
-        let at = number - self.tasks.start;
-        let (Some(sent), Code::Kernel(_, words)) = (&self.sent[at], &task.code) else {
-            return false;
+    /// The tasks' arrays must be claimed, and be where they were when the commands were kept.
+    pub unsafe fn repeat(&mut self, first: usize, tasks: &[Task], into: &mut Submission) -> usize {
+        let at = first - self.tasks.start;
+        let is_same = |((task, sent), number): &((&Task, &Option<Sent>), usize)| {
+            let (Some(sent), Code::Kernel(_, words)) = (sent, &task.code) else { return false };
+            sent.words.iter().eq(words) && into.adopt(sent.repeatable, *number)
         };
-        let is_same = sent.words == *words
-            && sent.group == task.options.group
-            && parts.map(serial).eq(sent.blocks.iter().copied())
-            && submission.adopt(sent.repeatable, number);
-        if is_same {
-            // SAFETY: the caller's promise, and the command has these very blocks and scalars.
-            unsafe { self.replay.repeat(at) };
-        }
-        is_same
+        let count = tasks.iter().zip(&self.sent[at..]).zip(first..).take_while(is_same).count();
+        // SAFETY: the caller's promise, and the commands have these very scalars.
+        unsafe { self.replay.repeat(at..at + count) };
+        count
     }
 
     /// Remembers the command that a task has just queued, if that is repeatable.
-    pub fn keep<'a>(
-        &mut self,
-        (number, task): (usize, &Task),
-        parts: impl Iterator<Item = Part<'a>>,
-        submission: &mut Submission,
-    ) {
+    pub fn keep(&mut self, number: usize, task: &Task, submission: &mut Submission) {
         let at = number - self.tasks.start;
         self.sent[at] = match (submission.take_repeatable(), &task.code) {
-            (Some(repeatable), Code::Kernel(_, words)) if self.replay.keep(at) => Some(Sent {
-                words: words.clone(),
-                group: task.options.group,
-                blocks: parts.map(serial).collect(),
-                repeatable,
-            }),
+            (Some(repeatable), Code::Kernel(_, words)) if self.replay.keep(at) => {
+                Some(Sent { words: words.clone(), repeatable })
+            }
             _ => None,
         };
     }

@@ -34,6 +34,10 @@ impl Replicas {
         self.copies.iter().find(|copy| copy.is_current).map(|copy| &copy.storage)
     }
 
+    pub fn is_current_on(&self, device: &Device) -> bool {
+        self.copies.iter().any(|copy| copy.is_current && copy.storage.device() == device)
+    }
+
     /// The host's data is to be uploaded again.
     pub fn forget(&mut self) {
         self.copies.iter_mut().for_each(|copy| copy.is_current = false);
@@ -67,7 +71,7 @@ impl Replicas {
         Ok(self.copies.len() - 1)
     }
 
-    /// Makes the device's copy current, from `source` if there is one and else from the host.
+    /// Fills the device's copy, which is not current, from `source` if there is one and else from the host.
     ///
     /// # Safety
     /// The host's data must not change or go until the device has finished.
@@ -79,9 +83,6 @@ impl Replicas {
         probe: Probe,
     ) -> Result<()> {
         let at = self.allocate(array, device)?;
-        if self.copies[at].is_current {
-            return Ok(());
-        }
         let (target, host) = (&self.copies[at], array.host.bytes());
         let (memory, source) = (&target.storage.memory, source.unwrap_or(self).current());
         let stays_zeros = source.is_none() && host.is_empty() && target.is_zeros;

@@ -7,6 +7,7 @@ use crate::backend::Replay;
 use crate::backend::driven::driver::Queue;
 use crate::{Error, Result};
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 /// The first version of `CUDA_KERNEL_NODE_PARAMS`, which every driver takes.
@@ -131,8 +132,10 @@ impl Replay for Recording {
         self.kept[number].is_some()
     }
 
-    unsafe fn repeat(&mut self, number: usize) {
-        self.stream.held().extend(self.kept[number].clone());
+    unsafe fn repeat(&mut self, numbers: Range<usize>) {
+        if !numbers.is_empty() {
+            self.stream.held().extend(self.kept[numbers].iter().flatten().cloned());
+        }
     }
 
     /// A graph takes long to make, so there is one only when as many kernels come twice in a row.
