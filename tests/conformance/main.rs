@@ -23,6 +23,7 @@ mod iterators;
 mod joined_calls;
 mod lanes;
 mod launching;
+mod lending;
 mod library;
 mod marked;
 mod matrices;

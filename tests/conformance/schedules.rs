@@ -10,11 +10,11 @@ fn numbers(len: usize, seed: usize) -> Vec<f32> {
     (0..len).map(|i| ((i * 7 + seed) as f32).sin()).collect()
 }
 
-type Choose<'a> = &'a dyn Fn(Launch) -> Launch;
+pub type Choose<'a> = &'a dyn Fn(Launch) -> Launch;
 
 /// Runs a test in each schedule, with the launch's numbers fixed and not, and requires that on a GPU
 /// some report had `word`. Oclgrind is too slow for all, and stops at the first.
-fn each_schedule(word: &str, test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>) {
+pub fn each_schedule(word: &str, test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>) {
     everywhere(|device| {
         if device.kind() != DeviceKind::Gpu {
             return test(device, &|launch| launch).map(drop);

@@ -65,6 +65,7 @@ pub(crate) fn normalised(written: &Program, options: crate::Options) -> Program 
     let mut passes = Passes::new(&mut program);
     passes.run("inline", inline::run);
     passes.run("dissolve references", references::dissolve);
+    passes.run("lend copies", references::lend_copies);
     passes.run("split tuples", tuples::split);
     passes.run("simplify", simplify::run);
     if options.fuses_explicitly() {

@@ -50,6 +50,46 @@ pub fn dissolve(program: &mut Program) {
     }
 }
 
+/// A value that is still lent, to a helper that was not inlined, goes there in a true array of one
+/// and is copied back. Later passes can then replace or split any variable that is no array.
+pub fn lend_copies(program: &mut Program) {
+    for number in 0..program.functions.len() {
+        let mut function = std::mem::take(&mut program.functions[number]);
+        let mut body = std::mem::take(&mut function.body);
+        rewrite_stmts(&mut body, &mut |mut stmt, block| {
+            let mut back = Block::new();
+            if let Stmt::Call(call) = &mut stmt {
+                for argument in &mut call.arguments {
+                    back.extend(lend_copy(program, &mut function, argument, block));
+                }
+            }
+            block.extend([stmt].into_iter().chain(back));
+        });
+        program.functions[number] = Function { body, ..function };
+    }
+}
+
+/// Adds the copy to `block` if the argument needs one, and gives what must follow the call.
+fn lend_copy(
+    program: &mut Program,
+    function: &mut Function,
+    argument: &mut Argument,
+    block: &mut Block,
+) -> Option<Stmt> {
+    let Argument::Array { array, mutable, .. } = argument else { return None };
+    let ArrayRef::Place(place) = array.clone() else { return None };
+    let (var, single) = (place.root.variable()?, program.type_of(place.ty));
+    if matches!(single, Type::Array(..)) {
+        return None;
+    }
+    let ty = program.intern(&Type::Array(Box::new(single), 1));
+    let value = Expr::new(ty, ExprKind::Array(vec![place.within(function.read(var))]));
+    let copy = function.declare_mut(block, "lent", value);
+    *array = ArrayRef::Place(function.place(copy));
+    let changed = Element::unchecked(array.clone(), place.ty, Expr::int(Ty::USIZE, 0)).load();
+    mutable.then_some(Stmt::Assign(place, changed))
+}
+
 /// A variable whose only assignment follows its declaration in the same block never changes.
 fn declare_late(function: &mut Function, block: &mut Block) {
     let mut at = 0;
