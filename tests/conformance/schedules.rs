@@ -10,7 +10,7 @@ fn numbers(len: usize, seed: usize) -> Vec<f32> {
     (0..len).map(|i| ((i * 7 + seed) as f32).sin()).collect()
 }
 
-pub type Choose<'a> = &'a dyn Fn(Launch) -> Launch;
+type Choose<'a> = &'a dyn Fn(Launch) -> Launch;
 
 /// Runs a test in each schedule, with the launch's numbers fixed and not, and requires that on a GPU
 /// some report had `word`. Oclgrind is too slow for all, and stops at the first.

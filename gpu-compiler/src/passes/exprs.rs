@@ -46,6 +46,13 @@ pub fn substitute_all(block: &mut [Stmt], atom: &Expr, value: &Expr) {
     });
 }
 
+/// How many times a block has an expression.
+pub fn count_in(block: &[Stmt], wanted: &Expr) -> usize {
+    let mut count = 0;
+    each_expr(block, &mut |part| count += usize::from(part == wanted));
+    count
+}
+
 /// Whether the expression is arithmetic on integers that do not change.
 pub fn is_index(function: &Function, expr: &Expr) -> bool {
     !expr.any(&|part| match &part.kind {

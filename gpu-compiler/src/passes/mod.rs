@@ -39,7 +39,7 @@ pub use interleave::Interleaved;
 
 use crate::ir::Function;
 #[cfg(feature = "link")]
-use crate::{Kernel, Target, ir::Program, ir::SiteId, schedule::Schedule};
+use crate::{Kernel, Target, ir::Block, ir::Program, ir::SiteId, schedule::Schedule};
 
 /// Lowers a function just enough for the printer.
 pub(crate) fn as_written(function: &Function) -> Function {
@@ -115,6 +115,18 @@ pub(crate) fn tuned(
         passes.kernel("narrow indices", hints::narrow);
     }
     program
+}
+
+/// Takes each function out of the program, and its body out of it, so that a pass can add types and
+/// variables while it changes that body.
+#[cfg(feature = "link")]
+fn each_body(program: &mut Program, pass: &dyn Fn(&mut Program, &mut Function, &mut Block)) {
+    for number in 0..program.functions.len() {
+        let mut function = std::mem::take(&mut program.functions[number]);
+        let mut body = std::mem::take(&mut function.body);
+        pass(program, &mut function, &mut body);
+        program.functions[number] = Function { body, ..function };
+    }
 }
 
 /// Runs passes on a program, and in tests checks it after each.

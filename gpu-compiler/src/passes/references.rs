@@ -1,5 +1,6 @@
 //! Removes what is left of references once the helpers that took them are inlined.
 
+use super::each_body;
 use crate::Type;
 use crate::ir::*;
 
@@ -53,20 +54,17 @@ pub fn dissolve(program: &mut Program) {
 /// A value that is still lent, to a helper that was not inlined, goes there in a true array of one
 /// and is copied back. Later passes can then replace or split any variable that is no array.
 pub fn lend_copies(program: &mut Program) {
-    for number in 0..program.functions.len() {
-        let mut function = std::mem::take(&mut program.functions[number]);
-        let mut body = std::mem::take(&mut function.body);
-        rewrite_stmts(&mut body, &mut |mut stmt, block| {
+    each_body(program, &|program, function, body| {
+        rewrite_stmts(body, &mut |mut stmt, block| {
             let mut back = Block::new();
             if let Stmt::Call(call) = &mut stmt {
                 for argument in &mut call.arguments {
-                    back.extend(lend_copy(program, &mut function, argument, block));
+                    back.extend(lend_copy(program, function, argument, block));
                 }
             }
             block.extend([stmt].into_iter().chain(back));
         });
-        program.functions[number] = Function { body, ..function };
-    }
+    });
 }
 
 /// Adds the copy to `block` if the argument needs one, and gives what must follow the call.

@@ -2,18 +2,15 @@
 //!
 //! Parameters and the results of calls and of `compare_exchange` stay whole.
 
+use super::each_body;
 use crate::Type;
 use crate::ir::*;
 use crate::sorted::Map;
 
 pub fn split(program: &mut Program) {
-    for number in 0..program.functions.len() {
-        let mut function = std::mem::take(&mut program.functions[number]);
-        let mut body = std::mem::take(&mut function.body);
-        let mut split = Split { program, function: &mut function, fields: Map::new() };
-        rewrite_in_order(&mut body, &mut split);
-        program.functions[number] = Function { body, ..function };
-    }
+    each_body(program, &|program, function, body| {
+        rewrite_in_order(body, &mut Split { program, function, fields: Map::new() });
+    });
 }
 
 /// A variable is split at its declaration, which must be seen ahead of its uses.

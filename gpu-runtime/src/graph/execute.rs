@@ -171,10 +171,8 @@ impl Plan {
         for number in tasks {
             for (array, writes) in self.layout.tasks[number].uses() {
                 let (replicas, probe) = (&mut self.replicas[array], Probe::new(recorder, number));
-                if !replicas.is_current_on(home) {
-                    // SAFETY: the caller's promise.
-                    unsafe { replicas.bring(&self.layout.arrays[array], home, None, probe) }?;
-                }
+                // SAFETY: the caller's promise.
+                unsafe { replicas.bring(&self.layout.arrays[array], home, None, probe) }?;
                 if writes {
                     replicas.written_on(home);
                 }

@@ -34,10 +34,6 @@ impl Replicas {
         self.copies.iter().find(|copy| copy.is_current).map(|copy| &copy.storage)
     }
 
-    pub fn is_current_on(&self, device: &Device) -> bool {
-        self.copies.iter().any(|copy| copy.is_current && copy.storage.device() == device)
-    }
-
     /// The host's data is to be uploaded again.
     pub fn forget(&mut self) {
         self.copies.iter_mut().for_each(|copy| copy.is_current = false);
@@ -71,10 +67,11 @@ impl Replicas {
         Ok(self.copies.len() - 1)
     }
 
-    /// Fills the device's copy, which is not current, from `source` if there is one and else from the host.
+    /// Makes the device's copy current, from `source` if there is one and else from the host.
     ///
     /// # Safety
     /// The host's data must not change or go until the device has finished.
+    #[inline]
     pub unsafe fn bring(
         &mut self,
         array: &Array,
@@ -82,6 +79,9 @@ impl Replicas {
         source: Option<&Self>,
         probe: Probe,
     ) -> Result<()> {
+        if self.position(device).is_some_and(|at| self.copies[at].is_current) {
+            return Ok(());
+        }
         let at = self.allocate(array, device)?;
         let (target, host) = (&self.copies[at], array.host.bytes());
         let (memory, source) = (&target.storage.memory, source.unwrap_or(self).current());

@@ -3,6 +3,7 @@
 use crate::Reduction;
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::passes::exprs::count_in;
 use crate::passes::nest::Nest;
 
 /// Such a variable, and the one in which each thread keeps its own part of it.
@@ -43,8 +44,8 @@ pub fn reduction_of(
     reorders: bool,
 ) -> Option<Reduction> {
     function.variables[var].ty.scalar().filter(|ty| ty.is_int() || (reorders && ty.is_float()))?;
-    let (total, mut reads, mut updates) = (function.read(var), 0, Vec::new());
-    each_expr(body, &mut |expr| reads += usize::from(*expr == total));
+    let (total, mut updates) = (function.read(var), Vec::new());
+    let reads = count_in(body, &total);
     each_stmt(body, &mut |stmt| match stmt {
         Stmt::Assign(place, value) if place.root == Root::Var(var) => updates.push(value),
         _ => {}

@@ -3,7 +3,7 @@
 
 use super::Nest;
 use crate::ir::*;
-use crate::passes::exprs::substitute_all;
+use crate::passes::exprs::{count_in, substitute_all};
 
 /// How many statements ahead of an assignment are looked at.
 const MOST_STEPS: usize = 24;
@@ -46,7 +46,7 @@ fn movable_step(function: &Function, stmts: &[Stmt], at: usize) -> Option<usize>
         if function.variables[*var].mutable || !sources.iter().any(|it| value.contains(it)) {
             continue;
         }
-        let (step, mut reads) = (function.read(*var), 0);
+        let step = function.read(*var);
         let is_outdated_by =
             |stmt: &Stmt| stmt.assigns().iter().any(|it| value.contains(&function.read(*it)));
         if is_scalar(var)
@@ -54,10 +54,8 @@ fn movable_step(function: &Function, stmts: &[Stmt], at: usize) -> Option<usize>
             && update.depth() + value.depth() <= MOST_DEPTH
             && !value.can_fault()
             && !stmts[position..at].iter().any(is_outdated_by)
+            && count_in(&stmts[position..], &step) == 1
         {
-            each_expr(&stmts[position..], &mut |expr| reads += usize::from(*expr == step));
-        }
-        if reads == 1 {
             return Some(position);
         }
         sources.push(step);
