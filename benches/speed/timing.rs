@@ -42,7 +42,7 @@ pub fn job_median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
 }
 
 /// The median of the times that `work` gives, for a job that must first restore its input.
-pub fn median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
+fn median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
     work()?;
     work()?;
     gpu_runtime::Device::all().iter().for_each(gpu_runtime::Device::finish_builds);
@@ -56,22 +56,23 @@ pub fn long_median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64
     (0..runs.max(SAMPLES)).map(|_| work()).collect::<Result<_, E>>().map(middle)
 }
 
-/// The same for work that has nothing to restore.
-pub fn long_median<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
-    long_median_of(|| once(&mut work))
+/// The medians of two pieces of work that take turns over many runs, so that drift affects both
+/// alike. Each gives its own time.
+pub fn medians_of(
+    mut ours: impl FnMut() -> Outcome<f64>,
+    mut theirs: impl FnMut() -> Outcome<f64>,
+) -> Outcome<[f64; 2]> {
+    let turns = (2.0 * LONG_SAMPLING / (median_of(&mut ours)? + median_of(&mut theirs)?)) as usize;
+    let times = (0..turns.max(SAMPLES)).map(|_| Ok((ours()?, theirs()?)));
+    times.collect::<Outcome<_>>().map(|(ours, theirs)| [ours, theirs].map(middle))
 }
 
-/// The medians of two short pieces of work that take turns, so that drift affects both alike.
+/// The same for work that has nothing to restore.
 pub fn medians(
     mut ours: impl FnMut() -> Outcome,
     mut theirs: impl FnMut() -> Outcome,
 ) -> Outcome<[f64; 2]> {
-    let mut times = [Vec::new(), Vec::new()];
-    for _ in 0..3 {
-        times[0].push(median(&mut ours)?);
-        times[1].push(median(&mut theirs)?);
-    }
-    Ok(times.map(middle))
+    medians_of(|| once(&mut ours), || once(&mut theirs))
 }
 
 /// The medians of work on the host. The pieces take turns, so that other load affects all alike.

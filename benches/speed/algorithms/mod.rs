@@ -2,7 +2,8 @@
 
 use crate::options::Options;
 use crate::table::{Baseline, Row, Table};
-use crate::{Outcome, cuda, timing};
+use crate::timing::{long_median_of, medians_of, once};
+use crate::{Outcome, cuda};
 use gpu_runtime::algorithms::{argmin, compact, inclusive_sum, sort, sort_by_key, sum_by_key};
 use gpu_runtime::prelude::*;
 use rayon::prelude::*;
@@ -33,6 +34,19 @@ fn cub_times() -> Outcome<HashMap<String, f64>> {
     lines.map(|(name, time)| Ok((name.to_owned(), time.parse()?))).collect()
 }
 
+fn time_ours<T>(work: impl FnOnce() -> gpu_runtime::Result<T>) -> Outcome<f64> {
+    Ok(once(work)?)
+}
+
+fn time_rayon<T>(work: impl FnOnce() -> T) -> Outcome<f64> {
+    once(|| Ok(work()))
+}
+
+struct Times {
+    ours: f64,
+    rayon: Option<f64>,
+}
+
 struct Bench<'a> {
     table: &'a mut Table,
     device: &'a Device,
@@ -41,29 +55,39 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// Adds a row. `rayon` is timed only on threads.
-    fn add(
-        &mut self,
-        (name, data): (&str, &str),
-        ours: f64,
-        is_right: bool,
-        rayon: impl FnOnce() -> Outcome<f64>,
-    ) -> Outcome {
+    /// Our time and, on threads, rayon's.
+    fn time(
+        &self,
+        ours: impl FnMut() -> Outcome<f64>,
+        rayon: impl FnMut() -> Outcome<f64>,
+    ) -> Outcome<Times> {
+        Ok(match self.device.kind() {
+            DeviceKind::Threads => {
+                let [ours, rayon] = medians_of(ours, rayon)?;
+                Times { ours, rayon: Some(rayon) }
+            }
+            _ => Times { ours: long_median_of(ours)?, rayon: None },
+        })
+    }
+
+    fn add(&mut self, (name, data): (&str, &str), times: Times, is_right: bool) -> Outcome {
         is_right.then_some(()).ok_or_else(|| format!("`{name}` gave a wrong result"))?;
-        let baseline = match (self.cub.get(name), self.device.kind()) {
-            (Some(time), _) => Some(Baseline::new("CUB", *time).at_least(match name {
+        let cub = self.cub.get(name).map(|time| {
+            Baseline::new("CUB", *time).at_least(match name {
                 "argmin" => Some(1.0 / 1.1),
                 "sum_by_key" => None,
                 _ => Some(1.0 / 1.6),
-            })),
-            (None, DeviceKind::Threads) => {
-                let target = name.starts_with("sort").then_some(1.0 / 1.1);
-                Some(Baseline::new("rayon", rayon()?).at_least(target))
-            }
-            _ => None,
-        };
-        let work = format!("`{name}`, 2^{} {data}", self.bits.len().ilog2());
-        self.table.push(Row { work, ours, baselines: Vec::from_iter(baseline), ..Row::default() });
+            })
+        });
+        let rayon = times.rayon.map(|time| {
+            Baseline::new("rayon", time).at_least(name.starts_with("sort").then_some(1.0 / 1.1))
+        });
+        self.table.push(Row {
+            work: format!("`{name}`, 2^{} {data}", self.bits.len().ilog2()),
+            ours: times.ours,
+            baselines: Vec::from_iter(cub.or(rayon)),
+            ..Row::default()
+        });
         Ok(())
     }
 
@@ -80,69 +104,60 @@ impl Bench<'_> {
     }
 
     fn scan(&mut self) -> Outcome {
-        let (bits, len) = (self.bits.clone(), self.bits.len());
-        let (x, mut out, mut expected) = (self.upload(&bits)?, self.zeros(len)?, vec![0; len]);
-        let ours = timing::long_median(|| inclusive_sum(&x, &mut out).run())?;
+        let (bits, len) = (&self.bits, self.bits.len());
+        let (x, mut out, mut expected) = (self.upload(bits)?, self.zeros(len)?, vec![0; len]);
         let scan = |x: &[u32], out: &mut [u32], mut sum: u32| {
             for (term, out) in x.iter().zip(out) {
                 sum = sum.wrapping_add(*term);
                 *out = sum;
             }
         };
-        scan(&bits, &mut expected, 0);
-        self.add(("inclusive_sum", "`u32`"), ours, out.to_vec()? == expected, || {
-            timing::job_median(|| {
-                let sum = |x: &[u32]| x.iter().copied().fold(0, u32::wrapping_add);
-                let sums: Vec<u32> = bits.par_chunks(1 << 16).map(sum).collect();
-                let chunks = bits.par_chunks(1 << 16).zip(expected.par_chunks_mut(1 << 16));
-                chunks.enumerate().for_each(|(at, (x, out))| scan(x, out, sum(&sums[..at])));
-                Ok(())
-            })
-        })
+        let mut in_chunks = || {
+            let sum = |x: &[u32]| x.iter().copied().fold(0, u32::wrapping_add);
+            let sums: Vec<u32> = bits.par_chunks(1 << 16).map(sum).collect();
+            let chunks = bits.par_chunks(1 << 16).zip(expected.par_chunks_mut(1 << 16));
+            chunks.enumerate().for_each(|(at, (x, out))| scan(x, out, sum(&sums[..at])));
+        };
+        let times = self.time(
+            || time_ours(|| inclusive_sum(&x, &mut out).run()),
+            || time_rayon(&mut in_chunks),
+        )?;
+        scan(bits, &mut expected, 0);
+        self.add(("inclusive_sum", "`u32`"), times, out.to_vec()? == expected)
     }
 
     fn sort(&mut self) -> Outcome {
-        let (bits, device) = (self.bits.clone(), self.device);
-        let (unsorted, mut keys) = (self.upload(&bits)?, self.zeros(bits.len())?);
-        let ours = timing::long_median_of(|| {
-            keys.copy_from(&unsorted).and(device.sync())?;
-            timing::once(|| sort(&mut keys).run())
+        let (bits, mut expected) = (&self.bits, self.bits.clone());
+        let (unsorted, mut keys) = (self.upload(bits)?, self.zeros(bits.len())?);
+        let ours = || {
+            keys.copy_from(&unsorted).and(self.device.sync())?;
+            time_ours(|| sort(&mut keys).run())
+        };
+        let times = self.time(ours, || {
+            expected.copy_from_slice(bits);
+            time_rayon(|| expected.par_sort_unstable())
         })?;
-        let mut expected = bits.clone();
         expected.par_sort_unstable();
-        self.add(("sort", "`u32`"), ours, keys.to_vec()? == expected, || {
-            timing::median_of(|| {
-                expected.copy_from_slice(&bits);
-                timing::once(|| {
-                    expected.par_sort_unstable();
-                    Ok(())
-                })
-            })
-        })
+        self.add(("sort", "`u32`"), times, keys.to_vec()? == expected)
     }
 
     fn sort_by_key(&mut self) -> Outcome {
-        let (pairs, device) = (Vec::from_iter(self.bits.iter().copied().zip(0u32..)), self.device);
+        let pairs = Vec::from_iter(self.bits.iter().copied().zip(0u32..));
         let (unsorted, rows) =
             (self.upload(&self.bits)?, self.upload(&Vec::from_iter(0..pairs.len() as u32))?);
         let (mut keys, mut values) = (self.zeros(pairs.len())?, self.zeros(pairs.len())?);
-        let ours = timing::long_median_of(|| {
-            keys.copy_from(&unsorted).and(values.copy_from(&rows)).and(device.sync())?;
-            timing::once(|| sort_by_key(&mut keys, &mut values).run())
-        })?;
+        let ours = || {
+            keys.copy_from(&unsorted).and(values.copy_from(&rows)).and(self.device.sync())?;
+            time_ours(|| sort_by_key(&mut keys, &mut values).run())
+        };
         let mut expected = pairs.clone();
+        let times = self.time(ours, || {
+            expected.copy_from_slice(&pairs);
+            time_rayon(|| expected.par_sort_by_key(|pair| pair.0))
+        })?;
         expected.par_sort_by_key(|pair| pair.0);
-        let is_right =
-            keys.to_vec()?.into_iter().zip(values.to_vec()?).eq(expected.iter().copied());
-        self.add(("sort_by_key", "`u32` keys and values"), ours, is_right, || {
-            timing::median_of(|| {
-                expected.copy_from_slice(&pairs);
-                timing::once(|| {
-                    expected.par_sort_by_key(|pair| pair.0);
-                    Ok(())
-                })
-            })
-        })
+        let is_right = keys.to_vec()?.into_iter().zip(values.to_vec()?).eq(expected);
+        self.add(("sort_by_key", "`u32` keys and values"), times, is_right)
     }
 
     fn compact(&mut self) -> Outcome {
@@ -150,14 +165,13 @@ impl Bench<'_> {
             (self.floats(), Vec::from_iter(self.bits.iter().map(|bits| bits & 1 == 1)));
         let (x, keep) = (self.upload(&floats)?, self.upload(&flags)?);
         let (mut out, mut count) = (self.zeros(x.len())?, self.zeros::<usize>(1)?);
-        let ours = timing::long_median(|| compact(&x, &keep, &mut out, &mut count).run())?;
         let filter = || -> Vec<f32> {
             floats.par_iter().zip(&flags).filter(|it| *it.1).map(|it| *it.0).collect()
         };
+        let ours = || time_ours(|| compact(&x, &keep, &mut out, &mut count).run());
+        let times = self.time(ours, || time_rayon(filter))?;
         let is_right = out.view(..count.to_vec()?[0])?.to_vec()? == filter();
-        self.add(("compact", "`f32`, half kept"), ours, is_right, || {
-            timing::job_median(|| Ok(filter()))
-        })
+        self.add(("compact", "`f32`, half kept"), times, is_right)
     }
 
     fn sum_by_key(&mut self) -> Outcome {
@@ -168,27 +182,24 @@ impl Bench<'_> {
             (self.upload(&Vec::from_iter(pairs.iter().map(|it| it.0)))?, self.upload(&self.bits)?);
         let (mut firsts, mut sums) = (self.zeros(keys.len())?, self.zeros(keys.len())?);
         let mut count = self.zeros::<usize>(1)?;
-        let ours = timing::long_median(|| {
-            sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count).run()
-        })?;
         let total =
             |run: &[(u32, u32)]| (run[0].0, run.iter().map(|it| it.1).fold(0, u32::wrapping_add));
         let totals = || -> Vec<_> { pairs.par_chunk_by(|a, b| a.0 == b.0).map(total).collect() };
+        let ours =
+            || time_ours(|| sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count).run());
+        let times = self.time(ours, || time_rayon(totals))?;
         let found = firsts.to_vec()?.into_iter().zip(sums.to_vec()?).take(count.to_vec()?[0]);
-        let data = format!("`u32` in runs of {RUN}");
-        self.add(("sum_by_key", &data), ours, found.eq(totals()), || {
-            timing::job_median(|| Ok(totals()))
-        })
+        self.add(("sum_by_key", &format!("`u32` in runs of {RUN}")), times, found.eq(totals()))
     }
 
     fn argmin(&mut self) -> Outcome {
         let floats = self.floats();
         let (x, mut index) = (self.upload(&floats)?, self.zeros::<usize>(1)?);
-        let ours = timing::long_median(|| argmin(&x, &mut index).run())?;
         let least =
             || floats.par_iter().enumerate().min_by(|a, b| a.1.total_cmp(b.1)).map(|it| it.0);
-        let is_right = index.to_vec()?.pop() == least();
-        self.add(("argmin", "`f32`"), ours, is_right, || timing::job_median(|| Ok(least())))
+        let times =
+            self.time(|| time_ours(|| argmin(&x, &mut index).run()), || time_rayon(least))?;
+        self.add(("argmin", "`f32`"), times, index.to_vec()?.pop() == least())
     }
 }
 
