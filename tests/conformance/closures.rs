@@ -91,6 +91,23 @@ fn the_range_needs_a_dimension_for_each_id() {
 }
 
 #[test]
+fn a_dimension_without_an_id_has_one_place() {
+    everywhere(|device| {
+        let mut out = [(9, 9, 9, 9); 300];
+        let note = |out: &mut [(usize, usize, usize, usize)], group: [usize; 2]| {
+            gpu!(|i| out[i] = (global_id(1), global_id(2), global_size(1), global_size(2)))
+                .over(300)
+                .group(group)
+                .run_on(device)
+        };
+        assert_error(note(&mut out, [2, 2]), ErrorKind::Refused, &["more dimensions"]);
+        note(&mut out, [2, 1])?;
+        assert_eq!(out, [(0, 0, 1, 1); 300]);
+        Ok(())
+    });
+}
+
+#[test]
 fn an_id_is_no_constant_to_rustc() {
     everywhere(|device| {
         let (a, mut out) = ([5, 6, 7, 8], [0; 4]);

@@ -198,12 +198,12 @@ impl Kernel {
 
     /// Whether it is in loop style.
     pub fn has_setup(&self) -> bool {
-        self.parallel_loops().is_some()
+        self.written.main().setup.as_ref().is_some_and(|it| it.dimensions > 0)
     }
 
-    /// How many `#[parallel]` loops it has, if it is in loop style.
-    pub(crate) fn parallel_loops(&self) -> Option<usize> {
-        self.written.main().setup.as_ref().map(|it| it.dimensions).filter(|it| *it > 0)
+    /// How many dimensions its range can have. A nest has one for each loop, and a closure for each id.
+    pub(crate) fn most_dimensions(&self) -> usize {
+        self.options.dimensions.unwrap_or(3)
     }
 
     /// Whether a setup must give the lengths of `#[local]` arrays.

@@ -41,8 +41,7 @@ impl Facts {
         numbers[STARTS..COUNTS].fill(0);
         numbers[COUNTS + kernel.used_dimensions..SIZES].fill(1);
         let mut fixed = vec![false; numbers.len()];
-        // A range has no more dimensions than the loops that give it.
-        for dimension in kernel.parallel_loops().unwrap_or(3)..3 {
+        for dimension in kernel.most_dimensions()..3 {
             numbers[COUNTS + dimension] = 1;
             (fixed[STARTS + dimension], fixed[COUNTS + dimension]) = (true, true);
         }

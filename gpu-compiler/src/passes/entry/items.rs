@@ -96,6 +96,10 @@ impl Entry<'_> {
         let width = if schedule.narrow { Ty::U32 } else { Ty::USIZE };
         let runs_whole_group = self.kernel.runs_groups_as_lanes(self.target);
         let [x, y, z] = [0, 1, 2].map(|it| {
+            // Asking for a thread's place in the other dimensions slows a tiny launch by a tenth.
+            if it >= self.kernel.most_dimensions() {
+                return (Expr::int(width, 0), Expr::int(width, 1));
+            }
             let (start, end) = (header(HeaderField::Start, it), header(HeaderField::End, it));
             let (number, threads) = match tile {
                 None => (thread(Id::Global, it), thread(Id::GlobalSize, it)),

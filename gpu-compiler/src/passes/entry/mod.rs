@@ -80,12 +80,12 @@ pub fn add(
     if has_barriers {
         work.extend(run);
     } else {
-        let in_range =
-            (0..3).map(|it| item.get(Id::Global, it).below(header(HeaderField::End, it)));
+        let in_range = (0..kernel.most_dimensions())
+            .map(|it| item.get(Id::Global, it).below(header(HeaderField::End, it)));
         let may_have_stopped = kernel.has_open_loops || (can_fault && tiles.is_some());
         let is_running = may_have_stopped.then(|| !Expr::device(DeviceValue::Faulted));
         work.push(Stmt::when(
-            in_range.chain(is_running).reduce(Expr::and).expect("there are three"),
+            in_range.chain(is_running).reduce(Expr::and).expect("a range has a dimension"),
             run,
         ));
     }

@@ -4,7 +4,7 @@
 //! in order. So a float reduction gives the same bits however many threads run, and in any order.
 
 use super::choice::{self, ChosenBodies, Sharing};
-use super::shares::Shares;
+use super::runs::Runs;
 use super::tiling::{Tiling, cover};
 use super::{frame, stack};
 use crate::backend::Job;
@@ -31,7 +31,7 @@ struct Chunks<'a> {
     tiling: Tiling,
     is_alone: bool,
     has_own_bins: bool,
-    shares: Shares,
+    runs: Runs,
     /// One word for each total of each chunk, with the value at its start.
     totals: SmallVec<[AtomicU64; 8]>,
     fault: Mutex<Option<Error>>,
@@ -93,7 +93,7 @@ impl<'a> Chunks<'a> {
         Self {
             job,
             choice,
-            shares: Shares::new(tiling.count, threads),
+            runs: Runs::new(tiling.count, threads),
             tiling,
             is_alone,
             has_own_bins,
@@ -129,7 +129,7 @@ impl<'a> Chunks<'a> {
             frame.arrays[id].start = own.as_mut_ptr();
         }
         let mut cx = Context::new(&job.instance.kept_constants, None);
-        for chunk in self.shares.take(thread) {
+        for chunk in self.runs.take(thread) {
             for (id, array, operation) in totals(job) {
                 // SAFETY: only the thread that took a chunk touches its totals.
                 array.element.fill_with_neutral(operation, unsafe { &mut *self.total(chunk, id) });
@@ -140,7 +140,7 @@ impl<'a> Chunks<'a> {
                 .tiling
                 .each_piece(chunk, |piece| unsafe { self.run_piece(&frame, piece, &mut cx) });
             if let Err(fault) = cx.outcome() {
-                self.shares.abandon();
+                self.runs.abandon();
                 lock(&self.fault).get_or_insert_with(|| job.instance.error_of(fault));
             }
         }

@@ -4,7 +4,7 @@ mod choice;
 mod chunks;
 mod frame;
 mod racecheck;
-mod shares;
+mod runs;
 mod stack;
 mod tiling;
 
