@@ -19,6 +19,7 @@ mod queueing;
 #[path = "../common/random.rs"]
 mod random;
 mod ranking;
+mod reordering;
 mod selection;
 mod spirv;
 mod tailoring;

@@ -6,7 +6,7 @@ use super::writer::Writer;
 use crate::ir::{Program, SiteId};
 use crate::passes::nest::Nest;
 use crate::passes::{self, Passes, entry, mapped};
-use crate::schedule::{Candidates, Facts, Form, Teamwork};
+use crate::schedule::{Candidates, Facts, Form, Schedule, Teamwork, reordering};
 use crate::{Dialect, Kernel, ScalarType, Target};
 
 /// What a program is to hold.
@@ -52,10 +52,17 @@ impl Kernel {
         request.forms.iter().filter_map(|form| Some(self.lower(*form, request)?.program)).collect()
     }
 
-    /// The first program of a device, with the Rust lines as comments.
+    /// The forms of a first program that keeps these checks, and then those that reorder sums.
+    pub fn untailored_forms(&self, kept: &[SiteId], target: Target) -> Vec<Form> {
+        let reordering = reordering(self, target).into_iter().map(|it| Schedule::mapped(it.0));
+        let first = Candidates::of(self, kept, target).first_forms();
+        first.into_iter().chain(reordering.map(Form::Tuned)).collect()
+    }
+
+    /// Those forms as one program, with the Rust lines as comments.
     pub fn listing(&self, target: Target) -> String {
         let kept = &self.data_sites[..];
-        let forms = &Candidates::of(self, kept, target).first_forms();
+        let forms = &self.untailored_forms(kept, target);
         let request =
             Request { forms, kept, facts: None, target, only_group: None, has_comments: true };
         link(self, &request)

@@ -1,6 +1,6 @@
 //! The schedules of a kernel's first program, which knows nothing of a launch.
 
-use super::{Form, Schedule, is_tailorable, model};
+use super::{Form, Schedule, is_tailorable};
 use crate::analysis::{aggregate_bytes, leads_to, total_weight};
 use crate::ir::{Program, Role, SiteId, Stmt, variables_declared};
 use crate::passes::Interleaved;
@@ -104,8 +104,7 @@ impl Candidates {
             Err(Obstacle::Groups) if !target.is_gpu => (Vec::new(), Some(Obstacle::Groups)),
             Err(obstacle) => (vec![narrow], Some(obstacle)),
         };
-        let reordering = model::reordering(kernel, target);
-        Self { schedules: [vec![Schedule::PLAIN], others, reordering].concat(), obstacle }
+        Self { schedules: [vec![Schedule::PLAIN], others].concat(), obstacle }
     }
 }
 

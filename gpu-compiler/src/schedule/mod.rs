@@ -10,7 +10,7 @@ pub use candidates::{Candidates, Loops, Obstacle};
 pub use facts::{Facts, Numbers};
 pub(crate) use mapping::{Factor, MOST_SPREAD_ITEMS, OWNER_THREADS};
 pub use mapping::{GroupCount, Mapping, Side, Teamwork};
-pub use model::{Search, is_tailorable, tailor};
+pub use model::{Search, is_tailorable, reordering, tailor};
 
 use std::fmt;
 

@@ -167,6 +167,11 @@ pub trait Backend: Send + Sync {
     /// Makes sure that the device can run the kernel, and builds it if that has not been done.
     fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()>;
 
+    /// Builds the other programs of a prepared kernel that its sizes may make a launch wait for.
+    fn build_ahead(&self, _: &'static Instance) -> Result<()> {
+        Ok(())
+    }
+
     /// The contents are unspecified unless `zeroed`. `bytes` is not 0.
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block>;
 

@@ -1,7 +1,6 @@
 //! Hooks that count, limit and keep what is built.
 
 use gpu_compiler::emit::{Request, link};
-use gpu_compiler::schedule::Candidates;
 use gpu_compiler::{Kernel, Target};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -36,8 +35,8 @@ pub(crate) fn limited<T>(mut schedules: Vec<T>) -> Vec<T> {
 pub(crate) fn keep_cuda_text(kernel: &Kernel, request: &Request) {
     let Some(folder) = std::env::var_os("GPU_TEST_CUDA_TEXT") else { return };
     let target = Target { most_threads: request.target.most_threads, ..Target::FULL_CUDA };
-    let first = Candidates::of(kernel, request.kept, target).first_forms();
-    let forms = if request.facts.is_some() { request.forms } else { &first };
+    let untailored = kernel.untailored_forms(request.kept, target);
+    let forms = if request.facts.is_some() { request.forms } else { &untailored };
     let text =
         link(kernel, &Request { forms, target, ..*request }).expect("the forms suit CUDA").text;
     let name = format!("{:016x}.cu", BuildHasherDefault::<DefaultHasher>::new().hash_one(&text));

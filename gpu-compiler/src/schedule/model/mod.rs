@@ -6,7 +6,7 @@ mod folded;
 mod staged;
 
 use super::candidates::{MOST_INTERLEAVED_WEIGHT, interleaved};
-use super::{Facts, Loops, Mapping, Schedule, Side};
+use super::{Facts, GroupCount, Loops, Mapping, Schedule, Side};
 use crate::analysis::total_weight;
 use crate::ir::*;
 use crate::passes::exprs::bytes_of;
@@ -57,7 +57,7 @@ pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) ->
     let is_of_rows = !folded.is_empty() && !model.own.is_empty() && !is_exhaustive;
     let staged = if is_of_rows { Vec::new() } else { model.staged() };
     if is_exhaustive {
-        folded.extend(reordering(kernel, target).iter().filter_map(|it| it.mapping));
+        folded.extend(reordering(kernel, target).iter().map(|it| it.0));
     }
 
     let room = if let Search::Best(most) = search {
@@ -72,16 +72,17 @@ pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) ->
         if mapped.len() == room || families.iter().all(|it| it.len() == 0) {
             break;
         }
-        let is_new = |it: &Mapping| !mapped.contains(&Schedule::mapped(*it)) && model.suits(*it);
+        let is_new =
+            |it: &Mapping| !mapped.contains(&Schedule::mapped(*it)) && model.groups(*it).is_some();
         mapped.extend(families[family].find(is_new).map(Schedule::mapped));
     }
     [mapped, unmapped].concat()
 }
 
-/// The schedules that take the sums of a `reorder` kernel in another order: trees for fewer and
+/// The mappings that take the sums of a `reorder` kernel in another order: trees for fewer and
 /// fewer items, and then the matrix units. They suit any launch, and no other form reorders, so a
 /// launch's bits never change.
-pub fn reordering(kernel: &Kernel, target: Target) -> Vec<Schedule> {
+pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)> {
     let is_wanted = kernel.options.reorder
         && kernel.loops == Loops::Shared
         && is_tailorable(kernel, target)
@@ -90,14 +91,11 @@ pub fn reordering(kernel: &Kernel, target: Target) -> Vec<Schedule> {
     else {
         return Vec::new();
     };
-    let (model, mut schedules) = (Model::new(kernel, &nest, target, false), Vec::new());
-    for tree in model.trees().map(Schedule::mapped) {
-        if !schedules.contains(&tree) && tree.mapping.is_some_and(|it| model.suits(it)) {
-            schedules.push(tree);
-        }
-    }
-    schedules.extend(model.matrices().find(|it| model.suits(*it)).map(Schedule::mapped));
-    schedules
+    let model = Model::new(kernel, &nest, target, false);
+    let counted = |mapping| Some((mapping, model.groups(mapping)?));
+    let mut trees = model.trees().to_vec();
+    trees.dedup();
+    trees.into_iter().filter_map(counted).chain(model.matrices().find_map(counted)).collect()
 }
 
 struct Model<'a> {
@@ -171,8 +169,9 @@ impl<'a> Model<'a> {
         model
     }
 
-    fn suits(&self, mapping: Mapping) -> bool {
-        mapped::lower(self.kernel, self.nest.clone(), mapping, self.target).is_some()
+    /// `None` if the mapping does not suit the kernel.
+    fn groups(&self, mapping: Mapping) -> Option<GroupCount> {
+        mapped::lower(self.kernel, self.nest.clone(), mapping, self.target).map(|it| it.1)
     }
 
     /// How many work-items lie along some axes.

@@ -16,11 +16,6 @@ use smallvec::SmallVec;
 const LEAST_TUNED_WORK: f64 = 2e7;
 /// A work-item with this much work takes longer than a launch in a CUDA graph, even if it is alone.
 const LEAST_LONG_ITEM: f64 = 500.0;
-/// The work of an item from which it gets a tree, a group to itself, and several groups. Below the
-/// first, its additions in order take less time than a tree takes to join its parts.
-const LEAST_TREE_ITEM: f64 = 6e3;
-const LEAST_LONE_ITEM: f64 = 48e3;
-const LEAST_SPREAD_ITEM: f64 = 768e3;
 /// Threads that a GPU's compute unit needs in order to be kept busy.
 const BUSY_THREADS: f64 = 128.0;
 
@@ -43,19 +38,6 @@ pub struct Entry<K> {
     pub locals: Option<usize>,
     /// How many groups it needs, if it is mapped.
     pub groups: Option<GroupCount>,
-}
-
-impl<K> Entry<K> {
-    fn reorders(&self) -> bool {
-        self.variant.schedule.mapping.is_some_and(Mapping::reorders)
-    }
-
-    /// If it uses the matrix units: how many blocks a range has, and the work-items of each.
-    fn matrix_blocks(&self, size: [usize; 3]) -> Option<(f64, f64)> {
-        let schedule = Some(self.variant.schedule).filter(|it| it.uses_matrix_units())?;
-        let each = schedule.mapping?.threads() * schedule.lane_count();
-        Some((self.groups.as_ref()?.of(size) as f64, each as f64))
-    }
 }
 
 /// An entry, by its position, and the most threads in a group.
@@ -84,40 +66,6 @@ pub fn seconds(device: Processor, job: &Job) -> f64 {
     job.proof.cost * (job.tile.items() / rate).max(4e-9)
 }
 
-/// The entry that takes a `reorder` kernel's sums in another order, if the job has a few long items
-/// or suits the matrix units. It goes by the whole launch alone, so a launch always gets the same bits.
-pub fn tree<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Choice> {
-    let items: f64 = job.size.iter().map(|it| *it as f64).product();
-    let units = device.limits.compute_units as f64;
-    let is_wanted =
-        job.instance.options.reorder && job.proof.cost >= LEAST_TREE_ITEM && items < 64.0 * units;
-    let is_usable =
-        |entry: &usize| entries[*entry].reorders() && unsuitable(&entries[*entry], job).is_none();
-    let blocks = |entry: &usize| entries[*entry].matrix_blocks(job.size);
-    // Blocks that are few, or nearly empty, are slower than other forms.
-    let are_worth =
-        |(count, each): (f64, f64)| 16.0 * count >= units && 16.0 * items >= count * each;
-    if let Some(entry) =
-        (0..entries.len()).find(|it| blocks(it).is_some_and(are_worth) && is_usable(it))
-    {
-        return Some(Choice { entry, group_items: 1 });
-    }
-    let mut trees =
-        (0..entries.len()).filter(|it| is_wanted && is_usable(it) && blocks(it).is_none());
-    // They come for fewer and fewer items.
-    let is_long = job.proof.cost >= LEAST_LONE_ITEM && items <= 2.0 * units;
-    let is_spread =
-        |entry: &usize| entries[*entry].variant.schedule.mapping.is_some_and(|it| it.pieces() > 1);
-    let entry = if is_long {
-        trees.rfind(|it| !is_spread(it) || job.proof.cost >= LEAST_SPREAD_ITEM)
-    } else {
-        // Items that would leave the device half empty get more helpers each.
-        let is_sparse = items <= 7.0 * units;
-        trees.take(1 + usize::from(is_sparse)).last()
-    };
-    entry.map(|entry| Choice { entry, group_items: 1 })
-}
-
 /// The best guess first. There is only one where measuring could not pay or could change a bit.
 pub fn candidates<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> SmallVec<[Choice; 6]> {
     let is_streaming = job.instance.loops == Loops::None && !job.instance.is_grouped;
@@ -142,10 +90,8 @@ pub fn candidates<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Smal
     if !is_worth_tuning(job) {
         return smallvec::smallvec![plain];
     }
-    let mut all: SmallVec<_> = others
-        .filter(|it| !entries[*it].reorders() && fills(device, &entries[*it], job))
-        .map(choice)
-        .collect();
+    let mut all: SmallVec<_> =
+        others.filter(|it| fills(device, &entries[*it], job)).map(choice).collect();
     all.push(plain);
     if job.instance.has_float_total() {
         all.truncate(1);
@@ -177,17 +123,21 @@ fn fills<K>(device: Processor, entry: &Entry<K>, job: &Job) -> bool {
     threads >= device.limits.compute_units as f64 * if device.is_cpu { 16.0 } else { BUSY_THREADS }
 }
 
+/// Whether a mapped form has room for the job.
+pub fn fits_mapping(mapping: Mapping, groups: &GroupCount, job: &Job) -> bool {
+    is_narrow(job)
+        && pieces::is_one(groups.of(job.tile.size()), mapping.threads())
+        && mapping.has_room_for(job.tile.items())
+        && (!mapping.reorders() || job.proof.unproved.is_empty())
+}
+
 /// Why the entry cannot run the job.
 pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Hindrance> {
     let (schedule, size) = (entry.variant.schedule, job.tile.size());
     let binding_group = job.group.filter(|_| job.instance.is_grouped);
     if let Some((mapping, groups)) = schedule.mapping.zip(entry.groups.as_ref()) {
-        let fits = is_narrow(job)
-            && mapping.threads() <= entry.most_items
-            && pieces::is_one(groups.of(size), mapping.threads());
-        let is_few = mapping.has_room_for(job.tile.items());
-        let needs_no_check = !mapping.reorders() || job.proof.unproved.is_empty();
-        (!(fits && is_few && needs_no_check)).then_some(Hindrance::LargeSizes)
+        let fits = fits_mapping(mapping, groups, job) && mapping.threads() <= entry.most_items;
+        (!fits).then_some(Hindrance::LargeSizes)
     } else if (0..2).any(|it| size[it] < schedule.unit()[it]) {
         Some(Hindrance::FewItems)
     } else if binding_group.is_some_and(|group| group.iter().product::<usize>() > entry.most_items)

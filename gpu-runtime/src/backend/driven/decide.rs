@@ -5,7 +5,7 @@ use super::driver::Driver;
 use super::programs::{Builder, State};
 use super::tailoring::{self, Advice, SetId, Tailored};
 use crate::backend::common::choice::{
-    Choice, Entry, candidates, hindrance, is_worth_tailoring, tree, unsuitable,
+    Choice, Entry, candidates, hindrance, is_worth_tailoring, unsuitable,
 };
 use crate::backend::common::tuner::{ContestKey, class};
 use crate::backend::{EXACT_VARIANT, FIRST_TAILORED_VARIANT, Job};
@@ -29,6 +29,22 @@ pub enum Trial {
     /// Among this many entries of one program.
     OfEntries(ContestKey, usize),
     OfTailored(SetId),
+}
+
+impl<D: Driver> Pick<D> {
+    /// The one entry of a program that reorders sums.
+    pub fn reordering(built: &'static Built<D>) -> Self {
+        let variant = built.entries[0].variant;
+        let hindrance = (!variant.is_interleaved()).then_some(Hindrance::FewItems);
+        Self {
+            built,
+            entries: &built.entries,
+            choice: Choice { entry: 0, group_items: 1 },
+            form_used: FormUsed { variant, checks: Some(&[]), hindrance },
+            trial: None,
+            is_final: true,
+        }
+    }
 }
 
 impl<D: Driver> State<D> {
@@ -95,23 +111,6 @@ impl<D: Driver> State<D> {
             return form
                 .and_then(|it| tailored(it, Hindrance::Forced))
                 .unwrap_or_else(|| first(choices[0], Some(Hindrance::Forced)));
-        }
-        let all = &builder.programs.first.entries[..];
-        if let Some(choice) = tree(device, all, job) {
-            let variant = all[choice.entry].variant;
-            let form_used = FormUsed {
-                variant,
-                checks: Some(&[]),
-                hindrance: (!variant.is_interleaved()).then_some(Hindrance::FewItems),
-            };
-            return Pick {
-                built: &builder.programs.first,
-                entries: all,
-                choice,
-                form_used,
-                trial: None,
-                is_final: true,
-            };
         }
         if can_tailor
             && is_worth_tailoring(job)

@@ -19,7 +19,6 @@ use crate::range::per_dimension;
 use crate::value::bytes_of;
 use crate::{Result, lock};
 use gpu_compiler::abi::Header;
-
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
@@ -64,9 +63,10 @@ pub unsafe fn submit<D: Driver>(
     let connection = device.connection()?;
     let (builder, selection) =
         (Builder { device, instance: job.instance, programs }, programs.select(device, job));
+    let reordering = programs.reordering.for_job(device, job)?;
     let state = &mut *lock(&programs.state);
     let Pick { built, entries, choice, form_used, trial, is_final } =
-        state.decide(builder, selection, job);
+        reordering.map_or_else(|| state.decide(builder, selection, job), Pick::reordering);
     let State { launch, arguments, launches, .. } = state;
     let mut partials = built.finisher.is_some().then(|| lock(&connection.partials));
     let partials =

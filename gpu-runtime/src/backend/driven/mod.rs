@@ -11,6 +11,7 @@ mod groups;
 mod owned;
 mod programs;
 mod raw;
+mod reordering;
 mod self_test;
 pub mod signature;
 mod tailoring;
@@ -146,6 +147,10 @@ impl<D: Driver> Backend for Driven<D> {
         group.map_or(Ok(()), |group| self.check_group(group))?;
         let built = self.built(instance, group)?;
         group.map_or(Ok(()), |group| built.first.check_group(self, instance, group))
+    }
+
+    fn build_ahead(&self, instance: &'static Instance) -> Result<()> {
+        self.built(instance, None)?.reordering.build_all(self, instance)
     }
 
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block> {

@@ -9,6 +9,7 @@ use super::Driven;
 use super::arguments::BoundArguments;
 use super::build::Built;
 use super::driver::Driver;
+use super::reordering::Reordering;
 use super::tailoring::{Tailored, Tailoring};
 use crate::Result;
 use crate::backend::common::choice::{Entry, is_worth_tuning, unsuitable};
@@ -33,6 +34,7 @@ pub struct Programs<D: Driver> {
     candidates: Candidates,
     only_group: Option<[usize; 3]>,
     later: [OnceLock<Later<D>>; MOST_LATER],
+    pub reordering: Reordering<D>,
     pub tailored: Mutex<Vec<&'static Tailored<D>>>,
     /// Held from setting a kernel's arguments until it is queued.
     pub state: Mutex<State<D>>,
@@ -123,6 +125,7 @@ impl<D: Driver> Programs<D> {
             candidates,
             only_group,
             later: Default::default(),
+            reordering: Reordering::new(instance, target),
             tailored: Mutex::default(),
             state: Mutex::new(State {
                 launch: Vec::new(),

@@ -1,0 +1,112 @@
+//! The forms that take a `reorder` kernel's sums in another order: trees, and the matrix units.
+//!
+//! The choice goes by the whole launch alone, so that a launch always gets the same bits. For that
+//! reason a launch waits for its form, which is a program of its own, to be built.
+#![deny(unsafe_code)]
+
+use super::Driven;
+use super::build::Built;
+use super::driver::Driver;
+use crate::Result;
+use crate::backend::Job;
+use crate::backend::common::choice::{fits_mapping, unsuitable};
+use crate::kernel::Instance;
+use crate::sync::TryOnce;
+use gpu_compiler::Target;
+use gpu_compiler::emit::Request;
+use gpu_compiler::schedule::{Form, GroupCount, Mapping, Schedule, reordering};
+use smallvec::SmallVec;
+
+/// The work of an item from which it gets a tree, a group to itself, and several groups. Below the
+/// first, its additions in order take less time than a tree takes to join its parts.
+const LEAST_TREE_ITEM: f64 = 6e3;
+const LEAST_LONE_ITEM: f64 = 48e3;
+const LEAST_SPREAD_ITEM: f64 = 768e3;
+
+/// A kernel's trees, for fewer and fewer items, and then its form for the matrix units.
+pub struct Reordering<D: Driver>(Vec<Offer<D>>);
+
+struct Offer<D: Driver> {
+    mapping: Mapping,
+    groups: GroupCount,
+    program: TryOnce<Built<D>>,
+}
+
+impl<D: Driver> Offer<D> {
+    fn schedule(&self) -> Schedule {
+        Schedule::mapped(self.mapping)
+    }
+
+    /// `None` if the device can never have it. Any other error is passed on, since a launch that
+    /// went without its form only this once would have other bits.
+    fn program(&self, device: &Driven<D>, instance: &Instance) -> Result<Option<&Built<D>>> {
+        let build = || {
+            let (forms, target) = (&[Form::Tuned(self.schedule())], device.abilities.target);
+            let request = Request {
+                forms,
+                kept: &[],
+                facts: None,
+                target,
+                only_group: None,
+                has_comments: false,
+            };
+            Built::new(device, instance, &request).inspect_err(|error| {
+                log::warn!("a tuned form of kernel `{}` cannot be built: {error}", instance.name())
+            })
+        };
+        match self.program.get(build) {
+            Err(error) if error.may_pass() => Err(error),
+            built => Ok(built.ok()),
+        }
+    }
+}
+
+impl<D: Driver> Reordering<D> {
+    pub fn new(instance: &Instance, target: Target) -> Self {
+        let offer = |(mapping, groups)| Offer { mapping, groups, program: TryOnce::new() };
+        Self(reordering(instance, target).into_iter().map(offer).collect())
+    }
+
+    pub fn build_all(&self, device: &Driven<D>, instance: &Instance) -> Result<()> {
+        self.0.iter().try_for_each(|offer| offer.program(device, instance).map(drop))
+    }
+
+    /// The program whose one entry runs the job, if that has a few long items or suits the matrix units.
+    pub fn for_job(&self, device: &Driven<D>, job: &Job) -> Result<Option<&Built<D>>> {
+        if self.0.is_empty() || job.forced_variant.is_some() {
+            return Ok(None);
+        }
+        for offer in self.best_first(device.abilities.limits.compute_units as f64, job) {
+            if let Some(built) = offer.program(device, job.instance)?
+                && unsuitable(&built.entries[0], job).is_none()
+            {
+                return Ok(Some(built));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Those that are worth using for the job, on a device with this many compute units.
+    fn best_first(&self, units: f64, job: &Job) -> SmallVec<[&Offer<D>; 5]> {
+        let (items, work) = (job.size.iter().map(|it| *it as f64).product::<f64>(), job.proof.cost);
+        let fitting = self.0.iter().filter(|it| fits_mapping(it.mapping, &it.groups, job));
+        let (mut matrices, mut trees): (SmallVec<_>, SmallVec<[_; 5]>) =
+            fitting.partition(|it| it.schedule().uses_matrix_units());
+        // Blocks that are few, or nearly empty, are slower than other forms.
+        matrices.retain(|it: &mut &Offer<D>| {
+            let blocks = it.groups.of(job.size) as f64;
+            let each = (it.mapping.threads() * it.schedule().lane_count()) as f64;
+            16.0 * blocks >= units && 16.0 * items >= blocks * each
+        });
+        if work < LEAST_TREE_ITEM || items >= 64.0 * units {
+            trees.clear();
+        } else if work >= LEAST_LONE_ITEM && items <= 2.0 * units {
+            trees.retain(|it| it.mapping.pieces() == 1 || work >= LEAST_SPREAD_ITEM);
+        } else {
+            // Items that would leave the device half empty get more helpers each.
+            trees.truncate(if items <= 7.0 * units { 2 } else { 1 });
+        }
+        matrices.extend(trees.into_iter().rev());
+        matrices
+    }
+}
