@@ -69,11 +69,6 @@ impl Error {
         Self::new(self.0.kind, format_args!("{self}, and it cannot run in batches: {reason}"))
     }
 
-    /// Whether trying again could help.
-    pub(crate) fn may_pass(&self) -> bool {
-        matches!(self.0.kind, ErrorKind::Driver | ErrorKind::OutOfMemory)
-    }
-
     /// Tells a fault from a refusal, a missing device, a failed build and a lack of memory.
     #[must_use]
     pub fn kind(&self) -> ErrorKind {

@@ -51,7 +51,7 @@ fn a_launch_builds_only_the_tree_that_it_needs_and_once() {
 }
 
 #[test]
-fn a_plan_that_was_warmed_up_waits_for_no_tree() {
+fn warming_a_plan_up_builds_its_tree() {
     alone(&[], || {
         let mut graph = Graph::new();
         let (x, mut out) = (graph.input("x", row(LONG)), graph.output("out", 1));
@@ -66,13 +66,22 @@ fn a_plan_that_was_warmed_up_waits_for_no_tree() {
 }
 
 #[test]
-fn where_no_tree_can_be_built_every_launch_keeps_the_order() {
+fn a_tree_that_fails_to_build_is_an_error_or_a_reported_fallback() {
     alone(&[], || {
         let device = prepared_device();
         edit_sources(Some(Box::new(|_| "no C".to_owned())));
-        assert!(!is_reordered(&device, LONG).unwrap());
-        edit_sources(None);
-        assert!(!is_reordered(&device, LONG).unwrap());
+        assert_eq!(is_reordered(&device, LONG).unwrap_err().kind(), ErrorKind::Build);
+
+        let (x, mut out) = (row(LONG), [0.0]);
+        let report = row_sums(LONG, &x, &mut out).run().unwrap();
+        assert_eq!((out, report.device()), ([LARGE], &Device::threads()));
+        assert_eq!(report.skipped()[0].device(), &device);
+
+        let x = Buffer::from_slice(&device, &x).unwrap();
+        let mut out = Buffer::zeroed(&device, 1).unwrap();
+        let error = row_sums(LONG, &x, &mut out).enqueue().unwrap_err();
+        assert!(error.to_string().contains("a form of `row_sums` that reorders"), "{error}");
+        assert!(!is_reordered(&device, SHORT).unwrap());
     });
 }
 

@@ -167,8 +167,13 @@ pub trait Backend: Send + Sync {
     /// Makes sure that the device can run the kernel, and builds it if that has not been done.
     fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()>;
 
-    /// Builds the other programs of a prepared kernel that its sizes may make a launch wait for.
-    fn build_ahead(&self, _: &'static Instance) -> Result<()> {
+    /// Builds what a job of a prepared kernel would still wait for. Its arrays need no blocks.
+    fn prepare_job(&self, _: &Job) -> Result<()> {
+        Ok(())
+    }
+
+    /// The same for every job that the kernel could have.
+    fn prepare_every_job(&self, _: &'static Instance) -> Result<()> {
         Ok(())
     }
 

@@ -49,7 +49,7 @@ impl Plan {
     /// # Errors
     /// If a task's device cannot run it or has too little memory.
     pub fn warm_up(&mut self) -> Result<Execution> {
-        self.recorded(|plan, device, recorder| plan.build_ahead(device, recorder))
+        self.recorded(|_, _, _| Ok(()))
     }
 
     /// Uploads what is due, runs the tasks in order, downloads what is due, and waits.

@@ -49,36 +49,28 @@ impl Plan {
         }
         for (number, task) in self.layout.tasks.iter().enumerate() {
             let (options, home) = (&task.options, self.home(number, device));
+            let runners = options
+                .across
+                .as_deref()
+                .unwrap_or(std::slice::from_ref(options.device.as_ref().unwrap_or(device)));
             let within = |error: Error| task.named(&error);
             task.check_home(device).map_err(within)?;
             options.group.as_ref().map_or(Ok(()), Extent::check_group).map_err(within)?;
-            for runner in task.runners(device) {
+            for runner in runners {
                 let probe = Probe::new(recorder, number);
                 let built = match &task.code {
-                    Code::Kernel(instance, _) => probe
-                        .build(runner, || prepare_to_queue(instance, options, runner).map(drop)),
+                    Code::Kernel(instance, _) => probe.build(runner, || {
+                        let on_device = prepare_to_queue(instance, options, runner)?;
+                        runner
+                            .backend()
+                            .prepare_every_job(on_device.map_or(instance, |it| &it.nest))
+                    }),
                     Code::Algorithm(recipe) => algorithm::build(runner, recipe, probe),
                 };
                 built.map_err(|error| within(error.within(runner.name())))?;
             }
             for (array, _) in task.uses() {
                 self.replicas[array].allocate(&self.layout.arrays[array], &home).map_err(within)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Builds what only some launches wait for, since a task's sizes are not known until it runs.
-    pub(super) fn build_ahead(&self, device: &Device, recorder: Option<&Recorder>) -> Result<()> {
-        for (number, task) in self.layout.tasks.iter().enumerate() {
-            let Code::Kernel(instance, _) = task.code else { continue };
-            for runner in task.runners(device).iter().filter(|_| instance.options.reorder) {
-                let build = || {
-                    let on_device = prepare_to_queue(instance, &task.options, runner)?;
-                    runner.backend().build_ahead(on_device.map_or(instance, |it| &it.nest))
-                };
-                let built = Probe::new(recorder, number).build(runner, build);
-                built.map_err(|error| task.named(&error.within(runner.name())))?;
             }
         }
         Ok(())

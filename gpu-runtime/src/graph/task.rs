@@ -183,12 +183,6 @@ impl Task {
             || matches!(&self.code, Code::Algorithm(recipe) if !recipe.has_kernels_on(device))
     }
 
-    /// The devices that run it, in a plan that is on `device`.
-    pub fn runners<'a>(&'a self, device: &'a Device) -> &'a [Device] {
-        let one = self.options.device.as_ref().unwrap_or(device);
-        self.options.across.as_deref().unwrap_or(std::slice::from_ref(one))
-    }
-
     /// The error, said to be this task's.
     pub fn named(&self, error: &Error) -> Error {
         error.within(format_args!("task `{}`", self.name))

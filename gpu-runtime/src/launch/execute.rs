@@ -89,17 +89,13 @@ pub fn first_willing<'a, T>(
     ))
 }
 
-pub fn prepare(request: &Request, device: &Device, probe: Probe) -> Result<()> {
-    probe.build(device, || request.options.prepare(request.instance, device))
-}
-
 fn admit<'a>(
     launch: &ProvedLaunch<'a>,
     device: &'a Device,
     probe: Probe<'a>,
 ) -> Result<Admitted<'a>> {
     let request = launch.request;
-    prepare(request, device, probe)?;
+    probe.build(device, || launch.prepare(device))?;
     if request.instance.has_sized_arrays() {
         crate::limit(
             "local memory",

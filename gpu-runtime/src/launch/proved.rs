@@ -9,6 +9,7 @@ use crate::range::Tile;
 use crate::{Device, Result};
 use gpu_compiler::proof::{Footprint, Proof};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 pub struct ProvedLaunch<'a> {
     pub request: &'a Request<'a>,
@@ -63,6 +64,44 @@ impl<'a> ProvedLaunch<'a> {
         let count = request.options.passes;
         let passes = if request.instance.setup_reads_pass { 0..count.min(1) } else { 0..count };
         Ok(Self { first: Step::new(request, on_device, submission, passes)?, request, on_device })
+    }
+
+    /// Makes sure that the device can run it, and builds what its first pass needs.
+    pub fn prepare(&self, device: &Device) -> Result<()> {
+        let Request { instance, options, arrays, .. } = self.request;
+        options.prepare(instance, device)?;
+        let Some(proof) = self.first.proof.as_ref().filter(|_| instance.options.reorder) else {
+            return Ok(());
+        };
+        let unplaced = arrays.iter().map(|it| BoundArray { block: None, offset: 0, len: it.len() });
+        let arrays: SmallVec<[BoundArray; 8]> = unplaced.collect();
+        device.backend().prepare_job(&self.job(&self.first, proof, &arrays, None))
+    }
+
+    /// A step's first pass, over `part` of its range or over all of it.
+    #[inline]
+    fn job<'b>(
+        &self,
+        step: &'b Step,
+        proof: &'b Arc<Proof>,
+        arrays: &'b [BoundArray],
+        part: Option<Tile>,
+    ) -> Job<'b> {
+        let options = &self.request.options;
+        Job {
+            instance: self.on_device.map_or(self.request.instance, |it| &it.nest),
+            words: &step.words,
+            arrays,
+            size: step.range.size,
+            tile: part.unwrap_or_else(|| step.range.tile()),
+            group: options.group_size(),
+            pass: step.passes.start,
+            proof,
+            repeatable: None,
+            is_afresh: options.is_afresh && part.is_none(),
+            is_timed: options.is_profiled,
+            forced_variant: options.forced_variant,
+        }
     }
 
     /// Whether passes after the first may have another range.
@@ -137,27 +176,15 @@ impl<'a> ProvedLaunch<'a> {
         (part, number): (Option<Tile>, usize),
         total: &mut Option<Submitted>,
     ) -> Result<bool> {
-        let (Some(proof), options) = (&step.proof, &self.request.options) else { return Ok(true) };
+        let Some(proof) = &step.proof else { return Ok(true) };
         let prologue =
             self.on_device.and_then(|it| it.prologue.as_ref()).zip(step.prologue_proof.as_ref());
         let is_repeatable = part.is_none()
             && !step.has_read_buffers
             && prologue.is_none()
             && repeat::is_possible(self.request);
-        let mut job = Job {
-            instance: self.on_device.map_or(self.request.instance, |it| &it.nest),
-            words: &step.words,
-            arrays,
-            size: step.range.size,
-            tile: part.unwrap_or_else(|| step.range.tile()),
-            group: options.group_size(),
-            pass: step.passes.start,
-            proof,
-            repeatable: is_repeatable.then_some(step.range),
-            is_afresh: options.is_afresh && part.is_none(),
-            is_timed: options.is_profiled,
-            forced_variant: options.forced_variant,
-        };
+        let repeatable = is_repeatable.then_some(step.range);
+        let mut job = Job { repeatable, ..self.job(step, proof, arrays, part) };
         let (results, with_results): (Memory, SmallVec<[BoundArray; 8]>);
         if let Some(((instance, len), proof)) = prologue {
             results = Memory::allocate(submission.device(), 8 * len, false)?;

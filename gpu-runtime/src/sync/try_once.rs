@@ -1,6 +1,6 @@
 //! Something that is made on first use, and may fail to be.
 
-use crate::{Error, Result, lock};
+use crate::{Error, ErrorKind, Result, lock};
 use std::sync::{Mutex, OnceLock};
 
 /// An error is remembered only if trying again could not help.
@@ -29,7 +29,11 @@ impl<T> TryOnce<T> {
         let made = match self.made.get() {
             Some(made) => made,
             None => match make() {
-                Err(error) if error.may_pass() => return Err(error),
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) =>
+                {
+                    return Err(error);
+                }
                 made => self.made.get_or_init(|| made),
             },
         };

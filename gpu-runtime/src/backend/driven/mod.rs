@@ -149,7 +149,11 @@ impl<D: Driver> Backend for Driven<D> {
         group.map_or(Ok(()), |group| built.first.check_group(self, instance, group))
     }
 
-    fn build_ahead(&self, instance: &'static Instance) -> Result<()> {
+    fn prepare_job(&self, job: &Job) -> Result<()> {
+        self.built(job.instance, None)?.reordering.for_job(self, job).map(drop)
+    }
+
+    fn prepare_every_job(&self, instance: &'static Instance) -> Result<()> {
         self.built(instance, None)?.reordering.build_all(self, instance)
     }
 

@@ -7,11 +7,11 @@
 use super::Driven;
 use super::build::Built;
 use super::driver::Driver;
-use crate::Result;
 use crate::backend::Job;
 use crate::backend::common::choice::{fits_mapping, unsuitable};
 use crate::kernel::Instance;
 use crate::sync::TryOnce;
+use crate::{ErrorKind, Result};
 use gpu_compiler::Target;
 use gpu_compiler::emit::Request;
 use gpu_compiler::schedule::{Form, GroupCount, Mapping, Schedule, reordering};
@@ -29,7 +29,7 @@ pub struct Reordering<D: Driver>(Vec<Offer<D>>);
 struct Offer<D: Driver> {
     mapping: Mapping,
     groups: GroupCount,
-    program: TryOnce<Built<D>>,
+    program: TryOnce<Option<Built<D>>>,
 }
 
 impl<D: Driver> Offer<D> {
@@ -37,27 +37,30 @@ impl<D: Driver> Offer<D> {
         Schedule::mapped(self.mapping)
     }
 
-    /// `None` if the device can never have it. Any other error is passed on, since a launch that
-    /// went without its form only this once would have other bits.
+    /// `None` if it is beyond the device's limits. A failed build is an error, since a launch that
+    /// went without its form in one process would have other bits there.
     fn program(&self, device: &Driven<D>, instance: &Instance) -> Result<Option<&Built<D>>> {
+        let (forms, target) = (&[Form::Tuned(self.schedule())], device.abilities.target);
+        let request = Request {
+            forms,
+            kept: &[],
+            facts: None,
+            target,
+            only_group: None,
+            has_comments: false,
+        };
         let build = || {
-            let (forms, target) = (&[Form::Tuned(self.schedule())], device.abilities.target);
-            let request = Request {
-                forms,
-                kept: &[],
-                facts: None,
-                target,
-                only_group: None,
-                has_comments: false,
-            };
-            Built::new(device, instance, &request).inspect_err(|error| {
-                log::warn!("a tuned form of kernel `{}` cannot be built: {error}", instance.name())
+            Built::new(device, instance, &request).map(Some).or_else(|error| {
+                let error =
+                    error.within(format_args!("a form of `{}` that reorders", instance.name()));
+                if error.kind() != ErrorKind::Refused {
+                    return Err(error);
+                }
+                log::warn!("{error}");
+                Ok(None)
             })
         };
-        match self.program.get(build) {
-            Err(error) if error.may_pass() => Err(error),
-            built => Ok(built.ok()),
-        }
+        self.program.get(build).map(Option::as_ref)
     }
 }
 

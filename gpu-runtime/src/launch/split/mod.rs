@@ -11,7 +11,7 @@ mod workers;
 pub use cells::Cells;
 pub use workers::run;
 
-use super::execute::{declined, prepare};
+use super::execute::declined;
 use super::{ProvedLaunch, Report, Request};
 use crate::array::ArgumentKind;
 use crate::kernel::Role;
@@ -74,7 +74,9 @@ pub fn run_across(
 ) -> Result<()> {
     let request = launch.request;
     for device in devices {
-        prepare(request, device, probe).map_err(|error| declined(request, device, &error))?;
+        probe
+            .build(device, || launch.prepare(device))
+            .map_err(|error| declined(request, device, &error))?;
     }
     let cells = match request.options.batch {
         Some(budget) => Cells::plan(launch, devices, budget),
