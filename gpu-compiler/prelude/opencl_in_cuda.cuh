@@ -32,6 +32,17 @@ inline ulong get_num_groups(int dimension) { return along(gridDim, dimension); }
 inline ulong get_global_size(int d) { return get_num_groups(d) * get_local_size(d); }
 inline ulong get_global_id(int d) { return get_group_id(d) * get_local_size(d) + get_local_id(d); }
 
+// From Hopper on, a kernel may be started before the results of the one ahead can be seen. This
+// waits for them, and is always true. A compiler cannot know that, so it moves no load of a
+// `restrict` array ahead of the wait.
+inline bool has_awaited_earlier_kernels() {
+    ulong clock = 0;
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; mov.u64 %0, %%clock64;" : "=l"(clock) : : "memory");
+#endif
+    return clock != ULONG_MAX;
+}
+
 #define as_char(a) ((char)(a))
 #define as_uchar(a) ((uchar)(a))
 #define as_short(a) ((short)(a))

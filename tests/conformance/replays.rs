@@ -88,3 +88,47 @@ fn a_warm_plan_migrates_and_comes_back() {
         Ok(())
     });
 }
+
+#[kernel]
+fn reverse_and_mix(from: &[u32], into: &mut [u32]) {
+    #[parallel]
+    for i in 0..into.len() {
+        into[i] = from[from.len() - 1 - i].wrapping_mul(31).wrapping_add(i as u32);
+    }
+}
+
+/// Through CUDA a kernel may start before the results of the one ahead can be seen. Here its first
+/// threads read what the last threads of that one wrote.
+#[test]
+fn each_kernel_sees_all_that_the_one_ahead_wrote() {
+    const PAIRS: usize = 10;
+    everywhere(|device| {
+        let (lens, rounds) =
+            if device.is_cuda() { (vec![300, 200_000], 20) } else { (vec![300], 2) };
+        for len in lens {
+            let (mut a, mut b) = (Buffer::zeroed(device, len)?, Buffer::zeroed(device, len)?);
+            let mut graph = Graph::new();
+            let (mut c, mut d) = (graph.intermediate("c", len), graph.intermediate("d", len));
+            for pair in 0..PAIRS {
+                graph.task(&format!("there {pair}"), reverse_and_mix(&c, &mut d))?;
+                graph.task(&format!("back {pair}"), reverse_and_mix(&d, &mut c))?;
+            }
+            let mut plan = graph.snapshot().plan();
+            for _ in 0..rounds {
+                for _ in 0..PAIRS {
+                    reverse_and_mix(&a, &mut b).enqueue()?;
+                    reverse_and_mix(&b, &mut a).enqueue()?;
+                }
+                plan.on(device).execute()?;
+                device.finish_builds();
+            }
+            let right = (0..2 * PAIRS * rounds).fold(vec![0u32; len], |from, _| {
+                let mixed = from.iter().rev().zip(0..);
+                mixed.map(|(it, i)| it.wrapping_mul(31).wrapping_add(i)).collect()
+            });
+            assert!(a.to_vec()? == right, "queued launches of {len}");
+            assert!(plan.download(&c, ..)? == right, "tasks of {len}");
+        }
+        Ok(())
+    });
+}

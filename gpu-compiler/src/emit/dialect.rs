@@ -22,6 +22,11 @@ impl Dialect {
         }
     }
 
+    /// The line that every entry point must start with, if there is one. A launch counts on it.
+    pub fn first_line(self) -> Option<&'static str> {
+        (self == Self::Cuda).then_some("if (!has_awaited_earlier_kernels()) return;")
+    }
+
     /// The parameter for local memory that a launch sizes, and a pointer to it. It is made of
     /// words, so that the atomics on small elements stay inside it.
     pub(super) fn local_argument(self, name: &str) -> (String, String) {

@@ -124,6 +124,7 @@ impl Writer<'_> {
         self.only_group = only_group.filter(|_| form.is_some());
         let (template, mut head) = (Template::of(program.main()), Head::default());
         head.take("const Launch launch");
+        head.lines.extend(self.target.dialect.first_line().map(str::to_owned));
         let spaces = self.parameters(lowered, &template, &mut head);
         let records = (form.is_some() && (*can_fault || self.kernel.has_open_loops))
             .then(|| head.take("__global uint* records"));

@@ -1,6 +1,7 @@
 //! A function of a module, with the arguments of its next launch.
 
 use super::api::{Context, by_name, call, check, get, sys};
+use super::early;
 use super::module::{Loaded, Program};
 use crate::backend::common::command::Grid;
 use crate::backend::driven::driver::{Handle, Kernel, Resources};
@@ -22,6 +23,8 @@ pub struct KernelCall {
     pub blocks: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: u32,
+    /// Whether the function itself waits for the kernel ahead, so that it may be started early.
+    pub awaits: bool,
     /// The words of each argument.
     arguments: Vec<SmallVec<[u64; 1]>>,
 }
@@ -43,9 +46,16 @@ impl KernelCall {
     /// must keep to their memory.
     #[inline]
     pub unsafe fn launch(&self, context: Context, stream: sys::CUstream) -> Result<()> {
-        let (&Self { function, blocks: [a, b, c], block: [x, y, z], shared_bytes, .. }, mut all) =
+        let (&Self { function, blocks, block, shared_bytes, .. }, mut all) =
             (self, self.pointers());
         let (all, extra) = (all.as_mut_ptr(), std::ptr::null_mut());
+        if let Some(launch) = early::LAUNCH.filter(|_| self.awaits) {
+            let (_entered, config) =
+                (context.enter()?, early::Config::new(blocks, block, shared_bytes, stream));
+            // SAFETY: the caller's promise, and the function waits for the kernel ahead.
+            return check("cuLaunchKernelEx", unsafe { launch(&config, function, all, extra) });
+        }
+        let ([a, b, c], [x, y, z]) = (blocks, block);
         // SAFETY: the caller's promise.
         unsafe {
             call!(
@@ -97,10 +107,19 @@ impl Function {
             blocks: [1; 3],
             block: [1; 3],
             shared_bytes: 0,
+            awaits: false,
             arguments: Vec::new(),
         };
         let next = UnsafeCell::new(Next { command, locals: Vec::new() });
         Ok(Self { raw, module: Arc::clone(&program.module), most_shared_bytes, next })
+    }
+
+    /// Notes that it is one of ours. Those start with their dialect's first line, which waits for
+    /// the kernel ahead where the architecture that they are compiled for can.
+    pub fn generated(mut self) -> Result<Self> {
+        self.next.get_mut().command.awaits =
+            self.ask(CU_FUNC_ATTRIBUTE_PTX_VERSION)? >= early::LEAST_ARCHITECTURE;
+        Ok(self)
     }
 
     fn context(&self) -> Context {

@@ -1,6 +1,7 @@
 //! Launches a run of kernels as one graph, and changes only the nodes that differ the next time.
 
 use super::api::{Context, Graph, GraphExec, by_name, call, check, get, sys};
+use super::early;
 use super::function::KernelCall;
 use super::stream::Stream;
 use crate::backend::Replay;
@@ -69,18 +70,23 @@ unsafe impl Sync for Chain {}
 impl Chain {
     fn new(context: Context, commands: &[Arc<KernelCall>]) -> Result<Self> {
         let ((add, _), _entered, mut nodes) = (functions()?, context.enter()?, Vec::new());
-        // SAFETY: the new objects have no owners, each command suits its function, and a node's
-        // list of dependencies has the one before it.
+        // SAFETY: the new objects have no owners, each command suits its function, and a node
+        // depends on the one before it. It starts early only if it waits for that one itself.
         unsafe {
             let graph = Graph::adopt(context, get!(cuGraphCreate(0))?);
             for command in commands {
-                let (mut node, last) =
-                    (std::ptr::null_mut(), nodes.last().map(|(node, _)| std::ptr::from_ref(node)));
-                let (before, count) = last.map_or((std::ptr::null(), 0), |last| (last, 1));
+                let (mut node, last) = (std::ptr::null_mut(), nodes.last().map(|(node, _)| node));
+                let early = last.zip(early::ADD_EDGES.filter(|_| command.awaits));
+                let plain = last.filter(|_| early.is_none());
+                let (before, count) = plain.map_or((std::ptr::null(), 0), |it| (&raw const *it, 1));
                 check(
                     "cuGraphAddKernelNode",
                     with_params(command, |it| add(&raw mut node, graph.1, before, count, it)),
                 )?;
+                if let Some((last, add_edges)) = early {
+                    let status = add_edges(graph.1, last, &node, &early::EDGE, 1);
+                    check("cuGraphAddDependencies_v2", status)?;
+                }
                 nodes.push((node, Arc::clone(command)));
             }
             let executable =
@@ -89,7 +95,13 @@ impl Chain {
         }
     }
 
-    /// There must be a command for each node.
+    /// Whether the commands can take the places of its nodes, whose edges stay.
+    fn suits(&self, commands: &[Arc<KernelCall>]) -> bool {
+        self.nodes.len() == commands.len()
+            && self.nodes.iter().zip(commands).all(|(known, new)| known.1.awaits == new.awaits)
+    }
+
+    /// It must suit the commands.
     fn update(mut self, commands: &[Arc<KernelCall>]) -> Result<Self> {
         let ((_, set), _entered) = (functions()?, self.executable.0.enter()?);
         for ((node, known), command) in self.nodes.iter_mut().zip(commands) {
@@ -143,10 +155,7 @@ impl Replay for Recording {
         let (stream, mut held) = (&self.stream, self.stream.held());
         let is_steady =
             std::mem::replace(&mut self.last_count, held.len()) == held.len() && held.len() > 1;
-        let updated = self
-            .chain
-            .take_if(|it| it.nodes.len() == held.len())
-            .and_then(|it| it.update(&held).ok());
+        let updated = self.chain.take_if(|it| it.suits(&held)).and_then(|it| it.update(&held).ok());
         let make = || {
             let made = Chain::new(stream.context(), &held);
             made.inspect_err(|error| {

@@ -2,6 +2,7 @@
 
 mod api;
 mod discovery;
+mod early;
 mod function;
 mod graph;
 mod module;
@@ -165,7 +166,7 @@ impl Driver for Cuda {
     }
 
     fn kernel(&self, program: &Program, name: &str) -> Result<Function> {
-        Function::new(program, name, self.most_shared_bytes)
+        Function::new(program, name, self.most_shared_bytes)?.generated()
     }
 
     fn resources(&self, function: &Function) -> Result<Resources> {
@@ -175,7 +176,7 @@ impl Driver for Cuda {
     const RAW_OPTIONS: &str = "";
 
     fn raw_kernel(&self, program: &Program, name: &str) -> Result<(Function, Signature)> {
-        let function = self.kernel(program, name)?;
+        let function = Function::new(program, name, self.most_shared_bytes)?;
         function.signature().map(|signature| (function, signature))
     }
 }

@@ -88,6 +88,7 @@ pub trait Driver: Allocator + Send + Sync + 'static {
 
     fn binary(&self, program: &Self::Program) -> Result<Vec<u8>>;
 
+    /// One of our own entry points, which must start with its dialect's first line.
     fn kernel(&self, program: &Self::Program, name: &str) -> Result<Self::Kernel>;
 
     fn resources(&self, kernel: &Self::Kernel) -> Result<Resources>;

@@ -1,5 +1,6 @@
 // Each answer is one that some driver has got wrong without an error.
 __kernel void self_test(__global const uint* in, __global uint* out) {
+    // The dialect's first line.
     float a = as_float(in[0]), b = as_float(in[1]), infinity = as_float(in[2]), nan = as_float(in[3]);
     out[0] = as_uint(a * a + b);
     float undefined = infinity * 0.0f + (a + 0.0f);

@@ -33,7 +33,9 @@ fn expected() -> [(&'static str, u32); 7] {
 
 pub fn run<D: Driver>(device: &Driven<D>) -> Result<()> {
     let options = device.driver.options(BuildOptions::default());
-    let source = device.abilities.target.dialect.preamble(false).to_owned() + SOURCE;
+    let dialect = device.abilities.target.dialect;
+    let kernel = SOURCE.replace("// The dialect's first line.", dialect.first_line().unwrap_or(""));
+    let source = dialect.preamble(false).to_owned() + &kernel;
     let key = device.cache_key(&options, &source);
     let answers = match CACHE.load(&key) {
         Some(answers) => answers,
