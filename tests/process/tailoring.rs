@@ -104,6 +104,19 @@ fn a_scalar_that_keeps_changing_builds_nothing_more() {
 
 #[test]
 fn the_next_process_starts_with_the_winner() {
+    remembers_the_winner(|| {});
+}
+
+#[test]
+fn the_next_process_remembers_that_the_first_program_won() {
+    let delayed = "for (volatile int k = 0; k < 1000; k++) {} Fault state =";
+    remembers_the_winner(|| {
+        edit_sources(Some(Box::new(|source| source.replace("Fault state =", delayed))));
+    });
+}
+
+/// Runs two processes that share a cache. Each calls `before_tuning` after its first launch.
+fn remembers_the_winner(before_tuning: impl FnOnce()) {
     if !in_child() {
         let cache = tempfile::tempdir().unwrap();
         let [first, second] =
@@ -120,6 +133,7 @@ fn the_next_process_starts_with_the_winner() {
     }
     let mut grid = Grid::new();
     println!("began as {}", grid.add(SIDE, 7).variant().unwrap());
+    before_tuning();
     grid.add(SIDE, 7);
     grid.device.finish_builds();
     let trials = (0..10).filter(|_| grid.is_trial()).count();

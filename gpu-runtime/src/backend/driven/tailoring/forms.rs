@@ -170,6 +170,7 @@ impl<D: Driver> FormSet<D> {
         }
         let built = lock(&shared.built);
         let (position, is_trial) = match built[..] {
+            [] if shared.has_won(None) => (0, false),
             [] => return None,
             [only] if shared.has_won(Some(only.schedule)) => (0, false),
             _ => self.contest.pick(built.len() + 1),
