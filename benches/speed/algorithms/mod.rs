@@ -3,6 +3,7 @@
 use crate::options::Options;
 use crate::table::{Baseline, Row, Table};
 use crate::timing::{long_median_of, medians_of, once};
+use crate::verify::require;
 use crate::{Outcome, cuda};
 use gpu_runtime::algorithms::{argmin, compact, inclusive_sum, sort, sort_by_key, sum_by_key};
 use gpu_runtime::prelude::*;
@@ -71,7 +72,7 @@ impl Bench<'_> {
     }
 
     fn add(&mut self, (name, data): (&str, &str), times: Times, is_right: bool) -> Outcome {
-        is_right.then_some(()).ok_or_else(|| format!("`{name}` gave a wrong result"))?;
+        require(is_right, name)?;
         let cub = self.cub.get(name).map(|time| {
             Baseline::new("CUB", *time).at_least(match name {
                 "argmin" => Some(1.0 / 1.1),

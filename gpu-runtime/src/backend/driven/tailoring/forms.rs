@@ -170,9 +170,9 @@ impl<D: Driver> FormSet<D> {
         }
         let built = lock(&shared.built);
         let (position, is_trial) = match built[..] {
-            [] if shared.has_won(None) => (0, false),
+            // Only an earlier winner is built, and the first program's form needs no build.
+            [] | [_] if shared.has_won(built.first().map(|it| it.schedule)) => (0, false),
             [] => return None,
-            [only] if shared.has_won(Some(only.schedule)) => (0, false),
             _ => self.contest.pick(built.len() + 1),
         };
         Some(Advice {
