@@ -1,8 +1,11 @@
 // Keeps a thread's first fault. The site shares a word with the lane, so that a check in a lane
-// costs no more than one in a lone work-item.
+// costs no more than one in a lone work-item. The kernel's call is in the top 13 bits of `site` if
+// the helper was inlined, and otherwise of `fault->call`; either is a constant to the compiler.
 void $fail(Fault* fault, uint site, ulong first, ulong second) {
     if (fault->site == 0) {
         fault->site = (site + 1) << 13 | fault->lane;
+        uint call = (site | fault->call) >> 19;
+        if (call != 0) fault->failed_call = call;
         fault->first = first;
         fault->second = second;
     }
@@ -36,7 +39,7 @@ void $abandon(Fault* fault) { fault->site = UINT_MAX; }
 void $report(Fault* fault) {
     if (fault->site == 0 || fault->site == UINT_MAX) return;
     __global uint* record = fault->records + 12 * (fault->record + 1);
-    if (atomic_cmpxchg(record, 0u, fault->site >> 13) == 0u) {
+    if (atomic_cmpxchg(record, 0u, fault->failed_call << 19 | fault->site >> 13) == 0u) {
         uint lane = fault->site & 8191;
         __global ulong* words = (__global ulong*)record;
         record[1] = fault->task;

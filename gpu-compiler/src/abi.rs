@@ -106,7 +106,7 @@ pub fn check_bit(origin: SiteId) -> u64 {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct FaultRecord {
-    /// One more than the site's origin; 0 if there was no fault.
+    /// One more than [the check's number](crate::ir::Site::number); 0 if there was no fault.
     pub site: u32,
     /// The header's task.
     pub task: u32,

@@ -184,21 +184,23 @@ macro_rules! enums {
 structs! {
     Unit { function sites constants template options }
     Options { fast_math reorder dimensions }
-    Function { name variables arrays params result setup body }
+    Function { name variables arrays params result setup body call_lines }
     Variable { name ty mutable copies }
     Array { name element role }
     Constant { name ty words }
-    Site { file line message ty predicate debug_only depends origin }
+    Site { file line message ty predicate debug_only depends origin call }
+    CallLine { 0 }
+    SourceLine { file line }
     Depends { 0 }
     Setup { body exports dimensions sized }
     Collective { result operation operands barrier }
     Expr { ty kind }
-    Op { primitive on operands sites overload }
+    Op { primitive on operands sites overload line }
     Place { root fields ty }
     Element { array ty fields index site }
     Steps { var start end inclusive step order stops_at_fault unroll }
     Atomic { result method element operands relaxed }
-    Call { result callee arguments depends lanes }
+    Call { result callee arguments depends lanes line }
     Template { parameters result body }
     Text { 0 }
     ArrayPiece { space pointer len }

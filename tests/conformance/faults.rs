@@ -2,6 +2,7 @@
 
 use crate::{RunOn, assert_error, everywhere, plainly};
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::with_variant;
 
 #[test]
 fn an_index_out_of_bounds_names_its_line_and_touches_nothing_else() {
@@ -145,6 +146,67 @@ fn a_fault_ends_a_launch_of_endless_passes() {
         let mut out = [0u8; 3];
         let launch = gpu!(|i| out[i + pass_id()] = 1).over(1).passes(usize::MAX);
         assert_error(launch.run_on(device), ErrorKind::Fault, &["the len is 3 but the index is 3"]);
+        Ok(())
+    });
+}
+
+#[device]
+#[derive(Clone, Copy)]
+struct Share(u32);
+
+#[device]
+impl std::ops::Div for Share {
+    type Output = u32;
+
+    fn div(self, other: Self) -> u32 {
+        self.0 / other.0
+    }
+}
+
+#[device]
+impl Share {
+    fn of(self, parts: u32) -> u32 {
+        self / Share(parts)
+    }
+}
+
+#[device]
+fn sum_of_shares(parts: u32) -> u32 {
+    (1..4).map(|whole| Share(whole).of(parts)).sum()
+}
+
+#[test]
+fn a_fault_in_a_helper_names_the_kernel_s_call() {
+    const FIRST: u32 = line!() + 4;
+    #[kernel]
+    #[rustfmt::skip]
+    fn calls(parts: &[u32], out: &mut [u32]) {
+        let ahead = sum_of_shares(parts[0]);
+        #[parallel]
+        for it in out.iter_mut() { *it = ahead + sum_of_shares(parts[1])
+            + sum_of_shares(parts[2])
+            + Share(6).of(parts[3])
+            + Share(6) / Share(parts[4])
+            + 6 / parts[5];
+        }
+    }
+    everywhere(|device| {
+        let mut out = Buffer::zeroed(device, 70)?;
+        for (zero, line) in [0, 2, 3, 4, 5, 6].into_iter().map(|it| FIRST + it).enumerate() {
+            let parts = std::array::from_fn::<_, 6, _>(|at| u32::from(at != zero));
+            let parts = Buffer::from_slice(device, &parts)?;
+            let place = match zero {
+                5 => format!("kernel panicked at {}:{line}: ", file!()),
+                _ => format!("in the call at {}:{line}: kernel panicked at", file!()),
+            };
+            for variant in 0..3 {
+                let error = with_variant(calls(&parts, &mut out), variant).run().unwrap_err();
+                assert!(error.to_string().contains(&place), "`{error}` lacks `{place}`");
+                assert_eq!(error.to_string().contains("in the call"), zero < 5, "{error}");
+            }
+            calls(&parts, &mut out).enqueue()?;
+            assert_error(out.to_vec(), ErrorKind::Fault, &[&place]);
+        }
         Ok(())
     });
 }

@@ -113,7 +113,7 @@ impl Writer<'_> {
         let tables =
             if self.tables.buffer.is_some() { "\n    __global const ulong* tables;" } else { "" };
         self.append(&format!(
-            "typedef struct {{\n    ulong checks;\n    __global uint* records;\n    uint record, task, site, lane, across, down, stride;\n    \
+            "typedef struct {{\n    ulong checks;\n    __global uint* records;\n    uint record, task, site, call, failed_call, lane, across, down, stride;\n    \
              ulong first, second, x, y, z;{vote}{group}{tables}\n}} Fault;"
         ));
     }

@@ -18,8 +18,8 @@ pub struct FilledAccess {
     pub pointer: String,
     pub len: String,
     pub index: String,
-    /// The origin of its site, if it has a check.
-    pub site: Option<SiteId>,
+    /// The number of its check, if it has one.
+    pub site: Option<u32>,
 }
 
 impl<'a> Scope<'a, '_> {
@@ -109,7 +109,7 @@ impl Writer<'_> {
                     pointer: self.fill(scope, &array.pointer),
                     len: self.fill(scope, &array.len),
                     index: self.bare(scope, index),
-                    site: site.and_then(|site| scope.site(site)).map(|site| site.origin),
+                    site: site.and_then(|site| scope.site(site)).map(Site::number),
                 };
                 self.access(*kind, &access, &values)
             }
@@ -128,7 +128,7 @@ impl Writer<'_> {
             Piece::Fail(site, values) => match scope.site(*site) {
                 Some(site) => {
                     let values = self.all_bare(scope, values);
-                    self.fail(&format!("{}u", site.origin), site.ty.scalar(), &values)
+                    self.fail(&format!("{}u", site.number()), site.ty.scalar(), &values)
                 }
                 None => String::new(),
             },

@@ -65,7 +65,7 @@ impl Writer<'_> {
             Some(ty) if sites.is_empty() => self.primitive(primitive, ty),
             Some(ty) => {
                 arguments.push("fault".to_owned());
-                arguments.extend(sites.iter().map(|site| format!("{}u", site.origin)));
+                arguments.extend(sites.iter().map(|site| format!("{}u", site.number())));
                 self.checked(
                     primitive,
                     ty,

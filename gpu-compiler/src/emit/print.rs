@@ -296,10 +296,13 @@ impl<'a> Printer<'a> {
             }
         }
         let piece = Piece::Call { callee: call.callee, values, arrays };
+        let number = call.line.0.map(|_| call.line.bits());
+        number.inspect(|number| self.line(format!("fault->call = {number}u;")));
         match call.result {
             Some(var) => self.declare(var, Some(piece.into())),
             None => self.line(text![piece, ";"]),
         }
+        number.inspect(|_| self.line("fault->call = 0u;"));
     }
 
     /// Writes a chain of `else if` flat, without its last brace.

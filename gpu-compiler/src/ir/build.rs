@@ -67,7 +67,14 @@ impl Expr {
         };
         Self::new(
             ty,
-            ExprKind::Op(Op { primitive, on, operands, sites: Vec::new(), overload: None }),
+            ExprKind::Op(Op {
+                primitive,
+                on,
+                operands,
+                sites: Vec::new(),
+                overload: None,
+                line: Default::default(),
+            }),
         )
     }
 

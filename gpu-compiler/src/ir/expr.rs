@@ -85,6 +85,8 @@ pub struct Op {
     /// In a unit, where the operands may be of marked types: the callee that rustc found for it. If
     /// that is a helper, the helper takes the primitive's place.
     pub overload: Option<usize>,
+    /// Where that call would stand.
+    pub line: super::CallLine,
 }
 
 /// In a unit, positions from this one on stand for named fields, which only rustc can place.

@@ -20,6 +20,8 @@ pub struct Function {
     pub setup: Option<Setup>,
     /// What one work-item or one call does.
     pub body: Block,
+    /// The lines on which a kernel may call a helper, each once.
+    pub call_lines: Vec<SourceLine>,
 }
 
 impl Function {

@@ -21,7 +21,7 @@ mod walk;
 pub use expr::*;
 pub use function::*;
 pub use renumber::{Fresh, Renumber};
-pub use site::{Depends, Site};
+pub use site::{CallLine, Depends, Site, SourceLine};
 pub use stmt::*;
 pub use walk::{
     any_stmt, each_expr, each_stmt, node_count, rewrite_exprs, rewrite_stmts, variables_changed,

@@ -22,6 +22,50 @@ pub struct Site {
     pub depends: Depends,
     /// The site that inlining copied this one from, or else its own number.
     pub origin: SiteId,
+    /// The kernel's call through which inlining copied it.
+    pub call: CallLine,
+}
+
+/// The bits of a check's number that hold its site's origin. Those above hold the kernel's call.
+const ORIGIN_BITS: u32 = 19;
+
+impl Site {
+    /// The number by which a device knows the check.
+    pub fn number(&self) -> u32 {
+        self.origin as u32 | self.call.bits()
+    }
+
+    /// The origin and the call in such a number.
+    pub fn parts_of(number: usize) -> (SiteId, CallLine) {
+        (number % (1 << ORIGIN_BITS), CallLine((number >> ORIGIN_BITS).checked_sub(1)))
+    }
+}
+
+/// A line of a kernel that calls a helper, as a position in its
+/// [`call_lines`](super::Function::call_lines). A helper's own calls have none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CallLine(pub Option<usize>);
+
+impl CallLine {
+    /// Its part of a check's number. A line for which that has no room goes unnamed.
+    pub(crate) fn bits(self) -> u32 {
+        self.0.and_then(|it| (it as u32 + 1).checked_mul(1 << ORIGIN_BITS)).unwrap_or(0)
+    }
+}
+
+/// Where an expression stands does not change its value.
+impl PartialEq for CallLine {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// A line of the user's source.
+#[derive(Clone, PartialEq)]
+#[allow(missing_docs)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: usize,
 }
 
 /// What an integer is computed from: one bit for each parameter of a helper, and [`Self::DATA`].

@@ -1,6 +1,6 @@
 //! Statements.
 
-use super::{ArrayId, ArrayRef, Depends, Element, Expr, Place, SiteId, Ty, VarId};
+use super::{ArrayId, ArrayRef, CallLine, Depends, Element, Expr, Place, SiteId, Ty, VarId};
 use crate::Reduction;
 use crate::operations::Primitive;
 
@@ -189,6 +189,8 @@ pub struct Call {
     pub depends: Vec<Depends>,
     /// How an interleaved CPU body makes the call.
     pub lanes: CallLanes,
+    /// Where it stands.
+    pub line: CallLine,
 }
 
 /// The macro cannot see into a helper, so a CPU body lets rustc choose by what the helper says of

@@ -74,8 +74,8 @@ impl Renumber for Inlining<'_> {
     fn site(&mut self, site: SiteId) -> Option<SiteId> {
         Some(*self.copied_sites.or_insert_with(site, || {
             let original = self.sites[site].clone();
-            self.sites
-                .push(Site { depends: original.depends.through(&self.call.depends), ..original });
+            let depends = original.depends.through(&self.call.depends);
+            self.sites.push(Site { depends, call: self.call.line, ..original });
             self.sites.len() - 1
         }))
     }
@@ -103,7 +103,8 @@ impl Inlining<'_> {
             });
             match &mut stmt {
                 Stmt::Call(inner) => {
-                    inner.depends.iter_mut().for_each(|it| *it = it.through(&self.call.depends))
+                    inner.depends.iter_mut().for_each(|it| *it = it.through(&self.call.depends));
+                    inner.line = self.call.line;
                 }
                 Stmt::Return(value) => {
                     let result = self.call.result.expect("a helper has a result");

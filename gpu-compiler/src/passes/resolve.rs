@@ -126,7 +126,7 @@ impl Resolver<'_> {
             return *expr = so_far;
         }
         self.hoist_all(expr.operands_mut().iter_mut().collect(), block);
-        let Some(callee) = expr.overload() else { return };
+        let ExprKind::Op(Op { overload: Some(callee), line, .. }) = expr.kind else { return };
         let pair = self.program.functions[callee].result.expect("a helper has a result");
         let result = self.function.add_variable(None, pair, false);
         block.push(Stmt::Call(Call {
@@ -135,6 +135,7 @@ impl Resolver<'_> {
             arguments: expr.operands().iter().cloned().map(Argument::Value).collect(),
             depends: vec![Depends::DATA; expr.operands().len()],
             lanes: CallLanes::Each,
+            line,
         }));
         *expr = self.function.read(result).field(0, expr.ty);
     }

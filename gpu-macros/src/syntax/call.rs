@@ -10,6 +10,7 @@ use super::witness::located;
 use super::{builtin, refusal};
 use crate::ir::{Argument, ArrayRef, Call, CallLanes, Callee, Expr, FunctionPath, Role, Stmt, Ty};
 use gpu_compiler::ScalarType;
+use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 
@@ -138,7 +139,7 @@ impl Lower {
         self.assume_helper(callee, &function, name);
         self.tables.callees.push(Callee::Function(function));
         let ty = self.witnessed(node);
-        self.call_with(callee, Vec::new(), operands.into_iter().zip(&it.args), ty)
+        self.call_with(callee, Vec::new(), operands.into_iter().zip(&it.args), ty, path.span())
     }
 
     /// Lowers a call's arguments. From the one at `first_lent` on, a borrowed constant or capture is
@@ -185,6 +186,7 @@ impl Lower {
         mut arguments: Vec<Argument>,
         operands: impl Iterator<Item = (Operand, &'a syn::Expr)>,
         ty: Ty,
+        span: Span,
     ) -> Option<Expr> {
         let mut changed = Vec::new();
         for (operand, node) in operands {
@@ -214,13 +216,14 @@ impl Lower {
             arguments.extend(self.window(&slice).map(Argument::Value));
             changed.extend(mutable.then_some((slice, node.span())));
         }
-        let result = self.function.add_variable(None, ty, false);
+        let (result, line) = (self.function.add_variable(None, ty, false), self.call_line(span));
         self.block.push(Stmt::Call(Call {
             result: Some(result),
             callee,
             arguments,
             depends: Vec::new(),
             lanes: CallLanes::Each,
+            line,
         }));
         for (slice, span) in changed {
             self.update_home(&slice.array, &slice.home, span)?;

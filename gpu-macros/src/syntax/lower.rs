@@ -10,8 +10,8 @@ use super::source_text::SourceLines;
 use super::witness::{Edits, located, shown_at, type_slot};
 use super::{Assumption, Checked, Errors};
 use crate::ir::{
-    ArrayId, Barrier, Block, Depends, Expr, ExprKind, Fact, Function, Origin, Place, Renumber,
-    Site, SiteId, Stmt, Tables, Ty, VarId,
+    ArrayId, Barrier, Block, CallLine, Depends, Expr, ExprKind, Fact, Function, Origin, Place,
+    Renumber, Site, SiteId, SourceLine, Stmt, Tables, Ty, VarId,
 };
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -322,8 +322,22 @@ impl Lower {
             debug_only: false,
             depends: Depends::DATA,
             origin: self.tables.sites.len(),
+            call: CallLine(None),
         });
         self.tables.sites.len() - 1
+    }
+
+    /// Notes a call, which a fault in the helper names if it is a kernel's.
+    pub fn call_line(&mut self, span: Span) -> CallLine {
+        if matches!(self.body_kind, BodyKind::Helper) {
+            return CallLine(None);
+        }
+        let here = SourceLine { file: span.file(), line: span.start().line };
+        let lines = &mut self.function.call_lines;
+        CallLine(lines.iter().rposition(|it| *it == here).or_else(|| {
+            lines.push(here);
+            Some(lines.len() - 1)
+        }))
     }
 
     pub fn barrier(&mut self, span: Span) -> Stmt {

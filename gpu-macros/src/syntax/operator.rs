@@ -161,9 +161,10 @@ impl Lower {
             alike.for_each(|ty| self.note(ty, Fact::Float));
         }
         let (primitive, sites) = (method.parts[0], self.sites_of(method, types[0], span));
+        let (overload, line) = (Some(callee), self.call_line(span));
         Expr::new(
             result,
-            ExprKind::Op(Op { primitive, on: types[0], operands, sites, overload: Some(callee) }),
+            ExprKind::Op(Op { primitive, on: types[0], operands, sites, overload, line }),
         )
     }
 

@@ -115,7 +115,14 @@ impl Lower {
         let ty = self.type_of_kind(primitive.definition().result, on);
         Expr::new(
             ty,
-            ExprKind::Op(Op { primitive, on, operands, sites: Vec::new(), overload: None }),
+            ExprKind::Op(Op {
+                primitive,
+                on,
+                operands,
+                sites: Vec::new(),
+                overload: None,
+                line: Default::default(),
+            }),
         )
     }
 

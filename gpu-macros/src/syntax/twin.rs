@@ -102,7 +102,7 @@ impl Lower {
         let changed = self.tables.types.add(Origin::Given(quote!(#passing.changed())));
         let pair = self.pair_type(ty, changed);
         let first = receiver.iter().map(|(value, _)| Argument::Value(value.clone())).collect();
-        let result = self.call_with(slots.callee, first, rest, pair)?;
+        let result = self.call_with(slots.callee, first, rest, pair, span)?;
         match receiver {
             Some((value, location)) if self.can_change(location) => {
                 let changes = self.callee_flag(slots, "changes_receiver");

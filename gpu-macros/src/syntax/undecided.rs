@@ -35,11 +35,17 @@ impl Lower {
     }
 
     /// Calls a marked method that takes these values and changes none of them.
-    fn call_on_values(&mut self, slots: TwinSlots, values: Vec<Expr>, ty: Ty) -> Option<Expr> {
+    fn call_on_values(
+        &mut self,
+        slots: TwinSlots,
+        values: Vec<Expr>,
+        ty: Ty,
+        span: Span,
+    ) -> Option<Expr> {
         let (arguments, unit) =
             (values.into_iter().map(Argument::Value).collect(), self.open_type());
         let pair = self.pair_type(ty, unit);
-        Some(self.call_with(slots.callee, arguments, [].into_iter(), pair)?.field(0, ty))
+        Some(self.call_with(slots.callee, arguments, [].into_iter(), pair, span)?.field(0, ty))
     }
 
     /// Chooses between a listed method's code, whose value has another slot, and the marked call.
@@ -81,8 +87,8 @@ impl Lower {
                 }
             }
             let (primitive, sites) = (method.parts[0], self.sites_of(method, on, span));
-            let op =
-                Op { primitive, on, operands: call.operands, sites, overload: Some(slots.callee) };
+            let (overload, line) = (Some(slots.callee), self.call_line(call.name.span()));
+            let op = Op { primitive, on, operands: call.operands, sites, overload, line };
             return Some(Operand::Value(Expr::new(ty, ExprKind::Op(op))));
         }
         call.operands = call.operands.into_iter().map(|it| self.settle(it)).collect();
@@ -106,7 +112,7 @@ impl Lower {
         self.builtin_or_marked(
             slots,
             builtin,
-            |this| this.call_on_values(slots, call.operands, ty),
+            |this| this.call_on_values(slots, call.operands, ty, span),
             ty,
             span,
         )
@@ -151,7 +157,10 @@ impl Lower {
         self.builtin_or_marked(
             slots,
             builtin,
-            |this| this.load(target, span).and_then(|it| this.call_on_values(slots, vec![it], ty)),
+            |this| {
+                this.load(target, span)
+                    .and_then(|it| this.call_on_values(slots, vec![it], ty, span))
+            },
             ty,
             span,
         )
@@ -170,7 +179,7 @@ impl Lower {
         self.builtin_or_marked(
             slots,
             builtin,
-            |this| this.call_on_values(slots, vec![value], ty),
+            |this| this.call_on_values(slots, vec![value], ty, span),
             ty,
             span,
         )
@@ -233,7 +242,7 @@ impl Lower {
         self.builtin_or_marked(
             slots,
             (Vec::new(), Some(zero)),
-            |this| this.call_on_values(slots, Vec::new(), ty),
+            |this| this.call_on_values(slots, Vec::new(), ty, span),
             ty,
             span,
         )

@@ -4,7 +4,7 @@ use super::Site;
 use crate::range::per_dimension;
 use crate::value::{ScalarType, Value};
 use gpu_compiler::Reduction;
-use gpu_compiler::ir::{self, NO_FIELD};
+use gpu_compiler::ir::{self, CallLine, NO_FIELD};
 use std::any::{Any, TypeId};
 
 /// The value of a constant that may change, after the code that names it and its number there.
@@ -20,6 +20,8 @@ pub struct Fault {
     pub ty: Option<ScalarType>,
     pub values: [u64; 2],
     pub item: Option<[usize; 3]>,
+    /// The kernel's call, if the site is a helper's.
+    pub call: CallLine,
 }
 
 /// The body has stopped, and its context says why.
@@ -81,28 +83,30 @@ impl<'a> Context<'a> {
         [x, y, z]: [usize; 3],
     ) -> Flow<T> {
         self.record(site, A::SCALAR_TYPE, A::word(first), B::word(second));
-        self.shift(x, y, z);
+        self.place(x, y, z, 0);
         Err(Stop)
     }
 
     /// Takes a helper's result. A helper knows only its lane, so the caller adds its own ids.
+    /// `line` is one more than the [`CallLine`], or 0.
     #[inline(always)]
-    pub fn returned<T>(&mut self, result: Flow<T>, [x, y, z]: [usize; 3]) -> Flow<T> {
+    pub fn returned<T>(&mut self, result: Flow<T>, [x, y, z]: [usize; 3], line: usize) -> Flow<T> {
         if result.is_err() {
-            self.shift(x, y, z);
+            self.place(x, y, z, line);
         }
         result
     }
 
     #[cold]
     fn record(&mut self, site: Site, ty: Option<ScalarType>, first: u64, second: u64) {
-        self.fault =
-            Some(Fault { site: site.details(), ty, values: [first, second], item: Some([0; 3]) });
+        let (site, values) = (site.details(), [first, second]);
+        self.fault = Some(Fault { site, ty, values, item: Some([0; 3]), call: CallLine(None) });
     }
 
     #[cold]
-    fn shift(&mut self, x: usize, y: usize, z: usize) {
-        if let Some(Fault { item: Some(item), .. }) = &mut self.fault {
+    fn place(&mut self, x: usize, y: usize, z: usize, line: usize) {
+        if let Some(Fault { item: Some(item), call, .. }) = &mut self.fault {
+            call.0 = line.checked_sub(1).or(call.0);
             *item = per_dimension(|it| item[it] + [x, y, z][it]);
         }
     }

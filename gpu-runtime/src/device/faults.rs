@@ -9,7 +9,7 @@ use crate::backend::RecordedFault;
 use crate::body::Fault;
 use crate::kernel::Instance;
 use crate::{Error, ErrorKind, Result, lock};
-
+use gpu_compiler::ir::Site;
 use std::sync::atomic::{
     AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release,
 };
@@ -88,7 +88,7 @@ impl FaultLedger {
         }?;
         let faults =
             recorded.into_iter().map(|RecordedFault { record, task, site, values, item }| {
-                let kernel = self.kernels.get(task);
+                let (kernel, (site, call)) = (self.kernels.get(task), Site::parts_of(site));
                 let error =
                     match kernel.and_then(|&(_, it)| Some((it, it.written.sites.get(site)?))) {
                         Some((instance, site)) => instance.error_of(Fault {
@@ -96,6 +96,7 @@ impl FaultLedger {
                             ty: site.ty.scalar(),
                             values,
                             item: Some(item),
+                            call,
                         }),
                         None => Error::new(
                             ErrorKind::Driver,

@@ -13,7 +13,7 @@ impl Instance {
             .map_or_else(|| self.name().to_owned(), |(file, line)| format!("{file}:{line}"))
     }
 
-    pub(crate) fn error_of(&self, Fault { site, ty, values, item }: Fault) -> Error {
+    pub(crate) fn error_of(&self, Fault { site, ty, values, item, call }: Fault) -> Error {
         let [first, second] =
             values.map(|word| ty.map_or_else(|| "..".to_owned(), |ty| ty.show(word)));
         let message = site.message.replace('\u{1}', &first).replace('\u{2}', &second);
@@ -25,8 +25,11 @@ impl Instance {
         let ids =
             work_item.map(|ids| format!(", work-item {}", self.show_ids(ids))).unwrap_or_default();
         let (file, line) = (site.file.as_str(), site.line);
+        let call = call.0.and_then(|it| self.written.main().call_lines.get(it));
+        let call = call.map(|it| format!("in the call at {}:{}: ", it.file, it.line));
+        let call = call.unwrap_or_default();
         Error::fault(
-            format!("in {kernel}{ids}: kernel panicked at {file}:{line}: {message}"),
+            format!("in {kernel}{ids}: {call}kernel panicked at {file}:{line}: {message}"),
             FaultPlace { file, line, work_item },
         )
     }

@@ -65,6 +65,7 @@ pub fn add(
         arguments,
         depends: Vec::new(),
         lanes: CallLanes::Each,
+        line: CallLine(None),
     })];
     let mut late_report = None;
     match &tiles {

@@ -89,6 +89,7 @@ impl Maker<'_> {
             debug_only: false,
             depends: Depends::DATA,
             origin,
+            call: CallLine(None),
         });
         origin
     }
@@ -101,7 +102,17 @@ impl Maker<'_> {
             .filter(|(it, debug_only)| (is_debug || !debug_only) && it.can_hold(scalar));
         let sites = guards.map(|(predicate, _)| self.site(on, Some(*predicate))).collect();
         let ty = self.program.intern(&primitive.definition().result.of(scalar));
-        Expr::new(ty, ExprKind::Op(Op { primitive, on, operands, sites, overload: None }))
+        Expr::new(
+            ty,
+            ExprKind::Op(Op {
+                primitive,
+                on,
+                operands,
+                sites,
+                overload: None,
+                line: Default::default(),
+            }),
+        )
     }
 
     /// A helper has its first parameter in place of an id.
@@ -228,7 +239,14 @@ impl Maker<'_> {
             self.pair().into_iter().map(Argument::Value).chain([0, 1].map(lent)).collect();
         let (result, callee) =
             (Some(self.declare(PAIR, false)), self.random.below(self.program.functions.len()));
-        Stmt::Call(Call { result, callee, arguments, depends: Vec::new(), lanes: CallLanes::Each })
+        Stmt::Call(Call {
+            result,
+            callee,
+            arguments,
+            depends: Vec::new(),
+            lanes: CallLanes::Each,
+            line: CallLine(None),
+        })
     }
 
     fn assignment(&mut self, var: VarId) -> Stmt {

@@ -143,14 +143,14 @@ impl Writer<'_> {
 
     /// Calls a helper for one work-item.
     pub fn call(&self, call: &Call) -> TokenStream {
-        let (helper, data, item) =
-            (callee_parameter(call.callee), self.data(&call.depends), self.item());
+        let (helper, data, returned) =
+            (callee_parameter(call.callee), self.data(&call.depends), self.returned(call.line));
         let (arrays, values) = self.arguments(call);
         // Values come first, so that none is read while a view of its variable is in use.
         let mut value = quote!({
             let (__passed, __lent) = (#values, #arrays);
             let __result = __rt::call::<#helper, _, _, _>(__cx, #data, __lent, __passed);
-            __cx.returned(__result, #item)?
+            #returned
         });
         if let CallLanes::AgainIfLight(kept) = call.lanes {
             let (kept, summary) = (self.variable(kept), summary(call.callee));
@@ -167,8 +167,8 @@ impl Writer<'_> {
         call: &Call,
         in_each_lane: TokenStream,
     ) -> TokenStream {
-        let (helper, data, item) =
-            (callee_parameter(call.callee), self.data(&call.depends), self.item());
+        let (helper, data, returned) =
+            (callee_parameter(call.callee), self.data(&call.depends), self.returned(call.line));
         let (start, inputs, (arrays, values)) =
             (self.enter_lane(), self.block(inputs), self.arguments(call));
         let (summary, result) =
@@ -185,7 +185,7 @@ impl Writer<'_> {
                         ::core::result::Result::Ok(#values)
                     },
                 );
-                if let ::core::option::Option::Some(__results) = __cx.returned(__result, #item)? {
+                if let ::core::option::Option::Some(__results) = #returned {
                     #result
                     break '__joined;
                 }

@@ -1,7 +1,9 @@
 //! Expressions. A check that fails returns from the body at once.
 
 use super::{Checks, Width, Writer, array, constant_getter, primitive, variable};
-use crate::ir::{ArrayRef, Element, Expr, ExprKind, FIRST_MEMBER, Id, Op, Place, Root, SiteId, Ty};
+use crate::ir::{
+    ArrayRef, CallLine, Element, Expr, ExprKind, FIRST_MEMBER, Id, Op, Place, Root, SiteId, Ty,
+};
 use crate::operations::Kind;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -85,6 +87,12 @@ impl Writer<'_> {
             Width::Item | Width::Simd => quote!([__id0, __id1, __id2]),
             Width::Group => quote!(__group.item([__local0, __local1, __local2])),
         }
+    }
+
+    /// The value of a call whose outcome is in `__result`.
+    pub fn returned(&self, CallLine(line): CallLine) -> TokenStream {
+        let (item, line) = (self.item(), line.map_or(0, |it| it + 1));
+        quote!(__cx.returned(__result, #item, #line)?)
     }
 
     /// The statement that faults if `fails`, unless this body leaves the site out.
@@ -252,12 +260,15 @@ impl Writer<'_> {
             None if checks.is_empty() => return self.applied(op, &operands, result),
             None => quote!(#checks #applied),
             Some(callee) => {
-                let (helper, summary, item) =
-                    (super::callee_parameter(callee), super::summary(callee), self.item());
+                let (helper, summary, returned) = (
+                    super::callee_parameter(callee),
+                    super::summary(callee),
+                    self.returned(op.line),
+                );
                 let data = self.data(&vec![crate::ir::Depends::DATA; names.len()]);
                 quote!(if const { #summary.is_builtin } { #checks #applied } else {
                     let __result = __rt::call::<#helper, _, _, (#result, ())>(__cx, #data, (), (#(#names,)*));
-                    __cx.returned(__result, #item)?.0
+                    #returned.0
                 })
             }
         };
