@@ -2,6 +2,7 @@
 //! verifies what it times. The tables go to standard output, as docs/performance.md has them.
 
 mod algorithms;
+mod applications;
 mod by_hand;
 mod chart;
 mod cuda;
@@ -32,15 +33,16 @@ use clap::Parser;
 use gpu_runtime::prelude::*;
 use options::Options;
 use std::time::Instant;
-use table::Table;
+use table::{Means, Table};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// Its word on the command line, its title, and what fills its table.
 type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
 
-const ON_OPENCL: [Section; 11] = [
+const ON_OPENCL: [Section; 12] = [
     ("loops", "The 24 loops", loops::on_gpu),
+    ("applications", "Applications", applications::run),
     ("further", "Further loops", |table, device, _| further::run(table, device)),
     ("hand", "Schedules by hand", |table, device, _| by_hand::run(table, device)),
     ("model", "A language model", decode::run),
@@ -53,8 +55,9 @@ const ON_OPENCL: [Section; 11] = [
     ("memory", "Memory", |table, device, _| soak::run(table, device)),
 ];
 
-const ON_CUDA: [Section; 6] = [
+const ON_CUDA: [Section; 7] = [
     ("loops", "The 24 loops", loops::on_gpu),
+    ("applications", "Applications", applications::run),
     ("further", "Further loops", |table, device, _| further::run(table, device)),
     ("model", "A language model", decode::run),
     ("algorithms", "Algorithms", algorithms::run),
@@ -62,12 +65,19 @@ const ON_CUDA: [Section; 6] = [
     ("jobs", "Launches", |table, device, _| on_cuda::run(table, device)),
 ];
 
-const ON_THREADS: [Section; 5] = [
-    ("loops", "The 24 loops", |table, _, _| loops::on_threads(table)),
+const ON_THREADS: [Section; 6] = [
+    ("loops", "The 24 loops", loops::on_threads),
+    ("applications", "Applications", applications::run),
     ("kernels", "More kernels", |table, _, _| on_threads::run(table)),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
     ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
     ("algorithms", "Algorithms", algorithms::run),
+];
+
+/// The sections whose means are printed side by side, and whether the schedules were tuned on them.
+const HEADLINES: [(&str, &str); 2] = [
+    ("loops", "24 mostly dense loops, on which the schedules were tuned"),
+    ("applications", "16 workloads from applications, on which nothing was tuned"),
 ];
 
 fn has_driver(device: &Device) -> bool {
@@ -108,7 +118,7 @@ fn main() -> Outcome {
         sections.extend(ON_THREADS.map(|section| (section, Device::threads())));
     }
 
-    let (mut has_rows, mut failures) = (false, 0);
+    let (mut has_rows, mut failures, mut headlines) = (false, 0, Vec::new());
     for ((word, title, fill), device) in sections {
         if !options.wants_subject(word) {
             continue;
@@ -123,6 +133,11 @@ fn main() -> Outcome {
             has_rows = true;
         }
         failures += table.failures();
+        let headline = HEADLINES.iter().find(|it| it.0 == word && has_driver(&device));
+        headlines.extend(headline.map(|it| (it.1, table)));
+    }
+    if headlines.len() == HEADLINES.len() && options.row_words().is_empty() {
+        print!("{}", Means(&headlines));
     }
     match (failures, has_rows) {
         (0, true) => Ok(()),

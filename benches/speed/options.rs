@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 /// The words that pick sections. A section has one word of each list.
-const SUBJECTS: [&str; 11] = [
+const SUBJECTS: [&str; 12] = [
     "loops",
+    "applications",
     "further",
     "hand",
     "model",
@@ -21,7 +22,7 @@ const PLACES: [&str; 2] = ["gpu", "threads"];
 /// Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon.
 #[derive(clap::Parser)]
 pub struct Options {
-    /// `loops`, `further`, `hand`, `model`, `kernels`, `helpers`, `idioms`, `algorithms`, `products`, `jobs` and `memory` pick sections, and `gpu` and `threads`
+    /// `loops`, `applications`, `further`, `hand`, `model`, `kernels`, `helpers`, `idioms`, `algorithms`, `products`, `jobs` and `memory` pick sections, and `gpu` and `threads`
     /// where they run. Any other word picks the rows with that in their names
     words: Vec<String>,
     /// Skips the CUDA and library baselines of the GPU

@@ -4,7 +4,7 @@ mod kernels;
 
 use crate::Outcome;
 use crate::loops::data::signed;
-use crate::loops::python;
+use crate::loops::python::{self, Way};
 use crate::options::Options;
 use crate::table::{Baseline, Row, Table};
 use crate::timing::job_median;
@@ -156,10 +156,10 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
             model.decode(plan.as_mut())? == text,
             "the tuned forms give other tokens than the first",
         )?;
-        let baselines = pytorch.iter().map(|theirs| match theirs.is_library {
-            false => Baseline::new("PyTorch", theirs.time)
+        let baselines = pytorch.iter().map(|theirs| match theirs.way {
+            Way::Plain => Baseline::new("PyTorch", theirs.time)
                 .at_least((device.is_opencl() && plan.is_none()).then_some(4.0)),
-            true => Baseline::new("PyTorch as a CUDA graph", theirs.time)
+            _ => Baseline::new("PyTorch as a CUDA graph", theirs.time)
                 .at_least((device.is_cuda() && reorders == Some(true)).then_some(1.0)),
         });
         table.push(Row {

@@ -5,14 +5,16 @@ use crate::rayon_build::Build;
 use crate::table::{Baseline, Row, describe_variant};
 use crate::timing::{host_medians, median, once};
 use crate::verify::verify_all;
-use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
+use gpu_runtime::{Element, Result};
 use rayon::prelude::*;
 
 pub struct Bench<'a> {
     device: &'a Device,
     /// How far an element may be from plain Rust's, as a share of the greatest.
     tolerance: f32,
+    /// Whether the plain Rust is a fair baseline on threads, and not only the right result.
+    times_rayon: bool,
 }
 
 pub struct Measured {
@@ -21,52 +23,74 @@ pub struct Measured {
     pub checksum: f64,
 }
 
+/// An element of a result.
+pub trait Output: Element + Clone {
+    type Number: Number;
+
+    /// The fields of all the elements, in order.
+    fn numbers(all: Vec<Self>) -> Vec<Self::Number>;
+}
+
+impl<T: Number> Output for T {
+    type Number = T;
+
+    fn numbers(all: Vec<T>) -> Vec<T> {
+        all
+    }
+}
+
 /// Takes each launch of a loop, in order.
 pub type Submit<'a> = &'a mut dyn FnMut(Launch) -> Result<()>;
 
 impl<'a> Bench<'a> {
-    pub fn new(device: &'a Device) -> Self {
+    pub fn new(device: &'a Device, times_rayon: bool) -> Self {
         let is_exact = !crate::has_driver(device) || device.limits().rounds_division_correctly;
-        Self { device, tolerance: if is_exact { 0.0 } else { 1e-5 } }
+        Self { device, tolerance: if is_exact { 0.0 } else { 1e-5 }, times_rayon }
     }
 
-    /// For a loop with `exp` or `ln`, whose last bits are the driver's.
+    /// For a loop with `exp` or `ln`, whose last bits are the driver's, or with a total of floats.
     pub fn approximate(&self) -> Self {
         Self { tolerance: 1e-5, ..*self }
     }
 
-    pub fn upload<T: Scalar>(&self, data: &[T]) -> Result<Buffer<T>> {
+    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
         Buffer::from_slice(self.device, data)
+    }
+
+    pub fn zeroed<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::zeroed(self.device, len)
     }
 
     /// Times `ours`, and on threads `rayon` too. Then runs each once from `start`, which has the
     /// arrays that are written, and compares every element. The checksum is of the first array.
-    pub fn measure<T: Number, const N: usize>(
+    pub fn measure<T: Output, const N: usize>(
         &self,
         start: [Vec<T>; N],
-        ours: impl Fn(&mut [Buffer<T>; N], Submit) -> Result<()>,
+        mut ours: impl FnMut(&mut [Buffer<T>; N], Submit) -> Result<()>,
         rayon: impl Fn(&mut [Vec<T>; N], Build),
     ) -> Outcome<Measured> {
         let upload = || -> Outcome<[Buffer<T>; N]> {
             let buffers = start.iter().map(|it| self.upload(it)).collect::<Result<Vec<_>>>()?;
-            Ok(buffers.try_into().expect("one buffer for each array"))
+            buffers.try_into().map_err(|_| "not one buffer for each array".into())
         };
-        let run = |state: &mut [Buffer<T>; N]| -> Outcome {
-            ours(state, &mut |launch| launch.enqueue())?;
+        let mut run = |state: &mut [Buffer<T>; N], submit: Submit| -> Outcome {
+            ours(state, submit)?;
             Ok(self.device.sync()?)
         };
+        let enqueue: Submit = &mut |launch| launch.enqueue();
 
         let (mut row, mut state, mut builds) = (Row::default(), upload()?, Build::all());
         if crate::has_driver(self.device) {
             let mut longest = 0f64;
-            ours(&mut state, &mut |launch| {
+            run(&mut state, &mut |launch| {
                 once(|| launch.run()).map(|it| longest = longest.max(it))
             })?;
-            (row.first, row.ours) = (Some(longest), median(|| run(&mut state))?);
+            (row.first, row.ours) = (Some(longest), median(|| run(&mut state, enqueue))?);
             builds = vec![Build::widest()];
         } else {
-            let mut works: Vec<Box<dyn FnMut() -> Outcome>> = vec![Box::new(|| run(&mut state))];
-            for &build in &builds {
+            let mut works: Vec<Box<dyn FnMut() -> Outcome>> =
+                vec![Box::new(|| run(&mut state, enqueue))];
+            for &build in builds.iter().filter(|_| self.times_rayon) {
                 let (mut arrays, rayon) = (start.clone(), &rayon);
                 works.push(Box::new(move || {
                     rayon(std::hint::black_box(&mut arrays), build);
@@ -81,7 +105,7 @@ impl<'a> Bench<'a> {
 
         // The tuner has settled by now, so these are the variants that were timed.
         let mut variants = Vec::new();
-        ours(&mut state, &mut |launch| {
+        run(&mut state, &mut |launch| {
             let variant = describe_variant(&launch.run()?);
             if !variants.contains(&variant) {
                 variants.push(variant);
@@ -91,14 +115,15 @@ impl<'a> Bench<'a> {
         row.variant = variants.join("; ");
 
         state = upload()?;
-        run(&mut state)?;
-        let results = state.iter().map(Buffer::to_vec).collect::<Result<Vec<_>>>()?;
+        run(&mut state, enqueue)?;
+        let results = state.iter().map(|it| it.to_vec().map(T::numbers));
+        let results = results.collect::<Result<Vec<_>>>()?;
         for build in builds {
             let mut wanted = start.clone();
             rayon(&mut wanted, build);
-            for (number, (given, wanted)) in results.iter().zip(&wanted).enumerate() {
+            for (number, (given, wanted)) in results.iter().zip(wanted).enumerate() {
                 let what = format!("array {number}, beside {}", build.column());
-                verify_all(&what, given, wanted, self.tolerance)?;
+                verify_all(&what, given, &T::numbers(wanted), self.tolerance)?;
             }
         }
         Ok(Measured { row, checksum: checksum(&results[0]) })

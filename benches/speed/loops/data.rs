@@ -12,9 +12,14 @@ pub fn tabulate<T: Send>(len: usize, element: impl Fn(usize) -> T + Sync + Send)
     (0..len).into_par_iter().map(element).collect()
 }
 
+/// A value in `0..1`, never zero.
+pub fn unit(seed: u32, i: usize) -> f32 {
+    ((hash(seed, i) >> 9) as f32 + 0.5) / 8_388_608.0
+}
+
 /// Values in `low..low + 1`, never zero.
 pub fn noise(seed: u32, len: usize, low: f32) -> Vec<f32> {
-    tabulate(len, |i| ((hash(seed, i) >> 9) as f32 + 0.5) / 8_388_608.0 + low)
+    tabulate(len, |i| unit(seed, i) + low)
 }
 
 pub fn signed(seed: u32, len: usize) -> Vec<f32> {

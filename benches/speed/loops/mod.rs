@@ -4,28 +4,24 @@
 
 #![allow(clippy::needless_range_loop, reason = "the rayon loops mirror the kernels")]
 
-mod bench;
+pub mod bench;
 pub mod data;
 pub mod ml;
 pub mod others;
 mod polybench;
 pub mod python;
+pub mod suite;
 
 use crate::options::Options;
 use crate::rayon_build::Build;
-use crate::table::{Baseline, Row, Summary, Table};
-use crate::verify::require;
+use crate::table::{Summary, Table};
 use crate::{Outcome, chart};
-use bench::{Bench, Measured};
 use gpu_runtime::prelude::*;
-use python::Timed;
-use std::hint::black_box;
+use python::Way;
+use suite::{Loop, Suite};
 
-const CUDA: &str = "plain CUDA";
-const LIBRARY: &str = "library";
-
-/// Its name, its code, and its `n` on a GPU, on threads, and on any other OpenCL device.
-type Loop = (&'static str, fn(&Bench, usize) -> Outcome<Measured>, [usize; 3]);
+const CUDA: &str = Way::Plain.column();
+const LIBRARY: &str = Way::Library.column();
 
 const LOOPS: [Loop; 24] = [
     ("gemm", polybench::gemm::<f32>, [2000, 400, 70]),
@@ -54,68 +50,33 @@ const LOOPS: [Loop; 24] = [
     ("mandelbrot", others::mandelbrot, [4096, 512, 70]),
 ];
 
-fn wanted(table: &Table) -> Vec<Loop> {
-    LOOPS.into_iter().filter(|(name, ..)| table.wants(name)).collect()
-}
-
-/// A loop that fails is noted, and the others still run.
-fn measure(table: &mut Table, device: &Device, baselines: &[Timed]) {
-    for (name, run, [on_gpu, on_threads, small]) in wanted(table) {
-        let size = match device.kind() {
-            DeviceKind::Gpu => on_gpu,
-            _ if crate::has_driver(device) => small,
-            _ => on_threads,
-        };
-        let measured = run(&Bench::new(device), black_box(size));
-        match measured.and_then(|measured| complete(name, measured, baselines)) {
-            Ok(row) => table.push(row),
-            Err(error) => table.fail(name, &*error),
-        }
-    }
-}
-
-/// Names a loop's row and adds its baselines, whose checksums must be near ours.
-fn complete(name: &str, measured: Measured, baselines: &[Timed]) -> Outcome<Row> {
-    let Measured { mut row, checksum } = measured;
+const SUITE: Suite = Suite {
+    loops: &LOOPS,
     // CUDA fuses multiplies and adds, which moves the edge of the Mandelbrot set.
-    let tolerance = if name == "mandelbrot" { 1e-4 } else { 1e-5 };
-    for theirs in baselines.iter().filter(|it| it.name == name) {
-        let column = if theirs.is_library { LIBRARY } else { CUDA };
-        require(
-            (theirs.checksum - checksum).abs() <= tolerance * checksum,
-            &format!("the checksum of {column} is {}, not {checksum}", theirs.checksum),
-        )?;
-        row.baselines.push(Baseline::new(column, theirs.time));
-    }
-    Ok(Row { work: name.into(), ..row })
-}
+    tolerance: |name, _| if name == "mandelbrot" { 1e-4 } else { 1e-5 },
+    times_rayon: true,
+};
 
 pub fn on_gpu(table: &mut Table, device: &Device, options: &Options) -> Outcome {
-    if wanted(table).is_empty() {
-        return Ok(());
-    }
     table.summarise(Summary {
         mean: &[(CUDA, 3.0), (LIBRARY, 0.7)],
         worst: &[(CUDA, 0.85)],
         first: Some(600.0),
     });
-    let sizes: Vec<_> =
-        wanted(table).into_iter().map(|(name, _, [on_gpu, ..])| (name, on_gpu)).collect();
-    let baselines = python::baselines(table, device, options, &sizes);
-    measure(table, device, &baselines);
-    if let Some(path) = &options.chart {
+    SUITE.run(table, device, options);
+    if let Some(path) = options.chart.as_ref().filter(|_| !table.is_empty()) {
         let panels = [(CUDA, "The plain loop in CUDA"), (LIBRARY, "The vendor's library")];
         std::fs::write(path, chart::draw(table, device.name(), panels)?)?;
     }
     Ok(())
 }
 
-pub fn on_threads(table: &mut Table) -> Outcome {
+pub fn on_threads(table: &mut Table, device: &Device, options: &Options) -> Outcome {
     table.summarise(Summary {
         mean: &[(Build::DEFAULT_COLUMN, 2.2)],
         worst: &[(Build::DEFAULT_COLUMN, 0.9)],
         first: None,
     });
-    measure(table, &Device::threads(), &[]);
+    SUITE.run(table, device, options);
     Ok(())
 }

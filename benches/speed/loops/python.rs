@@ -1,4 +1,4 @@
-//! Runs the loops in CUDA and as library calls, through `python3` with CuPy and PyTorch.
+//! Runs the loops in CUDA, as library calls and through `torch.compile`, in `python3` with CuPy and PyTorch.
 
 use crate::Outcome;
 use crate::options::Options;
@@ -7,22 +7,43 @@ use gpu_runtime::Device;
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 
-const SOURCES: [(&str, &str); 6] = [
+const SOURCES: [(&str, &str); 10] = [
     ("decode.py", include_str!("baselines/decode.py")),
     ("main.py", include_str!("baselines/main.py")),
     ("harness.py", include_str!("baselines/harness.py")),
     ("polybench.py", include_str!("baselines/polybench.py")),
     ("ml.py", include_str!("baselines/ml.py")),
     ("others.py", include_str!("baselines/others.py")),
+    ("irregular.py", include_str!("baselines/irregular.py")),
+    ("inference.py", include_str!("baselines/inference.py")),
+    ("pipelines.py", include_str!("baselines/pipelines.py")),
+    ("assorted.py", include_str!("baselines/assorted.py")),
 ];
 
 /// What `main.py` exits with when it lacks a package or a device.
 const UNAVAILABLE: i32 = 3;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    Plain,
+    Library,
+    Compiled,
+}
+
+impl Way {
+    pub const fn column(self) -> &'static str {
+        match self {
+            Self::Plain => "plain CUDA",
+            Self::Library => "library",
+            Self::Compiled => "`torch.compile`",
+        }
+    }
+}
+
 /// One baseline of one loop.
 pub struct Timed {
     pub name: String,
-    pub is_library: bool,
+    pub way: Way,
     pub time: f64,
     pub checksum: f64,
 }
@@ -40,7 +61,10 @@ pub fn baselines(
         return Vec::new();
     }
     match run(loops) {
-        Ok(Some(baselines)) => return baselines,
+        Ok(Some(printed)) => {
+            let parsed = |line| parse(line).map_err(|error| table.fail(what, &*error)).ok();
+            return printed.lines().filter_map(parsed).collect();
+        }
         Ok(None) => {
             table.note(what, "skipped, as they need `python3` with CuPy and PyTorch on CUDA")
         }
@@ -49,8 +73,8 @@ pub fn baselines(
     Vec::new()
 }
 
-/// `None` if Python, a package or a CUDA device is missing.
-fn run(loops: &[(&str, usize)]) -> Outcome<Option<Vec<Timed>>> {
+/// What `main.py` prints, or `None` if Python, a package or a CUDA device is missing.
+fn run(loops: &[(&str, usize)]) -> Outcome<Option<String>> {
     let folder = tempfile::tempdir()?;
     for (name, source) in SOURCES {
         std::fs::write(folder.path().join(name), source)?;
@@ -67,16 +91,20 @@ fn run(loops: &[(&str, usize)]) -> Outcome<Option<Vec<Timed>>> {
         Ok(output) if !output.status.success() => {
             Err(format!("the baselines in Python ended with {}", output.status).into())
         }
-        Ok(output) => {
-            String::from_utf8(output.stdout)?.lines().map(parse).collect::<Outcome<_>>().map(Some)
-        }
+        Ok(output) => Ok(Some(String::from_utf8(output.stdout)?)),
     }
 }
 
 fn parse(line: &str) -> Outcome<Timed> {
+    let unexpected = || format!("they printed `{line}`").into();
     let [name, way, time, checksum] = line.split(' ').collect::<Vec<_>>()[..] else {
-        return Err(format!("the baselines in Python printed `{line}`").into());
+        return Err(unexpected());
     };
-    let is_library = way == "library";
-    Ok(Timed { name: name.into(), is_library, time: time.parse()?, checksum: checksum.parse()? })
+    let way = match way {
+        "plain" => Way::Plain,
+        "library" => Way::Library,
+        "compiled" => Way::Compiled,
+        _ => return Err(unexpected()),
+    };
+    Ok(Timed { name: name.into(), way, time: time.parse()?, checksum: checksum.parse()? })
 }

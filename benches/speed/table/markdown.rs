@@ -5,13 +5,15 @@ use std::fmt;
 
 impl Table {
     fn columns(&self) -> Vec<&'static str> {
-        let mut columns = Vec::new();
-        for baseline in self.rows.iter().flat_map(|row| &row.baselines) {
-            if !columns.contains(&baseline.column) {
-                columns.push(baseline.column);
-            }
-        }
-        columns
+        columns_of(&self.rows)
+    }
+
+    fn write_heading(&self, f: &mut fmt::Formatter<'_>, title: &str) -> fmt::Result {
+        writeln!(f, "## {title} on {}\n\nOn {}.", self.place, self.device)
+    }
+
+    fn mean_cell(&self, column: &str) -> Option<String> {
+        self.mean(column).map(|(mean, count)| format!("**{}** over {count}", ratio(mean)))
     }
 
     fn line_of(&self, row: &Row) -> Line {
@@ -40,9 +42,7 @@ impl Table {
     fn summary_lines(&self, summary: &Summary) -> Vec<Line> {
         let mut means = Line {
             work: "**Geometric mean**".into(),
-            baselines: self.cells(|column| {
-                self.mean(column).map(|(mean, count)| format!("**{}** over {count}", ratio(mean)))
-            }),
+            baselines: self.cells(|column| self.mean_cell(column)),
             ..Line::default()
         };
         let firsts = self.rows.iter().filter_map(|row| row.first);
@@ -93,7 +93,7 @@ impl Table {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "## {}\n\nOn {}.", self.title, self.device)?;
+        self.write_heading(f, &self.title)?;
         if !self.rows.is_empty() {
             writeln!(f)?;
             self.write_rows(f)?;
@@ -103,6 +103,42 @@ impl fmt::Display for Table {
         }
         self.notes.iter().try_for_each(|note| writeln!(f, "- {note}"))
     }
+}
+
+/// The geometric means of some tables of one device, each with its caption. Without baselines it is empty.
+pub struct Means<'a>(pub &'a [(&'a str, Table)]);
+
+impl fmt::Display for Means<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let columns = columns_of(self.0.iter().flat_map(|(_, table)| &table.rows));
+        let Some((_, first)) = self.0.first().filter(|_| !columns.is_empty()) else {
+            return Ok(());
+        };
+        first.write_heading(f, "Mean speed")?;
+        writeln!(f, "\n| Our speed as a multiple of | {} |", columns.join(" | "))?;
+        writeln!(f, "| --- |{}", " --: |".repeat(columns.len()))?;
+        for (caption, table) in self.0 {
+            let cells: Vec<_> =
+                columns.iter().map(|it| table.mean_cell(it).unwrap_or_default()).collect();
+            writeln!(f, "| {caption} | {} |", cells.join(" | "))?;
+        }
+        Ok(())
+    }
+}
+
+/// A column that only later rows have goes before the one that follows it there.
+fn columns_of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<&'static str> {
+    let mut columns = Vec::new();
+    for row in rows {
+        let mut at = columns.len();
+        for baseline in row.baselines.iter().rev() {
+            match columns.iter().position(|it| *it == baseline.column) {
+                Some(known) => at = known,
+                None => columns.insert(at, baseline.column),
+            }
+        }
+    }
+    columns
 }
 
 /// The text of one line of a table.

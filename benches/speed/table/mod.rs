@@ -3,7 +3,7 @@
 mod markdown;
 
 use gpu_runtime::prelude::*;
-pub use markdown::ratio;
+pub use markdown::{Means, ratio};
 use std::fmt;
 
 /// A baseline's time for one row.
@@ -69,6 +69,7 @@ pub struct Summary {
 
 pub struct Table {
     title: String,
+    place: String,
     device: String,
     words: Vec<String>,
     /// The targets are for GPUs and for threads, and so are left out for other OpenCL devices.
@@ -92,7 +93,8 @@ impl Table {
             _ => (format!("{} threads", rayon::current_num_threads()), processor()),
         };
         Self {
-            title: format!("{title} on {place}"),
+            title: title.into(),
+            place,
             device: description,
             words,
             has_targets: device.kind() == DeviceKind::Gpu || !device.is_opencl(),

@@ -49,4 +49,4 @@ def decode(tokens: int) -> Ways:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         step()
-    return lambda: run(step), lambda: run(graph.replay)
+    return Ways(lambda: run(step), lambda: run(graph.replay))

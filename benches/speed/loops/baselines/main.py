@@ -1,10 +1,15 @@
-"""main.py name=size...: prints `name way milliseconds checksum` for each way of doing each loop."""
+"""main.py name=size...: prints `name way milliseconds checksum` for each way of doing each loop.
+
+A way that raises prints `name way failed`, and the others still run.
+"""
 
 import importlib
 import sys
+import traceback
 import warnings
 
 UNAVAILABLE = 3
+FAMILIES = "polybench", "ml", "others", "decode", "irregular", "inference", "pipelines", "assorted"
 
 
 def main(arguments: list[str]) -> int:
@@ -19,22 +24,27 @@ def main(arguments: list[str]) -> int:
     versions = f"CuPy {cupy.__version__} and PyTorch {torch.__version__}"
     print(f"Baselines: {versions}, on {torch.cuda.get_device_name()}.", file=sys.stderr)
 
-    from harness import LOOPS, checksum, median_milliseconds
+    from harness import LOOPS, Ways, checksum, median_milliseconds
 
-    for family in ("polybench", "ml", "others", "decode"):
+    for family in FAMILIES:
         importlib.import_module(family)
     warnings.filterwarnings("ignore", message=".*[Ss]parse")
     # TF32 would round the inputs to 10 bits.
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
+    torch.set_grad_enabled(False)
 
     for argument in arguments:
         name, size = argument.split("=")
-        for at, way in enumerate(("plain", "library")):
-            # Each way gets fresh arrays, since the checksum is of its first run.
-            if run := LOOPS[name](int(size))[at]:
-                total = checksum(run())
-                print(name, way, median_milliseconds(run), total)
+        for way in Ways._fields:
+            try:
+                # Each way gets fresh arrays, since the checksum is of its first run.
+                if run := getattr(LOOPS[name](int(size)), way):
+                    total = checksum(run())
+                    print(name, way, median_milliseconds(run), total)
+            except Exception:
+                traceback.print_exc()
+                print(name, way, "failed")
     return 0
 
 

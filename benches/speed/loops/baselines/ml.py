@@ -17,7 +17,7 @@ def softmax(n: int, m: int = 1024) -> Ways:
         for (int j = 0; j < m; j++) { float e = expf(x[i*m+j] - top); y[i*m+j] = e; sum += e; }
         for (int j = 0; j < m; j++) y[i*m+j] /= sum;""",
     )
-    return steps(y, by_row((n,), n, m, x, y)), lambda: x.softmax(1)
+    return Ways(steps(y, by_row((n,), n, m, x, y)), lambda: x.softmax(1))
 
 
 @loop
@@ -33,7 +33,7 @@ def layernorm(n: int, m: int = 768) -> Ways:
         float scale = 1 / sqrtf(var / m + 1e-5f);
         for (int j = 0; j < m; j++) y[i*m+j] = (x[i*m+j] - mean) * scale * gain[j] + bias[j];""",
     )
-    return steps(y, by_row((n,), n, m, x, gain, bias, y)), lambda: F.layer_norm(x, (m,), gain, bias)
+    return Ways(steps(y, by_row((n,), n, m, x, gain, bias, y)), lambda: F.layer_norm(x, (m,), gain, bias))
 
 
 @loop
@@ -46,7 +46,7 @@ def linear(n: int, batch: int = 256) -> Ways:
         for (int k = 0; k < n; k++) sum += x[i*n+k] * w[j*n+k];
         y[i*n+j] = sum;""",
     )
-    return steps(y, layer((n, batch), batch, n, x, w, bias, y)), lambda: F.linear(x, w, bias)
+    return Ways(steps(y, layer((n, batch), batch, n, x, w, bias, y)), lambda: F.linear(x, w, bias))
 
 
 @loop
@@ -59,7 +59,7 @@ def matvec(n: int) -> Ways:
         for (int j = 0; j < n; j++) sum += a[i*n+j] * x[j];
         y[i] = sum;""",
     )
-    return steps(y, product((n,), n, a, x, y)), lambda: a @ x
+    return Ways(steps(y, product((n,), n, a, x, y)), lambda: a @ x)
 
 
 @loop
@@ -72,7 +72,7 @@ def bmm(n: int, batch: int = 64) -> Ways:
         for (int k = 0; k < n; k++) sum += a[(p*n+i)*n+k] * b[(p*n+k)*n+j];
         c[(p*n+i)*n+j] = sum;""",
     )
-    return steps(c, products((n, n, batch), n, a, b, c)), lambda: torch.bmm(a, b)
+    return Ways(steps(c, products((n, n, batch), n, a, b, c)), lambda: torch.bmm(a, b))
 
 
 @loop
@@ -93,7 +93,7 @@ def conv2d(batch: int, ch: int = 64, n: int = 56) -> Ways:
         out[(plane*n+y)*n+x] = sum;""",
     )
     plain = steps(out, direct((n, n, batch * ch), ch, n, src, w, out))
-    return plain, lambda: F.conv2d(src, w, padding=1)
+    return Ways(plain, lambda: F.conv2d(src, w, padding=1))
 
 
 @loop
@@ -103,11 +103,11 @@ def transpose(n: int) -> Ways:
         "int n, const float* a, float* b",
         "int i = Y, j = X; if (i < n && j < n) b[i*n+j] = a[j*n+i];",
     )
-    return steps(b, flip((n, n), n, a, b)), lambda: b.copy_(a.T)
+    return Ways(steps(b, flip((n, n), n, a, b)), lambda: b.copy_(a.T))
 
 
 @loop
 def colsum(n: int) -> Ways:
     a, sums = noise(1, n, n), zeros(n)
     columns = kernel("int n, const float* a, float* sums", COLUMN_SUM + "sums[j] = sum;")
-    return steps(sums, columns((n,), n, a, sums)), lambda: a.sum(0)
+    return Ways(steps(sums, columns((n,), n, a, sums)), lambda: a.sum(0))

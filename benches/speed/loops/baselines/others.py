@@ -24,7 +24,7 @@ def kmeans(n: int, k: int = 64, dims: int = 32) -> Ways:
         labels[i] = best;""",
     )
     plain = steps(labels, assign((n,), n, k, dims, points, centres, labels))
-    return plain, lambda: F.linear(points, -2 * centres, centres.square().sum(1)).argmin(1)
+    return Ways(plain, lambda: F.linear(points, -2 * centres, centres.square().sum(1)).argmin(1))
 
 
 @loop
@@ -42,7 +42,7 @@ def spmv(n: int) -> Ways:
         y[i] = sum;""",
     )
     matrix = torch.sparse_csr_tensor(starts, cols, values, (n, n))
-    return steps(y, csr((n,), n, starts, cols, values, x, y)), lambda: torch.mv(matrix, x)
+    return Ways(steps(y, csr((n,), n, starts, cols, values, x, y)), lambda: torch.mv(matrix, x))
 
 
 @loop
@@ -52,7 +52,7 @@ def grey(n: int) -> Ways:
         "int n, const unsigned char* rgb, unsigned char* out",
         "int i = X; if (i < n) out[i] = (77 * rgb[3*i] + 150 * rgb[3*i+1] + 29 * rgb[3*i+2]) >> 8;",
     )
-    return steps(out, luma((n,), n, rgb, out)), None
+    return Ways(steps(out, luma((n,), n, rgb, out)))
 
 
 @loop
@@ -66,7 +66,7 @@ def life(n: int) -> Ways:
                 if (dy != 1 || dx != 1) around += cells[(y+n+dy-1) % n * n + (x+n+dx-1) % n];
         next[y*n+x] = around == 3 || (around == 2 && cells[y*n+x] == 1);""",
     )
-    return steps(out, step((n, n), n, cells, out)), None
+    return Ways(steps(out, step((n, n), n, cells, out)))
 
 
 @loop
@@ -82,7 +82,7 @@ def blackscholes(n: int) -> Ways:
         float p2 = 0.5f * (1 + erff((d1 - spread) * 0.70710678f));
         call[i] = spot[i] * p1 - strike[i] * expf(-rate * years[i]) * p2;""",
     )
-    return steps(call, price((n,), n, 0.02, 0.3, spot, strike, years, call)), None
+    return Ways(steps(call, price((n,), n, 0.02, 0.3, spot, strike, years, call)))
 
 
 @loop
@@ -100,4 +100,4 @@ def mandelbrot(n: int) -> Ways:
         }
         out[y*n+x] = count;""",
     )
-    return steps(out, escape((n, n), n, 256, out)), None
+    return Ways(steps(out, escape((n, n), n, 256, out)))

@@ -17,7 +17,7 @@ def gemm(n: int, real: str = "float") -> Ways:
         for (int k = 0; k < n; k++) c[i*n+j] += alpha * a[i*n+k] * b[k*n+j];""",
     )
     plain = steps(c, product((n, n), n, 1.5, 0.75, a, b, c))
-    return plain, lambda: c.addmm_(a, b, alpha=1.5, beta=0.75)
+    return Ways(plain, lambda: c.addmm_(a, b, alpha=1.5, beta=0.75))
 
 
 @loop
@@ -35,7 +35,7 @@ def syrk(n: int) -> Ways:
         for (int k = 0; k < n; k++) c[i*n+j] += alpha * a[i*n+k] * a[j*n+k];""",
     )
     plain = steps(c, update((n, n), n, 1.5, 0.75, a, c))
-    return plain, lambda: c.addmm_(a, a.T, alpha=1.5, beta=0.75)
+    return Ways(plain, lambda: c.addmm_(a, a.T, alpha=1.5, beta=0.75))
 
 
 @loop
@@ -53,7 +53,7 @@ def atax(n: int) -> Ways:
         y[j] = 0;
         for (int i = 0; i < n; i++) y[j] += a[i*n+j] * tmp[i];""",
     )
-    return steps(y, forward((n,), n, a, x, tmp), back((n,), n, a, tmp, y)), lambda: a.T @ (a @ x)
+    return Ways(steps(y, forward((n,), n, a, x, tmp), back((n,), n, a, tmp, y)), lambda: a.T @ (a @ x))
 
 
 @loop
@@ -67,7 +67,7 @@ def gesummv(n: int) -> Ways:
         y[i] = alpha * s + beta * t;""",
     )
     plain = steps(y, both((n,), n, 1.5, 0.75, a, b, x, y))
-    return plain, lambda: (b @ x).addmv_(a, x, alpha=1.5, beta=0.75)
+    return Ways(plain, lambda: (b @ x).addmv_(a, x, alpha=1.5, beta=0.75))
 
 
 @loop
@@ -86,7 +86,7 @@ def covariance(n: int) -> Ways:
         cov[i*n+j] = cov[j*n+i] = sum / (n - 1);""",
     )
     first = means((n,), n, data, mean), centre((n, n), n, mean, data)
-    return steps(cov, *first, products((n, n), n, data, cov)), lambda: torch.cov(data.T)
+    return Ways(steps(cov, *first, products((n, n), n, data, cov)), lambda: torch.cov(data.T))
 
 
 @loop
@@ -97,7 +97,7 @@ def jacobi2d(n: int) -> Ways:
         """int i = Y + 1, j = X + 1, p = i*n+j; if (i >= n-1 || j >= n-1) return;
         b[p] = 0.2f * (a[p] + a[p-1] + a[p+1] + a[p+n] + a[p-n]);""",
     )
-    return steps(a, *[sweep(size, n, a, b), sweep(size, n, b, a)] * 20), None
+    return Ways(steps(a, *[sweep(size, n, a, b), sweep(size, n, b, a)] * 20))
 
 
 @loop
@@ -109,7 +109,7 @@ def heat3d(n: int) -> Ways:
         b[p] = 0.125f * (a[p+n*n] - 2 * a[p] + a[p-n*n]) + 0.125f * (a[p+n] - 2 * a[p] + a[p-n])
              + 0.125f * (a[p+1] - 2 * a[p] + a[p-1]) + a[p];""",
     )
-    return steps(a, *[sweep(size, n, a, b), sweep(size, n, b, a)] * 10), None
+    return Ways(steps(a, *[sweep(size, n, a, b), sweep(size, n, b, a)] * 10))
 
 
 @loop
@@ -131,7 +131,7 @@ def fdtd2d(n: int) -> Ways:
     )
     rest = step_ex((n - 1, n), n, hz, ex), step_hz((n - 1, n - 1), n, ex, ey, hz)
     launches = [it for t in range(20) for it in (step_ey((n, n), n, t, hz, ey), *rest)]
-    return steps(hz, *launches), None
+    return Ways(steps(hz, *launches))
 
 
 @loop
@@ -145,4 +145,4 @@ def floyd(n: int) -> Ways:
         if (via < d[i*n+j]) d[i*n+j] = via;""",
     )
     rounds = [relax((n, n), n, k, d) for k in range(n)]
-    return steps(d, copy((n * n,), n * n, weights, d), *rounds), None
+    return Ways(steps(d, copy((n * n,), n * n, weights, d), *rounds))
