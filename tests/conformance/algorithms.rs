@@ -361,6 +361,7 @@ fn a_queued_algorithm_has_and_spreads_faults_as_a_launch_does() {
         assert_error(sums.to_vec(), ErrorKind::Fault, &["`out` is too short"]);
         assert_error(place.run(sort(&mut out)), ErrorKind::Fault, &["`out` is too short"]);
         assert_eq!(x.to_vec()?, [3, 2, 1]);
+        out.clear_fault()?;
         place.run(sort(&mut out))
     });
 }

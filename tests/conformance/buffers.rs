@@ -97,7 +97,6 @@ fn a_queued_fault_sticks_to_what_it_spoils_and_to_nothing_else() {
         count_down(&spoilt, &mut downstream).over(1).enqueue()?;
         // More than there are fault slots.
         (0..70).try_for_each(|_| gather(&from, &good, &mut clean).enqueue())?;
-        device.sync()?;
         assert_eq!((clean.to_vec()?, from.to_vec()?), (vec![2], vec![2]));
         assert_error(downstream.to_vec(), ErrorKind::Fault, &["the index is 5"]);
         assert_error(

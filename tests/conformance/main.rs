@@ -43,6 +43,7 @@ mod setups;
 mod sharing;
 mod slices;
 mod splitting;
+mod spoilt;
 mod stacks;
 mod variants;
 

@@ -62,22 +62,6 @@ fn a_clone_is_apart_from_its_source() {
     });
 }
 
-fn spoilt(device: &Device) -> gpu_runtime::Result<Buffer<i32>> {
-    let (mut v, zero) = (Buffer::<i32>::zeroed(device, 2)?, Buffer::<i32>::zeroed(device, 1)?);
-    gpu!(|i| v[i] /= zero[0]).over(2).enqueue()?;
-    Ok(v)
-}
-
-#[test]
-fn a_fault_spreads_through_a_copy() {
-    everywhere(|device| {
-        assert_error(spoilt(device)?.try_clone()?.to_vec(), ErrorKind::Fault, &["divide by zero"]);
-        let mut elsewhere = Buffer::zeroed(&Device::racecheck(), 2)?;
-        assert_error(elsewhere.copy_from(&spoilt(device)?), ErrorKind::Fault, &["divide by zero"]);
-        Ok(())
-    });
-}
-
 #[test]
 fn one_launch_takes_both_halves_of_a_buffer() {
     everywhere(|device| {
@@ -163,16 +147,6 @@ fn a_future_gives_the_elements_as_they_were_queued() {
         drop((v, abandoned));
         assert_eq!(std::thread::spawn(|| block_on(second)).join().unwrap()?, [12, 13, 14]);
         assert_eq!(block_on(first)?, [3, 4]);
-        block_on(device.sync_async())
-    });
-}
-
-#[test]
-fn a_future_gives_a_fault_once() {
-    everywhere(|device| {
-        let v = spoilt(device)?;
-        assert_error(block_on(v.to_vec_async()), ErrorKind::Fault, &["divide by zero"]);
-        assert_eq!(v.to_vec()?.len(), 2);
         Ok(())
     });
 }

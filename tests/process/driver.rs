@@ -115,18 +115,6 @@ fn a_failure_falls_back_only_before_any_work() {
 }
 
 #[test]
-fn a_fault_of_a_launch_that_writes_nothing_comes_back_from_sync() {
-    alone(&[], || {
-        for device in crate::devices::devices() {
-            let x = Buffer::from_slice(&device, &[1, -1]).unwrap();
-            gpu!(|i| assert!(x[i] > 0)).over(2).enqueue().unwrap();
-            assert_eq!(device.sync().unwrap_err().kind(), ErrorKind::Fault);
-            device.sync().unwrap();
-        }
-    });
-}
-
-#[test]
 fn hand_written_kernels_are_checked_as_far_as_they_can_be() {
     alone(&[], || launch_hand_written_kernels().unwrap());
 }

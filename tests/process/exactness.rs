@@ -102,7 +102,7 @@ fn the_report_says_what_cannot_be_corrected() {
     alone(&[], || {
         let phone = lacking(Persona::gpu("phone"), EXACT_FLOATS);
         let devices = pretend::devices([phone, Persona::cpu("exact")]);
-        let report = halve(&mut [1.0]).run().unwrap();
+        let report = halve(&mut [1.0]).on(&devices[0]).run().unwrap();
         let all = [
             Inexactness::FlushedDenormals,
             Inexactness::RoundingTowardZero,
@@ -113,6 +113,39 @@ fn the_report_says_what_cannot_be_corrected() {
         assert_eq!(add(1, &mut [0]).on(&devices[0]).run().unwrap().inexactness(), []);
         let shared = halve(&mut [1.0; 1000]).across(&[1, 0].map(|at| devices[at].clone())).run();
         assert_eq!(shared.unwrap().inexactness(), all);
+    });
+}
+
+#[test]
+fn a_device_that_may_cut_off_or_lack_infinities_is_chosen_only_by_name_or_for_fast_math() {
+    #[kernel(fast_math)]
+    fn halve_roughly(v: &mut [f32]) {
+        v[global_id(0)] *= 0.5;
+    }
+    alone(&[], || {
+        let personas =
+            [CL_FP_ROUND_TO_NEAREST, CL_FP_INF_NAN].map(|it| lacking(Persona::gpu("rough"), it));
+        let [first, second] = personas;
+        let [rough, _, exact] = &pretend::devices([first, second, Persona::cpu("exact")])[..]
+        else {
+            panic!("there are three")
+        };
+        let report = halve(&mut [1.0]).run().unwrap();
+        assert_eq!([report.device(), &Device::preferred().unwrap()], [exact; 2]);
+        let reasons = Vec::from_iter(report.skipped().iter().map(|it| it.reason().to_string()));
+        assert!(reasons[0].contains("toward zero") && reasons[1].contains("infinities"));
+        assert_eq!(gpu_runtime::algorithms::sort(&mut [1.0]).run().unwrap().device(), exact);
+        assert_eq!(halve(&mut [1.0]).on(rough).run().unwrap().device(), rough);
+        assert_eq!(halve_roughly(&mut [1.0]).over(1).run().unwrap().device(), rough);
+
+        let mut graph = Graph::new();
+        let mut array = graph.input("v", vec![1.0]);
+        graph.task("rough", halve_roughly(&mut array).over(1)).unwrap();
+        assert_eq!(graph.snapshot().plan().execute().unwrap().device(), rough);
+        graph.task("plain", halve(&mut array)).unwrap();
+        assert_eq!(graph.snapshot().plan().execute().unwrap().device(), exact);
+        let decision = graph.snapshot().plan().choose_device(Policy::FastestEndToEnd).unwrap();
+        assert!(decision.trials().iter().all(|(device, _)| device.name() != "rough"));
     });
 }
 

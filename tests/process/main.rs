@@ -11,6 +11,8 @@ mod devices;
 mod driver;
 mod exactness;
 mod examples;
+mod faults;
+mod forks;
 mod limits;
 mod load;
 mod pieces;

@@ -5,9 +5,10 @@ use super::host::Host;
 use super::recipe::{Param, Recipe, Usage};
 use super::steps::{Ready, Steps};
 use crate::array::ArgumentKind;
-use crate::device::{Claim, Part, Storage, Submission, chosen_by_environment, listed, take_faults};
+use crate::device::{Claim, Part, Storage, Submission, Use, chosen_by_environment};
 use crate::launch::{Piece, device_of_arrays, first_willing};
 use crate::profile::{Phase, Probe, probed};
+use crate::sync::with_threads;
 use crate::{Device, DeviceKind, Error, ErrorKind, Report, Result};
 
 impl Algorithm<'_> {
@@ -16,6 +17,10 @@ impl Algorithm<'_> {
             ArgumentKind::Buffer(part) => Some((*part, param.usage != Usage::Read)),
             _ => None,
         })
+    }
+
+    fn uses(&self) -> impl Iterator<Item = Use<'_>> {
+        self.recipe.uses(self.arrays.iter().copied())
     }
 
     /// The device that the buffers, `.on(..)` or the environment bind it to, if any does.
@@ -124,7 +129,8 @@ impl<'a> Admitted<'a> {
             let is_parallel = matches!(self.device.kind(), DeviceKind::Cpu | DeviceKind::Threads);
             // SAFETY: `new` has put every argument in the host's memory, and they are borrowed and claimed.
             let mut host = unsafe { Host::new(self.recipe, all.filter_map(start), is_parallel) };
-            return self.probe.on_host(self.device, || (self.recipe.forms.host)(&mut host));
+            let form = self.recipe.forms.host;
+            return self.probe.on_host(self.device, || with_threads(|| form(&mut host)));
         };
         let (parts, mut submission) =
             (Vec::from_iter(all.filter_map(|at| self.part(at))), Submission::open(self.device)?);
@@ -210,16 +216,16 @@ fn declined(recipe: &Recipe, device: &Device, error: &Error) -> Error {
 
 pub fn run(call: &Algorithm) -> Result<Report> {
     let (recipe, bound, _claim) = (&call.recipe, call.bound_device()?, Claim::of(call.buffers())?);
-    take_faults(call.buffers().map(|(part, _)| part))?;
+    call.uses().try_for_each(Use::check)?;
     probed(
         || recipe.name.to_owned(),
         |probe| {
-            let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
-            let (device, admitted, skipped) = first_willing(candidates, |device| {
+            let (device, admitted, skipped) = first_willing(bound.as_ref(), false, |device| {
                 Admitted::new(recipe, &call.arrays, device, probe)
             })
-            .map_err(|error| declined(recipe, &candidates[0], &error))?;
+            .map_err(|first| declined(recipe, first.device(), first.reason()))?;
             admitted.run().map_err(|error| recipe.named(&error))?;
+            call.uses().for_each(Use::complete);
             let mut report = Report::of_algorithm(recipe.name);
             report.note_skips(skipped);
             report.pieces.push(Piece::new(device, 0..recipe.params[0].len, None));
@@ -243,7 +249,7 @@ pub fn enqueue(call: &Algorithm) -> Result<()> {
     let (_claim, parts) =
         (Claim::of(call.buffers())?, Vec::from_iter(call.buffers().map(|it| it.0)));
     let mut submission = Submission::open_to_leave(device)?;
-    let inherited = parts.iter().try_for_each(|part| submission.depend_on(&part.storage.faults));
+    let inherited = submission.depend_on(call.uses());
     let outcome = probed(
         || recipe.name.to_owned(),
         |probe| match recipe.has_kernels_on(device) {
@@ -258,13 +264,6 @@ pub fn enqueue(call: &Algorithm) -> Result<()> {
             }),
         },
     );
-    let fault =
-        outcome.clone().err().filter(|it| matches!(it.kind(), ErrorKind::Fault | ErrorKind::Race));
-    let outcome = if fault.is_some() {
-        Ok(())
-    } else {
-        outcome.map_err(|error| declined(recipe, device, &error))
-    };
-    submission.leave(call.buffers().filter(|it| it.1).map(|it| &it.0.storage.faults), fault);
-    outcome.and(device.backend().flush())
+    let left = submission.leave(call.uses(), outcome);
+    left.map_err(|error| declined(recipe, device, &error)).and(device.backend().flush())
 }

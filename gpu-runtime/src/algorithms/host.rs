@@ -26,6 +26,9 @@ pub struct Host<'a> {
     pub is_parallel: bool,
 }
 
+// SAFETY: the starts stand for slices of `Item`s, which any thread may use.
+unsafe impl Send for Host<'_> {}
+
 impl<'a> Host<'a> {
     /// # Safety
     /// Each start must be that of the recipe's argument, for `'a`. Nothing else may use one that

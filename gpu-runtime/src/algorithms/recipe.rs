@@ -3,6 +3,8 @@
 
 use super::host::Host;
 use super::steps::Steps;
+use crate::array::ArgumentKind;
+use crate::device::{Access, Use};
 use crate::{Device, DeviceKind, Error, Result};
 
 /// What an algorithm does with an array.
@@ -47,6 +49,21 @@ impl Recipe {
     /// Whether the device gets the kernels, and not the host's form.
     pub fn has_kernels_on(&self, device: &Device) -> bool {
         self.is_forced || matches!(device.kind(), DeviceKind::Gpu | DeviceKind::Accelerator)
+    }
+
+    /// What it does with the buffers among its arguments.
+    pub fn uses<'a>(
+        &self,
+        arrays: impl Iterator<Item = ArgumentKind<'a>>,
+    ) -> impl Iterator<Item = Use<'a>> {
+        self.params.iter().zip(arrays).filter_map(|(param, array)| {
+            let ArgumentKind::Buffer(part) = array else { return None };
+            Some(match param.usage {
+                Usage::Read => Use(part, Access::Read),
+                Usage::Set => Use::rewriting(part),
+                Usage::Change | Usage::SetFirst => Use(part, Access::Change),
+            })
+        })
     }
 
     /// The error, said to be this algorithm's.

@@ -5,6 +5,7 @@ pub mod cpu;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 mod driven;
+pub mod inherited;
 pub mod opencl;
 pub mod raw;
 

@@ -2,7 +2,7 @@
 
 use super::{BufferView, BufferViewMut};
 use crate::array::ArgumentKind;
-use crate::device::{Claim, Pending, Submission};
+use crate::device::{Access, Claim, Pending, QueuedFault, Submission, Use};
 use crate::{Element, Error, Result};
 use gpu_macros::kernel;
 use std::sync::Arc;
@@ -39,24 +39,32 @@ pub fn copy<T: Element>(source: ArgumentKind, target: &mut BufferViewMut<T>) -> 
     let (_claim, device) = (Claim::of([(from, false), (into, true)])?, into.storage.device());
     // SAFETY: both hold `T`s and are claimed, and the borrows keep them apart.
     let copy = || unsafe { into.copy_from(from, size_of::<T::Stored>()) };
+    let uses = || [Use(from, Access::Read), Use::rewriting(into)].into_iter();
     if from.storage.device() != device {
-        return from.storage.take_fault().and_then(|()| copy());
+        uses().try_for_each(Use::check)?;
+        return copy().map(|()| Use::rewriting(into).complete());
     }
     let mut submission = Submission::open_to_leave(device)?;
-    let (inherited, queued) = (submission.depend_on(&from.storage.faults).err(), copy());
-    submission.leave([&into.storage.faults].into_iter(), inherited);
-    queued.and(device.backend().flush())
+    // Spoilt elements are copied too, since a new buffer holds no valid ones.
+    let (inherited, queued) = (submission.depend_on(uses()), copy());
+    submission.leave(uses(), inherited.and(queued.clone())).and(queued)?;
+    device.backend().flush()
 }
 
-pub fn to_vec_later<T: Element>(view: BufferView<T>) -> Pending<Vec<T>> {
+/// The elements, or the fault that has spoilt them.
+type Found<T> = Result<Vec<T>, Arc<QueuedFault>>;
+
+pub fn to_vec_later<T: Element>(view: BufferView<T>) -> Pending<Found<T>, Vec<T>> {
+    let find = |view: BufferView<T>| match view.0.storage.settled_fault()? {
+        Some(fault) => Ok(Err(fault)),
+        None => view.to_vec().map(Ok),
+    };
+    let deliver = |found: Found<T>| found.map_err(|fault| fault.give());
     if !view.device().backend().queues_work() {
-        return Pending::ready(view.to_vec());
+        return Pending::ready(find(view), deliver);
     }
-    let faults = Arc::clone(&view.0.storage.faults);
     match view.try_clone() {
-        Ok(copy) => Pending::after_queue(view.device(), move || {
-            copy.to_vec().inspect_err(|it| faults.forget(it))
-        }),
-        Err(error) => Pending::ready(Err(error)),
+        Ok(copy) => Pending::after_queue(view.device(), move || find(copy.view(..)?), deliver),
+        Err(error) => Pending::ready(Err(error), deliver),
     }
 }

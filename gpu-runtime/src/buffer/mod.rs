@@ -3,7 +3,7 @@
 mod copies;
 
 use crate::array::{ArgumentKind, device_array};
-use crate::device::{Claim, Part, Storage};
+use crate::device::{Claim, Part, Storage, Use};
 use crate::value::Value;
 use crate::{Array, Device, Element, Error, ErrorKind, Result};
 use std::fmt;
@@ -53,6 +53,15 @@ impl<T: Element> Buffer<T> {
     /// If the device has too little memory, or its driver fails.
     pub fn zeroed(device: &Device, len: usize) -> Result<Self> {
         Self::allocate(device, len, true)
+    }
+
+    /// Waits for queued work that could spoil the buffer, and lets it be used in spite of any fault.
+    /// The elements that a faulted launch could write hold valid but unspecified values.
+    ///
+    /// # Errors
+    /// If the driver fails.
+    pub fn clear_fault(&self) -> Result<()> {
+        self.storage.settled_fault().map(|_| self.storage.spoilage.mend(0..self.len))
     }
 
     fn allocate(device: &Device, len: usize, zeroed: bool) -> Result<Self> {
@@ -120,14 +129,18 @@ unsafe fn write<T: Element>(part: Part, data: &[T]) -> Result<()> {
     let copy = |first: usize, start, len: usize| unsafe {
         part.storage.memory.write((part.offset + first) * size, start, len * size)
     };
+    Use::rewriting(part).check()?;
     if T::Stored::HAS_USER_LAYOUT {
-        return copy(0, data.as_ptr().cast(), data.len());
+        copy(0, data.as_ptr().cast(), data.len())?;
+    } else {
+        let step = (CONVERTED_BYTES / size).max(1);
+        for (number, piece) in data.chunks(step).enumerate() {
+            let stored: Vec<T::Stored> = piece.iter().map(Value::from_user).collect();
+            copy(number * step, stored.as_ptr().cast(), stored.len())?;
+        }
     }
-    let step = (CONVERTED_BYTES / size).max(1);
-    data.chunks(step).enumerate().try_for_each(|(number, piece)| {
-        let stored: Vec<T::Stored> = piece.iter().map(Value::from_user).collect();
-        copy(number * step, stored.as_ptr().cast(), stored.len())
-    })
+    Use::rewriting(part).complete();
+    Ok(())
 }
 
 macro_rules! readable {
@@ -154,7 +167,7 @@ macro_rules! readable {
             /// Waits for queued work, and copies all elements to the host.
             ///
             /// # Errors
-            /// The fault of a queued launch that spoilt the buffer, once; or a lack of memory.
+            /// The fault of a queued launch that spoilt the buffer; or a lack of memory.
             pub fn to_vec(&self) -> Result<Vec<T>> {
                 let mut all = Vec::new();
                 all.try_reserve_exact(self.len()).map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
@@ -168,6 +181,7 @@ macro_rules! readable {
 
             /// As [`to_vec`](Self::to_vec), for any executor. It gives the elements as the work that is
             /// queued now leaves them, and until then a device with a driver holds a copy of them.
+            /// Dropping the future frees that.
             pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + Unpin + use<T> {
                 copies::to_vec_later(BufferView(self.whole(), PhantomData))
             }
@@ -184,7 +198,7 @@ macro_rules! readable {
             /// Waits for queued work, and fills `into` with the elements from `start` on.
             ///
             /// # Errors
-            /// If there are too few; or the fault of a queued launch that spoilt the buffer, once.
+            /// If there are too few; or the fault of a queued launch that spoilt the buffer.
             pub fn read(&self, start: usize, into: &mut [T]) -> Result<()> {
                 let part = self.whole().part(start..start.saturating_add(into.len()))?;
                 // SAFETY: the part is as long as `into`.
@@ -235,7 +249,7 @@ macro_rules! writable {
             /// From another device it is a read, which waits.
             ///
             /// # Errors
-            /// If the lengths differ, or a driver fails; or the fault of a buffer on another device, once.
+            /// If the lengths differ, or a driver fails; or the fault of a buffer on another device.
             pub fn copy_from(&mut self, other: &(impl Array<T> + ?Sized)) -> Result<()> {
                 copies::copy(Array::argument(other).0, &mut BufferViewMut::<T>(self.whole(), PhantomData))
             }

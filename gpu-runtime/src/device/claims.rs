@@ -5,14 +5,19 @@
 #![deny(unsafe_code)]
 
 use super::Part;
+use super::spans::Spans;
+use crate::sync::PerProcess;
 use crate::{Error, Result, lock};
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread::{self, ThreadId};
 
-static QUEUE: Mutex<Queue> = Mutex::new(Queue { entries: Vec::new(), issued: 0 });
-static RELEASED: Condvar = Condvar::new();
+static QUEUE: PerProcess<Mutex<Queue>> =
+    PerProcess::new(Mutex::new(Queue { entries: Vec::new(), issued: 0 }));
+static RELEASED: PerProcess<Condvar> = PerProcess::new(Condvar::new());
 
+#[derive(Default)]
 struct Queue {
     /// The oldest first.
     entries: Vec<Entry>,
@@ -22,26 +27,29 @@ struct Queue {
 struct Entry {
     ticket: u64,
     thread: ThreadId,
-    uses: Vec<Use>,
+    /// Each with whether it is written.
+    uses: Vec<(Range<Place>, bool)>,
+    /// All that it touches, and what it writes. A claim that meets no other never needs them.
+    spans: OnceCell<[Spans<Place>; 2]>,
     is_granted: bool,
 }
 
-struct Use {
-    storage: usize,
-    range: Range<usize>,
-    writes: bool,
-}
+/// A storage's identity, and an element's position there.
+type Place = (usize, usize);
 
 impl Entry {
+    fn spans(&self) -> &[Spans<Place>; 2] {
+        self.spans.get_or_init(|| {
+            [false, true].map(|only_written| {
+                let wanted = self.uses.iter().filter(|(_, writes)| *writes || !only_written);
+                Spans::of(wanted.map(|(range, _)| range.clone()))
+            })
+        })
+    }
+
     fn conflicts_with(&self, other: &Self) -> bool {
-        let collide = |a: &Use, b: &Use| {
-            a.storage == b.storage
-                && (a.writes || b.writes)
-                && a.range.start < b.range.end
-                && b.range.start < a.range.end
-        };
-        self.ticket != other.ticket
-            && self.uses.iter().any(|a| other.uses.iter().any(|b| collide(a, b)))
+        let writes_into = |one: &Self, other: &Self| one.spans()[1].overlaps(&other.spans()[0]);
+        self.ticket != other.ticket && (writes_into(self, other) || writes_into(other, self))
     }
 }
 
@@ -70,19 +78,19 @@ impl Claim {
         for (Part { storage, offset, len }, writes) in
             parts.into_iter().filter(|it| it.0.storage.is_shared())
         {
-            uses.push(Use { storage: storage.identity(), range: offset..offset + len, writes });
+            uses.push(((storage.identity(), offset)..(storage.identity(), offset + len), writes));
         }
         if uses.is_empty() { Ok(Self(None)) } else { Self::in_turn(uses) }
     }
 
-    fn in_turn(uses: Vec<Use>) -> Result<Self> {
-        let (mut queue, thread) = (lock(&QUEUE), thread::current().id());
+    fn in_turn(uses: Vec<(Range<Place>, bool)>) -> Result<Self> {
+        let (mut queue, thread) = (lock(QUEUE.get()), thread::current().id());
         queue.issued += 1;
         let ticket = queue.issued;
         // The holder could be waiting for this very thread: as its callback, or for a job of the pool.
         let may_wait = rayon::current_thread_index().is_none()
             && queue.entries.iter().all(|it| it.thread != thread);
-        let entry = Entry { ticket, thread, uses, is_granted: !may_wait };
+        let entry = Entry { ticket, thread, uses, spans: OnceCell::new(), is_granted: !may_wait };
         if !may_wait && queue.entries.iter().any(|it| it.is_granted && it.conflicts_with(&entry)) {
             return Err(Error::refused(
                 "a buffer that a plan shares is in use, and neither a callback nor one of rayon's threads \
@@ -93,6 +101,7 @@ impl Claim {
         if may_wait {
             drop(
                 RELEASED
+                    .get()
                     .wait_while(queue, |it| !it.grants(ticket))
                     .unwrap_or_else(PoisonError::into_inner),
             );
@@ -105,10 +114,10 @@ impl Drop for Claim {
     #[inline]
     fn drop(&mut self) {
         if let Some(ticket) = self.0 {
-            let mut queue = lock(&QUEUE);
+            let mut queue = lock(QUEUE.get());
             queue.entries.retain(|it| it.ticket != ticket);
             if queue.entries.iter().any(|it| !it.is_granted) {
-                RELEASED.notify_all();
+                RELEASED.get().notify_all();
             }
         }
     }

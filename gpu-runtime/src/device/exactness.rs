@@ -57,6 +57,16 @@ impl Device {
         promises.into_iter().filter(|(is_kept, _)| !is_kept).map(|(_, otherwise)| otherwise)
     }
 
+    /// Refuses a device that only the user's word, or `fast_math`, can choose.
+    pub(crate) fn check_unnamed(&self) -> Result<()> {
+        let worst = self.inexactness().find(|it| *it != Inexactness::FlushedDenormals);
+        worst.map_or(Ok(()), |reason| {
+            Err(Error::refused(format_args!(
+                "on this device {reason}, so it is chosen only by name or for `fast_math`"
+            )))
+        })
+    }
+
     /// Those that could change a kernel's results.
     pub(crate) fn inexactness_for(&self, instance: &Instance) -> impl Iterator<Item = Inexactness> {
         self.inexactness().filter(|_| instance.uses(ScalarType::F32))

@@ -13,7 +13,7 @@ impl Drop for FinishOnDrop {
 }
 
 extern "C" fn finish_all() {
-    for device in Device::all() {
+    for device in Device::all().into_iter().filter(|it| !it.is_inherited()) {
         if let Err(error) = device.backend().finish() {
             log::warn!("{}: {error}", device.name());
         }

@@ -3,73 +3,31 @@
 //! A launch that may fault takes one of the device's fault records. Each buffer has a bit for every
 //! record whose launch it depends on. The records are read at the next wait that needs them, or
 //! when they run out, and the bits then become errors. A launch that cannot fault costs nothing.
+#![deny(unsafe_code)]
 
 use super::Device;
+use super::spoilage::{QueuedFault, Spoilage};
 use crate::backend::RecordedFault;
 use crate::body::Fault;
 use crate::kernel::Instance;
 use crate::{Error, ErrorKind, Result, lock};
 use gpu_compiler::ir::Site;
-use std::sync::atomic::{
-    AtomicBool, AtomicU64, Ordering::Acquire, Ordering::Relaxed, Ordering::Release,
-};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::{Arc, MutexGuard};
 
-/// The faults that one buffer has, or may yet get, from queued launches.
-#[derive(Default)]
-pub struct PendingFaults {
-    /// A bit for each record that it depends on. It changes only under the ledger's lock.
-    pub(super) records: AtomicU64,
-    fault: Mutex<Option<Error>>,
-    /// Saves taking that lock for a buffer that has never had a fault.
-    was_spoilt: AtomicBool,
-}
-
-impl PendingFaults {
-    pub fn spoil(&self, fault: &Error) {
-        lock(&self.fault).get_or_insert_with(|| fault.clone());
-        self.was_spoilt.store(true, Release);
-    }
-
-    pub fn fault(&self) -> Option<Error> {
-        self.was_spoilt.load(Acquire).then(|| lock(&self.fault).clone())?
-    }
-
-    /// Forgets a fault that the user has been given through a copy of the buffer.
-    pub fn forget(&self, fault: &Error) {
-        lock(&self.fault).take_if(|it| it == fault);
-    }
-
-    /// Waits if a fault could still come, and returns each fault once.
-    pub fn take_fault(&self, device: &Device) -> Result<()> {
-        if self.records.load(Acquire) != 0 {
-            lock(&device.0.ledger).settle(device)?;
-        }
-        self.was_spoilt
-            .load(Acquire)
-            .then(|| lock(&self.fault).take())
-            .flatten()
-            .map_or(Ok(()), Err)
-    }
-}
-
-impl Drop for PendingFaults {
-    fn drop(&mut self) {
-        if let Some(fault) = self.fault() {
-            log::warn!("a buffer was dropped with a fault that was never read: {fault}");
-        }
-    }
-}
+/// How many faults can wait for `sync`. Later ones stay only with their buffers.
+const MOST_UNREPORTED: usize = 1024;
 
 #[derive(Default)]
 pub struct FaultLedger {
-    pub(super) records_taken: usize,
+    /// For each record that is taken, a bit for each earlier one that its launch depends on.
+    pub(super) upstreams: Vec<u64>,
     /// Each kernel that may fault, after its task's number. A record gives a position here.
     pub(super) kernels: Vec<(usize, &'static Instance)>,
     /// The buffers that depend on any of the records.
-    pub(super) dependents: Vec<Arc<PendingFaults>>,
-    /// Stands for the buffers of queued launches that write none.
-    pub(super) orphans: Arc<PendingFaults>,
+    pub(super) dependents: Vec<Arc<Spoilage>>,
+    /// The faults that the user may not have been given, the oldest first.
+    unreported: Vec<Arc<QueuedFault>>,
 }
 
 /// A fault, with the number of the task that had it.
@@ -82,7 +40,7 @@ pub struct TaskFault {
 impl FaultLedger {
     /// Waits for the device, and gives the faults in its records.
     pub(super) fn read(&self, device: &Device) -> Result<Vec<TaskFault>> {
-        let recorded = match self.records_taken {
+        let recorded = match self.upstreams.len() {
             0 => device.backend().finish().map(|()| Vec::new()),
             records => device.backend().read_faults(records),
         }?;
@@ -108,28 +66,55 @@ impl FaultLedger {
         Ok(faults.collect())
     }
 
-    /// Waits for the device, and turns every pending bit into an error or into nothing.
-    pub(super) fn settle(&mut self, device: &Device) -> Result<Vec<TaskFault>> {
-        let faults = self.read(device)?;
+    /// Keeps the fault of a queued launch until the user has been given it.
+    pub(super) fn note(&mut self, error: Error) -> Arc<QueuedFault> {
+        let fault = QueuedFault::new(error);
+        self.unreported.retain(|it| !it.is_given());
+        if self.unreported.len() < MOST_UNREPORTED {
+            self.unreported.push(Arc::clone(&fault));
+        }
+        fault
+    }
+
+    /// Waits for the device, and turns every pending bit into a fault or into nothing. Gives the
+    /// fault in the record of a launch that is `waited` for.
+    pub(super) fn settle(
+        &mut self,
+        device: &Device,
+        waited: Option<usize>,
+    ) -> Result<Option<TaskFault>> {
+        let mut faults = self.read(device)?;
         if !faults.is_empty() {
             device.backend().clear_faults()?;
         }
+        let failed = faults.iter().fold(0u64, |all, it| all | 1 << it.record);
+        let own = faults.pop_if(|it| Some(it.record) == waited);
+        // A launch that read spoilt data has no fault of its own to tell.
+        faults.retain(|it| self.upstreams[it.record] & failed == 0);
+        let faults = Vec::from_iter(faults.into_iter().map(|it| (it.record, self.note(it.error))));
         for dependent in self.dependents.drain(..) {
             let pending = dependent.records.load(Relaxed);
-            faults
-                .iter()
-                .find(|it| pending >> it.record & 1 != 0)
-                .inspect(|it| dependent.spoil(&it.error));
+            let first = faults.iter().find(|(record, _)| pending >> record & 1 != 0);
+            first.inspect(|(_, fault)| dependent.spoil(fault));
             dependent.records.store(0, Release);
         }
-        self.records_taken = 0;
+        self.upstreams.clear();
         self.kernels.clear();
-        Ok(faults)
+        Ok(own)
     }
 }
 
-pub fn sync(device: &Device) -> Result<()> {
-    let mut ledger = lock(&device.0.ledger);
-    ledger.settle(device)?;
-    lock(&ledger.orphans.fault).take().map_or(Ok(()), Err)
+impl Device {
+    #[inline]
+    pub(super) fn ledger(&self) -> MutexGuard<'static, FaultLedger> {
+        lock(self.0.ledger.get())
+    }
+
+    /// Waits for all queued work, and lists the faults that the user may not have been given.
+    pub(super) fn unreported_faults(&self) -> Result<Vec<Arc<QueuedFault>>> {
+        let mut ledger = self.ledger();
+        ledger.settle(self, None)?;
+        ledger.unreported.retain(|it| !it.is_given());
+        Ok(ledger.unreported.clone())
+    }
 }

@@ -6,6 +6,8 @@ mod exit;
 mod faults;
 mod memory;
 mod select;
+mod spans;
+mod spoilage;
 mod storage;
 mod submission;
 mod waiter;
@@ -13,20 +15,21 @@ mod waiter;
 pub use claims::Claim;
 pub use exactness::Inexactness;
 pub use exit::finish_at_exit;
-pub use faults::PendingFaults;
 pub use memory::Memory;
 #[cfg(feature = "timely")]
 pub use select::peers_of_preferred;
 pub use select::{chosen_by_environment, each_card_once, listed};
-pub use storage::{Part, Storage, take_faults};
+pub use spoilage::{Access, QueuedFault, Use};
+pub use storage::{Part, Storage};
 pub use submission::{Repeatable, Submission};
 pub use waiter::Pending;
 
 use crate::Result;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
+use crate::backend::inherited::Inherited;
 use crate::description::{Description, DeviceKind, Hardware, Interface, Limits};
-use crate::sync::TryOnce;
+use crate::sync::{PerProcess, Process, TryOnce};
 use faults::FaultLedger;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -48,8 +51,10 @@ pub struct Device(&'static Shared);
 struct Shared {
     description: Description,
     backend: Box<dyn Backend>,
+    /// The process that loaded its driver, if it has one.
+    loaded_in: Option<Process>,
     bytes_in_use: AtomicUsize,
-    ledger: Mutex<FaultLedger>,
+    ledger: PerProcess<Mutex<FaultLedger>>,
     inexactness_warning: Once,
     /// The thread that waits for the device on behalf of futures.
     waiter: TryOnce<rayon::ThreadPool>,
@@ -66,10 +71,11 @@ macro_rules! host_device {
 impl Device {
     fn new(description: Description, backend: impl Backend + 'static) -> Self {
         Self(Box::leak(Box::new(Shared {
+            loaded_in: (description.interface != Interface::Host).then(Process::current),
             description,
             backend: Box::new(backend),
             bytes_in_use: AtomicUsize::new(0),
-            ledger: Mutex::default(),
+            ledger: PerProcess::default(),
             inexactness_warning: Once::new(),
             waiter: TryOnce::default(),
         })))
@@ -90,7 +96,8 @@ impl Device {
     }
 
     /// The device that `GPU_RUNTIME_DEVICE` names, or else the first of [`Device::all`] that
-    /// passes its self-test, has not been lost, and is exact if `GPU_RUNTIME_EXACT` is set.
+    /// passes its self-test, has not been lost, rounds to the nearest and has infinities, and is
+    /// wholly exact if `GPU_RUNTIME_EXACT` is set.
     ///
     /// # Errors
     /// If a variable has a bad value, such as one that matches no device.
@@ -182,18 +189,19 @@ impl Device {
         self.0.bytes_in_use.load(Relaxed)
     }
 
-    /// Waits for all queued work. Faults stay with the buffers that their launches wrote.
+    /// Waits for all queued work.
     ///
     /// # Errors
-    /// If the driver fails, or a queued launch that writes no buffer has faulted.
+    /// If the driver fails; or the oldest fault of a queued launch that nobody has been given yet,
+    /// which also stays with the buffers that it spoilt.
     pub fn sync(&self) -> Result<()> {
-        faults::sync(self)
+        self.unreported_faults().and_then(QueuedFault::give_first_new)
     }
 
     /// As [`Device::sync`], for any executor. A thread of the runtime waits, and wakes the task.
     pub fn sync_async(&self) -> impl Future<Output = Result<()>> + Send + Unpin + use<> {
         let device = self.clone();
-        Pending::after_queue(self, move || device.sync())
+        Pending::after_queue(self, move || device.unreported_faults(), QueuedFault::give_first_new)
     }
 
     /// Waits for the tuned forms of kernels that are being built in the background.
@@ -208,8 +216,15 @@ impl Device {
         self.0.description.hardware
     }
 
+    /// Whether its driver belongs to a process that this one was forked from.
+    #[inline]
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.0.loaded_in.is_some_and(|it| it != Process::current())
+    }
+
+    #[inline]
     pub(crate) fn backend(&self) -> &'static dyn Backend {
-        &*self.0.backend
+        if self.is_inherited() { &Inherited } else { &*self.0.backend }
     }
 }
 

@@ -4,9 +4,10 @@
 use super::exactness::{exactness_refusal, is_exactness_demanded};
 use super::{Device, DeviceKind, Hardware};
 use crate::backend::opencl;
+use crate::sync::{PerProcess, Process};
 use crate::{Error, ErrorKind, Result};
 use gpu_compiler::sorted::sort_by_key;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 /// The CUDA devices, or why there are none.
 static CUDA: LazyLock<std::result::Result<Vec<Device>, String>> = LazyLock::new(|| {
@@ -30,7 +31,14 @@ pub fn why_no_cuda() -> Option<&'static str> {
 /// Every device in order of preference. Compute units decide last, since makers count them
 /// differently: an integrated GPU may have more than a much faster card.
 pub fn listed() -> &'static [Device] {
-    static ALL: LazyLock<Vec<Device>> = LazyLock::new(|| {
+    static ALL: OnceLock<Vec<Device>> = OnceLock::new();
+    static SEEKER: OnceLock<Process> = OnceLock::new();
+    // A search that was under way at a fork never ends in the child.
+    if ALL.get().is_none() && *SEEKER.get_or_init(Process::current) != Process::current() {
+        static HOST: OnceLock<[Device; 2]> = OnceLock::new();
+        return HOST.get_or_init(|| [Device::threads(), Device::sequential()]);
+    }
+    ALL.get_or_init(|| {
         let found = opencl::discover().into_iter();
         let opencl =
             Vec::from_iter(found.map(|(description, backend)| Device::new(description, backend)));
@@ -43,8 +51,7 @@ pub fn listed() -> &'static [Device] {
         });
         all.push(Device::sequential());
         all
-    });
-    &ALL
+    })
 }
 
 /// Leaves out each device whose card is that of an earlier one.
@@ -83,19 +90,20 @@ pub fn peers_of_preferred() -> Result<Vec<&'static Device>> {
 fn is_fit(device: &Device, must_be_exact: bool) -> bool {
     let outcome = match device.inexactness().next().filter(|_| must_be_exact) {
         Some(reason) => Err(exactness_refusal(reason)),
-        None => device.backend().check_usable(),
+        None => device.check_unnamed().and_then(|()| device.backend().check_usable()),
     };
     outcome.inspect_err(|error| log::warn!("skipped {}: {error}", device.name())).is_ok()
 }
 
 /// The variable is read once.
 pub fn chosen_by_environment() -> Result<Option<&'static Device>> {
-    static CHOSEN: LazyLock<Result<Option<Device>>> = LazyLock::new(|| {
+    static CHOSEN: PerProcess<OnceLock<Result<Option<Device>>>> = PerProcess::new(OnceLock::new());
+    let chosen = CHOSEN.get().get_or_init(|| {
         let value = std::env::var_os("GPU_RUNTIME_DEVICE").unwrap_or_default();
         let word = Some(value.to_string_lossy()).filter(|word| !word.trim().is_empty());
         word.map(|word| find(&word).map_err(|error| error.within("GPU_RUNTIME_DEVICE"))).transpose()
     });
-    CHOSEN.as_ref().map(Option::as_ref).map_err(Error::clone)
+    chosen.as_ref().map(Option::as_ref).map_err(Error::clone)
 }
 
 pub fn find(word: &str) -> Result<Device> {

@@ -1,6 +1,7 @@
 //! The memory behind a buffer or a graph's array, and runs of its elements.
 
-use super::{Device, Memory, PendingFaults};
+use super::spoilage::{QueuedFault, Spoilage};
+use super::{Device, Memory};
 use crate::backend::BoundArray;
 use crate::range::checked_range;
 use crate::{Error, ErrorKind, Result};
@@ -17,7 +18,7 @@ pub struct Storage(Arc<Contents>);
 
 pub struct Contents {
     pub memory: Memory,
-    pub faults: Arc<PendingFaults>,
+    pub spoilage: Arc<Spoilage>,
     /// Whether a graph has been given it, so that each use needs a [`Claim`](super::Claim).
     is_shared: AtomicBool,
 }
@@ -45,23 +46,29 @@ impl Storage {
             )
         };
         let bytes = len.checked_mul(element_bytes).ok_or_else(too_large)?;
-        Memory::allocate(device, bytes, zeroed).map(Self::new)
+        Memory::allocate(device, bytes, zeroed).map(|memory| Self::new(memory, len))
     }
 
-    fn new(memory: Memory) -> Self {
+    fn new(memory: Memory, len: usize) -> Self {
         Self(Arc::new(Contents {
             memory,
-            faults: Arc::default(),
+            spoilage: Arc::new(Spoilage::of(len)),
             is_shared: AtomicBool::new(false),
         }))
     }
 
     /// # Safety
-    /// The bytes must be on the device, and stay valid while the storage lasts.
+    /// The elements must be on the device, and stay valid while the storage lasts.
     #[cfg(feature = "cuda")]
-    pub unsafe fn borrow(device: &Device, start: *mut u8, bytes: usize) -> Result<Self> {
+    pub unsafe fn borrow(
+        device: &Device,
+        start: *mut u8,
+        len: usize,
+        element_bytes: usize,
+    ) -> Result<Self> {
         // SAFETY: the caller's promise, and CUDA's back end waits before it gives memory back.
-        unsafe { Memory::borrow(device, start, bytes, true) }.map(Self::new)
+        unsafe { Memory::borrow(device, start, len * element_bytes, true) }
+            .map(|it| Self::new(it, len))
     }
 
     /// # Safety
@@ -103,8 +110,17 @@ impl Storage {
         Part { storage: self, offset: 0, len }
     }
 
-    pub fn take_fault(&self) -> Result<()> {
-        self.faults.take_fault(self.device())
+    /// Its fault, after a wait if one could still come.
+    pub fn settled_fault(&self) -> Result<Option<Arc<QueuedFault>>> {
+        if self.spoilage.is_pending() {
+            self.device().ledger().settle(self.device(), None)?;
+        }
+        Ok(self.spoilage.fault())
+    }
+
+    /// Gives the user that fault.
+    pub fn check(&self) -> Result<()> {
+        self.settled_fault()?.map_or(Ok(()), |fault| Err(fault.give()))
     }
 }
 
@@ -172,7 +188,7 @@ impl<'a> Part<'a> {
     /// # Safety
     /// `T` must be the storage's type, and `into` have room for the part.
     pub unsafe fn read<T>(self, into: *mut T) -> Result<()> {
-        self.storage.take_fault()?;
+        self.storage.check()?;
         // SAFETY: the caller's promise.
         unsafe {
             self.storage.memory.read(
@@ -182,9 +198,4 @@ impl<'a> Part<'a> {
             )
         }
     }
-}
-
-/// Has every buffer give up its fault, so that one error clears them all.
-pub fn take_faults<'a>(parts: impl Iterator<Item = Part<'a>>) -> Result<()> {
-    parts.map(|part| part.storage.take_fault()).fold(Ok(()), Result::and)
 }

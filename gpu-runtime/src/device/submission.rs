@@ -1,10 +1,12 @@
 //! Queues jobs on a device, each with the route by which its fault comes back.
 
-use super::faults::{FaultLedger, PendingFaults, TaskFault};
+use super::faults::{FaultLedger, TaskFault};
+use super::spoilage::{Access, QueuedFault, Use};
 use super::{Device, Storage, finish_at_exit};
 use crate::backend::{CachedLaunch, Call, FAULT_RECORDS, FaultRoute, Job, Submitted};
 use crate::kernel::Instance;
-use crate::{Error, Result, lock};
+use crate::{ErrorKind, Result};
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard};
 
@@ -16,6 +18,10 @@ pub struct Submission<'a> {
     ledger: Option<MutexGuard<'static, FaultLedger>>,
     record: Option<usize>,
     upstream: u64,
+    /// A fault that one of its buffers had already.
+    inherited: Option<Arc<QueuedFault>>,
+    /// Whether it has seen a fault in a record that it depends on.
+    has_seen_fault: Cell<bool>,
     /// Set if its latest job took one command, to which the same call would always lead.
     repeatable: Option<Repeatable>,
 }
@@ -40,15 +46,23 @@ struct RouteState {
 impl<'a> Submission<'a> {
     #[inline]
     pub fn open(device: &'a Device) -> Result<Self> {
-        let mut ledger = device.backend().queues_work().then(|| lock(&device.0.ledger));
+        let mut ledger = device.backend().queues_work().then(|| device.ledger());
         // Dropped buffers stay listed until the ledger is settled.
         if let Some(ledger) = ledger
             .as_mut()
-            .filter(|it| it.records_taken == FAULT_RECORDS || it.dependents.len() > 4096)
+            .filter(|it| it.upstreams.len() == FAULT_RECORDS || it.dependents.len() > 4096)
         {
-            ledger.settle(device)?;
+            ledger.settle(device, None)?;
         }
-        Ok(Self { device, ledger, record: None, upstream: 0, repeatable: None })
+        Ok(Self {
+            device,
+            ledger,
+            record: None,
+            upstream: 0,
+            inherited: None,
+            has_seen_fault: Cell::new(false),
+            repeatable: None,
+        })
     }
 
     /// For work that will still be queued when the submission ends.
@@ -63,16 +77,23 @@ impl<'a> Submission<'a> {
         self.device
     }
 
-    /// Makes the submission depend on what spoils a buffer. A fault that it has already is returned.
-    pub fn depend_on(&mut self, faults: &PendingFaults) -> Result<()> {
-        self.upstream |= faults.records.load(Relaxed);
-        faults.fault().map_or(Ok(()), Err)
+    /// Makes the submission depend on what spoils the buffers whose elements it needs, ahead of its
+    /// jobs. A fault that one has already is returned, and is for [`Self::leave`] to pass on.
+    #[inline]
+    pub fn depend_on<'b>(&mut self, uses: impl Iterator<Item = Use<'b>>) -> Result<()> {
+        for Use(part, _) in uses.filter(|it| it.rewritten().is_none()) {
+            self.upstream |= part.storage.spoilage.records.load(Relaxed);
+            if let Some(fault) = part.storage.spoilage.fault() {
+                return Err(self.inherited.insert(fault).error().clone());
+            }
+        }
+        Ok(())
     }
 
-    /// Makes the submission depend on a buffer, if that is on its device and has no fault yet.
+    /// Whether a buffer is on its device, and has no fault yet.
     #[inline]
-    pub fn can_use(&mut self, storage: &Storage) -> bool {
-        storage.device() == self.device && self.depend_on(&storage.faults).is_ok()
+    pub fn can_use(&self, storage: &Storage) -> bool {
+        storage.device() == self.device && storage.spoilage.fault().is_none()
     }
 
     /// # Safety
@@ -93,11 +114,11 @@ impl<'a> Submission<'a> {
         &mut self,
         call: &Call,
         task: usize,
-        mut found: impl FnMut(&CachedLaunch),
+        mut found: impl FnMut(&CachedLaunch, &mut Self),
     ) -> Result<bool> {
         let backend = self.device.backend();
         let mut route = |cached: &CachedLaunch| {
-            found(cached);
+            found(cached, self);
             self.route(call.instance, cached.proof.may_fault(), task)
         };
         // SAFETY: the caller's promise.
@@ -121,7 +142,7 @@ impl<'a> Submission<'a> {
 
     fn route_state(&self) -> RouteState {
         let (taken, kernels) =
-            self.ledger.as_ref().map_or((0, 0), |it| (it.records_taken, it.kernels.len()));
+            self.ledger.as_ref().map_or((0, 0), |it| (it.upstreams.len(), it.kernels.len()));
         RouteState { record: self.record.unwrap_or(taken), kernels, upstream: self.upstream }
     }
 
@@ -132,8 +153,10 @@ impl<'a> Submission<'a> {
         let Some(ledger) = self.ledger.as_mut().filter(|_| may_fault) else {
             return FaultRoute { upstream, ..FaultRoute::default() };
         };
-        let record = *self.record.get_or_insert(ledger.records_taken);
-        ledger.records_taken = record + 1;
+        let record = *self.record.get_or_insert_with(|| {
+            ledger.upstreams.push(upstream);
+            ledger.upstreams.len() - 1
+        });
         if ledger
             .kernels
             .last()
@@ -150,7 +173,7 @@ impl<'a> Submission<'a> {
     }
 
     /// Whether it may fault, or depends on a launch that may.
-    pub fn may_spoil(&self) -> bool {
+    fn may_spoil(&self) -> bool {
         self.upstream != 0
     }
 
@@ -159,6 +182,7 @@ impl<'a> Submission<'a> {
         let Some(ledger) = self.ledger.as_ref().filter(|_| self.may_spoil()) else { return Ok(()) };
         let fault =
             ledger.read(self.device)?.into_iter().find(|it| self.upstream >> it.record & 1 != 0);
+        self.has_seen_fault.set(fault.is_some());
         fault.map_or(Ok(()), |fault| Err(fault.error))
     }
 
@@ -172,9 +196,7 @@ impl<'a> Submission<'a> {
     /// Waits for the device, and gives the submission's own fault.
     pub fn wait(self) -> Result<Option<TaskFault>> {
         match (self.ledger, self.record) {
-            (Some(mut ledger), Some(record)) => {
-                Ok(ledger.settle(self.device)?.into_iter().find(|it| it.record == record))
-            }
+            (Some(mut ledger), Some(record)) => ledger.settle(self.device, Some(record)),
             (ledger, _) => {
                 drop(ledger);
                 self.device.backend().finish().map(|()| None)
@@ -182,23 +204,40 @@ impl<'a> Submission<'a> {
         }
     }
 
-    /// Ends without waiting. `fault`, and any that the device finds later, stick to `written`.
+    /// Ends without waiting, given how queueing its work went. A fault there, and any that the
+    /// device finds later, sticks to the buffers written. Only other errors are returned.
     pub fn leave<'b>(
-        self,
-        written: impl Iterator<Item = &'b Arc<PendingFaults>>,
-        fault: Option<Error>,
-    ) {
-        if fault.is_none() && !self.may_spoil() {
-            return;
-        }
-        let mut ledger = self.ledger.unwrap_or_else(|| lock(&self.device.0.ledger));
-        let mut written = written.cloned().peekable();
-        let orphans = written.peek().is_none().then(|| Arc::clone(&ledger.orphans));
-        for dependent in written.chain(orphans) {
-            if self.upstream != 0 && dependent.records.fetch_or(self.upstream, Relaxed) == 0 {
-                ledger.dependents.push(Arc::clone(&dependent));
+        mut self,
+        uses: impl Iterator<Item = Use<'b>>,
+        mut queued: Result<()>,
+    ) -> Result<()> {
+        let (device, upstream, has_run) = (self.device, self.upstream, queued.is_ok());
+        let mut fault = self.inherited.take();
+        match &queued {
+            Err(_) if fault.is_some() || self.has_seen_fault.get() => queued = Ok(()),
+            Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race) => {
+                let ledger = self.ledger.get_or_insert_with(|| device.ledger());
+                (fault, queued) = (Some(ledger.note(error.clone())), Ok(()));
             }
-            fault.iter().for_each(|fault| dependent.spoil(fault));
+            _ => {}
         }
+        for written in uses.filter(|it| !matches!(it.1, Access::Read)) {
+            let spoilage = &written.0.storage.spoilage;
+            if upstream != 0 || spoilage.is_pending() {
+                let ledger = self.ledger.get_or_insert_with(|| device.ledger());
+                let earlier = spoilage.records.load(Relaxed);
+                let kept = if has_run && written.replaces_all() { 0 } else { earlier };
+                spoilage.records.store(kept | upstream, Relaxed);
+                if earlier == 0 {
+                    ledger.dependents.push(Arc::clone(spoilage));
+                }
+            }
+            match &fault {
+                Some(fault) => spoilage.spoil(fault),
+                None if has_run => written.complete(),
+                None => {}
+            }
+        }
+        queued
     }
 }

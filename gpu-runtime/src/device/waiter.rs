@@ -2,16 +2,28 @@
 #![deny(unsafe_code)]
 
 use super::{Device, finish_at_exit};
+use crate::sync::ProcessBound;
 use crate::{Error, ErrorKind, Result, lock};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
-/// A result that a device's waiter will give.
-pub struct Pending<T>(Arc<Mutex<Outcome<T>>>);
+/// What a device's waiter will find, as a future of a `T`. It owns the work that is left to do, so
+/// dropping it frees all that the work holds.
+pub struct Pending<Found, T> {
+    stage: Stage<Found>,
+    /// Runs in the poll that ends the future, since only then has the user been given anything.
+    deliver: fn(Found) -> Result<T>,
+}
 
-struct Outcome<T> {
-    result: Option<Result<T>>,
+enum Stage<Found> {
+    Ready(Option<Result<Found>>),
+    Waiting(ProcessBound<Arc<Mutex<Shared<Found>>>>),
+}
+
+struct Shared<Found> {
+    work: Option<Box<dyn FnOnce() -> Result<Found> + Send>>,
+    found: Option<Result<Found>>,
     waker: Option<Waker>,
 }
 
@@ -26,47 +38,56 @@ fn start_waiter() -> Result<rayon::ThreadPool> {
     })
 }
 
-impl<T: Send + 'static> Pending<T> {
-    pub fn ready(result: Result<T>) -> Self {
-        Self(Arc::new(Mutex::new(Outcome { result: Some(result), waker: None })))
+impl<Found: Send + 'static, T> Pending<Found, T> {
+    pub fn ready(found: Result<Found>, deliver: fn(Found) -> Result<T>) -> Self {
+        Self { stage: Stage::Ready(Some(found)), deliver }
     }
 
-    /// What `work` gives once the device has run what is queued.
-    pub fn after_queue(device: &Device, work: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
+    /// What `work` finds once the device has run what is queued.
+    pub fn after_queue(
+        device: &Device,
+        work: impl FnOnce() -> Result<Found> + Send + 'static,
+        deliver: fn(Found) -> Result<T>,
+    ) -> Self {
         let backend = device.backend();
         if !backend.queues_work() {
-            return Self::ready(work());
+            return Self::ready(work(), deliver);
         }
         let waiter = match device.0.waiter.get(start_waiter) {
             Ok(waiter) => waiter,
-            Err(error) => return Self::ready(Err(error)),
+            Err(error) => return Self::ready(Err(error), deliver),
         };
         finish_at_exit();
-        let outcome = Arc::new(Mutex::new(Outcome { result: None, waker: None }));
-        let pending = Self(Arc::clone(&outcome));
-        waiter.spawn_fifo(move || {
-            let result = backend.sleep_until_done().and_then(|()| work());
-            let done = std::mem::replace(
-                &mut *lock(&outcome),
-                Outcome { result: Some(result), waker: None },
-            );
-            done.waker.into_iter().for_each(Waker::wake);
-        });
-        pending
+        let shared = Shared { work: Some(Box::new(work)), found: None, waker: None };
+        let shared = Arc::new(Mutex::new(shared));
+        let future = Arc::downgrade(&shared);
+        let serve = move || {
+            let slept = (future.strong_count() > 0).then(|| backend.sleep_until_done())?;
+            let work = lock(&*future.upgrade()?).work.take()?;
+            let (found, shared) = (slept.and_then(|()| work()), future.upgrade()?);
+            let mut shared = lock(&shared);
+            shared.found = Some(found);
+            shared.waker.take()
+        };
+        waiter.spawn_fifo(move || serve().into_iter().for_each(Waker::wake));
+        Self { stage: Stage::Waiting(ProcessBound::new(shared)), deliver }
     }
 }
 
-impl<T> Future for Pending<T> {
+impl<Found, T> Unpin for Pending<Found, T> {}
+
+impl<Found, T> Future for Pending<Found, T> {
     type Output = Result<T>;
 
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        let mut outcome = lock(&self.0);
-        outcome.result.take().map_or_else(
-            || {
-                outcome.waker = Some(context.waker().clone());
-                Poll::Pending
-            },
-            Poll::Ready,
-        )
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        let found = match &mut self.stage {
+            Stage::Ready(found) => found.take(),
+            Stage::Waiting(shared) => {
+                let mut shared = lock(shared.get()?);
+                shared.waker = shared.found.is_none().then(|| context.waker().clone());
+                shared.found.take()
+            }
+        };
+        found.map_or(Poll::Pending, |found| Poll::Ready(found.and_then(self.deliver)))
     }
 }

@@ -6,7 +6,7 @@ use super::{Download, Plan, Upload};
 use crate::algorithms::execute as algorithm;
 use crate::array::ArgumentKind;
 use crate::backend::LARGE_COPY;
-use crate::device::{Claim, Part, Submission, take_faults};
+use crate::device::{Claim, Part, Submission};
 use crate::host_array::HostArray;
 use crate::kernel::Instance;
 use crate::launch::{self, Request, Skipped};
@@ -114,11 +114,12 @@ impl Plan {
         unsafe { self.bring_arrays(tasks.clone(), home, recorder) }?;
         let shared = || self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared());
         let claim = Claim::of(shared())?;
-        take_faults(shared().map(|(part, _)| part))?;
+        let mending = self.check_buffers(tasks.clone(), home)?;
         let named = |plan: &Self, task: usize, error: Error| plan.layout.tasks[task].named(&error);
         if self.layout.tasks[tasks.start].runs_alone(home) {
             let ran = self.run_alone(tasks.start, home, device, Probe::new(recorder, tasks.start));
             ran.map_err(|error| named(self, tasks.start, error))?;
+            mending.complete();
             return self.download_due(tasks, recorder, |_| true).and(home.backend().finish());
         }
         let mut submission = Submission::open(home)?;
@@ -150,6 +151,7 @@ impl Plan {
             return Err(named(self, fault.task, fault.error));
         }
         queued?;
+        mending.complete();
         drop(claim);
         to_tell.into_iter().for_each(|(callback, items)| callback(Progress::new(items, items)));
         match self.download_due(tasks, recorder, |bytes| bytes >= LARGE_COPY)? {
@@ -182,7 +184,11 @@ impl Plan {
     }
 
     /// Where a task's arrays are, once they have been brought to its home.
-    fn parts(&self, task: usize, home: &Device) -> impl Iterator<Item = (Part<'_>, &Operand)> {
+    pub(super) fn parts(
+        &self,
+        task: usize,
+        home: &Device,
+    ) -> impl Iterator<Item = (Part<'_>, &Operand)> {
         self.layout.tasks[task].arrays.iter().filter_map(move |operand| match operand.source {
             Source::Own(array) => {
                 Some((self.replicas[array].on(home)?.first(self.layout.arrays[array].len), operand))
@@ -191,7 +197,7 @@ impl Plan {
         })
     }
 
-    fn request<'a>(
+    pub(super) fn request<'a>(
         &self,
         task: usize,
         instance: &'static Instance,

@@ -3,6 +3,7 @@
 mod dot;
 mod execute;
 mod host;
+mod mending;
 mod plan;
 mod policy;
 mod prepare;

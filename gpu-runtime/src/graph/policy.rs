@@ -52,13 +52,15 @@ impl fmt::Display for Decision {
 }
 
 impl Plan {
-    /// Measures the plan on every device but `sequential`, and moves it to the best.
+    /// Measures the plan on every device that could be chosen for it, but `sequential`, and moves it
+    /// to the best.
     ///
     /// # Errors
     /// As for [`Plan::choose_among`].
     pub fn choose_device(&mut self, policy: Policy) -> Result<Decision> {
         let mut candidates = Device::all();
         candidates.retain(|device| device.kind() != DeviceKind::Sequential);
+        candidates.retain(|device| self.is_fast_math() || device.check_unnamed().is_ok());
         self.choose_among(policy, &candidates)
     }
 

@@ -2,9 +2,9 @@
 #![deny(unsafe_code)]
 
 use super::Plan;
-use super::task::Code;
+use super::task::{Code, Task};
 use crate::algorithms::execute as algorithm;
-use crate::device::{chosen_by_environment, listed};
+use crate::device::chosen_by_environment;
 use crate::launch::{self, Skipped, prepare_to_queue};
 use crate::profile::{Probe, Recorder};
 use crate::{Device, Error, Extent, Result};
@@ -23,17 +23,26 @@ impl Plan {
         let (device, skipped) = match bound {
             Some(device) => self.prepare(&device, recorder).map(|()| (device, Vec::new()))?,
             None => {
-                let (device, (), skipped) = launch::first_willing(listed(), |device| {
-                    self.prepare(device, recorder).inspect_err(|_| {
-                        self.replicas.iter_mut().for_each(|it| it.release(|_| false))
+                let (device, (), skipped) =
+                    launch::first_willing(None, self.is_fast_math(), |device| {
+                        self.prepare(device, recorder).inspect_err(|_| {
+                            self.replicas.iter_mut().for_each(|it| it.release(|_| false))
+                        })
                     })
-                })?;
+                    .map_err(|first| first.reason().clone())?;
                 skipped.iter().for_each(|skipped| log::warn!("a plan {skipped}"));
                 (device.clone(), skipped)
             }
         };
         self.device = Some(device.clone());
         Ok((device, skipped))
+    }
+
+    /// Whether all the tasks that run on the plan's device have `fast_math`.
+    pub(super) fn is_fast_math(&self) -> bool {
+        let is_its = |it: &&Task| it.options.device.is_none() && it.options.across.is_none();
+        let mut tasks = self.layout.tasks.iter().filter(is_its);
+        tasks.all(|it| matches!(it.code, Code::Kernel(kernel, _) if kernel.options.fast_math))
     }
 
     pub(super) fn prepare(&mut self, device: &Device, recorder: Option<&Recorder>) -> Result<()> {

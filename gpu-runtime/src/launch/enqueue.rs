@@ -5,10 +5,10 @@ use super::report::log_skips;
 use super::{Progress, ProvedLaunch, Request, prepare_to_queue, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::BoundArray;
-use crate::device::{Storage, Submission, finish_at_exit, listed};
+use crate::device::{Storage, Submission, finish_at_exit};
 use crate::kernel::{ArrayParam, Role};
 use crate::profile::{Probe, is_recording, probed};
-use crate::{Device, ErrorKind, Result};
+use crate::{Device, Result};
 use smallvec::SmallVec;
 
 pub fn enqueue(request: &mut Request) -> Result<()> {
@@ -33,7 +33,7 @@ pub unsafe fn submit_in(
     number: usize,
     probe: Probe,
 ) -> Result<Option<u64>> {
-    if repeat::submit(request, submission, number, |_| ())? {
+    if repeat::submit(request, submission, number, |_, _| ())? {
         return Ok(None);
     }
     let device = submission.device().clone();
@@ -60,11 +60,11 @@ fn enqueue_unrepeated(request: &Request, probe: Probe) -> Result<()> {
         return Err(request.refusal("`.batch` and `.across` need host arrays, and so `.run()`"));
     }
     request.check()?;
-    let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
-    let (device, on_device, skipped) = first_willing(candidates, |device| {
-        probe.build(device, || prepare_to_queue(request.instance, &request.options, device))
-    })
-    .map_err(|error| declined(request, &candidates[0], &error))?;
+    let (device, on_device, skipped) =
+        first_willing(bound.as_ref(), request.instance.options.fast_math, |device| {
+            probe.build(device, || prepare_to_queue(request.instance, &request.options, device))
+        })
+        .map_err(|first| declined(request, first.device(), first.reason()))?;
     log_skips(request.instance.name(), &skipped);
     if request.arrays.iter().any(|it| matches!(it, ArgumentKind::Host(_))) {
         return enqueue_with_copies(request, device, probe);
@@ -72,29 +72,23 @@ fn enqueue_unrepeated(request: &Request, probe: Probe) -> Result<()> {
     let arrays: SmallVec<[BoundArray; 8]> =
         request.buffers().map(|(_, part)| part.bound()).collect();
     let mut submission = Submission::open_to_leave(device)?;
-    let inherited =
-        request.buffers().try_for_each(|(_, part)| submission.depend_on(&part.storage.faults));
-    let launch = inherited.and_then(|()| ProvedLaunch::queued(request, on_device, &submission));
-    // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
-    let submit = |launch: ProvedLaunch| unsafe {
-        probe
-            .kernel(device, || launch.submit(&mut submission, &arrays, None, 0))
-            .map(|_| launch.first.range.items() as u64)
+    let sound = submission.depend_on(request.inputs());
+    let launch = match sound.and_then(|()| ProvedLaunch::queued(request, on_device, &submission)) {
+        Ok(launch) => launch,
+        Err(error) => return submission.leave(request.uses(None), Err(error)),
     };
-    let queued = launch.and_then(submit);
-    let items = queued.as_ref().ok().copied();
-    let (fault, error) = match queued {
-        Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race) => {
-            (Some(error), Ok(()))
-        }
-        other => (None, other.map(drop)),
-    };
-    submission.leave(request.written_faults(), fault);
-    if let Some((callback, items)) = request.options.progress.as_ref().zip(items) {
+    let queued = submission.depend_on(launch.uses()).and_then(|()| {
+        // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
+        probe.kernel(device, || unsafe { launch.submit(&mut submission, &arrays, None, 0) })
+    });
+    let callback = request.options.progress.as_ref().filter(|_| queued.is_ok());
+    let left = submission.leave(launch.uses(), queued.map(drop));
+    if let Some(callback) = callback {
         device.backend().finish()?;
+        let items = launch.first.range.items() as u64;
         callback(Progress::new(items, items));
     }
-    error.and(device.backend().flush())
+    left.and(device.backend().flush())
 }
 
 /// Queues a launch with its own copies of the small and constant arrays that it has captured.

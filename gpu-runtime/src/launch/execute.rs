@@ -6,10 +6,10 @@ use super::split::{self, Progress};
 use super::{ProvedLaunch, Request, afresh, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{BoundArray, Submitted};
-use crate::device::{Submission, listed, take_faults};
+use crate::device::{Submission, Use, listed};
 use crate::profile::{Probe, Recorder, is_recording, probed};
 use crate::range::Tile;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::{Device, Error, Result};
 use smallvec::SmallVec;
 
 /// How a device will run a launch, now that nothing can make it decline.
@@ -36,11 +36,13 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
     if request.options.is_split() {
         split::check(request)?;
     }
-    take_faults(request.buffers().map(|(_, part)| part))?;
+    request.buffers().try_for_each(|(_, part)| part.storage.settled_fault().map(drop))?;
     if let Some(report) = repeat::run(request)? {
         return Ok(report);
     }
+    request.inputs().try_for_each(Use::check)?;
     let launch = ProvedLaunch::new(request)?;
+    launch.uses().try_for_each(Use::check)?;
     if request.options.is_afresh {
         afresh::restart_host_arrays(request);
     }
@@ -48,13 +50,15 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
     if let Some(devices) = &request.options.across {
         return split::run_across(&launch, devices, probe, &mut report).map(|()| report);
     }
-    let candidates = bound.as_ref().map_or_else(|| listed(), std::slice::from_ref);
     let (device, admitted, skipped) =
-        first_willing(candidates, |device| admit(&launch, device, probe))
-            .map_err(|error| declined(request, &candidates[0], &error))?;
+        first_willing(bound.as_ref(), request.instance.options.fast_math, |device| {
+            admit(&launch, device, probe)
+        })
+        .map_err(|first| declined(request, first.device(), first.reason()))?;
     report.note_skips(skipped);
     report.has_waited = launch.first.has_read_buffers && device.backend().queues_work();
     run_admitted(&launch, device, admitted, probe, &mut report)?;
+    launch.uses().for_each(Use::complete);
     Ok(report)
 }
 
@@ -70,23 +74,23 @@ pub fn declined(request: &Request, device: &Device, error: &Error) -> Error {
     ))
 }
 
-/// The first device that `admit` accepts, and those before it. If there is none, the error is the
-/// first device's.
+/// The device that the work is bound to, or else the first that may be chosen for it, if `admit`
+/// accepts that; and those passed over. If there is none, gives the first that was.
 pub fn first_willing<'a, T>(
-    devices: &'a [Device],
+    bound: Option<&'a Device>,
+    is_fast_math: bool,
     mut admit: impl FnMut(&'a Device) -> Result<T>,
-) -> Result<(&'a Device, T, Vec<Skipped>)> {
+) -> Result<(&'a Device, T, Vec<Skipped>), Skipped> {
     let mut skipped = Vec::new();
-    for device in devices {
-        match admit(device) {
+    for device in bound.map_or_else(|| listed(), std::slice::from_ref) {
+        let chosen = if bound.is_some() || is_fast_math { Ok(()) } else { device.check_unnamed() };
+        match chosen.and_then(|()| admit(device)) {
             Ok(admitted) => return Ok((device, admitted, skipped)),
             Err(reason) => skipped.push(Skipped::new(device, reason)),
         }
     }
-    Err(skipped.first().map_or_else(
-        || Error::new(ErrorKind::NoDevice, "there is no device"),
-        |first| first.reason().clone(),
-    ))
+    // The list always has the host's devices.
+    Err(skipped.swap_remove(0))
 }
 
 fn admit<'a>(

@@ -20,7 +20,7 @@ pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};
 
 use proved::ProvedLaunch;
-pub(crate) use proved::prepare_to_queue;
+pub(crate) use proved::{foreseen_uses, prepare_to_queue};
 pub(crate) use request::{Options, Request, device_of_arrays};
 pub use split::Progress;
 
@@ -205,7 +205,8 @@ impl Launch<'_> {
     /// constant or small ones, which are copied.
     ///
     /// A fault sticks to the buffers written, and spreads through queued launches that use them.
-    /// The next read of such a buffer, or [`run`](Self::run) with it, returns the fault.
+    /// Every read of such a buffer, or [`run`](Self::run) with it, returns the fault, until the
+    /// buffer is wholly rewritten or [cleared](crate::Buffer::clear_fault).
     ///
     /// # Errors
     /// If an argument borrows host memory, the request is impossible, or the device cannot run it.

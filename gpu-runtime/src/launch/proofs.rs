@@ -5,6 +5,7 @@
 
 use crate::kernel::{Instance, PerInstance};
 use crate::lock;
+use crate::sync::PerProcess;
 use gpu_compiler::proof::{Proof, Question};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -32,11 +33,11 @@ struct Stretch {
     proof: Arc<Proof>,
 }
 
-static PROOFS: PerInstance<Mutex<Latest>> = PerInstance::new();
+static PROOFS: PerInstance<PerProcess<Mutex<Latest>>> = PerInstance::new();
 
 /// With `may_widen`, the footprints may be those of other launches too.
 pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<Proof> {
-    let (latest, key) = (PROOFS.get(instance), key(instance, question));
+    let (latest, key) = (PROOFS.get(instance).get(), key(instance, question));
     let earlier = {
         let Latest { proofs, stretch, pause } = &mut *lock(latest);
         let known = proofs.iter().find(|(other, _)| *other == key).map(|(_, proof)| proof);

@@ -3,7 +3,7 @@
 use super::step::Step;
 use super::{Options, Request, afresh, repeat};
 use crate::backend::{BoundArray, Job, Submitted};
-use crate::device::{Memory, Submission};
+use crate::device::{Memory, Submission, Use};
 use crate::kernel::{Instance, SetupOnDevice};
 use crate::range::Tile;
 use crate::{Device, Result};
@@ -37,6 +37,17 @@ pub fn prepare_to_queue(
     match is_queued.then(|| instance.setup_on_device()).flatten().filter(is_ready) {
         None => options.prepare(instance, device).map(|()| None),
         on_device => Ok(on_device),
+    }
+}
+
+/// What a request will do with each buffer, as far as can be told while earlier work may still
+/// change their elements.
+pub fn foreseen_uses<'a>(request: &'a Request<'a>) -> Vec<Use<'a>> {
+    let on_device = request.instance.setup_on_device();
+    let is_foreseeable = request.instance.setup_reads.is_empty() || on_device.is_some();
+    match is_foreseeable.then(|| ProvedLaunch::with(request, on_device, None)) {
+        Some(Ok(launch)) => launch.uses().collect(),
+        _ => request.uses(None).collect(),
     }
 }
 
@@ -111,6 +122,11 @@ impl<'a> ProvedLaunch<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.first.proof.is_none() && !self.varies() && !self.request.options.is_afresh
+    }
+
+    /// What it does with each buffer.
+    pub fn uses(&self) -> impl Iterator<Item = Use<'a>> {
+        self.request.uses(self.first.proof.as_deref().filter(|_| !self.varies()))
     }
 
     /// How all the passes together use an array.

@@ -6,6 +6,7 @@ use crate::backend::{BoundArray, CachedLaunch, Call};
 use crate::device::Submission;
 use crate::{Device, Result};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// Whether one command might do all that the request asks for.
 pub fn is_possible(request: &Request) -> bool {
@@ -40,7 +41,7 @@ pub fn submit(
     request: &Request,
     submission: &mut Submission,
     number: usize,
-    found: impl FnMut(&CachedLaunch),
+    found: impl FnMut(&CachedLaunch, &mut Submission),
 ) -> Result<bool> {
     let instance = request.instance.setup_on_device().map_or(request.instance, |it| &it.nest);
     // The earlier launch may have made no such demand.
@@ -79,7 +80,7 @@ pub fn run(request: &Request) -> Result<Option<Report>> {
         return Ok(None);
     };
     let (mut submission, mut report) = (Submission::open(device)?, None);
-    let found = |CachedLaunch { proof, range, form_used }: &CachedLaunch| {
+    let found = |CachedLaunch { proof, range, form_used }: &CachedLaunch, _: &mut Submission| {
         let report = report.insert(Report::new(request.instance, Some(proof.clone())));
         report.pieces.push(Piece::new(device, range.outermost(), Some(*form_used)));
         report.peak_bytes = request.buffer_bytes();
@@ -96,9 +97,15 @@ pub fn run(request: &Request) -> Result<Option<Report>> {
 pub fn enqueue(request: &Request) -> Result<bool> {
     let Some(device) = device_of(request) else { return Ok(false) };
     let mut submission = Submission::open(device)?;
-    let queued = submit(request, &mut submission, 0, |_| ());
-    if submission.may_spoil() && queued != Ok(false) {
-        submission.leave(request.written_faults(), None);
+    // The proof, if there is a fault that the launch could have, inherit or overwrite.
+    let mut followed = None;
+    let queued = submit(request, &mut submission, 0, |CachedLaunch { proof, .. }, submission| {
+        if proof.may_fault() || request.buffers().any(|it| it.1.storage.spoilage.is_pending()) {
+            followed = Some((Arc::clone(proof), submission.depend_on(request.uses(Some(proof)))));
+        }
+    });
+    if let Some((proof, inherited)) = followed {
+        submission.leave(request.uses(Some(&proof)), inherited.and(queued.clone().map(drop)))?;
     }
     if queued == Ok(true) {
         device.backend().flush()?;

@@ -2,6 +2,7 @@
 #![deny(unsafe_code)]
 
 use crate::kernel::Instance;
+use crate::sync::PerProcess;
 use crate::variant::FormUsed;
 use crate::{Device, Error, Inexactness, Profile, Variant, lock};
 use gpu_compiler::proof::Proof;
@@ -83,10 +84,11 @@ impl Piece {
 
 /// Logs each skip once for each kernel, device and kind of reason.
 pub fn log_skips(name: &'static str, skips: &[Skipped]) {
-    static LOGGED: Mutex<Vec<(usize, Device, crate::ErrorKind)>> = Mutex::new(Vec::new());
+    static LOGGED: PerProcess<Mutex<Vec<(usize, Device, crate::ErrorKind)>>> =
+        PerProcess::new(Mutex::new(Vec::new()));
     for skipped in skips {
         let key = (name.as_ptr().addr(), skipped.device.clone(), skipped.reason.kind());
-        let mut logged = lock(&LOGGED);
+        let mut logged = lock(LOGGED.get());
         if !logged.contains(&key) {
             logged.push(key);
             drop(logged);

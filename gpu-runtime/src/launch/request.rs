@@ -3,10 +3,11 @@
 
 use super::Progress;
 use crate::array::{ArgumentKind, ArrayKey};
-use crate::device::{Claim, Part, PendingFaults, chosen_by_environment};
+use crate::device::{Access, Claim, Part, Use, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;
 use crate::{Device, Error, Extent, Result, limit};
+use gpu_compiler::proof::Proof;
 use std::sync::Arc;
 
 /// The most that the arrays and tuples of one work-item may take, on any device.
@@ -115,10 +116,26 @@ impl<'a> Request<'a> {
         Claim::of(self.buffers().map(|(param, part)| (part, param.role != Role::Read)))
     }
 
-    /// Where a fault of this launch would stick.
-    pub fn written_faults(&self) -> impl Iterator<Item = &'a Arc<PendingFaults>> {
-        let written = self.buffers().filter(|(param, _)| param.role != Role::Read);
-        written.map(|(_, part)| &part.storage.faults)
+    /// What the launch does with each buffer, given a proof of all its passes if there is one.
+    #[inline]
+    pub fn uses(&self, proof: Option<&Proof>) -> impl Iterator<Item = Use<'a>> {
+        self.named_arrays().enumerate().filter_map(move |(at, (param, argument))| {
+            let ArgumentKind::Buffer(part) = argument else { return None };
+            let overwritten = proof.map(|it| &it.footprints[at]).filter(|it| it.is_overwritten);
+            Some(match param.role {
+                Role::Read => Use(part, Access::Read),
+                Role::Total(_) | Role::Bins(_) if self.options.is_afresh => Use::rewriting(part),
+                _ => Use(
+                    part,
+                    overwritten.map_or(Access::Change, |it| Access::Rewrite(it.window.clone())),
+                ),
+            })
+        })
+    }
+
+    /// The buffers that it only reads. They must be sound before its setup runs.
+    pub fn inputs(&self) -> impl Iterator<Item = Use<'a>> {
+        self.uses(None).filter(|it| matches!(it.1, Access::Read))
     }
 
     /// An error about this launch.

@@ -73,5 +73,5 @@ pub unsafe fn borrow<T: Element>(device: &Device, pointer: u64, len: usize) -> R
     }
     let start = std::ptr::without_provenance_mut(pointer as usize);
     // SAFETY: the caller's promise.
-    unsafe { Storage::borrow(device, start, len * size_of::<T>()) }.map(|it| Buffer::over(it, len))
+    unsafe { Storage::borrow(device, start, len, size_of::<T>()) }.map(|it| Buffer::over(it, len))
 }

@@ -21,6 +21,7 @@ pub use opencl::{Handles, handles, memory};
 
 use crate::backend::raw::{Code, RawArgument, RawDevice, RawJob, RawKernel, RawProgram};
 use crate::device::{Claim, Part, finish_at_exit};
+use crate::sync::{ProcessBound, inherited_driver};
 use crate::{Buffer, Device, Error, Extent, Result, Scalar};
 use std::ffi::c_void;
 use std::fmt;
@@ -28,13 +29,16 @@ use std::sync::atomic::Ordering::SeqCst;
 
 /// The device's driver, if `is_wanted`. `kind` names those that are.
 fn driver(device: &Device, is_wanted: bool, kind: &str) -> Result<&'static dyn RawDevice> {
+    if device.is_inherited() {
+        return Err(inherited_driver());
+    }
     let message = || format!("hand-written code needs {kind} device, and {device} is not one");
     device.backend().raw().filter(|_| is_wanted).ok_or_else(|| Error::refused(message()))
 }
 
 /// The handle of a buffer's memory, for another library's commands on the device's queue.
 fn lend<T>(buffer: &Buffer<T>) -> Result<*mut c_void> {
-    buffer.storage().take_fault()?;
+    buffer.storage().check()?;
     Ok(buffer.storage().memory.block().map_or(std::ptr::null_mut(), |block| {
         // From now on any command in the queue may be using it.
         block.last_use.store(u64::MAX, SeqCst);
@@ -45,7 +49,7 @@ fn lend<T>(buffer: &Buffer<T>) -> Result<*mut c_void> {
 /// A program that has been built for one device.
 pub struct Program {
     device: Device,
-    program: Box<dyn RawProgram>,
+    program: ProcessBound<Box<dyn RawProgram>>,
 }
 
 impl Program {
@@ -54,7 +58,7 @@ impl Program {
     unsafe fn new(device: &Device, code: Code) -> Result<Self> {
         // SAFETY: the caller's promise.
         let program = unsafe { driver(device, true, "an OpenCL device or a CUDA")?.program(code) }?;
-        Ok(Self { device: device.clone(), program })
+        Ok(Self { device: device.clone(), program: ProcessBound::new(program) })
     }
 
     /// Builds OpenCL C, or on a CUDA device CUDA C++, with the compiler's `options`.
@@ -101,7 +105,7 @@ impl Program {
     /// # Errors
     /// If the driver gives none.
     pub fn binary(&self) -> Result<Vec<u8>> {
-        self.program.binary()
+        self.program.get()?.binary()
     }
 
     /// The kernel with this name.
@@ -109,7 +113,7 @@ impl Program {
     /// # Errors
     /// If there is none; in OpenCL the error lists those that there are.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let kernel = self.program.kernel(name)?;
+        let kernel = ProcessBound::new(self.program.get()?.kernel(name)?);
         Ok(Kernel { device: self.device.clone(), name: name.to_owned(), kernel })
     }
 }
@@ -118,7 +122,7 @@ impl Program {
 pub struct Kernel {
     device: Device,
     name: String,
-    kernel: Box<dyn RawKernel>,
+    kernel: ProcessBound<Box<dyn RawKernel>>,
 }
 
 impl Kernel {
@@ -227,10 +231,10 @@ impl<'a> Launch<'a> {
                     buffer.device().name()
                 )));
             }
-            buffer.take_fault()?;
+            buffer.check()?;
         }
         // SAFETY: the caller's promise.
-        let queued = unsafe { kernel.enqueue(&self.job) };
+        let queued = unsafe { kernel.get()?.enqueue(&self.job) };
         queued.map_err(|error| error.within(format_args!("kernel `{name}`")))
     }
 }

@@ -2,10 +2,12 @@
 #![deny(unsafe_code)]
 
 mod fan_out;
+mod fork;
 mod registry;
 mod try_once;
 
-pub use fan_out::fan_out;
+pub use fan_out::{fan_out, with_threads};
+pub use fork::{PerProcess, Process, ProcessBound, inherited_driver};
 pub use registry::Registry;
 pub use try_once::TryOnce;
 

@@ -4,6 +4,7 @@
 //! handlers, hold the loader's lock, under which a wait for the driver may never end; and the
 //! driver's threads are stopped before it is unloaded.
 
+use crate::sync::PerProcess;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 /// How long the end of the process is put off for other threads' builds and waits.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-static BUSY_THREADS: AtomicUsize = AtomicUsize::new(0);
+static BUSY_THREADS: PerProcess<AtomicUsize> = PerProcess::new(AtomicUsize::new(0));
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 thread_local!(static IS_ENDING_HERE: Cell<bool> = const { Cell::new(false) });
 
@@ -21,7 +22,7 @@ extern "C" fn wait_for_busy_threads() {
     }
     IS_ENDING.store(true, SeqCst);
     let start = Instant::now();
-    while BUSY_THREADS.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
+    while BUSY_THREADS.get().load(SeqCst) > 0 && start.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(1));
     }
 }
@@ -39,9 +40,9 @@ pub fn guard_exit() {
 /// Makes a long call to a driver. If the process is ending, the thread stops before or after it.
 pub fn busy<T>(call: impl FnOnce() -> T) -> T {
     let must_stop = || IS_ENDING.load(SeqCst) && !IS_ENDING_HERE.get();
-    BUSY_THREADS.fetch_add(1, SeqCst);
+    BUSY_THREADS.get().fetch_add(1, SeqCst);
     let result = (!must_stop()).then(call);
-    BUSY_THREADS.fetch_sub(1, SeqCst);
+    BUSY_THREADS.get().fetch_sub(1, SeqCst);
     match result {
         Some(result) if !must_stop() => result,
         _ => loop {

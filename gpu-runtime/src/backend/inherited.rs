@@ -1,0 +1,48 @@
+//! What a driver's device is in a forked child: it refuses everything, and never calls the driver.
+
+use super::{Backend, Block, FaultRoute, Job, Submitted};
+use crate::Result;
+use crate::kernel::Instance;
+use crate::sync::inherited_driver;
+use std::ops::Range;
+
+pub struct Inherited;
+
+macro_rules! refused {
+    ($($($word:ident)+ ($($parameter:tt)*) -> $result:ty;)*) => {$(
+        $($word)+ ($($parameter)*) -> Result<$result> {
+            Err(inherited_driver())
+        }
+    )*};
+}
+
+impl Backend for Inherited {
+    fn queues_work(&self) -> bool {
+        false
+    }
+
+    fn has_own_memory(&self) -> bool {
+        true
+    }
+
+    fn borrows(&self) -> bool {
+        false
+    }
+
+    /// The memory is the parent's to free.
+    unsafe fn free(&self, _: Block) {}
+
+    refused! {
+        fn check_usable(&self) -> ();
+        fn prepare(&self, _: &'static Instance, _: Option<[usize; 3]>) -> ();
+        fn allocate(&self, _: usize, _: bool) -> Block;
+        fn finish(&self) -> ();
+        unsafe fn borrow(&self, _: *mut u8, _: usize, _: bool) -> Block;
+        unsafe fn hand_back(&self, _: &Block) -> ();
+        unsafe fn upload(&self, _: &Block, _: usize, _: *const u8, _: usize) -> ();
+        unsafe fn download(&self, _: &Block, _: usize, _: *mut u8, _: usize) -> ();
+        unsafe fn copy_within(&self, _: (&Block, usize), _: (&Block, usize), _: usize) -> ();
+        unsafe fn fill(&self, _: &Block, _: Range<usize>, _: &[u8]) -> ();
+        unsafe fn submit(&'static self, _: &Job, _: FaultRoute) -> Submitted;
+    }
+}
