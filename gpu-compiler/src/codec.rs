@@ -193,7 +193,7 @@ structs! {
     SourceLine { file line }
     Depends { 0 }
     Setup { body exports dimensions sized }
-    Collective { result operation operands barrier }
+    Collective { result operation operands barrier overflow }
     Expr { ty kind }
     Op { primitive on operands sites overload line }
     Place { root fields ty }

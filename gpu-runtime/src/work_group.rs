@@ -35,7 +35,8 @@ macro_rules! collectives {
 }
 
 collectives! {
-    /// The sum of the group's values. Integers wrap.
+    /// The sum of the group's values. With debug assertions, an integer sum that does not fit its
+    /// type is a fault, and otherwise it wraps.
     ///
     /// Every device adds floats in one tree: neighbours in pairs, then neighbouring pairs, and so on.
     /// Five values give `((a + b) + (c + d)) + e`.
@@ -44,11 +45,16 @@ collectives! {
     fn min<T: Scalar>(value: T) -> T;
     /// The greatest of the group's values. Like `f32::max`, it passes over NaN.
     fn max<T: Scalar>(value: T) -> T;
-    /// The sum of the values of the items before this one; zero for the first. Integers wrap.
+    /// The sum of the values of the items before this one; zero for the first. Integers overflow
+    /// as in [`sum`].
     ///
     /// Those values fill whole blocks of the tree of [`sum`], which are added to zero, the nearest
     /// first. The eighth item gets `((a + b) + (c + d)) + ((e + f) + (g + 0.0))`.
     fn exclusive_sum<T: Number>(value: T) -> T;
+    /// As [`sum`], but integers always wrap.
+    fn wrapping_sum<T: Number>(value: T) -> T;
+    /// As [`exclusive_sum`], but integers always wrap.
+    fn wrapping_exclusive_sum<T: Number>(value: T) -> T;
     /// Whether the flag is set in any item of the group.
     fn any(flag: bool) -> bool;
     /// Whether the flag is set in every item of the group.

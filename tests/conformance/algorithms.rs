@@ -102,9 +102,9 @@ fn check_scans<T: Number>(value: fn(u64) -> T, add: fn(T, T) -> T) {
             let mut sums = vec![T::ZERO];
             x.iter().for_each(|term| sums.push(add(sums[sums.len() - 1], *term)));
             let mut out = vec![T::ONE; x.len()];
-            place.run(inclusive_sum(&x, &mut out))?;
+            place.run(inclusive_sum(&x, &mut out).overflow_checks(false))?;
             assert_same(&out, &sums[1..], |it| it);
-            place.run(exclusive_sum(&x, &mut out))?;
+            place.run(exclusive_sum(&x, &mut out).overflow_checks(false))?;
             assert_same(&out, &sums[..x.len()], |it| it);
         }
         Ok(())
@@ -112,7 +112,7 @@ fn check_scans<T: Number>(value: fn(u64) -> T, add: fn(T, T) -> T) {
 }
 
 #[test]
-fn integer_scans_wrap() {
+fn integer_scans_can_wrap() {
     check_scans(|bits| bits as i8, i8::wrapping_add);
     check_scans(|bits| bits, u64::wrapping_add);
 }
@@ -229,7 +229,8 @@ fn check_runs<K: Scalar, V: Number>(key: fn(u64) -> K, value: fn(usize) -> V, ad
             let (mut firsts, mut sums) =
                 (vec![key(1); expected.len()], vec![V::ONE; expected.len() + 1]);
             let mut count = 99;
-            place.run(sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count))?;
+            let call = sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count);
+            place.run(call.overflow_checks(false))?;
             assert_eq!((count, sums.pop()), (expected.len(), Some(V::ONE)));
             assert_same(&Vec::from_iter(firsts.into_iter().zip(sums)), &expected, |it| {
                 format!("{it:?}")
@@ -252,6 +253,76 @@ fn each_run_of_equal_keys_has_one_sum() {
         |row| (row % 9) as f32,
         |a, b| a + b,
     );
+}
+
+/// Asserts that a call with checks has Rust's fault unless all of its `exact` results fit.
+#[track_caller]
+fn assert_checked(place: &Place, call: Algorithm, exact: &[i32]) -> Result<()> {
+    let outcome = place.run(call.overflow_checks(true));
+    if exact.iter().all(|it| i8::try_from(*it).is_ok()) {
+        return outcome;
+    }
+    assert_error(outcome, ErrorKind::Fault, &["attempt to add with overflow"]);
+    Ok(())
+}
+
+#[test]
+fn a_checked_scan_has_a_fault_just_if_a_result_does_not_fit() {
+    in_each_place(|place| {
+        for &len in place.lengths().iter().filter(|it| **it < 100_000) {
+            // The sums swing from end to end of the type, so those of parts do not fit.
+            let swings = [-128, 127, 127, 1, -127]
+                .into_iter()
+                .chain([-128, 127, 127, 1, -127].repeat(len / 5));
+            let sound = Vec::from_iter(swings.take(len));
+            for spoilt in [len, len.saturating_sub(1), len / 10 * 5 + 3] {
+                let (mut x, mut out, mut sums) = (sound.clone(), vec![0i8; len], vec![0]);
+                x.get_mut(spoilt).into_iter().for_each(|it| *it = it.saturating_add(100));
+                x.iter().for_each(|term| sums.push(sums[sums.len() - 1] + i32::from(*term)));
+                assert_checked(place, inclusive_sum(&x, &mut out), &sums[1..])?;
+                assert_checked(place, exclusive_sum(&x, &mut out), &sums[..len])?;
+            }
+        }
+        assert_checked(place, exclusive_sum(&[127i8, 1], &mut [0; 2]), &[0, 127])?;
+        assert_checked(place, exclusive_sum(&[127i8, 1, 0], &mut [0; 3]), &[0, 127, 128])?;
+        assert_checked(place, inclusive_sum(&[-128i8, -1], &mut [0; 2]), &[-128, -129])?;
+        assert_checked(place, inclusive_sum(&[u64::MAX, 0, 1], &mut [0; 3]), &[i32::MAX])?;
+        place.run(inclusive_sum(&[1e30f32, 1.0, -1e30], &mut [0.0; 3]).overflow_checks(true))
+    });
+}
+
+#[test]
+fn a_checked_sum_by_key_has_a_fault_just_if_a_result_does_not_fit() {
+    in_each_place(|place| {
+        // The second run climbs far out of the type and comes back. The longest holds whole tiles.
+        for half in [0, 1, 100, 4000].into_iter().take(if thinning() > 1 { 3 } else { 4 }) {
+            for last in [[27, 100], [28, 100], [-28, -100], [-29, -100]] {
+                let second = [vec![99i8; half], last.to_vec(), vec![-99; half]].concat();
+                let keys = [vec![1], vec![2; second.len()], vec![3]].concat();
+                let values = [vec![127], second, vec![-128]].concat();
+                let (mut firsts, mut sums, mut count) = ([0; 3], [0; 3], 0);
+                let call = sum_by_key(&keys, &values, &mut firsts, &mut sums, &mut count);
+                assert_checked(place, call, &[last.into_iter().map(i32::from).sum()])?;
+            }
+        }
+        Ok(())
+    });
+}
+
+/// Where only this crate lacks debug assertions, the library cannot know that.
+#[cfg(debug_assertions)]
+#[test]
+fn sums_are_checked_in_a_debug_build_when_queued_and_in_a_plan_too() {
+    in_each_place(|place| {
+        let (x, mut out) =
+            (Buffer::from_slice(&place.0, &[200u8, 100])?, Buffer::zeroed(&place.0, 2)?);
+        let mut graph = Graph::new();
+        graph.task("sum", place.prepare(inclusive_sum(&x, &mut out)))?;
+        assert_error(graph.snapshot().plan().execute(), ErrorKind::Fault, &["`sum`", "overflow"]);
+        place.prepare(inclusive_sum(&x, &mut out)).enqueue()?;
+        assert_error(out.to_vec(), ErrorKind::Fault, &["attempt to add with overflow"]);
+        Ok(())
+    });
 }
 
 fn check_search<T: Scalar>(value: fn(u64) -> T) {

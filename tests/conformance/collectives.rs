@@ -13,10 +13,10 @@ fn all_of_them<T: Number>(from: usize, x: &[T], results: &mut [(T, T, T, T, T, b
     let at = group_id(0) * local_size(0) * local_size(1) * local_size(2) + rank;
     let mine = x[at];
     results[at] = (
-        work_group::sum(mine),
+        work_group::wrapping_sum(mine),
         work_group::min(mine),
         gpu_runtime::work_group::max(mine),
-        work_group::exclusive_sum(mine),
+        work_group::wrapping_exclusive_sum(mine),
         work_group::broadcast(mine, from),
         work_group::any(mine == T::ONE),
         work_group::all(mine != T::ZERO),
@@ -86,7 +86,7 @@ fn check<T: Number>(value: impl Fn(u64) -> T, [add, min, max]: [fn(T, T) -> T; 3
 }
 
 #[test]
-fn integer_collectives_wrap_in_groups_of_any_shape() {
+fn integer_collectives_can_wrap_in_groups_of_any_shape() {
     check(|bits| bits as i8, [i8::wrapping_add, Ord::min, Ord::max]);
     check(|bits| bits, [u64::wrapping_add, Ord::min, Ord::max]);
 }
@@ -98,6 +98,52 @@ fn float_collectives_use_the_stated_tree_and_pass_over_nan() {
         |bits| if bits % 97 == 0 { f64::NAN } else { bits as i64 as f64 },
         [|a, b| a + b, f64::min, f64::max],
     );
+}
+
+const SUMS_LINE: u32 = line!() + 4;
+#[kernel]
+fn sums<T: Number>(is_exclusive: bool, x: &mut [T]) {
+    let at = global_id(1) * global_size(0) + global_id(0);
+    x[at] = if is_exclusive { work_group::exclusive_sum(x[at]) } else { work_group::sum(x[at]) };
+}
+
+fn check_overflow<T: Number + Into<i128> + TryFrom<i128>>(terms: [T; 4], wrap: fn(i128) -> T) {
+    let place = format!("{}:{SUMS_LINE}: attempt to add with overflow", file!());
+    for device in devices().into_iter().chain([Device::racecheck()]) {
+        // Every group of four of those terms.
+        for number in (0..256).step_by(thinning()) {
+            let x = [0, 2, 4, 6].map(|shift| terms[number >> shift & 3]);
+            for is_exclusive in [false, true] {
+                let exact = [0, 1, 2, 3].map(|at| {
+                    x[..if is_exclusive { at } else { 4 }]
+                        .iter()
+                        .map(|it| (*it).into())
+                        .sum::<i128>()
+                });
+                let mut found = x;
+                let outcome =
+                    sums(is_exclusive, &mut found).over([2, 2]).group([2, 2]).run_on(&device);
+                if cfg!(debug_assertions) && exact.iter().any(|it| T::try_from(*it).is_err()) {
+                    assert_error(outcome, ErrorKind::Fault, &[&place]);
+                } else {
+                    assert_eq!(outcome.map(|_| found), Ok(exact.map(wrap)), "{x:?} on {device}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn an_integer_sum_is_a_fault_in_debug_just_if_a_result_does_not_fit() {
+    check_overflow([i8::MIN, -1, 1, i8::MAX], |it| it as i8);
+    check_overflow([i64::MIN, -1, 1, i64::MAX], |it| it as i64);
+    check_overflow([0, 1, u64::MAX / 2, u64::MAX], |it| it as u64);
+    everywhere(|device| {
+        let mut x = [f32::MAX; 2];
+        sums(false, &mut x).over(2).group(2).run_on(device)?;
+        assert_eq!(x, [f32::INFINITY; 2]);
+        Ok(())
+    });
 }
 
 #[kernel]

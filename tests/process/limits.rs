@@ -235,7 +235,8 @@ fn group_operations_are_right_through_sub_groups() {
     #[kernel]
     fn both(x: &[u64], sums: &mut [(u64, u64)]) {
         let mine = x[global_id(0)];
-        sums[global_id(0)] = (work_group::exclusive_sum(mine), work_group::sum(mine));
+        sums[global_id(0)] =
+            (work_group::wrapping_exclusive_sum(mine), work_group::wrapping_sum(mine));
     }
     alone(&[], || {
         pretend::answer(CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU);

@@ -59,6 +59,9 @@ pub trait Renumber {
             if let Some(it) = stmt.target_mut() {
                 element(self, it);
             }
+            if let Stmt::Collective(it) = &mut stmt {
+                it.overflow = it.overflow.and_then(|site| self.site(site));
+            }
             match &mut stmt {
                 Stmt::Let(var, _)
                 | Stmt::Atomic(Atomic { result: var, .. })

@@ -71,6 +71,8 @@ pub struct Collective {
     pub operands: Vec<Expr>,
     /// Its number among the kernel's barriers.
     pub barrier: usize,
+    /// In a unit: the check that a sum's result fits. Linking writes it out.
+    pub overflow: Option<SiteId>,
 }
 
 /// What a collective gives.

@@ -83,7 +83,8 @@ pub fn add(program: &mut Program, filled: &Filled) -> Option<Numbering> {
             }
         });
     }
-    let is_changed = super::resolve::run(program, &mut function, unit.template.is_none());
+    let is_changed = super::resolve::run(program, &mut function, unit.template.is_none())
+        | super::group_sums::check(&mut function);
     program.functions.push(function);
     (!is_changed).then_some(numbering)
 }

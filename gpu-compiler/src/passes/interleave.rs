@@ -222,7 +222,7 @@ impl Rewrite<'_> {
     /// Each lane gives its value, and the values are combined between two regions.
     fn collective(
         &mut self,
-        Collective { result, operation, mut operands, barrier }: Collective,
+        Collective { result, operation, mut operands, barrier, overflow }: Collective,
         out: &mut Output,
     ) {
         let (result, ty) = (result.expect("it is interleaved once"), operands[0].ty);
@@ -242,6 +242,7 @@ impl Rewrite<'_> {
                 operation,
                 operands,
                 barrier,
+                overflow,
             }));
         }
         match operation {

@@ -4,6 +4,8 @@ mod faults;
 #[cfg(feature = "link")]
 mod fuse;
 #[cfg(feature = "link")]
+mod group_sums;
+#[cfg(feature = "link")]
 mod hints;
 #[cfg(feature = "link")]
 mod inline;

@@ -4,18 +4,20 @@ use super::lower::Lower;
 use super::tree::without_generics;
 use crate::ir::GroupOperation::{self, Broadcast, ExclusiveSum, Total};
 use crate::ir::{Collective, Expr, Fact, Stmt};
-use crate::operations::Primitive;
+use crate::operations::{METHODS, Primitive};
 use gpu_compiler::ScalarType;
 use quote::quote;
 use syn::spanned::Spanned;
 
-const FUNCTIONS: [(&str, GroupOperation); 7] = [
+const FUNCTIONS: [(&str, GroupOperation); 9] = [
     ("sum", Total(Primitive::add)),
     ("min", Total(Primitive::min)),
     ("max", Total(Primitive::max)),
     ("any", Total(Primitive::or)),
     ("all", Total(Primitive::and)),
     ("exclusive_sum", ExclusiveSum),
+    ("wrapping_sum", Total(Primitive::add)),
+    ("wrapping_exclusive_sum", ExclusiveSum),
     ("broadcast", Broadcast),
 ];
 const NO_SOURCE: &str = "`broadcast` is from work-item \u{1}, and the group has \u{2}";
@@ -55,6 +57,8 @@ impl Lower {
             }
             _ => {}
         }
+        let is_checked = name == "sum" || name == "exclusive_sum";
+        let overflow = is_checked.then(|| self.sites_of(&METHODS["+"], ty, name.span())[0]);
         let (result, barrier) =
             (self.function.add_variable(None, ty, false), self.tables.barriers.len());
         self.tables.barriers.push(name.span());
@@ -63,6 +67,7 @@ impl Lower {
             operation,
             operands,
             barrier,
+            overflow,
         }));
         Some(self.function.read(result))
     }

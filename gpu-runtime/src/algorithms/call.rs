@@ -24,7 +24,8 @@ impl<'a> Algorithm<'a> {
     /// The forms must take the arguments that are then added as their types, or as types of the
     /// same sizes.
     pub(super) fn new(name: &'static str, forms: Implementations) -> Self {
-        let recipe = Recipe { name, params: Vec::new(), forms, is_forced: false };
+        let checks_overflow = cfg!(debug_assertions);
+        let recipe = Recipe { name, params: Vec::new(), forms, is_forced: false, checks_overflow };
         Self { recipe, arrays: Vec::new(), device: None, refusal: None, converted: Vec::new() }
     }
 
@@ -101,6 +102,15 @@ impl<'a> Algorithm<'a> {
         self
     }
 
+    /// Whether an integer sum that does not fit its type is a fault, or wraps.
+    ///
+    /// It is a fault if the build has debug assertions. A function cannot see its caller's setting,
+    /// so where a profile gives your crate another than `gpu-runtime`, pass `cfg!(debug_assertions)`.
+    pub fn overflow_checks(mut self, are_on: bool) -> Self {
+        self.recipe.checks_overflow = are_on;
+        self
+    }
+
     /// The scratch memory that it takes on a device, beside its arrays and any copies of them.
     #[must_use]
     pub fn scratch_bytes(&self, device: &Device) -> usize {
@@ -113,8 +123,8 @@ impl<'a> Algorithm<'a> {
     /// Runs the algorithm and waits for it.
     ///
     /// # Errors
-    /// If the lengths do not suit it, a buffer holds an earlier fault, or no device that it may use
-    /// can run it. After too little memory, every array is as it was.
+    /// If the lengths do not suit it, a sum overflows, a buffer holds an earlier fault, or no device
+    /// that it may use can run it. After too little memory, every array is as it was.
     pub fn run(self) -> Result<Report> {
         let outcome = execute::run(&self);
         // SAFETY: the arrays are still borrowed, and the device has been waited for.

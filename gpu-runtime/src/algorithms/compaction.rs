@@ -92,7 +92,7 @@ fn move_kept<T: Element>(starts: &[usize], keep: &[bool], x: &[T], out: &mut [T]
     for item in 0..ITEMS {
         kept = kept.wrapping_add(places[me * ITEMS + item]);
     }
-    let mut next = work_group::exclusive_sum(kept);
+    let mut next = work_group::wrapping_exclusive_sum(kept);
     for item in 0..ITEMS {
         let is_kept = places[me * ITEMS + item];
         places[me * ITEMS + item] = if is_kept == 1 { next } else { DROPPED };

@@ -1,8 +1,9 @@
 //! What the form of an algorithm for the host is given: its arrays as slices, and scratch memory.
 
 use super::recipe::{Recipe, Usage};
+use crate::body::is_int;
 use crate::value::Value;
-use crate::{Error, ErrorKind, Result, Scalar};
+use crate::{Error, ErrorKind, Number, Result, Scalar};
 use rayon::iter::IndexedParallelIterator;
 
 /// The elements that a thread takes at a time. It is fixed, and so is the order of a float sum.
@@ -59,6 +60,11 @@ impl<'a> Host<'a> {
     pub fn output<T: Item>(&mut self) -> &'a mut [T] {
         // SAFETY: as above, and each is taken once.
         unsafe { &mut *self.next(true) }
+    }
+
+    /// Whether sums of this type must be checked for overflow.
+    pub fn checks<T: Number>(&self) -> bool {
+        self.recipe.checks_overflow && is_int::<T>()
     }
 
     /// Keeps the work on the calling thread unless the device is parallel.

@@ -19,6 +19,7 @@ mod call;
 mod compaction;
 pub(crate) mod execute;
 mod host;
+mod overflow;
 mod radix;
 pub(crate) mod recipe;
 mod runs;

@@ -250,7 +250,7 @@ fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
     // A key goes to its rank in the tile, plus the keys of other tiles that come ahead of its digit.
     let start = starts[row / BAND * DIGITS + me].wrapping_add(in_band[row * DIGITS + me] as usize);
     let of_others = totals[me].wrapping_sub(counts[row * DIGITS + me].into());
-    offsets[me] = work_group::exclusive_sum(of_others).wrapping_add(start);
+    offsets[me] = work_group::wrapping_exclusive_sum(of_others).wrapping_add(start);
 
     let (mut words, column) = ([0u32; ITEMS], me + me / 16 * 2);
     for half in 0..2u32 {
@@ -269,7 +269,7 @@ fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
         for at in 0..16 {
             (sums[at], sum) = (sum, sum.wrapping_add(counters[18 * me + at].into()));
         }
-        let before = work_group::exclusive_sum(sum);
+        let before = work_group::wrapping_exclusive_sum(sum);
         for at in 0..16 {
             counters[18 * me + at] = before.wrapping_add(sums[at]) as u16;
         }

@@ -43,6 +43,8 @@ pub struct Recipe {
     pub forms: Implementations,
     /// Whether a test wants the kernels on any device.
     pub is_forced: bool,
+    /// Whether an integer sum that does not fit is a fault.
+    pub checks_overflow: bool,
 }
 
 impl Recipe {

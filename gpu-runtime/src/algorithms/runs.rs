@@ -6,6 +6,7 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host};
+use super::overflow::{check, check_runs, count_turns_of_tiles, turns};
 use super::recipe::{Implementations, Usage};
 use super::scan::{ITEMS, Plus, TILE, starts_in_rows};
 use super::steps::Steps;
@@ -19,8 +20,9 @@ use rayon::prelude::*;
 /// For each run of neighbouring keys that are `==`, gives its first key and the sum of its values.
 ///
 /// `keys` and `values` must have one length. The outputs need room only for the `count` runs, and
-/// the rest of them stays as it is. Integers wrap. Floats may be added in another order than a
-/// loop's, the same on every run.
+/// the rest of them stays as it is. An integer sum that does not fit is a fault
+/// [in a debug build](Algorithm::overflow_checks), and otherwise wraps. Floats may be added in
+/// another order than a loop's, the same on every run.
 pub fn sum_by_key<'a, K: Scalar, V: Number>(
     keys: &'a (impl Array<K> + ?Sized),
     values: &'a (impl Array<V> + ?Sized),
@@ -39,7 +41,7 @@ pub fn sum_by_key<'a, K: Scalar, V: Number>(
 }
 
 #[device]
-fn starts_run<K: Scalar>(keys: &[K], at: usize) -> bool {
+pub fn starts_run<K: Scalar>(keys: &[K], at: usize) -> bool {
     at < keys.len() && (at == 0 || keys[at - 1] != keys[at])
 }
 
@@ -51,14 +53,17 @@ fn on_host<K: Scalar, V: Number>(host: &mut Host) -> Result<()> {
     let chunks = host.spread((0..keys.len().div_ceil(CHUNK)).into_par_iter());
     let counts: Vec<usize> = chunks.clone().map(|chunk| heads(chunk).count()).collect();
     let (out_keys, sums) = (host.pieces(out_keys, &counts)?, host.pieces(sums, &counts)?);
-    chunks.zip(out_keys).zip(sums).for_each(|((chunk, out_keys), sums)| {
-        let Some(first) = heads(chunk).next() else { return };
+    let is_checked = host.checks::<V>();
+    chunks.zip(out_keys).zip(sums).try_for_each(|((chunk, out_keys), sums)| {
+        let Some(first) = heads(chunk).next() else { return Ok(()) };
         let mut rest = &values[first..];
         for ((run, key), sum) in keys[first..].chunk_by(|a, b| a == b).zip(out_keys).zip(sums) {
             let terms = rest.split_off(..run.len()).unwrap_or_default();
             (*key, *sum) = (run[0], terms.iter().copied().fold(V::ZERO, V::__plus));
+            check(!is_checked || turns(terms) == 0)?;
         }
-    });
+        Ok(())
+    })?;
     count[0] = counts.iter().sum();
     Ok(())
 }
@@ -81,6 +86,11 @@ fn kernels<K: Scalar, V: Number>(steps: &mut Steps) {
     if tiles > 1 {
         steps.add_groups(tiles, add_leads::<V>(&starts, &leads, &mut sums));
     }
+    if steps.checks::<V>() {
+        let mut turns = steps.scratch::<i32>(keys.len() / TILE);
+        steps.add(count_turns_of_tiles::<V>(&values, &mut turns));
+        steps.add(check_runs::<K, V>(&keys, &values, &counts, &leads, &turns));
+    }
 }
 
 #[kernel]
@@ -98,7 +108,7 @@ fn count_runs<K: Scalar>(keys: &[K], counts: &mut [u32]) {
                 starts_run(keys, group_id(0) * TILE + item * THREADS + local_id(0)) as u32
             );
     }
-    let count = work_group::sum(count);
+    let count = work_group::wrapping_sum(count);
     if local_id(0) == 0 {
         counts[group_id(0)] = count;
     }
@@ -123,8 +133,9 @@ fn sum_runs<K: Scalar, V: Number>(
     for item in 0..ITEMS {
         count = count.wrapping_add(starts_run(keys, first + item) as u32);
     }
-    let mut run =
-        starts[tile].wrapping_add(work_group::exclusive_sum(count) as usize).wrapping_sub(1);
+    let mut run = starts[tile]
+        .wrapping_add(work_group::wrapping_exclusive_sum(count) as usize)
+        .wrapping_sub(1);
     let (mut sum, mut lead, mut is_own) = (V::ZERO, V::ZERO, false);
     for item in 0..ITEMS {
         let at = (first + item).min(keys.len() - 1);
@@ -172,7 +183,7 @@ fn add_leads<V: Number>(starts: &[usize], leads: &[V], sums: &mut [V]) {
         }
         at = at.wrapping_add(THREADS);
     }
-    let sum = work_group::sum(sum);
+    let sum = work_group::wrapping_sum(sum);
     if is_first && local_id(0) == 0 && run < sums.len() {
         sums[run] = sums[run].__plus(sum);
     }

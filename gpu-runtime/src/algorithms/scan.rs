@@ -6,6 +6,7 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host};
+use super::overflow::{check, check_running_sums, turn};
 use super::recipe::{Implementations, Usage};
 use super::steps::{ArrayName, Steps};
 use super::tiles::{THREADS, load_tile};
@@ -36,7 +37,8 @@ impl<T: Number> Plus for T {
 
 /// Sets `out[i]` to the sum of `x[..=i]`. The two must have one length.
 ///
-/// Integers wrap. Floats are added in another order than a loop's, the same on every run.
+/// An integer sum that does not fit is a fault [in a debug build](Algorithm::overflow_checks), and
+/// otherwise wraps. Floats are added in another order than a loop's, the same on every run.
 pub fn inclusive_sum<'a, T: Number>(
     x: &'a (impl Array<T> + ?Sized),
     out: &'a mut (impl ArrayMut<T> + ?Sized),
@@ -82,7 +84,9 @@ fn on_host<T: Number, const IS_INCLUSIVE: bool>(host: &mut Host) -> Result<()> {
             }
         },
     );
-    Ok(())
+    let terms = x.get(usize::from(IS_INCLUSIVE)..).unwrap_or_default();
+    let additions = out.par_windows(2).zip(terms).with_min_len(CHUNK);
+    check(!host.checks::<T>() || host.spread(additions).all(|(sums, it)| turn(sums[0], *it) == 0))
 }
 
 fn kernels<T: Number, const IS_INCLUSIVE: bool>(steps: &mut Steps) {
@@ -96,6 +100,9 @@ fn kernels<T: Number, const IS_INCLUSIVE: bool>(steps: &mut Steps) {
     }
     steps
         .add_groups(rows, scan_rows::<T, T>(ROW, IS_INCLUSIVE, &x, &starts, &mut out, &mut unused));
+    if steps.checks::<T>() {
+        steps.add(check_running_sums::<T>(IS_INCLUSIVE.into(), &x, &out));
+    }
 }
 
 /// Gives the exclusive sums in each of some short rows, and leaves their totals if there is room.
@@ -129,7 +136,7 @@ pub fn sum_rows<T: Scalar, S: Number>(width: usize, x: &[T], sums: &mut [S]) {
             });
         }
     }
-    let sum = work_group::sum(sum);
+    let sum = work_group::wrapping_sum(sum);
     if local_id(0) == 0 {
         sums[group_id(0)] = sum;
     }
@@ -164,7 +171,7 @@ pub fn scan_rows<T: Scalar, S: Number>(
             let next = sum.__plus(tile[me * ITEMS + item]);
             (sums[item], sum) = (if is_inclusive { next } else { sum }, next);
         }
-        let before = work_group::exclusive_sum(sum);
+        let before = work_group::wrapping_exclusive_sum(sum);
         for item in 0..ITEMS {
             tile[me * ITEMS + item] = carried.__plus(before.__plus(sums[item]));
         }

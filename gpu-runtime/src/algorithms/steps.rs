@@ -3,12 +3,13 @@
 use super::recipe::Recipe;
 use super::tiles::THREADS;
 use crate::array::{ArgumentKind, ArrayKey, device_array};
+use crate::body::is_int;
 use crate::device::{Part, Storage, Submission};
 use crate::kernel::Instance;
 use crate::launch::{Options, Request, submit_in};
 use crate::profile::Probe;
 use crate::value::Words;
-use crate::{Device, Element, Launch, Result, Unranged};
+use crate::{Device, Element, Launch, Number, Result, Unranged};
 use std::marker::PhantomData;
 
 /// Names an argument or a scratch array.
@@ -35,6 +36,7 @@ pub struct Steps {
     shapes: Vec<(usize, usize)>,
     arguments: usize,
     launches: Vec<Step>,
+    checks_overflow: bool,
 }
 
 /// Steps that have their programs and their scratch memory, so that little can stop them.
@@ -46,7 +48,12 @@ pub struct Ready {
 impl Steps {
     pub fn of(recipe: &Recipe) -> Self {
         let shapes = recipe.params.iter().map(|it| (it.len, it.element_bytes)).collect();
-        let mut steps = Self { shapes, arguments: recipe.params.len(), launches: Vec::new() };
+        let mut steps = Self {
+            shapes,
+            arguments: recipe.params.len(),
+            launches: Vec::new(),
+            checks_overflow: recipe.checks_overflow,
+        };
         (recipe.forms.kernels)(&mut steps);
         steps
     }
@@ -56,6 +63,11 @@ impl Steps {
         let (len, element_bytes) = self.shapes[index];
         assert_eq!(element_bytes, size_of::<T::Stored>(), "an algorithm mistakes its own argument");
         ArrayName(ArrayKey { graph: u64::MAX, index, len }, PhantomData)
+    }
+
+    /// Whether sums of this type must be checked for overflow.
+    pub fn checks<T: Number>(&self) -> bool {
+        self.checks_overflow && is_int::<T>()
     }
 
     /// A new array, which holds anything at first.

@@ -137,3 +137,24 @@ pub fn total_of_lanes<T: Value>(values: &mut [T], is_exclusive: bool, combine: i
         values[0] = T::ZEROED;
     }
 }
+
+/// If a result of a group's integer sum does not fit: the local ids of the first item whose term
+/// takes the running sum out of its type.
+pub fn overflowing_item<T: Value>(
+    values: &[T],
+    is_exclusive: bool,
+    [across, down, _]: [usize; 3],
+) -> Option<[usize; 3]> {
+    let (least, most) = T::SCALAR_TYPE.filter(|it| it.is_int())?.limits();
+    let wide = |value: T| match least {
+        0 => i128::from(T::convert::<u64>(value)),
+        _ => i128::from(T::convert::<i64>(value)),
+    };
+    let (mut sum, mut first) = (0, None);
+    for (rank, value) in values[..values.len() - usize::from(is_exclusive)].iter().enumerate() {
+        sum += wide(*value);
+        first = first.or((!(least..=most).contains(&sum)).then_some(rank));
+    }
+    let rank = first.filter(|_| is_exclusive || !(least..=most).contains(&sum))?;
+    Some([rank % across, rank / across % down, rank / across / down])
+}

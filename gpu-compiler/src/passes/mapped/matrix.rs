@@ -158,6 +158,12 @@ impl Team for Multiplier<'_> {
         let arrays = [sums, nest.function().element(tiles, size(0)).load(), x, y];
         let operands = [&arrays[..], &of_x, &of_y, &[rounds, Expr::bool(is_brain)]].concat();
         let operation = GroupOperation::MatrixProduct;
-        Some(vec![Stmt::Collective(Collective { result: None, operation, operands, barrier: 0 })])
+        Some(vec![Stmt::Collective(Collective {
+            result: None,
+            operation,
+            operands,
+            barrier: 0,
+            overflow: None,
+        })])
     }
 }

@@ -122,14 +122,21 @@ impl Writer<'_> {
             },
             Stmt::Fail(site, _) => self.fail(*site, &exprs),
             Stmt::Barrier(_) => quote!(__cx.barrier();),
-            Stmt::Collective(Collective { operation, operands, .. }) => {
+            Stmt::Collective(Collective { operation, operands, overflow, .. }) => {
                 let (values, on) =
                     (operands[0].variable().map(variable), self.value(operands[0].ty));
                 let (combine, is_exclusive) = match *operation {
                     GroupOperation::Total(it) => (primitive(it), false),
                     _ => (primitive(Primitive::add), true),
                 };
-                quote!(__rt::total_of_lanes(&mut #values, #is_exclusive, |__a, __b| #on::#combine(__a, __b));)
+                let check = overflow.map(|site| self.fail(site, &[])).map(|fail| {
+                    quote! {
+                        #[cfg(debug_assertions)]
+                        if let ::core::option::Option::Some([__local0, __local1, __local2]) =
+                            __rt::overflowing_item(&#values, #is_exclusive, __frame.group) { #fail }
+                    }
+                });
+                quote!(#check __rt::total_of_lanes(&mut #values, #is_exclusive, |__a, __b| #on::#combine(__a, __b));)
             }
             Stmt::Extent(dimension, steps) => {
                 let inclusive = steps.inclusive;
