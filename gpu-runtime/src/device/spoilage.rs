@@ -65,11 +65,10 @@ impl Spoilage {
         Self { len, records, spoilt, is_spoilt }
     }
 
-    /// Spoils all of the buffer. It keeps an earlier fault.
+    /// Spoils all of the buffer.
     pub(super) fn spoil(&self, fault: &Arc<QueuedFault>) {
         let mut spoilt = lock(&self.spoilt);
-        let fault = spoilt.take().map_or_else(|| Arc::clone(fault), |it| it.fault);
-        *spoilt = Some(Spoilt { fault, rewritten: BTreeMap::new() });
+        *spoilt = Some(Spoilt { fault: Arc::clone(fault), rewritten: BTreeMap::new() });
         self.is_spoilt.store(true, Release);
     }
 
