@@ -64,7 +64,7 @@ $T $next_up($T a) {
 
 $T $midpoint($T a, $T b) {
     $T half_of = 0.5f, safe = $MAX * half_of;
-    return fabs(a) <= safe && fabs(b) <= safe ? (a + b) * half_of : a * half_of + b * half_of;
+    return fabs(a) <= safe && fabs(b) <= safe ? $add(a, b) * half_of : a * half_of + b * half_of;
 }
 
 $T $div_euclid($T a, $T b) {

@@ -16,7 +16,7 @@ static_assert(sizeof(long) == 8, "a long must have 64 bits");
 #define __private
 #define restrict __restrict__
 #define barrier(fences) __syncthreads()
-#define mem_fence(fences) __threadfence()
+#define mem_fence(fences) __threadfence_block()
 
 // A local argument is the offset of its part of this.
 extern __shared__ __align__(16) uchar local_arguments[];

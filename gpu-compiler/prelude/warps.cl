@@ -5,3 +5,5 @@ uint $shuffle(uint word, uint lane) {
 }
 
 uint $shuffle_width(Fault* fault) { return 32; }
+
+void $device_fence(void) { asm volatile("membar.gl;" : : : "memory"); }

@@ -239,7 +239,7 @@ enums! {
         C(a), Comment(a), Bare(a), Type(a), Zero(a), Length(a), Start(a b), Tuple(a b), Int(a b), Float(a b c), Const(a),
         Repeat(a b), Cast(a b c), Op { primitive on sites operands },
         Access { kind element fields result array site index values }, Call { callee values arrays },
-        Fail(a b), Device(a), Fault(a),
+        Fail(a b), Device(a), Fault(a), Fence(a),
         Collective { operation on is_in_lanes }
     }
 }

@@ -13,6 +13,15 @@ pub struct Target {
     pub has_matrix_units: bool,
     /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the prelude does.
     pub rounds_division_correctly: bool,
+    /// Whether its compiler simplifies floats as if there were no -0, infinity or NaN. If so, the
+    /// prelude hides the operands from it.
+    pub folds_floats: bool,
+    /// Whether its `fma` for `f32` may be done in software.
+    pub emulates_fma: bool,
+    /// Whether it can compute with `f64`. If not, it can still move them.
+    pub has_f64: bool,
+    /// Whether a fence can order the accesses of different groups.
+    pub has_device_fences: bool,
     /// Whether it has 64-bit atomics. If not, some bins are updated a half at a time.
     pub has_64_bit_atomics: bool,
     /// Tables beyond these limits go to a buffer.
@@ -28,7 +37,7 @@ pub struct Target {
 /// The language that a program is printed in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
-    /// OpenCL C 1.2.
+    /// OpenCL C 1.2, with fences and shuffles from later versions where the driver has those.
     OpenCl,
     /// CUDA C++ for NVRTC, with `-default-device`. Whether it fuses is an option of the compiler's.
     Cuda,
@@ -62,6 +71,10 @@ impl Target {
         has_warps: false,
         has_matrix_units: false,
         rounds_division_correctly: true,
+        folds_floats: false,
+        emulates_fma: false,
+        has_f64: true,
+        has_device_fences: true,
         has_64_bit_atomics: true,
         constant_memory: ConstantMemory { bytes: usize::MAX, variables: usize::MAX },
         compute_units: 128,

@@ -70,6 +70,7 @@ impl Limits {
         Target {
             dialect,
             rounds_division_correctly: self.rounds_division_correctly,
+            has_f64: self.has_f64,
             has_64_bit_atomics: self.has_64_bit_atomics,
             compute_units: self.compute_units,
             local_bytes: self.local_bytes,

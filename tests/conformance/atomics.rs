@@ -46,4 +46,28 @@ macro_rules! methods {
     )*};
 }
 
+/// Each item reads the values of those that it sees to be ready, in other groups too.
+#[test]
+fn a_value_behind_a_flag_is_never_stale() {
+    #[kernel]
+    fn publish(values: &[AtomicU32], ready: &[AtomicU32], stale: &mut [u32]) {
+        let (i, n) = (global_id(0), values.len());
+        values[i].store(1, Ordering::Relaxed);
+        ready[i].store(1, Ordering::Release);
+        for step in 0..8 {
+            let other = (i + 331 * step) % n;
+            if ready[other].load(Ordering::Acquire) == 1 {
+                stale[i] += 1 - values[other].load(Ordering::Relaxed);
+            }
+        }
+    }
+    everywhere(|device| {
+        let n = 1 << if crate::devices::thinning() > 1 { 8 } else { 16 };
+        let [mut values, mut ready, mut stale] = [0; 3].map(|_| vec![0; n]);
+        publish(&mut values, &mut ready, &mut stale).over(n).run_on(device)?;
+        assert!(ready.iter().all(|it| *it == 1) && stale.iter().all(|it| *it == 0));
+        Ok(())
+    });
+}
+
 methods!(of_u32 AtomicU32 u32 of_i32 AtomicI32 i32 of_u64 AtomicU64 u64 of_i64 AtomicI64 i64);

@@ -9,10 +9,12 @@ macro_rules! float {
     ($ty:ident $bits:ident) => {
         float!(@with $ty $bits |a, b| [
             0: a + b, 0: a - b, 0: a * b, 0: a / b, 0: a % b, 0: -a, 0: a * b + a, 0: a * 0.1, 0: a * 0.0 + (b + 0.0), 0: b / a.sqrt(),
+            0: a * 0.0, 0: a + 0.0, 0: 0.0 - a, 0: 0.0 / a, 0: a * $ty::from(b > 1.0), 0: a * [0.0, 1.0][0], 0: a.midpoint(0.0),
+            0: a.mul_add(b, 0.0), 0: a.mul_add(0.0, b), 0: -(a - b),
             0: a.floor(), 0: a.ceil(), 0: a.round(), 0: a.round_ties_even(), 0: a.trunc(), 0: a.fract(), 0: a.abs(), 0: a.signum(),
             0: a.sqrt(), 0: a.recip(), 0: a.mul_add(b, -a), 0: a.copysign(b), 0: a.min(b) + 0.0, 0: a.max(b) + 0.0, 0: a.clamp(0.0, 1.0),
             0: a.midpoint(b), 0: a.div_euclid(b), 0: a.rem_euclid(b), 0: a.powi(b as i32 % 40), 0: a.to_degrees(), 0: a.to_radians(),
-            0: a.next_up(), 0: a.next_down(), 0: $ty::from_bits(a.to_bits() >> 2), 0: a as f32 as $ty, 0: a as f64 as $ty,
+            0: a.next_up(), 0: a.next_down(), 0: $ty::from_bits(a.to_bits() >> 2), 0: a as f32 as $ty,
             0: $ty::from_be_bytes(a.to_le_bytes()), 0: $ty::from(a < b) + $ty::from(a != b), 0: $ty::from(a.is_nan()),
             0: $ty::from(a.is_infinite()), 0: $ty::from(a.is_finite()), 0: $ty::from(a.is_normal()), 0: $ty::from(a.is_subnormal()),
             0: $ty::from(a.is_sign_positive()), 0: $ty::from(a.is_sign_negative()), 0: $ty::NAN.to_bits() as $ty,
@@ -30,9 +32,10 @@ macro_rules! float {
             #[device]
             #[allow(unused_assignments, clippy::all)]
             fn apply(operation: usize, $a: $ty, $b: $ty) -> $ty {
-                let mut at = 0;
-                $(if operation == at { return $value; } at += 1;)*
-                unreachable!()
+                // Mesa's llvmpipe would crash on so many `return`s.
+                let (mut at, mut result) = (0, 0.0);
+                $(if operation == at { result = $value; } at += 1;)*
+                result
             }
 
             #[test]
@@ -47,12 +50,15 @@ macro_rules! float {
                     gpu!(|i, operation| results[operation * a.len() + i] = apply(operation, a[i], b[i]))
                         .over([a.len(), OPERATIONS.len()])
                         .run_on(device)?;
+                    let mut wrong = Vec::new();
                     for (at, found) in results.iter().enumerate() {
                         let (operation, a, b) = (at / a.len(), a[at % a.len()], b[at % a.len()]);
                         let ((ulp, name), right) = (OPERATIONS[operation], apply(operation, a, b));
                         let is_right = found.to_bits().abs_diff(right.to_bits()) <= ulp || (found.is_nan() && right.is_nan());
-                        assert!(is_right, "{name} for {a:e} and {b:e} is {found:e}, not {right:e}");
+                        let is_flushed = !device.limits().keeps_denormals && [a, b, right].iter().any(|it| it.is_subnormal());
+                        wrong.extend((!is_right && !is_flushed).then(|| format!("{name} for {a:e} and {b:e} is {found:e}, not {right:e}")));
                     }
+                    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
                     Ok(())
                 });
             }
@@ -62,6 +68,12 @@ macro_rules! float {
 
 float!(f32 u32);
 float!(f64 u64);
+
+crate::same_as_rust!(
+    widening_is_exact,
+    [-0.0, 0.1, f32::MIN_POSITIVE / 3.0, f32::MAX, f32::INFINITY, f32::NAN],
+    |x: f32| -> (f64, f32) { (x as f64, x as f64 as f32) }
+);
 
 #[test]
 fn remainders_are_exact_for_all_magnitudes() {
@@ -75,7 +87,9 @@ fn remainders_are_exact_for_all_magnitudes() {
         for ((a, b), found) in a.iter().zip(&b).zip(rest) {
             let is_right =
                 found.to_bits() == (a % b).to_bits() || (found.is_nan() && (a % b).is_nan());
-            assert!(is_right, "{a:e} % {b:e} is {found:e}");
+            let is_flushed = !device.limits().keeps_denormals
+                && [*a, *b, a % b].iter().any(|it| it.is_subnormal());
+            assert!(is_right || is_flushed, "{a:e} % {b:e} is {found:e}");
         }
         Ok(())
     });

@@ -15,6 +15,7 @@ mod faults;
 mod forks;
 mod limits;
 mod load;
+mod makers;
 mod pieces;
 mod pretend;
 mod queueing;

@@ -143,6 +143,28 @@ pub fn aggregate_bytes(program: &Program, types: impl IntoIterator<Item = Ty>) -
     aggregates.map(|ty| program.type_of(ty).size()).fold(0, usize::saturating_add)
 }
 
+/// Whether it does more with values of this type than to load, choose and store them.
+pub fn computes_with(program: &Program, wanted: ScalarType) -> bool {
+    let holds = |ty: Ty| program.type_of(ty).holds(wanted);
+    let computes = |expr: &Expr| {
+        matches!(
+            expr.kind,
+            ExprKind::Op(_) | ExprKind::Cast(_) | ExprKind::Float(..) | ExprKind::Const(_)
+        ) && (holds(expr.ty) || expr.operands().iter().any(|it| holds(it.ty)))
+    };
+    let combines = |stmt: &Stmt| matches!(stmt, Stmt::Collective(it) if holds(it.operands[0].ty));
+    program.constants.iter().any(|it| holds(it.ty))
+        || program.live_functions().any(|function| {
+            let mut found = any_stmt(&function.body, &combines);
+            each_expr(&function.body, &mut |expr| found |= computes(expr));
+            found
+                || function
+                    .arrays
+                    .iter()
+                    .any(|it| it.role.reduction().is_some() && holds(it.element))
+        })
+}
+
 /// Whether the kernel's body, or a helper of that, has a value of this type.
 pub fn uses_type(program: &Program, wanted: ScalarType) -> bool {
     let holders: Vec<bool> = program.types.iter().map(|ty: &Type| ty.holds(wanted)).collect();

@@ -8,6 +8,10 @@ use crate::abi::Header;
 use crate::ir::{ArrayId, DeviceValue, Id, Param, Program, Role};
 use crate::schedule::{Form, GroupCount, Mapping, Schedule, Teamwork};
 
+/// The members of a thread's `Fault` that start as zero: those of 32 bits, and those of 64.
+const ZEROED_MEMBERS: [&str; 2] =
+    ["site, call, failed_call, lane, across, down, stride", "first, second, x, y, z"];
+
 /// A `__kernel` function.
 pub struct EntryPoint {
     /// Its name.
@@ -90,7 +94,7 @@ impl Writer<'_> {
 
     /// Declares the arguments of a launch, and the state that each thread passes to its functions.
     pub fn structs(&mut self, takes_held: bool) {
-        let mut members = Header::C.to_owned();
+        let (mut members, mut end) = (Header::C.to_owned(), 0usize);
         for (id, _) in
             self.kernel.arrays.iter().enumerate().filter(|(_, it)| it.local_len.is_none())
         {
@@ -98,9 +102,15 @@ impl Writer<'_> {
         }
         for (position, (_, ty)) in self.kernel.values.iter().enumerate() {
             members += &format!("\n    {}", self.member(ty, &format!("value{position}")));
+            end = end.next_multiple_of(ty.align()) + ty.size();
         }
         for id in (0..self.kernel.arrays.len()).filter(|_| takes_held) {
             members += &format!("\n    uint held_from{id}, held_count{id};");
+            end = end.next_multiple_of(4) + 8;
+        }
+        // Mesa 22 leaves the padding at its end out of a struct's size.
+        if !end.is_multiple_of(8) {
+            members += &format!("\n    uchar unused[{}];", 8 - end % 8);
         }
         self.append(&self.target.dialect.structure("Launch", &format!("\n    {members}\n")));
         let vote =
@@ -112,9 +122,17 @@ impl Writer<'_> {
         };
         let tables =
             if self.tables.buffer.is_some() { "\n    __global const ulong* tables;" } else { "" };
+        let [words, longs] = ZEROED_MEMBERS;
         self.append(&format!(
-            "typedef struct {{\n    ulong checks;\n    __global uint* records;\n    uint record, task, site, call, failed_call, lane, across, down, stride;\n    \
-             ulong first, second, x, y, z;{vote}{group}{tables}\n}} Fault;"
+            "typedef struct {{\n    ulong checks;\n    __global uint* records;\n    uint record, task, {words};\n    \
+             ulong {longs};{vote}{group}{tables}\n}} Fault;"
+        ));
+        // Braces would put the struct in memory, under Mesa's and Intel's compilers.
+        let [words, longs] = ZEROED_MEMBERS.map(|it| it.replace(", ", " = fault->"));
+        self.append(&format!(
+            "void rs_begin(Fault* fault, ulong checks, __global uint* records, uint record, uint task) {{\n    \
+             fault->checks = checks, fault->records = records, fault->record = record, fault->task = task;\n    \
+             fault->{words} = 0;\n    fault->{longs} = 0;\n}}"
         ));
     }
 
@@ -131,8 +149,10 @@ impl Writer<'_> {
         let tables = (form.is_some() && self.tables.buffer.is_some())
             .then(|| head.take("__global const ulong* restrict tables"));
         let checks = if form.is_some_and(Form::is_masked) { "launch.checks" } else { "ULONG_MAX" };
-        let route = if records.is_some() { ", records, launch.record, launch.task" } else { "" };
-        head.lines.push(format!("Fault state = {{{checks}{route}}}, *fault = &state;"));
+        let route =
+            if records.is_some() { "records, launch.record, launch.task" } else { "0, 0, 0" };
+        head.lines.push("Fault state, *fault = &state;".to_owned());
+        head.lines.push(format!("rs_begin(fault, {checks}, {route});"));
         head.lines.extend(tables.map(|_| "fault->tables = tables;".to_owned()));
         self.join_group(lowered, &mut head);
         let locals = (!head.locals.is_empty()).then_some(head.arguments.len());

@@ -3,7 +3,7 @@
 use super::c_types::literal;
 use super::prelude::Use;
 use super::writer::{Scope, Writer};
-use super::{AccessKind, ArrayPiece, Piece, Space, Text};
+use super::{AccessKind, Piece, Space, Text};
 use crate::ir::{DeviceValue, FaultStep, GroupOperation, Id, Site, SiteId, Ty};
 use crate::operations::Primitive;
 use crate::{ScalarType, Type};
@@ -33,8 +33,8 @@ impl<'a> Scope<'a, '_> {
         Some(&self.functions.program.sites[site])
     }
 
-    fn space(&self, array: &ArrayPiece) -> Space {
-        match array.space {
+    fn space(&self, space: Space) -> Space {
+        match space {
             Space::OfParam(id) => self.spaces[id],
             space => space,
         }
@@ -102,7 +102,7 @@ impl Writer<'_> {
             Piece::Access { kind, element, fields, result, array, site, index, values } => {
                 let values = self.all_bare(scope, values);
                 let access = FilledAccess {
-                    space: scope.space(array),
+                    space: scope.space(array.space),
                     element: scope.type_of(*element),
                     fields: fields.clone(),
                     result: scope.type_of(*result),
@@ -115,7 +115,7 @@ impl Writer<'_> {
             }
             Piece::Call { callee, values, arrays } => {
                 let callee = scope.numbering.map_or(*callee, |it| it.callees[*callee]);
-                let spaces = arrays.iter().map(|array| scope.space(array)).collect();
+                let spaces = arrays.iter().map(|array| scope.space(array.space)).collect();
                 let name = self.function(scope.functions, callee, spaces);
                 let arrays = arrays.iter().flat_map(|array| [&array.pointer, &array.len]);
                 let arguments: Vec<String> =
@@ -143,6 +143,11 @@ impl Writer<'_> {
                 };
                 self.prelude(name, Use { operation, ..scope.scalar(*on).into() })
             }
+            Piece::Fence(space) if scope.space(*space) == Space::Global => {
+                self.needs_device_fences = true;
+                format!("{}()", self.common("device_fence"))
+            }
+            Piece::Fence(_) => "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)".to_owned(),
             Piece::Fault(step) => self.common(match step {
                 FaultStep::Start => "start",
                 FaultStep::Enter => "enter",

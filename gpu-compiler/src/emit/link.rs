@@ -42,6 +42,10 @@ pub struct Linked {
     pub takes_held: bool,
     /// Whether the device must have 64-bit atomics.
     pub needs_wide_atomics: bool,
+    /// Whether its fences must order the accesses of different groups.
+    pub needs_device_fences: bool,
+    /// Whether to build it as OpenCL C 2.0 or 3.0, if the driver has one of those.
+    pub prefers_later_c: bool,
     /// The contents of the buffer of constant tables, if there is one.
     pub tables: Option<Vec<u8>>,
 }
@@ -137,21 +141,26 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Linked, String> {
     }
     writer.lacking.map_or(Ok(()), Err)?;
     let may_fuse = kernel.options.fast_math && !kernel.options.fuses_explicitly();
+    let uses_f64 = kernel.uses(ScalarType::F64);
+    // Such a device is given only kernels that move them.
+    let stand_in = if uses_f64 && !target.has_f64 { "#define double ulong\n" } else { "" };
     let extensions = [
-        kernel.uses(ScalarType::F64).then_some("cl_khr_fp64"),
+        (uses_f64 && target.has_f64).then_some("cl_khr_fp64"),
         writer.needs_wide_atomics.then_some("cl_khr_int64_base_atomics"),
     ];
     let extensions = extensions.into_iter().flatten().filter(|_| target.dialect == Dialect::OpenCl);
     let extensions: String =
         extensions.map(|it| format!("#pragma OPENCL EXTENSION {it} : enable\n")).collect();
     Ok(Linked {
-        text: [target.dialect.preamble(may_fuse), &extensions, &writer.text].concat(),
+        text: [target.dialect.preamble(may_fuse), &extensions, stand_in, &writer.text].concat(),
         may_fuse,
         most_registers: forms.iter().any(|it| it.schedule().uses_matrix_units()).then_some(128),
         finisher: entries.pop_if(|_| kernel.has_totals()),
         entries,
         takes_held,
         needs_wide_atomics: writer.needs_wide_atomics,
+        needs_device_fences: writer.needs_device_fences,
+        prefers_later_c: writer.prefers_later_c,
         tables: writer.tables.buffer,
     })
 }

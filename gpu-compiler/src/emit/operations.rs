@@ -12,11 +12,10 @@ impl Writer<'_> {
     fn operator(&self, primitive: Primitive, ty: ScalarType) -> Option<&'static str> {
         use Primitive::*;
         let is_unpromoted = ty.size() >= 4;
-        // On a CPU driver the prelude hides float operands from the vectoriser.
-        let is_hidden = ty.is_float() && !self.target.is_gpu && !self.kernel.options.fast_math;
+        let is_hidden = self.hides_operands(ty);
         let is_exact = is_unpromoted && !ty.is_signed() && !is_hidden;
         let has_own_division = ty.is_float()
-            && (self.kernel.options.fast_math || !self.target.is_gpu || self.corrects_rounding(ty));
+            && (self.kernel.options.fast_math || is_hidden || self.corrects_rounding(ty));
         Some(match primitive {
             add if is_exact => "+",
             sub if is_exact => "-",

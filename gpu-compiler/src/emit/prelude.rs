@@ -4,7 +4,7 @@ use super::Space;
 use super::c_types::{literal, scalar_name, unsigned_name};
 use super::writer::Writer;
 use crate::operations::Primitive;
-use crate::{ScalarType, Type};
+use crate::{ScalarType, Target, Type};
 
 /// A function's name and its text.
 type Definition = (&'static str, &'static [Part]);
@@ -75,13 +75,22 @@ impl Writer<'_> {
         ty == ScalarType::F32 && !self.target.rounds_division_correctly
     }
 
+    /// Whether the prelude hides float operands, from a CPU driver's vectoriser or from a compiler
+    /// that folds them.
+    pub fn hides_operands(&self, ty: ScalarType) -> bool {
+        let Target { is_gpu, folds_floats, .. } = self.target;
+        ty.is_float() && (!is_gpu || folds_floats) && !self.kernel.options.fast_math
+    }
+
     /// The definition for a type, unless the name is one of `common.cl`.
     fn typed_definition(&self, name: &str, ty: ScalarType) -> Option<&'static [Part]> {
         let (is_f32, is_gpu) = (ty == ScalarType::F32, self.target.is_gpu);
         let files = [
             (FAST_MATH, is_f32 && self.kernel.options.fast_math),
             (ROUNDED_F32, self.corrects_rounding(ty)),
+            (EMULATED_FMA, is_f32 && self.target.emulates_fma && !self.kernel.options.fast_math),
             (CPU_F32, is_f32 && !is_gpu),
+            (HIDDEN_FLOAT, self.hides_operands(ty)),
             (if is_gpu { GPU_FLOAT } else { CPU_FLOAT }, ty.is_float()),
             (CPU, !is_gpu),
             (FLOAT, ty.is_float()),
@@ -99,9 +108,9 @@ impl Writer<'_> {
     /// The name of a prelude function, which is then part of the program.
     pub fn prelude(&mut self, name: &str, wanted: Use) -> String {
         let typed = self.typed_definition(name, wanted.ty);
-        let shuffles = if self.target.has_warps { WARPS } else { SUB_GROUPS };
-        let Some(parts) = typed.or_else(|| find(COMMON, name)).or_else(|| find(shuffles, name))
-        else {
+        let particular = find(if self.target.has_warps { WARPS } else { LATER_C }, name);
+        self.prefers_later_c |= particular.is_some() && !self.target.has_warps;
+        let Some(parts) = typed.or_else(|| find(COMMON, name)).or(particular) else {
             return self.lacking.insert(format!("`{name}` on `{}`", wanted.ty.name())).clone();
         };
         let has = |placeholder| parts.contains(&Part::Fill(placeholder));
@@ -160,9 +169,9 @@ impl Writer<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Kernel;
     use crate::emit::tables::Tables;
     use crate::ir::{Function, Program};
-    use crate::{Kernel, Target};
 
     #[test]
     fn every_primitive_is_defined_for_each_of_its_types_and_a_missing_one_is_noticed() {

@@ -254,20 +254,20 @@ impl<'a> Printer<'a> {
     }
 
     fn atomic(&mut self, atomic: &Atomic) {
-        let fence =
-            (!atomic.relaxed).then_some("mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
+        let space = self.array(&atomic.element.array).space;
+        let fence = (!atomic.relaxed).then_some(space).map(|it| text![Piece::Fence(it), ";"]);
         let access = self.access(
             AccessKind::Atomic(atomic.method),
             &atomic.element,
             &atomic.operands,
             self.function.variables[atomic.result].ty,
         );
-        fence.inspect(|fence| self.line(*fence));
+        fence.iter().for_each(|fence| self.line(fence.clone()));
         match atomic.method {
             AtomicMethod::Combine(_) => self.line(text![access, ";"]),
             _ => self.declare(atomic.result, Some(access.into())),
         }
-        fence.inspect(|fence| self.line(*fence));
+        fence.into_iter().for_each(|fence| self.line(fence));
     }
 
     fn collective(&mut self, &Collective { result, operation, ref operands, .. }: &Collective) {

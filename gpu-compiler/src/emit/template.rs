@@ -70,6 +70,8 @@ pub(crate) enum Piece {
     Device(DeviceValue),
     /// The name of the step's function.
     Fault(FaultStep),
+    /// The call that orders an atomic access in this space with all others.
+    Fence(Space),
     /// The name of a collective's function.
     Collective {
         operation: GroupOperation,

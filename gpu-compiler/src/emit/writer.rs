@@ -20,6 +20,9 @@ pub struct Writer<'a> {
     pub tables: Tables,
     pub text: String,
     pub needs_wide_atomics: bool,
+    pub needs_device_fences: bool,
+    /// Whether it has a function of `later_c.cl`.
+    pub prefers_later_c: bool,
     /// A primitive that the prelude lacks for a type, if the program has asked for one.
     pub lacking: Option<String>,
     defined: HashSet<String>,
@@ -69,6 +72,8 @@ impl<'a> Writer<'a> {
             tables,
             text: String::new(),
             needs_wide_atomics: false,
+            needs_device_fences: false,
+            prefers_later_c: false,
             lacking: None,
             defined: HashSet::new(),
             functions: HashMap::new(),

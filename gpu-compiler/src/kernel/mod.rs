@@ -242,6 +242,11 @@ impl Kernel {
         analysis::uses_type(&self.written, ty)
     }
 
+    /// Whether that code does more with such values than to move them.
+    pub fn computes_with(&self, ty: ScalarType) -> bool {
+        analysis::computes_with(&self.written, ty)
+    }
+
     /// The mask that has a masked form make these checks.
     pub fn mask(&self, sites: &[SiteId]) -> u64 {
         sites.iter().fold(0, |mask, site| mask | abi::check_bit(self.program.sites[*site].origin))

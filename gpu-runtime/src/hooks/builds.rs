@@ -31,15 +31,23 @@ pub(crate) fn limited<T>(mut schedules: Vec<T>) -> Vec<T> {
     schedules
 }
 
-/// If `GPU_TEST_CUDA_TEXT` names a folder, leaves there what CUDA would build for this request.
-pub(crate) fn keep_cuda_text(kernel: &Kernel, request: &Request) {
-    let Some(folder) = std::env::var_os("GPU_TEST_CUDA_TEXT") else { return };
-    let target = Target { most_threads: request.target.most_threads, ..Target::FULL_CUDA };
-    let untailored = kernel.untailored_forms(request.kept, target);
-    let forms = if request.facts.is_some() { request.forms } else { &untailored };
-    let text =
-        link(kernel, &Request { forms, target, ..*request }).expect("the forms suit CUDA").text;
-    let name = format!("{:016x}.cu", BuildHasherDefault::<DefaultHasher>::new().hash_one(&text));
-    std::fs::write(std::path::Path::new(&folder).join(name), text)
-        .expect("the folder can be written");
+/// Leaves the request's text in the folders that the variables name: as CUDA would build it, as a
+/// GPU of another maker would, and as this device does.
+pub(crate) fn keep_texts(kernel: &Kernel, request: &Request) {
+    let like = |target| Target { most_threads: request.target.most_threads, ..target };
+    for (variable, ending, target) in [
+        ("GPU_TEST_CUDA_TEXT", "cu", Some(like(Target::FULL_CUDA))),
+        ("GPU_TEST_OPENCL_TEXT", "cl", Some(like(Target::FULL_GPU))),
+        ("GPU_TEST_OWN_TEXT", "cl", None),
+    ] {
+        let Some(folder) = std::env::var_os(variable) else { continue };
+        let untailored = target.filter(|_| request.facts.is_none());
+        let untailored = untailored.map(|it| kernel.untailored_forms(request.kept, it));
+        let forms = untailored.as_deref().unwrap_or(request.forms);
+        let request = Request { forms, target: target.unwrap_or(request.target), ..*request };
+        let text = link(kernel, &request).expect("the forms suit the target").text;
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
+        std::fs::write(std::path::Path::new(&folder).join(format!("{hash:016x}.{ending}")), text)
+            .expect("the folder can be written");
+    }
 }

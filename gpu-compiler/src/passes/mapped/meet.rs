@@ -63,8 +63,7 @@ impl Meeting {
         totals: &[Total],
         earlier: Element,
     ) -> Block {
-        // The words were zero. Adding them to the count makes it wait until the parts have arrived.
-        let (mut block, mut one) = (Block::new(), small(1));
+        let mut block = Block::new();
         for (at, total) in totals.iter().enumerate() {
             let value = function.read(total.part);
             for half in halves(value.ty) {
@@ -73,15 +72,17 @@ impl Meeting {
                     .unary(Primitive::to_word)
                     .binary(Primitive::shr, small(32 * half));
                 let word = self.part(at, piece(grid), half);
-                one = one + atomic(function, Swap, word, bits.cast(Ty::U32), &mut block);
+                atomic(function, Swap, word, bits.cast(Ty::U32), &mut block);
             }
         }
-        let count = atomic(function, Fetch(Primitive::add), self.count(), one, &mut block);
-        block.push(Stmt::Store(earlier, count));
+        // Its fences release this group's parts, and acquire those of the groups before it.
+        let count = Atomic::relaxed(function, Fetch(Primitive::add), self.count(), small(1));
+        let note = Stmt::Store(earlier, function.read(count.result));
+        block.extend([Stmt::Atomic(Atomic { relaxed: false, ..count }), note]);
         block
     }
 
-    /// The code in which each thread takes one group's parts and leaves zeros, and the code in which
+    /// The code in which each thread takes one group's parts, and the code in which
     /// the first thread then combines them all.
     fn collect(&self, nest: &mut Nest, grid: &Grid, totals: &[Total]) -> [Block; 2] {
         let (mut gather, mut finish) = (Block::new(), Block::new());
@@ -121,7 +122,7 @@ fn halves(ty: Ty) -> std::ops::Range<usize> {
 /// Combines all groups' parts into the totals, in the groups' order, and returns from all but one
 /// group. A group's parts are those of its first thread.
 pub fn combine(nest: &mut Nest, grid: &Grid, totals: &[Total]) -> Block {
-    let (pieces, barrier) = (grid.mapping.pieces(), Stmt::Barrier(Barrier::Local));
+    let pieces = grid.mapping.pieces();
     let words = 1 + 2 * pieces * totals.len();
     let role = Role::Meeting(MOST_SPREAD_ITEMS * words);
     let array = nest.function().add_array("meeting".to_owned(), Ty::U32, role);
@@ -133,10 +134,11 @@ pub fn combine(nest: &mut Nest, grid: &Grid, totals: &[Total]) -> Block {
     let is_first = grid.thread.clone().equals(small(0));
     vec![
         Stmt::when(is_first.clone(), arrive),
-        barrier.clone(),
+        // This passes on to the other threads what the first has acquired.
+        Stmt::Barrier(Barrier::Written(0)),
         Stmt::when(earlier.load().below(small(pieces - 1)), vec![Stmt::Return(None)]),
         Stmt::when(grid.thread.clone().below(small(pieces)), gather),
-        barrier,
+        Stmt::Barrier(Barrier::Local),
         Stmt::when(is_first, finish),
     ]
 }

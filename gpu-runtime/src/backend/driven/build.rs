@@ -38,7 +38,7 @@ pub struct Built<D: Driver> {
 impl<D: Driver> Built<D> {
     pub fn new(device: &Driven<D>, instance: &Instance, request: &Request) -> Result<Self> {
         let (driver, limits) = (&device.driver, &device.abilities.limits);
-        if instance.uses(ScalarType::F64) && !limits.has_f64 {
+        if !limits.has_f64 && instance.computes_with(ScalarType::F64) {
             return Err(Error::refused("the kernel uses `f64`, which the device lacks"));
         }
         let for_reductions = if instance.reduces() { 8 * (instance.arrays.len() + 1) } else { 0 };
@@ -55,9 +55,15 @@ impl<D: Driver> Built<D> {
                  `#[reduce]` array of 64-bit integers can use `add`, `and`, `or` and `xor`",
             ));
         }
+        if linked.needs_device_fences && !request.target.has_device_fences {
+            return Err(Error::refused(
+                "the kernel needs fences between work-groups, which the device lacks; without \
+                 them the atomics of an array parameter must be `Relaxed`",
+            ));
+        }
         device.check_usable()?;
         #[cfg(feature = "testing")]
-        crate::hooks::keep_cuda_text(instance, request);
+        crate::hooks::keep_texts(instance, request);
         let upload = |bytes: &[u8]| Owned::holding(driver, bytes);
         let tables = linked.tables.as_deref().map(upload).transpose()?;
         let meeting = linked.entries.iter().filter_map(|it| Some(it.meeting?.1)).max();
@@ -67,6 +73,7 @@ impl<D: Driver> Built<D> {
             approximates: instance.options.fast_math,
             fuses: linked.may_fuse,
             most_registers: linked.most_registers,
+            prefers_later_c: linked.prefers_later_c,
         });
         let key = device.cache_key(&options, &linked.text);
         let entries = |program: &D::Program| {

@@ -25,7 +25,7 @@ pub struct Abilities {
     pub understates_kernel_limits: bool,
 }
 
-/// What a compiler may do to floats, and take for a thread.
+/// What a compiler may do to floats, what it may take for a thread, and its language.
 #[derive(Clone, Copy, Default)]
 pub struct BuildOptions {
     pub approximates: bool,
@@ -34,6 +34,8 @@ pub struct BuildOptions {
     pub fuses: bool,
     /// Set only for NVIDIA's GPUs.
     pub most_registers: Option<usize>,
+    /// Whether OpenCL C 2.0 or 3.0 would serve the program better than 1.2.
+    pub prefers_later_c: bool,
 }
 
 /// What a compiled kernel takes.

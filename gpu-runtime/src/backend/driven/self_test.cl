@@ -3,7 +3,7 @@ __kernel void self_test(__global const uint* in, __global uint* out) {
     // The dialect's first line.
     float a = as_float(in[0]), b = as_float(in[1]), infinity = as_float(in[2]), nan = as_float(in[3]);
     out[0] = as_uint(a * a + b);
-    float undefined = infinity * 0.0f + (a + 0.0f);
+    float undefined = infinity * ZERO + (a + ZERO);
     out[1] = (as_uint(undefined) & 0x7fffffffu) > 0x7f800000u;
     out[2] = nan != nan;
     out[3] = as_uint((a + 1e8f) - 1e8f);
@@ -12,4 +12,6 @@ __kernel void self_test(__global const uint* in, __global uint* out) {
     uint state = 1;
     for (uint round = 0; round < in[5]; round++) state = state * 5u + round;
     out[6] = state;
+    out[7] = as_uint(as_float(in[6]) + ZERO);
+    out[8] = as_uint(ZERO - as_float(in[7]));
 }

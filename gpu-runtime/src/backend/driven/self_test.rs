@@ -7,6 +7,7 @@ use crate::backend::common::command::{CopyCommand, Grid};
 use crate::backend::common::disk_cache::CACHE;
 use crate::value::bytes_of;
 use crate::{Error, Result};
+use gpu_compiler::Target;
 
 const SOURCE: &str = include_str!("self_test.cl");
 /// More rounds than the 65,535 at which one driver ends loops.
@@ -15,7 +16,7 @@ const A: f32 = 1.000_244_3;
 const B: f32 = -1.000_488_5;
 
 /// What each answer shows, and Rust's own.
-fn expected() -> [(&'static str, u32); 7] {
+fn expected() -> [(&'static str, u32); 9] {
     let most = i32::MAX as u64;
     [
         ("`a * b + c` without fusing", (A * A + B).to_bits()),
@@ -28,14 +29,18 @@ fn expected() -> [(&'static str, u32); 7] {
             "a long loop",
             (0..ROUNDS).fold(1u32, |state, round| state.wrapping_mul(5).wrapping_add(round)),
         ),
+        ("`-0.0 + 0.0`", 0),
+        ("`0.0 - 0.0`", 0),
     ]
 }
 
 pub fn run<D: Driver>(device: &Driven<D>) -> Result<()> {
     let options = device.driver.options(BuildOptions::default());
-    let dialect = device.abilities.target.dialect;
+    let Target { dialect, folds_floats, .. } = device.abilities.target;
+    // As the prelude hides it.
+    let zero = if folds_floats { "as_float(get_work_dim() >> 2)" } else { "0.0f" };
     let kernel = SOURCE.replace("// The dialect's first line.", dialect.first_line().unwrap_or(""));
-    let source = dialect.preamble(false).to_owned() + &kernel;
+    let source = dialect.preamble(false).to_owned() + &kernel.replace("ZERO", zero);
     let key = device.cache_key(&options, &source);
     let answers = match CACHE.load(&key) {
         Some(answers) => answers,
@@ -64,6 +69,8 @@ fn answers<D: Driver>(device: &Driven<D>, source: &str, options: &str) -> Result
         f32::NAN.to_bits(),
         i32::MAX as u32,
         ROUNDS,
+        (-0f32).to_bits(),
+        0,
     ];
     let mut answers = vec![0; 4 * expected().len()];
     let (host, bytes, queue) = (answers.as_mut_ptr(), answers.len(), &connection.queue);

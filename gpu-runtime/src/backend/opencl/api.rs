@@ -4,6 +4,7 @@
 //! panic if a release fails.
 
 use crate::backend::driven::driver::{self, Handle};
+use crate::value::bytes_of;
 use crate::{Error, ErrorKind, Result};
 use opencl3::error_codes::{self as codes, error_text};
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
@@ -14,6 +15,12 @@ use std::sync::{Mutex, MutexGuard};
 
 /// The bytes that a query gives. Reading a number allocates nothing.
 pub type Answer = SmallVec<[u8; 16]>;
+
+/// Has `read` fill this many bytes. They are aligned, or Rusticl would refuse them.
+pub fn aligned_answer(size: usize, read: impl FnOnce(*mut u64) -> Result<()>) -> Result<Answer> {
+    let mut words = SmallVec::<[u64; 2]>::from_elem(0, size.div_ceil(8));
+    read(words.as_mut_ptr()).map(|()| Answer::from_slice(&bytes_of(&words)[..size]))
+}
 
 /// The driver of one device.
 #[derive(Clone, Copy)]
@@ -97,9 +104,9 @@ macro_rules! info {
     ($api:expr, $function:ident($($argument:expr),*; $name:expr)) => {{
         let mut size = 0;
         let answer = $crate::backend::opencl::api::call!($api, $function($($argument,)* $name, 0, std::ptr::null_mut(), &raw mut size)).and_then(|()| {
-            let mut bytes = $crate::backend::opencl::api::Answer::from_elem(0, size);
-            let into = bytes.as_mut_ptr().cast();
-            $crate::backend::opencl::api::call!($api, $function($($argument,)* $name, size, into, std::ptr::null_mut())).map(|()| bytes)
+            $crate::backend::opencl::api::aligned_answer(size, |into| {
+                $crate::backend::opencl::api::call!($api, $function($($argument,)* $name, size, into.cast(), std::ptr::null_mut()))
+            })
         });
         #[cfg(feature = "testing")]
         let answer = $crate::hooks::rewritten(stringify!($function), $name, answer);

@@ -87,7 +87,15 @@ impl OpenCl {
             info!(self.api, clGetProgramBuildInfo(program.1, self.device.0; CL_PROGRAM_BUILD_LOG))
         };
         let log = text(&log.unwrap_or_default());
-        Error::new(ErrorKind::Build, format_args!("the OpenCL build failed: {error}\n{log}"))
+        // That is all that Rusticl says of it.
+        let cause = match log.contains("nir_shader not fully linked") {
+            true => {
+                ", since the driver's maths library, libclc, lacks a function such as `sin` or \
+                     `fma`; install the libclc that this Mesa was made for"
+            }
+            false => "",
+        };
+        Error::new(ErrorKind::Build, format_args!("the OpenCL build failed{cause}: {error}\n{log}"))
     }
 }
 

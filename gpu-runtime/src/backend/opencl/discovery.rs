@@ -19,6 +19,8 @@ const LAYER_OVER_DIRECT3D: &str = "OpenCLOn12";
 /// Parts of the names of programs that pose as a GPU or an accelerator.
 const EMULATORS: [&str; 2] = ["FPGA Emulation", "Microsoft Basic Render"];
 
+const C_3: &str = "CL3.0";
+
 struct Found {
     description: Description,
     backend: Driven<OpenCl>,
@@ -83,18 +85,26 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
     let of_platform =
         |name| unsafe { info!(API, clGetPlatformInfo(platform; name)) }.map(|it| text(&it));
     let platform_name = of_platform(CL_PLATFORM_NAME)?;
-    let driver = format!("{platform_name}, {}", device.text(CL_DRIVER_VERSION)?);
+    let driver_version = device.text(CL_DRIVER_VERSION)?;
+    let driver = format!("{platform_name}, {driver_version}");
     let versions = (device.text(CL_DEVICE_VERSION)?, of_platform(CL_PLATFORM_VERSION)?);
     let kind = device.kind()?;
-    let (limits, vendor_id) = (device.limits(kind)?, device.number(CL_DEVICE_VENDOR_ID)?);
+    let quirks = Quirks::of(&platform_name, &driver_version);
+    let (limits, vendor_id) = (device.limits(kind, quirks)?, device.number(CL_DEVICE_VENDOR_ID)?);
     let (hardware, vendor) = (device.hardware(&name, kind), device.text(CL_DEVICE_VENDOR)?);
-    let (quirks, is_nvidia) =
-        (Quirks::of(&platform_name), device.has("cl_nv_device_attribute_query")?);
+    let is_nvidia = device.has("cl_nv_device_attribute_query")?;
+    let has_warps = is_nvidia && quirks.has_nvidias_compiler;
     let target = Target {
         is_gpu: kind != DeviceKind::Cpu,
-        has_warps: is_nvidia,
-        has_matrix_units: is_nvidia
+        has_warps,
+        has_matrix_units: has_warps
             && device.number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|it| it >= 8),
+        folds_floats: quirks.folds_floats,
+        emulates_fma: quirks.folds_floats
+            || device.number(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_FMA == 0,
+        has_device_fences: kind == DeviceKind::Cpu
+            || quirks.has_unlisted_device_fences
+            || device.lists_device_fences()?,
         constant_memory: ConstantMemory {
             bytes: device.size(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)?,
             variables: device.size(CL_DEVICE_MAX_CONSTANT_ARGS)?,
@@ -118,6 +128,7 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
         rounds_division_correctly: limits.rounds_division_correctly,
         has_64_bit_integers: device.text(CL_DEVICE_PROFILE)? != "EMBEDDED_PROFILE"
             || device.has("cles_khr_int64")?,
+        later_c: device.later_c()?,
         device,
         loss: Default::default(),
         context: Default::default(),
@@ -150,6 +161,25 @@ impl DeviceId {
         Ok(self.text(CL_DEVICE_EXTENSIONS)?.split_whitespace().any(|it| it == extension))
     }
 
+    /// A device of OpenCL 3 has that version of C, though the query names 1.2 for it.
+    fn later_c(&self) -> Result<Option<&'static str>> {
+        if self.text(CL_DEVICE_VERSION)?.starts_with("OpenCL 3") {
+            return Ok(Some(C_3));
+        }
+        // OpenCL 1.0 has no such query.
+        let language = self.text(CL_DEVICE_OPENCL_C_VERSION).unwrap_or_default();
+        Ok(language.starts_with("OpenCL C 2").then_some("CL2.0"))
+    }
+
+    /// OpenCL 2 requires them, and 3 makes them optional.
+    fn lists_device_fences(&self) -> Result<bool> {
+        Ok(match self.later_c()? {
+            Some(C_3) => (self.number(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES))
+                .is_ok_and(|it| it & CL_DEVICE_ATOMIC_SCOPE_DEVICE != 0),
+            other => other.is_some(),
+        })
+    }
+
     fn kind(&self) -> Result<DeviceKind> {
         Ok(match self.number(CL_DEVICE_TYPE)? {
             types if types & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
@@ -180,7 +210,7 @@ impl DeviceId {
         })
     }
 
-    fn limits(&self, kind: DeviceKind) -> Result<Limits> {
+    fn limits(&self, kind: DeviceKind, quirks: Quirks) -> Result<Limits> {
         let floats = self.number(CL_DEVICE_SINGLE_FP_CONFIG)?;
         let sizes = self.ask(CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
         let mut sizes = sizes.chunks(size_of::<usize>()).map(|size| number(size).max(1) as usize);
@@ -191,7 +221,7 @@ impl DeviceId {
             memory_bytes: self.size(CL_DEVICE_GLOBAL_MEM_SIZE)?,
             max_buffer_bytes: self.size(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
             local_bytes: self.size(CL_DEVICE_LOCAL_MEM_SIZE)?,
-            has_f64: self.has("cl_khr_fp64")?,
+            has_f64: self.has("cl_khr_fp64")? && !quirks.has_wrong_f64,
             has_64_bit_atomics: self.has("cl_khr_int64_base_atomics")?,
             rounds_division_correctly: floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
             keeps_denormals: floats & CL_FP_DENORM != 0,

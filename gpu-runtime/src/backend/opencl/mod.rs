@@ -38,6 +38,8 @@ pub struct OpenCl {
     has_64_bit_integers: bool,
     /// A compiler may define the macros of extensions that its device lacks, as Oclgrind's does.
     has_shuffles: bool,
+    /// The version of OpenCL C above 1.2 that it has, as `-cl-std` names it.
+    later_c: Option<&'static str>,
     loss: Loss,
     context: TryOnce<Arc<Context>>,
 }
@@ -104,8 +106,10 @@ impl Driver for OpenCl {
     fn options(&self, wanted: BuildOptions) -> String {
         let rounding = !wanted.approximates && self.rounds_division_correctly;
         let registers = wanted.most_registers.map(|it| format!(" -cl-nv-maxrregcount={it}"));
+        let language = self.later_c.filter(|_| wanted.prefers_later_c);
         format!(
-            "-w{}{}{}",
+            "-w{}{}{}{}",
+            language.map(|it| format!(" -cl-std={it}")).unwrap_or_default(),
             if self.has_shuffles { " -DHAS_SHUFFLES" } else { "" },
             registers.unwrap_or_default(),
             if rounding { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" }

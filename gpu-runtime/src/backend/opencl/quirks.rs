@@ -3,6 +3,9 @@
 
 use crate::backend::common::exit::is_windows;
 
+/// The name of Mesa's platform.
+pub const RUSTICL: &str = "rusticl";
+
 #[derive(Clone, Copy)]
 pub struct Quirks {
     /// Whether `clFinish` fails after a failed command. OpenCL promises only that the command's
@@ -15,16 +18,32 @@ pub struct Quirks {
     pub understates_kernel_limits: bool,
     /// Whether events count nanoseconds. Apple's count ticks of another length, or nothing.
     pub has_event_times: bool,
+    /// Whether its compiler takes PTX and NVIDIA's options. PoCL's does not, even for NVIDIA's cards.
+    pub has_nvidias_compiler: bool,
+    /// Whether its fences order different groups, though it does not say so. NVIDIA's has PTX's,
+    /// Rusticl passes the scope on to Mesa's drivers, and Oclgrind has no caches.
+    pub has_unlisted_device_fences: bool,
+    /// Whether its compiler simplifies floats as if there were no -0, infinity or NaN.
+    pub folds_floats: bool,
+    /// Whether its `f64` is not to be used. Rusticl's is an experiment, with an unfused `fma` and a wrong `%`.
+    pub has_wrong_f64: bool,
 }
 
 impl Quirks {
-    pub fn of(platform_name: &str) -> Self {
+    pub fn of(platform_name: &str, driver_version: &str) -> Self {
         let is_nvidia = platform_name.starts_with("NVIDIA");
+        let is_rusticl = platform_name == RUSTICL;
+        let mut numbers = driver_version.split('.').map(|it| it.parse().unwrap_or(0));
+        let version: (u32, u32) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
         Self {
             finish_reports_failures: is_nvidia,
             starts_unflushed: is_nvidia && !is_windows(),
             understates_kernel_limits: is_nvidia,
             has_event_times: platform_name != "Apple",
+            has_nvidias_compiler: is_nvidia,
+            has_unlisted_device_fences: is_nvidia || is_rusticl || platform_name == "Oclgrind",
+            folds_floats: is_rusticl && version < (26, 2),
+            has_wrong_f64: is_rusticl,
         }
     }
 }

@@ -1,3 +1,14 @@
+// `mem_fence` orders only a group's accesses. It stands in on CPUs and simulators, where that is all
+// the same; other devices with no later C are refused. Since every atomic access reads and writes,
+// acquiring and releasing makes them sequentially consistent.
+void $device_fence(void) {
+#if __OPENCL_C_VERSION__ >= 200
+    atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, memory_scope_device);
+#else
+    mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#endif
+}
+
 uint $shuffle(uint word, uint lane) {
 #if !defined(HAS_SHUFFLES)
     return word;
