@@ -81,8 +81,14 @@ impl Spoilage {
 
     /// Whether a launch that is still queued could spoil it.
     #[inline]
-    pub fn is_pending(&self) -> bool {
+    pub(super) fn is_pending(&self) -> bool {
         self.records.load(Acquire) != 0
+    }
+
+    /// Whether it has no fault, and none to come.
+    #[inline]
+    pub fn is_sound(&self) -> bool {
+        !self.is_pending() && !self.is_spoilt.load(Acquire)
     }
 
     /// Notes that some elements are sound again. Once all are, the known fault is gone.

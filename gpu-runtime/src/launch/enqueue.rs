@@ -72,17 +72,24 @@ fn enqueue_unrepeated(request: &Request, probe: Probe) -> Result<()> {
     let arrays: SmallVec<[BoundArray; 8]> =
         request.buffers().map(|(_, part)| part.bound()).collect();
     let mut submission = Submission::open_to_leave(device)?;
-    let sound = submission.depend_on(request.inputs());
-    let launch = match sound.and_then(|()| ProvedLaunch::queued(request, on_device, &submission)) {
+    let is_sound = request.has_sound_buffers();
+    let inputs = if is_sound { Ok(()) } else { submission.depend_on(request.inputs()) };
+    let launch = match inputs.and_then(|()| ProvedLaunch::queued(request, on_device, &submission)) {
         Ok(launch) => launch,
         Err(error) => return submission.leave(request.uses(None), Err(error)),
     };
-    let queued = submission.depend_on(launch.uses()).and_then(|()| {
+    let outputs = if is_sound { Ok(()) } else { submission.depend_on(launch.uses()) };
+    let queued = outputs.and_then(|()| {
         // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
         probe.kernel(device, || unsafe { launch.submit(&mut submission, &arrays, None, 0) })
     });
     let callback = request.options.progress.as_ref().filter(|_| queued.is_ok());
-    let left = submission.leave(launch.uses(), queued.map(drop));
+    let left = if is_sound && queued.is_ok() && !submission.may_fault() {
+        drop(submission);
+        Ok(())
+    } else {
+        submission.leave(launch.uses(), queued.map(drop))
+    };
     if let Some(callback) = callback {
         device.backend().finish()?;
         let items = launch.first.range.items() as u64;

@@ -100,7 +100,7 @@ pub fn enqueue(request: &Request) -> Result<bool> {
     // The proof, if there is a fault that the launch could have, inherit or overwrite.
     let mut followed = None;
     let queued = submit(request, &mut submission, 0, |CachedLaunch { proof, .. }, submission| {
-        if proof.may_fault() || request.buffers().any(|it| it.1.storage.spoilage.is_pending()) {
+        if proof.may_fault() || !request.has_sound_buffers() {
             followed = Some((Arc::clone(proof), submission.depend_on(request.uses(Some(proof)))));
         }
     });

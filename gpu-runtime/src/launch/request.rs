@@ -133,6 +133,15 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// Whether it has no fault to inherit or to overwrite, which spares it a look at its uses.
+    #[inline]
+    pub fn has_sound_buffers(&self) -> bool {
+        self.arrays.iter().all(|array| match array {
+            ArgumentKind::Buffer(part) => part.storage.spoilage.is_sound(),
+            _ => true,
+        })
+    }
+
     /// The buffers that it only reads. They must be sound before its setup runs.
     pub fn inputs(&self) -> impl Iterator<Item = Use<'a>> {
         self.uses(None).filter(|it| matches!(it.1, Access::Read))
