@@ -32,6 +32,13 @@ void $start(Fault* fault, ulong x, ulong y, ulong z, ulong across, ulong down, u
 
 void $enter(Fault* fault, uint lane) { fault->lane = lane; }
 
+// These begin a round of a loop that may never end. Most compilers remove such a loop unless it has an effect.
+void $plain_round(Fault* fault) {}
+
+void $visible_round(Fault* fault) {
+    if (++fault->rounds == 0) mem_fence(CLK_GLOBAL_MEM_FENCE);
+}
+
 // UINT_MAX stands for a fault that needs no report.
 void $abandon(Fault* fault) { fault->site = UINT_MAX; }
 

@@ -7,3 +7,14 @@ uint $shuffle(uint word, uint lane) {
 uint $shuffle_width(Fault* fault) { return 32; }
 
 void $device_fence(void) { asm volatile("membar.gl;" : : : "memory"); }
+
+// In place of `visible_round`, for one addition. NVIDIA's first compiler keeps a loop for the `asm`,
+// and its second for the count, which the thread uses as it ends: the event is only a profiler's.
+void $counted_round(Fault* fault) {
+    asm volatile("");
+    fault->rounds++;
+}
+
+void $use_rounds(Fault* fault) {
+    if (fault->rounds == UINT_MAX) asm volatile("pmevent 0;");
+}

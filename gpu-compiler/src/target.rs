@@ -22,6 +22,8 @@ pub struct Target {
     pub has_f64: bool,
     /// Whether a fence can order the accesses of different groups.
     pub has_device_fences: bool,
+    /// Whether its compiler keeps a loop that never ends and has no effect. If not, the prelude adds one.
+    pub keeps_endless_loops: bool,
     /// Whether it has 64-bit atomics. If not, some bins are updated a half at a time.
     pub has_64_bit_atomics: bool,
     /// Tables beyond these limits go to a buffer.
@@ -75,6 +77,7 @@ impl Target {
         emulates_fma: false,
         has_f64: true,
         has_device_fences: true,
+        keeps_endless_loops: false,
         has_64_bit_atomics: true,
         constant_memory: ConstantMemory { bytes: usize::MAX, variables: usize::MAX },
         compute_units: 128,

@@ -142,3 +142,64 @@ fn only_a_kernel_with_f64_needs_double_precision() {
     assert_builds(&single);
     assert_builds(&double);
 }
+
+#[test]
+fn only_a_loop_that_no_counter_ends_is_given_an_effect() {
+    macro_rules! has_effect {
+        (|$x:ident, $n:ident| $($body:tt)*) => {{
+            #[kernel]
+            #[allow(unused_mut, clippy::all)]
+            fn looping(mut $n: u32, v: &mut [u32]) {
+                let mut $x = v[0];
+                $($body)*
+                v[0] = $x ^ $n;
+            }
+            let launch = looping(0, &mut []);
+            let marks = ["rs_counted_round(fault)", "rs_use_rounds(fault)"];
+            let is_marked = launch.source().contains("rs_visible_round(fault)");
+            assert_eq!(marks.map(|it| launch.cuda_source().contains(it)), [is_marked; 2]);
+            is_marked.then(|| assert_builds(&launch.source())).is_some()
+        }};
+    }
+    let endless = [
+        has_effect!(|x, n| while x != 0 {
+            x = x.wrapping_add(2)
+        }),
+        has_effect!(|x, n| while x != 0 {}),
+        has_effect!(|x, n| while x <= n {
+            x = x.wrapping_add(1)
+        }),
+        has_effect!(|x, n| while x < n {
+            if n > 7 {
+                x += 1
+            }
+        }),
+        has_effect!(|x, n| while x < n {
+            x += 1;
+            x &= 7
+        }),
+        has_effect!(|x, n| while x != n {
+            x += 1;
+            n += 1
+        }),
+        has_effect!(|x, n| while x < n || n == 3 {
+            x += 1
+        }),
+    ];
+    let counted = [
+        has_effect!(|x, n| while x < n {
+            x += 1
+        }),
+        has_effect!(|x, n| while n % 3 != 0 && x > 0 {
+            n /= 2;
+            x -= 1
+        }),
+        has_effect!(|x, n| while n != x {
+            x = x.wrapping_sub(1)
+        }),
+        has_effect!(|x, n| for k in 0..n {
+            x ^= k
+        }),
+    ];
+    assert_eq!((endless, counted), ([true; 7], [false; 4]));
+}

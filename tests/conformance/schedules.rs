@@ -63,6 +63,37 @@ fn a_product_in_place_under_a_guard() {
 }
 
 #[test]
+fn a_loop_that_may_never_end_can_stand_beside_a_fold() {
+    #[device]
+    fn collatz(mut x: u32) -> u32 {
+        let mut steps = 0u32;
+        while x != 1 {
+            x = if x & 1 == 0 { x >> 1 } else { x.wrapping_mul(3).wrapping_add(1) };
+            steps = steps.wrapping_add(1);
+        }
+        steps
+    }
+    #[kernel]
+    fn sums(n: usize, x: &[u32], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let mut sum = collatz(x[i]) as f32;
+            for j in 0..n {
+                sum += x[i * n + j] as f32;
+            }
+            out[i] = sum;
+        }
+    }
+    let x = Vec::from_iter(1..=5 * 37);
+    let right =
+        [0, 1, 2, 3, 4].map(|i| (collatz(x[i]) + x[i * 37..][..37].iter().sum::<u32>()) as f32);
+    each_schedule("folded in order", |device, choose| {
+        let mut out = [0.0; 5];
+        choose(sums(37, &x, &mut out)).run_on(device).inspect(|_| assert_eq!(out, right))
+    });
+}
+
+#[test]
 fn a_padded_term_is_not_added() {
     #[kernel]
     fn sums(n: usize, x: &[f32], out: &mut [f32]) {

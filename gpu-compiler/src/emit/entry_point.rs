@@ -10,7 +10,7 @@ use crate::schedule::{Form, GroupCount, Mapping, Schedule, Teamwork};
 
 /// The members of a thread's `Fault` that start as zero: those of 32 bits, and those of 64.
 const ZEROED_MEMBERS: [&str; 2] =
-    ["site, call, failed_call, lane, across, down, stride", "first, second, x, y, z"];
+    ["site, call, failed_call, rounds, lane, across, down, stride", "first, second, x, y, z"];
 
 /// A `__kernel` function.
 pub struct EntryPoint {
@@ -158,8 +158,11 @@ impl Writer<'_> {
         let locals = (!head.locals.is_empty()).then_some(head.arguments.len());
 
         let functions = &mut Functions::new(program, *form == Some(Form::AsWritten));
-        let body =
+        let mut body =
             self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
+        if self.has_defined("rs_counted_round") {
+            body += &format!("    {}(fault);\n", self.common("use_rounds"));
+        }
         let group = lowered.mapping().map(|it| [it.threads(), 1, 1]).or(self.only_group);
         let leaves_room = form.is_some_and(|it| it.schedule().uses_matrix_units());
         let name = entry_name(self.kernel, *form);

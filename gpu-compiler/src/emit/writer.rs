@@ -89,6 +89,10 @@ impl<'a> Writer<'a> {
         name
     }
 
+    pub fn has_defined(&self, name: &str) -> bool {
+        self.defined.contains(name)
+    }
+
     pub fn append(&mut self, definition: &str) {
         self.text.extend(["\n", definition, "\n"]);
     }

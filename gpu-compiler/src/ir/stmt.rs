@@ -103,6 +103,8 @@ pub enum FaultStep {
     Report,
     /// Waits for the group, and returns if any of its threads has had a fault.
     Vote,
+    /// Has an effect, so that a driver keeps the loop whose round this begins.
+    Round,
 }
 
 /// The values of a `for` loop. The bounds and the step cannot change or fault.

@@ -1,5 +1,6 @@
 //! The passes, each from IR to IR, and the three orders in which they run.
 
+mod endless;
 mod faults;
 #[cfg(feature = "link")]
 mod fuse;

@@ -105,6 +105,7 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
         has_device_fences: kind == DeviceKind::Cpu
             || quirks.has_unlisted_device_fences
             || device.lists_device_fences()?,
+        keeps_endless_loops: kind == DeviceKind::Cpu && quirks.keeps_endless_loops,
         constant_memory: ConstantMemory {
             bytes: device.size(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)?,
             variables: device.size(CL_DEVICE_MAX_CONSTANT_ARGS)?,

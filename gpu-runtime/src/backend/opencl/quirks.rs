@@ -27,6 +27,8 @@ pub struct Quirks {
     pub folds_floats: bool,
     /// Whether its `f64` is not to be used. Rusticl's is an experiment, with an unfused `fma` and a wrong `%`.
     pub has_wrong_f64: bool,
+    /// Whether its compiler for CPUs keeps a loop that never ends and has no effect. Intel's does not.
+    pub keeps_endless_loops: bool,
 }
 
 impl Quirks {
@@ -44,6 +46,7 @@ impl Quirks {
             has_unlisted_device_fences: is_nvidia || is_rusticl || platform_name == "Oclgrind",
             folds_floats: is_rusticl && version < (26, 2),
             has_wrong_f64: is_rusticl,
+            keeps_endless_loops: platform_name == "Portable Computing Language",
         }
     }
 }
