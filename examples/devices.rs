@@ -1,4 +1,4 @@
-//! Lists the devices in order of preference, with their limits.
+//! Lists the devices in order of preference, with their limits, and says why any cannot be used.
 
 use gpu_runtime::prelude::*;
 
@@ -24,7 +24,10 @@ fn main() -> gpu_runtime::Result<()> {
         println!("   local memory:    {}", size(limits.local_bytes));
         println!("   f64:             {}", if limits.has_f64 { "yes" } else { "no" });
     }
-    Device::why_no_cuda().inspect(|why| println!("no CUDA device: {why}"));
+    let unusable = Device::unusable();
+    unusable.iter().for_each(|(name, why)| println!("{name} cannot be used: {why}"));
+    let is_new = |why: &&str| unusable.iter().all(|it| it.1.to_string() != *why);
+    Device::why_no_cuda().filter(is_new).inspect(|why| println!("no CUDA device: {why}"));
     println!("preferred device: {}", Device::preferred()?);
     Ok(())
 }

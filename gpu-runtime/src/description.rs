@@ -80,6 +80,9 @@ impl Limits {
     }
 }
 
+/// A device with its back end, or the name of a driver or device that cannot be used, and why.
+pub type Finding<B> = Result<(Description, B), (String, crate::Error)>;
+
 /// What a device is reached through.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Interface {

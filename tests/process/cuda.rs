@@ -212,3 +212,40 @@ fn on_a_card_cublas_works_on_our_buffers_and_we_on_borrowed_memory() {
     drop(borrowed);
     assert_eq!(square.to_vec().unwrap(), [7.0, 10.5, 15.5, 22.5]);
 }
+
+/// Builds libraries that answer as a driver of CUDA 12 with one card of this compute capability, and
+/// as NVRTCs, each with a file name and a major version. Gives what the `devices` example then prints.
+#[cfg(target_os = "linux")]
+fn devices_beside(capability: u32, compilers: &[(&str, u32)]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, major) in [&[("libcuda.so.1", 12)], compilers].concat() {
+        let mut cc = std::process::Command::new("cc");
+        cc.args([
+            "-shared",
+            "-fPIC",
+            &format!("-DMAJOR={major}"),
+            &format!("-DCAPABILITY={capability}"),
+        ]);
+        cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/process/pretend_cuda.c"));
+        crate::succeeded(cc.arg("-o").arg(folder.path().join(name)).output().unwrap());
+    }
+    let mut list = example("devices", ".".as_ref());
+    crate::succeeded(list.env("LD_LIBRARY_PATH", folder.path()).output().unwrap())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_newest_nvrtc_that_suits_the_driver_and_the_card_is_chosen() {
+    let [newest, newer, old] =
+        [("libnvrtc.so.13", 13), ("libnvrtc.so.12", 12), ("libnvrtc.so.11.2", 11)];
+    let cases: [(u32, &[_], &str); 4] = [
+        (9, &[("libnvrtc.so", 13), newest, newer, old], "CUDA 12.0, NVRTC 12.2"),
+        (3, &[newest, newer, old], "CUDA 12.0, NVRTC 11.2"),
+        (3, &[newer], "card 0 cannot be used: NVRTC 12.2 is too new for this card"),
+        (9, &[newest], "card 0 cannot be used: NVRTC 13.2 is too new for a driver of CUDA 12"),
+    ];
+    for (capability, compilers, expected) in cases {
+        let printed = devices_beside(capability, compilers);
+        assert!(printed.contains(expected), "{printed}");
+    }
+}

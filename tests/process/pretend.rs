@@ -30,6 +30,11 @@ impl Persona {
         self.text(CL_PLATFORM_NAME, name)
     }
 
+    pub fn without_devices(mut self) -> Self {
+        self.0.insert(0, Vec::new());
+        self
+    }
+
     pub fn text(mut self, query: u32, answer: &str) -> Self {
         self.0.insert(query, format!("{answer}\0").into_bytes());
         self
@@ -55,7 +60,7 @@ pub fn devices(personas: impl IntoIterator<Item = Persona>) -> Vec<Device> {
         "clGetPlatformIDs" => Some(platforms.clone()),
         "clGetDeviceIDs" => {
             current = later.next();
-            None
+            current.as_ref()?.0.get(&query).cloned()
         }
         _ => current.as_ref()?.0.get(&query).cloned(),
     })));

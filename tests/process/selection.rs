@@ -1,6 +1,8 @@
 //! Which device runs a launch.
 
+use crate::pretend::{self, Persona};
 use crate::{add, alone, child, first_opencl, in_child, passed, pocl};
+use cl3::device::CL_DEVICE_AVAILABLE;
 use gpu_runtime::prelude::*;
 use std::sync::Mutex;
 
@@ -50,6 +52,41 @@ fn with_no_library_or_no_platform_threads_run_the_kernel() {
     passed(child().env("OCL_ICD_VENDORS", folder.path()));
     std::fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
     passed(child().env("LD_LIBRARY_PATH", folder.path()));
+}
+
+#[test]
+fn what_cannot_be_used_is_listed_with_the_reason() {
+    alone(&[("POCL_EXTRA_BUILD_FLAGS", "-cl-fast-relaxed-math")], || {
+        let empty = Persona::gpu("").platform("rusticl").without_devices();
+        let busy = Persona::gpu("busy").number(CL_DEVICE_AVAILABLE, 0);
+        assert_eq!(pretend::devices([Persona::gpu("wrong"), empty, busy]).len(), 1);
+        let error = Device::find("abacus").unwrap_err().to_string();
+        for (name, why) in
+            [("wrong", "self-test"), ("rusticl", "RUSTICL_ENABLE"), ("busy", "not available")]
+        {
+            let is_it = |it: &(String, gpu_runtime::Error)| {
+                it.0.starts_with(name) && it.1.to_string().contains(why)
+            };
+            assert!(Device::unusable().iter().any(is_it));
+            assert!(error.lines().any(|it| it.starts_with(name) && it.contains(why)), "{error}");
+        }
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_driver_that_does_not_load_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let list = || {
+        let mut list = crate::examples::example("devices", folder.path());
+        list.env("OCL_ICD_VENDORS", folder.path()).env("LD_LIBRARY_PATH", folder.path());
+        crate::succeeded(list.output().unwrap())
+    };
+    assert!(!list().contains("OpenCL cannot be used"));
+    std::fs::write(folder.path().join("maker.icd"), "libabsent.so").unwrap();
+    assert!(list().contains("maker.icd, but the library that it names does not load"));
+    std::fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
+    assert!(list().contains("maker.icd, but the loader, libOpenCL.so.1, is missing"));
 }
 
 struct Warnings(Mutex<Vec<String>>);

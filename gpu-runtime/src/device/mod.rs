@@ -89,6 +89,15 @@ impl Device {
         listed().to_vec()
     }
 
+    /// The name of each driver or device that is present but cannot be used, and why. It has those
+    /// that [`Device::all`] leaves out, and those that it lists and [`Device::preferred`] would skip.
+    ///
+    /// It runs the self-test of every device, which takes a moment unless its result is cached.
+    #[must_use]
+    pub fn unusable() -> Vec<(String, crate::Error)> {
+        select::unusable()
+    }
+
     /// Why [`Device::all`] has no CUDA device, and what to install. `None` if it has one.
     #[must_use]
     pub fn why_no_cuda() -> Option<&'static str> {

@@ -3,29 +3,68 @@
 
 use super::exactness::{exactness_refusal, is_exactness_demanded};
 use super::{Device, DeviceKind, Hardware};
-use crate::backend::opencl;
+use crate::backend::{Backend, opencl};
+use crate::description::Finding;
 use crate::sync::{PerProcess, Process};
 use crate::{Error, ErrorKind, Result};
 use gpu_compiler::sorted::sort_by_key;
 use std::sync::{LazyLock, OnceLock};
 
-/// The CUDA devices, or why there are none.
-static CUDA: LazyLock<std::result::Result<Vec<Device>, String>> = LazyLock::new(|| {
+/// What a search through one interface has found.
+#[derive(Default)]
+struct Search {
+    devices: Vec<Device>,
+    /// The drivers and devices that it has left out, and why.
+    left_out: Vec<(String, Error)>,
+}
+
+impl Search {
+    fn of(findings: Vec<Finding<impl Backend + 'static>>) -> Self {
+        let mut search = Self::default();
+        for finding in findings {
+            match finding {
+                Ok((description, backend)) => {
+                    search.devices.push(Device::new(description, backend))
+                }
+                Err((name, why)) => {
+                    log::info!("{name} is left out: {why}");
+                    search.left_out.push((name, why));
+                }
+            }
+        }
+        search
+    }
+}
+
+/// The search through CUDA, or why there is none.
+static CUDA: LazyLock<std::result::Result<Search, &str>> = LazyLock::new(|| {
     #[cfg(feature = "cuda")]
     return crate::backend::cuda::discover()
-        .map(|found| {
-            found
-                .into_iter()
-                .map(|(description, backend)| Device::new(description, backend))
-                .collect()
-        })
+        .map(Search::of)
         .inspect_err(|why| log::info!("no CUDA device: {why}"));
     #[cfg(not(feature = "cuda"))]
-    Err("gpu-runtime was built without its feature `cuda`".to_owned())
+    Err("gpu-runtime was built without its feature `cuda`")
 });
 
+/// What the searches of [`listed`] have left out.
+static LEFT_OUT: OnceLock<Vec<(String, Error)>> = OnceLock::new();
+
 pub fn why_no_cuda() -> Option<&'static str> {
-    CUDA.as_ref().err().map(String::as_str)
+    static WHY: LazyLock<Option<String>> = LazyLock::new(|| match &*CUDA {
+        Ok(search) => {
+            search.left_out.last().filter(|_| search.devices.is_empty()).map(|it| it.1.to_string())
+        }
+        Err(why) => Some((*why).to_owned()),
+    });
+    WHY.as_deref()
+}
+
+/// The listed devices that would be skipped, and then all that is left out.
+pub fn unusable() -> Vec<(String, Error)> {
+    let must_be_exact = is_exactness_demanded().unwrap_or(false);
+    let unfit = |it: &Device| Some((it.to_string(), check_fit(it, must_be_exact).err()?));
+    let unfit = listed().iter().filter_map(unfit);
+    unfit.chain(LEFT_OUT.get().into_iter().flatten().cloned()).collect()
 }
 
 /// Every device in order of preference. Compute units decide last, since makers count them
@@ -39,11 +78,12 @@ pub fn listed() -> &'static [Device] {
         return HOST.get_or_init(|| [Device::threads(), Device::sequential()]);
     }
     ALL.get_or_init(|| {
-        let found = opencl::discover().into_iter();
-        let opencl =
-            Vec::from_iter(found.map(|(description, backend)| Device::new(description, backend)));
+        let (Search { devices: opencl, mut left_out }, cuda) =
+            (Search::of(opencl::discover()), CUDA.as_ref().ok());
+        left_out.extend(cuda.iter().flat_map(|it| it.left_out.clone()));
+        LEFT_OUT.get_or_init(|| left_out);
         let mut all =
-            [&opencl[..], CUDA.as_deref().unwrap_or_default(), &[Device::threads()]].concat();
+            [&opencl[..], cuda.map_or(&[], |it| &it.devices), &[Device::threads()]].concat();
         sort_by_key(&mut all, |it| {
             let is_second = it.is_cuda() && opencl.iter().any(|other| other.is_twin_of(it));
             let units = std::cmp::Reverse(it.limits().compute_units);
@@ -88,11 +128,16 @@ pub fn peers_of_preferred() -> Result<Vec<&'static Device>> {
 
 /// Whether a device may be chosen before the kernels are known. Logs why not.
 fn is_fit(device: &Device, must_be_exact: bool) -> bool {
-    let outcome = match device.inexactness().next().filter(|_| must_be_exact) {
+    check_fit(device, must_be_exact)
+        .inspect_err(|error| log::warn!("skipped {}: {error}", device.name()))
+        .is_ok()
+}
+
+fn check_fit(device: &Device, must_be_exact: bool) -> Result<()> {
+    match device.inexactness().next().filter(|_| must_be_exact) {
         Some(reason) => Err(exactness_refusal(reason)),
         None => device.check_unnamed().and_then(|()| device.backend().check_usable()),
-    };
-    outcome.inspect_err(|error| log::warn!("skipped {}: {error}", device.name())).is_ok()
+    }
 }
 
 /// The variable is read once.
@@ -124,14 +169,17 @@ pub fn find(word: &str) -> Result<Device> {
     };
     found.cloned().ok_or_else(|| {
         let devices: Vec<String> = listed().iter().map(Device::to_string).collect();
+        let unusable =
+            unusable().into_iter().map(|(name, why)| format!("\n{name} cannot be used: {why}"));
         let why = why_no_cuda()
             .filter(|_| wanted == "cuda")
             .map_or(String::new(), |it| format!(", since {it}"));
         Error::new(
             ErrorKind::NoDevice,
             format_args!(
-                "no device matches `{word}`{why}; the devices are: {}",
-                devices.join(", ")
+                "no device matches `{word}`{why}; the devices are: {}{}",
+                devices.join(", "),
+                String::from_iter(unusable)
             ),
         )
     })

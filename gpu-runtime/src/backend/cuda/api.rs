@@ -1,12 +1,14 @@
 //! The one way that this crate calls CUDA's driver, and the objects that it owns.
-//!
-//! It goes to cudarc's bindings, since the wrappers above them track each buffer with events.
 
+pub(super) use super::sys::{self, by_name};
 use crate::{Error, ErrorKind, Result};
-pub use cudarc::driver::sys;
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
-use sys::CUresult::{self, *};
+use sys::{
+    CUDA_ERROR_INVALID_IMAGE, CUDA_ERROR_INVALID_PTX, CUDA_ERROR_INVALID_SOURCE,
+    CUDA_ERROR_NO_BINARY_FOR_GPU, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+    CUDA_SUCCESS, CUresult,
+};
 
 pub fn check(function: &str, status: CUresult) -> Result<()> {
     if status == CUDA_SUCCESS { Ok(()) } else { Err(failure(function, status)) }
@@ -29,10 +31,7 @@ fn failure(function: &str, status: CUresult) -> Error {
         sys::cuGetErrorName(status, &raw mut name);
         if name.is_null() { c"an unknown error" } else { CStr::from_ptr(name) }
     };
-    Error::new(
-        kind,
-        format_args!("{function} failed with {} ({})", name.to_string_lossy(), status as u32),
-    )
+    Error::new(kind, format_args!("{function} failed with {} ({status})", name.to_string_lossy()))
 }
 
 /// Calls a function, in a context if one comes first. The arguments must suit it.
@@ -57,15 +56,6 @@ macro_rules! get {
 }
 
 pub(super) use {call, get};
-
-/// A function that cudarc declares for only some versions of CUDA, if the driver has it.
-///
-/// # Safety
-/// `F` must be its type.
-pub unsafe fn by_name<F: Copy>(name: &str) -> Option<F> {
-    // SAFETY: the caller's promise, and the library is never unloaded.
-    unsafe { sys::culib().get::<F>(name.as_bytes()) }.ok().map(|it| *it)
-}
 
 /// A card's primary context, which PyTorch and CUDA's libraries use too. It is never released.
 #[derive(Clone, Copy)]

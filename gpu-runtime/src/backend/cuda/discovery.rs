@@ -3,12 +3,11 @@
 use super::Cuda;
 use super::api::{call, get, sys};
 use super::nvrtc::Compiler;
-use crate::Result;
 use crate::backend::driven::Driven;
 use crate::backend::driven::driver::Abilities;
-use crate::description::{Description, DeviceKind, Hardware, Interface, Limits};
+use crate::description::{Description, DeviceKind, Finding, Hardware, Interface, Limits};
+use crate::{Error, Result};
 use gpu_compiler::{Dialect, Target};
-use std::sync::Arc;
 use sys::CUdevice_attribute::*;
 
 /// The version from which the driver has every function that is called, as it numbers them.
@@ -16,41 +15,42 @@ const OLDEST_DRIVER: i32 = 11_040;
 /// What a kernel's parameters may take on every card.
 const MOST_ARGUMENT_BYTES: usize = 4096;
 
-type Found = (Description, Driven<Cuda>);
-
-pub fn discover() -> std::result::Result<Vec<Found>, String> {
+/// Fails if there is no driver. Otherwise it gives each card, or why that cannot be used.
+pub fn discover() -> std::result::Result<Vec<Finding<Driven<Cuda>>>, &'static str> {
     if size_of::<std::ffi::c_long>() != 8 {
-        return Err(
-            "the CUDA back end needs 64-bit Linux; elsewhere NVIDIA's driver has OpenCL".to_owned()
-        );
+        return Err("the CUDA back end needs 64-bit Linux; elsewhere NVIDIA's driver has OpenCL");
     }
-    // SAFETY: loading the library has no conditions.
-    if !unsafe { sys::is_culib_present() } {
-        return Err("CUDA's driver library was not found: install NVIDIA's driver".to_owned());
+    if !sys::is_installed() {
+        return Err("CUDA's driver library was not found: install NVIDIA's driver");
     }
-    let unable = |error| format!("NVIDIA's driver cannot start CUDA: {error}");
+    Ok(match start() {
+        Ok((version, cards)) => {
+            let find = |number| {
+                describe(number, version).map_err(|why| (format!("CUDA's card {number}"), why))
+            };
+            (0..cards).map(find).collect()
+        }
+        Err(why) => vec![Err(("CUDA".to_owned(), why))],
+    })
+}
+
+/// Gives the driver's version, and how many cards it has.
+fn start() -> Result<(i32, i32)> {
+    let unable = |error: Error| error.within("NVIDIA's driver cannot start CUDA");
     // SAFETY: these calls have no conditions.
     let version =
         unsafe { call!(cuInit(0)).and_then(|()| get!(cuDriverGetVersion())) }.map_err(unable)?;
     if version < OLDEST_DRIVER {
-        return Err("NVIDIA's driver is older than CUDA 11.4: install a newer one".to_owned());
+        return Err(Error::refused("NVIDIA's driver is older than CUDA 11.4: install a newer one"));
     }
-    let (compiler, mut found) = (Arc::new(Compiler::load()?), Vec::new());
-    let mut why = "NVIDIA's driver lists no card".to_owned();
     // SAFETY: the driver has started.
-    for number in 0..unsafe { get!(cuDeviceGetCount()) }.map_err(unable)? {
-        match describe(number, version, &compiler) {
-            Ok(device) => found.push(device),
-            Err(error) => {
-                why = format!("CUDA's card {number} is left out: {error}");
-                log::warn!("{why}");
-            }
-        }
+    match unsafe { get!(cuDeviceGetCount()) }.map_err(unable)? {
+        0 => Err(Error::refused("NVIDIA's driver lists no card")),
+        cards => Ok((version, cards)),
     }
-    if found.is_empty() { Err(why) } else { Ok(found) }
 }
 
-fn describe(number: i32, version: i32, compiler: &Arc<Compiler>) -> Result<Found> {
+fn describe(number: i32, version: i32) -> Result<(Description, Driven<Cuda>)> {
     let mut name = [0u8; 256];
     // SAFETY: the driver has started and has listed the card, and the name has that much room.
     let (card, uuid, memory_bytes) = unsafe {
@@ -64,15 +64,8 @@ fn describe(number: i32, version: i32, compiler: &Arc<Compiler>) -> Result<Found
     let name = String::from_utf8_lossy(&name).trim_end_matches('\0').to_owned();
     let major = ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
     let capability = 10 * major + ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-    let nvrtc = format!("NVRTC {}.{}", compiler.version.0, compiler.version.1);
-    let too_new = |what| {
-        crate::Error::refused(format_args!("{nvrtc} is too new for {what}: install an older one"))
-    };
-    let architecture =
-        compiler.architecture(capability as i32).ok_or_else(|| too_new(&name[..]))?;
-    if compiler.version.0 > version / 1000 {
-        return Err(too_new(&format!("a driver of CUDA {}", version / 1000)));
-    }
+    let compiler = Compiler::find(version / 1000, capability as i32)?;
+    let architecture = compiler.architecture(capability as i32).expect("it suits the card");
     let limits = Limits {
         compute_units: ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         max_group_items: ask(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
@@ -91,7 +84,7 @@ fn describe(number: i32, version: i32, compiler: &Arc<Compiler>) -> Result<Found
         rounds_to_nearest: true,
         has_infinity_and_nan: true,
     };
-    let driver = format!("CUDA {}.{}, {nvrtc}", version / 1000, version % 1000 / 10);
+    let driver = format!("CUDA {}.{}, {compiler}", version / 1000, version % 1000 / 10);
     let abilities = Abilities {
         limits: limits.clone(),
         target: Target {
@@ -105,7 +98,7 @@ fn describe(number: i32, version: i32, compiler: &Arc<Compiler>) -> Result<Found
     };
     let cuda = Cuda {
         card,
-        compiler: Arc::clone(compiler),
+        compiler,
         architecture,
         most_shared_bytes: ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
         streams: Default::default(),
@@ -117,7 +110,7 @@ fn describe(number: i32, version: i32, compiler: &Arc<Compiler>) -> Result<Found
         driver,
         kind: DeviceKind::Gpu,
         interface: Interface::Cuda,
-        card: Some(uuid.bytes.map(|it| it.to_ne_bytes()[0])),
+        card: Some(uuid),
         hardware: if is_integrated { Hardware::Integrated } else { Hardware::Discrete },
         limits,
     };

@@ -3,8 +3,6 @@
 //!
 //! Such a kernel must itself wait for those results before it touches memory. No kernel of ours
 //! lets the next one start any sooner, as CUDA allows: blocks that wait would take up its room.
-//!
-//! The types are declared here, since cudarc has them for only some versions of CUDA.
 
 use super::api::{by_name, sys};
 use std::ffi::c_void;

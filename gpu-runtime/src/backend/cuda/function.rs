@@ -97,7 +97,7 @@ impl Function {
         let (_entered, mut raw) = (module.0.enter()?, std::ptr::null_mut());
         // SAFETY: the module is live, and the name is terminated.
         match unsafe { sys::cuModuleGetFunction(&raw mut raw, module.1, symbol.as_ptr()) } {
-            sys::CUresult::CUDA_ERROR_NOT_FOUND => Err(Error::refused(format_args!(
+            sys::CUDA_ERROR_NOT_FOUND => Err(Error::refused(format_args!(
                 "the program has no kernel `{name}`; one in C++ keeps its name only if it is `extern \"C\"`"
             ))),
             status => check("cuModuleGetFunction", status),
@@ -150,7 +150,7 @@ impl Function {
                 let (mut offset, mut bytes) = (0, 0);
                 // SAFETY: the function is live, and a position past the last is an error.
                 let status = unsafe { ask(self.raw, position, &raw mut offset, &raw mut bytes) };
-                (status == sys::CUresult::CUDA_SUCCESS).then_some(Parameter::Bytes(bytes))
+                (status == sys::CUDA_SUCCESS).then_some(Parameter::Bytes(bytes))
             };
             (0..).map_while(size).collect()
         };

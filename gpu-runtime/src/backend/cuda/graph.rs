@@ -1,45 +1,15 @@
 //! Launches a run of kernels as one graph, and changes only the nodes that differ the next time.
 
-use super::api::{Context, Graph, GraphExec, by_name, call, check, get, sys};
+use super::api::{Context, Graph, GraphExec, call, check, get, sys};
 use super::early;
 use super::function::KernelCall;
 use super::stream::Stream;
+use crate::Result;
 use crate::backend::Replay;
 use crate::backend::driven::driver::Queue;
-use crate::{Error, Result};
-use std::ffi::c_void;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
-
-/// The first version of `CUDA_KERNEL_NODE_PARAMS`, which every driver takes.
-#[repr(C)]
-struct NodeParams {
-    function: sys::CUfunction,
-    blocks: [u32; 3],
-    block: [u32; 3],
-    shared_bytes: u32,
-    arguments: *mut *mut c_void,
-    extra: *mut *mut c_void,
-}
-
-type Node = sys::CUgraphNode;
-type AddNode = unsafe extern "C" fn(
-    *mut Node,
-    sys::CUgraph,
-    *const Node,
-    usize,
-    *const NodeParams,
-) -> sys::CUresult;
-type SetNode = unsafe extern "C" fn(sys::CUgraphExec, Node, *const NodeParams) -> sys::CUresult;
-
-// SAFETY: those are their types.
-static FUNCTIONS: LazyLock<Option<(AddNode, SetNode)>> = LazyLock::new(|| unsafe {
-    by_name("cuGraphAddKernelNode").zip(by_name("cuGraphExecKernelNodeSetParams"))
-});
-
-fn functions() -> Result<(AddNode, SetNode)> {
-    FUNCTIONS.ok_or_else(|| Error::refused("the driver has no graphs"))
-}
+use std::sync::Arc;
+use sys::{CUgraphNode as Node, NodeParams};
 
 fn with_params<T>(command: &KernelCall, work: impl FnOnce(&NodeParams) -> T) -> T {
     let (&KernelCall { function, blocks, block, shared_bytes, .. }, mut all) =
@@ -69,7 +39,7 @@ unsafe impl Sync for Chain {}
 
 impl Chain {
     fn new(context: Context, commands: &[Arc<KernelCall>]) -> Result<Self> {
-        let ((add, _), _entered, mut nodes) = (functions()?, context.enter()?, Vec::new());
+        let (_entered, mut nodes) = (context.enter()?, Vec::new());
         // SAFETY: the new objects have no owners, each command suits its function, and a node
         // depends on the one before it. It starts early only if it waits for that one itself.
         unsafe {
@@ -79,10 +49,9 @@ impl Chain {
                 let early = last.zip(early::ADD_EDGES.filter(|_| command.awaits));
                 let plain = last.filter(|_| early.is_none());
                 let (before, count) = plain.map_or((std::ptr::null(), 0), |it| (&raw const *it, 1));
-                check(
-                    "cuGraphAddKernelNode",
-                    with_params(command, |it| add(&raw mut node, graph.1, before, count, it)),
-                )?;
+                with_params(command, |it| {
+                    call!(cuGraphAddKernelNode(&raw mut node, graph.1, before, count, it))
+                })?;
                 if let Some((last, add_edges)) = early {
                     let status = add_edges(graph.1, last, &node, &early::EDGE, 1);
                     check("cuGraphAddDependencies_v2", status)?;
@@ -103,14 +72,14 @@ impl Chain {
 
     /// It must suit the commands.
     fn update(mut self, commands: &[Arc<KernelCall>]) -> Result<Self> {
-        let ((_, set), _entered) = (functions()?, self.executable.0.enter()?);
+        let _entered = self.executable.0.enter()?;
         for ((node, known), command) in self.nodes.iter_mut().zip(commands) {
             if !Arc::ptr_eq(known, command) {
                 if known != command {
                     // SAFETY: the node is this graph's, and the command suits its function.
-                    let status =
-                        with_params(command, |it| unsafe { set(self.executable.1, *node, it) });
-                    check("cuGraphExecKernelNodeSetParams", status)?;
+                    with_params(command, |it| unsafe {
+                        call!(cuGraphExecKernelNodeSetParams(self.executable.1, *node, it))
+                    })?;
                 }
                 *known = Arc::clone(command);
             }

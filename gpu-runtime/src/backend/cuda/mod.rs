@@ -1,4 +1,4 @@
-//! CUDA as a [`Driver`]. No other module names cudarc.
+//! CUDA as a [`Driver`].
 
 mod api;
 mod discovery;
@@ -8,10 +8,11 @@ mod graph;
 mod module;
 mod nvrtc;
 mod stream;
+mod sys;
 
 pub use discovery::discover;
 
-use self::api::{Context, HostMemory, call, get, sys};
+use self::api::{Context, HostMemory, call, get};
 use self::function::Function;
 use self::module::Program;
 use self::nvrtc::Compiler;
@@ -23,11 +24,10 @@ use super::driven::driver::{BuildOptions, Driver, Handle, Pinned, Purpose, Queue
 use super::driven::signature::Signature;
 use crate::sync::TryOnce;
 use crate::{Error, Result};
-use std::sync::Arc;
 
 pub struct Cuda {
     card: sys::CUdevice,
-    compiler: Arc<Compiler>,
+    compiler: Compiler,
     /// As NVRTC names it.
     architecture: String,
     /// What a function may ask for, which is more than any has by itself.
@@ -49,7 +49,7 @@ fn generated_options(may_fuse: bool) -> String {
 #[cfg(feature = "testing")]
 pub fn compile_for(source: &str, capability: u32) -> Result<Vec<u8>> {
     static COMPILER: TryOnce<Compiler> = TryOnce::new();
-    let compiler = COMPILER.get(|| Compiler::load().map_err(Error::refused))?;
+    let compiler = COMPILER.get(|| Compiler::find(nvrtc::NEWEST_KNOWN, capability as i32))?;
     compiler.compile(source, &format!("sm_{capability}"), &generated_options(false))
 }
 

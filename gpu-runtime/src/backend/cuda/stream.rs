@@ -1,6 +1,6 @@
 //! A stream, which can hold a thread's kernels back for a graph.
 
-use super::api::{Context, Event, RawStream, by_name, call, check, get, sys};
+use super::api::{Context, Event, RawStream, call, check, get, sys};
 use super::function::{Function, KernelCall};
 use super::graph::Recording;
 use crate::backend::Replay;
@@ -38,7 +38,7 @@ fn address(memory: Handle, at: usize) -> sys::CUdeviceptr {
 impl Stream {
     /// It is not ordered with the default stream, which other libraries use.
     pub fn new(context: Context) -> Result<Self> {
-        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        let flags = sys::CU_STREAM_NON_BLOCKING;
         // SAFETY: the new stream has no owner.
         let raw = unsafe { RawStream::adopt(context, get!(context, cuStreamCreate(flags))?) };
         Ok(Self(Arc::new(Shared { raw, holder: AtomicUsize::new(0), held: Mutex::default() })))
@@ -73,11 +73,11 @@ impl Stream {
         self.flush().map(|()| self.raw())
     }
 
-    fn record(&self, flags: sys::CUevent_flags) -> Result<Event> {
+    fn record(&self, flags: u32) -> Result<Event> {
         let (context, stream) = (self.context(), self.next()?);
         // SAFETY: the new event has no owner, and the stream is live.
         unsafe {
-            let event = Event::adopt(context, get!(context, cuEventCreate(flags as u32))?);
+            let event = Event::adopt(context, get!(context, cuEventCreate(flags))?);
             call!(context, cuEventRecord(event.1, stream)).map(|()| event)
         }
     }
@@ -178,7 +178,7 @@ impl Queue for Stream {
         grid: Grid,
         events: &mut Vec<Event>,
     ) -> Result<()> {
-        let timed = sys::CUevent_flags::CU_EVENT_DEFAULT;
+        let timed = sys::CU_EVENT_DEFAULT;
         if events.is_empty() {
             events.push(self.record(timed)?);
         }
@@ -188,28 +188,22 @@ impl Queue for Stream {
     }
 
     fn elapsed(&self, events: &[Event]) -> Option<Duration> {
-        type Between = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
-        let (_entered, mut milliseconds) = (self.context().enter().ok()?, 0.0);
-        // SAFETY: that is its type, and the events are live.
-        let status = unsafe {
-            by_name::<Between>("cuEventElapsedTime")?(
-                &raw mut milliseconds,
-                events.first()?.1,
-                events.last()?.1,
-            )
-        };
-        status.result().ok().and(Duration::try_from_secs_f32(milliseconds / 1e3).ok())
+        let (first, last) = (events.first()?.1, events.last()?.1);
+        // SAFETY: the events are live.
+        let milliseconds: f32 =
+            unsafe { get!(self.context(), cuEventElapsedTime(first, last)) }.ok()?;
+        Duration::try_from_secs_f32(milliseconds / 1e3).ok()
     }
 
     fn mark(&self) -> Result<Event> {
-        self.record(sys::CUevent_flags::CU_EVENT_DISABLE_TIMING)
+        self.record(sys::CU_EVENT_DISABLE_TIMING)
     }
 
     fn has_ended(&self, event: &Event) -> Result<bool> {
         let _entered = self.context().enter()?;
         // SAFETY: the event is live.
         match unsafe { sys::cuEventQuery(event.1) } {
-            sys::CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            sys::CUDA_ERROR_NOT_READY => Ok(false),
             status => check("cuEventQuery", status).map(|()| true),
         }
     }

@@ -1,12 +1,12 @@
-//! Finds the OpenCL devices. With no library or no platform there are none.
+//! Finds the OpenCL devices, and the drivers and devices that cannot be used.
 
 use super::api::{Answer, Api, handles, info, number, text};
-use super::quirks::Quirks;
+use super::quirks::{Quirks, RUSTICL};
 use super::{DeviceId, OpenCl};
-use crate::Result;
 use crate::backend::driven::Driven;
 use crate::backend::driven::driver::{Abilities, Handle};
-use crate::description::{Description, DeviceKind, Hardware, Interface, Limits};
+use crate::description::{Description, DeviceKind, Finding, Hardware, Interface, Limits};
+use crate::{Error, Result};
 
 use gpu_compiler::{ConstantMemory, Dialect, Kernel, Target};
 use opencl3::device::*;
@@ -19,6 +19,8 @@ const LAYER_OVER_DIRECT3D: &str = "OpenCLOn12";
 /// Parts of the names of programs that pose as a GPU or an accelerator.
 const EMULATORS: [&str; 2] = ["FPGA Emulation", "Microsoft Basic Render"];
 
+/// Where Linux's loaders look for drivers.
+const DRIVERS_FOLDER: &str = "/etc/OpenCL/vendors";
 const C_3: &str = "CL3.0";
 
 struct Found {
@@ -29,24 +31,22 @@ struct Found {
 }
 
 /// Must not run on two threads at once: PoCL would show one of them no devices.
-pub fn discover() -> Vec<(Description, Driven<OpenCl>)> {
-    if cfg!(all(windows, target_arch = "x86")) {
-        // The driver's functions are `stdcall` there, and cl3 would corrupt the stack.
-        log::warn!("OpenCL is not supported on 32-bit Windows; build for 64 bits");
-        return Vec::new();
-    }
-    // SAFETY: the macro gives all the arguments.
-    let platforms = unsafe { handles!(API, clGetPlatformIDs()) }
-        .inspect_err(|error| log::info!("no OpenCL platform: {error}"));
-    let mut found = Vec::new();
-    for platform in platforms.unwrap_or_default() {
+pub fn discover() -> Vec<Finding<Driven<OpenCl>>> {
+    let platforms = match platforms() {
+        Ok(platforms) => platforms,
+        Err(why) => return vec![Err(("OpenCL".to_owned(), why))],
+    };
+    let (mut found, mut unusable) = (Vec::new(), Vec::new());
+    for platform in platforms {
         // SAFETY: the driver has listed the platform.
-        let devices = unsafe { handles!(API, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL)) };
-        for device in devices.unwrap_or_default() {
+        let (name, devices) = unsafe { devices_of(platform) };
+        let devices = devices.map_err(|why| unusable.push((name.clone(), why)));
+        for device in devices.unwrap_or_default().into_iter().map(DeviceId) {
+            let name = device.text(CL_DEVICE_NAME).unwrap_or(format!("a device of {name}"));
             // SAFETY: as above.
-            match unsafe { describe(platform, DeviceId(device)) } {
-                Ok(device) => found.extend(device),
-                Err(error) => log::warn!("an OpenCL device could not be queried: {error}"),
+            match unsafe { describe(platform, device) } {
+                Ok(device) => found.push(device),
+                Err(why) => unusable.push((name, why)),
             }
         }
     }
@@ -54,7 +54,61 @@ pub fn discover() -> Vec<(Description, Driven<OpenCl>)> {
         found.into_iter().partition(|it| it.is_layered);
     layered.retain(|it| !it.is_repeat_of_any(&found));
     found.append(&mut layered);
-    found.into_iter().map(|it| (it.description, it.backend)).collect()
+    let found = found.into_iter().map(|it| Ok((it.description, it.backend)));
+    found.chain(unusable.into_iter().map(Err)).collect()
+}
+
+/// Having none is an error only if a driver is installed.
+fn platforms() -> Result<Vec<Handle>> {
+    if cfg!(all(windows, target_arch = "x86")) {
+        // The driver's functions are `stdcall` there, and cl3 would corrupt the stack.
+        return Err(Error::refused("it is not supported on 32-bit Windows; build for 64 bits"));
+    }
+    // SAFETY: the macro gives all the arguments.
+    unsafe { handles!(API, clGetPlatformIDs()) }.or_else(|error| {
+        log::info!("no OpenCL platform: {error}");
+        let folder = std::env::var_os("OCL_ICD_VENDORS").unwrap_or(DRIVERS_FOLDER.into());
+        let mut files =
+            std::fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        let Some(file) = files.find(|it| it.extension().is_some_and(|it| it == "icd")) else {
+            return Ok(Vec::new());
+        };
+        let lack = match cl3::is_opencl_runtime_available() {
+            true => "the library that it names does not load, or finds no hardware",
+            false => {
+                "the loader, libOpenCL.so.1, is missing; on Debian, install ocl-icd-libopencl1"
+            }
+        };
+        Err(Error::refused(format_args!(
+            "there is a driver's file, {}, but {lack}",
+            file.display()
+        )))
+    })
+}
+
+/// A platform's name, and its devices or why it has none.
+///
+/// # Safety
+/// `platform` must be one that the driver has listed.
+unsafe fn devices_of(platform: Handle) -> (String, Result<Vec<Handle>>) {
+    // SAFETY: the caller's promise.
+    let (name, devices) = unsafe {
+        let devices = handles!(API, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL));
+        (info!(API, clGetPlatformInfo(platform; CL_PLATFORM_NAME)), devices)
+    };
+    let name = name.map_or("an OpenCL driver".to_owned(), |it| text(&it));
+    let advice = if name == RUSTICL {
+        "; set RUSTICL_ENABLE to your card's driver, such as `radeonsi` or `iris`"
+    } else {
+        ""
+    };
+    let none =
+        |detail: String| Error::refused(format_args!("the driver lists no device{detail}{advice}"));
+    let devices = match devices {
+        Ok(devices) if devices.is_empty() => Err(none(String::new())),
+        devices => devices.map_err(|error| none(format!(" ({error})"))),
+    };
+    (name, devices)
 }
 
 impl Found {
@@ -74,12 +128,13 @@ impl Found {
 
 /// # Safety
 /// `platform` must be one that the driver has listed.
-unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> {
+unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Found> {
     let name = device.text(CL_DEVICE_NAME)?;
-    let is_little = device.number(CL_DEVICE_ENDIAN_LITTLE)? != 0 && cfg!(target_endian = "little");
-    if device.number(CL_DEVICE_AVAILABLE)? == 0 || !is_little {
-        log::warn!("{name} is left out: it is unavailable, or it or the host is big-endian");
-        return Ok(None);
+    if device.number(CL_DEVICE_AVAILABLE)? == 0 {
+        return Err(Error::refused("its driver says that it is not available"));
+    }
+    if device.number(CL_DEVICE_ENDIAN_LITTLE)? == 0 || cfg!(target_endian = "big") {
+        return Err(Error::refused("it or the host is big-endian"));
     }
     // SAFETY: the caller's promise.
     let of_platform =
@@ -137,7 +192,7 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Option<Found>> 
     let (backend, interface) = (Driven::new(opencl, abilities), Interface::OpenCl);
     let description = Description { name, vendor, driver, kind, interface, card, hardware, limits };
     let is_layered = platform_name == LAYER_OVER_DIRECT3D;
-    Ok(Some(Found { description, backend, vendor_id, is_layered }))
+    Ok(Found { description, backend, vendor_id, is_layered })
 }
 
 impl DeviceId {
