@@ -1,9 +1,12 @@
 """The kernels on NumPy's arrays: python -m unittest test_numpy"""
 
+import sys
+import threading
 import unittest
 
 import numpy as np
 import rust_kernels
+from numpy.lib.stride_tricks import as_strided
 
 
 class OnArrays(unittest.TestCase):
@@ -20,12 +23,28 @@ class OnArrays(unittest.TestCase):
         rust_kernels.take(table, np.int64([1, 1, 0]), out)
         self.assertEqual(out.tolist(), [6, 6, 5])
 
+    def test_other_threads_run_during_a_call(self) -> None:
+        x, y = np.ones((2, 1 << 20), np.float32)
+        # Only a call that gives the interpreter up then lets another thread run.
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1000)
+        rust_kernels.saxpy(1.0, x, y)
+        go, ran = threading.Event(), []
+        other = threading.Thread(target=lambda: ran.append(go.wait()))
+        other.start()
+        go.set()
+        self.assertTrue(any(rust_kernels.saxpy(1.0, x, y) and ran for _ in range(100)))
+        other.join()
+
     def test_a_wrong_argument_is_named(self) -> None:
         x, frozen = np.ones(8, np.float32), np.frombuffer(bytes(32), np.float32)
         for arguments, kind, text in [
             ((np.ones(8), x), TypeError, "`x` must have elements of type f32"),
             ((x, np.ones(16, np.float32)[::2]), ValueError, "`y` must be contiguous"),
             ((x, x[4:]), ValueError, "`y` .* overlap no other"),
+            ((x, as_strided(x[4:])), ValueError, "`y` .* overlap no other"),
+            ((np.asarray(memoryview(x)), x), ValueError, "`y` .* overlap no other"),
+            ((np.from_dlpack(x), x[7:]), ValueError, "`y` .* overlap no other"),
             ((x, frozen), ValueError, "`y` must be writable"),
             (([1.0], x), ValueError, "`x` must be a NumPy array or a CUDA tensor"),
         ]:

@@ -1,10 +1,39 @@
 """The kernels on PyTorch's CUDA tensors: python -m unittest test_torch"""
 
+import ctypes
 import unittest
 
 import numpy as np
 import rust_kernels
 import torch
+
+
+class OldLender:
+    """Lends a tensor as libraries did before DLPack 1.0. JAX's arrays are read-only."""
+
+    def __init__(self, tensor: torch.Tensor, is_read_only: bool) -> None:
+        self.tensor = tensor
+        self.__dlpack_device__ = tensor.__dlpack_device__
+        self.__cuda_array_interface__ = {"data": (tensor.data_ptr(), is_read_only)}
+
+    def __dlpack__(self, stream: int) -> object:
+        return self.tensor.__dlpack__(stream=stream)
+
+
+class CopyingLender:
+    """Lends a copy, and says so."""
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self.tensor = tensor
+        self.__dlpack_device__ = tensor.__dlpack_device__
+
+    def __dlpack__(self, **options: object) -> object:
+        capsule = self.tensor.clone().__dlpack__(**options)
+        pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        start = pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+        # The flags follow the version and two pointers.
+        ctypes.c_uint64.from_address(start + 24).value |= 2
+        return capsule
 
 
 class OnTensors(unittest.TestCase):
@@ -29,6 +58,32 @@ class OnTensors(unittest.TestCase):
         with self.assertRaisesRegex(rust_kernels.KernelFault, "the len is 2 but the index is 9"):
             rust_kernels.take(table, torch.tensor([0, 9], device="cuda"), out)
         self.assertEqual(table.sum().item(), 2)
+
+    def test_the_stride_of_a_single_row_does_not_matter(self) -> None:
+        y = torch.zeros(1, 3, 2, device="cuda")
+        rust_kernels.saxpy(1.0, np.float32([5, 6]), y[:, -1])
+        self.assertEqual(y.tolist(), [[[0, 0], [0, 0], [5, 6]]])
+
+    def test_an_old_lender_is_written_only_if_it_allows_that(self) -> None:
+        x, y = torch.ones(2, 2, device="cuda")
+        rust_kernels.saxpy(2.0, OldLender(x, True), OldLender(y, False))
+        with self.assertRaisesRegex(ValueError, "`y` must be writable"):
+            rust_kernels.saxpy(2.0, x, OldLender(y, True))
+        self.assertEqual(y.tolist(), [3, 3])
+
+    @unittest.skipIf(torch.__version__ < "2.9", "needs DLPack 1.0")
+    def test_a_copy_is_read_but_not_written(self) -> None:
+        x, y = torch.ones(2, 2, device="cuda")
+        rust_kernels.saxpy(2.0, CopyingLender(x), y)
+        with self.assertRaisesRegex(ValueError, "`y` must be writable"):
+            rust_kernels.saxpy(2.0, x, CopyingLender(y))
+        self.assertEqual(y.tolist(), [3, 3])
+
+    @unittest.skipIf(torch.cuda.device_count() < 2, "needs two cards")
+    def test_a_tensor_need_not_be_on_the_current_card(self) -> None:
+        x, y = torch.ones(2, 2, device="cuda:1")
+        rust_kernels.saxpy(2.0, x, y)
+        self.assertEqual((y.tolist(), torch.cuda.current_device()), ([3, 3], 0))
 
     def test_a_wrong_argument_is_named(self) -> None:
         x = torch.ones(4, 4, device="cuda")

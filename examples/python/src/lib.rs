@@ -1,5 +1,6 @@
 //! A Python module whose functions are Rust kernels, on NumPy's arrays or PyTorch's CUDA tensors.
 
+mod export;
 mod operand;
 mod tensor;
 
@@ -25,8 +26,9 @@ fn exception(error: gpu_runtime::Error) -> PyErr {
 }
 
 /// Waits, so that every stream sees the result and a fault is this call's. Gives the device.
-fn run(launch: Launch) -> PyResult<String> {
-    launch.run().map(|report| report.device().to_string()).map_err(exception)
+/// Python's other threads run meanwhile.
+fn run<'a>(py: Python, launch: impl FnOnce() -> Launch<'a> + Send) -> PyResult<String> {
+    py.detach(|| launch().run().map(|report| report.device().to_string())).map_err(exception)
 }
 
 mod kernels {
@@ -51,18 +53,23 @@ mod kernels {
 
 /// Adds `a * x` to `y`, and returns the name of the device that did it.
 #[pyfunction]
-fn saxpy(a: f32, x: &Bound<PyAny>, y: &Bound<PyAny>) -> PyResult<String> {
+fn saxpy(py: Python, a: f32, x: &Bound<PyAny>, y: &Bound<PyAny>) -> PyResult<String> {
     let x = Input::new("x", x)?;
     let mut y = Output::new("y", y, &[x.span()])?;
-    run(with_arrays!([x] mut y => kernels::saxpy(a, x, y)))
+    with_arrays!([x] mut y => run(py, || kernels::saxpy(a, x, y)))
 }
 
 /// Sets each `out[i]` to `table[indices[i]]`, and returns the name of the device that did it.
 #[pyfunction]
-fn take(table: &Bound<PyAny>, indices: &Bound<PyAny>, out: &Bound<PyAny>) -> PyResult<String> {
+fn take(
+    py: Python,
+    table: &Bound<PyAny>,
+    indices: &Bound<PyAny>,
+    out: &Bound<PyAny>,
+) -> PyResult<String> {
     let (table, indices) = (Input::new("table", table)?, Input::new("indices", indices)?);
     let mut out = Output::new("out", out, &[table.span(), indices.span()])?;
-    run(with_arrays!([table, indices] mut out => kernels::take(table, indices, out)))
+    with_arrays!([table, indices] mut out => run(py, || kernels::take(table, indices, out)))
 }
 
 #[pymodule]

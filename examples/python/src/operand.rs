@@ -64,25 +64,48 @@ impl<'py, T: Element> Input<'py, T> {
     pub fn new(name: &str, object: &Bound<'py, PyAny>) -> PyResult<Self> {
         Ok(match of_numpy(name, object)? {
             Some(array) => Self::Host(array.try_readonly().map_err(|error| wrong(name, error))?),
-            None => Self::Card(Tensor::new(name, object, None)?),
+            None => Self::Card(Tensor::new(name, object, false)?),
         })
     }
 
-    /// Its addresses on a card. The numpy crate finds the overlaps of host arrays.
+    /// Its addresses. CUDA gives a card's memory none of the host's.
     pub fn span(&self) -> Range<u64> {
-        if let Self::Card(tensor) = self { tensor.span.clone() } else { 0..0 }
+        match self {
+            Self::Host(array) => span_of(array),
+            Self::Card(tensor) => tensor.span.clone(),
+        }
     }
 }
 
 impl<'py, T: Element> Output<'py, T> {
-    /// `inputs` are the spans of the launch's other arrays.
+    /// `inputs` are the spans of the launch's other arrays. The numpy crate would miss an overlap of
+    /// arrays that have different bases.
     pub fn new(name: &str, object: &Bound<'py, PyAny>, inputs: &[Range<u64>]) -> PyResult<Self> {
-        let unwritable = |error| {
-            wrong(name, format_args!("must be writable, and overlap no other argument: {error}"))
+        let check_apart = |span: Range<u64>| {
+            let overlaps = |it: &Range<u64>| span.start.max(it.start) < span.end.min(it.end);
+            if inputs.iter().any(overlaps) {
+                Err(wrong(name, "must overlap no other argument"))
+            } else {
+                Ok(())
+            }
         };
         Ok(match of_numpy(name, object)? {
-            Some(array) => Self::Host(array.try_readwrite().map_err(unwritable)?),
-            None => Self::Card(Tensor::new(name, object, Some(inputs))?),
+            Some(array) => {
+                check_apart(span_of(array))?;
+                let unwritable = |error| wrong(name, format_args!("must be writable: {error}"));
+                Self::Host(array.try_readwrite().map_err(unwritable)?)
+            }
+            None => {
+                let tensor = Tensor::new(name, object, true)?;
+                check_apart(tensor.span.clone())?;
+                Self::Card(tensor)
+            }
         })
     }
+}
+
+/// The addresses of a contiguous array.
+fn span_of<T: Element>(array: &Bound<PyArrayDyn<T>>) -> Range<u64> {
+    let start = array.data().addr();
+    start as u64..(start + array.len() * size_of::<T>()) as u64
 }
