@@ -6,3 +6,9 @@ $T $hidden($T a) {
 #endif
     return a;
 }
+
+// With AVX-512, Intel's runtime gives `x` for some `x % x`.
+$T $rem($T a, $T b) {
+    $T rest = fmod(a, b);
+    return fabs(rest) == fabs(b) ? copysign(($T)0, a) : rest;
+}

@@ -12,6 +12,10 @@ use crate::schedule::{Form, GroupCount, Mapping, Schedule, Teamwork};
 const ZEROED_MEMBERS: [&str; 2] =
     ["site, call, failed_call, rounds, lane, across, down, stride", "first, second, x, y, z"];
 
+/// Intel's CPU runtime would keep a group's lanes for 16 threads at once, on its caller's stack.
+const UNVECTORISED: &str =
+    "#ifdef cl_intel_vec_len_hint\n__attribute__((intel_vec_len_hint(1)))\n#endif\n";
+
 /// A `__kernel` function.
 pub struct EntryPoint {
     /// Its name.
@@ -166,8 +170,9 @@ impl Writer<'_> {
         let group = lowered.mapping().map(|it| [it.threads(), 1, 1]).or(self.only_group);
         let leaves_room = form.is_some_and(|it| it.schedule().uses_matrix_units());
         let name = entry_name(self.kernel, *form);
+        let hint = if self.kernel.runs_groups_as_lanes(self.target) { UNVECTORISED } else { "" };
         self.append(&format!(
-            "{} {name}(\n    {}\n) {{\n    {}\n{body}}}",
+            "{hint}{} {name}(\n    {}\n) {{\n    {}\n{body}}}",
             self.target.dialect.entry_point(group, leaves_room),
             [head.arguments, head.locals].concat().join(",\n    "),
             head.lines.join("\n    ")
