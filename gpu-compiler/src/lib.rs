@@ -33,7 +33,7 @@ mod unit;
 pub use kernel::{ArrayParam, Kernel, LocalLen, OnDevice};
 #[cfg(feature = "link")]
 pub use target::{ConstantMemory, Dialect, Target};
-pub use types::{Layout, Reduction, ScalarType, Type};
+pub use types::{Layout, Reduction, ScalarType, Type, TypeName};
 #[cfg(feature = "link")]
 pub use unit::Filled;
 pub use unit::{Options, Unit};

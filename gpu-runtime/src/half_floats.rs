@@ -5,8 +5,8 @@
 #![allow(missing_docs)]
 
 use crate::device;
-use crate::kernel::{ByValue, Helper, Operator, stub};
-use crate::value::{Element, Plain, Value, half_bits};
+use crate::kernel::{Helper, Operator, stub};
+use crate::value::{ByValue, Element, Plain, TypeName, Value, half_bits};
 use half::{bf16, f16};
 use std::cmp::Ordering;
 use std::ops::{
@@ -221,6 +221,11 @@ macro_rules! half {
             type UserType = $half;
             type Parts = ();
             crate::__by_fields!([0: u16]; &[]; Self);
+
+            /// That of the stand-in, whose helpers take it.
+            fn name() -> Option<TypeName> {
+                <$stand_in as Plain>::Stored::name()
+            }
 
             #[inline(always)]
             fn from_user(value: &$half) -> Self {

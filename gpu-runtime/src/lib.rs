@@ -50,7 +50,7 @@ mod host_array;
 mod ids;
 mod kernel;
 mod launch;
-mod method_trial;
+
 mod profile;
 mod range;
 mod sync;
@@ -197,7 +197,6 @@ pub mod prelude {
 /// What generated code uses. It changes with the macros, and is no API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::__by_fields as by_fields;
     pub use crate::array::{Argument, Array, ArrayMut, Total};
     pub use crate::body::{
         CHECK_ALL, Context, Definition, FEW_LANES, Flow, Forms, Frame, LANES, Setup, Site, Spread,
@@ -207,17 +206,18 @@ pub mod __private {
     };
     pub use crate::capture::{
         CaptureArray, CaptureArrayMut, CaptureValue, Elements, Indexed, IndexedMut, IndexesAnyhow,
-        Measure, Table, checked_argument, has_length,
+        Iterated, IteratesAnyhow, Measure, Table, checked_argument, has_length,
     };
     #[cfg(feature = "half")]
     pub use crate::half_floats::HalfMethods;
     pub use crate::kernel::*;
     pub use crate::launch::{Launch, Ranged, Unranged, launch};
-    pub use crate::method_trial::is_standard;
+    pub use crate::{__by_fields as by_fields, __hides as hides};
+
     pub use crate::range::Tile;
     pub use crate::value::{
-        Element, Field, Number, Plain, Scalar, Type, Value, Words, is_plain, laid_out, member,
-        retyped, same, variant,
+        Builtin, ByValue, Element, Field, Float, InFamily, Int, Number, Plain, Reach, Scalar, Type,
+        TypeName, Value, Words, greatest, is_plain, laid_out, member, retyped, same, variant,
     };
     pub use crate::work_group;
     pub use gpu_compiler::Reduction;

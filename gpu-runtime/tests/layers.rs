@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["backend"],
     &["device"],
     &["array", "profile", "math", "random", "half_floats"],
-    &["launch", "method_trial"],
+    &["launch"],
     &["buffer", "algorithms"],
     &["graph", "raw", "timely", "testing"],
     &["capture"],

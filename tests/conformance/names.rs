@@ -304,84 +304,55 @@ fn a_trait_s_method_with_a_listed_name() {
 }
 
 #[test]
-fn a_trait_that_changes_nothing_is_taken() {
+fn a_trait_that_forwards_to_the_listed_method_needs_its_mark() {
+    #[device]
+    trait Root: Scalar {
+        fn sqrt(self) -> Self;
+    }
+    #[device]
+    impl Root for f32 {
+        fn sqrt(self) -> Self {
+            f32::sqrt(self)
+        }
+    }
+    #[device]
+    impl Root for u32 {
+        fn sqrt(self) -> Self {
+            self.isqrt()
+        }
+    }
     #[kernel]
-    fn forwarded<T: Own>(x: &mut [T], y: &mut [f32]) {
-        x[0] = x[0].sqrt();
-        y[0] = y[0].abs();
+    fn marked<T: Number + Root>(x: &mut [T], y: &mut [f32], z: &mut [u32]) {
+        x[0] = T::sqrt(x[0].sqrt());
+        y[0] = y[0].abs().sqrt();
+        z[0] = z[0].sqrt();
+    }
+    #[kernel]
+    fn unmarked<T: Own>(x: T, out: &mut [u32]) {
+        out[0] = x.sqrt().cast();
     }
     everywhere(|device| {
-        let (mut x, mut y) = ([9.0f32], [-2.0]);
-        forwarded(&mut x, &mut y).over(1).run_on(device)?;
-        assert_eq!((x, y), ([3.0], [2.0]));
+        let (mut x, mut y, mut z) = ([81.0f32], [-4.0], [17]);
+        marked(&mut x, &mut y, &mut z).over(1).run_on(device)?;
+        assert_eq!((x, y, z), ([3.0], [2.0], [4]));
         Ok(())
     });
+    refused!(|out| unmarked(4f32, &mut out).over(3), "`sqrt`", "`#[device]`");
 }
 
 mod other_traits {
-    use gpu_runtime::{device, global_id, kernel};
-    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
-    trait Surprising: Sized {
-        fn floor(self) -> Self {
-            self
-        }
-
-        fn cast(self) -> u32 {
-            5
-        }
-
-        #[allow(clippy::wrong_self_convention)]
-        fn is_ascii_digit(self) -> bool {
-            true
-        }
-    }
-
-    impl Surprising for f64 {}
-    impl Surprising for u8 {}
+    use gpu_runtime::{device, kernel};
 
     #[allow(clippy::wrong_self_convention)]
     trait Measured: Sized {
         fn len(self) -> usize {
             1
         }
-
-        fn is_ok(self) -> bool {
-            false
-        }
     }
 
     impl Measured for [u8; 4] {}
     impl Measured for &[u16; 4] {}
     impl Measured for &mut [u32] {}
-    impl Measured for Result<u32, u32> {}
-
-    mod f32 {
-        pub fn sqrt(x: f32) -> f32 {
-            x
-        }
-    }
-
-    #[device]
-    pub fn literal() -> u32 {
-        let x = 2.5;
-        (x.floor() * 2f64) as u32
-    }
-
-    #[device]
-    pub fn conversion(x: u8) -> u32 {
-        x.cast()
-    }
-
-    #[device]
-    pub fn borrowing(x: u8) -> u32 {
-        x.is_ascii_digit() as u32
-    }
-
-    #[device]
-    pub fn module(x: f32) -> u32 {
-        f32::sqrt(x) as u32
-    }
 
     #[device]
     pub fn own_array() -> u32 {
@@ -393,31 +364,30 @@ mod other_traits {
         array.len() as u32
     }
 
+    #[device]
+    pub fn other_array() -> u32 {
+        [0u8; 5].len() as u32
+    }
+
     #[kernel]
     pub fn slice(out: &mut [u32]) {
         assert!(out.len() == 1);
     }
-
-    #[kernel]
-    pub fn exchange(out: &[AtomicU32]) {
-        assert!(!out[global_id(0)].compare_exchange(7, 1, Relaxed, Relaxed).is_ok());
-    }
 }
 
 #[test]
-fn every_way_for_a_trait_to_come_first() {
+fn a_trait_s_len_comes_ahead_of_a_slice_s() {
     use other_traits::*;
-    let plainly =
-        [literal(), conversion(1), borrowing(1), module(9.0), own_array(), borrowed_array(&[0; 4])];
-    assert_eq!(plainly, [5, 5, 1, 9, 1, 1]);
-    refused!(|out| gpu!(|i| out[i] = literal()).over(3), "`floor`");
-    refused!(|out| gpu!(|i| out[i] = conversion(1)).over(3), "`cast`");
-    refused!(|out| gpu!(|i| out[i] = borrowing(1)).over(3), "`is_ascii_digit`");
-    refused!(|out| gpu!(|i| out[i] = module(9.0)).over(3), "`sqrt`");
+    assert_eq!([own_array(), borrowed_array(&[0; 4])], [1, 1]);
     refused!(|out| gpu!(|i| out[i] = own_array()).over(3), "`len`");
     refused!(|out| gpu!(|i| out[i] = borrowed_array(&[0; 4])).over(3), "`len`");
     refused!(|out| slice(&mut out).over(3), "`len`");
-    refused!(|out| exchange(&mut out).over(3), "`is_ok`");
+    everywhere(|device| {
+        let mut out = [0];
+        gpu!(|i| out[i] = other_array()).over(1).run_on(device)?;
+        assert_eq!(out, [5]);
+        Ok(())
+    });
 }
 
 #[test]

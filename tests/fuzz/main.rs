@@ -17,6 +17,7 @@ mod nests;
 #[path = "../common/random.rs"]
 mod random;
 mod statements;
+mod surroundings;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -49,13 +50,13 @@ const NESTS: Family = Family {
 
 const KERNELS_PER_PROGRAM: usize = 125;
 
-fn seeds(family: &Family) -> Vec<u64> {
+fn seeds(quick: &str) -> Vec<u64> {
     let number = |text: &str| text.parse::<u64>().expect("FUZZ_SEEDS is like 7,100..200");
     let range = |text: &str| match text.split_once("..") {
         Some((first, end)) => number(first)..number(end),
         None => number(text)..number(text) + 1,
     };
-    let text = env::var("FUZZ_SEEDS").unwrap_or_else(|_| family.quick.to_owned());
+    let text = env::var("FUZZ_SEEDS").unwrap_or_else(|_| quick.to_owned());
     let seeds: BTreeSet<u64> = text.split(',').flat_map(range).collect();
     seeds.into_iter().collect()
 }
@@ -116,7 +117,7 @@ fn fuzz(family: &Family, profile: Profile) {
     };
     let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fuzz");
     let (folder, target) = (shared.join(&package), shared.join("target"));
-    for seeds in seeds(family).chunks(KERNELS_PER_PROGRAM) {
+    for seeds in seeds(family.quick).chunks(KERNELS_PER_PROGRAM) {
         write_crate(family, &folder, &manifest(&package, profile), seeds);
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(["build", "--quiet", "--offline", "--target-dir"]).arg(&target);

@@ -91,8 +91,12 @@ pub struct Op {
 
 /// In a unit, positions from this one on stand for named fields, which only rustc can place.
 pub const FIRST_MEMBER: usize = 1 << 16;
-/// The position of a field that a type lacks, as a struct lacks a variant. It reads as zero.
-pub const NO_FIELD: usize = usize::MAX;
+/// The position of the field that says which variant a value is, if its type is a struct. That has
+/// one variant, whose number is 0 and is not stored.
+pub const ONLY_VARIANT: usize = usize::MAX;
+
+/// The position of a field that a type lacks. A program that uses one does not pass the validator.
+pub const UNKNOWN_FIELD: usize = usize::MAX - 1;
 
 /// Where a work-item is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]

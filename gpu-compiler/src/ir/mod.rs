@@ -14,7 +14,7 @@ mod print;
 mod renumber;
 mod site;
 mod stmt;
-#[cfg(all(feature = "link", any(test, feature = "validate")))]
+#[cfg(feature = "link")]
 mod validate;
 mod walk;
 

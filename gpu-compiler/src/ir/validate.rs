@@ -1,6 +1,5 @@
 //! Checks what every pass may assume of a program and must leave true.
 
-use super::print::Printer;
 use super::*;
 use crate::operations::Kind;
 
@@ -16,23 +15,20 @@ impl Program {
     /// # Errors
     /// The first mistake, with the statement that has it.
     pub fn validate(&self) -> Outcome {
-        for (number, (function, is_live)) in self.functions.iter().zip(self.reached()).enumerate() {
-            let scope = function.value_params().collect();
-            let mut validator = Validator {
-                program: self,
-                function,
-                number,
-                scope,
-                in_lanes: Vec::new(),
-                loops: 0,
-            };
-            if is_live {
-                validator
-                    .block(&function.body)
-                    .map_err(|error| format!("in `{}`: {error}", function.name))?;
-            }
-        }
-        Ok(())
+        let live = self.reached().into_iter().enumerate().filter(|(_, is_live)| *is_live);
+        live.into_iter().try_for_each(|(number, _)| self.validate_function(number))
+    }
+
+    /// The same for one function, with its setup.
+    pub(crate) fn validate_function(&self, number: usize) -> Outcome {
+        let function = &self.functions[number];
+        let check = |block: &Block, not_yet: &[VarId]| {
+            let scope = function.value_params().filter(|var| !not_yet.contains(var)).collect();
+            Validator { program: self, function, number, scope, in_lanes: Vec::new(), loops: 0 }
+                .block(block)
+        };
+        (function.setup.iter().try_for_each(|setup| check(&setup.body, &setup.exports)))
+            .and_then(|()| check(&function.body, &[]))
     }
 }
 
@@ -50,8 +46,7 @@ impl Validator<'_> {
     fn block(&mut self, block: &Block) -> Outcome {
         let outer = self.scope.len();
         for stmt in block {
-            let printer = Printer { program: self.program, function: self.function };
-            self.stmt(stmt).map_err(|error| format!("{error}, in `{}`", printer.head(stmt)))?;
+            self.stmt(stmt).map_err(|error| self.located(error, stmt))?;
             let (before, loops) = (self.scope.len(), self.loops);
             if let Stmt::For(steps, _) = stmt {
                 self.scope.push(steps.var);
@@ -70,6 +65,23 @@ impl Validator<'_> {
         Ok(())
     }
 
+    /// Adds to a mistake its function or the line of a kernel's call, and in tests the statement.
+    fn located(&self, mut mistake: String, stmt: &Stmt) -> String {
+        if let Stmt::Call(Call { line: CallLine(Some(at)), .. }) = stmt
+            && let Some(SourceLine { file, line }) = self.function.call_lines.get(*at)
+        {
+            mistake = format!("{file}:{line}: {mistake}");
+        } else {
+            mistake = format!("in `{}`, {mistake}", self.function.name);
+        }
+        #[cfg(any(test, feature = "validate"))]
+        {
+            let printer = super::print::Printer { program: self.program, function: self.function };
+            mistake += &format!(", in `{}`", printer.head(stmt));
+        }
+        mistake
+    }
+
     fn variable(&self, var: VarId) -> Result<Ty, String> {
         require(
             self.scope.contains(&var) || self.in_lanes.contains(&var),
@@ -79,7 +91,15 @@ impl Validator<'_> {
     }
 
     fn has_type(&self, expr: &Expr, ty: Ty) -> Outcome {
-        require(expr.ty == ty, "two types differ")
+        if expr.ty == ty { Ok(()) } else { self.agree(&self.program.type_of(expr.ty), ty) }
+    }
+
+    fn agree(&self, found: &Type, wanted: Ty) -> Outcome {
+        let wanted = self.program.type_of(wanted);
+        if *found == wanted {
+            return Ok(());
+        }
+        Err(format!("a `{}` is used as a `{}`", found.text(), wanted.text()))
     }
 
     fn stmt(&self, stmt: &Stmt) -> Outcome {
@@ -144,20 +164,19 @@ impl Validator<'_> {
             call.arguments.len() == callee.params.len() + callee.ids().len(),
             "the arguments do not match the parameters",
         )?;
-        require(
-            call.result.map(|var| self.function.variables[var].ty) == callee.result,
-            "the result has another type",
-        )?;
         callee.params.iter().zip(&call.arguments).try_for_each(|pair| match pair {
             (Param::Value(var), Argument::Value(value)) => {
                 self.has_type(value, callee.variables[*var].ty)
             }
-            (Param::Array(id), Argument::Array { array, .. }) => require(
-                self.element_type(array)? == self.program.type_of(callee.arrays[*id].element),
-                "an array has other elements",
-            ),
+            (Param::Array(id), Argument::Array { array, .. }) => {
+                self.agree(&self.element_type(array)?, callee.arrays[*id].element)
+            }
             _ => Err("an array is passed for a value, or a value for an array".to_owned()),
-        })
+        })?;
+        require(
+            call.result.map(|var| self.function.variables[var].ty) == callee.result,
+            "the result has another type",
+        )
     }
 
     fn field(&self, whole: Ty, position: usize, ty: Ty) -> Outcome {
@@ -270,7 +289,7 @@ impl Validator<'_> {
                 ),
                 _ => Err("an array has another type".to_owned()),
             },
-            ExprKind::Record(..) => Err("only a unit has records".to_owned()),
+            ExprKind::Record(..) => Err("a struct or variant lacks one of these fields".to_owned()),
             ExprKind::Zero | ExprKind::Device(_) => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ use crate::ir::*;
 use crate::passes;
 use crate::passes::instantiate::{self, Numbering};
 use crate::schedule::Loops;
-use crate::{Filled, Options, ScalarType, Target, Type, abi};
+use crate::{Filled, Options, ScalarType, Target, Type, Unit, abi};
 
 /// A kernel, and all that can be said of it before a launch.
 pub struct Kernel {
@@ -92,16 +92,27 @@ pub struct OnDevice {
 }
 
 impl Kernel {
-    /// Joins units, each of which comes after those that it calls.
-    pub fn new(units: Vec<Filled>) -> Self {
+    /// Joins units, each of which comes after those that it calls, and checks their types.
+    ///
+    /// # Errors
+    /// Where a value is used as one of another type. Rustc has then put in a coercion.
+    pub fn new(units: Vec<Filled>) -> Result<Self, String> {
         let (mut written, mut options) = (Program::default(), Options::default());
-        let templates = units.into_iter().map(|filled| {
+        let mut templates = Vec::new();
+        for (number, filled) in units.into_iter().enumerate() {
             let numbering = instantiate::add(&mut written, &filled);
+            written.validate_function(number)?;
             options = filled.unit.options;
-            filled.unit.template.zip(numbering)
-        });
-        let templates = templates.collect();
-        Self::of_program(written, templates, options)
+            templates.push(filled.unit.template.zip(numbering));
+        }
+        Ok(Self::of_program(written, templates, options))
+    }
+
+    /// Stands for a kernel that is refused. It has the unit's name, and no parameters or code.
+    pub fn empty(unit: Unit) -> Self {
+        let function = Function { name: unit.function.name, ..Function::default() };
+        let program = Program { functions: vec![function], ..Program::default() };
+        Self::of_program(program, vec![None], unit.options)
     }
 
     pub(crate) fn of_program(

@@ -41,7 +41,9 @@ impl Resolver<'_> {
     fn expr(&mut self, expr: &mut Expr) {
         match &mut expr.kind {
             ExprKind::Op(op) => op.overload = op.overload.filter(|it| *it != PRIMITIVE),
-            ExprKind::Field(_, NO_FIELD) => *expr = Expr::int(expr.ty, 0),
+            ExprKind::Field(_, ONLY_VARIANT) => *expr = Expr::int(expr.ty, 0),
+            // What does not fit its type stays as it is, for the validator to refuse.
+            ExprKind::Record(positions, _) if positions.contains(&UNKNOWN_FIELD) => {}
             ExprKind::Record(positions, values) => {
                 let (mut fields, base) = (Vec::new(), &values[0]);
                 for (at, ty) in self.program.type_of(expr.ty).fields().iter().enumerate() {
@@ -58,11 +60,14 @@ impl Resolver<'_> {
                 *expr = *from.clone()
             }
             ExprKind::Cast(from) => {
-                let Type::Tuple(_, layout) = self.program.type_of(from.ty) else { return };
-                // Any other such cast stands for a conversion that a trial refuses.
-                let Some(to) = expr.ty.scalar().filter(|_| !layout.discriminants.is_empty()) else {
+                let Type::Tuple(fields, layout) = self.program.type_of(from.ty) else { return };
+                // `()` stands for a value that never comes.
+                if fields.is_empty() {
                     self.is_changed = true;
                     return expr.kind = ExprKind::Zero;
+                }
+                let Some(to) = expr.ty.scalar().filter(|_| !layout.discriminants.is_empty()) else {
+                    return;
                 };
                 let (variant, all) = (from.clone().field(0, Ty::U32), layout.discriminants);
                 self.is_changed = true;

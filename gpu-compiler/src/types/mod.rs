@@ -25,6 +25,31 @@ pub struct Layout {
     pub size: usize,
     /// For an enum without fields: what each variant gives when it is cast.
     pub discriminants: &'static [i128],
+    /// Which struct or enum of the user's it is. Two with the same fields are still two types.
+    pub name: Option<TypeName>,
+}
+
+/// One of the user's types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TypeName {
+    /// What tells it from all others.
+    pub id: std::any::TypeId,
+    /// Its name, for errors.
+    pub text: &'static str,
+    /// Whether its `Clone` is derived.
+    pub derives_clone: bool,
+}
+
+impl Layout {
+    fn in_order(fields: &[Type]) -> Self {
+        let (mut offsets, mut end, mut align) = (Vec::new(), 0usize, 1);
+        for field in fields {
+            offsets.push(end.next_multiple_of(field.align()));
+            end = end.next_multiple_of(field.align()) + field.size();
+            align = align.max(field.align());
+        }
+        Self { offsets, size: end.max(1).next_multiple_of(align), discriminants: &[], name: None }
+    }
 }
 
 impl Type {
@@ -35,22 +60,29 @@ impl Type {
 
     /// A tuple whose fields lie in their order.
     pub fn tuple(fields: Vec<Self>) -> Self {
-        let (mut offsets, mut end, mut align) = (Vec::new(), 0usize, 1);
-        for field in &fields {
-            offsets.push(end.next_multiple_of(field.align()));
-            end = end.next_multiple_of(field.align()) + field.size();
-            align = align.max(field.align());
-        }
-        let size = end.max(1).next_multiple_of(align);
-        Self::Tuple(fields, Layout { offsets, size, discriminants: &[] })
+        let layout = Layout::in_order(&fields);
+        Self::Tuple(fields, layout)
     }
 
     /// A tuple as the host lays it out. C has no empty types, so one that holds such a type gets
     /// a layout of its own, and cannot be shared with the host.
     pub fn laid_out(fields: Vec<Self>, layout: Layout) -> Self {
-        match fields.is_empty() || fields.iter().any(Self::holds_nothing) {
-            true => Self::tuple(fields),
-            false => Self::Tuple(fields, layout),
+        let layout = match fields.is_empty() || fields.iter().any(Self::holds_nothing) {
+            true => Layout { name: layout.name, ..Layout::in_order(&fields) },
+            false => layout,
+        };
+        Self::Tuple(fields, layout)
+    }
+
+    /// The type as the user would write it.
+    pub fn text(&self) -> String {
+        match self {
+            Self::Scalar(scalar) => scalar.name().to_owned(),
+            Self::Array(element, len) => format!("[{}; {len}]", element.text()),
+            Self::Tuple(_, Layout { name: Some(name), .. }) => name.text.to_owned(),
+            Self::Tuple(fields, _) => {
+                format!("({})", Vec::from_iter(fields.iter().map(Self::text)).join(", "))
+            }
         }
     }
 

@@ -33,7 +33,7 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
     let lints = allowed_lints();
     quote!({
         #[allow(unused_imports)]
-        use #runtime::{CaptureArray as _, CaptureArrayMut as _, CaptureValue as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _, Measure as _};
+        use #runtime::{CaptureArray as _, CaptureArrayMut as _, CaptureValue as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _, Iterated as _, IteratesAnyhow as _, Measure as _};
         #[allow(unused_mut)]
         let mut #refusal = ::core::option::Option::None;
         #captures
@@ -48,19 +48,22 @@ fn refusal_variable() -> proc_macro2::Ident {
     proc_macro2::Ident::new("__refusal", Span::mixed_site())
 }
 
-/// Takes a capture. An array is taken as the slice behind it, so first its own ways to be indexed
-/// and measured are compared with the slice's.
+/// Takes a capture. An array is taken as the slice behind it, so first its own ways to be indexed,
+/// iterated and measured are compared with the slice's.
 fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> TokenStream {
     let Capture { source, local, scope, .. } = capture;
     let span = shown_at(capture.span);
     let runtime = located(runtime, span);
+    let own_type = among_items(scope, quote!(#runtime::Ahead::of(&(#source))));
+    let probed =
+        capture.probed.as_ref().map(|name| quote!(#[allow(unused_parens)] let #name = #own_type;));
     let Param::Array(id) = capture.param else {
         let value = match capture.is_receiver {
             true => quote_spanned!(span=> (#source).__capture_value()),
             false => quote_spanned!(span=> #runtime::identity(#source)),
         };
         let value = among_items(scope, value);
-        return quote!(let #local = #value;);
+        return quote!(#probed let #local = #value;);
     };
     let array = &checked.function.arrays[id];
     let taken = match array.role {
@@ -68,6 +71,7 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
         _ => quote_spanned!(span=> (#source).__capture_mut()),
     };
     let shared = (capture.is_indexed.then(|| quote!(__indexed().is_slice(__elements))).into_iter())
+        .chain(capture.is_iterated.then(|| quote!(__iterated().is_slice(__elements))))
         .chain(capture.measures.iter().map(|method| match method == "len" {
             true => quote!(#method().__is_measure(__elements.len)),
             false => quote!(#method().__is_measure(__elements.len == 0)),
@@ -94,6 +98,7 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
     let (tests, taken, lints) =
         (among_items(scope, tests), among_items(scope, taken), allowed_lints());
     quote! {
+        #probed
         #lints
         #[allow(unused)]
         let __acts_as_slice = #tests;

@@ -5,7 +5,8 @@
 use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_type};
 use crate::ir::{Callee, Constant, NamedConstant, Origin, Renumber, Slots, Ty};
 use crate::syntax::{
-    Checked, Generics, among_items, callee_slot, located, method_slot, shown_at, type_slot,
+    Checked, Generics, ORDERINGS, among_items, callee_slot, confirmations, located, method_slot,
+    shown_at, type_slot,
 };
 use gpu_compiler::{Options, Unit};
 use proc_macro2::{Literal, TokenStream};
@@ -69,7 +70,7 @@ pub fn code(
         );
         quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
-    let confirmations = checked.assumptions.iter().map(|it| it.confirmation(slots, runtime));
+    let confirmations = confirmations(&checked.assumptions, slots);
     let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
     quote!({
         use #runtime as __rt;
@@ -85,9 +86,10 @@ pub fn code(
                 #(#getters)*
             }
             impl #parameters __rt::Code for #this {
+                fn definition() -> &'static __rt::Definition { &__DEFINITION }
+
                 fn describe(__linker: &mut __rt::Linker) -> __rt::Function {
                     __rt::Function::new::<Self>(
-                        &__DEFINITION,
                         ::std::vec![#(<#all_types as __rt::Value>::describe()),*],
                         ::std::vec![#(#constants),*],
                         ::std::vec![#(<#helpers as __rt::Helper>::describe(__linker)),*],
@@ -99,7 +101,7 @@ pub fn code(
         };
         #filled
         #[allow(unused, unused_braces, unused_parens, deprecated)]
-        let __broken_assumption = move || { #(#confirmations)* ::core::option::Option::None };
+        let __broken_assumption = move || {  #confirmations ::core::option::Option::None };
         (
             __Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#helper_slots,)*),
             __broken_assumption,
@@ -205,6 +207,13 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
             Callee::Function(_) | Callee::Twin => {
                 before.extend(quote!(let #name = #runtime::Slot::new();))
             }
+            // Where the type has no such operator, an assumption says so.
+            Callee::Operator { method, operands, .. }
+                if ORDERINGS.iter().any(|row| row.1 == *method) =>
+            {
+                let (slot, method) = (slot(&operands[0]), quote::format_ident!("{method}"));
+                found.extend(quote!(let #name = #slot.user().pair(#runtime::Slot::<#runtime::op::#method>::new()).operator();));
+            }
             Callee::Operator { method, references, operands, span } => {
                 let span = shown_at(*span);
                 let [left, right] =
@@ -212,6 +221,12 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
                 let (runtime, method) =
                     (located(runtime, span), proc_macro2::Ident::new(method, span));
                 found.extend(quote_spanned!(span=> let #name = #runtime::operator::<#runtime::op::#method, #references, _, _>(#runtime::identity(#left.user().pair(#right.user())));));
+            }
+            Callee::ArePrimitives(types) => {
+                let slots = types.iter().map(slot);
+                found.extend(quote!(let #name = #runtime::Slot::<::core::primitive::bool>::new().constant(move || {
+                    #(#slots.user().is_primitive())&&*
+                });));
             }
             Callee::Constant(ty, value) => {
                 let slot = slot(ty);
@@ -225,6 +240,8 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         #(let #methods = #runtime::Slot::new();)*
         let _ = #witness;
         #after
+        #[allow(unused_imports)]
+        use #runtime::Lacks as _;
         #found
         #(let _ = #checks;)*
     }

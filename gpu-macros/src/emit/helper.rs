@@ -25,7 +25,8 @@ pub fn marked(marked: Marked) -> TokenStream {
 /// The items that make `__Instance` the helper.
 fn instance(helper: Helper) -> TokenStream {
     let receiver = helper.receiver();
-    let Helper { generics, runtime, body, .. } = helper;
+    let Helper { generics, runtime, body, item, is_hidden, .. } = helper;
+    let (item, is_hidden) = (item.into_iter(), is_hidden.into_iter());
     let Generics { declared, names, type_names, predicates, unbounded, .. } = &generics;
     let (code, errors) = match body {
         Ok(checked) => (code(checked, &generics, &runtime, CodeKind::Helper(receiver)), quote!()),
@@ -46,6 +47,10 @@ fn instance(helper: Helper) -> TokenStream {
             fn code() -> impl #runtime::HelperCode {
                 __code::<#(#names),*>().0
             }
+
+            #(fn item() -> ::core::option::Option<::core::any::TypeId> { ::core::option::Option::Some(#runtime::item_of(#item)) })*
+
+            #(fn is_hidden() -> ::core::primitive::bool { #is_hidden })*
         }
     }
 }
@@ -82,13 +87,13 @@ fn function(original: &TokenStream, visibility: &TokenStream, helper: Helper) ->
             #[doc(hidden)]
             pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: () = #callees;
             #[doc(hidden)]
-            pub fn __bind<#(#declared),*>(#(_: #types),*) -> (#output, __Instance<#(#names),*>) where #(#predicates,)* {
+            pub fn __bind<#(#declared),*>(self, #(_: #types),*) -> (#output, __Instance<#(#names),*>) where #(#predicates,)* {
                 #runtime::stub()
             }
             #[doc(hidden)]
             pub fn __is_named<#(#declared,)* __F>(_: #runtime::Slot<__Instance<#(#names),*>>, __named: __F) -> ::core::primitive::bool
             where __F: 'static + ::core::ops::FnOnce(#(#with_lifetimes),*) -> #output, #(#predicates,)* {
-                #runtime::is_same_function(__named, #name::<#(#names),*>)
+                <__Instance<#(#names),*> as #runtime::Helper>::item() == ::core::option::Option::Some(#runtime::item_of(__named))
             }
         }
         let () = #name::RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP;
@@ -124,7 +129,7 @@ fn twin_body(helper: Option<Helper>, imports: &TokenStream, runtime: &TokenStrea
     })
 }
 
-fn methods(Methods { head, items, twins, errors }: Methods) -> TokenStream {
+fn methods(Methods { head, items, beside: companions, twins, errors }: Methods) -> TokenStream {
     let (mut inside, mut beside, lints) = (quote!(), quote!(), hidden_lints());
     for Twin { kind, conditions, imports, helper, runtime } in twins {
         match (kind, helper) {
@@ -142,6 +147,8 @@ fn methods(Methods { head, items, twins, errors }: Methods) -> TokenStream {
                     #[diagnostic::do_not_recommend]
                     impl<#(#declared),*> #runtime::Operator<#arguments> for #left where #(#predicates,)* {
                         type Helper = __Instance<#(#names),*>;
+
+                        fn is_hidden() -> ::core::primitive::bool { <__Instance<#(#names),*> as #runtime::Helper>::is_hidden() }
                     }
                 };
                 let instance = instance(helper);
@@ -158,6 +165,7 @@ fn methods(Methods { head, items, twins, errors }: Methods) -> TokenStream {
         #errors
         #[allow(dead_code, clippy::needless_range_loop, clippy::multiple_bound_locations)]
         #head { #items #inside }
+        #companions
         #lints
         const _: () = { #beside };
     }

@@ -7,6 +7,7 @@ use crate::operations::{
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use std::collections::BTreeSet;
 
 /// The request is `declare` or `define` with what to do it for, or `list`.
 pub fn operations(request: TokenStream) -> TokenStream {
@@ -26,6 +27,16 @@ pub fn operations(request: TokenStream) -> TokenStream {
         ["define", "int"] => trait_methods(INT, Part::Definitions),
         ["define", "float"] => trait_methods(FLOAT, Part::Definitions),
         ["declare", "checked"] => trait_methods(INT, Part::CheckedForms),
+        ["declare", "choices"] => {
+            METHODS.values().filter(|it| it.is_of_ord()).map(|it| twin(it.name, it)).collect()
+        }
+        ["define", "families", ty] => {
+            let all = METHODS.values().flat_map(|it| [it.family, it.only_inherent()]);
+            let families =
+                BTreeSet::from_iter(all.filter(|it| it & family_of(ty) != 0)).into_iter();
+            let ty = format_ident!("{ty}");
+            quote!(#(impl InFamily<#families> for #ty {})*)
+        }
         ["list"] => {
             let list = list();
             quote!(#list)
@@ -59,7 +70,7 @@ fn signature(primitive: Primitive) -> TokenStream {
 
 fn default_primitive(primitive: Primitive) -> TokenStream {
     let mut checks = METHODS.values().flat_map(|method| method.checks);
-    let (signature, name) = (signature(primitive), primitive.name());
+    let signature = signature(primitive);
     let body = if checks.any(|check| check.predicate == primitive) {
         quote!(false)
     } else if let Meaning::Rust(text) = primitive.definition().meanings[0].1
@@ -69,12 +80,8 @@ fn default_primitive(primitive: Primitive) -> TokenStream {
     } else if primitive.is_choice() {
         let replaces = format_ident!("{}", primitive.picks_second_if().name());
         quote!(if PartialOrd::#replaces(&b, &a) { b } else { a })
-    } else if METHODS.values().any(|it| it.is_operator() && it.parts == [primitive]) {
-        // `flag * marked` names it for `bool`, in a branch that the marked operator replaces.
-        quote!(unreachable!("a kernel has an operator that its type lacks"))
     } else {
-        let message = format!("kernels do not support `{name}` on this type");
-        quote!(missing!(#message))
+        quote!(missing())
     };
     quote!(#signature { #body })
 }
@@ -102,6 +109,21 @@ fn primitive(primitive: Primitive, family: Family) -> Option<TokenStream> {
     Some(quote!(#signature { #(#conversions)* #value }))
 }
 
+/// The twin through which a bound shows that it gives a generic parameter the standard method.
+fn twin(name: &str, method: &Method) -> TokenStream {
+    let (name, receiver) =
+        (format_ident!("__device_{name}"), (!method.is_constructor()).then(|| quote!(self,)));
+    let types = Vec::from_iter(
+        (receiver.iter().len()..method.params().len()).map(|at| format_ident!("A{at}")),
+    );
+    quote! {
+        #[doc(hidden)]
+        fn #name<#(#types,)* R>(#receiver #(_: #types),*) -> (R, Builtin, ByValue) {
+            unreachable!("only witnesses name it")
+        }
+    }
+}
+
 enum Part {
     Declarations,
     Definitions,
@@ -117,12 +139,7 @@ fn trait_methods(family: Family, part: Part) -> TokenStream {
         Kind::Twin | Kind::Unsigned => Some(related.clone()),
         Kind::Bytes | Kind::Count => None,
     };
-    // Integers have these from `Ord`; a second declaration would make them ambiguous.
-    let from_ord =
-        |method: &Method| family == INT && ["min", "max", "clamp"].contains(&method.name);
-    let methods = METHODS
-        .values()
-        .filter(|it| it.family & family == family && !it.is_operator() && !from_ord(it));
+    let methods = METHODS.values().filter(|it| it.is_in_trait(family));
     // Every integer has a `checked_` form of these.
     let checked = methods.clone().filter_map(|method| {
         let plain = method
@@ -148,15 +165,16 @@ fn trait_methods(family: Family, part: Part) -> TokenStream {
         let signature = quote!((#receiver, #(#rest: #rest_types),*) -> #result);
         let (is_checked, arguments) = (name != method.name, quote!((#passed, #(#rest),*)));
         let own = if is_checked { format_ident!("__{name}") } else { name.clone() };
-        let doc = format!("The primitive's own `{name}`.");
+        let (doc, twin) =
+            (format!("The primitive's own `{name}`."), twin(&name.to_string(), method));
         Some(match part {
             Part::Declarations if is_checked => quote!(#[doc(hidden)] fn #own #signature;),
-            Part::Declarations => quote!(#[doc = #doc] #[must_use] fn #own #signature;),
+            Part::Declarations => quote!(#[doc = #doc] #[must_use] fn #own #signature; #twin),
             Part::Definitions => {
                 quote!(#[inline] #[track_caller] fn #own #signature { Self::#name #arguments })
             }
             Part::CheckedForms if is_checked => {
-                quote!(#[inline] fn #name #signature { Self::#own #arguments })
+                quote!(#[inline] fn #name #signature { Self::#own #arguments } #twin)
             }
             Part::CheckedForms => return None,
         })

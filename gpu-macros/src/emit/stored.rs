@@ -5,7 +5,7 @@
 //! variants, of which the other variants' are zero. So any mixture of two values is a value.
 
 use super::lints::hidden_lints;
-use crate::syntax::{Generics, MarkedType, Shape, find_ident, located};
+use crate::syntax::{Field, Generics, MarkedType, Shape, find_ident, located};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -31,11 +31,13 @@ fn stored_type(ty: &TokenStream, MarkedType { runtime, generics, .. }: &MarkedTy
 fn stored_fields(it @ MarkedType { shapes, .. }: &MarkedType) -> Vec<Stored<'_>> {
     // C has no empty struct.
     let own = match &shapes[..] {
-        [Shape { name: None, fields }] => fields.is_empty().then(|| quote!(::core::primitive::u8)),
+        [Shape { name: None, fields, .. }] => {
+            fields.is_empty().then(|| quote!(::core::primitive::u8))
+        }
         _ => Some(quote!(::core::primitive::u32)),
     };
     let users = shapes.iter().enumerate().flat_map(|(number, shape)| {
-        shape.fields.iter().map(move |(member, text, ty)| {
+        shape.fields.iter().map(move |Field { member, text, ty, .. }| {
             (stored_type(ty, it), Some((number, member, text.as_str())))
         })
     });
@@ -112,14 +114,36 @@ fn value_items(it: &MarkedType, fields: &[Stored], user: &TokenStream) -> TokenS
             __U::of_u64(Self::to_user(&__value) as ::core::primitive::u64)
         }
     });
+    let reaches = it
+        .shapes
+        .iter()
+        .filter(|it| it.name.is_none())
+        .flat_map(|it| &it.fields)
+        .map(|it| &it.reach);
+    let (text, derives_clone, arguments) =
+        (name.unraw().to_string(), it.derives_clone, &it.generics.names);
+    let constructors = it.shapes.iter().zip(0u32..).filter(|it| it.0.is_tuple).map(|(shape, number)| {
+        let variant = shape.name.iter();
+        quote!(if __item == __rt::item_of(#name::<#(#arguments),*> #(::#variant)*) { return ::core::option::Option::Some(#number); })
+    });
     let (positions, types) = (fields.iter().map(|it| &it.position), fields.iter().map(|it| &it.ty));
     quote! {
         const FIELD_NAMES: &'static [(&'static ::core::primitive::str, &'static ::core::primitive::str)] = &[#(#names),*];
         const VARIANT_NAMES: &'static [&'static ::core::primitive::str] = &[#(#texts),*];
         const HAS_USER_LAYOUT: ::core::primitive::bool = ::core::mem::size_of::<Self>() == ::core::mem::size_of::<#user>() #(&& #is_in_place)*;
+        const HOME: (&'static ::core::primitive::str, &'static [__rt::Reach]) = (::core::module_path!(), &[#(__rt::Reach::#reaches),*]);
         type UserType = #user;
         type Parts = ();
         __rt::by_fields!([#(#positions: #types),*]; const { &[#(#cast),*] }; Self);
+        fn name() -> ::core::option::Option<__rt::TypeName> {
+            ::core::option::Option::Some(__rt::TypeName { id: ::core::any::TypeId::of::<Self>(), text: #text, derives_clone: #derives_clone })
+        }
+
+        fn constructed_by(__item: ::core::any::TypeId) -> ::core::option::Option<::core::primitive::u32> {
+            #(#constructors)*
+            ::core::option::Option::None
+        }
+
         #conversions
         #convert
     }
@@ -133,15 +157,25 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
     let (user, stored) = (quote!(#name<#(#names),*>), quote!(__Stored<#(#names),*>));
     let (value_items, types) = (value_items(it, &fields, &user), fields.iter().map(|it| &it.ty));
     let positions: Vec<_> = fields.iter().map(|it| &it.position).collect();
-    let derived = it.derived.iter().map(|method| {
-        let (method, types) =
-            (format_ident!("{method}"), it.shapes.iter().flat_map(|it| &it.fields).map(|it| &it.2));
+    let has_variants = it.shapes[0]
+        .name
+        .is_some()
+        .then(|| quote!(impl #generics __rt::HasVariants for #user #bounds {}));
+    let derived = it.derived.iter().map(|(method, hiding)| {
+        let (method, types) = (
+            format_ident!("{method}"),
+            it.shapes.iter().flat_map(|it| &it.fields).map(|it| &it.ty),
+        );
+        let (is_hidden, of_trait) = (hiding.iter().map(|it| &it.0), hiding.iter().map(|it| &it.1));
         // With a lifetime, a bound that does not hold is an error only where it is needed.
         quote! {
             #[diagnostic::do_not_recommend]
             impl #generics __rt::Operator<__rt::op::#method, Self, 0> for #user
-            #bounds #(for<'__any> #types: __rt::ComparesFields<__rt::op::#method>,)* {
+            #bounds #(for<'__any> #types: __rt::ComparesFields<__rt::op::#method>,)*
+                #(for<'__any> Self: #of_trait,)*
+            {
                 type Helper = __rt::Builtin;
+                #(fn is_hidden() -> ::core::primitive::bool { #is_hidden })*
             }
         }
     });
@@ -173,6 +207,8 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
             unsafe impl #generics __rt::Value for #stored #bounds { #value_items }
             impl #generics __rt::Plain for #user #bounds { type Stored = #stored; }
             impl #generics __rt::Element for #user #bounds for<'__any> Self: __rt::Plain { type StoredElement = #stored; }
+            impl #generics __rt::Concrete for #user #bounds {}
+            #has_variants
             #(#derived)*
         };
     }

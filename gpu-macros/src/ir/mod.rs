@@ -56,8 +56,10 @@ impl NamedConstant {
 /// A constant that comes from a slot, and has no path.
 #[derive(Clone, PartialEq)]
 pub enum Computed {
-    /// The position of a type's variant.
-    Variant(Ty, String),
+    /// The position of a type's variant, unless this callee shows the name to be a helper's.
+    Variant(Ty, String, Option<usize>),
+    /// The greatest value of an integer type.
+    Greatest(Ty),
     /// A flag of a callee's `Summary`.
     Flag(usize, &'static str),
     /// The value of a [`Callee::Constant`].
@@ -75,7 +77,7 @@ pub struct Member {
 /// What a call, or an operation that may be one, refers to. Only rustc knows which helper that is.
 pub enum Callee {
     Function(FunctionPath),
-    /// A method, whose hidden twin the witness calls.
+    /// What the witness finds: a method by its hidden twin, or a helper that may be a constructor.
     Twin,
     /// `references` has a bit for each operand that is one.
     Operator {
@@ -86,6 +88,8 @@ pub enum Callee {
     },
     /// No function, but a constant whose type only its use decides, such as a generic enum's variant.
     Constant(Ty, TokenStream),
+    /// No function, but a constant: whether the source has both types as primitives, and not as generics.
+    ArePrimitives([Ty; 2]),
 }
 
 pub struct FunctionPath {

@@ -50,8 +50,7 @@ pub enum Fact {
     Arithmetic,
     /// It is a primitive, or a generic parameter that can only be one.
     Scalar,
-    /// It is a primitive that the code names.
-    Named,
+
     Array,
 }
 
@@ -61,6 +60,10 @@ struct Node {
     origin: Origin,
     /// A bit for each [`Fact`].
     facts: u8,
+    /// The primitive that the code names it as.
+    named: Option<ScalarType>,
+    /// Whether only a check asks for it, so that no code needs its type.
+    is_for_a_check: bool,
 }
 
 #[derive(Default)]
@@ -76,7 +79,7 @@ impl Types {
     pub fn add(&mut self, origin: Origin) -> Ty {
         let known = if let Origin::Known(scalar) = origin { Some(scalar) } else { None };
         let parent = self.nodes.len();
-        self.nodes.push(Node { parent, origin, facts: 0 });
+        self.nodes.push(Node { parent, origin, facts: 0, named: None, is_for_a_check: false });
         known.inspect(|scalar| self.note_primitive(Ty::Slot(parent), *scalar));
         Ty::Slot(parent)
     }
@@ -84,10 +87,26 @@ impl Types {
     /// Notes that the code names the type as this primitive.
     pub fn note_primitive(&mut self, ty: Ty, scalar: ScalarType) {
         self.note(ty, Fact::Scalar);
-        self.note(ty, Fact::Named);
+        let root = self.root(ty);
+        self.nodes[root].named = Some(scalar);
         if scalar.is_float() {
             self.note(ty, Fact::Float);
         }
+    }
+
+    pub fn named(&self, ty: Ty) -> Option<ScalarType> {
+        self.nodes[self.root(ty)].named
+    }
+
+    /// A node that asks rustc for a type which a check then compares with another.
+    pub fn add_for_a_check(&mut self, origin: Origin) -> Ty {
+        let ty = self.add(origin);
+        self.nodes[node(ty)].is_for_a_check = true;
+        ty
+    }
+
+    pub fn has_part(&self, whole: Ty, name: &str) -> bool {
+        self.parts.iter().any(|(of, its, _)| its == name && self.are_same(*of, whole))
     }
 
     /// The part of this name, which is made of `origin` unless it is known.
@@ -127,19 +146,22 @@ impl Types {
         at
     }
 
-    pub fn unify(&mut self, a: Ty, b: Ty) {
+    /// Gives the origin that is then no longer asked.
+    pub fn unify(&mut self, a: Ty, b: Ty) -> Option<Origin> {
         let mut roots = [self.root(a), self.root(b)];
         roots.sort_by_key(|&root| (self.nodes[root].origin.rank(), root));
         let [kept, joined] = roots;
         if kept == joined {
-            return;
+            return None;
         }
         if matches!(self.nodes[joined].origin, Origin::Known(_)) {
             self.conflict = true;
-            return;
+            return None;
         }
         self.nodes[joined].parent = kept;
         self.nodes[kept].facts |= self.nodes[joined].facts;
+        self.nodes[kept].named = self.nodes[kept].named.or(self.nodes[joined].named);
+        Some(self.nodes[joined].origin.clone())
     }
 
     pub fn note(&mut self, ty: Ty, fact: Fact) {
@@ -158,6 +180,7 @@ impl Types {
             origins: Vec::new(),
             floats: Vec::new(),
             scalars: Vec::new(),
+            for_checks: Vec::new(),
             checks: Vec::new(),
             consistent: !self.conflict,
         };
@@ -191,6 +214,7 @@ impl Types {
             slots.origins.push(origin);
             slots.floats.push(self.has(ty, Fact::Float));
             slots.scalars.push(self.has(ty, Fact::Scalar));
+            slots.for_checks.push(self.nodes[root].is_for_a_check);
         }
         slots.of_node[root]
     }
@@ -202,6 +226,8 @@ pub struct Slots {
     pub origins: Vec<Origin>,
     floats: Vec<bool>,
     scalars: Vec<bool>,
+    /// Whether no code needs each.
+    pub for_checks: Vec<bool>,
     /// Expressions that rustc must check, and that fill no slot.
     pub checks: Vec<TokenStream>,
     /// If not, the function has a type error, which is rustc's to report.

@@ -31,6 +31,29 @@ impl Method {
         self.name.starts_with("from_")
     }
 
+    /// Whether integers have it from `Ord`.
+    pub fn is_of_ord(&self) -> bool {
+        ["min", "max", "clamp"].contains(&self.name)
+    }
+
+    /// Whether the trait `Int` or `Float` of this family has it. Beside `Ord`'s it would be ambiguous.
+    pub fn is_in_trait(&self, family: Family) -> bool {
+        let mut kinds =
+            self.params().iter().copied().chain(self.parts.iter().map(|it| it.definition().result));
+        self.family & family == family
+            && !self.is_operator()
+            && !(family == INT && self.is_of_ord())
+            && kinds.all(|it| !matches!(it, Kind::Bytes | Kind::Count))
+    }
+
+    /// The types that have it, and not through `Int` or `Float`.
+    pub fn only_inherent(&self) -> Family {
+        [INT, FLOAT]
+            .into_iter()
+            .filter(|it| self.is_in_trait(*it))
+            .fold(self.family, |rest, it| rest & !it)
+    }
+
     /// Whether it has no name that users write.
     pub fn is_operator(&self) -> bool {
         !self.name.starts_with(char::is_alphabetic)

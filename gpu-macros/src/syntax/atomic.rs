@@ -54,6 +54,7 @@ impl Lower {
                 "atomics can only be used inside the `#[parallel]` loops; move this there",
             );
         }
+        self.confirm_otherwise(&it.method);
         let mut relaxed = true;
         for ordering in it.args.iter().skip(values) {
             let name = chain_root(ordering).and_then(|it| it.path.segments.last());

@@ -129,6 +129,15 @@ pub fn is_scalar_parameter(generics: &syn::Generics, name: &str) -> bool {
         .any(|it| ["Scalar", "Number", "Int", "Float"].contains(&it.as_str()))
 }
 
+/// Whether the type parameter has a bound that may give it methods beyond a primitive's.
+pub fn has_own_bounds(generics: &syn::Generics, name: &str) -> bool {
+    let known =
+        ["Scalar", "Number", "Int", "Float", "Copy", "Default", "Debug", "Ord", "From", "Into"];
+    bounds(generics, name)
+        .iter()
+        .any(|it| !known.contains(&it.as_str()) && methods_of_trait(it).is_empty())
+}
+
 /// Whether the tokens have the name as a type, and not only as the start of a path.
 pub fn holds_values_of(tokens: TokenStream, name: &str) -> bool {
     let mut tokens = tokens.into_iter().peekable();
@@ -171,7 +180,8 @@ pub fn mirrors(
     let right = right.map_or(bounded.clone(), ToTokens::to_token_stream);
     let name = last.ident.to_string();
     let traits = match name.as_str() {
-        "Ord" | "PartialOrd" => vec!["PartialOrd", "PartialEq"],
+        "Ord" => vec!["Ord", "PartialOrd", "PartialEq"],
+        "PartialOrd" => vec!["PartialOrd", "PartialEq"],
         "Eq" => vec!["PartialEq"],
         other => vec![other],
     };

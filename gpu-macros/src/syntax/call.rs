@@ -1,17 +1,21 @@
 //! Lowers calls of functions.
 
+use super::confirm::Owner;
 use super::constant::Usage;
 use super::location::{Location, Slice};
 use super::lower::{BodyKind, Lower};
 use super::operand::Operand;
+use super::primitive::Listed;
 use super::scope::Binding;
-use super::tree::{bare, is_capitalised, is_variant_name, owner_name, without_generics};
-use super::witness::located;
+use super::tree::{
+    bare, has_generics, is_capitalised, is_variant_name, owner_name, without_generics,
+};
+
 use super::{builtin, refusal};
 use crate::ir::{Argument, ArrayRef, Call, CallLanes, Callee, Expr, FunctionPath, Role, Stmt, Ty};
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
 /// The most parameters that a helper can have.
@@ -20,9 +24,6 @@ pub const MOST_PARAMETERS: usize = 24;
 pub fn too_many_parameters() -> String {
     format!("a `#[device]` function has at most {MOST_PARAMETERS} parameters; pass tuples")
 }
-
-/// The traits whose functions are the primitives' own.
-const TRAITS: [&str; 6] = ["Scalar", "Int", "Float", "Ord", "From", "Into"];
 
 /// Whether the path looks like `Type::name`.
 pub fn is_associated(path: &syn::ExprPath) -> bool {
@@ -51,23 +52,25 @@ impl Lower {
             None => {}
         }
         if it.args.len() == 1 && self.is_option_variant(&path.path, "Some") {
+            self.note_written_types(has_generics(&path.path));
             let (yes, payload) = (self.boolean(true), self.operand_or_zero(&it.args[0]));
             Some(Operand::maybe(yes, payload))
         } else if segments.len() == 1 && (name == "Ok" || name == "Err") {
             self.refuse(path, refusal::RESULT)
-        } else if is_capitalised(name) {
-            let fields = it.args.iter().enumerate().map(|(at, field)| (at.to_string(), field));
-            Some(Operand::Value(self.construct(node, &path.path, fields.collect(), None)))
+        } else if is_capitalised(name) && is_associated(path) {
+            self.variant_or_marked(node, path, it).map(Operand::Value)
         } else if is_associated(path) {
             self.associated_call(node, path, it)
         } else if builtin::is_builtin(name) {
             let runtime = &self.runtime;
-            self.assume_same_item(quote!(#runtime::ids::#name), path, name.span());
+            self.confirm_same_item(quote!(#runtime::ids::#name), &path.path);
             self.builtin(name, it).map(Operand::Value)
         } else if let Some(operation) = super::collective::operation(&path.path, it.args.len()) {
             self.collective(operation, &path.path, it).map(Operand::Value)
         } else if let Some(function) = super::standard::function_name(&path.path) {
             self.standard_function(function, &path.path, it)
+        } else if is_capitalised(name) && self.names_a_declared_type(name) {
+            self.constructor_call(node, &path.path, it).map(Operand::Value)
         } else if segments.len() > 1 && ["std", "core"].iter().any(|it| segments[0].ident == it) {
             let message = "this function is not marked `#[device]`; use the primitives' methods, \
                            as in `a.min(b)`, or write a `#[device]` function";
@@ -78,46 +81,45 @@ impl Lower {
             && self.output.as_ref().is_none_or(|it| it.pair.is_none())
         {
             self.refuse(path, "recursion is not supported in kernels; use a `while` loop")
+        } else if it.args.len() > MOST_PARAMETERS && is_capitalised(name) {
+            self.constructor_call(node, &path.path, it).map(Operand::Value)
         } else if it.args.len() > MOST_PARAMETERS {
             self.refuse(path, too_many_parameters())
         } else {
-            self.helper_call(node, it, &path.path).map(Operand::Value)
+            let operands = self.call_operands(&it.args, 0);
+            match is_capitalised(name) && !operands.iter().any(Operand::has_reference) {
+                true => self.constructor_or_helper(node, &path.path, operands),
+                false => self.helper_call(node, it, &path.path, operands),
+            }
+            .map(Operand::Value)
         }
     }
 
-    /// Whether the `Owner` of `Owner::name(..)` is known to be a primitive, or a trait of theirs.
-    pub fn has_primitive_owner(&self, path: &syn::ExprPath) -> bool {
+    pub fn owner(&self, path: &syn::ExprPath) -> Owner {
         let owner = match (&path.qself, owner_name(&path.path)) {
             (_, Some(owner)) => owner.to_string(),
             (qself, None) => {
                 qself.as_ref().map(|it| it.ty.to_token_stream().to_string()).unwrap_or_default()
             }
         };
-        TRAITS.contains(&owner.as_str())
-            || self.is_primitive_name(&owner)
-            || self.scalar_names.contains(&owner)
-    }
-
-    /// In `Owner::name(..)` the name is taken for a primitive's method, so `Owner` must be one.
-    pub fn assume_primitive_owner(&mut self, path: &syn::ExprPath) {
-        let mut owner = path.path.clone();
-        owner.segments.pop();
-        owner.segments.pop_punct();
-        let is_known_trait =
-            owner.segments.last().is_some_and(|it| TRAITS.iter().any(|known| it.ident == known));
-        let owner = match &path.qself {
-            _ if is_known_trait => return,
-            Some(qself) if qself.position == 0 => qself.ty.to_token_stream(),
-            Some(_) => {
-                return self.errors.add(
-                    path,
-                    "kernels cannot call the methods of this trait; write a `#[device]` function",
-                );
+        let listed = path.path.segments.last().and_then(|it| Listed::named(&it.ident.to_string()));
+        let has_method =
+            |it: ScalarType| listed.is_none_or(|listed| listed.method.family & it.family() != 0);
+        match owner.as_str() {
+            "Ord" | "From" | "Into" => Owner::Trait,
+            "Scalar" | "Int" | "Float" => Owner::Generic,
+            _ if self.scalar_names.contains(&owner)
+                && (listed.is_none() || !self.has_own_bounds) =>
+            {
+                Owner::Generic
             }
-            None => owner.to_token_stream(),
-        };
-        let runtime = located(&self.runtime, owner.span());
-        self.assume(quote_spanned!(owner.span()=> #runtime::primitive_owner::<#owner>()));
+            _ if self.is_primitive_name(&owner)
+                && ScalarType::named(&owner).is_some_and(has_method) =>
+            {
+                Owner::Primitive
+            }
+            _ => Owner::Unknown,
+        }
     }
 
     fn helper_call(
@@ -125,8 +127,8 @@ impl Lower {
         node: &syn::Expr,
         it: &syn::ExprCall,
         path: &syn::Path,
+        operands: Vec<Operand>,
     ) -> Option<Expr> {
-        let operands = self.call_operands(&it.args, 0);
         let (name, path) = (path.segments.last()?, without_generics(path));
         let callee = self.tables.callees.len();
         self.edits.call(node, callee);
@@ -136,7 +138,7 @@ impl Lower {
             arity: it.args.len(),
             span: path.span(),
         };
-        self.assume_helper(callee, &function, name);
+        self.confirm_helper(callee, &function, name);
         self.tables.callees.push(Callee::Function(function));
         let ty = self.witnessed(node);
         self.call_with(callee, Vec::new(), operands.into_iter().zip(&it.args), ty, path.span())

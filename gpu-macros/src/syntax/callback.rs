@@ -1,5 +1,6 @@
 //! Lowers the closures that iterators and `Option`s take, each in the place where it is called.
 
+use super::assignment::has_effects;
 use super::lower::Lower;
 use super::operand::Operand;
 use super::tree::bare;
@@ -48,10 +49,14 @@ impl Lower {
             self.bind_irrefutable(pattern, Some(argument));
         }
         self.closure_depth += 1;
-        let result = self.operand(&closure.body);
+        let mut result = self.operand(&closure.body);
+        if let syn::ReturnType::Type(_, written) = &closure.output {
+            result = result.map(|it| self.annotated(it, written, written.span()));
+        }
         self.closure_depth -= 1;
         self.scope.leave(mark);
         let changed = crate::ir::variables_changed(&self.block[start..]);
+        self.stateful_calls += usize::from(has_effects(&self.block[start..]));
         if let Some(token) =
             closure.capture.filter(|_| changed.iter().any(|var| *var < first_inner))
         {

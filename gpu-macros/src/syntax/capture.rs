@@ -22,6 +22,10 @@ pub struct Capture {
     pub scope: Vec<TokenStream>,
     /// Whether the closure reads or writes `source[..]`, which Rust would do through `Index`.
     pub is_indexed: bool,
+    /// Whether the closure loops over it, which Rust would do through `IntoIterator`.
+    pub is_iterated: bool,
+    /// The variable for the slot of its own type, if a probe needs that.
+    pub probed: Option<Ident>,
     /// Whether it is the receiver of a method, and so is taken from behind any references.
     pub is_receiver: bool,
     /// Whether it is named like a constant.
@@ -46,6 +50,12 @@ pub struct Captures {
     /// What an earlier reading of the closure found to be arrays, and whether it writes each.
     arrays: Vec<(Key, Role)>,
     used: Vec<Key>,
+}
+
+impl Capture {
+    fn probed(&mut self) -> TokenStream {
+        self.probed.insert(format_ident!("{}_type", self.local)).to_token_stream()
+    }
 }
 
 impl Lower {
@@ -74,6 +84,20 @@ impl Lower {
         self.capture_of(id).into_iter().for_each(|it| it.is_indexed = true);
     }
 
+    pub fn capture_iterated(&mut self, id: ArrayId) {
+        self.capture_of(id).into_iter().for_each(|it| it.is_iterated = true);
+    }
+
+    /// An expression for the slot of the type that is captured as this array, if one is.
+    pub fn source_of_array(&mut self, id: ArrayId) -> Option<TokenStream> {
+        self.capture_of(id).map(Capture::probed)
+    }
+
+    pub fn source_of_value(&mut self, node: &syn::Expr) -> Option<TokenStream> {
+        let key = self.capture_key(node);
+        self.captures.found.iter_mut().find(|it| it.key == key).map(Capture::probed)
+    }
+
     pub fn capture_used(&mut self, id: ArrayId) {
         self.capture_of(id).into_iter().for_each(|it| it.is_used = true);
     }
@@ -87,16 +111,19 @@ impl Lower {
         self.captures.found.iter().any(|it| matches!(it.param, Param::Value(own) if own == var))
     }
 
-    pub fn capture_measured(&mut self, node: &syn::Expr, method: &Ident) {
-        let id = self.captured_array(node);
-        if let Some(capture) = self.capture_of(id).filter(|it| !it.measures.contains(method)) {
+    /// Says whether the array is a capture.
+    pub fn capture_measured(&mut self, id: ArrayId, method: &Ident) -> bool {
+        let Some(capture) = self.capture_of(id) else { return false };
+        if !capture.measures.contains(method) {
             capture.measures.push(method.clone());
             let span = shown_at(method.span());
             let local = located(&capture.local.to_token_stream(), span);
             let runtime = located(&self.runtime, span);
-            self.compiled_assumptions
-                .push(quote_spanned!(span=> #runtime::has_length(#runtime::identity(&#local))));
+            self.assume_anywhere(
+                quote_spanned!(span=> #runtime::has_length(#runtime::identity(&#local))),
+            );
         }
+        true
     }
 
     /// What a second reading of the closure must know from the start: a name that is passed bare
@@ -187,6 +214,8 @@ impl Lower {
                     self.scope.items().to_vec()
                 },
                 is_indexed: false,
+                is_iterated: false,
+                probed: None,
                 is_receiver: false,
                 is_constant: is_constant_name(node),
                 is_used: false,

@@ -1,7 +1,7 @@
 //! Lowers the functions of `work_group`.
 
 use super::lower::Lower;
-use super::tree::without_generics;
+
 use crate::ir::GroupOperation::{self, Broadcast, ExclusiveSum, Total};
 use crate::ir::{Collective, Expr, Fact, Stmt};
 use crate::operations::{METHODS, Primitive};
@@ -37,13 +37,13 @@ impl Lower {
         path: &syn::Path,
         call: &syn::ExprCall,
     ) -> Option<Expr> {
-        let (name, named) = (&path.segments.last()?.ident, without_generics(path));
+        let name = &path.segments.last()?.ident;
         self.check_available(name, None)?;
 
         let is_of_flags = matches!(operation, Total(Primitive::or | Primitive::and));
         let (runtime, generics) =
             (&self.runtime, (!is_of_flags).then(|| quote!(::<::core::primitive::u8>)));
-        self.assume_same_item(quote!(#runtime::work_group::#name #generics), &named, path.span());
+        self.confirm_same_item(quote!(#runtime::work_group::#name #generics), path);
 
         let mut operands = self.values(&call.args);
         let ty = operands[0].ty;

@@ -34,6 +34,10 @@ impl Lower {
             return self.arms(&test.expr, [then].into_iter().chain(rest).collect(), false);
         }
         if self.reduce_by_comparison(it) {
+            self.edits.pass_over(&it.cond);
+            if let [syn::Stmt::Expr(update, _)] = &it.then_branch.stmts[..] {
+                self.edits.pass_over(update);
+            }
             return None;
         }
         let condition = self.typed(&it.cond, ScalarType::Bool);
@@ -207,15 +211,13 @@ impl Lower {
             step = step.or(call.args.first());
             node = bare(&call.receiver);
         }
-        let is_adapted = step.is_some() || order != Order::Up;
+
         let syn::Expr::Range(range @ syn::ExprRange { start: Some(start), end: Some(end), .. }) =
             node
         else {
             return self.refuse(node, "a range that is looped over needs a start");
         };
-        if is_adapted {
-            self.edits.require(node, "iterable");
-        }
+
         let values = self.values([&**start, &**end].into_iter().chain(step));
         let mut values =
             values.into_iter().map(|value| self.settle(value)).collect::<Vec<_>>().into_iter();

@@ -5,7 +5,7 @@ use super::lower::Lower;
 use crate::ir::{Expr, ExprKind, Op, VarId};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
-use proc_macro2::Span;
+
 use std::collections::BTreeMap;
 
 /// The most terms, and the deepest chain of definitions, that are followed.
@@ -99,7 +99,7 @@ impl Lower {
             return None;
         }
         for callee in found.overloads {
-            self.assume_builtin(callee, Span::call_site());
+            self.assume_builtin(callee);
         }
         let mut sum = self.size(0);
         for (term, factor) in terms {

@@ -19,7 +19,11 @@ pub const TUPLE_TOO_LONG: &str = "a kernel's tuples have at most 12 fields; use 
 impl Lower {
     /// What the expression gives, or `None` if that is `()`, never comes or is refused.
     pub fn operand(&mut self, node: &syn::Expr) -> Option<Operand> {
-        match self.deeper(node, |this| this.by_kind(bare(node)))? {
+        let operand = self.deeper(node, |this| this.by_kind(bare(node)))?;
+        if operand.has_reference() {
+            self.assume_unchanged(&operand, node.span());
+        }
+        match operand {
             Operand::Value(value) if value.depth() > DEEPEST_IR => {
                 Some(Operand::Value(self.settle(value)))
             }
@@ -136,6 +140,7 @@ impl Lower {
                 Some(Expr::new(ty, ExprKind::Array(parts)))
             }
             E::Repeat(it) => {
+                self.edits.pass_over(&it.len);
                 let (ty, mut parts) = self.elements(node, [&*it.expr].into_iter())?;
                 Some(Expr::new(ty, ExprKind::Repeat(Box::new(parts.pop()?))))
             }

@@ -1,6 +1,10 @@
 //! The twins that a call finds where no marked method has its name.
 
 use super::advice::advice;
+use super::method::ListedCall;
+use super::primitive::Listed;
+use super::twin::twin_name;
+use crate::operations::BYTE;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;
@@ -10,42 +14,101 @@ use syn::ext::IdentExt;
 pub enum Fallback {
     /// It applies to no type, and is there for its error.
     Missing,
-    Listed {
-        operands: usize,
-        has_receiver: bool,
-    },
-    /// `from`, `into` or `cast`.
+    Listed,
+    /// `len` or `is_empty`.
+    Length,
+    /// `from` or `into`.
     Conversion,
+    /// A tuple variant with so many fields.
+    Variant(usize),
+
     /// `cmp` or `partial_cmp`.
     Comparison,
     Default,
 }
 
+/// `count` parameters of any types: the generics, and the parameters.
+fn any_parameters(count: usize) -> (TokenStream, TokenStream) {
+    let types = Vec::from_iter((0..count).map(|at| format_ident!("__A{at}")));
+    (quote!(#(#types,)*), quote!(#(_: #types),*))
+}
+
+/// Imports the traits that have twins of the standard methods, if this is the name of one.
+pub fn standard_traits(name: &Ident, runtime: &TokenStream) -> Option<TokenStream> {
+    (name == "cast" || Listed::named(&name.to_string()).is_some()).then(
+        || quote!(#[allow(unused_imports)] use #runtime::{Float as _, Int as _, Scalar as _};),
+    )
+}
+
+/// A number whose type is still open has no inherent methods, so any trait's would be found. Where
+/// `Int` and `Float` do not make that ambiguous, this trait does.
+pub fn rival_of_literals(name: &Ident, listed: Listed, runtime: &TokenStream) -> TokenStream {
+    let ((generics, parameters), family) =
+        (any_parameters(listed.method.params().len() - 1), listed.only_inherent());
+    if family == 0 || listed.method.is_of_ord() {
+        return quote!();
+    }
+    let borrow = (listed.method.family == BYTE).then(|| quote!(&));
+    quote! {
+        #[allow(dead_code)]
+        trait KernelsCannotCallTheOtherMethod: ::core::marker::Sized {
+            fn #name<#generics __R>(#borrow self, #parameters) -> __R { #runtime::stub() }
+        }
+        impl<__T: #runtime::InFamily<#family>> KernelsCannotCallTheOtherMethod for __T {}
+    }
+}
+
 impl Fallback {
+    /// That of a listed method, or with `None` of a conversion. `Scalar` itself has the twin of `cast`.
+    pub fn of(listed: Option<Listed>, call: &ListedCall) -> Self {
+        match listed {
+            Some(_) => Self::Listed,
+            None if call.name == "cast" => Self::Missing,
+            None => Self::Conversion,
+        }
+    }
+
     /// The bound of the types that have it, and what follows the name in its twin's signature.
     fn declaration(self, name: &str, runtime: &TokenStream) -> (Option<TokenStream>, TokenStream) {
         let (rest, ordering) =
             (quote!(#runtime::Builtin, #runtime::ByValue), quote!(::core::cmp::Ordering));
         let (bound, signature) = match self {
             Self::Missing => return (None, quote!(<__R>(self) -> (__R, #rest))),
-            Self::Listed { operands, has_receiver } => {
-                let types =
-                    (usize::from(has_receiver)..operands).map(|at| format_ident!("__A{at}"));
-                let (types, receiver) =
-                    (Vec::from_iter(types), has_receiver.then(|| quote!(self,)));
+            Self::Listed => {
+                let Some(listed @ Listed { method, .. }) = Listed::named(name) else {
+                    return Self::Missing.declaration(name, runtime);
+                };
+                let receiver = (!method.is_constructor()).then(|| quote!(self,));
+                let (generics, parameters) =
+                    any_parameters(method.params().len() - receiver.iter().len());
+                let passing =
+                    if method.family == BYTE { quote!(ByReference<Self>) } else { quote!(ByValue) };
+                let family = listed.only_inherent();
                 (
-                    quote!(#runtime::HasBuiltins),
-                    quote!(<#(#types,)* __R>(#receiver #(_: #types),*) -> (__R, #rest)),
+                    match (method.is_operator(), method.is_of_ord()) {
+                        (true, _) => quote!(#runtime::Scalar),
+                        (_, true) => quote!(#runtime::Chooses),
+                        _ => quote!(#runtime::InFamily<#family>),
+                    },
+                    quote!(<#generics __R>(#receiver #parameters) -> (__R, #runtime::Builtin, #runtime::#passing)),
                 )
             }
+            Self::Length => (
+                quote!(#runtime::IsIndexable),
+                quote!(<__R>(self) -> (__R, #runtime::Builtin, #runtime::OfSlice)),
+            ),
             Self::Conversion if name == "from" => (
                 quote!(#runtime::Scalar),
-                quote!(<__A: #runtime::Convertible>(_: __A) -> (Self, #rest)),
+                quote!(<__A: #runtime::Convertible>(_: __A) -> (Self, #rest) where Self: ::core::convert::From<__A>),
             ),
             Self::Conversion => (
                 quote!(#runtime::Scalar),
-                quote!(<__R: #runtime::Convertible>(self) -> (__R, #rest)),
+                quote!(<__R: #runtime::Convertible>(self) -> (__R, #rest) where Self: ::core::convert::Into<__R>),
             ),
+            Self::Variant(fields) => {
+                let (generics, parameters) = any_parameters(fields);
+                (quote!(#runtime::HasVariants), quote!(<#generics>(#parameters) -> (Self, #rest)))
+            }
             Self::Comparison => {
                 let (bound, result) = match name {
                     "cmp" => (quote!(Ord), ordering),
@@ -97,5 +160,36 @@ impl Fallbacks {
         let half = cfg!(feature = "half")
             .then(|| quote!(#[allow(unused_imports)] use #runtime::HalfMethods as _;));
         items.chain(half).collect()
+    }
+}
+
+/// What a tuple struct or variant with so many fields has, where a helper's hidden type has `__bind`.
+pub fn constructor_binding(fields: usize, runtime: &TokenStream) -> TokenStream {
+    let (generics, parameters) = any_parameters(fields);
+    quote! {
+        #[allow(dead_code)]
+        trait Constructed: ::core::marker::Sized {
+            fn __bind<#generics>(self, #parameters) -> (Self, #runtime::Builtin) { #runtime::stub() }
+        }
+        impl<__T> Constructed for __T {}
+    }
+}
+
+/// The twin that a generic parameter has if none of its bounds has one. The listed method is then
+/// that of a trait without `#[device]`. A method's takes `&self`, which lets all others come first.
+pub fn last_resort(
+    name: &Ident,
+    parameters: usize,
+    is_method: bool,
+    runtime: &TokenStream,
+) -> TokenStream {
+    let (generics, parameters) = any_parameters(parameters - usize::from(is_method));
+    let (twin, receiver) = (twin_name(name), is_method.then(|| quote!(&self,)));
+    quote! {
+        #[allow(dead_code)]
+        trait Unmarked {
+            fn #twin<#generics __R>(#receiver #parameters) -> (__R, #runtime::Unconfirmed, #runtime::ByValue) { #runtime::stub() }
+        }
+        impl<__T: #runtime::Scalar> Unmarked for __T {}
     }
 }

@@ -19,6 +19,10 @@ pub struct Helper {
     pub output: TokenStream,
     pub runtime: TokenStream,
     pub body: Result<Checked, Errors>,
+    /// The ordinary function, where a path that finds the helper may name another.
+    pub item: Option<TokenStream>,
+    /// For a trait's method: whether an inherent one may hide it.
+    pub is_hidden: Option<TokenStream>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +70,7 @@ pub fn helper(
         Lower::new(signature.ident.unraw().to_string(), BodyKind::Helper, runtime.clone(), errors);
     assumptions
         .into_iter()
-        .for_each(|(holds, message)| lower.assume_at_launch(None, holds, message));
+        .for_each(|(holds, message)| lower.assume_at_launch(&[], holds, message));
     let copied = match convention {
         Convention::Free => 0,
         Convention::Method => 1,
@@ -107,14 +111,9 @@ pub fn helper(
         Generics::read(&for_kernels(&function.sig.generics, &types_of(&function.sig), runtime));
     let (head, output) = (witness_inputs(&inputs), output.to_token_stream());
     let body = lower.finish(|body| quote!(#head -> #output #body), &mut body);
-    Helper {
-        name: function.sig.ident.clone(),
-        generics,
-        inputs,
-        output,
-        runtime: runtime.clone(),
-        body,
-    }
+    let (name, names) = (function.sig.ident.clone(), &generics.names);
+    let item = (convention == Convention::Free).then(|| quote!(#name::<#(#names),*>));
+    Helper { name, item, is_hidden: None, generics, inputs, output, runtime: runtime.clone(), body }
 }
 
 impl Lower {

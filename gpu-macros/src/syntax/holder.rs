@@ -74,7 +74,10 @@ impl Lower {
                 let location = match *location {
                     Location::Operand(inner) => Location::Operand(self.holder_shape(inner)),
                     other => match (self.as_known_slice(&other), other.ty()) {
-                        (Some(slice), _) => Location::Slice(self.with_window(slice)),
+                        (Some(slice), whole) => {
+                            self.note_held_array(&slice, whole);
+                            Location::Slice(self.with_window(slice))
+                        }
                         (_, Some(ty)) if !is_mutable => {
                             Location::Value(Expr::new(ty, ExprKind::Zero))
                         }

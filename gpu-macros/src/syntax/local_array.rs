@@ -3,7 +3,7 @@
 use super::layout::dependencies;
 use super::lower::Lower;
 use super::scope::{Binding, among_items};
-use super::tree::{bare, find_ident};
+use super::tree::{bare, called_name, find_ident};
 use super::witness::located;
 use crate::ir::*;
 use gpu_compiler::ScalarType;
@@ -43,10 +43,12 @@ impl Lower {
                 let syn::Expr::Call(syn::ExprCall { args, .. }) = &*call else { return None };
                 len = Some(self.length_at_launch(&args[1])?);
                 let (filling, each) = self.constant_value(&args[0], is_atomic)?;
+                self.confirm_otherwise(called_name(&call)?);
                 self.edits.replace(init, call);
                 (filling, (Start::Each(each.clone()), each.ty))
             }
             syn::Expr::Repeat(it) if is_atomic => {
+                self.edits.pass_over(&it.len);
                 let (filling, each) = self.constant_value(&it.expr, true)?;
                 let runtime = located(&self.runtime, it.span());
                 let slot = quote_spanned!(it.span()=> #runtime::checked(#runtime::Slot::of_plain(|| #init)));
@@ -123,6 +125,7 @@ impl Lower {
             if self.varies_by_launch(node) {
                 return self.refuse(node, USAGE);
             }
+            self.edits.pass_over(node);
             let runtime = located(&self.runtime, node.span());
             let id = self.constant(
                 quote_spanned!(node.span()=> #runtime::Atomics::into_plain(#node)),

@@ -1,6 +1,7 @@
 //! The state of lowering one function, and the small steps that every construct uses.
 
 use super::capture::Captures;
+use super::confirm::Confirmations;
 use super::fallback::Fallbacks;
 use super::helper::Output;
 use super::iterator::EitherItems;
@@ -8,7 +9,7 @@ use super::operand::Operand;
 use super::scope::{Binding, Scope};
 use super::source_text::SourceLines;
 use super::witness::{Edits, located, shown_at, type_slot};
-use super::{Assumption, Checked, Errors};
+use super::{Checked, Errors};
 use crate::ir::{
     ArrayId, Barrier, Block, CallLine, Depends, Expr, ExprKind, Fact, Function, Origin, Place,
     Renumber, Site, SiteId, SourceLine, Stmt, Tables, Ty, VarId,
@@ -81,14 +82,14 @@ pub struct Lower {
     pub updated_reductions: Vec<ArrayId>,
     /// The generic parameters that can only be primitives.
     pub scalar_names: Vec<String>,
-    /// What [`Self::require_of_type`] has been given.
-    pub type_checks: Vec<(Ty, syn::Ident)>,
+    /// Whether one of those also has a bound of the user's, which may give it any method.
+    pub has_own_bounds: bool,
     /// The types in the signature, as written.
     pub declared_types: Vec<(String, Ty)>,
     pub generic_names: Vec<syn::Ident>,
-    /// Expressions that compile only if the names in the body mean what lowering took them for.
-    pub compiled_assumptions: Vec<TokenStream>,
-    pub assumptions: Vec<Assumption>,
+    pub confirmations: Confirmations,
+    /// How many calls of closures have changed something outside them.
+    pub stateful_calls: usize,
 }
 
 impl Lower {
@@ -110,8 +111,8 @@ impl Lower {
             source_lines: SourceLines::default(),
             declared_types: Vec::new(),
             generic_names: Vec::new(),
-            compiled_assumptions: Vec::new(),
-            assumptions: Vec::new(),
+            confirmations: Confirmations::default(),
+            stateful_calls: 0,
             bound_operands: Vec::new(),
             definitions: HashMap::new(),
             overloads: Vec::new(),
@@ -124,7 +125,7 @@ impl Lower {
             output: None,
             updated_reductions: Vec::new(),
             scalar_names: Vec::new(),
-            type_checks: Vec::new(),
+            has_own_bounds: false,
         }
     }
 
@@ -158,15 +159,16 @@ impl Lower {
         analysis::mark_dependencies(&mut self.function, &mut self.tables.sites, &|ty| {
             slots.looks_float(ty)
         });
-        slots.checks.extend(self.compiled_assumptions);
-        for (ty, function) in self.type_checks {
+        let Confirmations { compiled, required, assumptions, calls, .. } = self.confirmations;
+        slots.checks.extend(compiled);
+        for (ty, function) in required {
             let span = shown_at(function.span());
             let (runtime, slot) = (located(&self.runtime, span), type_slot(slots.of(ty)));
             let slot = located(&quote!(#slot), span);
             slots.checks.push(quote_spanned!(span=> #runtime::#function(#slot)));
         }
         let (methods, items) = (self.edits.methods, self.fallbacks.items(&self.runtime));
-        let witness = witness(self.edits.apply(body, &slots, &self.runtime));
+        let witness = witness(self.edits.apply(body, &slots, &calls, &self.runtime)?);
         Ok(Checked {
             function: self.function,
             tables: self.tables,
@@ -174,7 +176,7 @@ impl Lower {
             witness,
             methods,
             items,
-            assumptions: self.assumptions,
+            assumptions,
         })
     }
 
@@ -261,6 +263,12 @@ impl Lower {
             .add(Origin::Given(quote!(#runtime::checked(#runtime::Slot::<#ty>::new()))))
     }
 
+    /// Whether the name occurs in a type of the signature.
+    pub fn names_a_declared_type(&self, name: &syn::Ident) -> bool {
+        let is_boundary = |it: char| !it.is_alphanumeric() && it != '_';
+        self.declared_types.iter().any(|it| it.0.split(is_boundary).any(|word| name == word))
+    }
+
     pub fn note(&mut self, ty: Ty, fact: Fact) {
         self.tables.types.note(ty, fact);
     }
@@ -297,10 +305,6 @@ impl Lower {
         let (then, result) = self.nested(lower);
         self.block.push(Stmt::when(condition, then));
         result
-    }
-
-    pub fn unify(&mut self, a: Ty, b: Ty) {
-        self.tables.types.unify(a, b);
     }
 
     pub fn expect(&mut self, ty: Ty, scalar: ScalarType) {

@@ -2,17 +2,18 @@
 //! marked type's. Where the source does not show which, the call is lowered both ways.
 
 use super::advice::COMBINATORS;
+use super::confirm::{Owner, Receiver, Takes};
 use super::iterator::{CONSUMERS, SOURCES, is_iterator};
 use super::location::Location;
 use super::lower::Lower;
 use super::operand::Operand;
 use super::primitive::Listed;
 use super::standard::COMPARISONS;
-use super::tree::{bare, is_among, is_constant_name, is_variant_name};
+use super::tree::{bare, called_path, is_among, is_constant_name, is_variant_name};
 use super::witness::Edits;
 use super::{operator, option, refusal, slice_method};
-use crate::ir::{ArrayRef, Expr, Fact};
-use crate::operations::{BYTE, Primitive};
+use crate::ir::{ArrayRef, Expr, Fact, Ty};
+use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use syn::spanned::Spanned;
 
@@ -20,17 +21,16 @@ use syn::spanned::Spanned;
 pub struct ListedCall<'a> {
     pub node: &'a syn::Expr,
     pub name: &'a syn::Ident,
-    /// How many references the receiver is behind.
-    pub references: usize,
+    /// `None` if it is called by its path.
+    pub receiver: Option<Receiver<'a>>,
     pub operands: Vec<Expr>,
 }
 
-fn references(mut location: &Location) -> usize {
-    let mut count = 0;
-    while let Location::Operand(Operand::Reference(target, _)) = location {
-        (location, count) = (target, count + 1);
+impl ListedCall<'_> {
+    /// How many references the receiver is behind.
+    pub fn references(&self) -> usize {
+        self.receiver.as_ref().map_or(0, |it| it.layers.len())
     }
-    count
 }
 
 impl Lower {
@@ -42,6 +42,7 @@ impl Lower {
         if let (syn::Expr::Range(range), "contains", 1) =
             (bare(&it.receiver), name.as_str(), it.args.len())
         {
+            self.confirm_borrowing_method(it);
             return self.range_contains(range, &it.args[0]).map(Operand::Value);
         }
         if is_iterator(&it.receiver) {
@@ -55,7 +56,7 @@ impl Lower {
         let may_be_slices = is_measure
             || (is_among(&slice_method::METHODS, it) && (name != "contains" || takes_reference));
         let is_capture = self.is_capture(&it.receiver);
-        let receiver = if (is_capture
+        let location = if (is_capture
             && self.is_captured_array(&it.receiver)
             && !self.is_only_lent(&it.receiver))
             || (may_be_slices && (is_capture || self.is_constant(&it.receiver)))
@@ -66,12 +67,7 @@ impl Lower {
         } else {
             self.deeper(node, |this| this.location(&it.receiver))?
         };
-        let is_mutable = if let Location::Operand(Operand::Reference(_, is_mutable)) = receiver {
-            Some(is_mutable)
-        } else {
-            None
-        };
-        let (references, target) = (references(&receiver), self.pointee(receiver));
+        let (receiver, target) = (self.receiver(it, &location), self.pointee(location));
         let is_array = matches!(target, Location::Slice(_))
             || target.ty().is_some_and(|ty| self.has(ty, Fact::Array));
         let is_variable = matches!(
@@ -82,21 +78,21 @@ impl Lower {
         let is_only_slices =
             name.starts_with("split_at") || name.ends_with("_mut") || name == "copy_from_slice";
         if is_measure && is_array {
-            self.measure(target, is_mutable, it).map(Operand::Value)
+            self.measure(target, &receiver).map(Operand::Value)
         } else if is_measure && target.ty().is_some() {
-            self.measure_or_marked(node, target, references, it)
+            self.measure_or_marked(node, target, receiver)
         } else if is_among(&slice_method::METHODS, it)
             && (is_array
                 || is_only_slices
                 || (may_be_slices && !is_variable && (is_field || name != "contains")))
         {
             let slice = self.as_slice(target, it.receiver.span())?;
-            self.slice_method(slice, it)
+            self.slice_method(slice, &receiver)
         } else if is_among(&option::METHODS, it)
             && !is_array
             && (name != "map" || self.is_function(&it.args[0]))
         {
-            self.option_method(target, it)
+            self.option_method(target, &receiver)
         } else if matches!(target, Location::Slice(_)) || (is_array && !is_among(&COMPARISONS, it))
         {
             let advice = match is_among(&CONSUMERS, it) || name == "map" {
@@ -116,7 +112,7 @@ impl Lower {
             };
             self.refuse(&it.method, format!("this `{name}` is not supported in kernels; {advice}"))
         } else {
-            self.method_of_value(node, target, references, it)
+            self.method_of_value(node, target, receiver)
         }
     }
 
@@ -149,31 +145,41 @@ impl Lower {
         if name == "len" { len } else { self.compute(Primitive::eq, [len, zero]) }
     }
 
-    /// `reference` says whether the receiver is one, and then whether it is `&mut`.
-    fn measure(
-        &mut self,
-        target: Location,
-        reference: Option<bool>,
-        it: &syn::ExprMethodCall,
-    ) -> Option<Expr> {
-        let (whole, slice) = (target.ty(), self.as_slice(target, it.receiver.span())?);
+    fn measure(&mut self, target: Location, receiver: &Receiver) -> Option<Expr> {
+        let (it, is_whole) =
+            (receiver.call, !matches!(bare(&receiver.call.receiver), syn::Expr::Index(_)));
+        let slice = self.as_slice(target, it.receiver.span())?;
         match slice.array {
-            ArrayRef::Param(_) if self.is_capture(&it.receiver) => {
-                self.capture_measured(&it.receiver, &it.method)
+            ArrayRef::Param(id)
+                if is_whole && slice.window.is_none() && self.capture_measured(id, &it.method) =>
+            {
+                self.confirm_otherwise(&it.method)
             }
-            _ => self.assume_standard_length(&slice, whole, reference, &it.method),
+            // The table was cut to what its own `len` gives.
+            _ if it.method == "len" && self.is_constant(&it.receiver) => {
+                self.confirm_otherwise(&it.method)
+            }
+            _ => self.confirm_standard_method(receiver, Takes::Slice),
         }
         let len = self.length(&slice);
         Some(self.length_or_emptiness(len, &it.method))
+    }
+
+    /// Whether a primitive may have a marked trait's method of this name, and not the listed one.
+    fn may_lack(&self, ty: Ty, listed: Listed) -> bool {
+        match self.tables.types.named(ty) {
+            Some(primitive) => listed.method.family & primitive.family() == 0,
+            None => self.has_own_bounds && !listed.method.is_operator(),
+        }
     }
 
     fn method_of_value(
         &mut self,
         node: &syn::Expr,
         target: Location,
-        references: usize,
-        it: &syn::ExprMethodCall,
+        receiver: Receiver,
     ) -> Option<Operand> {
+        let (it, references) = (receiver.call, receiver.layers.len());
         let (name, span, before) = (it.method.to_string(), it.receiver.span(), self.refusals());
         let is_scalar = target.ty().is_some_and(|ty| self.is_scalar(ty));
         let listed = Listed::named(&name).filter(|it| !it.method.is_constructor());
@@ -205,6 +211,7 @@ impl Lower {
         let has_references = rest.iter().any(Operand::has_reference);
         match (name.as_str(), &rest[..]) {
             ("min" | "max", [other]) if has_references && (is_scalar || is_opaque) => {
+                self.confirm_comparison(&receiver, &first);
                 let first =
                     (0..references).fold(first, |it, _| Operand::to(Location::of(it), false));
                 return self.lesser_or_greater(name == "min", [first, other.clone()], it.span());
@@ -213,22 +220,26 @@ impl Lower {
                 if !is_scalar && !is_opaque && self.pointee((**pointee).clone()).ty().is_some() =>
             {
                 let operands = vec![self.value_of(first, &it.receiver)?];
-                let call = ListedCall { node, name: &it.method, references, operands };
+                let call =
+                    ListedCall { node, name: &it.method, receiver: Some(receiver), operands };
                 return self.comparison_or_marked(call, other.clone(), &it.args[0]);
             }
             (_, [other]) if has_references && is_among(&COMPARISONS, it) => {
+                self.confirm_comparison(&receiver, &first);
                 return self.three_way(&it.method, vec![first, other.clone()]);
             }
             _ => {}
         }
         let first = self.value_of(first, &it.receiver)?;
-        let mut call = ListedCall { node, name: &it.method, references, operands: vec![first] };
+        let mut call =
+            ListedCall { node, name: &it.method, receiver: Some(receiver), operands: vec![first] };
         match (name.as_str(), listed, rest.len()) {
             ("cast", _, 0) if !is_scalar => self.conversion_or_marked(call),
             ("into", _, 0) if !is_scalar && references == 0 => self.conversion_or_marked(call),
             ("cast" | "into", _, 0) => Some(self.conversion(call)),
             ("is_ok" | "is_err", _, 0) => {
-                self.assume_standard_outcome(it, call.operands[0].ty);
+                self.edits.require(&it.receiver, "exchanged");
+                self.confirm_borrowing_method(it);
                 let ok = call.operands.pop()?.field(0, self.known_type(ScalarType::Bool));
                 Some(Operand::Value(if name == "is_ok" {
                     ok
@@ -244,7 +255,9 @@ impl Lower {
                 for (operand, node) in rest.into_iter().zip(&it.args) {
                     call.operands.push(self.value_of(operand, node)?);
                 }
-                if is_scalar {
+                let is_open = listed.method.params().len() == count + 1
+                    && self.may_lack(call.operands[0].ty, listed);
+                if is_scalar && !is_open {
                     self.method_of_primitive(listed, call)
                 } else {
                     self.listed_or_marked(listed, call)
@@ -264,7 +277,7 @@ impl Lower {
         it: &syn::ExprCall,
     ) -> Option<Operand> {
         let (name, before) = (&path.path.segments.last()?.ident, self.refusals());
-        let (text, is_primitive) = (name.to_string(), self.has_primitive_owner(path));
+        let (text, is_primitive) = (name.to_string(), !matches!(self.owner(path), Owner::Unknown));
         let listed = Listed::named(&text)
             .filter(|listed| is_primitive || listed.method.params().len() == it.args.len());
         if text == "default" && it.args.is_empty() {
@@ -279,7 +292,7 @@ impl Lower {
             return None;
         }
         if is_primitive && COMPARISONS.iter().any(|row| row.0 == text) {
-            self.assume_primitive_owner(path);
+            self.confirm_standard_path(path);
             return self.three_way(name, operands);
         }
         if (!is_conversion && listed.is_none()) || (has_references && !is_primitive) {
@@ -288,18 +301,12 @@ impl Lower {
         let operands =
             operands.into_iter().zip(&it.args).map(|(operand, node)| self.value_of(operand, node));
         let call =
-            ListedCall { node, name, references: 0, operands: operands.collect::<Option<_>>()? };
+            ListedCall { node, name, receiver: None, operands: operands.collect::<Option<_>>()? };
         match listed {
             Some(listed) if !is_primitive => self.listed_or_marked(listed, call),
             None if !is_primitive => self.conversion_or_marked(call),
-            _ => {
-                self.assume_primitive_owner(path);
-                if let Some(listed) = listed {
-                    self.method_of_primitive(listed, call)
-                } else {
-                    Some(self.conversion(call))
-                }
-            }
+            Some(listed) => self.method_of_primitive(listed, call),
+            None => Some(self.conversion(call)),
         }
     }
 
@@ -307,8 +314,7 @@ impl Lower {
         let ty = self.witnessed(call.node);
         self.note(ty, Fact::Scalar);
         self.edits.require(call.node, "converted");
-        let slot = self.edits.method(&call, None);
-        self.assume_standard_method(&call, slot, None, None, ty);
+        self.confirm_listed(&call, None);
         let operand = call.operands.remove(0);
         if !self.is_scalar(operand.ty) {
             self.require_of_type(operand.ty, "convertible_operand", call.name.span());
@@ -327,25 +333,14 @@ impl Lower {
         }
         let on =
             if method.is_constructor() { self.witnessed(call.node) } else { call.operands[0].ty };
-        if !method.parts[0].is_choice() {
+        let is_of_ord =
+            called_path(call.node).is_some_and(|it| matches!(self.owner(it), Owner::Trait));
+        if !(is_of_ord && method.parts[0].is_choice()) {
             self.note(on, Fact::Scalar);
         } else if !self.is_scalar(on) {
-            self.require_of_type(on, "compares_fields", name.span());
+            self.require_of_type(on, "chooses", name.span());
         }
-        // No trait can hide a primitive's inherent method that takes `self` by value.
-        let is_inherent = matches!(call.node, syn::Expr::MethodCall(_))
-            && call.references == 0
-            && self.either_items.constant_of(&call.operands[0]).is_none()
-            && self.has(on, Fact::Named)
-            && method.family != BYTE
-            && method.name != "is_negative";
-        let result = self.listed(listed, on, call.operands.clone(), call.node.span())?;
-        if !is_inherent {
-            // The trial of a `checked_` form needs no type for its result.
-            let ty = if let Operand::Value(value) = &result { value.ty } else { on };
-            let slot = self.edits.method(&call, None);
-            self.assume_standard_method(&call, slot, Some(listed), None, ty);
-        }
-        Some(result)
+        self.confirm_listed(&call, Some(listed));
+        self.listed(listed, on, call.operands, call.node.span())
     }
 }

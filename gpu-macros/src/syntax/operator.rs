@@ -5,7 +5,7 @@
 
 use super::lower::Lower;
 use super::operand::Operand;
-use super::tree::{names_only, owner_name};
+use super::tree::owner_name;
 use crate::ir::{Callee, Expr, ExprKind, Fact, Op, Ty};
 use crate::operations::{BOOL, METHODS, Primitive};
 use gpu_compiler::ScalarType;
@@ -34,6 +34,9 @@ pub const OPERATORS: [(&str, &str, &str, &str); 17] = [
     (">=", "PartialOrd", "ge", ""),
 ];
 
+/// The comparisons that say what `Ord::cmp` gives, each with the operator that a primitive has for it.
+pub const ORDERINGS: [(&str, &str); 2] = [("<", "precedes"), (">", "exceeds")];
+
 /// The methods through which kernels use the operator trait of this name.
 pub fn methods_of_trait(name: &str) -> Vec<&'static str> {
     let method = |row: &(_, &str, &'static str, &'static str)| match name.strip_prefix(row.1)? {
@@ -41,7 +44,8 @@ pub fn methods_of_trait(name: &str) -> Vec<&'static str> {
         "Assign" => Some(row.3),
         _ => None,
     };
-    OPERATORS.iter().filter_map(method).collect()
+    let of_ord = ORDERINGS.iter().filter(|_| name == "Ord").map(|row| row.1);
+    OPERATORS.iter().filter_map(method).chain(of_ord).collect()
 }
 
 /// How the operator is written whose trait has a method of this name.
@@ -65,6 +69,8 @@ pub enum Gives<'a> {
     /// It is the assigning form, and gives its left side's new value.
     Left,
     Truth,
+    /// A `bool` too, but from `Ord::cmp`.
+    Order,
 }
 
 impl Lower {
@@ -84,7 +90,18 @@ impl Lower {
         }
         let values = self.values_in_order(lowered);
         Some(match (METHODS[symbol].parts[0].is_comparison(), <[Expr; 2]>::try_from(values)) {
-            (true, Ok(sides)) => self.compared(symbol, sides, span),
+            (true, Ok(sides)) => {
+                // Only an `impl` of the user's own compares a value with a reference.
+                let is_item = sides.iter().any(|it| self.either_items.constant_of(it).is_some());
+                for side in sides.iter().filter(|_| matches!(references, 1 | 2) && !is_item) {
+                    self.assume_primitive(
+                        side.ty,
+                        span,
+                        "kernels cannot compare a value with a reference; write `*` before that",
+                    );
+                }
+                self.compared(symbol, sides, span)
+            }
             (_, values) => self.overloaded(
                 symbol,
                 values.map_or_else(|one| one, Vec::from),
@@ -103,12 +120,10 @@ impl Lower {
         path: &syn::Path,
         it: &syn::ExprCall,
     ) -> Option<Expr> {
-        let (named, span) = (names_only(path), path.span());
         let (owner, method) = (owner_name(path)?, &path.segments.last()?.ident);
-        self.assume_same_item(
+        self.confirm_same_item(
             quote!(<::core::primitive::i8 as ::core::ops::#owner>::#method),
-            &named,
-            span,
+            path,
         );
         let operands = self.operands_in_order(&it.args);
         self.any_operator(symbol, operands, Gives::Node(node), node.span())
@@ -122,7 +137,14 @@ impl Lower {
         self.overloaded(symbol, sides.into(), 0, Gives::Truth, span)
     }
 
-    /// A comparison, `min` or `max` of one type, which must go field by field.
+    /// Whether `Ord::cmp` gives `Less`, for `<`, or `Greater`, for `>`.
+    pub fn by_ord(&mut self, symbol: &str, sides: [Expr; 2], span: Span) -> Expr {
+        self.unify(sides[0].ty, sides[1].ty);
+        self.assume_ord_is_known(sides[0].ty, span);
+        self.overloaded(symbol, sides.into(), 0, Gives::Order, span)
+    }
+
+    /// A comparison of one type, which must go field by field.
     pub fn ordered(&mut self, primitive: Primitive, sides: [Expr; 2], span: Span) -> Expr {
         if !sides.iter().any(|it| self.has(it.ty, Fact::Scalar)) {
             self.require_of_type(sides[0].ty, "compares_fields", span);
@@ -146,7 +168,11 @@ impl Lower {
         else {
             return self.operator(symbol, operands, span);
         };
-        let name = if matches!(gives, Gives::Left) { row.3 } else { row.2 };
+        let name = match gives {
+            Gives::Left => row.3,
+            Gives::Order => ORDERINGS[usize::from(symbol == ">")].1,
+            _ => row.2,
+        };
         let (callee, result) = self.operator_callee(name, references, types, gives, span);
         let method = &METHODS[symbol];
         if !method.parts[0].is_comparison() {
@@ -185,7 +211,7 @@ impl Lower {
             let result = match gives {
                 Gives::Node(node) => self.witnessed(node),
                 Gives::Left => types[0],
-                Gives::Truth => self.known_type(ScalarType::Bool),
+                Gives::Truth | Gives::Order => self.known_type(ScalarType::Bool),
             };
             self.tables.callees.push(Callee::Operator {
                 method: name,

@@ -1,9 +1,10 @@
 //! Lowers `Option`, and `?`.
 
+use super::confirm::{Receiver, Takes};
 use super::location::Location;
 use super::lower::{BodyKind, Lower};
 use super::operand::{Maybe, Operand};
-use super::tree::{bare, chain_root, names_only};
+use super::tree::{bare, chain_root};
 use super::witness::Edits;
 use crate::ir::{Expr, ExprKind, Origin, Stmt};
 use crate::operations::Primitive;
@@ -34,8 +35,7 @@ impl Lower {
         else {
             return false;
         };
-        let named = names_only(path);
-        self.assume_same_item(quote!(::core::option::Option::<()>::#last), &named, path.span());
+        self.confirm_same_item(quote!(::core::option::Option::<()>::#last), path);
         true
     }
 
@@ -84,13 +84,15 @@ impl Lower {
     }
 
     /// One of [`METHODS`].
-    pub fn option_method(
-        &mut self,
-        receiver: Location,
-        it: &syn::ExprMethodCall,
-    ) -> Option<Operand> {
+    pub fn option_method(&mut self, target: Location, receiver: &Receiver) -> Option<Operand> {
+        let it = receiver.call;
         let (name, span) = (it.method.to_string(), it.span());
-        let (is_some, payload) = self.taken_apart(receiver, &it.receiver)?;
+        self.confirm_standard_method(
+            receiver,
+            if name.starts_with("is_") { Takes::Shared } else { Takes::Value },
+        );
+        self.note_written_types(it.turbofish.is_some());
+        let (is_some, payload) = self.taken_apart(target, &it.receiver)?;
         let payload = match (name.as_str(), payload) {
             ("is_some", _) => return Some(Operand::Value(is_some)),
             ("is_none", _) => return Some(Operand::Value(self.compute(Primitive::not, [is_some]))),
@@ -124,7 +126,7 @@ impl Lower {
             _ => {
                 let changed = self.nested(|this| match it.args.first() {
                     Some(function) => this.call_back(function, vec![payload]),
-                    None => this.read_through(payload, span),
+                    None => this.read_through(payload, &it.method),
                 });
                 let payload = self.choose(is_some.clone(), [changed, (Vec::new(), None)], span);
                 Some(Operand::maybe(

@@ -100,6 +100,13 @@ impl Lower {
         let before = self.refusals();
         refusal::local_type(&it.ty, &mut self.errors);
         if let Some(ty) = subject.and_then(Location::ty) {
+            if self.is_primitive_name(&it.ty.to_token_stream().to_string()) {
+                self.assume_primitive(
+                    ty,
+                    it.span(),
+                    "this type has a primitive's name; give it another",
+                );
+            }
             self.note_written(ty, &it.ty);
         }
         if self.refusals() > before {
@@ -159,6 +166,12 @@ impl Lower {
             Pat::Wild(_) => None,
             Pat::Paren(it) => self.pattern(&it.pat, subject, mode),
             Pat::Type(it) => {
+                let subject = match subject {
+                    Location::Operand(operand) => {
+                        Location::Operand(self.annotated(operand, &it.ty, it.span()))
+                    }
+                    other => other,
+                };
                 self.is_allowed(it, Some(&subject)).then(|| self.pattern(&it.pat, subject, mode))?
             }
             Pat::Ident(it)
@@ -263,7 +276,7 @@ impl Lower {
         mode: Mode,
     ) -> Option<Expr> {
         let (variant, span) = (&it.path, it.span());
-        self.assume_same_item(quote!(::core::result::Result::<(), ()>::#variant), variant, span);
+        self.confirm_same_item(quote!(::core::result::Result::<(), ()>::#variant), variant);
         let succeeded =
             self.tuple_field(subject.clone(), 0, span).and_then(|it| self.load(it, span))?;
         let (wanted, earlier) = (

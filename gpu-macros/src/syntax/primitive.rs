@@ -3,7 +3,7 @@
 use super::lower::Lower;
 use super::operand::Operand;
 use crate::ir::{Expr, ExprKind, Fact, Op, SiteId, Ty};
-use crate::operations::{BOOL, Check, FLOAT, Kind, METHODS, Method, Primitive};
+use crate::operations::{BOOL, Check, FLOAT, Family, Kind, METHODS, Method, Primitive};
 use proc_macro2::Span;
 
 /// A listed method, or its `checked_` form.
@@ -20,6 +20,11 @@ impl Listed {
         };
         let method = METHODS.get(format!("strict_{plain}").as_str()).or_else(|| METHODS.get(plain));
         method.filter(|it| !it.checks.is_empty()).map(|method| Self { method, is_checked: true })
+    }
+
+    /// The types that have it, and not through `Int` or `Float`.
+    pub fn only_inherent(self) -> Family {
+        if self.is_checked { self.method.family } else { self.method.only_inherent() }
     }
 
     /// Whether it is one primitive, and so one expression.

@@ -3,11 +3,15 @@
 //! A macro cannot tell `Name { .. }` of a struct from that of a variant, nor where a field is. So
 //! both are looked up by name once the type is known, and a struct is an enum's only variant.
 
+use super::call::MOST_PARAMETERS;
+use super::fallback::Fallback;
 use super::location::Location;
 use super::lower::Lower;
+use super::operand::Operand;
 use super::scope::among_items;
 use super::tree::member_name;
-use crate::ir::{Computed, Expr, ExprKind, FIRST_MEMBER, Member, Origin, Ty};
+use super::witness::Callable;
+use crate::ir::{Argument, Callee, Computed, Expr, ExprKind, FIRST_MEMBER, Member, Origin, Ty};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use proc_macro2::{Span, TokenStream};
@@ -50,6 +54,9 @@ impl Lower {
                 syn::Member::Named(_) => self.refuse(member, format!("this has no field `{name}`")),
             };
         };
+        if !self.tables.types.has_part(of, &format!("field{name}")) {
+            self.assume_own_field(of, &name, span);
+        }
         let ty = self.projected(
             of,
             &format!("field{name}"),
@@ -86,15 +93,16 @@ impl Lower {
     }
 
     /// The position of the field that says which variant a value is, and what it says for this one.
-    fn variant(&mut self, of: Ty, path: &syn::Path) -> (usize, Expr) {
+    fn variant(&mut self, of: Ty, path: &syn::Path, callee: Option<usize>) -> (usize, Expr) {
         let (position, ty) =
             (self.member(of, String::new(), String::new()), self.known_type(ScalarType::U32));
-        (position, self.computed(Computed::Variant(of, last_name(path)), ty))
+        (position, self.computed(Computed::Variant(of, last_name(path), callee), ty))
     }
 
     pub fn is_variant(&mut self, whole: Location, path: &syn::Path) -> Option<Expr> {
         let whole = self.load(whole, path.span())?;
-        let (position, wanted) = self.variant(whole.ty, path);
+        self.assume_variant(whole.ty, path);
+        let (position, wanted) = self.variant(whole.ty, path, None);
         Some(self.compute(Primitive::eq, [whole.field(position, wanted.ty), wanted]))
     }
 
@@ -107,31 +115,124 @@ impl Lower {
         Expr::new(base.ty, ExprKind::Record(positions, [base].into_iter().chain(values).collect()))
     }
 
-    /// `Path { a: x, ..base }`, or `Path(x)`.
-    pub fn construct(
+    /// The struct or variant at `path`. With a callee, only that shows whether the path names one.
+    fn construct(
         &mut self,
-        node: &syn::Expr,
+        base: Expr,
         path: &syn::Path,
-        fields: Vec<(String, &syn::Expr)>,
-        base: Option<&syn::Expr>,
+        fields: Vec<(String, Expr)>,
+        callee: Option<usize>,
     ) -> Expr {
-        let ty = self.witnessed(node);
-        let mut values = self.values(fields.iter().map(|it| it.1).chain(base));
-        let base = base.and_then(|_| values.pop()).unwrap_or(Expr::new(ty, ExprKind::Zero));
-        self.unify(ty, base.ty);
-        let mut given = vec![self.variant(ty, path)];
+        let mut given = vec![self.variant(base.ty, path, callee)];
         given.extend(
             fields
                 .into_iter()
-                .zip(values)
-                .map(|((name, _), value)| (self.member(ty, last_name(path), name), value)),
+                .map(|(name, value)| (self.member(base.ty, last_name(path), name), value)),
         );
         self.record(base, given)
     }
 
+    fn construct_tuple(
+        &mut self,
+        ty: Ty,
+        path: &syn::Path,
+        values: Vec<Expr>,
+        callee: Option<usize>,
+    ) -> Expr {
+        let fields = values.into_iter().enumerate().map(|(at, value)| (at.to_string(), value));
+        self.construct(Expr::new(ty, ExprKind::Zero), path, fields.collect(), callee)
+    }
+
+    /// `Path(x)`, where the source shows the path to be no function's.
+    pub fn constructor_call(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::Path,
+        it: &syn::ExprCall,
+    ) -> Option<Expr> {
+        let (ty, values) = (self.witnessed(node), self.values(&it.args));
+        self.confirm_constructor(node, ty, None);
+        Some(self.construct_tuple(ty, path, values, None))
+    }
+
+    /// `Name(x)`, which is lowered both ways.
+    pub fn constructor_or_helper(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::Path,
+        operands: Vec<Operand>,
+    ) -> Option<Expr> {
+        self.tables.callees.push(Callee::Twin);
+        self.constructed_or_called(
+            node,
+            path,
+            operands,
+            Callable::HelperOrConstructor(self.tables.callees.len() - 1),
+        )
+    }
+
+    /// `Owner::Name(x)`, which is lowered both ways too.
+    pub fn variant_or_marked(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::ExprPath,
+        it: &syn::ExprCall,
+    ) -> Option<Expr> {
+        let last = path.path.segments.last()?;
+        if !last.arguments.is_none() || it.args.len() > MOST_PARAMETERS {
+            return self.constructor_call(node, &path.path, it);
+        }
+        let operands = self.call_operands(&it.args, 1);
+        if operands.iter().any(Operand::has_reference) {
+            return self.marked_function(node, &last.ident, operands, &it.args);
+        }
+        let slots = self.twin_slots(&last.ident, Fallback::Variant(operands.len()));
+        self.constructed_or_called(node, &path.path, operands, Callable::Twin(slots))
+    }
+
+    fn constructed_or_called(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::Path,
+        operands: Vec<Operand>,
+        callable: Callable,
+    ) -> Option<Expr> {
+        let (ty, span, callee) = (self.witnessed(node), path.span(), callable.callee());
+        self.confirm_constructor(node, ty, Some(callable));
+        let values =
+            operands.into_iter().map(|it| self.copied(it, span).map(|value| self.settle(value)));
+        let values: Vec<Expr> = values.collect::<Option<_>>()?;
+        let constructed = self.nested(|this| {
+            Some(Operand::Value(this.construct_tuple(ty, path, values.clone(), Some(callee))))
+        });
+        let called = self.nested(|this| {
+            match callable {
+                Callable::Twin(slots) => this.call_on_values(slots, values, ty, span),
+                Callable::HelperOrConstructor(_) => this.call_with(
+                    callee,
+                    values.into_iter().map(Argument::Value).collect(),
+                    [].into_iter(),
+                    ty,
+                    span,
+                ),
+            }
+            .map(Operand::Value)
+        });
+        let is_constructor = self.callee_flag(callee, "is_builtin");
+        let result = self.choose(is_constructor, [constructed, called], span)?;
+        self.copied(result, span)
+    }
+
     pub fn struct_literal(&mut self, node: &syn::Expr, it: &syn::ExprStruct) -> Expr {
         it.fields.iter().for_each(|field| self.refuse_conditional(field));
-        let fields = it.fields.iter().map(|field| (member_name(&field.member), &field.expr));
-        self.construct(node, &it.path, fields.collect(), it.rest.as_deref())
+        let ty = self.witnessed(node);
+        let mut values =
+            self.values(it.fields.iter().map(|field| &field.expr).chain(it.rest.as_deref()));
+        let base =
+            it.rest.as_ref().and_then(|_| values.pop()).unwrap_or(Expr::new(ty, ExprKind::Zero));
+        self.unify(ty, base.ty);
+        self.assume_variant(ty, &it.path);
+        let names = it.fields.iter().map(|field| member_name(&field.member));
+        self.construct(base, &it.path, names.zip(values).collect(), None)
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the generics and parameters of kernels and helpers.
 
-use super::bounds::{Generics, bounds, is_scalar_parameter};
+use super::bounds::{Generics, bounds, has_own_bounds, is_scalar_parameter};
 use super::location::{Location, Slice};
 use super::lower::{BodyKind, Lower};
 use super::operand::Operand;
@@ -48,6 +48,8 @@ impl Lower {
         let names = self.generic_names.iter().map(Ident::to_string);
         self.scalar_names =
             names.filter(|name| is_scalar_parameter(&signature.generics, name)).collect();
+        self.has_own_bounds =
+            self.scalar_names.iter().any(|name| has_own_bounds(&signature.generics, name));
         if let Some(token) = signature.asyncness {
             self.errors.add(token, refusal::ASYNC);
         }

@@ -12,7 +12,7 @@ use crate::ir::{ArrayRef, Element, Expr, ExprKind, Fact, Place, Role, Root, Step
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
 const OUT_OF_BOUNDS: &str = "index out of bounds: the len is \u{2} but the index is \u{1}";
@@ -204,20 +204,24 @@ impl Lower {
 
     pub fn indexed(&mut self, it: &syn::ExprIndex) -> Option<Location> {
         let slice = self.slice(&it.expr)?;
-        if let Some(range) = as_range(&it.index) {
-            let bounds = self.bounds(range);
-            return Some(Location::Slice(self.checked_part(&slice, bounds, it.span())));
-        }
-        self.check_plain(&slice, &it.expr)?;
         match &slice.array {
             ArrayRef::Param(id) if self.is_capture(&it.expr) => self.capture_indexed(*id),
             ArrayRef::Place(Place { root: Root::Const(id), .. })
                 if self.tables.constants[*id].is_borrowed && self.is_constant(&it.expr) =>
             {
-                self.assume_indexed_as_slice(&bare(&it.expr).to_token_stream(), it.expr.span());
+                self.assume_acts_as_slice(
+                    &bare(&it.expr).to_token_stream(),
+                    quote!(__indexed),
+                    it.expr.span(),
+                );
             }
             _ => {}
         }
+        if let Some(range) = as_range(&it.index) {
+            let bounds = self.bounds(range);
+            return Some(Location::Slice(self.checked_part(&slice, bounds, it.span())));
+        }
+        self.check_plain(&slice, &it.expr)?;
         let index = self.typed(&it.index, ScalarType::Usize);
         Some(self.element_of(&slice, index, it.span()))
     }

@@ -1,5 +1,6 @@
 //! Lowers the methods of slices, other than those that start an iterator.
 
+use super::confirm::{Receiver, Takes};
 use super::location::{Location, Slice};
 use super::lower::Lower;
 use super::operand::Operand;
@@ -31,10 +32,15 @@ pub const METHODS: [(&str, usize); 12] = [
 
 impl Lower {
     /// One of [`METHODS`].
-    pub fn slice_method(&mut self, slice: Slice, it: &syn::ExprMethodCall) -> Option<Operand> {
+    pub fn slice_method(&mut self, slice: Slice, receiver: &Receiver) -> Option<Operand> {
+        let it = receiver.call;
         let (name, span) = (it.method.to_string(), it.span());
         let is_mutable =
             name.ends_with("_mut") || ["swap", "fill", "copy_from_slice"].contains(&name.as_str());
+        self.confirm_standard_method(
+            receiver,
+            if is_mutable { Takes::MutableSlice } else { Takes::Slice },
+        );
         if is_mutable {
             self.check_writable(&Location::Slice(slice.clone()), it.receiver.span())?;
         }
@@ -93,6 +99,7 @@ impl Lower {
                 None
             }
             "fill" => {
+                self.assume_cloned_by_copy(slice.element, &it.method);
                 let value = self.value(&it.args[0]);
                 let value = self.settle(value);
                 self.for_each_index(&slice, |this, index| {
@@ -116,6 +123,7 @@ impl Lower {
     fn slice_contains(&mut self, slice: &Slice, wanted: &syn::Expr, span: Span) -> Option<Expr> {
         let wanted = self.operand(wanted)?;
         let wanted = self.copied(wanted, span)?;
+        self.unify(slice.element, wanted.ty);
         let (wanted, no) = (self.settle(wanted), self.boolean(false));
         let found = self.temporary(no.ty, Some(no));
         self.for_each_index(slice, |this, index| {

@@ -3,7 +3,7 @@
 use super::location::Location;
 use super::lower::Lower;
 use super::operand::Operand;
-use super::tree::{is_inclusive, owner_name, range_bounds, without_generics};
+use super::tree::{has_generics, is_inclusive, owner_name, range_bounds};
 use crate::ir::{Expr, ExprKind, Fact};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -28,19 +28,22 @@ pub fn function_name(path: &syn::Path) -> Option<&'static str> {
 }
 
 impl Lower {
+    /// A path was taken for one of [`FUNCTIONS`].
+    pub fn confirm_standard_function(&mut self, path: &syn::Path) -> Option<()> {
+        let (module, function) = (owner_name(path)?, &path.segments.last()?.ident);
+        self.confirm_same_item(quote!(::core::#module::#function::<::core::primitive::u8>), path);
+        self.note_written_types(has_generics(path));
+        Some(())
+    }
+
     pub fn standard_function(
         &mut self,
         name: &str,
         path: &syn::Path,
         it: &syn::ExprCall,
     ) -> Option<Operand> {
-        let (span, named) = (it.span(), without_generics(path));
-        let (module, function) = (owner_name(path)?, &path.segments.last()?.ident);
-        self.assume_same_item(
-            quote!(::core::#module::#function::<::core::primitive::u8>),
-            &named,
-            path.span(),
-        );
+        let span = it.span();
+        self.confirm_standard_function(path)?;
         let Ok([first, second]) = <[Operand; 2]>::try_from(self.operands_in_order(&it.args)) else {
             return self.refuse(path, format!("`{name}` takes two arguments"));
         };
@@ -81,16 +84,31 @@ impl Lower {
         let has_references = sides.iter().any(Operand::has_reference);
         let sides = if has_references { sides.map(|it| self.settled(it)) } else { sides };
         let [a, b] = sides.clone().map(|it| self.copied(it, span));
-        if !has_references {
-            return Some(Operand::Value(self.ordered(
-                if is_min { Primitive::min } else { Primitive::max },
-                [a?, b?],
-                span,
-            )));
+        let ([a, b], choice) = ([a?, b?], if is_min { Primitive::min } else { Primitive::max });
+        self.unify(a.ty, b.ty);
+        if self.is_scalar(a.ty) && !has_references {
+            return Some(Operand::Value(self.compute(choice, [a, b])));
         }
-        let keeps_first =
-            self.ordered(if is_min { Primitive::le } else { Primitive::gt }, [a?, b?], span);
-        self.choose(keeps_first, sides.map(|it| (Vec::new(), Some(it))), span)
+        // They go by `<`, unless an `impl Ord` has its own. That of a derived or marked one cannot.
+        let [a, b] = [a, b].map(|it| self.settle(it));
+        self.by_ord(">", [a.clone(), b.clone()], span);
+        let is_less = self.compared("<", [b.clone(), a.clone()], span);
+        let (callee, mut sides) = (is_less.overload(), sides);
+        if !has_references {
+            sides = [&a, &b].map(|it| Operand::Value(it.clone()));
+        }
+        if is_min {
+            sides.reverse();
+        }
+        let chosen =
+            self.nested(|this| this.choose(is_less, sides.map(|it| (Vec::new(), Some(it))), span));
+        let Some(callee) = callee.filter(|_| !has_references) else {
+            self.block.extend(chosen.0);
+            return chosen.1;
+        };
+        let (is_builtin, builtin) =
+            (self.callee_flag(callee, "is_builtin"), self.compute(choice, [a, b]));
+        self.choose(is_builtin, [(Vec::new(), Some(Operand::Value(builtin))), chosen], span)
     }
 
     /// `(a..b).contains(&x)`.
@@ -120,17 +138,20 @@ impl Lower {
         let Ok([a, b]) = <[Expr; 2]>::try_from(sides.collect::<Option<Vec<_>>>()?) else {
             return self.refuse(name, format!("`{name}` compares two values"));
         };
-        let [is_less, is_greater] = [[a.clone(), b.clone()], [b.clone(), a.clone()]].map(|sides| {
-            let is_less = if name == "total_cmp" {
-                self.is_totally_less(sides)
-            } else {
-                self.compared("<", sides, span)
-            };
-            self.settle(is_less)
-        });
         if name == "total_cmp" && !self.has(a.ty, Fact::Scalar) {
             self.require_of_type(a.ty, "primitive_receiver", span);
         }
+        if name != "partial_cmp" {
+            self.unify(a.ty, b.ty);
+        }
+        let [is_less, is_greater] = [("<", [&a, &b]), (">", [&b, &a])].map(|(symbol, rising)| {
+            let holds = match name.to_string().as_str() {
+                "total_cmp" => self.is_totally_less(rising.map(Expr::clone)),
+                "cmp" => self.by_ord(symbol, [a.clone(), b.clone()], span),
+                _ => self.compared(symbol, [a.clone(), b.clone()], span),
+            };
+            self.settle(holds)
+        });
         let [less, greater] =
             [&is_less, &is_greater].map(|it| self.cast_to_scalar(it.clone(), ScalarType::U32));
         let one = self.literal(ScalarType::U32, 1);

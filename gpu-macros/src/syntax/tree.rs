@@ -183,3 +183,21 @@ pub fn member_name(member: &syn::Member) -> String {
         syn::Member::Unnamed(it) => it.index.to_string(),
     }
 }
+
+/// The path that a call names.
+pub fn called_path(node: &syn::Expr) -> Option<&syn::ExprPath> {
+    let syn::Expr::Call(call) = node else { return None };
+    if let syn::Expr::Path(path) = bare(&call.func) { Some(path) } else { None }
+}
+
+/// The name of the method or function that a call names.
+pub fn called_name(node: &syn::Expr) -> Option<&syn::Ident> {
+    match node {
+        syn::Expr::MethodCall(it) => Some(&it.method),
+        _ => Some(&called_path(node)?.path.segments.last()?.ident),
+    }
+}
+
+pub fn has_generics(path: &syn::Path) -> bool {
+    path.segments.iter().any(|it| !it.arguments.is_none())
+}

@@ -4,17 +4,18 @@
 //! the helper. That helper takes its receiver by value, and gives a pair: its result, and the
 //! receiver if it has changed it.
 
+use super::confirm::Takes;
 use super::fallback::Fallback;
 use super::location::Location;
 use super::lower::{BodyKind, Lower};
 use super::method::ListedCall;
 use super::operand::Operand;
 use super::tree::bare;
-use super::witness::{located, method_slot, shown_at};
+use super::witness::{Callable, method_slot};
 use crate::ir::{Argument, ArrayRef, Callee, Computed, Expr, Origin, Role, Ty};
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, Span};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
 pub fn twin_name(method: &Ident) -> Ident {
@@ -35,10 +36,10 @@ impl Lower {
         TwinSlots { callee: self.tables.callees.len() - 1, passing: self.edits.new_slot() }
     }
 
-    pub fn callee_flag(&mut self, slots: TwinSlots, name: &'static str) -> Expr {
+    pub fn callee_flag(&mut self, callee: usize, name: &'static str) -> Expr {
         self.tables.has_alternatives = true;
         let ty = self.known_type(ScalarType::Bool);
-        self.computed(Computed::Flag(slots.callee, name), ty)
+        self.computed(Computed::Flag(callee, name), ty)
     }
 
     /// Whether a store to the location could be allowed, and would outlast the expression.
@@ -64,29 +65,7 @@ impl Lower {
             Some(ArrayRef::Param(_)) if self.body_kind == BodyKind::Closure => "leaves_receiver",
             _ => return,
         };
-        self.require_of_passing(slots, function, span);
-    }
-
-    /// Has a function of the runtime check how the method takes its receiver.
-    pub fn require_of_passing(&mut self, slots: TwinSlots, function: &str, span: Span) {
-        let span = shown_at(span);
-        let (runtime, function, slot) =
-            (located(&self.runtime, span), Ident::new(function, span), method_slot(slots.passing));
-        let slot = located(&quote!(#slot), span);
-        self.compiled_assumptions.push(quote_spanned!(span=> #runtime::#function(#slot)));
-    }
-
-    /// Rust prefers a trait's method that takes `self` to a marked one that takes `&self`. To notice
-    /// one, this declares a second such method, which makes the call ambiguous.
-    pub fn require_not_outranked(&mut self, slots: TwinSlots, name: &Ident) {
-        let (runtime, slot) = (&self.runtime, method_slot(slots.passing));
-        self.assume(quote!({
-            trait MarkedMethodIsHiddenByAnother: ::core::marker::Sized {
-                fn #name(self) -> #runtime::NoOtherMethodOfThisName { #runtime::NoOtherMethodOfThisName }
-            }
-            impl<__T> MarkedMethodIsHiddenByAnother for __T {}
-            || -> #runtime::NoOtherMethodOfThisName { #slot.outrankable().#name() }
-        }));
+        self.require_of_passing(slots.passing, function, span);
     }
 
     /// `receiver` is the first argument, with where it came from.
@@ -105,7 +84,7 @@ impl Lower {
         let result = self.call_with(slots.callee, first, rest, pair, span)?;
         match receiver {
             Some((value, location)) if self.can_change(location) => {
-                let changes = self.callee_flag(slots, "changes_receiver");
+                let changes = self.callee_flag(slots.callee, "changes_receiver");
                 self.when(changes, |this| {
                     this.store(location.clone(), result.clone().field(1, value.ty), span)
                 })?;
@@ -116,17 +95,6 @@ impl Lower {
         Some(result.field(0, ty))
     }
 
-    pub fn replace_by_twin(
-        &mut self,
-        node: &syn::Expr,
-        name: &Ident,
-        fallback: Fallback,
-    ) -> TwinSlots {
-        let slots = self.twin_slots(name, fallback);
-        self.edits.twin(node, slots);
-        slots
-    }
-
     /// `receiver.name(..)`, which can only be a marked method.
     pub fn marked_method<'a>(
         &mut self,
@@ -134,13 +102,14 @@ impl Lower {
         receiver: Location,
         rest: impl Iterator<Item = (Operand, &'a syn::Expr)>,
     ) -> Option<Expr> {
-        let (slots, ty) = (
-            self.replace_by_twin(call.node, call.name, Fallback::Missing),
-            self.witnessed(call.node),
-        );
-        if call.references == 0 {
-            self.require_not_outranked(slots, call.name);
-        }
+        let (slots, ty) =
+            (self.twin_slots(call.name, Fallback::Missing), self.witnessed(call.node));
+        self.edits.twin(call.node, slots);
+        let mut ways = vec![Takes::Value, Takes::Shared];
+        let is_temporary = matches!(receiver, Location::Value(_)) && call.references() == 0;
+        ways.extend((is_temporary || self.can_change(&receiver)).then_some(Takes::Mutable));
+        ways.extend((call.name == "contains").then_some(Takes::Slice));
+        self.confirm_twin(call.receiver.as_ref()?, slots, &ways);
         self.call_twin(slots, Some((call.operands.pop()?, &receiver)), rest, ty, call.name.span())
     }
 
@@ -152,13 +121,11 @@ impl Lower {
         operands: Vec<Operand>,
         nodes: impl IntoIterator<Item = &'a syn::Expr> + Copy,
     ) -> Option<Expr> {
-        let (slots, ty, span) = (
-            self.replace_by_twin(node, name, Fallback::Missing),
-            self.witnessed(node),
-            name.span(),
-        );
+        let (slots, ty, span) =
+            (self.twin_slots(name, Fallback::Missing), self.witnessed(node), name.span());
+        self.confirm_path(node, Callable::Twin(slots));
         if name == "cmp" || name == "partial_cmp" {
-            self.require_of_passing(slots, "is_marked", span);
+            self.require_of_passing(slots.passing, "is_marked", span);
         }
         let receiver = match operands.first() {
             Some(Operand::Reference(target, is_mutable)) => {
@@ -199,7 +166,7 @@ impl Lower {
             this.call_twin(slots, None, operands.into_iter().zip(nodes), ty, span)
                 .map(Operand::Value)
         });
-        let takes_receiver = self.callee_flag(slots, "takes_receiver");
+        let takes_receiver = self.callee_flag(slots.callee, "takes_receiver");
         let result = self.choose(takes_receiver, [as_receiver, as_array], span)?;
         self.copied(result, span)
     }

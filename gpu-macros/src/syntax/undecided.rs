@@ -3,7 +3,7 @@
 //! Both meanings are lowered. Rustc finds either the marked method's twin or a fallback, and a
 //! constant of what it found chooses between them.
 
-use super::assumption::message_at;
+use super::confirm::{Receiver, Takes};
 use super::fallback::Fallback;
 use super::holder::Branch;
 use super::location::Location;
@@ -13,7 +13,7 @@ use super::operand::Operand;
 use super::primitive::Listed;
 use super::tree::owner_name;
 use super::twin::TwinSlots;
-use super::witness::{callee_slot, method_slot};
+use super::witness::{Callable, callee_slot, method_slot};
 use crate::ir::{Argument, ArrayRef, Expr, ExprKind, Fact, Op, Origin, Ty};
 use crate::operations::{FLOAT, Kind};
 use gpu_compiler::ScalarType;
@@ -22,20 +22,8 @@ use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 
 impl Lower {
-    /// Has the witness make the call as it is written, and that of the twin beside it.
-    fn beside_twin(&mut self, call: &ListedCall, fallback: Fallback) -> (TwinSlots, usize) {
-        let slots = self.twin_slots(call.name, fallback);
-        if call.references == 0
-            && matches!(call.node, syn::Expr::MethodCall(_))
-            && ["min", "max", "clamp", "cast"].iter().any(|it| call.name == it)
-        {
-            self.require_not_outranked(slots, call.name);
-        }
-        (slots, self.edits.method(call, Some(slots)))
-    }
-
     /// Calls a marked method that takes these values and changes none of them.
-    fn call_on_values(
+    pub fn call_on_values(
         &mut self,
         slots: TwinSlots,
         values: Vec<Expr>,
@@ -63,21 +51,14 @@ impl Lower {
         });
         block.extend(more);
         let marked = self.nested(|this| marked(this).map(Operand::Value));
-        let is_builtin = self.callee_flag(slots, "is_builtin");
+        let is_builtin = self.callee_flag(slots.callee, "is_builtin");
         self.choose(is_builtin, [(block, result), marked], span)
     }
 
     /// A listed method's name on a value that may be of a marked type.
     pub fn listed_or_marked(&mut self, listed: Listed, mut call: ListedCall) -> Option<Operand> {
         let (method, span, ty) = (listed.method, call.node.span(), self.witnessed(call.node));
-        let (slots, slot) = self.beside_twin(
-            &call,
-            Fallback::Listed {
-                operands: call.operands.len(),
-                has_receiver: !method.is_constructor(),
-            },
-        );
-        self.assume_standard_method(&call, slot, Some(listed), Some(slots.callee), ty);
+        let slots = self.confirm_either(&call, Fallback::Listed);
         if listed.is_single() {
             let on = call.operands[0].ty;
             if method.family == FLOAT || self.has(on, Fact::Float) {
@@ -123,19 +104,17 @@ impl Lower {
         &mut self,
         node: &syn::Expr,
         target: Location,
-        references: usize,
-        it: &syn::ExprMethodCall,
+        receiver: Receiver,
     ) -> Option<Operand> {
+        let it = receiver.call;
         let (span, ty, target) = (it.span(), self.witnessed(node), self.pinned(target));
         let call = ListedCall {
             node,
             name: &it.method,
-            references,
+            receiver: Some(receiver),
             operands: vec![Expr::new(target.ty()?, ExprKind::Zero)],
         };
-        let (slots, slot) =
-            self.beside_twin(&call, Fallback::Listed { operands: 1, has_receiver: true });
-        self.assume_length_of_array(slot, slots.callee, &it.method);
+        let slots = self.confirm_either(&call, Fallback::Length);
         let builtin = self.nested(|this| {
             let len = match target.clone() {
                 Location::Whole(slice, _) => this.length(&slice),
@@ -169,11 +148,11 @@ impl Lower {
     /// `from`, `into` or `cast` of a type that may be a marked one.
     pub fn conversion_or_marked(&mut self, mut call: ListedCall) -> Option<Operand> {
         let (span, ty) = (call.name.span(), self.witnessed(call.node));
-        let (slots, slot) = self.beside_twin(&call, Fallback::Conversion);
+        let slots = self.confirm_either(&call, Fallback::of(None, &call));
         if call.name == "into" && matches!(call.node, syn::Expr::MethodCall(_)) {
-            self.require_of_passing(slots, "comes_before_into", span);
+            self.require_of_passing(slots.passing, "comes_before_into", span);
         }
-        self.assume_standard_method(&call, slot, None, Some(slots.callee), ty);
+
         let value = self.settle(call.operands.pop()?);
         let builtin = (Vec::new(), Some(Operand::Value(value.clone())));
         self.builtin_or_marked(
@@ -193,13 +172,18 @@ impl Lower {
         argument: &syn::Expr,
     ) -> Option<Operand> {
         let (name, span, ty) = (call.name, call.name.span(), self.witnessed(call.node));
-        let slots = self.replace_by_twin(call.node, name, Fallback::Comparison);
-        self.require_of_passing(slots, "leaves_receiver", span);
-        if call.references == 0 {
-            self.require_not_outranked(slots, name);
-        }
+        let slots = self.twin_slots(name, Fallback::Comparison);
+        self.edits.twin(call.node, slots);
+        self.require_of_passing(slots.passing, "leaves_receiver", span);
+        // Behind a reference, the first step or two find this method or the reference's own.
+        let ways: &[Takes] =
+            if call.references() == 0 { &[Takes::Value, Takes::Shared] } else { &[] };
+        self.confirm_twin(call.receiver.as_ref()?, slots, ways);
+        self.assume_comparison_is_not_hidden(name, call.operands[0].ty, slots);
         let (left, other) = (self.settle(call.operands.pop()?), self.settled(other));
         let right = self.copied(other.clone(), span).map(|it| self.settle(it))?;
+        let callee = callee_slot(slots.callee);
+        self.assume_alike(quote!(#callee.is_builtin()), [left.ty, right.ty], span);
         // Lending a copy keeps the caller's arrays out of a call that may never be made.
         let other = match other {
             Operand::Reference(_, false) => Operand::to(Location::Value(right.clone()), false),
@@ -216,29 +200,23 @@ impl Lower {
         self.builtin_or_marked(slots, builtin, marked, ty, span)
     }
 
-    /// `Default::default()` or `Owner::default()`. Unless it is a marked method, it must give zero.
+    /// `Default::default()` or `Owner::default()`. Unless it is a marked method, it must be derived.
     pub fn default_value(
         &mut self,
         node: &syn::Expr,
         path: &syn::ExprPath,
         name: &Ident,
     ) -> Option<Operand> {
-        let (ty, span, runtime) = (self.witnessed(node), name.span(), self.runtime.clone());
+        let (ty, span) = (self.witnessed(node), name.span());
         let zero = Operand::Value(Expr::new(ty, ExprKind::Zero));
-        let is_zero = quote!(#runtime::gives_zero(__slot, #path));
-        let message = message_at(
-            span,
-            "this `default` is not the derived one, and gives another value; put `#[device]` on \
-             its `impl`, and call it by its type's name",
-        );
+
         if owner_name(&path.path).is_some_and(|it| it == "Default") {
             self.require_of_type(ty, "zero_by_default", span);
-            self.assume_at_launch(Some(ty), is_zero, message);
+            self.confirm_default(node, ty, None);
             return Some(zero);
         }
-        let slots = self.replace_by_twin(node, name, Fallback::Default);
-        let callee = callee_slot(slots.callee);
-        self.assume_at_launch(Some(ty), quote!(!#callee.is_builtin() || #is_zero), message);
+        let slots = self.twin_slots(name, Fallback::Default);
+        self.confirm_default(node, ty, Some(Callable::Twin(slots)));
         self.builtin_or_marked(
             slots,
             (Vec::new(), Some(zero)),

@@ -4,13 +4,17 @@
 //! few expressions are wrapped in slots, which learn their types. Lowering names the nodes to
 //! change by address, so the tree must not move between lowering and [`Edits::apply`].
 
+use super::Errors;
+use super::confirm::SignedCalls;
+use super::fallback::{constructor_binding, rival_of_literals, standard_traits};
 use super::method::ListedCall;
-use super::tree::{bare, chain_root, is_capitalised};
+use super::primitive::Listed;
+use super::tree::{bare, called_name, chain_root, is_capitalised, names_only};
 use super::twin::{TwinSlots, twin_name};
 use crate::ir::{Origin, Slots};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 
@@ -63,8 +67,26 @@ pub fn with_callee(
     })
 }
 
+/// How the witness finds the helper of a path.
+#[derive(Clone, Copy)]
+pub enum Callable {
+    Twin(TwinSlots),
+    /// By the type that the path names too: a helper's hidden one, or else what it constructs.
+    HelperOrConstructor(usize),
+}
+
+impl Callable {
+    pub fn callee(self) -> usize {
+        match self {
+            Self::Twin(TwinSlots { callee, .. }) | Self::HelperOrConstructor(callee) => callee,
+        }
+    }
+}
+
 enum Edit {
     Call(usize),
+    /// With the slot that learns the type of the function.
+    Path(usize, Option<Callable>),
     /// With whether it is an array, whose stand-in is a reference.
     Capture(TokenStream, bool),
     Method(MethodEdit),
@@ -78,8 +100,7 @@ struct MethodEdit {
     operands: usize,
     /// How many references the receiver is behind.
     references: usize,
-    /// Where the method may be a marked one.
-    twin: Option<TwinSlots>,
+    twin: TwinSlots,
 }
 
 #[derive(Default)]
@@ -89,6 +110,12 @@ pub struct Edits {
     macros: HashMap<usize, Vec<syn::Expr>>,
     /// The runtime's function that each of these must pass through, which holds it to a type.
     required: HashMap<usize, Vec<&'static str>>,
+    /// The closure that each of these receivers is passed to, for a probe.
+    probes: HashMap<usize, TokenStream>,
+    /// The expressions whose calls need no confirmation.
+    passed_over: HashSet<usize>,
+    /// The items that the twin of each of these calls is also sought among.
+    last_resorts: HashMap<usize, TokenStream>,
     pub methods: usize,
 }
 
@@ -108,16 +135,28 @@ impl Edits {
         );
     }
 
-    /// Has a slot learn what a call of a listed method resolves to, and gives the slot's number.
-    pub fn method(&mut self, call: &ListedCall, twin: Option<TwinSlots>) -> usize {
-        let edit = MethodEdit {
-            slot: self.new_slot(),
-            operands: call.operands.len(),
-            references: call.references,
-            twin,
-        };
+    /// Has the witness make the call as it is written, and that of its twin beside it.
+    pub fn method(&mut self, call: &ListedCall, twin: TwinSlots) {
+        let (operands, references) = (call.operands.len(), call.references());
+        let edit = MethodEdit { slot: self.new_slot(), operands, references, twin };
         self.exprs.insert(Self::address(call.node), Edit::Method(edit));
-        edit.slot
+    }
+
+    pub fn path(&mut self, node: &syn::Expr, named: usize, callable: Option<Callable>) {
+        self.exprs.insert(Self::address(node), Edit::Path(named, callable));
+    }
+
+    pub fn last_resort(&mut self, node: &syn::Expr, items: TokenStream) {
+        self.last_resorts.insert(Self::address(node), items);
+    }
+
+    pub fn probe(&mut self, receiver: &syn::Expr, closure: TokenStream) {
+        self.probes.insert(Self::address(receiver), closure);
+    }
+
+    /// Takes an expression that rustc itself evaluates, or that repeats one which is lowered.
+    pub fn pass_over(&mut self, node: &syn::Expr) {
+        self.passed_over.insert(Self::address(node));
     }
 
     pub fn new_slot(&mut self) -> usize {
@@ -131,30 +170,54 @@ impl Edits {
 
     /// Puts an expression that has been lowered in the place of one that means the same.
     pub fn replace(&mut self, node: &syn::Expr, lowered: Box<syn::Expr>) {
+        self.pass_over(node);
         self.exprs.insert(Self::address(node), Edit::Replace(lowered));
     }
 
     pub fn require(&mut self, node: &syn::Expr, function: &'static str) {
-        self.required.entry(Self::address(node)).or_default().push(function);
+        let functions = self.required.entry(Self::address(node)).or_default();
+        if !functions.contains(&function) {
+            functions.push(function);
+        }
     }
 
     pub fn keep_macro(&mut self, mac: &syn::Macro, arguments: Vec<syn::Expr>) {
         self.macros.insert(Self::address(mac), arguments);
     }
 
-    pub fn apply(self, body: &mut syn::Block, slots: &Slots, runtime: &TokenStream) -> TokenStream {
-        let wraps = slots.origins.iter().enumerate().filter_map(|(slot, origin)| match origin {
-            Origin::Witness(address, _) => Some((*address, slot)),
-            _ => None,
-        });
-        Rewrite { edits: self, wraps: wraps.collect(), runtime }.visit_block_mut(body);
-        body.to_token_stream()
+    /// # Errors
+    /// The calls that have been lowered with no confirmation.
+    pub fn apply(
+        self,
+        body: &mut syn::Block,
+        slots: &Slots,
+        signed: &SignedCalls,
+        runtime: &TokenStream,
+    ) -> Result<TokenStream, Errors> {
+        let mut wraps: HashMap<usize, Vec<usize>> = HashMap::new();
+        for (slot, origin) in slots.origins.iter().enumerate() {
+            if let Origin::Witness(address, _) = origin {
+                wraps.entry(*address).or_default().push(slot);
+            }
+        }
+        let mut rewrite = Rewrite {
+            edits: self,
+            wraps,
+            signed: Some(signed),
+            errors: Errors::default(),
+            runtime,
+        };
+        rewrite.visit_block_mut(body);
+        if rewrite.errors.count() > 0 { Err(rewrite.errors) } else { Ok(body.to_token_stream()) }
     }
 }
 
 struct Rewrite<'a> {
     edits: Edits,
-    wraps: HashMap<usize, usize>,
+    wraps: HashMap<usize, Vec<usize>>,
+    /// `None` within an expression that is passed over.
+    signed: Option<&'a SignedCalls>,
+    errors: Errors,
     runtime: &'a TokenStream,
 }
 
@@ -164,22 +227,58 @@ impl Rewrite<'_> {
         let generics = std::mem::take(&mut path.segments.last_mut()?.arguments);
         let (slot, arguments) = (callee_slot(callee), &call.args);
         let span = shown_at(call.func.span());
-        let bound = quote_spanned!(span=> #slot.called(__Callee::__bind #generics(#arguments)));
+        let bound = quote_spanned!(span=> #slot.called(__Callee {}.__bind #generics(#arguments)));
         let call = with_callee(self.runtime, &path.to_token_stream(), arguments.len(), bound);
         let runtime = self.runtime;
         // A block would need brackets in some places and be warned of them in others.
         Some(quote_spanned!(span=> #runtime::identity(#call)))
     }
+
+    /// Makes the call as it is written, once slots have learnt its function and that one's helper.
+    fn path_call(
+        &self,
+        call: &syn::ExprCall,
+        named: usize,
+        callable: Option<Callable>,
+        last_resort: TokenStream,
+    ) -> Option<TokenStream> {
+        let (runtime, span, named) = (self.runtime, shown_at(call.func.span()), method_slot(named));
+        let (path, arguments) = (bare(&call.func), &call.args);
+        let function = quote_spanned!(span=> #named.is(#path));
+        let function = match callable {
+            None => function,
+            Some(Callable::Twin(TwinSlots { callee, passing })) => {
+                let (callee, passing, mut twin) =
+                    (callee_slot(callee), method_slot(passing), path.clone());
+                let name = last_name(&mut twin)?;
+                let imports = standard_traits(name, runtime);
+                *name = twin_name(name);
+                let runtime = located(runtime, span);
+                quote_spanned!(span=> #runtime::identity({ #imports #last_resort #runtime::twinned(#function, #twin, (#callee, #passing)) }))
+            }
+            Some(Callable::HelperOrConstructor(callee)) => {
+                let names = Vec::from_iter((0..arguments.len()).map(|at| operand_name(at, span)));
+                let (callee, kept) =
+                    (callee_slot(callee), Ident::new("__function", Span::mixed_site()));
+                let owner = quote!(#runtime::Slot::matched(|__value| ::core::matches!(__value, __Callee { .. })));
+                let fallback = constructor_binding(names.len(), runtime);
+                let bound =
+                    quote_spanned!(span=> #fallback #callee.called(#owner.__bind(#(#names),*)));
+                let path = names_only(&chain_root(path)?.path).to_token_stream();
+                let bound = with_callee(runtime, &path, arguments.len(), bound);
+                quote_spanned!(span=> #runtime::identity({
+                    let #kept = #function;
+                    let _ = |#(#names),*| if #runtime::stub() { #kept(#(#names),*) } else #bound;
+                    #kept
+                }))
+            }
+        };
+        Some(quote_spanned!(span=> #function(#arguments)))
+    }
 }
 
-/// Makes a call name the twin of its method.
-fn rename_to_twin(call: &mut syn::Expr) {
-    let name = match call {
-        syn::Expr::MethodCall(it) => Some(&mut it.method),
-        syn::Expr::Call(it) => last_name(&mut it.func),
-        _ => None,
-    };
-    name.into_iter().for_each(|name| *name = twin_name(name));
+fn operand_name(position: usize, span: Span) -> Ident {
+    format_ident!("__operand{position}", span = Span::mixed_site().located_at(span))
 }
 
 fn last_name(path: &mut syn::Expr) -> Option<&mut Ident> {
@@ -191,44 +290,43 @@ fn last_name(path: &mut syn::Expr) -> Option<&mut Ident> {
     }
 }
 
-/// Puts a closure that makes the same call beside the first operand, where rustc knows just as
-/// much of that operand's type, and so picks the same function.
-fn method_call(mut call: syn::Expr, edit: MethodEdit) -> Option<TokenStream> {
+/// Puts closures that make the same call, and that of its twin, beside the receiver. Rustc knows
+/// just as much of that one's type there, and so picks the same functions.
+fn method_call(
+    mut call: syn::ExprMethodCall,
+    edit: MethodEdit,
+    last_resort: TokenStream,
+    runtime: &TokenStream,
+) -> TokenStream {
     let (span, slot) = (shown_at(call.span()), method_slot(edit.slot));
-    let name = |at| format_ident!("__operand{at}", span = Span::mixed_site().located_at(span));
-    let (first, rest): (_, Vec<_>) = (name(0), (1..edit.operands).map(name).collect());
+    let (first, rest) = (
+        operand_name(0, span),
+        Vec::from_iter((1..edit.operands).map(|at| operand_name(at, span))),
+    );
     let [stars, ands] = [quote!(*), quote!(&)].map(|sign| vec![sign; edit.references]);
-    let again = |call: &syn::Expr, ands: &[TokenStream]| match call {
-        syn::Expr::MethodCall(syn::ExprMethodCall { method, turbofish, .. }) => {
-            quote_spanned!(span=> |#first, (#(#rest,)*)| (#(#ands)* #first).#method #turbofish(#(#rest),*))
-        }
-        syn::Expr::Call(syn::ExprCall { func, .. }) => {
-            quote_spanned!(span=> |#first, (#(#rest,)*)| #func(#first, #(#rest),*))
-        }
-        _ => quote!(),
+    let syn::ExprMethodCall { method, turbofish, receiver, .. } = &call;
+    let (imports, listed) = (standard_traits(method, runtime), Listed::named(&method.to_string()));
+    let again = |items: TokenStream, receiver: TokenStream, method: &Ident| quote_spanned!(span=> |#first, (#(#rest,)*)| { #imports #items (#receiver).#method #turbofish(#(#rest),*) });
+    let listed = listed.filter(|it| !it.method.is_operator());
+    let rival = listed.map(|it| rival_of_literals(method, it, runtime)).unwrap_or_default();
+    let real = again(rival, quote!(#(#ands)* #first), method);
+    let twin = match listed.map(|it| it.method.family) {
+        None => again(quote!(), quote!(#first), &twin_name(method)),
+        Some(family) => again(
+            quote!(#[allow(unused_imports)] use #runtime::NotInherent as _; #last_resort),
+            quote!(#runtime::Listed::<_, #family>(#first).receiver()),
+            &twin_name(method),
+        ),
     };
-    let (real, mut twin) = (again(&call, &ands), call.clone());
-    let operand = match &mut call {
-        syn::Expr::MethodCall(it) => &mut *it.receiver,
-        syn::Expr::Call(it) => it.args.first_mut()?,
-        _ => return None,
-    };
-    let value = quote_spanned!(span=> (#(#stars)* (#operand),));
-    let wrapped = match edit.twin {
-        None => quote_spanned!(span=> #slot.on(#value, #real)),
-        Some(TwinSlots { callee, passing }) => {
-            rename_to_twin(&mut twin);
-            let (callee, passing, twin) =
-                (callee_slot(callee), method_slot(passing), again(&twin, &[]));
-            quote_spanned!(span=> #slot.on_either((#callee, #passing), #value, #real, #twin))
-        }
-    };
-    *operand = syn::Expr::Verbatim(if edit.references == 0 {
+    let (callee, passing) = (callee_slot(edit.twin.callee), method_slot(edit.twin.passing));
+    let value = quote_spanned!(span=> (#(#stars)* (#receiver),));
+    let wrapped = quote_spanned!(span=> #slot.on((#callee, #passing), #value, #real, #twin));
+    *call.receiver = syn::Expr::Verbatim(if edit.references == 0 {
         wrapped
     } else {
         quote_spanned!(span=> (#(#ands)* #wrapped))
     });
-    Some(quote_spanned!(span=> #slot.gives(#call)))
+    quote_spanned!(span=> #slot.gives(#call))
 }
 
 impl VisitMut for Rewrite<'_> {
@@ -241,19 +339,35 @@ impl VisitMut for Rewrite<'_> {
             )
         };
         let borrows_capture = matches!(expr, syn::Expr::Reference(it) if is_captured(&it.expr));
+        let signed = self.signed;
+        self.signed = signed.filter(|_| !self.edits.passed_over.contains(&address));
+        if let Some((signed, name)) = self.signed.zip(called_name(expr))
+            && !signed.has(name)
+        {
+            let message =
+                "kernels cannot confirm what this name means here; write a `#[device]` function";
+            self.errors.add(name, message);
+        }
         visit_mut::visit_expr_mut(self, expr);
+        self.signed = signed;
         // A captured array's stand-in is a reference already.
         if let (true, syn::Expr::Reference(syn::ExprReference { expr: inner, .. })) =
             (borrows_capture, &mut *expr)
         {
             **inner = syn::Expr::Verbatim(quote_spanned!(span=> *#inner));
         }
+        let last_resort = self.edits.last_resorts.remove(&address).unwrap_or_default();
         let edited = match (self.edits.exprs.remove(&address), &*expr) {
             (Some(Edit::Capture(stand_in, _)), _) => Some(stand_in),
             (Some(Edit::Call(callee)), syn::Expr::Call(call)) => self.helper_call(call, callee),
-            (Some(Edit::Method(edit)), _) => method_call(expr.clone(), edit),
-            (Some(Edit::Twin(TwinSlots { callee, passing })), _) => {
-                rename_to_twin(expr);
+            (Some(Edit::Path(named, callable)), syn::Expr::Call(call)) => {
+                self.path_call(call, named, callable, last_resort)
+            }
+            (Some(Edit::Method(edit)), syn::Expr::MethodCall(call)) => {
+                Some(method_call(call.clone(), edit, last_resort, self.runtime))
+            }
+            (Some(Edit::Twin(TwinSlots { callee, passing })), syn::Expr::MethodCall(call)) => {
+                let expr = syn::ExprMethodCall { method: twin_name(&call.method), ..call.clone() };
                 let (callee, passing) = (callee_slot(callee), method_slot(passing));
                 Some(quote_spanned!(span=> #callee.called_method(#passing, #expr)))
             }
@@ -266,7 +380,7 @@ impl VisitMut for Rewrite<'_> {
         if let Some(edited) = edited {
             *expr = syn::Expr::Verbatim(edited);
         }
-        if let Some(slot) = self.wraps.get(&address) {
+        for slot in self.wraps.get(&address).into_iter().flatten() {
             let slot = type_slot(*slot);
             *expr = syn::Expr::Verbatim(quote_spanned!(span=> #slot.is(#expr)));
         }
@@ -274,7 +388,18 @@ impl VisitMut for Rewrite<'_> {
             let (runtime, function) = (located(self.runtime, span), Ident::new(function, span));
             *expr = syn::Expr::Verbatim(quote_spanned!(span=> #runtime::#function((#expr,))));
         }
+        if let Some(probe) = self.edits.probes.remove(&address) {
+            let runtime = self.runtime;
+            *expr = syn::Expr::Verbatim(quote_spanned!(span=> #runtime::probed((#expr,), #probe)));
+        }
     }
+
+    // Rustc itself evaluates the expressions in these.
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+
+    fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
 
     /// `Name { x }` cannot keep its short form once `x` is wrapped.
     fn visit_field_value_mut(&mut self, it: &mut syn::FieldValue) {

@@ -4,7 +4,7 @@ use super::Site;
 use crate::range::per_dimension;
 use crate::value::{ScalarType, Value};
 use gpu_compiler::Reduction;
-use gpu_compiler::ir::{self, CallLine, NO_FIELD};
+use gpu_compiler::ir::{self, CallLine, ONLY_VARIANT};
 use std::any::{Any, TypeId};
 
 /// The value of a constant that may change, after the code that names it and its number there.
@@ -194,7 +194,7 @@ pub fn field<T: Value, F>(tuple: *mut T, position: usize) -> *mut F {
 #[inline(always)]
 pub unsafe fn read_field<T: Value, F: Value>(tuple: &T, position: usize) -> F {
     match position {
-        NO_FIELD => F::ZEROED,
+        ONLY_VARIANT => F::ZEROED,
         // SAFETY: the caller's promise.
         _ => unsafe { *field(std::ptr::from_ref(tuple).cast_mut(), position) },
     }
@@ -204,7 +204,7 @@ pub unsafe fn read_field<T: Value, F: Value>(tuple: &T, position: usize) -> F {
 /// `F` must be the field's type.
 #[inline(always)]
 pub unsafe fn write_field<T: Value, F: Value>(tuple: &mut T, position: usize, value: F) {
-    if position != NO_FIELD {
+    if position != ONLY_VARIANT {
         // SAFETY: the caller's promise.
         unsafe { *field(tuple, position) = value }
     }

@@ -5,9 +5,10 @@
 //! a trait's method compares the address of each element.
 
 use crate::graph::GraphArray;
-use crate::kernel::passes;
+use crate::kernel::EndsSearch;
 use crate::{Buffer, BufferView, BufferViewMut};
 use std::ops::{Index, IndexMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Finds the slice behind a constant.
 pub trait Table {
@@ -36,7 +37,8 @@ impl Elements {
     /// with an offset may panic at either end.
     fn are(self, mut place: impl FnMut(usize) -> (usize, usize)) -> bool {
         let mut order = (self.len / 2..self.len).chain(0..self.len / 2);
-        passes(|| order.all(|at| place(at) == (self.start + at * self.size, self.size)))
+        let agree = || order.all(|at| place(at) == (self.start + at * self.size, self.size));
+        catch_unwind(AssertUnwindSafe(agree)).unwrap_or(false)
     }
 }
 
@@ -78,9 +80,34 @@ impl<C: IndexMut<usize> + ?Sized> IndexesAnyhow for Indexing<&mut C> {
     }
 }
 
+pub struct Iterating<R>(R);
+
+/// As [`Indexed`], for `for item in &array`.
+pub trait Iterated {
+    fn __iterated(&self) -> Iterating<&Self> {
+        Iterating(self)
+    }
+}
+
+impl<C: ?Sized> Iterated for C where for<'a> &'a C: IntoIterator {}
+
+pub trait IteratesAnyhow: Sized {
+    #[allow(clippy::wrong_self_convention)]
+    fn is_slice(self, elements: Elements) -> bool;
+}
+
+impl<'a, C: ?Sized, T: 'a> IteratesAnyhow for Iterating<&'a C>
+where
+    &'a C: IntoIterator<Item = &'a T>,
+{
+    fn is_slice(self, Elements { start, size, len }: Elements) -> bool {
+        self.0.into_iter().map(place_of).eq((0..len).map(|at| (start + at * size, size)))
+    }
+}
+
 macro_rules! are_slices {
-    ($([$($generics:tt)*] $ty:ty),*) => {$(
-        impl<$($generics)*> Indexing<$ty> {
+    ($access:ident: $([$($generics:tt)*] $ty:ty),*) => {$(
+        impl<$($generics)*> $access<$ty> {
             #[inline(always)]
             #[allow(clippy::wrong_self_convention)]
             pub fn is_slice(self, _: Elements) -> bool {
@@ -90,8 +117,9 @@ macro_rules! are_slices {
     )*};
 }
 
+are_slices!(Iterating: [T] &[T], [T] &Vec<T>, [T] &Box<[T]>, [T, const N: usize] &[T; N], [] ());
 are_slices!(
-    [T] &[T], [T] &mut [T], [T] &Vec<T>, [T] &mut Vec<T>,
+    Indexing: [T] &[T], [T] &mut [T], [T] &Vec<T>, [T] &mut Vec<T>,
     [T, const N: usize] &[T; N], [T, const N: usize] &mut [T; N], [] ()
 );
 
@@ -107,7 +135,15 @@ macro_rules! on_a_device {
             pub fn __indexed_mut(&mut self) -> Indexing<()> {
                 Indexing(())
             }
+
+            pub fn __iterated(&self) -> Iterating<()> {
+                Iterating(())
+            }
         }
+
+        impl<T, const MUTABLE: bool> EndsSearch<MUTABLE> for $ty {}
+        impl<T, const MUTABLE: bool> EndsSearch<MUTABLE> for &$ty {}
+        impl<T, const MUTABLE: bool> EndsSearch<MUTABLE> for &mut $ty {}
     )*};
 }
 

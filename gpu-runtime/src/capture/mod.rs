@@ -5,7 +5,7 @@
 
 mod indexing;
 
-pub use indexing::{Elements, Indexed, IndexedMut, IndexesAnyhow, Table};
+pub use indexing::{Elements, Indexed, IndexedMut, IndexesAnyhow, Iterated, IteratesAnyhow, Table};
 
 use crate::array::{Argument, ArgumentKind, Array, ArrayMut};
 use crate::graph::GraphArray;

@@ -1,6 +1,6 @@
 //! The twin of `contains`, for a receiver that the macro cannot see to be an array.
 
-use super::{ByValue, Helper, Operator, op, stub};
+use super::{Helper, OfSlice, Operator, op, stub};
 use crate::value::Element;
 use gpu_macros::device;
 
@@ -14,16 +14,16 @@ impl StandIn {
 }
 
 pub trait ArrayMethods<T>: Sized {
-    fn __device_contains(self, _: &T) -> (bool, impl Helper + use<Self, T>, ByValue)
+    fn __device_contains(self, _: &T) -> (bool, impl Helper + use<Self, T>, OfSlice)
     where
         T: Element + PartialEq + Operator<op::eq, T, 0>;
 }
 
 impl<T, const N: usize> ArrayMethods<T> for [T; N] {
-    fn __device_contains(self, _: &T) -> (bool, impl Helper + use<T, N>, ByValue)
+    fn __device_contains(self, _: &T) -> (bool, impl Helper + use<T, N>, OfSlice)
     where
         T: Element + PartialEq + Operator<op::eq, T, 0>,
     {
-        StandIn::__device_contains::<T, N>(self, stub())
+        (stub(), StandIn::__device_contains::<T, N>(self, stub()).1, OfSlice)
     }
 }

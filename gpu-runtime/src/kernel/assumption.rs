@@ -1,63 +1,135 @@
-//! The tests of what a macro assumed and rustc cannot confirm. Each runs once, ahead of any work.
+//! The questions that a function's assumptions ask about its slots. Each is answered from types
+//! alone, once, ahead of any work.
+#![deny(unsafe_code)]
 
-use super::{Constant, Slot};
-use crate::value::{Plain, Value};
+use super::{Concrete, Helper, Operator, Slot};
+use crate::value::{Builtin, InFamily, Type, Value, has_field, variant};
+use gpu_compiler::operations::family::{FLOAT, SCALAR};
 use std::any::TypeId;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Gives the error for the first assumption of a function that does not hold.
 pub trait Assumptions: Fn() -> Option<&'static str> {}
 
 impl<F: Fn() -> Option<&'static str>> Assumptions for F {}
 
-pub fn is_same_function<A: 'static, B: 'static>(_: A, _: B) -> bool {
-    TypeId::of::<A>() == TypeId::of::<B>()
+/// What tells a function from all others, since each has a type of its own.
+pub fn item_of<F: 'static>(_: F) -> TypeId {
+    TypeId::of::<F>()
 }
 
-/// Runs the user's code where the standard code would not panic.
-pub(crate) fn passes(test: impl FnOnce() -> bool) -> bool {
-    catch_unwind(AssertUnwindSafe(test)).unwrap_or(false)
+fn clones_by_copy(ty: &Type) -> bool {
+    match ty {
+        Type::Scalar(_) => true,
+        Type::Array(element, _) => clones_by_copy(element),
+        Type::Tuple(fields, layout) => {
+            layout.name.is_none_or(|it| it.derives_clone) && fields.iter().all(clones_by_copy)
+        }
+    }
 }
 
-/// An array of zeros, and its length.
-pub fn zeroed_array<A: Value>(_: Slot<A>) -> (Box<A>, usize) {
-    let mut array = Box::<A>::new_uninit();
-    // SAFETY: zero bytes are a value of every `Value`.
-    let array = unsafe {
-        array.as_mut_ptr().write_bytes(0, 1);
-        array.assume_init()
+impl<T: 'static> Slot<T> {
+    pub fn is_same<U: 'static + ?Sized>(self, _: Slot<U>) -> bool {
+        TypeId::of::<T>() == TypeId::of::<U>()
+    }
+}
+
+impl<T: Value> Slot<T> {
+    pub fn is_scalar(self) -> bool {
+        T::SCALAR_TYPE.is_some()
+    }
+
+    pub fn has_field(self, module: &str, name: &str) -> bool {
+        has_field::<T>(module, name)
+    }
+
+    pub fn clones_by_copy(self) -> bool {
+        clones_by_copy(&T::describe())
+    }
+
+    /// Whether `F` is the constructor of the struct, or of the variant with this name.
+    pub fn is_made_by<F: 'static>(self, _: Slot<F>, name: &str) -> bool {
+        let is_named = |at: u32| T::VARIANT_NAMES.get(at as usize).is_none_or(|it| *it == name);
+        T::constructed_by(TypeId::of::<F>()).is_some_and(is_named)
+    }
+
+    /// Whether a pattern, which can match only one variant, matches the one with this name.
+    pub fn is_variant(self, name: &str, matches: fn(T::UserType) -> bool) -> bool {
+        T::VARIANT_NAMES.is_empty() || {
+            let mut words = vec![0; T::describe().word_count()];
+            words[0] = variant::<T>(name).into();
+            matches(T::to_user(&T::from_words(&mut &words[..])))
+        }
+    }
+}
+
+impl<H: Helper> Slot<H> {
+    pub fn is_builtin(self) -> bool {
+        H::SUMMARY.is_builtin
+    }
+
+    /// Whether a path that leads to this helper's twin names `F`, its function.
+    pub fn is_named<F: 'static>(self, _: Slot<F>) -> bool {
+        H::item().is_none_or(|item| item == TypeId::of::<F>())
+    }
+
+    pub fn is_hidden(self) -> bool {
+        H::is_hidden()
+    }
+}
+
+/// Questions about the bounds that rustc knows where they are asked. A slot has the inherent method
+/// if its type has the bound, and otherwise that of [`Lacks`].
+macro_rules! bounds {
+    ($($question:ident: $bound:path,)*) => {
+        pub trait Lacks: Sized {
+            $(#[allow(clippy::wrong_self_convention)] fn $question(self) -> bool { false })*
+
+            #[allow(clippy::wrong_self_convention)]
+            fn is_default<F>(self, _: Slot<F>) -> bool { false }
+
+            fn hides_comparison(self) -> bool { false }
+
+            fn has_operator(self) -> bool { false }
+
+            fn operator(self) -> Slot<Builtin> { Slot::new() }
+        }
+
+        impl<T> Lacks for Slot<T> {}
+
+        $(impl<T: $bound> Slot<T> {
+            #[inline(always)]
+            pub fn $question(self) -> bool { true }
+        })*
     };
-    (array, A::ELEMENTS)
 }
 
-/// Whether a test holds of slices of several lengths.
-pub fn of_any_slice<T: Value>(_: Slot<T>, holds: fn(&mut [T::UserType], usize) -> bool) -> bool {
-    let mut zeros: Vec<_> = (0..1001).map(|_| T::to_user(&T::ZEROED)).collect();
-    [0, 1, 2, 3, 64, 1001].into_iter().all(|len| passes(|| holds(&mut zeros[..len], len)))
+bounds! {
+    has_deref: std::ops::Deref,
+    is_concrete: Concrete,
+    is_float: InFamily<FLOAT>,
+    is_ord: Ord,
+    is_primitive: InFamily<SCALAR>,
 }
 
-/// Whether the call in a slot gives the length of its array, or says that it is empty.
-pub fn is_length<F: Copy + Fn(R, ()) -> O, R: Plain, O: Plain>(
-    _: Slot<(F, O)>,
-    is_test: bool,
-) -> bool {
-    const { assert!(size_of::<F>() == 0) };
-    // SAFETY: it is a closure that the macro wrote, which captures nothing.
-    let call: F = unsafe { std::mem::zeroed() };
-    let (len, array) = (R::Stored::ELEMENTS, Value::to_user(&R::Stored::ZEROED));
-    let right = if is_test { u64::from(len == 0) } else { len as u64 };
-    passes(|| Value::word(O::Stored::from_user(&call(array, ()))) == right)
+impl<T: Default + 'static> Slot<T> {
+    /// Whether `F` is the `default` of the trait.
+    pub fn is_default<F: 'static>(self, _: Slot<F>) -> bool {
+        TypeId::of::<F>() == item_of(T::default)
+    }
 }
 
-/// Whether a test holds of an exchange that succeeded and of one that did not.
-pub fn of_any_exchange<T: Value>(
-    _: Slot<(bool, T)>,
-    holds: fn(Result<T, T>, bool) -> bool,
-) -> bool {
-    passes(|| holds(Ok(T::ZEROED), true) && holds(Err(T::ZEROED), false))
-}
+impl<T: Operator<Op, T, 0>, Op> Slot<(T, Op)> {
+    pub fn has_operator(self) -> bool {
+        true
+    }
 
-/// Whether a `default` gives the value whose stored form is zero.
-pub fn gives_zero<T: Value>(_: Slot<T>, default: impl FnOnce() -> T::UserType) -> bool {
-    passes(|| Constant::of(&T::from_user(&default())).words == Constant::of(&T::ZEROED).words)
+    #[inline(always)]
+    pub fn operator(self) -> Slot<T::Helper> {
+        Slot::new()
+    }
+
+    /// Whether an inherent method hides the `cmp` or `partial_cmp` that gives this operator.
+    pub fn hides_comparison(self) -> bool {
+        T::is_hidden()
+    }
 }

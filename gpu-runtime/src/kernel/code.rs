@@ -1,7 +1,7 @@
 //! The traits that generated code implements.
 
 use super::{Function, Helper, HelperCode, Instances, Linker, Summary};
-use crate::body::{Context, Flow, Forms, Frame, Setup};
+use crate::body::{Context, Definition, Flow, Forms, Frame, Setup};
 use crate::range::Tile;
 use crate::value::{Scalar, ScalarType, Value};
 
@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicI32, AtomicU32};
 
 /// A type that carries the slots of one function.
 pub trait Code: 'static {
+    fn definition() -> &'static Definition;
+
     fn describe(linker: &mut Linker) -> Function;
 }
 
@@ -72,6 +74,10 @@ pub fn ill_typed<T>() -> IllTyped {
 }
 
 impl Code for IllTyped {
+    fn definition() -> &'static Definition {
+        stub()
+    }
+
     fn describe(_: &mut Linker) -> Function {
         stub()
     }
@@ -188,22 +194,19 @@ pub mod not_a_helper {
 
     macro_rules! fallback {
         ($name:ident($($parameter:ident)*): $unmet:ident) => {
-            pub struct $name;
+            pub struct $name {}
 
             impl $name {
                 pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: () = ();
 
                 #[allow(clippy::too_many_arguments)]
-                pub fn __bind<$($parameter,)* R>($(_: $parameter),*) -> (R, super::IllTyped)
+                pub fn __bind<$($parameter,)* R>(self, $(_: $parameter),*) -> (R, super::IllTyped)
                 where
                     for<'a> &'a ThisFunction: $unmet,
                 {
                     super::stub()
                 }
 
-                pub fn __is_named<H, F>(_: crate::kernel::Slot<H>, _: F) -> bool {
-                    super::stub()
-                }
             }
         };
     }

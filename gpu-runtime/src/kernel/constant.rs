@@ -3,13 +3,12 @@
 //! A field behind a `Deref` may differ from one read to the next, so a body never reads it. Each
 //! launch does, and finds the instance whose proofs, programs and CPU bodies have that value.
 
-use crate::value::{Element, StoredOption, Type, Value, Words};
+use crate::value::{Element, Value, Words};
 use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 pub struct Constant {
-    pub(crate) ty: Type,
     pub(crate) words: Words,
     /// The value itself, for CPU bodies that cannot read it where it is.
     pub(crate) kept: Option<Box<dyn Any + Send + Sync>>,
@@ -17,21 +16,27 @@ pub struct Constant {
     pub(crate) reader: Option<fn() -> Self>,
 }
 
+/// Zeros that never pass through the stack.
+fn zeroed<T: Value>() -> Box<T> {
+    let mut value = Box::<T>::new_uninit();
+    // SAFETY: zero bytes are a value of every `Value`.
+    unsafe {
+        value.as_mut_ptr().write_bytes(0, 1);
+        value.assume_init()
+    }
+}
+
 impl Constant {
     pub fn of<T: Value>(value: &T) -> Self {
         let mut words = Words::new();
         T::to_words(value, &mut words);
-        Self { ty: T::describe(), words, kept: None, reader: None }
-    }
-
-    pub fn of_option<T: Value>(value: &Option<T>) -> Self {
-        Self::of(&StoredOption::<T>::from_user(&value.as_ref().map(T::to_user)))
+        Self { words, kept: None, reader: None }
     }
 
     /// # Safety
     /// `C` must be the user's type for `T`.
     pub unsafe fn kept<C, T: Value>(value: &C) -> Self {
-        let (mut copy, len) = super::zeroed_array(super::Slot::<T>::new());
+        let (mut copy, len) = (zeroed::<T>(), T::ELEMENTS);
         let (from, into) =
             (std::ptr::from_ref(value).cast(), (&raw mut *copy).cast::<T::ArrayElement>());
         // SAFETY: both are whole values. One assignment could go through the stack.

@@ -110,6 +110,16 @@ pub trait Helper: 'static {
 
     fn code() -> impl HelperCode;
 
+    /// The function that it stands for, unless a path to its twin can lead to no other.
+    fn item() -> Option<std::any::TypeId> {
+        None
+    }
+
+    /// Whether it is a trait's method that an inherent one may hide.
+    fn is_hidden() -> bool {
+        false
+    }
+
     /// The value of a [`ConstantOf`](super::ConstantOf).
     ///
     /// # Safety

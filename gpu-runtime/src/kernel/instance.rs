@@ -1,8 +1,8 @@
 //! A kernel with its generics filled in: what launches, proofs and back ends work from.
 #![deny(unsafe_code)]
 
-use super::{Assumptions, Constant, Function, KernelCode, Linker};
-use crate::body::{Bodies, KeptConstant};
+use super::{Assumptions, Constant, Function, KernelCode, Linker, linked_kernel};
+use crate::body::{Bodies, Definition, KeptConstant};
 use crate::sync::Registry;
 use gpu_compiler::{Kernel, OnDevice};
 use std::any::TypeId;
@@ -61,8 +61,8 @@ impl Instance {
     ) -> (&'static Self, Option<&'static str>) {
         let make = || {
             let mut linker = Linker::default();
-            linker.position(TypeId::of::<K>(), K::describe, &assumptions);
-            Self::linked(linker, Bodies::of::<K>(), K::CLOSURE_AT)
+            linker.position::<K>(&assumptions);
+            Self::linked(linker, K::definition(), Bodies::of::<K>(), K::CLOSURE_AT)
         };
         let first = K::instances().get(TypeId::of::<K>(), make);
         match first.changing.is_empty() {
@@ -90,7 +90,12 @@ impl Instance {
         (self, Some(advice))
     }
 
-    fn linked(linker: Linker, cpu: Bodies, closure_at: Option<(&'static str, u32)>) -> Self {
+    fn linked(
+        linker: Linker,
+        definition: &Definition,
+        cpu: Bodies,
+        closure_at: Option<(&'static str, u32)>,
+    ) -> Self {
         let (mut units, mut changing, mut kept_constants) = (Vec::new(), Vec::new(), Vec::new());
         for Function { code, constants, filled } in linker.functions {
             units.push(filled);
@@ -102,14 +107,11 @@ impl Instance {
                 kept_constants.extend(constant.kept.as_deref().map(|value| (code, id, value)));
             }
         }
-        let broken_assumption = linker.broken_assumption;
-        Self {
-            closure_at,
-            broken_assumption,
-            changing,
-            kept_constants,
-            ..Self::new(Kernel::new(units), cpu)
-        }
+        let (kernel, broken_assumption) = match linked_kernel(linker.broken_assumption, units) {
+            Ok(kernel) => (kernel, None),
+            Err(refusal) => (Kernel::empty(definition.unit()), Some(refusal)),
+        };
+        Self { closure_at, broken_assumption, changing, kept_constants, ..Self::new(kernel, cpu) }
     }
 
     fn new(kernel: Kernel, cpu: Bodies) -> Self {

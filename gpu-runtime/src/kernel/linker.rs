@@ -4,8 +4,8 @@
 use super::{Assumptions, Code, Constant, HelperCode};
 use crate::body::Definition;
 use crate::value::Type;
-use gpu_compiler::Filled;
 use gpu_compiler::sorted::Map;
+use gpu_compiler::{Filled, Kernel};
 use std::any::TypeId;
 
 pub struct Function {
@@ -16,13 +16,12 @@ pub struct Function {
 
 impl Function {
     pub fn new<C: Code>(
-        definition: &Definition,
         types: Vec<Type>,
         constants: Vec<Constant>,
         callees: Vec<Option<usize>>,
         members: Vec<usize>,
     ) -> Self {
-        Self::of(TypeId::of::<C>(), definition, types, constants, callees, members)
+        Self::of(TypeId::of::<C>(), C::definition(), types, constants, callees, members)
     }
 
     fn of(
@@ -57,10 +56,14 @@ impl Linker {
         &mut self,
         (_, assumptions): (C, impl Assumptions),
     ) -> Option<usize> {
-        Some(self.position(TypeId::of::<C>(), C::describe, &assumptions))
+        Some(self.position::<C>(&assumptions))
     }
 
-    pub(super) fn position(
+    pub(super) fn position<C: Code>(&mut self, assumptions: &dyn Assumptions) -> usize {
+        self.position_of(TypeId::of::<C>(), C::describe, assumptions)
+    }
+
+    fn position_of(
         &mut self,
         code: TypeId,
         describe: fn(&mut Self) -> Function,
@@ -70,8 +73,24 @@ impl Linker {
             return *known;
         }
         self.broken_assumption = self.broken_assumption.or_else(assumptions);
+        // Its slots may then have the wrong types, so not even its constants can be read.
+        if self.broken_assumption.is_some() {
+            return 0;
+        }
         let function = describe(self);
         self.functions.push(function);
         *self.positions.or_insert_with(code, || self.functions.len() - 1)
     }
+}
+
+/// The kernel that the units make, or why it is refused. Both live as long as the process.
+pub(super) fn linked_kernel(
+    broken_assumption: Option<&'static str>,
+    units: Vec<Filled>,
+) -> Result<Kernel, &'static str> {
+    broken_assumption.map_or(Ok(()), Err)?;
+    Kernel::new(units).map_err(|mismatch| {
+        let advice = "kernels cannot follow a `Deref`, so name the field that it leads to";
+        &*format!("{mismatch}; {advice}").leak()
+    })
 }

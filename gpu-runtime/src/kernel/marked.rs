@@ -3,9 +3,9 @@
 //! Std's traits cannot name a helper, so [`Operator`] mirrors them. A marked method has a hidden
 //! twin, which gives its result, its helper, and how it takes its receiver.
 
-use super::{Helper, HelperCode, IllTyped, Linker, Slot, Summary, stub};
+use super::{Helper, HelperCode, IllTyped, Linker, Slot, Summary, Unconcerned, stub};
 use crate::body::stored;
-use crate::value::{Plain, Scalar, Value, for_each_tuple};
+use crate::value::{Builtin, ByValue, Plain, Scalar, Value, for_each_tuple};
 use std::marker::PhantomData;
 
 macro_rules! no_helper {
@@ -23,11 +23,15 @@ macro_rules! no_helper {
     };
 }
 
-/// Stands for the operation of a primitive.
-pub struct Builtin;
-
 impl Helper for Builtin {
     no_helper!(Summary { is_builtin: true, ..Summary::EMPTY });
+}
+
+/// Stands for a method of a trait that lacks `#[device]`, which an assumption then refuses.
+pub struct Unconfirmed;
+
+impl Helper for Unconfirmed {
+    no_helper!(Builtin::SUMMARY);
 }
 
 /// Stands for the method of an `impl` that lacks `#[device]`.
@@ -53,7 +57,8 @@ impl<F: Fn() -> C + 'static, C> Helper for ConstantOf<F> {
     }
 }
 
-/// The methods of std's operator traits, and that of a derived `Default`.
+/// The methods of std's operator traits, and that of a derived `Default`. `precedes` and `exceeds` say
+/// that `Ord::cmp` gives `Less` or `Greater`.
 #[allow(non_camel_case_types)]
 pub mod op {
     macro_rules! names {
@@ -61,6 +66,7 @@ pub mod op {
     }
 
     names!(add sub mul div rem bitand bitor bitxor shl shr neg not eq lt le gt ge default);
+    names!(precedes exceeds);
     names!(add_assign sub_assign mul_assign div_assign rem_assign);
     names!(bitand_assign bitor_assign bitxor_assign shl_assign shr_assign);
 }
@@ -70,10 +76,15 @@ pub mod op {
 #[diagnostic::on_unimplemented(
     message = "kernels cannot use this operator on `{Self}`",
     label = "it has no `impl` with `#[device]` for `{Self}` and `{Rhs}`",
-    note = "a `#[derive(PartialEq)]` or `PartialOrd` must stand below `#[device]`, and so must those of the fields' types"
+    note = "a `#[derive(PartialEq)]`, `PartialOrd` or `Ord` must stand below `#[device]`, and so must those of the fields' types"
 )]
 pub trait Operator<Op, Rhs: ?Sized, const REFERENCES: u8> {
     type Helper: Helper;
+
+    /// Of `lt` and `exceeds`: whether an inherent method hides `partial_cmp` or `cmp`.
+    fn is_hidden() -> bool {
+        false
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -104,11 +115,6 @@ impl<T: ComparesFields<op::default>> ZeroByDefault for T {}
 
 pub fn zero_by_default<T: Value<UserType: ZeroByDefault>>(_: Slot<T>) {}
 
-/// The types whose listed methods are std's.
-pub trait HasBuiltins {}
-
-impl<T: Scalar> HasBuiltins for T {}
-
 macro_rules! compared {
     ($([$($generics:tt)*] $ty:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
@@ -121,7 +127,7 @@ macro_rules! compared {
 macro_rules! tuples {
     ($(($($field:ident $at:tt),*))*) => {$(
         compared!([$($field: ComparesFields<Op>),*] ($($field,)*););
-        impl<$($field),*> HasBuiltins for ($($field,)*) {}
+
     )*};
 }
 
@@ -132,9 +138,6 @@ compared! {
     [] std::cmp::Ordering;
 }
 
-impl<T, const N: usize> HasBuiltins for [T; N] {}
-impl<T> HasBuiltins for Option<T> {}
-
 #[inline(always)]
 pub fn operator<Op, const REFERENCES: u8, A: Operator<Op, B, REFERENCES>, B>(
     _: Slot<(A, B)>,
@@ -142,15 +145,9 @@ pub fn operator<Op, const REFERENCES: u8, A: Operator<Op, B, REFERENCES>, B>(
     Slot::new()
 }
 
-#[diagnostic::on_unimplemented(
-    message = "this operator must be a primitive's here",
-    label = "give its result a `let` first"
-)]
 pub trait IsBuiltin {}
 
 impl IsBuiltin for Builtin {}
-
-pub fn builtin<H: IsBuiltin>(_: Slot<H>) {}
 
 pub fn compares_fields<T: Value<UserType: ComparesFields<op::lt>>>(_: Slot<T>) {}
 
@@ -158,41 +155,41 @@ pub fn compares_fields<T: Value<UserType: ComparesFields<op::lt>>>(_: Slot<T>) {
 pub trait Passing {
     /// What the method gives back beside its result.
     type Changed: Plain;
-    /// The receiver, if a method that takes it by value would come first.
-    type Outrankable;
+    /// Each is `R` if the method takes its receiver that way, and otherwise [`Unconcerned`].
+    type IfValue<R>;
+    type IfShared<R>;
+    type IfMutable<R>;
+    type IfSlice<R>;
     /// The type on which the standard `cmp` of a `V` is lowered. Beside a marked one any will do.
     type Compared<V: Value>: Value;
 }
 
-pub struct ByValue;
 pub struct ByReference<T>(pub PhantomData<T>);
 pub struct ByMutable<T>(pub PhantomData<T>);
 
 /// That of the standard `cmp` or `partial_cmp`, which kernels compute with `<`.
 pub struct ByOperators;
 
-impl Passing for ByOperators {
-    type Changed = ();
-    type Outrankable = Self;
-    type Compared<V: Value> = V;
+/// That of a slice's method, which kernels call on a copy of an array.
+pub struct OfSlice;
+
+macro_rules! passings {
+    ($([$($generics:tt)*] $ty:ty: $changed:ty, $compared:ty, $way:ident, $($other:ident)*;)*) => {$(
+        impl<$($generics)*> Passing for $ty {
+            type Changed = $changed;
+            type Compared<V: Value> = $compared;
+            type $way<R> = R;
+            $(type $other<R> = Unconcerned;)*
+        }
+    )*};
 }
 
-impl Passing for ByValue {
-    type Changed = ();
-    type Outrankable = Self;
-    type Compared<V: Value> = u8;
-}
-
-impl<T> Passing for ByReference<T> {
-    type Changed = ();
-    type Outrankable = T;
-    type Compared<V: Value> = u8;
-}
-
-impl<T: Plain> Passing for ByMutable<T> {
-    type Changed = T;
-    type Outrankable = T;
-    type Compared<V: Value> = u8;
+passings! {
+    [] ByValue: (), u8, IfValue, IfShared IfMutable IfSlice;
+    [T] ByReference<T>: (), u8, IfShared, IfValue IfMutable IfSlice;
+    [] ByOperators: (), V, IfShared, IfValue IfMutable IfSlice;
+    [T: Plain] ByMutable<T>: T, u8, IfMutable, IfValue IfShared IfSlice;
+    [] OfSlice: (), u8, IfSlice, IfValue IfShared IfMutable;
 }
 
 #[diagnostic::on_unimplemented(
@@ -203,6 +200,7 @@ pub trait LeavesReceiver {}
 
 impl LeavesReceiver for ByValue {}
 impl LeavesReceiver for ByOperators {}
+impl LeavesReceiver for OfSlice {}
 impl<T> LeavesReceiver for ByReference<T> {}
 
 pub fn leaves_receiver<M: LeavesReceiver>(_: Slot<M>) {}
@@ -254,10 +252,19 @@ impl<M: Passing> Slot<M> {
         Slot::new()
     }
 
-    pub fn outrankable(self) -> M::Outrankable {
+    pub fn if_value<R>(self, _: R) -> M::IfValue<R> {
+        stub()
+    }
+
+    pub fn if_shared<R>(self, _: R) -> M::IfShared<R> {
+        stub()
+    }
+
+    pub fn if_mutable<R>(self, _: R) -> M::IfMutable<R> {
+        stub()
+    }
+
+    pub fn if_slice<R>(self, _: R) -> M::IfSlice<R> {
         stub()
     }
 }
-
-/// What a probe's own method gives, which it does unless another of its name is in reach.
-pub struct NoOtherMethodOfThisName;

@@ -1,7 +1,7 @@
 //! A macro knows functions only by their names. These have rustc confirm what the names mean.
 
-use super::{Builtin, Slot};
-use crate::value::{Int, Scalar, Value};
+use super::Slot;
+use crate::value::{Builtin, ByValue, Int, Scalar, Value};
 
 #[diagnostic::on_unimplemented(
     message = "in a kernel this name stands for the item of `gpu_runtime` or `std`",
@@ -22,11 +22,11 @@ pub trait Primitive {}
 #[diagnostic::do_not_recommend]
 impl<T: Scalar> Primitive for T {}
 
-pub fn primitive_owner<T: Primitive + ?Sized>() {}
-
 /// A bound that the macros add, to give `T: Scalar` the methods that all scalars have. As a
 /// supertrait it would clash with `Ord`.
 pub trait Ordered: Value {
+    gpu_macros::operations!(declare choices);
+
     fn min(self, other: Self) -> Self {
         // SAFETY: the result has no related type.
         unsafe { Self::op_min(self, other) }

@@ -1,12 +1,12 @@
 //! Lets generated code ask rustc for the type of an expression.
 #![deny(unsafe_code)]
 
-use super::{ConstantOf, Helper};
+use super::ConstantOf;
 use crate::value::{Element, Family, Parts, Plain, Scalar, StoredOption, Value};
 use std::marker::PhantomData;
 
 /// A type, as a value that inference can fill in.
-pub struct Slot<T>(PhantomData<fn(T) -> T>);
+pub struct Slot<T: ?Sized>(PhantomData<fn(&T) -> &T>);
 
 impl<T> Clone for Slot<T> {
     fn clone(&self) -> Self {
@@ -16,7 +16,7 @@ impl<T> Clone for Slot<T> {
 
 impl<T> Copy for Slot<T> {}
 
-impl<T> Default for Slot<T> {
+impl<T: ?Sized> Default for Slot<T> {
     fn default() -> Self {
         Self::new()
     }
@@ -31,12 +31,14 @@ macro_rules! related {
     )*};
 }
 
-impl<T> Slot<T> {
+impl<T: ?Sized> Slot<T> {
     #[inline(always)]
     pub fn new() -> Self {
         Self(PhantomData)
     }
+}
 
+impl<T> Slot<T> {
     #[inline(always)]
     pub fn of(_: &T) -> Self {
         Self::new()
@@ -56,6 +58,11 @@ impl<T> Slot<T> {
     /// In a witness: makes `T` the helper that a call binds to.
     pub fn called<R>(self, bound: (R, T)) -> R {
         bound.0
+    }
+
+    /// In a witness: a value of the type that a pattern matches.
+    pub fn matched(_pattern: impl FnOnce(T) -> bool) -> T {
+        super::stub()
     }
 
     /// In a witness: the same for a method, whose way to take its receiver goes into `passing`.
@@ -87,20 +94,6 @@ impl<T> Slot<T> {
         T: Value,
     {
         Slot::new()
-    }
-
-    pub fn is_scalar(self) -> bool
-    where
-        T: Value,
-    {
-        T::SCALAR_TYPE.is_some()
-    }
-
-    pub fn is_builtin(self) -> bool
-    where
-        T: Helper,
-    {
-        T::SUMMARY.is_builtin
     }
 
     #[inline(always)]
@@ -141,16 +134,8 @@ impl<T> Slot<T> {
 
 /// The slot of a call of a listed method: a closure that makes the same call, and its result.
 impl<F, O> Slot<(F, O)> {
-    /// In a witness: takes the call's first operand, and the closure.
-    pub fn on<R, A>(self, (first,): (R,), _: F) -> R
-    where
-        F: Fn(R, A) -> O,
-    {
-        first
-    }
-
-    /// The same where the method may be a marked one. The second closure calls its twin.
-    pub fn on_either<R, A, H, M>(
+    /// In a witness: takes the receiver, that closure, and one that calls the twin.
+    pub fn on<R, A, H, M>(
         self,
         _: (Slot<H>, Slot<M>),
         (first,): (R,),

@@ -88,6 +88,10 @@ impl<'a, State> Launch<'a, State> {
         let (instance, refusal) = Instance::of::<K>(assumptions);
         let request = Request::new(instance, Options { passes: 1, refusal, ..Options::default() });
         let mut launch = Self { request, converted: Vec::new(), state: PhantomData };
+        // A kernel that is refused may be wrong about its arguments' types.
+        if refusal.is_some() {
+            return launch;
+        }
         // SAFETY: the arguments are those of the kernel's parameters.
         unsafe {
             K::arguments(&mut arguments::RequestSink {

@@ -77,7 +77,7 @@ macro_rules! __by_fields {
 /// The type of a struct with these fields.
 pub fn laid_out<T: Value>(fields: Vec<Type>, discriminants: &'static [i128]) -> Type {
     let (offsets, size) = (T::FIELD_OFFSETS.to_vec(), size_of::<T>());
-    Type::laid_out(fields, super::Layout { offsets, size, discriminants })
+    Type::laid_out(fields, super::Layout { offsets, size, discriminants, name: T::name() })
 }
 
 impl<T: Element, const N: usize> Plain for [T; N] {

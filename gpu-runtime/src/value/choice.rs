@@ -1,6 +1,7 @@
 //! Std's enums, stored as a marked one is: the variant's position, and then the fields.
 
 use super::{Element, Plain, Value};
+use std::any::{Any, TypeId};
 use std::cmp::Ordering;
 
 /// An `Option`. The field of `None` is zero.
@@ -23,6 +24,10 @@ unsafe impl<T: Value> Value for StoredOption<T> {
     type UserType = Option<T::UserType>;
     type Parts = (u32, T);
     crate::__by_fields!([0: u32, 1: T]; &[]; Self);
+
+    fn constructed_by(item: TypeId) -> Option<u32> {
+        (item == Some::<T::UserType>.type_id()).then_some(1)
+    }
 
     #[inline(always)]
     fn from_user(value: &Self::UserType) -> Self {

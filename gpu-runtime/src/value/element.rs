@@ -3,7 +3,7 @@
 #![allow(missing_docs)]
 
 use super::Value;
-use gpu_compiler::ir::NO_FIELD;
+use gpu_compiler::ir::{ONLY_VARIANT, UNKNOWN_FIELD};
 
 /// What a kernel's variable can hold: an [`Element`], or an array of those.
 #[diagnostic::on_unimplemented(
@@ -79,5 +79,31 @@ pub const fn member<T: Value>(variant: &str, name: &str) -> usize {
         }
         at += 1;
     }
-    NO_FIELD
+    if name.is_empty() { ONLY_VARIANT } else { UNKNOWN_FIELD }
+}
+
+/// The module in which a field is visible.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    /// The one that lies so many levels above its struct's.
+    Up(usize),
+    /// The one whose path has so many names. With none, the field is public.
+    Depth(usize),
+}
+
+/// Whether `value.name` is a field of `T` itself in that module. Any other lies behind a `Deref`.
+pub fn has_field<T: Value>(module: &str, name: &str) -> bool {
+    let (home, reaches) = T::HOME;
+    // A tuple has no names, and no `Deref`.
+    T::FIELD_NAMES.is_empty()
+        || (T::FIELD_NAMES.iter().zip(reaches))
+            .any(|(field, reach)| *field == ("", name) && is_visible(home, *reach, module))
+}
+
+fn is_visible(home: &str, reach: Reach, module: &str) -> bool {
+    let depth = match reach {
+        Reach::Up(levels) => home.split("::").count().saturating_sub(levels),
+        Reach::Depth(depth) => depth,
+    };
+    home.split("::").take(depth).eq(module.split("::").take(depth))
 }

@@ -11,22 +11,29 @@ pub(crate) use aggregate::for_each_tuple;
 pub use aggregate::laid_out;
 
 pub use choice::StoredOption;
-pub use element::{Element, Field, Plain, is_plain, member, variant};
-pub use gpu_compiler::{Layout, ScalarType, Type};
+pub use element::{Element, Field, Plain, Reach, has_field, is_plain, member, variant};
+pub use gpu_compiler::{Layout, ScalarType, Type, TypeName};
 pub use traits::{Float, Int, Number, Scalar};
 
 use smallvec::SmallVec;
+use std::any::TypeId;
+
+/// Stands for the operation of a primitive, where a helper could be.
+pub struct Builtin;
+
+/// Says that a method takes its receiver by value.
+pub struct ByValue;
+
+/// A primitive of one of these families, whose listed methods are inherent. No bound implies it.
+pub trait InFamily<const FAMILIES: u8> {}
 
 /// Scalars as the runtime passes them around: one word each, of which only the low bits count.
 pub type Words = SmallVec<[u64; 12]>;
 
-/// The body of an operation that a type lacks. For a scalar it does not compile once it is used.
-/// For other types it is named by code that their own helpers replace.
-macro_rules! missing {
-    ($message:literal) => {{
-        const { assert!(Self::SCALAR_TYPE.is_none(), $message) };
-        unreachable!($message)
-    }};
+/// The body of an operation that a type lacks. Only code that a helper replaces names it, since
+/// linking refuses any other.
+fn missing() -> ! {
+    unreachable!("a kernel has an operation that its type lacks")
 }
 
 /// The form in which kernels hold a [`Plain`] type: all that a CPU body needs of its types. It is a
@@ -48,6 +55,8 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     /// The variant and the name of each field of a struct or an enum.
     const FIELD_NAMES: &'static [(&'static str, &'static str)] = &[];
     const VARIANT_NAMES: &'static [&'static str] = &[];
+    /// The module of a struct, and how far each of its fields can be seen.
+    const HOME: (&'static str, &'static [Reach]) = ("", &[]);
     /// Whether its bytes are those of the user's type.
     const HAS_USER_LAYOUT: bool = true;
     /// Whether it is or holds a type of size zero.
@@ -55,7 +64,7 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
 
     const HAS_PADDING: bool = false;
 
-    type UserType;
+    type UserType: 'static;
     /// The element of an array, and otherwise `Self`.
     type ArrayElement: Value;
     type Family: Family;
@@ -80,6 +89,17 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     }
 
     fn describe() -> Type;
+
+    /// Which of the user's types it stands for.
+    fn name() -> Option<TypeName> {
+        None
+    }
+
+    /// The variant that the function with this type constructs; 0 of a struct.
+    fn constructed_by(_: TypeId) -> Option<u32> {
+        None
+    }
+
     fn to_words(value: &Self, words: &mut Words);
     fn from_words(words: &mut &[u64]) -> Self;
 
@@ -96,24 +116,24 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
 
     /// `value as U`.
     fn convert<U: Value>(value: Self) -> U {
-        // SAFETY: other values are cast only to their own type, as rustc or a trial has confirmed.
+        // SAFETY: other values are cast only to their own type, as linking has confirmed.
         unsafe { retyped(value) }
     }
 
     fn of_u64(_: u64) -> Self {
-        missing!("kernels can only convert between scalars")
+        missing()
     }
 
     fn of_i64(_: i64) -> Self {
-        missing!("kernels can only convert between scalars")
+        missing()
     }
 
     fn of_f32(_: f32) -> Self {
-        missing!("kernels can only convert between scalars")
+        missing()
     }
 
     fn of_f64(_: f64) -> Self {
-        missing!("kernels can only convert between scalars")
+        missing()
     }
 
     /// `[element; N]`, where `E` must be the element type.
@@ -197,6 +217,13 @@ pub unsafe fn retyped<A, B>(value: A) -> B {
     let value = std::mem::ManuallyDrop::new(value);
     // SAFETY: the caller says that the types are the same.
     unsafe { std::ptr::from_ref(&value).cast::<B>().read() }
+}
+
+/// The greatest value of an integer type.
+#[inline(always)]
+pub fn greatest<T: Value>() -> T {
+    let is_signed = T::of_i64(-1) < T::ZEROED;
+    T::of_u64(u64::MAX >> (64 - 8 * size_of::<T>().clamp(1, 8) + usize::from(is_signed)))
 }
 
 /// The bytes of some scalars.

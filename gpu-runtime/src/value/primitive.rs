@@ -1,7 +1,8 @@
 //! The traits, for each primitive.
 
 use super::{
-    Element, Family, Float, Int, Number, Plain, Scalar, ScalarType, Type, Value, Words, same,
+    Element, Family, Float, InFamily, Int, Number, Plain, Scalar, ScalarType, Type, Value, Words,
+    same,
 };
 use super::{half_bits, with_atomic};
 use std::mem::transmute_copy;
@@ -73,6 +74,8 @@ macro_rules! scalar {
             scalar!(@of |$wide| $narrow, of_u64 u64, of_i64 i64, of_f32 f32, of_f64 f64);
             gpu_macros::operations!(define primitives $ty);
         }
+
+        gpu_macros::operations!(define families $ty);
 
         impl Plain for $ty {
             type Stored = Self;

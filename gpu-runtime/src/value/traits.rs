@@ -1,6 +1,6 @@
 //! The bounds that generic kernels and helpers are written with.
 
-use super::{Element, ScalarType, Value};
+use super::{Builtin, ByValue, Element, ScalarType, Value};
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
 use std::iter::{Product, Sum};
@@ -37,6 +37,11 @@ pub trait Scalar:
     #[inline]
     fn cast<U: Scalar>(self) -> U {
         Self::convert(self)
+    }
+
+    #[doc(hidden)]
+    fn __device_cast<U: Scalar>(self) -> (U, Builtin, ByValue) {
+        unreachable!("only witnesses name it")
     }
 }
 

@@ -9,7 +9,7 @@ use quote::{format_ident, quote};
 /// The generic parameter for a slot, unless its type is fixed.
 pub fn slot_parameter(slots: &Slots, slot: usize) -> Option<Ident> {
     let is_fixed = matches!(slots.origins[slot], Origin::Known(_) | Origin::Open);
-    (!is_fixed).then(|| format_ident!("__T{slot}"))
+    (!is_fixed && !slots.for_checks[slot]).then(|| format_ident!("__T{slot}"))
 }
 
 pub fn slot_type(slots: &Slots, slot: usize) -> TokenStream {
@@ -39,10 +39,12 @@ pub fn callee_parameter(callee: usize) -> Ident {
 /// A constant that comes from a slot.
 pub fn computed(computed: &Computed, slots: &Slots, ty: &TokenStream) -> TokenStream {
     match computed {
-        Computed::Variant(of, name) => {
-            let of = slot_type(slots, slots.of(*of));
-            quote!(const { __rt::variant::<#of>(#name) })
+        Computed::Variant(of, name, callee) => {
+            let (of, is_helper) =
+                (slot_type(slots, slots.of(*of)), callee.map(summary).into_iter());
+            quote!(const { #(if !#is_helper.is_builtin { 0 } else)* { __rt::variant::<#of>(#name) } })
         }
+        Computed::Greatest(_) => quote!(__rt::greatest::<#ty>()),
         Computed::Flag(callee, flag) => {
             let (summary, flag) = (summary(*callee), format_ident!("{flag}"));
             quote!(const { #summary.#flag })

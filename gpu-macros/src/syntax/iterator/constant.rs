@@ -42,6 +42,13 @@ impl EitherItems {
         self.bound.extend(self.pending.take().map(|constant| (variables, constant)));
     }
 
+    /// Whether the location is such an item.
+    pub fn holds(&self, location: &Location) -> bool {
+        let Location::Place(place) = location else { return false };
+        let is_item = |var| self.bound.iter().any(|it| it.0.contains(&var));
+        place.fields.is_empty() && place.root.variable().is_some_and(is_item)
+    }
+
     /// The constant that the value is an item of.
     pub fn constant_of(&self, value: &Expr) -> Option<&TokenStream> {
         let var = value.variable()?;
@@ -137,7 +144,6 @@ impl Lower {
         let span = shown_at(span);
         let [runtime, slot] =
             [&self.runtime, &callee_slot(callee).to_token_stream()].map(|it| located(it, span));
-        self.compiled_assumptions
-            .push(quote_spanned!(span=> #runtime::item_operator((#constant, #slot))));
+        self.assume_anywhere(quote_spanned!(span=> #runtime::item_operator((#constant, #slot))));
     }
 }

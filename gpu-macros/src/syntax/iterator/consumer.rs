@@ -66,6 +66,7 @@ impl Lower {
                 format!("`{name}` is not supported on a kernel's iterators; {advice}"),
             );
         }
+        self.confirm_iterator_method(it);
         let chain = self.chain(&it.receiver, false)?;
         match name.as_str() {
             "sum" | "product" => self.total(node, chain, name == "sum", span),
@@ -194,6 +195,15 @@ impl Lower {
         })
     }
 
+    /// Whether a key takes the place of the best so far.
+    fn is_better(&mut self, is_min: bool, [key, best]: [Expr; 2], span: Span) -> Expr {
+        if self.is_scalar(key.ty) {
+            return self.compute(if is_min { Primitive::lt } else { Primitive::ge }, [key, best]);
+        }
+        let is_less = self.by_ord(">", [best, key], span);
+        if is_min { is_less } else { self.compute(Primitive::not, [is_less]) }
+    }
+
     /// Of equals, `min` and its kin give the first, and `max` and its kin the last.
     fn extreme(
         &mut self,
@@ -207,7 +217,7 @@ impl Lower {
             _ if !chain
                 .stages
                 .iter()
-                .all(|it| matches!(it, super::Stage::Map(_) | super::Stage::Copied)) =>
+                .all(|it| matches!(it, super::Stage::Map(_) | super::Stage::Copied(_))) =>
             {
                 None
             }
@@ -248,17 +258,7 @@ impl Lower {
                     let key = Operand::Value(this.settle(key));
                     let mut best_key = this.holder(&key, &mut kept.declarations);
                     let sides = [key.clone().leaves()[0].clone(), best_key.leaves()[0].clone()];
-                    (
-                        (
-                            Block::new(),
-                            this.ordered(
-                                if is_min { Primitive::lt } else { Primitive::ge },
-                                sides,
-                                span,
-                            ),
-                        ),
-                        Some((best_key, key)),
-                    )
+                    ((Block::new(), this.is_better(is_min, sides, span)), Some((best_key, key)))
                 }
             };
             let is_first = this.compute(Primitive::not, [this.place_value(&found)]);

@@ -57,9 +57,11 @@ enum Stage<'a> {
     Map(&'a syn::Expr),
     Filter(&'a syn::Expr),
     TakeWhile(&'a syn::Expr),
-    Copied,
+    /// With the name of its method.
+    Copied(&'a syn::Ident),
     Enumerate(Place),
-    Zip(Place, Indexed<'a>),
+    /// With the name of its method, unless std is sure to ask the stages ahead for the same items.
+    Zip(Place, Indexed<'a>, Option<&'a syn::Ident>),
     Take(Place, Expr),
     Skip(Place, Expr),
     StepBy(Place, Expr),
@@ -100,6 +102,7 @@ impl Lower {
             && is_among(&ADAPTORS, call)
             && is_iterator(&call.receiver)
         {
+            self.confirm_iterator_method(call);
             calls.insert(0, (node, call));
             node = &call.receiver;
         }
@@ -135,7 +138,7 @@ impl Lower {
             Head::Indexed(indexed) if name == "rev" => {
                 if !stages
                     .iter()
-                    .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::Copied))
+                    .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::Copied(_)))
                 {
                     return self.refuse(
                         &call.method,
@@ -147,8 +150,18 @@ impl Lower {
                 let known = indexed.last.clone();
                 let last =
                     known.unwrap_or_else(|| self.compute(Primitive::sub, [count.clone(), one]));
-                let same_last = indexed.last.clone();
-                let reversed = indexed
+                let (same_last, is_uneven) = (indexed.last.clone(), indexed.is_uneven);
+                let (item, method) = (indexed.item, &call.method);
+                // Std first runs through the end of the longer side of a `zip`.
+                let item = Box::new(move |lower: &mut Lower, at| {
+                    let stateful_calls = lower.stateful_calls;
+                    let item = item(lower, at)?;
+                    if is_uneven {
+                        lower.refuse_state_since(stateful_calls, method)?;
+                    }
+                    Some(item)
+                });
+                let reversed = Indexed { item, ..indexed }
                     .moved(Some(count), |lower, at| lower.compute(Primitive::sub, [last, at]));
                 Head::Indexed(Indexed { last: same_last, ..reversed })
             }
@@ -168,11 +181,18 @@ impl Lower {
                     "filter" => Stage::Filter(&call.args[0]),
                     "take_while" => Stage::TakeWhile(&call.args[0]),
                     "enumerate" => Stage::Enumerate(counter(self)),
-                    "zip" => Stage::Zip(counter(self), self.zipped(&call.args[0])?),
+                    "zip" => {
+                        let other = self.zipped(&call.args[0])?;
+                        let is_sure = other.count.is_none()
+                            || stages
+                                .iter()
+                                .any(|it| matches!(it, Stage::Filter(_) | Stage::TakeWhile(_)));
+                        Stage::Zip(counter(self), other, (!is_sure).then_some(&call.method))
+                    }
                     "take" => Stage::Take(counter(self), self.amount(call)),
                     "skip" => Stage::Skip(counter(self), self.amount(call)),
                     "step_by" => Stage::StepBy(counter(self), self.amount(call)),
-                    _ => Stage::Copied,
+                    _ => Stage::Copied(&call.method),
                 });
                 head
             }
@@ -219,48 +239,96 @@ impl Lower {
                 indexed.changed(|_, at, item| Some(Operand::Tuple(vec![Operand::Value(at), item])))
             }
             "zip" => {
-                let Indexed { count: other, item: second, runs_code, .. } =
-                    self.zipped(&call.args[0])?;
-                let both = indexed.changed(|lower, at, first| {
-                    Some(Operand::Tuple(vec![first, second(lower, at)?]))
-                });
+                let second = self.zipped(&call.args[0])?;
+                let may_end_first = second.count.is_some() && second.count != count;
+                let is_direct = indexed.is_direct && second.is_direct;
                 Indexed {
-                    count: self.shorter(count, other),
+                    is_uneven: indexed.is_uneven || second.is_uneven || second.count != count,
+                    count: self.shorter(count, second.count),
                     last: None,
-                    runs_code: both.runs_code || runs_code,
-                    ..both
+                    runs_code: indexed.runs_code || second.runs_code,
+                    is_direct,
+                    item: Box::new(move |lower, at| {
+                        let stateful_calls = lower.stateful_calls;
+                        let first = (indexed.item)(lower, at.clone())?;
+                        if may_end_first && !is_direct {
+                            lower.refuse_state_since(stateful_calls, &call.method)?;
+                        }
+                        Some(Operand::Tuple(vec![lower.settled(first), (second.item)(lower, at)?]))
+                    }),
                 }
             }
             "take" => {
                 let most = self.amount(call);
-                Indexed { count: self.shorter(count, Some(most)), last: None, ..indexed }
+                Indexed {
+                    count: self.shorter(count, Some(most)),
+                    last: None,
+                    is_direct: false,
+                    ..indexed
+                }
             }
             name @ ("skip" | "step_by") => {
                 let amount = self.amount(call);
-                let (fewer, further) = if name == "skip" {
-                    (Primitive::saturating_sub, Primitive::add)
-                } else {
-                    (Primitive::div_ceil, Primitive::mul)
-                };
-                let count = count.map(|count| self.compute(fewer, [count, amount.clone()]));
-                indexed.moved(count.map(|it| self.settle(it)), move |lower, at| {
-                    lower.compute(further, [at, amount])
-                })
+                self.thinned(indexed, name == "skip", amount, span)
             }
-            _ => indexed.changed(move |lower, _, item| lower.read_through(item, span)),
+            _ => indexed.changed(|lower, _, item| lower.read_through(item, &call.method)),
         })
+    }
+
+    /// What `skip`, or else `step_by`, leaves.
+    fn thinned<'a>(
+        &mut self,
+        indexed: Indexed<'a>,
+        skips: bool,
+        amount: Expr,
+        span: Span,
+    ) -> Indexed<'a> {
+        let (fewer, nearer, further) = match skips {
+            true => (Primitive::saturating_sub, Primitive::saturating_sub, Primitive::add),
+            false => (Primitive::div_ceil, Primitive::div, Primitive::mul),
+        };
+        let mut last = None;
+        let count = match (indexed.count.clone(), indexed.last.clone()) {
+            // The widest range has one item more than a count can say.
+            (Some(count), Some(old)) => {
+                let zero = self.size(0);
+                let mut has_items = self.compute(Primitive::gt, [count, zero]);
+                if skips {
+                    let is_reached = self.compute(Primitive::le, [amount.clone(), old.clone()]);
+                    has_items = self.compute(Primitive::and, [has_items, is_reached]);
+                }
+                let new = self.compute(nearer, [old, amount.clone()]);
+                let new = last.insert(self.settle(new)).clone();
+                Some(self.count_up_to(new, has_items))
+            }
+            (count, _) => count.map(|count| self.compute(fewer, [count, amount.clone()])),
+        };
+        let is_endless = count.is_none();
+        let moved =
+            indexed.moved(count.map(|it| self.settle(it)), move |lower, at| match is_endless {
+                true => lower.stepped_on(further, [at, amount], span),
+                false => lower.compute(further, [at, amount]),
+            });
+        Indexed { last, ..moved }
     }
 
     fn mapped(&mut self, function: &syn::Expr, item: Operand) -> Operand {
         self.call_back(function, vec![item]).unwrap_or_else(|| Operand::Value(self.no_value()))
     }
 
-    /// `*reference`.
-    pub fn read_through(&mut self, reference: Operand, span: Span) -> Option<Operand> {
-        match reference {
-            Operand::Reference(target, _) => self.read(*target, span),
-            other => Some(other),
+    /// What `copied` or `cloned` makes of a reference.
+    pub fn read_through(&mut self, reference: Operand, method: &syn::Ident) -> Option<Operand> {
+        let Operand::Reference(target, _) = reference else {
+            return self.refuse(
+                method,
+                format!("`{method}` takes references, and this is none; remove it"),
+            );
+        };
+        let value = self.read(*target, method.span())?;
+        for leaf in value.clone().leaves().into_iter().filter(|_| method == "cloned") {
+            self.assume_cloned_by_copy(leaf.ty, method);
         }
+        Some(value)
     }
 
     /// Writes the loop, in which `body` takes each item and may `break`.
@@ -282,12 +350,12 @@ impl Lower {
                     this.block.push(Stmt::when(has_all, vec![Stmt::Break]));
                 }
             }
-            let at = this.function.read(steps.var);
+            let (at, stateful_calls) = (this.function.read(steps.var), this.stateful_calls);
             let item = match item {
                 Some(item) => item(this, at)?,
                 None => Operand::Value(at),
             };
-            this.run_stages(&mut stages.into_iter(), item, span, body)
+            this.run_stages(&mut stages.into_iter(), item, stateful_calls, span, body)
         });
         self.block.push(Stmt::For(steps, round));
         outcome
@@ -301,10 +369,20 @@ impl Lower {
         now
     }
 
+    /// Std may run the closures ahead of a `zip` for items that get no partner. How often depends on
+    /// its own shortcuts, so these closures must change nothing.
+    fn refuse_state_since(&mut self, stateful_calls: usize, method: &syn::Ident) -> Option<()> {
+        let message = "a closure ahead of `zip` changes something, and std may also run it for \
+                       items that get no partner; put that `map` after the `zip`";
+        if self.stateful_calls == stateful_calls { Some(()) } else { self.refuse(method, message) }
+    }
+
+    /// `stateful_calls` is what that counter was when the round began.
     fn run_stages(
         &mut self,
         stages: &mut std::vec::IntoIter<Stage>,
         item: Operand,
+        stateful_calls: usize,
         span: Span,
         body: Body,
     ) -> Option<()> {
@@ -313,7 +391,7 @@ impl Lower {
         let lent = Operand::to(Location::of(item.clone()), false);
         let item = match stage {
             Stage::Map(function) => self.mapped(function, item),
-            Stage::Copied => self.read_through(item, span)?,
+            Stage::Copied(method) => self.read_through(item, method)?,
             Stage::Filter(function) => {
                 condition = Some(self.call_predicate(function, lent)?);
                 item
@@ -326,7 +404,9 @@ impl Lower {
             Stage::Enumerate(counter) => {
                 Operand::Tuple(vec![Operand::Value(self.counted(&counter)), item])
             }
-            Stage::Zip(counter, other) => {
+            Stage::Zip(counter, other, in_doubt) => {
+                in_doubt
+                    .map_or(Some(()), |method| self.refuse_state_since(stateful_calls, method))?;
                 let at = self.counted(&counter);
                 let is_over =
                     other.count.map(|count| self.compute(Primitive::ge, [at.clone(), count]));
@@ -349,10 +429,9 @@ impl Lower {
             }
         };
         match condition {
-            Some(condition) => {
-                self.when(condition, |this| this.run_stages(stages, item, span, body))
-            }
-            None => self.run_stages(stages, item, span, body),
+            Some(condition) => self
+                .when(condition, |this| this.run_stages(stages, item, stateful_calls, span, body)),
+            None => self.run_stages(stages, item, stateful_calls, span, body),
         }
     }
 }

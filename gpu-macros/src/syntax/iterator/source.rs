@@ -1,14 +1,17 @@
 //! The iterators whose items can be had by their position.
 
 use super::constant::Items;
-use crate::ir::{ArrayRef, Expr, ExprKind, Fact, Role, Steps};
+use crate::ir::{ArrayRef, Computed, Expr, ExprKind, Fact, Role, Steps};
 use crate::operations::Primitive;
+use crate::syntax::confirm::Takes;
 use crate::syntax::location::{Location, Slice};
 use crate::syntax::lower::Lower;
 use crate::syntax::operand::Operand;
+use crate::syntax::slice::as_range;
 use crate::syntax::tree::{bare, is_among, is_constant_name};
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
 /// The methods of slices that give an iterator, with how many arguments each takes.
@@ -34,6 +37,10 @@ pub struct Indexed<'a> {
     pub item: Item<'a>,
     /// Whether making an item runs a closure, so that passing over one is not the same as making it.
     pub runs_code: bool,
+    /// Whether std's `zip` takes its items by their position too, and so makes only those that it pairs.
+    pub is_direct: bool,
+    /// Whether it comes from a `zip` whose sides may differ in length.
+    pub is_uneven: bool,
 }
 
 impl<'a> Indexed<'a> {
@@ -41,7 +48,14 @@ impl<'a> Indexed<'a> {
         count: Option<Expr>,
         item: impl FnOnce(&mut Lower, Expr) -> Option<Operand> + 'a,
     ) -> Self {
-        Self { count, last: None, item: Box::new(item), runs_code: false }
+        Self {
+            count,
+            last: None,
+            item: Box::new(item),
+            runs_code: false,
+            is_direct: true,
+            is_uneven: false,
+        }
     }
 
     /// The same items at other positions.
@@ -56,7 +70,7 @@ impl<'a> Indexed<'a> {
             let at = lower.settle(at);
             item(lower, at)
         });
-        Self { runs_code: self.runs_code, ..moved }
+        Self { runs_code: self.runs_code, is_direct: false, is_uneven: self.is_uneven, ..moved }
     }
 
     /// Other items at the same positions.
@@ -65,12 +79,12 @@ impl<'a> Indexed<'a> {
         change: impl FnOnce(&mut Lower, Expr, Operand) -> Option<Operand> + 'a,
     ) -> Self {
         let item = self.item;
-        let changed = Self::new(self.count, move |lower, at| {
+        let item = Box::new(move |lower: &mut Lower, at: Expr| {
             let item = item(lower, at.clone())?;
             let item = lower.settled(item);
             change(lower, at, item)
         });
-        Self { runs_code: self.runs_code, last: self.last, ..changed }
+        Self { item, ..self }
     }
 }
 
@@ -98,9 +112,46 @@ impl Lower {
         }
         let distance = self.settle(distance);
         let has_values = self.compute(Primitive::le, [start.clone(), end.clone()]);
-        let more = self.cast_to_scalar(has_values, ScalarType::Usize);
-        let count = self.compute(Primitive::saturating_add, [distance.clone(), more]);
+        let count = self.count_up_to(distance.clone(), has_values);
         (self.settle(count), Some(distance))
+    }
+
+    /// How many positions there are up to the last, which is 0 if there are none.
+    pub(super) fn count_up_to(&mut self, last: Expr, has_items: Expr) -> Expr {
+        let more = self.cast_to_scalar(has_items, ScalarType::Usize);
+        self.compute(Primitive::saturating_add, [last, more])
+    }
+
+    /// `add` or `mul` on the way through an open range, which overflows as `+` does.
+    pub(super) fn stepped_on(&mut self, step: Primitive, operands: [Expr; 2], span: Span) -> Expr {
+        let overflows = if step == Primitive::mul {
+            Primitive::mul_overflows
+        } else {
+            Primitive::add_overflows
+        };
+        let mut value = self.operator("+", operands.into(), span);
+        if let ExprKind::Op(op) = &mut value.kind {
+            op.primitive = step;
+            op.sites.iter().for_each(|site| self.tables.sites[*site].predicate = Some(overflows));
+        }
+        value
+    }
+
+    /// An open range steps on before it gives the value at a position. This faults if that overflows.
+    fn check_open_range(&mut self, start: &Expr, at: &Expr, span: Span) {
+        let (usize, one) = (self.known_type(ScalarType::Usize), self.size(1));
+        // The `usize` that has as many values above it as the start has.
+        let first = if self.tables.types.are_same(start.ty, usize) {
+            start.clone()
+        } else {
+            let greatest = self.computed(Computed::Greatest(start.ty), start.ty);
+            let room = self.compute(Primitive::abs_diff, [greatest, start.clone()]);
+            let room = self.cast_to_scalar(room, ScalarType::Usize);
+            self.compute(Primitive::not, [room])
+        };
+        let taken = self.stepped_on(Primitive::add, [first, at.clone()], span);
+        let next = self.stepped_on(Primitive::add, [taken, one], span);
+        self.settle(next);
     }
 
     fn range_items<'a>(&mut self, node: &syn::Expr, range: &syn::ExprRange) -> Option<Indexed<'a>> {
@@ -116,21 +167,13 @@ impl Lower {
                 (steps.start, Some(count), last, None)
             }
         };
+        let is_of_sizes = self.tables.types.named(start.ty) == Some(ScalarType::Usize);
         let items = Indexed::new(count, move |lower, at| {
+            span.inspect(|span| lower.check_open_range(&start, &at, *span));
             let value = lower.compute(Primitive::offset, [start, at]);
-            let value = lower.settle(value);
-            // An open range steps on before it gives a value, which overflows as `+` does.
-            if let Some(span) = span {
-                let next = lower.operator(
-                    "+",
-                    vec![value.clone(), Expr::new(value.ty, ExprKind::Int(1))],
-                    span,
-                );
-                lower.settle(next);
-            }
-            Some(Operand::Value(value))
+            Some(Operand::Value(lower.settle(value)))
         });
-        Some(Indexed { last, ..items })
+        Some(Indexed { is_direct: is_of_sizes && last.is_none() && span.is_none(), last, ..items })
     }
 
     /// `borrow` says whether the items are references, and then whether those are `&mut`.
@@ -140,13 +183,14 @@ impl Lower {
         borrow: Option<bool>,
         span: Span,
     ) -> Indexed<'a> {
-        Indexed::new(Some(self.length(&slice)), move |lower, at| {
+        let items = Indexed::new(Some(self.length(&slice)), move |lower, at| {
             let element = lower.element_in(&slice, at, span);
             match borrow {
                 Some(is_mutable) => Some(Operand::to(lower.pinned(element), is_mutable)),
                 None => lower.read(element, span),
             }
-        })
+        });
+        Indexed { is_direct: borrow.is_some(), ..items }
     }
 
     /// Faults if a size is zero. Gives the size, and a copy that is at least 1 and so safe to divide by.
@@ -204,17 +248,52 @@ impl Lower {
         Some(slice)
     }
 
+    /// The receiver of `iter` or one of its kin.
+    fn iterated_slice(&mut self, it: &syn::ExprMethodCall, is_mutable: bool) -> Option<Slice> {
+        let mut inner = bare(&it.receiver);
+        while let syn::Expr::Reference(reference) = inner {
+            inner = bare(&reference.expr);
+        }
+        let is_element = matches!(inner, syn::Expr::Index(it) if as_range(&it.index).is_none());
+        let location = match is_element || self.is_capture(inner) || self.is_constant(inner) {
+            true => Location::Slice(self.slice(&it.receiver)?),
+            false => self.location(&it.receiver)?,
+        };
+        let receiver = self.receiver(it, &location);
+        self.confirm_standard_method(
+            &receiver,
+            if is_mutable { Takes::MutableSlice } else { Takes::Slice },
+        );
+        self.as_slice(location, it.receiver.span())
+    }
+
+    /// What a loop runs over through `IntoIterator`, which a capture or a table may have its own of.
+    fn looped_slice(&mut self, node: &syn::Expr, named: &syn::Expr) -> Option<Slice> {
+        let slice = self.slice(node)?;
+        match slice.array {
+            ArrayRef::Param(id) if self.is_capture(named) => self.capture_iterated(id),
+            _ if self.is_constant(named) => self.assume_acts_as_slice(
+                &bare(named).to_token_stream(),
+                quote!(__iterated),
+                named.span(),
+            ),
+            _ => {}
+        }
+        Some(slice)
+    }
+
     /// A range, one of [`SOURCES`], or an array or a reference to one.
     pub fn source<'a>(&mut self, node: &syn::Expr) -> Option<Indexed<'a>> {
         let (node, span) = (bare(node), node.span());
         let (slice, borrow) = match node {
             syn::Expr::Range(range) => return self.range_items(node, range),
             syn::Expr::MethodCall(it) if it.method == "into_iter" && it.args.is_empty() => {
+                self.confirm_iterator_method(it);
                 return self.source(&it.receiver);
             }
             syn::Expr::MethodCall(it) if is_among(&SOURCES, it) => {
                 let name = it.method.to_string();
-                let slice = self.slice(&it.receiver)?;
+                let slice = self.iterated_slice(it, name.ends_with("_mut"))?;
                 let slice =
                     self.checked_for_iteration(slice, name.ends_with("_mut"), &it.receiver)?;
                 self.edits.require(node, "slice_iterator");
@@ -223,10 +302,12 @@ impl Lower {
                     None => self.slice_items(slice, Some(name.ends_with("_mut")), span),
                 });
             }
-            syn::Expr::Reference(it) => (self.slice(node)?, Some(it.mutability.is_some())),
+            syn::Expr::Reference(it) => {
+                (self.looped_slice(node, &it.expr)?, Some(it.mutability.is_some()))
+            }
             _ if self.names_constant(node) => return self.constant_items(node, Items::Values),
             _ if self.is_capture(node) && !is_constant_name(node) => {
-                (self.slice(node)?, Some(false))
+                (self.looped_slice(node, node)?, Some(false))
             }
             _ => match self.operand(node)? {
                 Operand::Reference(target, is_mutable) => {

@@ -1,17 +1,20 @@
 //! Reads a marked `impl` or trait, and makes a twin and a helper for each of its methods.
 
+use super::hiding::{Implementor, asking_macro};
 use super::rename::{Owner, remove_defaults};
 use super::{Marked, without_kernel_attributes};
-use crate::syntax::assumption::message_at;
 use crate::syntax::bounds::{for_kernels, holds_values_of, mirrors, name_impl_traits, types_of};
+use crate::syntax::confirm::message_at;
 use crate::syntax::helper::{Convention, Helper, helper};
+use crate::syntax::located;
 use crate::syntax::operator::methods_of_trait;
-use crate::syntax::tree::{bare_type, names_only, type_name, where_predicates};
+use crate::syntax::tree::{bare_type, names_only, where_predicates};
 use crate::syntax::twin::twin_name;
 use crate::syntax::{Errors, Generics};
-use gpu_compiler::ScalarType;
+use syn::spanned::Spanned;
+
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse_quote;
 
 /// Std's traits cannot hold a twin.
@@ -25,6 +28,8 @@ pub struct Methods {
     /// All that stands ahead of its braces.
     pub head: TokenStream,
     pub items: TokenStream,
+    /// The items that come with it.
+    pub beside: TokenStream,
     pub twins: Vec<Twin>,
     pub errors: Errors,
 }
@@ -101,6 +106,40 @@ fn twin_signature(
     quote!(fn #name #generics(#(#inputs),*) -> (#output, impl #runtime::Helper + use<#outer #(#own),*>, #runtime::#passing) where #(#predicates,)* #more)
 }
 
+/// What a method's helper has from belonging to a trait. Each may name `Self`.
+#[derive(Default)]
+struct Membership {
+    /// As in [`Helper`].
+    item: Option<TokenStream>,
+    is_hidden: Option<TokenStream>,
+    /// What must hold at a launch, and the error if it does not.
+    assumption: Option<(TokenStream, String)>,
+}
+
+/// The method of a trait, as a function.
+fn item_of(path: &impl ToTokens, signature: &syn::Signature) -> TokenStream {
+    let (name, own) = (&signature.ident, Generics::read(&signature.generics).names);
+    quote!(<Self as #path>::#name::<#(#own),*>)
+}
+
+/// Compiles only if the trait, which has the name of one of std's, is that one.
+fn is_of_std(
+    path: &syn::Path,
+    name: &str,
+    method: &syn::Ident,
+    runtime: &TokenStream,
+) -> TokenStream {
+    let module = match name {
+        "Default" => quote!(default),
+        "Ord" | "PartialEq" | "PartialOrd" => quote!(cmp),
+        _ => quote!(ops),
+    };
+    let (span, name, path) = (path.span(), format_ident!("{name}"), names_only(path));
+    let ours = located(&quote!(<::core::primitive::i8 as ::core::#module::#name>::#method), span);
+    let runtime = located(runtime, span);
+    quote_spanned!(span=> const _: fn() = || #runtime::built_in(#ours, #path::#method);)
+}
+
 struct Reader {
     owner: Owner,
     runtime: TokenStream,
@@ -125,7 +164,7 @@ impl Reader {
         signature: &syn::Signature,
         body: &syn::Block,
         convention: Convention,
-        assumptions: Vec<(TokenStream, String)>,
+        membership: Membership,
     ) -> Option<Helper> {
         let mut function = self
             .owner
@@ -133,38 +172,24 @@ impl Reader {
             .map_err(|error| self.errors.0.push(error))
             .ok()?;
         let lifetimes = self.owner.lifetimes(&signature.generics);
-        let assumptions = assumptions
-            .into_iter()
-            .map(|(holds, message)| (self.owner.renamed(holds, &lifetimes), message));
-        Some(helper(
-            &mut function,
-            convention,
-            &self.runtime,
-            Errors::default(),
-            assumptions.collect(),
-        ))
+        let renamed = |tokens| self.owner.renamed(tokens, &lifetimes);
+        let assumptions =
+            Vec::from_iter(membership.assumption.map(|(holds, message)| (renamed(holds), message)));
+        Some(Helper {
+            item: membership.item.map(renamed),
+            is_hidden: membership.is_hidden.map(renamed),
+            ..helper(&mut function, convention, &self.runtime, Errors::default(), assumptions)
+        })
     }
 
-    /// An unmarked inherent method hides a trait's method but not its twin. This tests for that.
-    fn is_not_hidden(
-        &self,
-        path: &syn::Path,
-        signature: &syn::Signature,
-    ) -> Option<(TokenStream, String)> {
-        // A type can have a generic trait twice, and then the bare name is ambiguous.
-        path.segments.last().filter(|it| it.arguments.is_none())?;
-        let (runtime, name, own) =
-            (&self.runtime, &signature.ident, Generics::read(&signature.generics).names);
-        let [method, twin] = [name.clone(), twin_name(name)].map(|it| quote!(#runtime::is_same_function(Self::#it::<#(#own),*>, <Self as #path>::#it::<#(#own),*>)));
-        let owner = type_name(&self.owner.ty).filter(|it| {
-            ScalarType::named(it).is_none()
-                && self.owner.generics.type_params().all(|param| param.ident != it)
-        })?;
-        let message = format!(
-            "`{owner}` has a method `{name}` without `#[device]`, which hides this one; mark its \
-             `impl`, or rename one of them"
-        );
-        Some((quote!(#method == #twin), message_at(name.span(), message)))
+    /// Whether an inherent method hides this one of the trait.
+    fn is_hidden(&self, path: &syn::Path, signature: &syn::Signature) -> Option<TokenStream> {
+        let (runtime, own) = (&self.runtime, Generics::read(&signature.generics).names);
+        let implementor =
+            Implementor::of(&self.owner.ty, &Generics::read(&self.owner.generics).names, runtime);
+        signature.receiver().map(|_| {
+            implementor.hides(path, &signature.ident, &own, signature.inputs.len(), runtime)
+        })
     }
 
     fn operator(
@@ -173,12 +198,14 @@ impl Reader {
         name: &str,
         body: &syn::Block,
         signature: &syn::Signature,
+        is_hidden: Option<TokenStream>,
     ) {
-        let Some(helper) = self.helper(signature, body, Convention::Operator, Vec::new()) else {
+        let membership = Membership { is_hidden, ..Membership::default() };
+        let Some(helper) = self.helper(signature, body, Convention::Operator, membership) else {
             return;
         };
-        let by_reference =
-            name.ends_with("_assign") || ["eq", "lt", "le", "gt", "ge"].contains(&name);
+        let by_reference = name.ends_with("_assign")
+            || ["eq", "lt", "le", "gt", "ge", "precedes", "exceeds"].contains(&name);
         let mut references = 0u8;
         let types = helper.inputs.iter().enumerate().filter_map(|(at, input)| {
             match syn::parse2(input.ty.clone()).ok()? {
@@ -203,10 +230,11 @@ impl Reader {
         );
     }
 
-    /// `<` and its kin go by what `partial_cmp` gives.
-    fn orderings(&mut self, method: &syn::ImplItemFn) {
-        let signature =
-            syn::Signature { ident: format_ident!("__partial_cmp"), ..method.sig.clone() };
+    /// `<` and its kin go by what `partial_cmp` gives, and those of `Ord` by `cmp`.
+    fn orderings(&mut self, path: &syn::Path, method: &syn::ImplItemFn) {
+        let (is_total, compare) =
+            (method.sig.ident == "cmp", format_ident!("__{}", method.sig.ident));
+        let signature = syn::Signature { ident: compare.clone(), ..method.sig.clone() };
         let Ok(mut function) = self.owner.free_function(&signature, &method.block) else { return };
         let helper =
             helper(&mut function, Convention::Free, &self.runtime, Errors::default(), Vec::new());
@@ -221,17 +249,36 @@ impl Reader {
             return;
         };
         let names = Generics::read(&self.owner.generics).names;
-        for (name, wanted) in
-            [("lt", quote!(-1)), ("le", quote!(-1 | 0)), ("gt", quote!(1)), ("ge", quote!(0 | 1))]
-        {
-            let ident = format_ident!("{name}");
-            let body = parse_quote!({
-                match __partial_cmp::<#(#names),*>(self, other) {
-                    ::core::option::Option::Some(order) => ::core::matches!(order as i8, #wanted),
-                    ::core::option::Option::None => false,
-                }
-            });
-            self.operator(method, name, &body, &parse_quote!(fn #ident(&self, other: #ty) -> bool));
+        let comparisons = match is_total {
+            true => vec![("precedes", quote!(-1)), ("exceeds", quote!(1))],
+            false => vec![
+                ("lt", quote!(-1)),
+                ("le", quote!(-1 | 0)),
+                ("gt", quote!(1)),
+                ("ge", quote!(0 | 1)),
+            ],
+        };
+        for (name, wanted) in comparisons {
+            let (ident, order) =
+                (format_ident!("{name}"), quote!(#compare::<#(#names),*>(self, other)));
+            let body = match is_total {
+                true => parse_quote!({ ::core::matches!(#order as i8, #wanted) }),
+                false => parse_quote!({
+                    match #order {
+                        ::core::option::Option::Some(order) => ::core::matches!(order as i8, #wanted),
+                        ::core::option::Option::None => false,
+                    }
+                }),
+            };
+            let is_hidden =
+                self.is_hidden(path, &method.sig).filter(|_| ["lt", "exceeds"].contains(&name));
+            self.operator(
+                method,
+                name,
+                &body,
+                &parse_quote!(fn #ident(&self, other: #ty) -> bool),
+                is_hidden,
+            );
         }
     }
 }
@@ -278,9 +325,9 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
     };
     let (outer, more) = (Generics::read(&generics).names, where_predicates(&generics));
     let (outer, more) = (quote!(#(#outer,)*), quote!(#(#more,)*));
-    let is_marked_trait = path.is_some()
-        && operators.is_empty()
-        && !["Default", "Eq", "Ord"].contains(&name.as_str());
+    let is_marked_trait =
+        path.is_some() && operators.is_empty() && !["Default", "Eq"].contains(&name.as_str());
+    let mut beside = quote!();
     for method in item
         .items
         .iter()
@@ -288,23 +335,34 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
     {
         let (signature, visibility, own_name) =
             (&method.sig, &method.vis, method.sig.ident.to_string());
-        if name == "PartialOrd" && own_name == "partial_cmp" {
-            reader.orderings(method);
-        } else if name != "PartialOrd" && operators.contains(&own_name.as_str()) {
-            reader.operator(method, &own_name, &method.block, signature);
-        } else if !operators.is_empty() || name == "Ord" {
+        let is_ordering = ["PartialOrd", "Ord"].contains(&name.as_str());
+        if let Some(path) = path.as_ref().filter(|_| !is_marked_trait) {
+            let conditions = conditions(&method.attrs);
+            let check = is_of_std(path, &name, &signature.ident, &runtime);
+            beside.extend(quote!(#conditions #check));
+        }
+        if let Some(path) = path.as_ref().filter(|_| is_ordering && own_name.ends_with("cmp")) {
+            reader.orderings(path, method);
+        } else if !is_ordering && operators.contains(&own_name.as_str()) {
+            reader.operator(method, &own_name, &method.block, signature, None);
+        } else if !operators.is_empty() {
             reader.errors.add(
                 &signature.ident,
-                "kernels compare through `eq` and `partial_cmp` alone; remove this method, or \
-                 `#[device]`",
+                "kernels compare through `eq`, `partial_cmp` and `cmp` alone; remove this method, \
+                 or `#[device]`",
             );
         } else {
-            let assumptions = path
-                .iter()
-                .filter(|_| is_marked_trait)
-                .filter_map(|path| reader.is_not_hidden(path, signature))
-                .collect();
-            let helper = reader.helper(signature, &method.block, Convention::Method, assumptions);
+            let membership = path.as_ref().map(|path| Membership {
+                item: Some(item_of(path, signature)),
+                is_hidden: reader.is_hidden(path, signature),
+                assumption: None,
+            });
+            let helper = reader.helper(
+                signature,
+                &method.block,
+                Convention::Method,
+                membership.unwrap_or_default(),
+            );
             let twin = twin_signature(
                 signature,
                 outer.clone(),
@@ -320,7 +378,10 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
             reader.add(kind, &method.attrs, helper);
         }
     }
-    if is_marked_trait {
+    if let Some(path) = path.as_ref().filter(|_| is_marked_trait) {
+        let implementor =
+            Implementor::of(&item.self_ty, &Generics::read(&generics).names, &runtime);
+        item.items.push(implementor.answer(path, &runtime));
         item.generics = generics.clone();
         item.items.push(parse_quote!(
             #[doc(hidden)]
@@ -336,6 +397,7 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
     Marked::Methods(Methods {
         head: without_braces(item),
         items: quote!(#(#items)*),
+        beside,
         twins: reader.twins,
         errors: reader.errors,
     })
@@ -388,10 +450,18 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Erro
             quote!(<Self as #name #arguments>::__is_marked()),
             message_at(method.sig.ident.span(), message),
         );
+        let method_name = &method.sig.ident;
+        let membership = Membership {
+            item: Some(item_of(&quote!(#name #arguments), &method.sig)),
+            is_hidden: Some(
+                quote!(<Self as #name #arguments>::__hides(::core::stringify!(#method_name))),
+            ),
+            assumption: Some(is_marked),
+        };
         let helper = method
             .default
             .as_ref()
-            .and_then(|body| reader.helper(&method.sig, body, Convention::Method, vec![is_marked]));
+            .and_then(|body| reader.helper(&method.sig, body, Convention::Method, membership));
         reader.add(TwinKind::Beside(twin), &method.attrs, helper);
         (errors, twins) = (reader.errors, reader.twins);
     }
@@ -404,9 +474,19 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Erro
             false
         }
     ));
+    item.items.push(parse_quote!(
+        #[doc(hidden)]
+        fn __hides(_method: &::core::primitive::str) -> ::core::primitive::bool
+        where
+            Self: ::core::marker::Sized,
+        {
+            true
+        }
+    ));
+    let beside = asking_macro(&item);
     let syn::Item::Trait(mut item) = without_kernel_attributes(syn::Item::Trait(item)) else {
         unreachable!("it is a trait")
     };
     let items = std::mem::take(&mut item.items);
-    Methods { head: without_braces(item), items: quote!(#(#items)*), twins, errors }
+    Methods { head: without_braces(item), items: quote!(#(#items)*), beside, twins, errors }
 }

@@ -1,11 +1,12 @@
 //! Reads what `#[device]` is put on: a function, a struct, an enum, an `impl` or a trait.
 
+mod hiding;
 mod methods;
 mod rename;
 mod types;
 
 pub use methods::{Methods, Twin, TwinKind};
-pub use types::{MarkedType, Shape};
+pub use types::{Field, MarkedType, Shape};
 
 use super::arguments::MacroArguments;
 use super::bounds::{add_method_bounds, name_impl_traits};

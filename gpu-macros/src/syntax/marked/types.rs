@@ -1,11 +1,12 @@
 //! Reads a marked struct or enum.
 
 use super::Marked;
+use super::hiding::Implementor;
 use crate::syntax::bounds::{Generics, for_kernels};
 use crate::syntax::tree::{attribute, member_name};
 use crate::syntax::{Errors, refusal};
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
 
 pub struct MarkedType {
@@ -20,15 +21,37 @@ pub struct MarkedType {
     /// Whether it is an enum whose variants are all bare names, and so can be cast.
     pub is_plain_enum: bool,
     /// The methods that it derives, and that its stored form has alike: comparisons and `default`.
-    pub derived: Vec<&'static str>,
+    /// With `lt` and `exceeds` comes whether an inherent method hides `partial_cmp` or `cmp`, and its trait.
+    pub derived: Vec<(&'static str, Option<(TokenStream, TokenStream)>)>,
+    pub derives_clone: bool,
     pub runtime: TokenStream,
 }
 
 /// A struct, or one variant.
 pub struct Shape {
     pub name: Option<Ident>,
-    /// Each field as a pattern names it, as text, and its type.
-    pub fields: Vec<(TokenStream, String, TokenStream)>,
+    pub fields: Vec<Field>,
+    /// Whether its name is also a function that makes it.
+    pub is_tuple: bool,
+}
+
+pub struct Field {
+    /// As a pattern names it.
+    pub member: TokenStream,
+    pub text: String,
+    pub ty: TokenStream,
+    /// How far it can be seen, as a variant of the runtime's `Reach`.
+    pub reach: TokenStream,
+}
+
+fn reach(visibility: &syn::Visibility) -> TokenStream {
+    let path = match visibility {
+        syn::Visibility::Public(_) => return quote!(Depth(0)),
+        syn::Visibility::Restricted(it) => &it.path.segments,
+        _ => return quote!(Up(0)),
+    };
+    let (depth, levels) = (path.len(), path.iter().filter(|it| it.ident == "super").count());
+    if path[0].ident == "crate" { quote!(Depth(#depth)) } else { quote!(Up(#levels)) }
 }
 
 fn refuse_conditional(attrs: &[syn::Attribute], errors: &mut Errors) {
@@ -39,21 +62,35 @@ fn refuse_conditional(attrs: &[syn::Attribute], errors: &mut Errors) {
 }
 
 fn shape(name: Option<&Ident>, fields: &syn::Fields, errors: &mut Errors) -> Shape {
+    let is_tuple = matches!(fields, syn::Fields::Unnamed(_));
     let fields = fields.members().zip(fields).map(|(member, field)| {
         refuse_conditional(&field.attrs, errors);
         refusal::value_type(&field.ty, errors);
-        (member.to_token_stream(), member_name(&member), field.ty.to_token_stream())
+        Field {
+            member: member.to_token_stream(),
+            text: member_name(&member),
+            ty: field.ty.to_token_stream(),
+            reach: reach(&field.vis),
+        }
     });
-    Shape { name: name.cloned(), fields: fields.collect() }
+    Shape { name: name.cloned(), fields: fields.collect(), is_tuple }
 }
 
-/// The last names of what attributes such as `#[derive(..)]` list.
+/// The last names of what attributes such as `#[derive(..)]` list, but for other crates' paths.
 fn listed(attrs: &[syn::Attribute], attribute: &str) -> Vec<Ident> {
     let lists = attrs.iter().filter(|it| it.path().is_ident(attribute));
     let entries = lists.filter_map(|it| {
         it.parse_args_with(Punctuated::<syn::Meta, syn::Token![,]>::parse_terminated).ok()
     });
-    entries.flatten().filter_map(|it| Some(it.path().segments.last()?.ident.clone())).collect()
+    let is_standard = |it: &syn::Meta| {
+        let names = &it.path().segments;
+        names.len() == 1 || ["std", "core"].iter().any(|it| names[0].ident == it)
+    };
+    entries
+        .flatten()
+        .filter(is_standard)
+        .filter_map(|it| Some(it.path().segments.last()?.ident.clone()))
+        .collect()
 }
 
 /// Whether the variants can be seen to compare as their positions do.
@@ -111,16 +148,29 @@ pub fn read(
     derived.extend(
         ["lt", "le", "gt", "ge"].into_iter().filter(|_| derives("PartialOrd") && is_in_order),
     );
+    derived.extend(["precedes", "exceeds"].into_iter().filter(|_| derives("Ord") && is_in_order));
+    let derives_clone = derives("Clone");
     let starts_at_zero = match &item.data {
         syn::Data::Enum(it) => attribute(&it.variants[0].attrs, "default").is_some(),
         _ => true,
     };
     derived.extend((derives("Default") && starts_at_zero).then_some("default"));
     super::rename::remove_defaults(&mut item.generics);
-    let types = shapes.iter().flat_map(|it| &it.fields).map(|it| &it.2);
+    let types = shapes.iter().flat_map(|it| &it.fields).map(|it| &it.ty);
     let generics = Generics::read(&for_kernels(&item.generics, &quote!(#(#types,)*), &runtime));
     let is_plain_enum = matches!(&item.data, syn::Data::Enum(it) if it.variants.iter().all(|it| matches!(it.fields, syn::Fields::Unit)));
     let visibility = item.vis.to_token_stream();
+    let (name, names) = (&item.ident, &generics.names);
+    let implementor = Implementor::of(&syn::parse_quote!(#name<#(#names),*>), names, &runtime);
+    let hiding = |method: &str| {
+        let (path, name) = match method {
+            "lt" => (quote!(::core::cmp::PartialOrd), "partial_cmp"),
+            "exceeds" => (quote!(::core::cmp::Ord), "cmp"),
+            _ => return None,
+        };
+        Some((implementor.hides(&path, &format_ident!("{name}"), &[], 2, &runtime), path))
+    };
+    let derived = derived.into_iter().map(|method| (method, hiding(method))).collect();
     Marked::Type(MarkedType {
         original,
         visibility,
@@ -130,6 +180,7 @@ pub fn read(
         shapes,
         is_plain_enum,
         derived,
+        derives_clone,
         runtime,
     })
 }
