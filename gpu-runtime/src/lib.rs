@@ -217,7 +217,7 @@ pub mod __private {
     pub use crate::range::Tile;
     pub use crate::value::{
         Builtin, ByValue, Element, Field, Float, InFamily, Int, Number, Plain, Reach, Scalar, Type,
-        TypeName, Value, Words, greatest, is_plain, laid_out, member, retyped, same, variant,
+        TypeName, Value, Words, greatest, is_plain, laid_out, retyped, same,
     };
     pub use crate::work_group;
     pub use gpu_compiler::Reduction;

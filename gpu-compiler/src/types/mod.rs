@@ -38,6 +38,10 @@ pub struct TypeName {
     pub text: &'static str,
     /// Whether its `Clone` is derived.
     pub derives_clone: bool,
+    /// Whether it has a `Deref`.
+    pub has_deref: bool,
+    /// Whether that leads to a slice of its own type, which is lent just as one value is.
+    pub derefs_to_own_slice: bool,
 }
 
 impl Layout {

@@ -45,6 +45,7 @@ pub fn code(
     let getters = named.map(|(id, constant)| getter(id, constant, slots));
     let constants = tables.constants.iter().map(|constant| description(constant, slots));
     let members = tables.members.iter().map(|member| cpu::member(member, slots));
+    let name_types = cpu::name_types(tables);
     let all_types = (0..slots.origins.len()).map(|slot| slot_type(slots, slot));
     let unit = Literal::byte_string(&unit(&checked, options.unwrap_or_default()).to_bytes());
     let role = if let Some(options) = options {
@@ -82,6 +83,8 @@ pub fn code(
         #[allow(unused, unused_braces, unused_parens, unreachable_code, unused_labels, non_snake_case)]
         const _: () = {
             static __DEFINITION: __rt::Definition = __rt::Definition::new(#unit, ::core::cfg!(debug_assertions));
+            #name_types
+
             impl #parameters #this {
                 #(#getters)*
             }

@@ -136,7 +136,14 @@ fn value_items(it: &MarkedType, fields: &[Stored], user: &TokenStream) -> TokenS
         type Parts = ();
         __rt::by_fields!([#(#positions: #types),*]; const { &[#(#cast),*] }; Self);
         fn name() -> ::core::option::Option<__rt::TypeName> {
-            ::core::option::Option::Some(__rt::TypeName { id: ::core::any::TypeId::of::<Self>(), text: #text, derives_clone: #derives_clone })
+            use __rt::Lacks as _;
+            ::core::option::Option::Some(__rt::TypeName {
+                id: ::core::any::TypeId::of::<Self>(),
+                text: #text,
+                derives_clone: #derives_clone,
+                has_deref: __rt::Slot::<#user>::new().derefs(),
+                derefs_to_own_slice: __rt::Slot::<#user>::new().derefs_to_own_slice(),
+            })
         }
 
         fn constructed_by(__item: ::core::any::TypeId) -> ::core::option::Option<::core::primitive::u32> {

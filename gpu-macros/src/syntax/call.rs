@@ -198,6 +198,7 @@ impl Lower {
                 continue;
             };
             let target = self.pointee(*target);
+            target.ty().inspect(|ty| self.assume_lent_whole(*ty, node.span()));
             let slice = self.lent(target, node)?;
             let mutable = mutable
                 && match &slice.array {

@@ -6,6 +6,7 @@ use super::{Concrete, Helper, Operator, Slot};
 use crate::value::{Builtin, InFamily, Type, Value, has_field, variant};
 use gpu_compiler::operations::family::{FLOAT, SCALAR};
 use std::any::TypeId;
+use std::ops::Deref;
 
 /// Gives the error for the first assumption of a function that does not hold.
 pub trait Assumptions: Fn() -> Option<&'static str> {}
@@ -40,6 +41,14 @@ impl<T: Value> Slot<T> {
 
     pub fn has_field(self, module: &str, name: &str) -> bool {
         has_field::<T>(module, name)
+    }
+
+    pub fn has_deref(self) -> bool {
+        T::name().is_some_and(|it| it.has_deref)
+    }
+
+    pub fn may_be_lent_as_a_slice(self) -> bool {
+        T::name().is_some_and(|it| it.derefs_to_own_slice)
     }
 
     pub fn clones_by_copy(self) -> bool {
@@ -104,7 +113,8 @@ macro_rules! bounds {
 }
 
 bounds! {
-    has_deref: std::ops::Deref,
+    derefs: Deref,
+ derefs_to_own_slice: Deref<Target: AsRef<[T]>>,
     is_concrete: Concrete,
     is_float: InFamily<FLOAT>,
     is_ord: Ord,

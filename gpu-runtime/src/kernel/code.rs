@@ -207,6 +207,10 @@ pub mod not_a_helper {
                     super::stub()
                 }
 
+                pub fn __is_named<H, F>(_: crate::kernel::Slot<H>, _: F) -> bool {
+                    super::stub()
+                }
+
             }
         };
     }

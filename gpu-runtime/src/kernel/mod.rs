@@ -14,6 +14,7 @@ mod linker;
 mod marked;
 mod names;
 mod per_instance;
+mod position;
 mod receiver;
 mod slot;
 mod twinned;
@@ -42,6 +43,7 @@ pub use names::{
     scalar, slice_iterator, variable,
 };
 pub(crate) use per_instance::PerInstance;
+pub use position::{Flags, Name, Position};
 pub use receiver::*;
 pub use slot::{Extreme, Slot, checked, checked_element, checked_extreme, checked_scalar};
 pub use twinned::twinned;

@@ -260,13 +260,13 @@ impl Writer<'_> {
             None if checks.is_empty() => return self.applied(op, &operands, result),
             None => quote!(#checks #applied),
             Some(callee) => {
-                let (helper, summary, returned) = (
+                let (helper, is_builtin, returned) = (
                     super::callee_parameter(callee),
-                    super::summary(callee),
+                    super::flag(callee, "is_builtin"),
                     self.returned(op.line),
                 );
                 let data = self.data(&vec![crate::ir::Depends::DATA; names.len()]);
-                quote!(if const { #summary.is_builtin } { #checks #applied } else {
+                quote!(if #is_builtin { #checks #applied } else {
                     let __result = __rt::call::<#helper, _, _, (#result, ())>(__cx, #data, (), (#(#names,)*));
                     #returned.0
                 })

@@ -24,8 +24,10 @@ use crate::syntax::Checked;
 use forms::LaneCode;
 use gpu_compiler::passes::Interleaved;
 use gpu_compiler::sorted::Set;
-use names::{array, primitive, rust_type, summary, total, variable};
-pub use names::{callee_parameter, computed, constant_getter, member, slot_parameter, slot_type};
+use names::{array, flag, primitive, rust_type, summary, total, variable};
+pub use names::{
+    callee_parameter, computed, constant_getter, member, name_types, slot_parameter, slot_type,
+};
 use proc_macro2::TokenStream;
 use quote::quote;
 

@@ -1,10 +1,11 @@
 //! How generated code names types, variables, helpers and constants.
 
-use crate::ir::{ArrayId, Computed, Member, Origin, Slots, Ty, VarId};
+use crate::ir::{ArrayId, Computed, Member, Origin, Slots, Tables, Ty, VarId};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use std::collections::BTreeSet;
 
 /// The generic parameter for a slot, unless its type is fixed.
 pub fn slot_parameter(slots: &Slots, slot: usize) -> Option<Ident> {
@@ -40,15 +41,12 @@ pub fn callee_parameter(callee: usize) -> Ident {
 pub fn computed(computed: &Computed, slots: &Slots, ty: &TokenStream) -> TokenStream {
     match computed {
         Computed::Variant(of, name, callee) => {
-            let (of, is_helper) =
-                (slot_type(slots, slots.of(*of)), callee.map(summary).into_iter());
-            quote!(const { #(if !#is_helper.is_builtin { 0 } else)* { __rt::variant::<#of>(#name) } })
+            let (of, name) = (slot_type(slots, slots.of(*of)), name_type(name, ""));
+            let callee = callee.map(callee_parameter);
+            quote!(__rt::Position::<#of, #name, #callee>::VARIANT)
         }
         Computed::Greatest(_) => quote!(__rt::greatest::<#ty>()),
-        Computed::Flag(callee, flag) => {
-            let (summary, flag) = (summary(*callee), format_ident!("{flag}"));
-            quote!(const { #summary.#flag })
-        }
+        Computed::Flag(callee, name) => flag(*callee, name),
         Computed::Inferred(callee) => {
             let callee = callee_parameter(*callee);
             quote!(<#callee as __rt::Helper>::constant::<#ty>())
@@ -58,8 +56,40 @@ pub fn computed(computed: &Computed, slots: &Slots, ty: &TokenStream) -> TokenSt
 
 /// The position of a named field.
 pub fn member(Member { of, variant, name }: &Member, slots: &Slots) -> TokenStream {
-    let of = slot_type(slots, slots.of(*of));
-    quote!(const { __rt::member::<#of>(#variant, #name) })
+    let (of, name) = (slot_type(slots, slots.of(*of)), name_type(variant, name));
+    quote!(__rt::Position::<#of, #name>::FIELD)
+}
+
+fn name_type(variant: &str, field: &str) -> Ident {
+    format_ident!("__Name{}{variant}{field}", variant.len())
+}
+
+/// Declares the types that stand for the names of variants and fields.
+pub fn name_types(tables: &Tables) -> TokenStream {
+    let variants = tables.constants.iter().filter_map(|it| match &it.computed {
+        Some(Computed::Variant(_, name, _)) => Some((name.as_str(), "")),
+        _ => None,
+    });
+    let fields = tables.members.iter().map(|it| (it.variant.as_str(), it.name.as_str()));
+    let declarations =
+        BTreeSet::from_iter(variants.chain(fields)).into_iter().map(|(variant, field)| {
+            let name = name_type(variant, field);
+            quote! {
+                #[allow(non_camel_case_types)]
+                struct #name {}
+                impl __rt::Name for #name {
+                    const VARIANT: &'static ::core::primitive::str = #variant;
+                    const FIELD: &'static ::core::primitive::str = #field;
+                }
+            }
+        });
+    declarations.collect()
+}
+
+/// One of the runtime's `Flags`.
+pub fn flag(callee: usize, name: &str) -> TokenStream {
+    let (callee, name) = (callee_parameter(callee), format_ident!("{name}"));
+    quote!(__rt::Flags::<#callee>::#name)
 }
 
 pub fn summary(callee: usize) -> TokenStream {

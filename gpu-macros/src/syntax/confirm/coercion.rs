@@ -54,6 +54,17 @@ impl Lower {
         }
     }
 
+    /// One value is lent to a helper. Linking notices a `Deref` to any other type of element.
+    pub fn assume_lent_whole(&mut self, ty: Ty, span: Span) {
+        if !self.is_scalar(ty) && !self.has(ty, Fact::Array) {
+            self.assume_at_launch(
+                &[ty],
+                quote!(!__slot0.may_be_lent_as_a_slice()),
+                message_at(span, CONVERTED),
+            );
+        }
+    }
+
     /// The operator of this callee was taken for a primitive's.
     pub fn assume_builtin(&mut self, callee: usize) {
         let (callee, message) = (
@@ -138,7 +149,7 @@ impl Lower {
                         find_ident(it.to_token_stream(), &|word| word == "_").is_none()
                     };
                     let (runtime, wanted) = (&self.runtime, pointee.filter(is_whole).into_iter());
-                    let holds = quote!(!__slot0.user().has_deref() #(|| __slot0.user().is_same(#runtime::Slot::<#wanted>::new()))*);
+                    let holds = quote!(!__slot0.has_deref() #(|| __slot0.user().is_same(#runtime::Slot::<#wanted>::new()))*);
                     self.assume_at_launch(&[ty], holds, message_at(span, CONVERTED));
                 }
                 _ => {}
