@@ -20,6 +20,7 @@ mod on_threads;
 mod options;
 mod overheads;
 mod products;
+mod races;
 mod rayon_baselines;
 mod rayon_build;
 mod soak;
@@ -40,7 +41,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// Its word on the command line, its title, and what fills its table.
 type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
 
-const ON_OPENCL: [Section; 12] = [
+const ON_OPENCL: [Section; 13] = [
     ("loops", "The 24 loops", loops::on_gpu),
     ("applications", "Applications", applications::run),
     ("further", "Further loops", |table, device, _| further::run(table, device)),
@@ -49,28 +50,31 @@ const ON_OPENCL: [Section; 12] = [
     ("kernels", "More kernels", on_opencl::run),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
     ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
+    ("races", "Checking for races", |table, device, _| races::run(table, device)),
     ("algorithms", "Algorithms", algorithms::run),
     ("products", "Products with other bits", products::run),
     ("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
     ("memory", "Memory", |table, device, _| soak::run(table, device)),
 ];
 
-const ON_CUDA: [Section; 7] = [
+const ON_CUDA: [Section; 8] = [
     ("loops", "The 24 loops", loops::on_gpu),
     ("applications", "Applications", applications::run),
     ("further", "Further loops", |table, device, _| further::run(table, device)),
     ("model", "A language model", decode::run),
+    ("races", "Checking for races", |table, device, _| races::run(table, device)),
     ("algorithms", "Algorithms", algorithms::run),
     ("products", "Products with other bits", products::run),
     ("jobs", "Launches", |table, device, _| on_cuda::run(table, device)),
 ];
 
-const ON_THREADS: [Section; 6] = [
+const ON_THREADS: [Section; 7] = [
     ("loops", "The 24 loops", loops::on_threads),
     ("applications", "Applications", applications::run),
     ("kernels", "More kernels", |table, _, _| on_threads::run(table)),
     ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
     ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
+    ("races", "Checking for races", |table, device, _| races::run(table, device)),
     ("algorithms", "Algorithms", algorithms::run),
 ];
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 /// The words that pick sections. A section has one word of each list.
-const SUBJECTS: [&str; 12] = [
+const SUBJECTS: [&str; 13] = [
     "loops",
     "applications",
     "further",
@@ -12,6 +12,7 @@ const SUBJECTS: [&str; 12] = [
     "kernels",
     "helpers",
     "idioms",
+    "races",
     "algorithms",
     "products",
     "jobs",
@@ -22,7 +23,7 @@ const PLACES: [&str; 2] = ["gpu", "threads"];
 /// Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon.
 #[derive(clap::Parser)]
 pub struct Options {
-    /// `loops`, `applications`, `further`, `hand`, `model`, `kernels`, `helpers`, `idioms`, `algorithms`, `products`, `jobs` and `memory` pick sections, and `gpu` and `threads`
+    /// `loops`, `applications`, `further`, `hand`, `model`, `kernels`, `helpers`, `idioms`, `races`, `algorithms`, `products`, `jobs` and `memory` pick sections, and `gpu` and `threads`
     /// where they run. Any other word picks the rows with that in their names
     words: Vec<String>,
     /// Skips the CUDA and library baselines of the GPU

@@ -115,3 +115,20 @@ pub struct FaultRecord {
     /// The work-item's ids.
     pub item: [u64; 3],
 }
+
+/// What the work-items have done with an element whose accesses are watched for races.
+pub mod touch {
+    /// One has loaded it.
+    pub const READ: u8 = 1;
+    /// One has stored to it.
+    pub const STORED: u8 = 2;
+    /// A store has changed it. Stores of different values set [`READ`] too, since the element then
+    /// cannot be shared either.
+    pub const CHANGED: u8 = 4;
+    /// More than one has touched it.
+    pub const SHARED: u8 = 8;
+    /// All of these together are a race.
+    pub const COLLISION: u8 = READ | CHANGED | SHARED;
+    /// The bits that the flags take.
+    pub const FLAG_BITS: u32 = 4;
+}

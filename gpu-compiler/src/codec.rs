@@ -183,7 +183,7 @@ macro_rules! enums {
 
 structs! {
     Unit { function sites constants template options }
-    Options { fast_math reorder dimensions }
+    Options { fast_math reorder allow_races is_debug dimensions }
     Function { name variables arrays params result setup body call_lines }
     Variable { name ty mutable copies }
     Array { name element role }
@@ -192,7 +192,7 @@ structs! {
     CallLine { 0 }
     SourceLine { file line }
     Depends { 0 }
-    Setup { body exports dimensions sized }
+    Setup { body idle exports dimensions sized }
     Collective { result operation operands barrier overflow }
     Expr { ty kind }
     Op { primitive on operands sites overload line }
@@ -221,7 +221,7 @@ enums! {
     Root { Var(a), Lane(a b), Const(a) }
     ArrayRef { Param(a), Place(a) }
     Stmt {
-        Comment(a), Let(a b), Assign(a b), Store(a b), Accumulate(a b), Bin(a b), Atomic(a),
+        Comment(a), Let(a b), Assign(a b), Store(a b), Accumulate(a b c), Bin(a b c), Atomic(a),
         Call(a), If(a b c), While(a b), For(a b), Break, Return(a), Fail(a b), Barrier(a), Collective(a), Extent(a b), Lanes(a), Fault(a b)
     }
     Barrier { Written(a), Local }

@@ -30,7 +30,9 @@ mod types;
 mod unit;
 
 #[cfg(feature = "link")]
-pub use kernel::{ArrayParam, Kernel, LocalLen, OnDevice};
+pub use kernel::{ArrayParam, Guarded, Guards, Kernel, LocalLen, OnDevice, Part, Tally, Usage};
+#[cfg(feature = "link")]
+pub use passes::guards::{Marks, RaceSite};
 #[cfg(feature = "link")]
 pub use target::{ConstantMemory, Dialect, Target};
 pub use types::{Layout, Reduction, ScalarType, Type, TypeName};

@@ -19,13 +19,17 @@ pub struct Unit {
     pub options: Options,
 }
 
-/// What only the syntax of a kernel or closure tells.
+/// What a kernel or closure asks for, apart from its code.
 #[derive(Clone, Copy, Default)]
 pub struct Options {
     /// Whether it has `#[kernel(fast_math)]`.
     pub fast_math: bool,
     /// Whether it has `#[kernel(reorder)]`.
     pub reorder: bool,
+    /// Whether it has `#[kernel(allow_races)]`.
+    pub allow_races: bool,
+    /// Whether its crate has debug assertions, which only its instance knows.
+    pub is_debug: bool,
     /// The number of a nest's loops or of a closure's ids.
     pub dimensions: Option<usize>,
 }

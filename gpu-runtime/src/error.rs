@@ -13,7 +13,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// The kernel did something that panics in Rust.
     Fault,
-    /// [`Device::racecheck`](crate::Device::racecheck) saw two work-items collide.
+    /// Two work-items collided on an element, so that the result could depend on their timing.
     Race,
     /// The request cannot be carried out as it stands, and no work was started.
     Refused,
@@ -51,8 +51,8 @@ impl Error {
         Self(Arc::new(Details { kind, message: message.to_string(), place: None }))
     }
 
-    pub(crate) fn fault(message: String, place: FaultPlace) -> Self {
-        Self(Arc::new(Details { kind: ErrorKind::Fault, message, place: Some(place) }))
+    pub(crate) fn placed(kind: ErrorKind, message: String, place: FaultPlace) -> Self {
+        Self(Arc::new(Details { kind, message, place: Some(place) }))
     }
 
     pub(crate) fn refused(message: impl fmt::Display) -> Self {
@@ -75,19 +75,19 @@ impl Error {
         self.0.kind
     }
 
-    /// The source file of a fault.
+    /// The source file of a fault, or of the access that showed a race.
     #[must_use]
     pub fn file(&self) -> Option<&'static str> {
         self.0.place.map(|place| place.file)
     }
 
-    /// The line of a fault.
+    /// The line in that file.
     #[must_use]
     pub fn line(&self) -> Option<usize> {
         self.0.place.map(|place| place.line)
     }
 
-    /// The global ids of a work-item that had a fault, with 0 for the dimensions that it lacks.
+    /// The global ids of a work-item that had a fault or a race, with 0 for the dimensions that it lacks.
     ///
     /// The innermost `#[parallel]` loop is dimension 0, and rounds are counted from 0. A fault
     /// ahead of those loops may have no work-item.

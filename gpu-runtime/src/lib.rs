@@ -118,6 +118,7 @@ pub use variant::Variant;
 /// `#[kernel(fast_math)]` allows fused operations and approximate `/` and `sqrt`.
 /// `#[kernel(reorder)]` lets the float sums and products of its inner loops be taken in another
 /// order, so that a few long rows can fill a GPU. A launch still gives the same bits on every run.
+/// `#[kernel(allow_races)]` turns off the check that no two work-items collide on an element.
 /// `#[kernel(crate = path)]` names a renamed or re-exported runtime.
 ///
 pub use gpu_macros::kernel;

@@ -68,6 +68,7 @@ pub enum Hindrance {
     DebugBuild,
     OldProcessor,
     RaceCheck,
+    Watched,
     Vectorised,
     ClosedHelper,
     FewItems,
@@ -105,6 +106,7 @@ impl Hindrance {
             Self::DebugBuild => "a debug build has no fast form for the host",
             Self::OldProcessor => "the processor lacks AVX2 or FMA",
             Self::RaceCheck => "the race checker watches every access",
+            Self::Watched => "it looks for races",
             Self::Vectorised => "it has no loop to share, so rustc vectorises it as it is",
             Self::ClosedHelper => {
                 "its loop is in a helper that is very large, or that borrows a work-item's own array"

@@ -29,9 +29,10 @@ mod marked;
 mod matrices;
 mod names;
 mod nests;
+mod overflows;
 mod plans;
 mod queues;
-mod racecheck;
+mod races;
 #[path = "../common/random.rs"]
 mod random;
 mod reductions;

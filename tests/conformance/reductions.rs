@@ -15,6 +15,13 @@ fn sum<T: Number>(x: &[T], #[reduce(add)] total: &mut T) {
 
 #[test]
 fn sums_of_any_length_include_the_value_passed_in() {
+    #[kernel]
+    fn wrapping_sum<T: Int>(x: &[T], #[reduce(add)] total: &mut T) {
+        #[parallel]
+        for value in x {
+            *total = total.wrapping_add(*value);
+        }
+    }
     everywhere(|device| {
         for (n, right) in [(0, 0), (1, 1), (3, 6), (257, 33153), (1000, 500_500), (4097, 8_394_753)]
         {
@@ -23,7 +30,7 @@ fn sums_of_any_length_include_the_value_passed_in() {
             assert_eq!(total, right + 7);
         }
         let (mut wrapped, mut on_device) = (0, Buffer::from_slice(device, &[1])?);
-        sum(&[u32::MAX, 3], &mut wrapped).passes(2).run_on(device)?;
+        wrapping_sum(&[u32::MAX, 3], &mut wrapped).passes(2).run_on(device)?;
         sum(&Buffer::from_slice(device, &[2, 3])?, &mut on_device).enqueue()?;
         assert_eq!((wrapped, on_device.to_vec()?), (4, vec![6]));
         assert_error(
@@ -83,8 +90,8 @@ macro_rules! operators {
 macro_rules! integers {
     ($($test:ident $ty:ident)*) => {$(
         operators!($test $ty, |word| word as $ty | 1,
-            add a0 a1 |p, v| p.wrapping_sub(v) => {*a0 -= v} {a1[p] -= v}
-            mul b0 b1 |p, v| p.wrapping_mul(v) => {*b0 *= v} {b1[p] *= v}
+            add a0 a1 |p, v| p.wrapping_sub(v) => {*a0 = a0.wrapping_sub(v)} {a1[p] = a1[p].wrapping_sub(v)}
+            mul b0 b1 |p, v| p.wrapping_mul(v) => {*b0 = v.wrapping_mul(*b0)} {b1[p] = $ty::wrapping_mul(b1[p], v)}
             min c0 c1 |p, v| p.min(v) => {*c0 = (*c0).min(v)} {c1[p] = c1[p].min(v)}
             max d0 d1 |p, v| p.max(v) => {*d0 = $ty::max(*d0, v)} {d1[p] = d1[p].max(v)}
             and e0 e1 |p, v| p & v => {*e0 &= v} {e1[p] &= v}

@@ -143,7 +143,7 @@ fn a_halving_loop_with_barriers_is_proved() {
 
 #[test]
 fn the_report_says_why_no_faster_form_ran() {
-    #[kernel]
+    #[kernel(allow_races)]
     fn add_first(v: &mut [f32]) {
         #[parallel]
         for i in 0..v.len() {

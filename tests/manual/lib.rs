@@ -15,6 +15,7 @@ pages!(
     errors "../../docs/errors.md",
     cuda "../../docs/cuda.md",
     reductions "../../docs/reductions.md",
+    races "../../docs/races.md",
     work_groups "../../docs/work-groups.md",
     algorithms "../../docs/algorithms.md",
     graphs "../../docs/graphs.md",

@@ -1,11 +1,15 @@
 //! What can be worked out about code without changing it, and without a launch's numbers.
 
 mod barriers;
+#[cfg(feature = "link")]
+mod definitions;
 mod depends;
 #[cfg(feature = "link")]
 mod interval;
 #[cfg(feature = "link")]
 mod linear;
+#[cfg(feature = "link")]
+mod oblivious;
 #[cfg(feature = "link")]
 mod ranges;
 mod setup;
@@ -19,4 +23,7 @@ pub use depends::mark_dependencies;
 pub use setup::array_readers;
 pub use uniform::Uniformity;
 #[cfg(feature = "link")]
-pub(crate) use {interval::Interval, linear::Linear, ranges::Ranges, whole::*};
+pub(crate) use {
+    definitions::Definitions, interval::Interval, linear::Linear, oblivious::is_oblivious,
+    ranges::Ranges, whole::*,
+};

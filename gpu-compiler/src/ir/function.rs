@@ -173,6 +173,8 @@ impl Role {
 pub struct Setup {
     /// The `let`s and assertions, and then the loops' bounds.
     pub body: Block,
+    /// What the plain loops still evaluate if an inner one has no rounds, and so the nest no work-item.
+    pub idle: Block,
     /// The variables that the nest reads.
     pub exports: Vec<VarId>,
     /// How many loops the nest has; 0 in a work-group kernel.

@@ -155,10 +155,10 @@ impl Printer<'_> {
             Stmt::Store(element, value) => {
                 format!("{} = {}", self.element(element), self.expr(value))
             }
-            Stmt::Accumulate(array, _) => {
+            Stmt::Accumulate(array, _, _) => {
                 format!("reduce {} with {}", self.function.arrays[*array].name, values())
             }
-            Stmt::Bin(element, value) => {
+            Stmt::Bin(element, value, _) => {
                 format!("reduce {} with {}", self.element(element), self.expr(value))
             }
             Stmt::Atomic(Atomic { result, method, element, operands, relaxed }) => format!(

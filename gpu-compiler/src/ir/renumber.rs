@@ -42,6 +42,7 @@ pub trait Renumber {
         function.result = function.result.map(|ty| self.ty(ty));
         if let Some(setup) = &mut function.setup {
             self.block(&mut setup.body);
+            self.block(&mut setup.idle);
         }
         self.block(&mut function.body);
     }
@@ -68,6 +69,9 @@ pub trait Renumber {
                 | Stmt::Collective(Collective { result: Some(var), .. })
                 | Stmt::For(Steps { var, .. }, _)
                 | Stmt::Extent(_, Steps { var, .. }) => *var = self.variable(*var),
+                Stmt::Accumulate(.., site) | Stmt::Bin(.., site) => {
+                    *site = site.and_then(|site| self.site(site))
+                }
                 Stmt::Assign(it, _) => place(self, it),
                 Stmt::Call(it) => call(self, it),
                 Stmt::Fail(site, _) => match self.site(*site) {

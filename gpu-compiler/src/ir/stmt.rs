@@ -18,10 +18,11 @@ pub enum Stmt {
     Assign(Place, Expr),
     /// Evaluates the value, then the index.
     Store(Element, Expr),
-    /// Combines a value into a `#[reduce]` scalar.
-    Accumulate(ArrayId, Expr),
-    /// Combines a value into an element of a `#[reduce]` array.
-    Bin(Element, Expr),
+    /// Combines a value into a `#[reduce]` scalar. The site, which is not among the statement's own,
+    /// faults if the launch's result does not fit. If its predicate subtracts, the value is negated.
+    Accumulate(ArrayId, Expr, Option<SiteId>),
+    /// The same for an element of a `#[reduce]` array.
+    Bin(Element, Expr, Option<SiteId>),
     /// Evaluates the index, then the operands.
     Atomic(Atomic),
     /// Calls a helper.

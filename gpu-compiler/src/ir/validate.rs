@@ -117,14 +117,14 @@ impl Validator<'_> {
         match stmt {
             Stmt::Let(var, Some(value)) => self.has_type(value, type_of(var)),
             Stmt::Assign(place, value) => self.place(place).and(self.has_type(value, place.ty)),
-            Stmt::Store(element, value) | Stmt::Bin(element, value) => {
+            Stmt::Store(element, value) | Stmt::Bin(element, value, _) => {
                 require(
                     !self.function.is_read_only(&element.array),
                     "a read-only array is written",
                 )?;
                 self.has_type(value, element.ty)
             }
-            Stmt::Accumulate(array, value) => {
+            Stmt::Accumulate(array, value, _) => {
                 self.has_type(value, self.function.arrays[*array].element)
             }
             Stmt::Atomic(atomic) => {

@@ -150,8 +150,8 @@ impl Stmt {
         /// The statement's own expressions, without those of its blocks.
         exprs, exprs_mut, Expr, |this, borrow| match this {
             Self::Let(_, value) | Self::Return(value) => Vec::from_iter(value),
-            Self::Assign(_, value) | Self::Accumulate(_, value) | Self::If(value, ..) | Self::While(value, _) => vec![value],
-            Self::Store(element, value) | Self::Bin(element, value) => vec![value, borrow!(*element.index)],
+            Self::Assign(_, value) | Self::Accumulate(_, value, _) | Self::If(value, ..) | Self::While(value, _) => vec![value],
+            Self::Store(element, value) | Self::Bin(element, value, _) => vec![value, borrow!(*element.index)],
             Self::Atomic(Atomic { element, operands, .. }) => {
                 [borrow!(*element.index)].into_iter().chain(operands).collect()
             }
@@ -182,7 +182,7 @@ impl Stmt {
     pub fn target(&self) -> Option<&Element> {
         match self {
             Self::Store(element, _)
-            | Self::Bin(element, _)
+            | Self::Bin(element, _, _)
             | Self::Atomic(Atomic { element, .. }) => Some(element),
             _ => None,
         }
@@ -192,7 +192,7 @@ impl Stmt {
     pub fn target_mut(&mut self) -> Option<&mut Element> {
         match self {
             Self::Store(element, _)
-            | Self::Bin(element, _)
+            | Self::Bin(element, _, _)
             | Self::Atomic(Atomic { element, .. }) => Some(element),
             _ => None,
         }

@@ -1,6 +1,12 @@
 //! A kernel with its types, constants and helpers filled in: what proofs and programs are made from.
 
+mod guarded;
 mod memory;
+mod usage;
+
+pub use guarded::{Guarded, Guards, Tally};
+pub(crate) use usage::Pattern;
+pub use usage::{Part, Usage};
 
 use crate::analysis::{self, aggregate_bytes};
 use crate::emit::Template;
@@ -9,6 +15,7 @@ use crate::passes;
 use crate::passes::instantiate::{self, Numbering};
 use crate::schedule::Loops;
 use crate::{Filled, Options, ScalarType, Target, Type, Unit, abi};
+use std::sync::OnceLock;
 
 /// A kernel, and all that can be said of it before a launch.
 pub struct Kernel {
@@ -36,6 +43,8 @@ pub struct Kernel {
     pub(crate) has_open_loops: bool,
     /// Whether each pass may have its own range and exported values.
     pub setup_reads_pass: bool,
+    /// Whether the body asks for the pass.
+    pub reads_pass: bool,
     /// The arrays whose elements the setup may read.
     pub setup_reads: Vec<ArrayId>,
     /// Every check that the body has.
@@ -48,6 +57,9 @@ pub struct Kernel {
     pub temporary_bytes: usize,
     /// What each work-item needs where one thread runs a whole group.
     pub bytes_in_a_group: usize,
+    /// Only launches whose items may share elements need these.
+    usages: OnceLock<Vec<Usage>>,
+    is_oblivious: OnceLock<bool>,
 }
 
 /// One of a kernel's arrays.
@@ -60,6 +72,8 @@ pub struct ArrayParam {
     pub element: Type,
     /// The length of a `#[local]` array.
     pub local_len: Option<LocalLen>,
+    /// For a `#[reduce]` parameter: the check that its result fits, if it has one.
+    pub overflow: Option<SiteId>,
     /// Whether the body asks for its length.
     pub(crate) is_measured: bool,
 }
@@ -102,7 +116,7 @@ impl Kernel {
         for (number, filled) in units.into_iter().enumerate() {
             let numbering = instantiate::add(&mut written, &filled);
             written.validate_function(number)?;
-            options = filled.unit.options;
+            options = Options { is_debug: filled.is_debug, ..filled.unit.options };
             templates.push(filled.unit.template.zip(numbering));
         }
         Ok(Self::of_program(written, templates, options))
@@ -120,7 +134,24 @@ impl Kernel {
         templates: Vec<Option<(Template, Numbering)>>,
         options: Options,
     ) -> Self {
-        let (program, main) = (passes::normalised(&written, options), written.main());
+        let program = passes::normalised(&written, options);
+        Self::of_forms(written, program, templates, options)
+    }
+
+    fn of_forms(
+        written: Program,
+        program: Program,
+        templates: Vec<Option<(Template, Numbering)>>,
+        options: Options,
+    ) -> Self {
+        let (main, mut overflows) = (written.main(), vec![None; written.main().arrays.len()]);
+        each_stmt(&program.main().body, &mut |stmt| {
+            if let Stmt::Accumulate(id, _, site)
+            | Stmt::Bin(Element { array: ArrayRef::Param(id), .. }, _, site) = stmt
+            {
+                overflows[*id] = overflows[*id].or(*site);
+            }
+        });
         let mut measured = Vec::new();
         each_expr(&program.main().body, &mut |expr| {
             if let ExprKind::Len(ArrayRef::Param(id)) = expr.kind {
@@ -140,6 +171,7 @@ impl Kernel {
             is_measured: measured.contains(&id) && !matches!(array.role, Role::Local(_)),
             name: array.name.clone(),
             role: array.role,
+            overflow: overflows[id],
             element: written.type_of(array.element),
             local_len: match (array.role, main.sized_position(id)) {
                 (_, Some(at)) => Some(LocalLen::Word(first_len + at)),
@@ -170,6 +202,9 @@ impl Kernel {
             used_dimensions: dimensions.map(|(_, dimension)| dimension + 1).max().unwrap_or(1),
             has_open_loops: analysis::has_open_loops(&program),
             setup_reads_pass,
+            reads_pass: main.ids().iter().any(|it| it.0 == Id::Pass),
+            usages: OnceLock::new(),
+            is_oblivious: OnceLock::new(),
             setup_reads: analysis::arrays_loaded(&written, &setup).into_iter().collect(),
             sites: program.live_sites(),
             data_sites: analysis::data_sites(&program),
@@ -246,6 +281,21 @@ impl Kernel {
     pub fn has_float_total(&self) -> bool {
         let is_float = |it: &ArrayParam| it.element.scalars().iter().any(|it| it.is_float());
         self.arrays.iter().any(|it| matches!(it.role, Role::Total(_)) && is_float(it))
+    }
+
+    /// Whether like launches must keep one order of their floats' operations.
+    pub fn has_order(&self) -> bool {
+        self.has_float_total() || self.options.reorder
+    }
+
+    /// What it and its helpers do with one of its arrays.
+    pub fn usage(&self, array: ArrayId) -> &Usage {
+        &self.usages.get_or_init(|| Usage::of_each_array(self))[array]
+    }
+
+    /// Whether a launch's numbers alone decide which elements its work-items touch.
+    pub(crate) fn is_oblivious(&self) -> bool {
+        *self.is_oblivious.get_or_init(|| analysis::is_oblivious(self.program.main()))
     }
 
     /// Whether a device's code has a value of this type.

@@ -9,6 +9,8 @@ mod group_sums;
 #[cfg(feature = "link")]
 mod hints;
 #[cfg(feature = "link")]
+mod hoist;
+#[cfg(feature = "link")]
 mod inline;
 mod interleave;
 #[cfg(feature = "link")]
@@ -29,6 +31,8 @@ mod tuples;
 pub(crate) mod entry;
 #[cfg(feature = "link")]
 pub(crate) mod exprs;
+#[cfg(feature = "link")]
+pub(crate) mod guards;
 #[cfg(feature = "link")]
 pub(crate) mod instantiate;
 #[cfg(feature = "link")]

@@ -28,7 +28,7 @@ pub fn lower(function: &mut Function) {
     }
     let mut body = std::mem::take(&mut function.body);
     rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
-        Stmt::Accumulate(id, value) => {
+        Stmt::Accumulate(id, value, _) => {
             let (total, Role::Total(reduction)) =
                 (function.element(id, Expr::int(Ty::USIZE, 0)), function.arrays[id].role)
             else {
@@ -42,12 +42,13 @@ pub fn lower(function: &mut Function) {
                     total.load().binary(reduction.primitive(), value),
                 ));
             };
-            let (value, item) = (function.declare(block, "", value), item_number());
+            let (value, item) =
+                (function.declare(block, "", value), number_among(Id::Global, Id::GlobalSize));
             let wins =
                 wins(reduction, [&value, &item], [total.clone().load(), giver.clone().load()]);
             block.push(Stmt::when(wins, vec![Stmt::Store(total, value), Stmt::Store(giver, item)]));
         }
-        Stmt::Bin(Element { array: ArrayRef::Param(id), index, site, .. }, value) => {
+        Stmt::Bin(Element { array: ArrayRef::Param(id), index, site, .. }, value, _) => {
             let (value, index) =
                 (function.declare(block, "", value), function.declare(block, "", *index));
             let (own, is_own) = own_bins[&id];
@@ -68,10 +69,9 @@ pub fn lower(function: &mut Function) {
     function.body = body;
 }
 
-/// The work-item's place in the order of the plain loops.
-fn item_number() -> Expr {
-    let [id, size] =
-        [Id::Global, Id::GlobalSize].map(|id| move |it| Expr::id(id, it).cast(Ty::U64));
+/// A `u64`: the place of some ids among all, such as an item's in the order of the plain loops.
+pub fn number_among(id: Id, size: Id) -> Expr {
+    let [id, size] = [id, size].map(|id| move |it| Expr::id(id, it).cast(Ty::U64));
     (id(2) * size(1) + id(1)) * size(0) + id(0)
 }
 

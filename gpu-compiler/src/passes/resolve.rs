@@ -1,6 +1,7 @@
 //! Settles what a macro had to leave open about marked types: which operations are calls, where
 //! fields are, and what an enum's cast gives.
 
+use super::hoist::{self, Hoist};
 use super::instantiate::PRIMITIVE;
 use crate::Type;
 use crate::ir::*;
@@ -20,7 +21,10 @@ pub fn run(program: &mut Program, function: &mut Function, has_alternatives: boo
             });
         }
         rewrite_exprs(block, &mut |expr| resolver.expr(expr));
-        rewrite_stmts(block, &mut |stmt, block| resolver.stmt(stmt, block));
+        rewrite_stmts(block, &mut |mut stmt, block| {
+            resolver.is_changed |= hoist::ahead_of(&mut resolver, &mut stmt, block);
+            block.push(stmt);
+        });
     }
     let is_changed = resolver.is_changed;
     (function.setup, function.body) = (setup, body);
@@ -31,10 +35,6 @@ struct Resolver<'a> {
     program: &'a mut Program,
     function: &'a mut Function,
     is_changed: bool,
-}
-
-fn has_call(expr: &Expr) -> bool {
-    expr.any(&|part| part.overload().is_some())
 }
 
 impl Resolver<'_> {
@@ -87,50 +87,19 @@ impl Resolver<'_> {
             _ => {}
         }
     }
+}
 
-    fn stmt(&mut self, mut stmt: Stmt, block: &mut Block) {
-        if !stmt.exprs().into_iter().any(has_call) {
-            return block.push(stmt);
-        }
-        self.is_changed = true;
-        if let Stmt::While(condition, body) = &mut stmt {
-            let (mut test, mut condition) =
-                (Block::new(), std::mem::replace(condition, Expr::bool(true)));
-            self.hoist(&mut condition, &mut test);
-            test.push(Stmt::If(condition, Block::new(), vec![Stmt::Break]));
-            body.splice(0..0, test);
-        } else {
-            self.hoist_all(stmt.exprs_mut(), block);
-        }
-        block.push(stmt);
+/// Makes a statement of each call in an expression.
+impl Hoist for Resolver<'_> {
+    fn function(&mut self) -> &mut Function {
+        self.function
     }
 
-    /// What may fault ahead of a call is evaluated ahead of it.
-    fn hoist_all(&mut self, exprs: Vec<&mut Expr>, block: &mut Block) {
-        let count = exprs.iter().rposition(|it| has_call(it)).map_or(0, |last| last + 1);
-        for expr in exprs.into_iter().take(count) {
-            self.hoist(expr, block);
-            if expr.can_fault() {
-                *expr = self.function.declare(block, "", expr.clone());
-            }
-        }
+    fn is_wanted(&self, expr: &Expr) -> bool {
+        expr.overload().is_some()
     }
 
-    /// Makes a statement of each call in the expression.
-    fn hoist(&mut self, expr: &mut Expr, block: &mut Block) {
-        if let ExprKind::ShortCircuit(is_and, sides) = &mut expr.kind
-            && has_call(&sides[1])
-        {
-            let (mut second, [left, right]) = (Block::new(), &mut **sides);
-            self.hoist(left, block);
-            let holds = self.function.declare_mut(block, "holds", left.clone());
-            self.hoist(right, &mut second);
-            second.push(self.function.assign(holds, right.clone()));
-            let so_far = self.function.read(holds);
-            block.push(Stmt::when(if *is_and { so_far.clone() } else { !so_far.clone() }, second));
-            return *expr = so_far;
-        }
-        self.hoist_all(expr.operands_mut().iter_mut().collect(), block);
+    fn lift(&mut self, expr: &mut Expr, block: &mut Block) {
         let ExprKind::Op(Op { overload: Some(callee), line, .. }) = expr.kind else { return };
         let pair = self.program.functions[callee].result.expect("a helper has a result");
         let result = self.function.add_variable(None, pair, false);

@@ -1,9 +1,11 @@
 //! What the accesses of all work-items add up to.
 
-use super::Footprint;
-use super::form::{Symbol, gcd};
+use super::evaluate::Ids;
+use super::form::{LinearForm, Symbol, gcd};
 use super::knowledge::Knowledge;
+use super::overlap::{Quotient, Shape};
 use super::value::Int;
+use super::{Doubt, Footprint};
 use crate::Kernel;
 use crate::analysis::Interval;
 use crate::ir::Role;
@@ -16,11 +18,22 @@ pub struct SymbolicAccess {
     pub index: Int,
     /// The range that each symbol of the index has here.
     pub spans: SmallVec<[Interval; 3]>,
+    pub items: Items,
+    /// The positions on the way to a field of the element.
+    pub fields: SmallVec<[usize; 2]>,
     pub writes: bool,
     /// Whether it happens for every value of the symbols in `Accesses::complete`.
     pub is_certain: bool,
     /// A guess at how often a work-item makes it.
     pub frequency: f64,
+}
+
+/// Which work-items reach an access of an array that may be written.
+#[derive(Default)]
+pub struct Items {
+    /// The range of each of `Accesses::places`.
+    spans: SmallVec<[Interval; 6]>,
+    quotients: Vec<Quotient>,
 }
 
 pub struct Accesses {
@@ -29,8 +42,11 @@ pub struct Accesses {
     ids: Vec<(Symbol, Interval)>,
     /// The symbols that run through their whole range whatever the others are.
     complete: Vec<(Symbol, Interval)>,
-    /// In a work-group kernel the ids are not followed.
-    knows_items: bool,
+    /// The ids of a group, and then those within it.
+    places: Vec<Int>,
+    /// The symbols that are the same for all items that run together.
+    common: Vec<(Symbol, Interval)>,
+    may_write: Vec<bool>,
 }
 
 /// One digit of an index: what a step adds, and how many steps there may be.
@@ -42,15 +58,61 @@ struct Digit {
 }
 
 impl Accesses {
-    pub fn new(knowledge: &Knowledge, ids: &[Int]) -> Self {
-        let symbols = ids.iter().flat_map(|id| &id.form.terms);
+    pub fn new(kernel: &Kernel, knowledge: &Knowledge, ids: &Ids) -> Self {
+        let places = [ids.group.clone(), ids.local.clone()].concat();
+        let symbols = places.iter().flat_map(|id| &id.form.terms);
         let symbols: Vec<_> =
             symbols.map(|term| (term.0, knowledge.symbol_range(term.0))).collect();
-        Self {
+        let mut accesses = Self {
             all: Vec::new(),
             complete: symbols.clone(),
             ids: symbols,
-            knows_items: !ids.is_empty(),
+            places,
+            common: Vec::new(),
+            may_write: kernel.arrays.iter().map(|it| it.role == Role::Write).collect(),
+        };
+        accesses.is_common(&ids.pass);
+        accesses
+    }
+
+    pub fn is_common(&mut self, value: &Int) {
+        self.common.extend(value.form.terms.iter().map(|term| (term.0, value.range)));
+    }
+
+    pub fn items_here(&self, knowledge: &Knowledge, argument: usize) -> Items {
+        if !self.may_write[argument] {
+            return Items::default();
+        }
+        let quotient = |(form, divisor, value): &(LinearForm, i128, Int)| {
+            Some(Quotient {
+                id: self.places.iter().position(|id| id.form == *form)?,
+                divisor: *divisor,
+                symbol: value.form.terms.first()?.0,
+                span: knowledge.range(value),
+                remainder: knowledge.form_range(&form.plus(-divisor, &value.form)?),
+            })
+        };
+        Items {
+            spans: self.places.iter().map(|id| knowledge.range(id)).collect(),
+            quotients: knowledge.path.quotients.iter().filter_map(quotient).collect(),
+        }
+    }
+
+    fn shape(&self, access: &SymbolicAccess, len: usize) -> Shape {
+        let SymbolicAccess { index: Int { form, range }, spans, items, fields, writes, .. } =
+            access;
+        let factor = |id: &Int| id.form.terms.first().map_or(0, |term| form.factor(term.0));
+        let is_other = |symbol| self.ids.iter().chain(&self.common).all(|it| it.0 != symbol);
+        let terms = form.terms.iter().zip(spans).map(|(term, span)| (term.0, (term.1, *span)));
+        Shape {
+            constant: form.constant,
+            ids: self.places.iter().map(factor).zip(items.spans.iter().copied()).collect(),
+            common: self.common.iter().map(|&(symbol, span)| (form.factor(symbol), span)).collect(),
+            others: terms.filter(|it| is_other(it.0)).collect(),
+            quotients: items.quotients.clone(),
+            range: range.narrowed(Interval::new(0, len as i128 - 1)),
+            fields: fields.clone(),
+            writes: *writes,
         }
     }
 
@@ -74,10 +136,9 @@ impl Accesses {
         self.all[second].iter_mut().for_each(|access| access.is_certain = false);
     }
 
-    /// The footprints, and the first written array in which the work-items may not keep to their own
-    /// elements.
-    pub fn conclude(&self, kernel: &Kernel, lens: &[usize]) -> (Vec<Footprint>, Option<usize>) {
-        let mut shared = None;
+    /// The footprints, and the elements on which work-items may collide.
+    pub fn conclude(&self, kernel: &Kernel, lens: &[usize]) -> (Vec<Footprint>, Vec<Doubt>) {
+        let mut shared = Vec::new();
         let footprints =
             lens.iter().zip(&kernel.arrays).enumerate().map(|(argument, (&len, array))| {
                 if !matches!(array.role, Role::Read | Role::Write) {
@@ -93,8 +154,9 @@ impl Accesses {
                     it.low.max(0) as usize..(it.high + 1).min(len as i128) as usize
                 });
                 let is_written = accesses.iter().any(|it| it.writes);
-                if is_written && !(self.knows_items && self.are_private(&accesses) == Some(true)) {
-                    shared.get_or_insert(argument);
+                if is_written && self.are_private(&accesses) != Some(true) {
+                    let shapes = Vec::from_iter(accesses.iter().map(|it| self.shape(it, len)));
+                    shared.extend(Doubt::among(argument, &shapes, window.clone()));
                 }
                 let is_overwritten = is_written
                     && accesses.iter().all(|it| it.writes)
@@ -104,8 +166,9 @@ impl Accesses {
         (footprints.collect(), shared)
     }
 
-    /// Whether an index tells which work-item used it. That is so if all indices are numbers in one
-    /// system of digits, each worth more than the lesser ones together, with a digit for each id.
+    /// Whether an index tells which work-item used it, which spares comparing each pair. That is so if
+    /// all are numbers in one system of digits, each worth more than the lesser ones together, with a
+    /// digit for each id.
     fn are_private(&self, accesses: &[&SymbolicAccess]) -> Option<bool> {
         let mut digits = Vec::new();
         let mut constants: Vec<i128> = accesses.iter().map(|it| it.index.form.constant).collect();

@@ -3,7 +3,7 @@
 use super::access::{Accesses, SymbolicAccess};
 use super::knowledge::Knowledge;
 use super::value::{Int, Known};
-use super::{Proof, Question, Strides};
+use super::{Proof, Question, Strides, sharing};
 use crate::analysis::{Interval, with_callees};
 use crate::ir::*;
 use crate::sorted::Set;
@@ -101,7 +101,7 @@ pub fn prove(
     let mut evaluator = Evaluator {
         program,
         question,
-        accesses: Accesses::new(&knowledge, if kernel.is_grouped { &[] } else { &ids.global }),
+        accesses: Accesses::new(kernel, &knowledge, &ids),
         knowledge,
         ids,
         doubts: Set::new(),
@@ -126,7 +126,9 @@ pub fn prove(
     };
     let mut values: Vec<Known> = values.collect();
     if let Some((position, range)) = free {
-        values[position] = Known::Int(evaluator.knowledge.somewhere_in(range));
+        let value = evaluator.knowledge.somewhere_in(range);
+        evaluator.accesses.is_common(&value);
+        values[position] = Known::Int(value);
     }
     evaluator.function(main, values);
     evaluator.is_certain = false;
@@ -138,14 +140,19 @@ pub fn prove(
     }
 
     let Evaluator { accesses, doubts, cost, fuel, ids, .. } = evaluator;
-    let (footprints, shared_array) = accesses.conclude(kernel, question.lens);
+    if fuel == 0 {
+        return None;
+    }
+    let (footprints, mut shared) = accesses.conclude(kernel, question.lens);
     let needed_on_host = doubts.iter().find(|(_, is_lacking)| *is_lacking).map(|(site, _)| *site);
     let mut unproved: Vec<SiteId> = doubts.into_iter().map(|(site, _)| site).collect();
     unproved.dedup();
-    (fuel > 0).then_some(Proof {
+    Some(Proof {
         unproved,
         needed_on_host,
-        shared_array,
+        sharing: sharing::resolve(kernel, question.words, &mut shared),
+        may_be_cleared: sharing::may_be_cleared(kernel, &shared),
+        doubts: shared,
         footprints,
         cost,
         strides: Strides::of(kernel, &accesses.all, &ids.global),
@@ -260,11 +267,11 @@ impl<'a> Evaluator<'a> {
                 let value = frame.variables[var].with_field(&path, value);
                 self.set(frame, var, value);
             }
-            Stmt::Store(element, value) | Stmt::Bin(element, value) => {
+            Stmt::Store(element, value) | Stmt::Bin(element, value, _) => {
                 self.expr(frame, value);
                 self.access(frame, element, true);
             }
-            Stmt::Accumulate(_, value) => drop(self.expr(frame, value)),
+            Stmt::Accumulate(_, value, _) => drop(self.expr(frame, value)),
             Stmt::Atomic(atomic) => {
                 self.access(frame, &atomic.element, true);
                 atomic.operands.iter().for_each(|operand| drop(self.expr(frame, operand)));
@@ -353,6 +360,8 @@ impl<'a> Evaluator<'a> {
             let spans =
                 index.form.terms.iter().map(|term| self.knowledge.symbol_range(term.0)).collect();
             self.accesses.all.push(SymbolicAccess {
+                items: self.accesses.items_here(&self.knowledge, argument),
+                fields: element.fields.iter().map(|it| it.0).collect(),
                 argument,
                 index,
                 spans,

@@ -6,17 +6,23 @@
 
 mod access;
 mod arithmetic;
+mod equation;
 mod evaluate;
 mod expr;
 mod form;
 mod knowledge;
 mod loops;
+mod overlap;
+mod progression;
+mod sharing;
 mod strides;
 mod value;
 
 #[cfg(test)]
 mod tests;
 
+pub use overlap::Doubt;
+pub use sharing::Sharing;
 pub use strides::Strides;
 
 use crate::Kernel;
@@ -41,13 +47,18 @@ pub struct Question<'a> {
 }
 
 /// What holds of every work-item in question.
+#[derive(Clone)]
 pub struct Proof {
     /// The sites that might fault, in order.
     pub unproved: Vec<SiteId>,
     /// The first of those that depends on no data, and that a fast CPU body therefore lacks.
     pub needed_on_host: Option<SiteId>,
-    /// The first array in which one work-item might touch an element that another writes.
-    pub shared_array: Option<usize>,
+    /// One for each of the kernel's arrays.
+    pub sharing: Vec<Sharing>,
+    /// One for each array that is [checked](Sharing::Checked), in order.
+    pub doubts: Vec<Doubt>,
+    /// Whether a checked launch that meets no sharing [clears](Self::after_check) those for good.
+    pub may_be_cleared: bool,
     /// One for each of the caller's arrays.
     pub footprints: Vec<Footprint>,
     /// A guess at the operations that one work-item does.
@@ -81,10 +92,14 @@ impl Proof {
     pub fn new(kernel: &Kernel, question: &Question) -> Self {
         evaluate::prove(kernel, question, None).unwrap_or_else(|| {
             let footprints = question.lens.iter().zip(&kernel.arrays);
+            let written = footprints.clone().enumerate().filter(|(_, it)| it.1.role == Role::Write);
+            let mut doubts = written.map(|(id, (len, _))| Doubt::whole(id, 0..*len)).collect();
             Self {
                 unproved: kernel.sites.clone(),
                 needed_on_host: kernel.sites.first().copied(),
-                shared_array: kernel.arrays.iter().position(|array| array.role == Role::Write),
+                sharing: sharing::resolve(kernel, question.words, &mut doubts),
+                may_be_cleared: sharing::may_be_cleared(kernel, &doubts),
+                doubts,
                 footprints: footprints
                     .map(|(len, array)| Footprint::whole(*len, array.role))
                     .collect(),
@@ -108,6 +123,26 @@ impl Proof {
             question,
             Some((position, Interval::new(*values.start(), *values.end()))),
         )
+    }
+
+    /// The first of the caller's arrays in which one work-item might touch an element that another writes.
+    pub fn shared_array(&self) -> Option<usize> {
+        self.sharing[..self.footprints.len()].iter().position(|it| *it != Sharing::Apart)
+    }
+
+    /// Whether an array is reduced or checked.
+    #[inline]
+    pub fn is_guarded(&self) -> bool {
+        self.sharing.iter().any(|it| matches!(it, Sharing::Reduced(_) | Sharing::Checked))
+    }
+
+    /// What holds once a check has run to its end, and has found the items apart or not.
+    pub fn after_check(&self, are_apart: bool) -> Self {
+        let mut proof = Self { may_be_cleared: false, ..self.clone() };
+        if are_apart {
+            proof.doubts.drain(..).for_each(|it| proof.sharing[it.array] = Sharing::Apart);
+        }
+        proof
     }
 
     /// Whether any work-item might fault.

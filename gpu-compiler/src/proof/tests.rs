@@ -5,11 +5,12 @@ mod arithmetic;
 mod interpreter;
 mod programs;
 
-use super::{Proof, Question, Strides};
+use super::{Proof, Question, Sharing, Strides};
 use crate::operations::Primitive;
 use crate::{Kernel, Options};
 use interpreter::{Trace, trace};
-use programs::{Random, program};
+pub use programs::Random;
+use programs::program;
 use std::collections::{BTreeMap, BTreeSet};
 
 const SEEDS: u64 = 6000;
@@ -34,8 +35,23 @@ fn contradiction(kernel: &Kernel, proof: &Proof, real: &Trace) -> Option<String>
         let mut writers = users.iter().filter(|it| it.writes);
         let is_shared = writers
             .any(|it| users.iter().any(|other| other.pass == it.pass && other.item != it.item));
-        if is_shared && proof.shared_array.is_none() {
+        let is_allowed = match proof.doubts.iter().find(|it| it.array == array) {
+            Some(doubt) => doubt.place(index).is_some(),
+            None => proof.sharing[array] != Sharing::Apart,
+        };
+        if is_shared && !is_allowed {
             return Some(format!("element {index} of array {array} is shared: {users:?}"));
+        }
+        let suspects =
+            proof.doubts.iter().filter(|_| !kernel.is_grouped).find_map(|it| it.suspects());
+        let is_suspect = |item: [usize; 3]| {
+            suspects.iter().flatten().any(|it| (0..3).all(|at| it[at].contains(&item[at])))
+        };
+        let mut colliding = users.iter().filter(|it| {
+            it.writes && users.iter().any(|other| other.pass == it.pass && other.item != it.item)
+        });
+        if suspects.is_some() && !colliding.all(|it| is_suspect(it.item)) {
+            return Some(format!("a writer of element {index} is no suspect: {users:?}"));
         }
     }
     let is_only_written = |array, index| {
@@ -120,7 +136,8 @@ fn no_proof_is_contradicted_by_running_the_program() {
                         "no fault in a helper",
                         is_safe && kernel.written.live_functions().count() > 1,
                     ),
-                    ("disjoint", proof.shared_array.is_none() && out.window.len() > 1),
+                    ("disjoint", proof.shared_array().is_none() && out.window.len() > 1),
+                    ("few in doubt", proof.doubts.iter().any(|it| it.count() < out.window.len())),
                     ("strides", has_strides),
                     ("overwritten", out.is_overwritten),
                     ("fault", !real.faults.is_empty()),

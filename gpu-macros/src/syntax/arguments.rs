@@ -23,14 +23,16 @@ impl MacroArguments {
                 options.of_kernel.fast_math = true;
             } else if is_kernel && meta.path.is_ident("reorder") {
                 options.of_kernel.reorder = true;
+            } else if is_kernel && meta.path.is_ident("allow_races") {
+                options.of_kernel.allow_races = true;
             } else if is_kernel {
-                return Err(
-                    meta.error("unknown option; write `fast_math`, `reorder` or `crate = path`")
-                );
+                return Err(meta.error(
+                    "unknown option; write `fast_math`, `reorder`, `allow_races` or `crate = path`",
+                ));
             } else {
                 return Err(meta.error(
                     "unknown option; `#[device]` takes only `crate = path`, and a helper follows \
-                     the `fast_math` and `reorder` of the kernel that calls it",
+                     the options of the kernel that calls it",
                 ));
             }
             Ok(())

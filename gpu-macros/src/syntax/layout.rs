@@ -156,6 +156,7 @@ impl Lower {
                 }
             }
         }
+        let idle = self.without_items(&spread);
         let Some(first) = spread.first_mut() else { return };
         let mut setup =
             [&mut first.level.lets, &mut first.level.bounds].map(std::mem::take).concat();
@@ -179,7 +180,37 @@ impl Lower {
         }
         self.add_extents(extents, &body, &mut setup);
         self.block = body;
-        self.export(setup, spread.len().min(3));
+        self.export(setup, idle, spread.len().min(3));
+    }
+
+    /// The plain loops but for the innermost, if they can fault where an inner one has no rounds and
+    /// no work-item therefore runs them.
+    fn without_items(&mut self, spread: &[ParallelLoop]) -> Block {
+        let can_fault = |block: &Block| {
+            any_stmt(block, &|it| matches!(it, Stmt::Call(_) | Stmt::Fail(..)))
+                || any_expr(
+                    block,
+                    &|it| matches!(&it.kind, ExprKind::Op(op) if op.primitive != Primitive::guard && (!op.sites.is_empty() || op.overload.is_some())),
+                )
+                || any_expr(
+                    block,
+                    &|it| matches!(&it.kind, ExprKind::Load(it) if it.index.has_load()),
+                )
+        };
+        let (mut loops, mut is_needed, mut may_be_empty) = (Block::new(), false, false);
+        for (outer, inner) in spread.iter().zip(spread.iter().skip(1)).rev() {
+            let (Level { steps, bindings, .. }, Level { lets, bounds, .. }) =
+                (&outer.level, &inner.level);
+            let between = [bindings.clone(), lets.clone()].concat();
+            may_be_empty |= inner.guard.is_none();
+            is_needed |= may_be_empty && (can_fault(&between) || inner.guard.is_some());
+            loops = vec![Stmt::For(steps.clone(), [between, bounds.clone(), loops].concat())];
+        }
+        if !is_needed {
+            return Block::new();
+        }
+        Fresh::rename(&mut self.function, &mut loops);
+        loops
     }
 
     /// The id of each loop, and what gives the range. As in the plain loops, inner bounds are

@@ -78,8 +78,8 @@ pub struct Lower {
     pub last_span: Span,
     /// What a helper gives.
     pub output: Option<Output>,
-    /// The reductions that have been updated, which decides the form of later updates.
-    pub updated_reductions: Vec<ArrayId>,
+    /// The reductions that have been updated, and whether by an operator, as later updates must be too.
+    pub updated_reductions: Vec<(ArrayId, bool)>,
     /// The generic parameters that can only be primitives.
     pub scalar_names: Vec<String>,
     /// Whether one of those also has a bound of the user's, which may give it any method.

@@ -128,7 +128,7 @@ impl Lower {
 
     /// Passes the nest the outer variables that it reads. Constant ones are declared again in it,
     /// where the device's compiler can fold them.
-    pub fn export(&mut self, setup: Block, dimensions: usize) {
+    pub fn export(&mut self, setup: Block, idle: Block, dimensions: usize) {
         let mut folded: Set<VarId> = Set::new();
         let mut again = Block::new();
         for stmt in &setup {
@@ -159,7 +159,8 @@ impl Lower {
             variables_used(&self.block).into_iter().filter(is_export).collect();
         self.function.params.extend(exports.iter().copied().map(Param::Value));
         self.block.splice(0..0, again);
-        self.function.setup = Some(Setup { body: setup, exports, dimensions, sized: Vec::new() });
+        self.function.setup =
+            Some(Setup { body: setup, idle, exports, dimensions, sized: Vec::new() });
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::lower::{BodyKind, Lower};
 use super::tree::{bare, chain_root, dereferenced, find_ident};
-use crate::ir::{ArrayId, ArrayRef, Expr, Fact, Role, Stmt, any_stmt};
-use crate::operations::Primitive;
+use crate::ir::{ArrayId, ArrayRef, Expr, Fact, Role, SiteId, Stmt, any_stmt};
+use crate::operations::{METHODS, Primitive};
 use gpu_compiler::{Reduction, ScalarType};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -86,11 +86,12 @@ impl Lower {
         if operator != updater(target.operation) && !subtracts {
             return self.misused_array(it.op, target.array);
         }
+        let element = self.function.arrays[target.array].element;
         let value = self.operand_or_zero(&it.right);
         let mut value = self.copied(value, it.right.span())?;
         if !self.is_scalar(value.ty) {
             self.require_of_type(value.ty, "primitive_term", it.right.span());
-            value = self.cast_to(value, self.function.arrays[target.array].element);
+            value = self.cast_to(value, element);
         }
         if matches!(target.operation, Reduction::Add | Reduction::Mul) {
             self.note(value.ty, Fact::Arithmetic);
@@ -98,7 +99,62 @@ impl Lower {
         if subtracts {
             value = self.compute(Primitive::neg, [value]);
         }
-        self.reduce(target, value)
+        let overflow = self.sites_of(&METHODS[operator], element, it.span()).pop();
+        self.keep_to_one_form(target, overflow.is_some())?;
+        self.reduce(target, value, overflow)
+    }
+
+    /// `p = p.wrapping_add(value)` and its kin.
+    fn reduce_wrapping(
+        &mut self,
+        target: &Reduced,
+        value: &syn::Expr,
+        subtracts: bool,
+    ) -> Option<()> {
+        self.keep_to_one_form(target, false)?;
+        let (start, first_inner) = (self.block.len(), self.function.variables.len());
+        let mut value = self.value(value);
+        if subtracts {
+            value = self.compute(Primitive::neg, [value]);
+        }
+        self.reduce(target, value, None)?;
+        self.refuse_changing(target.element.map(|_| (target.node, "index")), start, first_inner)
+    }
+
+    /// `is_operator` tells `+=` from `wrapping_add`, and a comparison from `min`.
+    fn keep_to_one_form(&mut self, target: &Reduced, is_operator: bool) -> Option<()> {
+        self.updated_reductions.push((target.array, is_operator));
+        if !self.updated_reductions.contains(&(target.array, !is_operator)) {
+            return Some(());
+        }
+        let (operator, difference) = match target.operation {
+            Reduction::Add | Reduction::Mul => ("an operator", "on overflow"),
+            _ => ("a comparison", "for NaN"),
+        };
+        self.refuse(
+            target.node,
+            format!(
+                "this parameter is updated by {operator} in one place and by a method in another, \
+                 which differ {difference}; use one form"
+            ),
+        )
+    }
+
+    /// Refuses what is written twice, if the statements from `start` on could change it in between.
+    fn refuse_changing(
+        &mut self,
+        repeated: Option<(&syn::Expr, &str)>,
+        start: usize,
+        first_inner: usize,
+    ) -> Option<()> {
+        let Some((node, what)) = repeated.filter(|_| may_change(&self.block[start..], first_inner))
+        else {
+            return Some(());
+        };
+        self.refuse(
+            node,
+            format!("this {what} is written twice and may not be the same both times; give it a `let` first"),
+        )
     }
 
     /// `p = p.max(value)`, `p = T::max(p, value)` or `p = cmp::max(p, value)`, either way round.
@@ -120,7 +176,21 @@ impl Lower {
             }
             _ => (None, Vec::new()),
         };
+        let name = method.map(ToString::to_string).unwrap_or_default();
         match operands[..] {
+            [old, value]
+                if target.operation == Reduction::Add
+                    && name == "wrapping_sub"
+                    && target.is_named_by(old) =>
+            {
+                self.reduce_wrapping(target, value, true)
+            }
+            [old, value] | [value, old]
+                if name.strip_prefix("wrapping_") == Some(target.operation.primitive().name())
+                    && target.is_named_by(old) =>
+            {
+                self.reduce_wrapping(target, value, false)
+            }
             _ if method.is_none_or(|name| name != updater(target.operation)) => {
                 self.misused_array(&it.left, target.array)
             }
@@ -165,16 +235,7 @@ impl Lower {
         value: &syn::Expr,
         is_comparison: bool,
     ) -> Option<()> {
-        if self.updated_reductions.contains(&target.array)
-            && is_comparison != (target.operation == target.operation.comparing())
-        {
-            return self.refuse(
-                target.node,
-                "this parameter is updated by a comparison in one place and by a method in \
-                 another, which differ for NaN; use one form",
-            );
-        }
-        self.updated_reductions.push(target.array);
+        self.keep_to_one_form(target, is_comparison)?;
         if let (Role::Total(operation) | Role::Bins(operation), true) =
             (&mut self.function.arrays[target.array].role, is_comparison)
         {
@@ -182,23 +243,16 @@ impl Lower {
         }
         let (start, first_inner) = (self.block.len(), self.function.variables.len());
         let lowered = self.value(value);
-        self.reduce(target, lowered)?;
-        let (node, what) = if is_comparison { (value, "value") } else { (target.node, "index") };
-        if (is_comparison || target.element.is_some())
-            && may_change(&self.block[start..], first_inner)
-        {
-            return self.refuse(
-                node,
-                format!(
-                    "this {what} is written twice and may not be the same both times; give it a \
-                     `let` first"
-                ),
-            );
-        }
-        Some(())
+        self.reduce(target, lowered, None)?;
+        let repeated = is_comparison.then_some((value, "value"));
+        self.refuse_changing(
+            repeated.or(target.element.map(|_| (target.node, "index"))),
+            start,
+            first_inner,
+        )
     }
 
-    fn reduce(&mut self, target: &Reduced, value: Expr) -> Option<()> {
+    fn reduce(&mut self, target: &Reduced, value: Expr, overflow: Option<SiteId>) -> Option<()> {
         if self.body_kind == BodyKind::Setup {
             return self.refuse(
                 target.node,
@@ -208,13 +262,14 @@ impl Lower {
         let ty = self.function.arrays[target.array].element;
         self.unify(ty, value.ty);
         let stmt = match target.element {
-            None => Stmt::Accumulate(target.array, value),
+            None => Stmt::Accumulate(target.array, value, overflow),
             Some(it) => {
                 let (value, index) =
                     self.keeping(value, |this| this.typed(&it.index, ScalarType::Usize));
                 Stmt::Bin(
                     self.element_at(ArrayRef::Param(target.array), ty, index, it.span()),
                     value,
+                    overflow,
                 )
             }
         };

@@ -75,7 +75,8 @@ fn compacted_length(room: usize, count: &[usize]) {
     assert!(count[0] <= room, "`out` is too short for the result");
 }
 
-#[kernel]
+/// The scan gives each kept element a place of its own, which no proof can see.
+#[kernel(allow_races)]
 fn move_kept<T: Element>(starts: &[usize], keep: &[bool], x: &[T], out: &mut [T]) {
     #[local]
     let mut places = [0u16; TILE];

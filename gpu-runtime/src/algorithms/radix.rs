@@ -222,7 +222,8 @@ fn scatter<T: Int>(
 }
 
 /// What is sorted in local memory is a word for each key: its digit from bit 16, and its position.
-#[kernel]
+/// The counts give each key a rank and a place of its own, which no proof can see.
+#[kernel(allow_races)]
 fn move_by_digit<K: Int, V: Int, const HAS_VALUES: bool>(
     pass: (u32, u32, u32),
     counts: &[u16],

@@ -114,7 +114,8 @@ fn count_runs<K: Scalar>(keys: &[K], counts: &mut [u32]) {
     }
 }
 
-#[kernel]
+/// Only the item at which a run starts writes its key and its sum, which no proof can see.
+#[kernel(allow_races)]
 fn sum_runs<K: Scalar, V: Number>(
     starts: &[usize],
     keys: &[K],
@@ -169,8 +170,9 @@ fn sum_runs<K: Scalar, V: Number>(
     }
 }
 
-/// Of the tiles whose leads belong to one run, the first adds them all.
-#[kernel]
+/// Of the tiles whose leads belong to one run, the first adds them all. So no two groups touch one
+/// sum, which no proof can see.
+#[kernel(allow_races)]
 fn add_leads<V: Number>(starts: &[usize], leads: &[V], sums: &mut [V]) {
     let (tile, last) = (group_id(0), starts.len() - 1);
     let (run, is_first) =

@@ -143,7 +143,8 @@ pub fn sum_rows<T: Scalar, S: Number>(width: usize, x: &[T], sums: &mut [S]) {
 }
 
 /// Each group scans `width` elements, from its start if there is one and otherwise from zero.
-#[kernel]
+/// Its use of the tile is the same for all data, so users' debug builds need not check that.
+#[kernel(allow_races)]
 pub fn scan_rows<T: Scalar, S: Number>(
     width: usize,
     is_inclusive: bool,

@@ -137,6 +137,18 @@ pub struct Submitted {
     pub has_faulted: bool,
     /// Whether one command did the whole launch, and the same [`Call`] would always lead to it.
     pub is_repeatable: bool,
+    /// If a check for races has seen every access: whether no item touched what another stored to.
+    pub are_apart: Option<bool>,
+}
+
+impl Submitted {
+    /// Keeps the first job's form, and the time of all.
+    pub fn add(total: &mut Option<Self>, next: Self) -> &Self {
+        let total = total.get_or_insert(Self { time: Duration::ZERO, ..next });
+        total.time += next.time;
+        total.has_faulted |= next.has_faulted;
+        total
+    }
 }
 
 /// What a device left in one of its fault records.

@@ -1,6 +1,6 @@
 //! What a CPU body records faults in, and the small functions that it calls.
 
-use super::Site;
+use super::{Observer, Site, Tallies};
 use crate::range::per_dimension;
 use crate::value::{ScalarType, Value};
 use gpu_compiler::Reduction;
@@ -29,28 +29,11 @@ pub struct Stop;
 
 pub type Flow<T = ()> = Result<T, Stop>;
 
-/// Sees every access to the arrays whose mode is `Observed`.
-pub trait Observer {
-    /// Returns the address to use for an element, which the array would have at `element`.
-    fn touch(
-        &mut self,
-        array: usize,
-        index: usize,
-        element: *mut u8,
-        writes: bool,
-        site: Site,
-    ) -> *mut u8;
-
-    /// The accesses that follow are those of this work-item of the group.
-    fn enter(&mut self, _lane: usize) {}
-
-    fn barrier(&mut self) {}
-}
-
 pub struct Context<'a> {
     constants: &'a [KeptConstant],
     pub(crate) observer: Option<&'a mut dyn Observer>,
     fault: Option<Fault>,
+    pub(crate) tallies: Tallies,
 }
 
 impl<'a> Context<'a> {
@@ -58,7 +41,7 @@ impl<'a> Context<'a> {
         constants: &'a [KeptConstant],
         observer: Option<&'a mut dyn Observer>,
     ) -> Self {
-        Self { constants, observer, fault: None }
+        Self { constants, observer, fault: None, tallies: Tallies::default() }
     }
 
     /// The value that the instance has for one of the changing constants of the code `C`.
@@ -109,6 +92,29 @@ impl<'a> Context<'a> {
             call.0 = line.checked_sub(1).or(call.0);
             *item = per_dimension(|it| item[it] + [x, y, z][it]);
         }
+    }
+
+    /// Notes a term of a reduction whose result must fit, if it is of integers. One that `subtracts`
+    /// has been negated.
+    #[inline]
+    pub fn tally<T: Value>(
+        &mut self,
+        (array, index): (usize, usize),
+        operation: Reduction,
+        term: T,
+        subtracts: bool,
+    ) {
+        if let Some(ty) = T::SCALAR_TYPE.filter(|it| it.is_int()) {
+            let word = T::word(term);
+            let term = if subtracts { -ty.integer(word.wrapping_neg()) } else { ty.integer(word) };
+            self.tallies.note(array, index, operation, term);
+        }
+    }
+
+    /// Stops if the observer has seen enough.
+    #[inline(always)]
+    pub fn start(&mut self, ids: [usize; 3]) -> Flow {
+        if self.observer.as_mut().is_none_or(|it| it.start(ids)) { Ok(()) } else { Err(Stop) }
     }
 
     #[inline(always)]

@@ -4,18 +4,22 @@
 mod context;
 mod frame;
 mod lanes;
+mod observer;
 mod setup;
 mod site;
+mod tallies;
 mod view;
 
 pub use context::{
-    CHECK_ALL, Context, Fault, Flow, KeptConstant, Observer, address, field, float, neutral,
-    read_field, rounds, stored, to_index, write_field,
+    CHECK_ALL, Context, Fault, Flow, KeptConstant, address, field, float, neutral, read_field,
+    rounds, stored, to_index, write_field,
 };
 pub use frame::Frame;
 pub use lanes::*;
+pub use observer::{Access, Observer};
 pub use setup::Setup;
 pub use site::{Definition, Site};
+pub use tallies::Tallies;
 pub use view::{AccessMode, View};
 
 use crate::range::Tile;

@@ -15,6 +15,12 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Whether the nest has no work-item, so that the setup must run what stands between its loops.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.size.contains(&0) && !self.leaves_reads
+    }
+
     #[inline]
     pub fn extent<T: Value>(&mut self, dimension: usize, start: T, end: T, inclusive: bool) {
         self.size[dimension] = rounds(start, end, inclusive, 1).try_into().unwrap_or(usize::MAX);

@@ -5,8 +5,8 @@
 //! the indices are. Every method needs an index that is below `len` and inside the footprint.
 #![allow(clippy::missing_safety_doc)]
 
-use super::Site;
 use super::context::Context;
+use super::{Access, Site};
 use crate::value::{Value, with_atomic};
 use std::mem::transmute_copy;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 pub enum AccessMode {
     Direct,
     Shared,
-    /// The context's observer sees it, under this number.
+    /// As `Shared`, and the context's observer sees it under this number.
     Observed(u32),
 }
 
@@ -69,13 +69,9 @@ impl<T: Value> View<T> {
     }
 
     #[inline(always)]
-    fn observed(self, index: usize, writes: bool, cx: &mut Context<'_>, site: Site) -> *mut T {
-        match (self.access, &mut cx.observer) {
-            (AccessMode::Observed(array), Some(observer)) => observer
-                .touch(array as usize, index, self.element(index).cast(), writes, site)
-                .cast(),
-            _ => self.element(index),
-        }
+    fn access<F>(self, array: u32, index: usize, field: usize, site: Site) -> Access {
+        let (array, element) = (array as usize, self.element(index).cast());
+        Access { array, index, element, field: field..field + size_of::<F>(), site }
     }
 
     /// Loads the element, or its field at the offset `field`.
@@ -89,9 +85,10 @@ impl<T: Value> View<T> {
     ) -> F {
         // SAFETY: the index is in bounds, and the access is the one that the array allows.
         unsafe {
-            match self.access {
-                AccessMode::Observed(_) => {
-                    read(self.observed(index, false, cx, site).wrapping_byte_add(field).cast())
+            match (self.access, &mut cx.observer) {
+                (AccessMode::Observed(array), Some(observer)) => {
+                    let element = observer.load(&self.access::<F>(array, index, field, site));
+                    F::load_shared(element.wrapping_byte_add(field).cast())
                 }
                 _ => self.fast_load(index, field),
             }
@@ -109,13 +106,13 @@ impl<T: Value> View<T> {
     ) {
         // SAFETY: as in `load`.
         unsafe {
-            match self.access {
-                AccessMode::Observed(_) => write(
-                    self.observed(index, true, cx, site).wrapping_byte_add(field).cast(),
-                    value,
-                ),
-                _ => self.fast_store(index, field, value),
+            if let (AccessMode::Observed(array), Some(observer)) = (self.access, &mut cx.observer)
+                && observer
+                    .store(&self.access::<F>(array, index, field, site), (&raw const value).cast())
+            {
+                return;
             }
+            self.fast_store(index, field, value)
         }
     }
 

@@ -135,8 +135,8 @@ impl Device {
         host_device!(Sequential)
     }
 
-    /// A slow device that returns an error if two work-items touch one element with no barrier
-    /// between them, and at least one writes it.
+    /// A slow device that names both work-items of a race. It also checks `#[local]` arrays in release
+    /// builds, and kernels with `allow_races`.
     #[must_use]
     pub fn racecheck() -> Self {
         host_device!(Racecheck)

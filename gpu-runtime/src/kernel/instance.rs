@@ -4,7 +4,7 @@
 use super::{Assumptions, Constant, Function, KernelCode, Linker, linked_kernel};
 use crate::body::{Bodies, Definition, KeptConstant};
 use crate::sync::Registry;
-use gpu_compiler::{Kernel, OnDevice};
+use gpu_compiler::{Guarded, Guards, Kernel, Marks, OnDevice, RaceSite, Tally};
 use std::any::TypeId;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -23,8 +23,11 @@ pub struct Instance {
     pub(crate) cpu: Bodies,
     /// The file and line of a closure.
     pub(super) closure_at: Option<(&'static str, u32)>,
-    /// Whether it is the part of a setup that a device runs ahead of the nest.
-    pub(super) is_prologue: bool,
+    /// Whether its items are the user's, unlike those of a prologue or an auditor.
+    pub(super) has_work_items: bool,
+    /// If a device runs it in another's place: that one, and the sites that show its races.
+    pub(super) guarding: Option<(&'static Instance, Vec<RaceSite>)>,
+    guarded: Registry<Guards, GuardedInstance>,
     /// Why it cannot run: one of its names does not mean what the macro took it for.
     broken_assumption: Option<&'static str>,
     /// The constants that may change, as this instance read them.
@@ -42,6 +45,20 @@ pub struct SetupOnDevice {
     pub prologue: Option<(Instance, usize)>,
     /// It takes that array last.
     pub nest: Instance,
+}
+
+/// The compiler's [`Guarded`]. No CPU body runs these.
+pub struct GuardedInstance {
+    pub instance: Instance,
+    /// Each tallied array, with its auditor.
+    pub tallies: Vec<(usize, Instance)>,
+    pub marks: Option<Marks>,
+}
+
+impl GuardedInstance {
+    pub fn race_sites(&self) -> &[RaceSite] {
+        self.instance.guarding.as_ref().map_or(&[], |it| &it.1)
+    }
 }
 
 impl std::ops::Deref for Instance {
@@ -121,7 +138,9 @@ impl Instance {
             kernel,
             cpu,
             closure_at: None,
-            is_prologue: false,
+            has_work_items: true,
+            guarding: None,
+            guarded: Registry::new(),
             broken_assumption: None,
             changing: Vec::new(),
             kept_constants: Vec::new(),
@@ -138,10 +157,26 @@ impl Instance {
         }
         let make = || {
             let OnDevice { prologue, nest } = self.with_setup_on_device()?;
-            let first = |kernel| Self { is_prologue: true, ..Self::new(kernel, self.cpu) };
-            let prologue = prologue.map(|(kernel, words)| (first(kernel), words));
-            Some(Box::new(SetupOnDevice { prologue, nest: Self::new(nest, self.cpu) }))
+            let prologue = prologue.map(|(kernel, words)| (self.derived(kernel, false), words));
+            Some(Box::new(SetupOnDevice { prologue, nest: self.derived(nest, true) }))
         };
         self.on_device.get_or_init(make).as_deref()
+    }
+
+    /// What a device runs in its place, for launches that need these guards.
+    pub(crate) fn guarded_by(&'static self, guards: Guards) -> &'static GuardedInstance {
+        self.guarded.get(guards.clone(), || {
+            let Guarded { kernel, tallies, marks, race_sites } = self.kernel.guarded(&guards);
+            let auditor = |Tally { array, auditor }| (array, self.derived(auditor, false));
+            GuardedInstance {
+                instance: Self { guarding: Some((self, race_sites)), ..self.derived(kernel, true) },
+                tallies: tallies.into_iter().map(auditor).collect(),
+                marks,
+            }
+        })
+    }
+
+    fn derived(&self, kernel: Kernel, has_work_items: bool) -> Self {
+        Self { closure_at: self.closure_at, has_work_items, ..Self::new(kernel, self.cpu) }
     }
 }

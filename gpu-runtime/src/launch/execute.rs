@@ -125,9 +125,9 @@ fn admit<'a>(
         return cells.map(Admitted::Split).map_err(|reason| too_large.because(&reason));
     }
     let mut placement = Placement::new(device, probe);
-    for (at, param, host, footprint) in hosts() {
+    for (at, _, host, footprint) in hosts() {
         // SAFETY: a request's arguments suit their parameters, and the proof is for their lengths.
-        unsafe { placement.add(at, param, host, footprint) }?;
+        unsafe { placement.add(at, launch, host, footprint) }?;
     }
     Ok(Admitted::Whole(placement))
 }

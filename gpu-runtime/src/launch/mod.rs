@@ -4,6 +4,7 @@ mod afresh;
 mod arguments;
 mod enqueue;
 mod execute;
+mod guarded;
 mod placement;
 mod proofs;
 mod proved;

@@ -1,10 +1,11 @@
 //! Puts the parts of host arrays that a launch touches where a device can reach them.
 
+use super::ProvedLaunch;
 use crate::array::ArgumentKind;
 use crate::backend::BoundArray;
 use crate::device::Memory;
 use crate::host_array::HostArray;
-use crate::kernel::{ArrayParam, Role};
+use crate::kernel::Role;
 use crate::profile::{Phase, Probe};
 use crate::{Device, Result};
 use gpu_compiler::proof::Footprint;
@@ -47,10 +48,11 @@ impl<'a> Placement<'a> {
     pub unsafe fn add(
         &mut self,
         array: usize,
-        param: &ArrayParam,
+        launch: &ProvedLaunch,
         host: HostArray<'a>,
         footprint: Footprint,
     ) -> Result<()> {
+        let param = &launch.request.instance.arrays[array];
         let (device, element_bytes) = (self.device, param.element.size());
         let (start, bytes) = (
             host.start.wrapping_add(footprint.window.start * element_bytes),
@@ -61,8 +63,7 @@ impl<'a> Placement<'a> {
         };
         // A driver may not borrow memory twice, and its atomics touch whole words.
         let needs_copy = device.backend().has_own_memory()
-            && ((matches!(param.role, Role::Bins(_)) && element_bytes < 4)
-                || self.placed.iter().any(overlaps));
+            && ((element_bytes < 4 && launch.has_bins(array)) || self.placed.iter().any(overlaps));
         let memory = if device.backend().borrows() && !needs_copy {
             // SAFETY: the launch has borrowed the array, and `drop` waits for the device.
             unsafe { Memory::borrow(device, start, bytes, param.role != Role::Read) }

@@ -8,7 +8,7 @@ use crate::lock;
 use crate::sync::PerProcess;
 use gpu_compiler::proof::{Proof, Question};
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 const REMEMBERED: usize = 16;
 /// How many values of a scalar one proof tries to cover.
@@ -20,6 +20,8 @@ type Key = smallvec::SmallVec<[u64; 32]>;
 #[derive(Default)]
 struct Latest {
     proofs: VecDeque<(Key, Arc<Proof>)>,
+    /// Those that a launch has been checked under.
+    checked: Vec<Weak<Proof>>,
     stretch: Option<Stretch>,
     /// How many new proofs to make before the next try at a stretch.
     pause: u64,
@@ -39,7 +41,7 @@ static PROOFS: PerInstance<PerProcess<Mutex<Latest>>> = PerInstance::new();
 pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<Proof> {
     let (latest, key) = (PROOFS.get(instance).get(), key(instance, question));
     let earlier = {
-        let Latest { proofs, stretch, pause } = &mut *lock(latest);
+        let Latest { proofs, stretch, pause, .. } = &mut *lock(latest);
         let known = proofs.iter().find(|(other, _)| *other == key).map(|(_, proof)| proof);
         if let Some(known) =
             known.or(stretch.as_ref().filter(|it| may_widen && it.covers(&key)).map(|it| &it.proof))
@@ -65,6 +67,23 @@ pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<
     proof
 }
 
+/// Notes that a launch is checked under a remembered proof, and says whether one was before.
+pub fn is_checked_again(instance: &Instance, proof: &Arc<Proof>) -> bool {
+    let checked = &mut lock(PROOFS.get(instance).get()).checked;
+    let is_again = checked.iter().any(|it| it.as_ptr() == Arc::as_ptr(proof));
+    checked.retain(|it| it.strong_count() > 0);
+    checked.extend((!is_again).then(|| Arc::downgrade(proof)));
+    is_again
+}
+
+/// Gives later launches what a check has found.
+pub fn note_verdict(instance: &Instance, proof: &Arc<Proof>, are_apart: bool) {
+    let proofs = &mut lock(PROOFS.get(instance).get()).proofs;
+    if let Some((_, known)) = proofs.iter_mut().find(|it| Arc::ptr_eq(&it.1, proof)) {
+        *known = Arc::new(proof.after_check(are_apart));
+    }
+}
+
 fn only_difference(one: &Key, other: &Key) -> Option<usize> {
     let mut differences = (0..one.len()).filter(|at| one[*at] != other[*at]);
     differences.next().filter(|_| differences.next().is_none())
@@ -80,6 +99,8 @@ impl Stretch {
         (word, before): (usize, u64),
         own: &Proof,
     ) -> Option<Self> {
+        // The elements in doubt would be those of all the launches together.
+        own.doubts.is_empty().then_some(())?;
         let are_scalars = instance.values.iter().all(|(_, ty)| ty.scalar().is_some());
         let position =
             (word + instance.values.len()).checked_sub(key.len()).filter(|_| are_scalars)?;
@@ -91,8 +112,8 @@ impl Stretch {
         };
         let values = (i128::from(last) <= ty.limits().1).then(|| first.into()..=last.into())?;
         let proof = Proof::for_each(instance, question, position, values)?;
-        let is_as_good = (&proof.unproved, proof.needed_on_host, proof.shared_array)
-            == (&own.unproved, own.needed_on_host, own.shared_array);
+        let is_as_good = (&proof.unproved, proof.needed_on_host, &proof.sharing)
+            == (&own.unproved, own.needed_on_host, &own.sharing);
         let mut key = key.clone();
         key[word] = first;
         (is_as_good && proof.cost < 1.5 * own.cost).then(|| Self {

@@ -1,13 +1,13 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
 use super::step::Step;
-use super::{Options, Request, afresh, repeat};
+use super::{Options, Request, afresh, guarded, proofs, repeat};
 use crate::backend::{BoundArray, Job, Submitted};
 use crate::device::{Memory, Submission, Use};
-use crate::kernel::{Instance, SetupOnDevice};
+use crate::kernel::{Instance, Role, SetupOnDevice};
 use crate::range::Tile;
 use crate::{Device, Result};
-use gpu_compiler::proof::{Footprint, Proof};
+use gpu_compiler::proof::{Footprint, Proof, Sharing};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -80,13 +80,38 @@ impl<'a> ProvedLaunch<'a> {
     /// Makes sure that the device can run it, and builds what its first pass needs.
     pub fn prepare(&self, device: &Device) -> Result<()> {
         let Request { instance, options, arrays, .. } = self.request;
-        options.prepare(instance, device)?;
-        let Some(proof) = self.first.proof.as_ref().filter(|_| instance.options.reorder) else {
+        let is_one_job = options.passes == 1 && !options.is_split();
+        let is_guarded = is_one_job && device.backend().queues_work() && self.needs_guards();
+        match is_guarded {
+            true => device.check_exactness(instance, options.is_exact),
+            false => options.prepare(instance, device),
+        }?;
+        let Some(proof) =
+            self.first.proof.as_ref().filter(|_| is_guarded || instance.options.reorder)
+        else {
             return Ok(());
         };
         let unplaced = arrays.iter().map(|it| BoundArray { block: None, offset: 0, len: it.len() });
         let arrays: SmallVec<[BoundArray; 8]> = unplaced.collect();
-        device.backend().prepare_job(&self.job(&self.first, proof, &arrays, None))
+        let job = &self.job(&self.first, proof, &arrays, None);
+        if is_guarded {
+            guarded::prepare(job, device).map(drop)
+        } else {
+            device.backend().prepare_job(job)
+        }
+    }
+
+    fn needs_guards(&self) -> bool {
+        self.first.proof.as_ref().is_some_and(|it| self.request.instance.needs_guards(it))
+    }
+
+    /// Whether a device may update the elements of an array as a reduction's.
+    pub fn has_bins(&self, array: usize) -> bool {
+        match (self.request.instance.arrays[array].role, &self.first.proof) {
+            (Role::Write, _) if self.varies() => true,
+            (Role::Write, Some(proof)) => matches!(proof.sharing[array], Sharing::Reduced(_)),
+            (role, _) => matches!(role, Role::Bins(_)),
+        }
     }
 
     /// A step's first pass, over `part` of its range or over all of it.
@@ -109,7 +134,7 @@ impl<'a> ProvedLaunch<'a> {
             pass: step.passes.start,
             proof,
             repeatable: None,
-            is_afresh: options.is_afresh && part.is_none(),
+            is_afresh: options.is_afresh && part.is_none() && !self.needs_guards(),
             is_timed: options.is_profiled,
             forced_variant: options.forced_variant,
         }
@@ -164,7 +189,9 @@ impl<'a> ProvedLaunch<'a> {
         if self.request.options.is_afresh {
             afresh::restart_buffers(
                 self.request,
-                self.first.proof.is_some() && submission.device().backend().queues_work(),
+                self.first.proof.is_some()
+                    && !self.needs_guards()
+                    && submission.device().backend().queues_work(),
             )?;
         }
         let (mut total, mut later) = (None, self.first.passes.end..self.request.options.passes);
@@ -198,6 +225,7 @@ impl<'a> ProvedLaunch<'a> {
         let is_repeatable = part.is_none()
             && !step.has_read_buffers
             && prologue.is_none()
+            && !self.request.instance.needs_guards(proof)
             && repeat::is_possible(self.request);
         let repeatable = is_repeatable.then_some(step.range);
         let mut job = Job { repeatable, ..self.job(step, proof, arrays, part) };
@@ -211,14 +239,40 @@ impl<'a> ProvedLaunch<'a> {
             // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
             unsafe { submission.submit(&first, number) }?;
         }
+        let has_several_jobs = part.is_some() || step.passes.len() > 1;
         for pass in step.passes.clone() {
+            let own = (has_several_jobs && proof.is_guarded())
+                .then(|| step.proof_of(self.request, job.instance, job.tile, pass));
+            let job = Job { pass, proof: own.as_ref().unwrap_or(proof), ..job };
             // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
-            let ran = unsafe { submission.submit(&Job { pass, ..job }, number) }?;
-            total.get_or_insert(Submitted { time: Default::default(), ..ran }).time += ran.time;
-            if ran.has_faulted {
+            let ran = unsafe { submit_job(submission, &job, number) }?;
+            if Submitted::add(total, ran).has_faulted {
                 return Ok(false);
             }
         }
         Ok(true)
     }
+}
+
+/// # Safety
+/// As for [`Submission::submit`].
+#[inline]
+unsafe fn submit_job(submission: &mut Submission, job: &Job, task: usize) -> Result<Submitted> {
+    let Job { instance, proof, .. } = *job;
+    // SAFETY: the caller's promise.
+    let ran = unsafe {
+        match submission.device().backend().queues_work() && instance.needs_guards(proof) {
+            // A verdict costs a wait, which only a launch that comes again is likely to repay.
+            true => {
+                let wants_verdict =
+                    proof.may_be_cleared && proofs::is_checked_again(instance, proof);
+                guarded::submit(submission, job, task, wants_verdict)
+            }
+            false => submission.submit(job, task),
+        }
+    }?;
+    if let Some(are_apart) = ran.are_apart.filter(|_| proof.may_be_cleared) {
+        proofs::note_verdict(instance, proof, are_apart);
+    }
+    Ok(ran)
 }

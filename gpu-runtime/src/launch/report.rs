@@ -5,7 +5,7 @@ use crate::kernel::Instance;
 use crate::sync::PerProcess;
 use crate::variant::FormUsed;
 use crate::{Device, Error, Inexactness, Profile, Variant, lock};
-use gpu_compiler::proof::Proof;
+use gpu_compiler::proof::{Proof, Sharing};
 use gpu_compiler::sorted::{Set, sort_by_key};
 use smallvec::SmallVec;
 use std::fmt;
@@ -257,6 +257,16 @@ impl fmt::Display for Report {
         }
         for reason in self.reasons() {
             write!(f, "\n  {reason}")?;
+        }
+        let arrays = self.instance.iter().flat_map(|it| &it.arrays);
+        for (array, sharing) in arrays.zip(self.proof.iter().flat_map(|it| &it.sharing)) {
+            let treatment = match sharing {
+                Sharing::Apart => continue,
+                Sharing::Reduced(_) => "it is reduced",
+                Sharing::Unchecked => "of stores to one element, any one stays",
+                Sharing::Checked => "it is checked for races",
+            };
+            write!(f, "\n  work-items may share elements of `{}`, so {treatment}", array.name)?;
         }
         for Check { file, line, is_proved, reason } in self.checks() {
             write!(

@@ -4,7 +4,7 @@
 use super::Request;
 use crate::array::ArgumentKind;
 use crate::backend::cpu::with_room;
-use crate::body::{AccessMode, Context, Fault, Frame, Observer, Setup, Site, View};
+use crate::body::{Access, AccessMode, Context, Fault, Frame, Observer, Setup, View};
 use crate::kernel::Instance;
 use crate::value::Words;
 use crate::{Error, Result};
@@ -22,7 +22,7 @@ struct Pages<'a> {
 }
 
 impl Observer for Pages<'_> {
-    fn touch(&mut self, array: usize, index: usize, _: *mut u8, _: bool, _: Site) -> *mut u8 {
+    fn load(&mut self, &Access { array, index, .. }: &Access) -> *mut u8 {
         let (size, first) = (self.instance.arrays[array].element.size(), index - index % PAGE);
         let page = self.pages.get_or_insert_default().entry((array, first)).or_insert_with(|| {
             let mut page = vec![0u64; PAGE * size.div_ceil(8)];

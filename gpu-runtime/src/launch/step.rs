@@ -64,8 +64,8 @@ impl Step {
         if range.items() > 0 && !step.passes.is_empty() {
             // A buffer is on its device whole, so a wider footprint costs nothing. But the order of a
             // float sum goes by the proof, and must not depend on earlier launches.
-            let has_order = instance.has_float_total() || instance.options.reorder;
-            let may_widen = !has_order && request.buffers().count() == request.arrays.len();
+            let may_widen =
+                !instance.has_order() && request.buffers().count() == request.arrays.len();
             let prove = |kernel, tile| {
                 step.ask(request, kernel, tile, |it| proofs::answer(kernel, it, may_widen))
             };
@@ -75,6 +75,21 @@ impl Step {
             );
         }
         Ok(step)
+    }
+
+    /// A proof for one pass over some of its work-items, which may leave less in doubt than its own.
+    pub fn proof_of(
+        &self,
+        request: &Request,
+        kernel: &Instance,
+        tile: Tile,
+        pass: usize,
+    ) -> Arc<Proof> {
+        self.ask(request, kernel, tile, |question| {
+            let passes = if kernel.reads_pass { pass..pass + 1 } else { self.passes.clone() };
+            let items = question.items.clone();
+            proofs::answer(kernel, &Question { items, passes, ..*question }, false)
+        })
     }
 
     /// Puts the question about some of its work-items.

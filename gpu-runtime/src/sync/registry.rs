@@ -21,13 +21,14 @@ impl<K, V> Registry<K, V> {
     }
 }
 
-impl<K: Copy + PartialEq, V> Registry<K, V> {
+impl<K: Clone + PartialEq, V> Registry<K, V> {
     /// The key's value. `make` must not use this registry.
     #[inline]
     pub(crate) fn get(&self, key: K, make: impl Fn() -> V) -> &V {
         let mut rest = self;
         loop {
-            let (found, value, next) = &**rest.first.get().unwrap_or_else(|| rest.add(key, &make));
+            let (found, value, next) =
+                &**rest.first.get().unwrap_or_else(|| rest.add(key.clone(), &make));
             if *found == key {
                 return value;
             }

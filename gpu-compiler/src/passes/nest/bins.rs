@@ -17,7 +17,7 @@ const LEAST_PIECE: usize = 1024;
 pub fn gather(nest: &mut Nest, body: &mut Block) {
     let mut bins: Vec<Element> = Vec::new();
     each_stmt(body, &mut |stmt| match stmt {
-        Stmt::Bin(element, _) if !bins.contains(element) => bins.push(element.clone()),
+        Stmt::Bin(element, _, _) if !bins.contains(element) => bins.push(element.clone()),
         _ => {}
     });
     let counters = variables_declared(body);
@@ -53,7 +53,7 @@ pub fn gather(nest: &mut Nest, body: &mut Block) {
         totals.push((total, reduction.primitive()));
     }
     rewrite_stmts(body, &mut |mut stmt, block| {
-        if let Stmt::Bin(element, value) = stmt {
+        if let Stmt::Bin(element, value, _) = stmt {
             let (total, primitive) =
                 totals[bins.iter().position(|bin| *bin == element).expect("all were listed")];
             stmt = function.assign(total, function.read(total).binary(primitive, value));

@@ -77,6 +77,7 @@ impl Writer<'_> {
             }
         });
         let parameters = self.parameters(Some(setup));
+        let idle = (!setup.idle.is_empty()).then(|| self.block(&setup.idle)).into_iter();
         let exports = setup.exports.iter().map(|var| variable(*var));
         quote! {
             unsafe fn setup(__frame: &__rt::Frame, __setup: &mut __rt::Setup, __cx: &mut __rt::Context<'_>) -> __rt::Flow {
@@ -84,6 +85,7 @@ impl Writer<'_> {
                     #parameters
                     #(#body)*
                     #(__setup.export(&#exports);)*
+                    #(if __setup.is_idle() { #idle })*
                     ::core::result::Result::Ok(())
                 }
             }
@@ -109,10 +111,12 @@ impl Writer<'_> {
 
     pub fn items(&self) -> TokenStream {
         let body = self.block(&self.function.body);
+        let start = (!self.is_fast()).then(|| quote!(__cx.start([__id0, __id1, __id2])?;));
         self.framed(quote! {
             for __id2 in __tile.range(2) {
                 for __id1 in __tile.range(1) {
                     for __id0 in __tile.range(0) {
+                        #start
                         '__item: { #body }
                     }
                 }

@@ -34,9 +34,26 @@ impl Writer<'_> {
         quote!(#value::#operation)
     }
 
+    /// Notes `__value` as a term of a reduction whose result must fit. Fast bodies have no such checks.
+    fn tally(
+        &self,
+        array: usize,
+        index: TokenStream,
+        overflow: Option<SiteId>,
+    ) -> Option<TokenStream> {
+        let site = &self.tables.sites[overflow.filter(|_| !self.is_fast())?];
+        let operation =
+            format_ident!("{}", format!("{:?}", self.function.arrays[array].role.reduction()?));
+        let subtracts = site.predicate == Some(Primitive::sub_overflows);
+        Some(quote! {
+            #[cfg(debug_assertions)]
+            __cx.tally((#array, #index), __rt::Reduction::#operation, __value, #subtracts);
+        })
+    }
+
     pub fn stmt(&self, stmt: &Stmt) -> TokenStream {
         let exprs: Vec<TokenStream> = match stmt {
-            Stmt::Store(_, value) | Stmt::Bin(_, value) => vec![self.expr(value)],
+            Stmt::Store(_, value) | Stmt::Bin(_, value, _) => vec![self.expr(value)],
             Stmt::Atomic(_) | Stmt::Call(_) | Stmt::For(..) => Vec::new(),
             _ => stmt.exprs().into_iter().map(|expr| self.expr(expr)).collect(),
         };
@@ -69,19 +86,21 @@ impl Writer<'_> {
                 };
                 quote!({ let __value = #value; #locate __view.#store; })
             }
-            Stmt::Accumulate(array, _) => {
+            Stmt::Accumulate(array, _, overflow) => {
                 let (name, combine) = (total(*array), self.combine(*array));
                 let lane = if self.width == Width::Simd {
                     quote!((__block * __COLUMNS + __lane) % __rt::LANES)
                 } else {
                     quote!(0)
                 };
-                quote!(#name[#lane] = #combine(#name[#lane], #value);)
+                let tally = self.tally(*array, quote!(0), *overflow);
+                quote!({ let __value = #value; #tally #name[#lane] = #combine(#name[#lane], __value); })
             }
-            Stmt::Bin(element, _) => {
+            Stmt::Bin(element, _, overflow) => {
                 let ArrayRef::Param(array) = element.array else { return quote!() };
                 let (locate, combine) = (self.element(element), self.combine(array));
-                quote!({ let __value = #value; #locate __view.combine(__index, __value, #combine); })
+                let tally = self.tally(array, quote!(__index), *overflow);
+                quote!({ let __value = #value; #locate #tally __view.combine(__index, __value, #combine); })
             }
             Stmt::Atomic(atomic) => self.declare(atomic.result, self.atomic(atomic)),
             Stmt::Call(call) => self.call(call),

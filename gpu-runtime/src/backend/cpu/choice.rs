@@ -5,6 +5,7 @@ use crate::backend::Job;
 use crate::body::{Body, Fast, LANES};
 use crate::kernel::{Role, can_run_fast_bodies};
 use crate::variant::{FormUsed, Hindrance, Variant};
+use gpu_compiler::proof::Sharing;
 use gpu_compiler::schedule::{Loops, Obstacle, Schedule};
 
 /// An interleaved body keeps each work-item's arrays on the stack once for each lane.
@@ -23,16 +24,18 @@ pub struct ChosenBodies {
 
 /// How the job's threads use its arrays.
 #[derive(Clone, Copy)]
-pub struct Sharing {
+pub struct Threading {
     /// Whether the device promises nothing about the order of work-items.
     pub is_unordered: bool,
     pub is_alone: bool,
     pub shares_bins: bool,
+    /// Why every access to some array is observed, if it is.
+    pub watch: Option<Hindrance>,
 }
 
-pub fn choose(job: &Job, sharing: Sharing) -> ChosenBodies {
+pub fn choose(job: &Job, threading: Threading) -> ChosenBodies {
     let (instance, cpu, strides) = (job.instance, &job.instance.cpu, job.proof.strides);
-    if let Some(hindrance) = against_fast(job, sharing.shares_bins) {
+    if let Some(hindrance) = threading.watch.or_else(|| against_fast(job, threading.shares_bins)) {
         let form_used = FormUsed::all_checked(instance, hindrance);
         return ChosenBodies {
             interleaved: Vec::new(),
@@ -42,7 +45,7 @@ pub fn choose(job: &Job, sharing: Sharing) -> ChosenBodies {
         };
     }
     let mut bodies = Vec::new();
-    let mut hindrance = against_lanes(job, sharing);
+    let mut hindrance = against_lanes(job, threading);
     if hindrance.is_none() {
         let (wants_block, wants_wide) = match job.forced_variant {
             Some(2) => (false, true),
@@ -60,8 +63,9 @@ pub fn choose(job: &Job, sharing: Sharing) -> ChosenBodies {
         hindrance = bodies.is_empty().then_some(Hindrance::FewItems);
     }
     let lanes = bodies.first().map_or([1, 1], |it| it.lanes);
-    let is_direct =
-        (sharing.is_alone || job.proof.shared_array.is_none()) && job.forced_variant != Some(1);
+    // Each thread has its own copy of an array that is reduced.
+    let is_direct = (threading.is_alone || !job.proof.sharing.contains(&Sharing::Unchecked))
+        && job.forced_variant != Some(1);
     let last = cpu.plain.filter(|_| is_direct).or(cpu.shared).map_or(cpu.checked, |it| it.body);
     let variant = Variant { is_fast: true, schedule: Schedule { lanes, ..Schedule::PLAIN } };
     ChosenBodies {
@@ -85,10 +89,10 @@ fn against_fast(job: &Job, shares_bins: bool) -> Option<Hindrance> {
     }
 }
 
-fn against_lanes(job: &Job, sharing: Sharing) -> Option<Hindrance> {
+fn against_lanes(job: &Job, threading: Threading) -> Option<Hindrance> {
     let (instance, cpu) = (job.instance, &job.instance.cpu);
-    let may_share = cpu.forms.lanes_may_share && sharing.is_unordered;
-    Some(match (cpu.wide, job.proof.shared_array) {
+    let may_share = cpu.forms.lanes_may_share && threading.is_unordered;
+    Some(match (cpu.wide, job.proof.shared_array()) {
         _ if job.forced_variant == Some(1) => Hindrance::Forced,
         (_, Some(array)) if !may_share => Hindrance::SharedArray(array),
         (Some(_), _) if instance.reduces() && job.tile.range(0).len() < LANES => {

@@ -3,30 +3,36 @@
 //! A reduction's chunks depend only on the launch, and each has its own totals, which are combined
 //! in order. So a float reduction gives the same bits however many threads run, and in any order.
 
-use super::choice::{self, ChosenBodies, Sharing};
+use super::choice::{self, ChosenBodies, Threading};
 use super::runs::Runs;
 use super::tiling::{Tiling, cover};
+use super::watch::{Watch, Watcher};
 use super::{frame, stack};
 use crate::backend::Job;
-use crate::body::{AccessMode, Body, Context, Flow, Frame};
+use crate::body::{AccessMode, Body, Context, Fault, Flow, Frame, Observer, Tallies};
 use crate::kernel::{ArrayParam, Role};
 use crate::range::Tile;
 use crate::sync::fan_out;
-use crate::variant::FormUsed;
+use crate::variant::{FormUsed, Hindrance};
 use crate::{Error, Result, lock};
 use gpu_compiler::Reduction;
+use gpu_compiler::proof::{Footprint, Sharing};
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 
 /// Less work than this, in the proof's units, takes less time than waking a thread.
 const CHUNK_WORK: f64 = 400_000.0;
+/// About how many times as long a work-item takes if it is watched for races.
+const WATCHED_COST: f64 = 8.0;
 const MOST_CHUNKS: usize = 1024;
 /// The most memory that the threads' own copies of `#[reduce]` arrays may take.
 const OWN_BINS_BYTES: usize = 128 << 20;
 
 struct Chunks<'a> {
     job: &'a Job<'a>,
+    watch: Option<&'a Watch>,
     choice: ChosenBodies,
     tiling: Tiling,
     is_alone: bool,
@@ -34,7 +40,13 @@ struct Chunks<'a> {
     runs: Runs,
     /// One word for each total of each chunk, with the value at its start.
     totals: SmallVec<[AtomicU64; 8]>,
-    fault: Mutex<Option<Error>>,
+    outcome: Mutex<Outcome>,
+}
+
+#[derive(Default)]
+struct Outcome {
+    fault: Option<Error>,
+    tallies: Tallies,
 }
 
 fn totals(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduction)> + use<> {
@@ -44,20 +56,60 @@ fn totals(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduct
     })
 }
 
-fn bins(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduction)> + use<> {
-    job.instance.arrays.iter().enumerate().filter_map(|(id, array)| match array.role {
-        Role::Bins(operation) => Some((id, array, operation)),
-        _ => None,
+/// The `#[reduce]` arrays and those that are reduced as if they were, each with the bytes in use.
+fn bins<'a>(job: &'a Job) -> impl Iterator<Item = (usize, Reduction, Range<usize>)> + 'a {
+    job.proof.footprints.iter().enumerate().filter_map(|(id, Footprint { window, .. })| {
+        let (array, sharing) = (&job.instance.arrays[id], job.proof.sharing[id]);
+        let ((Role::Bins(operation), _) | (_, Sharing::Reduced(operation))) = (array.role, sharing)
+        else {
+            return None;
+        };
+        Some((
+            id,
+            operation,
+            window.start * array.element.size()..window.end * array.element.size(),
+        ))
     })
 }
 
+/// The most threads that the job's unmarked reductions allow. A body updates those with a plain load
+/// and store, so each thread needs a copy; and with a check for overflow, it needs the true values.
+fn most_threads(job: &Job) -> usize {
+    let mut reduced =
+        bins(job).filter(|it| job.instance.arrays[it.0].role == Role::Write).peekable();
+    if reduced.peek().is_none() {
+        return usize::MAX;
+    }
+    match reduced.any(|(id, ..)| job.instance.overflow_of(id, job.proof.sharing[id]).is_some()) {
+        true => 1,
+        false => (OWN_BINS_BYTES / bins(job).map(|it| it.2.len()).sum::<usize>().max(1)).max(1),
+    }
+}
+
 /// # Safety
-/// The job's blocks must be host memory that holds the footprints of its proof.
-pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<FormUsed> {
-    let wanted = ((job.tile.items() * job.proof.cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
-    let threads =
-        if may_use_threads && wanted > 1 { rayon::current_num_threads().min(wanted) } else { 1 };
-    let chunks = Chunks::new(job, wanted, threads, may_use_threads);
+/// The job's blocks must be host memory that holds the footprints of its proof. If that has doubts,
+/// there must be a watch for them.
+pub unsafe fn run(job: &Job, may_use_threads: bool, watch: Option<&Watch>) -> Result<FormUsed> {
+    let cost = job.proof.cost * if watch.is_some() { WATCHED_COST } else { 1.0 };
+    let wanted = ((job.tile.items() * cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
+    let threads = match may_use_threads && wanted > 1 {
+        true => rayon::current_num_threads().min(wanted).min(most_threads(job)),
+        false => 1,
+    };
+    let chunks = Chunks::new(job, wanted, threads, may_use_threads, watch);
+    let tallied = job.instance.arrays.iter().enumerate().filter(|it| it.1.overflow.is_some());
+    let starts = Vec::from_iter(tallied.map(|(id, array)| {
+        let (start, bytes) = (frame::start_of(job, id), job.arrays[id].len * array.element.size());
+        // SAFETY: a reduction is bound whole, and no thread uses it yet.
+        (
+            id,
+            if bytes == 0 {
+                Vec::new()
+            } else {
+                unsafe { std::slice::from_raw_parts(start, bytes) }.to_vec()
+            },
+        )
+    }));
     // SAFETY: the caller's promise, and `Chunks::new` has chosen a body that the proof allows.
     let (threads, work) =
         (threads.min(chunks.tiling.count), |thread| unsafe { chunks.work(thread) });
@@ -65,22 +117,41 @@ pub unsafe fn run(job: &Job, may_use_threads: bool) -> Result<FormUsed> {
         None => fan_out(threads, work),
         Some(bytes) => stack::on_threads(threads, bytes, work)?,
     }
-    if let Some(fault) = lock(&chunks.fault).take() {
-        return Err(fault);
-    }
+    let Outcome { fault, tallies } = std::mem::take(&mut *lock(&chunks.outcome));
+    fault.map_or(Ok(()), Err)?;
+    starts.iter().try_for_each(|(id, start)| check_fit(job, &tallies, *id, start))?;
     // SAFETY: no thread is left that uses the arrays.
     unsafe { chunks.fold_totals() };
     Ok(chunks.choice.form_used)
 }
 
+/// Faults if an integer reduction that started with these bytes has a result that does not fit.
+fn check_fit(job: &Job, tallies: &Tallies, id: usize, start: &[u8]) -> Result<()> {
+    let (instance, array) = (job.instance, &job.instance.arrays[id]);
+    let Some((ty, site)) = array.element.scalar().zip(array.overflow) else { return Ok(()) };
+    if tallies.fit(id, ty.limits(), |at| ty.integer(ty.read(&start[at * ty.size()..]))) {
+        return Ok(());
+    }
+    let site = &instance.program.sites[site];
+    Err(instance.error_of(Fault { site, ty: None, values: [0; 2], item: None, call: site.call }))
+}
+
 impl<'a> Chunks<'a> {
-    fn new(job: &'a Job, wanted_chunks: usize, threads: usize, is_unordered: bool) -> Self {
-        let bin_bytes: usize =
-            bins(job).map(|(id, array, _)| job.arrays[id].len * array.element.size()).sum();
+    fn new(
+        job: &'a Job,
+        wanted_chunks: usize,
+        threads: usize,
+        is_unordered: bool,
+        watch: Option<&'a Watch>,
+    ) -> Self {
+        let bin_bytes: usize = bins(job).map(|it| it.2.len()).sum();
         let is_alone = threads == 1;
         let has_own_bins = !is_alone && bin_bytes.saturating_mul(threads) <= OWN_BINS_BYTES;
         let shares_bins = !is_alone && !has_own_bins;
-        let choice = choice::choose(job, Sharing { is_unordered, is_alone, shares_bins });
+        let why = watch
+            .map(|it| if it.is_racecheck() { Hindrance::RaceCheck } else { Hindrance::Watched });
+        let choice =
+            choice::choose(job, Threading { is_unordered, is_alone, shares_bins, watch: why });
         let group = job.group.filter(|_| job.instance.is_grouped);
         let tiling = Tiling::new(
             job,
@@ -92,13 +163,14 @@ impl<'a> Chunks<'a> {
             (0..tiling.count * job.instance.partial_words()).map(|_| AtomicU64::new(0)).collect();
         Self {
             job,
+            watch,
             choice,
             runs: Runs::new(tiling.count, threads),
             tiling,
             is_alone,
             has_own_bins,
             totals,
-            fault: Mutex::new(None),
+            outcome: Mutex::default(),
         }
     }
 
@@ -117,18 +189,24 @@ impl<'a> Chunks<'a> {
     unsafe fn work(&self, thread: usize) {
         let job = self.job;
         let mut frame = frame::of(job, |id| match job.instance.arrays[id].role {
+            _ if self.watch.is_some_and(|it| it.watches(id)) => AccessMode::Observed(id as u32),
             Role::Local(_) | Role::Total(_) => AccessMode::Direct,
-            Role::Bins(_) if self.has_own_bins => AccessMode::Direct,
             _ if self.is_alone => AccessMode::Direct,
             _ => AccessMode::Shared,
         });
-        let shared = frame.arrays.clone();
-        for (id, array, operation) in bins(job).filter(|_| self.has_own_bins) {
-            let own = frame.own(shared[id].len * array.element.size());
-            array.element.fill_with_neutral(operation, own);
-            frame.arrays[id].start = own.as_mut_ptr();
+        let own_bins = || bins(job).filter(|it| self.has_own_bins && !it.2.is_empty());
+        for (id, operation, bytes) in own_bins() {
+            let own = frame.own(bytes.len());
+            job.instance.arrays[id].element.fill_with_neutral(operation, own);
+            frame.arrays[id].start = own.as_mut_ptr().wrapping_sub(bytes.start);
+            frame.arrays[id].access = AccessMode::Direct;
         }
-        let mut cx = Context::new(&job.instance.kept_constants, None);
+        let mut watcher = match self.watch.map(|it| Watcher::new(job, it)).transpose() {
+            Ok(watcher) => watcher,
+            Err(error) => return self.fail(error),
+        };
+        let observer = watcher.as_mut().map(|it| it as &mut dyn Observer);
+        let mut cx = Context::new(&job.instance.kept_constants, observer);
         for chunk in self.runs.take(thread) {
             for (id, array, operation) in totals(job) {
                 // SAFETY: only the thread that took a chunk touches its totals.
@@ -136,29 +214,34 @@ impl<'a> Chunks<'a> {
                 frame.arrays[id].start = self.total(chunk, id).cast();
             }
             // SAFETY: the promise of `run`.
-            let _ = self
-                .tiling
-                .each_piece(chunk, |piece| unsafe { self.run_piece(&frame, piece, &mut cx) });
-            if let Err(fault) = cx.outcome() {
-                self.runs.abandon();
-                lock(&self.fault).get_or_insert_with(|| job.instance.error_of(fault));
+            let run = |piece| unsafe { self.run_piece(&frame, piece, &mut cx) };
+            if self.tiling.each_piece(chunk, run).is_err() {
+                break;
             }
         }
-        // The lock also lets one thread at a time add its bins to the argument.
-        let _turn = lock(&self.fault);
-        for (id, array, operation) in
-            bins(job).filter(|(id, ..)| self.has_own_bins && shared[*id].len > 0)
-        {
-            let bytes = shared[id].len * array.element.size();
-            // SAFETY: both are whole arrays of this length, and every thread works on its own copy.
-            let (all, own) = unsafe {
-                (
-                    std::slice::from_raw_parts_mut(shared[id].start, bytes),
-                    std::slice::from_raw_parts(frame.arrays[id].start, bytes),
-                )
-            };
-            array.element.combine_all(operation, all, own);
+        let fault = cx.outcome().err().map(|fault| job.instance.error_of(fault));
+        let tallies = std::mem::take(&mut cx.tallies);
+        // A race can be what led to a fault.
+        if let Some(error) = watcher.and_then(|it| it.race).or(fault) {
+            return self.fail(error);
         }
+        // The lock also lets one thread at a time add its bins to the argument.
+        let mut outcome = lock(&self.outcome);
+        outcome.tallies.add(&tallies);
+        for (id, operation, bytes) in own_bins() {
+            let [all, own] = [frame::start_of(job, id), frame.arrays[id].start].map(|start| {
+                // SAFETY: both hold these bytes, and every thread works on its own copy.
+                unsafe {
+                    std::slice::from_raw_parts_mut(start.wrapping_add(bytes.start), bytes.len())
+                }
+            });
+            job.instance.arrays[id].element.combine_all(operation, all, own);
+        }
+    }
+
+    fn fail(&self, error: Error) {
+        self.runs.abandon();
+        lock(&self.outcome).fault.get_or_insert(error);
     }
 
     /// # Safety
@@ -166,8 +249,13 @@ impl<'a> Chunks<'a> {
     unsafe fn run_piece(&self, frame: &Frame, piece: Tile, cx: &mut Context<'_>) -> Flow {
         let (instance, ChosenBodies { interleaved, last, unit, .. }) =
             (self.job.instance, &self.choice);
-        // SAFETY: the frame is the instance's, and the choice has only bodies that the proof allows.
-        let mut run = |body: Body, tile: Tile| unsafe { body(frame, &tile, cx) };
+        let mut run = |body: Body, tile: Tile| {
+            if instance.is_grouped {
+                cx.start(tile.start)?;
+            }
+            // SAFETY: the frame is the instance's, and the choice has only bodies that the proof allows.
+            unsafe { body(frame, &tile, cx) }
+        };
         match interleaved.first() {
             None if instance.is_grouped => {
                 piece.pieces(frame.group).try_for_each(|it| run(*last, it))

@@ -18,17 +18,20 @@ pub fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Frame<'a>
         owned: Vec::new(),
     };
     for (id, array) in job.instance.arrays.iter().enumerate() {
-        let (start, len) = match array.local_len {
-            Some(len) => {
-                let len = len.given(job.words);
-                (frame.own(len * array.element.size()).as_mut_ptr(), len)
-            }
-            None => (start_of(job, id), job.arrays[id].len),
+        let len = len_of(job, id);
+        let start = match array.local_len {
+            Some(_) => frame.own(len * array.element.size()).as_mut_ptr(),
+            None => start_of(job, id),
         };
         let access = if array.role == Role::Read { AccessMode::Direct } else { written(id) };
         frame.arrays.push(View { start, len, access });
     }
     frame
+}
+
+/// The length of one of the kernel's arrays.
+pub fn len_of(job: &Job, id: usize) -> usize {
+    job.instance.arrays[id].local_len.map_or_else(|| job.arrays[id].len, |it| it.given(job.words))
 }
 
 /// Where element 0 of one of the caller's arrays is, or would be.

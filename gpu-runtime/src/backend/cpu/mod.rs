@@ -6,15 +6,20 @@ mod frame;
 mod racecheck;
 mod runs;
 mod stack;
+mod suspects;
 mod tiling;
+mod watch;
 
 pub use stack::with_room;
 
+use self::watch::Watch;
 use super::{Backend, Block, FaultRoute, Job, Submitted};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
+use crate::variant::FormUsed;
 use crate::{Error, ErrorKind, Result};
 use std::alloc::{self, Layout};
+use std::sync::Arc;
 use std::time::Instant;
 
 /// The most that the work-items of a group may keep across a barrier.
@@ -30,6 +35,37 @@ pub enum Cpu {
 /// With a larger alignment, zeroed memory would be cleared eagerly.
 fn layout(bytes: usize) -> Option<Layout> {
     Layout::from_size_align(bytes, align_of::<u64>()).ok()
+}
+
+impl Cpu {
+    /// Gives the form that ran most of the job, and what a check of all of it found.
+    ///
+    /// # Safety
+    /// The job's blocks must be host memory that holds the footprints of its proof.
+    unsafe fn run(self, job: &Job) -> Result<(FormUsed, Option<bool>)> {
+        // SAFETY: the caller's promise, and only items that cannot collide go unwatched.
+        let run = |job: &Job, watch| unsafe { chunks::run(job, self == Self::Threads, watch) };
+        let watch = Watch::new(job, self == Self::Racecheck)?;
+        let Some(watch) = &watch else { return Ok((run(job, None)?, None)) };
+        let Some([suspects, others]) =
+            (!watch.is_racecheck()).then(|| suspects::divide(job)).flatten()
+        else {
+            return Ok((run(job, Some(watch))?, Some(watch.found_apart())));
+        };
+        suspects
+            .into_iter()
+            .try_for_each(|tile| run(&Job { tile, ..*job }, Some(watch)).map(drop))?;
+        let (cleared, mut form_used) = (Arc::new(job.proof.after_check(true)), None);
+        let (proof, watch) =
+            if watch.has_changed() { (job.proof, Some(watch)) } else { (&cleared, None) };
+        for tile in others {
+            let form = run(&Job { tile, proof, ..*job }, watch)?;
+            form_used = form_used
+                .filter(|(items, _)| *items >= tile.items())
+                .or(Some((tile.items(), form)));
+        }
+        Ok((form_used.expect("most items are no suspects").1, None))
+    }
 }
 
 impl Backend for Cpu {
@@ -128,15 +164,10 @@ impl Backend for Cpu {
         }
         let start = job.is_timed.then(Instant::now);
         // SAFETY: the caller has bound the footprints, and the proof is the job's.
-        let form_used = unsafe {
-            match self {
-                Self::Threads => chunks::run(job, true),
-                Self::Sequential => chunks::run(job, false),
-                Self::Racecheck => stack::with_room(job.instance, || racecheck::run(job)),
-            }
-        }?;
+        let (form_used, are_apart) = unsafe { self.run(job) }?;
         Ok(Submitted {
             is_repeatable: false,
+            are_apart,
             form_used,
             time: start.map(|start| start.elapsed()).unwrap_or_default(),
             has_faulted: false,

@@ -28,7 +28,7 @@ impl Tiling {
         let has_strips = job.proof.strides.are_crossed
             && is_free
             && unit == [1; 3]
-            && job.proof.shared_array.is_none();
+            && job.proof.shared_array().is_none();
         if wanted == 1 && !has_strips && unit[1] == 1 {
             return Self { cut, end: cut.end, chunk: size, has_strips, count: 1 };
         }

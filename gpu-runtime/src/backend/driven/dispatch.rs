@@ -119,7 +119,7 @@ pub unsafe fn submit<D: Driver>(
     let has_faulted =
         (job.pass + 1).is_multiple_of(PASSES_BETWEEN_LOOKS) && dispatch.has_faulted()?;
     trial.inspect(|trial| state.record(builder, *trial, job, time));
-    Ok(Submitted { form_used, time, has_faulted, is_repeatable })
+    Ok(Submitted { form_used, time, has_faulted, is_repeatable, are_apart: None })
 }
 
 /// # Safety

@@ -130,7 +130,8 @@ impl Cells {
             if param.role == Role::Write && launch.footprint(at).is_written && !is_in_order {
                 return Err(Error::refused(format_args!(
                     "the launch cannot be split, because the pieces cannot be proved to use separate parts of `{}`; \
-                     compute its index from the outermost id, as in `4 * i + k`, not from data or a running counter",
+                     compute its index from the outermost id, as in `4 * i + k`, not from data or a running counter, \
+                     or mark it `#[reduce]` if it is only accumulated into",
                     param.name
                 )));
             }

@@ -4,12 +4,13 @@ use super::shares::Shares;
 use super::{Cells, Progress};
 use crate::array::ArgumentKind;
 use crate::host_array::HostArray;
-use crate::kernel::Role;
+use crate::kernel::{ArrayParam, Role};
 use crate::launch::execute::run_placed;
 use crate::launch::placement::Placement;
 use crate::launch::{Piece, ProvedLaunch, Report};
 use crate::profile::Probe;
 use crate::{Device, Error, ErrorKind, Result, lock};
+use gpu_compiler::Reduction;
 use gpu_compiler::proof::Footprint;
 use gpu_compiler::sorted::sort_by_key;
 use std::ops::Range;
@@ -24,6 +25,8 @@ struct Workers<'a> {
     shared: Vec<Placement<'a>>,
     probe: Probe<'a>,
     state: Mutex<State>,
+    /// Held by a piece that updates a reduction which is not [copied].
+    turn: Mutex<()>,
 }
 
 struct State {
@@ -66,7 +69,15 @@ pub fn run(
         done: 0,
         error: None,
     };
-    let workers = Workers { launch, devices, cells, shared, probe, state: Mutex::new(state) };
+    let workers = Workers {
+        launch,
+        devices,
+        cells,
+        shared,
+        probe,
+        state: Mutex::new(state),
+        turn: Mutex::new(()),
+    };
     workers.work_together();
 
     let State { mut pieces, bytes, error, .. } =
@@ -84,12 +95,18 @@ pub fn run(
     Ok(())
 }
 
-fn is_total(role: Role) -> bool {
-    matches!(role, Role::Total(_))
+/// The operation of a reduction that each worker has a copy of. One that must not overflow has none,
+/// since a part may overflow where the whole does not: the pieces take turns at the argument itself.
+fn copied(param: &ArrayParam) -> Option<Reduction> {
+    param.role.reduction().filter(|_| param.overflow.is_none())
 }
 
-fn is_bins(role: Role) -> bool {
-    matches!(role, Role::Bins(_))
+fn is_total(param: &ArrayParam) -> bool {
+    matches!(param.role, Role::Total(_)) && copied(param).is_some()
+}
+
+fn is_bins(param: &ArrayParam) -> bool {
+    matches!(param.role, Role::Bins(_)) && copied(param).is_some()
 }
 
 /// # Safety
@@ -100,15 +117,13 @@ unsafe fn place<'a>(
     placement: &mut Placement<'a>,
     footprint: impl Fn(usize) -> Option<Footprint>,
 ) -> Result<()> {
-    arguments.iter().zip(&launch.request.instance.arrays).enumerate().try_for_each(
-        |(at, (argument, param))| match (argument, footprint(at)) {
-            (ArgumentKind::Host(host), Some(footprint)) => {
-                // SAFETY: the caller's promise.
-                unsafe { placement.add(at, param, *host, footprint) }
-            }
-            _ => Ok(()),
+    arguments.iter().enumerate().try_for_each(|(at, argument)| match (argument, footprint(at)) {
+        // SAFETY: the caller's promise.
+        (ArgumentKind::Host(host), Some(footprint)) => unsafe {
+            placement.add(at, launch, *host, footprint)
         },
-    )
+        _ => Ok(()),
+    })
 }
 
 /// Combines partial results, one for each reduction that is `wanted`, into the user's arguments.
@@ -117,11 +132,11 @@ unsafe fn place<'a>(
 /// Nothing else may use those arguments meanwhile.
 unsafe fn combine<'a>(
     launch: &ProvedLaunch,
-    wanted: impl Fn(Role) -> bool,
+    wanted: fn(&ArrayParam) -> bool,
     parts: impl Iterator<Item = &'a [u64]>,
 ) {
     for ((param, argument), part) in
-        launch.request.named_arrays().filter(|(param, _)| wanted(param.role)).zip(parts)
+        launch.request.named_arrays().filter(|(param, _)| wanted(param)).zip(parts)
     {
         if let (ArgumentKind::Host(host), Some(operation)) = (argument, param.role.reduction()) {
             // SAFETY: a reduction is borrowed mutably, and the caller promises the rest.
@@ -180,15 +195,12 @@ impl Workers<'_> {
             .map(|(param, argument)| {
                 vec![
                     0;
-                    param
-                        .role
-                        .reduction()
-                        .map_or(0, |_| (argument.len() * param.element.size()).div_ceil(8))
+                    copied(param).map_or(0, |_| (argument.len() * param.element.size()).div_ceil(8))
                 ]
             })
             .collect();
         let arguments: Vec<ArgumentKind> = (request.named_arrays().zip(&mut own))
-            .map(|((param, argument), own)| match param.role.reduction() {
+            .map(|((param, argument), own)| match copied(param) {
                 Some(_) => {
                     // SAFETY: `own` has room for the array, and outlives the worker's pieces.
                     ArgumentKind::Host(unsafe {
@@ -198,8 +210,8 @@ impl Workers<'_> {
                 None => argument,
             })
             .collect();
-        let of_role = |wanted: fn(Role) -> bool| {
-            (0..arguments.len()).filter(move |at| wanted(request.instance.arrays[*at].role))
+        let of_role = |wanted: fn(&ArrayParam) -> bool| {
+            (0..arguments.len()).filter(move |at| wanted(&request.instance.arrays[*at]))
         };
         let clear = |at: usize| {
             let param = &request.instance.arrays[at];
@@ -215,7 +227,9 @@ impl Workers<'_> {
         of_role(is_bins).for_each(clear);
         while let Some((cells, footprints)) = self.claim(device) {
             of_role(is_total).for_each(clear);
-            // SAFETY: this worker has claimed the cells, and has its own reductions.
+            let takes_turns = request.instance.arrays.iter().any(|it| it.overflow.is_some());
+            let _turn = takes_turns.then(|| lock(&self.turn));
+            // SAFETY: this worker has claimed the cells, and has its own reductions or their turn.
             match unsafe { self.run_piece(device, &arguments, cells, &footprints) } {
                 Ok(piece) => {
                     self.finish_piece(piece, of_role(is_total).map(|at| own[at].clone()).collect())

@@ -44,7 +44,7 @@ impl Key {
     pub fn of(job: &Job) -> Self {
         let [width, height, depth] = job.tile.size().map(usize::ilog2);
         let mut arrays = job.instance.arrays.iter().zip(&job.proof.footprints);
-        let is_independent = job.proof.shared_array.is_none()
+        let is_independent = job.proof.shared_array().is_none()
             && arrays.all(|(it, used)| it.role != Role::Write || used.is_written);
         let sizes = [width, height, depth, job.proof.cost.log2() as u32];
         Self { sizes, is_independent, is_narrow: is_narrow(job) }

@@ -1,0 +1,274 @@
+//! The loops that are checked as they run: a collision is an error, and a right loop still runs.
+
+use super::{Body, assert_apart, is_checked, on_all};
+use crate::devices::{driven, thinning};
+use crate::{RunOn, assert_error, everywhere};
+use gpu_runtime::prelude::*;
+
+#[test]
+fn a_stencil_in_place_names_the_element_the_lines_and_what_to_write() {
+    const LINE: u32 = line!() + 5;
+    #[kernel]
+    fn smooth(a: &mut [f32]) {
+        #[parallel]
+        for i in 1..a.len() - 1 {
+            let mean = (a[i - 1] + a[i + 1]) / 2.0;
+            a[i] = mean;
+        }
+    }
+    let [load, store] = [LINE, LINE + 1].map(|line| format!("{}:{line}", file!()));
+    let rough = Vec::from_iter((0..50_000 / thinning()).map(|i| (i * i % 101) as f32));
+    on_all(|device| {
+        let parts = ["in `smooth`: data race on `a[", &load, &store, "a second array"];
+        assert_error(smooth(&mut rough.clone()).run_on(device), ErrorKind::Race, &parts);
+        let outcome = smooth(&mut [1.0, 2.0, 3.0, 9.0, 5.0][1..]).run_on(device);
+        assert_error(outcome, ErrorKind::Race, &["data race on `a["]);
+        // No store changes a straight line.
+        assert!(is_checked(&smooth(&mut [1.0, 2.0, 3.0, 4.0, 5.0]).run_on(device)?));
+        Ok(())
+    });
+    everywhere(|device| {
+        let mut a = Buffer::from_slice(device, &rough)?;
+        smooth(&mut a).enqueue()?;
+        assert_error(a.to_vec(), ErrorKind::Race, &["data race on `a["]);
+        let (mut graph, mut a) = (Graph::new(), Buffer::from_slice(device, &rough)?);
+        graph.task("smoothing", smooth(&mut a))?;
+        assert_error(graph.snapshot().plan().execute(), ErrorKind::Race, &["smoothing", "`a["]);
+        Ok(())
+    });
+}
+
+#[test]
+fn floyd_and_warshall_run_in_place_unless_a_cycle_is_negative() {
+    #[kernel]
+    fn by_comparison(n: usize, k: usize, d: &mut [i32]) {
+        #[parallel]
+        for i in 0..n {
+            #[parallel]
+            for j in 0..n {
+                let via = d[i * n + k] + d[k * n + j];
+                if via < d[i * n + j] {
+                    d[i * n + j] = via;
+                }
+            }
+        }
+    }
+    #[kernel]
+    fn by_passes(n: usize, d: &mut [i32]) {
+        let (i, j, k) = (global_id(1), global_id(0), pass_id());
+        d[i * n + j] = d[i * n + j].min(d[i * n + k] + d[k * n + j]);
+    }
+    let n = if thinning() > 1 { 9 } else { 40 };
+    let weights = Vec::from_iter((0..n * n).map(|at| (at * at % 97 + 1) as i32));
+    let mut expected = weights.clone();
+    for (k, at) in (0..n).flat_map(|k| (0..n * n).map(move |at| (k, at))) {
+        expected[at] = expected[at].min(expected[at / n * n + k] + expected[k * n + at % n]);
+    }
+    on_all(|device| {
+        let (mut one, mut other) = (weights.clone(), weights.clone());
+        (0..n).try_for_each(|k| by_comparison(n, k, &mut one).run_on(device).map(drop))?;
+        by_passes(n, &mut other).over([n, n]).passes(n).run_on(device)?;
+        assert_eq!((&one, &other), (&expected, &expected));
+        one[3 * n + 3] = -1;
+        assert_error(by_comparison(n, 3, &mut one).run_on(device), ErrorKind::Race, &["`d["]);
+        Ok(())
+    });
+}
+
+#[kernel]
+fn place(at: &[u32], from: &[Body], bodies: &mut [Body]) {
+    #[parallel]
+    for i in 0..at.len() {
+        bodies[at[i] as usize] = from[i];
+    }
+}
+
+#[test]
+fn structs_are_stored_whole_or_collide() {
+    let body = |i: u32| Body { place: i as f32, speed: -f64::from(i), tags: [1, 2, i as u8] };
+    let at = Vec::from_iter((0..3000).map(|i| i * 7 % 500));
+    let equal = Vec::from_iter(at.iter().map(|it| body(*it)));
+    on_all(|device| {
+        let mut bodies = vec![Body::default(); 500];
+        assert!(is_checked(&place(&at, &equal, &mut bodies).run_on(device)?));
+        assert_eq!(bodies, Vec::from_iter((0..500).map(body)));
+        let mut from = equal.clone();
+        from[2999].tags[1] = 9;
+        let element = format!("`bodies[{}]`", at[2999]);
+        let outcome = place(&at, &from, &mut bodies).run_on(device);
+        assert_error(outcome, ErrorKind::Race, &[&element, "its own elements"]);
+        // An item that goes on after its fault collides with nothing.
+        let outcome = place(&[0, 500, 500], &from, &mut bodies).run_on(device);
+        assert_error(outcome, ErrorKind::Fault, &["the index is 500"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn stores_to_two_arrays_are_of_one_item() {
+    #[kernel]
+    fn insert(slots: &[u32], keys: &mut [u32], values: &mut [f32]) {
+        #[parallel]
+        for (i, slot) in slots.iter().enumerate() {
+            keys[*slot as usize] = i as u32;
+            values[*slot as usize] = i as f32;
+        }
+    }
+    on_all(|device| {
+        let (mut keys, mut values) = ([9; 3], [9.0; 3]);
+        insert(&[2, 0], &mut keys, &mut values).run_on(device)?;
+        assert_eq!((keys, values), ([1, 9, 0], [1.0, 9.0, 0.0]));
+        let outcome = insert(&[2, 0, 2], &mut keys, &mut values).run_on(device);
+        assert_error(outcome, ErrorKind::Race, &["[2]`"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn what_only_looks_like_a_reduction_collides() {
+    on_all(|device| {
+        let (mut a, mut seen, x) = ([1u32, 1], [0; 3], [3u32, 4, 5]);
+        let collides = |outcome| assert_error(outcome, ErrorKind::Race, &["`a[0]`"]);
+        collides(gpu!(|i| a[0] = x[i].wrapping_sub(a[0])).over(3).run_on(device));
+        collides(gpu!(|i| a[0] += a[0] % 7 + x[i]).over(3).run_on(device));
+        collides(gpu!(|i| a[0] = a[1] + x[i]).over(3).run_on(device));
+        let counts = gpu!(|i| {
+            let old = a[0];
+            a[0] = old + 1;
+            seen[i] = old;
+        });
+        collides(counts.over(3).run_on(device));
+        let mixes = gpu!(|i| if i == 0 { a[0] += 1 } else { a[0] ^= x[i] });
+        collides(mixes.over(3).run_on(device));
+        let mut a = [0, 0];
+        collides(
+            gpu!(|i| if x[i] > a[0] {
+                a[0] = x[i] + 1
+            })
+            .over(3)
+            .run_on(device),
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn a_load_that_is_not_evaluated_touches_nothing() {
+    on_all(|device| {
+        let (mut next, ends) = ([1, 2, 2, 4, 4], [0usize, 3]);
+        let follows = |next: &mut [usize; 5], is_nosy: bool| {
+            let launch = gpu!(|i| {
+                let mut at = ends[i];
+                while next[at] != at && (!is_nosy || next[0] < 9) {
+                    at = next[at];
+                }
+                next[ends[i]] = at;
+            });
+            launch.over(2).run_on(device)
+        };
+        assert!(is_checked(&follows(&mut next.clone(), false)?));
+        assert_error(follows(&mut next, true), ErrorKind::Race, &["`next[0]`"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_helper_that_is_too_long_to_inline_is_watched() {
+    macro_rules! stirring {
+        ($($step:literal)*) => {
+            #[device]
+            fn stir(a: &mut [u32], at: usize) {
+                let mut value = a[at];
+                $(value = (value ^ $step).rotate_left(5).wrapping_mul(31).wrapping_add(value >> 3);)*
+                a[at] = value;
+            }
+        };
+    }
+    stirring!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30);
+    #[device]
+    fn thrice(a: &mut [u32], at: usize) {
+        stir(a, at);
+        stir(a, at);
+        stir(a, at);
+    }
+    #[kernel]
+    fn stir_all(at: &[usize], a: &mut [u32], own: &mut [u32]) {
+        let i = global_id(0);
+        thrice(a, at[i]);
+        thrice(own, i);
+        thrice(a, at[i]);
+        thrice(a, at[i]);
+    }
+    assert!(stir_all(&[], &mut [], &mut []).over(0).source().matches("_thrice(").count() > 8);
+    let mut expected = [1, 2, 3];
+    (0..3).for_each(|_| [0, 2].into_iter().for_each(|at| thrice(&mut expected, at)));
+    on_all(|device| {
+        let mut a = [1, 2, 3];
+        stir_all(&[2, 0], &mut a, &mut [0; 2]).over(2).run_on(device)?;
+        assert_eq!(a, expected);
+        let outcome = stir_all(&[1, 1], &mut a, &mut [0; 2]).over(2).run_on(device);
+        assert_error(outcome, ErrorKind::Race, &["`a[1]`"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_check_that_no_data_steers_answers_for_later_launches() {
+    #[kernel]
+    fn transpose(n: usize, a: &mut [usize]) {
+        let (i, j) = (global_id(1), global_id(0));
+        if j < i {
+            (a[i * n + j], a[j * n + i]) = (a[j * n + i], a[i * n + j]);
+        }
+    }
+    #[kernel]
+    fn copy_if(limit: f32, a: &mut [u32]) {
+        let i = global_id(0);
+        a[i] = a[if (i as f32) < limit { i } else { 0 }] + 1;
+    }
+    #[kernel]
+    fn smear(a: &mut [u32]) {
+        a[global_id(0)] = a[global_id(0) + 1];
+    }
+    // Each device has a size of its own, since one device's answer serves all.
+    let n = std::cell::Cell::new(6);
+    everywhere(|device| {
+        let n = n.replace(n.get() + 1);
+        let mut a = Vec::from_iter(0..n * n);
+        let mut launch = || transpose(n, &mut a).over([n, n]).run_on(device);
+        assert!(is_checked(&launch()?));
+        launch()?;
+        assert_apart(launch()?);
+        assert_eq!(a, Vec::from_iter((0..n * n).map(|at| at % n * n + at / n)));
+        for _ in 0..3 {
+            copy_if(9.0, &mut [0; 4]).over(4).run_on(device)?;
+            smear(&mut [7; 4]).over(3).run_on(device)?;
+        }
+        assert_error(
+            copy_if(2.0, &mut [0; 4]).over(4).run_on(device),
+            ErrorKind::Race,
+            &["`a[0]`"],
+        );
+        assert_error(smear(&mut [1, 2, 3, 4]).over(3).run_on(device), ErrorKind::Race, &["`a["]);
+        Ok(())
+    });
+}
+
+#[test]
+fn items_whose_numbers_differ_only_in_high_bits_collide() {
+    const FAR: usize = 1 << 28;
+    #[kernel]
+    fn far_apart(at: &[usize], a: &mut [u32]) {
+        let i = global_id(0);
+        if i % FAR == 0 {
+            a[at[i / FAR]] = 2 * a[at[i / FAR]] + 1;
+        }
+    }
+    for device in driven().iter().filter(|_| thinning() == 1) {
+        let mut a = [1, 2];
+        far_apart(&[1, 0], &mut a).over(FAR + 1).run_on(device).unwrap();
+        assert_eq!(a, [3, 5]);
+        let outcome = far_apart(&[1, 1], &mut a).over(FAR + 1).run_on(device);
+        assert_error(outcome, ErrorKind::Race, &["`a[1]`"]);
+    }
+}
