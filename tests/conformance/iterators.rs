@@ -218,3 +218,36 @@ fn a_closure_iterates_over_what_it_captures() {
         Ok(())
     });
 }
+
+faults_as_rust!(
+    an_open_range_cannot_step_over_its_end,
+    [1, 127, 129, 256, 1 << 63],
+    |step: usize| -> u32 {
+        (0u8..).step_by(step).take(3).map(|it| it as u32).sum::<u32>()
+            + (-100i8..).skip(step).take(1).map(|it| it.unsigned_abs() as u32).sum::<u32>()
+    }
+);
+
+faults_as_rust!(nor_can_one_of_sizes, [1, 1 << 63], |step: usize| -> usize {
+    (5usize..).step_by(step).take(3).fold(0, |all, it| all ^ it)
+});
+
+same_as_rust!(the_widest_range_has_its_last_item, [1, usize::MAX], |n: usize| -> (u64, u64) {
+    let stepped = (0..=u64::MAX).skip(0).step_by(n).take(3).fold(0, |all, it| all ^ it);
+    (stepped, (0..=u64::MAX).skip(n).take(2).fold(0, |all, it| all ^ it))
+});
+
+same_as_rust!(a_closure_with_state_ahead_of_a_zip_of_slices, [0, 2, 5], |n: usize| -> (u32, u32) {
+    let (all, mut calls) = ([3u32, 1, 2, 7, 4], 0);
+    let counted = all
+        .iter()
+        .map(|it| {
+            calls += 1;
+            *it
+        })
+        .zip(&all[..n])
+        .map(|(a, b)| a + b)
+        .sum();
+    for _ in all.iter().map(|_| calls += 10).zip(0..n) {}
+    (counted, calls)
+});

@@ -347,3 +347,38 @@ fn measured<S: Shape>(shape: S) -> (f32, f32) {
 same_as_rust!(traits, [0.5, 3.0], |k: f32| -> ((f32, f32), (f32, f32), f32) {
     (measured(twice(Vec3::new(k, 1.0, 2.0))), measured(twice(k)), k.area())
 });
+
+#[device]
+fn next(counter: &mut usize) -> usize {
+    *counter += 1;
+    *counter
+}
+
+#[device]
+#[derive(Clone, Copy)]
+struct Tally(usize);
+
+#[device]
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
+
+#[device]
+fn generic_update<T: Number>(terms: [T; 4]) -> T {
+    let (mut all, mut counter) = ([T::ZERO; 4], 0);
+    all[next(&mut counter)] += terms[next(&mut counter)];
+    all[1]
+}
+
+same_as_rust!(
+    an_update_s_place_comes_first_but_for_primitives,
+    [0],
+    |k: usize| -> (usize, usize, u8) {
+        let (mut marked, mut fields, mut counter) = ([Tally(0); 5], [Tally(0); 5], k);
+        marked[next(&mut counter)] += Tally(next(&mut counter));
+        fields[next(&mut counter)].0 += Tally(next(&mut counter)).0;
+        (marked[1].0, fields[4].0, generic_update([5, 6, 7, 8]))
+    }
+);

@@ -18,6 +18,10 @@ macro_rules! refused {
     };
 }
 
+mod derefs;
+mod methods;
+mod spellings;
+
 struct Settings {
     offset: usize,
     pair: (u32, [u32; 2]),

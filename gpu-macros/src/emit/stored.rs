@@ -6,10 +6,14 @@
 
 use super::lints::hidden_lints;
 use crate::syntax::{Field, Generics, MarkedType, Shape, find_ident, located};
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use std::collections::{BTreeMap, BTreeSet};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
+
+/// For the text of a field's type, the name of its stored form and what that stands for.
+type Aliases = BTreeMap<String, (Ident, TokenStream)>;
 
 /// One field of the stored form.
 struct Stored<'a> {
@@ -19,16 +23,24 @@ struct Stored<'a> {
     source: Option<(usize, &'a TokenStream, &'a str)>,
 }
 
-/// The stored form of a field's type.
-fn stored_type(ty: &TokenStream, MarkedType { runtime, generics, .. }: &MarkedType) -> TokenStream {
+/// The stored form of a field's type. Rustc evaluates a constant for each mention, so it gets an alias.
+fn stored_type(
+    ty: &TokenStream,
+    MarkedType { runtime, generics, .. }: &MarkedType,
+    aliases: &mut Aliases,
+) -> TokenStream {
     let runtime = located(runtime, ty.span());
     if find_ident(ty.clone(), &|word| generics.names.contains(word)).is_some() {
         return quote_spanned!(ty.span()=> <#ty as #runtime::Plain>::Stored);
     }
-    quote_spanned!(ty.span()=> <#ty as #runtime::Field<{ #runtime::is_plain::<#ty>() }>>::Stored)
+    let name = format_ident!("__Field{}", aliases.len());
+    let (name, _) = aliases.entry(ty.to_string()).or_insert_with(|| {
+        (name, quote_spanned!(ty.span()=> <#ty as #runtime::Field<{ #runtime::is_plain::<#ty>() }>>::Stored))
+    });
+    quote!(#name)
 }
 
-fn stored_fields(it @ MarkedType { shapes, .. }: &MarkedType) -> Vec<Stored<'_>> {
+fn stored_fields(it @ MarkedType { shapes, .. }: &MarkedType) -> (Vec<Stored<'_>>, Aliases) {
     // C has no empty struct.
     let own = match &shapes[..] {
         [Shape { name: None, fields, .. }] => {
@@ -36,13 +48,18 @@ fn stored_fields(it @ MarkedType { shapes, .. }: &MarkedType) -> Vec<Stored<'_>>
         }
         _ => Some(quote!(::core::primitive::u32)),
     };
-    let users = shapes.iter().enumerate().flat_map(|(number, shape)| {
-        shape.fields.iter().map(move |Field { member, text, ty, .. }| {
-            (stored_type(ty, it), Some((number, member, text.as_str())))
-        })
-    });
-    let all = own.map(|ty| (ty, None)).into_iter().chain(users).enumerate();
-    all.map(|(position, (ty, source))| Stored { position: position.into(), ty, source }).collect()
+    let (mut all, mut aliases) = (Vec::from_iter(own.map(|ty| (ty, None))), Aliases::new());
+    for (number, shape) in shapes.iter().enumerate() {
+        for Field { member, text, ty, .. } in &shape.fields {
+            all.push((stored_type(ty, it, &mut aliases), Some((number, member, text.as_str()))));
+        }
+    }
+    let all = all.into_iter().enumerate();
+    (
+        all.map(|(position, (ty, source))| Stored { position: position.into(), ty, source })
+            .collect(),
+        aliases,
+    )
 }
 
 /// The functions that convert from and to the user's type.
@@ -90,12 +107,16 @@ fn value_items(it: &MarkedType, fields: &[Stored], user: &TokenStream) -> TokenS
     let variants: Vec<_> = it.shapes.iter().filter_map(|shape| shape.name.as_ref()).collect();
     let text =
         |number: usize| variants.get(number).map(|it| it.unraw().to_string()).unwrap_or_default();
-    let names = fields.iter().map(|field| match field.source {
-        Some((number, _, name)) => (text(number), name),
-        None => (String::new(), if variants.is_empty() { " " } else { "" }),
-    });
-    let (names, texts) =
-        (names.map(|(variant, name)| quote!((#variant, #name))), (0..variants.len()).map(text));
+    let of_fields = fields
+        .iter()
+        .enumerate()
+        .filter_map(|(at, it)| it.source.map(|(number, _, name)| (text(number), name, at)));
+    let names =
+        BTreeSet::from_iter(of_fields.chain((0..variants.len()).map(|at| (text(at), "", at))));
+    let (names, is_enum) = (
+        names.into_iter().map(|(variant, name, at)| quote!((#variant, #name, #at))),
+        !variants.is_empty(),
+    );
     let is_in_place = fields.iter().map(|Stored { position, ty, source }| match source {
         Some((_, member, _)) if variants.is_empty() => quote! {
             <#ty as __rt::Value>::HAS_USER_LAYOUT && ::core::mem::offset_of!(Self, #position) == ::core::mem::offset_of!(#user, #member)
@@ -128,8 +149,8 @@ fn value_items(it: &MarkedType, fields: &[Stored], user: &TokenStream) -> TokenS
     });
     let (positions, types) = (fields.iter().map(|it| &it.position), fields.iter().map(|it| &it.ty));
     quote! {
-        const FIELD_NAMES: &'static [(&'static ::core::primitive::str, &'static ::core::primitive::str)] = &[#(#names),*];
-        const VARIANT_NAMES: &'static [&'static ::core::primitive::str] = &[#(#texts),*];
+        const NAMES: &'static [(&'static ::core::primitive::str, &'static ::core::primitive::str, ::core::primitive::usize)] = &[#(#names),*];
+        const IS_ENUM: ::core::primitive::bool = #is_enum;
         const HAS_USER_LAYOUT: ::core::primitive::bool = ::core::mem::size_of::<Self>() == ::core::mem::size_of::<#user>() #(&& #is_in_place)*;
         const HOME: (&'static ::core::primitive::str, &'static [__rt::Reach]) = (::core::module_path!(), &[#(__rt::Reach::#reaches),*]);
         type UserType = #user;
@@ -157,22 +178,22 @@ fn value_items(it: &MarkedType, fields: &[Stored], user: &TokenStream) -> TokenS
 }
 
 pub fn marked_type(it: &MarkedType) -> TokenStream {
-    let MarkedType { original, visibility, name, representation, runtime, .. } = it;
+    let MarkedType { original, visibility, name, representation, derives_of_std, runtime, .. } = it;
     let Generics { declared, names, predicates, .. } = &it.generics;
-    let (fields, lints) = (stored_fields(it), hidden_lints());
+    let ((fields, aliases), lints) = (stored_fields(it), hidden_lints());
+    let aliases = aliases.values().map(|(name, ty)| quote!(type #name = #ty;));
     let (generics, bounds) = (quote!(<#(#declared),*>), quote!(where #(#predicates,)*));
     let (user, stored) = (quote!(#name<#(#names),*>), quote!(__Stored<#(#names),*>));
     let (value_items, types) = (value_items(it, &fields, &user), fields.iter().map(|it| &it.ty));
     let positions: Vec<_> = fields.iter().map(|it| &it.position).collect();
+    let written = it.shapes.iter().flat_map(|it| &it.fields);
+    let distinct = BTreeMap::from_iter(written.map(|it| (it.ty.to_string(), &it.ty)));
     let has_variants = it.shapes[0]
         .name
         .is_some()
         .then(|| quote!(impl #generics __rt::HasVariants for #user #bounds {}));
     let derived = it.derived.iter().map(|(method, hiding)| {
-        let (method, types) = (
-            format_ident!("{method}"),
-            it.shapes.iter().flat_map(|it| &it.fields).map(|it| &it.ty),
-        );
+        let (method, types) = (format_ident!("{method}"), distinct.values());
         let (is_hidden, of_trait) = (hiding.iter().map(|it| &it.0), hiding.iter().map(|it| &it.1));
         // With a lifetime, a bound that does not hold is an error only where it is needed.
         quote! {
@@ -192,6 +213,8 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
         #lints
         const _: () = {
             use #runtime as __rt;
+            #(#aliases)*
+
             #representation
             #visibility struct __Stored #generics (#(#types,)*) #bounds;
             impl #generics ::core::clone::Clone for #stored #bounds {
@@ -217,6 +240,7 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
             impl #generics __rt::Concrete for #user #bounds {}
             #has_variants
             #(#derived)*
+            #derives_of_std
         };
     }
 }

@@ -56,8 +56,8 @@ impl NamedConstant {
 /// A constant that comes from a slot, and has no path.
 #[derive(Clone, PartialEq)]
 pub enum Computed {
-    /// The position of a type's variant, unless this callee shows the name to be a helper's.
-    Variant(Ty, String, Option<usize>),
+    /// The position of a type's variant.
+    Variant(Ty, String),
     /// The greatest value of an integer type.
     Greatest(Ty),
     /// A flag of a callee's `Summary`.

@@ -93,16 +93,16 @@ impl Lower {
     }
 
     /// The position of the field that says which variant a value is, and what it says for this one.
-    fn variant(&mut self, of: Ty, path: &syn::Path, callee: Option<usize>) -> (usize, Expr) {
+    fn variant(&mut self, of: Ty, path: &syn::Path) -> (usize, Expr) {
         let (position, ty) =
             (self.member(of, String::new(), String::new()), self.known_type(ScalarType::U32));
-        (position, self.computed(Computed::Variant(of, last_name(path), callee), ty))
+        (position, self.computed(Computed::Variant(of, last_name(path)), ty))
     }
 
     pub fn is_variant(&mut self, whole: Location, path: &syn::Path) -> Option<Expr> {
         let whole = self.load(whole, path.span())?;
         self.assume_variant(whole.ty, path);
-        let (position, wanted) = self.variant(whole.ty, path, None);
+        let (position, wanted) = self.variant(whole.ty, path);
         Some(self.compute(Primitive::eq, [whole.field(position, wanted.ty), wanted]))
     }
 
@@ -115,15 +115,9 @@ impl Lower {
         Expr::new(base.ty, ExprKind::Record(positions, [base].into_iter().chain(values).collect()))
     }
 
-    /// The struct or variant at `path`. With a callee, only that shows whether the path names one.
-    fn construct(
-        &mut self,
-        base: Expr,
-        path: &syn::Path,
-        fields: Vec<(String, Expr)>,
-        callee: Option<usize>,
-    ) -> Expr {
-        let mut given = vec![self.variant(base.ty, path, callee)];
+    /// The struct or variant at `path`.
+    fn construct(&mut self, base: Expr, path: &syn::Path, fields: Vec<(String, Expr)>) -> Expr {
+        let mut given = vec![self.variant(base.ty, path)];
         given.extend(
             fields
                 .into_iter()
@@ -132,15 +126,9 @@ impl Lower {
         self.record(base, given)
     }
 
-    fn construct_tuple(
-        &mut self,
-        ty: Ty,
-        path: &syn::Path,
-        values: Vec<Expr>,
-        callee: Option<usize>,
-    ) -> Expr {
+    fn construct_tuple(&mut self, ty: Ty, path: &syn::Path, values: Vec<Expr>) -> Expr {
         let fields = values.into_iter().enumerate().map(|(at, value)| (at.to_string(), value));
-        self.construct(Expr::new(ty, ExprKind::Zero), path, fields.collect(), callee)
+        self.construct(Expr::new(ty, ExprKind::Zero), path, fields.collect())
     }
 
     /// `Path(x)`, where the source shows the path to be no function's.
@@ -152,7 +140,7 @@ impl Lower {
     ) -> Option<Expr> {
         let (ty, values) = (self.witnessed(node), self.values(&it.args));
         self.confirm_constructor(node, ty, None);
-        Some(self.construct_tuple(ty, path, values, None))
+        Some(self.construct_tuple(ty, path, values))
     }
 
     /// `Name(x)`, which is lowered both ways.
@@ -202,9 +190,8 @@ impl Lower {
         let values =
             operands.into_iter().map(|it| self.copied(it, span).map(|value| self.settle(value)));
         let values: Vec<Expr> = values.collect::<Option<_>>()?;
-        let constructed = self.nested(|this| {
-            Some(Operand::Value(this.construct_tuple(ty, path, values.clone(), Some(callee))))
-        });
+        let constructed = self
+            .nested(|this| Some(Operand::Value(this.construct_tuple(ty, path, values.clone()))));
         let called = self.nested(|this| {
             match callable {
                 Callable::Twin(slots) => this.call_on_values(slots, values, ty, span),
@@ -233,6 +220,6 @@ impl Lower {
         self.unify(ty, base.ty);
         self.assume_variant(ty, &it.path);
         let names = it.fields.iter().map(|field| member_name(&field.member));
-        self.construct(base, &it.path, names.zip(values).collect(), None)
+        self.construct(base, &it.path, names.zip(values).collect())
     }
 }

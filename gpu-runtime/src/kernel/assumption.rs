@@ -2,7 +2,7 @@
 //! alone, once, ahead of any work.
 #![deny(unsafe_code)]
 
-use super::{Concrete, Helper, Operator, Slot};
+use super::{Concrete, Helper, Operator, Slot, Unconcerned};
 use crate::value::{Builtin, InFamily, Type, Value, has_field, variant};
 use gpu_compiler::operations::family::{FLOAT, SCALAR};
 use std::any::TypeId;
@@ -57,17 +57,17 @@ impl<T: Value> Slot<T> {
 
     /// Whether `F` is the constructor of the struct, or of the variant with this name.
     pub fn is_made_by<F: 'static>(self, _: Slot<F>, name: &str) -> bool {
-        let is_named = |at: u32| T::VARIANT_NAMES.get(at as usize).is_none_or(|it| *it == name);
-        T::constructed_by(TypeId::of::<F>()).is_some_and(is_named)
+        variant::<T>(name).is_some_and(|at| T::constructed_by(TypeId::of::<F>()) == Some(at))
     }
 
     /// Whether a pattern, which can match only one variant, matches the one with this name.
     pub fn is_variant(self, name: &str, matches: fn(T::UserType) -> bool) -> bool {
-        T::VARIANT_NAMES.is_empty() || {
-            let mut words = vec![0; T::describe().word_count()];
-            words[0] = variant::<T>(name).into();
-            matches(T::to_user(&T::from_words(&mut &words[..])))
-        }
+        !T::IS_ENUM
+            || variant::<T>(name).is_some_and(|at| {
+                let mut words = vec![0; T::describe().word_count()];
+                words[0] = at.into();
+                matches(T::to_user(&T::from_words(&mut &words[..])))
+            })
     }
 }
 
@@ -97,6 +97,8 @@ macro_rules! bounds {
             fn is_default<F>(self, _: Slot<F>) -> bool { false }
 
             fn hides_comparison(self) -> bool { false }
+
+            fn behind_mutable(self) -> Unconcerned { Unconcerned }
 
             fn has_operator(self) -> bool { false }
 

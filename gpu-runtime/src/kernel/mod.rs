@@ -39,7 +39,7 @@ pub use linker::{Function, Linker};
 pub use marked::*;
 pub use names::{
     APanicNeverReturns, CheckedInt, Convertible, IsIndexable, Ordered, Variable, assertions,
-    built_in, converted, convertible_operand, exchanged, gives_items, gives_references,
+    built_in, converted, convertible_operand, derives, exchanged, gives_items, gives_references,
     gives_values, indexable, item_operator, iterable, optional, primitive_receiver, primitive_term,
     scalar, slice_iterator, variable,
 };

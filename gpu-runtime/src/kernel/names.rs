@@ -60,6 +60,11 @@ pub mod assertions {
     };
 }
 
+/// The derives that a marked type's must be, if kernels go by them.
+pub mod derives {
+    pub use core::prelude::v1::{Clone, Default, Eq, Ord, PartialEq, PartialOrd};
+}
+
 /// The result of code that ends in `panic!` or its kin. It has no values.
 pub enum APanicNeverReturns {}
 

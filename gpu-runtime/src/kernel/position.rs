@@ -5,7 +5,7 @@
 #![deny(unsafe_code)]
 
 use super::Helper;
-use crate::value::{Builtin, Value, member, variant};
+use crate::value::{Value, member, variant};
 use std::marker::PhantomData;
 
 /// A variant, or a field of one, as the source spells it.
@@ -14,12 +14,16 @@ pub trait Name {
     const FIELD: &'static str;
 }
 
-/// Where `T` has what `N` names. If `H` is a helper, the name is that one's, and no variant's.
-pub struct Position<T, N, H = Builtin>(PhantomData<(T, N, H)>);
+/// Where `T` has what `N` names.
+pub struct Position<T, N>(PhantomData<(T, N)>);
 
-impl<T: Value, N: Name, H: Helper> Position<T, N, H> {
+impl<T: Value, N: Name> Position<T, N> {
     pub const FIELD: usize = member::<T>(N::VARIANT, N::FIELD);
-    pub const VARIANT: u32 = if H::SUMMARY.is_builtin { variant::<T>(N::VARIANT) } else { 0 };
+    /// Code that names no variant is refused, or stands beside the call of a helper with that name.
+    pub const VARIANT: u32 = match variant::<T>(N::VARIANT) {
+        Some(at) => at,
+        None => u32::MAX,
+    };
 }
 
 /// The flags of a helper's `Summary`.

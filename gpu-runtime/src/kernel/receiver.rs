@@ -46,6 +46,13 @@ impl<T: ?Sized> Deref for Ahead<T> {
     }
 }
 
+impl<T: ?Sized> Slot<Ahead<&mut T>> {
+    /// What a capture points to, if it is a `&mut`.
+    pub fn behind_mutable(self) -> Ahead<T> {
+        stub()
+    }
+}
+
 impl<T> Slot<T> {
     pub fn stand_in(self) -> T {
         stub()

@@ -18,8 +18,9 @@ impl<T: Plain> Element for Option<T> {
 
 // SAFETY: the offsets are the compiler's own.
 unsafe impl<T: Value> Value for StoredOption<T> {
-    const FIELD_NAMES: &'static [(&'static str, &'static str)] = &[("", ""), ("Some", "0")];
-    const VARIANT_NAMES: &'static [&'static str] = &["None", "Some"];
+    const NAMES: &'static [(&'static str, &'static str, usize)] =
+        &[("None", "", 0), ("Some", "", 1), ("Some", "0", 1)];
+    const IS_ENUM: bool = true;
     const HAS_USER_LAYOUT: bool = false;
     type UserType = Option<T::UserType>;
     type Parts = (u32, T);
@@ -54,8 +55,9 @@ impl Element for Ordering {
 
 // SAFETY: the offsets are the compiler's own.
 unsafe impl Value for StoredOrdering {
-    const FIELD_NAMES: &'static [(&'static str, &'static str)] = &[("", "")];
-    const VARIANT_NAMES: &'static [&'static str] = &["Less", "Equal", "Greater"];
+    const NAMES: &'static [(&'static str, &'static str, usize)] =
+        &[("Equal", "", 1), ("Greater", "", 2), ("Less", "", 0)];
+    const IS_ENUM: bool = true;
     const HAS_USER_LAYOUT: bool = false;
     type UserType = Ordering;
     type Parts = ();

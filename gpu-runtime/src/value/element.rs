@@ -4,6 +4,7 @@
 
 use super::Value;
 use gpu_compiler::ir::{ONLY_VARIANT, UNKNOWN_FIELD};
+use std::cmp::Ordering;
 
 /// What a kernel's variable can hold: an [`Element`], or an array of those.
 #[diagnostic::on_unimplemented(
@@ -48,38 +49,55 @@ pub const fn is_plain<T: Plain>() -> bool {
     true
 }
 
-const fn is_same(a: &str, b: &str) -> bool {
+/// The order of `str`, which a constant cannot ask for.
+const fn compare(a: &str, b: &str) -> Ordering {
     let (a, b, mut at) = (a.as_bytes(), b.as_bytes(), 0);
     while at < a.len() && at < b.len() && a[at] == b[at] {
         at += 1;
     }
-    at == a.len() && at == b.len()
+    match (at < a.len(), at < b.len()) {
+        (false, false) => Ordering::Equal,
+        (false, true) => Ordering::Less,
+        (true, true) if a[at] < b[at] => Ordering::Less,
+        _ => Ordering::Greater,
+    }
+}
+
+/// The position that a sorted table gives a name in a variant.
+const fn find(table: &[(&str, &str, usize)], variant: &str, name: &str) -> Option<usize> {
+    let (mut start, mut end) = (0, table.len());
+    while start < end {
+        let middle = start.midpoint(end);
+        let order = match compare(table[middle].0, variant) {
+            Ordering::Equal => compare(table[middle].1, name),
+            other => other,
+        };
+        match order {
+            Ordering::Less => start = middle + 1,
+            Ordering::Greater => end = middle,
+            Ordering::Equal => return Some(table[middle].2),
+        }
+    }
+    None
 }
 
 /// The position of a variant, and 0 for a struct of any name.
-pub const fn variant<T: Value>(name: &str) -> u32 {
-    let mut at = 0;
-    while at < T::VARIANT_NAMES.len() && !is_same(T::VARIANT_NAMES[at], name) {
-        at += 1;
+pub const fn variant<T: Value>(name: &str) -> Option<u32> {
+    match find(T::NAMES, name, "") {
+        Some(at) => Some(at as u32),
+        None if T::IS_ENUM => None,
+        None => Some(0),
     }
-    assert!(
-        at == 0 || at < T::VARIANT_NAMES.len(),
-        "kernels know a variant only by its own name; remove the `as` that renames it"
-    );
-    at as u32
 }
 
-/// The position of a field. The one with no name says which variant an enum is.
+/// The position of a field. The one with no name says which variant a value is.
 pub const fn member<T: Value>(variant: &str, name: &str) -> usize {
-    let mut at = 0;
-    while at < T::FIELD_NAMES.len() {
-        let field = T::FIELD_NAMES[at];
-        if is_same(field.1, name) && (field.0.is_empty() || is_same(field.0, variant)) {
-            return at;
-        }
-        at += 1;
+    match find(T::NAMES, if T::IS_ENUM { variant } else { "" }, name) {
+        _ if name.is_empty() && T::IS_ENUM => 0,
+        _ if name.is_empty() => ONLY_VARIANT,
+        Some(at) => at,
+        None => UNKNOWN_FIELD,
     }
-    if name.is_empty() { ONLY_VARIANT } else { UNKNOWN_FIELD }
 }
 
 /// The module in which a field is visible.
@@ -95,9 +113,8 @@ pub enum Reach {
 pub fn has_field<T: Value>(module: &str, name: &str) -> bool {
     let (home, reaches) = T::HOME;
     // A tuple has no names, and no `Deref`.
-    T::FIELD_NAMES.is_empty()
-        || (T::FIELD_NAMES.iter().zip(reaches))
-            .any(|(field, reach)| *field == ("", name) && is_visible(home, *reach, module))
+    home.is_empty() && !T::IS_ENUM
+        || find(T::NAMES, "", name).is_some_and(|at| is_visible(home, reaches[at], module))
 }
 
 fn is_visible(home: &str, reach: Reach, module: &str) -> bool {

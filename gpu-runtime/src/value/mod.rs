@@ -52,9 +52,10 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
     /// The length of an array. Any other value can be borrowed as an array of one.
     const ELEMENTS: usize = 1;
     const FIELD_OFFSETS: &'static [usize] = &[];
-    /// The variant and the name of each field of a struct or an enum.
-    const FIELD_NAMES: &'static [(&'static str, &'static str)] = &[];
-    const VARIANT_NAMES: &'static [&'static str] = &[];
+    /// The variant, the name and the position of each field of a struct or an enum, sorted. With an
+    /// empty name, the position is the variant's own.
+    const NAMES: &'static [(&'static str, &'static str, usize)] = &[];
+    const IS_ENUM: bool = false;
     /// The module of a struct, and how far each of its fields can be seen.
     const HOME: (&'static str, &'static [Reach]) = ("", &[]);
     /// Whether its bytes are those of the user's type.

@@ -236,5 +236,15 @@ pub fn captured(random: &mut Random) -> Case {
             (format!("let k = {value};"), rival == 0 || !value.starts_with("Boxed"));
         return Case { items, captures, body: "(2.0 * k.sqrt()) as i64".to_owned(), is_tame };
     }
-    Case { items, captures: format!("let data: {ty} = {value};"), body: body.to_owned(), is_tame }
+    let borrow = if method.is_empty() || body.contains("&data") {
+        ""
+    } else {
+        random.pick(&["", "&", "&mut "])
+    };
+    Case {
+        items,
+        captures: format!("let mut own: {ty} = {value}; let data = {borrow}own;"),
+        body: body.to_owned(),
+        is_tame,
+    }
 }

@@ -40,10 +40,10 @@ pub fn callee_parameter(callee: usize) -> Ident {
 /// A constant that comes from a slot.
 pub fn computed(computed: &Computed, slots: &Slots, ty: &TokenStream) -> TokenStream {
     match computed {
-        Computed::Variant(of, name, callee) => {
+        Computed::Variant(of, name) => {
             let (of, name) = (slot_type(slots, slots.of(*of)), name_type(name, ""));
-            let callee = callee.map(callee_parameter);
-            quote!(__rt::Position::<#of, #name, #callee>::VARIANT)
+
+            quote!(__rt::Position::<#of, #name>::VARIANT)
         }
         Computed::Greatest(_) => quote!(__rt::greatest::<#ty>()),
         Computed::Flag(callee, name) => flag(*callee, name),
@@ -67,7 +67,7 @@ fn name_type(variant: &str, field: &str) -> Ident {
 /// Declares the types that stand for the names of variants and fields.
 pub fn name_types(tables: &Tables) -> TokenStream {
     let variants = tables.constants.iter().filter_map(|it| match &it.computed {
-        Some(Computed::Variant(_, name, _)) => Some((name.as_str(), "")),
+        Some(Computed::Variant(_, name)) => Some((name.as_str(), "")),
         _ => None,
     });
     let fields = tables.members.iter().map(|it| (it.variant.as_str(), it.name.as_str()));

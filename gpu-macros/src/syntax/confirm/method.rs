@@ -195,26 +195,37 @@ impl Lower {
         if receiver.is_found_first(takes) {
             return;
         }
+        // A probe may take a `&mut` for the step that it stands at, so the rest gets one of its own.
+        if let (None, Some(at)) = (source, layers.iter().position(|it| *it)) {
+            self.probe(
+                &Receiver { layers: layers[at + 1..].to_vec(), ..receiver.clone() },
+                takes,
+                passing,
+            );
+        }
         let (runtime, name, mut types) = (&self.runtime, &call.method, Vec::new());
         let is_bare = layers.is_empty() && source.is_none();
-        let mut value = match source {
-            Some(source) => quote!(#source.stand_in()),
-            None => (layers.iter().rev())
-                .fold(stand_in(target, is_bare, &mut types), |place, it| borrowed(place, *it)),
+        let values = match source {
+            Some(source) => vec![quote!(#source.stand_in()), quote!(#source.behind_mutable())],
+            None => {
+                let place = stand_in(target, is_bare, &mut types);
+                vec![layers.iter().rev().fold(place, |place, it| borrowed(place, *it))]
+            }
         };
-        let key = format!("{takes:?} {name} {value} {}", passing.is_some());
-        if let Some(passing) = passing.map(method_slot) {
-            let select = format_ident!("if_{}", format!("{takes:?}").to_lowercase());
-            value = quote!(#passing.#select(#value));
-        }
-        let (mut scope, found) = (self.scope.items().to_vec(), probing_call(value, call, runtime));
+        let key = format!("{takes:?} {name} {} {}", values[0], passing.is_some());
+        let select = format_ident!("if_{}", format!("{takes:?}").to_lowercase());
+        let found = values.into_iter().map(|value| match passing.map(method_slot) {
+            Some(passing) => probing_call(quote!(#passing.#select(#value)), call, runtime),
+            None => probing_call(value, call, runtime),
+        });
+        let mut scope = self.scope.items().to_vec();
         scope.push(probes(
             call,
             Some(takes).filter(|it| !is_bare || *it != Takes::Shared),
             runtime,
         ));
         // Code that cannot be reached may borrow and move whatever it likes.
-        let holds = quote!(#runtime::finds_probe(|| { return #runtime::stub(); #found }));
+        let holds = quote!(#(#runtime::finds_probe(|| { return #runtime::stub(); #found }))&&*);
         let message = format!(
             "Rust finds another `{name}` here, ahead of the one that kernels know; rename that \
              one, or call a marked one by its path"

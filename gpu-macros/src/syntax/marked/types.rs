@@ -24,6 +24,8 @@ pub struct MarkedType {
     /// With `lt` and `exceeds` comes whether an inherent method hides `partial_cmp` or `cmp`, and its trait.
     pub derived: Vec<(&'static str, Option<(TokenStream, TokenStream)>)>,
     pub derives_clone: bool,
+    /// A block that compiles only if the derives that kernels rely on are std's.
+    pub derives_of_std: TokenStream,
     pub runtime: TokenStream,
 }
 
@@ -76,8 +78,8 @@ fn shape(name: Option<&Ident>, fields: &syn::Fields, errors: &mut Errors) -> Sha
     Shape { name: name.cloned(), fields: fields.collect(), is_tuple }
 }
 
-/// The last names of what attributes such as `#[derive(..)]` list, but for other crates' paths.
-fn listed(attrs: &[syn::Attribute], attribute: &str) -> Vec<Ident> {
+/// What attributes such as `#[derive(..)]` list, but for other crates' paths.
+fn listed(attrs: &[syn::Attribute], attribute: &str) -> Vec<syn::Path> {
     let lists = attrs.iter().filter(|it| it.path().is_ident(attribute));
     let entries = lists.filter_map(|it| {
         it.parse_args_with(Punctuated::<syn::Meta, syn::Token![,]>::parse_terminated).ok()
@@ -86,11 +88,24 @@ fn listed(attrs: &[syn::Attribute], attribute: &str) -> Vec<Ident> {
         let names = &it.path().segments;
         names.len() == 1 || ["std", "core"].iter().any(|it| names[0].ident == it)
     };
-    entries
-        .flatten()
-        .filter(is_standard)
-        .filter_map(|it| Some(it.path().segments.last()?.ident.clone()))
-        .collect()
+    entries.flatten().filter(is_standard).map(|it| it.path().clone()).collect()
+}
+
+/// Rustc calls a derive's name ambiguous if a glob and an outer scope give it two meanings.
+fn derives_of_std(attrs: &[syn::Attribute], runtime: &TokenStream) -> TokenStream {
+    let listed = listed(attrs, "derive");
+    let derives = ["Clone", "Default", "PartialEq", "Eq", "PartialOrd", "Ord"].map(|name| {
+        let own = format_ident!("{name}");
+        listed
+            .iter()
+            .find(|it| it.is_ident(name))
+            .map_or(quote!(#runtime::derives::#own), |it| quote!(#it))
+    });
+    quote!({
+        use #runtime::derives::*;
+        #[derive(#(#derives),*)]
+        struct KernelsNeedTheDerivesOfStd;
+    })
 }
 
 /// Whether the variants can be seen to compare as their positions do.
@@ -137,19 +152,22 @@ pub fn read(
         }
         syn::Data::Union(_) => Vec::new(),
     };
-    if let Some(packed) = listed(&item.attrs, "repr").iter().find(|it| *it == "packed") {
+    if let Some(packed) = listed(&item.attrs, "repr").iter().find(|it| it.is_ident("packed")) {
         errors.add(packed, "devices cannot reach the fields of a packed type; remove `packed`");
     }
     if errors.count() > 0 {
         return Marked::Refused(original, errors);
     }
-    let derives = |name: &str| listed(&item.attrs, "derive").iter().any(|it| it == name);
+    let derives = listed(&item.attrs, "derive");
+    let derives =
+        |name: &str| derives.iter().any(|it| it.segments.last().is_some_and(|it| it.ident == name));
     let mut derived = Vec::from_iter(derives("PartialEq").then_some("eq"));
     derived.extend(
         ["lt", "le", "gt", "ge"].into_iter().filter(|_| derives("PartialOrd") && is_in_order),
     );
     derived.extend(["precedes", "exceeds"].into_iter().filter(|_| derives("Ord") && is_in_order));
     let derives_clone = derives("Clone");
+    let derives_of_std = derives_of_std(&item.attrs, &runtime);
     let starts_at_zero = match &item.data {
         syn::Data::Enum(it) => attribute(&it.variants[0].attrs, "default").is_some(),
         _ => true,
@@ -181,6 +199,7 @@ pub fn read(
         is_plain_enum,
         derived,
         derives_clone,
+        derives_of_std,
         runtime,
     })
 }
