@@ -8,6 +8,8 @@
 //!
 //! The loop nests have their own seeds. On a GPU each runs every schedule that applies, or with
 //! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_MOST_WORK` limits their items times their rounds.
+//!
+//! So have the kernels among awkward items, in `surroundings`. `--nocapture` shows each one's outcome.
 
 mod expressions;
 mod generator;

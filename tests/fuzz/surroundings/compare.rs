@@ -19,7 +19,9 @@ pub fn case(seed: u64, plain: fn(&[i32], usize) -> i64, run: Run) {
             }
             (outcome, _) => {
                 let error = outcome.err().map(|it| it.to_string());
-                return println!("{seed}\twrong\t{device} gives {out:?} and {error:?}, and Rust {right:?}");
+                return println!(
+                    "{seed}\twrong\t{device} gives {out:?} and {error:?}, and Rust {right:?}"
+                );
             }
         }
     }
