@@ -16,6 +16,8 @@ pub struct Target {
     /// Whether its compiler simplifies floats as if there were no -0, infinity or NaN. If so, the
     /// prelude hides the operands from it.
     pub folds_floats: bool,
+    /// Whether its compiler loses stores to structs that are then copied, unless the text prevents that.
+    pub miscopies_structs: bool,
     /// Whether its `fma` for `f32` may be done in software.
     pub emulates_fma: bool,
     /// Whether it can compute with `f64`. If not, it can still move them.
@@ -74,6 +76,7 @@ impl Target {
         has_matrix_units: false,
         rounds_division_correctly: true,
         folds_floats: false,
+        miscopies_structs: false,
         emulates_fma: false,
         has_f64: true,
         has_device_fences: true,

@@ -232,3 +232,27 @@ fn a_closure_with_small_arrays_is_queued() {
         Ok(())
     });
 }
+
+/// Mesa 25 loses all rounds' stores but the last, and the end of a padded struct.
+#[test]
+fn structs_that_are_copied_in_a_short_loop_keep_their_fields() {
+    type Padded = ([u16; 2], [u8; 3]);
+    #[device]
+    fn same(it: Padded) -> Padded {
+        it
+    }
+    #[device]
+    fn made(x: u8) -> [Padded; 2] {
+        let mut both = [([0; 2], [0; 3]); 2];
+        for at in 0..2 {
+            both[at] = same(([u16::from(x), at as u16 + 1], [x, at as u8, 7]));
+        }
+        both
+    }
+    crate::everywhere(|device| {
+        let (x, mut out) = ([3, 4], [Padded::default(); 2]);
+        gpu!(|i| out[i] = made(x[i])[i]).over(2).run_on(device)?;
+        assert_eq!(out, [made(3)[0], made(4)[1]]);
+        Ok(())
+    });
+}

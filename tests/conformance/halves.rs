@@ -78,7 +78,12 @@ macro_rules! half {
                     compute(scale, &a, &Buffer::from_slice(device, &b)?, &mut out)
                         .run_on(device)?;
                     for ((a, b), found) in a.iter().zip(&b).zip(&out) {
-                        assert_eq!(shown(found), shown(&computed(*a, b, scale)), "{a} and {b}");
+                        let right = computed(*a, b, scale);
+                        let has_denormal =
+                            right.0.iter().chain([a, b]).any(|it| it.to_f32().is_subnormal());
+                        if device.limits().keeps_denormals || !has_denormal {
+                            assert_eq!(shown(found), shown(&right), "{a} and {b}");
+                        }
                     }
                     Ok(())
                 });

@@ -95,7 +95,7 @@ fn a_card_of_nvidias_gets_no_ptx_through_another_driver() {
 }
 
 #[test]
-fn only_a_mesa_that_folds_floats_has_them_hidden() {
+fn only_an_old_mesa_has_floats_hidden_and_structs_volatile() {
     alone(&[], || {
         let mesa = |it| Persona::gpu(it).platform("rusticl").text(CL_DRIVER_VERSION, it);
         let personas = [mesa("25.0.7-2"), mesa("26.2.0"), Persona::gpu("other")];
@@ -105,6 +105,7 @@ fn only_a_mesa_that_folds_floats_has_them_hidden() {
             let source = pretend::source(run);
             assert_eq!(x[0].to_bits(), (-0f32).to_bits());
             assert_eq!(device.limits().has_f64, device.name() == "other");
+            assert_eq!(source.contains("hidden"), source.contains("__private volatile"));
             source.contains("hidden")
         };
         assert_eq!(

@@ -73,6 +73,16 @@ fn members(ty: &Type) -> Vec<Member> {
     members
 }
 
+/// The bytes that C adds after a tuple's last member.
+fn implied_tail(ty: &Type) -> usize {
+    match (ty, members(ty).last()) {
+        (Type::Tuple(fields, layout), Some(&Member::Field(at))) => {
+            layout.size - layout.offsets[at] - fields[at].size()
+        }
+        _ => 0,
+    }
+}
+
 /// The braces that give a tuple these fields, or an array these elements.
 fn braced(ty: &Type, parts: &[String]) -> String {
     if let Type::Array(..) = ty {
@@ -138,7 +148,7 @@ impl Writer<'_> {
         self.define(name.clone(), |this| {
             let mut text = String::new();
             if let Type::Array(element, len) = ty {
-                text = format!("{} at[{}]; ", this.type_name(element), len.max(&1));
+                text = this.member(element, &format!("at[{}]", len.max(&1))) + " ";
             }
             for (number, member) in members(ty).into_iter().enumerate() {
                 text += &match member {
@@ -146,13 +156,18 @@ impl Writer<'_> {
                     Member::Padding(bytes) => format!("uchar unused{number}[{bytes}]; "),
                 };
             }
+            if let tail @ 1.. = implied_tail(ty)
+                && this.target.miscopies_structs
+            {
+                text += &format!("uchar tail[{tail}]; ");
+            }
             this.target.dialect.structure(&name, &format!(" {text}"))
         })
     }
 
     /// Declares a member of a struct.
     pub fn member(&mut self, ty: &Type, name: &str) -> String {
-        format!("{} {name};", self.type_name(ty))
+        format!("{}{} {name};", self.member_qualifier(), self.type_name(ty))
     }
 
     /// `(a, b)`, or `[a, b]`.
@@ -167,7 +182,8 @@ impl Writer<'_> {
         let (name, c_type) =
             (format!("rs_{}_{}", operation.name(), mangled(ty)), self.type_name(ty));
         let replaces = self.comparison(operation.picks_second_if(), ty);
-        self.define(name.clone(), |_| format!("{c_type} {name}({c_type} a, {c_type} b) {{\n    if ({replaces}(b, a)) return b;\n    return a;\n}}"))
+        let kept = self.keep_parameter(ty, "a");
+        self.define(name.clone(), |_| format!("{c_type} {name}({c_type} a, {c_type} b) {{\n{kept}    if ({replaces}(b, a)) return b;\n    return a;\n}}"))
     }
 
     pub fn zero(&mut self, ty: &Type) -> String {
@@ -181,10 +197,10 @@ impl Writer<'_> {
     pub fn repeat(&mut self, ty: &Type) -> String {
         let (name, array) = (format!("rs_repeat_{}", mangled(ty)), self.type_name(ty));
         let Type::Array(element, _) = ty else { unreachable!("only arrays are repeated") };
-        let element = self.type_name(element);
+        let (kept, element) = (self.keep_parameter(element, "element"), self.type_name(element));
         self.define(name.clone(), |_| {
             format!(
-                "{array} {name}({element} element) {{\n    {array} all;\n    \
+                "{array} {name}({element} element) {{\n{kept}    {array} all;\n    \
                  for (int i = 0; i < {}; i++) all.at[i] = element;\n    return all;\n}}",
                 ty.array_len()
             )
@@ -218,7 +234,8 @@ impl Writer<'_> {
             let when_equal =
                 u8::from(matches!(operation, Primitive::eq | Primitive::le | Primitive::ge));
             format!(
-                "uchar {name}({c_type} a, {c_type} b) {{\n    {}\n    return {when_equal};\n}}",
+                "uchar {name}({c_type} a, {c_type} b) {{\n{}    {}\n    return {when_equal};\n}}",
+                this.keep_parameter(ty, "a"),
                 tests.join("\n    ")
             )
         })

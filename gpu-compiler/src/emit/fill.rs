@@ -217,7 +217,8 @@ impl Writer<'_> {
                 self.zero(&access.result)
             ),
             false => format!(
-                "void {name}({result} value, {parameters}) {{\n    {test} array[index]{fields} = value;\n}}"
+                "void {name}({result} value, {parameters}) {{\n{}    {test} array[index]{fields} = value;\n}}",
+                self.keep_parameter(&access.result, "value")
             ),
         };
         self.define(name, |_| text)

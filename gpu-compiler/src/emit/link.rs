@@ -139,6 +139,7 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Linked, String> {
     if !writer.tables.fit(target.constant_memory) {
         (writer, entries) = write(Tables::in_a_buffer());
     }
+    let private = writer.private_qualifier();
     writer.lacking.map_or(Ok(()), Err)?;
     let may_fuse = kernel.options.fast_math && !kernel.options.fuses_explicitly();
     let uses_f64 = kernel.uses(ScalarType::F64);
@@ -152,7 +153,8 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Linked, String> {
     let extensions: String =
         extensions.map(|it| format!("#pragma OPENCL EXTENSION {it} : enable\n")).collect();
     Ok(Linked {
-        text: [target.dialect.preamble(may_fuse), &extensions, stand_in, &writer.text].concat(),
+        text: [target.dialect.preamble(may_fuse), &extensions, stand_in, private, &writer.text]
+            .concat(),
         may_fuse,
         most_registers: forms.iter().any(|it| it.schedule().uses_matrix_units()).then_some(128),
         finisher: entries.pop_if(|_| kernel.has_totals()),

@@ -24,6 +24,8 @@ mod operations;
 #[cfg(feature = "link")]
 mod prelude;
 #[cfg(feature = "link")]
+mod struct_copies;
+#[cfg(feature = "link")]
 mod tables;
 #[cfg(feature = "link")]
 mod writer;

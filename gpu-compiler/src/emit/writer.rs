@@ -120,11 +120,13 @@ impl<'a> Writer<'a> {
         };
         let is_large = function.result.is_some() && functions.weights[number] > MOST_INLINED_WEIGHT;
         let scope = &mut Scope { functions, numbering, spaces: &key.1 };
-        let (mut arrays, mut values) = (Vec::new(), Vec::new());
+        let (mut arrays, mut values, mut kept) = (Vec::new(), Vec::new(), String::new());
         for parameter in &template.parameters {
             match parameter {
                 Parameter::Value(name, ty) => {
-                    values.push(format!("{} {name}", self.type_name(&scope.type_of(*ty))))
+                    let ty = scope.type_of(*ty);
+                    kept += &self.keep_parameter(&ty, name);
+                    values.push(format!("{} {name}", self.type_name(&ty)))
                 }
                 Parameter::Array { name, element, is_read_only } => {
                     let (space, element) = (
@@ -140,7 +142,8 @@ impl<'a> Writer<'a> {
         let parameters = [arrays, values, vec!["Fault* fault".to_owned()]].concat().join(",\n    ");
         let result =
             template.result.map_or("void".to_owned(), |ty| self.type_name(&scope.type_of(ty)));
-        let rest = format!("(\n    {parameters}\n) {{\n{}}}", self.fill(scope, &template.body));
+        let rest =
+            format!("(\n    {parameters}\n) {{\n{kept}{}}}", self.fill(scope, &template.body));
         let identity = format!("{number} {result}{rest}");
         let name = self.functions.get(&identity).cloned().unwrap_or_else(|| {
             let name = format!("f{}_{}", self.functions.len(), ascii(&function.name));

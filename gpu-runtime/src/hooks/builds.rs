@@ -34,7 +34,11 @@ pub(crate) fn limited<T>(mut schedules: Vec<T>) -> Vec<T> {
 /// Leaves the request's text in the folders that the variables name: as CUDA would build it, as a
 /// GPU of another maker would, and as this device does.
 pub(crate) fn keep_texts(kernel: &Kernel, request: &Request) {
-    let like = |target| Target { most_threads: request.target.most_threads, ..target };
+    let like = |target: Target| Target {
+        most_threads: request.target.most_threads,
+        local_bytes: request.target.local_bytes.min(target.local_bytes),
+        ..target
+    };
     for (variable, ending, target) in [
         ("GPU_TEST_CUDA_TEXT", "cu", Some(like(Target::FULL_CUDA))),
         ("GPU_TEST_OPENCL_TEXT", "cl", Some(like(Target::FULL_GPU))),

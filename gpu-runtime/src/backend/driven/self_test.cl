@@ -1,3 +1,5 @@
+typedef struct { KEPT uint first; KEPT uint second; } Pair;
+
 // Each answer is one that some driver has got wrong without an error.
 __kernel void self_test(__global const uint* in, __global uint* out) {
     // The dialect's first line.
@@ -14,4 +16,7 @@ __kernel void self_test(__global const uint* in, __global uint* out) {
     out[6] = state;
     out[7] = as_uint(as_float(in[6]) + ZERO);
     out[8] = as_uint(ZERO - as_float(in[7]));
+    Pair pair, pairs[2];
+    for (uint at = 0; at < 2; at++) pair.first = in[5] + at, pair.second = at, pairs[at] = pair;
+    out[9] = pairs[in[7]].first;
 }

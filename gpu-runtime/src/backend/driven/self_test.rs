@@ -16,7 +16,7 @@ const A: f32 = 1.000_244_3;
 const B: f32 = -1.000_488_5;
 
 /// What each answer shows, and Rust's own.
-fn expected() -> [(&'static str, u32); 9] {
+fn expected() -> [(&'static str, u32); 10] {
     let most = i32::MAX as u64;
     [
         ("`a * b + c` without fusing", (A * A + B).to_bits()),
@@ -31,16 +31,19 @@ fn expected() -> [(&'static str, u32); 9] {
         ),
         ("`-0.0 + 0.0`", 0),
         ("`0.0 - 0.0`", 0),
+        ("copying a struct", ROUNDS),
     ]
 }
 
 pub fn run<D: Driver>(device: &Driven<D>) -> Result<()> {
     let options = device.driver.options(BuildOptions::default());
-    let Target { dialect, folds_floats, .. } = device.abilities.target;
-    // As the prelude hides it.
+    let Target { dialect, folds_floats, miscopies_structs, .. } = device.abilities.target;
+    // Known faults are avoided as they are in kernels.
+    let kept = if miscopies_structs { "volatile" } else { "" };
     let zero = if folds_floats { "as_float(get_work_dim() >> 2)" } else { "0.0f" };
     let kernel = SOURCE.replace("// The dialect's first line.", dialect.first_line().unwrap_or(""));
-    let source = dialect.preamble(false).to_owned() + &kernel.replace("ZERO", zero);
+    let source =
+        dialect.preamble(false).to_owned() + &kernel.replace("ZERO", zero).replace("KEPT", kept);
     let key = device.cache_key(&options, &source);
     let answers = match CACHE.load(&key) {
         Some(answers) => answers,

@@ -154,8 +154,9 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Found> {
         has_warps,
         has_matrix_units: has_warps
             && device.number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|it| it >= 8),
-        folds_floats: quirks.folds_floats,
-        emulates_fma: quirks.folds_floats
+        folds_floats: quirks.is_old_mesa,
+        miscopies_structs: quirks.is_old_mesa,
+        emulates_fma: quirks.is_old_mesa
             || device.number(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_FMA == 0,
         has_device_fences: kind == DeviceKind::Cpu
             || quirks.has_unlisted_device_fences

@@ -23,8 +23,8 @@ pub struct Quirks {
     /// Whether its fences order different groups, though it does not say so. NVIDIA's has PTX's,
     /// Rusticl passes the scope on to Mesa's drivers, and Oclgrind has no caches.
     pub has_unlisted_device_fences: bool,
-    /// Whether its compiler simplifies floats as if there were no -0, infinity or NaN.
-    pub folds_floats: bool,
+    /// Whether it is Mesa before 26.2, which folds floats and miscopies structs.
+    pub is_old_mesa: bool,
     /// Whether its `f64` is not to be used. Rusticl's is an experiment, with an unfused `fma` and a wrong `%`.
     pub has_wrong_f64: bool,
     /// Whether its compiler for CPUs keeps a loop that never ends and has no effect. Intel's does not.
@@ -44,7 +44,7 @@ impl Quirks {
             has_event_times: platform_name != "Apple",
             has_nvidias_compiler: is_nvidia,
             has_unlisted_device_fences: is_nvidia || is_rusticl || platform_name == "Oclgrind",
-            folds_floats: is_rusticl && version < (26, 2),
+            is_old_mesa: is_rusticl && version < (26, 2),
             has_wrong_f64: is_rusticl,
             keeps_endless_loops: platform_name == "Portable Computing Language",
         }
