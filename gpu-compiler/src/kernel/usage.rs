@@ -25,7 +25,7 @@ pub enum Pattern {
     Updates(Updates),
     /// They store a value that is the same for all work-items.
     OneValue,
-    /// There is one, which stores a primitive.
+    /// There is one, which stores a primitive and is in no loop.
     OneStore,
     /// None of those.
     Other,
@@ -143,6 +143,9 @@ fn stores(program: &Program, definitions: &Definitions, array: ArrayId) -> Patte
         }
         _ => is_lent |= stmt.arrays().iter().any(|it| *it.0 == array),
     });
+    // Of two items that store the same row, each could win in some of its elements.
+    let is_store = |stmt: &Stmt| stmt.target().is_some_and(|it| it.array == array);
+    let is_repeated = any_stmt(&main.body, &|stmt| stmt.is_loop() && stmt.holds(&is_store));
     let is_same_for_all = |part: &Expr| match &part.kind {
         ExprKind::Id(id, _) => !id.differs_between_items() && *id != Id::Group,
         ExprKind::Load(element) => main.is_read_only(&element.array),
@@ -157,7 +160,9 @@ fn stores(program: &Program, definitions: &Definitions, array: ArrayId) -> Patte
         {
             Pattern::OneValue
         }
-        [(_, value)] if program.type_of(value.ty).word_count() == 1 => Pattern::OneStore,
+        [(_, value)] if program.type_of(value.ty).word_count() == 1 && !is_repeated => {
+            Pattern::OneStore
+        }
         _ => Pattern::Other,
     }
 }

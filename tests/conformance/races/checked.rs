@@ -125,6 +125,57 @@ fn stores_to_two_arrays_are_of_one_item() {
 }
 
 #[test]
+fn a_row_that_a_loop_stores_is_of_one_item() {
+    #[kernel]
+    fn place_rows(at: &[usize], from: &[u32], rows: &mut [u32]) {
+        #[parallel]
+        for (place, row) in at.iter().zip(from.chunks_exact(2)) {
+            rows[2 * place..][..2].copy_from_slice(row);
+        }
+    }
+    on_all(|device| {
+        let (from, mut rows) = ([1, 2, 3, 4, 1, 2], [0; 4]);
+        place_rows(&[1, 0, 1], &from, &mut rows).run_on(device)?;
+        assert_eq!(rows, [3, 4, 1, 2]);
+        let outcome = place_rows(&[1, 1, 0], &from, &mut rows).run_on(device);
+        assert_error(outcome, ErrorKind::Race, &["`rows[", "its own elements"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn what_only_looks_like_a_longer_spelling_of_a_reduction_collides() {
+    on_all(|device| {
+        let collides = |outcome| assert_error(outcome, ErrorKind::Race, &["`a[0]`"]);
+        let (mut a, mut seen, x) = ([1u32, 1], [0; 3], [3u32, 4, 5]);
+        collides(gpu!(|i| a[0] = (a[0] + x[i]) * 2).over(3).run_on(device));
+        collides(gpu!(|i| a[0] = if x[i] < a[0] { x[i] } else { a[0] + 1 }).over(3).run_on(device));
+        let keeps = gpu!(|i| {
+            let mut sum = a[0];
+            sum += x[i];
+            a[0] = sum;
+            seen[i] = sum;
+        });
+        collides(keeps.over(3).run_on(device));
+        let overwrites = gpu!(|i| {
+            let mut sum = a[0];
+            a[0] += 1;
+            sum += x[i];
+            a[0] = sum;
+        });
+        collides(overwrites.over(3).run_on(device));
+        // Each of these terms is too small to count, but their sum is not.
+        let (mut sums, at) = ([16777216.0f32; 2], [1usize, 0]);
+        gpu!(|i| sums[at[i]] = sums[at[i]] + 1.0 + 1.0).over(2).run_on(device)?;
+        assert_eq!(sums, [16777216.0; 2]);
+        // A NaN would replace the greatest so far, and be replaced by the next value.
+        let (mut a, x) = ([0.0f32], [1.0f32, 2.0, 3.0]);
+        collides(gpu!(|i| a[0] = if a[0] > x[i] { a[0] } else { x[i] }).over(3).run_on(device));
+        Ok(())
+    });
+}
+
+#[test]
 fn what_only_looks_like_a_reduction_collides() {
     on_all(|device| {
         let (mut a, mut seen, x) = ([1u32, 1], [0; 3], [3u32, 4, 5]);

@@ -52,6 +52,11 @@ fn count_into(counts: &mut [u8], key: u32) {
     counts[spread(key)] = counts[spread(key)].wrapping_add(1);
 }
 
+#[device]
+fn larger(a: u32, b: u32) -> u32 {
+    if a > b { a } else { b }
+}
+
 #[test]
 fn every_form_of_a_reduction_is_found() {
     macro_rules! forms {
@@ -98,6 +103,29 @@ fn every_form_of_a_reduction_is_found() {
             d[spread(key)] = key as i32;
         }
         count_into(e, key);
+    });
+    forms!(a: u32 = 5, b: i64 = 7, c: bool = false, d: bool = true, e: bool = false; |key, k| {
+        a[k] = 3 + (a[k] + key - key / 2);
+        let mut sum = b[k];
+        sum += i64::from(key);
+        sum -= 600;
+        b[k] = sum;
+        c[k] = c[k] || key == 1;
+        d[k] = key != 4 && d[k];
+        if key < 2 && !e[k] {
+            e[k] = true;
+        }
+    });
+    forms!(a: u32 = 0, b: i16 = 900, c: f32 = -1.0, d: u32 = 3, e: f32 = 800.0; |key, k| {
+        if key < 500 && key >= a[k] {
+            a[k] = key;
+        }
+        b[k] = if b[k] <= key as i16 { b[k] } else { key as i16 };
+        let value = key as f32;
+        let capped = if value > 700.0 { 700.0 } else { value };
+        c[k] = if capped > c[k] { capped } else { c[k] };
+        d[k] = larger(d[k], key);
+        e[k] = e[k].min(value + 9.0).min(capped * 2.0);
     });
 }
 

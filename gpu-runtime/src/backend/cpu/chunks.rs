@@ -29,6 +29,8 @@ const WATCHED_COST: f64 = 8.0;
 const MOST_CHUNKS: usize = 1024;
 /// The most memory that the threads' own copies of `#[reduce]` arrays may take.
 const OWN_BINS_BYTES: usize = 128 << 20;
+/// About what it costs to fill and combine one byte of such a copy, in the proof's units.
+const OWN_BYTE_COST: f64 = 2.0;
 
 struct Chunks<'a> {
     job: &'a Job<'a>,
@@ -73,16 +75,19 @@ fn bins<'a>(job: &'a Job) -> impl Iterator<Item = (usize, Reduction, Range<usize
 }
 
 /// The most threads that the job's unmarked reductions allow. A body updates those with a plain load
-/// and store, so each thread needs a copy; and with a check for overflow, it needs the true values.
+/// and store, so each thread needs a copy, which the work must repay; and with a check for overflow, it
+/// needs the true values.
 fn most_threads(job: &Job) -> usize {
     let mut reduced =
         bins(job).filter(|it| job.instance.arrays[it.0].role == Role::Write).peekable();
     if reduced.peek().is_none() {
         return usize::MAX;
     }
+    let repaid = (job.tile.items() * job.proof.cost / OWN_BYTE_COST) as usize;
+    let copy: usize = bins(job).map(|it| it.2.len()).sum();
     match reduced.any(|(id, ..)| job.instance.overflow_of(id, job.proof.sharing[id]).is_some()) {
         true => 1,
-        false => (OWN_BINS_BYTES / bins(job).map(|it| it.2.len()).sum::<usize>().max(1)).max(1),
+        false => (OWN_BINS_BYTES.min(repaid) / copy.max(1)).max(1),
     }
 }
 
