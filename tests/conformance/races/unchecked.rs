@@ -58,6 +58,7 @@ fn larger(a: u32, b: u32) -> u32 {
 }
 
 #[test]
+#[allow(clippy::assign_op_pattern)]
 fn every_form_of_a_reduction_is_found() {
     macro_rules! forms {
         ($($name:ident: $ty:ty = $start:expr),*; |$key:ident, $k:ident| $body:block) => {{

@@ -105,15 +105,11 @@ pub unsafe fn run(job: &Job, may_use_threads: bool, watch: Option<&Watch>) -> Re
     let tallied = job.instance.arrays.iter().enumerate().filter(|it| it.1.overflow.is_some());
     let starts = Vec::from_iter(tallied.map(|(id, array)| {
         let (start, bytes) = (frame::start_of(job, id), job.arrays[id].len * array.element.size());
+        if bytes == 0 {
+            return (id, Vec::new());
+        }
         // SAFETY: a reduction is bound whole, and no thread uses it yet.
-        (
-            id,
-            if bytes == 0 {
-                Vec::new()
-            } else {
-                unsafe { std::slice::from_raw_parts(start, bytes) }.to_vec()
-            },
-        )
+        (id, unsafe { std::slice::from_raw_parts(start, bytes) }.to_vec())
     }));
     // SAFETY: the caller's promise, and `Chunks::new` has chosen a body that the proof allows.
     let (threads, work) =
