@@ -162,7 +162,7 @@ impl Lower {
         }
         let (first_inner, mut has_body) = (self.function.variables.len(), false);
         let outcome = self.loop_chain(it, false).and_then(|chain| {
-            self.consume(chain, it.expr.span(), &mut |this, item| {
+            self.consume(chain, &mut |this, item| {
                 has_body = true;
                 this.bind_item(&it.pat, item, first_inner);
                 this.block_effects(&it.body);

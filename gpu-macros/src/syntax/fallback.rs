@@ -33,31 +33,6 @@ fn any_parameters(count: usize) -> (TokenStream, TokenStream) {
     (quote!(#(#types,)*), quote!(#(_: #types),*))
 }
 
-/// Imports the traits that have twins of the standard methods, if this is the name of one.
-pub fn standard_traits(name: &Ident, runtime: &TokenStream) -> Option<TokenStream> {
-    (name == "cast" || Listed::named(&name.to_string()).is_some()).then(
-        || quote!(#[allow(unused_imports)] use #runtime::{Float as _, Int as _, Scalar as _};),
-    )
-}
-
-/// A number whose type is still open has no inherent methods, so any trait's would be found. Where
-/// `Int` and `Float` do not make that ambiguous, this trait does.
-pub fn rival_of_literals(name: &Ident, listed: Listed, runtime: &TokenStream) -> TokenStream {
-    let ((generics, parameters), family) =
-        (any_parameters(listed.method.params().len() - 1), listed.only_inherent());
-    if family == 0 || listed.method.is_of_ord() {
-        return quote!();
-    }
-    let borrow = (listed.method.family == BYTE).then(|| quote!(&));
-    quote! {
-        #[allow(dead_code)]
-        trait KernelsCannotCallTheOtherMethod: ::core::marker::Sized {
-            fn #name<#generics __R>(#borrow self, #parameters) -> __R { #runtime::stub() }
-        }
-        impl<__T: #runtime::InFamily<#family>> KernelsCannotCallTheOtherMethod for __T {}
-    }
-}
-
 impl Fallback {
     /// That of a listed method, or with `None` of a conversion. `Scalar` itself has the twin of `cast`.
     pub fn of(listed: Option<Listed>, call: &ListedCall) -> Self {
@@ -75,7 +50,7 @@ impl Fallback {
         let (bound, signature) = match self {
             Self::Missing => return (None, quote!(<__R>(self) -> (__R, #rest))),
             Self::Listed => {
-                let Some(listed @ Listed { method, .. }) = Listed::named(name) else {
+                let Some(Listed { method, .. }) = Listed::named(name) else {
                     return Self::Missing.declaration(name, runtime);
                 };
                 let receiver = (!method.is_constructor()).then(|| quote!(self,));
@@ -83,12 +58,12 @@ impl Fallback {
                     any_parameters(method.params().len() - receiver.iter().len());
                 let passing =
                     if method.family == BYTE { quote!(ByReference<Self>) } else { quote!(ByValue) };
-                let family = listed.only_inherent();
+
                 (
                     match (method.is_operator(), method.is_of_ord()) {
                         (true, _) => quote!(#runtime::Scalar),
                         (_, true) => quote!(#runtime::Chooses),
-                        _ => quote!(#runtime::InFamily<#family>),
+                        _ => quote!(#runtime::IsStandard),
                     },
                     quote!(<#generics __R>(#receiver #parameters) -> (__R, #runtime::Builtin, #runtime::#passing)),
                 )
@@ -175,21 +150,40 @@ pub fn constructor_binding(fields: usize, runtime: &TokenStream) -> TokenStream 
     }
 }
 
-/// The twin that a generic parameter has if none of its bounds has one. The listed method is then
-/// that of a trait without `#[device]`. A method's takes `&self`, which lets all others come first.
-pub fn last_resort(
-    name: &Ident,
-    parameters: usize,
-    is_method: bool,
+/// A trait with the twin of a call, for the types with a bound.
+fn twin_for(
+    call: &ListedCall,
+    bound: TokenStream,
+    helper: TokenStream,
     runtime: &TokenStream,
 ) -> TokenStream {
-    let (generics, parameters) = any_parameters(parameters - usize::from(is_method));
-    let (twin, receiver) = (twin_name(name), is_method.then(|| quote!(&self,)));
+    let (twin, receiver) =
+        (twin_name(call.name), call.receiver.as_ref().map(|_| quote!(&mut self,)));
+    let (generics, parameters) = any_parameters(call.operands.len() - receiver.iter().len());
     quote! {
-        #[allow(dead_code)]
-        trait Unmarked {
-            fn #twin<#generics __R>(#receiver #parameters) -> (__R, #runtime::Unconfirmed, #runtime::ByValue) { #runtime::stub() }
+        #[allow(dead_code, non_snake_case)]
+        trait #helper {
+            fn #twin<#generics __R>(#receiver #parameters) -> (__R, #runtime::#helper, #runtime::ByValue) { #runtime::stub() }
         }
-        impl<__T: #runtime::Scalar> Unmarked for __T {}
+        impl<__T: #runtime::#bound> #helper for __T {}
     }
+}
+
+/// The twin that a generic parameter or an open literal has if no trait gives it one. The method is
+/// then that of a trait without `#[device]`. A method's takes `&mut self`, which lets all others come first.
+pub fn last_resort(call: &ListedCall, runtime: &TokenStream) -> TokenStream {
+    twin_for(call, quote!(Scalar), quote!(Unconfirmed), runtime)
+}
+
+/// The twins that the path of a listed method or of `cast` finds for a primitive.
+pub fn of_primitives(
+    call: &ListedCall,
+    listed: Option<Listed>,
+    runtime: &TokenStream,
+) -> TokenStream {
+    let family =
+        listed.filter(|it| !it.method.is_of_ord()).map(Listed::only_inherent).filter(|it| *it != 0);
+    let inherent =
+        family.map(|family| twin_for(call, quote!(InFamily<#family>), quote!(Builtin), runtime));
+    quote!(#[allow(unused_imports)] use #runtime::{Float as _, Int as _, Scalar as _}; #inherent)
 }

@@ -90,7 +90,9 @@ impl Lower {
             self.slice_method(slice, &receiver)
         } else if is_among(&option::METHODS, it)
             && !is_array
-            && (name != "map" || self.is_function(&it.args[0]))
+            && (name != "map"
+                || matches!(target, Location::Operand(_))
+                || self.is_function(&it.args[0]))
         {
             self.option_method(target, &receiver)
         } else if matches!(target, Location::Slice(_)) || (is_array && !is_among(&COMPARISONS, it))
@@ -156,7 +158,10 @@ impl Lower {
                 self.confirm_otherwise(&it.method)
             }
             // The table was cut to what its own `len` gives.
-            _ if it.method == "len" && self.is_constant(&it.receiver) => {
+            _ if it.method == "len"
+                && self.generic_names.is_empty()
+                && self.is_constant(&it.receiver) =>
+            {
                 self.confirm_otherwise(&it.method)
             }
             _ => self.confirm_standard_method(receiver, Takes::Slice),

@@ -10,7 +10,7 @@ use super::lower::Lower;
 use super::operand::Operand;
 use super::scope::among_items;
 use super::tree::member_name;
-use super::witness::Callable;
+use super::witness::{Callable, Edits};
 use crate::ir::{Argument, Callee, Computed, Expr, ExprKind, FIRST_MEMBER, Member, Origin, Ty};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
@@ -92,6 +92,11 @@ impl Lower {
         self.field(whole, position, ty)
     }
 
+    /// Whether the path is a type of the signature or a variant of one, and so no renamed variant.
+    fn is_named_by_signature(&self, path: &syn::Path) -> bool {
+        path.segments.iter().rev().take(2).any(|it| self.names_a_declared_type(&it.ident))
+    }
+
     /// The position of the field that says which variant a value is, and what it says for this one.
     fn variant(&mut self, of: Ty, path: &syn::Path) -> (usize, Expr) {
         let (position, ty) =
@@ -101,7 +106,9 @@ impl Lower {
 
     pub fn is_variant(&mut self, whole: Location, path: &syn::Path) -> Option<Expr> {
         let whole = self.load(whole, path.span())?;
-        self.assume_variant(whole.ty, path);
+        if !self.is_named_by_signature(path) {
+            self.assume_variant(whole.ty, path);
+        }
         let (position, wanted) = self.variant(whole.ty, path);
         Some(self.compute(Primitive::eq, [whole.field(position, wanted.ty), wanted]))
     }
@@ -218,7 +225,14 @@ impl Lower {
         let base =
             it.rest.as_ref().and_then(|_| values.pop()).unwrap_or(Expr::new(ty, ExprKind::Zero));
         self.unify(ty, base.ty);
-        self.assume_variant(ty, &it.path);
+        if !self.is_named_by_signature(&it.path) {
+            // Its class may turn out to have another type, which has an error of its own.
+            let own = self
+                .tables
+                .types
+                .add_for_a_check(Origin::Witness(Edits::address(node), node.span()));
+            self.assume_variant(own, &it.path);
+        }
         let names = it.fields.iter().map(|field| member_name(&field.member));
         self.construct(base, &it.path, names.zip(values).collect())
     }

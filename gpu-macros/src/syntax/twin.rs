@@ -104,7 +104,7 @@ impl Lower {
     ) -> Option<Expr> {
         let (slots, ty) =
             (self.twin_slots(call.name, Fallback::Missing), self.witnessed(call.node));
-        self.edits.twin(call.node, slots);
+        self.edits.twin(call.node, slots, call.references() > 0);
         let mut ways = vec![Takes::Value, Takes::Shared];
         let is_temporary = matches!(receiver, Location::Value(_)) && call.references() == 0;
         ways.extend((is_temporary || self.can_change(&receiver)).then_some(Takes::Mutable));

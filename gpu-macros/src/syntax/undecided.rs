@@ -173,12 +173,15 @@ impl Lower {
     ) -> Option<Operand> {
         let (name, span, ty) = (call.name, call.name.span(), self.witnessed(call.node));
         let slots = self.twin_slots(name, Fallback::Comparison);
-        self.edits.twin(call.node, slots);
+        self.edits.twin(call.node, slots, false);
         self.require_of_passing(slots.passing, "leaves_receiver", span);
-        // Behind a reference, the first step or two find this method or the reference's own.
-        let ways: &[Takes] =
-            if call.references() == 0 { &[Takes::Value, Takes::Shared] } else { &[] };
-        self.confirm_twin(call.receiver.as_ref()?, slots, ways);
+        let receiver = call.receiver.as_ref()?;
+        if receiver.layers.is_empty() {
+            self.confirm_twin(receiver, slots, &[Takes::Value, Takes::Shared]);
+        } else {
+            self.confirm_twin(receiver, slots, &[]);
+            self.confirm_comparison_of_trait(receiver);
+        }
         self.assume_comparison_is_not_hidden(name, call.operands[0].ty, slots);
         let (left, other) = (self.settle(call.operands.pop()?), self.settled(other));
         let right = self.copied(other.clone(), span).map(|it| self.settle(it))?;

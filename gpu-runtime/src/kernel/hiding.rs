@@ -38,13 +38,15 @@ macro_rules! __hides {
     // `$found` has `_` for the type's arguments, so it finds the inherent item of any instance.
     (generic $found:expr, $of_trait:expr; $($argument:ident)*) => {{
         #[allow(unused_imports)]
-        use $crate::__private::{Differ as _, Unpinned as _};
+        use $crate::__private::{Differ as _, Unpinned as _, stub};
         let (found, of_trait) = ($found, $of_trait);
         #[allow(unreachable_code, clippy::all)]
         let _ = |$($argument),*| {
             return;
-            of_trait($($argument),*);
-            $crate::__private::Pinned(found, ($($argument,)*)).pin();
+            of_trait(stub(), $($argument),*);
+            $crate::__private::Pinned(found, (stub::<Self>(), $($argument,)*)).pin();
+            $crate::__private::Pinned(found, (stub::<&Self>(), $($argument,)*)).pin();
+            $crate::__private::Pinned(found, (stub::<&mut Self>(), $($argument,)*)).pin();
         };
         $crate::__private::Items(found, of_trait).differ()
     }};

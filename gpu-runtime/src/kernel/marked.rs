@@ -217,6 +217,17 @@ impl<M: LeavesReceiver> LeavesOuter for M {}
 pub fn leaves_outer<M: LeavesOuter>(_: Slot<M>) {}
 
 #[diagnostic::on_unimplemented(
+    message = "in a kernel a method with a primitive's name cannot give a value and take `&mut self`",
+    label = "call it by its path, as in `Type::name(&mut value)`"
+)]
+pub trait KeepsReceiver {}
+
+#[diagnostic::do_not_recommend]
+impl<M: LeavesReceiver> KeepsReceiver for M {}
+
+pub fn keeps_receiver<M: KeepsReceiver>(_: Slot<M>) {}
+
+#[diagnostic::on_unimplemented(
     message = "kernels cannot call this comparison by its path",
     label = "call it as a method, as in `a.cmp(&b)`"
 )]

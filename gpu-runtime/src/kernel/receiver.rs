@@ -92,10 +92,10 @@ pub trait HasVariants {}
 impl<T> HasVariants for Option<T> {}
 
 /// Picks the receiver on which a listed method's twin is sought: [`Standard`] for a primitive that has
-/// the method, since no trait can hide that, and otherwise the value.
-pub struct Listed<T, const FAMILIES: u8>(pub T);
+/// the method, since no trait can hide that, and otherwise the value. `B` is what its `to_ne_bytes` gives.
+pub struct Listed<T, B, const FAMILIES: u8>(pub T, pub B);
 
-impl<T: InFamily<FAMILIES>, const FAMILIES: u8> Listed<T, FAMILIES> {
+impl<T: InFamily<FAMILIES>, const N: usize, const FAMILIES: u8> Listed<T, [u8; N], FAMILIES> {
     pub fn receiver(self) -> Standard {
         Standard
     }
@@ -105,16 +105,25 @@ pub trait NotInherent<T> {
     fn receiver(self) -> T;
 }
 
-impl<T, const FAMILIES: u8> NotInherent<T> for Listed<T, FAMILIES> {
+impl<T, B, const FAMILIES: u8> NotInherent<T> for Listed<T, B, FAMILIES> {
     fn receiver(self) -> T {
         self.0
     }
 }
 
+/// A literal whose type is still open has no inherent methods, and finds this one, as other types do.
+pub trait NoKnownNumber: Sized {
+    fn to_ne_bytes(self) {}
+}
+
+impl<T> NoKnownNumber for T {}
+
 /// It has the fallback twin of every listed method, and no other.
 pub struct Standard;
 
-impl<const FAMILIES: u8> InFamily<FAMILIES> for Standard {}
+pub trait IsStandard {}
+
+impl IsStandard for Standard {}
 
 /// A type whose `min`, `max` and `clamp` are those of `Ord`, and go field by field.
 #[diagnostic::on_unimplemented(

@@ -134,13 +134,13 @@ impl<T> Slot<T> {
 
 /// The slot of a call of a listed method: a closure that makes the same call, and its result.
 impl<F, O> Slot<(F, O)> {
-    /// In a witness: takes the receiver, that closure, and one that calls the twin.
+    /// In a witness: takes the receiver, a closure that calls the twin, and that closure.
     pub fn on<R, A, H, M>(
         self,
         _: (Slot<H>, Slot<M>),
         (first,): (R,),
-        _: F,
         _: impl Fn(R, A) -> (O, H, M),
+        _: F,
     ) -> R
     where
         F: Fn(R, A) -> O,

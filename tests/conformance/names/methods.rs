@@ -59,6 +59,31 @@ fn a_trait_of_an_array_or_a_capture() {
     });
 }
 
+mod without_the_prelude {
+    use crate::{RunOn, assert_error, everywhere};
+    use gpu_runtime::{ErrorKind, gpu};
+
+    trait Lazy: Sized {
+        fn floor(self) -> Self {
+            self
+        }
+
+        fn cast(&self) -> u32 {
+            5
+        }
+    }
+
+    impl Lazy for f64 {}
+    impl Lazy for u8 {}
+
+    #[test]
+    fn a_trait_comes_first_on_an_open_literal_and_for_cast() {
+        assert_eq!((2.5.floor(), 1u8.cast()), (2.5, 5));
+        refused!(|out| gpu!(|i| out[i] = (2.5.floor() * 2f64) as u32).over(3), "`floor`");
+        refused!(|out| gpu!(|i| out[i] = 1u8.cast()).over(3), "`cast`");
+    }
+}
+
 mod clashing {
     use super::*;
 

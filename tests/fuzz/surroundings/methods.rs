@@ -18,7 +18,8 @@ const ITEM: [&str; 2] = ["Option<&'static i32>", "Some(&-8)"];
 const ORDER: [&str; 2] = ["std::cmp::Ordering", "std::cmp::Ordering::Less"];
 const ARRAY: &str = "[x[i], 7, 2]";
 
-const STANDARD: [Standard; 24] = [
+const STANDARD: [Standard; 25] = [
+    ("u8", "(x[i] as u8)", "cast", NONE, INT, "let r: i32 = r; r as i64"),
     ("f32", "(x[i] as f32)", "sqrt", NONE, FLOAT, "r as i64"),
     ("f32", "(x[i] as f32)", "abs", NONE, FLOAT, "r as i64"),
     ("f32", "2.5", "floor", NONE, FLOAT, "r as i64"),
@@ -111,7 +112,7 @@ pub fn rival(random: &mut Random) -> Case {
     Case {
         items,
         body: format!("let mut v = {value}; {declaration} {result}"),
-        is_tame: owner == "u16" && is_known,
+        is_tame: owner == "u16" && is_known && !is_literal,
         ..Case::default()
     }
 }
@@ -130,11 +131,12 @@ pub fn inherent(random: &mut Random) -> Case {
     };
     let is_blanket = random.one_in(8);
     let head = match is_blanket {
-        true => format!("impl<T: Copy> Edge{argument} for T"),
+        true => format!("impl<T: Way> Edge{argument} for T"),
         false => format!("impl{generics} Edge{argument} for {ty}"),
     };
     let mut items = format!(
         "#[device] #[derive(Clone, Copy)] struct {ty}({});\n\
+         trait Way: Copy {{}} impl{generics} Way for {ty} {{}}\n\
          #[device] trait Edge{parameter}: Copy {{ {} }}\n#[device] {head} {{ {} }}\n\
          #[device] fn through(mut edge: impl Edge{argument}) -> i32 {{ edge.{name}({value}) }}\n",
         if is_generic { "T" } else { "i32" },
@@ -163,8 +165,10 @@ pub fn inherent(random: &mut Random) -> Case {
         3 => format!("({}road).{name}({value})", random.pick(&["&", "&mut "])),
         _ => format!("road.{name}({value})"),
     };
-    // A marked method with a listed name cannot change its receiver.
-    let is_plain = name == "cost" && !is_blanket && !(is_generic && is_provided && !own.is_empty());
+    // Kernels cannot tell what hides a blanket `impl`, nor always a provided method with generics.
+    let is_plain = name == "cost"
+        && !is_blanket
+        && (own.is_empty() || !is_provided || (rival == 0 && !is_generic));
     Case {
         items,
         body: format!("let mut road = Road(x[i]); {call} as i64"),
@@ -219,6 +223,8 @@ pub fn captured(random: &mut Random) -> Case {
     let is_tame = rival == 0 || (rival == 1 && ty != "Wrapper");
     if ty == "[i32; 3]" && random.one_in(2) {
         items += &format!("static DATA: {ty} = {value};");
+        // Only a variable's own `let` can show that it is an array.
+        let is_tame = is_tame && !body.contains("let r");
         return Case { items, body: body.replace("data", "DATA"), is_tame, ..Case::default() };
     }
     if random.one_in(5) {

@@ -111,7 +111,8 @@ pub fn hand_written(random: &mut Random) -> Case {
         }
     }
     if random.one_in(4) {
-        let is_marked = random.one_in(2);
+        // A marked `impl Default` leaves no room for a marked `default` beside it.
+        let is_marked = random.one_in(2) && !items.contains("#[device] impl Default");
         items += &format!(
             "{} impl Key {{ {} }}\n",
             mark(is_marked),

@@ -18,10 +18,10 @@ impl Lower {
     /// Gives two expressions one slot. Unless both are primitives, rustc is asked for each.
     pub fn unify(&mut self, a: Ty, b: Ty) {
         let types = &mut self.tables.types;
-        let is_in_doubt = !(types.are_same(a, b) || types.is_open(a) || types.is_open(b))
-            && !(types.has(a, Fact::Scalar) && types.has(b, Fact::Scalar));
+        let is_certain = [a, b].iter().any(|it| types.is_open(*it))
+            || [a, b].iter().all(|it| types.has(*it, Fact::Scalar));
         let joined = types.unify(a, b);
-        if is_in_doubt && let Some(joined) = joined {
+        if !is_certain && let Some(joined) = joined {
             let types = vec![a, types.add_for_a_check(joined)];
             let (holds, message) =
                 (quote!(__slot0.is_same(__slot1)), message_at(self.last_span, CONVERTED));

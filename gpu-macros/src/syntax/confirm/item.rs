@@ -4,7 +4,7 @@ use super::message_at;
 use crate::ir::{FunctionPath, Ty};
 use crate::syntax::lower::Lower;
 use crate::syntax::scope::among_items;
-use crate::syntax::tree::{called_name, names_only, owner_name};
+use crate::syntax::tree::{called_name, names_only};
 use crate::syntax::witness::{Callable, callee_slot, located, method_slot, with_callee};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -130,14 +130,13 @@ impl Lower {
     /// A `use` can give one variant the name of another.
     pub fn assume_variant(&mut self, of: Ty, path: &syn::Path) {
         let Some(name) = path.segments.last().map(|it| &it.ident) else { return };
-        let is_of_its_enum = owner_name(path).is_some_and(|it| self.names_a_declared_type(it));
-        if !is_of_its_enum && !self.names_a_declared_type(name) {
-            let text = name.unraw().to_string();
-            let holds = quote!(__slot0.is_variant(#text, |__value| ::core::matches!(__value, #path { .. })));
-            let message =
-                "kernels know a variant only by its own name; remove the `as` that renames it";
-            self.assume_at_launch(&[of], holds, message_at(name.span(), message));
-        }
+
+        let text = name.unraw().to_string();
+        let holds =
+            quote!(__slot0.is_variant(#text, |__value| ::core::matches!(__value, #path { .. })));
+        let message =
+            "kernels know a variant only by its own name; remove the `as` that renames it";
+        self.assume_at_launch(&[of], holds, message_at(name.span(), message));
     }
 
     /// A `use` in an inner block hides a variable of the same name, even through a glob.

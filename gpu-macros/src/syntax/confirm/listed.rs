@@ -3,7 +3,7 @@
 use super::{Owner, Receiver, Takes, message_at};
 use crate::ir::{Expr, ExprKind, Ty};
 use crate::operations::BYTE;
-use crate::syntax::fallback::{Fallback, last_resort};
+use crate::syntax::fallback::{Fallback, last_resort, of_primitives};
 use crate::syntax::location::Location;
 use crate::syntax::lower::Lower;
 use crate::syntax::method::ListedCall;
@@ -41,28 +41,13 @@ impl Lower {
     /// Has rustc find the twin of a call: a marked method's, or else the fallback.
     pub fn confirm_either(&mut self, call: &ListedCall, fallback: Fallback) -> TwinSlots {
         let slots = self.twin_slots(call.name, fallback);
-        let owner = called_path(call.node).and_then(|it| owner_name(&it.path));
-        let may_be_generic = match &call.receiver {
-            Some(_) => !self.generic_names.is_empty(),
-            None => owner.is_some_and(|it| self.generic_names.contains(it)),
-        };
-        // By a path, that of `Ord` would be at the same step.
-        let is_apart = Listed::named(&call.name.to_string())
-            .is_some_and(|it| call.receiver.is_some() || !it.method.is_of_ord());
-        if may_be_generic && is_apart {
-            let (runtime, callee) = (&self.runtime, callee_slot(slots.callee));
-            self.edits.last_resort(
-                call.node,
-                last_resort(call.name, call.operands.len(), call.receiver.is_some(), runtime),
-            );
-            let holds = quote!(!#callee.is_same(#runtime::Slot::<#runtime::Unconfirmed>::new()));
-            self.assume_at_launch(&[], holds, not_standard(call.name));
-        }
+        self.offer_more_twins(call, slots);
         let Some(receiver) = &call.receiver else {
             self.confirm_path(call.node, Callable::Twin(slots));
             return slots;
         };
         self.edits.method(call, slots);
+        self.require_of_passing(slots.passing, "keeps_receiver", call.name.span());
         let ways: &[Takes] = match fallback {
             // Every type has one by value, so a marked one that borrows is never found.
             _ if call.name == "into" => &[],
@@ -71,6 +56,37 @@ impl Lower {
         };
         self.confirm_twin(receiver, slots, ways);
         slots
+    }
+
+    /// Adds the twins of a listed method or of `cast` that only this call may find.
+    fn offer_more_twins(&mut self, call: &ListedCall, slots: TwinSlots) {
+        let (runtime, listed) = (&self.runtime, Listed::named(&call.name.to_string()));
+        if listed.is_none() && call.name != "cast" {
+            return;
+        }
+        let (ty, owner) =
+            (call.operands[0].ty, called_path(call.node).and_then(|it| owner_name(&it.path)));
+        let may_have_none = match (&call.receiver, listed) {
+            (Some(_), None) => true,
+            (Some(_), _) => {
+                !self.generic_names.is_empty()
+                    || (self.is_scalar(ty) && self.tables.types.named(ty).is_none())
+            }
+            // By a path, that of `Ord` would be at the same step.
+            (None, _) => {
+                owner.is_some_and(|it| self.generic_names.contains(it))
+                    && listed.is_some_and(|it| !it.method.is_of_ord())
+            }
+        };
+        let mut twins =
+            if call.receiver.is_none() { of_primitives(call, listed, runtime) } else { quote!() };
+        twins.extend(may_have_none.then(|| last_resort(call, runtime)));
+        self.edits.more_twins(call.node, twins);
+        if may_have_none {
+            let callee = callee_slot(slots.callee);
+            let holds = quote!(!#callee.is_same(#runtime::Slot::<#runtime::Unconfirmed>::new()));
+            self.assume_at_launch(&[], holds, not_standard(call.name));
+        }
     }
 
     /// A call was taken for a listed method of a primitive, or with `None` for a conversion.
@@ -114,11 +130,21 @@ impl Lower {
                 .iter()
                 .for_each(|it| self.assume_at_launch(&[ty], it.clone(), not_standard(name)));
         }
-        // A reference has the traits' methods itself, and they mean the same.
-        if name == "total_cmp" || (receiver.layers.is_empty() && name != "min" && name != "max") {
-            self.confirm_standard_method(receiver, Takes::Shared);
+        match name.to_string().as_str() {
+            "total_cmp" => self.confirm_standard_method(receiver, Takes::Shared),
+            "min" | "max" => self.sign_off(name),
+            _ => self.confirm_comparison_of_trait(receiver),
         }
-        self.sign_off(name);
+    }
+
+    /// A reference has `cmp` and `partial_cmp` itself, and they mean the same. A shared one is found
+    /// at the first step.
+    pub fn confirm_comparison_of_trait(&mut self, receiver: &Receiver) {
+        match receiver.layers.first() {
+            None => self.confirm_standard_method(receiver, Takes::Shared),
+            Some(true) => self.confirm_standard_method(receiver, Takes::Whole),
+            Some(false) => self.sign_off(&receiver.call.method),
+        }
     }
 
     /// Kernels can call an `Ord` that is derived or marked.

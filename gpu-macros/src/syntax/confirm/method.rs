@@ -21,6 +21,10 @@ pub enum Takes {
     /// It is a slice's, and takes `&self`.
     Slice,
     MutableSlice,
+    /// Somehow, but only behind the first `&mut` of the receiver.
+    Later,
+    /// It borrows the whole receiver, even if that is a reference.
+    Whole,
 }
 
 /// What a method is called on.
@@ -29,6 +33,8 @@ pub struct Receiver<'a> {
     pub call: &'a syn::ExprMethodCall,
     /// The references that it is behind, outermost first, each with whether it is `&mut`.
     pub layers: Vec<bool>,
+    /// Whether it is an item of a constant, which is a reference if that is a slice.
+    pub is_item: bool,
     /// What lies behind them.
     target: Location,
     /// An expression for the slot of a capture or constant, whose own type only rustc knows.
@@ -89,29 +95,30 @@ fn borrowed(place: TokenStream, is_mutable: bool) -> TokenStream {
     if is_mutable { quote!(&mut #place) } else { quote!(&#place) }
 }
 
-/// The probes for the step ahead of the one that finds such a method. With none, for the first step.
-fn probes(call: &syn::ExprMethodCall, takes: Option<Takes>, runtime: &TokenStream) -> TokenStream {
+/// The probes for the step ahead of the one that finds such a method.
+fn probes(call: &syn::ExprMethodCall, takes: Takes, runtime: &TokenStream) -> TokenStream {
     let (plain, deref) = (quote!(#runtime::Plain), quote!(::core::ops::Deref));
     let ahead_of = |generics: TokenStream, target: TokenStream| {
         (quote!(#generics __T: ?::core::marker::Sized + #deref<#target>), quote!(&mut __T))
     };
     let pointee = quote!('__any, __U: #plain,);
     let steps = match takes {
-        None => vec![(quote!(__T), quote!(__T))],
-        Some(Takes::Value) => vec![ahead_of(quote!(), quote!(Target: #plain))],
-        Some(Takes::Shared) => vec![
+        Takes::Whole => vec![(quote!(__T), quote!(__T))],
+        Takes::Value => vec![ahead_of(quote!(), quote!(Target: #plain))],
+        Takes::Later => vec![(quote!(__T: ?::core::marker::Sized), quote!(&mut &mut __T))],
+        Takes::Shared => vec![
             ahead_of(pointee, quote!(Target = &'__any __U)),
             (quote!(__T: #plain), quote!(__T)),
         ],
-        Some(Takes::Mutable) => vec![
+        Takes::Mutable => vec![
             ahead_of(pointee, quote!(Target = &'__any mut __U)),
             (quote!(__T: #plain), quote!(&__T)),
         ],
-        Some(Takes::Slice) => vec![
+        Takes::Slice => vec![
             ahead_of(quote!(), quote!(Target: #runtime::EndsSearch<false>)),
             (quote!(__T, const __N: ::core::primitive::usize), quote!(&mut [__T; __N])),
         ],
-        Some(Takes::MutableSlice) => vec![
+        Takes::MutableSlice => vec![
             ahead_of(quote!(), quote!(Target: #runtime::EndsSearch<true>)),
             (quote!(__T), quote!(&[__T])),
         ],
@@ -120,7 +127,7 @@ fn probes(call: &syn::ExprMethodCall, takes: Option<Takes>, runtime: &TokenStrea
     let probes = steps.into_iter().enumerate().map(|(at, (generics, ty))| {
         // Rustc shows this name where the other method is at the probe's own step.
         let probe = format_ident!("KernelsCannotCallTheOtherMethod{}", ["", "Here"][at]);
-        let unconcerned = (at == 0 && takes.is_some()).then(|| quote!(impl #probe for #runtime::Unconcerned {}));
+        let unconcerned = (at == 0 && takes != Takes::Whole).then(|| quote!(impl #probe for #runtime::Unconcerned {}));
         quote! {
             #[allow(non_snake_case, dead_code)]
             trait #probe: ::core::marker::Sized { fn #name(self, #(#parameters),*) -> #runtime::Probed { #runtime::Probed } }
@@ -176,15 +183,19 @@ impl Lower {
             _ if self.is_capture(&call.receiver) => source = self.source_of_value(&call.receiver),
             _ => {}
         }
-        Receiver { call, layers, target, source }
+        let is_item = layers.is_empty() && self.either_items.holds(&target);
+        Receiver { call, layers, is_item, target, source }
     }
 
     /// With `passing`, only if the method of that slot takes its receiver this way.
     fn probe(&mut self, receiver: &Receiver, takes: Takes, passing: Option<usize>) {
-        let Receiver { call, layers, target, source } = receiver;
-        let is_item = layers.is_empty() && self.either_items.holds(target);
-        if is_item && takes == Takes::Value {
-            self.probe(&Receiver { layers: vec![false], ..receiver.clone() }, takes, passing);
+        let Receiver { call, layers, is_item, target, source } = receiver;
+        if *is_item && takes == Takes::Value {
+            self.probe(
+                &Receiver { layers: vec![false], is_item: false, ..receiver.clone() },
+                takes,
+                passing,
+            );
         }
         if let Location::Slice(slice) = target {
             let held = self.confirmations.held_arrays.iter().find(|it| it.0 == slice.array);
@@ -196,7 +207,15 @@ impl Lower {
             return;
         }
         // A probe may take a `&mut` for the step that it stands at, so the rest gets one of its own.
-        if let (None, Some(at)) = (source, layers.iter().position(|it| *it)) {
+        if let (None, Some(at)) = (source, layers.iter().position(|it| *it))
+            && !matches!(takes, Takes::Later | Takes::Whole)
+        {
+            if passing.is_none()
+                && target.ty().is_some()
+                && matches!(takes, Takes::Slice | Takes::MutableSlice)
+            {
+                self.probe(receiver, Takes::Later, None);
+            }
             self.probe(
                 &Receiver { layers: layers[at + 1..].to_vec(), ..receiver.clone() },
                 takes,
@@ -221,7 +240,7 @@ impl Lower {
         let mut scope = self.scope.items().to_vec();
         scope.push(probes(
             call,
-            Some(takes).filter(|it| !is_bare || *it != Takes::Shared),
+            if is_bare && takes == Takes::Shared { Takes::Whole } else { takes },
             runtime,
         ));
         // Code that cannot be reached may borrow and move whatever it likes.
@@ -267,7 +286,7 @@ impl Lower {
     pub fn confirm_borrowing_method(&mut self, call: &syn::ExprMethodCall) {
         let runtime = &self.runtime;
         let (probe, found) =
-            (probes(call, None, runtime), probing_call(quote!(__receiver), call, runtime));
+            (probes(call, Takes::Whole, runtime), probing_call(quote!(__receiver), call, runtime));
         self.edits
             .probe(&call.receiver, quote!(|__receiver| { #probe let #runtime::Probed = #found; }));
         self.sign_off(&call.method);

@@ -73,7 +73,7 @@ impl Lower {
             "fold" => {
                 let start = self.operand(&it.args[0])?;
                 let holder = self.held(start, span)?;
-                self.consume(chain, span, &mut |this, item| {
+                self.consume(chain, &mut |this, item| {
                     let so_far = this.settled(holder.clone());
                     let next = this.call_back(&it.args[1], vec![so_far, item])?;
                     let next =
@@ -85,7 +85,7 @@ impl Lower {
             "count" => {
                 let zero = self.size(0);
                 let count = self.temporary(zero.ty, Some(zero));
-                self.consume(chain, span, &mut |this, item| {
+                self.consume(chain, &mut |this, item| {
                     this.settled(item);
                     this.counted(&count);
                     Some(())
@@ -93,7 +93,7 @@ impl Lower {
                 Some(Operand::Value(self.place_value(&count)))
             }
             "for_each" => {
-                self.consume(chain, span, &mut |this, item| {
+                self.consume(chain, &mut |this, item| {
                     this.call_back(&it.args[0], vec![item]).map(|it| this.settled(it));
                     Some(())
                 });
@@ -123,7 +123,7 @@ impl Lower {
             }
         };
         let total = self.temporary(ty, Some(start));
-        self.consume(chain, span, &mut |this, item| {
+        self.consume(chain, &mut |this, item| {
             let term = this.copied(item, span)?;
             let term = this.settle(term);
             let next = this.operator(
@@ -151,7 +151,7 @@ impl Lower {
     ) -> Option<Option<Operand>> {
         let mut kept = Kept::default();
         let (the_loop, outcome) = self.nested(|this| {
-            this.consume(chain, span, &mut |this, item| {
+            this.consume(chain, &mut |this, item| {
                 let item = this.settled(item);
                 body(this, item, &mut kept)
             })

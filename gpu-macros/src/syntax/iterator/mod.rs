@@ -332,7 +332,7 @@ impl Lower {
     }
 
     /// Writes the loop, in which `body` takes each item and may `break`.
-    pub fn consume(&mut self, Chain { head, stages }: Chain, span: Span, body: Body) -> Option<()> {
+    pub fn consume(&mut self, Chain { head, stages }: Chain, body: Body) -> Option<()> {
         let (steps, item) = match head {
             Head::Steps(steps) => (steps, None),
             Head::Indexed(Indexed { count, item, .. }) => {
@@ -355,7 +355,7 @@ impl Lower {
                 Some(item) => item(this, at)?,
                 None => Operand::Value(at),
             };
-            this.run_stages(&mut stages.into_iter(), item, stateful_calls, span, body)
+            this.run_stages(&mut stages.into_iter(), item, stateful_calls, body)
         });
         self.block.push(Stmt::For(steps, round));
         outcome
@@ -383,7 +383,6 @@ impl Lower {
         stages: &mut std::vec::IntoIter<Stage>,
         item: Operand,
         stateful_calls: usize,
-        span: Span,
         body: Body,
     ) -> Option<()> {
         let Some(stage) = stages.next() else { return body(self, item) };
@@ -429,9 +428,10 @@ impl Lower {
             }
         };
         match condition {
-            Some(condition) => self
-                .when(condition, |this| this.run_stages(stages, item, stateful_calls, span, body)),
-            None => self.run_stages(stages, item, stateful_calls, span, body),
+            Some(condition) => {
+                self.when(condition, |this| this.run_stages(stages, item, stateful_calls, body))
+            }
+            None => self.run_stages(stages, item, stateful_calls, body),
         }
     }
 }

@@ -29,8 +29,9 @@ fn with_holes(tokens: TokenStream, names: &[Ident]) -> TokenStream {
     replaced.collect()
 }
 
-fn arguments(count: usize) -> Vec<Ident> {
-    (0..count).map(|at| format_ident!("__argument{at}")).collect()
+/// Names for a method's arguments but its receiver.
+fn arguments(parameters: usize) -> Vec<Ident> {
+    (1..parameters).map(|at| format_ident!("__argument{at}")).collect()
 }
 
 impl Implementor {

@@ -4,12 +4,12 @@
 //! few expressions are wrapped in slots, which learn their types. Lowering names the nodes to
 //! change by address, so the tree must not move between lowering and [`Edits::apply`].
 
+mod calls;
+
 use super::Errors;
 use super::confirm::SignedCalls;
-use super::fallback::{constructor_binding, rival_of_literals, standard_traits};
 use super::method::ListedCall;
-use super::primitive::Listed;
-use super::tree::{bare, called_name, chain_root, is_capitalised, names_only};
+use super::tree::{bare, called_name, is_capitalised};
 use super::twin::{TwinSlots, twin_name};
 use crate::ir::{Origin, Slots};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -90,7 +90,8 @@ enum Edit {
     /// With whether it is an array, whose stand-in is a reference.
     Capture(TokenStream, bool),
     Method(MethodEdit),
-    Twin(TwinSlots),
+    /// With whether to look behind the receiver, a reference, for which rustc would not show our advice.
+    Twin(TwinSlots, bool),
     Replace(Box<syn::Expr>),
 }
 
@@ -100,6 +101,8 @@ struct MethodEdit {
     operands: usize,
     /// How many references the receiver is behind.
     references: usize,
+    /// Whether the receiver is an item of a constant, and so may be behind one more.
+    is_item: bool,
     twin: TwinSlots,
 }
 
@@ -115,7 +118,7 @@ pub struct Edits {
     /// The expressions whose calls need no confirmation.
     passed_over: HashSet<usize>,
     /// The items that the twin of each of these calls is also sought among.
-    last_resorts: HashMap<usize, TokenStream>,
+    more_twins: HashMap<usize, TokenStream>,
     pub methods: usize,
 }
 
@@ -138,7 +141,8 @@ impl Edits {
     /// Has the witness make the call as it is written, and that of its twin beside it.
     pub fn method(&mut self, call: &ListedCall, twin: TwinSlots) {
         let (operands, references) = (call.operands.len(), call.references());
-        let edit = MethodEdit { slot: self.new_slot(), operands, references, twin };
+        let is_item = call.receiver.as_ref().is_some_and(|it| it.is_item);
+        let edit = MethodEdit { slot: self.new_slot(), operands, references, is_item, twin };
         self.exprs.insert(Self::address(call.node), Edit::Method(edit));
     }
 
@@ -146,8 +150,8 @@ impl Edits {
         self.exprs.insert(Self::address(node), Edit::Path(named, callable));
     }
 
-    pub fn last_resort(&mut self, node: &syn::Expr, items: TokenStream) {
-        self.last_resorts.insert(Self::address(node), items);
+    pub fn more_twins(&mut self, node: &syn::Expr, items: TokenStream) {
+        self.more_twins.insert(Self::address(node), items);
     }
 
     pub fn probe(&mut self, receiver: &syn::Expr, closure: TokenStream) {
@@ -164,8 +168,8 @@ impl Edits {
         self.methods - 1
     }
 
-    pub fn twin(&mut self, node: &syn::Expr, slots: TwinSlots) {
-        self.exprs.insert(Self::address(node), Edit::Twin(slots));
+    pub fn twin(&mut self, node: &syn::Expr, slots: TwinSlots, dereferences: bool) {
+        self.exprs.insert(Self::address(node), Edit::Twin(slots, dereferences));
     }
 
     /// Puts an expression that has been lowered in the place of one that means the same.
@@ -221,114 +225,6 @@ struct Rewrite<'a> {
     runtime: &'a TokenStream,
 }
 
-impl Rewrite<'_> {
-    fn helper_call(&self, call: &syn::ExprCall, callee: usize) -> Option<TokenStream> {
-        let mut path = chain_root(&call.func)?.path.clone();
-        let generics = std::mem::take(&mut path.segments.last_mut()?.arguments);
-        let (slot, arguments) = (callee_slot(callee), &call.args);
-        let span = shown_at(call.func.span());
-        let bound = quote_spanned!(span=> #slot.called(__Callee {}.__bind #generics(#arguments)));
-        let call = with_callee(self.runtime, &path.to_token_stream(), arguments.len(), bound);
-        let runtime = self.runtime;
-        // A block would need brackets in some places and be warned of them in others.
-        Some(quote_spanned!(span=> #runtime::identity(#call)))
-    }
-
-    /// Makes the call as it is written, once slots have learnt its function and that one's helper.
-    fn path_call(
-        &self,
-        call: &syn::ExprCall,
-        named: usize,
-        callable: Option<Callable>,
-        last_resort: TokenStream,
-    ) -> Option<TokenStream> {
-        let (runtime, span, named) = (self.runtime, shown_at(call.func.span()), method_slot(named));
-        let (path, arguments) = (bare(&call.func), &call.args);
-        let function = quote_spanned!(span=> #named.is(#path));
-        let function = match callable {
-            None => function,
-            Some(Callable::Twin(TwinSlots { callee, passing })) => {
-                let (callee, passing, mut twin) =
-                    (callee_slot(callee), method_slot(passing), path.clone());
-                let name = last_name(&mut twin)?;
-                let imports = standard_traits(name, runtime);
-                *name = twin_name(name);
-                let runtime = located(runtime, span);
-                quote_spanned!(span=> #runtime::identity({ #imports #last_resort #runtime::twinned(#function, #twin, (#callee, #passing)) }))
-            }
-            Some(Callable::HelperOrConstructor(callee)) => {
-                let names = Vec::from_iter((0..arguments.len()).map(|at| operand_name(at, span)));
-                let (callee, kept) =
-                    (callee_slot(callee), Ident::new("__function", Span::mixed_site()));
-                let owner = quote!(#runtime::Slot::matched(|__value| ::core::matches!(__value, __Callee { .. })));
-                let fallback = constructor_binding(names.len(), runtime);
-                let bound =
-                    quote_spanned!(span=> #fallback #callee.called(#owner.__bind(#(#names),*)));
-                let path = names_only(&chain_root(path)?.path).to_token_stream();
-                let bound = with_callee(runtime, &path, arguments.len(), bound);
-                quote_spanned!(span=> #runtime::identity({
-                    let #kept = #function;
-                    let _ = |#(#names),*| if #runtime::stub() { #kept(#(#names),*) } else #bound;
-                    #kept
-                }))
-            }
-        };
-        Some(quote_spanned!(span=> #function(#arguments)))
-    }
-}
-
-fn operand_name(position: usize, span: Span) -> Ident {
-    format_ident!("__operand{position}", span = Span::mixed_site().located_at(span))
-}
-
-fn last_name(path: &mut syn::Expr) -> Option<&mut Ident> {
-    match path {
-        syn::Expr::Path(it) => Some(&mut it.path.segments.last_mut()?.ident),
-        syn::Expr::Paren(syn::ExprParen { expr, .. })
-        | syn::Expr::Group(syn::ExprGroup { expr, .. }) => last_name(expr),
-        _ => None,
-    }
-}
-
-/// Puts closures that make the same call, and that of its twin, beside the receiver. Rustc knows
-/// just as much of that one's type there, and so picks the same functions.
-fn method_call(
-    mut call: syn::ExprMethodCall,
-    edit: MethodEdit,
-    last_resort: TokenStream,
-    runtime: &TokenStream,
-) -> TokenStream {
-    let (span, slot) = (shown_at(call.span()), method_slot(edit.slot));
-    let (first, rest) = (
-        operand_name(0, span),
-        Vec::from_iter((1..edit.operands).map(|at| operand_name(at, span))),
-    );
-    let [stars, ands] = [quote!(*), quote!(&)].map(|sign| vec![sign; edit.references]);
-    let syn::ExprMethodCall { method, turbofish, receiver, .. } = &call;
-    let (imports, listed) = (standard_traits(method, runtime), Listed::named(&method.to_string()));
-    let again = |items: TokenStream, receiver: TokenStream, method: &Ident| quote_spanned!(span=> |#first, (#(#rest,)*)| { #imports #items (#receiver).#method #turbofish(#(#rest),*) });
-    let listed = listed.filter(|it| !it.method.is_operator());
-    let rival = listed.map(|it| rival_of_literals(method, it, runtime)).unwrap_or_default();
-    let real = again(rival, quote!(#(#ands)* #first), method);
-    let twin = match listed.map(|it| it.method.family) {
-        None => again(quote!(), quote!(#first), &twin_name(method)),
-        Some(family) => again(
-            quote!(#[allow(unused_imports)] use #runtime::NotInherent as _; #last_resort),
-            quote!(#runtime::Listed::<_, #family>(#first).receiver()),
-            &twin_name(method),
-        ),
-    };
-    let (callee, passing) = (callee_slot(edit.twin.callee), method_slot(edit.twin.passing));
-    let value = quote_spanned!(span=> (#(#stars)* (#receiver),));
-    let wrapped = quote_spanned!(span=> #slot.on((#callee, #passing), #value, #real, #twin));
-    *call.receiver = syn::Expr::Verbatim(if edit.references == 0 {
-        wrapped
-    } else {
-        quote_spanned!(span=> (#(#ands)* #wrapped))
-    });
-    quote_spanned!(span=> #slot.gives(#call))
-}
-
 impl VisitMut for Rewrite<'_> {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         let (address, span) = (Edits::address(expr), shown_at(expr.span()));
@@ -356,18 +252,26 @@ impl VisitMut for Rewrite<'_> {
         {
             **inner = syn::Expr::Verbatim(quote_spanned!(span=> *#inner));
         }
-        let last_resort = self.edits.last_resorts.remove(&address).unwrap_or_default();
+        let more_twins = self.edits.more_twins.remove(&address).unwrap_or_default();
         let edited = match (self.edits.exprs.remove(&address), &*expr) {
             (Some(Edit::Capture(stand_in, _)), _) => Some(stand_in),
             (Some(Edit::Call(callee)), syn::Expr::Call(call)) => self.helper_call(call, callee),
             (Some(Edit::Path(named, callable)), syn::Expr::Call(call)) => {
-                self.path_call(call, named, callable, last_resort)
+                self.path_call(call, named, callable, more_twins)
             }
             (Some(Edit::Method(edit)), syn::Expr::MethodCall(call)) => {
-                Some(method_call(call.clone(), edit, last_resort, self.runtime))
+                Some(calls::method_call(call.clone(), edit, more_twins, self.runtime))
             }
-            (Some(Edit::Twin(TwinSlots { callee, passing })), syn::Expr::MethodCall(call)) => {
-                let expr = syn::ExprMethodCall { method: twin_name(&call.method), ..call.clone() };
+            (
+                Some(Edit::Twin(TwinSlots { callee, passing }, dereferences)),
+                syn::Expr::MethodCall(call),
+            ) => {
+                let mut expr =
+                    syn::ExprMethodCall { method: twin_name(&call.method), ..call.clone() };
+                if dereferences {
+                    let receiver = &call.receiver;
+                    *expr.receiver = syn::Expr::Verbatim(quote_spanned!(span=> (*#receiver)));
+                }
                 let (callee, passing) = (callee_slot(callee), method_slot(passing));
                 Some(quote_spanned!(span=> #callee.called_method(#passing, #expr)))
             }

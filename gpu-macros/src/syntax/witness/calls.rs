@@ -1,0 +1,122 @@
+//! How the witness makes a call, so that slots learn what it resolves to.
+
+use super::{
+    Callable, MethodEdit, Rewrite, callee_slot, located, method_slot, shown_at, with_callee,
+};
+use crate::syntax::fallback::constructor_binding;
+use crate::syntax::primitive::Listed;
+use crate::syntax::tree::{bare, chain_root, names_only};
+use crate::syntax::twin::{TwinSlots, twin_name};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+impl Rewrite<'_> {
+    pub(super) fn helper_call(&self, call: &syn::ExprCall, callee: usize) -> Option<TokenStream> {
+        let mut path = chain_root(&call.func)?.path.clone();
+        let generics = std::mem::take(&mut path.segments.last_mut()?.arguments);
+        let (slot, arguments) = (callee_slot(callee), &call.args);
+        let span = shown_at(call.func.span());
+        let bound = quote_spanned!(span=> #slot.called(__Callee {}.__bind #generics(#arguments)));
+        let call = with_callee(self.runtime, &path.to_token_stream(), arguments.len(), bound);
+        let runtime = self.runtime;
+        // A block would need brackets in some places and be warned of them in others.
+        Some(quote_spanned!(span=> #runtime::identity(#call)))
+    }
+
+    /// Makes the call as it is written, once slots have learnt its function and that one's helper.
+    pub(super) fn path_call(
+        &self,
+        call: &syn::ExprCall,
+        named: usize,
+        callable: Option<Callable>,
+        more_twins: TokenStream,
+    ) -> Option<TokenStream> {
+        let (runtime, span, named) = (self.runtime, shown_at(call.func.span()), method_slot(named));
+        let (path, arguments) = (bare(&call.func), &call.args);
+        let function = quote_spanned!(span=> #named.is(#path));
+        let function = match callable {
+            None => function,
+            Some(Callable::Twin(TwinSlots { callee, passing })) => {
+                let (callee, passing, mut twin) =
+                    (callee_slot(callee), method_slot(passing), path.clone());
+                let name = last_name(&mut twin)?;
+
+                *name = twin_name(name);
+                let runtime = located(runtime, span);
+                quote_spanned!(span=> #runtime::identity({ #more_twins #runtime::twinned(#function, #twin, (#callee, #passing)) }))
+            }
+            Some(Callable::HelperOrConstructor(callee)) => {
+                let names = Vec::from_iter((0..arguments.len()).map(|at| operand_name(at, span)));
+                let (callee, kept) =
+                    (callee_slot(callee), Ident::new("__function", Span::mixed_site()));
+                let owner = quote!(#runtime::Slot::matched(|__value| ::core::matches!(__value, __Callee { .. })));
+                let fallback = constructor_binding(names.len(), runtime);
+                let bound =
+                    quote_spanned!(span=> #fallback #callee.called(#owner.__bind(#(#names),*)));
+                let path = names_only(&chain_root(path)?.path).to_token_stream();
+                let bound = with_callee(runtime, &path, arguments.len(), bound);
+                quote_spanned!(span=> #runtime::identity({
+                    let #kept = #function;
+                    let _ = |#(#names),*| if #runtime::stub() { #kept(#(#names),*) } else #bound;
+                    #kept
+                }))
+            }
+        };
+        Some(quote_spanned!(span=> #function(#arguments)))
+    }
+}
+
+fn operand_name(position: usize, span: Span) -> Ident {
+    format_ident!("__operand{position}", span = Span::mixed_site().located_at(span))
+}
+
+fn last_name(path: &mut syn::Expr) -> Option<&mut Ident> {
+    match path {
+        syn::Expr::Path(it) => Some(&mut it.path.segments.last_mut()?.ident),
+        syn::Expr::Paren(syn::ExprParen { expr, .. })
+        | syn::Expr::Group(syn::ExprGroup { expr, .. }) => last_name(expr),
+        _ => None,
+    }
+}
+
+/// Puts closures that make the same call, and that of its twin, beside the receiver. Rustc knows
+/// just as much of that one's type there, and so picks the same functions.
+pub(super) fn method_call(
+    mut call: syn::ExprMethodCall,
+    edit: MethodEdit,
+    more_twins: TokenStream,
+    runtime: &TokenStream,
+) -> TokenStream {
+    let (span, slot) = (shown_at(call.span()), method_slot(edit.slot));
+    let (first, rest) = (
+        operand_name(0, span),
+        Vec::from_iter((1..edit.operands).map(|at| operand_name(at, span))),
+    );
+    let [stars, ands] = [quote!(*), quote!(&)].map(|sign| vec![sign; edit.references]);
+    let syn::ExprMethodCall { method, turbofish, receiver, .. } = &call;
+    let again = |items: TokenStream, receiver: TokenStream, method: &Ident| quote_spanned!(span=> |#first, (#(#rest,)*)| { #items (#receiver).#method #turbofish(#(#rest),*) });
+    let real = again(quote!(), quote!(#(#ands)* #first), method);
+    let listed = Listed::named(&method.to_string()).filter(|it| !it.method.is_operator());
+    let mut items = quote!(#[allow(unused_imports)] use #runtime::{CaptureValue as _, NoKnownNumber as _, NotInherent as _};);
+    items.extend(more_twins);
+    let mut value = if edit.is_item {
+        quote!(#first.__capture_value())
+    } else {
+        quote!(#runtime::identity(#first))
+    };
+    if let Some(family) = listed.map(|it| it.method.family) {
+        value = quote!(#runtime::Listed::<_, _, #family>(#value, #value.to_ne_bytes()).receiver());
+    }
+    let twin = again(items, value, &twin_name(method));
+    let (callee, passing) = (callee_slot(edit.twin.callee), method_slot(edit.twin.passing));
+    let value = quote_spanned!(span=> (#(#stars)* (#receiver),));
+    // The call itself may settle the type of a literal, so its twin is sought first.
+    let wrapped = quote_spanned!(span=> #slot.on((#callee, #passing), #value, #twin, #real));
+    *call.receiver = syn::Expr::Verbatim(if edit.references == 0 {
+        wrapped
+    } else {
+        quote_spanned!(span=> (#(#ands)* #wrapped))
+    });
+    quote_spanned!(span=> #slot.gives(#call))
+}
