@@ -26,8 +26,8 @@ fn wide_bins_need_no_wide_atomics_where_two_words_will_do() {
     ) {
         #[parallel]
         for i in 0..x.len() {
-            sums[i % 3] += x[i] as i64;
-            sums[3] -= (x[i] >> 33) as i64;
+            sums[i % 3] = sums[i % 3].wrapping_add(x[i] as i64);
+            sums[3] = sums[3].wrapping_sub((x[i] >> 33) as i64);
             all[i % 3] &= !(1 << (x[i] % 21 * 3));
             any[i % 3] |= 1 << (x[i] % 21 * 3);
             odd[i % 3] ^= x[i];
@@ -132,7 +132,8 @@ fn a_kernels_own_limit_on_groups_holds_except_on_nvidia() {
 fn local_memory_that_the_compiler_takes_is_counted() {
     #[kernel]
     fn histogram(#[reduce(add)] bins: &mut [u32]) {
-        bins[global_id(0) % 4] += 1;
+        let bin = global_id(0) % 4;
+        bins[bin] = bins[bin].wrapping_add(1);
     }
     alone(&[], || {
         let device = pretend::device(Persona::gpu("M1").number(CL_DEVICE_LOCAL_MEM_SIZE, 32_768));

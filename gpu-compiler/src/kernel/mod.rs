@@ -15,7 +15,7 @@ use crate::passes;
 use crate::passes::instantiate::{self, Numbering};
 use crate::schedule::Loops;
 use crate::{Filled, Options, ScalarType, Target, Type, Unit, abi};
-use std::sync::OnceLock;
+use once_cell::race::{OnceBool, OnceBox};
 
 /// A kernel, and all that can be said of it before a launch.
 pub struct Kernel {
@@ -58,8 +58,8 @@ pub struct Kernel {
     /// What each work-item needs where one thread runs a whole group.
     pub bytes_in_a_group: usize,
     /// Only launches whose items may share elements need these.
-    usages: OnceLock<Vec<Usage>>,
-    is_oblivious: OnceLock<bool>,
+    usages: OnceBox<Vec<Usage>>,
+    is_oblivious: OnceBool,
 }
 
 /// One of a kernel's arrays.
@@ -203,8 +203,8 @@ impl Kernel {
             has_open_loops: analysis::has_open_loops(&program),
             setup_reads_pass,
             reads_pass: main.ids().iter().any(|it| it.0 == Id::Pass),
-            usages: OnceLock::new(),
-            is_oblivious: OnceLock::new(),
+            usages: OnceBox::new(),
+            is_oblivious: OnceBool::new(),
             setup_reads: analysis::arrays_loaded(&written, &setup).into_iter().collect(),
             sites: program.live_sites(),
             data_sites: analysis::data_sites(&program),
@@ -290,12 +290,12 @@ impl Kernel {
 
     /// What it and its helpers do with one of its arrays.
     pub fn usage(&self, array: ArrayId) -> &Usage {
-        &self.usages.get_or_init(|| Usage::of_each_array(self))[array]
+        &self.usages.get_or_init(|| Box::new(Usage::of_each_array(self)))[array]
     }
 
     /// Whether a launch's numbers alone decide which elements its work-items touch.
     pub(crate) fn is_oblivious(&self) -> bool {
-        *self.is_oblivious.get_or_init(|| analysis::is_oblivious(self.program.main()))
+        self.is_oblivious.get_or_init(|| analysis::is_oblivious(self.program.main()))
     }
 
     /// Whether a device's code has a value of this type.

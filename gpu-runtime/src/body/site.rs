@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use gpu_compiler::{Unit, ir};
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 
 /// A kernel, closure or helper, whatever its types are.
 pub struct Definition {
@@ -10,12 +10,12 @@ pub struct Definition {
     /// Whether its crate has debug assertions.
     pub(crate) is_debug: bool,
     /// Read when a fault or a race first needs one.
-    sites: OnceLock<Vec<ir::Site>>,
+    sites: OnceBox<Vec<ir::Site>>,
 }
 
 impl Definition {
     pub const fn new(bytes: &'static [u8], is_debug: bool) -> Self {
-        Self { bytes, is_debug, sites: OnceLock::new() }
+        Self { bytes, is_debug, sites: OnceBox::new() }
     }
 
     pub(crate) fn unit(&self) -> Unit {
@@ -29,6 +29,6 @@ pub struct Site(pub &'static Definition, pub usize);
 
 impl Site {
     pub(crate) fn details(self) -> &'static ir::Site {
-        &self.0.sites.get_or_init(|| self.0.unit().sites)[self.1]
+        &self.0.sites.get_or_init(|| Box::new(self.0.unit().sites))[self.1]
     }
 }

@@ -5,8 +5,8 @@ use super::Device;
 use crate::kernel::Instance;
 use crate::value::ScalarType;
 use crate::{Error, Result};
+use once_cell::race::OnceBox;
 use std::fmt;
-use std::sync::LazyLock;
 
 /// A way in which a device's `f32` results may differ from Rust's that cannot be corrected.
 /// OpenCL allows none of them for `f64`.
@@ -33,16 +33,16 @@ impl fmt::Display for Inexactness {
 
 /// Whether `GPU_RUNTIME_EXACT` is set. The variable is read once.
 pub fn is_exactness_demanded() -> Result<bool> {
-    static DEMANDED: LazyLock<Result<bool>> = LazyLock::new(|| {
-        match &*std::env::var_os("GPU_RUNTIME_EXACT").unwrap_or_default().to_string_lossy() {
+    static DEMANDED: OnceBox<Result<bool>> = OnceBox::new();
+    let read =
+        || match &*std::env::var_os("GPU_RUNTIME_EXACT").unwrap_or_default().to_string_lossy() {
             "" | "0" => Ok(false),
             "1" => Ok(true),
             other => {
                 Err(Error::refused(format_args!("GPU_RUNTIME_EXACT must be 0 or 1, not `{other}`")))
             }
-        }
-    });
-    DEMANDED.clone()
+        };
+    DEMANDED.get_or_init(|| Box::new(read())).clone()
 }
 
 impl Device {

@@ -2,7 +2,7 @@
 
 use super::Device;
 use crate::backend::common::exit::is_windows;
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 struct FinishOnDrop;
 
@@ -30,7 +30,9 @@ pub fn finish_at_exit() {
     thread_local!(static GUARD: FinishOnDrop = const { FinishOnDrop });
     let _ = GUARD.try_with(|_| ());
     // This covers the threads that are still running then.
-    static HANDLER: Once = Once::new();
-    // SAFETY: `atexit` only stores the function.
-    HANDLER.call_once(|| _ = unsafe { libc::atexit(finish_all) });
+    static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
+    if !HAS_HANDLER.load(Relaxed) && !HAS_HANDLER.swap(true, Relaxed) {
+        // SAFETY: `atexit` only stores the function.
+        unsafe { libc::atexit(finish_all) };
+    }
 }

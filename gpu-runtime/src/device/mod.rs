@@ -31,9 +31,10 @@ use crate::backend::inherited::Inherited;
 use crate::description::{Description, DeviceKind, Hardware, Interface, Limits};
 use crate::sync::{PerProcess, Process, TryOnce};
 use faults::FaultLedger;
+use once_cell::race::OnceBox;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, Once};
+use std::sync::{Mutex, Once};
 
 /// Something that runs kernels: an OpenCL or CUDA device, or the host's CPU. Clones are the same device.
 ///
@@ -62,9 +63,9 @@ struct Shared {
 
 macro_rules! host_device {
     ($kind:ident) => {{
-        static DEVICE: LazyLock<Device> =
-            LazyLock::new(|| Device::new(Description::of_host(DeviceKind::$kind), Cpu::$kind));
-        DEVICE.clone()
+        static DEVICE: OnceBox<Device> = OnceBox::new();
+        let make = || Device::new(Description::of_host(DeviceKind::$kind), Cpu::$kind);
+        DEVICE.get_or_init(|| Box::new(make())).clone()
     }};
 }
 

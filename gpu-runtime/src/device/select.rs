@@ -8,6 +8,7 @@ use crate::description::Finding;
 use crate::sync::{PerProcess, Process};
 use crate::{Error, ErrorKind, Result};
 use gpu_compiler::sorted::sort_by_key;
+use once_cell::race::OnceBox;
 use std::sync::{LazyLock, OnceLock};
 
 /// What a search through one interface has found.
@@ -71,11 +72,12 @@ pub fn unusable() -> Vec<(String, Error)> {
 /// differently: an integrated GPU may have more than a much faster card.
 pub fn listed() -> &'static [Device] {
     static ALL: OnceLock<Vec<Device>> = OnceLock::new();
-    static SEEKER: OnceLock<Process> = OnceLock::new();
+    static SEEKER: OnceBox<Process> = OnceBox::new();
+    let is_seeker = || *SEEKER.get_or_init(|| Box::new(Process::current())) == Process::current();
     // A search that was under way at a fork never ends in the child.
-    if ALL.get().is_none() && *SEEKER.get_or_init(Process::current) != Process::current() {
-        static HOST: OnceLock<[Device; 2]> = OnceLock::new();
-        return HOST.get_or_init(|| [Device::threads(), Device::sequential()]);
+    if ALL.get().is_none() && !is_seeker() {
+        static HOST: OnceBox<[Device; 2]> = OnceBox::new();
+        return HOST.get_or_init(|| Box::new([Device::threads(), Device::sequential()]));
     }
     ALL.get_or_init(|| {
         let (Search { devices: opencl, mut left_out }, cuda) =

@@ -5,8 +5,8 @@ use super::{Assumptions, Constant, Function, KernelCode, Linker, linked_kernel};
 use crate::body::{Bodies, Definition, KeptConstant};
 use crate::sync::Registry;
 use gpu_compiler::{Guarded, Guards, Kernel, Marks, OnDevice, RaceSite, Tally};
+use once_cell::race::OnceBox;
 use std::any::TypeId;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The most sets of values that a kernel's changing constants may have. Each costs a build.
@@ -35,8 +35,8 @@ pub struct Instance {
     /// Those and the converted tables, for CPU bodies.
     pub(crate) kept_constants: Vec<KeptConstant>,
     /// The same kernel with other values for those.
-    next: OnceLock<&'static Instance>,
-    on_device: OnceLock<Option<Box<SetupOnDevice>>>,
+    next: OnceBox<Instance>,
+    on_device: OnceBox<Option<SetupOnDevice>>,
 }
 
 /// A loop-style kernel whose `let`s read their arrays on the device. No CPU body runs these.
@@ -97,7 +97,7 @@ impl Instance {
             let mut is_new = false;
             instance = instance.next.get_or_init(|| {
                 is_new = true;
-                Box::leak(Box::new(make()))
+                Box::new(make())
             });
             if is_new {
                 return (instance, instance.broken_assumption);
@@ -144,8 +144,8 @@ impl Instance {
             broken_assumption: None,
             changing: Vec::new(),
             kept_constants: Vec::new(),
-            next: OnceLock::new(),
-            on_device: OnceLock::new(),
+            next: OnceBox::new(),
+            on_device: OnceBox::new(),
         }
     }
 
@@ -158,9 +158,9 @@ impl Instance {
         let make = || {
             let OnDevice { prologue, nest } = self.with_setup_on_device()?;
             let prologue = prologue.map(|(kernel, words)| (self.derived(kernel, false), words));
-            Some(Box::new(SetupOnDevice { prologue, nest: self.derived(nest, true) }))
+            Some(SetupOnDevice { prologue, nest: self.derived(nest, true) })
         };
-        self.on_device.get_or_init(make).as_deref()
+        self.on_device.get_or_init(|| Box::new(make())).as_ref()
     }
 
     /// What a device runs in its place, for launches that need these guards.

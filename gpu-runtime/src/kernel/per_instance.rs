@@ -2,18 +2,18 @@
 #![deny(unsafe_code)]
 
 use super::Instance;
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 
 const FIRST_SEGMENT_LEN: usize = 32;
 const SEGMENTS: usize = (usize::BITS - FIRST_SEGMENT_LEN.ilog2()) as usize;
 
 /// A `T` for every instance, found with no lock or hashing. Each segment is twice as long as the
 /// one before, so the table grows without moving a value.
-pub struct PerInstance<T>([OnceLock<Box<[T]>>; SEGMENTS]);
+pub struct PerInstance<T>([OnceBox<Vec<T>>; SEGMENTS]);
 
 impl<T: Default> PerInstance<T> {
     pub const fn new() -> Self {
-        Self([const { OnceLock::new() }; SEGMENTS])
+        Self([const { OnceBox::new() }; SEGMENTS])
     }
 
     #[inline]
@@ -26,7 +26,8 @@ impl<T: Default> PerInstance<T> {
         let position = id + FIRST_SEGMENT_LEN;
         let segment = (position.ilog2() - FIRST_SEGMENT_LEN.ilog2()) as usize;
         let len = FIRST_SEGMENT_LEN << segment;
-        &self.0[segment].get_or_init(|| (0..len).map(|_| T::default()).collect())[position - len]
+        let make = || Box::new((0..len).map(|_| T::default()).collect());
+        &self.0[segment].get_or_init(make)[position - len]
     }
 }
 

@@ -1,10 +1,11 @@
 //! A small map that only grows, and is read without a lock.
 
 use super::{Process, lock};
-use std::sync::{Mutex, OnceLock};
+use once_cell::race::OnceBox;
+use std::sync::Mutex;
 
 pub struct Registry<K, V> {
-    first: OnceLock<Box<(K, V, Self)>>,
+    first: OnceBox<(K, V, Self)>,
     /// Held while that is made.
     turn: Mutex<()>,
 }
@@ -17,7 +18,7 @@ impl<K, V> Default for Registry<K, V> {
 
 impl<K, V> Registry<K, V> {
     pub const fn new() -> Self {
-        Self { first: OnceLock::new(), turn: Mutex::new(()) }
+        Self { first: OnceBox::new(), turn: Mutex::new(()) }
     }
 }
 
@@ -28,7 +29,7 @@ impl<K: Clone + PartialEq, V> Registry<K, V> {
         let mut rest = self;
         loop {
             let (found, value, next) =
-                &**rest.first.get().unwrap_or_else(|| rest.add(key.clone(), &make));
+                rest.first.get().unwrap_or_else(|| rest.add(key.clone(), &make));
             if *found == key {
                 return value;
             }
@@ -38,12 +39,8 @@ impl<K: Clone + PartialEq, V> Registry<K, V> {
 
     /// In a forked child the turn may be held for good, so there two threads may both make a value.
     #[cold]
-    #[allow(clippy::borrowed_box)]
-    fn add(&self, key: K, make: &dyn Fn() -> V) -> &Box<(K, V, Self)> {
+    fn add(&self, key: K, make: &dyn Fn() -> V) -> &(K, V, Self) {
         let _turn = (!Process::current().is_forked()).then(|| lock(&self.turn));
-        self.first.get().unwrap_or_else(|| {
-            let entry = Box::new((key, make(), Self::new()));
-            self.first.get_or_init(|| entry)
-        })
+        self.first.get_or_init(|| Box::new((key, make(), Self::new())))
     }
 }

@@ -1,12 +1,14 @@
 //! Something that is made on first use, and may fail to be.
 
+use super::PerProcess;
 use crate::{Error, ErrorKind, Result, lock};
-use std::sync::{Mutex, OnceLock};
+use once_cell::race::OnceBox;
+use std::sync::Mutex;
 
 /// An error is remembered only if trying again could not help.
 pub struct TryOnce<T> {
-    made: OnceLock<Result<T>>,
-    turn: Mutex<()>,
+    made: OnceBox<Result<T>>,
+    turn: PerProcess<Mutex<()>>,
 }
 
 impl<T> Default for TryOnce<T> {
@@ -17,7 +19,7 @@ impl<T> Default for TryOnce<T> {
 
 impl<T> TryOnce<T> {
     pub const fn new() -> Self {
-        Self { made: OnceLock::new(), turn: Mutex::new(()) }
+        Self { made: OnceBox::new(), turn: PerProcess::new(Mutex::new(())) }
     }
 
     pub fn if_made(&self) -> Option<&T> {
@@ -25,7 +27,7 @@ impl<T> TryOnce<T> {
     }
 
     pub fn get(&self, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-        let _turn = self.made.get().is_none().then(|| lock(&self.turn));
+        let _turn = self.made.get().is_none().then(|| lock(self.turn.get()));
         let made = match self.made.get() {
             Some(made) => made,
             None => match make() {
@@ -34,7 +36,7 @@ impl<T> TryOnce<T> {
                 {
                     return Err(error);
                 }
-                made => self.made.get_or_init(|| made),
+                made => self.made.get_or_init(|| Box::new(made)),
             },
         };
         made.as_ref().map_err(Error::clone)
