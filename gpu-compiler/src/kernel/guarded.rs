@@ -1,6 +1,7 @@
 //! The kernel that a device runs in another's place, so that no update is lost and no overflow missed.
 
 use super::{Kernel, Pattern};
+use crate::Reduction;
 use crate::ir::*;
 use crate::passes::Passes;
 use crate::passes::guards::{self, MOST_SHORT_OWNERS, Marks, RaceSite};
@@ -9,9 +10,17 @@ use crate::proof::{Footprint, Proof, Sharing};
 /// All that a guarded kernel depends on.
 #[derive(Clone, PartialEq)]
 pub struct Guards {
-    /// For each array, with whether a reduced one is a single value.
-    arrays: Vec<(Sharing, bool)>,
+    arrays: Vec<Guard>,
     has_many_owners: bool,
+}
+
+/// What is done about one array.
+#[derive(Clone, Copy, PartialEq)]
+enum Guard {
+    None,
+    Total(Reduction),
+    Bins { reduction: Reduction, is_in_place: bool },
+    Marks,
 }
 
 /// A guarded kernel, and what it takes besides the launch's own arguments.
@@ -44,6 +53,13 @@ impl Kernel {
         }
     }
 
+    /// Whether the items of a launch may each have their own elements of an array that is reduced
+    /// unmarked, and would lose Rust's bits if their updates were combined in a copy first.
+    pub fn must_update_in_place(&self, array: ArrayId, items: usize, len: usize) -> bool {
+        items <= len
+            && matches!(self.usage(array).pattern, Pattern::Updates(it) if it.round_in_turn)
+    }
+
     /// Whether a device cannot run a launch with this proof as it is written.
     #[inline]
     pub fn needs_guards(&self, proof: &Proof) -> bool {
@@ -52,16 +68,18 @@ impl Kernel {
 
     /// The guards for such a launch, which has this many work-items and arrays of these lengths.
     pub fn guards(&self, proof: &Proof, items: usize, len: &dyn Fn(ArrayId) -> usize) -> Guards {
-        let arrays = proof.sharing.iter().enumerate().map(|(id, sharing)| match sharing {
-            Sharing::Reduced(_) => {
-                let pattern = self.usage(id).pattern;
-                (
-                    *sharing,
-                    len(id) == 1 && matches!(pattern, Pattern::Updates(it) if it.are_of_first),
-                )
+        let are_of_first =
+            |id| matches!(self.usage(id).pattern, Pattern::Updates(it) if it.are_of_first);
+        let arrays = proof.sharing.iter().enumerate().map(|(id, sharing)| match *sharing {
+            Sharing::Reduced(reduction) if len(id) == 1 && are_of_first(id) => {
+                Guard::Total(reduction)
             }
-            Sharing::Checked => (*sharing, false),
-            Sharing::Apart | Sharing::Unchecked => (Sharing::Apart, false),
+            Sharing::Reduced(reduction) => Guard::Bins {
+                reduction,
+                is_in_place: self.must_update_in_place(id, items, len(id)),
+            },
+            Sharing::Checked => Guard::Marks,
+            Sharing::Apart | Sharing::Unchecked => Guard::None,
         });
         let has_many_owners = items > MOST_SHORT_OWNERS && !proof.doubts.is_empty();
         Guards { arrays: arrays.collect(), has_many_owners }
@@ -72,17 +90,20 @@ impl Kernel {
         let (mut program, mut tallies, mut watched) =
             (self.program.clone(), Vec::new(), Vec::new());
         let (mut passes, mut marks, mut race_sites) = (Passes::new(&mut program), None, Vec::new());
-        for (id, &(sharing, is_single)) in wanted.arrays.iter().enumerate() {
-            if let Sharing::Reduced(reduction) = sharing {
+        for (id, &guard) in wanted.arrays.iter().enumerate() {
+            let mut overflow = self.arrays[id].overflow;
+            if let Guard::Total(reduction) | Guard::Bins { reduction, .. } = guard {
                 passes.kernel("accumulate", |main| {
-                    guards::accumulate(main, id, self).expect("its pattern has been found");
-                    is_single.then(|| guards::make_total(main, id, reduction));
+                    let updates = guards::accumulate(main, id, self);
+                    overflow = updates.expect("its pattern has been found").overflow;
+                    matches!(guard, Guard::Total(_))
+                        .then(|| guards::make_total(main, id, reduction));
                 });
             }
-            if let Some(site) = self.overflow_of(id, sharing) {
+            if let Some(site) = overflow {
                 passes.run("tally", |it| tallies.push(self.add_tally(it, id, site)));
             }
-            watched.extend((sharing == Sharing::Checked).then_some(id));
+            watched.extend((guard == Guard::Marks).then_some(id));
         }
         if !watched.is_empty() {
             passes.run("watch", |program| {
@@ -98,8 +119,11 @@ impl Kernel {
             sized: setup.sized.iter().map(|id| id + added).collect(),
             ..setup.clone()
         });
-        let kernel =
+        let mut kernel =
             Self { used_dimensions: self.used_dimensions, ..self.derived(written, program) };
+        for (array, guard) in kernel.arrays.iter_mut().zip(&wanted.arrays) {
+            array.is_updated_in_place = matches!(guard, Guard::Bins { is_in_place: true, .. });
+        }
         Guarded { kernel, tallies, marks, race_sites }
     }
 

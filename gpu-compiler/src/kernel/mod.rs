@@ -74,6 +74,8 @@ pub struct ArrayParam {
     pub local_len: Option<LocalLen>,
     /// For a `#[reduce]` parameter: the check that its result fits, if it has one.
     pub overflow: Option<SiteId>,
+    /// For bins: whether each update must go straight to the array, with no copy between.
+    pub is_updated_in_place: bool,
     /// Whether the body asks for its length.
     pub(crate) is_measured: bool,
 }
@@ -172,6 +174,7 @@ impl Kernel {
             name: array.name.clone(),
             role: array.role,
             overflow: overflows[id],
+            is_updated_in_place: false,
             element: written.type_of(array.element),
             local_len: match (array.role, main.sized_position(id)) {
                 (_, Some(at)) => Some(LocalLen::Word(first_len + at)),

@@ -4,6 +4,7 @@ use super::Kernel;
 use crate::Type;
 use crate::analysis::Definitions;
 use crate::ir::*;
+use crate::operations::Primitive;
 use crate::passes::guards::{self, Updates};
 
 /// What a kernel and its helpers do with one array.
@@ -25,7 +26,7 @@ pub enum Pattern {
     Updates(Updates),
     /// They store a value that is the same for all work-items.
     OneValue,
-    /// There is one, which stores a primitive and is in no loop.
+    /// There is one, which stores a primitive, and no loop steps it along a row.
     OneStore,
     /// None of those.
     Other,
@@ -144,8 +145,15 @@ fn stores(program: &Program, definitions: &Definitions, array: ArrayId) -> Patte
         _ => is_lent |= stmt.arrays().iter().any(|it| *it.0 == array),
     });
     // Of two items that store the same row, each could win in some of its elements.
-    let is_store = |stmt: &Stmt| stmt.target().is_some_and(|it| it.array == array);
-    let is_repeated = any_stmt(&main.body, &|stmt| stmt.is_loop() && stmt.holds(&is_store));
+    let fills_row = any_stmt(&main.body, &|outer| {
+        let changes = |var: VarId| {
+            main.variables[var].mutable || matches!(outer, Stmt::For(steps, _) if steps.var == var)
+        };
+        let steps = |it: &Element| {
+            it.array == array && moves_with(&definitions.written_out(&it.index), &changes)
+        };
+        outer.is_loop() && outer.holds(&|stmt| stmt.target().is_some_and(steps))
+    });
     let is_same_for_all = |part: &Expr| match &part.kind {
         ExprKind::Id(id, _) => !id.differs_between_items() && *id != Id::Group,
         ExprKind::Load(element) => main.is_read_only(&element.array),
@@ -160,9 +168,22 @@ fn stores(program: &Program, definitions: &Definitions, array: ArrayId) -> Patte
         {
             Pattern::OneValue
         }
-        [(_, value)] if program.type_of(value.ty).word_count() == 1 && !is_repeated => {
+        [(_, value)] if program.type_of(value.ty).word_count() == 1 && !fills_row => {
             Pattern::OneStore
         }
         _ => Pattern::Other,
+    }
+}
+
+/// Whether such a variable is a term or a factor of an index.
+fn moves_with(index: &Expr, is_wanted: &dyn Fn(VarId) -> bool) -> bool {
+    const LINEAR: [Primitive; 4] =
+        [Primitive::add, Primitive::offset, Primitive::sub, Primitive::mul];
+    match &index.kind {
+        ExprKind::Op(op) if LINEAR.contains(&op.primitive) => {
+            op.operands.iter().any(|it| moves_with(it, is_wanted))
+        }
+        ExprKind::Cast(value) => moves_with(value, is_wanted),
+        _ => index.variable().is_some_and(is_wanted),
     }
 }

@@ -267,3 +267,45 @@ fn allow_races_leaves_a_collision_to_chance() {
     let outcome = smear(&mut [0, 1, 2]).over(2).run_on(&Device::racecheck());
     assert_error(outcome, ErrorKind::Race, &["`v[1]`"]);
 }
+
+#[test]
+fn one_of_the_stores_stays_where_a_loop_takes_its_places_from_data() {
+    #[kernel]
+    fn adopt(starts: &[usize], children: &[usize], parents: &mut [usize]) {
+        #[parallel]
+        for node in 0..starts.len() - 1 {
+            for edge in starts[node]..starts[node + 1] {
+                parents[children[edge]] = node;
+            }
+        }
+    }
+    on_all(|device| {
+        let mut parents = [9; 4];
+        adopt(&[0, 2, 4], &[0, 1, 1, 2], &mut parents).run_on(device)?;
+        assert!(matches!(parents, [0, 0 | 1, 1, 9]), "{parents:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn floats_that_each_item_has_to_itself_keep_their_bits() {
+    #[kernel]
+    fn add_rows(at: &[usize], terms: &[f32], sums: &mut [f32]) {
+        #[parallel]
+        for place in at {
+            for term in terms {
+                sums[*place] += term;
+            }
+        }
+    }
+    // Each term is too small to count, but their sum is not.
+    let (at, terms) = (Vec::from_iter((0..1000).rev()), vec![1.0; 2000 / thinning()]);
+    on_all(|device| {
+        for (start, end) in [(16_777_216.0, 16_777_216.0), (0.0, terms.len() as f32)] {
+            let mut sums = vec![start; at.len()];
+            add_rows(&at, &terms, &mut sums).run_on(device)?;
+            assert_eq!(sums, vec![end; at.len()]);
+        }
+        Ok(())
+    });
+}

@@ -75,9 +75,12 @@ fn bins<'a>(job: &'a Job) -> impl Iterator<Item = (usize, Reduction, Range<usize
 }
 
 /// The most threads that the job's unmarked reductions allow. A body updates those with a plain load
-/// and store, so each thread needs a copy, which the work must repay; and with a check for overflow, it
-/// needs the true values.
-fn most_threads(job: &Job) -> usize {
+/// and store, so each thread needs a copy, which the work must repay; and to check for overflow or to
+/// round as Rust would, it needs the true values.
+///
+/// # Safety
+/// As for [`run`].
+unsafe fn most_threads(job: &Job) -> usize {
     let mut reduced =
         bins(job).filter(|it| job.instance.arrays[it.0].role == Role::Write).peekable();
     if reduced.peek().is_none() {
@@ -85,7 +88,21 @@ fn most_threads(job: &Job) -> usize {
     }
     let repaid = (job.tile.items() * job.proof.cost / OWN_BYTE_COST) as usize;
     let copy: usize = bins(job).map(|it| it.2.len()).sum();
-    match reduced.any(|(id, ..)| job.instance.overflow_of(id, job.proof.sharing[id]).is_some()) {
+    let needs_true_values = |(id, operation, bytes): (usize, Reduction, Range<usize>)| {
+        let (items, len) = (job.size.iter().product(), job.arrays[id].len);
+        let start = frame::start_of(job, id).wrapping_add(bytes.start);
+        // SAFETY: the block holds the footprint, and no thread uses it yet.
+        let is_zero = || {
+            bytes.is_empty()
+                || unsafe { std::slice::from_raw_parts(start, bytes.len()) }
+                    .iter()
+                    .all(|it| *it == 0)
+        };
+        job.instance.overflow_of(id, job.proof.sharing[id]).is_some()
+            || job.instance.must_update_in_place(id, items, len)
+                && !(operation == Reduction::Add && is_zero())
+    };
+    match reduced.any(needs_true_values) {
         true => 1,
         false => (OWN_BINS_BYTES.min(repaid) / copy.max(1)).max(1),
     }
@@ -98,7 +115,8 @@ pub unsafe fn run(job: &Job, may_use_threads: bool, watch: Option<&Watch>) -> Re
     let cost = job.proof.cost * if watch.is_some() { WATCHED_COST } else { 1.0 };
     let wanted = ((job.tile.items() * cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
     let threads = match may_use_threads && wanted > 1 {
-        true => rayon::current_num_threads().min(wanted).min(most_threads(job)),
+        // SAFETY: the caller's promise.
+        true => rayon::current_num_threads().min(wanted).min(unsafe { most_threads(job) }),
         false => 1,
     };
     let chunks = Chunks::new(job, wanted, threads, may_use_threads, watch);

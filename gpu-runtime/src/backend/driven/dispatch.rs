@@ -319,7 +319,7 @@ impl<D: Driver> Dispatch<'_, D> {
             arrays.filter(|(array, _)| matches!(array.role, Role::Bins(_))).enumerate()
         {
             let bytes = (bound.len * array.element.size()).next_multiple_of(8);
-            let is_local = number < 64 && bytes <= spare;
+            let is_local = number < 64 && bytes <= spare && !array.is_updated_in_place;
             if is_local {
                 spare -= bytes;
                 self.header.local_bins |= 1 << number;

@@ -17,6 +17,8 @@ pub struct Updates {
     pub overflow: Option<SiteId>,
     /// Whether each is of element 0.
     pub(crate) are_of_first: bool,
+    /// Whether they round, and one work-item may make several.
+    pub(crate) round_in_turn: bool,
 }
 
 /// Turns the stores to an array of the kernel into [`Stmt::Bin`]s. `None` if one is no update, or if
@@ -32,7 +34,7 @@ pub fn accumulate(main: &mut Function, array: ArrayId, kernel: &Kernel) -> Optio
         let Some(updates) = finder.updates(&stmt) else { return block.push(stmt) };
         for Update { reduction, element, term, overflow } in updates {
             let are_of_first = element.index.as_int() == Some(0) && !element.index.can_fault();
-            found.push(Updates { reduction, overflow, are_of_first });
+            found.push(Updates { reduction, overflow, are_of_first, round_in_turn: false });
             block.push(Stmt::Bin(element, term, overflow));
         }
     });
@@ -42,10 +44,21 @@ pub fn accumulate(main: &mut Function, array: ArrayId, kernel: &Kernel) -> Optio
     });
     let first = *found.first().filter(|_| !has_other_use)?;
     let kind = |it: &Updates| (it.reduction, it.overflow.is_some());
+    let is_update = |it: &Stmt| matches!(it, Stmt::Bin(bin, ..) if bin.array == finder.array);
+    let round_in_turn = rounds(first.reduction, main.arrays[array].element)
+        && (found.len() > 1 || any_stmt(&body, &|it| it.is_loop() && it.holds(&is_update)));
     main.body = body;
     main.arrays[array].role = Role::Bins(first.reduction);
     let are_of_first = found.iter().all(|it| it.are_of_first);
-    found.iter().all(|it| kind(it) == kind(&first)).then_some(Updates { are_of_first, ..first })
+    found.iter().all(|it| kind(it) == kind(&first)).then_some(Updates {
+        are_of_first,
+        round_in_turn,
+        ..first
+    })
+}
+
+fn rounds(reduction: Reduction, ty: Ty) -> bool {
+    is_float(ty) && matches!(reduction, Reduction::Add | Reduction::Mul)
 }
 
 /// Makes a total of bins that have one element, whose updates all name it.
@@ -122,9 +135,9 @@ impl Finder<'_> {
         let reduction = Reduction::ALL.into_iter().find(|it| it.primitive() == primitive)?;
         let (element, mut updates) = self.operations(stored, earlier)?;
         // Regrouping two terms would change the bits of an element that only one item updates.
-        let rounds = is_float(term.ty) && matches!(reduction, Reduction::Add | Reduction::Mul);
+        let is_exact = !rounds(reduction, term.ty);
         updates.push(Update { reduction, element: element.clone(), term, overflow });
-        (!rounds || updates.len() == 1).then_some((element, updates))
+        (is_exact || updates.len() == 1).then_some((element, updates))
     }
 
     /// What an operation does to which of its operands, and with what term.
