@@ -96,7 +96,11 @@ fn a_module_uses_only_lower_layers() {
 fn only_a_driver_s_module_names_its_crates() {
     for (path, code) in sources(&source_folder()) {
         let names_them = code.contains("opencl3") || code.contains("cl3::");
-        assert!(!code.contains("libloading") || path.starts_with("backend/cuda"), "{}", path.display());
+        assert!(
+            !code.contains("libloading") || path.starts_with("backend/cuda"),
+            "{}",
+            path.display()
+        );
         assert!(!names_them || path.starts_with("backend/opencl"), "{}", path.display());
     }
 }
