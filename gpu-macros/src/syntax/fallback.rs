@@ -21,7 +21,6 @@ pub enum Fallback {
     Conversion,
     /// A tuple variant with so many fields.
     Variant(usize),
-
     /// `cmp` or `partial_cmp`.
     Comparison,
     Default,
@@ -58,7 +57,6 @@ impl Fallback {
                     any_parameters(method.params().len() - receiver.iter().len());
                 let passing =
                     if method.family == BYTE { quote!(ByReference<Self>) } else { quote!(ByValue) };
-
                 (
                     match (method.is_operator(), method.is_of_ord()) {
                         (true, _) => quote!(#runtime::Scalar),

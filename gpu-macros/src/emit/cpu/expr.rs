@@ -167,9 +167,9 @@ impl Writer<'_> {
             ExprKind::Cast(_) => quote!(__rt::Value::convert::<#ty>(#(#operands)*)),
             ExprKind::ShortCircuit(true, _) => quote!((#(#operands)&&*)),
             ExprKind::ShortCircuit(false, _) => quote!((#(#operands)||*)),
-            ExprKind::Tuple(_) => quote!(__rt::same::<_, #ty>((#(#operands,)*))),
+            ExprKind::Tuple(_) => quote!(__rt::retyped::<_, #ty>((#(#operands,)*))),
             ExprKind::Array(parts) if parts.is_empty() => quote!(#value::ZEROED),
-            ExprKind::Array(_) => quote!(__rt::same::<_, #ty>([#(#operands),*])),
+            ExprKind::Array(_) => quote!(__rt::retyped::<_, #ty>([#(#operands),*])),
             ExprKind::Record(positions, values) => {
                 let (base, values) = (self.expr(&values[0]), operands.skip(1));
                 let positions = positions.iter().map(|it| self.position(*it));
