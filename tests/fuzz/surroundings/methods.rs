@@ -73,7 +73,8 @@ pub fn rival(random: &mut Random) -> Case {
         2 | 3 => "u16".to_owned(),
         _ => ty.to_owned(),
     };
-    let marked = mark(!is_array && !owner.starts_with('&') && random.one_in(3));
+    let can_be_marked = !is_array && !owner.starts_with('&');
+    let marked = mark(can_be_marked && random.one_in(3) && (name, takes) != ("cast", "&mut self"));
     let signature = format!("fn {name}({takes}, {parameters}) -> {output}");
     let mut items = format!(
         "{marked} trait Rival {{ {signature}; }}\n{marked} impl Rival for {owner} {{ {signature} {{ {other} }} }}\n"
@@ -168,7 +169,7 @@ pub fn inherent(random: &mut Random) -> Case {
     // Kernels cannot tell what hides a blanket `impl`, nor always a provided method with generics.
     let is_plain = name == "cost"
         && !is_blanket
-        && (own.is_empty() || !is_provided || (rival == 0 && !is_generic));
+        && (own.is_empty() || (rival == 0 && !(is_generic && is_provided)));
     Case {
         items,
         body: format!("let mut road = Road(x[i]); {call} as i64"),
