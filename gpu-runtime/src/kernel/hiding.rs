@@ -36,7 +36,7 @@ macro_rules! __hides {
         __inherent::Question::hides($wanted)
     }};
     // `$found` has `_` for the type's arguments, so it finds the inherent item of any instance.
-    (generic $found:expr, $of_trait:expr; $($argument:ident)*) => {{
+    (generic $ty:ty, $found:expr, $of_trait:expr; $($argument:ident)*) => {{
         #[allow(unused_imports)]
         use $crate::__private::{Differ as _, Unpinned as _, stub};
         let (found, of_trait) = ($found, $of_trait);
@@ -44,9 +44,9 @@ macro_rules! __hides {
         let _ = |$($argument),*| {
             return;
             of_trait(stub(), $($argument),*);
-            $crate::__private::Pinned(found, (stub::<Self>(), $($argument,)*)).pin();
-            $crate::__private::Pinned(found, (stub::<&Self>(), $($argument,)*)).pin();
-            $crate::__private::Pinned(found, (stub::<&mut Self>(), $($argument,)*)).pin();
+            $crate::__private::Pinned(found, (stub::<$ty>(), $($argument,)*)).pin();
+            $crate::__private::Pinned(found, (stub::<&$ty>(), $($argument,)*)).pin();
+            $crate::__private::Pinned(found, (stub::<&mut $ty>(), $($argument,)*)).pin();
         };
         $crate::__private::Items(found, of_trait).differ()
     }};

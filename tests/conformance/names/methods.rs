@@ -284,3 +284,29 @@ fn a_clone_that_is_not_derived() {
     refused!(|out| cloned(&[Counted(1)], &mut out).over(1), "`cloned`", "`Clone`");
     refused!(|out| filled(Counted(1), &mut out).over(1), "`fill`", "`Clone`");
 }
+
+mod forwarding {
+    use super::*;
+
+    #[device]
+    #[derive(Clone, Copy)]
+    struct Ferry<T>(T);
+
+    #[device]
+    impl<T: Copy> Ferry<T> {
+        fn toll(&self) -> u32 {
+            5
+        }
+    }
+
+    #[device]
+    impl<T: Copy> Edge<u8> for Ferry<T> {
+        fn toll(&self) -> u32 {
+            self.toll() + 1
+        }
+    }
+
+    same_as_rust!(a_trait_forwards_to_a_marked_method_of_its_name, [1], |k: u8| -> (u32, u32) {
+        (Ferry(k).toll(), price(Ferry(k)))
+    });
+}

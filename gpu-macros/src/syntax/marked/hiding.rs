@@ -69,7 +69,7 @@ impl Implementor {
                 quote!(#runtime::hides!(concrete ::core::stringify!(#name), #ty; #name #twin))
             }
             Self::Concrete(ty) | Self::Generic(ty) => quote! {
-                #runtime::hides!(generic <#ty>::#name::<#(#own),*>, <Self as #path>::#name::<#(#own),*>; #(#arguments)*)
+                #runtime::hides!(generic Self, <#ty>::#name::<#(#own),*>, <Self as #path>::#name::<#(#own),*>; #(#arguments)*)
             },
         }
     }
@@ -109,7 +109,7 @@ pub fn asking_macro(item: &syn::ItemTrait) -> TokenStream {
     };
     let arms = provided.iter().filter(is_always_there).map(|it| {
         let (name, arguments) = (&it.sig.ident, arguments(it.sig.inputs.len()));
-        quote!(::core::stringify!(#name) => $($runtime)*::hides!(generic <$ty>::#name, <Self as $path>::#name; #(#arguments)*),)
+        quote!(::core::stringify!(#name) => $($runtime)*::hides!(generic Self, <$ty>::#name, <Self as $path>::#name; #(#arguments)*),)
     });
     // An exported macro's name must be the only such one in its crate.
     static MADE: AtomicUsize = AtomicUsize::new(0);
