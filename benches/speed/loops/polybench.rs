@@ -366,7 +366,9 @@ pub fn floyd(bench: &Bench, n: usize) -> Outcome<Measured> {
             to[i] = from[i];
         }
     }
-    #[kernel]
+    // Row and column `k` are read by all, and change only if a cycle is negative. The baseline relies on
+    // that too. The section on races shows what it costs to check.
+    #[kernel(allow_races)]
     fn relax(n: usize, k: usize, d: &mut [f32]) {
         #[parallel]
         for i in 0..n {

@@ -152,6 +152,7 @@ pub fn prove(
         needed_on_host,
         sharing: sharing::resolve(kernel, question.words, &mut shared),
         may_be_cleared: sharing::may_be_cleared(kernel, &shared),
+        is_cleared: false,
         doubts: shared,
         footprints,
         cost,

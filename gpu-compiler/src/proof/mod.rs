@@ -61,6 +61,8 @@ pub struct Proof {
     pub may_be_cleared: bool,
     /// One for each of the caller's arrays.
     pub footprints: Vec<Footprint>,
+    /// Whether the check of an earlier launch has found the items apart.
+    pub is_cleared: bool,
     /// A guess at the operations that one work-item does.
     pub cost: f64,
     /// A guess at how neighbouring work-items use memory.
@@ -99,6 +101,7 @@ impl Proof {
                 needed_on_host: kernel.sites.first().copied(),
                 sharing: sharing::resolve(kernel, question.words, &mut doubts),
                 may_be_cleared: sharing::may_be_cleared(kernel, &doubts),
+                is_cleared: false,
                 doubts,
                 footprints: footprints
                     .map(|(len, array)| Footprint::whole(*len, array.role))
@@ -138,7 +141,7 @@ impl Proof {
 
     /// What holds once a check has run to its end, and has found the items apart or not.
     pub fn after_check(&self, are_apart: bool) -> Self {
-        let mut proof = Self { may_be_cleared: false, ..self.clone() };
+        let mut proof = Self { may_be_cleared: false, is_cleared: are_apart, ..self.clone() };
         if are_apart {
             proof.doubts.drain(..).for_each(|it| proof.sharing[it.array] = Sharing::Apart);
         }

@@ -52,8 +52,8 @@ pub unsafe fn submit(
     let tallies = tallies.collect::<Result<Vec<_>>>()?;
     let group = job.group.filter(|_| job.instance.is_grouped).unwrap_or([1; 3]);
     let counts = job.tile.counts(group);
-    let layout =
-        (guarded.marks.as_ref()).map(|it| it.arguments(&job.proof.doubts, counts.iter().product()));
+    let layout = (guarded.marks.as_ref())
+        .map(|it| it.arguments(&job.proof.doubts, counts.iter().product(), job.tile.start[0]));
     let marks = layout.as_ref().map(|it| Memory::allocate(device, it.len.saturating_mul(4), true));
     let marks = marks.transpose().map_err(|it| it.within("to check for races"))?;
 

@@ -254,6 +254,9 @@ impl<'a> ProvedLaunch<'a> {
     }
 }
 
+/// Beside this much work, in the proof's units, a wait takes little time.
+const LONG_WORK: f64 = 1e8;
+
 /// # Safety
 /// As for [`Submission::submit`].
 #[inline]
@@ -262,10 +265,11 @@ unsafe fn submit_job(submission: &mut Submission, job: &Job, task: usize) -> Res
     // SAFETY: the caller's promise.
     let ran = unsafe {
         match submission.device().backend().queues_work() && instance.needs_guards(proof) {
-            // A verdict costs a wait, which only a launch that comes again is likely to repay.
+            // A verdict costs a wait, which a short launch is likely to repay only if it comes again.
             true => {
+                let is_long = job.tile.items() * proof.cost > LONG_WORK;
                 let wants_verdict =
-                    proof.may_be_cleared && proofs::is_checked_again(instance, proof);
+                    proof.may_be_cleared && (is_long || proofs::is_checked_again(instance, proof));
                 guarded::submit(submission, job, task, wants_verdict)
             }
             false => submission.submit(job, task),

@@ -323,3 +323,38 @@ fn items_whose_numbers_differ_only_in_high_bits_collide() {
         assert_error(outcome, ErrorKind::Race, &["`a[1]`"]);
     }
 }
+
+#[test]
+fn an_element_that_a_run_of_items_reads_collides_with_a_change_by_any_of_them() {
+    #[kernel]
+    fn spread(
+        width: usize,
+        readers: (usize, usize),
+        changer: usize,
+        a: &mut [u32],
+        seen: &mut [u32],
+    ) {
+        let item = global_id(0);
+        if item < readers.0 {
+            return;
+        }
+        if item < readers.1 {
+            seen[item] = a[item / width];
+        }
+        if item == changer {
+            a[item / width] += 1;
+        }
+    }
+    on_all(|device| {
+        for (start, end, changer) in
+            (0..8).flat_map(|it| [(it, it + 1, it), (it, 8, 7), (0, it, 5), (it, 8, it)])
+        {
+            let is_rival = |it: usize| it != changer && it / 4 == changer / 4;
+            let outcome =
+                spread(4, (start, end), changer, &mut [0; 2], &mut [0; 8]).over(8).run_on(device);
+            let expected = (start..end).any(is_rival).then_some(ErrorKind::Race);
+            assert_eq!(outcome.err().map(|it| it.kind()), expected, "{start}..{end}, {changer}");
+        }
+        Ok(())
+    });
+}

@@ -144,10 +144,11 @@ impl Marks {
         Self { watched: watched.collect(), has_many_owners }
     }
 
-    /// For a launch of this many groups, with a doubt for each watched array. Sizes saturate.
-    pub fn arguments(&self, doubts: &[Doubt], groups: usize) -> MarkArguments {
+    /// For a job of this many groups that starts at `first_id` in dimension 0, with a doubt for each
+    /// watched array. Sizes saturate.
+    pub fn arguments(&self, doubts: &[Doubt], groups: usize, first_id: usize) -> MarkArguments {
         // The local arrays come last, and have their words once for each group of a turn.
-        let (mut words, mut len, mut group_words) = (vec![0; 2], 1usize, 0);
+        let (mut words, mut len, mut group_words) = (vec![first_id as u64, 0, 0], 1usize, 0);
         for (watched, doubt) in self.watched.iter().zip(doubts) {
             let own = doubt.count().saturating_mul(watched.words);
             words.push(len.saturating_add(group_words) as u64);
@@ -163,7 +164,7 @@ impl Marks {
         }
         let groups_in_turn =
             MOST_LOCAL_WORDS.checked_div(group_words).unwrap_or(groups).clamp(1, groups);
-        (words[0], words[1]) = (groups_in_turn as u64, group_words as u64);
+        (words[1], words[2]) = (groups_in_turn as u64, group_words as u64);
         let of_turn = len..len.saturating_add(groups_in_turn * group_words);
         MarkArguments { words, len: of_turn.end, groups_in_turn, of_turn }
     }

@@ -2,6 +2,7 @@
 
 mod accumulate;
 mod marks;
+mod repeats;
 mod tally;
 mod watch;
 

@@ -2,7 +2,9 @@
 
 use super::add_argument;
 use super::marks::{Marker, Marks, Scope, TAG};
+use super::repeats::{Repeats, repeats};
 use crate::Kernel;
+use crate::analysis::Definitions;
 use crate::ir::*;
 use crate::passes::exprs::small;
 use crate::passes::hoist::{self, Hoist};
@@ -48,6 +50,7 @@ struct Frame<'a, 'b> {
     function: &'b mut Function,
     watching: Watching,
     scope: Scope,
+    repeats: Repeats,
 }
 
 /// `program` is the kernel's, perhaps with more arguments. It gets the marks as its last argument,
@@ -67,17 +70,25 @@ pub fn watch(
         let moved_by = if watched.is_local { main.arrays.len() - kernel.arrays.len() } else { 0 };
         watching[watched.array + moved_by] = Some(at);
     }
+    let definitions = Definitions::of(&main);
     let (mut start, mut body) = (Block::new(), std::mem::take(&mut main.body));
     let scope =
         scope_of_kernel(&mut main, &marks, array, body.iter().any(Stmt::has_barrier), &mut start);
+    let first_id = main.add_variable(None, Ty::USIZE, false);
+    main.params.insert(0, Param::Value(first_id));
+    let repeats = match kernel.is_grouped {
+        true => Repeats::new(),
+        false => repeats(&main, &body, &definitions, &main.read(first_id)),
+    };
     let mut watch = Watch { kernel, marks: &marks, program, added: Vec::new(), sites: Vec::new() };
-    Frame { watch: &mut watch, function: &mut main, watching, scope }.block(&mut body, false);
+    Frame { watch: &mut watch, function: &mut main, watching, scope, repeats }
+        .block(&mut body, false);
     let sites = watch.sites;
     program.functions.push(Function { body: [start, body].concat(), ..main });
     (marks, sites)
 }
 
-/// Adds the parameters that [`Marks::arguments`] has values for.
+/// Adds the parameters that [`Marks::arguments`] has values for, but for the first.
 fn scope_of_kernel(
     main: &mut Function,
     marks: &Marks,
@@ -189,7 +200,8 @@ impl Frame<'_, '_> {
             mutable: true,
         };
         let values = [index.clone()].into_iter().chain(value).map(Argument::Value);
-        let collides = self.call(callee, [array].into_iter().chain(values).collect(), block);
+        let mut marking = Block::new();
+        let collides = self.call(callee, [array].into_iter().chain(values).collect(), &mut marking);
         let sites = &mut self.watch.program.sites;
         let site = sites.len();
         sites.push(Site { origin: site, depends: Depends::DATA, ..sites[own_site].clone() });
@@ -198,7 +210,11 @@ impl Frame<'_, '_> {
             array: self.watch.marks.watched[watched].array,
             writes,
         });
-        block.push(Stmt::when(collides, vec![Stmt::Fail(site, vec![index.clone(), index])]));
+        marking.push(Stmt::when(collides, vec![Stmt::Fail(site, vec![index.clone(), index])]));
+        match self.repeats.iter().find(|it| it.0 == own_site && !writes) {
+            Some((_, is_repeat)) => block.push(Stmt::when(!is_repeat.clone(), marking)),
+            None => block.extend(marking),
+        }
     }
 
     /// A helper that is lent a watched array is replaced by a copy that marks it.
@@ -215,7 +231,8 @@ impl Frame<'_, '_> {
             let mut function = watch.program.functions[number].clone();
             let (scope, mut body) =
                 (scope.passed_to(&mut function), std::mem::take(&mut function.body));
-            Frame { watch, function: &mut function, watching, scope }.block(&mut body, false);
+            Frame { watch, function: &mut function, watching, scope, repeats: Repeats::new() }
+                .block(&mut body, false);
             Function { body, ..function }
         });
         self.scope.pass(call);

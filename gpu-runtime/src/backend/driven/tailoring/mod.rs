@@ -99,7 +99,8 @@ impl<D: Driver> Tailoring<D> {
             let stored = is_new.then(|| class.stored(builder.hash())).flatten();
             let is_urgent =
                 is_first_launch && seconds(builder.device.processor(), job) >= BUILD_SECONDS;
-            if is_new && stored.is_none() && !is_urgent {
+            // A launch that a check has cleared has come before, as a guarded kernel.
+            if is_new && stored.is_none() && !is_urgent && !job.proof.is_cleared {
                 let awaits = Some(Hindrance::NotRepeated);
                 return Some(Advice { form: None, trial: None, awaits });
             }
