@@ -92,12 +92,7 @@ unsafe fn most_threads(job: &Job) -> usize {
         let (items, len) = (job.size.iter().product(), job.arrays[id].len);
         let start = frame::start_of(job, id).wrapping_add(bytes.start);
         // SAFETY: the block holds the footprint, and no thread uses it yet.
-        let is_zero = || {
-            bytes.is_empty()
-                || unsafe { std::slice::from_raw_parts(start, bytes.len()) }
-                    .iter()
-                    .all(|it| *it == 0)
-        };
+        let is_zero = || (0..bytes.len()).all(|at| unsafe { *start.add(at) } == 0);
         job.instance.overflow_of(id, job.proof.sharing[id]).is_some()
             || job.instance.must_update_in_place(id, items, len)
                 && !(operation == Reduction::Add && is_zero())
