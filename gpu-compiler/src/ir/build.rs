@@ -5,6 +5,13 @@
 use super::*;
 use crate::operations::Kind;
 
+impl Op {
+    /// A primitive of the type `on`, with no checks and no overload.
+    pub fn unchecked(primitive: Primitive, on: Ty, operands: Vec<Expr>) -> Self {
+        Self { primitive, on, operands, sites: Vec::new(), overload: None, line: CallLine(None) }
+    }
+}
+
 impl Expr {
     /// An expression of this type.
     pub fn new(ty: Ty, kind: ExprKind) -> Self {
@@ -65,17 +72,7 @@ impl Expr {
             Kind::Fixed(fixed) => Ty::Scalar(fixed),
             _ => on,
         };
-        Self::new(
-            ty,
-            ExprKind::Op(Op {
-                primitive,
-                on,
-                operands,
-                sites: Vec::new(),
-                overload: None,
-                line: Default::default(),
-            }),
-        )
+        Self::new(ty, ExprKind::Op(Op::unchecked(primitive, on, operands)))
     }
 
     /// Applies a primitive of this value's type to it alone.

@@ -118,17 +118,7 @@ impl Lower {
             }
         }
         let ty = self.type_of_kind(primitive.definition().result, on);
-        Expr::new(
-            ty,
-            ExprKind::Op(Op {
-                primitive,
-                on,
-                operands,
-                sites: Vec::new(),
-                overload: None,
-                line: Default::default(),
-            }),
-        )
+        Expr::new(ty, ExprKind::Op(Op::unchecked(primitive, on, operands)))
     }
 
     pub fn type_of_kind(&mut self, kind: Kind, on: Ty) -> Ty {

@@ -20,7 +20,6 @@ pub use observer::{Access, Observer};
 pub use setup::Setup;
 pub use site::{Definition, Site};
 pub use tallies::Tallies;
-pub(crate) use view::prefetch;
 pub use view::{AccessMode, View};
 
 use crate::range::Tile;

@@ -142,7 +142,13 @@ impl<T: Value> View<T> {
     #[inline(always)]
     pub fn prefetch(self, first: usize, count: usize) {
         for index in [first, first.wrapping_add(count - 1)] {
-            prefetch(self.element(index));
+            let _address = self.element(index);
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: every x86-64 processor has the instruction, and it never faults.
+            unsafe {
+                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+                _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+            }
         }
     }
 
@@ -216,16 +222,5 @@ impl<T: Value> View<T> {
         atomic_fetch_xor |old, value| T::op_xor(old, value);
         atomic_fetch_min |old, value| T::op_min(old, value);
         atomic_fetch_max |old, value| T::op_max(old, value);
-    }
-}
-
-/// Asks for the cache line of an address, which need not be valid.
-#[inline(always)]
-pub(crate) fn prefetch<T>(_address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
     }
 }

@@ -102,17 +102,7 @@ impl Maker<'_> {
             .filter(|(it, debug_only)| (is_debug || !debug_only) && it.can_hold(scalar));
         let sites = guards.map(|(predicate, _)| self.site(on, Some(*predicate))).collect();
         let ty = self.program.intern(&primitive.definition().result.of(scalar));
-        Expr::new(
-            ty,
-            ExprKind::Op(Op {
-                primitive,
-                on,
-                operands,
-                sites,
-                overload: None,
-                line: Default::default(),
-            }),
-        )
+        Expr::new(ty, ExprKind::Op(Op { sites, ..Op::unchecked(primitive, on, operands) }))
     }
 
     /// A helper has its first parameter in place of an id.

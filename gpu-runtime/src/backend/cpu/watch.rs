@@ -6,7 +6,7 @@
 use super::racecheck::{Histories, Touch};
 use super::{Cpu, frame};
 use crate::backend::{Backend, Block, Job};
-use crate::body::{Access, Observer, prefetch};
+use crate::body::{Access, Observer};
 use crate::kernel::{Role, Toucher};
 use crate::range::Tile;
 use crate::{Error, Result};
@@ -208,8 +208,6 @@ impl<'a> Watcher<'a> {
         let watch = self.watch;
         let Some(array) = &watch.arrays[access.array] else { return false };
         let Some(place) = array.doubt.place(access.index) else { return false };
-        // The mark's lock would make its miss of the cache wait for this one's, and not overlap it.
-        prefetch(access.element);
         let parts = array.parts.iter().enumerate().filter(|it| access.field.contains(&it.1.0));
         for (part, (_, scalars)) in parts {
             let store = || {
