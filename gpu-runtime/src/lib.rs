@@ -207,7 +207,7 @@ pub mod __private {
     };
     pub use crate::capture::{
         CaptureArray, CaptureArrayMut, CaptureValue, Elements, Indexed, IndexedMut, IndexesAnyhow,
-        Iterated, IteratesAnyhow, Measure, Table, checked_argument, has_length,
+        Iterated, IteratesAnyhow, Measure, Sliced, SlicedMut, Table, checked_argument, has_length,
     };
     #[cfg(feature = "half")]
     pub use crate::half_floats::HalfMethods;

@@ -2,7 +2,7 @@
 
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
-use std::ops::{Deref, DerefMut, Index, IndexMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
@@ -214,6 +214,49 @@ fn a_capture_s_own_index_or_length() {
 }
 
 #[test]
+fn a_capture_s_own_index_through_a_reference() {
+    let turned = Turned::new(1, 1, 0);
+    refused!(|out| gpu!(|i| out[i] = (&turned)[i]).over(3), "`turned`", "`Index`");
+    refused!(
+        |out| gpu!(|i| {
+            let held = &turned;
+            out[i] = held[i] + turned.len() as u32
+        })
+        .over(3),
+        "`turned`",
+        "`Index`"
+    );
+}
+
+impl Index<Range<usize>> for Turned {
+    type Output = [u32];
+
+    fn index(&self, part: Range<usize>) -> &[u32] {
+        &self.data[part.start..part.end.max(self.reads)]
+    }
+}
+
+impl IndexMut<Range<usize>> for Turned {
+    fn index_mut(&mut self, part: Range<usize>) -> &mut [u32] {
+        &mut self.data[part.start..part.end.max(self.writes)]
+    }
+}
+
+#[test]
+fn a_capture_s_own_index_by_a_range() {
+    let (turned, mut written) = (Turned::new(3, 0, 0), Turned::new(0, 3, 0));
+    refused!(|out| gpu!(|i| out[i] = turned[0..i].iter().sum()).over(3), "`turned`", "`Index`");
+    let filled = gpu!(|i| written[i..i + 1].fill(1)).over(1).run();
+    assert_error(filled, ErrorKind::Refused, &["`written`"]);
+    everywhere(|device| {
+        let mut straight = Turned::new(0, 0, 0);
+        gpu!(|i| straight[i..i + 1].fill(1)).over(2).run_on(device)?;
+        assert_eq!(straight.data, [1, 1, 30]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_capture_that_acts_as_its_slice_is_taken() {
     everywhere(|device| {
         let (mut straight, turned, short) =
@@ -254,7 +297,12 @@ fn a_table_s_own_index() {
     fn look_up(out: &mut [u32]) {
         out[global_id(0)] = TABLE[global_id(0)];
     }
+    #[kernel]
+    fn borrow(out: &mut [u32]) {
+        out[global_id(0)] = (&TABLE)[global_id(0)];
+    }
     refused!(|out| look_up(&mut out).over(3), "`TABLE`");
+    refused!(|out| borrow(&mut out).over(3), "`TABLE`");
 }
 
 #[test]

@@ -33,7 +33,7 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
     let lints = allowed_lints();
     quote!({
         #[allow(unused_imports)]
-        use #runtime::{CaptureArray as _, CaptureArrayMut as _, CaptureValue as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _, Iterated as _, IteratesAnyhow as _, Measure as _};
+        use #runtime::{CaptureArray as _, CaptureArrayMut as _, CaptureValue as _, Indexed as _, IndexedMut as _, IndexesAnyhow as _, Iterated as _, IteratesAnyhow as _, Measure as _, Sliced as _, SlicedMut as _};
         #[allow(unused_mut)]
         let mut #refusal = ::core::option::Option::None;
         #captures
@@ -70,12 +70,13 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
         Role::Read => quote_spanned!(span=> (#source).__capture()),
         _ => quote_spanned!(span=> (#source).__capture_mut()),
     };
-    let shared = (capture.is_indexed.then(|| quote!(__indexed().is_slice(__elements))).into_iter())
-        .chain(capture.is_iterated.then(|| quote!(__iterated().is_slice(__elements))))
-        .chain(capture.measures.iter().map(|method| match method == "len" {
+    let ways = capture.accesses.iter().map(|it| it.shared());
+    let shared = (ways.map(|way| quote!(#way.is_slice(__elements)))).chain(
+        capture.measures.iter().map(|method| match method == "len" {
             true => quote!(#method().__is_measure(__elements.len)),
             false => quote!(#method().__is_measure(__elements.len == 0)),
-        }));
+        }),
+    );
     let shared: Vec<_> = shared.collect();
     let mut tests = quote!(true #(&& (*__source).#shared)*);
     tests = match array.role {
@@ -85,12 +86,10 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
             #tests
         }),
         _ => {
-            let stored = capture
-                .is_indexed
-                .then(|| quote!(&& (#source).__indexed_mut().is_slice(__elements)));
+            let ways = capture.accesses.iter().filter_map(|it| it.mutable());
             quote!({
                 let __elements = #taken.elements();
-                ({ let __source = &(#source); #tests }) #stored
+                ({ let __source = &(#source); #tests }) #(&& (#source).#ways.is_slice(__elements))*
             })
         }
     };

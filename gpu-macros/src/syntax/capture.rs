@@ -1,5 +1,6 @@
 //! The free paths and field chains of a closure, which become its arguments.
 
+use super::confirm::Access;
 use super::location::Location;
 use super::lower::Lower;
 use super::scope::Name;
@@ -8,6 +9,7 @@ use super::witness::{located, shown_at};
 use crate::ir::{Array, ArrayId, Origin, Param, Role, Ty, VarId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use std::collections::BTreeSet;
 use syn::spanned::Spanned;
 
 pub struct Capture {
@@ -20,10 +22,8 @@ pub struct Capture {
     pub param: Param,
     /// The items of the closure's blocks around it, outermost first.
     pub scope: Vec<TokenStream>,
-    /// Whether the closure reads or writes `source[..]`, which Rust would do through `Index`.
-    pub is_indexed: bool,
-    /// Whether the closure loops over it, which Rust would do through `IntoIterator`.
-    pub is_iterated: bool,
+    /// The ways in which the closure indexes it or loops over it.
+    pub accesses: BTreeSet<Access>,
     /// The variable for the slot of its own type, if a probe needs that.
     pub probed: Option<Ident>,
     /// Whether it is the receiver of a method, and so is taken from behind any references.
@@ -80,12 +80,8 @@ impl Lower {
         self.captures.found.iter_mut().find(|it| matches!(it.param, Param::Array(of) if of == id))
     }
 
-    pub fn capture_indexed(&mut self, id: ArrayId) {
-        self.capture_of(id).into_iter().for_each(|it| it.is_indexed = true);
-    }
-
-    pub fn capture_iterated(&mut self, id: ArrayId) {
-        self.capture_of(id).into_iter().for_each(|it| it.is_iterated = true);
+    pub fn capture_accessed(&mut self, id: ArrayId, access: Access) {
+        self.capture_of(id).into_iter().for_each(|it| it.accesses.extend([access]));
     }
 
     /// An expression for the slot of the type that is captured as this array, if one is.
@@ -213,8 +209,7 @@ impl Lower {
                 } else {
                     self.scope.items().to_vec()
                 },
-                is_indexed: false,
-                is_iterated: false,
+                accesses: BTreeSet::new(),
                 probed: None,
                 is_receiver: false,
                 is_constant: is_constant_name(node),

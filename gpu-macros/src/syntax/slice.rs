@@ -3,6 +3,7 @@
 //! A sub-slice is a window of its array. Its index is checked against the window, and the element
 //! has a check of its own too, since a device goes on after a fault.
 
+use super::confirm::Access;
 use super::constant::Usage;
 use super::location::{Location, Slice};
 use super::lower::{BodyKind, Lower};
@@ -12,7 +13,7 @@ use crate::ir::{ArrayRef, Element, Expr, ExprKind, Fact, Place, Role, Root, Step
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
-use quote::{ToTokens, quote};
+use quote::ToTokens;
 use syn::spanned::Spanned;
 
 const OUT_OF_BOUNDS: &str = "index out of bounds: the len is \u{2} but the index is \u{1}";
@@ -204,19 +205,8 @@ impl Lower {
 
     pub fn indexed(&mut self, it: &syn::ExprIndex) -> Option<Location> {
         let slice = self.slice(&it.expr)?;
-        match &slice.array {
-            ArrayRef::Param(id) if self.is_capture(&it.expr) => self.capture_indexed(*id),
-            ArrayRef::Place(Place { root: Root::Const(id), .. })
-                if self.tables.constants[*id].is_borrowed && self.is_constant(&it.expr) =>
-            {
-                self.assume_acts_as_slice(
-                    &bare(&it.expr).to_token_stream(),
-                    quote!(__indexed),
-                    it.expr.span(),
-                );
-            }
-            _ => {}
-        }
+        let access = as_range(&it.index).map_or(Access::Element, Access::by_range);
+        self.assume_acts_as_slice(&slice, access, it.expr.span());
         if let Some(range) = as_range(&it.index) {
             let bounds = self.bounds(range);
             return Some(Location::Slice(self.checked_part(&slice, bounds, it.span())));

@@ -7,7 +7,7 @@
 use crate::graph::GraphArray;
 use crate::kernel::EndsSearch;
 use crate::{Buffer, BufferView, BufferViewMut};
-use std::ops::{Index, IndexMut};
+use std::ops::{Bound, Index, IndexMut, RangeBounds};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Finds the slice behind a constant.
@@ -39,6 +39,28 @@ impl Elements {
         let mut order = (self.len / 2..self.len).chain(0..self.len / 2);
         let agree = || order.all(|at| place(at) == (self.start + at * self.size, self.size));
         catch_unwind(AssertUnwindSafe(agree)).unwrap_or(false)
+    }
+
+    /// The same for the parts that `range` names, of which it tries each head and each tail.
+    fn have_parts<I: RangeBounds<usize>>(
+        self,
+        range: MakeRange<I>,
+        mut place: impl FnMut(I) -> (usize, usize),
+    ) -> bool {
+        let agrees = |range: I| {
+            let start = if let Bound::Included(start) = range.start_bound() { *start } else { 0 };
+            let end = match range.end_bound() {
+                Bound::Included(last) => last + 1,
+                Bound::Excluded(end) => *end,
+                Bound::Unbounded => self.len,
+            };
+            end > self.len
+                || place(range) == (self.start + start * self.size, (end - start) * self.size)
+        };
+        let (middle, last) = (self.len / 2, self.len.saturating_sub(1));
+        let order = (middle..self.len).chain(0..middle);
+        let mut ranges = order.flat_map(|at| [range(0, at), range(at, last), range(at, self.len)]);
+        catch_unwind(AssertUnwindSafe(|| ranges.all(agrees))).unwrap_or(false)
     }
 }
 
@@ -80,6 +102,38 @@ impl<C: IndexMut<usize> + ?Sized> IndexesAnyhow for Indexing<&mut C> {
     }
 }
 
+type MakeRange<I> = fn(usize, usize) -> I;
+
+pub struct Slicing<R, I>(R, MakeRange<I>);
+
+/// As [`Indexed`], for `array[range]`.
+pub trait Sliced<I> {
+    fn __sliced(&self, range: MakeRange<I>) -> Slicing<&Self, I> {
+        Slicing(self, range)
+    }
+}
+
+pub trait SlicedMut<I> {
+    fn __sliced_mut(&mut self, range: MakeRange<I>) -> Slicing<&mut Self, I> {
+        Slicing(self, range)
+    }
+}
+
+impl<I, C: Index<I> + ?Sized> Sliced<I> for C {}
+impl<I, C: IndexMut<I> + ?Sized> SlicedMut<I> for C {}
+
+impl<I: RangeBounds<usize>, C: Index<I> + ?Sized> IndexesAnyhow for Slicing<&C, I> {
+    fn is_slice(self, elements: Elements) -> bool {
+        elements.have_parts(self.1, |range| place_of(&self.0[range]))
+    }
+}
+
+impl<I: RangeBounds<usize>, C: IndexMut<I> + ?Sized> IndexesAnyhow for Slicing<&mut C, I> {
+    fn is_slice(self, elements: Elements) -> bool {
+        elements.have_parts(self.1, |range| place_of(&*self.0.index_mut(range)))
+    }
+}
+
 pub struct Iterating<R>(R);
 
 /// As [`Indexed`], for `for item in &array`.
@@ -106,8 +160,8 @@ where
 }
 
 macro_rules! are_slices {
-    ($access:ident: $([$($generics:tt)*] $ty:ty),*) => {$(
-        impl<$($generics)*> $access<$ty> {
+    ($access:ident: $([$($generics:tt)*] $ty:ty $(= $range:ty)?),*) => {$(
+        impl<$($generics)*> $access<$ty $(, $range)?> {
             #[inline(always)]
             #[allow(clippy::wrong_self_convention)]
             pub fn is_slice(self, _: Elements) -> bool {
@@ -122,6 +176,10 @@ are_slices!(
     Indexing: [T] &[T], [T] &mut [T], [T] &Vec<T>, [T] &mut Vec<T>,
     [T, const N: usize] &[T; N], [T, const N: usize] &mut [T; N], [] ()
 );
+are_slices!(
+    Slicing: [T, I] &[T] = I, [T, I] &mut [T] = I, [T, I] &Vec<T> = I, [T, I] &mut Vec<T> = I,
+    [T, I, const N: usize] &[T; N] = I, [T, I, const N: usize] &mut [T; N] = I
+);
 
 /// Arrays on a device have no `Index`, so that only kernels can index them.
 macro_rules! on_a_device {
@@ -133,6 +191,14 @@ macro_rules! on_a_device {
             }
 
             pub fn __indexed_mut(&mut self) -> Indexing<()> {
+                Indexing(())
+            }
+
+            pub fn __sliced<I>(&self, _: MakeRange<I>) -> Indexing<()> {
+                Indexing(())
+            }
+
+            pub fn __sliced_mut<I>(&mut self, _: MakeRange<I>) -> Indexing<()> {
                 Indexing(())
             }
 

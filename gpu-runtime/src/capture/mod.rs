@@ -5,7 +5,10 @@
 
 mod indexing;
 
-pub use indexing::{Elements, Indexed, IndexedMut, IndexesAnyhow, Iterated, IteratesAnyhow, Table};
+pub use indexing::{
+    Elements, Indexed, IndexedMut, IndexesAnyhow, Iterated, IteratesAnyhow, Sliced, SlicedMut,
+    Table,
+};
 
 use crate::array::{Argument, ArgumentKind, Array, ArrayMut};
 use crate::graph::GraphArray;

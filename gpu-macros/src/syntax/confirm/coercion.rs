@@ -2,17 +2,65 @@
 //! lowering sees: no `Deref`, `Index`, `IntoIterator` or `Clone`. Linking does so for arguments.
 
 use super::{Assumption, message_at, not_its_slice};
-use crate::ir::{Fact, Ty};
+use crate::ir::{ArrayRef, Fact, Place, Root, Ty};
 use crate::syntax::location::{Location, Slice};
 use crate::syntax::lower::Lower;
 use crate::syntax::operand::Operand;
-use crate::syntax::tree::{bare_type, find_ident};
+use crate::syntax::tree::{bare_type, find_ident, is_inclusive};
 use crate::syntax::witness::callee_slot;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 
 const CONVERTED: &str = "Rust reaches another type here through a `Deref` or an `impl` such as \
                          `Index`, which kernels cannot call; name the field that it leads to";
+
+/// A use of an array that Rust makes through a trait, which a wrapper may implement for itself.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Element,
+    /// By a range of this form, since each has a type of its own.
+    Part {
+        has_start: bool,
+        has_end: bool,
+        is_inclusive: bool,
+    },
+    Loop,
+}
+
+impl Access {
+    pub fn by_range(range: &syn::ExprRange) -> Self {
+        let (has_start, has_end) = (range.start.is_some(), range.end.is_some());
+        Self::Part { has_start, has_end, is_inclusive: is_inclusive(range.limits) }
+    }
+
+    /// The call that finds the `impl`. The runtime's `capture/indexing.rs` says how.
+    pub fn shared(self) -> TokenStream {
+        let range = self.range();
+        match self {
+            Self::Element => quote!(__indexed()),
+            Self::Part { .. } => quote!(__sliced(#range)),
+            Self::Loop => quote!(__iterated()),
+        }
+    }
+
+    /// The same for the `impl` that writes.
+    pub fn mutable(self) -> Option<TokenStream> {
+        let range = self.range();
+        match self {
+            Self::Element => Some(quote!(__indexed_mut())),
+            Self::Part { .. } => Some(quote!(__sliced_mut(#range))),
+            Self::Loop => None,
+        }
+    }
+
+    /// A closure that makes such a range.
+    fn range(self) -> Option<TokenStream> {
+        let Self::Part { has_start, has_end, is_inclusive } = self else { return None };
+        let (start, end) = (has_start.then(|| quote!(__start)), has_end.then(|| quote!(__end)));
+        let limits = if is_inclusive { quote!(..=) } else { quote!(..) };
+        Some(quote!(|__start, __end| #start #limits #end))
+    }
+}
 
 impl Lower {
     /// Gives two expressions one slot. Unless both are primitives, rustc is asked for each.
@@ -93,15 +141,26 @@ impl Lower {
         }
     }
 
-    /// A table is used as the slice that it dereferences to. `way` is `__indexed` or `__iterated`.
-    pub fn assume_acts_as_slice(&mut self, path: &TokenStream, way: TokenStream, span: Span) {
-        let runtime = &self.runtime;
+    /// An array is used as a slice, though it may be a capture or a table that only dereferences to one.
+    pub fn assume_acts_as_slice(&mut self, slice: &Slice, access: Access, span: Span) {
+        let table = match &slice.array {
+            _ if slice.window.is_some() => return,
+            ArrayRef::Param(id) => return self.capture_accessed(*id, access),
+            ArrayRef::Place(Place { root: Root::Const(id), fields, .. }) if fields.is_empty() => {
+                &self.tables.constants[*id]
+            }
+            _ => return,
+        };
+        let Some(path) = table.holders.last().filter(|_| table.is_borrowed) else { return };
+        let (runtime, way) = (&self.runtime, access.shared());
         let holds = quote!({
-            use #runtime::{Indexed as _, IndexesAnyhow as _, Iterated as _, IteratesAnyhow as _, Table as _};
+            use #runtime::{Indexed as _, IndexesAnyhow as _, Iterated as _, IteratesAnyhow as _, Sliced as _, Table as _};
             let __table = &#path;
-            (*__table).#way().is_slice(#runtime::Elements::of(__table.__slice()))
+            (*__table).#way.is_slice(#runtime::Elements::of(__table.__slice()))
         });
-        self.assume_at_launch(&[], holds, not_its_slice(&path.to_string(), span));
+        let (scope, key) = (table.scope.clone(), holds.to_string());
+        let message = not_its_slice(&path.to_string(), span);
+        self.add_assumption(Assumption { scope, types: Vec::new(), key, holds, message });
     }
 
     /// Notes a standard function's `::<..>`, which may coerce any reference from here on.

@@ -10,6 +10,7 @@ mod item;
 mod listed;
 mod method;
 
+pub use coercion::Access;
 pub use item::Owner;
 pub use method::{Receiver, Takes};
 

@@ -3,7 +3,7 @@
 use super::constant::Items;
 use crate::ir::{ArrayRef, Computed, Expr, ExprKind, Fact, Role, Steps};
 use crate::operations::Primitive;
-use crate::syntax::confirm::Takes;
+use crate::syntax::confirm::{Access, Takes};
 use crate::syntax::location::{Location, Slice};
 use crate::syntax::lower::Lower;
 use crate::syntax::operand::Operand;
@@ -11,7 +11,6 @@ use crate::syntax::slice::as_range;
 use crate::syntax::tree::{bare, is_among, is_constant_name};
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
-use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
 /// The methods of slices that give an iterator, with how many arguments each takes.
@@ -270,15 +269,7 @@ impl Lower {
     /// What a loop runs over through `IntoIterator`, which a capture or a table may have its own of.
     fn looped_slice(&mut self, node: &syn::Expr, named: &syn::Expr) -> Option<Slice> {
         let slice = self.slice(node)?;
-        match slice.array {
-            ArrayRef::Param(id) if self.is_capture(named) => self.capture_iterated(id),
-            _ if self.is_constant(named) => self.assume_acts_as_slice(
-                &bare(named).to_token_stream(),
-                quote!(__iterated),
-                named.span(),
-            ),
-            _ => {}
-        }
+        self.assume_acts_as_slice(&slice, Access::Loop, named.span());
         Some(slice)
     }
 
