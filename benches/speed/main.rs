@@ -27,6 +27,7 @@ mod soak;
 mod table;
 mod timing;
 mod twins;
+mod vec3;
 mod verify;
 mod workloads;
 

@@ -1,10 +1,10 @@
 //! Structs, transforms, random numbers and dynamic programming.
 
 use super::data::total;
-use super::vec3::Vec3;
 use crate::Outcome;
 use crate::loops::bench::{Bench, Measured, Output};
 use crate::loops::data::{hash, tabulate, unit};
+use crate::vec3::Vec3;
 use gpu_runtime::{prelude::*, random};
 use std::hint::black_box;
 use std::ops::{Add, Mul, Sub};

@@ -1,11 +1,11 @@
 //! Workloads whose indices and loop bounds come from data.
 
 use super::data::{below, power_law, span, starts_of};
-use super::vec3::{Vec3, lattice, lennard_jones};
 use crate::Outcome;
 use crate::loops::bench::{Bench, Measured};
 use crate::loops::data::{hash, signed, tabulate, unit};
 use crate::rayon_build::Build;
+use crate::vec3::{Vec3, lattice, lennard_jones};
 use crate::verify::verify_all;
 use gpu_runtime::prelude::*;
 use rayon::prelude::*;

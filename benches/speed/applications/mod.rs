@@ -7,7 +7,6 @@ mod data;
 mod inference;
 mod irregular;
 mod pipelines;
-mod vec3;
 
 use crate::Outcome;
 use crate::loops::python::Way;

@@ -1,7 +1,7 @@
 //! Loops with slices, iterators and structs, and the indexed forms that no other section has.
 
+use crate::vec3::Vec3;
 use gpu_runtime::prelude::*;
-use std::ops::{Add, Mul, Sub};
 
 #[device]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
@@ -118,50 +118,6 @@ pub fn indexed_nearest(width: usize, points: &[f32], centres: &[f32], least: &mu
             best = best.min(sum);
         }
         least[i] = best;
-    }
-}
-
-#[device]
-#[derive(Clone, Copy)]
-pub struct Vec3 {
-    pub x: f32,
-    pub y: f32,
-    pub z: f32,
-}
-
-#[device]
-impl Vec3 {
-    const ZERO: Self = Self { x: 0.0, y: 0.0, z: 0.0 };
-
-    fn dot(self, other: Self) -> f32 {
-        self.x * other.x + self.y * other.y + self.z * other.z
-    }
-}
-
-#[device]
-impl Add for Vec3 {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { x: self.x + other.x, y: self.y + other.y, z: self.z + other.z }
-    }
-}
-
-#[device]
-impl Sub for Vec3 {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self { x: self.x - other.x, y: self.y - other.y, z: self.z - other.z }
-    }
-}
-
-#[device]
-impl Mul<f32> for Vec3 {
-    type Output = Self;
-
-    fn mul(self, k: f32) -> Self {
-        Self { x: self.x * k, y: self.y * k, z: self.z * k }
     }
 }
 

@@ -5,6 +5,7 @@ mod kernels;
 use crate::loops::ml::softmax_of_rows;
 use crate::table::Table;
 use crate::twins::{Fill, Floats, compare};
+use crate::vec3::Vec3;
 use crate::workloads::{filtered_at, force_on, numbers};
 use crate::{Outcome, workloads};
 use gpu_runtime::prelude::*;
