@@ -49,8 +49,8 @@ pub enum Dialect {
 
 impl Dialect {
     /// What a program starts with.
-    pub fn preamble(self, may_fuse: bool) -> &'static str {
-        match (self, may_fuse) {
+    pub fn preamble(self, may_contract: bool) -> &'static str {
+        match (self, may_contract) {
             (Self::OpenCl, true) => "#pragma OPENCL FP_CONTRACT ON\n",
             (Self::OpenCl, false) => "#pragma OPENCL FP_CONTRACT OFF\n",
             (Self::Cuda, _) => include_str!("../prelude/opencl_in_cuda.cuh"),

@@ -37,7 +37,7 @@ pub struct Options {
 impl Options {
     /// Whether the compiler, and not a driver, decides what is fused. `reorder` promises the same
     /// bits from every form.
-    pub(crate) fn fuses_explicitly(self) -> bool {
+    pub(crate) fn contracts_explicitly(self) -> bool {
         self.fast_math && self.reorder
     }
 }

@@ -5,10 +5,10 @@ pub use crate::hooks::*;
 
 use crate::Launch;
 use crate::algorithms::Algorithm;
-use crate::backend::FIRST_TAILORED_VARIANT;
+use crate::backend::FIRST_SPECIALISED_VARIANT;
 use gpu_compiler::Target;
 use gpu_compiler::emit::Request;
-use gpu_compiler::schedule::{Candidates, Facts, Form, Search, tailor};
+use gpu_compiler::schedule::{Candidates, Facts, Search, Variant, specialise};
 
 const _: () = assert!(crate::backend::EXACT_VARIANT == VARIANTS - 1);
 
@@ -21,7 +21,7 @@ pub fn with_variant(mut launch: Launch<'_>, position: usize) -> Launch<'_> {
 /// On a GPU, runs the schedule at this position among all that apply to the launch, with its
 /// numbers fixed or not. Past the last, a form with no mapping runs.
 pub fn with_schedule(launch: Launch<'_>, position: usize, is_fixed: bool) -> Launch<'_> {
-    with_variant(launch, FIRST_TAILORED_VARIANT + 2 * position + usize::from(!is_fixed))
+    with_variant(launch, FIRST_SPECIALISED_VARIANT + 2 * position + usize::from(!is_fixed))
 }
 
 /// Runs an algorithm's kernels, whatever the device is.
@@ -43,10 +43,16 @@ pub fn ir<State>(launch: &Launch<'_, State>) -> String {
         is_narrow: false,
     };
     let first = Candidates::of(kernel, kept, target).forms().take(2).last();
-    let lanes = tailor(kernel, &unmapped, target, Search::Best(1)).pop().map(Form::Tuned);
+    let lanes = specialise(kernel, &unmapped, target, Search::Best(1)).pop().map(Variant::Tuned);
     let forms = &Vec::from_iter(lanes.or(first));
-    let request =
-        Request { forms, kept, facts: None, target, only_group: None, has_comments: false };
+    let request = Request {
+        variants: forms,
+        kept,
+        facts: None,
+        target,
+        only_group: None,
+        has_comments: false,
+    };
     let tuned = kernel.lowered(&request).pop().unwrap_or_default();
     format!(
         "// As written\n{}\n// Normalised\n{}\n// Tuned\n{tuned}",
@@ -54,9 +60,9 @@ pub fn ir<State>(launch: &Launch<'_, State>) -> String {
     )
 }
 
-/// The IR of the most promising tailored form on a GPU that lacks nothing, for a launch over `size`
+/// The IR of the most promising specialised form on a GPU that lacks nothing, for a launch over `size`
 /// whose arrays each have `len` elements and whose scalars, and outer `let`s, are `values`.
-pub fn tailored_ir<State>(
+pub fn specialised_ir<State>(
     launch: &Launch<'_, State>,
     size: [usize; 3],
     len: usize,
@@ -71,17 +77,17 @@ pub fn tailored_ir<State>(
         is_independent: true,
         is_narrow: true,
     };
-    let schedule = tailor(kernel, &facts, target, Search::Best(1))[0];
-    let forms = &[Form::Tuned(schedule)];
+    let schedule = specialise(kernel, &facts, target, Search::Best(1))[0];
+    let forms = &[Variant::Tuned(schedule)];
     let request = Request {
-        forms,
+        variants: forms,
         kept: &[],
         facts: Some(&facts),
         target,
         only_group: None,
         has_comments: false,
     };
-    format!("// Tailored{schedule}\n{}", kernel.lowered(&request)[0])
+    format!("// Specialised{schedule}\n{}", kernel.lowered(&request)[0])
 }
 
 /// The method table, as the manual shows it.

@@ -43,23 +43,19 @@ pub struct FormUsed {
     /// The checks that it made; `None` if it made only those that the launch left unproved.
     pub checks: Option<&'static [SiteId]>,
     /// Why its variant is not both fast and interleaved.
-    pub hindrance: Option<Hindrance>,
+    pub reason: Option<Reason>,
 }
 
 impl FormUsed {
     /// A CPU body that makes every check.
-    pub fn all_checked(instance: &'static Instance, hindrance: Hindrance) -> Self {
-        Self {
-            variant: Variant::CHECKED,
-            checks: Some(&instance.sites),
-            hindrance: Some(hindrance),
-        }
+    pub fn all_checked(instance: &'static Instance, reason: Reason) -> Self {
+        Self { variant: Variant::CHECKED, checks: Some(&instance.sites), reason: Some(reason) }
     }
 }
 
-/// What kept a job from a faster form. Each is described by [`Hindrance::describe`].
+/// What kept a job from a faster form. Each is described by [`Reason::describe`].
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Hindrance {
+pub enum Reason {
     Kernel(Obstacle),
     TooInvolved,
     Unproved(SiteId),
@@ -84,7 +80,7 @@ pub enum Hindrance {
     Forced,
 }
 
-impl Hindrance {
+impl Reason {
     pub fn describe(self, instance: &Instance) -> String {
         let text = match self {
             Self::Kernel(obstacle) => return obstacle.to_string(),

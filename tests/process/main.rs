@@ -24,8 +24,8 @@ mod random;
 mod ranking;
 mod reordering;
 mod selection;
+mod specialisation;
 mod spirv;
-mod tailoring;
 
 use gpu_runtime::prelude::*;
 use std::process::{Command, Output};

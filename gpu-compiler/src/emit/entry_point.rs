@@ -6,7 +6,7 @@ use super::{Parameter, Space, Template};
 use crate::Kernel;
 use crate::abi::Header;
 use crate::ir::{ArrayId, DeviceValue, Id, Param, Program, Role};
-use crate::schedule::{Form, GroupCount, Mapping, Schedule, Teamwork};
+use crate::schedule::{GroupCount, Mapping, Schedule, Teamwork, Variant};
 
 /// The members of a thread's `Fault` that start as zero: those of 32 bits, and those of 64.
 const ZEROED_MEMBERS: [&str; 2] =
@@ -36,7 +36,7 @@ pub struct EntryPoint {
 pub struct Lowered {
     pub program: Program,
     /// `None` for the entry point that finishes the `#[reduce]` scalars.
-    pub form: Option<Form>,
+    pub form: Option<Variant>,
     pub can_fault: bool,
     pub groups: Option<GroupCount>,
 }
@@ -67,16 +67,16 @@ impl Head {
     }
 }
 
-fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
+fn entry_name(kernel: &Kernel, form: Option<Variant>) -> String {
     // Drivers name files after kernels.
     let mut name = format!("k_{:.40}_", ascii(kernel.name()));
     name += match form {
         None => "fold",
-        Some(Form::AsWritten) => "as_written",
-        Some(Form::Masked) => "masked",
-        Some(Form::Tuned(_)) => "tuned",
+        Some(Variant::AsWritten) => "as_written",
+        Some(Variant::Masked) => "masked",
+        Some(Variant::Tuned(_)) => "tuned",
     };
-    let schedule = form.map_or(Schedule::PLAIN, Form::schedule);
+    let schedule = form.map_or(Schedule::PLAIN, Variant::schedule);
     if let Some(mapping) = schedule.mapping {
         let threads = mapping.threads() * mapping.pieces();
         return format!("{name}_{}_by_{threads}", mapping.sides[0].items());
@@ -86,7 +86,7 @@ fn entry_name(kernel: &Kernel, form: Option<Form>) -> String {
     }
     // Oclgrind gives a kernel the local arrays of each other one whose name begins with its own.
     match form {
-        Some(Form::Tuned(_)) => name + if schedule.narrow { "_32" } else { "_64" },
+        Some(Variant::Tuned(_)) => name + if schedule.narrow { "_32" } else { "_64" },
         _ => name,
     }
 }
@@ -152,7 +152,8 @@ impl Writer<'_> {
             .then(|| head.take("__global uint* records"));
         let tables = (form.is_some() && self.tables.buffer.is_some())
             .then(|| head.take("__global const ulong* restrict tables"));
-        let checks = if form.is_some_and(Form::is_masked) { "launch.checks" } else { "ULONG_MAX" };
+        let checks =
+            if form.is_some_and(Variant::is_masked) { "launch.checks" } else { "ULONG_MAX" };
         let route =
             if records.is_some() { "records, launch.record, launch.task" } else { "0, 0, 0" };
         head.lines.push("Fault state, *fault = &state;".to_owned());
@@ -161,7 +162,7 @@ impl Writer<'_> {
         self.join_group(lowered, &mut head);
         let locals = (!head.locals.is_empty()).then_some(head.arguments.len());
 
-        let functions = &mut Functions::new(program, *form == Some(Form::AsWritten));
+        let functions = &mut Functions::new(program, *form == Some(Variant::AsWritten));
         let mut body =
             self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
         if self.has_defined("rs_counted_round") {

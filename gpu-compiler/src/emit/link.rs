@@ -6,13 +6,13 @@ use super::writer::Writer;
 use crate::ir::{Program, SiteId};
 use crate::passes::nest::Nest;
 use crate::passes::{self, Passes, entry, mapped};
-use crate::schedule::{Candidates, Facts, Form, Schedule, Teamwork, reordering};
+use crate::schedule::{Candidates, Facts, Schedule, Teamwork, Variant, reordering};
 use crate::{Dialect, Kernel, ScalarType, Target};
 
 /// What a program is to hold.
 pub struct Request<'a> {
     /// One entry point for each.
-    pub forms: &'a [Form],
+    pub variants: &'a [Variant],
     /// The checks that the tuned forms keep, in order.
     pub kept: &'a [SiteId],
     /// What the mapped forms take for granted. With none, that is only that no check can fail.
@@ -31,7 +31,7 @@ pub struct Linked {
     /// Its text, in the target's dialect.
     pub text: String,
     /// Whether the compiler may fuse products with sums.
-    pub may_fuse: bool,
+    pub may_contract: bool,
     /// The registers that a thread should keep to, where NVIDIA's compiler would take too many.
     pub most_registers: Option<usize>,
     /// One for each form.
@@ -53,28 +53,38 @@ pub struct Linked {
 impl Kernel {
     /// The IR of a request's forms, with their entry points.
     pub fn lowered(&self, request: &Request) -> Vec<Program> {
-        request.forms.iter().filter_map(|form| Some(self.lower(*form, request)?.program)).collect()
+        request
+            .variants
+            .iter()
+            .filter_map(|form| Some(self.lower(*form, request)?.program))
+            .collect()
     }
 
     /// The forms of a first program that keeps these checks, and then those that reorder sums.
-    pub fn untailored_forms(&self, kept: &[SiteId], target: Target) -> Vec<Form> {
+    pub fn unspecialised_forms(&self, kept: &[SiteId], target: Target) -> Vec<Variant> {
         let reordering = reordering(self, target).into_iter().map(|it| Schedule::mapped(it.0));
         let first = Candidates::of(self, kept, target).first_forms();
-        first.into_iter().chain(reordering.map(Form::Tuned)).collect()
+        first.into_iter().chain(reordering.map(Variant::Tuned)).collect()
     }
 
     /// Those forms as one program, with the Rust lines as comments.
     pub fn listing(&self, target: Target) -> String {
         let kept = &self.data_sites[..];
-        let forms = &self.untailored_forms(kept, target);
-        let request =
-            Request { forms, kept, facts: None, target, only_group: None, has_comments: true };
+        let forms = &self.unspecialised_forms(kept, target);
+        let request = Request {
+            variants: forms,
+            kept,
+            facts: None,
+            target,
+            only_group: None,
+            has_comments: true,
+        };
         link(self, &request)
             .map_or_else(|lacking| format!("#error {lacking}\n"), |source| source.text)
     }
 
     /// `None` if the form's mapping does not suit the kernel.
-    fn lower(&self, form: Form, request: &Request) -> Option<Lowered> {
+    fn lower(&self, form: Variant, request: &Request) -> Option<Lowered> {
         let Request { kept, target, .. } = *request;
         if let Some(mapping) = form.schedule().mapping {
             let facts = request.facts.cloned().unwrap_or_else(|| Facts::of_any_launch(self));
@@ -88,13 +98,13 @@ impl Kernel {
         }
         // The macro's C has barriers, which a CPU driver is not given.
         let form = match form {
-            Form::AsWritten if self.runs_groups_as_lanes(target) => Form::Masked,
-            Form::AsWritten if self.options.fuses_explicitly() => Form::Masked,
+            Variant::AsWritten if self.runs_groups_as_lanes(target) => Variant::Masked,
+            Variant::AsWritten if self.options.contracts_explicitly() => Variant::Masked,
             form => form,
         };
         let kept = if form.is_masked() { &self.sites } else { kept };
         let (mut program, can_fault) = match form {
-            Form::AsWritten => {
+            Variant::AsWritten => {
                 let functions = self.written.functions.iter().map(passes::as_written).collect();
                 (
                     Program { functions, ..self.written.clone() },
@@ -115,12 +125,12 @@ impl Kernel {
 /// Names an operation that no device has for the type that the kernel uses it on, or a form that
 /// the kernel cannot have.
 pub fn link(kernel: &Kernel, request: &Request) -> Result<Linked, String> {
-    let Request { forms, target, has_comments, .. } = *request;
+    let Request { variants: forms, target, has_comments, .. } = *request;
     let mut all = Vec::new();
     for form in forms {
         all.push(kernel.lower(*form, request).ok_or("a schedule that does not suit the kernel")?);
     }
-    let is_staged = |form: &Form| {
+    let is_staged = |form: &Variant| {
         form.schedule().mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Staged { .. }))
     };
     let takes_held = forms.iter().any(is_staged);
@@ -141,7 +151,7 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Linked, String> {
     }
     let private = writer.private_qualifier();
     writer.lacking.map_or(Ok(()), Err)?;
-    let may_fuse = kernel.options.fast_math && !kernel.options.fuses_explicitly();
+    let may_contract = kernel.options.fast_math && !kernel.options.contracts_explicitly();
     let uses_f64 = kernel.uses(ScalarType::F64);
     // Such a device is given only kernels that move them.
     let stand_in = if uses_f64 && !target.has_f64 { "#define double ulong\n" } else { "" };
@@ -153,9 +163,9 @@ pub fn link(kernel: &Kernel, request: &Request) -> Result<Linked, String> {
     let extensions: String =
         extensions.map(|it| format!("#pragma OPENCL EXTENSION {it} : enable\n")).collect();
     Ok(Linked {
-        text: [target.dialect.preamble(may_fuse), &extensions, stand_in, private, &writer.text]
+        text: [target.dialect.preamble(may_contract), &extensions, stand_in, private, &writer.text]
             .concat(),
-        may_fuse,
+        may_contract,
         most_registers: forms.iter().any(|it| it.schedule().uses_matrix_units()).then_some(128),
         finisher: entries.pop_if(|_| kernel.has_totals()),
         entries,

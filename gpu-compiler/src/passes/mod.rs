@@ -1,9 +1,9 @@
 //! The passes, each from IR to IR, and the three orders in which they run.
 
+#[cfg(feature = "link")]
+mod contract;
 mod endless;
 mod faults;
-#[cfg(feature = "link")]
-mod fuse;
 #[cfg(feature = "link")]
 mod group_sums;
 #[cfg(feature = "link")]
@@ -75,8 +75,8 @@ pub(crate) fn normalised(written: &Program, options: crate::Options) -> Program 
     passes.run("lend copies", references::lend_copies);
     passes.run("split tuples", tuples::split);
     passes.run("simplify", simplify::run);
-    if options.fuses_explicitly() {
-        passes.each_function("fuse", fuse::run);
+    if options.contracts_explicitly() {
+        passes.each_function("contract", contract::run);
     }
     program
 }

@@ -1,6 +1,6 @@
 //! The schedules of a kernel's first program, which knows nothing of a launch.
 
-use super::{Form, Schedule, is_tailorable};
+use super::{Schedule, Variant, can_specialise};
 use crate::analysis::{aggregate_bytes, leads_to, total_weight};
 use crate::ir::{Program, Role, SiteId, Stmt, variables_declared};
 use crate::passes::Interleaved;
@@ -81,22 +81,24 @@ pub struct Candidates {
 
 impl Candidates {
     /// A tuned form for each.
-    pub fn forms(&self) -> impl Iterator<Item = Form> {
-        self.schedules.iter().copied().map(Form::Tuned)
+    pub fn forms(&self) -> impl Iterator<Item = Variant> {
+        self.schedules.iter().copied().map(Variant::Tuned)
     }
 
     /// The forms of a kernel's first program.
-    pub fn first_forms(&self) -> Vec<Form> {
-        [Form::AsWritten].into_iter().chain(self.forms()).collect()
+    pub fn first_forms(&self) -> Vec<Variant> {
+        [Variant::AsWritten].into_iter().chain(self.forms()).collect()
     }
 
-    /// Chooses them for a kernel that keeps these checks. Where later forms will be tailored to the
+    /// Chooses them for a kernel that keeps these checks. Where later forms will be specialised to the
     /// launches, it leaves out those that are slow to build.
     pub fn of(kernel: &Kernel, kept: &[SiteId], target: Target) -> Self {
         let narrow = Schedule { narrow: true, ..Schedule::PLAIN };
-        let is_tailored_later = is_tailorable(kernel, target) && !kernel.reduces();
+        let is_specialised_later = can_specialise(kernel, target) && !kernel.reduces();
         let (others, obstacle) = match interleaved(kernel, kept, target) {
-            found if is_tailored_later && kernel.loops != Loops::None => (Vec::new(), found.err()),
+            found if is_specialised_later && kernel.loops != Loops::None => {
+                (Vec::new(), found.err())
+            }
             Ok(schedules) if kernel.loops == Loops::Shared && kernel.used_dimensions == 1 => {
                 ([schedules, vec![narrow]].concat(), None)
             }

@@ -10,7 +10,7 @@ pub use candidates::{Candidates, Loops, Obstacle};
 pub use facts::{Facts, Numbers};
 pub(crate) use mapping::{Factor, MOST_SPREAD_ITEMS, OWNER_THREADS};
 pub use mapping::{GroupCount, Mapping, Side, Teamwork};
-pub use model::{Search, is_tailorable, reordering, tailor};
+pub use model::{Search, can_specialise, reordering, specialise};
 
 use std::fmt;
 
@@ -77,7 +77,7 @@ impl fmt::Display for Schedule {
 
 /// One entry point of a program.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Form {
+pub enum Variant {
     /// The macro's C. It has every check, and makes those that the launch's mask asks for.
     AsWritten,
     /// The same checks and mask after the passes, where the macro's C will not do.
@@ -86,7 +86,7 @@ pub enum Form {
     Tuned(Schedule),
 }
 
-impl Form {
+impl Variant {
     /// Its schedule.
     pub fn schedule(self) -> Schedule {
         match self {

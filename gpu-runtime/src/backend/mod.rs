@@ -27,8 +27,8 @@ pub const FAULT_RECORDS: usize = 64;
 
 /// A test that forces this variant waits for the program that has only the unproved checks.
 pub const EXACT_VARIANT: usize = 5;
-/// Those from here on are the tailored forms, each first with the launch's numbers fixed and then not.
-pub const FIRST_TAILORED_VARIANT: usize = 6;
+/// Those from here on are the specialised forms, each first with the launch's numbers fixed and then not.
+pub const FIRST_SPECIALISED_VARIANT: usize = 6;
 
 /// Memory of a back end, which alone knows what the handle is.
 pub struct Block {

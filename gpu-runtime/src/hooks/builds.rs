@@ -45,10 +45,11 @@ pub(crate) fn keep_texts(kernel: &Kernel, request: &Request) {
         ("GPU_TEST_OWN_TEXT", "cl", None),
     ] {
         let Some(folder) = std::env::var_os(variable) else { continue };
-        let untailored = target.filter(|_| request.facts.is_none());
-        let untailored = untailored.map(|it| kernel.untailored_forms(request.kept, it));
-        let forms = untailored.as_deref().unwrap_or(request.forms);
-        let request = Request { forms, target: target.unwrap_or(request.target), ..*request };
+        let unspecialised = target.filter(|_| request.facts.is_none());
+        let unspecialised = unspecialised.map(|it| kernel.unspecialised_forms(request.kept, it));
+        let forms = unspecialised.as_deref().unwrap_or(request.variants);
+        let request =
+            Request { variants: forms, target: target.unwrap_or(request.target), ..*request };
         let text = link(kernel, &request).expect("the forms suit the target").text;
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
         std::fs::write(std::path::Path::new(&folder).join(format!("{hash:016x}.{ending}")), text)

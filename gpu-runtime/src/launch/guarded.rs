@@ -6,7 +6,7 @@ use crate::device::{Memory, Submission};
 use crate::kernel::{GuardedInstance, Instance};
 use crate::range::{Tile, per_dimension};
 use crate::value::{Words, bytes_of};
-use crate::variant::Hindrance;
+use crate::variant::Reason;
 use crate::{Device, Result, limit};
 use gpu_compiler::proof::Question;
 use std::ops::Range;
@@ -94,8 +94,7 @@ pub unsafe fn submit(
         let own_sites = job.instance.program.sites.len();
         ran.form_used.checks =
             ran.form_used.checks.map(|it| &it[..it.partition_point(|it| *it < own_sites)]);
-        ran.form_used.hindrance =
-            marks.as_ref().map(|_| Hindrance::Watched).or(ran.form_used.hindrance);
+        ran.form_used.reason = marks.as_ref().map(|_| Reason::Watched).or(ran.form_used.reason);
         if let Some(marks) = marks.filter(|_| wants_verdict) {
             let mut is_shared = 0u32;
             marks.read(0, (&raw mut is_shared).cast(), 4)?;

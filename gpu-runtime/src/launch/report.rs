@@ -208,7 +208,7 @@ impl Report {
     pub fn reasons(&self) -> Vec<String> {
         let form = self.pieces[0].form_used.and_then(|form_used| {
             let lacks = if form_used.variant.is_fast() { "interleaved" } else { "fast" };
-            Some(format!("not {lacks}: {}", form_used.hindrance?.describe(self.instance?)))
+            Some(format!("not {lacks}: {}", form_used.reason?.describe(self.instance?)))
         });
         let wait =
             self.has_waited && self.instance.is_some_and(|it| it.setup_on_device().is_none());

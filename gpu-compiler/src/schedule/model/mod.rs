@@ -23,7 +23,7 @@ const BUSY_THREADS: usize = 512;
 const MOST_REGISTERS: usize = 128;
 
 /// Whether mapped forms can run the kernel on the device.
-pub fn is_tailorable(kernel: &Kernel, target: Target) -> bool {
+pub fn can_specialise(kernel: &Kernel, target: Target) -> bool {
     let suits = |role: Role| matches!(role, Role::Read | Role::Write | Role::Bins(_));
     target.is_gpu && !kernel.is_grouped && kernel.arrays.iter().all(|it| suits(it.role))
 }
@@ -38,7 +38,7 @@ pub enum Search {
 }
 
 /// The schedules for the launches that some facts describe.
-pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) -> Vec<Schedule> {
+pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search) -> Vec<Schedule> {
     let (is_exhaustive, mut unmapped) = (search == Search::All, Vec::new());
     // A mapping has lanes only if sizes are small and nothing can fault.
     if kernel.loops == Loops::Shared
@@ -85,7 +85,7 @@ pub fn tailor(kernel: &Kernel, facts: &Facts, target: Target, search: Search) ->
 pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)> {
     let is_wanted = kernel.options.reorder
         && kernel.loops == Loops::Shared
-        && is_tailorable(kernel, target)
+        && can_specialise(kernel, target)
         && !kernel.reduces();
     let Some(nest) = is_wanted.then(|| Nest::new(kernel, &Facts::of_any_launch(kernel))).flatten()
     else {

@@ -8,7 +8,7 @@ use super::pieces;
 use crate::kernel::Role;
 use crate::range::Tile;
 use crate::value::ScalarType;
-use crate::variant::{Hindrance, Variant};
+use crate::variant::{Reason, Variant};
 use gpu_compiler::schedule::{GroupCount, Loops, Mapping};
 use smallvec::SmallVec;
 
@@ -53,7 +53,7 @@ pub fn is_worth_tuning(job: &Job) -> bool {
 }
 
 /// Whether it is worth forms of its own. A few long work-items are, since a group can share each.
-pub fn is_worth_tailoring(job: &Job) -> bool {
+pub fn is_worth_specialising(job: &Job) -> bool {
     // A batch of a kernel with no loop waits for its copies, which builds and trials would slow.
     let is_streamed = job.instance.loops == Loops::None && job.tile.size() != job.size;
     !is_streamed && (is_worth_tuning(job) || job.proof.cost >= LEAST_LONG_ITEM)
@@ -106,15 +106,15 @@ pub fn candidates<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Smal
 }
 
 /// Why the job did not get one of the interleaved entries, if there are any.
-pub fn hindrance<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Hindrance> {
+pub fn reason<K>(device: Processor, entries: &[Entry<K>], job: &Job) -> Option<Reason> {
     let mut interleaved = entries.iter().filter(|it| it.variant.is_interleaved());
     let least = interleaved.next_back()?;
     Some(match unsuitable(least, job) {
-        _ if job.forced_variant.is_some() => Hindrance::Forced,
-        _ if !is_worth_tuning(job) => Hindrance::LittleWork,
-        Some(hindrance) => hindrance,
-        None if !fills(device, least, job) => Hindrance::FewItems,
-        None => Hindrance::Timed,
+        _ if job.forced_variant.is_some() => Reason::Forced,
+        _ if !is_worth_tuning(job) => Reason::LittleWork,
+        Some(reason) => reason,
+        None if !fills(device, least, job) => Reason::FewItems,
+        None => Reason::Timed,
     })
 }
 
@@ -132,19 +132,19 @@ pub fn fits_mapping(mapping: Mapping, groups: &GroupCount, job: &Job) -> bool {
 }
 
 /// Why the entry cannot run the job.
-pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Hindrance> {
+pub fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Reason> {
     let (schedule, size) = (entry.variant.schedule, job.tile.size());
     let binding_group = job.group.filter(|_| job.instance.is_grouped);
     if let Some((mapping, groups)) = schedule.mapping.zip(entry.groups.as_ref()) {
         let fits = fits_mapping(mapping, groups, job) && mapping.threads() <= entry.most_items;
-        (!fits).then_some(Hindrance::LargeSizes)
+        (!fits).then_some(Reason::LargeSizes)
     } else if (0..2).any(|it| size[it] < schedule.unit()[it]) {
-        Some(Hindrance::FewItems)
+        Some(Reason::FewItems)
     } else if binding_group.is_some_and(|group| group.iter().product::<usize>() > entry.most_items)
     {
-        Some(Hindrance::LargeGroup)
+        Some(Reason::LargeGroup)
     } else {
-        (schedule.narrow && !is_narrow(job)).then_some(Hindrance::LargeSizes)
+        (schedule.narrow && !is_narrow(job)).then_some(Reason::LargeSizes)
     }
 }
 

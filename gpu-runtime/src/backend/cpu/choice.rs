@@ -4,7 +4,7 @@
 use crate::backend::Job;
 use crate::body::{Body, Fast, LANES};
 use crate::kernel::{Role, can_run_fast_bodies};
-use crate::variant::{FormUsed, Hindrance, Variant};
+use crate::variant::{FormUsed, Reason, Variant};
 use gpu_compiler::proof::Sharing;
 use gpu_compiler::schedule::{Loops, Obstacle, Schedule};
 
@@ -30,13 +30,13 @@ pub struct Threading {
     pub is_alone: bool,
     pub shares_bins: bool,
     /// Why every access to some array is observed, if it is.
-    pub watch: Option<Hindrance>,
+    pub watch: Option<Reason>,
 }
 
 pub fn choose(job: &Job, threading: Threading) -> ChosenBodies {
     let (instance, cpu, strides) = (job.instance, &job.instance.cpu, job.proof.strides);
-    if let Some(hindrance) = threading.watch.or_else(|| against_fast(job, threading.shares_bins)) {
-        let form_used = FormUsed::all_checked(instance, hindrance);
+    if let Some(reason) = threading.watch.or_else(|| against_fast(job, threading.shares_bins)) {
+        let form_used = FormUsed::all_checked(instance, reason);
         return ChosenBodies {
             interleaved: Vec::new(),
             last: cpu.checked,
@@ -45,8 +45,8 @@ pub fn choose(job: &Job, threading: Threading) -> ChosenBodies {
         };
     }
     let mut bodies = Vec::new();
-    let mut hindrance = against_lanes(job, threading);
-    if hindrance.is_none() {
+    let mut reason = against_lanes(job, threading);
+    if reason.is_none() {
         let (wants_block, wants_wide) = match job.forced_variant {
             Some(2) => (false, true),
             Some(3) => (false, false),
@@ -60,7 +60,7 @@ pub fn choose(job: &Job, threading: Threading) -> ChosenBodies {
                 body.filter(|it| is_wanted && it.lanes[0] <= width && it.lanes[1] <= height),
             );
         }
-        hindrance = bodies.is_empty().then_some(Hindrance::FewItems);
+        reason = bodies.is_empty().then_some(Reason::FewItems);
     }
     let lanes = bodies.first().map_or([1, 1], |it| it.lanes);
     // Each thread has its own copy of an array that is reduced.
@@ -73,42 +73,40 @@ pub fn choose(job: &Job, threading: Threading) -> ChosenBodies {
         last,
         // Every interleaved body gives a total `LANES` parts, so that its order is the same in all.
         unit: if lanes[0] > 1 && instance.reduces() { [LANES, 1] } else { lanes },
-        form_used: FormUsed { variant, checks: Some(&instance.data_sites), hindrance },
+        form_used: FormUsed { variant, checks: Some(&instance.data_sites), reason },
     }
 }
 
-fn against_fast(job: &Job, shares_bins: bool) -> Option<Hindrance> {
+fn against_fast(job: &Job, shares_bins: bool) -> Option<Reason> {
     match (job.instance.cpu.shared, job.proof.needed_on_host) {
-        _ if job.instance.is_grouped => Some(Hindrance::Kernel(Obstacle::Groups)),
-        (None, _) if can_run_fast_bodies() => Some(Hindrance::DebugBuild),
-        (None, _) => Some(Hindrance::OldProcessor),
-        _ if job.forced_variant == Some(0) => Some(Hindrance::Forced),
-        _ if job.proof.gave_up => Some(Hindrance::TooInvolved),
-        (_, Some(site)) => Some(Hindrance::Unproved(site)),
-        _ => shares_bins.then_some(Hindrance::LargeBins),
+        _ if job.instance.is_grouped => Some(Reason::Kernel(Obstacle::Groups)),
+        (None, _) if can_run_fast_bodies() => Some(Reason::DebugBuild),
+        (None, _) => Some(Reason::OldProcessor),
+        _ if job.forced_variant == Some(0) => Some(Reason::Forced),
+        _ if job.proof.gave_up => Some(Reason::TooInvolved),
+        (_, Some(site)) => Some(Reason::Unproved(site)),
+        _ => shares_bins.then_some(Reason::LargeBins),
     }
 }
 
-fn against_lanes(job: &Job, threading: Threading) -> Option<Hindrance> {
+fn against_lanes(job: &Job, threading: Threading) -> Option<Reason> {
     let (instance, cpu) = (job.instance, &job.instance.cpu);
     let may_share = cpu.forms.lanes_may_share && threading.is_unordered;
     Some(match (cpu.wide, job.proof.shared_array()) {
-        _ if job.forced_variant == Some(1) => Hindrance::Forced,
-        (_, Some(array)) if !may_share => Hindrance::SharedArray(array),
-        (Some(_), _) if instance.reduces() && job.tile.range(0).len() < LANES => {
-            Hindrance::FewItems
-        }
+        _ if job.forced_variant == Some(1) => Reason::Forced,
+        (_, Some(array)) if !may_share => Reason::SharedArray(array),
+        (Some(_), _) if instance.reduces() && job.tile.range(0).len() < LANES => Reason::FewItems,
         (Some(_), _) if instance.private_bytes > MOST_INTERLEAVED_BYTES => {
-            Hindrance::Kernel(Obstacle::PrivateArrays(MOST_INTERLEAVED_BYTES))
+            Reason::Kernel(Obstacle::PrivateArrays(MOST_INTERLEAVED_BYTES))
         }
         (Some(_), _) => return None,
         _ if instance.arrays.iter().any(|it| it.role == Role::Atomic) => {
-            Hindrance::Kernel(Obstacle::Atomics)
+            Reason::Kernel(Obstacle::Atomics)
         }
         _ => match instance.loops {
-            Loops::None => Hindrance::Vectorised,
-            Loops::Separate => Hindrance::Kernel(Obstacle::SeparateLoops),
-            Loops::Shared => Hindrance::ClosedHelper,
+            Loops::None => Reason::Vectorised,
+            Loops::Separate => Reason::Kernel(Obstacle::SeparateLoops),
+            Loops::Shared => Reason::ClosedHelper,
         },
     })
 }

@@ -13,7 +13,7 @@ use crate::body::{AccessMode, Body, Context, Fault, Flow, Frame, Observer, Talli
 use crate::kernel::{ArrayParam, Role};
 use crate::range::Tile;
 use crate::sync::fan_out;
-use crate::variant::{FormUsed, Hindrance};
+use crate::variant::{FormUsed, Reason};
 use crate::{Error, Result, lock};
 use gpu_compiler::Reduction;
 use gpu_compiler::proof::{Footprint, Sharing};
@@ -162,8 +162,8 @@ impl<'a> Chunks<'a> {
         let is_alone = threads == 1;
         let has_own_bins = !is_alone && bin_bytes.saturating_mul(threads) <= OWN_BINS_BYTES;
         let shares_bins = !is_alone && !has_own_bins;
-        let why = watch
-            .map(|it| if it.is_racecheck() { Hindrance::RaceCheck } else { Hindrance::Watched });
+        let why =
+            watch.map(|it| if it.is_racecheck() { Reason::RaceCheck } else { Reason::Watched });
         let choice =
             choice::choose(job, Threading { is_unordered, is_alone, shares_bins, watch: why });
         let group = job.group.filter(|_| job.instance.is_grouped);

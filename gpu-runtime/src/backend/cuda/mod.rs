@@ -41,8 +41,8 @@ struct Streams {
     aside: Stream,
 }
 
-fn generated_options(may_fuse: bool) -> String {
-    format!("-default-device -w --fmad={may_fuse}")
+fn generated_options(may_contract: bool) -> String {
+    format!("-default-device -w --fmad={may_contract}")
 }
 
 /// Compiles a generated program for a card that need not be there.
@@ -143,7 +143,7 @@ impl Driver for Cuda {
 
     /// The prelude asks for each approximation by name.
     fn options(&self, wanted: BuildOptions) -> String {
-        generated_options(wanted.fuses)
+        generated_options(wanted.contracts)
     }
 
     fn build(&self, source: &str, options: &str) -> Result<Program> {

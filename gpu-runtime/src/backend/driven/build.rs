@@ -11,7 +11,7 @@ use crate::value::ScalarType;
 use crate::variant::Variant;
 use crate::{Error, Result, limit};
 use gpu_compiler::emit::{EntryPoint, Request, link};
-use gpu_compiler::schedule::Form;
+use gpu_compiler::schedule::Variant as Form;
 
 /// Local memory that the driver and the vote may need.
 const RESERVED_LOCAL_BYTES: usize = 64;
@@ -71,7 +71,7 @@ impl<D: Driver> Built<D> {
 
         let options = driver.options(BuildOptions {
             approximates: instance.options.fast_math,
-            fuses: linked.may_fuse,
+            contracts: linked.may_contract,
             most_registers: linked.most_registers,
             prefers_later_c: linked.prefers_later_c,
         });
@@ -82,8 +82,11 @@ impl<D: Driver> Built<D> {
             };
             let variant =
                 |form: &Form| Variant { is_fast: !form.is_masked(), schedule: form.schedule() };
-            let entries =
-                linked.entries.iter().zip(request.forms).map(|(it, form)| entry(it, variant(form)));
+            let entries = linked
+                .entries
+                .iter()
+                .zip(request.variants)
+                .map(|(it, form)| entry(it, variant(form)));
             let finisher = linked.finisher.as_ref().map(|it| entry(it, Variant::CHECKED));
             Ok((entries.collect::<Result<Vec<_>>>()?, finisher.transpose()?))
         };

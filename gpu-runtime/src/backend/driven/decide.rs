@@ -3,14 +3,14 @@
 use super::build::Built;
 use super::driver::Driver;
 use super::programs::{Builder, State};
-use super::tailoring::{self, Advice, SetId, Tailored};
+use super::specialisation::{self, Advice, SetId, Specialised};
 use crate::backend::common::choice::{
-    Choice, Entry, candidates, hindrance, is_worth_tailoring, unsuitable,
+    Choice, Entry, candidates, is_worth_specialising, reason, unsuitable,
 };
 use crate::backend::common::tuner::{ContestKey, class};
-use crate::backend::{EXACT_VARIANT, FIRST_TAILORED_VARIANT, Job};
-use crate::variant::{FormUsed, Hindrance};
-use gpu_compiler::schedule::{Loops, is_tailorable};
+use crate::backend::{EXACT_VARIANT, FIRST_SPECIALISED_VARIANT, Job};
+use crate::variant::{FormUsed, Reason};
+use gpu_compiler::schedule::{Loops, can_specialise};
 use std::time::Duration;
 
 pub struct Pick<D: Driver> {
@@ -28,19 +28,19 @@ pub struct Pick<D: Driver> {
 pub enum Trial {
     /// Among this many entries of one program.
     OfEntries(ContestKey, usize),
-    OfTailored(SetId),
+    OfSpecialised(SetId),
 }
 
 impl<D: Driver> Pick<D> {
     /// The one entry of a program that reorders sums.
     pub fn reordering(built: &'static Built<D>) -> Self {
         let variant = built.entries[0].variant;
-        let hindrance = (!variant.is_interleaved()).then_some(Hindrance::FewItems);
+        let reason = (!variant.is_interleaved()).then_some(Reason::FewItems);
         Self {
             built,
             entries: &built.entries,
             choice: Choice { entry: 0, group_items: 1 },
-            form_used: FormUsed { variant, checks: Some(&[]), hindrance },
+            form_used: FormUsed { variant, checks: Some(&[]), reason },
             trial: None,
             is_final: true,
         }
@@ -56,19 +56,19 @@ impl<D: Driver> State<D> {
     ) -> Pick<D> {
         let (device, entries) = (builder.device.processor(), selection.entries);
         let choices = candidates(device, entries, job);
-        let first = |choice: Choice, why: Option<Hindrance>| {
+        let first = |choice: Choice, why: Option<Reason>| {
             let variant = entries[choice.entry].variant;
             let why = || {
                 selection
-                    .hindrance
-                    .or_else(|| hindrance(device, entries, job))
+                    .reason
+                    .or_else(|| reason(device, entries, job))
                     .or(why)
-                    .or(Some(Hindrance::LittleWork))
+                    .or(Some(Reason::LittleWork))
             };
             let form_used = FormUsed {
                 variant,
                 checks: selection.kept,
-                hindrance: (!variant.is_interleaved()).then(why).flatten(),
+                reason: (!variant.is_interleaved()).then(why).flatten(),
             };
             Pick {
                 built: selection.built,
@@ -79,13 +79,13 @@ impl<D: Driver> State<D> {
                 is_final: selection.is_final,
             }
         };
-        let tailored = |form: &'static Tailored<D>, why: Hindrance| {
+        let specialised = |form: &'static Specialised<D>, why: Reason| {
             let (built, entry) = (&form.program, form.program.entries.len() - 1);
             let variant = built.entries[entry].variant;
             let form_used = FormUsed {
                 variant,
                 checks: Some(&form.facts.kept),
-                hindrance: (!variant.is_interleaved()).then_some(why),
+                reason: (!variant.is_interleaved()).then_some(why),
             };
             let choice = Choice { entry, group_items: 256 };
             unsuitable(&built.entries[entry], job).is_none().then_some(Pick {
@@ -97,35 +97,35 @@ impl<D: Driver> State<D> {
                 is_final: true,
             })
         };
-        let can_tailor = is_tailorable(job.instance, builder.target());
+        let may_specialise = can_specialise(job.instance, builder.target());
         if let Some(forced) = job.forced_variant {
             let is_left_out = job.instance.loops == Loops::Shared && !job.instance.reduces();
-            let wanted = match forced.checked_sub(FIRST_TAILORED_VARIANT) {
+            let wanted = match forced.checked_sub(FIRST_SPECIALISED_VARIANT) {
                 Some(number) => Some(((true, number / 2), number % 2 == 0)),
                 None => (is_left_out && (2..EXACT_VARIANT).contains(&forced))
                     .then(|| ((false, forced - 2), false)),
             };
             let form = wanted
-                .filter(|_| can_tailor)
-                .and_then(|(at, is_fixed)| tailoring::forced(builder, job, at, is_fixed));
+                .filter(|_| may_specialise)
+                .and_then(|(at, is_fixed)| specialisation::forced(builder, job, at, is_fixed));
             return form
-                .and_then(|it| tailored(it, Hindrance::Forced))
-                .unwrap_or_else(|| first(choices[0], Some(Hindrance::Forced)));
+                .and_then(|it| specialised(it, Reason::Forced))
+                .unwrap_or_else(|| first(choices[0], Some(Reason::Forced)));
         }
-        if can_tailor
-            && is_worth_tailoring(job)
-            && let Some(Advice { form, trial, awaits }) = self.tailoring.advise(builder, job)
+        if may_specialise
+            && is_worth_specialising(job)
+            && let Some(Advice { form, trial, awaits }) = self.specialisation.advise(builder, job)
         {
-            let why = awaits.unwrap_or(Hindrance::Timed);
-            let (decision, has_run) = match form.map(|it| tailored(it, why)) {
+            let why = awaits.unwrap_or(Reason::Timed);
+            let (decision, has_run) = match form.map(|it| specialised(it, why)) {
                 Some(Some(decision)) => (decision, true),
                 other => (first(choices[0], Some(why)), other.is_none()),
             };
             // A form that cannot run the job takes no part in the contest.
             if let Some(trial) = trial.filter(|_| !has_run) {
-                self.tailoring.record(builder, trial, f64::INFINITY);
+                self.specialisation.record(builder, trial, f64::INFINITY);
             }
-            let trial = trial.filter(|_| has_run).map(Trial::OfTailored);
+            let trial = trial.filter(|_| has_run).map(Trial::OfSpecialised);
             return Pick { trial, is_final: decision.is_final && awaits.is_none(), ..decision };
         }
         // Entries that are about to be replaced are not worth a wait.
@@ -139,7 +139,7 @@ impl<D: Driver> State<D> {
         let (position, is_trial) = self.tuner.pick(class, choices.len());
         Pick {
             trial: is_trial.then_some(Trial::OfEntries(class, choices.len())),
-            ..first(choices[position], Some(Hindrance::Timed))
+            ..first(choices[position], Some(Reason::Timed))
         }
     }
 
@@ -149,7 +149,7 @@ impl<D: Driver> State<D> {
             Trial::OfEntries(class, count) => {
                 self.tuner.record(class, for_a_unit, count, builder.device.is_cpu)
             }
-            Trial::OfTailored(trial) => self.tailoring.record(builder, trial, for_a_unit),
+            Trial::OfSpecialised(trial) => self.specialisation.record(builder, trial, for_a_unit),
         }
     }
 }

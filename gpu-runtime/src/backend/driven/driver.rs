@@ -31,7 +31,7 @@ pub struct BuildOptions {
     pub approximates: bool,
     /// OpenCL is told so in the text.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
-    pub fuses: bool,
+    pub contracts: bool,
     /// Set only for NVIDIA's GPUs.
     pub most_registers: Option<usize>,
     /// Whether OpenCL C 2.0 or 3.0 would serve the program better than 1.2.

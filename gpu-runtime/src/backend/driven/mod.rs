@@ -14,7 +14,7 @@ mod raw;
 mod reordering;
 mod self_test;
 pub mod signature;
-mod tailoring;
+mod specialisation;
 
 use self::channel::CopyChannel;
 use self::connection::Connection;

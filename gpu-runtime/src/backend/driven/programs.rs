@@ -3,21 +3,21 @@
 //! The first is built before any launch, and can run them all: it has the code as written, whose
 //! checks a launch's mask turns on, and tuned forms with the checks that depend on data. A large
 //! launch that needs other checks gets a program for exactly those, built in the background, and on a
-//! GPU for its size of group too. So are the forms that are tailored to a GPU's repeated launches.
+//! GPU for its size of group too. So are the forms that are specialised to a GPU's repeated launches.
 
 use super::Driven;
 use super::arguments::BoundArguments;
 use super::build::Built;
 use super::driver::Driver;
 use super::reordering::Reordering;
-use super::tailoring::{Tailored, Tailoring};
+use super::specialisation::{Specialisation, Specialised};
 use crate::Result;
 use crate::backend::common::choice::{Entry, is_worth_tuning, unsuitable};
 use crate::backend::common::launch_cache::LaunchCache;
 use crate::backend::common::tuner::Tuner;
 use crate::backend::{EXACT_VARIANT, Job};
 use crate::kernel::Instance;
-use crate::variant::Hindrance;
+use crate::variant::Reason;
 use gpu_compiler::Target;
 use gpu_compiler::emit::Request;
 use gpu_compiler::ir::SiteId;
@@ -35,7 +35,7 @@ pub struct Programs<D: Driver> {
     only_group: Option<[usize; 3]>,
     later: [OnceLock<Later<D>>; MOST_LATER],
     pub reordering: Reordering<D>,
-    pub tailored: Mutex<Vec<&'static Tailored<D>>>,
+    pub specialised: Mutex<Vec<&'static Specialised<D>>>,
     /// Held from setting a kernel's arguments until it is queued.
     pub state: Mutex<State<D>>,
 }
@@ -44,7 +44,7 @@ struct Later<D: Driver> {
     kept: Vec<SiteId>,
     only_group: Option<[usize; 3]>,
     /// `None` if the build failed.
-    built: OnceLock<Option<(Built<D>, Option<Hindrance>)>>,
+    built: OnceLock<Option<(Built<D>, Option<Reason>)>>,
 }
 
 pub struct State<D: Driver> {
@@ -53,7 +53,7 @@ pub struct State<D: Driver> {
     pub arguments: BoundArguments,
     pub launches: LaunchCache<D::Kernel>,
     pub tuner: Tuner,
-    pub tailoring: Tailoring<D>,
+    pub specialisation: Specialisation<D>,
 }
 
 /// One kernel on one device.
@@ -90,7 +90,7 @@ pub struct Selection<D: Driver> {
     /// Their checks, unless the mask decides.
     pub kept: Option<&'static [SiteId]>,
     /// Why none of them is fast and interleaved.
-    pub hindrance: Option<Hindrance>,
+    pub reason: Option<Reason>,
     /// Whether a like job would always get the same.
     pub is_final: bool,
 }
@@ -117,8 +117,14 @@ impl<D: Driver> Programs<D> {
         let (kept, target) = (&instance.data_sites[..], device.abilities.target);
         let candidates = candidates(device, instance, kept);
         let forms = candidates.first_forms();
-        let request =
-            Request { forms: &forms, kept, facts: None, target, only_group, has_comments: false };
+        let request = Request {
+            variants: &forms,
+            kept,
+            facts: None,
+            target,
+            only_group,
+            has_comments: false,
+        };
         let first = Built::new(device, instance, &request)?;
         Ok(Self {
             first,
@@ -126,13 +132,13 @@ impl<D: Driver> Programs<D> {
             only_group,
             later: Default::default(),
             reordering: Reordering::new(instance, target),
-            tailored: Mutex::default(),
+            specialised: Mutex::default(),
             state: Mutex::new(State {
                 launch: Vec::new(),
                 arguments: BoundArguments::default(),
                 launches: LaunchCache::default(),
                 tuner: Tuner::default(),
-                tailoring: Tailoring::new(),
+                specialisation: Specialisation::new(),
             }),
         })
     }
@@ -140,41 +146,41 @@ impl<D: Driver> Programs<D> {
     /// The best entries that are ready for the job. It may start to build better ones.
     pub fn select(&'static self, device: &'static Driven<D>, job: &Job) -> Selection<D> {
         let (needed, guessed) = (&job.proof.unproved[..], &job.instance.data_sites[..]);
-        let as_written = |hindrance| Selection {
+        let as_written = |reason| Selection {
             built: &self.first,
             entries: &self.first.entries[..1],
             kept: None,
-            hindrance: Some(hindrance),
+            reason: Some(reason),
             is_final: true,
         };
         let tuned = || Selection {
             entries: &self.first.entries[1..],
             kept: Some(guessed),
-            hindrance: self.candidates.obstacle.map(Hindrance::Kernel),
-            ..as_written(Hindrance::Forced)
+            reason: self.candidates.obstacle.map(Reason::Kernel),
+            ..as_written(Reason::Forced)
         };
         let meanwhile =
-            |hindrance| if has_all(guessed, needed) { tuned() } else { as_written(hindrance) };
+            |reason| if has_all(guessed, needed) { tuned() } else { as_written(reason) };
         // A GPU's compiler makes much of a group's size.
         let only_group = job.group.filter(|_| job.instance.is_grouped && !device.is_cpu);
         let gains_nothing = only_group == self.only_group
             || job.forced_variant.map_or(!is_worth_tuning(job), |it| it != EXACT_VARIANT);
         let selection = match job.forced_variant {
-            Some(0) => as_written(Hindrance::Forced),
+            Some(0) => as_written(Reason::Forced),
             _ if needed == guessed && gains_nothing => tuned(),
-            Some(forced) if forced != EXACT_VARIANT => meanwhile(Hindrance::Forced),
-            None if !is_worth_tuning(job) => meanwhile(Hindrance::LittleWork),
+            Some(forced) if forced != EXACT_VARIANT => meanwhile(Reason::Forced),
+            None if !is_worth_tuning(job) => meanwhile(Reason::LittleWork),
             _ => match self.later(device, job, only_group).map(|it| (it, it.built.get())) {
-                Some((later, Some(Some((built, hindrance))))) => Selection {
+                Some((later, Some(Some((built, reason))))) => Selection {
                     built,
                     entries: &built.entries,
                     kept: Some(&later.kept),
-                    hindrance: *hindrance,
+                    reason: *reason,
                     is_final: true,
                 },
-                Some((.., None)) => Selection { is_final: false, ..meanwhile(Hindrance::Building) },
-                Some(_) => meanwhile(Hindrance::FailedBuild),
-                None => meanwhile(Hindrance::ManyPrograms),
+                Some((.., None)) => Selection { is_final: false, ..meanwhile(Reason::Building) },
+                Some(_) => meanwhile(Reason::FailedBuild),
+                None => meanwhile(Reason::ManyPrograms),
             },
         };
         unsuitable(&selection.entries[0], job).map_or(selection, as_written)
@@ -210,12 +216,12 @@ impl<D: Driver> Programs<D> {
         device: &Driven<D>,
         instance: &Instance,
         later: &Later<D>,
-    ) -> Option<(Built<D>, Option<Hindrance>)> {
+    ) -> Option<(Built<D>, Option<Reason>)> {
         let kept = &later.kept[..];
         // A float total's order must not depend on whether this program is ready.
-        let (forms, hindrance) = match instance.has_float_total() {
+        let (forms, reason) = match instance.has_float_total() {
             true if !has_all(&instance.data_sites, kept) => {
-                (self.candidates.forms().take(1).collect(), Some(Hindrance::FloatOrder))
+                (self.candidates.forms().take(1).collect(), Some(Reason::FloatOrder))
             }
             is_fixed => {
                 let candidates = if is_fixed {
@@ -223,15 +229,21 @@ impl<D: Driver> Programs<D> {
                 } else {
                     candidates(device, instance, kept)
                 };
-                (candidates.forms().collect::<Vec<_>>(), candidates.obstacle.map(Hindrance::Kernel))
+                (candidates.forms().collect::<Vec<_>>(), candidates.obstacle.map(Reason::Kernel))
             }
         };
         let (target, only_group) = (device.abilities.target, later.only_group);
-        let request =
-            Request { forms: &forms, kept, facts: None, target, only_group, has_comments: false };
+        let request = Request {
+            variants: &forms,
+            kept,
+            facts: None,
+            target,
+            only_group,
+            has_comments: false,
+        };
         let warn = |error: &_| {
             log::warn!("a tuned form of kernel `{}` cannot be built: {error}", instance.name())
         };
-        Some((Built::new(device, instance, &request).inspect_err(warn).ok()?, hindrance))
+        Some((Built::new(device, instance, &request).inspect_err(warn).ok()?, reason))
     }
 }

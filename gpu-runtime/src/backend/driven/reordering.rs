@@ -14,7 +14,7 @@ use crate::sync::TryOnce;
 use crate::{ErrorKind, Result};
 use gpu_compiler::Target;
 use gpu_compiler::emit::Request;
-use gpu_compiler::schedule::{Form, GroupCount, Mapping, Schedule, reordering};
+use gpu_compiler::schedule::{GroupCount, Mapping, Schedule, Variant, reordering};
 use smallvec::SmallVec;
 
 /// The work of an item from which it gets a tree, a group to itself, and several groups. Below the
@@ -40,9 +40,9 @@ impl<D: Driver> Offer<D> {
     /// `None` if it is beyond the device's limits. A failed build is an error, since a launch that
     /// went without its form in one process would have other bits there.
     fn program(&self, device: &Driven<D>, instance: &Instance) -> Result<Option<&Built<D>>> {
-        let (forms, target) = (&[Form::Tuned(self.schedule())], device.abilities.target);
+        let (forms, target) = (&[Variant::Tuned(self.schedule())], device.abilities.target);
         let request = Request {
-            forms,
+            variants: forms,
             kept: &[],
             facts: None,
             target,

@@ -26,7 +26,7 @@ pub struct Updates {
 pub fn accumulate(main: &mut Function, array: ArrayId, kernel: &Kernel) -> Option<Updates> {
     main.arrays[array].element.scalar()?;
     let (definitions, mut body) = (Definitions::of(main), std::mem::take(&mut main.body));
-    let is_fused = kernel.options.fuses_explicitly();
+    let is_fused = kernel.options.contracts_explicitly();
     let finder = Finder { main, array: ArrayRef::Param(array), definitions, is_fused };
     finder.respell(&mut body);
     let mut found = Vec::new();

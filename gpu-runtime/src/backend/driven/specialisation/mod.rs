@@ -8,7 +8,7 @@
 mod class;
 mod forms;
 
-pub use forms::{Tailored, forced};
+pub use forms::{Specialised, forced};
 
 use self::class::{Class, Key, note_numbers};
 use self::forms::FormSet;
@@ -16,7 +16,7 @@ use super::driver::Driver;
 use super::programs::Builder;
 use crate::backend::Job;
 use crate::backend::common::choice::seconds;
-use crate::variant::Hindrance;
+use crate::variant::Reason;
 use gpu_compiler::schedule::Numbers;
 
 /// The classes, and the sets of forms, that one kernel gets.
@@ -26,7 +26,7 @@ const MOST_SETS: usize = 32;
 const BUILD_SECONDS: f64 = 0.3;
 
 /// What one kernel's launches on a device have been.
-pub struct Tailoring<D: Driver> {
+pub struct Specialisation<D: Driver> {
     classes: Vec<(Class, Vec<FormSet<D>>)>,
     /// The numbers that are never fixed again: those that have had three values in one class, and
     /// those that have moved by one, as a position does.
@@ -39,11 +39,11 @@ pub struct Tailoring<D: Driver> {
 /// What to run a job with.
 pub struct Advice<D: Driver> {
     /// `None` stands for the first program's best guess.
-    pub form: Option<&'static Tailored<D>>,
+    pub form: Option<&'static Specialised<D>>,
     /// Where to record its time, if it is to be timed.
     pub trial: Option<SetId>,
     /// Set unless a like job would always get the same.
-    pub awaits: Option<Hindrance>,
+    pub awaits: Option<Reason>,
 }
 
 /// The position of a class, and of one of its sets of forms.
@@ -53,7 +53,7 @@ pub struct SetId {
     set: usize,
 }
 
-impl<D: Driver> Tailoring<D> {
+impl<D: Driver> Specialisation<D> {
     pub fn new() -> Self {
         let (numbers, previous) = (Numbers::new(), Numbers::new());
         Self { classes: Vec::new(), changing: Vec::new(), numbers, previous }
@@ -101,7 +101,7 @@ impl<D: Driver> Tailoring<D> {
                 is_first_launch && seconds(builder.device.processor(), job) >= BUILD_SECONDS;
             // A launch that a check has cleared has come before, as a guarded kernel.
             if is_new && stored.is_none() && !is_urgent && !job.proof.is_cleared {
-                let awaits = Some(Hindrance::NotRepeated);
+                let awaits = Some(Reason::NotRepeated);
                 return Some(Advice { form: None, trial: None, awaits });
             }
             let set = match stored {

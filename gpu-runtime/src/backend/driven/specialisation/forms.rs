@@ -8,20 +8,20 @@ use crate::backend::common::tuner::Contest;
 use crate::backend::driven::build::Built;
 use crate::backend::driven::driver::Driver;
 use crate::backend::driven::programs::Builder;
-use crate::variant::Hindrance;
+use crate::variant::Reason;
 use crate::{Result, lock};
 use gpu_compiler::emit::Request;
-use gpu_compiler::schedule::{Facts, Form, Numbers, Schedule, Search, tailor};
+use gpu_compiler::schedule::{Facts, Numbers, Schedule, Search, Variant, specialise};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The forms that are built for one set of facts.
 const MOST_CANDIDATES: usize = 5;
-/// The tailored programs that one kernel gets.
+/// The specialised programs that one kernel gets.
 const MOST_PROGRAMS: usize = 64;
 
 /// One form, which is its program's last entry.
-pub struct Tailored<D: Driver> {
+pub struct Specialised<D: Driver> {
     pub facts: Facts,
     schedule: Schedule,
     pub program: Built<D>,
@@ -39,23 +39,23 @@ struct Shared<D: Driver> {
     facts: Facts,
     /// What won in an earlier process.
     known_winner: Option<Winner>,
-    built: Mutex<Vec<&'static Tailored<D>>>,
+    built: Mutex<Vec<&'static Specialised<D>>>,
     is_complete: AtomicBool,
 }
 
-impl<D: Driver> Tailored<D> {
+impl<D: Driver> Specialised<D> {
     /// Builds it, unless the kernel has such a form already.
     fn of(builder: Builder<D>, facts: &Facts, schedule: Schedule) -> Result<&'static Self> {
-        let all = &builder.programs.tailored;
+        let all = &builder.programs.specialised;
         if let Some(known) =
             lock(all).iter().find(|it| it.schedule == schedule && it.facts.agree(facts))
         {
             return Ok(known);
         }
         // With no mapping, the plain form takes the edges.
-        let forms = [Schedule::PLAIN, schedule].map(Form::Tuned);
+        let forms = [Schedule::PLAIN, schedule].map(Variant::Tuned);
         let request = Request {
-            forms: &forms[usize::from(schedule.mapping.is_some())..],
+            variants: &forms[usize::from(schedule.mapping.is_some())..],
             kept: &facts.kept,
             facts: Some(facts),
             target: builder.target(),
@@ -76,7 +76,7 @@ pub fn forced<D: Driver>(
     job: &Job,
     (is_mapped, position): (bool, usize),
     is_fixed: bool,
-) -> Option<&'static Tailored<D>> {
+) -> Option<&'static Specialised<D>> {
     let mut numbers = Numbers::new();
     note_numbers(job, &mut numbers);
     let fixed = vec![is_fixed; numbers.len()];
@@ -85,12 +85,12 @@ pub fn forced<D: Driver>(
     static LATEST: Mutex<Option<(u64, Facts, Vec<Schedule>)>> = Mutex::new(None);
     let known = lock(&LATEST).clone().filter(|it| it.0 == builder.hash() && it.1 == facts);
     let mut all = known
-        .map_or_else(|| tailor(job.instance, &facts, builder.target(), Search::All), |it| it.2);
+        .map_or_else(|| specialise(job.instance, &facts, builder.target(), Search::All), |it| it.2);
     *lock(&LATEST) = Some((builder.hash(), facts.clone(), all.clone()));
     let items = job.tile.items();
     all.retain(|it| it.mapping.map_or(!is_mapped, |it| is_mapped && it.has_room_for(items)));
     let schedule = *all.get(position)?;
-    let form = Tailored::of(builder, &facts, schedule);
+    let form = Specialised::of(builder, &facts, schedule);
     Some(form.unwrap_or_else(|error| panic!("{schedule:?} fails: {error}")))
 }
 
@@ -98,17 +98,17 @@ impl<D: Driver> Shared<D> {
     /// Builds the forms, or with `only_first` the most promising.
     fn build(&self, builder: Builder<D>, only_first: bool) {
         let (instance, search) = (builder.instance, Search::Best(MOST_CANDIDATES));
-        let mut schedules = tailor(instance, &self.facts, builder.target(), search);
+        let mut schedules = specialise(instance, &self.facts, builder.target(), search);
         if self.has_won(None) || schedules.iter().any(|it| self.has_won(Some(*it))) {
             schedules.retain(|it| self.has_won(Some(*it)));
         }
         let is_partial = only_first && schedules.len() > 1;
         let mut built = Vec::new();
         for schedule in schedules.into_iter().take(if only_first { 1 } else { usize::MAX }) {
-            if is_ending() || lock(&builder.programs.tailored).len() >= MOST_PROGRAMS {
+            if is_ending() || lock(&builder.programs.specialised).len() >= MOST_PROGRAMS {
                 break;
             }
-            match Tailored::of(builder, &self.facts, schedule) {
+            match Specialised::of(builder, &self.facts, schedule) {
                 Ok(form) => built.push(form),
                 Err(error) => log::warn!(
                     "a tuned form of kernel `{}` cannot be built: {error}",
@@ -166,7 +166,7 @@ impl<D: Driver> FormSet<D> {
                 shared.is_complete.store(true, Ordering::Release);
             }
             let form = lock(&shared.built).first().copied();
-            return Some(Advice { form, trial: None, awaits: Some(Hindrance::Building) });
+            return Some(Advice { form, trial: None, awaits: Some(Reason::Building) });
         }
         let built = lock(&shared.built);
         let (position, is_trial) = match built[..] {
@@ -178,7 +178,7 @@ impl<D: Driver> FormSet<D> {
         Some(Advice {
             form: built.get(position).copied(),
             trial: is_trial.then_some(id),
-            awaits: is_trial.then_some(Hindrance::Timed),
+            awaits: is_trial.then_some(Reason::Timed),
         })
     }
 

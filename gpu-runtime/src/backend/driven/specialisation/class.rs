@@ -80,7 +80,7 @@ impl Class {
     }
 
     fn cache_key(&self, program: u64) -> String {
-        format!("tailored form of {program:x} for {:?} {:?}", self.key, self.kept)
+        format!("specialised form of {program:x} for {:?} {:?}", self.key, self.kept)
     }
 
     /// An entry is the winner, and then each number and whether it is fixed, as words.
