@@ -6,9 +6,6 @@ pub use crate::hooks::*;
 use crate::Launch;
 use crate::algorithms::Algorithm;
 use crate::backend::FIRST_SPECIALISED_VARIANT;
-use gpu_compiler::Target;
-use gpu_compiler::emit::Request;
-use gpu_compiler::schedule::{Candidates, Facts, Search, Variant, specialise};
 
 const _: () = assert!(crate::backend::EXACT_VARIANT == VARIANTS - 1);
 
@@ -30,66 +27,6 @@ pub fn with_kernels(mut algorithm: Algorithm<'_>) -> Algorithm<'_> {
     algorithm
 }
 
-/// The kernel's IR: as written, as proofs see it, and in its most promising form for a GPU that
-/// has no mapping.
-pub fn ir<State>(launch: &Launch<'_, State>) -> String {
-    let (kernel, target) = (launch.request.instance, Target::FULL_GPU);
-    let kept = &kernel.data_sites;
-    let unmapped = Facts {
-        numbers: Vec::new(),
-        fixed: Vec::new(),
-        kept: kept.clone(),
-        is_independent: false,
-        is_narrow: false,
-    };
-    let first = Candidates::of(kernel, kept, target).forms().take(2).last();
-    let lanes = specialise(kernel, &unmapped, target, Search::Best(1)).pop().map(Variant::Tuned);
-    let forms = &Vec::from_iter(lanes.or(first));
-    let request = Request {
-        variants: forms,
-        kept,
-        facts: None,
-        target,
-        only_group: None,
-        has_comments: false,
-    };
-    let tuned = kernel.lowered(&request).pop().unwrap_or_default();
-    format!(
-        "// As written\n{}\n// Normalised\n{}\n// Tuned\n{tuned}",
-        kernel.written, kernel.program
-    )
-}
-
-/// The IR of the most promising specialised form on a GPU that lacks nothing, for a launch over `size`
-/// whose arrays each have `len` elements and whose scalars, and outer `let`s, are `values`.
-pub fn specialised_ir<State>(
-    launch: &Launch<'_, State>,
-    size: [usize; 3],
-    len: usize,
-    values: &[u64],
-) -> String {
-    let (kernel, target, mut numbers) = (launch.request.instance, Target::FULL_GPU, Vec::new());
-    kernel.note_numbers(size.map(|end| 0..end), size, &|_| len, values, &mut numbers);
-    let facts = Facts {
-        fixed: vec![true; numbers.len()],
-        numbers,
-        kept: Vec::new(),
-        is_independent: true,
-        is_narrow: true,
-    };
-    let schedule = specialise(kernel, &facts, target, Search::Best(1))[0];
-    let forms = &[Variant::Tuned(schedule)];
-    let request = Request {
-        variants: forms,
-        kept: &[],
-        facts: Some(&facts),
-        target,
-        only_group: None,
-        has_comments: false,
-    };
-    format!("// Specialised{schedule}\n{}", kernel.lowered(&request)[0])
-}
-
 /// The method table, as the manual shows it.
 pub const METHOD_LIST: &str = gpu_macros::operations!(list);
 
@@ -100,4 +37,9 @@ pub const METHOD_LIST: &str = gpu_macros::operations!(list);
 #[cfg(feature = "cuda")]
 pub fn compile_cuda(source: &str, capability: u32) -> crate::Result<Vec<u8>> {
     crate::backend::cuda::compile_for(source, capability)
+}
+
+/// The launch's kernel, as the compiler has it.
+pub fn kernel_of<State>(launch: &Launch<'_, State>) -> &'static gpu_compiler::Kernel {
+    launch.request.instance
 }

@@ -1,12 +1,12 @@
 //! Snapshots of generated programs, as IR and as C. `INSTA_UPDATE=always` records them anew.
 
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::specialised_ir;
+use gpu_runtime::testing::{ir, kernel_of, specialised_ir};
 
 /// The snapshots are of the debug profile, which also checks integer overflow.
 fn snapshot<State>(name: &str, launch: &Launch<'_, State>) {
     if cfg!(debug_assertions) {
-        insta::assert_snapshot!(format!("{name}_ir"), gpu_runtime::testing::ir(launch));
+        insta::assert_snapshot!(format!("{name}_ir"), ir(kernel_of(launch)));
         insta::assert_snapshot!(format!("{name}_c"), launch.source());
     }
     assert_builds(&launch.source());
@@ -56,7 +56,10 @@ fn a_staged_product() {
         }
     }
     let launch = product(0, &[], &[], &mut []);
-    insta::assert_snapshot!("staged_ir", specialised_ir(&launch, [256, 256, 1], 256 * 256, &[256]));
+    insta::assert_snapshot!(
+        "staged_ir",
+        specialised_ir(kernel_of(&launch), [256, 256, 1], 256 * 256, &[256])
+    );
 }
 
 #[test]
@@ -70,7 +73,10 @@ fn a_folded_row() {
         sums[i] = sum;
     }
     let launch = row_sums(0, &[], &mut []);
-    insta::assert_snapshot!("folded_ir", specialised_ir(&launch, [4096, 1, 1], 4096 * 512, &[512]));
+    insta::assert_snapshot!(
+        "folded_ir",
+        specialised_ir(kernel_of(&launch), [4096, 1, 1], 4096 * 512, &[512])
+    );
 }
 
 #[test]

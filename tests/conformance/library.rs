@@ -78,7 +78,7 @@ fn the_error_function_keeps_its_stated_accuracy() {
 fn the_error_function_of_an_f32_needs_no_f64_and_no_loop() {
     let (x, mut out) = ([0.5f32], [0.0]);
     let launch = gpu!(|i| out[i] = math::erf(x[i]) + math::erfc(x[i])).over(1);
-    let ir = gpu_runtime::testing::ir(&launch);
+    let ir = gpu_runtime::testing::ir(gpu_runtime::testing::kernel_of(&launch));
     let (ir, _) = ir.split_once("// Tuned").unwrap();
     assert!(["f64", "for ", "while "].iter().all(|word| !ir.contains(word)), "{ir}");
 }

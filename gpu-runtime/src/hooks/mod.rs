@@ -3,6 +3,8 @@
 
 mod builds;
 mod driver;
+mod texts;
 
 pub use builds::*;
 pub use driver::*;
+pub use texts::*;
