@@ -43,3 +43,16 @@ pub fn compile_cuda(source: &str, capability: u32) -> crate::Result<Vec<u8>> {
 pub fn kernel_of<State>(launch: &Launch<'_, State>) -> &'static gpu_compiler::Kernel {
     launch.request.instance
 }
+
+/// Gives `answer` what the prover is asked about the launch, which does not run.
+///
+/// # Errors
+/// If the launch is impossible, or its setup faults.
+pub fn ask<T>(
+    launch: &Launch<'_>,
+    answer: impl FnOnce(&gpu_compiler::proof::Question) -> T,
+) -> crate::Result<T> {
+    let request = &launch.request;
+    let step = crate::launch::ProvedLaunch::new(request)?.first;
+    Ok(step.ask(request, request.instance, step.range.tile(), answer))
+}

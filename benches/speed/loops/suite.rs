@@ -1,6 +1,7 @@
 //! Runs a list of loops, and joins each to its baselines.
 
 use super::bench::{Bench, Measured};
+use super::list::Loop;
 use super::python::{self, Timed, Way};
 use crate::Outcome;
 use crate::options::Options;
@@ -11,9 +12,6 @@ use std::hint::black_box;
 
 /// The column of each row's fastest baseline.
 const BEST: &str = "the best of those";
-
-/// Its name, its code, and its `n` on a GPU, on threads, and on any other OpenCL device.
-pub type Loop = (&'static str, fn(&Bench, usize) -> Outcome<Measured>, [usize; 3]);
 
 pub struct Suite {
     pub loops: &'static [Loop],

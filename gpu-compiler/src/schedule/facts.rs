@@ -1,6 +1,7 @@
 //! What a form may take for granted about the launches that it runs.
 
-use crate::ir::SiteId;
+use crate::ir::{Role, SiteId};
+use crate::proof::{Proof, Question};
 use crate::{Kernel, ScalarType, Type};
 use std::ops::Range;
 
@@ -34,6 +35,20 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Those of one launch, with all its numbers fixed.
+    pub fn of(kernel: &Kernel, question: &Question, proof: &Proof) -> Self {
+        let (Question { words, lens, size, items, .. }, mut numbers) = (question, Numbers::new());
+        kernel.note_numbers(items.clone(), *size, &|id| lens[id], words, &mut numbers);
+        let count = items.iter().map(|it| it.len() as f64).product();
+        Self {
+            fixed: vec![true; numbers.len()],
+            numbers,
+            kept: proof.unproved.clone(),
+            is_independent: kernel.is_independent(proof),
+            is_narrow: kernel.is_narrow(count, *size, &|id| lens[id], words),
+        }
+    }
+
     /// Those of any launch that proves all its checks.
     pub(crate) fn of_any_launch(kernel: &Kernel) -> Self {
         let mut numbers = vec![USUAL_NUMBER; LENS + kernel.arrays.len()];
@@ -62,6 +77,35 @@ impl Facts {
 }
 
 impl Kernel {
+    /// Whether a launch with this proof [is independent](Facts::is_independent).
+    pub fn is_independent(&self, proof: &Proof) -> bool {
+        let mut arrays = self.arrays.iter().zip(&proof.footprints);
+        proof.shared_array().is_none()
+            && arrays.all(|(it, used)| it.role != Role::Write || used.is_written)
+    }
+
+    /// Whether a launch of so many `items` [is narrow](Facts::is_narrow), as then is every index that
+    /// is in bounds.
+    pub fn is_narrow(
+        &self,
+        items: f64,
+        size: [usize; 3],
+        len_of: &dyn Fn(usize) -> usize,
+        words: &[u64],
+    ) -> bool {
+        let mut has_small_values = true;
+        self.each_value(words, &mut |ty, word| {
+            has_small_values &= ty != Some(ScalarType::Usize) || word < 1 << 31
+        });
+        let passed = self.arrays.iter().take_while(|it| it.local_len.is_none());
+        // A mapped variant counts an array of tuples in scalars, which may be bytes.
+        let lens = passed.enumerate().map(|(id, array)| match array.element.scalar() {
+            Some(_) => len_of(id),
+            None => len_of(id).saturating_mul(array.element.size()),
+        });
+        items < f64::from(i32::MAX) && lens.chain(size).all(|it| it < 1 << 31) && has_small_values
+    }
+
     /// Writes down the numbers of a launch, whose scalars are in `words`.
     pub fn note_numbers(
         &self,

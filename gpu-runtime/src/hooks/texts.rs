@@ -1,9 +1,13 @@
 //! Hooks that show what the compiler makes of a kernel.
 
 use gpu_compiler::emit::{Request, link};
-use gpu_compiler::schedule::{Candidates, Facts, Search, Variant, specialise};
+use gpu_compiler::proof::{Proof, Question};
+use gpu_compiler::schedule::{Candidates, Facts, Search, Variant, can_specialise, specialise};
 use gpu_compiler::{Kernel, Target};
+use std::cell::RefCell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 /// The kernel's IR: as written, as proofs see it, and in its most promising form for a GPU that
 /// has no mapping.
@@ -79,9 +83,62 @@ pub(crate) fn keep_texts(kernel: &Kernel, request: &Request) {
         let forms = unspecialised.as_deref().unwrap_or(request.variants);
         let request =
             Request { variants: forms, target: target.unwrap_or(request.target), ..*request };
-        let text = link(kernel, &request).expect("the forms suit the target").text;
+        let text = text(kernel, &request);
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
-        std::fs::write(std::path::Path::new(&folder).join(format!("{hash:016x}.{ending}")), text)
-            .expect("the folder can be written");
+        keep(folder.as_ref(), &format!("{hash:016x}.{ending}"), &text);
     }
+}
+
+/// At a test's first launch of a kernel, on any device, leaves in the folder `GPU_TEST_ALL_TEXTS`
+/// the programs that three kinds of driver would be given for such launches.
+pub(crate) fn keep_all_texts(kernel: &Kernel, question: &Question) {
+    const CPU: Target = Target { is_gpu: false, keeps_endless_loops: true, ..Target::FULL_GPU };
+    static FOLDER: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| std::env::var_os("GPU_TEST_ALL_TEXTS").map(PathBuf::from));
+    thread_local!(static SEEN: RefCell<Vec<*const Kernel>> = const { RefCell::new(Vec::new()) });
+
+    let (Some(folder), thread) = (&*FOLDER, std::thread::current()) else { return };
+    // The harness names a test's thread after it. Other threads launch in any order.
+    let Some(test) = thread.name().filter(|it| it.contains("::")) else { return };
+    let Some(number) = SEEN.with_borrow_mut(|seen| {
+        (!seen.contains(&&raw const *kernel)).then(|| (seen.len(), seen.push(kernel)).0)
+    }) else {
+        return;
+    };
+    let proof = Proof::new(kernel, question);
+    let facts = Facts::of(kernel, question, &proof);
+    let mut derived = Vec::new();
+    if kernel.needs_guards(&proof) {
+        let items = question.size.iter().product();
+        let guarded = kernel.guarded(&kernel.guards(&proof, items, &|id| question.lens[id]));
+        derived.extend(guarded.tallies.into_iter().map(|it| it.auditor).chain([guarded.kernel]));
+    }
+    if let Some(moved) = kernel.with_setup_on_device().filter(|_| !kernel.setup_reads.is_empty()) {
+        derived.extend(moved.prologue.into_iter().map(|it| it.0).chain([moved.nest]));
+    }
+    for (ending, target) in [("cpu.cl", CPU), ("cl", Target::FULL_GPU), ("cu", Target::FULL_CUDA)] {
+        let program = |kernel: &Kernel, variants: &[Variant], kept: &[_], facts| {
+            let (only_group, has_comments) = (None, false);
+            text(kernel, &Request { variants, kept, facts, target, only_group, has_comments })
+        };
+        let mut texts = String::new();
+        for kernel in [kernel].into_iter().chain(&derived) {
+            let kept = &kernel.data_sites;
+            texts += &program(kernel, &kernel.unspecialised_forms(kept, target), kept, None);
+        }
+        if can_specialise(kernel, target) {
+            for schedule in specialise(kernel, &facts, target, Search::Best(5)) {
+                texts += &program(kernel, &[Variant::Tuned(schedule)], &facts.kept, Some(&facts));
+            }
+        }
+        keep(folder, &format!("{}.{number}.{ending}", test.replace("::", ".")), &texts);
+    }
+}
+
+fn text(kernel: &Kernel, request: &Request) -> String {
+    link(kernel, request).map_or_else(|refusal| format!("#error {refusal}\n"), |it| it.text)
+}
+
+fn keep(folder: &Path, name: &str, text: &str) {
+    std::fs::write(folder.join(name), text).expect("the folder can be written");
 }

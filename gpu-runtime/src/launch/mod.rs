@@ -20,8 +20,7 @@ pub(crate) use enqueue::submit_in;
 pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};
 
-use proved::ProvedLaunch;
-pub(crate) use proved::{foreseen_uses, prepare_to_queue};
+pub(crate) use proved::{ProvedLaunch, foreseen_uses, prepare_to_queue};
 pub(crate) use request::{Options, Request, device_of_arrays};
 pub use split::Progress;
 

@@ -54,6 +54,8 @@ pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<
             .filter(|_| may_widen && *pause == 0)
             .and_then(|(other, _)| only_difference(other, &key).map(|word| (word, other[word])))
     };
+    #[cfg(feature = "testing")]
+    crate::hooks::keep_all_texts(instance, question);
     let proof = Arc::new(Proof::new(instance, question));
     let stretch = earlier
         .map(|(word, before)| Stretch::after(instance, question, &key, (word, before), &proof));
