@@ -4,14 +4,16 @@
 //! few expressions are wrapped in slots, which learn their types. Lowering names the nodes to
 //! change by address, so the tree must not move between lowering and [`Edits::apply`].
 
-mod calls;
+pub mod calls;
+pub mod confirm;
+pub mod fallback;
 
 use super::Errors;
-use super::confirm::SignedCalls;
-use super::method::ListedCall;
+use super::lower::call::method::ListedCall;
+use super::lower::call::twin::{TwinSlots, twin_name};
 use super::tree::{bare, called_name, is_capitalised};
-use super::twin::{TwinSlots, twin_name};
 use crate::ir::{Origin, Slots};
+use confirm::SignedCalls;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use std::collections::{HashMap, HashSet};
@@ -53,7 +55,7 @@ pub fn with_callee(
     inner: TokenStream,
 ) -> TokenStream {
     let name = path.clone().into_iter().last().map(|it| it.to_string()).unwrap_or_default();
-    let fallback = match arity == 2 && super::standard::is_function_name(&name) {
+    let fallback = match arity == 2 && super::lower::call::standard::is_function_name(&name) {
         true => format_ident!("WithoutModule"),
         false => format_ident!("Arity{arity}"),
     };

@@ -1,0 +1,84 @@
+//! Reads `gpu!(|i| ..)`.
+
+use crate::ir::{Id, Param};
+use crate::syntax::lower::{BodyKind, Lower};
+use crate::syntax::names::capture::{Capture, Captures};
+use crate::syntax::tree::grouping::{ShowBrackets, with_bare_blocks};
+use crate::syntax::tree::{bare, limits};
+use crate::syntax::{Checked, Errors};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::quote;
+use syn::visit_mut::VisitMut;
+
+pub struct Closure {
+    /// The path of the runtime's hidden module.
+    pub runtime: TokenStream,
+    pub body: Result<ClosureBody, Errors>,
+}
+
+pub struct ClosureBody {
+    pub checked: Checked,
+    pub captures: Vec<Capture>,
+    pub dimensions: usize,
+}
+
+/// The input is the runtime's `$crate`, then the user's closure.
+pub fn closure(input: TokenStream) -> Closure {
+    let mut tokens = input.into_iter();
+    let root: Option<TokenTree> = tokens.next();
+    let runtime = quote!(#root::__private);
+    Closure { body: body(tokens.collect(), &runtime), runtime }
+}
+
+fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Errors> {
+    let usage =
+        "`gpu!` takes a closure over one to three ids, as in `gpu!(|i| ..)` or `gpu!(|x, y| ..)`";
+    limits::check(tokens.clone())?;
+    let parser = |input: syn::parse::ParseStream| {
+        let expr: syn::Expr = input.parse()?;
+        input.parse::<Option<syn::Token![,]>>().map(|_| expr)
+    };
+    let mut expr = syn::parse::Parser::parse2(parser, with_bare_blocks(tokens))?;
+    ShowBrackets.visit_expr_mut(&mut expr);
+    let closure = match bare(&expr) {
+        syn::Expr::Closure(it) if (1..=3).contains(&it.inputs.len()) => it,
+        _ => return Err(syn::Error::new_spanned(expr, usage).into()),
+    };
+    if let Some(token) = closure.asyncness {
+        return Err(syn::Error::new_spanned(token, crate::syntax::refusal::ASYNC).into());
+    }
+    let mut block = match (*closure.body).clone() {
+        syn::Expr::Block(it) if it.label.is_none() && it.attrs.is_empty() => it.block,
+        body => {
+            syn::Block { brace_token: Default::default(), stmts: vec![syn::Stmt::Expr(body, None)] }
+        }
+    };
+
+    let read = |captures: Captures, block: &syn::Block| {
+        let mut lower =
+            Lower::new("closure".into(), BodyKind::Closure, runtime.clone(), Errors::default());
+        lower.captures = captures;
+        for (dimension, pattern) in closure.inputs.iter().enumerate() {
+            let id = lower.id(Id::Global, dimension);
+            lower.bind_irrefutable(
+                pattern,
+                Some(crate::syntax::lower::place::operand::Operand::Value(id)),
+            );
+        }
+        lower.block_effects(block);
+        lower
+    };
+    let arrays = read(Captures::default(), &block).captures_for_second_reading();
+    let mut lower = read(arrays, &block);
+    let captures = std::mem::take(&mut lower.captures.found);
+    let ids = closure
+        .inputs
+        .iter()
+        .map(|id| quote!(let #id = #runtime::stub::<::core::primitive::usize>();));
+    let arrays =
+        captures.iter().filter(|it| matches!(it.param, Param::Array(_))).map(|it| &it.local);
+    let stand_ins = quote!(#(#[allow(unused_mut)] let mut #arrays = #arrays.stand_in();)*);
+    let checked = lower
+        .finish(|body| quote!(|| { #stand_ins #(#ids)* let _ = || -> () #body; }), &mut block)?;
+    Ok(ClosureBody { checked, captures, dimensions: closure.inputs.len() })
+}

@@ -1,0 +1,492 @@
+//! Reads a marked `impl` or trait, and makes a twin and a helper for each of its methods.
+
+use super::hiding::{Implementor, asking_macro};
+use super::rename::{Owner, remove_defaults};
+use super::{Marked, without_kernel_attributes};
+use crate::syntax::item::helper::{Convention, Helper, helper};
+use crate::syntax::lower::call::twin::twin_name;
+use crate::syntax::lower::expr::operator::methods_of_trait;
+use crate::syntax::names::bounds::{
+    for_kernels, holds_values_of, mirrors, name_impl_traits, types_of,
+};
+use crate::syntax::tree::{bare_type, names_only, where_predicates};
+use crate::syntax::witness::confirm::message_at;
+use crate::syntax::{Errors, Generics, located};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::parse_quote;
+use syn::spanned::Spanned;
+
+/// Std's traits cannot hold a twin.
+const UNSUPPORTED_TRAITS: [&str; 18] = [
+    "AsMut", "AsRef", "Clone", "Copy", "Debug", "Deref", "DerefMut", "Display", "Drop", "From",
+    "Hash", "Index", "IndexMut", "Into", "Iterator", "Product", "Sum", "TryFrom",
+];
+
+/// An `impl` or a trait.
+pub struct Methods {
+    /// All that stands ahead of its braces.
+    pub head: TokenStream,
+    pub items: TokenStream,
+    /// The items that come with it.
+    pub beside: TokenStream,
+    pub twins: Vec<Twin>,
+    pub errors: Errors,
+}
+
+pub struct Twin {
+    pub kind: TwinKind,
+    /// Its `#[cfg]` attributes.
+    pub conditions: TokenStream,
+    /// Items that its helper's code needs in scope.
+    pub imports: TokenStream,
+    /// `None` for a trait's method that has no body.
+    pub helper: Option<Helper>,
+    pub runtime: TokenStream,
+}
+
+pub enum TwinKind {
+    /// It stands beside its method, with this signature.
+    Beside(TokenStream),
+    /// The same in an `impl` of its own, with this head.
+    Apart(TokenStream, TokenStream),
+    /// It implements the runtime's `Operator`, with these arguments, for this type.
+    Operator(TokenStream, TokenStream),
+    /// A free helper, for the twins that follow.
+    Function(TokenStream),
+}
+
+fn conditions(attrs: &[syn::Attribute]) -> TokenStream {
+    attrs.iter().filter(|it| it.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+}
+
+/// `more` are the predicates beyond those of the method's own generics, and `outer` the generics in scope.
+fn twin_signature(
+    signature: &syn::Signature,
+    outer: TokenStream,
+    more: TokenStream,
+    runtime: &TokenStream,
+) -> TokenStream {
+    let generics = for_kernels(&signature.generics, &types_of(signature), runtime);
+    let (name, own, predicates) =
+        (twin_name(&signature.ident), Generics::read(&generics).names, where_predicates(&generics));
+    let inputs = signature.inputs.iter().map(|input| match input {
+        syn::FnArg::Receiver(it) => {
+            syn::Receiver { attrs: Vec::new(), mutability: None, ..it.clone() }.to_token_stream()
+        }
+        syn::FnArg::Typed(syn::PatType { ty, .. }) => quote!(_: #ty),
+    });
+    let first = signature.inputs.first().map(|input| match input {
+        syn::FnArg::Typed(syn::PatType { ty, .. })
+        | syn::FnArg::Receiver(syn::Receiver { kind: syn::ReceiverKind::Typed(_, ty), .. }) => {
+            (**ty).clone()
+        }
+        syn::FnArg::Receiver(syn::Receiver {
+            kind: syn::ReceiverKind::Reference(_, _, mutability),
+            ..
+        }) => parse_quote!(&#mutability Self),
+        syn::FnArg::Receiver(_) => parse_quote!(Self),
+    });
+    let passing = match first.as_ref().map(bare_type) {
+        Some(syn::Type::Reference(syn::TypeReference { mutability, elem, .. }))
+            if !matches!(bare_type(elem), syn::Type::Slice(_) | syn::Type::Array(_)) =>
+        {
+            if mutability.is_some() {
+                quote!(ByMutable<#elem>)
+            } else {
+                quote!(ByReference<#elem>)
+            }
+        }
+        _ => quote!(ByValue),
+    };
+    let output = match &signature.output {
+        syn::ReturnType::Default => quote!(()),
+        syn::ReturnType::Type(_, ty) => ty.to_token_stream(),
+    };
+    quote!(fn #name #generics(#(#inputs),*) -> (#output, impl #runtime::Helper + use<#outer #(#own),*>, #runtime::#passing) where #(#predicates,)* #more)
+}
+
+/// What a method's helper has from belonging to a trait. Each may name `Self`.
+#[derive(Default)]
+struct Membership {
+    /// As in [`Helper`].
+    item: Option<TokenStream>,
+    is_hidden: Option<TokenStream>,
+    /// What must hold at a launch, and the error if it does not.
+    assumption: Option<(TokenStream, String)>,
+}
+
+/// The method of a trait, as a function.
+fn item_of(path: &impl ToTokens, signature: &syn::Signature) -> TokenStream {
+    let (name, own) = (&signature.ident, Generics::read(&signature.generics).names);
+    quote!(<Self as #path>::#name::<#(#own),*>)
+}
+
+/// Compiles only if the trait, which has the name of one of std's, is that one.
+fn is_of_std(
+    path: &syn::Path,
+    name: &str,
+    method: &syn::Ident,
+    runtime: &TokenStream,
+) -> TokenStream {
+    let module = match name {
+        "Default" => quote!(default),
+        "Ord" | "PartialEq" | "PartialOrd" => quote!(cmp),
+        _ => quote!(ops),
+    };
+    let (span, name, path) = (path.span(), format_ident!("{name}"), names_only(path));
+    let ours = located(&quote!(<::core::primitive::i8 as ::core::#module::#name>::#method), span);
+    let runtime = located(runtime, span);
+    quote_spanned!(span=> const _: fn() = || #runtime::built_in(#ours, #path::#method);)
+}
+
+struct Reader {
+    owner: Owner,
+    runtime: TokenStream,
+    imports: TokenStream,
+    errors: Errors,
+    twins: Vec<Twin>,
+}
+
+impl Reader {
+    fn add(&mut self, kind: TwinKind, attrs: &[syn::Attribute], helper: Option<Helper>) {
+        self.twins.push(Twin {
+            kind,
+            conditions: conditions(attrs),
+            imports: self.imports.clone(),
+            helper,
+            runtime: self.runtime.clone(),
+        });
+    }
+
+    fn helper(
+        &mut self,
+        signature: &syn::Signature,
+        body: &syn::Block,
+        convention: Convention,
+        membership: Membership,
+    ) -> Option<Helper> {
+        let mut function = self
+            .owner
+            .free_function(signature, body)
+            .map_err(|error| self.errors.0.push(error))
+            .ok()?;
+        let lifetimes = self.owner.lifetimes(&signature.generics);
+        let renamed = |tokens| self.owner.renamed(tokens, &lifetimes);
+        let assumptions =
+            Vec::from_iter(membership.assumption.map(|(holds, message)| (renamed(holds), message)));
+        Some(Helper {
+            item: membership.item.map(renamed),
+            is_hidden: membership.is_hidden.map(renamed),
+            ..helper(&mut function, convention, &self.runtime, Errors::default(), assumptions)
+        })
+    }
+
+    /// Whether an inherent method hides this one of the trait.
+    fn is_hidden(&self, path: &syn::Path, signature: &syn::Signature) -> Option<TokenStream> {
+        let (runtime, own) = (&self.runtime, Generics::read(&signature.generics).names);
+        let implementor =
+            Implementor::of(&self.owner.ty, &Generics::read(&self.owner.generics).names, runtime);
+        signature.receiver().map(|_| {
+            implementor.hides(path, &signature.ident, &own, signature.inputs.len(), runtime)
+        })
+    }
+
+    fn operator(
+        &mut self,
+        method: &syn::ImplItemFn,
+        name: &str,
+        body: &syn::Block,
+        signature: &syn::Signature,
+        is_hidden: Option<TokenStream>,
+    ) {
+        let membership = Membership { is_hidden, ..Membership::default() };
+        let Some(helper) = self.helper(signature, body, Convention::Operator, membership) else {
+            return;
+        };
+        let by_reference = name.ends_with("_assign")
+            || ["eq", "lt", "le", "gt", "ge", "precedes", "exceeds"].contains(&name);
+        let mut references = 0u8;
+        let types = helper.inputs.iter().enumerate().filter_map(|(at, input)| {
+            match syn::parse2(input.ty.clone()).ok()? {
+                syn::Type::Reference(it) => {
+                    references |=
+                        u8::from(!by_reference || (at == 1 && name.ends_with("_assign"))) << at;
+                    Some(*it.elem)
+                }
+                other => Some(other),
+            }
+        });
+        let types: Vec<syn::Type> = types.collect();
+        let (Some(left), Some(right), runtime, name) =
+            (types.first(), types.last(), &self.runtime, format_ident!("{name}"))
+        else {
+            return;
+        };
+        self.add(
+            TwinKind::Operator(quote!(#runtime::op::#name, #right, #references), quote!(#left)),
+            &method.attrs,
+            Some(helper),
+        );
+    }
+
+    /// `<` and its kin go by what `partial_cmp` gives, and those of `Ord` by `cmp`.
+    fn orderings(&mut self, path: &syn::Path, method: &syn::ImplItemFn) {
+        let (is_total, compare) =
+            (method.sig.ident == "cmp", format_ident!("__{}", method.sig.ident));
+        let signature = syn::Signature { ident: compare.clone(), ..method.sig.clone() };
+        let Ok(mut function) = self.owner.free_function(&signature, &method.block) else { return };
+        let helper =
+            helper(&mut function, Convention::Free, &self.runtime, Errors::default(), Vec::new());
+        self.add(
+            TwinKind::Function(
+                without_kernel_attributes(syn::Item::Fn(function)).to_token_stream(),
+            ),
+            &method.attrs,
+            Some(helper),
+        );
+        let Some(syn::FnArg::Typed(syn::PatType { ty, .. })) = method.sig.inputs.last() else {
+            return;
+        };
+        let names = Generics::read(&self.owner.generics).names;
+        let comparisons = match is_total {
+            true => vec![("precedes", quote!(-1)), ("exceeds", quote!(1))],
+            false => vec![
+                ("lt", quote!(-1)),
+                ("le", quote!(-1 | 0)),
+                ("gt", quote!(1)),
+                ("ge", quote!(0 | 1)),
+            ],
+        };
+        for (name, wanted) in comparisons {
+            let (ident, order) =
+                (format_ident!("{name}"), quote!(#compare::<#(#names),*>(self, other)));
+            let body = match is_total {
+                true => parse_quote!({ ::core::matches!(#order as i8, #wanted) }),
+                false => parse_quote!({
+                    match #order {
+                        ::core::option::Option::Some(order) => ::core::matches!(order as i8, #wanted),
+                        ::core::option::Option::None => false,
+                    }
+                }),
+            };
+            let is_hidden =
+                self.is_hidden(path, &method.sig).filter(|_| ["lt", "exceeds"].contains(&name));
+            self.operator(
+                method,
+                name,
+                &body,
+                &parse_quote!(fn #ident(&self, other: #ty) -> bool),
+                is_hidden,
+            );
+        }
+    }
+}
+
+pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors) -> Marked {
+    let path = item.trait_.as_ref().map(|it| it.0.clone());
+    let name = path
+        .as_ref()
+        .and_then(|it| Some(it.segments.last()?.ident.to_string()))
+        .unwrap_or_default();
+    if UNSUPPORTED_TRAITS.contains(&name.as_str()) {
+        errors.add(
+            &path,
+            format!(
+                "kernels cannot call the methods of `{name}`; remove `#[device]` here, and write \
+                 a method in a marked `impl`"
+            ),
+        );
+        return Marked::Refused(item.to_token_stream(), errors);
+    }
+    for it in &mut item.items {
+        if let syn::ImplItem::Fn(it) = it {
+            name_impl_traits(&mut it.sig, &mut errors);
+        }
+    }
+    let types = item.items.iter().filter_map(|it| {
+        if let syn::ImplItem::Type(it) = it {
+            Some((it.ident.clone(), it.ty.to_token_stream()))
+        } else {
+            None
+        }
+    });
+    let (ty, operators) = (&item.self_ty, methods_of_trait(&name));
+    let generics = for_kernels(&item.generics, &quote!(#ty, #path), &runtime);
+    let owner = Owner { ty: (**ty).clone(), generics: generics.clone(), types: types.collect() };
+    let imports =
+        path.as_ref().map(names_only).map(|path| quote!(#[allow(unused_imports)] use #path as _;));
+    let mut reader = Reader {
+        owner,
+        runtime: runtime.clone(),
+        imports: imports.unwrap_or_default(),
+        errors,
+        twins: Vec::new(),
+    };
+    let (outer, more) = (Generics::read(&generics).names, where_predicates(&generics));
+    let (outer, more) = (quote!(#(#outer,)*), quote!(#(#more,)*));
+    let is_marked_trait =
+        path.is_some() && operators.is_empty() && !["Default", "Eq"].contains(&name.as_str());
+    let mut beside = quote!();
+    for method in item
+        .items
+        .iter()
+        .filter_map(|it| if let syn::ImplItem::Fn(it) = it { Some(it) } else { None })
+    {
+        let (signature, visibility, own_name) =
+            (&method.sig, &method.vis, method.sig.ident.to_string());
+        let is_ordering = ["PartialOrd", "Ord"].contains(&name.as_str());
+        if let Some(path) = path.as_ref().filter(|_| !is_marked_trait) {
+            let conditions = conditions(&method.attrs);
+            let check = is_of_std(path, &name, &signature.ident, &runtime);
+            beside.extend(quote!(#conditions #check));
+        }
+        if let Some(path) = path.as_ref().filter(|_| is_ordering && own_name.ends_with("cmp")) {
+            reader.orderings(path, method);
+        } else if !is_ordering && operators.contains(&own_name.as_str()) {
+            reader.operator(method, &own_name, &method.block, signature, None);
+        } else if !operators.is_empty() {
+            reader.errors.add(
+                &signature.ident,
+                "kernels compare through `eq`, `partial_cmp` and `cmp` alone; remove this method, \
+                 or `#[device]`",
+            );
+        } else {
+            let membership = path.as_ref().map(|path| Membership {
+                item: Some(item_of(path, signature)),
+                is_hidden: reader.is_hidden(path, signature),
+                assumption: None,
+            });
+            let helper = reader.helper(
+                signature,
+                &method.block,
+                Convention::Method,
+                membership.unwrap_or_default(),
+            );
+            let twin = twin_signature(
+                signature,
+                outer.clone(),
+                if path.is_none() { more.clone() } else { quote!() },
+                &runtime,
+            );
+            let kind = match name.as_str() {
+                "Default" => {
+                    TwinKind::Apart(quote!(impl #generics #ty where #more), quote!(pub #twin))
+                }
+                _ => TwinKind::Beside(quote!(#visibility #twin)),
+            };
+            reader.add(kind, &method.attrs, helper);
+        }
+    }
+    if let Some(path) = path.as_ref().filter(|_| is_marked_trait) {
+        let implementor =
+            Implementor::of(&item.self_ty, &Generics::read(&generics).names, &runtime);
+        item.items.push(implementor.answer(path, &runtime));
+        item.generics = generics.clone();
+        item.items.push(parse_quote!(
+            #[doc(hidden)]
+            fn __is_marked() -> ::core::primitive::bool {
+                true
+            }
+        ));
+    }
+    let syn::Item::Impl(mut item) = without_kernel_attributes(syn::Item::Impl(item)) else {
+        unreachable!("it is an `impl`")
+    };
+    let items = std::mem::take(&mut item.items);
+    Marked::Methods(Methods {
+        head: without_braces(item),
+        items: quote!(#(#items)*),
+        beside,
+        twins: reader.twins,
+        errors: reader.errors,
+    })
+}
+
+fn without_braces(item: impl ToTokens) -> TokenStream {
+    let mut tokens = Vec::from_iter(item.to_token_stream());
+    tokens.pop();
+    tokens.into_iter().collect()
+}
+
+pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Errors) -> Methods {
+    for it in &mut item.items {
+        if let syn::TraitItem::Fn(it) = it {
+            name_impl_traits(&mut it.sig, &mut errors);
+        }
+    }
+    let mirrors: Vec<_> =
+        item.supertraits.iter().flat_map(|bound| mirrors(bound, &quote!(Self), &runtime)).collect();
+    item.supertraits
+        .extend(mirrors.into_iter().map(|it| -> syn::TypeParamBound { parse_quote!(#it) }));
+    let (name, mut generics) = (&item.ident, item.generics.clone());
+    remove_defaults(&mut generics);
+    let arguments = generics.split_for_impl().1.to_token_stream();
+    let lifetimes: Vec<_> = generics.lifetimes().map(|it| &it.lifetime).collect();
+    let outer = Generics::read(&generics).names;
+    let mut twins = Vec::new();
+
+    for method in item
+        .items
+        .iter()
+        .filter_map(|it| if let syn::TraitItem::Fn(it) = it { Some(it) } else { None })
+    {
+        let types = types_of(&method.sig);
+        let element = holds_values_of(types.clone(), "Self").then(|| quote!(+ #runtime::Element));
+        let mut own = for_kernels(&generics, &types, &runtime);
+        let more: Vec<_> = where_predicates(&own).collect();
+        let more = quote!(Self: ::core::marker::Sized + 'static #element, #(#more,)*);
+        let twin =
+            twin_signature(&method.sig, quote!(#(#lifetimes,)* Self, #(#outer,)*), more, &runtime);
+        own.params.push(parse_quote!(__Self: #name #arguments + 'static #element));
+        let owner = Owner { ty: parse_quote!(__Self), generics: own, types: Vec::new() };
+        let mut reader =
+            Reader { owner, runtime: runtime.clone(), imports: quote!(), errors, twins };
+        let message = format!(
+            "this method belongs to an `impl {name}` without `#[device]`, which may replace it; \
+             mark that `impl`"
+        );
+        let is_marked = (
+            quote!(<Self as #name #arguments>::__is_marked()),
+            message_at(method.sig.ident.span(), message),
+        );
+        let method_name = &method.sig.ident;
+        let membership = Membership {
+            item: Some(item_of(&quote!(#name #arguments), &method.sig)),
+            is_hidden: Some(
+                quote!(<Self as #name #arguments>::__hides(::core::stringify!(#method_name))),
+            ),
+            assumption: Some(is_marked),
+        };
+        let helper = method
+            .default
+            .as_ref()
+            .and_then(|body| reader.helper(&method.sig, body, Convention::Method, membership));
+        reader.add(TwinKind::Beside(twin), &method.attrs, helper);
+        (errors, twins) = (reader.errors, reader.twins);
+    }
+    item.items.push(parse_quote!(
+        #[doc(hidden)]
+        fn __is_marked() -> ::core::primitive::bool
+        where
+            Self: ::core::marker::Sized,
+        {
+            false
+        }
+    ));
+    item.items.push(parse_quote!(
+        #[doc(hidden)]
+        fn __hides(_method: &::core::primitive::str) -> ::core::primitive::bool
+        where
+            Self: ::core::marker::Sized,
+        {
+            true
+        }
+    ));
+    let beside = asking_macro(&item);
+    let syn::Item::Trait(mut item) = without_kernel_attributes(syn::Item::Trait(item)) else {
+        unreachable!("it is a trait")
+    };
+    let items = std::mem::take(&mut item.items);
+    Methods { head: without_braces(item), items: quote!(#(#items)*), beside, twins, errors }
+}

@@ -1,0 +1,353 @@
+//! Tells whose method a call names: an iterator's, a slice's, an `Option`'s, a primitive's, or a
+//! marked type's. Where the source does not show which, the call is lowered both ways.
+
+use super::slice_method;
+use super::standard::COMPARISONS;
+use crate::ir::{ArrayRef, Expr, Fact, Ty};
+use crate::operations::Primitive;
+use crate::syntax::lower::Lower;
+use crate::syntax::lower::expr::primitive::Listed;
+use crate::syntax::lower::expr::{operator, option};
+use crate::syntax::lower::iterator::{CONSUMERS, SOURCES, is_iterator};
+use crate::syntax::lower::place::Location;
+use crate::syntax::lower::place::operand::Operand;
+use crate::syntax::refusal;
+use crate::syntax::refusal::advice::COMBINATORS;
+use crate::syntax::tree::{bare, called_path, is_among, is_constant_name, is_variant_name};
+use crate::syntax::witness::Edits;
+use crate::syntax::witness::confirm::{Owner, Receiver, Takes};
+use gpu_compiler::ScalarType;
+use syn::spanned::Spanned;
+
+/// A call of a listed method, with its receiver as the first operand.
+pub struct ListedCall<'a> {
+    pub node: &'a syn::Expr,
+    pub name: &'a syn::Ident,
+    /// `None` if it is called by its path.
+    pub receiver: Option<Receiver<'a>>,
+    pub operands: Vec<Expr>,
+}
+
+impl ListedCall<'_> {
+    /// How many references the receiver is behind.
+    pub fn references(&self) -> usize {
+        self.receiver.as_ref().map_or(0, |it| it.layers.len())
+    }
+}
+
+impl Lower {
+    pub fn method_call(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall) -> Option<Operand> {
+        let name = it.method.to_string();
+        if self.is_atomic_element(&it.receiver) {
+            return self.atomic(it).map(Operand::Value);
+        }
+        if let (syn::Expr::Range(range), "contains", 1) =
+            (bare(&it.receiver), name.as_str(), it.args.len())
+        {
+            self.confirm_borrowing_method(it);
+            return self.range_contains(range, &it.args[0]).map(Operand::Value);
+        }
+        if is_iterator(&it.receiver) {
+            return self.iterator_method(node, it);
+        }
+        if is_among(&SOURCES, it) {
+            return self.refuse(node, refusal::UNUSED_ITERATOR);
+        }
+        let is_measure = is_among(&[("len", 0), ("is_empty", 0)], it);
+        let takes_reference = matches!(it.args.first().map(bare), Some(syn::Expr::Reference(_)));
+        let may_be_slices = is_measure
+            || (is_among(&slice_method::METHODS, it) && (name != "contains" || takes_reference));
+        let is_capture = self.is_capture(&it.receiver);
+        let location = if (is_capture
+            && self.is_captured_array(&it.receiver)
+            && !self.is_only_lent(&it.receiver))
+            || (may_be_slices && (is_capture || self.is_constant(&it.receiver)))
+        {
+            Location::Slice(self.slice(&it.receiver)?)
+        } else if is_capture {
+            self.captured_receiver(&it.receiver)
+        } else {
+            self.deeper(node, |this| this.location(&it.receiver))?
+        };
+        let (receiver, target) = (self.receiver(it, &location), self.pointee(location));
+        let is_array = matches!(target, Location::Slice(_))
+            || target.ty().is_some_and(|ty| self.has(ty, Fact::Array));
+        let is_variable = matches!(
+            bare(&it.receiver),
+            syn::Expr::Path(_) | syn::Expr::Index(_) | syn::Expr::Unary(_)
+        );
+        let is_field = matches!(bare(&it.receiver), syn::Expr::Field(_));
+        let is_only_slices =
+            name.starts_with("split_at") || name.ends_with("_mut") || name == "copy_from_slice";
+        if is_measure && is_array {
+            self.measure(target, &receiver).map(Operand::Value)
+        } else if is_measure && target.ty().is_some() {
+            self.measure_or_marked(node, target, receiver)
+        } else if is_among(&slice_method::METHODS, it)
+            && (is_array
+                || is_only_slices
+                || (may_be_slices && !is_variable && (is_field || name != "contains")))
+        {
+            let slice = self.as_slice(target, it.receiver.span())?;
+            self.slice_method(slice, &receiver)
+        } else if is_among(&option::METHODS, it)
+            && !is_array
+            && (name != "map"
+                || matches!(target, Location::Operand(_))
+                || self.is_function(&it.args[0]))
+        {
+            self.option_method(target, &receiver)
+        } else if matches!(target, Location::Slice(_)) || (is_array && !is_among(&COMPARISONS, it))
+        {
+            let advice = match is_among(&CONSUMERS, it) || name == "map" {
+                true => "loop over `.iter()`",
+                false => "use `a[i]`, `a.len()` and `a.iter()`",
+            };
+            self.refuse(
+                &it.method,
+                format!("`{name}` is not supported on a kernel's arrays; {advice}"),
+            )
+        } else if self.cannot_be_marked(&target, it) {
+            let advice = match COMBINATORS.contains(&name.as_str()) {
+                true => "write a `match` or an `if`",
+                false => {
+                    "only an iterator's methods and `Option::map` take a closure, so pass values"
+                }
+            };
+            self.refuse(&it.method, format!("this `{name}` is not supported in kernels; {advice}"))
+        } else {
+            self.method_of_value(node, target, receiver)
+        }
+    }
+
+    /// Whether an argument is written like a function, which no marked method can take.
+    fn is_function(&mut self, node: &syn::Expr) -> bool {
+        match bare(node) {
+            syn::Expr::Closure(_) => true,
+            syn::Expr::Path(_) => self.root_binding(node).is_none() && !is_constant_name(node),
+            _ => false,
+        }
+    }
+
+    /// Whether the source shows that a method which kernels do not know is no marked one either.
+    fn cannot_be_marked(&mut self, target: &Location, it: &syn::ExprMethodCall) -> bool {
+        let is_combinator = COMBINATORS.iter().any(|name| it.method == name);
+        (is_combinator && matches!(target, Location::Operand(it) if it.has_reference()))
+            || it.args.iter().any(|node| match bare(node) {
+                syn::Expr::Closure(_) => true,
+                _ => {
+                    is_combinator
+                        && self.is_function(node)
+                        && !self.is_capture(node)
+                        && !is_variant_name(node)
+                }
+            })
+    }
+
+    pub fn length_or_emptiness(&mut self, len: Expr, name: &syn::Ident) -> Expr {
+        let zero = self.size(0);
+        if name == "len" { len } else { self.compute(Primitive::eq, [len, zero]) }
+    }
+
+    fn measure(&mut self, target: Location, receiver: &Receiver) -> Option<Expr> {
+        let (it, is_whole) =
+            (receiver.call, !matches!(bare(&receiver.call.receiver), syn::Expr::Index(_)));
+        let slice = self.as_slice(target, it.receiver.span())?;
+        match slice.array {
+            ArrayRef::Param(id)
+                if is_whole && slice.window.is_none() && self.capture_measured(id, &it.method) =>
+            {
+                self.confirm_otherwise(&it.method)
+            }
+            // The table was cut to what its own `len` gives.
+            _ if it.method == "len"
+                && self.generic_names.is_empty()
+                && self.is_constant(&it.receiver) =>
+            {
+                self.confirm_otherwise(&it.method)
+            }
+            _ => self.confirm_standard_method(receiver, Takes::Slice),
+        }
+        let len = self.length(&slice);
+        Some(self.length_or_emptiness(len, &it.method))
+    }
+
+    /// Whether a primitive may have a marked trait's method of this name, and not the listed one.
+    fn may_lack(&self, ty: Ty, listed: Listed) -> bool {
+        match self.tables.types.named(ty) {
+            Some(primitive) => listed.method.family & primitive.family() == 0,
+            None => self.has_own_bounds && !listed.method.is_operator(),
+        }
+    }
+
+    fn method_of_value(
+        &mut self,
+        node: &syn::Expr,
+        target: Location,
+        receiver: Receiver,
+    ) -> Option<Operand> {
+        let (it, references) = (receiver.call, receiver.layers.len());
+        let (name, span, before) = (it.method.to_string(), it.receiver.span(), self.refusals());
+        let is_scalar = target.ty().is_some_and(|ty| self.is_scalar(ty));
+        let listed = Listed::named(&name).filter(|it| !it.method.is_constructor());
+        let is_standard = listed.is_some()
+            || is_among(&COMPARISONS, it)
+            || ["cast", "into", "is_ok", "is_err"].contains(&name.as_str());
+        let is_for_effect = self.statement_address == Edits::address(node)
+            && !is_scalar
+            && self.can_change(&target)
+            && listed
+                .is_some_and(|it| it.method.checks.is_empty() || name == "clamp" || name == "abs");
+        let target = if is_standard && !is_for_effect { target } else { self.pinned(target) };
+        let is_opaque = matches!(target, Location::Operand(_));
+        let first = if is_opaque {
+            self.read(target.clone(), span)?
+        } else {
+            Operand::Value(self.load(target.clone(), span)?)
+        };
+        let at = self.block.len();
+        let rest = if is_standard {
+            self.operands_in_order(&it.args)
+        } else {
+            self.call_operands(&it.args, 0)
+        };
+        let first = self.in_order(vec![(first, at)]).pop()?;
+        if self.refusals() > before {
+            return None;
+        }
+        let has_references = rest.iter().any(Operand::has_reference);
+        match (name.as_str(), &rest[..]) {
+            ("min" | "max", [other]) if has_references && (is_scalar || is_opaque) => {
+                self.confirm_comparison(&receiver, &first);
+                let first =
+                    (0..references).fold(first, |it, _| Operand::to(Location::of(it), false));
+                return self.lesser_or_greater(name == "min", [first, other.clone()], it.span());
+            }
+            ("cmp" | "partial_cmp", [other @ Operand::Reference(pointee, _)])
+                if !is_scalar && !is_opaque && self.pointee((**pointee).clone()).ty().is_some() =>
+            {
+                let operands = vec![self.value_of(first, &it.receiver)?];
+                let call =
+                    ListedCall { node, name: &it.method, receiver: Some(receiver), operands };
+                return self.comparison_or_marked(call, other.clone(), &it.args[0]);
+            }
+            (_, [other]) if has_references && is_among(&COMPARISONS, it) => {
+                self.confirm_comparison(&receiver, &first);
+                return self.three_way(&it.method, vec![first, other.clone()]);
+            }
+            _ => {}
+        }
+        let first = self.value_of(first, &it.receiver)?;
+        let mut call =
+            ListedCall { node, name: &it.method, receiver: Some(receiver), operands: vec![first] };
+        match (name.as_str(), listed, rest.len()) {
+            ("cast", _, 0) if !is_scalar => self.conversion_or_marked(call),
+            ("into", _, 0) if !is_scalar && references == 0 => self.conversion_or_marked(call),
+            ("cast" | "into", _, 0) => Some(self.conversion(call)),
+            ("is_ok" | "is_err", _, 0) => {
+                self.edits.require(&it.receiver, "exchanged");
+                self.confirm_borrowing_method(it);
+                let ok = call.operands.pop()?.field(0, self.known_type(ScalarType::Bool));
+                Some(Operand::Value(if name == "is_ok" {
+                    ok
+                } else {
+                    self.compute(Primitive::not, [ok])
+                }))
+            }
+            (_, Some(listed), count)
+                if is_scalar
+                    || !(has_references || is_for_effect)
+                        && listed.method.params().len() == count + 1 =>
+            {
+                for (operand, node) in rest.into_iter().zip(&it.args) {
+                    call.operands.push(self.value_of(operand, node)?);
+                }
+                let is_open = listed.method.params().len() == count + 1
+                    && self.may_lack(call.operands[0].ty, listed);
+                if is_scalar && !is_open {
+                    self.method_of_primitive(listed, call)
+                } else {
+                    self.listed_or_marked(listed, call)
+                }
+            }
+            _ => {
+                self.marked_method(call, target, rest.into_iter().zip(&it.args)).map(Operand::Value)
+            }
+        }
+    }
+
+    /// `Owner::name(..)`, where `Owner` looks like a type.
+    pub fn associated_call(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::ExprPath,
+        it: &syn::ExprCall,
+    ) -> Option<Operand> {
+        let (name, before) = (&path.path.segments.last()?.ident, self.refusals());
+        let (text, is_primitive) = (name.to_string(), !matches!(self.owner(path), Owner::Unknown));
+        let listed = Listed::named(&text)
+            .filter(|listed| is_primitive || listed.method.params().len() == it.args.len());
+        if text == "default" && it.args.is_empty() {
+            return self.default_value(node, path, name);
+        } else if let Some(symbol) = operator::symbol_of(&path.path, it.args.len()) {
+            return self.operator_by_path(symbol, node, &path.path, it).map(Operand::Value);
+        }
+        let is_conversion = ["from", "into", "cast"].contains(&text.as_str()) && it.args.len() == 1;
+        let operands = self.call_operands(&it.args, 1);
+        let has_references = operands.iter().any(Operand::has_reference);
+        if self.refusals() > before {
+            return None;
+        }
+        if is_primitive && COMPARISONS.iter().any(|row| row.0 == text) {
+            self.confirm_standard_path(path);
+            return self.three_way(name, operands);
+        }
+        if (!is_conversion && listed.is_none()) || (has_references && !is_primitive) {
+            return self.marked_function(node, name, operands, &it.args).map(Operand::Value);
+        }
+        let operands =
+            operands.into_iter().zip(&it.args).map(|(operand, node)| self.value_of(operand, node));
+        let call =
+            ListedCall { node, name, receiver: None, operands: operands.collect::<Option<_>>()? };
+        match listed {
+            Some(listed) if !is_primitive => self.listed_or_marked(listed, call),
+            None if !is_primitive => self.conversion_or_marked(call),
+            Some(listed) => self.method_of_primitive(listed, call),
+            None => Some(self.conversion(call)),
+        }
+    }
+
+    fn conversion(&mut self, mut call: ListedCall) -> Operand {
+        let ty = self.witnessed(call.node);
+        self.note(ty, Fact::Scalar);
+        self.edits.require(call.node, "converted");
+        self.confirm_listed(&call, None);
+        let operand = call.operands.remove(0);
+        if !self.is_scalar(operand.ty) {
+            self.require_of_type(operand.ty, "convertible_operand", call.name.span());
+        }
+        Operand::Value(self.cast_to(operand, ty))
+    }
+
+    fn method_of_primitive(&mut self, listed: Listed, call: ListedCall) -> Option<Operand> {
+        let (method, name) = (listed.method, call.name);
+        let (wanted, given) = (method.params().len(), call.operands.len());
+        if wanted != given {
+            return self.refuse(
+                name,
+                format!("`{name}` takes {wanted} values, counting its receiver, not {given}"),
+            );
+        }
+        let on =
+            if method.is_constructor() { self.witnessed(call.node) } else { call.operands[0].ty };
+        let is_of_ord =
+            called_path(call.node).is_some_and(|it| matches!(self.owner(it), Owner::Trait));
+        if !(is_of_ord && method.parts[0].is_choice()) {
+            self.note(on, Fact::Scalar);
+        } else if !self.is_scalar(on) {
+            self.require_of_type(on, "chooses", name.span());
+        }
+        self.confirm_listed(&call, Some(listed));
+        self.listed(listed, on, call.operands, call.node.span())
+    }
+}

@@ -1,0 +1,146 @@
+//! Lowers the methods of slices, other than those that start an iterator.
+
+use crate::ir::{Expr, Stmt};
+use crate::operations::Primitive;
+use crate::syntax::lower::Lower;
+use crate::syntax::lower::place::operand::Operand;
+use crate::syntax::lower::place::slice::as_range;
+use crate::syntax::lower::place::{Location, Slice};
+use crate::syntax::witness::confirm::{Receiver, Takes};
+use gpu_compiler::ScalarType;
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+
+const OTHER_LENGTH: &str =
+    "copy_from_slice: source slice length (\u{1}) does not match destination slice length (\u{2})";
+
+/// With how many arguments each takes.
+pub const METHODS: [(&str, usize); 12] = [
+    ("get", 1),
+    ("get_mut", 1),
+    ("first", 0),
+    ("first_mut", 0),
+    ("last", 0),
+    ("last_mut", 0),
+    ("swap", 2),
+    ("fill", 1),
+    ("copy_from_slice", 1),
+    ("split_at", 1),
+    ("split_at_mut", 1),
+    ("contains", 1),
+];
+
+impl Lower {
+    /// One of [`METHODS`].
+    pub fn slice_method(&mut self, slice: Slice, receiver: &Receiver) -> Option<Operand> {
+        let it = receiver.call;
+        let (name, span) = (it.method.to_string(), it.span());
+        let is_mutable =
+            name.ends_with("_mut") || ["swap", "fill", "copy_from_slice"].contains(&name.as_str());
+        self.confirm_standard_method(
+            receiver,
+            if is_mutable { Takes::MutableSlice } else { Takes::Slice },
+        );
+        if is_mutable {
+            self.check_writable(&Location::Slice(slice.clone()), it.receiver.span())?;
+        }
+        if !name.starts_with("split_at") {
+            self.check_plain(&slice, &it.receiver)?;
+        }
+        let (len, zero) = (self.length(&slice), self.size(0));
+        let lent = |location| Operand::to(location, is_mutable);
+        match name.trim_end_matches("_mut") {
+            "get" if as_range(&it.args[0]).is_some() => {
+                let bounds = self.bounds(as_range(&it.args[0])?);
+                let mut is_some = self.boolean(true);
+                for (predicate, operands, _) in self.faults(&slice, &bounds) {
+                    let fails = self.compute(predicate, operands);
+                    let holds = self.compute(Primitive::not, [fails]);
+                    is_some = self.short_circuit(true, is_some, (Vec::new(), holds));
+                }
+                let is_some = self.settle(is_some);
+                Some(Operand::maybe(
+                    is_some,
+                    lent(Location::Slice(self.part_between(&slice, bounds))),
+                ))
+            }
+            position @ ("get" | "first" | "last") => {
+                let one = self.size(1);
+                let (index, lowest) = match position {
+                    "get" => (self.typed(&it.args[0], ScalarType::Usize), None),
+                    "first" => (zero, None),
+                    _ => (self.compute(Primitive::sub, [len.clone(), one]), Some(zero)),
+                };
+                let index = self.settle(index);
+                let is_some = self.compute(Primitive::lt, [lowest.unwrap_or(index.clone()), len]);
+                let element = self.element_in(&slice, index, span);
+                Some(self.settled(Operand::maybe(is_some, lent(element))))
+            }
+            "split_at" => {
+                let middle = self.typed(&it.args[0], ScalarType::Usize);
+                let middle = self.settle(middle);
+                self.fail_if(Primitive::gt, [&middle, &len], "mid > len", span);
+                let rest = self.difference(len, middle.clone());
+                let halves = [
+                    self.part_of(&slice, zero, middle.clone()),
+                    self.part_of(&slice, middle, rest),
+                ];
+                Some(Operand::Tuple(halves.map(|it| lent(Location::Slice(it))).into()))
+            }
+            "swap" => {
+                let indices = self.values(&it.args).into_iter().map(|index| {
+                    self.expect(index.ty, ScalarType::Usize);
+                    self.settle(index)
+                });
+                let [a, b] = <[Expr; 2]>::try_from(indices.collect::<Vec<_>>())
+                    .ok()?
+                    .map(|it| self.element_of(&slice, it, span));
+                self.swap(a, b, span);
+                None
+            }
+            "fill" => {
+                self.assume_cloned_by_copy(slice.element, &it.method);
+                let value = self.value(&it.args[0]);
+                let value = self.settle(value);
+                self.for_each_index(&slice, |this, index| {
+                    let element = this.element_in(&slice, index, span);
+                    this.store(element, value, span);
+                });
+                None
+            }
+            "copy_from_slice" => {
+                let from = self.slice(&it.args[0])?;
+                self.check_plain(&from, &it.args[0])?;
+                let from_len = self.length(&from);
+                self.fail_if(Primitive::ne, [&from_len, &len], OTHER_LENGTH, span);
+                self.copy_elements(&from, &slice, span);
+                None
+            }
+            _ => self.slice_contains(&slice, &it.args[0], span).map(Operand::Value),
+        }
+    }
+
+    fn slice_contains(&mut self, slice: &Slice, wanted: &syn::Expr, span: Span) -> Option<Expr> {
+        let wanted = self.operand(wanted)?;
+        let wanted = self.copied(wanted, span)?;
+        self.unify(slice.element, wanted.ty);
+        let (wanted, no) = (self.settle(wanted), self.boolean(false));
+        let found = self.temporary(no.ty, Some(no));
+        self.for_each_index(slice, |this, index| {
+            let element = this.element_in(slice, index, span);
+            let Some(element) = this.load(element, span) else { return };
+            let (is_equal, yes) =
+                (this.compared("==", [element, wanted], span), this.boolean(true));
+            this.block
+                .push(Stmt::when(is_equal, vec![Stmt::Assign(found.clone(), yes), Stmt::Break]));
+        });
+        Some(self.place_value(&found))
+    }
+
+    pub fn swap(&mut self, a: Location, b: Location, span: Span) -> Option<()> {
+        let [first, second] =
+            [&a, &b].map(|it| self.load(it.clone(), span).map(|value| self.settle(value)));
+        self.store(a, second?, span)?;
+        self.store(b, first?, span)
+    }
+}

@@ -1,0 +1,268 @@
+//! Lowers statements and control flow. Here are branches, loops and `return`.
+
+pub mod assertion;
+pub mod layout;
+pub mod nest;
+pub mod pattern;
+pub mod stmt;
+
+use super::iterator::ZERO_STEP;
+use super::place::operand::Operand;
+use super::{BodyKind, Lower};
+use crate::ir::{Block, Expr, Fact, Order, Steps, Stmt};
+use crate::operations::Primitive;
+use crate::syntax::tree::{attribute, bare, is_inclusive, limits};
+use gpu_compiler::ScalarType;
+use pattern::Mode;
+use syn::spanned::Spanned;
+
+/// One arm of a `match`, or one branch of an `if let`.
+struct Arm<'a> {
+    pattern: Option<&'a syn::Pat>,
+    guard: Option<&'a syn::Expr>,
+    body: Body<'a>,
+}
+
+enum Body<'a> {
+    Expr(&'a syn::Expr),
+    Block(&'a syn::Block),
+}
+
+impl Lower {
+    pub fn if_else(&mut self, it: &syn::ExprIf) -> Option<Operand> {
+        let otherwise = it.else_branch.as_ref().map(|(_, otherwise)| &**otherwise);
+        if let syn::Expr::Let(test) = &*it.cond {
+            let then =
+                Arm { pattern: Some(&test.pat), guard: None, body: Body::Block(&it.then_branch) };
+            let rest =
+                otherwise.map(|rest| Arm { pattern: None, guard: None, body: Body::Expr(rest) });
+            return self.arms(&test.expr, [then].into_iter().chain(rest).collect(), false);
+        }
+        if self.reduce_by_comparison(it) {
+            self.edits.pass_over(&it.cond);
+            if let [syn::Stmt::Expr(update, _)] = &it.then_branch.stmts[..] {
+                self.edits.pass_over(update);
+            }
+            return None;
+        }
+        let condition = self.typed(&it.cond, ScalarType::Bool);
+        let then = self.nested(|this| this.block_operand(&it.then_branch));
+        let otherwise = self.nested(|this| this.operand(otherwise?));
+        self.choose(condition, [then, otherwise], it.if_token.span)
+    }
+
+    pub fn match_arms(&mut self, it: &syn::ExprMatch) -> Option<Operand> {
+        if it.arms.len() > limits::EXPRESSIONS {
+            let message = format!(
+                "a kernel's `match` has at most {} arms; use a constant table",
+                limits::EXPRESSIONS
+            );
+            return self.refuse(it.match_token, message);
+        }
+        let arms = it.arms.iter().map(|arm| {
+            self.refuse_conditional(arm);
+            let (pattern, guard) = match &arm.pat {
+                syn::Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
+                pattern => (pattern, None),
+            };
+            Arm { pattern: Some(pattern), guard, body: Body::Expr(&arm.body) }
+        });
+        let arms = arms.collect();
+        self.arms(&it.expr, arms, true)
+    }
+
+    fn arms(&mut self, scrutinee: &syn::Expr, arms: Vec<Arm>, exhaustive: bool) -> Option<Operand> {
+        let before = self.refusals();
+        let subject = self.subject(scrutinee, arms.iter().filter_map(|arm| arm.pattern));
+        let subject = subject.filter(|_| self.refusals() == before).map(|it| self.pinned(it));
+        let (mut tests, mut branches) = (Vec::new(), Vec::new());
+        for arm in &arms {
+            let mark = self.scope.mark();
+            // Binding a name has no effect, so the bindings of all arms go ahead of the tests.
+            let matches = arm.pattern.and_then(|pattern| match &subject {
+                Some(subject) => self.pattern(pattern, subject.clone(), Mode::REFUTABLE),
+                None => {
+                    self.refuse_names(pattern);
+                    None
+                }
+            });
+            tests.push(self.nested(|this| this.guarded(matches, arm.guard)));
+            branches.push(self.nested(|this| match arm.body {
+                Body::Expr(body) => this.operand(body),
+                Body::Block(body) => this.block_operand(body),
+            }));
+            self.scope.leave(mark);
+        }
+        // Rustc has checked that the last arm matches whatever reaches it.
+        if let Some(last) = tests.last_mut()
+            && exhaustive
+            && arms.last().is_some_and(|arm| arm.guard.is_none())
+        {
+            last.1 = None;
+        }
+        let (blocks, result) = self.merge(branches, scrutinee.span());
+        let chain = tests.into_iter().zip(blocks).rev().fold(Block::new(), |rest, (test, body)| {
+            let (mut block, test) = test;
+            match test {
+                Some(test) => block.push(Stmt::If(test, body, rest)),
+                None => block.extend(body),
+            }
+            block
+        });
+        self.block.extend(chain);
+        result
+    }
+
+    fn guarded(&mut self, matches: Option<Expr>, guard: Option<&syn::Expr>) -> Option<Expr> {
+        match (matches, guard) {
+            (Some(matches), Some(guard)) => {
+                let guard = self.nested(|this| this.typed(guard, ScalarType::Bool));
+                Some(self.short_circuit(true, matches, guard))
+            }
+            (None, Some(guard)) => Some(self.typed(guard, ScalarType::Bool)),
+            (matches, None) => matches,
+        }
+    }
+
+    pub fn while_loop(
+        &mut self,
+        condition: Option<&syn::Expr>,
+        body: &syn::Block,
+        attrs: &[syn::Attribute],
+    ) -> Option<Expr> {
+        if let Some(attr) = attribute(attrs, "parallel") {
+            self.errors.add(attr, "`#[parallel]` needs a known range; write `for i in a..b`");
+        }
+        let always = self.literal(ScalarType::Bool, 1);
+        let (block, condition) = self.nested(|this| {
+            let condition = match condition {
+                Some(syn::Expr::Let(test)) => this.matches_pattern(test),
+                other => other.map(|it| this.typed(it, ScalarType::Bool)),
+            };
+            let condition = match condition {
+                Some(condition) if !this.block.is_empty() => {
+                    this.block.push(Stmt::If(condition, Vec::new(), vec![Stmt::Break]));
+                    always
+                }
+                other => other.unwrap_or(always),
+            };
+            this.block_effects(body);
+            condition
+        });
+        self.block.push(Stmt::While(condition, block));
+        None
+    }
+
+    fn matches_pattern(&mut self, test: &syn::ExprLet) -> Option<Expr> {
+        let Some(subject) = self.subject(&test.expr, [&*test.pat]) else {
+            self.refuse_names(&test.pat);
+            return None;
+        };
+        self.pattern(&test.pat, subject, Mode::REFUTABLE)
+    }
+
+    pub fn for_loop(&mut self, it: &syn::ExprForLoop) -> Option<()> {
+        if let Some(attr) = attribute(&it.attrs, "parallel") {
+            self.errors.add(attr, nest::misplaced(self.body_kind));
+        }
+        let (first_inner, mut has_body) = (self.function.variables.len(), false);
+        let outcome = self.loop_chain(it, false).and_then(|chain| {
+            self.consume(chain, &mut |this, item| {
+                has_body = true;
+                this.bind_item(&it.pat, item, first_inner);
+                this.block_effects(&it.body);
+                Some(())
+            })
+        });
+        if !has_body {
+            self.nested(|this| {
+                this.refuse_names(&it.pat);
+                this.block_effects(&it.body);
+            });
+        }
+        outcome
+    }
+
+    /// Gives a loop's own counter the pattern's name, unless the body may change its copy.
+    pub fn bind_item(&mut self, pattern: &syn::Pat, item: Operand, first_inner: usize) {
+        if let (
+            syn::Pat::Ident(it),
+            Operand::Value(Expr { kind: crate::ir::ExprKind::Var(var), .. }),
+        ) = (pattern, &item)
+            && it.mutability.is_none()
+            && it.by_ref.is_none()
+            && it.subpat.is_none()
+            && let variable @ crate::ir::Variable { name: None, mutable: false, .. } =
+                &mut self.function.variables[*var]
+            && *var >= first_inner
+        {
+            variable.name = Some(crate::syntax::names::scope::Name::of(&it.ident).text);
+            return self
+                .scope
+                .bind(&it.ident, crate::syntax::names::scope::Binding::Variable(*var));
+        }
+        let first = self.function.variables.len();
+        self.bind_irrefutable(pattern, Some(item));
+        self.either_items.bind(first..self.function.variables.len());
+    }
+
+    /// Lowers `a..b` or `a..=b`, with at most one `.rev()` and one `.step_by(..)`.
+    pub fn steps(&mut self, node: &syn::Expr) -> Option<Steps> {
+        let (mut node, mut step, mut order) = (bare(node), None, Order::Up);
+        while let syn::Expr::MethodCall(call) = node {
+            order = match (call.args.first(), order) {
+                (None, _) => Order::Down,
+                (Some(_), Order::Down) => Order::DownToStart,
+                _ => order,
+            };
+            step = step.or(call.args.first());
+            node = bare(&call.receiver);
+        }
+
+        let syn::Expr::Range(range @ syn::ExprRange { start: Some(start), end: Some(end), .. }) =
+            node
+        else {
+            return self.refuse(node, "a range that is looped over needs a start");
+        };
+
+        let values = self.values([&**start, &**end].into_iter().chain(step));
+        let mut values =
+            values.into_iter().map(|value| self.settle(value)).collect::<Vec<_>>().into_iter();
+        let (start, end) = (values.next()?, values.next()?);
+        self.unify(start.ty, end.ty);
+        self.note(start.ty, Fact::Scalar);
+        let step = step.zip(values.next()).map(|(node, step)| self.nonzero_step(step, node.span()));
+        let inclusive = is_inclusive(range.limits);
+        let var = self.function.add_variable(None, start.ty, false);
+        Some(Steps { inclusive, step, order, ..Steps::range(var, start, end) })
+    }
+
+    fn nonzero_step(&mut self, step: Expr, span: proc_macro2::Span) -> Expr {
+        if matches!(step.kind, crate::ir::ExprKind::Int(1..)) {
+            self.expect(step.ty, ScalarType::Usize);
+            return step;
+        }
+        let zero = self.size(0);
+        self.fail_if(Primitive::ge, [&zero, &step], ZERO_STEP, span);
+        step
+    }
+
+    pub fn early_return(&mut self, it: &syn::ExprReturn) -> Option<Expr> {
+        if self.closure_depth > 0 {
+            return self.refuse(
+                it.return_token,
+                "a closure in a kernel cannot `return`; give its value with `if` and `else`",
+            );
+        }
+        if matches!(self.body_kind, BodyKind::Setup | BodyKind::Nest(_)) {
+            return self.refuse(
+                it.return_token,
+                "a kernel with a `#[parallel]` loop cannot `return`; put the rest in an `if`, or \
+                 collect an answer with a `#[reduce(..)]` parameter",
+            );
+        }
+        let value = it.expr.as_ref().and_then(|value| self.expr(value));
+        self.leave_with(value);
+        None
+    }
+}

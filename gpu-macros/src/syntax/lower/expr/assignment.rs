@@ -1,0 +1,160 @@
+//! Lowers assignments.
+
+use super::operator::Gives;
+use crate::ir::{ArrayRef, Block, Callee, Computed, Fresh, Stmt, Ty, any_stmt, variables_changed};
+use crate::syntax::lower::Lower;
+use crate::syntax::lower::place::Location;
+use crate::syntax::lower::place::operand::Operand;
+use crate::syntax::tree::bare;
+use gpu_compiler::ScalarType;
+use syn::spanned::Spanned;
+
+/// Whether the statements change anything outside them.
+pub fn has_effects(block: &[Stmt]) -> bool {
+    let is_outer = |array: &ArrayRef| array.variable().is_none();
+    !variables_changed(block).is_empty()
+        || any_stmt(block, &|stmt| {
+            stmt.target().is_some_and(|it| is_outer(&it.array))
+                || matches!(stmt, Stmt::Accumulate(..))
+                || stmt.arrays().iter().any(|(array, writes)| *writes && is_outer(array))
+        })
+}
+
+impl Lower {
+    pub fn assignment(&mut self, it: &syn::ExprAssign) -> Option<()> {
+        if let Some(target) = self.reduced(&it.left) {
+            self.reduce_by_method(&target, it)?;
+            let ty = self.reduced_type(&it.left)?;
+            return self.confirm_update(&it.right, ty);
+        }
+        let value = self.operand_or_zero(&it.right);
+        self.assign(&it.left, value)
+    }
+
+    /// The type of `*total` or `bins[k]`.
+    fn reduced_type(&mut self, target: &syn::Expr) -> Option<Ty> {
+        let name = if let syn::Expr::Index(it) = bare(target) { &it.expr } else { target };
+        self.array_param(name).map(|id| self.function.arrays[id].element)
+    }
+
+    fn assign(&mut self, target: &syn::Expr, value: Operand) -> Option<()> {
+        let span = target.span();
+        match bare(target) {
+            syn::Expr::Infer(_) => drop(self.settled(value)),
+            syn::Expr::Tuple(it) => {
+                let whole = Location::of(self.settled(value));
+                for (position, part) in it.elems.iter().enumerate() {
+                    let field = self.tuple_field(whole.clone(), position, part.span())?;
+                    let field = self.read(field, span)?;
+                    self.assign(part, field);
+                }
+            }
+            syn::Expr::Array(it) => {
+                let whole = self.as_slice(Location::of(value), span)?;
+                for (position, part) in it.elems.iter().enumerate() {
+                    let index = self.size(position);
+                    let element = self.element_in(&whole, index, part.span());
+                    let element = self.read(element, span)?;
+                    self.assign(part, element);
+                }
+            }
+            syn::Expr::Struct(_) | syn::Expr::Call(_) => {
+                return self.refuse(
+                    target,
+                    "kernels cannot assign to a struct's pattern; use `let`, and assign its names",
+                );
+            }
+            _ => {
+                let before = self.block.len();
+                let location = self.location(target)?;
+                match (location, self.in_order(vec![(value, before)]).pop()?) {
+                    (Location::Operand(holder), value) => {
+                        self.check_writable(&Location::Operand(holder.clone()), span)?;
+                        let value = self.settled(value);
+                        self.hold(&holder, value, span)?;
+                    }
+                    (location, value) => {
+                        let value = self.value_of(value, target)?;
+                        self.store(location, value, span)?;
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Rust evaluates the right side of `+=` first if it knows both to be primitives, and else the left.
+    pub fn compound_assignment(&mut self, operator: &str, it: &syn::ExprBinary) -> Option<()> {
+        if let Some(target) = self.reduced(&it.left) {
+            return self.reduce_by_operator(&target, operator, it);
+        }
+        let start = self.block.len();
+        let value = self.operand_or_zero(&it.right);
+        let middle = self.block.len();
+        let mut location = self.location(&it.left)?;
+        let may_fault = !matches!(location, Location::Place(_));
+        let index_reads = location.leaves().into_iter().any(|leaf| !self.is_stable(leaf));
+        let end = self.block.len();
+        let order_matters = has_effects(&self.block[middle..])
+            || ((index_reads || middle < end) && has_effects(&self.block[start..middle]));
+        let are_primitives = self.generic_names.is_empty()
+            && location.ty().is_some_and(|ty| self.is_scalar(ty))
+            && matches!(&value, Operand::Value(it) if self.is_scalar(it.ty));
+        if order_matters && !are_primitives {
+            let place = self.block.split_off(middle);
+            let right = self.block.split_off(start);
+            return self.update_in_order(operator, it, (place, location), (right, value));
+        }
+        let mut value = self.in_order(vec![(value, middle)]).pop()?;
+        if may_fault && end == middle {
+            value = self.settled(value);
+        }
+        let location = self.pinned(location);
+        self.update(operator, it, location, value)
+    }
+
+    /// Takes each side with the statements that it needs. Only rustc can tell which come first.
+    fn update_in_order(
+        &mut self,
+        operator: &str,
+        it: &syn::ExprBinary,
+        (place, location): (Block, Location),
+        (right, value): (Block, Operand),
+    ) -> Option<()> {
+        let (pinning, location) = self.nested(|this| this.pinned(location));
+        let (settling, value) = self.nested(|this| this.settled(value));
+        let types = if let Operand::Value(value) = &value {
+            location.ty().map(|ty| [ty, value.ty])
+        } else {
+            None
+        };
+        let (update, outcome) = self.nested(|this| this.update(operator, it, location, value));
+        let [place, right] = [[place, pinning].concat(), [right, settling].concat()];
+        let place_first = [&place[..], &right, &update].concat();
+        let Some(types) = types else {
+            self.block.extend(place_first);
+            return outcome;
+        };
+        let mut right_first = [right, place, update].concat();
+        Fresh::rename(&mut self.function, &mut right_first);
+        self.tables.callees.push(Callee::ArePrimitives(types));
+        self.tables.has_alternatives = true;
+        let flag = self.known_type(ScalarType::Bool);
+        let are_primitives = self.computed(Computed::Inferred(self.tables.callees.len() - 1), flag);
+        self.block.push(Stmt::If(are_primitives, right_first, place_first));
+        outcome
+    }
+
+    fn update(
+        &mut self,
+        operator: &str,
+        it: &syn::ExprBinary,
+        location: Location,
+        value: Operand,
+    ) -> Option<()> {
+        let old = self.load(location.clone(), it.left.span())?;
+        let new =
+            self.any_operator(operator, vec![Operand::Value(old), value], Gives::Left, it.span())?;
+        self.store(location, new, it.left.span())
+    }
+}

@@ -1,0 +1,278 @@
+//! The methods that use an iterator up.
+
+use super::{ADAPTORS, Chain, Head};
+use crate::ir::{Block, Expr, ExprKind, Fact, Stmt};
+use crate::operations::{Primitive, nearest};
+use crate::syntax::lower::Lower;
+use crate::syntax::lower::place::Location;
+use crate::syntax::lower::place::operand::Operand;
+use crate::syntax::refusal;
+use crate::syntax::tree::is_among;
+use gpu_compiler::ScalarType;
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+
+/// With how many arguments each takes.
+pub const CONSUMERS: [(&str, usize); 15] = [
+    ("sum", 0),
+    ("product", 0),
+    ("fold", 2),
+    ("count", 0),
+    ("min", 0),
+    ("max", 0),
+    ("min_by_key", 1),
+    ("max_by_key", 1),
+    ("min_by", 1),
+    ("max_by", 1),
+    ("any", 1),
+    ("all", 1),
+    ("find", 1),
+    ("position", 1),
+    ("for_each", 1),
+];
+
+/// What a search keeps from round to round.
+#[derive(Default)]
+struct Kept {
+    declarations: Block,
+    item: Option<Operand>,
+}
+
+impl Lower {
+    /// A method of an iterator.
+    pub fn iterator_method(
+        &mut self,
+        node: &syn::Expr,
+        it: &syn::ExprMethodCall,
+    ) -> Option<Operand> {
+        let (name, span) = (it.method.to_string(), it.span());
+        if is_among(&ADAPTORS, it) {
+            return self.refuse(node, refusal::UNUSED_ITERATOR);
+        }
+        if !is_among(&CONSUMERS, it) {
+            let names = CONSUMERS.iter().chain(&ADAPTORS).map(|row| row.0);
+            let advice = match (name.as_str(), nearest(&name, names)) {
+                ("collect", _) => {
+                    "store the items with `for (i, item) in items.enumerate()`".to_owned()
+                }
+                ("flat_map" | "flatten" | "chain", _) => "write two loops".to_owned(),
+                ("filter_map", _) => "use `filter` and `map`".to_owned(),
+                ("next" | "nth" | "last", _) => "use `find`, or index the slice".to_owned(),
+                (_, Some(near)) if near != name => format!("did you mean `{near}`?"),
+                _ => "use `fold`, or a `for` loop".to_owned(),
+            };
+            return self.refuse(
+                &it.method,
+                format!("`{name}` is not supported on a kernel's iterators; {advice}"),
+            );
+        }
+        self.confirm_iterator_method(it);
+        let chain = self.chain(&it.receiver, false)?;
+        match name.as_str() {
+            "sum" | "product" => self.total(node, chain, name == "sum", span),
+            "fold" => {
+                let start = self.operand(&it.args[0])?;
+                let holder = self.held(start, span)?;
+                self.consume(chain, &mut |this, item| {
+                    let so_far = this.settled(holder.clone());
+                    let next = this.call_back(&it.args[1], vec![so_far, item])?;
+                    let next =
+                        if matches!(next, Operand::Value(_)) { next } else { this.settled(next) };
+                    this.hold(&holder, next, span)
+                })?;
+                Some(holder)
+            }
+            "count" => {
+                let zero = self.size(0);
+                let count = self.temporary(zero.ty, Some(zero));
+                self.consume(chain, &mut |this, item| {
+                    this.settled(item);
+                    this.counted(&count);
+                    Some(())
+                })?;
+                Some(Operand::Value(self.place_value(&count)))
+            }
+            "for_each" => {
+                self.consume(chain, &mut |this, item| {
+                    this.call_back(&it.args[0], vec![item]).map(|it| this.settled(it));
+                    Some(())
+                });
+                None
+            }
+            "any" | "all" | "find" | "position" => self.search(chain, &name, &it.args[0], span),
+            _ => self.extreme(chain, &name, it.args.first(), span),
+        }
+    }
+
+    fn total(
+        &mut self,
+        node: &syn::Expr,
+        chain: Chain,
+        is_sum: bool,
+        span: Span,
+    ) -> Option<Operand> {
+        let ty = self.witnessed(node);
+        self.edits.require(node, "scalar");
+        self.note(ty, Fact::Scalar);
+        // A sum of floats starts at `-0.0`.
+        let start = match is_sum {
+            true => self.compute(Primitive::neg, [Expr::new(ty, ExprKind::Zero)]),
+            false => {
+                let one = self.literal(ScalarType::U8, 1);
+                self.cast_to(one, ty)
+            }
+        };
+        let total = self.temporary(ty, Some(start));
+        self.consume(chain, &mut |this, item| {
+            let term = this.copied(item, span)?;
+            let term = this.settle(term);
+            let next = this.operator(
+                if is_sum { "+" } else { "*" },
+                vec![this.place_value(&total), term],
+                span,
+            );
+            this.block.push(Stmt::Assign(total.clone(), next));
+            Some(())
+        })?;
+        Some(Operand::Value(self.place_value(&total)))
+    }
+
+    fn keep(&mut self, kept: &mut Kept, item: Operand, span: Span) -> Option<()> {
+        let holder = kept.item.get_or_insert_with(|| self.holder(&item, &mut kept.declarations));
+        self.hold(holder, item, span)
+    }
+
+    /// Writes the loop after the declarations of what it keeps.
+    fn consume_keeping(
+        &mut self,
+        chain: Chain,
+        span: Span,
+        mut body: impl FnMut(&mut Self, Operand, &mut Kept) -> Option<()>,
+    ) -> Option<Option<Operand>> {
+        let mut kept = Kept::default();
+        let (the_loop, outcome) = self.nested(|this| {
+            this.consume(chain, &mut |this, item| {
+                let item = this.settled(item);
+                body(this, item, &mut kept)
+            })
+        });
+        kept.item.iter().for_each(|holder| self.check_outlives(holder, &the_loop, span));
+        self.block.extend(kept.declarations.into_iter().chain(the_loop));
+        outcome.map(|()| kept.item)
+    }
+
+    fn search(
+        &mut self,
+        chain: Chain,
+        name: &str,
+        function: &syn::Expr,
+        span: Span,
+    ) -> Option<Operand> {
+        let (no, yes, zero) = (self.boolean(false), self.boolean(true), self.size(0));
+        let found = self.temporary(no.ty, Some(no));
+        let position = (name == "position").then(|| self.temporary(zero.ty, Some(zero)));
+        let item = self.consume_keeping(chain, span, |this, item, kept| {
+            let argument = if name == "find" {
+                Operand::to(Location::of(item.clone()), false)
+            } else {
+                item.clone()
+            };
+            let holds = this.call_predicate(function, argument)?;
+            let is_last = if name == "all" { this.compute(Primitive::not, [holds]) } else { holds };
+            this.when(is_last, |this| {
+                let outcome = if name == "find" { this.keep(kept, item, span) } else { Some(()) };
+                this.block.extend([Stmt::Assign(found.clone(), yes.clone()), Stmt::Break]);
+                outcome
+            })?;
+            position.iter().for_each(|counter| drop(this.counted(counter)));
+            Some(())
+        })?;
+        let found = self.place_value(&found);
+        Some(match item.or(position.map(|it| Operand::Value(self.place_value(&it)))) {
+            Some(item) => Operand::maybe(found, item),
+            None if name == "all" => Operand::Value(self.compute(Primitive::not, [found])),
+            None => Operand::Value(found),
+        })
+    }
+
+    /// Whether a key takes the place of the best so far.
+    fn is_better(&mut self, is_min: bool, [key, best]: [Expr; 2], span: Span) -> Expr {
+        if self.is_scalar(key.ty) {
+            return self.compute(if is_min { Primitive::lt } else { Primitive::ge }, [key, best]);
+        }
+        let is_less = self.by_ord(">", [best, key], span);
+        if is_min { is_less } else { self.compute(Primitive::not, [is_less]) }
+    }
+
+    /// Of equals, `min` and its kin give the first, and `max` and its kin the last.
+    fn extreme(
+        &mut self,
+        chain: Chain,
+        name: &str,
+        function: Option<&syn::Expr>,
+        span: Span,
+    ) -> Option<Operand> {
+        // The prover can reason about a comparison of the bounds, but not about `found`.
+        let has_items = match &chain.head {
+            _ if !chain
+                .stages
+                .iter()
+                .all(|it| matches!(it, super::Stage::Map(_) | super::Stage::Copied(_))) =>
+            {
+                None
+            }
+            Head::Steps(it) => Some((
+                if it.inclusive { Primitive::le } else { Primitive::lt },
+                [it.start.clone(), it.end.clone()],
+            )),
+            Head::Indexed(it) => {
+                it.count.clone().map(|count| (Primitive::lt, [self.size(0), count]))
+            }
+        };
+        let (no, yes, is_min) = (self.boolean(false), self.boolean(true), name.starts_with("min"));
+        let found = self.temporary(no.ty, Some(no));
+        let item = self.consume_keeping(chain, span, |this, item, kept| {
+            let lent = |operand: Operand| Operand::to(Location::of(operand), false);
+            let best = kept.item.insert(this.holder(&item, &mut kept.declarations)).clone();
+            let (test, key) = match function {
+                Some(function) if name.ends_with("_by") => {
+                    let (block, is_better) = this.nested(|this| {
+                        let best = this.settled(best);
+                        let order =
+                            this.call_back(function, vec![lent(best), lent(item.clone())])?;
+                        let order = this.value_of(order, function)?;
+                        let greater = this.literal(ScalarType::U32, 2);
+                        Some(this.compute(
+                            if is_min { Primitive::eq } else { Primitive::ne },
+                            [order.field(0, greater.ty), greater],
+                        ))
+                    });
+                    ((block, is_better?), None)
+                }
+                _ => {
+                    let key = match function {
+                        Some(function) => this.call_back(function, vec![lent(item.clone())])?,
+                        None => item.clone(),
+                    };
+                    let key = this.copied(key, span)?;
+                    let key = Operand::Value(this.settle(key));
+                    let mut best_key = this.holder(&key, &mut kept.declarations);
+                    let sides = [key.clone().leaves()[0].clone(), best_key.leaves()[0].clone()];
+                    ((Block::new(), this.is_better(is_min, sides, span)), Some((best_key, key)))
+                }
+            };
+            let is_first = this.compute(Primitive::not, [this.place_value(&found)]);
+            let replaces = this.short_circuit(false, is_first, test);
+            this.when(replaces, |this| {
+                this.block.push(Stmt::Assign(found.clone(), yes.clone()));
+                key.map_or(Some(()), |(holder, key)| this.hold(&holder, key, span))?;
+                this.keep(kept, item, span)
+            })
+        })??;
+        let is_some = match has_items {
+            Some((comparison, sides)) => self.compute(comparison, sides),
+            None => self.place_value(&found),
+        };
+        Some(Operand::maybe(is_some, item))
+    }
+}

@@ -1,0 +1,437 @@
+//! Lowers a chain of iterators to one loop.
+//!
+//! As far as it can, a chain stays a count and a way to make the item at a position. Adaptors from
+//! the first that drops items by their values are stages, which each item goes through in the loop.
+
+mod constant;
+mod consumer;
+mod source;
+
+pub use constant::EitherItems;
+pub use consumer::CONSUMERS;
+pub use source::{Indexed, SOURCES};
+
+use super::Lower;
+use super::place::Location;
+use super::place::operand::Operand;
+use crate::ir::{Expr, Place, Steps, Stmt};
+use crate::operations::Primitive;
+use crate::syntax::tree::{bare, is_among};
+use gpu_compiler::ScalarType;
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+
+/// With how many arguments each takes.
+pub const ADAPTORS: [(&str, usize); 11] = [
+    ("map", 1),
+    ("filter", 1),
+    ("take_while", 1),
+    ("copied", 0),
+    ("cloned", 0),
+    ("zip", 1),
+    ("enumerate", 0),
+    ("rev", 0),
+    ("take", 1),
+    ("skip", 1),
+    ("step_by", 1),
+];
+/// The first so many of those do not depend on an item's position.
+const BY_VALUE: usize = 5;
+
+pub const ZERO_STEP: &str = "assertion failed: step != 0";
+
+pub struct Chain<'a> {
+    head: Head<'a>,
+    stages: Vec<Stage<'a>>,
+}
+
+#[allow(clippy::large_enum_variant)]
+enum Head<'a> {
+    /// A range, as in a loop that is written out.
+    Steps(Steps),
+    Indexed(Indexed<'a>),
+}
+
+/// A `Place` counts the items that have come to its stage.
+enum Stage<'a> {
+    Map(&'a syn::Expr),
+    Filter(&'a syn::Expr),
+    TakeWhile(&'a syn::Expr),
+    /// With the name of its method.
+    Copied(&'a syn::Ident),
+    Enumerate(Place),
+    /// With the name of its method, unless std is sure to ask the stages ahead for the same items.
+    Zip(Place, Indexed<'a>, Option<&'a syn::Ident>),
+    Take(Place, Expr),
+    Skip(Place, Expr),
+    StepBy(Place, Expr),
+}
+
+type Body<'b> = &'b mut dyn FnMut(&mut Lower, Operand) -> Option<()>;
+
+/// Whether the way that an expression is written shows it to be an iterator.
+pub fn is_iterator(node: &syn::Expr) -> bool {
+    match bare(node) {
+        syn::Expr::Range(_) => true,
+        syn::Expr::MethodCall(it) => {
+            is_among(&SOURCES, it) || (is_among(&ADAPTORS, it) && is_iterator(&it.receiver))
+        }
+        _ => false,
+    }
+}
+
+impl<'a> Chain<'a> {
+    /// `None` unless its items can be had by their position.
+    pub fn into_indexed(self) -> Option<Indexed<'a>> {
+        match self.head {
+            Head::Indexed(indexed) if self.stages.is_empty() => Some(indexed),
+            _ => None,
+        }
+    }
+}
+
+impl Lower {
+    /// With `needs_positions`, a range does not stay in the form of a loop.
+    pub fn chain<'a>(
+        &mut self,
+        mut node: &'a syn::Expr,
+        needs_positions: bool,
+    ) -> Option<Chain<'a>> {
+        let mut calls = Vec::new();
+        while let syn::Expr::MethodCall(call) = bare(node)
+            && is_among(&ADAPTORS, call)
+            && is_iterator(&call.receiver)
+        {
+            self.confirm_iterator_method(call);
+            calls.insert(0, (node, call));
+            node = &call.receiver;
+        }
+        let mut stepped: Vec<&syn::Ident> = Vec::new();
+        for (_, call) in &calls {
+            if !(call.method == "rev" || call.method == "step_by")
+                || stepped.contains(&&call.method)
+            {
+                break;
+            }
+            stepped.push(&call.method);
+        }
+        let is_loop = matches!(bare(node), syn::Expr::Range(it) if it.end.is_some())
+            && !needs_positions
+            && calls[stepped.len()..].iter().all(|(_, call)| is_among(&ADAPTORS[..BY_VALUE], call));
+        let head = match is_loop {
+            true => Head::Steps(
+                self.steps(calls.drain(..stepped.len()).next_back().map_or(node, |it| it.0))?,
+            ),
+            false => Head::Indexed(self.source(node)?),
+        };
+        let chain = Chain { head, stages: Vec::new() };
+        calls.into_iter().try_fold(chain, |chain, (_, call)| self.adapted(chain, call))
+    }
+
+    fn adapted<'a>(
+        &mut self,
+        Chain { head, mut stages }: Chain<'a>,
+        call: &'a syn::ExprMethodCall,
+    ) -> Option<Chain<'a>> {
+        let (name, span) = (call.method.to_string(), call.span());
+        let head = match head {
+            Head::Indexed(indexed) if name == "rev" => {
+                if !stages
+                    .iter()
+                    .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::Copied(_)))
+                {
+                    return self.refuse(
+                        &call.method,
+                        "kernels cannot reverse what has been counted off after `map`; put \
+                         `skip`, `take` and `step_by` ahead of `map`",
+                    );
+                }
+                let (count, one) = (indexed.count.clone()?, self.size(1));
+                let known = indexed.last.clone();
+                let last =
+                    known.unwrap_or_else(|| self.compute(Primitive::sub, [count.clone(), one]));
+                let (same_last, is_uneven) = (indexed.last.clone(), indexed.is_uneven);
+                let (item, method) = (indexed.item, &call.method);
+                // Std first runs through the end of the longer side of a `zip`.
+                let item = Box::new(move |lower: &mut Lower, at| {
+                    let stateful_calls = lower.stateful_calls;
+                    let item = item(lower, at)?;
+                    if is_uneven {
+                        lower.refuse_state_since(stateful_calls, method)?;
+                    }
+                    Some(item)
+                });
+                let reversed = Indexed { item, ..indexed }
+                    .moved(Some(count), |lower, at| lower.compute(Primitive::sub, [last, at]));
+                Head::Indexed(Indexed { last: same_last, ..reversed })
+            }
+            Head::Indexed(indexed)
+                if stages.is_empty()
+                    && !["filter", "take_while"].contains(&name.as_str())
+                    && !(indexed.runs_code
+                        && ["skip", "step_by", "take"].contains(&name.as_str())) =>
+            {
+                Head::Indexed(self.by_position(indexed, call)?)
+            }
+            head => {
+                let zero = self.size(0);
+                let counter = |this: &mut Self| this.temporary(zero.ty, Some(zero.clone()));
+                stages.push(match name.as_str() {
+                    "map" => Stage::Map(&call.args[0]),
+                    "filter" => Stage::Filter(&call.args[0]),
+                    "take_while" => Stage::TakeWhile(&call.args[0]),
+                    "enumerate" => Stage::Enumerate(counter(self)),
+                    "zip" => {
+                        let other = self.zipped(&call.args[0])?;
+                        let is_sure = other.count.is_none()
+                            || stages
+                                .iter()
+                                .any(|it| matches!(it, Stage::Filter(_) | Stage::TakeWhile(_)));
+                        Stage::Zip(counter(self), other, (!is_sure).then_some(&call.method))
+                    }
+                    "take" => Stage::Take(counter(self), self.amount(call)),
+                    "skip" => Stage::Skip(counter(self), self.amount(call)),
+                    "step_by" => Stage::StepBy(counter(self), self.amount(call)),
+                    _ => Stage::Copied(&call.method),
+                });
+                head
+            }
+        };
+        self.last_span = span;
+        Some(Chain { head, stages })
+    }
+
+    /// The argument of `take`, `skip` or `step_by`.
+    fn amount(&mut self, call: &syn::ExprMethodCall) -> Expr {
+        let amount = match call.method == "step_by" {
+            true => self.nonzero(&call.args[0], ZERO_STEP)[1].clone(),
+            false => self.typed(&call.args[0], ScalarType::Usize),
+        };
+        self.settle(amount)
+    }
+
+    fn zipped<'a>(&mut self, node: &'a syn::Expr) -> Option<Indexed<'a>> {
+        let message = "kernels can `zip` with an iterator only if they can count its items ahead; \
+                       swap the two, or put `filter` and `map` after `zip`";
+        self.chain(node, true)?.into_indexed().or_else(|| self.refuse(node, message))
+    }
+
+    fn shorter(&mut self, a: Option<Expr>, b: Option<Expr>) -> Option<Expr> {
+        let count = match (a, b) {
+            (Some(a), Some(b)) if a != b => self.compute(Primitive::min, [a, b]),
+            (a, b) => a.or(b)?,
+        };
+        Some(self.settle(count))
+    }
+
+    fn by_position<'a>(
+        &mut self,
+        indexed: Indexed<'a>,
+        call: &'a syn::ExprMethodCall,
+    ) -> Option<Indexed<'a>> {
+        let (span, count) = (call.span(), indexed.count.clone());
+        Some(match call.method.to_string().as_str() {
+            "map" => Indexed {
+                runs_code: true,
+                ..indexed.changed(|lower, _, item| Some(lower.mapped(&call.args[0], item)))
+            },
+            "enumerate" => {
+                indexed.changed(|_, at, item| Some(Operand::Tuple(vec![Operand::Value(at), item])))
+            }
+            "zip" => {
+                let second = self.zipped(&call.args[0])?;
+                let may_end_first = second.count.is_some() && second.count != count;
+                let is_direct = indexed.is_direct && second.is_direct;
+                Indexed {
+                    is_uneven: indexed.is_uneven || second.is_uneven || second.count != count,
+                    count: self.shorter(count, second.count),
+                    last: None,
+                    runs_code: indexed.runs_code || second.runs_code,
+                    is_direct,
+                    item: Box::new(move |lower, at| {
+                        let stateful_calls = lower.stateful_calls;
+                        let first = (indexed.item)(lower, at.clone())?;
+                        if may_end_first && !is_direct {
+                            lower.refuse_state_since(stateful_calls, &call.method)?;
+                        }
+                        Some(Operand::Tuple(vec![lower.settled(first), (second.item)(lower, at)?]))
+                    }),
+                }
+            }
+            "take" => {
+                let most = self.amount(call);
+                Indexed {
+                    count: self.shorter(count, Some(most)),
+                    last: None,
+                    is_direct: false,
+                    ..indexed
+                }
+            }
+            name @ ("skip" | "step_by") => {
+                let amount = self.amount(call);
+                self.thinned(indexed, name == "skip", amount, span)
+            }
+            _ => indexed.changed(|lower, _, item| lower.read_through(item, &call.method)),
+        })
+    }
+
+    /// What `skip`, or else `step_by`, leaves.
+    fn thinned<'a>(
+        &mut self,
+        indexed: Indexed<'a>,
+        skips: bool,
+        amount: Expr,
+        span: Span,
+    ) -> Indexed<'a> {
+        let (fewer, nearer, further) = match skips {
+            true => (Primitive::saturating_sub, Primitive::saturating_sub, Primitive::add),
+            false => (Primitive::div_ceil, Primitive::div, Primitive::mul),
+        };
+        let mut last = None;
+        let count = match (indexed.count.clone(), indexed.last.clone()) {
+            // The widest range has one item more than a count can say.
+            (Some(count), Some(old)) => {
+                let zero = self.size(0);
+                let mut has_items = self.compute(Primitive::gt, [count, zero]);
+                if skips {
+                    let is_reached = self.compute(Primitive::le, [amount.clone(), old.clone()]);
+                    has_items = self.compute(Primitive::and, [has_items, is_reached]);
+                }
+                let new = self.compute(nearer, [old, amount.clone()]);
+                let new = last.insert(self.settle(new)).clone();
+                Some(self.count_up_to(new, has_items))
+            }
+            (count, _) => count.map(|count| self.compute(fewer, [count, amount.clone()])),
+        };
+        let is_endless = count.is_none();
+        let moved =
+            indexed.moved(count.map(|it| self.settle(it)), move |lower, at| match is_endless {
+                true => lower.stepped_on(further, [at, amount], span),
+                false => lower.compute(further, [at, amount]),
+            });
+        Indexed { last, ..moved }
+    }
+
+    fn mapped(&mut self, function: &syn::Expr, item: Operand) -> Operand {
+        self.call_back(function, vec![item]).unwrap_or_else(|| Operand::Value(self.no_value()))
+    }
+
+    /// What `copied` or `cloned` makes of a reference.
+    pub fn read_through(&mut self, reference: Operand, method: &syn::Ident) -> Option<Operand> {
+        let Operand::Reference(target, _) = reference else {
+            return self.refuse(
+                method,
+                format!("`{method}` takes references, and this is none; remove it"),
+            );
+        };
+        let value = self.read(*target, method.span())?;
+        for leaf in value.clone().leaves().into_iter().filter(|_| method == "cloned") {
+            self.assume_cloned_by_copy(leaf.ty, method);
+        }
+        Some(value)
+    }
+
+    /// Writes the loop, in which `body` takes each item and may `break`.
+    pub fn consume(&mut self, Chain { head, stages }: Chain, body: Body) -> Option<()> {
+        let (steps, item) = match head {
+            Head::Steps(steps) => (steps, None),
+            Head::Indexed(Indexed { count, item, .. }) => {
+                let (zero, most) = (self.size(0), self.literal(ScalarType::Usize, u64::MAX.into()));
+                let var = self.function.add_variable(None, zero.ty, false);
+                (Steps::range(var, zero, count.unwrap_or(most)), Some(item))
+            }
+        };
+        let (round, outcome) = self.nested(|this| {
+            // Once `take` has all that it wants, it asks for no further item.
+            for stage in &stages {
+                if let Stage::Take(counter, most) = stage {
+                    let has_all =
+                        this.compute(Primitive::ge, [this.place_value(counter), most.clone()]);
+                    this.block.push(Stmt::when(has_all, vec![Stmt::Break]));
+                }
+            }
+            let (at, stateful_calls) = (this.function.read(steps.var), this.stateful_calls);
+            let item = match item {
+                Some(item) => item(this, at)?,
+                None => Operand::Value(at),
+            };
+            this.run_stages(&mut stages.into_iter(), item, stateful_calls, body)
+        });
+        self.block.push(Stmt::For(steps, round));
+        outcome
+    }
+
+    /// The counter's value, which then goes up.
+    fn counted(&mut self, counter: &Place) -> Expr {
+        let (now, one) = (self.settle(self.place_value(counter)), self.size(1));
+        let next = self.compute(Primitive::add, [now.clone(), one]);
+        self.block.push(Stmt::Assign(counter.clone(), next));
+        now
+    }
+
+    /// Std may run the closures ahead of a `zip` for items that get no partner. How often depends on
+    /// its own shortcuts, so these closures must change nothing.
+    fn refuse_state_since(&mut self, stateful_calls: usize, method: &syn::Ident) -> Option<()> {
+        let message = "a closure ahead of `zip` changes something, and std may also run it for \
+                       items that get no partner; put that `map` after the `zip`";
+        if self.stateful_calls == stateful_calls { Some(()) } else { self.refuse(method, message) }
+    }
+
+    /// `stateful_calls` is what that counter was when the round began.
+    fn run_stages(
+        &mut self,
+        stages: &mut std::vec::IntoIter<Stage>,
+        item: Operand,
+        stateful_calls: usize,
+        body: Body,
+    ) -> Option<()> {
+        let Some(stage) = stages.next() else { return body(self, item) };
+        let (item, mut condition) = (self.settled(item), None);
+        let lent = Operand::to(Location::of(item.clone()), false);
+        let item = match stage {
+            Stage::Map(function) => self.mapped(function, item),
+            Stage::Copied(method) => self.read_through(item, method)?,
+            Stage::Filter(function) => {
+                condition = Some(self.call_predicate(function, lent)?);
+                item
+            }
+            Stage::TakeWhile(function) => {
+                let holds = self.call_predicate(function, lent)?;
+                self.block.push(Stmt::If(holds, Vec::new(), vec![Stmt::Break]));
+                item
+            }
+            Stage::Enumerate(counter) => {
+                Operand::Tuple(vec![Operand::Value(self.counted(&counter)), item])
+            }
+            Stage::Zip(counter, other, in_doubt) => {
+                in_doubt
+                    .map_or(Some(()), |method| self.refuse_state_since(stateful_calls, method))?;
+                let at = self.counted(&counter);
+                let is_over =
+                    other.count.map(|count| self.compute(Primitive::ge, [at.clone(), count]));
+                self.block.extend(is_over.map(|it| Stmt::when(it, vec![Stmt::Break])));
+                Operand::Tuple(vec![item, (other.item)(self, at)?])
+            }
+            Stage::Take(counter, _) => {
+                self.counted(&counter);
+                item
+            }
+            Stage::Skip(counter, amount) => {
+                let at = self.counted(&counter);
+                condition = Some(self.compute(Primitive::ge, [at, amount]));
+                item
+            }
+            Stage::StepBy(counter, step) => {
+                let at = self.counted(&counter);
+                condition = Some(self.compute(Primitive::is_multiple_of, [at, step]));
+                item
+            }
+        };
+        match condition {
+            Some(condition) => {
+                self.when(condition, |this| this.run_stages(stages, item, stateful_calls, body))
+            }
+            None => self.run_stages(stages, item, stateful_calls, body),
+        }
+    }
+}

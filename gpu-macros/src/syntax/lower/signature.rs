@@ -1,0 +1,344 @@
+//! Reads the generics and parameters of kernels and helpers.
+
+use super::place::operand::Operand;
+use super::place::{Location, Slice};
+use super::{BodyKind, Lower};
+use crate::ir::{ArrayRef, Fact, Origin, Param, Role, Ty, VarId};
+use crate::syntax::names::bounds::{Generics, bounds, has_own_bounds, is_scalar_parameter};
+use crate::syntax::names::scope::{Binding, Name};
+use crate::syntax::refusal;
+use crate::syntax::tree::{attribute, bare_type, type_name};
+use crate::syntax::witness::located;
+use gpu_compiler::{Reduction, ScalarType};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::Type;
+use syn::spanned::Spanned;
+
+const MISPLACED_ATOMICS: &str =
+    "atomics can only be a kernel's `&[AtomicU32]` parameter; use them in the kernel's body";
+const REDUCED_IS_MUTABLE: &str = "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`";
+
+pub struct Input {
+    pub name: Ident,
+    pub kind: InputKind,
+    /// The pattern and type, as the witness declares them.
+    pub pattern: TokenStream,
+    pub ty: TokenStream,
+}
+
+pub enum InputKind {
+    Value,
+    /// A `&T` or `&mut T` that is passed as a copy, with its variable and whether it is `&mut`.
+    Copied(VarId, bool),
+    /// With the type of the elements that the caller passes.
+    Array(Role, TokenStream),
+    Refused,
+}
+
+fn is_atomic(ty: &Type) -> bool {
+    type_name(ty).is_some_and(|name| name.starts_with("Atomic"))
+}
+
+impl Lower {
+    /// Declares the parameters, and refuses what no kernel or helper can be. Of the first `copied`, a
+    /// reference to one value is passed as a copy.
+    pub fn signature(&mut self, signature: &syn::Signature, copied: usize) -> Vec<Input> {
+        self.generic_names = Generics::read(&signature.generics).names;
+        let names = self.generic_names.iter().map(Ident::to_string);
+        self.scalar_names =
+            names.filter(|name| is_scalar_parameter(&signature.generics, name)).collect();
+        self.has_own_bounds =
+            self.scalar_names.iter().any(|name| has_own_bounds(&signature.generics, name));
+        if let Some(token) = signature.asyncness {
+            self.errors.add(token, refusal::ASYNC);
+        }
+        if let syn::Safety::Unsafe(token) = signature.safety {
+            self.errors.add(token, refusal::UNSAFE);
+        }
+        let inputs = signature.inputs.iter().enumerate().map(|(position, input)| {
+            let mut name = format_ident!("__argument{position}");
+            let syn::FnArg::Typed(it) = input else {
+                self.errors
+                    .add(input, "a kernel is a free function; pass the value as a parameter");
+                self.scope.bind(&Ident::new("self", input.span()), Binding::Refused);
+                return Input {
+                    name,
+                    kind: InputKind::Refused,
+                    pattern: quote!(),
+                    ty: input.to_token_stream(),
+                };
+            };
+            if let syn::Pat::Ident(pattern) = &*it.pat {
+                name = pattern.ident.clone();
+            }
+            self.refuse_conditional(it);
+            let before = self.refusals();
+            let (mut kind, ty) = self.input(it, &name, &signature.generics, position < copied);
+            if self.refusals() > before {
+                self.refuse_names(&it.pat);
+                kind = InputKind::Refused;
+            }
+            let (pattern, attrs) =
+                (&it.pat, it.attrs.iter().filter(|attr| attr.path().is_ident("allow")));
+            Input { name, kind, pattern: quote!(#(#attrs)* #pattern), ty }
+        });
+        inputs.collect()
+    }
+
+    /// The type parameters that need the arithmetic which their bound `Scalar` does not give.
+    pub fn numbers(&self, generics: &syn::Generics) -> Vec<Ident> {
+        let names = generics.type_params().map(|it| &it.ident);
+        let is_number = |name: &&Ident| {
+            let text = name.to_string();
+            bounds(generics, &text) == ["Scalar"]
+                && (self.declared_types.iter())
+                    .any(|(written, ty)| *written == text && self.has(*ty, Fact::Arithmetic))
+        };
+        names.filter(is_number).cloned().collect()
+    }
+
+    /// A type that the signature states. `check` is the runtime's function that holds it to the subset.
+    pub fn declared(&mut self, written: &Type, check: &str, generics: &syn::Generics) -> Ty {
+        let (span, name) = (written.span(), written.to_token_stream().to_string());
+        let check = if self.is_primitive_name(&name) || self.scalar_names.contains(&name) {
+            "checked_scalar"
+        } else {
+            check
+        };
+        let (runtime, check) = (located(&self.runtime, span), Ident::new(check, span));
+        let ty = self.tables.types.add(Origin::Given(
+            quote_spanned!(span=> #runtime::#check(#runtime::Slot::<#written>::new())),
+        ));
+        self.note_written(ty, written);
+        if check == "checked_scalar" {
+            self.note(ty, Fact::Scalar);
+        }
+        if bounds(generics, &name).contains(&"Float".to_owned()) {
+            self.note(ty, Fact::Float);
+        }
+        self.declared_types.push((name, ty));
+        ty
+    }
+
+    fn input(
+        &mut self,
+        it: &syn::PatType,
+        name: &Ident,
+        generics: &syn::Generics,
+        is_copied: bool,
+    ) -> (InputKind, TokenStream) {
+        let reduction = attribute(&it.attrs, "reduce");
+        let Type::Reference(reference) = bare_type(&it.ty) else {
+            if reduction.is_some() {
+                self.errors.add(&it.ty, REDUCED_IS_MUTABLE);
+            }
+            let var = self.value_input(&it.ty, name, generics);
+            match &*it.pat {
+                syn::Pat::Ident(plain) if plain.mutability.is_none() && plain.by_ref.is_none() => {
+                    self.scope.bind(name, Binding::Variable(var))
+                }
+                pattern => {
+                    self.bind_irrefutable(pattern, Some(Operand::Value(self.function.read(var))))
+                }
+            }
+            return (InputKind::Value, it.ty.to_token_stream());
+        };
+        let (mutability, pointee, is_mutable) =
+            (reference.mutability, &reference.elem, reference.mutability.is_some());
+        let is_single =
+            !matches!(bare_type(pointee), Type::Slice(_) | Type::Array(_)) && reduction.is_none();
+        let kind = match type_name(pointee).as_deref() {
+            Some("Vec") => self.refuse(
+                reference,
+                "kernels take slices, not a `Vec`; write `&[T]` or `&mut [T]`, and pass `&the_vec`",
+            ),
+            Some("str") => self.refuse(reference, refusal::TEXT),
+            _ if is_single && is_mutable && self.body_kind != BodyKind::Helper => self.refuse(
+                reference,
+                "a kernel can only write to one value as a reduction; add `#[reduce(add)]` or \
+                 another operator, or use `&mut [T]`",
+            ),
+            _ if is_single && is_copied => {
+                let mut var = self.value_input(pointee, name, generics);
+                if is_mutable {
+                    let value = self.function.read(var);
+                    var = self.temporary(value.ty, Some(value)).root.variable().unwrap_or(var);
+                }
+                self.bind_irrefutable(
+                    &it.pat,
+                    Some(Operand::to(Location::Place(self.function.place(var)), is_mutable)),
+                );
+                Some(InputKind::Copied(var, is_mutable))
+            }
+            _ if self.body_kind == BodyKind::Helper => {
+                self.borrowed_input(it, reference, reduction, name, generics)
+            }
+            _ => self.array_input(it, reference, reduction, name, generics),
+        };
+        (kind.unwrap_or(InputKind::Refused), quote!(&#mutability #pointee))
+    }
+
+    fn value_input(&mut self, ty: &Type, name: &Ident, generics: &syn::Generics) -> VarId {
+        match type_name(ty).as_deref() {
+            Some("Vec") => self
+                .errors
+                .add(ty, "kernels take slices; write `&[T]` or `&mut [T]`, and pass `&the_vec`"),
+            _ => refusal::value_type(ty, &mut self.errors),
+        }
+        let ty = self.declared(ty, "checked", generics);
+        let var = self.function.add_variable(Some(Name::of(name).text), ty, false);
+        self.function.params.push(Param::Value(var));
+        var
+    }
+
+    /// A helper's reference: an array, and the window of it that the caller means.
+    fn borrowed_input(
+        &mut self,
+        it: &syn::PatType,
+        reference: &syn::TypeReference,
+        reduction: Option<&syn::Attribute>,
+        name: &Ident,
+        generics: &syn::Generics,
+    ) -> Option<InputKind> {
+        if let Some(attr) = reduction {
+            return self.refuse(
+                attr,
+                "`#[reduce]` belongs to a kernel's parameters; return the value and update it \
+                 there",
+            );
+        }
+        let (pointee, is_mutable, before) =
+            (bare_type(&reference.elem), reference.mutability.is_some(), self.refusals());
+        let text = pointee.to_token_stream().to_string();
+        let is_single = matches!(pointee, Type::Tuple(_))
+            || self.is_primitive_name(&text)
+            || self.generic_names.iter().any(|it| *it == text);
+        let (element, whole) = match pointee {
+            Type::Slice(syn::TypeSlice { elem, .. }) | Type::Array(syn::TypeArray { elem, .. }) => {
+                if is_atomic(elem) {
+                    return self.refuse(elem, MISPLACED_ATOMICS);
+                }
+                refusal::element_type(elem, &mut self.errors);
+                let element = self.declared(elem, "checked_element", generics);
+                (
+                    element,
+                    matches!(pointee, Type::Array(_))
+                        .then(|| self.declared(pointee, "checked", generics)),
+                )
+            }
+            _ => {
+                refusal::value_type(pointee, &mut self.errors);
+                let whole = self.declared(pointee, "checked", generics);
+                (if is_single { whole } else { self.derived(whole, "element") }, Some(whole))
+            }
+        };
+        let (name, role) = (Name::of(name).text, if is_mutable { Role::Write } else { Role::Read });
+        let array = ArrayRef::Param(self.function.add_array(name.clone(), element, role));
+        let usize = self.known_type(ScalarType::Usize);
+        let window = ["start", "len"].map(|part| {
+            let var = self.function.add_variable(Some(format!("{name}_{part}")), usize, false);
+            self.function.params.push(Param::Value(var));
+            self.function.read(var)
+        });
+        let slice = Slice { array, element, window: Some(window), home: None };
+        let location = match whole {
+            Some(whole) => Location::Whole(slice, whole),
+            None => Location::Slice(slice),
+        };
+        self.last_span = reference.span();
+        self.bind_irrefutable(&it.pat, Some(Operand::to(location, is_mutable)));
+        (self.refusals() == before).then(|| InputKind::Array(role, quote!()))
+    }
+
+    fn array_input(
+        &mut self,
+        it: &syn::PatType,
+        reference: &syn::TypeReference,
+        reduction: Option<&syn::Attribute>,
+        name: &Ident,
+        generics: &syn::Generics,
+    ) -> Option<InputKind> {
+        let plain = if reference.mutability.is_some() { Role::Write } else { Role::Read };
+        let operation = match reduction {
+            Some(attr) => Some(self.reduction(attr, reference)?),
+            None => None,
+        };
+        let (element, mut role, check) = match (bare_type(&reference.elem), operation) {
+            (Type::Slice(it), None) => (&*it.elem, plain, "checked_element"),
+            (Type::Slice(it), Some(operation)) => {
+                (&*it.elem, Role::Bins(operation), "checked_scalar")
+            }
+            (Type::Array(_), _) | (_, None) => {
+                return self.refuse(
+                    reference,
+                    "a kernel's arrays are slices; write `&[T]` or `&mut [T]`, and pass the array \
+                     as it is",
+                );
+            }
+            (total, Some(operation @ (Reduction::Min | Reduction::Max))) => {
+                (total, Role::Total(operation), "checked_extreme")
+            }
+            (total, Some(operation)) => (total, Role::Total(operation), "checked_scalar"),
+        };
+        let mut passed = element.clone();
+        if is_atomic(element) {
+            if role != Role::Read {
+                return self.refuse(element, MISPLACED_ATOMICS);
+            }
+            let runtime = located(&self.runtime, element.span());
+            (passed, role) = (
+                Type::Verbatim(
+                    quote_spanned!(element.span()=> <#element as #runtime::Atomic>::Plain),
+                ),
+                Role::Atomic,
+            );
+        } else {
+            refusal::element_type(element, &mut self.errors);
+        }
+        let element = self.declared(
+            &passed,
+            if role == Role::Atomic { "checked_scalar" } else { check },
+            generics,
+        );
+        let id = self.function.add_array(Name::of(name).text, element, role);
+        match &*it.pat {
+            syn::Pat::Ident(syn::PatIdent { mutability: Some(_), .. }) if role == Role::Read => {
+                self.bind_irrefutable(
+                    &it.pat,
+                    Some(Operand::to(Location::Slice(self.whole_array(id)), false)),
+                );
+            }
+            syn::Pat::Ident(_) | syn::Pat::Wild(_) => self.scope.bind(name, Binding::Array(id)),
+            pattern => self.errors.add(pattern, "give an array parameter one name"),
+        }
+        Some(InputKind::Array(role, passed.to_token_stream()))
+    }
+
+    fn reduction(
+        &mut self,
+        attr: &syn::Attribute,
+        reference: &syn::TypeReference,
+    ) -> Option<Reduction> {
+        if reference.mutability.is_none() {
+            return self.refuse(reference, REDUCED_IS_MUTABLE);
+        }
+        let name = attr.parse_args::<Ident>().ok();
+        let known = name.and_then(|name| {
+            Reduction::ALL.into_iter().take(7).find(|it| name == it.primitive().name())
+        });
+        known.or_else(|| {
+            self.refuse(
+                attr,
+                "write `#[reduce(op)]`, where `op` is one of add, mul, min, max, and, or, xor; \
+                 for the position of the greatest, use `max` on a tuple `(value, index)`",
+            )
+        })
+    }
+}
+
+/// The head of a witness that takes these inputs.
+pub fn witness_inputs(inputs: &[Input]) -> TokenStream {
+    let declarations = inputs.iter().map(|Input { pattern, ty, .. }| quote!(#pattern: #ty));
+    quote!(|#(#declarations),*|)
+}

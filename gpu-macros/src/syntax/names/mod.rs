@@ -1,0 +1,5 @@
+//! What the names in a body stand for: variables, captures and generic parameters.
+
+pub mod bounds;
+pub mod capture;
+pub mod scope;

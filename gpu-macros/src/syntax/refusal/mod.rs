@@ -1,0 +1,164 @@
+//! What lies outside the subset, and what to write instead.
+
+pub mod advice;
+
+use super::Errors;
+use super::tree::{bare_type, type_name};
+use syn::{Expr, Type};
+
+pub const RESULT: &str =
+    "`Result` is not supported in kernels; use `Option`, or an enum marked `#[device]`";
+pub const NESTED_ARRAYS: &str = "nested arrays are not supported in kernels; use one flat array \
+                                 and index it as `a[row * width + column]`";
+pub const NESTED_CAPTURE: &str = "a closure cannot index an array of arrays; borrow the inner one \
+                                  ahead of it, as in `let row = &rows[r];`, and index that";
+pub const NO_ARRAY: &str = "this is no array or slice";
+pub const REFERENCES: &str = "a kernel's reference can be bound by `let` or passed to a helper, \
+                              but not stored or returned; use the value, or an index";
+pub const ITERATORS: &str = "kernels can loop over a range, a slice or an array, or over an \
+                             iterator that is made from one right here";
+pub const UNUSED_ITERATOR: &str = "a kernel's iterator must be used up where it is made; write it \
+                                   in the `for`, or ahead of `sum`, `fold` or their kin";
+pub const HEAP: &str =
+    "kernels cannot allocate; use a local array such as `[0.0; 16]`, or pass a slice";
+pub const TEXT: &str = "text is not supported in kernels; use bytes, such as `b'a'` and `&[u8]`";
+pub const UNSAFE: &str = "`unsafe` is not supported in kernels; remove it: a launch leaves out \
+                          the checks that it can prove";
+pub const ASYNC: &str = "`async` is not supported in kernels; remove it, and use `.enqueue()` to \
+                         launch without waiting";
+pub const SELF: &str = "`Self` cannot be used here in a kernel; write the name of the type";
+const OPTIONAL_REFERENCE: &str = "in a kernel only a `let` can hold an `Option` of a reference; \
+                                  use an `Option` of the value, which `.copied()` gives, or of an \
+                                  index";
+const WIDE: &str =
+    "this type is not supported in kernels; use integers of up to 64 bits, `f32` or `f64`";
+
+/// Why an expression that has no lowering is refused.
+pub fn expression(expr: &Expr, errors: &mut Errors) {
+    match expr {
+        Expr::Break(it) => errors.add(
+            it.break_token,
+            "`break` is not supported in kernels; use `any`, `all`, `find`, `position` or \
+             `take_while`, or put the exit in the condition of a `while` loop",
+        ),
+        Expr::Continue(it) => errors.add(
+            it.continue_token,
+            "`continue` is not supported in kernels; use `filter`, or put the rest of the loop's \
+             body in an `if`",
+        ),
+        Expr::Closure(it) => errors.add(
+            it,
+            "a kernel's closure can only be written where an iterator or an `Option` takes it; \
+             write a `#[device]` function and call that",
+        ),
+        Expr::Unsafe(it) => errors.add(it.unsafe_token, UNSAFE),
+        Expr::Async(it) => errors.add(it.async_token, ASYNC),
+        Expr::Await(it) => errors.add(it.await_token, ASYNC),
+        Expr::RawAddr(_) => {
+            errors.add(expr, "raw pointers are not supported in kernels; use a reference")
+        }
+        Expr::Range(_) => errors.add(
+            expr,
+            "a kernel's range must be used where it is written, in a loop, an index or \
+             `contains`; keep its two bounds instead",
+        ),
+        Expr::Const(it) => errors.add(
+            it.const_token,
+            "`const` blocks are not supported in kernels; declare a `const` with its type",
+        ),
+        Expr::Let(it) => {
+            errors.add(it.let_token, "`let` must be the whole condition in kernels; nest the `if`s")
+        }
+        _ => errors.add(
+            expr,
+            "this expression is not supported in kernels; compute it on the host and pass the \
+             result",
+        ),
+    }
+}
+
+pub fn is_half(name: &str) -> bool {
+    name == "f16" || name == "bf16"
+}
+
+/// Why a type or path that starts with this name is refused, if it is.
+pub fn name(name: &str) -> Option<&'static str> {
+    match name {
+        "Vec" | "VecDeque" | "Box" | "Rc" | "Arc" | "HashMap" | "BTreeMap" => Some(HEAP),
+        "String" | "str" | "char" => Some(TEXT),
+        "Result" => Some(RESULT),
+        "i128" | "u128" | "f128" => Some(WIDE),
+        _ if is_half(name) && !cfg!(feature = "half") => Some(
+            "kernels take `half::f16` and `half::bf16` with the feature `half` of `gpu-runtime`; \
+             turn that on",
+        ),
+        _ if name.starts_with("Atomic") => Some(
+            "a kernel's atomics are the elements of a `#[local]` array, or of a parameter such as \
+             `&[AtomicU32]`; pass a slice of one, and write `n[0]`",
+        ),
+        _ => None,
+    }
+}
+
+/// The type of a `let`, which may hold references.
+pub fn local_type(ty: &Type, errors: &mut Errors) {
+    match bare_type(ty) {
+        Type::Reference(it) if type_name(&it.elem).as_deref() != Some("str") => {
+            local_type(&it.elem, errors)
+        }
+        Type::Slice(it) => element_type(&it.elem, errors),
+        Type::Tuple(it) => it.elems.iter().for_each(|part| local_type(part, errors)),
+        Type::Path(_) if type_name(ty).as_deref() == Some("Option") => {}
+        _ => value_type(ty, errors),
+    }
+}
+
+/// Refuses what can be seen not to be a value. Rustc refuses the rest.
+pub fn value_type(ty: &Type, errors: &mut Errors) {
+    match bare_type(ty) {
+        Type::Tuple(it) => it.elems.iter().for_each(|part| value_type(part, errors)),
+        Type::Array(it) => element_type(&it.elem, errors),
+        Type::Path(it) => {
+            if let Some(message) = type_name(ty).as_deref().and_then(name) {
+                return errors.add(ty, message);
+            }
+            if let Some(syn::PathSegment {
+                ident,
+                arguments: syn::PathArguments::AngleBracketed(inner),
+            }) = it.path.segments.last()
+                && let (Some(syn::GenericArgument::Type(payload)), true) =
+                    (inner.args.first(), ident == "Option")
+            {
+                match bare_type(payload) {
+                    Type::Reference(it) if type_name(&it.elem).as_deref() != Some("str") => {
+                        errors.add(ty, OPTIONAL_REFERENCE)
+                    }
+                    _ => value_type(payload, errors),
+                }
+            }
+        }
+        Type::Infer(_) | Type::Macro(_) => {}
+        Type::Reference(it) if type_name(&it.elem).as_deref() == Some("str") => {
+            errors.add(ty, TEXT)
+        }
+        Type::Reference(_) | Type::Ptr(_) => errors.add(ty, REFERENCES),
+        Type::ImplTrait(_) => errors.add(
+            ty,
+            "`impl Trait` is not supported in kernels; name a generic parameter, such as `T: \
+             Float`",
+        ),
+        _ => errors.add(
+            ty,
+            "this type is not supported in kernels; use primitives, marked types, arrays and \
+             tuples",
+        ),
+    }
+}
+
+pub fn element_type(ty: &Type, errors: &mut Errors) {
+    match bare_type(ty) {
+        Type::Array(_) | Type::Slice(_) | Type::Reference(_) => errors.add(ty, NESTED_ARRAYS),
+        Type::Path(_) if type_name(ty).as_deref() == Some("Vec") => errors.add(ty, NESTED_ARRAYS),
+        _ => value_type(ty, errors),
+    }
+}
