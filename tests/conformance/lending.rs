@@ -3,7 +3,7 @@
 use crate::schedules::each_schedule;
 use crate::{RunOn, everywhere};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, ir, with_variant};
+use gpu_runtime::testing::{VARIANTS, ir, kernel_of, with_variant};
 
 #[device]
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ fn borrow<const CHANGES: bool>(n: usize, x: &[usize], out: &mut [usize]) {
 fn agrees_with<const CHANGES: bool>(plain: fn(usize, &[usize]) -> usize, helpers: &[&str]) {
     let (n, x) = (3, Vec::from_iter((0..3 * 9).map(|it| it * it)));
     let right = Vec::from_iter(x.chunks(n).enumerate().map(|(i, row)| plain(i, row)));
-    let forms = ir(&borrow::<CHANGES>(n, &x, &mut []));
+    let forms = ir(kernel_of(&borrow::<CHANGES>(n, &x, &mut [])));
     let normalised = &forms[forms.find("// Normalised").unwrap()..];
     for helper in helpers {
         let is_called = |line: &str| line.contains("call ") && line.contains(helper);
