@@ -3,22 +3,27 @@
 
 pub use crate::hooks::*;
 
+pub use crate::variant::Force;
+
 use crate::Launch;
 use crate::algorithms::Algorithm;
-use crate::backend::FIRST_SPECIALISED_VARIANT;
 
-const _: () = assert!(crate::backend::EXACT_VARIANT == VARIANTS - 1);
-
-/// Runs the variant at this position where the proof and the range allow it. The checked one is 0.
-pub fn with_variant(mut launch: Launch<'_>, position: usize) -> Launch<'_> {
-    launch.request.options.forced_variant = Some(position);
-    launch
+impl Force {
+    /// Those that every device has.
+    pub const UNMAPPED: [Self; 6] = [
+        Self::Checked,
+        Self::Plain,
+        Self::Interleaved(0),
+        Self::Interleaved(1),
+        Self::Interleaved(2),
+        Self::ExactChecks,
+    ];
 }
 
-/// On a GPU, runs the schedule at this position among all that apply to the launch, with its
-/// numbers fixed or not. Past the last, a form with no mapping runs.
-pub fn with_schedule(launch: Launch<'_>, position: usize, is_fixed: bool) -> Launch<'_> {
-    with_variant(launch, FIRST_SPECIALISED_VARIANT + 2 * position + usize::from(!is_fixed))
+/// Makes a launch run this variant.
+pub fn with_variant(mut launch: Launch<'_>, variant: Force) -> Launch<'_> {
+    launch.request.options.force = Some(variant);
+    launch
 }
 
 /// Runs an algorithm's kernels, whatever the device is.

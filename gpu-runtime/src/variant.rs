@@ -1,4 +1,4 @@
-//! The forms in which a kernel runs, and why a launch took the one that it did.
+//! The variants in which a kernel runs, and why a launch took the one that it did.
 #![deny(unsafe_code)]
 
 use crate::kernel::Instance;
@@ -6,8 +6,11 @@ use gpu_compiler::ir::SiteId;
 use gpu_compiler::schedule::{Obstacle, Schedule};
 use std::fmt;
 
-/// One of the forms in which a kernel is compiled. All give the same results. Its text says what
-/// it does, such as `fast, 4 x 8 work-items interleaved`.
+/// One of the ways in which a kernel is compiled. Its text says what it does, such as
+/// `fast, 4 x 8 work-items interleaved`.
+///
+/// All give the same results, except where the kernel allows otherwise: the order of a float sum
+/// under `reorder` or `#[reduce]`, and the roundings under `fast_math`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Variant {
     pub(crate) is_fast: bool,
@@ -36,9 +39,37 @@ impl fmt::Display for Variant {
     }
 }
 
+/// The variant that a test asks for. A launch that cannot have it gets the plain one, or else the
+/// checked one.
+#[cfg(feature = "testing")]
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Force {
+    /// The one that has every check.
+    Checked,
+    /// The fast one that runs one work-item at a time.
+    Plain,
+    /// One of the other fast ones that have no mapping. On the host these are the wide, the few and
+    /// the block.
+    Interleaved(usize),
+    /// The best guess of a program with only the launch's unproved checks, or the host's own choice.
+    ExactChecks,
+    /// On a GPU, one among all the mappings that apply to the launch.
+    Mapped {
+        /// Its position among them.
+        position: usize,
+        /// Whether the launch's sizes and scalars are built into it.
+        fixes_numbers: bool,
+    },
+}
+
+/// Only tests can force a variant.
+#[cfg(not(feature = "testing"))]
+#[derive(Clone, Copy)]
+pub enum Force {}
+
 /// How a job ran.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct FormUsed {
+pub struct VariantUsed {
     pub variant: Variant,
     /// The checks that it made; `None` if it made only those that the launch left unproved.
     pub checks: Option<&'static [SiteId]>,
@@ -46,14 +77,14 @@ pub struct FormUsed {
     pub reason: Option<Reason>,
 }
 
-impl FormUsed {
+impl VariantUsed {
     /// A CPU body that makes every check.
     pub fn all_checked(instance: &'static Instance, reason: Reason) -> Self {
         Self { variant: Variant::CHECKED, checks: Some(&instance.sites), reason: Some(reason) }
     }
 }
 
-/// What kept a job from a faster form. Each is described by [`Reason::describe`].
+/// What kept a job from a faster variant. Each is described by [`Reason::describe`].
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Reason {
     Kernel(Obstacle),
@@ -72,11 +103,11 @@ pub enum Reason {
     LargeSizes,
     LargeGroup,
     Timed,
-    FloatOrder,
     NotRepeated,
     Building,
     FailedBuild,
     ManyPrograms,
+    #[cfg(feature = "testing")]
     Forced,
 }
 
@@ -87,7 +118,7 @@ impl Reason {
             Self::Unproved(site) => {
                 let site = &instance.program.sites[site];
                 return format!(
-                    "the host's fast form lacks the check at {}:{}, which could not be proved",
+                    "the host's fast variant lacks the check at {}:{}, which could not be proved",
                     site.file, site.line
                 );
             }
@@ -99,7 +130,7 @@ impl Reason {
             Self::LargeBins => {
                 "its `#[reduce]` arrays are too large for each thread to have a copy"
             }
-            Self::DebugBuild => "a debug build has no fast form for the host",
+            Self::DebugBuild => "a debug build has no fast variant for the host",
             Self::OldProcessor => "the processor lacks AVX2 or FMA",
             Self::RaceCheck => "the race checker watches every access",
             Self::Watched => "it looks for races",
@@ -108,22 +139,20 @@ impl Reason {
                 "its loop is in a helper that is very large, or that borrows a work-item's own array"
             }
             Self::FewItems => "the range is too narrow or too small to fill the lanes",
-            Self::LittleWork => "the launch is too small to gain from another form",
+            Self::LittleWork => "the launch is too small to gain from another variant",
             Self::LargeSizes => "a size or a `usize` argument is 2^31 or more",
-            Self::LargeGroup => "the driver allows the fast form no group this large",
-            Self::Timed => "the forms are timed on the device, and this one won or was on trial",
-            Self::FloatOrder => {
-                "a float total must keep the order that it had before this form was built"
-            }
-            Self::NotRepeated => "faster forms are built once such a launch comes again",
-            Self::Building => "a form for such launches is still being built",
+            Self::LargeGroup => "the driver allows the fast variant no group this large",
+            Self::Timed => "the variants are timed on the device, and this one won or was on trial",
+            Self::NotRepeated => "faster variants are built once such a launch comes again",
+            Self::Building => "a variant for such launches is still being built",
             Self::FailedBuild => {
-                "the form for this launch's checks failed to build, as the log tells"
+                "the variant for this launch's checks failed to build, as the log tells"
             }
             Self::ManyPrograms => {
-                "the kernel has had too many sets of checks to get a form for another"
+                "the kernel has had too many kinds of launch to get a variant for another"
             }
-            Self::Forced => "a test chose the form",
+            #[cfg(feature = "testing")]
+            Self::Forced => "a test chose the variant",
         };
         text.to_owned()
     }

@@ -2,7 +2,7 @@
 
 use crate::{RunOn, assert_error, everywhere, plainly};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::with_variant;
+use gpu_runtime::testing::{Force, with_variant};
 
 #[test]
 fn an_index_out_of_bounds_names_its_line_and_touches_nothing_else() {
@@ -199,7 +199,7 @@ fn a_fault_in_a_helper_names_the_kernel_s_call() {
                 5 => format!("kernel panicked at {}:{line}: ", file!()),
                 _ => format!("in the call at {}:{line}: kernel panicked at", file!()),
             };
-            for variant in 0..3 {
+            for variant in [Force::Checked, Force::Plain, Force::Interleaved(0)] {
                 let error = with_variant(calls(&parts, &mut out), variant).run().unwrap_err();
                 assert!(error.to_string().contains(&place), "`{error}` lacks `{place}`");
                 assert_eq!(error.to_string().contains("in the call"), zero < 5, "{error}");

@@ -2,7 +2,7 @@
 
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::with_variant;
+use gpu_runtime::testing::{Force, with_variant};
 
 #[test]
 fn ids_and_sizes() {
@@ -196,11 +196,11 @@ macro_rules! classics {
             let mut right = start.clone();
             right.chunks_mut(64).for_each(|$group| $plain);
             everywhere(|device| {
-                for variant in 0..3 {
+                for variant in [Force::Checked, Force::Plain, Force::Interleaved(0)] {
                     let (mut one, mut other, mut items) = (start.clone(), start.clone(), 0);
                     with_variant(classic(&mut one).over(start.len()).group(64), variant).run_on(device)?;
                     with_variant(counted(&mut other, &mut items).over(start.len()).group(64), variant).run_on(device)?;
-                    assert_eq!((one == right, other == right, items), (true, true, 64 * 19), "variant {variant}");
+                    assert_eq!((one == right, other == right, items), (true, true, 64 * 19), "{variant:?}");
                 }
                 Ok(())
             });
@@ -367,10 +367,10 @@ fn items_go_their_own_ways_between_the_barriers_of_a_branch() {
         out[i] = found;
     }
     everywhere(|device| {
-        for position in 0..2 {
+        for variant in [Force::Checked, Force::Plain] {
             let mut out = [0; 9];
             let launch = look_up(&[1, 2, 3, 4, 5], 3, &mut out).over(9).group(9);
-            with_variant(launch, position).run_on(device)?;
+            with_variant(launch, variant).run_on(device)?;
             assert_eq!(out, [1, 2, 3, 4, 5, 9, 9, 9, 9]);
         }
         Ok(())

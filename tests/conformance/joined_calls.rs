@@ -2,7 +2,7 @@
 
 use crate::{RunOn, everywhere};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, with_variant};
+use gpu_runtime::testing::{Force, with_variant};
 
 #[device]
 fn at(row: usize, column: usize, width: usize) -> usize {
@@ -53,18 +53,19 @@ fn lanes_share_a_helper_s_loop_where_they_agree_on_its_rounds() {
     let x: Vec<f32> = (0..width * height).map(|i| (i as f32).sin()).collect();
     everywhere(|device| {
         let mut out = vec![0.0; width];
-        for variant in 0..VARIANTS {
+        for variant in Force::UNMAPPED {
             let report = with_variant(sum_columns(&x, &mut out), variant).run_on(device)?;
             assert!((0..width).all(|i| out[i] == column_sum(&x, (width, height), i, 0.5).0));
             let has_lanes = crate::devices::has_driver(device) || cfg!(not(debug_assertions));
             assert!(
-                variant != 2 || report.variant().unwrap().is_interleaved() == has_lanes,
+                variant != Force::Interleaved(0)
+                    || report.variant().unwrap().is_interleaved() == has_lanes,
                 "{report}"
             );
             for step in [1, 50, 64, 1000] {
                 with_variant(score_columns(&x, height, step, &mut out), variant).run_on(device)?;
                 let right = |i: usize| column_score(&x, (width, height - (i / step).min(2)), i);
-                assert!((0..width).all(|i| out[i] == right(i)), "variant {variant}, step {step}");
+                assert!((0..width).all(|i| out[i] == right(i)), "{variant:?}, step {step}");
             }
         }
         Ok(())
@@ -88,7 +89,7 @@ fn a_fault_in_a_shared_loop_names_its_own_lane() {
     let mut next: Vec<usize> = (0..300).collect();
     next[77] = 300;
     everywhere(|device| {
-        for variant in 0..VARIANTS {
+        for variant in Force::UNMAPPED {
             let mut ends = vec![0; 300];
             let launch = gpu!(|i| ends[i] = hop_twice(&next, i, 1)).over(300);
             let error = with_variant(launch, variant).run_on(device).unwrap_err();

@@ -2,7 +2,7 @@
 
 use crate::{RunOn, same_as_rust};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, with_variant};
+use gpu_runtime::testing::{Force, with_variant};
 
 /// Widths, heights and rounds of the inner loop. The last is cut into many chunks.
 const SIZES: [[usize; 3]; 9] = [
@@ -41,12 +41,12 @@ macro_rules! nest {
                 for $y in 0..$h {
                     for $x in 0..$w $body
                 }
-                for variant in 0..VARIANTS {
+                for variant in Force::UNMAPPED {
                     let mut found = start.clone();
                     let launch = with_variant(nest($w, $h, $n, $a, $b, &mut found), variant);
                     let report = launch.run_on(&Device::threads()).unwrap();
-                    assert!(found == *$out, "{size:?}, variant {variant}: {report}");
-                    if size == SIZES[8] && variant == VARIANTS - 1 && cfg!(not(debug_assertions)) {
+                    assert!(found == *$out, "{size:?}, {variant:?}: {report}");
+                    if size == SIZES[8] && variant == Force::ExactChecks && cfg!(not(debug_assertions)) {
                         assert_eq!(lanes_of(&report), $lanes, "{report}");
                     }
                 }
@@ -256,7 +256,7 @@ fn a_float_total_has_the_same_bits_with_few_lanes_as_with_many() {
         }
     }
     let a = numbers(20 * 10_003, 1);
-    let [many, few] = [2, 3].map(|variant| {
+    let [many, few] = [0, 1].map(Force::Interleaved).map(|variant| {
         let mut sum = 0.0;
         with_variant(total(&a, 20, &mut sum), variant).run_on(&Device::threads()).unwrap();
         sum
@@ -276,7 +276,7 @@ fn a_fault_in_a_block_names_its_row() {
     }
     let (mut divisors, mut out) = (vec![2; 40 * 9], vec![0; 40 * 9]);
     divisors[6 * 40 + 21] = 0;
-    for variant in 0..VARIANTS {
+    for variant in Force::UNMAPPED {
         let launch =
             gpu!(|x, y| out[y * 40 + x] = quotient(&divisors, 2, y * 40 + x)).over([40, 9]);
         let error = with_variant(launch, variant).run_on(&Device::threads()).unwrap_err();

@@ -3,7 +3,7 @@
 use crate::schedules::each_schedule;
 use crate::{RunOn, everywhere};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, ir, kernel_of, with_variant};
+use gpu_runtime::testing::{Force, ir, kernel_of, with_variant};
 
 #[device]
 #[derive(Clone, Copy)]
@@ -97,10 +97,10 @@ fn agrees_with<const CHANGES: bool>(plain: fn(usize, &[usize]) -> usize, helpers
         assert!(normalised.lines().any(is_called), "`{helper}` was inlined");
     }
     everywhere(|device| {
-        for variant in 0..VARIANTS {
+        for variant in Force::UNMAPPED {
             let mut out = [0; 9];
             with_variant(borrow::<CHANGES>(n, &x, &mut out), variant).run_on(device)?;
-            assert_eq!(out[..], right, "variant {variant}");
+            assert_eq!(out[..], right, "{variant:?}");
         }
         Ok(())
     });

@@ -3,7 +3,7 @@
 use crate::devices::thinning;
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, with_variant};
+use gpu_runtime::testing::{Force, with_variant};
 
 fn lines(report: &Report) -> Vec<(usize, bool)> {
     report.checks().iter().map(|check| (check.line, check.is_proved)).collect()
@@ -204,7 +204,7 @@ fn a_fault_names_its_kernel_and_work_item_in_every_variant() {
     }
     everywhere(|device| {
         for (variant, [x, y]) in
-            (0..VARIANTS).flat_map(|it| [[77, 5], [262, 8]].map(|item| (it, item)))
+            Force::UNMAPPED.into_iter().flat_map(|it| [[77, 5], [262, 8]].map(|item| (it, item)))
         {
             let (mut divisors, mut out) = (vec![2; 263 * 9], vec![0; 263 * 9]);
             divisors[y * 263 + x] = 0;

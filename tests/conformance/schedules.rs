@@ -4,7 +4,7 @@
 use crate::devices::thinning;
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{with_schedule, with_variant};
+use gpu_runtime::testing::{Force, with_variant};
 
 fn numbers(len: usize, seed: usize) -> Vec<f32> {
     (0..len).map(|i| ((i * 7 + seed) as f32).sin()).collect()
@@ -22,10 +22,12 @@ pub fn each_schedule(word: &str, test: impl Fn(&Device, Choose) -> gpu_runtime::
         let mut has_run = false;
         for is_fixed in [true, false].into_iter().take(if thinning() > 1 { 1 } else { 2 }) {
             for position in 0.. {
-                let form = test(device, &|it| with_schedule(it, position, is_fixed))?
-                    .variant()
-                    .unwrap()
-                    .to_string();
+                let form = test(device, &|it| {
+                    with_variant(it, Force::Mapped { position, fixes_numbers: is_fixed })
+                })?
+                .variant()
+                .unwrap()
+                .to_string();
                 has_run |= form.contains(word);
                 if !form.contains(',') || (has_run && thinning() > 1) {
                     break;
@@ -430,7 +432,7 @@ fn with_fast_math_too_every_form_that_keeps_the_order_has_the_same_bits() {
     let (x, y) = (numbers(9 * 40, 1), numbers(40, 2));
     each_schedule("folded in order", |device, choose| {
         let (mut first, mut out) = ([0.0; 9], [0.0; 9]);
-        with_variant(fused_dots(&x, &y, &mut first), 0).run_on(device)?;
+        with_variant(fused_dots(&x, &y, &mut first), Force::Checked).run_on(device)?;
         let report = choose(fused_dots(&x, &y, &mut out)).run_on(device)?;
         let plain = |i: usize| -(0..40).map(|j| x[i * 40 + j] * y[j]).sum::<f32>();
         assert!((0..9).all(|i| (out[i] - plain(i)).abs() < 1e-4), "{out:?}");

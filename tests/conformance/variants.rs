@@ -3,7 +3,7 @@
 use crate::devices::thinning;
 use crate::{RunOn, everywhere};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, with_variant};
+use gpu_runtime::testing::{Force, with_variant};
 
 #[device]
 fn at(x: usize, y: usize, width: usize) -> usize {
@@ -27,10 +27,11 @@ fn weigh(image: &[f32], weights: &[f32], width: usize, height: usize, out: &mut 
 /// Runs each variant, and requires that an interleaved one was among them where there is one.
 fn each_variant(
     device: &Device,
-    mut run: impl FnMut(usize) -> gpu_runtime::Result<Report>,
+    mut run: impl FnMut(Force) -> gpu_runtime::Result<Report>,
 ) -> gpu_runtime::Result<()> {
-    let variants = (0..VARIANTS)
-        .map(|position| Ok(run(position)?.variant().unwrap()))
+    let variants = Force::UNMAPPED
+        .into_iter()
+        .map(|force| Ok(run(force)?.variant().unwrap()))
         .collect::<gpu_runtime::Result<Vec<_>>>()?;
     assert!(!variants[0].is_fast());
     // A debug build has only the checked CPU body.
@@ -60,7 +61,7 @@ fn a_guarded_loop_in_two_dimensions() {
                 weigh(&image, &weights, width, height, &mut out).over([width + 30, height + 6]);
             with_variant(launch, variant)
                 .run_on(device)
-                .inspect(|_| assert!(out == right, "variant {variant}"))
+                .inspect(|_| assert!(out == right, "{variant:?}"))
         })
     });
 }

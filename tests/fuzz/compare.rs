@@ -3,7 +3,7 @@
 use crate::devices::devices;
 use crate::random::Random;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, limit_variants, with_variant};
+use gpu_runtime::testing::{Force, with_variant};
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -138,7 +138,7 @@ fn inputs(case: &Case, random: &mut Random, size: [usize; 2], retries: usize) ->
 /// Counts of what the launches did.
 type Tally = BTreeMap<String, usize>;
 
-fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> Result<(), String> {
+fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String> {
     let items = given.size[0] * given.size[1];
     let mut expected = Outputs::new(case, items);
     let of_items: Vec<_> =
@@ -149,13 +149,11 @@ fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> R
         of_items.get(y * given.size[0] + x)?.as_ref()
     };
     for device in devices() {
-        let variants = if crate::devices::has_driver(&device) { variants } else { VARIANTS };
-        // The last round is in batches.
-        for round in 0..=variants {
+        let whole = Force::UNMAPPED.map(|variant| (variant, false));
+        for (variant, is_batched) in whole.into_iter().chain([(Force::Checked, true)]) {
             let mut found = Outputs::new(case, items);
-            let launch =
-                with_variant((case.launch)(given, &mut found).on(&device), round % variants);
-            let outcome = if round == variants {
+            let launch = with_variant((case.launch)(given, &mut found).on(&device), variant);
+            let outcome = if is_batched {
                 launch
                     .batch(
                         (35 + case.records.most_bytes) * items / 2
@@ -187,7 +185,7 @@ fn compare(case: &Case, given: &Inputs, variants: usize, tally: &mut Tally) -> R
             };
             if let Some(problem) = problem {
                 return Err(format!(
-                    "seed {}, {device}, round {round}, size {:?}: {problem}",
+                    "seed {}, {device}, {variant:?}, batched: {is_batched}, size {:?}: {problem}",
                     case.seed, given.size
                 ));
             }
@@ -204,13 +202,10 @@ pub fn run(cases: &[Case]) {
     println!("devices: {:?}", devices());
     std::panic::set_hook(Box::new(|_| {}));
     let (mut tally, mut differences) = (Tally::new(), 0);
-    let every = std::env::var("FUZZ_ALL_VARIANTS_EVERY").map_or(1, |it| it.parse().unwrap());
     let first = std::env::args().nth(1).map(|it| it.parse().unwrap());
     let cases = &cases[cases.partition_point(|case| Some(case.seed) < first)..];
     for case in cases {
         first.inspect(|_| println!("seed {}", case.seed));
-        let variants = if case.seed % every == 0 { VARIANTS } else { 2 };
-        limit_variants(variants);
         let random = &mut Random(!case.seed);
         // Wide enough for every interleaved variant, with something left over.
         let [large, small] = match (case.is_flat, case.is_round) {
@@ -221,7 +216,7 @@ pub fn run(cases: &[Case]) {
         };
         let mut runs = [(large, 100), (small, 100), ([1, 1], 0), ([5, 1], 0)].into_iter();
         if let Err(difference) = runs.try_for_each(|(size, retries)| {
-            compare(case, &inputs(case, random, size, retries), variants, &mut tally)
+            compare(case, &inputs(case, random, size, retries), &mut tally)
         }) {
             println!("DIFFERENCE: {difference}");
             differences += 1;

@@ -4,7 +4,7 @@
 use crate::devices::devices;
 use crate::random::Random;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{VARIANTS, edit_sources, with_schedule, with_variant};
+use gpu_runtime::testing::{Force, edit_sources, with_variant};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -121,8 +121,8 @@ fn compare<T: Number, R: Number>(
         };
         let is_gpu = device.kind() == DeviceKind::Gpu;
         run("as it comes".to_owned(), &|it| it)?;
-        for variant in 1..if is_gpu { 3 } else { VARIANTS } {
-            run(format!("variant {variant}"), &|it| with_variant(it, variant))?;
+        for &variant in &Force::UNMAPPED[1..if is_gpu { 3 } else { Force::UNMAPPED.len() }] {
+            run(format!("{variant:?}"), &|it| with_variant(it, variant))?;
         }
         // A fault does not tell its form, and few schedules allow one.
         let count = if !is_gpu {
@@ -136,7 +136,7 @@ fn compare<T: Number, R: Number>(
             let every = if is_fixed { every } else { 2 * every };
             for position in (shape.seed as usize % every..count).step_by(every) {
                 let form = run(format!("schedule {position}, fixed: {is_fixed}"), &|it| {
-                    with_schedule(it, position, is_fixed)
+                    with_variant(it, Force::Mapped { position, fixes_numbers: is_fixed })
                 })?;
                 if panics.is_empty() && !form.contains("blocks") && !form.contains("folded") {
                     break;

@@ -2,8 +2,7 @@
 //! and compares the two on every device, in debug and in release.
 //!
 //! `FUZZ_SEEDS=7,1000..6000` chooses the kernels, one for each seed. `FUZZ_OPT_LEVEL` lowers the
-//! release build's optimisation, and `FUZZ_ALL_VARIANTS_EVERY=8` gives the other seeds only the
-//! checked and the plain fast variant; both shorten a long run. `FUZZ_KEEP=folder` copies the
+//! release build's optimisation, which shortens a long run. `FUZZ_KEEP=folder` copies the
 //! programs there, with the feature `cuda`, and does not run them: that is for a machine that has a GPU and no cargo.
 //!
 //! The loop nests have their own seeds. On a GPU each runs every schedule that applies, or with

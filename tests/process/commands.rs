@@ -146,3 +146,15 @@ fn a_compile_error_from_creating_the_kernel_is_a_failed_build_and_is_remembered(
         assert_eq!(builds(), 1);
     });
 }
+
+#[test]
+fn a_staged_copy_that_uses_a_stage_twice_arrives_whole_in_both_directions() {
+    alone(&[], || {
+        let device = pretend::device(Persona::gpu("a"));
+        let sent = &Vec::from_iter(0..251u8).repeat(270_000)[..(64 << 20) + 12_345];
+        let mut buffer = Buffer::<u8>::zeroed(&device, 3 + sent.len()).unwrap();
+        let calls = pretend::calls(|| buffer.write(3, sent).unwrap());
+        assert_eq!(pretend::count(&calls, "clEnqueueWriteBuffer"), 5);
+        assert!(buffer.view(3..).unwrap().to_vec().unwrap() == sent);
+    });
+}

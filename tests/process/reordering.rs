@@ -80,7 +80,7 @@ fn a_tree_that_fails_to_build_is_an_error_or_a_reported_fallback() {
         let x = Buffer::from_slice(&device, &x).unwrap();
         let mut out = Buffer::zeroed(&device, 1).unwrap();
         let error = row_sums(LONG, &x, &mut out).enqueue().unwrap_err();
-        assert!(error.to_string().contains("a form of `row_sums` that reorders"), "{error}");
+        assert!(error.to_string().contains("a variant of `row_sums` that reorders"), "{error}");
         assert!(!is_reordered(&device, SHORT).unwrap());
     });
 }

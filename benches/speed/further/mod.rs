@@ -10,7 +10,7 @@ use crate::timing::{median, once};
 use crate::verify::{verify, verify_all};
 use crate::workloads::{exact_sum, numbers, sum};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::with_variant;
+use gpu_runtime::testing::{Force, with_variant};
 use kernels::*;
 
 const PLAIN: &str = "plain form";
@@ -45,7 +45,7 @@ fn compare<T: Number, R: Number>(
     let (a, b, mut out) = arrays(device)?;
     let first = Some(once(|| kernel(sizes, &a, &b, &mut out).run())?);
     let ours = median(|| kernel(sizes, &a, &b, &mut out).run())?;
-    let plain = median(|| with_variant(kernel(sizes, &a, &b, &mut out), 1).run())?;
+    let plain = median(|| with_variant(kernel(sizes, &a, &b, &mut out), Force::Plain).run())?;
 
     out = Buffer::zeroed(device, lens[2])?;
     let variant = describe_variant(&kernel(sizes, &a, &b, &mut out).run()?);

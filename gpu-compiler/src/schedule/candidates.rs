@@ -50,6 +50,8 @@ pub enum Obstacle {
     PrivateArrays(usize),
     /// Its body is too long.
     TooMuchCode,
+    /// Its float total must keep the order that an earlier program gave it.
+    FloatOrder,
 }
 
 impl fmt::Display for Obstacle {
@@ -63,6 +65,9 @@ impl fmt::Display for Obstacle {
             Self::PrivateArrays(most) => {
                 write!(f, "a work-item's own arrays take over {most} bytes")
             }
+            Self::FloatOrder => f.write_str(
+                "a float total must keep the order that it had before this variant was built",
+            ),
             Self::TooMuchCode => {
                 f.write_str("several copies of its body would take too long to build")
             }

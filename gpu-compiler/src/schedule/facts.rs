@@ -19,7 +19,7 @@ pub(crate) const LENS: usize = 9;
 const USUAL_NUMBER: u64 = 1024;
 
 /// The launches that some forms are made for.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Facts {
     /// Those of one such launch. They decide which schedule is fast, but only the fixed ones decide
     /// which is right.
@@ -32,6 +32,15 @@ pub struct Facts {
     pub is_independent: bool,
     /// Whether every size, and the number of work-items, is below 2^31.
     pub is_narrow: bool,
+}
+
+/// Facts are equal if they hold of the same launches, so that a schedule gives both one variant.
+impl PartialEq for Facts {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.fixed, &self.kept, self.is_independent, self.is_narrow)
+            == (&other.fixed, &other.kept, other.is_independent, other.is_narrow)
+            && self.admit(&other.numbers)
+    }
 }
 
 impl Facts {
@@ -61,13 +70,6 @@ impl Facts {
             (fixed[STARTS + dimension], fixed[COUNTS + dimension]) = (true, true);
         }
         Self { fixed, numbers, kept: Vec::new(), is_independent: false, is_narrow: true }
-    }
-
-    /// Whether the same schedule gives the same form for both.
-    pub fn agree(&self, other: &Self) -> bool {
-        (&self.fixed, &self.kept, self.is_independent)
-            == (&other.fixed, &other.kept, other.is_independent)
-            && self.admit(&other.numbers)
     }
 
     /// Whether a launch has the numbers that are fixed.

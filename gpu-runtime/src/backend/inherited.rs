@@ -34,7 +34,7 @@ impl Backend for Inherited {
 
     refused! {
         fn check_usable(&self) -> ();
-        fn prepare(&self, _: &'static Instance, _: Option<[usize; 3]>) -> ();
+        fn prepare(&'static self, _: &'static Instance, _: Option<[usize; 3]>) -> ();
         fn allocate(&self, _: usize, _: bool) -> Block;
         fn finish(&self) -> ();
         unsafe fn borrow(&self, _: *mut u8, _: usize, _: bool) -> Block;

@@ -1,6 +1,5 @@
 //! The interface that launches, batches and graphs use a device through, and its implementations.
 
-pub mod common;
 pub mod cpu;
 #[cfg(feature = "cuda")]
 pub mod cuda;
@@ -9,10 +8,12 @@ pub mod inherited;
 pub mod opencl;
 pub mod raw;
 
+pub use driven::exit::is_windows;
+
 use crate::Result;
 use crate::kernel::Instance;
 use crate::range::{Extent, Tile};
-use crate::variant::FormUsed;
+use crate::variant::{Force, VariantUsed};
 use gpu_compiler::proof::Proof;
 use std::ffi::c_void;
 use std::ops::Range;
@@ -24,11 +25,6 @@ use std::time::Duration;
 pub const LARGE_COPY: usize = 2 << 20;
 /// How many launches that may fault can be queued before their records must be read.
 pub const FAULT_RECORDS: usize = 64;
-
-/// A test that forces this variant waits for the program that has only the unproved checks.
-pub const EXACT_VARIANT: usize = 5;
-/// Those from here on are the specialised forms, each first with the launch's numbers fixed and then not.
-pub const FIRST_SPECIALISED_VARIANT: usize = 6;
 
 /// Memory of a back end, which alone knows what the handle is.
 pub struct Block {
@@ -97,8 +93,14 @@ pub struct Job<'a> {
     pub is_afresh: bool,
     /// Whether to wait and measure the kernel.
     pub is_timed: bool,
-    /// Makes a test run this variant, by its position, if the proof allows it.
-    pub forced_variant: Option<usize>,
+    pub force: Option<Force>,
+}
+
+impl Job<'_> {
+    /// Whether every size, and so every index that is in bounds, is below 2^31, as is the number of items.
+    pub fn is_narrow(&self) -> bool {
+        self.instance.is_narrow(self.tile.items(), self.size, &|id| self.arrays[id].len, self.words)
+    }
 }
 
 /// A launch on buffers, before its setup has run.
@@ -115,7 +117,7 @@ pub struct Call<'a> {
 pub struct CachedLaunch {
     pub proof: Arc<Proof>,
     pub range: Extent,
-    pub form_used: FormUsed,
+    pub used: VariantUsed,
 }
 
 /// Where a queued job leaves its fault, and which earlier faults make it skip its work.
@@ -130,7 +132,7 @@ pub struct FaultRoute {
 }
 
 pub struct Submitted {
-    pub form_used: FormUsed,
+    pub used: VariantUsed,
     /// Zero unless the job was timed.
     pub time: Duration,
     /// Whether a queued job is known to have faulted, which makes later passes pointless.
@@ -178,15 +180,12 @@ pub trait Backend: Send + Sync {
     }
 
     /// Makes sure that the device can run the kernel, and builds it if that has not been done.
-    fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()>;
+    fn prepare(&'static self, instance: &'static Instance, group: Option<[usize; 3]>)
+    -> Result<()>;
 
-    /// Builds what a job of a prepared kernel would still wait for. Its arrays need no blocks.
-    fn prepare_job(&self, _: &Job) -> Result<()> {
-        Ok(())
-    }
-
-    /// The same for every job that the kernel could have.
-    fn prepare_every_job(&self, _: &'static Instance) -> Result<()> {
+    /// Builds what a job of a prepared kernel would still wait for, or with none what any job would.
+    /// Its arrays need no blocks.
+    fn prepare_job(&'static self, _: &'static Instance, _: Option<&Job>) -> Result<()> {
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Finishes queued work before the process ends, since some drivers crash otherwise.
 
 use super::Device;
-use crate::backend::common::exit::is_windows;
+use crate::backend::is_windows;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 struct FinishOnDrop;

@@ -72,7 +72,7 @@ impl Plan {
                         let on_device = prepare_to_queue(instance, options, runner)?;
                         runner
                             .backend()
-                            .prepare_every_job(on_device.map_or(instance, |it| &it.nest))
+                            .prepare_job(on_device.map_or(instance, |it| &it.nest), None)
                     }),
                     Code::Algorithm(recipe) => algorithm::build(runner, recipe, probe),
                 };

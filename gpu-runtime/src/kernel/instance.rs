@@ -81,7 +81,7 @@ impl Instance {
             linker.position::<K>(&assumptions);
             Self::linked(linker, K::definition(), Bodies::of::<K>(), K::CLOSURE_AT)
         };
-        let first = K::instances().get(TypeId::of::<K>(), make);
+        let first = K::instances().get(&TypeId::of::<K>(), make);
         match first.changing.is_empty() {
             true => (first, first.broken_assumption),
             false => first.current(&make),
@@ -165,7 +165,7 @@ impl Instance {
 
     /// What a device runs in its place, for launches that need these guards.
     pub(crate) fn guarded_by(&'static self, guards: Guards) -> &'static GuardedInstance {
-        self.guarded.get(guards.clone(), || {
+        self.guarded.get(&guards, || {
             let Guarded { kernel, tallies, marks, race_sites } = self.kernel.guarded(&guards);
             let auditor = |Tally { array, auditor }| (array, self.derived(auditor, false));
             GuardedInstance {

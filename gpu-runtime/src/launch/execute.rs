@@ -155,7 +155,7 @@ fn run_admitted(
         0
     };
     let range = launch.first.range;
-    report.pieces.push(Piece::new(device, range.outermost(), ran.map(|ran| ran.form_used)));
+    report.pieces.push(Piece::new(device, range.outermost(), ran.map(|ran| ran.used)));
     if let Some(callback) = &launch.request.options.progress {
         callback(Progress::new(range.items() as u64, range.items() as u64));
     }

@@ -92,9 +92,8 @@ pub unsafe fn submit(
         tallies.iter().try_for_each(|it| it.audit(submission, job, task, true))?;
         let mut ran = total.expect("a job has work-items");
         let own_sites = job.instance.program.sites.len();
-        ran.form_used.checks =
-            ran.form_used.checks.map(|it| &it[..it.partition_point(|it| *it < own_sites)]);
-        ran.form_used.reason = marks.as_ref().map(|_| Reason::Watched).or(ran.form_used.reason);
+        ran.used.checks = ran.used.checks.map(|it| &it[..it.partition_point(|it| *it < own_sites)]);
+        ran.used.reason = marks.as_ref().map(|_| Reason::Watched).or(ran.used.reason);
         if let Some(marks) = marks.filter(|_| wants_verdict) {
             let mut is_shared = 0u32;
             marks.read(0, (&raw mut is_shared).cast(), 4)?;
@@ -131,17 +130,8 @@ impl Tally {
         let (lens, items) = (&arrays.map(|it| it.len), per_dimension(|it| tile.range(it)));
         let question = Question { words, lens, size, items, group: [1; 3], passes: 0..1 };
         let proof = &proofs::answer(instance, &question, false);
-        let job = Job {
-            instance,
-            words,
-            arrays,
-            size,
-            tile,
-            proof,
-            group: None,
-            forced_variant: None,
-            ..*job
-        };
+        let job =
+            Job { instance, words, arrays, size, tile, proof, group: None, force: None, ..*job };
         // SAFETY: the caller's promise, and both arrays hold the window.
         unsafe { submission.submit(&job, task) }.map(drop)
     }

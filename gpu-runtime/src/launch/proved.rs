@@ -97,7 +97,7 @@ impl<'a> ProvedLaunch<'a> {
         if is_guarded {
             guarded::prepare(job, device).map(drop)
         } else {
-            device.backend().prepare_job(job)
+            device.backend().prepare_job(job.instance, Some(job))
         }
     }
 
@@ -136,7 +136,7 @@ impl<'a> ProvedLaunch<'a> {
             repeatable: None,
             is_afresh: options.is_afresh && part.is_none() && !self.needs_guards(),
             is_timed: options.is_profiled,
-            forced_variant: options.forced_variant,
+            force: options.force,
         }
     }
 

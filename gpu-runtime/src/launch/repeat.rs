@@ -1,6 +1,6 @@
 //! Launches on buffers that are like a recent one, and so need no setup, proof or choice.
 
-use super::{Piece, Report, Request};
+use super::{Options, Piece, Report, Request};
 use crate::array::ArgumentKind;
 use crate::backend::{BoundArray, CachedLaunch, Call};
 use crate::device::Submission;
@@ -14,14 +14,25 @@ pub fn is_possible(request: &Request) -> bool {
 }
 
 fn is_plain(request: &Request) -> bool {
-    let options = &request.options;
-    options.passes == 1
-        && options.refusal.is_none()
-        && !options.is_split()
-        && !options.is_profiled
-        && !options.is_afresh
-        && options.progress.is_none()
-        && options.forced_variant.is_none()
+    // Every option is named, so that a new one must be considered here. A `Call` has the range and
+    // the group, and `submit` looks at the device and its exactness.
+    matches!(
+        request.options,
+        Options {
+            range: _,
+            group: _,
+            device: _,
+            is_exact: _,
+            passes: 1,
+            batch: None,
+            across: None,
+            progress: None,
+            is_profiled: false,
+            is_afresh: false,
+            force: None,
+            refusal: None,
+        }
+    )
 }
 
 /// The device that the request names, or else that of its first buffer, if it queues work.
@@ -80,9 +91,9 @@ pub fn run(request: &Request) -> Result<Option<Report>> {
         return Ok(None);
     };
     let (mut submission, mut report) = (Submission::open(device)?, None);
-    let found = |CachedLaunch { proof, range, form_used }: &CachedLaunch, _: &mut Submission| {
+    let found = |CachedLaunch { proof, range, used }: &CachedLaunch, _: &mut Submission| {
         let report = report.insert(Report::new(request.instance, Some(proof.clone())));
-        report.pieces.push(Piece::new(device, range.outermost(), Some(*form_used)));
+        report.pieces.push(Piece::new(device, range.outermost(), Some(*used)));
         report.peak_bytes = request.buffer_bytes();
     };
     let queued = submit(request, &mut submission, 0, found);

@@ -3,7 +3,7 @@
 
 use crate::kernel::Instance;
 use crate::sync::PerProcess;
-use crate::variant::FormUsed;
+use crate::variant::VariantUsed;
 use crate::{Device, Error, Inexactness, Profile, Variant, lock};
 use gpu_compiler::proof::{Proof, Sharing};
 use gpu_compiler::sorted::{Set, sort_by_key};
@@ -13,7 +13,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 /// Where and how a launch ran. Its text has all of that, the lines that kept their checks, and
-/// why no faster form ran.
+/// why no faster variant ran.
 #[derive(Clone)]
 pub struct Report {
     name: &'static str,
@@ -34,7 +34,7 @@ pub struct Report {
 pub struct Piece {
     device: Device,
     range: Range<usize>,
-    form_used: Option<FormUsed>,
+    used: Option<VariantUsed>,
 }
 
 /// A device that a launch passed over.
@@ -59,8 +59,8 @@ pub struct Check {
 }
 
 impl Piece {
-    pub(crate) fn new(device: &Device, range: Range<usize>, form_used: Option<FormUsed>) -> Self {
-        Self { device: device.clone(), range, form_used }
+    pub(crate) fn new(device: &Device, range: Range<usize>, used: Option<VariantUsed>) -> Self {
+        Self { device: device.clone(), range, used }
     }
 
     /// The device that ran it.
@@ -75,10 +75,10 @@ impl Piece {
         self.range.clone()
     }
 
-    /// The form of the kernel that ran it, unless it is empty.
+    /// The variant of the kernel that ran it, unless it is empty.
     #[must_use]
     pub fn variant(&self) -> Option<Variant> {
-        self.form_used.map(|form_used| form_used.variant)
+        self.used.map(|used| used.variant)
     }
 }
 
@@ -168,7 +168,7 @@ impl Report {
         self.peak_bytes
     }
 
-    /// The form of the kernel that ran the first piece, unless there was nothing to do or
+    /// The variant of the kernel that ran the first piece, unless there was nothing to do or
     /// an algorithm ran.
     #[must_use]
     pub fn variant(&self) -> Option<Variant> {
@@ -178,8 +178,8 @@ impl Report {
     /// The source lines that kept their checks in that variant, in order, each once.
     #[must_use]
     pub fn checks(&self) -> Vec<Check> {
-        let (Some(form_used), Some(proof), Some(instance)) =
-            (self.pieces[0].form_used, &self.proof, self.instance)
+        let (Some(used), Some(proof), Some(instance)) =
+            (self.pieces[0].used, &self.proof, self.instance)
         else {
             return Vec::new();
         };
@@ -190,25 +190,25 @@ impl Report {
                 (false, _) if proof.gave_up => "the kernel is too involved for a proof",
                 (false, true) => "it depends on data, or on a value that proofs cannot bound",
                 (false, false) => "it may fail with these sizes and scalars",
-                (true, _) if !form_used.variant.is_fast() => "the form that ran has every check",
-                (true, _) => "the form that ran also serves launches that cannot prove it",
+                (true, _) if !used.variant.is_fast() => "the variant that ran has every check",
+                (true, _) => "the variant that ran also serves launches that cannot prove it",
             };
             Check { file: &site.file, line: site.line, is_proved, reason }
         };
         let mut checks: Vec<Check> =
-            form_used.checks.unwrap_or(&proof.unproved).iter().map(check).collect();
+            used.checks.unwrap_or(&proof.unproved).iter().map(check).collect();
         sort_by_key(&mut checks, |check| (check.file, check.line, check.is_proved));
         checks.dedup_by_key(|check| (check.file, check.line));
         checks
     }
 
-    /// Why the first piece ran in no faster form, and why the launch had to wait for a buffer.
+    /// Why the first piece ran in no faster variant, and why the launch had to wait for a buffer.
     /// There is a reason whenever its variant is not both fast and interleaved.
     #[must_use]
     pub fn reasons(&self) -> Vec<String> {
-        let form = self.pieces[0].form_used.and_then(|form_used| {
-            let lacks = if form_used.variant.is_fast() { "interleaved" } else { "fast" };
-            Some(format!("not {lacks}: {}", form_used.reason?.describe(self.instance?)))
+        let variant = self.pieces[0].used.and_then(|used| {
+            let lacks = if used.variant.is_fast() { "interleaved" } else { "fast" };
+            Some(format!("not {lacks}: {}", used.reason?.describe(self.instance?)))
         });
         let wait =
             self.has_waited && self.instance.is_some_and(|it| it.setup_on_device().is_none());
@@ -217,14 +217,14 @@ impl Report {
              with a loop that does not need them is called after they are read"
                 .to_owned()
         });
-        form.into_iter().chain(wait).collect()
+        variant.into_iter().chain(wait).collect()
     }
 
     /// The ways in which the devices that ran it may have given other bits than Rust, each once.
     /// [`Launch::exact`](crate::Launch::exact) makes sure that there are none.
     #[must_use]
     pub fn inexactness(&self) -> Vec<Inexactness> {
-        let ran = self.pieces.iter().filter(|piece| piece.form_used.is_some());
+        let ran = self.pieces.iter().filter(|piece| piece.used.is_some());
         let all: Set<_> = ran
             .filter_map(|it| Some(it.device.inexactness_for(self.instance?)))
             .flatten()

@@ -6,6 +6,7 @@ use crate::array::{ArgumentKind, ArrayKey};
 use crate::device::{Access, Claim, Part, Use, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;
+use crate::variant::Force;
 use crate::{Device, Error, Extent, Result, limit};
 use gpu_compiler::proof::Proof;
 use std::sync::Arc;
@@ -62,7 +63,7 @@ pub struct Options {
     pub is_profiled: bool,
     pub is_exact: bool,
     pub is_afresh: bool,
-    pub forced_variant: Option<usize>,
+    pub force: Option<Force>,
     /// Why the launch would not mean what Rust means.
     pub refusal: Option<&'static str>,
 }

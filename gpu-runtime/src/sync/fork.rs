@@ -65,7 +65,7 @@ impl<T: Default> PerProcess<T> {
     #[inline]
     pub fn get(&self) -> &T {
         let process = Process::current();
-        if process.is_forked() { self.children.get(process, T::default) } else { &self.first }
+        if process.is_forked() { self.children.get(&process, T::default) } else { &self.first }
     }
 }
 

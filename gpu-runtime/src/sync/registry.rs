@@ -25,16 +25,21 @@ impl<K, V> Registry<K, V> {
 impl<K: Clone + PartialEq, V> Registry<K, V> {
     /// The key's value. `make` must not use this registry.
     #[inline]
-    pub(crate) fn get(&self, key: K, make: impl Fn() -> V) -> &V {
+    pub(crate) fn get(&self, key: &K, make: impl Fn() -> V) -> &V {
         let mut rest = self;
         loop {
             let (found, value, next) =
                 rest.first.get().unwrap_or_else(|| rest.add(key.clone(), &make));
-            if *found == key {
+            if found == key {
                 return value;
             }
             rest = next;
         }
+    }
+
+    /// The keys, the oldest first.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &K> {
+        std::iter::successors(self.first.get(), |it| it.2.first.get()).map(|it| &it.0)
     }
 
     /// In a forked child the turn may be held for good, so there two threads may both make a value.

@@ -2,10 +2,10 @@
 #![deny(unsafe_code)]
 
 use crate::backend::Job;
-use crate::body::{Body, Fast, LANES};
+use crate::body::{Bodies, Body, Fast, LANES};
 use crate::kernel::{Role, can_run_fast_bodies};
-use crate::variant::{FormUsed, Reason, Variant};
-use gpu_compiler::proof::Sharing;
+use crate::variant::{Reason, Variant, VariantUsed};
+use gpu_compiler::proof::{Sharing, Strides};
 use gpu_compiler::schedule::{Loops, Obstacle, Schedule};
 
 /// An interleaved body keeps each work-item's arrays on the stack once for each lane.
@@ -19,7 +19,7 @@ pub struct ChosenBodies {
     pub last: Body,
     /// The work-items that a chunk is a multiple of, in dimensions 0 and 1.
     pub unit: [usize; 2],
-    pub form_used: FormUsed,
+    pub used: VariantUsed,
 }
 
 /// How the job's threads use its arrays.
@@ -34,66 +34,74 @@ pub struct Threading {
 }
 
 pub fn choose(job: &Job, threading: Threading) -> ChosenBodies {
-    let (instance, cpu, strides) = (job.instance, &job.instance.cpu, job.proof.strides);
-    if let Some(reason) = threading.watch.or_else(|| against_fast(job, threading.shares_bins)) {
-        let form_used = FormUsed::all_checked(instance, reason);
-        return ChosenBodies {
-            interleaved: Vec::new(),
-            last: cpu.checked,
-            unit: [1, 1],
-            form_used,
-        };
+    #[cfg(feature = "testing")]
+    if let Some(force) = job.force {
+        return forced(job, force, threading);
     }
-    let mut bodies = Vec::new();
-    let mut reason = against_lanes(job, threading);
-    if reason.is_none() {
-        let (wants_block, wants_wide) = match job.forced_variant {
-            Some(2) => (false, true),
-            Some(3) => (false, false),
-            Some(4) => (true, true),
-            _ => (strides.rows_share_loads, !strides.are_scattered),
-        };
-        let [width, height, _] = job.tile.size();
-        for (body, is_wanted) in [(cpu.block, wants_block), (cpu.wide, wants_wide), (cpu.few, true)]
-        {
-            bodies.extend(
-                body.filter(|it| is_wanted && it.lanes[0] <= width && it.lanes[1] <= height),
-            );
+    choose_among(job.instance.cpu, job.proof.strides, job, threading)
+}
+
+/// Hides the bodies that the test does not ask for, or the strides that speak against the one it does.
+#[cfg(feature = "testing")]
+fn forced(job: &Job, force: crate::variant::Force, threading: Threading) -> ChosenBodies {
+    use crate::variant::Force;
+    let (mut cpu, mut strides) = (job.instance.cpu, job.proof.strides);
+    match force {
+        Force::Checked => cpu.shared = None,
+        Force::Plain => (cpu.wide, cpu.plain) = (None, None),
+        Force::Interleaved(at) => {
+            (strides.are_scattered, strides.rows_share_loads) = (at == 1, at == 2)
         }
-        reason = bodies.is_empty().then_some(Reason::FewItems);
+        Force::ExactChecks | Force::Mapped { .. } => {}
     }
-    let lanes = bodies.first().map_or([1, 1], |it| it.lanes);
+    let mut chosen = choose_among(cpu, strides, job, threading);
+    chosen.used.reason = chosen.used.reason.and(Some(Reason::Forced));
+    chosen
+}
+
+fn choose_among(cpu: Bodies, strides: Strides, job: &Job, threading: Threading) -> ChosenBodies {
+    let instance = job.instance;
+    if let Some(reason) = threading.watch.or_else(|| against_fast(&cpu, job, threading)) {
+        let used = VariantUsed::all_checked(instance, reason);
+        return ChosenBodies { interleaved: Vec::new(), last: cpu.checked, unit: [1, 1], used };
+    }
+    let (against, [width, height, _]) = (against_lanes(&cpu, job, threading), job.tile.size());
+    let suited = [
+        cpu.block.filter(|_| strides.rows_share_loads),
+        cpu.wide.filter(|_| !strides.are_scattered),
+        cpu.few,
+    ];
+    let fits = |it: &Fast| against.is_none() && it.lanes[0] <= width && it.lanes[1] <= height;
+    let interleaved = Vec::from_iter(suited.into_iter().flatten().filter(fits));
+    let reason = interleaved.is_empty().then(|| against.unwrap_or(Reason::FewItems));
+    let lanes = interleaved.first().map_or([1, 1], |it| it.lanes);
     // Each thread has its own copy of an array that is reduced.
-    let is_direct = (threading.is_alone || !job.proof.sharing.contains(&Sharing::Unchecked))
-        && job.forced_variant != Some(1);
-    let last = cpu.plain.filter(|_| is_direct).or(cpu.shared).map_or(cpu.checked, |it| it.body);
+    let is_direct = threading.is_alone || !job.proof.sharing.contains(&Sharing::Unchecked);
     let variant = Variant { is_fast: true, schedule: Schedule { lanes, ..Schedule::PLAIN } };
     ChosenBodies {
-        interleaved: bodies,
-        last,
+        interleaved,
+        last: cpu.plain.filter(|_| is_direct).or(cpu.shared).map_or(cpu.checked, |it| it.body),
         // Every interleaved body gives a total `LANES` parts, so that its order is the same in all.
         unit: if lanes[0] > 1 && instance.reduces() { [LANES, 1] } else { lanes },
-        form_used: FormUsed { variant, checks: Some(&instance.data_sites), reason },
+        used: VariantUsed { variant, checks: Some(&instance.data_sites), reason },
     }
 }
 
-fn against_fast(job: &Job, shares_bins: bool) -> Option<Reason> {
-    match (job.instance.cpu.shared, job.proof.needed_on_host) {
+fn against_fast(cpu: &Bodies, job: &Job, threading: Threading) -> Option<Reason> {
+    match (cpu.shared, job.proof.needed_on_host) {
         _ if job.instance.is_grouped => Some(Reason::Kernel(Obstacle::Groups)),
         (None, _) if can_run_fast_bodies() => Some(Reason::DebugBuild),
         (None, _) => Some(Reason::OldProcessor),
-        _ if job.forced_variant == Some(0) => Some(Reason::Forced),
         _ if job.proof.gave_up => Some(Reason::TooInvolved),
         (_, Some(site)) => Some(Reason::Unproved(site)),
-        _ => shares_bins.then_some(Reason::LargeBins),
+        _ => threading.shares_bins.then_some(Reason::LargeBins),
     }
 }
 
-fn against_lanes(job: &Job, threading: Threading) -> Option<Reason> {
-    let (instance, cpu) = (job.instance, &job.instance.cpu);
+fn against_lanes(cpu: &Bodies, job: &Job, threading: Threading) -> Option<Reason> {
+    let instance = job.instance;
     let may_share = cpu.forms.lanes_may_share && threading.is_unordered;
     Some(match (cpu.wide, job.proof.shared_array()) {
-        _ if job.forced_variant == Some(1) => Reason::Forced,
         (_, Some(array)) if !may_share => Reason::SharedArray(array),
         (Some(_), _) if instance.reduces() && job.tile.range(0).len() < LANES => Reason::FewItems,
         (Some(_), _) if instance.private_bytes > MOST_INTERLEAVED_BYTES => {

@@ -13,7 +13,7 @@ use crate::body::{AccessMode, Body, Context, Fault, Flow, Frame, Observer, Talli
 use crate::kernel::{ArrayParam, Role};
 use crate::range::Tile;
 use crate::sync::fan_out;
-use crate::variant::{FormUsed, Reason};
+use crate::variant::{Reason, VariantUsed};
 use crate::{Error, Result, lock};
 use gpu_compiler::Reduction;
 use gpu_compiler::proof::{Footprint, Sharing};
@@ -106,7 +106,7 @@ unsafe fn most_threads(job: &Job) -> usize {
 /// # Safety
 /// The job's blocks must be host memory that holds the footprints of its proof. If that has doubts,
 /// there must be a watch for them.
-pub unsafe fn run(job: &Job, may_use_threads: bool, watch: Option<&Watch>) -> Result<FormUsed> {
+pub unsafe fn run(job: &Job, may_use_threads: bool, watch: Option<&Watch>) -> Result<VariantUsed> {
     let cost = job.proof.cost * if watch.is_some() { WATCHED_COST } else { 1.0 };
     let wanted = ((job.tile.items() * cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
     let threads = match may_use_threads && wanted > 1 {
@@ -136,7 +136,7 @@ pub unsafe fn run(job: &Job, may_use_threads: bool, watch: Option<&Watch>) -> Re
     starts.iter().try_for_each(|(id, start)| check_fit(job, &tallies, *id, start))?;
     // SAFETY: no thread is left that uses the arrays.
     unsafe { chunks.fold_totals() };
-    Ok(chunks.choice.form_used)
+    Ok(chunks.choice.used)
 }
 
 /// Faults if an integer reduction that started with these bytes has a result that does not fit.

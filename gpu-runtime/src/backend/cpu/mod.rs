@@ -16,7 +16,7 @@ use self::watch::Watch;
 use super::{Backend, Block, FaultRoute, Job, Submitted};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
-use crate::variant::FormUsed;
+use crate::variant::VariantUsed;
 use crate::{Error, ErrorKind, Result};
 use std::alloc::{self, Layout};
 use std::sync::Arc;
@@ -42,7 +42,7 @@ impl Cpu {
     ///
     /// # Safety
     /// The job's blocks must be host memory that holds the footprints of its proof.
-    unsafe fn run(self, job: &Job) -> Result<(FormUsed, Option<bool>)> {
+    unsafe fn run(self, job: &Job) -> Result<(VariantUsed, Option<bool>)> {
         // SAFETY: the caller's promise, and only items that cannot collide go unwatched.
         let run = |job: &Job, watch| unsafe { chunks::run(job, self == Self::Threads, watch) };
         let watch = Watch::new(job, self == Self::Racecheck)?;
@@ -55,16 +55,14 @@ impl Cpu {
         suspects
             .into_iter()
             .try_for_each(|tile| run(&Job { tile, ..*job }, Some(watch)).map(drop))?;
-        let (cleared, mut form_used) = (Arc::new(job.proof.after_check(true)), None);
+        let (cleared, mut used) = (Arc::new(job.proof.after_check(true)), None);
         let (proof, watch) =
             if watch.has_changed() { (job.proof, Some(watch)) } else { (&cleared, None) };
         for tile in others {
             let form = run(&Job { tile, proof, ..*job }, watch)?;
-            form_used = form_used
-                .filter(|(items, _)| *items >= tile.items())
-                .or(Some((tile.items(), form)));
+            used = used.filter(|(items, _)| *items >= tile.items()).or(Some((tile.items(), form)));
         }
-        Ok((form_used.expect("most items are no suspects").1, None))
+        Ok((used.expect("most items are no suspects").1, None))
     }
 }
 
@@ -77,7 +75,11 @@ impl Backend for Cpu {
         false
     }
 
-    fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()> {
+    fn prepare(
+        &'static self,
+        instance: &'static Instance,
+        group: Option<[usize; 3]>,
+    ) -> Result<()> {
         let items: usize =
             group.filter(|_| instance.is_grouped).map_or(1, |it| it.iter().product());
         crate::limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;
@@ -164,11 +166,11 @@ impl Backend for Cpu {
         }
         let start = job.is_timed.then(Instant::now);
         // SAFETY: the caller has bound the footprints, and the proof is the job's.
-        let (form_used, are_apart) = unsafe { self.run(job) }?;
+        let (used, are_apart) = unsafe { self.run(job) }?;
         Ok(Submitted {
             is_repeatable: false,
             are_apart,
-            form_used,
+            used,
             time: start.map(|start| start.elapsed()).unwrap_or_default(),
             has_faulted: false,
         })

@@ -3,7 +3,7 @@
 use super::api::{Context, by_name, call, check, get, sys};
 use super::early;
 use super::module::{Loaded, Program};
-use crate::backend::common::command::Grid;
+use crate::backend::driven::driver::Grid;
 use crate::backend::driven::driver::{Handle, Kernel, Resources};
 use crate::backend::driven::signature::{Parameter, Signature};
 use crate::{Error, Result, limit};

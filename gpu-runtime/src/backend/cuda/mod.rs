@@ -18,8 +18,7 @@ use self::module::Program;
 use self::nvrtc::Compiler;
 use self::stream::Stream;
 use super::Block;
-use super::common::command::CopyCommand;
-use super::common::pool::Allocator;
+use super::driven::driver::CopyCommand;
 use super::driven::driver::{BuildOptions, Driver, Handle, Pinned, Purpose, Queue, Resources};
 use super::driven::signature::Signature;
 use crate::sync::TryOnce;
@@ -66,27 +65,6 @@ impl Cuda {
     }
 }
 
-impl Allocator for Cuda {
-    fn allocate(&self, bytes: usize) -> Result<Block> {
-        // SAFETY: the call has no conditions.
-        let address = unsafe { get!(self.context()?, cuMemAlloc_v2(bytes)) }?;
-        Ok(Block::new(std::ptr::without_provenance_mut(address as usize), bytes, false))
-    }
-
-    unsafe fn release(&self, block: Block) {
-        let released = self.streams().and_then(|Streams { main, .. }| {
-            // The owner of borrowed memory may free it next.
-            main.finish()?;
-            match block.is_borrowed {
-                true => Ok(()),
-                // SAFETY: `allocate` made the block, and no command uses it now.
-                false => unsafe { call!(main.context(), cuMemFree_v2(block.handle.addr() as u64)) },
-            }
-        });
-        released.unwrap_or_else(|error| log::warn!("{error}"));
-    }
-}
-
 // SAFETY: `pin` has allocated that many bytes.
 unsafe impl Pinned for HostMemory {
     fn start(&self) -> *mut u8 {
@@ -114,6 +92,25 @@ impl Driver for Cuda {
         let context = stream.context();
         // SAFETY: the new memory has no owner.
         unsafe { get!(context, cuMemHostAlloc(bytes, 0)).map(|it| HostMemory::adopt(context, it)) }
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Block> {
+        // SAFETY: the call has no conditions.
+        let address = unsafe { get!(self.context()?, cuMemAlloc_v2(bytes)) }?;
+        Ok(Block::new(std::ptr::without_provenance_mut(address as usize), bytes, false))
+    }
+
+    unsafe fn release(&self, block: Block) {
+        let released = self.streams().and_then(|Streams { main, .. }| {
+            // The owner of borrowed memory may free it next.
+            main.finish()?;
+            match block.is_borrowed {
+                true => Ok(()),
+                // SAFETY: `allocate` made the block, and no command uses it now.
+                false => unsafe { call!(main.context(), cuMemFree_v2(block.handle.addr() as u64)) },
+            }
+        });
+        released.unwrap_or_else(|error| log::warn!("{error}"));
     }
 
     fn holding(&self, contents: &[u8]) -> Result<Block> {

@@ -1,7 +1,7 @@
 //! Loads PTX or a cubin.
 
 use super::api::{Context, Module, get, sys};
-use crate::backend::common::exit::busy;
+use crate::backend::driven::exit::busy;
 use crate::{Error, Result};
 use std::sync::Arc;
 use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};

@@ -1,6 +1,6 @@
 //! Compiles CUDA C++ with NVRTC, which needs no GPU.
 
-use crate::backend::common::exit::{busy, guard_exit};
+use crate::backend::driven::exit::{busy, guard_exit};
 use crate::{Error, ErrorKind, Result};
 use libloading::Library;
 use std::ffi::{CString, c_char, c_void};

@@ -3,7 +3,6 @@
 use super::driver::Kernel;
 use crate::Result;
 use crate::backend::BoundArray;
-use crate::backend::common::command::LocalArguments;
 use std::ptr::null_mut;
 
 /// The arguments that the entry which ran last still has.
@@ -16,7 +15,19 @@ pub struct BoundArguments {
     blocks: Vec<u64>,
 }
 
+/// The local arguments that a launch sizes.
+#[derive(Clone, Default)]
+pub struct LocalArguments {
+    /// The position of the first.
+    pub first: usize,
+    pub bytes: smallvec::SmallVec<[usize; 2]>,
+}
+
 impl LocalArguments {
+    pub fn total(&self) -> usize {
+        self.bytes.iter().copied().fold(0, usize::saturating_add)
+    }
+
     /// # Safety
     /// No other thread may use the kernel meanwhile.
     #[inline]

@@ -1,18 +1,14 @@
 //! A device's one in-order queue, with its memory and the fault records that kernels write.
 
 use super::Driven;
-use super::channel::CopyChannel;
-use super::driver::{Driver, Pinned, Purpose, Queue};
-use super::owned::Owned;
-use crate::backend::common::command::CopyCommand;
-use crate::backend::common::exit::{busy, guard_exit};
-use crate::backend::common::pool::Pool;
-use crate::backend::common::staging::Channels;
+use super::driver::{CopyCommand, Driver, Pinned, Purpose, Queue};
+use super::exit::{busy, guard_exit};
+use super::memory::{Channels, Owned, Pool};
 use crate::backend::{Block, FAULT_RECORDS, RecordedFault};
 use crate::{Result, lock};
 use gpu_compiler::abi::FaultRecord;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
@@ -29,7 +25,7 @@ pub struct Connection<D: Driver> {
     /// Where groups leave their totals for the entry that finishes them.
     pub partials: Mutex<Option<Owned<D>>>,
     pub pool: Pool<D>,
-    pub channels: Channels<CopyChannel<D>>,
+    pub channels: Channels<D>,
     pub queue: D::Queue,
     /// Takes the place of the queue for a launch that is timed. Profiling slows every launch.
     pub timed_queue: D::Queue,
@@ -50,8 +46,8 @@ impl<D: Driver> Connection<D> {
             records,
             mirror: Mutex::new(driver.pin(&queue, RECORD_BYTES)?),
             partials: Mutex::new(None),
-            pool: Pool::new(device.processor(), Arc::clone(driver)),
-            channels: Channels::default(),
+            pool: Pool::new(device),
+            channels: Channels::new(),
             queue,
             timed_queue: driver.queue(Purpose::Timing)?,
             queued: AtomicU64::new(0),

@@ -1,17 +1,13 @@
 //! Queues a job: sets the arguments of its entry points and runs them over its work-items.
 
-use super::Driven;
-use super::arguments::BoundArguments;
-use super::build::Built;
+use super::arguments::{BoundArguments, LocalArguments};
+use super::choice::Choice;
 use super::connection::Connection;
-use super::decide::Pick;
-use super::driver::{Driver, Handle, Kernel, Queue};
-use super::owned::Owned;
-use super::programs::{Builder, Programs, State};
-use crate::backend::common::choice::{Choice, Entry, group_for, parts};
-use crate::backend::common::command::{Grid, LocalArguments};
-use crate::backend::common::launch_cache::{CacheEntry, Command};
-use crate::backend::common::pieces;
+use super::driver::{Driver, Grid, Handle, Kernel, Queue};
+use super::launch_cache::{CacheEntry, Command, LaunchCache};
+use super::memory::Owned;
+use super::programs::{Entry, Programs};
+use super::{Driven, pieces};
 use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Submitted};
 use crate::kernel::Role;
 use crate::range::Tile;
@@ -31,13 +27,27 @@ const CHECKED_GROUPS_PER_UNIT: usize = 24;
 /// A long launch looks this often for a fault, which ends it.
 const PASSES_BETWEEN_LOOKS: usize = 4096;
 
+/// What a kernel keeps from one of its commands to the next.
+pub struct Queueing<D: Driver> {
+    /// The bytes of the `Launch` struct.
+    launch: Vec<u8>,
+    arguments: BoundArguments,
+    launches: LaunchCache<D::Kernel>,
+}
+
+impl<D: Driver> Default for Queueing<D> {
+    fn default() -> Self {
+        let (launch, arguments, launches) = Default::default();
+        Self { launch, arguments, launches }
+    }
+}
+
 /// Exists only inside [`submit`], under the program's lock. Its methods rely on that lock and on
 /// the promise of that function's caller.
 struct Dispatch<'a, D: Driver> {
     device: &'a Driven<D>,
     connection: &'a Connection<D>,
-    built: &'static Built<D>,
-    entries: &'static [Entry<D::Kernel>],
+    choice: Choice<D>,
     job: &'a Job<'a>,
     launch: &'a mut Vec<u8>,
     arguments: &'a mut BoundArguments,
@@ -52,23 +62,17 @@ struct Dispatch<'a, D: Driver> {
 }
 
 /// # Safety
-/// `programs` must be this device's for the job. The job's blocks must be this device's, hold
-/// its footprints, and outlive the work.
+/// `programs` must be the job's. Its blocks must be their device's, hold its footprints, and outlive
+/// the work.
 pub unsafe fn submit<D: Driver>(
-    device: &'static Driven<D>,
     programs: &'static Programs<D>,
     job: &Job,
     route: FaultRoute,
 ) -> Result<Submitted> {
-    let connection = device.connection()?;
-    let (builder, selection) =
-        (Builder { device, instance: job.instance, programs }, programs.select(device, job));
-    let reordering = programs.reordering.for_job(device, job)?;
-    let state = &mut *lock(&programs.state);
-    let Pick { built, entries, choice, form_used, trial, is_final } =
-        reordering.map_or_else(|| state.decide(builder, selection, job), Pick::reordering);
-    let State { launch, arguments, launches, .. } = state;
-    let mut partials = built.finisher.is_some().then(|| lock(&connection.partials));
+    let (device, decision) = (programs.device, programs.choose(job)?);
+    let (connection, choice, used) = (device.connection()?, decision.choice, decision.used());
+    let Queueing { launch, arguments, launches } = &mut *lock(&programs.queueing);
+    let mut partials = choice.program.finisher.is_some().then(|| lock(&connection.partials));
     let partials =
         partials.as_mut().map_or(Ok(null_mut()), |held| room_for_partials(device, job, held))?;
     let FaultRoute { record, task, upstream } = route;
@@ -76,7 +80,7 @@ pub unsafe fn submit<D: Driver>(
         size: job.size,
         pass: job.pass,
         is_afresh: job.is_afresh && job.pass == 0,
-        checks: if form_used.checks.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
+        checks: if used.checks.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
         record,
         task,
         upstream,
@@ -85,25 +89,24 @@ pub unsafe fn submit<D: Driver>(
     let mut dispatch = Dispatch {
         device,
         connection,
-        built,
-        entries,
+        choice,
         job,
         launch,
         arguments,
         header,
         partials,
-        locals: local_arguments(device, built, &entries[choice.entry], job)?,
+        locals: local_arguments(device, choice, job)?,
         only_command: None,
         events: None,
     };
     let mut is_repeatable = false;
-    let time = if trial.is_some() || job.is_timed {
-        dispatch.run_timed(choice)?
+    let time = if decision.trial.is_some() || job.is_timed {
+        dispatch.run_timed()?
     } else {
-        let queued = dispatch.run(choice);
+        let queued = dispatch.run();
         connection.note_use(job.arrays.iter().filter_map(|array| array.block)).and(queued)?;
         if let Some((range, (kernel, grid))) =
-            job.repeatable.zip(dispatch.only_command).filter(|_| is_final)
+            job.repeatable.zip(dispatch.only_command).filter(|_| decision.is_final)
         {
             is_repeatable = true;
             launches.remember(
@@ -111,15 +114,23 @@ pub unsafe fn submit<D: Driver>(
                 range,
                 dispatch.launch,
                 Command { kernel, grid, locals: dispatch.locals.clone() },
-                form_used,
+                used,
             );
         }
         Duration::ZERO
     };
     let has_faulted =
         (job.pass + 1).is_multiple_of(PASSES_BETWEEN_LOOKS) && dispatch.has_faulted()?;
-    trial.inspect(|trial| state.record(builder, *trial, job, time));
-    Ok(Submitted { form_used, time, has_faulted, is_repeatable, are_apart: None })
+    if let Some(tuning) = decision.trial {
+        let time = time.as_secs_f64() / (job.tile.items() * job.proof.cost);
+        log::debug!(
+            "`{}` took {time:.3e} s for a unit of work: {}",
+            job.instance.name(),
+            used.variant
+        );
+        lock(&programs.autotuner).record(tuning, choice, time);
+    }
+    Ok(Submitted { used, time, has_faulted, is_repeatable, are_apart: None })
 }
 
 /// # Safety
@@ -130,7 +141,7 @@ pub unsafe fn repeat<D: Driver>(
     call: &Call,
     route: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
 ) -> Result<bool> {
-    let State { arguments, launches, .. } = &mut *lock(&programs.state);
+    let Queueing { arguments, launches, .. } = &mut *lock(&programs.queueing);
     let Some(CacheEntry { launch, sent: Some((command, cached)), .. }) = launches.find(call) else {
         return Ok(false);
     };
@@ -148,8 +159,7 @@ pub unsafe fn repeat<D: Driver>(
 /// The sizes of the `#[local]` arrays that a launch gives, and of the memory of the collectives.
 fn local_arguments<D: Driver>(
     device: &Driven<D>,
-    built: &Built<D>,
-    entry: &Entry<D::Kernel>,
+    Choice { program, entry, .. }: Choice<D>,
     job: &Job,
 ) -> Result<LocalArguments> {
     let Some(first) = entry.locals else { return Ok(LocalArguments::default()) };
@@ -159,7 +169,7 @@ fn local_arguments<D: Driver>(
         .chain(instance.exchange_bytes(items, device.abilities.target));
     let in_words = |bytes: usize| bytes.max(1).checked_next_multiple_of(8).unwrap_or(bytes);
     let locals = LocalArguments { first, bytes: bytes.map(in_words).collect() };
-    built.check_local(device, instance, items, locals.total()).map(|()| locals)
+    program.check_local(device, instance, items, locals.total()).map(|()| locals)
 }
 
 /// A piece of a job has up to three parts, and each of their groups leaves a word for each total.
@@ -179,17 +189,17 @@ fn room_for_partials<D: Driver>(
 
 impl<D: Driver> Dispatch<'_, D> {
     /// Waits before and after, which keeps the job in order with the other queue.
-    fn run_timed(&mut self, choice: Choice) -> Result<Duration> {
+    fn run_timed(&mut self) -> Result<Duration> {
         self.connection.finish()?;
         self.events = Some(Vec::new());
-        let (started, queued) = (Instant::now(), self.run(choice));
+        let (started, queued) = (Instant::now(), self.run());
         self.connection.timed_queue.finish().and(queued)?;
         let (on_host, events) = (started.elapsed(), self.events.take().unwrap_or_default());
         Ok(self.connection.timed_queue.elapsed(&events).unwrap_or(on_host))
     }
 
-    fn run(&mut self, choice: Choice) -> Result<()> {
-        let (entry, tile) = (&self.entries[choice.entry], self.job.tile);
+    fn run(&mut self) -> Result<()> {
+        let (entry, tile) = (self.choice.entry, self.job.tile);
         if let Some((mapping, groups)) = entry.variant.schedule.mapping.zip(entry.groups.as_ref()) {
             (self.header.start, self.header.end) = (tile.start, tile.end);
             let grid =
@@ -198,10 +208,10 @@ impl<D: Driver> Dispatch<'_, D> {
             return Ok(());
         }
         if self.job.instance.reduces() {
-            return self.run_reduction(choice);
+            return self.run_reduction();
         }
-        for (entry, tile) in parts(self.entries, choice.entry, self.job.tile) {
-            let (lanes, group) = self.lanes_and_group(entry, tile, choice);
+        for (entry, tile) in self.choice.parts(self.job.tile) {
+            let (lanes, group) = self.lanes_and_group(entry, tile);
             for piece in pieces::of_range(tile, lanes, group) {
                 if piece.start != tile.start && self.has_faulted()? {
                     return Ok(());
@@ -218,12 +228,7 @@ impl<D: Driver> Dispatch<'_, D> {
     }
 
     /// The work-items of a thread, and the threads of a group.
-    fn lanes_and_group(
-        &self,
-        entry: &Entry<D::Kernel>,
-        tile: Tile,
-        choice: Choice,
-    ) -> ([usize; 3], [usize; 3]) {
+    fn lanes_and_group(&self, entry: &Entry<D::Kernel>, tile: Tile) -> ([usize; 3], [usize; 3]) {
         let (lanes, instance) = (
             [entry.variant.schedule.lanes[0], entry.variant.schedule.lanes[1], 1],
             self.job.instance,
@@ -233,7 +238,7 @@ impl<D: Driver> Dispatch<'_, D> {
             Some(group) if self.device.is_cpu && instance.is_grouped => (group, [1; 3]),
             _ if self.device.is_cpu && instance.reduces() => (lanes, [1; 3]),
             Some(group) if group.iter().product::<usize>() <= entry.most_items => (lanes, group),
-            _ => (lanes, self.group(entry, tile.counts(lanes), choice.group_items)),
+            _ => (lanes, self.group(entry, tile.counts(lanes))),
         }
     }
 
@@ -247,41 +252,40 @@ impl<D: Driver> Dispatch<'_, D> {
         Ok(faults.iter().any(|fault| fault.record == self.header.record))
     }
 
-    fn group(&self, entry: &Entry<D::Kernel>, threads: [usize; 3], wanted: usize) -> [usize; 3] {
-        let for_scratch = if self.built.finisher.is_some() {
-            self.built.spare_local_bytes / 8
+    fn group(&self, entry: &Entry<D::Kernel>, threads: [usize; 3]) -> [usize; 3] {
+        let for_scratch = if self.choice.program.finisher.is_some() {
+            self.choice.program.spare_local_bytes / 8
         } else {
             usize::MAX
         };
-        group_for(
-            self.device.processor(),
+        self.device.group_for(
             threads,
-            wanted.min(entry.most_items).min(for_scratch).max(1),
+            self.choice.group_items.min(entry.most_items).min(for_scratch).max(1),
         )
     }
 
     /// A few groups share any range, so it is cut only in order to stop after a fault.
-    fn run_reduction(&mut self, choice: Choice) -> Result<()> {
+    fn run_reduction(&mut self) -> Result<()> {
         let Job { instance, tile, proof, group, .. } = *self.job;
         if !proof.may_fault() {
-            return self.reduce_piece(choice, tile);
+            return self.reduce_piece(tile);
         }
-        let [width, height] = self.entries[choice.entry].variant.schedule.unit();
+        let [width, height] = self.choice.entry.variant.schedule.unit();
         let unit = group.filter(|_| instance.is_grouped).unwrap_or([width, height, 1]);
         for piece in pieces::of_reduction(tile, unit, self.device.is_cpu) {
             if piece.start != tile.start && self.has_faulted()? {
                 break;
             }
-            self.reduce_piece(choice, piece)?;
+            self.reduce_piece(piece)?;
         }
         Ok(())
     }
 
     /// Runs some work-items, and folds their totals into the arguments.
-    fn reduce_piece(&mut self, choice: Choice, piece: Tile) -> Result<()> {
+    fn reduce_piece(&mut self, piece: Tile) -> Result<()> {
         self.header.partials = 0;
-        for (entry, tile) in parts(self.entries, choice.entry, piece) {
-            let (lanes, group) = self.lanes_and_group(entry, tile, choice);
+        for (entry, tile) in self.choice.parts(piece) {
+            let (lanes, group) = self.lanes_and_group(entry, tile);
             let tiles = tile.counts(per_dimension(|it| group[it] * lanes[it]));
             let count: usize = tiles.iter().product();
             let has_checks = !self.device.is_cpu && !self.job.instance.data_sites.is_empty();
@@ -293,8 +297,8 @@ impl<D: Driver> Dispatch<'_, D> {
             self.enqueue(entry, [groups, 1, 1], group)?;
             self.header.partials += groups;
         }
-        if let Some(finisher) = &self.built.finisher {
-            self.enqueue(finisher, [1; 3], self.group(finisher, [256, 1, 1], choice.group_items))?;
+        if let Some(finisher) = &self.choice.program.finisher {
+            self.enqueue(finisher, [1; 3], self.group(finisher, [256, 1, 1]))?;
             self.header.is_afresh = false;
         }
         Ok(())
@@ -307,12 +311,13 @@ impl<D: Driver> Dispatch<'_, D> {
         group_items: usize,
     ) -> Result<()> {
         let (kernel, first) = (&entry.kernel, 1 + self.job.arrays.len());
-        let scratch = if self.built.finisher.is_some() { 8 * group_items } else { 0 };
+        let scratch = if self.choice.program.finisher.is_some() { 8 * group_items } else { 0 };
         // SAFETY: the program is locked, and so are the partials, which follow the arrays.
         unsafe { kernel.set_memory(first, self.partials) }?;
         // SAFETY: the program is locked.
         unsafe { kernel.set_local(first + 1, scratch.max(8)) }?;
-        let mut spare = self.built.spare_local_bytes.saturating_sub(scratch + self.locals.total());
+        let mut spare =
+            self.choice.program.spare_local_bytes.saturating_sub(scratch + self.locals.total());
         let arrays = self.job.instance.arrays.iter().zip(self.job.arrays);
         self.header.local_bins = 0;
         for (number, (array, bound)) in
@@ -373,7 +378,7 @@ impl<D: Driver> Dispatch<'_, D> {
             ty.lay_out(&mut words, self.launch);
         }
         let arrays = self.job.arrays.iter().zip(&self.job.instance.arrays);
-        for (array, param) in arrays.filter(|_| self.built.takes_held) {
+        for (array, param) in arrays.filter(|_| self.choice.program.takes_held) {
             self.launch.resize(self.launch.len().next_multiple_of(4), 0);
             let held = array.held(param.element.size());
             self.launch.extend_from_slice(bytes_of(&[held.start as u32, held.len() as u32]));

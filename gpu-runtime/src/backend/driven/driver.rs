@@ -2,8 +2,6 @@
 
 use super::signature::Signature;
 use crate::Result;
-use crate::backend::common::command::{CopyCommand, Grid};
-use crate::backend::common::pool::Allocator;
 use crate::backend::{Block, Replay};
 use crate::description::Limits;
 use gpu_compiler::Target;
@@ -46,9 +44,35 @@ pub struct Resources {
     pub private_bytes: usize,
 }
 
+/// The two ends of a copy.
+#[derive(Clone, Copy)]
+pub struct CopyCommand {
+    pub memory: Handle,
+    pub at: usize,
+    pub host: *mut u8,
+    pub bytes: usize,
+    pub is_upload: bool,
+}
+
+/// The threads of a kernel's command.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub dimensions: usize,
+    pub threads: [usize; 3],
+    pub group: [usize; 3],
+}
+
+impl Grid {
+    /// With no more dimensions than the threads need.
+    pub fn new(threads: [usize; 3], group: [usize; 3]) -> Self {
+        let dimensions = threads.iter().rposition(|size| *size > 1).unwrap_or(0) + 1;
+        Self { dimensions, threads, group }
+    }
+}
+
 /// One device. It is opened by the first call that needs it.
 #[allow(clippy::missing_safety_doc)]
-pub trait Driver: Allocator + Send + Sync + 'static {
+pub trait Driver: Send + Sync + 'static {
     type Program: Send + Sync;
     type Kernel: Kernel;
     type Queue: Queue<Kernel = Self::Kernel>;
@@ -70,6 +94,12 @@ pub trait Driver: Allocator + Send + Sync + 'static {
     fn queue(&self, purpose: Purpose) -> Result<Self::Queue>;
 
     fn pin(&self, queue: &Self::Queue, bytes: usize) -> Result<Self::Pinned>;
+
+    /// `bytes` is not 0.
+    fn allocate(&self, bytes: usize) -> Result<Block>;
+
+    /// Frees one of its blocks, once the commands that use it have run.
+    unsafe fn release(&self, block: Block);
 
     /// A block that holds a copy of some bytes. It waits for no queue.
     fn holding(&self, contents: &[u8]) -> Result<Block>;

@@ -1,28 +1,25 @@
 //! Runs kernels through a driver, which compiles programs and queues commands: OpenCL's or CUDA's.
 
 mod arguments;
-mod build;
-mod channel;
+mod choice;
 mod connection;
-mod decide;
 mod dispatch;
 pub mod driver;
+pub mod exit;
 mod groups;
-mod owned;
+mod launch_cache;
+mod memory;
+pub mod pieces;
+mod policy;
 mod programs;
 mod raw;
-mod reordering;
 mod self_test;
 pub mod signature;
-mod specialisation;
 
-use self::channel::CopyChannel;
 use self::connection::Connection;
-use self::driver::{Abilities, Driver, Queue};
+use self::driver::{Abilities, CopyCommand, Driver, Queue};
 use self::programs::Programs;
-use super::common::background::Builds;
-use super::common::choice::Processor;
-use super::common::command::CopyCommand;
+use self::programs::background::Builds;
 use super::raw::RawDevice;
 use super::{
     Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, RecordedFault, Replay,
@@ -30,12 +27,9 @@ use super::{
 };
 use crate::Result;
 use crate::kernel::{Instance, PerInstance};
-use crate::sync::{Registry, TryOnce};
+use crate::sync::TryOnce;
 use std::ops::Range;
-use std::sync::Arc;
-
-/// The programs of one instance, by the one size of group that they take, if they have one.
-type ByGroup<D> = Registry<Option<[usize; 3]>, TryOnce<Programs<D>>>;
+use std::sync::{Arc, OnceLock};
 
 pub struct Driven<D: Driver> {
     driver: Arc<D>,
@@ -43,7 +37,7 @@ pub struct Driven<D: Driver> {
     is_cpu: bool,
     connection: TryOnce<Connection<D>>,
     self_test: TryOnce<()>,
-    programs: PerInstance<ByGroup<D>>,
+    programs: PerInstance<OnceLock<Box<Programs<D>>>>,
     builds: Builds,
 }
 
@@ -64,40 +58,12 @@ impl<D: Driver> Driven<D> {
         self.connection.get(|| Connection::open(self))
     }
 
-    fn processor(&self) -> Processor<'_> {
-        Processor { limits: &self.abilities.limits, is_cpu: self.is_cpu }
-    }
-
     fn cache_key(&self, options: &str, source: &str) -> String {
         format!("{}\n{options}\n{source}", self.abilities.identity)
     }
 
-    /// A GPU's driver may give a kernel so many registers that a large group does not fit, or
-    /// promise less than would fit. Such a group gets a program that is built for its size.
-    fn built(
-        &self,
-        instance: &'static Instance,
-        group: Option<[usize; 3]>,
-    ) -> Result<&Programs<D>> {
-        let built =
-            |group| self.program(instance, group).get(|| Programs::new(self, instance, group));
-        let general = built(None)?;
-        let fits = |group: [usize; 3]| {
-            group.iter().product::<usize>() <= general.first.entries[0].most_items
-        };
-        if self.is_cpu || !instance.is_grouped || group.is_none_or(fits) {
-            Ok(general)
-        } else {
-            built(group)
-        }
-    }
-
-    fn program(
-        &self,
-        instance: &'static Instance,
-        group: Option<[usize; 3]>,
-    ) -> &TryOnce<Programs<D>> {
-        self.programs.get(instance).get(group, TryOnce::default)
+    fn programs(&'static self, instance: &'static Instance) -> &'static Programs<D> {
+        self.programs.get(instance).get_or_init(|| Box::new(Programs::new(self, instance)))
     }
 
     /// Copies between a block and the host, through pinned memory if that is faster.
@@ -113,15 +79,15 @@ impl<D: Driver> Driven<D> {
         is_upload: bool,
     ) -> Result<()> {
         let connection = self.connection()?;
+        let copy = CopyCommand { memory: block.handle, at, host, bytes, is_upload };
         if !self.is_cpu
             && bytes >= LARGE_COPY
-            && let Some(channel) = connection.channels.take(|| CopyChannel::open(&*self.driver))
+            && let Some(channel) = connection.channels.take(&self.driver)
         {
             connection.finish_uses_of(block)?;
             // SAFETY: the caller's promises, and no queued command uses the block now.
-            return unsafe { channel.copy(block, at, host, bytes, is_upload) };
+            return unsafe { channel.copy(copy) };
         }
-        let copy = CopyCommand { memory: block.handle, at, host, bytes, is_upload };
         // SAFETY: the caller's promises.
         let queued = unsafe { connection.queue.copy(copy) };
         connection.note_use([block]).and(queued)
@@ -142,19 +108,25 @@ impl<D: Driver> Backend for Driven<D> {
         self.self_test.get(|| self_test::run(self)).copied()
     }
 
-    fn prepare(&self, instance: &'static Instance, group: Option<[usize; 3]>) -> Result<()> {
+    fn prepare(
+        &'static self,
+        instance: &'static Instance,
+        group: Option<[usize; 3]>,
+    ) -> Result<()> {
         self.driver.check_alive()?;
         group.map_or(Ok(()), |group| self.check_group(group))?;
-        let built = self.built(instance, group)?;
-        group.map_or(Ok(()), |group| built.first.check_group(self, instance, group))
+        let first = self.programs(instance).first(group)?;
+        group.map_or(Ok(()), |group| first.check_group(self, instance, group))
     }
 
-    fn prepare_job(&self, job: &Job) -> Result<()> {
-        self.built(job.instance, None)?.reordering.for_job(self, job).map(drop)
-    }
-
-    fn prepare_every_job(&self, instance: &'static Instance) -> Result<()> {
-        self.built(instance, None)?.reordering.build_all(self, instance)
+    fn prepare_job(&'static self, instance: &'static Instance, job: Option<&Job>) -> Result<()> {
+        let programs = self.programs(instance);
+        match job {
+            Some(job) => programs.reordering(job).map(drop),
+            None => {
+                programs.reorderings.iter().try_for_each(|it| programs.reordered(it.0).map(drop))
+            }
+        }
     }
 
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block> {
@@ -228,7 +200,7 @@ impl<D: Driver> Backend for Driven<D> {
 
     unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Submitted> {
         // SAFETY: the caller's promise, and the program is the job's.
-        unsafe { dispatch::submit(self, self.built(job.instance, job.group)?, job, route) }
+        unsafe { dispatch::submit(self.programs(job.instance), job, route) }
     }
 
     unsafe fn repeat(
@@ -236,10 +208,10 @@ impl<D: Driver> Backend for Driven<D> {
         call: &Call,
         route: &mut dyn FnMut(&CachedLaunch) -> FaultRoute,
     ) -> Result<bool> {
-        match (self.connection.if_made(), self.program(call.instance, None).if_made()) {
+        match (self.connection.if_made(), self.programs.get(call.instance).get()) {
             // SAFETY: the caller's promise, and the program is the call's.
-            (Some(connection), Some(built)) => unsafe {
-                dispatch::repeat(connection, built, call, route)
+            (Some(connection), Some(programs)) => unsafe {
+                dispatch::repeat(connection, programs, call, route)
             },
             _ => Ok(false),
         }

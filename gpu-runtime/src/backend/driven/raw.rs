@@ -1,10 +1,8 @@
 //! Builds and launches what the user wrote in the driver's own language.
 
 use super::Driven;
-use super::driver::{Driver, Handle, Kernel, Queue, Resources};
+use super::driver::{Driver, Grid, Handle, Kernel, Queue, Resources};
 use super::signature::Signature;
-use crate::backend::common::choice::group_for;
-use crate::backend::common::command::Grid;
 use crate::backend::raw::{Code, RawArgument, RawDevice, RawJob, RawKernel, RawProgram};
 use crate::range::per_dimension;
 use crate::{Error, Result, limit, lock};
@@ -58,7 +56,7 @@ impl<D: Driver> UserKernel<D> {
     fn group(&self, size: [usize; 3], group: Option<[usize; 3]>) -> Result<[usize; 3]> {
         let (device, most_items) = (self.device, self.resources.most_items);
         let group = group.or(self.signature.required_group).unwrap_or_else(|| {
-            let wanted = group_for(device.processor(), size, most_items.min(256));
+            let wanted = device.group_for(size, most_items.min(256));
             per_dimension(|it| {
                 (1..=wanted[it]).rfind(|part| size[it].is_multiple_of(*part)).unwrap_or(1)
             })

@@ -1,10 +1,9 @@
 //! Catches a driver that computes wrongly, before it runs any of the user's kernels.
 
 use super::Driven;
-use super::driver::{BuildOptions, Driver, Kernel, Queue};
-use super::owned::Owned;
-use crate::backend::common::command::{CopyCommand, Grid};
-use crate::backend::common::disk_cache::CACHE;
+use super::driver::{BuildOptions, CopyCommand, Driver, Grid, Kernel, Queue};
+use super::memory::Owned;
+use super::programs::disk_cache::CACHE;
 use crate::value::bytes_of;
 use crate::{Error, Result};
 use gpu_compiler::Target;

@@ -2,7 +2,7 @@
 
 use super::OpenCl;
 use super::api::{Program, call, create, info, number, text};
-use crate::backend::common::exit::{busy, guard_exit};
+use crate::backend::driven::exit::{busy, guard_exit};
 use crate::{Error, ErrorKind, Result};
 use opencl3::device::CL_DEVICE_IL_VERSION;
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};

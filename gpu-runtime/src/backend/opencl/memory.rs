@@ -5,7 +5,6 @@ use super::api::{Mem, create};
 use super::queue::CommandQueue;
 use crate::Result;
 use crate::backend::Block;
-use crate::backend::common::pool::Allocator;
 use crate::backend::driven::driver::Pinned;
 use opencl3::memory::{
     CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR,
@@ -22,18 +21,6 @@ impl OpenCl {
         // SAFETY: the caller's promise, and the context is live.
         unsafe { create!(self.api, clCreateBuffer(context, flags, bytes, host.cast())) }
             .map(|handle| Block::new(handle, bytes, flags & CL_MEM_USE_HOST_PTR != 0))
-    }
-}
-
-impl Allocator for OpenCl {
-    fn allocate(&self, bytes: usize) -> Result<Block> {
-        // SAFETY: no host memory is asked for.
-        unsafe { self.block(CL_MEM_READ_WRITE, null_mut(), bytes) }
-    }
-
-    unsafe fn release(&self, block: Block) {
-        // SAFETY: the block owns a reference, and the driver keeps the buffer for queued commands.
-        drop(unsafe { Mem::adopt(self.api, block.handle) });
     }
 }
 

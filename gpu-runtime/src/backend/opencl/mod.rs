@@ -91,6 +91,16 @@ impl Driver for OpenCl {
         Mapped::new(self, queue, bytes)
     }
 
+    fn allocate(&self, bytes: usize) -> Result<Block> {
+        // SAFETY: no host memory is asked for.
+        unsafe { self.block(CL_MEM_READ_WRITE, null_mut(), bytes) }
+    }
+
+    unsafe fn release(&self, block: Block) {
+        // SAFETY: the block owns a reference, and the driver keeps the buffer for queued commands.
+        drop(unsafe { api::Mem::adopt(self.api, block.handle) });
+    }
+
     fn holding(&self, contents: &[u8]) -> Result<Block> {
         // SAFETY: the driver copies the contents during the call.
         unsafe { self.block(CL_MEM_COPY_HOST_PTR, contents.as_ptr().cast_mut(), contents.len()) }

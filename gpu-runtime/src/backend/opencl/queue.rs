@@ -6,10 +6,10 @@
 use super::OpenCl;
 use super::api::{self, Context, Event, Kernel, Mem, call, create};
 use super::quirks::Quirks;
-use crate::backend::common::command::{CopyCommand, Grid};
-use crate::backend::common::exit::busy;
-use crate::backend::common::pieces;
+use crate::backend::driven::driver::{CopyCommand, Grid};
 use crate::backend::driven::driver::{Handle, Purpose, Queue};
+use crate::backend::driven::exit::busy;
+use crate::backend::driven::pieces;
 use crate::{Error, ErrorKind, Result, lock};
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::event::{CL_COMPLETE, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};

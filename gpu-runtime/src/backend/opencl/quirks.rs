@@ -1,7 +1,7 @@
 //! The ways in which drivers differ that no query tells. An unknown driver gets the careful choice.
 #![deny(unsafe_code)]
 
-use crate::backend::common::exit::is_windows;
+use crate::backend::driven::exit::is_windows;
 
 /// The name of Mesa's platform.
 pub const RUSTICL: &str = "rusticl";

@@ -274,7 +274,7 @@ impl Workers<'_> {
         state.bytes[number].0 -= placement.bytes();
         let workers = if device.backend().borrows() { 1 } else { self.cells.overlapped as u32 };
         state.shares.finished(number, cells.len(), started.elapsed() / workers);
-        Ok(Piece::new(device, self.cells.ids(cells), ran.map(|ran| ran.form_used)))
+        Ok(Piece::new(device, self.cells.ids(cells), ran.map(|ran| ran.used)))
     }
 
     /// The callback runs under the lock, so that it sees the counts in order.

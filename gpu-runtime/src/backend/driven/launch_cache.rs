@@ -1,10 +1,11 @@
 //! Remembers the latest launches of a program that took one command, so that they can be repeated.
 #![deny(unsafe_code)]
 
-use super::command::{Grid, LocalArguments};
+use super::arguments::LocalArguments;
+use super::driver::Grid;
 use crate::backend::{CachedLaunch, Call, Job};
 use crate::range::Extent;
-use crate::variant::FormUsed;
+use crate::variant::VariantUsed;
 
 const REMEMBERED: usize = 8;
 
@@ -49,7 +50,7 @@ impl<K> LaunchCache<K> {
         range: Extent,
         launch: &[u8],
         command: Command<K>,
-        form_used: FormUsed,
+        used: VariantUsed,
     ) {
         self.0.resize_with(REMEMBERED, || CacheEntry {
             words: Vec::with_capacity(job.words.len()),
@@ -65,7 +66,7 @@ impl<K> LaunchCache<K> {
         entry.arrays.clear();
         entry.arrays.extend(job.arrays.iter().map(|array| (array.offset, array.len)));
         entry.group = job.group;
-        entry.sent = Some((command, CachedLaunch { proof: job.proof.clone(), range, form_used }));
+        entry.sent = Some((command, CachedLaunch { proof: job.proof.clone(), range, used }));
     }
 }
 

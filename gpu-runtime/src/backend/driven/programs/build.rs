@@ -1,17 +1,17 @@
 //! Builds one of a kernel's programs, or loads it from the cache, and holds its entry points.
 
-use super::Driven;
-use super::driver::{Abilities, BuildOptions, Driver, Kernel, Resources};
-use super::owned::Owned;
+use super::disk_cache::{CACHE, hash};
 use crate::backend::Backend;
-use crate::backend::common::choice::Entry;
-use crate::backend::common::disk_cache::{CACHE, hash};
+use crate::backend::driven::Driven;
+use crate::backend::driven::driver::{Abilities, BuildOptions, Driver, Kernel, Resources};
+use crate::backend::driven::memory::Owned;
 use crate::kernel::Instance;
 use crate::value::ScalarType;
 use crate::variant::Variant;
 use crate::{Error, Result, limit};
 use gpu_compiler::emit::{EntryPoint, Request, link};
-use gpu_compiler::schedule::Variant as Form;
+use gpu_compiler::ir::SiteId;
+use gpu_compiler::schedule::{GroupCount, Obstacle};
 
 /// Local memory that the driver and the vote may need.
 const RESERVED_LOCAL_BYTES: usize = 64;
@@ -21,9 +21,28 @@ const GPU_PRIVATE_BYTES: usize = 512 << 10;
 /// The most threads on one of NVIDIA's compute units.
 const RESIDENT_THREADS: usize = 2048;
 
+/// An entry point, which the driver knows as a `K`.
+pub struct Entry<K> {
+    pub variant: Variant,
+    pub kernel: K,
+    pub most_items: usize,
+    /// The local memory that it takes apart from its arguments.
+    pub local_bytes: usize,
+    /// The position of the first of its local arguments that a launch sizes.
+    pub locals: Option<usize>,
+    /// How many groups it needs, if it is mapped.
+    pub groups: Option<GroupCount>,
+}
+
 pub struct Built<D: Driver> {
-    /// One for each form that was asked for.
+    /// One for each variant that was asked for.
     pub entries: Vec<Entry<D::Kernel>>,
+    /// The checks that the fast ones keep, in order.
+    pub checks: Vec<SiteId>,
+    pub only_group: Option<[usize; 3]>,
+    pub is_specialised: bool,
+    /// Why none of them is interleaved, if the kernel is the cause.
+    pub obstacle: Option<Obstacle>,
     pub finisher: Option<Entry<D::Kernel>>,
     /// Local memory that the entries leave for reductions.
     pub spare_local_bytes: usize,
@@ -36,7 +55,12 @@ pub struct Built<D: Driver> {
 }
 
 impl<D: Driver> Built<D> {
-    pub fn new(device: &Driven<D>, instance: &Instance, request: &Request) -> Result<Self> {
+    pub fn new(
+        device: &Driven<D>,
+        instance: &Instance,
+        request: &Request,
+        obstacle: Option<Obstacle>,
+    ) -> Result<Self> {
         let (driver, limits) = (&device.driver, &device.abilities.limits);
         if !limits.has_f64 && instance.computes_with(ScalarType::F64) {
             return Err(Error::refused("the kernel uses `f64`, which the device lacks"));
@@ -80,13 +104,12 @@ impl<D: Driver> Built<D> {
             let entry = |point, variant| {
                 device.entry(instance, program, point, variant, [tables.as_ref(), meeting.as_ref()])
             };
-            let variant =
-                |form: &Form| Variant { is_fast: !form.is_masked(), schedule: form.schedule() };
-            let entries = linked
-                .entries
+            let variants = request
+                .variants
                 .iter()
-                .zip(request.variants)
-                .map(|(it, form)| entry(it, variant(form)));
+                .map(|it| Variant { is_fast: !it.is_masked(), schedule: it.schedule() });
+            let entries =
+                linked.entries.iter().zip(variants).map(|(it, variant)| entry(it, variant));
             let finisher = linked.finisher.as_ref().map(|it| entry(it, Variant::CHECKED));
             Ok((entries.collect::<Result<Vec<_>>>()?, finisher.transpose()?))
         };
@@ -123,12 +146,21 @@ impl<D: Driver> Built<D> {
         let (spare_local_bytes, hash) = (room - used, hash(key.as_bytes()));
         Ok(Self {
             entries,
+            checks: request.kept.to_vec(),
+            only_group: request.only_group,
+            is_specialised: request.facts.is_some(),
+            obstacle,
             finisher,
             spare_local_bytes,
             takes_held: linked.takes_held,
             _buffers: [tables, meeting],
             hash,
         })
+    }
+
+    /// Those of the fast variants. Unless they are mapped, the first has the plain schedule.
+    pub fn fast(&self) -> &[Entry<D::Kernel>] {
+        &self.entries[usize::from(!self.entries[0].variant.is_fast)..]
     }
 
     /// Checks the memory that a group needs.

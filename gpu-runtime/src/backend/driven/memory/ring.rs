@@ -4,10 +4,8 @@
 //! gives the stage to the device, and the part that uses the stage next opens when the device has
 //! done. So the driver gets few calls, and no thread waits for one that has not started.
 
-use super::command::CopyCommand;
 use super::staging::{Channel, STAGE_BYTES, STAGES};
-use crate::backend::Block;
-use crate::host_array::HostArray;
+use crate::backend::driven::driver::{CopyCommand, Driver, Pinned, Queue};
 use crate::sync::fan_out;
 use crate::{Error, Result, lock};
 use std::ops::Range;
@@ -20,20 +18,14 @@ const LEAST_PART_BYTES: usize = 2 << 20;
 /// Enough to fill the bus.
 const MOST_THREADS: usize = 12;
 
-/// The two ends of a copy, and the channel that it goes through.
-pub struct StagedCopy<'a, C> {
-    pub channel: &'a C,
-    pub block: &'a Block,
-    pub at: usize,
-    pub host: HostArray<'a>,
-    pub is_upload: bool,
-    /// How many copies share the threads.
-    pub busy_channels: &'a AtomicUsize,
-}
+type Event<D> = <<D as Driver>::Queue as Queue>::Event;
 
-/// Exists only inside [`StagedCopy::run`], whose caller's promise its methods rely on.
-struct Ring<'a, C: Channel> {
-    copy: StagedCopy<'a, C>,
+/// Exists only inside [`copy`], whose caller's promise its methods rely on.
+struct Ring<'a, D: Driver> {
+    channel: &'a Channel<D>,
+    copy: CopyCommand,
+    /// How many copies share the threads.
+    busy_channels: &'a AtomicUsize,
     /// A multiple of the chunk.
     part_bytes: usize,
     /// The offset of the first chunk that no thread has taken.
@@ -43,75 +35,76 @@ struct Ring<'a, C: Channel> {
     /// Held by the one thread that waits for the device.
     opener: Mutex<()>,
     /// For each stage, the bytes that threads have copied, and the device's copy.
-    stages: [(AtomicUsize, Mutex<Option<C::Event>>); STAGES],
+    stages: [(AtomicUsize, Mutex<Option<Event<D>>>); STAGES],
     failure: OnceLock<Error>,
 }
 
-impl<C: Channel> StagedCopy<'_, C> {
-    /// Waits until the copy is complete.
-    ///
-    /// # Safety
-    /// Both ends must have the bytes, and nothing else may use them or the stages meanwhile.
-    pub unsafe fn run(self) -> Result<()> {
-        let (bytes, channel, busy_channels) = (self.host.len, self.channel, self.busy_channels);
-        let ring = Ring {
-            part_bytes: (bytes / STAGES)
-                .next_multiple_of(CHUNK_BYTES)
-                .clamp(LEAST_PART_BYTES, STAGE_BYTES),
-            next: AtomicUsize::new(0),
-            open: AtomicUsize::new(if self.is_upload { STAGES } else { 0 }),
-            opener: Mutex::default(),
-            stages: Default::default(),
-            failure: OnceLock::new(),
-            copy: self,
-        };
-        busy_channels.fetch_add(1, SeqCst);
-        let threads = ring.share_of_threads().min(bytes.div_ceil(2 * CHUNK_BYTES));
-        let first = if ring.copy.is_upload { 0..0 } else { 0..STAGES };
-        let copied = first.into_iter().try_for_each(|part| ring.send(part)).and_then(|()| {
-            fan_out(threads, |thread| {
-                // SAFETY: the caller's promise.
-                unsafe { ring.work(thread) }.unwrap_or_else(|error| _ = ring.failure.set(error))
-            });
-            ring.failure.get().cloned().map_or(Ok(()), Err)
+// SAFETY: of its fields only `copy` is not `Sync`, and threads take separate chunks of its two ends.
+unsafe impl<D: Driver> Sync for Ring<'_, D> {}
+
+/// Waits until the copy is complete.
+///
+/// # Safety
+/// Both ends must have the bytes, and nothing else may use them or the stages meanwhile.
+pub unsafe fn copy<D: Driver>(
+    channel: &Channel<D>,
+    copy: CopyCommand,
+    busy_channels: &AtomicUsize,
+) -> Result<()> {
+    let CopyCommand { bytes, is_upload, .. } = copy;
+    let ring = &Ring {
+        channel,
+        copy,
+        busy_channels,
+        part_bytes: (bytes / STAGES)
+            .next_multiple_of(CHUNK_BYTES)
+            .clamp(LEAST_PART_BYTES, STAGE_BYTES),
+        next: AtomicUsize::new(0),
+        open: AtomicUsize::new(if is_upload { STAGES } else { 0 }),
+        opener: Mutex::default(),
+        stages: Default::default(),
+        failure: OnceLock::new(),
+    };
+    busy_channels.fetch_add(1, SeqCst);
+    let threads = ring.share_of_threads().min(bytes.div_ceil(2 * CHUNK_BYTES));
+    let mut first = 0..if is_upload { 0 } else { STAGES };
+    let copied = first.try_for_each(|part| ring.send(part)).and_then(|()| {
+        fan_out(threads, |thread| {
+            // SAFETY: the caller's promise.
+            unsafe { ring.work(thread) }.unwrap_or_else(|error| _ = ring.failure.set(error))
         });
-        busy_channels.fetch_sub(1, SeqCst);
-        copied.and(channel.finish())
-    }
+        ring.failure.get().cloned().map_or(Ok(()), Err)
+    });
+    busy_channels.fetch_sub(1, SeqCst);
+    copied.and(channel.queue.finish())
 }
 
-impl<C: Channel> Ring<'_, C> {
+impl<D: Driver> Ring<'_, D> {
     /// A thread that loses its core holds up the whole ring, so all channels leave one free.
     fn share_of_threads(&self) -> usize {
         let spare = (rayon::current_num_threads() - 1).max(2);
-        (spare / self.copy.busy_channels.load(SeqCst)).clamp(1, MOST_THREADS)
+        (spare / self.busy_channels.load(SeqCst)).clamp(1, MOST_THREADS)
     }
 
     /// The offsets of a part, which is empty past the end.
     fn span(&self, part: usize) -> Range<usize> {
-        part * self.part_bytes..self.copy.host.len.min((part + 1) * self.part_bytes)
+        part * self.part_bytes..self.copy.bytes.min((part + 1) * self.part_bytes)
     }
 
     fn stage(&self, part: usize) -> *mut u8 {
-        self.copy.channel.stages().wrapping_add(part % STAGES * self.part_bytes)
+        self.channel.stages.start().wrapping_add(part % STAGES * self.part_bytes)
     }
 
     /// Has the device copy a part to or from its stage.
     fn send(&self, part: usize) -> Result<()> {
-        let StagedCopy { channel, block, at, is_upload, .. } = self.copy;
         let span = self.span(part);
         if span.is_empty() {
             return Ok(());
         }
-        let copy = CopyCommand {
-            memory: block.handle,
-            at: at + span.start,
-            host: self.stage(part),
-            bytes: span.len(),
-            is_upload,
-        };
+        let (at, host) = (self.copy.at + span.start, self.stage(part));
+        let copy = CopyCommand { at, host, bytes: span.len(), ..self.copy };
         // SAFETY: the part lies inside both ends, and no thread uses its stage until it is opened.
-        let event = unsafe { channel.start_copy(copy) }?;
+        let event = unsafe { self.channel.queue.start_copy(copy) }?;
         *lock(&self.stages[part % STAGES].1) = Some(event);
         Ok(())
     }
@@ -123,7 +116,7 @@ impl<C: Channel> Ring<'_, C> {
             && part <= wanted
             && let Some(event) = { lock(&self.stages[part % STAGES].1).take() }
         {
-            self.copy.channel.wait(&event)?;
+            self.channel.queue.wait(&event)?;
             self.open.store(part + 1, SeqCst);
         } else {
             std::thread::yield_now();
@@ -132,19 +125,19 @@ impl<C: Channel> Ring<'_, C> {
     }
 
     /// # Safety
-    /// As for [`StagedCopy::run`].
+    /// As for [`copy`].
     unsafe fn work(&self, thread: usize) -> Result<()> {
-        let StagedCopy { host, is_upload, .. } = self.copy;
+        let CopyCommand { host, bytes, is_upload, .. } = self.copy;
         while thread < self.share_of_threads()
             && let offset = self.next.fetch_add(CHUNK_BYTES, SeqCst)
-            && offset < host.len
+            && offset < bytes
         {
-            let (part, len) = (offset / self.part_bytes, CHUNK_BYTES.min(host.len - offset));
+            let (part, len) = (offset / self.part_bytes, CHUNK_BYTES.min(bytes - offset));
             while self.open.load(SeqCst) <= part {
                 self.failure.get().cloned().map_or_else(|| self.open_next(part), Err)?;
             }
             let (outside, staged) = (
-                host.start.wrapping_add(offset),
+                host.wrapping_add(offset),
                 self.stage(part).wrapping_add(offset % self.part_bytes),
             );
             // SAFETY: the chunk is this thread's alone, and the device is not using an open part.

@@ -1,8 +1,8 @@
 //! Device memory that the back end keeps for itself, outside the pool.
 
-use super::driver::{Driver, Handle};
 use crate::Result;
 use crate::backend::Block;
+use crate::backend::driven::driver::{Driver, Handle};
 use std::sync::Arc;
 
 pub struct Owned<D: Driver> {

@@ -1,7 +1,8 @@
 //! Keeps freed device memory for later launches, since allocating it can take milliseconds.
 
-use super::choice::Processor;
 use crate::backend::Block;
+use crate::backend::driven::Driven;
+use crate::backend::driven::driver::Driver;
 use crate::{ErrorKind, Result, lock};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -11,20 +12,8 @@ const MOST_BLOCKS: usize = 64;
 /// A CPU device's memory is the host's.
 const MOST_HOST_BYTES: usize = 128 << 20;
 
-/// A driver's memory.
-pub trait Allocator {
-    /// `bytes` is not 0.
-    fn allocate(&self, bytes: usize) -> Result<Block>;
-
-    /// Gives a block back to the driver, once the commands that use it have run.
-    ///
-    /// # Safety
-    /// The driver must have made the block.
-    unsafe fn release(&self, block: Block);
-}
-
-pub struct Pool<A> {
-    allocator: Arc<A>,
+pub struct Pool<D> {
+    driver: Arc<D>,
     /// The oldest first.
     idle: Mutex<VecDeque<Block>>,
     most_idle_bytes: usize,
@@ -33,11 +22,11 @@ pub struct Pool<A> {
     device_bytes: usize,
 }
 
-impl<A: Allocator> Pool<A> {
-    pub fn new(device: Processor, allocator: Arc<A>) -> Self {
-        let device_bytes = device.limits.memory_bytes;
+impl<D: Driver> Pool<D> {
+    pub fn new(device: &Driven<D>) -> Self {
+        let device_bytes = device.abilities.limits.memory_bytes;
         Self {
-            allocator,
+            driver: Arc::clone(&device.driver),
             idle: Mutex::default(),
             most_idle_bytes: if device.is_cpu { MOST_HOST_BYTES } else { device_bytes / 8 },
             allocated: AtomicUsize::new(0),
@@ -59,12 +48,12 @@ impl<A: Allocator> Pool<A> {
             // SAFETY: `give` lets only this pool's blocks become idle.
             idle.drain(..).for_each(|block| unsafe { self.release(block) });
         }
-        let block = match self.allocator.allocate(bytes) {
+        let block = match self.driver.allocate(bytes) {
             // Another process, or another library, may have the rest.
             Err(error) if error.kind() == ErrorKind::OutOfMemory && !idle.is_empty() => {
                 // SAFETY: as above.
                 idle.drain(..).for_each(|block| unsafe { self.release(block) });
-                self.allocator.allocate(bytes)
+                self.driver.allocate(bytes)
             }
             other => other,
         }?;
@@ -91,6 +80,6 @@ impl<A: Allocator> Pool<A> {
     unsafe fn release(&self, block: Block) {
         self.allocated.fetch_sub(block.capacity, Relaxed);
         // SAFETY: the caller's promise.
-        unsafe { self.allocator.release(block) };
+        unsafe { self.driver.release(block) };
     }
 }

@@ -1,7 +1,7 @@
 //! Runs builds that no launch waits for, a few at a time.
 #![deny(unsafe_code)]
 
-use super::exit::is_windows;
+use crate::backend::is_windows;
 use crate::lock;
 use crate::sync::PerProcess;
 use std::collections::VecDeque;
@@ -20,12 +20,8 @@ static ALL: PerProcess<Builds> = PerProcess::new(Builds::new());
 static QUEUE: PerProcess<Mutex<Queue>> =
     PerProcess::new(Mutex::new(Queue { waiting: VecDeque::new(), threads: 0 }));
 
-static IS_ENDING: AtomicBool = AtomicBool::new(false);
-
 /// Whether the process is waiting to end, so that no further build should start.
-pub fn is_ending() -> bool {
-    IS_ENDING.load(Ordering::Relaxed)
-}
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
 type Build = Box<dyn FnOnce() + Send>;
 
@@ -44,7 +40,7 @@ fn work(first: Build) {
             log::error!("a build in the background has panicked");
         }
         let mut queue = lock(QUEUE.get());
-        if is_ending() {
+        if IS_ENDING.load(Ordering::Relaxed) {
             queue.waiting.clear();
         }
         next = queue.waiting.pop_front();

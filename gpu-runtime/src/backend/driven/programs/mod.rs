@@ -1,0 +1,188 @@
+//! The one list of a kernel's programs on a device, each built for some of its launches.
+
+pub mod background;
+mod build;
+pub mod disk_cache;
+
+pub use build::{Built, Entry};
+
+use super::Driven;
+use super::choice::Autotuner;
+use super::dispatch::Queueing;
+use super::driver::Driver;
+use crate::Result;
+use crate::kernel::Instance;
+use crate::sync::{Registry, TryOnce};
+use gpu_compiler::emit::Request;
+use gpu_compiler::ir::SiteId;
+use gpu_compiler::schedule::{Candidates, Facts, GroupCount, Mapping, Obstacle, Schedule, Variant};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// How many programs for other sets of checks, or sizes of group, one kernel gets.
+const MOST_FOR_CHECKS: usize = 12;
+/// How many specialised ones it gets.
+const MOST_SPECIALISED: usize = 64;
+
+/// The launches that a program is for.
+#[derive(Clone, PartialEq)]
+pub enum Scope {
+    /// All of them, or all with this group. It has the code as written, whose checks a launch's
+    /// mask turns on, and the general variants with the checks that depend on data.
+    AnyLaunch(Option<[usize; 3]>),
+    /// Those that leave just these checks unproved. It has the general variants.
+    Checks(Vec<SiteId>, Option<[usize; 3]>),
+    /// Those whose sums this mapping takes in another order.
+    Reordering(Mapping),
+    /// Those of which the facts hold.
+    Specialised(Schedule, Facts),
+}
+
+pub struct Programs<D: Driver> {
+    pub device: &'static Driven<D>,
+    pub instance: &'static Instance,
+    list: Registry<Scope, Program<D>>,
+    /// The mappings that reorder its sums, each with the groups that it needs.
+    pub reorderings: Vec<(Mapping, GroupCount)>,
+    pub autotuner: Mutex<Autotuner<D>>,
+    /// Held from setting an entry point's arguments until it is queued.
+    pub queueing: Mutex<Queueing<D>>,
+}
+
+pub struct Program<D: Driver> {
+    scope: Scope,
+    built: TryOnce<Built<D>>,
+    /// Of its build in the background.
+    has_started: AtomicBool,
+    has_failed: AtomicBool,
+}
+
+pub enum Progress<D: Driver> {
+    Building,
+    Failed,
+    Ready(&'static Built<D>),
+}
+
+impl<D: Driver> Program<D> {
+    pub fn progress(&'static self) -> Progress<D> {
+        match self.built.if_made() {
+            Some(built) => Progress::Ready(built),
+            None if self.has_failed.load(Ordering::Relaxed) => Progress::Failed,
+            None => Progress::Building,
+        }
+    }
+}
+
+impl<D: Driver> Programs<D> {
+    pub fn new(device: &'static Driven<D>, instance: &'static Instance) -> Self {
+        Self {
+            device,
+            instance,
+            list: Registry::new(),
+            reorderings: gpu_compiler::schedule::reordering(instance, device.abilities.target),
+            autotuner: Mutex::default(),
+            queueing: Mutex::default(),
+        }
+    }
+
+    fn program(&self, scope: Scope) -> &Program<D> {
+        let (has_started, has_failed) = (AtomicBool::default, AtomicBool::default);
+        self.list.get(&scope, || Program {
+            scope: scope.clone(),
+            built: TryOnce::new(),
+            has_started: has_started(),
+            has_failed: has_failed(),
+        })
+    }
+
+    /// The scope's place in the list, unless the kernel has too many of its kind.
+    pub fn if_room(&self, scope: Scope) -> Option<&Program<D>> {
+        let most = match scope {
+            Scope::Specialised(..) => MOST_SPECIALISED,
+            _ => MOST_FOR_CHECKS,
+        };
+        let kind = std::mem::discriminant(&scope);
+        let alike = self.list.keys().filter(|it| std::mem::discriminant(*it) == kind);
+        (alike.take_while(|it| **it != scope).count() < most).then(|| self.program(scope))
+    }
+
+    /// The scope's program, which it waits for.
+    pub fn built(&self, scope: Scope) -> Result<&Built<D>> {
+        self.wait_for(self.program(scope))
+    }
+
+    pub fn wait_for<'a>(&self, program: &'a Program<D>) -> Result<&'a Built<D>> {
+        program.built.get(|| self.build(&program.scope))
+    }
+
+    /// Has a program built in the background, unless that has begun.
+    pub fn start(&'static self, program: &'static Program<D>) -> Progress<D> {
+        let fail = move |error: &dyn std::fmt::Display| {
+            log::warn!("a variant of kernel `{}` cannot be built: {error}", self.instance.name());
+            program.has_failed.store(true, Ordering::Relaxed);
+        };
+        let build = move || drop(self.wait_for(program).inspect_err(|error| fail(error)));
+        if program.built.if_made().is_none() && !program.has_started.swap(true, Ordering::Relaxed) {
+            self.device.builds.start(build).unwrap_or_else(|error| fail(&error));
+        }
+        program.progress()
+    }
+
+    /// The program that can run any launch with this group. A GPU's driver may give a kernel so many
+    /// registers that a large group does not fit, or promise less than would fit. Such a group gets
+    /// a program that is built for its size.
+    pub fn first(&self, group: Option<[usize; 3]>) -> Result<&Built<D>> {
+        let general = self.built(Scope::AnyLaunch(None))?;
+        match self.binding(group) {
+            Some(group) if group.iter().product::<usize>() > general.entries[0].most_items => {
+                self.built(Scope::AnyLaunch(Some(group)))
+            }
+            _ => Ok(general),
+        }
+    }
+
+    /// A launch's group, if a program gains from being built for it.
+    pub fn binding(&self, group: Option<[usize; 3]>) -> Option<[usize; 3]> {
+        group.filter(|_| self.instance.is_grouped && !self.device.is_cpu)
+    }
+
+    fn build(&self, scope: &Scope) -> Result<Built<D>> {
+        let (instance, target) = (self.instance, self.device.abilities.target);
+        let guessed = &instance.data_sites[..];
+        let build = |variants: &[Variant], kept: &[SiteId], facts, only_group, obstacle| {
+            let request =
+                Request { variants, kept, facts, target, only_group, has_comments: false };
+            Built::new(self.device, instance, &request, obstacle)
+        };
+        match scope {
+            Scope::AnyLaunch(group) => {
+                let general = Candidates::of(instance, guessed, target);
+                build(&general.first_forms(), guessed, None, *group, general.obstacle)
+            }
+            Scope::Checks(checks, group) => {
+                // A float total's order must not depend on whether this program is ready.
+                let is_fixed = instance.has_float_total();
+                let mut general =
+                    Candidates::of(instance, if is_fixed { guessed } else { checks }, target);
+                if is_fixed && !checks.iter().all(|it| guessed.contains(it)) {
+                    general.schedules.truncate(1);
+                    general.obstacle = Some(Obstacle::FloatOrder);
+                }
+                build(&Vec::from_iter(general.forms()), checks, None, *group, general.obstacle)
+            }
+            Scope::Reordering(mapping) => {
+                build(&[Variant::Tuned(Schedule::mapped(*mapping))], &[], None, None, None).map_err(
+                    |it| {
+                        it.within(format_args!("a variant of `{}` that reorders", instance.name()))
+                    },
+                )
+            }
+            Scope::Specialised(schedule, facts) => {
+                // With no mapping, the plain variant takes the edges.
+                let variants = [Schedule::PLAIN, *schedule].map(Variant::Tuned);
+                let variants = &variants[usize::from(schedule.mapping.is_some())..];
+                build(variants, &facts.kept, Some(facts), None, None)
+            }
+        }
+    }
+}
