@@ -85,7 +85,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         };
         require(operator() == direct()?, "the operator")?;
         let (work, ours) = (
-            format!("timely operator, {} records, {rounds} rounds each", records.len()),
+            format!("timely operator, {} records, {rounds} iterations each", records.len()),
             job_median(|| Outcome::Ok(operator()))?,
         );
         if rounds != 200 {

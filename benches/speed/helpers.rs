@@ -1,8 +1,8 @@
 //! A loop in a `#[device]` helper, beside the same loop written out in its kernel.
 
 use crate::Outcome;
+use crate::pairs::{Fill, compare};
 use crate::table::Table;
-use crate::twins::{Fill, compare};
 use crate::workloads::{filtered_at, fir, matmul, numbers, product_at};
 use gpu_runtime::prelude::*;
 
@@ -83,9 +83,9 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let work = format!("matmul, {n}");
     if table.wants(&work) {
         let ((host_a, a), (host_b, b)) = (input(n * n, 1)?, input(n * n, 2)?);
-        let forms: (Fill, Fill) =
+        let ways: (Fill, Fill) =
             (&|out| matmul_with_helper(&a, &b, n, out).run(), &|out| matmul(&a, &b, n, out).run());
-        compare(table, device, "written out", (work, n * n), forms, |at| {
+        compare(table, device, "written out", (work, n * n), ways, |at| {
             product_at(&host_a, &host_b, n, at)
         })?;
     }
@@ -94,9 +94,9 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let work = format!("row sums, {n} x {n}");
     if table.wants(&work) {
         let (host, a) = input(n * n, 1)?;
-        let forms: (Fill, Fill) =
+        let ways: (Fill, Fill) =
             (&|out| row_sums_with_helper(&a, n, out).run(), &|out| row_sums(&a, n, out).run());
-        compare(table, device, "written out", (work, n), forms, |row| {
+        compare(table, device, "written out", (work, n), ways, |row| {
             host[row * n..][..n].iter().sum()
         })?;
     }
@@ -105,9 +105,9 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let work = format!("filter, {len} x {count} taps");
     if table.wants(&work) {
         let ((host_x, x), (host_taps, taps)) = (input(len + count, 1)?, input(count, 2)?);
-        let forms: (Fill, Fill) =
+        let ways: (Fill, Fill) =
             (&|out| fir_with_helper(&x, &taps, out).run(), &|out| fir(&x, &taps, out).run());
-        compare(table, device, "written out", (work, len), forms, |at| {
+        compare(table, device, "written out", (work, len), ways, |at| {
             filtered_at(&host_x, &host_taps, at)
         })?;
     }

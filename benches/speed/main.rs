@@ -1,5 +1,5 @@
 //! Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon, and
-//! verifies what it times. The tables go to standard output, as docs/performance.md has them.
+//! verifies what it times. benches/README.md has the commands and the method.
 
 mod algorithms;
 mod applications;
@@ -19,14 +19,16 @@ mod on_opencl;
 mod on_threads;
 mod options;
 mod overheads;
+mod pairs;
 mod products;
 mod races;
 mod rayon_baselines;
 mod rayon_build;
+mod results;
+mod sections;
 mod soak;
 mod table;
 mod timing;
-mod twins;
 mod vec3;
 mod verify;
 mod workloads;
@@ -34,50 +36,12 @@ mod workloads;
 use clap::Parser;
 use gpu_runtime::prelude::*;
 use options::Options;
+use results::Results;
+use sections::{ON_CUDA, ON_OPENCL, ON_THREADS};
 use std::time::Instant;
 use table::{Means, Table};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
-
-/// Its word on the command line, its title, and what fills its table.
-type Section = (&'static str, &'static str, fn(&mut Table, &Device, &Options) -> Outcome);
-
-const ON_OPENCL: [Section; 13] = [
-    ("loops", "The 24 loops", loops::on_gpu),
-    ("applications", "Applications", applications::run),
-    ("further", "Further loops", |table, device, _| further::run(table, device)),
-    ("hand", "Schedules by hand", |table, device, _| by_hand::run(table, device)),
-    ("model", "A language model", decode::run),
-    ("kernels", "More kernels", on_opencl::run),
-    ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
-    ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
-    ("races", "Checking for races", |table, device, _| races::run(table, device)),
-    ("algorithms", "Algorithms", algorithms::run),
-    ("products", "Products with other bits", products::run),
-    ("jobs", "Launches, copies and whole jobs", |table, device, _| jobs(table, device)),
-    ("memory", "Memory", |table, device, _| soak::run(table, device)),
-];
-
-const ON_CUDA: [Section; 8] = [
-    ("loops", "The 24 loops", loops::on_gpu),
-    ("applications", "Applications", applications::run),
-    ("further", "Further loops", |table, device, _| further::run(table, device)),
-    ("model", "A language model", decode::run),
-    ("races", "Checking for races", |table, device, _| races::run(table, device)),
-    ("algorithms", "Algorithms", algorithms::run),
-    ("products", "Products with other bits", products::run),
-    ("jobs", "Launches", |table, device, _| on_cuda::run(table, device)),
-];
-
-const ON_THREADS: [Section; 7] = [
-    ("loops", "The 24 loops", loops::on_threads),
-    ("applications", "Applications", applications::run),
-    ("kernels", "More kernels", |table, _, _| on_threads::run(table)),
-    ("helpers", "Helpers", |table, device, _| helpers::run(table, device)),
-    ("idioms", "Slices, iterators and structs", |table, device, _| idioms::run(table, device)),
-    ("races", "Checking for races", |table, device, _| races::run(table, device)),
-    ("algorithms", "Algorithms", algorithms::run),
-];
 
 /// The sections whose means are printed side by side, and whether the schedules were tuned on them.
 const HEADLINES: [(&str, &str); 2] = [
@@ -89,17 +53,9 @@ fn has_driver(device: &Device) -> bool {
     device.is_opencl() || device.is_cuda()
 }
 
-fn jobs(table: &mut Table, device: &Device) -> Outcome {
-    overheads::run(table, device)?;
-    large::run(table, device)?;
-    #[cfg(feature = "timely")]
-    dataflow::run(table, device)?;
-    Ok(())
-}
-
 fn main() -> Outcome {
     let (options, caches) = (Options::parse(), tempfile::tempdir()?);
-    // Empty caches, ours and the drivers', so that first launches build and the tuner starts afresh.
+    // Empty caches, ours and the drivers', so that first launches build and the autotuner starts afresh.
     for variable in ["GPU_RUNTIME_CACHE", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"] {
         // SAFETY: there is no other thread yet.
         unsafe { std::env::set_var(variable, caches.path().join(variable)) };
@@ -108,37 +64,46 @@ fn main() -> Outcome {
     if options.chart.is_some() && !(options.wants_subject("loops") && options.wants_place("gpu")) {
         return Err("the chart is of the section `loops gpu`".into());
     }
+    if options.results.is_some() && !options.row_words().is_empty() {
+        return Err("--results replaces whole sections, so no word can pick rows".into());
+    }
+    let mut results = options.results.as_deref().map(Results::open).transpose()?;
     let mut sections = Vec::new();
     if options.wants_place("gpu") {
         let device = Device::preferred()?;
         if has_driver(&device) {
             open(&device)?;
-            let all = if device.is_cuda() { &ON_CUDA[..] } else { &ON_OPENCL };
-            sections.extend(all.iter().map(|section| (*section, device.clone())));
+            let all = if device.is_cuda() { ON_CUDA } else { ON_OPENCL };
+            sections.extend(all.iter().map(|section| (section, device.clone())));
         } else {
             eprintln!("The GPU's sections are skipped: the preferred device is {device}.");
         }
     }
     if options.wants_place("threads") {
-        sections.extend(ON_THREADS.map(|section| (section, Device::threads())));
+        sections.extend(ON_THREADS.iter().map(|section| (section, Device::threads())));
     }
 
     let (mut has_rows, mut failures, mut headlines) = (false, 0, Vec::new());
-    for ((word, title, fill), device) in sections {
-        if !options.wants_subject(word) {
+    for (section, device) in sections {
+        if !options.wants_subject(section.word) {
             continue;
         }
-        let (mut table, start) = (Table::new(title, &device, options.row_words()), Instant::now());
-        if let Err(error) = fill(&mut table, &device, &options) {
-            table.fail(title, &*error);
+        let (mut table, start) =
+            (Table::new(section, &device, options.row_words()), Instant::now());
+        if let Err(error) = (section.fill)(&mut table, &device, &options) {
+            table.fail(section.title, &*error);
         }
         if !table.is_empty() {
             println!("{table}");
             eprintln!("That took {:.0} s.\n", start.elapsed().as_secs_f64());
             has_rows = true;
+            if let Some(results) = results.as_mut().filter(|_| table.failures() == 0) {
+                table.hide_targets();
+                results.replace(&table.to_string())?;
+            }
         }
         failures += table.failures();
-        let headline = HEADLINES.iter().find(|it| it.0 == word && has_driver(&device));
+        let headline = HEADLINES.iter().find(|it| it.0 == section.word && has_driver(&device));
         headlines.extend(headline.map(|it| (it.1, table)));
     }
     if headlines.len() == HEADLINES.len() && options.row_words().is_empty() {

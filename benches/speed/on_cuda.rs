@@ -74,8 +74,8 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     (0..TASKS).try_for_each(|task| graph.task(&task.to_string(), saxpy(2.0, &x, &mut y)))?;
     let (mut plan, mut total) = (graph.snapshot().plan(), 0.0);
     let mut executions = |changes: bool| {
-        (0..10u8).try_for_each(|round| {
-            let a = if changes { round.into() } else { 2.0f32 };
+        (0..10u8).try_for_each(|execution| {
+            let a = if changes { execution.into() } else { 2.0f32 };
             total += a + 2.0 * (TASKS - 1) as f32;
             Ok(plan.on(device).set_scalar("50", "a", a)?.execute().map(drop)?)
         })

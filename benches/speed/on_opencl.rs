@@ -98,7 +98,7 @@ impl Bench<'_> {
         let mut output = Buffer::zeroed(self.device, work.len)?;
         let first = Some(once(|| ours(&a, &b, &mut output))?);
         let our_time = median(|| ours(&a, &b, &mut output))?;
-        // The tuner has settled by now, so this is the variant that was timed.
+        // The autotuner has settled by now, so this is the variant that was timed.
         output = Buffer::zeroed(self.device, work.len)?;
         let variant = describe_variant(&ours(&a, &b, &mut output)?);
         let as_floats = output.to_vec()?.into_iter().map(Scalar::cast).collect::<Vec<f32>>();

@@ -9,6 +9,7 @@ use crate::{Outcome, rayon_baselines as by_hand};
 use gpu_runtime::prelude::*;
 use std::hint::black_box;
 
+const TINY_LAUNCHES: &str = "saxpy, 1000 launches of 1000";
 const STREAM: usize = 1 << 24;
 
 type Fill<'a> = dyn Fn(&mut [f32]) + 'a;
@@ -134,14 +135,14 @@ pub fn run(table: &mut Table) -> Outcome {
         |out| primes(out).on(threads).run(),
         by_hand::primes,
     )?;
-    streams(table, &x)
+    streams(table, &x)?;
+    table.note_mean_without(Build::AVX2_COLUMN, &[TINY_LAUNCHES]);
+    Ok(())
 }
 
 fn streams(table: &mut Table, x: &[f32]) -> Outcome {
     let threads = &Device::threads();
-    for (name, len, launches) in
-        [("saxpy, 2^24", STREAM, 1), ("saxpy, 1000 launches of 1000", 1000, 1000)]
-    {
+    for (name, len, launches) in [("saxpy, 2^24", STREAM, 1), (TINY_LAUNCHES, 1000, 1000)] {
         let ours = |y: &mut [f32]| {
             let mut launch = || saxpy(2.0, x, &mut *y).on(threads).run();
             (1..launches).try_for_each(|_| launch().map(drop))?;

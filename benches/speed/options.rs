@@ -1,23 +1,9 @@
 //! The command line.
 
+use crate::sections::ON_OPENCL;
 use std::path::PathBuf;
 
-/// The words that pick sections. A section has one word of each list.
-const SUBJECTS: [&str; 13] = [
-    "loops",
-    "applications",
-    "further",
-    "hand",
-    "model",
-    "kernels",
-    "helpers",
-    "idioms",
-    "races",
-    "algorithms",
-    "products",
-    "jobs",
-    "memory",
-];
+/// The words that say where sections run.
 const PLACES: [&str; 2] = ["gpu", "threads"];
 
 /// Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon.
@@ -29,6 +15,9 @@ pub struct Options {
     /// Skips the CUDA and library baselines of the GPU
     #[arg(long)]
     pub no_cuda: bool,
+    /// Replaces the sections that run in this file, which is benches/results.md or a copy of it
+    #[arg(long, value_name = "PATH", conflicts_with = "no_cuda")]
+    pub results: Option<PathBuf>,
     /// Writes the chart of the loops on the GPU, as SVG
     #[arg(long, value_name = "PATH", conflicts_with = "no_cuda")]
     pub chart: Option<PathBuf>,
@@ -45,7 +34,7 @@ impl Options {
     }
 
     pub fn wants_subject(&self, subject: &str) -> bool {
-        self.allows(subject, &SUBJECTS)
+        self.allows(subject, &subjects())
     }
 
     pub fn wants_place(&self, place: &str) -> bool {
@@ -54,7 +43,12 @@ impl Options {
 
     /// The words that pick rows.
     pub fn row_words(&self) -> Vec<String> {
-        let picks_sections = |word: &str| SUBJECTS.contains(&word) || PLACES.contains(&word);
+        let picks_sections = |word: &str| subjects().contains(&word) || PLACES.contains(&word);
         self.words.iter().filter(|word| !picks_sections(word)).cloned().collect()
     }
+}
+
+/// The words that pick sections. Other devices have no word that OpenCL lacks.
+fn subjects() -> Vec<&'static str> {
+    ON_OPENCL.iter().map(|section| section.word).collect()
 }

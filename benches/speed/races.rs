@@ -59,14 +59,14 @@ both_ways! {
     }
 }
 
-type Form<'a, T> = &'a dyn Fn(&mut Buffer<T>) -> Result<Report>;
+type Way<'a, T> = &'a dyn Fn(&mut Buffer<T>) -> Result<Report>;
 
-/// Each form starts from `start`, of which `plain` makes the right result.
+/// Each way starts from `start`, of which `plain` makes the right result.
 fn compare<T: Element + PartialEq>(
     (table, device): (&mut Table, &Device),
     work: String,
     start: impl FnOnce() -> Vec<T>,
-    forms: [Form<T>; 2],
+    ways: [Way<T>; 2],
     plain: impl FnOnce(&mut [T]),
 ) -> Outcome {
     if !table.wants(&work) {
@@ -76,15 +76,15 @@ fn compare<T: Element + PartialEq>(
     let fresh = || Buffer::from_slice(device, &start);
     let (mut ours, mut theirs) = (fresh()?, fresh()?);
     let times = match has_driver(device) {
-        true => vec![job_median(|| forms[0](&mut ours))?, job_median(|| forms[1](&mut theirs))?],
+        true => vec![job_median(|| ways[0](&mut ours))?, job_median(|| ways[1](&mut theirs))?],
         false => host_medians(&mut [
-            Box::new(|| Ok(forms[0](&mut ours).map(drop)?)),
-            Box::new(|| Ok(forms[1](&mut theirs).map(drop)?)),
+            Box::new(|| Ok(ways[0](&mut ours).map(drop)?)),
+            Box::new(|| Ok(ways[1](&mut theirs).map(drop)?)),
         ])?,
     };
     (ours, theirs) = (fresh()?, fresh()?);
-    let variant = describe_variant(&forms[0](&mut ours)?);
-    forms[1](&mut theirs)?;
+    let variant = describe_variant(&ways[0](&mut ours)?);
+    ways[1](&mut theirs)?;
     let mut right = start.clone();
     plain(&mut right);
     require(ours.to_vec()? == right && theirs.to_vec()? == right, &work)?;

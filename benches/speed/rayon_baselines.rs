@@ -24,7 +24,7 @@ pub fn matmul(build: Build, a: &[f32], b: &[f32], n: usize, product: &mut [f32])
     });
 }
 
-/// The matrixmultiply crate, which fuses multiplies and adds, on a band of rows for each thread.
+/// The matrixmultiply crate, which contracts multiplies and adds, on a band of rows for each thread.
 pub fn library_matmul(a: &[f32], b: &[f32], n: usize, product: &mut [f32]) {
     assert!([a.len(), b.len(), product.len()] == [n * n; 3]);
     let (band, stride) = (n * n.div_ceil(rayon::current_num_threads()), n as isize);

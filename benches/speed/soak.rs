@@ -17,13 +17,13 @@ fn soak(
     table: &mut Table,
     device: &Device,
     name: &str,
-    rounds: usize,
+    repeats: usize,
     mut work: impl FnMut() -> Outcome,
 ) -> Outcome {
-    (0..rounds / 10).try_for_each(|_| work())?;
+    (0..repeats / 10).try_for_each(|_| work())?;
     device.sync()?;
     let (host, in_use) = (resident(), device.bytes_in_use());
-    (rounds / 10..rounds).try_for_each(|_| work())?;
+    (repeats / 10..repeats).try_for_each(|_| work())?;
     device.sync()?;
     require(device.bytes_in_use() == in_use, "the device's memory grew")?;
     if let Some((before, after)) = host.zip(resident()) {

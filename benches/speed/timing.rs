@@ -3,9 +3,9 @@
 use crate::Outcome;
 use std::time::Instant;
 
-/// Enough launches for the tuner to have tried every candidate.
+/// Enough launches for the autotuner to have tried every candidate.
 const WARM_UP: usize = 12;
-/// The host has no tuner, so its warm-up ends after this long.
+/// The host has no autotuner, so its warm-up ends after this long.
 const HOST_WARM_UP: f64 = 100.0;
 const SAMPLES: usize = 7;
 /// A virtual machine's core is at half speed for tens of milliseconds at a time. This spans several such spells.
@@ -23,7 +23,7 @@ fn middle(mut times: Vec<f64>) -> f64 {
 }
 
 fn median_after<T, E>(warm_up: usize, mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
-    // It is a launch's second coming that has its forms built.
+    // It is a launch's second coming that has its variants built.
     work()?;
     work()?;
     gpu_runtime::Device::all().iter().for_each(gpu_runtime::Device::finish_builds);
@@ -31,7 +31,7 @@ fn median_after<T, E>(warm_up: usize, mut work: impl FnMut() -> Result<T, E>) ->
     (0..SAMPLES).map(|_| once(&mut work)).collect::<Result<_, E>>().map(middle)
 }
 
-/// The median time once the tuner has settled.
+/// The median time once the autotuner has settled.
 pub fn median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
     median_after(WARM_UP, work)
 }
@@ -78,9 +78,9 @@ pub fn medians(
 /// The medians of work on the host. The pieces take turns, so that other load affects all alike.
 pub fn host_medians(works: &mut [Box<dyn FnMut() -> Outcome + '_>]) -> Outcome<Vec<f64>> {
     for work in works.iter_mut() {
-        let (mut rounds, mut spent) = (0, 0.0);
-        while rounds < WARM_UP && spent < HOST_WARM_UP {
-            (rounds, spent) = (rounds + 1, spent + once(&mut *work)?);
+        let (mut runs, mut spent) = (0, 0.0);
+        while runs < WARM_UP && spent < HOST_WARM_UP {
+            (runs, spent) = (runs + 1, spent + once(&mut *work)?);
         }
     }
     let mut times = vec![Vec::new(); works.len()];

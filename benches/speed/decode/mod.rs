@@ -154,7 +154,7 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
         let ours = job_median(|| model.decode(plan.as_mut()))?;
         require(
             model.decode(plan.as_mut())? == text,
-            "the tuned forms give other tokens than the first",
+            "the specialised variants give other tokens than the first",
         )?;
         let baselines = pytorch.iter().map(|theirs| match theirs.way {
             Way::Plain => Baseline::new("PyTorch", theirs.time)

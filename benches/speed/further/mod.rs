@@ -1,5 +1,5 @@
-//! More loops of the 24's families at awkward sizes, beside their own plain form: one work-item
-//! for each thread, with the proved checks left out. They show whether the schedules carry over.
+//! More loops of the 24's families at awkward sizes, beside their own plain variant: one work-item
+//! for each thread, with the proved checks left out.
 
 mod kernels;
 
@@ -13,7 +13,7 @@ use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
 use kernels::*;
 
-const PLAIN: &str = "plain form";
+const PLAIN: &str = "plain variant";
 
 type Kernel<T, R> =
     for<'a> fn([usize; 3], &'a Buffer<T>, &'a Buffer<T>, &'a mut Buffer<R>) -> Launch<'a>;

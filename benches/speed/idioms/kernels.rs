@@ -1,4 +1,4 @@
-//! Loops with slices, iterators and structs, and the indexed forms that no other section has.
+//! Loops with slices, iterators and structs, and the indexed loops that no other section has.
 
 use crate::vec3::Vec3;
 use gpu_runtime::prelude::*;

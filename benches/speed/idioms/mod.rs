@@ -3,8 +3,8 @@
 mod kernels;
 
 use crate::loops::ml::softmax_of_rows;
+use crate::pairs::{Fill, Floats, compare};
 use crate::table::Table;
-use crate::twins::{Fill, Floats, compare};
 use crate::vec3::Vec3;
 use crate::workloads::{filtered_at, force_on, numbers};
 use crate::{Outcome, workloads};
@@ -31,26 +31,26 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let work = format!("matvec, `chunks` and `zip`, {n}");
     if table.wants(&work) {
         let ((host_a, a), (host_x, x)) = (input(n * n, 1)?, input(n, 2)?);
-        let forms: (Fill, Fill) =
+        let ways: (Fill, Fill) =
             (&|y| matvec(&a, &x, y).run(), &|y| indexed_matvec(&a, &x, y).run());
-        compare(table, device, INDEXED, (work, n), forms, |row| dot(&host_a[row * n..], &host_x))?;
+        compare(table, device, INDEXED, (work, n), ways, |row| dot(&host_a[row * n..], &host_x))?;
     }
     let n = size(4096, 768);
     let work = format!("matmul, row slices, {n}");
     if table.wants(&work) {
         let ((host_a, a), (host_b, b)) = (input(n * n, 1)?, input(n * n, 2)?);
-        let forms: (Fill, Fill) =
+        let ways: (Fill, Fill) =
             (&|out| linear(n, &a, &b, out).run(), &|out| indexed_linear(n, &a, &b, out).run());
         let right = |at: usize| dot(&host_a[at / n * n..][..n], &host_b[at % n * n..]);
-        compare(table, device, INDEXED, (work, n * n), forms, right)?;
+        compare(table, device, INDEXED, (work, n * n), ways, right)?;
     }
     let (len, count) = (size(20_000_003, 1_000_003), 101);
     let work = format!("filter, `windows`, {len} x {count} taps");
     if table.wants(&work) {
         let ((host_x, x), (host_taps, taps)) = (input(len + count, 1)?, input(count, 2)?);
-        let forms: (Fill, Fill) =
+        let ways: (Fill, Fill) =
             (&|out| fir(&x, &taps, out).run(), &|out| workloads::fir(&x, &taps, out).run());
-        compare(table, device, INDEXED, (work, len), forms, |at| {
+        compare(table, device, INDEXED, (work, len), ways, |at| {
             filtered_at(&host_x, &host_taps, at)
         })?;
     }
@@ -58,9 +58,9 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let work = format!("softmax, `fold` and `iter_mut`, {rows} x {width}");
     if table.wants(&work) {
         let (host, x) = input(rows * width, 1)?;
-        let forms: (Fill, Fill) =
+        let ways: (Fill, Fill) =
             (&|y| softmax(width, &x, y).run(), &|y| softmax_of_rows(rows, width, &x, y).run());
-        compare(table, device, INDEXED, (work, rows * width), forms, |at| {
+        compare(table, device, INDEXED, (work, rows * width), ways, |at| {
             let mut row = vec![0.0; width];
             softmax_of(&host[at - at % width..][..width], &mut row);
             row[at % width]
@@ -71,11 +71,11 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     if table.wants(&work) {
         let ((host_points, points), (host_centres, centres)) =
             (input(len * width, 1)?, input(count * width, 9999)?);
-        let forms: (Fill, Fill) = (&|out| nearest(width, &points, &centres, out).run(), &|out| {
+        let ways: (Fill, Fill) = (&|out| nearest(width, &points, &centres, out).run(), &|out| {
             indexed_nearest(width, &points, &centres, out).run()
         });
         let right = |at: usize| least_distance(&host_points[at * width..][..width], &host_centres);
-        compare(table, device, INDEXED, (work, len), forms, right)?;
+        compare(table, device, INDEXED, (work, len), ways, right)?;
     }
     let n = size(65_536, 4096);
     let work = format!("n-body, `Vec3`, {n}");
@@ -84,11 +84,9 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let bodies: Vec<_> =
             host.chunks(3).map(|it| Vec3 { x: it[0], y: it[1], z: it[2] }).collect();
         let bodies = Buffer::from_slice(device, &bodies)?;
-        let forms: (Fill<Vec3>, Fill) =
+        let ways: (Fill<Vec3>, Fill) =
             (&|out| nbody(&bodies, out).run(), &|out| workloads::nbody(&flat, out).run());
-        compare(table, device, INDEXED, (work, 3 * n), forms, |at| {
-            force_on(&host, at / 3)[at % 3]
-        })?;
+        compare(table, device, INDEXED, (work, 3 * n), ways, |at| force_on(&host, at / 3)[at % 3])?;
     }
     Ok(())
 }

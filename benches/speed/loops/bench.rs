@@ -103,7 +103,7 @@ impl<'a> Bench<'a> {
             row.baselines = builds.iter().zip(&times[1..]).map(baseline).collect();
         }
 
-        // The tuner has settled by now, so these are the variants that were timed.
+        // The autotuner has settled by now, so these are the variants that were timed.
         let mut variants = Vec::new();
         run(&mut state, &mut |launch| {
             let variant = describe_variant(&launch.run()?);

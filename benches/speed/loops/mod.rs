@@ -26,7 +26,7 @@ const LIBRARY: &str = Way::Library.column();
 
 const SUITE: Suite = Suite {
     loops: &list::LOOPS,
-    // CUDA fuses multiplies and adds, which moves the edge of the Mandelbrot set.
+    // CUDA contracts multiplies and adds, which moves the edge of the Mandelbrot set.
     tolerance: |name, _| if name == "mandelbrot" { 1e-4 } else { 1e-5 },
     times_rayon: true,
 };
@@ -38,6 +38,7 @@ pub fn on_gpu(table: &mut Table, device: &Device, options: &Options) -> Outcome 
         first: Some(600.0),
     });
     SUITE.run(table, device, options);
+    table.note_mean_without(LIBRARY, &["transpose", "kmeans"]);
     if let Some(path) = options.chart.as_ref().filter(|_| !table.is_empty()) {
         let panels = [(CUDA, "The plain loop in CUDA"), (LIBRARY, "The vendor's library")];
         std::fs::write(path, chart::draw(table, device.name(), panels)?)?;

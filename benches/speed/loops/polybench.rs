@@ -357,7 +357,7 @@ pub fn fdtd2d(bench: &Bench, n: usize) -> Outcome<Measured> {
     )
 }
 
-/// A copy of the weights, then `n` launches. Round `k` never writes row or column `k`.
+/// A copy of the weights, then `n` launches. Step `k` never writes row or column `k`.
 pub fn floyd(bench: &Bench, n: usize) -> Outcome<Measured> {
     #[kernel]
     fn copy(from: &[f32], to: &mut [f32]) {

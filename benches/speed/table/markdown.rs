@@ -9,7 +9,7 @@ impl Table {
     }
 
     fn write_heading(&self, f: &mut fmt::Formatter<'_>, title: &str) -> fmt::Result {
-        writeln!(f, "## {title} on {}\n\nOn {}.", self.place, self.device)
+        writeln!(f, "## {title} on {}\n\nOn {}, {}.", self.place, self.device, self.date)
     }
 
     fn mean_cell(&self, column: &str) -> Option<String> {
@@ -93,7 +93,8 @@ impl Table {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write_heading(f, &self.title)?;
+        self.write_heading(f, self.section.title)?;
+        writeln!(f, "\n{}", self.section.method)?;
         if !self.rows.is_empty() {
             writeln!(f)?;
             self.write_rows(f)?;

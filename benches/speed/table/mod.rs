@@ -2,9 +2,11 @@
 
 mod markdown;
 
+use crate::sections::Section;
 use gpu_runtime::prelude::*;
 pub use markdown::{Means, ratio};
 use std::fmt;
+use std::time::SystemTime;
 
 /// A baseline's time for one row.
 pub struct Baseline {
@@ -68,9 +70,10 @@ pub struct Summary {
 }
 
 pub struct Table {
-    title: String,
+    section: &'static Section,
     place: String,
     device: String,
+    date: String,
     words: Vec<String>,
     /// The targets are for GPUs and for threads, and so are left out for other OpenCL devices.
     has_targets: bool,
@@ -81,7 +84,7 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(title: &str, device: &Device, words: Vec<String>) -> Self {
+    pub fn new(section: &'static Section, device: &Device, words: Vec<String>) -> Self {
         let (place, description) = match device.kind() {
             DeviceKind::Gpu => {
                 let place = if device.is_cuda() { "the GPU through CUDA" } else { "the GPU" };
@@ -93,9 +96,11 @@ impl Table {
             _ => (format!("{} threads", rayon::current_num_threads()), processor()),
         };
         Self {
-            title: title.into(),
+            section,
             place,
             device: description,
+            date: humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()]
+                .into(),
             words,
             has_targets: device.kind() == DeviceKind::Gpu || !device.is_opencl(),
             rows: Vec::new(),
@@ -132,6 +137,20 @@ impl Table {
         self.summary = Some(summary);
     }
 
+    /// Notes what a column's mean is without some rows that sway it.
+    pub fn note_mean_without(&mut self, column: &str, works: &[&str]) {
+        let others = self.rows.iter().filter(|row| !works.contains(&&*row.work));
+        if let Some((mean, count)) = mean_of(others, column).filter(|_| self.words.is_empty()) {
+            let text = format!("the mean against {column} is {} over {count}", ratio(mean));
+            self.note(&format!("Without {}", works.join(" and ")), text);
+        }
+    }
+
+    /// Targets are for whoever runs the benchmark, and not for the readers of its results.
+    pub fn hide_targets(&mut self) {
+        self.has_targets = false;
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty() && self.notes.is_empty()
     }
@@ -146,10 +165,7 @@ impl Table {
 
     /// The geometric mean of a column's speed-ups and their number, if it has any.
     pub fn mean(&self, column: &str) -> Option<(f64, usize)> {
-        let logs: Vec<f64> =
-            self.rows.iter().filter_map(|row| row.speed_up(column)).map(f64::ln).collect();
-        let count = logs.len();
-        (count > 0).then(|| ((logs.iter().sum::<f64>() / count as f64).exp(), count))
+        mean_of(self.rows.iter(), column)
     }
 
     /// The least of a column's speed-ups, and its row.
@@ -157,6 +173,12 @@ impl Table {
         let speed_ups = self.rows.iter().filter_map(|row| Some((row.speed_up(column)?, row)));
         speed_ups.min_by(|a, b| a.0.total_cmp(&b.0))
     }
+}
+
+fn mean_of<'a>(rows: impl Iterator<Item = &'a Row>, column: &str) -> Option<(f64, usize)> {
+    let logs: Vec<f64> = rows.filter_map(|row| row.speed_up(column)).map(f64::ln).collect();
+    let count = logs.len();
+    (count > 0).then(|| ((logs.iter().sum::<f64>() / count as f64).exp(), count))
 }
 
 /// The variant that ran, in few words, and whether it kept any check.

@@ -144,5 +144,5 @@ def floyd(n: int) -> Ways:
         float via = d[i*n+k] + d[k*n+j];
         if (via < d[i*n+j]) d[i*n+j] = via;""",
     )
-    rounds = [relax((n, n), n, k, d) for k in range(n)]
-    return Ways(steps(d, copy((n * n,), n * n, weights, d), *rounds))
+    relaxations = [relax((n, n), n, k, d) for k in range(n)]
+    return Ways(steps(d, copy((n * n,), n * n, weights, d), *relaxations))

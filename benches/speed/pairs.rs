@@ -20,13 +20,13 @@ impl Floats for f32 {
     }
 }
 
-/// Both forms fill `len` floats, and the second is the baseline. `right` gives one float in plain Rust.
+/// Both ways fill `len` floats, and the second is the baseline. `right` gives one float in plain Rust.
 pub fn compare<T: Floats>(
     table: &mut Table,
     device: &Device,
     baseline: &'static str,
     (work, len): (String, usize),
-    (form, plain_form): (Fill<T>, Fill),
+    (way, plain_way): (Fill<T>, Fill),
     right: impl Fn(usize) -> f32,
 ) -> Outcome {
     let outputs = || -> Result<_> {
@@ -37,19 +37,19 @@ pub fn compare<T: Floats>(
     };
     let (mut ours, mut theirs) = outputs()?;
     let (first, times) = if crate::has_driver(device) {
-        let first = once(|| form(&mut ours))?;
-        (Some(first), vec![median(|| form(&mut ours))?, median(|| plain_form(&mut theirs))?])
+        let first = once(|| way(&mut ours))?;
+        (Some(first), vec![median(|| way(&mut ours))?, median(|| plain_way(&mut theirs))?])
     } else {
         let times = host_medians(&mut [
-            Box::new(|| Ok(form(&mut ours).map(drop)?)),
-            Box::new(|| Ok(plain_form(&mut theirs).map(drop)?)),
+            Box::new(|| Ok(way(&mut ours).map(drop)?)),
+            Box::new(|| Ok(plain_way(&mut theirs).map(drop)?)),
         ])?;
         (None, times)
     };
-    // The tuner has settled by now, so these are the variants that were timed.
+    // The autotuner has settled by now, so these are the variants that were timed.
     (ours, theirs) = outputs()?;
-    let variant = describe_variant(&form(&mut ours)?);
-    plain_form(&mut theirs)?;
+    let variant = describe_variant(&way(&mut ours)?);
+    plain_way(&mut theirs)?;
     let result: Vec<f32> = ours.to_vec()?.into_iter().flat_map(T::floats).collect();
     verify(&work, &result, 1e-5, right)?;
     verify_all(&work, &result, &theirs.to_vec()?, 0.0)?;
