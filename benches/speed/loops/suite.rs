@@ -3,7 +3,6 @@
 use super::bench::{Bench, Measured};
 use super::list::Loop;
 use super::python::{self, Timed, Way};
-use crate::Outcome;
 use crate::options::Options;
 use crate::table::{Baseline, Row, Table};
 use crate::verify::require;
