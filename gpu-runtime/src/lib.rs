@@ -53,6 +53,7 @@ mod launch;
 
 mod profile;
 mod range;
+mod steps;
 mod sync;
 mod value;
 mod variant;

@@ -15,6 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["device"],
     &["array", "profile", "math", "random", "half_floats"],
     &["launch"],
+    &["steps"],
     &["buffer", "algorithms"],
     &["graph", "raw", "timely", "testing"],
     &["capture"],

@@ -46,3 +46,24 @@ fn scratch_memory_is_pooled() {
         assert!(out.to_vec().unwrap().into_iter().eq(1..=10_000));
     });
 }
+
+#[test]
+fn a_plan_s_algorithms_share_their_scratch_memory() {
+    alone(&[], || {
+        let (device, len) = (pretend::device(Persona::gpu("roomy")), 10_000);
+        let mut graph = Graph::new();
+        let (x, mut sums) = (graph.input("x", vec![1u32; len]), graph.output::<u32>("sums", len));
+        let mut twice = graph.output::<u32>("twice", len);
+        let scratch = inclusive_sum(&x, &mut sums).scratch_bytes(&device);
+        graph.task("once", inclusive_sum(&x, &mut sums)).unwrap();
+        graph.task("twice", inclusive_sum(&sums, &mut twice)).unwrap();
+        let mut plan = graph.snapshot().plan();
+        plan.on(&device).warm_up().unwrap();
+        assert!(scratch > 0 && device.bytes_in_use() == 3 * 4 * len + scratch);
+        plan.execute().unwrap();
+        let triangles = (1..=len as u32).map(|it| it * (it + 1) / 2);
+        assert!(plan.host(&twice).unwrap().iter().copied().eq(triangles));
+        drop(plan);
+        assert_eq!(device.bytes_in_use(), 0);
+    });
+}

@@ -3,8 +3,8 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host};
+use super::lister::Lister;
 use super::recipe::Implementations;
-use super::steps::Steps;
 use super::tiles::{THREADS, load_tile};
 use crate::{Array, Result, Scalar, Total, group_id, local_id, work_group};
 use gpu_macros::{device, kernel};
@@ -37,12 +37,12 @@ fn search<'a, T: Scalar, const IS_MAX: bool>(
     x: &'a (impl Array<T> + ?Sized),
     index: &'a mut (impl Total<usize> + ?Sized),
 ) -> Algorithm<'a> {
-    let forms = Implementations {
+    let implementations = Implementations {
         kernels: kernels::<T, IS_MAX>,
         host: on_host::<T, IS_MAX>,
         host_scratch: 0,
     };
-    let call = Algorithm::new(name, forms).input("x", x).number("index", index);
+    let call = Algorithm::new(name, implementations).input("x", x).number("index", index);
     let is_empty = call.recipe.params[0].len == 0;
     call.refused_if(is_empty, "`x` is empty, and so has no such element")
 }
@@ -73,7 +73,7 @@ fn on_host<T: Scalar, const IS_MAX: bool>(host: &mut Host) -> Result<()> {
     Ok(())
 }
 
-fn kernels<T: Scalar, const IS_MAX: bool>(steps: &mut Steps) {
+fn kernels<T: Scalar, const IS_MAX: bool>(steps: &mut Lister) {
     let (mut x, mut index) = (steps.argument::<T>(0), steps.argument::<usize>(1));
     let (mut positions, mut unused) = (steps.scratch::<usize>(0), steps.scratch::<T>(0));
     if x.len() > TILE {

@@ -2,7 +2,6 @@
 
 use super::execute;
 use super::recipe::{Implementations, Param, Recipe, Usage};
-use super::steps::Steps;
 use crate::array::{Argument, ArgumentKind};
 use crate::launch::{Converted, in_stored_form};
 use crate::{Array, ArrayMut, Device, Element, Error, Report, Result, Total};
@@ -21,11 +20,12 @@ pub struct Algorithm<'a> {
 }
 
 impl<'a> Algorithm<'a> {
-    /// The forms must take the arguments that are then added as their types, or as types of the
+    /// The implementations must take the arguments that are then added as their types, or as types of the
     /// same sizes.
-    pub(super) fn new(name: &'static str, forms: Implementations) -> Self {
+    pub(super) fn new(name: &'static str, implementations: Implementations) -> Self {
         let checks_overflow = cfg!(debug_assertions);
-        let recipe = Recipe { name, params: Vec::new(), forms, is_forced: false, checks_overflow };
+        let recipe =
+            Recipe { name, params: Vec::new(), implementations, is_forced: false, checks_overflow };
         Self { recipe, arrays: Vec::new(), device: None, refusal: None, converted: Vec::new() }
     }
 
@@ -115,8 +115,10 @@ impl<'a> Algorithm<'a> {
     #[must_use]
     pub fn scratch_bytes(&self, device: &Device) -> usize {
         match self.recipe.has_kernels_on(device) {
-            true => Steps::of(&self.recipe).scratch_bytes(),
-            false => self.recipe.params[0].len.saturating_mul(self.recipe.forms.host_scratch),
+            true => self.recipe.steps().scratch_bytes(),
+            false => {
+                self.recipe.params[0].len.saturating_mul(self.recipe.implementations.host_scratch)
+            }
         }
     }
 

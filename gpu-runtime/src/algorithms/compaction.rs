@@ -3,9 +3,9 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host, Moved};
+use super::lister::Lister;
 use super::recipe::{Implementations, Usage};
 use super::scan::{ITEMS, TILE, starts_in_rows, sum_rows};
-use super::steps::Steps;
 use super::tiles::{THREADS, load_tile};
 use crate::{Array, ArrayMut, Element, Result, Total, barrier, group_id, local_id, work_group};
 use gpu_macros::kernel;
@@ -57,7 +57,7 @@ fn on_host<T: Element>(host: &mut Host) -> Result<()> {
     Ok(())
 }
 
-fn kernels<T: Element>(steps: &mut Steps) {
+fn kernels<T: Element>(steps: &mut Lister) {
     let (x, keep) = (steps.argument::<T>(0), steps.argument::<bool>(1));
     let (mut out, count) = (steps.argument::<T>(2), steps.argument::<usize>(3));
     let tiles = x.len().div_ceil(TILE);

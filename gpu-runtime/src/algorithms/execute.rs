@@ -3,11 +3,11 @@
 use super::Algorithm;
 use super::host::Host;
 use super::recipe::{Param, Recipe, Usage};
-use super::steps::{Ready, Steps};
 use crate::array::ArgumentKind;
 use crate::device::{Claim, Part, Storage, Submission, Use, chosen_by_environment};
 use crate::launch::{Piece, device_of_arrays, first_willing};
 use crate::profile::{Phase, Probe, probed};
+use crate::steps::Steps;
 use crate::sync::with_threads;
 use crate::{Device, DeviceKind, Error, ErrorKind, Report, Result};
 
@@ -39,9 +39,9 @@ struct Admitted<'a> {
     recipe: &'a Recipe,
     arrays: &'a [ArgumentKind<'a>],
     device: &'a Device,
-    /// `None` for the host's form.
-    kernels: Option<Ready>,
-    /// Room for each argument that is not where the form needs it.
+    /// `None` for the host's implementation.
+    kernels: Option<Steps>,
+    /// Room for each argument that is not where the implementation needs it.
     copies: Vec<Option<Storage>>,
     probe: Probe<'a>,
 }
@@ -65,11 +65,11 @@ impl<'a> Admitted<'a> {
             Storage::allocate(&home, param.len, param.element_bytes, false).map(Some)
         };
         let copies = recipe.params.iter().zip(arrays).map(room).collect::<Result<_>>()?;
-        let kernels = has_kernels.then(|| Steps::of(recipe).ready(device, probe)).transpose()?;
+        let kernels = has_kernels.then(|| prepared(recipe, device, probe)).transpose()?;
         Ok(Self { recipe, arrays, device, kernels, copies, probe })
     }
 
-    /// Where the form finds an argument, unless that is the user's host array.
+    /// Where the implementation finds an argument, unless that is the user's host array.
     fn part(&self, at: usize) -> Option<Part<'_>> {
         match (&self.copies[at], self.arrays[at]) {
             (Some(copy), array) => Some(copy.first(array.len())),
@@ -119,9 +119,9 @@ impl<'a> Admitted<'a> {
         Ok(count)
     }
 
-    fn compute(&self) -> Result<()> {
+    fn compute(&mut self) -> Result<()> {
         let (params, all) = (&self.recipe.params, 0..self.arrays.len());
-        let Some(kernels) = &self.kernels else {
+        let Some(mut kernels) = self.kernels.take() else {
             let start = |at: usize| match self.arrays[at] {
                 ArgumentKind::Host(array) => Some(array.start),
                 _ => self.part(at)?.on_host(params[at].element_bytes),
@@ -129,13 +129,13 @@ impl<'a> Admitted<'a> {
             let is_parallel = matches!(self.device.kind(), DeviceKind::Cpu | DeviceKind::Threads);
             // SAFETY: `new` has put every argument in the host's memory, and they are borrowed and claimed.
             let mut host = unsafe { Host::new(self.recipe, all.filter_map(start), is_parallel) };
-            let form = self.recipe.forms.host;
-            return self.probe.on_host(self.device, || with_threads(|| form(&mut host)));
+            let work = self.recipe.implementations.host;
+            return self.probe.on_host(self.device, || with_threads(|| work(&mut host)));
         };
         let (parts, mut submission) =
             (Vec::from_iter(all.filter_map(|at| self.part(at))), Submission::open(self.device)?);
         // SAFETY: `new` has put every argument on the device, and they are borrowed and claimed.
-        let queued = unsafe { kernels.submit(&mut submission, &parts, 0, self.probe) };
+        let queued = unsafe { submit(&mut kernels, &mut submission, &parts, self.probe) };
         match submission.wait()?.map_or(queued, |fault| Err(fault.error)) {
             Err(fault) if fault.kind() == ErrorKind::Fault => {
                 self.recipe.check_room(self.count()?).and(Err(fault))
@@ -144,8 +144,9 @@ impl<'a> Admitted<'a> {
         }
     }
 
-    fn run(&self) -> Result<()> {
-        let params = || self.recipe.params.iter().enumerate();
+    fn run(&mut self) -> Result<()> {
+        let recipe = self.recipe;
+        let params = || recipe.params.iter().enumerate();
         for (at, param) in params().filter(|it| matches!(it.1.usage, Usage::Read | Usage::Change)) {
             self.transfer(at, param.len, Phase::Upload)?;
         }
@@ -189,25 +190,21 @@ pub unsafe fn run_on(
     })
 }
 
-/// Builds a recipe's kernels, if the device gets them.
-pub fn build(device: &Device, recipe: &Recipe, probe: Probe) -> Result<()> {
-    if recipe.has_kernels_on(device) { Steps::of(recipe).build(device, probe) } else { Ok(()) }
+fn prepared(recipe: &Recipe, device: &Device, probe: Probe) -> Result<Steps> {
+    let mut steps = recipe.steps();
+    steps.prepare(device, probe).map(|()| steps).map_err(|(_, error)| error)
 }
 
-/// Queues a recipe's kernels as task `number` of a submission.
-///
 /// # Safety
-/// As for [`run_on`].
-pub unsafe fn submit_in(
-    submission: &mut Submission,
-    recipe: &Recipe,
+/// As for [`run_on`]. A back end keeps the freed scratch memory until its work is done.
+unsafe fn submit(
+    steps: &mut Steps,
+    into: &mut Submission,
     parts: &[Part],
-    number: usize,
     probe: Probe,
 ) -> Result<()> {
-    let kernels = Steps::of(recipe).ready(submission.device(), probe)?;
-    // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
-    unsafe { kernels.submit(submission, parts, number, probe) }
+    // SAFETY: the caller's promise.
+    unsafe { steps.submit(into, &|at| parts[at], probe) }.map(drop).map_err(|(_, error)| error)
 }
 
 fn declined(recipe: &Recipe, device: &Device, error: &Error) -> Error {
@@ -220,16 +217,16 @@ pub fn run(call: &Algorithm) -> Result<Report> {
     probed(
         || recipe.name.to_owned(),
         |probe| {
-            let (device, admitted, skipped) = first_willing(bound.as_ref(), false, |device| {
+            let (device, mut admitted, skipped) = first_willing(bound.as_ref(), false, |device| {
                 Admitted::new(recipe, &call.arrays, device, probe)
             })
             .map_err(|first| declined(recipe, first.device(), first.reason()))?;
+            let mut report = Report::of_algorithm(recipe.name);
+            report.peak_bytes = admitted.peak_bytes();
             admitted.run().map_err(|error| recipe.named(&error))?;
             call.uses().for_each(Use::complete);
-            let mut report = Report::of_algorithm(recipe.name);
             report.note_skips(skipped);
             report.pieces.push(Piece::new(device, 0..recipe.params[0].len, None));
-            report.peak_bytes = admitted.peak_bytes();
             Ok(report)
         },
     )
@@ -253,9 +250,12 @@ pub fn enqueue(call: &Algorithm) -> Result<()> {
     let outcome = probed(
         || recipe.name.to_owned(),
         |probe| match recipe.has_kernels_on(device) {
-            // SAFETY: the buffers are the recipe's and the device's, and are borrowed and claimed.
-            true => inherited
-                .and_then(|()| unsafe { submit_in(&mut submission, recipe, &parts, 0, probe) }),
+            true => {
+                inherited.and_then(|()| prepared(recipe, device, probe)).and_then(|mut steps| {
+                    // SAFETY: the buffers are the recipe's and the device's, and are borrowed and claimed.
+                    unsafe { submit(&mut steps, &mut submission, &parts, probe) }
+                })
+            }
             false => inherited.and_then(|()| submission.check_unspoilt()).and_then(|()| {
                 // SAFETY: as above.
                 let ran =

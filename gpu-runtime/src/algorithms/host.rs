@@ -1,4 +1,4 @@
-//! What the form of an algorithm for the host is given: its arrays as slices, and scratch memory.
+//! What an algorithm's implementation for the host is given: its arrays as slices, and scratch memory.
 
 use super::recipe::{Recipe, Usage};
 use crate::body::is_int;
@@ -52,7 +52,7 @@ impl<'a> Host<'a> {
 
     /// The next argument.
     pub fn input<T: Item>(&mut self) -> &'a [T] {
-        // SAFETY: the promise of `new`, and a recipe's forms name its types.
+        // SAFETY: the promise of `new`, and a recipe's implementations name its types.
         unsafe { &*self.next(false) }
     }
 

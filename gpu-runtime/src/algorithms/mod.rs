@@ -19,13 +19,13 @@ mod call;
 mod compaction;
 pub(crate) mod execute;
 mod host;
+mod lister;
 mod overflow;
 mod radix;
 pub(crate) mod recipe;
 mod runs;
 mod scan;
 mod sorting;
-mod steps;
 mod tiles;
 
 pub use best::{argmax, argmin};

@@ -26,7 +26,7 @@ pub fn turns<T: Number>(terms: &[T]) -> i64 {
     turns
 }
 
-/// The fault of a form for the host, unless all its sums fit.
+/// The fault of an implementation for the host, unless all its sums fit.
 pub fn check(all_fit: bool) -> Result<()> {
     if all_fit { Ok(()) } else { Err(Error::new(ErrorKind::Fault, "attempt to add with overflow")) }
 }

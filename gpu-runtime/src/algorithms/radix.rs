@@ -5,7 +5,7 @@
 //! neighbouring threads store neighbouring elements.
 #![deny(unsafe_code)]
 
-use super::steps::{ArrayName, Steps};
+use super::lister::{ArrayName, Lister};
 use super::tiles::{THREADS, load_tile};
 use crate::value::Value;
 use crate::{Element, Int, Scalar, barrier, global_id, group_id, local_id, work_group};
@@ -68,8 +68,8 @@ macro_rules! with_bits {
     };
 }
 
-pub fn keys<K: Scalar>(steps: &mut Steps) {
-    fn alone<B: Int>(steps: &mut Steps, flips: Flips) {
+pub fn keys<K: Scalar>(steps: &mut Lister) {
+    fn alone<B: Int>(steps: &mut Lister, flips: Flips) {
         let no_values = steps.scratch::<u8>(0);
         passes::<B, u8, false>(steps, flips, no_values);
     }
@@ -77,11 +77,11 @@ pub fn keys<K: Scalar>(steps: &mut Steps) {
 }
 
 /// A value that is as large as an integer moves in each pass. Another moves once, at the end.
-pub fn pairs<K: Scalar, V: Element>(steps: &mut Steps) {
-    fn carrying<B: Int, V: Int>(steps: &mut Steps, flips: Flips, values: ArrayName<V>) {
+pub fn pairs<K: Scalar, V: Element>(steps: &mut Lister) {
+    fn carrying<B: Int, V: Int>(steps: &mut Lister, flips: Flips, values: ArrayName<V>) {
         passes::<B, V, true>(steps, flips, values);
     }
-    fn as_bits<V: Int, K: Scalar>(steps: &mut Steps) {
+    fn as_bits<V: Int, K: Scalar>(steps: &mut Lister) {
         let values = steps.argument::<V>(1);
         with_bits!(K, carrying::<V>(steps, Flips::of::<K>(), values));
     }
@@ -99,7 +99,7 @@ pub fn pairs<K: Scalar, V: Element>(steps: &mut Steps) {
 }
 
 fn passes<K: Int, V: Int, const HAS_VALUES: bool>(
-    steps: &mut Steps,
+    steps: &mut Lister,
     flips: Flips,
     values: ArrayName<V>,
 ) {

@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use super::host::Host;
-use super::steps::Steps;
+use super::lister::Lister;
 use crate::array::ArgumentKind;
 use crate::device::{Access, Use};
 use crate::{Device, DeviceKind, Error, Result};
@@ -26,13 +26,13 @@ pub struct Param {
     pub element_bytes: usize,
 }
 
-/// The two forms of an algorithm.
+/// The two implementations of an algorithm.
 #[derive(Clone, Copy)]
 pub struct Implementations {
     /// Lists its kernels and their scratch arrays.
-    pub kernels: fn(&mut Steps),
+    pub kernels: fn(&mut Lister),
     pub host: fn(&mut Host) -> Result<()>,
-    /// The scratch memory of that form, for each element of the first argument.
+    /// The scratch memory of that one, for each element of the first argument.
     pub host_scratch: usize,
 }
 
@@ -40,7 +40,7 @@ pub struct Implementations {
 pub struct Recipe {
     pub name: &'static str,
     pub params: Vec<Param>,
-    pub forms: Implementations,
+    pub implementations: Implementations,
     /// Whether a test wants the kernels on any device.
     pub is_forced: bool,
     /// Whether an integer sum that does not fit is a fault.
@@ -48,7 +48,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Whether the device gets the kernels, and not the host's form.
+    /// Whether the device gets the kernels, and not the host's implementation.
     pub fn has_kernels_on(&self, device: &Device) -> bool {
         self.is_forced || matches!(device.kind(), DeviceKind::Gpu | DeviceKind::Accelerator)
     }

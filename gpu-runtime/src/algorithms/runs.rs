@@ -6,10 +6,10 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host};
+use super::lister::Lister;
 use super::overflow::{check, check_runs, count_turns_of_tiles, turns};
 use super::recipe::{Implementations, Usage};
 use super::scan::{ITEMS, Plus, TILE, starts_in_rows};
-use super::steps::Steps;
 use super::tiles::THREADS;
 use crate::{
     Array, ArrayMut, Number, Result, Scalar, Total, barrier, group_id, local_id, work_group,
@@ -68,7 +68,7 @@ fn on_host<K: Scalar, V: Number>(host: &mut Host) -> Result<()> {
     Ok(())
 }
 
-fn kernels<K: Scalar, V: Number>(steps: &mut Steps) {
+fn kernels<K: Scalar, V: Number>(steps: &mut Lister) {
     let (keys, values) = (steps.argument::<K>(0), steps.argument::<V>(1));
     let (mut out_keys, mut sums, count) =
         (steps.argument::<K>(2), steps.argument::<V>(3), steps.argument::<usize>(4));

@@ -6,9 +6,9 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host};
+use super::lister::{ArrayName, Lister};
 use super::overflow::{check, check_running_sums, turn};
 use super::recipe::{Implementations, Usage};
-use super::steps::{ArrayName, Steps};
 use super::tiles::{THREADS, load_tile};
 use crate::value::Value;
 use crate::{Array, ArrayMut, Number, Result, Scalar, barrier, group_id, local_id, work_group};
@@ -43,9 +43,9 @@ pub fn inclusive_sum<'a, T: Number>(
     x: &'a (impl Array<T> + ?Sized),
     out: &'a mut (impl ArrayMut<T> + ?Sized),
 ) -> Algorithm<'a> {
-    let forms =
+    let implementations =
         Implementations { kernels: kernels::<T, true>, host: on_host::<T, true>, host_scratch: 0 };
-    Algorithm::new("inclusive_sum", forms)
+    Algorithm::new("inclusive_sum", implementations)
         .input("x", x)
         .output("out", Usage::Set, out)
         .of_one_length()
@@ -56,12 +56,12 @@ pub fn exclusive_sum<'a, T: Number>(
     x: &'a (impl Array<T> + ?Sized),
     out: &'a mut (impl ArrayMut<T> + ?Sized),
 ) -> Algorithm<'a> {
-    let forms = Implementations {
+    let implementations = Implementations {
         kernels: kernels::<T, false>,
         host: on_host::<T, false>,
         host_scratch: 0,
     };
-    Algorithm::new("exclusive_sum", forms)
+    Algorithm::new("exclusive_sum", implementations)
         .input("x", x)
         .output("out", Usage::Set, out)
         .of_one_length()
@@ -89,7 +89,7 @@ fn on_host<T: Number, const IS_INCLUSIVE: bool>(host: &mut Host) -> Result<()> {
     check(!host.checks::<T>() || host.spread(additions).all(|(sums, it)| turn(sums[0], *it) == 0))
 }
 
-fn kernels<T: Number, const IS_INCLUSIVE: bool>(steps: &mut Steps) {
+fn kernels<T: Number, const IS_INCLUSIVE: bool>(steps: &mut Lister) {
     let (x, mut out) = (steps.argument::<T>(0), steps.argument::<T>(1));
     let (rows, mut unused) = (x.len().div_ceil(ROW), steps.scratch::<T>(0));
     let mut starts = steps.scratch::<T>(0);
@@ -107,7 +107,7 @@ fn kernels<T: Number, const IS_INCLUSIVE: bool>(steps: &mut Steps) {
 
 /// Gives the exclusive sums in each of some short rows, and leaves their totals if there is room.
 pub fn starts_in_rows<T: Scalar, S: Number>(
-    steps: &mut Steps,
+    steps: &mut Lister,
     terms: ArrayName<T>,
     rows: usize,
     mut totals: ArrayName<S>,

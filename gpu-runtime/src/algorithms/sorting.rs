@@ -11,9 +11,9 @@ use std::cmp::Ordering;
 
 /// Sorts in rising order. Floats are ordered as by `total_cmp`.
 pub fn sort<K: Scalar>(keys: &mut (impl ArrayMut<K> + ?Sized)) -> Algorithm<'_> {
-    let forms =
+    let implementations =
         Implementations { kernels: radix::keys::<K>, host: keys_on_host::<K>, host_scratch: 0 };
-    Algorithm::new("sort", forms).output("keys", Usage::Change, keys)
+    Algorithm::new("sort", implementations).output("keys", Usage::Change, keys)
 }
 
 /// Sorts the keys as [`sort`] does, and moves each value with its key. Those of equal keys keep
@@ -22,14 +22,15 @@ pub fn sort_by_key<'a, K: Scalar, V: Element>(
     keys: &'a mut (impl ArrayMut<K> + ?Sized),
     values: &'a mut (impl ArrayMut<V> + ?Sized),
 ) -> Algorithm<'a> {
-    let forms = Implementations {
+    let implementations = Implementations {
         kernels: radix::pairs::<K, V>,
         host: pairs_on_host::<K, V>,
         host_scratch: 0,
     };
-    let mut call = Algorithm::new("sort_by_key", forms).output("keys", Usage::Change, keys);
+    let mut call =
+        Algorithm::new("sort_by_key", implementations).output("keys", Usage::Change, keys);
     let ranked_bytes = if fits_a_word::<K>(call.recipe.params[0].len) { 8 } else { 16 };
-    call.recipe.forms.host_scratch = ranked_bytes + size_of::<V::Stored>();
+    call.recipe.implementations.host_scratch = ranked_bytes + size_of::<V::Stored>();
     call.output("values", Usage::Change, values).of_one_length()
 }
 

@@ -2,7 +2,6 @@
 #![deny(unsafe_code)]
 
 use super::Layout;
-use super::task::Source;
 
 pub(super) fn text(layout: &Layout) -> String {
     let mut lines = vec!["digraph {".to_owned()];
@@ -14,21 +13,19 @@ pub(super) fn text(layout: &Layout) -> String {
     for (number, task) in layout.tasks.iter().enumerate() {
         lines.push(format!("    task{number} [label=\"{}\", shape=box];", escaped(&task.name)));
         for operand in &task.arrays {
-            let node = match &operand.source {
-                Source::Own(array) => format!("array{array}"),
-                Source::Shared { storage, .. } => {
-                    let known = buffers.iter().position(|it| *it == storage.identity());
+            let node = operand.source.shared().map_or_else(
+                || format!("array{}", operand.own().unwrap_or_default()),
+                |part| {
+                    let known = buffers.iter().position(|it| *it == part.storage.identity());
                     let node = format!("buffer{}", known.unwrap_or(buffers.len()));
                     if known.is_none() {
-                        buffers.push(storage.identity());
-                        lines.push(format!(
-                            "    {node} [label=\"{}\", style=dashed];",
-                            escaped(operand.name)
-                        ));
+                        buffers.push(part.storage.identity());
+                        let name = escaped(operand.name);
+                        lines.push(format!("    {node} [label=\"{name}\", style=dashed];"));
                     }
                     node
-                }
-            };
+                },
+            );
             lines.push(match operand.writes {
                 true => format!("    task{number} -> {node};"),
                 false => format!("    {node} -> task{number};"),

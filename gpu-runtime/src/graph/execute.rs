@@ -1,18 +1,16 @@
 //! Executes a plan: each run of tasks on one device is queued whole and waited for once.
 
-use super::replay::ReplayedRun;
-use super::task::{Code, Operand, Source};
+use super::prepare::Run;
+use super::task::{Code, Operand};
 use super::{Download, Plan, Upload};
 use crate::algorithms::execute as algorithm;
 use crate::array::ArgumentKind;
 use crate::backend::LARGE_COPY;
 use crate::device::{Claim, Part, Submission};
 use crate::host_array::HostArray;
-use crate::kernel::Instance;
 use crate::launch::{self, Request, Skipped};
 use crate::profile::{Probe, Recorder};
-use crate::value::Words;
-use crate::{Device, Error, Profile, Progress, Result};
+use crate::{Device, Error, Profile, Result};
 use std::ops::Range;
 
 /// What one execution of a plan tells.
@@ -58,33 +56,19 @@ impl Plan {
     /// As for [`Plan::warm_up`], or if a task faults; the error names the task. The arrays that
     /// tasks write then hold unspecified values.
     pub fn execute(&mut self) -> Result<Execution> {
-        self.recorded(|plan, device, recorder| {
-            for (replicas, _) in plan
-                .replicas
-                .iter_mut()
-                .zip(&plan.layout.arrays)
-                .filter(|it| it.1.upload == Upload::Every)
-            {
-                replicas.forget();
-            }
-            let mut next = 0;
-            while let Some(first) = plan.layout.tasks.get(next) {
-                let home = plan.home(next, device);
-                let joins = |at: &usize| {
-                    !plan.layout.tasks[*at].runs_alone(&home) && plan.home(*at, device) == home
-                };
-                let end = if first.runs_alone(&home) {
-                    next + 1
-                } else {
-                    (next..plan.layout.tasks.len()).take_while(joins).count() + next
-                };
-                let ran = plan.run(next..end, &home, device, recorder);
+        self.recorded(|plan, device, probe| {
+            let arrays = plan.replicas.iter_mut().zip(&plan.layout.arrays);
+            arrays.filter(|it| it.1.upload == Upload::Every).for_each(|it| it.0.forget());
+            // If a callback panics, the plan is left to be prepared again.
+            let (was_warm, mut runs) = (plan.warm_on.take(), std::mem::take(&mut plan.runs));
+            let ran = runs.iter_mut().try_for_each(|run| {
                 // Queued copies may still be using the host's data.
-                ran.inspect_err(|_| drop(home.backend().finish()))?;
-                next = end;
-            }
+                plan.run(run, device, probe).inspect_err(|_| drop(run.home.backend().finish()))
+            });
+            (plan.warm_on, plan.runs) = (was_warm, runs);
+            ran?;
             if plan.warm_on.replace(device.clone()).as_ref() != Some(device) {
-                plan.release(device);
+                plan.release();
             }
             Ok(())
         })
@@ -92,69 +76,57 @@ impl Plan {
 
     fn recorded(
         &mut self,
-        work: impl FnOnce(&mut Self, &Device, Option<&Recorder>) -> Result<()>,
+        work: impl FnOnce(&mut Self, &Device, Probe) -> Result<()>,
     ) -> Result<Execution> {
         let recorder = self
             .is_profiled
             .then(|| Recorder::new(self.layout.tasks.iter().map(|task| task.name.as_str())));
         self.layout.arrays.iter_mut().for_each(|array| array.host.settle());
-        let (device, skipped) = self.get_ready(recorder.as_ref())?;
-        work(self, &device, recorder.as_ref())?;
+        let probe = Probe::new(recorder.as_ref());
+        let (device, skipped) = self.get_ready(probe)?;
+        work(self, &device, probe)?;
         Ok(Execution { device, skipped, profile: recorder.as_ref().map(Recorder::finish) })
     }
 
     fn run(
         &mut self,
-        tasks: Range<usize>,
-        home: &Device,
+        Run { tasks, home, steps }: &mut Run,
         device: &Device,
-        recorder: Option<&Recorder>,
+        probe: Probe,
     ) -> Result<()> {
         // SAFETY: `execute` waits for the device before it returns.
-        unsafe { self.bring_arrays(tasks.clone(), home, recorder) }?;
-        let shared = || self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared());
-        let claim = Claim::of(shared())?;
+        unsafe { self.bring_arrays(tasks.clone(), home, probe) }?;
+        let claim = Claim::of(self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared()))?;
         let mending = self.check_buffers(tasks.clone(), home)?;
-        let named = |plan: &Self, task: usize, error: Error| plan.layout.tasks[task].named(&error);
-        if self.layout.tasks[tasks.start].runs_alone(home) {
-            let ran = self.run_alone(tasks.start, home, device, Probe::new(recorder, tasks.start));
-            ran.map_err(|error| named(self, tasks.start, error))?;
+        let named =
+            |plan: &Self, (task, error): (usize, Error)| plan.layout.tasks[task].named(&error);
+        let Some(steps) = steps else {
+            let ran = self.run_alone(tasks.start, home, device, probe.of_task(tasks.start));
+            ran.map_err(|error| named(self, (tasks.start, error)))?;
             mending.complete();
-            return self.download_due(tasks, recorder, |_| true).and(home.backend().finish());
-        }
-        let mut submission = Submission::open(home)?;
-        let mut to_tell = Vec::new();
-        let mut run =
-            recorder.is_none().then(|| ReplayedRun::take(&mut self.runs, &tasks, home)).flatten();
-        run.as_mut().map_or(Ok(()), ReplayedRun::begin)?;
-        let mut waiting = tasks.clone();
-        let queued = loop {
-            if let Some(run) = &mut run {
-                let rest = &self.layout.tasks[waiting.clone()];
-                // SAFETY: the arrays are the plan's own or claimed, and a warm plan moves none.
-                waiting.start += unsafe { run.repeat(waiting.start, rest, &mut submission) };
-            }
-            let Some(number) = waiting.next() else { break Ok(()) };
-            let task = &self.layout.tasks[number];
-            match self.submit(number, home, &mut submission, Probe::new(recorder, number)) {
-                Ok(items) => to_tell.extend(task.options.progress.clone().zip(items)),
-                Err(error) => break Err(task.named(&error)),
-            }
-            run.iter_mut().for_each(|run| run.keep(number, task, &mut submission));
+            return self.download_due(tasks.clone(), probe, |_| true).and(home.backend().finish());
         };
-        let queued = queued.and(run.as_mut().map_or(Ok(()), ReplayedRun::end));
-        self.runs.extend(run);
+        steps.update_scalars(|task| match &self.layout.tasks[task].code {
+            Code::Kernel(_, words) => Some(words),
+            Code::Algorithm(_) => None,
+        });
+        let mut submission = Submission::open(home)?;
+        // SAFETY: the arrays are on this device, and the plan's own or claimed. A warm plan moves
+        // none, and `Graph::task` has refused aliases.
+        let queued =
+            unsafe { steps.submit(&mut submission, &|array| self.own(array, home), probe) };
         // Small copies join the queue. Large ones use the thread pool, which a submission may not.
-        let queued = queued
-            .and_then(|()| self.download_due(tasks.clone(), recorder, |bytes| bytes < LARGE_COPY));
+        let queued = queued.map_err(|error| named(self, error)).and_then(|callbacks| {
+            self.download_due(tasks.clone(), probe, |bytes| bytes < LARGE_COPY).map(|_| callbacks)
+        });
         if let Some(fault) = submission.wait()? {
-            return Err(named(self, fault.task, fault.error));
+            return Err(named(self, (fault.task, fault.error)));
         }
-        queued?;
+        let callbacks = queued?;
         mending.complete();
         drop(claim);
-        to_tell.into_iter().for_each(|(callback, items)| callback(Progress::new(items, items)));
-        match self.download_due(tasks, recorder, |bytes| bytes >= LARGE_COPY)? {
+        callbacks.call();
+        match self.download_due(tasks.clone(), probe, |bytes| bytes >= LARGE_COPY)? {
             true => home.backend().finish(),
             false => Ok(()),
         }
@@ -168,11 +140,11 @@ impl Plan {
         &mut self,
         tasks: Range<usize>,
         home: &Device,
-        recorder: Option<&Recorder>,
+        probe: Probe,
     ) -> Result<()> {
         for number in tasks {
             for (array, writes) in self.layout.tasks[number].uses() {
-                let (replicas, probe) = (&mut self.replicas[array], Probe::new(recorder, number));
+                let (replicas, probe) = (&mut self.replicas[array], probe.of_task(number));
                 // SAFETY: the caller's promise.
                 unsafe { replicas.bring(&self.layout.arrays[array], home, None, probe) }?;
                 if writes {
@@ -183,41 +155,27 @@ impl Plan {
         Ok(())
     }
 
+    /// One of the plan's own arrays, which has been brought to this device.
+    fn own(&self, array: usize, home: &Device) -> Part<'_> {
+        let storage = self.replicas[array].on(home).expect("the array has been brought");
+        storage.first(self.layout.arrays[array].len)
+    }
+
     /// Where a task's arrays are, once they have been brought to its home.
     pub(super) fn parts(
         &self,
         task: usize,
         home: &Device,
     ) -> impl Iterator<Item = (Part<'_>, &Operand)> {
-        self.layout.tasks[task].arrays.iter().filter_map(move |operand| match operand.source {
-            Source::Own(array) => {
-                Some((self.replicas[array].on(home)?.first(self.layout.arrays[array].len), operand))
-            }
-            Source::Shared { .. } => Some((operand.shared()?, operand)),
+        self.layout.tasks[task].arrays.iter().filter_map(move |operand| {
+            Some((operand.own().map(|it| self.own(it, home)).or(operand.source.shared())?, operand))
         })
-    }
-
-    pub(super) fn request<'a>(
-        &self,
-        task: usize,
-        instance: &'static Instance,
-        words: &Words,
-        arrays: impl Iterator<Item = ArgumentKind<'a>>,
-    ) -> Request<'a> {
-        let task = &self.layout.tasks[task];
-        let mut request = Request::new(
-            instance,
-            launch::Options { is_profiled: self.is_profiled, ..task.options.clone() },
-        );
-        request.words.clone_from(words);
-        arrays.for_each(|array| request.arrays.push(array));
-        request
     }
 
     /// Runs a launch in pieces, or an algorithm on the host.
     fn run_alone(&self, number: usize, home: &Device, device: &Device, probe: Probe) -> Result<()> {
-        let parts = self.parts(number, home);
-        match &self.layout.tasks[number].code {
+        let (task, parts) = (&self.layout.tasks[number], self.parts(number, home));
+        match &task.code {
             Code::Algorithm(recipe) => {
                 let arrays = Vec::from_iter(parts.map(|it| ArgumentKind::Buffer(it.0)));
                 // SAFETY: the arrays are the plan's own or claimed, and `Graph::task` has refused aliases.
@@ -230,37 +188,12 @@ impl Plan {
                         HostArray::new(part.on_host(operand.element_bytes)?, part.len)
                     }))
                 });
-                let mut request = self.request(number, instance, words, arrays);
+                let mut request = Request::of(instance, words, arrays, task.options.clone());
+                request.options.is_profiled = probe.is_on();
                 if request.options.across.is_none() {
                     request.options.device.get_or_insert_with(|| device.clone());
                 }
                 launch::run_probed(&request, probe).map(drop)
-            }
-        }
-    }
-
-    /// Gives the task's work-items, if it may have a callback.
-    fn submit(
-        &self,
-        number: usize,
-        home: &Device,
-        submission: &mut Submission,
-        probe: Probe,
-    ) -> Result<Option<u64>> {
-        let parts = self.parts(number, home).map(|it| it.0);
-        // SAFETY: the arrays are on this device, and the plan's own or claimed. `Graph::task` has refused aliases.
-        unsafe {
-            match &self.layout.tasks[number].code {
-                Code::Kernel(instance, words) => launch::submit_in(
-                    submission,
-                    &self.request(number, instance, words, parts.map(ArgumentKind::Buffer)),
-                    number,
-                    probe,
-                ),
-                Code::Algorithm(recipe) => {
-                    algorithm::submit_in(submission, recipe, &Vec::from_iter(parts), number, probe)
-                        .map(|()| None)
-                }
             }
         }
     }
@@ -270,7 +203,7 @@ impl Plan {
     fn download_due(
         &mut self,
         tasks: Range<usize>,
-        recorder: Option<&Recorder>,
+        probe: Probe,
         wanted: fn(usize) -> bool,
     ) -> Result<bool> {
         let mut any = false;
@@ -283,11 +216,7 @@ impl Plan {
                 {
                     // SAFETY: `run` and `execute` wait for the device before they return.
                     unsafe {
-                        self.replicas[at].download(
-                            array,
-                            0..array.len,
-                            Probe::new(recorder, writer),
-                        )
+                        self.replicas[at].download(array, 0..array.len, probe.of_task(writer))
                     }?;
                     any = true;
                 }

@@ -5,7 +5,7 @@ use super::Plan;
 use super::task::Code;
 use crate::array::ArgumentKind;
 use crate::device::{Storage, Use};
-use crate::launch::foreseen_uses;
+use crate::launch::{Request, foreseen_uses};
 use crate::{Device, Result};
 use std::collections::HashSet;
 use std::ops::Range;
@@ -37,9 +37,12 @@ impl Plan {
                 (self.parts(number, home).map(|it| ArgumentKind::Buffer(it.0)), &mut None);
             let uses: Vec<Use> = match &task.code {
                 Code::Algorithm(recipe) => recipe.uses(arrays).collect(),
-                Code::Kernel(instance, words) => {
-                    foreseen_uses(request.insert(self.request(number, instance, words, arrays)))
-                }
+                Code::Kernel(instance, words) => foreseen_uses(request.insert(Request::of(
+                    instance,
+                    words,
+                    arrays,
+                    task.options.clone(),
+                ))),
             };
             let replaced = replaced.get_or_insert_default();
             for it in uses {

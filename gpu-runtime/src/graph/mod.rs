@@ -7,7 +7,6 @@ mod mending;
 mod plan;
 mod policy;
 mod prepare;
-mod replay;
 mod replicas;
 mod task;
 

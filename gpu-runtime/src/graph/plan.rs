@@ -1,6 +1,6 @@
 //! A snapshot with its own data, and the choices of where and how its tasks run.
 
-use super::replay::ReplayedRun;
+use super::prepare::Run;
 use super::replicas::Replicas;
 use super::task::{Code, Task};
 use super::{GraphArray, Layout};
@@ -23,7 +23,8 @@ pub struct Plan {
     pub(super) is_profiled: bool,
     /// The device on which it last executed, until an option changes. It needs no preparing there.
     pub(super) warm_on: Option<Device>,
-    pub(super) runs: Vec<ReplayedRun>,
+    /// What its tasks were last lowered to.
+    pub(super) runs: Vec<Run>,
 }
 
 impl Plan {

@@ -119,7 +119,7 @@ impl Plan {
             .tasks
             .iter_mut()
             .for_each(|task| task.options.progress = None);
-        copy.prepare(device, None)?;
+        copy.prepare(device, Probe::OFF)?;
         for (at, replicas) in
             self.replicas.iter().enumerate().filter(|(_, replicas)| replicas.current().is_some())
         {

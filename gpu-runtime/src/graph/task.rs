@@ -5,9 +5,10 @@ use super::{Graph, Layout};
 use crate::algorithms::Algorithm;
 use crate::algorithms::recipe::{Recipe, Usage};
 use crate::array::ArgumentKind;
-use crate::device::{Part, Storage};
+use crate::device::Part;
 use crate::kernel::{Instance, Role};
 use crate::launch::Options;
+use crate::steps::{Source, Step, Steps};
 use crate::value::Words;
 use crate::{Device, Error, Launch, Result};
 
@@ -47,25 +48,10 @@ pub struct Operand {
     pub source: Source,
 }
 
-#[derive(Clone)]
-pub enum Source {
-    /// The position of one of the graph's arrays.
-    Own(usize),
-    Shared {
-        storage: Storage,
-        offset: usize,
-        len: usize,
-    },
-}
-
 impl Operand {
+    /// The position of its array, if that is the graph's own.
     pub fn own(&self) -> Option<usize> {
-        if let Source::Own(array) = self.source { Some(array) } else { None }
-    }
-
-    pub fn shared(&self) -> Option<Part<'_>> {
-        let Source::Shared { ref storage, offset, len } = self.source else { return None };
-        Some(Part { storage, offset, len })
+        if let Source::Given(array) = self.source { Some(array) } else { None }
     }
 }
 
@@ -112,7 +98,7 @@ impl Task {
         let (mut arrays, mut device) = (Vec::new(), layout.device.as_ref());
         for (name, element_bytes, writes, argument) in arguments {
             let source = match argument {
-                ArgumentKind::Graph(key) => layout.index(key).map(Source::Own),
+                ArgumentKind::Graph(key) => layout.index(key).map(Source::Given),
                 ArgumentKind::Buffer(Part { storage, offset, len }) => {
                     match *device.get_or_insert(storage.device()) {
                         there if there == storage.device() => {
@@ -158,7 +144,7 @@ impl Task {
 
     /// The same for its buffers.
     pub fn shared(&self) -> impl Iterator<Item = (Part<'_>, bool)> {
-        self.arrays.iter().filter_map(|it| Some((it.shared()?, it.writes)))
+        self.arrays.iter().filter_map(|it| Some((it.source.shared()?, it.writes)))
     }
 
     /// Refuses options that would take it away from its buffers, which are on this device.
@@ -181,6 +167,21 @@ impl Task {
     pub fn runs_alone(&self, device: &Device) -> bool {
         self.options.is_split()
             || matches!(&self.code, Code::Algorithm(recipe) if !recipe.has_kernels_on(device))
+    }
+
+    /// Adds its launches to a list, as those of task `number`.
+    pub fn lower(&self, number: usize, into: &mut Steps) {
+        let arrays = self.arrays.iter().map(|it| it.source.clone());
+        match &self.code {
+            Code::Algorithm(recipe) => recipe.lower(number, arrays, into),
+            Code::Kernel(instance, words) => into.list.push(Step {
+                task: number,
+                instance,
+                words: words.clone(),
+                options: self.options.clone(),
+                arrays: arrays.collect(),
+            }),
+        }
     }
 
     /// The error, said to be this task's.

@@ -106,13 +106,9 @@ fn enqueue_with_copies(request: &Request, device: &Device, probe: Probe) -> Resu
         unsafe { Storage::holding(device, array.start, array.len, param.element.size()) }.map(Some)
     };
     let copies: Vec<Option<Storage>> = request.named_arrays().map(copy).collect::<Result<_>>()?;
-    let mut own = Request {
-        words: request.words.clone(),
-        ..Request::new(request.instance, request.options.clone())
-    };
-    for (argument, copy) in request.arrays.iter().zip(&copies) {
-        let part = copy.as_ref().map(|storage| storage.first(argument.len()));
-        own.arrays.push(part.map_or(*argument, ArgumentKind::Buffer));
-    }
+    let arrays = request.arrays.iter().zip(&copies).map(|(argument, copy)| {
+        copy.as_ref().map_or(*argument, |it| ArgumentKind::Buffer(it.first(argument.len())))
+    });
+    let own = Request::of(request.instance, &request.words, arrays, request.options.clone());
     enqueue_unrepeated(&own, probe)
 }

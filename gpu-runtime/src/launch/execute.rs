@@ -26,7 +26,7 @@ pub fn run(request: &mut Request) -> Result<Report> {
         return probed(|| instance.label(), |probe| run_probed(request, probe));
     }
     let recorder = Recorder::new([instance.name()]);
-    let mut report = run_probed(request, Probe::new(Some(&recorder), 0))?;
+    let mut report = run_probed(request, Probe::new(Some(&recorder)))?;
     report.profile = Some(recorder.finish());
     Ok(report)
 }

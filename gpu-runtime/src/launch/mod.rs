@@ -5,6 +5,7 @@ mod arguments;
 mod enqueue;
 mod execute;
 mod guarded;
+mod passes;
 mod placement;
 mod proofs;
 mod proved;
@@ -13,15 +14,15 @@ mod report;
 mod request;
 mod setup;
 pub(crate) mod split;
-mod step;
 
 pub(crate) use arguments::{Converted, in_stored_form};
 pub(crate) use enqueue::submit_in;
 pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};
 
-pub(crate) use proved::{ProvedLaunch, foreseen_uses, prepare_to_queue};
-pub(crate) use request::{Options, Request, device_of_arrays};
+use proved::prepare_to_queue;
+pub(crate) use proved::{ProvedLaunch, foreseen_uses, prepare_every_launch};
+pub(crate) use request::{Callback, Options, Request, device_of_arrays};
 pub use split::Progress;
 
 use crate::array::Argument;

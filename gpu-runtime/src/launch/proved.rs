@@ -1,6 +1,6 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
-use super::step::Step;
+use super::passes::Passes;
 use super::{Options, Request, afresh, guarded, proofs, repeat};
 use crate::backend::{BoundArray, Job, Submitted};
 use crate::device::{Memory, Submission, Use};
@@ -16,7 +16,7 @@ pub struct ProvedLaunch<'a> {
     /// Set if the device, and not the host, reads arrays for the kernel's `let`s.
     on_device: Option<&'static SetupOnDevice>,
     /// All the passes, or only the first if each has its own setup.
-    pub first: Step,
+    pub first: Passes,
 }
 
 /// Builds what a queued launch needs. Its `let`s read their buffers on the device if they can: they
@@ -38,6 +38,16 @@ pub fn prepare_to_queue(
         None => options.prepare(instance, device).map(|()| None),
         on_device => Ok(on_device),
     }
+}
+
+/// Builds all that any launch of a kernel with these options would wait for.
+pub fn prepare_every_launch(
+    instance: &'static Instance,
+    options: &Options,
+    device: &Device,
+) -> Result<()> {
+    let on_device = prepare_to_queue(instance, options, device)?;
+    device.backend().prepare_job(on_device.map_or(instance, |it| &it.nest), None)
 }
 
 /// What a request will do with each buffer, as far as can be told while earlier work may still
@@ -74,7 +84,7 @@ impl<'a> ProvedLaunch<'a> {
         request.check()?;
         let count = request.options.passes;
         let passes = if request.instance.setup_reads_pass { 0..count.min(1) } else { 0..count };
-        Ok(Self { first: Step::new(request, on_device, submission, passes)?, request, on_device })
+        Ok(Self { first: Passes::new(request, on_device, submission, passes)?, request, on_device })
     }
 
     /// Makes sure that the device can run it, and builds what its first pass needs.
@@ -114,11 +124,11 @@ impl<'a> ProvedLaunch<'a> {
         }
     }
 
-    /// A step's first pass, over `part` of its range or over all of it.
+    /// The first of some passes, over `part` of its range or over all of it.
     #[inline]
     fn job<'b>(
         &self,
-        step: &'b Step,
+        passes: &'b Passes,
         proof: &'b Arc<Proof>,
         arrays: &'b [BoundArray],
         part: Option<Tile>,
@@ -126,12 +136,12 @@ impl<'a> ProvedLaunch<'a> {
         let options = &self.request.options;
         Job {
             instance: self.on_device.map_or(self.request.instance, |it| &it.nest),
-            words: &step.words,
+            words: &passes.words,
             arrays,
-            size: step.range.size,
-            tile: part.unwrap_or_else(|| step.range.tile()),
+            size: passes.range.size,
+            tile: part.unwrap_or_else(|| passes.range.tile()),
             group: options.group_size(),
-            pass: step.passes.start,
+            pass: passes.numbers.start,
             proof,
             repeatable: None,
             is_afresh: options.is_afresh && part.is_none() && !self.needs_guards(),
@@ -142,7 +152,7 @@ impl<'a> ProvedLaunch<'a> {
 
     /// Whether passes after the first may have another range.
     fn varies(&self) -> bool {
-        self.first.passes.end < self.request.options.passes
+        self.first.numbers.end < self.request.options.passes
     }
 
     pub fn is_empty(&self) -> bool {
@@ -194,15 +204,16 @@ impl<'a> ProvedLaunch<'a> {
                     && submission.device().backend().queues_work(),
             )?;
         }
-        let (mut total, mut later) = (None, self.first.passes.end..self.request.options.passes);
+        let (mut total, mut later) = (None, self.first.numbers.end..self.request.options.passes);
         // SAFETY: the caller's promise.
-        let mut submit = |step: &Step, submission: &mut Submission| unsafe {
-            self.submit_step(step, submission, arrays, (part, number), &mut total)
+        let mut submit = |passes: &Passes, submission: &mut Submission| unsafe {
+            self.submit_passes(passes, submission, arrays, (part, number), &mut total)
         };
         let mut goes_on = submit(&self.first, submission)?;
         while goes_on && let Some(pass) = later.next() {
-            let step = Step::new(self.request, self.on_device, Some(submission), pass..pass + 1)?;
-            goes_on = submit(&step, submission)?;
+            let passes =
+                Passes::new(self.request, self.on_device, Some(submission), pass..pass + 1)?;
+            goes_on = submit(&passes, submission)?;
         }
         Ok(total)
     }
@@ -211,38 +222,38 @@ impl<'a> ProvedLaunch<'a> {
     ///
     /// # Safety
     /// As for [`ProvedLaunch::submit`].
-    unsafe fn submit_step(
+    unsafe fn submit_passes(
         &self,
-        step: &Step,
+        passes: &Passes,
         submission: &mut Submission,
         arrays: &[BoundArray],
         (part, number): (Option<Tile>, usize),
         total: &mut Option<Submitted>,
     ) -> Result<bool> {
-        let Some(proof) = &step.proof else { return Ok(true) };
+        let Some(proof) = &passes.proof else { return Ok(true) };
         let prologue =
-            self.on_device.and_then(|it| it.prologue.as_ref()).zip(step.prologue_proof.as_ref());
+            self.on_device.and_then(|it| it.prologue.as_ref()).zip(passes.prologue_proof.as_ref());
         let is_repeatable = part.is_none()
-            && !step.has_read_buffers
+            && !passes.has_read_buffers
             && prologue.is_none()
             && !self.request.instance.needs_guards(proof)
             && repeat::is_possible(self.request);
-        let repeatable = is_repeatable.then_some(step.range);
-        let mut job = Job { repeatable, ..self.job(step, proof, arrays, part) };
+        let repeatable = is_repeatable.then_some(passes.range);
+        let mut job = Job { repeatable, ..self.job(passes, proof, arrays, part) };
         let (results, with_results): (Memory, SmallVec<[BoundArray; 8]>);
         if let Some(((instance, len), proof)) = prologue {
             results = Memory::allocate(submission.device(), 8 * len, false)?;
             let last = BoundArray { block: results.block(), offset: 0, len: *len };
             with_results = arrays.iter().copied().chain([last]).collect();
             job.arrays = &with_results;
-            let first = Job { instance, proof, tile: Step::PROLOGUE_TILE, group: None, ..job };
+            let first = Job { instance, proof, tile: Passes::PROLOGUE_TILE, group: None, ..job };
             // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
             unsafe { submission.submit(&first, number) }?;
         }
-        let has_several_jobs = part.is_some() || step.passes.len() > 1;
-        for pass in step.passes.clone() {
+        let has_several_jobs = part.is_some() || passes.numbers.len() > 1;
+        for pass in passes.numbers.clone() {
             let own = (has_several_jobs && proof.is_guarded())
-                .then(|| step.proof_of(self.request, job.instance, job.tile, pass));
+                .then(|| passes.proof_of(self.request, job.instance, job.tile, pass));
             let job = Job { pass, proof: own.as_ref().unwrap_or(proof), ..job };
             // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
             let ran = unsafe { submit_job(submission, &job, number) }?;

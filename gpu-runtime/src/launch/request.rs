@@ -51,6 +51,8 @@ impl<'a> std::ops::Deref for ArrayArguments<'a> {
     }
 }
 
+pub type Callback = Arc<dyn Fn(Progress) + Send + Sync>;
+
 #[derive(Clone, Default)]
 pub struct Options {
     pub range: Option<Extent>,
@@ -59,7 +61,7 @@ pub struct Options {
     pub passes: usize,
     pub batch: Option<usize>,
     pub across: Option<Vec<Device>>,
-    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    pub progress: Option<Callback>,
     pub is_profiled: bool,
     pub is_exact: bool,
     pub is_afresh: bool,
@@ -94,6 +96,17 @@ impl<'a> Request<'a> {
             len: 0,
         };
         Self { instance, words: Words::new(), arrays, options }
+    }
+
+    pub fn of(
+        instance: &'static Instance,
+        words: &Words,
+        arrays: impl Iterator<Item = ArgumentKind<'a>>,
+        options: Options,
+    ) -> Self {
+        let mut request = Self { words: words.clone(), ..Self::new(instance, options) };
+        arrays.for_each(|array| request.arrays.push(array));
+        request
     }
 
     /// Each array with its parameter.

@@ -51,7 +51,7 @@ pub fn is_recording() -> bool {
 /// Gives `work` the probe for a task of this name, which is off unless the thread is recording.
 pub fn probed<R>(name: impl FnOnce() -> String, work: impl FnOnce(Probe) -> R) -> R {
     match is_recording().then(|| RECORDER.with_borrow(Clone::clone)).flatten() {
-        Some(recorder) => work(Probe::new(Some(&recorder), recorder.task(name()))),
+        Some(recorder) => work(Probe::new(Some(&recorder)).of_task(recorder.task(name()))),
         None => work(Probe::OFF),
     }
 }

@@ -85,8 +85,14 @@ pub struct Probe<'a> {
 impl<'a> Probe<'a> {
     pub const OFF: Self = Self { recorder: None, task: 0 };
 
-    pub fn new(recorder: Option<&'a Recorder>, task: usize) -> Self {
-        Self { recorder, task }
+    /// That of the first task.
+    pub fn new(recorder: Option<&'a Recorder>) -> Self {
+        Self { recorder, task: 0 }
+    }
+
+    /// That of the task which comes this many after its own.
+    pub fn of_task(self, task: usize) -> Self {
+        Self { task: self.task + task, ..self }
     }
 
     pub fn is_on(self) -> bool {

@@ -14,10 +14,10 @@ use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub struct Step {
+pub struct Passes {
     pub words: Words,
     pub range: Extent,
-    pub passes: Range<usize>,
+    pub numbers: Range<usize>,
     /// Whether the range or the values came from the elements of a buffer.
     pub has_read_buffers: bool,
     /// The length of the array in which a prologue leaves its results.
@@ -27,19 +27,19 @@ pub struct Step {
     pub prologue_proof: Option<Arc<Proof>>,
 }
 
-impl Step {
+impl Passes {
     pub const PROLOGUE_TILE: Tile = Tile { start: [0; 3], end: [1; 3] };
 
     pub fn new(
         request: &Request,
         on_device: Option<&SetupOnDevice>,
         submission: Option<&Submission>,
-        passes: Range<usize>,
+        numbers: Range<usize>,
     ) -> Result<Self> {
         let Request { instance, words, options, .. } = request;
         let unknown = Extent { size: [0; 3], dimensions: instance.options.dimensions.unwrap_or(1) };
-        let (mut words, range, has_read_buffers) = if instance.has_setup() && !passes.is_empty() {
-            let setup = setup(request, on_device.is_some(), submission, passes.start)?;
+        let (mut words, range, has_read_buffers) = if instance.has_setup() && !numbers.is_empty() {
+            let setup = setup(request, on_device.is_some(), submission, numbers.start)?;
             (setup.words, Extent { size: setup.size, ..unknown }, setup.has_read_buffers)
         } else {
             (Words::from_slice(words), options.range.unwrap_or(unknown), false)
@@ -52,29 +52,29 @@ impl Step {
         }
         let prologue = on_device.and_then(|it| it.prologue.as_ref());
         let results = prologue.map(|(_, words)| *words);
-        let mut step = Self {
+        let mut this = Self {
             words,
             range,
-            passes,
+            numbers,
             has_read_buffers,
             results,
             proof: None,
             prologue_proof: None,
         };
-        if range.items() > 0 && !step.passes.is_empty() {
+        if range.items() > 0 && !this.numbers.is_empty() {
             // A buffer is on its device whole, so a wider footprint costs nothing. But the order of a
             // float sum goes by the proof, and must not depend on earlier launches.
             let may_widen =
                 !instance.has_order() && request.buffers().count() == request.arrays.len();
             let prove = |kernel, tile| {
-                step.ask(request, kernel, tile, |it| proofs::answer(kernel, it, may_widen))
+                this.ask(request, kernel, tile, |it| proofs::answer(kernel, it, may_widen))
             };
-            (step.proof, step.prologue_proof) = (
+            (this.proof, this.prologue_proof) = (
                 Some(prove(on_device.map_or(instance, |it| &it.nest), range.tile())),
                 prologue.map(|(kernel, _)| prove(kernel, Self::PROLOGUE_TILE)),
             );
         }
-        Ok(step)
+        Ok(this)
     }
 
     /// A proof for one pass over some of its work-items, which may leave less in doubt than its own.
@@ -86,7 +86,7 @@ impl Step {
         pass: usize,
     ) -> Arc<Proof> {
         self.ask(request, kernel, tile, |question| {
-            let passes = if kernel.reads_pass { pass..pass + 1 } else { self.passes.clone() };
+            let passes = if kernel.reads_pass { pass..pass + 1 } else { self.numbers.clone() };
             let items = question.items.clone();
             proofs::answer(kernel, &Question { items, passes, ..*question }, false)
         })
@@ -108,7 +108,7 @@ impl Step {
             size: self.range.size,
             items: per_dimension(|it| tile.range(it)),
             group: request.options.group_size().filter(|_| kernel.is_grouped).unwrap_or([1; 3]),
-            passes: self.passes.clone(),
+            passes: self.numbers.clone(),
         })
     }
 }

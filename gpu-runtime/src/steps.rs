@@ -1,0 +1,167 @@
+//! What a plan or an algorithm is lowered to: a list of launches that one device queues in order.
+//!
+//! The list can be rewritten until it is prepared. From then on its programs and scratch memory are
+//! ready, and where the driver can, a list that is queued again and again goes as one launch.
+
+use crate::array::ArgumentKind;
+use crate::backend::Replay;
+use crate::device::{Part, Repeatable, Storage, Submission};
+use crate::kernel::Instance;
+use crate::launch::{Callback, Options, Request, prepare_every_launch, submit_in};
+use crate::profile::Probe;
+use crate::sync::ProcessBound;
+use crate::value::Words;
+use crate::{Device, Error, Progress, Result};
+
+/// Where one of a step's arrays is.
+#[derive(Clone)]
+pub enum Source {
+    /// The position of one of the plan's arrays, or of the algorithm's arguments.
+    Given(usize),
+    /// A part of a user's buffer.
+    Shared { storage: Storage, offset: usize, len: usize },
+    /// The first elements of one of the list's scratch arrays, which hold anything at first.
+    Scratch { at: usize, len: usize },
+}
+
+/// One launch.
+pub struct Step {
+    /// The number of the task that its faults and its times are told under.
+    pub task: usize,
+    pub instance: &'static Instance,
+    pub words: Words,
+    pub options: Options,
+    pub arrays: Vec<Source>,
+}
+
+/// An error, with the number of the task whose step had it.
+pub type TaskResult<T> = Result<T, (usize, Error)>;
+
+#[derive(Default)]
+pub struct Steps {
+    pub list: Vec<Step>,
+    /// The bytes of each scratch array, the largest first. Each task has them to itself in its turn.
+    scratch_bytes: Vec<usize>,
+    /// The first task that needs the most of them, and how much.
+    hungriest: (usize, usize),
+    scratch: Vec<Storage>,
+    replay: Option<ProcessBound<Box<dyn Replay>>>,
+    /// For each step whose last command the replay has kept.
+    kept: Vec<Option<Repeatable>>,
+}
+
+/// The callbacks of the steps that were queued, each with its work-items.
+#[must_use]
+#[derive(Default)]
+pub struct Callbacks(Vec<(Callback, u64)>);
+
+impl Callbacks {
+    pub fn call(self) {
+        self.0.into_iter().for_each(|(callback, items)| callback(Progress::new(items, items)));
+    }
+}
+
+impl Source {
+    pub fn shared(&self) -> Option<Part<'_>> {
+        let Self::Shared { ref storage, offset, len } = *self else { return None };
+        Some(Part { storage, offset, len })
+    }
+}
+
+impl Steps {
+    /// Makes room for a task's scratch arrays of these sizes, and gives the position of each.
+    pub fn share_scratch(&mut self, task: usize, bytes: &[usize]) -> Vec<usize> {
+        let total = bytes.iter().copied().fold(0, usize::saturating_add);
+        self.hungriest = std::cmp::max_by_key((task, total), self.hungriest, |it| it.1);
+        self.scratch_bytes.resize(self.scratch_bytes.len().max(bytes.len()), 0);
+        let place = |own: usize| {
+            let at = (0..bytes.len()).filter(|it| (bytes[*it], *it) > (bytes[own], own)).count();
+            self.scratch_bytes[at] = self.scratch_bytes[at].max(bytes[own]);
+            at
+        };
+        (0..bytes.len()).map(place).collect()
+    }
+
+    pub fn scratch_bytes(&self) -> usize {
+        self.scratch_bytes.iter().copied().fold(0, usize::saturating_add)
+    }
+
+    /// Allocates the scratch memory and builds the programs, so that little can stop the steps.
+    pub fn prepare(&mut self, device: &Device, probe: Probe) -> TaskResult<()> {
+        let scratch = self.scratch_bytes.iter().map(|it| Storage::allocate(device, *it, 1, false));
+        self.scratch = scratch.collect::<Result<_>>().map_err(|error| {
+            let bytes = self.scratch_bytes();
+            (self.hungriest.0, error.within(format_args!("{bytes} bytes of scratch memory")))
+        })?;
+        self.kept = vec![None; self.list.len()];
+        self.list.iter().try_for_each(|Step { task, instance, options, .. }| {
+            let build = || prepare_every_launch(instance, options, device);
+            probe.of_task(*task).build(device, build).map_err(|error| (*task, error))
+        })
+    }
+
+    /// Says that the prepared steps will be queued many times, with their arrays in the same places.
+    pub fn expect_repeats(&mut self, device: &Device) {
+        self.replay = device.backend().replay().map(ProcessBound::new);
+    }
+
+    /// Gives each step the scalars that its task has now, if that has any.
+    pub fn update_scalars<'a>(&mut self, of_task: impl Fn(usize) -> Option<&'a Words>) {
+        for (step, kept) in self.list.iter_mut().zip(&mut self.kept) {
+            if let Some(words) = of_task(step.task).filter(|it| **it != step.words) {
+                (step.words, *kept) = (words.clone(), None);
+            }
+        }
+    }
+
+    /// Queues the prepared steps, and looks only at those that have changed since the last time.
+    ///
+    /// # Safety
+    /// The arrays must be on the submission's device, and where they were if repeats are expected.
+    /// Nothing else may use them meanwhile. One that a step writes must not overlap another of its own.
+    pub unsafe fn submit<'a>(
+        &'a mut self,
+        submission: &mut Submission,
+        given: &dyn Fn(usize) -> Part<'a>,
+        probe: Probe,
+    ) -> TaskResult<Callbacks> {
+        let (first_task, mut callbacks) =
+            (self.list.first().map_or(0, |it| it.task), Callbacks::default());
+        let replay = self.replay.as_mut().filter(|_| !probe.is_on()).map(|it| it.get_mut());
+        let mut replay = replay.transpose().map_err(|error| (first_task, error))?;
+        replay.iter_mut().try_for_each(|it| it.begin()).map_err(|error| (first_task, error))?;
+        let part = |source: &'a Source| match *source {
+            Source::Given(at) => given(at),
+            Source::Shared { ref storage, offset, len } => Part { storage, offset, len },
+            Source::Scratch { at, len } => self.scratch[at].first(len),
+        };
+        let mut next = 0;
+        let queued = loop {
+            if let Some(replay) = &mut replay {
+                let rest = self.kept[next..].iter().zip(&self.list[next..]);
+                let same = rest.take_while(|(kept, step)| {
+                    kept.is_some_and(|it| submission.adopt(it, step.task))
+                });
+                let end = next + same.count();
+                // SAFETY: the caller's promise, and the commands have these very scalars.
+                unsafe { replay.repeat(std::mem::replace(&mut next, end)..end) };
+            }
+            let Some(Step { task, instance, words, options, arrays }) = self.list.get(next) else {
+                break Ok(());
+            };
+            let arrays = arrays.iter().map(|it| ArgumentKind::Buffer(part(it)));
+            let mut request = Request::of(instance, words, arrays, options.clone());
+            request.options.is_profiled = probe.is_on();
+            // SAFETY: the caller's promise, and only this list has its scratch arrays.
+            match unsafe { submit_in(submission, &request, *task, probe.of_task(*task)) } {
+                Ok(items) => callbacks.0.extend(options.progress.clone().zip(items)),
+                Err(error) => break Err((*task, error)),
+            }
+            let command = submission.take_repeatable();
+            self.kept[next] = command.filter(|_| replay.as_mut().is_some_and(|it| it.keep(next)));
+            next += 1;
+        };
+        let ended = replay.iter_mut().try_for_each(|it| it.end());
+        queued.and(ended.map_err(|error| (first_task, error))).map(|()| callbacks)
+    }
+}
