@@ -3,6 +3,7 @@
 //! Data flows one way: `syntax` checks the subset and lowers it to the IR of `gpu-compiler`, and
 //! `emit` writes the CPU bodies and hands over the IR with its OpenCL C.
 
+mod builder;
 mod emit;
 mod expand;
 #[cfg(test)]

@@ -4,8 +4,9 @@
 
 use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_type};
 use crate::ir::{Callee, Constant, NamedConstant, Origin, Renumber, Slots, Ty};
+use crate::operations::ORDERINGS;
 use crate::syntax::{
-    Checked, Generics, ORDERINGS, among_items, callee_slot, confirmations, located, method_slot,
+    Checked, Generics, WitnessCode, among_items, callee_slot, confirmations, located, method_slot,
     shown_at, type_slot,
 };
 use gpu_compiler::{Options, Unit};
@@ -71,7 +72,7 @@ pub fn code(
         );
         quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
-    let confirmations = confirmations(&checked.assumptions, slots);
+    let confirmations = confirmations(&checked.witness.assumptions, slots);
     let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
     quote!({
         use #runtime as __rt;
@@ -177,7 +178,8 @@ fn unit(Checked { function, tables, slots, .. }: &Checked, options: Options) -> 
 
 /// Declares a variable for each slot, whose type rustc then infers.
 fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
-    let Checked { tables, slots, witness, methods, items, .. } = checked;
+    let Checked { tables, slots, witness, .. } = checked;
+    let WitnessCode { items, methods, closure, .. } = witness;
     let methods = (0..*methods).map(method_slot);
     let (mut before, mut after) = (quote!(), quote!());
     for (slot, origin) in slots.origins.iter().enumerate() {
@@ -203,7 +205,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         };
         after.extend(quote!(let #name = #value;));
     }
-    let (mut found, checks) = (quote!(), &slots.checks);
+    let (mut found, checks) = (quote!(), slots.checks.iter().chain(&witness.checks));
     for (number, callee) in tables.callees.iter().enumerate() {
         let (name, slot) = (callee_slot(number), |ty: &Ty| type_slot(slots.of(*ty)));
         match callee {
@@ -241,7 +243,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         #items
         #before
         #(let #methods = #runtime::Slot::new();)*
-        let _ = #witness;
+        let _ = #closure;
         #after
         #[allow(unused_imports)]
         use #runtime::Lacks as _;

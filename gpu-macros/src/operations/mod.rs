@@ -3,11 +3,15 @@
 //! The tables here feed the checker, the `Int` and `Float` traits and the list in the documentation.
 
 mod checks;
+mod listed;
 mod methods;
+mod operators;
 
 pub use checks::Check;
 pub use gpu_compiler::operations::family::*;
 pub use gpu_compiler::operations::{Family, Kind, Meaning, Primitive};
+pub use listed::Listed;
+pub use operators::{OPERATORS, ORDERINGS, methods_of_trait, symbol_of_method};
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -1,6 +1,6 @@
 //! The arguments of `#[kernel(..)]` and `#[device(..)]`.
 
-use crate::syntax::Errors;
+use crate::syntax::refusal::Errors;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::Parser;
@@ -38,7 +38,7 @@ impl MacroArguments {
             Ok(())
         });
         if let Err(error) = parser.parse2(tokens) {
-            errors.0.push(error);
+            errors.push(error);
         }
         options
     }

@@ -1,11 +1,10 @@
 //! Reads `gpu!(|i| ..)`.
 
-use crate::ir::{Id, Param};
-use crate::syntax::lower::{BodyKind, Lower};
-use crate::syntax::names::capture::{Capture, Captures};
+use crate::syntax::names::capture::Capture;
+use crate::syntax::refusal::{ASYNC, Errors};
 use crate::syntax::tree::grouping::{ShowBrackets, with_bare_blocks};
 use crate::syntax::tree::{bare, limits};
-use crate::syntax::{Checked, Errors};
+use crate::syntax::{Checked, lower};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::visit_mut::VisitMut;
@@ -45,7 +44,7 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
         _ => return Err(syn::Error::new_spanned(expr, usage).into()),
     };
     if let Some(token) = closure.asyncness {
-        return Err(syn::Error::new_spanned(token, crate::syntax::refusal::ASYNC).into());
+        return Err(syn::Error::new_spanned(token, ASYNC).into());
     }
     let mut block = match (*closure.body).clone() {
         syn::Expr::Block(it) if it.label.is_none() && it.attrs.is_empty() => it.block,
@@ -54,31 +53,7 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
         }
     };
 
-    let read = |captures: Captures, block: &syn::Block| {
-        let mut lower =
-            Lower::new("closure".into(), BodyKind::Closure, runtime.clone(), Errors::default());
-        lower.captures = captures;
-        for (dimension, pattern) in closure.inputs.iter().enumerate() {
-            let id = lower.id(Id::Global, dimension);
-            lower.bind_irrefutable(
-                pattern,
-                Some(crate::syntax::lower::place::operand::Operand::Value(id)),
-            );
-        }
-        lower.block_effects(block);
-        lower
-    };
-    let arrays = read(Captures::default(), &block).captures_for_second_reading();
-    let mut lower = read(arrays, &block);
-    let captures = std::mem::take(&mut lower.captures.found);
-    let ids = closure
-        .inputs
-        .iter()
-        .map(|id| quote!(let #id = #runtime::stub::<::core::primitive::usize>();));
-    let arrays =
-        captures.iter().filter(|it| matches!(it.param, Param::Array(_))).map(|it| &it.local);
-    let stand_ins = quote!(#(#[allow(unused_mut)] let mut #arrays = #arrays.stand_in();)*);
-    let checked = lower
-        .finish(|body| quote!(|| { #stand_ins #(#ids)* let _ = || -> () #body; }), &mut block)?;
+    let ids = Vec::from_iter(&closure.inputs);
+    let (checked, captures) = lower::function::closure(&ids, &mut block, runtime)?;
     Ok(ClosureBody { checked, captures, dimensions: closure.inputs.len() })
 }

@@ -2,17 +2,17 @@
 
 use super::arguments::MacroArguments;
 use crate::syntax::lower::control::nest;
-use crate::syntax::lower::signature::{Input, witness_inputs};
-use crate::syntax::lower::{BodyKind, Lower};
+use crate::syntax::lower::function::Lowered;
+use crate::syntax::lower::signature::Input;
 use crate::syntax::names::bounds::{
     Generics, add_method_bounds, for_kernels, name_impl_traits, types_of,
 };
+use crate::syntax::refusal::Errors;
 use crate::syntax::tree::grouping::{ShowBrackets, with_bare_blocks};
-use crate::syntax::tree::{find_ident, limits};
-use crate::syntax::{Checked, Errors, refusal};
+use crate::syntax::tree::limits;
+use crate::syntax::{Checked, lower};
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
-use syn::ext::IdentExt;
+use quote::quote;
 use syn::visit_mut::VisitMut;
 
 /// A kernel whose signature could be read, whatever its body holds.
@@ -54,27 +54,13 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
         errors.add(ty, message);
     }
     let loop_style = function.block.stmts.iter().any(|stmt| nest::parallel_loop(stmt).is_some());
-    let body_kind = if loop_style { BodyKind::Setup } else { BodyKind::WorkItem };
-    let mut lower =
-        Lower::new(signature.ident.unraw().to_string(), body_kind, runtime.clone(), errors);
-    let has_result =
-        lower.errors.count() > 0 && !matches!(signature.output, syn::ReturnType::Default);
-    let inputs = lower.signature(signature, usize::MAX);
-    if let Some(token) = find_ident(function.to_token_stream(), &|it| it == "Self") {
-        lower.errors.add(token, refusal::SELF);
-    }
-    match (has_result, loop_style) {
-        // With a refused result, errors in the body would only repeat that one.
-        (true, _) => {}
-        (false, true) => lower.loop_style(&function.block),
-        (false, false) => lower.block_effects(&function.block),
-    }
+    let Lowered { inputs, numbers, body } =
+        lower::function::kernel(&mut function, loop_style, &runtime, errors);
+    let signature = &function.sig;
     let generics = Generics {
-        numbers: lower.numbers(&signature.generics),
+        numbers,
         ..Generics::read(&for_kernels(&signature.generics, &types_of(signature), &runtime))
     };
-    let head = witness_inputs(&inputs);
-    let body = lower.finish(|body| quote!(#head -> () #body), &mut function.block);
     let syn::ItemFn { attrs, vis, sig, .. } = function;
     let attrs =
         attrs.into_iter().map(|attr| syn::Attribute { style: syn::AttrStyle::Outer, ..attr });

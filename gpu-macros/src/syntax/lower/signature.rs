@@ -1,11 +1,11 @@
 //! Reads the generics and parameters of kernels and helpers.
 
-use super::place::operand::Operand;
-use super::place::{Location, Slice};
 use super::{BodyKind, Lower};
-use crate::ir::{ArrayRef, Fact, Origin, Param, Role, Ty, VarId};
-use crate::syntax::names::bounds::{Generics, bounds, has_own_bounds, is_scalar_parameter};
+use crate::builder::{Location, Operand, Slice};
+use crate::ir::{ArrayRef, Fact, Origin, Role, Ty, VarId};
+use crate::syntax::names::bounds::bounds;
 use crate::syntax::names::scope::{Binding, Name};
+use crate::syntax::names::types::TypeNames;
 use crate::syntax::refusal;
 use crate::syntax::tree::{attribute, bare_type, type_name};
 use crate::syntax::witness::located;
@@ -44,12 +44,7 @@ impl Lower {
     /// Declares the parameters, and refuses what no kernel or helper can be. Of the first `copied`, a
     /// reference to one value is passed as a copy.
     pub fn signature(&mut self, signature: &syn::Signature, copied: usize) -> Vec<Input> {
-        self.generic_names = Generics::read(&signature.generics).names;
-        let names = self.generic_names.iter().map(Ident::to_string);
-        self.scalar_names =
-            names.filter(|name| is_scalar_parameter(&signature.generics, name)).collect();
-        self.has_own_bounds =
-            self.scalar_names.iter().any(|name| has_own_bounds(&signature.generics, name));
+        self.type_names = TypeNames::new(&signature.generics);
         if let Some(token) = signature.asyncness {
             self.errors.add(token, refusal::ASYNC);
         }
@@ -72,10 +67,10 @@ impl Lower {
             if let syn::Pat::Ident(pattern) = &*it.pat {
                 name = pattern.ident.clone();
             }
-            self.refuse_conditional(it);
-            let before = self.refusals();
+            refusal::conditional(it, &mut self.errors);
+            let before = self.errors.count();
             let (mut kind, ty) = self.input(it, &name, &signature.generics, position < copied);
-            if self.refusals() > before {
+            if self.errors.count() > before {
                 self.refuse_names(&it.pat);
                 kind = InputKind::Refused;
             }
@@ -86,14 +81,13 @@ impl Lower {
         inputs.collect()
     }
 
-    /// The type parameters that need the arithmetic which their bound `Scalar` does not give.
+    /// See `Lowered::numbers`.
     pub fn numbers(&self, generics: &syn::Generics) -> Vec<Ident> {
         let names = generics.type_params().map(|it| &it.ident);
         let is_number = |name: &&Ident| {
             let text = name.to_string();
             bounds(generics, &text) == ["Scalar"]
-                && (self.declared_types.iter())
-                    .any(|(written, ty)| *written == text && self.has(*ty, Fact::Arithmetic))
+                && self.type_names.declared_as(&text).any(|ty| self.ir.has(ty, Fact::Arithmetic))
         };
         names.filter(is_number).cloned().collect()
     }
@@ -101,23 +95,24 @@ impl Lower {
     /// A type that the signature states. `check` is the runtime's function that holds it to the subset.
     pub fn declared(&mut self, written: &Type, check: &str, generics: &syn::Generics) -> Ty {
         let (span, name) = (written.span(), written.to_token_stream().to_string());
-        let check = if self.is_primitive_name(&name) || self.scalar_names.contains(&name) {
-            "checked_scalar"
-        } else {
-            check
-        };
+        let check =
+            if self.type_names.is_primitive(&name) || self.type_names.is_scalar_parameter(&name) {
+                "checked_scalar"
+            } else {
+                check
+            };
         let (runtime, check) = (located(&self.runtime, span), Ident::new(check, span));
-        let ty = self.tables.types.add(Origin::Given(
+        let ty = self.ir.add_type(Origin::Given(
             quote_spanned!(span=> #runtime::#check(#runtime::Slot::<#written>::new())),
         ));
         self.note_written(ty, written);
         if check == "checked_scalar" {
-            self.note(ty, Fact::Scalar);
+            self.ir.note(ty, Fact::Scalar);
         }
         if bounds(generics, &name).contains(&"Float".to_owned()) {
-            self.note(ty, Fact::Float);
+            self.ir.note(ty, Fact::Float);
         }
-        self.declared_types.push((name, ty));
+        self.type_names.declare(name, ty);
         ty
     }
 
@@ -138,9 +133,7 @@ impl Lower {
                 syn::Pat::Ident(plain) if plain.mutability.is_none() && plain.by_ref.is_none() => {
                     self.scope.bind(name, Binding::Variable(var))
                 }
-                pattern => {
-                    self.bind_irrefutable(pattern, Some(Operand::Value(self.function.read(var))))
-                }
+                pattern => self.bind_irrefutable(pattern, Some(Operand::Value(self.ir.read(var)))),
             }
             return (InputKind::Value, it.ty.to_token_stream());
         };
@@ -149,25 +142,27 @@ impl Lower {
         let is_single =
             !matches!(bare_type(pointee), Type::Slice(_) | Type::Array(_)) && reduction.is_none();
         let kind = match type_name(pointee).as_deref() {
-            Some("Vec") => self.refuse(
+            Some("Vec") => self.errors.refuse(
                 reference,
                 "kernels take slices, not a `Vec`; write `&[T]` or `&mut [T]`, and pass `&the_vec`",
             ),
-            Some("str") => self.refuse(reference, refusal::TEXT),
-            _ if is_single && is_mutable && self.body_kind != BodyKind::Helper => self.refuse(
-                reference,
-                "a kernel can only write to one value as a reduction; add `#[reduce(add)]` or \
+            Some("str") => self.errors.refuse(reference, refusal::TEXT),
+            _ if is_single && is_mutable && self.body_kind != BodyKind::Helper => {
+                self.errors.refuse(
+                    reference,
+                    "a kernel can only write to one value as a reduction; add `#[reduce(add)]` or \
                  another operator, or use `&mut [T]`",
-            ),
+                )
+            }
             _ if is_single && is_copied => {
                 let mut var = self.value_input(pointee, name, generics);
                 if is_mutable {
-                    let value = self.function.read(var);
-                    var = self.temporary(value.ty, Some(value)).root.variable().unwrap_or(var);
+                    let value = self.ir.read(var);
+                    var = self.ir.temporary(value.ty, Some(value)).root.variable().unwrap_or(var);
                 }
                 self.bind_irrefutable(
                     &it.pat,
-                    Some(Operand::to(Location::Place(self.function.place(var)), is_mutable)),
+                    Some(Operand::to(Location::Place(self.ir.place(var)), is_mutable)),
                 );
                 Some(InputKind::Copied(var, is_mutable))
             }
@@ -187,9 +182,7 @@ impl Lower {
             _ => refusal::value_type(ty, &mut self.errors),
         }
         let ty = self.declared(ty, "checked", generics);
-        let var = self.function.add_variable(Some(Name::of(name).text), ty, false);
-        self.function.params.push(Param::Value(var));
-        var
+        self.ir.add_parameter(Name::of(name).text, ty)
     }
 
     /// A helper's reference: an array, and the window of it that the caller means.
@@ -202,22 +195,22 @@ impl Lower {
         generics: &syn::Generics,
     ) -> Option<InputKind> {
         if let Some(attr) = reduction {
-            return self.refuse(
+            return self.errors.refuse(
                 attr,
                 "`#[reduce]` belongs to a kernel's parameters; return the value and update it \
                  there",
             );
         }
         let (pointee, is_mutable, before) =
-            (bare_type(&reference.elem), reference.mutability.is_some(), self.refusals());
+            (bare_type(&reference.elem), reference.mutability.is_some(), self.errors.count());
         let text = pointee.to_token_stream().to_string();
         let is_single = matches!(pointee, Type::Tuple(_))
-            || self.is_primitive_name(&text)
-            || self.generic_names.iter().any(|it| *it == text);
+            || self.type_names.is_primitive(&text)
+            || self.type_names.is_generic(&text);
         let (element, whole) = match pointee {
             Type::Slice(syn::TypeSlice { elem, .. }) | Type::Array(syn::TypeArray { elem, .. }) => {
                 if is_atomic(elem) {
-                    return self.refuse(elem, MISPLACED_ATOMICS);
+                    return self.errors.refuse(elem, MISPLACED_ATOMICS);
                 }
                 refusal::element_type(elem, &mut self.errors);
                 let element = self.declared(elem, "checked_element", generics);
@@ -230,25 +223,24 @@ impl Lower {
             _ => {
                 refusal::value_type(pointee, &mut self.errors);
                 let whole = self.declared(pointee, "checked", generics);
-                (if is_single { whole } else { self.derived(whole, "element") }, Some(whole))
+                (if is_single { whole } else { self.ir.derived(whole, "element") }, Some(whole))
             }
         };
         let (name, role) = (Name::of(name).text, if is_mutable { Role::Write } else { Role::Read });
-        let array = ArrayRef::Param(self.function.add_array(name.clone(), element, role));
-        let usize = self.known_type(ScalarType::Usize);
+        let array = ArrayRef::Param(self.ir.add_array(name.clone(), element, role));
+        let usize = self.ir.known_type(ScalarType::Usize);
         let window = ["start", "len"].map(|part| {
-            let var = self.function.add_variable(Some(format!("{name}_{part}")), usize, false);
-            self.function.params.push(Param::Value(var));
-            self.function.read(var)
+            let var = self.ir.add_parameter(format!("{name}_{part}"), usize);
+            self.ir.read(var)
         });
         let slice = Slice { array, element, window: Some(window), home: None };
         let location = match whole {
             Some(whole) => Location::Whole(slice, whole),
             None => Location::Slice(slice),
         };
-        self.last_span = reference.span();
+        self.ir.set_span(reference.span());
         self.bind_irrefutable(&it.pat, Some(Operand::to(location, is_mutable)));
-        (self.refusals() == before).then(|| InputKind::Array(role, quote!()))
+        (self.errors.count() == before).then(|| InputKind::Array(role, quote!()))
     }
 
     fn array_input(
@@ -270,7 +262,7 @@ impl Lower {
                 (&*it.elem, Role::Bins(operation), "checked_scalar")
             }
             (Type::Array(_), _) | (_, None) => {
-                return self.refuse(
+                return self.errors.refuse(
                     reference,
                     "a kernel's arrays are slices; write `&[T]` or `&mut [T]`, and pass the array \
                      as it is",
@@ -284,7 +276,7 @@ impl Lower {
         let mut passed = element.clone();
         if is_atomic(element) {
             if role != Role::Read {
-                return self.refuse(element, MISPLACED_ATOMICS);
+                return self.errors.refuse(element, MISPLACED_ATOMICS);
             }
             let runtime = located(&self.runtime, element.span());
             (passed, role) = (
@@ -301,12 +293,12 @@ impl Lower {
             if role == Role::Atomic { "checked_scalar" } else { check },
             generics,
         );
-        let id = self.function.add_array(Name::of(name).text, element, role);
+        let id = self.ir.add_array(Name::of(name).text, element, role);
         match &*it.pat {
             syn::Pat::Ident(syn::PatIdent { mutability: Some(_), .. }) if role == Role::Read => {
                 self.bind_irrefutable(
                     &it.pat,
-                    Some(Operand::to(Location::Slice(self.whole_array(id)), false)),
+                    Some(Operand::to(Location::Slice(self.ir.whole_array(id)), false)),
                 );
             }
             syn::Pat::Ident(_) | syn::Pat::Wild(_) => self.scope.bind(name, Binding::Array(id)),
@@ -321,14 +313,14 @@ impl Lower {
         reference: &syn::TypeReference,
     ) -> Option<Reduction> {
         if reference.mutability.is_none() {
-            return self.refuse(reference, REDUCED_IS_MUTABLE);
+            return self.errors.refuse(reference, REDUCED_IS_MUTABLE);
         }
         let name = attr.parse_args::<Ident>().ok();
         let known = name.and_then(|name| {
             Reduction::ALL.into_iter().take(7).find(|it| name == it.primitive().name())
         });
         known.or_else(|| {
-            self.refuse(
+            self.errors.refuse(
                 attr,
                 "write `#[reduce(op)]`, where `op` is one of add, mul, min, max, and, or, xor; \
                  for the position of the greatest, use `max` on a tuple `(value, index)`",

@@ -1,7 +1,7 @@
 //! Generic parameters, and the bounds that kernels need of them beyond those that are written.
 
-use crate::syntax::Errors;
-use crate::syntax::lower::expr::operator::methods_of_trait;
+use crate::operations::methods_of_trait;
+use crate::syntax::refusal::Errors;
 use crate::syntax::tree::{type_name, where_predicates};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};

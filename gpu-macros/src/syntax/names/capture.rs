@@ -1,14 +1,11 @@
 //! The free paths and field chains of a closure, which become its arguments.
 
-use super::scope::Name;
-use crate::ir::{Array, ArrayId, Origin, Param, Role, Ty, VarId};
-use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::Location;
+use super::scope::{Name, Scope};
+use crate::ir::{ArrayId, Function, Param, Role, VarId};
 use crate::syntax::tree::{bare, capture_root, ident_of, is_constant_name};
 use crate::syntax::witness::confirm::Access;
-use crate::syntax::witness::{located, shown_at};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote};
 use std::collections::BTreeSet;
 use syn::spanned::Spanned;
 
@@ -36,8 +33,9 @@ pub struct Capture {
     pub measures: Vec<Ident>,
 }
 
+/// What tells one captured expression from another.
 #[derive(Clone, PartialEq)]
-struct Key {
+pub struct Key {
     root: Option<Name>,
     text: String,
     /// The imports that could give the root another meaning than it has outside the closure.
@@ -46,7 +44,7 @@ struct Key {
 
 #[derive(Default)]
 pub struct Captures {
-    pub found: Vec<Capture>,
+    found: Vec<Capture>,
     /// What an earlier reading of the closure found to be arrays, and whether it writes each.
     arrays: Vec<(Key, Role)>,
     used: Vec<Key>,
@@ -58,157 +56,60 @@ impl Capture {
     }
 }
 
-impl Lower {
-    fn capture_key(&self, node: &syn::Expr) -> Key {
-        let (root, items) = (capture_root(node).and_then(ident_of), self.scope.items());
-        let imports = match self.scope.imports_since(0) {
+impl Key {
+    pub fn of(node: &syn::Expr, scope: &Scope) -> Self {
+        let (root, items) = (capture_root(node).and_then(ident_of), scope.items());
+        let imports = match scope.imports_since(0) {
             true => quote!(#(#items)*).to_string(),
             false => String::new(),
         };
-        Key { root: root.map(Name::of), text: bare(node).to_token_stream().to_string(), imports }
+        Self { root: root.map(Name::of), text: bare(node).to_token_stream().to_string(), imports }
     }
 
-    pub fn is_captured_array(&self, node: &syn::Expr) -> bool {
-        let key = self.capture_key(node);
-        self.captures
-            .arrays
-            .iter()
-            .any(|(known, _)| known.root == key.root && known.text == key.text)
+    /// What the IR calls it.
+    pub fn name(&self) -> String {
+        self.text.replace(' ', "")
     }
+}
 
-    fn capture_of(&mut self, id: ArrayId) -> Option<&mut Capture> {
-        self.captures.found.iter_mut().find(|it| matches!(it.param, Param::Array(of) if of == id))
-    }
-
-    pub fn capture_accessed(&mut self, id: ArrayId, access: Access) {
-        self.capture_of(id).into_iter().for_each(|it| it.accesses.extend([access]));
-    }
-
-    /// An expression for the slot of the type that is captured as this array, if one is.
-    pub fn source_of_array(&mut self, id: ArrayId) -> Option<TokenStream> {
-        self.capture_of(id).map(Capture::probed)
-    }
-
-    pub fn source_of_value(&mut self, node: &syn::Expr) -> Option<TokenStream> {
-        let key = self.capture_key(node);
-        self.captures.found.iter_mut().find(|it| it.key == key).map(Capture::probed)
-    }
-
-    pub fn capture_used(&mut self, id: ArrayId) {
-        self.capture_of(id).into_iter().for_each(|it| it.is_used = true);
-    }
-
-    /// Whether it may as well be one value as an array.
-    pub fn is_only_lent(&self, node: &syn::Expr) -> bool {
-        !self.captures.used.contains(&self.capture_key(node))
-    }
-
-    pub fn is_captured_value(&self, var: VarId) -> bool {
-        self.captures.found.iter().any(|it| matches!(it.param, Param::Value(own) if own == var))
-    }
-
-    /// Says whether the array is a capture.
-    pub fn capture_measured(&mut self, id: ArrayId, method: &Ident) -> bool {
-        let Some(capture) = self.capture_of(id) else { return false };
-        if !capture.measures.contains(method) {
-            capture.measures.push(method.clone());
-            let span = shown_at(method.span());
-            let local = located(&capture.local.to_token_stream(), span);
-            let runtime = located(&self.runtime, span);
-            self.assume_anywhere(
-                quote_spanned!(span=> #runtime::has_length(#runtime::identity(&#local))),
-            );
-        }
-        true
-    }
-
+impl Captures {
     /// What a second reading of the closure must know from the start: a name that is passed bare
     /// to a helper is an array if any other use shows that.
-    pub fn captures_for_second_reading(&self) -> Captures {
-        let arrays = self.captures.found.iter().filter_map(|capture| match capture.param {
-            Param::Array(id) => Some((capture.key.clone(), self.function.arrays[id].role)),
+    pub fn for_second_reading(&self, function: &Function) -> Self {
+        let arrays = self.found.iter().filter_map(|capture| match capture.param {
+            Param::Array(id) => Some((capture.key.clone(), function.arrays[id].role)),
             Param::Value(_) => None,
         });
-        let used = self.captures.found.iter().filter(|it| it.is_used).map(|it| it.key.clone());
-        Captures { found: Vec::new(), arrays: arrays.collect(), used: used.collect() }
+        let used = self.found.iter().filter(|it| it.is_used).map(|it| it.key.clone());
+        Self { found: Vec::new(), arrays: arrays.collect(), used: used.collect() }
     }
 
-    pub fn captured(&mut self, node: &syn::Expr) -> Location {
-        self.capture_value(node, "checked")
+    pub fn into_found(self) -> Vec<Capture> {
+        self.found
     }
 
-    /// `check` is the runtime's function that holds it to the subset.
-    pub fn capture_value(&mut self, node: &syn::Expr, check: &str) -> Location {
-        let param = self.capture(node, Some(check), |this, name, ty| {
-            Param::Value(this.function.add_variable(Some(name), ty, false))
-        });
-        match param {
-            Param::Value(var) | Param::Array(var) => Location::Place(self.function.place(var)),
-        }
-    }
-
-    pub fn captured_receiver(&mut self, node: &syn::Expr) -> Location {
-        let (location, key) = (self.captured(node), self.capture_key(node));
-        self.captures
-            .found
-            .iter_mut()
-            .filter(|it| it.key == key)
-            .for_each(|it| it.is_receiver = true);
-        location
-    }
-
-    pub fn captured_array(&mut self, node: &syn::Expr) -> ArrayId {
-        let key = self.capture_key(node);
-        let known = self.captures.arrays.iter().find(|(known, _)| *known == key);
-        let role = known.map_or(Role::Read, |known| known.1);
-        let param = self.capture(node, None, |this, name, element| {
-            this.function.arrays.push(Array { name, element, role });
-            Param::Array(this.function.arrays.len() - 1)
-        });
-        match param {
-            Param::Array(id) | Param::Value(id) => id,
-        }
-    }
-
-    pub fn capture_written(&mut self, id: ArrayId) {
-        self.function.arrays[id].role = Role::Write;
-    }
-
-    /// With no `check`, it is an array.
-    fn capture(
+    /// The capture of an expression as an array or as a value. If it is new, `declare` makes its
+    /// parameter, given the variable that holds it.
+    pub fn find_or_add(
         &mut self,
         node: &syn::Expr,
-        check: Option<&str>,
-        declare: impl FnOnce(&mut Self, String, Ty) -> Param,
-    ) -> Param {
-        let (key, span, is_array) = (self.capture_key(node), node.span(), check.is_none());
+        scope: &Scope,
+        is_array: bool,
+        declare: impl FnOnce(&Ident) -> Param,
+    ) -> &Capture {
+        let (key, span) = (Key::of(node, scope), node.span());
         let same = |it: &Capture| it.key == key && matches!(it.param, Param::Array(_)) == is_array;
-        let position = self.captures.found.iter().position(same).unwrap_or_else(|| {
-            let position = self.captures.found.len();
+        let position = self.found.iter().position(same).unwrap_or(self.found.len());
+        if position == self.found.len() {
             let local =
                 format_ident!("__capture{position}", span = Span::mixed_site().located_at(span));
-            let runtime = located(&self.runtime, span);
-            let slot = match check.map(|it| Ident::new(it, span)) {
-                None => quote_spanned!(span=> #runtime::checked_element(#local.slot())),
-                Some(check) => {
-                    quote_spanned!(span=> #runtime::#check(#runtime::Slot::of(&#local)))
-                }
-            };
-            let ty = self.tables.types.add(Origin::Given(slot));
-            let param = declare(self, key.text.replace(' ', ""), ty);
-            self.function.params.push(param);
-            let source = bare(node).to_token_stream();
-            self.captures.found.push(Capture {
-                key: key.clone(),
-                source,
+            self.found.push(Capture {
+                source: bare(node).to_token_stream(),
                 span,
+                param: declare(&local),
                 local,
-                param,
-                scope: if key.imports.is_empty() {
-                    Vec::new()
-                } else {
-                    self.scope.items().to_vec()
-                },
+                scope: if key.imports.is_empty() { Vec::new() } else { scope.items().to_vec() },
+                key,
                 accesses: BTreeSet::new(),
                 probed: None,
                 is_receiver: false,
@@ -216,10 +117,59 @@ impl Lower {
                 is_used: false,
                 measures: Vec::new(),
             });
-            position
-        });
-        let capture = &self.captures.found[position];
-        self.edits.capture(bare(node), &capture.local, is_array);
-        capture.param
+        }
+        &self.found[position]
+    }
+
+    pub fn is_array(&self, key: &Key) -> bool {
+        self.arrays.iter().any(|(known, _)| known.root == key.root && known.text == key.text)
+    }
+
+    /// What the closure does with an array, as far as an earlier reading has shown.
+    pub fn role(&self, key: &Key) -> Role {
+        self.arrays.iter().find(|(known, _)| known == key).map_or(Role::Read, |known| known.1)
+    }
+
+    /// Whether it may as well be one value as an array.
+    pub fn is_only_lent(&self, key: &Key) -> bool {
+        !self.used.contains(key)
+    }
+
+    pub fn is_value(&self, var: VarId) -> bool {
+        self.found.iter().any(|it| matches!(it.param, Param::Value(own) if own == var))
+    }
+
+    fn of_array(&mut self, id: ArrayId) -> Option<&mut Capture> {
+        self.found.iter_mut().find(|it| matches!(it.param, Param::Array(of) if of == id))
+    }
+
+    /// An expression for the slot of the type that is captured as this array, if one is.
+    pub fn source_of_array(&mut self, id: ArrayId) -> Option<TokenStream> {
+        self.of_array(id).map(Capture::probed)
+    }
+
+    pub fn source_of_value(&mut self, key: &Key) -> Option<TokenStream> {
+        self.found.iter_mut().find(|it| it.key == *key).map(Capture::probed)
+    }
+
+    pub fn note_access(&mut self, id: ArrayId, access: Access) {
+        self.of_array(id).into_iter().for_each(|it| it.accesses.extend([access]));
+    }
+
+    pub fn note_use(&mut self, id: ArrayId) {
+        self.of_array(id).into_iter().for_each(|it| it.is_used = true);
+    }
+
+    pub fn note_receiver(&mut self, key: &Key) {
+        self.found.iter_mut().filter(|it| it.key == *key).for_each(|it| it.is_receiver = true);
+    }
+
+    /// Notes a call of `len` or `is_empty`. Gives the variable that holds the array, if it is a capture.
+    pub fn note_measure(&mut self, id: ArrayId, method: &Ident) -> Option<&Ident> {
+        let capture = self.of_array(id)?;
+        if !capture.measures.contains(method) {
+            capture.measures.push(method.clone());
+        }
+        Some(&capture.local)
     }
 }

@@ -3,3 +3,4 @@
 pub mod bounds;
 pub mod capture;
 pub mod scope;
+pub mod types;

@@ -1,17 +1,20 @@
 //! What the names in a body stand for.
 
+use crate::builder::Operand;
 use crate::ir::{ArrayId, VarId};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
+use std::ops::Range;
+use std::rc::Rc;
 use syn::ext::IdentExt;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Binding {
     Variable(VarId),
     /// One of a kernel's own arrays.
     Array(ArrayId),
-    /// By its position among the lowering's operands.
-    Operand(usize),
+    /// A reference, or anything else that is no plain value.
+    Operand(Rc<Operand>),
     /// A `const` in the body.
     Item,
     /// Its declaration has an error, so its uses get none.
@@ -40,7 +43,9 @@ pub struct Scope {
     names: Vec<(Name, Binding, usize)>,
     /// The items of each enclosing block that has any.
     items: Vec<TokenStream>,
-    pub bindings_made: usize,
+    bindings_made: usize,
+    /// The variables of each loop over a constant whose items may be values or references, with that constant.
+    either_items: Vec<(Range<VarId>, TokenStream)>,
 }
 
 pub struct Mark(usize, usize);
@@ -49,6 +54,15 @@ impl Scope {
     pub fn bind(&mut self, ident: &Ident, binding: Binding) {
         self.bindings_made += 1;
         self.names.push((Name::of(ident), binding, self.items.len()));
+    }
+
+    pub fn bind_operand(&mut self, ident: &Ident, operand: Operand) {
+        self.bind(ident, Binding::Operand(operand.into()));
+    }
+
+    /// How many names have been bound, including those that have been left.
+    pub fn bindings_made(&self) -> usize {
+        self.bindings_made
     }
 
     /// The binding that Rust's hygiene gives `ident`.
@@ -65,9 +79,9 @@ impl Scope {
         self.search(|name, _| name.text == wanted)
     }
 
-    fn search(&self, test: impl Fn(&Name, Binding) -> bool) -> Option<(Binding, usize)> {
-        let found = self.names.iter().rev().find(|(name, binding, _)| test(name, *binding));
-        found.map(|(_, binding, items_before)| (*binding, *items_before))
+    fn search(&self, test: impl Fn(&Name, &Binding) -> bool) -> Option<(Binding, usize)> {
+        let found = self.names.iter().rev().find(|(name, binding, _)| test(name, binding));
+        found.map(|(_, binding, items_before)| (binding.clone(), *items_before))
     }
 
     /// Whether a block that was opened after this many has a `use`.
@@ -100,6 +114,16 @@ impl Scope {
     pub fn leave(&mut self, mark: Mark) {
         self.names.truncate(mark.0);
         self.items.truncate(mark.1);
+    }
+
+    pub fn note_either_items(&mut self, variables: Range<VarId>, constant: TokenStream) {
+        self.either_items.push((variables, constant));
+    }
+
+    /// The constant that a variable holds an item of, if only rustc knows whether that is a reference.
+    pub fn constant_of_item(&self, var: Option<VarId>) -> Option<&TokenStream> {
+        let var = var?;
+        self.either_items.iter().find(|it| it.0.contains(&var)).map(|it| &it.1)
     }
 }
 

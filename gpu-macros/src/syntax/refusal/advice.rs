@@ -1,8 +1,7 @@
 //! What to write in place of a method that kernels do not know.
 
-use crate::operations::{METHODS, nearest};
+use crate::operations::{METHODS, nearest, symbol_of_method};
 use crate::syntax::lower::call::slice_method;
-use crate::syntax::lower::expr::operator;
 
 /// Methods of `Option`, `Ordering` and `bool` that a `match` replaces.
 pub const COMBINATORS: [&str; 14] = [
@@ -26,7 +25,7 @@ pub const COMBINATORS: [&str; 14] = [
 pub fn advice(name: &str) -> String {
     const IF_OWN: &str = "if the method is your own, put `#[device]` on its `impl`";
     let listed = METHODS.values().filter(|it| !it.is_operator()).map(|it| it.name);
-    if let Some(symbol) = operator::symbol_of_method(name) {
+    if let Some(symbol) = symbol_of_method(name) {
         return format!("write the operator `{symbol}`; {IF_OWN}");
     }
     match (name, nearest(name, listed).filter(|near| *near != name)) {

@@ -1,9 +1,12 @@
 //! What lies outside the subset, and what to write instead.
 
 pub mod advice;
+mod errors;
 
-use super::Errors;
-use super::tree::{bare_type, type_name};
+pub use errors::Errors;
+
+use super::tree::{bare_type, find_ident, type_name};
+use quote::ToTokens;
 use syn::{Expr, Type};
 
 pub const RESULT: &str =
@@ -160,5 +163,23 @@ pub fn element_type(ty: &Type, errors: &mut Errors) {
         Type::Array(_) | Type::Slice(_) | Type::Reference(_) => errors.add(ty, NESTED_ARRAYS),
         Type::Path(_) if type_name(ty).as_deref() == Some("Vec") => errors.add(ty, NESTED_ARRAYS),
         _ => value_type(ty, errors),
+    }
+}
+
+/// A macro sees code under `#[cfg]` whether or not rustc will keep it.
+pub fn conditional(node: impl ToTokens, errors: &mut Errors) {
+    let leading = |input: syn::parse::ParseStream| {
+        let attrs = input.call(syn::Attribute::parse_outer)?;
+        input.parse::<proc_macro2::TokenStream>().map(|_| attrs)
+    };
+    let attrs = syn::parse::Parser::parse2(leading, node.to_token_stream()).unwrap_or_default();
+    let is_conditional = |attr: &&syn::Attribute| {
+        let names_cfg = || find_ident(attr.meta.to_token_stream(), &|it| it == "cfg").is_some();
+        attr.path().is_ident("cfg") || (attr.path().is_ident("cfg_attr") && names_cfg())
+    };
+    if let Some(attr) = attrs.iter().find(is_conditional) {
+        let message = "`#[cfg]` is not supported inside kernels; put it on a `const` and test \
+                           that with `if`";
+        errors.add(attr, message);
     }
 }

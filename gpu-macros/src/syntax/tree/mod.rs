@@ -2,7 +2,6 @@
 
 pub mod grouping;
 pub mod limits;
-pub mod source_text;
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::Type;

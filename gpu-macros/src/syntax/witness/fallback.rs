@@ -1,9 +1,8 @@
 //! The twins that a call finds where no marked method has its name.
 
-use crate::operations::BYTE;
-use crate::syntax::lower::call::method::ListedCall;
-use crate::syntax::lower::call::twin::twin_name;
-use crate::syntax::lower::expr::primitive::Listed;
+use super::confirm::ListedCall;
+use super::twin_name;
+use crate::operations::{BYTE, Listed};
 use crate::syntax::refusal::advice::advice;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};

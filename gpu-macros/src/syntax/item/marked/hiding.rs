@@ -3,9 +3,9 @@
 //! A marked `impl` does not see the methods that its trait provides. So a marked trait comes with a
 //! macro of its own name, which `use` imports with it, and which asks about each.
 
-use crate::syntax::Generics;
-use crate::syntax::lower::call::twin::twin_name;
+use crate::syntax::names::bounds::Generics;
 use crate::syntax::tree::{bare_type, find_ident, names_only};
+use crate::syntax::witness::twin_name;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};

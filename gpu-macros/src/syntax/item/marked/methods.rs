@@ -3,15 +3,16 @@
 use super::hiding::{Implementor, asking_macro};
 use super::rename::{Owner, remove_defaults};
 use super::{Marked, without_kernel_attributes};
-use crate::syntax::item::helper::{Convention, Helper, helper};
-use crate::syntax::lower::call::twin::twin_name;
-use crate::syntax::lower::expr::operator::methods_of_trait;
+use crate::operations::methods_of_trait;
+use crate::syntax::item::helper::{Helper, helper};
+use crate::syntax::lower::function::Convention;
 use crate::syntax::names::bounds::{
-    for_kernels, holds_values_of, mirrors, name_impl_traits, types_of,
+    Generics, for_kernels, holds_values_of, mirrors, name_impl_traits, types_of,
 };
+use crate::syntax::refusal::Errors;
 use crate::syntax::tree::{bare_type, names_only, where_predicates};
-use crate::syntax::witness::confirm::message_at;
-use crate::syntax::{Errors, Generics, located};
+use crate::syntax::witness::assumption::message_at;
+use crate::syntax::witness::{located, twin_name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse_quote;
@@ -169,7 +170,7 @@ impl Reader {
         let mut function = self
             .owner
             .free_function(signature, body)
-            .map_err(|error| self.errors.0.push(error))
+            .map_err(|error| self.errors.push(error))
             .ok()?;
         let lifetimes = self.owner.lifetimes(&signature.generics);
         let renamed = |tokens| self.owner.renamed(tokens, &lifetimes);

@@ -9,12 +9,13 @@ pub use methods::{Methods, Twin, TwinKind};
 pub use types::{Field, MarkedType, Shape};
 
 use super::arguments::MacroArguments;
-use super::helper::{Convention, Helper, helper};
+use super::helper::{Helper, helper};
 use super::kernel;
-use crate::syntax::Errors;
+use crate::syntax::lower::function::Convention;
 use crate::syntax::names::bounds::{add_method_bounds, name_impl_traits};
+use crate::syntax::refusal::Errors;
 use crate::syntax::tree::find_ident;
-use crate::syntax::witness::strip_kernel_attributes;
+use crate::syntax::witness::rewrite::strip_kernel_attributes;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 

@@ -1,7 +1,7 @@
 //! Makes a free function of a method, since the items that stand for it cannot name `Self`.
 
-use crate::syntax::located;
 use crate::syntax::tree::{bare_type, where_predicates};
+use crate::syntax::witness::located;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 

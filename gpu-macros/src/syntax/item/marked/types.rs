@@ -3,8 +3,8 @@
 use super::Marked;
 use super::hiding::Implementor;
 use crate::syntax::names::bounds::{Generics, for_kernels};
+use crate::syntax::refusal::{self, Errors};
 use crate::syntax::tree::{attribute, member_name};
-use crate::syntax::{Errors, refusal};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
@@ -155,7 +155,7 @@ pub fn read(
     if let Some(packed) = listed(&item.attrs, "repr").iter().find(|it| it.is_ident("packed")) {
         errors.add(packed, "devices cannot reach the fields of a packed type; remove `packed`");
     }
-    if errors.count() > 0 {
+    if !errors.is_empty() {
         return Marked::Refused(original, errors);
     }
     let derives = listed(&item.attrs, "derive");

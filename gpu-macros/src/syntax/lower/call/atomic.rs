@@ -26,7 +26,7 @@ const ORDERINGS: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst
 impl Lower {
     pub fn is_atomic_element(&mut self, node: &syn::Expr) -> bool {
         let syn::Expr::Index(it) = bare(node) else { return false };
-        self.array_param(&it.expr).is_some_and(|id| self.role(id) == Role::Atomic)
+        self.array_param(&it.expr).is_some_and(|id| self.ir.role(id) == Role::Atomic)
     }
 
     pub fn atomic(&mut self, it: &syn::ExprMethodCall) -> Option<Expr> {
@@ -37,7 +37,7 @@ impl Lower {
                 "`{}` is not supported on a kernel's atomics; use one of {names}",
                 it.method
             );
-            return self.refuse(&it.method, message);
+            return self.errors.refuse(&it.method, message);
         };
         let (values, orderings) = match method {
             Load => (0, 1),
@@ -46,44 +46,49 @@ impl Lower {
         };
         if it.args.len() != values + orderings {
             let message = format!("`{name}` takes {values} values and then {orderings} orderings");
-            return self.refuse(&it.method, message);
+            return self.errors.refuse(&it.method, message);
         }
         if self.body_kind == BodyKind::Setup {
-            return self.refuse(
+            return self.errors.refuse(
                 it,
                 "atomics can only be used inside the `#[parallel]` loops; move this there",
             );
         }
-        self.confirm_otherwise(&it.method);
+        self.confirm().without_a_check(&it.method);
         let mut relaxed = true;
         for ordering in it.args.iter().skip(values) {
             let name = chain_root(ordering).and_then(|it| it.path.segments.last());
             match name.filter(|name| ORDERINGS.iter().any(|known| name.ident == known)) {
-                Some(name) if name.ident == "Relaxed" => self.assume_relaxed(ordering),
+                Some(name) if name.ident == "Relaxed" => self.confirm().relaxed(ordering),
                 Some(_) => relaxed = false,
                 None => {
                     return self
+                        .errors
                         .refuse(ordering, "write the ordering out, as in `Ordering::Relaxed`");
                 }
             }
         }
         let (array, index) =
             (self.slice(&target.expr)?, self.typed(&target.index, gpu_compiler::ScalarType::Usize));
-        let mut element =
-            self.element_at(array.array, array.element, index, syn::spanned::Spanned::span(target));
+        let mut element = self.ir.element_at(
+            array.array,
+            array.element,
+            index,
+            syn::spanned::Spanned::span(target),
+        );
         let (index, operands) =
             self.keeping(*element.index, |this| this.values(it.args.iter().take(values)));
         element.index = Box::new(index);
         for operand in &operands {
-            self.unify(element.ty, operand.ty);
+            self.ir.unify(element.ty, operand.ty);
         }
         // An exchange gives `(succeeded, earlier value)`, which `Ok` and `Err` patterns match.
         let ty = match method {
-            CompareExchange => self.derived(element.ty, "exchange"),
+            CompareExchange => self.ir.derived(element.ty, "exchange"),
             _ => element.ty,
         };
-        let result = self.function.add_variable(None, ty, false);
-        self.block.push(Stmt::Atomic(Atomic { result, method, element, operands, relaxed }));
-        (name != "store").then(|| self.function.read(result))
+        let result = self.ir.add_variable(ty);
+        self.ir.push(Stmt::Atomic(Atomic { result, method, element, operands, relaxed }));
+        (name != "store").then(|| self.ir.read(result))
     }
 }

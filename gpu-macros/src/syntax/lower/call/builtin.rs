@@ -1,10 +1,8 @@
 //! Lowers ids, sizes and barriers.
 
-use crate::ir::{Expr, ExprKind, Id};
-use crate::operations::Primitive;
+use crate::ir::{Expr, Id};
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::bare;
-use gpu_compiler::ScalarType;
 use quote::quote;
 
 const IDS: [(&str, Id); 7] = [
@@ -39,7 +37,7 @@ impl Lower {
             ),
             _ => None,
         };
-        instead.map_or(Some(()), |instead| self.refuse(name, format!("`{name}` {instead}")))
+        instead.map_or(Some(()), |instead| self.errors.refuse(name, format!("`{name}` {instead}")))
     }
 
     pub fn builtin(&mut self, name: &syn::Ident, call: &syn::ExprCall) -> Option<Expr> {
@@ -47,35 +45,19 @@ impl Lower {
         self.check_available(name, id)?;
         match id {
             None => {
-                let barrier = self.barrier(name.span());
-                self.block.push(barrier);
+                let barrier = self.ir.barrier(name.span());
+                self.ir.push(barrier);
                 None
             }
-            Some(Id::Pass) => Some(self.id(Id::Pass, 0)),
+            Some(Id::Pass) => Some(self.ir.id(Id::Pass, 0)),
             Some(id) => match call.args.first().and_then(dimension) {
-                Some(dimension) => Some(self.id(id, dimension)),
-                None => self.refuse(
+                Some(dimension) => Some(self.ir.id(id, dimension)),
+                None => self.errors.refuse(
                     call.args.first().map_or_else(|| quote!(#call), |first| quote!(#first)),
                     format!("the dimension must be a literal 0, 1 or 2, as in `{name}(0)`"),
                 ),
             },
         }
-    }
-
-    pub fn id(&mut self, id: Id, dimension: usize) -> Expr {
-        Expr::new(self.known_type(ScalarType::Usize), ExprKind::Id(id, dimension))
-    }
-
-    /// The item's number in its group, with dimension 0 fastest, and how many items there are.
-    pub fn rank_and_items(&mut self) -> [Expr; 2] {
-        let (mut rank, mut items) = (self.id(Id::Local, 2), self.id(Id::LocalSize, 2));
-        for dimension in [1, 0] {
-            let (id, size) = (self.id(Id::Local, dimension), self.id(Id::LocalSize, dimension));
-            rank = self.compute(Primitive::mul, [rank, size.clone()]);
-            rank = self.compute(Primitive::add, [rank, id]);
-            items = self.compute(Primitive::mul, [items, size]);
-        }
-        [rank, items]
     }
 }
 

@@ -1,8 +1,10 @@
 //! Lowers the closures that iterators and `Option`s take, each in the place where it is called.
 
-use crate::syntax::lower::Lower;
+use crate::builder::Operand;
+use crate::ir::{Expr, variables_changed};
 use crate::syntax::lower::expr::assignment::has_effects;
-use crate::syntax::lower::place::operand::Operand;
+use crate::syntax::lower::{Lower, Nesting};
+use crate::syntax::refusal::ASYNC;
 use crate::syntax::tree::bare;
 use crate::syntax::witness::shown_at;
 use proc_macro2::Span;
@@ -23,14 +25,14 @@ impl Lower {
                 let closure: Box<syn::Expr> =
                     Box::new(syn::parse_quote_spanned!(span=> |#(#names),*| #path(#(#names),*)));
                 let result = self.call_back(&closure, arguments);
-                self.edits.replace(node, closure);
+                self.witness.replace(node, closure);
                 result
             }
             node => {
-                let before = self.refusals();
+                let before = self.errors.count();
                 self.root_binding(node);
                 let message = "write the closure in place, or name a `#[device]` function";
-                (self.refusals() == before).then(|| self.refuse(node, message))?
+                (self.errors.count() == before).then(|| self.errors.refuse(node, message))?
             }
         }
     }
@@ -41,26 +43,26 @@ impl Lower {
         arguments: Vec<Operand>,
     ) -> Option<Operand> {
         if let Some(token) = closure.asyncness {
-            return self.refuse(token, crate::syntax::refusal::ASYNC);
+            return self.errors.refuse(token, ASYNC);
         }
         let (mark, start, first_inner) =
-            (self.scope.mark(), self.block.len(), self.function.variables.len());
+            (self.scope.mark(), self.ir.position(), self.ir.next_variable());
         for (pattern, argument) in closure.inputs.iter().zip(arguments) {
             self.bind_irrefutable(pattern, Some(argument));
         }
-        self.closure_depth += 1;
-        let mut result = self.operand(&closure.body);
+        let mut result = self.within(Nesting { is_in_callback: true, ..self.nesting }, |this| {
+            this.operand(&closure.body)
+        });
         if let syn::ReturnType::Type(_, written) = &closure.output {
             result = result.map(|it| self.annotated(it, written, written.span()));
         }
-        self.closure_depth -= 1;
         self.scope.leave(mark);
-        let changed = crate::ir::variables_changed(&self.block[start..]);
-        self.stateful_calls += usize::from(has_effects(&self.block[start..]));
+        let changed = variables_changed(self.ir.since(start));
+        self.stateful_calls += usize::from(has_effects(self.ir.since(start)));
         if let Some(token) =
             closure.capture.filter(|_| changed.iter().any(|var| *var < first_inner))
         {
-            return self.refuse(
+            return self.errors.refuse(
                 token,
                 "a kernel's `move` closure cannot change what it captures; remove `move`, and \
                  change a copy of your own",
@@ -70,14 +72,10 @@ impl Lower {
     }
 
     /// As [`Self::call_back`], for a function that gives a `bool`.
-    pub fn call_predicate(
-        &mut self,
-        function: &syn::Expr,
-        argument: Operand,
-    ) -> Option<crate::ir::Expr> {
+    pub fn call_predicate(&mut self, function: &syn::Expr, argument: Operand) -> Option<Expr> {
         let result = self.call_back(function, vec![argument])?;
         let holds = self.value_of(result, function)?;
-        self.expect(holds.ty, gpu_compiler::ScalarType::Bool);
+        self.ir.expect(holds.ty, gpu_compiler::ScalarType::Bool);
         Some(holds)
     }
 }

@@ -1,7 +1,7 @@
 //! Lowers the functions of `work_group`.
 
 use crate::ir::GroupOperation::{self, Broadcast, ExclusiveSum, Total};
-use crate::ir::{Collective, Expr, Fact, Stmt};
+use crate::ir::{Expr, Fact};
 use crate::operations::{METHODS, Primitive};
 use crate::syntax::lower::Lower;
 use gpu_compiler::ScalarType;
@@ -40,43 +40,32 @@ impl Lower {
         self.check_available(name, None)?;
 
         let is_of_flags = matches!(operation, Total(Primitive::or | Primitive::and));
-        let (runtime, generics) =
-            (&self.runtime, (!is_of_flags).then(|| quote!(::<::core::primitive::u8>)));
-        self.confirm_same_item(quote!(#runtime::work_group::#name #generics), path);
+        let generics = (!is_of_flags).then(|| quote!(::<::core::primitive::u8>));
+        self.confirm().runtime_item(quote!(work_group::#name #generics), path);
 
         let mut operands = self.values(&call.args);
         let ty = operands[0].ty;
-        self.note(ty, Fact::Scalar);
+        self.ir.note(ty, Fact::Scalar);
         match operation {
-            Total(Primitive::add) | ExclusiveSum => self.note(ty, Fact::Arithmetic),
-            _ if is_of_flags => self.expect(ty, ScalarType::Bool),
+            Total(Primitive::add) | ExclusiveSum => self.ir.note(ty, Fact::Arithmetic),
+            _ if is_of_flags => self.ir.expect(ty, ScalarType::Bool),
             Broadcast => {
-                operands = operands.into_iter().map(|it| self.settle(it)).collect();
+                operands = operands.into_iter().map(|it| self.ir.settle(it)).collect();
                 operands[1] = self.source_in_group(operands[1].clone(), call.args[1].span());
             }
             _ => {}
         }
         let is_checked = name == "sum" || name == "exclusive_sum";
-        let overflow = is_checked.then(|| self.sites_of(&METHODS["+"], ty, name.span())[0]);
-        let (result, barrier) =
-            (self.function.add_variable(None, ty, false), self.tables.barriers.len());
-        self.tables.barriers.push(name.span());
-        self.block.push(Stmt::Collective(Collective {
-            result: Some(result),
-            operation,
-            operands,
-            barrier,
-            overflow,
-        }));
-        Some(self.function.read(result))
+        let overflow = is_checked.then(|| self.ir.sites_of(&METHODS["+"], ty, name.span())[0]);
+        Some(self.ir.collective(operation, operands, overflow, name.span()))
     }
 
     /// Faults if there is no such item. A device goes on after that, with the last one.
     fn source_in_group(&mut self, source: Expr, span: proc_macro2::Span) -> Expr {
-        self.expect(source.ty, ScalarType::Usize);
-        let ([_, items], one) = (self.rank_and_items(), self.size(1));
-        self.fail_if(Primitive::ge, [&source, &items], NO_SOURCE, span);
-        let last = self.compute(Primitive::sub, [items, one]);
-        self.compute(Primitive::min, [source, last])
+        self.ir.expect(source.ty, ScalarType::Usize);
+        let ([_, items], one) = (self.ir.rank_and_items(), self.ir.size(1));
+        self.ir.fail_if(Primitive::ge, [&source, &items], NO_SOURCE, span);
+        let last = self.ir.compute(Primitive::sub, [items, one]);
+        self.ir.compute(Primitive::min, [source, last])
     }
 }

@@ -3,40 +3,29 @@
 
 use super::slice_method;
 use super::standard::COMPARISONS;
-use crate::ir::{ArrayRef, Expr, Fact, Ty};
-use crate::operations::Primitive;
+use crate::builder::{Location, Operand};
+use crate::ir::{ArrayRef, Expr, Fact, Role, Ty};
+use crate::operations::{Listed, Primitive};
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::expr::primitive::Listed;
-use crate::syntax::lower::expr::{operator, option};
+use crate::syntax::lower::expr::{Wanted, operator, option};
 use crate::syntax::lower::iterator::{CONSUMERS, SOURCES, is_iterator};
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::Operand;
+use crate::syntax::names::capture::Key;
+use crate::syntax::names::types::Owner;
 use crate::syntax::refusal;
 use crate::syntax::refusal::advice::COMBINATORS;
 use crate::syntax::tree::{bare, called_path, is_among, is_constant_name, is_variant_name};
-use crate::syntax::witness::Edits;
-use crate::syntax::witness::confirm::{Owner, Receiver, Takes};
+use crate::syntax::witness::confirm::{ListedCall, Receiver, Takes};
 use gpu_compiler::ScalarType;
+use quote::quote;
 use syn::spanned::Spanned;
 
-/// A call of a listed method, with its receiver as the first operand.
-pub struct ListedCall<'a> {
-    pub node: &'a syn::Expr,
-    pub name: &'a syn::Ident,
-    /// `None` if it is called by its path.
-    pub receiver: Option<Receiver<'a>>,
-    pub operands: Vec<Expr>,
-}
-
-impl ListedCall<'_> {
-    /// How many references the receiver is behind.
-    pub fn references(&self) -> usize {
-        self.receiver.as_ref().map_or(0, |it| it.layers.len())
-    }
-}
-
 impl Lower {
-    pub fn method_call(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall) -> Option<Operand> {
+    pub fn method_call(
+        &mut self,
+        node: &syn::Expr,
+        it: &syn::ExprMethodCall,
+        wanted: Wanted,
+    ) -> Option<Operand> {
         let name = it.method.to_string();
         if self.is_atomic_element(&it.receiver) {
             return self.atomic(it).map(Operand::Value);
@@ -44,14 +33,14 @@ impl Lower {
         if let (syn::Expr::Range(range), "contains", 1) =
             (bare(&it.receiver), name.as_str(), it.args.len())
         {
-            self.confirm_borrowing_method(it);
+            self.confirm().borrowing_method(it);
             return self.range_contains(range, &it.args[0]).map(Operand::Value);
         }
         if is_iterator(&it.receiver) {
             return self.iterator_method(node, it);
         }
         if is_among(&SOURCES, it) {
-            return self.refuse(node, refusal::UNUSED_ITERATOR);
+            return self.errors.refuse(node, refusal::UNUSED_ITERATOR);
         }
         let is_measure = is_among(&[("len", 0), ("is_empty", 0)], it);
         let takes_reference = matches!(it.args.first().map(bare), Some(syn::Expr::Reference(_)));
@@ -69,9 +58,9 @@ impl Lower {
         } else {
             self.deeper(node, |this| this.location(&it.receiver))?
         };
-        let (receiver, target) = (self.receiver(it, &location), self.pointee(location));
+        let (receiver, target) = (self.receiver(it, &location), self.ir.pointee(location));
         let is_array = matches!(target, Location::Slice(_))
-            || target.ty().is_some_and(|ty| self.has(ty, Fact::Array));
+            || target.ty().is_some_and(|ty| self.ir.has(ty, Fact::Array));
         let is_variable = matches!(
             bare(&it.receiver),
             syn::Expr::Path(_) | syn::Expr::Index(_) | syn::Expr::Unary(_)
@@ -103,7 +92,7 @@ impl Lower {
                 true => "loop over `.iter()`",
                 false => "use `a[i]`, `a.len()` and `a.iter()`",
             };
-            self.refuse(
+            self.errors.refuse(
                 &it.method,
                 format!("`{name}` is not supported on a kernel's arrays; {advice}"),
             )
@@ -114,9 +103,10 @@ impl Lower {
                     "only an iterator's methods and `Option::map` take a closure, so pass values"
                 }
             };
-            self.refuse(&it.method, format!("this `{name}` is not supported in kernels; {advice}"))
+            self.errors
+                .refuse(&it.method, format!("this `{name}` is not supported in kernels; {advice}"))
         } else {
-            self.method_of_value(node, target, receiver)
+            self.method_of_value(node, target, receiver, wanted)
         }
     }
 
@@ -145,8 +135,8 @@ impl Lower {
     }
 
     pub fn length_or_emptiness(&mut self, len: Expr, name: &syn::Ident) -> Expr {
-        let zero = self.size(0);
-        if name == "len" { len } else { self.compute(Primitive::eq, [len, zero]) }
+        let zero = self.ir.size(0);
+        if name == "len" { len } else { self.ir.compute(Primitive::eq, [len, zero]) }
     }
 
     fn measure(&mut self, target: Location, receiver: &Receiver) -> Option<Expr> {
@@ -155,28 +145,27 @@ impl Lower {
         let slice = self.as_slice(target, it.receiver.span())?;
         match slice.array {
             ArrayRef::Param(id)
-                if is_whole && slice.window.is_none() && self.capture_measured(id, &it.method) =>
-            {
-                self.confirm_otherwise(&it.method)
-            }
+                if is_whole
+                    && slice.window.is_none()
+                    && self.confirm().measure_of_capture(id, &it.method) => {}
             // The table was cut to what its own `len` gives.
             _ if it.method == "len"
-                && self.generic_names.is_empty()
+                && !self.type_names.has_generics()
                 && self.is_constant(&it.receiver) =>
             {
-                self.confirm_otherwise(&it.method)
+                self.confirm().without_a_check(&it.method)
             }
-            _ => self.confirm_standard_method(receiver, Takes::Slice),
+            _ => self.confirm().standard_method(receiver, Takes::Slice),
         }
-        let len = self.length(&slice);
+        let len = self.ir.length(&slice);
         Some(self.length_or_emptiness(len, &it.method))
     }
 
     /// Whether a primitive may have a marked trait's method of this name, and not the listed one.
     fn may_lack(&self, ty: Ty, listed: Listed) -> bool {
-        match self.tables.types.named(ty) {
+        match self.ir.types().named(ty) {
             Some(primitive) => listed.method.family & primitive.family() == 0,
-            None => self.has_own_bounds && !listed.method.is_operator(),
+            None => self.type_names.has_own_bounds() && !listed.method.is_operator(),
         }
     }
 
@@ -185,46 +174,49 @@ impl Lower {
         node: &syn::Expr,
         target: Location,
         receiver: Receiver,
+        wanted: Wanted,
     ) -> Option<Operand> {
         let (it, references) = (receiver.call, receiver.layers.len());
-        let (name, span, before) = (it.method.to_string(), it.receiver.span(), self.refusals());
-        let is_scalar = target.ty().is_some_and(|ty| self.is_scalar(ty));
+        let (name, span, before) = (it.method.to_string(), it.receiver.span(), self.errors.count());
+        let is_scalar = target.ty().is_some_and(|ty| self.ir.is_scalar(ty));
         let listed = Listed::named(&name).filter(|it| !it.method.is_constructor());
         let is_standard = listed.is_some()
             || is_among(&COMPARISONS, it)
             || ["cast", "into", "is_ok", "is_err"].contains(&name.as_str());
-        let is_for_effect = self.statement_address == Edits::address(node)
+        let is_for_effect = wanted == Wanted::Effect
             && !is_scalar
             && self.can_change(&target)
             && listed
                 .is_some_and(|it| it.method.checks.is_empty() || name == "clamp" || name == "abs");
-        let target = if is_standard && !is_for_effect { target } else { self.pinned(target) };
+        let target = if is_standard && !is_for_effect { target } else { self.ir.pinned(target) };
         let is_opaque = matches!(target, Location::Operand(_));
         let first = if is_opaque {
             self.read(target.clone(), span)?
         } else {
             Operand::Value(self.load(target.clone(), span)?)
         };
-        let at = self.block.len();
+        let at = self.ir.position();
         let rest = if is_standard {
             self.operands_in_order(&it.args)
         } else {
             self.call_operands(&it.args, 0)
         };
-        let first = self.in_order(vec![(first, at)]).pop()?;
-        if self.refusals() > before {
+        let first = self.ir.in_order(vec![(first, at)]).pop()?;
+        if self.errors.count() > before {
             return None;
         }
         let has_references = rest.iter().any(Operand::has_reference);
         match (name.as_str(), &rest[..]) {
             ("min" | "max", [other]) if has_references && (is_scalar || is_opaque) => {
-                self.confirm_comparison(&receiver, &first);
+                self.confirm().comparison(&receiver, &first);
                 let first =
                     (0..references).fold(first, |it, _| Operand::to(Location::of(it), false));
                 return self.lesser_or_greater(name == "min", [first, other.clone()], it.span());
             }
             ("cmp" | "partial_cmp", [other @ Operand::Reference(pointee, _)])
-                if !is_scalar && !is_opaque && self.pointee((**pointee).clone()).ty().is_some() =>
+                if !is_scalar
+                    && !is_opaque
+                    && self.ir.pointee((**pointee).clone()).ty().is_some() =>
             {
                 let operands = vec![self.value_of(first, &it.receiver)?];
                 let call =
@@ -232,7 +224,7 @@ impl Lower {
                 return self.comparison_or_marked(call, other.clone(), &it.args[0]);
             }
             (_, [other]) if has_references && is_among(&COMPARISONS, it) => {
-                self.confirm_comparison(&receiver, &first);
+                self.confirm().comparison(&receiver, &first);
                 return self.three_way(&it.method, vec![first, other.clone()]);
             }
             _ => {}
@@ -245,13 +237,13 @@ impl Lower {
             ("into", _, 0) if !is_scalar && references == 0 => self.conversion_or_marked(call),
             ("cast" | "into", _, 0) => Some(self.conversion(call)),
             ("is_ok" | "is_err", _, 0) => {
-                self.edits.require(&it.receiver, "exchanged");
-                self.confirm_borrowing_method(it);
-                let ok = call.operands.pop()?.field(0, self.known_type(ScalarType::Bool));
+                self.witness.require(&it.receiver, "exchanged");
+                self.confirm().borrowing_method(it);
+                let ok = call.operands.pop()?.field(0, self.ir.known_type(ScalarType::Bool));
                 Some(Operand::Value(if name == "is_ok" {
                     ok
                 } else {
-                    self.compute(Primitive::not, [ok])
+                    self.ir.compute(Primitive::not, [ok])
                 }))
             }
             (_, Some(listed), count)
@@ -283,8 +275,9 @@ impl Lower {
         path: &syn::ExprPath,
         it: &syn::ExprCall,
     ) -> Option<Operand> {
-        let (name, before) = (&path.path.segments.last()?.ident, self.refusals());
-        let (text, is_primitive) = (name.to_string(), !matches!(self.owner(path), Owner::Unknown));
+        let (name, before) = (&path.path.segments.last()?.ident, self.errors.count());
+        let (text, is_primitive) =
+            (name.to_string(), !matches!(self.type_names.owner(path), Owner::Unknown));
         let listed = Listed::named(&text)
             .filter(|listed| is_primitive || listed.method.params().len() == it.args.len());
         if text == "default" && it.args.is_empty() {
@@ -295,11 +288,11 @@ impl Lower {
         let is_conversion = ["from", "into", "cast"].contains(&text.as_str()) && it.args.len() == 1;
         let operands = self.call_operands(&it.args, 1);
         let has_references = operands.iter().any(Operand::has_reference);
-        if self.refusals() > before {
+        if self.errors.count() > before {
             return None;
         }
         if is_primitive && COMPARISONS.iter().any(|row| row.0 == text) {
-            self.confirm_standard_path(path);
+            self.confirm().standard_path(path);
             return self.three_way(name, operands);
         }
         if (!is_conversion && listed.is_none()) || (has_references && !is_primitive) {
@@ -319,35 +312,77 @@ impl Lower {
 
     fn conversion(&mut self, mut call: ListedCall) -> Operand {
         let ty = self.witnessed(call.node);
-        self.note(ty, Fact::Scalar);
-        self.edits.require(call.node, "converted");
-        self.confirm_listed(&call, None);
+        self.ir.note(ty, Fact::Scalar);
+        self.witness.require(call.node, "converted");
+        self.confirm().listed(&call, None);
         let operand = call.operands.remove(0);
-        if !self.is_scalar(operand.ty) {
-            self.require_of_type(operand.ty, "convertible_operand", call.name.span());
+        if !self.ir.is_scalar(operand.ty) {
+            self.witness.require_of_type(operand.ty, "convertible_operand", call.name.span());
         }
-        Operand::Value(self.cast_to(operand, ty))
+        Operand::Value(self.ir.cast_to(operand, ty))
     }
 
     fn method_of_primitive(&mut self, listed: Listed, call: ListedCall) -> Option<Operand> {
         let (method, name) = (listed.method, call.name);
         let (wanted, given) = (method.params().len(), call.operands.len());
         if wanted != given {
-            return self.refuse(
+            return self.errors.refuse(
                 name,
                 format!("`{name}` takes {wanted} values, counting its receiver, not {given}"),
             );
         }
         let on =
             if method.is_constructor() { self.witnessed(call.node) } else { call.operands[0].ty };
-        let is_of_ord =
-            called_path(call.node).is_some_and(|it| matches!(self.owner(it), Owner::Trait));
+        let is_of_ord = called_path(call.node)
+            .is_some_and(|it| matches!(self.type_names.owner(it), Owner::Trait));
         if !(is_of_ord && method.parts[0].is_choice()) {
-            self.note(on, Fact::Scalar);
-        } else if !self.is_scalar(on) {
-            self.require_of_type(on, "chooses", name.span());
+            self.ir.note(on, Fact::Scalar);
+        } else if !self.ir.is_scalar(on) {
+            self.witness.require_of_type(on, "chooses", name.span());
         }
-        self.confirm_listed(&call, Some(listed));
+        self.confirm().listed(&call, Some(listed));
         self.listed(listed, on, call.operands, call.node.span())
+    }
+
+    /// The receiver of a call, which is at this location.
+    pub fn receiver<'a>(
+        &mut self,
+        call: &'a syn::ExprMethodCall,
+        mut location: &Location,
+    ) -> Receiver<'a> {
+        let mut layers = Vec::new();
+        while let Location::Operand(Operand::Reference(target, is_mutable)) = location {
+            layers.push(*is_mutable);
+            location = target;
+        }
+        let mut named = bare(&call.receiver);
+        while let syn::Expr::Reference(it) = named {
+            named = bare(&it.expr);
+        }
+        let runtime = self.runtime.clone();
+        let (mut target, mut source) = (location.clone(), None);
+        match location {
+            _ if matches!(named, syn::Expr::Index(_)) => {}
+            Location::Slice(_) if self.is_constant(named) => {
+                source = Some(quote!(#runtime::Ahead::of(&#named)))
+            }
+            Location::Slice(slice) if slice.window.is_none() => {
+                if let ArrayRef::Param(id) = slice.array {
+                    source = self.captures.source_of_array(id);
+                    if let (Role::Local(whole), None) =
+                        (self.ir.array(id).role, self.ir.function().sized_position(id))
+                    {
+                        target = Location::Whole(slice.clone(), whole);
+                    }
+                }
+            }
+            _ if self.is_capture(&call.receiver) => {
+                source = self.captures.source_of_value(&Key::of(&call.receiver, &self.scope))
+            }
+            _ => {}
+        }
+        let is_item = layers.is_empty()
+            && matches!(&target, Location::Place(it) if it.fields.is_empty() && self.scope.constant_of_item(it.root.variable()).is_some());
+        Receiver { call, layers, is_item, target, source }
     }
 }

@@ -12,17 +12,14 @@ pub mod twin;
 pub mod undecided;
 
 use super::expr::constant::Usage;
-use super::expr::primitive::Listed;
-use super::place::operand::Operand;
-use super::place::{Location, Slice};
 use super::{BodyKind, Lower};
+use crate::builder::{Location, Operand, Slice};
 use crate::ir::{Argument, ArrayRef, Call, CallLanes, Callee, Expr, FunctionPath, Role, Stmt, Ty};
 use crate::syntax::names::scope::Binding;
 use crate::syntax::refusal;
 use crate::syntax::tree::{
     bare, has_generics, is_capitalised, is_variant_name, owner_name, without_generics,
 };
-use crate::syntax::witness::confirm::Owner;
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
@@ -50,51 +47,52 @@ impl Lower {
     pub fn call(&mut self, node: &syn::Expr, it: &syn::ExprCall) -> Option<Operand> {
         let by_name =
             "kernels can only call `#[device]` functions by name; write one and call that";
-        let syn::Expr::Path(path) = bare(&it.func) else { return self.refuse(&it.func, by_name) };
+        let syn::Expr::Path(path) = bare(&it.func) else {
+            return self.errors.refuse(&it.func, by_name);
+        };
         let segments = &path.path.segments;
         let name = &segments.last()?.ident;
         if let Some(message) = segments.iter().find_map(|it| refusal::name(&it.ident.to_string())) {
-            return self.refuse(path, message);
+            return self.errors.refuse(path, message);
         }
         match self.root_binding(&it.func) {
             Some(Binding::Refused) => return None,
-            Some(_) => return self.refuse(path, by_name),
+            Some(_) => return self.errors.refuse(path, by_name),
             None => {}
         }
         if it.args.len() == 1 && self.is_option_variant(&path.path, "Some") {
-            self.note_written_types(has_generics(&path.path));
-            let (yes, payload) = (self.boolean(true), self.operand_or_zero(&it.args[0]));
+            self.witness.note_written_types(has_generics(&path.path));
+            let (yes, payload) = (self.ir.boolean(true), self.operand_or_zero(&it.args[0]));
             Some(Operand::maybe(yes, payload))
         } else if segments.len() == 1 && (name == "Ok" || name == "Err") {
-            self.refuse(path, refusal::RESULT)
+            self.errors.refuse(path, refusal::RESULT)
         } else if is_capitalised(name) && is_associated(path) {
             self.variant_or_marked(node, path, it).map(Operand::Value)
         } else if is_associated(path) {
             self.associated_call(node, path, it)
         } else if builtin::is_builtin(name) {
-            let runtime = &self.runtime;
-            self.confirm_same_item(quote!(#runtime::ids::#name), &path.path);
+            self.confirm().runtime_item(quote!(ids::#name), &path.path);
             self.builtin(name, it).map(Operand::Value)
         } else if let Some(operation) = collective::operation(&path.path, it.args.len()) {
             self.collective(operation, &path.path, it).map(Operand::Value)
         } else if let Some(function) = standard::function_name(&path.path) {
             self.standard_function(function, &path.path, it)
-        } else if is_capitalised(name) && self.names_a_declared_type(name) {
+        } else if is_capitalised(name) && self.type_names.is_declared(name) {
             self.constructor_call(node, &path.path, it).map(Operand::Value)
         } else if segments.len() > 1 && ["std", "core"].iter().any(|it| segments[0].ident == it) {
             let message = "this function is not marked `#[device]`; use the primitives' methods, \
                            as in `a.min(b)`, or write a `#[device]` function";
-            self.refuse(path, message)
+            self.errors.refuse(path, message)
         } else if segments.len() == 1
-            && *name == self.function.name
+            && *name == self.ir.function().name
             && self.body_kind != BodyKind::Closure
             && self.output.as_ref().is_none_or(|it| it.pair.is_none())
         {
-            self.refuse(path, "recursion is not supported in kernels; use a `while` loop")
+            self.errors.refuse(path, "recursion is not supported in kernels; use a `while` loop")
         } else if it.args.len() > MOST_PARAMETERS && is_capitalised(name) {
             self.constructor_call(node, &path.path, it).map(Operand::Value)
         } else if it.args.len() > MOST_PARAMETERS {
-            self.refuse(path, too_many_parameters())
+            self.errors.refuse(path, too_many_parameters())
         } else {
             let operands = self.call_operands(&it.args, 0);
             match is_capitalised(name) && !operands.iter().any(Operand::has_reference) {
@@ -102,33 +100,6 @@ impl Lower {
                 false => self.helper_call(node, it, &path.path, operands),
             }
             .map(Operand::Value)
-        }
-    }
-
-    pub fn owner(&self, path: &syn::ExprPath) -> Owner {
-        let owner = match (&path.qself, owner_name(&path.path)) {
-            (_, Some(owner)) => owner.to_string(),
-            (qself, None) => {
-                qself.as_ref().map(|it| it.ty.to_token_stream().to_string()).unwrap_or_default()
-            }
-        };
-        let listed = path.path.segments.last().and_then(|it| Listed::named(&it.ident.to_string()));
-        let has_method =
-            |it: ScalarType| listed.is_none_or(|listed| listed.method.family & it.family() != 0);
-        match owner.as_str() {
-            "Ord" | "From" | "Into" => Owner::Trait,
-            "Scalar" | "Int" | "Float" => Owner::Generic,
-            _ if self.scalar_names.contains(&owner)
-                && (listed.is_none() || !self.has_own_bounds) =>
-            {
-                Owner::Generic
-            }
-            _ if self.is_primitive_name(&owner)
-                && ScalarType::named(&owner).is_some_and(has_method) =>
-            {
-                Owner::Primitive
-            }
-            _ => Owner::Unknown,
         }
     }
 
@@ -140,16 +111,16 @@ impl Lower {
         operands: Vec<Operand>,
     ) -> Option<Expr> {
         let (name, path) = (path.segments.last()?, without_generics(path));
-        let callee = self.tables.callees.len();
-        self.edits.call(node, callee);
+        let callee = self.ir.next_callee();
+        self.witness.call(node, callee);
         let function = FunctionPath {
             path: path.to_token_stream(),
             scope: self.scope.items().to_vec(),
             arity: it.args.len(),
             span: path.span(),
         };
-        self.confirm_helper(callee, &function, name);
-        self.tables.callees.push(Callee::Function(function));
+        self.confirm().helper(callee, &function, name);
+        self.ir.add_callee(Callee::Function(function));
         let ty = self.witnessed(node);
         self.call_with(callee, Vec::new(), operands.into_iter().zip(&it.args), ty, path.span())
     }
@@ -171,23 +142,23 @@ impl Lower {
             let lent = if self.is_capture(inner) && (is_borrowed || self.is_captured_array(inner)) {
                 let id = self.captured_array(inner);
                 let is_mutable =
-                    std::ptr::eq(inner, bare(node)) && self.function.arrays[id].role == Role::Write;
-                Some(Operand::to(Location::Slice(self.whole_array(id)), is_mutable))
+                    std::ptr::eq(inner, bare(node)) && self.ir.array(id).role == Role::Write;
+                Some(Operand::to(Location::Slice(self.ir.whole_array(id)), is_mutable))
             } else if is_borrowed && self.is_constant(inner) && !is_variant_name(inner) {
                 self.constant_place(inner, Usage::Lent).map(|table| {
-                    let element = self.derived(table.ty, "element");
-                    Operand::to(Location::Slice(self.place_as_array(table, element)), false)
+                    let element = self.ir.derived(table.ty, "element");
+                    Operand::to(Location::Slice(self.ir.place_as_array(table, element)), false)
                 })
             } else {
                 if self.is_capture(node) && self.none_operand(bare(node)).is_none() {
-                    self.capture_value(node, "checked_argument");
+                    self.captured_value(node, "checked_argument");
                 }
                 self.operand(node)
             };
-            (lent.unwrap_or_else(|| Operand::Value(self.no_value())), self.block.len())
+            (lent.unwrap_or_else(|| Operand::Value(self.ir.no_value())), self.ir.position())
         });
         let lowered = lowered.collect();
-        self.in_order(lowered)
+        self.ir.in_order(lowered)
     }
 
     /// Calls a helper with some first arguments and then these operands. A reference is passed as an
@@ -207,16 +178,15 @@ impl Lower {
                 arguments.push(Argument::Value(self.copied(operand, node.span())?));
                 continue;
             };
-            let target = self.pointee(*target);
-            target.ty().inspect(|ty| self.assume_lent_whole(*ty, node.span()));
+            let target = self.ir.pointee(*target);
+            target.ty().inspect(|ty| self.confirm().lent_whole(*ty, node.span()));
             let slice = self.lent(target, node)?;
             let mutable = mutable
                 && match &slice.array {
-                    ArrayRef::Param(id) => self.function.arrays[*id].role != Role::Read,
-                    ArrayRef::Place(place) => place
-                        .root
-                        .variable()
-                        .is_some_and(|var| self.function.variables[var].mutable),
+                    ArrayRef::Param(id) => self.ir.array(*id).role != Role::Read,
+                    ArrayRef::Place(place) => {
+                        place.root.variable().is_some_and(|var| self.ir.variable(var).mutable)
+                    }
                 };
             if mutable {
                 self.check_writable(&Location::Slice(slice.clone()), node.span())?;
@@ -226,11 +196,11 @@ impl Lower {
                 element: slice.element,
                 mutable,
             });
-            arguments.extend(self.window(&slice).map(Argument::Value));
+            arguments.extend(self.ir.window(&slice).map(Argument::Value));
             changed.extend(mutable.then_some((slice, node.span())));
         }
-        let (result, line) = (self.function.add_variable(None, ty, false), self.call_line(span));
-        self.block.push(Stmt::Call(Call {
+        let (result, line) = (self.ir.add_variable(ty), self.ir.call_line(span));
+        self.ir.push(Stmt::Call(Call {
             result: Some(result),
             callee,
             arguments,
@@ -241,14 +211,14 @@ impl Lower {
         for (slice, span) in changed {
             self.update_home(&slice.array, &slice.home, span)?;
         }
-        Some(self.function.read(result))
+        Some(self.ir.read(result))
     }
 
     fn lent(&mut self, target: Location, node: &syn::Expr) -> Option<Slice> {
         let slice = match target {
             Location::Slice(slice) | Location::Whole(slice, _) => slice,
             Location::Element(element, home) if element.fields.is_empty() => {
-                let window = Some([*element.index, self.size(1)]);
+                let window = Some([*element.index, self.ir.size(1)]);
                 Slice { array: element.array, element: element.ty, window, home }
             }
             other => {
@@ -259,11 +229,11 @@ impl Lower {
                             matches!(other, Location::Element(..)).then(|| Box::new(other.clone()));
                         let value =
                             self.read(other, node.span()).and_then(|it| self.value_of(it, node))?;
-                        (self.temporary(value.ty, Some(value)), home)
+                        (self.ir.temporary(value.ty, Some(value)), home)
                     }
                 };
-                let element = self.derived(place.ty, "element");
-                Slice { home, ..self.place_as_array(place, element) }
+                let element = self.ir.derived(place.ty, "element");
+                Slice { home, ..self.ir.place_as_array(place, element) }
             }
         };
         self.check_plain(&slice, node).map(|()| slice)

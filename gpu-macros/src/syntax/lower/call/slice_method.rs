@@ -1,11 +1,10 @@
 //! Lowers the methods of slices, other than those that start an iterator.
 
+use crate::builder::{Location, Operand, Slice};
 use crate::ir::{Expr, Stmt};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::lower::place::slice::as_range;
-use crate::syntax::lower::place::{Location, Slice};
 use crate::syntax::witness::confirm::{Receiver, Takes};
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
@@ -37,73 +36,72 @@ impl Lower {
         let (name, span) = (it.method.to_string(), it.span());
         let is_mutable =
             name.ends_with("_mut") || ["swap", "fill", "copy_from_slice"].contains(&name.as_str());
-        self.confirm_standard_method(
-            receiver,
-            if is_mutable { Takes::MutableSlice } else { Takes::Slice },
-        );
+        self.confirm()
+            .standard_method(receiver, if is_mutable { Takes::MutableSlice } else { Takes::Slice });
         if is_mutable {
             self.check_writable(&Location::Slice(slice.clone()), it.receiver.span())?;
         }
         if !name.starts_with("split_at") {
             self.check_plain(&slice, &it.receiver)?;
         }
-        let (len, zero) = (self.length(&slice), self.size(0));
+        let (len, zero) = (self.ir.length(&slice), self.ir.size(0));
         let lent = |location| Operand::to(location, is_mutable);
         match name.trim_end_matches("_mut") {
             "get" if as_range(&it.args[0]).is_some() => {
                 let bounds = self.bounds(as_range(&it.args[0])?);
-                let mut is_some = self.boolean(true);
-                for (predicate, operands, _) in self.faults(&slice, &bounds) {
-                    let fails = self.compute(predicate, operands);
-                    let holds = self.compute(Primitive::not, [fails]);
-                    is_some = self.short_circuit(true, is_some, (Vec::new(), holds));
+                let mut is_some = self.ir.boolean(true);
+                for (predicate, operands, _) in self.ir.faults(&slice, &bounds) {
+                    let fails = self.ir.compute(predicate, operands);
+                    let holds = self.ir.compute(Primitive::not, [fails]);
+                    is_some = self.ir.short_circuit(true, is_some, (Vec::new(), holds));
                 }
-                let is_some = self.settle(is_some);
+                let is_some = self.ir.settle(is_some);
                 Some(Operand::maybe(
                     is_some,
-                    lent(Location::Slice(self.part_between(&slice, bounds))),
+                    lent(Location::Slice(self.ir.part_between(&slice, bounds))),
                 ))
             }
             position @ ("get" | "first" | "last") => {
-                let one = self.size(1);
+                let one = self.ir.size(1);
                 let (index, lowest) = match position {
                     "get" => (self.typed(&it.args[0], ScalarType::Usize), None),
                     "first" => (zero, None),
-                    _ => (self.compute(Primitive::sub, [len.clone(), one]), Some(zero)),
+                    _ => (self.ir.compute(Primitive::sub, [len.clone(), one]), Some(zero)),
                 };
-                let index = self.settle(index);
-                let is_some = self.compute(Primitive::lt, [lowest.unwrap_or(index.clone()), len]);
-                let element = self.element_in(&slice, index, span);
-                Some(self.settled(Operand::maybe(is_some, lent(element))))
+                let index = self.ir.settle(index);
+                let is_some =
+                    self.ir.compute(Primitive::lt, [lowest.unwrap_or(index.clone()), len]);
+                let element = self.ir.element_in(&slice, index, span);
+                Some(self.ir.settled(Operand::maybe(is_some, lent(element))))
             }
             "split_at" => {
                 let middle = self.typed(&it.args[0], ScalarType::Usize);
-                let middle = self.settle(middle);
-                self.fail_if(Primitive::gt, [&middle, &len], "mid > len", span);
-                let rest = self.difference(len, middle.clone());
+                let middle = self.ir.settle(middle);
+                self.ir.fail_if(Primitive::gt, [&middle, &len], "mid > len", span);
+                let rest = self.ir.difference(len, middle.clone());
                 let halves = [
-                    self.part_of(&slice, zero, middle.clone()),
-                    self.part_of(&slice, middle, rest),
+                    self.ir.part_of(&slice, zero, middle.clone()),
+                    self.ir.part_of(&slice, middle, rest),
                 ];
                 Some(Operand::Tuple(halves.map(|it| lent(Location::Slice(it))).into()))
             }
             "swap" => {
                 let indices = self.values(&it.args).into_iter().map(|index| {
-                    self.expect(index.ty, ScalarType::Usize);
-                    self.settle(index)
+                    self.ir.expect(index.ty, ScalarType::Usize);
+                    self.ir.settle(index)
                 });
                 let [a, b] = <[Expr; 2]>::try_from(indices.collect::<Vec<_>>())
                     .ok()?
-                    .map(|it| self.element_of(&slice, it, span));
+                    .map(|it| self.ir.element_of(&slice, it, span));
                 self.swap(a, b, span);
                 None
             }
             "fill" => {
-                self.assume_cloned_by_copy(slice.element, &it.method);
+                self.confirm().cloned_by_copy(slice.element, &it.method);
                 let value = self.value(&it.args[0]);
-                let value = self.settle(value);
+                let value = self.ir.settle(value);
                 self.for_each_index(&slice, |this, index| {
-                    let element = this.element_in(&slice, index, span);
+                    let element = this.ir.element_in(&slice, index, span);
                     this.store(element, value, span);
                 });
                 None
@@ -111,8 +109,8 @@ impl Lower {
             "copy_from_slice" => {
                 let from = self.slice(&it.args[0])?;
                 self.check_plain(&from, &it.args[0])?;
-                let from_len = self.length(&from);
-                self.fail_if(Primitive::ne, [&from_len, &len], OTHER_LENGTH, span);
+                let from_len = self.ir.length(&from);
+                self.ir.fail_if(Primitive::ne, [&from_len, &len], OTHER_LENGTH, span);
                 self.copy_elements(&from, &slice, span);
                 None
             }
@@ -123,23 +121,22 @@ impl Lower {
     fn slice_contains(&mut self, slice: &Slice, wanted: &syn::Expr, span: Span) -> Option<Expr> {
         let wanted = self.operand(wanted)?;
         let wanted = self.copied(wanted, span)?;
-        self.unify(slice.element, wanted.ty);
-        let (wanted, no) = (self.settle(wanted), self.boolean(false));
-        let found = self.temporary(no.ty, Some(no));
+        self.ir.unify(slice.element, wanted.ty);
+        let (wanted, no) = (self.ir.settle(wanted), self.ir.boolean(false));
+        let found = self.ir.temporary(no.ty, Some(no));
         self.for_each_index(slice, |this, index| {
-            let element = this.element_in(slice, index, span);
+            let element = this.ir.element_in(slice, index, span);
             let Some(element) = this.load(element, span) else { return };
             let (is_equal, yes) =
-                (this.compared("==", [element, wanted], span), this.boolean(true));
-            this.block
-                .push(Stmt::when(is_equal, vec![Stmt::Assign(found.clone(), yes), Stmt::Break]));
+                (this.compared("==", [element, wanted], span), this.ir.boolean(true));
+            this.ir.push(Stmt::when(is_equal, vec![Stmt::Assign(found.clone(), yes), Stmt::Break]));
         });
-        Some(self.place_value(&found))
+        Some(self.ir.place_value(&found))
     }
 
     pub fn swap(&mut self, a: Location, b: Location, span: Span) -> Option<()> {
         let [first, second] =
-            [&a, &b].map(|it| self.load(it.clone(), span).map(|value| self.settle(value)));
+            [&a, &b].map(|it| self.load(it.clone(), span).map(|value| self.ir.settle(value)));
         self.store(a, second?, span)?;
         self.store(b, first?, span)
     }

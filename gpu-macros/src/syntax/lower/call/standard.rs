@@ -1,11 +1,10 @@
 //! Lowers the few functions and methods of std that are no primitive's, slice's or iterator's.
 
+use crate::builder::{Location, Operand};
 use crate::ir::{Expr, ExprKind, Fact};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::Operand;
-use crate::syntax::tree::{has_generics, is_inclusive, owner_name, range_bounds};
+use crate::syntax::tree::{is_inclusive, range_bounds};
 use gpu_compiler::ScalarType;
 use quote::quote;
 use syn::spanned::Spanned;
@@ -28,14 +27,6 @@ pub fn function_name(path: &syn::Path) -> Option<&'static str> {
 }
 
 impl Lower {
-    /// A path was taken for one of [`FUNCTIONS`].
-    pub fn confirm_standard_function(&mut self, path: &syn::Path) -> Option<()> {
-        let (module, function) = (owner_name(path)?, &path.segments.last()?.ident);
-        self.confirm_same_item(quote!(::core::#module::#function::<::core::primitive::u8>), path);
-        self.note_written_types(has_generics(path));
-        Some(())
-    }
-
     pub fn standard_function(
         &mut self,
         name: &str,
@@ -43,15 +34,15 @@ impl Lower {
         it: &syn::ExprCall,
     ) -> Option<Operand> {
         let span = it.span();
-        self.confirm_standard_function(path)?;
+        self.confirm().standard_function(path)?;
         let Ok([first, second]) = <[Operand; 2]>::try_from(self.operands_in_order(&it.args)) else {
-            return self.refuse(path, format!("`{name}` takes two arguments"));
+            return self.errors.refuse(path, format!("`{name}` takes two arguments"));
         };
         match (name, first, second) {
             ("swap" | "replace", Operand::Reference(target, _), _)
                 if matches!(*target, Location::Operand(_)) =>
             {
-                self.refuse(
+                self.errors.refuse(
                     &it.args[0],
                     "kernels cannot exchange references; exchange the values, as in `mem::swap(a, \
                      b)`",
@@ -62,15 +53,15 @@ impl Lower {
             }
             ("replace", Operand::Reference(target, _), new) => {
                 let new = self.value_of(new, &it.args[1])?;
-                let (new, old) = (self.settle(new), self.load((*target).clone(), span)?);
-                let old = self.settle(old);
+                let (new, old) = (self.ir.settle(new), self.load((*target).clone(), span)?);
+                let old = self.ir.settle(old);
                 self.store(*target, new, span)?;
                 Some(Operand::Value(old))
             }
             ("min" | "max", first, second) => {
                 self.lesser_or_greater(name == "min", [first, second], span)
             }
-            _ => self.refuse(&it.args[0], "pass `&mut` and the place"),
+            _ => self.errors.refuse(&it.args[0], "pass `&mut` and the place"),
         }
     }
 
@@ -82,15 +73,15 @@ impl Lower {
         span: proc_macro2::Span,
     ) -> Option<Operand> {
         let has_references = sides.iter().any(Operand::has_reference);
-        let sides = if has_references { sides.map(|it| self.settled(it)) } else { sides };
+        let sides = if has_references { sides.map(|it| self.ir.settled(it)) } else { sides };
         let [a, b] = sides.clone().map(|it| self.copied(it, span));
         let ([a, b], choice) = ([a?, b?], if is_min { Primitive::min } else { Primitive::max });
-        self.unify(a.ty, b.ty);
-        if self.is_scalar(a.ty) && !has_references {
-            return Some(Operand::Value(self.compute(choice, [a, b])));
+        self.ir.unify(a.ty, b.ty);
+        if self.ir.is_scalar(a.ty) && !has_references {
+            return Some(Operand::Value(self.ir.compute(choice, [a, b])));
         }
         // They go by `<`, unless an `impl Ord` has its own. That of a derived or marked one cannot.
-        let [a, b] = [a, b].map(|it| self.settle(it));
+        let [a, b] = [a, b].map(|it| self.ir.settle(it));
         self.by_ord(">", [a.clone(), b.clone()], span);
         let is_less = self.compared("<", [b.clone(), a.clone()], span);
         let (callee, mut sides) = (is_less.overload(), sides);
@@ -103,11 +94,11 @@ impl Lower {
         let chosen =
             self.nested(|this| this.choose(is_less, sides.map(|it| (Vec::new(), Some(it))), span));
         let Some(callee) = callee.filter(|_| !has_references) else {
-            self.block.extend(chosen.0);
+            self.ir.extend(chosen.0);
             return chosen.1;
         };
         let (is_builtin, builtin) =
-            (self.callee_flag(callee, "is_builtin"), self.compute(choice, [a, b]));
+            (self.ir.callee_flag(callee, "is_builtin"), self.ir.compute(choice, [a, b]));
         self.choose(is_builtin, [(Vec::new(), Some(Operand::Value(builtin))), chosen], span)
     }
 
@@ -117,7 +108,7 @@ impl Lower {
         let mut values = Vec::new();
         for operand in self.operands_in_order(bounds.chain([wanted])) {
             let value = self.copied(operand, wanted.span())?;
-            values.push(self.settle(value));
+            values.push(self.ir.settle(value));
         }
         let (wanted, mut bounds) = (values.pop()?, values.into_iter());
         let below = if is_inclusive(range.limits) { Primitive::le } else { Primitive::lt };
@@ -127,61 +118,47 @@ impl Lower {
             self.ordered(comparison, [wanted.clone(), bound], range.span())
         });
         let tests = tests.collect();
-        self.join(true, tests).or_else(|| Some(self.boolean(true)))
+        self.ir.join(true, tests).or_else(|| Some(self.ir.boolean(true)))
     }
 
     /// One of [`COMPARISONS`].
     pub fn three_way(&mut self, name: &syn::Ident, sides: Vec<Operand>) -> Option<Operand> {
         let span = name.span();
         let sides =
-            sides.into_iter().map(|it| self.copied(it, span).map(|value| self.settle(value)));
+            sides.into_iter().map(|it| self.copied(it, span).map(|value| self.ir.settle(value)));
         let Ok([a, b]) = <[Expr; 2]>::try_from(sides.collect::<Option<Vec<_>>>()?) else {
-            return self.refuse(name, format!("`{name}` compares two values"));
+            return self.errors.refuse(name, format!("`{name}` compares two values"));
         };
-        if name == "total_cmp" && !self.has(a.ty, Fact::Scalar) {
-            self.require_of_type(a.ty, "primitive_receiver", span);
+        if name == "total_cmp" && !self.ir.has(a.ty, Fact::Scalar) {
+            self.witness.require_of_type(a.ty, "primitive_receiver", span);
         }
         if name != "partial_cmp" {
-            self.unify(a.ty, b.ty);
+            self.ir.unify(a.ty, b.ty);
         }
         let [is_less, is_greater] = [("<", [&a, &b]), (">", [&b, &a])].map(|(symbol, rising)| {
             let holds = match name.to_string().as_str() {
-                "total_cmp" => self.is_totally_less(rising.map(Expr::clone)),
+                "total_cmp" => self.ir.is_totally_less(rising.map(Expr::clone)),
                 "cmp" => self.by_ord(symbol, [a.clone(), b.clone()], span),
                 _ => self.compared(symbol, [a.clone(), b.clone()], span),
             };
-            self.settle(holds)
+            self.ir.settle(holds)
         });
         let [less, greater] =
-            [&is_less, &is_greater].map(|it| self.cast_to_scalar(it.clone(), ScalarType::U32));
-        let one = self.literal(ScalarType::U32, 1);
-        let raised = self.compute(Primitive::add, [one, greater]);
+            [&is_less, &is_greater].map(|it| self.ir.cast_to_scalar(it.clone(), ScalarType::U32));
+        let one = self.ir.literal(ScalarType::U32, 1);
+        let raised = self.ir.compute(Primitive::add, [one, greater]);
         let (variant, ty) = (
-            self.compute(Primitive::sub, [raised, less]),
+            self.ir.compute(Primitive::sub, [raised, less]),
             self.given_type(quote!(::core::cmp::Ordering)),
         );
-        let order = Operand::Value(self.record(Expr::new(ty, ExprKind::Zero), vec![(0, variant)]));
+        let order =
+            Operand::Value(self.ir.record(Expr::new(ty, ExprKind::Zero), vec![(0, variant)]));
         if name != "partial_cmp" {
             return Some(order);
         }
         let is_at_least = self.compared(">=", [a, b], span);
-        let is_some = self.join(false, vec![is_less, is_at_least])?;
-        Some(self.settled(Operand::maybe(is_some, order)))
-    }
-
-    /// The order of `total_cmp`: that of the bits, reversed if either sign bit is set.
-    fn is_totally_less(&mut self, sides: [Expr; 2]) -> Expr {
-        let [a, b] = sides.map(|it| {
-            let bits = self.compute(Primitive::to_bits, [it.clone()]);
-            (self.settle(bits), self.compute(Primitive::is_sign_negative, [it]))
-        });
-        let has_sign = self.compute(Primitive::or, [a.1, b.1]);
-        let (differ, is_below) = (
-            self.compute(Primitive::ne, [a.0.clone(), b.0.clone()]),
-            self.compute(Primitive::lt, [a.0, b.0]),
-        );
-        let flipped = self.compute(Primitive::xor, [is_below, has_sign]);
-        self.compute(Primitive::and, [differ, flipped])
+        let is_some = self.ir.join(false, vec![is_less, is_at_least])?;
+        Some(self.ir.settled(Operand::maybe(is_some, order)))
     }
 
     /// `matches!(value, pattern)`, as the `match` that it stands for.
@@ -200,12 +177,12 @@ impl Lower {
             )
         };
         let Ok(choice) = mac.parse_body_with(parser) else {
-            return self.refuse(mac, "`matches!` takes a value and a pattern");
+            return self.errors.refuse(mac, "`matches!` takes a value and a pattern");
         };
-        self.assume_standard_assertion(&mac.path, 2);
+        self.confirm().standard_assertion(&mac.path, 2);
         let arguments: Vec<syn::Expr> = vec![choice, syn::parse_quote!(true)];
         let result = self.operand(&arguments[0]);
-        self.edits.keep_macro(mac, arguments);
+        self.witness.keep_macro(mac, arguments);
         result
     }
 }

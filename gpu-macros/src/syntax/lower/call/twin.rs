@@ -4,59 +4,33 @@
 //! the helper. That helper takes its receiver by value, and gives a pair: its result, and the
 //! receiver if it has changed it.
 
-use super::method::ListedCall;
-use crate::ir::{Argument, ArrayRef, Callee, Computed, Expr, Origin, Role, Ty};
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::Operand;
+use crate::builder::{Location, Operand};
+use crate::ir::{Argument, ArrayRef, Expr, Origin, Role, Ty};
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::bare;
-use crate::syntax::witness::confirm::Takes;
+use crate::syntax::witness::confirm::{ListedCall, Takes};
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, method_slot};
-use gpu_compiler::ScalarType;
+use crate::syntax::witness::{Callable, TwinSlots, method_slot};
 use proc_macro2::{Ident, Span};
-use quote::{format_ident, quote};
-use syn::ext::IdentExt;
-
-pub fn twin_name(method: &Ident) -> Ident {
-    format_ident!("__device_{}", method.unraw(), span = method.span())
-}
-
-/// The slots that the call of a twin fills: its helper's, and that of how it takes its receiver.
-#[derive(Clone, Copy)]
-pub struct TwinSlots {
-    pub callee: usize,
-    pub passing: usize,
-}
+use quote::quote;
 
 impl Lower {
-    pub fn twin_slots(&mut self, name: &Ident, fallback: Fallback) -> TwinSlots {
-        self.fallbacks.add(fallback, name);
-        self.tables.callees.push(Callee::Twin);
-        TwinSlots { callee: self.tables.callees.len() - 1, passing: self.edits.new_slot() }
-    }
-
-    pub fn callee_flag(&mut self, callee: usize, name: &'static str) -> Expr {
-        self.tables.has_alternatives = true;
-        let ty = self.known_type(ScalarType::Bool);
-        self.computed(Computed::Flag(callee, name), ty)
-    }
-
     /// Whether a store to the location could be allowed, and would outlast the expression.
     pub fn can_change(&self, location: &Location) -> bool {
-        match Self::changed_by(location) {
+        match location.changed() {
             _ if matches!(location, Location::Operand(_)) => false,
-            Some(ArrayRef::Param(id)) => self.function.arrays[id].role != Role::Read,
-            Some(ArrayRef::Place(place)) => place.root.variable().is_some_and(|var| {
-                self.function.variables[var].mutable && !self.is_outside_nest(var)
-            }),
+            Some(ArrayRef::Param(id)) => self.ir.array(id).role != Role::Read,
+            Some(ArrayRef::Place(place)) => place
+                .root
+                .variable()
+                .is_some_and(|var| self.ir.variable(var).mutable && !self.is_outside_nest(var)),
             None => false,
         }
     }
 
     /// Rustc would let the method change these receivers, which no work-item can.
     fn require_unchanged(&mut self, slots: TwinSlots, receiver: &Location, span: Span) {
-        let function = match Self::changed_by(receiver) {
+        let function = match receiver.changed() {
             Some(ArrayRef::Place(place))
                 if place.root.variable().is_some_and(|var| self.is_outside_nest(var)) =>
             {
@@ -65,7 +39,7 @@ impl Lower {
             Some(ArrayRef::Param(_)) if self.body_kind == BodyKind::Closure => "leaves_receiver",
             _ => return,
         };
-        self.require_of_passing(slots.passing, function, span);
+        self.confirm().passing(slots.passing, function, span);
     }
 
     /// `receiver` is the first argument, with where it came from.
@@ -78,13 +52,13 @@ impl Lower {
         span: Span,
     ) -> Option<Expr> {
         let passing = method_slot(slots.passing);
-        let changed = self.tables.types.add(Origin::Given(quote!(#passing.changed())));
-        let pair = self.pair_type(ty, changed);
+        let changed = self.ir.add_type(Origin::Given(quote!(#passing.changed())));
+        let pair = self.ir.pair_type(ty, changed);
         let first = receiver.iter().map(|(value, _)| Argument::Value(value.clone())).collect();
         let result = self.call_with(slots.callee, first, rest, pair, span)?;
         match receiver {
             Some((value, location)) if self.can_change(location) => {
-                let changes = self.callee_flag(slots.callee, "changes_receiver");
+                let changes = self.ir.callee_flag(slots.callee, "changes_receiver");
                 self.when(changes, |this| {
                     this.store(location.clone(), result.clone().field(1, value.ty), span)
                 })?;
@@ -103,13 +77,13 @@ impl Lower {
         rest: impl Iterator<Item = (Operand, &'a syn::Expr)>,
     ) -> Option<Expr> {
         let (slots, ty) =
-            (self.twin_slots(call.name, Fallback::Missing), self.witnessed(call.node));
-        self.edits.twin(call.node, slots, call.references() > 0);
+            (self.confirm().twin_slots(call.name, Fallback::Missing), self.witnessed(call.node));
+        self.witness.twin(call.node, slots, call.references() > 0);
         let mut ways = vec![Takes::Value, Takes::Shared];
         let is_temporary = matches!(receiver, Location::Value(_)) && call.references() == 0;
         ways.extend((is_temporary || self.can_change(&receiver)).then_some(Takes::Mutable));
         ways.extend((call.name == "contains").then_some(Takes::Slice));
-        self.confirm_twin(call.receiver.as_ref()?, slots, &ways);
+        self.confirm().twin(call.receiver.as_ref()?, slots, &ways);
         self.call_twin(slots, Some((call.operands.pop()?, &receiver)), rest, ty, call.name.span())
     }
 
@@ -122,14 +96,14 @@ impl Lower {
         nodes: impl IntoIterator<Item = &'a syn::Expr> + Copy,
     ) -> Option<Expr> {
         let (slots, ty, span) =
-            (self.twin_slots(name, Fallback::Missing), self.witnessed(node), name.span());
-        self.confirm_path(node, Callable::Twin(slots));
+            (self.confirm().twin_slots(name, Fallback::Missing), self.witnessed(node), name.span());
+        self.confirm().path(node, Callable::Twin(slots));
         if name == "cmp" || name == "partial_cmp" {
-            self.require_of_passing(slots.passing, "is_marked", span);
+            self.confirm().passing(slots.passing, "is_marked", span);
         }
         let receiver = match operands.first() {
             Some(Operand::Reference(target, is_mutable)) => {
-                Some((self.pointee((**target).clone()), *is_mutable))
+                Some((self.ir.pointee((**target).clone()), *is_mutable))
             }
             _ => None,
         };
@@ -140,7 +114,7 @@ impl Lower {
         });
         let receiver = receiver.map(|(target, is_mutable)| match target {
             Location::Slice(slice) if is_lent_capture => {
-                (self.only_element(&slice, slice.element), is_mutable)
+                (self.ir.only_element(&slice, slice.element), is_mutable)
             }
             other => (other, is_mutable),
         });
@@ -149,7 +123,7 @@ impl Lower {
         else {
             return self.call_twin(slots, None, operands.into_iter().zip(nodes), ty, span);
         };
-        let operands: Vec<Operand> = operands.into_iter().map(|it| self.settled(it)).collect();
+        let operands: Vec<Operand> = operands.into_iter().map(|it| self.ir.settled(it)).collect();
         let as_receiver = self.nested(|this| {
             let value = this.load(receiver.clone(), span)?;
             let home = if is_mutable { receiver } else { Location::Value(value.clone()) };
@@ -166,7 +140,7 @@ impl Lower {
             this.call_twin(slots, None, operands.into_iter().zip(nodes), ty, span)
                 .map(Operand::Value)
         });
-        let takes_receiver = self.callee_flag(slots.callee, "takes_receiver");
+        let takes_receiver = self.ir.callee_flag(slots.callee, "takes_receiver");
         let result = self.choose(takes_receiver, [as_receiver, as_array], span)?;
         self.copied(result, span)
     }

@@ -3,19 +3,15 @@
 //! Both meanings are lowered. Rustc finds either the marked method's twin or a fallback, and a
 //! constant of what it found chooses between them.
 
-use super::method::ListedCall;
-use super::twin::TwinSlots;
+use crate::builder::{Location, Operand};
 use crate::ir::{Argument, ArrayRef, Expr, ExprKind, Fact, Op, Origin, Ty};
-use crate::operations::{FLOAT, Kind};
+use crate::operations::{FLOAT, Kind, Listed};
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::expr::primitive::Listed;
-use crate::syntax::lower::place::Location;
 use crate::syntax::lower::place::holder::Branch;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::tree::owner_name;
-use crate::syntax::witness::confirm::{Receiver, Takes};
+use crate::syntax::witness::confirm::{ListedCall, Receiver, Takes};
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, callee_slot, method_slot};
+use crate::syntax::witness::{Callable, TwinSlots, callee_slot, method_slot};
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, Span};
 use quote::{format_ident, quote};
@@ -31,8 +27,8 @@ impl Lower {
         span: Span,
     ) -> Option<Expr> {
         let (arguments, unit) =
-            (values.into_iter().map(Argument::Value).collect(), self.open_type());
-        let pair = self.pair_type(ty, unit);
+            (values.into_iter().map(Argument::Value).collect(), self.ir.open_type());
+        let pair = self.ir.pair_type(ty, unit);
         Some(self.call_with(slots.callee, arguments, [].into_iter(), pair, span)?.field(0, ty))
     }
 
@@ -47,33 +43,33 @@ impl Lower {
     ) -> Option<Operand> {
         let (mut block, result) = builtin;
         let (more, result) = self.nested(|this| {
-            this.copied(result?, span).map(|it| Operand::Value(this.cast_to(it, ty)))
+            this.copied(result?, span).map(|it| Operand::Value(this.ir.cast_to(it, ty)))
         });
         block.extend(more);
         let marked = self.nested(|this| marked(this).map(Operand::Value));
-        let is_builtin = self.callee_flag(slots.callee, "is_builtin");
+        let is_builtin = self.ir.callee_flag(slots.callee, "is_builtin");
         self.choose(is_builtin, [(block, result), marked], span)
     }
 
     /// A listed method's name on a value that may be of a marked type.
     pub fn listed_or_marked(&mut self, listed: Listed, mut call: ListedCall) -> Option<Operand> {
         let (method, span, ty) = (listed.method, call.node.span(), self.witnessed(call.node));
-        let slots = self.confirm_either(&call, Fallback::Listed);
+        let slots = self.confirm().twin_or_fallback(&call, Fallback::Listed);
         if listed.is_single() {
             let on = call.operands[0].ty;
-            if method.family == FLOAT || self.has(on, Fact::Float) {
-                self.note(on, Fact::Float);
+            if method.family == FLOAT || self.ir.has(on, Fact::Float) {
+                self.ir.note(on, Fact::Float);
                 if method.parts[0].definition().result == Kind::Same {
-                    self.note(ty, Fact::Float);
+                    self.ir.note(ty, Fact::Float);
                 }
             }
-            let (primitive, sites) = (method.parts[0], self.sites_of(method, on, span));
-            let (overload, line) = (Some(slots.callee), self.call_line(call.name.span()));
+            let (primitive, sites) = (method.parts[0], self.ir.sites_of(method, on, span));
+            let (overload, line) = (Some(slots.callee), self.ir.call_line(call.name.span()));
             let op = Op { primitive, on, operands: call.operands, sites, overload, line };
             return Some(Operand::Value(Expr::new(ty, ExprKind::Op(op))));
         }
-        call.operands = call.operands.into_iter().map(|it| self.settle(it)).collect();
-        let on = self.related(
+        call.operands = call.operands.into_iter().map(|it| self.ir.settle(it)).collect();
+        let on = self.ir.related(
             if method.is_constructor() { ty } else { call.operands[0].ty },
             "scalar",
             Fact::Scalar,
@@ -81,11 +77,11 @@ impl Lower {
         let builtin = self.nested(|this| {
             let operands = method.params().iter().zip(&call.operands).map(|(kind, operand)| {
                 let ty = if *kind == Kind::Count {
-                    this.known_type(ScalarType::U32)
+                    this.ir.known_type(ScalarType::U32)
                 } else {
-                    this.type_of_kind(*kind, on)
+                    this.ir.type_of_kind(*kind, on)
                 };
-                this.cast_to(operand.clone(), ty)
+                this.ir.cast_to(operand.clone(), ty)
             });
             let operands = operands.collect();
             this.listed(listed, on, operands, span)
@@ -107,26 +103,26 @@ impl Lower {
         receiver: Receiver,
     ) -> Option<Operand> {
         let it = receiver.call;
-        let (span, ty, target) = (it.span(), self.witnessed(node), self.pinned(target));
+        let (span, ty, target) = (it.span(), self.witnessed(node), self.ir.pinned(target));
         let call = ListedCall {
             node,
             name: &it.method,
             receiver: Some(receiver),
             operands: vec![Expr::new(target.ty()?, ExprKind::Zero)],
         };
-        let slots = self.confirm_either(&call, Fallback::Length);
+        let slots = self.confirm().twin_or_fallback(&call, Fallback::Length);
         let builtin = self.nested(|this| {
             let len = match target.clone() {
-                Location::Whole(slice, _) => this.length(&slice),
+                Location::Whole(slice, _) => this.ir.length(&slice),
                 other => {
                     let place = match other {
                         Location::Place(place) => place,
                         other => this
                             .load(other, span)
-                            .map(|value| this.temporary(value.ty, Some(value)))?,
+                            .map(|value| this.ir.temporary(value.ty, Some(value)))?,
                     };
                     Expr::new(
-                        this.known_type(ScalarType::Usize),
+                        this.ir.known_type(ScalarType::Usize),
                         ExprKind::Len(ArrayRef::Place(place)),
                     )
                 }
@@ -148,12 +144,12 @@ impl Lower {
     /// `from`, `into` or `cast` of a type that may be a marked one.
     pub fn conversion_or_marked(&mut self, mut call: ListedCall) -> Option<Operand> {
         let (span, ty) = (call.name.span(), self.witnessed(call.node));
-        let slots = self.confirm_either(&call, Fallback::of(None, &call));
+        let slots = self.confirm().twin_or_fallback(&call, Fallback::of(None, &call));
         if call.name == "into" && matches!(call.node, syn::Expr::MethodCall(_)) {
-            self.require_of_passing(slots.passing, "comes_before_into", span);
+            self.confirm().passing(slots.passing, "comes_before_into", span);
         }
 
-        let value = self.settle(call.operands.pop()?);
+        let value = self.ir.settle(call.operands.pop()?);
         let builtin = (Vec::new(), Some(Operand::Value(value.clone())));
         self.builtin_or_marked(
             slots,
@@ -172,29 +168,29 @@ impl Lower {
         argument: &syn::Expr,
     ) -> Option<Operand> {
         let (name, span, ty) = (call.name, call.name.span(), self.witnessed(call.node));
-        let slots = self.twin_slots(name, Fallback::Comparison);
-        self.edits.twin(call.node, slots, false);
-        self.require_of_passing(slots.passing, "leaves_receiver", span);
+        let slots = self.confirm().twin_slots(name, Fallback::Comparison);
+        self.witness.twin(call.node, slots, false);
+        self.confirm().passing(slots.passing, "leaves_receiver", span);
         let receiver = call.receiver.as_ref()?;
         if receiver.layers.is_empty() {
-            self.confirm_twin(receiver, slots, &[Takes::Value, Takes::Shared]);
+            self.confirm().twin(receiver, slots, &[Takes::Value, Takes::Shared]);
         } else {
-            self.confirm_twin(receiver, slots, &[]);
-            self.confirm_comparison_of_trait(receiver);
+            self.confirm().twin(receiver, slots, &[]);
+            self.confirm().comparison_of_trait(receiver);
         }
-        self.assume_comparison_is_not_hidden(name, call.operands[0].ty, slots);
-        let (left, other) = (self.settle(call.operands.pop()?), self.settled(other));
-        let right = self.copied(other.clone(), span).map(|it| self.settle(it))?;
+        self.confirm().comparison_is_not_hidden(name, call.operands[0].ty, slots);
+        let (left, other) = (self.ir.settle(call.operands.pop()?), self.ir.settled(other));
+        let right = self.copied(other.clone(), span).map(|it| self.ir.settle(it))?;
         let callee = callee_slot(slots.callee);
-        self.assume_alike(quote!(#callee.is_builtin()), [left.ty, right.ty], span);
+        self.confirm().alike(quote!(#callee.is_builtin()), [left.ty, right.ty], span);
         // Lending a copy keeps the caller's arrays out of a call that may never be made.
         let other = match other {
             Operand::Reference(_, false) => Operand::to(Location::Value(right.clone()), false),
             mutable => mutable,
         };
         let (passing, compared) = (method_slot(slots.passing), format_ident!("compared"));
-        let on = self.tables.types.add(Origin::Derived(vec![left.ty], compared, quote!(#passing)));
-        let sides = [left.clone(), right].map(|it| Operand::Value(self.cast_to(it, on)));
+        let on = self.ir.add_type(Origin::Derived(vec![left.ty], compared, quote!(#passing)));
+        let sides = [left.clone(), right].map(|it| Operand::Value(self.ir.cast_to(it, on)));
         let builtin = self.nested(|this| this.three_way(name, sides.into()));
         let marked = |this: &mut Self| {
             let copy = Location::Value(left.clone());
@@ -214,12 +210,12 @@ impl Lower {
         let zero = Operand::Value(Expr::new(ty, ExprKind::Zero));
 
         if owner_name(&path.path).is_some_and(|it| it == "Default") {
-            self.require_of_type(ty, "zero_by_default", span);
-            self.confirm_default(node, ty, None);
+            self.witness.require_of_type(ty, "zero_by_default", span);
+            self.confirm().default(node, ty, None);
             return Some(zero);
         }
-        let slots = self.twin_slots(name, Fallback::Default);
-        self.confirm_default(node, ty, Some(Callable::Twin(slots)));
+        let slots = self.confirm().twin_slots(name, Fallback::Default);
+        self.confirm().default(node, ty, Some(Callable::Twin(slots)));
         self.builtin_or_marked(
             slots,
             (Vec::new(), Some(zero)),

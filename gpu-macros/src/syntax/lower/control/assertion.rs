@@ -1,11 +1,12 @@
 //! Lowers `assert!`, `panic!` and their kin, the only macros that a kernel may use.
 
-use crate::ir::{Expr, ExprKind, Stmt};
+use crate::builder::Operand;
+use crate::ir::{Expr, Stmt};
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::refusal;
-use crate::syntax::tree::{bare, source_text};
+use crate::syntax::tree::bare;
 use gpu_compiler::ScalarType;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
@@ -19,13 +20,13 @@ impl Lower {
             ("assert", _) => 1,
             ("assert_eq" | "assert_ne", _) => 2,
             (_, "panic" | "unreachable" | "todo" | "unimplemented") => 0,
-            _ => return self.refuse(&mac.path, other_macro(&name)),
+            _ => return self.errors.refuse(&mac.path, other_macro(&name)),
         };
         let arguments: Vec<syn::Expr> =
             match mac.parse_body_with(Punctuated::<_, syn::Token![,]>::parse_terminated) {
                 Ok(arguments) if arguments.len() >= operands => arguments.into_iter().collect(),
                 _ => {
-                    return self.refuse(
+                    return self.errors.refuse(
                         mac,
                         format!("`{name}!` takes {operands} values and then a literal message"),
                     );
@@ -34,24 +35,22 @@ impl Lower {
         let note = self.literal_message(&arguments[operands..])?;
         let message = message(in_every_profile, note, mac);
         match operands {
-            0 => self.assume_never_returns(&mac.path, &mac.tokens),
-            _ => self.assume_standard_assertion(&mac.path, operands),
+            0 => self.confirm().never_returns(&mac.path, &mac.tokens),
+            _ => self.confirm().standard_assertion(&mac.path, operands),
         }
-        let first_site = self.tables.sites.len();
+        let first_site = self.ir.next_site();
         let (check, ()) = self.nested(|this| {
             this.assertion(in_every_profile, &arguments[..operands], message, mac.span());
         });
-        self.edits.keep_macro(mac, arguments);
+        self.witness.keep_macro(mac, arguments);
         if name == in_every_profile {
-            self.block.extend(check);
+            self.ir.extend(check);
         } else {
-            for site in &mut self.tables.sites[first_site..] {
-                site.debug_only = true;
-            }
+            self.ir.make_debug_only(first_site);
             let flag = self.constant(quote!(::core::cfg!(debug_assertions)), mac.span());
-            let flag = Expr::new(self.tables.constants[flag].ty, ExprKind::Const(flag));
-            self.expect(flag.ty, ScalarType::Bool);
-            self.block.push(Stmt::If(flag, check, Vec::new()));
+            let flag = self.ir.read_constant(flag);
+            self.ir.expect(flag.ty, ScalarType::Bool);
+            self.ir.push(Stmt::If(flag, check, Vec::new()));
         }
         None
     }
@@ -68,8 +67,8 @@ impl Lower {
             [_, _] => {
                 let sides = self.operands_in_order(operands).into_iter().map(|side| {
                     let side = self.copied(side, span);
-                    let side = self.or_zero(side);
-                    self.settle(side)
+                    let side = self.ir.or_zero(side);
+                    self.ir.settle(side)
                 });
                 let sides: Vec<Expr> = sides.collect();
                 let comparison = if name == "assert_eq" { "==" } else { "!=" };
@@ -77,9 +76,9 @@ impl Lower {
             }
             _ => (None, Vec::new()),
         };
-        let ty = shown.first().map_or(self.known_type(ScalarType::Bool), |side| side.ty);
-        let fail = Stmt::Fail(self.site(span, ty, message), shown);
-        self.block.push(match holds {
+        let ty = shown.first().map_or(self.ir.known_type(ScalarType::Bool), |side| side.ty);
+        let fail = Stmt::Fail(self.ir.site(span, ty, message), shown);
+        self.ir.push(match holds {
             Some(holds) => Stmt::If(holds, Vec::new(), vec![fail]),
             None => fail,
         });
@@ -91,11 +90,11 @@ impl Lower {
                      show values";
         let Some(first) = arguments.first() else { return Some(None) };
         let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) = bare(first) else {
-            return self.refuse(first, usage);
+            return self.errors.refuse(first, usage);
         };
         let text = text.value();
         if arguments.len() > 1 || text.replace("{{", "").contains('{') {
-            return self.refuse(first, usage);
+            return self.errors.refuse(first, usage);
         }
         Some(Some(text.replace("{{", "{").replace("}}", "}")))
     }
@@ -106,8 +105,7 @@ fn message(name: &str, note: Option<String>, mac: &syn::Macro) -> String {
     let suffix = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
     let sides = "\n  left: \u{1}\n right: \u{2}";
     match name {
-        "assert" => note
-            .unwrap_or_else(|| format!("assertion failed: {}", source_text::condition_text(mac))),
+        "assert" => note.unwrap_or_else(|| format!("assertion failed: {}", condition_text(mac))),
         "assert_eq" => format!("assertion `left == right` failed{suffix}{sides}"),
         "assert_ne" => format!("assertion `left != right` failed{suffix}{sides}"),
         "unreachable" => format!("internal error: entered unreachable code{suffix}"),
@@ -128,4 +126,22 @@ fn other_macro(name: &str) -> String {
         _ => "only assertions, `matches!`, `panic!` and its kin are; use a `#[device]` function",
     };
     format!("`{name}!` is not supported in kernels; {instead}")
+}
+
+/// The text of an assertion's condition, spaced as the user wrote it where that can be had.
+fn condition_text(mac: &syn::Macro) -> String {
+    let is_comma = |token: &TokenTree| matches!(token, TokenTree::Punct(p) if p.as_char() == ',');
+    let mut tokens: Vec<TokenTree> = mac.tokens.clone().into_iter().collect();
+    tokens.pop_if(|last| is_comma(last));
+    let printed = tokens.into_iter().collect::<TokenStream>().to_string();
+    let written = mac.delimiter.span().join().source_text().and_then(|text| {
+        let inside = text.get(1..text.len().checked_sub(1)?)?.trim().trim_end_matches(',');
+        Some(inside.split_whitespace().collect::<Vec<_>>().join(" "))
+    });
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    // A method's `self` and `Self` have been renamed.
+    let printed = printed.replace("__self", "self");
+    written
+        .filter(|text| squeezed(text) == squeezed(&printed) || text.contains("Self"))
+        .unwrap_or(printed)
 }

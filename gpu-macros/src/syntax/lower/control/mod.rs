@@ -1,19 +1,22 @@
 //! Lowers statements and control flow. Here are branches, loops and `return`.
 
 pub mod assertion;
-pub mod layout;
+
 pub mod nest;
 pub mod pattern;
 pub mod stmt;
 
-use super::iterator::ZERO_STEP;
-use super::place::operand::Operand;
+use super::iterator::{Purpose, ZERO_STEP};
 use super::{BodyKind, Lower};
-use crate::ir::{Block, Expr, Fact, Order, Steps, Stmt};
+use crate::builder::Operand;
+use crate::ir::{Block, Expr, ExprKind, Fact, Order, Steps, Stmt, VarId, Variable};
 use crate::operations::Primitive;
+use crate::syntax::names::scope::{Binding, Name};
+use crate::syntax::refusal;
 use crate::syntax::tree::{attribute, bare, is_inclusive, limits};
 use gpu_compiler::ScalarType;
 use pattern::Mode;
+use proc_macro2::TokenStream;
 use syn::spanned::Spanned;
 
 /// One arm of a `match`, or one branch of an `if let`.
@@ -39,9 +42,9 @@ impl Lower {
             return self.arms(&test.expr, [then].into_iter().chain(rest).collect(), false);
         }
         if self.reduce_by_comparison(it) {
-            self.edits.pass_over(&it.cond);
+            self.witness.pass_over(&it.cond);
             if let [syn::Stmt::Expr(update, _)] = &it.then_branch.stmts[..] {
-                self.edits.pass_over(update);
+                self.witness.pass_over(update);
             }
             return None;
         }
@@ -57,10 +60,10 @@ impl Lower {
                 "a kernel's `match` has at most {} arms; use a constant table",
                 limits::EXPRESSIONS
             );
-            return self.refuse(it.match_token, message);
+            return self.errors.refuse(it.match_token, message);
         }
         let arms = it.arms.iter().map(|arm| {
-            self.refuse_conditional(arm);
+            refusal::conditional(arm, &mut self.errors);
             let (pattern, guard) = match &arm.pat {
                 syn::Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
                 pattern => (pattern, None),
@@ -72,9 +75,10 @@ impl Lower {
     }
 
     fn arms(&mut self, scrutinee: &syn::Expr, arms: Vec<Arm>, exhaustive: bool) -> Option<Operand> {
-        let before = self.refusals();
+        let before = self.errors.count();
         let subject = self.subject(scrutinee, arms.iter().filter_map(|arm| arm.pattern));
-        let subject = subject.filter(|_| self.refusals() == before).map(|it| self.pinned(it));
+        let subject =
+            subject.filter(|_| self.errors.count() == before).map(|it| self.ir.pinned(it));
         let (mut tests, mut branches) = (Vec::new(), Vec::new());
         for arm in &arms {
             let mark = self.scope.mark();
@@ -109,7 +113,7 @@ impl Lower {
             }
             block
         });
-        self.block.extend(chain);
+        self.ir.extend(chain);
         result
     }
 
@@ -117,7 +121,7 @@ impl Lower {
         match (matches, guard) {
             (Some(matches), Some(guard)) => {
                 let guard = self.nested(|this| this.typed(guard, ScalarType::Bool));
-                Some(self.short_circuit(true, matches, guard))
+                Some(self.ir.short_circuit(true, matches, guard))
             }
             (None, Some(guard)) => Some(self.typed(guard, ScalarType::Bool)),
             (matches, None) => matches,
@@ -133,15 +137,15 @@ impl Lower {
         if let Some(attr) = attribute(attrs, "parallel") {
             self.errors.add(attr, "`#[parallel]` needs a known range; write `for i in a..b`");
         }
-        let always = self.literal(ScalarType::Bool, 1);
+        let always = self.ir.literal(ScalarType::Bool, 1);
         let (block, condition) = self.nested(|this| {
             let condition = match condition {
                 Some(syn::Expr::Let(test)) => this.matches_pattern(test),
                 other => other.map(|it| this.typed(it, ScalarType::Bool)),
             };
             let condition = match condition {
-                Some(condition) if !this.block.is_empty() => {
-                    this.block.push(Stmt::If(condition, Vec::new(), vec![Stmt::Break]));
+                Some(condition) if this.ir.position() > 0 => {
+                    this.ir.push(Stmt::If(condition, Vec::new(), vec![Stmt::Break]));
                     always
                 }
                 other => other.unwrap_or(always),
@@ -149,7 +153,7 @@ impl Lower {
             this.block_effects(body);
             condition
         });
-        self.block.push(Stmt::While(condition, block));
+        self.ir.push(Stmt::While(condition, block));
         None
     }
 
@@ -165,11 +169,11 @@ impl Lower {
         if let Some(attr) = attribute(&it.attrs, "parallel") {
             self.errors.add(attr, nest::misplaced(self.body_kind));
         }
-        let (first_inner, mut has_body) = (self.function.variables.len(), false);
-        let outcome = self.loop_chain(it, false).and_then(|chain| {
+        let (first_inner, mut has_body) = (self.ir.next_variable(), false);
+        let outcome = self.loop_chain(it, Purpose::Loop).and_then(|(chain, either_of)| {
             self.consume(chain, &mut |this, item| {
                 has_body = true;
-                this.bind_item(&it.pat, item, first_inner);
+                this.bind_item(&it.pat, item, first_inner, either_of.clone());
                 this.block_effects(&it.body);
                 Some(())
             })
@@ -184,26 +188,30 @@ impl Lower {
     }
 
     /// Gives a loop's own counter the pattern's name, unless the body may change its copy.
-    pub fn bind_item(&mut self, pattern: &syn::Pat, item: Operand, first_inner: usize) {
-        if let (
-            syn::Pat::Ident(it),
-            Operand::Value(Expr { kind: crate::ir::ExprKind::Var(var), .. }),
-        ) = (pattern, &item)
+    /// `either_of` is as [`Self::loop_chain`] gives it.
+    pub fn bind_item(
+        &mut self,
+        pattern: &syn::Pat,
+        item: Operand,
+        first_inner: VarId,
+        either_of: Option<TokenStream>,
+    ) {
+        if let (syn::Pat::Ident(it), Operand::Value(Expr { kind: ExprKind::Var(var), .. })) =
+            (pattern, &item)
             && it.mutability.is_none()
             && it.by_ref.is_none()
             && it.subpat.is_none()
-            && let variable @ crate::ir::Variable { name: None, mutable: false, .. } =
-                &mut self.function.variables[*var]
+            && let Variable { name: None, mutable: false, .. } = self.ir.variable(*var)
             && *var >= first_inner
         {
-            variable.name = Some(crate::syntax::names::scope::Name::of(&it.ident).text);
-            return self
-                .scope
-                .bind(&it.ident, crate::syntax::names::scope::Binding::Variable(*var));
+            self.ir.name_variable(*var, Name::of(&it.ident).text);
+            return self.scope.bind(&it.ident, Binding::Variable(*var));
         }
-        let first = self.function.variables.len();
+        let first = self.ir.next_variable();
         self.bind_irrefutable(pattern, Some(item));
-        self.either_items.bind(first..self.function.variables.len());
+        if let Some(constant) = either_of {
+            self.scope.note_either_items(first..self.ir.next_variable(), constant);
+        }
     }
 
     /// Lowers `a..b` or `a..=b`, with at most one `.rev()` and one `.step_by(..)`.
@@ -222,40 +230,40 @@ impl Lower {
         let syn::Expr::Range(range @ syn::ExprRange { start: Some(start), end: Some(end), .. }) =
             node
         else {
-            return self.refuse(node, "a range that is looped over needs a start");
+            return self.errors.refuse(node, "a range that is looped over needs a start");
         };
 
         let values = self.values([&**start, &**end].into_iter().chain(step));
         let mut values =
-            values.into_iter().map(|value| self.settle(value)).collect::<Vec<_>>().into_iter();
+            values.into_iter().map(|value| self.ir.settle(value)).collect::<Vec<_>>().into_iter();
         let (start, end) = (values.next()?, values.next()?);
-        self.unify(start.ty, end.ty);
-        self.note(start.ty, Fact::Scalar);
+        self.ir.unify(start.ty, end.ty);
+        self.ir.note(start.ty, Fact::Scalar);
         let step = step.zip(values.next()).map(|(node, step)| self.nonzero_step(step, node.span()));
         let inclusive = is_inclusive(range.limits);
-        let var = self.function.add_variable(None, start.ty, false);
+        let var = self.ir.add_variable(start.ty);
         Some(Steps { inclusive, step, order, ..Steps::range(var, start, end) })
     }
 
     fn nonzero_step(&mut self, step: Expr, span: proc_macro2::Span) -> Expr {
-        if matches!(step.kind, crate::ir::ExprKind::Int(1..)) {
-            self.expect(step.ty, ScalarType::Usize);
+        if matches!(step.kind, ExprKind::Int(1..)) {
+            self.ir.expect(step.ty, ScalarType::Usize);
             return step;
         }
-        let zero = self.size(0);
-        self.fail_if(Primitive::ge, [&zero, &step], ZERO_STEP, span);
+        let zero = self.ir.size(0);
+        self.ir.fail_if(Primitive::ge, [&zero, &step], ZERO_STEP, span);
         step
     }
 
     pub fn early_return(&mut self, it: &syn::ExprReturn) -> Option<Expr> {
-        if self.closure_depth > 0 {
-            return self.refuse(
+        if self.nesting.is_in_callback {
+            return self.errors.refuse(
                 it.return_token,
                 "a closure in a kernel cannot `return`; give its value with `if` and `else`",
             );
         }
         if matches!(self.body_kind, BodyKind::Setup | BodyKind::Nest(_)) {
-            return self.refuse(
+            return self.errors.refuse(
                 it.return_token,
                 "a kernel with a `#[parallel]` loop cannot `return`; put the rest in an `if`, or \
                  collect an answer with a `#[reduce(..)]` parameter",

@@ -1,27 +1,13 @@
 //! Lowers a loop-style body: some `let`s, then a nest of `#[parallel]` loops.
 
-use crate::ir::{
-    Block, Expr, ExprKind, Param, Setup, Steps, Stmt, VarId, variables_declared, variables_used,
-};
-use crate::operations::Primitive;
-use crate::syntax::lower::place::operand::Operand;
+use crate::builder::{Level, Operand};
+use crate::ir::{Block, Steps};
+use crate::syntax::lower::iterator::Purpose;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::{attribute, bare};
-use gpu_compiler::sorted::Set;
 use syn::spanned::Spanned;
 
 const MOST_LOOPS: usize = 4;
-
-/// One `#[parallel]` loop.
-pub struct Level {
-    /// What stands between it and the loop around it.
-    pub lets: Block,
-    /// What its steps need.
-    pub bounds: Block,
-    pub steps: Steps,
-    /// What gives its pattern's names their values, from its counter.
-    pub bindings: Block,
-}
 
 pub fn misplaced(body_kind: BodyKind) -> &'static str {
     match body_kind {
@@ -54,7 +40,7 @@ impl Lower {
                            host or to a second kernel";
             self.errors.add_at(extra.span(), message);
         }
-        let (mut levels, mut start) = (Vec::new(), std::mem::take(&mut self.block));
+        let (mut levels, mut start) = (Vec::new(), self.ir.split_off(0));
         loop {
             let is_last = |at: usize| levels.is_empty() || statements(body).count() == at + 1;
             let mut loops =
@@ -68,55 +54,53 @@ impl Lower {
             }
             self.declare_items(body);
             statements(body).take(at).for_each(|stmt| self.leading_stmt(stmt));
-            let lets = [std::mem::take(&mut start), std::mem::take(&mut self.block)].concat();
+            let lets = [std::mem::take(&mut start), self.ir.split_off(0)].concat();
             let Some(level) = self.level(it, lets) else { return };
             levels.push(level);
             body = &it.body;
         }
         self.block_effects(body);
-        let body = std::mem::take(&mut self.block);
-        self.lay_out(levels, body);
+        let body = self.ir.split_off(0);
+        self.ir.lay_out(levels, body);
     }
 
     fn level(&mut self, it: &syn::ExprForLoop, lets: Block) -> Option<Level> {
-        let (first_own, mut item) = (self.function.variables.len(), None);
+        let (first_own, mut item, mut either_of) = (self.ir.next_variable(), None, None);
         let steps = if matches!(bare(&it.expr), syn::Expr::Range(_)) && !is_open(&it.expr) {
             self.steps(&it.expr)?
         } else {
-            self.is_at_parallel_loop = true;
-            let chain = self.loop_chain(it, true);
-            self.is_at_parallel_loop = false;
-            let Some((Some(count), make)) = chain?.into_indexed().map(|it| (it.count, it.item))
+            let (chain, constant) = self.loop_chain(it, Purpose::Parallel)?;
+            let Some((Some(count), make)) = chain.into_indexed().map(|it| (it.count, it.item))
             else {
-                return self.refuse(
+                return self.errors.refuse(
                     &it.expr,
                     "a `#[parallel]` loop must be able to count its items ahead; move `filter` \
                      into an `if` in its body, and give a range its end",
                 );
             };
-            item = Some(make);
-            let zero = self.size(0);
-            Steps::range(self.function.add_variable(None, zero.ty, false), zero, count)
+            (item, either_of) = (Some(make), constant);
+            let zero = self.ir.size(0);
+            Steps::range(self.ir.add_variable(zero.ty), zero, count)
         };
-        let bounds = std::mem::take(&mut self.block);
-        self.body_kind = BodyKind::Nest(self.function.variables.len());
-        self.comment(&it.for_token);
-        let counter = self.function.read(steps.var);
+        let bounds = self.ir.split_off(0);
+        self.body_kind = BodyKind::Nest(self.ir.next_variable());
+        self.ir.comment(it.for_token.span());
+        let counter = self.ir.read(steps.var);
         let item = match item {
             Some(make) => make(self, counter)?,
             None => Operand::Value(counter),
         };
-        self.bind_item(&it.pat, item, first_own);
-        Some(Level { lets, bounds, steps, bindings: std::mem::take(&mut self.block) })
+        self.bind_item(&it.pat, item, first_own, either_of);
+        Some(Level { lets, bounds, steps, bindings: self.ir.split_off(0) })
     }
 
     fn leading_stmt(&mut self, stmt: &syn::Stmt) {
         if let syn::Stmt::Expr(expr, _) = stmt
             && !matches!(expr, syn::Expr::Macro(_))
         {
-            let before = self.refusals();
+            let before = self.errors.count();
             self.stmt(stmt);
-            if self.refusals() == before {
+            if self.errors.count() == before {
                 let message = "only `let`s and assertions can come before a `#[parallel]` loop; \
                                move this into the loop, into a `let`, or to the host";
                 self.errors.add_at(syn::spanned::Spanned::span(stmt), message);
@@ -124,43 +108,6 @@ impl Lower {
         } else {
             self.stmt(stmt);
         }
-    }
-
-    /// Passes the nest the outer variables that it reads. Constant ones are declared again in it,
-    /// where the device's compiler can fold them.
-    pub fn export(&mut self, setup: Block, idle: Block, dimensions: usize) {
-        let mut folded: Set<VarId> = Set::new();
-        let mut again = Block::new();
-        for stmt in &setup {
-            let is_constant = |part: &Expr| match &part.kind {
-                ExprKind::Var(var) => folded.contains(var),
-                ExprKind::Op(op) => {
-                    use Primitive::*;
-                    matches!(op.primitive, add | sub | mul | div | neg | shl)
-                }
-                ExprKind::Cast(_) | ExprKind::Id(..) | ExprKind::Len(_) | ExprKind::Load(_) => {
-                    false
-                }
-                _ => true,
-            };
-            if let Stmt::Let(var, Some(value)) = stmt
-                && !self.function.variables[*var].mutable
-                && value.all(&is_constant)
-            {
-                folded.insert(*var);
-                again.push(stmt.clone());
-            }
-        }
-        let outer = variables_declared(&setup);
-        let params: Vec<VarId> = self.function.value_params().collect();
-        let is_export =
-            |var: &VarId| outer.contains(var) && !folded.contains(var) && !params.contains(var);
-        let exports: Vec<VarId> =
-            variables_used(&self.block).into_iter().filter(is_export).collect();
-        self.function.params.extend(exports.iter().copied().map(Param::Value));
-        self.block.splice(0..0, again);
-        self.function.setup =
-            Some(Setup { body: setup, idle, exports, dimensions, sized: Vec::new() });
     }
 }
 

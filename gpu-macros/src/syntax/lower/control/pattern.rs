@@ -1,14 +1,16 @@
 //! Lowers patterns into a test and the names that they bind.
 
-use crate::ir::{Block, Expr, ExprKind, Stmt};
+use crate::builder::{Location, Operand};
+use crate::ir::{Block, Expr, Ty};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::names::scope::{Binding, Name};
 use crate::syntax::refusal;
-use crate::syntax::tree::{bindings, find_ident, is_capitalised, is_inclusive, is_variant_name};
+use crate::syntax::tree::{
+    bare_type, bindings, find_ident, is_capitalised, is_inclusive, is_variant_name,
+};
 use gpu_compiler::ScalarType;
+use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use std::collections::BTreeSet;
 use syn::Pat;
@@ -86,7 +88,7 @@ impl Lower {
             }
             (Pat::Type(_) | Pat::Wild(_), None) => {}
             (_, None) => {
-                let nothing = self.no_value();
+                let nothing = self.ir.no_value();
                 self.bind_to(pattern, Location::Value(nothing));
             }
         }
@@ -97,11 +99,11 @@ impl Lower {
     }
 
     fn is_allowed(&mut self, it: &syn::PatType, subject: Option<&Location>) -> bool {
-        let before = self.refusals();
+        let before = self.errors.count();
         refusal::local_type(&it.ty, &mut self.errors);
         if let Some(ty) = subject.and_then(Location::ty) {
-            if self.is_primitive_name(&it.ty.to_token_stream().to_string()) {
-                self.assume_primitive(
+            if self.type_names.is_primitive(&it.ty.to_token_stream().to_string()) {
+                self.confirm().primitive(
                     ty,
                     it.span(),
                     "this type has a primitive's name; give it another",
@@ -109,19 +111,17 @@ impl Lower {
             }
             self.note_written(ty, &it.ty);
         }
-        if self.refusals() > before {
+        if self.errors.count() > before {
             self.refuse_names(&it.pat);
         }
-        self.refusals() == before
+        self.errors.count() == before
     }
 
     fn declare(&mut self, it: &syn::PatIdent, value: Option<Expr>) {
         let name = Some(it.ident.unraw().to_string());
         let mutable = it.mutability.is_some() || value.is_none();
-        let ty = value.as_ref().map_or_else(|| self.open_type(), |value| value.ty);
-        let var = self.function.add_variable(name, ty, mutable);
-        value.iter().filter(|_| !mutable).for_each(|value| self.define(var, value));
-        self.block.push(Stmt::Let(var, value));
+        let ty = value.as_ref().map_or_else(|| self.ir.open_type(), |value| value.ty);
+        let var = self.ir.declare(name, ty, mutable, value);
         self.scope.bind(&it.ident, Binding::Variable(var));
     }
 
@@ -130,7 +130,7 @@ impl Lower {
         let borrows = it.by_ref.map(|_| is_mut).or(mode.borrows.filter(|_| !is_mut));
         let operand = match (borrows, subject) {
             (Some(is_mutable), subject) => {
-                let subject = self.pinned(subject);
+                let subject = self.ir.pinned(subject);
                 Operand::to(subject, is_mutable)
             }
             (None, subject) => self.read(subject, span)?,
@@ -138,10 +138,10 @@ impl Lower {
         let may_change = is_mut && it.by_ref.is_none();
         match operand {
             Operand::Value(value) => self.declare(it, Some(value)),
-            operand if !may_change => self.bind_operand(&it.ident, operand),
+            operand if !may_change => self.scope.bind_operand(&it.ident, operand),
             operand if operand.has_reference() => {
                 let holder = self.held(operand, span)?;
-                self.bind_operand(&it.ident, holder);
+                self.scope.bind_operand(&it.ident, holder);
             }
             operand => {
                 let value = self.copied(operand, span)?;
@@ -160,8 +160,8 @@ impl Lower {
 
     /// Binds the pattern's names, and returns its test, if it has any.
     pub fn pattern(&mut self, pattern: &Pat, subject: Location, mode: Mode) -> Option<Expr> {
-        let before = self.refusals();
-        let subject = if is_plain_name(pattern) { subject } else { self.pinned(subject) };
+        let before = self.errors.count();
+        let subject = if is_plain_name(pattern) { subject } else { self.ir.pinned(subject) };
         let test = match pattern {
             Pat::Wild(_) => None,
             Pat::Paren(it) => self.pattern(&it.pat, subject, mode),
@@ -184,7 +184,7 @@ impl Lower {
                 Location::Operand(Operand::Reference(target, _)) => {
                     self.pattern(&it.pat, *target, Mode { borrows: None, ..mode })
                 }
-                _ => self.refuse(it.and_token, "this is no reference; remove the `&`"),
+                _ => self.errors.refuse(it.and_token, "this is no reference; remove the `&`"),
             },
             Pat::Or(it) => self.alternatives(it, subject, mode),
             _ => {
@@ -196,7 +196,7 @@ impl Lower {
                 self.structure(pattern, subject, mode)
             }
         };
-        if self.refusals() > before {
+        if self.errors.count() > before {
             self.refuse_names(pattern);
         }
         test
@@ -213,7 +213,7 @@ impl Lower {
             Pat::Lit(it) => {
                 let value = self.load(subject, span)?;
                 let literal = self.literal_of(&it.lit, false, |_| value.ty)?;
-                Some(self.operator("==", vec![value, literal], span))
+                Some(self.ir.operator("==", vec![value, literal], span))
             }
             Pat::Range(it) => {
                 let value = self.load(subject, span)?;
@@ -224,9 +224,9 @@ impl Lower {
                         syn::Expr::Lit(it) => self.literal_of(&it.lit, false, |_| value.ty),
                         path => self.constant_pattern(path, value.ty),
                     };
-                    Some(self.operator(comparison, vec![value.clone(), bound?], span))
+                    Some(self.ir.operator(comparison, vec![value.clone(), bound?], span))
                 });
-                self.join(true, tests.into_iter().flatten().collect())
+                self.ir.join(true, tests.into_iter().flatten().collect())
             }
             Pat::Tuple(it) => self.parts(named_parts(&it.elems), mode, |this, at| {
                 this.tuple_field(subject.clone(), at, span)
@@ -241,7 +241,7 @@ impl Lower {
                 if it.elems.len() == 1 && self.is_option_variant(&it.path, "Some") =>
             {
                 let (is_some, payload) = self.option_parts(subject, span)?;
-                let payload = payload.unwrap_or_else(|| Location::Value(self.no_value()));
+                let payload = payload.unwrap_or_else(|| Location::Value(self.ir.no_value()));
                 self.only_if(is_some, |this| {
                     this.parts(named_parts(&it.elems), mode, |_, _| Some(payload.clone()))
                 })
@@ -259,8 +259,9 @@ impl Lower {
                 mode,
             ),
             Pat::Rest(_) => self
+                .errors
                 .refuse(pattern, "`..` can only end a kernel's pattern; write `_` for each part"),
-            _ => self.refuse(
+            _ => self.errors.refuse(
                 pattern,
                 "this pattern is not supported in kernels; use names, literals, constants, \
                  ranges, tuples and marked types",
@@ -276,16 +277,16 @@ impl Lower {
         mode: Mode,
     ) -> Option<Expr> {
         let (variant, span) = (&it.path, it.span());
-        self.confirm_same_item(quote!(::core::result::Result::<(), ()>::#variant), variant);
+        self.confirm().same_item(quote!(::core::result::Result::<(), ()>::#variant), variant);
         let succeeded =
             self.tuple_field(subject.clone(), 0, span).and_then(|it| self.load(it, span))?;
         let (wanted, earlier) = (
-            self.literal(ScalarType::Bool, it.path.is_ident("Ok").into()),
+            self.ir.literal(ScalarType::Bool, it.path.is_ident("Ok").into()),
             self.tuple_field(subject, 1, span)?,
         );
-        let mut tests = vec![self.operator("==", vec![succeeded, wanted], span)];
+        let mut tests = vec![self.ir.operator("==", vec![succeeded, wanted], span)];
         tests.extend(self.pattern(&it.elems[0], earlier, mode));
-        self.join(true, tests)
+        self.ir.join(true, tests)
     }
 
     fn parts<'a, K>(
@@ -300,7 +301,7 @@ impl Lower {
                 self.pattern(part, location, mode)
             });
         let tests = tests.collect();
-        self.join(true, tests)
+        self.ir.join(true, tests)
     }
 
     fn variant_pattern<'a>(
@@ -314,7 +315,7 @@ impl Lower {
             mode.is_refutable.then(|| self.is_variant(subject.clone(), path)).flatten();
         let fields = self
             .parts(fields, mode, |this, member| this.variant_field(subject.clone(), path, &member));
-        self.join(true, is_variant.into_iter().chain(fields).collect())
+        self.ir.join(true, is_variant.into_iter().chain(fields).collect())
     }
 
     fn elements_pattern(
@@ -327,17 +328,18 @@ impl Lower {
         self.check_plain(&slice, it)?;
         let elements = |this: &mut Self| {
             this.parts(named_parts(&it.elems), mode, |this, at| {
-                let index = this.size(at);
-                Some(this.element_in(&slice, index, span))
+                let index = this.ir.size(at);
+                Some(this.ir.element_in(&slice, index, span))
             })
         };
         if !mode.is_refutable {
             return elements(self);
         }
         let count = named_parts(&it.elems).count();
-        let sides = [self.length(&slice), self.size(count)];
-        let fits =
-            self.compute(if count < it.elems.len() { Primitive::ge } else { Primitive::eq }, sides);
+        let sides = [self.ir.length(&slice), self.ir.size(count)];
+        let fits = self
+            .ir
+            .compute(if count < it.elems.len() { Primitive::ge } else { Primitive::eq }, sides);
         self.only_if(fits, elements)
     }
 
@@ -347,43 +349,28 @@ impl Lower {
         condition: Expr,
         pattern: impl FnOnce(&mut Self) -> Option<Expr>,
     ) -> Option<Expr> {
-        let outer = std::mem::take(&mut self.block);
+        let outer = self.ir.open_block();
         let test = pattern(self);
-        let bindings = std::mem::replace(&mut self.block, outer);
-        let mut can_fault = false;
-        crate::ir::each_stmt(&bindings, &mut |stmt| can_fault |= !stmt.sites().is_empty());
-        if can_fault {
-            let mut assignments = Block::new();
-            for stmt in bindings {
-                if let Some(var) = stmt.declares() {
-                    self.function.variables[var].mutable = true;
-                    self.definitions.remove(&var);
-                    self.block.push(Stmt::Let(var, None));
-                }
-                stmt.into_assignment(&mut self.function, &mut assignments);
-            }
-            self.block.push(Stmt::when(condition.clone(), assignments));
-        } else {
-            self.block.extend(bindings);
-        }
-        self.join(true, [condition].into_iter().chain(test).collect())
+        let bindings = self.ir.close_block(outer);
+        self.ir.declare_if(&condition, bindings);
+        self.ir.join(true, [condition].into_iter().chain(test).collect())
     }
 
     fn equals_constant(&mut self, path: &syn::ExprPath, subject: Location) -> Option<Expr> {
         if self.is_option_variant(&path.path, "None") {
             let (is_some, _) = self.option_parts(subject, path.span())?;
-            return Some(self.compute(Primitive::not, [is_some]));
+            return Some(self.ir.compute(Primitive::not, [is_some]));
         }
         let value = self.load(subject, path.span())?;
         let constant = self.constant_pattern(&syn::Expr::Path(path.clone()), value.ty)?;
-        Some(self.operator("==", vec![value, constant], path.span()))
+        Some(self.ir.operator("==", vec![value, constant], path.span()))
     }
 
     fn alternatives(&mut self, it: &syn::PatOr, subject: Location, mode: Mode) -> Option<Expr> {
         if are_different_variants(it) {
             return self.variants(it, subject, mode);
         }
-        let before = self.scope.bindings_made;
+        let before = self.scope.bindings_made();
         let (declarations, tests) = self.nested(|this| {
             it.cases
                 .iter()
@@ -392,16 +379,16 @@ impl Lower {
                 })
                 .collect::<Vec<_>>()
         });
-        if self.scope.bindings_made != before {
+        if self.scope.bindings_made() != before {
             self.refuse_names(&Pat::Or(it.clone()));
-            return self.refuse(
+            return self.errors.refuse(
                 it,
                 "a kernel's `|` patterns can bind names only in different variants; write `name @ \
                  (a | b)`, or one arm for each",
             );
         }
-        self.block.extend(declarations);
-        self.join(false, tests.into_iter().collect::<Option<_>>()?)
+        self.ir.extend(declarations);
+        self.ir.join(false, tests.into_iter().collect::<Option<_>>()?)
     }
 
     /// Alternatives of which at most one matches. Each name takes its value from that one.
@@ -410,11 +397,11 @@ impl Lower {
         for case in &it.cases {
             let mark = self.scope.mark();
             let test = self.pattern(case, subject.clone(), Mode { is_refutable: true, ..mode })?;
-            let test = self.settle(test);
+            let test = self.ir.settle(test);
             for (name, binding) in self.scope.take_since(mark) {
                 let mut operand = match binding {
-                    Binding::Variable(var) => Operand::Value(self.function.read(var)),
-                    Binding::Operand(at) => self.bound_operands[at].clone(),
+                    Binding::Variable(var) => Operand::Value(self.ir.read(var)),
+                    Binding::Operand(operand) => (*operand).clone(),
                     _ => return None,
                 };
                 if let Some(at) = names.iter().position(|it| it.0 == name) {
@@ -428,31 +415,36 @@ impl Lower {
         for (name, operand) in names {
             let variable =
                 if let Operand::Value(value) = &operand { value.variable() } else { None };
-            self.bound_operands.push(operand);
-            let other = Binding::Operand(self.bound_operands.len() - 1);
+            let other = Binding::Operand(operand.into());
             self.scope.bind_again(name, variable.map_or(other, Binding::Variable));
         }
-        self.join(false, tests)
+        self.ir.join(false, tests)
     }
 
-    /// Joins tests with `&&` or `||`, as a balanced tree, so that a long list stays shallow.
-    pub fn join(&mut self, is_and: bool, mut tests: Vec<Expr>) -> Option<Expr> {
-        if tests.len() < 2 {
-            return tests.pop();
-        }
-        let second_half = tests.split_off(tests.len() / 2);
-        let (left, right) = (self.join(is_and, tests)?, self.join(is_and, second_half)?);
-        Some(self.short_circuit(is_and, left, (Vec::new(), right)))
-    }
-
-    fn constant_pattern(&mut self, path: &syn::Expr, ty: crate::ir::Ty) -> Option<Expr> {
+    fn constant_pattern(&mut self, path: &syn::Expr, ty: Ty) -> Option<Expr> {
         if let Some(token) = find_ident(path.to_token_stream(), &|it| it == "Self") {
-            return self.refuse(token, refusal::SELF);
+            return self.errors.refuse(token, refusal::SELF);
         }
         if is_variant_name(path) {
             return Some(self.inferred_constant(path, ty));
         }
         let id = self.constant(path.to_token_stream(), path.span());
-        Some(Expr::new(self.tables.constants[id].ty, ExprKind::Const(id)))
+        Some(self.ir.read_constant(id))
+    }
+
+    /// What an operand is once it has been given this type, which may not call for a `Deref`.
+    pub fn annotated(&mut self, operand: Operand, written: &syn::Type, span: Span) -> Operand {
+        let syn::Type::Reference(reference) = bare_type(written) else {
+            self.confirm().uncoerced(&operand, None, span);
+            return operand;
+        };
+        self.confirm().uncoerced(&operand, Some(&reference.elem), span);
+        let Operand::Reference(mut target, is_mutable) = operand else { return operand };
+        if matches!(bare_type(&reference.elem), syn::Type::Slice(_))
+            && let Some(slice) = self.as_known_slice(&target)
+        {
+            *target = Location::Slice(slice);
+        }
+        Operand::Reference(target, is_mutable && reference.mutability.is_some())
     }
 }

@@ -1,12 +1,14 @@
 //! Lowers blocks and the statements in them.
 
 use super::pattern::Mode;
-use crate::ir::{Expr, Stmt};
-use crate::syntax::lower::place::operand::Operand;
+use crate::builder::Operand;
+use crate::ir::Stmt;
+use crate::syntax::lower::expr::Wanted;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::names::scope::Binding;
-use crate::syntax::tree::{attribute, bare, find_ident};
-use quote::{ToTokens, quote};
+use crate::syntax::refusal;
+use crate::syntax::tree::attribute;
+use quote::quote;
 use syn::spanned::Spanned;
 
 impl Lower {
@@ -30,8 +32,8 @@ impl Lower {
             self.stmt(stmt);
         }
         let value = tail.and_then(|tail| {
-            self.comment(tail);
-            self.refuse_conditional(tail);
+            self.ir.comment(tail.span());
+            refusal::conditional(tail, &mut self.errors);
             last(self, tail)
         });
         self.scope.leave(mark);
@@ -41,19 +43,8 @@ impl Lower {
     /// Lowers a block whose value is not used.
     pub fn block_effects(&mut self, block: &syn::Block) {
         if let Some(unused) = self.block_operand(block) {
-            self.settled(unused);
+            self.ir.settled(unused);
         }
-    }
-
-    /// An unused value can still fault.
-    pub fn discard(&mut self, value: Option<Expr>) {
-        if let Some(value) = value {
-            self.settle(value);
-        }
-    }
-
-    pub fn comment(&mut self, node: &impl Spanned) {
-        self.block.extend(self.source_lines.comment(node.span()).map(Stmt::Comment));
     }
 
     /// Items are in scope in the whole of their block.
@@ -87,37 +78,16 @@ impl Lower {
         if let syn::Stmt::Item(_) = stmt {
             return;
         }
-        self.comment(stmt);
-        self.refuse_conditional(stmt);
+        self.ir.comment(stmt.span());
+        refusal::conditional(stmt, &mut self.errors);
         let value = match stmt {
             syn::Stmt::Local(local) => return self.local(local),
-            syn::Stmt::Expr(expr, _) => {
-                self.statement_address = crate::syntax::witness::Edits::address(bare(expr));
-                self.operand(expr)
-            }
+            syn::Stmt::Expr(expr, _) => self.operand_for(expr, Wanted::Effect),
             syn::Stmt::Macro(it) => self.macro_call(&it.mac),
             syn::Stmt::Item(_) => None,
         };
         if let Some(unused) = value {
-            self.settled(unused);
-        }
-    }
-
-    /// A macro sees code under `#[cfg]` whether or not rustc will keep it.
-    pub fn refuse_conditional(&mut self, node: impl ToTokens) {
-        let leading = |input: syn::parse::ParseStream| {
-            let attrs = input.call(syn::Attribute::parse_outer)?;
-            input.parse::<proc_macro2::TokenStream>().map(|_| attrs)
-        };
-        let attrs = syn::parse::Parser::parse2(leading, node.to_token_stream()).unwrap_or_default();
-        let is_conditional = |attr: &&syn::Attribute| {
-            let names_cfg = || find_ident(attr.meta.to_token_stream(), &|it| it == "cfg").is_some();
-            attr.path().is_ident("cfg") || (attr.path().is_ident("cfg_attr") && names_cfg())
-        };
-        if let Some(attr) = attrs.iter().find(is_conditional) {
-            let message = "`#[cfg]` is not supported inside kernels; put it on a `const` and test \
-                           that with `if`";
-            self.errors.add(attr, message);
+            self.ir.settled(unused);
         }
     }
 
@@ -126,18 +96,18 @@ impl Lower {
             return self.group_local(local, attr);
         }
         let Some(init) = &local.init else { return self.bind_irrefutable(&local.pat, None) };
-        let before = self.refusals();
+        let before = self.errors.count();
         let subject = self.subject(&init.expr, [&local.pat]);
         let otherwise = init
             .diverge
             .as_ref()
             .map(|(_, otherwise)| self.nested(|this| this.operand(otherwise)).0);
-        match (subject.filter(|_| self.refusals() == before), otherwise) {
+        match (subject.filter(|_| self.errors.count() == before), otherwise) {
             (None, _) => self.refuse_names(&local.pat),
             (Some(subject), None) => self.bind_to(&local.pat, subject),
             (Some(subject), Some(otherwise)) => {
                 let matches = self.pattern(&local.pat, subject, Mode::REFUTABLE);
-                self.block.extend(matches.map(|it| Stmt::If(it, Vec::new(), otherwise)));
+                self.ir.extend(matches.map(|it| Stmt::If(it, Vec::new(), otherwise)));
             }
         }
     }
@@ -148,13 +118,17 @@ impl Lower {
             other => other,
         };
         let declared = match pattern {
-            _ if self.body_kind != BodyKind::WorkItem || self.depth > 0 => self.refuse(
-                attr,
-                "a `#[local]` array must be declared at the top level of a work-item kernel's \
+            _ if self.body_kind != BodyKind::WorkItem || self.nesting.expressions > 0 => {
+                self.errors.refuse(
+                    attr,
+                    "a `#[local]` array must be declared at the top level of a work-item kernel's \
                  body; move it there",
-            ),
+                )
+            }
             syn::Pat::Ident(it) => self.local_array(local, &it.ident),
-            _ => self.refuse(pattern, "give a `#[local]` array one name, as in `let mut tile`"),
+            _ => self
+                .errors
+                .refuse(pattern, "give a `#[local]` array one name, as in `let mut tile`"),
         };
         if declared.is_none() {
             self.refuse_names(pattern);

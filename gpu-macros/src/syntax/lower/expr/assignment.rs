@@ -1,12 +1,10 @@
 //! Lowers assignments.
 
 use super::operator::Gives;
-use crate::ir::{ArrayRef, Block, Callee, Computed, Fresh, Stmt, Ty, any_stmt, variables_changed};
+use crate::builder::{Location, Operand};
+use crate::ir::{ArrayRef, Block, Stmt, Ty, any_stmt, variables_changed};
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::tree::bare;
-use gpu_compiler::ScalarType;
 use syn::spanned::Spanned;
 
 /// Whether the statements change anything outside them.
@@ -34,15 +32,15 @@ impl Lower {
     /// The type of `*total` or `bins[k]`.
     fn reduced_type(&mut self, target: &syn::Expr) -> Option<Ty> {
         let name = if let syn::Expr::Index(it) = bare(target) { &it.expr } else { target };
-        self.array_param(name).map(|id| self.function.arrays[id].element)
+        self.array_param(name).map(|id| self.ir.array(id).element)
     }
 
     fn assign(&mut self, target: &syn::Expr, value: Operand) -> Option<()> {
         let span = target.span();
         match bare(target) {
-            syn::Expr::Infer(_) => drop(self.settled(value)),
+            syn::Expr::Infer(_) => drop(self.ir.settled(value)),
             syn::Expr::Tuple(it) => {
-                let whole = Location::of(self.settled(value));
+                let whole = Location::of(self.ir.settled(value));
                 for (position, part) in it.elems.iter().enumerate() {
                     let field = self.tuple_field(whole.clone(), position, part.span())?;
                     let field = self.read(field, span)?;
@@ -52,25 +50,25 @@ impl Lower {
             syn::Expr::Array(it) => {
                 let whole = self.as_slice(Location::of(value), span)?;
                 for (position, part) in it.elems.iter().enumerate() {
-                    let index = self.size(position);
-                    let element = self.element_in(&whole, index, part.span());
+                    let index = self.ir.size(position);
+                    let element = self.ir.element_in(&whole, index, part.span());
                     let element = self.read(element, span)?;
                     self.assign(part, element);
                 }
             }
             syn::Expr::Struct(_) | syn::Expr::Call(_) => {
-                return self.refuse(
+                return self.errors.refuse(
                     target,
                     "kernels cannot assign to a struct's pattern; use `let`, and assign its names",
                 );
             }
             _ => {
-                let before = self.block.len();
+                let before = self.ir.position();
                 let location = self.location(target)?;
-                match (location, self.in_order(vec![(value, before)]).pop()?) {
+                match (location, self.ir.in_order(vec![(value, before)]).pop()?) {
                     (Location::Operand(holder), value) => {
                         self.check_writable(&Location::Operand(holder.clone()), span)?;
-                        let value = self.settled(value);
+                        let value = self.ir.settled(value);
                         self.hold(&holder, value, span)?;
                     }
                     (location, value) => {
@@ -88,28 +86,29 @@ impl Lower {
         if let Some(target) = self.reduced(&it.left) {
             return self.reduce_by_operator(&target, operator, it);
         }
-        let start = self.block.len();
+        let start = self.ir.position();
         let value = self.operand_or_zero(&it.right);
-        let middle = self.block.len();
+        let middle = self.ir.position();
         let mut location = self.location(&it.left)?;
         let may_fault = !matches!(location, Location::Place(_));
-        let index_reads = location.leaves().into_iter().any(|leaf| !self.is_stable(leaf));
-        let end = self.block.len();
-        let order_matters = has_effects(&self.block[middle..])
-            || ((index_reads || middle < end) && has_effects(&self.block[start..middle]));
-        let are_primitives = self.generic_names.is_empty()
-            && location.ty().is_some_and(|ty| self.is_scalar(ty))
-            && matches!(&value, Operand::Value(it) if self.is_scalar(it.ty));
+        let index_reads = location.leaves().into_iter().any(|leaf| !self.ir.is_stable(leaf));
+        let end = self.ir.position();
+        let order_matters = has_effects(self.ir.since(middle))
+            || ((index_reads || middle < end)
+                && has_effects(&self.ir.since(start)[..middle - start]));
+        let are_primitives = !self.type_names.has_generics()
+            && location.ty().is_some_and(|ty| self.ir.is_scalar(ty))
+            && matches!(&value, Operand::Value(it) if self.ir.is_scalar(it.ty));
         if order_matters && !are_primitives {
-            let place = self.block.split_off(middle);
-            let right = self.block.split_off(start);
+            let place = self.ir.split_off(middle);
+            let right = self.ir.split_off(start);
             return self.update_in_order(operator, it, (place, location), (right, value));
         }
-        let mut value = self.in_order(vec![(value, middle)]).pop()?;
+        let mut value = self.ir.in_order(vec![(value, middle)]).pop()?;
         if may_fault && end == middle {
-            value = self.settled(value);
+            value = self.ir.settled(value);
         }
-        let location = self.pinned(location);
+        let location = self.ir.pinned(location);
         self.update(operator, it, location, value)
     }
 
@@ -121,8 +120,8 @@ impl Lower {
         (place, location): (Block, Location),
         (right, value): (Block, Operand),
     ) -> Option<()> {
-        let (pinning, location) = self.nested(|this| this.pinned(location));
-        let (settling, value) = self.nested(|this| this.settled(value));
+        let (pinning, location) = self.nested(|this| this.ir.pinned(location));
+        let (settling, value) = self.nested(|this| this.ir.settled(value));
         let types = if let Operand::Value(value) = &value {
             location.ty().map(|ty| [ty, value.ty])
         } else {
@@ -132,16 +131,13 @@ impl Lower {
         let [place, right] = [[place, pinning].concat(), [right, settling].concat()];
         let place_first = [&place[..], &right, &update].concat();
         let Some(types) = types else {
-            self.block.extend(place_first);
+            self.ir.extend(place_first);
             return outcome;
         };
         let mut right_first = [right, place, update].concat();
-        Fresh::rename(&mut self.function, &mut right_first);
-        self.tables.callees.push(Callee::ArePrimitives(types));
-        self.tables.has_alternatives = true;
-        let flag = self.known_type(ScalarType::Bool);
-        let are_primitives = self.computed(Computed::Inferred(self.tables.callees.len() - 1), flag);
-        self.block.push(Stmt::If(are_primitives, right_first, place_first));
+        self.ir.rename(&mut right_first);
+        let are_primitives = self.ir.are_primitives(types);
+        self.ir.push(Stmt::If(are_primitives, right_first, place_first));
         outcome
     }
 

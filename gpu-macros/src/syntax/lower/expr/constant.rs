@@ -1,14 +1,14 @@
 //! Lowers the constants and statics that a body names.
 
-use crate::ir::{Callee, Computed, Expr, ExprKind, NamedConstant, Origin, Place, Root, Ty};
+use crate::builder::Location;
+use crate::ir::{Callee, Computed, Expr, Place, Ty};
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::Location;
 use crate::syntax::names::scope::among_items;
 use crate::syntax::refusal;
 use crate::syntax::tree::{bare, chain_root, find_ident, is_variant_name};
 use crate::syntax::witness::located;
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,30 +32,17 @@ impl Lower {
 
     pub fn inferred_constant(&mut self, path: &syn::Expr, ty: Ty) -> Expr {
         let value = among_items(self.scope.items(), path.to_token_stream());
-        self.tables.callees.push(Callee::Constant(ty, value));
-        self.computed(Computed::Inferred(self.tables.callees.len() - 1), ty)
-    }
-
-    pub fn computed(&mut self, computed: Computed, ty: Ty) -> Expr {
-        let constants = &mut self.tables.constants;
-        let known = constants.iter().position(|it| it.computed.as_ref() == Some(&computed));
-        let id = known.unwrap_or_else(|| {
-            constants.push(NamedConstant {
-                computed: Some(computed),
-                ..NamedConstant::new(ty, TokenStream::new(), Vec::new())
-            });
-            constants.len() - 1
-        });
-        Expr::new(ty, ExprKind::Const(id))
+        let callee = self.ir.add_callee(Callee::Constant(ty, value));
+        self.ir.computed(Computed::Inferred(callee), ty)
     }
 
     pub fn constant_place(&mut self, node: &syn::Expr, usage: Usage) -> Option<Place> {
         let first = chain_root(node).and_then(|root| root.path.segments.first());
         if let Some(message) = first.and_then(|first| refusal::name(&first.ident.to_string())) {
-            return self.refuse(node, message);
+            return self.errors.refuse(node, message);
         }
         let (path, span) = (bare(node).to_token_stream(), node.span());
-        let is_generic = find_ident(path.clone(), &|it| self.generic_names.contains(it)).is_some();
+        let is_generic = find_ident(path.clone(), &|it| self.type_names.is_generic(it)).is_some();
         let runtime = located(&self.runtime, span);
         let is_borrowed = usage != Usage::Value && !is_generic;
         let value = match usage {
@@ -80,29 +67,16 @@ impl Lower {
             holders.insert(0, part.to_token_stream());
         }
         let id = self.constant(value, span);
-        let constant = &mut self.tables.constants[id];
-        (constant.name, constant.is_borrowed, constant.holders) =
-            (last_word(path), is_borrowed, holders);
-        Some(Place { root: Root::Const(id), fields: Vec::new(), ty: self.tables.constants[id].ty })
+        Some(self.ir.constant_place(id, last_word(path), is_borrowed, holders))
     }
 
     pub fn constant(&mut self, path: TokenStream, span: Span) -> usize {
-        let scope = self.scope.items().to_vec();
-        let text = |scope: &[TokenStream], path: &TokenStream| quote!(#(#scope)* #path).to_string();
-        let (constants, wanted) = (&self.tables.constants, text(&scope, &path));
-        if let Some(id) =
-            constants.iter().position(|known| text(&known.scope, &known.path) == wanted)
-        {
-            return id;
-        }
-        let runtime = located(&self.runtime, span);
+        let (scope, runtime) = (self.scope.items(), located(&self.runtime, span));
         let slot = among_items(
-            &scope,
+            scope,
             quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#path))),
         );
-        let (ty, name) = (self.tables.types.add(Origin::Given(slot)), last_word(path.clone()));
-        self.tables.constants.push(NamedConstant { name, ..NamedConstant::new(ty, path, scope) });
-        self.tables.constants.len() - 1
+        self.ir.add_constant(last_word(path.clone()), path, scope, slot)
     }
 }
 

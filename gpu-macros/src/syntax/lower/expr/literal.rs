@@ -1,9 +1,9 @@
 //! Lowers literals, and the casts and signs that give them their types.
 
 use super::operator::Gives;
+use crate::builder::Operand;
 use crate::ir::{Expr, ExprKind, Fact, Ty};
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::refusal;
 use crate::syntax::tree::bare;
 use gpu_compiler::ScalarType;
@@ -18,20 +18,20 @@ impl Lower {
         unsuffixed: impl FnOnce(&mut Self) -> Ty,
     ) -> Option<Expr> {
         let (digits, suffix, is_float) = match literal {
-            syn::Lit::Bool(it) => return Some(self.literal(ScalarType::Bool, it.value.into())),
-            syn::Lit::Byte(it) => return Some(self.literal(ScalarType::U8, it.value().into())),
+            syn::Lit::Bool(it) => return Some(self.ir.literal(ScalarType::Bool, it.value.into())),
+            syn::Lit::Byte(it) => return Some(self.ir.literal(ScalarType::U8, it.value().into())),
             syn::Lit::Int(it) => (it.base10_digits(), it.suffix(), it.suffix().starts_with('f')),
             syn::Lit::Float(it) => (it.base10_digits(), it.suffix(), true),
-            _ => return self.refuse(literal, refusal::TEXT),
+            _ => return self.errors.refuse(literal, refusal::TEXT),
         };
         let ty = match (ScalarType::named(suffix), refusal::name(suffix)) {
-            (Some(name), _) => self.known_type(name),
-            (None, Some(message)) => return self.refuse(literal, message),
+            (Some(name), _) => self.ir.known_type(name),
+            (None, Some(message)) => return self.errors.refuse(literal, message),
             (None, None) => unsuffixed(self),
         };
-        self.note(ty, Fact::Scalar);
+        self.ir.note(ty, Fact::Scalar);
         let kind = if is_float {
-            self.note(ty, Fact::Float);
+            self.ir.note(ty, Fact::Float);
             let sign = if negative { -1i8 } else { 1 };
             (digits.parse::<f32>().ok().zip(digits.parse::<f64>().ok())).map(|(single, double)| {
                 ExprKind::Float(
@@ -45,7 +45,9 @@ impl Lower {
         };
         match kind {
             Some(kind) => Some(Expr::new(ty, kind)),
-            None => self.refuse(literal, "this number does not fit in 64 bits; use a smaller one"),
+            None => self
+                .errors
+                .refuse(literal, "this number does not fit in 64 bits; use a smaller one"),
         }
     }
 
@@ -67,7 +69,7 @@ impl Lower {
             Some(target) => self.under_cast(&it.expr, target),
             None => self.operand(&it.expr),
         };
-        let operand = operand.unwrap_or_else(|| Operand::Value(self.no_value()));
+        let operand = operand.unwrap_or_else(|| Operand::Value(self.ir.no_value()));
         self.any_operator(name, vec![operand], Gives::Node(node), node.span())
     }
 
@@ -80,8 +82,8 @@ impl Lower {
     ) -> Option<Expr> {
         self.literal_of(literal, negative, |this| match (cast_target, literal) {
             (None, _) => this.witnessed(node),
-            (Some(target), syn::Lit::Float(_)) => this.derived(target, "float_literal"),
-            (Some(target), _) => this.derived(target, "int_literal"),
+            (Some(target), syn::Lit::Float(_)) => this.ir.derived(target, "float_literal"),
+            (Some(target), _) => this.ir.derived(target, "int_literal"),
         })
     }
 
@@ -106,10 +108,10 @@ impl Lower {
         refusal::value_type(&it.ty, &mut self.errors);
         let ty = self.witnessed(node);
         self.note_written(ty, &it.ty);
-        self.note(ty, Fact::Scalar);
+        self.ir.note(ty, Fact::Scalar);
         let operand =
             self.under_cast(&it.expr, ty).and_then(|operand| self.value_of(operand, &it.expr));
-        let operand = self.or_zero(operand);
-        Some(self.cast_to(operand, ty))
+        let operand = self.ir.or_zero(operand);
+        Some(self.ir.cast_to(operand, ty))
     }
 }

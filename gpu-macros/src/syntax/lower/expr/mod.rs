@@ -10,10 +10,9 @@ pub mod primitive;
 pub mod record;
 pub mod reduce;
 
-use super::Lower;
-use super::place::Location;
-use super::place::operand::Operand;
-use crate::ir::{Expr, ExprKind, Fact, Stmt, Ty};
+use super::{Lower, Nesting};
+use crate::builder::{Location, Operand};
+use crate::ir::{Expr, ExprKind, Fact, Ty};
 use crate::syntax::refusal;
 use crate::syntax::tree::{bare, bare_type, limits};
 use gpu_compiler::ScalarType;
@@ -26,16 +25,28 @@ const DEEPEST_IR: usize = 24;
 pub const LONGEST_TUPLE: usize = 12;
 pub const TUPLE_TOO_LONG: &str = "a kernel's tuples have at most 12 fields; use an array";
 
+/// What an expression is written for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Value,
+    /// It is a whole statement.
+    Effect,
+}
+
 impl Lower {
     /// What the expression gives, or `None` if that is `()`, never comes or is refused.
     pub fn operand(&mut self, node: &syn::Expr) -> Option<Operand> {
-        let operand = self.deeper(node, |this| this.by_kind(bare(node)))?;
+        self.operand_for(node, Wanted::Value)
+    }
+
+    pub fn operand_for(&mut self, node: &syn::Expr, wanted: Wanted) -> Option<Operand> {
+        let operand = self.deeper(node, |this| this.by_kind(bare(node), wanted))?;
         if operand.has_reference() {
-            self.assume_unchanged(&operand, node.span());
+            self.confirm().unchanged(&operand, node.span());
         }
         match operand {
             Operand::Value(value) if value.depth() > DEEPEST_IR => {
-                Some(Operand::Value(self.settle(value)))
+                Some(Operand::Value(self.ir.settle(value)))
             }
             operand => Some(operand),
         }
@@ -46,13 +57,10 @@ impl Lower {
         node: &syn::Expr,
         lower: impl FnOnce(&mut Self) -> Option<T>,
     ) -> Option<T> {
-        if self.depth >= limits::EXPRESSIONS {
+        if self.nesting.expressions >= limits::EXPRESSIONS {
             return self.too_deep(node);
         }
-        self.depth += 1;
-        let result = lower(self);
-        self.depth -= 1;
-        result
+        self.within(Nesting { expressions: self.nesting.expressions + 1, ..self.nesting }, lower)
     }
 
     /// As [`Self::operand`], where a value is needed.
@@ -62,8 +70,8 @@ impl Lower {
     }
 
     /// Reported once, however many branches reach the limit.
-    pub fn too_deep<T>(&mut self, node: impl ToTokens) -> Option<T> {
-        if self.errors.count() == 0 {
+    fn too_deep<T>(&mut self, node: impl ToTokens) -> Option<T> {
+        if self.errors.is_empty() {
             let message = limits::too_deep_message(limits::EXPRESSIONS, "expressions");
             self.errors.add_at(node.span(), message);
         }
@@ -72,45 +80,31 @@ impl Lower {
 
     pub fn value(&mut self, node: &syn::Expr) -> Expr {
         let value = self.expr(node);
-        self.or_zero(value)
-    }
-
-    pub fn or_zero(&mut self, value: Option<Expr>) -> Expr {
-        value.unwrap_or_else(|| self.no_value())
+        self.ir.or_zero(value)
     }
 
     pub fn typed(&mut self, node: &syn::Expr, scalar: ScalarType) -> Expr {
         let value = self.value(node);
-        self.expect(value.ty, scalar);
+        self.ir.expect(value.ty, scalar);
         value
     }
 
     /// Lowers operands from left to right, copying each one that a later one's effects follow.
     pub fn values<'a>(&mut self, nodes: impl IntoIterator<Item = &'a syn::Expr>) -> Vec<Expr> {
-        let lowered = nodes.into_iter().map(|node| (self.value(node), self.block.len()));
+        let lowered = nodes.into_iter().map(|node| (self.value(node), self.ir.position()));
         let lowered = lowered.collect();
-        self.values_in_order(lowered)
-    }
-
-    /// Takes each value with the length that the block had once it was lowered.
-    pub fn values_in_order(&mut self, lowered: Vec<(Expr, usize)>) -> Vec<Expr> {
-        let operands = self
-            .in_order(lowered.into_iter().map(|(value, at)| (Operand::Value(value), at)).collect());
-        operands
-            .into_iter()
-            .filter_map(|it| if let Operand::Value(value) = it { Some(value) } else { None })
-            .collect()
+        self.ir.values_in_order(lowered)
     }
 
     /// Runs `next`, and copies `first` ahead of any statements that it adds.
     pub fn keeping<T>(&mut self, first: Expr, next: impl FnOnce(&mut Self) -> T) -> (Expr, T) {
-        let position = self.block.len();
+        let position = self.ir.position();
         let second = next(self);
-        let moved = position < self.block.len();
-        (if moved { self.settle_at(position, first) } else { first }, second)
+        let moved = position < self.ir.position();
+        (if moved { self.ir.settle_at(position, first) } else { first }, second)
     }
 
-    fn by_kind(&mut self, node: &syn::Expr) -> Option<Operand> {
+    fn by_kind(&mut self, node: &syn::Expr, wanted: Wanted) -> Option<Operand> {
         use syn::Expr as E;
         let value = match node {
             E::Lit(it) => self.literal_of(&it.lit, false, |this| this.witnessed(node)),
@@ -119,9 +113,8 @@ impl Lower {
             | E::Index(_)
             | E::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. }) => {
                 // `location` counts this level itself.
-                self.depth -= 1;
-                let location = self.location(node);
-                self.depth += 1;
+                let outer = Nesting { expressions: self.nesting.expressions - 1, ..self.nesting };
+                let location = self.within(outer, |this| this.location(node));
                 return self.read(location?, node.span());
             }
             E::Reference(it) => return self.reference(it),
@@ -130,7 +123,7 @@ impl Lower {
             E::Assign(it) => self.assignment(it).and(None),
             E::Cast(it) => self.cast(node, it),
             E::Call(it) => return self.call(node, it),
-            E::MethodCall(it) => return self.method_call(node, it),
+            E::MethodCall(it) => return self.method_call(node, it, wanted),
             E::Macro(it) => return self.macro_call(&it.mac),
             E::Block(it) => return self.block_operand(&it.block),
             E::If(it) => return self.if_else(it),
@@ -143,14 +136,16 @@ impl Lower {
             E::Struct(it) => Some(self.struct_literal(node, it)),
             E::Verbatim(empty_statement) if empty_statement.is_empty() => None,
             E::Tuple(it) if it.elems.is_empty() => None,
-            E::Tuple(it) if it.elems.len() > LONGEST_TUPLE => self.refuse(node, TUPLE_TOO_LONG),
+            E::Tuple(it) if it.elems.len() > LONGEST_TUPLE => {
+                self.errors.refuse(node, TUPLE_TOO_LONG)
+            }
             E::Tuple(it) => return self.tuple(node, it),
             E::Array(it) => {
                 let (ty, parts) = self.elements(node, it.elems.iter())?;
                 Some(Expr::new(ty, ExprKind::Array(parts)))
             }
             E::Repeat(it) => {
-                self.edits.pass_over(&it.len);
+                self.witness.pass_over(&it.len);
                 let (ty, mut parts) = self.elements(node, [&*it.expr].into_iter())?;
                 Some(Expr::new(ty, ExprKind::Repeat(Box::new(parts.pop()?))))
             }
@@ -182,7 +177,7 @@ impl Lower {
             values.push(self.copied(part, node.span())?);
         }
         let ty = self.witnessed(node);
-        self.name_fields(ty, values.iter().map(|it| it.ty));
+        self.ir.name_fields(ty, values.iter().map(|it| it.ty));
         Some(Operand::Value(Expr::new(ty, ExprKind::Tuple(values))))
     }
 
@@ -195,14 +190,14 @@ impl Lower {
         let is_array =
             |part: &&syn::Expr| matches!(bare(part), syn::Expr::Array(_) | syn::Expr::Repeat(_));
         if let Some(inner) = parts.find(is_array) {
-            return self.refuse(inner, refusal::NESTED_ARRAYS);
+            return self.errors.refuse(inner, refusal::NESTED_ARRAYS);
         }
         let ty = self.witnessed(node);
-        self.note(ty, Fact::Array);
-        let element = self.derived(ty, "element");
+        self.ir.note(ty, Fact::Array);
+        let element = self.ir.derived(ty, "element");
         let values = self.values(values);
         for value in &values {
-            self.unify(element, value.ty);
+            self.ir.unify(element, value.ty);
         }
         Some((ty, values))
     }
@@ -212,27 +207,22 @@ impl Lower {
         let name = written.to_token_stream().to_string();
         match bare_type(written) {
             syn::Type::Array(it) => {
-                self.note(ty, Fact::Array);
-                let element = self.derived(ty, "element");
+                self.ir.note(ty, Fact::Array);
+                let element = self.ir.derived(ty, "element");
                 self.note_written(element, &it.elem);
             }
             syn::Type::Tuple(it) => {
                 for (position, field) in it.elems.iter().enumerate().take(LONGEST_TUPLE) {
-                    let part = self.derived(ty, &format!("field{position}"));
+                    let part = self.ir.derived(ty, &format!("field{position}"));
                     self.note_written(part, field);
                 }
             }
-            _ if self.is_primitive_name(&name) => {
-                ScalarType::named(&name).inspect(|it| self.tables.types.note_primitive(ty, *it));
+            _ if self.type_names.is_primitive(&name) => {
+                ScalarType::named(&name).inspect(|it| self.ir.note_primitive(ty, *it));
             }
-            _ if self.scalar_names.contains(&name) => self.note(ty, Fact::Scalar),
+            _ if self.type_names.is_scalar_parameter(&name) => self.ir.note(ty, Fact::Scalar),
             _ => {}
         }
-    }
-
-    pub fn is_primitive_name(&self, name: &str) -> bool {
-        ScalarType::named(name).is_some()
-            && self.generic_names.iter().all(|generic| generic != name)
     }
 
     fn binary(&mut self, node: &syn::Expr, it: &syn::ExprBinary) -> Option<Expr> {
@@ -241,7 +231,7 @@ impl Lower {
             ("&&" | "||", _) => {
                 let left = self.typed(&it.left, ScalarType::Bool);
                 let right = self.nested(|this| this.typed(&it.right, ScalarType::Bool));
-                Some(self.short_circuit(symbol == "&&", left, right))
+                Some(self.ir.short_circuit(symbol == "&&", left, right))
             }
             ("==" | "!=" | "<=" | ">=", _) | (_, None) => {
                 let operands = self.operands_in_order([&*it.left, &*it.right]);
@@ -249,19 +239,5 @@ impl Lower {
             }
             (_, Some(operator)) => self.compound_assignment(operator, it).and(None),
         }
-    }
-
-    /// `&&` or `||`, whose right side may need statements that must run only when it does.
-    pub fn short_circuit(&mut self, is_and: bool, left: Expr, right: (Vec<Stmt>, Expr)) -> Expr {
-        let (ty, (mut effects, right)) = (left.ty, right);
-        if effects.is_empty() {
-            return Expr::new(ty, ExprKind::ShortCircuit(is_and, Box::new([left, right])));
-        }
-        let result = self.temporary(ty, Some(left));
-        let so_far = self.place_value(&result);
-        effects.push(Stmt::Assign(result, right));
-        let (then, otherwise) = if is_and { (effects, Vec::new()) } else { (Vec::new(), effects) };
-        self.block.push(Stmt::If(so_far.clone(), then, otherwise));
-        so_far
     }
 }

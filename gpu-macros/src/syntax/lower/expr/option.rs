@@ -1,13 +1,12 @@
 //! Lowers `Option`, and `?`.
 
-use crate::ir::{Expr, ExprKind, Origin, Stmt};
+use crate::builder::{Location, Maybe, Operand};
+use crate::ir::{Expr, Stmt};
 use crate::operations::Primitive;
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::{Maybe, Operand};
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::{bare, chain_root};
-use crate::syntax::witness::Edits;
 use crate::syntax::witness::confirm::{Receiver, Takes};
+use crate::syntax::witness::wrapping;
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use quote::quote;
@@ -35,23 +34,16 @@ impl Lower {
         else {
             return false;
         };
-        self.confirm_same_item(quote!(::core::option::Option::<()>::#last), path);
+        self.confirm().same_item(quote!(::core::option::Option::<()>::#last), path);
         true
     }
 
     pub fn none_operand(&mut self, node: &syn::Expr) -> Option<Operand> {
         let path = &chain_root(node).filter(|_| matches!(node, syn::Expr::Path(_)))?.path;
         (self.root_binding(node).is_none() && self.is_option_variant(path, "None")).then(|| {
-            let payload = Err(Origin::Witness(Edits::address(node), node.span()));
-            Operand::Maybe(Maybe { is_some: self.boolean(false), payload })
+            let payload = Err(wrapping(node));
+            Operand::Maybe(Maybe { is_some: self.ir.boolean(false), payload })
         })
-    }
-
-    /// `Some(payload)`, as one value.
-    pub fn some_value(&mut self, payload: Expr) -> Expr {
-        let (ty, one) = (self.derived(payload.ty, "optional"), self.literal(ScalarType::U32, 1));
-        self.name_fields(ty, [one.ty, payload.ty]);
-        self.record(Expr::new(ty, ExprKind::Zero), vec![(0, one), (1, payload)])
     }
 
     /// Whether the `Option` at a pinned location is `Some`, and where its payload then is.
@@ -63,11 +55,11 @@ impl Lower {
         if let Location::Operand(Operand::Maybe(Maybe { is_some, payload })) = whole {
             return Some((is_some, payload.ok().map(|it| Location::of(*it))));
         }
-        let zero = self.literal(ScalarType::U32, 0);
+        let zero = self.ir.literal(ScalarType::U32, 0);
         let variant = self.field(whole.clone(), 0, zero.ty)?;
         let variant = self.load(variant, span)?;
-        let is_some = self.compute(Primitive::ne, [variant, zero]);
-        Some((self.settle(is_some), Some(self.tuple_field(whole, 1, span)?)))
+        let is_some = self.ir.compute(Primitive::ne, [variant, zero]);
+        Some((self.ir.settle(is_some), Some(self.tuple_field(whole, 1, span)?)))
     }
 
     /// Takes an `Option` by value, which `node` has given.
@@ -76,10 +68,10 @@ impl Lower {
         whole: Location,
         node: &syn::Expr,
     ) -> Option<(Expr, Option<Location>)> {
-        let whole = self.pointee(whole);
-        whole.ty().inspect(|ty| self.require_of_type(*ty, "optional", node.span()));
+        let whole = self.ir.pointee(whole);
+        whole.ty().inspect(|ty| self.witness.require_of_type(*ty, "optional", node.span()));
         let whole = self.read(whole, node.span())?;
-        let whole = self.settled(whole);
+        let whole = self.ir.settled(whole);
         self.option_parts(Location::of(whole), node.span())
     }
 
@@ -87,18 +79,20 @@ impl Lower {
     pub fn option_method(&mut self, target: Location, receiver: &Receiver) -> Option<Operand> {
         let it = receiver.call;
         let (name, span) = (it.method.to_string(), it.span());
-        self.confirm_standard_method(
+        self.confirm().standard_method(
             receiver,
             if name.starts_with("is_") { Takes::Shared } else { Takes::Value },
         );
-        self.note_written_types(it.turbofish.is_some());
+        self.witness.note_written_types(it.turbofish.is_some());
         let (is_some, payload) = self.taken_apart(target, &it.receiver)?;
         let payload = match (name.as_str(), payload) {
             ("is_some", _) => return Some(Operand::Value(is_some)),
-            ("is_none", _) => return Some(Operand::Value(self.compute(Primitive::not, [is_some]))),
+            ("is_none", _) => {
+                return Some(Operand::Value(self.ir.compute(Primitive::not, [is_some])));
+            }
             (_, Some(payload)) => self.read(payload, span)?,
             _ => {
-                return self.refuse(
+                return self.errors.refuse(
                     &it.receiver,
                     "this is always `None`; make it a `let mut`, or remove it",
                 );
@@ -112,15 +106,15 @@ impl Lower {
                         text.value()
                     }
                     Some(other) => {
-                        return self.refuse(other, "a kernel's message must be a literal");
+                        return self.errors.refuse(other, "a kernel's message must be a literal");
                     }
                 };
-                let site = self.site(it.method.span(), is_some.ty, message);
-                self.block.push(Stmt::If(is_some, Vec::new(), vec![Stmt::Fail(site, Vec::new())]));
+                let site = self.ir.site(it.method.span(), is_some.ty, message);
+                self.ir.push(Stmt::If(is_some, Vec::new(), vec![Stmt::Fail(site, Vec::new())]));
                 Some(payload)
             }
             "unwrap_or" => {
-                let other = self.operand(&it.args[0]).map(|it| self.settled(it));
+                let other = self.operand(&it.args[0]).map(|it| self.ir.settled(it));
                 self.choose(is_some, [(Vec::new(), Some(payload)), (Vec::new(), other)], span)
             }
             _ => {
@@ -131,15 +125,15 @@ impl Lower {
                 let payload = self.choose(is_some.clone(), [changed, (Vec::new(), None)], span);
                 Some(Operand::maybe(
                     is_some,
-                    payload.unwrap_or_else(|| Operand::Value(self.no_value())),
+                    payload.unwrap_or_else(|| Operand::Value(self.ir.no_value())),
                 ))
             }
         }
     }
 
     pub fn try_operator(&mut self, it: &syn::ExprTry) -> Option<Operand> {
-        if self.body_kind != BodyKind::Helper || self.closure_depth > 0 {
-            return self.refuse(
+        if self.body_kind != BodyKind::Helper || self.nesting.is_in_callback {
+            return self.errors.refuse(
                 it.question_token,
                 "`?` works only in the body of a `#[device]` function that returns an `Option`; \
                  use `if let`, or `unwrap`, which makes the launch return an `Err`",
@@ -148,10 +142,10 @@ impl Lower {
         let whole = self.location(&it.expr)?;
         let (is_some, payload) = self.taken_apart(whole, &it.expr)?;
         let (leave, ()) = self.nested(|this| {
-            let none = this.no_value();
+            let none = this.ir.no_value();
             this.leave_with(Some(none));
         });
-        self.block.push(Stmt::If(is_some, Vec::new(), leave));
+        self.ir.push(Stmt::If(is_some, Vec::new(), leave));
         self.read(payload?, it.span())
     }
 }

@@ -3,17 +3,16 @@
 //! A macro cannot tell `Name { .. }` of a struct from that of a variant, nor where a field is. So
 //! both are looked up by name once the type is known, and a struct is an enum's only variant.
 
-use crate::ir::{Argument, Callee, Computed, Expr, ExprKind, FIRST_MEMBER, Member, Origin, Ty};
+use crate::builder::{Location, Operand};
+use crate::ir::{Argument, Callee, Expr, ExprKind, Origin, Ty};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::lower::call::MOST_PARAMETERS;
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::names::scope::among_items;
+use crate::syntax::refusal;
 use crate::syntax::tree::member_name;
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, Edits};
-use gpu_compiler::ScalarType;
+use crate::syntax::witness::{Callable, wrapping};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -24,24 +23,11 @@ fn last_name(path: &syn::Path) -> String {
 }
 
 impl Lower {
-    fn member(&mut self, of: Ty, variant: String, name: String) -> usize {
-        let (members, types) = (&mut self.tables.members, &self.tables.types);
-        let known = members
-            .iter()
-            .position(|it| types.are_same(it.of, of) && it.variant == variant && it.name == name);
-        self.tables.has_alternatives = true;
-        FIRST_MEMBER
-            + known.unwrap_or_else(|| {
-                members.push(Member { of, variant, name });
-                members.len() - 1
-            })
-    }
-
     /// The type of what a closure reads from a value of the type `of`.
     fn projected(&mut self, of: Ty, name: &str, closure: TokenStream, span: Span) -> Ty {
         let (closure, method) =
             (among_items(self.scope.items(), closure), format_ident!("project", span = span));
-        self.tables.types.part(of, name, || Origin::Derived(vec![of], method, closure))
+        self.ir.part_type(of, name, || Origin::Derived(vec![of], method, closure))
     }
 
     /// `whole.member`.
@@ -51,11 +37,13 @@ impl Lower {
         else {
             return match member {
                 syn::Member::Unnamed(it) => self.tuple_field(whole, it.index as usize, span),
-                syn::Member::Named(_) => self.refuse(member, format!("this has no field `{name}`")),
+                syn::Member::Named(_) => {
+                    self.errors.refuse(member, format!("this has no field `{name}`"))
+                }
             };
         };
-        if !self.tables.types.has_part(of, &format!("field{name}")) {
-            self.assume_own_field(of, &name, span);
+        if !self.ir.types().has_part(of, &format!("field{name}")) {
+            self.confirm().own_field(of, &name, span);
         }
         let ty = self.projected(
             of,
@@ -65,7 +53,7 @@ impl Lower {
         );
         let position = match member {
             syn::Member::Unnamed(it) => it.index as usize,
-            syn::Member::Named(_) => self.member(of, String::new(), name),
+            syn::Member::Named(_) => self.ir.member(of, String::new(), name),
         };
         self.field(whole, position, ty)
     }
@@ -78,7 +66,7 @@ impl Lower {
         member: &syn::Member,
     ) -> Option<Location> {
         let Some(of) = whole.ty() else {
-            return self.refuse(path, "this pattern does not fit the value");
+            return self.errors.refuse(path, "this pattern does not fit the value");
         };
         let (variant, name, runtime) = (last_name(path), member_name(member), &self.runtime);
         let closure = quote!(|__whole| match __whole {
@@ -88,54 +76,27 @@ impl Lower {
             _ => #runtime::stub(),
         });
         let ty = self.projected(of, &format!("{variant}.{name}"), closure, member.span());
-        let position = self.member(of, variant, name);
+        let position = self.ir.member(of, variant, name);
         self.field(whole, position, ty)
     }
 
     /// Whether the path is a type of the signature or a variant of one, and so no renamed variant.
     fn is_named_by_signature(&self, path: &syn::Path) -> bool {
-        path.segments.iter().rev().take(2).any(|it| self.names_a_declared_type(&it.ident))
-    }
-
-    /// The position of the field that says which variant a value is, and what it says for this one.
-    fn variant(&mut self, of: Ty, path: &syn::Path) -> (usize, Expr) {
-        let (position, ty) =
-            (self.member(of, String::new(), String::new()), self.known_type(ScalarType::U32));
-        (position, self.computed(Computed::Variant(of, last_name(path)), ty))
+        path.segments.iter().rev().take(2).any(|it| self.type_names.is_declared(&it.ident))
     }
 
     pub fn is_variant(&mut self, whole: Location, path: &syn::Path) -> Option<Expr> {
         let whole = self.load(whole, path.span())?;
         if !self.is_named_by_signature(path) {
-            self.assume_variant(whole.ty, path);
+            self.confirm().variant(whole.ty, path);
         }
-        let (position, wanted) = self.variant(whole.ty, path);
-        Some(self.compute(Primitive::eq, [whole.field(position, wanted.ty), wanted]))
-    }
-
-    /// `base`, with other values in some fields.
-    pub fn record(&mut self, base: Expr, fields: Vec<(usize, Expr)>) -> Expr {
-        self.tables.has_alternatives = true;
-        let (positions, values): (Vec<usize>, Vec<Expr>) =
-            fields.into_iter().map(|(at, value)| (at, self.settle(value))).unzip();
-        let base = self.settle(base);
-        Expr::new(base.ty, ExprKind::Record(positions, [base].into_iter().chain(values).collect()))
-    }
-
-    /// The struct or variant at `path`.
-    fn construct(&mut self, base: Expr, path: &syn::Path, fields: Vec<(String, Expr)>) -> Expr {
-        let mut given = vec![self.variant(base.ty, path)];
-        given.extend(
-            fields
-                .into_iter()
-                .map(|(name, value)| (self.member(base.ty, last_name(path), name), value)),
-        );
-        self.record(base, given)
+        let (position, wanted) = self.ir.variant(whole.ty, &last_name(path));
+        Some(self.ir.compute(Primitive::eq, [whole.field(position, wanted.ty), wanted]))
     }
 
     fn construct_tuple(&mut self, ty: Ty, path: &syn::Path, values: Vec<Expr>) -> Expr {
         let fields = values.into_iter().enumerate().map(|(at, value)| (at.to_string(), value));
-        self.construct(Expr::new(ty, ExprKind::Zero), path, fields.collect())
+        self.ir.construct(Expr::new(ty, ExprKind::Zero), &last_name(path), fields.collect())
     }
 
     /// `Path(x)`, where the source shows the path to be no function's.
@@ -146,7 +107,7 @@ impl Lower {
         it: &syn::ExprCall,
     ) -> Option<Expr> {
         let (ty, values) = (self.witnessed(node), self.values(&it.args));
-        self.confirm_constructor(node, ty, None);
+        self.confirm().constructor(node, ty, None);
         Some(self.construct_tuple(ty, path, values))
     }
 
@@ -157,13 +118,8 @@ impl Lower {
         path: &syn::Path,
         operands: Vec<Operand>,
     ) -> Option<Expr> {
-        self.tables.callees.push(Callee::Twin);
-        self.constructed_or_called(
-            node,
-            path,
-            operands,
-            Callable::HelperOrConstructor(self.tables.callees.len() - 1),
-        )
+        let callee = self.ir.add_callee(Callee::Twin);
+        self.constructed_or_called(node, path, operands, Callable::HelperOrConstructor(callee))
     }
 
     /// `Owner::Name(x)`, which is lowered both ways too.
@@ -181,7 +137,7 @@ impl Lower {
         if operands.iter().any(Operand::has_reference) {
             return self.marked_function(node, &last.ident, operands, &it.args);
         }
-        let slots = self.twin_slots(&last.ident, Fallback::Variant(operands.len()));
+        let slots = self.confirm().twin_slots(&last.ident, Fallback::Variant(operands.len()));
         self.constructed_or_called(node, &path.path, operands, Callable::Twin(slots))
     }
 
@@ -193,9 +149,9 @@ impl Lower {
         callable: Callable,
     ) -> Option<Expr> {
         let (ty, span, callee) = (self.witnessed(node), path.span(), callable.callee());
-        self.confirm_constructor(node, ty, Some(callable));
+        self.confirm().constructor(node, ty, Some(callable));
         let values =
-            operands.into_iter().map(|it| self.copied(it, span).map(|value| self.settle(value)));
+            operands.into_iter().map(|it| self.copied(it, span).map(|value| self.ir.settle(value)));
         let values: Vec<Expr> = values.collect::<Option<_>>()?;
         let constructed = self
             .nested(|this| Some(Operand::Value(this.construct_tuple(ty, path, values.clone()))));
@@ -212,28 +168,25 @@ impl Lower {
             }
             .map(Operand::Value)
         });
-        let is_constructor = self.callee_flag(callee, "is_builtin");
+        let is_constructor = self.ir.callee_flag(callee, "is_builtin");
         let result = self.choose(is_constructor, [constructed, called], span)?;
         self.copied(result, span)
     }
 
     pub fn struct_literal(&mut self, node: &syn::Expr, it: &syn::ExprStruct) -> Expr {
-        it.fields.iter().for_each(|field| self.refuse_conditional(field));
+        it.fields.iter().for_each(|field| refusal::conditional(field, &mut self.errors));
         let ty = self.witnessed(node);
         let mut values =
             self.values(it.fields.iter().map(|field| &field.expr).chain(it.rest.as_deref()));
         let base =
             it.rest.as_ref().and_then(|_| values.pop()).unwrap_or(Expr::new(ty, ExprKind::Zero));
-        self.unify(ty, base.ty);
+        self.ir.unify(ty, base.ty);
         if !self.is_named_by_signature(&it.path) {
             // Its class may turn out to have another type, which has an error of its own.
-            let own = self
-                .tables
-                .types
-                .add_for_a_check(Origin::Witness(Edits::address(node), node.span()));
-            self.assume_variant(own, &it.path);
+            let own = self.ir.add_type_for_a_check(wrapping(node));
+            self.confirm().variant(own, &it.path);
         }
         let names = it.fields.iter().map(|field| member_name(&field.member));
-        self.construct(base, &it.path, names.zip(values).collect())
+        self.ir.construct(base, &last_name(&it.path), names.zip(values).collect())
     }
 }

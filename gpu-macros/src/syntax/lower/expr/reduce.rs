@@ -1,9 +1,12 @@
 //! Lowers the forms in which a `#[reduce]` parameter is updated.
 
-use crate::ir::{ArrayId, ArrayRef, Expr, Fact, Role, SiteId, Stmt, any_stmt};
-use crate::operations::{METHODS, Primitive};
+use crate::builder::{Location, Operand};
+use crate::ir::{ArrayId, ArrayRef, Expr, ExprKind, Fact, Role, SiteId, Stmt, Ty, any_stmt};
+use crate::operations::{Listed, METHODS, Primitive};
+use crate::syntax::lower::call::{is_associated, standard};
 use crate::syntax::lower::{BodyKind, Lower};
-use crate::syntax::tree::{bare, chain_root, dereferenced, find_ident};
+use crate::syntax::tree::{bare, called_name, chain_root, dereferenced, find_ident, ident_of};
+use crate::syntax::witness::confirm::ListedCall;
 use gpu_compiler::{Reduction, ScalarType};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -68,7 +71,7 @@ impl Lower {
             _ => (dereferenced(target)?, None),
         };
         let array = self.array_param(name)?;
-        match (self.function.arrays[array].role, element) {
+        match (self.ir.array(array).role, element) {
             (Role::Total(operation), None) | (Role::Bins(operation), Some(_)) => {
                 Some(Reduced { node: target, array, operation, element })
             }
@@ -86,20 +89,20 @@ impl Lower {
         if operator != updater(target.operation) && !subtracts {
             return self.misused_array(it.op, target.array);
         }
-        let element = self.function.arrays[target.array].element;
+        let element = self.ir.array(target.array).element;
         let value = self.operand_or_zero(&it.right);
         let mut value = self.copied(value, it.right.span())?;
-        if !self.is_scalar(value.ty) {
-            self.require_of_type(value.ty, "primitive_term", it.right.span());
-            value = self.cast_to(value, element);
+        if !self.ir.is_scalar(value.ty) {
+            self.witness.require_of_type(value.ty, "primitive_term", it.right.span());
+            value = self.ir.cast_to(value, element);
         }
         if matches!(target.operation, Reduction::Add | Reduction::Mul) {
-            self.note(value.ty, Fact::Arithmetic);
+            self.ir.note(value.ty, Fact::Arithmetic);
         }
         if subtracts {
-            value = self.compute(Primitive::neg, [value]);
+            value = self.ir.compute(Primitive::neg, [value]);
         }
-        let overflow = self.sites_of(&METHODS[operator], element, it.span()).pop();
+        let overflow = self.ir.sites_of(&METHODS[operator], element, it.span()).pop();
         self.keep_to_one_form(target, overflow.is_some())?;
         self.reduce(target, value, overflow)
     }
@@ -112,10 +115,10 @@ impl Lower {
         subtracts: bool,
     ) -> Option<()> {
         self.keep_to_one_form(target, false)?;
-        let (start, first_inner) = (self.block.len(), self.function.variables.len());
+        let (start, first_inner) = (self.ir.position(), self.ir.next_variable());
         let mut value = self.value(value);
         if subtracts {
-            value = self.compute(Primitive::neg, [value]);
+            value = self.ir.compute(Primitive::neg, [value]);
         }
         self.reduce(target, value, None)?;
         self.refuse_changing(target.element.map(|_| (target.node, "index")), start, first_inner)
@@ -131,7 +134,7 @@ impl Lower {
             Reduction::Add | Reduction::Mul => ("an operator", "on overflow"),
             _ => ("a comparison", "for NaN"),
         };
-        self.refuse(
+        self.errors.refuse(
             target.node,
             format!(
                 "this parameter is updated by {operator} in one place and by a method in another, \
@@ -147,11 +150,11 @@ impl Lower {
         start: usize,
         first_inner: usize,
     ) -> Option<()> {
-        let Some((node, what)) = repeated.filter(|_| may_change(&self.block[start..], first_inner))
+        let Some((node, what)) = repeated.filter(|_| may_change(self.ir.since(start), first_inner))
         else {
             return Some(());
         };
-        self.refuse(
+        self.errors.refuse(
             node,
             format!("this {what} is written twice and may not be the same both times; give it a `let` first"),
         )
@@ -165,8 +168,7 @@ impl Lower {
             }
             syn::Expr::Call(call) => {
                 let is_standard = |it: &&syn::ExprPath| {
-                    crate::syntax::lower::call::is_associated(it)
-                        || crate::syntax::lower::call::standard::function_name(&it.path).is_some()
+                    is_associated(it) || standard::function_name(&it.path).is_some()
                 };
                 let path = chain_root(&call.func).filter(is_standard);
                 (
@@ -224,7 +226,7 @@ impl Lower {
             return true;
         }
         // A condition that reads the reduction gets the only error; the update is not lowered.
-        let name = &self.function.arrays[target.array].name;
+        let name = &self.ir.array(target.array).name;
         let is_read = find_ident(it.cond.to_token_stream(), &|word| word == name).is_some();
         is_read.then(|| self.misused_array::<()>(&it.cond, target.array)).is_some()
     }
@@ -236,12 +238,10 @@ impl Lower {
         is_comparison: bool,
     ) -> Option<()> {
         self.keep_to_one_form(target, is_comparison)?;
-        if let (Role::Total(operation) | Role::Bins(operation), true) =
-            (&mut self.function.arrays[target.array].role, is_comparison)
-        {
-            *operation = operation.comparing();
+        if is_comparison {
+            self.ir.reduce_by_comparing(target.array);
         }
-        let (start, first_inner) = (self.block.len(), self.function.variables.len());
+        let (start, first_inner) = (self.ir.position(), self.ir.next_variable());
         let lowered = self.value(value);
         self.reduce(target, lowered, None)?;
         let repeated = is_comparison.then_some((value, "value"));
@@ -254,26 +254,59 @@ impl Lower {
 
     fn reduce(&mut self, target: &Reduced, value: Expr, overflow: Option<SiteId>) -> Option<()> {
         if self.body_kind == BodyKind::Setup {
-            return self.refuse(
+            return self.errors.refuse(
                 target.node,
                 "a reduction can only be updated inside the `#[parallel]` loops; move this there",
             );
         }
-        let ty = self.function.arrays[target.array].element;
-        self.unify(ty, value.ty);
+        let ty = self.ir.array(target.array).element;
+        self.ir.unify(ty, value.ty);
         let stmt = match target.element {
             None => Stmt::Accumulate(target.array, value, overflow),
             Some(it) => {
                 let (value, index) =
                     self.keeping(value, |this| this.typed(&it.index, ScalarType::Usize));
                 Stmt::Bin(
-                    self.element_at(ArrayRef::Param(target.array), ty, index, it.span()),
+                    self.ir.element_at(ArrayRef::Param(target.array), ty, index, it.span()),
                     value,
                     overflow,
                 )
             }
         };
-        self.block.push(stmt);
+        self.ir.push(stmt);
+        Some(())
+    }
+
+    /// `update` was taken for a listed method, or `cmp::min` or `cmp::max`, on a reduction of this
+    /// type. One of its operands only repeats the assignment's target.
+    pub fn confirm_update(&mut self, update: &syn::Expr, ty: Ty) -> Option<()> {
+        let (node, zero) = (bare(update), Expr::new(ty, ExprKind::Zero));
+        let (name, receiver) = match node {
+            syn::Expr::MethodCall(it) => {
+                let mut location = Location::Value(zero.clone());
+                if ident_of(&it.receiver).is_some() && self.array_param(&it.receiver).is_some() {
+                    location = Location::Operand(Operand::to(location, true));
+                }
+                [&*it.receiver]
+                    .into_iter()
+                    .chain(&it.args)
+                    .for_each(|it| self.witness.pass_over(it));
+                (&it.method, Some(self.receiver(it, &location)))
+            }
+            syn::Expr::Call(it) => {
+                it.args.iter().for_each(|it| self.witness.pass_over(it));
+                if let syn::Expr::Path(path) = bare(&it.func)
+                    && standard::function_name(&path.path).is_some()
+                {
+                    return self.confirm().standard_function(&path.path);
+                }
+                (called_name(node)?, None)
+            }
+            _ => return None,
+        };
+        let listed = Listed::named(&name.to_string())?;
+        self.confirm()
+            .listed(&ListedCall { node, name, receiver, operands: vec![zero; 2] }, Some(listed));
         Some(())
     }
 }

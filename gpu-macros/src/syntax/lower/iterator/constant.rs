@@ -1,19 +1,17 @@
 //! Lowers `for x in TABLE`, whose items are values if `TABLE` is an array and references if it is
 //! a slice. Only rustc knows which, so the loop's use of its items decides, and rustc confirms it.
 
-use super::{Chain, Head, Indexed};
-use crate::ir::{Expr, VarId};
+use super::source::Indexed;
+use super::{Chain, Head, Purpose};
+use crate::builder::Location;
 use crate::syntax::lower::Lower;
 use crate::syntax::lower::expr::constant::Usage;
-use crate::syntax::lower::place::Location;
 use crate::syntax::names::scope::{Name, among_items};
 use crate::syntax::tree::{
     Part, Parts, bare, bindings, dereferenced, find_ident, ident_of, is_constant_name,
 };
-use crate::syntax::witness::{callee_slot, located, shown_at};
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
-use std::ops::Range;
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 
@@ -26,34 +24,6 @@ pub enum Items {
     References,
     /// They are lowered as values, and used only where a reference means the same.
     Either,
-}
-
-/// The loops whose items are [`Items::Either`].
-#[derive(Default)]
-pub struct EitherItems {
-    /// The constant of a loop whose pattern is not bound yet.
-    pending: Option<TokenStream>,
-    /// The variables of each loop's pattern, and its constant.
-    bound: Vec<(Range<VarId>, TokenStream)>,
-}
-
-impl EitherItems {
-    pub fn bind(&mut self, variables: Range<VarId>) {
-        self.bound.extend(self.pending.take().map(|constant| (variables, constant)));
-    }
-
-    /// Whether the location is such an item.
-    pub fn holds(&self, location: &Location) -> bool {
-        let Location::Place(place) = location else { return false };
-        let is_item = |var| self.bound.iter().any(|it| it.0.contains(&var));
-        place.fields.is_empty() && place.root.variable().is_some_and(is_item)
-    }
-
-    /// The constant that the value is an item of.
-    pub fn constant_of(&self, value: &Expr) -> Option<&TokenStream> {
-        let var = value.variable()?;
-        self.bound.iter().find(|it| it.0.contains(&var)).map(|it| &it.1)
-    }
 }
 
 fn items_of(it: &syn::ExprForLoop) -> Items {
@@ -98,17 +68,20 @@ impl Lower {
             && (self.is_constant(node) || (self.is_capture(node) && is_constant_name(node)))
     }
 
-    /// What a `for` loop runs over.
+    /// What a `for` loop runs over, and an expression for its constant if its items are [`Items::Either`].
     pub fn loop_chain<'a>(
         &mut self,
         it: &'a syn::ExprForLoop,
-        needs_positions: bool,
-    ) -> Option<Chain<'a>> {
+        purpose: Purpose,
+    ) -> Option<(Chain<'a>, Option<TokenStream>)> {
         if !self.names_constant(&it.expr) {
-            return self.chain(&it.expr, needs_positions);
+            return Some((self.chain(&it.expr, purpose)?, None));
         }
-        let head = Head::Indexed(self.constant_items(bare(&it.expr), items_of(it))?);
-        Some(Chain { head, stages: Vec::new() })
+        let (node, items) = (bare(&it.expr), items_of(it));
+        let head = Head::Indexed(self.constant_items(node, items)?);
+        let either_of =
+            (items == Items::Either).then(|| among_items(self.scope.items(), quote!(&#node)));
+        Some((Chain { head, stages: Vec::new() }, either_of))
     }
 
     pub(super) fn constant_items<'a>(
@@ -119,7 +92,7 @@ impl Lower {
         let slice = if self.is_capture(node) {
             let slice = self.slice(node)?;
             // The stand-in of a capture would always give references.
-            self.edits.replace(node, Box::new(node.clone()));
+            self.witness.replace(node, Box::new(node.clone()));
             slice
         } else {
             let table = self.constant_place(node, Usage::Lent)?;
@@ -128,22 +101,9 @@ impl Lower {
         let check = match items {
             Items::Values => "gives_values",
             Items::References => "gives_references",
-            Items::Either => {
-                let constant = quote!(&#node);
-                self.either_items.pending = Some(among_items(self.scope.items(), constant));
-                "gives_items"
-            }
+            Items::Either => "gives_items",
         };
-        self.edits.require(node, check);
+        self.witness.require(node, check);
         Some(self.slice_items(slice, (items == Items::References).then_some(false), node.span()))
-    }
-
-    /// A marked type may have one operator for values and another for references.
-    pub fn assume_operand_is_value(&mut self, operand: &Expr, callee: usize, span: Span) {
-        let Some(constant) = self.either_items.constant_of(operand) else { return };
-        let span = shown_at(span);
-        let [runtime, slot] =
-            [&self.runtime, &callee_slot(callee).to_token_stream()].map(|it| located(it, span));
-        self.assume_anywhere(quote_spanned!(span=> #runtime::item_operator((#constant, #slot))));
     }
 }

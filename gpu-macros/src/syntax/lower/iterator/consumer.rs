@@ -1,11 +1,10 @@
 //! The methods that use an iterator up.
 
-use super::{ADAPTORS, Chain, Head};
+use super::{ADAPTORS, Chain, Head, Purpose};
+use crate::builder::{Location, Operand};
 use crate::ir::{Block, Expr, ExprKind, Fact, Stmt};
 use crate::operations::{Primitive, nearest};
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::refusal;
 use crate::syntax::tree::is_among;
 use gpu_compiler::ScalarType;
@@ -47,7 +46,7 @@ impl Lower {
     ) -> Option<Operand> {
         let (name, span) = (it.method.to_string(), it.span());
         if is_among(&ADAPTORS, it) {
-            return self.refuse(node, refusal::UNUSED_ITERATOR);
+            return self.errors.refuse(node, refusal::UNUSED_ITERATOR);
         }
         if !is_among(&CONSUMERS, it) {
             let names = CONSUMERS.iter().chain(&ADAPTORS).map(|row| row.0);
@@ -61,40 +60,43 @@ impl Lower {
                 (_, Some(near)) if near != name => format!("did you mean `{near}`?"),
                 _ => "use `fold`, or a `for` loop".to_owned(),
             };
-            return self.refuse(
+            return self.errors.refuse(
                 &it.method,
                 format!("`{name}` is not supported on a kernel's iterators; {advice}"),
             );
         }
-        self.confirm_iterator_method(it);
-        let chain = self.chain(&it.receiver, false)?;
+        self.confirm().iterator_method(it);
+        let chain = self.chain(&it.receiver, Purpose::Loop)?;
         match name.as_str() {
             "sum" | "product" => self.total(node, chain, name == "sum", span),
             "fold" => {
                 let start = self.operand(&it.args[0])?;
                 let holder = self.held(start, span)?;
                 self.consume(chain, &mut |this, item| {
-                    let so_far = this.settled(holder.clone());
+                    let so_far = this.ir.settled(holder.clone());
                     let next = this.call_back(&it.args[1], vec![so_far, item])?;
-                    let next =
-                        if matches!(next, Operand::Value(_)) { next } else { this.settled(next) };
+                    let next = if matches!(next, Operand::Value(_)) {
+                        next
+                    } else {
+                        this.ir.settled(next)
+                    };
                     this.hold(&holder, next, span)
                 })?;
                 Some(holder)
             }
             "count" => {
-                let zero = self.size(0);
-                let count = self.temporary(zero.ty, Some(zero));
+                let zero = self.ir.size(0);
+                let count = self.ir.temporary(zero.ty, Some(zero));
                 self.consume(chain, &mut |this, item| {
-                    this.settled(item);
-                    this.counted(&count);
+                    this.ir.settled(item);
+                    this.ir.counted(&count);
                     Some(())
                 })?;
-                Some(Operand::Value(self.place_value(&count)))
+                Some(Operand::Value(self.ir.place_value(&count)))
             }
             "for_each" => {
                 self.consume(chain, &mut |this, item| {
-                    this.call_back(&it.args[0], vec![item]).map(|it| this.settled(it));
+                    this.call_back(&it.args[0], vec![item]).map(|it| this.ir.settled(it));
                     Some(())
                 });
                 None
@@ -112,29 +114,29 @@ impl Lower {
         span: Span,
     ) -> Option<Operand> {
         let ty = self.witnessed(node);
-        self.edits.require(node, "scalar");
-        self.note(ty, Fact::Scalar);
+        self.witness.require(node, "scalar");
+        self.ir.note(ty, Fact::Scalar);
         // A sum of floats starts at `-0.0`.
         let start = match is_sum {
-            true => self.compute(Primitive::neg, [Expr::new(ty, ExprKind::Zero)]),
+            true => self.ir.compute(Primitive::neg, [Expr::new(ty, ExprKind::Zero)]),
             false => {
-                let one = self.literal(ScalarType::U8, 1);
-                self.cast_to(one, ty)
+                let one = self.ir.literal(ScalarType::U8, 1);
+                self.ir.cast_to(one, ty)
             }
         };
-        let total = self.temporary(ty, Some(start));
+        let total = self.ir.temporary(ty, Some(start));
         self.consume(chain, &mut |this, item| {
             let term = this.copied(item, span)?;
-            let term = this.settle(term);
-            let next = this.operator(
+            let term = this.ir.settle(term);
+            let next = this.ir.operator(
                 if is_sum { "+" } else { "*" },
-                vec![this.place_value(&total), term],
+                vec![this.ir.place_value(&total), term],
                 span,
             );
-            this.block.push(Stmt::Assign(total.clone(), next));
+            this.ir.push(Stmt::Assign(total.clone(), next));
             Some(())
         })?;
-        Some(Operand::Value(self.place_value(&total)))
+        Some(Operand::Value(self.ir.place_value(&total)))
     }
 
     fn keep(&mut self, kept: &mut Kept, item: Operand, span: Span) -> Option<()> {
@@ -152,12 +154,12 @@ impl Lower {
         let mut kept = Kept::default();
         let (the_loop, outcome) = self.nested(|this| {
             this.consume(chain, &mut |this, item| {
-                let item = this.settled(item);
+                let item = this.ir.settled(item);
                 body(this, item, &mut kept)
             })
         });
         kept.item.iter().for_each(|holder| self.check_outlives(holder, &the_loop, span));
-        self.block.extend(kept.declarations.into_iter().chain(the_loop));
+        self.ir.extend(kept.declarations.into_iter().chain(the_loop));
         outcome.map(|()| kept.item)
     }
 
@@ -168,9 +170,9 @@ impl Lower {
         function: &syn::Expr,
         span: Span,
     ) -> Option<Operand> {
-        let (no, yes, zero) = (self.boolean(false), self.boolean(true), self.size(0));
-        let found = self.temporary(no.ty, Some(no));
-        let position = (name == "position").then(|| self.temporary(zero.ty, Some(zero)));
+        let (no, yes, zero) = (self.ir.boolean(false), self.ir.boolean(true), self.ir.size(0));
+        let found = self.ir.temporary(no.ty, Some(no));
+        let position = (name == "position").then(|| self.ir.temporary(zero.ty, Some(zero)));
         let item = self.consume_keeping(chain, span, |this, item, kept| {
             let argument = if name == "find" {
                 Operand::to(Location::of(item.clone()), false)
@@ -178,30 +180,33 @@ impl Lower {
                 item.clone()
             };
             let holds = this.call_predicate(function, argument)?;
-            let is_last = if name == "all" { this.compute(Primitive::not, [holds]) } else { holds };
+            let is_last =
+                if name == "all" { this.ir.compute(Primitive::not, [holds]) } else { holds };
             this.when(is_last, |this| {
                 let outcome = if name == "find" { this.keep(kept, item, span) } else { Some(()) };
-                this.block.extend([Stmt::Assign(found.clone(), yes.clone()), Stmt::Break]);
+                this.ir.extend([Stmt::Assign(found.clone(), yes.clone()), Stmt::Break]);
                 outcome
             })?;
-            position.iter().for_each(|counter| drop(this.counted(counter)));
+            position.iter().for_each(|counter| drop(this.ir.counted(counter)));
             Some(())
         })?;
-        let found = self.place_value(&found);
-        Some(match item.or(position.map(|it| Operand::Value(self.place_value(&it)))) {
+        let found = self.ir.place_value(&found);
+        Some(match item.or(position.map(|it| Operand::Value(self.ir.place_value(&it)))) {
             Some(item) => Operand::maybe(found, item),
-            None if name == "all" => Operand::Value(self.compute(Primitive::not, [found])),
+            None if name == "all" => Operand::Value(self.ir.compute(Primitive::not, [found])),
             None => Operand::Value(found),
         })
     }
 
     /// Whether a key takes the place of the best so far.
     fn is_better(&mut self, is_min: bool, [key, best]: [Expr; 2], span: Span) -> Expr {
-        if self.is_scalar(key.ty) {
-            return self.compute(if is_min { Primitive::lt } else { Primitive::ge }, [key, best]);
+        if self.ir.is_scalar(key.ty) {
+            return self
+                .ir
+                .compute(if is_min { Primitive::lt } else { Primitive::ge }, [key, best]);
         }
         let is_less = self.by_ord(">", [best, key], span);
-        if is_min { is_less } else { self.compute(Primitive::not, [is_less]) }
+        if is_min { is_less } else { self.ir.compute(Primitive::not, [is_less]) }
     }
 
     /// Of equals, `min` and its kin give the first, and `max` and its kin the last.
@@ -226,23 +231,24 @@ impl Lower {
                 [it.start.clone(), it.end.clone()],
             )),
             Head::Indexed(it) => {
-                it.count.clone().map(|count| (Primitive::lt, [self.size(0), count]))
+                it.count.clone().map(|count| (Primitive::lt, [self.ir.size(0), count]))
             }
         };
-        let (no, yes, is_min) = (self.boolean(false), self.boolean(true), name.starts_with("min"));
-        let found = self.temporary(no.ty, Some(no));
+        let (no, yes, is_min) =
+            (self.ir.boolean(false), self.ir.boolean(true), name.starts_with("min"));
+        let found = self.ir.temporary(no.ty, Some(no));
         let item = self.consume_keeping(chain, span, |this, item, kept| {
             let lent = |operand: Operand| Operand::to(Location::of(operand), false);
             let best = kept.item.insert(this.holder(&item, &mut kept.declarations)).clone();
             let (test, key) = match function {
                 Some(function) if name.ends_with("_by") => {
                     let (block, is_better) = this.nested(|this| {
-                        let best = this.settled(best);
+                        let best = this.ir.settled(best);
                         let order =
                             this.call_back(function, vec![lent(best), lent(item.clone())])?;
                         let order = this.value_of(order, function)?;
-                        let greater = this.literal(ScalarType::U32, 2);
-                        Some(this.compute(
+                        let greater = this.ir.literal(ScalarType::U32, 2);
+                        Some(this.ir.compute(
                             if is_min { Primitive::eq } else { Primitive::ne },
                             [order.field(0, greater.ty), greater],
                         ))
@@ -255,23 +261,23 @@ impl Lower {
                         None => item.clone(),
                     };
                     let key = this.copied(key, span)?;
-                    let key = Operand::Value(this.settle(key));
+                    let key = Operand::Value(this.ir.settle(key));
                     let mut best_key = this.holder(&key, &mut kept.declarations);
                     let sides = [key.clone().leaves()[0].clone(), best_key.leaves()[0].clone()];
                     ((Block::new(), this.is_better(is_min, sides, span)), Some((best_key, key)))
                 }
             };
-            let is_first = this.compute(Primitive::not, [this.place_value(&found)]);
-            let replaces = this.short_circuit(false, is_first, test);
+            let is_first = this.ir.compute(Primitive::not, [this.ir.place_value(&found)]);
+            let replaces = this.ir.short_circuit(false, is_first, test);
             this.when(replaces, |this| {
-                this.block.push(Stmt::Assign(found.clone(), yes.clone()));
+                this.ir.push(Stmt::Assign(found.clone(), yes.clone()));
                 key.map_or(Some(()), |(holder, key)| this.hold(&holder, key, span))?;
                 this.keep(kept, item, span)
             })
         })??;
         let is_some = match has_items {
-            Some((comparison, sides)) => self.compute(comparison, sides),
-            None => self.place_value(&found),
+            Some((comparison, sides)) => self.ir.compute(comparison, sides),
+            None => self.ir.place_value(&found),
         };
         Some(Operand::maybe(is_some, item))
     }

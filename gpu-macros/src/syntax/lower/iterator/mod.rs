@@ -7,13 +7,11 @@ mod constant;
 mod consumer;
 mod source;
 
-pub use constant::EitherItems;
 pub use consumer::CONSUMERS;
 pub use source::{Indexed, SOURCES};
 
 use super::Lower;
-use super::place::Location;
-use super::place::operand::Operand;
+use crate::builder::{Location, Operand};
 use crate::ir::{Expr, Place, Steps, Stmt};
 use crate::operations::Primitive;
 use crate::syntax::tree::{bare, is_among};
@@ -39,6 +37,17 @@ pub const ADAPTORS: [(&str, usize); 11] = [
 const BY_VALUE: usize = 5;
 
 pub const ZERO_STEP: &str = "assertion failed: step != 0";
+
+/// What a chain is made for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// One loop over its items. A range then keeps its steps.
+    Loop,
+    /// Its items are taken by their position, as `zip` does with its argument.
+    Positions,
+    /// The same for a `#[parallel]` loop. The setup only counts the items, and the nest makes them.
+    Parallel,
+}
 
 pub struct Chain<'a> {
     head: Head<'a>,
@@ -91,18 +100,13 @@ impl<'a> Chain<'a> {
 }
 
 impl Lower {
-    /// With `needs_positions`, a range does not stay in the form of a loop.
-    pub fn chain<'a>(
-        &mut self,
-        mut node: &'a syn::Expr,
-        needs_positions: bool,
-    ) -> Option<Chain<'a>> {
+    pub fn chain<'a>(&mut self, mut node: &'a syn::Expr, purpose: Purpose) -> Option<Chain<'a>> {
         let mut calls = Vec::new();
         while let syn::Expr::MethodCall(call) = bare(node)
             && is_among(&ADAPTORS, call)
             && is_iterator(&call.receiver)
         {
-            self.confirm_iterator_method(call);
+            self.confirm().iterator_method(call);
             calls.insert(0, (node, call));
             node = &call.receiver;
         }
@@ -116,22 +120,23 @@ impl Lower {
             stepped.push(&call.method);
         }
         let is_loop = matches!(bare(node), syn::Expr::Range(it) if it.end.is_some())
-            && !needs_positions
+            && purpose == Purpose::Loop
             && calls[stepped.len()..].iter().all(|(_, call)| is_among(&ADAPTORS[..BY_VALUE], call));
         let head = match is_loop {
             true => Head::Steps(
                 self.steps(calls.drain(..stepped.len()).next_back().map_or(node, |it| it.0))?,
             ),
-            false => Head::Indexed(self.source(node)?),
+            false => Head::Indexed(self.source(node, purpose)?),
         };
         let chain = Chain { head, stages: Vec::new() };
-        calls.into_iter().try_fold(chain, |chain, (_, call)| self.adapted(chain, call))
+        calls.into_iter().try_fold(chain, |chain, (_, call)| self.adapted(chain, call, purpose))
     }
 
     fn adapted<'a>(
         &mut self,
         Chain { head, mut stages }: Chain<'a>,
         call: &'a syn::ExprMethodCall,
+        purpose: Purpose,
     ) -> Option<Chain<'a>> {
         let (name, span) = (call.method.to_string(), call.span());
         let head = match head {
@@ -140,16 +145,16 @@ impl Lower {
                     .iter()
                     .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::Copied(_)))
                 {
-                    return self.refuse(
+                    return self.errors.refuse(
                         &call.method,
                         "kernels cannot reverse what has been counted off after `map`; put \
                          `skip`, `take` and `step_by` ahead of `map`",
                     );
                 }
-                let (count, one) = (indexed.count.clone()?, self.size(1));
+                let (count, one) = (indexed.count.clone()?, self.ir.size(1));
                 let known = indexed.last.clone();
                 let last =
-                    known.unwrap_or_else(|| self.compute(Primitive::sub, [count.clone(), one]));
+                    known.unwrap_or_else(|| self.ir.compute(Primitive::sub, [count.clone(), one]));
                 let (same_last, is_uneven) = (indexed.last.clone(), indexed.is_uneven);
                 let (item, method) = (indexed.item, &call.method);
                 // Std first runs through the end of the longer side of a `zip`.
@@ -162,7 +167,7 @@ impl Lower {
                     Some(item)
                 });
                 let reversed = Indexed { item, ..indexed }
-                    .moved(Some(count), |lower, at| lower.compute(Primitive::sub, [last, at]));
+                    .moved(Some(count), |ir, at| ir.compute(Primitive::sub, [last, at]));
                 Head::Indexed(Indexed { last: same_last, ..reversed })
             }
             Head::Indexed(indexed)
@@ -171,18 +176,18 @@ impl Lower {
                     && !(indexed.runs_code
                         && ["skip", "step_by", "take"].contains(&name.as_str())) =>
             {
-                Head::Indexed(self.by_position(indexed, call)?)
+                Head::Indexed(self.by_position(indexed, call, purpose)?)
             }
             head => {
-                let zero = self.size(0);
-                let counter = |this: &mut Self| this.temporary(zero.ty, Some(zero.clone()));
+                let zero = self.ir.size(0);
+                let counter = |this: &mut Self| this.ir.temporary(zero.ty, Some(zero.clone()));
                 stages.push(match name.as_str() {
                     "map" => Stage::Map(&call.args[0]),
                     "filter" => Stage::Filter(&call.args[0]),
                     "take_while" => Stage::TakeWhile(&call.args[0]),
                     "enumerate" => Stage::Enumerate(counter(self)),
                     "zip" => {
-                        let other = self.zipped(&call.args[0])?;
+                        let other = self.zipped(&call.args[0], purpose)?;
                         let is_sure = other.count.is_none()
                             || stages
                                 .iter()
@@ -197,7 +202,7 @@ impl Lower {
                 head
             }
         };
-        self.last_span = span;
+        self.ir.set_span(span);
         Some(Chain { head, stages })
     }
 
@@ -207,27 +212,21 @@ impl Lower {
             true => self.nonzero(&call.args[0], ZERO_STEP)[1].clone(),
             false => self.typed(&call.args[0], ScalarType::Usize),
         };
-        self.settle(amount)
+        self.ir.settle(amount)
     }
 
-    fn zipped<'a>(&mut self, node: &'a syn::Expr) -> Option<Indexed<'a>> {
+    fn zipped<'a>(&mut self, node: &'a syn::Expr, purpose: Purpose) -> Option<Indexed<'a>> {
         let message = "kernels can `zip` with an iterator only if they can count its items ahead; \
                        swap the two, or put `filter` and `map` after `zip`";
-        self.chain(node, true)?.into_indexed().or_else(|| self.refuse(node, message))
-    }
-
-    fn shorter(&mut self, a: Option<Expr>, b: Option<Expr>) -> Option<Expr> {
-        let count = match (a, b) {
-            (Some(a), Some(b)) if a != b => self.compute(Primitive::min, [a, b]),
-            (a, b) => a.or(b)?,
-        };
-        Some(self.settle(count))
+        let purpose = if purpose == Purpose::Loop { Purpose::Positions } else { purpose };
+        self.chain(node, purpose)?.into_indexed().or_else(|| self.errors.refuse(node, message))
     }
 
     fn by_position<'a>(
         &mut self,
         indexed: Indexed<'a>,
         call: &'a syn::ExprMethodCall,
+        purpose: Purpose,
     ) -> Option<Indexed<'a>> {
         let (span, count) = (call.span(), indexed.count.clone());
         Some(match call.method.to_string().as_str() {
@@ -239,12 +238,12 @@ impl Lower {
                 indexed.changed(|_, at, item| Some(Operand::Tuple(vec![Operand::Value(at), item])))
             }
             "zip" => {
-                let second = self.zipped(&call.args[0])?;
+                let second = self.zipped(&call.args[0], purpose)?;
                 let may_end_first = second.count.is_some() && second.count != count;
                 let is_direct = indexed.is_direct && second.is_direct;
                 Indexed {
                     is_uneven: indexed.is_uneven || second.is_uneven || second.count != count,
-                    count: self.shorter(count, second.count),
+                    count: self.ir.shorter(count, second.count),
                     last: None,
                     runs_code: indexed.runs_code || second.runs_code,
                     is_direct,
@@ -254,14 +253,17 @@ impl Lower {
                         if may_end_first && !is_direct {
                             lower.refuse_state_since(stateful_calls, &call.method)?;
                         }
-                        Some(Operand::Tuple(vec![lower.settled(first), (second.item)(lower, at)?]))
+                        Some(Operand::Tuple(vec![
+                            lower.ir.settled(first),
+                            (second.item)(lower, at)?,
+                        ]))
                     }),
                 }
             }
             "take" => {
                 let most = self.amount(call);
                 Indexed {
-                    count: self.shorter(count, Some(most)),
+                    count: self.ir.shorter(count, Some(most)),
                     last: None,
                     is_direct: false,
                     ..indexed
@@ -291,42 +293,42 @@ impl Lower {
         let count = match (indexed.count.clone(), indexed.last.clone()) {
             // The widest range has one item more than a count can say.
             (Some(count), Some(old)) => {
-                let zero = self.size(0);
-                let mut has_items = self.compute(Primitive::gt, [count, zero]);
+                let zero = self.ir.size(0);
+                let mut has_items = self.ir.compute(Primitive::gt, [count, zero]);
                 if skips {
-                    let is_reached = self.compute(Primitive::le, [amount.clone(), old.clone()]);
-                    has_items = self.compute(Primitive::and, [has_items, is_reached]);
+                    let is_reached = self.ir.compute(Primitive::le, [amount.clone(), old.clone()]);
+                    has_items = self.ir.compute(Primitive::and, [has_items, is_reached]);
                 }
-                let new = self.compute(nearer, [old, amount.clone()]);
-                let new = last.insert(self.settle(new)).clone();
-                Some(self.count_up_to(new, has_items))
+                let new = self.ir.compute(nearer, [old, amount.clone()]);
+                let new = last.insert(self.ir.settle(new)).clone();
+                Some(self.ir.count_up_to(new, has_items))
             }
-            (count, _) => count.map(|count| self.compute(fewer, [count, amount.clone()])),
+            (count, _) => count.map(|count| self.ir.compute(fewer, [count, amount.clone()])),
         };
         let is_endless = count.is_none();
         let moved =
-            indexed.moved(count.map(|it| self.settle(it)), move |lower, at| match is_endless {
-                true => lower.stepped_on(further, [at, amount], span),
-                false => lower.compute(further, [at, amount]),
+            indexed.moved(count.map(|it| self.ir.settle(it)), move |ir, at| match is_endless {
+                true => ir.stepped_on(further, [at, amount], span),
+                false => ir.compute(further, [at, amount]),
             });
         Indexed { last, ..moved }
     }
 
     fn mapped(&mut self, function: &syn::Expr, item: Operand) -> Operand {
-        self.call_back(function, vec![item]).unwrap_or_else(|| Operand::Value(self.no_value()))
+        self.call_back(function, vec![item]).unwrap_or_else(|| Operand::Value(self.ir.no_value()))
     }
 
     /// What `copied` or `cloned` makes of a reference.
     pub fn read_through(&mut self, reference: Operand, method: &syn::Ident) -> Option<Operand> {
         let Operand::Reference(target, _) = reference else {
-            return self.refuse(
+            return self.errors.refuse(
                 method,
                 format!("`{method}` takes references, and this is none; remove it"),
             );
         };
         let value = self.read(*target, method.span())?;
         for leaf in value.clone().leaves().into_iter().filter(|_| method == "cloned") {
-            self.assume_cloned_by_copy(leaf.ty, method);
+            self.confirm().cloned_by_copy(leaf.ty, method);
         }
         Some(value)
     }
@@ -336,8 +338,9 @@ impl Lower {
         let (steps, item) = match head {
             Head::Steps(steps) => (steps, None),
             Head::Indexed(Indexed { count, item, .. }) => {
-                let (zero, most) = (self.size(0), self.literal(ScalarType::Usize, u64::MAX.into()));
-                let var = self.function.add_variable(None, zero.ty, false);
+                let (zero, most) =
+                    (self.ir.size(0), self.ir.literal(ScalarType::Usize, u64::MAX.into()));
+                let var = self.ir.add_variable(zero.ty);
                 (Steps::range(var, zero, count.unwrap_or(most)), Some(item))
             }
         };
@@ -345,28 +348,21 @@ impl Lower {
             // Once `take` has all that it wants, it asks for no further item.
             for stage in &stages {
                 if let Stage::Take(counter, most) = stage {
-                    let has_all =
-                        this.compute(Primitive::ge, [this.place_value(counter), most.clone()]);
-                    this.block.push(Stmt::when(has_all, vec![Stmt::Break]));
+                    let has_all = this
+                        .ir
+                        .compute(Primitive::ge, [this.ir.place_value(counter), most.clone()]);
+                    this.ir.push(Stmt::when(has_all, vec![Stmt::Break]));
                 }
             }
-            let (at, stateful_calls) = (this.function.read(steps.var), this.stateful_calls);
+            let (at, stateful_calls) = (this.ir.read(steps.var), this.stateful_calls);
             let item = match item {
                 Some(item) => item(this, at)?,
                 None => Operand::Value(at),
             };
             this.run_stages(&mut stages.into_iter(), item, stateful_calls, body)
         });
-        self.block.push(Stmt::For(steps, round));
+        self.ir.push(Stmt::For(steps, round));
         outcome
-    }
-
-    /// The counter's value, which then goes up.
-    fn counted(&mut self, counter: &Place) -> Expr {
-        let (now, one) = (self.settle(self.place_value(counter)), self.size(1));
-        let next = self.compute(Primitive::add, [now.clone(), one]);
-        self.block.push(Stmt::Assign(counter.clone(), next));
-        now
     }
 
     /// Std may run the closures ahead of a `zip` for items that get no partner. How often depends on
@@ -374,7 +370,11 @@ impl Lower {
     fn refuse_state_since(&mut self, stateful_calls: usize, method: &syn::Ident) -> Option<()> {
         let message = "a closure ahead of `zip` changes something, and std may also run it for \
                        items that get no partner; put that `map` after the `zip`";
-        if self.stateful_calls == stateful_calls { Some(()) } else { self.refuse(method, message) }
+        if self.stateful_calls == stateful_calls {
+            Some(())
+        } else {
+            self.errors.refuse(method, message)
+        }
     }
 
     /// `stateful_calls` is what that counter was when the round began.
@@ -386,7 +386,7 @@ impl Lower {
         body: Body,
     ) -> Option<()> {
         let Some(stage) = stages.next() else { return body(self, item) };
-        let (item, mut condition) = (self.settled(item), None);
+        let (item, mut condition) = (self.ir.settled(item), None);
         let lent = Operand::to(Location::of(item.clone()), false);
         let item = match stage {
             Stage::Map(function) => self.mapped(function, item),
@@ -397,33 +397,33 @@ impl Lower {
             }
             Stage::TakeWhile(function) => {
                 let holds = self.call_predicate(function, lent)?;
-                self.block.push(Stmt::If(holds, Vec::new(), vec![Stmt::Break]));
+                self.ir.push(Stmt::If(holds, Vec::new(), vec![Stmt::Break]));
                 item
             }
             Stage::Enumerate(counter) => {
-                Operand::Tuple(vec![Operand::Value(self.counted(&counter)), item])
+                Operand::Tuple(vec![Operand::Value(self.ir.counted(&counter)), item])
             }
             Stage::Zip(counter, other, in_doubt) => {
                 in_doubt
                     .map_or(Some(()), |method| self.refuse_state_since(stateful_calls, method))?;
-                let at = self.counted(&counter);
+                let at = self.ir.counted(&counter);
                 let is_over =
-                    other.count.map(|count| self.compute(Primitive::ge, [at.clone(), count]));
-                self.block.extend(is_over.map(|it| Stmt::when(it, vec![Stmt::Break])));
+                    other.count.map(|count| self.ir.compute(Primitive::ge, [at.clone(), count]));
+                self.ir.extend(is_over.map(|it| Stmt::when(it, vec![Stmt::Break])));
                 Operand::Tuple(vec![item, (other.item)(self, at)?])
             }
             Stage::Take(counter, _) => {
-                self.counted(&counter);
+                self.ir.counted(&counter);
                 item
             }
             Stage::Skip(counter, amount) => {
-                let at = self.counted(&counter);
-                condition = Some(self.compute(Primitive::ge, [at, amount]));
+                let at = self.ir.counted(&counter);
+                condition = Some(self.ir.compute(Primitive::ge, [at, amount]));
                 item
             }
             Stage::StepBy(counter, step) => {
-                let at = self.counted(&counter);
-                condition = Some(self.compute(Primitive::is_multiple_of, [at, step]));
+                let at = self.ir.counted(&counter);
+                condition = Some(self.ir.compute(Primitive::is_multiple_of, [at, step]));
                 item
             }
         };

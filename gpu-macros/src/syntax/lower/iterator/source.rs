@@ -1,12 +1,13 @@
 //! The iterators whose items can be had by their position.
 
+use super::Purpose;
 use super::constant::Items;
-use crate::ir::{ArrayRef, Computed, Expr, ExprKind, Fact, Role, Steps};
+use crate::builder::{Builder, Location, Operand, Slice};
+use crate::ir::{ArrayRef, Expr, Fact, Role};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::operand::Operand;
 use crate::syntax::lower::place::slice::as_range;
-use crate::syntax::lower::place::{Location, Slice};
+use crate::syntax::refusal::ITERATORS;
 use crate::syntax::tree::{bare, is_among, is_constant_name};
 use crate::syntax::witness::confirm::{Access, Takes};
 use gpu_compiler::ScalarType;
@@ -61,12 +62,12 @@ impl<'a> Indexed<'a> {
     pub fn moved(
         self,
         count: Option<Expr>,
-        position: impl FnOnce(&mut Lower, Expr) -> Expr + 'a,
+        position: impl FnOnce(&mut Builder, Expr) -> Expr + 'a,
     ) -> Self {
         let item = self.item;
         let moved = Self::new(count, move |lower, at| {
-            let at = position(lower, at);
-            let at = lower.settle(at);
+            let at = position(&mut lower.ir, at);
+            let at = lower.ir.settle(at);
             item(lower, at)
         });
         Self { runs_code: self.runs_code, is_direct: false, is_uneven: self.is_uneven, ..moved }
@@ -80,7 +81,7 @@ impl<'a> Indexed<'a> {
         let item = self.item;
         let item = Box::new(move |lower: &mut Lower, at: Expr| {
             let item = item(lower, at.clone())?;
-            let item = lower.settled(item);
+            let item = lower.ir.settled(item);
             change(lower, at, item)
         });
         Self { item, ..self }
@@ -88,89 +89,24 @@ impl<'a> Indexed<'a> {
 }
 
 impl Lower {
-    /// How many values a plain range has, as a `usize`.
-    pub fn count_of(&mut self, steps: &Steps) -> Expr {
-        self.count_and_last(steps).0
-    }
-
-    fn count_and_last(
-        &mut self,
-        Steps { start, end, inclusive, .. }: &Steps,
-    ) -> (Expr, Option<Expr>) {
-        let usize = self.known_type(ScalarType::Usize);
-        let is_size = self.tables.types.are_same(start.ty, usize);
-        let distance = if is_size && start.as_int() == Some(0) {
-            end.clone()
-        } else {
-            let last = self.compute(Primitive::max, [start.clone(), end.clone()]);
-            let distance = self.compute(Primitive::abs_diff, [last, start.clone()]);
-            self.cast_to_scalar(distance, ScalarType::Usize)
-        };
-        if !inclusive {
-            return (self.settle(distance), None);
-        }
-        let distance = self.settle(distance);
-        let has_values = self.compute(Primitive::le, [start.clone(), end.clone()]);
-        let count = self.count_up_to(distance.clone(), has_values);
-        (self.settle(count), Some(distance))
-    }
-
-    /// How many positions there are up to the last, which is 0 if there are none.
-    pub(super) fn count_up_to(&mut self, last: Expr, has_items: Expr) -> Expr {
-        let more = self.cast_to_scalar(has_items, ScalarType::Usize);
-        self.compute(Primitive::saturating_add, [last, more])
-    }
-
-    /// `add` or `mul` on the way through an open range, which overflows as `+` does.
-    pub(super) fn stepped_on(&mut self, step: Primitive, operands: [Expr; 2], span: Span) -> Expr {
-        let overflows = if step == Primitive::mul {
-            Primitive::mul_overflows
-        } else {
-            Primitive::add_overflows
-        };
-        let mut value = self.operator("+", operands.into(), span);
-        if let ExprKind::Op(op) = &mut value.kind {
-            op.primitive = step;
-            op.sites.iter().for_each(|site| self.tables.sites[*site].predicate = Some(overflows));
-        }
-        value
-    }
-
-    /// An open range steps on before it gives the value at a position. This faults if that overflows.
-    fn check_open_range(&mut self, start: &Expr, at: &Expr, span: Span) {
-        let (usize, one) = (self.known_type(ScalarType::Usize), self.size(1));
-        // The `usize` that has as many values above it as the start has.
-        let first = if self.tables.types.are_same(start.ty, usize) {
-            start.clone()
-        } else {
-            let greatest = self.computed(Computed::Greatest(start.ty), start.ty);
-            let room = self.compute(Primitive::abs_diff, [greatest, start.clone()]);
-            let room = self.cast_to_scalar(room, ScalarType::Usize);
-            self.compute(Primitive::not, [room])
-        };
-        let taken = self.stepped_on(Primitive::add, [first, at.clone()], span);
-        let next = self.stepped_on(Primitive::add, [taken, one], span);
-        self.settle(next);
-    }
-
     fn range_items<'a>(&mut self, node: &syn::Expr, range: &syn::ExprRange) -> Option<Indexed<'a>> {
         let (start, count, last, span) = match (&range.start, &range.end) {
             (Some(start), None) => {
                 let start = self.value(start);
-                self.note(start.ty, Fact::Scalar);
-                (self.settle(start), None, None, Some(range.span()))
+                self.ir.note(start.ty, Fact::Scalar);
+                (self.ir.settle(start), None, None, Some(range.span()))
             }
             _ => {
                 let steps = self.steps(node)?;
-                let (count, last) = self.count_and_last(&steps);
+                let (count, last) = self.ir.count_and_last(&steps);
                 (steps.start, Some(count), last, None)
             }
         };
-        let is_of_sizes = self.tables.types.named(start.ty) == Some(ScalarType::Usize);
+        let is_of_sizes = self.ir.types().named(start.ty) == Some(ScalarType::Usize);
         let items = Indexed::new(count, move |lower, at| {
-            span.inspect(|span| lower.check_open_range(&start, &at, *span));
-            let value = lower.compute(Primitive::offset, [start, at]);
-            Some(Operand::Value(lower.settle(value)))
+            span.inspect(|span| lower.ir.check_open_range(&start, &at, *span));
+            let value = lower.ir.compute(Primitive::offset, [start, at]);
+            Some(Operand::Value(lower.ir.settle(value)))
         });
         Some(Indexed { is_direct: is_of_sizes && last.is_none() && span.is_none(), last, ..items })
     }
@@ -182,10 +118,10 @@ impl Lower {
         borrow: Option<bool>,
         span: Span,
     ) -> Indexed<'a> {
-        let items = Indexed::new(Some(self.length(&slice)), move |lower, at| {
-            let element = lower.element_in(&slice, at, span);
+        let items = Indexed::new(Some(self.ir.length(&slice)), move |lower, at| {
+            let element = lower.ir.element_in(&slice, at, span);
             match borrow {
-                Some(is_mutable) => Some(Operand::to(lower.pinned(element), is_mutable)),
+                Some(is_mutable) => Some(Operand::to(lower.ir.pinned(element), is_mutable)),
                 None => lower.read(element, span),
             }
         });
@@ -195,12 +131,12 @@ impl Lower {
     /// Faults if a size is zero. Gives the size, and a copy that is at least 1 and so safe to divide by.
     pub fn nonzero(&mut self, node: &syn::Expr, message: &str) -> [Expr; 2] {
         let size = self.typed(node, ScalarType::Usize);
-        let (size, zero, one) = (self.settle(size), self.size(0), self.size(1));
+        let (size, zero, one) = (self.ir.settle(size), self.ir.size(0), self.ir.size(1));
         if size.as_int().is_some_and(|it| it > 0) {
             return [size.clone(), size];
         }
-        self.fail_if(Primitive::ge, [&zero, &size], message, node.span());
-        [size.clone(), self.compute(Primitive::max, [size, one])]
+        self.ir.fail_if(Primitive::ge, [&zero, &size], message, node.span());
+        [size.clone(), self.ir.compute(Primitive::max, [size, one])]
     }
 
     fn chunks<'a>(&mut self, slice: Slice, name: &str, size: &syn::Expr) -> Indexed<'a> {
@@ -208,24 +144,24 @@ impl Lower {
         let message =
             format!("{} size must be non-zero", if is_window { "window" } else { "chunk" });
         let ([size, divisor], len, one) =
-            (self.nonzero(size, &message), self.length(&slice), self.size(1));
+            (self.nonzero(size, &message), self.ir.length(&slice), self.ir.size(1));
         let is_exact = is_window || name.contains("exact");
         let count = if is_window {
-            let overlap = self.compute(Primitive::sub, [divisor, one]);
-            self.compute(Primitive::saturating_sub, [len.clone(), overlap])
+            let overlap = self.ir.compute(Primitive::sub, [divisor, one]);
+            self.ir.compute(Primitive::saturating_sub, [len.clone(), overlap])
         } else {
-            self.compute(
+            self.ir.compute(
                 if is_exact { Primitive::div } else { Primitive::div_ceil },
                 [len.clone(), divisor],
             )
         };
-        Indexed::new(Some(self.settle(count)), move |lower, at| {
+        Indexed::new(Some(self.ir.settle(count)), move |lower, at| {
             let start =
-                if is_window { at } else { lower.compute(Primitive::mul, [at, size.clone()]) };
-            let start = lower.settle(start);
-            let rest = lower.compute(Primitive::sub, [len, start.clone()]);
-            let len = if is_exact { size } else { lower.compute(Primitive::min, [size, rest]) };
-            Some(Operand::to(Location::Slice(lower.part_of(&slice, start, len)), is_mutable))
+                if is_window { at } else { lower.ir.compute(Primitive::mul, [at, size.clone()]) };
+            let start = lower.ir.settle(start);
+            let rest = lower.ir.compute(Primitive::sub, [len, start.clone()]);
+            let len = if is_exact { size } else { lower.ir.compute(Primitive::min, [size, rest]) };
+            Some(Operand::to(Location::Slice(lower.ir.part_of(&slice, start, len)), is_mutable))
         })
     }
 
@@ -234,13 +170,14 @@ impl Lower {
         slice: Slice,
         is_mutable: bool,
         node: &syn::Expr,
+        purpose: Purpose,
     ) -> Option<Slice> {
         if is_mutable {
             self.check_writable(&Location::Slice(slice.clone()), node.span())?;
         }
         // The setup only counts the items of a `#[parallel]` loop, so their array may be written.
-        let is_only_counted = self.is_at_parallel_loop
-            && matches!(slice.array, ArrayRef::Param(id) if self.function.arrays[id].role == Role::Write);
+        let is_only_counted = purpose == Purpose::Parallel
+            && matches!(slice.array, ArrayRef::Param(id) if self.ir.array(id).role == Role::Write);
         if !is_only_counted {
             self.check_plain(&slice, node)?;
         }
@@ -259,7 +196,7 @@ impl Lower {
             false => self.location(&it.receiver)?,
         };
         let receiver = self.receiver(it, &location);
-        self.confirm_standard_method(
+        self.confirm().standard_method(
             &receiver,
             if is_mutable { Takes::MutableSlice } else { Takes::Slice },
         );
@@ -269,25 +206,29 @@ impl Lower {
     /// What a loop runs over through `IntoIterator`, which a capture or a table may have its own of.
     fn looped_slice(&mut self, node: &syn::Expr, named: &syn::Expr) -> Option<Slice> {
         let slice = self.slice(node)?;
-        self.assume_acts_as_slice(&slice, Access::Loop, named.span());
+        self.confirm().acts_as_slice(&slice, Access::Loop, named.span());
         Some(slice)
     }
 
     /// A range, one of [`SOURCES`], or an array or a reference to one.
-    pub fn source<'a>(&mut self, node: &syn::Expr) -> Option<Indexed<'a>> {
+    pub fn source<'a>(&mut self, node: &syn::Expr, purpose: Purpose) -> Option<Indexed<'a>> {
         let (node, span) = (bare(node), node.span());
         let (slice, borrow) = match node {
             syn::Expr::Range(range) => return self.range_items(node, range),
             syn::Expr::MethodCall(it) if it.method == "into_iter" && it.args.is_empty() => {
-                self.confirm_iterator_method(it);
-                return self.source(&it.receiver);
+                self.confirm().iterator_method(it);
+                return self.source(&it.receiver, purpose);
             }
             syn::Expr::MethodCall(it) if is_among(&SOURCES, it) => {
                 let name = it.method.to_string();
                 let slice = self.iterated_slice(it, name.ends_with("_mut"))?;
-                let slice =
-                    self.checked_for_iteration(slice, name.ends_with("_mut"), &it.receiver)?;
-                self.edits.require(node, "slice_iterator");
+                let slice = self.checked_for_iteration(
+                    slice,
+                    name.ends_with("_mut"),
+                    &it.receiver,
+                    purpose,
+                )?;
+                self.witness.require(node, "slice_iterator");
                 return Some(match it.args.first() {
                     Some(size) => self.chunks(slice, &name, size),
                     None => self.slice_items(slice, Some(name.ends_with("_mut")), span),
@@ -305,14 +246,14 @@ impl Lower {
                     (self.as_slice(*target, span)?, Some(is_mutable))
                 }
                 Operand::Value(value) => {
-                    self.edits.require(node, "gives_values");
-                    let value = self.settle(value);
+                    self.witness.require(node, "gives_values");
+                    let value = self.ir.settle(value);
                     (self.as_slice(Location::Value(value), span)?, None)
                 }
-                _ => return self.refuse(node, crate::syntax::refusal::ITERATORS),
+                _ => return self.errors.refuse(node, ITERATORS),
             },
         };
-        let slice = self.checked_for_iteration(slice, borrow == Some(true), node)?;
+        let slice = self.checked_for_iteration(slice, borrow == Some(true), node, purpose)?;
         Some(self.slice_items(slice, borrow, span))
     }
 }

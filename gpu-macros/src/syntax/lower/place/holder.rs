@@ -1,8 +1,8 @@
 //! Holders: variables that take one of several operands, as the result of a branch or a `let mut`
 //! reference does. A holder is an operand whose leaves are variables.
 
-use super::operand::{Maybe, Operand, STORED_REFERENCE};
-use super::{Location, Slice};
+use super::operand::STORED_REFERENCE;
+use crate::builder::{Location, Maybe, Operand, Slice};
 use crate::ir::{Block, Expr, ExprKind, Place, Stmt, variables_declared};
 use crate::syntax::lower::Lower;
 use proc_macro2::Span;
@@ -53,9 +53,9 @@ impl Lower {
     pub fn holder(&mut self, shape: &Operand, declarations: &mut Block) -> Operand {
         let mut holder = self.holder_shape(shape.clone());
         for leaf in holder.leaves() {
-            let var = self.function.add_variable(None, leaf.ty, true);
+            let var = self.ir.add_mutable(leaf.ty);
             declarations.push(Stmt::Let(var, None));
-            *leaf = self.function.read(var);
+            *leaf = self.ir.read(var);
         }
         holder
     }
@@ -75,8 +75,8 @@ impl Lower {
                     Location::Operand(inner) => Location::Operand(self.holder_shape(inner)),
                     other => match (self.as_known_slice(&other), other.ty()) {
                         (Some(slice), whole) => {
-                            self.note_held_array(&slice, whole);
-                            Location::Slice(self.with_window(slice))
+                            self.witness.note_held_array(&slice, whole);
+                            Location::Slice(self.ir.with_window(slice))
                         }
                         (_, Some(ty)) if !is_mutable => {
                             Location::Value(Expr::new(ty, ExprKind::Zero))
@@ -93,20 +93,20 @@ impl Lower {
     pub fn held(&mut self, operand: Operand, span: Span) -> Option<Operand> {
         if !operand.has_reference() {
             let value = self.copied(operand, span)?;
-            let place = self.temporary(value.ty, Some(value));
-            return Some(Operand::Value(self.place_value(&place)));
+            let place = self.ir.temporary(value.ty, Some(value));
+            return Some(Operand::Value(self.ir.place_value(&place)));
         }
-        let (operand, mut declarations) = (self.settled(operand), Block::new());
+        let (operand, mut declarations) = (self.ir.settled(operand), Block::new());
         let holder = self.holder(&operand, &mut declarations);
-        self.block.extend(declarations);
+        self.ir.extend(declarations);
         self.hold(&holder, operand, span)?;
         Some(holder)
     }
 
     fn set_leaf(&mut self, leaf: &Expr, value: Expr) {
-        self.unify(leaf.ty, value.ty);
+        self.ir.unify(leaf.ty, value.ty);
         if let ExprKind::Var(var) = leaf.kind {
-            self.block.push(Stmt::Assign(Place::variable(var, leaf.ty), value));
+            self.ir.push(Stmt::Assign(Place::variable(var, leaf.ty), value));
         }
     }
 
@@ -118,7 +118,7 @@ impl Lower {
                 self.set_leaf(leaf, value);
             }
             (Operand::Tuple(holders), whole @ (Operand::Tuple(_) | Operand::Value(_))) => {
-                let whole = Location::of(self.settled(whole));
+                let whole = Location::of(self.ir.settled(whole));
                 for (position, holder) in holders.iter().enumerate() {
                     let part = self.tuple_field(whole.clone(), position, span)?;
                     let part = self.read(part, span)?;
@@ -126,7 +126,7 @@ impl Lower {
                 }
             }
             (Operand::Maybe(holder), whole @ (Operand::Maybe(_) | Operand::Value(_))) => {
-                let whole = self.settled(whole);
+                let whole = self.ir.settled(whole);
                 let (is_some, payload) = self.option_parts(Location::of(whole), span)?;
                 self.set_leaf(&holder.is_some, is_some.clone());
                 match (&holder.payload, payload) {
@@ -135,13 +135,13 @@ impl Lower {
                         let payload = this.read(payload, span)?;
                         this.hold(holder, payload, span)
                     })?,
-                    (Err(_), _) => return self.refuse_at(span, STORED_REFERENCE),
+                    (Err(_), _) => return self.errors.refuse_at(span, STORED_REFERENCE),
                 }
             }
             (Operand::Reference(holder, _), Operand::Reference(target, _)) => {
                 self.repoint(holder, *target, span)?
             }
-            _ => return self.refuse_at(span, STORED_REFERENCE),
+            _ => return self.errors.refuse_at(span, STORED_REFERENCE),
         }
         Some(())
     }
@@ -159,9 +159,9 @@ impl Lower {
             (Location::Slice(Slice { array, window: Some([start, len]), .. }), target) => {
                 let target = self.as_slice(target, span)?;
                 if target.array != *array {
-                    return self.refuse_at(span, TWO_TARGETS);
+                    return self.errors.refuse_at(span, TWO_TARGETS);
                 }
-                let [new_start, new_len] = self.window(&target);
+                let [new_start, new_len] = self.ir.window(&target);
                 self.set_leaf(start, new_start);
                 self.set_leaf(len, new_len);
             }
@@ -172,7 +172,7 @@ impl Lower {
                 self.set_leaf(&own.index, *new.index)
             }
             (Location::Place(own), Location::Place(new)) if *own == new => {}
-            _ => return self.refuse_at(span, TWO_TARGETS),
+            _ => return self.errors.refuse_at(span, TWO_TARGETS),
         }
         Some(())
     }
@@ -195,7 +195,7 @@ impl Lower {
         let shape = given.next().map(|first| given.fold(first.clone(), Operand::joined));
         let mut declarations = Block::new();
         let holder = shape.map(|shape| self.holder(&shape, &mut declarations));
-        self.block.extend(declarations);
+        self.ir.extend(declarations);
         let blocks = branches.into_iter().map(|(mut block, operand)| {
             if let Some((holder, operand)) = holder.as_ref().zip(operand) {
                 block.extend(self.nested(|this| this.hold(holder, operand, span)).0);
@@ -215,7 +215,7 @@ impl Lower {
     ) -> Option<Operand> {
         let (blocks, result) = self.merge(branches.into(), span);
         let [then, otherwise] = <[Block; 2]>::try_from(blocks).ok()?;
-        self.block.push(Stmt::If(condition, then, otherwise));
+        self.ir.push(Stmt::If(condition, then, otherwise));
         result
     }
 }

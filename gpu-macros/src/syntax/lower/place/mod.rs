@@ -2,90 +2,38 @@
 //! names.
 
 pub mod access;
-pub mod difference;
+pub mod capture;
 pub mod holder;
 pub mod local_array;
 pub mod operand;
 pub mod slice;
 
 use super::{BodyKind, Lower};
-use crate::ir::{ArrayId, ArrayRef, Element, Expr, ExprKind, Fact, Place, Role, Root, Ty, VarId};
+use crate::builder::{Location, Operand, Slice};
+use crate::ir::{ArrayId, Element, Expr, ExprKind, Fact, Place, Role, Root, Ty};
 use crate::syntax::names::scope::Binding;
 use crate::syntax::tree::{bare, capture_root, chain_root, dereferenced, ident_of};
-use operand::Operand;
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
-#[derive(Clone)]
-pub enum Location {
-    /// A temporary.
-    Value(Expr),
-    /// A temporary or a variable that is no plain value.
-    Operand(Operand),
-    Place(Place),
-    Element(Element, Home),
-    Slice(Slice),
-    /// What a helper's `&T` points to, where the macro cannot tell whether `T` is an array.
-    Whole(Slice, Ty),
-}
-
-/// An array inside an element is used through a copy. This is the original, to which each store to
-/// the copy is written back.
-pub type Home = Option<Box<Location>>;
-
-#[derive(Clone)]
-pub struct Slice {
-    pub array: ArrayRef,
-    pub element: Ty,
-    /// The first element and the length, unless it is the whole array.
-    pub window: Option<[Expr; 2]>,
-    pub home: Home,
-}
-
-impl Location {
-    pub fn of(operand: Operand) -> Self {
-        match operand {
-            Operand::Value(value) => Self::Value(value),
-            other => Self::Operand(other),
-        }
-    }
-
-    /// The type of the value that it holds, if it holds one.
-    pub fn ty(&self) -> Option<Ty> {
-        match self {
-            Self::Value(Expr { ty, .. })
-            | Self::Place(Place { ty, .. })
-            | Self::Element(Element { ty, .. }, _)
-            | Self::Whole(_, ty) => Some(*ty),
-            Self::Operand(_) | Self::Slice(_) => None,
-        }
-    }
-
-    /// The variable that it is part of.
-    pub fn variable(&self) -> Option<VarId> {
-        match self {
-            Self::Place(place) => place.root.variable(),
-            Self::Element(Element { array, .. }, _) | Self::Slice(Slice { array, .. }) => {
-                array.variable()
-            }
-            _ => None,
-        }
-    }
-
-    /// The values that say where it is.
-    pub fn leaves(&mut self) -> Vec<&mut Expr> {
-        match self {
-            Self::Value(value) => vec![value],
-            Self::Operand(operand) => operand.leaves(),
-            Self::Place(_) | Self::Whole(..) => Vec::new(),
-            Self::Element(element, _) => vec![&mut element.index],
-            Self::Slice(slice) => slice.window.iter_mut().flatten().collect(),
-        }
-    }
-}
-
 impl Lower {
+    fn lookup(&mut self, ident: &syn::Ident) -> Option<Binding> {
+        let found = self.scope.find(ident).or_else(|| match self.body_kind {
+            BodyKind::Closure => None,
+            _ => self.scope.find_spelling(ident),
+        });
+        let (binding, items_before) = found?;
+        match binding {
+            Binding::Refused => self.errors.refuse_silently(),
+            _ if self.scope.imports_since(items_before) && !matches!(binding, Binding::Item) => {
+                self.confirm().not_imported(ident, items_before);
+            }
+            _ => {}
+        }
+        Some(binding)
+    }
+
     /// What the root of a path or field chain is bound to, or `None` if it is free.
     pub fn root_binding(&mut self, node: &syn::Expr) -> Option<Binding> {
         let root = chain_root(node).filter(|root| root.qself.is_none())?;
@@ -106,9 +54,8 @@ impl Lower {
     }
 
     pub fn misused_array<T>(&mut self, node: impl ToTokens, id: ArrayId) -> Option<T> {
-        let array = &self.function.arrays[id];
-        let name = &array.name;
-        let message = match self.role(id) {
+        let name = &self.ir.array(id).name;
+        let message = match self.ir.role(id) {
             Role::Total(operation) => super::expr::reduce::usage(operation, &format!("*{name}")),
             Role::Bins(operation) => super::expr::reduce::usage(operation, &format!("{name}[k]")),
             Role::Atomic => format!(
@@ -120,7 +67,7 @@ impl Lower {
                  `&{name}`"
             ),
         };
-        self.refuse(node, message)
+        self.errors.refuse(node, message)
     }
 
     /// Whether the expression is a path or a chain of fields that no variable starts.
@@ -137,16 +84,16 @@ impl Lower {
             return Some(Location::Operand(none));
         }
         if self.is_capture(node) {
-            return Some(self.captured(node));
+            return Some(self.captured_value(node, "checked"));
         }
         if self.is_constant(node) {
             return self.named_constant(node);
         }
         match node {
             syn::Expr::Path(_) => match self.root_binding(node)? {
-                Binding::Variable(var) => Some(Location::Place(self.function.place(var))),
-                Binding::Operand(at) => Some(Location::Operand(self.bound_operands[at].clone())),
-                Binding::Array(id) => match (self.function.arrays[id].role, self.whole_array(id)) {
+                Binding::Variable(var) => Some(Location::Place(self.ir.place(var))),
+                Binding::Operand(operand) => Some(Location::Operand((*operand).clone())),
+                Binding::Array(id) => match (self.ir.array(id).role, self.ir.whole_array(id)) {
                     (Role::Total(_), _) => self.misused_array(node, id),
                     (Role::Local(_), slice) => Some(Location::Slice(slice)),
                     (role, slice) => Some(Location::Operand(Operand::to(
@@ -158,19 +105,19 @@ impl Lower {
             },
             syn::Expr::Field(it) => {
                 let base = self.deeper(node, |this| this.location(&it.base))?;
-                let base = self.pointee(base);
+                let base = self.ir.pointee(base);
                 self.named_field(base, &it.member)
             }
             syn::Expr::Index(it) => self.deeper(node, |this| this.indexed(it)),
             syn::Expr::Unary(it) if matches!(it.op, syn::UnOp::Deref(_)) => {
                 match self.deeper(node, |this| this.location(&it.expr))? {
                     Location::Operand(reference @ Operand::Reference(..)) => {
-                        match self.settled(reference) {
+                        match self.ir.settled(reference) {
                             Operand::Reference(target, _) => Some(*target),
                             _ => None,
                         }
                     }
-                    _ => self.refuse(
+                    _ => self.errors.refuse(
                         node,
                         "kernels can apply `*` only to a reference; use the value's fields",
                     ),
@@ -178,47 +125,28 @@ impl Lower {
             }
             _ => self.operand(node).map(Location::of),
         }
-        .inspect(|_| self.last_span = span)
-    }
-
-    pub fn whole_array(&self, id: ArrayId) -> Slice {
-        Slice {
-            array: ArrayRef::Param(id),
-            element: self.function.arrays[id].element,
-            window: None,
-            home: None,
-        }
-    }
-
-    /// What lies behind any references.
-    pub fn pointee(&mut self, mut location: Location) -> Location {
-        while let Location::Operand(reference @ Operand::Reference(..)) = &location {
-            if let Operand::Reference(target, _) = self.settled(reference.clone()) {
-                location = *target;
-            }
-        }
-        location
+        .inspect(|_| self.ir.set_span(span))
     }
 
     /// `&location` or `&mut location`. An index is checked here, whether or not the element is used.
     pub fn borrow(&mut self, location: Location, is_mutable: bool, span: Span) -> Option<Operand> {
         let mut location = match location {
             Location::Value(value) if is_mutable => {
-                Location::Place(self.temporary(value.ty, Some(value)))
+                Location::Place(self.ir.temporary(value.ty, Some(value)))
             }
             Location::Place(Place { root: Root::Const(_), ty, .. }) if is_mutable => {
                 let value = self.load(location, span)?;
-                Location::Place(self.temporary(ty, Some(value)))
+                Location::Place(self.ir.temporary(ty, Some(value)))
             }
             Location::Operand(inner) if is_mutable && inner.has_reference() => {
                 Location::Operand(inner)
             }
-            other => self.pinned(other),
+            other => self.ir.pinned(other),
         };
         if let Location::Element(element, _) = &mut location {
             let len = Expr::new(element.index.ty, ExprKind::Len(element.array.clone()));
-            let checked = self.checked_index(*element.index.clone(), len, span);
-            self.settle(checked);
+            let checked = self.ir.checked_index(*element.index.clone(), len, span);
+            self.ir.settle(checked);
         }
         if is_mutable {
             self.check_writable(&location, span)?;
@@ -226,19 +154,11 @@ impl Lower {
         Some(Operand::to(location, is_mutable))
     }
 
-    /// The same location, whatever later statements do.
-    pub fn pinned(&mut self, mut location: Location) -> Location {
-        for leaf in location.leaves() {
-            *leaf = self.settle(leaf.clone());
-        }
-        location
-    }
-
     /// The field at a position, which is of this type.
     pub fn field(&mut self, whole: Location, position: usize, ty: Ty) -> Option<Location> {
         Some(match whole {
             Location::Value(Expr { kind: ExprKind::Tuple(fields), .. })
-                if position < fields.len() && fields.iter().all(|it| self.is_stable(it)) =>
+                if position < fields.len() && fields.iter().all(|it| self.ir.is_stable(it)) =>
             {
                 Location::Value(fields[position].clone())
             }
@@ -252,11 +172,11 @@ impl Lower {
                 Location::Element(Element { ty, ..element }, home)
             }
             Location::Whole(slice, whole) => {
-                let element = self.only_element(&slice, whole);
+                let element = self.ir.only_element(&slice, whole);
                 return self.field(element, position, ty);
             }
             Location::Operand(_) | Location::Slice(_) => {
-                return self.refuse_at(self.last_span, "this has no fields");
+                return self.errors.refuse_at(self.ir.span(), "this has no fields");
             }
         })
     }
@@ -273,9 +193,9 @@ impl Lower {
             return Some(Location::of(parts[position].clone()));
         }
         let Some(of) = whole.ty().filter(|_| position < super::expr::LONGEST_TUPLE) else {
-            return self.refuse_at(span, super::expr::TUPLE_TOO_LONG);
+            return self.errors.refuse_at(span, super::expr::TUPLE_TOO_LONG);
         };
-        let ty = self.derived(of, &format!("field{position}"));
+        let ty = self.ir.derived(of, &format!("field{position}"));
         self.field(whole, position, ty)
     }
 
@@ -283,9 +203,9 @@ impl Lower {
     pub fn as_known_slice(&mut self, location: &Location) -> Option<Slice> {
         match location {
             Location::Slice(slice) => Some(slice.clone()),
-            Location::Whole(slice, ty) if self.has(*ty, Fact::Array) => Some(slice.clone()),
-            Location::Place(place) if self.has(place.ty, Fact::Array) => {
-                self.as_slice(location.clone(), self.last_span)
+            Location::Whole(slice, ty) if self.ir.has(*ty, Fact::Array) => Some(slice.clone()),
+            Location::Place(place) if self.ir.has(place.ty, Fact::Array) => {
+                self.as_slice(location.clone(), self.ir.span())
             }
             _ => None,
         }

@@ -1,14 +1,12 @@
 //! Confirms that no other method comes ahead of the one that lowering has taken. The runtime's
 //! `kernel/receiver.rs` explains the probes that tell.
 
-use super::{Assumption, message_at, slot_name};
-use crate::ir::{ArrayRef, Role, Ty};
-use crate::syntax::lower::Lower;
-use crate::syntax::lower::call::twin::TwinSlots;
-use crate::syntax::lower::place::Location;
-use crate::syntax::lower::place::operand::Operand;
+use super::Confirm;
+use crate::builder::{Location, Operand};
+use crate::ir::{Expr, Ty};
 use crate::syntax::tree::bare;
-use crate::syntax::witness::{callee_slot, method_slot};
+use crate::syntax::witness::assumption::{Assumption, message_at, slot_name};
+use crate::syntax::witness::{TwinSlots, callee_slot, method_slot};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
@@ -27,6 +25,22 @@ pub enum Takes {
     Whole,
 }
 
+/// A call of a listed method, with its receiver as the first operand.
+pub struct ListedCall<'a> {
+    pub node: &'a syn::Expr,
+    pub name: &'a syn::Ident,
+    /// `None` if it is called by its path.
+    pub receiver: Option<Receiver<'a>>,
+    pub operands: Vec<Expr>,
+}
+
+impl ListedCall<'_> {
+    /// How many references the receiver is behind.
+    pub fn references(&self) -> usize {
+        self.receiver.as_ref().map_or(0, |it| it.layers.len())
+    }
+}
+
 /// What a method is called on.
 #[derive(Clone)]
 pub struct Receiver<'a> {
@@ -36,9 +50,9 @@ pub struct Receiver<'a> {
     /// Whether it is an item of a constant, which is a reference if that is a slice.
     pub is_item: bool,
     /// What lies behind them.
-    target: Location,
+    pub target: Location,
     /// An expression for the slot of a capture or constant, whose own type only rustc knows.
-    source: Option<TokenStream>,
+    pub source: Option<TokenStream>,
 }
 
 impl Receiver<'_> {
@@ -147,46 +161,7 @@ fn probing_call(
     quote!((#receiver).#name(#(#arguments),*))
 }
 
-impl Lower {
-    /// The receiver of a call, which is at this location.
-    pub fn receiver<'a>(
-        &mut self,
-        call: &'a syn::ExprMethodCall,
-        mut location: &Location,
-    ) -> Receiver<'a> {
-        let mut layers = Vec::new();
-        while let Location::Operand(Operand::Reference(target, is_mutable)) = location {
-            layers.push(*is_mutable);
-            location = target;
-        }
-        let mut named = bare(&call.receiver);
-        while let syn::Expr::Reference(it) = named {
-            named = bare(&it.expr);
-        }
-        let runtime = self.runtime.clone();
-        let (mut target, mut source) = (location.clone(), None);
-        match location {
-            _ if matches!(named, syn::Expr::Index(_)) => {}
-            Location::Slice(_) if self.is_constant(named) => {
-                source = Some(quote!(#runtime::Ahead::of(&#named)))
-            }
-            Location::Slice(slice) if slice.window.is_none() => {
-                if let ArrayRef::Param(id) = slice.array {
-                    source = self.source_of_array(id);
-                    if let (Role::Local(whole), None) =
-                        (self.function.arrays[id].role, self.function.sized_position(id))
-                    {
-                        target = Location::Whole(slice.clone(), whole);
-                    }
-                }
-            }
-            _ if self.is_capture(&call.receiver) => source = self.source_of_value(&call.receiver),
-            _ => {}
-        }
-        let is_item = layers.is_empty() && self.either_items.holds(&target);
-        Receiver { call, layers, is_item, target, source }
-    }
-
+impl Confirm<'_> {
     /// With `passing`, only if the method of that slot takes its receiver this way.
     fn probe(&mut self, receiver: &Receiver, takes: Takes, passing: Option<usize>) {
         let Receiver { call, layers, is_item, target, source } = receiver;
@@ -198,7 +173,7 @@ impl Lower {
             );
         }
         if let Location::Slice(slice) = target {
-            let held = self.confirmations.held_arrays.iter().find(|it| it.0 == slice.array);
+            let held = self.witness.held_arrays.iter().find(|it| it.0 == slice.array);
             if let Some(target) = held.map(|it| Location::Whole(slice.clone(), it.1)) {
                 self.probe(&Receiver { target, ..receiver.clone() }, takes, passing);
             }
@@ -222,7 +197,7 @@ impl Lower {
                 passing,
             );
         }
-        let (runtime, name, mut types) = (&self.runtime, &call.method, Vec::new());
+        let (runtime, name, mut types) = (self.runtime, &call.method, Vec::new());
         let is_bare = layers.is_empty() && source.is_none();
         let values = match source {
             Some(source) => vec![quote!(#source.stand_in()), quote!(#source.behind_mutable())],
@@ -231,7 +206,7 @@ impl Lower {
                 vec![layers.iter().rev().fold(place, |place, it| borrowed(place, *it))]
             }
         };
-        let key = format!("{takes:?} {name} {} {}", values[0], passing.is_some());
+        let key = Some(format!("{takes:?} {name} {} {}", values[0], passing.is_some()));
         let select = format_ident!("if_{}", format!("{takes:?}").to_lowercase());
         let found = values.into_iter().map(|value| match passing.map(method_slot) {
             Some(passing) => probing_call(quote!(#passing.#select(#value)), call, runtime),
@@ -254,14 +229,14 @@ impl Lower {
     }
 
     /// A call was taken for a method of std that the receiver is known to have.
-    pub fn confirm_standard_method(&mut self, receiver: &Receiver, takes: Takes) {
+    pub fn standard_method(&mut self, receiver: &Receiver, takes: Takes) {
         self.probe(receiver, takes, None);
         self.sign_off(&receiver.call.method);
     }
 
     /// A call was taken for the method that its twin belongs to, which takes its receiver in one of
     /// these ways.
-    pub fn confirm_twin(&mut self, receiver: &Receiver, slots: TwinSlots, ways: &[Takes]) {
+    pub fn twin(&mut self, receiver: &Receiver, slots: TwinSlots, ways: &[Takes]) {
         let name = &receiver.call.method;
         ways.iter().for_each(|takes| self.probe(receiver, *takes, Some(slots.passing)));
         let callee = callee_slot(slots.callee);
@@ -273,7 +248,7 @@ impl Lower {
             self.add_assumption(Assumption {
                 scope: Vec::new(),
                 types: vec![ty],
-                key: format!("hidden {name} {:?}", receiver.layers),
+                key: Some(format!("hidden {name} {:?}", receiver.layers)),
                 holds: quote!(!(#callee.is_hidden() && __slot0.user().is_concrete())),
                 message: message_at(name.span(), message),
             });
@@ -283,32 +258,32 @@ impl Lower {
 
     /// A call was taken for a method of std that borrows a value which no slot can hold, such as an
     /// iterator. The probe for one that takes it by value stands in the witness.
-    pub fn confirm_borrowing_method(&mut self, call: &syn::ExprMethodCall) {
-        let runtime = &self.runtime;
+    pub fn borrowing_method(&mut self, call: &syn::ExprMethodCall) {
+        let runtime = self.runtime;
         let (probe, found) =
             (probes(call, Takes::Whole, runtime), probing_call(quote!(__receiver), call, runtime));
-        self.edits
+        self.witness
             .probe(&call.receiver, quote!(|__receiver| { #probe let #runtime::Probed = #found; }));
         self.sign_off(&call.method);
     }
 
     /// A call was taken for a method of `Iterator`. Its receiver is one of std's iterators, on which
     /// rustc calls a trait's method of the same name ambiguous, unless that takes it by value first.
-    pub fn confirm_iterator_method(&mut self, call: &syn::ExprMethodCall) {
+    pub fn iterator_method(&mut self, call: &syn::ExprMethodCall) {
         let is_named = |names: &[&str]| names.iter().any(|it| call.method == it);
         if let range @ syn::Expr::Range(_) = bare(&call.receiver) {
-            self.edits.require(range, "iterable");
+            self.witness.require(range, "iterable");
         }
-        self.note_written_types(call.turbofish.is_some() && !is_named(&["sum", "product"]));
+        self.witness.note_written_types(call.turbofish.is_some() && !is_named(&["sum", "product"]));
         if is_named(&["any", "all", "find", "position"]) {
-            self.confirm_borrowing_method(call);
+            self.borrowing_method(call);
         }
         self.sign_off(&call.method);
     }
 
     /// A call needs no check here: it is the macro's own, or an atomic's, which cannot be moved to
-    /// reach another method, or it has one at each launch, as a capture's `len`.
-    pub fn confirm_otherwise(&mut self, name: &Ident) {
+    /// reach another method, or a table's own `len`.
+    pub fn without_a_check(&mut self, name: &Ident) {
         self.sign_off(name);
     }
 }

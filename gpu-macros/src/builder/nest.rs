@@ -4,11 +4,21 @@
 //! that it ever has, which the setup finds, and items beyond its own do nothing. Where neither is
 //! sound and cheap, the loop and those inside it run in order in one item.
 
-use super::nest::Level;
+use super::Builder;
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::syntax::lower::Lower;
 use gpu_compiler::sorted::Set;
+
+/// One `#[parallel]` loop.
+pub struct Level {
+    /// What stands between it and the loop around it.
+    pub lets: Block,
+    /// What its steps need.
+    pub bounds: Block,
+    pub steps: Steps,
+    /// What gives its pattern's names their values, from its counter.
+    pub bindings: Block,
+}
 
 /// A loop that has its own ids.
 struct ParallelLoop {
@@ -26,7 +36,7 @@ fn any_expr(block: &Block, test: &dyn Fn(&Expr) -> bool) -> bool {
 }
 
 /// The statements of a block that the `needed` variables come from, whose inputs it adds to those.
-pub fn dependencies(block: &Block, needed: &mut Set<VarId>) -> Block {
+pub fn dependencies(block: &[Stmt], needed: &mut Set<VarId>) -> Block {
     let mut kept = Block::new();
     for stmt in block.iter().rev() {
         let whole = std::slice::from_ref(stmt);
@@ -50,7 +60,7 @@ fn reads_arrays(block: &Block) -> bool {
     ) || any_stmt(block, &|stmt| stmt.arrays().iter().any(|it| it.0.variable().is_none()))
 }
 
-impl Lower {
+impl Builder {
     /// Whether every item of an inner loop can run the block for itself.
     fn is_repeatable(&self, block: &Block) -> bool {
         let is_written = |array: &ArrayRef| {
@@ -260,5 +270,42 @@ impl Lower {
         });
         Fresh::rename(&mut self.function, &mut extents);
         setup.extend(extents.into_iter().chain(after));
+    }
+
+    /// Passes the nest the outer variables that it reads. Constant ones are declared again in it,
+    /// where the device's compiler can fold them.
+    fn export(&mut self, setup: Block, idle: Block, dimensions: usize) {
+        let mut folded: Set<VarId> = Set::new();
+        let mut again = Block::new();
+        for stmt in &setup {
+            let is_constant = |part: &Expr| match &part.kind {
+                ExprKind::Var(var) => folded.contains(var),
+                ExprKind::Op(op) => {
+                    use Primitive::*;
+                    matches!(op.primitive, add | sub | mul | div | neg | shl)
+                }
+                ExprKind::Cast(_) | ExprKind::Id(..) | ExprKind::Len(_) | ExprKind::Load(_) => {
+                    false
+                }
+                _ => true,
+            };
+            if let Stmt::Let(var, Some(value)) = stmt
+                && !self.function.variables[*var].mutable
+                && value.all(&is_constant)
+            {
+                folded.insert(*var);
+                again.push(stmt.clone());
+            }
+        }
+        let outer = variables_declared(&setup);
+        let params: Vec<VarId> = self.function.value_params().collect();
+        let is_export =
+            |var: &VarId| outer.contains(var) && !folded.contains(var) && !params.contains(var);
+        let exports: Vec<VarId> =
+            variables_used(&self.block).into_iter().filter(is_export).collect();
+        self.function.params.extend(exports.iter().copied().map(Param::Value));
+        self.block.splice(0..0, again);
+        self.function.setup =
+            Some(Setup { body: setup, idle, exports, dimensions, sized: Vec::new() });
     }
 }

@@ -1,9 +1,10 @@
 //! Works out the length of `a[i * n..(i + 1) * n]` as `n`, so that loops over such rows are seen to
 //! be alike in every work-item. Sizes wrap, so the laws of a ring hold whatever overflows.
 
+use super::Builder;
+use super::types::Guess;
 use crate::ir::{Expr, ExprKind, Op, VarId};
 use crate::operations::Primitive;
-use crate::syntax::lower::Lower;
 use gpu_compiler::ScalarType;
 use std::collections::BTreeMap;
 
@@ -43,9 +44,9 @@ fn is_same(a: &Expr, b: &Expr) -> bool {
     }
 }
 
-impl Lower {
+impl Builder {
     /// Notes the value of a variable that never changes, if it is arithmetic on others like it.
-    pub fn define(&mut self, var: VarId, value: &Expr) {
+    pub(super) fn define(&mut self, var: VarId, value: &Expr) {
         if value.all(&|part| arithmetic(part).is_some() || self.is_stable(part)) {
             self.definitions.insert(var, value.clone());
         }
@@ -88,7 +89,7 @@ impl Lower {
     }
 
     /// `end - start` of two sizes, if an atom cancels in it.
-    pub fn simpler_difference(&mut self, end: &Expr, start: &Expr) -> Option<Expr> {
+    pub(super) fn simpler_difference(&mut self, end: &Expr, start: &Expr) -> Option<Expr> {
         let (mut found, plain) =
             (Expansion::default(), self.compute(Primitive::sub, [end.clone(), start.clone()]));
         let terms = self.expand(&plain, 0, &mut found)?;
@@ -97,9 +98,7 @@ impl Lower {
         if atoms().all(|(at, _)| is_left(at)) {
             return None;
         }
-        for callee in found.overloads {
-            self.assume_builtin(callee);
-        }
+        found.overloads.into_iter().for_each(|callee| self.guess(Guess::IsBuiltin(callee)));
         let mut sum = self.size(0);
         for (term, factor) in terms {
             let is_negative = factor > u64::MAX / 2;

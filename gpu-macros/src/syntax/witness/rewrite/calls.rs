@@ -1,12 +1,12 @@
 //! How the witness makes a call, so that slots learn what it resolves to.
 
-use super::fallback::constructor_binding;
-use super::{
-    Callable, MethodEdit, Rewrite, callee_slot, located, method_slot, shown_at, with_callee,
-};
-use crate::syntax::lower::call::twin::{TwinSlots, twin_name};
-use crate::syntax::lower::expr::primitive::Listed;
+use super::{MethodEdit, Rewrite};
+use crate::operations::Listed;
 use crate::syntax::tree::{bare, chain_root, names_only};
+use crate::syntax::witness::fallback::constructor_binding;
+use crate::syntax::witness::{
+    Callable, TwinSlots, callee_slot, located, method_slot, shown_at, twin_name, with_callee,
+};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
