@@ -5,7 +5,7 @@ use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::quote;
 use std::panic::catch_unwind;
 
-const ROUNDS: u64 = 4000;
+const MUTATIONS: u64 = 4000;
 
 const SEEDS: [&str; 5] = [
     "fn k<T: Scalar, const N: usize>(a: T, x: &[T], #[reduce(max)] top: &mut T, #[reduce(add)] bins: &mut [u32]) {
@@ -82,7 +82,7 @@ fn no_mutation_makes_a_macro_panic() {
     let texts = SEEDS.into_iter().chain(STRAYS.split_whitespace());
     texts.filter_map(|text| text.parse().ok()).for_each(|tokens| all_trees(tokens, &mut pool));
     let mut accepted = 0;
-    for seed in 0..ROUNDS {
+    for seed in 0..MUTATIONS {
         let random = &mut Random(seed);
         let input = mutated(SEEDS[seed as usize % SEEDS.len()].parse().unwrap(), &pool, 90, random)
             .to_string();
@@ -91,7 +91,10 @@ fn no_mutation_makes_a_macro_panic() {
             .unwrap_or_else(|_| panic!("on: {input}"));
         accepted += u64::from(outputs.iter().any(|output| !output.contains("compile_error")));
     }
-    assert!((ROUNDS / 10..ROUNDS * 9 / 10).contains(&accepted), "{accepted} inputs were accepted");
+    assert!(
+        (MUTATIONS / 10..MUTATIONS * 9 / 10).contains(&accepted),
+        "{accepted} inputs were accepted"
+    );
 }
 
 /// Rustc gives macros a stack of this size.

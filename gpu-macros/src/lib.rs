@@ -1,7 +1,7 @@
 //! The macros of `gpu-runtime`. Depend on that crate, which re-exports them.
 //!
-//! Data flows one way: `syntax` checks the subset and lowers it to the IR of `gpu-compiler`, and
-//! `emit` writes the CPU bodies and hands over the IR with its OpenCL C.
+//! Data flows one way: `syntax` checks the subset and lowers it, `builder` makes the IR of
+//! `gpu-compiler` for it, and `emit` writes the CPU bodies and hands over the IR with its OpenCL C.
 
 mod builder;
 mod emit;

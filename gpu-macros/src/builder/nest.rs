@@ -1,8 +1,8 @@
 //! Lays a nest's loops over the dimensions of a range.
 //!
-//! Each work-item repeats what stands between the loops. A loop whose bounds vary gets the most rounds
-//! that it ever has, which the setup finds, and items beyond its own do nothing. Where neither is
-//! sound and cheap, the loop and those inside it run in order in one item.
+//! Each work-item repeats what stands between the loops. A loop whose bounds vary gets the most
+//! iterations that it ever has, which the setup finds, and items beyond its own do nothing. Where neither
+//! is sound and cheap, the loop and those inside it run in order in one item.
 
 use super::Builder;
 use crate::ir::*;
@@ -118,7 +118,7 @@ impl Builder {
                 level,
             });
         }
-        // The `let`s run even where the loop has no rounds, so there is always one item.
+        // The `let`s run even where the loop has no iterations, so there is always one item.
         let (counting, count) = self.nested(|this| this.count_of(&level.steps));
         let (zero, one) = (self.size(0), self.size(1));
         let most = self.function.add_variable(None, one.ty, true);
@@ -193,7 +193,7 @@ impl Builder {
         self.export(setup, idle, spread.len().min(3));
     }
 
-    /// The plain loops but for the innermost, if they can fault where an inner one has no rounds and
+    /// The plain loops but for the innermost, if they can fault where an inner one has no iterations and
     /// no work-item therefore runs them.
     fn without_items(&mut self, spread: &[ParallelLoop]) -> Block {
         let can_fault = |block: &Block| {

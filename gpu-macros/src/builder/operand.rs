@@ -54,7 +54,7 @@ impl Operand {
 }
 
 impl Builder {
-    /// The operand, in a form that later statements do not change.
+    /// The same operand, whatever later statements do.
     pub fn settled(&mut self, mut operand: Operand) -> Operand {
         for leaf in operand.leaves() {
             *leaf = self.settle(leaf.clone());

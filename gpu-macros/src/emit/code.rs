@@ -6,8 +6,8 @@ use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_t
 use crate::ir::{Callee, Constant, NamedConstant, Origin, Renumber, Slots, Ty};
 use crate::operations::ORDERINGS;
 use crate::syntax::{
-    Checked, Generics, WitnessCode, among_items, callee_slot, confirmations, located, method_slot,
-    shown_at, type_slot,
+    Checked, Generics, WitnessCode, among_items, call_variable, callee_variable, confirmations,
+    located, shown_at, type_slot,
 };
 use gpu_compiler::{Options, Unit};
 use proc_macro2::{Literal, TokenStream};
@@ -35,7 +35,7 @@ pub fn code(
     let (type_slots, types): (Vec<_>, Vec<_>) = (0..slots.origins.len())
         .filter_map(|slot| Some((type_slot(slot), slot_parameter(slots, slot)?)))
         .unzip();
-    let helper_slots = (0..tables.callees.len()).map(callee_slot);
+    let callee_variables = (0..tables.callees.len()).map(callee_variable);
     let helpers: Vec<_> = (0..tables.callees.len()).map(callee_parameter).collect();
     let Generics { declared, names, type_names, predicates, numbers, .. } = generics;
     let parameters = quote!(<#(#declared,)* #(#types: __rt::Value,)* #(#helpers: __rt::Helper,)*>);
@@ -107,7 +107,7 @@ pub fn code(
         #[allow(unused, unused_braces, unused_parens, deprecated)]
         let __broken_assumption = move || {  #confirmations ::core::option::Option::None };
         (
-            __Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#helper_slots,)*),
+            __Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#callee_variables,)*),
             __broken_assumption,
         )
     })
@@ -180,7 +180,7 @@ fn unit(Checked { function, tables, slots, .. }: &Checked, options: Options) -> 
 fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
     let Checked { tables, slots, witness, .. } = checked;
     let WitnessCode { items, methods, closure, .. } = witness;
-    let methods = (0..*methods).map(method_slot);
+    let methods = (0..*methods).map(call_variable);
     let (mut before, mut after) = (quote!(), quote!());
     for (slot, origin) in slots.origins.iter().enumerate() {
         let name = type_slot(slot);
@@ -207,7 +207,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
     }
     let (mut found, checks) = (quote!(), slots.checks.iter().chain(&witness.checks));
     for (number, callee) in tables.callees.iter().enumerate() {
-        let (name, slot) = (callee_slot(number), |ty: &Ty| type_slot(slots.of(*ty)));
+        let (name, slot) = (callee_variable(number), |ty: &Ty| type_slot(slots.of(*ty)));
         match callee {
             Callee::Function(_) | Callee::Twin => {
                 before.extend(quote!(let #name = #runtime::Slot::new();))

@@ -1,4 +1,4 @@
-//! Emits the form in which kernels hold a marked struct or enum.
+//! Emits the stored form of a marked struct or enum: the type in which kernels hold it.
 //!
 //! That of a struct has its fields' stored forms and its `#[repr]`, so without an enum it has the
 //! struct's own layout. That of an enum has the variant's position, and then the fields of all

@@ -21,7 +21,7 @@ pub use names::scope::among_items;
 pub use tree::find_ident;
 pub use witness::assumption::{confirmations, not_its_slice};
 pub use witness::{
-    WitnessCode, callee_slot, located, method_slot, shown_at, type_slot, with_callee,
+    WitnessCode, call_variable, callee_variable, located, shown_at, type_slot, with_callee,
 };
 
 use crate::ir::{Function, Slots, Tables};

@@ -1,4 +1,4 @@
-//! What lies outside the subset, and what to write instead.
+//! Refusals: what lies outside the subset, what to write instead, and the list of an item's errors.
 
 pub mod advice;
 mod errors;

@@ -1,6 +1,6 @@
 //! Questions about types, which the first launch asks ahead of any work.
 
-use super::{callee_slot, type_slot};
+use super::{callee_variable, type_slot};
 use crate::builder::Guess;
 use crate::ir::{Slots, Ty, Types};
 use crate::syntax::names::scope::among_items;
@@ -30,7 +30,7 @@ impl Assumption {
         let (types, holds, message) = match guess {
             Guess::AreSame(types) => (types.into(), quote!(__slot0.is_same(__slot1)), CONVERTED),
             Guess::IsBuiltin(callee) => {
-                let callee = callee_slot(callee);
+                let callee = callee_variable(callee);
                 let message =
                     "this operator must be a primitive's here; give its result a `let` first";
                 (Vec::new(), quote!(#callee.is_builtin()), message)

@@ -151,7 +151,7 @@ pub fn constructor_binding(fields: usize, runtime: &TokenStream) -> TokenStream 
 fn twin_for(
     call: &ListedCall,
     bound: TokenStream,
-    helper: TokenStream,
+    marker: TokenStream,
     runtime: &TokenStream,
 ) -> TokenStream {
     let (twin, receiver) =
@@ -159,10 +159,10 @@ fn twin_for(
     let (generics, parameters) = any_parameters(call.operands.len() - receiver.iter().len());
     quote! {
         #[allow(dead_code, non_snake_case)]
-        trait #helper {
-            fn #twin<#generics __R>(#receiver #parameters) -> (__R, #runtime::#helper, #runtime::ByValue) { #runtime::stub() }
+        trait #marker {
+            fn #twin<#generics __R>(#receiver #parameters) -> (__R, #runtime::#marker, #runtime::ByValue) { #runtime::stub() }
         }
-        impl<__T: #runtime::#bound> #helper for __T {}
+        impl<__T: #runtime::#bound> #marker for __T {}
     }
 }
 

@@ -43,7 +43,7 @@ pub struct Witness {
 pub struct WitnessCode {
     /// Items that the closure needs.
     pub items: TokenStream,
-    /// How many calls of methods it puts in slots.
+    /// How many [`call_variable`]s it fills.
     pub methods: usize,
     pub closure: TokenStream,
     /// Expressions that rustc must check.
@@ -122,15 +122,18 @@ pub fn wrapping(node: &syn::Expr) -> Origin {
     Origin::Witness(address(node), node.span())
 }
 
+/// The variable whose type names that of a slot.
 pub fn type_slot(slot: usize) -> Ident {
     format_ident!("__type{slot}", span = Span::mixed_site())
 }
 
-pub fn callee_slot(callee: usize) -> Ident {
+/// The variable whose type names a callee.
+pub fn callee_variable(callee: usize) -> Ident {
     format_ident!("__helper{callee}", span = Span::mixed_site())
 }
 
-pub fn method_slot(call: usize) -> Ident {
+/// A variable whose type tells something of one call, such as the function that it names.
+pub fn call_variable(call: usize) -> Ident {
     format_ident!("__method{call}", span = Span::mixed_site())
 }
 
@@ -175,9 +178,9 @@ pub fn twin_name(method: &Ident) -> Ident {
     format_ident!("__device_{}", method.unraw(), span = method.span())
 }
 
-/// The slots that the call of a twin fills: its helper's, and that of how it takes its receiver.
+/// What rustc learns from the call of a twin: its callee, and in a [`call_variable`] how it takes its receiver.
 #[derive(Clone, Copy)]
-pub struct TwinSlots {
+pub struct TwinCall {
     pub callee: usize,
     pub passing: usize,
 }
@@ -185,7 +188,7 @@ pub struct TwinSlots {
 /// How the witness finds the helper of a path.
 #[derive(Clone, Copy)]
 pub enum Callable {
-    Twin(TwinSlots),
+    Twin(TwinCall),
     /// By the type that the path names too: a helper's hidden one, or else what it constructs.
     HelperOrConstructor(usize),
 }
@@ -193,7 +196,7 @@ pub enum Callable {
 impl Callable {
     pub fn callee(self) -> usize {
         match self {
-            Self::Twin(TwinSlots { callee, .. }) | Self::HelperOrConstructor(callee) => callee,
+            Self::Twin(TwinCall { callee, .. }) | Self::HelperOrConstructor(callee) => callee,
         }
     }
 }

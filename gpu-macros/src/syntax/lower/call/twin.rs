@@ -10,7 +10,7 @@ use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::bare;
 use crate::syntax::witness::confirm::{ListedCall, Takes};
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, TwinSlots, method_slot};
+use crate::syntax::witness::{Callable, TwinCall, call_variable};
 use proc_macro2::{Ident, Span};
 use quote::quote;
 
@@ -29,7 +29,7 @@ impl Lower {
     }
 
     /// Rustc would let the method change these receivers, which no work-item can.
-    fn require_unchanged(&mut self, slots: TwinSlots, receiver: &Location, span: Span) {
+    fn require_unchanged(&mut self, twin: TwinCall, receiver: &Location, span: Span) {
         let function = match receiver.changed() {
             Some(ArrayRef::Place(place))
                 if place.root.variable().is_some_and(|var| self.is_outside_nest(var)) =>
@@ -39,31 +39,31 @@ impl Lower {
             Some(ArrayRef::Param(_)) if self.body_kind == BodyKind::Closure => "leaves_receiver",
             _ => return,
         };
-        self.confirm().passing(slots.passing, function, span);
+        self.confirm().passing(twin.passing, function, span);
     }
 
     /// `receiver` is the first argument, with where it came from.
     pub fn call_twin<'a>(
         &mut self,
-        slots: TwinSlots,
+        twin: TwinCall,
         receiver: Option<(Expr, &Location)>,
         rest: impl Iterator<Item = (Operand, &'a syn::Expr)>,
         ty: Ty,
         span: Span,
     ) -> Option<Expr> {
-        let passing = method_slot(slots.passing);
+        let passing = call_variable(twin.passing);
         let changed = self.ir.add_type(Origin::Given(quote!(#passing.changed())));
         let pair = self.ir.pair_type(ty, changed);
         let first = receiver.iter().map(|(value, _)| Argument::Value(value.clone())).collect();
-        let result = self.call_with(slots.callee, first, rest, pair, span)?;
+        let result = self.call_with(twin.callee, first, rest, pair, span)?;
         match receiver {
             Some((value, location)) if self.can_change(location) => {
-                let changes = self.ir.callee_flag(slots.callee, "changes_receiver");
+                let changes = self.ir.callee_flag(twin.callee, "changes_receiver");
                 self.when(changes, |this| {
                     this.store(location.clone(), result.clone().field(1, value.ty), span)
                 })?;
             }
-            Some((_, location)) => self.require_unchanged(slots, location, span),
+            Some((_, location)) => self.require_unchanged(twin, location, span),
             None => {}
         }
         Some(result.field(0, ty))
@@ -76,15 +76,15 @@ impl Lower {
         receiver: Location,
         rest: impl Iterator<Item = (Operand, &'a syn::Expr)>,
     ) -> Option<Expr> {
-        let (slots, ty) =
-            (self.confirm().twin_slots(call.name, Fallback::Missing), self.witnessed(call.node));
-        self.witness.twin(call.node, slots, call.references() > 0);
+        let (twin, ty) =
+            (self.confirm().twin_call(call.name, Fallback::Missing), self.witnessed(call.node));
+        self.witness.twin(call.node, twin, call.references() > 0);
         let mut ways = vec![Takes::Value, Takes::Shared];
         let is_temporary = matches!(receiver, Location::Value(_)) && call.references() == 0;
         ways.extend((is_temporary || self.can_change(&receiver)).then_some(Takes::Mutable));
         ways.extend((call.name == "contains").then_some(Takes::Slice));
-        self.confirm().twin(call.receiver.as_ref()?, slots, &ways);
-        self.call_twin(slots, Some((call.operands.pop()?, &receiver)), rest, ty, call.name.span())
+        self.confirm().twin(call.receiver.as_ref()?, twin, &ways);
+        self.call_twin(twin, Some((call.operands.pop()?, &receiver)), rest, ty, call.name.span())
     }
 
     /// `Owner::name(..)`. Only rustc knows whether a first `&value` is a receiver or an array.
@@ -95,11 +95,11 @@ impl Lower {
         operands: Vec<Operand>,
         nodes: impl IntoIterator<Item = &'a syn::Expr> + Copy,
     ) -> Option<Expr> {
-        let (slots, ty, span) =
-            (self.confirm().twin_slots(name, Fallback::Missing), self.witnessed(node), name.span());
-        self.confirm().path(node, Callable::Twin(slots));
+        let (twin, ty, span) =
+            (self.confirm().twin_call(name, Fallback::Missing), self.witnessed(node), name.span());
+        self.confirm().path(node, Callable::Twin(twin));
         if name == "cmp" || name == "partial_cmp" {
-            self.confirm().passing(slots.passing, "is_marked", span);
+            self.confirm().passing(twin.passing, "is_marked", span);
         }
         let receiver = match operands.first() {
             Some(Operand::Reference(target, is_mutable)) => {
@@ -121,14 +121,14 @@ impl Lower {
         let Some((receiver, is_mutable)) =
             receiver.filter(|it| !matches!(it.0, Location::Slice(_)))
         else {
-            return self.call_twin(slots, None, operands.into_iter().zip(nodes), ty, span);
+            return self.call_twin(twin, None, operands.into_iter().zip(nodes), ty, span);
         };
         let operands: Vec<Operand> = operands.into_iter().map(|it| self.ir.settled(it)).collect();
         let as_receiver = self.nested(|this| {
             let value = this.load(receiver.clone(), span)?;
             let home = if is_mutable { receiver } else { Location::Value(value.clone()) };
             this.call_twin(
-                slots,
+                twin,
                 Some((value, &home)),
                 operands.iter().cloned().zip(nodes).skip(1),
                 ty,
@@ -137,10 +137,10 @@ impl Lower {
             .map(Operand::Value)
         });
         let as_array = self.nested(|this| {
-            this.call_twin(slots, None, operands.into_iter().zip(nodes), ty, span)
+            this.call_twin(twin, None, operands.into_iter().zip(nodes), ty, span)
                 .map(Operand::Value)
         });
-        let takes_receiver = self.ir.callee_flag(slots.callee, "takes_receiver");
+        let takes_receiver = self.ir.callee_flag(twin.callee, "takes_receiver");
         let result = self.choose(takes_receiver, [as_receiver, as_array], span)?;
         self.copied(result, span)
     }

@@ -11,7 +11,7 @@ use crate::syntax::lower::place::holder::Branch;
 use crate::syntax::tree::owner_name;
 use crate::syntax::witness::confirm::{ListedCall, Receiver, Takes};
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, TwinSlots, callee_slot, method_slot};
+use crate::syntax::witness::{Callable, TwinCall, call_variable, callee_variable};
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, Span};
 use quote::{format_ident, quote};
@@ -21,7 +21,7 @@ impl Lower {
     /// Calls a marked method that takes these values and changes none of them.
     pub fn call_on_values(
         &mut self,
-        slots: TwinSlots,
+        twin: TwinCall,
         values: Vec<Expr>,
         ty: Ty,
         span: Span,
@@ -29,13 +29,13 @@ impl Lower {
         let (arguments, unit) =
             (values.into_iter().map(Argument::Value).collect(), self.ir.open_type());
         let pair = self.ir.pair_type(ty, unit);
-        Some(self.call_with(slots.callee, arguments, [].into_iter(), pair, span)?.field(0, ty))
+        Some(self.call_with(twin.callee, arguments, [].into_iter(), pair, span)?.field(0, ty))
     }
 
     /// Chooses between a listed method's code, whose value has another slot, and the marked call.
     fn builtin_or_marked(
         &mut self,
-        slots: TwinSlots,
+        twin: TwinCall,
         builtin: Branch,
         marked: impl FnOnce(&mut Self) -> Option<Expr>,
         ty: Ty,
@@ -47,14 +47,14 @@ impl Lower {
         });
         block.extend(more);
         let marked = self.nested(|this| marked(this).map(Operand::Value));
-        let is_builtin = self.ir.callee_flag(slots.callee, "is_builtin");
+        let is_builtin = self.ir.callee_flag(twin.callee, "is_builtin");
         self.choose(is_builtin, [(block, result), marked], span)
     }
 
     /// A listed method's name on a value that may be of a marked type.
     pub fn listed_or_marked(&mut self, listed: Listed, mut call: ListedCall) -> Option<Operand> {
         let (method, span, ty) = (listed.method, call.node.span(), self.witnessed(call.node));
-        let slots = self.confirm().twin_or_fallback(&call, Fallback::Listed);
+        let twin = self.confirm().twin_or_fallback(&call, Fallback::Listed);
         if listed.is_single() {
             let on = call.operands[0].ty;
             if method.family == FLOAT || self.ir.has(on, Fact::Float) {
@@ -64,7 +64,7 @@ impl Lower {
                 }
             }
             let (primitive, sites) = (method.parts[0], self.ir.sites_of(method, on, span));
-            let (overload, line) = (Some(slots.callee), self.ir.call_line(call.name.span()));
+            let (overload, line) = (Some(twin.callee), self.ir.call_line(call.name.span()));
             let op = Op { primitive, on, operands: call.operands, sites, overload, line };
             return Some(Operand::Value(Expr::new(ty, ExprKind::Op(op))));
         }
@@ -87,9 +87,9 @@ impl Lower {
             this.listed(listed, on, operands, span)
         });
         self.builtin_or_marked(
-            slots,
+            twin,
             builtin,
-            |this| this.call_on_values(slots, call.operands, ty, span),
+            |this| this.call_on_values(twin, call.operands, ty, span),
             ty,
             span,
         )
@@ -110,7 +110,7 @@ impl Lower {
             receiver: Some(receiver),
             operands: vec![Expr::new(target.ty()?, ExprKind::Zero)],
         };
-        let slots = self.confirm().twin_or_fallback(&call, Fallback::Length);
+        let twin = self.confirm().twin_or_fallback(&call, Fallback::Length);
         let builtin = self.nested(|this| {
             let len = match target.clone() {
                 Location::Whole(slice, _) => this.ir.length(&slice),
@@ -130,11 +130,10 @@ impl Lower {
             Some(Operand::Value(this.length_or_emptiness(len, &it.method)))
         });
         self.builtin_or_marked(
-            slots,
+            twin,
             builtin,
             |this| {
-                this.load(target, span)
-                    .and_then(|it| this.call_on_values(slots, vec![it], ty, span))
+                this.load(target, span).and_then(|it| this.call_on_values(twin, vec![it], ty, span))
             },
             ty,
             span,
@@ -144,17 +143,17 @@ impl Lower {
     /// `from`, `into` or `cast` of a type that may be a marked one.
     pub fn conversion_or_marked(&mut self, mut call: ListedCall) -> Option<Operand> {
         let (span, ty) = (call.name.span(), self.witnessed(call.node));
-        let slots = self.confirm().twin_or_fallback(&call, Fallback::of(None, &call));
+        let twin = self.confirm().twin_or_fallback(&call, Fallback::of(None, &call));
         if call.name == "into" && matches!(call.node, syn::Expr::MethodCall(_)) {
-            self.confirm().passing(slots.passing, "comes_before_into", span);
+            self.confirm().passing(twin.passing, "comes_before_into", span);
         }
 
         let value = self.ir.settle(call.operands.pop()?);
         let builtin = (Vec::new(), Some(Operand::Value(value.clone())));
         self.builtin_or_marked(
-            slots,
+            twin,
             builtin,
-            |this| this.call_on_values(slots, vec![value], ty, span),
+            |this| this.call_on_values(twin, vec![value], ty, span),
             ty,
             span,
         )
@@ -168,35 +167,35 @@ impl Lower {
         argument: &syn::Expr,
     ) -> Option<Operand> {
         let (name, span, ty) = (call.name, call.name.span(), self.witnessed(call.node));
-        let slots = self.confirm().twin_slots(name, Fallback::Comparison);
-        self.witness.twin(call.node, slots, false);
-        self.confirm().passing(slots.passing, "leaves_receiver", span);
+        let twin = self.confirm().twin_call(name, Fallback::Comparison);
+        self.witness.twin(call.node, twin, false);
+        self.confirm().passing(twin.passing, "leaves_receiver", span);
         let receiver = call.receiver.as_ref()?;
         if receiver.layers.is_empty() {
-            self.confirm().twin(receiver, slots, &[Takes::Value, Takes::Shared]);
+            self.confirm().twin(receiver, twin, &[Takes::Value, Takes::Shared]);
         } else {
-            self.confirm().twin(receiver, slots, &[]);
+            self.confirm().twin(receiver, twin, &[]);
             self.confirm().comparison_of_trait(receiver);
         }
-        self.confirm().comparison_is_not_hidden(name, call.operands[0].ty, slots);
+        self.confirm().comparison_is_not_hidden(name, call.operands[0].ty, twin);
         let (left, other) = (self.ir.settle(call.operands.pop()?), self.ir.settled(other));
         let right = self.copied(other.clone(), span).map(|it| self.ir.settle(it))?;
-        let callee = callee_slot(slots.callee);
+        let callee = callee_variable(twin.callee);
         self.confirm().alike(quote!(#callee.is_builtin()), [left.ty, right.ty], span);
         // Lending a copy keeps the caller's arrays out of a call that may never be made.
         let other = match other {
             Operand::Reference(_, false) => Operand::to(Location::Value(right.clone()), false),
             mutable => mutable,
         };
-        let (passing, compared) = (method_slot(slots.passing), format_ident!("compared"));
+        let (passing, compared) = (call_variable(twin.passing), format_ident!("compared"));
         let on = self.ir.add_type(Origin::Derived(vec![left.ty], compared, quote!(#passing)));
         let sides = [left.clone(), right].map(|it| Operand::Value(self.ir.cast_to(it, on)));
         let builtin = self.nested(|this| this.three_way(name, sides.into()));
         let marked = |this: &mut Self| {
             let copy = Location::Value(left.clone());
-            this.call_twin(slots, Some((left, &copy)), [(other, argument)].into_iter(), ty, span)
+            this.call_twin(twin, Some((left, &copy)), [(other, argument)].into_iter(), ty, span)
         };
-        self.builtin_or_marked(slots, builtin, marked, ty, span)
+        self.builtin_or_marked(twin, builtin, marked, ty, span)
     }
 
     /// `Default::default()` or `Owner::default()`. Unless it is a marked method, it must be derived.
@@ -214,12 +213,12 @@ impl Lower {
             self.confirm().default(node, ty, None);
             return Some(zero);
         }
-        let slots = self.confirm().twin_slots(name, Fallback::Default);
-        self.confirm().default(node, ty, Some(Callable::Twin(slots)));
+        let twin = self.confirm().twin_call(name, Fallback::Default);
+        self.confirm().default(node, ty, Some(Callable::Twin(twin)));
         self.builtin_or_marked(
-            slots,
+            twin,
             (Vec::new(), Some(zero)),
-            |this| this.call_on_values(slots, Vec::new(), ty, span),
+            |this| this.call_on_values(twin, Vec::new(), ty, span),
             ty,
             span,
         )

@@ -137,8 +137,8 @@ impl Lower {
         if operands.iter().any(Operand::has_reference) {
             return self.marked_function(node, &last.ident, operands, &it.args);
         }
-        let slots = self.confirm().twin_slots(&last.ident, Fallback::Variant(operands.len()));
-        self.constructed_or_called(node, &path.path, operands, Callable::Twin(slots))
+        let twin = self.confirm().twin_call(&last.ident, Fallback::Variant(operands.len()));
+        self.constructed_or_called(node, &path.path, operands, Callable::Twin(twin))
     }
 
     fn constructed_or_called(
@@ -157,7 +157,7 @@ impl Lower {
             .nested(|this| Some(Operand::Value(this.construct_tuple(ty, path, values.clone()))));
         let called = self.nested(|this| {
             match callable {
-                Callable::Twin(slots) => this.call_on_values(slots, values, ty, span),
+                Callable::Twin(twin) => this.call_on_values(twin, values, ty, span),
                 Callable::HelperOrConstructor(_) => this.call_with(
                     callee,
                     values.into_iter().map(Argument::Value).collect(),

@@ -30,7 +30,7 @@ pub const CONSUMERS: [(&str, usize); 15] = [
     ("for_each", 1),
 ];
 
-/// What a search keeps from round to round.
+/// What a search keeps from one iteration to the next.
 #[derive(Default)]
 struct Kept {
     declarations: Block,

@@ -344,7 +344,7 @@ impl Lower {
                 (Steps::range(var, zero, count.unwrap_or(most)), Some(item))
             }
         };
-        let (round, outcome) = self.nested(|this| {
+        let (iteration, outcome) = self.nested(|this| {
             // Once `take` has all that it wants, it asks for no further item.
             for stage in &stages {
                 if let Stage::Take(counter, most) = stage {
@@ -361,7 +361,7 @@ impl Lower {
             };
             this.run_stages(&mut stages.into_iter(), item, stateful_calls, body)
         });
-        self.ir.push(Stmt::For(steps, round));
+        self.ir.push(Stmt::For(steps, iteration));
         outcome
     }
 
@@ -377,7 +377,7 @@ impl Lower {
         }
     }
 
-    /// `stateful_calls` is what that counter was when the round began.
+    /// `stateful_calls` is what that counter was when the iteration began.
     fn run_stages(
         &mut self,
         stages: &mut std::vec::IntoIter<Stage>,

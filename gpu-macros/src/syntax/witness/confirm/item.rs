@@ -6,7 +6,9 @@ use crate::syntax::names::scope::among_items;
 use crate::syntax::names::types::Owner;
 use crate::syntax::tree::{called_name, has_generics, names_only, owner_name};
 use crate::syntax::witness::assumption::message_at;
-use crate::syntax::witness::{Callable, callee_slot, located, method_slot, shown_at, with_callee};
+use crate::syntax::witness::{
+    Callable, call_variable, callee_variable, located, shown_at, with_callee,
+};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -73,23 +75,23 @@ impl Confirm<'_> {
 
     /// The hidden type of a helper can be in scope where another function has taken its name.
     pub fn helper(&mut self, callee: usize, it: &FunctionPath, name: &syn::PathSegment) {
-        let (slot, generics) = (callee_slot(callee), &name.arguments);
-        let holds = quote!(__Callee::__is_named(#slot, __Callee #generics));
+        let (found, generics) = (callee_variable(callee), &name.arguments);
+        let holds = quote!(__Callee::__is_named(#found, __Callee #generics));
         let holds = with_callee(self.runtime, &it.path, it.arity, holds);
         self.at_launch(&[], holds, hidden_by_another(&name.ident));
         self.sign_off(&name.ident);
     }
 
-    /// Has the witness find what a path calls. Gives the slot that has the type of its function.
+    /// Has the witness find what a path calls. Gives the variable that learns the type of its function.
     fn named_function(&mut self, node: &syn::Expr, callable: Option<Callable>) -> Option<Ident> {
-        let (name, slot) = (called_name(node)?, self.witness.new_slot());
-        self.witness.path(node, slot, callable);
+        let (name, found) = (called_name(node)?, self.witness.new_call());
+        self.witness.path(node, found, callable);
         if let Some(callable) = callable {
-            let (callee, named) = (callee_slot(callable.callee()), method_slot(slot));
+            let (callee, named) = (callee_variable(callable.callee()), call_variable(found));
             self.at_launch(&[], quote!(#callee.is_named(#named)), hidden_by_another(name));
         }
         self.sign_off(name);
-        Some(method_slot(slot))
+        Some(call_variable(found))
     }
 
     /// A path was taken for the function that its twin belongs to.
@@ -104,7 +106,7 @@ impl Confirm<'_> {
             return;
         };
         let (text, callee) =
-            (name.unraw().to_string(), callable.map(|it| callee_slot(it.callee())).into_iter());
+            (name.unraw().to_string(), callable.map(|it| callee_variable(it.callee())).into_iter());
         let message = format!(
             "`{name}` is a function without `#[device]` here, or a variant under another name; \
              mark the function, or use the variant's own name"
@@ -116,7 +118,7 @@ impl Confirm<'_> {
     /// A path was taken for `Default::default`, unless its callee is a helper.
     pub fn default(&mut self, node: &syn::Expr, ty: Ty, callable: Option<Callable>) {
         let Some(named) = self.named_function(node, callable) else { return };
-        let callee = callable.map(|it| callee_slot(it.callee())).into_iter();
+        let callee = callable.map(|it| callee_variable(it.callee())).into_iter();
         let message = "this `default` is not the derived one; put `#[device]` on its `impl`, and \
                        call it by its type's name";
         let holds = quote!(#(!#callee.is_builtin() ||)* __slot0.user().is_default(#named));
@@ -177,8 +179,8 @@ impl Confirm<'_> {
     pub fn passing(&mut self, passing: usize, function: &str, span: Span) {
         let span = shown_at(span);
         let (runtime, function) = (located(self.runtime, span), Ident::new(function, span));
-        let slot = located(&method_slot(passing).to_token_stream(), span);
-        self.witness.compile(quote_spanned!(span=> #runtime::#function(#slot)));
+        let found = located(&call_variable(passing).to_token_stream(), span);
+        self.witness.compile(quote_spanned!(span=> #runtime::#function(#found)));
     }
 
     /// A path was taken for one of the few functions of std that kernels know.

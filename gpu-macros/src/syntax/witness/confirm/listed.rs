@@ -9,7 +9,7 @@ use crate::syntax::names::types::Owner;
 use crate::syntax::tree::{called_path, owner_name};
 use crate::syntax::witness::assumption::message_at;
 use crate::syntax::witness::fallback::{Fallback, last_resort, of_primitives};
-use crate::syntax::witness::{Callable, TwinSlots, callee_slot, located, shown_at};
+use crate::syntax::witness::{Callable, TwinCall, callee_variable, located, shown_at};
 use proc_macro2::{Ident, Span};
 use quote::{ToTokens, quote, quote_spanned};
 
@@ -36,27 +36,27 @@ fn types_in(operand: &Operand) -> Vec<Ty> {
 
 impl Confirm<'_> {
     /// Has rustc find the twin of a call: a marked method's, or else the fallback.
-    pub fn twin_or_fallback(&mut self, call: &ListedCall, fallback: Fallback) -> TwinSlots {
-        let slots = self.twin_slots(call.name, fallback);
-        self.offer_more_twins(call, slots);
+    pub fn twin_or_fallback(&mut self, call: &ListedCall, fallback: Fallback) -> TwinCall {
+        let twin = self.twin_call(call.name, fallback);
+        self.offer_more_twins(call, twin);
         let Some(receiver) = &call.receiver else {
-            self.path(call.node, Callable::Twin(slots));
-            return slots;
+            self.path(call.node, Callable::Twin(twin));
+            return twin;
         };
-        self.witness.method(call, slots);
-        self.passing(slots.passing, "keeps_receiver", call.name.span());
+        self.witness.method(call, twin);
+        self.passing(twin.passing, "keeps_receiver", call.name.span());
         let ways: &[Takes] = match fallback {
             // Every type has one by value, so a marked one that borrows is never found.
             _ if call.name == "into" => &[],
             Fallback::Length => &[Takes::Value, Takes::Shared, Takes::Slice],
             _ => &[Takes::Value, Takes::Shared],
         };
-        self.twin(receiver, slots, ways);
-        slots
+        self.twin(receiver, twin, ways);
+        twin
     }
 
     /// Adds the twins of a listed method or of `cast` that only this call may find.
-    fn offer_more_twins(&mut self, call: &ListedCall, slots: TwinSlots) {
+    fn offer_more_twins(&mut self, call: &ListedCall, twin: TwinCall) {
         let (runtime, listed) = (self.runtime, Listed::named(&call.name.to_string()));
         if listed.is_none() && call.name != "cast" {
             return;
@@ -80,7 +80,7 @@ impl Confirm<'_> {
         twins.extend(may_have_none.then(|| last_resort(call, runtime)));
         self.witness.more_twins(call.node, twins);
         if may_have_none {
-            let callee = callee_slot(slots.callee);
+            let callee = callee_variable(twin.callee);
             let holds = quote!(!#callee.is_same(#runtime::Slot::<#runtime::Unconfirmed>::new()));
             self.at_launch(&[], holds, not_standard(call.name));
         }
@@ -110,7 +110,7 @@ impl Confirm<'_> {
             }
             _ => {
                 let callee =
-                    callee_slot(self.twin_or_fallback(call, Fallback::of(listed, call)).callee);
+                    callee_variable(self.twin_or_fallback(call, Fallback::of(listed, call)).callee);
                 self.at_launch(&[], quote!(#callee.is_builtin()), not_standard(call.name));
             }
         }
@@ -156,8 +156,8 @@ impl Confirm<'_> {
     }
 
     /// The standard `cmp` or `partial_cmp` of a marked type can be hidden by an inherent one.
-    pub fn comparison_is_not_hidden(&mut self, name: &Ident, ty: Ty, slots: TwinSlots) {
-        let (runtime, callee) = (self.runtime, callee_slot(slots.callee));
+    pub fn comparison_is_not_hidden(&mut self, name: &Ident, ty: Ty, twin: TwinCall) {
+        let (runtime, callee) = (self.runtime, callee_variable(twin.callee));
         let op = if name == "cmp" { quote!(exceeds) } else { quote!(lt) };
         let holds = quote!(!(#callee.is_builtin()
             && __slot0.user().is_concrete()
@@ -174,7 +174,7 @@ impl Confirm<'_> {
         let Some(constant) = self.scope.constant_of_item(operand.variable()) else { return };
         let span = shown_at(span);
         let [runtime, slot] =
-            [self.runtime, &callee_slot(callee).to_token_stream()].map(|it| located(it, span));
+            [self.runtime, &callee_variable(callee).to_token_stream()].map(|it| located(it, span));
         self.witness.compile(quote_spanned!(span=> #runtime::item_operator((#constant, #slot))));
     }
 }

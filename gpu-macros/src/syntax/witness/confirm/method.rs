@@ -6,7 +6,7 @@ use crate::builder::{Location, Operand};
 use crate::ir::{Expr, Ty};
 use crate::syntax::tree::bare;
 use crate::syntax::witness::assumption::{Assumption, message_at, slot_name};
-use crate::syntax::witness::{TwinSlots, callee_slot, method_slot};
+use crate::syntax::witness::{TwinCall, call_variable, callee_variable};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
@@ -162,7 +162,7 @@ fn probing_call(
 }
 
 impl Confirm<'_> {
-    /// With `passing`, only if the method of that slot takes its receiver this way.
+    /// With `passing`, only if the method of that call takes its receiver this way.
     fn probe(&mut self, receiver: &Receiver, takes: Takes, passing: Option<usize>) {
         let Receiver { call, layers, is_item, target, source } = receiver;
         if *is_item && takes == Takes::Value {
@@ -208,7 +208,7 @@ impl Confirm<'_> {
         };
         let key = Some(format!("{takes:?} {name} {} {}", values[0], passing.is_some()));
         let select = format_ident!("if_{}", format!("{takes:?}").to_lowercase());
-        let found = values.into_iter().map(|value| match passing.map(method_slot) {
+        let found = values.into_iter().map(|value| match passing.map(call_variable) {
             Some(passing) => probing_call(quote!(#passing.#select(#value)), call, runtime),
             None => probing_call(value, call, runtime),
         });
@@ -236,10 +236,10 @@ impl Confirm<'_> {
 
     /// A call was taken for the method that its twin belongs to, which takes its receiver in one of
     /// these ways.
-    pub fn twin(&mut self, receiver: &Receiver, slots: TwinSlots, ways: &[Takes]) {
+    pub fn twin(&mut self, receiver: &Receiver, twin: TwinCall, ways: &[Takes]) {
         let name = &receiver.call.method;
-        ways.iter().for_each(|takes| self.probe(receiver, *takes, Some(slots.passing)));
-        let callee = callee_slot(slots.callee);
+        ways.iter().for_each(|takes| self.probe(receiver, *takes, Some(twin.passing)));
+        let callee = callee_variable(twin.callee);
         let message = format!(
             "a method without `#[device]` may hide the trait's `{name}` here; mark its `impl`, or \
              call the trait's by its path, as in `Trait::{name}(..)`"

@@ -15,7 +15,7 @@ pub use method::{ListedCall, Receiver, Takes};
 
 use super::assumption::Assumption;
 use super::fallback::Fallback;
-use super::{TwinSlots, Witness, address};
+use super::{TwinCall, Witness, address};
 use crate::builder::Builder;
 use crate::ir::{Callee, Ty};
 use crate::syntax::names::capture::Captures;
@@ -56,8 +56,8 @@ impl Confirm<'_> {
     }
 
     /// Has rustc find the twin of a call, or else the fallback.
-    pub fn twin_slots(&mut self, name: &Ident, fallback: Fallback) -> TwinSlots {
+    pub fn twin_call(&mut self, name: &Ident, fallback: Fallback) -> TwinCall {
         self.witness.fallbacks.add(fallback, name);
-        TwinSlots { callee: self.ir.add_callee(Callee::Twin), passing: self.witness.new_slot() }
+        TwinCall { callee: self.ir.add_callee(Callee::Twin), passing: self.witness.new_call() }
     }
 }

@@ -1,11 +1,11 @@
-//! How the witness makes a call, so that slots learn what it resolves to.
+//! How the witness makes a call, so that variables learn what it resolves to.
 
 use super::{MethodEdit, Rewrite};
 use crate::operations::Listed;
 use crate::syntax::tree::{bare, chain_root, names_only};
 use crate::syntax::witness::fallback::constructor_binding;
 use crate::syntax::witness::{
-    Callable, TwinSlots, callee_slot, located, method_slot, shown_at, twin_name, with_callee,
+    Callable, TwinCall, call_variable, callee_variable, located, shown_at, twin_name, with_callee,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -15,16 +15,16 @@ impl Rewrite<'_> {
     pub(super) fn helper_call(&self, call: &syn::ExprCall, callee: usize) -> Option<TokenStream> {
         let mut path = chain_root(&call.func)?.path.clone();
         let generics = std::mem::take(&mut path.segments.last_mut()?.arguments);
-        let (slot, arguments) = (callee_slot(callee), &call.args);
+        let (found, arguments) = (callee_variable(callee), &call.args);
         let span = shown_at(call.func.span());
-        let bound = quote_spanned!(span=> #slot.called(__Callee {}.__bind #generics(#arguments)));
+        let bound = quote_spanned!(span=> #found.called(__Callee {}.__bind #generics(#arguments)));
         let call = with_callee(self.runtime, &path.to_token_stream(), arguments.len(), bound);
         let runtime = self.runtime;
         // A block would need brackets in some places and be warned of them in others.
         Some(quote_spanned!(span=> #runtime::identity(#call)))
     }
 
-    /// Makes the call as it is written, once slots have learnt its function and that one's helper.
+    /// Makes the call as it is written, once variables have learnt its function and that one's helper.
     pub(super) fn path_call(
         &self,
         call: &syn::ExprCall,
@@ -32,14 +32,15 @@ impl Rewrite<'_> {
         callable: Option<Callable>,
         more_twins: TokenStream,
     ) -> Option<TokenStream> {
-        let (runtime, span, named) = (self.runtime, shown_at(call.func.span()), method_slot(named));
+        let (runtime, span, named) =
+            (self.runtime, shown_at(call.func.span()), call_variable(named));
         let (path, arguments) = (bare(&call.func), &call.args);
         let function = quote_spanned!(span=> #named.is(#path));
         let function = match callable {
             None => function,
-            Some(Callable::Twin(TwinSlots { callee, passing })) => {
+            Some(Callable::Twin(TwinCall { callee, passing })) => {
                 let (callee, passing, mut twin) =
-                    (callee_slot(callee), method_slot(passing), path.clone());
+                    (callee_variable(callee), call_variable(passing), path.clone());
                 let name = last_name(&mut twin)?;
 
                 *name = twin_name(name);
@@ -49,7 +50,7 @@ impl Rewrite<'_> {
             Some(Callable::HelperOrConstructor(callee)) => {
                 let names = Vec::from_iter((0..arguments.len()).map(|at| operand_name(at, span)));
                 let (callee, kept) =
-                    (callee_slot(callee), Ident::new("__function", Span::mixed_site()));
+                    (callee_variable(callee), Ident::new("__function", Span::mixed_site()));
                 let owner = quote!(#runtime::Slot::matched(|__value| ::core::matches!(__value, __Callee { .. })));
                 let fallback = constructor_binding(names.len(), runtime);
                 let bound =
@@ -88,7 +89,7 @@ pub(super) fn method_call(
     more_twins: TokenStream,
     runtime: &TokenStream,
 ) -> TokenStream {
-    let (span, slot) = (shown_at(call.span()), method_slot(edit.slot));
+    let (span, found) = (shown_at(call.span()), call_variable(edit.call));
     let (first, rest) = (
         operand_name(0, span),
         Vec::from_iter((1..edit.operands).map(|at| operand_name(at, span))),
@@ -109,14 +110,14 @@ pub(super) fn method_call(
         value = quote!(#runtime::Listed::<_, _, #family>(#value, #value.to_ne_bytes()).receiver());
     }
     let twin = again(items, value, &twin_name(method));
-    let (callee, passing) = (callee_slot(edit.twin.callee), method_slot(edit.twin.passing));
+    let (callee, passing) = (callee_variable(edit.twin.callee), call_variable(edit.twin.passing));
     let value = quote_spanned!(span=> (#(#stars)* (#receiver),));
     // The call itself may settle the type of a literal, so its twin is sought first.
-    let wrapped = quote_spanned!(span=> #slot.on((#callee, #passing), #value, #twin, #real));
+    let wrapped = quote_spanned!(span=> #found.on((#callee, #passing), #value, #twin, #real));
     *call.receiver = syn::Expr::Verbatim(if edit.references == 0 {
         wrapped
     } else {
         quote_spanned!(span=> (#(#ands)* #wrapped))
     });
-    quote_spanned!(span=> #slot.gives(#call))
+    quote_spanned!(span=> #found.gives(#call))
 }

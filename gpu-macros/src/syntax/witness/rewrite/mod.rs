@@ -6,8 +6,8 @@ mod calls;
 
 use super::confirm::ListedCall;
 use super::{
-    Callable, TwinSlots, Witness, address, callee_slot, located, method_slot, shown_at, twin_name,
-    type_slot,
+    Callable, TwinCall, Witness, address, call_variable, callee_variable, located, shown_at,
+    twin_name, type_slot,
 };
 use crate::ir::{Origin, Slots};
 use crate::syntax::refusal::Errors;
@@ -20,25 +20,25 @@ use syn::visit_mut::{self, VisitMut};
 
 enum Edit {
     Call(usize),
-    /// With the slot that learns the type of the function.
+    /// With the call whose variable learns the type of the function.
     Path(usize, Option<Callable>),
     /// With whether it is an array, whose stand-in is a reference.
     Capture(TokenStream, bool),
     Method(MethodEdit),
     /// With whether to look behind the receiver, a reference, for which rustc would not show our advice.
-    Twin(TwinSlots, bool),
+    Twin(TwinCall, bool),
     Replace(Box<syn::Expr>),
 }
 
 #[derive(Clone, Copy)]
 struct MethodEdit {
-    slot: usize,
+    call: usize,
     operands: usize,
     /// How many references the receiver is behind.
     references: usize,
     /// Whether the receiver is an item of a constant, and so may be behind one more.
     is_item: bool,
-    twin: TwinSlots,
+    twin: TwinCall,
 }
 
 #[derive(Default)]
@@ -69,10 +69,10 @@ impl Witness {
     }
 
     /// Has the witness make the call as it is written, and that of its twin beside it.
-    pub fn method(&mut self, call: &ListedCall, twin: TwinSlots) {
+    pub fn method(&mut self, call: &ListedCall, twin: TwinCall) {
         let (operands, references) = (call.operands.len(), call.references());
         let is_item = call.receiver.as_ref().is_some_and(|it| it.is_item);
-        let edit = MethodEdit { slot: self.new_slot(), operands, references, is_item, twin };
+        let edit = MethodEdit { call: self.new_call(), operands, references, is_item, twin };
         self.edits.exprs.insert(address(call.node), Edit::Method(edit));
     }
 
@@ -93,13 +93,14 @@ impl Witness {
         self.edits.passed_over.insert(address(node));
     }
 
-    pub fn new_slot(&mut self) -> usize {
+    /// The number of a further [`call_variable`].
+    pub fn new_call(&mut self) -> usize {
         self.edits.methods += 1;
         self.edits.methods - 1
     }
 
-    pub fn twin(&mut self, node: &syn::Expr, slots: TwinSlots, dereferences: bool) {
-        self.edits.exprs.insert(address(node), Edit::Twin(slots, dereferences));
+    pub fn twin(&mut self, node: &syn::Expr, twin: TwinCall, dereferences: bool) {
+        self.edits.exprs.insert(address(node), Edit::Twin(twin, dereferences));
     }
 
     /// Puts an expression that has been lowered in the place of one that means the same.
@@ -195,7 +196,7 @@ impl VisitMut for Rewrite<'_> {
                 Some(calls::method_call(call.clone(), edit, more_twins, self.runtime))
             }
             (
-                Some(Edit::Twin(TwinSlots { callee, passing }, dereferences)),
+                Some(Edit::Twin(TwinCall { callee, passing }, dereferences)),
                 syn::Expr::MethodCall(call),
             ) => {
                 let mut expr =
@@ -204,7 +205,7 @@ impl VisitMut for Rewrite<'_> {
                     let receiver = &call.receiver;
                     *expr.receiver = syn::Expr::Verbatim(quote_spanned!(span=> (*#receiver)));
                 }
-                let (callee, passing) = (callee_slot(callee), method_slot(passing));
+                let (callee, passing) = (callee_variable(callee), call_variable(passing));
                 Some(quote_spanned!(span=> #callee.called_method(#passing, #expr)))
             }
             (Some(Edit::Replace(mut lowered)), _) => {
