@@ -6,6 +6,7 @@
 //! its groups meet. Next come the fault records and the buffer of constant tables, each only if it
 //! is used, since a driver does work for each buffer at every launch. After those come the
 //! `#[local]` arrays that are sized at launch, and the local memory of the collectives.
+#![cfg(feature = "link")]
 
 use crate::ir::{HeaderField, SiteId};
 

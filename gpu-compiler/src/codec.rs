@@ -2,9 +2,9 @@
 //! format is free to change. A serialisation crate would double a user's cold build.
 //! Encoding is `#[inline]`, so that it is compiled only into the macros.
 
-use crate::emit::{AccessKind, ArrayPiece, Parameter, Piece, Space, Template, Text};
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::template::{AccessKind, ArrayPiece, Parameter, Piece, Space, Template, Text};
 use crate::{Options, Reduction, ScalarType, Unit};
 
 pub trait Codec: Sized {
@@ -207,7 +207,7 @@ structs! {
 }
 
 enums! {
-    Ty { Scalar(a), Slot(a) }
+    Ty { Scalar(a), Slot(a), Aggregate(a) }
     Param { Value(a), Array(a) }
     Role { Read, Write, Atomic, Total(a), Bins(a), Local(a), Partials, Meeting(a), Scratch }
     ExprKind {
@@ -241,5 +241,22 @@ enums! {
         Access { kind element fields result array site index values }, Call { callee values arrays },
         Fail(a b), Device(a), Fault(a), Fence(a),
         Collective { operation on is_in_lanes }
+    }
+}
+
+impl Unit {
+    /// The bytes that generated code holds it as. Rustc takes those much faster than a constant
+    /// of nested structs.
+    #[inline]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.encode(&mut bytes);
+        bytes
+    }
+
+    /// # Panics
+    /// Unless [`Unit::to_bytes`] of this same version gave the bytes.
+    pub fn from_bytes(mut bytes: &[u8]) -> Self {
+        Self::decode(&mut bytes).expect("the macros and the runtime have one version")
     }
 }

@@ -2,40 +2,44 @@
 //! interface changes with theirs.
 //!
 //! The macros lower each function to the [`ir`], print it as written, and hand both over as a
-//! [`Unit`]. The runtime, which knows the types, joins the units into a `Kernel`, asks `proof`
-//! what a launch can do, and has `emit` link the forms that it wants into a program.
+//! [`Unit`]. The runtime, which knows the types, joins the units into a `Kernel`, asks `proof` what
+//! a launch can do and `model` what would be fast, and has `link` make a program of those variants.
 
 #![forbid(unsafe_code)]
 // Without the feature, parts of the IR are never made.
 #![cfg_attr(not(feature = "link"), allow(dead_code))]
 
-#[cfg(feature = "link")]
-pub mod abi;
 pub mod analysis;
 mod codec;
-pub mod emit;
 pub mod ir;
-#[cfg(feature = "link")]
-mod kernel;
 pub mod operations;
 pub mod passes;
-#[cfg(feature = "link")]
-pub mod proof;
-#[cfg(feature = "link")]
-pub mod schedule;
+pub mod pipeline;
 pub mod sorted;
-#[cfg(feature = "link")]
-mod target;
+mod template;
 mod types;
 mod unit;
 
+// These need the feature `link`, as the first lines of each say.
+pub mod abi;
+pub mod emit;
+mod kernel;
+mod link;
+mod make;
+pub mod model;
+pub mod proof;
+pub mod schedule;
+mod target;
+pub mod testing;
+
+pub use operations::Reduction;
+pub use types::{Layout, ScalarType, Type, TypeName};
+pub use unit::{Filled, Options, Unit};
 #[cfg(feature = "link")]
-pub use kernel::{ArrayParam, Guarded, Guards, Kernel, LocalLen, OnDevice, Part, Tally, Usage};
-#[cfg(feature = "link")]
-pub use passes::guards::{Marks, RaceSite};
-#[cfg(feature = "link")]
-pub use target::{ConstantMemory, Dialect, Target};
-pub use types::{Layout, Reduction, ScalarType, Type, TypeName};
-#[cfg(feature = "link")]
-pub use unit::Filled;
-pub use unit::{Options, Unit};
+pub use {
+    kernel::{ArrayParam, Kernel, LocalLen, Loops, Part, Usage},
+    link::link,
+    make::{Guarded, OnDevice, Tally},
+    passes::typed::guards::{Guards, Marks, RaceSite},
+    target::{ConstantMemory, Dialect, Target},
+};

@@ -13,7 +13,6 @@ pub fn sort_by_key<T, K: PartialOrd>(all: &mut [T], key: impl Fn(&T) -> K) {
 }
 
 /// Some values in the order of their keys, the least first.
-#[cfg(feature = "link")]
 pub(crate) fn ranked<T>(mut keyed: Vec<(f64, T)>) -> Vec<T> {
     sort_by_key(&mut keyed, |it| it.0);
     keyed.into_iter().map(|it| it.1).collect()

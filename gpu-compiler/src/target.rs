@@ -1,4 +1,5 @@
 //! What the text of a program must suit.
+#![cfg(feature = "link")]
 
 /// What a device can do, as far as that changes a program.
 #[derive(Clone, Copy)]

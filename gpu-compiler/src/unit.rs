@@ -1,8 +1,7 @@
 //! What a macro hands to the runtime for one function.
 
-use crate::codec::Codec;
-use crate::emit::Template;
 use crate::ir::{Constant, Function, Site};
+use crate::template::Template;
 
 /// One function, before its types, constants and helpers are known.
 #[derive(Clone)]
@@ -42,37 +41,7 @@ impl Options {
     }
 }
 
-impl Unit {
-    /// Makes the unit, and prints its function if that `is_printable`.
-    pub fn new(
-        function: Function,
-        sites: Vec<Site>,
-        constants: Vec<Constant>,
-        options: Options,
-        is_printable: bool,
-    ) -> Self {
-        let template = is_printable.then(|| Template::of(&crate::passes::as_written(&function)));
-        Self { function, sites, constants, template, options }
-    }
-
-    /// The bytes that generated code holds it as. Rustc takes those much faster than a constant
-    /// of nested structs.
-    #[inline]
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        self.encode(&mut bytes);
-        bytes
-    }
-
-    /// # Panics
-    /// Unless [`Unit::to_bytes`] of this same version gave the bytes.
-    pub fn from_bytes(mut bytes: &[u8]) -> Self {
-        Self::decode(&mut bytes).expect("the macros and the runtime have one version")
-    }
-}
-
 /// A unit with all that rustc found for it.
-#[cfg(feature = "link")]
 pub struct Filled {
     /// The unit.
     pub unit: Unit,

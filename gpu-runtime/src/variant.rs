@@ -3,7 +3,8 @@
 
 use crate::kernel::Instance;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::schedule::{Obstacle, Schedule};
+use gpu_compiler::model::Obstacle;
+use gpu_compiler::schedule::Schedule;
 use std::fmt;
 
 /// One of the ways in which a kernel is compiled. Its text says what it does, such as

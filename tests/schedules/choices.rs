@@ -1,9 +1,8 @@
 use crate::bench::{Bench, SEEN};
 use crate::loops::list::{LOOPS, Loop};
+use gpu_compiler::model::{Candidates, Search, can_specialise, reordering, specialise};
 use gpu_compiler::proof::{Proof, Question};
-use gpu_compiler::schedule::{
-    Candidates, Facts, Schedule, Search, can_specialise, reordering, specialise,
-};
+use gpu_compiler::schedule::{Facts, Schedule};
 use gpu_compiler::{Kernel, Target};
 use gpu_runtime::testing::{ask, kernel_of};
 use std::cell::RefCell;

@@ -1,12 +1,12 @@
 //! Prints the entry points, whose arguments `abi` describes, and the structs that they share.
 
-use super::print::ascii;
 use super::writer::{Functions, Scope, Writer};
-use super::{Parameter, Space, Template};
 use crate::Kernel;
 use crate::abi::Header;
-use crate::ir::{ArrayId, DeviceValue, Id, Param, Program, Role};
-use crate::schedule::{GroupCount, Mapping, Schedule, Teamwork, Variant};
+use crate::ir::{ArrayId, DeviceValue, Id, Param, Role};
+use crate::schedule::{GroupCount, Lowered, Schedule, Teamwork, Variant};
+use crate::template::print::ascii;
+use crate::template::{Parameter, Space, Template};
 
 /// The members of a thread's `Fault` that start as zero: those of 32 bits, and those of 64.
 const ZEROED_MEMBERS: [&str; 2] =
@@ -32,21 +32,6 @@ pub struct EntryPoint {
     pub groups: Option<GroupCount>,
 }
 
-/// A form's code, with its entry point as the last function.
-pub struct Lowered {
-    pub program: Program,
-    /// `None` for the entry point that finishes the `#[reduce]` scalars.
-    pub form: Option<Variant>,
-    pub can_fault: bool,
-    pub groups: Option<GroupCount>,
-}
-
-impl Lowered {
-    fn mapping(&self) -> Option<Mapping> {
-        self.form?.schedule().mapping
-    }
-}
-
 /// An entry point's arguments, and the lines that turn them into its function's parameters.
 #[derive(Default)]
 struct Head {
@@ -67,16 +52,16 @@ impl Head {
     }
 }
 
-fn entry_name(kernel: &Kernel, form: Option<Variant>) -> String {
+fn entry_name(kernel: &Kernel, variant: Option<Variant>) -> String {
     // Drivers name files after kernels.
     let mut name = format!("k_{:.40}_", ascii(kernel.name()));
-    name += match form {
+    name += match variant {
         None => "fold",
         Some(Variant::AsWritten) => "as_written",
         Some(Variant::Masked) => "masked",
         Some(Variant::Tuned(_)) => "tuned",
     };
-    let schedule = form.map_or(Schedule::PLAIN, Variant::schedule);
+    let schedule = variant.map_or(Schedule::PLAIN, Variant::schedule);
     if let Some(mapping) = schedule.mapping {
         let threads = mapping.threads() * mapping.pieces();
         return format!("{name}_{}_by_{threads}", mapping.sides[0].items());
@@ -85,7 +70,7 @@ fn entry_name(kernel: &Kernel, form: Option<Variant>) -> String {
         name += &format!("_{}x{}", schedule.lanes[0], schedule.lanes[1]);
     }
     // Oclgrind gives a kernel the local arrays of each other one whose name begins with its own.
-    match form {
+    match variant {
         Some(Variant::Tuned(_)) => name + if schedule.narrow { "_32" } else { "_64" },
         _ => name,
     }
@@ -142,18 +127,18 @@ impl Writer<'_> {
 
     /// Prints an entry point.
     pub fn entry(&mut self, lowered: &Lowered, only_group: Option<[usize; 3]>) -> EntryPoint {
-        let Lowered { program, form, can_fault, groups } = lowered;
-        self.only_group = only_group.filter(|_| form.is_some());
+        let Lowered { program, variant, can_fault, groups } = lowered;
+        self.only_group = only_group.filter(|_| variant.is_some());
         let (template, mut head) = (Template::of(program.main()), Head::default());
         head.take("const Launch launch");
         head.lines.extend(self.target.dialect.first_line().map(str::to_owned));
         let spaces = self.parameters(lowered, &template, &mut head);
-        let records = (form.is_some() && (*can_fault || self.kernel.has_open_loops))
+        let records = (variant.is_some() && (*can_fault || self.kernel.has_open_loops))
             .then(|| head.take("__global uint* records"));
-        let tables = (form.is_some() && self.tables.buffer.is_some())
+        let tables = (variant.is_some() && self.tables.buffer.is_some())
             .then(|| head.take("__global const ulong* restrict tables"));
         let checks =
-            if form.is_some_and(Variant::is_masked) { "launch.checks" } else { "ULONG_MAX" };
+            if variant.is_some_and(Variant::is_masked) { "launch.checks" } else { "ULONG_MAX" };
         let route =
             if records.is_some() { "records, launch.record, launch.task" } else { "0, 0, 0" };
         head.lines.push("Fault state, *fault = &state;".to_owned());
@@ -162,15 +147,15 @@ impl Writer<'_> {
         self.join_group(lowered, &mut head);
         let locals = (!head.locals.is_empty()).then_some(head.arguments.len());
 
-        let functions = &mut Functions::new(program, *form == Some(Variant::AsWritten));
+        let functions = &mut Functions::new(program, *variant == Some(Variant::AsWritten));
         let mut body =
             self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
         if self.has_defined("rs_counted_round") {
             body += &format!("    {}(fault);\n", self.common("use_rounds"));
         }
         let group = lowered.mapping().map(|it| [it.threads(), 1, 1]).or(self.only_group);
-        let leaves_room = form.is_some_and(|it| it.schedule().uses_matrix_units());
-        let name = entry_name(self.kernel, *form);
+        let leaves_room = variant.is_some_and(|it| it.schedule().uses_matrix_units());
+        let name = entry_name(self.kernel, *variant);
         let hint = if self.kernel.runs_groups_as_lanes(self.target) { UNVECTORISED } else { "" };
         self.append(&format!(
             "{hint}{} {name}(\n    {}\n) {{\n    {}\n{body}}}",
@@ -228,7 +213,7 @@ impl Writer<'_> {
             argument
         };
         match array.role {
-            Role::Local(_) if lowered.form.is_none() => None,
+            Role::Local(_) if lowered.variant.is_none() => None,
             Role::Local(_) if self.kernel.written.main().sized_position(id).is_some() => {
                 head.locals.push(local_argument());
                 // The export that is its length follows it.
@@ -270,7 +255,7 @@ impl Writer<'_> {
     /// Gives the thread's state the local memory that its group's collectives and votes need.
     fn join_group(&mut self, lowered: &Lowered, head: &mut Head) {
         let dialect = self.target.dialect;
-        if self.has_collectives() && lowered.form.is_some() {
+        if self.has_collectives() && lowered.variant.is_some() {
             let (argument, start) = dialect.local_argument("exchange");
             head.locals.push(argument);
             let [ids, sizes] = [Id::Local, Id::LocalSize].map(|id| {

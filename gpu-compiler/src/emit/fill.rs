@@ -3,9 +3,9 @@
 use super::c_types::literal;
 use super::prelude::Use;
 use super::writer::{Scope, Writer};
-use super::{AccessKind, Piece, Space, Text};
 use crate::ir::{DeviceValue, FaultStep, GroupOperation, Id, Site, SiteId, Ty};
 use crate::operations::Primitive;
+use crate::template::{AccessKind, Piece, Space, Text};
 use crate::{ScalarType, Type};
 
 /// An element that is read or written.

@@ -1,11 +1,11 @@
 //! Operators and methods, with the checks that a form keeps.
 
-use super::Text;
 use super::c_types::scalar_name;
 use super::writer::{Scope, Writer};
 use crate::ScalarType;
 use crate::ir::{Site, Ty};
 use crate::operations::Primitive;
+use crate::template::Text;
 
 impl Writer<'_> {
     /// The C operator that means exactly what the primitive does for this type.

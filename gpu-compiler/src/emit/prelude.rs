@@ -1,9 +1,9 @@
 //! Adds the prelude's functions to a program as they are used. See `prelude/README.md`.
 
-use super::Space;
 use super::c_types::{literal, scalar_name, unsigned_name};
 use super::writer::Writer;
 use crate::operations::Primitive;
+use crate::template::Space;
 use crate::{ScalarType, Target, Type};
 
 /// A function's name and its text.
@@ -176,7 +176,7 @@ mod tests {
     #[test]
     fn every_primitive_is_defined_for_each_of_its_types_and_a_missing_one_is_noticed() {
         let program = Program { functions: vec![Function::default()], ..Program::default() };
-        let kernel = Kernel::of_program(program, vec![None], Default::default());
+        let kernel = Kernel::of_program(program, Default::default()).unwrap();
         for is_gpu in [false, true] {
             let mut writer = Writer::new(
                 &kernel,

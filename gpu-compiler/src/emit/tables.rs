@@ -4,9 +4,9 @@
 //! one buffer, which is an argument of each entry, and which functions reach through `fault`.
 
 use super::c_types::{initialiser, literal};
-use super::print::ascii;
 use super::writer::Writer;
 use crate::ConstantMemory;
+use crate::template::print::ascii;
 
 /// A driver's own mathematical functions may have tables too.
 const RESERVED_CONSTANT_BYTES: usize = 1024;

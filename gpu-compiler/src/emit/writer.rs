@@ -1,10 +1,10 @@
 //! Gathers a program's definitions, each once and ahead of its first use.
 
-use super::print::ascii;
 use super::tables::Tables;
-use super::{Parameter, Space, Template};
 use crate::ir::{Program, Ty};
-use crate::passes::instantiate::Numbering;
+use crate::kernel::Numbering;
+use crate::template::print::ascii;
+use crate::template::{Parameter, Space, Template};
 use crate::{Kernel, Target};
 use std::collections::{HashMap, HashSet};
 
@@ -111,8 +111,10 @@ impl<'a> Writer<'a> {
         }
         let (function, kernel) = (&functions.program.functions[number], self.kernel);
         let printed;
-        let (template, numbering) = match &kernel.templates[number] {
-            Some((template, numbering)) if functions.is_as_written => (template, Some(numbering)),
+        let (template, numbering) = match kernel.templates.get(number) {
+            Some(Some((template, numbering))) if functions.is_as_written => {
+                (template, Some(numbering))
+            }
             _ => {
                 printed = Template::of(function);
                 (&printed, None)

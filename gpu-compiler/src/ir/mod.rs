@@ -4,17 +4,17 @@
 //! has an effect is a [`Stmt`], and an operand that a later effect could change is copied first.
 //!
 //! Code refers to the rest by number. In a [`Unit`](crate::Unit), types, constants, sites and
-//! callees are the function's own; in a [`Program`] they are the program's.
+//! callees are the function's own; in a [`Program`] they are the program's. Its [`Stage`] says which
+//! nodes it can have.
 
 mod build;
 mod expr;
+pub(crate) mod exprs;
 mod function;
-#[cfg(all(feature = "link", any(test, feature = "validate")))]
 mod print;
 mod renumber;
 mod site;
 mod stmt;
-#[cfg(feature = "link")]
 mod validate;
 mod walk;
 
@@ -23,6 +23,7 @@ pub use function::*;
 pub use renumber::{Fresh, Renumber};
 pub use site::{CallLine, Depends, Site, SourceLine};
 pub use stmt::*;
+pub use validate::Stage;
 pub use walk::{
     any_stmt, each_expr, each_stmt, node_count, rewrite_exprs, rewrite_stmts, variables_changed,
     variables_declared, variables_used,
@@ -43,8 +44,10 @@ pub type SiteId = usize;
 pub enum Ty {
     /// A primitive. In a program, every primitive is named so.
     Scalar(ScalarType),
-    /// In a unit, a type that only rustc knows. In a program, an array or a tuple.
+    /// In a unit: a type that only rustc knows, by its slot's number.
     Slot(usize),
+    /// In a program: an array or a tuple, by its position in [`Program::types`].
+    Aggregate(usize),
 }
 
 #[allow(missing_docs)]
@@ -58,7 +61,7 @@ impl Ty {
     pub fn scalar(self) -> Option<ScalarType> {
         match self {
             Self::Scalar(scalar) => Some(scalar),
-            Self::Slot(_) => None,
+            Self::Slot(_) | Self::Aggregate(_) => None,
         }
     }
 }
@@ -91,7 +94,8 @@ impl Program {
     pub fn type_of(&self, ty: Ty) -> Type {
         match ty {
             Ty::Scalar(scalar) => Type::Scalar(scalar),
-            Ty::Slot(slot) => self.types[slot].clone(),
+            Ty::Aggregate(at) => self.types[at].clone(),
+            Ty::Slot(_) => unreachable!("linking fills the slots"),
         }
     }
 
@@ -100,7 +104,7 @@ impl Program {
         if let Type::Scalar(scalar) = ty {
             return Ty::Scalar(*scalar);
         }
-        Ty::Slot(self.types.iter().position(|known| known == ty).unwrap_or_else(|| {
+        Ty::Aggregate(self.types.iter().position(|known| known == ty).unwrap_or_else(|| {
             self.types.push(ty.clone());
             self.types.len() - 1
         }))
@@ -109,8 +113,8 @@ impl Program {
     /// The length of an array type; 1 for any other.
     pub fn array_len(&self, ty: Ty) -> usize {
         match ty {
-            Ty::Scalar(_) => 1,
-            Ty::Slot(slot) => self.types[slot].array_len(),
+            Ty::Aggregate(at) => self.types[at].array_len(),
+            _ => 1,
         }
     }
 

@@ -1,4 +1,4 @@
-//! The IR as text, for snapshots and for the validator's errors.
+//! The IR as text, for people.
 //!
 //! `x.3` is variable 3, and `?2` after an operation or an index is the check of site 2.
 
@@ -9,6 +9,13 @@ impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.live_functions()
             .try_for_each(|function| Printer { program: self, function }.function(f))
+    }
+}
+
+/// A unit's function, whose types, constants and helpers have only their numbers.
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Printer { program: &Program::default(), function: self }.function(f)
     }
 }
 
@@ -48,7 +55,21 @@ impl Printer<'_> {
     }
 
     fn ty(&self, ty: Ty) -> String {
-        self.program.type_of(ty).to_string()
+        match ty {
+            Ty::Scalar(_) => self.program.type_of(ty).to_string(),
+            Ty::Slot(slot) => format!("slot{slot}"),
+            Ty::Aggregate(at) => {
+                self.program.types.get(at).map_or(format!("type{at}"), Type::to_string)
+            }
+        }
+    }
+
+    fn constant(&self, id: usize) -> String {
+        self.program.constants.get(id).map_or(format!("constant{id}"), |it| it.name.clone())
+    }
+
+    fn callee(&self, number: usize) -> String {
+        self.program.functions.get(number).map_or(format!("helper{number}"), |it| it.name.clone())
     }
 
     fn variable(&self, var: VarId) -> String {
@@ -70,7 +91,7 @@ impl Printer<'_> {
         let root = match place.root {
             Root::Var(var) => self.variable(var),
             Root::Lane(var, lane) => format!("{}@{}", self.variable(var), self.variable(lane)),
-            Root::Const(id) => self.program.constants[id].name.clone(),
+            Root::Const(id) => self.constant(id),
         };
         place.fields.iter().fold(root, |whole, (position, _)| format!("({whole}).{position}"))
     }
@@ -102,7 +123,7 @@ impl Printer<'_> {
             }
             ExprKind::Float(_, double) => format!("{:?}", f64::from_bits(*double)),
             ExprKind::Zero => "zero".to_owned(),
-            ExprKind::Const(id) => self.program.constants[*id].name.clone(),
+            ExprKind::Const(id) => self.constant(*id),
             ExprKind::Var(var) => self.variable(*var),
             ExprKind::Id(id, dimension) => format!("{}({dimension})", id.name()),
             ExprKind::Len(array) => format!("len({})", self.array(array)),
@@ -114,10 +135,11 @@ impl Printer<'_> {
             ExprKind::ShortCircuit(true, _) => format!("all({})", operands()),
             ExprKind::ShortCircuit(false, _) => format!("any({})", operands()),
             ExprKind::Select(_) => format!("select({})", operands()),
-            ExprKind::Record(..) => unreachable!("only a unit has those"),
+            ExprKind::Record(..) => format!("record({})", operands()),
             ExprKind::Tuple(_) => format!("({})", operands()),
             ExprKind::Field(_, position) => format!("({}).{position}", operands()),
             ExprKind::Array(_) => format!("[{}]", operands()),
+            ExprKind::Repeat(_) if matches!(expr.ty, Ty::Slot(_)) => format!("[{}; _]", operands()),
             ExprKind::Repeat(_) => format!("[{}; {}]", operands(), self.program.array_len(expr.ty)),
             ExprKind::AllLanes(var, value) => {
                 format!("all_lanes({} == {value})", self.variable(*var))
@@ -180,7 +202,7 @@ impl Printer<'_> {
                 format!(
                     "{}call {}({})",
                     result.unwrap_or_default(),
-                    self.program.functions[call.callee].name,
+                    self.callee(call.callee),
                     listed(arguments)
                 )
             }

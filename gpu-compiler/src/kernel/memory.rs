@@ -1,8 +1,7 @@
 //! How much memory of each kind a kernel needs.
 
 use super::{ArrayParam, Kernel, LocalLen};
-use crate::ir::{ArrayId, Program, Role};
-use crate::passes::Interleaved;
+use crate::ir::{ArrayId, Role};
 use crate::{Target, abi};
 
 impl ArrayParam {
@@ -79,11 +78,4 @@ impl Kernel {
         let each = if self.is_grouped { self.bytes_in_a_group } else { alone };
         (Self::CPU_GROUP_PRIVATE_BYTES / each.max(1)).clamp(1, Self::MOST_CPU_GROUP_ITEMS)
     }
-}
-
-/// The bytes of the variables that outlive a region when a whole group is interleaved.
-pub(super) fn carried_bytes(program: &Program) -> usize {
-    let Interleaved { function, carried, .. } = Interleaved::for_device(program.main());
-    let sizes = carried.into_iter().map(|var| program.type_of(function.variables[var].ty).size());
-    sizes.fold(0, usize::saturating_add)
 }

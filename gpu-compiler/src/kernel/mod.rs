@@ -1,28 +1,28 @@
 //! A kernel with its types, constants and helpers filled in: what proofs and programs are made from.
+#![cfg(feature = "link")]
 
-mod guarded;
 mod memory;
+mod numbering;
 mod usage;
 
-pub use guarded::{Guarded, Guards, Tally};
+pub(crate) use numbering::Numbering;
 pub(crate) use usage::Pattern;
 pub use usage::{Part, Usage};
 
 use crate::analysis::{self, aggregate_bytes};
-use crate::emit::Template;
 use crate::ir::*;
-use crate::passes;
-use crate::passes::instantiate::{self, Numbering};
-use crate::schedule::Loops;
-use crate::{Filled, Options, ScalarType, Target, Type, Unit, abi};
+use crate::template::Template;
+use crate::{Options, ScalarType, Target, Type, abi};
 use once_cell::race::{OnceBool, OnceBox};
+
+/// The macro's C for the first so many functions, unless one has been changed since.
+pub(crate) type Templates = Vec<Option<(Template, Numbering)>>;
 
 /// A kernel, and all that can be said of it before a launch.
 pub struct Kernel {
     /// The code as it was written.
     pub written: Program,
-    /// The macro's C for each of those functions, unless it has been changed since.
-    pub(crate) templates: Vec<Option<(Template, Numbering)>>,
+    pub(crate) templates: Templates,
     /// The code after inlining and simplifying. Proofs number sites as this does.
     pub program: Program,
     /// What its syntax says.
@@ -99,52 +99,26 @@ impl LocalLen {
     }
 }
 
-/// A loop-style kernel whose `let`s read their arrays on the device.
-pub struct OnDevice {
-    /// A kernel of one work-item that runs first, and how many words it leaves in one more array.
-    pub prologue: Option<(Kernel, usize)>,
-    /// The nest, which takes that array last if there is one.
-    pub nest: Kernel,
+/// What a kernel's loops have in common.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Loops {
+    /// There are none: wider accesses help.
+    None,
+    /// One has the same rounds for all work-items, which can share it and its loads.
+    Shared,
+    /// The work-items go their own ways.
+    Separate,
 }
 
 impl Kernel {
-    /// Joins units, each of which comes after those that it calls, and checks their types.
-    ///
-    /// # Errors
-    /// Where a value is used as one of another type. Rustc has then put in a coercion.
-    pub fn new(units: Vec<Filled>) -> Result<Self, String> {
-        let (mut written, mut options) = (Program::default(), Options::default());
-        let mut templates = Vec::new();
-        for (number, filled) in units.into_iter().enumerate() {
-            let numbering = instantiate::add(&mut written, &filled);
-            written.validate_function(number)?;
-            options = Options { is_debug: filled.is_debug, ..filled.unit.options };
-            templates.push(filled.unit.template.zip(numbering));
-        }
-        Ok(Self::of_program(written, templates, options))
-    }
-
-    /// Stands for a kernel that is refused. It has the unit's name, and no parameters or code.
-    pub fn empty(unit: Unit) -> Self {
-        let function = Function { name: unit.function.name, ..Function::default() };
-        let program = Program { functions: vec![function], ..Program::default() };
-        Self::of_program(program, vec![None], unit.options)
-    }
-
-    pub(crate) fn of_program(
-        written: Program,
-        templates: Vec<Option<(Template, Numbering)>>,
-        options: Options,
-    ) -> Self {
-        let program = passes::normalised(&written, options);
-        Self::of_forms(written, program, templates, options)
-    }
-
-    fn of_forms(
+    /// Finds out the rest. The last pair says what interleaving has shown: its `loops`, and its
+    /// `bytes_in_a_group`.
+    pub(crate) fn described(
         written: Program,
         program: Program,
-        templates: Vec<Option<(Template, Numbering)>>,
+        templates: Templates,
         options: Options,
+        (loops, bytes_in_a_group): (Loops, usize),
     ) -> Self {
         let (main, mut overflows) = (written.main(), vec![None; written.main().arrays.len()]);
         each_stmt(&program.main().body, &mut |stmt| {
@@ -201,7 +175,7 @@ impl Kernel {
             values: values.collect(),
             is_grouped: main.is_grouped(),
             collective_bytes,
-            loops: Loops::of(&program),
+            loops,
             used_dimensions: dimensions.map(|(_, dimension)| dimension + 1).max().unwrap_or(1),
             has_open_loops: analysis::has_open_loops(&program),
             setup_reads_pass,
@@ -213,31 +187,12 @@ impl Kernel {
             data_sites: analysis::data_sites(&program),
             private_bytes,
             temporary_bytes: aggregate_bytes(&written, temporaries),
-            bytes_in_a_group: if main.is_grouped() { memory::carried_bytes(&program) } else { 0 },
+            bytes_in_a_group,
             options,
             templates,
             program,
             written,
         }
-    }
-
-    /// The same kernel for arrays that are on a device. `None` if the host must see their elements.
-    pub fn with_setup_on_device(&self) -> Option<OnDevice> {
-        let (prologue, nest) =
-            passes::setup::move_to_device(&self.written, self.options.fast_math)?;
-        let derived = |program: Program| {
-            let mut templates = self.templates.clone();
-            templates.last_mut().map(Option::take);
-            Self::of_program(program, templates, self.options)
-        };
-        let prologue = prologue.map(|(program, words)| {
-            // The host would have run it, with exact arithmetic.
-            (
-                Self { options: Options { fast_math: false, ..self.options }, ..derived(program) },
-                words,
-            )
-        });
-        Some(OnDevice { prologue, nest: derived(nest) })
     }
 
     /// The user's name for it.

@@ -2,10 +2,9 @@
 
 use super::Kernel;
 use crate::Type;
-use crate::analysis::Definitions;
+use crate::analysis::{Definitions, Updates};
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::guards::{self, Updates};
 
 /// What a kernel and its helpers do with one array.
 pub struct Usage {
@@ -69,8 +68,10 @@ impl Usage {
                 Role::Write if touches.iter().all(|it| it.writes) => {
                     stores(program, &definitions, id)
                 }
-                Role::Write => guards::accumulate(&mut program.main().clone(), id, kernel)
-                    .map_or(Pattern::Other, Pattern::Updates),
+                Role::Write => {
+                    Updates::of(program.main(), id, kernel.options.contracts_explicitly())
+                        .map_or(Pattern::Other, |it| Pattern::Updates(it.0))
+                }
                 _ => Pattern::Other,
             };
             Self { pattern, parts, is_atomic: touches.iter().any(|it| it.is_atomic), touches }

@@ -3,8 +3,10 @@
 //! This table feeds the macros' checker and the CPU's operations. The prelude gives each primitive
 //! its OpenCL C.
 
+mod reduction;
 mod table;
 
+pub use reduction::Reduction;
 pub use table::Primitive;
 
 use crate::{ScalarType, Type};

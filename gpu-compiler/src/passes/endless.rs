@@ -4,8 +4,8 @@ use crate::ir::*;
 use crate::operations::Primitive::{add, gt, lt, ne, sub};
 
 /// Gives an effect to each round of every `while` that no counter is known to end.
-pub fn keep(body: &mut Block) {
-    rewrite_stmts(body, &mut |mut stmt, block| {
+pub fn keep(function: &mut Function) {
+    rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
         if let Stmt::While(condition, round) = &mut stmt {
             let exits = round.iter().filter_map(|it| match it {
                 Stmt::If(goes_on, _, other) if matches!(other[..], [Stmt::Break]) => Some(goes_on),

@@ -43,10 +43,21 @@ fn block(stmts: &mut Block, has_barriers: bool, in_group_loop: bool) {
 /// For a work-group kernel as written. Its loops often have constant lengths, and a driver would
 /// take long to unroll them with all their checks.
 pub fn keep_loops_rolled(function: &mut Function) {
+    if !function.is_grouped() {
+        return;
+    }
     rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
         if let Stmt::For(steps, _) = &mut stmt {
             steps.unroll = Unroll::By(1);
         }
         block.push(stmt);
     });
+}
+
+/// Has a thread leave at once after an earlier launch's fault, whose spoilt data could keep a loop going.
+pub fn skip_spoilt_data(body: &mut Block) {
+    body.insert(
+        0,
+        Stmt::when(Expr::device(DeviceValue::UpstreamFaulted), vec![Stmt::Return(None)]),
+    );
 }

@@ -26,14 +26,12 @@ pub struct Interleaved {
 }
 
 /// Interleaves a kernel for a device.
-#[cfg(feature = "link")]
 pub(crate) fn in_place(function: &mut Function) {
     *function = Interleaved::for_device(function).function;
 }
 
 impl Interleaved {
     /// The form for a device, in which each lane makes its own calls.
-    #[cfg(feature = "link")]
     pub(crate) fn for_device(function: &Function) -> Self {
         Self::new(function, Vec::new(), false, &crate::analysis::is_float)
     }

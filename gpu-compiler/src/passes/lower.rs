@@ -5,7 +5,6 @@ use crate::operations::Primitive;
 
 pub fn to_c_forms(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
-    super::endless::keep(&mut body);
     rewrite_exprs(&mut body, &mut combine);
     rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
         Stmt::For(steps, inner) if !steps.is_plain() => count_rounds(function, steps, inner, block),

@@ -89,7 +89,6 @@ fn combine(function: &mut Function, bins: ArrayId, element: Element, value: Expr
 }
 
 /// Combines a partial total into its bin, unless it still has the bits of the neutral value.
-#[cfg(feature = "link")]
 pub fn flush(function: &mut Function, bins: ArrayId, bin: Element, total: Expr) -> Stmt {
     use crate::operations::Primitive::{ne, to_word};
     let reduction = function.arrays[bins].role.reduction().expect("bins have a reduction");

@@ -3,6 +3,7 @@
 //! The evaluator runs the kernel's IR once over all work-items together, with each integer as a
 //! range and a linear form. It never assumes that a check has passed, because on a device an item
 //! that has faulted goes on. Whatever it cannot show stays checked.
+#![cfg(feature = "link")]
 
 mod access;
 mod arithmetic;

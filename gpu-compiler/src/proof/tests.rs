@@ -92,8 +92,7 @@ fn no_proof_is_contradicted_by_running_the_program() {
     for seed in 0..SEEDS {
         let random = &mut Random(seed);
         let written = program(random);
-        let templates = vec![None; written.functions.len()];
-        let kernel = Kernel::of_program(written, templates, Options::default());
+        let kernel = Kernel::of_program(written, Options::default()).unwrap();
         for _ in 0..3 {
             with_question(&kernel, random, |question| {
                 let Some(real) = trace(&kernel.written, question) else { return };

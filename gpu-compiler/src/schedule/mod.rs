@@ -1,16 +1,15 @@
 //! How a kernel's work-items are laid over a device's threads. Every schedule gives the same bits,
 //! but for those that reorder sums, under `reorder` or for `#[reduce]` arrays.
+#![cfg(feature = "link")]
 
-mod candidates;
 pub(crate) mod facts;
 mod mapping;
-mod model;
+mod request;
 
-pub use candidates::{Candidates, Loops, Obstacle};
 pub use facts::{Facts, Numbers};
 pub(crate) use mapping::{Factor, MOST_SPREAD_ITEMS, OWNER_THREADS};
 pub use mapping::{GroupCount, Mapping, Side, Teamwork};
-pub use model::{Search, can_specialise, reordering, specialise};
+pub use request::{Lowered, Request};
 
 use std::fmt;
 

@@ -1,9 +1,7 @@
 //! Types as data.
 
-mod reduction;
 mod scalar;
 
-pub use reduction::Reduction;
 pub use scalar::ScalarType;
 
 /// The type of a value.

@@ -243,16 +243,16 @@ impl Slots {
     /// Whether a renumbered type is known to be a primitive.
     pub fn is_scalar(&self, ty: Ty) -> bool {
         match ty {
-            Ty::Scalar(_) => true,
             Ty::Slot(slot) => self.scalars[slot],
+            _ => ty.scalar().is_some(),
         }
     }
 
     /// Whether a renumbered type looks like a float.
     pub fn looks_float(&self, ty: Ty) -> bool {
         match ty {
-            Ty::Scalar(scalar) => scalar.is_float(),
             Ty::Slot(slot) => self.floats[slot],
+            _ => ty.scalar().is_some_and(|it| it.is_float()),
         }
     }
 }

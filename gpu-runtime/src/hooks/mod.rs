@@ -3,8 +3,7 @@
 
 mod builds;
 mod driver;
-mod texts;
 
 pub use builds::*;
 pub use driver::*;
-pub use texts::*;
+pub use gpu_compiler::testing::*;

@@ -10,7 +10,7 @@ use crate::operations::{Kind, Primitive};
 
 const INTEGERS: [ScalarType; 6] = [Usize, Usize, I32, U8, I8, U32];
 const FIELDS: [Ty; 2] = [Ty::USIZE, Ty::Scalar(I32)];
-const PAIR: Ty = Ty::Slot(0);
+const PAIR: Ty = Ty::Aggregate(0);
 const BYTE: Ty = Ty::Scalar(U8);
 
 /// A linear congruential generator with its output mixed.

@@ -25,6 +25,7 @@ pub fn rust_type(slots: &Slots, ty: Ty) -> TokenStream {
     match ty {
         Ty::Scalar(scalar) => scalar_type(scalar),
         Ty::Slot(slot) => slot_type(slots, slot),
+        Ty::Aggregate(_) => unreachable!("only a linked program has those"),
     }
 }
 

@@ -5,8 +5,10 @@ use crate::backend::Job;
 use crate::body::{Bodies, Body, Fast, LANES};
 use crate::kernel::{Role, can_run_fast_bodies};
 use crate::variant::{Reason, Variant, VariantUsed};
+use gpu_compiler::Loops;
+use gpu_compiler::model::Obstacle;
 use gpu_compiler::proof::{Sharing, Strides};
-use gpu_compiler::schedule::{Loops, Obstacle, Schedule};
+use gpu_compiler::schedule::Schedule;
 
 /// An interleaved body keeps each work-item's arrays on the stack once for each lane.
 const MOST_INTERLEAVED_BYTES: usize = 1024;

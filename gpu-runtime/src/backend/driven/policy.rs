@@ -1,6 +1,8 @@
 //! Judges from a launch's sizes alone what is worth building, trying and running for it.
 
-use gpu_compiler::schedule::{GroupCount, Loops, Mapping, Schedule, can_specialise};
+use gpu_compiler::Loops;
+use gpu_compiler::model::can_specialise;
+use gpu_compiler::schedule::{GroupCount, Mapping, Schedule};
 use gpu_compiler::{Kernel, Target, ir::Role};
 use smallvec::SmallVec;
 

@@ -12,7 +12,8 @@ use crate::backend::Job;
 use crate::backend::driven::driver::Driver;
 use crate::backend::driven::programs::{Program, Programs, Progress, Scope};
 use crate::variant::Reason;
-use gpu_compiler::schedule::{Facts, Search, specialise};
+use gpu_compiler::model::{Search, specialise};
+use gpu_compiler::schedule::Facts;
 use std::sync::{Arc, OnceLock};
 
 /// The classes of one kernel, and the sets of facts that it is specialised for.

@@ -7,7 +7,9 @@ use crate::backend::Job;
 use crate::backend::driven::driver::Driver;
 use crate::backend::driven::programs::{Built, Programs, Scope};
 use crate::variant::Force;
-use gpu_compiler::schedule::{Facts, Loops, Schedule, Search, can_specialise, specialise};
+use gpu_compiler::Loops;
+use gpu_compiler::model::{Search, can_specialise, specialise};
+use gpu_compiler::schedule::{Facts, Schedule};
 use std::cell::RefCell;
 
 thread_local! {

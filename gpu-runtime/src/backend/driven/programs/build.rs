@@ -9,9 +9,11 @@ use crate::kernel::Instance;
 use crate::value::ScalarType;
 use crate::variant::Variant;
 use crate::{Error, Result, limit};
-use gpu_compiler::emit::{EntryPoint, Request, link};
+use gpu_compiler::emit::EntryPoint;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::schedule::{GroupCount, Obstacle};
+use gpu_compiler::link;
+use gpu_compiler::model::Obstacle;
+use gpu_compiler::schedule::{GroupCount, Request};
 
 /// Local memory that the driver and the vote may need.
 const RESERVED_LOCAL_BYTES: usize = 64;

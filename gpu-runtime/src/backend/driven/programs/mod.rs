@@ -13,9 +13,9 @@ use super::driver::Driver;
 use crate::Result;
 use crate::kernel::Instance;
 use crate::sync::{Registry, TryOnce};
-use gpu_compiler::emit::Request;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::schedule::{Candidates, Facts, GroupCount, Mapping, Obstacle, Schedule, Variant};
+use gpu_compiler::model::{Candidates, Obstacle};
+use gpu_compiler::schedule::{Facts, GroupCount, Mapping, Request, Schedule, Variant};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -79,7 +79,7 @@ impl<D: Driver> Programs<D> {
             device,
             instance,
             list: Registry::new(),
-            reorderings: gpu_compiler::schedule::reordering(instance, device.abilities.target),
+            reorderings: gpu_compiler::model::reordering(instance, device.abilities.target),
             autotuner: Mutex::default(),
             queueing: Mutex::default(),
         }
@@ -157,7 +157,7 @@ impl<D: Driver> Programs<D> {
         match scope {
             Scope::AnyLaunch(group) => {
                 let general = Candidates::of(instance, guessed, target);
-                build(&general.first_forms(), guessed, None, *group, general.obstacle)
+                build(&general.first_variants(), guessed, None, *group, general.obstacle)
             }
             Scope::Checks(checks, group) => {
                 // A float total's order must not depend on whether this program is ready.
@@ -168,7 +168,7 @@ impl<D: Driver> Programs<D> {
                     general.schedules.truncate(1);
                     general.obstacle = Some(Obstacle::FloatOrder);
                 }
-                build(&Vec::from_iter(general.forms()), checks, None, *group, general.obstacle)
+                build(&Vec::from_iter(general.variants()), checks, None, *group, general.obstacle)
             }
             Scope::Reordering(mapping) => {
                 build(&[Variant::Tuned(Schedule::mapped(*mapping))], &[], None, None, None).map_err(

@@ -1,0 +1,18 @@
+//! The analyses that need a program's types.
+#![cfg(feature = "link")]
+
+mod definitions;
+mod interval;
+mod linear;
+mod oblivious;
+mod ranges;
+mod updates;
+mod whole;
+
+pub use definitions::Definitions;
+pub use interval::Interval;
+pub use linear::Linear;
+pub use oblivious::is_oblivious;
+pub use ranges::Ranges;
+pub use updates::Updates;
+pub use whole::*;

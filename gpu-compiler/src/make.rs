@@ -1,0 +1,153 @@
+//! Makes kernels: of units, of a program, and of another kernel.
+#![cfg(feature = "link")]
+
+use crate::analysis::leads_to;
+use crate::ir::*;
+use crate::kernel::Templates;
+use crate::passes::Interleaved;
+use crate::passes::typed::guards::Guard;
+use crate::{Filled, Guards, Kernel, Loops, Marks, Options, RaceSite, Unit, pipeline};
+
+/// A loop-style kernel whose `let`s read their arrays on the device.
+pub struct OnDevice {
+    /// A kernel of one work-item that runs first, and how many words it leaves in one more array.
+    pub prologue: Option<(Kernel, usize)>,
+    /// The nest, which takes that array last if there is one.
+    pub nest: Kernel,
+}
+
+/// A guarded kernel, and what it takes besides the launch's own arguments.
+pub struct Guarded {
+    /// It numbers sites as the kernel as written does, and has more.
+    pub kernel: Kernel,
+    /// One more array for each, after the caller's.
+    pub tallies: Vec<Tally>,
+    /// If it looks for races: its last array, and its first values.
+    pub marks: Option<Marks>,
+    /// The sites at which it does.
+    pub race_sites: Vec<RaceSite>,
+}
+
+/// What tells whether an integer reduction's result fits.
+pub struct Tally {
+    /// The reduction's position among the arrays.
+    pub array: ArrayId,
+    /// Runs over the reduction's elements before and after the guarded kernel. It takes whether that
+    /// has run, the reduction and the tally.
+    pub auditor: Kernel,
+}
+
+impl Kernel {
+    /// Joins units, each of which comes after those that it calls, and checks their types.
+    ///
+    /// # Errors
+    /// Where a value is used as one of another type. Rustc has then put in a coercion.
+    pub fn new(units: Vec<Filled>) -> Result<Self, String> {
+        let main = units.last().ok_or("there is no kernel")?;
+        let options = Options { is_debug: main.is_debug, ..main.unit.options };
+        let (written, templates) = pipeline::linked(units)?;
+        Ok(Self::of_written(written, templates, options))
+    }
+
+    /// The kernel that a program's last function is. No macro need have seen it.
+    ///
+    /// ```
+    /// use gpu_compiler::ir::{Expr, Function, Id, Program, Role, Stmt, Ty};
+    /// use gpu_compiler::{Kernel, Options, Target};
+    ///
+    /// let mut main = Function { name: "count_up".to_owned(), ..Function::default() };
+    /// let (out, id) = (main.add_array("out".to_owned(), Ty::USIZE, Role::Write), Expr::id(Id::Global, 0));
+    /// let store = Stmt::Store(main.element(out, id.clone()), id.clone());
+    /// main.body.push(Stmt::when(id.below(Expr::len_of(out)), vec![store]));
+    /// let program = Program { functions: vec![main], ..Program::default() };
+    /// let kernel = Kernel::of_program(program, Options::default())?;
+    /// assert!(kernel.listing(Target::FULL_GPU).contains("k_count_up"));
+    /// # Ok::<(), String>(())
+    /// ```
+    ///
+    /// An element that has no site is never checked, so its index must be in bounds.
+    ///
+    /// # Errors
+    /// The first mistake, unless the program is valid at the stage [`Stage::Linked`].
+    pub fn of_program(program: Program, options: Options) -> Result<Self, String> {
+        program.validate_numbers()?;
+        (0..program.functions.len())
+            .try_for_each(|it| program.validate_function(it, Stage::Linked))?;
+        Ok(Self::of_written(program, Vec::new(), options))
+    }
+
+    /// Stands for a kernel that is refused. It has the unit's name, and no parameters or code.
+    pub fn empty(unit: Unit) -> Self {
+        let function = Function { name: unit.function.name, ..Function::default() };
+        let program = Program { functions: vec![function], ..Program::default() };
+        Self::of_written(program, Vec::new(), unit.options)
+    }
+
+    /// The same kernel for arrays that are on a device. `None` if the host must see their elements.
+    pub fn with_setup_on_device(&self) -> Option<OnDevice> {
+        let (prologue, nest) = pipeline::with_setup_on_device(self)?;
+        let of_helpers = self.templates.iter().take(self.written.functions.len() - 1);
+        let derived = |program, options| {
+            Self::of_written(program, of_helpers.clone().cloned().collect(), options)
+        };
+        // The host would have run it, with exact arithmetic.
+        let exact = Options { fast_math: false, ..self.options };
+        Some(OnDevice {
+            prologue: prologue.map(|(program, words)| (derived(program, exact), words)),
+            nest: derived(nest, self.options),
+        })
+    }
+
+    /// The kernel that a device runs in its place, for launches that need these guards.
+    pub fn guarded(&self, wanted: &Guards) -> Guarded {
+        let (program, auditors, watched) = pipeline::guarded(self, wanted);
+        let mut written = program.clone();
+        let added = program.main().arrays.len() - self.arrays.len();
+        written.main_mut().setup = self.written.main().setup.as_ref().map(|setup| Setup {
+            body: Block::new(),
+            idle: Block::new(),
+            sized: setup.sized.iter().map(|id| id + added).collect(),
+            ..setup.clone()
+        });
+        let mut kernel = Self::of_normalised(written, program, Vec::new(), self.options);
+        kernel.used_dimensions = self.used_dimensions;
+        for (array, guard) in kernel.arrays.iter_mut().zip(&wanted.arrays) {
+            array.is_updated_in_place = matches!(guard, Guard::Bins { is_in_place: true, .. });
+        }
+        let options = Options { dimensions: Some(1), ..Options::default() };
+        let tally = |(array, auditor)| Tally {
+            array,
+            auditor: Self::of_written(auditor, Vec::new(), options),
+        };
+        let (marks, race_sites) = watched.unzip();
+        let tallies = auditors.into_iter().map(tally).collect();
+        Guarded { kernel, tallies, marks, race_sites: race_sites.unwrap_or_default() }
+    }
+
+    fn of_written(written: Program, templates: Templates, options: Options) -> Self {
+        let program = pipeline::normalised(&written, options);
+        Self::of_normalised(written, program, templates, options)
+    }
+
+    fn of_normalised(
+        written: Program,
+        program: Program,
+        templates: Templates,
+        options: Options,
+    ) -> Self {
+        let loops = match leads_to(&program, &Stmt::is_loop).pop() {
+            Some(false) => Loops::None,
+            _ if Interleaved::for_device(program.main()).shared_loops() > 0 => Loops::Shared,
+            _ => Loops::Separate,
+        };
+        let bytes = if written.main().is_grouped() { carried_bytes(&program) } else { 0 };
+        Self::described(written, program, templates, options, (loops, bytes))
+    }
+}
+
+/// The bytes of the variables that outlive a region when a whole group is interleaved.
+fn carried_bytes(program: &Program) -> usize {
+    let Interleaved { function, carried, .. } = Interleaved::for_device(program.main());
+    let sizes = carried.into_iter().map(|var| program.type_of(function.variables[var].ty).size());
+    sizes.fold(0, usize::saturating_add)
+}

@@ -1,0 +1,222 @@
+//! Chooses the few schedules that are worth timing for a launch on a GPU, from its strides, from what
+//! each load does not depend on, from the counts of items and rounds, and from the device.
+#![cfg(feature = "link")]
+
+mod alone;
+mod candidates;
+mod folded;
+mod staged;
+
+pub use candidates::{Candidates, Obstacle};
+
+use crate::analysis::total_weight;
+use crate::ir::exprs::bytes_of;
+use crate::ir::*;
+use crate::passes::typed::nest::{Access, Nest, axis};
+use crate::passes::typed::runner::quietly;
+use crate::schedule::{Facts, GroupCount, Mapping, Schedule, Side, Variant};
+use crate::sorted::ranked;
+use crate::{Kernel, Loops, Target, pipeline};
+use candidates::{MOST_INTERLEAVED_WEIGHT, interleaved};
+
+/// A loop's access is made at least this often by each item, or it does not count as the loop's.
+const LEAST_REPEATS: f64 = 8.0;
+/// Threads that a compute unit needs in order to hide the time that a load takes.
+const BUSY_THREADS: usize = 512;
+/// The most registers that a thread's items may keep their running values in.
+const MOST_REGISTERS: usize = 128;
+
+/// Whether mapped forms can run the kernel on the device.
+pub fn can_specialise(kernel: &Kernel, target: Target) -> bool {
+    let suits = |role: Role| matches!(role, Role::Read | Role::Write | Role::Bins(_));
+    target.is_gpu && !kernel.is_grouped && kernel.arrays.iter().all(|it| suits(it.role))
+}
+
+/// The variants of a first program that keeps these checks, and then those that reorder sums.
+pub fn unspecialised(kernel: &Kernel, kept: &[SiteId], target: Target) -> Vec<Variant> {
+    let reordering = reordering(kernel, target).into_iter().map(|it| Schedule::mapped(it.0));
+    let first = Candidates::of(kernel, kept, target).first_variants();
+    first.into_iter().chain(reordering.map(Variant::Tuned)).collect()
+}
+
+/// Which schedules are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Search {
+    /// At most this many, the most promising first.
+    Best(usize),
+    /// All that apply, whatever the sizes.
+    All,
+}
+
+/// The schedules for the launches that some facts describe.
+pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search) -> Vec<Schedule> {
+    let (is_exhaustive, mut unmapped) = (search == Search::All, Vec::new());
+    // A mapping has lanes only if sizes are small and nothing can fault.
+    if kernel.loops == Loops::Shared
+        && !kernel.reduces()
+        && (is_exhaustive || !facts.is_narrow || !facts.kept.is_empty())
+    {
+        unmapped = interleaved(kernel, &facts.kept, target).unwrap_or_default();
+        unmapped.retain(|it| facts.is_narrow || !it.narrow);
+    }
+    let Some(nest) = facts.is_narrow.then(|| nest(kernel, facts)).flatten() else {
+        return unmapped;
+    };
+    let model = Model::new(kernel, &nest, target, is_exhaustive);
+    let mut folded = model.folded();
+    // Staging saves little of a row that each item reads once.
+    let is_of_rows = !folded.is_empty() && !model.own.is_empty() && !is_exhaustive;
+    let staged = if is_of_rows { Vec::new() } else { model.staged() };
+    if is_exhaustive {
+        folded.extend(reordering(kernel, target).iter().map(|it| it.0));
+    }
+
+    let room = if let Search::Best(most) = search {
+        most.saturating_sub(unmapped.len())
+    } else {
+        usize::MAX
+    };
+    let (mut families, mut mapped) =
+        ([staged, folded, model.alone()].map(Vec::into_iter), Vec::new());
+    // The families take turns, and those with teamwork take more.
+    for family in [0, 1, 0, 1, 0, 1, 0, 1, 2].into_iter().cycle() {
+        if mapped.len() == room || families.iter().all(|it| it.len() == 0) {
+            break;
+        }
+        let is_new =
+            |it: &Mapping| !mapped.contains(&Schedule::mapped(*it)) && model.groups(*it).is_some();
+        mapped.extend(families[family].find(is_new).map(Schedule::mapped));
+    }
+    [mapped, unmapped].concat()
+}
+
+/// The mappings that take the sums of a `reorder` kernel in another order: trees for fewer and
+/// fewer items, and then the matrix units. They suit any launch, and no other form reorders, so a
+/// launch's bits never change.
+pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)> {
+    let is_wanted = kernel.options.reorder
+        && kernel.loops == Loops::Shared
+        && can_specialise(kernel, target)
+        && !kernel.reduces();
+    let Some(nest) = is_wanted.then(|| nest(kernel, &Facts::of_any_launch(kernel))).flatten()
+    else {
+        return Vec::new();
+    };
+    let model = Model::new(kernel, &nest, target, false);
+    let counted = |mapping| Some((mapping, model.groups(mapping)?));
+    let mut trees = model.trees().to_vec();
+    trees.dedup();
+    trees.into_iter().filter_map(counted).chain(model.matrices().find_map(counted)).collect()
+}
+
+fn nest(kernel: &Kernel, facts: &Facts) -> Option<Nest> {
+    quietly(|| pipeline::nest(kernel, facts))
+}
+
+struct Model<'a> {
+    kernel: &'a Kernel,
+    nest: &'a Nest,
+    target: Target,
+    accesses: Vec<Access<'a>>,
+    /// Those that the long loops make.
+    repeated: Vec<Access<'a>>,
+    /// The repeated ones whose element differs in each item and each round.
+    own: Vec<Access<'a>>,
+    /// The axes that have more than one place in the launch, as in [`Nest::order`].
+    axes: Vec<usize>,
+    items: usize,
+    /// The registers that one item keeps across its loops.
+    registers: usize,
+    /// How much code one item has.
+    weight: usize,
+    /// Whether to offer schedules that the launch is too small or too large for.
+    is_exhaustive: bool,
+}
+
+fn bytes(access: &Access) -> usize {
+    bytes_of(access.element.ty)
+}
+
+fn side(axes: &[usize], threads: usize, lanes: usize, run: usize) -> Side {
+    let axes = axes.iter().fold(0, |all, axis| all | 1 << axis);
+    Side { axes, threads: threads as u16, lanes: lanes as u8, run: run.min(lanes) as u8 }
+}
+
+impl<'a> Model<'a> {
+    fn new(kernel: &'a Kernel, nest: &'a Nest, target: Target, is_exhaustive: bool) -> Self {
+        let (function, mut kept, mut registers) = (nest.program.main(), Vec::new(), 0);
+        each_stmt(nest.body(), &mut |stmt| {
+            if let Stmt::For(_, body) = stmt {
+                kept.extend(variables_changed(body));
+            }
+        });
+        for var in variables_declared(nest.body()) {
+            let ty = function.variables[var].ty;
+            if kept.contains(&var) || ty.scalar().is_none() {
+                registers += nest.program.type_of(ty).size().div_ceil(4);
+            }
+        }
+        let (accesses, mut axes) = (nest.accesses(), nest.order.clone());
+        axes.retain(|it| nest.sampled(&nest.extents[*it]) > 1);
+        let most = accesses.iter().fold(0.0, |most, it| it.frequency.max(most));
+        let mut repeated = accesses.clone();
+        repeated.retain(|it| it.frequency >= LEAST_REPEATS.max(most / 16.0));
+        let mut own = repeated.clone();
+        own.retain(|it| {
+            axes.iter().all(|number| it.element.index.contains(&axis(*number)))
+                && it.counters.iter().all(|counter| it.element.index.contains(counter))
+        });
+        let weight = total_weight(&nest.program);
+        let mut model = Self {
+            kernel,
+            nest,
+            target,
+            accesses,
+            repeated,
+            own,
+            axes,
+            items: 1,
+            registers,
+            weight,
+            is_exhaustive,
+        };
+        model.items = model.length(&model.axes);
+        model
+    }
+
+    /// `None` if the mapping does not suit the kernel.
+    fn groups(&self, mapping: Mapping) -> Option<GroupCount> {
+        quietly(|| pipeline::mapped(self.kernel, self.nest.clone(), mapping, self.target))?.groups
+    }
+
+    /// How many work-items lie along some axes.
+    fn length(&self, axes: &[usize]) -> usize {
+        axes.iter().map(|it| self.nest.sampled(&self.nest.extents[*it])).product()
+    }
+
+    /// How many bytes apart an access is in work-items that are neighbours along an axis.
+    fn distance(&self, access: &Access, along: usize) -> usize {
+        self.nest.stride(&access.element.index, &axis(along)) * bytes(access)
+    }
+
+    /// The axes, first that along which neighbouring threads touch the least memory.
+    fn by_nearness(&self) -> Vec<usize> {
+        let mut costs = Vec::new();
+        for &along in &self.axes {
+            let cost = |it: &Access| {
+                it.frequency
+                    * (self.distance(it, along).clamp(bytes(it), 32) << usize::from(it.is_store))
+                        as f64
+            };
+            costs.push((self.accesses.iter().map(cost).sum(), along));
+        }
+        ranked(costs)
+    }
+
+    /// Whether a thread has the registers for this many items, and a driver the time to build them.
+    fn has_room(&self, lanes: usize) -> bool {
+        lanes == 1
+            || (lanes * self.registers <= MOST_REGISTERS
+                && lanes * self.weight <= MOST_INTERLEAVED_WEIGHT)
+    }
+}

@@ -1,0 +1,111 @@
+//! What the threads of a group do together for `#[reduce]` parameters.
+
+use super::Entry;
+use crate::ir::exprs::{header, size, thread};
+use crate::ir::*;
+use crate::operations::Primitive;
+use crate::passes::reductions::flush;
+use crate::{Reduction, ScalarType};
+
+pub(super) fn from_word(ty: ScalarType, word: Element) -> Expr {
+    Expr::op(Primitive::from_word, Ty::Scalar(ty), vec![word.load()])
+}
+
+/// The thread's number in its group.
+pub(super) fn rank() -> Expr {
+    let (id, size) =
+        (|it| thread(Id::Local, it).cast(Ty::U32), |it| thread(Id::LocalSize, it).cast(Ty::U32));
+    ((id(2) * size(1) + id(1)) * size(0) + id(0)).cast(Ty::USIZE)
+}
+
+fn group_threads() -> Expr {
+    let size = |it| thread(Id::LocalSize, it).cast(Ty::U32);
+    (size(0) * size(1) * size(2)).cast(Ty::USIZE)
+}
+
+impl Entry<'_> {
+    /// Clears the group's own bins in `start`, and adds them to the argument in `finish`. Gives the
+    /// condition under which the group has such bins.
+    pub(super) fn bins(
+        &mut self,
+        id: ArrayId,
+        number: usize,
+        reduction: Reduction,
+        start: &mut Block,
+        finish: &mut Block,
+    ) -> Expr {
+        let (own, ty) = (
+            self.own_bins[number],
+            self.kernel.arrays[id].element.scalar().expect("bins are scalars"),
+        );
+        let neutral = Expr::neutral(ty, reduction);
+        let bit = Expr::new(Ty::U64, ExprKind::Int(1u64.unbounded_shl(number as u32).into()));
+        let flags = header(HeaderField::LocalBins, 0);
+        let has_own =
+            flags.binary(Primitive::and, bit).binary(Primitive::ne, Expr::int(Ty::U64, 0));
+        let has_own = self.function.declare(start, "has_own", has_own);
+        let len = self.function.declare(
+            start,
+            "own_len",
+            has_own.clone().cast(Ty::USIZE) * Expr::len_of(id),
+        );
+        self.each_in_turn(len.clone(), start, |this, at| {
+            Stmt::Store(this.function.element(own, at), neutral)
+        });
+        finish.extend(self.barrier());
+        self.each_in_turn(len, finish, |this, at| {
+            let (value, bin) =
+                (this.function.element(own, at.clone()).load(), this.function.element(id, at));
+            flush(&mut this.function, id, bin, value)
+        });
+        has_own
+    }
+
+    /// Shares the numbers below `count` among the threads of a group.
+    pub(super) fn each_in_turn(
+        &mut self,
+        count: Expr,
+        block: &mut Block,
+        work: impl FnOnce(&mut Self, Expr) -> Stmt,
+    ) {
+        let at = self.function.declare_mut(block, "at", rank());
+        let next = self.function.assign(at, self.function.read(at) + group_threads());
+        let work = work(self, self.function.read(at));
+        block.push(Stmt::While(self.function.read(at).below(count), vec![work, next]));
+    }
+
+    /// Combines the values of a group in a fixed order: the upper half into the lower, until one is left.
+    pub(super) fn group_total(
+        &mut self,
+        value: Expr,
+        reduction: Reduction,
+        block: &mut Block,
+    ) -> Expr {
+        let (Some(barrier), Some(ty)) = (self.barrier(), value.ty.scalar()) else { return value };
+        let scratch = self.scratch;
+        let rank = self.function.declare(block, "rank", rank());
+        let mine = self.function.element(scratch, rank.clone());
+        block.extend([Stmt::Store(mine.clone(), value.unary(Primitive::to_word)), barrier.clone()]);
+        let left = self.function.declare_mut(block, "left", group_threads());
+        let mut round = Block::new();
+        let kept = self.function.declare(&mut round, "kept", (self.function.read(left) + 1) / 2);
+        let other = rank + kept.clone();
+        let both = from_word(ty, mine.clone()).binary(
+            reduction.primitive(),
+            from_word(ty, self.function.element(scratch, other.clone())),
+        );
+        round.push(Stmt::when(
+            other.below(self.function.read(left)),
+            vec![Stmt::Store(mine, both.unary(Primitive::to_word))],
+        ));
+        round.extend([self.function.assign(left, kept), barrier.clone()]);
+        block.push(Stmt::While(size(1).below(self.function.read(left)), round));
+        let total = self.function.declare(
+            block,
+            "total",
+            from_word(ty, self.function.element(scratch, size(0))),
+        );
+        block.push(barrier);
+        total
+    }
+}

@@ -1,0 +1,40 @@
+//! The passes that keep a device's work-items from losing each other's updates.
+
+mod accumulate;
+mod marks;
+mod repeats;
+mod tally;
+mod wanted;
+mod watch;
+
+pub use accumulate::{accumulate, make_total};
+pub use marks::Marks;
+pub use tally::tally;
+pub use wanted::{Guard, Guards};
+pub use watch::{RaceSite, watch};
+
+use crate::ir::*;
+
+/// Gives the kernel one more array after those of its caller, and so ahead of its local ones.
+fn add_argument(main: &mut Function, array: Array) -> ArrayId {
+    let is_local = |it: &Array| matches!(it.role, Role::Local(_));
+    let new = main.arrays.iter().position(is_local).unwrap_or(main.arrays.len());
+    let shift = |id: &mut ArrayId| *id += usize::from(*id >= new);
+    rewrite_stmts(&mut main.body, &mut |mut stmt, block| {
+        stmt.rewrite_arrays(&mut |array| {
+            if let ArrayRef::Param(id) = array {
+                shift(id);
+            }
+        });
+        block.push(stmt);
+    });
+    let place = main.params.iter().position(|it| matches!(it, Param::Array(id) if *id == new));
+    for param in &mut main.params {
+        if let Param::Array(id) = param {
+            shift(id);
+        }
+    }
+    main.params.insert(place.unwrap_or(main.params.len()), Param::Array(new));
+    main.arrays.insert(new, array);
+    new
+}

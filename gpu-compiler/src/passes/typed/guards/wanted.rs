@@ -1,0 +1,82 @@
+//! Which guards a launch needs, so that no update is lost and no overflow missed.
+
+use super::RaceSite;
+use super::marks::MOST_SHORT_OWNERS;
+use crate::ir::*;
+use crate::kernel::Pattern;
+use crate::proof::{Footprint, Proof, Sharing};
+use crate::{Kernel, Reduction};
+
+/// All that a guarded kernel depends on.
+#[derive(Clone, PartialEq)]
+pub struct Guards {
+    pub(crate) arrays: Vec<Guard>,
+    pub(crate) has_many_owners: bool,
+}
+
+/// What is done about one array.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Guard {
+    None,
+    Total(Reduction),
+    Bins { reduction: Reduction, is_in_place: bool },
+    Marks,
+}
+
+impl Kernel {
+    /// The check for overflow that a launch must make of an array's result, if it is reduced.
+    pub fn overflow_of(&self, array: ArrayId, sharing: Sharing) -> Option<SiteId> {
+        match matches!(sharing, Sharing::Reduced(_)).then(|| self.usage(array).pattern) {
+            Some(Pattern::Updates(updates)) => updates.overflow,
+            _ => self.arrays[array].overflow,
+        }
+    }
+
+    /// Whether the items of a launch may each have their own elements of an array that is reduced
+    /// unmarked, and would lose Rust's bits if their updates were combined in a copy first.
+    pub fn must_update_in_place(&self, array: ArrayId, items: usize, len: usize) -> bool {
+        items <= len
+            && matches!(self.usage(array).pattern, Pattern::Updates(it) if it.round_in_turn)
+    }
+
+    /// Whether a device cannot run a launch with this proof as it is written.
+    #[inline]
+    pub fn needs_guards(&self, proof: &Proof) -> bool {
+        proof.is_guarded() || self.arrays.iter().any(|it| it.overflow.is_some())
+    }
+
+    /// The guards for such a launch, which has this many work-items and arrays of these lengths.
+    pub fn guards(&self, proof: &Proof, items: usize, len: &dyn Fn(ArrayId) -> usize) -> Guards {
+        let are_of_first =
+            |id| matches!(self.usage(id).pattern, Pattern::Updates(it) if it.are_of_first);
+        let arrays = proof.sharing.iter().enumerate().map(|(id, sharing)| match *sharing {
+            Sharing::Reduced(reduction) if len(id) == 1 && are_of_first(id) => {
+                Guard::Total(reduction)
+            }
+            Sharing::Reduced(reduction) => Guard::Bins {
+                reduction,
+                is_in_place: self.must_update_in_place(id, items, len(id)),
+            },
+            Sharing::Checked => Guard::Marks,
+            Sharing::Apart | Sharing::Unchecked => Guard::None,
+        });
+        let has_many_owners = items > MOST_SHORT_OWNERS && !proof.doubts.is_empty();
+        Guards { arrays: arrays.collect(), has_many_owners }
+    }
+}
+
+impl Proof {
+    /// What it shows of a guarded kernel, whose further arrays have these lengths.
+    pub fn guarded(&self, race_sites: &[RaceSite], lens: impl Iterator<Item = usize>) -> Self {
+        let mut proof = Self { doubts: Vec::new(), ..self.clone() };
+        proof.unproved.extend(race_sites.iter().map(|it| it.site));
+        for len in lens {
+            proof.sharing.insert(proof.footprints.len(), Sharing::Apart);
+            proof.footprints.push(Footprint::whole(len, Role::Atomic));
+        }
+        for sharing in proof.sharing.iter_mut().filter(|it| matches!(it, Sharing::Reduced(_))) {
+            *sharing = Sharing::Apart;
+        }
+        proof
+    }
+}

@@ -1,0 +1,413 @@
+//! Folds long loops: helper threads compute the terms of a few work-items' rounds, with neighbouring
+//! loads, while each item's own thread combines the last stage's in order.
+//!
+//! Where the order is free, each helper keeps a total of its own, and the item's thread combines
+//! those at the end.
+
+use super::ahead::overlap;
+use super::grid::Grid;
+use super::loops::{Stages, in_order, repeat};
+use super::mask::Mask;
+use super::split::{Parts, split};
+use super::team::{self, Team, leads_to_a_loop};
+use super::totals::{Total, privatise};
+use super::{add_local, meet};
+use crate::Target;
+use crate::analysis::weight;
+use crate::ir::exprs::{bytes_of, size, small, substitute_all};
+use crate::ir::*;
+use crate::passes::typed::nest::{Nest, axis};
+use crate::schedule::OWNER_THREADS;
+
+/// A loop with fewer rounds leaves the helpers to the long loops inside it.
+const LEAST_OUTER_ROUNDS: usize = 16;
+/// Work of at most this weight that touches no memory is not worth a helper.
+const MOST_UNHELPED_WEIGHT: usize = 16;
+/// The most code that the copies of a round may come to.
+const MOST_NODES: usize = 6000;
+
+/// The rounds may store to global memory, so this orders that too.
+const BARRIER: Stmt = Stmt::Barrier(Barrier::Written(0));
+
+struct Folder<'a> {
+    grid: &'a Grid,
+    /// The work-items of a group, and the helpers of each.
+    rows: usize,
+    width: usize,
+    /// The rounds that a helper does in one stage.
+    rounds: usize,
+    local_bytes: usize,
+    /// The arrays in local memory with their lengths. Each loop uses them afresh.
+    arrays: Vec<(ArrayId, usize)>,
+    in_use: Vec<ArrayId>,
+    has_folded: bool,
+}
+
+/// The layout and the variables of one loop that is being folded.
+struct Fold<'a> {
+    steps: &'a Steps,
+    stages: Stages,
+    /// The rounds that a helper does in one stage of this loop.
+    copies: usize,
+    /// The distance between the rows of a tile of terms.
+    pitch: usize,
+    /// A helper's row, and its number among that row's helpers.
+    row: Expr,
+    column: Expr,
+    /// The stage, a round's number in it, and the place of that round's terms in their tiles.
+    stage: VarId,
+    step: VarId,
+    slot: VarId,
+}
+
+impl Fold<'_> {
+    fn each_stage(&self, count: Expr, work: Block) -> Stmt {
+        Stmt::For(Steps::counting(self.stage, count).unrolled(Unroll::By(1)), work)
+    }
+}
+
+/// `None` if no loop has loads or stores for the helpers.
+pub fn run(
+    nest: &mut Nest,
+    grid: &Grid,
+    helpers: usize,
+    rounds: usize,
+    target: Target,
+    body: Block,
+) -> Option<Block> {
+    if grid.mapping.pieces() > 1 && !can_spread(nest, &body) {
+        return None;
+    }
+    let rows = grid.mapping.sides[0].items();
+    let mut folder = Folder {
+        grid,
+        rows,
+        width: helpers / rows,
+        rounds,
+        local_bytes: target.local_bytes,
+        arrays: Vec::new(),
+        in_use: Vec::new(),
+        has_folded: false,
+    };
+    let mask = Mask::in_range(grid);
+    let body = team::run(&mut folder, nest, body, &mask);
+    folder.has_folded.then_some(body)
+}
+
+/// Whether the kernel has one long loop, at its top level, and changes no memory until that is over.
+/// Several groups can then each run it up to there.
+fn can_spread(nest: &Nest, body: &Block) -> bool {
+    let mut loops = (0..body.len()).filter(|at| leads_to_a_loop(nest, &body[*at]));
+    let writes = |stmt: &Stmt| {
+        matches!(stmt, Stmt::Atomic(_))
+            || stmt.arrays().iter().any(|it| it.1 && it.0.variable().is_none())
+    };
+    let (Some(at), None) = (loops.next(), loops.next()) else { return false };
+    matches!(&body[at], Stmt::For(_, round) if !round.iter().any(|it| leads_to_a_loop(nest, it)))
+        && !any_stmt(&body[..=at], &writes)
+}
+
+/// Splits a round, with private totals if that leaves nothing to do in order, and else with none.
+fn split_round(
+    nest: &mut Nest,
+    steps: &Steps,
+    body: &Block,
+    reorders: bool,
+    start: &mut Block,
+) -> Option<(Parts, Vec<Total>)> {
+    let mut unordered = body.clone();
+    if let Some(totals) = privatise(nest, &mut unordered, reorders, start)
+        && let Some(parts) = split(nest, steps, &unordered, Vec::new())
+        && parts.ordered.is_empty()
+    {
+        return Some((parts, totals));
+    }
+    Some((split(nest, steps, body, variables_changed(body).to_vec())?, Vec::new()))
+}
+
+/// Whether the helpers would have real work, and would not do better in a loop inside this one.
+fn is_worth_folding(nest: &Nest, steps: &Steps, body: &Block, parts: &Parts) -> bool {
+    let has_inner = |block: &Block| block.iter().any(|it| leads_to_a_loop(nest, it));
+    let touches_memory =
+        |stmt: &Stmt| stmt.target().is_some() || stmt.exprs().iter().any(|it| it.has_load());
+    let prefers_inner = has_inner(body)
+        && (has_inner(&parts.ordered) || nest.sampled(&steps.end) < LEAST_OUTER_ROUNDS);
+    !prefers_inner
+        && (any_stmt(&parts.free, &touches_memory) || weight(&parts.free) > MOST_UNHELPED_WEIGHT)
+}
+
+impl Folder<'_> {
+    /// The row of a thread that runs an item.
+    fn own_row(&self) -> Expr {
+        self.grid.thread.clone().cast(Ty::USIZE)
+    }
+
+    /// Specialises a block to the item in this row of the group.
+    fn in_row(&self, block: Block, row: &Expr) -> Block {
+        self.grid.at(block, &[row.clone(), size(0)])
+    }
+
+    /// An array in local memory that this loop does not use yet.
+    fn local(&mut self, nest: &mut Nest, element: Ty, len: usize) -> ArrayId {
+        let is_free = |(id, has): &&(ArrayId, usize)| {
+            *has == len
+                && nest.program.main().arrays[*id].element == element
+                && !self.in_use.contains(id)
+        };
+        let id = self.arrays.iter().find(is_free).map(|it| it.0).unwrap_or_else(|| {
+            self.arrays.push((add_local(nest, "shared", element, len), len));
+            self.arrays[self.arrays.len() - 1].0
+        });
+        self.in_use.push(id);
+        id
+    }
+
+    /// A helper's row, and its number among that row's helpers. Neighbouring helpers lie along the
+    /// loop or across the rows, whichever brings their elements nearer.
+    fn helper(&self, nest: &mut Nest, counter: &Expr, block: &mut Block) -> [Expr; 2] {
+        let across = self.grid.axes(0).first().map(|it| axis(*it));
+        let mut gain = 0.0;
+        for access in nest.accesses().iter().filter(|it| it.counters.contains(counter)) {
+            let bytes = |along: &Expr| {
+                (nest.stride(&access.element.index, along) * bytes_of(access.element.ty)).min(32)
+                    as f64
+            };
+            gain += access.frequency * (bytes(counter) - across.as_ref().map_or(32.0, bytes));
+        }
+        let number = self.grid.thread.clone() - OWNER_THREADS;
+        let [row, column] = match gain > 0.0 {
+            true => [number.clone() % self.rows, number / self.rows],
+            false => [number.clone() / self.width, number % self.width],
+        };
+        [("row", row), ("own", column)]
+            .map(|(name, value)| nest.function().declare(block, name, value.cast(Ty::USIZE)))
+    }
+
+    /// Has each item's thread leave in local memory the variables that `round` needs of it, and
+    /// gives the code that fetches them for `round`, which then names the copies.
+    fn hand_over(
+        &mut self,
+        nest: &mut Nest,
+        round: &mut Block,
+        known: &[VarId],
+        row: &Expr,
+        block: &mut Block,
+    ) -> Block {
+        let (inner, mut leave, mut fetch) = (variables_declared(round), Block::new(), Block::new());
+        for var in variables_used(round) {
+            let value = nest.read(var);
+            if inner.contains(&var) || known.contains(&var) || nest.is_uniform(&value) {
+                continue;
+            }
+            let (array, is_helper) = (self.local(nest, value.ty, self.rows), self.is_helper());
+            let function = nest.function();
+            leave.push(Stmt::Store(function.element(array, self.own_row()), value.clone()));
+            let copy = function.declare(
+                &mut fetch,
+                "copy",
+                function.element(array, row.clone()).load().only_if(is_helper),
+            );
+            substitute_all(round, &value, &copy);
+        }
+        block.extend(Mask::new(self.is_owner()).around(nest.function(), leave));
+        fetch
+    }
+
+    fn is_owner(&self) -> Expr {
+        self.grid.thread.clone().below(small(self.rows))
+    }
+
+    fn is_helper(&self) -> Expr {
+        small(OWNER_THREADS - 1).below(self.grid.thread.clone())
+    }
+
+    /// Makes the stages as long as local memory and the size of the code allow, and evens them out.
+    fn plan<'a>(
+        &self,
+        nest: &mut Nest,
+        steps: &'a Steps,
+        parts: &Parts,
+        block: &mut Block,
+    ) -> Fold<'a> {
+        let term_bytes: usize = parts.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum();
+        let round_bytes = 2 * self.rows * self.width * term_bytes;
+        let most = self.rounds.min(self.local_bytes * 7 / 8 / round_bytes.max(1)).max(1);
+        let mut copies = most.min(MOST_NODES / node_count(&parts.free).max(1)).max(1);
+        if let Some(end) = steps.end.as_int() {
+            let each = (end.max(1) as usize).div_ceil(self.width);
+            copies = each.div_ceil(each.div_ceil(copies));
+        }
+        let stages = Stages::new(nest, &steps.end, self.width * copies, block);
+        let [row, column] = self.helper(nest, &nest.read(steps.var), block);
+        let function = nest.function();
+        let stage = function.add_named("stage", stages.rounds.ty);
+        let step = function.add_named("step", Ty::USIZE);
+        let slot = function.add_named("slot", Ty::USIZE);
+        let pitch = (self.width * most).next_multiple_of(32) + 4;
+        Fold { steps, stages, copies, pitch, row, column, stage, step, slot }
+    }
+
+    /// Declares the loop's counter and the slot, for a row in a stage.
+    fn begin_round(&self, nest: &Nest, fold: &Fold, stage: Expr, row: Expr) -> Block {
+        let (step, ty) = (nest.read(fold.step), fold.steps.end.ty);
+        let counter = (stage.clone() * fold.stages.length).cast(ty) + step.clone().cast(ty);
+        let slot = ((stage % 2).cast(Ty::USIZE) * self.rows + row) * fold.pitch + step;
+        vec![Stmt::Let(fold.steps.var, Some(counter)), Stmt::Let(fold.slot, Some(slot))]
+    }
+
+    /// Has the free part store each term in a tile for two stages, and the ordered part load it.
+    fn pass_through_tiles(&mut self, nest: &mut Nest, fold: &Fold, parts: &mut Parts) {
+        for &term in &parts.terms {
+            let tile = self.local(nest, nest.read(term).ty, 2 * self.rows * fold.pitch);
+            let element = nest.program.main().element(tile, nest.read(fold.slot));
+            rewrite_stmts(&mut parts.free, &mut |stmt, block| match stmt {
+                Stmt::Let(var, Some(value)) if var == term => {
+                    block.push(Stmt::Store(element.clone(), value))
+                }
+                stmt => block.push(stmt),
+            });
+            substitute_all(&mut parts.ordered, &nest.read(term), &element.load());
+        }
+    }
+
+    /// What a helper does in one stage. Adds to `block` the code that gives it its item's variables.
+    fn produce(
+        &mut self,
+        nest: &mut Nest,
+        fold: &Fold,
+        free: Block,
+        totals: &[Total],
+        mask: &Mask,
+        block: &mut Block,
+    ) -> Block {
+        let (stages, stage, step) = (&fold.stages, nest.read(fold.stage), nest.read(fold.step));
+        let number = (stage.clone() * stages.length).cast(Ty::USIZE) + step.clone();
+        let mut round = vec![Stmt::when(mask.holds.clone().and(stages.has_round(number)), free)];
+        let mut known = vec![fold.stage, fold.step, fold.slot];
+        known.extend(totals.iter().map(|it| it.part).chain(stages.rounds.variable()));
+        let fetch = self.hand_over(nest, &mut round, &known, &fold.row, block);
+        block.push(BARRIER);
+        block.extend(fetch);
+
+        let round = [self.begin_round(nest, fold, stage, fold.row.clone()), round].concat();
+        let steps: Vec<Expr> =
+            (0..fold.copies).map(|it| fold.column.clone() + it * self.width).collect();
+        let all = overlap(nest.function(), &self.in_row(round, &fold.row), &step, &steps, true);
+        [all.loads, all.rest].concat()
+    }
+
+    /// While the helpers produce a stage, each item's thread does the ordered part of the one before.
+    fn combine_in_order(
+        &mut self,
+        nest: &mut Nest,
+        fold: &Fold,
+        produce: Block,
+        ordered: Block,
+        mask: &Mask,
+    ) -> Block {
+        let (stages, stage) = (&fold.stages, nest.read(fold.stage));
+        let round =
+            [self.begin_round(nest, fold, stage.clone() - 1, self.own_row()), ordered].concat();
+        let combine = stages.each_length(&((stage.clone() - 1) * stages.length), &mut |count| {
+            in_order(nest, count, &mut |_, number| {
+                [vec![Stmt::Let(fold.step, Some(number))], round.clone()].concat()
+            })
+        });
+        let has_earlier = Expr::int(stage.ty, 0).below(stage.clone());
+        let combine =
+            self.each_item(nest, combine, &Mask::new(has_earlier.and(mask.holds.clone())));
+        let produce = vec![Stmt::when(stage.below(stages.count.clone()), produce)];
+        let work = vec![Stmt::If(self.is_helper(), produce, combine), BARRIER];
+        vec![fold.each_stage(stages.count.clone() + 1, work)]
+    }
+
+    /// The loop over this group's stages. Groups that share an item take the stages in turn.
+    fn each_own_stage(&self, nest: &mut Nest, fold: &Fold, work: Block) -> Stmt {
+        let (pieces, count) = (self.grid.mapping.pieces(), fold.stages.count.clone());
+        if pieces == 1 {
+            return fold.each_stage(count, work);
+        }
+        let piece = meet::piece(self.grid).cast(count.ty);
+        let turns = (count + (pieces - 1) - piece.clone()) / pieces;
+        repeat(nest, "turn", turns, Unroll::By(1), &mut |_, turn| {
+            [vec![Stmt::Let(fold.stage, Some(turn * pieces + piece.clone()))], work.clone()]
+                .concat()
+        })
+    }
+
+    /// The helpers run all the stages, and then each item's thread combines their parts.
+    fn combine_at_end(
+        &mut self,
+        nest: &mut Nest,
+        fold: &Fold,
+        produce: Block,
+        totals: &[Total],
+        mask: &Mask,
+    ) -> Block {
+        let (is_spread, pitch) = (self.grid.mapping.pieces() > 1, self.width + 4);
+        let (mut help, mut combine) =
+            (vec![self.each_own_stage(nest, fold, produce)], Block::new());
+        for &Total { whole, part, reduction } in totals {
+            let sum = if is_spread { part } else { whole };
+            let parts = self.local(nest, nest.read(sum).ty, self.rows * pitch);
+            let own =
+                nest.function().element(parts, fold.row.clone() * pitch + fold.column.clone());
+            help.push(Stmt::Store(own, nest.read(part)));
+            // Parts are joined in fours first, which shortens the chain that the group waits for.
+            let joined = if self.width.is_multiple_of(4) { 4 } else { 1 };
+            let (runs, unroll) = (small(self.width / joined), Unroll::By(8));
+            combine.push(repeat(nest, "run", runs, unroll, &mut |nest, run| {
+                let run = run.cast(Ty::USIZE);
+                let (function, first) = (nest.function(), self.own_row() * pitch + run * joined);
+                let part = |at: usize| function.element(parts, first.clone() + at).load();
+                let join = |a: Expr, b: Expr| a.binary(reduction.primitive(), b);
+                let parts = (1..joined).map(part).fold(part(0), join);
+                vec![function.assign(sum, join(function.read(sum), parts))]
+            }));
+        }
+        let mut done = vec![Stmt::when(self.is_helper(), help), BARRIER];
+        if !combine.is_empty() {
+            done.extend(self.each_item(nest, combine, mask));
+            done.push(BARRIER);
+        }
+        if is_spread {
+            done.extend(meet::combine(nest, self.grid, totals));
+        }
+        done
+    }
+}
+
+impl Team for Folder<'_> {
+    fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
+        let block =
+            Mask::new(self.is_owner().and(mask.holds.clone())).around(nest.function(), block);
+        self.in_row(block, &self.own_row())
+    }
+
+    fn share_loop(
+        &mut self,
+        nest: &mut Nest,
+        steps: &Steps,
+        body: &Block,
+        mask: &Mask,
+    ) -> Option<Block> {
+        let (mapping, mut done) = (self.grid.mapping, Block::new());
+        let (mut parts, totals) = split_round(nest, steps, body, mapping.reorders(), &mut done)?;
+        if !is_worth_folding(nest, steps, body, &parts)
+            || (mapping.pieces() > 1 && totals.is_empty())
+        {
+            return None;
+        }
+        self.in_use.clear();
+        let fold = self.plan(nest, steps, &parts, &mut done);
+        self.pass_through_tiles(nest, &fold, &mut parts);
+        let produce = self.produce(nest, &fold, parts.free, &totals, mask, &mut done);
+        done.extend(if parts.ordered.is_empty() {
+            self.combine_at_end(nest, &fold, produce, &totals, mask)
+        } else {
+            self.combine_in_order(nest, &fold, produce, parts.ordered, mask)
+        });
+        self.has_folded = true;
+        Some(done)
+    }
+}

@@ -1,0 +1,169 @@
+//! Gives the matrix units each loop that sums products of 16-bit floats, where one factor goes by
+//! the box's rows and the other by its columns. `prelude/matrices.cl` has the loop that they run.
+
+use super::add_local;
+use super::grid::Grid;
+use super::mask::Mask;
+use super::team::{self, Team};
+use crate::ir::exprs::{size, small, substitute};
+use crate::ir::*;
+use crate::operations::Primitive;
+use crate::passes::typed::nest::{Nest, axis};
+
+/// Two stages of two tiles.
+const TILE_ELEMENTS: usize = 4 * 128 * 40;
+
+struct Multiplier<'a> {
+    grid: &'a Grid,
+    /// The local memory that all its loops share.
+    tiles: Option<ArrayId>,
+}
+
+/// A thread's number along the box's sides. A warp is 4 threads across and 8 down, and two lie side by side.
+pub fn in_box_order(thread: &Expr) -> Expr {
+    let digit = |unit: usize, base: usize| thread.clone() / unit % base;
+    digit(1, 4) + digit(32, 2) * 4 + digit(4, 8) * 8 + digit(64, 4) * 64
+}
+
+/// `None` if the kernel has no such loop.
+pub fn run(nest: &mut Nest, grid: &Grid, body: Block) -> Option<Block> {
+    let mut team = Multiplier { grid, tiles: None };
+    let mask = Mask::in_range(grid);
+    let mut body = team::run(&mut team, nest, body, &mask);
+    grid.expand_lanes(nest, &mut body);
+    team.tiles.map(|_| body)
+}
+
+fn operands_of(expr: &Expr, wanted: Primitive) -> Option<&[Expr]> {
+    let ExprKind::Op(op) = &expr.kind else { return None };
+    (op.primitive == wanted).then_some(&op.operands)
+}
+
+/// The variable and the two factors, if all that a round does is `sum += a * b`.
+fn product_of(round: &Block) -> Option<(VarId, [Expr; 2])> {
+    let mut stmts = Vec::from_iter(round.iter().filter(|it| !matches!(it, Stmt::Comment(_))));
+    let Stmt::Assign(Place { root: Root::Var(sum), .. }, value) = stmts.pop()? else { return None };
+    let mut value = value.clone();
+    for stmt in stmts.into_iter().rev() {
+        let Stmt::Let(var, Some(part)) = stmt else { return None };
+        substitute(&mut value, &Expr::new(part.ty, ExprKind::Var(*var)), part);
+    }
+    let is_sum = |expr: &Expr| {
+        expr.variable() == Some(*sum) && expr.ty == Ty::Scalar(crate::ScalarType::F32)
+    };
+    let factors =
+        match (operands_of(&value, Primitive::add), operands_of(&value, Primitive::mul_add)) {
+            (Some([total, term] | [term, total]), _) if is_sum(total) => {
+                operands_of(term, Primitive::mul)?
+            }
+            (_, Some([factors @ .., total])) if is_sum(total) => factors,
+            _ => return None,
+        };
+    Some((*sum, [factors[0].clone(), factors[1].clone()]))
+}
+
+/// The degree of an index as a polynomial in some atoms, modulo 2^32, if it is one.
+fn degree(index: &Expr, atoms: &[Expr]) -> Option<usize> {
+    let of_operand = |at: usize| degree(&index.operands()[at], atoms);
+    match &index.kind {
+        _ if atoms.contains(index) => Some(1),
+        _ if atoms.iter().all(|atom| !index.contains(atom)) => Some(0),
+        _ if index.ty.scalar().is_none_or(|ty| !ty.is_int() || ty.size() < 4) => None,
+        ExprKind::Cast(from) if from.ty.scalar()?.size() >= 4 => of_operand(0),
+        ExprKind::Op(op) => match op.primitive {
+            Primitive::add | Primitive::sub => Some(of_operand(0)?.max(of_operand(1)?)),
+            Primitive::mul => Some(of_operand(0)? + of_operand(1)?),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+impl Multiplier<'_> {
+    /// The first element of a factor's array, and the five arguments that describe it to
+    /// `matrix_product`. `None` unless it is a widened load with constant strides along the side and
+    /// the rounds.
+    fn factor(
+        &self,
+        nest: &Nest,
+        factor: &Expr,
+        widening: Primitive,
+        side: usize,
+        round: &Expr,
+    ) -> Option<(Expr, [Expr; 5])> {
+        let [load @ Expr { kind: ExprKind::Load(element), .. }] = operands_of(factor, widening)?
+        else {
+            return None;
+        };
+        let (index, [own, other]) =
+            (&*element.index, [side, 1 - side].map(|it| axis(self.grid.axes(it)[0])));
+        let is_even = degree(index, &[own.clone(), round.clone()])? == 1 && !index.contains(&other);
+        if !is_even
+            || !nest.is_closed(load)
+            || index.has_load()
+            || !matches!(element.array, ArrayRef::Param(_))
+        {
+            return None;
+        }
+        let at = |index: &Expr, place: usize, number: usize| {
+            let mut index = index.clone();
+            substitute(&mut index, round, &Expr::int(round.ty, number));
+            index.rewrite(&mut |part| self.grid.locate(part, &[size(place), size(place)]));
+            index.cast(Ty::U32)
+        };
+        let (first, extent) = (at(index, 0, 0), nest.extents[self.grid.axes(side)[0]].clone());
+        let numbers = [
+            first.clone(),
+            at(index, 1, 0) - first.clone(),
+            at(index, 0, 1) - first,
+            extent.cast(Ty::U32) - at(&own, 0, 0),
+            Expr::bool(nest.stride(index, round) <= nest.stride(index, &own)),
+        ];
+        Some((Element::unchecked(element.array.clone(), element.ty, size(0)).load(), numbers))
+    }
+}
+
+impl Team for Multiplier<'_> {
+    fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
+        Vec::from_iter(
+            (!block.is_empty())
+                .then(|| Stmt::Lanes(mask.within(nest.function(), block, &|_| false))),
+        )
+    }
+
+    fn share_loop(
+        &mut self,
+        nest: &mut Nest,
+        steps: &Steps,
+        body: &Block,
+        mask: &Mask,
+    ) -> Option<Block> {
+        // Under a branch, a row or a column may be one that no item reads.
+        let (sum, [a, b]) = product_of(body).filter(|_| !mask.is_of_branch())?;
+        let is_brain = operands_of(&a, Primitive::of_brain).is_some();
+        let (widening, round) =
+            (if is_brain { Primitive::of_brain } else { Primitive::of_half }, nest.read(steps.var));
+        let factors = |x: &Expr, y: &Expr| {
+            self.factor(nest, x, widening, 0, &round).zip(self.factor(nest, y, widening, 1, &round))
+        };
+        let ((x, of_x), (y, of_y)) = factors(&a, &b).or_else(|| factors(&b, &a))?;
+        if nest.ranges.of(&steps.end).high > i32::MAX.into() {
+            return None;
+        }
+        let tiles =
+            *self.tiles.get_or_insert_with(|| add_local(nest, "tiles", x.ty, TILE_ELEMENTS));
+        let sums = Expr::new(nest.read(sum).ty, ExprKind::InLane(sum, Box::new(small(0))));
+        let rounds =
+            steps.end.clone().binary(Primitive::max, Expr::int(steps.end.ty, 0)).cast(Ty::U32);
+        let arrays = [sums, nest.function().element(tiles, size(0)).load(), x, y];
+        let operands = [&arrays[..], &of_x, &of_y, &[rounds, Expr::bool(is_brain)]].concat();
+        let operation = GroupOperation::MatrixProduct;
+        Some(vec![Stmt::Collective(Collective {
+            result: None,
+            operation,
+            operands,
+            barrier: 0,
+            overflow: None,
+        })])
+    }
+}

@@ -1,0 +1,180 @@
+//! Puts a kernel in the form that mapped schedules are chosen for and made from.
+//!
+//! In a nest, `global_id(n)` is a work-item's place along axis `n`, from 0. Each of the launch's
+//! numbers is a literal or a variable. Indices are written out in those terms, loops that all items
+//! have alike count from 0, and there is no `return`. All sizes are below 2^31.
+
+pub mod axes;
+pub mod bins;
+pub mod branches;
+pub mod indices;
+pub mod narrow;
+mod numbers;
+pub mod registers;
+pub mod scalars;
+mod strides;
+pub mod updates;
+
+pub use registers::{touches, uses};
+pub use strides::Access;
+
+use super::runner::Passes;
+use crate::Kernel;
+use crate::analysis::{Interval, Ranges};
+use crate::ir::exprs::{is_speculatable, size};
+use crate::ir::*;
+use crate::schedule::Facts;
+
+const GREATEST_SIZE: i128 = i32::MAX as i128;
+
+#[derive(Clone)]
+pub struct Nest {
+    /// Its kernel starts with the statements of `numbers`, which read the launch's numbers.
+    pub program: Program,
+    numbers: Block,
+    /// The length of each axis, a `usize`. Unless it is a literal, that of axis `n` is the count of
+    /// ids in dimension `n`.
+    pub extents: Vec<Expr>,
+    /// The axes that have more than one place. Stores are nearest together along the first.
+    pub order: Vec<usize>,
+    pub ranges: Ranges,
+    /// The values in one launch, at a work-item and a round in the middle.
+    pub sample: Ranges,
+    /// The variables that have one value in all the work-items of a group.
+    uniform: Vec<VarId>,
+    pub can_fault: bool,
+    /// The size of an element of each of the kernel's arrays.
+    pub element_bytes: Vec<usize>,
+    /// The variables in which a loop gathers the terms of `#[reduce]` arrays, in any order.
+    pub bin_totals: Vec<VarId>,
+}
+
+pub fn axis(number: usize) -> Expr {
+    Expr::id(Id::Global, number)
+}
+
+impl AsMut<Program> for Nest {
+    fn as_mut(&mut self) -> &mut Program {
+        &mut self.program
+    }
+}
+
+impl Passes<Nest> {
+    /// Runs a pass on a copy of the body, which then takes its place.
+    pub fn body(&mut self, name: &'static str, pass: &mut dyn FnMut(&mut Nest, &mut Block)) {
+        self.map(name, &mut |nest, mut body| {
+            pass(nest, &mut body);
+            Some(body)
+        });
+    }
+
+    /// The same for a pass that may refuse, which leaves the nest with no body.
+    pub fn map(
+        &mut self,
+        name: &'static str,
+        pass: &mut dyn FnMut(&mut Nest, Block) -> Option<Block>,
+    ) -> Option<()> {
+        self.run(name, |nest| {
+            let body = pass(nest, nest.body().to_vec());
+            nest.function().body = [&nest.numbers, body.as_deref().unwrap_or_default()].concat();
+            body.map(drop)
+        })
+    }
+}
+
+impl Nest {
+    /// The kernel's code, of which `pipeline::nest` has yet to make a nest.
+    pub fn new(kernel: &Kernel, facts: &Facts) -> Self {
+        Self {
+            program: kernel.program.clone(),
+            numbers: Block::new(),
+            extents: Vec::new(),
+            order: Vec::new(),
+            ranges: Ranges::default(),
+            sample: Ranges::default(),
+            uniform: Vec::new(),
+            can_fault: !facts.kept.is_empty(),
+            bin_totals: Vec::new(),
+            element_bytes: kernel.arrays.iter().map(|it| it.element.size()).collect(),
+        }
+    }
+
+    pub fn function(&mut self) -> &mut Function {
+        self.program.main_mut()
+    }
+
+    pub fn body(&self) -> &[Stmt] {
+        &self.program.main().body[self.numbers.len()..]
+    }
+
+    pub fn read(&self, var: VarId) -> Expr {
+        self.program.main().read(var)
+    }
+
+    /// Whether the expression is arithmetic on the launch's numbers and on shared loops' counters.
+    pub fn is_uniform(&self, expr: &Expr) -> bool {
+        !expr.any(&|part| match part.kind {
+            ExprKind::Var(var) => !self.uniform.contains(&var),
+            ExprKind::Id(..) | ExprKind::Load(_) => true,
+            _ => !part.sites().is_empty(),
+        })
+    }
+
+    /// Whether any thread can evaluate it for any work-item: it is speculatable, and reads only
+    /// uniform variables, axes and read-only arrays.
+    pub fn is_closed(&self, expr: &Expr) -> bool {
+        !expr.any(&|part| match &part.kind {
+            ExprKind::Var(var) => !self.uniform.contains(var),
+            ExprKind::Load(element) => !self.program.main().is_read_only(&element.array),
+            _ => false,
+        }) && is_speculatable(expr)
+    }
+
+    /// The count of a loop that every work-item runs to the same end.
+    pub fn shared_rounds<'a>(&self, stmt: &'a Stmt) -> Option<&'a Expr> {
+        let Stmt::For(steps, body) = stmt else { return None };
+        (self.uniform.contains(&steps.var) && !body.iter().any(Stmt::breaks)).then_some(&steps.end)
+    }
+
+    /// An integer's value in the sample, or the most that it can be there.
+    pub fn sampled(&self, expr: &Expr) -> usize {
+        self.sample.of(expr).high.clamp(0, GREATEST_SIZE) as usize
+    }
+
+    /// Notes that a variable is the same all through a group, and goes from 0 up to `end` at most.
+    pub fn share_counter(&mut self, var: VarId, end: &Expr) {
+        self.count_to(&self.read(var), end);
+        self.uniform.push(var);
+    }
+
+    /// Declares the group's first place along a line of `end` places.
+    pub fn declare_origin(&mut self, value: Expr, end: &Expr, block: &mut Block) -> Expr {
+        let origin = self.function().declare(block, "origin", value);
+        self.share_counter(self.program.main().variables.len() - 1, end);
+        origin
+    }
+
+    /// Adds statements that come ahead of the body.
+    pub fn begin_with(&mut self, block: Block) {
+        let at = self.numbers.len();
+        self.function().body.splice(at..at, block.clone());
+        self.numbers.extend(block);
+    }
+
+    fn add_axis(&mut self, extent: Expr) -> Expr {
+        self.extents.push(size(1));
+        self.set_extent(self.extents.len() - 1, extent);
+        axis(self.extents.len() - 1)
+    }
+
+    fn set_extent(&mut self, number: usize, extent: Expr) {
+        self.count_to(&axis(number), &extent);
+        self.extents[number] = extent;
+    }
+
+    /// Notes that an axis or a counter goes from 0 up to `end`.
+    fn count_to(&mut self, counter: &Expr, end: &Expr) {
+        self.ranges.set(counter, Interval::new(0, (self.ranges.of(end).high - 1).max(0)));
+        self.sample.set(counter, Interval::point(self.sampled(end).saturating_sub(1) as i128 / 2));
+    }
+}

@@ -1,0 +1,84 @@
+//! Takes the elements of arrays of tuples apart, so that schedules see only scalars at strides.
+
+use crate::Type;
+use crate::ir::exprs::size;
+use crate::ir::*;
+
+/// An element with more scalars than this stays whole.
+const MOST_SCALARS: usize = 64;
+
+/// `None` if an element must stay whole: it has a check, or its array is no parameter or is lent.
+pub fn split_elements(program: &mut Program) -> Option<()> {
+    let mut body = std::mem::take(&mut program.main_mut().body);
+    let mut is_possible = !any_stmt(
+        &body,
+        &|stmt| matches!(stmt, Stmt::Call(call) if call.arguments.iter().any(|it| matches!(it, Argument::Array { element: Ty::Aggregate(_), .. }))),
+    );
+    rewrite_exprs(&mut body, &mut |expr| {
+        let ExprKind::Load(element) = &expr.kind else { return };
+        match parts(program, element) {
+            _ if element.whole().scalar().is_some() => {}
+            Some(parts) => {
+                let mut parts = parts.into_iter().map(Element::load);
+                let ty = program.type_of(expr.ty);
+                *expr =
+                    program.value_of(&ty, &mut |_| parts.next().expect("there is one for each"));
+            }
+            None => is_possible = false,
+        }
+    });
+    rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
+        Stmt::Store(mut element, value) if element.whole().scalar().is_none() => {
+            let value = program.main_mut().declare(block, "", value);
+            *element.index = program.main_mut().declare(block, "", *element.index);
+            let (parts, mut values) = (parts(program, &element), Vec::new());
+            is_possible &= parts.is_some();
+            scalars(program, value, block, &mut values);
+            block.extend(
+                parts
+                    .into_iter()
+                    .flatten()
+                    .zip(values)
+                    .map(|(part, value)| Stmt::Store(part, value)),
+            );
+        }
+        stmt => block.push(stmt),
+    });
+    program.main_mut().body = body;
+    is_possible.then_some(())
+}
+
+/// The scalars of an element or of its field, each as an element of an array of such scalars.
+fn parts(program: &Program, element: &Element) -> Option<Vec<Element>> {
+    let (whole, reached) = (program.type_of(element.whole()), program.type_of(element.ty));
+    if element.site.is_some()
+        || !matches!(element.array, ArrayRef::Param(_))
+        || reached.word_count() > MOST_SCALARS
+    {
+        return None;
+    }
+    let offset = |&(position, of): &(usize, Ty)| match program.type_of(of) {
+        Type::Tuple(_, layout) => layout.offsets[position],
+        _ => unreachable!("only a tuple has fields"),
+    };
+    let mut parts = Vec::new();
+    reached.each_scalar(element.fields.iter().map(offset).sum(), &mut |scalar, at| {
+        let index = *element.index.clone() * (whole.size() / scalar.size()) + at / scalar.size();
+        parts.push(Element::unchecked(element.array.clone(), Ty::Scalar(scalar), index));
+    });
+    Some(parts)
+}
+
+fn scalars(program: &mut Program, value: Expr, block: &mut Block, all: &mut Vec<Expr>) {
+    for leaf in program.leaves(value) {
+        let Type::Array(element, len) = program.type_of(leaf.ty) else {
+            all.push(leaf);
+            continue;
+        };
+        let copy = program.main_mut().declare_mut(block, "field", leaf);
+        let (array, ty) = (ArrayRef::Place(program.main().place(copy)), program.intern(&element));
+        for at in 0..len.min(MOST_SCALARS) {
+            scalars(program, Element::unchecked(array.clone(), ty, size(at)).load(), block, all);
+        }
+    }
+}

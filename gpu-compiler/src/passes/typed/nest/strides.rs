@@ -1,0 +1,100 @@
+//! How far apart the elements lie that neighbouring work-items and rounds touch, in one launch.
+//! This decides only what is fast, never what is right.
+
+use super::{Nest, axis};
+use crate::analysis::Interval;
+use crate::ir::*;
+
+/// The stride of an index that comes from data.
+const SCATTERED: usize = 1 << 20;
+/// The rounds that a loop is guessed to have if its bounds say little.
+const GUESSED_ROUNDS: usize = 32;
+
+/// A load or store of an argument.
+#[derive(Clone)]
+pub struct Access<'a> {
+    pub element: &'a Element,
+    pub is_store: bool,
+    /// How often a work-item makes it.
+    pub frequency: f64,
+    /// The counters of the loops around it, the outermost first.
+    pub counters: Vec<Expr>,
+}
+
+impl Nest {
+    /// How many elements an index moves when an axis or a counter goes one on.
+    pub fn stride(&self, index: &Expr, along: &Expr) -> usize {
+        if !index.contains(along) {
+            return 0;
+        }
+        let mut moved = self.sample.clone();
+        moved.set(along, Interval::point(self.sample.of(along).low + 1));
+        match self.sample.of(index).exact().zip(moved.of(index).exact()) {
+            Some((here, next)) => here.abs_diff(next).clamp(1, SCATTERED as u128) as usize,
+            None => SCATTERED,
+        }
+    }
+
+    pub fn accesses(&self) -> Vec<Access<'_>> {
+        let mut all = Vec::new();
+        self.add_accesses(self.body(), 1.0, &[], &mut all);
+        all
+    }
+
+    fn add_accesses<'a>(
+        &self,
+        block: &'a [Stmt],
+        frequency: f64,
+        counters: &[Expr],
+        all: &mut Vec<Access<'a>>,
+    ) {
+        for stmt in block {
+            let mut add = |element: &'a Element, is_store| {
+                if let ArrayRef::Param(_) = element.array {
+                    all.push(Access { element, is_store, frequency, counters: counters.to_vec() });
+                }
+            };
+            stmt.target().inspect(|element| add(element, true));
+            stmt.each_expr(&mut |expr| {
+                if let ExprKind::Load(element) = &expr.kind {
+                    add(element, false);
+                }
+            });
+            let (mut counters, mut rounds) =
+                (counters.to_vec(), if stmt.is_loop() { GUESSED_ROUNDS } else { 1 });
+            if let Stmt::For(steps, _) = stmt {
+                counters.push(self.read(steps.var));
+                let count = self.sample.of(&(steps.end.clone() - steps.start.clone())).exact();
+                rounds = count.map_or(rounds, |count| count.clamp(0, i32::MAX.into()) as usize);
+            }
+            for inner in stmt.blocks() {
+                self.add_accesses(inner, frequency * rounds as f64, &counters, all);
+            }
+        }
+    }
+
+    pub fn axes_by_stores(&self) -> Vec<usize> {
+        let accesses = self.accesses();
+        let first_store = accesses.iter().find(|it| it.is_store);
+        let distance = |number: usize| match first_store
+            .map(|it| self.stride(&it.element.index, &axis(number)))
+        {
+            Some(0) | None => usize::MAX,
+            Some(stride) => stride,
+        };
+        let axes = (0..self.extents.len()).filter(|it| self.extents[*it].as_int() != Some(1));
+        crate::sorted::ranked(
+            axes.map(|it| {
+                (
+                    if self.sampled(&self.extents[it]) > 1 {
+                        distance(it) as f64
+                    } else {
+                        f64::MAX
+                    },
+                    it,
+                )
+            })
+            .collect(),
+        )
+    }
+}

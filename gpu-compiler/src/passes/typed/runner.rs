@@ -1,0 +1,133 @@
+//! Runs passes. It shows the IR after each to whoever has asked, and in tests validates it.
+
+use crate::ir::{Function, Program, Stage};
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io::Write;
+
+/// Has part of a kernel's name, or `*` for any kernel.
+const PRINT_VARIABLE: &str = "GPU_RUNTIME_PRINT_IR";
+
+/// A run of a pass that has changed a program.
+pub struct Change {
+    /// The name that `pipeline` gives the pass.
+    pub pass: &'static str,
+    /// The program's text ahead of it.
+    pub before: String,
+    /// The text after it.
+    pub after: String,
+}
+
+/// Who is shown what this thread's passes do.
+enum Audience {
+    /// The user, if [`PRINT_VARIABLE`] names the kernel.
+    User,
+    Nobody,
+    Caller(Vec<Change>),
+}
+
+thread_local!(static AUDIENCE: RefCell<Audience> = const { RefCell::new(Audience::User) });
+
+/// The changes that passes make during some work, in order.
+pub fn changes_in(work: impl FnOnce()) -> Vec<Change> {
+    let earlier = AUDIENCE.replace(Audience::Caller(Vec::new()));
+    work();
+    let Audience::Caller(changes) = AUDIENCE.replace(earlier) else {
+        unreachable!("it was put back")
+    };
+    changes
+}
+
+/// For passes that only try something out.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    let earlier = AUDIENCE.replace(Audience::Nobody);
+    let result = work();
+    AUDIENCE.set(earlier);
+    result
+}
+
+fn is_shown(kernel: &str) -> bool {
+    let names_it = |word: String| word == "*" || (!word.is_empty() && kernel.contains(&word));
+    AUDIENCE.with_borrow(|audience| match audience {
+        Audience::User => std::env::var(PRINT_VARIABLE).is_ok_and(names_it),
+        Audience::Nobody => false,
+        Audience::Caller(_) => true,
+    })
+}
+
+/// One order of passes, at work on a program or on what holds one.
+pub struct Passes<T> {
+    pub code: T,
+    /// What holds after each pass. There is none while linking, whose mistakes are the user's.
+    stage: Option<Stage>,
+    /// If the changes are shown: their heading, and the program's latest text.
+    shown: Option<(String, String)>,
+}
+
+impl AsMut<Self> for Program {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl<T: AsMut<Program>> Passes<T> {
+    pub fn new(mut code: T, stage: Stage, order: impl Display) -> Self {
+        let kernel = code.as_mut().main().name.clone();
+        let mut passes = Self { stage: Some(stage), ..Self::unchecked(code, &kernel, order) };
+        passes.validate("what came before");
+        passes
+    }
+
+    pub fn unchecked(mut code: T, kernel: &str, order: impl Display) -> Self {
+        let shown =
+            is_shown(kernel).then(|| (format!("`{kernel}`, {order}"), code.as_mut().to_string()));
+        Self { code, stage: None, shown }
+    }
+
+    pub fn run<R>(&mut self, name: &'static str, pass: impl FnOnce(&mut T) -> R) -> R {
+        let result = pass(&mut self.code);
+        self.validate(name);
+        self.show(name);
+        result
+    }
+
+    pub fn program<R>(&mut self, name: &'static str, pass: impl FnOnce(&mut Program) -> R) -> R {
+        self.run(name, |code| pass(code.as_mut()))
+    }
+
+    /// For a pass over the last function.
+    pub fn kernel<R>(&mut self, name: &'static str, pass: impl FnOnce(&mut Function) -> R) -> R {
+        self.program(name, |program| pass(program.main_mut()))
+    }
+
+    pub fn each_function(&mut self, name: &'static str, pass: impl Fn(&mut Function)) {
+        self.program(name, |program| program.functions.iter_mut().for_each(pass));
+    }
+
+    /// Gives the code, which the passes have brought to this stage.
+    pub fn finish(mut self, stage: Stage) -> T {
+        self.stage = Some(stage);
+        self.validate("the last pass");
+        self.code
+    }
+
+    fn validate(&mut self, pass: &str) {
+        let program = self.code.as_mut();
+        if cfg!(any(test, feature = "testing"))
+            && let Some(Err(mistake)) = self.stage.map(|stage| program.validate(stage))
+        {
+            panic!("the IR is invalid after {pass}: {mistake}\n{program}");
+        }
+    }
+
+    fn show(&mut self, pass: &'static str) {
+        let Some((heading, latest)) = &mut self.shown else { return };
+        let after = self.code.as_mut().to_string();
+        let before = std::mem::replace(latest, after.clone());
+        AUDIENCE.with_borrow_mut(|audience| match audience {
+            _ if before == after => {}
+            Audience::Caller(changes) => changes.push(Change { pass, before, after }),
+            _ => _ = write!(std::io::stderr().lock(), "// {heading}: after \"{pass}\"\n{after}\n"),
+        });
+    }
+}

@@ -1,0 +1,326 @@
+//! Every order in which passes run, from a macro's unit to what a printer takes.
+//!
+//! ```text
+//! units -> linked -+-> AS_WRITTEN -------------------------------+-> entry point -+
+//!                  +-> [with_setup_on_device] -> normalised      |                +-> Lowered
+//!                                         -> [guarded] -+-> tuned+                |
+//!                                                       +-> nest -> mapped -------+
+//! ```
+//!
+//! A pass's name here is that which `GPU_RUNTIME_PRINT_IR` shows, and that of its test in `tests/passes`.
+
+use crate::ir::{Constant, Function, Site};
+use crate::passes::{endless, faults, lower, reductions, returns};
+use crate::template::Template;
+use crate::{Options, Unit};
+
+#[cfg(feature = "link")]
+pub use typed::*;
+
+type Pass = (&'static str, fn(&mut Function));
+
+/// Lowers a function just enough for the printer.
+const AS_WRITTEN: [Pass; 6] = [
+    ("remove returns", |it| {
+        if it.is_grouped() {
+            returns::remove(it)
+        }
+    }),
+    ("lower reductions", reductions::lower),
+    ("keep endless loops", endless::keep),
+    ("lower to C's forms", lower::to_c_forms),
+    ("contain faults", |it| faults::contain(it, it.is_grouped())),
+    ("keep loops rolled", faults::keep_loops_rolled),
+];
+
+impl Unit {
+    /// Makes the unit, and prints its function if that `is_printable`.
+    pub fn new(
+        function: Function,
+        sites: Vec<Site>,
+        constants: Vec<Constant>,
+        options: Options,
+        is_printable: bool,
+    ) -> Self {
+        let template = is_printable.then(|| {
+            let mut lowered = Function { setup: None, ..function.clone() };
+            AS_WRITTEN.iter().for_each(|(_, pass)| pass(&mut lowered));
+            Template::of(&lowered)
+        });
+        Self { function, sites, constants, template, options }
+    }
+}
+
+#[cfg(feature = "link")]
+mod typed {
+    pub use crate::passes::typed::runner::{Change, changes_in};
+
+    use super::*;
+    use crate::ir::{ArrayId, Program, SiteId, Stage};
+    use crate::kernel::Templates;
+    use crate::passes::interleave;
+    use crate::passes::typed::guards::Guard;
+    use crate::passes::typed::mapped::{Grid, alone, even, fold, jam, matrix, stage};
+    use crate::passes::typed::nest::{
+        Nest, axes, bins, branches, indices, narrow, registers, scalars, updates,
+    };
+    use crate::passes::typed::runner::Passes;
+    use crate::passes::typed::*;
+    use crate::schedule::{Facts, Lowered, Mapping, Request, Schedule, Teamwork, Variant};
+    use crate::{Filled, Guards, Kernel, Marks, RaceSite, Target};
+
+    /// Joins units, of which the last is the kernel's, into the program as written.
+    pub(crate) fn linked(units: Vec<Filled>) -> Result<(Program, Templates), String> {
+        let name = units.last().map_or("", |it| &it.unit.function.name);
+        let (mut passes, mut templates) =
+            (Passes::unchecked(Program::default(), name, "linking"), Vec::new());
+        for (number, filled) in units.into_iter().enumerate() {
+            let numbering = passes.run("instantiate", |it| instantiate::add(it, &filled));
+            let is_changed = passes
+                .run("resolve", |it| resolve::run(it, filled.unit.template.is_none()))
+                | passes.kernel("check group sums", group_sums::check);
+            passes.code.validate_function(number, Stage::Linked)?;
+            templates.push(filled.unit.template.zip((!is_changed).then_some(numbering)));
+        }
+        Ok((passes.code, templates))
+    }
+
+    /// The kernel that runs first with how many words it leaves, if there is one, and the nest.
+    pub(crate) fn with_setup_on_device(
+        kernel: &Kernel,
+    ) -> Option<(Option<(Program, usize)>, Program)> {
+        let mut passes = Passes::new(kernel.written.clone(), Stage::Linked, "for buffers");
+        let prologue = passes
+            .run("move the setup", |it| setup::move_to_device(it, kernel.options.fast_math))?;
+        Some((prologue, passes.code))
+    }
+
+    /// What proofs and schedules work on: no helpers and no tuples, as far as can be.
+    pub(crate) fn normalised(written: &Program, options: Options) -> Program {
+        let mut passes = Passes::new(without_setup(written), Stage::Normalised, "normalising");
+        passes.run("inline", inline::run);
+        passes.run("dissolve references", references::dissolve);
+        passes.run("lend copies", references::lend_copies);
+        passes.run("split tuples", tuples::split);
+        passes.run("simplify", simplify::run);
+        if options.contracts_explicitly() {
+            passes.each_function("contract", contract::run);
+        }
+        passes.code
+    }
+
+    /// The auditor of each array that has a tally.
+    type Auditors = Vec<(ArrayId, Program)>;
+
+    /// Adds what keeps the work-items from losing updates, or from missing an overflow.
+    pub(crate) fn guarded(
+        kernel: &Kernel,
+        wanted: &Guards,
+    ) -> (Program, Auditors, Option<(Marks, Vec<RaceSite>)>) {
+        let mut passes = Passes::new(kernel.program.clone(), Stage::Device, "guarding");
+        let (mut auditors, mut watched) = (Vec::new(), Vec::new());
+        for (id, &guard) in wanted.arrays.iter().enumerate() {
+            let mut overflow = kernel.arrays[id].overflow;
+            if let Guard::Total(_) | Guard::Bins { .. } = guard {
+                overflow = passes
+                    .kernel("accumulate", |it| guards::accumulate(it, id, kernel.options))
+                    .overflow;
+            }
+            if let Guard::Total(reduction) = guard {
+                passes.kernel("make a total", |it| guards::make_total(it, id, reduction));
+            }
+            if let Some(site) = overflow {
+                auditors.push((id, passes.run("tally", |it| guards::tally(it, id, site))));
+            }
+            watched.extend((guard == Guard::Marks).then_some(id));
+        }
+        let marks = (!watched.is_empty()).then(|| {
+            passes.run("watch", |it| guards::watch(it, kernel, &watched, wanted.has_many_owners))
+        });
+        (passes.code, auditors, marks)
+    }
+
+    /// The code of each variant, and then of the entry point that finishes the `#[reduce]` scalars if
+    /// there are any. `None` if a mapping does not suit the kernel.
+    pub fn lower(kernel: &Kernel, request: &Request) -> Option<Vec<Lowered>> {
+        let mut all = Vec::new();
+        for &variant in request.variants {
+            all.push(match variant.schedule().mapping {
+                Some(mapping) => {
+                    let facts =
+                        request.facts.cloned().unwrap_or_else(|| Facts::of_any_launch(kernel));
+                    mapped(kernel, nest(kernel, &facts)?, mapping, request.target)?
+                }
+                None => unmapped(kernel, variant, request),
+            });
+        }
+        all.extend(kernel.has_totals().then(|| finisher(kernel, request.target)));
+        Some(all)
+    }
+
+    fn unmapped(
+        kernel: &Kernel,
+        variant: Variant,
+        &Request { kept, target, .. }: &Request,
+    ) -> Lowered {
+        // The macro's C has barriers, which a CPU driver is not given, and no contractions.
+        let needs_passes =
+            kernel.runs_groups_as_lanes(target) || kernel.options.contracts_explicitly();
+        let variant =
+            if variant == Variant::AsWritten && needs_passes { Variant::Masked } else { variant };
+        let (kept, schedule) =
+            (if variant.is_masked() { &kernel.sites } else { kept }, variant.schedule());
+        let (program, can_fault) = match variant {
+            Variant::AsWritten => {
+                (as_written(kernel), kernel.is_grouped || !kernel.written.live_sites().is_empty())
+            }
+            _ => (tuned(kernel, kept, schedule, target), kernel.can_stop(kept)),
+        };
+        let mut passes = Passes::new(program, Stage::Lowered, format_args!("lowered{schedule}"));
+        passes.run("add the entry point", |it| entry::add(it, kernel, schedule, target, can_fault));
+        Lowered { program: passes.code, variant: Some(variant), can_fault, groups: None }
+    }
+
+    fn finisher(kernel: &Kernel, target: Target) -> Lowered {
+        let mut passes = Passes::new(kernel.program.clone(), Stage::Device, "for the totals");
+        passes.run("add the finisher", |it| entry::add_finisher(it, kernel, target));
+        Lowered {
+            program: passes.finish(Stage::Lowered),
+            variant: None,
+            can_fault: false,
+            groups: None,
+        }
+    }
+
+    fn as_written(kernel: &Kernel) -> Program {
+        let mut passes = Passes::new(without_setup(&kernel.written), Stage::Device, "as written");
+        AS_WRITTEN.iter().for_each(|(name, pass)| passes.each_function(name, pass));
+        passes.code
+    }
+
+    /// Gives a kernel a schedule that has no mapping, and only the checks in `kept`.
+    pub(crate) fn tuned(
+        kernel: &Kernel,
+        kept: &[SiteId],
+        schedule: Schedule,
+        target: Target,
+    ) -> Program {
+        let (has_barriers, can_fault) = (kernel.has_barriers(target), kernel.can_stop(kept));
+        let lanes = lanes::Placement::of(kernel, schedule, target);
+        let mut passes =
+            Passes::new(kernel.program.clone(), Stage::Device, format_args!("tuned{schedule}"));
+        passes.run("drop proved checks", |it| simplify::keep_only(it, kept));
+        passes.run("simplify", simplify::run);
+        if schedule.is_unrolled() && !can_fault {
+            passes.each_function("unroll", hints::unroll);
+        }
+        if has_barriers {
+            passes.kernel("remove returns", returns::remove);
+        }
+        if lanes.is_some() {
+            passes.kernel("interleave", interleave::in_place);
+        }
+        passes.kernel("lower reductions", reductions::lower);
+        passes.each_function("keep endless loops", endless::keep);
+        passes.each_function("lower to C's forms", lower::to_c_forms);
+        if can_fault {
+            passes.each_function("contain faults", |it| faults::contain(it, has_barriers));
+        }
+        if let Some(placement) = lanes {
+            passes.kernel("expand lanes", |it| lanes::expand_body(it, placement, can_fault));
+        }
+        if schedule.narrow {
+            passes.kernel("narrow indices", hints::narrow);
+        }
+        passes.code
+    }
+
+    /// What mappings are chosen for and made from. `None` if the kernel has a `#[reduce]` array or an
+    /// array of tuples that no mapping can serve.
+    pub(crate) fn nest(kernel: &Kernel, facts: &Facts) -> Option<Nest> {
+        let mut passes = Passes::new(Nest::new(kernel, facts), Stage::Device, "as a nest");
+        passes.program("drop proved checks", |it| simplify::keep_only(it, &facts.kept));
+        passes.kernel("remove returns", returns::remove);
+        passes.each_function("keep endless loops", endless::keep);
+        passes.each_function("lower to C's forms", lower::to_c_forms);
+        passes.program("simplify", simplify::run);
+        passes.program("take elements apart", scalars::split_elements)?;
+        passes.program("split tuples", tuples::split);
+        passes.program("simplify", simplify::run);
+        passes.body("specialise", &mut |nest, body| nest.specialise(kernel, facts, body));
+        passes.body("turn branches into values", &mut branches::flatten);
+        passes.body("join updates", &mut updates::join);
+        passes.body("write out indices", &mut indices::write_out);
+        if !passes.code.can_fault {
+            passes.body("split axes", &mut axes::split);
+        }
+        if kernel.reduces() {
+            passes.body("gather bins", &mut bins::gather);
+            passes.code.bin_totals.first()?;
+        }
+        passes.body("keep elements in registers", &mut |nest, body| {
+            registers::promote(nest.function(), body, facts.is_independent)
+        });
+        passes.body("simplify", &mut |nest, body| simplify::block(nest.function(), body));
+        passes.body("narrow", &mut narrow::run);
+        passes.code.order = passes.code.axes_by_stores();
+        Some(passes.code)
+    }
+
+    /// Makes a whole entry point of a nest. `None` if the kernel gives the mapping's threads nothing
+    /// to do together, or if it does not fit the device.
+    pub(crate) fn mapped(
+        kernel: &Kernel,
+        nest: Nest,
+        mapping: Mapping,
+        target: Target,
+    ) -> Option<Lowered> {
+        let (can_fault, is_alone) =
+            (nest.can_fault, matches!(mapping.teamwork, Teamwork::Alone { .. }));
+        if can_fault && !is_alone {
+            return None;
+        }
+        let mut passes = Passes::new(nest, Stage::Device, mapping);
+        let grid = passes.run("place the group", |nest| Grid::place(nest, mapping));
+        if !is_alone {
+            passes.body("even out loops", &mut |nest, body| even::loops(nest, &grid, body));
+            passes.body("narrow", &mut narrow::run);
+        }
+        if matches!(mapping.teamwork, Teamwork::Staged { .. }) && mapping.sides[1].axes == 0 {
+            passes.body("jam loops", &mut jam::loops);
+        }
+        match mapping.teamwork {
+            Teamwork::Alone { ahead } => passes
+                .map("run alone", &mut |nest, body| alone::run(nest, &grid, ahead.into(), body)),
+            Teamwork::Staged { kilobytes } => passes.map("stage", &mut |nest, body| {
+                stage::run(nest, &grid, usize::from(kilobytes) << 10, body)
+            }),
+            Teamwork::Matrix => {
+                passes.map("use the matrix units", &mut |nest, body| matrix::run(nest, &grid, body))
+            }
+            Teamwork::Folded { helpers, rounds, .. } => passes.map("fold", &mut |nest, body| {
+                fold::run(nest, &grid, helpers.into(), rounds.into(), target, body)
+            }),
+        }?;
+        if kernel.has_open_loops {
+            passes.body("skip spoilt data", &mut |_, body| faults::skip_spoilt_data(body));
+        }
+        if can_fault {
+            passes.each_function("contain faults", |it| faults::contain(it, false));
+        }
+        let (program, variant) =
+            (passes.finish(Stage::Lowered).program, Variant::Tuned(Schedule::mapped(mapping)));
+        mapped::fits(&program, mapping, target).then_some(Lowered {
+            program,
+            variant: Some(variant),
+            can_fault,
+            groups: Some(grid.groups),
+        })
+    }
+
+    fn without_setup(written: &Program) -> Program {
+        let mut program = written.clone();
+        program.main_mut().setup = None;
+        program
+    }
+}
