@@ -1,6 +1,6 @@
 //! What a driver's device is in a forked child: it refuses everything, and never calls the driver.
 
-use super::{Backend, Block, FaultRoute, Job, Submitted};
+use super::{Backend, Block, FaultRoute, Job, Move, Submitted};
 use crate::Result;
 use crate::kernel::Instance;
 use crate::sync::inherited_driver;
@@ -38,11 +38,7 @@ impl Backend for Inherited {
         fn allocate(&self, _: usize, _: bool) -> Block;
         fn finish(&self) -> ();
         unsafe fn borrow(&self, _: *mut u8, _: usize, _: bool) -> Block;
-        unsafe fn hand_back(&self, _: &Block) -> ();
-        unsafe fn upload(&self, _: &Block, _: usize, _: *const u8, _: usize) -> ();
-        unsafe fn download(&self, _: &Block, _: usize, _: *mut u8, _: usize) -> ();
-        unsafe fn copy_within(&self, _: (&Block, usize), _: (&Block, usize), _: usize) -> ();
-        unsafe fn fill(&self, _: &Block, _: Range<usize>, _: &[u8]) -> ();
+        unsafe fn move_bytes(&self, _: &Block, _: Range<usize>, _: Move) -> ();
         unsafe fn submit(&'static self, _: &Job, _: FaultRoute) -> Submitted;
     }
 }

@@ -56,6 +56,36 @@ impl Block {
     }
 }
 
+/// What is done to a range of a block's bytes.
+#[derive(Clone, Copy)]
+pub enum Move<'a> {
+    Upload(*const u8),
+    Download(*mut u8),
+    /// Copies from this byte on of another block, or of a separate part of the same one.
+    CopyFrom(&'a Block, usize),
+    /// Repeats a scalar's bytes. The range starts and ends at multiples of their number.
+    Fill(&'a [u8]),
+    /// Lets the host see what kernels wrote to a borrowed block.
+    HandBack,
+}
+
+impl Move<'_> {
+    /// The widest fill that zeroes this many bytes from a block's start.
+    pub fn zeros(bytes: usize) -> Self {
+        Self::Fill(&[0; 8][..1 << bytes.trailing_zeros().min(3)])
+    }
+
+    /// The same for a range that starts this much later.
+    pub fn skipping(self, bytes: usize) -> Self {
+        match self {
+            Self::Upload(from) => Self::Upload(from.wrapping_add(bytes)),
+            Self::Download(into) => Self::Download(into.wrapping_add(bytes)),
+            Self::CopyFrom(block, at) => Self::CopyFrom(block, at + bytes),
+            Self::Fill(_) | Self::HandBack => self,
+        }
+    }
+}
+
 /// Where a kernel finds one of its arrays.
 #[derive(Clone, Copy)]
 pub struct BoundArray<'a> {
@@ -197,25 +227,9 @@ pub trait Backend: Send + Sync {
 
     unsafe fn borrow(&self, start: *mut u8, bytes: usize, writes: bool) -> Result<Block>;
 
-    /// Lets the host see what kernels wrote to a borrowed block.
-    unsafe fn hand_back(&self, block: &Block) -> Result<()>;
-
     unsafe fn free(&self, block: Block);
 
-    unsafe fn upload(&self, block: &Block, at: usize, from: *const u8, bytes: usize) -> Result<()>;
-
-    unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()>;
-
-    /// Copies between two blocks, or between separate parts of one. Each comes with its first byte.
-    unsafe fn copy_within(
-        &self,
-        from: (&Block, usize),
-        into: (&Block, usize),
-        bytes: usize,
-    ) -> Result<()>;
-
-    /// Repeats a scalar's bytes over a range, which starts and ends at multiples of its size.
-    unsafe fn fill(&self, block: &Block, range: Range<usize>, pattern: &[u8]) -> Result<()>;
+    unsafe fn move_bytes(&self, block: &Block, range: Range<usize>, what: Move) -> Result<()>;
 
     /// The blocks must hold the job's footprints. A back end that does not queue returns the fault.
     unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Submitted>;

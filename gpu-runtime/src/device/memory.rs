@@ -1,7 +1,7 @@
 //! Memory on a device, counted against its limits and freed on drop.
 
 use super::Device;
-use crate::backend::Block;
+use crate::backend::{Block, Move};
 use crate::{Error, ErrorKind, Result};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -80,24 +80,15 @@ impl Memory {
         self.block().filter(|_| bytes > 0)
     }
 
-    /// Queues a copy from the host.
+    /// Queues a move into or out of this many bytes, from `at` on.
     ///
     /// # Safety
-    /// The bytes must be values of the memory's type, and stay unchanged until the device finishes.
-    pub unsafe fn upload(&self, at: usize, from: *const u8, bytes: usize) -> Result<()> {
-        // SAFETY: `part` checks the range, and the caller promises the rest.
-        self.part(at, bytes)
-            .map_or(Ok(()), |block| unsafe { self.device.backend().upload(block, at, from, bytes) })
-    }
-
-    /// Queues a copy to the host.
-    ///
-    /// # Safety
-    /// `into` must have room, and stay valid and unused until the device finishes.
-    pub unsafe fn download(&self, at: usize, into: *mut u8, bytes: usize) -> Result<()> {
+    /// What it writes must be values of the memory's type. Its other end must have the bytes, and
+    /// stay valid and unused by others until the device finishes.
+    pub unsafe fn queue(&self, at: usize, bytes: usize, what: Move) -> Result<()> {
         // SAFETY: `part` checks the range, and the caller promises the rest.
         self.part(at, bytes).map_or(Ok(()), |block| unsafe {
-            self.device.backend().download(block, at, into, bytes)
+            self.device.backend().move_bytes(block, at..at + bytes, what)
         })
     }
 
@@ -113,22 +104,9 @@ impl Memory {
         bytes: usize,
     ) -> Result<()> {
         assert!(self.device == other.device, "a copy was asked for between two devices");
-        let Some((from, into)) = other.part(first, bytes).zip(self.part(at, bytes)) else {
-            return Ok(());
-        };
-        // SAFETY: `part` checks the ranges, and the caller promises the rest.
-        unsafe { self.device.backend().copy_within((from, first), (into, at), bytes) }
-    }
-
-    /// Queues the repeating of a scalar's bytes.
-    ///
-    /// # Safety
-    /// The range must be whole scalars of the pattern's size, of which the pattern is a value.
-    pub unsafe fn fill(&self, at: usize, bytes: usize, pattern: &[u8]) -> Result<()> {
+        let what = other.part(first, bytes).map(|from| Move::CopyFrom(from, first));
         // SAFETY: `part` checks the range, and the caller promises the rest.
-        self.part(at, bytes).map_or(Ok(()), |block| unsafe {
-            self.device.backend().fill(block, at..at + bytes, pattern)
-        })
+        what.map_or(Ok(()), |what| unsafe { self.queue(at, bytes, what) })
     }
 
     /// Copies from the host, and waits.
@@ -137,7 +115,7 @@ impl Memory {
     /// The bytes must be values of the memory's type, which nothing else uses meanwhile.
     pub unsafe fn write(&self, at: usize, from: *const u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise; the wait comes before `from` is given back.
-        let queued = unsafe { self.upload(at, from, bytes) };
+        let queued = unsafe { self.queue(at, bytes, Move::Upload(from)) };
         queued.and(self.device.backend().finish())
     }
 
@@ -147,7 +125,7 @@ impl Memory {
     /// `into` must have room for `bytes`.
     pub unsafe fn read(&self, at: usize, into: *mut u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise; the wait comes before `into` is given back.
-        let queued = unsafe { self.download(at, into, bytes) };
+        let queued = unsafe { self.queue(at, bytes, Move::Download(into)) };
         queued.and(self.device.backend().finish())
     }
 }

@@ -1,6 +1,7 @@
 //! Where a plan keeps one array, and moving it to where it is needed.
 
 use super::Array;
+use crate::backend::Move;
 use crate::device::Storage;
 use crate::profile::{Phase, Probe};
 use crate::{Device, Result};
@@ -96,9 +97,11 @@ impl Replicas {
                         .copy_from(source.first(array.len), array.element.size())
                 },
                 // SAFETY: zeros are a value of every element.
-                None if host.is_empty() => unsafe { memory.fill(0, memory.bytes, &[0]) },
+                None if host.is_empty() => unsafe {
+                    memory.queue(0, memory.bytes, Move::Fill(&[0]))
+                },
                 // SAFETY: the caller's promise; the host's data has the array's type.
-                None => unsafe { memory.upload(0, host.cast(), host.len()) },
+                None => unsafe { memory.queue(0, host.len(), Move::Upload(host.cast())) },
             })?;
         }
         (self.copies[at].is_current, self.copies[at].is_zeros) = (true, stays_zeros);
@@ -120,7 +123,7 @@ impl Replicas {
         let into = array.host.start_mut(array.len)?.wrapping_add(at);
         // SAFETY: the caller's promise; the host's data is as long as the copy.
         probe.copy(storage.device(), Phase::Download, bytes, || unsafe {
-            storage.memory.download(at, into, bytes)
+            storage.memory.queue(at, bytes, Move::Download(into))
         })
     }
 }

@@ -3,6 +3,7 @@
 use super::Request;
 use crate::Result;
 use crate::array::ArgumentKind;
+use crate::backend::Move;
 use crate::kernel::{ArrayParam, Role};
 
 /// The bytes of one element, if the parameter is a reduction.
@@ -29,7 +30,7 @@ pub fn restart_buffers(request: &Request, is_folded: bool) -> Result<()> {
         match (param.role, start(param)) {
             // SAFETY: the launch may write the part, whose elements are scalars like this one.
             (Role::Bins(_), Some(start)) => unsafe {
-                memory.fill(part.offset * size, part.len * size, &start)
+                memory.queue(part.offset * size, part.len * size, Move::Fill(&start))
             },
             // SAFETY: the launch may write the part, which is one such value.
             (_, Some(start)) if !is_folded => unsafe {

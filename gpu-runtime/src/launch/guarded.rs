@@ -1,11 +1,11 @@
 //! Queues a job whose items may share elements or overflow a reduction, on a device that has a driver.
 
 use super::proofs;
-use crate::backend::{BoundArray, Job, Submitted};
+use crate::backend::{BoundArray, Job, Move, Submitted};
 use crate::device::{Memory, Submission};
 use crate::kernel::{GuardedInstance, Instance};
 use crate::range::{Tile, per_dimension};
-use crate::value::{Words, bytes_of};
+use crate::value::Words;
 use crate::variant::Reason;
 use crate::{Device, Result, limit};
 use gpu_compiler::proof::Question;
@@ -67,7 +67,14 @@ pub unsafe fn submit(
     let added = arrays[job.arrays.len()..].iter().map(|it| it.len);
     let proof = &Arc::new(job.proof.guarded(guarded.race_sites(), added));
     let words: Words = layout.iter().flat_map(|it| &it.words).chain(job.words).copied().collect();
-    let whole = Job { instance: &guarded.instance, words: &words, arrays: &arrays, proof, ..*job };
+    let whole = Job {
+        instance: &guarded.instance,
+        words: &words,
+        arrays: &arrays,
+        proof,
+        repeatable: None,
+        ..*job
+    };
 
     // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
     unsafe {
@@ -81,10 +88,10 @@ pub unsafe fn submit(
         });
         for tile in job.tile.pieces(turn) {
             if let (Some(marks), Some(layout), Some(_)) = (&marks, &layout, &total) {
-                marks.fill(
+                marks.queue(
                     4 * layout.of_turn.start,
                     4 * layout.of_turn.len(),
-                    bytes_of(&[0u32]),
+                    Move::Fill(&[0; 4]),
                 )?;
             }
             Submitted::add(&mut total, submission.submit(&Job { tile, ..whole }, task)?);
@@ -130,8 +137,18 @@ impl Tally {
         let (lens, items) = (&arrays.map(|it| it.len), per_dimension(|it| tile.range(it)));
         let question = Question { words, lens, size, items, group: [1; 3], passes: 0..1 };
         let proof = &proofs::answer(instance, &question, false);
-        let job =
-            Job { instance, words, arrays, size, tile, proof, group: None, force: None, ..*job };
+        let job = Job {
+            instance,
+            words,
+            arrays,
+            size,
+            tile,
+            proof,
+            group: None,
+            force: None,
+            repeatable: None,
+            ..*job
+        };
         // SAFETY: the caller's promise, and both arrays hold the window.
         unsafe { submission.submit(&job, task) }.map(drop)
     }

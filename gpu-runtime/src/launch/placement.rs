@@ -2,7 +2,7 @@
 
 use super::ProvedLaunch;
 use crate::array::ArgumentKind;
-use crate::backend::BoundArray;
+use crate::backend::{BoundArray, Move};
 use crate::device::Memory;
 use crate::host_array::HostArray;
 use crate::kernel::Role;
@@ -78,7 +78,7 @@ impl<'a> Placement<'a> {
         match self.placed.last().filter(|_| needs_upload) {
             // SAFETY: the launch has borrowed the array, and `drop` waits for the device.
             Some(placed) => self.probe.copy(device, Phase::Upload, bytes, || unsafe {
-                placed.memory.upload(0, start, bytes)
+                placed.memory.queue(0, bytes, Move::Upload(start))
             }),
             None => Ok(()),
         }
@@ -111,13 +111,13 @@ impl<'a> Placement<'a> {
             let (memory, bytes) = (&placed.memory, placed.memory.bytes);
             match memory.block() {
                 Some(block) if block.is_borrowed => {
-                    // SAFETY: the block is this device's.
-                    unsafe { self.device.backend().hand_back(block) }?;
+                    // SAFETY: it writes only the memory that the launch has borrowed.
+                    unsafe { memory.queue(0, bytes, Move::HandBack) }?;
                 }
                 Some(_) if !is_spoilt => {
                     // SAFETY: the array is borrowed mutably, and the device is waited for below.
                     self.probe.copy(self.device, Phase::Download, bytes, || unsafe {
-                        memory.download(0, placed.host.start, bytes)
+                        memory.queue(0, bytes, Move::Download(placed.host.start))
                     })?;
                 }
                 _ => continue,

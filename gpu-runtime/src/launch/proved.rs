@@ -236,7 +236,6 @@ impl<'a> ProvedLaunch<'a> {
         let is_repeatable = part.is_none()
             && !passes.has_read_buffers
             && prologue.is_none()
-            && !self.request.instance.needs_guards(proof)
             && repeat::is_possible(self.request);
         let repeatable = is_repeatable.then_some(passes.range);
         let mut job = Job { repeatable, ..self.job(passes, proof, arrays, part) };

@@ -13,12 +13,13 @@ mod watch;
 pub use stack::with_room;
 
 use self::watch::Watch;
-use super::{Backend, Block, FaultRoute, Job, Submitted};
+use super::{Backend, Block, FaultRoute, Job, Move, Submitted};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
 use crate::variant::VariantUsed;
 use crate::{Error, ErrorKind, Result};
 use std::alloc::{self, Layout};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -111,10 +112,6 @@ impl Backend for Cpu {
         Ok(Block::new(start.cast(), bytes, true))
     }
 
-    unsafe fn hand_back(&self, _: &Block) -> Result<()> {
-        Ok(())
-    }
-
     unsafe fn free(&self, block: Block) {
         if let Some(layout) = layout(block.capacity).filter(|_| !block.is_borrowed) {
             // SAFETY: `allocate` made it with this layout.
@@ -122,38 +119,22 @@ impl Backend for Cpu {
         }
     }
 
-    unsafe fn upload(&self, block: &Block, at: usize, from: *const u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller keeps to the block, and owns both sides.
-        unsafe { block.handle.cast::<u8>().add(at).copy_from_nonoverlapping(from, bytes) };
+    unsafe fn move_bytes(&self, block: &Block, range: Range<usize>, what: Move) -> Result<()> {
+        let byte = |block: &Block, at| block.handle.cast::<u8>().wrapping_add(at);
+        let (start, len) = (byte(block, range.start), range.len());
+        // SAFETY: the caller keeps to the blocks, and owns both sides, which are separate.
+        unsafe {
+            match what {
+                Move::Upload(from) => start.copy_from_nonoverlapping(from, len),
+                Move::Download(into) => start.copy_to_nonoverlapping(into, len),
+                Move::CopyFrom(other, at) => start.copy_from_nonoverlapping(byte(other, at), len),
+                Move::Fill(pattern) => range.step_by(pattern.len()).for_each(|at| {
+                    byte(block, at).copy_from_nonoverlapping(pattern.as_ptr(), pattern.len())
+                }),
+                Move::HandBack => {}
+            }
+        }
         Ok(())
-    }
-
-    unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller keeps to the block, and owns both sides.
-        unsafe { block.handle.cast::<u8>().add(at).copy_to_nonoverlapping(into, bytes) };
-        Ok(())
-    }
-
-    unsafe fn copy_within(
-        &self,
-        (from, at): (&Block, usize),
-        into: (&Block, usize),
-        bytes: usize,
-    ) -> Result<()> {
-        // SAFETY: the caller keeps to the blocks, and the parts are separate.
-        unsafe { self.upload(into.0, into.1, from.handle.cast::<u8>().add(at), bytes) }
-    }
-
-    unsafe fn fill(
-        &self,
-        block: &Block,
-        range: std::ops::Range<usize>,
-        pattern: &[u8],
-    ) -> Result<()> {
-        // SAFETY: the caller keeps to the block, and owns that part of it.
-        range
-            .step_by(pattern.len())
-            .try_for_each(|at| unsafe { self.upload(block, at, pattern.as_ptr(), pattern.len()) })
     }
 
     unsafe fn submit(&'static self, job: &Job, _: FaultRoute) -> Result<Submitted> {

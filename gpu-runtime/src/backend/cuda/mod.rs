@@ -17,10 +17,9 @@ use self::function::Function;
 use self::module::Program;
 use self::nvrtc::Compiler;
 use self::stream::Stream;
-use super::Block;
-use super::driven::driver::CopyCommand;
 use super::driven::driver::{BuildOptions, Driver, Handle, Pinned, Purpose, Queue, Resources};
 use super::driven::signature::Signature;
+use super::{Block, Move};
 use crate::sync::TryOnce;
 use crate::{Error, Result};
 
@@ -115,16 +114,10 @@ impl Driver for Cuda {
 
     fn holding(&self, contents: &[u8]) -> Result<Block> {
         let (aside, block) = (&self.streams()?.aside, self.allocate(contents.len())?);
-        let (host, bytes) = (contents.as_ptr().cast_mut(), contents.len());
         // SAFETY: both have the bytes, the copy is waited for, and the block is this driver's.
         unsafe {
-            let queued = aside.copy(CopyCommand {
-                memory: block.handle,
-                at: 0,
-                host,
-                bytes,
-                is_upload: true,
-            });
+            let queued =
+                aside.move_bytes(&block, 0..contents.len(), Move::Upload(contents.as_ptr()));
             if let Err(error) = aside.finish().and(queued) {
                 self.release(block);
                 return Err(error);

@@ -3,10 +3,9 @@
 use super::api::{Context, Event, RawStream, call, check, get, sys};
 use super::function::{Function, KernelCall};
 use super::graph::Recording;
-use crate::backend::Replay;
-use crate::backend::driven::driver::{CopyCommand, Grid};
-use crate::backend::driven::driver::{Handle, Queue};
+use crate::backend::driven::driver::{Grid, Queue};
 use crate::backend::driven::exit::busy;
+use crate::backend::{Block, Move, Replay};
 use crate::{Result, lock};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Acquire, Ordering::Release};
@@ -31,8 +30,8 @@ fn this_thread() -> usize {
     MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
-fn address(memory: Handle, at: usize) -> sys::CUdeviceptr {
-    (memory.addr() + at) as u64
+fn address(block: &Block, at: usize) -> sys::CUdeviceptr {
+    (block.handle.addr() + at) as u64
 }
 
 impl Stream {
@@ -87,77 +86,50 @@ impl Queue for Stream {
     type Kernel = Function;
     type Event = Event;
 
-    unsafe fn copy(&self, copy: CopyCommand) -> Result<()> {
-        let CopyCommand { memory, at, host, bytes, is_upload } = copy;
-        let (context, stream, device) = (self.context(), self.next()?, address(memory, at));
-        // SAFETY: the caller's promise.
-        unsafe {
-            match is_upload {
-                true => call!(context, cuMemcpyHtoDAsync_v2(device, host.cast(), bytes, stream)),
-                false => call!(context, cuMemcpyDtoHAsync_v2(host.cast(), device, bytes, stream)),
-            }
-        }
-    }
-
-    unsafe fn start_copy(&self, copy: CopyCommand) -> Result<Event> {
-        // SAFETY: the caller's promise.
-        unsafe { self.copy(copy) }.and_then(|()| self.mark())
-    }
-
-    unsafe fn copy_within(
-        &self,
-        from: (Handle, usize),
-        into: (Handle, usize),
-        bytes: usize,
-    ) -> Result<()> {
-        let (from, into, stream) = (address(from.0, from.1), address(into.0, into.1), self.next()?);
-        // SAFETY: the caller's promise.
-        unsafe { call!(self.context(), cuMemcpyDtoDAsync_v2(into, from, bytes, stream)) }
-    }
-
-    unsafe fn fill(&self, memory: Handle, range: Range<usize>, pattern: &[u8]) -> Result<()> {
-        let (context, stream) = (self.context(), self.next()?);
-        let (start, bytes) = (address(memory, range.start), range.len());
+    unsafe fn move_bytes(&self, block: &Block, range: Range<usize>, what: Move) -> Result<()> {
+        let (on, stream, first) = (self.context(), self.next()?, range.start);
+        let (own, len) = (address(block, first), range.len());
         // SAFETY: the caller's promise covers each part.
         unsafe {
-            match *pattern {
-                [a] => call!(context, cuMemsetD8Async(start, a, bytes, stream)),
-                [a, b] => call!(
-                    context,
-                    cuMemsetD16Async(start, u16::from_ne_bytes([a, b]), bytes / 2, stream)
-                ),
-                [a, b, c, d, ref rest @ ..] if rest.is_empty() || *rest == [a, b, c, d] => {
-                    call!(
-                        context,
-                        cuMemsetD32Async(
-                            start,
-                            u32::from_ne_bytes([a, b, c, d]),
-                            bytes / 4,
-                            stream
-                        )
-                    )
+            match what {
+                Move::Upload(from) => {
+                    call!(on, cuMemcpyHtoDAsync_v2(own, from.cast(), len, stream))
+                }
+                Move::Download(into) => {
+                    call!(on, cuMemcpyDtoHAsync_v2(into.cast(), own, len, stream))
+                }
+                Move::CopyFrom(other, at) => {
+                    call!(on, cuMemcpyDtoDAsync_v2(own, address(other, at), len, stream))
+                }
+                Move::Fill(&[a]) => call!(on, cuMemsetD8Async(own, a, len, stream)),
+                Move::Fill(&[a, b]) => {
+                    call!(on, cuMemsetD16Async(own, u16::from_ne_bytes([a, b]), len / 2, stream))
+                }
+                Move::Fill(&[a, b, c, d, ref rest @ ..])
+                    if rest.is_empty() || *rest == [a, b, c, d] =>
+                {
+                    let word = u32::from_ne_bytes([a, b, c, d]);
+                    call!(on, cuMemsetD32Async(own, word, len / 4, stream))
                 }
                 // There is no fill of 64 bits, so the first value is doubled again and again.
-                _ => {
-                    let first = range.start;
-                    self.fill(memory, first..first + 4, &pattern[..4])?;
-                    self.fill(memory, first + 4..first + 8, &pattern[4..])?;
-                    let mut steps = (3..).map(|power| 1 << power).take_while(|done| *done < bytes);
-                    steps.try_for_each(|done| {
-                        self.copy_within(
-                            (memory, first),
-                            (memory, first + done),
-                            done.min(bytes - done),
-                        )
+                Move::Fill(pattern) => {
+                    self.move_bytes(block, first..first + 4, Move::Fill(&pattern[..4]))?;
+                    self.move_bytes(block, first + 4..first + 8, Move::Fill(&pattern[4..]))?;
+                    let mut doubled = (3..).map(|power| 1 << power).take_while(|done| *done < len);
+                    doubled.try_for_each(|done| {
+                        let next = first + done..first + len.min(2 * done);
+                        self.move_bytes(block, next, Move::CopyFrom(block, first))
                     })
                 }
+                // Only memory of the device is ever borrowed.
+                Move::HandBack => Ok(()),
             }
         }
     }
 
-    /// Only memory of the device is ever borrowed.
-    unsafe fn hand_back(&self, _: Handle, _: usize) -> Result<()> {
-        Ok(())
+    unsafe fn start_copy(&self, block: &Block, range: Range<usize>, what: Move) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        unsafe { self.move_bytes(block, range, what) }.and_then(|()| self.mark())
     }
 
     #[inline]

@@ -1,10 +1,10 @@
 //! A device's one in-order queue, with its memory and the fault records that kernels write.
 
 use super::Driven;
-use super::driver::{CopyCommand, Driver, Pinned, Purpose, Queue};
+use super::driver::{Driver, Pinned, Purpose, Queue};
 use super::exit::{busy, guard_exit};
 use super::memory::{Channels, Owned, Pool};
-use crate::backend::{Block, FAULT_RECORDS, RecordedFault};
+use crate::backend::{Block, FAULT_RECORDS, Move, RecordedFault};
 use crate::{Result, lock};
 use gpu_compiler::abi::FaultRecord;
 use std::sync::Mutex;
@@ -41,7 +41,7 @@ impl<D: Driver> Connection<D> {
         guard_exit();
         let records = Owned::new(driver, RECORD_BYTES)?;
         // SAFETY: the memory was just made with this size.
-        unsafe { queue.zero(records.handle(), RECORD_BYTES) }?;
+        unsafe { queue.move_bytes(&records, 0..RECORD_BYTES, Move::zeros(RECORD_BYTES)) }?;
         Ok(Self {
             records,
             mirror: Mutex::new(driver.pin(&queue, RECORD_BYTES)?),
@@ -94,33 +94,18 @@ impl<D: Driver> Connection<D> {
         }
     }
 
-    /// # Safety
-    /// The block must be this device's, with these bytes.
-    pub unsafe fn zero(&self, block: &Block, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        let queued = unsafe { self.queue.zero(block.handle, bytes) };
-        self.note_use([block]).and(queued)
-    }
-
     pub fn clear_faults(&self) -> Result<()> {
         // SAFETY: that is the size of the records.
-        unsafe { self.queue.zero(self.records.handle(), RECORD_BYTES) }
+        unsafe { self.queue.move_bytes(&self.records, 0..RECORD_BYTES, Move::zeros(RECORD_BYTES)) }
     }
 
     /// Finishes, and reads the first `count` records.
     pub fn read_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
         assert!(count <= FAULT_RECORDS, "there are not that many fault records");
         let mirror = lock(&self.mirror);
+        let (range, into) = (0..size_of::<FaultRecord>() * (count + 1), mirror.start());
         // SAFETY: both ends hold every record, and the mirror stays locked until the wait is over.
-        let read = unsafe {
-            self.queue.copy(CopyCommand {
-                memory: self.records.handle(),
-                at: 0,
-                host: mirror.start(),
-                bytes: size_of::<FaultRecord>() * (count + 1),
-                is_upload: false,
-            })
-        };
+        let read = unsafe { self.queue.move_bytes(&self.records, range, Move::Download(into)) };
         self.finish().and(read)?;
         let faults = (0..count).filter_map(|record| {
             // SAFETY: the mirror holds every record, and the copy into it has finished.

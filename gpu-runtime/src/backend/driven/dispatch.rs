@@ -183,8 +183,8 @@ fn room_for_partials<D: Driver>(
         * device.abilities.limits.compute_units
         * 8
         * job.instance.partial_words();
-    let room = held.take().filter(|it| it.bytes() >= bytes);
-    Ok(held.insert(room.map_or_else(|| Owned::new(&device.driver, bytes), Ok)?).handle())
+    let room = held.take().filter(|it| it.capacity >= bytes);
+    Ok(held.insert(room.map_or_else(|| Owned::new(&device.driver, bytes), Ok)?).handle)
 }
 
 impl<D: Driver> Dispatch<'_, D> {

@@ -2,7 +2,7 @@
 
 use super::signature::Signature;
 use crate::Result;
-use crate::backend::{Block, Replay};
+use crate::backend::{Block, Move, Replay};
 use crate::description::Limits;
 use gpu_compiler::Target;
 use std::ffi::c_void;
@@ -42,16 +42,6 @@ pub struct Resources {
     /// Without its arguments.
     pub local_bytes: usize,
     pub private_bytes: usize,
-}
-
-/// The two ends of a copy.
-#[derive(Clone, Copy)]
-pub struct CopyCommand {
-    pub memory: Handle,
-    pub at: usize,
-    pub host: *mut u8,
-    pub bytes: usize,
-    pub is_upload: bool,
 }
 
 /// The threads of a kernel's command.
@@ -166,30 +156,15 @@ pub trait Queue: Send + Sync {
     type Kernel;
     type Event: Send;
 
-    unsafe fn copy(&self, copy: CopyCommand) -> Result<()>;
+    unsafe fn move_bytes(&self, block: &Block, range: Range<usize>, what: Move) -> Result<()>;
 
-    /// Makes sure that a copy of at most one stage starts.
-    unsafe fn start_copy(&self, copy: CopyCommand) -> Result<Self::Event>;
-
-    /// Each memory comes with its first byte. The two ranges must not overlap.
-    unsafe fn copy_within(
+    /// Makes sure that an upload or a download of at most one stage starts.
+    unsafe fn start_copy(
         &self,
-        from: (Handle, usize),
-        into: (Handle, usize),
-        bytes: usize,
-    ) -> Result<()>;
-
-    /// Repeats a scalar's bytes over a range, which starts and ends at multiples of its size.
-    unsafe fn fill(&self, memory: Handle, range: Range<usize>, pattern: &[u8]) -> Result<()>;
-
-    /// Zeroes the first bytes.
-    unsafe fn zero(&self, memory: Handle, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise, and the pattern divides the bytes.
-        unsafe { self.fill(memory, 0..bytes, &[0; 8][..1 << bytes.trailing_zeros().min(3)]) }
-    }
-
-    /// Brings the host memory that a block borrows up to date.
-    unsafe fn hand_back(&self, memory: Handle, bytes: usize) -> Result<()>;
+        block: &Block,
+        range: Range<usize>,
+        what: Move,
+    ) -> Result<Self::Event>;
 
     unsafe fn run(&self, kernel: &Self::Kernel, grid: Grid) -> Result<()>;
 

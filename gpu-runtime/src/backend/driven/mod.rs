@@ -17,12 +17,12 @@ mod self_test;
 pub mod signature;
 
 use self::connection::Connection;
-use self::driver::{Abilities, CopyCommand, Driver, Queue};
+use self::driver::{Abilities, Driver, Queue};
 use self::programs::Programs;
 use self::programs::background::Builds;
 use super::raw::RawDevice;
 use super::{
-    Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, RecordedFault, Replay,
+    Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Move, RecordedFault, Replay,
     Submitted,
 };
 use crate::Result;
@@ -65,33 +65,6 @@ impl<D: Driver> Driven<D> {
     fn programs(&'static self, instance: &'static Instance) -> &'static Programs<D> {
         self.programs.get(instance).get_or_init(|| Box::new(Programs::new(self, instance)))
     }
-
-    /// Copies between a block and the host, through pinned memory if that is faster.
-    ///
-    /// # Safety
-    /// As for [`Backend::upload`] and [`Backend::download`].
-    unsafe fn copy(
-        &self,
-        block: &Block,
-        at: usize,
-        host: *mut u8,
-        bytes: usize,
-        is_upload: bool,
-    ) -> Result<()> {
-        let connection = self.connection()?;
-        let copy = CopyCommand { memory: block.handle, at, host, bytes, is_upload };
-        if !self.is_cpu
-            && bytes >= LARGE_COPY
-            && let Some(channel) = connection.channels.take(&self.driver)
-        {
-            connection.finish_uses_of(block)?;
-            // SAFETY: the caller's promises, and no queued command uses the block now.
-            return unsafe { channel.copy(copy) };
-        }
-        // SAFETY: the caller's promises.
-        let queued = unsafe { connection.queue.copy(copy) };
-        connection.note_use([block]).and(queued)
-    }
 }
 
 impl<D: Driver> Backend for Driven<D> {
@@ -132,8 +105,9 @@ impl<D: Driver> Backend for Driven<D> {
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block> {
         let connection = self.connection()?;
         let block = connection.pool.take(bytes)?;
+        let (all, zeros) = (0..block.capacity, Move::zeros(block.capacity));
         // SAFETY: the pool has just given the block.
-        if zeroed && let Err(error) = unsafe { connection.zero(&block, block.capacity) } {
+        if zeroed && let Err(error) = unsafe { self.move_bytes(&block, all, zeros) } {
             // SAFETY: the pool has just given it.
             unsafe { connection.pool.give(block) };
             return Err(error);
@@ -151,13 +125,6 @@ impl<D: Driver> Backend for Driven<D> {
         unsafe { self.driver.borrow(start, bytes, writes) }
     }
 
-    unsafe fn hand_back(&self, block: &Block) -> Result<()> {
-        let connection = self.connection()?;
-        // SAFETY: the caller gives a block of this back end.
-        let queued = unsafe { connection.queue.hand_back(block.handle, block.capacity) };
-        connection.note_use([block]).and(queued)
-    }
-
     unsafe fn free(&self, block: Block) {
         match self.connection() {
             // SAFETY: this back end made the block, so the pool did unless it is borrowed.
@@ -167,35 +134,22 @@ impl<D: Driver> Backend for Driven<D> {
         }
     }
 
-    unsafe fn upload(&self, block: &Block, at: usize, from: *const u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promises; an upload only reads the host's side.
-        unsafe { self.copy(block, at, from.cast_mut(), bytes, true) }
-    }
-
-    unsafe fn download(&self, block: &Block, at: usize, into: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promises.
-        unsafe { self.copy(block, at, into, bytes, false) }
-    }
-
-    unsafe fn copy_within(
-        &self,
-        from: (&Block, usize),
-        into: (&Block, usize),
-        bytes: usize,
-    ) -> Result<()> {
+    unsafe fn move_bytes(&self, block: &Block, range: Range<usize>, what: Move) -> Result<()> {
         let connection = self.connection()?;
+        // Pinned memory is faster.
+        if matches!(what, Move::Upload(_) | Move::Download(_))
+            && !self.is_cpu
+            && range.len() >= LARGE_COPY
+            && let Some(channel) = connection.channels.take(&self.driver)
+        {
+            connection.finish_uses_of(block)?;
+            // SAFETY: the caller's promises, and no queued command uses the block now.
+            return unsafe { channel.copy(block, range, what) };
+        }
+        let source = if let Move::CopyFrom(source, _) = what { Some(source) } else { None };
         // SAFETY: the caller's promises.
-        let queued = unsafe {
-            connection.queue.copy_within((from.0.handle, from.1), (into.0.handle, into.1), bytes)
-        };
-        connection.note_use([from.0, into.0]).and(queued)
-    }
-
-    unsafe fn fill(&self, block: &Block, range: Range<usize>, pattern: &[u8]) -> Result<()> {
-        let connection = self.connection()?;
-        // SAFETY: the caller's promises.
-        let queued = unsafe { connection.queue.fill(block.handle, range, pattern) };
-        connection.note_use([block]).and(queued)
+        let queued = unsafe { connection.queue.move_bytes(block, range, what) };
+        connection.note_use(source.into_iter().chain([block])).and(queued)
     }
 
     unsafe fn submit(&'static self, job: &Job, route: FaultRoute) -> Result<Submitted> {

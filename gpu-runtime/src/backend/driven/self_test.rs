@@ -1,9 +1,10 @@
 //! Catches a driver that computes wrongly, before it runs any of the user's kernels.
 
 use super::Driven;
-use super::driver::{BuildOptions, CopyCommand, Driver, Grid, Kernel, Queue};
+use super::driver::{BuildOptions, Driver, Grid, Kernel, Queue};
 use super::memory::Owned;
 use super::programs::disk_cache::CACHE;
+use crate::backend::Move;
 use crate::value::bytes_of;
 use crate::{Error, Result};
 use gpu_compiler::Target;
@@ -80,13 +81,14 @@ fn answers<D: Driver>(device: &Driven<D>, source: &str, options: &str) -> Result
     let output = Owned::new(driver, bytes)?;
     // SAFETY: the kernel is this thread's alone, and takes these two buffers.
     unsafe {
-        kernel.set_memory(0, input.handle())?;
-        kernel.set_memory(1, output.handle())?;
+        kernel.set_memory(0, input.handle)?;
+        kernel.set_memory(1, output.handle)?;
     }
-    let download = CopyCommand { memory: output.handle(), at: 0, host, bytes, is_upload: false };
     // SAFETY: one thread reads the inputs and writes the answers, which are waited for below.
     let queued = unsafe {
-        queue.run(&kernel, Grid::new([1; 3], [1; 3])).and_then(|()| queue.copy(download))
+        queue
+            .run(&kernel, Grid::new([1; 3], [1; 3]))
+            .and_then(|()| queue.move_bytes(&output, 0..bytes, Move::Download(host)))
     };
     queue.finish().and(queued).map(|()| answers)
 }

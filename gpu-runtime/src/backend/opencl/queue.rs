@@ -6,10 +6,10 @@
 use super::OpenCl;
 use super::api::{self, Context, Event, Kernel, Mem, call, create};
 use super::quirks::Quirks;
-use crate::backend::driven::driver::{CopyCommand, Grid};
-use crate::backend::driven::driver::{Handle, Purpose, Queue};
+use crate::backend::driven::driver::{Grid, Handle, Purpose, Queue};
 use crate::backend::driven::exit::busy;
 use crate::backend::driven::pieces;
+use crate::backend::{Block, Move};
 use crate::{Error, ErrorKind, Result, lock};
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::event::{CL_COMPLETE, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
@@ -19,6 +19,13 @@ use std::ops::Range;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
+
+/// Calls a `clEnqueue..` function on a [`CommandQueue`], with an empty list of events to wait for.
+macro_rules! enqueue {
+    ($queue:expr, $event:expr, $function:ident($($argument:expr),*)) => {
+        call!($queue.raw.0, $function($queue.raw.1, $($argument,)* 0, null(), $event))
+    };
+}
 
 /// The first failure of a command on a device.
 #[derive(Clone, Default)]
@@ -113,18 +120,40 @@ impl CommandQueue {
 
     /// # Safety
     /// As for a [`Queue`]'s commands, and `event` must be null or a place for an event.
-    unsafe fn enqueue_copy(&self, copy: CopyCommand, event: *mut Handle) -> Result<()> {
-        let CopyCommand { memory, at, bytes, .. } = copy;
-        let (api, queue, host) = (self.raw.0, self.raw.1, copy.host.cast());
-        // SAFETY: the caller's promise.
+    unsafe fn enqueue_move(
+        &self,
+        block: &Block,
+        range: Range<usize>,
+        what: Move,
+        event: *mut Handle,
+    ) -> Result<()> {
+        let (own, at, len) = (block.handle, range.start, range.len());
+        // SAFETY: the caller's promise; the driver copies a pattern, and a mapping is undone at once.
         unsafe {
-            if copy.is_upload {
-                call!(
-                    api,
-                    clEnqueueWriteBuffer(queue, memory, 0, at, bytes, host, 0, null(), event)
-                )
-            } else {
-                call!(api, clEnqueueReadBuffer(queue, memory, 0, at, bytes, host, 0, null(), event))
+            match what {
+                Move::Upload(from) => {
+                    enqueue!(self, event, clEnqueueWriteBuffer(own, 0, at, len, from.cast()))
+                }
+                Move::Download(into) => {
+                    enqueue!(self, event, clEnqueueReadBuffer(own, 0, at, len, into.cast()))
+                }
+                Move::CopyFrom(other, first) => {
+                    enqueue!(self, event, clEnqueueCopyBuffer(other.handle, own, first, at, len))
+                }
+                Move::Fill(pattern) => {
+                    let (start, width) = (pattern.as_ptr().cast(), pattern.len());
+                    enqueue!(self, event, clEnqueueFillBuffer(own, start, width, at, len))
+                }
+                Move::HandBack => {
+                    let (api, queue, flags) = (self.raw.0, self.raw.1, CL_MAP_READ);
+                    let mapped = self.submit(|it| {
+                        create!(
+                            api,
+                            clEnqueueMapBuffer(queue, own, 0, flags, at, len, 0, null(), it)
+                        )
+                    })?;
+                    enqueue!(self, event, clEnqueueUnmapMemObject(own, mapped))
+                }
             }
         }
     }
@@ -132,58 +161,12 @@ impl CommandQueue {
     /// # Safety
     /// As for a [`Queue`]'s commands, and `event` must be null or a place for an event.
     unsafe fn enqueue_kernel(&self, kernel: &Kernel, grid: Grid, event: *mut Handle) -> Result<()> {
+        let (count, threads, group) =
+            (grid.dimensions as u32, grid.threads.as_ptr(), grid.group.as_ptr());
         // SAFETY: the caller's promise; a grid has sizes for all three dimensions.
         unsafe {
-            call!(
-                self.raw.0,
-                clEnqueueNDRangeKernel(
-                    self.raw.1,
-                    kernel.1,
-                    grid.dimensions as u32,
-                    null(),
-                    grid.threads.as_ptr(),
-                    grid.group.as_ptr(),
-                    0,
-                    null(),
-                    event
-                )
-            )
+            enqueue!(self, event, clEnqueueNDRangeKernel(kernel.1, count, null(), threads, group))
         }
-    }
-
-    /// Repeats a pattern over the first `bytes`. It fills one piece and copies that to the others,
-    /// since NVIDIA's fill hangs or crashes where its end is past 2^31 patterns. Does not wait.
-    ///
-    /// # Safety
-    /// `memory` must be a live buffer of this context with these bytes. The pattern's length must
-    /// be a power of two that divides them.
-    unsafe fn fill_start(&self, memory: Handle, bytes: usize, pattern: &[u8]) -> Result<()> {
-        let (api, queue) = (self.raw.0, self.raw.1);
-        pieces::of_bytes(bytes).try_for_each(|piece| {
-            let (start, width, len) = (pattern.as_ptr().cast(), pattern.len(), piece.len());
-            // SAFETY: the caller's promise covers each piece, and the driver copies the pattern.
-            unsafe {
-                match piece.start {
-                    0 => self.submit(|event| {
-                        call!(
-                            api,
-                            clEnqueueFillBuffer(
-                                queue,
-                                memory,
-                                start,
-                                width,
-                                0,
-                                len,
-                                0,
-                                null(),
-                                event
-                            )
-                        )
-                    }),
-                    at => self.copy_within((memory, 0), (memory, at), len),
-                }
-            }
-        })
     }
 
     /// An event stays listed until its outcome is recorded, so no other thread's wait can miss it.
@@ -206,91 +189,35 @@ impl Queue for CommandQueue {
     type Kernel = Kernel;
     type Event = Event;
 
-    unsafe fn copy(&self, copy: CopyCommand) -> Result<()> {
-        pieces::of_bytes(copy.bytes).try_for_each(|piece| {
-            let (at, host) = (copy.at + piece.start, copy.host.wrapping_add(piece.start));
-            let piece = CopyCommand { at, host, bytes: piece.len(), ..copy };
+    /// NVIDIA's fill hangs or crashes where its end is past 2^31 patterns. So only the first piece of
+    /// a buffer is ever filled, and is then copied to where it is wanted.
+    unsafe fn move_bytes(&self, block: &Block, range: Range<usize>, what: Move) -> Result<()> {
+        let (api, bytes, is_fill) = (self.raw.0, range.len(), matches!(what, Move::Fill(_)));
+        if is_fill && range.start > 0 {
+            // SAFETY: the caller's promise. The new buffer has no owner, and the driver keeps it for
+            // its commands.
+            return unsafe {
+                let buffer = create!(api, clCreateBuffer(self.context.1, 0, bytes, null_mut()))?;
+                let (_owner, filled) = (Mem::adopt(api, buffer), Block::new(buffer, bytes, false));
+                self.move_bytes(&filled, 0..bytes, what)?;
+                self.move_bytes(block, range, Move::CopyFrom(&filled, 0))
+            };
+        }
+        pieces::of_bytes(bytes).try_for_each(|Range { start, end }| {
+            let what =
+                if is_fill && start > 0 { Move::CopyFrom(block, 0) } else { what.skipping(start) };
+            let piece = range.start + start..range.start + end;
             // SAFETY: the caller's promise covers each piece.
-            unsafe { self.submit(|event| self.enqueue_copy(piece, event)) }
+            unsafe { self.submit(|event| self.enqueue_move(block, piece, what, event)) }
         })
     }
 
-    unsafe fn start_copy(&self, copy: CopyCommand) -> Result<Event> {
+    unsafe fn start_copy(&self, block: &Block, range: Range<usize>, what: Move) -> Result<Event> {
         // SAFETY: the caller's promise.
-        let event = unsafe { self.submit_with_event(|event| self.enqueue_copy(copy, event)) }?;
+        let event =
+            unsafe { self.submit_with_event(|it| self.enqueue_move(block, range, what, it)) }?;
         // SAFETY: the queue is live.
         unsafe { call!(self.raw.0, clFlush(self.raw.1)) }.map(|()| event)
-    }
-
-    unsafe fn copy_within(
-        &self,
-        from: (Handle, usize),
-        into: (Handle, usize),
-        bytes: usize,
-    ) -> Result<()> {
-        let (api, queue) = (self.raw.0, self.raw.1);
-        pieces::of_bytes(bytes).try_for_each(|piece| {
-            let (first, at, len) = (from.1 + piece.start, into.1 + piece.start, piece.len());
-            // SAFETY: the caller's promise covers each piece.
-            unsafe {
-                self.submit(|event| {
-                    call!(
-                        api,
-                        clEnqueueCopyBuffer(
-                            queue,
-                            from.0,
-                            into.0,
-                            first,
-                            at,
-                            len,
-                            0,
-                            null(),
-                            event
-                        )
-                    )
-                })
-            }
-        })
-    }
-
-    unsafe fn fill(&self, memory: Handle, range: Range<usize>, pattern: &[u8]) -> Result<()> {
-        if range.start == 0 {
-            // SAFETY: the caller's promise.
-            return unsafe { self.fill_start(memory, range.end, pattern) };
-        }
-        // Only a buffer's start is safe to fill. The driver keeps this one for its commands.
-        let (api, bytes) = (self.raw.0, range.len());
-        // SAFETY: the caller's promise; the context is live, and the new buffer has no owner.
-        unsafe {
-            let filled = Mem::adopt(
-                api,
-                create!(api, clCreateBuffer(self.context.1, 0, bytes, null_mut()))?,
-            );
-            self.fill_start(filled.1, bytes, pattern)?;
-            self.copy_within((filled.1, 0), (memory, range.start), bytes)
-        }
-    }
-
-    unsafe fn hand_back(&self, memory: Handle, bytes: usize) -> Result<()> {
-        let (api, queue) = (self.raw.0, self.raw.1);
-        pieces::of_bytes(bytes).try_for_each(|piece| {
-            let (flags, at, len) = (CL_MAP_READ, piece.start, piece.len());
-            // SAFETY: the caller's promise covers each piece.
-            let mapped = unsafe {
-                self.submit(|event| {
-                    create!(
-                        api,
-                        clEnqueueMapBuffer(queue, memory, 0, flags, at, len, 0, null(), event)
-                    )
-                })
-            }?;
-            // SAFETY: this is the mapping that was just made.
-            unsafe {
-                self.submit(|event| {
-                    call!(api, clEnqueueUnmapMemObject(queue, memory, mapped, 0, null(), event))
-                })
-            }
-        })
     }
 
     #[inline]
@@ -315,13 +242,8 @@ impl Queue for CommandQueue {
     }
 
     fn mark(&self) -> Result<Event> {
-        let (api, queue) = (self.raw.0, self.raw.1);
         // SAFETY: the queue is live, and the call leaves a new event.
-        unsafe {
-            self.submit_with_event(|event| {
-                call!(api, clEnqueueMarkerWithWaitList(queue, 0, null(), event))
-            })
-        }
+        unsafe { self.submit_with_event(|it| enqueue!(self, it, clEnqueueMarkerWithWaitList())) }
     }
 
     fn has_ended(&self, event: &Event) -> Result<bool> {

@@ -2,37 +2,37 @@
 
 use crate::Result;
 use crate::backend::Block;
-use crate::backend::driven::driver::{Driver, Handle};
+use crate::backend::driven::driver::Driver;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 pub struct Owned<D: Driver> {
     driver: Arc<D>,
-    /// `None` only while it is dropped.
-    block: Option<Block>,
+    block: ManuallyDrop<Block>,
 }
 
 impl<D: Driver> Owned<D> {
     pub fn new(driver: &Arc<D>, bytes: usize) -> Result<Self> {
-        Ok(Self { block: Some(driver.allocate(bytes)?), driver: Arc::clone(driver) })
+        Ok(Self { block: ManuallyDrop::new(driver.allocate(bytes)?), driver: Arc::clone(driver) })
     }
 
     /// A copy of `contents`.
     pub fn holding(driver: &Arc<D>, contents: &[u8]) -> Result<Self> {
-        Ok(Self { block: Some(driver.holding(contents)?), driver: Arc::clone(driver) })
+        Ok(Self { block: ManuallyDrop::new(driver.holding(contents)?), driver: Arc::clone(driver) })
     }
+}
 
-    pub fn handle(&self) -> Handle {
-        self.block.as_ref().map_or(std::ptr::null_mut(), |block| block.handle)
-    }
+impl<D: Driver> std::ops::Deref for Owned<D> {
+    type Target = Block;
 
-    pub fn bytes(&self) -> usize {
-        self.block.as_ref().map_or(0, |block| block.capacity)
+    fn deref(&self) -> &Block {
+        &self.block
     }
 }
 
 impl<D: Driver> Drop for Owned<D> {
     fn drop(&mut self) {
-        // SAFETY: the driver made the block.
-        self.block.take().into_iter().for_each(|block| unsafe { self.driver.release(block) });
+        // SAFETY: the driver made the block, which is not used again.
+        unsafe { self.driver.release(ManuallyDrop::take(&mut self.block)) };
     }
 }

@@ -5,7 +5,8 @@
 //! done. So the driver gets few calls, and no thread waits for one that has not started.
 
 use super::staging::{Channel, STAGE_BYTES, STAGES};
-use crate::backend::driven::driver::{CopyCommand, Driver, Pinned, Queue};
+use crate::backend::driven::driver::{Driver, Pinned, Queue};
+use crate::backend::{Block, Move};
 use crate::sync::fan_out;
 use crate::{Error, Result, lock};
 use std::ops::Range;
@@ -23,7 +24,10 @@ type Event<D> = <<D as Driver>::Queue as Queue>::Event;
 /// Exists only inside [`copy`], whose caller's promise its methods rely on.
 struct Ring<'a, D: Driver> {
     channel: &'a Channel<D>,
-    copy: CopyCommand,
+    block: &'a Block,
+    range: Range<usize>,
+    /// An upload or a download.
+    what: Move<'a>,
     /// How many copies share the threads.
     busy_channels: &'a AtomicUsize,
     /// A multiple of the chunk.
@@ -39,7 +43,7 @@ struct Ring<'a, D: Driver> {
     failure: OnceLock<Error>,
 }
 
-// SAFETY: of its fields only `copy` is not `Sync`, and threads take separate chunks of its two ends.
+// SAFETY: of its fields only `what` is not `Sync`, and threads take separate chunks of its memory.
 unsafe impl<D: Driver> Sync for Ring<'_, D> {}
 
 /// Waits until the copy is complete.
@@ -48,13 +52,17 @@ unsafe impl<D: Driver> Sync for Ring<'_, D> {}
 /// Both ends must have the bytes, and nothing else may use them or the stages meanwhile.
 pub unsafe fn copy<D: Driver>(
     channel: &Channel<D>,
-    copy: CopyCommand,
+    block: &Block,
+    range: Range<usize>,
+    what: Move,
     busy_channels: &AtomicUsize,
 ) -> Result<()> {
-    let CopyCommand { bytes, is_upload, .. } = copy;
+    let (bytes, is_upload) = (range.len(), matches!(what, Move::Upload(_)));
     let ring = &Ring {
         channel,
-        copy,
+        block,
+        range,
+        what,
         busy_channels,
         part_bytes: (bytes / STAGES)
             .next_multiple_of(CHUNK_BYTES)
@@ -88,7 +96,7 @@ impl<D: Driver> Ring<'_, D> {
 
     /// The offsets of a part, which is empty past the end.
     fn span(&self, part: usize) -> Range<usize> {
-        part * self.part_bytes..self.copy.bytes.min((part + 1) * self.part_bytes)
+        part * self.part_bytes..self.range.len().min((part + 1) * self.part_bytes)
     }
 
     fn stage(&self, part: usize) -> *mut u8 {
@@ -101,10 +109,13 @@ impl<D: Driver> Ring<'_, D> {
         if span.is_empty() {
             return Ok(());
         }
-        let (at, host) = (self.copy.at + span.start, self.stage(part));
-        let copy = CopyCommand { at, host, bytes: span.len(), ..self.copy };
+        let what = match self.what {
+            Move::Upload(_) => Move::Upload(self.stage(part)),
+            _ => Move::Download(self.stage(part)),
+        };
+        let range = self.range.start + span.start..self.range.start + span.end;
         // SAFETY: the part lies inside both ends, and no thread uses its stage until it is opened.
-        let event = unsafe { self.channel.queue.start_copy(copy) }?;
+        let event = unsafe { self.channel.queue.start_copy(self.block, range, what) }?;
         *lock(&self.stages[part % STAGES].1) = Some(event);
         Ok(())
     }
@@ -127,7 +138,7 @@ impl<D: Driver> Ring<'_, D> {
     /// # Safety
     /// As for [`copy`].
     unsafe fn work(&self, thread: usize) -> Result<()> {
-        let CopyCommand { host, bytes, is_upload, .. } = self.copy;
+        let (bytes, is_upload) = (self.range.len(), matches!(self.what, Move::Upload(_)));
         while thread < self.share_of_threads()
             && let offset = self.next.fetch_add(CHUNK_BYTES, SeqCst)
             && offset < bytes
@@ -136,15 +147,13 @@ impl<D: Driver> Ring<'_, D> {
             while self.open.load(SeqCst) <= part {
                 self.failure.get().cloned().map_or_else(|| self.open_next(part), Err)?;
             }
-            let (outside, staged) = (
-                host.wrapping_add(offset),
-                self.stage(part).wrapping_add(offset % self.part_bytes),
-            );
+            let staged = self.stage(part).wrapping_add(offset % self.part_bytes);
             // SAFETY: the chunk is this thread's alone, and the device is not using an open part.
             unsafe {
-                match is_upload {
-                    true => outside.copy_to_nonoverlapping(staged, len),
-                    false => copy_past_caches(staged, outside, len),
+                match self.what.skipping(offset) {
+                    Move::Upload(from) => from.copy_to_nonoverlapping(staged, len),
+                    Move::Download(into) => copy_past_caches(staged, into, len),
+                    _ => unreachable!("only the host's memory is staged"),
                 }
             }
             let copied = &self.stages[part % STAGES].0;

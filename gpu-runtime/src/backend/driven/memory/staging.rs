@@ -6,7 +6,9 @@
 
 use super::ring;
 use crate::Result;
-use crate::backend::driven::driver::{CopyCommand, Driver, Purpose};
+use crate::backend::driven::driver::{Driver, Purpose};
+use crate::backend::{Block, Move};
+use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, MutexGuard};
 
@@ -52,13 +54,15 @@ impl<D: Driver> Channels<D> {
 }
 
 impl<D: Driver> Held<'_, D> {
-    /// Waits until the copy is complete.
+    /// Waits until an upload or a download is complete.
     ///
     /// # Safety
-    /// The memory must be on the channel's device. Both ends must have the bytes, which nothing
+    /// The block must be on the channel's device. Both ends must have the bytes, which nothing
     /// else uses meanwhile.
-    pub unsafe fn copy(&self, copy: CopyCommand) -> Result<()> {
+    pub unsafe fn copy(&self, block: &Block, range: Range<usize>, what: Move) -> Result<()> {
         // SAFETY: the caller's promise, and the channel is this thread's.
-        self.0.iter().try_for_each(|channel| unsafe { ring::copy(channel, copy, self.1) })
+        self.0.iter().try_for_each(|channel| unsafe {
+            ring::copy(channel, block, range.clone(), what, self.1)
+        })
     }
 }

@@ -228,7 +228,7 @@ impl<D: Driver> Driven<D> {
         ];
         for (position, memory) in fixed.into_iter().flatten() {
             // SAFETY: no other thread has the kernel yet, and the buffers outlive it.
-            unsafe { kernel.set_memory(position, memory.handle()) }?;
+            unsafe { kernel.set_memory(position, memory.handle) }?;
         }
         let Resources { most_items, local_bytes, private_bytes } = self.resources(&kernel)?;
         let most_items = match (self.is_cpu, instance.is_grouped) {
