@@ -89,7 +89,7 @@ impl Error {
 
     /// The global ids of a work-item that had a fault or a race, with 0 for the dimensions that it lacks.
     ///
-    /// The innermost `#[parallel]` loop is dimension 0, and rounds are counted from 0. A fault
+    /// The innermost `#[parallel]` loop is dimension 0, and iterations are counted from 0. A fault
     /// ahead of those loops may have no work-item.
     #[must_use]
     pub fn work_item(&self) -> Option<[usize; 3]> {

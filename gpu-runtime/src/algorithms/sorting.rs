@@ -1,4 +1,4 @@
-//! Sorts: what their keys' order is, and their form for the host.
+//! Sorts: what their keys' order is, and their implementation for the host.
 #![deny(unsafe_code)]
 
 use super::Algorithm;

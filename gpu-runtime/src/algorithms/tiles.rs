@@ -7,7 +7,7 @@ use gpu_macros::device;
 /// The work-items of each group. Every GPU allows as many.
 pub const THREADS: usize = 256;
 
-/// A thread's element in each of some rounds, where its group takes the tile from `first` on. Past
+/// A thread's element in each of some iterations, where its group takes the tile from `first` on. Past
 /// the end, the last element comes again.
 #[device]
 pub fn load_tile<T: Element, const ITEMS: usize>(all: &[T], first: usize, me: usize) -> [T; ITEMS] {

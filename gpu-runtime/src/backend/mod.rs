@@ -143,7 +143,7 @@ pub struct Call<'a> {
     pub group: Option<[usize; 3]>,
 }
 
-/// The proof, range and form that a call had the last time, and so would have again.
+/// The proof, range and variant that a call had the last time, and so would have again.
 pub struct CachedLaunch {
     pub proof: Arc<Proof>,
     pub range: Extent,
@@ -174,7 +174,7 @@ pub struct Submitted {
 }
 
 impl Submitted {
-    /// Keeps the first job's form, and the time of all.
+    /// Keeps the first job's variant, and the time of all.
     pub fn add(total: &mut Option<Self>, next: Self) -> &Self {
         let total = total.get_or_insert(Self { time: Duration::ZERO, ..next });
         total.time += next.time;

@@ -180,7 +180,7 @@ impl Device {
     }
 
     /// Whether the two are one card, through OpenCL and through CUDA.
-    pub(crate) fn is_twin_of(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_card(&self, other: &Self) -> bool {
         let (own, theirs) = (&self.0.description, &other.0.description);
         // An older OpenCL driver tells no UUID.
         let is_same = own.card.zip(theirs.card).map_or(own.name == theirs.name, |(a, b)| a == b);
@@ -214,9 +214,9 @@ impl Device {
         Pending::after_queue(self, move || device.unreported_faults(), QueuedFault::give_first_new)
     }
 
-    /// Waits for the tuned forms of kernels that are being built in the background.
+    /// Waits for the faster variants of kernels that are being built in the background.
     ///
-    /// Launches never wait for those: until one is ready, a slower form gives the same results.
+    /// Launches never wait for those: until one is ready, a slower variant gives the same results.
     /// Call this after a warm-up launch, before timing anything.
     pub fn finish_builds(&self) {
         self.backend().finish_builds();

@@ -87,7 +87,7 @@ pub fn listed() -> &'static [Device] {
         let mut all =
             [&opencl[..], cuda.map_or(&[], |it| &it.devices), &[Device::threads()]].concat();
         sort_by_key(&mut all, |it| {
-            let is_second = it.is_cuda() && opencl.iter().any(|other| other.is_twin_of(it));
+            let is_second = it.is_cuda() && opencl.iter().any(|other| other.is_same_card(it));
             let units = std::cmp::Reverse(it.limits().compute_units);
             (it.hardware() == Hardware::Emulated, it.kind(), is_second, it.hardware(), units)
         });
@@ -98,7 +98,7 @@ pub fn listed() -> &'static [Device] {
 
 /// Leaves out each device whose card is that of an earlier one.
 pub fn each_card_once(devices: &[Device]) -> Vec<Device> {
-    let is_first = |at: &usize| !devices[..*at].iter().any(|it| it.is_twin_of(&devices[*at]));
+    let is_first = |at: &usize| !devices[..*at].iter().any(|it| it.is_same_card(&devices[*at]));
     (0..devices.len()).filter(is_first).map(|at| devices[at].clone()).collect()
 }
 
@@ -122,7 +122,7 @@ pub fn peers_of_preferred() -> Result<Vec<&'static Device>> {
             && (!is_named || (it.name(), it.is_cuda()) == (best.name(), best.is_cuda()))
             && !listed()
                 .iter()
-                .any(|other| other.is_cuda() == best.is_cuda() && other.is_twin_of(it))
+                .any(|other| other.is_cuda() == best.is_cuda() && other.is_same_card(it))
             && is_fit(it, must_be_exact)
     };
     Ok(listed().iter().filter(|it| *it == best || is_peer(it)).collect())

@@ -4,6 +4,7 @@
 use super::{Assumptions, Constant, Function, KernelCode, Linker, linked_kernel};
 use crate::body::{Bodies, Definition, KeptConstant};
 use crate::sync::Registry;
+use crate::{Error, Result};
 use gpu_compiler::{Guarded, Guards, Kernel, Marks, OnDevice, RaceSite, Tally};
 use once_cell::race::OnceBox;
 use std::any::TypeId;
@@ -20,7 +21,8 @@ pub struct Instance {
     /// How many instances were made before it: its place in a [`PerInstance`](super::PerInstance).
     pub(super) id: usize,
     kernel: Kernel,
-    pub(crate) cpu: Bodies,
+    /// Only a macro can make these.
+    cpu: Option<Bodies>,
     /// The file and line of a closure.
     pub(super) closure_at: Option<(&'static str, u32)>,
     /// Whether its items are the user's, unlike those of a prologue or an auditor.
@@ -39,7 +41,7 @@ pub struct Instance {
     on_device: OnceBox<Option<SetupOnDevice>>,
 }
 
-/// A loop-style kernel whose `let`s read their arrays on the device. No CPU body runs these.
+/// A loop-style kernel whose `let`s read their arrays on the device.
 pub struct SetupOnDevice {
     /// A kernel of one work-item that runs first, and how many words it leaves in one more array.
     pub prologue: Option<(Instance, usize)>,
@@ -47,7 +49,7 @@ pub struct SetupOnDevice {
     pub nest: Instance,
 }
 
-/// The compiler's [`Guarded`]. No CPU body runs these.
+/// The compiler's [`Guarded`].
 pub struct GuardedInstance {
     pub instance: Instance,
     /// Each tallied array, with its auditor.
@@ -128,15 +130,23 @@ impl Instance {
             Ok(kernel) => (kernel, None),
             Err(refusal) => (Kernel::empty(definition.unit()), Some(refusal)),
         };
-        Self { closure_at, broken_assumption, changing, kept_constants, ..Self::new(kernel, cpu) }
+        Self {
+            cpu: Some(cpu),
+            closure_at,
+            broken_assumption,
+            changing,
+            kept_constants,
+            ..Self::new(kernel)
+        }
     }
 
-    fn new(kernel: Kernel, cpu: Bodies) -> Self {
+    /// An instance that is made at run time. Only a device with a driver can run it.
+    pub(crate) fn new(kernel: Kernel) -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
         Self {
             id: MADE.fetch_add(1, Relaxed),
             kernel,
-            cpu,
+            cpu: None,
             closure_at: None,
             has_work_items: true,
             guarding: None,
@@ -147,6 +157,12 @@ impl Instance {
             next: OnceBox::new(),
             on_device: OnceBox::new(),
         }
+    }
+
+    #[inline]
+    pub(crate) fn cpu_bodies(&self) -> Result<&Bodies> {
+        let lack = "the kernel was made at run time, so it has no code for the host";
+        self.cpu.as_ref().ok_or_else(|| Error::refused(lack))
     }
 
     /// `None` unless its setup reads arrays, and its range needs none of their elements.
@@ -177,6 +193,6 @@ impl Instance {
     }
 
     fn derived(&self, kernel: Kernel, has_work_items: bool) -> Self {
-        Self { closure_at: self.closure_at, has_work_items, ..Self::new(kernel, self.cpu) }
+        Self { closure_at: self.closure_at, has_work_items, ..Self::new(kernel) }
     }
 }

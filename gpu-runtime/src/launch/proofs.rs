@@ -22,13 +22,13 @@ struct Latest {
     proofs: VecDeque<(Key, Arc<Proof>)>,
     /// Those that a launch has been checked under.
     checked: Vec<Weak<Proof>>,
-    stretch: Option<Stretch>,
-    /// How many new proofs to make before the next try at a stretch.
+    wide: Option<WideProof>,
+    /// How many new proofs to make before the next try at a wide one.
     pause: u64,
 }
 
 /// One proof for all values of one word from that in `key` up to `last`.
-struct Stretch {
+struct WideProof {
     key: Key,
     word: usize,
     last: u64,
@@ -41,10 +41,10 @@ static PROOFS: PerInstance<PerProcess<Mutex<Latest>>> = PerInstance::new();
 pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<Proof> {
     let (latest, key) = (PROOFS.get(instance).get(), key(instance, question));
     let earlier = {
-        let Latest { proofs, stretch, pause, .. } = &mut *lock(latest);
+        let Latest { proofs, wide, pause, .. } = &mut *lock(latest);
         let known = proofs.iter().find(|(other, _)| *other == key).map(|(_, proof)| proof);
         if let Some(known) =
-            known.or(stretch.as_ref().filter(|it| may_widen && it.covers(&key)).map(|it| &it.proof))
+            known.or(wide.as_ref().filter(|it| may_widen && it.covers(&key)).map(|it| &it.proof))
         {
             return Arc::clone(known);
         }
@@ -57,12 +57,12 @@ pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<
     #[cfg(feature = "testing")]
     crate::hooks::keep_all_texts(instance, question);
     let proof = Arc::new(Proof::new(instance, question));
-    let stretch = earlier
-        .map(|(word, before)| Stretch::after(instance, question, &key, (word, before), &proof));
+    let wide = earlier
+        .map(|(word, before)| WideProof::after(instance, question, &key, (word, before), &proof));
     let mut latest = lock(latest);
-    match stretch {
+    match wide {
         Some(None) => latest.pause = STEPS,
-        stretch => latest.stretch = stretch.flatten().or(latest.stretch.take()),
+        wide => latest.wide = wide.flatten().or(latest.wide.take()),
     }
     latest.proofs.truncate(REMEMBERED - 1);
     latest.proofs.push_front((key, Arc::clone(&proof)));
@@ -91,9 +91,9 @@ fn only_difference(one: &Key, other: &Key) -> Option<usize> {
     differences.next().filter(|_| differences.next().is_none())
 }
 
-impl Stretch {
+impl WideProof {
     /// For a launch whose word was `before` in the last one that had to be proved. `None` unless that
-    /// is an integer which moves steadily, and the stretch proves as much as the launch's `own` proof.
+    /// is an integer which moves steadily, and the wide proof proves as much as the launch's `own` proof.
     fn after(
         instance: &Instance,
         question: &Question,

@@ -185,7 +185,7 @@ impl<'a> ProvedLaunch<'a> {
     }
 
     /// Submits every pass over `part` of the range, or over all of it. Gives the first pass's
-    /// form and the time of all.
+    /// variant and the time of all.
     ///
     /// # Safety
     /// The arrays must be on the submission's device, hold the footprints, and outlive the work.

@@ -69,7 +69,7 @@ impl Piece {
         &self.device
     }
 
-    /// Its ids in the outermost dimension. A `#[parallel]` loop's rounds are counted from 0.
+    /// Its ids in the outermost dimension. A `#[parallel]` loop's iterations are counted from 0.
     #[must_use]
     pub fn range(&self) -> Range<usize> {
         self.range.clone()

@@ -82,7 +82,7 @@ unsafe fn run_here(
     let mut pages = Pages { instance, arrays, pages: None, error: None };
     let mut cx = Context::new(&instance.kept_constants, Some(&mut pages));
     // SAFETY: the caller's promise; a setup checks every index, and only reads.
-    let _ = unsafe { (instance.cpu.setup)(&frame, &mut setup, &mut cx) };
+    let _ = unsafe { (instance.cpu_bodies()?.setup)(&frame, &mut setup, &mut cx) };
     let outcome = cx.outcome().map_err(|fault| instance.error_of(Fault { item: None, ..fault }));
     setup.has_read_buffers = pages.pages.is_some();
     pages.error.map_or(outcome, Err).map(|()| setup)

@@ -1,4 +1,4 @@
-//! Converts between `f32` and the bits of an IEEE half-precision number, in forms that vectorise.
+//! Converts between `f32` and the bits of an IEEE half-precision number, in ways that vectorise.
 #![deny(unsafe_code)]
 
 /// The difference of the two formats' exponent biases, in the place of an `f32`'s exponent.

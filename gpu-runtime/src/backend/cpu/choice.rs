@@ -21,6 +21,8 @@ pub struct ChosenBodies {
     pub last: Body,
     /// The work-items that a chunk is a multiple of, in dimensions 0 and 1.
     pub unit: [usize; 2],
+    /// Whether the last lanes may take work-items that have run already.
+    pub may_repeat: bool,
     pub used: VariantUsed,
 }
 
@@ -35,19 +37,24 @@ pub struct Threading {
     pub watch: Option<Reason>,
 }
 
-pub fn choose(job: &Job, threading: Threading) -> ChosenBodies {
+pub fn choose(cpu: Bodies, job: &Job, threading: Threading) -> ChosenBodies {
     #[cfg(feature = "testing")]
     if let Some(force) = job.force {
-        return forced(job, force, threading);
+        return forced(cpu, job, force, threading);
     }
-    choose_among(job.instance.cpu, job.proof.strides, job, threading)
+    choose_among(cpu, job.proof.strides, job, threading)
 }
 
 /// Hides the bodies that the test does not ask for, or the strides that speak against the one it does.
 #[cfg(feature = "testing")]
-fn forced(job: &Job, force: crate::variant::Force, threading: Threading) -> ChosenBodies {
+fn forced(
+    mut cpu: Bodies,
+    job: &Job,
+    force: crate::variant::Force,
+    threading: Threading,
+) -> ChosenBodies {
     use crate::variant::Force;
-    let (mut cpu, mut strides) = (job.instance.cpu, job.proof.strides);
+    let mut strides = job.proof.strides;
     match force {
         Force::Checked => cpu.shared = None,
         Force::Plain => (cpu.wide, cpu.plain) = (None, None),
@@ -65,7 +72,13 @@ fn choose_among(cpu: Bodies, strides: Strides, job: &Job, threading: Threading) 
     let instance = job.instance;
     if let Some(reason) = threading.watch.or_else(|| against_fast(&cpu, job, threading)) {
         let used = VariantUsed::all_checked(instance, reason);
-        return ChosenBodies { interleaved: Vec::new(), last: cpu.checked, unit: [1, 1], used };
+        return ChosenBodies {
+            interleaved: Vec::new(),
+            last: cpu.checked,
+            unit: [1, 1],
+            may_repeat: false,
+            used,
+        };
     }
     let (against, [width, height, _]) = (against_lanes(&cpu, job, threading), job.tile.size());
     let suited = [
@@ -85,6 +98,7 @@ fn choose_among(cpu: Bodies, strides: Strides, job: &Job, threading: Threading) 
         last: cpu.plain.filter(|_| is_direct).or(cpu.shared).map_or(cpu.checked, |it| it.body),
         // Every interleaved body gives a total `LANES` parts, so that its order is the same in all.
         unit: if lanes[0] > 1 && instance.reduces() { [LANES, 1] } else { lanes },
+        may_repeat: cpu.forms.is_repeatable,
         used: VariantUsed { variant, checks: Some(&instance.data_sites), reason },
     }
 }

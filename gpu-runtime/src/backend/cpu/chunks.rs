@@ -114,7 +114,7 @@ pub unsafe fn run(job: &Job, may_use_threads: bool, watch: Option<&Watch>) -> Re
         true => rayon::current_num_threads().min(wanted).min(unsafe { most_threads(job) }),
         false => 1,
     };
-    let chunks = Chunks::new(job, wanted, threads, may_use_threads, watch);
+    let chunks = Chunks::new(job, wanted, threads, may_use_threads, watch)?;
     let tallied = job.instance.arrays.iter().enumerate().filter(|it| it.1.overflow.is_some());
     let starts = Vec::from_iter(tallied.map(|(id, array)| {
         let (start, bytes) = (frame::start_of(job, id), job.arrays[id].len * array.element.size());
@@ -157,15 +157,18 @@ impl<'a> Chunks<'a> {
         threads: usize,
         is_unordered: bool,
         watch: Option<&'a Watch>,
-    ) -> Self {
+    ) -> Result<Self> {
         let bin_bytes: usize = bins(job).map(|it| it.2.len()).sum();
         let is_alone = threads == 1;
         let has_own_bins = !is_alone && bin_bytes.saturating_mul(threads) <= OWN_BINS_BYTES;
         let shares_bins = !is_alone && !has_own_bins;
         let why =
             watch.map(|it| if it.is_racecheck() { Reason::RaceCheck } else { Reason::Watched });
-        let choice =
-            choice::choose(job, Threading { is_unordered, is_alone, shares_bins, watch: why });
+        let choice = choice::choose(
+            *job.instance.cpu_bodies()?,
+            job,
+            Threading { is_unordered, is_alone, shares_bins, watch: why },
+        );
         let group = job.group.filter(|_| job.instance.is_grouped);
         let tiling = Tiling::new(
             job,
@@ -175,7 +178,7 @@ impl<'a> Chunks<'a> {
         );
         let totals =
             (0..tiling.count * job.instance.partial_words()).map(|_| AtomicU64::new(0)).collect();
-        Self {
+        Ok(Self {
             job,
             watch,
             choice,
@@ -185,7 +188,7 @@ impl<'a> Chunks<'a> {
             has_own_bins,
             totals,
             outcome: Mutex::default(),
-        }
+        })
     }
 
     /// The bytes of one total of one chunk. No scalar takes more than a word.
@@ -261,7 +264,7 @@ impl<'a> Chunks<'a> {
     /// # Safety
     /// As for [`run`], with the job's frame and a piece of a chunk that this thread has taken.
     unsafe fn run_piece(&self, frame: &Frame, piece: Tile, cx: &mut Context<'_>) -> Flow {
-        let (instance, ChosenBodies { interleaved, last, unit, .. }) =
+        let (instance, ChosenBodies { interleaved, last, unit, may_repeat, .. }) =
             (self.job.instance, &self.choice);
         let mut run = |body: Body, tile: Tile| {
             if instance.is_grouped {
@@ -280,7 +283,7 @@ impl<'a> Chunks<'a> {
                 run(first.body, whole)?;
                 if rest.is_empty() { Ok(()) } else { run(*last, rest) }
             }
-            Some(_) => cover(piece, interleaved, *last, instance.cpu.forms.is_repeatable, &mut run),
+            Some(_) => cover(piece, interleaved, *last, *may_repeat, &mut run),
         }
     }
 

@@ -39,7 +39,7 @@ fn layout(bytes: usize) -> Option<Layout> {
 }
 
 impl Cpu {
-    /// Gives the form that ran most of the job, and what a check of all of it found.
+    /// Gives the variant that ran most of the job, and what a check of all of it found.
     ///
     /// # Safety
     /// The job's blocks must be host memory that holds the footprints of its proof.
@@ -60,8 +60,9 @@ impl Cpu {
         let (proof, watch) =
             if watch.has_changed() { (job.proof, Some(watch)) } else { (&cleared, None) };
         for tile in others {
-            let form = run(&Job { tile, proof, ..*job }, watch)?;
-            used = used.filter(|(items, _)| *items >= tile.items()).or(Some((tile.items(), form)));
+            let variant = run(&Job { tile, proof, ..*job }, watch)?;
+            used =
+                used.filter(|(items, _)| *items >= tile.items()).or(Some((tile.items(), variant)));
         }
         Ok((used.expect("most items are no suspects").1, None))
     }
@@ -81,6 +82,7 @@ impl Backend for Cpu {
         instance: &'static Instance,
         group: Option<[usize; 3]>,
     ) -> Result<()> {
+        instance.cpu_bodies()?;
         let items: usize =
             group.filter(|_| instance.is_grouped).map_or(1, |it| it.iter().product());
         crate::limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;

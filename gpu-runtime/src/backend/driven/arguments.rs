@@ -5,7 +5,7 @@ use crate::Result;
 use crate::backend::BoundArray;
 use std::ptr::null_mut;
 
-/// The arguments that the entry which ran last still has.
+/// The arguments that the entry point which ran last still has.
 #[derive(Default)]
 pub struct BoundArguments {
     /// The address of its kernel; 0 while they are being changed.

@@ -22,7 +22,7 @@ pub struct Connection<D: Driver> {
     pub records: Owned<D>,
     /// Where the records are read to. Reading into pinned memory is faster.
     mirror: Mutex<D::Pinned>,
-    /// Where groups leave their totals for the entry that finishes them.
+    /// Where groups leave their totals for the entry point that finishes them.
     pub partials: Mutex<Option<Owned<D>>>,
     pub pool: Pool<D>,
     pub channels: Channels<D>,

@@ -12,7 +12,7 @@ __kernel void self_test(__global const uint* in, __global uint* out) {
     out[4] = (int)(in[4] + 1u) > (int)in[4];
     out[5] = (uint)((ulong)in[4] * in[4] >> 32);
     uint state = 1;
-    for (uint round = 0; round < in[5]; round++) state = state * 5u + round;
+    for (uint at = 0; at < in[5]; at++) state = state * 5u + at;
     out[6] = state;
     out[7] = as_uint(as_float(in[6]) + ZERO);
     out[8] = as_uint(ZERO - as_float(in[7]));

@@ -10,8 +10,8 @@ use crate::{Error, Result};
 use gpu_compiler::Target;
 
 const SOURCE: &str = include_str!("self_test.cl");
-/// More rounds than the 65,535 at which one driver ends loops.
-const ROUNDS: u32 = 66_000;
+/// More iterations than the 65,535 at which one driver ends loops.
+const ITERATIONS: u32 = 66_000;
 const A: f32 = 1.000_244_3;
 const B: f32 = -1.000_488_5;
 
@@ -27,11 +27,11 @@ fn expected() -> [(&'static str, u32); 10] {
         ("64-bit multiplication", ((most * most) >> 32) as u32),
         (
             "a long loop",
-            (0..ROUNDS).fold(1u32, |state, round| state.wrapping_mul(5).wrapping_add(round)),
+            (0..ITERATIONS).fold(1u32, |state, at| state.wrapping_mul(5).wrapping_add(at)),
         ),
         ("`-0.0 + 0.0`", 0),
         ("`0.0 - 0.0`", 0),
-        ("copying a struct", ROUNDS),
+        ("copying a struct", ITERATIONS),
     ]
 }
 
@@ -71,7 +71,7 @@ fn answers<D: Driver>(device: &Driven<D>, source: &str, options: &str) -> Result
         f32::INFINITY.to_bits(),
         f32::NAN.to_bits(),
         i32::MAX as u32,
-        ROUNDS,
+        ITERATIONS,
         (-0f32).to_bits(),
         0,
     ];
