@@ -95,7 +95,7 @@ fn a_queued_fault_sticks_to_what_it_spoils_and_to_nothing_else() {
         gather(&from, &bad, &mut spoilt).enqueue()?;
         // With the zero that the fault left, this would never end.
         count_down(&spoilt, &mut downstream).over(1).enqueue()?;
-        // More than there are fault slots.
+        // More than there are fault records.
         (0..70).try_for_each(|_| gather(&from, &good, &mut clean).enqueue())?;
         assert_eq!((clean.to_vec()?, from.to_vec()?), (vec![2], vec![2]));
         assert_error(downstream.to_vec(), ErrorKind::Fault, &["the index is 5"]);

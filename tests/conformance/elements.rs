@@ -233,7 +233,7 @@ fn a_closure_with_small_arrays_is_queued() {
     });
 }
 
-/// Mesa 25 loses all rounds' stores but the last, and the end of a padded struct.
+/// Mesa 25 loses all iterations' stores but the last, and the end of a padded struct.
 #[test]
 fn structs_that_are_copied_in_a_short_loop_keep_their_fields() {
     type Padded = ([u16; 2], [u8; 3]);

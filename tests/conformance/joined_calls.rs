@@ -40,7 +40,7 @@ fn score_columns(x: &[f32], height: usize, step: usize, out: &mut [f32]) {
 }
 
 #[test]
-fn lanes_share_a_helper_s_loop_where_they_agree_on_its_rounds() {
+fn lanes_share_a_helper_s_loop_where_they_agree_on_its_iterations() {
     #[kernel]
     fn sum_columns(x: &[f32], out: &mut [f32]) {
         let size = (out.len(), x.len() / out.len());

@@ -4,7 +4,7 @@ use crate::{RunOn, same_as_rust};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
 
-/// Widths, heights and rounds of the inner loop. The last is cut into many chunks.
+/// Widths, heights and iterations of the inner loop. The last is cut into many chunks.
 const SIZES: [[usize; 3]; 9] = [
     [1, 1, 3],
     [7, 9, 2],
@@ -85,7 +85,7 @@ nest!(
 );
 
 nest!(
-    an_element_is_left_alone_by_a_loop_with_no_rounds,
+    an_element_is_left_alone_by_a_loop_with_no_iterations,
     "fast, 16 x 4",
     |x, y, w, h, n, a, b, out| {
         for k in 0..n {

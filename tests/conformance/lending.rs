@@ -90,8 +90,8 @@ fn borrow<const CHANGES: bool>(n: usize, x: &[usize], out: &mut [usize]) {
 fn agrees_with<const CHANGES: bool>(plain: fn(usize, &[usize]) -> usize, helpers: &[&str]) {
     let (n, x) = (3, Vec::from_iter((0..3 * 9).map(|it| it * it)));
     let right = Vec::from_iter(x.chunks(n).enumerate().map(|(i, row)| plain(i, row)));
-    let forms = ir(kernel_of(&borrow::<CHANGES>(n, &x, &mut [])));
-    let normalised = &forms[forms.find("// Normalised").unwrap()..];
+    let stages = ir(kernel_of(&borrow::<CHANGES>(n, &x, &mut [])));
+    let normalised = &stages[stages.find("// Normalised").unwrap()..];
     for helper in helpers {
         let is_called = |line: &str| line.contains("call ") && line.contains(helper);
         assert!(normalised.lines().any(is_called), "`{helper}` was inlined");

@@ -4,6 +4,7 @@
 mod algorithms;
 mod atomics;
 mod buffers;
+mod cards;
 mod closures;
 mod collectives;
 mod control_flow;

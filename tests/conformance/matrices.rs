@@ -1,19 +1,33 @@
 //! Products of 16-bit floats under `reorder`, which NVIDIA's GPUs give to their matrix units.
+//! Anywhere, the same products are checked at a size that is too small for those.
 
-use crate::{RunOn, everywhere};
+use crate::RunOn;
+use crate::cards::{Place, anywhere_and_on_a_card};
+use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 use half::{bf16, f16};
 
-/// Rows, columns and rounds. On a GPU they have whole blocks and stages, edges, and odd addresses.
-fn shapes(device: &Device) -> &'static [[usize; 3]] {
-    match has_matrix_units(device) {
-        true => &[[512, 384, 96], [389, 517, 75], [400, 392, 8], [385, 385, 0]],
-        false => &[[5, 7, 9]],
-    }
+anywhere_and_on_a_card!(
+    is_nvidia,
+    "needs the matrix units of an NVIDIA card, from Ampere on",
+    [
+        a_product_has_each_sum_whatever_its_shape,
+        a_batch_of_layers_has_its_bias_and_its_activation,
+        factors_may_be_transposed_strided_and_reversed,
+        a_product_is_near_and_has_the_same_bits_every_time,
+    ]
+);
+
+fn is_nvidia(device: &Device) -> bool {
+    device.kind() == DeviceKind::Gpu && device.vendor().contains("NVIDIA")
 }
 
-fn has_matrix_units(device: &Device) -> bool {
-    device.kind() == DeviceKind::Gpu && device.vendor().contains("NVIDIA")
+/// Rows, columns and terms. On a card they have whole blocks and stages, edges, and odd addresses.
+fn shapes(place: Place) -> &'static [[usize; 3]] {
+    match place {
+        Place::OnACard => &[[512, 384, 96], [389, 517, 75], [400, 392, 8], [385, 385, 0]],
+        Place::Anywhere => &[[5, 7, 9]],
+    }
 }
 
 /// Small whole numbers, whose sums are the same in any order.
@@ -22,9 +36,9 @@ fn numbers<T>(len: usize, seed: usize, narrow: fn(f32) -> T) -> Vec<T> {
 }
 
 #[track_caller]
-fn check(launch: Launch, device: &Device) -> gpu_runtime::Result<()> {
+fn check(launch: Launch, device: &Device, place: Place) -> Result<()> {
     let report = launch.run_on(device)?;
-    assert_eq!(report.to_string().contains("matrix units"), has_matrix_units(device), "{report}");
+    assert_eq!(report.to_string().contains("matrix units"), place == Place::OnACard, "{report}");
     Ok(())
 }
 
@@ -43,33 +57,23 @@ fn plain(columns: usize, rounds: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
     }
 }
 
-#[test]
-fn a_product_has_each_sum_whatever_its_shape() {
-    everywhere(|device| {
-        for &[rows, columns, rounds] in shapes(device) {
-            let (a, b) = (
-                numbers(rows * rounds, 1, f16::from_f32),
-                numbers(rounds * columns, 2, f16::from_f32),
-            );
-            let mut out = vec![9.0; rows * columns];
-            check(plain(columns, rounds, &a, &b, &mut out), device)?;
-            for (at, found) in out.iter().enumerate() {
-                let term = |k: usize| {
-                    a[at / columns * rounds + k].to_f32() * b[k * columns + at % columns].to_f32()
-                };
-                assert_eq!(
-                    *found,
-                    (0..rounds).map(term).sum::<f32>(),
-                    "at {at} of {rows} x {columns}"
-                );
-            }
+fn a_product_has_each_sum_whatever_its_shape(device: &Device, place: Place) -> Result<()> {
+    for &[rows, columns, rounds] in shapes(place) {
+        let (a, b) =
+            (numbers(rows * rounds, 1, f16::from_f32), numbers(rounds * columns, 2, f16::from_f32));
+        let mut out = vec![9.0; rows * columns];
+        check(plain(columns, rounds, &a, &b, &mut out), device, place)?;
+        for (at, found) in out.iter().enumerate() {
+            let term = |k: usize| {
+                a[at / columns * rounds + k].to_f32() * b[k * columns + at % columns].to_f32()
+            };
+            assert_eq!(*found, (0..rounds).map(term).sum::<f32>(), "at {at} of {rows} x {columns}");
         }
-        Ok(())
-    });
+    }
+    Ok(())
 }
 
-#[test]
-fn a_batch_of_layers_has_its_bias_and_its_activation() {
+fn a_batch_of_layers_has_its_bias_and_its_activation(device: &Device, place: Place) -> Result<()> {
     #[kernel(reorder, fast_math)]
     fn layers(
         rows: usize,
@@ -98,29 +102,25 @@ fn a_batch_of_layers_has_its_bias_and_its_activation() {
             }
         }
     }
-    everywhere(|device| {
-        for &[rows, columns, rounds] in shapes(device) {
-            let (x, weights) = (
-                numbers(2 * rows * rounds, 3, bf16::from_f32),
-                numbers(columns * rounds, 4, bf16::from_f32),
-            );
-            let (bias, mut out) =
-                (numbers(columns, 5, |it| it), vec![bf16::NAN; 2 * rows * columns]);
-            check(layers(rows, rounds, &x, &weights, &bias, &mut out), device)?;
-            for (at, found) in out.iter().enumerate() {
-                let (i, j) = (at / columns, at % columns);
-                let sum: f32 = (0..rounds)
-                    .map(|k| x[i * rounds + k].to_f32() * weights[j * rounds + k].to_f32())
-                    .sum();
-                assert_eq!(*found, bf16::from_f32((sum + bias[j]).max(1.0)), "at {at}");
-            }
+    for &[rows, columns, rounds] in shapes(place) {
+        let (x, weights) = (
+            numbers(2 * rows * rounds, 3, bf16::from_f32),
+            numbers(columns * rounds, 4, bf16::from_f32),
+        );
+        let (bias, mut out) = (numbers(columns, 5, |it| it), vec![bf16::NAN; 2 * rows * columns]);
+        check(layers(rows, rounds, &x, &weights, &bias, &mut out), device, place)?;
+        for (at, found) in out.iter().enumerate() {
+            let (i, j) = (at / columns, at % columns);
+            let sum: f32 = (0..rounds)
+                .map(|k| x[i * rounds + k].to_f32() * weights[j * rounds + k].to_f32())
+                .sum();
+            assert_eq!(*found, bf16::from_f32((sum + bias[j]).max(1.0)), "at {at}");
         }
-        Ok(())
-    });
+    }
+    Ok(())
 }
 
-#[test]
-fn factors_may_be_transposed_strided_and_reversed() {
+fn factors_may_be_transposed_strided_and_reversed(device: &Device, place: Place) -> Result<()> {
     #[kernel(reorder)]
     fn update(rows: usize, columns: usize, rounds: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
         #[parallel]
@@ -136,56 +136,47 @@ fn factors_may_be_transposed_strided_and_reversed() {
             }
         }
     }
-    everywhere(|device| {
-        for &[rows, columns, rounds] in shapes(device) {
-            let (a, b) = (
-                numbers(rounds * rows, 6, f16::from_f32),
-                numbers(2 * columns * rounds, 7, f16::from_f32),
-            );
-            let mut out = vec![3.0; rows * columns];
-            check(update(rows, columns, rounds, &a, &b, &mut out), device)?;
-            for (at, found) in out.iter().enumerate() {
-                let (i, j) = (at / columns, at % columns);
-                let term = |k: usize| {
-                    a[k * rows + i].to_f32() * b[2 * (j * rounds + rounds - 1 - k)].to_f32()
-                };
-                assert_eq!(*found, 3.0 + (0..rounds).map(term).sum::<f32>(), "at {at}");
-            }
+    for &[rows, columns, rounds] in shapes(place) {
+        let (a, b) = (
+            numbers(rounds * rows, 6, f16::from_f32),
+            numbers(2 * columns * rounds, 7, f16::from_f32),
+        );
+        let mut out = vec![3.0; rows * columns];
+        check(update(rows, columns, rounds, &a, &b, &mut out), device, place)?;
+        for (at, found) in out.iter().enumerate() {
+            let (i, j) = (at / columns, at % columns);
+            let term =
+                |k: usize| a[k * rows + i].to_f32() * b[2 * (j * rounds + rounds - 1 - k)].to_f32();
+            assert_eq!(*found, 3.0 + (0..rounds).map(term).sum::<f32>(), "at {at}");
         }
-        Ok(())
-    });
+    }
+    Ok(())
+}
+
+fn a_product_is_near_and_has_the_same_bits_every_time(device: &Device, place: Place) -> Result<()> {
+    let [rows, columns, rounds] = shapes(place)[0];
+    let uneven = |it: f32| f16::from_f32((it * 1.7).exp());
+    let (mut a, b) = (numbers(rows * rounds, 8, uneven), numbers(rounds * columns, 9, uneven));
+    a[rounds] = f16::NAN;
+    let mut runs = [(); 14].map(|()| vec![0.0; rows * columns]);
+    for out in &mut runs {
+        check(plain(columns, rounds, &a, &b, out), device, place)?;
+        device.finish_builds();
+    }
+    for (at, found) in runs[0].iter().enumerate() {
+        let term = |k: usize| {
+            a[at / columns * rounds + k].to_f64() * b[k * columns + at % columns].to_f64()
+        };
+        let exact: f64 = (0..rounds).map(term).sum();
+        let is_near = (f64::from(*found) - exact).abs() <= 1e-5 * exact;
+        assert!(if at / columns == 1 { found.is_nan() } else { is_near }, "{found} for {exact}");
+        assert!(runs.iter().all(|other| other[at].to_bits() == found.to_bits()));
+    }
+    Ok(())
 }
 
 #[test]
-fn a_product_is_near_and_has_the_same_bits_every_time() {
-    everywhere(|device| {
-        let [rows, columns, rounds] = shapes(device)[0];
-        let uneven = |it: f32| f16::from_f32((it * 1.7).exp());
-        let (mut a, b) = (numbers(rows * rounds, 8, uneven), numbers(rounds * columns, 9, uneven));
-        a[rounds] = f16::NAN;
-        let mut runs = [(); 14].map(|()| vec![0.0; rows * columns]);
-        for out in &mut runs {
-            check(plain(columns, rounds, &a, &b, out), device)?;
-            device.finish_builds();
-        }
-        for (at, found) in runs[0].iter().enumerate() {
-            let term = |k: usize| {
-                a[at / columns * rounds + k].to_f64() * b[k * columns + at % columns].to_f64()
-            };
-            let exact: f64 = (0..rounds).map(term).sum();
-            let is_near = (f64::from(*found) - exact).abs() <= 1e-5 * exact;
-            assert!(
-                if at / columns == 1 { found.is_nan() } else { is_near },
-                "{found} for {exact}"
-            );
-            assert!(runs.iter().all(|other| other[at].to_bits() == found.to_bits()));
-        }
-        Ok(())
-    });
-}
-
-#[test]
-fn only_a_plain_sum_of_products_has_a_form_for_the_matrix_units() {
+fn only_a_plain_sum_of_products_has_a_variant_for_the_matrix_units() {
     #[kernel]
     fn in_order(n: usize, a: &[f16], out: &mut [f32]) {
         let (j, i) = (global_id(0), global_id(1));

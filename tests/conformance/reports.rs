@@ -1,6 +1,5 @@
 //! A report says which checks a launch made and why, and a fault says where it happened.
 
-use crate::devices::thinning;
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
@@ -10,7 +9,7 @@ fn lines(report: &Report) -> Vec<(usize, bool)> {
 }
 
 /// A debug build has no fast CPU body.
-fn has_fast_forms(device: &Device) -> bool {
+fn has_fast_variants(device: &Device) -> bool {
     crate::devices::has_driver(device) || cfg!(not(debug_assertions))
 }
 
@@ -27,7 +26,7 @@ fn look_up(table: &[u8], keys: &[u8], shift: usize, out: &mut [u8]) {
 #[test]
 fn the_report_names_the_lines_that_kept_their_checks() {
     everywhere(|device| {
-        if has_fast_forms(device) {
+        if has_fast_variants(device) {
             let fast = look_up(&[5; 3], &[1, 0], 0, &mut [0; 2]).run_on(device)?;
             assert_eq!(lines(&fast), [(LOOK_UP + 1, false)]);
             assert!(fast.variant().unwrap().is_fast() && fast.checks()[0].reason.contains("data"));
@@ -51,10 +50,7 @@ fn the_report_names_the_lines_that_kept_their_checks() {
 }
 
 #[test]
-fn a_large_launch_gets_a_form_with_only_its_unproved_check() {
-    if thinning() > 1 {
-        return;
-    }
+fn a_large_launch_gets_a_variant_with_only_its_unproved_check() {
     let mut keys = vec![1; 3 << 20];
     *keys.last_mut().unwrap() = 0;
     for device in crate::devices::driven() {
@@ -99,7 +95,7 @@ fn an_index_from_data_keeps_only_its_own_check_in_helpers() {
         let mut out = [0; 2];
         let report = gather(&[1, 2, 4], &[2, 0], &mut out).run_on(device)?;
         assert_eq!(out, [7, 7]);
-        assert!(!has_fast_forms(device) || lines(&report) == [(LINE, false)], "{report}");
+        assert!(!has_fast_variants(device) || lines(&report) == [(LINE, false)], "{report}");
         let error = gather(&[1, 2, 4], &[2, 3], &mut out).run_on(device).unwrap_err();
         assert_eq!((error.line(), error.work_item()), (Some(LINE), Some([1, 0, 0])));
         let error = gather(&[1, 2], &[0, 0], &mut out).run_on(device).unwrap_err();
@@ -142,7 +138,7 @@ fn a_halving_loop_with_barriers_is_proved() {
 }
 
 #[test]
-fn the_report_says_why_no_faster_form_ran() {
+fn the_report_says_why_no_faster_variant_ran() {
     #[kernel(allow_races)]
     fn add_first(v: &mut [f32]) {
         #[parallel]
@@ -164,7 +160,7 @@ fn the_report_says_why_no_faster_form_ran() {
     everywhere(|device| {
         let reports =
             [add_first(&mut [1.0; 64]).run_on(device)?, halve(&mut [100; 64]).run_on(device)?];
-        let reasons = match (crate::devices::has_driver(device), has_fast_forms(device)) {
+        let reasons = match (crate::devices::has_driver(device), has_fast_variants(device)) {
             (true, _) => {
                 ["not interleaved: the launch is too small", "not interleaved: none of its loops"]
             }

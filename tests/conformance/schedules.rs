@@ -1,5 +1,5 @@
 //! Each kind of schedule gives Rust's bits at sizes that do not fill its groups. Only a GPU, or
-//! Oclgrind, has them; other devices run the same launches in their usual forms.
+//! Oclgrind, has them; other devices run the same launches in their usual variants.
 
 use crate::devices::thinning;
 use crate::{RunOn, assert_error, everywhere};
@@ -13,30 +13,49 @@ fn numbers(len: usize, seed: usize) -> Vec<f32> {
 type Choose<'a> = &'a dyn Fn(Launch) -> Launch;
 
 /// Runs a test in each schedule, with the launch's numbers fixed and not, and requires that on a GPU
-/// some report had `word`. Oclgrind is too slow for all, and stops at the first.
+/// some report had `word`.
 pub fn each_schedule(word: &str, test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>) {
+    each_schedule_with(&[word], test);
+}
+
+/// The same, where each of the words must be in some report.
+fn each_schedule_with(
+    words: &[&str],
+    test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>,
+) {
     everywhere(|device| {
         if device.kind() != DeviceKind::Gpu {
             return test(device, &|launch| launch).map(drop);
         }
-        let mut has_run = false;
-        for is_fixed in [true, false].into_iter().take(if thinning() > 1 { 1 } else { 2 }) {
-            for position in 0.. {
-                let form = test(device, &|it| {
-                    with_variant(it, Force::Mapped { position, fixes_numbers: is_fixed })
-                })?
-                .variant()
-                .unwrap()
-                .to_string();
-                has_run |= form.contains(word);
-                if !form.contains(',') || (has_run && thinning() > 1) {
-                    break;
-                }
+        for fixes_numbers in [true, false] {
+            let mut variants = Vec::new();
+            // Past the last schedule, a variant runs whose text names none.
+            while variants.last().is_none_or(|it: &String| it.contains(',')) {
+                let force = Force::Mapped { position: variants.len(), fixes_numbers };
+                let report = test(device, &|it| with_variant(it, force))?;
+                variants.push(report.variant().unwrap().to_string());
+            }
+            for word in words.iter().filter(|_| fixes_numbers) {
+                assert!(
+                    variants.iter().any(|it| it.contains(word)),
+                    "no `{word}` in {variants:#?}"
+                );
             }
         }
-        assert!(has_run, "no schedule is `{word}`");
         Ok(())
     });
+}
+
+/// Runs a test with rows of `len`. Oclgrind simulates idle lanes too, so it gives such long rows only to the
+/// folds, which have few of those.
+fn with_long_rows(
+    len: usize,
+    test: impl Fn(usize) -> gpu_runtime::Result<Report>,
+) -> gpu_runtime::Result<Report> {
+    match (thinning() > 1).then(|| test(259)).transpose()? {
+        Some(short) if !short.to_string().contains("folded") => Ok(short),
+        _ => test(len),
+    }
 }
 
 #[test]
@@ -222,11 +241,12 @@ fn a_reduced_array_that_an_outer_loop_indexes() {
             }
         }
     }
-    let (n, x) = (2101, Vec::from_iter((0..3 * 2101).map(|it| (it % 11) as f32)));
-    let right = [0, 1, 2].map(|i| x[i * n..][..n].iter().fold(1.0, |sum, it| sum + it));
     each_schedule("in a tree", |device, choose| {
-        let mut sums = [1.0; 3];
-        choose(row_sums(n, &x, &mut sums)).run_on(device).inspect(|_| assert_eq!(sums, right))
+        with_long_rows(2101, |n| {
+            let (x, mut sums) = (Vec::from_iter((0..3 * n).map(|it| (it % 11) as f32)), [1.0; 3]);
+            let right = [0, 1, 2].map(|i| x[i * n..][..n].iter().fold(1.0, |sum, it| sum + it));
+            choose(row_sums(n, &x, &mut sums)).run_on(device).inspect(|_| assert_eq!(sums, right))
+        })
     });
 }
 
@@ -251,8 +271,12 @@ fn reordered_sums_are_near_and_the_same_on_every_run() {
         everywhere(|device| {
             let mut runs = [[0.0; 3]; 4];
             for out in &mut runs {
-                let form = dots(&x, &y, out).run_on(device)?.variant().unwrap().to_string();
-                assert_eq!(form.contains("in a tree"), device.kind() == DeviceKind::Gpu, "{form}");
+                let variant = dots(&x, &y, out).run_on(device)?.variant().unwrap().to_string();
+                assert_eq!(
+                    variant.contains("in a tree"),
+                    device.kind() == DeviceKind::Gpu,
+                    "{variant}"
+                );
                 device.finish_builds();
             }
             assert_eq!(runs, [runs[0]; 4]);
@@ -279,13 +303,19 @@ fn groups_that_share_a_row_lose_no_term() {
             out[i] = sum * f64::from(count);
         }
     }
-    let (n, x) = (4099, Vec::from_iter((0..2 * 4099).map(f64::from)));
-    let right = [0, 1].map(|i| (0.5 - x[i * n..][..n].iter().sum::<f64>()) * 3.0);
-    // A group has 256 helpers, or as many as the device allows beside the 32 other threads.
-    let most_threads = crate::devices::devices()[0].limits().max_group_items.min(288);
-    each_schedule(&format!(" to {} threads", 64 * (most_threads - 32)), |device, choose| {
-        let mut out = [0.0; 2];
-        choose(totals(n, &x, &mut out)).run_on(device).inspect(|_| assert_eq!(out, right))
+    // The largest group has 992 producers, and each of 64 that share a row has 256. A device may
+    // allow fewer, beside the 32 threads of the owners.
+    let most = crate::devices::devices()[0].limits().max_group_items.min(1024);
+    assert!(most == 1024 || thinning() == 1, "Oclgrind must run groups at their real size");
+    let [largest, shared] =
+        [most - 32, 64 * (most - 32).min(256)].map(|it| format!("tree, 1 to {it} threads"));
+    each_schedule_with(&[&largest, &shared], |device, choose| {
+        with_long_rows(4099, |n| {
+            let (x, mut out) = (Vec::from_iter((0..2 * n).map(|it| it as f64)), [0.0; 2]);
+            let right =
+                [0, 1].map(|i| (0.5 - x[i * n..][..n].iter().sum::<f64>()) * f64::from(n as u8));
+            choose(totals(n, &x, &mut out)).run_on(device).inspect(|_| assert_eq!(out, right))
+        })
     });
 }
 
@@ -394,7 +424,7 @@ fn loops_whose_bounds_differ_between_items() {
         for k in 0..=i {
             mixed = mixed.rotate_left(3) ^ x[i * 40 + k];
         }
-        // A group that shared this loop would run all the rounds between its items'.
+        // A group that shared this loop would run all the iterations between its items'.
         let first = (i as u64) << 40;
         for count in first..first + 50 {
             mixed = mixed.rotate_left(5) ^ (count as u32).wrapping_mul(77) ^ (count >> 40) as u32;
@@ -417,7 +447,7 @@ fn loops_whose_bounds_differ_between_items() {
 }
 
 #[test]
-fn with_fast_math_too_every_form_that_keeps_the_order_has_the_same_bits() {
+fn with_fast_math_too_every_variant_that_keeps_the_order_has_the_same_bits() {
     #[kernel(reorder, fast_math)]
     fn fused_dots(x: &[f32], y: &[f32], out: &mut [f32]) {
         #[parallel]

@@ -54,7 +54,7 @@ fn a_kernel_needs_no_room_on_its_caller_s_stack() {
 
 #[test]
 fn many_temporaries_run_or_are_refused_by_a_gpu() {
-    for device in devices().iter().filter(|it| !it.driver().contains("Oclgrind")) {
+    for device in &devices() {
         let mut out = [0; 64];
         match in_a_nest(&mut out).run_on(device) {
             refused @ Err(_) if device.kind() == DeviceKind::Gpu => assert_error(

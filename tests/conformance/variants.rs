@@ -88,7 +88,7 @@ fn a_stream_with_a_reduction() {
 }
 
 #[test]
-fn tuning_runs_each_launch_once() {
+fn autotuning_runs_each_launch_once() {
     everywhere(|device| {
         let mut x = Buffer::<u32>::zeroed(device, 4_000_000 / thinning().pow(3))?;
         let len = x.len();

@@ -56,9 +56,9 @@ fn nvrtc_compiles_the_kept_text() {
 #[ignore = "needs a CUDA device"]
 fn on_a_card_opencl_comes_first_and_no_share_has_both() {
     let (all, card) = (Device::all(), card());
-    let twin = all.iter().position(|it| it.is_opencl() && it.name() == card.name()).unwrap();
-    assert!(Some(twin) < all.iter().position(Device::is_cuda));
-    for pair in [[all[twin].clone(), card.clone()], [card, all[twin].clone()]] {
+    let opencl = all.iter().position(|it| it.is_opencl() && it.name() == card.name()).unwrap();
+    assert!(Some(opencl) < all.iter().position(Device::is_cuda));
+    for pair in [[all[opencl].clone(), card.clone()], [card, all[opencl].clone()]] {
         let mut v = vec![0; 1 << 22];
         let report = add(1, &mut v).across(&pair).run().unwrap();
         assert!(

@@ -1,8 +1,8 @@
 //! In a forked child everything runs or gives an error, and nothing hangs.
 #![cfg(unix)]
 
-use crate::devices::driven;
-use crate::{add, alone, first_opencl};
+use crate::devices::{driven, has_driver};
+use crate::{add, alone};
 use futures_lite::future::block_on;
 use gpu_runtime::algorithms::sort;
 use gpu_runtime::prelude::*;
@@ -49,6 +49,13 @@ fn work_on_the_host() -> Device {
     device
 }
 
+/// It need not be the one that `GPU_TEST_OPENCL` names.
+fn preferred_driver() -> Device {
+    let device = Device::preferred().unwrap();
+    assert!(has_driver(&device), "this test needs a driver");
+    device
+}
+
 #[track_caller]
 fn assert_inherited<T>(outcome: Result<T>) {
     let error = outcome.err().expect("an error");
@@ -58,7 +65,7 @@ fn assert_inherited<T>(outcome: Result<T>) {
 #[test]
 fn a_child_and_its_child_fall_back_on_threads() {
     alone(&[], || {
-        assert_eq!(work_on_the_host(), driven()[0]);
+        assert_eq!(work_on_the_host(), preferred_driver());
         in_a_fork(|| {
             assert_eq!(
                 [work_on_the_host(), Device::preferred().unwrap()],
@@ -73,7 +80,7 @@ fn a_child_and_its_child_fall_back_on_threads() {
 fn a_child_loads_the_drivers_if_its_parent_used_only_rayon() {
     alone(&[], || {
         assert_eq!((0..LONG).into_par_iter().count(), LONG);
-        in_a_fork(|| assert_eq!(work_on_the_host(), driven()[0]));
+        in_a_fork(|| assert_eq!(work_on_the_host(), preferred_driver()));
     });
 }
 
@@ -109,7 +116,9 @@ fn what_a_child_inherits_from_a_driver_gives_errors_and_can_be_dropped() {
 #[test]
 fn a_child_waits_for_no_build_of_its_parent() {
     alone(&[], || {
-        let (device, at) = (first_opencl(), vec![0u8; 4 << 20]);
+        // Only OpenCL's builds can be held up.
+        let (device, at) =
+            (Device::all().into_iter().find(Device::is_opencl).unwrap(), vec![0u8; 4 << 20]);
         let launch = |len: usize| {
             gpu!(|i| assert!(at[i] == 0 || at[i + len] == 0)).over(len).on(&device).run().unwrap()
         };

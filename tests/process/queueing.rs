@@ -103,7 +103,7 @@ fn no_launch_waits_for_a_later_build_and_a_float_total_keeps_its_bits() {
 }
 
 #[test]
-fn a_failed_later_build_leaves_the_first_form_and_is_reported() {
+fn a_failed_later_build_leaves_the_first_variant_and_is_reported() {
     alone(&[], || {
         let (keys, mut total) = (vec![0; 4 << 20], 0.0);
         sum_by_key(&[1.0], &[0], 0, &mut total).on(&first_opencl()).run().unwrap();

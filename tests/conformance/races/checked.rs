@@ -315,7 +315,7 @@ fn items_whose_numbers_differ_only_in_high_bits_collide() {
             a[at[i / FAR]] = 2 * a[at[i / FAR]] + 1;
         }
     }
-    for device in driven().iter().filter(|_| thinning() == 1) {
+    for device in &driven() {
         let mut a = [1, 2];
         far_apart(&[1, 0], &mut a).over(FAR + 1).run_on(device).unwrap();
         assert_eq!(a, [3, 5]);

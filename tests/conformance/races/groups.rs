@@ -92,7 +92,7 @@ fn many_groups_take_turns_at_the_marks_of_local_memory() {
         *top = (*top).max(tile[at[1 - local_id(0)]]);
     }
     let (groups, at) = (2000, [5, 2047]);
-    for device in driven().iter().filter(|_| thinning() == 1) {
+    for device in &driven() {
         let mut top = 0;
         pass_on(groups, &at, &mut top).over(2 * groups).group(2).run_on(device).unwrap();
         assert_eq!(top, 2 * groups);
