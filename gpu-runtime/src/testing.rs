@@ -7,6 +7,9 @@ pub use crate::variant::Force;
 
 use crate::Launch;
 use crate::algorithms::Algorithm;
+use crate::kernel::Instance;
+use gpu_compiler::Kernel;
+use gpu_compiler::ir::Program;
 
 impl Force {
     /// Those that every device has.
@@ -24,6 +27,27 @@ impl Force {
 pub fn with_variant(mut launch: Launch<'_>, variant: Force) -> Launch<'_> {
     launch.request.options.force = Some(variant);
     launch
+}
+
+/// The same launch of an instance that is made at run time, from its kernel's IR after a change.
+///
+/// # Errors
+/// If the changed program is not valid.
+///
+/// # Panics
+/// If the change touches the kernel's parameters.
+pub fn rewritten<'a>(
+    mut launch: Launch<'a>,
+    change: impl FnOnce(&mut Program),
+) -> crate::Result<Launch<'a>> {
+    let (old, mut program) = (launch.request.instance, launch.request.instance.written.clone());
+    change(&mut program);
+    let new = Kernel::of_program(program, old.options).map_err(crate::Error::refused)?;
+    let arrays =
+        |it: &Kernel| Vec::from_iter(it.arrays.iter().map(|it| (it.role, it.element.clone())));
+    assert!(new.values == old.values && arrays(&new) == arrays(old), "the parameters must stay");
+    launch.request.instance = Box::leak(Box::new(Instance::new(new)));
+    Ok(launch)
 }
 
 /// Runs an algorithm's kernels, whatever the device is.
@@ -45,7 +69,7 @@ pub fn compile_cuda(source: &str, capability: u32) -> crate::Result<Vec<u8>> {
 }
 
 /// The launch's kernel, as the compiler has it.
-pub fn kernel_of<State>(launch: &Launch<'_, State>) -> &'static gpu_compiler::Kernel {
+pub fn kernel_of<State>(launch: &Launch<'_, State>) -> &'static Kernel {
     launch.request.instance
 }
 

@@ -2,7 +2,9 @@
 
 use crate::devices::{driven, thinning};
 use crate::{RunOn, assert_error, everywhere};
+use gpu_compiler::ir::{ExprKind, Program, rewrite_exprs};
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::rewritten;
 use rayon::prelude::*;
 
 #[kernel]
@@ -153,6 +155,35 @@ fn a_profile_counts_the_bytes_that_had_to_move() {
     everywhere(|device| {
         let report = count(&mut [0; 500]).over(500).profile().run_on(device)?;
         assert!(!report.profile().unwrap().tasks()[0].kernel.is_zero());
+        Ok(())
+    });
+}
+
+#[test]
+fn an_instance_that_is_made_from_ir_runs_and_faults_where_there_is_a_driver() {
+    fn threes_become_fives(program: &mut Program) {
+        rewrite_exprs(&mut program.main_mut().body, &mut |expr| {
+            if expr.kind == ExprKind::Int(3) {
+                expr.kind = ExprKind::Int(5);
+            }
+        });
+    }
+    everywhere(|device| {
+        let (x, mut out) = ([1u32, 2, 4], [0; 4]);
+        let mut run = |items: usize| {
+            rewritten(gpu!(|i| out[i] = 3 * x[i]).over(items), threes_become_fives)?.run_on(device)
+        };
+        if !crate::devices::has_driver(device) {
+            assert_error(run(3), ErrorKind::Refused, &["made at run time"]);
+            return Ok(());
+        }
+        assert_error(
+            run(4),
+            ErrorKind::Fault,
+            &["launching.rs", "the len is 3 but the index is 3"],
+        );
+        run(3)?;
+        assert_eq!(out[..3], [5, 10, 20]);
         Ok(())
     });
 }

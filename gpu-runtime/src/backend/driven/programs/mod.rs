@@ -150,8 +150,7 @@ impl<D: Driver> Programs<D> {
         let (instance, target) = (self.instance, self.device.abilities.target);
         let guessed = &instance.data_sites[..];
         let build = |variants: &[Variant], kept: &[SiteId], facts, only_group, obstacle| {
-            let request =
-                Request { variants, kept, facts, target, only_group, has_comments: false };
+            let request = Request { facts, only_group, ..Request::new(variants, kept, target) };
             Built::new(self.device, instance, &request, obstacle)
         };
         match scope {
