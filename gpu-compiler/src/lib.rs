@@ -27,6 +27,7 @@ mod kernel;
 mod link;
 mod make;
 pub mod model;
+pub mod profile;
 pub mod proof;
 pub mod schedule;
 mod target;

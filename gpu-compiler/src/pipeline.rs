@@ -287,7 +287,7 @@ mod typed {
             passes.body("narrow", &mut narrow::run);
         }
         if matches!(mapping.teamwork, Teamwork::Staged { .. }) && mapping.sides[1].axes == 0 {
-            passes.body("jam loops", &mut jam::loops);
+            passes.body("jam loops", &mut |nest, body| jam::loops(nest, &target.profile.jam, body));
         }
         match mapping.teamwork {
             Teamwork::Alone { ahead } => passes
@@ -298,9 +298,11 @@ mod typed {
             Teamwork::Matrix => {
                 passes.map("use the matrix units", &mut |nest, body| matrix::run(nest, &grid, body))
             }
-            Teamwork::Folded { helpers, rounds, .. } => passes.map("fold", &mut |nest, body| {
-                fold::run(nest, &grid, helpers.into(), rounds.into(), target, body)
-            }),
+            Teamwork::Folded { producers, iterations, .. } => {
+                passes.map("fold", &mut |nest, body| {
+                    fold::run(nest, &grid, producers.into(), iterations.into(), target, body)
+                })
+            }
         }?;
         if kernel.has_open_loops {
             passes.body("skip spoilt data", &mut |_, body| faults::skip_spoilt_data(body));

@@ -1,6 +1,8 @@
 //! What the text of a program must suit.
 #![cfg(feature = "link")]
 
+use crate::profile::Profile;
+
 /// What a device can do, as far as that changes a program.
 #[derive(Clone, Copy)]
 pub struct Target {
@@ -37,6 +39,8 @@ pub struct Target {
     pub local_bytes: usize,
     /// The most threads of a group.
     pub most_threads: usize,
+    /// The tuned numbers that its schedules are chosen by.
+    pub profile: &'static Profile,
 }
 
 /// The language that a program is printed in.
@@ -87,6 +91,7 @@ impl Target {
         compute_units: 128,
         local_bytes: 48 << 10,
         most_threads: 1024,
+        profile: &Profile::H200,
     };
 
     /// A recent GPU of NVIDIA's, through CUDA.

@@ -5,7 +5,7 @@ mod layers;
 
 /// From the bottom up. A printer is beside the passes, so it can run none.
 const LAYERS: &[&[&str]] = &[
-    &["sorted", "types"],
+    &["sorted", "types", "profile"],
     &["operations"],
     &["ir"],
     &["analysis", "abi", "template", "target"],

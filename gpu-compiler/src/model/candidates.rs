@@ -8,15 +8,6 @@ use crate::schedule::{Schedule, Variant};
 use crate::{Kernel, Loops, Target, pipeline};
 use std::fmt;
 
-/// Interleaving a work-item with more private memory than this would spill it.
-const MOST_INTERLEAVED_BYTES: usize = 64;
-/// A larger body is given fewer lanes, since it would lack registers.
-const SMALL_BODY_VARIABLES: usize = 32;
-/// With more code than this in all its lanes, a form would take a driver many seconds to build.
-pub(super) const MOST_INTERLEAVED_WEIGHT: usize = 10_000;
-/// Neighbouring threads of a GPU touch neighbouring elements if their lanes are this far apart.
-const GPU_STRIDE: usize = 32;
-
 /// Why a kernel's work-items are not interleaved.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Obstacle {
@@ -113,30 +104,34 @@ pub(super) fn interleaved(
         variables_declared(&function.body).into_iter().map(|var| function.variables[var].ty)
     });
     let variables: Vec<_> = variables.collect();
-    let is_small = variables.len() <= SMALL_BODY_VARIABLES;
+    let profile = &target.profile.interleaved;
+    let is_small = variables.len() <= profile.small_body_variables;
     let with = |lanes: [usize; 2], narrow| Schedule {
         lanes,
         narrow,
-        stride: if target.is_gpu && lanes[0] > 1 { GPU_STRIDE } else { 1 },
+        stride: if target.is_gpu && lanes[0] > 1 { profile.gpu_stride } else { 1 },
         mapping: None,
     };
     let mut schedules = match (kernel.loops, kernel.used_dimensions) {
-        _ if aggregate_bytes(&program, variables) > MOST_INTERLEAVED_BYTES => {
-            return Err(Obstacle::PrivateArrays(MOST_INTERLEAVED_BYTES));
+        _ if aggregate_bytes(&program, variables) > profile.most_private_bytes => {
+            return Err(Obstacle::PrivateArrays(profile.most_private_bytes));
         }
         (Loops::None, _) if kernel.reduces() => {
             let is_light = is_small && !has_role(|role| matches!(role, Role::Bins(_)));
-            vec![with([if is_light { 16 } else { 8 }, 1], false)]
+            vec![with(if is_light { profile.small_reducing } else { profile.reducing }, false)]
         }
-        (Loops::None, _) => vec![with([4, 1], false)],
-        (_, 1) => vec![with([8, 1], false)],
-        _ if !target.is_gpu => vec![with([8, 4], false)],
+        (Loops::None, _) => vec![with(profile.streaming, false)],
+        (_, 1) => vec![with(profile.line, false)],
+        _ if !target.is_gpu => vec![with(profile.cpu_block, false)],
         _ => {
-            let widest = is_small.then(|| with([8, 8], true));
-            widest.into_iter().chain([with([4, 4], true), with([1, 4], false)]).collect()
+            let widest = is_small.then(|| with(profile.small_block, true));
+            widest
+                .into_iter()
+                .chain([with(profile.block, true), with(profile.wide_block, false)])
+                .collect()
         }
     };
     let body = total_weight(&program);
-    schedules.retain(|it| it.lane_count().saturating_mul(body) <= MOST_INTERLEAVED_WEIGHT);
+    schedules.retain(|it| it.lane_count().saturating_mul(body) <= target.profile.most_weight);
     if schedules.is_empty() { Err(Obstacle::TooMuchCode) } else { Ok(schedules) }
 }

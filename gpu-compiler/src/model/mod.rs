@@ -1,5 +1,8 @@
 //! Chooses the few schedules that are worth timing for a launch on a GPU, from its strides, from what
 //! each load does not depend on, from the counts of items and rounds, and from the device.
+//!
+//! Each family of mappings has a file that offers them, shapes in the [profile](crate::profile), and a
+//! place in [`specialise`]. The model decides only what is fast: a pass refuses what would be wrong.
 #![cfg(feature = "link")]
 
 mod alone;
@@ -17,14 +20,7 @@ use crate::passes::typed::runner::quietly;
 use crate::schedule::{Facts, GroupCount, Mapping, Schedule, Side, Variant};
 use crate::sorted::ranked;
 use crate::{Kernel, Loops, Target, pipeline};
-use candidates::{MOST_INTERLEAVED_WEIGHT, interleaved};
-
-/// A loop's access is made at least this often by each item, or it does not count as the loop's.
-const LEAST_REPEATS: f64 = 8.0;
-/// Threads that a compute unit needs in order to hide the time that a load takes.
-const BUSY_THREADS: usize = 512;
-/// The most registers that a thread's items may keep their running values in.
-const MOST_REGISTERS: usize = 128;
+use candidates::interleaved;
 
 /// Whether mapped forms can run the kernel on the device.
 pub fn can_specialise(kernel: &Kernel, target: Target) -> bool {
@@ -76,10 +72,11 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
     } else {
         usize::MAX
     };
-    let (mut families, mut mapped) =
-        ([staged, folded, model.alone()].map(Vec::into_iter), Vec::new());
-    // The families take turns, and those with teamwork take more.
-    for family in [0, 1, 0, 1, 0, 1, 0, 1, 2].into_iter().cycle() {
+    // The families take turns, and all but the last have teamwork, and take more.
+    let mut families = [staged, folded, model.alone()].map(Vec::into_iter);
+    let (teams, mut mapped) = (families.len() - 1, Vec::new());
+    let turns = (0..target.profile.team_turns).flat_map(|_| 0..teams).chain([teams]);
+    for family in turns.cycle() {
         if mapped.len() == room || families.iter().all(|it| it.len() == 0) {
             break;
         }
@@ -104,7 +101,7 @@ pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)>
     };
     let model = Model::new(kernel, &nest, target, false);
     let counted = |mapping| Some((mapping, model.groups(mapping)?));
-    let mut trees = model.trees().to_vec();
+    let mut trees = model.trees();
     trees.dedup();
     trees.into_iter().filter_map(counted).chain(model.matrices().find_map(counted)).collect()
 }
@@ -160,7 +157,8 @@ impl<'a> Model<'a> {
         axes.retain(|it| nest.sampled(&nest.extents[*it]) > 1);
         let most = accesses.iter().fold(0.0, |most, it| it.frequency.max(most));
         let mut repeated = accesses.clone();
-        repeated.retain(|it| it.frequency >= LEAST_REPEATS.max(most / 16.0));
+        let least = target.profile.least_repeats.max(most / target.profile.most_rarity);
+        repeated.retain(|it| it.frequency >= least);
         let mut own = repeated.clone();
         own.retain(|it| {
             axes.iter().all(|number| it.element.index.contains(&axis(*number)))
@@ -204,9 +202,9 @@ impl<'a> Model<'a> {
         let mut costs = Vec::new();
         for &along in &self.axes {
             let cost = |it: &Access| {
-                it.frequency
-                    * (self.distance(it, along).clamp(bytes(it), 32) << usize::from(it.is_store))
-                        as f64
+                let moved =
+                    self.distance(it, along).clamp(bytes(it), self.target.profile.sector_bytes);
+                it.frequency * (moved << usize::from(it.is_store)) as f64
             };
             costs.push((self.accesses.iter().map(cost).sum(), along));
         }
@@ -216,7 +214,7 @@ impl<'a> Model<'a> {
     /// Whether a thread has the registers for this many items, and a driver the time to build them.
     fn has_room(&self, lanes: usize) -> bool {
         lanes == 1
-            || (lanes * self.registers <= MOST_REGISTERS
-                && lanes * self.weight <= MOST_INTERLEAVED_WEIGHT)
+            || (lanes * self.registers <= self.target.profile.most_registers
+                && lanes * self.weight <= self.target.profile.most_weight)
     }
 }

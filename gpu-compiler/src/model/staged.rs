@@ -2,35 +2,15 @@
 
 use super::{Model, bytes, side};
 use crate::passes::typed::nest::{Access, axis};
-use crate::schedule::{Mapping, Teamwork};
+use crate::profile::StagedShape;
+use crate::schedule::{Mapping, Side, Teamwork};
 use crate::sorted::ranked;
 
-/// The threads along each side, and the lanes along each.
-type Shape = [[usize; 2]; 2];
-
-/// Where each side has loads that the other does not change.
-const BLOCKS: [Shape; 10] = [
-    [[16, 16], [8, 8]],
-    [[16, 16], [4, 8]],
-    [[8, 8], [8, 8]],
-    [[16, 8], [4, 8]],
-    [[16, 16], [4, 4]],
-    [[8, 16], [4, 4]],
-    [[16, 16], [2, 2]],
-    [[16, 16], [1, 1]],
-    [[64, 4], [2, 16]],
-    [[4, 64], [4, 2]],
+/// The box in which `prelude/matrices.cl` leaves its sums, without its axes.
+const MATRIX_SIDES: [Side; 2] = [
+    Side { axes: 0, threads: 8, lanes: 16, run: 2 },
+    Side { axes: 0, threads: 32, lanes: 4, run: 1 },
 ];
-const WINDOWS: [Shape; 5] = [
-    [[32, 8], [4, 4]],
-    [[16, 16], [8, 1]],
-    [[32, 8], [1, 8]],
-    [[32, 8], [4, 2]],
-    [[16, 16], [1, 1]],
-];
-const TRANSPOSES: [Shape; 3] = [[[64, 4], [1, 16]], [[32, 8], [1, 4]], [[32, 8], [2, 8]]];
-const LINES: [Shape; 4] =
-    [[[128, 1], [2, 1]], [[128, 1], [8, 1]], [[128, 1], [1, 1]], [[128, 1], [4, 1]]];
 
 impl Model<'_> {
     pub(super) fn staged(&self) -> Vec<Mapping> {
@@ -55,15 +35,18 @@ impl Model<'_> {
         let mut second = self.by_nearness();
         second.retain(|it| *it != first);
         second.truncate(1);
-        let is_far = |it: &Access| !it.is_store && self.distance(it, first) > 32;
-        let (shapes, run): (&[Shape], _) =
-            match (self.repeated.iter().any(|it| !it.is_store), second.is_empty()) {
-                (true, true) => (&LINES, 8),
-                (true, false) => (&WINDOWS, 8),
-                (false, false) if self.accesses.iter().any(is_far) => (&TRANSPOSES, 1),
-                (false, _) => (&[], 1),
-            };
-        shapes.iter().filter_map(|shape| self.stage([&[first], &second], *shape, run, 22)).collect()
+        let (profile, sector) = (&self.target.profile.staged, self.target.profile.sector_bytes);
+        let is_far = |it: &Access| !it.is_store && self.distance(it, first) > sector;
+        let (shapes, run) = match (self.repeated.iter().any(|it| !it.is_store), second.is_empty()) {
+            (true, true) => (profile.lines, profile.window_run),
+            (true, false) => (profile.windows, profile.window_run),
+            (false, false) if self.accesses.iter().any(is_far) => (profile.transposes, 1),
+            (false, _) => return Vec::new(),
+        };
+        let stage = |shape: &StagedShape| {
+            self.stage([&[first], &second], *shape, run, profile.most_kilobytes)
+        };
+        shapes.iter().filter_map(stage).collect()
     }
 
     /// For each pair of axes, the box in which the matrix units leave their sums.
@@ -72,9 +55,9 @@ impl Model<'_> {
         let pairs = axes
             .iter()
             .enumerate()
-            .flat_map(|(at, one)| axes[at + 1..].iter().map(|other| (*one, *other)));
-        pairs.map(|(across, down)| Mapping {
-            sides: [side(&[across], 8, 16, 2), side(&[down], 32, 4, 1)],
+            .flat_map(|(at, one)| axes[at + 1..].iter().map(|other| [*one, *other]));
+        pairs.map(|pair| Mapping {
+            sides: [0, 1].map(|it| Side { axes: 1 << pair[it], ..MATRIX_SIDES[it] }),
             teamwork: Teamwork::Matrix,
         })
     }
@@ -83,19 +66,23 @@ impl Model<'_> {
     fn blocks(&self, axes: [&[usize]; 2]) -> Vec<Mapping> {
         let (lengths, mut timed) = (axes.map(|it| self.length(it)), Vec::new());
         let widest = self.repeated.iter().map(bytes).fold(4, usize::max);
-        for shape @ [threads, lanes] in BLOCKS {
+        let (profile, cost) = (&self.target.profile.staged, &self.target.profile.staged.cost);
+        for shape @ &StagedShape { threads, lanes } in profile.blocks {
             let [across, down] = [0, 1].map(|it| threads[it] * lanes[it]);
             let groups = lengths[0].div_ceil(across)
                 * lengths[1].div_ceil(down)
                 * (self.items / lengths[0] / lengths[1]);
             let group = (threads[0] * threads[1]) as f64;
-            // A thread's instructions in one round: its operations, its reads of the tiles, its fetches.
-            let round = 2.0 * (lanes[0] * lanes[1] + lanes[0] + lanes[1]) as f64
-                + 10.0 * (across + down) as f64 / group;
-            // A unit with few threads cannot hide their waits.
-            let time = round * (groups.div_ceil(self.target.compute_units) as f64 * group + 150.0);
-            let kilobytes = ((across + down + 8) * 16 * widest).div_ceil(1024).clamp(9, 22);
-            timed.extend(self.stage(axes, shape, 16 / widest, kilobytes).map(|it| (time, it)));
+            // A thread's instructions in one iteration: its terms, its reads of the tiles, its fetches.
+            let iteration = cost.operation * (lanes[0] * lanes[1] + lanes[0] + lanes[1]) as f64
+                + cost.fetch * (across + down) as f64 / group;
+            let threads_per_unit = groups.div_ceil(self.target.compute_units) as f64 * group;
+            let time = iteration * (threads_per_unit + cost.waiting_threads);
+            let bytes = (across + down + profile.block_padding) * profile.block_iterations * widest;
+            let kilobytes =
+                bytes.div_ceil(1024).clamp(profile.least_kilobytes, profile.most_kilobytes);
+            let run = profile.vector_bytes / widest;
+            timed.extend(self.stage(axes, *shape, run, kilobytes).map(|it| (time, it)));
         }
         ranked(timed)
     }
@@ -104,7 +91,7 @@ impl Model<'_> {
     fn stage(
         &self,
         axes: [&[usize]; 2],
-        [mut threads, lanes]: Shape,
+        StagedShape { mut threads, lanes }: StagedShape,
         run: usize,
         kilobytes: usize,
     ) -> Option<Mapping> {

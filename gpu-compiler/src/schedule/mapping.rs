@@ -31,24 +31,24 @@ pub struct Side {
 /// What the threads of a group do together.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Teamwork {
-    /// Nothing. A thread issues the loads of `ahead` rounds of a loop before it uses the first.
+    /// Nothing. A thread issues the loads of `ahead` iterations of a loop before it uses the first.
     Alone {
         /// At least 1.
         ahead: u8,
     },
-    /// They stage what several of them read in local memory, some rounds of a loop at a time.
+    /// They stage what several of them read in local memory, some iterations of a loop at a time.
     Staged {
         /// The most that one stage holds.
         kilobytes: u8,
     },
     /// They give sums of products of 16-bit floats to the matrix units, which have their own order.
     Matrix,
-    /// Further threads compute the terms of long loops, and each item's thread combines them.
+    /// Producers compute the terms of long loops, and each item's owner combines them.
     Folded {
-        /// How many such threads the group has.
-        helpers: u16,
-        /// How many rounds each computes between two barriers.
-        rounds: u8,
+        /// How many the group has.
+        producers: u16,
+        /// How many iterations each computes between two barriers.
+        iterations: u8,
         /// Whether float sums and products may be taken in another order.
         reorders: bool,
         /// Whether several groups share the one long loop of an item.
@@ -56,7 +56,7 @@ pub enum Teamwork {
     },
 }
 
-/// In a folded group, this many threads come ahead of the helpers: one warp, whose first threads
+/// In a folded group, this many threads come ahead of the producers: one warp, whose first threads
 /// each own a work-item.
 pub(crate) const OWNER_THREADS: usize = 32;
 
@@ -83,7 +83,7 @@ impl Mapping {
     /// The size of a group.
     pub fn threads(self) -> usize {
         match self.teamwork {
-            Teamwork::Folded { helpers, .. } => OWNER_THREADS + usize::from(helpers),
+            Teamwork::Folded { producers, .. } => OWNER_THREADS + usize::from(producers),
             _ => usize::from(self.sides[0].threads) * usize::from(self.sides[1].threads),
         }
     }
@@ -119,9 +119,9 @@ impl fmt::Display for Mapping {
             }
             Teamwork::Staged { .. } => write!(f, "staged blocks of {across} x {down}"),
             Teamwork::Matrix => write!(f, "blocks of {across} x {down} on the matrix units"),
-            Teamwork::Folded { helpers, reorders, .. } => {
+            Teamwork::Folded { producers, reorders, .. } => {
                 let order = if reorders { "in a tree" } else { "in order" };
-                let threads = usize::from(helpers) * self.pieces();
+                let threads = usize::from(producers) * self.pieces();
                 write!(f, "rows folded {order}, {across} to {threads} threads")
             }
         }

@@ -1,0 +1,198 @@
+//! The numbers that were tuned by timing one kind of device. They decide only what is fast.
+#![cfg(feature = "link")]
+
+mod h200;
+
+/// The tuned numbers of a kind of device. A [`Target`](crate::Target) names the one that it uses.
+pub struct Profile {
+    /// The threads that run in step.
+    pub warp_threads: usize,
+    /// A load from memory brings at least this many bytes.
+    pub sector_bytes: usize,
+    /// The most registers that a thread's items may keep their running values in.
+    pub most_registers: usize,
+    /// With more code than this in all its lanes, a variant takes a driver many seconds to build.
+    pub most_weight: usize,
+    /// An access that an item makes less often than this does not count as a long loop's.
+    pub least_repeats: f64,
+    /// Nor does one that is this many times rarer than the commonest.
+    pub most_rarity: f64,
+    /// How many mappings of each family with teamwork are offered for each one that has none.
+    pub team_turns: usize,
+    /// For schedules that have no mapping.
+    pub interleaved: Interleaved,
+    /// For mappings whose threads share nothing.
+    pub alone: Alone,
+    /// For mappings that stage loads in local memory.
+    pub staged: Staged,
+    /// For mappings with producers.
+    pub folded: Folded,
+    /// For running several iterations of an outer loop through its inner one.
+    pub jam: Jam,
+}
+
+/// How many work-items a thread runs in dimensions 0 and 1, or along the two sides of a box.
+pub type Lanes = [usize; 2];
+
+/// The lanes of a schedule that has no mapping.
+pub struct Interleaved {
+    /// Interleaving a work-item with more private memory than this would spill it.
+    pub most_private_bytes: usize,
+    /// A body with at most this many variables is small, and has the registers for more lanes.
+    pub small_body_variables: usize,
+    /// Neighbouring threads of a GPU touch neighbouring elements if their lanes are this far apart.
+    pub gpu_stride: usize,
+    /// For a kernel with no loop.
+    pub streaming: Lanes,
+    /// For one that also reduces.
+    pub reducing: Lanes,
+    /// For one that has a small body, and reduces only scalars.
+    pub small_reducing: Lanes,
+    /// For a shared loop in a range of one dimension.
+    pub line: Lanes,
+    /// For a shared loop in a range of more, on a CPU driver.
+    pub cpu_block: Lanes,
+    /// For such a loop on a GPU, with 32-bit indices.
+    pub block: Lanes,
+    /// What a small body tries ahead of `block`.
+    pub small_block: Lanes,
+    /// What is left for a launch that is too large for 32-bit indices.
+    pub wide_block: Lanes,
+}
+
+/// The groups of threads that share nothing. Each list has the most promising first.
+pub struct Alone {
+    /// For items that loop.
+    pub looping: &'static [AloneShape],
+    /// For elements of at most `narrow_bytes`, of which more must be in flight.
+    pub narrow: &'static [AloneShape],
+    /// For all other items.
+    pub streaming: &'static [AloneShape],
+    /// An item loops if it makes an access more often than this.
+    pub looping_repeats: f64,
+    /// The size of the widest narrow element.
+    pub narrow_bytes: usize,
+    /// A row is joined to the next unless it has this many items for each thread that it leaves idle.
+    pub items_per_idle_thread: usize,
+    /// The threads of a group.
+    pub threads: usize,
+    /// The threads of a group in a launch of fewer than `few_items_per_unit`.
+    pub few_threads: usize,
+    /// A launch with fewer items than this for each compute unit gets smaller groups.
+    pub few_items_per_unit: usize,
+    /// A shape with lanes must leave this many threads for each compute unit.
+    pub least_threads_per_unit: usize,
+}
+
+/// One way to lay out threads that share nothing.
+#[derive(Clone, Copy)]
+pub struct AloneShape {
+    /// The most threads along the first side.
+    pub width: usize,
+    /// The work-items of a thread.
+    pub lanes: Lanes,
+    /// How many of those are neighbours along the first side.
+    pub run: usize,
+    /// The iterations whose loads are issued together.
+    pub ahead: u8,
+}
+
+/// The groups that stage loads. Each list but `blocks` has the most promising first.
+pub struct Staged {
+    /// Where each side has loads that the other does not change. They are ranked by `cost`.
+    pub blocks: &'static [StagedShape],
+    /// For a loop over an item's neighbours, in two dimensions.
+    pub windows: &'static [StagedShape],
+    /// For such a loop in one dimension.
+    pub lines: &'static [StagedShape],
+    /// Where neighbouring items load far apart, and have no long loop.
+    pub transposes: &'static [StagedShape],
+    /// How many of a thread's items are neighbours, in a window or a line.
+    pub window_run: usize,
+    /// In a block, a thread's neighbouring items make one load of this size.
+    pub vector_bytes: usize,
+    /// How many iterations a block's stage should hold.
+    pub block_iterations: usize,
+    /// The elements that a block's tiles add to each iteration as padding.
+    pub block_padding: usize,
+    /// The least room that a stage is given.
+    pub least_kilobytes: usize,
+    /// The most room that a stage is given.
+    pub most_kilobytes: usize,
+    /// What the guess at a block's time goes by.
+    pub cost: BlockCost,
+}
+
+/// One box of a group that stages.
+#[derive(Clone, Copy)]
+pub struct StagedShape {
+    /// The threads along each side.
+    pub threads: [usize; 2],
+    /// The work-items of a thread.
+    pub lanes: Lanes,
+}
+
+/// The parts of a block's time.
+pub struct BlockCost {
+    /// The instructions for an item's term, or for reading an element of a tile.
+    pub operation: f64,
+    /// The instructions for fetching an element into a tile.
+    pub fetch: f64,
+    /// The waits that a compute unit cannot hide take as long as this many more threads would.
+    pub waiting_threads: f64,
+}
+
+/// The groups with producers. Each list has the most promising first.
+pub struct Folded {
+    /// Where neighbouring items read neighbouring elements, so that a group needs many items.
+    pub columns: &'static [FoldedShape],
+    /// Where each item reads a row, and no list below applies.
+    pub rows: &'static [FoldedShape],
+    /// For fewer than `few_rows_per_unit`.
+    pub few_rows: &'static [FoldedShape],
+    /// For fewer than `short_row_repeats`.
+    pub short_rows: &'static [FoldedShape],
+    /// For more than `many_rows_per_unit`.
+    pub many_rows: &'static [FoldedShape],
+    /// Those that reorder sums, for launches of fewer and fewer items.
+    pub trees: &'static [FoldedShape],
+    /// The tree of each group, where several share an item.
+    pub spread_tree: FoldedShape,
+    /// Items read columns if their elements are at most this far apart.
+    pub column_bytes: usize,
+    /// With this many columns for each compute unit, their own threads hide the time of the loads.
+    pub busy_columns_per_unit: usize,
+    /// With this many items for each compute unit, those that read nothing of their own need no producers.
+    pub busy_items_per_unit: usize,
+    /// Fewer rows than this for each compute unit are few.
+    pub few_rows_per_unit: usize,
+    /// With more rows than this for each compute unit, the largest groups would not all be resident.
+    pub many_rows_per_unit: usize,
+    /// A row is short if no access is made this often.
+    pub short_row_repeats: f64,
+    /// The most items of a group, in percent of a compute unit's share, so that nearly each gets a group.
+    pub most_share_percent: usize,
+}
+
+/// One group with producers.
+#[derive(Clone, Copy)]
+pub struct FoldedShape {
+    /// Its work-items.
+    pub items: usize,
+    /// The threads that compute their terms.
+    pub producers: usize,
+    /// How many iterations each of those computes in a stage.
+    pub iterations: u8,
+}
+
+/// When and how far an outer loop is jammed.
+pub struct Jam {
+    /// How many of its iterations run together.
+    pub iterations: usize,
+    /// It must have at least this many.
+    pub least_iterations: usize,
+    /// An item keeps in its registers what an inner loop of up to this many iterations reads.
+    pub most_kept_iterations: i128,
+    /// The most statements and expressions in the inner loop's body.
+    pub most_nodes: usize,
+}
