@@ -113,7 +113,9 @@ pub fn keep_all_texts(kernel: &Kernel, question: &Question) {
             texts += &program(kernel, &unspecialised(kernel, kept, target), kept, None);
         }
         if can_specialise(kernel, target) {
-            for schedule in specialise(kernel, &facts, target, Search::Best(5)) {
+            for schedule in
+                specialise(kernel, &facts, target, Search::Best(target.profile.launches.shortlist))
+            {
                 texts += &program(kernel, &[Variant::Tuned(schedule)], &facts.kept, Some(&facts));
             }
         }

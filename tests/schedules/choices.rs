@@ -24,7 +24,7 @@ fn choices(kernel: &Kernel, question: &Question) -> String {
     // The benchmark is built without debug assertions.
     facts.kept.retain(|it| !kernel.program.sites[*it].debug_only);
     let mut schedules = match can_specialise(kernel, H200) {
-        true => specialise(kernel, &facts, H200, Search::Best(5)),
+        true => specialise(kernel, &facts, H200, Search::Best(H200.profile.launches.shortlist)),
         false => Vec::new(),
     };
     if schedules.is_empty() {

@@ -9,8 +9,10 @@ mod alone;
 mod candidates;
 mod folded;
 mod staged;
+mod workload;
 
 pub use candidates::{Candidates, Obstacle};
+pub use workload::Workload;
 
 use crate::analysis::total_weight;
 use crate::ir::exprs::bytes_of;

@@ -17,6 +17,8 @@ impl Profile {
         staged: STAGED,
         folded: FOLDED,
         jam: Jam { iterations: 8, least_iterations: 4, most_kept_iterations: 96, most_nodes: 80 },
+        launches: LAUNCHES,
+        reordering: REORDERING,
     };
 }
 
@@ -152,4 +154,32 @@ const FOLDED: Folded = Folded {
     many_rows_per_unit: 48,
     short_row_repeats: 256.0,
     most_share_percent: 125,
+};
+
+const LAUNCHES: Launches = Launches {
+    least_tuned_work: 2e7,
+    least_long_item: 500.0,
+    shortlist: 5,
+    build_seconds: 0.3,
+    work_per_second: 1e11,
+    bin_work_per_second: 1e9,
+    seconds_per_lone_work: 4e-9,
+    busy_threads: 128.0,
+    busy_cpu_threads: 16.0,
+    group: 256,
+    other_group: 128,
+    small_group: 64,
+    few_items_per_unit: 8192.0,
+    cpu_group: 16,
+};
+
+const REORDERING: Reordering = Reordering {
+    least_tree_item: 6e3,
+    least_lone_item: 48e3,
+    least_spread_item: 768e3,
+    busy_items_per_unit: 64.0,
+    few_items_per_unit: 7.0,
+    lone_items_per_unit: 2.0,
+    most_units_per_block: 16.0,
+    most_places_per_item: 16.0,
 };

@@ -29,6 +29,10 @@ pub struct Profile {
     pub folded: Folded,
     /// For running several iterations of an outer loop through its inner one.
     pub jam: Jam,
+    /// For what a launch is worth building and timing.
+    pub launches: Launches,
+    /// For when a launch's sums are worth reordering.
+    pub reordering: Reordering,
 }
 
 /// How many work-items a thread runs in dimensions 0 and 1, or along the two sides of a box.
@@ -195,4 +199,56 @@ pub struct Jam {
     pub most_kept_iterations: i128,
     /// The most statements and expressions in the inner loop's body.
     pub most_nodes: usize,
+}
+
+/// What a launch is worth, and its groups where it has no mapping. Work is in the proof's units.
+pub struct Launches {
+    /// Below this much work, the launch takes longer than the kernel.
+    pub least_tuned_work: f64,
+    /// An item with this much work takes longer than a launch in a CUDA graph, even if it is alone.
+    pub least_long_item: f64,
+    /// How many schedules are built for one set of facts.
+    pub shortlist: usize,
+    /// How long one of those takes to build.
+    pub build_seconds: f64,
+    /// The speed of a compute unit in the plain variant.
+    pub work_per_second: f64,
+    /// The same in a kernel that has bins.
+    pub bin_work_per_second: f64,
+    /// The pace of an item that is alone, and waits for each load.
+    pub seconds_per_lone_work: f64,
+    /// The threads that keep a GPU's compute unit busy.
+    pub busy_threads: f64,
+    /// The same for a CPU driver.
+    pub busy_cpu_threads: f64,
+    /// The most threads of a group.
+    pub group: usize,
+    /// Another size that is tried for items that loop.
+    pub other_group: usize,
+    /// One more, for a launch of fewer than `few_items_per_unit`.
+    pub small_group: usize,
+    /// Fewer items than this for each compute unit are few.
+    pub few_items_per_unit: f64,
+    /// The threads of a group of items that loop, on a CPU driver.
+    pub cpu_group: usize,
+}
+
+/// When a launch takes a variant that reorders its sums.
+pub struct Reordering {
+    /// Below this much work, an item's additions in order take less time than joining a tree's parts.
+    pub least_tree_item: f64,
+    /// From this much an item may get a group to itself.
+    pub least_lone_item: f64,
+    /// From this much it may get several.
+    pub least_spread_item: f64,
+    /// With this many items for each compute unit, none gets a tree.
+    pub busy_items_per_unit: f64,
+    /// With at most this many, each gets more producers.
+    pub few_items_per_unit: f64,
+    /// With at most this many, each may get a group to itself.
+    pub lone_items_per_unit: f64,
+    /// The matrix units need a block for at least one in this many compute units.
+    pub most_units_per_block: f64,
+    /// They need an item for at least one in this many of the blocks' places.
+    pub most_places_per_item: f64,
 }

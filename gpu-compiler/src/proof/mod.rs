@@ -15,6 +15,7 @@ mod knowledge;
 mod loops;
 mod overlap;
 mod progression;
+mod reuse;
 mod sharing;
 mod strides;
 mod value;
@@ -23,6 +24,7 @@ mod value;
 mod tests;
 
 pub use overlap::Doubt;
+pub use reuse::{Key, WideProof};
 pub use sharing::Sharing;
 pub use strides::Strides;
 
@@ -88,6 +90,18 @@ impl Footprint {
     pub fn whole(len: usize, role: Role) -> Self {
         Self { window: 0..len, is_written: role != Role::Read, is_overwritten: false }
     }
+
+    /// That of two separate sets of work-items together.
+    pub fn joined(&self, other: &Self) -> Self {
+        let (own, theirs) = (&self.window, &other.window);
+        if own.is_empty() || theirs.is_empty() {
+            return if own.is_empty() { other } else { self }.clone();
+        }
+        let window = own.start.min(theirs.start)..own.end.max(theirs.end);
+        let has_no_gap = window.len() == own.len() + theirs.len();
+        let is_overwritten = self.is_overwritten && other.is_overwritten && has_no_gap;
+        Self { window, is_written: self.is_written || other.is_written, is_overwritten }
+    }
 }
 
 impl Proof {
@@ -116,7 +130,7 @@ impl Proof {
 
     /// Answers it for each of some values of the integer at a position among the kernel's values,
     /// unless the kernel is too involved.
-    pub fn for_each(
+    fn for_each(
         kernel: &Kernel,
         question: &Question,
         position: usize,

@@ -117,11 +117,10 @@ impl<'a> ProvedLaunch<'a> {
 
     /// Whether a device may update the elements of an array as a reduction's.
     pub fn has_bins(&self, array: usize) -> bool {
-        match (self.request.instance.arrays[array].role, &self.first.proof) {
-            (Role::Write, _) if self.varies() => true,
-            (Role::Write, Some(proof)) => matches!(proof.sharing[array], Sharing::Reduced(_)),
-            (role, _) => matches!(role, Role::Bins(_)),
-        }
+        let (instance, proof) = (self.request.instance, self.first.proof.as_ref());
+        let sharing = proof.map_or(Sharing::Apart, |it| it.sharing[array]);
+        instance.bin_reduction(array, sharing).is_some()
+            || (self.varies() && instance.arrays[array].role == Role::Write)
     }
 
     /// The first of some passes, over `part` of its range or over all of it.

@@ -16,7 +16,7 @@ use crate::sync::fan_out;
 use crate::variant::{Reason, VariantUsed};
 use crate::{Error, Result, lock};
 use gpu_compiler::Reduction;
-use gpu_compiler::proof::{Footprint, Sharing};
+use gpu_compiler::proof::Footprint;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -61,16 +61,9 @@ fn totals(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduct
 /// The `#[reduce]` arrays and those that are reduced as if they were, each with the bytes in use.
 fn bins<'a>(job: &'a Job) -> impl Iterator<Item = (usize, Reduction, Range<usize>)> + 'a {
     job.proof.footprints.iter().enumerate().filter_map(|(id, Footprint { window, .. })| {
-        let (array, sharing) = (&job.instance.arrays[id], job.proof.sharing[id]);
-        let ((Role::Bins(operation), _) | (_, Sharing::Reduced(operation))) = (array.role, sharing)
-        else {
-            return None;
-        };
-        Some((
-            id,
-            operation,
-            window.start * array.element.size()..window.end * array.element.size(),
-        ))
+        let size = job.instance.arrays[id].element.size();
+        let operation = job.instance.bin_reduction(id, job.proof.sharing[id])?;
+        Some((id, operation, window.start * size..window.end * size))
     })
 }
 

@@ -10,7 +10,6 @@ mod groups;
 mod launch_cache;
 mod memory;
 pub mod pieces;
-mod policy;
 mod programs;
 mod raw;
 mod self_test;

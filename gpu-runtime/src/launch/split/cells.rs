@@ -194,8 +194,7 @@ impl Cells {
     pub fn piece(&self, first: usize, most: usize) -> (Range<usize>, Vec<Footprint>) {
         let (mut end, mut piece) = (first + 1, self.footprints[first].clone());
         for cell in self.footprints[end..].iter().take(most - 1) {
-            let longer: Vec<Footprint> =
-                piece.iter().zip(cell).map(|(a, b)| joined(a, b)).collect();
+            let longer: Vec<Footprint> = piece.iter().zip(cell).map(|(a, b)| a.joined(b)).collect();
             if !self.fits(&longer) {
                 break;
             }
@@ -203,16 +202,6 @@ impl Cells {
         }
         (first..end, piece)
     }
-}
-
-fn joined(a: &Footprint, b: &Footprint) -> Footprint {
-    if a.window.is_empty() || b.window.is_empty() {
-        return if a.window.is_empty() { b.clone() } else { a.clone() };
-    }
-    let window = a.window.start.min(b.window.start)..a.window.end.max(b.window.end);
-    let is_overwritten =
-        a.is_overwritten && b.is_overwritten && window.len() == a.window.len() + b.window.len();
-    Footprint { window, is_written: a.is_written || b.is_written, is_overwritten }
 }
 
 /// The largest number from 1 to `most` that passes a test which smaller numbers pass too; or 1.

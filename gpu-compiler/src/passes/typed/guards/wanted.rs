@@ -24,6 +24,14 @@ pub enum Guard {
 }
 
 impl Kernel {
+    /// The operation of a `#[reduce]` array, or of one that a launch reduces as if it were.
+    pub fn bin_reduction(&self, array: ArrayId, sharing: Sharing) -> Option<crate::Reduction> {
+        match (self.arrays[array].role, sharing) {
+            (Role::Bins(operation), _) | (_, Sharing::Reduced(operation)) => Some(operation),
+            _ => None,
+        }
+    }
+
     /// The check for overflow that a launch must make of an array's result, if it is reduced.
     pub fn overflow_of(&self, array: ArrayId, sharing: Sharing) -> Option<SiteId> {
         match matches!(sharing, Sharing::Reduced(_)).then(|| self.usage(array).pattern) {

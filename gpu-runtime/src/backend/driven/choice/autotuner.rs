@@ -19,8 +19,6 @@ use std::sync::{Arc, OnceLock};
 /// The classes of one kernel, and the sets of facts that it is specialised for.
 const MOST_CLASSES: usize = 128;
 const MOST_FACTS: usize = 32;
-/// The schedules that are built for one set of facts.
-const MOST_SCHEDULES: usize = 5;
 
 /// What one kernel's launches on a device have been.
 pub struct Autotuner<D: Driver> {
@@ -139,10 +137,12 @@ impl<D: Driver> Tuning<D> {
     fn specialise(&self, programs: &'static Programs<D>, is_first_launch: bool) {
         let (facts, stored) = (self.facts.clone(), self.stored);
         let list = move || {
-            let (target, search) = (programs.device.abilities.target, Search::Best(MOST_SCHEDULES));
-            let mut schedules = specialise(programs.instance, &facts, target, search);
+            let target = programs.device.abilities.target;
+            let tuned = &target.profile.launches;
+            let mut schedules =
+                specialise(programs.instance, &facts, target, Search::Best(tuned.shortlist));
             if let Some(known) =
-                schedules.iter().find(|it| Some(Winner::specialised(**it)) == stored)
+                schedules.iter().find(|it| Some(Winner::new(true, **it, tuned.group)) == stored)
             {
                 schedules = vec![*known];
             }
@@ -178,7 +178,7 @@ impl<D: Driver> Tuning<D> {
         let mut are_built = general.is_final && shortlist.is_some();
         for program in shortlist.into_iter().flatten() {
             match if is_first_launch { program.progress() } else { programs.start(program) } {
-                Progress::Ready(built) => choices.extend(Choice::last_of(built, job)),
+                Progress::Ready(built) => choices.extend(programs.last_of(built, job)),
                 Progress::Building => are_built = false,
                 Progress::Failed => {}
             }

@@ -3,7 +3,6 @@
 use super::Choice;
 use crate::backend::Job;
 use crate::backend::driven::driver::Driver;
-use crate::backend::driven::policy::Workload;
 use crate::backend::driven::programs::disk_cache::{CACHE, hash};
 use crate::range::per_dimension;
 use gpu_compiler::ir::SiteId;
@@ -49,16 +48,12 @@ pub struct History {
 }
 
 impl Winner {
-    fn new(is_specialised: bool, schedule: Schedule, group_items: usize) -> Self {
+    pub fn new(is_specialised: bool, schedule: Schedule, group_items: usize) -> Self {
         Self { is_specialised, name: hash(format!("{schedule:?} {group_items}").as_bytes()) }
     }
 
     pub fn of<D: Driver>(it: Choice<D>) -> Self {
         Self::new(it.program.is_specialised, it.entry.variant.schedule, it.group_items)
-    }
-
-    pub fn specialised(schedule: Schedule) -> Self {
-        Self::new(true, schedule, Workload::USUAL_GROUP)
     }
 }
 

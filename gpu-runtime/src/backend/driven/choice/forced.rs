@@ -77,6 +77,6 @@ impl<D: Driver> Programs<D> {
             all.iter().copied().filter(wanted).nth(position)
         });
         let program = schedule.map(|it| self.built(Scope::Specialised(it, facts))).transpose()?;
-        Ok(program.and_then(|it| Choice::last_of(it, job)))
+        Ok(program.and_then(|it| self.last_of(it, job)))
     }
 }

@@ -15,12 +15,12 @@ pub use autotuner::{Autotuner, TuningId};
 
 use super::driver::Driver;
 use super::pieces;
-use super::policy::Workload;
 use super::programs::{Built, Entry, Programs, Progress, Scope};
 use crate::backend::Job;
 use crate::range::Tile;
 use crate::variant::{Reason, VariantUsed};
 use crate::{ErrorKind, Result, lock};
+use gpu_compiler::model::Workload;
 use gpu_compiler::schedule::{GroupCount, Mapping};
 use smallvec::SmallVec;
 
@@ -46,12 +46,6 @@ impl<D: Driver> PartialEq for Choice<D> {
 }
 
 impl<D: Driver> Choice<D> {
-    /// The variant that a program was built for, if it can run the job.
-    fn last_of(program: &'static Built<D>, job: &Job) -> Option<Self> {
-        let entry = program.entries.last().filter(|it| unsuitable(it, job).is_none())?;
-        Some(Self { program, entry, group_items: Workload::USUAL_GROUP })
-    }
-
     /// The parts of a tile, each with its variant: an interleaved one takes what it fills exactly,
     /// and the plain one takes the edges.
     pub fn parts(self, tile: Tile) -> impl Iterator<Item = (&'static Entry<D::Kernel>, Tile)> {
@@ -142,7 +136,7 @@ impl<D: Driver> Programs<D> {
     pub fn reordering(&'static self, job: &Job) -> Result<Option<Choice<D>>> {
         let fitting = self.reorderings.iter().filter(|it| fits_mapping(it.0, &it.1, job));
         for mapping in self.workload(job).best_reorderings(fitting) {
-            if let Some(choice) = self.reordered(mapping)?.and_then(|it| Choice::last_of(it, job)) {
+            if let Some(choice) = self.reordered(mapping)?.and_then(|it| self.last_of(it, job)) {
                 return Ok(Some(choice));
             }
         }
@@ -185,6 +179,16 @@ impl<D: Driver> Programs<D> {
             is_final: true,
         });
         Ok(General { is_final: lack != Reason::Building, ..general })
+    }
+
+    /// The variant that a program was built for, if it can run the job.
+    fn last_of(&self, program: &'static Built<D>, job: &Job) -> Option<Choice<D>> {
+        let entry = program.entries.last().filter(|it| unsuitable(it, job).is_none())?;
+        Some(Choice {
+            program,
+            entry,
+            group_items: self.device.abilities.target.profile.launches.group,
+        })
     }
 
     fn as_written(&self, first: &'static Built<D>, job: &Job) -> Choice<D> {

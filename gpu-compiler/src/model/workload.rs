@@ -1,18 +1,11 @@
 //! Judges from a launch's sizes alone what is worth building, trying and running for it.
 
-use gpu_compiler::Loops;
-use gpu_compiler::model::can_specialise;
-use gpu_compiler::schedule::{GroupCount, Mapping, Schedule};
-use gpu_compiler::{Kernel, Target, ir::Role};
+use super::can_specialise;
+use crate::ir::Role;
+use crate::profile::Launches;
+use crate::schedule::{GroupCount, Mapping, Schedule};
+use crate::{Kernel, Loops, Target};
 use smallvec::SmallVec;
-
-const LEAST_TUNED_WORK: f64 = 2e7;
-const LEAST_LONG_ITEM: f64 = 500.0;
-const BUSY_THREADS: f64 = 128.0;
-const BUILD_SECONDS: f64 = 0.3;
-const LEAST_TREE_ITEM: f64 = 6e3;
-const LEAST_LONE_ITEM: f64 = 48e3;
-const LEAST_SPREAD_ITEM: f64 = 768e3;
 
 /// Some work-items of a launch, on a device.
 pub struct Workload<'a> {
@@ -35,8 +28,9 @@ fn items_in(size: [usize; 3]) -> f64 {
 }
 
 impl Workload<'_> {
-    /// The most threads in a group, where nothing speaks for another number.
-    pub const USUAL_GROUP: usize = 256;
+    fn tuned(&self) -> &'static Launches {
+        &self.target.profile.launches
+    }
 
     fn units(&self) -> f64 {
         self.target.compute_units as f64
@@ -48,14 +42,14 @@ impl Workload<'_> {
 
     /// Whether it is large enough to be worth a trial or a build.
     pub fn is_worth_tuning(&self) -> bool {
-        items_in(self.size) * self.item_cost >= LEAST_TUNED_WORK
+        items_in(self.size) * self.item_cost >= self.tuned().least_tuned_work
     }
 
     /// Whether it is worth variants of its own. A few long work-items are, since a group can share each.
     pub fn is_worth_specialising(&self) -> bool {
         // A batch of a kernel with no loop waits for its copies, which builds and trials would slow.
         let is_streamed = self.kernel.loops == Loops::None && self.size != self.range;
-        (self.is_worth_tuning() || self.item_cost >= LEAST_LONG_ITEM)
+        (self.is_worth_tuning() || self.item_cost >= self.tuned().least_long_item)
             && !is_streamed
             && can_specialise(self.kernel, *self.target)
     }
@@ -64,14 +58,23 @@ impl Workload<'_> {
     /// work, or by one item's chain of loads.
     pub fn outlasts_a_build(&self) -> bool {
         let has_bins = self.kernel.arrays.iter().any(|it| matches!(it.role, Role::Bins(_)));
-        let rate = self.units() * if has_bins { 1e9 } else { 1e11 };
-        self.item_cost * (items_in(self.size) / rate).max(4e-9) >= BUILD_SECONDS
+        let tuned = self.tuned();
+        let rate =
+            self.units() * if has_bins { tuned.bin_work_per_second } else { tuned.work_per_second };
+        self.item_cost * (items_in(self.size) / rate).max(tuned.seconds_per_lone_work)
+            >= tuned.build_seconds
     }
 
     /// Whether a schedule leaves enough threads to keep the device busy.
     pub fn fills_device(&self, schedule: Schedule) -> bool {
         let threads = items_in(self.size) / schedule.lane_count() as f64;
-        threads >= self.units() * if self.target.is_gpu { BUSY_THREADS } else { 16.0 }
+        threads
+            >= self.units()
+                * if self.target.is_gpu {
+                    self.tuned().busy_threads
+                } else {
+                    self.tuned().busy_cpu_threads
+                }
     }
 
     /// The best guess at the most threads in a group, for a variant that is not specialised.
@@ -79,13 +82,13 @@ impl Workload<'_> {
         match (self.target.is_gpu, self.kernel.reduces(), self.is_streaming()) {
             // A CPU driver's programs have no barriers, so a group that reduces has one thread.
             (false, true, _) => 1,
-            (false, false, false) => 16,
+            (false, false, false) => self.tuned().cpu_group,
             // A few items with loops are spread over the compute units.
             (true, false, false) => {
                 let share = (items_in(self.size) / self.units()) as usize;
-                1 << share.clamp(32, Self::USUAL_GROUP).ilog2()
+                1 << share.clamp(self.target.profile.warp_threads, self.tuned().group).ilog2()
             }
-            _ => Self::USUAL_GROUP,
+            _ => self.tuned().group,
         }
     }
 
@@ -102,8 +105,12 @@ impl Workload<'_> {
             all.truncate(1);
         } else if self.target.is_gpu && !self.has_group && !self.is_streaming() {
             // A CPU driver would compile again for each size of group.
-            all.push((best, 128));
-            all.extend((items_in(self.size) < self.units() * 8192.0).then_some((plain, 64)));
+            let Launches { other_group, small_group, few_items_per_unit, .. } = *self.tuned();
+            all.push((best, other_group));
+            all.extend(
+                (items_in(self.size) < self.units() * few_items_per_unit)
+                    .then_some((plain, small_group)),
+            );
         }
         all.into_iter().map(|(variant, group_items)| choice(variant, group_items)).collect()
     }
@@ -115,6 +122,7 @@ impl Workload<'_> {
         fitting: impl Iterator<Item = &'a (Mapping, GroupCount)>,
     ) -> SmallVec<[Mapping; 5]> {
         let (items, work, units) = (items_in(self.range), self.item_cost, self.units());
+        let tuned = &self.target.profile.reordering;
         let (mut matrices, mut trees) = (SmallVec::new(), SmallVec::<[_; 5]>::new());
         for (mapping, groups) in fitting {
             let (schedule, blocks) = (Schedule::mapped(*mapping), groups.of(self.range) as f64);
@@ -122,17 +130,19 @@ impl Workload<'_> {
             if !schedule.uses_matrix_units() {
                 trees.push(*mapping);
             // Blocks that are few, or nearly empty, are slower than other variants.
-            } else if 16.0 * blocks >= units && 16.0 * items >= blocks * each {
+            } else if tuned.most_units_per_block * blocks >= units
+                && tuned.most_places_per_item * items >= blocks * each
+            {
                 matrices.push(*mapping);
             }
         }
-        if work < LEAST_TREE_ITEM || items >= 64.0 * units {
+        if work < tuned.least_tree_item || items >= tuned.busy_items_per_unit * units {
             trees.clear();
-        } else if work >= LEAST_LONE_ITEM && items <= 2.0 * units {
-            trees.retain(|it| it.pieces() == 1 || work >= LEAST_SPREAD_ITEM);
+        } else if work >= tuned.least_lone_item && items <= tuned.lone_items_per_unit * units {
+            trees.retain(|it| it.pieces() == 1 || work >= tuned.least_spread_item);
         } else {
             // Items that would leave the device half empty get more producers each.
-            trees.truncate(if items <= 7.0 * units { 2 } else { 1 });
+            trees.truncate(if items <= tuned.few_items_per_unit * units { 2 } else { 1 });
         }
         matrices.extend(trees.into_iter().rev());
         matrices
