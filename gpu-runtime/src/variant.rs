@@ -63,11 +63,6 @@ pub enum Force {
     },
 }
 
-/// Only tests can force a variant.
-#[cfg(not(feature = "testing"))]
-#[derive(Clone, Copy)]
-pub enum Force {}
-
 /// How a job ran.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct VariantUsed {

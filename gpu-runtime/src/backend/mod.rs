@@ -13,7 +13,7 @@ pub use driven::exit::is_windows;
 use crate::Result;
 use crate::kernel::Instance;
 use crate::range::{Extent, Tile};
-use crate::variant::{Force, VariantUsed};
+use crate::variant::VariantUsed;
 use gpu_compiler::proof::Proof;
 use std::ffi::c_void;
 use std::ops::Range;
@@ -123,7 +123,8 @@ pub struct Job<'a> {
     pub is_afresh: bool,
     /// Whether to wait and measure the kernel.
     pub is_timed: bool,
-    pub force: Option<Force>,
+    #[cfg(feature = "testing")]
+    pub force: Option<crate::variant::Force>,
 }
 
 impl Job<'_> {

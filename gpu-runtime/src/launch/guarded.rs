@@ -145,6 +145,7 @@ impl Tally {
             tile,
             proof,
             group: None,
+            #[cfg(feature = "testing")]
             force: None,
             repeatable: None,
             ..*job

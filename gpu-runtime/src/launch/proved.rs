@@ -145,6 +145,7 @@ impl<'a> ProvedLaunch<'a> {
             repeatable: None,
             is_afresh: options.is_afresh && part.is_none() && !self.needs_guards(),
             is_timed: options.is_profiled,
+            #[cfg(feature = "testing")]
             force: options.force,
         }
     }

@@ -29,6 +29,7 @@ fn is_plain(request: &Request) -> bool {
             progress: None,
             is_profiled: false,
             is_afresh: false,
+            #[cfg(feature = "testing")]
             force: None,
             refusal: None,
         }

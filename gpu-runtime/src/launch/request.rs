@@ -6,7 +6,6 @@ use crate::array::{ArgumentKind, ArrayKey};
 use crate::device::{Access, Claim, Part, Use, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;
-use crate::variant::Force;
 use crate::{Device, Error, Extent, Result, limit};
 use gpu_compiler::proof::Proof;
 use std::sync::Arc;
@@ -65,7 +64,8 @@ pub struct Options {
     pub is_profiled: bool,
     pub is_exact: bool,
     pub is_afresh: bool,
-    pub force: Option<Force>,
+    #[cfg(feature = "testing")]
+    pub force: Option<crate::variant::Force>,
     /// Why the launch would not mean what Rust means.
     pub refusal: Option<&'static str>,
 }
