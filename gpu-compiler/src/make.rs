@@ -2,9 +2,9 @@
 #![cfg(feature = "link")]
 
 use crate::analysis::leads_to;
+use crate::ir::Interleaved;
 use crate::ir::*;
 use crate::kernel::Templates;
-use crate::passes::Interleaved;
 use crate::passes::typed::guards::Guard;
 use crate::{Filled, Guards, Kernel, Loops, Marks, Options, RaceSite, Unit, pipeline};
 

@@ -14,6 +14,7 @@ use crate::passes::{endless, faults, lower, reductions, returns};
 use crate::template::Template;
 use crate::{Options, Unit};
 
+pub use crate::passes::runner::{Change, changes_in};
 #[cfg(feature = "link")]
 pub use typed::*;
 
@@ -51,21 +52,127 @@ impl Unit {
     }
 }
 
+/// From a unit's function to what its CPU bodies are printed from.
+#[cfg(feature = "host")]
+pub mod host {
+    use crate::analysis::host::{UnitInfo, Variants, has_runs};
+    use crate::ir::{Depends, Function, Id, Interleaved, VarId};
+    use crate::passes::host::{ids, masks, registers};
+    use crate::passes::runner::Passes;
+    use crate::passes::{returns, tuples};
+
+    /// A function as code for several lanes.
+    pub struct Lanes {
+        /// The code.
+        pub code: Interleaved,
+        /// The parameters that stand for the ids that all lanes have in common, with their dimensions.
+        pub common_ids: Vec<(VarId, usize)>,
+        /// Whether a loop of it has a mask.
+        pub has_masks: bool,
+    }
+
+    /// What a kernel has beside its code as written.
+    #[allow(clippy::large_enum_variant)]
+    pub enum Kernel {
+        /// Its items know of each other, so a group runs as lanes.
+        Grouped(Lanes),
+        /// It has fast variants.
+        Items {
+            /// The code for one item at a time.
+            plain: Function,
+            /// That for several.
+            lanes: Lanes,
+            /// Which variants are worth having.
+            variants: Variants,
+        },
+    }
+
+    /// What a helper has beside its code as written.
+    pub struct Helper {
+        /// The code for a call that all lanes make together.
+        pub lanes: Lanes,
+        /// What the checks depend on that this code has lost.
+        pub dropped: Depends,
+        /// Whether lanes would share a loop even if none had a mask.
+        pub shares_without_masks: bool,
+        /// Whether a shared loop is fast only if its lanes are neighbours in one row.
+        pub needs_a_row: bool,
+    }
+
+    /// Lanes keep to one row, unless several rows gain and can share as many loops.
+    pub fn kernel(written: &Function, unit: UnitInfo) -> Kernel {
+        if written.is_grouped() {
+            return Kernel::Grouped(interleaved(written, unit, 3, false));
+        }
+        // With common ids or masks more loops may be shared, which would change the order of a total.
+        let (plain, reduces) = (optimised(written, unit).0, written.reduces());
+        let lanes = interleaved(&plain, unit, if reduces { 3 } else { 1 }, !reduces);
+        if plain.ids().contains(&(Id::Global, 1)) {
+            let in_rows = interleaved(&plain, unit, 2, !reduces);
+            let variants = Variants::of(written, unit, &in_rows.code, true);
+            if variants.may_have_block && in_rows.code.shared_loops() >= lanes.code.shared_loops() {
+                return Kernel::Items { plain, lanes: in_rows, variants };
+            }
+        }
+        let variants = Variants::of(written, unit, &lanes.code, false);
+        Kernel::Items { plain, lanes, variants }
+    }
+
+    /// A call for one item runs the helper as it is written.
+    pub fn helper(written: &Function, unit: UnitInfo) -> Helper {
+        let (plain, dropped) = optimised(written, unit);
+        let lanes = interleaved(&plain, unit, 3, true);
+        let unmasked = lanes.has_masks.then(|| interleaved(&plain, unit, 3, false));
+        let shares_without_masks = unmasked.as_ref().unwrap_or(&lanes).code.shared_loops() > 0;
+        Helper { needs_a_row: has_runs(&lanes.code, unit), lanes, dropped, shares_without_masks }
+    }
+
+    /// The function as fast bodies have it, and what the checks that it has lost depend on.
+    fn optimised(written: &Function, unit: UnitInfo) -> (Function, Depends) {
+        let mut passes = Passes::of_unit(written.clone());
+        // More loops may then be shared, which would change the order of a total.
+        if !written.reduces() {
+            passes.run("split tuples", tuples::split_in_unit);
+        }
+        let dropped =
+            passes.run("keep elements in registers", |it| registers::promote(it, unit.sites));
+        (passes.code, dropped)
+    }
+
+    /// The lanes differ only in the first `dimensions` ids.
+    fn interleaved(
+        function: &Function,
+        unit: UnitInfo,
+        dimensions: usize,
+        may_mask: bool,
+    ) -> Lanes {
+        let mut passes = Passes::of_unit(function.clone());
+        let common_ids = passes.run("make ids common", |it| ids::make_common(it, dimensions));
+        passes.run("remove returns", returns::remove);
+        let has_masks = may_mask && passes.run("mask loops", |it| masks::apply(it, unit));
+        let code = passes.run("interleave", |it| {
+            let code = Interleaved::for_host(it, unit.looks_float);
+            it.clone_from(&code.function);
+            code
+        });
+        Lanes { code, common_ids, has_masks }
+    }
+}
+
 #[cfg(feature = "link")]
 mod typed {
-    pub use crate::passes::typed::runner::{Change, changes_in};
 
     use super::*;
     use crate::ir::{ArrayId, Program, SiteId, Stage};
     use crate::kernel::Templates;
-    use crate::passes::interleave;
+    use crate::passes::runner::Passes;
     use crate::passes::typed::guards::Guard;
     use crate::passes::typed::mapped::{Grid, alone, even, fold, jam, matrix, stage};
     use crate::passes::typed::nest::{
         Nest, axes, bins, branches, indices, narrow, registers, scalars, updates,
     };
-    use crate::passes::typed::runner::Passes;
     use crate::passes::typed::*;
+    use crate::passes::{interleave, tuples};
     use crate::schedule::{Facts, Lowered, Mapping, Request, Schedule, Teamwork, Variant};
     use crate::{Filled, Guards, Kernel, Marks, RaceSite, Target};
 

@@ -6,11 +6,11 @@
 mod builder;
 mod emit;
 mod expand;
-#[cfg(test)]
-mod fuzz;
 mod ir;
 mod operations;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 use proc_macro::TokenStream;
 

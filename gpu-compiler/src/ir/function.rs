@@ -89,6 +89,11 @@ impl Function {
         self.ids().iter().any(|(id, _)| id.is_of_group()) || self.body.iter().any(Stmt::has_barrier)
     }
 
+    /// Whether it has a `#[reduce]` parameter.
+    pub fn reduces(&self) -> bool {
+        self.arrays.iter().any(|it| it.role.reduction().is_some())
+    }
+
     /// The position of an array among those whose lengths the setup gives.
     pub fn sized_position(&self, array: ArrayId) -> Option<usize> {
         self.setup.as_ref()?.sized.iter().position(|it| *it == array)

@@ -11,6 +11,7 @@ mod build;
 mod expr;
 pub(crate) mod exprs;
 mod function;
+mod interleaved;
 mod print;
 mod renumber;
 mod site;
@@ -20,6 +21,7 @@ mod walk;
 
 pub use expr::*;
 pub use function::*;
+pub use interleaved::Interleaved;
 pub use renumber::{Fresh, Renumber};
 pub use site::{CallLine, Depends, Site, SourceLine};
 pub use stmt::*;

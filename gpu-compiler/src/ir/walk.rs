@@ -284,6 +284,11 @@ impl Stmt {
         used.extend(self.arrays().into_iter().filter_map(|(array, _)| array.variable()));
     }
 
+    /// Whether it runs its block once for each lane.
+    pub fn is_region(&self) -> bool {
+        matches!(self, Self::Lanes(_))
+    }
+
     /// Whether it is a `while` or a `for`.
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::While(..) | Self::For(..))

@@ -3,7 +3,7 @@
 use super::can_specialise;
 use crate::analysis::{aggregate_bytes, total_weight};
 use crate::ir::{Role, SiteId, variables_declared};
-use crate::passes::typed::runner::quietly;
+use crate::passes::runner::quietly;
 use crate::schedule::{Schedule, Variant};
 use crate::{Kernel, Loops, Target, pipeline};
 use std::fmt;

@@ -13,41 +13,22 @@ use crate::sorted::{Map, Set, sort_by_key};
 /// A region repeats at most this many calls for one value, or a chain of them would be quadratic.
 const MOST_REPEATED_CALLS: usize = 3;
 
-/// A function whose body runs several lanes.
-pub struct Interleaved {
-    /// The function, with regions in its body.
-    pub function: Function,
-    /// The variables that outlive a region, and so need one copy for each lane.
-    pub carried: Set<VarId>,
-    /// The variables that are indexed, or lent to a helper.
-    pub addressed: Set<VarId>,
-    /// The parameters of a helper that may differ between the lanes. The others must not.
-    pub varying_params: Vec<VarId>,
-}
-
 /// Interleaves a kernel for a device.
 pub(crate) fn in_place(function: &mut Function) {
     *function = Interleaved::for_device(function).function;
 }
 
 impl Interleaved {
-    /// The form for a device, in which each lane makes its own calls.
+    /// The code for a device, in which each lane makes its own calls.
     pub(crate) fn for_device(function: &Function) -> Self {
         Self::new(function, Vec::new(), false, &crate::analysis::is_float)
     }
 
-    /// The form for a CPU body, in which the lanes can enter a helper together.
+    /// The code for a CPU body, in which the lanes can enter a helper together.
     ///
     /// The parameters of a helper that decide its loops are taken to be the same in every lane.
-    /// `prepare` may change the function once its `return`s are gone.
-    pub fn for_host(
-        function: &Function,
-        is_float: &dyn Fn(Ty) -> bool,
-        prepare: &mut dyn FnMut(&mut Function),
-    ) -> Self {
-        let function = &mut function.clone();
-        returns::remove(function);
-        prepare(function);
+    #[cfg(feature = "host")]
+    pub(crate) fn for_host(function: &Function, is_float: &dyn Fn(Ty) -> bool) -> Self {
         let with =
             |varying: Vec<VarId>| Self::new(function, varying, !function.is_grouped(), is_float);
         let mut best = with(Vec::new());
@@ -89,24 +70,6 @@ impl Interleaved {
             varying_params,
         }
     }
-
-    /// How many loops the lanes take together.
-    pub fn shared_loops(&self) -> usize {
-        let mut count = 0;
-        let is_region = |stmt: &Stmt| matches!(stmt, Stmt::Lanes(_));
-        each_stmt(&self.function.body, &mut |stmt| {
-            count += usize::from(stmt.is_loop() && stmt.holds(&is_region))
-        });
-        count
-    }
-
-    /// The calls that the lanes make together, by their callees' numbers.
-    pub fn joined_calls(&self) -> Set<usize> {
-        let mut callees = Set::new();
-        self.function
-            .each_call(&mut |call| callees.extend(call.is_joined().then_some(call.callee)));
-        callees
-    }
 }
 
 fn addressed(block: &Block) -> Set<VarId> {
@@ -122,8 +85,9 @@ fn addressed(block: &Block) -> Set<VarId> {
     found
 }
 
+#[cfg(feature = "host")]
 fn loops_outside_regions(block: &Block) -> usize {
-    let outside = block.iter().filter(|stmt| !matches!(stmt, Stmt::Lanes(_)));
+    let outside = block.iter().filter(|stmt| !stmt.is_region());
     let inside = |stmt: &Stmt| stmt.blocks().into_iter().map(loops_outside_regions).sum::<usize>();
     outside.map(|stmt| usize::from(stmt.is_loop()) + inside(stmt)).sum()
 }

@@ -4,10 +4,12 @@
 
 pub(crate) mod endless;
 pub(crate) mod faults;
+pub mod host;
 pub(crate) mod interleave;
 pub(crate) mod lower;
 pub(crate) mod reductions;
+pub(crate) mod registers;
 pub(crate) mod returns;
+pub(crate) mod runner;
+pub(crate) mod tuples;
 pub(crate) mod typed;
-
-pub use interleave::Interleaved;

@@ -1,22 +1,18 @@
 //! Integer expressions as sums of multiples.
 
 use crate::analysis::Ranges;
+use crate::analysis::Sum;
 use crate::ir::{Expr, ExprKind, Ty};
 use crate::operations::Primitive;
 
-/// A constant plus multiples of atoms: expressions that are no sums. It equals the expression that
-/// it was made from once it is wrapped to that expression's type.
-#[derive(Clone, Default)]
-pub struct Linear {
-    pub constant: i64,
-    /// No factor is zero.
-    pub terms: Vec<(Expr, i64)>,
-}
+/// A linear form, whose atoms are expressions that are no sums. It equals the expression that it was
+/// made from once it is wrapped to that expression's type.
+pub type Linear = Sum<Expr>;
 
 impl Linear {
     /// `None` if the expression is an atom. It looks through a widening cast only where the ranges
     /// show that nothing wraps below it.
-    pub fn of_sum(expr: &Expr, ranges: &Ranges) -> Option<Self> {
+    pub(crate) fn of_sum(expr: &Expr, ranges: &Ranges) -> Option<Self> {
         let ty = expr.ty.scalar().filter(|ty| ty.is_int())?;
         let of = |operand: &Expr| Self::of(operand, ranges);
         let op = match &expr.kind {
@@ -24,59 +20,30 @@ impl Linear {
             ExprKind::Cast(inner) => {
                 let (from, form) = (inner.ty.scalar().filter(|it| it.is_int())?, of(inner));
                 let is_exact = from.size() >= ty.size() || ranges.of_form(&form, from).is_some();
-                return Some(if is_exact { form } else { Self::atom(inner) });
+                return Some(if is_exact { form } else { Self::atom((**inner).clone()) });
             }
             ExprKind::Op(op) if op.sites.is_empty() => op,
             _ => return None,
         };
-        let zero = Self::default();
         match (op.primitive, &op.operands[..]) {
             (Primitive::add | Primitive::offset, [a, b]) => Some(of(a).plus(1, of(b))),
             (Primitive::sub, [a, b]) => Some(of(a).plus(-1, of(b))),
-            (Primitive::neg, [a]) => Some(zero.plus(-1, of(a))),
+            (Primitive::neg, [a]) => Some(of(a).times(-1)),
             (Primitive::not, [a]) => Some(Self::constant(-1).plus(-1, of(a))),
             (Primitive::mul, [a, b] | [b, a]) if b.as_int().is_some() => {
-                Some(zero.plus(b.as_int()? as i64, of(a)))
+                Some(of(a).times(b.as_int()? as i64))
             }
-            (Primitive::shl, [a, b]) => {
-                Some(zero.plus(1 << (b.as_int()? as u32 % ty.bits()), of(a)))
-            }
+            (Primitive::shl, [a, b]) => Some(of(a).times(1 << (b.as_int()? as u32 % ty.bits()))),
             _ => None,
         }
     }
 
-    pub fn of(expr: &Expr, ranges: &Ranges) -> Self {
-        Self::of_sum(expr, ranges).unwrap_or_else(|| Self::atom(expr))
-    }
-
-    pub fn constant(constant: i64) -> Self {
-        Self { constant, terms: Vec::new() }
-    }
-
-    fn atom(expr: &Expr) -> Self {
-        Self { constant: 0, terms: vec![(expr.clone(), 1)] }
-    }
-
-    /// `self + times * other`.
-    pub fn plus(mut self, times: i64, other: Self) -> Self {
-        self.constant = self.constant.wrapping_add(times.wrapping_mul(other.constant));
-        for (atom, factor) in other.terms {
-            let added = times.wrapping_mul(factor);
-            match self.terms.iter_mut().find(|term| term.0 == atom) {
-                Some(term) => term.1 = term.1.wrapping_add(added),
-                None => self.terms.push((atom, added)),
-            }
-        }
-        self.terms.retain(|term| term.1 != 0);
-        self
-    }
-
-    pub fn factor(&self, atom: &Expr) -> i64 {
-        self.terms.iter().find(|term| term.0 == *atom).map_or(0, |term| term.1)
+    pub(crate) fn of(expr: &Expr, ranges: &Ranges) -> Self {
+        Self::of_sum(expr, ranges).unwrap_or_else(|| Self::atom(expr.clone()))
     }
 
     /// The constant comes last, where a driver can make it part of an address.
-    pub fn into_expr(self, ty: Ty) -> Expr {
+    pub(crate) fn into_expr(self, ty: Ty) -> Expr {
         let number = |value: i64| Expr::new(Ty::U64, ExprKind::Int((value as u64).into())).cast(ty);
         let mut sum: Option<Expr> = None;
         for (atom, factor) in self.terms {

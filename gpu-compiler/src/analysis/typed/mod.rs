@@ -1,7 +1,6 @@
 //! The analyses that need a program's types.
 #![cfg(feature = "link")]
 
-mod definitions;
 mod interval;
 mod linear;
 mod oblivious;
@@ -9,7 +8,6 @@ mod ranges;
 mod updates;
 mod whole;
 
-pub use definitions::Definitions;
 pub use interval::Interval;
 pub use linear::Linear;
 pub use oblivious::is_oblivious;

@@ -14,16 +14,17 @@ pub mod mapped;
 pub mod nest;
 pub mod references;
 pub mod resolve;
-pub mod runner;
 pub mod setup;
 pub mod simplify;
-pub mod tuples;
 
 use crate::ir::{Block, Function, Program};
 
 /// Takes each function out of the program, and its body out of it, so that a pass can add types and
 /// variables while it changes that body.
-fn each_body(program: &mut Program, pass: &dyn Fn(&mut Program, &mut Function, &mut Block)) {
+pub(super) fn each_body(
+    program: &mut Program,
+    pass: &dyn Fn(&mut Program, &mut Function, &mut Block),
+) {
     for number in 0..program.functions.len() {
         let mut function = std::mem::take(&mut program.functions[number]);
         let mut body = std::mem::take(&mut function.body);

@@ -48,17 +48,13 @@ impl Writer<'_> {
     }
 
     /// `HelperCode::call_lanes`, which declines unless the lanes agree on what decides its loops,
-    /// and the call has proved the checks that this form has `dropped`, and the `condition` holds.
+    /// and the call has proved the checks that this body has `dropped`, and the `condition` holds.
     pub fn called_by_lanes(&self, dropped: Depends, condition: &TokenStream) -> TokenStream {
         let (arrays, body) = (self.take_arrays(), self.block(&self.function.body));
         let (first, other) = (self.values_of(quote!(0, 0)), self.values_of(quote!(__lane, __row)));
         let (dropped, slopes) = (dropped.0, self.parameter_slopes());
         let names = self.function.value_params().map(variable);
-        let shared = self
-            .function
-            .value_params()
-            .enumerate()
-            .filter(|(_, var)| !self.varying_params.contains(var));
+        let shared = self.function.value_params().enumerate().filter(|(_, var)| !self.varies(*var));
         let agreements = shared.map(|(position, var)| {
             let (position, name) = (syn::Index::from(position), variable(var));
             quote!(__rt::Value::has_same_bits(&__other.#position, &#name))
@@ -101,14 +97,13 @@ impl Writer<'_> {
         if self.function.result.is_none() {
             return quote!(let (__id0, __id1) = (__first + __lane, __top + __row););
         }
-        let names =
-            self.function.value_params().map(|var| match self.varying_params.contains(&var) {
-                true => {
-                    let name = variable(var);
-                    quote!(mut #name)
-                }
-                false => quote!(_),
-            });
+        let names = self.function.value_params().map(|var| match self.varies(var) {
+            true => {
+                let name = variable(var);
+                quote!(mut #name)
+            }
+            false => quote!(_),
+        });
         let values = self.values_of(quote!(__lane, __row));
         quote!(let (#(#names,)*) = #values;)
     }

@@ -11,7 +11,7 @@ impl Writer<'_> {
         self.width == Width::Simd
             && self.carried.contains(&var)
             && !self.slots.is_scalar(self.function.variables[var].ty)
-            && !self.addressed.contains(&var)
+            && !self.is_addressed(var)
     }
 
     pub fn declare_carried(&self) -> TokenStream {

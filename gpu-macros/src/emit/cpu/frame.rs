@@ -1,7 +1,7 @@
 //! What surrounds a kernel's statements: its parameters, its setup, and the loops over a tile.
 
 use super::{Checks, Width, Writer, array, primitive, total, variable};
-use crate::ir::{Param, Role, Setup, VarId};
+use crate::ir::{Param, Role, Setup};
 use gpu_compiler::analysis::array_readers;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -13,6 +13,7 @@ impl Writer<'_> {
             Param::Value(var) if setup.is_some_and(|setup| setup.exports.contains(&var)) => {
                 quote!()
             }
+            Param::Value(var) if self.common_ids.iter().any(|it| it.0 == var) => quote!(),
             Param::Array(id)
                 if setup.is_some() && matches!(self.function.arrays[id].role, Role::Local(_)) =>
             {
@@ -125,8 +126,8 @@ impl Writer<'_> {
     }
 
     /// Blocks go down a column, since they are chosen where rows load the same elements.
-    pub fn simd(&self, common_ids: &[(VarId, usize)]) -> TokenStream {
-        let common_ids = common_ids.iter().map(|&(var, dimension)| {
+    pub fn simd(&self) -> TokenStream {
+        let common_ids = self.common_ids.iter().map(|&(var, dimension)| {
             let (name, id) = (variable(var), format_ident!("__id{dimension}"));
             quote!(let #name = #id;)
         });

@@ -1,13 +1,11 @@
 //! The regions of interleaved code, each of which runs for one lane after another.
 
-use super::{Width, Writer};
-use crate::ir::{Block, Steps, Stmt, any_stmt, variables_changed, variables_declared};
+use super::{Width, Writer, summary, variable};
+use crate::ir::{Block, Steps, Stmt, variables_declared};
+use gpu_compiler::analysis::host::{Results, results_to_copy};
+use gpu_compiler::passes::host::unshared;
 use proc_macro2::TokenStream;
 use quote::quote;
-
-pub fn is_region(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Lanes(_))
-}
 
 impl Writer<'_> {
     pub fn lanes(&self, region: &Block) -> TokenStream {
@@ -35,28 +33,27 @@ impl Writer<'_> {
         quote!(for __lane in 0..__COLUMNS { #start #region })
     }
 
-    /// The body with few lanes runs when each item's own elements are adjacent. LLVM then vectorises
-    /// a loop that only stores along its rounds, so the lanes do not share it. `shared` is the
-    /// loop's usual code.
+    /// Gives the variant with few lanes a loop of its own, if it needs one. `shared` is the loop's usual code.
     pub fn unshared_if_few(&self, steps: &Steps, body: &Block, shared: TokenStream) -> TokenStream {
-        let is_simple =
-            |stmt: &Stmt| is_region(stmt) || matches!(stmt, Stmt::Let(..) | Stmt::Comment(_));
-        if self.width != Width::Simd
-            || !body.iter().any(is_region)
-            || !body.iter().all(is_simple)
-            || !any_stmt(body, &|it| matches!(it, Stmt::Store(..)))
-            || any_stmt(body, &|it| matches!(it, Stmt::Accumulate(..) | Stmt::Bin(..)))
-            || !variables_changed(body).is_empty()
-        {
+        let Some(region) = (self.width == Width::Simd).then(|| unshared(steps, body)).flatten()
+        else {
             return shared;
-        }
-        let flat = body.iter().flat_map(|stmt| match stmt {
-            Stmt::Lanes(region) => region.clone(),
-            other => vec![other.clone()],
-        });
+        };
         let carried = &(self.carried - &variables_declared(body));
-        let unshared = Writer { carried, is_in_loop: false, ..*self }
-            .lanes(&vec![Stmt::For(steps.clone(), flat.collect())]);
+        let unshared = Writer { carried, is_in_loop: false, ..*self }.lanes(&region);
         quote!(if const { __COLUMNS == __rt::FEW_LANES && __ROWS == 1 } { #unshared } else { #shared })
+    }
+
+    /// What to put after the statement at `position`: copies of its results, if they need them.
+    pub fn copied_results(&self, block: &[Stmt], position: usize) -> Option<TokenStream> {
+        let lanes = self.lanes.filter(|_| self.width == Width::Simd && !self.is_in_lane)?;
+        let Results { variables, callee } =
+            results_to_copy(lanes, block, position, self.is_in_loop)?;
+        let has_shared_loop =
+            callee.map(summary).map_or(quote!(true), |it| quote!(#it.shares_a_loop));
+        let names = variables.into_iter().map(variable);
+        Some(quote!(#(
+            let mut #names = if const { #has_shared_loop } { ::core::hint::black_box(#names) } else { #names };
+        )*))
     }
 }

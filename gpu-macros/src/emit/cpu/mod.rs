@@ -1,28 +1,22 @@
-//! Emits the bodies that run on the host.
+//! Prints the CPU bodies, from what the compiler's `pipeline::host` makes of a function.
 //!
 //! They are generic over the function's slots and touch values only through the runtime's `Value`
 //! trait. So they compile whatever the user wrote, and a type error is shown once, by the witness.
 
 mod call;
 mod carried;
-mod epilogues;
+mod constants;
 mod expr;
-mod forms;
 mod frame;
 mod lanes;
-mod masks;
 mod names;
-mod registers;
 mod runs;
 mod stmt;
-mod tuples;
 
-use crate::ir::{
-    Depends, Expr, Function, Slots, Stmt, Tables, Ty, VarId, any_stmt, each_expr, node_count,
-};
+use crate::ir::{Expr, Function, Interleaved, Slots, Tables, Ty, VarId};
 use crate::syntax::Checked;
-use forms::LaneCode;
-use gpu_compiler::passes::Interleaved;
+use gpu_compiler::analysis::host::UnitInfo;
+use gpu_compiler::pipeline::host::{self, Kernel, Lanes};
 use gpu_compiler::sorted::Set;
 use names::{array, flag, primitive, rust_type, summary, total, variable};
 pub use names::{
@@ -30,75 +24,6 @@ pub use names::{
 };
 use proc_macro2::TokenStream;
 use quote::quote;
-
-/// The function as fast bodies have it, and what the checks that it has lost depend on.
-fn optimised(Checked { function, tables, .. }: &Checked) -> (Function, Depends) {
-    let mut function = function.clone();
-    if function.is_grouped() {
-        return (function, Depends::NOTHING);
-    }
-    // More loops may then be shared, which would change the order of a total.
-    if !reduces(&function) {
-        tuples::split(&mut function);
-    }
-    let dropped = registers::promote(&mut function, &tables.sites);
-    (function, dropped)
-}
-
-fn reduces(function: &Function) -> bool {
-    function.arrays.iter().any(|it| it.role.reduction().is_some())
-}
-
-/// A function as code for several lanes, and whether a loop of it has a mask.
-fn interleaved(checked: &Checked, function: &Function, may_mask: bool) -> (Interleaved, bool) {
-    let (is_float, mut has_masks) = (|ty| checked.slots.looks_float(ty), false);
-    let mut prepare = |it: &mut Function| has_masks = may_mask && masks::apply(it, checked);
-    (Interleaved::for_host(function, &is_float, &mut prepare), has_masks)
-}
-
-/// What a helper's callers need to know of it. `lanes` is its optimised form, interleaved.
-fn own_summary(
-    checked: &Checked,
-    optimised: &Function,
-    (lanes, has_masks): &(Interleaved, bool),
-    receiver: Option<bool>,
-) -> TokenStream {
-    let Checked { function, tables, .. } = checked;
-    let (shares_a_loop, needs_a_row) = (lanes.shared_loops() > 0, needs_a_row(checked, lanes));
-    let without_masks = if *has_masks {
-        interleaved(checked, optimised, false).0.shared_loops() > 0
-    } else {
-        shares_a_loop
-    };
-    let (weight, has_loop) = (node_count(&function.body), any_stmt(&function.body, &Stmt::is_loop));
-    let is_harmless = !has_loop && tables.sites.iter().all(|it| it.debug_only);
-    let (takes_receiver, changes_receiver) = (receiver.is_some(), receiver == Some(true));
-    let (joined, mut called) = (lanes.joined_calls(), Vec::new());
-    function.each_call(&mut |call| called.push(call.callee));
-    each_expr(&function.body, &mut |expr| called.extend(expr.overload()));
-    let calls = called.into_iter().map(|callee| {
-        let (summary, is_joined) = (summary(callee), joined.contains(&callee));
-        quote!(.calling(#summary, #is_joined))
-    });
-    quote! {
-        const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: __rt::Summary = __rt::Summary {
-            weight: #weight,
-            has_loop: #has_loop,
-            shares_a_loop: #shares_a_loop,
-            shares_without_masks: #without_masks,
-            needs_a_row: #needs_a_row,
-            is_harmless: #is_harmless,
-            is_builtin: false,
-            takes_receiver: #takes_receiver,
-            changes_receiver: #changes_receiver,
-        } #(#calls)*;
-    }
-}
-
-/// Whether a shared loop is fast only if its lanes are neighbours in one row.
-fn needs_a_row(checked: &Checked, lanes: &Interleaved) -> bool {
-    Writer::new(checked, Checks::OfData, Width::Simd).interleaved(lanes, Width::Simd).has_runs()
-}
 
 /// Which checks a body makes.
 #[derive(Clone, Copy, PartialEq)]
@@ -125,12 +50,13 @@ struct Writer<'a> {
     function: &'a Function,
     tables: &'a Tables,
     slots: &'a Slots,
+    unit: UnitInfo<'a>,
     checks: Checks,
     width: Width,
+    lanes: Option<&'a Interleaved>,
+    /// The variables that have a value for each lane.
     carried: &'a Set<VarId>,
-    addressed: &'a Set<VarId>,
-    /// The parameters that each lane of a helper has its own value for.
-    varying_params: &'a [VarId],
+    common_ids: &'a [(VarId, usize)],
     /// Whether the lanes may be in several rows.
     has_rows: bool,
     /// Whether the code is in a loop that the lanes share.
@@ -147,26 +73,25 @@ struct Writer<'a> {
 
 /// The items of the `KernelCode` implementation.
 pub fn kernel(checked: &Checked) -> TokenStream {
-    let (function, writer) =
-        (&checked.function, |checks| Writer::new(checked, checks, Width::Item));
-    let mut setup = writer(Checks::All).arguments_taken();
+    let looks_float = &|ty| checked.slots.looks_float(ty);
+    let (function, writer) = (&checked.function, Writer::new(checked, looks_float));
+    let mut setup = writer.arguments_taken();
     setup.extend(
-        function.setup.as_ref().map(|it| Writer::new(checked, Checks::All, Width::Call).setup(it)),
+        function.setup.as_ref().map(|it| Writer { width: Width::Call, ..writer }.setup(it)),
     );
     let signature = quote!((__frame: &__rt::Frame, __tile: &__rt::Tile, __cx: &mut __rt::Context<'_>) -> __rt::Flow);
-    if function.is_grouped() {
-        let body = writer(Checks::All)
-            .interleaved(&interleaved(checked, function, false).0, Width::Group)
-            .group();
-        return quote!(#setup unsafe fn checked #signature { unsafe { #body } });
-    }
-
-    let function = optimised(checked).0;
-    let (forms, LaneCode { lanes, common_ids, .. }) = forms::Forms::of(checked, &function);
-    let plain = Writer { function: &function, ..writer(Checks::OfData) }.items();
-    let simd = forms.may_have_lanes().then(|| {
-        let writer = Writer { has_rows: forms.may_have_block, ..writer(Checks::OfData) };
-        let (body, is_shared) = (writer.interleaved(&lanes, Width::Simd).simd(&common_ids), forms.lanes_may_share);
+    let (plain, lanes, variants) = match host::kernel(function, writer.unit) {
+        Kernel::Grouped(lanes) => {
+            let body = writer.interleaved(&lanes, Width::Group).group();
+            return quote!(#setup unsafe fn checked #signature { unsafe { #body } });
+        }
+        Kernel::Items { plain, lanes, variants } => (plain, lanes, variants),
+    };
+    let fast = Writer { checks: Checks::OfData, ..writer };
+    let plain = Writer { function: &plain, ..fast }.items();
+    let simd = variants.may_have_lanes().then(|| {
+        let writer = Writer { has_rows: variants.may_have_block, ..fast };
+        let (body, is_shared) = (writer.interleaved(&lanes, Width::Simd).simd(), variants.lanes_may_share);
         quote! {
             #[cfg(not(debug_assertions))]
             #[inline(always)]
@@ -176,12 +101,12 @@ pub fn kernel(checked: &Checked) -> TokenStream {
             }
         }
     });
-    let (body, forms) = (writer(Checks::All).items(), forms.constant(checked));
+    let (body, variants) = (writer.items(), constants::variants(checked, &variants, &lanes));
     quote! {
         #setup
         unsafe fn checked #signature { unsafe { #body } }
         #[cfg(not(debug_assertions))]
-        const FORMS: __rt::Forms = #forms;
+        const FORMS: __rt::Forms = #variants;
         #[cfg(not(debug_assertions))]
         #[inline(always)]
         unsafe fn plain<const __IS_SHARED: ::core::primitive::bool> #signature { unsafe { #plain } }
@@ -191,36 +116,40 @@ pub fn kernel(checked: &Checked) -> TokenStream {
 
 /// The items of the `HelperCode` implementation.
 pub fn helper(checked: &Checked, receiver: Option<bool>) -> TokenStream {
-    let writer = Writer::new(checked, Checks::AsCalled, Width::Call);
-    let (function, dropped) = optimised(checked);
-    let both = interleaved(checked, &function, true);
-    let (summary, (lanes, has_masks)) = (own_summary(checked, &function, &both, receiver), &both);
-    let may_gain = lanes.shared_loops() > 0 || !lanes.joined_calls().is_empty();
+    let looks_float = &|ty| checked.slots.looks_float(ty);
+    let writer = Writer {
+        checks: Checks::AsCalled,
+        width: Width::Call,
+        ..Writer::new(checked, looks_float)
+    };
+    let helper = host::helper(&checked.function, writer.unit);
+    let (summary, lanes) = (constants::own_summary(checked, &helper, receiver), &helper.lanes);
+    let may_gain = lanes.code.shared_loops() > 0 || !lanes.code.joined_calls().is_empty();
     let call_lanes = may_gain.then(|| {
         Writer { has_rows: true, ..writer }
             .interleaved(lanes, Width::Simd)
-            .called_by_lanes(dropped, &masks::condition(&function, *has_masks))
+            .called_by_lanes(helper.dropped, &constants::condition(&checked.function, lanes))
     });
     let call = writer.called();
     quote!(#summary #call #call_lanes)
 }
 
 impl<'a> Writer<'a> {
+    /// For the function as it is written, with every check, one item at a time.
     fn new(
         Checked { function, tables, slots, .. }: &'a Checked,
-        checks: Checks,
-        width: Width,
+        looks_float: &'a dyn Fn(Ty) -> bool,
     ) -> Self {
-        let carried = const { &Set::new() };
         Self {
             function,
             tables,
             slots,
-            checks,
-            width,
-            carried,
-            addressed: carried,
-            varying_params: &[],
+            unit: UnitInfo { sites: &tables.sites, looks_float },
+            checks: Checks::All,
+            width: Width::Item,
+            lanes: None,
+            carried: const { &Set::new() },
+            common_ids: &[],
             has_rows: false,
             is_in_loop: false,
             counter: None,
@@ -230,9 +159,18 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn interleaved(self, lanes: &'a Interleaved, width: Width) -> Self {
-        let Interleaved { function, carried, addressed, varying_params } = lanes;
-        Self { function, carried, addressed, varying_params, width, ..self }
+    fn interleaved(self, Lanes { code, common_ids, .. }: &'a Lanes, width: Width) -> Self {
+        let Interleaved { function, carried, .. } = code;
+        Self { function, lanes: Some(code), carried, common_ids, width, ..self }
+    }
+
+    fn is_addressed(&self, var: VarId) -> bool {
+        self.lanes.is_some_and(|it| it.addressed.contains(&var))
+    }
+
+    /// Whether it is a helper's parameter that each lane has its own value for.
+    fn varies(&self, var: VarId) -> bool {
+        self.lanes.is_some_and(|it| it.varying_params.contains(&var))
     }
 
     fn ty(&self, ty: Ty) -> TokenStream {

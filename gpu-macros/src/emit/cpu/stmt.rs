@@ -1,7 +1,6 @@
 //! Statements.
 
 use super::expr::site;
-use super::lanes::is_region;
 use super::{Width, Writer, primitive, total, variable};
 use crate::ir::*;
 use crate::operations::Primitive;
@@ -172,7 +171,7 @@ impl Writer<'_> {
     }
 
     fn loop_body(&self, body: &Block) -> TokenStream {
-        let has_lanes = any_stmt(body, &is_region);
+        let has_lanes = any_stmt(body, &Stmt::is_region);
         Self { is_in_loop: self.is_in_loop || has_lanes, ..*self }.block(body)
     }
 
@@ -199,15 +198,17 @@ impl Writer<'_> {
             (self.expr(&steps.start), self.expr(&steps.end), steps.inclusive);
         let step = steps.step.as_ref().map_or_else(|| quote!(1), |step| self.expr(step));
         let (from, distance) = match (steps.order, inclusive) {
-            (Order::Up, _) => (quote!(__start), quote!(__round * __step)),
-            (Order::DownToStart, _) => (quote!(__start), quote!((__rounds - 1 - __round) * __step)),
-            (Order::Down, true) => (quote!(__end), quote!((__round * __step).wrapping_neg())),
-            (Order::Down, false) => (quote!(__end), quote!(!(__round * __step))),
+            (Order::Up, _) => (quote!(__start), quote!(__iteration * __step)),
+            (Order::DownToStart, _) => {
+                (quote!(__start), quote!((__iterations - 1 - __iteration) * __step))
+            }
+            (Order::Down, true) => (quote!(__end), quote!((__iteration * __step).wrapping_neg())),
+            (Order::Down, false) => (quote!(__end), quote!(!(__iteration * __step))),
         };
         quote!({
             let (__start, __end, __step) = (#start, #end, #step as ::core::primitive::u64);
-            let __rounds = __rt::rounds(__start, __end, #inclusive, __step);
-            for __round in 0..__rounds {
+            let __iterations = __rt::rounds(__start, __end, #inclusive, __step);
+            for __iteration in 0..__iterations {
                 let mut #name = #on::op_add(#from, #on::of_u64(#distance));
                 #body
             }

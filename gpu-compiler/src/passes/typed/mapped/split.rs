@@ -5,7 +5,8 @@ use crate::analysis::Linear;
 use crate::ir::*;
 
 use crate::ScalarType;
-use crate::passes::typed::nest::{Nest, touches, uses};
+use crate::passes::registers::{touches, uses};
+use crate::passes::typed::nest::Nest;
 
 /// The two parts of a round.
 #[derive(Default)]

@@ -15,14 +15,13 @@ pub mod scalars;
 mod strides;
 pub mod updates;
 
-pub use registers::{touches, uses};
 pub use strides::Access;
 
-use super::runner::Passes;
 use crate::Kernel;
 use crate::analysis::{Interval, Ranges};
 use crate::ir::exprs::{is_speculatable, size};
 use crate::ir::*;
+use crate::passes::runner::Passes;
 use crate::schedule::Facts;
 
 const GREATEST_SIZE: i128 = i32::MAX as i128;

@@ -1,7 +1,8 @@
-//! Keeps an element that a loop updates again and again in a variable.
+//! Chooses the elements of a nest that are kept in variables, and where each is loaded and stored.
 
-use crate::ir::exprs::{is_index, substitute_all};
+use crate::ir::exprs::is_index;
 use crate::ir::*;
+use crate::passes::registers::{only_element, redirect, touches};
 
 /// `is_independent` allows an element to be stored that the kernel might only have read.
 pub fn promote(function: &mut Function, block: &mut Block, is_independent: bool) {
@@ -26,28 +27,6 @@ pub fn promote(function: &mut Function, block: &mut Block, is_independent: bool)
     }
 }
 
-/// The elements of an array that a block reads or writes, unless it passes the array to a helper.
-pub fn uses(block: &[Stmt], array: ArrayId) -> Option<Vec<&Element>> {
-    let (wanted, mut all, mut is_passed) = (ArrayRef::Param(array), Vec::new(), false);
-    each_stmt(block, &mut |stmt| {
-        is_passed |=
-            matches!(stmt, Stmt::Call(_)) && stmt.arrays().iter().any(|(it, _)| **it == wanted);
-        all.extend(stmt.target());
-        stmt.each_expr(&mut |expr| {
-            if let ExprKind::Load(element) = &expr.kind {
-                all.push(element);
-            }
-        });
-    });
-    all.retain(|element| element.array == wanted);
-    (!is_passed).then_some(all)
-}
-
-/// Whether a block reads or writes the array, or passes it to a helper.
-pub fn touches(block: &[Stmt], array: ArrayId) -> bool {
-    uses(block, array).is_none_or(|all| !all.is_empty())
-}
-
 /// Promotes the one element of the array that some statements use, and says whether it could.
 fn promote_in(
     function: &mut Function,
@@ -57,18 +36,16 @@ fn promote_in(
     is_independent: bool,
 ) -> bool {
     let stmts = &block[range.clone()];
-    let all = uses(stmts, array).unwrap_or_default();
-    let Some(element) = all.first().map(|it| (*it).clone()) else { return false };
+    let movable =
+        |it: &Element| (it.site.is_none() && is_index(function, &it.index)).then(|| it.clone());
+    let Some(element) = only_element(stmts, array, &movable) else { return false };
     let inner = variables_declared(stmts);
     let is_fixed = |expr: &Expr| {
         is_index(function, expr)
             && !expr.any(&|part| part.variable().is_some_and(|var| inner.contains(&var)))
     };
     let stores = |stmt: &Stmt| stmt.target() == Some(&element);
-    if all.iter().any(|it| **it != element)
-        || element.site.is_some()
-        || !is_fixed(&element.index)
-        || !any_stmt(stmts, &|it| it.is_loop() && it.holds(&stores))
+    if !any_stmt(stmts, &|it| it.is_loop() && it.holds(&stores))
         || any_stmt(stmts, &|it| matches!(it, Stmt::Break | Stmt::Return(_)))
     {
         return false;
@@ -83,11 +60,7 @@ fn promote_in(
     let (name, mut changed) = (function.arrays[array].name.clone(), Block::new());
     let kept = function.declare_mut(&mut changed, &name, value.clone().only_if(is_used.clone()));
     let mut stmts = stmts.to_vec();
-    substitute_all(&mut stmts, &value, &function.read(kept));
-    rewrite_stmts(&mut stmts, &mut |stmt, block| match stmt {
-        Stmt::Store(target, value) if target == element => block.push(function.assign(kept, value)),
-        stmt => block.push(stmt),
-    });
+    redirect(function, &mut stmts, array, kept);
     changed.extend(stmts);
     changed.push(Stmt::when(is_used, vec![Stmt::Store(element, function.read(kept))]));
     block.splice(range, changed);
@@ -113,11 +86,11 @@ fn reaches(
     let mut users = block.iter().filter(|it| touches(std::slice::from_ref(it), array));
     match (users.next()?, users.next()) {
         (Stmt::For(steps, body), None) if is_fixed(&steps.start) && is_fixed(&steps.end) => {
-            let has_rounds = match steps.start.as_int().zip(steps.end.as_int()) {
+            let has_iterations = match steps.start.as_int().zip(steps.end.as_int()) {
                 Some((start, end)) => Expr::bool(start < end),
                 None => steps.start.clone().below(steps.end.clone()),
             };
-            Some(has_rounds.and(reaches(body, array, is_sure, is_fixed)?))
+            Some(has_iterations.and(reaches(body, array, is_sure, is_fixed)?))
         }
         _ => None,
     }

@@ -1,17 +1,15 @@
-//! Lets lanes share a loop that each leaves in its own round, if it only does cheap arithmetic.
+//! Lets lanes share a loop that each leaves in its own iteration, if it only does cheap arithmetic.
 //!
 //! The loop goes on until all have left. Every lane computes every value, and a mask decides which
 //! are assigned. So the loop may hold nothing that faults, touches memory or takes long.
 
+use crate::analysis::Uniformity;
+use crate::analysis::host::UnitInfo;
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::syntax::Checked;
-use gpu_compiler::analysis::Uniformity;
-use proc_macro2::TokenStream;
-use quote::quote;
 
 /// Rewrites such loops in a function that has no `return`s. Returns whether there were any.
-pub fn apply(function: &mut Function, checked: &Checked) -> bool {
+pub fn apply(function: &mut Function, unit: UnitInfo) -> bool {
     let (original, mut found) = (function.clone(), false);
     let params: Vec<VarId> =
         original.value_params().filter(|_| original.result.is_some()).collect();
@@ -23,7 +21,7 @@ pub fn apply(function: &mut Function, checked: &Checked) -> bool {
             Stmt::For(_, body) => body.iter().any(Stmt::breaks),
             _ => false,
         };
-        if !has_own_exit || uniformity.is_uniform_stmt(&stmt) || !is_arithmetic(&stmt, checked) {
+        if !has_own_exit || uniformity.is_uniform_stmt(&stmt) || !is_arithmetic(&stmt, unit) {
             return block.push(stmt);
         }
         found = true;
@@ -50,39 +48,15 @@ pub fn apply(function: &mut Function, checked: &Checked) -> bool {
     found
 }
 
-/// What must hold of marked operators if lanes are to run a function that `has_masks`.
-pub fn condition(function: &Function, has_masks: bool) -> TokenStream {
-    let mut flags = std::collections::BTreeSet::new();
-    super::forms::each_loop(&function.body, &mut |body| {
-        each_expr(body, &mut |expr| note_flag(expr, &mut flags))
-    });
-    each_stmt(&function.body, &mut |stmt| {
-        if let Stmt::While(condition, _) = stmt {
-            condition.each(&mut |expr| note_flag(expr, &mut flags))
-        }
-    });
-    let flags = flags.into_iter().filter(|_| has_masks).map(|(callee, divides)| {
-        let summary = super::summary(callee);
-        if divides { quote!(#summary.is_builtin) } else { quote!(#summary.is_harmless) }
-    });
-    quote!((true #(&& #flags)*))
-}
-
-fn note_flag(expr: &Expr, flags: &mut std::collections::BTreeSet<(usize, bool)>) {
-    if let ExprKind::Op(Op { primitive, overload: Some(callee), .. }) = &expr.kind {
-        flags.insert((*callee, matches!(primitive, Primitive::div | Primitive::rem)));
-    }
-}
-
-fn is_arithmetic(the_loop: &Stmt, Checked { tables, slots, .. }: &Checked) -> bool {
+fn is_arithmetic(the_loop: &Stmt, UnitInfo { sites, looks_float }: UnitInfo) -> bool {
     use Primitive::*;
     let is_cheap = |expr: &Expr| match &expr.kind {
         ExprKind::Op(op) => match op.primitive {
-            div if slots.looks_float(op.on) => true,
+            div if looks_float(op.on) => true,
             div | rem => op.operands[1].as_int().is_some_and(|divisor| divisor > 0),
             add | sub | mul | neg | abs | not | and | or | xor | shl | shr | min | max | eq
             | ne | lt | le | gt | ge | sqrt | floor | mul_add | wrapping_shl | wrapping_shr => {
-                op.sites.iter().all(|site| tables.sites[*site].debug_only)
+                op.sites.iter().all(|site| sites[*site].debug_only)
             }
             _ => false,
         },

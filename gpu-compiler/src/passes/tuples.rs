@@ -1,16 +1,43 @@
-//! Splits each local tuple into one variable for each of its fields.
+//! Splits local tuples into one variable for each field, so that later passes can follow each.
 //!
 //! Parameters and the results of calls and of `compare_exchange` stay whole.
 
-use super::each_body;
-use crate::Type;
 use crate::ir::*;
 use crate::sorted::Map;
 
+/// Splits all the other tuples of a program.
+#[cfg(feature = "link")]
 pub fn split(program: &mut Program) {
-    each_body(program, &|program, function, body| {
-        rewrite_in_order(body, &mut Split { program, function, fields: Map::new() });
+    super::typed::each_body(program, &|program, function, body| {
+        let field_types = &mut |_, ty| {
+            let crate::Type::Tuple(fields, _) = program.type_of(ty) else { return None };
+            Some(fields.iter().map(|field| program.intern(field)).collect())
+        };
+        rewrite_in_order(body, &mut Split { function, field_types, fields: Map::new() });
     });
+}
+
+/// A unit has no types, so there it splits only the tuples that are written out and then only read.
+#[cfg(feature = "host")]
+pub fn split_in_unit(function: &mut Function) {
+    let (mut body, mut written_out) = (std::mem::take(&mut function.body), Map::new());
+    let mut kept = crate::sorted::Set::new();
+    rewrite_stmts(&mut body, &mut |mut stmt, block| {
+        kept.extend(stmt.assigns());
+        stmt.rewrite_arrays(&mut |array| kept.extend(array.variable()));
+        block.push(stmt);
+    });
+    each_stmt(&body, &mut |stmt| {
+        if let Stmt::Let(var, Some(Expr { kind: ExprKind::Tuple(fields), .. })) = stmt
+            && !function.variables[*var].mutable
+            && !kept.contains(var)
+        {
+            written_out.insert(*var, Vec::from_iter(fields.iter().map(|it| it.ty)));
+        }
+    });
+    let field_types = &mut |var, _| written_out.get(&var).cloned();
+    rewrite_in_order(&mut body, &mut Split { function, field_types, fields: Map::new() });
+    function.body = body;
 }
 
 /// A variable is split at its declaration, which must be seen ahead of its uses.
@@ -22,18 +49,14 @@ fn rewrite_in_order(block: &mut Block, split: &mut Split) {
 }
 
 struct Split<'a> {
-    program: &'a mut Program,
+    /// Those of a variable of this type, if it is to be split.
+    field_types: &'a mut dyn FnMut(VarId, Ty) -> Option<Vec<Ty>>,
     function: &'a mut Function,
     /// The variables that stand for the fields of each one that is split.
     fields: Map<VarId, Vec<VarId>>,
 }
 
 impl Split<'_> {
-    fn field_types(&mut self, ty: Ty) -> Option<Vec<Ty>> {
-        let Type::Tuple(fields, _) = self.program.type_of(ty) else { return None };
-        Some(fields.iter().map(|field| self.program.intern(field)).collect())
-    }
-
     fn whole(&self, var: VarId) -> Expr {
         match self.fields.get(&var) {
             None => self.function.read(var),
@@ -58,10 +81,12 @@ impl Split<'_> {
             expr.rewrite(&mut |part| match &mut part.kind {
                 ExprKind::Var(var) => *part = self.whole(*var),
                 ExprKind::Field(whole, position) => {
+                    // In a unit, one type may have two slots.
                     if let ExprKind::Tuple(fields) = &whole.kind
+                        && let Some(field) = fields.get(*position).filter(|it| it.ty == part.ty)
                         && !whole.can_fault()
                     {
-                        *part = fields[*position].clone();
+                        *part = field.clone();
                     }
                 }
                 _ => {}
@@ -92,7 +117,9 @@ impl Split<'_> {
 
     fn declare(&mut self, var: VarId, value: Option<Expr>, block: &mut Block) {
         let Variable { name, ty, mutable, .. } = self.function.variables[var].clone();
-        let Some(types) = self.field_types(ty) else { return block.push(Stmt::Let(var, value)) };
+        let Some(types) = (self.field_types)(var, ty) else {
+            return block.push(Stmt::Let(var, value));
+        };
         let values: Vec<Option<Expr>> = match value {
             None => vec![None; types.len()],
             Some(Expr { kind: ExprKind::Tuple(fields), .. }) => {

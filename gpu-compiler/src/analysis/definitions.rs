@@ -10,25 +10,33 @@ const LARGEST: usize = 64;
 pub struct Definitions(Map<VarId, Expr>);
 
 impl Definitions {
+    /// Counts the elements of read-only arrays among what never changes.
     pub fn of(function: &Function) -> Self {
-        let mut found = Self(Map::new());
-        let is_fixed = |part: &Expr| match &part.kind {
+        Self::of_parts(function, &function.body, &|part| match &part.kind {
             ExprKind::Load(element) => function.is_read_only(&element.array),
             _ => part.variable().is_none_or(|var| !function.variables[var].mutable),
-        };
-        each_stmt(&function.body, &mut |stmt| {
+        })
+    }
+
+    /// Takes only the values of which every part `is_fixed`.
+    pub fn of_parts(function: &Function, body: &Block, is_fixed: &dyn Fn(&Expr) -> bool) -> Self {
+        let mut found = Self(Map::new());
+        each_stmt(body, &mut |stmt| {
             if let Stmt::Let(var, Some(value)) = stmt
                 && !function.variables[*var].mutable
-                && value.all(&is_fixed)
+                && value.all(is_fixed)
+                && let Some(value) = found.written_out_if_small(value)
             {
-                let (value, mut nodes) = (found.written_out(value), 0);
-                value.each(&mut |_| nodes += 1);
-                if nodes <= LARGEST {
-                    found.0.insert(*var, value);
-                }
+                found.0.insert(*var, value);
             }
         });
         found
+    }
+
+    pub fn written_out_if_small(&self, value: &Expr) -> Option<Expr> {
+        let (value, mut nodes) = (self.written_out(value), 0);
+        value.each(&mut |_| nodes += 1);
+        (nodes <= LARGEST).then_some(value)
     }
 
     /// The value with each such variable replaced, and without its checks.

@@ -1,7 +1,10 @@
 //! Runs passes. It shows the IR after each to whoever has asked, and in tests validates it.
 
-use crate::ir::{Function, Program, Stage};
+#[cfg(feature = "link")]
+use crate::ir::Program;
+use crate::ir::{Function, Stage};
 use std::cell::RefCell;
+#[cfg(feature = "link")]
 use std::fmt::Display;
 use std::io::Write;
 
@@ -55,7 +58,35 @@ fn is_shown(kernel: &str) -> bool {
     })
 }
 
-/// One order of passes, at work on a program or on what holds one.
+/// What passes work on: a unit's function, a program, or what holds one.
+pub trait Code {
+    fn text(&mut self) -> String;
+
+    fn check(&mut self, stage: Stage) -> Result<(), String>;
+}
+
+impl Code for Function {
+    fn text(&mut self) -> String {
+        self.to_string()
+    }
+
+    fn check(&mut self, stage: Stage) -> Result<(), String> {
+        self.validate(stage)
+    }
+}
+
+#[cfg(feature = "link")]
+impl<T: AsMut<Program>> Code for T {
+    fn text(&mut self) -> String {
+        self.as_mut().to_string()
+    }
+
+    fn check(&mut self, stage: Stage) -> Result<(), String> {
+        self.as_mut().validate(stage)
+    }
+}
+
+/// One order of passes, at work.
 pub struct Passes<T> {
     pub code: T,
     /// What holds after each pass. There is none while linking, whose mistakes are the user's.
@@ -64,12 +95,26 @@ pub struct Passes<T> {
     shown: Option<(String, String)>,
 }
 
+#[cfg(feature = "link")]
 impl AsMut<Self> for Program {
     fn as_mut(&mut self) -> &mut Self {
         self
     }
 }
 
+#[cfg(feature = "host")]
+impl Passes<Function> {
+    /// These run in a macro, whose output Cargo would repeat at each build, so the user is not shown
+    /// them. A function that is invalid already has a mistake of the user's, which rustc reports.
+    pub fn of_unit(code: Function) -> Self {
+        let is_valid = cfg!(any(test, feature = "testing")) && code.validate(Stage::Host).is_ok();
+        let is_shown = AUDIENCE.with_borrow(|it| matches!(it, Audience::Caller(_)));
+        let shown = is_shown.then(|| (String::new(), code.to_string()));
+        Self { code, stage: is_valid.then_some(Stage::Host), shown }
+    }
+}
+
+#[cfg(feature = "link")]
 impl<T: AsMut<Program>> Passes<T> {
     pub fn new(mut code: T, stage: Stage, order: impl Display) -> Self {
         let kernel = code.as_mut().main().name.clone();
@@ -84,13 +129,6 @@ impl<T: AsMut<Program>> Passes<T> {
         Self { code, stage: None, shown }
     }
 
-    pub fn run<R>(&mut self, name: &'static str, pass: impl FnOnce(&mut T) -> R) -> R {
-        let result = pass(&mut self.code);
-        self.validate(name);
-        self.show(name);
-        result
-    }
-
     pub fn program<R>(&mut self, name: &'static str, pass: impl FnOnce(&mut Program) -> R) -> R {
         self.run(name, |code| pass(code.as_mut()))
     }
@@ -103,6 +141,15 @@ impl<T: AsMut<Program>> Passes<T> {
     pub fn each_function(&mut self, name: &'static str, pass: impl Fn(&mut Function)) {
         self.program(name, |program| program.functions.iter_mut().for_each(pass));
     }
+}
+
+impl<T: Code> Passes<T> {
+    pub fn run<R>(&mut self, name: &'static str, pass: impl FnOnce(&mut T) -> R) -> R {
+        let result = pass(&mut self.code);
+        self.validate(name);
+        self.show(name);
+        result
+    }
 
     /// Gives the code, which the passes have brought to this stage.
     pub fn finish(mut self, stage: Stage) -> T {
@@ -112,17 +159,16 @@ impl<T: AsMut<Program>> Passes<T> {
     }
 
     fn validate(&mut self, pass: &str) {
-        let program = self.code.as_mut();
         if cfg!(any(test, feature = "testing"))
-            && let Some(Err(mistake)) = self.stage.map(|stage| program.validate(stage))
+            && let Some(Err(mistake)) = self.stage.map(|stage| self.code.check(stage))
         {
-            panic!("the IR is invalid after {pass}: {mistake}\n{program}");
+            panic!("the IR is invalid after {pass}: {mistake}\n{}", self.code.text());
         }
     }
 
     fn show(&mut self, pass: &'static str) {
         let Some((heading, latest)) = &mut self.shown else { return };
-        let after = self.code.as_mut().to_string();
+        let after = self.code.text();
         let before = std::mem::replace(latest, after.clone());
         AUDIENCE.with_borrow_mut(|audience| match audience {
             _ if before == after => {}

@@ -1,0 +1,71 @@
+//! The constants through which a function tells rustc, and so its callers and the runtime, what its
+//! fast bodies can do.
+
+use super::{rust_type, summary};
+use crate::ir::{Function, Stmt, any_stmt, each_expr, node_count};
+use crate::syntax::Checked;
+use gpu_compiler::analysis::host::{Variants, operators_in_loops};
+use gpu_compiler::pipeline::host::{Helper, Lanes};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+/// What must hold of marked operators if lanes are to run the function.
+pub fn condition(function: &Function, lanes: &Lanes) -> TokenStream {
+    let operators = operators_in_loops(function).into_iter().filter(|_| lanes.has_masks);
+    let flags = operators.map(|(callee, divides)| {
+        let summary = summary(callee);
+        if divides { quote!(#summary.is_builtin) } else { quote!(#summary.is_harmless) }
+    });
+    quote!((true #(&& #flags)*))
+}
+
+/// Which fast variants a kernel has, given its helpers.
+pub fn variants(checked: &Checked, variants: &Variants, lanes: &Lanes) -> TokenStream {
+    let Variants { gains, helpers, rows_gain, may_have_block, lanes_may_share, is_repeatable } =
+        variants;
+    let condition = condition(&checked.function, lanes);
+    let summaries: Vec<_> = helpers.iter().copied().map(summary).collect();
+    let elements = checked.function.arrays.iter().map(|it| rust_type(&checked.slots, it.element));
+    let takes_masks = !checked.function.reduces();
+    quote!({
+        let __helper_shares = false #(|| #summaries.shares_a_loop && (#takes_masks || #summaries.shares_without_masks))*;
+        __rt::Forms {
+            has_fast: true,
+            has_lanes: #condition && (#gains || __helper_shares),
+            has_block: #condition && #may_have_block && (#rows_gain #(|| #summaries.shares_a_loop && #summaries.shares_without_masks)*) #(&& !#summaries.needs_a_row)*,
+            has_long_elements: false #(|| ::core::mem::size_of::<#elements>() > 4)*,
+            lanes_may_share: #condition && #lanes_may_share && (#gains || __helper_shares),
+            is_repeatable: #is_repeatable,
+        }
+    })
+}
+
+/// What a helper's callers need to know of it.
+pub fn own_summary(checked: &Checked, helper: &Helper, receiver: Option<bool>) -> TokenStream {
+    let Checked { function, tables, .. } = checked;
+    let Helper { lanes: Lanes { code: lanes, .. }, shares_without_masks, needs_a_row, .. } = helper;
+    let shares_a_loop = lanes.shared_loops() > 0;
+    let (weight, has_loop) = (node_count(&function.body), any_stmt(&function.body, &Stmt::is_loop));
+    let is_harmless = !has_loop && tables.sites.iter().all(|it| it.debug_only);
+    let (takes_receiver, changes_receiver) = (receiver.is_some(), receiver == Some(true));
+    let (joined, mut called) = (lanes.joined_calls(), Vec::new());
+    function.each_call(&mut |call| called.push(call.callee));
+    each_expr(&function.body, &mut |expr| called.extend(expr.overload()));
+    let calls = called.into_iter().map(|callee| {
+        let (summary, is_joined) = (summary(callee), joined.contains(&callee));
+        quote!(.calling(#summary, #is_joined))
+    });
+    quote! {
+        const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: __rt::Summary = __rt::Summary {
+            weight: #weight,
+            has_loop: #has_loop,
+            shares_a_loop: #shares_a_loop,
+            shares_without_masks: #shares_without_masks,
+            needs_a_row: #needs_a_row,
+            is_harmless: #is_harmless,
+            is_builtin: false,
+            takes_receiver: #takes_receiver,
+            changes_receiver: #changes_receiver,
+        } #(#calls)*;
+    }
+}
