@@ -14,7 +14,7 @@ use crate::passes::{endless, faults, lower, reductions, returns};
 use crate::template::Template;
 use crate::{Options, Unit};
 
-pub use crate::passes::runner::{Change, changes_in};
+pub use crate::passes::runner::{Run, runs_in};
 #[cfg(feature = "link")]
 pub use typed::*;
 

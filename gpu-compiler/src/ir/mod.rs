@@ -151,7 +151,9 @@ impl Program {
         for (number, function) in self.functions.iter().enumerate().rev() {
             reached[number] |= number + 1 == self.functions.len();
             if reached[number] {
-                function.each_call(&mut |call| reached[call.callee] = true);
+                // Until it is resolved, a call may stand for a primitive.
+                function
+                    .each_call(&mut |call| _ = reached.get_mut(call.callee).map(|it| *it = true));
             }
         }
         reached

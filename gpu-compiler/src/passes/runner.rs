@@ -11,8 +11,8 @@ use std::io::Write;
 /// Has part of a kernel's name, or `*` for any kernel.
 const PRINT_VARIABLE: &str = "GPU_RUNTIME_PRINT_IR";
 
-/// A run of a pass that has changed a program.
-pub struct Change {
+/// One run of a pass.
+pub struct Run {
     /// The name that `pipeline` gives the pass.
     pub pass: &'static str,
     /// The program's text ahead of it.
@@ -26,19 +26,17 @@ enum Audience {
     /// The user, if [`PRINT_VARIABLE`] names the kernel.
     User,
     Nobody,
-    Caller(Vec<Change>),
+    Caller(Vec<Run>),
 }
 
 thread_local!(static AUDIENCE: RefCell<Audience> = const { RefCell::new(Audience::User) });
 
-/// The changes that passes make during some work, in order.
-pub fn changes_in(work: impl FnOnce()) -> Vec<Change> {
+/// The runs of passes during some work, in order.
+pub fn runs_in(work: impl FnOnce()) -> Vec<Run> {
     let earlier = AUDIENCE.replace(Audience::Caller(Vec::new()));
     work();
-    let Audience::Caller(changes) = AUDIENCE.replace(earlier) else {
-        unreachable!("it was put back")
-    };
-    changes
+    let Audience::Caller(runs) = AUDIENCE.replace(earlier) else { unreachable!("it was put back") };
+    runs
 }
 
 /// For passes that only try something out.
@@ -171,8 +169,8 @@ impl<T: Code> Passes<T> {
         let after = self.code.text();
         let before = std::mem::replace(latest, after.clone());
         AUDIENCE.with_borrow_mut(|audience| match audience {
+            Audience::Caller(runs) => runs.push(Run { pass, before, after }),
             _ if before == after => {}
-            Audience::Caller(changes) => changes.push(Change { pass, before, after }),
             _ => _ = write!(std::io::stderr().lock(), "// {heading}: after \"{pass}\"\n{after}\n"),
         });
     }

@@ -5,8 +5,8 @@ use crate::ir::{Block, Interleaved, Stmt, each_stmt};
 use crate::syntax::{self, Checked};
 use gpu_compiler::analysis::host::{UnitInfo, Variants, has_runs, results_to_copy};
 use gpu_compiler::passes::host::unshared;
-use gpu_compiler::pipeline::changes_in;
 use gpu_compiler::pipeline::host::{Kernel, kernel};
+use gpu_compiler::pipeline::runs_in;
 use insta::assert_snapshot;
 
 /// Lowers a body, in which `i` is the first id, and gives it to `ask`.
@@ -22,8 +22,8 @@ fn with_unit<T>(body: &str, ask: impl FnOnce(&Checked, UnitInfo) -> T) -> T {
 
 /// The kernel after the pass, if that changes it.
 fn after(pass: &str, body: &str) -> Option<String> {
-    let changes = with_unit(body, |it, unit| changes_in(|| drop(kernel(&it.function, unit))));
-    changes.into_iter().find(|it| it.pass == pass).map(|it| it.after)
+    let runs = with_unit(body, |it, unit| runs_in(|| drop(kernel(&it.function, unit))));
+    runs.into_iter().find(|it| it.pass == pass && it.before != it.after).map(|it| it.after)
 }
 
 fn with_lanes<T>(body: &str, ask: impl FnOnce(&Interleaved, Variants, UnitInfo) -> T) -> T {

@@ -1,0 +1,133 @@
+use crate::*;
+use gpu_compiler::profile::{Jam, Profile};
+use half::f16;
+
+const ALONE: Teamwork = Teamwork::Alone { ahead: 1 };
+const STAGED: Teamwork = Teamwork::Staged { kilobytes: 1 };
+const FOLDED: Teamwork =
+    Teamwork::Folded { producers: 32, iterations: 2, reorders: false, is_spread: false };
+
+#[kernel]
+fn copy(x: &[f32], out: &mut [f32]) {
+    out[global_id(0)] = x[global_id(0)];
+}
+
+/// Each item adds up `n` elements, which start `step` after those of the item before.
+#[kernel]
+fn sums(n: usize, step: usize, x: &[f32], out: &mut [f32]) {
+    let mut sum = 0.0;
+    for k in 0..n {
+        sum += x[global_id(0) * step + k];
+    }
+    out[global_id(0)] = sum;
+}
+
+#[test]
+fn place_the_group() {
+    let (_, x, mut out) = data();
+    changes("place the group", || map(copy(&x, &mut out).over([30, 3]), ALONE));
+}
+
+#[test]
+fn even_out_loops() {
+    let (_, x, mut out) = data();
+    changes("even out loops", || {
+        let triangle = gpu!(|i| for k in 0..i {
+            out[i] += x[k];
+        });
+        map(triangle.over(64), STAGED)
+    });
+    leaves("even out loops", || {
+        let far_apart = gpu!(|i| for k in 0..i * 40 {
+            out[i] += x[k];
+        });
+        map(far_apart.over(64), STAGED)
+    });
+}
+
+#[test]
+fn jam_loops() {
+    /// The least of the products of an item's row with each of `count` others.
+    #[kernel]
+    fn least_product<const IS_CHAINED: bool>(count: usize, n: usize, x: &[f32], out: &mut [f32]) {
+        let mut least = 9.0f32;
+        for other in 0..count {
+            let mut sum = if IS_CHAINED { least } else { 0.0 };
+            for k in 0..n {
+                sum += x[global_id(0) * n + k] * x[other * n + k];
+            }
+            least = least.min(sum);
+        }
+        out[global_id(0)] = least;
+    }
+    const IN_PAIRS: Profile =
+        Profile { jam: Jam { iterations: 2, ..Profile::H200.jam }, ..Profile::H200 };
+    let (_, x, mut out) = data();
+    let jam = |launch: Launch<'_, Unranged>| {
+        map_for(Target { profile: &IN_PAIRS, ..Target::FULL_GPU }, launch.over(32), LINE, STAGED)
+    };
+    changes("jam loops", || jam(least_product::<false>(5, 128, &x, &mut out)));
+    leaves("jam loops", || jam(least_product::<true>(5, 128, &x, &mut out)));
+    // The outer loop is too short, and then the inner one.
+    leaves("jam loops", || jam(least_product::<false>(3, 128, &x, &mut out)));
+    leaves("jam loops", || jam(least_product::<false>(5, 64, &x, &mut out)));
+}
+
+#[test]
+fn run_alone() {
+    let (_, x, mut out) = data();
+    let two_lanes = [Side { lanes: 2, ..LINE[0] }, LINE[1]];
+    changes("run alone", || {
+        assert!(map_for(Target::FULL_GPU, copy(&x, &mut out).over(30), two_lanes, ALONE));
+        assert!(map(sums(101, 1, &x, &mut out).over(30), Teamwork::Alone { ahead: 2 }));
+    });
+    assert!(!map(copy(&x, &mut out).over(30), Teamwork::Alone { ahead: 2 }), "it has no loop");
+}
+
+#[test]
+fn stage() {
+    let (_, x, mut out) = data();
+    changes("stage", || assert!(map(sums(8, 0, &x, &mut out).over(30), STAGED)));
+    assert!(!map(copy(&x, &mut out).over(30), STAGED), "the items share no load");
+}
+
+#[test]
+fn use_the_matrix_units() {
+    #[kernel(reorder)]
+    fn product(n: usize, skew: usize, a: &[f16], out: &mut [f32]) {
+        let mut sum = 0.0;
+        for k in 0..n {
+            sum +=
+                a[global_id(1) * n + k].to_f32() * a[k * n + global_id(0) + skew * k * k].to_f32();
+        }
+        out[global_id(1) * n + global_id(0)] = sum;
+    }
+    let (a, mut out) = (vec![f16::ZERO; 2048], data().2);
+    let multiply = |launch: Launch<'_, Unranged>| {
+        let sides = [
+            Side { axes: 1, threads: 8, lanes: 16, run: 2 },
+            Side { axes: 2, threads: 32, lanes: 4, run: 1 },
+        ];
+        map_for(Target::FULL_CUDA, launch.over([32, 32]), sides, Teamwork::Matrix)
+    };
+    changes("use the matrix units", || assert!(multiply(product(32, 0, &a, &mut out))));
+    assert!(!multiply(product(32, 1, &a, &mut out)), "its steps are uneven");
+}
+
+#[test]
+fn fold() {
+    let (n, x, mut out) = data();
+    changes("fold", || assert!(map(sums(n, n, &x, &mut out).over(30), FOLDED)));
+    assert!(!map(copy(&x, &mut out).over(30), FOLDED), "it has no loop");
+}
+
+#[test]
+fn skip_spoilt_data() {
+    let (_, _, mut out) = data();
+    changes("skip spoilt data", || {
+        let open_loop = gpu!(|i| while out[i] > 1.0 {
+            out[i] *= 0.5;
+        });
+        map(open_loop.over(32), ALONE)
+    });
+}

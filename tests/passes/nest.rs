@@ -1,0 +1,113 @@
+use crate::*;
+
+/// Makes the nest for a launch of 32 items.
+fn nest(launch: Launch<'_, Unranged>) {
+    map(launch.over(32), Teamwork::Alone { ahead: 1 });
+}
+
+#[test]
+fn take_elements_apart() {
+    let (pairs, mut swapped) = (vec![(0u32, 0u32); 32], vec![(0u32, 0u32); 32]);
+    changes("take elements apart", || nest(gpu!(|i| swapped[i] = (pairs[i].1, pairs[i].0))));
+}
+
+#[test]
+fn specialise() {
+    let (n, x, mut out) = data();
+    changes("specialise", || nest(gpu!(|i| out[i] = x[x.len() - 1 - i * n])));
+}
+
+#[test]
+fn turn_branches_into_values() {
+    let (_, x, mut out) = data();
+    changes("turn branches into values", || {
+        nest(gpu!(|i| {
+            let mut left = i;
+            if i > 0 {
+                left = i / 2;
+            }
+            out[i] = x[left];
+        }))
+    });
+    leaves("turn branches into values", || {
+        nest(gpu!(|i| {
+            let mut left = i;
+            if x[i] > 0.0 {
+                left = i / 2;
+            }
+            out[i] = x[left];
+        }))
+    });
+}
+
+#[test]
+fn join_updates() {
+    let (n, x, mut out) = data();
+    changes("join updates", || nest(gpu!(|i| out[i] = (0..n).fold(0.0, |sum, k| sum + x[k]))));
+    leaves("join updates", || {
+        nest(gpu!(|i| {
+            let mut sum = 0.0;
+            for k in 0..n {
+                let used_twice = sum + x[k];
+                sum = used_twice * used_twice;
+            }
+            out[i] = sum;
+        }))
+    });
+}
+
+#[test]
+fn write_out_indices() {
+    let (n, x, mut out) = data();
+    changes("write out indices", || {
+        nest(gpu!(|i| {
+            let row = (i + 1) * n;
+            for k in 2..n {
+                if i < n {
+                    out[i] += x[row + k];
+                }
+            }
+        }))
+    });
+}
+
+#[test]
+fn split_axes() {
+    let (_, x, mut out) = data();
+    changes("split axes", || nest(gpu!(|i| out[i] = x[i % 8 * 100 + i / 8])));
+    leaves("split axes", || nest(gpu!(|i| out[i] = x[i % 7 * 100 + i / 7])));
+}
+
+#[test]
+fn gather_bins() {
+    #[kernel]
+    fn sums(step: usize, x: &[f32], #[reduce(add)] bins: &mut [f32]) {
+        bins[global_id(0) * step] += x[global_id(0)];
+    }
+    let (_, x, mut out) = data();
+    changes("gather bins", || nest(sums(0, &x, &mut out)));
+    leaves("gather bins", || nest(sums(1, &x, &mut out)));
+}
+
+#[test]
+fn keep_elements_in_registers() {
+    let (n, x, mut out) = data();
+    changes("keep elements in registers", || {
+        nest(gpu!(|i| for k in 0..n {
+            out[i] += x[k];
+        }))
+    });
+    leaves("keep elements in registers", || {
+        nest(gpu!(|i| for k in 0..n {
+            out[i * n] += x[k];
+            out[i * n + k] = 1.0;
+        }))
+    });
+}
+
+#[test]
+fn narrow() {
+    let (wide, mut out) = (vec![0u64; 32], data().2);
+    changes("narrow", || nest(gpu!(|i| out[i] = (i / 7) as f32)));
+    leaves("narrow", || nest(gpu!(|i| out[i] = (wide[i] / 7) as f32)));
+}
