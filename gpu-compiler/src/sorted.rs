@@ -1,20 +1,34 @@
 //! Sets, maps and a sort over plain vectors. A kernel's tables are small and mostly grow at their
-//! ends, and std's trees and sorts would add a fifth to this crate's share of a user's build.
+//! ends. Std's trees and sorts are compiled again for each type, which would lengthen a user's build.
 
-/// Sorts stably. It is quick if the list is short or nearly in order.
-pub fn sort_by_key<T, K: PartialOrd>(all: &mut [T], key: impl Fn(&T) -> K) {
-    for next in 1..all.len() {
-        let wanted = key(&all[next]);
-        let place = all[..next].partition_point(|it| key(it) <= wanted);
-        for at in (place..next).rev() {
-            all.swap(at, at + 1);
+use std::cmp::Ordering;
+
+/// Sorts stably, with one copy of std's sort for all types.
+pub fn sort_by_key<T, K: Ord>(all: &mut [T], key: impl Fn(&T) -> K) {
+    sort_by(all, |one, other| key(one).cmp(&key(other)));
+}
+
+fn sort_by<T>(all: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
+    let swaps = swaps(all.len(), &|one, other| compare(&all[one], &all[other]));
+    swaps.into_iter().enumerate().for_each(|(at, from)| all.swap(at, from));
+}
+
+/// For each position in turn, the one to swap it with in order to sort a list.
+fn swaps(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut sources = Vec::from_iter(0..len);
+    sources.sort_unstable_by(|one, other| compare(*one, *other).then(one.cmp(other)));
+    for at in 0..len {
+        // An earlier swap has moved that value on.
+        while sources[at] < at {
+            sources[at] = sources[sources[at]];
         }
     }
+    sources
 }
 
 /// Some values in the order of their keys, the least first.
 pub(crate) fn ranked<T>(mut keyed: Vec<(f64, T)>) -> Vec<T> {
-    sort_by_key(&mut keyed, |it| it.0);
+    sort_by(&mut keyed, |one, other| one.0.total_cmp(&other.0));
     keyed.into_iter().map(|it| it.1).collect()
 }
 
