@@ -7,7 +7,8 @@
 //!                                                       +-> nest -> mapped -------+
 //! ```
 //!
-//! A pass's name here is that which `GPU_RUNTIME_PRINT_IR` shows, and that of its test in `tests/passes`.
+//! A pass's name here is that which `GPU_RUNTIME_PRINT_IR` shows, and that of its test in `tests/passes`,
+//! or for `host` in `gpu-macros`.
 
 use crate::ir::{Constant, Function, Site};
 use crate::passes::{endless, faults, lower, reductions, returns};
