@@ -1,5 +1,8 @@
 //! Parses the three ways to write a function, checks the subset, and lowers it to the IR.
 //!
+//! `item` parses, and `lower` walks each body. It looks `names` up, notes each `refusal`, and has the
+//! `witness` confirm its guesses.
+//!
 //! Only this module sees syn's trees. What leaves it is the IR, and tokens to be pasted.
 
 mod item;
@@ -13,7 +16,6 @@ pub use item::closure::{Closure, closure};
 pub use item::helper::Helper;
 pub use item::kernel::{Kernel, kernel};
 pub use item::marked::{Field, Marked, MarkedType, Methods, Shape, Twin, TwinKind, marked};
-
 pub use lower::signature::{Input, InputKind};
 pub use names::bounds::Generics;
 pub use names::capture::Capture;

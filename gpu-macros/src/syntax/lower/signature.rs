@@ -81,7 +81,7 @@ impl Lower {
         inputs.collect()
     }
 
-    /// See `Lowered::numbers`.
+    /// The type parameters that the body computes with, and whose only bound is `Scalar`.
     pub fn numbers(&self, generics: &syn::Generics) -> Vec<Ident> {
         let names = generics.type_params().map(|it| &it.ident);
         let is_number = |name: &&Ident| {

@@ -1,7 +1,6 @@
 //! Lowers statements and control flow. Here are branches, loops and `return`.
 
 pub mod assertion;
-
 pub mod nest;
 pub mod pattern;
 pub mod stmt;
