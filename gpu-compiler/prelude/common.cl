@@ -11,7 +11,7 @@ void $fail(Fault* fault, uint site, ulong first, ulong second) {
     }
 }
 
-// Whether the launch asks for this check. A tuned form asks for all that it has.
+// Whether the launch asks for this check. A tuned variant asks for all that it has.
 bool $checks(Fault* fault, uint site) { return fault->checks >> site % 64 & 1; }
 
 bool $in_bounds(ulong index, ulong len, Fault* fault, uint site) {

@@ -3,12 +3,12 @@ uchar $sub_overflows($T a, $T b) { return a < b; }
 uchar $mul_overflows($T a, $T b) { return mul_hi(a, b) != 0; }
 uchar $neg_overflows($T a) { return a != 0; }
 uchar $div_overflows($T a, $T b) { return 0; }
-uchar $add_twin_overflows($T a, $TWIN b) { return $add_overflows(a, ($T)b) != (b < 0); }
-uchar $sub_twin_overflows($T a, $TWIN b) { return $sub_overflows(a, ($T)b) != (b < 0); }
+uchar $add_twin_overflows($T a, $OTHER_SIGN b) { return $add_overflows(a, ($T)b) != (b < 0); }
+uchar $sub_twin_overflows($T a, $OTHER_SIGN b) { return $sub_overflows(a, ($T)b) != (b < 0); }
 uchar $power_overflows($T a) { return a > $MAX / 2 + 1; }
 uchar $multiple_overflows($T a, $T b) { return $mul_overflows($div_ceil(a, b), b); }
 
-$TWIN $cast_signed($T a) { return ($TWIN)a; }
+$OTHER_SIGN $cast_signed($T a) { return ($OTHER_SIGN)a; }
 $T $div_euclid($T a, $T b) { return $div(a, b); }
 $T $rem_euclid($T a, $T b) { return $rem(a, b); }
 $T $div_ceil($T a, $T b) { return $add($div(a, b), $rem(a, b) != 0); }
@@ -17,14 +17,14 @@ $T $next_multiple_of($T a, $T b) { return $mul($div_ceil(a, b), b); }
 $T $next_power_of_two($T a) { return a <= 1 ? 1 : $unbounded_shl(1, $ilog2(a - 1) + 1); }
 uchar $is_power_of_two($T a) { return $count_ones(a) == 1; }
 uchar $is_multiple_of($T a, $T b) { return b == 0 ? a == 0 : $rem(a, b) == 0; }
-$T $wrapping_add_signed($T a, $TWIN b) { return $add(a, ($T)b); }
-$T $wrapping_sub_signed($T a, $TWIN b) { return $sub(a, ($T)b); }
+$T $wrapping_add_signed($T a, $OTHER_SIGN b) { return $add(a, ($T)b); }
+$T $wrapping_sub_signed($T a, $OTHER_SIGN b) { return $sub(a, ($T)b); }
 
-$T $saturating_add_signed($T a, $TWIN b) {
+$T $saturating_add_signed($T a, $OTHER_SIGN b) {
     return !$add_twin_overflows(a, b) ? $add(a, ($T)b) : b < 0 ? 0 : $MAX;
 }
 
-$T $saturating_sub_signed($T a, $TWIN b) {
+$T $saturating_sub_signed($T a, $OTHER_SIGN b) {
     return !$sub_twin_overflows(a, b) ? $sub(a, ($T)b) : b < 0 ? $MAX : 0;
 }
 

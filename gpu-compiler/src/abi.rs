@@ -1,8 +1,8 @@
 //! What the host and an entry point agree on.
 //!
-//! An entry takes the `Launch` struct and one pointer for each of the caller's arrays. With
+//! An entry point takes the `Launch` struct and one pointer for each of the caller's arrays. With
 //! reductions it then takes the partial totals, the scratch memory of a group, and the local bins
-//! of each `#[reduce]` array. A mapped form has none of those, but may take a buffer through which
+//! of each `#[reduce]` array. A mapped variant has none of those, but may take a buffer through which
 //! its groups meet. Next come the fault records and the buffer of constant tables, each only if it
 //! is used, since a driver does work for each buffer at every launch. After those come the
 //! `#[local]` arrays that are sized at launch, and the local memory of the collectives.
@@ -23,15 +23,15 @@ pub struct Header {
     pub tiles: [usize; 3],
     /// How many of those one group does.
     pub share: usize,
-    /// Where the totals of this command's first group go; in the fold, how many there are.
+    /// Where the totals of this command's first group go; in the finisher, how many there are.
     pub partials: usize,
     /// The number of the pass.
     pub pass: usize,
-    /// In the entry that finishes the totals: whether the totals replace what the arguments hold.
+    /// In the entry point that finishes the totals: whether the totals replace what the arguments hold.
     pub is_afresh: bool,
     /// One bit for each `#[reduce]` array that has local bins.
     pub local_bins: u64,
-    /// Which checks a masked form makes: the [`check_bit`] of each.
+    /// Which checks a masked variant makes: the [`check_bit`] of each.
     pub checks: u64,
     /// One bit for each fault record that this launch depends on.
     pub upstream: u64,

@@ -226,7 +226,7 @@ enums! {
     }
     Barrier { Written(a), Local }
     GroupOperation { Total(a), ExclusiveSum, Broadcast, MatrixProduct }
-    FaultStep { Start, Enter, Abandon, Report, Vote, Round }
+    FaultStep { Start, Enter, Abandon, Report, Vote, Iteration }
     Order { Up, Down, DownToStart }
     Unroll { Free, Fully, By(a) }
     AtomicMethod { Load, Swap, CompareExchange, Fetch(a), Combine(a) }

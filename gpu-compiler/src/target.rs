@@ -48,7 +48,7 @@ pub struct Target {
 pub enum Dialect {
     /// OpenCL C 1.2, with fences and shuffles from later versions where the driver has those.
     OpenCl,
-    /// CUDA C++ for NVRTC, with `-default-device`. Whether it fuses is an option of the compiler's.
+    /// CUDA C++ for NVRTC, with `-default-device`. Whether it contracts is an option of the compiler's.
     Cuda,
 }
 

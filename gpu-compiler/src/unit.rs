@@ -34,8 +34,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether the compiler, and not a driver, decides what is fused. `reorder` promises the same
-    /// bits from every form.
+    /// Whether the compiler, and not a driver, decides what is contracted. `reorder` promises the same
+    /// bits from every variant.
     pub(crate) fn contracts_explicitly(self) -> bool {
         self.fast_math && self.reorder
     }

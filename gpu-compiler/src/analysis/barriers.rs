@@ -71,7 +71,7 @@ impl Checker<'_> {
             on_exit |= self.some_returned;
         }
         self.some_returned = on_exit;
-        // The loop's next round comes after the `return` too.
+        // The loop's next iteration comes after the `return` too.
         if let Some(number) = first_barrier(stmt).filter(|_| stmt.is_loop() && on_exit)
             && self.found.len() == errors
         {

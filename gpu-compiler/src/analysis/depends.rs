@@ -64,7 +64,7 @@ pub struct Dependencies<'a> {
 }
 
 impl<'a> Dependencies<'a> {
-    /// Follows the values through `body`, which is a form of the function's.
+    /// Follows the values through `body`, which is a version of the function's.
     pub fn of(function: &Function, body: &Block, is_float: &'a dyn Fn(Ty) -> bool) -> Self {
         let variables = vec![Depends::NOTHING; function.variables.len()];
         let mut found = Self { variables, is_float, borrowed: Vec::new() };
@@ -122,8 +122,8 @@ impl<'a> Dependencies<'a> {
         exprs.into_iter().fold(Depends::NOTHING, |all, expr| all | self.of_expr(expr))
     }
 
-    /// A variable that grows from round to round has no bound, unless a loop's condition gives it
-    /// one. `inner` holds the variables declared in the innermost loop, if there is one.
+    /// A variable that grows from iteration to iteration has no bound, unless a loop's condition
+    /// gives it one. `inner` holds the variables declared in the innermost loop, if there is one.
     fn add_accumulators(&mut self, block: &Block, tested: &Set<VarId>, inner: Option<&Set<VarId>>) {
         for stmt in block {
             if let (Stmt::Assign(place, value), Some(inner)) = (stmt, inner)

@@ -58,7 +58,7 @@ impl<'a> Uniformity<'a> {
         })
     }
 
-    /// Whether all items take the same branch, run the same rounds, or compute the same values.
+    /// Whether all items take the same branch, run the same iterations, or compute the same values.
     pub fn is_uniform_stmt(&self, stmt: &Stmt) -> bool {
         if let Stmt::Collective(collective) = stmt {
             return collective.operation != GroupOperation::ExclusiveSum;

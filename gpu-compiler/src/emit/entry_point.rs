@@ -126,7 +126,7 @@ impl Writer<'_> {
     }
 
     /// Prints an entry point.
-    pub fn entry(&mut self, lowered: &Lowered, only_group: Option<[usize; 3]>) -> EntryPoint {
+    pub fn entry_point(&mut self, lowered: &Lowered, only_group: Option<[usize; 3]>) -> EntryPoint {
         let Lowered { program, variant, can_fault, groups } = lowered;
         self.only_group = only_group.filter(|_| variant.is_some());
         let (template, mut head) = (Template::of(program.main()), Head::default());

@@ -154,9 +154,9 @@ impl Writer<'_> {
                 FaultStep::Abandon => "abandon",
                 FaultStep::Report => "report",
                 FaultStep::Vote => "vote",
-                FaultStep::Round if self.target.keeps_endless_loops => "plain_round",
-                FaultStep::Round if self.target.has_warps => "counted_round",
-                FaultStep::Round => "visible_round",
+                FaultStep::Iteration if self.target.keeps_endless_loops => "plain_round",
+                FaultStep::Iteration if self.target.has_warps => "counted_round",
+                FaultStep::Iteration => "visible_round",
             }),
         }
     }

@@ -1,4 +1,4 @@
-//! Operators and methods, with the checks that a form keeps.
+//! Operators and methods, with the checks that a variant keeps.
 
 use super::c_types::scalar_name;
 use super::writer::{Scope, Writer};

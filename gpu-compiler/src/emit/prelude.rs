@@ -23,7 +23,7 @@ enum Part {
 enum Placeholder {
     T,
     U,
-    TWIN,
+    OTHER_SIGN,
     W,
     BITS,
     MIN,
@@ -144,7 +144,7 @@ impl Writer<'_> {
         match placeholder {
             Placeholder::T => scalar_name(ty).to_owned(),
             Placeholder::U => unsigned_name(ty).to_owned(),
-            Placeholder::TWIN => scalar_name(ty.twin()).to_owned(),
+            Placeholder::OTHER_SIGN => scalar_name(ty.other_sign()).to_owned(),
             Placeholder::W => if ty.size() == 8 { "ulong" } else { "uint" }.to_owned(),
             Placeholder::BITS => ty.bits().to_string(),
             Placeholder::MAX if ty.is_float() => float(f32::MAX, f64::MAX),

@@ -10,12 +10,12 @@ use crate::{Dialect, Kernel, ScalarType};
 pub struct Linked {
     /// Its text, in the target's dialect.
     pub text: String,
-    /// Whether the compiler may fuse products with sums.
+    /// Whether the compiler may contract products with sums.
     pub may_contract: bool,
     /// The registers that a thread should keep to, where NVIDIA's compiler would take too many.
     pub most_registers: Option<usize>,
-    /// One for each form.
-    pub entries: Vec<EntryPoint>,
+    /// One for each variant.
+    pub entry_points: Vec<EntryPoint>,
     /// The one that finishes the `#[reduce]` scalars, if there are any.
     pub finisher: Option<EntryPoint>,
     /// Whether the `Launch` struct ends with the part of each array that is on the device.
@@ -43,12 +43,13 @@ pub fn print(kernel: &Kernel, request: &Request, all: &[Lowered]) -> Result<Link
     let write = |tables| {
         let mut writer = Writer::new(kernel, target, has_comments, tables);
         writer.structs(takes_held);
-        let entries: Vec<_> = all.iter().map(|it| writer.entry(it, request.only_group)).collect();
-        (writer, entries)
+        let entry_points: Vec<_> =
+            all.iter().map(|it| writer.entry_point(it, request.only_group)).collect();
+        (writer, entry_points)
     };
-    let (mut writer, mut entries) = write(Tables::default());
+    let (mut writer, mut entry_points) = write(Tables::default());
     if !writer.tables.fit(target.constant_memory) {
-        (writer, entries) = write(Tables::in_a_buffer());
+        (writer, entry_points) = write(Tables::in_a_buffer());
     }
     let private = writer.private_qualifier();
     writer.lacking.map_or(Ok(()), Err)?;
@@ -68,8 +69,8 @@ pub fn print(kernel: &Kernel, request: &Request, all: &[Lowered]) -> Result<Link
             .concat(),
         may_contract,
         most_registers: variants.iter().any(|it| it.schedule().uses_matrix_units()).then_some(128),
-        finisher: entries.pop_if(|_| kernel.has_totals()),
-        entries,
+        finisher: entry_points.pop_if(|_| kernel.has_totals()),
+        entry_points,
         takes_held,
         needs_wide_atomics: writer.needs_wide_atomics,
         needs_device_fences: writer.needs_device_fences,

@@ -1,7 +1,7 @@
 //! Constant arrays and tuples. Each is stored once, however many functions use it.
 //!
 //! They are `__constant` variables if all of them fit the device's limits. Otherwise they lie in
-//! one buffer, which is an argument of each entry, and which functions reach through `fault`.
+//! one buffer, which is an argument of each entry point, and which functions reach through `fault`.
 
 use super::c_types::{initialiser, literal};
 use super::writer::Writer;

@@ -30,7 +30,7 @@ pub struct Writer<'a> {
     functions: HashMap<String, String>,
 }
 
-/// The functions of one form.
+/// The functions of one variant.
 pub struct Functions<'a> {
     pub program: &'a Program,
     /// Whether they are the macro's C, where there is that.

@@ -224,7 +224,7 @@ impl ArrayRef {
 pub struct Element {
     /// The array.
     pub array: ArrayRef,
-    /// The type of what is reached. In a mapped form that may be a scalar of an array of tuples,
+    /// The type of what is reached. In a mapped variant that may be a scalar of an array of tuples,
     /// and the index then counts such scalars.
     pub ty: Ty,
     /// The way from the element to a field of it: at each step the position, and the type that has it.

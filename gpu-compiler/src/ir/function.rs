@@ -178,7 +178,8 @@ impl Role {
 pub struct Setup {
     /// The `let`s and assertions, and then the loops' bounds.
     pub body: Block,
-    /// What the plain loops still evaluate if an inner one has no rounds, and so the nest no work-item.
+    /// What the plain loops still evaluate if an inner one has no iterations, and so the nest no
+    /// work-item.
     pub idle: Block,
     /// The variables that the nest reads.
     pub exports: Vec<VarId>,

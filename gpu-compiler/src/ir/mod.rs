@@ -1,4 +1,4 @@
-//! The one form in which the compiler holds code, from the macro to the printer.
+//! The compiler's one representation of code, from the macro to the printer.
 //!
 //! An [`Expr`] changes nothing: it can only fault. Operands are evaluated left to right. All that
 //! has an effect is a [`Stmt`], and an operand that a later effect could change is copied first.

@@ -104,8 +104,8 @@ pub enum FaultStep {
     Report,
     /// Waits for the group, and returns if any of its threads has had a fault.
     Vote,
-    /// Has an effect, so that a driver keeps the loop whose round this begins.
-    Round,
+    /// Has an effect, so that a driver keeps the loop whose iteration this begins.
+    Iteration,
 }
 
 /// The values of a `for` loop. The bounds and the step cannot change or fault.
@@ -147,7 +147,7 @@ pub enum Unroll {
     Free,
     /// Completely.
     Fully,
-    /// This many rounds at a time.
+    /// This many iterations at a time.
     By(usize),
 }
 

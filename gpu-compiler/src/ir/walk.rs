@@ -3,7 +3,7 @@
 use super::*;
 use crate::sorted::Set;
 
-/// Writes a method that lists parts of a node, and its twin that lets them be changed.
+/// Writes a method that lists parts of a node, and another that lets them be changed.
 macro_rules! parts {
     ($(#[$doc:meta])* $name:ident, $name_mut:ident, $part:ty, |$this:ident, $borrow:ident| $body:expr) => {
         $(#[$doc])*

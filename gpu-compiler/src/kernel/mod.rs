@@ -104,7 +104,7 @@ impl LocalLen {
 pub enum Loops {
     /// There are none: wider accesses help.
     None,
-    /// One has the same rounds for all work-items, which can share it and its loads.
+    /// One has the same iterations for all work-items, which can share it and its loads.
     Shared,
     /// The work-items go their own ways.
     Separate,
@@ -266,12 +266,12 @@ impl Kernel {
         analysis::computes_with(&self.written, ty)
     }
 
-    /// The mask that has a masked form make these checks.
+    /// The mask that has a masked variant make these checks.
     pub fn mask(&self, sites: &[SiteId]) -> u64 {
         sites.iter().fold(0, |mask, site| mask | abi::check_bit(self.program.sites[*site].origin))
     }
 
-    /// Whether a form that keeps these checks must look at its thread's fault. The items of a
+    /// Whether a variant that keeps these checks must look at its thread's fault. The items of a
     /// group must also stop after an earlier launch's.
     pub(crate) fn can_stop(&self, kept: &[SiteId]) -> bool {
         !kept.is_empty() || (self.is_grouped && self.has_open_loops)

@@ -31,7 +31,7 @@ impl fmt::Display for Obstacle {
             Self::Groups => f.write_str("it is a work-group kernel"),
             Self::Atomics => f.write_str("it uses atomics"),
             Self::SeparateLoops => {
-                f.write_str("none of its loops has the same rounds in every work-item")
+                f.write_str("none of its loops has the same iterations in every work-item")
             }
             Self::PrivateArrays(most) => {
                 write!(f, "a work-item's own arrays take over {most} bytes")
@@ -56,18 +56,18 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// A tuned form for each.
+    /// A tuned variant for each.
     pub fn variants(&self) -> impl Iterator<Item = Variant> {
         self.schedules.iter().copied().map(Variant::Tuned)
     }
 
-    /// The forms of a kernel's first program.
+    /// The variants of a kernel's first program.
     pub fn first_variants(&self) -> Vec<Variant> {
         [Variant::AsWritten].into_iter().chain(self.variants()).collect()
     }
 
-    /// Chooses them for a kernel that keeps these checks. Where later forms will be specialised to the
-    /// launches, it leaves out those that are slow to build.
+    /// Chooses them for a kernel that keeps these checks. Where later variants will be specialised
+    /// to the launches, it leaves out those that are slow to build.
     pub fn of(kernel: &Kernel, kept: &[SiteId], target: Target) -> Self {
         let narrow = Schedule { narrow: true, ..Schedule::PLAIN };
         let is_specialised_later = can_specialise(kernel, target) && !kernel.reduces();

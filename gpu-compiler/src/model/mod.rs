@@ -1,5 +1,5 @@
 //! Chooses the few schedules that are worth timing for a launch on a GPU, from its strides, from what
-//! each load does not depend on, from the counts of items and rounds, and from the device.
+//! each load does not depend on, from the counts of items and iterations, and from the device.
 //!
 //! Each family of mappings has a file that offers them, shapes in the [profile](crate::profile), and a
 //! place in [`specialise`]. The model decides only what is fast: a pass refuses what would be wrong.
@@ -24,7 +24,7 @@ use crate::sorted::ranked;
 use crate::{Kernel, Loops, Target, pipeline};
 use candidates::interleaved;
 
-/// Whether mapped forms can run the kernel on the device.
+/// Whether mapped variants can run the kernel on the device.
 pub fn can_specialise(kernel: &Kernel, target: Target) -> bool {
     let suits = |role: Role| matches!(role, Role::Read | Role::Write | Role::Bins(_));
     target.is_gpu && !kernel.is_grouped && kernel.arrays.iter().all(|it| suits(it.role))
@@ -90,7 +90,7 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
 }
 
 /// The mappings that take the sums of a `reorder` kernel in another order: trees for fewer and
-/// fewer items, and then the matrix units. They suit any launch, and no other form reorders, so a
+/// fewer items, and then the matrix units. They suit any launch, and no other variant reorders, so a
 /// launch's bits never change.
 pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)> {
     let is_wanted = kernel.options.reorder
@@ -119,7 +119,7 @@ struct Model<'a> {
     accesses: Vec<Access<'a>>,
     /// Those that the long loops make.
     repeated: Vec<Access<'a>>,
-    /// The repeated ones whose element differs in each item and each round.
+    /// The repeated ones whose element differs in each item and each iteration.
     own: Vec<Access<'a>>,
     /// The axes that have more than one place in the launch, as in [`Nest::order`].
     axes: Vec<usize>,

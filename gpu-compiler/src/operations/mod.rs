@@ -50,7 +50,7 @@ pub enum Kind {
     /// This type, whatever `T` is.
     Fixed(ScalarType),
     /// The integer of `T`'s width with the other sign, or a float's bits.
-    Twin,
+    OtherSign,
     /// The unsigned integer of `T`'s width.
     Unsigned,
     /// `[u8; size_of::<T>()]`.
@@ -66,8 +66,8 @@ impl Kind {
             Self::Bytes => return Type::array(ScalarType::U8, on.size()),
             Self::Fixed(fixed) => fixed,
             Self::Count => ScalarType::U64,
-            Self::Twin => on.twin(),
-            Self::Unsigned if on.is_signed() => on.twin(),
+            Self::OtherSign => on.other_sign(),
+            Self::Unsigned if on.is_signed() => on.other_sign(),
             Self::Same | Self::Unsigned => on,
         })
     }

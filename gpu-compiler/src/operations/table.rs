@@ -1,7 +1,7 @@
 //! Every primitive, with its signature and its meaning.
 
 use super::Definition;
-use super::Kind::{self, Bytes, Count, Same as T, Twin, Unsigned};
+use super::Kind::{self, Bytes, Count, OtherSign, Same as T, Unsigned};
 use super::Meaning::{Device, Rust, Std};
 use super::family::*;
 use crate::ScalarType;
@@ -67,11 +67,11 @@ primitives! {
     [signum] (T) -> T { SIGNED | FLOAT => Std }
     [saturating_abs saturating_neg] (T) -> T { SIGNED => Std }
     [is_positive is_negative] (T) -> FLAG { SIGNED => Std }
-    [unsigned_abs cast_unsigned] (T) -> Twin { SIGNED => Std }
+    [unsigned_abs cast_unsigned] (T) -> OtherSign { SIGNED => Std }
     [wrapping_add_unsigned wrapping_sub_unsigned saturating_add_unsigned saturating_sub_unsigned]
-        (T, Twin) -> T { SIGNED => Std }
-    [cast_signed] (T) -> Twin { UNSIGNED => Std }
-    [wrapping_add_signed wrapping_sub_signed saturating_add_signed saturating_sub_signed] (T, Twin)
+        (T, OtherSign) -> T { SIGNED => Std }
+    [cast_signed] (T) -> OtherSign { UNSIGNED => Std }
+    [wrapping_add_signed wrapping_sub_signed saturating_add_signed saturating_sub_signed] (T, OtherSign)
         -> T { UNSIGNED => Std }
     [div_ceil] (T, T) -> T { UNSIGNED => Std }
     [is_multiple_of] (T, T) -> FLAG { UNSIGNED => Std }
@@ -88,8 +88,8 @@ primitives! {
     [powi] (T, I32) -> T { FLOAT => Std }
     [is_nan is_infinite is_finite is_normal is_subnormal is_sign_positive is_sign_negative] (T) ->
         FLAG { FLOAT => Std }
-    [to_bits] (T) -> Twin { FLOAT => Std }
-    [from_bits] (Twin) -> T { FLOAT => Std }
+    [to_bits] (T) -> OtherSign { FLOAT => Std }
+    [from_bits] (OtherSign) -> T { FLOAT => Std }
 
     [add] (T, T) -> T { INT => Rust("a.wrapping_add(b)"), FLOAT => Rust("a + b") }
     [sub] (T, T) -> T { INT => Rust("a.wrapping_sub(b)"), FLOAT => Rust("a - b") }
@@ -119,7 +119,7 @@ primitives! {
     [of_brain] (T) -> F32 { UNSIGNED => Rust("half_bits::widen_brain(a as u16)") }
     // Only carries a check, whose predicate compares the operands and whose message shows them.
     [guard] (T, T) -> T { UNSIGNED => Rust("a") }
-    // The value of a `#[parallel]` loop that starts at `a`, in round `b`.
+    // The value of a `#[parallel]` loop that starts at `a`, in iteration `b`.
     [offset] (T, USIZE) -> T { INT => Rust("a.wrapping_add(b as Self)") }
     [next_power_of_two] (T) -> T { UNSIGNED => Rust("a.checked_next_power_of_two().unwrap_or(0)") }
     [next_multiple_of] (T, T) -> T { UNSIGNED => Rust("a.div_ceil(b).wrapping_mul(b)") }
@@ -144,11 +144,11 @@ primitives! {
         SIGNED => Rust("a == Self::MIN && b == -1"),
         UNSIGNED => Rust("false")
     }
-    [add_twin_overflows] (T, Twin) -> FLAG {
+    [add_twin_overflows] (T, OtherSign) -> FLAG {
         SIGNED => Rust("a.overflowing_add_unsigned(b).1"),
         UNSIGNED => Rust("a.overflowing_add_signed(b).1")
     }
-    [sub_twin_overflows] (T, Twin) -> FLAG {
+    [sub_twin_overflows] (T, OtherSign) -> FLAG {
         SIGNED => Rust("a.overflowing_sub_unsigned(b).1"),
         UNSIGNED => Rust("a.overflowing_sub_signed(b).1")
     }

@@ -3,16 +3,16 @@
 use crate::ir::*;
 use crate::operations::Primitive::{add, gt, lt, ne, sub};
 
-/// Gives an effect to each round of every `while` that no counter is known to end.
+/// Gives an effect to each iteration of every `while` that no counter is known to end.
 pub fn keep(function: &mut Function) {
     rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
-        if let Stmt::While(condition, round) = &mut stmt {
-            let exits = round.iter().filter_map(|it| match it {
+        if let Stmt::While(condition, iteration) = &mut stmt {
+            let exits = iteration.iter().filter_map(|it| match it {
                 Stmt::If(goes_on, _, other) if matches!(other[..], [Stmt::Break]) => Some(goes_on),
                 _ => None,
             });
-            if !exits.chain([&*condition]).any(|it| runs_out(it, round)) {
-                round.insert(0, Stmt::Fault(FaultStep::Round, Vec::new()));
+            if !exits.chain([&*condition]).any(|it| runs_out(it, iteration)) {
+                iteration.insert(0, Stmt::Fault(FaultStep::Iteration, Vec::new()));
             }
         }
         block.push(stmt);
@@ -20,13 +20,13 @@ pub fn keep(function: &mut Function) {
 }
 
 /// Whether the condition must fail in the end, since a counter steps by one toward a fixed bound.
-fn runs_out(condition: &Expr, round: &Block) -> bool {
+fn runs_out(condition: &Expr, iteration: &Block) -> bool {
     let (comparison, sides) = match &condition.kind {
-        ExprKind::ShortCircuit(true, both) => return both.iter().any(|it| runs_out(it, round)),
+        ExprKind::ShortCircuit(true, both) => return both.iter().any(|it| runs_out(it, iteration)),
         ExprKind::Op(op) if [lt, gt, ne].contains(&op.primitive) => (op.primitive, &op.operands),
         _ => return false,
     };
-    let (changed, declared) = (variables_changed(round), variables_declared(round));
+    let (changed, declared) = (variables_changed(iteration), variables_declared(iteration));
     let is_fixed = |part: &Expr| match &part.kind {
         ExprKind::Var(var) => !changed.contains(var) && !declared.contains(var),
         ExprKind::Load(_) | ExprKind::InLane(..) | ExprKind::AllLanes(..) => false,
@@ -48,7 +48,7 @@ fn runs_out(condition: &Expr, round: &Block) -> bool {
             _ => false,
         };
         let mut changes = 0;
-        each_stmt(round, &mut |it| changes += usize::from(it.assigns().contains(&counter)));
-        changes == 1 && round.iter().any(steps) && sides[1 - side].all(&is_fixed)
+        each_stmt(iteration, &mut |it| changes += usize::from(it.assigns().contains(&counter)));
+        changes == 1 && iteration.iter().any(steps) && sides[1 - side].all(&is_fixed)
     })
 }

@@ -1,7 +1,7 @@
 //! Keeps a fault from hanging a device.
 //!
 //! A thread that has had a fault goes on with zeros, and its loops end. It may then disagree with
-//! its group, so the group votes ahead of each branch or round that leads to a barrier.
+//! its group, so the group votes ahead of each branch or iteration that leads to a barrier.
 
 use crate::ir::*;
 

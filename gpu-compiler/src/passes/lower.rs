@@ -7,7 +7,9 @@ pub fn to_c_forms(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
     rewrite_exprs(&mut body, &mut combine);
     rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
-        Stmt::For(steps, inner) if !steps.is_plain() => count_rounds(function, steps, inner, block),
+        Stmt::For(steps, inner) if !steps.is_plain() => {
+            count_iterations(function, steps, inner, block)
+        }
         stmt => block.push(stmt),
     });
     function.body = body;
@@ -29,22 +31,22 @@ fn combine(expr: &mut Expr) {
     }
 }
 
-/// Counting the rounds keeps the counter from passing the end of its type.
-pub fn count_rounds(function: &mut Function, steps: Steps, body: Block, block: &mut Block) {
+/// Counting the iterations keeps the counter from passing the end of its type.
+pub fn count_iterations(function: &mut Function, steps: Steps, body: Block, block: &mut Block) {
     let Steps { var, start, end, inclusive, step, order, unroll, .. } = steps;
     let step = step.unwrap_or(Expr::int(Ty::USIZE, 1));
     let count = if inclusive { Primitive::rounds_through } else { Primitive::rounds };
     let count = Expr::op(count, start.ty, vec![start.clone(), end.clone(), step.clone()]);
-    let rounds = function.declare(block, "rounds", count);
-    let round = function.add_named("round", Ty::U64);
-    let (done, step) = (function.read(round), step.cast(Ty::U64));
+    let iterations = function.declare(block, "rounds", count);
+    let iteration = function.add_named("round", Ty::U64);
+    let (done, step) = (function.read(iteration), step.cast(Ty::U64));
     let (from, distance) = match (order, inclusive) {
         (Order::Up, _) => (start, done * step),
-        (Order::DownToStart, _) => (start, (rounds.clone() - 1 - done) * step),
+        (Order::DownToStart, _) => (start, (iterations.clone() - 1 - done) * step),
         (Order::Down, true) => (end, (done * step).unary(Primitive::neg)),
         (Order::Down, false) => (end, !(done * step)),
     };
     let value = Stmt::Let(var, Some(from.clone() + distance.cast(from.ty)));
-    let steps = Steps::counting(round, rounds).unrolled(unroll);
+    let steps = Steps::counting(iteration, iterations).unrolled(unroll);
     block.push(Stmt::For(steps, [value].into_iter().chain(body).collect()));
 }

@@ -11,7 +11,7 @@ use crate::{Kernel, ScalarType};
 
 /// The most expressions and statements that one proof evaluates.
 const FUEL: usize = 200_000;
-/// How many more may go to following loops round by round.
+/// How many more may go to following loops iteration by iteration.
 const SPARE_FUEL: usize = 50_000;
 /// If following every call would take more than this, a large helper is evaluated once for all its
 /// calls, with nothing known of its values.
@@ -26,7 +26,7 @@ pub struct Evaluator<'a> {
     pub accesses: Accesses,
     /// The sites that might fault, each with whether a fast CPU body lacks it there.
     pub doubts: Set<(SiteId, bool)>,
-    /// Whether every work-item, in every round of the enclosing loops, reaches this point.
+    /// Whether every work-item, in every iteration of the enclosing loops, reaches this point.
     pub is_certain: bool,
     /// A guess at how often a work-item reaches this point.
     pub frequency: f64,

@@ -1,7 +1,7 @@
-//! Evaluates loops: one round stands for all, from a state that holds at the start of each.
+//! Evaluates loops: one iteration stands for all, from a state that holds at the start of each.
 //!
 //! Nothing is learnt from a loop's condition having failed, since a fault ends loops too. A short
-//! loop with a check still in doubt is also followed round by round, as the halving stride of a
+//! loop with a check still in doubt is also followed iteration by iteration, as the halving stride of a
 //! tree reduction needs.
 
 use super::evaluate::{Evaluator, Frame};
@@ -10,20 +10,20 @@ use super::value::{Int, Known};
 use crate::analysis::Interval;
 use crate::ir::{Block, Expr, Order, Steps, variables_changed};
 
-/// The rounds that a loop is guessed to have if its bounds say little.
-const GUESSED_ROUNDS: f64 = 1000.0;
-/// The most rounds that are followed one by one.
-const MOST_FOLLOWED_ROUNDS: i128 = 64;
+/// The iterations that a loop is guessed to have if its bounds say little.
+const GUESSED_ITERATIONS: f64 = 1000.0;
+/// The most iterations that are followed one by one.
+const MOST_FOLLOWED_ITERATIONS: i128 = 64;
 
-/// What comes of following one round.
-enum Round {
+/// What comes of following one iteration.
+enum Iteration {
     GoesOn,
     WasPastTheEnd,
     /// Whether it runs differs between work-items, or is not known.
     Unknown,
 }
 
-/// How many rounds a loop has, and whether every work-item has them all.
+/// How many iterations a loop has, and whether every work-item has them all.
 struct Count {
     guess: f64,
     is_rectangular: bool,
@@ -31,26 +31,26 @@ struct Count {
 
 impl<'a> Evaluator<'a> {
     pub fn while_loop(&mut self, frame: &mut Frame<'a>, condition: &'a Expr, body: &'a Block) {
-        let any_round = |this: &mut Self, frame: &mut Frame<'a>| {
+        let any_iteration = |this: &mut Self, frame: &mut Frame<'a>| {
             let truth = this.expr(frame, condition).truth();
             truth.when(true).is_some_and(|facts| {
                 this.knowledge.assume_all(facts);
                 this.block(frame, body)
             })
         };
-        let one_round =
+        let one_iteration =
             |this: &mut Self, frame: &mut Frame<'a>, _| match this.expr(frame, condition).truth().0
             {
-                [None, Some(_)] if this.block(frame, body) => Round::GoesOn,
-                [Some(_), Some(_)] => Round::Unknown,
-                _ => Round::WasPastTheEnd,
+                [None, Some(_)] if this.block(frame, body) => Iteration::GoesOn,
+                [Some(_), Some(_)] => Iteration::Unknown,
+                _ => Iteration::WasPastTheEnd,
             };
         self.any_loop(
             frame,
             body,
-            Count { guess: GUESSED_ROUNDS, is_rectangular: false },
-            any_round,
-            one_round,
+            Count { guess: GUESSED_ITERATIONS, is_rectangular: false },
+            any_iteration,
+            one_iteration,
         );
     }
 
@@ -68,14 +68,16 @@ impl<'a> Evaluator<'a> {
         if distance.high < 0 {
             return;
         }
-        let last_round = distance.high / stride.unwrap_or(1);
+        let last_iteration = distance.high / stride.unwrap_or(1);
         let is_rectangular = stride.is_some() && distance.exact().is_some();
-        let guess = if last_round < 1 << 31 { last_round as f64 + 1.0 } else { GUESSED_ROUNDS };
-        let run = |this: &mut Self, frame: &mut Frame<'a>, round: &Int| {
+        let guess =
+            if last_iteration < 1 << 31 { last_iteration as f64 + 1.0 } else { GUESSED_ITERATIONS };
+        let run = |this: &mut Self, frame: &mut Frame<'a>, iteration: &Int| {
             let (from, direction) = if from_end { (&last, -1) } else { (&start, 1) };
             let range =
                 Interval::of_type(ty).narrowed(Interval::new(start.range.low, last.range.high));
-            let counter = match this.knowledge.sum(from, direction * stride.unwrap_or(1), round) {
+            let counter = match this.knowledge.sum(from, direction * stride.unwrap_or(1), iteration)
+            {
                 Some(counter) => Int { range: range.narrowed(counter.range), ..counter },
                 None => this.knowledge.somewhere_in(range),
             };
@@ -86,25 +88,25 @@ impl<'a> Evaluator<'a> {
             frame.variables[steps.var] = Known::Int(counter);
             this.block(frame, body)
         };
-        let any_round = |this: &mut Self, frame: &mut Frame<'a>| {
-            let round = this.knowledge.somewhere_in(Interval::new(0, last_round));
+        let any_iteration = |this: &mut Self, frame: &mut Frame<'a>| {
+            let iteration = this.knowledge.somewhere_in(Interval::new(0, last_iteration));
             if is_rectangular {
-                this.accesses.takes_all_values(&round);
+                this.accesses.takes_all_values(&iteration);
             }
-            run(this, frame, &round)
+            run(this, frame, &iteration)
         };
-        let one_round = |this: &mut Self, frame: &mut Frame<'a>, number: i128| {
-            let round =
-                if steps.order == Order::DownToStart { last_round - number } else { number };
-            match is_rectangular && last_round < MOST_FOLLOWED_ROUNDS {
-                false => Round::Unknown,
-                true if number <= last_round && run(this, frame, &Int::constant(round)) => {
-                    Round::GoesOn
+        let one_iteration = |this: &mut Self, frame: &mut Frame<'a>, number: i128| {
+            let iteration =
+                if steps.order == Order::DownToStart { last_iteration - number } else { number };
+            match is_rectangular && last_iteration < MOST_FOLLOWED_ITERATIONS {
+                false => Iteration::Unknown,
+                true if number <= last_iteration && run(this, frame, &Int::constant(iteration)) => {
+                    Iteration::GoesOn
                 }
-                true => Round::WasPastTheEnd,
+                true => Iteration::WasPastTheEnd,
             }
         };
-        self.any_loop(frame, body, Count { guess, is_rectangular }, any_round, one_round);
+        self.any_loop(frame, body, Count { guess, is_rectangular }, any_iteration, one_iteration);
     }
 
     fn any_loop(
@@ -112,8 +114,8 @@ impl<'a> Evaluator<'a> {
         frame: &mut Frame<'a>,
         body: &Block,
         count: Count,
-        any_round: impl Fn(&mut Self, &mut Frame<'a>) -> bool,
-        one_round: impl Fn(&mut Self, &mut Frame<'a>, i128) -> Round,
+        any_iteration: impl Fn(&mut Self, &mut Frame<'a>) -> bool,
+        one_iteration: impl Fn(&mut Self, &mut Frame<'a>, i128) -> Iteration,
     ) {
         let changes = Vec::from_iter(variables_changed(body));
         let outer = (
@@ -121,33 +123,33 @@ impl<'a> Evaluator<'a> {
             std::mem::take(&mut frame.breaks),
         );
         let (before, earlier_doubts) = (frame.values(&changes), std::mem::take(&mut self.doubts));
-        self.all_rounds(frame, count, any_round);
+        self.all_iterations(frame, count, any_iteration);
         if self.doubts.iter().any(|(_, is_lacking)| *is_lacking) && self.spare_fuel > 0 {
             let after = frame.values(&changes);
             frame.restore(&changes, before);
-            self.round_by_round(frame, one_round);
+            self.iteration_by_iteration(frame, one_iteration);
             frame.restore(&changes, after);
         }
         self.doubts.extend(earlier_doubts);
         (frame.changes, frame.breaks) = outer;
     }
 
-    /// Clears the doubts that no single round has. All else that the rounds show is forgotten.
-    fn round_by_round(
+    /// Clears the doubts that no single iteration has. All else that the iterations show is forgotten.
+    fn iteration_by_iteration(
         &mut self,
         frame: &mut Frame<'a>,
-        one_round: impl Fn(&mut Self, &mut Frame<'a>, i128) -> Round,
+        one_iteration: impl Fn(&mut Self, &mut Frame<'a>, i128) -> Iteration,
     ) {
         let (doubts, path) = (std::mem::take(&mut self.doubts), self.knowledge.path.clone());
         let (was_certain, cost, fuel) = (self.is_certain, self.cost, self.fuel);
         let (accesses, results) = (self.accesses.all.len(), frame.results.len());
-        // An inner loop may follow its rounds too, with what this one leaves.
+        // An inner loop may follow its iterations too, with what this one leaves.
         let lent = self.spare_fuel.div_ceil(2);
         (self.fuel, self.spare_fuel) = (lent, self.spare_fuel - lent);
-        let last = (0..=MOST_FOLLOWED_ROUNDS)
-            .map(|number| one_round(self, frame, number))
-            .find(|it| !matches!(it, Round::GoesOn));
-        match matches!(last, Some(Round::WasPastTheEnd)) && self.fuel > 0 {
+        let last = (0..=MOST_FOLLOWED_ITERATIONS)
+            .map(|number| one_iteration(self, frame, number))
+            .find(|it| !matches!(it, Iteration::GoesOn));
+        match matches!(last, Some(Iteration::WasPastTheEnd)) && self.fuel > 0 {
             true => self.doubts.retain(|doubt| doubts.contains(doubt)),
             false => self.doubts = doubts,
         }
@@ -158,12 +160,12 @@ impl<'a> Evaluator<'a> {
         frame.results.truncate(results);
     }
 
-    /// Widens the ranges of the variables that the loop changes until a round stays within them.
-    fn all_rounds(
+    /// Widens the ranges of the variables that the loop changes until an iteration stays within them.
+    fn all_iterations(
         &mut self,
         frame: &mut Frame<'a>,
         count: Count,
-        round: impl Fn(&mut Self, &mut Frame<'a>) -> bool,
+        iteration: impl Fn(&mut Self, &mut Frame<'a>) -> bool,
     ) {
         let changes = frame.changes.clone();
         let range_of =
@@ -181,7 +183,7 @@ impl<'a> Evaluator<'a> {
             (self.is_certain, self.frequency, self.cost) =
                 (was_certain && count.is_rectangular, frequency * count.guess, cost);
             let mut widened = false;
-            if round(self, frame) {
+            if iteration(self, frame) {
                 for (var, range) in changes.iter().zip(&mut ranges) {
                     let Some(range) = range else { continue };
                     let limits = Interval::of_type(scalar(frame.function.variables[*var].ty));

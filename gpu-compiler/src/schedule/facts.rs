@@ -1,4 +1,4 @@
-//! What a form may take for granted about the launches that it runs.
+//! What a variant may take for granted about the launches that it runs.
 
 use crate::ir::{Role, SiteId};
 use crate::proof::{Proof, Question};
@@ -18,7 +18,7 @@ pub(crate) const LENS: usize = 9;
 /// What stands for each number where no launch is known.
 const USUAL_NUMBER: u64 = 1024;
 
-/// The launches that some forms are made for.
+/// The launches that some variants are made for.
 #[derive(Clone)]
 pub struct Facts {
     /// Those of one such launch. They decide which schedule is fast, but only the fixed ones decide

@@ -128,7 +128,7 @@ impl fmt::Display for Mapping {
     }
 }
 
-/// How many groups a mapped form needs.
+/// How many groups a mapped variant needs.
 #[derive(Clone, Default)]
 pub struct GroupCount(pub(crate) Vec<Factor>);
 

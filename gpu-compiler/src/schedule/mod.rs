@@ -22,7 +22,7 @@ pub struct Schedule {
     pub stride: usize,
     /// Whether it computes indices in 32 bits, which needs all sizes to be below 2^31.
     pub narrow: bool,
-    /// With a mapping, the other fields follow from it, and the form takes any range in one command.
+    /// With a mapping, the other fields follow from it, and the variant takes any range in one command.
     pub mapping: Option<Mapping>,
 }
 

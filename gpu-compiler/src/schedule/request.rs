@@ -8,9 +8,9 @@ use crate::ir::{Program, SiteId};
 pub struct Request<'a> {
     /// One entry point for each.
     pub variants: &'a [Variant],
-    /// The checks that the tuned forms keep, in order.
+    /// The checks that the tuned variants keep, in order.
     pub kept: &'a [SiteId],
-    /// What the mapped forms take for granted. With none, that is only that no check can fail.
+    /// What the mapped variants take for granted. With none, that is only that no check can fail.
     pub facts: Option<&'a Facts>,
     /// The device.
     pub target: Target,

@@ -331,7 +331,7 @@ impl<'a> Printer<'a> {
         match steps.unroll {
             Unroll::Free => {}
             Unroll::Fully => self.line("#pragma unroll"),
-            Unroll::By(rounds) => self.line(format!("#pragma unroll {rounds}")),
+            Unroll::By(iterations) => self.line(format!("#pragma unroll {iterations}")),
         }
         let name = &self.variables[steps.var];
         let stop = if steps.stops_at_fault {

@@ -168,7 +168,7 @@ impl Type {
         }
     }
 
-    /// The alignment of the type's C form.
+    /// Its alignment in C.
     pub fn align(&self) -> usize {
         match self {
             Self::Scalar(scalar) => scalar.size(),
@@ -177,7 +177,7 @@ impl Type {
         }
     }
 
-    /// The size of the type's C form, in which nothing is empty.
+    /// Its size in C, where nothing is empty.
     pub fn size(&self) -> usize {
         match self {
             Self::Scalar(scalar) => scalar.size(),
@@ -186,7 +186,7 @@ impl Type {
         }
     }
 
-    /// Appends a value in its C form, taking its scalars from `words`.
+    /// Appends a value as C lays it out, taking its scalars from `words`.
     pub fn lay_out(&self, words: &mut &[u64], bytes: &mut Vec<u8>) {
         let start = bytes.len().next_multiple_of(self.align());
         bytes.resize(start + self.size(), 0);

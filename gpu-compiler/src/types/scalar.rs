@@ -101,15 +101,15 @@ impl ScalarType {
     }
 
     /// The integer of the same width with the other sign, or the one that holds a float's bits.
-    pub fn twin(self) -> Self {
-        let is_twin = |it: &Self| match self {
+    pub fn other_sign(self) -> Self {
+        let is_wanted = |it: &Self| match self {
             Self::Isize | Self::Usize => matches!(it, Self::Isize | Self::Usize) && *it != self,
             _ => it.size() == self.size() && it.is_signed() == (self.is_int() && !self.is_signed()),
         };
         Self::ALL
             .into_iter()
             .filter(|it| it.is_int())
-            .find(is_twin)
+            .find(is_wanted)
             .expect("each width has both signs")
     }
 

@@ -136,7 +136,7 @@ fn trait_methods(family: Family, part: Part) -> TokenStream {
     let ty = |kind: &Kind| match kind {
         Kind::Same => Some(quote!(Self)),
         Kind::Fixed(scalar) => scalar.name().parse().ok(),
-        Kind::Twin | Kind::Unsigned => Some(related.clone()),
+        Kind::OtherSign | Kind::Unsigned => Some(related.clone()),
         Kind::Bytes | Kind::Count => None,
     };
     let methods = METHODS.values().filter(|it| it.is_in_trait(family));

@@ -6,7 +6,7 @@ use crate::ir::*;
 use crate::operations::Primitive;
 use crate::sorted::{Map, Set};
 
-/// Over all the lanes, a steeper run could go right round a `u8`.
+/// Over all the lanes, a steeper run could wrap all the way around a `u8`.
 const STEEPEST: i64 = 8;
 /// A smaller divisor would bend most runs.
 const LEAST_DIVISOR: i128 = 64;

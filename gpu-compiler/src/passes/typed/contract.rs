@@ -1,4 +1,5 @@
-//! Writes out the fused operations of `fast_math`, so that all of a kernel's forms have the same ones.
+//! Writes out the multiply-adds of `fast_math`, so that all of a kernel's variants have the same
+//! ones.
 
 use crate::analysis::is_float;
 use crate::ir::*;
@@ -6,8 +7,8 @@ use crate::operations::Primitive;
 
 pub fn run(function: &mut Function) {
     rewrite_exprs(&mut function.body, &mut |expr| {
-        if let Some(fused) = fused(expr) {
-            *expr = fused;
+        if let Some(contracted) = contracted(expr) {
+            *expr = contracted;
         }
     });
 }
@@ -21,7 +22,7 @@ fn factors(expr: &Expr) -> Option<[Expr; 2]> {
     Some([a.clone(), b.clone()])
 }
 
-fn fused(expr: &Expr) -> Option<Expr> {
+fn contracted(expr: &Expr) -> Option<Expr> {
     let (ExprKind::Op(op), [left, right]) = (&expr.kind, expr.operands()) else { return None };
     let signed = |value: Expr| {
         if op.primitive == Primitive::sub { value.unary(Primitive::neg) } else { value }

@@ -4,7 +4,7 @@ use crate::ir::*;
 
 /// The longest body of a loop that is unrolled, counting its comments.
 const UNROLLED_STATEMENTS: usize = 32;
-const UNROLLED_ROUNDS: usize = 16;
+const UNROLLED_ITERATIONS: usize = 16;
 
 /// Unrolls the short innermost loops whose length a driver does not know.
 pub fn unroll(function: &mut Function) {
@@ -15,7 +15,7 @@ pub fn unroll(function: &mut Function) {
             && body.len() <= UNROLLED_STATEMENTS
             && !any_stmt(body, &|inner| inner.is_loop() || inner.has_barrier())
         {
-            steps.unroll = Unroll::By(UNROLLED_ROUNDS);
+            steps.unroll = Unroll::By(UNROLLED_ITERATIONS);
         }
         block.push(stmt);
     });

@@ -36,13 +36,13 @@ pub fn dissolve(program: &mut Program) {
                 Some(place) => Stmt::Assign(place, value),
                 None => Stmt::Store(element, value),
             }),
-            Stmt::For(steps, round)
+            Stmt::For(steps, iteration)
                 if steps.is_plain()
                     && (steps.start.as_int(), steps.end.as_int()) == (Some(0), Some(1))
-                    && !round.iter().any(Stmt::breaks) =>
+                    && !iteration.iter().any(Stmt::breaks) =>
             {
                 block.push(Stmt::Let(steps.var, Some(steps.start)));
-                block.extend(round);
+                block.extend(iteration);
             }
             stmt => block.push(stmt),
         });

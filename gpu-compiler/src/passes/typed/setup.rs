@@ -129,17 +129,17 @@ impl Transfer<'_> {
                 });
             }
             Type::Array(element, len) => {
-                let (ty, mut round) = (self.program.intern(&element), Block::new());
+                let (ty, mut iteration) = (self.program.intern(&element), Block::new());
                 let main = self.program.main_mut();
                 let at = main.add_variable(None, Ty::USIZE, false);
                 let own = Element::unchecked(ArrayRef::Place(place), ty, main.read(at));
-                let copy = main.declare_mut(&mut round, "element", own.clone().load());
+                let copy = main.declare_mut(&mut iteration, "element", own.clone().load());
                 let (first, value) =
                     (main.read(at) * element.word_count() + first, main.read(copy));
-                self.place(Place::variable(copy, ty), first, &mut round);
-                round.extend((!self.is_store).then_some(Stmt::Store(own, value)));
+                self.place(Place::variable(copy, ty), first, &mut iteration);
+                iteration.extend((!self.is_store).then_some(Stmt::Store(own, value)));
                 let steps = Steps::counting(at, Expr::int(Ty::USIZE, len));
-                block.push(Stmt::For(steps, round));
+                block.push(Stmt::For(steps, iteration));
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::proof::Question;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A loop that runs longer than this may never end, and its case is dropped.
-const MOST_ROUNDS: usize = 300;
+const MOST_ITERATIONS: usize = 300;
 
 #[derive(Debug, PartialEq)]
 pub struct Touch {
@@ -42,7 +42,7 @@ struct Item<'a> {
     id: [usize; 3],
     pass: usize,
     has_failed: bool,
-    rounds: usize,
+    iterations: usize,
     trace: &'a mut Trace,
 }
 
@@ -69,7 +69,7 @@ pub fn trace(program: &Program, question: &Question) -> Option<Trace> {
                 id,
                 pass,
                 has_failed: false,
-                rounds: 0,
+                iterations: 0,
                 trace: &mut trace,
             };
             if let Err(Exit::TooLong) = item.block(&mut frame, &main.body) {
@@ -181,11 +181,11 @@ impl Item<'_> {
         wrap(expr.ty, value)
     }
 
-    /// Runs a round of a loop, and says whether another may follow.
-    fn round(&mut self, frame: &mut Frame, body: &Block) -> Result<bool, Exit> {
-        self.rounds += 1;
+    /// Runs an iteration of a loop, and says whether another may follow.
+    fn iteration(&mut self, frame: &mut Frame, body: &Block) -> Result<bool, Exit> {
+        self.iterations += 1;
         match self.block(frame, body) {
-            _ if self.rounds > MOST_ROUNDS => Err(Exit::TooLong),
+            _ if self.iterations > MOST_ITERATIONS => Err(Exit::TooLong),
             Err(Exit::Break) => Ok(false),
             outcome => outcome.map(|()| true),
         }
@@ -197,15 +197,15 @@ impl Item<'_> {
             self.scalar(frame, &steps.end) - i128::from(!steps.inclusive),
         );
         let stride = steps.step.as_ref().map_or(1, |step| self.scalar(frame, step));
-        let rounds = if stride > 0 && first <= last { (last - first) / stride + 1 } else { 0 };
-        for round in 0..rounds {
+        let iterations = if stride > 0 && first <= last { (last - first) / stride + 1 } else { 0 };
+        for iteration in 0..iterations {
             let value = match steps.order {
-                Order::Up => first + round * stride,
-                Order::Down => last - round * stride,
-                Order::DownToStart => first + (rounds - 1 - round) * stride,
+                Order::Up => first + iteration * stride,
+                Order::Down => last - iteration * stride,
+                Order::DownToStart => first + (iterations - 1 - iteration) * stride,
             };
             frame.variables.insert(steps.var, vec![value]);
-            if self.has_failed || !self.round(frame, body)? {
+            if self.has_failed || !self.iteration(frame, body)? {
                 break;
             }
         }
@@ -264,7 +264,7 @@ impl Item<'_> {
                 Stmt::While(condition, body) => {
                     while self.scalar(frame, condition) == 1
                         && !self.has_failed
-                        && self.round(frame, body)?
+                        && self.iteration(frame, body)?
                     {}
                 }
                 Stmt::For(steps, body) => self.for_loop(frame, steps, body)?,

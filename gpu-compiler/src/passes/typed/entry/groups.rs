@@ -87,19 +87,20 @@ impl Entry<'_> {
         let mine = self.function.element(scratch, rank.clone());
         block.extend([Stmt::Store(mine.clone(), value.unary(Primitive::to_word)), barrier.clone()]);
         let left = self.function.declare_mut(block, "left", group_threads());
-        let mut round = Block::new();
-        let kept = self.function.declare(&mut round, "kept", (self.function.read(left) + 1) / 2);
+        let mut iteration = Block::new();
+        let kept =
+            self.function.declare(&mut iteration, "kept", (self.function.read(left) + 1) / 2);
         let other = rank + kept.clone();
         let both = from_word(ty, mine.clone()).binary(
             reduction.primitive(),
             from_word(ty, self.function.element(scratch, other.clone())),
         );
-        round.push(Stmt::when(
+        iteration.push(Stmt::when(
             other.below(self.function.read(left)),
             vec![Stmt::Store(mine, both.unary(Primitive::to_word))],
         ));
-        round.extend([self.function.assign(left, kept), barrier.clone()]);
-        block.push(Stmt::While(size(1).below(self.function.read(left)), round));
+        iteration.extend([self.function.assign(left, kept), barrier.clone()]);
+        block.push(Stmt::While(size(1).below(self.function.read(left)), iteration));
         let total = self.function.declare(
             block,
             "total",

@@ -238,7 +238,8 @@ impl<'a> Marker<'a> {
         let scope = scope.passed_to(&mut function);
         let (mut this, mut body) = (Self { program, marks, function, scope }, Block::new());
         for (watched, values) in marks.watched.iter().zip(this.scope.arrays.clone()) {
-            let (place, mut round) = (this.function.add_named("place", Ty::USIZE), Block::new());
+            let (place, mut iteration) =
+                (this.function.add_named("place", Ty::USIZE), Block::new());
             let first = values[0].clone() + this.function.read(place) * watched.words;
             for (at, state) in watched.states.iter().enumerate().filter(|it| it.1.is_tagged) {
                 let (word, mut emptying) =
@@ -250,19 +251,19 @@ impl<'a> Marker<'a> {
                     true => Expr::bool(true),
                     false => {
                         let outer = first.clone() + watched.states[at - 1].words.start;
-                        let seen = this.atomic(Primitive::or, outer, small(0), &mut round);
+                        let seen = this.atomic(Primitive::or, outer, small(0), &mut iteration);
                         this.is_own(seen, false)
                     }
                 };
                 let emptying = Stmt::For(Steps::range(word, start, end), emptying);
-                round.push(Stmt::when(is_own, vec![emptying]));
+                iteration.push(Stmt::when(is_own, vec![emptying]));
             }
             let count = values[1].clone() + values.get(5).cloned().unwrap_or(size(0));
             let [start, step] =
                 [&this.scope.member, &this.scope.members].map(|it| it.clone().cast(Ty::USIZE));
             body.push(Stmt::For(
                 Steps { step: Some(step), ..Steps::range(place, start, count) },
-                round,
+                iteration,
             ));
         }
         body.push(Stmt::Return(Some(Expr::bool(false))));
@@ -449,9 +450,9 @@ impl<'a> Marker<'a> {
                     let array = ArrayRef::Place(self.function.place(array));
                     Element::unchecked(array, ty, self.function.read(at)).load()
                 });
-                let (elements, mut round) = (elements.collect(), Block::new());
-                self.each_scalar(elements, &mut round, write);
-                block.push(Stmt::For(Steps::counting(at, size(len)), round));
+                let (elements, mut iteration) = (elements.collect(), Block::new());
+                self.each_scalar(elements, &mut iteration, write);
+                block.push(Stmt::For(Steps::counting(at, size(len)), iteration));
             }
         }
     }

@@ -1,14 +1,14 @@
-//! Issues the loads of several rounds of a loop before any is used, so that they are in flight
+//! Issues the loads of several iterations of a loop before any is used, so that they are in flight
 //! together.
 
 use crate::ir::exprs::{is_speculatable, substitute_all};
 use crate::ir::*;
 use crate::operations::Primitive;
 
-/// A round with more code than this has enough to do while it waits for its loads.
+/// An iteration with more code than this has enough to do while it waits for its loads.
 const MOST_NODES: usize = 120;
 
-/// Several rounds of a loop.
+/// Several iterations of a loop.
 pub struct Overlapped {
     /// Their loads, and the arithmetic that those need. None of it can fault.
     pub loads: Block,
@@ -20,11 +20,11 @@ pub struct Overlapped {
     count: usize,
 }
 
-/// Copies `round` for each of `values`, which take the place of `counter`. With `are_apart`, no round
-/// touches an element that another writes.
+/// Copies `iteration` for each of `values`, which take the place of `counter`. With `are_apart`, no
+/// iteration touches an element that another writes.
 pub fn overlap(
     function: &mut Function,
-    round: &Block,
+    iteration: &Block,
     counter: &Expr,
     values: &[Expr],
     are_apart: bool,
@@ -36,7 +36,7 @@ pub fn overlap(
         count: 0,
     };
     for value in values {
-        let mut copy = round.clone();
+        let mut copy = iteration.clone();
         Fresh::rename(function, &mut copy);
         substitute_all(&mut copy, counter, value);
         let late = variables_declared(&copy).into_iter().chain(variables_changed(&copy)).collect();
@@ -120,40 +120,43 @@ impl Hoist<'_> {
     }
 }
 
-/// Runs each innermost loop `rounds` at a time while it can, and says whether there was one. Rounds
-/// with an index out of bounds are left to the loop as it was.
-pub fn in_innermost_loops(function: &mut Function, body: &mut Block, rounds: usize) -> bool {
+/// Runs each innermost loop `iterations` at a time while it can, and says whether there was one.
+/// Iterations with an index out of bounds are left to the loop as it was.
+pub fn in_innermost_loops(function: &mut Function, body: &mut Block, iterations: usize) -> bool {
     let mut has_changed = false;
     rewrite_stmts(body, &mut |stmt, block| {
-        let Stmt::For(steps, round) = &stmt else { return block.push(stmt) };
+        let Stmt::For(steps, iteration) = &stmt else { return block.push(stmt) };
         if steps.end.as_int().is_some_and(|end| end <= 32)
-            || node_count(round) > MOST_NODES
-            || any_stmt(round, &|it| it.is_loop() || matches!(it, Stmt::Break))
+            || node_count(iteration) > MOST_NODES
+            || any_stmt(iteration, &|it| it.is_loop() || matches!(it, Stmt::Break))
         {
             return block.push(stmt);
         }
         let mut start = Block::new();
         let next = function.declare_mut(&mut start, "next", steps.start.clone());
-        let values: Vec<Expr> = (0..rounds).map(|it| function.read(next) + it).collect();
+        let values: Vec<Expr> = (0..iterations).map(|it| function.read(next) + it).collect();
         let Overlapped { mut loads, in_bounds, rest, count } =
-            overlap(function, round, &function.read(steps.var), &values, false);
+            overlap(function, iteration, &function.read(steps.var), &values, false);
         if count == 0 {
             return block.push(stmt);
         }
         loads.extend(
             in_bounds.as_int().is_none().then(|| Stmt::when(!in_bounds, vec![Stmt::Break])),
         );
-        loads.extend(rest.into_iter().chain([function.assign(next, function.read(next) + rounds)]));
+        loads.extend(
+            rest.into_iter().chain([function.assign(next, function.read(next) + iterations)]),
+        );
         // A difference that wraps in a signed type is negative, which only ends this loop early.
         let (at, end) = (function.read(next), steps.end.clone());
-        let has_enough =
-            at.clone().below(end.clone()).and(Expr::int(at.ty, rounds - 1).below(end - at.clone()));
-        let last_rounds = Steps { start: at, ..steps.clone() }.unrolled(Unroll::By(1));
-        block.extend(
-            start
-                .into_iter()
-                .chain([Stmt::While(has_enough, loads), Stmt::For(last_rounds, round.clone())]),
-        );
+        let has_enough = at
+            .clone()
+            .below(end.clone())
+            .and(Expr::int(at.ty, iterations - 1).below(end - at.clone()));
+        let last_iterations = Steps { start: at, ..steps.clone() }.unrolled(Unroll::By(1));
+        block.extend(start.into_iter().chain([
+            Stmt::While(has_enough, loads),
+            Stmt::For(last_iterations, iteration.clone()),
+        ]));
         has_changed = true;
     });
     has_changed

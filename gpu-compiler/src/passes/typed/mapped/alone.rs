@@ -11,8 +11,15 @@ use crate::passes::interleave;
 use crate::passes::typed::nest::{Nest, axis};
 
 /// `None` if there are no loads to issue ahead, or lanes that could fault.
-pub fn run(nest: &mut Nest, grid: &Grid, rounds_ahead: usize, mut body: Block) -> Option<Block> {
-    if rounds_ahead > 1 && !ahead::in_innermost_loops(nest.function(), &mut body, rounds_ahead) {
+pub fn run(
+    nest: &mut Nest,
+    grid: &Grid,
+    iterations_ahead: usize,
+    mut body: Block,
+) -> Option<Block> {
+    if iterations_ahead > 1
+        && !ahead::in_innermost_loops(nest.function(), &mut body, iterations_ahead)
+    {
         return None;
     }
     let lanes = grid.lane_count();

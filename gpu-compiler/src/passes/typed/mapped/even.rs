@@ -1,5 +1,5 @@
 //! Makes a loop whose bounds differ between work-items one that the group shares: it runs from the
-//! group's least start to its greatest end, and each item skips the rounds that are not its own.
+//! group's least start to its greatest end, and each item skips the iterations that are not its own.
 
 use super::grid::Grid;
 use crate::analysis::Linear;
@@ -8,9 +8,9 @@ use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::typed::nest::{Nest, axis};
 
-/// A loop that is known to have no more rounds stays each item's own.
-const MOST_OWN_ROUNDS: i128 = 16;
-/// If a bound moves further than this from item to item, they have few rounds in common.
+/// A loop that is known to have no more iterations stays each item's own.
+const MOST_OWN_ITERATIONS: i128 = 16;
+/// If a bound moves further than this from item to item, they have few iterations in common.
 const MOST_STEP: u64 = 2;
 
 pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
@@ -18,7 +18,7 @@ pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
         if let Stmt::For(steps, body) = &mut stmt
             && !nest.is_uniform(&nest.read(steps.var))
             && !body.iter().any(Stmt::breaks)
-            && nest.ranges.of(&(steps.end.clone() - steps.start.clone())).high > MOST_OWN_ROUNDS
+            && nest.ranges.of(&(steps.end.clone() - steps.start.clone())).high > MOST_OWN_ITERATIONS
             && !names_a_joined_axis_twice(grid, steps)
             && let Some((first, greatest)) =
                 bound(nest, grid, &steps.start, false).zip(bound(nest, grid, &steps.end, true))
@@ -28,9 +28,9 @@ pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
                 Some(0) => greatest,
                 _ => greatest.binary(Primitive::max, first.clone()) - first.clone(),
             };
-            let round = nest.function().add_named("round", ty);
-            nest.share_counter(round, &steps.end);
-            let (counter, value) = (nest.read(steps.var), first + nest.read(round));
+            let iteration = nest.function().add_named("round", ty);
+            nest.share_counter(iteration, &steps.end);
+            let (counter, value) = (nest.read(steps.var), first + nest.read(iteration));
             substitute_all(body, &counter, &value);
             let has_begun = match nest.is_uniform(&steps.start) {
                 true => Expr::bool(true),
@@ -42,11 +42,11 @@ pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
                 value.below(steps.end.clone())
             });
             stmt = Stmt::For(
-                Steps::counting(round, count),
+                Steps::counting(iteration, count),
                 vec![Stmt::when(is_own, std::mem::take(body))],
             );
         }
-        if matches!(stmt, Stmt::If(..)) || nest.shared_rounds(&stmt).is_some() {
+        if matches!(stmt, Stmt::If(..)) || nest.shared_iterations(&stmt).is_some() {
             stmt.blocks_mut().into_iter().for_each(|inner| loops(nest, grid, inner));
         }
         block.push(stmt);

@@ -1,7 +1,7 @@
-//! Folds long loops: helper threads compute the terms of a few work-items' rounds, with neighbouring
-//! loads, while each item's own thread combines the last stage's in order.
+//! Folds long loops: producers compute the terms of a few work-items' iterations, with neighbouring
+//! loads, while each item's owner combines the last stage's in order.
 //!
-//! Where the order is free, each helper keeps a total of its own, and the item's thread combines
+//! Where the order is free, each producer keeps a total of its own, and the item's owner combines
 //! those at the end.
 
 use super::ahead::overlap;
@@ -19,23 +19,23 @@ use crate::ir::*;
 use crate::passes::typed::nest::{Nest, axis};
 use crate::schedule::OWNER_THREADS;
 
-/// A loop with fewer rounds leaves the helpers to the long loops inside it.
-const LEAST_OUTER_ROUNDS: usize = 16;
-/// Work of at most this weight that touches no memory is not worth a helper.
-const MOST_UNHELPED_WEIGHT: usize = 16;
-/// The most code that the copies of a round may come to.
+/// A loop with fewer iterations leaves the producers to the long loops inside it.
+const LEAST_OUTER_ITERATIONS: usize = 16;
+/// Work of at most this weight that touches no memory is not worth a producer.
+const MOST_OWN_WEIGHT: usize = 16;
+/// The most code that the copies of an iteration may come to.
 const MOST_NODES: usize = 6000;
 
-/// The rounds may store to global memory, so this orders that too.
+/// The iterations may store to global memory, so this orders that too.
 const BARRIER: Stmt = Stmt::Barrier(Barrier::Written(0));
 
 struct Folder<'a> {
     grid: &'a Grid,
-    /// The work-items of a group, and the helpers of each.
+    /// The work-items of a group, and the producers of each.
     rows: usize,
     width: usize,
-    /// The rounds that a helper does in one stage.
-    rounds: usize,
+    /// The iterations that a producer does in one stage.
+    iterations: usize,
     local_bytes: usize,
     /// The arrays in local memory with their lengths. Each loop uses them afresh.
     arrays: Vec<(ArrayId, usize)>,
@@ -47,17 +47,17 @@ struct Folder<'a> {
 struct Fold<'a> {
     steps: &'a Steps,
     stages: Stages,
-    /// The rounds that a helper does in one stage of this loop.
+    /// The iterations that a producer does in one stage of this loop.
     copies: usize,
     /// The distance between the rows of a tile of terms.
     pitch: usize,
-    /// A helper's row, and its number among that row's helpers.
+    /// A producer's row, and its number among that row's producers.
     row: Expr,
     column: Expr,
-    /// The stage, a round's number in it, and the place of that round's terms in their tiles.
+    /// The stage, an iteration's number in it, and the place of that iteration's terms in their tiles.
     stage: VarId,
     step: VarId,
-    slot: VarId,
+    cell: VarId,
 }
 
 impl Fold<'_> {
@@ -66,12 +66,12 @@ impl Fold<'_> {
     }
 }
 
-/// `None` if no loop has loads or stores for the helpers.
+/// `None` if no loop has loads or stores for the producers.
 pub fn run(
     nest: &mut Nest,
     grid: &Grid,
-    helpers: usize,
-    rounds: usize,
+    producers: usize,
+    iterations: usize,
     target: Target,
     body: Block,
 ) -> Option<Block> {
@@ -82,8 +82,8 @@ pub fn run(
     let mut folder = Folder {
         grid,
         rows,
-        width: helpers / rows,
-        rounds,
+        width: producers / rows,
+        iterations,
         local_bytes: target.local_bytes,
         arrays: Vec::new(),
         in_use: Vec::new(),
@@ -103,12 +103,12 @@ fn can_spread(nest: &Nest, body: &Block) -> bool {
             || stmt.arrays().iter().any(|it| it.1 && it.0.variable().is_none())
     };
     let (Some(at), None) = (loops.next(), loops.next()) else { return false };
-    matches!(&body[at], Stmt::For(_, round) if !round.iter().any(|it| leads_to_a_loop(nest, it)))
+    matches!(&body[at], Stmt::For(_, iteration) if !iteration.iter().any(|it| leads_to_a_loop(nest, it)))
         && !any_stmt(&body[..=at], &writes)
 }
 
-/// Splits a round, with private totals if that leaves nothing to do in order, and else with none.
-fn split_round(
+/// Splits an iteration, with private totals if that leaves nothing to do in order, and else with none.
+fn split_iteration(
     nest: &mut Nest,
     steps: &Steps,
     body: &Block,
@@ -125,15 +125,15 @@ fn split_round(
     Some((split(nest, steps, body, variables_changed(body).to_vec())?, Vec::new()))
 }
 
-/// Whether the helpers would have real work, and would not do better in a loop inside this one.
+/// Whether the producers would have real work, and would not do better in a loop inside this one.
 fn is_worth_folding(nest: &Nest, steps: &Steps, body: &Block, parts: &Parts) -> bool {
     let has_inner = |block: &Block| block.iter().any(|it| leads_to_a_loop(nest, it));
     let touches_memory =
         |stmt: &Stmt| stmt.target().is_some() || stmt.exprs().iter().any(|it| it.has_load());
     let prefers_inner = has_inner(body)
-        && (has_inner(&parts.ordered) || nest.sampled(&steps.end) < LEAST_OUTER_ROUNDS);
+        && (has_inner(&parts.ordered) || nest.sampled(&steps.end) < LEAST_OUTER_ITERATIONS);
     !prefers_inner
-        && (any_stmt(&parts.free, &touches_memory) || weight(&parts.free) > MOST_UNHELPED_WEIGHT)
+        && (any_stmt(&parts.free, &touches_memory) || weight(&parts.free) > MOST_OWN_WEIGHT)
 }
 
 impl Folder<'_> {
@@ -162,9 +162,9 @@ impl Folder<'_> {
         id
     }
 
-    /// A helper's row, and its number among that row's helpers. Neighbouring helpers lie along the
-    /// loop or across the rows, whichever brings their elements nearer.
-    fn helper(&self, nest: &mut Nest, counter: &Expr, block: &mut Block) -> [Expr; 2] {
+    /// A producer's row, and its number among that row's producers. Neighbouring producers lie
+    /// along the loop or across the rows, whichever brings their elements nearer.
+    fn producer(&self, nest: &mut Nest, counter: &Expr, block: &mut Block) -> [Expr; 2] {
         let across = self.grid.axes(0).first().map(|it| axis(*it));
         let mut gain = 0.0;
         for access in nest.accesses().iter().filter(|it| it.counters.contains(counter)) {
@@ -183,31 +183,32 @@ impl Folder<'_> {
             .map(|(name, value)| nest.function().declare(block, name, value.cast(Ty::USIZE)))
     }
 
-    /// Has each item's thread leave in local memory the variables that `round` needs of it, and
-    /// gives the code that fetches them for `round`, which then names the copies.
+    /// Has each item's owner leave in local memory the variables that `iteration` needs of it, and
+    /// gives the code that fetches them for `iteration`, which then names the copies.
     fn hand_over(
         &mut self,
         nest: &mut Nest,
-        round: &mut Block,
+        iteration: &mut Block,
         known: &[VarId],
         row: &Expr,
         block: &mut Block,
     ) -> Block {
-        let (inner, mut leave, mut fetch) = (variables_declared(round), Block::new(), Block::new());
-        for var in variables_used(round) {
+        let (inner, mut leave, mut fetch) =
+            (variables_declared(iteration), Block::new(), Block::new());
+        for var in variables_used(iteration) {
             let value = nest.read(var);
             if inner.contains(&var) || known.contains(&var) || nest.is_uniform(&value) {
                 continue;
             }
-            let (array, is_helper) = (self.local(nest, value.ty, self.rows), self.is_helper());
+            let (array, is_producer) = (self.local(nest, value.ty, self.rows), self.is_producer());
             let function = nest.function();
             leave.push(Stmt::Store(function.element(array, self.own_row()), value.clone()));
             let copy = function.declare(
                 &mut fetch,
                 "copy",
-                function.element(array, row.clone()).load().only_if(is_helper),
+                function.element(array, row.clone()).load().only_if(is_producer),
             );
-            substitute_all(round, &value, &copy);
+            substitute_all(iteration, &value, &copy);
         }
         block.extend(Mask::new(self.is_owner()).around(nest.function(), leave));
         fetch
@@ -217,7 +218,7 @@ impl Folder<'_> {
         self.grid.thread.clone().below(small(self.rows))
     }
 
-    fn is_helper(&self) -> Expr {
+    fn is_producer(&self) -> Expr {
         small(OWNER_THREADS - 1).below(self.grid.thread.clone())
     }
 
@@ -230,36 +231,36 @@ impl Folder<'_> {
         block: &mut Block,
     ) -> Fold<'a> {
         let term_bytes: usize = parts.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum();
-        let round_bytes = 2 * self.rows * self.width * term_bytes;
-        let most = self.rounds.min(self.local_bytes * 7 / 8 / round_bytes.max(1)).max(1);
+        let iteration_bytes = 2 * self.rows * self.width * term_bytes;
+        let most = self.iterations.min(self.local_bytes * 7 / 8 / iteration_bytes.max(1)).max(1);
         let mut copies = most.min(MOST_NODES / node_count(&parts.free).max(1)).max(1);
         if let Some(end) = steps.end.as_int() {
             let each = (end.max(1) as usize).div_ceil(self.width);
             copies = each.div_ceil(each.div_ceil(copies));
         }
         let stages = Stages::new(nest, &steps.end, self.width * copies, block);
-        let [row, column] = self.helper(nest, &nest.read(steps.var), block);
+        let [row, column] = self.producer(nest, &nest.read(steps.var), block);
         let function = nest.function();
-        let stage = function.add_named("stage", stages.rounds.ty);
+        let stage = function.add_named("stage", stages.iterations.ty);
         let step = function.add_named("step", Ty::USIZE);
-        let slot = function.add_named("slot", Ty::USIZE);
+        let cell = function.add_named("slot", Ty::USIZE);
         let pitch = (self.width * most).next_multiple_of(32) + 4;
-        Fold { steps, stages, copies, pitch, row, column, stage, step, slot }
+        Fold { steps, stages, copies, pitch, row, column, stage, step, cell }
     }
 
-    /// Declares the loop's counter and the slot, for a row in a stage.
-    fn begin_round(&self, nest: &Nest, fold: &Fold, stage: Expr, row: Expr) -> Block {
+    /// Declares the loop's counter and the cell, for a row in a stage.
+    fn begin_iteration(&self, nest: &Nest, fold: &Fold, stage: Expr, row: Expr) -> Block {
         let (step, ty) = (nest.read(fold.step), fold.steps.end.ty);
         let counter = (stage.clone() * fold.stages.length).cast(ty) + step.clone().cast(ty);
-        let slot = ((stage % 2).cast(Ty::USIZE) * self.rows + row) * fold.pitch + step;
-        vec![Stmt::Let(fold.steps.var, Some(counter)), Stmt::Let(fold.slot, Some(slot))]
+        let cell = ((stage % 2).cast(Ty::USIZE) * self.rows + row) * fold.pitch + step;
+        vec![Stmt::Let(fold.steps.var, Some(counter)), Stmt::Let(fold.cell, Some(cell))]
     }
 
     /// Has the free part store each term in a tile for two stages, and the ordered part load it.
     fn pass_through_tiles(&mut self, nest: &mut Nest, fold: &Fold, parts: &mut Parts) {
         for &term in &parts.terms {
             let tile = self.local(nest, nest.read(term).ty, 2 * self.rows * fold.pitch);
-            let element = nest.program.main().element(tile, nest.read(fold.slot));
+            let element = nest.program.main().element(tile, nest.read(fold.cell));
             rewrite_stmts(&mut parts.free, &mut |stmt, block| match stmt {
                 Stmt::Let(var, Some(value)) if var == term => {
                     block.push(Stmt::Store(element.clone(), value))
@@ -270,7 +271,7 @@ impl Folder<'_> {
         }
     }
 
-    /// What a helper does in one stage. Adds to `block` the code that gives it its item's variables.
+    /// What a producer does in one stage. Adds to `block` the code that gives it its item's variables.
     fn produce(
         &mut self,
         nest: &mut Nest,
@@ -282,21 +283,23 @@ impl Folder<'_> {
     ) -> Block {
         let (stages, stage, step) = (&fold.stages, nest.read(fold.stage), nest.read(fold.step));
         let number = (stage.clone() * stages.length).cast(Ty::USIZE) + step.clone();
-        let mut round = vec![Stmt::when(mask.holds.clone().and(stages.has_round(number)), free)];
-        let mut known = vec![fold.stage, fold.step, fold.slot];
-        known.extend(totals.iter().map(|it| it.part).chain(stages.rounds.variable()));
-        let fetch = self.hand_over(nest, &mut round, &known, &fold.row, block);
+        let mut iteration =
+            vec![Stmt::when(mask.holds.clone().and(stages.has_iteration(number)), free)];
+        let mut known = vec![fold.stage, fold.step, fold.cell];
+        known.extend(totals.iter().map(|it| it.part).chain(stages.iterations.variable()));
+        let fetch = self.hand_over(nest, &mut iteration, &known, &fold.row, block);
         block.push(BARRIER);
         block.extend(fetch);
 
-        let round = [self.begin_round(nest, fold, stage, fold.row.clone()), round].concat();
+        let iteration =
+            [self.begin_iteration(nest, fold, stage, fold.row.clone()), iteration].concat();
         let steps: Vec<Expr> =
             (0..fold.copies).map(|it| fold.column.clone() + it * self.width).collect();
-        let all = overlap(nest.function(), &self.in_row(round, &fold.row), &step, &steps, true);
+        let all = overlap(nest.function(), &self.in_row(iteration, &fold.row), &step, &steps, true);
         [all.loads, all.rest].concat()
     }
 
-    /// While the helpers produce a stage, each item's thread does the ordered part of the one before.
+    /// While the producers produce a stage, each item's owner does the ordered part of the one before.
     fn combine_in_order(
         &mut self,
         nest: &mut Nest,
@@ -306,18 +309,18 @@ impl Folder<'_> {
         mask: &Mask,
     ) -> Block {
         let (stages, stage) = (&fold.stages, nest.read(fold.stage));
-        let round =
-            [self.begin_round(nest, fold, stage.clone() - 1, self.own_row()), ordered].concat();
+        let iteration =
+            [self.begin_iteration(nest, fold, stage.clone() - 1, self.own_row()), ordered].concat();
         let combine = stages.each_length(&((stage.clone() - 1) * stages.length), &mut |count| {
             in_order(nest, count, &mut |_, number| {
-                [vec![Stmt::Let(fold.step, Some(number))], round.clone()].concat()
+                [vec![Stmt::Let(fold.step, Some(number))], iteration.clone()].concat()
             })
         });
         let has_earlier = Expr::int(stage.ty, 0).below(stage.clone());
         let combine =
             self.each_item(nest, combine, &Mask::new(has_earlier.and(mask.holds.clone())));
         let produce = vec![Stmt::when(stage.below(stages.count.clone()), produce)];
-        let work = vec![Stmt::If(self.is_helper(), produce, combine), BARRIER];
+        let work = vec![Stmt::If(self.is_producer(), produce, combine), BARRIER];
         vec![fold.each_stage(stages.count.clone() + 1, work)]
     }
 
@@ -335,7 +338,7 @@ impl Folder<'_> {
         })
     }
 
-    /// The helpers run all the stages, and then each item's thread combines their parts.
+    /// The producers run all the stages, and then each item's owner combines their parts.
     fn combine_at_end(
         &mut self,
         nest: &mut Nest,
@@ -345,14 +348,14 @@ impl Folder<'_> {
         mask: &Mask,
     ) -> Block {
         let (is_spread, pitch) = (self.grid.mapping.pieces() > 1, self.width + 4);
-        let (mut help, mut combine) =
+        let (mut produce, mut combine) =
             (vec![self.each_own_stage(nest, fold, produce)], Block::new());
         for &Total { whole, part, reduction } in totals {
             let sum = if is_spread { part } else { whole };
             let parts = self.local(nest, nest.read(sum).ty, self.rows * pitch);
             let own =
                 nest.function().element(parts, fold.row.clone() * pitch + fold.column.clone());
-            help.push(Stmt::Store(own, nest.read(part)));
+            produce.push(Stmt::Store(own, nest.read(part)));
             // Parts are joined in fours first, which shortens the chain that the group waits for.
             let joined = if self.width.is_multiple_of(4) { 4 } else { 1 };
             let (runs, unroll) = (small(self.width / joined), Unroll::By(8));
@@ -365,7 +368,7 @@ impl Folder<'_> {
                 vec![function.assign(sum, join(function.read(sum), parts))]
             }));
         }
-        let mut done = vec![Stmt::when(self.is_helper(), help), BARRIER];
+        let mut done = vec![Stmt::when(self.is_producer(), produce), BARRIER];
         if !combine.is_empty() {
             done.extend(self.each_item(nest, combine, mask));
             done.push(BARRIER);
@@ -392,7 +395,8 @@ impl Team for Folder<'_> {
         mask: &Mask,
     ) -> Option<Block> {
         let (mapping, mut done) = (self.grid.mapping, Block::new());
-        let (mut parts, totals) = split_round(nest, steps, body, mapping.reorders(), &mut done)?;
+        let (mut parts, totals) =
+            split_iteration(nest, steps, body, mapping.reorders(), &mut done)?;
         if !is_worth_folding(nest, steps, body, &parts)
             || (mapping.pieces() > 1 && totals.is_empty())
         {

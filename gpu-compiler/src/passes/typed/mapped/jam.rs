@@ -30,7 +30,7 @@ impl<'a> Pair<'a> {
         let Stmt::For(outer, body) = stmt else { return None };
         let at = body.iter().position(Stmt::is_loop)?;
         let Stmt::For(inner, inner_body) = &body[at] else { return None };
-        nest.shared_rounds(stmt).and(nest.shared_rounds(&body[at]))?;
+        nest.shared_iterations(stmt).and(nest.shared_iterations(&body[at]))?;
         Some(Self { outer, body, at, inner, inner_body })
     }
 

@@ -1,4 +1,4 @@
-//! The loops that mapped forms are built from.
+//! The loops that mapped variants are built from.
 
 use crate::ir::exprs::small;
 use crate::ir::*;
@@ -47,13 +47,13 @@ pub fn in_order(
     vec![whole, from(nest, runs, rest)]
 }
 
-/// A shared loop's rounds, cut into stages.
+/// A shared loop's iterations, cut into stages.
 pub struct Stages {
-    /// How many rounds the loop has.
-    pub rounds: Expr,
+    /// How many iterations the loop has.
+    pub iterations: Expr,
     /// How many stages.
     pub count: Expr,
-    /// The most rounds of one.
+    /// The most iterations of one.
     pub length: usize,
 }
 
@@ -61,41 +61,43 @@ impl Stages {
     pub fn new(nest: &mut Nest, end: &Expr, length: usize, block: &mut Block) -> Self {
         let range = nest.ranges.of(end);
         let ty = if range.high <= i32::MAX.into() { Ty::U32 } else { Ty::U64 };
-        if let Some(rounds) = range.exact().and_then(|it| usize::try_from(it.max(0)).ok()) {
+        if let Some(iterations) = range.exact().and_then(|it| usize::try_from(it.max(0)).ok()) {
             return Self {
-                rounds: Expr::int(ty, rounds),
-                count: Expr::int(ty, rounds.div_ceil(length)),
+                iterations: Expr::int(ty, iterations),
+                count: Expr::int(ty, iterations.div_ceil(length)),
                 length,
             };
         }
-        let rounds = end.clone().binary(crate::operations::Primitive::max, Expr::int(end.ty, 0));
-        let rounds = nest.function().declare(block, "rounds", rounds.cast(ty));
-        Self { count: (rounds.clone() + (length - 1)) / length, rounds, length }
+        let iterations =
+            end.clone().binary(crate::operations::Primitive::max, Expr::int(end.ty, 0));
+        let iterations = nest.function().declare(block, "rounds", iterations.cast(ty));
+        Self { count: (iterations.clone() + (length - 1)) / length, iterations, length }
     }
 
     /// Whether the last stage is known to be as long as the others.
     fn are_whole(&self) -> bool {
-        self.rounds.as_int().is_some_and(|rounds| rounds % self.length as i128 == 0)
+        self.iterations.as_int().is_some_and(|iterations| iterations % self.length as i128 == 0)
     }
 
-    /// Whether the loop has this round of one of its stages.
-    pub fn has_round(&self, number: Expr) -> Expr {
+    /// Whether the loop has this iteration of one of its stages.
+    pub fn has_iteration(&self, number: Expr) -> Expr {
         match self.are_whole() {
             true => Expr::bool(true),
-            false => number.cast(self.rounds.ty).below(self.rounds.clone()),
+            false => number.cast(self.iterations.ty).below(self.iterations.clone()),
         }
     }
 
-    /// The code that `work` gives for the length of the stage that starts at round `first`. A short
+    /// The code that `work` gives for the length of the stage that starts at iteration `first`. A short
     /// last stage gets its own copy, so that the length is a literal wherever it can be.
     pub fn each_length(&self, first: &Expr, work: &mut dyn FnMut(Expr) -> Block) -> Block {
-        let (ty, known) = (self.rounds.ty, self.rounds.as_int().map(|it| it as usize));
-        let (full, left) = (Expr::int(ty, self.length), self.rounds.clone() - first.clone());
+        let (ty, known) = (self.iterations.ty, self.iterations.as_int().map(|it| it as usize));
+        let (full, left) = (Expr::int(ty, self.length), self.iterations.clone() - first.clone());
         match known {
             _ if self.are_whole() => work(full),
-            Some(rounds) if rounds < self.length => work(Expr::int(ty, rounds)),
+            Some(iterations) if iterations < self.length => work(Expr::int(ty, iterations)),
             _ => {
-                let last = known.map_or(left.clone(), |rounds| Expr::int(ty, rounds % self.length));
+                let last = known
+                    .map_or(left.clone(), |iterations| Expr::int(ty, iterations % self.length));
                 vec![Stmt::If(left.below(full.clone()), work(last), work(full))]
             }
         }

@@ -39,9 +39,9 @@ fn operands_of(expr: &Expr, wanted: Primitive) -> Option<&[Expr]> {
     (op.primitive == wanted).then_some(&op.operands)
 }
 
-/// The variable and the two factors, if all that a round does is `sum += a * b`.
-fn product_of(round: &Block) -> Option<(VarId, [Expr; 2])> {
-    let mut stmts = Vec::from_iter(round.iter().filter(|it| !matches!(it, Stmt::Comment(_))));
+/// The variable and the two factors, if all that an iteration does is `sum += a * b`.
+fn product_of(iteration: &Block) -> Option<(VarId, [Expr; 2])> {
+    let mut stmts = Vec::from_iter(iteration.iter().filter(|it| !matches!(it, Stmt::Comment(_))));
     let Stmt::Assign(Place { root: Root::Var(sum), .. }, value) = stmts.pop()? else { return None };
     let mut value = value.clone();
     for stmt in stmts.into_iter().rev() {
@@ -82,14 +82,14 @@ fn degree(index: &Expr, atoms: &[Expr]) -> Option<usize> {
 impl Multiplier<'_> {
     /// The first element of a factor's array, and the five arguments that describe it to
     /// `matrix_product`. `None` unless it is a widened load with constant strides along the side and
-    /// the rounds.
+    /// the iterations.
     fn factor(
         &self,
         nest: &Nest,
         factor: &Expr,
         widening: Primitive,
         side: usize,
-        round: &Expr,
+        iteration: &Expr,
     ) -> Option<(Expr, [Expr; 5])> {
         let [load @ Expr { kind: ExprKind::Load(element), .. }] = operands_of(factor, widening)?
         else {
@@ -97,7 +97,8 @@ impl Multiplier<'_> {
         };
         let (index, [own, other]) =
             (&*element.index, [side, 1 - side].map(|it| axis(self.grid.axes(it)[0])));
-        let is_even = degree(index, &[own.clone(), round.clone()])? == 1 && !index.contains(&other);
+        let is_even =
+            degree(index, &[own.clone(), iteration.clone()])? == 1 && !index.contains(&other);
         if !is_even
             || !nest.is_closed(load)
             || index.has_load()
@@ -107,7 +108,7 @@ impl Multiplier<'_> {
         }
         let at = |index: &Expr, place: usize, number: usize| {
             let mut index = index.clone();
-            substitute(&mut index, round, &Expr::int(round.ty, number));
+            substitute(&mut index, iteration, &Expr::int(iteration.ty, number));
             index.rewrite(&mut |part| self.grid.locate(part, &[size(place), size(place)]));
             index.cast(Ty::U32)
         };
@@ -117,7 +118,7 @@ impl Multiplier<'_> {
             at(index, 1, 0) - first.clone(),
             at(index, 0, 1) - first,
             extent.cast(Ty::U32) - at(&own, 0, 0),
-            Expr::bool(nest.stride(index, round) <= nest.stride(index, &own)),
+            Expr::bool(nest.stride(index, iteration) <= nest.stride(index, &own)),
         ];
         Some((Element::unchecked(element.array.clone(), element.ty, size(0)).load(), numbers))
     }
@@ -141,10 +142,11 @@ impl Team for Multiplier<'_> {
         // Under a branch, a row or a column may be one that no item reads.
         let (sum, [a, b]) = product_of(body).filter(|_| !mask.is_of_branch())?;
         let is_brain = operands_of(&a, Primitive::of_brain).is_some();
-        let (widening, round) =
+        let (widening, iteration) =
             (if is_brain { Primitive::of_brain } else { Primitive::of_half }, nest.read(steps.var));
         let factors = |x: &Expr, y: &Expr| {
-            self.factor(nest, x, widening, 0, &round).zip(self.factor(nest, y, widening, 1, &round))
+            self.factor(nest, x, widening, 0, &iteration)
+                .zip(self.factor(nest, y, widening, 1, &iteration))
         };
         let ((x, of_x), (y, of_y)) = factors(&a, &b).or_else(|| factors(&b, &a))?;
         if nest.ranges.of(&steps.end).high > i32::MAX.into() {
@@ -153,10 +155,10 @@ impl Team for Multiplier<'_> {
         let tiles =
             *self.tiles.get_or_insert_with(|| add_local(nest, "tiles", x.ty, TILE_ELEMENTS));
         let sums = Expr::new(nest.read(sum).ty, ExprKind::InLane(sum, Box::new(small(0))));
-        let rounds =
+        let iterations =
             steps.end.clone().binary(Primitive::max, Expr::int(steps.end.ty, 0)).cast(Ty::U32);
         let arrays = [sums, nest.function().element(tiles, size(0)).load(), x, y];
-        let operands = [&arrays[..], &of_x, &of_y, &[rounds, Expr::bool(is_brain)]].concat();
+        let operands = [&arrays[..], &of_x, &of_y, &[iterations, Expr::bool(is_brain)]].concat();
         let operation = GroupOperation::MatrixProduct;
         Some(vec![Stmt::Collective(Collective {
             result: None,

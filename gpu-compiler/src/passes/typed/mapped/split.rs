@@ -1,5 +1,5 @@
-//! Splits a round of a loop into what needs nothing of earlier rounds, which any thread can do at
-//! any time, and what must be done in order.
+//! Splits an iteration of a loop into what needs nothing of earlier iterations, which any thread
+//! can do at any time, and what must be done in order.
 
 use crate::analysis::Linear;
 use crate::ir::*;
@@ -8,10 +8,10 @@ use crate::ScalarType;
 use crate::passes::registers::{touches, uses};
 use crate::passes::typed::nest::Nest;
 
-/// The two parts of a round.
+/// The two parts of an iteration.
 #[derive(Default)]
 pub struct Parts {
-    /// What needs nothing of earlier rounds. It declares the terms.
+    /// What needs nothing of earlier iterations. It declares the terms.
     pub free: Block,
     /// The rest, which reads the terms.
     pub ordered: Block,
@@ -19,11 +19,11 @@ pub struct Parts {
     pub terms: Vec<VarId>,
 }
 
-/// What depends on earlier rounds.
+/// What depends on earlier iterations.
 struct Carried {
     variables: Vec<VarId>,
     arrays: Vec<ArrayId>,
-    /// The variables that the round declares.
+    /// The variables that the iteration declares.
     own: Vec<VarId>,
 }
 
@@ -85,7 +85,7 @@ fn nested(stmt: Stmt) -> Stmt {
     }
 }
 
-/// Whether each round touches one element of the array, which no other round does.
+/// Whether each iteration touches one element of the array, which no other iteration does.
 fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) -> bool {
     let all = uses(body, array).unwrap_or_default();
     let Some(index) =
@@ -97,7 +97,7 @@ fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) ->
         (nest.read(steps.var), variables_declared(body), variables_changed(body));
     let mut form = Linear::of(index, &nest.ranges);
     let mut bits = 64;
-    // The index may be a widened sum that could wrap. Then only its low bits tell rounds apart.
+    // The index may be a widened sum that could wrap. Then only its low bits tell iterations apart.
     if let [(only, 1)] = &form.terms[..]
         && *only != counter
     {
@@ -220,7 +220,8 @@ impl Extractor<'_> {
     /// `is_sure` says that it runs once whenever the whole ordered statement does.
     fn stmt(&mut self, stmt: &mut Stmt, is_sure: bool) {
         let is_sure = is_sure && !matches!(stmt, Stmt::While(..));
-        // An array of the round's own is noted as a term too, so that `split` refuses the round.
+        // An array of the iteration's own is noted as a term too, so that `split` refuses the
+        // iteration.
         for (array, _) in stmt.arrays() {
             self.terms.extend(array.variable().filter(|var| self.is_free_variable(*var)));
         }

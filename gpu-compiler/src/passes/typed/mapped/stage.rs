@@ -1,11 +1,11 @@
-//! Stages a loop's terms in local memory, some rounds at a time, for threads that each run a block of
-//! work-items. The next stage is fetched into registers while this one is used.
+//! Stages a loop's terms in local memory, some iterations at a time, for threads that each run a
+//! block of work-items. The next stage is fetched into registers while this one is used.
 
 use super::add_local;
 use super::grid::Grid;
+use super::iteration::Iteration;
 use super::loops::{Stages, repeat};
 use super::mask::Mask;
-use super::round::Round;
 use super::team::{self, Team, leads_to_a_loop};
 use super::terms::{Counter, Term, guard_load};
 use super::totals::reduction_of;
@@ -44,7 +44,7 @@ pub fn run(nest: &mut Nest, grid: &Grid, bytes: usize, body: Block) -> Option<Bl
     stager.has_staged.then_some(body)
 }
 
-/// Keeps the loops of a round outside its regions, so that each is run once for all lanes.
+/// Keeps the loops of an iteration outside its regions, so that each is run once for all lanes.
 fn interleave(
     nest: &mut Nest,
     block: Block,
@@ -58,7 +58,7 @@ fn interleave(
         }
     };
     for stmt in block {
-        let is_shared = nest.shared_rounds(&stmt).is_some();
+        let is_shared = nest.shared_iterations(&stmt).is_some();
         match stmt {
             Stmt::For(steps, body) if is_shared => {
                 end_region(nest, std::mem::take(&mut region), &mut done);
@@ -71,12 +71,12 @@ fn interleave(
     done
 }
 
-/// The loop over the stages. Each of its rounds fetches one stage and computes the one before.
+/// The loop over the stages. Each of its iterations fetches one stage and computes the one before.
 struct Pipeline {
     stages: Stages,
     /// Whether there is one stage, and so no such loop.
     is_single: bool,
-    /// The counters of that loop, and of the rounds of a stage.
+    /// The counters of that loop, and of the iterations of a stage.
     stage: VarId,
     step: VarId,
     /// The stage that is fetched, and the one that is computed.
@@ -87,7 +87,7 @@ struct Pipeline {
 impl Pipeline {
     fn new(nest: &mut Nest, end: &Expr, length: usize, block: &mut Block) -> Self {
         let stages = Stages::new(nest, end, length, block);
-        let (ty, is_single) = (stages.rounds.ty, stages.count.as_int() == Some(1));
+        let (ty, is_single) = (stages.iterations.ty, stages.count.as_int() == Some(1));
         let stage = nest.function().add_named("stage", ty);
         let step = nest.function().add_named("round", ty);
         let (next, current) = match is_single {
@@ -107,28 +107,28 @@ impl Pipeline {
         (tile, nest.function().element(tile, index))
     }
 
-    /// How many rounds of this size may be unrolled.
-    fn most_unrolled(&self, nest: &Nest, round: &Block, nodes: usize) -> usize {
+    /// How many iterations of this size may be unrolled.
+    fn most_unrolled(&self, nest: &Nest, iteration: &Block, nodes: usize) -> usize {
         let most = 1 << (UNROLLED_NODES / nodes).max(1).ilog2();
         // NVIDIA's compiler can crash on a long sum of integers that is written out in full.
         let is_sum =
-            |var| reduction_of(nest.program.main(), round, var, false) == Some(Reduction::Add);
+            |var| reduction_of(nest.program.main(), iteration, var, false) == Some(Reduction::Add);
         let has_long_sum =
-            self.stages.length > 16 && variables_changed(round).into_iter().any(is_sum);
+            self.stages.length > 16 && variables_changed(iteration).into_iter().any(is_sum);
         if has_long_sum { usize::min(most, 8) } else { most }
     }
 
-    /// Runs the rounds of the current stage, whose terms are in these elements.
+    /// Runs the iterations of the current stage, whose terms are in these elements.
     fn compute(
         &self,
         nest: &mut Nest,
         steps: &Steps,
-        round: &Round,
+        iteration: &Iteration,
         elements: &[Element],
         mask: &Mask,
     ) -> Block {
-        let (body, length, ty) = (round.loading(elements), self.stages.length, steps.end.ty);
-        let at_once = self.most_unrolled(nest, &body, round.nodes);
+        let (body, length, ty) = (iteration.loading(elements), self.stages.length, steps.end.ty);
+        let at_once = self.most_unrolled(nest, &body, iteration.nodes);
         let mut body = interleave(nest, body, mask, &|element| elements.contains(element));
         let first = self.current.clone() * length;
         let counter = first.clone().cast(ty) + nest.read(self.step).cast(ty);
@@ -146,11 +146,11 @@ impl Pipeline {
     }
 
     /// Puts the three parts of a stage in order, with their barriers.
-    fn assemble(self, round: &Round, [fetch, write, compute]: [Block; 3]) -> Block {
+    fn assemble(self, iteration: &Iteration, [fetch, write, compute]: [Block; 3]) -> Block {
         let barrier = Stmt::Barrier(Barrier::Local);
         if self.is_single {
             let mut all = [fetch, write, vec![barrier.clone()], compute].concat();
-            all.extend((!round.is_single).then_some(barrier));
+            all.extend((!iteration.is_single).then_some(barrier));
             return all;
         }
         let has_next = self.next.clone().below(self.stages.count.clone());
@@ -166,7 +166,7 @@ impl Pipeline {
 }
 
 impl Stager<'_> {
-    /// Loads a term that is the same in every round into an array of each item's own, and gives its
+    /// Loads a term that is the same in every iteration into an array of each item's own, and gives its
     /// element. `None` if the term is too large for that.
     fn keep(&self, nest: &mut Nest, term: &Term, block: &mut Block) -> Option<Element> {
         let counters: Vec<&Counter> =
@@ -193,7 +193,7 @@ impl Stager<'_> {
         Some(element)
     }
 
-    /// The most rounds that a stage has room for. The terms are left sized for that many.
+    /// The most iterations that a stage has room for. The terms are left sized for that many.
     fn fit(&self, terms: &mut [&mut Term], end: &Expr) -> Option<usize> {
         let all = end
             .as_int()
@@ -252,7 +252,7 @@ impl Stager<'_> {
                 write.extend(Mask::new(exists).around(function, vec![store]));
             }
         }
-        match self.grid.is_inside().and(stages.has_round(first + (stages.length - 1))) {
+        match self.grid.is_inside().and(stages.has_iteration(first + (stages.length - 1))) {
             always if always.as_int() == Some(1) => fetch.extend(inside),
             is_real => {
                 fetch.extend((!inside.is_empty()).then_some(Stmt::If(is_real, inside, at_edge)))
@@ -274,10 +274,10 @@ impl Team for Stager<'_> {
         body: &Block,
         mask: &Mask,
     ) -> Option<Block> {
-        let mut round = Round::new(nest, self.grid, steps, body, mask)?;
+        let mut iteration = Iteration::new(nest, self.grid, steps, body, mask)?;
         let (mut done, mut kept, mut staged) = (Block::new(), Vec::new(), Vec::new());
-        for term in &mut round.terms {
-            let is_invariant = !round.is_single && !term.changes_by_round();
+        for term in &mut iteration.terms {
+            let is_invariant = !iteration.is_single && !term.changes_by_iteration();
             let element = if is_invariant { self.keep(nest, term, &mut done) } else { None };
             staged.extend(element.is_none().then_some(term));
             kept.push(element);
@@ -286,16 +286,16 @@ impl Team for Stager<'_> {
         let pipeline = Pipeline::new(nest, &steps.end, length, &mut done);
 
         let (mut elements, mut tiles) = (Vec::new(), Vec::new());
-        for (term, kept) in round.terms.iter().zip(kept) {
+        for (term, kept) in iteration.terms.iter().zip(kept) {
             elements.push(kept.unwrap_or_else(|| {
                 let (tile, element) = pipeline.add_tile(nest, self.grid, term);
                 tiles.push((term, tile));
                 element
             }));
         }
-        let compute = pipeline.compute(nest, steps, &round, &elements, mask);
+        let compute = pipeline.compute(nest, steps, &iteration, &elements, mask);
         let [fetch, write] = self.fetch(nest, &tiles, &pipeline, &mut done);
-        done.extend(pipeline.assemble(&round, [fetch, write, compute]));
+        done.extend(pipeline.assemble(&iteration, [fetch, write, compute]));
         self.has_staged = true;
         Some(done)
     }

@@ -7,8 +7,8 @@ use crate::ir::exprs::{is_speculatable, size, small, thread};
 use crate::ir::*;
 use crate::passes::typed::nest::Nest;
 
-/// A loop that is known to have fewer rounds is not worth sharing for its own sake.
-const LEAST_ROUNDS: i128 = 8;
+/// A loop that is known to have fewer iterations is not worth sharing for its own sake.
+const LEAST_ITERATIONS: i128 = 8;
 
 /// How a group runs the parts of a kernel.
 pub trait Team {
@@ -49,13 +49,13 @@ fn unless_idle(team: &mut dyn Team, nest: &mut Nest, block: Block, mask: &Mask) 
 }
 
 fn is_long(nest: &Nest, stmt: &Stmt) -> bool {
-    nest.shared_rounds(stmt)
-        .is_some_and(|end| end.as_int().is_none_or(|rounds| rounds >= LEAST_ROUNDS))
+    nest.shared_iterations(stmt)
+        .is_some_and(|end| end.as_int().is_none_or(|iterations| iterations >= LEAST_ITERATIONS))
 }
 
 /// Whether the statement is a long loop that all items share, or the way to one.
 pub fn leads_to_a_loop(nest: &Nest, stmt: &Stmt) -> bool {
-    let is_passable = matches!(stmt, Stmt::If(..)) || nest.shared_rounds(stmt).is_some();
+    let is_passable = matches!(stmt, Stmt::If(..)) || nest.shared_iterations(stmt).is_some();
     is_long(nest, stmt)
         || (is_passable && stmt.blocks().into_iter().flatten().any(|it| leads_to_a_loop(nest, it)))
 }

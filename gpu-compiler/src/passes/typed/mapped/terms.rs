@@ -36,7 +36,7 @@ pub struct Term {
     pub value: Expr,
     /// The counters of the loops around it. The first is the staged loop's.
     pub counters: Vec<Counter>,
-    /// Whether every work-item evaluates all of it in every round.
+    /// Whether every work-item evaluates all of it in every iteration.
     pub is_sure: bool,
     /// The dimensions of its tile, the fastest first.
     digits: Vec<Digit>,
@@ -113,7 +113,7 @@ impl Term {
     }
 
     /// Whether the staged loop's counter is in it.
-    pub fn changes_by_round(&self) -> bool {
+    pub fn changes_by_iteration(&self) -> bool {
         self.value.contains(&self.counters[0].value)
     }
 
@@ -188,8 +188,8 @@ impl Term {
         pitches
     }
 
-    /// Where a lane finds its value in the tile, in a round of the stage.
-    pub fn index(&self, grid: &Grid, round: &Expr) -> Expr {
+    /// Where a lane finds its value in the tile, in an iteration of the stage.
+    pub fn index(&self, grid: &Grid, iteration: &Expr) -> Expr {
         let mut index = size(0);
         for (digit, pitch) in self.digits.iter().zip(self.pitches(grid)) {
             if let Some(side) = digit.side {
@@ -197,16 +197,16 @@ impl Term {
             }
             if let Some(at) = digit.counter {
                 let Counter { value, count } = &self.counters[at];
-                let step = if at == 0 { round } else { value }.clone().cast(Ty::USIZE);
+                let step = if at == 0 { iteration } else { value }.clone().cast(Ty::USIZE);
                 index = if digit.ratio < 0 { size(count - 1) - step } else { step } * pitch + index;
             }
         }
         index
     }
 
-    /// The `number`th value that the thread fetches for the stage whose first round is `first`:
+    /// The `number`th value that the thread fetches for the stage whose first iteration is `first`:
     /// whether there is one, where it goes in the tile, and the value. That may be of no real item or
-    /// round, so its loads must be guarded.
+    /// iteration, so its loads must be guarded.
     pub fn fetched(&self, grid: &Grid, number: usize, first: &Expr) -> (Expr, Expr, Expr) {
         let (threads, pitches, total) =
             (grid.mapping.threads(), self.pitches(grid), self.count(grid));

@@ -61,12 +61,12 @@ pub fn gather(nest: &mut Nest, body: &mut Block) {
         block.push(stmt);
     });
     substitute_all(body, &axis(along), &place);
-    let round = if pieces == 1 {
+    let iteration = if pieces == 1 {
         std::mem::take(body)
     } else {
         vec![Stmt::when(place.below(extent), std::mem::take(body))]
     };
-    *body = [before, vec![Stmt::For(Steps::counting(term, length), round)], after].concat();
+    *body = [before, vec![Stmt::For(Steps::counting(term, length), iteration)], after].concat();
     nest.set_extent(along, size(pieces));
     nest.bin_totals = totals.into_iter().map(|(total, _)| total).collect();
     write_out(nest, body);

@@ -50,7 +50,7 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
                 if steps.start.as_int() != Some(0) {
                     let Stmt::For(steps, inner) = stmt else { unreachable!("it is a `for`") };
                     let mut counted = Block::new();
-                    lower::count_rounds(nest.function(), steps, inner, &mut counted);
+                    lower::count_iterations(nest.function(), steps, inner, &mut counted);
                     rest.extend(counted.into_iter().rev());
                     continue;
                 }

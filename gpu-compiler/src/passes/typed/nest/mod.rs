@@ -1,4 +1,4 @@
-//! Puts a kernel in the form that mapped schedules are chosen for and made from.
+//! A nest, which mappings are chosen for and made from, and the passes that make one of a kernel.
 //!
 //! In a nest, `global_id(n)` is a work-item's place along axis `n`, from 0. Each of the launch's
 //! numbers is a literal or a variable. Indices are written out in those terms, loops that all items
@@ -37,7 +37,7 @@ pub struct Nest {
     /// The axes that have more than one place. Stores are nearest together along the first.
     pub order: Vec<usize>,
     pub ranges: Ranges,
-    /// The values in one launch, at a work-item and a round in the middle.
+    /// The values in one launch, at a work-item and an iteration in the middle.
     pub sample: Ranges,
     /// The variables that have one value in all the work-items of a group.
     uniform: Vec<VarId>,
@@ -130,7 +130,7 @@ impl Nest {
     }
 
     /// The count of a loop that every work-item runs to the same end.
-    pub fn shared_rounds<'a>(&self, stmt: &'a Stmt) -> Option<&'a Expr> {
+    pub fn shared_iterations<'a>(&self, stmt: &'a Stmt) -> Option<&'a Expr> {
         let Stmt::For(steps, body) = stmt else { return None };
         (self.uniform.contains(&steps.var) && !body.iter().any(Stmt::breaks)).then_some(&steps.end)
     }

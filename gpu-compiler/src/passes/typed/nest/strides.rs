@@ -1,4 +1,4 @@
-//! How far apart the elements lie that neighbouring work-items and rounds touch, in one launch.
+//! How far apart the elements lie that neighbouring work-items and iterations touch, in one launch.
 //! This decides only what is fast, never what is right.
 
 use super::{Nest, axis};
@@ -7,8 +7,8 @@ use crate::ir::*;
 
 /// The stride of an index that comes from data.
 const SCATTERED: usize = 1 << 20;
-/// The rounds that a loop is guessed to have if its bounds say little.
-const GUESSED_ROUNDS: usize = 32;
+/// The iterations that a loop is guessed to have if its bounds say little.
+const GUESSED_ITERATIONS: usize = 32;
 
 /// A load or store of an argument.
 #[derive(Clone)]
@@ -60,15 +60,16 @@ impl Nest {
                     add(element, false);
                 }
             });
-            let (mut counters, mut rounds) =
-                (counters.to_vec(), if stmt.is_loop() { GUESSED_ROUNDS } else { 1 });
+            let (mut counters, mut iterations) =
+                (counters.to_vec(), if stmt.is_loop() { GUESSED_ITERATIONS } else { 1 });
             if let Stmt::For(steps, _) = stmt {
                 counters.push(self.read(steps.var));
                 let count = self.sample.of(&(steps.end.clone() - steps.start.clone())).exact();
-                rounds = count.map_or(rounds, |count| count.clamp(0, i32::MAX.into()) as usize);
+                iterations =
+                    count.map_or(iterations, |count| count.clamp(0, i32::MAX.into()) as usize);
             }
             for inner in stmt.blocks() {
-                self.add_accesses(inner, frequency * rounds as f64, &counters, all);
+                self.add_accesses(inner, frequency * iterations as f64, &counters, all);
             }
         }
     }

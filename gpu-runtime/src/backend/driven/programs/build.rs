@@ -92,7 +92,7 @@ impl<D: Driver> Built<D> {
         crate::hooks::keep_texts(instance, request);
         let upload = |bytes: &[u8]| Owned::holding(driver, bytes);
         let tables = linked.tables.as_deref().map(upload).transpose()?;
-        let meeting = linked.entries.iter().filter_map(|it| Some(it.meeting?.1)).max();
+        let meeting = linked.entry_points.iter().filter_map(|it| Some(it.meeting?.1)).max();
         let meeting = meeting.map(|bytes| upload(&vec![0; bytes])).transpose()?;
 
         let options = driver.options(BuildOptions {
@@ -111,7 +111,7 @@ impl<D: Driver> Built<D> {
                 .iter()
                 .map(|it| Variant { is_fast: !it.is_masked(), schedule: it.schedule() });
             let entries =
-                linked.entries.iter().zip(variants).map(|(it, variant)| entry(it, variant));
+                linked.entry_points.iter().zip(variants).map(|(it, variant)| entry(it, variant));
             let finisher = linked.finisher.as_ref().map(|it| entry(it, Variant::CHECKED));
             Ok((entries.collect::<Result<Vec<_>>>()?, finisher.transpose()?))
         };

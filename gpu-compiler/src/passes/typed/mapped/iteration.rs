@@ -1,4 +1,4 @@
-//! Finds the terms that are worth staging in one round of a loop.
+//! Finds the terms that are worth staging in one iteration of a loop.
 
 use super::grid::Grid;
 use super::mask::Mask;
@@ -8,30 +8,30 @@ use crate::ir::exprs::is_speculatable;
 use crate::ir::*;
 use crate::passes::typed::nest::Nest;
 
-/// The most rounds that the loops inside a staged one may have together. They are unrolled.
-const MOST_INNER_ROUNDS: usize = 128;
-/// The most code that one round may have.
-const MOST_ROUND_NODES: usize = 40_000;
+/// The most iterations that the loops inside a staged one may have together. They are unrolled.
+const MOST_INNER_ITERATIONS: usize = 128;
+/// The most code that one iteration may have.
+const MOST_ITERATION_NODES: usize = 40_000;
 /// A branch with more code than this is worth skipping.
 const MOST_FLATTENED: usize = 24;
 
-/// One round of a staged loop, with variables in place of its terms.
-pub struct Round<'a> {
+/// One iteration of a staged loop, with variables in place of its terms.
+pub struct Iteration<'a> {
     grid: &'a Grid,
     body: Block,
-    /// Whether the loop has no other round.
+    /// Whether the loop has no other iteration.
     pub is_single: bool,
     /// Its size for all lanes, with its inner loops unrolled.
     pub nodes: usize,
     pub terms: Vec<Term>,
     /// The variable of each use of a term, and the term's position.
     uses: Vec<(VarId, usize)>,
-    /// The variables that the round declares.
+    /// The variables that the iteration declares.
     own: Vec<VarId>,
 }
 
-impl<'a> Round<'a> {
-    /// `None` if the round is too large, or no term gains from a tile.
+impl<'a> Iteration<'a> {
+    /// `None` if the iteration is too large, or no term gains from a tile.
     pub fn new(
         nest: &mut Nest,
         grid: &'a Grid,
@@ -39,8 +39,8 @@ impl<'a> Round<'a> {
         body: &Block,
         mask: &Mask,
     ) -> Option<Self> {
-        let inner = inner_rounds(nest, body).filter(|it| *it <= MOST_INNER_ROUNDS)?;
-        let mut round = Self {
+        let inner = inner_iterations(nest, body).filter(|it| *it <= MOST_INNER_ITERATIONS)?;
+        let mut iteration = Self {
             grid,
             body: Block::new(),
             is_single: steps.end.as_int() == Some(1),
@@ -50,11 +50,11 @@ impl<'a> Round<'a> {
             own: variables_declared(body).to_vec(),
         };
         let (mut body, counter) = (body.clone(), Counter { value: nest.read(steps.var), count: 1 });
-        round.take_from_loop(nest, &mut body, &[counter], !mask.is_of_branch());
+        iteration.take_from_loop(nest, &mut body, &[counter], !mask.is_of_branch());
         flatten_branches(nest.function(), &mut body);
         let nodes = node_count(&body).max(1) * inner * grid.lane_count();
-        let gains = round.terms.iter().any(|it| it.is_shared(grid) || it.is_transposed());
-        (gains && nodes <= MOST_ROUND_NODES).then_some(Self { body, nodes, ..round })
+        let gains = iteration.terms.iter().any(|it| it.is_shared(grid) || it.is_transposed());
+        (gains && nodes <= MOST_ITERATION_NODES).then_some(Self { body, nodes, ..iteration })
     }
 
     /// Its code, in which each term is loaded from the element at its position.
@@ -91,7 +91,7 @@ impl<'a> Round<'a> {
         is_sure: bool,
         ahead: &mut Block,
     ) {
-        let count = nest.shared_rounds(stmt).and_then(Expr::as_int).filter(|it| *it > 0);
+        let count = nest.shared_iterations(stmt).and_then(Expr::as_int).filter(|it| *it > 0);
         if let (Stmt::For(steps, body), Some(count)) = (&mut *stmt, count) {
             steps.unroll = Unroll::Fully;
             let counter = Counter { value: nest.read(steps.var), count: count as usize };
@@ -126,7 +126,7 @@ impl<'a> Round<'a> {
         {
             let term = Term::new(nest, self.grid, expr, counters);
             let is_load = matches!(expr.kind, ExprKind::Load(_));
-            let is_early = !self.is_single && (term.sides() < 2 || !term.changes_by_round());
+            let is_early = !self.is_single && (term.sides() < 2 || !term.changes_by_iteration());
             if term.is_shared(self.grid) || (is_load && (is_early || term.is_transposed())) {
                 let number =
                     self.terms.iter().position(|it| it.value == *expr).unwrap_or_else(|| {
@@ -147,15 +147,15 @@ impl<'a> Round<'a> {
 }
 
 /// How often the innermost code of a block runs, if all its shared loops are of known length.
-fn inner_rounds(nest: &Nest, block: &Block) -> Option<usize> {
+fn inner_iterations(nest: &Nest, block: &Block) -> Option<usize> {
     let mut most = 1;
     for stmt in block {
-        let rounds = match nest.shared_rounds(stmt) {
+        let iterations = match nest.shared_iterations(stmt) {
             Some(end) => usize::try_from(end.as_int()?).ok()?,
             None => 1,
         };
         for inner in stmt.blocks() {
-            most = most.max(inner_rounds(nest, inner)?.checked_mul(rounds)?);
+            most = most.max(inner_iterations(nest, inner)?.checked_mul(iterations)?);
         }
     }
     Some(most)
