@@ -32,11 +32,12 @@ void $start(Fault* fault, ulong x, ulong y, ulong z, ulong across, ulong down, u
 
 void $enter(Fault* fault, uint lane) { fault->lane = lane; }
 
-// These begin a round of a loop that may never end. Most compilers remove such a loop unless it has an effect.
-void $plain_round(Fault* fault) {}
+// These begin an iteration of a loop that may never end. Most compilers remove such a loop unless
+// it has an effect.
+void $plain_iteration(Fault* fault) {}
 
-void $visible_round(Fault* fault) {
-    if (++fault->rounds == 0) mem_fence(CLK_GLOBAL_MEM_FENCE);
+void $visible_iteration(Fault* fault) {
+    if (++fault->iterations == 0) mem_fence(CLK_GLOBAL_MEM_FENCE);
 }
 
 // UINT_MAX stands for a fault that needs no report.

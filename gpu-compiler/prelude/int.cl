@@ -15,12 +15,12 @@ $T $unbounded_shr($T a, uint count) { return count < $BITS ? $shr(a, count) : a 
 $T $offset($T a, ulong distance) { return ($T)(($W)a + ($W)distance); }
 $U $abs_diff($T a, $T b) { return ($U)(a < b ? $sub(b, a) : $sub(a, b)); }
 
-ulong $rounds($T start, $T end, ulong step) {
+ulong $iterations($T start, $T end, ulong step) {
     return start < end && step != 0 ? ((ulong)($U)$sub(end, start) - 1) / step + 1 : 0;
 }
 
-// One short for a loop of 2^64 rounds, which cannot finish anyway.
-ulong $rounds_through($T start, $T end, ulong step) {
+// One short for a loop of 2^64 iterations, which cannot finish anyway.
+ulong $iterations_through($T start, $T end, ulong step) {
     if (start > end || step == 0) return 0;
     ulong later = (ulong)($U)$sub(end, start) / step;
     return later + (later != ULONG_MAX);

@@ -2,8 +2,8 @@ uchar $add_overflows($T a, $T b) { return ($add(a, b) < a) != (b < 0); }
 uchar $sub_overflows($T a, $T b) { return ($sub(a, b) > a) != (b < 0); }
 uchar $neg_overflows($T a) { return a == $MIN; }
 uchar $div_overflows($T a, $T b) { return a == $MIN && b == -1; }
-uchar $add_twin_overflows($T a, $OTHER_SIGN b) { return b > ($U)$sub($MAX, a); }
-uchar $sub_twin_overflows($T a, $OTHER_SIGN b) { return b > ($U)$sub(a, $MIN); }
+uchar $add_mixed_overflows($T a, $OTHER_SIGN b) { return b > ($U)$sub($MAX, a); }
+uchar $sub_mixed_overflows($T a, $OTHER_SIGN b) { return b > ($U)$sub(a, $MIN); }
 
 // From the magnitudes, since drivers have got the signed `mul_hi` and `mad_sat` wrong.
 uchar $mul_overflows($T a, $T b) {
@@ -21,8 +21,8 @@ $T $saturating_abs($T a) { return a == $MIN ? $MAX : $abs(a); }
 $T $saturating_neg($T a) { return a == $MIN ? $MAX : $neg(a); }
 $T $wrapping_add_unsigned($T a, $OTHER_SIGN b) { return $add(a, ($T)b); }
 $T $wrapping_sub_unsigned($T a, $OTHER_SIGN b) { return $sub(a, ($T)b); }
-$T $saturating_add_unsigned($T a, $OTHER_SIGN b) { return $add_twin_overflows(a, b) ? $MAX : $add(a, ($T)b); }
-$T $saturating_sub_unsigned($T a, $OTHER_SIGN b) { return $sub_twin_overflows(a, b) ? $MIN : $sub(a, ($T)b); }
+$T $saturating_add_unsigned($T a, $OTHER_SIGN b) { return $add_mixed_overflows(a, b) ? $MAX : $add(a, ($T)b); }
+$T $saturating_sub_unsigned($T a, $OTHER_SIGN b) { return $sub_mixed_overflows(a, b) ? $MIN : $sub(a, ($T)b); }
 $T $div_euclid($T a, $T b) { return $rem(a, b) < 0 ? $sub($div(a, b), $signum(b)) : $div(a, b); }
 $T $rem_euclid($T a, $T b) { return $rem(a, b) < 0 ? $add($rem(a, b), $abs(b)) : $rem(a, b); }
 

@@ -3,8 +3,8 @@ uchar $sub_overflows($T a, $T b) { return a < b; }
 uchar $mul_overflows($T a, $T b) { return mul_hi(a, b) != 0; }
 uchar $neg_overflows($T a) { return a != 0; }
 uchar $div_overflows($T a, $T b) { return 0; }
-uchar $add_twin_overflows($T a, $OTHER_SIGN b) { return $add_overflows(a, ($T)b) != (b < 0); }
-uchar $sub_twin_overflows($T a, $OTHER_SIGN b) { return $sub_overflows(a, ($T)b) != (b < 0); }
+uchar $add_mixed_overflows($T a, $OTHER_SIGN b) { return $add_overflows(a, ($T)b) != (b < 0); }
+uchar $sub_mixed_overflows($T a, $OTHER_SIGN b) { return $sub_overflows(a, ($T)b) != (b < 0); }
 uchar $power_overflows($T a) { return a > $MAX / 2 + 1; }
 uchar $multiple_overflows($T a, $T b) { return $mul_overflows($div_ceil(a, b), b); }
 
@@ -21,11 +21,11 @@ $T $wrapping_add_signed($T a, $OTHER_SIGN b) { return $add(a, ($T)b); }
 $T $wrapping_sub_signed($T a, $OTHER_SIGN b) { return $sub(a, ($T)b); }
 
 $T $saturating_add_signed($T a, $OTHER_SIGN b) {
-    return !$add_twin_overflows(a, b) ? $add(a, ($T)b) : b < 0 ? 0 : $MAX;
+    return !$add_mixed_overflows(a, b) ? $add(a, ($T)b) : b < 0 ? 0 : $MAX;
 }
 
 $T $saturating_sub_signed($T a, $OTHER_SIGN b) {
-    return !$sub_twin_overflows(a, b) ? $sub(a, ($T)b) : b < 0 ? $MAX : 0;
+    return !$sub_mixed_overflows(a, b) ? $sub(a, ($T)b) : b < 0 ? $MAX : 0;
 }
 
 $T $carrying_add_low($T a, $T b, uchar c) { return $add($add(a, b), c); }

@@ -8,13 +8,14 @@ uint $shuffle_width(Fault* fault) { return 32; }
 
 void $device_fence(void) { asm volatile("membar.gl;" : : : "memory"); }
 
-// In place of `visible_round`, for one addition. NVIDIA's first compiler keeps a loop for the `asm`,
-// and its second for the count, which the thread uses as it ends: the event is only a profiler's.
-void $counted_round(Fault* fault) {
+// In place of `visible_iteration`, for one addition. NVIDIA's first compiler keeps a loop for the
+// `asm`, and its second for the count, which the thread uses as it ends: the event is only a
+// profiler's.
+void $counted_iteration(Fault* fault) {
     asm volatile("");
-    fault->rounds++;
+    fault->iterations++;
 }
 
-void $use_rounds(Fault* fault) {
-    if (fault->rounds == UINT_MAX) asm volatile("pmevent 0;");
+void $use_iterations(Fault* fault) {
+    if (fault->iterations == UINT_MAX) asm volatile("pmevent 0;");
 }

@@ -161,8 +161,8 @@ fn only_a_loop_that_no_counter_ends_is_given_an_effect() {
                 v[0] = $x ^ $n;
             }
             let launch = looping(0, &mut []);
-            let marks = ["rs_counted_round(fault)", "rs_use_rounds(fault)"];
-            let is_marked = launch.source().contains("rs_visible_round(fault)");
+            let marks = ["rs_counted_iteration(fault)", "rs_use_iterations(fault)"];
+            let is_marked = launch.source().contains("rs_visible_iteration(fault)");
             assert_eq!(marks.map(|it| launch.cuda_source().contains(it)), [is_marked; 2]);
             is_marked.then(|| assert_builds(&launch.source())).is_some()
         }};

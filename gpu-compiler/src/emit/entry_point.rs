@@ -10,7 +10,7 @@ use crate::template::{Parameter, Space, Template};
 
 /// The members of a thread's `Fault` that start as zero: those of 32 bits, and those of 64.
 const ZEROED_MEMBERS: [&str; 2] =
-    ["site, call, failed_call, rounds, lane, across, down, stride", "first, second, x, y, z"];
+    ["site, call, failed_call, iterations, lane, across, down, stride", "first, second, x, y, z"];
 
 /// Intel's CPU runtime would keep a group's lanes for 16 threads at once, on its caller's stack.
 const UNVECTORISED: &str =
@@ -150,8 +150,8 @@ impl Writer<'_> {
         let functions = &mut Functions::new(program, *variant == Some(Variant::AsWritten));
         let mut body =
             self.fill(&mut Scope { functions, numbering: None, spaces: &spaces }, &template.body);
-        if self.has_defined("rs_counted_round") {
-            body += &format!("    {}(fault);\n", self.common("use_rounds"));
+        if self.has_defined("rs_counted_iteration") {
+            body += &format!("    {}(fault);\n", self.common("use_iterations"));
         }
         let group = lowered.mapping().map(|it| [it.threads(), 1, 1]).or(self.only_group);
         let leaves_room = variant.is_some_and(|it| it.schedule().uses_matrix_units());

@@ -154,9 +154,9 @@ impl Writer<'_> {
                 FaultStep::Abandon => "abandon",
                 FaultStep::Report => "report",
                 FaultStep::Vote => "vote",
-                FaultStep::Iteration if self.target.keeps_endless_loops => "plain_round",
-                FaultStep::Iteration if self.target.has_warps => "counted_round",
-                FaultStep::Iteration => "visible_round",
+                FaultStep::Iteration if self.target.keeps_endless_loops => "plain_iteration",
+                FaultStep::Iteration if self.target.has_warps => "counted_iteration",
+                FaultStep::Iteration => "visible_iteration",
             }),
         }
     }

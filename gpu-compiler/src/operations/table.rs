@@ -144,11 +144,11 @@ primitives! {
         SIGNED => Rust("a == Self::MIN && b == -1"),
         UNSIGNED => Rust("false")
     }
-    [add_twin_overflows] (T, OtherSign) -> FLAG {
+    [add_mixed_overflows] (T, OtherSign) -> FLAG {
         SIGNED => Rust("a.overflowing_add_unsigned(b).1"),
         UNSIGNED => Rust("a.overflowing_add_signed(b).1")
     }
-    [sub_twin_overflows] (T, OtherSign) -> FLAG {
+    [sub_mixed_overflows] (T, OtherSign) -> FLAG {
         SIGNED => Rust("a.overflowing_sub_unsigned(b).1"),
         UNSIGNED => Rust("a.overflowing_sub_signed(b).1")
     }
@@ -166,7 +166,7 @@ primitives! {
     [div_sqrt] (T, T) -> T { FLOAT => Device }
     [nand] (T, T) -> T { INT => Device }
     // How many values `(a..b).step_by(c)` has, and the same for `a..=b`.
-    [rounds rounds_through] (T, T, USIZE) -> U64 { INT => Device }
+    [iterations iterations_through] (T, T, USIZE) -> U64 { INT => Device }
     // A scalar's bits in the low part of a word, and back.
     [to_word] (T) -> U64 { SCALAR => Device }
     [from_word] (U64) -> T { SCALAR => Device }

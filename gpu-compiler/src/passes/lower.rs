@@ -35,10 +35,10 @@ fn combine(expr: &mut Expr) {
 pub fn count_iterations(function: &mut Function, steps: Steps, body: Block, block: &mut Block) {
     let Steps { var, start, end, inclusive, step, order, unroll, .. } = steps;
     let step = step.unwrap_or(Expr::int(Ty::USIZE, 1));
-    let count = if inclusive { Primitive::rounds_through } else { Primitive::rounds };
+    let count = if inclusive { Primitive::iterations_through } else { Primitive::iterations };
     let count = Expr::op(count, start.ty, vec![start.clone(), end.clone(), step.clone()]);
-    let iterations = function.declare(block, "rounds", count);
-    let iteration = function.add_named("round", Ty::U64);
+    let iterations = function.declare(block, "iterations", count);
+    let iteration = function.add_named("iteration", Ty::U64);
     let (done, step) = (function.read(iteration), step.cast(Ty::U64));
     let (from, distance) = match (order, inclusive) {
         (Order::Up, _) => (start, done * step),

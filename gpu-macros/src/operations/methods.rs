@@ -6,8 +6,8 @@ use super::{BOOL, FLOAT, Family, INT, NUMBER, SCALAR, SIGNED, UNSIGNED};
 
 const QUOTIENT: &[Check] = &[DIV_ZERO, DIV];
 const REMAINDER: &[Check] = &[REM_ZERO, REM];
-const ADD_TWIN: &[Check] = &[ADD.when(add_twin_overflows)];
-const SUB_TWIN: &[Check] = &[SUB.when(sub_twin_overflows)];
+const ADD_MIXED: &[Check] = &[ADD.when(add_mixed_overflows)];
+const SUB_MIXED: &[Check] = &[SUB.when(sub_mixed_overflows)];
 
 /// Name, types, the primitive (or the two that make a pair), and the checks in Rust's order.
 pub const COMPOSED: &[(&str, Family, &[Primitive], &[Check])] = &[
@@ -75,10 +75,10 @@ pub const COMPOSED: &[(&str, Family, &[Primitive], &[Check])] = &[
     ("overflowing_rem", INT, &[wrapping_rem, div_overflows], &[REM_ZERO]),
     ("overflowing_div_euclid", INT, &[wrapping_div_euclid, div_overflows], &[DIV_ZERO]),
     ("overflowing_rem_euclid", INT, &[wrapping_rem_euclid, div_overflows], &[REM_ZERO]),
-    ("overflowing_add_unsigned", SIGNED, &[wrapping_add_unsigned, add_twin_overflows], &[]),
-    ("overflowing_sub_unsigned", SIGNED, &[wrapping_sub_unsigned, sub_twin_overflows], &[]),
-    ("overflowing_add_signed", UNSIGNED, &[wrapping_add_signed, add_twin_overflows], &[]),
-    ("overflowing_sub_signed", UNSIGNED, &[wrapping_sub_signed, sub_twin_overflows], &[]),
+    ("overflowing_add_unsigned", SIGNED, &[wrapping_add_unsigned, add_mixed_overflows], &[]),
+    ("overflowing_sub_unsigned", SIGNED, &[wrapping_sub_unsigned, sub_mixed_overflows], &[]),
+    ("overflowing_add_signed", UNSIGNED, &[wrapping_add_signed, add_mixed_overflows], &[]),
+    ("overflowing_sub_signed", UNSIGNED, &[wrapping_sub_signed, sub_mixed_overflows], &[]),
     ("strict_add", INT, &[add], &[ADD]),
     ("strict_sub", INT, &[sub], &[SUB]),
     ("strict_mul", INT, &[mul], &[MUL]),
@@ -91,10 +91,10 @@ pub const COMPOSED: &[(&str, Family, &[Primitive], &[Check])] = &[
     ("strict_rem", INT, &[rem], REMAINDER),
     ("strict_div_euclid", INT, &[div_euclid], QUOTIENT),
     ("strict_rem_euclid", INT, &[rem_euclid], REMAINDER),
-    ("strict_add_unsigned", SIGNED, &[wrapping_add_unsigned], ADD_TWIN),
-    ("strict_sub_unsigned", SIGNED, &[wrapping_sub_unsigned], SUB_TWIN),
-    ("strict_add_signed", UNSIGNED, &[wrapping_add_signed], ADD_TWIN),
-    ("strict_sub_signed", UNSIGNED, &[wrapping_sub_signed], SUB_TWIN),
+    ("strict_add_unsigned", SIGNED, &[wrapping_add_unsigned], ADD_MIXED),
+    ("strict_sub_unsigned", SIGNED, &[wrapping_sub_unsigned], SUB_MIXED),
+    ("strict_add_signed", UNSIGNED, &[wrapping_add_signed], ADD_MIXED),
+    ("strict_sub_signed", UNSIGNED, &[wrapping_sub_signed], SUB_MIXED),
     ("carrying_add", UNSIGNED, &[carrying_add_low, carrying_add_carry], &[]),
     ("borrowing_sub", UNSIGNED, &[borrowing_sub_low, borrowing_sub_borrow], &[]),
     ("carrying_mul", UNSIGNED, &[carrying_mul_low, carrying_mul_high], &[]),

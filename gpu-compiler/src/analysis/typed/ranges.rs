@@ -107,9 +107,9 @@ fn of_operation(primitive: Primitive, operands: &[Interval]) -> Option<Interval>
         (saturating_sub, [a, b]) if a.low >= 0 && b.low >= 0 && a.low >= b.high => {
             by_corners(i128::checked_sub)
         }
-        (rounds | rounds_through, [start, end, step]) if step.low > 0 => {
+        (iterations | iterations_through, [start, end, step]) if step.low > 0 => {
             let distance = start.corners(*end, |start, end| Some(end - start))?;
-            let extra = i128::from(primitive == rounds_through);
+            let extra = i128::from(primitive == iterations_through);
             let count = |distance: i128, step: i128| ((distance + extra).max(0) + step - 1) / step;
             Some(Interval::new(count(distance.low, step.high), count(distance.high, step.low)))
         }

@@ -28,7 +28,7 @@ pub fn loops(nest: &mut Nest, grid: &Grid, block: &mut Block) {
                 Some(0) => greatest,
                 _ => greatest.binary(Primitive::max, first.clone()) - first.clone(),
             };
-            let iteration = nest.function().add_named("round", ty);
+            let iteration = nest.function().add_named("iteration", ty);
             nest.share_counter(iteration, &steps.end);
             let (counter, value) = (nest.read(steps.var), first + nest.read(iteration));
             substitute_all(body, &counter, &value);
@@ -91,7 +91,7 @@ fn bound(nest: &Nest, grid: &Grid, expr: &Expr, is_upper: bool) -> Option<Expr> 
         }
         // How many of the values from `a` to `b` there are.
         ExprKind::Op(op)
-            if matches!(op.primitive, Primitive::rounds | Primitive::rounds_through)
+            if matches!(op.primitive, Primitive::iterations | Primitive::iterations_through)
                 && nest.is_uniform(&op.operands[2]) =>
         {
             let [a, b] =

@@ -243,7 +243,7 @@ impl Folder<'_> {
         let function = nest.function();
         let stage = function.add_named("stage", stages.iterations.ty);
         let step = function.add_named("step", Ty::USIZE);
-        let cell = function.add_named("slot", Ty::USIZE);
+        let cell = function.add_named("cell", Ty::USIZE);
         let pitch = (self.width * most).next_multiple_of(32) + 4;
         Fold { steps, stages, copies, pitch, row, column, stage, step, cell }
     }

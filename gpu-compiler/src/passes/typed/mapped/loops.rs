@@ -70,7 +70,7 @@ impl Stages {
         }
         let iterations =
             end.clone().binary(crate::operations::Primitive::max, Expr::int(end.ty, 0));
-        let iterations = nest.function().declare(block, "rounds", iterations.cast(ty));
+        let iterations = nest.function().declare(block, "iterations", iterations.cast(ty));
         Self { count: (iterations.clone() + (length - 1)) / length, iterations, length }
     }
 

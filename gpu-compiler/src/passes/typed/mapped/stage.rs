@@ -89,7 +89,7 @@ impl Pipeline {
         let stages = Stages::new(nest, end, length, block);
         let (ty, is_single) = (stages.iterations.ty, stages.count.as_int() == Some(1));
         let stage = nest.function().add_named("stage", ty);
-        let step = nest.function().add_named("round", ty);
+        let step = nest.function().add_named("iteration", ty);
         let (next, current) = match is_single {
             true => (Expr::int(ty, 0), Expr::int(ty, 0)),
             false => (nest.read(stage), nest.read(stage) - 1),

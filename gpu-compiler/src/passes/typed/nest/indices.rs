@@ -96,13 +96,13 @@ fn simpler(nest: &Nest, expr: &Expr) -> Option<Expr> {
     let (ExprKind::Op(op), [a, b, rest @ ..]) = (&expr.kind, expr.operands()) else { return None };
     let (left, right) = (nest.ranges.of(a), nest.ranges.of(b));
     match op.primitive {
-        Primitive::rounds | Primitive::rounds_through
+        Primitive::iterations | Primitive::iterations_through
             if rest[0].as_int() == Some(1)
                 && left.high <= right.low
                 && right.high - left.low < 1 << 62 =>
         {
             let count = b.clone().cast(Ty::U64) - a.clone().cast(Ty::U64)
-                + usize::from(op.primitive == Primitive::rounds_through);
+                + usize::from(op.primitive == Primitive::iterations_through);
             Some(Linear::of(&count, &nest.ranges).into_expr(Ty::U64))
         }
         Primitive::min if left.high <= right.low => Some(a.clone()),
