@@ -162,7 +162,6 @@ pub mod host {
 
 #[cfg(feature = "link")]
 mod typed {
-
     use super::*;
     use crate::ir::{ArrayId, Program, SiteId, Stage};
     use crate::kernel::Templates;

@@ -87,11 +87,11 @@ pub fn keep_all_texts(kernel: &Kernel, question: &Question) {
     let (Some(folder), thread) = (&*FOLDER, std::thread::current()) else { return };
     // The harness names a test's thread after it. Other threads launch in any order.
     let Some(test) = thread.name().filter(|it| it.contains("::")) else { return };
-    let Some(number) = SEEN.with_borrow_mut(|seen| {
-        (!seen.contains(&&raw const *kernel)).then(|| (seen.len(), seen.push(kernel)).0)
-    }) else {
+    let (is_seen, number) = SEEN.with_borrow(|it| (it.contains(&&raw const *kernel), it.len()));
+    if is_seen {
         return;
-    };
+    }
+    SEEN.with_borrow_mut(|it| it.push(kernel));
     let proof = Proof::new(kernel, question);
     let facts = Facts::of(kernel, question, &proof);
     let mut derived = Vec::new();

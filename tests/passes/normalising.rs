@@ -121,3 +121,18 @@ fn contract() {
     changes("contract", || both_sides(0.0, 0.0, &mut []));
     leaves("contract", || left_faults_first(0.0, &mut []));
 }
+
+#[test]
+fn a_setup_that_a_device_runs_is_not_contracted() {
+    #[kernel(fast_math, reorder)]
+    fn fill(x: &[f32], out: &mut [f32]) {
+        let value = x[0] * x[1] + x[2];
+        #[parallel]
+        for i in 0..out.len() {
+            out[i] = value;
+        }
+    }
+    let moved = kernel_of(&fill(&[], &mut [])).with_setup_on_device().unwrap();
+    let prologue = moved.prologue.unwrap().0.program.to_string();
+    assert!(prologue.contains("add(mul(") && !prologue.contains("mul_add"), "{prologue}");
+}
