@@ -1,4 +1,4 @@
-//! Part of each generated program: runs its kernels, and compares them with their plain twins.
+//! Part of each generated program: runs its kernels, and compares them with their plain functions.
 
 use crate::devices::devices;
 use crate::random::Random;
@@ -224,5 +224,6 @@ pub fn run(cases: &[Case]) {
     }
     tally.iter().for_each(|(what, count)| println!("{count:7} {what}"));
     println!("{} kernels, {differences} with differences", cases.len());
-    std::process::exit(i32::from(differences > 0));
+    let has_run_fast = tally.keys().any(|it| it.starts_with("threads: fast"));
+    std::process::exit(i32::from(differences > 0 || !(has_run_fast || cfg!(debug_assertions))));
 }

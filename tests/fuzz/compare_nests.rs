@@ -1,5 +1,5 @@
 //! Part of each generated program of nests: forces their schedules, and compares the results with
-//! those of their plain twins.
+//! those of their plain functions.
 
 use crate::devices::devices;
 use crate::random::Random;
@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub type Case = (u64, fn(&mut Tally) -> Result<(), String>);
 
-/// How many launches each kind of form has had.
+/// How many launches each kind of variant has had.
 pub type Tally = BTreeMap<String, usize>;
 
 pub struct Shape {
@@ -98,7 +98,7 @@ fn compare<T: Number, R: Number>(
             let mut found = start();
             let [out, wide] = &mut found;
             let outcome = choose(launch(given, out, wide).on(&device)).run();
-            let form = outcome
+            let variant = outcome
                 .as_ref()
                 .map_or("a fault".to_owned(), |it| it.variant().unwrap().to_string());
             let problem = match &outcome {
@@ -113,9 +113,9 @@ fn compare<T: Number, R: Number>(
                 Err(error) => (!panics.iter().any(|it| error.to_string().ends_with(it)))
                     .then(|| format!("`{error}`")),
             };
-            let kind: String = form.chars().filter(|it| !it.is_ascii_digit()).collect();
+            let kind: String = variant.chars().filter(|it| !it.is_ascii_digit()).collect();
             *tally.entry(format!("{}: {kind}", device.name())).or_default() += 1;
-            problem.map_or(Ok(form), |it| {
+            problem.map_or(Ok(variant), |it| {
                 Err(format!("seed {}, {device}, {what} ({kind}): {it}", shape.seed))
             })
         };
@@ -124,7 +124,7 @@ fn compare<T: Number, R: Number>(
         for &variant in &Force::UNMAPPED[1..if is_gpu { 3 } else { Force::UNMAPPED.len() }] {
             run(format!("{variant:?}"), &|it| with_variant(it, variant))?;
         }
-        // A fault does not tell its form, and few schedules allow one.
+        // A fault does not tell its variant, and few schedules allow one.
         let count = if !is_gpu {
             0
         } else if panics.is_empty() {
@@ -135,10 +135,10 @@ fn compare<T: Number, R: Number>(
         for is_fixed in [true, false] {
             let every = if is_fixed { every } else { 2 * every };
             for position in (shape.seed as usize % every..count).step_by(every) {
-                let form = run(format!("schedule {position}, fixed: {is_fixed}"), &|it| {
+                let variant = run(format!("schedule {position}, fixed: {is_fixed}"), &|it| {
                     with_variant(it, Force::Mapped { position, fixes_numbers: is_fixed })
                 })?;
-                if panics.is_empty() && !form.contains("blocks") && !form.contains("folded") {
+                if panics.is_empty() && !variant.contains("blocks") && !variant.contains("folded") {
                     break;
                 }
             }
@@ -179,5 +179,8 @@ pub fn run(cases: &[Case]) {
     let has_gpu = devices().iter().any(|it| it.kind() == DeviceKind::Gpu);
     let has_run_teamwork =
         ["staged", "folded"].iter().all(|word| tally.keys().any(|it| it.contains(word)));
-    std::process::exit(i32::from(differences > 0 || (has_gpu && !has_run_teamwork)));
+    let has_run_fast = tally.keys().any(|it| it.starts_with("threads: fast"));
+    let has_reached_all =
+        (has_run_teamwork || !has_gpu) && (has_run_fast || cfg!(debug_assertions));
+    std::process::exit(i32::from(differences > 0 || !has_reached_all));
 }

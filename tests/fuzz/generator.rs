@@ -1,4 +1,4 @@
-//! Makes one well-typed random kernel for a seed, with its helper and its plain twin.
+//! Makes one well-typed random kernel for a seed, with its helper and its plain function.
 
 use crate::marked::Marked;
 use crate::random::Random;
@@ -120,11 +120,11 @@ impl Generator {
         let body = self.scoped(|this| {
             this.declare("p", parameter, true, false);
             this.declare("i", "usize", false, true);
-            let round = this.scoped(|this| {
+            let iteration = this.scoped(|this| {
                 this.declare("round", "usize", false, true);
                 this.call() + &this.statements(2, 1)
             });
-            format!("for round in 0..n {{ {round} }} {}", this.expression(result, 2))
+            format!("for round in 0..n {{ {iteration} }} {}", this.expression(result, 2))
         });
         (self.place, self.helper) = (place, Some([parameter, result]));
         let body = body.replace("helper(", "inner(").replace(", table, &mut own)", ", table, n)");
@@ -211,8 +211,9 @@ pub fn case(seed: u64) -> String {
     };
     let mut body = generator.body(shares_loops);
     if shares_loops {
-        let rounds = generator.random.pick(&["3", "(k + 3) as usize / 2", "y % 3", "x / 40 % 3"]);
-        body = body.replace(", table, &mut own)", &format!(", table, {rounds})"));
+        let iterations =
+            generator.random.pick(&["3", "(k + 3) as usize / 2", "y % 3", "x / 40 % 3"]);
+        body = body.replace(", table, &mut own)", &format!(", table, {iterations})"));
     }
     let (kernel, range) = match (place, is_flat) {
         (Place::WorkItem | Place::Group, true) => {

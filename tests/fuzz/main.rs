@@ -6,7 +6,7 @@
 //! programs there, with the feature `cuda`, and does not run them: that is for a machine that has a GPU and no cargo.
 //!
 //! The loop nests have their own seeds. On a GPU each runs every schedule that applies, or with
-//! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_MOST_WORK` limits their items times their rounds.
+//! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_MOST_WORK` limits their items times their iterations.
 //!
 //! So have the kernels among awkward items, in `surroundings`. `--nocapture` shows each one's outcome.
 

@@ -149,7 +149,7 @@ impl Generator {
         }
     }
 
-    /// What a round does with a term. `row` is its own element of `wide`, if it has one.
+    /// What an iteration does with a term. `row` is its own element of `wide`, if it has one.
     fn update(&mut self, counters: &[Var], row: Option<&str>) -> String {
         let (term, own) = (self.term(counters), format!("out[{ITEM}]"));
         let total = self.random.pick(&["first", "first", "second", &own]).to_owned();
@@ -300,7 +300,7 @@ impl Generator {
     }
 }
 
-/// A module with the kernel of this seed, its plain twin, and `run`, which compares them.
+/// A module with the kernel of this seed, its plain function, and `run`, which compares them.
 pub fn case(seed: u64) -> String {
     let mut random = Random(seed);
     let types = random.pick(&[

@@ -1,4 +1,4 @@
-//! Random statements. Every loop ends after a few rounds.
+//! Random statements. Every loop ends after a few iterations.
 
 use crate::generator::{FLOATS, Generator, INTS, Place};
 
