@@ -1,4 +1,4 @@
-//! When the forms that reorder sums are built.
+//! When the variants that reorder sums are built.
 
 use crate::alone;
 use crate::pretend::{self, Persona};

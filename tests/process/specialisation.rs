@@ -1,4 +1,4 @@
-//! When a GPU's forms are built, tried and remembered.
+//! When a GPU's variants are built, tried and remembered.
 
 use crate::pretend::{self, Persona};
 use crate::{alone, child, in_child, passed};
@@ -57,7 +57,7 @@ fn is_mapped(report: &Report) -> bool {
 }
 
 #[test]
-fn a_launch_that_comes_again_gets_forms_without_waiting_and_settles_in_ten() {
+fn a_launch_that_comes_again_gets_variants_without_waiting_and_settles_in_ten() {
     alone(&[], || {
         let mut grid = Grid::new();
         assert!(!is_mapped(&grid.add(SIDE, 7)));
@@ -77,7 +77,7 @@ fn a_launch_that_comes_again_gets_forms_without_waiting_and_settles_in_ten() {
         assert!(is_mapped(&grid.add(SIDE, 7)) && grid.is_trial());
         (2..10).for_each(|_| drop(grid.add(SIDE, 7)));
         assert!(!grid.is_trial());
-        // The forms have this size built in, so they must not run another.
+        // The variants have this size built in, so they must not run another.
         assert!(!is_mapped(&grid.add(SIDE - 9, 7)));
     });
 }
@@ -145,7 +145,7 @@ fn remembers_the_winner(before_tuning: impl FnOnce()) {
 }
 
 #[test]
-fn a_form_that_fails_to_build_leaves_the_first() {
+fn a_variant_that_fails_to_build_leaves_the_first() {
     alone(&[], || {
         let mut grid = Grid::new();
         grid.add(SIDE, 7);
