@@ -43,14 +43,14 @@ fn check(launch: Launch, device: &Device, place: Place) -> Result<()> {
 }
 
 #[kernel(reorder)]
-fn plain(columns: usize, rounds: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
+fn plain(columns: usize, depth: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
     #[parallel]
     for i in 0..out.len() / columns {
         #[parallel]
         for j in 0..columns {
             let mut sum = 0.0;
-            for k in 0..rounds {
-                sum += a[i * rounds + k].to_f32() * b[k * columns + j].to_f32();
+            for k in 0..depth {
+                sum += a[i * depth + k].to_f32() * b[k * columns + j].to_f32();
             }
             out[i * columns + j] = sum;
         }
@@ -58,16 +58,16 @@ fn plain(columns: usize, rounds: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
 }
 
 fn a_product_has_each_sum_whatever_its_shape(device: &Device, place: Place) -> Result<()> {
-    for &[rows, columns, rounds] in shapes(place) {
+    for &[rows, columns, depth] in shapes(place) {
         let (a, b) =
-            (numbers(rows * rounds, 1, f16::from_f32), numbers(rounds * columns, 2, f16::from_f32));
+            (numbers(rows * depth, 1, f16::from_f32), numbers(depth * columns, 2, f16::from_f32));
         let mut out = vec![9.0; rows * columns];
-        check(plain(columns, rounds, &a, &b, &mut out), device, place)?;
+        check(plain(columns, depth, &a, &b, &mut out), device, place)?;
         for (at, found) in out.iter().enumerate() {
             let term = |k: usize| {
-                a[at / columns * rounds + k].to_f32() * b[k * columns + at % columns].to_f32()
+                a[at / columns * depth + k].to_f32() * b[k * columns + at % columns].to_f32()
             };
-            assert_eq!(*found, (0..rounds).map(term).sum::<f32>(), "at {at} of {rows} x {columns}");
+            assert_eq!(*found, (0..depth).map(term).sum::<f32>(), "at {at} of {rows} x {columns}");
         }
     }
     Ok(())
@@ -77,7 +77,7 @@ fn a_batch_of_layers_has_its_bias_and_its_activation(device: &Device, place: Pla
     #[kernel(reorder, fast_math)]
     fn layers(
         rows: usize,
-        rounds: usize,
+        depth: usize,
         x: &[bf16],
         weights: &[bf16],
         bias: &[f32],
@@ -90,10 +90,8 @@ fn a_batch_of_layers_has_its_bias_and_its_activation(device: &Device, place: Pla
             for i in 0..rows {
                 #[parallel]
                 for j in 0..columns {
-                    let (row, of_column) = (
-                        &x[(batch * rows + i) * rounds..][..rounds],
-                        &weights[j * rounds..][..rounds],
-                    );
+                    let (row, of_column) =
+                        (&x[(batch * rows + i) * depth..][..depth], &weights[j * depth..][..depth]);
                     let sum: f32 =
                         of_column.iter().zip(row).map(|(w, v)| w.to_f32() * v.to_f32()).sum();
                     out[(batch * rows + i) * columns + j] =
@@ -102,17 +100,17 @@ fn a_batch_of_layers_has_its_bias_and_its_activation(device: &Device, place: Pla
             }
         }
     }
-    for &[rows, columns, rounds] in shapes(place) {
+    for &[rows, columns, depth] in shapes(place) {
         let (x, weights) = (
-            numbers(2 * rows * rounds, 3, bf16::from_f32),
-            numbers(columns * rounds, 4, bf16::from_f32),
+            numbers(2 * rows * depth, 3, bf16::from_f32),
+            numbers(columns * depth, 4, bf16::from_f32),
         );
         let (bias, mut out) = (numbers(columns, 5, |it| it), vec![bf16::NAN; 2 * rows * columns]);
-        check(layers(rows, rounds, &x, &weights, &bias, &mut out), device, place)?;
+        check(layers(rows, depth, &x, &weights, &bias, &mut out), device, place)?;
         for (at, found) in out.iter().enumerate() {
             let (i, j) = (at / columns, at % columns);
-            let sum: f32 = (0..rounds)
-                .map(|k| x[i * rounds + k].to_f32() * weights[j * rounds + k].to_f32())
+            let sum: f32 = (0..depth)
+                .map(|k| x[i * depth + k].to_f32() * weights[j * depth + k].to_f32())
                 .sum();
             assert_eq!(*found, bf16::from_f32((sum + bias[j]).max(1.0)), "at {at}");
         }
@@ -122,52 +120,51 @@ fn a_batch_of_layers_has_its_bias_and_its_activation(device: &Device, place: Pla
 
 fn factors_may_be_transposed_strided_and_reversed(device: &Device, place: Place) -> Result<()> {
     #[kernel(reorder)]
-    fn update(rows: usize, columns: usize, rounds: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
+    fn update(rows: usize, columns: usize, depth: usize, a: &[f16], b: &[f16], out: &mut [f32]) {
         #[parallel]
         for i in 0..rows {
             #[parallel]
             for j in 0..columns {
                 let mut sum = out[i * columns + j];
-                for k in 0..rounds {
-                    sum +=
-                        a[k * rows + i].to_f32() * b[2 * (j * rounds + (rounds - 1 - k))].to_f32();
+                for k in 0..depth {
+                    sum += a[k * rows + i].to_f32() * b[2 * (j * depth + (depth - 1 - k))].to_f32();
                 }
                 out[i * columns + j] = sum;
             }
         }
     }
-    for &[rows, columns, rounds] in shapes(place) {
+    for &[rows, columns, depth] in shapes(place) {
         let (a, b) = (
-            numbers(rounds * rows, 6, f16::from_f32),
-            numbers(2 * columns * rounds, 7, f16::from_f32),
+            numbers(depth * rows, 6, f16::from_f32),
+            numbers(2 * columns * depth, 7, f16::from_f32),
         );
         let mut out = vec![3.0; rows * columns];
-        check(update(rows, columns, rounds, &a, &b, &mut out), device, place)?;
+        check(update(rows, columns, depth, &a, &b, &mut out), device, place)?;
         for (at, found) in out.iter().enumerate() {
             let (i, j) = (at / columns, at % columns);
             let term =
-                |k: usize| a[k * rows + i].to_f32() * b[2 * (j * rounds + rounds - 1 - k)].to_f32();
-            assert_eq!(*found, 3.0 + (0..rounds).map(term).sum::<f32>(), "at {at}");
+                |k: usize| a[k * rows + i].to_f32() * b[2 * (j * depth + depth - 1 - k)].to_f32();
+            assert_eq!(*found, 3.0 + (0..depth).map(term).sum::<f32>(), "at {at}");
         }
     }
     Ok(())
 }
 
 fn a_product_is_near_and_has_the_same_bits_every_time(device: &Device, place: Place) -> Result<()> {
-    let [rows, columns, rounds] = shapes(place)[0];
+    let [rows, columns, depth] = shapes(place)[0];
     let uneven = |it: f32| f16::from_f32((it * 1.7).exp());
-    let (mut a, b) = (numbers(rows * rounds, 8, uneven), numbers(rounds * columns, 9, uneven));
-    a[rounds] = f16::NAN;
+    let (mut a, b) = (numbers(rows * depth, 8, uneven), numbers(depth * columns, 9, uneven));
+    a[depth] = f16::NAN;
     let mut runs = [(); 14].map(|()| vec![0.0; rows * columns]);
     for out in &mut runs {
-        check(plain(columns, rounds, &a, &b, out), device, place)?;
+        check(plain(columns, depth, &a, &b, out), device, place)?;
         device.finish_builds();
     }
     for (at, found) in runs[0].iter().enumerate() {
         let term = |k: usize| {
-            a[at / columns * rounds + k].to_f64() * b[k * columns + at % columns].to_f64()
+            a[at / columns * depth + k].to_f64() * b[k * columns + at % columns].to_f64()
         };
-        let exact: f64 = (0..rounds).map(term).sum();
+        let exact: f64 = (0..depth).map(term).sum();
         let is_near = (f64::from(*found) - exact).abs() <= 1e-5 * exact;
         assert!(if at / columns == 1 { found.is_nan() } else { is_near }, "{found} for {exact}");
         assert!(runs.iter().all(|other| other[at].to_bits() == found.to_bits()));

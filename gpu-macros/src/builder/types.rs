@@ -68,7 +68,7 @@ impl Builder {
         match kind {
             Kind::Same | Kind::Count => on,
             Kind::Fixed(scalar) => self.known_type(scalar),
-            Kind::OtherSign => self.related(on, "twin", Fact::Scalar),
+            Kind::OtherSign => self.related(on, "other_sign", Fact::Scalar),
             Kind::Unsigned => self.related(on, "unsigned", Fact::Scalar),
             Kind::Bytes => self.related(on, "bytes", Fact::Array),
         }

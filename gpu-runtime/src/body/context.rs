@@ -173,9 +173,9 @@ pub fn neutral<T: Value>(operation: Reduction) -> T {
     }
 }
 
-/// How many rounds a `for` loop has; one short if that is 2^64, which cannot finish anyway.
+/// How many iterations a `for` loop has; one short if that is 2^64, which cannot finish anyway.
 #[inline(always)]
-pub fn rounds<T: Value>(start: T, end: T, inclusive: bool, step: u64) -> u64 {
+pub fn iterations<T: Value>(start: T, end: T, inclusive: bool, step: u64) -> u64 {
     let distance = T::word(end).wrapping_sub(T::word(start));
     match inclusive {
         true if start <= end => (distance / step).saturating_add(1),

@@ -11,8 +11,8 @@ mod tallies;
 mod view;
 
 pub use context::{
-    CHECK_ALL, Context, Fault, Flow, KeptConstant, address, field, float, neutral, read_field,
-    rounds, stored, to_index, write_field,
+    CHECK_ALL, Context, Fault, Flow, KeptConstant, address, field, float, iterations, neutral,
+    read_field, stored, to_index, write_field,
 };
 pub use frame::Frame;
 pub use lanes::*;
@@ -31,7 +31,7 @@ pub type Body = unsafe fn(&Frame, &Tile, &mut Context<'_>) -> Flow;
 pub struct Bodies {
     pub setup: unsafe fn(&Frame, &mut Setup, &mut Context<'_>) -> Flow,
     pub checked: Body,
-    pub forms: Forms,
+    pub variants: HostVariants,
     /// One item at a time, with direct access. A kernel has either this or the interleaved bodies.
     pub plain: Option<Fast>,
     /// One item at a time, which reaches the arrays that it may write through relaxed atomics.
@@ -54,7 +54,7 @@ pub struct Fast {
 
 /// What the macro has found out about a kernel's fast bodies.
 #[derive(Clone, Copy)]
-pub struct Forms {
+pub struct HostVariants {
     pub has_fast: bool,
     pub has_lanes: bool,
     pub has_block: bool,
@@ -66,7 +66,7 @@ pub struct Forms {
     pub is_repeatable: bool,
 }
 
-impl Forms {
+impl HostVariants {
     pub const NONE: Self = Self {
         has_fast: false,
         has_lanes: false,

@@ -1,7 +1,7 @@
 //! The results of the part of a loop-style kernel that comes before its `#[parallel]` loops.
 #![deny(unsafe_code)]
 
-use super::rounds;
+use super::iterations;
 use crate::value::{Value, Words};
 
 /// What a setup gives: the range, and the values that the nest reads.
@@ -23,7 +23,8 @@ impl Setup {
 
     #[inline]
     pub fn extent<T: Value>(&mut self, dimension: usize, start: T, end: T, inclusive: bool) {
-        self.size[dimension] = rounds(start, end, inclusive, 1).try_into().unwrap_or(usize::MAX);
+        self.size[dimension] =
+            iterations(start, end, inclusive, 1).try_into().unwrap_or(usize::MAX);
     }
 
     #[inline]

@@ -11,25 +11,25 @@ impl Bodies {
         let mut bodies = Self {
             setup: K::setup,
             checked: K::checked,
-            forms: K::FORMS,
+            variants: K::VARIANTS,
             plain: None,
             shared: None,
             wide: None,
             few: None,
             block: None,
         };
-        if const { K::FORMS.has_fast } {
+        if const { K::VARIANTS.has_fast } {
             bodies.shared = usable(plain::<K, true>, [1, 1]);
         }
-        if const { K::FORMS.has_lanes } {
+        if const { K::VARIANTS.has_lanes } {
             bodies.wide = usable(interleaved::<K, LANES, 1>, [LANES, 1]);
             bodies.few = usable(interleaved::<K, FEW_LANES, 1>, [FEW_LANES, 1]);
-        } else if const { K::FORMS.has_fast } {
+        } else if const { K::VARIANTS.has_fast } {
             bodies.plain = usable(plain::<K, false>, [1, 1]);
         }
-        if const { K::FORMS.has_block && K::FORMS.has_long_elements } {
+        if const { K::VARIANTS.has_block && K::VARIANTS.has_long_elements } {
             bodies.block = usable(interleaved::<K, 8, BLOCK_ROWS>, [8, BLOCK_ROWS]);
-        } else if const { K::FORMS.has_block } {
+        } else if const { K::VARIANTS.has_block } {
             bodies.block = usable(interleaved::<K, 16, BLOCK_ROWS>, [16, BLOCK_ROWS]);
         }
         bodies

@@ -1,7 +1,7 @@
 //! The traits that generated code implements.
 
 use super::{Function, Helper, HelperCode, Instances, Linker, Summary};
-use crate::body::{Context, Definition, Flow, Forms, Frame, Setup};
+use crate::body::{Context, Definition, Flow, Frame, HostVariants, Setup};
 use crate::range::Tile;
 use crate::value::{Scalar, ScalarType, Value};
 
@@ -21,7 +21,7 @@ pub trait Code: 'static {
 /// thread may touch what their items write. `interleaved` takes multiples of its lanes as tiles.
 #[allow(clippy::missing_safety_doc)]
 pub unsafe trait KernelCode: Code {
-    const FORMS: Forms = Forms::NONE;
+    const VARIANTS: HostVariants = HostVariants::NONE;
     /// The file and line of a closure.
     const CLOSURE_AT: Option<(&'static str, u32)> = None;
 

@@ -127,7 +127,7 @@ impl<T> Slot<T> {
         self
     }
 
-    related!(Family:  twin Twin, unsigned Unsigned, bytes Bytes, int_literal IntLiteral, float_literal FloatLiteral);
+    related!(Family:  other_sign OtherSign, unsigned Unsigned, bytes Bytes, int_literal IntLiteral, float_literal FloatLiteral);
     related!(Parts: field0 Field0, field1 Field1, field2 Field2, field3 Field3, field4 Field4, field5 Field5);
     related!(Parts: field6 Field6, field7 Field7, field8 Field8, field9 Field9, field10 Field10, field11 Field11);
 }

@@ -148,7 +148,7 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
 /// The types that a scalar's methods and casts lead to. Other values give those of `u8`.
 #[allow(missing_docs)]
 pub trait Family {
-    type Twin: Scalar;
+    type OtherSign: Scalar;
     type Unsigned: Scalar;
     type Bytes: Value;
     /// The type of a bare integer literal that is cast to this one.

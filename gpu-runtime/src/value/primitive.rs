@@ -102,9 +102,9 @@ macro_rules! scalar {
 }
 
 macro_rules! number {
-    ($ty:ident, twin $twin:ty, unsigned $unsigned:ty, literals $int:ty, $float:ty) => {
+    ($ty:ident, other_sign $other_sign:ty, unsigned $unsigned:ty, literals $int:ty, $float:ty) => {
         impl Family for $ty {
-            type Twin = $twin;
+            type OtherSign = $other_sign;
             type Unsigned = $unsigned;
             type Bytes = [u8; size_of::<$ty>()];
             type IntLiteral = $int;
@@ -119,9 +119,9 @@ macro_rules! number {
 }
 
 macro_rules! int {
-    ($ty:ident $name:ident, $of:ident($widen:ty), twin $twin:ty, unsigned $unsigned:ty) => {
+    ($ty:ident $name:ident, $of:ident($widen:ty), other_sign $other_sign:ty, unsigned $unsigned:ty) => {
         scalar!($ty $name, Self, 1, $of($widen), |value| value as u64, |word| word as Self, |wide| wide as Self);
-        number!($ty, twin $twin, unsigned $unsigned, literals Self, f64);
+        number!($ty, other_sign $other_sign, unsigned $unsigned, literals Self, f64);
 
         impl Int for $ty {
             const BITS: u32 = Self::BITS;
@@ -134,8 +134,8 @@ macro_rules! int {
 
 macro_rules! int_pairs {
     ($($signed:ident $signed_name:ident $unsigned:ident $unsigned_name:ident),*) => {$(
-        int!($signed $signed_name, of_i64(i64), twin $unsigned, unsigned $unsigned);
-        int!($unsigned $unsigned_name, of_u64(u64), twin $signed, unsigned $unsigned);
+        int!($signed $signed_name, of_i64(i64), other_sign $unsigned, unsigned $unsigned);
+        int!($unsigned $unsigned_name, of_u64(u64), other_sign $signed, unsigned $unsigned);
     )*};
 }
 
@@ -147,7 +147,7 @@ macro_rules! float {
             |word| Self::from_bits(word as $bits),
             |wide| wide as Self
         );
-        number!($ty, twin $bits, unsigned $bits, literals i32, Self);
+        number!($ty, other_sign $bits, unsigned $bits, literals i32, Self);
 
         impl Float for $ty {
             const EPSILON: Self = Self::EPSILON;
@@ -168,7 +168,7 @@ float!(f64 F64, of_f64, u64);
 scalar!(bool Bool, u8, true, of_u64(u64), u64::from, |word| word as u8 != 0, |wide| wide as f64 != 0.0);
 
 impl Family for bool {
-    type Twin = u8;
+    type OtherSign = u8;
     type Unsigned = u8;
     type Bytes = ();
     type IntLiteral = i32;

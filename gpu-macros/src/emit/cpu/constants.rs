@@ -29,7 +29,7 @@ pub fn variants(checked: &Checked, variants: &Variants, lanes: &Lanes) -> TokenS
     let takes_masks = !checked.function.reduces();
     quote!({
         let __helper_shares = false #(|| #summaries.shares_a_loop && (#takes_masks || #summaries.shares_without_masks))*;
-        __rt::Forms {
+        __rt::HostVariants {
             has_fast: true,
             has_lanes: #condition && (#gains || __helper_shares),
             has_block: #condition && #may_have_block && (#rows_gain #(|| #summaries.shares_a_loop && #summaries.shares_without_masks)*) #(&& !#summaries.needs_a_row)*,

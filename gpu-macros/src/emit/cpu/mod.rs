@@ -106,7 +106,7 @@ pub fn kernel(checked: &Checked) -> TokenStream {
         #setup
         unsafe fn checked #signature { unsafe { #body } }
         #[cfg(not(debug_assertions))]
-        const FORMS: __rt::Forms = #variants;
+        const VARIANTS: __rt::HostVariants = #variants;
         #[cfg(not(debug_assertions))]
         #[inline(always)]
         unsafe fn plain<const __IS_SHARED: ::core::primitive::bool> #signature { unsafe { #plain } }

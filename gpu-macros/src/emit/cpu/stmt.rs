@@ -207,7 +207,7 @@ impl Writer<'_> {
         };
         quote!({
             let (__start, __end, __step) = (#start, #end, #step as ::core::primitive::u64);
-            let __iterations = __rt::rounds(__start, __end, #inclusive, __step);
+            let __iterations = __rt::iterations(__start, __end, #inclusive, __step);
             for __iteration in 0..__iterations {
                 let mut #name = #on::op_add(#from, #on::of_u64(#distance));
                 #body

@@ -98,7 +98,7 @@ fn choose_among(cpu: Bodies, strides: Strides, job: &Job, threading: Threading) 
         last: cpu.plain.filter(|_| is_direct).or(cpu.shared).map_or(cpu.checked, |it| it.body),
         // Every interleaved body gives a total `LANES` parts, so that its order is the same in all.
         unit: if lanes[0] > 1 && instance.reduces() { [LANES, 1] } else { lanes },
-        may_repeat: cpu.forms.is_repeatable,
+        may_repeat: cpu.variants.is_repeatable,
         used: VariantUsed { variant, checks: Some(&instance.data_sites), reason },
     }
 }
@@ -116,7 +116,7 @@ fn against_fast(cpu: &Bodies, job: &Job, threading: Threading) -> Option<Reason>
 
 fn against_lanes(cpu: &Bodies, job: &Job, threading: Threading) -> Option<Reason> {
     let instance = job.instance;
-    let may_share = cpu.forms.lanes_may_share && threading.is_unordered;
+    let may_share = cpu.variants.lanes_may_share && threading.is_unordered;
     Some(match (cpu.wide, job.proof.shared_array()) {
         (_, Some(array)) if !may_share => Reason::SharedArray(array),
         (Some(_), _) if instance.reduces() && job.tile.range(0).len() < LANES => Reason::FewItems,
