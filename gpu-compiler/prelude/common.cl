@@ -43,6 +43,8 @@ void $visible_iteration(Fault* fault) {
 // UINT_MAX stands for a fault that needs no report.
 void $abandon(Fault* fault) { fault->site = UINT_MAX; }
 
+void $resume(Fault* fault) { fault->site = 0; }
+
 // The first fault to arrive fills the launch's record.
 void $report(Fault* fault) {
     if (fault->site == 0 || fault->site == UINT_MAX) return;

@@ -216,17 +216,18 @@ enums! {
         Device(a)
     }
     Id { Global, GlobalSize, Local, LocalSize, Group, Groups, Pass }
-    DeviceValue { Thread(a b), Header(a b), HeldFrom(a), HeldCount(a), Faulted, UpstreamFaulted }
+    DeviceValue { Thread(a b), Header(a b), HeldFrom(a), HeldCount(a), StartedId(a), Faulted, UpstreamFaulted }
     HeaderField { Start, End, Size, Tiles, Share, Partials, Pass, IsAfresh, LocalBins }
     Root { Var(a), Lane(a b), Const(a) }
     ArrayRef { Param(a), Place(a) }
     Stmt {
         Comment(a), Let(a b), Assign(a b), Store(a b), Accumulate(a b c), Bin(a b c), Atomic(a),
-        Call(a), If(a b c), While(a b), For(a b), Break, Return(a), Fail(a b), Barrier(a), Collective(a), Extent(a b), Lanes(a), Fault(a b)
+        Call(a), If(a b c), While(a b), For(a b), Break, Return(a), Fail(a b), Barrier(a), Collective(a), Extent(a b), Lanes(a), Fault(a b), Copy(a b)
     }
     Barrier { Written(a), Local }
     GroupOperation { Total(a), ExclusiveSum, Broadcast, MatrixProduct }
-    FaultStep { Start, Enter, Abandon, Report, Vote, Iteration }
+    FaultStep { Start, Enter, Abandon, Resume, Report, Vote, Iteration }
+    CopyStep { Start, EndBatch, Await }
     Order { Up, Down, DownToStart }
     Unroll { Free, Fully, By(a) }
     AtomicMethod { Load, Swap, CompareExchange, Fetch(a), Combine(a) }
@@ -239,7 +240,7 @@ enums! {
         C(a), Comment(a), Bare(a), Type(a), Zero(a), Length(a), Start(a b), Tuple(a b), Int(a b), Float(a b c), Const(a),
         Repeat(a b), Cast(a b c), Op { primitive on sites operands },
         Access { kind element fields result array site index values }, Call { callee values arrays },
-        Fail(a b), Device(a), Fault(a), Fence(a),
+        Fail(a b), Device(a), Fault(a), Copy(a b), Fence(a),
         Collective { operation on is_in_lanes }
     }
 }

@@ -167,9 +167,11 @@ mod typed {
     use crate::kernel::Templates;
     use crate::passes::runner::Passes;
     use crate::passes::typed::guards::Guard;
-    use crate::passes::typed::mapped::{Grid, alone, even, fold, jam, matrix, stage};
+    use crate::passes::typed::mapped::{
+        Grid, alone, even, fold, jam, matrix, ragged, records, rows, stage,
+    };
     use crate::passes::typed::nest::{
-        Nest, axes, bins, branches, indices, narrow, registers, scalars, updates,
+        Nest, axes, bins, branches, indices, narrow, registers, scalars, sticky, updates,
     };
     use crate::passes::typed::*;
     use crate::passes::{interleave, tuples};
@@ -351,9 +353,11 @@ mod typed {
         passes.each_function("keep endless loops", endless::keep);
         passes.each_function("lower to C's forms", lower::to_c_forms);
         passes.program("simplify", simplify::run);
+        passes.run("make checks sticky", sticky::defer_checks);
         passes.program("take elements apart", scalars::split_elements)?;
         passes.program("split tuples", tuples::split);
         passes.program("simplify", simplify::run);
+        sticky::set_diagnosis_aside(&mut passes.code);
         passes.body("specialise", &mut |nest, body| nest.specialise(kernel, facts, body));
         passes.body("turn branches into values", &mut branches::flatten);
         passes.body("join updates", &mut updates::join);
@@ -361,6 +365,8 @@ mod typed {
         if !passes.code.can_fault {
             passes.body("split axes", &mut axes::split);
         }
+        passes.body("hoist checks", &mut sticky::loops::hoist_checks);
+        passes.body("stop after a failure", &mut sticky::loops::stop_after_failure);
         if kernel.reduces() {
             passes.body("gather bins", &mut bins::gather);
             passes.code.bin_totals.first()?;
@@ -389,7 +395,7 @@ mod typed {
         }
         let mut passes = Passes::new(nest, Stage::Device, mapping);
         let grid = passes.run("place the group", |nest| Grid::place(nest, mapping));
-        if !is_alone {
+        if !is_alone && !matches!(mapping.teamwork, Teamwork::Records | Teamwork::Ragged { .. }) {
             passes.body("even out loops", &mut |nest, body| even::loops(nest, &grid, body));
             passes.body("narrow", &mut narrow::run);
         }
@@ -402,6 +408,17 @@ mod typed {
             Teamwork::Staged { kilobytes } => passes.map("stage", &mut |nest, body| {
                 stage::run(nest, &grid, usize::from(kilobytes) << 10, body)
             }),
+            Teamwork::Rows { kilobytes, depth } => passes.map("copy rows", &mut |nest, body| {
+                rows::run(nest, &grid, usize::from(kilobytes) << 10, depth.into(), body)
+            }),
+            Teamwork::Records => {
+                passes.map("copy records", &mut |nest, body| records::run(nest, &grid, body))
+            }
+            Teamwork::Ragged { iterations, kilobytes, .. } => {
+                passes.map("fold ragged loops", &mut |nest, body| {
+                    ragged::run(nest, &grid, iterations.into(), usize::from(kilobytes) << 10, body)
+                })
+            }
             Teamwork::Matrix => {
                 passes.map("use the matrix units", &mut |nest, body| matrix::run(nest, &grid, body))
             }
@@ -417,6 +434,9 @@ mod typed {
         if can_fault {
             passes.each_function("contain faults", |it| faults::contain(it, false));
         }
+        let diagnosis = passes.code.diagnosis.take();
+        let can_fault = can_fault || diagnosis.is_some();
+        passes.code.function().body.extend(diagnosis);
         let (program, variant) =
             (passes.finish(Stage::Lowered).program, Variant::Tuned(Schedule::mapped(mapping)));
         mapped::fits(&program, mapping, target).then_some(Lowered {

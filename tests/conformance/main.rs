@@ -20,6 +20,7 @@ mod groups;
 mod halves;
 mod helpers;
 mod integers;
+mod irregular;
 mod iterators;
 mod joined_calls;
 mod lanes;

@@ -6,7 +6,7 @@ use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
 
-fn numbers(len: usize, seed: usize) -> Vec<f32> {
+pub fn numbers(len: usize, seed: usize) -> Vec<f32> {
     (0..len).map(|i| ((i * 7 + seed) as f32).sin()).collect()
 }
 
@@ -19,7 +19,7 @@ pub fn each_schedule(word: &str, test: impl Fn(&Device, Choose) -> gpu_runtime::
 }
 
 /// The same, where each of the words must be in some report.
-fn each_schedule_with(
+pub fn each_schedule_with(
     words: &[&str],
     test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>,
 ) {

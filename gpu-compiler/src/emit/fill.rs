@@ -3,7 +3,7 @@
 use super::c_types::literal;
 use super::prelude::Use;
 use super::writer::{Scope, Writer};
-use crate::ir::{DeviceValue, FaultStep, GroupOperation, Id, Site, SiteId, Ty};
+use crate::ir::{CopyStep, DeviceValue, FaultStep, GroupOperation, Id, Site, SiteId, Ty};
 use crate::operations::Primitive;
 use crate::template::{AccessKind, Piece, Space, Text};
 use crate::{ScalarType, Type};
@@ -148,10 +148,19 @@ impl Writer<'_> {
                 format!("{}()", self.common("device_fence"))
             }
             Piece::Fence(_) => "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)".to_owned(),
+            Piece::Copy(step, on) => {
+                let name = match step {
+                    CopyStep::Start => "copy_run",
+                    CopyStep::EndBatch => "end_copies",
+                    CopyStep::Await => "await_copies",
+                };
+                self.prelude(name, scope.scalar(*on).into())
+            }
             Piece::Fault(step) => self.common(match step {
                 FaultStep::Start => "start",
                 FaultStep::Enter => "enter",
                 FaultStep::Abandon => "abandon",
+                FaultStep::Resume => "resume",
                 FaultStep::Report => "report",
                 FaultStep::Vote => "vote",
                 FaultStep::Iteration if self.target.keeps_endless_loops => "plain_iteration",
@@ -177,6 +186,7 @@ impl Writer<'_> {
             DeviceValue::Header(field, dimension) => format!("launch.{}", field.c_name(dimension)),
             DeviceValue::HeldFrom(array) => format!("launch.held_from{array}"),
             DeviceValue::HeldCount(array) => format!("launch.held_count{array}"),
+            DeviceValue::StartedId(dimension) => format!("fault->{}", ["x", "y", "z"][dimension]),
             DeviceValue::Faulted => "(fault->site != 0)".to_owned(),
             DeviceValue::UpstreamFaulted => {
                 format!("{}(records, launch.upstream)", self.common("upstream_failed"))

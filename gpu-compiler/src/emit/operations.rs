@@ -91,11 +91,7 @@ impl Writer<'_> {
             let typed = definition.params.iter().zip(names);
             let mut parameters: Vec<String> = typed.map(|(kind, name)| format!("{} {name}", this.type_name(&kind.of(ty)))).collect();
             parameters.push("Fault* fault".to_owned());
-            let shown = match primitive {
-                Primitive::clamp => &names[1..],
-                Primitive::guard => names,
-                _ => &[],
-            };
+            let shown = &names[primitive.shown_operands()];
             let (all, mut tests) = (names.join(", "), String::new());
             for (position, predicate) in predicates.iter().enumerate() {
                 let site = format!("site{position}");

@@ -101,6 +101,8 @@ impl Writer<'_> {
             (SCALAR, true),
             (COLLECTIVES, true),
             (MATRICES, true),
+            (ASYNC_COPIES, self.target.has_matrix_units),
+            (COPIES, true),
         ];
         files.into_iter().filter(|(_, applies)| *applies).find_map(|(file, _)| find(file, name))
     }

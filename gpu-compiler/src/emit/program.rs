@@ -3,7 +3,7 @@
 use super::entry_point::EntryPoint;
 use super::tables::Tables;
 use super::writer::Writer;
-use crate::schedule::{Lowered, Request, Teamwork, Variant};
+use crate::schedule::{Lowered, Request};
 use crate::{Dialect, Kernel, ScalarType};
 
 /// A program.
@@ -36,10 +36,8 @@ pub struct Linked {
 /// Names an operation that no device has for the type that the kernel uses it on.
 pub fn print(kernel: &Kernel, request: &Request, all: &[Lowered]) -> Result<Linked, String> {
     let Request { variants, target, has_comments, .. } = *request;
-    let is_staged = |variant: &Variant| {
-        variant.schedule().mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Staged { .. }))
-    };
-    let takes_held = variants.iter().any(is_staged);
+    let takes_held =
+        variants.iter().any(|it| it.schedule().mapping.is_some_and(|it| it.teamwork.reads_ahead()));
     let write = |tables| {
         let mut writer = Writer::new(kernel, target, has_comments, tables);
         writer.structs(takes_held);

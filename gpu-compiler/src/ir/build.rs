@@ -59,7 +59,9 @@ impl Expr {
         let ty = match value {
             DeviceValue::Faulted | DeviceValue::UpstreamFaulted => Ty::BOOL,
             DeviceValue::Header(HeaderField::LocalBins, _) => Ty::U64,
-            DeviceValue::Header(..) | DeviceValue::Thread(..) => Ty::USIZE,
+            DeviceValue::Header(..) | DeviceValue::StartedId(_) | DeviceValue::Thread(..) => {
+                Ty::USIZE
+            }
             DeviceValue::HeldFrom(_) | DeviceValue::HeldCount(_) => Ty::U32,
         };
         Self::new(ty, ExprKind::Device(value))

@@ -224,6 +224,7 @@ impl Printer<'_> {
                 format!("extent {dimension} is {}", self.steps(steps))
             }
             Stmt::Lanes(_) => "in each lane".to_owned(),
+            Stmt::Copy(step, _) => format!("copy.{step:?}({})", values()),
             Stmt::Fault(step, _) => format!("fault.{step:?}({})", values()),
         }
     }

@@ -49,6 +49,20 @@ pub enum Stmt {
     Lanes(Block),
     /// In code for a device: looks after the thread's fault.
     Fault(FaultStep, Vec<Expr>),
+    /// In code for a GPU: copies bytes to local memory, perhaps while the thread goes on.
+    Copy(CopyStep, Vec<Expr>),
+}
+
+/// A thread starts copies in batches, and waits for those later.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CopyStep {
+    /// Names a word of a tile and an array's element 0, which are not loaded. Then it gives the index
+    /// of the first element to copy, the first that is on the device and how many are, and the bytes.
+    Start,
+    /// Makes a batch of the copies since the last.
+    EndBatch,
+    /// Waits for the thread's batches, but for this many of the latest, at most 2.
+    Await,
 }
 
 /// Whose barrier it is.
@@ -100,6 +114,8 @@ pub enum FaultStep {
     Enter,
     /// Acts as if there had been a fault, which is never reported.
     Abandon,
+    /// Undoes that, so that the next fault is kept.
+    Resume,
     /// Leaves the fault, if there is one, in the launch's record.
     Report,
     /// Waits for the group, and returns if any of its threads has had a fault.

@@ -164,7 +164,7 @@ impl Stmt {
             Self::For(Steps { start, end, step, .. }, _) | Self::Extent(_, Steps { start, end, step, .. }) => {
                 [start, end].into_iter().chain(step).collect()
             }
-            Self::Fail(_, values) | Self::Fault(_, values) | Self::Collective(Collective { operands: values, .. }) => Vec::from_iter(values),
+            Self::Fail(_, values) | Self::Fault(_, values) | Self::Copy(_, values) | Self::Collective(Collective { operands: values, .. }) => Vec::from_iter(values),
             Self::Comment(_) | Self::Break | Self::Barrier(_) | Self::Lanes(_) => Vec::new(),
         }
     }

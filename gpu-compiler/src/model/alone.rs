@@ -2,6 +2,7 @@
 
 use super::{Model, bytes, side};
 use crate::Loops;
+use crate::ir::any_stmt;
 use crate::profile::AloneShape;
 use crate::schedule::{Mapping, Teamwork};
 
@@ -48,6 +49,7 @@ impl Model<'_> {
             && self.accesses.iter().all(|it| it.counters.is_empty());
         if only_computes
             || self.nest.can_fault
+            || any_stmt(self.nest.body(), &|it| self.nest.is_ragged(it))
             || self.repeated.iter().any(|it| it.frequency > profile.looping_repeats)
         {
             profile.looping

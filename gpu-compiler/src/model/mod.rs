@@ -8,6 +8,8 @@
 mod alone;
 mod candidates;
 mod folded;
+mod ragged;
+mod rows;
 mod staged;
 mod workload;
 
@@ -49,17 +51,16 @@ pub enum Search {
 /// The schedules for the launches that some facts describe.
 pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search) -> Vec<Schedule> {
     let (is_exhaustive, mut unmapped) = (search == Search::All, Vec::new());
-    // A mapping has lanes only if sizes are small and nothing can fault.
+    let nest = facts.is_narrow.then(|| nest(kernel, facts)).flatten();
+    // A mapping has lanes only if sizes are small and all checks are sticky.
     if kernel.loops == Loops::Shared
         && !kernel.reduces()
-        && (is_exhaustive || !facts.is_narrow || !facts.kept.is_empty())
+        && (is_exhaustive || nest.as_ref().is_none_or(|it| it.can_fault))
     {
         unmapped = interleaved(kernel, &facts.kept, target).unwrap_or_default();
         unmapped.retain(|it| facts.is_narrow || !it.narrow);
     }
-    let Some(nest) = facts.is_narrow.then(|| nest(kernel, facts)).flatten() else {
-        return unmapped;
-    };
+    let Some(nest) = nest else { return unmapped };
     let model = Model::new(kernel, &nest, target, is_exhaustive);
     let mut folded = model.folded();
     // Staging saves little of a row that each item reads once.
@@ -75,7 +76,9 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
         usize::MAX
     };
     // The families take turns, and all but the last have teamwork, and take more.
-    let mut families = [staged, folded, model.alone()].map(Vec::into_iter);
+    let mut families =
+        [model.rows(), staged, folded, model.ragged(), model.records(), model.alone()]
+            .map(Vec::into_iter);
     let (teams, mut mapped) = (families.len() - 1, Vec::new());
     let turns = (0..target.profile.team_turns).flat_map(|_| 0..teams).chain([teams]);
     for family in turns.cycle() {
@@ -163,8 +166,8 @@ impl<'a> Model<'a> {
         repeated.retain(|it| it.frequency >= least);
         let mut own = repeated.clone();
         own.retain(|it| {
-            axes.iter().all(|number| it.element.index.contains(&axis(*number)))
-                && it.counters.iter().all(|counter| it.element.index.contains(counter))
+            axes.iter().all(|number| nest.varies(&it.element.index, &axis(*number)))
+                && it.counters.iter().all(|counter| nest.varies(&it.element.index, counter))
         });
         let weight = total_weight(&nest.program);
         let mut model = Self {

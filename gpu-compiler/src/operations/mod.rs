@@ -95,6 +95,15 @@ pub struct Definition {
 }
 
 impl Primitive {
+    /// The positions of the operands that the message of its check shows.
+    pub fn shown_operands(self) -> std::ops::Range<usize> {
+        match self {
+            Self::clamp => 1..3,
+            Self::guard => 0..2,
+            _ => 0..0,
+        }
+    }
+
     /// The types that have it.
     pub fn family(self) -> Family {
         self.definition().meanings.iter().fold(0, |all, (family, _)| all | family)

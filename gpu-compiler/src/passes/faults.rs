@@ -10,6 +10,11 @@ pub fn contain(function: &mut Function, has_barriers: bool) {
     block(&mut function.body, has_barriers, false);
 }
 
+/// The same for code that a thread runs by itself.
+pub fn stop_loops(stmts: &mut Block) {
+    block(stmts, false, false);
+}
+
 /// `in_group_loop` says that the innermost loop holds a barrier.
 fn block(stmts: &mut Block, has_barriers: bool, in_group_loop: bool) {
     let step = |step| Stmt::Fault(step, Vec::new());

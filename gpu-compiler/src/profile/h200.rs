@@ -16,6 +16,8 @@ impl Profile {
         alone: ALONE,
         staged: STAGED,
         folded: FOLDED,
+        ragged: RAGGED,
+        rows: ROWS,
         jam: Jam { iterations: 8, least_iterations: 4, most_kept_iterations: 96, most_nodes: 80 },
         launches: LAUNCHES,
         reordering: REORDERING,
@@ -154,6 +156,35 @@ const FOLDED: Folded = Folded {
     many_rows_per_unit: 48,
     short_row_repeats: 256.0,
     most_share_percent: 125,
+};
+
+const RAGGED: Ragged = Ragged {
+    shapes: &[
+        FoldedShape { items: 256, producers: 256, iterations: 8 },
+        FoldedShape { items: 128, producers: 256, iterations: 4 },
+        FoldedShape { items: 16, producers: 256, iterations: 8 },
+    ],
+    kilobytes: 32,
+};
+
+const ROWS: Rows = Rows {
+    few: &[
+        RowsShape { rows: 32, lanes: 1, depth: 4, kilobytes: 11 },
+        RowsShape { rows: 32, lanes: 4, depth: 4, kilobytes: 11 },
+        RowsShape { rows: 16, lanes: 1, depth: 4, kilobytes: 11 },
+    ],
+    many: &[
+        RowsShape { rows: 64, lanes: 4, depth: 2, kilobytes: 12 },
+        RowsShape { rows: 128, lanes: 4, depth: 2, kilobytes: 22 },
+        RowsShape { rows: 32, lanes: 4, depth: 3, kilobytes: 8 },
+    ],
+    least_rows_per_unit: 16,
+    few_rows_per_unit: 256,
+    most_vectors: 8,
+    least_side: 256,
+    record_threads: &[256, 64],
+    least_record_bytes: 3,
+    most_record_bytes: 256,
 };
 
 const LAUNCHES: Launches = Launches {

@@ -27,6 +27,10 @@ pub struct Profile {
     pub staged: Staged,
     /// For mappings with producers.
     pub folded: Folded,
+    /// For mappings that fold loops whose lengths come from data.
+    pub ragged: Ragged,
+    /// For mappings that copy rows or records.
+    pub rows: Rows,
     /// For running several iterations of an outer loop through its inner one.
     pub jam: Jam,
     /// For what a launch is worth building and timing.
@@ -187,6 +191,49 @@ pub struct FoldedShape {
     pub producers: usize,
     /// How many iterations each of those computes in a stage.
     pub iterations: u8,
+}
+
+/// The groups that fold loops whose lengths come from data.
+pub struct Ragged {
+    /// The most promising first. Here every thread is a producer.
+    pub shapes: &'static [FoldedShape],
+    /// The most that a stage's terms take.
+    pub kilobytes: u8,
+}
+
+/// The groups that copy rows or records. Each list has the most promising first.
+pub struct Rows {
+    /// For fewer than `few_rows_per_unit`.
+    pub few: &'static [RowsShape],
+    /// For more.
+    pub many: &'static [RowsShape],
+    /// With fewer rows than this for each compute unit, they need producers.
+    pub least_rows_per_unit: usize,
+    /// With fewer than this, a compute unit has too few groups for one to hide another's waits.
+    pub few_rows_per_unit: usize,
+    /// Where more items than this share a row, blocks do better.
+    pub most_vectors: usize,
+    /// An axis of this length is a side by itself.
+    pub least_side: usize,
+    /// The threads of a group that copies records.
+    pub record_threads: &'static [usize],
+    /// A smaller record gains nothing from the copy.
+    pub least_record_bytes: usize,
+    /// A larger one takes too much local memory.
+    pub most_record_bytes: usize,
+}
+
+/// One group that copies rows.
+#[derive(Clone, Copy)]
+pub struct RowsShape {
+    /// Its rows.
+    pub rows: usize,
+    /// The most items of one row that a thread runs.
+    pub lanes: usize,
+    /// How many stages local memory holds.
+    pub depth: u8,
+    /// The most that one of those holds.
+    pub kilobytes: u8,
 }
 
 /// When and how far an outer loop is jammed.

@@ -305,7 +305,7 @@ impl<'a> Evaluator<'a> {
             }
             Stmt::Fail(site, _) => self.doubt(frame, *site),
             Stmt::Comment(_) | Stmt::Barrier(_) => {}
-            Stmt::Extent(..) | Stmt::Lanes(_) | Stmt::Fault(..) => {
+            Stmt::Extent(..) | Stmt::Lanes(_) | Stmt::Fault(..) | Stmt::Copy(..) => {
                 unreachable!("proofs come before those are made")
             }
         }

@@ -41,6 +41,24 @@ pub enum Teamwork {
         /// The most that one stage holds.
         kilobytes: u8,
     },
+    /// They copy each work-item's row to local memory in wide runs, some stages ahead of its use.
+    Rows {
+        /// The most that one stage holds.
+        kilobytes: u8,
+        /// How many stages local memory holds, from 2 to 4.
+        depth: u8,
+    },
+    /// They move their work-items' records to local memory and back as one run.
+    Records,
+    /// They compute the terms of loops whose lengths come from data, for each item's owner to combine.
+    Ragged {
+        /// How many the group has. It has at most as many items, and a power of two.
+        threads: u16,
+        /// How many iterations each computes between two barriers.
+        iterations: u8,
+        /// The most that the terms of those take.
+        kilobytes: u8,
+    },
     /// They give sums of products of 16-bit floats to the matrix units, which have their own order.
     Matrix,
     /// Producers compute the terms of long loops, and each item's owner combines them.
@@ -79,11 +97,19 @@ impl Side {
     }
 }
 
+impl Teamwork {
+    /// Whether it copies elements that no work-item may ask for, and so must know where arrays end.
+    pub fn reads_ahead(self) -> bool {
+        matches!(self, Self::Staged { .. } | Self::Rows { .. } | Self::Records)
+    }
+}
+
 impl Mapping {
     /// The size of a group.
     pub fn threads(self) -> usize {
         match self.teamwork {
             Teamwork::Folded { producers, .. } => OWNER_THREADS + usize::from(producers),
+            Teamwork::Ragged { threads, .. } => threads.into(),
             _ => usize::from(self.sides[0].threads) * usize::from(self.sides[1].threads),
         }
     }
@@ -118,6 +144,13 @@ impl fmt::Display for Mapping {
                 write!(f, "blocks of {across} x {down}, loads {ahead} ahead")
             }
             Teamwork::Staged { .. } => write!(f, "staged blocks of {across} x {down}"),
+            Teamwork::Rows { depth, .. } => {
+                write!(f, "blocks of {across} x {down} with their rows copied {} ahead", depth - 1)
+            }
+            Teamwork::Records => write!(f, "blocks of {across} records copied together"),
+            Teamwork::Ragged { threads, .. } => {
+                write!(f, "ragged rows folded in order, {across} to {threads} threads")
+            }
             Teamwork::Matrix => write!(f, "blocks of {across} x {down} on the matrix units"),
             Teamwork::Folded { producers, reorders, .. } => {
                 let order = if reorders { "in a tree" } else { "in order" };

@@ -5,7 +5,9 @@
 
 pub(crate) mod print;
 
-use crate::ir::{ArrayId, AtomicMethod, DeviceValue, FaultStep, GroupOperation, SiteId, Ty};
+use crate::ir::{
+    ArrayId, AtomicMethod, CopyStep, DeviceValue, FaultStep, GroupOperation, SiteId, Ty,
+};
 use crate::operations::Primitive;
 
 /// One function in OpenCL C, with typed pieces where the text depends on a type.
@@ -75,6 +77,8 @@ pub(crate) enum Piece {
     Device(DeviceValue),
     /// The name of the step's function.
     Fault(FaultStep),
+    /// The function that takes this step, for a copy from an array of this type.
+    Copy(CopyStep, Ty),
     /// The call that orders an atomic access in this space with all others.
     Fence(Space),
     /// The name of a collective's function.

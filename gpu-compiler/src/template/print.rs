@@ -235,6 +235,13 @@ impl<'a> Printer<'a> {
                 self.line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);")
             }
             Stmt::Barrier(Barrier::Local) => self.line("barrier(CLK_LOCAL_MEM_FENCE);"),
+            Stmt::Copy(step, values) => {
+                let (mut arguments, on) =
+                    (self.exprs(values), values.get(1).map_or(Ty::U32, |it| it.ty));
+                let ends = if *step == CopyStep::Start { 2 } else { 0 };
+                arguments[..ends].iter_mut().for_each(|it| *it = text!["&", it.clone()]);
+                self.line(text![Piece::Copy(*step, on), "(", listed(arguments), ");"]);
+            }
             Stmt::Fault(step, values) => {
                 let call = text![
                     Piece::Fault(*step),

@@ -75,6 +75,7 @@ fn of_stmt(stmt: &Stmt) -> Limit {
         Stmt::Fault(..) | Stmt::For(Steps { stops_at_fault: true, .. }, _) => {
             ("the handling of faults", ON_A_DEVICE)
         }
+        Stmt::Copy(..) => ("a copy to local memory", ON_A_DEVICE),
         Stmt::Barrier(Barrier::Local) => ("a local barrier", ON_A_DEVICE),
         Stmt::Atomic(Atomic { method: AtomicMethod::Combine(_), .. }) => {
             ("a bin's atomic update", ON_A_DEVICE)

@@ -166,7 +166,9 @@ impl Writer<'_> {
                 }
                 _ => self.lanes(region),
             },
-            Stmt::Fault(..) => unreachable!("only the passes for a device make these"),
+            Stmt::Fault(..) | Stmt::Copy(..) => {
+                unreachable!("only the passes for a device make these")
+            }
         }
     }
 

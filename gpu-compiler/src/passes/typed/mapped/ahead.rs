@@ -4,6 +4,7 @@
 use crate::ir::exprs::{is_speculatable, substitute_all};
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::passes::typed::nest::Nest;
 
 /// An iteration with more code than this has enough to do while it waits for its loads.
 const MOST_NODES: usize = 120;
@@ -12,8 +13,6 @@ const MOST_NODES: usize = 120;
 pub struct Overlapped {
     /// Their loads, and the arithmetic that those need. None of it can fault.
     pub loads: Block,
-    /// Whether the loads that had checks were all in bounds.
-    pub in_bounds: Expr,
     /// The rest of each, in order.
     pub rest: Block,
     /// How many loads were moved.
@@ -29,12 +28,7 @@ pub fn overlap(
     values: &[Expr],
     are_apart: bool,
 ) -> Overlapped {
-    let mut all = Overlapped {
-        loads: Block::new(),
-        in_bounds: Expr::bool(true),
-        rest: Block::new(),
-        count: 0,
-    };
+    let mut all = Overlapped { loads: Block::new(), rest: Block::new(), count: 0 };
     for value in values {
         let mut copy = iteration.clone();
         Fresh::rename(function, &mut copy);
@@ -100,29 +94,30 @@ impl Hoist<'_> {
     fn expr(&mut self, expr: &mut Expr, guard: &Expr) {
         let sure = expr.strict_operands();
         expr.operands_mut()[..sure].iter_mut().for_each(|operand| self.expr(operand, guard));
-        let ExprKind::Load(element @ Element { array: ArrayRef::Param(array), .. }) = &expr.kind
+        if let (ExprKind::Select(_), [condition, ..]) = (&expr.kind, expr.operands())
+            && self.is_early(condition)
+        {
+            let taken = [condition.clone(), !condition.clone()];
+            for (side, taken) in expr.operands_mut()[1..].iter_mut().zip(taken) {
+                self.expr(side, &guard.clone().and(taken));
+            }
+        }
+        let ExprKind::Load(element @ Element { array: ArrayRef::Param(_), site: None, .. }) =
+            &expr.kind
         else {
             return;
         };
         if self.written.contains(&element.array) || !self.is_early(&element.index) {
             return;
         }
-        let mut is_made = guard.clone();
-        if element.site.is_some() {
-            let is_inside = element.index.clone().below(Expr::len_of(*array));
-            let is_fine = guard.clone().select(is_inside.clone(), Expr::bool(true));
-            self.all.in_bounds = self.all.in_bounds.clone().binary(Primitive::and, is_fine);
-            is_made = is_made.and(is_inside);
-        }
-        let value = Element { site: None, ..element.clone() }.load().only_if(is_made);
+        let value = expr.clone().only_if(guard.clone());
         *expr = self.function.declare(&mut self.all.loads, "", value);
         self.all.count += 1;
     }
 }
 
-/// Runs each innermost loop `iterations` at a time while it can, and says whether there was one.
-/// Iterations with an index out of bounds are left to the loop as it was.
-pub fn in_innermost_loops(function: &mut Function, body: &mut Block, iterations: usize) -> bool {
+/// Runs each innermost loop `iterations` at a time, and says whether there was one.
+pub fn in_innermost_loops(nest: &mut Nest, body: &mut Block, iterations: usize) -> bool {
     let mut has_changed = false;
     rewrite_stmts(body, &mut |stmt, block| {
         let Stmt::For(steps, iteration) = &stmt else { return block.push(stmt) };
@@ -132,31 +127,36 @@ pub fn in_innermost_loops(function: &mut Function, body: &mut Block, iterations:
         {
             return block.push(stmt);
         }
-        let mut start = Block::new();
+        // Such loops are often short, so their last few iterations are overlapped too.
+        let takes_all =
+            nest.is_ragged(&stmt) && steps.end.ty.scalar().is_some_and(|it| !it.is_signed());
+        let (function, mut start) = (nest.function(), Block::new());
         let next = function.declare_mut(&mut start, "next", steps.start.clone());
-        let values: Vec<Expr> = (0..iterations).map(|it| function.read(next) + it).collect();
-        let Overlapped { mut loads, in_bounds, rest, count } =
-            overlap(function, iteration, &function.read(steps.var), &values, false);
+        let (at, counter) = (function.read(next), function.read(steps.var));
+        // A difference that wraps in a signed type is negative, which only ends the overlap early.
+        let (left, most) = (steps.end.clone() - at.clone(), Expr::int(at.ty, iterations));
+        let guarded =
+            vec![Stmt::when((counter.clone() - at.clone()).below(left.clone()), iteration.clone())];
+        let values: Vec<Expr> = (0..iterations).map(|it| at.clone() + it).collect();
+        let Overlapped { mut loads, rest, count } = overlap(
+            function,
+            if takes_all { &guarded } else { iteration },
+            &counter,
+            &values,
+            false,
+        );
         if count == 0 {
             return block.push(stmt);
         }
-        loads.extend(
-            in_bounds.as_int().is_none().then(|| Stmt::when(!in_bounds, vec![Stmt::Break])),
-        );
-        loads.extend(
-            rest.into_iter().chain([function.assign(next, function.read(next) + iterations)]),
-        );
-        // A difference that wraps in a signed type is negative, which only ends this loop early.
-        let (at, end) = (function.read(next), steps.end.clone());
-        let has_enough = at
-            .clone()
-            .below(end.clone())
-            .and(Expr::int(at.ty, iterations - 1).below(end - at.clone()));
-        let last_iterations = Steps { start: at, ..steps.clone() }.unrolled(Unroll::By(1));
-        block.extend(start.into_iter().chain([
-            Stmt::While(has_enough, loads),
-            Stmt::For(last_iterations, iteration.clone()),
-        ]));
+        let (mut goes_on, mut taken) = (at.clone().below(steps.end.clone()), most.clone());
+        match takes_all {
+            true => taken = left.binary(Primitive::min, most),
+            false => goes_on = goes_on.and(Expr::int(at.ty, iterations - 1).below(left)),
+        }
+        loads.extend(rest.into_iter().chain([function.assign(next, at.clone() + taken)]));
+        block.extend(start.into_iter().chain([Stmt::While(goes_on, loads)]));
+        let last = Steps { start: at, ..steps.clone() }.unrolled(Unroll::By(1));
+        block.extend((!takes_all).then(|| Stmt::For(last, iteration.clone())));
         has_changed = true;
     });
     has_changed

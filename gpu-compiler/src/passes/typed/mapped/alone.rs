@@ -17,9 +17,7 @@ pub fn run(
     iterations_ahead: usize,
     mut body: Block,
 ) -> Option<Block> {
-    if iterations_ahead > 1
-        && !ahead::in_innermost_loops(nest.function(), &mut body, iterations_ahead)
-    {
+    if iterations_ahead > 1 && !ahead::in_innermost_loops(nest, &mut body, iterations_ahead) {
         return None;
     }
     let lanes = grid.lane_count();

@@ -8,13 +8,14 @@ use super::ahead::overlap;
 use super::grid::Grid;
 use super::loops::{Stages, in_order, repeat};
 use super::mask::Mask;
+use super::meet;
+use super::owners::{BARRIER, Owners};
 use super::split::{Parts, split};
 use super::team::{self, Team, leads_to_a_loop};
 use super::totals::{Total, privatise};
-use super::{add_local, meet};
 use crate::Target;
 use crate::analysis::weight;
-use crate::ir::exprs::{bytes_of, size, small, substitute_all};
+use crate::ir::exprs::{bytes_of, small};
 use crate::ir::*;
 use crate::passes::typed::nest::{Nest, axis};
 use crate::schedule::OWNER_THREADS;
@@ -26,20 +27,13 @@ const MOST_OWN_WEIGHT: usize = 16;
 /// The most code that the copies of an iteration may come to.
 const MOST_NODES: usize = 6000;
 
-/// The iterations may store to global memory, so this orders that too.
-const BARRIER: Stmt = Stmt::Barrier(Barrier::Written(0));
-
 struct Folder<'a> {
-    grid: &'a Grid,
-    /// The work-items of a group, and the producers of each.
-    rows: usize,
+    owners: Owners<'a>,
+    /// The producers of each work-item.
     width: usize,
     /// The iterations that a producer does in one stage.
     iterations: usize,
     local_bytes: usize,
-    /// The arrays in local memory with their lengths. Each loop uses them afresh.
-    arrays: Vec<(ArrayId, usize)>,
-    in_use: Vec<ArrayId>,
     has_folded: bool,
 }
 
@@ -78,17 +72,9 @@ pub fn run(
     if grid.mapping.pieces() > 1 && !can_spread(nest, &body) {
         return None;
     }
-    let rows = grid.mapping.sides[0].items();
-    let mut folder = Folder {
-        grid,
-        rows,
-        width: producers / rows,
-        iterations,
-        local_bytes: target.local_bytes,
-        arrays: Vec::new(),
-        in_use: Vec::new(),
-        has_folded: false,
-    };
+    let (owners, local_bytes) = (Owners::new(grid), target.local_bytes);
+    let width = producers / owners.rows;
+    let mut folder = Folder { owners, width, iterations, local_bytes, has_folded: false };
     let mask = Mask::in_range(grid);
     let body = team::run(&mut folder, nest, body, &mask);
     folder.has_folded.then_some(body)
@@ -128,44 +114,16 @@ fn split_iteration(
 /// Whether the producers would have real work, and would not do better in a loop inside this one.
 fn is_worth_folding(nest: &Nest, steps: &Steps, body: &Block, parts: &Parts) -> bool {
     let has_inner = |block: &Block| block.iter().any(|it| leads_to_a_loop(nest, it));
-    let touches_memory =
-        |stmt: &Stmt| stmt.target().is_some() || stmt.exprs().iter().any(|it| it.has_load());
     let prefers_inner = has_inner(body)
         && (has_inner(&parts.ordered) || nest.sampled(&steps.end) < LEAST_OUTER_ITERATIONS);
-    !prefers_inner
-        && (any_stmt(&parts.free, &touches_memory) || weight(&parts.free) > MOST_OWN_WEIGHT)
+    !prefers_inner && (parts.has_free_access() || weight(&parts.free) > MOST_OWN_WEIGHT)
 }
 
 impl Folder<'_> {
-    /// The row of a thread that runs an item.
-    fn own_row(&self) -> Expr {
-        self.grid.thread.clone().cast(Ty::USIZE)
-    }
-
-    /// Specialises a block to the item in this row of the group.
-    fn in_row(&self, block: Block, row: &Expr) -> Block {
-        self.grid.at(block, &[row.clone(), size(0)])
-    }
-
-    /// An array in local memory that this loop does not use yet.
-    fn local(&mut self, nest: &mut Nest, element: Ty, len: usize) -> ArrayId {
-        let is_free = |(id, has): &&(ArrayId, usize)| {
-            *has == len
-                && nest.program.main().arrays[*id].element == element
-                && !self.in_use.contains(id)
-        };
-        let id = self.arrays.iter().find(is_free).map(|it| it.0).unwrap_or_else(|| {
-            self.arrays.push((add_local(nest, "shared", element, len), len));
-            self.arrays[self.arrays.len() - 1].0
-        });
-        self.in_use.push(id);
-        id
-    }
-
     /// A producer's row, and its number among that row's producers. Neighbouring producers lie
     /// along the loop or across the rows, whichever brings their elements nearer.
     fn producer(&self, nest: &mut Nest, counter: &Expr, block: &mut Block) -> [Expr; 2] {
-        let across = self.grid.axes(0).first().map(|it| axis(*it));
+        let across = self.owners.grid.axes(0).first().map(|it| axis(*it));
         let mut gain = 0.0;
         for access in nest.accesses().iter().filter(|it| it.counters.contains(counter)) {
             let bytes = |along: &Expr| {
@@ -174,52 +132,17 @@ impl Folder<'_> {
             };
             gain += access.frequency * (bytes(counter) - across.as_ref().map_or(32.0, bytes));
         }
-        let number = self.grid.thread.clone() - OWNER_THREADS;
+        let number = self.owners.grid.thread.clone() - OWNER_THREADS;
         let [row, column] = match gain > 0.0 {
-            true => [number.clone() % self.rows, number / self.rows],
+            true => [number.clone() % self.owners.rows, number / self.owners.rows],
             false => [number.clone() / self.width, number % self.width],
         };
         [("row", row), ("own", column)]
             .map(|(name, value)| nest.function().declare(block, name, value.cast(Ty::USIZE)))
     }
 
-    /// Has each item's owner leave in local memory the variables that `iteration` needs of it, and
-    /// gives the code that fetches them for `iteration`, which then names the copies.
-    fn hand_over(
-        &mut self,
-        nest: &mut Nest,
-        iteration: &mut Block,
-        known: &[VarId],
-        row: &Expr,
-        block: &mut Block,
-    ) -> Block {
-        let (inner, mut leave, mut fetch) =
-            (variables_declared(iteration), Block::new(), Block::new());
-        for var in variables_used(iteration) {
-            let value = nest.read(var);
-            if inner.contains(&var) || known.contains(&var) || nest.is_uniform(&value) {
-                continue;
-            }
-            let (array, is_producer) = (self.local(nest, value.ty, self.rows), self.is_producer());
-            let function = nest.function();
-            leave.push(Stmt::Store(function.element(array, self.own_row()), value.clone()));
-            let copy = function.declare(
-                &mut fetch,
-                "copy",
-                function.element(array, row.clone()).load().only_if(is_producer),
-            );
-            substitute_all(iteration, &value, &copy);
-        }
-        block.extend(Mask::new(self.is_owner()).around(nest.function(), leave));
-        fetch
-    }
-
-    fn is_owner(&self) -> Expr {
-        self.grid.thread.clone().below(small(self.rows))
-    }
-
     fn is_producer(&self) -> Expr {
-        small(OWNER_THREADS - 1).below(self.grid.thread.clone())
+        small(OWNER_THREADS - 1).below(self.owners.grid.thread.clone())
     }
 
     /// Makes the stages as long as local memory and the size of the code allow, and evens them out.
@@ -231,7 +154,7 @@ impl Folder<'_> {
         block: &mut Block,
     ) -> Fold<'a> {
         let term_bytes: usize = parts.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum();
-        let iteration_bytes = 2 * self.rows * self.width * term_bytes;
+        let iteration_bytes = 2 * self.owners.rows * self.width * term_bytes;
         let most = self.iterations.min(self.local_bytes * 7 / 8 / iteration_bytes.max(1)).max(1);
         let mut copies = most.min(MOST_NODES / node_count(&parts.free).max(1)).max(1);
         if let Some(end) = steps.end.as_int() {
@@ -252,23 +175,8 @@ impl Folder<'_> {
     fn begin_iteration(&self, nest: &Nest, fold: &Fold, stage: Expr, row: Expr) -> Block {
         let (step, ty) = (nest.read(fold.step), fold.steps.end.ty);
         let counter = (stage.clone() * fold.stages.length).cast(ty) + step.clone().cast(ty);
-        let cell = ((stage % 2).cast(Ty::USIZE) * self.rows + row) * fold.pitch + step;
+        let cell = ((stage % 2).cast(Ty::USIZE) * self.owners.rows + row) * fold.pitch + step;
         vec![Stmt::Let(fold.steps.var, Some(counter)), Stmt::Let(fold.cell, Some(cell))]
-    }
-
-    /// Has the free part store each term in a tile for two stages, and the ordered part load it.
-    fn pass_through_tiles(&mut self, nest: &mut Nest, fold: &Fold, parts: &mut Parts) {
-        for &term in &parts.terms {
-            let tile = self.local(nest, nest.read(term).ty, 2 * self.rows * fold.pitch);
-            let element = nest.program.main().element(tile, nest.read(fold.cell));
-            rewrite_stmts(&mut parts.free, &mut |stmt, block| match stmt {
-                Stmt::Let(var, Some(value)) if var == term => {
-                    block.push(Stmt::Store(element.clone(), value))
-                }
-                stmt => block.push(stmt),
-            });
-            substitute_all(&mut parts.ordered, &nest.read(term), &element.load());
-        }
     }
 
     /// What a producer does in one stage. Adds to `block` the code that gives it its item's variables.
@@ -287,7 +195,13 @@ impl Folder<'_> {
             vec![Stmt::when(mask.holds.clone().and(stages.has_iteration(number)), free)];
         let mut known = vec![fold.stage, fold.step, fold.cell];
         known.extend(totals.iter().map(|it| it.part).chain(stages.iterations.variable()));
-        let fetch = self.hand_over(nest, &mut iteration, &known, &fold.row, block);
+        let fetch = self.owners.hand_over(
+            nest,
+            &mut iteration,
+            &known,
+            (&fold.row, &self.is_producer()),
+            block,
+        );
         block.push(BARRIER);
         block.extend(fetch);
 
@@ -295,7 +209,13 @@ impl Folder<'_> {
             [self.begin_iteration(nest, fold, stage, fold.row.clone()), iteration].concat();
         let steps: Vec<Expr> =
             (0..fold.copies).map(|it| fold.column.clone() + it * self.width).collect();
-        let all = overlap(nest.function(), &self.in_row(iteration, &fold.row), &step, &steps, true);
+        let all = overlap(
+            nest.function(),
+            &self.owners.in_row(iteration, &fold.row),
+            &step,
+            &steps,
+            true,
+        );
         [all.loads, all.rest].concat()
     }
 
@@ -310,7 +230,8 @@ impl Folder<'_> {
     ) -> Block {
         let (stages, stage) = (&fold.stages, nest.read(fold.stage));
         let iteration =
-            [self.begin_iteration(nest, fold, stage.clone() - 1, self.own_row()), ordered].concat();
+            [self.begin_iteration(nest, fold, stage.clone() - 1, self.owners.own_row()), ordered]
+                .concat();
         let combine = stages.each_length(&((stage.clone() - 1) * stages.length), &mut |count| {
             in_order(nest, count, &mut |_, number| {
                 [vec![Stmt::Let(fold.step, Some(number))], iteration.clone()].concat()
@@ -326,11 +247,11 @@ impl Folder<'_> {
 
     /// The loop over this group's stages. Groups that share an item take the stages in turn.
     fn each_own_stage(&self, nest: &mut Nest, fold: &Fold, work: Block) -> Stmt {
-        let (pieces, count) = (self.grid.mapping.pieces(), fold.stages.count.clone());
+        let (pieces, count) = (self.owners.grid.mapping.pieces(), fold.stages.count.clone());
         if pieces == 1 {
             return fold.each_stage(count, work);
         }
-        let piece = meet::piece(self.grid).cast(count.ty);
+        let piece = meet::piece(self.owners.grid).cast(count.ty);
         let turns = (count + (pieces - 1) - piece.clone()) / pieces;
         repeat(nest, "turn", turns, Unroll::By(1), &mut |_, turn| {
             [vec![Stmt::Let(fold.stage, Some(turn * pieces + piece.clone()))], work.clone()]
@@ -347,12 +268,12 @@ impl Folder<'_> {
         totals: &[Total],
         mask: &Mask,
     ) -> Block {
-        let (is_spread, pitch) = (self.grid.mapping.pieces() > 1, self.width + 4);
+        let (is_spread, pitch) = (self.owners.grid.mapping.pieces() > 1, self.width + 4);
         let (mut produce, mut combine) =
             (vec![self.each_own_stage(nest, fold, produce)], Block::new());
         for &Total { whole, part, reduction } in totals {
             let sum = if is_spread { part } else { whole };
-            let parts = self.local(nest, nest.read(sum).ty, self.rows * pitch);
+            let parts = self.owners.local(nest, nest.read(sum).ty, self.owners.rows * pitch);
             let own =
                 nest.function().element(parts, fold.row.clone() * pitch + fold.column.clone());
             produce.push(Stmt::Store(own, nest.read(part)));
@@ -361,7 +282,8 @@ impl Folder<'_> {
             let (runs, unroll) = (small(self.width / joined), Unroll::By(8));
             combine.push(repeat(nest, "run", runs, unroll, &mut |nest, run| {
                 let run = run.cast(Ty::USIZE);
-                let (function, first) = (nest.function(), self.own_row() * pitch + run * joined);
+                let (function, first) =
+                    (nest.function(), self.owners.own_row() * pitch + run * joined);
                 let part = |at: usize| function.element(parts, first.clone() + at).load();
                 let join = |a: Expr, b: Expr| a.binary(reduction.primitive(), b);
                 let parts = (1..joined).map(part).fold(part(0), join);
@@ -374,7 +296,7 @@ impl Folder<'_> {
             done.push(BARRIER);
         }
         if is_spread {
-            done.extend(meet::combine(nest, self.grid, totals));
+            done.extend(meet::combine(nest, self.owners.grid, totals));
         }
         done
     }
@@ -382,9 +304,7 @@ impl Folder<'_> {
 
 impl Team for Folder<'_> {
     fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
-        let block =
-            Mask::new(self.is_owner().and(mask.holds.clone())).around(nest.function(), block);
-        self.in_row(block, &self.own_row())
+        self.owners.each_item(nest, block, mask)
     }
 
     fn share_loop(
@@ -394,7 +314,7 @@ impl Team for Folder<'_> {
         body: &Block,
         mask: &Mask,
     ) -> Option<Block> {
-        let (mapping, mut done) = (self.grid.mapping, Block::new());
+        let (mapping, mut done) = (self.owners.grid.mapping, Block::new());
         let (mut parts, totals) =
             split_iteration(nest, steps, body, mapping.reorders(), &mut done)?;
         if !is_worth_folding(nest, steps, body, &parts)
@@ -402,9 +322,10 @@ impl Team for Folder<'_> {
         {
             return None;
         }
-        self.in_use.clear();
+        self.owners.start_loop();
         let fold = self.plan(nest, steps, &parts, &mut done);
-        self.pass_through_tiles(nest, &fold, &mut parts);
+        let (cells, cell) = (2 * self.owners.rows * fold.pitch, nest.read(fold.cell));
+        self.owners.pass_through_tiles(nest, &mut parts, cells, &cell);
         let produce = self.produce(nest, &fold, parts.free, &totals, mask, &mut done);
         done.extend(if parts.ordered.is_empty() {
             self.combine_at_end(nest, &fold, produce, &totals, mask)

@@ -147,7 +147,7 @@ impl<'a> Iteration<'a> {
 }
 
 /// How often the innermost code of a block runs, if all its shared loops are of known length.
-fn inner_iterations(nest: &Nest, block: &Block) -> Option<usize> {
+pub fn inner_iterations(nest: &Nest, block: &Block) -> Option<usize> {
     let mut most = 1;
     for stmt in block {
         let iterations = match nest.shared_iterations(stmt) {

@@ -5,6 +5,7 @@ use super::grid::{Grid, position};
 
 use crate::ir::exprs::is_speculatable;
 use crate::ir::*;
+use crate::passes::typed::nest::Nest;
 
 /// Which work-items run some code.
 #[derive(Clone)]
@@ -47,7 +48,34 @@ impl Mask {
         outside
     }
 
-    /// The same with as few branches as can be: all items do what is harmless, and only loads and
+    /// Keeps the loops of an iteration outside its regions, so that each is run once for all lanes.
+    pub fn in_lanes(
+        &self,
+        nest: &mut Nest,
+        block: Block,
+        is_safe: &dyn Fn(&Element) -> bool,
+    ) -> Block {
+        let (mut done, mut region) = (Block::new(), Block::new());
+        let end_region = |nest: &mut Nest, region: Block, done: &mut Block| {
+            if !region.is_empty() {
+                done.push(Stmt::Lanes(self.within(nest.function(), region, is_safe)));
+            }
+        };
+        for stmt in block {
+            let is_shared = nest.shared_iterations(&stmt).is_some();
+            match stmt {
+                Stmt::For(steps, body) if is_shared => {
+                    end_region(nest, std::mem::take(&mut region), &mut done);
+                    done.push(Stmt::For(steps, self.in_lanes(nest, body, is_safe)));
+                }
+                stmt => region.push(stmt),
+            }
+        }
+        end_region(nest, region, &mut done);
+        done
+    }
+
+    /// The same as `around` with as few branches as can be: all items do what is harmless, and only loads and
     /// stores are skipped. `is_safe` accepts the elements that any item may read.
     pub fn within(
         &self,

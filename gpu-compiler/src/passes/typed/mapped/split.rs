@@ -19,6 +19,15 @@ pub struct Parts {
     pub terms: Vec<VarId>,
 }
 
+impl Parts {
+    /// Whether the free part loads or stores.
+    pub fn has_free_access(&self) -> bool {
+        any_stmt(&self.free, &|it| {
+            it.target().is_some() || it.exprs().iter().any(|it| it.has_load())
+        })
+    }
+}
+
 /// What depends on earlier iterations.
 struct Carried {
     variables: Vec<VarId>,

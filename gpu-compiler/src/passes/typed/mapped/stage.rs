@@ -44,33 +44,6 @@ pub fn run(nest: &mut Nest, grid: &Grid, bytes: usize, body: Block) -> Option<Bl
     stager.has_staged.then_some(body)
 }
 
-/// Keeps the loops of an iteration outside its regions, so that each is run once for all lanes.
-fn interleave(
-    nest: &mut Nest,
-    block: Block,
-    mask: &Mask,
-    is_safe: &dyn Fn(&Element) -> bool,
-) -> Block {
-    let (mut done, mut region) = (Block::new(), Block::new());
-    let end_region = |nest: &mut Nest, region: Block, done: &mut Block| {
-        if !region.is_empty() {
-            done.push(Stmt::Lanes(mask.within(nest.function(), region, is_safe)));
-        }
-    };
-    for stmt in block {
-        let is_shared = nest.shared_iterations(&stmt).is_some();
-        match stmt {
-            Stmt::For(steps, body) if is_shared => {
-                end_region(nest, std::mem::take(&mut region), &mut done);
-                done.push(Stmt::For(steps, interleave(nest, body, mask, is_safe)));
-            }
-            stmt => region.push(stmt),
-        }
-    }
-    end_region(nest, region, &mut done);
-    done
-}
-
 /// The loop over the stages. Each of its iterations fetches one stage and computes the one before.
 struct Pipeline {
     stages: Stages,
@@ -129,7 +102,7 @@ impl Pipeline {
     ) -> Block {
         let (body, length, ty) = (iteration.loading(elements), self.stages.length, steps.end.ty);
         let at_once = self.most_unrolled(nest, &body, iteration.nodes);
-        let mut body = interleave(nest, body, mask, &|element| elements.contains(element));
+        let mut body = mask.in_lanes(nest, body, &|element| elements.contains(element));
         let first = self.current.clone() * length;
         let counter = first.clone().cast(ty) + nest.read(self.step).cast(ty);
         body.insert(0, Stmt::Let(steps.var, Some(counter)));
@@ -264,7 +237,7 @@ impl Stager<'_> {
 
 impl Team for Stager<'_> {
     fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
-        interleave(nest, block, mask, &|_| false)
+        mask.in_lanes(nest, block, &|_| false)
     }
 
     fn share_loop(

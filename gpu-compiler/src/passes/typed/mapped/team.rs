@@ -12,6 +12,11 @@ const LEAST_ITERATIONS: i128 = 8;
 
 /// How a group runs the parts of a kernel.
 pub trait Team {
+    /// Whether a statement is a loop that it may share.
+    fn wants(&self, nest: &Nest, stmt: &Stmt) -> bool {
+        is_long(nest, stmt)
+    }
+
     /// Runs statements for each work-item that the mask lets through.
     fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block;
 
@@ -55,28 +60,35 @@ fn is_long(nest: &Nest, stmt: &Stmt) -> bool {
 
 /// Whether the statement is a long loop that all items share, or the way to one.
 pub fn leads_to_a_loop(nest: &Nest, stmt: &Stmt) -> bool {
+    leads_to(nest, stmt, &|it| is_long(nest, it))
+}
+
+/// Whether the statement is a loop that is `wanted`, or all threads can go through it to one.
+fn leads_to(nest: &Nest, stmt: &Stmt, wanted: &dyn Fn(&Stmt) -> bool) -> bool {
+    wanted(stmt) || leads_on(nest, stmt, wanted)
+}
+
+fn leads_on(nest: &Nest, stmt: &Stmt, wanted: &dyn Fn(&Stmt) -> bool) -> bool {
     let is_passable = matches!(stmt, Stmt::If(..)) || nest.shared_iterations(stmt).is_some();
-    is_long(nest, stmt)
-        || (is_passable && stmt.blocks().into_iter().flatten().any(|it| leads_to_a_loop(nest, it)))
+    is_passable && stmt.blocks().into_iter().flatten().any(|it| leads_to(nest, it, wanted))
 }
 
 /// Has the team share each long loop that it can, and run the code between them item by item.
 pub fn run(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) -> Block {
     let (mut done, mut pending) = (Block::new(), Block::new());
     for stmt in stmts {
-        if !leads_to_a_loop(nest, &stmt) {
+        let (is_wanted, goes_on) =
+            (team.wants(nest, &stmt), leads_on(nest, &stmt, &|it| team.wants(nest, it)));
+        if !is_wanted && !goes_on {
             pending.push(stmt);
             continue;
         }
         done.extend(team.each_item(nest, std::mem::take(&mut pending), mask));
-        let is_long = is_long(nest, &stmt);
         match stmt {
             Stmt::For(steps, body) => {
-                match is_long.then(|| team.share_loop(nest, &steps, &body, mask)).flatten() {
+                match is_wanted.then(|| team.share_loop(nest, &steps, &body, mask)).flatten() {
                     Some(shared) => done.extend(shared),
-                    None if body.iter().any(|it| leads_to_a_loop(nest, it)) => {
-                        done.push(Stmt::For(steps, run(team, nest, body, mask)))
-                    }
+                    None if goes_on => done.push(Stmt::For(steps, run(team, nest, body, mask))),
                     None => pending.push(Stmt::For(steps, body)),
                 }
             }
@@ -98,7 +110,8 @@ pub fn run(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) -> B
                 for (holds, side) in [(condition.clone(), then), (!condition, otherwise)] {
                     let dead = Some(variables_declared(&side).into_iter().collect());
                     let mask = Mask { holds: mask.holds.clone().and(holds), dead };
-                    let waits = side.iter().any(|it| leads_to_a_loop(nest, it));
+                    let waits =
+                        side.iter().any(|it| leads_to(nest, it, &|it| team.wants(nest, it)));
                     let side = run(team, nest, side, &mask);
                     done.extend(if waits { unless_idle(team, nest, side, &mask) } else { side });
                 }

@@ -6,17 +6,20 @@ use crate::ir::exprs::{is_index, is_speculatable, substitute_all};
 use crate::ir::*;
 
 pub fn flatten(nest: &mut Nest, body: &mut Block) {
-    block(nest.function(), body);
+    let flag = nest.has_failed;
+    block(nest.function(), body, flag);
 }
 
-fn block(function: &mut Function, stmts: &mut Block) {
+/// Later passes read the `flag` of sticky checks by its name.
+fn block(function: &mut Function, stmts: &mut Block, flag: Option<VarId>) {
     for at in 0..stmts.len() {
         if let Stmt::Let(var, _) = stmts[at]
             && function.variables[var].mutable
+            && Some(var) != flag
         {
             settle(function, var, &mut stmts[at..]);
         }
-        stmts[at].blocks_mut().into_iter().for_each(|inner| block(function, inner));
+        stmts[at].blocks_mut().into_iter().for_each(|inner| block(function, inner, flag));
     }
 }
 

@@ -34,15 +34,15 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
         match stmt {
             Stmt::Let(var, Some(ref value))
                 if !nest.program.main().variables[var].mutable
-                    && is_index(nest.program.main(), value) =>
+                    && value.ty.scalar().is_some_and(|it| !it.is_float()) =>
             {
                 let mut nodes = 0;
                 value.each(&mut |_| nodes += 1);
-                if nodes <= MOST_INLINED_NODES {
+                if nodes <= MOST_INLINED_NODES && is_index(nest.program.main(), value) {
                     known.push((var, value.clone()));
                     continue;
                 }
-                nest.ranges.set(&nest.read(var), nest.ranges.of(value));
+                nest.note_value(var, value);
             }
             Stmt::For(ref steps, _)
                 if nest.is_uniform(&steps.start) && nest.is_uniform(&steps.end) =>
@@ -63,6 +63,9 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
                     Interval::new(low, low.max(nest.ranges.of(&steps.end).high - 1)),
                 );
                 nest.sample.set(&counter, Interval::point(nest.sample.of(&steps.start).low));
+                if !nest.is_closed(&steps.start) {
+                    nest.note_sources(steps.var, &steps.start);
+                }
             }
             _ => {}
         }
@@ -75,6 +78,11 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
 fn tidy(nest: &Nest, expr: &mut Expr) {
     if let ExprKind::Len(ArrayRef::Place(place)) = &expr.kind {
         return *expr = size(nest.program.array_len(place.ty));
+    }
+    if let (ExprKind::Select(_), [condition, then, otherwise]) = (&expr.kind, expr.operands())
+        && condition.as_int().is_some()
+    {
+        return *expr = condition.clone().select(then.clone(), otherwise.clone());
     }
     if let ExprKind::ShortCircuit(is_and, pair) = &expr.kind {
         let neutral = Some(i128::from(*is_and));

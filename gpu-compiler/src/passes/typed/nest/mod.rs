@@ -12,6 +12,7 @@ pub mod narrow;
 mod numbers;
 pub mod registers;
 pub mod scalars;
+pub mod sticky;
 mod strides;
 pub mod updates;
 
@@ -23,8 +24,11 @@ use crate::ir::exprs::{is_speculatable, size};
 use crate::ir::*;
 use crate::passes::runner::Passes;
 use crate::schedule::Facts;
+use crate::sorted::Map;
 
 const GREATEST_SIZE: i128 = i32::MAX as i128;
+/// Definitions that build on each other could otherwise grow exponentially.
+const DEEPEST_DEFINITION: usize = 12;
 
 #[derive(Clone)]
 pub struct Nest {
@@ -41,7 +45,18 @@ pub struct Nest {
     pub sample: Ranges,
     /// The variables that have one value in all the work-items of a group.
     uniform: Vec<VarId>,
+    /// Each other integer that never changes, with the axes and counters that it comes from.
+    sources: Map<VarId, Vec<Expr>>,
+    /// The value of each of those that only ids, uniform variables and read-only arrays decide.
+    definitions: Map<VarId, Expr>,
+    /// Whether the body still has checks that are not sticky.
     pub can_fault: bool,
+    /// The flag that a sticky check sets.
+    has_failed: Option<VarId>,
+    /// What a thread runs last, if the checks are sticky.
+    pub diagnosis: Option<Stmt>,
+    /// The counters of loops that a check ahead of them keeps shorter than an array.
+    bounded: Vec<VarId>,
     /// The size of an element of each of the kernel's arrays.
     pub element_bytes: Vec<usize>,
     /// The variables in which a loop gathers the terms of `#[reduce]` arrays, in any order.
@@ -93,6 +108,11 @@ impl Nest {
             sample: Ranges::default(),
             uniform: Vec::new(),
             can_fault: !facts.kept.is_empty(),
+            sources: Map::new(),
+            definitions: Map::new(),
+            has_failed: None,
+            diagnosis: None,
+            bounded: Vec::new(),
             bin_totals: Vec::new(),
             element_bytes: kernel.arrays.iter().map(|it| it.element.size()).collect(),
         }
@@ -129,6 +149,29 @@ impl Nest {
         }) && is_speculatable(expr)
     }
 
+    /// The expression as one that [is closed](Self::is_closed), with what it loads written out.
+    pub fn in_ids(&self, expr: &Expr) -> Option<Expr> {
+        let mut whole = expr.clone();
+        whole.rewrite(&mut |part| {
+            if let ExprKind::Var(var) = part.kind
+                && let Some(value) = self.definitions.get(&var)
+            {
+                *part = value.clone();
+            }
+        });
+        self.is_closed(&whole).then_some(whole)
+    }
+
+    /// Whether the statement is a loop whose length comes from data, and which runs to its end.
+    pub fn is_ragged(&self, stmt: &Stmt) -> bool {
+        let Stmt::For(Steps { var, start, end, .. }, body) = stmt else { return false };
+        let is_of_data = |bound: &Expr| !self.is_closed(bound) || bound.has_load();
+        let count = self.ranges.of(end).high - self.ranges.of(start).low;
+        (is_of_data(start) || is_of_data(end))
+            && !body.iter().any(Stmt::breaks)
+            && (count < 1 << 48 || self.bounded.contains(var))
+    }
+
     /// The count of a loop that every work-item runs to the same end.
     pub fn shared_iterations<'a>(&self, stmt: &'a Stmt) -> Option<&'a Expr> {
         let Stmt::For(steps, body) = stmt else { return None };
@@ -151,6 +194,21 @@ impl Nest {
         let origin = self.function().declare(block, "origin", value);
         self.share_counter(self.program.main().variables.len() - 1, end);
         origin
+    }
+
+    /// Declares an integer that is no function of the ids.
+    fn declare_from_data(&mut self, block: &mut Block, name: &str, value: Expr) -> Expr {
+        let var = self.function().declare(block, name, value.clone());
+        self.note_value(self.program.main().variables.len() - 1, &value);
+        var
+    }
+
+    /// Notes the range and the sources of an integer that never changes.
+    fn note_value(&mut self, var: VarId, value: &Expr) {
+        self.ranges.set(&self.read(var), self.ranges.of(value));
+        self.note_sources(var, value);
+        let definition = self.in_ids(value).filter(|it| it.depth() <= DEEPEST_DEFINITION);
+        self.definitions.insert(var, definition.unwrap_or_else(|| self.read(var)));
     }
 
     /// Adds statements that come ahead of the body.

@@ -3,7 +3,7 @@
 
 use super::{GREATEST_SIZE, Nest, axis};
 use crate::analysis::Interval;
-use crate::ir::exprs::header;
+use crate::ir::exprs::{count_in, header};
 use crate::ir::*;
 use crate::schedule::facts::{COUNTS, Facts, LENS, SIZES, STARTS};
 use crate::{Kernel, ScalarType};
@@ -29,9 +29,14 @@ impl Nest {
         self.uniform.extend(pass.variable());
         self.sample.set(&pass, Interval::point(0));
         changes.push((Expr::id(Id::Pass, 0), pass));
-        for (id, _) in kernel.arrays.iter().enumerate().filter(|(_, it)| it.is_measured) {
-            changes
-                .push((Expr::len_of(id), self.number(facts, LENS + id, "len", Expr::len_of(id))));
+        for (id, array) in kernel.arrays.iter().enumerate() {
+            let len = Expr::len_of(id);
+            if array.is_measured {
+                changes.push((len.clone(), self.number(facts, LENS + id, "len", len)));
+            } else if count_in(body, &len) > 0 {
+                // Only a check asks for it.
+                changes.push((len.clone(), self.unfixed("len", len, GREATEST_SIZE as u64)));
+            }
         }
         let mut at = LENS + kernel.arrays.len();
         for (var, (name, _)) in kernel.program.main().value_params().zip(&kernel.values) {
@@ -54,16 +59,22 @@ impl Nest {
     /// What stands for one of the launch's numbers, which `source` reads.
     fn number(&mut self, facts: &Facts, at: usize, name: &str, source: Expr) -> Expr {
         let ty = source.ty.scalar().expect("a number is a scalar");
-        if facts.fixed[at] {
-            return Expr::literal(ty, facts.numbers[at]);
+        match facts.fixed[at] {
+            true => Expr::literal(ty, facts.numbers[at]),
+            false => self.unfixed(name, source, facts.numbers[at]),
         }
+    }
+
+    /// A variable for a number, which is `sampled` in one launch.
+    fn unfixed(&mut self, name: &str, source: Expr, sampled: u64) -> Expr {
+        let ty = source.ty.scalar().expect("a number is a scalar");
         let is_size = ty == ScalarType::Usize;
         let source = if is_size { source.cast(Ty::U32).cast(Ty::USIZE) } else { source };
         let number = self.program.main_mut().declare(&mut self.numbers, name, source);
         if is_size {
             self.ranges.set(&number, Interval::new(0, GREATEST_SIZE));
         }
-        self.sample.set(&number, Interval::point(ty.integer(facts.numbers[at])));
+        self.sample.set(&number, Interval::point(ty.integer(sampled)));
         self.uniform.extend(number.variable());
         number
     }

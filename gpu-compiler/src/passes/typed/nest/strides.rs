@@ -2,7 +2,7 @@
 //! This decides only what is fast, never what is right.
 
 use super::{Nest, axis};
-use crate::analysis::Interval;
+use crate::analysis::{Interval, Linear};
 use crate::ir::*;
 
 /// The stride of an index that comes from data.
@@ -22,17 +22,51 @@ pub struct Access<'a> {
 }
 
 impl Nest {
-    /// How many elements an index moves when an axis or a counter goes one on.
+    /// Notes the axes and counters that a variable's value comes from.
+    pub(super) fn note_sources(&mut self, var: VarId, value: &Expr) {
+        let mut all = Vec::new();
+        value.each(&mut |part| {
+            let inherited =
+                part.variable().and_then(|it| self.sources.get(&it)).into_iter().flatten();
+            let own = matches!(part.kind, ExprKind::Id(..) | ExprKind::Var(_)).then_some(part);
+            for source in inherited.chain(own) {
+                all.extend((!all.contains(source)).then(|| source.clone()));
+            }
+        });
+        self.sources.insert(var, all);
+    }
+
+    /// Whether an expression changes with an axis or a counter, perhaps through what is loaded.
+    pub fn varies(&self, expr: &Expr, along: &Expr) -> bool {
+        expr.contains(along) || self.varies_through_data(expr, along)
+    }
+
+    fn varies_through_data(&self, expr: &Expr, along: &Expr) -> bool {
+        expr.any(&|it| {
+            it.variable()
+                .and_then(|var| self.sources.get(&var))
+                .is_some_and(|it| it.contains(along))
+        })
+    }
+
+    /// How many elements an index moves when an axis or a counter goes one on. A part from data that
+    /// does not change meanwhile has no say in that.
     pub fn stride(&self, index: &Expr, along: &Expr) -> usize {
-        if !index.contains(along) {
+        if self.varies_through_data(index, along) {
+            return SCATTERED;
+        }
+        let mut moving = Linear::of(index, &self.ranges);
+        moving.terms.retain(|(atom, _)| atom.contains(along));
+        if moving.terms.is_empty() {
             return 0;
         }
         let mut moved = self.sample.clone();
         moved.set(along, Interval::point(self.sample.of(along).low + 1));
-        match self.sample.of(index).exact().zip(moved.of(index).exact()) {
-            Some((here, next)) => here.abs_diff(next).clamp(1, SCATTERED as u128) as usize,
-            None => SCATTERED,
-        }
+        let step = |(atom, factor): &(Expr, i64)| {
+            (moved.of(atom).exact()? - self.sample.of(atom).exact()?).checked_mul((*factor).into())
+        };
+        let steps = moving.terms.iter().map(step).try_fold(0i128, |all, it| all.checked_add(it?));
+        steps.map_or(SCATTERED, |it| it.unsigned_abs().clamp(1, SCATTERED as u128) as usize)
     }
 
     pub fn accesses(&self) -> Vec<Access<'_>> {

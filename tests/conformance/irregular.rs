@@ -1,0 +1,229 @@
+//! Loops whose bounds, indices or elements come from data give Rust's bits, and Rust's panics, in
+//! each schedule.
+
+use crate::schedules::{each_schedule, each_schedule_with, numbers};
+use crate::{RunOn, assert_error};
+use gpu_runtime::prelude::*;
+
+#[kernel]
+fn sparse_product(starts: &[u32], columns: &[u32], values: &[f32], x: &[f32], y: &mut [f32]) {
+    #[parallel]
+    for row in 0..y.len() {
+        let mut sum = -0.0;
+        for at in starts[row] as usize..starts[row + 1] as usize {
+            sum += values[at] * x[columns[at] as usize];
+        }
+        y[row] = sum;
+    }
+}
+
+/// Rows that are empty, short and longer than a group's stage, and the columns of their entries.
+fn sparse_rows(width: usize) -> (Vec<u32>, Vec<u32>) {
+    let lengths = (0..70).map(|row| if row == 41 { 1100 } else { row * row % 7 });
+    let mut starts = vec![0];
+    lengths.for_each(|len| starts.push(starts[starts.len() - 1] + len));
+    let columns = (0..starts[70]).map(|at| at * 31 % width as u32).collect();
+    (starts, columns)
+}
+
+#[test]
+fn a_sparse_product_with_empty_and_long_rows() {
+    let ((starts, columns), x) = (sparse_rows(53), numbers(53, 1));
+    let values = numbers(columns.len(), 2);
+    let row = |ends: &[u32]| {
+        let terms =
+            (ends[0] as usize..ends[1] as usize).map(|at| values[at] * x[columns[at] as usize]);
+        terms.fold(-0.0, |sum, term| sum + term).to_bits()
+    };
+    let right = Vec::from_iter(starts.windows(2).map(row));
+    each_schedule_with(&["ragged", "ahead"], |device, choose| {
+        let mut y = vec![1.0; right.len()];
+        let report =
+            choose(sparse_product(&starts, &columns, &values, &x, &mut y)).run_on(device)?;
+        assert_eq!(Vec::from_iter(y.iter().map(|it| it.to_bits())), right, "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
+fn a_bad_column_or_bound_is_the_fault_that_rust_has() {
+    let ((starts, columns), x) = (sparse_rows(53), numbers(53, 1));
+    let values = numbers(columns.len(), 2);
+    let (mut bad_starts, mut bad_columns) = (starts.clone(), columns.clone());
+    (bad_starts[70], bad_columns[starts[41] as usize + 700]) = (u32::MAX, 4_000_000_000);
+    let past_the_end = format!("the len is {0} but the index is {0}", columns.len());
+    each_schedule("ragged", |device, choose| {
+        let mut y = [0.0; 70];
+        let mut run = |starts: &[u32], columns: &[u32]| {
+            choose(sparse_product(starts, columns, &values, &x, &mut y)).run_on(device)
+        };
+        let parts = ["the len is 53 but the index is 4000000000", "41"];
+        assert_error(run(&starts, &bad_columns), ErrorKind::Fault, &parts);
+        assert_error(run(&bad_starts, &columns), ErrorKind::Fault, &[&past_the_end, "69"]);
+        run(&starts, &columns)
+    });
+}
+
+#[test]
+fn rows_whose_bounds_cross_or_overlap() {
+    #[kernel]
+    fn largest(from: &[i32], to: &[i32], x: &[i16], out: &mut [i16]) {
+        #[parallel]
+        for row in 0..out.len() {
+            let mut most = i16::MIN;
+            for at in from[row]..to[row] {
+                most = most.max(x[(at + 5) as usize]);
+            }
+            out[row] = most;
+        }
+    }
+    let x = Vec::from_iter((0..300).map(|at| (at * 7919 % 1013 - 500) as i16));
+    let [from, to] = [37, 91].map(|step| Vec::from_iter((0..45).map(|row| row * step % 290 - 5)));
+    let row = |(from, to): (&i32, &i32)| (*from..*to).map(|at| x[(at + 5) as usize]).max();
+    let right = Vec::from_iter(from.iter().zip(&to).map(row).map(|it| it.unwrap_or(i16::MIN)));
+    each_schedule("ragged", |device, choose| {
+        let mut out = vec![0; right.len()];
+        let report = choose(largest(&from, &to, &x, &mut out)).run_on(device)?;
+        assert_eq!(out, right, "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
+fn bags_of_rows_that_data_picks() {
+    #[kernel]
+    fn bags(width: usize, size: usize, picks: &[u32], table: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for at in 0..out.len() {
+            let (bag, column) = (at / width, at % width);
+            let mut sum = 0.0;
+            for pick in 0..size {
+                sum += table[picks[bag * size + pick] as usize * width + column];
+            }
+            out[at] = sum;
+        }
+    }
+    let (width, size, table) = (20, 11, numbers(20 * 13, 1));
+    let picks = Vec::from_iter((0..7 * 11).map(|at| at * 5 % 13));
+    let right = Vec::from_iter((0..7 * width).map(|at| {
+        let rows = &picks[at / width * size..][..size];
+        rows.iter().fold(0.0, |sum, row| sum + table[*row as usize * width + at % width])
+    }));
+    each_schedule("ahead", |device, choose| {
+        let (mut out, mut bad) = (vec![0.0; right.len()], picks.clone());
+        bad[40] = 13;
+        let failed = choose(bags(width, size, &bad, &table, &mut out)).run_on(device);
+        assert_error(failed, ErrorKind::Fault, &["the len is 260 but the index is 2"]);
+        let report = choose(bags(width, size, &picks, &table, &mut out)).run_on(device)?;
+        assert!(out == right, "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
+fn rows_of_packed_blocks() {
+    #[derive(Clone, Copy)]
+    #[device]
+    struct Block {
+        scale: f32,
+        pairs: [u8; 6],
+        bias: i16,
+    }
+    #[kernel]
+    fn product(per_row: usize, blocks: &[Block], x: &[f32], y: &mut [f32]) {
+        #[parallel]
+        for row in 0..y.len() {
+            let mut sum = 0.0;
+            for at in 0..per_row {
+                let block = blocks[row * per_row + at];
+                for k in 0..6 {
+                    let (low, high) = ((block.pairs[k] & 15) as f32, (block.pairs[k] >> 4) as f32);
+                    sum += block.scale * (low * x[at * 12 + k] + high * x[at * 12 + k + 6]);
+                }
+                sum += block.bias as f32;
+            }
+            y[row] = sum;
+        }
+    }
+    let (rows, per_row, x) = (37, 45, numbers(45 * 12, 1));
+    let blocks = Vec::from_iter((0..rows * per_row).map(|at| Block {
+        scale: (at as f32).cos(),
+        pairs: std::array::from_fn(|k| (at * 13 + k * 41) as u8),
+        bias: (at % 9) as i16 - 4,
+    }));
+    let mut right = vec![0.0; rows];
+    product(per_row, &blocks, &x, &mut right).run_on(&Device::sequential()).unwrap();
+    each_schedule("rows copied", |device, choose| {
+        let mut y = vec![0.0; rows];
+        let report = choose(product(per_row, &blocks, &x, &mut y)).run_on(device)?;
+        assert!(y == right, "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
+fn rows_of_bytes_that_start_anywhere() {
+    #[kernel]
+    fn dots(len: usize, a: &[i8], x: &[i8], y: &mut [i32]) {
+        #[parallel]
+        for row in 0..y.len() {
+            let mut sum = 0i32;
+            for at in 0..len {
+                sum = sum.wrapping_mul(3).wrapping_add(a[row * len + at] as i32 * x[at] as i32);
+            }
+            y[row] = sum;
+        }
+    }
+    for len in [203, 208] {
+        let a = Vec::from_iter((0..35 * len).map(|at| (at * 37) as i8));
+        let dot = |row: &[i8]| {
+            let terms = row.iter().zip(&a).map(|(a, x)| *a as i32 * *x as i32);
+            terms.fold(0i32, |sum, term| sum.wrapping_mul(3).wrapping_add(term))
+        };
+        let right = Vec::from_iter(a.chunks(len).map(dot));
+        each_schedule("rows copied", |device, choose| {
+            let mut y = vec![0; right.len()];
+            let report = choose(dots(len, &a, &a[..len], &mut y)).run_on(device)?;
+            assert_eq!(y, right, "{report}");
+            Ok(report)
+        });
+    }
+}
+
+#[test]
+fn records_that_are_changed_in_part() {
+    #[derive(Clone, Copy, PartialEq, Debug)]
+    #[device]
+    struct Particle {
+        place: [f32; 3],
+        speed: [f32; 3],
+        bounces: u32,
+    }
+    #[kernel]
+    fn step(particles: &mut [Particle], colours: &mut [u8]) {
+        #[parallel]
+        for i in 2..particles.len() {
+            for k in 0..3 {
+                particles[i].place[k] += particles[i].speed[k];
+            }
+            if particles[i].place[1] < 0.0 {
+                particles[i].bounces ^= 8;
+                colours[3 * i + 1] = 7;
+            }
+        }
+    }
+    let values = numbers(6 * 301, 1);
+    let particles = Vec::from_iter(values.chunks(6).map(|it| Particle {
+        place: [it[0], it[1], it[2]],
+        speed: [it[3], it[4], it[5]],
+        bounces: 3,
+    }));
+    let (mut right, mut right_colours) = (particles.clone(), [1; 3 * 301]);
+    step(&mut right, &mut right_colours).run_on(&Device::sequential()).unwrap();
+    each_schedule("records", |device, choose| {
+        let (mut moved, mut colours) = (particles.clone(), [1; 3 * 301]);
+        let report = choose(step(&mut moved, &mut colours)).run_on(device)?;
+        assert!(moved == right && colours == right_colours, "{report}");
+        Ok(report)
+    });
+}
