@@ -51,25 +51,33 @@ void $store($T value, $SPACE $T* array, ulong len, ulong index, Fault* fault, ui
     if ($in_bounds(index, len, fault, site)) array[index] = value;
 }
 
-// Any operation, atomically, on a value of up to 32 bits. Returns the earlier value.
+// Any operation, atomically, on a value of up to 32 bits. Returns the earlier value. An update that
+// would change nothing is not made, so that most of those to a hot minimum need no second try.
 $T $update(volatile $SPACE $T* element, $T value) {
     uint skew = $BITS < 32 ? (uint)((size_t)element & 3) : 0;
     volatile $SPACE uint* word = (volatile $SPACE uint*)((volatile $SPACE uchar*)element - skew);
     uint shift = 8 * skew, mask = (uint)($U)~0u << shift, seen = 0, expected;
+    bool is_seen = false;
     do {
         expected = seen;
         uint changed = $to_bits($OP($from_bits(($U)(expected >> shift)), value));
-        seen = atomic_cmpxchg(word, expected, (expected & ~mask) | changed << shift);
+        changed = (expected & ~mask) | changed << shift;
+        if (!is_seen || changed != expected) seen = atomic_cmpxchg(word, expected, changed);
+        is_seen = true;
     } while (seen != expected);
     return $from_bits(($U)(seen >> shift));
 }
 
 $T $update_wide(volatile $SPACE $T* element, $T value) {
     ulong seen = 0, expected;
+    bool is_seen = false;
     do {
         expected = seen;
         ulong changed = $to_bits($OP($from_bits(expected), value));
-        seen = atom_cmpxchg((volatile $SPACE ulong*)element, expected, changed);
+        if (!is_seen || changed != expected) {
+            seen = atom_cmpxchg((volatile $SPACE ulong*)element, expected, changed);
+        }
+        is_seen = true;
     } while (seen != expected);
     return $from_bits(seen);
 }

@@ -40,7 +40,7 @@ pub use unit::{Filled, Options, Unit};
 pub use {
     kernel::{ArrayParam, Kernel, LocalLen, Loops, Part, Usage},
     link::link,
-    make::{Guarded, OnDevice, Tally},
+    make::{Companion, Guarded, OnDevice},
     passes::typed::guards::{Guards, Marks, RaceSite},
     target::{ConstantMemory, Dialect, Target},
 };

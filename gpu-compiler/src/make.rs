@@ -21,20 +21,21 @@ pub struct Guarded {
     /// It numbers sites as the kernel as written does, and has more.
     pub kernel: Kernel,
     /// One more array for each, after the caller's.
-    pub tallies: Vec<Tally>,
+    pub companions: Vec<Companion>,
     /// If it looks for races: its last array, and its first values.
     pub marks: Option<Marks>,
     /// The sites at which it does.
     pub race_sites: Vec<RaceSite>,
 }
 
-/// What tells whether an integer reduction's result fits.
-pub struct Tally {
+/// A kernel that runs beside a guarded one. It takes a reduction, and the array that was added for that.
+pub struct Companion {
     /// The reduction's position among the arrays.
     pub array: ArrayId,
-    /// Runs over the reduction's elements before and after the guarded kernel. It takes whether that
-    /// has run, the reduction and the tally.
-    pub auditor: Kernel,
+    /// If it has a total, it runs afterwards over the same work-items, and combines their terms.
+    /// Otherwise it audits a tally: it runs over the reduction's elements before and after, and takes
+    /// which of the two it is.
+    pub kernel: Kernel,
 }
 
 impl Kernel {
@@ -100,7 +101,7 @@ impl Kernel {
 
     /// The kernel that a device runs in its place, for launches that need these guards.
     pub fn guarded(&self, wanted: &Guards) -> Guarded {
-        let (program, auditors, watched) = pipeline::guarded(self, wanted);
+        let (program, companions, watched) = pipeline::guarded(self, wanted);
         let mut written = program.clone();
         let added = program.main().arrays.len() - self.arrays.len();
         written.main_mut().setup = self.written.main().setup.as_ref().map(|setup| Setup {
@@ -114,14 +115,15 @@ impl Kernel {
         for (array, guard) in kernel.arrays.iter_mut().zip(&wanted.arrays) {
             array.is_updated_in_place = matches!(guard, Guard::Bins { is_in_place: true, .. });
         }
-        let options = Options { dimensions: Some(1), ..Options::default() };
-        let tally = |(array, auditor)| Tally {
-            array,
-            auditor: Self::of_written(auditor, Vec::new(), options),
+        let companion = |(array, program)| {
+            let is_collector = wanted.arrays[array] == Guard::Terms;
+            let dimensions = if is_collector { self.options.dimensions } else { Some(1) };
+            let options = Options { dimensions, ..Options::default() };
+            Companion { array, kernel: Self::of_written(program, Vec::new(), options) }
         };
         let (marks, race_sites) = watched.unzip();
-        let tallies = auditors.into_iter().map(tally).collect();
-        Guarded { kernel, tallies, marks, race_sites: race_sites.unwrap_or_default() }
+        let companions = companions.into_iter().map(companion).collect();
+        Guarded { kernel, companions, marks, race_sites: race_sites.unwrap_or_default() }
     }
 
     fn of_written(written: Program, templates: Templates, options: Options) -> Self {

@@ -218,16 +218,16 @@ mod typed {
         passes.code
     }
 
-    /// The auditor of each array that has a tally.
-    type Auditors = Vec<(ArrayId, Program)>;
+    /// The kernel that runs beside the guarded one, for each array that has one.
+    type Companions = Vec<(ArrayId, Program)>;
 
     /// Adds what keeps the work-items from losing updates, or from missing an overflow.
     pub(crate) fn guarded(
         kernel: &Kernel,
         wanted: &Guards,
-    ) -> (Program, Auditors, Option<(Marks, Vec<RaceSite>)>) {
+    ) -> (Program, Companions, Option<(Marks, Vec<RaceSite>)>) {
         let mut passes = Passes::new(kernel.program.clone(), Stage::Device, "guarding");
-        let (mut auditors, mut watched) = (Vec::new(), Vec::new());
+        let (mut companions, mut watched) = (Vec::new(), Vec::new());
         for (id, &guard) in wanted.arrays.iter().enumerate() {
             let mut overflow = kernel.arrays[id].overflow;
             if let Guard::Total(_) | Guard::Bins { .. } = guard {
@@ -239,14 +239,18 @@ mod typed {
                 passes.kernel("make a total", |it| guards::make_total(it, id, reduction));
             }
             if let Some(site) = overflow {
-                auditors.push((id, passes.run("tally", |it| guards::tally(it, id, site))));
+                companions.push((id, passes.run("tally", |it| guards::tally(it, id, site))));
+            }
+            if guard == Guard::Terms {
+                let store = |it: &mut _| guards::store_terms(it, id, kernel.most_dimensions());
+                companions.push((id, passes.run("store terms", store)));
             }
             watched.extend((guard == Guard::Marks).then_some(id));
         }
         let marks = (!watched.is_empty()).then(|| {
             passes.run("watch", |it| guards::watch(it, kernel, &watched, wanted.has_many_owners))
         });
-        (passes.code, auditors, marks)
+        (passes.code, companions, marks)
     }
 
     /// The code of each variant, and then of the entry point that finishes the `#[reduce]` scalars if
@@ -344,8 +348,8 @@ mod typed {
         passes.code
     }
 
-    /// What mappings are chosen for and made from. `None` if the kernel has a `#[reduce]` array or an
-    /// array of tuples that no mapping can serve.
+    /// What mappings are chosen for and made from. `None` if the kernel has a small `#[reduce]` array or
+    /// an array of tuples that no mapping can serve.
     pub(crate) fn nest(kernel: &Kernel, facts: &Facts) -> Option<Nest> {
         let mut passes = Passes::new(Nest::new(kernel, facts), Stage::Device, "as a nest");
         passes.program("drop proved checks", |it| simplify::keep_only(it, &facts.kept));
@@ -369,7 +373,8 @@ mod typed {
         passes.body("stop after a failure", &mut sticky::loops::stop_after_failure);
         if kernel.reduces() {
             passes.body("gather bins", &mut bins::gather);
-            passes.code.bin_totals.first()?;
+            passes
+                .map("scatter bins", &mut |nest, body| bins::scatter(nest, kernel, facts, body))?;
         }
         passes.body("keep elements in registers", &mut |nest, body| {
             registers::promote(nest.function(), body, facts.is_independent)

@@ -98,7 +98,7 @@ pub fn keep_all_texts(kernel: &Kernel, question: &Question) {
     if kernel.needs_guards(&proof) {
         let items = question.size.iter().product();
         let guarded = kernel.guarded(&kernel.guards(&proof, items, &|id| question.lens[id]));
-        derived.extend(guarded.tallies.into_iter().map(|it| it.auditor).chain([guarded.kernel]));
+        derived.extend(guarded.companions.into_iter().map(|it| it.kernel).chain([guarded.kernel]));
     }
     if let Some(moved) = kernel.with_setup_on_device().filter(|_| !kernel.setup_reads.is_empty()) {
         derived.extend(moved.prologue.into_iter().map(|it| it.0).chain([moved.nest]));

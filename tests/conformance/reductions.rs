@@ -184,3 +184,52 @@ fn a_reduction_that_could_never_finish_stops_after_a_fault() {
         Ok(())
     });
 }
+
+#[test]
+fn hot_bins_of_any_type_lose_nothing_and_spare_their_neighbours() {
+    #[kernel]
+    fn add_terms<T: gpu_runtime::Int>(terms: &[T], #[reduce(add)] bins: &mut [T]) {
+        #[parallel]
+        for i in 0..terms.len() {
+            let bin = if i % 3 == 0 { bins.len() - 1 - i % 5 } else { i % 7 };
+            bins[bin] = bins[bin].wrapping_add(terms[i]);
+        }
+    }
+    fn check<T: gpu_runtime::Int + std::fmt::Debug>(
+        device: &Device,
+        of: fn(usize) -> T,
+    ) -> gpu_runtime::Result<()> {
+        let terms = Vec::from_iter((0..20_000 / crate::devices::thinning()).map(|i| of(i * i / 3)));
+        for len in [10, 70_002] {
+            let mut right = Vec::from_iter((0..len + 4).map(|i| of(usize::MAX - i % 2)));
+            let mut bins = Buffer::from_slice(device, &right)?;
+            add_terms(&terms, &mut right[1..=len]).run_on(&Device::sequential())?;
+            add_terms(&terms, &mut bins.view_mut(1..len + 1)?).run_on(device)?;
+            assert!(bins.to_vec()? == right, "{len} bins");
+        }
+        Ok(())
+    }
+    everywhere(|device| check(device, |it| it as u8).and(check(device, |it| it as i16)));
+}
+
+#[test]
+fn denormal_terms_and_bins_are_kept() {
+    #[kernel]
+    fn add_terms(terms: &[f32], #[reduce(add)] bins: &mut [f32]) {
+        #[parallel]
+        for i in 0..terms.len() {
+            bins[i] += terms[i];
+        }
+    }
+    let values = [0.0, -0.0, 1e-45, -1e-40, 1.2e-38, -1.3e-38, 7e-31, -8e-31, 8.1e-31, 1.0];
+    let terms = Vec::from_iter((0..100).map(|i| values[i % 10]));
+    let before = Vec::from_iter((0..20_000).map(|i| values[i / 10 % 10]));
+    everywhere(|device| {
+        let mut bins = before.clone();
+        add_terms(&terms, &mut bins).run_on(device)?;
+        for (at, term) in terms.iter().enumerate() {
+            assert_eq!(bins[at].to_bits(), f32::to_bits(before[at] + term), "at {at}");
+        }
+        Ok(())
+    });
+}

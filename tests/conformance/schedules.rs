@@ -470,3 +470,66 @@ fn with_fast_math_too_every_variant_that_keeps_the_order_has_the_same_bits() {
         Ok(report)
     });
 }
+
+#[test]
+fn totals_beside_a_loop_have_the_same_bits_in_each_schedule() {
+    #[kernel]
+    fn residual(
+        n: usize,
+        a: &[f32],
+        #[reduce(add)] squares: &mut f32,
+        #[reduce(min)] least: &mut (f32, usize),
+    ) {
+        let (row, column) = (global_id(1), global_id(0));
+        let mut sum = 0.0;
+        for k in 0..n {
+            sum += a[(row * 3 + column) * n + k];
+        }
+        *squares += sum * sum;
+        if column == 1 {
+            return;
+        }
+        if (sum, row) < *least {
+            *least = (sum, row);
+        }
+    }
+    let (n, a) = (130, numbers(3 * 5 * 130, 1));
+    let run = |device: &Device, choose: Choose| {
+        let (mut squares, mut least) = (0.5, (f32::INFINITY, 0));
+        let report = choose(residual(n, &a, &mut squares, &mut least).over([3, 5]));
+        report.run_on(device).map(|report| (squares, least, report))
+    };
+    let (right_squares, right_least, _) = run(&Device::sequential(), &|it| it).unwrap();
+    each_schedule("folded in order", |device, choose| {
+        let (squares, least, report) = run(device, choose)?;
+        assert!((squares / right_squares - 1.0).abs() < 1e-5 && least == right_least, "{report}");
+        assert_eq!(squares, run(device, &|it| it)?.0, "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
+fn a_ragged_loop_that_updates_many_bins() {
+    #[kernel]
+    fn push(starts: &[u32], edges: &[u32], #[reduce(add)] ranks: &mut [f32]) {
+        #[parallel]
+        for from in 0..starts.len() - 1 {
+            for at in starts[from]..starts[from + 1] {
+                ranks[edges[at as usize] as usize] += from as f32;
+            }
+        }
+    }
+    let starts = Vec::from_iter((0..30).map(|it| it * it / 2));
+    let edges = Vec::from_iter((0..starts[29]).map(|at| at * at % 50 * 260));
+    let mut right = vec![1.0; 13_000];
+    push(&starts, &edges, &mut right).run_on(&Device::sequential()).unwrap();
+    each_schedule("ragged", |device, choose| {
+        let mut ranks = vec![1.0; 13_000];
+        let failed = choose(push(&starts, &[13_000; 420], &mut ranks)).run_on(device);
+        assert_error(failed, ErrorKind::Fault, &["the len is 13000 but the index is 13000"]);
+        ranks.fill(1.0);
+        choose(push(&starts, &edges, &mut ranks))
+            .run_on(device)
+            .inspect(|_| assert!(ranks == right))
+    });
+}

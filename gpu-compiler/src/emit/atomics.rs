@@ -4,9 +4,10 @@ use super::c_types::{literal, scalar_name};
 use super::fill::FilledAccess;
 use super::prelude::Use;
 use super::writer::Writer;
-use crate::Reduction;
 use crate::ir::AtomicMethod;
 use crate::operations::Primitive;
+use crate::template::Space;
+use crate::{Reduction, ScalarType};
 
 impl Writer<'_> {
     /// The function that takes an element's address and the method's values.
@@ -41,6 +42,27 @@ impl Writer<'_> {
         }
     }
 
+    /// An addition to a float or a narrow bin whose time does not grow with the threads that meet there.
+    fn add_at_once(&mut self, access: &FilledAccess, wanted: Use, term: &str) -> Option<String> {
+        let FilledAccess { pointer, len, index, space, .. } = access;
+        let is_global = *space == Space::Global;
+        let (name, left) = match wanted.ty {
+            ScalarType::F32 if is_global && self.target.has_warps => ("add_single", None),
+            // Some of the cards that have no matrix units lack it.
+            ScalarType::F64 if is_global && self.target.has_matrix_units => ("add_double", None),
+            ty if ty.is_int() && ty.size() < 4 => {
+                // A group's own bins fill their last word.
+                (
+                    "add_in_word",
+                    Some(if is_global { format!(", {len} - ({index})") } else { ", 4".into() }),
+                )
+            }
+            _ => return None,
+        };
+        let function = self.prelude(name, Use { operation: Some(Primitive::add), ..wanted });
+        Some(format!("{function}({pointer} + ({index}), {term}{})", left.unwrap_or_default()))
+    }
+
     /// Calls a function that checks the index, if the access has a check, and makes the access.
     pub fn atomic(
         &mut self,
@@ -50,6 +72,11 @@ impl Writer<'_> {
     ) -> String {
         let FilledAccess { pointer, len, index, site, result, .. } = access;
         let wanted = &access.of_scalar().expect("an atomic is a scalar");
+        if let (AtomicMethod::Combine(Reduction::Add), None, [term]) = (method, site, values)
+            && let Some(addition) = self.add_at_once(access, *wanted, term)
+        {
+            return addition;
+        }
         let (function, element) = (self.atomic_function(method, *wanted), scalar_name(wanted.ty));
         let zero = [literal(wanted.ty, 0)];
         let values = (if method == AtomicMethod::Load { &zero } else { values }).join(", ");

@@ -101,6 +101,7 @@ impl Writer<'_> {
             (SCALAR, true),
             (COLLECTIVES, true),
             (MATRICES, true),
+            (BINS, true),
             (ASYNC_COPIES, self.target.has_matrix_units),
             (COPIES, true),
         ];

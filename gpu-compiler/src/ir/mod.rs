@@ -134,6 +134,12 @@ impl Program {
         Expr::new(self.intern(ty), kind)
     }
 
+    /// The value of a type whose scalars have these bits.
+    pub fn literal(&mut self, ty: &Type, words: Vec<u64>) -> Expr {
+        let mut words = words.into_iter();
+        self.value_of(ty, &mut |scalar| Expr::literal(scalar, words.next().unwrap_or(0)))
+    }
+
     /// The scalars of a value that can be read again and again. An array stays whole.
     pub fn leaves(&mut self, value: Expr) -> Vec<Expr> {
         let Type::Tuple(fields, _) = self.type_of(value.ty) else { return vec![value] };

@@ -144,7 +144,8 @@ impl Kernel {
             }
         });
         let arrays = main.arrays.iter().enumerate().map(|(id, array)| ArrayParam {
-            is_measured: measured.contains(&id) && !matches!(array.role, Role::Local(_)),
+            is_measured: matches!(array.role, Role::Bins(_))
+                || measured.contains(&id) && !matches!(array.role, Role::Local(_)),
             name: array.name.clone(),
             role: array.role,
             overflow: overflows[id],
@@ -231,7 +232,7 @@ impl Kernel {
     }
 
     /// Whether it has a `#[reduce]` scalar.
-    pub(crate) fn has_totals(&self) -> bool {
+    pub fn has_totals(&self) -> bool {
         self.arrays.iter().any(|array| matches!(array.role, Role::Total(_)))
     }
 

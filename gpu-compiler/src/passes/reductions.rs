@@ -83,7 +83,7 @@ pub fn wins(reduction: Reduction, [value, item]: [&Expr; 2], [other, giver]: [Ex
 }
 
 /// Combines a value into an element, atomically, as the `#[reduce]` array `bins` does.
-fn combine(function: &mut Function, bins: ArrayId, element: Element, value: Expr) -> Stmt {
+pub fn combine(function: &mut Function, bins: ArrayId, element: Element, value: Expr) -> Stmt {
     let reduction = function.arrays[bins].role.reduction().expect("bins have a reduction");
     Stmt::Atomic(Atomic::relaxed(function, AtomicMethod::Combine(reduction), element, value))
 }

@@ -5,7 +5,7 @@ use super::{Assumptions, Constant, Function, KernelCode, Linker, linked_kernel};
 use crate::body::{Bodies, Definition, KeptConstant};
 use crate::sync::Registry;
 use crate::{Error, Result};
-use gpu_compiler::{Guarded, Guards, Kernel, Marks, OnDevice, RaceSite, Tally};
+use gpu_compiler::{Companion, Guarded, Guards, Kernel, Marks, OnDevice, RaceSite};
 use once_cell::race::OnceBox;
 use std::any::TypeId;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -52,8 +52,8 @@ pub struct SetupOnDevice {
 /// The compiler's [`Guarded`].
 pub struct GuardedInstance {
     pub instance: Instance,
-    /// Each tallied array, with its auditor.
-    pub tallies: Vec<(usize, Instance)>,
+    /// Each reduction that has a [`Companion`], with that.
+    pub companions: Vec<(usize, Instance)>,
     pub marks: Option<Marks>,
 }
 
@@ -182,11 +182,11 @@ impl Instance {
     /// What a device runs in its place, for launches that need these guards.
     pub(crate) fn guarded_by(&'static self, guards: Guards) -> &'static GuardedInstance {
         self.guarded.get(&guards, || {
-            let Guarded { kernel, tallies, marks, race_sites } = self.kernel.guarded(&guards);
-            let auditor = |Tally { array, auditor }| (array, self.derived(auditor, false));
+            let Guarded { kernel, companions, marks, race_sites } = self.kernel.guarded(&guards);
+            let derived = |Companion { array, kernel }| (array, self.derived(kernel, false));
             GuardedInstance {
                 instance: Self { guarding: Some((self, race_sites)), ..self.derived(kernel, true) },
-                tallies: tallies.into_iter().map(auditor).collect(),
+                companions: companions.into_iter().map(derived).collect(),
                 marks,
             }
         })

@@ -1,4 +1,5 @@
-//! Queues a job whose items may share elements or overflow a reduction, on a device that has a driver.
+//! Queues a job whose items may share elements, overflow a reduction or store their terms of a total, on
+//! a device that has a driver.
 
 use super::proofs;
 use crate::backend::{BoundArray, Job, Move, Submitted};
@@ -18,14 +19,18 @@ pub fn prepare(job: &Job, device: &Device) -> Result<&'static GuardedInstance> {
     let guards = job.instance.guards(job.proof, items, &|id| job.arrays[id].len);
     let (guarded, backend) = (job.instance.guarded_by(guards), device.backend());
     backend.prepare(&guarded.instance, job.group)?;
-    guarded.tallies.iter().try_for_each(|(_, auditor)| backend.prepare(auditor, None))?;
+    guarded.companions.iter().try_for_each(|(_, it)| backend.prepare(it, None))?;
     Ok(guarded)
 }
 
-/// The tally of one reduction, for the elements that a job may update.
-struct Tally {
+/// The array that is added for one reduction, and the kernel that runs over it.
+struct Companion {
     array: usize,
-    auditor: &'static Instance,
+    instance: &'static Instance,
+    /// The job's work-items if the array holds their terms, and otherwise the elements of a tally.
+    tile: Tile,
+    size: [usize; 3],
+    /// The part of the array that those use.
     window: Range<usize>,
     memory: Memory,
 }
@@ -43,13 +48,8 @@ pub unsafe fn submit(
     let device = &submission.device().clone();
     let guarded = prepare(job, device)?;
     limit("local memory", job.instance.all_local_bytes(job.words), device.limits().local_bytes)?;
-    let tallies = guarded.tallies.iter().map(|(array, auditor)| {
-        let window = job.proof.footprints[*array].window.clone();
-        let memory =
-            Memory::allocate(device, window.len() * auditor.arrays[1].element.size(), false)?;
-        Ok(Tally { array: *array, auditor, window, memory })
-    });
-    let tallies = tallies.collect::<Result<Vec<_>>>()?;
+    let companions = guarded.companions.iter().map(|it| Companion::new(device, job, it.0, &it.1));
+    let companions = companions.collect::<Result<Vec<_>>>()?;
     let group = job.group.filter(|_| job.instance.is_grouped).unwrap_or([1; 3]);
     let counts = job.tile.counts(group);
     let layout = (guarded.marks.as_ref())
@@ -58,7 +58,7 @@ pub unsafe fn submit(
     let marks = marks.transpose().map_err(|it| it.within("to check for races"))?;
 
     let mut arrays = job.arrays.to_vec();
-    arrays.extend(tallies.iter().map(|it| it.bound(job)));
+    arrays.extend(companions.iter().map(|it| it.bound(job)));
     arrays.extend(marks.iter().map(|it| BoundArray {
         block: it.block(),
         offset: 0,
@@ -78,7 +78,8 @@ pub unsafe fn submit(
 
     // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
     unsafe {
-        tallies.iter().try_for_each(|it| it.audit(submission, job, task, false))?;
+        let mut auditors = companions.iter().filter(|it| !it.instance.has_totals());
+        auditors.try_for_each(|it| it.submit(submission, job, task, false))?;
         let (mut left, mut total) =
             (layout.as_ref().map_or(usize::MAX, |it| it.groups_in_turn), None);
         let turn = per_dimension(|it| {
@@ -96,7 +97,7 @@ pub unsafe fn submit(
             }
             Submitted::add(&mut total, submission.submit(&Job { tile, ..whole }, task)?);
         }
-        tallies.iter().try_for_each(|it| it.audit(submission, job, task, true))?;
+        companions.iter().try_for_each(|it| it.submit(submission, job, task, true))?;
         let mut ran = total.expect("a job has work-items");
         let own_sites = job.instance.program.sites.len();
         ran.used.checks = ran.used.checks.map(|it| &it[..it.partition_point(|it| *it < own_sites)]);
@@ -111,17 +112,31 @@ pub unsafe fn submit(
     }
 }
 
-impl Tally {
-    fn bound(&self, job: &Job) -> BoundArray<'_> {
-        let offset = -(self.window.start as isize);
-        BoundArray { block: self.memory.block(), offset, len: job.arrays[self.array].len }
+impl Companion {
+    fn new(device: &Device, job: &Job, array: usize, instance: &'static Instance) -> Result<Self> {
+        let elements = &job.proof.footprints[array].window;
+        let end = [elements.end, 1, 1];
+        let (tile, size) = match instance.has_totals() {
+            true => (job.tile, job.size),
+            false => (Tile { start: [elements.start, 0, 0], end }, end),
+        };
+        let number = |[x, y, z]: [usize; 3]| (z * size[1] + y) * size[0] + x;
+        let window = number(tile.start)..number([tile.end[0], tile.end[1] - 1, tile.end[2] - 1]);
+        let bytes = window.len() * instance.arrays[1].element.size();
+        let memory = Memory::allocate(device, bytes, false)?;
+        Ok(Self { array, instance, tile, size, window, memory })
     }
 
-    /// Starts the tally, or compares it with the result if the job `has_run`.
+    fn bound(&self, job: &Job) -> BoundArray<'_> {
+        let len = job.arrays[self.array].len.max(self.size.iter().product());
+        BoundArray { block: self.memory.block(), offset: -(self.window.start as isize), len }
+    }
+
+    /// Queues it before or after the job `has_run`.
     ///
     /// # Safety
     /// As for [`submit`].
-    unsafe fn audit(
+    unsafe fn submit(
         &self,
         submission: &mut Submission,
         job: &Job,
@@ -131,9 +146,9 @@ impl Tally {
         if self.window.is_empty() {
             return Ok(());
         }
-        let (instance, arrays) = (self.auditor, &[job.arrays[self.array], self.bound(job)]);
-        let (words, size) = (&[has_run.into()], [self.window.end, 1, 1]);
-        let tile = Tile { start: [self.window.start, 0, 0], end: size };
+        let Self { instance, tile, size, .. } = *self;
+        let arrays = &[job.arrays[self.array], self.bound(job)];
+        let words = &[has_run.into()][..instance.values.len()];
         let (lens, items) = (&arrays.map(|it| it.len), per_dimension(|it| tile.range(it)));
         let question = Question { words, lens, size, items, group: [1; 3], passes: 0..1 };
         let proof = &proofs::answer(instance, &question, false);

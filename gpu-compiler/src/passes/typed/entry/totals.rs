@@ -7,7 +7,7 @@ use crate::ir::exprs::{header, size, thread};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::reductions::wins;
-use crate::{Kernel, Reduction, Target, Type};
+use crate::{Kernel, Reduction, Target};
 
 /// A thread's part of a total.
 pub struct Accumulator {
@@ -17,12 +17,6 @@ pub struct Accumulator {
     /// If values are chosen by comparing: the number of the work-item that gave it, which breaks
     /// ties. It differs between threads from the start.
     pub giver: Option<VarId>,
-}
-
-/// The value of a type whose scalars have these bits.
-fn literal(program: &mut Program, ty: &Type, words: Vec<u64>) -> Expr {
-    let mut words = words.into_iter();
-    program.value_of(ty, &mut |scalar| Expr::literal(scalar, words.next().unwrap_or(0)))
 }
 
 /// Adds the entry point that one group runs after the others, to finish the totals.
@@ -47,7 +41,7 @@ pub fn add_finisher(program: &mut Program, kernel: &Kernel, target: Target) {
         let (value, is_storer) = entry.of_group(program, &mine, &mut body);
         let total = entry.function.element(id, size(0));
         let element = &kernel.arrays[id].element;
-        let start = literal(program, element, element.fresh_start(mine.reduction));
+        let start = program.literal(element, element.fresh_start(mine.reduction));
         let restart = Stmt::when(
             size(0).below(header(HeaderField::IsAfresh, 0)),
             vec![Stmt::Store(total.clone(), start)],
@@ -68,7 +62,7 @@ impl Entry<'_> {
     ) -> Accumulator {
         let param = &self.kernel.arrays[array];
         let reduction = param.role.reduction().expect("a total has a reduction");
-        let neutral = literal(program, &param.element, param.element.neutral(reduction));
+        let neutral = program.literal(&param.element, param.element.neutral(reduction));
         let value = self.function.declare_mut(block, "mine", neutral);
         let giver = param
             .element

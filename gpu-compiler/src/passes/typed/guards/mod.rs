@@ -1,15 +1,18 @@
-//! The passes that keep a device's work-items from losing each other's updates.
+//! The passes that keep a device's work-items from losing each other's updates, and a total from
+//! depending on their schedule.
 
 mod accumulate;
 mod marks;
 mod repeats;
 mod tally;
+mod terms;
 mod wanted;
 mod watch;
 
 pub use accumulate::{accumulate, make_total};
 pub use marks::Marks;
 pub use tally::tally;
+pub use terms::store_terms;
 pub use wanted::{Guard, Guards};
 pub use watch::{RaceSite, watch};
 

@@ -5,7 +5,7 @@ use super::marks::MOST_SHORT_OWNERS;
 use crate::ir::*;
 use crate::kernel::Pattern;
 use crate::proof::{Footprint, Proof, Sharing};
-use crate::{Kernel, Reduction};
+use crate::{Kernel, Loops, Reduction};
 
 /// All that a guarded kernel depends on.
 #[derive(Clone, PartialEq)]
@@ -19,9 +19,19 @@ pub struct Guards {
 pub enum Guard {
     None,
     Total(Reduction),
-    Bins { reduction: Reduction, is_in_place: bool },
+    Bins {
+        reduction: Reduction,
+        is_in_place: bool,
+    },
     Marks,
+    /// It is a total, whose terms the work-items store.
+    Terms,
 }
+
+/// A work-item of this cost, in the proof's units, loses little by storing a term.
+const LEAST_COST_FOR_TERMS: f64 = 200.0;
+/// It limits the memory that terms take.
+const MOST_TERMS: usize = 1 << 24;
 
 impl Kernel {
     /// The operation of a `#[reduce]` array, or of one that a launch reduces as if it were.
@@ -47,17 +57,32 @@ impl Kernel {
             && matches!(self.usage(array).pattern, Pattern::Updates(it) if it.round_in_turn)
     }
 
-    /// Whether a device cannot run a launch with this proof as it is written.
+    /// Whether a device is to run another kernel in its place, for a launch with this proof.
     #[inline]
     pub fn needs_guards(&self, proof: &Proof) -> bool {
+        self.may_go_wrong(proof) || self.gains_by_terms(proof)
+    }
+
+    fn may_go_wrong(&self, proof: &Proof) -> bool {
         proof.is_guarded() || self.arrays.iter().any(|it| it.overflow.is_some())
+    }
+
+    /// Whether only its totals keep a schedule from loops that are worth one.
+    fn gains_by_terms(&self, proof: &Proof) -> bool {
+        proof.cost >= LEAST_COST_FOR_TERMS
+            && self.loops != Loops::None
+            && self.has_totals()
+            && !self.is_grouped
     }
 
     /// The guards for such a launch, which has this many work-items and arrays of these lengths.
     pub fn guards(&self, proof: &Proof, items: usize, len: &dyn Fn(ArrayId) -> usize) -> Guards {
         let are_of_first =
             |id| matches!(self.usage(id).pattern, Pattern::Updates(it) if it.are_of_first);
+        let stores_terms =
+            self.gains_by_terms(proof) && !self.may_go_wrong(proof) && items <= MOST_TERMS;
         let arrays = proof.sharing.iter().enumerate().map(|(id, sharing)| match *sharing {
+            _ if stores_terms && matches!(self.arrays[id].role, Role::Total(_)) => Guard::Terms,
             Sharing::Reduced(reduction) if len(id) == 1 && are_of_first(id) => {
                 Guard::Total(reduction)
             }

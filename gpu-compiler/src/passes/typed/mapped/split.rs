@@ -53,7 +53,8 @@ pub fn split(
         variables_used(body).into_iter().filter(|var| is_aggregate(var) && is_of_item(var)),
     );
     let written = |array: &ArrayId| {
-        any_stmt(body, &|it| it.arrays().contains(&(&ArrayRef::Param(*array), true)))
+        !nest.unordered.contains(array)
+            && any_stmt(body, &|it| it.arrays().contains(&(&ArrayRef::Param(*array), true)))
     };
     let written: Vec<ArrayId> = (0..function.arrays.len()).filter(written).collect();
     let arrays =

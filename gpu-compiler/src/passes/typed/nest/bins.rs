@@ -1,18 +1,39 @@
-//! Turns `bins[o] += term`, where `o` does not change along some axis, into a loop along that axis
-//! and one update after it.
+//! The updates of `#[reduce]` arrays. Where `o` does not change along some axis, `bins[o] += term`
+//! becomes a loop along that axis and one update after it. Others are made one by one.
 
 use super::indices::write_out;
 use super::{Nest, axis};
+use crate::Kernel;
 use crate::ir::exprs::{size, substitute_all};
 use crate::ir::*;
-
-use crate::passes::reductions::flush;
+use crate::passes::reductions::{combine, flush};
+use crate::schedule::facts::{Facts, LENS};
 
 /// A shorter axis is not worth a loop.
 const LEAST_TERMS: usize = 16;
 /// The axis is cut into pieces until there are this many loops, or each has [`LEAST_PIECE`] terms.
 const WANTED_LOOPS: usize = 4096;
 const LEAST_PIECE: usize = 1024;
+
+/// Bins of up to this size are faster in each group's local memory, where no mapping keeps them.
+const MOST_LOCAL_BYTES: usize = 48 << 10;
+
+/// Makes an atomic of each update that is left. `None` if its array is small.
+pub fn scatter(nest: &mut Nest, kernel: &Kernel, facts: &Facts, mut body: Block) -> Option<Block> {
+    let mut are_large = true;
+    rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
+        Stmt::Bin(bin @ Element { array: ArrayRef::Param(id), .. }, term, _) => {
+            let array = &kernel.arrays[id];
+            are_large &= array.is_updated_in_place
+                || facts.numbers[LENS + id] as usize * array.element.size() > MOST_LOCAL_BYTES;
+            nest.unordered.extend((!array.is_updated_in_place).then_some(id));
+            let term = nest.function().declare(block, "term", term);
+            block.push(combine(nest.function(), id, bin, term));
+        }
+        stmt => block.push(stmt),
+    });
+    are_large.then_some(body)
+}
 
 pub fn gather(nest: &mut Nest, body: &mut Block) {
     let mut bins: Vec<Element> = Vec::new();

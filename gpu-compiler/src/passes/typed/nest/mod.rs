@@ -61,6 +61,8 @@ pub struct Nest {
     pub element_bytes: Vec<usize>,
     /// The variables in which a loop gathers the terms of `#[reduce]` arrays, in any order.
     pub bin_totals: Vec<VarId>,
+    /// The `#[reduce]` arrays that any thread may update, in any order.
+    pub unordered: Vec<ArrayId>,
 }
 
 pub fn axis(number: usize) -> Expr {
@@ -114,6 +116,7 @@ impl Nest {
             diagnosis: None,
             bounded: Vec::new(),
             bin_totals: Vec::new(),
+            unordered: Vec::new(),
             element_bytes: kernel.arrays.iter().map(|it| it.element.size()).collect(),
         }
     }
