@@ -1,6 +1,6 @@
 //! Launches that are like earlier ones, or nearly so. OpenCL devices take a short cut for them.
 
-use crate::{assert_error, everywhere};
+use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
 
 #[kernel]
@@ -118,6 +118,88 @@ fn a_launch_that_a_fault_cut_short_is_not_repeated() {
         assert_error(fill(0), ErrorKind::Fault, &["divide by zero"]);
         fill(2)?;
         assert!(out.to_vec()? == [7; ROWS]);
+        Ok(())
+    });
+}
+
+/// Copies the elements from `first` to `end`, each to `gap` places later.
+#[kernel]
+fn copy_ahead((first, end): (usize, usize), gap: usize, v: &mut [u32]) {
+    #[parallel]
+    for i in first..end {
+        v[i + gap] = v[i] + 1;
+    }
+}
+
+#[test]
+fn launches_that_move_by_equal_steps_fail_exactly_where_plain_rust_would_or_items_collide() {
+    const LEN: usize = 100;
+    /// The range and the gap of each launch.
+    type Motion = fn(usize) -> ((usize, usize), usize);
+    let cases: [(Motion, usize, ErrorKind); 6] = [
+        (|step| ((0, step + 1), 60), 40, ErrorKind::Fault),
+        (|step| ((2 * step, 2 * step + 3), 5), 47, ErrorKind::Fault),
+        (|step| ((0, 4), 50 + step), 47, ErrorKind::Fault),
+        (|step| ((0, step + 1), 30), 30, ErrorKind::Race),
+        (|step| ((40 - step, 41), 20), 20, ErrorKind::Race),
+        (|step| ((0, 10), 50 - step), 41, ErrorKind::Race),
+    ];
+    everywhere(|device| {
+        // The second time, the proofs are remembered.
+        for (motion, sound_steps, kind) in cases.into_iter().flat_map(|it| [it; 2]) {
+            let (mut plain, mut host) = ([0; LEN], [0; LEN]);
+            let mut buffer = Buffer::zeroed(device, LEN)?;
+            for (range, gap) in (0..sound_steps).map(motion) {
+                (range.0..range.1).for_each(|i| plain[i + gap] = plain[i] + 1);
+                copy_ahead(range, gap, &mut buffer).enqueue()?;
+                copy_ahead(range, gap, &mut host).run_on(device)?;
+            }
+            assert_eq!((buffer.to_vec()?, host), (plain.to_vec(), plain));
+            // With these elements, every store changes its place.
+            let (mut host, (range, gap)) = ([7; LEN], motion(sound_steps));
+            buffer.write(0, &host)?;
+            copy_ahead(range, gap, &mut buffer).enqueue()?;
+            assert_error(buffer.to_vec(), kind, &["copy_ahead"]);
+            assert_error(copy_ahead(range, gap, &mut host).run_on(device), kind, &["copy_ahead"]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_beside_a_family_has_a_proof_of_its_own() {
+    everywhere(|device| {
+        let mut v = Buffer::zeroed(device, 100)?;
+        // Each number of the last two launches is that of some earlier one.
+        for step in 0..40 {
+            copy_ahead((0, 1 + step), 90 - step, &mut v).run()?;
+        }
+        assert_error(copy_ahead((0, 30), 80, &mut v).run(), ErrorKind::Fault, &["the len is 100"]);
+        let short = copy_ahead((0, 11), 80, &mut v.view_mut(..90)?).run();
+        assert_error(short, ErrorKind::Fault, &["the len is 90"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn launches_that_move_over_a_spoilt_buffer_mend_it() {
+    #[kernel]
+    fn fill((first, end): (usize, usize), v: &mut [u32]) {
+        #[parallel]
+        for i in first..end {
+            v[i] = 5;
+        }
+    }
+    everywhere(|device| {
+        let mut v = Buffer::zeroed(device, 60)?;
+        for is_growing in [false, false, true, true] {
+            for step in 0..30 {
+                fill((if is_growing { 0 } else { 2 * step }, 2 * step + 2), &mut v).enqueue()?;
+            }
+            assert_eq!(v.to_vec()?, [5; 60]);
+            copy_ahead((0, 1), 60, &mut v).enqueue()?;
+            assert_error(v.to_vec(), ErrorKind::Fault, &["the index is 60"]);
+        }
         Ok(())
     });
 }

@@ -124,6 +124,29 @@ fn a_warm_launch_allocates_nothing() {
     });
 }
 
+/// A proof allocates, so this shows that the launches share one.
+#[test]
+fn launches_whose_range_and_scalars_move_by_equal_steps_allocate_nothing() {
+    #[kernel]
+    fn mirror(first: usize, end: usize, from: &[u32], into: &mut [u32]) {
+        #[parallel]
+        for i in first..end {
+            into[i] = from[end - 1 - i];
+        }
+    }
+    alone(&[], || {
+        for device in devices() {
+            let [from, mut into] = [(); 2].map(|()| Buffer::zeroed(&device, 400).unwrap());
+            let launch = |step| {
+                mirror(step, 3 * step + 1, &from, &mut into).run().unwrap();
+                ALLOCATIONS.get()
+            };
+            let counts: [usize; 130] = std::array::from_fn(launch);
+            assert_eq!(counts[2], counts[129], "{device}");
+        }
+    });
+}
+
 #[test]
 #[ignore = "takes minutes and 5 GiB; run with --release -- --ignored"]
 fn arrays_over_4_gib_and_ranges_over_2_to_the_32() {

@@ -58,25 +58,22 @@ struct Digit {
 }
 
 impl Accesses {
-    pub fn new(kernel: &Kernel, knowledge: &Knowledge, ids: &Ids) -> Self {
+    pub fn new(kernel: &Kernel, knowledge: &Knowledge, ids: &Ids, steps_taken: &Int) -> Self {
         let places = [ids.group.clone(), ids.local.clone()].concat();
         let symbols = places.iter().flat_map(|id| &id.form.terms);
         let symbols: Vec<_> =
             symbols.map(|term| (term.0, knowledge.symbol_range(term.0))).collect();
-        let mut accesses = Self {
+        let common = [&ids.pass, steps_taken]
+            .into_iter()
+            .flat_map(|value| value.form.terms.iter().map(|term| (term.0, value.range)));
+        Self {
             all: Vec::new(),
             complete: symbols.clone(),
             ids: symbols,
             places,
-            common: Vec::new(),
+            common: common.collect(),
             may_write: kernel.arrays.iter().map(|it| it.role == Role::Write).collect(),
-        };
-        accesses.is_common(&ids.pass);
-        accesses
-    }
-
-    pub fn is_common(&mut self, value: &Int) {
-        self.common.extend(value.form.terms.iter().map(|term| (term.0, value.range)));
+        }
     }
 
     pub fn items_here(&self, knowledge: &Knowledge, argument: usize) -> Items {

@@ -2,6 +2,7 @@
 
 use super::access::{Accesses, SymbolicAccess};
 use super::knowledge::Knowledge;
+use super::motion::Motion;
 use super::value::{Int, Known};
 use super::{Proof, Question, Strides, sharing};
 use crate::analysis::{Interval, with_callees};
@@ -44,6 +45,9 @@ pub struct Ids {
     pub local: [Int; 3],
     pub group: [Int; 3],
     pub pass: Int,
+    /// The size of the whole range, in work-items and in groups.
+    pub size: [Int; 3],
+    pub groups: [Int; 3],
 }
 
 /// A function with the arrays that a call gives it, whatever the values are.
@@ -88,24 +92,28 @@ impl Frame<'_> {
     }
 }
 
-/// With `free`, the value at that position is any in that range.
-pub fn prove(
-    kernel: &Kernel,
-    question: &Question,
-    free: Option<(usize, Interval)>,
-) -> Option<Proof> {
+/// Answers a question together with `steps` more, each of which differs from the last as it does from
+/// the one `before`. That one has the same lengths and group. `None` if it cannot.
+pub fn prove(kernel: &Kernel, question: &Question, before: &Question, steps: u64) -> Option<Proof> {
+    let mut local_lens = kernel.arrays.iter().filter_map(|it| it.local_len);
+    local_lens.all(|it| it.given(question.words) == it.given(before.words)).then_some(())?;
     let (program, mut knowledge) = (&kernel.program, Knowledge::default());
-    let ids = Ids::new(&mut knowledge, question);
+    let motion = Motion::new(&mut knowledge, steps);
+    let ids = Ids::new(&mut knowledge, &motion, question, before);
+    let mut words = [question.words, before.words];
+    let values = kernel.values.iter().map(|(_, ty)| motion.value(&mut knowledge, ty, &mut words));
+    let values = values.collect();
     let sizes =
         (program.functions.len() > 1).then(|| with_callees(program, |body| node_count(body)));
     let mut evaluator = Evaluator {
         program,
         question,
-        accesses: Accesses::new(kernel, &knowledge, &ids),
+        accesses: Accesses::new(kernel, &knowledge, &ids, &motion.taken),
         knowledge,
         ids,
         doubts: Set::new(),
-        is_certain: true,
+        // Where the range moves, no launch has all the ids.
+        is_certain: question.items == before.items,
         frequency: 1.0,
         cost: 1.0,
         fuel: FUEL,
@@ -113,8 +121,6 @@ pub fn prove(
         sizes: sizes.filter(|sizes| sizes.last() > Some(&MOST_FOLLOWED_NODES)),
         unfollowed: Vec::new(),
     };
-    let mut words = question.words;
-    let values = kernel.values.iter().map(|(_, ty)| Knowledge::exactly(ty, &mut words));
     let arrays = kernel.arrays.iter().enumerate().map(|(id, array)| match array.local_len {
         Some(len) => KnownArray { argument: None, len: len.given(question.words) },
         None => KnownArray { argument: Some(id), len: question.lens[id] },
@@ -124,12 +130,6 @@ pub fn prove(
         arrays: arrays.collect(),
         depends: Vec::new(),
     };
-    let mut values: Vec<Known> = values.collect();
-    if let Some((position, range)) = free {
-        let value = evaluator.knowledge.somewhere_in(range);
-        evaluator.accesses.is_common(&value);
-        values[position] = Known::Int(value);
-    }
     evaluator.function(main, values);
     evaluator.is_certain = false;
     let mut done = 0;
@@ -162,21 +162,32 @@ pub fn prove(
 }
 
 impl Ids {
-    fn new(knowledge: &mut Knowledge, question: &Question) -> Self {
-        let Question { items, passes, group: sizes, .. } = question;
-        let mut between = |start: usize, end: usize| {
-            knowledge.somewhere_in(Interval::new(start as i128, end as i128 - 1))
-        };
-        let pass = between(passes.start, passes.end);
-        let mut group =
-            [2, 1, 0].map(|it| between(items[it].start / sizes[it], items[it].end / sizes[it]));
+    fn new(
+        knowledge: &mut Knowledge,
+        motion: &Motion,
+        question: &Question,
+        before: &Question,
+    ) -> Self {
+        let (both, sizes) = ([question, before], question.group);
+        let pass = motion.within(knowledge, both.map(|it| it.passes.clone()));
+        let mut group = [2, 1, 0].map(|at| {
+            let groups =
+                |it: &Question| it.items[at].start / sizes[at]..it.items[at].end / sizes[at];
+            motion.within(knowledge, both.map(groups))
+        });
         group.reverse();
-        let local = sizes.map(|size| between(0, size));
+        let local = sizes.map(|size| knowledge.somewhere_in(Interval::new(0, size as i128 - 1)));
         let global = [0, 1, 2].map(|it| {
             let exact = knowledge.sum(&local[it], sizes[it] as i128, &group[it]);
             knowledge.wrapped(exact, ScalarType::Usize)
         });
-        Self { global, local, group, pass }
+        let [size, groups] = [[1; 3], sizes].map(|unit| {
+            [0, 1, 2].map(|at| {
+                let exact = motion.number(both.map(|it| (it.size[at] / unit[at]) as i128));
+                knowledge.wrapped(Some(exact), ScalarType::Usize)
+            })
+        });
+        Self { global, local, group, pass, size, groups }
     }
 }
 

@@ -73,15 +73,14 @@ impl<'a> Evaluator<'a> {
     }
 
     fn id(&self, id: Id, dimension: usize) -> Int {
-        let (size, group) = (self.question.size[dimension], self.question.group[dimension]);
         match id {
             Id::Global => self.ids.global[dimension].clone(),
             Id::Local => self.ids.local[dimension].clone(),
             Id::Group => self.ids.group[dimension].clone(),
             Id::Pass => self.ids.pass.clone(),
-            Id::GlobalSize => Int::constant(size as i128),
-            Id::LocalSize => Int::constant(group as i128),
-            Id::Groups => Int::constant((size / group) as i128),
+            Id::GlobalSize => self.ids.size[dimension].clone(),
+            Id::LocalSize => Int::constant(self.question.group[dimension] as i128),
+            Id::Groups => self.ids.groups[dimension].clone(),
         }
     }
 

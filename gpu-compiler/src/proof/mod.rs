@@ -10,12 +10,13 @@ mod arithmetic;
 mod equation;
 mod evaluate;
 mod expr;
+mod family;
 mod form;
 mod knowledge;
 mod loops;
+mod motion;
 mod overlap;
 mod progression;
-mod reuse;
 mod sharing;
 mod strides;
 mod value;
@@ -23,15 +24,14 @@ mod value;
 #[cfg(test)]
 mod tests;
 
+pub use family::{Family, Key};
 pub use overlap::Doubt;
-pub use reuse::{Key, WideProof};
 pub use sharing::Sharing;
 pub use strides::Strides;
 
 use crate::Kernel;
-use crate::analysis::Interval;
 use crate::ir::{Role, SiteId};
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 /// All that a proof depends on.
 pub struct Question<'a> {
@@ -107,7 +107,7 @@ impl Footprint {
 impl Proof {
     /// Answers a question.
     pub fn new(kernel: &Kernel, question: &Question) -> Self {
-        evaluate::prove(kernel, question, None).unwrap_or_else(|| {
+        evaluate::prove(kernel, question, question, 0).unwrap_or_else(|| {
             let footprints = question.lens.iter().zip(&kernel.arrays);
             let written = footprints.clone().enumerate().filter(|(_, it)| it.1.role == Role::Write);
             let mut doubts = written.map(|(id, (len, _))| Doubt::whole(id, 0..*len)).collect();
@@ -126,21 +126,6 @@ impl Proof {
                 gave_up: true,
             }
         })
-    }
-
-    /// Answers it for each of some values of the integer at a position among the kernel's values,
-    /// unless the kernel is too involved.
-    fn for_each(
-        kernel: &Kernel,
-        question: &Question,
-        position: usize,
-        values: RangeInclusive<i128>,
-    ) -> Option<Self> {
-        evaluate::prove(
-            kernel,
-            question,
-            Some((position, Interval::new(*values.start(), *values.end()))),
-        )
     }
 
     /// The first of the caller's arrays in which one work-item might touch an element that another writes.

@@ -86,6 +86,31 @@ fn with_question(kernel: &Kernel, random: &mut Random, ask: impl FnOnce(&Questio
     });
 }
 
+/// One proof for the question and for others on both sides of it, unless those would be impossible.
+fn proof_of_family(kernel: &Kernel, question: &Question, random: &mut Random) -> Option<Proof> {
+    let [start, end, size, pass, one, other] = [(); 6].map(|()| random.pick(&[0, 0, 0, 1, -1, 2]));
+    let (Question { words, items: [x, y, z], passes, group, .. }, taken) =
+        (question, random.below(3));
+    let earlier = |steps: usize| {
+        let back = |now: usize, step: isize| now.checked_add_signed(-step * steps as isize);
+        let width = group[0] as isize;
+        let x = back(x.start, start * width)?..back(x.end, end * width)?;
+        let words = [back(words[0] as usize, one)? as u64, back(words[1] as usize, other)? as u64];
+        let passes = back(passes.start, pass)?..back(passes.end, pass)?;
+        let size = [back(question.size[0], size * width)?, question.size[1], 1];
+        (!x.is_empty()).then(|| (words, size, [x, y.clone(), z.clone()], passes))
+    };
+    let both = [earlier(taken)?, earlier(taken + 1)?];
+    let [first, before] = both.each_ref().map(|(words, size, items, passes)| Question {
+        words,
+        size: *size,
+        items: items.clone(),
+        passes: passes.clone(),
+        ..*question
+    });
+    super::evaluate::prove(kernel, &first, &before, (taken + random.pick(&[0, 1, 9])) as u64)
+}
+
 #[test]
 fn no_proof_is_contradicted_by_running_the_program() {
     let mut seen: BTreeMap<&str, u64> = BTreeMap::new();
@@ -103,15 +128,11 @@ fn no_proof_is_contradicted_by_running_the_program() {
                     "seed {seed}\n{}",
                     kernel.written
                 );
-                let first = i128::from(question.words[0]);
-                if let Some(wider) =
-                    Proof::for_each(&kernel, question, 0, (first - 2).max(0)..=first + 3)
-                {
-                    assert_eq!(
-                        contradiction(&kernel, &wider, &real),
-                        None,
-                        "seed {seed}, for several values"
-                    );
+                if let Some(family) = proof_of_family(&kernel, question, &mut Random(!seed)) {
+                    let wrong = contradiction(&kernel, &family, &real);
+                    assert_eq!(wrong, None, "seed {seed}, in a family\n{}", kernel.written);
+                    *seen.entry("no fault in a family").or_default() +=
+                        u64::from(!family.may_fault() && !kernel.sites.is_empty());
                 }
                 if real.faults.is_empty() {
                     assert!(

@@ -3,12 +3,12 @@
 
 use super::setup::run_setup;
 use super::{Request, proofs};
-use crate::Result;
 use crate::body::Setup;
-use crate::device::Submission;
+use crate::device::{Submission, listed};
 use crate::kernel::{Instance, SetupOnDevice};
 use crate::range::{Extent, Tile, per_dimension};
 use crate::value::Words;
+use crate::{Device, Result};
 use gpu_compiler::proof::{Proof, Question};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -62,10 +62,7 @@ impl Passes {
             prologue_proof: None,
         };
         if range.items() > 0 && !this.numbers.is_empty() {
-            // A buffer is on its device whole, so a wider footprint costs nothing. But the order of a
-            // float sum goes by the proof, and must not depend on earlier launches.
-            let may_widen =
-                !instance.has_order() && request.buffers().count() == request.arrays.len();
+            let may_widen = may_widen(request);
             let prove = |kernel, tile| {
                 this.ask(request, kernel, tile, |it| proofs::answer(kernel, it, may_widen))
             };
@@ -111,6 +108,21 @@ impl Passes {
             passes: self.numbers.clone(),
         })
     }
+}
+
+/// Whether the request may take the proof of a family of launches, whose footprints are wider.
+fn may_widen(request: &Request) -> bool {
+    let is_in_place = || {
+        let has_no_copies = |device: &Device| !device.backend().has_own_memory();
+        let is_on_host =
+            |bound: Option<Device>| has_no_copies(bound.as_ref().unwrap_or(&listed()[0]));
+        !request.options.is_split() && request.bound_device().is_ok_and(is_on_host)
+    };
+    // The order of a float sum goes by the proof, and must not depend on earlier launches.
+    !request.instance.has_order()
+        // Only a launch's own footprint tells what it mends.
+        && request.buffers().all(|(_, part)| part.storage.spoilage.fault().is_none())
+        && (request.buffers().count() == request.arrays.len() || is_in_place())
 }
 
 fn setup(

@@ -1,25 +1,26 @@
 //! Remembers the latest proofs of each instance, so that a launch like an earlier one proves nothing.
 //!
-//! Where one scalar steps by one from launch to launch, a proof also covers its next values.
+//! Where the range and the scalars move by equal steps, one proof also covers the launches to come.
 #![deny(unsafe_code)]
 
 use crate::kernel::{Instance, PerInstance};
 use crate::lock;
 use crate::sync::PerProcess;
-use gpu_compiler::proof::{Key, Proof, Question, WideProof};
-use std::collections::VecDeque;
+use gpu_compiler::proof::{Family, Key, Proof, Question};
 use std::sync::{Arc, Mutex, Weak};
 
 const REMEMBERED: usize = 16;
+/// After a family could not be proved, this many launches are proved alone.
+const PAUSE: usize = 16;
 
 #[derive(Default)]
 struct Latest {
-    proofs: VecDeque<(Key, Arc<Proof>)>,
-    /// Those that a launch has been checked under.
+    /// The one that was used last comes first.
+    families: Vec<Family>,
+    /// The proofs that a launch has been checked under.
     checked: Vec<Weak<Proof>>,
-    wide: Option<WideProof>,
-    /// How many new proofs to make before the next try at a wide one.
-    pause: u64,
+    /// What is left of a [`PAUSE`].
+    pause: usize,
 }
 
 static PROOFS: PerInstance<PerProcess<Mutex<Latest>>> = PerInstance::new();
@@ -27,30 +28,30 @@ static PROOFS: PerInstance<PerProcess<Mutex<Latest>>> = PerInstance::new();
 /// With `may_widen`, the footprints may be those of other launches too.
 pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<Proof> {
     let (latest, key) = (PROOFS.get(instance).get(), Key::of(instance, question));
-    let earlier = {
-        let Latest { proofs, wide, pause, .. } = &mut *lock(latest);
-        let known = proofs.iter().find(|(other, _)| *other == key).map(|(_, proof)| proof);
-        if let Some(known) = known.or_else(|| wide.as_ref().filter(|_| may_widen)?.for_launch(&key))
-        {
-            return Arc::clone(known);
+    {
+        let families = &mut lock(latest).families;
+        let covers = |it: &Family| if may_widen { it.has(&key) } else { it.is_only(&key) };
+        if let Some(at) = families.iter().position(covers) {
+            families[..=at].rotate_right(1);
+            return Arc::clone(&families[0].proof);
         }
-        *pause = pause.saturating_sub(1);
-        proofs
-            .front()
-            .filter(|_| may_widen && *pause == 0)
-            .and_then(|it| key.only_difference(&it.0))
-    };
+    }
     #[cfg(feature = "testing")]
     crate::hooks::keep_all_texts(instance, question);
     let proof = Arc::new(Proof::new(instance, question));
-    let wide = earlier.map(|it| WideProof::new(instance, question, it, &proof));
-    let mut latest = lock(latest);
-    match wide {
-        Some(None) => latest.pause = WideProof::STEPS,
-        wide => latest.wide = wide.flatten().or(latest.wide.take()),
+    let single = Family::single(key, Arc::clone(&proof));
+    let before = {
+        let Latest { families, pause, .. } = &mut *lock(latest);
+        *pause = pause.saturating_sub(1);
+        (may_widen && *pause == 0).then(|| single.predecessor(families).cloned()).flatten()
+    };
+    let extended = before.map(|it| single.extended(instance, &it));
+    let Latest { families, pause, .. } = &mut *lock(latest);
+    if let Some(None) = extended {
+        *pause = PAUSE;
     }
-    latest.proofs.truncate(REMEMBERED - 1);
-    latest.proofs.push_front((key, Arc::clone(&proof)));
+    families.truncate(REMEMBERED - 1);
+    families.insert(0, extended.flatten().unwrap_or(single));
     proof
 }
 
@@ -65,8 +66,8 @@ pub fn is_checked_again(instance: &Instance, proof: &Arc<Proof>) -> bool {
 
 /// Gives later launches what a check has found.
 pub fn note_verdict(instance: &Instance, proof: &Arc<Proof>, are_apart: bool) {
-    let proofs = &mut lock(PROOFS.get(instance).get()).proofs;
-    if let Some((_, known)) = proofs.iter_mut().find(|it| Arc::ptr_eq(&it.1, proof)) {
-        *known = Arc::new(proof.after_check(are_apart));
+    let families = &mut lock(PROOFS.get(instance).get()).families;
+    if let Some(known) = families.iter_mut().find(|it| Arc::ptr_eq(&it.proof, proof)) {
+        known.proof = Arc::new(proof.after_check(are_apart));
     }
 }
