@@ -2,7 +2,6 @@
 
 use super::{Model, bytes, side};
 use crate::Loops;
-use crate::ir::any_stmt;
 use crate::profile::AloneShape;
 use crate::schedule::{Mapping, Teamwork};
 
@@ -49,7 +48,7 @@ impl Model<'_> {
             && self.accesses.iter().all(|it| it.counters.is_empty());
         if only_computes
             || self.nest.can_fault
-            || any_stmt(self.nest.body(), &|it| self.nest.is_ragged(it))
+            || self.is_ragged
             || self.repeated.iter().any(|it| it.frequency > profile.looping_repeats)
         {
             profile.looping

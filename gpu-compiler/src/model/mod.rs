@@ -64,8 +64,8 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
     let model = Model::new(kernel, &nest, target, is_exhaustive);
     let mut folded = model.folded();
     // Staging saves little of a row that each item reads once.
-    let is_of_rows = !folded.is_empty() && !model.own.is_empty() && !is_exhaustive;
-    let staged = if is_of_rows { Vec::new() } else { model.staged() };
+    let is_of_rows = model.is_ragged || !folded.is_empty() && !model.own.is_empty();
+    let staged = if is_of_rows && !is_exhaustive { Vec::new() } else { model.staged() };
     if is_exhaustive {
         folded.extend(reordering(kernel, target).iter().map(|it| it.0));
     }
@@ -75,19 +75,21 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
     } else {
         usize::MAX
     };
-    // The families take turns, and all but the last have teamwork, and take more.
     let mut families =
         [model.rows(), staged, folded, model.ragged(), model.records(), model.alone()]
             .map(Vec::into_iter);
     let (teams, mut mapped) = (families.len() - 1, Vec::new());
-    let turns = (0..target.profile.team_turns).flat_map(|_| 0..teams).chain([teams]);
-    for family in turns.cycle() {
-        if mapped.len() == room || families.iter().all(|it| it.len() == 0) {
-            break;
+    // Those with teamwork take turns, and leave a place for the last.
+    for (turns, room) in [(0..teams, room.saturating_sub(1)), (teams..teams + 1, room)] {
+        for family in turns.clone().cycle() {
+            if mapped.len() == room || families[turns.clone()].iter().all(|it| it.len() == 0) {
+                break;
+            }
+            let is_new = |it: &Mapping| {
+                !mapped.contains(&Schedule::mapped(*it)) && model.groups(*it).is_some()
+            };
+            mapped.extend(families[family].find(is_new).map(Schedule::mapped));
         }
-        let is_new =
-            |it: &Mapping| !mapped.contains(&Schedule::mapped(*it)) && model.groups(*it).is_some();
-        mapped.extend(families[family].find(is_new).map(Schedule::mapped));
     }
     [mapped, unmapped].concat()
 }
@@ -131,6 +133,8 @@ struct Model<'a> {
     registers: usize,
     /// How much code one item has.
     weight: usize,
+    /// Whether the length of a loop comes from data.
+    is_ragged: bool,
     /// Whether to offer schedules that the launch is too small or too large for.
     is_exhaustive: bool,
 }
@@ -181,6 +185,7 @@ impl<'a> Model<'a> {
             items: 1,
             registers,
             weight,
+            is_ragged: any_stmt(nest.body(), &|it| nest.is_ragged(it)),
             is_exhaustive,
         };
         model.items = model.length(&model.axes);

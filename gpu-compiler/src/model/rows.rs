@@ -65,8 +65,11 @@ impl Model<'_> {
                 .contains(&self.distance(it, along))
                 && self.distance(it, along) > bytes(it)
         };
-        let has_own_loops =
-            self.repeated.iter().any(|it| it.frequency > self.target.profile.alone.looping_repeats);
+        let has_own_loops = self.is_ragged
+            || self
+                .repeated
+                .iter()
+                .any(|it| it.frequency > self.target.profile.alone.looping_repeats);
         let is_worth_it = self.accesses.iter().any(is_wide) && !has_own_loops;
         let mapping = |threads: &usize| Mapping {
             sides: [side(&[along], (*threads).min(self.target.most_threads), 1, 1), Side::NONE],

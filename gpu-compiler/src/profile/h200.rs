@@ -11,7 +11,6 @@ impl Profile {
         most_weight: 10_000,
         least_repeats: 8.0,
         most_rarity: 16.0,
-        team_turns: 4,
         interleaved: INTERLEAVED,
         alone: ALONE,
         staged: STAGED,
@@ -190,7 +189,7 @@ const ROWS: Rows = Rows {
 const LAUNCHES: Launches = Launches {
     least_tuned_work: 2e7,
     least_long_item: 500.0,
-    shortlist: 5,
+    shortlist: 6,
     build_seconds: 0.3,
     work_per_second: 1e11,
     bin_work_per_second: 1e9,

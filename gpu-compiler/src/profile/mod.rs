@@ -17,8 +17,6 @@ pub struct Profile {
     pub least_repeats: f64,
     /// Nor does one that is this many times rarer than the commonest.
     pub most_rarity: f64,
-    /// How many mappings of each family with teamwork are offered for each one that has none.
-    pub team_turns: usize,
     /// For schedules that have no mapping.
     pub interleaved: Interleaved,
     /// For mappings whose threads share nothing.

@@ -6,7 +6,6 @@ mod row;
 use self::row::{Loop, Row, WORD_BYTES, scalar_at};
 use super::add_local;
 use super::grid::Grid;
-use super::iteration::inner_iterations;
 use super::loops::{Stages, repeat};
 use super::mask::Mask;
 use super::team::{self, Team};
@@ -39,6 +38,19 @@ pub fn run(nest: &mut Nest, grid: &Grid, bytes: usize, depth: usize, body: Block
     let whole = nest.program.intern(&Type::array(crate::ScalarType::U32, copier.needed));
     nest.function().arrays[tile].role = Role::Local(whole);
     (copier.needed > 0).then_some(body)
+}
+
+/// How much code a block has once its shared loops are unrolled, if all their lengths are known.
+fn unrolled_nodes(nest: &Nest, block: &Block) -> Option<usize> {
+    let mut all = node_count(block);
+    for stmt in block {
+        let copies = nest.shared_iterations(stmt).map_or(Some(1), Expr::as_int)?;
+        for inner in stmt.blocks() {
+            let unrolled = unrolled_nodes(nest, inner)?.checked_mul(copies.try_into().ok()?)?;
+            all = (all - node_count(inner)).checked_add(unrolled)?;
+        }
+    }
+    Some(all)
 }
 
 /// Unrolls the short loops inside an iteration, and gives their counters.
@@ -82,8 +94,7 @@ impl Team for Copier<'_> {
         mask: &Mask,
     ) -> Option<Block> {
         let (grid, tile, mut body, mut done) = (self.grid, self.tile, body.clone(), Block::new());
-        let nodes = node_count(&body).max(1).checked_mul(inner_iterations(nest, &body)?)?
-            * grid.lane_count();
+        let nodes = unrolled_nodes(nest, &body)?.max(1).checked_mul(grid.lane_count())?;
         let (own, inner) = (variables_declared(&body), unroll_inner(nest, &mut body));
         let the_loop = Loop { counter: nest.read(steps.var), own: &own, inner: &inner };
         let rows = the_loop.rows(nest, grid, &body);
