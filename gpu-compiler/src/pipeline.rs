@@ -171,7 +171,7 @@ mod typed {
         Grid, alone, even, fold, jam, matrix, ragged, records, rows, stage,
     };
     use crate::passes::typed::nest::{
-        Nest, axes, bins, branches, indices, narrow, registers, scalars, sticky, updates,
+        Nest, axes, bins, branches, hidden, indices, narrow, registers, scalars, sticky, updates,
     };
     use crate::passes::typed::*;
     use crate::passes::{interleave, tuples};
@@ -368,6 +368,7 @@ mod typed {
         passes.body("write out indices", &mut indices::write_out);
         if !passes.code.can_fault {
             passes.body("split axes", &mut axes::split);
+            passes.body("make axes of loops", &mut hidden::make_axes);
         }
         passes.body("hoist checks", &mut sticky::loops::hoist_checks);
         passes.body("stop after a failure", &mut sticky::loops::stop_after_failure);

@@ -533,3 +533,54 @@ fn a_ragged_loop_that_updates_many_bins() {
             .inspect(|_| assert!(ranks == right))
     });
 }
+
+#[test]
+fn inner_loops_over_an_items_outputs_become_an_axis() {
+    #[kernel]
+    fn sparse_times_dense(width: usize, starts: &[u32], rows: &[u32], x: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for (i, out) in out.chunks_exact_mut(width).enumerate() {
+            for sum in out.iter_mut() {
+                *sum = -0.0;
+            }
+            for at in starts[i]..starts[i + 1] {
+                let (row, weight) = (rows[at as usize] as usize, at as f32);
+                for j in 0..width {
+                    out[j] += weight * x[row * width + j];
+                }
+            }
+        }
+    }
+    let (starts, rows, x) = ([0, 3, 3, 4, 9], [4, 0, 2, 1, 1, 3, 0, 4, 2], numbers(5 * 19, 1));
+    let mut right = [1.0; 4 * 19];
+    sparse_times_dense(19, &starts, &rows, &x, &mut right).run_on(&Device::sequential()).unwrap();
+    each_schedule("staged blocks of 16 x 16", |device, choose| {
+        let mut out = [1.0; 4 * 19];
+        let failed = choose(sparse_times_dense(19, &starts, &rows, &x[..90], &mut out));
+        assert_error(failed.run_on(device), ErrorKind::Fault, &["is 90 but the index is 90"]);
+        let report = choose(sparse_times_dense(19, &starts, &rows, &x, &mut out)).run_on(device)?;
+        assert_eq!(out.map(f32::to_bits), right.map(f32::to_bits), "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
+fn an_inner_loop_whose_iterations_meet_keeps_its_order() {
+    #[kernel]
+    fn smear(width: usize, back: usize, x: &mut [f32]) {
+        #[parallel]
+        for row in x.chunks_exact_mut(width) {
+            for j in 0..width - 1 {
+                row[j + 1] += 0.5 * row[j + 1 - back];
+            }
+        }
+    }
+    for back in [0, 1] {
+        let mut right = numbers(3 * 40, 1);
+        smear(40, back, &mut right).run_on(&Device::sequential()).unwrap();
+        each_schedule("blocks", |device, choose| {
+            let mut x = numbers(3 * 40, 1);
+            choose(smear(40, back, &mut x)).run_on(device).inspect(|_| assert!(x == right))
+        });
+    }
+}

@@ -6,7 +6,7 @@ use crate::ir::exprs::{size, substitute_all};
 use crate::ir::*;
 
 /// `Side::axes` has one bit for each.
-const MOST_AXES: usize = 8;
+pub(super) const MOST_AXES: usize = 8;
 
 pub fn split(nest: &mut Nest, body: &mut Block) {
     while nest.extents.len() < MOST_AXES

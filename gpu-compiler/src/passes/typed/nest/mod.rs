@@ -7,6 +7,7 @@
 pub mod axes;
 pub mod bins;
 pub mod branches;
+pub mod hidden;
 pub mod indices;
 pub mod narrow;
 mod numbers;
