@@ -5,13 +5,15 @@
 //! release build's optimisation, which shortens a long run. `FUZZ_KEEP=folder` copies the
 //! programs there, with the feature `cuda`, and does not run them: that is for a machine that has a GPU and no cargo.
 //!
-//! The loop nests have their own seeds. On a GPU each runs every schedule that applies, or with
+//! The loop nests have their own seeds, and from 1,000,000 on their bounds and indices come from data.
+//! On a GPU each runs every schedule that applies, or with
 //! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_MOST_WORK` limits their items times their iterations.
 //!
 //! So have the kernels among awkward items, in `surroundings`. `--nocapture` shows each one's outcome.
 
 mod expressions;
 mod generator;
+mod irregular;
 mod iterators;
 mod marked;
 mod nests;
@@ -45,7 +47,7 @@ const KERNELS: Family = Family {
 const NESTS: Family = Family {
     name: "nests",
     case: nests::case,
-    compare: "fuzz/compare_nests.rs",
+    compare: "fuzz/compare_nests/mod.rs",
     quick: "0..8,310",
 };
 

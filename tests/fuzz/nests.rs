@@ -3,6 +3,9 @@
 
 use crate::random::Random;
 
+/// From this seed on, bounds and indices come from data.
+const FIRST_IRREGULAR: u64 = 1_000_000;
+
 /// An id or a counter: a `usize` that stays below `extent`, whose value is `size`.
 #[derive(Clone)]
 struct Var {
@@ -302,6 +305,10 @@ impl Generator {
 
 /// A module with the kernel of this seed, its plain function, and `run`, which compares them.
 pub fn case(seed: u64) -> String {
+    let most_work = std::env::var("FUZZ_MOST_WORK").map_or(150_000, |it| it.parse().unwrap());
+    if seed >= FIRST_IRREGULAR {
+        return crate::irregular::case(seed, most_work);
+    }
     let mut random = Random(seed);
     let types = random.pick(&[
         ["f32"; 2],
@@ -313,7 +320,6 @@ pub fn case(seed: u64) -> String {
         ["i16", "i64"],
         ["u8"; 2],
     ]);
-    let most_work = std::env::var("FUZZ_MOST_WORK").map_or(150_000, |it| it.parse().unwrap());
     let dimensions = random.pick(&[1, 1, 2, 2, 2, 3]);
     let ([nz, ny, nx], len) = loop {
         let nx = random.pick(&[1, 3, 16, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257, 1030]);

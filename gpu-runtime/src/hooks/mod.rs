@@ -3,7 +3,9 @@
 
 mod builds;
 mod driver;
+mod forced;
 
 pub use builds::*;
 pub use driver::*;
+pub use forced::*;
 pub use gpu_compiler::testing::*;

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::backend::Job;
 use crate::backend::driven::driver::Driver;
 use crate::backend::driven::programs::{Built, Programs, Scope};
+use crate::hooks::note_forced_mapping;
 use crate::variant::Force;
 use gpu_compiler::Loops;
 use gpu_compiler::model::{Search, can_specialise, specialise};
@@ -76,6 +77,7 @@ impl<D: Driver> Programs<D> {
             let (.., all) = latest.get_or_insert_with(|| (owner, facts.clone(), all()));
             all.iter().copied().filter(wanted).nth(position)
         });
+        note_forced_mapping(schedule.and_then(|it| it.mapping));
         let program = schedule.map(|it| self.built(Scope::Specialised(it, facts))).transpose()?;
         Ok(program.and_then(|it| self.last_of(it, job)))
     }

@@ -1,0 +1,182 @@
+//! The data of the nests whose bounds and indices are loaded: sound at first, and then spoilt.
+
+use super::{Expected, Run, Shown, Tally, in_each_variant, panics_of};
+use crate::random::Random;
+use gpu_runtime::prelude::*;
+use gpu_runtime::{BufferViewMut, Element};
+use std::fmt::Debug;
+
+/// How many times the data is spoilt, each time afresh.
+const SPOILINGS: usize = 4;
+
+pub struct Shape {
+    pub seed: u64,
+    pub size: [usize; 2],
+    /// The length of an even row, and that of the arrays which rows lie in.
+    pub len: usize,
+    pub elements: usize,
+    pub bins: usize,
+    /// What a bound is less than its place.
+    pub bias: i64,
+}
+
+/// The numbers that each of a kernel's arrays is made of.
+#[derive(Clone)]
+pub struct Data {
+    pub from: Vec<i64>,
+    pub to: Vec<i64>,
+    pub picks: Vec<i64>,
+    pub steps: Vec<i64>,
+    pub a: Vec<i64>,
+    pub cells: Vec<i64>,
+    pub out: Vec<i64>,
+    pub records: Vec<i64>,
+    pub total: Vec<i64>,
+    pub bins: Vec<i64>,
+    /// The elements on each side of an array, which are not the kernel's.
+    pub margin: usize,
+}
+
+pub trait Drawn: Element + Debug {
+    fn draw(next: &mut dyn FnMut() -> i64) -> Self;
+}
+
+macro_rules! drawn {
+    ($($ty:ty)*) => {$(
+        impl Drawn for $ty {
+            fn draw(next: &mut dyn FnMut() -> i64) -> Self {
+                next() as Self
+            }
+        }
+    )*};
+}
+drawn!(u8 i8 u16 i16 u32 i32 u64 i64 usize f32 f64);
+
+/// An array inside a longer one, so that it starts anywhere and a stray store shows.
+pub struct Padded<T>(Vec<T>, usize);
+pub struct PaddedBuffer<T: Element>(Buffer<T>, usize);
+
+impl<T: Drawn> Padded<T> {
+    pub fn new(numbers: &[i64], margin: usize) -> Self {
+        let element = |&first: &i64| {
+            let mut all = std::iter::successors(Some(first), |it| Some((it % 997 * 37 + 11) % 199));
+            T::draw(&mut || all.next().unwrap())
+        };
+        let edge = vec![77; margin];
+        Self([&edge, numbers, &edge].concat().iter().map(element).collect(), margin)
+    }
+
+    pub fn inside(&mut self) -> &mut [T] {
+        let end = self.0.len() - self.1;
+        &mut self.0[self.1..end]
+    }
+
+    pub fn on(self, device: &Device) -> PaddedBuffer<T> {
+        PaddedBuffer(Buffer::from_slice(device, &self.0).unwrap(), self.1)
+    }
+
+    pub fn shown(&self) -> Vec<String> {
+        self.0.iter().map(|it| format!("{it:?}")).collect()
+    }
+}
+
+impl<T: Drawn> PaddedBuffer<T> {
+    pub fn inside(&mut self) -> BufferViewMut<'_, T> {
+        self.0.view_mut(self.1..self.0.len() - self.1).unwrap()
+    }
+
+    pub fn shown(&self) -> Vec<String> {
+        Padded(self.0.to_vec().unwrap(), self.1).shown()
+    }
+}
+
+impl Data {
+    fn sound(shape: &Shape, random: &mut Random) -> Self {
+        let (items, elements) = (shape.size[0] * shape.size[1], shape.elements);
+        let (from, to) = bounds(shape, random).into_iter().unzip();
+        let (margin, is_skewed) = (random.pick(&[0, 1, 3, 16]), random.one_in(2));
+        let mut numbers = |len: usize, low: i64, count: usize| -> Vec<i64> {
+            let mut number = || match is_skewed && count == 120 && !random.one_in(8) {
+                true => 5,
+                false => low + random.below(count) as i64,
+            };
+            (0..len).map(|_| number()).collect()
+        };
+        Self {
+            from,
+            to,
+            picks: numbers(elements, 0, 120),
+            steps: numbers(elements, 1, 4),
+            // Sums of the larger ones are rounded, so their order shows.
+            a: numbers(elements, -3000, 9000),
+            cells: numbers(elements, -100, 300),
+            out: numbers(items, 0, 5),
+            records: numbers(items, -100, 300),
+            total: numbers(1, 2, 3),
+            bins: numbers(shape.bins, 2, 3),
+            margin,
+        }
+    }
+
+    /// Changes a few numbers, which a work-item may or may not come to.
+    fn spoil(&mut self, shape: &Shape, random: &mut Random) {
+        let end = shape.elements as i64;
+        let wild =
+            [end - 1, end, end + 9, -1, -9, i32::MAX.into(), i32::MIN.into(), 1 << 32, i64::MAX];
+        let (numbers, values) = match random.below(6) {
+            0 => (&mut self.from, &wild[..]),
+            1 | 2 => (&mut self.to, &wild[..]),
+            3 | 4 => (&mut self.picks, &wild[..]),
+            _ => (&mut self.steps, &[0, 0, 5, 200][..]),
+        };
+        for _ in 0..random.pick(&[1, 2, 1 + numbers.len() / 16]) {
+            let reach = random.pick(&[numbers.len(), self.out.len()]);
+            numbers[random.below(reach)] = random.pick(values);
+        }
+    }
+}
+
+/// Each work-item's row. They follow each other, or else they overlap and some end before they start.
+fn bounds(shape: &Shape, random: &mut Random) -> Vec<(i64, i64)> {
+    let (items, last) = (shape.size[0] * shape.size[1], shape.elements.min(30_000) - 16);
+    let (are_apart, longest, mut end) = (!random.one_in(3), random.below(items), 0);
+    let row = |item: usize| {
+        let start = if are_apart { end } else { random.below(last) };
+        let len = match random.below(4) {
+            _ if item == longest => last / 2,
+            0 => 0,
+            1 => random.below(shape.len + 2),
+            _ => random.below(6),
+        };
+        let crosses = !are_apart && random.one_in(4);
+        end = if crosses { start.saturating_sub(len) } else { last.min(start + len) };
+        (start as i64 - shape.bias, end as i64 - shape.bias)
+    };
+    (0..items).map(row).collect()
+}
+
+type Launcher = fn(&Data, &Device, Run) -> gpu_runtime::Result<Shown>;
+/// It hands the function of one work-item to another, which calls that for each.
+type Plain = fn(&Data, &mut dyn FnMut(&mut dyn FnMut(usize))) -> Shown;
+
+pub fn check(
+    shape: Shape,
+    launch: Launcher,
+    plain: Plain,
+    tally: &mut Tally,
+) -> Result<(), String> {
+    let (random, [nx, ny]) = (&mut Random(!shape.seed), shape.size);
+    let sound = Data::sound(&shape, random);
+    for spoiling in 0..=SPOILINGS {
+        let (mut data, mut panics) = (sound.clone(), Default::default());
+        if spoiling > 0 {
+            data.spoil(&shape, random);
+        }
+        let arrays = plain(&data, &mut |item| panics = panics_of(nx * ny, item));
+        if spoiling == 0 || !panics.is_empty() {
+            let expected = Expected { seed: shape.seed, arrays, panics, width: Some(nx) };
+            in_each_variant(&expected, &|device, run| launch(&data, device, run), tally)?;
+        }
+    }
+    Ok(())
+}
