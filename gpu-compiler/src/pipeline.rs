@@ -357,7 +357,7 @@ mod typed {
         passes.each_function("keep endless loops", endless::keep);
         passes.each_function("lower to C's forms", lower::to_c_forms);
         passes.program("simplify", simplify::run);
-        passes.run("make checks sticky", sticky::defer_checks);
+        passes.run("make checks sticky", |nest| sticky::defer_checks(nest, kernel.options));
         passes.program("take elements apart", scalars::split_elements)?;
         passes.program("split tuples", tuples::split);
         passes.program("simplify", simplify::run);

@@ -227,3 +227,149 @@ fn records_that_are_changed_in_part() {
         Ok(report)
     });
 }
+
+/// Requires a fault that has these parts in each schedule, and that the sound data passes.
+fn assert_fault_in_each_schedule(
+    word: &str,
+    parts: &[&str],
+    launch: impl for<'a> Fn(bool, &'a mut [u32]) -> Launch<'a>,
+) {
+    let mut right = [0; 40];
+    launch(false, &mut right).run_on(&Device::sequential()).unwrap();
+    each_schedule(word, |device, choose| {
+        assert_error(choose(launch(true, &mut [0; 40])).run_on(device), ErrorKind::Fault, parts);
+        let mut out = [0; 40];
+        let report = choose(launch(false, &mut out)).run_on(device)?;
+        assert_eq!(out, right, "{report}");
+        Ok(report)
+    });
+}
+
+/// Three for each work-item, but for the one that is given `value`.
+fn threes_but<T: Copy + From<u8>>(item: usize, value: Option<T>) -> &'static [T] {
+    let mut all = vec![T::from(3); 40];
+    all[item] = value.unwrap_or(all[item]);
+    all.leak()
+}
+
+#[test]
+fn a_failed_item_leaves_a_loop_that_its_data_makes_huge() {
+    #[kernel]
+    fn halves(ends: &[i32], x: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            for k in 0..ends[i] {
+                out[i] = out[i].rotate_left(3) ^ x[k as usize / 2];
+            }
+        }
+    }
+    assert_fault_in_each_schedule("blocks", &["the index is 2", "17"], |is_bad, out| {
+        halves(threes_but(17, is_bad.then_some(i32::MAX)), &[5, 6], out)
+    });
+}
+
+#[test]
+fn a_failed_item_enters_no_loop_that_its_zeros_keep_going() {
+    #[kernel]
+    fn count(picks: &[u32], sizes: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let (size, mut place) = (sizes[picks[i] as usize], 0u32);
+            while place < 20 {
+                place = place.wrapping_add(size);
+            }
+            for k in 0..(size as u64).wrapping_sub(1) {
+                place = place.rotate_left(1) ^ sizes[k as usize % 4];
+            }
+            out[i] = place;
+        }
+    }
+    assert_fault_in_each_schedule("blocks", &["the index is 4", "23"], |is_bad, out| {
+        count(threes_but(23, is_bad.then_some(4)), &[1, 2, 3, 7], out)
+    });
+}
+
+#[test]
+fn a_loop_that_is_left_early_has_no_fault_past_that_point() {
+    #[kernel]
+    fn find(wanted: &[u32], x: &[u32], out: &mut [u32]) {
+        let i = global_id(0);
+        for k in 0..1000 {
+            if x[k] == wanted[i] {
+                return;
+            }
+            out[i] ^= x[k];
+        }
+    }
+    assert_fault_in_each_schedule("blocks", &["the index is 5", "31"], |is_bad, out| {
+        find(threes_but(31, is_bad.then_some(9)), &[8, 4, 2, 3, 1], out).over(40)
+    });
+}
+
+#[test]
+fn an_index_that_wraps_back_into_its_array_has_failed_on_the_way() {
+    #[kernel]
+    fn strided(ends: &[u32], x: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            for k in 2..ends[i] {
+                out[i] ^= x[k.wrapping_sub(2).wrapping_mul(1 << 30) as usize];
+            }
+        }
+    }
+    assert_fault_in_each_schedule("ragged", &["the index is 1073741824", "38"], |is_bad, out| {
+        strided(threes_but(38, is_bad.then_some(7)), &[5], out)
+    });
+}
+
+#[test]
+fn a_fault_that_depends_on_a_struct_argument_and_a_local_array() {
+    #[derive(Clone, Copy)]
+    #[device]
+    struct Layout {
+        pitch: usize,
+        shifts: [usize; 2],
+    }
+    #[kernel]
+    fn corners(layout: Layout, rows: &[u8], x: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let (Layout { pitch, mut shifts }, row) = (layout, rows[i] as usize);
+            shifts[i % 2] += 1;
+            for k in 0..row {
+                out[i] ^= x[row * pitch + shifts[k % 2]];
+            }
+        }
+    }
+    assert_fault_in_each_schedule("blocks", &["the index is 19", "26"], |is_bad, out| {
+        let layout = Layout { pitch: 2, shifts: [0, 1] };
+        corners(layout, threes_but(26, is_bad.then_some(9)), &[1, 2, 4, 8, 16, 32, 64, 7, 9], out)
+    });
+}
+
+#[test]
+fn a_record_of_which_only_a_bool_is_changed_keeps_its_other_bytes() {
+    #[derive(Clone, Copy, PartialEq, Debug)]
+    #[device]
+    struct Lamp {
+        is_on: bool,
+        level: u8,
+        bits: u32,
+    }
+    #[kernel]
+    fn toggle(lamps: &mut [Lamp]) {
+        #[parallel]
+        for i in 0..lamps.len() {
+            lamps[i].is_on = !lamps[i].is_on;
+        }
+    }
+    let lamp = |at: u32, is_on| Lamp { is_on, level: at as u8, bits: 0x7f80_0001 + at * 0x0101 };
+    let all = |odd| Vec::from_iter((0..150).map(|at| lamp(at, at % 2 == odd)));
+    each_schedule("records", |device, choose| {
+        let mut lamps = Buffer::from_slice(device, &all(0))?;
+        let report = choose(toggle(&mut lamps.view_mut(3..140)?)).run_on(device)?;
+        let right = [&all(0)[..3], &all(1)[3..140], &all(0)[140..]].concat();
+        assert_eq!(lamps.to_vec()?, right, "{report}");
+        Ok(report)
+    });
+}

@@ -18,6 +18,17 @@ fn make_a_total() {
 }
 
 #[test]
+fn store_terms() {
+    #[kernel]
+    fn sum(n: usize, x: &[f32], #[reduce(add)] total: &mut f32) {
+        for k in 0..n {
+            *total += x[global_id(0) + k];
+        }
+    }
+    changes("store terms", || guard(sum(1000, &data().1, &mut 0.0), 1));
+}
+
+#[test]
 fn tally() {
     let mut counts = vec![0u8; 4];
     changes("tally", || guard(gpu!(|i| counts[i / 8] += 3), 4));

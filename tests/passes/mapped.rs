@@ -92,6 +92,42 @@ fn stage() {
 }
 
 #[test]
+fn copy_rows() {
+    const ROWS: Teamwork = Teamwork::Rows { kilobytes: 1, depth: 2 };
+    let (n, x, mut out) = data();
+    changes("copy rows", || assert!(map(sums(n, n, &x, &mut out).over(30), ROWS)));
+    assert!(!map(sums(n, 0, &x, &mut out).over(30), ROWS), "the items have no rows of their own");
+}
+
+#[test]
+fn copy_records() {
+    let (_, x, mut out) = data();
+    changes("copy records", || {
+        assert!(map(gpu!(|i| out[2 * i] = x[3 * i + 2]).over(30), Teamwork::Records));
+        // The last items' records lie past 2^32.
+        let guarded = gpu!(|i| if i < 16 {
+            out[64 * i] = 1.0;
+        });
+        assert!(map(guarded.over(1 << 27), Teamwork::Records));
+    });
+    let overlapping = gpu!(|i| out[i] = x[2 * i] + x[2 * i + 2]);
+    assert!(!map(overlapping.over(30), Teamwork::Records), "an item reads the next one's record");
+}
+
+#[test]
+fn fold_ragged_loops() {
+    const RAGGED: Teamwork = Teamwork::Ragged { threads: 8, iterations: 1, kilobytes: 1 };
+    let (ends, (n, x, mut out)) = (vec![0u8; 30], data());
+    changes("fold ragged loops", || {
+        let ragged = gpu!(|i| for k in 0..ends[i] as usize {
+            out[i] += x[k];
+        });
+        assert!(map(ragged.over(30), RAGGED))
+    });
+    assert!(!map(sums(n, n, &x, &mut out).over(30), RAGGED), "its loop is even");
+}
+
+#[test]
 fn use_the_matrix_units() {
     #[kernel(reorder)]
     fn product(n: usize, skew: usize, a: &[f16], out: &mut [f32]) {

@@ -6,6 +6,68 @@ fn nest(launch: Launch<'_, Unranged>) {
 }
 
 #[test]
+fn make_checks_sticky() {
+    #[kernel(fast_math)]
+    fn look_up<const ADDS: bool>(x: &[f32], out: &mut [f32]) {
+        let scaled = (x[global_id(0)] - 1.0) * 3.0;
+        out[global_id(0)] = x[if ADDS { scaled + 0.5 } else { scaled } as usize];
+    }
+    let (mut picks, (_, x, mut out)) = (vec![0usize; 32], data());
+    changes("make checks sticky", || {
+        nest(gpu!(|i| out[i] = x[picks[i]]));
+        nest(look_up::<false>(&x, &mut out))
+    });
+    // If an item were run again, its check might pass.
+    leaves("make checks sticky", || nest(look_up::<true>(&x, &mut out)));
+    leaves("make checks sticky", || {
+        nest(gpu!(|i| {
+            out[i] = x[picks[i]];
+            picks[i] = 0;
+        }))
+    });
+}
+
+#[test]
+fn hoist_checks() {
+    let (ends, (_, x, mut out)) = (vec![0usize; 32], data());
+    changes("hoist checks", || {
+        nest(gpu!(|i| for k in 0..ends[i] {
+            out[i] += x[k];
+        }))
+    });
+    leaves("hoist checks", || {
+        nest(gpu!(|i| for k in 0..ends[i] {
+            if k % 2 == 0 {
+                out[i] += x[k];
+            }
+        }))
+    });
+    leaves("hoist checks", || {
+        nest(gpu!(|i| out[i] = (0..ends[i]).take_while(|k| x[*k] > 0.0).map(|k| x[k]).sum()))
+    });
+}
+
+#[test]
+fn stop_after_a_failure() {
+    let (ends, (n, x, mut out)) = (vec![0i32; 32], data());
+    changes("stop after a failure", || {
+        nest(gpu!(|i| {
+            for k in 0..ends[i] {
+                out[i] += x[k as usize / 2];
+            }
+            for k in 0..1000 {
+                out[i] += x[k];
+            }
+        }))
+    });
+    leaves("stop after a failure", || {
+        nest(gpu!(|i| for k in 0..n {
+            out[i] += x[ends[k] as usize];
+        }))
+    });
+}
+
+#[test]
 fn take_elements_apart() {
     let (pairs, mut swapped) = (vec![(0u32, 0u32); 32], vec![(0u32, 0u32); 32]);
     changes("take elements apart", || nest(gpu!(|i| swapped[i] = (pairs[i].1, pairs[i].0))));
@@ -87,6 +149,17 @@ fn gather_bins() {
     let (_, x, mut out) = data();
     changes("gather bins", || nest(sums(0, &x, &mut out)));
     leaves("gather bins", || nest(sums(1, &x, &mut out)));
+}
+
+#[test]
+fn scatter_bins() {
+    #[kernel]
+    fn count(#[reduce(add)] bins: &mut [f32]) {
+        bins[global_id(0) * 3] += 1.0;
+    }
+    let suits = |len| map(count(&mut vec![0.0; len]).over(32), Teamwork::Alone { ahead: 1 });
+    changes("scatter bins", || assert!(suits(1 << 14)));
+    assert!(!suits(100), "they fit in local memory");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::add_local;
 use super::grid::Grid;
 use super::loops::repeat;
 use super::terms::is_held;
+use crate::ScalarType;
 use crate::analysis::Linear;
 use crate::ir::exprs::{bytes_of, size, small};
 use crate::ir::*;
@@ -104,8 +105,7 @@ impl Records {
         let mut reaches = Vec::new();
         for (form, element) in forms.into_iter().zip(&all) {
             (bytes_of(element.ty) == bytes_of(ty) && !element.index.has_load()).then_some(())?;
-            reaches
-                .push(nest.ranges.of_form(&form.plus(-1, first.clone()), crate::ScalarType::I32)?);
+            reaches.push(nest.ranges.of_form(&form.plus(-1, first.clone()), ScalarType::I32)?);
         }
         let (low, high) =
             (reaches.iter().map(|it| it.low).min()?, reaches.iter().map(|it| it.high).max()?);
@@ -147,15 +147,23 @@ impl Records {
         repeat(nest, "part", small(self.len), Unroll::Fully, &mut |nest, part| {
             let number = part * grid.mapping.threads() + grid.thread.clone();
             let (item, mut first) =
-                (number.clone() / self.len, self.first.clone().into_expr(Ty::U32));
+                (number.clone() / self.len, self.first.clone().into_expr(Ty::USIZE));
             first.rewrite(&mut |part| grid.locate(part, &[size(0), size(0)]));
-            let global =
-                Element::unchecked(ArrayRef::Param(self.array), self.ty, first + number.clone());
+            let index = first + number.clone().cast(Ty::USIZE);
+            let global = Element::unchecked(
+                ArrayRef::Param(self.array),
+                self.ty,
+                index.clone().cast(Ty::U32),
+            );
             let local =
                 nest.function().element(tile, number + item.clone() * (self.pitch() - self.len));
-            let exists = grid
+            let mut exists = grid
                 .in_range(&[item.cast(Ty::USIZE), size(0)])
                 .and(is_held(&nest.element_bytes, &global));
+            // In 32 bits, the record of an item that stores nothing could be another item's.
+            if is_back && nest.ranges.of_form(&self.first, ScalarType::I32).is_none() {
+                exists = exists.and(index.below(size(u32::MAX as usize)));
+            }
             // A load that is not under a branch can be issued with the others.
             vec![match is_back {
                 true => Stmt::when(exists, vec![Stmt::Store(global, local.load())]),

@@ -11,6 +11,8 @@ use crate::passes::typed::nest::{GREATEST_SIZE, Nest};
 
 /// A work-item that has failed may still run a loop of this many iterations.
 const FEW_ITERATIONS: i128 = 256;
+/// It may finish the loop in which it fails, unless data could make that longer than this.
+const MOST_FROM_DATA: i128 = 1 << 24;
 
 pub fn hoist_checks(nest: &mut Nest, body: &mut Block) {
     let Some(flag) = nest.has_failed else { return };
@@ -54,7 +56,9 @@ fn stop(nest: &mut Nest, flag: VarId, stmts: &mut Block, may_have_failed: &mut b
             }
             Stmt::For(steps, mut body) => {
                 let count = nest.ranges.of(&steps.end).high - nest.ranges.of(&steps.start).low;
-                if fails && count > GREATEST_SIZE && !nest.bounded.contains(&steps.var) {
+                let most =
+                    if has_given_bounds(nest, &steps) { GREATEST_SIZE } else { MOST_FROM_DATA };
+                if fails && count > most && !nest.bounded.contains(&steps.var) {
                     body.push(Stmt::when(nest.read(flag), vec![Stmt::Break]));
                 }
                 match before && (count > FEW_ITERATIONS || any_stmt(&body, &Stmt::is_loop)) {
@@ -67,9 +71,14 @@ fn stop(nest: &mut Nest, flag: VarId, stmts: &mut Block, may_have_failed: &mut b
     }
 }
 
-/// Bounds that only ids and the launch's numbers give stay as they are, so that the loop can be shared.
+/// Whether only ids and the launch's numbers give a loop's bounds.
+fn has_given_bounds(nest: &Nest, steps: &Steps) -> bool {
+    [&steps.start, &steps.end].iter().all(|it| nest.is_closed(it) && !it.has_load())
+}
+
+/// Given bounds stay as they are, so that the loop can be shared.
 fn skip_if(nest: &mut Nest, skips: Expr, mut steps: Steps, body: Block, block: &mut Block) {
-    if [&steps.start, &steps.end].iter().all(|it| nest.is_closed(it) && !it.has_load()) {
+    if has_given_bounds(nest, &steps) {
         return block.push(Stmt::when(!skips, vec![Stmt::For(steps, body)]));
     }
     let end = skips.select(steps.start.clone(), steps.end.clone());

@@ -9,20 +9,21 @@ mod explicit;
 pub mod loops;
 
 use super::{Nest, axis};
+use crate::Options;
 use crate::ir::exprs::{header, size};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::faults;
 
 /// Leaves a nest as it is if it calls a helper, or if no diagnosis could find its faults.
-pub fn defer_checks(nest: &mut Nest) {
+pub fn defer_checks(nest: &mut Nest, options: Options) {
     let mut body = nest.body().to_vec();
     if !nest.can_fault || any_stmt(&body, &|it| matches!(it, Stmt::Call(_))) {
         return;
     }
     explicit::write_out_checks(&mut nest.program, &mut body);
     let function = nest.program.main_mut();
-    let Some(mut diagnosis) = diagnosis::of(function, &body) else { return };
+    let Some(mut diagnosis) = diagnosis::of(function, options, &body) else { return };
     Fresh::rename(function, &mut diagnosis);
     rewrite_exprs(&mut diagnosis, &mut |expr| match expr.kind {
         ExprKind::Id(Id::Global, it) => *expr = Expr::device(DeviceValue::StartedId(it)),
