@@ -3,9 +3,6 @@
 
 use crate::random::Random;
 
-/// Every array but the bounds has this many elements beyond the items' rows.
-const SLACK: usize = 16;
-
 struct Generator {
     random: Random,
     /// The types of the results and of the bins.
@@ -28,6 +25,10 @@ struct Generator {
 
 fn is_float(ty: &str) -> bool {
     ty.starts_with('f')
+}
+
+fn bytes_of(ty: &str) -> usize {
+    ty[1..].parse::<usize>().expect("its name has its bits") / 8
 }
 
 /// A field's scalar, and how many it has if it is an array.
@@ -321,7 +322,7 @@ fn fields(random: &mut Random) -> Vec<&'static str> {
 }
 
 /// A module with the kernel of this seed, its plain function, and what compares them.
-pub fn case(seed: u64, most_work: usize) -> String {
+pub fn case(seed: u64) -> String {
     let mut random = Random(seed);
     let [input, result] = random.pick(&[
         ["f32"; 2],
@@ -349,14 +350,6 @@ pub fn case(seed: u64, most_work: usize) -> String {
         &[true, false],
         &[false, true],
     ]);
-    let (ny, nx, len) = loop {
-        let ny = random.pick(&[1, 1, 1, 2, 7, 33]);
-        let nx = random.pick(&[1, 3, 31, 32, 33, 65, 128, 129, 257, 1030]);
-        let len = random.pick(&[0, 1, 7, 8, 16, 17, 33, 64, 100, 203, 512, 1100]);
-        if ny * nx * len.max(8) < most_work {
-            break (ny, nx, len);
-        }
-    };
     let mut operator = |ty: &str| {
         let all = ["add", "add", "max", "min", "xor"];
         random.one_in(5).then(|| random.pick(&all[..all.len() - usize::from(is_float(ty))]))
@@ -369,7 +362,8 @@ pub fn case(seed: u64, most_work: usize) -> String {
         bias: if bound.starts_with('i') { random.pick(&[0, 5]) } else { 0 },
         total,
         bins,
-        bin_count: random.pick(&[1, 7, 128, 300, 20_000.min(most_work)]),
+        // The most do not fit in local memory.
+        bin_count: random.pick(&[1, 7, 128, 300, (49 << 10) / bytes_of(bin)]),
         has_records: random.one_in(if loops.is_empty() { 1 } else { 6 }),
         may_return: style == 0,
         calm: random.pick(&[1, 1, 2, 4]),
@@ -426,8 +420,7 @@ pub fn case(seed: u64, most_work: usize) -> String {
         }
     }
     let sizes = "ny: usize, nx: usize, len: usize, few: usize";
-    let (cell, few) = (cell(&fields), random.pick(&[1, 3, 4, 7]));
-    let (bins, elements) = (bin_count, (ny * nx * len.max(1)).max(len + 127) + SLACK);
+    let cell = cell(&fields);
     format!(
         "mod case{seed} {{
 use crate::compare::irregular::*;
@@ -436,23 +429,21 @@ use gpu_runtime::prelude::*;
 #[kernel]
 fn nest{seed}({sizes}{marked}) {{\n{nest}\n}}
 fn plain(i: usize, {sizes}{unmarked}) {{\n{flat}\n{body}\n}}
-const SIZES: [usize; 4] = {:?};
 pub const CASE: crate::compare::Case = ({seed}, |tally| check(
-    Shape {{ seed: {seed}, size: [{nx}, {ny}], len: {len}, elements: {elements}, bins: {bins}, bias: {bias} }},
+    Shape::new({seed}, {bin_count}, {bias}),
     |data, device, run| {{
-        let [ny, nx, len, few] = SIZES;
+        let [ny, nx, len, few] = data.sizes;
         {made}{placed}
         run(nest{seed}(ny, nx, len, few{passed}){over}).map(|_| vec![{read}])
     }},
     |data, each_item| {{
-        let [ny, nx, len, few] = SIZES;
+        let [ny, nx, len, few] = data.sizes;
         {made}
         each_item(&mut |i| plain(i, ny, nx, len, few{lent}));
         vec![{read}]
     }},
     tally,
 ));
-}}\n",
-        [ny, nx, len, few]
+}}\n"
     )
 }

@@ -48,7 +48,7 @@ const NESTS: Family = Family {
     name: "nests",
     case: nests::case,
     compare: "fuzz/compare_nests/mod.rs",
-    quick: "0..8,310",
+    quick: "0..8,310,1000000..1000006",
 };
 
 const KERNELS_PER_PROGRAM: usize = 125;

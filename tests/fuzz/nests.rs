@@ -305,9 +305,8 @@ impl Generator {
 
 /// A module with the kernel of this seed, its plain function, and `run`, which compares them.
 pub fn case(seed: u64) -> String {
-    let most_work = std::env::var("FUZZ_MOST_WORK").map_or(150_000, |it| it.parse().unwrap());
     if seed >= FIRST_IRREGULAR {
-        return crate::irregular::case(seed, most_work);
+        return crate::irregular::case(seed);
     }
     let mut random = Random(seed);
     let types = random.pick(&[
@@ -320,6 +319,7 @@ pub fn case(seed: u64) -> String {
         ["i16", "i64"],
         ["u8"; 2],
     ]);
+    let most_work = std::env::var("FUZZ_MOST_WORK").map_or(150_000, |it| it.parse().unwrap());
     let dimensions = random.pick(&[1, 1, 2, 2, 2, 3]);
     let ([nz, ny, nx], len) = loop {
         let nx = random.pick(&[1, 3, 16, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257, 1030]);

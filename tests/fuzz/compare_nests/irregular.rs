@@ -1,6 +1,6 @@
 //! The data of the nests whose bounds and indices are loaded: sound at first, and then spoilt.
 
-use super::{Expected, Run, Shown, Tally, in_each_variant, panics_of};
+use super::{Expected, Run, Shown, Tally, in_each_variant, panics_of, setting};
 use crate::random::Random;
 use gpu_runtime::prelude::*;
 use gpu_runtime::{BufferViewMut, Element};
@@ -8,21 +8,46 @@ use std::fmt::Debug;
 
 /// How many times the data is spoilt, each time afresh.
 const SPOILINGS: usize = 4;
+/// Every array but the bounds has this many elements beyond the items' rows.
+const SLACK: usize = 16;
+/// Sound picks are below this, so that every type holds them.
+const PICKS: usize = 120;
 
 pub struct Shape {
-    pub seed: u64,
-    pub size: [usize; 2],
-    /// The length of an even row, and that of the arrays which rows lie in.
-    pub len: usize,
-    pub elements: usize,
-    pub bins: usize,
+    seed: u64,
+    /// The rows and columns of work-items, the length of an even row, and a small count.
+    sizes: [usize; 4],
+    /// The length of the arrays that rows lie in.
+    elements: usize,
+    bins: usize,
     /// What a bound is less than its place.
-    pub bias: i64,
+    bias: i64,
+}
+
+impl Shape {
+    pub fn new(seed: u64, bins: usize, bias: i64) -> Self {
+        let (random, most_work) = (&mut Random(seed << 32), setting("FUZZ_MOST_WORK", 150_000));
+        loop {
+            let ny = random.pick(&[1, 1, 1, 2, 7, 33]);
+            let nx = random.pick(&[1, 3, 31, 32, 33, 65, 128, 129, 257, 1030]);
+            let len = random.pick(&[0, 1, 7, 8, 16, 17, 33, 64, 100, 203, 512, 1100]);
+            if ny * nx * len.max(8) < most_work {
+                let elements = (ny * nx * len.max(1)).max(len + PICKS) + SLACK;
+                let sizes = [ny, nx, len, random.pick(&[1, 3, 4, 7])];
+                return Self { seed, sizes, elements, bins, bias };
+            }
+        }
+    }
+
+    fn items(&self) -> usize {
+        self.sizes[0] * self.sizes[1]
+    }
 }
 
 /// The numbers that each of a kernel's arrays is made of.
 #[derive(Clone)]
 pub struct Data {
+    pub sizes: [usize; 4],
     pub from: Vec<i64>,
     pub to: Vec<i64>,
     pub picks: Vec<i64>,
@@ -92,20 +117,21 @@ impl<T: Drawn> PaddedBuffer<T> {
 
 impl Data {
     fn sound(shape: &Shape, random: &mut Random) -> Self {
-        let (items, elements) = (shape.size[0] * shape.size[1], shape.elements);
+        let (items, elements) = (shape.items(), shape.elements);
         let (from, to) = bounds(shape, random).into_iter().unzip();
         let (margin, is_skewed) = (random.pick(&[0, 1, 3, 16]), random.one_in(2));
         let mut numbers = |len: usize, low: i64, count: usize| -> Vec<i64> {
-            let mut number = || match is_skewed && count == 120 && !random.one_in(8) {
+            let mut number = || match is_skewed && count == PICKS && !random.one_in(8) {
                 true => 5,
                 false => low + random.below(count) as i64,
             };
             (0..len).map(|_| number()).collect()
         };
         Self {
+            sizes: shape.sizes,
             from,
             to,
-            picks: numbers(elements, 0, 120),
+            picks: numbers(elements, 0, PICKS),
             steps: numbers(elements, 1, 4),
             // Sums of the larger ones are rounded, so their order shows.
             a: numbers(elements, -3000, 9000),
@@ -138,14 +164,14 @@ impl Data {
 
 /// Each work-item's row. They follow each other, or else they overlap and some end before they start.
 fn bounds(shape: &Shape, random: &mut Random) -> Vec<(i64, i64)> {
-    let (items, last) = (shape.size[0] * shape.size[1], shape.elements.min(30_000) - 16);
+    let (items, last) = (shape.items(), shape.elements.min(30_000) - SLACK);
     let (are_apart, longest, mut end) = (!random.one_in(3), random.below(items), 0);
     let row = |item: usize| {
         let start = if are_apart { end } else { random.below(last) };
         let len = match random.below(4) {
             _ if item == longest => last / 2,
             0 => 0,
-            1 => random.below(shape.len + 2),
+            1 => random.below(shape.sizes[2] + 2),
             _ => random.below(6),
         };
         let crosses = !are_apart && random.one_in(4);
@@ -165,16 +191,18 @@ pub fn check(
     plain: Plain,
     tally: &mut Tally,
 ) -> Result<(), String> {
-    let (random, [nx, ny]) = (&mut Random(!shape.seed), shape.size);
+    let random = &mut Random(!shape.seed);
     let sound = Data::sound(&shape, random);
     for spoiling in 0..=SPOILINGS {
         let (mut data, mut panics) = (sound.clone(), Default::default());
         if spoiling > 0 {
             data.spoil(&shape, random);
         }
-        let arrays = plain(&data, &mut |item| panics = panics_of(nx * ny, item));
-        if spoiling == 0 || !panics.is_empty() {
-            let expected = Expected { seed: shape.seed, arrays, panics, width: Some(nx) };
+        let arrays = plain(&data, &mut |item| panics = panics_of(shape.items(), item));
+        // Data that is spoilt to no effect is seldom worth its launches.
+        if spoiling <= 1 || !panics.is_empty() {
+            let expected =
+                Expected { seed: shape.seed, arrays, panics, width: Some(shape.sizes[1]) };
             in_each_variant(&expected, &|device, run| launch(&data, device, run), tally)?;
         }
     }
