@@ -5,9 +5,9 @@
 //! release build's optimisation, which shortens a long run. `FUZZ_KEEP=folder` copies the
 //! programs there, with the feature `cuda`, and does not run them: that is for a machine that has a GPU and no cargo.
 //!
-//! The loop nests have their own seeds, and from 1,000,000 on their bounds and indices come from data.
-//! On a GPU each runs every schedule that applies, or with
-//! `FUZZ_SCHEDULES_EVERY=3` a third of them. `FUZZ_MOST_WORK` limits their items times their iterations.
+//! The loop nests have their own seeds. In every second million, bounds and indices come from data. On a GPU
+//! each runs every schedule that applies, or with `FUZZ_SCHEDULES_EVERY=3` a third of them.
+//! `FUZZ_MOST_WORK` limits their items times their iterations.
 //!
 //! So have the kernels among awkward items, in `surroundings`. `--nocapture` shows each one's outcome.
 

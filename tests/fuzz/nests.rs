@@ -3,9 +3,6 @@
 
 use crate::random::Random;
 
-/// From this seed on, bounds and indices come from data.
-const FIRST_IRREGULAR: u64 = 1_000_000;
-
 /// An id or a counter: a `usize` that stays below `extent`, whose value is `size`.
 #[derive(Clone)]
 struct Var {
@@ -305,7 +302,7 @@ impl Generator {
 
 /// A module with the kernel of this seed, its plain function, and `run`, which compares them.
 pub fn case(seed: u64) -> String {
-    if seed >= FIRST_IRREGULAR {
+    if seed / 1_000_000 % 2 == 1 {
         return crate::irregular::case(seed);
     }
     let mut random = Random(seed);
