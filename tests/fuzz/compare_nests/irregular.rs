@@ -6,8 +6,9 @@ use gpu_runtime::prelude::*;
 use gpu_runtime::{BufferViewMut, Element};
 use std::fmt::Debug;
 
-/// How many times the data is spoilt, each time afresh.
-const SPOILINGS: usize = 4;
+/// The data is spoilt afresh until it has made Rust panic so many times, or has been tried so often.
+const FAULTS: usize = 2;
+const MOST_SPOILINGS: usize = 30;
 /// Every array but the bounds has this many elements beyond the items' rows.
 const SLACK: usize = 16;
 /// Sound picks are below this, so that every type holds them.
@@ -193,7 +194,8 @@ pub fn check(
 ) -> Result<(), String> {
     let random = &mut Random(!shape.seed);
     let sound = Data::sound(&shape, random);
-    for spoiling in 0..=SPOILINGS {
+    let mut faults = 0;
+    for spoiling in 0..=MOST_SPOILINGS {
         let (mut data, mut panics) = (sound.clone(), Default::default());
         if spoiling > 0 {
             data.spoil(&shape, random);
@@ -204,6 +206,10 @@ pub fn check(
             let expected =
                 Expected { seed: shape.seed, arrays, panics, width: Some(shape.sizes[1]) };
             in_each_variant(&expected, &|device, run| launch(&data, device, run), tally)?;
+            faults += usize::from(!expected.panics.is_empty());
+        }
+        if faults == FAULTS {
+            break;
         }
     }
     Ok(())
