@@ -1,7 +1,7 @@
 //! A loop in a `#[device]` helper, beside the same loop written out in its kernel.
 
 use crate::Outcome;
-use crate::pairs::{Fill, compare};
+use crate::pairs::{Fill, allowance, compare};
 use crate::table::Table;
 use crate::workloads::{filtered_at, fir, matmul, numbers, product_at};
 use gpu_runtime::prelude::*;
@@ -74,6 +74,7 @@ fn fir_with_helper(signal: &[f32], taps: &[f32], filtered: &mut [f32]) {
 
 pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let is_gpu = device.kind() == DeviceKind::Gpu;
+    let written_out = ("written out", allowance(device));
     let input = |len: usize, seed: u32| {
         let host = numbers(len, seed);
         Buffer::from_slice(device, &host).map(|buffer| (host, buffer))
@@ -85,7 +86,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let ((host_a, a), (host_b, b)) = (input(n * n, 1)?, input(n * n, 2)?);
         let ways: (Fill, Fill) =
             (&|out| matmul_with_helper(&a, &b, n, out).run(), &|out| matmul(&a, &b, n, out).run());
-        compare(table, device, "written out", (work, n * n), ways, |at| {
+        compare(table, device, written_out, (work, n * n), ways, |at| {
             product_at(&host_a, &host_b, n, at)
         })?;
     }
@@ -96,7 +97,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let (host, a) = input(n * n, 1)?;
         let ways: (Fill, Fill) =
             (&|out| row_sums_with_helper(&a, n, out).run(), &|out| row_sums(&a, n, out).run());
-        compare(table, device, "written out", (work, n), ways, |row| {
+        compare(table, device, written_out, (work, n), ways, |row| {
             host[row * n..][..n].iter().sum()
         })?;
     }
@@ -107,7 +108,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let ((host_x, x), (host_taps, taps)) = (input(len + count, 1)?, input(count, 2)?);
         let ways: (Fill, Fill) =
             (&|out| fir_with_helper(&x, &taps, out).run(), &|out| fir(&x, &taps, out).run());
-        compare(table, device, "written out", (work, len), ways, |at| {
+        compare(table, device, written_out, (work, len), ways, |at| {
             filtered_at(&host_x, &host_taps, at)
         })?;
     }

@@ -14,6 +14,7 @@ mod helpers;
 mod idioms;
 mod large;
 mod loops;
+mod obstacles;
 mod on_cuda;
 mod on_opencl;
 mod on_threads;

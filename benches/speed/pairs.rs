@@ -20,11 +20,17 @@ impl Floats for f32 {
     }
 }
 
-/// Both ways fill `len` floats, and the second is the baseline. `right` gives one float in plain Rust.
+/// How much longer another way to write a loop may take.
+pub fn allowance(device: &Device) -> f64 {
+    if crate::has_driver(device) { 1.1 } else { 1.5 }
+}
+
+/// Both ways fill `len` floats. The second is the baseline, and the target is `factor` times its time.
+/// `right` gives one float in plain Rust.
 pub fn compare<T: Floats>(
     table: &mut Table,
     device: &Device,
-    baseline: &'static str,
+    (baseline, factor): (&'static str, f64),
     (work, len): (String, usize),
     (way, plain_way): (Fill<T>, Fill),
     right: impl Fn(usize) -> f32,
@@ -53,7 +59,6 @@ pub fn compare<T: Floats>(
     let result: Vec<f32> = ours.to_vec()?.into_iter().flat_map(T::floats).collect();
     verify(&work, &result, 1e-5, right)?;
     verify_all(&work, &result, &theirs.to_vec()?, 0.0)?;
-    let factor = if crate::has_driver(device) { 1.1 } else { 1.5 };
     let baselines = vec![Baseline::new(baseline, times[1]).within(factor)];
     table.push(Row { work, first, ours: times[0], baselines, variant });
     Ok(())

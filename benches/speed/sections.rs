@@ -16,6 +16,7 @@ pub struct Section {
 pub const ON_OPENCL: &[Section] = &[
     LOOPS,
     APPLICATIONS,
+    OBSTACLES,
     FURTHER,
     BY_HAND,
     MODEL,
@@ -28,8 +29,17 @@ pub const ON_OPENCL: &[Section] = &[
     JOBS,
     MEMORY,
 ];
-pub const ON_CUDA: &[Section] =
-    &[LOOPS, APPLICATIONS, FURTHER, MODEL, RACES, ALGORITHMS, PRODUCTS, LAUNCHES_ON_CUDA];
+pub const ON_CUDA: &[Section] = &[
+    LOOPS,
+    APPLICATIONS,
+    OBSTACLES,
+    FURTHER,
+    MODEL,
+    RACES,
+    ALGORITHMS,
+    PRODUCTS,
+    LAUNCHES_ON_CUDA,
+];
 pub const ON_THREADS: &[Section] = &[
     LOOPS_ON_THREADS,
     APPLICATIONS,
@@ -55,9 +65,17 @@ const APPLICATIONS: Section = Section {
     word: "applications",
     title: "Applications",
     method: "Workloads as an application would write them, with structs, iterators, indices that \
-        come from data, and several kernels in a row. No schedule was tuned on them. On \
+        come from data, and several kernels in a row. The schedules for such loops were tuned on them. On \
         threads they are timed and verified, but have no baseline.",
     fill: applications::run,
+};
+
+const OBSTACLES: Section = Section {
+    word: "obstacles",
+    title: "Obstacles",
+    method: "Each loop has one thing that could keep it from a schedule, and the baseline is the same \
+        work without that. For the bins it counts in `u32`. No schedule was tuned on them.",
+    fill: |table, device, _| obstacles::run(table, device),
 };
 
 const FURTHER: Section = Section {

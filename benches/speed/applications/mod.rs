@@ -3,7 +3,7 @@
 //! They stand for code that a user wrote, so their text and sizes are not to be changed for speed.
 
 mod assorted;
-mod data;
+pub mod data;
 mod inference;
 mod irregular;
 mod list;

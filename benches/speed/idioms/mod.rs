@@ -3,15 +3,13 @@
 mod kernels;
 
 use crate::loops::ml::softmax_of_rows;
-use crate::pairs::{Fill, Floats, compare};
+use crate::pairs::{Fill, Floats, allowance, compare};
 use crate::table::Table;
 use crate::vec3::Vec3;
 use crate::workloads::{filtered_at, force_on, numbers};
 use crate::{Outcome, workloads};
 use gpu_runtime::prelude::*;
 use kernels::*;
-
-const INDEXED: &str = "indexed";
 
 impl Floats for Vec3 {
     fn floats(self) -> impl Iterator<Item = f32> {
@@ -20,6 +18,7 @@ impl Floats for Vec3 {
 }
 
 pub fn run(table: &mut Table, device: &Device) -> Outcome {
+    let indexed = ("indexed", allowance(device));
     let size =
         |on_gpu, otherwise| if device.kind() == DeviceKind::Gpu { on_gpu } else { otherwise };
     let input = |len: usize, seed: u32| {
@@ -33,7 +32,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let ((host_a, a), (host_x, x)) = (input(n * n, 1)?, input(n, 2)?);
         let ways: (Fill, Fill) =
             (&|y| matvec(&a, &x, y).run(), &|y| indexed_matvec(&a, &x, y).run());
-        compare(table, device, INDEXED, (work, n), ways, |row| dot(&host_a[row * n..], &host_x))?;
+        compare(table, device, indexed, (work, n), ways, |row| dot(&host_a[row * n..], &host_x))?;
     }
     let n = size(4096, 768);
     let work = format!("matmul, row slices, {n}");
@@ -42,7 +41,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let ways: (Fill, Fill) =
             (&|out| linear(n, &a, &b, out).run(), &|out| indexed_linear(n, &a, &b, out).run());
         let right = |at: usize| dot(&host_a[at / n * n..][..n], &host_b[at % n * n..]);
-        compare(table, device, INDEXED, (work, n * n), ways, right)?;
+        compare(table, device, indexed, (work, n * n), ways, right)?;
     }
     let (len, count) = (size(20_000_003, 1_000_003), 101);
     let work = format!("filter, `windows`, {len} x {count} taps");
@@ -50,7 +49,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let ((host_x, x), (host_taps, taps)) = (input(len + count, 1)?, input(count, 2)?);
         let ways: (Fill, Fill) =
             (&|out| fir(&x, &taps, out).run(), &|out| workloads::fir(&x, &taps, out).run());
-        compare(table, device, INDEXED, (work, len), ways, |at| {
+        compare(table, device, indexed, (work, len), ways, |at| {
             filtered_at(&host_x, &host_taps, at)
         })?;
     }
@@ -60,7 +59,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let (host, x) = input(rows * width, 1)?;
         let ways: (Fill, Fill) =
             (&|y| softmax(width, &x, y).run(), &|y| softmax_of_rows(rows, width, &x, y).run());
-        compare(table, device, INDEXED, (work, rows * width), ways, |at| {
+        compare(table, device, indexed, (work, rows * width), ways, |at| {
             let mut row = vec![0.0; width];
             softmax_of(&host[at - at % width..][..width], &mut row);
             row[at % width]
@@ -75,7 +74,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
             indexed_nearest(width, &points, &centres, out).run()
         });
         let right = |at: usize| least_distance(&host_points[at * width..][..width], &host_centres);
-        compare(table, device, INDEXED, (work, len), ways, right)?;
+        compare(table, device, indexed, (work, len), ways, right)?;
     }
     let n = size(65_536, 4096);
     let work = format!("n-body, `Vec3`, {n}");
@@ -86,7 +85,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let bodies = Buffer::from_slice(device, &bodies)?;
         let ways: (Fill<Vec3>, Fill) =
             (&|out| nbody(&bodies, out).run(), &|out| workloads::nbody(&flat, out).run());
-        compare(table, device, INDEXED, (work, 3 * n), ways, |at| force_on(&host, at / 3)[at % 3])?;
+        compare(table, device, indexed, (work, 3 * n), ways, |at| force_on(&host, at / 3)[at % 3])?;
     }
     Ok(())
 }
