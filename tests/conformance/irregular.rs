@@ -373,3 +373,31 @@ fn a_record_of_which_only_a_bool_is_changed_keeps_its_other_bytes() {
         Ok(report)
     });
 }
+
+#[test]
+fn a_float_that_one_item_updates_through_an_index_keeps_its_order() {
+    #[kernel]
+    fn scatter(places: &[u8], ends: &[u8], n: usize, x: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..places.len() {
+            for k in 0..ends[i] as usize {
+                out[places[i] as usize] += x[i + k];
+            }
+            for k in 0..n {
+                out[places[i] as usize] += x[i * n + k];
+            }
+        }
+    }
+    let (places, ends, x) = ([3, 0, 4, 1, 2], [90, 7, 0, 150, 33], numbers(5 * 70, 1));
+    let mut right = [0.3f32; 5];
+    for (i, (place, end)) in places.into_iter().zip(ends).enumerate() {
+        let terms = x[i..][..end as usize].iter().chain(&x[i * 70..][..70]);
+        terms.for_each(|term| right[place as usize] += term);
+    }
+    each_schedule("blocks", |device, choose| {
+        let mut out = [0.3; 5];
+        let report = choose(scatter(&places, &ends, 70, &x, &mut out)).run_on(device)?;
+        assert_eq!(out, right, "{report}");
+        Ok(report)
+    });
+}

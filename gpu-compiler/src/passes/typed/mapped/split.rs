@@ -53,8 +53,12 @@ pub fn split(
         variables_used(body).into_iter().filter(|var| is_aggregate(var) && is_of_item(var)),
     );
     let written = |array: &ArrayId| {
-        !nest.unordered.contains(array)
-            && any_stmt(body, &|it| it.arrays().contains(&(&ArrayRef::Param(*array), true)))
+        let array_ref = ArrayRef::Param(*array);
+        let writes = |stmt: &Stmt| {
+            stmt.arrays().contains(&(&array_ref, true))
+                || stmt.target().is_some_and(|it| it.array == array_ref)
+        };
+        !nest.unordered.contains(array) && any_stmt(body, &writes)
     };
     let written: Vec<ArrayId> = (0..function.arrays.len()).filter(written).collect();
     let arrays =
@@ -146,6 +150,7 @@ impl Carried {
     fn is_ordered(&self, stmt: &Stmt) -> bool {
         stmt.exprs().into_iter().any(|expr| self.is_in(expr))
             || stmt.arrays().into_iter().any(|(array, _)| self.has_array(array))
+            || stmt.target().is_some_and(|element| self.has_array(&element.array))
             || stmt
                 .declares()
                 .into_iter()
