@@ -3,11 +3,11 @@
 //! The list can be rewritten until it is prepared. From then on its programs and scratch memory are
 //! ready, and where the driver can, a list that is queued again and again goes as one launch.
 
-use crate::array::ArgumentKind;
+use crate::array::{ArgumentKind, ArrayKey};
 use crate::backend::Replay;
 use crate::device::{Part, Repeatable, Storage, Submission};
 use crate::kernel::Instance;
-use crate::launch::{Callback, Options, Request, prepare_every_launch, submit_in};
+use crate::launch::{Callback, Options, Request, prepare_ahead, start_builds, submit_in};
 use crate::profile::Probe;
 use crate::sync::ProcessBound;
 use crate::value::Words;
@@ -87,15 +87,32 @@ impl Steps {
     }
 
     /// Allocates the scratch memory and builds the programs, so that little can stop the steps.
-    pub fn prepare(&mut self, device: &Device, probe: Probe) -> TaskResult<()> {
+    /// `len_of` gives the length of each given array.
+    pub fn prepare(
+        &mut self,
+        device: &Device,
+        len_of: &dyn Fn(usize) -> usize,
+        probe: Probe,
+    ) -> TaskResult<()> {
         let scratch = self.scratch_bytes.iter().map(|it| Storage::allocate(device, *it, 1, false));
         self.scratch = scratch.collect::<Result<_>>().map_err(|error| {
             let bytes = self.scratch_bytes();
             (self.hungriest.0, error.within(format_args!("{bytes} bytes of scratch memory")))
         })?;
         self.kept = vec![None; self.list.len()];
-        self.list.iter().try_for_each(|Step { task, instance, options, .. }| {
-            let build = || prepare_every_launch(instance, options, device);
+        let request = |Step { instance, words, options, arrays, .. }: &Step| {
+            let lens = arrays.iter().map(|source| match *source {
+                Source::Given(at) => len_of(at),
+                Source::Shared { len, .. } | Source::Scratch { len, .. } => len,
+            });
+            let arrays =
+                lens.map(|len| ArgumentKind::Graph(ArrayKey { len, ..ArrayKey::default() }));
+            Request::of(instance, words, arrays, options.clone())
+        };
+        // Other threads build from the last step back, and this one from the first on.
+        self.list.iter().skip(1).rev().for_each(|step| start_builds(&request(step), device));
+        self.list.iter().try_for_each(|step @ Step { task, .. }| {
+            let build = || prepare_ahead(&request(step), device);
             probe.of_task(*task).build(device, build).map_err(|error| (*task, error))
         })
     }

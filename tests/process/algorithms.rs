@@ -1,10 +1,11 @@
-//! The algorithms' scratch memory.
+//! The algorithms' scratch memory and builds.
 
 use crate::alone;
 use crate::pretend::{self, Persona};
 use cl3::device::*;
 use gpu_runtime::algorithms::{inclusive_sum, sort, sort_by_key};
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::builds;
 
 #[test]
 fn too_little_scratch_memory_is_an_error_that_leaves_the_input() {
@@ -65,5 +66,17 @@ fn a_plan_s_algorithms_share_their_scratch_memory() {
         assert!(plan.host(&twice).unwrap().iter().copied().eq(triangles));
         drop(plan);
         assert_eq!(device.bytes_in_use(), 0);
+    });
+}
+
+#[test]
+fn an_algorithm_builds_one_program_for_each_kernel_whose_checks_are_proved() {
+    alone(&[], || {
+        let device = pretend::device(Persona::gpu("roomy"));
+        let x = Buffer::from_slice(&device, &[1u32; 10_000]).unwrap();
+        let mut out = Buffer::zeroed(&device, x.len()).unwrap();
+        inclusive_sum(&x, &mut out).overflow_checks(false).run().unwrap();
+        device.finish_builds();
+        assert_eq!(builds(), 2);
     });
 }

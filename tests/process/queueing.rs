@@ -75,7 +75,7 @@ fn sum_by_key(table: &[f32], keys: &[u8], shift: usize, #[reduce(add)] total: &m
 }
 
 #[test]
-fn no_launch_waits_for_a_later_build_and_a_float_total_keeps_its_bits() {
+fn no_launch_waits_for_a_faster_program_and_a_float_total_keeps_its_bits() {
     alone(&[], || {
         let table: Vec<f32> = (0..256).map(|i| (i as f32).sin()).collect();
         let keys: Vec<u8> = (0..4 << 20).rev().map(|i: u32| (i * 7) as u8).collect();
@@ -85,7 +85,7 @@ fn no_launch_waits_for_a_later_build_and_a_float_total_keeps_its_bits() {
                 sum_by_key(&table, &keys, shift, &mut total).on(&first_opencl()).run().unwrap();
             (total.to_bits(), report)
         };
-        sum_by_key(&table, &[0], 0, &mut 0.0).on(&first_opencl()).run().unwrap();
+        sum_by_key(&table, &[0; 2], 1, &mut 0.0).on(&first_opencl()).run().unwrap();
         let (release, held) = mpsc::channel::<()>();
         edit_sources(Some(Box::new(move |source| {
             held.recv().unwrap_err();
@@ -98,7 +98,7 @@ fn no_launch_waits_for_a_later_build_and_a_float_total_keeps_its_bits() {
         let late = [0, 1].map(run);
         assert_eq!([early[0].0, early[1].0], [late[0].0, late[1].0]);
         assert!(late[0].1.checks().is_empty() && late[1].1.variant().unwrap().is_fast());
-        assert_eq!(builds(), 3);
+        assert_eq!(builds(), 4);
     });
 }
 
@@ -106,14 +106,14 @@ fn no_launch_waits_for_a_later_build_and_a_float_total_keeps_its_bits() {
 fn a_failed_later_build_leaves_the_first_variant_and_is_reported() {
     alone(&[], || {
         let (keys, mut total) = (vec![0; 4 << 20], 0.0);
-        sum_by_key(&[1.0], &[0], 0, &mut total).on(&first_opencl()).run().unwrap();
+        sum_by_key(&[1.0], &[0; 2], 1, &mut total).on(&first_opencl()).run().unwrap();
         edit_sources(Some(Box::new(|_| "no C".to_owned())));
         let mut run =
             || sum_by_key(&[1.0], &keys, 1, &mut total).on(&first_opencl()).run().unwrap();
         run();
         first_opencl().finish_builds();
         assert!(run().reasons()[0].contains("failed to build"));
-        assert_eq!(total, (1 + 2 * keys.len()) as f32);
+        assert_eq!(total, (2 + 2 * keys.len()) as f32);
     });
 }
 
@@ -138,5 +138,24 @@ fn an_exact_launch_does_not_repeat_a_let_that_the_device_ran_inexactly() {
         let waits = waits_of(|| thirds(&x, &mut v).exact().enqueue().unwrap());
         assert!(waits.contains(&"clEnqueueReadBuffer"), "{waits:?}");
         assert_eq!(v.to_vec().unwrap(), [3; 2]);
+    });
+}
+
+#[test]
+fn the_code_as_written_is_built_only_for_a_launch_that_needs_its_checks_and_ahead_of_a_plan() {
+    alone(&[], || {
+        let (device, mut total) = (first_opencl(), 0.0);
+        sum_by_key(&[1.0], &[0; 2], 0, &mut total).on(&device).run().unwrap();
+        assert_eq!(builds(), 1);
+
+        let mut graph = Graph::new();
+        let (table, keys) = (graph.input("table", vec![1.0]), graph.input("keys", vec![0; 2]));
+        let mut total = graph.output::<f32>("total", 1);
+        graph.task("sum", sum_by_key(&table, &keys, 1, &mut total)).unwrap();
+        let mut plan = graph.snapshot().plan();
+        plan.on(&device).warm_up().unwrap();
+        assert_eq!(builds(), 2);
+        plan.execute().unwrap();
+        assert_eq!((builds(), plan.host(&total).unwrap()[0]), (2, 2.0));
     });
 }

@@ -97,8 +97,8 @@ fn a_scalar_that_keeps_changing_builds_nothing_more() {
         let error = add_row(SIDE, SIDE, &grid.from, &mut grid.grid).run().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Fault);
         grid.device.finish_builds();
-        // The launch that faults gets a program for its check.
-        assert_eq!(builds(), before + 1);
+        // The launch that faults gets the code as written, and a program for its check.
+        assert_eq!(builds(), before + 2);
     });
 }
 

@@ -61,11 +61,6 @@ impl Candidates {
         self.schedules.iter().copied().map(Variant::Tuned)
     }
 
-    /// The variants of a kernel's first program.
-    pub fn first_variants(&self) -> Vec<Variant> {
-        [Variant::AsWritten].into_iter().chain(self.variants()).collect()
-    }
-
     /// Chooses them for a kernel that keeps these checks. Where later variants will be specialised
     /// to the launches, it leaves out those that are slow to build.
     pub fn of(kernel: &Kernel, kept: &[SiteId], target: Target) -> Self {

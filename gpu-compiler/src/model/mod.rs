@@ -32,11 +32,15 @@ pub fn can_specialise(kernel: &Kernel, target: Target) -> bool {
     target.is_gpu && !kernel.is_grouped && kernel.arrays.iter().all(|it| suits(it.role))
 }
 
-/// The variants of a first program that keeps these checks, and then those that reorder sums.
+/// The code as written, the general variants that keep these checks, and those that reorder sums.
 pub fn unspecialised(kernel: &Kernel, kept: &[SiteId], target: Target) -> Vec<Variant> {
     let reordering = reordering(kernel, target).into_iter().map(|it| Schedule::mapped(it.0));
-    let first = Candidates::of(kernel, kept, target).first_variants();
-    first.into_iter().chain(reordering.map(Variant::Tuned)).collect()
+    let first = Candidates::of(kernel, kept, target);
+    [Variant::AsWritten]
+        .into_iter()
+        .chain(first.variants())
+        .chain(reordering.map(Variant::Tuned))
+        .collect()
 }
 
 /// Which schedules are wanted.

@@ -1,6 +1,6 @@
 //! When one launch's proof holds of another: if they ask the same, or if it is a whole family's.
 
-use super::{Footprint, Proof, Question, Sharing, evaluate};
+use super::{Footprint, Proof, Question, evaluate};
 use crate::Kernel;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -110,8 +110,8 @@ impl Family {
 
     /// Goes on from a single launch as that did from the one `before`, as far as nothing less is proved.
     pub fn extended(&self, kernel: &Kernel, before: &Key) -> Option<Self> {
-        // The elements in doubt would be those of all the launches together.
-        let step = self.first.step_from(before).filter(|_| self.proof.doubts.is_empty())?;
+        // Guards would be sized for all the launches together, and one that needs none could get other bits.
+        let step = self.first.step_from(before).filter(|_| !self.proof.is_guarded())?;
         let (first, before) = (self.first.question(), before.question());
         let prove = |steps| {
             let proof = evaluate::prove(kernel, &first, &before, steps)?;
@@ -133,20 +133,15 @@ impl Family {
 impl Proof {
     /// Whether a launch would run as fast with this proof as with its own, and clear the same faults.
     fn is_as_good_as(&self, own: &Self, lens: &[usize]) -> bool {
-        let is_used_alike = |(array, len): (usize, &usize)| {
-            let (all, one) = (&self.footprints[array], &own.footprints[array]);
+        let is_written_alike = |(array, len): (usize, &usize)| {
             let whole = |it: &Footprint| {
                 (it.is_written && it.window.len() == *len).then_some(it.is_overwritten)
             };
-            match own.sharing[array] {
-                // Each thread has a copy of the window.
-                Sharing::Reduced(_) => all == one,
-                _ => whole(all) == whole(one),
-            }
+            whole(&self.footprints[array]) == whole(&own.footprints[array])
         };
         (&self.unproved, self.needed_on_host, &self.sharing)
             == (&own.unproved, own.needed_on_host, &own.sharing)
             && self.cost < MOST_COST_RATIO * own.cost
-            && lens.iter().enumerate().all(is_used_alike)
+            && lens.iter().enumerate().all(is_written_alike)
     }
 }

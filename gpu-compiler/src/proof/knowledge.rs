@@ -19,8 +19,10 @@ pub struct Knowledge {
 /// What holds only where control has reached.
 #[derive(Default, Clone)]
 pub struct Path {
-    /// Forms that are at most zero.
+    /// Forms of several symbols that are at most zero.
     facts: Vec<LinearForm>,
+    /// The same of one symbol each, as the range that it is in.
+    bounds: Vec<(Symbol, Interval)>,
     /// Quotients by constants, so that `i / n` and `i % n` share a symbol.
     pub quotients: Vec<(LinearForm, i128, Int)>,
 }
@@ -71,7 +73,11 @@ impl Knowledge {
         let common = form.terms.iter().fold(0, |common, term| gcd(common, term.1));
         form.terms.iter_mut().for_each(|term| term.1 /= common);
         form.constant = -(-form.constant).div_euclid(common);
-        self.path.facts.push(form);
+        match form.terms[..] {
+            [(only, 1)] => self.path.bounds.push((only, Interval::new(i128::MIN, -form.constant))),
+            [(only, _)] => self.path.bounds.push((only, Interval::new(form.constant, i128::MAX))),
+            _ => self.path.facts.push(form),
+        }
     }
 
     pub fn assume_all(&mut self, forms: &[LinearForm]) {
@@ -82,20 +88,11 @@ impl Knowledge {
         self.assume(small.plus(-1, large));
     }
 
-    fn facts(&self) -> impl Iterator<Item = &LinearForm> {
-        self.path.facts.iter().rev().take(FACTS_CONSULTED)
-    }
-
     pub fn symbol_range(&self, symbol: Symbol) -> Interval {
-        self.facts().fold(self.symbols[symbol], |range, fact| match fact.terms[..] {
-            [(only, 1)] if only == symbol => {
-                range.narrowed(Interval::new(i128::MIN, -fact.constant))
-            }
-            [(only, -1)] if only == symbol => {
-                range.narrowed(Interval::new(fact.constant, i128::MAX))
-            }
-            _ => range,
-        })
+        let latest = self.path.bounds.iter().rev().take(FACTS_CONSULTED);
+        latest
+            .filter(|it| it.0 == symbol)
+            .fold(self.symbols[symbol], |range, it| range.narrowed(it.1))
     }
 
     fn highest_by_symbols(&self, form: &LinearForm) -> Option<i128> {
@@ -109,7 +106,7 @@ impl Knowledge {
     pub fn highest(&self, form: &LinearForm) -> i128 {
         let mut best = self.highest_by_symbols(form).unwrap_or(i128::MAX);
         let mut current = form.clone();
-        for fact in self.facts().filter(|fact| fact.terms.len() > 1) {
+        for fact in self.path.facts.iter().rev().take(FACTS_CONSULTED) {
             for &(symbol, factor) in fact.terms.iter().rev() {
                 let times = current.factor(symbol) / factor;
                 let rest = if times > 0 { current.plus(-times, fact) } else { None };

@@ -192,7 +192,10 @@ pub unsafe fn run_on(
 
 fn prepared(recipe: &Recipe, device: &Device, probe: Probe) -> Result<Steps> {
     let mut steps = recipe.steps();
-    steps.prepare(device, probe).map(|()| steps).map_err(|(_, error)| error)
+    steps
+        .prepare(device, &|at| recipe.params[at].len, probe)
+        .map(|()| steps)
+        .map_err(|(_, error)| error)
 }
 
 /// # Safety

@@ -4,6 +4,7 @@ use super::{Backend, Block, FaultRoute, Job, Move, Submitted};
 use crate::Result;
 use crate::kernel::Instance;
 use crate::sync::inherited_driver;
+use gpu_compiler::ir::SiteId;
 use std::ops::Range;
 
 pub struct Inherited;
@@ -34,7 +35,7 @@ impl Backend for Inherited {
 
     refused! {
         fn check_usable(&self) -> ();
-        fn prepare(&'static self, _: &'static Instance, _: Option<[usize; 3]>) -> ();
+        fn prepare(&'static self, _: &'static Instance, _: Option<[usize; 3]>, _: &[SiteId]) -> ();
         fn allocate(&self, _: usize, _: bool) -> Block;
         fn finish(&self) -> ();
         unsafe fn borrow(&self, _: *mut u8, _: usize, _: bool) -> Block;

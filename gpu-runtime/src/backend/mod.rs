@@ -14,6 +14,7 @@ use crate::Result;
 use crate::kernel::Instance;
 use crate::range::{Extent, Tile};
 use crate::variant::VariantUsed;
+use gpu_compiler::ir::SiteId;
 use gpu_compiler::proof::Proof;
 use std::ffi::c_void;
 use std::ops::Range;
@@ -210,9 +211,22 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
-    /// Makes sure that the device can run the kernel, and builds it if that has not been done.
-    fn prepare(&'static self, instance: &'static Instance, group: Option<[usize; 3]>)
-    -> Result<()>;
+    /// Makes sure that the device can run the kernel with these checks, and builds it if that has not
+    /// been done. A job with other checks may wait for another build.
+    fn prepare(
+        &'static self,
+        instance: &'static Instance,
+        group: Option<[usize; 3]>,
+        unproved: &[SiteId],
+    ) -> Result<()>;
+
+    /// Whether it must build the kernel, and has not begun.
+    fn is_new(&self, _: &Instance) -> bool {
+        false
+    }
+
+    /// Has other threads begin the builds that preparing the kernel and its jobs would wait for.
+    fn start_builds(&'static self, _: &'static Instance, _unproved: &[SiteId]) {}
 
     /// Builds what a job of a prepared kernel would still wait for, or with none what any job would.
     /// Its arrays need no blocks.

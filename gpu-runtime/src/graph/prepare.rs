@@ -83,7 +83,7 @@ impl Plan {
                 let named = |(task, error): (usize, Error)| {
                     self.layout.tasks[task].named(&error.within(home.name()))
                 };
-                steps.prepare(home, probe).map_err(named)?;
+                steps.prepare(home, &|at| self.layout.arrays[at].len, probe).map_err(named)?;
                 steps.expect_repeats(home);
             }
             for task in &self.layout.tasks[tasks.clone()] {

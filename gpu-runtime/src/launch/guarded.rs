@@ -18,8 +18,8 @@ pub fn prepare(job: &Job, device: &Device) -> Result<&'static GuardedInstance> {
     let items = job.size.iter().product();
     let guards = job.instance.guards(job.proof, items, &|id| job.arrays[id].len);
     let (guarded, backend) = (job.instance.guarded_by(guards), device.backend());
-    backend.prepare(&guarded.instance, job.group)?;
-    guarded.companions.iter().try_for_each(|(_, it)| backend.prepare(it, None))?;
+    backend.prepare(&guarded.instance, job.group, &job.proof.unproved)?;
+    guarded.companions.iter().try_for_each(|(_, it)| backend.prepare(it, None, &[]))?;
     Ok(guarded)
 }
 

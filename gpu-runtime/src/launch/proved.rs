@@ -7,6 +7,7 @@ use crate::device::{Memory, Submission, Use};
 use crate::kernel::{Instance, Role, SetupOnDevice};
 use crate::range::Tile;
 use crate::{Device, Result};
+use gpu_compiler::ir::SiteId;
 use gpu_compiler::proof::{Footprint, Proof, Sharing};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -28,14 +29,14 @@ pub fn prepare_to_queue(
 ) -> Result<Option<&'static SetupOnDevice>> {
     let is_ready = |it: &&'static SetupOnDevice| {
         let mut kernels = it.prologue.iter().map(|(prologue, _)| prologue).chain([&it.nest]);
-        let prepared = kernels.try_for_each(|kernel| options.prepare(kernel, device));
+        let prepared = kernels.try_for_each(|kernel| options.prepare(kernel, device, &[]));
         let tell =
             |error: &_| log::debug!("the `let`s of `{}` run on the host: {error}", instance.name());
         prepared.inspect_err(tell).is_ok()
     };
     let is_queued = device.backend().queues_work() && !options.is_split();
     match is_queued.then(|| instance.setup_on_device()).flatten().filter(is_ready) {
-        None => options.prepare(instance, device).map(|()| None),
+        None => options.prepare(instance, device, &[]).map(|()| None),
         on_device => Ok(on_device),
     }
 }
@@ -46,18 +47,39 @@ pub fn prepare_every_launch(
     options: &Options,
     device: &Device,
 ) -> Result<()> {
+    let kernel = prepare_to_queue(instance, options, device)?.map_or(instance, |it| &it.nest);
+    options.prepare(kernel, device, &kernel.sites)?;
+    device.backend().prepare_job(kernel, None)
+}
+
+/// Has other threads begin on what [`prepare_ahead`] would build, for a kernel that is new to the device.
+pub fn start_builds(request: &Request, device: &Device) {
+    let on_device = request.instance.setup_on_device();
+    let kernel = on_device.map_or(request.instance, |it| &it.nest);
+    if device.backend().is_new(kernel) {
+        let launch = ProvedLaunch::foreseen(request, on_device);
+        let unproved = launch.as_ref().map_or(&kernel.sites[..], ProvedLaunch::unproved);
+        device.backend().start_builds(kernel, unproved);
+    }
+}
+
+/// Builds what a request will need when it is queued, and the orders of sums that other scalars might.
+pub fn prepare_ahead(request: &Request, device: &Device) -> Result<()> {
+    let Request { instance, options, .. } = request;
     let on_device = prepare_to_queue(instance, options, device)?;
-    device.backend().prepare_job(on_device.map_or(instance, |it| &it.nest), None)
+    let Some(launch) = ProvedLaunch::foreseen(request, on_device) else {
+        return prepare_every_launch(instance, options, device);
+    };
+    launch.prepare(device)?;
+    device.backend().prepare_job(launch.kernel(), None)
 }
 
 /// What a request will do with each buffer, as far as can be told while earlier work may still
 /// change their elements.
 pub fn foreseen_uses<'a>(request: &'a Request<'a>) -> Vec<Use<'a>> {
-    let on_device = request.instance.setup_on_device();
-    let is_foreseeable = request.instance.setup_reads.is_empty() || on_device.is_some();
-    match is_foreseeable.then(|| ProvedLaunch::with(request, on_device, None)) {
-        Some(Ok(launch)) => launch.uses().collect(),
-        _ => request.uses(None).collect(),
+    match ProvedLaunch::foreseen(request, request.instance.setup_on_device()) {
+        Some(launch) => launch.uses().collect(),
+        None => request.uses(None).collect(),
     }
 }
 
@@ -76,6 +98,15 @@ impl<'a> ProvedLaunch<'a> {
         Self::with(request, on_device, Some(submission))
     }
 
+    /// The same before its arrays hold their elements, unless its setup needs those or fails.
+    fn foreseen(
+        request: &'a Request<'a>,
+        on_device: Option<&'static SetupOnDevice>,
+    ) -> Option<Self> {
+        let is_foreseeable = request.instance.setup_reads.is_empty() || on_device.is_some();
+        is_foreseeable.then(|| Self::with(request, on_device, None).ok())?
+    }
+
     fn with(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
@@ -89,12 +120,12 @@ impl<'a> ProvedLaunch<'a> {
 
     /// Makes sure that the device can run it, and builds what its first pass needs.
     pub fn prepare(&self, device: &Device) -> Result<()> {
-        let Request { instance, options, arrays, .. } = self.request;
+        let (Request { options, arrays, .. }, instance) = (self.request, self.kernel());
         let is_one_job = options.passes == 1 && !options.is_split();
         let is_guarded = is_one_job && device.backend().queues_work() && self.needs_guards();
         match is_guarded {
             true => device.check_exactness(instance, options.is_exact),
-            false => options.prepare(instance, device),
+            false => options.prepare(instance, device, self.unproved()),
         }?;
         let Some(proof) =
             self.first.proof.as_ref().filter(|_| is_guarded || instance.options.reorder)
@@ -108,6 +139,19 @@ impl<'a> ProvedLaunch<'a> {
             guarded::prepare(job, device).map(drop)
         } else {
             device.backend().prepare_job(job.instance, Some(job))
+        }
+    }
+
+    /// What the device runs.
+    fn kernel(&self) -> &'static Instance {
+        self.on_device.map_or(self.request.instance, |it| &it.nest)
+    }
+
+    /// The checks that its passes may need.
+    fn unproved(&self) -> &[SiteId] {
+        match &self.first.proof {
+            _ if self.varies() => &self.kernel().sites,
+            proof => proof.as_ref().map_or(&[], |it| &it.unproved),
         }
     }
 
@@ -134,7 +178,7 @@ impl<'a> ProvedLaunch<'a> {
     ) -> Job<'b> {
         let options = &self.request.options;
         Job {
-            instance: self.on_device.map_or(self.request.instance, |it| &it.nest),
+            instance: self.kernel(),
             words: &passes.words,
             arrays,
             size: passes.range.size,

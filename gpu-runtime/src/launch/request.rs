@@ -7,6 +7,7 @@ use crate::device::{Access, Claim, Part, Use, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;
 use crate::{Device, Error, Extent, Result, limit};
+use gpu_compiler::ir::SiteId;
 use gpu_compiler::proof::Proof;
 use std::sync::Arc;
 
@@ -79,10 +80,15 @@ impl Options {
         self.group.map(|group| group.size)
     }
 
-    /// Makes sure that a device can run a kernel with these options, and builds it if need be.
-    pub fn prepare(&self, instance: &'static Instance, device: &Device) -> Result<()> {
+    /// Makes sure that a device can run a kernel with these options and checks, and builds it if need be.
+    pub fn prepare(
+        &self,
+        instance: &'static Instance,
+        device: &Device,
+        unproved: &[SiteId],
+    ) -> Result<()> {
         device.check_exactness(instance, self.is_exact)?;
-        device.backend().prepare(instance, self.group_size())
+        device.backend().prepare(instance, self.group_size(), unproved)
     }
 }
 

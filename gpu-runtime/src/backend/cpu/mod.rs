@@ -18,6 +18,7 @@ use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
 use crate::variant::VariantUsed;
 use crate::{Error, ErrorKind, Result};
+use gpu_compiler::ir::SiteId;
 use std::alloc::{self, Layout};
 use std::ops::Range;
 use std::sync::Arc;
@@ -81,6 +82,7 @@ impl Backend for Cpu {
         &'static self,
         instance: &'static Instance,
         group: Option<[usize; 3]>,
+        _: &[SiteId],
     ) -> Result<()> {
         instance.cpu_bodies()?;
         let items: usize =

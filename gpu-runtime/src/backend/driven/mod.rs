@@ -17,8 +17,8 @@ pub mod signature;
 
 use self::connection::Connection;
 use self::driver::{Abilities, Driver, Queue};
-use self::programs::Programs;
 use self::programs::background::Builds;
+use self::programs::{Programs, has_all};
 use super::raw::RawDevice;
 use super::{
     Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Move, RecordedFault, Replay,
@@ -27,6 +27,7 @@ use super::{
 use crate::Result;
 use crate::kernel::{Instance, PerInstance};
 use crate::sync::TryOnce;
+use gpu_compiler::ir::SiteId;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -84,11 +85,22 @@ impl<D: Driver> Backend for Driven<D> {
         &'static self,
         instance: &'static Instance,
         group: Option<[usize; 3]>,
+        unproved: &[SiteId],
     ) -> Result<()> {
         self.driver.check_alive()?;
         group.map_or(Ok(()), |group| self.check_group(group))?;
-        let first = self.programs(instance).first(group)?;
-        group.map_or(Ok(()), |group| first.check_group(self, instance, group))
+        let programs = self.programs(instance);
+        let first = programs.awaited(group, unproved)?;
+        group.map_or(Ok(()), |group| first.check_group(self, instance, group))?;
+        if has_all(&first.checks, unproved) { Ok(()) } else { programs.masked(group).map(drop) }
+    }
+
+    fn is_new(&self, instance: &Instance) -> bool {
+        self.programs.get(instance).get().is_none()
+    }
+
+    fn start_builds(&'static self, instance: &'static Instance, unproved: &[SiteId]) {
+        self.programs(instance).start_all(unproved);
     }
 
     fn prepare_job(&'static self, instance: &'static Instance, job: Option<&Job>) -> Result<()> {

@@ -24,13 +24,13 @@ impl<D: Driver> Programs<D> {
         // The variant at a position among a program's fast ones, or else the best that is allowed.
         let general = |program: &'static Built<D>, position: usize| {
             let Ok(general) = self.choices_in(program, job) else {
-                return self.as_written(first, job);
+                return self.as_written(job);
             };
-            let wanted = program.fast().get(position).filter(|it| unsuitable(it, job).is_none());
-            Choice { entry: wanted.unwrap_or(&program.fast()[0]), ..general.choices[0] }
+            let wanted = program.entries.get(position).filter(|it| unsuitable(it, job).is_none());
+            Ok(Choice { entry: wanted.unwrap_or(&program.entries[0]), ..general.choices[0] })
         };
-        Ok(match force {
-            Force::Checked => self.as_written(first, job),
+        match force {
+            Force::Checked => self.as_written(job),
             Force::Plain => general(first, 0),
             // A GPU's first program leaves these to the specialised ones.
             Force::Interleaved(position)
@@ -38,22 +38,22 @@ impl<D: Driver> Programs<D> {
             {
                 let specialised =
                     self.specialised(job, false, |it| it.mapping.is_none(), position)?;
-                specialised.unwrap_or_else(|| general(first, position + 1))
+                specialised.map_or_else(|| general(first, position + 1), Ok)
             }
             Force::Interleaved(position) => general(first, position + 1),
             Force::ExactChecks => {
                 let exact = self.exact_scope(first, job).map_or(Ok(first), |it| self.built(it))?;
                 let usable =
-                    exact.fast().iter().skip(1).position(|it| unsuitable(it, job).is_none());
+                    exact.entries.iter().skip(1).position(|it| unsuitable(it, job).is_none());
                 general(exact, usable.map_or(0, |it| it + 1))
             }
             Force::Mapped { position, fixes_numbers } => {
                 let fits =
                     |it: &Schedule| it.mapping.is_some_and(|it| it.has_room_for(job.tile.items()));
                 self.specialised(job, fixes_numbers, fits, position)?
-                    .unwrap_or_else(|| general(first, 0))
+                    .map_or_else(|| general(first, 0), Ok)
             }
-        })
+        }
     }
 
     /// The specialised variant at a position among all that apply to the job and are `wanted`.

@@ -15,7 +15,7 @@ pub use autotuner::{Autotuner, TuningId};
 
 use super::driver::Driver;
 use super::pieces;
-use super::programs::{Built, Entry, Programs, Progress, Scope};
+use super::programs::{Built, Entry, Programs, Progress, Scope, has_all};
 use crate::backend::Job;
 use crate::range::Tile;
 use crate::variant::{Reason, VariantUsed};
@@ -50,7 +50,7 @@ impl<D: Driver> Choice<D> {
     /// and the plain one takes the edges.
     pub fn parts(self, tile: Tile) -> impl Iterator<Item = (&'static Entry<D::Kernel>, Tile)> {
         let ([width, height], plain) =
-            (self.entry.variant.schedule.unit(), &self.program.fast()[0]);
+            (self.entry.variant.schedule.unit(), &self.program.entries[0]);
         let (upper, lower) = tile.split_multiple(1, height);
         let (whole, right) = upper.split_multiple(0, width);
         [(self.entry, whole), (plain, right), (plain, lower)]
@@ -164,7 +164,7 @@ impl<D: Driver> Programs<D> {
 
     /// The choices in the best program that is ready. It may start to build a better one.
     fn general(&'static self, job: &Job) -> Result<General<D>> {
-        let first = self.first(job.group)?;
+        let first = self.awaited(job.group, &job.proof.unproved)?;
         let scope = self.workload(job).is_worth_tuning().then(|| self.exact_scope(first, job));
         let (program, lack) = match scope.flatten().map(|it| Some(self.start(self.if_room(it)?))) {
             None => (first, Reason::LittleWork),
@@ -173,11 +173,14 @@ impl<D: Driver> Programs<D> {
             Some(Some(Progress::Building)) => (first, Reason::Building),
             Some(Some(Progress::Ready(exact))) => (exact, Reason::LittleWork),
         };
-        let general = self.choices_in(program, job).unwrap_or_else(|reason| General {
-            choices: smallvec::smallvec![self.as_written(first, job)],
-            obstacle: Some(reason.unwrap_or(lack)),
-            is_final: true,
-        });
+        let general = match self.choices_in(program, job) {
+            Ok(general) => general,
+            Err(reason) => General {
+                choices: smallvec::smallvec![self.as_written(job)?],
+                obstacle: Some(reason.unwrap_or(lack)),
+                is_final: true,
+            },
+        };
         Ok(General { is_final: lack != Reason::Building, ..general })
     }
 
@@ -191,9 +194,9 @@ impl<D: Driver> Programs<D> {
         })
     }
 
-    fn as_written(&self, first: &'static Built<D>, job: &Job) -> Choice<D> {
-        let group_items = self.workload(job).group_items();
-        Choice { program: first, entry: &first.entries[0], group_items }
+    fn as_written(&'static self, job: &Job) -> Result<Choice<D>> {
+        let (program, group_items) = (self.masked(job.group)?, self.workload(job).group_items());
+        Ok(Choice { program, entry: &program.entries[0], group_items })
     }
 
     /// Fails if the program's fast variants cannot run the job; with no reason if they lack a check.
@@ -202,8 +205,8 @@ impl<D: Driver> Programs<D> {
         program: &'static Built<D>,
         job: &Job,
     ) -> Result<General<D>, Option<Reason>> {
-        let (work, fast) = (self.workload(job), program.fast());
-        if !job.proof.unproved.iter().all(|site| program.checks.binary_search(site).is_ok()) {
+        let (work, fast) = (self.workload(job), &program.entries);
+        if !has_all(&program.checks, &job.proof.unproved) {
             return Err(None);
         }
         unsuitable(&fast[0], job).map_or(Ok(()), |reason| Err(Some(reason)))?;

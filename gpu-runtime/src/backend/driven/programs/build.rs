@@ -37,7 +37,7 @@ pub struct Entry<K> {
 }
 
 pub struct Built<D: Driver> {
-    /// One for each variant that was asked for.
+    /// One for each variant that was asked for. Unless they are mapped, the first has the plain schedule.
     pub entries: Vec<Entry<D::Kernel>>,
     /// The checks that the fast ones keep, in order.
     pub checks: Vec<SiteId>,
@@ -158,11 +158,6 @@ impl<D: Driver> Built<D> {
             _buffers: [tables, meeting],
             hash,
         })
-    }
-
-    /// Those of the fast variants. Unless they are mapped, the first has the plain schedule.
-    pub fn fast(&self) -> &[Entry<D::Kernel>] {
-        &self.entries[usize::from(!self.entries[0].variant.is_fast)..]
     }
 
     /// Checks the memory that a group needs.

@@ -24,11 +24,17 @@ const MOST_FOR_CHECKS: usize = 12;
 /// How many specialised ones it gets.
 const MOST_SPECIALISED: usize = 64;
 
+/// With this many checks, the code as written takes a driver seconds, and soon minutes.
+const MANY_SITES: usize = 512;
+
 /// The launches that a program is for.
 #[derive(Clone, PartialEq)]
 pub enum Scope {
-    /// All of them, or all with this group. It has the code as written, whose checks a launch's
-    /// mask turns on, and the general variants with the checks that depend on data.
+    /// Those that prove all the checks that depend on no data. It has the general variants, and may be
+    /// for one size of group, as may the next two.
+    Usual(Option<[usize; 3]>),
+    /// All of them. It has the code as written, whose checks a launch's mask turns on. That takes a
+    /// driver several times as long to build.
     AnyLaunch(Option<[usize; 3]>),
     /// Those that leave just these checks unproved. It has the general variants.
     Checks(Vec<SiteId>, Option<[usize; 3]>),
@@ -118,7 +124,13 @@ impl<D: Driver> Programs<D> {
     /// Has a program built in the background, unless that has begun.
     pub fn start(&'static self, program: &'static Program<D>) -> Progress<D> {
         let fail = move |error: &dyn std::fmt::Display| {
-            log::warn!("a variant of kernel `{}` cannot be built: {error}", self.instance.name());
+            // Whoever needs one of the others waits for it, and is given the error.
+            if matches!(program.scope, Scope::Checks(..) | Scope::Specialised(..)) {
+                log::warn!(
+                    "a variant of kernel `{}` cannot be built: {error}",
+                    self.instance.name()
+                );
+            }
             program.has_failed.store(true, Ordering::Relaxed);
         };
         let build = move || drop(self.wait_for(program).inspect_err(|error| fail(error)));
@@ -128,14 +140,51 @@ impl<D: Driver> Programs<D> {
         program.progress()
     }
 
-    /// The program that can run any launch with this group. A GPU's driver may give a kernel so many
-    /// registers that a large group does not fit, or promise less than would fit. Such a group gets
-    /// a program that is built for its size.
+    /// Starts on all that launches with these unproved checks may wait for.
+    pub fn start_all(&'static self, unproved: &[SiteId]) {
+        let needs_masks = !has_all(&self.instance.data_sites, unproved) && !self.is_long(unproved);
+        let masked = needs_masks.then_some(Scope::AnyLaunch(None));
+        let reordered = self.reorderings.iter().map(|it| Scope::Reordering(it.0));
+        for scope in masked.into_iter().chain([Scope::Usual(None)]).chain(reordered) {
+            self.start(self.program(scope));
+        }
+    }
+
+    /// Whether a program with just these checks is built much sooner than the code as written.
+    fn is_long(&self, unproved: &[SiteId]) -> bool {
+        self.instance.sites.len() >= MANY_SITES.max(2 * unproved.len())
+    }
+
+    /// The general variants that a launch waits for. They lack some of its checks if it is to wait for
+    /// the code as written too.
+    pub fn awaited(&self, group: Option<[usize; 3]>, unproved: &[SiteId]) -> Result<&Built<D>> {
+        let first = self.first(group)?;
+        let wants_exact = !has_all(&first.checks, unproved) && self.is_long(unproved);
+        let scope = wants_exact.then(|| Scope::Checks(unproved.to_vec(), self.binding(group)));
+        Ok(scope.and_then(|it| self.wait_for(self.if_room(it)?).ok()).unwrap_or(first))
+    }
+
+    /// The program that every launch with this group waits for.
     pub fn first(&self, group: Option<[usize; 3]>) -> Result<&Built<D>> {
-        let general = self.built(Scope::AnyLaunch(None))?;
+        self.with_room_for(group, Scope::Usual)
+    }
+
+    /// The program that can run any launch with this group.
+    pub fn masked(&self, group: Option<[usize; 3]>) -> Result<&Built<D>> {
+        self.with_room_for(group, Scope::AnyLaunch)
+    }
+
+    /// A GPU's driver may give a kernel so many registers that a large group does not fit, or promise
+    /// less than would fit. Such a group gets a program that is built for its size.
+    fn with_room_for(
+        &self,
+        group: Option<[usize; 3]>,
+        scope: fn(Option<[usize; 3]>) -> Scope,
+    ) -> Result<&Built<D>> {
+        let general = self.built(scope(None))?;
         match self.binding(group) {
             Some(group) if group.iter().product::<usize>() > general.entries[0].most_items => {
-                self.built(Scope::AnyLaunch(Some(group)))
+                self.built(scope(Some(group)))
             }
             _ => Ok(general),
         }
@@ -154,10 +203,8 @@ impl<D: Driver> Programs<D> {
             Built::new(self.device, instance, &request, obstacle)
         };
         match scope {
-            Scope::AnyLaunch(group) => {
-                let general = Candidates::of(instance, guessed, target);
-                build(&general.first_variants(), guessed, None, *group, general.obstacle)
-            }
+            Scope::Usual(group) => self.build(&Scope::Checks(guessed.to_vec(), *group)),
+            Scope::AnyLaunch(group) => build(&[Variant::AsWritten], guessed, None, *group, None),
             Scope::Checks(checks, group) => {
                 // A float total's order must not depend on whether this program is ready.
                 let is_fixed = instance.has_float_total();
@@ -184,4 +231,9 @@ impl<D: Driver> Programs<D> {
             }
         }
     }
+}
+
+/// Whether some checks, which are in order, include all those that are unproved.
+pub fn has_all(checks: &[SiteId], unproved: &[SiteId]) -> bool {
+    unproved.iter().all(|site| checks.binary_search(site).is_ok())
 }
