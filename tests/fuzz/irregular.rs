@@ -18,6 +18,9 @@ struct Generator {
     bin_count: usize,
     has_records: bool,
     may_return: bool,
+    /// The element of `out` in hand, and the counter that picks it among the item's.
+    own: String,
+    column: &'static str,
     /// One in so many terms has a check that data may fail.
     calm: usize,
     names: usize,
@@ -174,7 +177,7 @@ impl Generator {
 
     fn update(&mut self, at: &str, shared: &str) -> String {
         let (term, ty) = (self.term(at, shared), self.result);
-        let sum = self.random.pick(&["first", "first", "second", "out[i]"]);
+        let sum = &self.random.pick(&["first", "first", "second", &self.own]).to_owned();
         let effect = self.random.one_in(3).then(|| self.side_effect(at, &term)).flatten();
         let update = effect.unwrap_or_else(|| match self.random.below(12) {
             0 => format!("let t = {term}; if t < {sum} {{ {sum} = t; best = {at}; }}"),
@@ -230,13 +233,13 @@ impl Generator {
             _ => format!("for {k} in {start}..{end} {{"),
         };
         let mut first = format!("first = {};", {
-            let term = self.term(&k, "x");
+            let term = self.term(&k, self.column);
             self.operation("first", "add", &term)
         });
         if self.random.one_in(5) {
             first = format!("if {k} % 3 != 1 {{ {first} }}");
         }
-        format!("{head} {first} {} }}\n", self.rest(&k, "x"))
+        format!("{head} {first} {} }}\n", self.rest(&k, self.column))
     }
 
     /// A loop that all work-items have alike, each over a row of its own.
@@ -280,10 +283,10 @@ impl Generator {
                 false => format!("{{ {effect} }}\n"),
             };
         }
-        let all = ["second", &format!("(best as {ty})"), "out[i]"]
+        let all = ["second", &format!("(best as {ty})"), &self.own]
             .iter()
             .fold("first".to_owned(), |all, it| self.operation(&all, "add", it));
-        body + &format!("out[i] = {all};")
+        body + &format!("{} = {all};", self.own)
     }
 }
 
@@ -355,7 +358,16 @@ pub fn case(seed: u64) -> String {
         random.one_in(5).then(|| random.pick(&all[..all.len() - usize::from(is_float(ty))]))
     };
     let (total, bins, style) = (operator(result), operator(bin), random.below(3));
+    // Some work-items have a loop over their outputs.
+    let outputs = if seed % 8 == 7 { random.pick(&[16, 17, 24]) } else { 1 };
+    let (own, column) = match outputs {
+        1 => ("out[i]".to_owned(), "x"),
+        _ if random.one_in(3) => ("out[c * ny * nx + i]".to_owned(), "c"),
+        _ => (format!("out[i * {outputs} + c]"), "c"),
+    };
     let mut generator = Generator {
+        own,
+        column,
         result,
         bin,
         fields: fields(&mut random),
@@ -370,7 +382,14 @@ pub fn case(seed: u64) -> String {
         names: 0,
         random,
     };
-    let body = generator.body(loops);
+    let mut body = generator.body(loops);
+    if outputs > 1 {
+        let ahead = generator.term("i", "y");
+        body = format!(
+            "let ahead = {ahead}; for c in 0..{outputs} {{ {} = ahead; {body} }}",
+            generator.own
+        );
+    }
     let Generator { fields, bias, bin_count, has_records, mut random, .. } = generator;
     let flat = "let (y, x) = (i / nx, i % nx);";
     let (nest, over) = match style {
@@ -430,7 +449,7 @@ use gpu_runtime::prelude::*;
 fn nest{seed}({sizes}{marked}) {{\n{nest}\n}}
 fn plain(i: usize, {sizes}{unmarked}) {{\n{flat}\n{body}\n}}
 pub const CASE: crate::compare::Case = ({seed}, |tally| check(
-    Shape::new({seed}, {bin_count}, {bias}),
+    Shape::new({seed}, {outputs}, {bin_count}, {bias}),
     |data, device, run| {{
         let [ny, nx, len, few] = data.sizes;
         {made}{placed}

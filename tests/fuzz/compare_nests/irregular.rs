@@ -20,22 +20,24 @@ pub struct Shape {
     sizes: [usize; 4],
     /// The length of the arrays that rows lie in.
     elements: usize,
+    /// The elements of `out` that each work-item has.
+    outputs: usize,
     bins: usize,
     /// What a bound is less than its place.
     bias: i64,
 }
 
 impl Shape {
-    pub fn new(seed: u64, bins: usize, bias: i64) -> Self {
+    pub fn new(seed: u64, outputs: usize, bins: usize, bias: i64) -> Self {
         let (random, most_work) = (&mut Random(seed << 32), setting("FUZZ_MOST_WORK", 150_000));
         loop {
             let ny = random.pick(&[1, 1, 1, 2, 7, 33]);
             let nx = random.pick(&[1, 3, 31, 32, 33, 65, 128, 129, 257, 1030]);
             let len = random.pick(&[0, 1, 7, 8, 16, 17, 33, 64, 100, 203, 512, 1100]);
-            if ny * nx * len.max(8) < most_work {
+            if ny * nx * len.max(8) * outputs < most_work {
                 let elements = (ny * nx * len.max(1)).max(len + PICKS) + SLACK;
                 let sizes = [ny, nx, len, random.pick(&[1, 3, 4, 7])];
-                return Self { seed, sizes, elements, bins, bias };
+                return Self { seed, sizes, elements, outputs, bins, bias };
             }
         }
     }
@@ -137,7 +139,7 @@ impl Data {
             // Sums of the larger ones are rounded, so their order shows.
             a: numbers(elements, -3000, 9000),
             cells: numbers(elements, -100, 300),
-            out: numbers(items, 0, 5),
+            out: numbers(items * shape.outputs, 0, 5),
             records: numbers(items, -100, 300),
             total: numbers(1, 2, 3),
             bins: numbers(shape.bins, 2, 3),
@@ -157,7 +159,7 @@ impl Data {
             _ => (&mut self.steps, &[0, 0, 5, 200][..]),
         };
         for _ in 0..random.pick(&[1, 2, 1 + numbers.len() / 16]) {
-            let reach = random.pick(&[numbers.len(), self.out.len()]);
+            let reach = random.pick(&[numbers.len(), shape.items()]);
             numbers[random.below(reach)] = random.pick(values);
         }
     }
