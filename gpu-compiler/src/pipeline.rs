@@ -373,7 +373,10 @@ mod typed {
         passes.body("hoist checks", &mut sticky::loops::hoist_checks);
         passes.body("stop after a failure", &mut sticky::loops::stop_after_failure);
         if kernel.reduces() {
-            passes.body("gather bins", &mut bins::gather);
+            // A total would take the terms of an array that is updated in place in another order.
+            if !kernel.arrays.iter().any(|it| it.is_updated_in_place) {
+                passes.body("gather bins", &mut bins::gather);
+            }
             passes
                 .map("scatter bins", &mut |nest, body| bins::scatter(nest, kernel, facts, body))?;
         }

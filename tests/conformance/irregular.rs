@@ -401,3 +401,67 @@ fn a_float_that_one_item_updates_through_an_index_keeps_its_order() {
         Ok(report)
     });
 }
+
+#[test]
+fn a_float_that_only_the_chosen_item_updates_keeps_its_order() {
+    #[kernel]
+    fn add_chosen(chosen: &[bool], x: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..chosen.len() {
+            if chosen[i] {
+                out[1] += x[i];
+                out[1] += x[i + 1];
+            }
+        }
+    }
+    let chosen = Vec::from_iter((0..20).map(|at| at == 7));
+    each_schedule("blocks", |device, choose| {
+        let mut out = [16_777_216.0; 20];
+        let report = choose(add_chosen(&chosen, &[1.0; 21], &mut out)).run_on(device)?;
+        assert_eq!(out, [16_777_216.0; 20], "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
+fn iterations_on_both_sides_of_zero_that_share_an_element() {
+    #[kernel]
+    fn wrapped(ends: &[i8], x: &[u32], out: &mut [u32]) {
+        for k in ends[0]..ends[1] {
+            let at = k.wrapping_mul(2) as u8 as usize;
+            out[at] = out[at].wrapping_mul(3).wrapping_add(x[k as u8 as usize]);
+        }
+    }
+    let (ends, x, mut right) = ([-120, 120], Vec::from_iter(0..256), [1; 256]);
+    wrapped(&ends, &x, &mut right).over(1).run_on(&Device::sequential()).unwrap();
+    each_schedule("ragged", |device, choose| {
+        let mut out = [1; 256];
+        let report = choose(wrapped(&ends, &x, &mut out).over(1)).run_on(device)?;
+        assert_eq!(out, right, "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
+fn a_bin_that_is_updated_after_a_shared_loop() {
+    #[kernel]
+    fn count_sums(ends: &[u8], x: &[u8], #[reduce(add)] counts: &mut [f64]) {
+        #[parallel]
+        for i in 0..ends.len() {
+            let mut sum = 0;
+            for k in 0..ends[i] as usize {
+                sum ^= x[k] as usize;
+            }
+            counts[sum * 25] += 1.0;
+        }
+    }
+    let (ends, x) = ([9, 0, 255, 9, 70], Vec::from_iter((0..255).map(|at| (at * 37) as u8)));
+    let mut right = vec![0.0; 256 * 25];
+    count_sums(&ends, &x, &mut right).run_on(&Device::sequential()).unwrap();
+    each_schedule("ragged", |device, choose| {
+        let mut counts = vec![0.0; right.len()];
+        let report = choose(count_sums(&ends, &x, &mut counts)).run_on(device)?;
+        assert!(counts == right, "{report}");
+        Ok(report)
+    });
+}

@@ -141,6 +141,21 @@ fn split_axes() {
 }
 
 #[test]
+fn make_axes_of_loops() {
+    let (n, x, mut out) = data();
+    changes("make axes of loops", || {
+        nest(gpu!(|i| for k in 0..n {
+            out[i * n + k] = x[i] * x[k];
+        }))
+    });
+    leaves("make axes of loops", || {
+        nest(gpu!(|i| for k in 1..n {
+            out[i * n + k] = out[i * n + k - 1] * x[k];
+        }))
+    });
+}
+
+#[test]
 fn gather_bins() {
     #[kernel]
     fn sums(step: usize, x: &[f32], #[reduce(add)] bins: &mut [f32]) {

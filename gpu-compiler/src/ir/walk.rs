@@ -221,6 +221,7 @@ impl Stmt {
     pub fn declares(&self) -> Option<VarId> {
         match self {
             Self::Let(var, _) => Some(*var),
+            Self::Atomic(Atomic { method: AtomicMethod::Combine(_), .. }) => None,
             Self::Atomic(atomic) => Some(atomic.result),
             Self::Call(call) => call.result,
             Self::Collective(collective) => collective.result,

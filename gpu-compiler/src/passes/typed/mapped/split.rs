@@ -122,9 +122,9 @@ fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) ->
         *part == counter
             || part.variable().is_some_and(|var| inner.contains(&var) || changed.contains(&var))
     };
-    let (factor, last) = (form.factor(&counter), nest.ranges.of(&counter).high);
+    let (factor, range) = (form.factor(&counter), nest.ranges.of(&counter));
     factor != 0
-        && last >> bits.saturating_sub(factor.trailing_zeros()) == 0
+        && (range.high - range.low.min(0)) >> bits.saturating_sub(factor.trailing_zeros()) == 0
         && form
             .terms
             .iter()
