@@ -105,6 +105,45 @@ fn an_index_from_data_keeps_only_its_own_check_in_helpers() {
 }
 
 #[test]
+fn an_index_that_a_loop_finds_in_data_keeps_only_its_own_check() {
+    #[device]
+    fn first_from(sorted: &[u32], key: u32) -> usize {
+        let (mut low, mut high) = (0, sorted.len());
+        while low < high {
+            let middle = low + (high - low) / 2;
+            if sorted[middle] < key { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+    #[kernel]
+    fn find(sorted: &[u32], keys: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let (mut last_below, mut step) = (0, 0);
+            for at in 0..sorted.len() {
+                if sorted[at] < keys[i] {
+                    last_below = at;
+                }
+            }
+            while sorted[step] < keys[i] {
+                step += 1;
+            }
+            out[i] =
+                100 * sorted[last_below] + 10 * sorted[step] + sorted[first_from(sorted, keys[i])];
+        }
+    }
+    everywhere(|device| {
+        let (sorted, mut out) = ([1, 3, 5, 7, 9], [0; 2]);
+        let report = find(&sorted, &[4, 9], &mut out).run_on(device)?;
+        assert_eq!(out, [355, 799]);
+        assert_eq!(report.variant().unwrap().is_fast(), has_fast_variants(device), "{report}");
+        let beyond = find(&sorted, &[4, 10], &mut out).run_on(device);
+        assert_error(beyond, ErrorKind::Fault, &["the len is 5 but the index is 5"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_halving_loop_with_barriers_is_proved() {
     #[kernel]
     fn sums(x: &[f32], out: &mut [f32]) {

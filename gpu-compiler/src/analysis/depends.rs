@@ -80,11 +80,17 @@ impl<'a> Dependencies<'a> {
             }
         }
         found.add_accumulators(body, &Set::new(), None);
+        found.settled(body, |_| {})
+    }
+
+    /// Spreads what is known, and what `add` finds, until nothing changes.
+    fn settled(mut self, body: &Block, add: impl Fn(&mut Self)) -> Self {
         loop {
-            let before = found.variables.clone();
-            each_stmt(body, &mut |stmt| found.spread(stmt));
-            if found.variables == before {
-                return found;
+            let before = self.variables.clone();
+            add(&mut self);
+            each_stmt(body, &mut |stmt| self.spread(stmt));
+            if self.variables == before {
+                return self;
             }
         }
     }
@@ -145,6 +151,27 @@ impl<'a> Dependencies<'a> {
         }
     }
 
+    /// A variable that outlasts an iteration depends on the loop's conditions around its changes, as
+    /// the bounds of a binary search do. `inner` has those for the innermost loop, and its variables.
+    fn add_conditions(&mut self, block: &Block, inner: Option<(Depends, &Set<VarId>)>) {
+        for stmt in block {
+            if let Some((conditions, declared)) = inner {
+                for var in stmt.assigns().into_iter().filter(|var| !declared.contains(var)) {
+                    self.variables[var] = self.variables[var] | conditions;
+                }
+            }
+            let own = match stmt {
+                Stmt::If(condition, ..) | Stmt::While(condition, _) => self.of_expr(condition),
+                _ => Depends::NOTHING,
+            };
+            for nested in stmt.blocks() {
+                let declared = stmt.is_loop().then(|| variables_declared(nested));
+                let same_loop = inner.map(|(conditions, declared)| (conditions | own, declared));
+                self.add_conditions(nested, declared.as_ref().map(|it| (own, it)).or(same_loop));
+            }
+        }
+    }
+
     fn spread(&mut self, stmt: &Stmt) {
         let (counter, reads_arrays) = match stmt {
             Stmt::For(steps, _) => (Some(steps.var), false),
@@ -164,7 +191,9 @@ pub fn mark_dependencies(
     sites: &mut [Site],
     is_float: &dyn Fn(Ty) -> bool,
 ) {
-    let found = Dependencies::of(function, &function.body, is_float);
+    let body = &function.body;
+    let found = Dependencies::of(function, body, is_float)
+        .settled(body, |it| it.add_conditions(body, None));
     rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
         let mut elements = Vec::from_iter(stmt.target());
         stmt.each_expr(&mut |expr| match &expr.kind {
