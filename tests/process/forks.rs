@@ -119,8 +119,9 @@ fn a_child_waits_for_no_build_of_its_parent() {
         // Only OpenCL's builds can be held up.
         let (device, at) =
             (Device::all().into_iter().find(Device::is_opencl).unwrap(), vec![0u8; 4 << 20]);
+        let shift = at.len();
         let launch = |len: usize| {
-            gpu!(|i| assert!(at[i] == 0 || at[i + len] == 0)).over(len).on(&device).run().unwrap()
+            gpu!(|i| assert!(at[i] == 0 || at[i + shift] == 0)).over(len).on(&device).run().unwrap()
         };
         launch(1);
         let (release, held) = std::sync::mpsc::channel::<()>();
