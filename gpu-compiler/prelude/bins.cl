@@ -2,11 +2,11 @@
 // 2^-100 or more, a denormal bin is lost in rounding, and no sum is denormal.
 void $add_single(volatile __global $T* bin, $T value) {
     if (fabs(value) < 7.9e-31f) $update(bin, value);
-    else asm volatile("red.add.f32 [%0], %1;" : : "l"(bin), "f"(value) : "memory");
+    else asm volatile("red.global.add.f32 [%0], %1;" : : "l"(bin), "f"(value) : "memory");
 }
 
 void $add_double(volatile __global $T* bin, $T value) {
-    asm volatile("red.add.f64 [%0], %1;" : : "l"(bin), "d"(value) : "memory");
+    asm volatile("red.global.add.f64 [%0], %1;" : : "l"(bin), "d"(value) : "memory");
 }
 
 // Adds to a narrow bin by adding to its word, and then takes back what has spilt into the higher

@@ -57,8 +57,16 @@ $T $to_ascii_lowercase($T a) { return $is_ascii_uppercase(a) ? a ^ 32 : a; }
 // Every device has `vload_half`, but not all keep a NaN's bits.
 float $of_half($T a) {
     ushort bits = (ushort)a;
-    float value = vload_half(0, (const half*)&bits);
+    float value = $half_operand(a);
     return (bits & 0x7fff) <= 0x7c00 ? value : as_float((uint)(int)(short)bits << 13 | 0x7fc00000u);
 }
+
+// These two may give any NaN for a NaN.
+float $half_operand($T a) {
+    ushort bits = (ushort)a;
+    return vload_half(0, (const half*)&bits);
+}
+
+float $brain_operand($T a) { return as_float((uint)a << 16); }
 
 float $of_brain($T a) { return as_float((uint)a << 16 | ((a & 0x7fff) > 0x7f80 ? 0x400000u : 0u)); }

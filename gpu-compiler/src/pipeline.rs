@@ -437,6 +437,7 @@ mod typed {
                 })
             }
         }?;
+        passes.kernel("loosen widenings", widening::loosen_operands);
         if kernel.has_open_loops {
             passes.body("skip spoilt data", &mut |_, body| faults::skip_spoilt_data(body));
         }

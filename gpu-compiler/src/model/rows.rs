@@ -23,7 +23,12 @@ impl Model<'_> {
         let (mut own, sharing) = axes_of(largest);
         let (rows, vectors) = (self.length(&own), self.length(&sharing));
         let is_apart = |it: &usize| self.distance(largest, *it) >= self.target.profile.sector_bytes;
-        let is_worth_it = vectors <= profile.most_vectors
+        let is_read_once =
+            largest.counters.iter().all(|it| self.nest.varies(&largest.element.index, it));
+        // A fold reads one row of whole words as well, with more threads.
+        let is_worth_it = (vectors > 1 || bytes(largest) < 4)
+            && is_read_once
+            && vectors <= profile.most_vectors
             && rows >= profile.least_rows_per_unit * units
             && own.iter().all(is_apart);
         if own.is_empty() || !(is_worth_it || self.is_exhaustive) {

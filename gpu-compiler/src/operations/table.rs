@@ -169,5 +169,6 @@ primitives! {
     [iterations iterations_through] (T, T, USIZE) -> U64 { INT => Device }
     // A scalar's bits in the low part of a word, and back.
     [to_word] (T) -> U64 { SCALAR => Device }
+    [half_operand brain_operand] (T) -> F32 { UNSIGNED => Device }
     [from_word] (U64) -> T { SCALAR => Device }
 }

@@ -81,6 +81,7 @@ const STAGED: Staged = Staged {
         StagedShape { threads: [16, 16], lanes: [1, 1] },
         StagedShape { threads: [64, 4], lanes: [2, 16] },
         StagedShape { threads: [4, 64], lanes: [4, 2] },
+        StagedShape { threads: [32, 4], lanes: [1, 1] },
     ],
     windows: &[
         StagedShape { threads: [32, 8], lanes: [4, 4] },
@@ -182,7 +183,7 @@ const ROWS: Rows = Rows {
     most_vectors: 8,
     least_side: 256,
     record_threads: &[256, 64],
-    least_record_bytes: 3,
+    least_record_bytes: 12,
     most_record_bytes: 256,
 };
 

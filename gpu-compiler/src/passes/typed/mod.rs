@@ -32,3 +32,4 @@ pub(super) fn each_body(
         program.functions[number] = Function { body, ..function };
     }
 }
+pub mod widening;

@@ -3,7 +3,6 @@
 
 use crate::ir::exprs::{is_speculatable, substitute_all};
 use crate::ir::*;
-use crate::operations::Primitive;
 use crate::passes::typed::nest::Nest;
 
 /// An iteration with more code than this has enough to do while it waits for its loads.
@@ -127,36 +126,22 @@ pub fn in_innermost_loops(nest: &mut Nest, body: &mut Block, iterations: usize) 
         {
             return block.push(stmt);
         }
-        // Such loops are often short, so their last few iterations are overlapped too.
-        let takes_all =
-            nest.is_ragged(&stmt) && steps.end.ty.scalar().is_some_and(|it| !it.is_signed());
         let (function, mut start) = (nest.function(), Block::new());
         let next = function.declare_mut(&mut start, "next", steps.start.clone());
         let (at, counter) = (function.read(next), function.read(steps.var));
-        // A difference that wraps in a signed type is negative, which only ends the overlap early.
-        let (left, most) = (steps.end.clone() - at.clone(), Expr::int(at.ty, iterations));
-        let guarded =
-            vec![Stmt::when((counter.clone() - at.clone()).below(left.clone()), iteration.clone())];
         let values: Vec<Expr> = (0..iterations).map(|it| at.clone() + it).collect();
-        let Overlapped { mut loads, rest, count } = overlap(
-            function,
-            if takes_all { &guarded } else { iteration },
-            &counter,
-            &values,
-            false,
-        );
+        let Overlapped { mut loads, rest, count } =
+            overlap(function, iteration, &counter, &values, false);
         if count == 0 {
             return block.push(stmt);
         }
-        let (mut goes_on, mut taken) = (at.clone().below(steps.end.clone()), most.clone());
-        match takes_all {
-            true => taken = left.binary(Primitive::min, most),
-            false => goes_on = goes_on.and(Expr::int(at.ty, iterations - 1).below(left)),
-        }
-        loads.extend(rest.into_iter().chain([function.assign(next, at.clone() + taken)]));
-        block.extend(start.into_iter().chain([Stmt::While(goes_on, loads)]));
+        // A difference that wraps in a signed type is negative, which only ends the overlap early.
+        let has_enough = Expr::int(at.ty, iterations - 1).below(steps.end.clone() - at.clone());
+        let goes_on = at.clone().below(steps.end.clone()).and(has_enough);
+        loads.extend(rest.into_iter().chain([function.assign(next, at.clone() + iterations)]));
         let last = Steps { start: at, ..steps.clone() }.unrolled(Unroll::By(1));
-        block.extend((!takes_all).then(|| Stmt::For(last, iteration.clone())));
+        block.extend(start);
+        block.extend([Stmt::While(goes_on, loads), Stmt::For(last, iteration.clone())]);
         has_changed = true;
     });
     has_changed

@@ -119,22 +119,19 @@ impl<'a> Iteration<'a> {
             part.variable().is_some_and(|var| self.own.contains(&var))
                 && counters.iter().all(|it| it.value != *part)
         };
-        if expr.ty.scalar().is_some()
-            && expr.has_load()
-            && nest.is_closed(expr)
-            && !expr.any(&is_uncounted)
-        {
-            let term = Term::new(nest, self.grid, expr, counters);
-            let is_load = matches!(expr.kind, ExprKind::Load(_));
+        let closed = (expr.ty.scalar().is_some() && expr.has_load()).then(|| nest.in_ids(expr));
+        if let Some(value) = closed.flatten().filter(|it| !it.any(&is_uncounted)) {
+            let term = Term::new(nest, self.grid, &value, counters);
+            let is_load = matches!(value.kind, ExprKind::Load(_));
             let is_early = !self.is_single && (term.sides() < 2 || !term.changes_by_iteration());
             if term.is_shared(self.grid) || (is_load && (is_early || term.is_transposed())) {
                 let number =
-                    self.terms.iter().position(|it| it.value == *expr).unwrap_or_else(|| {
+                    self.terms.iter().position(|it| it.value == value).unwrap_or_else(|| {
                         self.terms.push(term);
                         self.terms.len() - 1
                     });
                 self.terms[number].is_sure |=
-                    is_sure && !expr.any(&|it| it.strict_operands() < it.operands().len());
+                    is_sure && !value.any(&|it| it.strict_operands() < it.operands().len());
                 *expr = nest.function().declare(ahead, "", Expr::new(expr.ty, ExprKind::Zero));
                 return self.uses.extend(expr.variable().map(|var| (var, number)));
             }

@@ -79,12 +79,9 @@ impl Records {
         let all = uses(body, array).filter(|_| {
             matches!(nest.program.main().arrays[array].role, Role::Read | Role::Write)
         })?;
-        // A `bool` would not keep the other bits of its byte.
-        let ty = all
-            .iter()
-            .map(|it| it.ty)
-            .find(|it| *it != Ty::BOOL)
-            .or(all.first().map(|it| it.ty))?;
+        // A `bool` would not keep the other bits of its byte, nor a float those of an integer.
+        let types = all.iter().map(|it| it.ty);
+        let ty = types.max_by_key(|it| it.scalar().is_some_and(|it| it.is_int()))?;
         let (own, forms) = (
             variables_declared(body),
             Vec::from_iter(all.iter().map(|it| Linear::of(&it.index, &nest.ranges))),

@@ -233,7 +233,7 @@ impl Row {
                     count,
                     small(self.width),
                 ]);
-                let exists = if total % threads == 0 {
+                let exists = if total.is_multiple_of(threads) {
                     Expr::bool(true)
                 } else {
                     number.below(small(total))
@@ -260,7 +260,9 @@ impl Row {
 /// The scalar that lies `offset` bytes past a word of the tile.
 pub fn scalar_at(function: &Function, tile: ArrayId, word: &Expr, offset: Expr, ty: Ty) -> Expr {
     let load = |next: usize| {
-        function.element(tile, word.clone() + (offset.clone() / WORD_BYTES + next)).load()
+        // A sum that cannot wrap lets a driver join neighbouring loads.
+        let [word, further] = [word.clone(), offset.clone() / WORD_BYTES + next];
+        function.element(tile, word.cast(Ty::USIZE) + further.cast(Ty::USIZE)).load()
     };
     let bits = match bytes_of(ty) {
         8 => load(0)
