@@ -584,3 +584,26 @@ fn an_inner_loop_whose_iterations_meet_keeps_its_order() {
         });
     }
 }
+
+#[test]
+fn a_product_of_rows_that_data_picks() {
+    #[kernel]
+    fn product(n: usize, k: usize, picks: &[u32], a: &[half::bf16], b: &[f32], c: &mut [f32]) {
+        #[parallel]
+        for at in 0..c.len() {
+            let (row, j) = (picks[at / n] as usize, at % n);
+            c[at] = (0..k).fold(0.0, |sum, l| sum + a[row * k + l].to_f32() * b[l * n + j]);
+        }
+    }
+    let a = Vec::from_iter(numbers(4 * 19, 1).into_iter().map(half::bf16::from_f32));
+    let (b, mut right) = (numbers(19 * 5, 2), [0.0; 15]);
+    product(5, 19, &[3, 0, 3], &a, &b, &mut right).run_on(&Device::sequential()).unwrap();
+    each_schedule("staged", |device, choose| {
+        let mut c = [0.0; 15];
+        let failed = choose(product(5, 19, &[3, 1 << 31, 3], &a, &b, &mut c)).run_on(device);
+        assert_error(failed, ErrorKind::Fault, &["the len is 76 but the index is 40802189312"]);
+        let report = choose(product(5, 19, &[3, 0, 3], &a, &b, &mut c)).run_on(device)?;
+        assert_eq!(c, right, "{report}");
+        Ok(report)
+    });
+}

@@ -167,3 +167,18 @@ fn skip_spoilt_data() {
         map(open_loop.over(32), ALONE)
     });
 }
+
+#[test]
+fn loosen_widenings() {
+    let (halves, mut out) = ([f16::ONE; 64], [0.0; 64]);
+    changes("loosen widenings", || {
+        map(gpu!(|i| out[i] = halves[i].to_f32() * 3.0).over(64), ALONE)
+    });
+    leaves("loosen widenings", || {
+        let kept = gpu!(|i| {
+            let wide = halves[i].to_f32();
+            out[i] = if wide * 3.0 < 1.0 { 0.0 } else { wide };
+        });
+        map(kept.over(64), ALONE)
+    });
+}
