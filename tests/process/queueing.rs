@@ -159,3 +159,28 @@ fn the_code_as_written_is_built_only_for_a_launch_that_needs_its_checks_and_ahea
         assert_eq!((builds(), plan.host(&total).unwrap()[0]), (2, 2.0));
     });
 }
+
+#[test]
+fn a_long_kernel_waits_for_just_its_unproved_check() {
+    /// Each number adds 16 checks, which are proved.
+    macro_rules! long_kernel {
+        ($($k:literal)*) => {
+            #[kernel]
+            fn long(x: &[u32], last: usize, out: &mut [u32]) {
+                $(out[0] ^= x[$k] ^ x[$k] ^ x[$k] ^ x[$k] ^ x[$k] ^ x[$k] ^ x[$k] ^ x[$k];
+                out[0] ^= x[$k] ^ x[$k] ^ x[$k] ^ x[$k] ^ x[$k] ^ x[$k];)*
+                if x[0] > 0 {
+                    out[0] = x[last];
+                }
+            }
+        };
+    }
+    long_kernel!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
+    alone(&[], || {
+        let run = |x: &[u32]| long(x, 40, &mut [0]).over(1).on(&first_opencl()).run();
+        let report = run(&[0; 40]).unwrap();
+        assert!(report.variant().unwrap().is_fast() && report.checks().len() == 1, "{report}");
+        assert_eq!(run(&[1; 40]).unwrap_err().kind(), ErrorKind::Fault);
+        assert_eq!(builds(), 2);
+    });
+}
