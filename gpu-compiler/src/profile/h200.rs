@@ -160,8 +160,8 @@ const FOLDED: Folded = Folded {
 
 const RAGGED: Ragged = Ragged {
     shapes: &[
-        FoldedShape { items: 256, producers: 256, iterations: 8 },
         FoldedShape { items: 128, producers: 256, iterations: 4 },
+        FoldedShape { items: 64, producers: 256, iterations: 4 },
         FoldedShape { items: 16, producers: 256, iterations: 8 },
     ],
     kilobytes: 32,
