@@ -84,7 +84,7 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
             .map(Vec::into_iter);
     let (teams, mut mapped) = (families.len() - 1, Vec::new());
     // Those with teamwork take turns, and leave a place for the last.
-    for (turns, room) in [(0..teams, room.saturating_sub(1)), (teams..teams + 1, room)] {
+    for (turns, room) in [(0..teams, room - usize::from(room > 1)), (teams..teams + 1, room)] {
         for family in turns.clone().cycle() {
             if mapped.len() == room || families[turns.clone()].iter().all(|it| it.len() == 0) {
                 break;
