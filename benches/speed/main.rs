@@ -47,7 +47,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// The sections whose means are printed side by side, and whether the schedules were tuned on them.
 const HEADLINES: [(&str, &str); 2] = [
     ("loops", "24 mostly dense loops, on which the schedules were tuned"),
-    ("applications", "16 workloads from applications, on which nothing was tuned"),
+    ("applications", "16 workloads from applications, on which they were tuned too"),
 ];
 
 fn has_driver(device: &Device) -> bool {
