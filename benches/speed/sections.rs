@@ -74,7 +74,7 @@ const OBSTACLES: Section = Section {
     word: "obstacles",
     title: "Obstacles",
     method: "Each loop has one thing that could keep it from a schedule, and the baseline is the same \
-        work without that. For the bins it counts in `u32`. No schedule was tuned on them.",
+        work without that. For the bins it counts in `u32`.",
     fill: |table, device, _| obstacles::run(table, device),
 };
 
