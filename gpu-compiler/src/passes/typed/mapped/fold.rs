@@ -24,8 +24,6 @@ use crate::schedule::OWNER_THREADS;
 const LEAST_OUTER_ITERATIONS: usize = 16;
 /// Work of at most this weight that touches no memory is not worth a producer.
 const MOST_OWN_WEIGHT: usize = 16;
-/// The most code that the copies of an iteration may come to.
-const MOST_NODES: usize = 6000;
 
 struct Folder<'a> {
     owners: Owners<'a>,
@@ -156,7 +154,7 @@ impl Folder<'_> {
         let term_bytes: usize = parts.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum();
         let iteration_bytes = 2 * self.owners.rows * self.width * term_bytes;
         let most = self.iterations.min(self.local_bytes * 7 / 8 / iteration_bytes.max(1)).max(1);
-        let mut copies = most.min(MOST_NODES / node_count(&parts.free).max(1)).max(1);
+        let mut copies = most.min(parts.most_copies()).max(1);
         if let Some(end) = steps.end.as_int() {
             let each = (end.max(1) as usize).div_ceil(self.width);
             copies = each.div_ceil(each.div_ceil(copies));

@@ -12,8 +12,6 @@ use crate::ir::*;
 use crate::operations::Primitive::{le, min, saturating_sub};
 use crate::passes::typed::nest::Nest;
 
-/// The most code that the copies of an iteration may come to.
-const MOST_NODES: usize = 6000;
 /// Each step of the scan adds up this many values.
 const SCAN_RADIX: usize = 4;
 
@@ -101,7 +99,7 @@ impl Team for Flattener<'_> {
         let term_bytes: usize = parts.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum();
         let (threads, rows) = (self.owners.grid.mapping.threads(), self.owners.rows);
         let copies = self.iterations.min(self.bytes / (threads * term_bytes).max(1));
-        let copies = copies.min(MOST_NODES / node_count(&parts.free).max(1));
+        let copies = copies.min(parts.most_copies());
         (copies > 0 && parts.has_free_access()).then_some(())?;
         let (length, ty, mut done) = (threads * copies, steps.start.ty, Block::new());
         self.owners.start_loop();

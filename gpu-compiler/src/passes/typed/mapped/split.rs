@@ -8,6 +8,9 @@ use crate::ScalarType;
 use crate::passes::registers::{touches, uses};
 use crate::passes::typed::nest::Nest;
 
+/// The most code that the copies of an iteration may come to.
+const MOST_NODES: usize = 6000;
+
 /// The two parts of an iteration.
 #[derive(Default)]
 pub struct Parts {
@@ -20,6 +23,11 @@ pub struct Parts {
 }
 
 impl Parts {
+    /// How many copies of the free part a producer may have.
+    pub fn most_copies(&self) -> usize {
+        MOST_NODES / node_count(&self.free).max(1)
+    }
+
     /// Whether the free part loads or stores.
     pub fn has_free_access(&self) -> bool {
         any_stmt(&self.free, &|it| {

@@ -236,10 +236,6 @@ impl Stager<'_> {
 }
 
 impl Team for Stager<'_> {
-    fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
-        mask.in_lanes(nest, block, &|_| false)
-    }
-
     fn share_loop(
         &mut self,
         nest: &mut Nest,

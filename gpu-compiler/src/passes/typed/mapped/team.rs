@@ -18,7 +18,9 @@ pub trait Team {
     }
 
     /// Runs statements for each work-item that the mask lets through.
-    fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block;
+    fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
+        mask.in_lanes(nest, block, &|_| false)
+    }
 
     /// Runs a long loop with all the threads. `None` declines it, and the loops inside it are tried.
     fn share_loop(

@@ -82,10 +82,6 @@ impl Copier<'_> {
 }
 
 impl Team for Copier<'_> {
-    fn each_item(&mut self, nest: &mut Nest, block: Block, mask: &Mask) -> Block {
-        mask.in_lanes(nest, block, &|_| false)
-    }
-
     fn share_loop(
         &mut self,
         nest: &mut Nest,
