@@ -30,6 +30,7 @@ mod sections;
 mod soak;
 mod table;
 mod timing;
+mod variations;
 mod vec3;
 mod verify;
 mod workloads;

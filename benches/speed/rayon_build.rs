@@ -2,6 +2,7 @@
 //! `-C target-cpu=native` would. Both give the same bits.
 
 use rayon::prelude::*;
+use std::sync::atomic::AtomicU32;
 
 /// The instructions that a baseline may use.
 #[derive(Clone, Copy)]
@@ -64,6 +65,30 @@ impl Build {
             }
         });
     }
+
+    /// Sets `sums` to what `body` adds for each of `0..len`. Each thread has a copy of its own.
+    pub fn bins(self, sums: &mut [f32], len: usize, body: impl Fn(usize, &mut [f32]) + Sync) {
+        let (threads, bins) = (rayon::current_num_threads(), sums.len());
+        let (mut copies, share) = (vec![Vec::new(); threads], len.div_ceil(threads));
+        rows!(self, &mut copies, 1, |number, copy| {
+            let mut own = vec![0.0; bins];
+            for i in number * share..len.min((number + 1) * share) {
+                body(i, &mut own);
+            }
+            copy[0] = own;
+        });
+        rows!(self, sums, 4096, |number, sums| {
+            sums.fill(0.0);
+            for copy in &copies {
+                sums.iter_mut().zip(&copy[4096 * number..]).for_each(|(sum, term)| *sum += term);
+            }
+        });
+    }
+}
+
+pub fn as_atomics(array: &mut [u32]) -> &[AtomicU32] {
+    // SAFETY: the types have one layout, and the array stays borrowed exclusively.
+    unsafe { &*(std::ptr::from_mut(array) as *const [AtomicU32]) }
 }
 
 /// `rows!(build, out, width, |number, row| ..)` is a parallel loop over the rows of `out`.
@@ -89,4 +114,16 @@ macro_rules! each {
     };
 }
 
-pub(crate) use {each, rows};
+/// `bins!(build, sums, len, |i, sums| ..)` is a parallel loop that adds to `sums`.
+macro_rules! bins {
+    ($build:expr, $sums:expr, $len:expr, |$i:pat_param, $own:pat_param| $body:expr) => {
+        $build.bins(
+            $sums,
+            $len,
+            #[inline(always)]
+            |$i, $own| $body,
+        )
+    };
+}
+
+pub(crate) use {bins, each, rows};

@@ -16,6 +16,7 @@ pub struct Section {
 pub const ON_OPENCL: &[Section] = &[
     LOOPS,
     APPLICATIONS,
+    VARIATIONS,
     OBSTACLES,
     FURTHER,
     BY_HAND,
@@ -32,6 +33,7 @@ pub const ON_OPENCL: &[Section] = &[
 pub const ON_CUDA: &[Section] = &[
     LOOPS,
     APPLICATIONS,
+    VARIATIONS,
     OBSTACLES,
     FURTHER,
     MODEL,
@@ -43,6 +45,7 @@ pub const ON_CUDA: &[Section] = &[
 pub const ON_THREADS: &[Section] = &[
     LOOPS_ON_THREADS,
     APPLICATIONS,
+    VARIATIONS,
     KERNELS_ON_THREADS,
     HELPERS,
     IDIOMS,
@@ -68,6 +71,15 @@ const APPLICATIONS: Section = Section {
         come from data, and several kernels in a row. The schedules for such loops were tuned on them. On \
         threads they are timed and verified, but have no baseline.",
     fill: applications::run,
+};
+
+const VARIATIONS: Section = Section {
+    word: "variations",
+    title: "Variations",
+    method: "The applications' families with other formats, sizes and operators. They were written \
+        after the schedules, without regard to them. The plain CUDA of cluster_sums and \
+        weighted_bins adds in local memory first.",
+    fill: variations::run,
 };
 
 const OBSTACLES: Section = Section {
