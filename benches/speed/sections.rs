@@ -69,7 +69,8 @@ const APPLICATIONS: Section = Section {
     title: "Applications",
     method: "Workloads as an application would write them, with structs, iterators, indices that \
         come from data, and several kernels in a row. The schedules for such loops were tuned on them. On \
-        threads they are timed and verified, but have no baseline.",
+        threads the baseline is the same algorithm in rayon, with a parallel loop for each launch. \
+        Only that of attn_decode does all the steps of a head at once.",
     fill: applications::run,
 };
 

@@ -35,7 +35,7 @@ impl Bench<'_> {
         &self,
         start: [Vec<T>; N],
         mut ours: impl FnMut(&mut [Buffer<T>; N], &mut dyn FnMut(Launch) -> Result<()>) -> Result<()>,
-        _rayon: impl Fn(&mut [Vec<T>; N], Build),
+        _rayon: impl FnMut(&mut [Vec<T>; N], Build),
     ) -> Outcome<Measured> {
         ours(&mut start.map(|it| self.upload(&it).unwrap()), &mut |launch| self.0(launch))?;
         Err(SEEN.into())

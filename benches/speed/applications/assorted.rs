@@ -4,8 +4,10 @@ use super::data::total;
 use crate::Outcome;
 use crate::loops::bench::{Bench, Measured, Output};
 use crate::loops::data::{hash, tabulate, unit};
+use crate::rayon_build::{each, rows};
 use crate::vec3::Vec3;
 use gpu_runtime::{prelude::*, random};
+use rayon::prelude::*;
 use std::hint::black_box;
 use std::ops::{Add, Mul, Sub};
 
@@ -59,7 +61,7 @@ pub fn particles(bench: &Bench, n: usize) -> Outcome<Measured> {
     bench.measure(
         [start],
         |[all], submit| submit(step(gravity, dt, all)),
-        |[all], build| build.each(all, |_, it| it.advance(gravity, dt)),
+        |[all], build| each!(build, all, |_, it| it.advance(gravity, dt)),
     )
 }
 
@@ -132,7 +134,7 @@ pub fn fft(bench: &Bench, n: usize) -> Outcome<Measured> {
         im: unit(1, 2 * i + 1) - 0.5,
     });
     let (dt, ds) = (bench.upload(&twiddles)?, bench.upload(&signal)?);
-    let mut spare = bench.zeroed(signal.len())?;
+    let (mut spare, mut other) = (bench.zeroed(signal.len())?, signal.clone());
     bench.measure(
         [vec![Complex::default(); signal.len()]],
         |[out], submit| {
@@ -144,16 +146,17 @@ pub fn fft(bench: &Bench, n: usize) -> Outcome<Measured> {
             Ok(())
         },
         |[out], build| {
-            build.rows(out, 2 * half, |i, out| {
-                out.copy_from_slice(&signal[i * 2 * half..][..2 * half]);
-                for done in (0..=half.ilog2()).map(|stage| 1 << stage) {
-                    let src = out.to_vec();
+            for done in (0..=half.ilog2()).map(|stage| 1 << stage) {
+                std::mem::swap(out, &mut other);
+                let src = if done == 1 { &signal } else { &other };
+                rows!(build, out, 2 * half, |i, dst| {
+                    let src = &src[i * 2 * half..][..2 * half];
                     for (j, k) in (0..half).map(|j| (j, j % done)) {
                         let odd = src[j + half] * twiddles[k * (half / done)];
-                        (out[2 * j - k], out[2 * j - k + done]) = (src[j] + odd, src[j] - odd);
+                        (dst[2 * j - k], dst[2 * j - k + done]) = (src[j] + odd, src[j] - odd);
                     }
-                }
-            })
+                })
+            }
         },
     )
 }
@@ -238,6 +241,7 @@ pub fn wavefront(bench: &Bench, n: usize) -> Outcome<Measured> {
     let (reads, genes) = (bases(1, rows), bases(2, columns));
     let (dr, dg) = (bench.upload(&reads)?, bench.upload(&genes)?);
     let mut diagonals = [bench.zeroed(n * rows)?, bench.zeroed(n * rows)?, bench.zeroed(n * rows)?];
+    let mut scores = [(); 3].map(|()| vec![0; n * rows]);
     bench.measure(
         [vec![0; n]],
         |[best], submit| {
@@ -249,18 +253,25 @@ pub fn wavefront(bench: &Bench, n: usize) -> Outcome<Measured> {
             }
             Ok(())
         },
-        |[best], build| {
-            build.each(best, |pair, best| {
-                let mut above = vec![0; columns];
-                for read in &reads[pair * rows..][..rows] {
-                    let (mut corner, mut left) = (0, 0);
-                    for (up, gene) in above.iter_mut().zip(&genes[pair * columns..]) {
-                        left = cell(read == gene, corner, *up, left);
-                        corner = std::mem::replace(up, left);
-                        *best = left.max(*best);
-                    }
-                }
-            })
+        |[best], _| {
+            best.fill(0);
+            for diagonal in 0..rows + columns - 1 {
+                let [older, old, new] = &mut scores;
+                let (first, end) = ((diagonal + 1).saturating_sub(columns), rows.min(diagonal + 1));
+                new.par_chunks_mut(rows).zip(&mut *best).enumerate().for_each(
+                    |(pair, (new, best))| {
+                        for (i, new) in (first..end).zip(&mut new[first..end]) {
+                            let (j, at) = (diagonal - i, pair * rows + i);
+                            let corner = if i > 0 && j > 0 { older[at - 1] } else { 0 };
+                            let up = if i > 0 { old[at - 1] } else { 0 };
+                            let left = if j > 0 { old[at] } else { 0 };
+                            *new = cell(reads[at] == genes[pair * columns + j], corner, up, left);
+                            *best = (*best).max(*new);
+                        }
+                    },
+                );
+                scores.rotate_left(1);
+            }
         },
     )
 }

@@ -3,6 +3,7 @@
 use crate::Outcome;
 use crate::loops::bench::{Bench, Measured};
 use crate::loops::data::{hash, signed, tabulate, unit};
+use crate::rayon_build::{each, rows};
 use gpu_runtime::prelude::*;
 use half::{bf16, f16};
 use std::hint::black_box;
@@ -49,8 +50,9 @@ pub fn q4_matvec(bench: &Bench, n: usize) -> Outcome<Measured> {
         [vec![0.0; n]],
         |[y], submit| submit(project(&dw, &dx, y)),
         |[y], build| {
-            build.each(y, |i, y| {
-                *y = (0..blocks).map(|b| weights[i * blocks + b].dot(&x[32 * b..])).sum()
+            each!(build, y, |i, y| {
+                let row = weights[i * blocks..].iter();
+                *y = row.zip(x.chunks_exact(32)).map(|(block, x)| block.dot(x)).sum()
             })
         },
     )
@@ -134,7 +136,7 @@ pub fn attn_decode(bench: &Bench, n: usize) -> Outcome<Measured> {
             submit(blend(n, dim, group, &scores, &dv, out))
         },
         |[out], build| {
-            build.rows(out, dim, |head, out| {
+            rows!(build, out, dim, |head, out| {
                 let pairs = q[head * dim..][..dim].chunks(2).zip(&frequencies);
                 let q = Vec::from_iter(pairs.flat_map(|(pair, frequency)| {
                     let (sin, cos) = ((n - 1) as f32 * frequency).sin_cos();
@@ -146,6 +148,7 @@ pub fn attn_decode(bench: &Bench, n: usize) -> Outcome<Measured> {
                     dot * (1.0 / (dim as f32).sqrt())
                 }));
                 normalise(&mut shares);
+                out.fill(0.0);
                 for (share, value) in shares.iter().zip(values[cached].chunks(dim)) {
                     out.iter_mut().zip(value).for_each(|(out, v)| *out += share * v.to_f32());
                 }
@@ -192,6 +195,7 @@ pub fn swiglu(bench: &Bench, n: usize) -> Outcome<Measured> {
     let (gate, up, down, x) = (matrix(1), matrix(2), matrix(3), signed(4, tokens * n));
     let (dg, du, dd) = (bench.upload(&gate)?, bench.upload(&up)?, bench.upload(&down)?);
     let (dx, mut hidden) = (bench.upload(&x)?, bench.zeroed(tokens * wide)?);
+    let mut widened = vec![0.0; tokens * wide];
     bench.approximate().measure(
         [vec![0.0; tokens * n]],
         |[y], submit| {
@@ -199,11 +203,13 @@ pub fn swiglu(bench: &Bench, n: usize) -> Outcome<Measured> {
             submit(narrow(n, wide, &dd, &hidden, y))
         },
         |[y], build| {
-            let hidden = tabulate(tokens * wide, |i| {
+            each!(build, &mut widened, |i, out| {
                 let (x, at) = (&x[i / wide * n..][..n], i % wide * n);
-                silu(dot(&gate[at..], x)) * dot(&up[at..], x)
+                *out = silu(dot(&gate[at..], x)) * dot(&up[at..], x)
             });
-            build.each(y, |i, y| *y = dot(&down[i % n * wide..][..wide], &hidden[i / n * wide..]));
+            each!(build, y, |i, y| {
+                *y = dot(&down[i % n * wide..][..wide], &widened[i / n * wide..])
+            });
         },
     )
 }

@@ -4,7 +4,7 @@ use super::data::{below, power_law, span, starts_of};
 use crate::Outcome;
 use crate::loops::bench::{Bench, Measured};
 use crate::loops::data::{hash, signed, tabulate, unit};
-use crate::rayon_build::Build;
+use crate::rayon_build::{Build, as_atomics, bins, each, rows};
 use crate::vec3::{Vec3, lattice, lennard_jones};
 use crate::verify::verify_all;
 use gpu_runtime::prelude::*;
@@ -22,6 +22,14 @@ pub fn spmv(starts: &[u32], columns: &[u32], values: &[f32], x: &[f32], y: &mut 
     }
 }
 
+pub fn spmv_in_rayon(build: Build, matrix: (&[u32], &[u32], &[f32]), x: &[f32], y: &mut [f32]) {
+    let (starts, columns, values) = matrix;
+    each!(build, y, |row, y| {
+        let entries = columns[span(starts, row)].iter().zip(&values[span(starts, row)]);
+        *y = entries.map(|(&c, v)| v * x[c as usize]).sum();
+    })
+}
+
 /// `n` rows of 4 to 20,000 entries, as in a web graph.
 pub fn spmv_power(bench: &Bench, n: usize) -> Outcome<Measured> {
     let starts = power_law(1, n, 20_000);
@@ -32,11 +40,7 @@ pub fn spmv_power(bench: &Bench, n: usize) -> Outcome<Measured> {
     bench.measure(
         [vec![0.0; n]],
         |[y], submit| submit(spmv(&ds, &dc, &dv, &dx, y)),
-        |[y], build| {
-            build.each(y, |i, y| {
-                *y = span(&starts, i).map(|k| values[k] * x[columns[k] as usize]).sum()
-            })
-        },
+        |[y], build| spmv_in_rayon(build, (&starts, &columns, &values), &x, y),
     )
 }
 
@@ -62,10 +66,15 @@ pub fn embed_bag(bench: &Bench, n: usize) -> Outcome<Measured> {
         [vec![0.0; n * dim]],
         |[pooled], submit| submit(pool(dim, &ds, &di, &dw, pooled)),
         |[pooled], build| {
-            build.each(pooled, |i, out| {
-                let ids = &ids[span(&starts, i / dim)];
-                let sum: f32 = ids.iter().map(|&id| weights[id as usize * dim + i % dim]).sum();
-                *out = sum / ids.len() as f32;
+            rows!(build, pooled, dim, |bag, sums| {
+                let ids = &ids[span(&starts, bag)];
+                sums.fill(0.0);
+                for &id in ids {
+                    sums.iter_mut()
+                        .zip(&weights[id as usize * dim..])
+                        .for_each(|(sum, w)| *sum += w);
+                }
+                sums.iter_mut().for_each(|sum| *sum /= ids.len() as f32);
             })
         },
     )
@@ -112,13 +121,16 @@ pub fn deposit(bench: &Bench, n: usize) -> Outcome<Measured> {
     bench.approximate().measure(
         [vec![0.0; cells]],
         |[density], submit| submit(spread(n, &dc, density).afresh()),
-        |[density], _| {
-            for (charge, corner) in charges.iter().flat_map(|it| (0..8).map(move |k| (it, k))) {
-                let (x, wx) = node(n, charge.at.x, corner & 1);
-                let (y, wy) = node(n, charge.at.y, corner >> 1 & 1);
-                let (z, wz) = node(n, charge.at.z, corner >> 2);
-                density[(z * n + y) * n + x] += charge.amount * wx * wy * wz;
-            }
+        |[density], build| {
+            bins!(build, density, charges.len(), |i, density| {
+                let charge = charges[i];
+                for corner in 0..8 {
+                    let (x, wx) = node(n, charge.at.x, corner & 1);
+                    let (y, wy) = node(n, charge.at.y, corner >> 1 & 1);
+                    let (z, wz) = node(n, charge.at.z, corner >> 2);
+                    density[(z * n + y) * n + x] += charge.amount * wx * wy * wz;
+                }
+            })
         },
     )
 }
@@ -165,13 +177,16 @@ pub fn lj_list(bench: &Bench, n: usize) -> Outcome<Measured> {
         [vec![Vec3::default(); count]],
         |[out], submit| submit(forces(most, cutoff, &da, &dc, &dl, out)),
         |[out], build| {
-            build.each(out, |i, force| {
+            each!(build, out, |i, out| {
+                let mut force = Vec3::ZERO;
                 for &j in &lists[i * most..][..counts[i] as usize] {
                     let apart = atoms[i] - atoms[j as usize];
-                    if apart.dot(apart) < cutoff * cutoff {
-                        *force += lennard_jones(apart, apart.dot(apart));
+                    let squared = apart.dot(apart);
+                    if squared < cutoff * cutoff {
+                        force += lennard_jones(apart, squared);
                     }
                 }
+                *out = force;
             })
         },
     )
@@ -233,7 +248,7 @@ pub fn hash_probe(bench: &Bench, n: usize) -> Outcome<Measured> {
         [vec![0; n]],
         |[values], submit| submit(look_up(&ds, &dk, values)),
         |[values], build| {
-            build.each(values, |i, value| *value = find(&slots, keys[i]).unwrap_or(0))
+            each!(build, values, |i, value| *value = find(&slots, keys[i]).unwrap_or(0))
         },
     )
 }
@@ -271,6 +286,7 @@ pub fn bfs_step(bench: &Bench, n: usize) -> Outcome<Measured> {
     let before = tabulate(n, |i| if i % 5 == 0 { 1 } else { UNSEEN });
     let (ds, de, df) = (bench.upload(&starts)?, bench.upload(&edges)?, bench.upload(&frontier)?);
     let (db, mut next) = (bench.upload(&before)?, bench.zeroed(n)?);
+    let mut found = vec![0; n];
     let measured = bench.measure(
         [before.clone(), vec![0]],
         |[levels, count], submit| {
@@ -279,12 +295,17 @@ pub fn bfs_step(bench: &Bench, n: usize) -> Outcome<Measured> {
             submit(expand(2, &ds, &de, &df, levels, count, &mut next))
         },
         |[levels, count], _| {
-            for &to in frontier.iter().flat_map(|&from| &edges[span(&starts, from as usize)]) {
-                if levels[to as usize] == UNSEEN {
-                    levels[to as usize] = 2;
-                    count[0] += 1;
+            levels.copy_from_slice(&before);
+            count.fill(0);
+            let [levels, count, found] = [levels, count, &mut found].map(|it| as_atomics(it));
+            let order = Ordering::Relaxed;
+            frontier.par_iter().for_each(|&from| {
+                for &to in &edges[span(&starts, from as usize)] {
+                    if levels[to as usize].compare_exchange(UNSEEN, 2, order, order).is_ok() {
+                        found[count[0].fetch_add(1, order) as usize].store(to, order);
+                    }
                 }
-            }
+            })
         },
     )?;
     // The next frontier comes in any order.

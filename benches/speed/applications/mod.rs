@@ -13,6 +13,7 @@ use crate::Outcome;
 use crate::loops::python::Way;
 use crate::loops::suite::Suite;
 use crate::options::Options;
+use crate::rayon_build::Build;
 use crate::table::{Summary, Table};
 use gpu_runtime::prelude::*;
 
@@ -27,11 +28,15 @@ fn tolerance(name: &str, way: Way) -> f64 {
     }
 }
 
+/// On threads no row is to be far behind rayon.
+pub fn summary(device: &Device) -> Summary {
+    let worst: &[_] =
+        if crate::has_driver(device) { &[] } else { &[(Build::DEFAULT_COLUMN, 0.85)] };
+    Summary { worst, ..Summary::default() }
+}
+
 pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
-    if crate::has_driver(device) {
-        table.summarise(Summary::default());
-    }
-    // Some of the plain Rust is sequential, or another algorithm, so it is no baseline.
-    Suite { loops: &list::WORKLOADS, tolerance, times_rayon: false }.run(table, device, options);
+    table.summarise(summary(device));
+    Suite { loops: &list::WORKLOADS, tolerance }.run(table, device, options);
     Ok(())
 }

@@ -1,12 +1,21 @@
 //! Jobs of several kernels, which pass arrays to each other.
 
-use super::data::{span, starts_of, total};
-use super::irregular::spmv;
+use super::data::{starts_of, total};
+use super::irregular::{spmv, spmv_in_rayon};
 use crate::Outcome;
 use crate::loops::bench::{Bench, Measured};
 use crate::loops::data::{noise, signed, tabulate};
+use crate::rayon_build::{Build, each, rows};
 use gpu_runtime::prelude::*;
 use std::hint::black_box;
+
+/// Updates each element of `out` with the one of `other`, in rayon.
+fn zipped(build: Build, out: &mut [f32], other: &[f32], update: impl Fn(&mut f32, f32) + Sync) {
+    const PART: usize = 8192;
+    rows!(build, out, PART, |number, out| {
+        out.iter_mut().zip(&other[number * PART..]).for_each(|(out, other)| update(out, *other))
+    })
+}
 
 /// Five reusable elementwise kernels on `n` values, and then a squared error.
 pub fn chain(bench: &Bench, n: usize) -> Outcome<Measured> {
@@ -59,7 +68,7 @@ pub fn chain(bench: &Bench, n: usize) -> Outcome<Measured> {
     }
     let (x, gate, target) = (signed(1, n), noise(2, n, 0.0), signed(3, n));
     let (dx, dg, dt) = (bench.upload(&x)?, bench.upload(&gate)?, bench.upload(&target)?);
-    let mut y = bench.zeroed(n)?;
+    let (mut y, mut z) = (bench.zeroed(n)?, vec![0.0; n]);
     bench.approximate().measure(
         [vec![0.0]],
         |[loss], submit| {
@@ -70,9 +79,14 @@ pub fn chain(bench: &Bench, n: usize) -> Outcome<Measured> {
             submit(limit(0.75, &mut y))?;
             submit(squared_error(&y, &dt, loss).afresh())
         },
-        |[loss], _| {
-            let y = |i: usize| ((x[i] * 3.0 + 0.25).tanh() * gate[i] + x[i]).clamp(-0.75, 0.75);
-            loss[0] = total(n, |i| (y(i) - target[i]).powi(2));
+        |[loss], build| {
+            let z = &mut z[..];
+            zipped(build, z, &x, |z, x| *z = x * 3.0 + 0.25);
+            each!(build, z, |_, z| *z = z.tanh());
+            zipped(build, z, &gate, |z, gate| *z *= gate);
+            zipped(build, z, &x, |z, x| *z += x);
+            each!(build, z, |_, z| *z = z.clamp(-0.75, 0.75));
+            loss[0] = total(n, |i| (z[i] - target[i]).powi(2));
         },
     )
 }
@@ -124,6 +138,7 @@ pub fn unsharp(bench: &Bench, width: usize) -> Outcome<Measured> {
     let src = noise(1, width * height, 0.0);
     let (dt, ds) = (bench.upload(&taps)?, bench.upload(&src)?);
     let (mut across, mut blurred) = (bench.zeroed(src.len())?, bench.zeroed(src.len())?);
+    let [mut along, mut both] = [(); 2].map(|()| vec![0.0; src.len()]);
     bench.measure(
         [vec![0.0; src.len()]],
         |[dst], submit| {
@@ -132,14 +147,25 @@ pub fn unsharp(bench: &Bench, width: usize) -> Outcome<Measured> {
             submit(sharpen(0.5, &ds, &blurred, dst))
         },
         |[dst], build| {
-            let across: Vec<f32> = tabulate(src.len(), |i| {
-                let (row, x) = (&src[i / width * width..], i % width);
-                (0..9).map(|k| taps[k] * row[tap(x, k, 4, width)]).sum()
+            rows!(build, &mut along, width, |y, row| {
+                let src = &src[y * width..][..width];
+                for (x, out) in row.iter_mut().enumerate() {
+                    *out = (0..9).map(|k| taps[k] * src[tap(x, k, 4, width)]).sum();
+                }
             });
-            build.each(dst, |i, dst| {
-                let at = |k| tap(i / width, k, 4, height) * width + i % width;
-                let blurred: f32 = (0..9).map(|k| taps[k] * across[at(k)]).sum();
-                *dst = (src[i] + 0.5 * (src[i] - blurred)).clamp(0.0, 1.0);
+            rows!(build, &mut both, width, |y, row| {
+                row.fill(0.0);
+                for (k, w) in taps.iter().enumerate() {
+                    let src = &along[tap(y, k, 4, height) * width..];
+                    row.iter_mut().zip(src).for_each(|(out, src)| *out += w * src);
+                }
+            });
+            rows!(build, dst, width, |y, row| {
+                for ((dst, src), blurred) in
+                    row.iter_mut().zip(&src[y * width..]).zip(&both[y * width..])
+                {
+                    *dst = (src + 0.5 * (src - blurred)).clamp(0.0, 1.0);
+                }
             });
         },
     )
@@ -185,6 +211,7 @@ pub fn cg(bench: &Bench, side: usize) -> Outcome<Measured> {
     let b = signed(1, n);
     let (ds, dc, dv) = (bench.upload(&starts)?, bench.upload(&columns)?, bench.upload(&values)?);
     let (mut q, mut pq, mut new) = (bench.zeroed(n)?, bench.zeroed(1)?, bench.zeroed(1)?);
+    let mut product = vec![0.0; n];
     bench.approximate().measure(
         [b.clone(), b.clone(), vec![0.0; n], vec![total(n, |i| b[i] * b[i])]],
         |[p, r, x, rr], submit| {
@@ -198,14 +225,13 @@ pub fn cg(bench: &Bench, side: usize) -> Outcome<Measured> {
             Ok(())
         },
         |[p, r, x, rr], build| {
-            let q: Vec<f32> =
-                tabulate(n, |i| span(&starts, i).map(|k| values[k] * p[columns[k] as usize]).sum());
-            let alpha = rr[0] / total(n, |i| p[i] * q[i]);
-            build.each(x, |i, x| *x += alpha * p[i]);
-            build.each(r, |i, r| *r -= alpha * q[i]);
+            spmv_in_rayon(build, (&starts, &columns, &values), p, &mut product);
+            let alpha = rr[0] / total(n, |i| p[i] * product[i]);
+            zipped(build, x, p, |x, p| *x += alpha * p);
+            zipped(build, r, &product, |r, q| *r -= alpha * q);
             let new = total(n, |i| r[i] * r[i]);
-            build.each(p, |i, p| *p = r[i] + new / rr[0] * *p);
-            rr[0] = new;
+            let beta = new / std::mem::replace(&mut rr[0], new);
+            zipped(build, p, r, |p, r| *p = r + beta * *p);
         },
     )
 }

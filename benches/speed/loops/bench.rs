@@ -8,13 +8,12 @@ use crate::verify::verify_all;
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Element, Result};
 use rayon::prelude::*;
+use std::cell::RefCell;
 
 pub struct Bench<'a> {
     device: &'a Device,
     /// How far an element may be from plain Rust's, as a share of the greatest.
     tolerance: f32,
-    /// Whether the plain Rust is a fair baseline on threads, and not only the right result.
-    times_rayon: bool,
 }
 
 pub struct Measured {
@@ -43,9 +42,9 @@ impl<T: Number> Output for T {
 pub type Submit<'a> = &'a mut dyn FnMut(Launch) -> Result<()>;
 
 impl<'a> Bench<'a> {
-    pub fn new(device: &'a Device, times_rayon: bool) -> Self {
+    pub fn new(device: &'a Device) -> Self {
         let is_exact = !crate::has_driver(device) || device.limits().rounds_division_correctly;
-        Self { device, tolerance: if is_exact { 0.0 } else { 1e-5 }, times_rayon }
+        Self { device, tolerance: if is_exact { 0.0 } else { 1e-5 } }
     }
 
     /// For a loop with `exp` or `ln`, whose last bits are the driver's, or with a total of floats.
@@ -67,7 +66,7 @@ impl<'a> Bench<'a> {
         &self,
         start: [Vec<T>; N],
         mut ours: impl FnMut(&mut [Buffer<T>; N], Submit) -> Result<()>,
-        rayon: impl Fn(&mut [Vec<T>; N], Build),
+        rayon: impl FnMut(&mut [Vec<T>; N], Build),
     ) -> Outcome<Measured> {
         let upload = || -> Outcome<[Buffer<T>; N]> {
             let buffers = start.iter().map(|it| self.upload(it)).collect::<Result<Vec<_>>>()?;
@@ -77,6 +76,7 @@ impl<'a> Bench<'a> {
             ours(state, submit)?;
             Ok(self.device.sync()?)
         };
+        let rayon = RefCell::new(rayon);
         let enqueue: Submit = &mut |launch| launch.enqueue();
 
         let (mut row, mut state, mut builds) = (Row::default(), upload()?, Build::all());
@@ -90,10 +90,10 @@ impl<'a> Bench<'a> {
         } else {
             let mut works: Vec<Box<dyn FnMut() -> Outcome>> =
                 vec![Box::new(|| run(&mut state, enqueue))];
-            for &build in builds.iter().filter(|_| self.times_rayon) {
+            for &build in &builds {
                 let (mut arrays, rayon) = (start.clone(), &rayon);
                 works.push(Box::new(move || {
-                    rayon(std::hint::black_box(&mut arrays), build);
+                    rayon.borrow_mut()(std::hint::black_box(&mut arrays), build);
                     Ok(())
                 }));
             }
@@ -120,7 +120,7 @@ impl<'a> Bench<'a> {
         let results = results.collect::<Result<Vec<_>>>()?;
         for build in builds {
             let mut wanted = start.clone();
-            rayon(&mut wanted, build);
+            rayon.borrow_mut()(&mut wanted, build);
             for (number, (given, wanted)) in results.iter().zip(wanted).enumerate() {
                 let what = format!("array {number}, beside {}", build.column());
                 verify_all(&what, given, &T::numbers(wanted), self.tolerance)?;

@@ -28,7 +28,6 @@ const SUITE: Suite = Suite {
     loops: &list::LOOPS,
     // CUDA contracts multiplies and adds, which moves the edge of the Mandelbrot set.
     tolerance: |name, _| if name == "mandelbrot" { 1e-4 } else { 1e-5 },
-    times_rayon: true,
 };
 
 pub fn on_gpu(table: &mut Table, device: &Device, options: &Options) -> Outcome {

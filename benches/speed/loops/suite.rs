@@ -16,8 +16,6 @@ pub struct Suite {
     pub loops: &'static [Loop],
     /// How far a baseline's checksum may be from ours, as a share of it, by the loop's name.
     pub tolerance: fn(&str, Way) -> f64,
-    /// Whether the loops' plain Rust is a fair baseline on threads.
-    pub times_rayon: bool,
 }
 
 impl Suite {
@@ -36,7 +34,7 @@ impl Suite {
             baselines = python::baselines(table, device, options, &sizes);
         }
         for (name, run, sizes) in wanted {
-            match run(&Bench::new(device, self.times_rayon), black_box(size(*sizes))) {
+            match run(&Bench::new(device), black_box(size(*sizes))) {
                 Ok(measured) => self.add_row(table, name, measured, &baselines),
                 Err(error) => table.fail(name, &*error),
             }

@@ -44,10 +44,10 @@ pub fn csr_columns(bench: &Bench, n: usize) -> Outcome<Measured> {
         |[y], submit| submit(multiply(width, &ds, &dc, &dv, &dx, y)),
         |[y], build| {
             rows!(build, y, width, |row, y| {
-                let (columns, values) = (&columns[span(&starts, row)], &values[span(&starts, row)]);
-                for (c, y) in y.iter_mut().enumerate() {
-                    let terms = columns.iter().zip(values);
-                    *y = terms.fold(0.0, |sum, (&at, v)| sum + v * x[at as usize * width + c]);
+                y.fill(0.0);
+                for (&at, v) in columns[span(&starts, row)].iter().zip(&values[span(&starts, row)])
+                {
+                    y.iter_mut().zip(&x[at as usize * width..]).for_each(|(y, x)| *y += v * x);
                 }
             })
         },

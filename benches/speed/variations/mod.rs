@@ -11,7 +11,7 @@ use crate::Outcome;
 use crate::loops::list::Loop;
 use crate::loops::suite::Suite;
 use crate::options::Options;
-use crate::table::{Summary, Table};
+use crate::table::Table;
 use gpu_runtime::prelude::*;
 
 const WORKLOADS: [Loop; 15] = [
@@ -33,8 +33,7 @@ const WORKLOADS: [Loop; 15] = [
 ];
 
 pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
-    table.summarise(Summary::default());
-    Suite { loops: &WORKLOADS, tolerance: |_, _| 1e-4, times_rayon: true }
-        .run(table, device, options);
+    table.summarise(crate::applications::summary(device));
+    Suite { loops: &WORKLOADS, tolerance: |_, _| 1e-4 }.run(table, device, options);
     Ok(())
 }

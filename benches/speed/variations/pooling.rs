@@ -63,10 +63,10 @@ pub fn max_bag(bench: &Bench, n: usize) -> Outcome<Measured> {
         |[pooled], submit| submit(pool(dim, &ds, &di, &dt, pooled)),
         |[pooled], build| {
             rows!(build, pooled, dim, |bag, tops| {
-                let ids = &ids[span(&starts, bag)];
-                for (d, top) in tops.iter_mut().enumerate() {
-                    let features = ids.iter().map(|&id| table[id as usize * dim + d].to_f32());
-                    *top = features.fold(f32::NEG_INFINITY, f32::max);
+                tops.fill(f32::NEG_INFINITY);
+                for &id in &ids[span(&starts, bag)] {
+                    let features = tops.iter_mut().zip(&table[id as usize * dim..]);
+                    features.for_each(|(top, feature)| *top = top.max(feature.to_f32()));
                 }
             })
         },
