@@ -23,6 +23,7 @@ mod unit;
 // These need the feature `link`, as the first lines of each say.
 pub mod abi;
 pub mod emit;
+pub mod fusion;
 mod kernel;
 mod link;
 mod make;

@@ -16,7 +16,7 @@ const LAYERS: &[&[&str]] = &[
     &["passes", "emit"],
     &["pipeline"],
     &["make", "model"],
-    &["link"],
+    &["fusion", "link"],
     &["testing"],
 ];
 

@@ -41,6 +41,7 @@ mod capture;
 mod description;
 mod device;
 mod error;
+mod fusion;
 mod graph;
 #[cfg(feature = "half")]
 mod half_floats;

@@ -12,6 +12,7 @@ use crate::profile::Probe;
 use crate::sync::ProcessBound;
 use crate::value::Words;
 use crate::{Device, Error, Progress, Result};
+use std::ops::Range;
 
 /// Where one of a step's arrays is.
 #[derive(Clone)]
@@ -122,37 +123,34 @@ impl Steps {
         self.replay = device.backend().replay().map(ProcessBound::new);
     }
 
-    /// Gives each step the scalars that its task has now, if that has any.
-    pub fn update_scalars<'a>(&mut self, of_task: impl Fn(usize) -> Option<&'a Words>) {
-        for (step, kept) in self.list.iter_mut().zip(&mut self.kept) {
-            if let Some(words) = of_task(step.task).filter(|it| **it != step.words) {
-                (step.words, *kept) = (words.clone(), None);
-            }
-        }
+    /// Puts other steps in the place of the prepared ones. Their programs should be built.
+    pub fn set_list(&mut self, list: Vec<Step>) {
+        (self.kept, self.list) = (vec![None; list.len()], list);
     }
 
-    /// Queues the prepared steps, and looks only at those that have changed since the last time.
+    pub fn set_words(&mut self, step: usize, words: Words) {
+        (self.list[step].words, self.kept[step]) = (words, None);
+    }
+
+    /// Queues some of the prepared steps. If that is all, it looks only at those that have changed since
+    /// the last time.
     ///
     /// # Safety
     /// The arrays must be on the submission's device, and where they were if repeats are expected.
     /// Nothing else may use them meanwhile. One that a step writes must not overlap another of its own.
     pub unsafe fn submit<'a>(
-        &'a mut self,
+        &mut self,
+        Range { start: mut next, end }: Range<usize>,
         submission: &mut Submission,
         given: &dyn Fn(usize) -> Part<'a>,
         probe: Probe,
-    ) -> TaskResult<Callbacks> {
-        let (first_task, mut callbacks) =
-            (self.list.first().map_or(0, |it| it.task), Callbacks::default());
-        let replay = self.replay.as_mut().filter(|_| !probe.is_on()).map(|it| it.get_mut());
+        callbacks: &mut Callbacks,
+    ) -> TaskResult<()> {
+        let first_task = self.list.get(next).map_or(0, |it| it.task);
+        let may_replay = !probe.is_on() && end - next == self.list.len();
+        let replay = self.replay.as_mut().filter(|_| may_replay).map(|it| it.get_mut());
         let mut replay = replay.transpose().map_err(|error| (first_task, error))?;
         replay.iter_mut().try_for_each(|it| it.begin()).map_err(|error| (first_task, error))?;
-        let part = |source: &'a Source| match *source {
-            Source::Given(at) => given(at),
-            Source::Shared { ref storage, offset, len } => Part { storage, offset, len },
-            Source::Scratch { at, len } => self.scratch[at].first(len),
-        };
-        let mut next = 0;
         let queued = loop {
             if let Some(replay) = &mut replay {
                 let rest = self.kept[next..].iter().zip(&self.list[next..]);
@@ -163,10 +161,17 @@ impl Steps {
                 // SAFETY: the caller's promise, and the commands have these very scalars.
                 unsafe { replay.repeat(std::mem::replace(&mut next, end)..end) };
             }
-            let Some(Step { task, instance, words, options, arrays }) = self.list.get(next) else {
+            let Some(Step { task, instance, words, options, arrays }) = self.list[..end].get(next)
+            else {
                 break Ok(());
             };
-            let arrays = arrays.iter().map(|it| ArgumentKind::Buffer(part(it)));
+            let arrays = arrays.iter().map(|source| {
+                ArgumentKind::Buffer(match *source {
+                    Source::Given(at) => given(at),
+                    Source::Shared { ref storage, offset, len } => Part { storage, offset, len },
+                    Source::Scratch { at, len } => self.scratch[at].first(len),
+                })
+            });
             let mut request = Request::of(instance, words, arrays, options.clone());
             request.options.is_profiled = probe.is_on();
             // SAFETY: the caller's promise, and only this list has its scratch arrays.
@@ -179,6 +184,6 @@ impl Steps {
             next += 1;
         };
         let ended = replay.iter_mut().try_for_each(|it| it.end());
-        queued.and(ended.map_err(|error| (first_task, error))).map(|()| callbacks)
+        queued.and(ended.map_err(|error| (first_task, error)))
     }
 }

@@ -50,6 +50,11 @@ pub fn rewritten<'a>(
     Ok(launch)
 }
 
+/// Makes a plan fuse all that it can at once, faster or not, by so many of the kinds of fusion.
+pub fn force_fusion(plan: &mut crate::Plan, kinds: usize) {
+    plan.set_fusing(crate::fusion::Fusing::Forced(kinds));
+}
+
 /// Runs an algorithm's kernels, whatever the device is.
 pub fn with_kernels(mut algorithm: Algorithm<'_>) -> Algorithm<'_> {
     algorithm.recipe.is_forced = true;

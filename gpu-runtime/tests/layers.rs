@@ -17,7 +17,7 @@ const LAYERS: &[&[&str]] = &[
     &["array", "profile", "math", "random", "half_floats"],
     &["launch"],
     &["steps"],
-    &["buffer", "algorithms"],
+    &["buffer", "algorithms", "fusion"],
     &["graph", "raw", "timely", "testing"],
     &["capture"],
 ];

@@ -15,6 +15,7 @@ mod everyday;
 mod expressions;
 mod faults;
 mod floats;
+mod fusion;
 mod graphs;
 mod groups;
 mod halves;

@@ -76,6 +76,34 @@ fn dropped_buffers_and_plans_give_their_memory_back() {
     });
 }
 
+#[test]
+fn temporaries_share_memory_and_take_none_once_fusion_removes_them() {
+    alone(&[], || {
+        for device in devices() {
+            let mut graph = Graph::new();
+            let mut last = graph.input("x", vec![1u8; 1000]);
+            for task in 0..9 {
+                let mut next =
+                    if task < 8 { graph.temporary("t", 1000) } else { graph.output("y", 1000) };
+                graph
+                    .task(&task.to_string(), gpu!(|i| next[i] = last[i].rotate_left(1)).over(1000))
+                    .unwrap();
+                last = next;
+            }
+            let mut plan = graph.snapshot().plan();
+            plan.on(&device).fuse(false).execute().unwrap();
+            assert_eq!(device.bytes_in_use(), 4000);
+            if crate::devices::has_driver(&device) {
+                plan.fuse(true).warm_up().unwrap();
+                device.finish_builds();
+                assert_eq!(plan.execute().unwrap().launches(), 1);
+                assert_eq!(device.bytes_in_use(), 2000);
+            }
+            assert_eq!(plan.host(&last).unwrap(), [2; 1000]);
+        }
+    });
+}
+
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
 struct Counting;

@@ -95,6 +95,17 @@ impl Frame<'_> {
 /// Answers a question together with `steps` more, each of which differs from the last as it does from
 /// the one `before`. That one has the same lengths and group. `None` if it cannot.
 pub fn prove(kernel: &Kernel, question: &Question, before: &Question, steps: u64) -> Option<Proof> {
+    evaluate(kernel, question, before, steps, &[]).map(|it| it.0)
+}
+
+/// The same for any number in place of each value that `is_unknown`, with the accesses and their ids.
+pub fn evaluate(
+    kernel: &Kernel,
+    question: &Question,
+    before: &Question,
+    steps: u64,
+    is_unknown: &[bool],
+) -> Option<(Proof, Vec<SymbolicAccess>, Ids)> {
     let mut local_lens = kernel.arrays.iter().filter_map(|it| it.local_len);
     local_lens.all(|it| it.given(question.words) == it.given(before.words)).then_some(())?;
     let (program, mut knowledge) = (&kernel.program, Knowledge::default());
@@ -102,7 +113,8 @@ pub fn prove(kernel: &Kernel, question: &Question, before: &Question, steps: u64
     let ids = Ids::new(&mut knowledge, &motion, question, before);
     let mut words = [question.words, before.words];
     let values = kernel.values.iter().map(|(_, ty)| motion.value(&mut knowledge, ty, &mut words));
-    let values = values.collect();
+    let mut values = Vec::from_iter(values);
+    values.iter_mut().zip(is_unknown).filter(|it| *it.1).for_each(|it| *it.0 = Known::Nothing);
     let sizes =
         (program.functions.len() > 1).then(|| with_callees(program, |body| node_count(body)));
     let mut evaluator = Evaluator {
@@ -147,7 +159,7 @@ pub fn prove(kernel: &Kernel, question: &Question, before: &Question, steps: u64
     let needed_on_host = doubts.iter().find(|(_, is_lacking)| *is_lacking).map(|(site, _)| *site);
     let mut unproved: Vec<SiteId> = doubts.into_iter().map(|(site, _)| site).collect();
     unproved.dedup();
-    Some(Proof {
+    let proof = Proof {
         unproved,
         needed_on_host,
         sharing: sharing::resolve(kernel, question.words, &mut shared),
@@ -158,7 +170,8 @@ pub fn prove(kernel: &Kernel, question: &Question, before: &Question, steps: u64
         cost,
         strides: Strides::of(kernel, &accesses.all, &ids.global),
         gave_up: false,
-    })
+    };
+    Some((proof, accesses.all, ids))
 }
 
 impl Ids {

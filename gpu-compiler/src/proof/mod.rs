@@ -19,6 +19,7 @@ mod overlap;
 mod progression;
 mod sharing;
 mod strides;
+mod survey;
 mod value;
 
 #[cfg(test)]
@@ -28,6 +29,8 @@ pub use family::{Family, Key};
 pub use overlap::Doubt;
 pub use sharing::Sharing;
 pub use strides::Strides;
+pub use survey::Survey;
+pub(crate) use survey::{Index, Reach};
 
 use crate::Kernel;
 use crate::ir::{Role, SiteId};

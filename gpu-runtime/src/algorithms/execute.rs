@@ -7,7 +7,7 @@ use crate::array::ArgumentKind;
 use crate::device::{Claim, Part, Storage, Submission, Use, chosen_by_environment};
 use crate::launch::{Piece, device_of_arrays, first_willing};
 use crate::profile::{Phase, Probe, probed};
-use crate::steps::Steps;
+use crate::steps::{Callbacks, Steps};
 use crate::sync::with_threads;
 use crate::{Device, DeviceKind, Error, ErrorKind, Report, Result};
 
@@ -206,8 +206,9 @@ unsafe fn submit(
     parts: &[Part],
     probe: Probe,
 ) -> Result<()> {
+    let (all, none) = (0..steps.list.len(), &mut Callbacks::default());
     // SAFETY: the caller's promise.
-    unsafe { steps.submit(into, &|at| parts[at], probe) }.map(drop).map_err(|(_, error)| error)
+    unsafe { steps.submit(all, into, &|at| parts[at], probe, none) }.map_err(|(_, error)| error)
 }
 
 fn declined(recipe: &Recipe, device: &Device, error: &Error) -> Error {

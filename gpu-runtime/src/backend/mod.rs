@@ -11,7 +11,7 @@ pub mod raw;
 pub use driven::exit::is_windows;
 
 use crate::Result;
-use crate::kernel::Instance;
+use crate::kernel::{Instance, TermOrder};
 use crate::range::{Extent, Tile};
 use crate::variant::VariantUsed;
 use gpu_compiler::ir::SiteId;
@@ -133,6 +133,17 @@ impl Job<'_> {
     pub fn is_narrow(&self) -> bool {
         self.instance.is_narrow(self.tile.items(), self.size, &|id| self.arrays[id].len, self.words)
     }
+
+    /// Whether a reduction gets the number of groups that suits a kernel with checks.
+    pub fn has_checked_groups(&self) -> bool {
+        let order = self.instance.ancestry.term_order;
+        order.map_or(!self.instance.data_sites.is_empty(), |it| it.has_checks)
+    }
+
+    /// Whether a long reduction is cut, in order to stop after a fault.
+    pub fn is_cut_for_faults(&self) -> bool {
+        self.instance.ancestry.term_order.map_or(self.proof.may_fault(), |it| it.is_cut)
+    }
 }
 
 /// A launch on buffers, before its setup has run.
@@ -234,6 +245,14 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
+    /// Starts on the variants that a job would be given once it had come again. Its arrays need no blocks.
+    fn expect_again(&'static self, _: &Job) {}
+
+    /// The order of such a job's float totals, if a fused kernel can be given it.
+    fn term_order(&'static self, _: &Job) -> Result<Option<TermOrder>> {
+        Ok(None)
+    }
+
     /// The contents are unspecified unless `zeroed`. `bytes` is not 0.
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block>;
 
@@ -279,6 +298,16 @@ pub trait Backend: Send + Sync {
     /// Clears all the fault records.
     fn clear_faults(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// Does some work as it does the builds that no launch waits for.
+    fn in_background(&'static self, work: Box<dyn FnOnce() + Send>) {
+        work()
+    }
+
+    /// Whether any such work is left.
+    fn is_building(&self) -> bool {
+        false
     }
 
     /// Waits for the programs that are being built in the background.

@@ -9,7 +9,7 @@ use super::Device;
 use super::spoilage::{QueuedFault, Spoilage};
 use crate::backend::RecordedFault;
 use crate::body::Fault;
-use crate::kernel::Instance;
+use crate::kernel::{Culprit, Instance};
 use crate::{Error, ErrorKind, Result, lock};
 use gpu_compiler::ir::Site;
 use std::sync::atomic::Ordering::{Relaxed, Release};
@@ -46,22 +46,28 @@ impl FaultLedger {
         }?;
         let faults =
             recorded.into_iter().map(|RecordedFault { record, task, site, values, item }| {
-                let (kernel, (site, call)) = (self.kernels.get(task), Site::parts_of(site));
+                let (site, call) = Site::parts_of(site);
+                let culprit =
+                    |&(task, instance): &_| Culprit { task, instance, site, item }.unfused();
+                let culprit = self.kernels.get(task).map(culprit);
                 let error =
-                    match kernel.and_then(|&(_, it)| Some((it, it.written.sites.get(site)?))) {
-                        Some((instance, site)) => instance.error_of(Fault {
+                    culprit.as_ref().and_then(|&Culprit { instance, site, item, .. }| {
+                        let site = instance.written.sites.get(site)?;
+                        Some(instance.error_of(Fault {
                             site,
                             ty: site.ty.scalar(),
                             values,
                             item: Some(item),
                             call,
-                        }),
-                        None => Error::new(
-                            ErrorKind::Driver,
-                            "the device left a fault record that makes no sense",
-                        ),
-                    };
-                TaskFault { record, task: kernel.map_or(0, |(task, _)| *task), error }
+                        }))
+                    });
+                let error = error.unwrap_or_else(|| {
+                    Error::new(
+                        ErrorKind::Driver,
+                        "the device left a fault record that makes no sense",
+                    )
+                });
+                TaskFault { record, task: culprit.map_or(0, |it| it.task), error }
             });
         Ok(faults.collect())
     }

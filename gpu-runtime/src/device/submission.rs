@@ -24,6 +24,9 @@ pub struct Submission<'a> {
     has_seen_fault: Cell<bool>,
     /// Set if its latest job took one command, to which the same call would always lead.
     repeatable: Option<Repeatable>,
+    /// If its jobs come again: how many of the ledger's kernels it has passed this time.
+    passed_kernels: Option<usize>,
+    timed_jobs: usize,
 }
 
 /// What a submission needs to know of a command that is queued again.
@@ -62,6 +65,8 @@ impl<'a> Submission<'a> {
             inherited: None,
             has_seen_fault: Cell::new(false),
             repeatable: None,
+            passed_kernels: None,
+            timed_jobs: 0,
         })
     }
 
@@ -103,7 +108,26 @@ impl<'a> Submission<'a> {
         // SAFETY: the caller's promise.
         let ran = unsafe { self.device.backend().submit(job, route) };
         self.repeatable.take_if(|_| !ran.as_ref().is_ok_and(|it| it.is_repeatable));
+        self.timed_jobs += usize::from(ran.as_ref().is_ok_and(|it| !it.time.is_zero()));
         ran
+    }
+
+    /// How many of its jobs have been timed, for a profile or by an autotuner.
+    pub fn timed_jobs(&self) -> usize {
+        self.timed_jobs
+    }
+
+    /// Calls `queue` several times. Where it queues the same jobs again, their routes are the same too.
+    pub fn several_times<E>(
+        &mut self,
+        times: usize,
+        mut queue: impl FnMut(&mut Self) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let first = self.route_state().kernels;
+        (0..times).try_for_each(|_| {
+            self.passed_kernels = Some(first);
+            queue(self)
+        })
     }
 
     /// Queues a recent job again if the call is like that job's, and says whether it did.
@@ -143,6 +167,7 @@ impl<'a> Submission<'a> {
     fn route_state(&self) -> RouteState {
         let (taken, kernels) =
             self.ledger.as_ref().map_or((0, 0), |it| (it.upstreams.len(), it.kernels.len()));
+        let kernels = self.passed_kernels.unwrap_or(kernels);
         RouteState { record: self.record.unwrap_or(taken), kernels, upstream: self.upstream }
     }
 
@@ -157,15 +182,18 @@ impl<'a> Submission<'a> {
             ledger.upstreams.push(upstream);
             ledger.upstreams.len() - 1
         });
-        if ledger
-            .kernels
-            .last()
-            .is_none_or(|last| last.0 != task || !std::ptr::eq(last.1, instance))
-        {
+        let passed = self.passed_kernels.unwrap_or(ledger.kernels.len());
+        let is_it = |at: &usize| {
+            ledger.kernels.get(*at).is_some_and(|it| it.0 == task && std::ptr::eq(it.1, instance))
+        };
+        let known = [passed.saturating_sub(1), passed].into_iter().find(is_it);
+        let position = known.unwrap_or_else(|| {
             ledger.kernels.push((task, instance));
-        }
+            ledger.kernels.len() - 1
+        });
+        self.passed_kernels = self.passed_kernels.and(Some(position + 1));
         self.upstream |= 1 << record;
-        FaultRoute { record, task: ledger.kernels.len() - 1, upstream }
+        FaultRoute { record, task: position, upstream }
     }
 
     pub fn may_fault(&self) -> bool {

@@ -2,8 +2,10 @@
 #![deny(unsafe_code)]
 
 use super::Layout;
+use super::seams::Seam;
 
-pub(super) fn text(layout: &Layout) -> String {
+/// A graph that has no plan has no `seams`.
+pub(super) fn text(layout: &Layout, seams: &[Option<Seam>]) -> String {
     let mut lines = vec!["digraph {".to_owned()];
     for (number, array) in layout.arrays.iter().enumerate() {
         let label = format!("{}\\n[{}; {}]", escaped(&array.name), array.element_name, array.len);
@@ -30,6 +32,20 @@ pub(super) fn text(layout: &Layout) -> String {
                 true => format!("    task{number} -> {node};"),
                 false => format!("    {node} -> task{number};"),
             });
+        }
+    }
+    let tasks = Vec::from_iter(seams.iter().enumerate());
+    for launch in tasks.chunk_by(|_, next| matches!(next.1, Some(Seam::Fused))) {
+        let first = launch[0].0;
+        if let Some(Seam::Apart(reason)) = launch[0].1 {
+            let (before, reason) = (first - 1, escaped(reason));
+            lines.push(format!(
+                "    task{before} -> task{first} [label=\"{reason}\", style=dotted];"
+            ));
+        }
+        if launch.len() > 1 {
+            let members = String::from_iter(launch.iter().map(|it| format!(" task{};", it.0)));
+            lines.push(format!("    subgraph cluster{first} {{ label=\"fused\";{members} }}"));
         }
     }
     lines.join("\n") + "\n}\n"

@@ -1,15 +1,17 @@
 //! Executes a plan: each run of tasks on one device is queued whole and waited for once.
 
 use super::prepare::Run;
-use super::task::{Code, Operand};
+use super::task::{Code, Operand, Task};
 use super::{Download, Plan, Upload};
 use crate::algorithms::execute as algorithm;
-use crate::array::ArgumentKind;
+use crate::array::{ArgumentKind, ArrayKey};
 use crate::backend::LARGE_COPY;
 use crate::device::{Claim, Part, Submission};
+use crate::fusion::Sequence;
 use crate::host_array::HostArray;
 use crate::launch::{self, Request, Skipped};
 use crate::profile::{Probe, Recorder};
+use crate::steps::Callbacks;
 use crate::{Device, Error, Profile, Result};
 use std::ops::Range;
 
@@ -18,6 +20,7 @@ use std::ops::Range;
 pub struct Execution {
     device: Device,
     skipped: Vec<Skipped>,
+    launches: usize,
     profile: Option<Profile>,
 }
 
@@ -34,6 +37,13 @@ impl Execution {
         &self.skipped
     }
 
+    /// How many kernels ran: one for each pass of a task, one for all the tasks that are fused, and on
+    /// a GPU several for an algorithm.
+    #[must_use]
+    pub fn launches(&self) -> usize {
+        self.launches
+    }
+
     /// The measurements, if [`Plan::profile`] asked for them.
     #[must_use]
     pub fn profile(&self) -> Option<&Profile> {
@@ -42,12 +52,13 @@ impl Execution {
 }
 
 impl Plan {
-    /// Builds the programs and allocates the arrays. It runs no kernel, and copies no data.
+    /// Builds the programs and allocates the arrays. It runs no kernel, and copies no data. Fused
+    /// steps are then built in the background.
     ///
     /// # Errors
     /// If a task's device cannot run it or has too little memory.
     pub fn warm_up(&mut self) -> Result<Execution> {
-        self.recorded(|_, _, _| Ok(()))
+        self.execute_times(0)
     }
 
     /// Uploads what is due, runs the tasks in order, downloads what is due, and waits.
@@ -56,80 +67,113 @@ impl Plan {
     /// As for [`Plan::warm_up`], or if a task faults; the error names the task. The arrays that
     /// tasks write then hold unspecified values.
     pub fn execute(&mut self) -> Result<Execution> {
-        self.recorded(|plan, device, probe| {
-            let arrays = plan.replicas.iter_mut().zip(&plan.layout.arrays);
-            arrays.filter(|it| it.1.upload == Upload::Every).for_each(|it| it.0.forget());
-            // If a callback panics, the plan is left to be prepared again.
-            let (was_warm, mut runs) = (plan.warm_on.take(), std::mem::take(&mut plan.runs));
-            let ran = runs.iter_mut().try_for_each(|run| {
-                // Queued copies may still be using the host's data.
-                plan.run(run, device, probe).inspect_err(|_| drop(run.home.backend().finish()))
-            });
-            (plan.warm_on, plan.runs) = (was_warm, runs);
-            ran?;
-            if plan.warm_on.replace(device.clone()).as_ref() != Some(device) {
-                plan.release();
-            }
-            Ok(())
-        })
+        self.execute_times(1)
     }
 
-    fn recorded(
-        &mut self,
-        work: impl FnOnce(&mut Self, &Device, Probe) -> Result<()>,
-    ) -> Result<Execution> {
+    /// That many executions, with one wait and one download at the end. Each still has its own if the
+    /// tasks are not all queued together, or one writes an array that is uploaded every time.
+    ///
+    /// # Errors
+    /// As for [`Plan::execute`], with the first fault.
+    pub fn execute_times(&mut self, times: usize) -> Result<Execution> {
         let recorder = self
             .is_profiled
             .then(|| Recorder::new(self.layout.tasks.iter().map(|task| task.name.as_str())));
         self.layout.arrays.iter_mut().for_each(|array| array.host.settle());
         let probe = Probe::new(recorder.as_ref());
         let (device, skipped) = self.get_ready(probe)?;
-        work(self, &device, probe)?;
-        Ok(Execution { device, skipped, profile: recorder.as_ref().map(Recorder::finish) })
+        let together = if times > 1 && self.can_queue_again() { times } else { 1 };
+        let launches = (0..times / together)
+            .map(|_| self.run_all(together, &device, probe))
+            .sum::<Result<_>>();
+        self.runs.iter_mut().flat_map(|it| &mut it.sequence).for_each(Sequence::start_search);
+        let (launches, mut profile) = (launches?, recorder.as_ref().map(Recorder::finish));
+        if let Some(profile) = &mut profile {
+            let seams = self.seams();
+            profile.note_fusion(|name| Some(seams[self.layout.positions[name]]?.to_string()));
+        }
+        Ok(Execution { device, skipped, launches, profile })
+    }
+
+    /// Whether an execution can be queued behind another.
+    fn can_queue_again(&self) -> bool {
+        let mut arrays = self.layout.arrays.iter().zip(&self.replicas);
+        matches!(self.runs[..], [Run { sequence: Some(_), .. }])
+            && arrays.all(|(array, replicas)| {
+                array.upload == Upload::First
+                    || array.last_writer.is_none()
+                    || replicas.is_in_sequence
+            })
+    }
+
+    /// Gives the number of launches.
+    fn run_all(&mut self, times: usize, device: &Device, probe: Probe) -> Result<usize> {
+        let arrays = self.replicas.iter_mut().zip(&self.layout.arrays);
+        arrays.filter(|it| it.1.upload == Upload::Every).for_each(|it| it.0.forget());
+        // If a callback panics, the plan is left to be prepared again.
+        let (was_warm, mut runs) = (self.warm_on.take(), std::mem::take(&mut self.runs));
+        let ran = runs.iter_mut().map(|run| {
+            // Queued copies may still be using the host's data.
+            self.run(run, times, device, probe).inspect_err(|_| drop(run.home.backend().finish()))
+        });
+        let launches = ran.sum::<Result<usize>>();
+        (self.warm_on, self.runs) = (was_warm, runs);
+        if launches.is_ok() && std::mem::take(&mut self.has_leftovers) {
+            self.release();
+        }
+        launches
     }
 
     fn run(
         &mut self,
-        Run { tasks, home, steps }: &mut Run,
+        Run { tasks, home, sequence }: &mut Run,
+        times: usize,
         device: &Device,
         probe: Probe,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         // SAFETY: `execute` waits for the device before it returns.
         unsafe { self.bring_arrays(tasks.clone(), home, probe) }?;
         let claim = Claim::of(self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared()))?;
         let mending = self.check_buffers(tasks.clone(), home)?;
         let named =
             |plan: &Self, (task, error): (usize, Error)| plan.layout.tasks[task].named(&error);
-        let Some(steps) = steps else {
+        let Some(sequence) = sequence else {
             let ran = self.run_alone(tasks.start, home, device, probe.of_task(tasks.start));
             ran.map_err(|error| named(self, (tasks.start, error)))?;
             mending.complete();
-            return self.download_due(tasks.clone(), probe, |_| true).and(home.backend().finish());
+            self.download_due(tasks.clone(), probe, |_| true).and(home.backend().finish())?;
+            let Task { code, options, .. } = &self.layout.tasks[tasks.start];
+            return Ok(if let Code::Kernel(..) = code { options.passes } else { 1 });
         };
-        steps.update_scalars(|task| match &self.layout.tasks[task].code {
+        sequence.update_scalars(|task| match &self.layout.tasks[task].code {
             Code::Kernel(_, words) => Some(words),
             Code::Algorithm(_) => None,
         });
-        let mut submission = Submission::open(home)?;
-        // SAFETY: the arrays are on this device, and the plan's own or claimed. A warm plan moves
-        // none, and `Graph::task` has refused aliases.
-        let queued =
-            unsafe { steps.submit(&mut submission, &|array| self.own(array, home), probe) };
-        // Small copies join the queue. Large ones use the thread pool, which a submission may not.
-        let queued = queued.map_err(|error| named(self, error)).and_then(|callbacks| {
-            self.download_due(tasks.clone(), probe, |bytes| bytes < LARGE_COPY).map(|_| callbacks)
+        let (mut submission, mut callbacks, mut launches) =
+            (Submission::open(home)?, Callbacks::default(), 0);
+        let queued = submission.several_times(times, |submission| {
+            // SAFETY: the arrays are on this device, and the plan's own or claimed. A warm plan moves
+            // none, and `Graph::task` has refused aliases.
+            let queued = unsafe {
+                sequence.submit(submission, &|array| self.own(array, home), probe, &mut callbacks)
+            };
+            queued.map(|count| launches += count)
         });
+        // Small copies join the queue. Large ones use the thread pool, which a submission may not.
+        let queued = queued
+            .map_err(|error| named(self, error))
+            .and_then(|()| self.download_due(tasks.clone(), probe, |bytes| bytes < LARGE_COPY));
         if let Some(fault) = submission.wait()? {
             return Err(named(self, (fault.task, fault.error)));
         }
-        let callbacks = queued?;
+        queued?;
         mending.complete();
         drop(claim);
         callbacks.call();
-        match self.download_due(tasks.clone(), probe, |bytes| bytes >= LARGE_COPY)? {
-            true => home.backend().finish(),
-            false => Ok(()),
+        if self.download_due(tasks.clone(), probe, |bytes| bytes >= LARGE_COPY)? {
+            home.backend().finish()?;
         }
+        Ok(launches)
     }
 
     /// Makes the arrays of some tasks current on their home, and notes which they will write.
@@ -145,6 +189,9 @@ impl Plan {
         for number in tasks {
             for (array, writes) in self.layout.tasks[number].uses() {
                 let (replicas, probe) = (&mut self.replicas[array], probe.of_task(number));
+                if replicas.is_in_sequence {
+                    continue;
+                }
                 // SAFETY: the caller's promise.
                 unsafe { replicas.bring(&self.layout.arrays[array], home, None, probe) }?;
                 if writes {
@@ -161,12 +208,21 @@ impl Plan {
         storage.first(self.layout.arrays[array].len)
     }
 
-    /// Where a task's arrays are, once they have been brought to its home.
-    pub(super) fn parts(
-        &self,
-        task: usize,
-        home: &Device,
-    ) -> impl Iterator<Item = (Part<'_>, &Operand)> {
+    /// What a task passes for one of its arrays, once that has been brought to its home. A sequence's
+    /// temporary has only a length.
+    pub(super) fn argument<'a>(&'a self, operand: &'a Operand, home: &Device) -> ArgumentKind<'a> {
+        match (operand.source.shared(), operand.own().unwrap_or_default()) {
+            (Some(part), _) => ArgumentKind::Buffer(part),
+            (None, index) if self.replicas[index].is_in_sequence => ArgumentKind::Graph(ArrayKey {
+                len: self.layout.arrays[index].len,
+                ..ArrayKey::default()
+            }),
+            (None, index) => ArgumentKind::Buffer(self.own(index, home)),
+        }
+    }
+
+    /// Where the arrays of a task that runs alone are.
+    fn parts(&self, task: usize, home: &Device) -> impl Iterator<Item = (Part<'_>, &Operand)> {
         self.layout.tasks[task].arrays.iter().filter_map(move |operand| {
             Some((operand.own().map(|it| self.own(it, home)).or(operand.source.shared())?, operand))
         })

@@ -3,7 +3,6 @@
 
 use super::Plan;
 use super::task::Code;
-use crate::array::ArgumentKind;
 use crate::device::{Storage, Use};
 use crate::launch::{Request, foreseen_uses};
 use crate::{Device, Result};
@@ -34,7 +33,7 @@ impl Plan {
                 continue;
             }
             let (arrays, request) =
-                (self.parts(number, home).map(|it| ArgumentKind::Buffer(it.0)), &mut None);
+                (task.arrays.iter().map(|it| self.argument(it, home)), &mut None);
             let uses: Vec<Use> = match &task.code {
                 Code::Algorithm(recipe) => recipe.uses(arrays).collect(),
                 Code::Kernel(instance, words) => foreseen_uses(request.insert(Request::of(

@@ -8,6 +8,7 @@ mod plan;
 mod policy;
 mod prepare;
 mod replicas;
+mod seams;
 mod task;
 
 pub use execute::Execution;
@@ -22,6 +23,7 @@ use host::HostData;
 use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use task::Task;
@@ -78,8 +80,9 @@ struct Array {
     upload: Upload,
     download: Download,
     host: HostData,
-    /// The first task that uses it, and the last that may write it.
-    first_user: Option<usize>,
+    is_temporary: bool,
+    /// From the first task that uses it to the last, and the last that may write it.
+    users: Option<Range<usize>>,
     last_writer: Option<usize>,
 }
 
@@ -103,6 +106,17 @@ impl Layout {
                 Err(Error::refused("the array was added to the graph after this snapshot"))
             }
             (false, _) => Err(Error::refused("the array belongs to another graph")),
+        }
+    }
+
+    /// The same for an array that has data on the host.
+    fn index_on_host(&self, key: ArrayKey) -> Result<usize> {
+        let index = self.index(key)?;
+        match &self.arrays[index] {
+            Array { is_temporary: true, name, .. } => Err(Error::refused(format_args!(
+                "`{name}` is a temporary, which only tasks can see; make it with `Graph::intermediate`"
+            ))),
+            _ => Ok(index),
         }
     }
 }
@@ -179,7 +193,8 @@ impl Graph {
             upload,
             download,
             host,
-            first_user: None,
+            is_temporary: false,
+            users: None,
             last_writer: None,
         });
         GraphArray { key, element: PhantomData }
@@ -211,6 +226,14 @@ impl Graph {
         self.add(name, len, HostData::zeros::<T>(), Upload::First, Download::OnDemand)
     }
 
+    /// An array that only the tasks of one execution see. It starts each as zeros, and the host cannot
+    /// reach it. So it takes no memory if fusion removes it, and otherwise shares that of others.
+    pub fn temporary<T: Element>(&mut self, name: &str, len: usize) -> GraphArray<T> {
+        let array = self.add(name, len, HostData::zeros::<T>(), Upload::Every, Download::OnDemand);
+        self.0.arrays[array.key.index].is_temporary = true;
+        array
+    }
+
     /// Adds a launch, with its options, or an [algorithm](crate::algorithms) as the last task.
     ///
     /// Its arrays are the graph's own, or buffers and views. Those are shared with no copy: the
@@ -234,7 +257,7 @@ impl Graph {
         let position = self.0.tasks.len();
         for (array, writes) in task.uses() {
             let array = &mut self.0.arrays[array];
-            array.first_user.get_or_insert(position);
+            array.users.get_or_insert(position..position).end = position + 1;
             array.last_writer = writes.then_some(position).or(array.last_writer);
         }
         self.0.positions.insert(name.to_owned(), position);
@@ -251,7 +274,7 @@ impl Graph {
     /// The graph in Graphviz's language: boxes for tasks, and ellipses for arrays, dashed for buffers.
     #[must_use]
     pub fn to_dot(&self) -> String {
-        dot::text(&self.0)
+        dot::text(&self.0, &[])
     }
 }
 
@@ -265,6 +288,6 @@ impl Snapshot {
     /// As [`Graph::to_dot`].
     #[must_use]
     pub fn to_dot(&self) -> String {
-        dot::text(&self.0)
+        dot::text(&self.0, &[])
     }
 }

@@ -3,7 +3,8 @@
 use super::prepare::Run;
 use super::replicas::Replicas;
 use super::task::{Code, Task};
-use super::{GraphArray, Layout};
+use super::{GraphArray, Layout, dot};
+use crate::fusion::Fusing;
 use crate::launch::Options;
 use crate::profile::Probe;
 use crate::range::checked_range;
@@ -16,13 +17,19 @@ use std::ops::RangeBounds;
 ///
 /// A task runs on its own device if it has one, and else on the plan's. Until one is chosen, that
 /// is the first device that can run all such tasks. A plan that shares buffers has their device.
+///
+/// It fuses neighbouring tasks where that is faster, and changes no bit and no fault. Its text says
+/// which are fused, and why the others are not.
 pub struct Plan {
     pub(super) layout: Layout,
     pub(super) replicas: Vec<Replicas>,
     pub(super) device: Option<Device>,
     pub(super) is_profiled: bool,
-    /// The device on which it last executed, until an option changes. It needs no preparing there.
+    pub(super) fusing: Fusing,
+    /// The device that it was last prepared for, until an option changes.
     pub(super) warm_on: Option<Device>,
+    /// Whether it may still hold arrays where no task now needs them.
+    pub(super) has_leftovers: bool,
     /// What its tasks were last lowered to.
     pub(super) runs: Vec<Run>,
 }
@@ -36,7 +43,9 @@ impl Plan {
             layout,
             replicas,
             is_profiled,
+            fusing: Fusing::WhereFaster,
             warm_on: None,
+            has_leftovers: false,
             runs: Vec::new(),
         }
     }
@@ -178,6 +187,25 @@ impl Plan {
         self
     }
 
+    /// Whether it may fuse tasks, as it does unless this turns that off.
+    pub fn fuse(&mut self, is_on: bool) -> &mut Self {
+        self.set_fusing(if is_on { Fusing::WhereFaster } else { Fusing::Off })
+    }
+
+    pub(crate) fn set_fusing(&mut self, fusing: Fusing) -> &mut Self {
+        if std::mem::replace(&mut self.fusing, fusing) != fusing {
+            self.warm_on = None;
+        }
+        self
+    }
+
+    /// As [`Graph::to_dot`](super::Graph::to_dot), with a frame around the tasks that the last execution
+    /// fused, and a dotted arrow between other neighbours that says why it did not.
+    #[must_use]
+    pub fn to_dot(&self) -> String {
+        dot::text(&self.layout, &self.seams())
+    }
+
     /// Whether executions measure their tasks, which makes them wait after every step.
     pub fn profile(&mut self, is_on: bool) -> &mut Self {
         self.is_profiled = is_on;
@@ -187,40 +215,41 @@ impl Plan {
     /// An array's host data, as of its last download.
     ///
     /// # Errors
-    /// If the array is not one of the snapshot's.
+    /// If the array is a temporary, or not one of the snapshot's.
     pub fn host<T: Element>(&mut self, array: &GraphArray<T>) -> Result<&[T]> {
-        let at = self.layout.index(array.key)?;
+        let at = self.layout.index_on_host(array.key)?;
         self.layout.arrays[at].host.slice(array.len())
     }
 
     /// An array's host data, to change. Tasks see the change after the array's next upload.
     ///
     /// # Errors
-    /// If the array is not one of the snapshot's.
+    /// If the array is a temporary, or not one of the snapshot's.
     pub fn host_mut<T: Element>(&mut self, array: &GraphArray<T>) -> Result<&mut [T]> {
-        let at = self.layout.index(array.key)?;
+        let at = self.layout.index_on_host(array.key)?;
         self.layout.arrays[at].host.slice_mut(array.len())
     }
 
     /// Has the next execution upload the array's host data, in place of what the device holds.
     ///
     /// # Errors
-    /// If the array is not one of the snapshot's.
+    /// If the array is a temporary, or not one of the snapshot's.
     pub fn upload<T>(&mut self, array: &GraphArray<T>) -> Result<&mut Self> {
-        self.replicas[self.layout.index(array.key)?].forget();
+        self.replicas[self.layout.index_on_host(array.key)?].forget();
         Ok(self)
     }
 
     /// Copies a range of an array to the host, `..` for all of it, and returns that range.
     ///
     /// # Errors
-    /// If the array is not one of the snapshot's, the range is out of bounds, or the driver fails.
+    /// If the array is a temporary or not one of the snapshot's, the range is out of bounds, or the driver fails.
     pub fn download<T: Element>(
         &mut self,
         array: &GraphArray<T>,
         range: impl RangeBounds<usize>,
     ) -> Result<&[T]> {
-        let (at, range) = (self.layout.index(array.key)?, checked_range(range, array.len())?);
+        let (at, range) =
+            (self.layout.index_on_host(array.key)?, checked_range(range, array.len())?);
         let replicas = &self.replicas[at];
         // SAFETY: the device is waited for before the host's data is used.
         let queued =

@@ -114,6 +114,7 @@ impl Plan {
     fn copy_on(&self, device: &Device) -> Result<Self> {
         let mut copy = Self::new(self.layout.clone());
         copy.on(device)
+            .set_fusing(self.fusing)
             .profile(false)
             .layout
             .tasks
@@ -123,17 +124,11 @@ impl Plan {
         for (at, replicas) in
             self.replicas.iter().enumerate().filter(|(_, replicas)| replicas.current().is_some())
         {
-            if let Some(first) = self.layout.arrays[at].first_user {
-                let home = copy.home(first, device);
+            let array = &self.layout.arrays[at];
+            if let Some(users) = array.users.as_ref().filter(|_| !array.is_temporary) {
+                let home = copy.home(users.start, device);
                 // SAFETY: a copy from another device is waited for, and uses no host data.
-                unsafe {
-                    copy.replicas[at].bring(
-                        &self.layout.arrays[at],
-                        &home,
-                        Some(replicas),
-                        Probe::OFF,
-                    )
-                }?;
+                unsafe { copy.replicas[at].bring(array, &home, Some(replicas), Probe::OFF) }?;
             }
         }
         Ok(copy)

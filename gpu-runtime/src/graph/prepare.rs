@@ -2,8 +2,10 @@
 #![deny(unsafe_code)]
 
 use super::Plan;
+use super::replicas::Replicas;
 use super::task::{Code, Task};
 use crate::device::chosen_by_environment;
+use crate::fusion::{Sequence, Surroundings};
 use crate::launch::{self, Skipped, prepare_every_launch};
 use crate::profile::Probe;
 use crate::steps::Steps;
@@ -15,7 +17,7 @@ pub struct Run {
     pub tasks: Range<usize>,
     pub home: Device,
     /// `None` for a task that runs alone.
-    pub steps: Option<Steps>,
+    pub sequence: Option<Sequence>,
 }
 
 impl Plan {
@@ -51,7 +53,12 @@ impl Plan {
     }
 
     pub(super) fn prepare(&mut self, device: &Device, probe: Probe) -> Result<()> {
-        if !probe.is_on() && self.warm_on.as_ref() == Some(device) {
+        if self.warm_on.as_ref() == Some(device) {
+            // A profile has a row for each task.
+            for task in 0..if probe.is_on() { self.layout.tasks.len() } else { 0 } {
+                let runners = self.layout.tasks[task].runners(device);
+                runners.iter().try_for_each(|it| probe.of_task(task).build(it, || Ok(())))?;
+            }
             return device.backend().check_usable();
         }
         self.warm_on = None;
@@ -61,7 +68,7 @@ impl Plan {
                 "the plan shares buffers on {theirs}, so it cannot move to {device}"
             )));
         }
-        let mut runs = Vec::<Run>::new();
+        let mut lowered = Vec::<(Range<usize>, Device, Option<Steps>)>::new();
         for (number, task) in self.layout.tasks.iter().enumerate() {
             let (home, named) = (self.home(number, device), |error| task.named(&error));
             task.check_home(device).map_err(named)?;
@@ -70,31 +77,58 @@ impl Plan {
                 prepare_split(task, device, probe.of_task(number)).map_err(named)?;
             }
             let is_alone = task.runs_alone(&home);
-            let mut run =
-                runs.pop_if(|it| !is_alone && it.steps.is_some() && it.home == home).unwrap_or(
-                    Run { tasks: number..number, home, steps: (!is_alone).then(Steps::default) },
-                );
-            run.tasks.end += 1;
-            run.steps.iter_mut().for_each(|steps| task.lower(number, steps));
-            runs.push(run);
+            let (tasks, home, mut steps) = lowered
+                .pop_if(|(_, theirs, steps)| !is_alone && steps.is_some() && *theirs == home)
+                .unwrap_or((number..number, home, (!is_alone).then(Steps::default)));
+            steps.iter_mut().for_each(|steps| task.lower(number, steps));
+            lowered.push((tasks.start..number + 1, home, steps));
         }
-        for Run { tasks, home, steps } in &mut runs {
-            if let Some(steps) = steps {
-                let named = |(task, error): (usize, Error)| {
-                    self.layout.tasks[task].named(&error.within(home.name()))
-                };
-                steps.prepare(home, &|at| self.layout.arrays[at].len, probe).map_err(named)?;
-                steps.expect_repeats(home);
-            }
-            for task in &self.layout.tasks[tasks.clone()] {
-                for (array, _) in task.uses() {
-                    let allocated = self.replicas[array].allocate(&self.layout.arrays[array], home);
-                    allocated.map_err(|error| task.named(&error))?;
+        let runs =
+            lowered.into_iter().map(|(tasks, home, steps)| self.run_of(tasks, home, steps, probe));
+        self.runs = runs.collect::<Result<_>>()?;
+        (self.warm_on, self.has_leftovers) = (Some(device.clone()), true);
+        Ok(())
+    }
+
+    /// Builds the programs of some tasks, and allocates their arrays.
+    fn run_of(
+        &mut self,
+        tasks: Range<usize>,
+        home: Device,
+        steps: Option<Steps>,
+        probe: Probe,
+    ) -> Result<Run> {
+        let (layout, has_steps) = (&self.layout, steps.is_some());
+        let temporary_bytes = |at: usize| {
+            let array = &layout.arrays[at];
+            let users = array.users.as_ref().filter(|_| array.is_temporary && has_steps)?;
+            (tasks.start <= users.start && users.end <= tasks.end)
+                .then(|| array.len.saturating_mul(array.element.size()))
+        };
+        let surroundings = Surroundings {
+            fusing: self.fusing,
+            len_of: &|at| layout.arrays[at].len,
+            temporary_bytes: &temporary_bytes,
+            is_launch: &|task| matches!(layout.tasks[task].code, Code::Kernel(..)),
+        };
+        let sequence =
+            steps.map(|it| Sequence::prepare(it, &surroundings, &home, probe)).transpose();
+        let sequence = sequence
+            .map_err(|(task, error)| layout.tasks[task].named(&error.within(home.name())))?;
+        for task in &layout.tasks[tasks.clone()] {
+            for (array, _) in task.uses() {
+                let replicas = &mut self.replicas[array];
+                if temporary_bytes(array).is_some() {
+                    *replicas = Replicas::in_sequence();
+                } else {
+                    replicas.is_in_sequence = false;
+                    replicas
+                        .allocate(&layout.arrays[array], &home)
+                        .map_err(|it| task.named(&it))?;
                 }
             }
         }
-        self.runs = runs;
-        Ok(())
+        Ok(Run { tasks, home, sequence })
     }
 
     /// Where a task's arrays must be. Those of a split task are in the host's memory.
@@ -118,10 +152,13 @@ impl Plan {
 }
 
 /// Builds the kernel of a task that runs in pieces, for each device that may get some.
-fn prepare_split(Task { code, options, .. }: &Task, device: &Device, probe: Probe) -> Result<()> {
+fn prepare_split(
+    task @ Task { code, options, .. }: &Task,
+    device: &Device,
+    probe: Probe,
+) -> Result<()> {
     let Code::Kernel(instance, _) = code else { return Ok(()) };
-    let alone = std::slice::from_ref(options.device.as_ref().unwrap_or(device));
-    options.across.as_deref().unwrap_or(alone).iter().try_for_each(|runner| {
+    task.runners(device).iter().try_for_each(|runner| {
         let built = probe.build(runner, || prepare_every_launch(instance, options, runner));
         built.map_err(|error| error.within(runner.name()))
     })

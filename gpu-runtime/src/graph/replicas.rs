@@ -13,6 +13,8 @@ pub(super) struct Replicas {
     copies: Vec<Replica>,
     /// Whether a task has written it since it was uploaded.
     pub is_written: bool,
+    /// Whether it is a temporary of tasks that are queued together, whose sequence keeps it.
+    pub is_in_sequence: bool,
 }
 
 struct Replica {
@@ -23,6 +25,10 @@ struct Replica {
 }
 
 impl Replicas {
+    pub fn in_sequence() -> Self {
+        Self { is_in_sequence: true, ..Self::default() }
+    }
+
     fn position(&self, device: &Device) -> Option<usize> {
         self.copies.iter().position(|copy| copy.storage.device() == device)
     }

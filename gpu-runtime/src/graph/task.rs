@@ -169,6 +169,12 @@ impl Task {
             || matches!(&self.code, Code::Algorithm(recipe) if !recipe.has_kernels_on(device))
     }
 
+    /// The devices that run it, in a plan that has this one.
+    pub fn runners<'a>(&'a self, device: &'a Device) -> &'a [Device] {
+        let alone = std::slice::from_ref(self.options.device.as_ref().unwrap_or(device));
+        self.options.across.as_deref().unwrap_or(alone)
+    }
+
     /// Adds its launches to a list, as those of task `number`.
     pub fn lower(&self, number: usize, into: &mut Steps) {
         let arrays = self.arrays.iter().map(|it| it.source.clone());

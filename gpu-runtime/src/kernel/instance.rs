@@ -1,7 +1,7 @@
 //! A kernel with its generics filled in: what launches, proofs and back ends work from.
 #![deny(unsafe_code)]
 
-use super::{Assumptions, Constant, Function, KernelCode, Linker, linked_kernel};
+use super::{Ancestry, Assumptions, Constant, Function, KernelCode, Linker, linked_kernel};
 use crate::body::{Bodies, Definition, KeptConstant};
 use crate::sync::Registry;
 use crate::{Error, Result};
@@ -39,6 +39,7 @@ pub struct Instance {
     /// The same kernel with other values for those.
     next: OnceBox<Instance>,
     on_device: OnceBox<Option<SetupOnDevice>>,
+    pub(crate) ancestry: Ancestry,
 }
 
 /// A loop-style kernel whose `let`s read their arrays on the device.
@@ -156,7 +157,12 @@ impl Instance {
             kept_constants: Vec::new(),
             next: OnceBox::new(),
             on_device: OnceBox::new(),
+            ancestry: Ancestry::default(),
         }
+    }
+
+    pub(crate) fn fused(kernel: Kernel, ancestry: Ancestry) -> Self {
+        Self { ancestry, ..Self::new(kernel) }
     }
 
     #[inline]
@@ -185,7 +191,11 @@ impl Instance {
             let Guarded { kernel, companions, marks, race_sites } = self.kernel.guarded(&guards);
             let derived = |Companion { array, kernel }| (array, self.derived(kernel, false));
             GuardedInstance {
-                instance: Self { guarding: Some((self, race_sites)), ..self.derived(kernel, true) },
+                instance: Self {
+                    guarding: Some((self, race_sites)),
+                    ancestry: self.ancestry.clone(),
+                    ..self.derived(kernel, true)
+                },
                 companions: companions.into_iter().map(derived).collect(),
                 marks,
             }

@@ -7,6 +7,7 @@ mod bodies;
 mod code;
 mod constant;
 mod fault;
+mod fused;
 mod helper;
 mod hiding;
 mod instance;
@@ -28,6 +29,7 @@ pub use code::{
     require_number, sized_at_launch, stub,
 };
 pub use constant::{AnyTable, Constant, Holder, Lent, MayChange};
+pub(crate) use fused::{Ancestry, Culprit, FusedMember, TermOrder};
 pub(crate) use gpu_compiler::ArrayParam;
 pub(crate) use gpu_compiler::ir::Role;
 pub use helper::{Helper, HelperCode, LaneValues, Summary, call, summary_of};

@@ -20,9 +20,9 @@ pub(crate) use enqueue::submit_in;
 pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};
 
-use proved::prepare_to_queue;
 pub(crate) use proved::{
-    ProvedLaunch, foreseen_uses, prepare_ahead, prepare_every_launch, start_builds,
+    ProvedLaunch, foreseen_uses, prepare_ahead, prepare_every_launch, prepare_to_queue,
+    start_builds,
 };
 pub(crate) use request::{Callback, Options, Request, device_of_arrays};
 pub use split::Progress;

@@ -2,6 +2,7 @@
 
 use super::passes::Passes;
 use super::{Options, Request, afresh, guarded, proofs, repeat};
+use crate::array::ArgumentKind;
 use crate::backend::{BoundArray, Job, Submitted};
 use crate::device::{Memory, Submission, Use};
 use crate::kernel::{Instance, Role, SetupOnDevice};
@@ -99,7 +100,7 @@ impl<'a> ProvedLaunch<'a> {
     }
 
     /// The same before its arrays hold their elements, unless its setup needs those or fails.
-    fn foreseen(
+    pub fn foreseen(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
     ) -> Option<Self> {
@@ -120,30 +121,30 @@ impl<'a> ProvedLaunch<'a> {
 
     /// Makes sure that the device can run it, and builds what its first pass needs.
     pub fn prepare(&self, device: &Device) -> Result<()> {
-        let (Request { options, arrays, .. }, instance) = (self.request, self.kernel());
+        let (options, instance) = (&self.request.options, self.kernel());
         let is_one_job = options.passes == 1 && !options.is_split();
         let is_guarded = is_one_job && device.backend().queues_work() && self.needs_guards();
         match is_guarded {
             true => device.check_exactness(instance, options.is_exact),
             false => options.prepare(instance, device, self.unproved()),
         }?;
-        let Some(proof) =
-            self.first.proof.as_ref().filter(|_| is_guarded || instance.options.reorder)
-        else {
-            return Ok(());
-        };
-        let unplaced = arrays.iter().map(|it| BoundArray { block: None, offset: 0, len: it.len() });
-        let arrays: SmallVec<[BoundArray; 8]> = unplaced.collect();
-        let job = &self.job(&self.first, proof, &arrays, None);
-        if is_guarded {
-            guarded::prepare(job, device).map(drop)
-        } else {
-            device.backend().prepare_job(job.instance, Some(job))
-        }
+        let prepared = self.with_first_job(|job| match is_guarded {
+            true => guarded::prepare(job, device).map(drop),
+            false if instance.options.reorder => device.backend().prepare_job(instance, Some(job)),
+            false => Ok(()),
+        });
+        prepared.unwrap_or(Ok(()))
+    }
+
+    /// Looks at the job of its first pass, if that has work-items. The arrays have no blocks.
+    pub fn with_first_job<T>(&self, look: impl FnOnce(&Job) -> T) -> Option<T> {
+        let unplaced = |it: &ArgumentKind| BoundArray { block: None, offset: 0, len: it.len() };
+        let arrays: SmallVec<[BoundArray; 8]> = self.request.arrays.iter().map(unplaced).collect();
+        Some(look(&self.job(&self.first, self.first.proof.as_ref()?, &arrays, None)))
     }
 
     /// What the device runs.
-    fn kernel(&self) -> &'static Instance {
+    pub fn kernel(&self) -> &'static Instance {
         self.on_device.map_or(self.request.instance, |it| &it.nest)
     }
 

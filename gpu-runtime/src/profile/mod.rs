@@ -38,6 +38,9 @@ pub struct TaskProfile {
     pub launches: usize,
     /// The copies from the device.
     pub download: Transfer,
+    /// In a plan: that it was fused with the task before, or why not. The first of the fused tasks has
+    /// the kernel's time.
+    pub fusion: Option<String>,
 }
 
 /// Copies in one direction.
@@ -76,6 +79,11 @@ impl Profile {
         &self.tasks
     }
 
+    /// Takes what is to be said of the task with each name.
+    pub(crate) fn note_fusion(&mut self, of_task: impl Fn(&str) -> Option<String>) {
+        self.tasks.iter_mut().for_each(|task| task.fusion = of_task(&task.name));
+    }
+
     /// The timeline in Chrome's trace format. Save it as a `.json` file and open it in Perfetto.
     #[must_use]
     pub fn chrome_trace(&self) -> String {
@@ -91,9 +99,10 @@ impl fmt::Display for Profile {
         let (name_width, device_width) =
             (width(|task| &task.name), width(|task| task.device.name()));
         let columns = 6 + usize::from(self.tasks.iter().any(|it| it.launches > 1));
-        let mut row = |name: &str, device: &str, cells: [String; 7]| {
+        let mut row = |name: &str, device: &str, cells: [String; 7], note: Option<&str>| {
             write!(f, "{name:name_width$}  {device:device_width$}")?;
             cells[..columns].iter().try_for_each(|cell| write!(f, " {cell:>11}"))?;
+            note.map_or(Ok(()), |note| write!(f, "  {note}"))?;
             writeln!(f)
         };
         row(
@@ -101,8 +110,11 @@ impl fmt::Display for Profile {
             "device",
             ["build ms", "bytes up", "up ms", "kernel ms", "bytes down", "down ms", "launches"]
                 .map(String::from),
+            None,
         )?;
-        for TaskProfile { name, device, build, upload, kernel, launches, download } in &self.tasks {
+        for TaskProfile { name, device, build, upload, kernel, launches, download, fusion } in
+            &self.tasks
+        {
             let ms = |time: &Duration| format!("{:.3}", time.as_secs_f64() * 1e3);
             let (up, down) = (upload.bytes.to_string(), download.bytes.to_string());
             row(
@@ -117,6 +129,7 @@ impl fmt::Display for Profile {
                     ms(&download.time),
                     launches.to_string(),
                 ],
+                fusion.as_deref(),
             )?;
         }
         Ok(())

@@ -55,6 +55,7 @@ impl Recorder {
                         kernel: zero,
                         launches: 0,
                         download: none,
+                        fusion: None,
                     });
                     tasks.len() - 1
                 });

@@ -266,8 +266,8 @@ impl<D: Driver> Dispatch<'_, D> {
 
     /// A few groups share any range, so it is cut only in order to stop after a fault.
     fn run_reduction(&mut self) -> Result<()> {
-        let Job { instance, tile, proof, group, .. } = *self.job;
-        if !proof.may_fault() {
+        let Job { instance, tile, group, .. } = *self.job;
+        if !self.job.is_cut_for_faults() {
             return self.reduce_piece(tile);
         }
         let [width, height] = self.choice.entry.variant.schedule.unit();
@@ -288,7 +288,7 @@ impl<D: Driver> Dispatch<'_, D> {
             let (lanes, group) = self.lanes_and_group(entry, tile);
             let tiles = tile.counts(per_dimension(|it| group[it] * lanes[it]));
             let count: usize = tiles.iter().product();
-            let has_checks = !self.device.is_cpu && !self.job.instance.data_sites.is_empty();
+            let has_checks = !self.device.is_cpu && self.job.has_checked_groups();
             let per_unit = if has_checks { CHECKED_GROUPS_PER_UNIT } else { GROUPS_PER_UNIT };
             let share = count.div_ceil(per_unit * self.device.abilities.limits.compute_units);
             let groups = count.div_ceil(share);

@@ -25,7 +25,7 @@ use super::{
     Submitted,
 };
 use crate::Result;
-use crate::kernel::{Instance, PerInstance};
+use crate::kernel::{Instance, PerInstance, TermOrder};
 use crate::sync::TryOnce;
 use gpu_compiler::ir::SiteId;
 use std::ops::Range;
@@ -111,6 +111,15 @@ impl<D: Driver> Backend for Driven<D> {
                 programs.reorderings.iter().try_for_each(|it| programs.reordered(it.0).map(drop))
             }
         }
+    }
+
+    fn expect_again(&'static self, job: &Job) {
+        // The job itself will meet any error again.
+        (0..2).for_each(|_| drop(self.programs(job.instance).choose(job)));
+    }
+
+    fn term_order(&'static self, job: &Job) -> Result<Option<TermOrder>> {
+        self.programs(job.instance).term_order(job)
     }
 
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Block> {
@@ -200,6 +209,14 @@ impl<D: Driver> Backend for Driven<D> {
 
     fn clear_faults(&self) -> Result<()> {
         self.connection()?.clear_faults()
+    }
+
+    fn in_background(&'static self, work: Box<dyn FnOnce() + Send>) {
+        self.builds.start(work).unwrap_or_else(|error| log::warn!("no build can start: {error}"));
+    }
+
+    fn is_building(&self) -> bool {
+        self.builds.are_under_way()
     }
 
     fn finish_builds(&self) {

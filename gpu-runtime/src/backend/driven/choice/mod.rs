@@ -9,6 +9,7 @@ mod autotuner;
 mod class;
 #[cfg(feature = "testing")]
 mod forced;
+mod term_order;
 mod trials;
 
 pub use autotuner::{Autotuner, TuningId};
@@ -20,7 +21,7 @@ use crate::backend::Job;
 use crate::range::Tile;
 use crate::variant::{Reason, VariantUsed};
 use crate::{ErrorKind, Result, lock};
-use gpu_compiler::model::Workload;
+use gpu_compiler::model::{Obstacle, Workload};
 use gpu_compiler::schedule::{GroupCount, Mapping};
 use smallvec::SmallVec;
 
@@ -110,6 +111,11 @@ impl<D: Driver> Programs<D> {
         #[cfg(feature = "testing")]
         if let Some(force) = job.force {
             return self.forced(job, force).map(|it| Decision::settled(it, Reason::Forced));
+        }
+        if let Some(order) = self.instance.ancestry.term_order {
+            return self
+                .in_order(job, order)
+                .map(|it| Decision::settled(it, Reason::Kernel(Obstacle::FloatOrder)));
         }
         if let Some(choice) = self.reordering(job)? {
             return Ok(Decision::settled(choice, Reason::FewItems));

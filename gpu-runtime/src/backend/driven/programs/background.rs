@@ -110,6 +110,10 @@ impl Builds {
         thread.spawn(|| work(build)).map(|_| queue.threads += 1)
     }
 
+    pub fn are_under_way(&self) -> bool {
+        *lock(&self.count) > 0
+    }
+
     pub fn wait(&self) {
         drop(
             self.ended

@@ -214,6 +214,10 @@ impl<D: Driver> Programs<D> {
                     general.schedules.truncate(1);
                     general.obstacle = Some(Obstacle::FloatOrder);
                 }
+                if let Some(order) = instance.ancestry.term_order {
+                    general.schedules = vec![Schedule::PLAIN, order.schedule];
+                    general.schedules.dedup();
+                }
                 build(&Vec::from_iter(general.variants()), checks, None, *group, general.obstacle)
             }
             Scope::Reordering(mapping) => {

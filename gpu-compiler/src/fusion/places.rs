@@ -1,0 +1,69 @@
+//! Matches the work-items of different ranges by their numbers, in the order of the plain loops.
+
+use crate::ir::exprs::size;
+use crate::ir::*;
+
+/// The last dimension that has more than one id.
+pub fn outermost(range: [usize; 3]) -> usize {
+    range.iter().rposition(|it| *it > 1).unwrap_or(0)
+}
+
+/// The ids of the work-item in one range that has the same number as these have in another.
+pub fn renumbered([x, y, z]: [usize; 3], [to, from]: [[usize; 3]; 2]) -> [usize; 3] {
+    let number = (z * from[1] + y) * from[0] + x;
+    [number % to[0], number / to[0] % to[1], number / to[0] / to[1]]
+}
+
+/// The ids that a fused kernel's work-item has in a member.
+pub struct Ids {
+    pub ids: [Expr; 3],
+    /// The member's range, unless it is the kernel's.
+    range: Option<[usize; 3]>,
+    /// Whether the member has that work-item.
+    exists: Expr,
+}
+
+impl Ids {
+    /// Takes one of a recipe's `ranges`.
+    pub fn of(ranges: Option<[[usize; 3]; 2]>) -> Self {
+        let ids = [0, 1, 2].map(|it| Expr::id(Id::Global, it));
+        let Some([own, whole]) = ranges else {
+            return Self { ids, range: None, exists: Expr::bool(true) };
+        };
+        let number = (0..outermost(whole))
+            .rev()
+            .fold(ids[outermost(whole)].clone(), |outer, at| outer * whole[at] + ids[at].clone());
+        let [items, all] = [own, whole].map(|it| it.iter().product::<usize>());
+        let exists = if items < all { number.clone().below(size(items)) } else { Expr::bool(true) };
+        Self { exists, ..Self::of_number(&number, own) }
+    }
+
+    /// Those of the work-item with this number, which the range has.
+    pub fn of_number(number: &Expr, range: [usize; 3]) -> Self {
+        let ids =
+            [0, 1, 2].map(|at| match number.clone() / range[..at].iter().product::<usize>() {
+                _ if range[at] == 1 => size(0),
+                rest if at == outermost(range) => rest,
+                rest => rest % range[at],
+            });
+        Self { ids, range: Some(range), exists: Expr::bool(true) }
+    }
+
+    /// Has a member's code run for this work-item.
+    pub fn give_to(&self, mut block: Block) -> Block {
+        rewrite_exprs(&mut block, &mut |expr| match (&expr.kind, self.range) {
+            (&ExprKind::Id(Id::Global, at), _) => *expr = self.ids[at].clone(),
+            (&ExprKind::Id(Id::GlobalSize, at), Some(range)) => *expr = size(range[at]),
+            _ => {}
+        });
+        self.where_it_exists(block)
+    }
+
+    /// Skips some code if the member lacks the work-item.
+    pub fn where_it_exists(&self, block: Block) -> Block {
+        match self.exists.as_int() {
+            Some(_) => block,
+            None => vec![Stmt::when(self.exists.clone(), block)],
+        }
+    }
+}

@@ -1,0 +1,385 @@
+//! The steps that a plan queues together, of which it fuses those that it can.
+//!
+//! They run as they were written until a search in the background has found *candidates* and built them.
+//! A candidate is then timed beside the steps that it stands for, and kept unless it is slower.
+
+mod candidate;
+mod instances;
+mod search;
+mod temporaries;
+mod trial;
+mod written;
+
+use crate::Device;
+use crate::device::{Part, Submission};
+use crate::profile::Probe;
+use crate::steps::{Callbacks, Source, Step, Steps, TaskResult};
+use crate::value::Words;
+use candidate::{Candidate, State};
+use search::{Found, KINDS, search};
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+use temporaries::Temporaries;
+use written::{Place, Sketch, Written};
+
+/// Whether a plan fuses its tasks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fusing {
+    Off,
+    WhereFaster,
+    /// At once and with no trial, by so many of the kinds of fusion.
+    #[cfg(feature = "testing")]
+    Forced(usize),
+}
+
+/// What a sequence must know of a plan.
+pub struct Surroundings<'a> {
+    pub fusing: Fusing,
+    /// The length of each of its arrays.
+    pub len_of: &'a dyn Fn(usize) -> usize,
+    /// The bytes of each temporary that no other steps use.
+    pub temporary_bytes: &'a dyn Fn(usize) -> Option<usize>,
+    /// Whether a task is a launch.
+    pub is_launch: &'a dyn Fn(usize) -> bool,
+}
+
+pub struct Sequence {
+    device: Device,
+    fusing: Fusing,
+    written: Vec<Written>,
+    /// The arrays of each of those.
+    sources: Vec<Vec<Source>>,
+    temporaries: Temporaries,
+    search: Search,
+    /// In order, each ahead of those inside it.
+    candidates: Vec<Candidate>,
+    /// For each written step, why no candidate has both it and the one before.
+    reasons: Vec<Option<String>>,
+    /// What is queued, and what each launch in it stands for.
+    steps: Steps,
+    launches: Vec<Listed>,
+    staleness: Staleness,
+}
+
+enum Search {
+    Due,
+    UnderWay(Arc<Mutex<Option<Found>>>),
+    Done,
+}
+
+/// What must be made anew before the next execution.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Staleness {
+    Nothing,
+    List,
+    ListAndMemory,
+}
+
+struct Listed {
+    /// The written steps, and the candidate if it is one.
+    steps: Range<usize>,
+    candidate: Option<usize>,
+    /// Its clearings, and then itself, in the list that is queued.
+    queued: Range<usize>,
+}
+
+impl Sequence {
+    /// Allocates the memory of some steps, and builds their programs.
+    pub fn prepare(
+        mut steps: Steps,
+        plan: &Surroundings,
+        device: &Device,
+        probe: Probe,
+    ) -> TaskResult<Self> {
+        let list = std::mem::take(&mut steps.list);
+        let written =
+            list.iter().map(|it| Written::new(it, (plan.is_launch)(it.task), plan.len_of));
+        let written = Vec::from_iter(written);
+        let fuses =
+            plan.fusing != Fusing::Off && written.len() > 1 && device.backend().queues_work();
+        let mut sequence = Self {
+            device: device.clone(),
+            fusing: plan.fusing,
+            sources: list.into_iter().map(|it| it.arrays).collect(),
+            temporaries: Temporaries::new(&written, plan.temporary_bytes),
+            search: if fuses { Search::Due } else { Search::Done },
+            candidates: Vec::new(),
+            reasons: vec![None; written.len()],
+            written,
+            steps,
+            launches: Vec::new(),
+            staleness: Staleness::ListAndMemory,
+        };
+        sequence.renew()?;
+        sequence.steps.prepare(device, plan.len_of, probe)?;
+        sequence.steps.expect_repeats(device);
+        Ok(sequence)
+    }
+
+    /// Starts the search for candidates, if it is due. A CPU's driver builds one program at a time, so
+    /// the plan's own should be ready.
+    pub fn start_search(&mut self) {
+        let Search::Due = self.search else { return };
+        let (written, lives) = (self.written.clone(), self.temporaries.lives.clone());
+        let (result, device) = (Arc::new(Mutex::new(None)), self.device.clone());
+        let wanted = Arc::downgrade(&result);
+        self.search = Search::UnderWay(result);
+        #[cfg(feature = "testing")]
+        if let Fusing::Forced(kinds) = self.fusing {
+            let mut found = search(written, &lives, &device, &KINDS[..kinds.min(KINDS.len())]);
+            let mut reached = 0;
+            found.candidates.retain(|it| {
+                let is_outermost = it.steps.start >= reached;
+                reached = reached.max(it.steps.end);
+                is_outermost
+            });
+            found.candidates.iter_mut().for_each(|it| it.build_now(&device));
+            return self.adopt(found);
+        }
+        self.device.backend().in_background(Box::new(move || {
+            let Some(result) = wanted.upgrade() else { return };
+            let found = search(written, &lives, &device, &KINDS);
+            found.candidates.iter().rev().for_each(|it| it.start_build(&device));
+            *crate::lock(&result) = Some(found);
+        }));
+    }
+
+    /// Takes on new candidates. One that it had already keeps its trial.
+    fn adopt(&mut self, Found { written, mut candidates, reasons }: Found) {
+        let mut old = std::mem::take(&mut self.candidates).into_iter().peekable();
+        for new in &mut candidates {
+            let order = |it: &Candidate| (it.steps.start, std::cmp::Reverse(it.steps.end));
+            while let Some(known) = old.next_if(|it| order(it) <= order(new)) {
+                if known.steps == new.steps
+                    && std::ptr::eq(known.sketch.instance, new.sketch.instance)
+                {
+                    *new = known;
+                }
+            }
+        }
+        let mut has_changed = Vec::new();
+        for (own, seen) in self.written.iter_mut().zip(written) {
+            has_changed.push(own.sketch.words != seen.sketch.words);
+            let latest = std::mem::replace(own, seen);
+            own.sketch = latest.sketch;
+        }
+        (self.candidates, self.reasons, self.search) = (candidates, reasons, Search::Done);
+        self.staleness = Staleness::ListAndMemory;
+        self.follow_changes(&has_changed);
+    }
+
+    /// Gives each step the scalars that its task has now, if that has any.
+    pub fn update_scalars<'a>(&mut self, of_task: impl Fn(usize) -> Option<&'a Words>) {
+        let (count, mut has_changed) = (self.written.len(), Vec::new());
+        for (at, step) in self.written.iter_mut().enumerate() {
+            if let Some(words) = of_task(step.task).filter(|it| **it != step.sketch.words) {
+                step.sketch.words.clone_from(words);
+                has_changed.resize(count, false);
+                has_changed[at] = true;
+            }
+        }
+        if !has_changed.is_empty() {
+            self.follow_changes(&has_changed);
+        }
+    }
+
+    /// Passes on the new words of some steps, and drops the candidates that those make wrong.
+    fn follow_changes(&mut self, has_changed: &[bool]) {
+        for (at, step) in self.written.iter_mut().enumerate().filter(|it| has_changed[it.0]) {
+            step.set_up_again(&self.device);
+            if self.temporaries.look_at(at, step) && self.staleness == Staleness::Nothing {
+                self.staleness = Staleness::List;
+            }
+        }
+        let count = self.candidates.len();
+        self.candidates.retain_mut(|it| it.take_words(&self.written));
+        if self.candidates.len() < count {
+            (self.search, self.staleness) = (Search::Due, Staleness::ListAndMemory);
+        }
+        for launch in self.launches.iter().filter(|_| self.staleness == Staleness::Nothing) {
+            if has_changed[launch.steps.clone()].contains(&true) {
+                let words = self.sketch_of(launch.steps.start, launch.candidate).words.clone();
+                self.steps.set_words(launch.queued.end - 1, words);
+            }
+        }
+    }
+
+    fn sketch_of(&self, step: usize, candidate: Option<usize>) -> &Sketch {
+        candidate.map_or(&self.written[step].sketch, |it| &self.candidates[it].sketch)
+    }
+
+    /// Takes in what the background has done, and decides which candidates the next execution runs.
+    fn advance(&mut self, may_time: bool) {
+        if let Search::UnderWay(result) = &self.search {
+            let found = crate::lock(result).take();
+            found.into_iter().for_each(|it| self.adopt(it));
+        }
+        if self.candidates.iter().all(|it| it.state == State::Kept) {
+            return;
+        }
+        // Builds would disturb a trial, and may bring better variants.
+        let may_time = may_time && !self.device.backend().is_building();
+        // From the last, each comes after those inside it.
+        let (mut remaining, mut next_undecided) = (Vec::new(), usize::MAX);
+        for mut candidate in std::mem::take(&mut self.candidates).into_iter().rev() {
+            let (before, ran) = (candidate.state, candidate.runs());
+            if before != State::Kept
+                && let Err(reason) =
+                    candidate.advance(&self.device, next_undecided >= candidate.steps.end, may_time)
+            {
+                self.reasons[candidate.steps.start + 1..candidate.steps.end].fill(Some(reason));
+                self.staleness = Staleness::ListAndMemory;
+                continue;
+            }
+            if candidate.state != State::Kept {
+                next_undecided = candidate.steps.start;
+            }
+            if candidate.state == State::Kept && before != State::Kept {
+                self.staleness = Staleness::ListAndMemory;
+            } else if candidate.runs() != ran && self.staleness == Staleness::Nothing {
+                self.staleness = Staleness::List;
+            }
+            remaining.push(candidate);
+        }
+        remaining.reverse();
+        self.candidates = remaining;
+    }
+
+    /// The candidates and the written steps, in order, but for those inside a candidate that `hides` them.
+    fn outside(&self, hides: fn(&Candidate) -> bool) -> Vec<(Range<usize>, Option<usize>)> {
+        let (mut all, mut at) = (Vec::new(), 0);
+        let mut candidates = self.candidates.iter().enumerate().peekable();
+        while at < self.written.len() {
+            match candidates.next_if(|it| it.1.steps.start <= at) {
+                Some((_, it)) if it.steps.start < at => {}
+                Some((position, it)) => {
+                    all.push((it.steps.clone(), Some(position)));
+                    at = if hides(it) { it.steps.end } else { at };
+                }
+                None => {
+                    all.push((at..at + 1, None));
+                    at += 1;
+                }
+            }
+        }
+        all
+    }
+
+    /// Makes anew what is stale.
+    fn renew(&mut self) -> TaskResult<()> {
+        if self.staleness == Staleness::Nothing {
+            return Ok(());
+        }
+        self.steps.list.clear();
+        if self.staleness == Staleness::ListAndMemory
+            && let Err((step, error)) = self.allocate()
+        {
+            if self.candidates.is_empty() {
+                return Err((self.written[step].task, error));
+            }
+            self.candidates.clear();
+            self.reasons.fill(Some(error.to_string()));
+            return self.renew();
+        }
+        let (mut list, mut launches) = (Vec::new(), Vec::new());
+        for (steps, candidate) in self.outside(Candidate::runs) {
+            if candidate.is_none_or(|it| self.candidates[it].runs()) {
+                let first = list.len();
+                self.list(steps.clone(), self.sketch_of(steps.start, candidate), &mut list);
+                launches.push(Listed { steps, candidate, queued: first..list.len() });
+            }
+        }
+        self.steps.set_list(list);
+        (self.launches, self.staleness) = (launches, Staleness::Nothing);
+        Ok(())
+    }
+
+    fn allocate(&mut self) -> TaskResult<()> {
+        let may_run = self.outside(|it| it.state == State::Kept).into_iter();
+        let launches = may_run.map(|(steps, candidate)| {
+            let written = &self.written[steps.start].sketch;
+            (steps, &candidate.map_or(written, |it| &self.candidates[it].sketch).places[..])
+        });
+        self.temporaries.allocate(launches, &self.device)
+    }
+
+    /// Adds a launch that stands for some steps to a list.
+    fn list(&self, steps: Range<usize>, sketch: &Sketch, list: &mut Vec<Step>) {
+        let (task, Sketch { instance, words, options, places }) =
+            (self.written[steps.start].task, sketch);
+        list.extend(self.temporaries.clearings(steps.start, places, task));
+        let source = |place: &Place| {
+            let mut known = steps
+                .clone()
+                .flat_map(|at| self.written[at].sketch.places.iter().zip(&self.sources[at]));
+            let given = || known.find(|it| it.0 == place).map(|it| it.1.clone());
+            self.temporaries.source(*place).or_else(given).expect("one of its steps has the array")
+        };
+        let arrays = places.iter().map(source).collect();
+        list.push(Step { task, instance, words: words.clone(), options: options.clone(), arrays });
+    }
+
+    /// Queues one execution, and gives how many launches that took.
+    ///
+    /// # Safety
+    /// As for [`Steps::submit`].
+    pub unsafe fn submit<'a>(
+        &mut self,
+        submission: &mut Submission,
+        given: &dyn Fn(usize) -> Part<'a>,
+        probe: Probe,
+        callbacks: &mut Callbacks,
+    ) -> TaskResult<usize> {
+        #[cfg(feature = "testing")]
+        if let Fusing::Forced(_) = self.fusing {
+            self.start_search();
+        }
+        self.advance(!probe.is_on());
+        self.renew()?;
+        let (all, mut done) = (self.steps.list.len(), 0);
+        // SAFETY: the caller's promise. Temporaries share memory only if no launch has both.
+        let mut submit = |part, submission: &mut Submission| unsafe {
+            self.steps.submit(part, submission, given, probe, callbacks)
+        };
+        for candidate in &mut self.candidates {
+            let State::Timed { runs } = candidate.state else { continue };
+            let queued_from = |step| {
+                let at = self.launches.partition_point(|it| it.steps.start < step);
+                self.launches.get(at).map_or(all, |it| it.queued.start)
+            };
+            let timed = queued_from(candidate.steps.start)..queued_from(candidate.steps.end);
+            let (backend, task) = (self.device.backend(), self.written[candidate.steps.start].task);
+            let wait = || backend.finish().map(|()| Instant::now()).map_err(|error| (task, error));
+            submit(std::mem::replace(&mut done, timed.end)..timed.start, submission)?;
+            let (start, trials) = (wait()?, submission.timed_jobs());
+            submit(timed, submission)?;
+            let time = wait()? - start;
+            let is_settled = submission.timed_jobs() == trials && !backend.is_building();
+            // After a fault the work may have been skipped.
+            if submission.check_unspoilt().is_ok() {
+                candidate.trial.record(runs, time, is_settled);
+            }
+        }
+        submit(done..all, submission)?;
+        Ok(self.launches.iter().map(|it| self.steps.list[it.queued.end - 1].options.passes).sum())
+    }
+
+    /// Each task but the first, with why it is not fused with the one before unless it is.
+    pub fn seams(&self) -> impl Iterator<Item = (usize, Option<&str>)> {
+        let mut pending = vec![!matches!(self.search, Search::Done); self.written.len()];
+        self.candidates.iter().for_each(|it| pending[it.steps.start + 1..it.steps.end].fill(true));
+        let mut is_fused = vec![false; self.written.len()];
+        self.launches.iter().for_each(|it| is_fused[it.steps.start + 1..it.steps.end].fill(true));
+        let seams = (1..self.written.len())
+            .filter(|at| self.written[at - 1].task != self.written[*at].task);
+        seams.map(move |at| {
+            let reason = match &self.reasons[at] {
+                _ if self.fusing == Fusing::Off => "fusion is turned off",
+                _ if pending[at] => "fusion is still being tried",
+                reason => reason.as_deref().unwrap_or("the device fuses nothing"),
+            };
+            (self.written[at].task, (!is_fused[at]).then_some(reason))
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! A step as its task gave it, and what fusion may take for granted of it.
+#![deny(unsafe_code)]
+
+use crate::Device;
+use crate::array::{ArgumentKind, ArrayKey};
+use crate::kernel::Instance;
+use crate::launch::{Options, ProvedLaunch, Request, prepare_to_queue};
+use crate::steps::{Source, Step};
+use crate::value::Words;
+
+/// A value that has changed this often is taken to be any number, and such a range prevents fusion.
+const CHANGES_TO_GIVE_UP: u8 = 2;
+
+/// Tells which elements a step's array is, without keeping a buffer alive.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Place {
+    pub memory: Memory,
+    pub offset: usize,
+    pub len: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Memory {
+    /// The position of one of the plan's arrays.
+    Given(usize),
+    /// A storage's identity.
+    Shared(usize),
+    Scratch(usize),
+}
+
+impl Place {
+    pub fn of(source: &Source, len_of: &dyn Fn(usize) -> usize) -> Self {
+        let (memory, offset, len) = match *source {
+            Source::Given(at) => (Memory::Given(at), 0, len_of(at)),
+            Source::Shared { ref storage, offset, len } => {
+                (Memory::Shared(storage.identity()), offset, len)
+            }
+            Source::Scratch { at, len } => (Memory::Scratch(at), 0, len),
+        };
+        Self { memory, offset, len }
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.memory == other.memory
+            && self.offset.max(other.offset)
+                < (self.offset + self.len).min(other.offset + other.len)
+    }
+}
+
+/// A launch whose arrays hold nothing yet.
+#[derive(Clone)]
+pub struct Sketch {
+    pub instance: &'static Instance,
+    pub words: Words,
+    pub options: Options,
+    pub places: Vec<Place>,
+}
+
+/// What a device is given for a launch once its setup has run.
+#[derive(Clone)]
+pub struct SetUp {
+    pub instance: &'static Instance,
+    pub words: Words,
+    pub size: [usize; 3],
+}
+
+impl Sketch {
+    pub fn request(&self) -> Request<'static> {
+        let lens = self.places.iter().map(|it| ArrayKey { len: it.len, ..ArrayKey::default() });
+        Request::of(self.instance, &self.words, lens.map(ArgumentKind::Graph), self.options.clone())
+    }
+
+    /// `None` if the setup fails, must see elements, or leaves no work-item.
+    pub fn set_up(&self, device: &Device) -> Option<SetUp> {
+        let request = self.request();
+        let on_device = prepare_to_queue(self.instance, &self.options, device).ok()?;
+        let launch = ProvedLaunch::foreseen(&request, on_device)?;
+        let (instance, passes) = (launch.kernel(), launch.first);
+        (passes.proof.is_some() && passes.prologue_proof.is_none()).then_some(SetUp {
+            instance,
+            words: passes.words,
+            size: passes.range.size,
+        })
+    }
+
+    /// For each array, whether the launch sets all its elements and reads none first.
+    pub fn replaces(&self) -> Vec<bool> {
+        let request = self.request();
+        let launch = ProvedLaunch::foreseen(&request, self.instance.setup_on_device());
+        let replaces = |(at, place): (usize, &Place)| {
+            let footprint = launch.as_ref().map(|it| it.footprint(at));
+            footprint.is_some_and(|it| it.is_overwritten && it.window.len() == place.len)
+                || (self.options.is_afresh && self.instance.arrays[at].role.reduction().is_some())
+        };
+        self.places.iter().enumerate().map(replaces).collect()
+    }
+}
+
+#[derive(Clone)]
+pub struct Written {
+    pub task: usize,
+    pub sketch: Sketch,
+    /// Whether it is all of its task, which is a launch.
+    pub is_launch: bool,
+    /// What a fused step takes it for.
+    pub assumed: Option<SetUp>,
+    /// How often its range has changed under a fused step, and each of its values.
+    range_changes: u8,
+    value_changes: Vec<u8>,
+}
+
+impl Written {
+    pub fn new(step: &Step, is_launch: bool, len_of: &dyn Fn(usize) -> usize) -> Self {
+        let Step { task, instance, words, options, arrays } = step;
+        let places = arrays.iter().map(|it| Place::of(it, len_of)).collect();
+        Self {
+            task: *task,
+            sketch: Sketch { instance, words: words.clone(), options: options.clone(), places },
+            is_launch,
+            assumed: None,
+            range_changes: 0,
+            value_changes: vec![0; instance.values.len()],
+        }
+    }
+
+    pub fn has_steady_range(&self) -> bool {
+        self.range_changes < CHANGES_TO_GIVE_UP
+    }
+
+    /// For each value, whether fusion must hold whatever it is.
+    pub fn unknown_values(&self) -> Vec<bool> {
+        self.value_changes.iter().map(|it| *it >= CHANGES_TO_GIVE_UP).collect()
+    }
+
+    /// Runs the setup for new scalars. It forgets what was assumed, unless that still holds: a proof
+    /// depends on the range and the integers, and never on a float.
+    pub fn set_up_again(&mut self, device: &Device) {
+        let Some(old) = self.assumed.take() else { return };
+        let is_alike = |it: &SetUp| it.size == old.size && std::ptr::eq(it.instance, old.instance);
+        let Some(new) = self.sketch.set_up(device).filter(is_alike) else {
+            return self.range_changes = self.range_changes.saturating_add(1);
+        };
+        let (mut words, mut holds) = (old.words.iter().zip(&new.words), true);
+        for ((_, ty), changes) in new.instance.values.iter().zip(&mut self.value_changes) {
+            let mut differs = false;
+            ty.each_scalar(0, &mut |scalar, _| {
+                differs |= words.next().is_some_and(|(old, new)| old != new) && !scalar.is_float()
+            });
+            if differs && *changes < CHANGES_TO_GIVE_UP {
+                (*changes, holds) = (*changes + 1, false);
+            }
+        }
+        self.assumed = holds.then_some(new);
+    }
+}

@@ -1,0 +1,276 @@
+//! Which tasks a plan fuses, what it says of that, and its temporaries. `tests/plans` has the fuzzer.
+
+use crate::devices::{driven, thinning};
+use crate::{assert_error, everywhere};
+use gpu_runtime::Result;
+use gpu_runtime::prelude::*;
+use gpu_runtime::testing::force_fusion;
+
+#[kernel]
+fn scale(by: f32, x: &[f32], y: &mut [f32]) {
+    #[parallel]
+    for (x, y) in x.iter().zip(y) {
+        *y = x * by;
+    }
+}
+
+#[kernel]
+fn add_to(x: &[f32], y: &mut [f32]) {
+    #[parallel]
+    for (x, y) in x.iter().zip(y) {
+        *y += x;
+    }
+}
+
+#[kernel]
+fn limit(most: f32, x: &mut [f32]) {
+    #[parallel]
+    for x in x.iter_mut() {
+        *x = x.clamp(-most, most);
+    }
+}
+
+#[kernel]
+fn sum(x: &[f32], #[reduce(add)] total: &mut f32) {
+    #[parallel]
+    for x in x.iter() {
+        *total += x;
+    }
+}
+
+#[kernel]
+fn shift(by: usize, x: &[f32], y: &mut [f32]) {
+    #[parallel]
+    for i in 0..y.len() - 2 {
+        y[i] = x[i + by];
+    }
+}
+
+fn ramp(len: usize) -> Vec<f32> {
+    (0..len).map(|it| (it % 1009) as f32 * 0.37 - 100.0).collect()
+}
+
+fn on_drivers(test: impl Fn(&Device) -> Result<()>) {
+    driven().iter().for_each(|device| test(device).unwrap());
+}
+
+/// Executes until every candidate has its verdict, and gives the launches of the last execution.
+fn settle(plan: &mut Plan, device: &Device) -> Result<usize> {
+    for _ in 0..1000 {
+        let launches = plan.on(device).execute()?.launches();
+        if !plan.to_string().contains("still being tried") {
+            return Ok(launches);
+        }
+        device.finish_builds();
+    }
+    panic!("no verdict has come:\n{plan}")
+}
+
+fn forced(graph: &Graph, device: &Device) -> Plan {
+    let mut plan = graph.snapshot().plan();
+    force_fusion(plan.on(device), usize::MAX);
+    plan
+}
+
+#[test]
+fn a_chain_is_fused_in_the_background_and_the_plan_says_so() {
+    on_drivers(|device| {
+        let mut graph = Graph::new();
+        let (x, mut t) = (graph.input("x", ramp(8)), graph.temporary("t", 8));
+        let (mut y, mut z) = (graph.output("y", 8), graph.output::<f32>("z", 8));
+        graph.task("scale", scale(2.0, &x, &mut t))?;
+        graph.task("add", add_to(&x, &mut t))?;
+        graph.task("halve", scale(0.5, &t, &mut y))?;
+        graph.task("gather", gpu!(|i| z[i] = y[y[i].abs() as usize % 8]).over(8))?;
+        let mut plan = graph.snapshot().plan();
+        assert_eq!(plan.on(device).execute()?.launches(), 4);
+        assert_eq!(settle(&mut plan, device)?, 2);
+        let wanted = Vec::from_iter(ramp(8).iter().map(|x| (x * 2.0 + x) * 0.5));
+        assert_eq!(plan.host(&y)?, wanted);
+
+        let reason = "different work-items may use the same elements of `y`";
+        assert_eq!(
+            plan.to_string(),
+            format!("scale + add + halve\n  (not fused: {reason})\ngather")
+        );
+        let dot = plan.to_dot();
+        assert!(dot.contains("{ label=\"fused\"; task0; task1; task2; }"), "{dot}");
+        assert!(dot.contains(&format!("task2 -> task3 [label=\"{reason}\"")), "{dot}");
+        let execution = plan.profile(true).execute()?;
+        let profile = execution.profile().unwrap();
+        assert_eq!(Vec::from_iter(profile.tasks().iter().map(|it| it.launches)), [1, 0, 0, 1]);
+        assert_eq!(profile.tasks()[1].fusion.as_deref(), Some("fused with the task before"));
+        assert!(profile.to_string().contains(reason), "{profile}");
+
+        assert_eq!(settle(plan.fuse(false), device)?, 4);
+        assert!(plan.to_string().contains("turned off"), "{plan}");
+        assert_eq!(settle(plan.fuse(true), device)?, 2);
+        assert_eq!(settle(&mut plan, &Device::sequential())?, 4);
+        assert_eq!(plan.host(&y)?, wanted);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_large_step_is_timed_and_gives_the_same_bits_throughout() {
+    on_drivers(|device| {
+        let (mut graph, len) = (Graph::new(), 3_000_000 / thinning().pow(3));
+        let x = graph.array("x", ramp(len), Upload::First, Download::OnDemand);
+        let (mut t, mut total) = (graph.temporary("t", len), graph.output::<f32>("total", 1));
+        graph.task("scale", scale(1.1, &x, &mut t))?;
+        graph.task("add", add_to(&x, &mut t))?;
+        graph.task("limit", limit(300.0, &mut t))?;
+        graph.task("sum", sum(&t, &mut total).afresh())?;
+        let (mut plan, mut fused) = (graph.snapshot().plan(), forced(&graph, device));
+        assert_eq!((plan.on(device).execute()?.launches(), fused.execute()?.launches()), (4, 1));
+        for _ in 0..40 {
+            assert_eq!(plan.host(&total)?, fused.host(&total)?);
+            device.finish_builds();
+            plan.execute()?;
+        }
+        settle(&mut plan, device).map(drop)
+    });
+}
+
+/// Each size has its own variant or number of groups, and the fused kernel is longer than the sum's.
+#[test]
+fn a_float_total_keeps_its_order() {
+    on_drivers(|device| {
+        for len in [1000, 70_001, 9_000_001].into_iter().filter(|it| thinning() == 1 || *it < 5000)
+        {
+            let mut graph = Graph::new();
+            let (x, mut t) = (graph.input("x", ramp(len)), graph.temporary("t", len));
+            let mut total = graph.output::<f32>("total", 1);
+            for round in 0..4 {
+                graph.task(&format!("add {round}"), add_to(&x, &mut t))?;
+                graph.task(&format!("square {round}"), gpu!(|i| t[i] *= t[i] * 1e-3).over(len))?;
+            }
+            graph.task("limit", limit(300.0, &mut t))?;
+            graph.task("sum", sum(&t, &mut total))?;
+            let (mut unfused, mut fused) = (graph.snapshot().plan(), forced(&graph, device));
+            unfused.on(device).fuse(false).execute()?;
+            assert_eq!(fused.execute()?.launches(), 1, "{fused}");
+            assert_eq!(unfused.host(&total)?, fused.host(&total)?);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fault_names_its_own_task_line_and_work_item() {
+    on_drivers(|device| {
+        let mut graph = Graph::new();
+        let x = graph.input("x", Vec::from_iter(0..12u32));
+        let (mut t, mut y) = (graph.temporary::<u32>("t", 12), graph.output::<u32>("y", 12));
+        graph.task("copy", gpu!(|i, j| t[j * 4 + i] = x[j * 4 + i] ^ 9).over([4, 3]))?;
+        let line = line!() as usize + 1;
+        graph.task("divide", gpu!(|i| y[i] = 100 / t[i]).over(12))?;
+        let (mut unfused, mut fused) = (graph.snapshot().plan(), forced(&graph, device));
+        let error = fused.execute().unwrap_err();
+        assert_eq!(fused.to_string(), "copy + divide");
+        assert_eq!((error.line(), error.work_item()), (Some(line), Some([9, 0, 0])));
+        assert_eq!(unfused.on(device).fuse(false).execute().unwrap_err(), error);
+        fused.host_mut(&x)?[9] = 8;
+        fused.execute()?;
+        assert_eq!(fused.host(&y)?[9], 100);
+        Ok(())
+    });
+}
+
+#[test]
+fn scalars_change_under_a_fused_step() {
+    on_drivers(|device| {
+        let mut graph = Graph::new();
+        let (x, mut t, mut y) =
+            (graph.input("x", ramp(9)), graph.temporary("t", 9), graph.output("y", 9));
+        graph.task("scale", scale(1.0, &x, &mut t))?;
+        graph.task("shift", shift(0, &t, &mut y))?;
+        let mut plan = graph.snapshot().plan();
+        assert_eq!(settle(&mut plan, device)?, 1);
+        assert_eq!(plan.set_scalar("scale", "by", 3f32)?.execute()?.launches(), 1);
+        assert_eq!(plan.host(&y)?[1], ramp(9)[1] * 3.0);
+        assert_eq!(plan.set_scalar("shift", "by", 2usize)?.execute()?.launches(), 2);
+        assert_eq!(plan.host(&y)?[1], ramp(9)[3] * 3.0);
+        let outcome = plan.set_scalar("shift", "by", 3usize)?.execute();
+        assert_error(outcome, ErrorKind::Fault, &["task `shift`", "index out of bounds"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_integer_that_keeps_changing_is_taken_to_be_any_number() {
+    on_drivers(|device| {
+        let (mut graph, step) = (Graph::new(), 0i32);
+        let (mut t, mut y) = (graph.temporary::<f32>("t", 4), graph.output::<f32>("y", 4));
+        graph.task("count", gpu!(|i| t[i] = step as f32).over(4))?;
+        graph.task("add", add_to(&t, &mut y))?;
+        let mut plan = graph.snapshot().plan();
+        for step in 0..3i32 {
+            assert_eq!(settle(plan.set_scalars("step", step)?, device)?, 1);
+        }
+        plan.upload(&y)?.host_mut(&y)?.fill(0.0);
+        for step in 3..6i32 {
+            assert_eq!(plan.set_scalars("step", step)?.execute()?.launches(), 1);
+        }
+        assert_eq!(plan.host(&y)?, [12.0; 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_temporary_starts_each_execution_as_zeros_wherever_its_tasks_run() {
+    everywhere(|device| {
+        let mut graph = Graph::new();
+        let (x, mut t, mut y) =
+            (graph.input("x", ramp(5)), graph.temporary("t", 5), graph.output("y", 5));
+        graph.task("add", add_to(&x, &mut t))?;
+        graph.task("copy", scale(1.0, &t, &mut y))?;
+        let mut plan = graph.snapshot().plan();
+        for other in [device, &Device::sequential(), &Device::threads(), device] {
+            plan.on(device).task_on("copy", other)?.execute_times(2)?;
+            assert_eq!(plan.host(&y)?, ramp(5));
+        }
+        plan.task_batch("add", 1 << 10)?.execute_times(2)?;
+        assert_eq!(plan.host(&y)?, ramp(5));
+        assert_error(plan.download(&t, ..), ErrorKind::Refused, &["`t` is a temporary"]);
+        assert_error(plan.host(&t), ErrorKind::Refused, &["`t` is a temporary"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn several_executions_are_like_one_after_another() {
+    everywhere(|device| {
+        let mut graph = Graph::new();
+        let mut count = graph.array("count", vec![5u32], Upload::First, Download::Every);
+        let mut shares = graph.output::<u32>("shares", 1);
+        graph.task("count down", gpu!(|i| count[i] = count[i].wrapping_sub(1)).over(1))?;
+        graph
+            .task("divide", gpu!(|i| shares[i] = shares[i].wrapping_add(12 / count[i])).over(1))?;
+        let mut plan = graph.snapshot().plan();
+        assert_eq!(plan.on(device).fuse(false).execute_times(0)?.launches(), 0);
+        assert_eq!(plan.execute_times(3)?.launches(), 6);
+        assert_eq!((plan.host(&count)?[0], plan.host(&shares)?[0]), (2, 3 + 4 + 6));
+        assert_error(plan.execute_times(4), ErrorKind::Fault, &["task `divide`", "divide by zero"]);
+        Ok(())
+    });
+}
+
+/// Any step that compared each task with every other would keep this from finishing.
+#[test]
+fn very_many_tasks_share_a_few_fused_kernels() {
+    on_drivers(|device| {
+        let (mut graph, tasks) = (Graph::new(), 10_000 / thinning());
+        let mut last = graph.input("x", vec![1.0]);
+        for task in 1..=tasks {
+            let mut next =
+                if task < tasks { graph.temporary("t", 1) } else { graph.output("y", 1) };
+            graph.task(&task.to_string(), scale(-1.0, &last, &mut next))?;
+            last = next;
+        }
+        let mut plan = graph.snapshot().plan();
+        assert!(settle(&mut plan, device)? < tasks / 8);
+        assert_eq!(plan.host(&last)?, [1.0]);
+        Ok(())
+    });
+}

@@ -1,0 +1,114 @@
+//! The fuzzer of whole plans: each runs fused and unfused, and is compared with plain Rust.
+//!
+//! `FUZZ_PLANS=0..1000` chooses the plans, one for each seed. `--nocapture` shows what each has fused.
+#![forbid(unsafe_code)]
+
+mod case;
+#[allow(dead_code)]
+#[path = "../common/devices.rs"]
+mod devices;
+mod kernels;
+#[path = "../common/random.rs"]
+mod random;
+
+use case::{Case, Panics};
+use gpu_runtime::prelude::*;
+use gpu_runtime::testing::force_fusion;
+use gpu_runtime::{Error, Result};
+use random::Random;
+use std::ops::Range;
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("FUZZ_PLANS") else { return 0..24 };
+    let parsed = text.split_once("..").and_then(|it| Some(it.0.parse().ok()?..it.1.parse().ok()?));
+    parsed.expect("FUZZ_PLANS is like 100..200")
+}
+
+/// Any NaN stands for any other.
+fn bits(state: &[Vec<f32>]) -> Vec<Vec<u32>> {
+    let of = |it: &f32| if it.is_nan() { u32::MAX } else { it.to_bits() };
+    state.iter().map(|array| array.iter().map(of).collect()).collect()
+}
+
+/// Any work-item of the first task that panics may be the one reported.
+fn assert_fault(error: &Error, Panics { task, messages }: &Panics) {
+    let (text, item) = (error.to_string(), error.work_item());
+    assert!(text.starts_with(&format!("task `{task}`")), "`{text}` is not of task {task}");
+    let message = messages.iter().find(|it| Some(it.0) == item);
+    assert!(message.is_some_and(|it| text.ends_with(&it.1)), "`{text}` is none of {messages:?}");
+}
+
+/// What is the same whichever work-item is reported: the task, the kernel and the line.
+fn origin(error: &Error) -> (ErrorKind, Option<String>, Option<usize>) {
+    (error.kind(), error.to_string().split(',').next().map(str::to_owned), error.line())
+}
+
+/// Says whether any tasks were fused, and whether the plan faulted.
+fn compare(case: &Case, device: &Device, kinds: usize) -> Result<[bool; 2]> {
+    let built = [case.build(device)?, case.build(device)?];
+    let mut plans = built.each_ref().map(|it| it.graph.snapshot().plan());
+    plans[0].on(device).fuse(false);
+    force_fusion(plans[1].on(device), kinds);
+    let (mut plain, mut has_fused) = (case.start(), false);
+    for (execution, &scalars) in case.scalars.iter().enumerate() {
+        let times = 1 + usize::from(execution == 1);
+        let wanted = (0..times).try_for_each(|_| case.plainly(&mut plain, scalars));
+        let outcomes = plans.each_mut().map(|plan| {
+            // A plan may have no task that takes them.
+            _ = plan.set_scalars("k", scalars.k).and_then(|it| it.set_scalars("s", scalars.s));
+            plan.execute_times(times).map(|it| it.launches())
+        });
+        has_fused |= plans[1].to_string().contains(" + ");
+        if case.is_exact() {
+            for outcome in &outcomes {
+                match (outcome, &wanted) {
+                    (Err(error), Err(panics)) => assert_fault(error, panics),
+                    _ => assert_eq!(outcome.is_ok(), wanted.is_ok(), "{outcome:?}"),
+                }
+            }
+        }
+        match outcomes {
+            [Ok(unfused), Ok(fused)] => {
+                assert_eq!(fused < unfused, plans[1].to_string().contains(" + "), "{}", plans[1])
+            }
+            outcomes => {
+                let [unfused, fused] = outcomes.map(|it| it.map_err(|error| origin(&error)));
+                assert_eq!(fused, unfused, "in execution {execution} of\n{}", plans[1]);
+                return Ok([has_fused, true]);
+            }
+        }
+        let unfused = bits(&case.state_of(&built[0], &mut plans[0], &plain)?);
+        let fused = bits(&case.state_of(&built[1], &mut plans[1], &plain)?);
+        assert!(fused == unfused, "execution {execution} has other bits:\n{}", plans[1]);
+        assert!(!case.is_exact() || fused == bits(&plain), "execution {execution} is not Rust's");
+    }
+    println!("{}", plans[1]);
+    Ok([has_fused, false])
+}
+
+#[test]
+fn fused_plans_agree_with_unfused_ones_and_with_rust() -> Result<()> {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|it| it.file().ends_with("kernels.rs")) {
+            usual(panic)
+        }
+    }));
+    for device in devices::driven() {
+        let (mut fused, mut with_faults) = (0, 0);
+        for seed in seeds() {
+            let random = &mut Random(seed);
+            let (case, kinds) = (Case::new(random), random.pick(&[1, 2, usize::MAX, usize::MAX]));
+            println!("\nseed {seed} on {device}: {case:?}");
+            let [has_fused, has_faulted] = compare(&case, &device, kinds)?;
+            fused += usize::from(has_fused);
+            with_faults += usize::from(has_fused && has_faulted);
+        }
+        let all = seeds().count();
+        println!(
+            "on {device}, {fused} of {all} plans were fused, and {with_faults} of those faulted"
+        );
+        assert!(all < 20 || (2 * fused > all && with_faults > 0), "too little was tested");
+    }
+    Ok(())
+}
