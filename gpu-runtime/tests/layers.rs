@@ -18,8 +18,8 @@ const LAYERS: &[&[&str]] = &[
     &["launch"],
     &["steps"],
     &["buffer", "algorithms", "fusion"],
-    &["graph", "raw", "timely", "testing"],
-    &["capture"],
+    &["graph", "raw", "timely"],
+    &["capture", "testing"],
 ];
 
 #[test]
