@@ -21,6 +21,7 @@ mod on_threads;
 mod options;
 mod overheads;
 mod pairs;
+mod plans;
 mod products;
 mod races;
 mod rayon_baselines;

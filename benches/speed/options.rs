@@ -9,7 +9,7 @@ const PLACES: [&str; 2] = ["gpu", "threads"];
 /// Times our kernels beside CUDA, the vendor's libraries, hand-written OpenCL and rayon.
 #[derive(clap::Parser)]
 pub struct Options {
-    /// `loops`, `applications`, `variations`, `obstacles`, `further`, `hand`, `model`, `kernels`, `helpers`, `idioms`, `races`, `algorithms`, `products`, `jobs` and `memory` pick sections, and `gpu` and `threads`
+    /// `loops`, `applications`, `variations`, `plans`, `obstacles`, `further`, `hand`, `model`, `kernels`, `helpers`, `idioms`, `races`, `algorithms`, `products`, `jobs` and `memory` pick sections, and `gpu` and `threads`
     /// where they run. Any other word picks the rows with that in their names
     words: Vec<String>,
     /// Skips the CUDA and library baselines of the GPU

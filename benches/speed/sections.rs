@@ -17,6 +17,7 @@ pub const ON_OPENCL: &[Section] = &[
     LOOPS,
     APPLICATIONS,
     VARIATIONS,
+    PLANS,
     OBSTACLES,
     FURTHER,
     BY_HAND,
@@ -34,6 +35,7 @@ pub const ON_CUDA: &[Section] = &[
     LOOPS,
     APPLICATIONS,
     VARIATIONS,
+    PLANS,
     OBSTACLES,
     FURTHER,
     MODEL,
@@ -46,6 +48,7 @@ pub const ON_THREADS: &[Section] = &[
     LOOPS_ON_THREADS,
     APPLICATIONS,
     VARIATIONS,
+    PLANS,
     KERNELS_ON_THREADS,
     HELPERS,
     IDIOMS,
@@ -81,6 +84,16 @@ const VARIATIONS: Section = Section {
         after the schedules, without regard to them. The plain CUDA of cluster_sums and \
         weighted_bins adds in local memory first.",
     fill: variations::run,
+};
+
+const PLANS: Section = Section {
+    word: "plans",
+    title: "Pipelines as plans",
+    method: "Each is timed once its plan has decided what to fuse, beside the same plan with \
+        `fuse(false)`. The last column has the tasks of each launch. cg, fft, attn_decode and swiglu \
+        pass their data in shared buffers, which must still be written, and the others in temporaries. \
+        The plain CUDA has a kernel for each task.",
+    fill: plans::run,
 };
 
 const OBSTACLES: Section = Section {

@@ -2,12 +2,12 @@
 //!
 //! They stand for code that a user wrote, so their text and sizes are not to be changed for speed.
 
-mod assorted;
+pub mod assorted;
 pub mod data;
-mod inference;
+pub mod inference;
 mod irregular;
 mod list;
-mod pipelines;
+pub mod pipelines;
 
 use crate::Outcome;
 use crate::loops::python::Way;
@@ -17,7 +17,7 @@ use crate::rayon_build::Build;
 use crate::table::{Summary, Table};
 use gpu_runtime::prelude::*;
 
-fn tolerance(name: &str, way: Way) -> f64 {
+pub fn tolerance(name: &str, way: Way) -> f64 {
     match (name, way) {
         // These round their activations to 16 bits, or draw other random numbers.
         ("q4_matvec" | "swiglu", Way::Library)

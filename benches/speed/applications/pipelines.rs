@@ -7,6 +7,7 @@ use crate::loops::bench::{Bench, Measured};
 use crate::loops::data::{noise, signed, tabulate};
 use crate::rayon_build::{Build, each, rows};
 use gpu_runtime::prelude::*;
+use gpu_runtime::{Array, ArrayMut, Result};
 use std::hint::black_box;
 
 /// Updates each element of `out` with the one of `other`, in rayon.
@@ -19,6 +20,15 @@ fn zipped(build: Build, out: &mut [f32], other: &[f32], update: impl Fn(&mut f32
 
 /// Five reusable elementwise kernels on `n` values, and then a squared error.
 pub fn chain(bench: &Bench, n: usize) -> Outcome<Measured> {
+    chain_through(bench, n, |it, len| it.zeroed(len))
+}
+
+/// The same with the arrays between its kernels from `scratch`.
+pub fn chain_through<A: Array<f32> + ArrayMut<f32>>(
+    bench: &Bench,
+    n: usize,
+    scratch: fn(&Bench, usize) -> Result<A>,
+) -> Outcome<Measured> {
     #[kernel]
     fn affine(scale: f32, shift: f32, x: &[f32], y: &mut [f32]) {
         #[parallel]
@@ -68,7 +78,7 @@ pub fn chain(bench: &Bench, n: usize) -> Outcome<Measured> {
     }
     let (x, gate, target) = (signed(1, n), noise(2, n, 0.0), signed(3, n));
     let (dx, dg, dt) = (bench.upload(&x)?, bench.upload(&gate)?, bench.upload(&target)?);
-    let (mut y, mut z) = (bench.zeroed(n)?, vec![0.0; n]);
+    let (mut y, mut z) = (scratch(bench, n)?, vec![0.0; n]);
     bench.approximate().measure(
         [vec![0.0]],
         |[loss], submit| {
@@ -93,6 +103,15 @@ pub fn chain(bench: &Bench, n: usize) -> Outcome<Measured> {
 
 /// A separable blur of nine taps, and an unsharp mask, on a picture that is `width` wide.
 pub fn unsharp(bench: &Bench, width: usize) -> Outcome<Measured> {
+    unsharp_through(bench, width, |it, len| it.zeroed(len))
+}
+
+/// The same with the arrays between its kernels from `scratch`.
+pub fn unsharp_through<A: Array<f32> + ArrayMut<f32>>(
+    bench: &Bench,
+    width: usize,
+    scratch: fn(&Bench, usize) -> Result<A>,
+) -> Outcome<Measured> {
     /// The place of tap `k` around `at`, where the edge repeats.
     #[device]
     fn tap(at: usize, k: usize, radius: usize, len: usize) -> usize {
@@ -137,7 +156,7 @@ pub fn unsharp(bench: &Bench, width: usize) -> Outcome<Measured> {
     let taps = black_box([1.0, 8.0, 28.0, 56.0, 70.0, 56.0, 28.0, 8.0, 1.0].map(|it| it / 256.0));
     let src = noise(1, width * height, 0.0);
     let (dt, ds) = (bench.upload(&taps)?, bench.upload(&src)?);
-    let (mut across, mut blurred) = (bench.zeroed(src.len())?, bench.zeroed(src.len())?);
+    let (mut across, mut blurred) = (scratch(bench, src.len())?, scratch(bench, src.len())?);
     let [mut along, mut both] = [(); 2].map(|()| vec![0.0; src.len()]);
     bench.measure(
         [vec![0.0; src.len()]],

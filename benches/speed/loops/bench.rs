@@ -9,11 +9,14 @@ use gpu_runtime::prelude::*;
 use gpu_runtime::{Element, Result};
 use rayon::prelude::*;
 use std::cell::RefCell;
+use std::rc::Rc;
 
 pub struct Bench<'a> {
     device: &'a Device,
     /// How far an element may be from plain Rust's, as a share of the greatest.
     tolerance: f32,
+    /// Set if the launches are to be the tasks of a plan.
+    graph: Option<Rc<RefCell<Graph>>>,
 }
 
 pub struct Measured {
@@ -44,12 +47,21 @@ pub type Submit<'a> = &'a mut dyn FnMut(Launch) -> Result<()>;
 impl<'a> Bench<'a> {
     pub fn new(device: &'a Device) -> Self {
         let is_exact = !crate::has_driver(device) || device.limits().rounds_division_correctly;
-        Self { device, tolerance: if is_exact { 0.0 } else { 1e-5 } }
+        Self { device, tolerance: if is_exact { 0.0 } else { 1e-5 }, graph: None }
     }
 
     /// For a loop with `exp` or `ln`, whose last bits are the driver's, or with a total of floats.
     pub fn approximate(&self) -> Self {
-        Self { tolerance: 1e-5, ..*self }
+        Self { tolerance: 1e-5, graph: self.graph.clone(), ..*self }
+    }
+
+    pub fn for_plans(&self) -> Self {
+        Self { graph: Some(Rc::default()), ..*self }
+    }
+
+    pub fn temporary<T: Element>(&self, len: usize) -> GraphArray<T> {
+        let graph = self.graph.as_ref().expect("only a plan has temporaries");
+        graph.borrow_mut().temporary("temporary", len)
     }
 
     pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
@@ -72,6 +84,11 @@ impl<'a> Bench<'a> {
             let buffers = start.iter().map(|it| self.upload(it)).collect::<Result<Vec<_>>>()?;
             buffers.try_into().map_err(|_| "not one buffer for each array".into())
         };
+        if let Some(graph) = &self.graph {
+            let mut state = upload()?;
+            let row = crate::plans::measure(graph.take(), &upload()?, &mut state, ours)?;
+            return self.verify(row, &start, &state, vec![Build::widest()], rayon);
+        }
         let mut run = |state: &mut [Buffer<T>; N], submit: Submit| -> Outcome {
             ours(state, submit)?;
             Ok(self.device.sync()?)
@@ -116,11 +133,23 @@ impl<'a> Bench<'a> {
 
         state = upload()?;
         run(&mut state, enqueue)?;
+        self.verify(row, &start, &state, builds, rayon.into_inner())
+    }
+
+    /// Compares what one run has made of `start` with the same in rayon.
+    fn verify<T: Output, const N: usize>(
+        &self,
+        row: Row,
+        start: &[Vec<T>; N],
+        state: &[Buffer<T>; N],
+        builds: Vec<Build>,
+        mut rayon: impl FnMut(&mut [Vec<T>; N], Build),
+    ) -> Outcome<Measured> {
         let results = state.iter().map(|it| it.to_vec().map(T::numbers));
         let results = results.collect::<Result<Vec<_>>>()?;
         for build in builds {
             let mut wanted = start.clone();
-            rayon.borrow_mut()(&mut wanted, build);
+            rayon(&mut wanted, build);
             for (number, (given, wanted)) in results.iter().zip(wanted).enumerate() {
                 let what = format!("array {number}, beside {}", build.column());
                 verify_all(&what, given, &T::numbers(wanted), self.tolerance)?;

@@ -7,7 +7,7 @@ use gpu_runtime::Device;
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 
-const SOURCES: [(&str, &str); 11] = [
+const SOURCES: [(&str, &str); 12] = [
     ("decode.py", include_str!("baselines/decode.py")),
     ("main.py", include_str!("baselines/main.py")),
     ("harness.py", include_str!("baselines/harness.py")),
@@ -18,6 +18,7 @@ const SOURCES: [(&str, &str); 11] = [
     ("inference.py", include_str!("baselines/inference.py")),
     ("pipelines.py", include_str!("baselines/pipelines.py")),
     ("assorted.py", include_str!("baselines/assorted.py")),
+    ("plans.py", include_str!("baselines/plans.py")),
     ("variations.py", include_str!("baselines/variations.py")),
 ];
 

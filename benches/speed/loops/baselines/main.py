@@ -9,7 +9,7 @@ import traceback
 import warnings
 
 UNAVAILABLE = 3
-FAMILIES = "polybench ml others decode irregular inference pipelines assorted variations".split()
+FAMILIES = "polybench ml others decode irregular inference pipelines assorted variations plans".split()
 
 
 def main(arguments: list[str]) -> int:
