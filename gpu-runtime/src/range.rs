@@ -144,6 +144,21 @@ impl Tile {
         self.start[dimension]..self.end[dimension]
     }
 
+    /// The boxes that hold those work-items of a range which have these numbers, in their order.
+    pub(crate) fn covering(numbers: Range<usize>, size: [usize; 3]) -> impl Iterator<Item = Self> {
+        let (mut next, end) = (numbers.start, numbers.end.min(size.iter().product()));
+        let units = [1, size[0], size[0] * size[1]];
+        std::iter::from_fn(move || {
+            let left = end.checked_sub(next)?;
+            let along = (0..3).rfind(|it| next.is_multiple_of(units[*it]) && left >= units[*it])?;
+            let start = per_dimension(|it| next / units[it] % size[it]);
+            let count = (left / units[along]).min(size[along] - start[along]);
+            next += count * units[along];
+            let end = per_dimension(|it| if it < along { size[it] } else { start[it] + 1 });
+            Some(Self { start, end }.with(along, start[along]..start[along] + count))
+        })
+    }
+
     pub(crate) fn size(&self) -> [usize; 3] {
         per_dimension(|dimension| self.range(dimension).len())
     }

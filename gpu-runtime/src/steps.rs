@@ -7,12 +7,13 @@ use crate::array::{ArgumentKind, ArrayKey};
 use crate::backend::Replay;
 use crate::device::{Part, Repeatable, Storage, Submission};
 use crate::kernel::Instance;
-use crate::launch::{Callback, Options, Request, prepare_ahead, start_builds, submit_in};
+use crate::launch::{Callback, Chunked, Options, Request, prepare_ahead, start_builds, submit_in};
 use crate::profile::Probe;
 use crate::sync::ProcessBound;
 use crate::value::Words;
 use crate::{Device, Error, Progress, Result};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Where one of a step's arrays is.
 #[derive(Clone)]
@@ -33,6 +34,8 @@ pub struct Step {
     pub words: Words,
     pub options: Options,
     pub arrays: Vec<Source>,
+    /// If it stands for the launches of several tasks on the host. They have its words and arrays.
+    pub chunked: Option<Arc<Chunked>>,
 }
 
 /// An error, with the number of the task whose step had it.
@@ -161,17 +164,29 @@ impl Steps {
                 // SAFETY: the caller's promise, and the commands have these very scalars.
                 unsafe { replay.repeat(std::mem::replace(&mut next, end)..end) };
             }
-            let Some(Step { task, instance, words, options, arrays }) = self.list[..end].get(next)
+            let Some(Step { task, instance, words, options, arrays, chunked }) =
+                self.list[..end].get(next)
             else {
                 break Ok(());
             };
-            let arrays = arrays.iter().map(|source| {
-                ArgumentKind::Buffer(match *source {
-                    Source::Given(at) => given(at),
-                    Source::Shared { ref storage, offset, len } => Part { storage, offset, len },
-                    Source::Scratch { at, len } => self.scratch[at].first(len),
-                })
+            let parts = arrays.iter().map(|source| match *source {
+                Source::Given(at) => given(at),
+                Source::Shared { ref storage, offset, len } => Part { storage, offset, len },
+                Source::Scratch { at, len } => self.scratch[at].first(len),
             });
+            if let Some(chunked) = chunked {
+                let (parts, mut culprit) = (Vec::from_iter(parts), *task);
+                let ran = probe.of_task(*task).on_host(submission.device(), || {
+                    // SAFETY: the caller's promise, and such a step is made only for the host.
+                    let ran = unsafe { chunked.run(words, &parts) };
+                    ran.inspect_err(|it| culprit += it.0).map_err(|it| it.1)
+                });
+                // The host has no replay to end.
+                ran.map_err(|error| (culprit, error))?;
+                next += 1;
+                continue;
+            }
+            let arrays = parts.map(ArgumentKind::Buffer);
             let mut request = Request::of(instance, words, arrays, options.clone());
             request.options.is_profiled = probe.is_on();
             // SAFETY: the caller's promise, and only this list has its scratch arrays.

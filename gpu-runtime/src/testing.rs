@@ -3,6 +3,7 @@
 
 pub use crate::hooks::*;
 
+pub use crate::fusion::Reach;
 pub use crate::variant::Force;
 
 use crate::Launch;
@@ -50,9 +51,9 @@ pub fn rewritten<'a>(
     Ok(launch)
 }
 
-/// Makes a plan fuse all that it can at once, faster or not, by so many of the kinds of fusion.
-pub fn force_fusion(plan: &mut crate::Plan, kinds: usize) {
-    plan.set_fusing(crate::fusion::Fusing::Forced(kinds));
+/// Makes a plan fuse all that it can at once, faster or not.
+pub fn force_fusion(plan: &mut crate::Plan, reach: Reach) {
+    plan.set_fusing(crate::fusion::Fusing::Forced(reach));
 }
 
 /// Runs an algorithm's kernels, whatever the device is.

@@ -4,7 +4,7 @@ use crate::devices::{driven, thinning};
 use crate::{assert_error, everywhere};
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::force_fusion;
+use gpu_runtime::testing::{Reach, force_fusion};
 
 #[kernel]
 fn scale(by: f32, x: &[f32], y: &mut [f32]) {
@@ -68,7 +68,7 @@ fn settle(plan: &mut Plan, device: &Device) -> Result<usize> {
 
 fn forced(graph: &Graph, device: &Device) -> Plan {
     let mut plan = graph.snapshot().plan();
-    force_fusion(plan.on(device), usize::MAX);
+    force_fusion(plan.on(device), Reach::default());
     plan
 }
 
@@ -81,7 +81,7 @@ fn a_chain_is_fused_in_the_background_and_the_plan_says_so() {
         graph.task("scale", scale(2.0, &x, &mut t))?;
         graph.task("add", add_to(&x, &mut t))?;
         graph.task("halve", scale(0.5, &t, &mut y))?;
-        graph.task("gather", gpu!(|i| z[i] = y[y[i].abs() as usize % 8]).over(8))?;
+        graph.task("gather", gpu!(|i| z[i] = y[(y[i] * -0.01) as usize]).over(8))?;
         let mut plan = graph.snapshot().plan();
         assert_eq!(plan.on(device).execute()?.launches(), 4);
         assert_eq!(settle(&mut plan, device)?, 2);
@@ -273,4 +273,110 @@ fn very_many_tasks_share_a_few_fused_kernels() {
         assert_eq!(plan.host(&last)?, [1.0]);
         Ok(())
     });
+}
+
+/// The plan's text, once it has given the bits that it gives unfused.
+fn fused_alike(graph: &Graph, device: &Device, result: &GraphArray<f32>) -> Result<String> {
+    let (mut unfused, mut fused) = (graph.snapshot().plan(), forced(graph, device));
+    unfused.on(device).fuse(false).execute_times(2)?;
+    fused.execute_times(2)?;
+    assert!(unfused.host(result)? == fused.host(result)?, "{fused}");
+    Ok(fused.to_string())
+}
+
+#[test]
+fn a_product_takes_its_epilogue_and_a_gather_its_producer() {
+    on_drivers(|device| {
+        let (mut graph, n) = (Graph::new(), 12);
+        let (a, mut out) = (graph.input("a", ramp(n * n)), graph.output("out", n * n));
+        let [mut c, mut d] = ["c", "d"].map(|name| graph.temporary::<f32>(name, n * n));
+        let product = gpu!(|x, y| c[y * n + x] = (0..n).map(|k| a[y * n + k] * a[k * n + x]).sum());
+        graph.task("product", product.over([n, n]))?;
+        graph.task("bias", gpu!(|i| d[i] = (c[i] + a[i % n]).max(0.0)).over(n * n))?;
+        graph.task("turn", gpu!(|x, y| out[y * n + x] = d[x * n + y]).over([n, n]))?;
+        let mut plan = graph.snapshot().plan();
+        for (kinds, launches) in [(0, 3), (1, 2), (0b111, 1)] {
+            force_fusion(plan.on(device), Reach { kinds, ..Reach::default() });
+            assert_eq!(plan.execute()?.launches(), launches, "{plan}");
+        }
+        assert_eq!(fused_alike(&graph, device, &out)?, "product + bias + turn");
+        Ok(())
+    });
+}
+
+#[kernel]
+fn butterflies(half: usize, done: usize, src: &[f32], dst: &mut [f32]) {
+    #[parallel]
+    for (src, dst) in src.chunks_exact(2 * half).zip(dst.chunks_exact_mut(2 * half)) {
+        #[parallel]
+        for j in 0..half {
+            dst[2 * j - j % done] = src[j] + 0.7 * src[j + half];
+            dst[2 * j - j % done + done] = src[j] - 0.7 * src[j + half];
+        }
+    }
+}
+
+/// The longer rows fit a GPU's local memory only once.
+#[test]
+fn passes_that_stay_within_their_rows_are_one_launch() {
+    everywhere(|device| {
+        for (half, rows) in [(8, 601), (4096, 3)] {
+            let (mut graph, len) = (Graph::new(), 2 * half * rows);
+            let (x, mut out) = (graph.input("x", ramp(len)), graph.output("out", len));
+            let (mut from, mut to) = (graph.temporary("a", len), graph.temporary("b", len));
+            graph.task("0", butterflies(half, 1, &x, &mut from))?;
+            for pass in 1..3 {
+                graph.task(&pass.to_string(), butterflies(half, 1 << pass, &from, &mut to))?;
+                std::mem::swap(&mut from, &mut to);
+            }
+            graph.task("3", butterflies(half, 8, &from, &mut out))?;
+            let text = fused_alike(&graph, device, &out)?;
+            assert_eq!(text == "0 + 1 + 2 + 3", device.kind() != DeviceKind::Sequential, "{text}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_softmax_between_two_products_is_one_launch() {
+    everywhere(|device| {
+        let (mut graph, n, rows, size) = (Graph::new(), 64, 5, 32);
+        let [q, keys] = [rows, n].map(|count| graph.input("input", ramp(count * size)));
+        let (mut s, mut out) =
+            (graph.temporary::<f32>("s", rows * n), graph.output("out", rows * size));
+        let score = gpu!(|t, r| {
+            s[r * n + t] = (0..size).map(|d| 1e-5 * q[r * size + d] * keys[t * size + d]).sum()
+        });
+        graph.task("score", score.over([n, rows]))?;
+        let softmax = gpu!(|r| {
+            let total: f32 = (0..n).map(|t| s[r * n + t].exp()).sum();
+            for t in 0..n {
+                s[r * n + t] = s[r * n + t].exp() / total;
+            }
+        });
+        graph.task("softmax", softmax.over(rows))?;
+        let blend = gpu!(
+            |d, r| out[r * size + d] = (0..n).map(|t| s[r * n + t] * keys[t * size + d]).sum()
+        );
+        graph.task("blend", blend.over([size, rows]))?;
+        let text = fused_alike(&graph, device, &out)?;
+        assert_eq!(
+            text == "score + softmax + blend",
+            device.kind() != DeviceKind::Sequential,
+            "{text}"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn threads_report_the_fault_of_the_earliest_task_whichever_chunk_has_it() -> Result<()> {
+    let (mut graph, len) = (Graph::new(), 10_000);
+    let (x, mut y) = (graph.input("x", Vec::from_iter(0..len)), graph.output::<usize>("y", len));
+    graph.task("late item", gpu!(|i| y[i] = 1 / (x[i] ^ 9990)).over(len))?;
+    graph.task("early item", gpu!(|i| y[i] /= x[i]).over(len))?;
+    let mut plan = forced(&graph, &Device::threads());
+    assert_error(plan.execute(), ErrorKind::Fault, &["task `late item`", "work-item 9990"]);
+    assert_eq!(plan.to_string(), "late item + early item");
+    Ok(())
 }

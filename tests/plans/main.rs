@@ -13,8 +13,9 @@ mod random;
 
 use case::{Case, Panics};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::force_fusion;
+use gpu_runtime::testing::{Reach, force_fusion};
 use gpu_runtime::{Error, Result};
+use kernels::Shape;
 use random::Random;
 use std::ops::Range;
 
@@ -44,11 +45,11 @@ fn origin(error: &Error) -> (ErrorKind, Option<String>, Option<usize>) {
 }
 
 /// Says whether any tasks were fused, and whether the plan faulted.
-fn compare(case: &Case, device: &Device, kinds: usize) -> Result<[bool; 2]> {
+fn compare(case: &Case, device: &Device, reach: Reach) -> Result<[bool; 2]> {
     let built = [case.build(device)?, case.build(device)?];
     let mut plans = built.each_ref().map(|it| it.graph.snapshot().plan());
     plans[0].on(device).fuse(false);
-    force_fusion(plans[1].on(device), kinds);
+    force_fusion(plans[1].on(device), reach);
     let (mut plain, mut has_fused) = (case.start(), false);
     for (execution, &scalars) in case.scalars.iter().enumerate() {
         let times = 1 + usize::from(execution == 1);
@@ -94,13 +95,16 @@ fn fused_plans_agree_with_unfused_ones_and_with_rust() -> Result<()> {
             usual(panic)
         }
     }));
-    for device in devices::driven() {
+    for device in devices::driven().into_iter().chain([Device::threads()]) {
         let (mut fused, mut with_faults) = (0, 0);
         for seed in seeds() {
             let random = &mut Random(seed);
-            let (case, kinds) = (Case::new(random), random.pick(&[1, 2, usize::MAX, usize::MAX]));
-            println!("\nseed {seed} on {device}: {case:?}");
-            let [has_fused, has_faulted] = compare(&case, &device, kinds)?;
+            let (case, kinds) = (Case::new(random), random.pick(&[1, 3, 4, 7, 7, 8, 8, 15]));
+            // There may be room for only one row, or for one array.
+            let Shape { w, h } = case.shape;
+            let reach = Reach { kinds, local_bytes: 4 * random.pick(&[w, w * h / 2, w * h, 8192]) };
+            println!("\nseed {seed} on {device}, with {reach:?}: {case:?}");
+            let [has_fused, has_faulted] = compare(&case, &device, reach)?;
             fused += usize::from(has_fused);
             with_faults += usize::from(has_fused && has_faulted);
         }
@@ -108,7 +112,7 @@ fn fused_plans_agree_with_unfused_ones_and_with_rust() -> Result<()> {
         println!(
             "on {device}, {fused} of {all} plans were fused, and {with_faults} of those faulted"
         );
-        assert!(all < 20 || (2 * fused > all && with_faults > 0), "too little was tested");
+        assert!(all < 20 || (3 * fused > all && with_faults > 0), "too little was tested");
     }
     Ok(())
 }

@@ -3,12 +3,11 @@
 //! That is right if no work-item touches an element that another writes, in any member. An array of
 //! which each has one element stays in a variable.
 
-use super::joined::{Joined, load_of, store_in};
-use super::places::{Ids, outermost};
+use super::joined::{Joined, load_of};
+use super::places::{Ids, digits, outermost};
 use super::{Group, Member, Reason, Recipe, Use, Way};
 use crate::analysis::Interval;
 use crate::ir::*;
-use crate::proof::Index;
 
 /// Launches of up to so many work-items take little longer than empty ones.
 const FEW_ITEMS: usize = 1 << 16;
@@ -37,9 +36,7 @@ pub fn recipe(group: &Group, most_loops: usize) -> Result<(Recipe, [usize; 3]), 
         }
     }
     let size = range(group, most_loops)?;
-    let mut recipe = group.recipe_for(size, Way::Chain(held));
-    removed.into_iter().for_each(|array| recipe.is_removed[array] = true);
-    Ok((recipe, size))
+    Ok((group.recipe_for(size, Way::Chain(held), &removed), size))
 }
 
 /// That of the member which would lose most by another.
@@ -57,45 +54,16 @@ fn range(group: &Group, most_loops: usize) -> Result<[usize; 3], Reason> {
             it.items() == leader.items() || is_near || leader.items() <= FEW_ITEMS
         }
     };
-    let keeps_order = |it: &Member| {
-        !it.kernel.has_float_total()
-            || (it.size == leader.size && adds_once(it.kernel.program.main()))
-    };
     let loops = members().filter(|it| it.has_loops()).count();
     if !members().all(fits) {
         Err(Reason::Ranges)
     } else if loops > most_loops || (loops > 0 && members().any(|it| it.kernel.reduces())) {
         Err(Reason::Loops)
-    } else if !members().all(keeps_order) {
+    } else if !members().all(|it| it.keeps_order_in(leader.size)) {
         Err(Reason::TotalOrder)
     } else {
         Ok(leader.size)
     }
-}
-
-/// Whether each total has one update. Lanes could take turns at several.
-fn adds_once(kernel: &Function) -> bool {
-    let mut updates = vec![0; kernel.arrays.len()];
-    each_stmt(&kernel.body, &mut |stmt| {
-        if let Stmt::Accumulate(total, ..) = stmt {
-            updates[*total] += 1;
-        }
-    });
-    updates.iter().all(|it| *it <= 1)
-}
-
-/// An index as a function of a work-item's number: the stride and the count of each of its digits, the
-/// least first. Dimensions that go on from each other are one digit.
-fn digits(index: &Index, range: [usize; 3]) -> Vec<(i128, i128)> {
-    let mut digits: Vec<(i128, i128)> = Vec::new();
-    for (stride, count) in index.strides.into_iter().zip(range.map(|it| it as i128)) {
-        match digits.last_mut() {
-            _ if count == 1 => {}
-            Some(last) if last.0 * last.1 == stride => last.1 *= count,
-            _ => digits.push((stride, count)),
-        }
-    }
-    digits
 }
 
 /// The digits that all the indices have, in the member with the most work-items, and all the offsets.
@@ -169,12 +137,7 @@ impl Held {
 
         let Array { name, element: ty, .. } = joined.main.arrays[self.array].clone();
         let holder = joined.main.add_variable(Some(name), ty, true);
-        store_in(holder, self.array, body);
-        rewrite_exprs(body, &mut |expr| {
-            if let Some(element) = load_of(expr, self.array) {
-                *expr = joined.loaded(holder, element);
-            }
-        });
+        joined.hold_in(holder, self.array, body);
 
         let (main, index) = (&joined.main, self.index(ids));
         let element = main.element(self.array, index);
@@ -204,9 +167,9 @@ impl Held {
 }
 
 pub fn body(joined: &mut Joined, recipe: &Recipe, held: &[Held]) -> Block {
-    let ids = Vec::from_iter(recipe.ranges.iter().map(|it| Ids::of(*it)));
-    let bodies = std::mem::take(&mut joined.bodies).into_iter().zip(&ids);
-    let mut body = bodies.flat_map(|(body, ids)| ids.give_to(body)).collect();
+    let ids = Vec::from_iter((0..recipe.bindings.len()).map(|it| Ids::of(recipe.ranges_of(it))));
+    let own = |(member, ids): (usize, &Ids)| ids.give_to(joined.take_body(member));
+    let mut body = ids.iter().enumerate().flat_map(own).collect();
     held.iter().for_each(|it| it.keep_in_variable(joined, &ids[it.member], &mut body));
     body
 }

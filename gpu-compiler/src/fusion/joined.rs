@@ -12,7 +12,7 @@ pub struct Joined {
     /// Its arrays are the group's. It has no body, and only the members' values for parameters.
     pub main: Function,
     /// Each member's, with no `return`.
-    pub bodies: Vec<Block>,
+    bodies: Vec<Block>,
     pub first_sites: Vec<SiteId>,
     /// A zero that no compiler can see.
     zero: VarId,
@@ -58,6 +58,17 @@ impl Joined {
         let mut joined = Self { program, main, bodies, first_sites, zero };
         for (kernel, arrays) in kernels.iter().zip(&recipe.bindings) {
             joined.add(&kernel.program, arrays);
+        }
+        let lens =
+            recipe.lens.iter().enumerate().map(|(id, len)| (Expr::len_of(id), exprs::size(*len)));
+        let mut numbers = Vec::from_iter(lens);
+        for (var, words) in joined.main.value_params().zip(&recipe.values) {
+            let (value, program) = (joined.main.read(var), &mut joined.program);
+            let ty = program.type_of(value.ty);
+            numbers.extend(words.clone().map(|it| (value, program.literal(&ty, it))));
+        }
+        for body in &mut joined.bodies {
+            numbers.iter().for_each(|(atom, number)| exprs::substitute_all(body, atom, number));
         }
         joined
     }
@@ -116,11 +127,54 @@ impl Joined {
         moved
     }
 
+    pub fn take_body(&mut self, member: usize) -> Block {
+        std::mem::take(&mut self.bodies[member])
+    }
+
+    /// The same without its checks, which must be proved.
+    pub fn take_unchecked(&mut self, member: usize) -> Block {
+        struct Unchecked;
+
+        impl Renumber for Unchecked {
+            fn site(&mut self, _: SiteId) -> Option<SiteId> {
+                None
+            }
+        }
+
+        let mut body = self.take_body(member);
+        Unchecked.block(&mut body);
+        body
+    }
+
+    /// Adds a `#[local]` array of this length, with the name and the elements of another.
+    pub fn add_local(&mut self, like: ArrayId, len: usize) -> ArrayId {
+        let Array { name, element, .. } = self.main.arrays[like].clone();
+        let whole = self.program.intern(&Type::Array(Box::new(self.program.type_of(element)), len));
+        self.main.arrays.push(Array { name, element, role: Role::Local(whole) });
+        self.main.arrays.len() - 1
+    }
+
+    /// Has each access to an array use the variable that holds its element.
+    pub fn hold_in(&mut self, holder: VarId, array: ArrayId, block: &mut Block) {
+        rewrite_stmts(block, &mut |stmt, block| {
+            block.push(match stmt {
+                Stmt::Store(element, value) if element.array == ArrayRef::Param(array) => {
+                    Stmt::Assign(place_in(holder, &element), value)
+                }
+                other => other,
+            })
+        });
+        rewrite_exprs(block, &mut |expr| {
+            if let Some(element) = load_of(expr, array) {
+                *expr = self.loaded(holder, element);
+            }
+        });
+    }
+
     /// What a load of an element gives, if a variable holds that element. A driver that could see where
     /// the value comes from might work out `exp` of a constant itself, and get other bits.
     pub fn loaded(&mut self, holder: VarId, element: &Element) -> Expr {
-        let place = Place { root: Root::Var(holder), fields: element.steps(), ty: element.ty };
-        self.hidden(place.within(self.main.read(holder)))
+        self.hidden(place_in(holder, element).within(self.main.read(holder)))
     }
 
     fn hidden(&mut self, value: Expr) -> Expr {
@@ -169,6 +223,11 @@ impl Joined {
     }
 }
 
+/// The part of a variable that stands for an element, or for a field of one.
+fn place_in(holder: VarId, element: &Element) -> Place {
+    Place { root: Root::Var(holder), fields: element.steps(), ty: element.ty }
+}
+
 fn renumber_arrays(block: &mut Block, new: &[ArrayId]) {
     rewrite_stmts(block, &mut |mut stmt, block| {
         stmt.rewrite_arrays(&mut |array| {
@@ -191,15 +250,20 @@ pub fn load_of(expr: &Expr, array: ArrayId) -> Option<&Element> {
     }
 }
 
-/// Turns each store to an array into an assignment to the variable that holds its element.
-pub fn store_in(holder: VarId, array: ArrayId, block: &mut Block) {
-    rewrite_stmts(block, &mut |stmt, block| {
-        block.push(match stmt {
-            Stmt::Store(element, value) if element.array == ArrayRef::Param(array) => {
-                let (root, fields) = (Root::Var(holder), element.steps());
-                Stmt::Assign(Place { root, fields, ty: element.ty }, value)
-            }
-            other => other,
-        })
+/// Changes each element of an array that is loaded or stored.
+pub fn rewrite_elements(block: &mut Block, array: ArrayId, change: &mut dyn FnMut(&mut Element)) {
+    let mut change = |element: &mut Element| {
+        if element.array == ArrayRef::Param(array) {
+            change(element)
+        }
+    };
+    rewrite_exprs(block, &mut |expr| {
+        if let ExprKind::Load(element) = &mut expr.kind {
+            change(element);
+        }
+    });
+    rewrite_stmts(block, &mut |mut stmt, block| {
+        stmt.target_mut().into_iter().for_each(&mut change);
+        block.push(stmt);
     });
 }

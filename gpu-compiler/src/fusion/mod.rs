@@ -5,22 +5,24 @@
 //! share a kernel.
 #![cfg(feature = "link")]
 
+mod blocks;
 mod chain;
 mod joined;
 mod places;
+mod producer;
+mod rows;
 
 pub use places::renumbered;
+pub use rows::Rows;
 
-use crate::ir::{ArrayId, Role, SiteId};
+use crate::ir::{ArrayId, Role, SiteId, Stmt, each_stmt, node_count};
 use crate::proof::{Footprint, Reach, Survey};
-use crate::{Kernel, Loops, Options, abi, analysis};
+use crate::{Kernel, Loops, Options, Type, abi, analysis};
 use joined::Joined;
 use std::fmt;
 
-/// The most code in a fused kernel, which a driver takes some seconds to build.
-const MOST_WEIGHT: usize = 6000;
-/// What OpenCL promises for an entry point's arguments.
-const ARGUMENT_BYTES: usize = 1024;
+/// The most statements and expressions in a fused kernel, which a driver takes some seconds to build.
+const MOST_NODES: usize = 4000;
 
 /// One launch of a group.
 pub struct Member<'a> {
@@ -28,6 +30,10 @@ pub struct Member<'a> {
     pub kernel: &'a Kernel,
     /// Its range.
     pub size: [usize; 3],
+    /// Its scalars.
+    pub words: &'a [u64],
+    /// For each of its values, whether that may become any other, as every float may.
+    pub is_unknown: &'a [bool],
     /// What holds of it.
     pub survey: &'a Survey,
     /// The position of each of its arrays among the group's.
@@ -50,6 +56,18 @@ pub struct Array {
 pub struct Group<'a> {
     pub members: Vec<Member<'a>>,
     pub arrays: Vec<Array>,
+    pub room: Room,
+}
+
+/// What a device has for a kernel.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Room {
+    pub argument_bytes: usize,
+    pub local_bytes: usize,
+    /// In a group.
+    pub most_threads: usize,
+    pub compute_units: usize,
 }
 
 /// A way to fuse.
@@ -57,6 +75,10 @@ pub struct Group<'a> {
 pub enum Kind {
     /// Each work-item runs its like in every member. At most so many members have loops.
     Chain(usize),
+    /// The second member computes each element of the first's where it would load it.
+    Producer,
+    /// A work-group runs some [rows](Rows) of one member after another.
+    Blocks,
 }
 
 /// All that a fused kernel depends on, but for its members' kernels.
@@ -71,14 +93,21 @@ pub struct Recipe {
     pub is_removed: Vec<bool>,
     /// How many dimensions the kernel's range has.
     pub dimensions: usize,
-    /// For each member whose range is not the kernel's: that range, and the kernel's.
-    pub ranges: Vec<Option<[[usize; 3]; 2]>>,
+    /// The size of its groups, if it is a work-group kernel.
+    pub threads: Option<usize>,
+    /// Unless the members all have the kernel's range, and it suits any: each one's, and then the kernel's.
+    ranges: Vec<[usize; 3]>,
+    /// If it suits only one launch: each array's length, and the words of each value that is built in.
+    lens: Vec<usize>,
+    values: Vec<Option<Vec<u64>>>,
     way: Way,
 }
 
 #[derive(Clone, PartialEq)]
 enum Way {
     Chain(Vec<chain::Held>),
+    Producer(Vec<producer::Product>),
+    Blocks(blocks::Blocks),
 }
 
 /// Why launches are not fused. Each array has the name that the last of them gives it.
@@ -91,7 +120,9 @@ pub enum Reason {
     Guards,
     Faults,
     Ranges,
+    Rows,
     Crossing(String),
+    Reduction,
     Reduced(String),
     TotalOrder,
     Loops,
@@ -107,12 +138,14 @@ impl fmt::Display for Reason {
             Self::Guards => "the work-items of one may share elements, or overflow a reduction",
             Self::Faults => "two tasks may fault, and the earlier one's fault must be reported",
             Self::Ranges => "their ranges differ",
+            Self::Rows => "they do not fall into rows that need nothing of each other",
             Self::Crossing(array) => {
                 return write!(f, "different work-items may use the same elements of `{array}`");
             }
             Self::Reduced(array) => {
                 return write!(f, "the reduction `{array}` must be whole first");
             }
+            Self::Reduction => "one has a reduction",
             Self::TotalOrder => "a float total would take its terms in another order",
             Self::Loops => "a loop would lose its schedule",
             Self::Size => "the kernel would have too much code or too many arguments",
@@ -126,6 +159,7 @@ struct Use<'a> {
     member: &'a Member<'a>,
     name: &'a str,
     role: Role,
+    element: &'a Type,
     footprint: &'a Footprint,
     reach: &'a Reach,
 }
@@ -145,8 +179,24 @@ impl Member<'_> {
         self.size.iter().product()
     }
 
+    fn nodes(&self) -> usize {
+        analysis::with_callees(&self.kernel.program, |body| node_count(body)).pop().unwrap_or(0)
+    }
+
     fn has_loops(&self) -> bool {
         self.kernel.loops != Loops::None
+    }
+
+    /// Whether a kernel with this range can give its float totals their order. Lanes could take turns at
+    /// several updates of one.
+    fn keeps_order_in(&self, range: [usize; 3]) -> bool {
+        let mut updates = vec![0; self.arrays.len()];
+        each_stmt(&self.kernel.program.main().body, &mut |stmt| {
+            if let Stmt::Accumulate(total, ..) = stmt {
+                updates[*total] += 1;
+            }
+        });
+        !self.kernel.has_float_total() || (self.size == range && updates.iter().all(|it| *it <= 1))
     }
 
     /// Refuses one that no kind of fusion can take.
@@ -175,6 +225,8 @@ impl Group<'_> {
         self.members.iter().try_for_each(Member::check)?;
         let (recipe, size) = match kind {
             Kind::Chain(most_loops) => chain::recipe(self, most_loops),
+            Kind::Producer => producer::recipe(self),
+            Kind::Blocks => blocks::recipe(self),
         }?;
         // Of two faults in one kernel, either may be reported.
         if self.members.iter().filter(|it| it.survey.proof.may_fault()).count() > 1 {
@@ -184,12 +236,14 @@ impl Group<'_> {
     }
 
     fn check_size(&self, recipe: &Recipe) -> Result<(), Reason> {
-        let kernels = || self.members.iter().map(|it| it.kernel);
-        let values = kernels().flat_map(|it| &it.values).map(|it| it.1.size().div_ceil(8));
+        let values =
+            self.members.iter().flat_map(|it| &it.kernel.values).map(|it| it.1.size().div_ceil(8));
         let arrays = recipe.is_removed.iter().map(|is_removed| if *is_removed { 1 } else { 5 });
         let words = abi::Header::WORDS + 4 + values.chain(arrays).sum::<usize>();
-        let weight: usize = kernels().map(|it| analysis::total_weight(&it.program)).sum();
-        (8 * words <= ARGUMENT_BYTES && weight <= MOST_WEIGHT).then_some(()).ok_or(Reason::Size)
+        let nodes: usize = self.members.iter().map(Member::nodes).sum();
+        (8 * words <= self.room.argument_bytes && nodes <= MOST_NODES)
+            .then_some(())
+            .ok_or(Reason::Size)
     }
 
     /// The uses of one array, in order.
@@ -203,6 +257,7 @@ impl Group<'_> {
                     member,
                     name: &param.name,
                     role: param.role,
+                    element: &param.element,
                     footprint: &proof.footprints[own],
                     reach: &reaches[own],
                 }));
@@ -223,20 +278,49 @@ impl Group<'_> {
         Ok(conflict.then_some(uses))
     }
 
-    /// A recipe for a kernel with this range, which removes nothing.
-    fn recipe_for(&self, size: [usize; 3], way: Way) -> Recipe {
-        let range = |it: &Member| (it.size != size).then_some([it.size, size]);
+    /// A recipe for a kernel with this range.
+    fn recipe_for(&self, size: [usize; 3], way: Way, removed: &[ArrayId]) -> Recipe {
+        let mut ranges = Vec::from_iter(self.members.iter().map(|it| it.size).chain([size]));
+        if matches!(way, Way::Chain(_)) && ranges.iter().all(|it| *it == size) {
+            ranges.clear();
+        }
         Recipe {
             bindings: self.members.iter().map(|it| it.arrays.clone()).collect(),
-            is_removed: vec![false; self.arrays.len()],
+            is_removed: (0..self.arrays.len()).map(|it| removed.contains(&it)).collect(),
             dimensions: places::outermost(size) + 1,
-            ranges: self.members.iter().map(range).collect(),
+            threads: None,
+            ranges,
+            lens: Vec::new(),
+            values: Vec::new(),
             way,
         }
     }
 }
 
 impl Recipe {
+    /// Builds in the lengths and the integers, so that a driver can simplify what is done with the ids.
+    fn for_numbers_of(mut self, group: &Group) -> Self {
+        self.lens = group.arrays.iter().map(|it| it.len).collect();
+        for Member { kernel, words, is_unknown, .. } in &group.members {
+            let mut words = words.iter().copied();
+            for ((_, ty), is_unknown) in kernel.values.iter().zip(*is_unknown) {
+                let own = Vec::from_iter(words.by_ref().take(ty.word_count()));
+                let is_fixed = !is_unknown && !ty.scalars().iter().any(|it| it.is_float());
+                self.values.push(is_fixed.then_some(own));
+            }
+        }
+        self
+    }
+
+    fn range_of(&self, member: usize) -> [usize; 3] {
+        self.ranges[member]
+    }
+
+    /// A member's range and the kernel's, if they differ.
+    pub fn ranges_of(&self, member: usize) -> Option<[[usize; 3]; 2]> {
+        Some([*self.ranges.get(member)?, *self.ranges.last()?]).filter(|it| it[0] != it[1])
+    }
+
     /// The fused kernel, and the first of each member's sites in it.
     ///
     /// # Errors
@@ -245,9 +329,13 @@ impl Recipe {
         let mut joined = Joined::of(kernels, self);
         let body = match &self.way {
             Way::Chain(held) => chain::body(&mut joined, self, held),
+            Way::Producer(products) => producer::body(&mut joined, self, products),
+            Way::Blocks(blocks) => blocks::body(&mut joined, self, blocks),
         };
         let first_sites = joined.first_sites.clone();
-        let options = Options { dimensions: Some(self.dimensions), ..Options::default() };
+        // The threads of a group share elements, and the recipe has put barriers between.
+        let (dimensions, allow_races) = (Some(self.dimensions), self.threads.is_some());
+        let options = Options { dimensions, allow_races, ..Options::default() };
         Kernel::of_program(joined.finish(body, self), options).map(|it| (it, first_sites))
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::ir::exprs::size;
 use crate::ir::*;
+use crate::proof::Index;
 
 /// The last dimension that has more than one id.
 pub fn outermost(range: [usize; 3]) -> usize {
@@ -14,6 +15,20 @@ pub fn renumbered([x, y, z]: [usize; 3], [to, from]: [[usize; 3]; 2]) -> [usize;
     [number % to[0], number / to[0] % to[1], number / to[0] / to[1]]
 }
 
+/// An index as a function of a work-item's number: the stride and the count of each of its digits, the
+/// least first. Dimensions that go on from each other are one digit.
+pub fn digits(index: &Index, range: [usize; 3]) -> Vec<(i128, i128)> {
+    let mut digits: Vec<(i128, i128)> = Vec::new();
+    for (stride, count) in index.strides.into_iter().zip(range.map(|it| it as i128)) {
+        match digits.last_mut() {
+            _ if count == 1 => {}
+            Some(last) if last.0 * last.1 == stride => last.1 *= count,
+            _ => digits.push((stride, count)),
+        }
+    }
+    digits
+}
+
 /// The ids that a fused kernel's work-item has in a member.
 pub struct Ids {
     pub ids: [Expr; 3],
@@ -24,7 +39,11 @@ pub struct Ids {
 }
 
 impl Ids {
-    /// Takes one of a recipe's `ranges`.
+    pub fn new(ids: [Expr; 3], range: [usize; 3], exists: Expr) -> Self {
+        Self { ids, range: Some(range), exists }
+    }
+
+    /// Those of the kernel's own work-item. Takes the member's range and the kernel's, if they differ.
     pub fn of(ranges: Option<[[usize; 3]; 2]>) -> Self {
         let ids = [0, 1, 2].map(|it| Expr::id(Id::Global, it));
         let Some([own, whole]) = ranges else {
@@ -47,6 +66,29 @@ impl Ids {
                 rest => rest % range[at],
             });
         Self { ids, range: Some(range), exists: Expr::bool(true) }
+    }
+
+    /// Those of the work-item whose number is `block * items + within`, if that `exists`. An id goes
+    /// by only the part of that sum which can change it.
+    pub fn in_block(
+        block: &Expr,
+        items: usize,
+        within: &Expr,
+        range: [usize; 3],
+        exists: Expr,
+    ) -> Self {
+        let number = block.clone() * items + within.clone();
+        let Self { mut ids, .. } = Self::of_number(&number, range);
+        for at in (0..3).filter(|it| range[*it] > 1) {
+            let below: usize = range[..at].iter().product();
+            let rest = within.clone() / below;
+            if at < outermost(range) && items.is_multiple_of(below * range[at]) {
+                ids[at] = rest % range[at];
+            } else if at == outermost(range) && items.is_multiple_of(below) {
+                ids[at] = block.clone() * (items / below) + rest;
+            }
+        }
+        Self::new(ids, range, exists)
     }
 
     /// Has a member's code run for this work-item.

@@ -151,13 +151,15 @@ impl Accesses {
                     it.low.max(0) as usize..(it.high + 1).min(len as i128) as usize
                 });
                 let is_written = accesses.iter().any(|it| it.writes);
+                let doubts = shared.len();
                 if is_written && self.are_private(&accesses) != Some(true) {
                     let shapes = Vec::from_iter(accesses.iter().map(|it| self.shape(it, len)));
                     shared.extend(Doubt::among(argument, &shapes, window.clone()));
                 }
                 let is_overwritten = is_written
                     && accesses.iter().all(|it| it.writes)
-                    && self.cover(&accesses, &window);
+                    && (self.cover(&accesses, &window)
+                        || (shared.len() == doubts && self.are_enough(&accesses, &window)));
                 Footprint { window, is_written, is_overwritten }
             });
         (footprints.collect(), shared)
@@ -220,6 +222,19 @@ impl Accesses {
             reach = reach.checked_add(digit.stride.checked_mul(digit.steps)?)?;
         }
         Some(true)
+    }
+
+    /// Whether work-items that are apart make as many certain stores as the window has elements. Those
+    /// of one item are apart if they differ only in their constants.
+    fn are_enough(&self, accesses: &[&SymbolicAccess], window: &Range<usize>) -> bool {
+        let is_counted =
+            |it: &&&SymbolicAccess| it.is_certain && it.index.range.high < window.end as i128;
+        let mut counted = accesses.iter().filter(is_counted).map(|it| &it.index.form).peekable();
+        let terms = counted.peek().map(|it| &it.terms);
+        let constants: Set<i128> =
+            counted.filter(|it| Some(&it.terms) == terms).map(|it| it.constant).collect();
+        let items: i128 = self.ids.iter().map(|(_, span)| span.high - span.low + 1).product();
+        items * constants.len() as i128 >= window.len() as i128
     }
 
     /// Whether certain stores that differ only in their constants fill the window with no gap.

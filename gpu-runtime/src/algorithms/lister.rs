@@ -81,7 +81,7 @@ impl Lister {
         let index = |array: &ArgumentKind| {
             if let ArgumentKind::Graph(key) = array { Some(key.index) } else { None }
         };
-        let step = Step { task: 0, instance, words, options, arrays: Vec::new() };
+        let step = Step { task: 0, instance, words, options, arrays: Vec::new(), chunked: None };
         self.launches.push((step, arrays.iter().filter_map(index).collect()));
     }
 

@@ -245,6 +245,11 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
+    /// The most bytes that a kernel's arguments may take.
+    fn argument_bytes(&self) -> usize {
+        usize::MAX
+    }
+
     /// Starts on the variants that a job would be given once it had come again. Its arrays need no blocks.
     fn expect_again(&'static self, _: &Job) {}
 

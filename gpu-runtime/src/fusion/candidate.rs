@@ -1,13 +1,14 @@
 //! A fused step, from its build to its verdict.
 #![deny(unsafe_code)]
 
-use super::search::term_order;
 use super::trial::Trial;
+use super::unit::term_order;
 use super::written::{Sketch, Written};
 use crate::launch::{ProvedLaunch, prepare_ahead};
 use crate::{Device, DeviceKind};
 use gpu_compiler::fusion::Reason;
 use gpu_compiler::proof::Proof;
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -25,7 +26,7 @@ pub struct Candidate {
     /// Set once it is built, or cannot be used.
     built: Arc<OnceLock<Result<(), String>>>,
     pub trial: Trial,
-    pub needs_trial: bool,
+    needs_trial: bool,
     pub state: State,
 }
 
@@ -43,11 +44,12 @@ pub enum State {
 }
 
 impl Candidate {
+    /// It has a `proof` if its work-items are those of its steps.
     pub fn new(
         steps: Range<usize>,
         sketch: Sketch,
         first_words: Vec<usize>,
-        proof: &Proof,
+        proof: Option<&Proof>,
     ) -> Self {
         let items = sketch.options.range.map_or(0.0, |it| it.items() as f64);
         Self {
@@ -56,9 +58,17 @@ impl Candidate {
             first_words,
             built: Arc::default(),
             trial: Trial::default(),
-            needs_trial: proof.cost >= SHORT_ITEM || items * proof.cost >= LITTLE_WORK,
+            needs_trial: proof
+                .is_none_or(|it| it.cost >= SHORT_ITEM || items * it.cost >= LITTLE_WORK),
             state: State::Waiting { runs: false },
         }
+    }
+
+    /// Whether it is the same launch as another, but for its words.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.steps == other.steps
+            && std::ptr::eq(self.sketch.instance, other.sketch.instance)
+            && self.sketch.chunked.is_none()
     }
 
     pub fn runs(&self) -> bool {
@@ -68,19 +78,19 @@ impl Candidate {
         )
     }
 
-    /// Has it built in the background, unless it is dropped first.
-    pub fn start_build(&self, device: &Device) {
-        let (sketch, built, own) =
-            (self.sketch.clone(), Arc::downgrade(&self.built), device.clone());
-        device.backend().in_background(Box::new(move || {
-            built.upgrade().inspect(|it| _ = it.get_or_init(|| build(&sketch, &own)));
-        }));
+    /// What sorts candidates by their first steps, each ahead of those inside it.
+    pub fn order(&self) -> (usize, Reverse<usize>) {
+        (self.steps.start, Reverse(self.steps.end))
     }
 
-    #[cfg(feature = "testing")]
-    pub fn build_now(&mut self, device: &Device) {
-        self.built.get_or_init(|| build(&self.sketch, device));
-        self.needs_trial = false;
+    /// Has it built in the background, unless it is dropped first. One that `is_forced` is built at once,
+    /// and needs no trial.
+    pub fn start_build(&mut self, device: &Device, is_forced: bool) {
+        let (sketch, built, own) =
+            (self.sketch.clone(), Arc::downgrade(&self.built), device.clone());
+        let work = move || _ = built.upgrade().map(|it| it.set(build(&sketch, &own)));
+        self.needs_trial &= !is_forced;
+        if is_forced { work() } else { device.backend().in_background(Box::new(work)) }
     }
 
     /// Decides what the next execution does with it, or says why it is given up. It `is_due` once
@@ -110,6 +120,9 @@ impl Candidate {
 }
 
 fn build(sketch: &Sketch, device: &Device) -> Result<(), String> {
+    if sketch.chunked.is_some() {
+        return Ok(());
+    }
     let (request, order) = (sketch.request(), sketch.instance.ancestry.term_order);
     prepare_ahead(&request, device).map_err(|error| {
         log::warn!("the fused kernel `{}` cannot be built: {error}", sketch.instance.name());

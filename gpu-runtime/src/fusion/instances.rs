@@ -32,9 +32,8 @@ pub fn fused(
     let make = || {
         let (kernel, sites) = recipe.follow(&Vec::from_iter(members.iter().map(|it| &**it.0)))?;
         let (mut ancestry, mut first_task) = (Ancestry { members: Vec::new(), term_order }, 0);
-        for ((&(instance, tasks), first_site), &ranges) in
-            members.iter().zip(sites).zip(&recipe.ranges)
-        {
+        for (at, (&(instance, tasks), first_site)) in members.iter().zip(sites).enumerate() {
+            let ranges = recipe.ranges_of(at);
             ancestry.members.push(FusedMember { instance, first_task, first_site, ranges });
             first_task += tasks;
         }

@@ -4,19 +4,21 @@
 //! A candidate is then timed beside the steps that it stands for, and kept unless it is slower.
 
 mod candidate;
+mod chunks;
 mod instances;
 mod search;
 mod temporaries;
 mod trial;
+mod unit;
 mod written;
 
-use crate::Device;
 use crate::device::{Part, Submission};
 use crate::profile::Probe;
 use crate::steps::{Callbacks, Source, Step, Steps, TaskResult};
 use crate::value::Words;
+use crate::{Device, DeviceKind};
 use candidate::{Candidate, State};
-use search::{Found, KINDS, search};
+use search::{Found, search};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -28,9 +30,25 @@ use written::{Place, Sketch, Written};
 pub enum Fusing {
     Off,
     WhereFaster,
-    /// At once and with no trial, by so many of the kinds of fusion.
+    /// At once, and with no trial.
     #[cfg(feature = "testing")]
-    Forced(usize),
+    Forced(Reach),
+}
+
+/// How far a search for fused steps goes.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Reach {
+    /// A bit for each of its passes.
+    pub kinds: usize,
+    /// The most local memory that a fused kernel takes.
+    pub local_bytes: usize,
+}
+
+impl Default for Reach {
+    /// With that memory, a GPU still runs several groups on each of its units.
+    fn default() -> Self {
+        Self { kinds: usize::MAX, local_bytes: 40 << 10 }
+    }
 }
 
 /// What a sequence must know of a plan.
@@ -93,17 +111,13 @@ impl Sequence {
         probe: Probe,
     ) -> TaskResult<Self> {
         let list = std::mem::take(&mut steps.list);
-        let written =
-            list.iter().map(|it| Written::new(it, (plan.is_launch)(it.task), plan.len_of));
-        let written = Vec::from_iter(written);
-        let fuses =
-            plan.fusing != Fusing::Off && written.len() > 1 && device.backend().queues_work();
+        let mut written = Vec::from_iter(list.iter().map(|it| Written::new(it, plan)));
         let mut sequence = Self {
             device: device.clone(),
             fusing: plan.fusing,
             sources: list.into_iter().map(|it| it.arrays).collect(),
-            temporaries: Temporaries::new(&written, plan.temporary_bytes),
-            search: if fuses { Search::Due } else { Search::Done },
+            temporaries: Temporaries::new(&mut written),
+            search: Search::Due,
             candidates: Vec::new(),
             reasons: vec![None; written.len()],
             written,
@@ -121,39 +135,35 @@ impl Sequence {
     /// the plan's own should be ready.
     pub fn start_search(&mut self) {
         let Search::Due = self.search else { return };
-        let (written, lives) = (self.written.clone(), self.temporaries.lives.clone());
+        let can_fuse =
+            self.device.backend().queues_work() || self.device.kind() == DeviceKind::Threads;
+        if !can_fuse || self.fusing == Fusing::Off || self.written.len() < 2 {
+            return self.search = Search::Done;
+        }
+        let (written, lives, fusing) =
+            (self.written.clone(), self.temporaries.lives(), self.fusing);
         let (result, device) = (Arc::new(Mutex::new(None)), self.device.clone());
         let wanted = Arc::downgrade(&result);
         self.search = Search::UnderWay(result);
-        #[cfg(feature = "testing")]
-        if let Fusing::Forced(kinds) = self.fusing {
-            let mut found = search(written, &lives, &device, &KINDS[..kinds.min(KINDS.len())]);
-            let mut reached = 0;
-            found.candidates.retain(|it| {
-                let is_outermost = it.steps.start >= reached;
-                reached = reached.max(it.steps.end);
-                is_outermost
-            });
-            found.candidates.iter_mut().for_each(|it| it.build_now(&device));
-            return self.adopt(found);
+        let work = move || {
+            if let Some(result) = wanted.upgrade() {
+                let found = search(written, &lives, &device, fusing);
+                *crate::lock(&result) = Some(found);
+            }
+        };
+        match fusing {
+            #[cfg(feature = "testing")]
+            Fusing::Forced(_) => work(),
+            _ => self.device.backend().in_background(Box::new(work)),
         }
-        self.device.backend().in_background(Box::new(move || {
-            let Some(result) = wanted.upgrade() else { return };
-            let found = search(written, &lives, &device, &KINDS);
-            found.candidates.iter().rev().for_each(|it| it.start_build(&device));
-            *crate::lock(&result) = Some(found);
-        }));
     }
 
     /// Takes on new candidates. One that it had already keeps its trial.
     fn adopt(&mut self, Found { written, mut candidates, reasons }: Found) {
         let mut old = std::mem::take(&mut self.candidates).into_iter().peekable();
         for new in &mut candidates {
-            let order = |it: &Candidate| (it.steps.start, std::cmp::Reverse(it.steps.end));
-            while let Some(known) = old.next_if(|it| order(it) <= order(new)) {
-                if known.steps == new.steps
-                    && std::ptr::eq(known.sketch.instance, new.sketch.instance)
-                {
+            while let Some(known) = old.next_if(|it| it.order() <= new.order()) {
+                if known.is_like(new) {
                     *new = known;
                 }
             }
@@ -186,15 +196,17 @@ impl Sequence {
 
     /// Passes on the new words of some steps, and drops the candidates that those make wrong.
     fn follow_changes(&mut self, has_changed: &[bool]) {
-        for (at, step) in self.written.iter_mut().enumerate().filter(|it| has_changed[it.0]) {
+        let mut has_same_lives = true;
+        for (step, _) in self.written.iter_mut().zip(has_changed).filter(|it| *it.1) {
             step.set_up_again(&self.device);
-            if self.temporaries.look_at(at, step) && self.staleness == Staleness::Nothing {
-                self.staleness = Staleness::List;
-            }
+            has_same_lives &= step.still_replaces();
+        }
+        if !has_same_lives {
+            (self.temporaries, self.candidates) = (Temporaries::new(&mut self.written), Vec::new());
         }
         let count = self.candidates.len();
         self.candidates.retain_mut(|it| it.take_words(&self.written));
-        if self.candidates.len() < count {
+        if self.candidates.len() < count || !has_same_lives {
             (self.search, self.staleness) = (Search::Due, Staleness::ListAndMemory);
         }
         for launch in self.launches.iter().filter(|_| self.staleness == Staleness::Nothing) {
@@ -306,7 +318,7 @@ impl Sequence {
 
     /// Adds a launch that stands for some steps to a list.
     fn list(&self, steps: Range<usize>, sketch: &Sketch, list: &mut Vec<Step>) {
-        let (task, Sketch { instance, words, options, places }) =
+        let (task, Sketch { instance, words, options, places, chunked }) =
             (self.written[steps.start].task, sketch);
         list.extend(self.temporaries.clearings(steps.start, places, task));
         let source = |place: &Place| {
@@ -317,7 +329,8 @@ impl Sequence {
             self.temporaries.source(*place).or_else(given).expect("one of its steps has the array")
         };
         let arrays = places.iter().map(source).collect();
-        list.push(Step { task, instance, words: words.clone(), options: options.clone(), arrays });
+        let (words, options, chunked) = (words.clone(), options.clone(), chunked.clone());
+        list.push(Step { task, instance, words, options, arrays, chunked });
     }
 
     /// Queues one execution, and gives how many launches that took.

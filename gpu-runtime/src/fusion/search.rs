@@ -5,21 +5,20 @@
 #![deny(unsafe_code)]
 
 use super::candidate::Candidate;
-use super::instances;
-use super::temporaries::Lives;
-use super::written::{Memory, Place, SetUp, Sketch, Written};
-use crate::kernel::{Instance, Role, TermOrder};
-use crate::launch::{Options, ProvedLaunch};
+use super::chunks::chunked;
+use super::unit::{Run, Surveyed, Unit, survey};
+use super::written::{Place, SetUp, Sketch, Written};
+use super::{Fusing, Reach, instances};
+use crate::kernel::{Instance, TermOrder};
+use crate::launch::{Chunked, Options};
 use crate::value::Words;
 use crate::{Device, Extent};
-use gpu_compiler::fusion::{Array, Group, Kind, Member, Reason, Recipe};
-use gpu_compiler::proof::{Question, Survey};
+use gpu_compiler::fusion::{Kind, Reason, Recipe, Room};
 use std::ops::Range;
+use std::sync::Arc;
 
-/// Those that are the likeliest to be faster come first.
-pub const KINDS: [Kind; 2] = [Kind::Chain(1), Kind::Chain(4)];
-/// The most steps in one candidate.
-const MOST_STEPS: usize = 32;
+/// The passes for a device that has a driver. Those that are the likeliest to be faster come first.
+const KINDS: [Kind; 4] = [Kind::Chain(1), Kind::Chain(4), Kind::Producer, Kind::Blocks];
 /// The most kernels that one search has built.
 const MOST_KERNELS: usize = 64;
 
@@ -32,69 +31,68 @@ pub struct Found {
     pub reasons: Vec<Option<String>>,
 }
 
-/// Some steps that can be one launch, or why one step cannot be fused.
-struct Unit {
-    steps: Range<usize>,
-    launch: Result<Surveyed, String>,
-}
-
-struct Surveyed {
-    set_up: SetUp,
-    places: Vec<Place>,
-    is_unknown: Vec<bool>,
-    survey: Survey,
-    /// Where the words of each of its steps start.
-    first_words: Vec<usize>,
-    /// `None` if it has no reduction.
-    is_afresh: Option<bool>,
-    /// `None` if it has no float total.
-    term_order: Option<TermOrder>,
-}
-
 /// How some units are to be fused.
-struct Proposal {
+enum Proposal {
+    Kernel(Box<FusedKernel>),
+    Chunks(Chunked),
+}
+
+struct FusedKernel {
     recipe: Recipe,
     size: [usize; 3],
-    places: Vec<Place>,
     is_afresh: Option<bool>,
     term_order: Option<TermOrder>,
 }
 
 struct Search<'a> {
-    device: &'a Device,
-    lives: &'a Lives,
+    /// The steps of each life of a temporary.
+    lives: &'a [Range<usize>],
+    room: Room,
+    is_forced: bool,
     found: Found,
     kernels: Vec<&'static Instance>,
 }
 
-pub fn search(written: Vec<Written>, lives: &Lives, device: &Device, kinds: &[Kind]) -> Found {
-    let count = written.len();
-    let found = Found { written, candidates: Vec::new(), reasons: vec![None; count] };
-    let mut search = Search { device, lives, found, kernels: Vec::new() };
-    let alone = |at: usize| Unit { steps: at..at + 1, launch: search.surveyed(at) };
-    let mut units = Vec::from_iter((0..count).map(alone));
-    for &kind in kinds {
-        units = search.pass(units, kind);
+/// Also starts the candidates' builds.
+pub fn search(
+    mut written: Vec<Written>,
+    lives: &[Range<usize>],
+    device: &Device,
+    fusing: Fusing,
+) -> Found {
+    let alone = |(at, step)| Unit { steps: at..at + 1, launch: Surveyed::of(step, device) };
+    let mut units = Vec::from_iter(written.iter_mut().enumerate().map(alone));
+    let found = Found { reasons: vec![None; written.len()], written, candidates: Vec::new() };
+    let (is_forced, reach) = match fusing {
+        #[cfg(feature = "testing")]
+        Fusing::Forced(reach) => (true, reach),
+        _ => (false, Reach::default()),
+    };
+    let limits = device.limits();
+    let room = Room {
+        argument_bytes: device.backend().argument_bytes(),
+        local_bytes: reach.local_bytes.min(limits.local_bytes / 8 * 7),
+        most_threads: limits.max_group_items.min(limits.max_group_size[0]),
+        compute_units: limits.compute_units,
+    };
+    let mut search = Search { lives, room, is_forced, found, kernels: Vec::new() };
+    if device.backend().queues_work() {
+        for (_, kind) in KINDS.into_iter().enumerate().filter(|it| reach.kinds >> it.0 & 1 == 1) {
+            units = search.pass(units, Some(kind));
+        }
+    } else {
+        units = search.pass(units, None);
     }
+    let Found { written, candidates, .. } = &mut search.found;
     for Unit { steps, .. } in units.iter().filter(|it| it.steps.len() == 1) {
-        search.found.written[steps.start].assumed = None;
+        written[steps.start].assumed = None;
     }
-    search.found.candidates.sort_by_key(|it| (it.steps.start, std::cmp::Reverse(it.steps.end)));
+    if is_forced {
+        candidates.retain(|candidate| units.iter().any(|it| it.steps == candidate.steps));
+    }
+    candidates.iter_mut().for_each(|it| it.start_build(device, is_forced));
+    candidates.sort_by_key(Candidate::order);
     search.found
-}
-
-fn survey(set_up: &SetUp, places: &[Place], is_unknown: &[bool]) -> Result<Survey, String> {
-    let SetUp { instance, ref words, size } = *set_up;
-    let (lens, items) = (&Vec::from_iter(places.iter().map(|it| it.len)), size.map(|it| 0..it));
-    let question = Question { words, lens, size, items, group: [1; 3], passes: 0..1 };
-    Survey::new(instance, &question, is_unknown).ok_or_else(|| Reason::Size.to_string())
-}
-
-/// The order of a launch's float totals on a device, if another kernel could be given it.
-pub fn term_order(sketch: &Sketch, device: &Device) -> Option<TermOrder> {
-    let request = sketch.request();
-    let launch = ProvedLaunch::foreseen(&request, sketch.instance.setup_on_device())?;
-    launch.with_first_job(|job| device.backend().term_order(job).ok()?)?
 }
 
 /// What all agree on that have one, or else why they cannot be fused.
@@ -107,43 +105,8 @@ fn agreed<T: PartialEq>(
 }
 
 impl Search<'_> {
-    fn surveyed(&mut self, step: usize) -> Result<Surveyed, String> {
-        let written = &mut self.found.written[step];
-        let (sketch, is_unknown) = (&written.sketch, written.unknown_values());
-        let Sketch { instance, options, places, .. } = sketch;
-        let refuse = |reason: &str| Err(reason.to_owned());
-        if !written.is_launch {
-            return refuse("one is an algorithm");
-        } else if instance.is_grouped {
-            return Err(Reason::Groups.to_string());
-        } else if options.passes != 1 || options.group.is_some() || options.progress.is_some() {
-            return refuse("one has its own passes, group or progress");
-        } else if !written.has_steady_range() {
-            return refuse("the range of one keeps changing");
-        }
-        let Some(set_up) = sketch.set_up(self.device) else {
-            return refuse("one has no work-items, or `let`s that must run by themselves");
-        };
-        let mut order = None;
-        if instance.has_float_total() {
-            // The order goes by the launch's cost and checks, which its integers may decide.
-            order = term_order(sketch, self.device).filter(|_| !is_unknown.contains(&true));
-            order.ok_or_else(|| Reason::TotalOrder.to_string())?;
-        }
-        let surveyed = Surveyed {
-            survey: survey(&set_up, places, &is_unknown)?,
-            set_up: set_up.clone(),
-            places: places.clone(),
-            is_unknown,
-            first_words: vec![0],
-            is_afresh: instance.reduces().then_some(options.is_afresh),
-            term_order: order,
-        };
-        written.assumed = Some(set_up);
-        Ok(surveyed)
-    }
-
-    fn pass(&mut self, units: Vec<Unit>, kind: Kind) -> Vec<Unit> {
+    /// With no kind it finds what the host can run in chunks.
+    fn pass(&mut self, units: Vec<Unit>, kind: Option<Kind>) -> Vec<Unit> {
         let (mut done, mut run, mut proposal) = (Vec::new(), Vec::new(), None);
         for unit in units {
             let first_step = unit.steps.start;
@@ -162,57 +125,28 @@ impl Search<'_> {
         done
     }
 
-    fn propose(&self, units: &[Unit], kind: Kind) -> Result<Proposal, String> {
-        let launches = launches_of(units)?;
-        let steps = steps_of(units);
-        if steps.len() > MOST_STEPS {
-            return Err(Reason::Size.to_string());
-        }
-        let (mut places, mut members) = (Vec::<Place>::new(), Vec::new());
-        for Surveyed { set_up, places: own, survey, .. } in &launches {
-            let position = |place: &Place| {
-                places.iter().position(|it| it == place).unwrap_or_else(|| {
-                    places.push(*place);
-                    places.len() - 1
-                })
-            };
-            let arrays = own.iter().map(position).collect();
-            members.push(Member { kernel: set_up.instance, size: set_up.size, survey, arrays });
-        }
-        for launch in &launches {
-            for (param, place) in launch.set_up.instance.arrays.iter().zip(&launch.places) {
-                let is_aliased = || places.iter().any(|it| it != place && it.overlaps(*place));
-                if param.role != Role::Read && is_aliased() {
-                    return Err(format!("another view overlaps `{}`", param.name));
-                }
-            }
-        }
-        let array = |place: &Place| {
-            let life =
-                if let Memory::Given(at) = place.memory { self.lives.get(&at) } else { None };
-            Array {
-                len: place.len,
-                is_zeros: life.is_some_and(|it| it.start >= steps.start),
-                is_needed: life.is_none_or(|it| it.end > steps.end),
-            }
+    fn propose(&self, units: &[Unit], kind: Option<Kind>) -> Result<Proposal, String> {
+        let Run { launches, group, .. } = Run::of(units, self.lives, self.room)?;
+        let Some(kind) = kind else {
+            return chunked(&group, &launches, self.is_forced).map(Proposal::Chunks);
         };
-        let group = Group { members, arrays: places.iter().map(array).collect() };
         let (recipe, size) = group.recipe(kind).map_err(|it| it.to_string())?;
         let starts = launches.iter().filter_map(|it| it.is_afresh);
-        Ok(Proposal {
-            recipe,
-            size,
-            places,
-            is_afresh: agreed(starts, "only some of their reductions start afresh")?,
-            term_order: agreed(launches.iter().filter_map(|it| it.term_order), Reason::TotalOrder)?,
-        })
+        let is_afresh = agreed(starts, "only some of their reductions start afresh")?;
+        let term_order =
+            agreed(launches.iter().filter_map(|it| it.term_order), Reason::TotalOrder)?;
+        Ok(Proposal::Kernel(Box::new(FusedKernel { recipe, size, is_afresh, term_order })))
     }
 
     /// The units as one, or else as they are.
     fn fuse(&mut self, units: Vec<Unit>, proposal: Option<Proposal>) -> Vec<Unit> {
         let Some(proposal) = proposal else { return units };
-        match self.follow(&units, proposal) {
-            Ok(launch) => vec![Unit { steps: steps_of(&units), launch: Ok(launch) }],
+        let fused = Run::of(&units, self.lives, self.room).and_then(|run| match proposal {
+            Proposal::Kernel(kernel) => self.add_kernel(&run, *kernel),
+            Proposal::Chunks(chunked) => Ok(self.add_chunks(&run, chunked)),
+        });
+        match fused {
+            Ok(unit) => vec![unit],
             Err(reason) => {
                 for unit in &units[1..] {
                     self.found.reasons[unit.steps.start] = Some(reason.clone());
@@ -222,53 +156,78 @@ impl Search<'_> {
         }
     }
 
-    /// Makes the candidate.
-    fn follow(&mut self, units: &[Unit], proposal: Proposal) -> Result<Surveyed, String> {
-        let Proposal { recipe, size, places: all, is_afresh, term_order } = proposal;
-        let launches = launches_of(units)?;
-        let members = launches.iter().zip(units).map(|it| (it.0.set_up.instance, it.1.steps.len()));
+    fn add_chunks(&mut self, run: &Run, chunked: Chunked) -> Unit {
+        let ((words, first_words), instance) = (words_of(run), run.launches[0].set_up.instance);
+        let passed = run.places.iter().zip(&chunked.arrays).filter(|it| it.1.is_none());
+        let (places, options) =
+            (passed.map(|it| *it.0).collect(), Options { passes: 1, ..Options::default() });
+        let sketch = Sketch { instance, words, options, places, chunked: Some(Arc::new(chunked)) };
+        self.add_last(run, sketch, first_words)
+    }
+
+    /// Adds a candidate that no later pass can take further.
+    fn add_last(&mut self, run: &Run, sketch: Sketch, first_words: Vec<usize>) -> Unit {
+        self.found.candidates.push(Candidate::new(run.steps.clone(), sketch, first_words, None));
+        Unit { steps: run.steps.clone(), launch: Err(Reason::Groups.to_string()) }
+    }
+
+    fn add_kernel(&mut self, run: &Run, kernel: FusedKernel) -> Result<Unit, String> {
+        let FusedKernel { recipe, size, is_afresh, term_order } = kernel;
+        let members = run.launches.iter().map(|it| (it.set_up.instance, it.first_words.len()));
         let may_add = self.kernels.len() < MOST_KERNELS;
         let instance = instances::fused(&Vec::from_iter(members), &recipe, term_order, may_add)?;
         if !self.kernels.iter().any(|it| std::ptr::eq(*it, instance)) {
             self.kernels.push(instance);
         }
 
-        let (mut words, mut is_unknown, mut first_words) = (Words::new(), Vec::new(), Vec::new());
-        for launch in &launches {
-            first_words.extend(launch.first_words.iter().map(|it| words.len() + it));
-            words.extend_from_slice(&launch.set_up.words);
-            is_unknown.extend(&launch.is_unknown);
-        }
+        let ((mut words, first_words), mut places) = (words_of(run), Vec::<Place>::new());
         words.push(0);
-        let mut places = Vec::new();
-        for (place, is_removed) in all.into_iter().zip(&recipe.is_removed) {
-            if *is_removed { words.push(place.len as u64) } else { places.push(place) }
+        for (place, is_removed) in run.places.iter().zip(&recipe.is_removed) {
+            if *is_removed { words.push(place.len as u64) } else { places.push(*place) }
         }
-        is_unknown.resize(instance.values.len(), false);
+        let options = Options {
+            range: Some(Extent { size, dimensions: recipe.dimensions }),
+            group: recipe.threads.map(Extent::from),
+            passes: 1,
+            is_afresh: is_afresh == Some(true),
+            ..Options::default()
+        };
+        let sketch = Sketch {
+            instance,
+            words: words.clone(),
+            options,
+            places: places.clone(),
+            chunked: None,
+        };
+        if instance.is_grouped {
+            return Ok(self.add_last(run, sketch, first_words));
+        }
 
-        let set_up = SetUp { instance, words: words.clone(), size };
+        let mut is_unknown =
+            Vec::from_iter(run.launches.iter().flat_map(|it| it.is_unknown.clone()));
+        is_unknown.resize(instance.values.len(), false);
+        let set_up = SetUp { instance, words, size };
         let survey = survey(&set_up, &places, &is_unknown)?;
         // The prover must see for itself that the fused work-items are apart.
         if survey.proof.shared_array().is_some() || instance.needs_guards(&survey.proof) {
             return Err(Reason::Guards.to_string());
         }
-        let options = Options {
-            range: Some(Extent { size, dimensions: recipe.dimensions }),
-            passes: 1,
-            is_afresh: is_afresh == Some(true),
-            ..Options::default()
-        };
-        let sketch = Sketch { instance, words, options, places: places.clone() };
-        let candidate = Candidate::new(steps_of(units), sketch, first_words.clone(), &survey.proof);
+        let steps = run.steps.clone();
+        let candidate =
+            Candidate::new(steps.clone(), sketch, first_words.clone(), Some(&survey.proof));
         self.found.candidates.push(candidate);
-        Ok(Surveyed { set_up, places, is_unknown, survey, first_words, is_afresh, term_order })
+        let launch =
+            Surveyed { set_up, places, is_unknown, survey, first_words, is_afresh, term_order };
+        Ok(Unit { steps, launch: Ok(launch) })
     }
 }
 
-fn steps_of(units: &[Unit]) -> Range<usize> {
-    units[0].steps.start..units[units.len() - 1].steps.end
-}
-
-fn launches_of(units: &[Unit]) -> Result<Vec<&Surveyed>, String> {
-    units.iter().map(|it| it.launch.as_ref().map_err(String::clone)).collect()
+/// The words of all the launches, and where those of each step start.
+fn words_of(run: &Run) -> (Words, Vec<usize>) {
+    let (mut words, mut first_words) = (Words::new(), Vec::new());
+    for launch in &run.launches {
+        first_words.extend(launch.first_words.iter().map(|it| words.len() + it));
+        words.extend_from_slice(&launch.set_up.words);
+    }
+    (words, first_words)
 }

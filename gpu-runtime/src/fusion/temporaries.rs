@@ -1,7 +1,9 @@
-//! The memory of the arrays that live only while some steps run. Those whose lives do not overlap share it.
+//! The memory of the arrays that live only while some steps run.
+//!
+//! A step that sets all of a temporary starts a new *life* of it. Lives that do not overlap share memory.
 #![deny(unsafe_code)]
 
-use super::written::{Memory, Place, Written};
+use super::written::{Memory, Place, TemporaryUse, Written};
 use crate::Device;
 use crate::device::Storage;
 use crate::steps::{Source, Step, TaskResult};
@@ -9,9 +11,6 @@ use crate::value::Words;
 use gpu_macros::kernel;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-
-/// From the first step that uses each temporary to the last, by its position among the plan's arrays.
-pub type Lives = BTreeMap<usize, Range<usize>>;
 
 #[kernel]
 fn clear(words: &mut [u64]) {
@@ -21,81 +20,69 @@ fn clear(words: &mut [u64]) {
     }
 }
 
-pub struct Temporaries {
-    pub lives: Lives,
-    all: BTreeMap<usize, Temporary>,
-}
+pub struct Temporaries(Vec<Life>);
 
-struct Temporary {
+struct Life {
+    /// From the first step that uses it to the last.
+    steps: Range<usize>,
     /// A multiple of 8.
     bytes: usize,
     /// Whether its first step sets all its elements.
     is_replaced: bool,
-    /// `None` if no step that may still run has it.
+    /// `None` if no launch that may still run has it.
     storage: Option<Storage>,
 }
 
-/// The positions of the plan's arrays among some places.
-fn given(places: &[Place]) -> impl Iterator<Item = Option<usize>> {
-    places.iter().map(|it| if let Memory::Given(at) = it.memory { Some(at) } else { None })
-}
-
-/// Takes launches, each with the steps that it stands for.
-fn lives_in<'a>(
-    launches: impl Iterator<Item = (Range<usize>, &'a [Place])>,
-    is_temporary: impl Fn(usize) -> bool,
-) -> Lives {
-    let mut lives = Lives::new();
-    for (steps, places) in launches {
-        for array in given(places).flatten().filter(|it| is_temporary(*it)) {
-            let life = lives.entry(array).or_insert(steps.clone());
-            *life = life.start.min(steps.start)..life.end.max(steps.end);
-        }
-    }
-    lives
+/// The positions of the lives among some places.
+fn lives_in(places: &[Place]) -> impl Iterator<Item = usize> {
+    places
+        .iter()
+        .filter_map(|it| if let Memory::Temporary(at) = it.memory { Some(at) } else { None })
 }
 
 impl Temporaries {
-    /// `bytes_of` gives the size of each array that is a temporary.
-    pub fn new(written: &[Written], bytes_of: &dyn Fn(usize) -> Option<usize>) -> Self {
-        let steps = written.iter().enumerate().map(|(at, it)| (at..at + 1, &it.sketch.places[..]));
-        let lives = lives_in(steps, |array| bytes_of(array).is_some());
-        let temporary = |&array: &usize| {
-            let bytes = bytes_of(array)?.checked_next_multiple_of(8).unwrap_or(usize::MAX);
-            Some((array, Temporary { bytes, is_replaced: false, storage: None }))
-        };
-        let mut temporaries = Self { all: lives.keys().filter_map(temporary).collect(), lives };
-        written.iter().enumerate().for_each(|(at, step)| _ = temporaries.look_at(at, step));
-        temporaries
-    }
-
-    /// Finds which temporaries need no clearing ahead of a step, and says whether that has changed.
-    pub fn look_at(&mut self, at: usize, step: &Written) -> bool {
-        let (mut replaces, mut has_changed) = (None, false);
-        for (param, array) in given(&step.sketch.places).enumerate() {
-            let is_first = |it: &usize| self.lives.get(it).is_some_and(|life| life.start == at);
-            if let Some(temporary) = array.filter(is_first).and_then(|it| self.all.get_mut(&it)) {
-                let is_replaced = replaces.get_or_insert_with(|| step.sketch.replaces())[param];
-                has_changed |=
-                    std::mem::replace(&mut temporary.is_replaced, is_replaced) != is_replaced;
+    /// Finds the lives, and has the steps' places name them.
+    pub fn new(written: &mut [Written]) -> Self {
+        let (mut lives, mut latest) = (Vec::<Life>::new(), BTreeMap::new());
+        for (at, step) in written.iter_mut().enumerate() {
+            for &TemporaryUse { param, array, bytes, replaces } in &step.temporaries {
+                if replaces || !latest.contains_key(&array) {
+                    latest.insert(array, lives.len());
+                    let bytes = bytes.checked_next_multiple_of(8).unwrap_or(usize::MAX);
+                    lives.push(Life { steps: at..at, bytes, is_replaced: replaces, storage: None });
+                }
+                lives[latest[&array]].steps.end = at + 1;
+                step.sketch.places[param].memory = Memory::Temporary(latest[&array]);
             }
         }
-        has_changed
+        Self(lives)
     }
 
-    /// Gives memory to those that some launches have, any of which may run. The error has a step's number.
+    /// The steps of each life.
+    pub fn lives(&self) -> Vec<Range<usize>> {
+        self.0.iter().map(|it| it.steps.clone()).collect()
+    }
+
+    /// Gives memory to the lives that some launches have, any of which may run. Each comes with the steps
+    /// that it stands for. The error has a step's number.
     pub fn allocate<'a>(
         &mut self,
         launches: impl Iterator<Item = (Range<usize>, &'a [Place])>,
         device: &Device,
     ) -> TaskResult<()> {
-        let mut lives = Vec::from_iter(lives_in(launches, |array| self.all.contains_key(&array)));
+        let mut lives = BTreeMap::<usize, Range<usize>>::new();
+        for (steps, places) in launches {
+            for at in lives_in(places) {
+                let life = lives.entry(at).or_insert(steps.clone());
+                *life = life.start.min(steps.start)..life.end.max(steps.end);
+            }
+        }
+        let mut lives = Vec::from_iter(lives);
         lives.sort_by_key(|(_, life)| life.start);
-        let (blocks, homes) =
-            share(lives.iter().map(|(array, life)| (self.all[array].bytes, life)));
+        let (blocks, homes) = share(lives.iter().map(|(at, life)| (self.0[*at].bytes, life)));
 
         // What is no longer needed is freed first.
-        let held = self.all.values_mut().filter_map(|it| it.storage.take());
+        let held = self.0.iter_mut().filter_map(|it| it.storage.take());
         let mut spare = BTreeMap::from_iter(held.map(|it| ((it.memory.bytes, it.identity()), it)));
         let mut reuse = |bytes: &usize| {
             let key = *spare.range((*bytes, 0)..=(*bytes, usize::MAX)).next()?.0;
@@ -103,39 +90,38 @@ impl Temporaries {
         };
         let mut storages = Vec::from_iter(blocks.iter().map(&mut reuse));
         drop(spare);
-        for ((array, life), home) in lives.into_iter().zip(homes) {
+        for ((at, life), home) in lives.into_iter().zip(homes) {
             let new = || {
-                let failed = format_args!("{} bytes for a temporary", blocks[home]).to_string();
+                let failed = format!("{} bytes for a temporary", blocks[home]);
                 Storage::allocate(device, blocks[home], 1, false)
                     .map_err(|error| (life.start, error.within(failed)))
             };
             let storage = storages[home].take().map_or_else(new, Ok)?;
             storages[home] = Some(storage.clone());
-            self.all.entry(array).and_modify(|it| it.storage = Some(storage));
+            self.0[at].storage = Some(storage);
         }
         Ok(())
     }
 
     /// Where an array is, if it is a temporary.
     pub fn source(&self, place: Place) -> Option<Source> {
-        let Memory::Given(array) = place.memory else { return None };
-        let storage = self.all.get(&array)?.storage.clone()?;
+        let Memory::Temporary(at) = place.memory else { return None };
+        let storage = self.0[at].storage.clone()?;
         Some(Source::Shared { storage, offset: 0, len: place.len })
     }
 
     /// The steps that must come ahead of a launch which starts at step `first`. They are kernels, since
     /// any other command would keep a driver from replaying the list.
     pub fn clearings(&self, first: usize, places: &[Place], task: usize) -> Vec<Step> {
-        let clearing = |array: usize| {
-            let temporary = self.all.get(&array).filter(|it| !it.is_replaced)?;
-            let storage =
-                temporary.storage.clone().filter(|_| self.lives[&array].start >= first)?;
-            let arrays = vec![Source::Shared { storage, offset: 0, len: temporary.bytes / 8 }];
+        let clearing = |at: usize| {
+            let life = Some(&self.0[at]).filter(|it| !it.is_replaced && it.steps.start >= first)?;
+            let (storage, len) = (life.storage.clone()?, life.bytes / 8);
+            let arrays = vec![Source::Shared { storage, offset: 0, len }];
             let request = clear(&mut [0u64; 0]).request;
             let (instance, options) = (request.instance, request.options);
-            Some(Step { task, instance, words: Words::new(), options, arrays })
+            Some(Step { task, instance, words: Words::new(), options, arrays, chunked: None })
         };
-        given(places).flatten().filter_map(clearing).collect()
+        lives_in(places).filter_map(clearing).collect()
     }
 }
 

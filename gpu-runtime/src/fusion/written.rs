@@ -1,12 +1,14 @@
 //! A step as its task gave it, and what fusion may take for granted of it.
 #![deny(unsafe_code)]
 
+use super::Surroundings;
 use crate::Device;
 use crate::array::{ArgumentKind, ArrayKey};
-use crate::kernel::Instance;
-use crate::launch::{Options, ProvedLaunch, Request, prepare_to_queue};
+use crate::kernel::{Instance, Role};
+use crate::launch::{Chunked, Options, ProvedLaunch, Request, prepare_to_queue};
 use crate::steps::{Source, Step};
 use crate::value::Words;
+use std::sync::Arc;
 
 /// A value that has changed this often is taken to be any number, and such a range prevents fusion.
 const CHANGES_TO_GIVE_UP: u8 = 2;
@@ -26,6 +28,8 @@ pub enum Memory {
     /// A storage's identity.
     Shared(usize),
     Scratch(usize),
+    /// The position of one life of a temporary.
+    Temporary(usize),
 }
 
 impl Place {
@@ -54,6 +58,7 @@ pub struct Sketch {
     pub words: Words,
     pub options: Options,
     pub places: Vec<Place>,
+    pub chunked: Option<Arc<Chunked>>,
 }
 
 /// What a device is given for a launch once its setup has run.
@@ -84,7 +89,7 @@ impl Sketch {
     }
 
     /// For each array, whether the launch sets all its elements and reads none first.
-    pub fn replaces(&self) -> Vec<bool> {
+    fn replaces(&self) -> Vec<bool> {
         let request = self.request();
         let launch = ProvedLaunch::foreseen(&request, self.instance.setup_on_device());
         let replaces = |(at, place): (usize, &Place)| {
@@ -102,6 +107,8 @@ pub struct Written {
     pub sketch: Sketch,
     /// Whether it is all of its task, which is a launch.
     pub is_launch: bool,
+    /// Those of its arrays that are temporaries.
+    pub temporaries: Vec<TemporaryUse>,
     /// What a fused step takes it for.
     pub assumed: Option<SetUp>,
     /// How often its range has changed under a fused step, and each of its values.
@@ -109,18 +116,48 @@ pub struct Written {
     value_changes: Vec<u8>,
 }
 
+#[derive(Clone, Copy)]
+pub struct TemporaryUse {
+    /// Its position among the step's arrays, and among the plan's.
+    pub param: usize,
+    pub array: usize,
+    pub bytes: usize,
+    /// Whether the step has set all its elements and read none first, with all the scalars so far.
+    pub replaces: bool,
+}
+
 impl Written {
-    pub fn new(step: &Step, is_launch: bool, len_of: &dyn Fn(usize) -> usize) -> Self {
-        let Step { task, instance, words, options, arrays } = step;
-        let places = arrays.iter().map(|it| Place::of(it, len_of)).collect();
-        Self {
-            task: *task,
-            sketch: Sketch { instance, words: words.clone(), options: options.clone(), places },
-            is_launch,
+    pub fn new(step: &Step, plan: &Surroundings) -> Self {
+        let &Step { task, instance, ref words, ref options, ref arrays, .. } = step;
+        let temporary = |(param, source): (usize, &Source)| {
+            let Source::Given(array) = *source else { return None };
+            let replaces = instance.arrays[param].role != Role::Read;
+            Some(TemporaryUse { param, array, bytes: (plan.temporary_bytes)(array)?, replaces })
+        };
+        let places = arrays.iter().map(|it| Place::of(it, plan.len_of)).collect();
+        let (words, options) = (words.clone(), options.clone());
+        let mut written = Self {
+            task,
+            sketch: Sketch { instance, words, options, places, chunked: None },
+            is_launch: (plan.is_launch)(task),
+            temporaries: arrays.iter().enumerate().filter_map(temporary).collect(),
             assumed: None,
             range_changes: 0,
             value_changes: vec![0; instance.values.len()],
+        };
+        written.still_replaces();
+        written
+    }
+
+    /// Notes the temporaries that it no longer replaces, and says whether there are none.
+    pub fn still_replaces(&mut self) -> bool {
+        let (mut replaces, mut holds) = (None, true);
+        for temporary in self.temporaries.iter_mut().filter(|it| it.replaces) {
+            temporary.replaces =
+                replaces.get_or_insert_with(|| self.sketch.replaces())[temporary.param];
+            holds &= temporary.replaces;
         }
+        holds
     }
 
     pub fn has_steady_range(&self) -> bool {

@@ -186,6 +186,7 @@ impl Task {
                 words: words.clone(),
                 options: self.options.clone(),
                 arrays: arrays.collect(),
+                chunked: None,
             }),
         }
     }

@@ -2,6 +2,7 @@
 
 mod afresh;
 mod arguments;
+mod chunked;
 mod enqueue;
 mod execute;
 mod guarded;
@@ -16,6 +17,7 @@ mod setup;
 pub(crate) mod split;
 
 pub(crate) use arguments::{Converted, in_stored_form};
+pub(crate) use chunked::{Chunked, ChunkedLaunch, Private};
 pub(crate) use enqueue::submit_in;
 pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};

@@ -113,6 +113,10 @@ impl<D: Driver> Backend for Driven<D> {
         }
     }
 
+    fn argument_bytes(&self) -> usize {
+        self.abilities.most_argument_bytes
+    }
+
     fn expect_again(&'static self, job: &Job) {
         // The job itself will meet any error again.
         (0..2).for_each(|_| drop(self.programs(job.instance).choose(job)));

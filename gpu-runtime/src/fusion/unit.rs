@@ -1,0 +1,132 @@
+//! The launches that a search joins: single steps, and what it has fused already.
+#![deny(unsafe_code)]
+
+use super::written::{Memory, Place, SetUp, Sketch, Written};
+use crate::Device;
+use crate::kernel::{Role, TermOrder};
+use crate::launch::ProvedLaunch;
+use gpu_compiler::fusion::{Array, Group, Member, Reason, Room};
+use gpu_compiler::proof::{Question, Survey};
+use std::ops::Range;
+
+/// The most steps in one candidate.
+const MOST_STEPS: usize = 32;
+
+/// Some steps that are one launch, or why they cannot be fused with others.
+pub struct Unit {
+    pub steps: Range<usize>,
+    pub launch: Result<Surveyed, String>,
+}
+
+pub struct Surveyed {
+    pub set_up: SetUp,
+    pub places: Vec<Place>,
+    pub is_unknown: Vec<bool>,
+    pub survey: Survey,
+    /// Where the words of each of its steps start.
+    pub first_words: Vec<usize>,
+    /// `None` if it has no reduction.
+    pub is_afresh: Option<bool>,
+    /// `None` if it has no float total.
+    pub term_order: Option<TermOrder>,
+}
+
+pub fn survey(set_up: &SetUp, places: &[Place], is_unknown: &[bool]) -> Result<Survey, String> {
+    let SetUp { instance, ref words, size } = *set_up;
+    let (lens, items) = (&Vec::from_iter(places.iter().map(|it| it.len)), size.map(|it| 0..it));
+    let question = Question { words, lens, size, items, group: [1; 3], passes: 0..1 };
+    Survey::new(instance, &question, is_unknown).ok_or_else(|| Reason::Size.to_string())
+}
+
+/// The order of a launch's float totals on a device, if another kernel could be given it.
+pub fn term_order(sketch: &Sketch, device: &Device) -> Option<TermOrder> {
+    let request = sketch.request();
+    let launch = ProvedLaunch::foreseen(&request, sketch.instance.setup_on_device())?;
+    launch.with_first_job(|job| device.backend().term_order(job).ok()?)?
+}
+
+impl Surveyed {
+    /// Also has the step note what is taken for granted of it.
+    pub fn of(written: &mut Written, device: &Device) -> Result<Self, String> {
+        let (sketch, is_unknown) = (&written.sketch, written.unknown_values());
+        let Sketch { instance, options, places, .. } = sketch;
+        let refuse = |reason: &str| Err(reason.to_owned());
+        if !written.is_launch {
+            return refuse("one is an algorithm");
+        } else if instance.is_grouped {
+            return Err(Reason::Groups.to_string());
+        } else if options.passes != 1 || options.group.is_some() || options.progress.is_some() {
+            return refuse("one has its own passes, group or progress");
+        } else if !written.has_steady_range() {
+            return refuse("the range of one keeps changing");
+        }
+        let Some(set_up) = sketch.set_up(device) else {
+            return refuse("one has no work-items, or `let`s that must run by themselves");
+        };
+        let mut order = None;
+        if instance.has_float_total() {
+            // The order goes by the launch's cost and checks, which its integers may decide.
+            order = term_order(sketch, device).filter(|_| !is_unknown.contains(&true));
+            order.ok_or_else(|| Reason::TotalOrder.to_string())?;
+        }
+        let surveyed = Self {
+            survey: survey(&set_up, places, &is_unknown)?,
+            set_up: set_up.clone(),
+            places: places.clone(),
+            is_unknown,
+            first_words: vec![0],
+            is_afresh: instance.reduces().then_some(options.is_afresh),
+            term_order: order,
+        };
+        written.assumed = Some(set_up);
+        Ok(surveyed)
+    }
+}
+
+/// Units that follow each other, as the compiler sees them.
+pub struct Run<'a> {
+    pub steps: Range<usize>,
+    pub launches: Vec<&'a Surveyed>,
+    pub group: Group<'a>,
+    /// Where each of the group's arrays is.
+    pub places: Vec<Place>,
+}
+
+impl<'a> Run<'a> {
+    /// `lives` has the steps of each life of a temporary.
+    pub fn of(units: &'a [Unit], lives: &[Range<usize>], room: Room) -> Result<Self, String> {
+        let launches = units.iter().map(|it| it.launch.as_ref().map_err(String::clone));
+        let launches = launches.collect::<Result<Vec<_>, _>>()?;
+        let steps = units[0].steps.start..units[units.len() - 1].steps.end;
+        if steps.len() > MOST_STEPS {
+            return Err(Reason::Size.to_string());
+        }
+        let (mut places, mut members) = (Vec::<Place>::new(), Vec::new());
+        for Surveyed { set_up, places: own, is_unknown, survey, .. } in &launches {
+            let position = |place: &Place| {
+                places.iter().position(|it| it == place).unwrap_or_else(|| {
+                    places.push(*place);
+                    places.len() - 1
+                })
+            };
+            let SetUp { instance: kernel, ref words, size } = *set_up;
+            let arrays = own.iter().map(position).collect();
+            members.push(Member { kernel, size, words, is_unknown, survey, arrays });
+        }
+        for launch in &launches {
+            for (param, place) in launch.set_up.instance.arrays.iter().zip(&launch.places) {
+                let is_aliased = || places.iter().any(|it| it != place && it.overlaps(*place));
+                if param.role != Role::Read && is_aliased() {
+                    return Err(format!("another view overlaps `{}`", param.name));
+                }
+            }
+        }
+        let array = |&Place { memory, len, .. }: &Place| {
+            let life = if let Memory::Temporary(at) = memory { Some(&lives[at]) } else { None };
+            let is_zeros = life.is_some_and(|it| it.start >= steps.start);
+            Array { len, is_zeros, is_needed: life.is_none_or(|it| it.end > steps.end) }
+        };
+        let group = Group { members, arrays: places.iter().map(array).collect(), room };
+        Ok(Self { steps, launches, group, places })
+    }
+}
