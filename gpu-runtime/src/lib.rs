@@ -202,8 +202,8 @@ pub mod prelude {
 pub mod __private {
     pub use crate::array::{Argument, Array, ArrayMut, Total};
     pub use crate::body::{
-        CHECK_ALL, Context, Definition, FEW_LANES, Flow, Frame, HostVariants, LANES, Setup, Site,
-        Spread, View, address, advanced, all_are, distance, each_row, field, float, is_below,
+        CHECK_ALL, Context, Definition, FEW_LANES, Flow, Frame, HostVariants, Inputs, LANES, Setup,
+        Site, Spread, View, address, advanced, all_are, distance, each_row, field, float, is_below,
         is_int, iterations, lane_count, neutral, overflowing_item, positive, read_field, rises_by,
         stored, to_index, total_of_lanes, write_field,
     };

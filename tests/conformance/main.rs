@@ -49,6 +49,7 @@ mod slices;
 mod splitting;
 mod spoilt;
 mod stacks;
+mod threads;
 mod variants;
 
 use gpu_runtime::prelude::*;

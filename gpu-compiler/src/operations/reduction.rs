@@ -97,6 +97,7 @@ impl ScalarType {
     }
 
     /// Applies an operation that is no [comparison](Type::is_chosen_by). Only the result's low bits count.
+    #[inline(always)]
     fn combine(self, operation: Reduction, a: u64, b: u64) -> u64 {
         macro_rules! float {
             ($float:ty) => {{
@@ -124,6 +125,26 @@ impl ScalarType {
             },
         }
     }
+
+    #[inline(always)]
+    fn combine_all(self, operation: Reduction, into: &mut [u8], part: &[u8]) {
+        for (into, part) in into.chunks_exact_mut(self.size()).zip(part.chunks_exact(self.size())) {
+            self.write(self.combine(operation, self.read(into), self.read(part)), into);
+        }
+    }
+}
+
+/// Has rustc compile some code once for each of the usual scalar types, so that its loops are vectorised.
+macro_rules! for_each_type {
+    ($scalar:ident, $code:expr) => {
+        for_each_type!($scalar, $code, Bool U8 U16 I32 U32 I64 U64 F32 F64)
+    };
+    ($scalar:ident, $code:expr, $($name:ident)*) => {
+        match $scalar {
+            $(ScalarType::$name => { let $scalar = ScalarType::$name; $code })*
+            _ => $code,
+        }
+    };
 }
 
 impl Type {
@@ -151,7 +172,9 @@ impl Type {
     pub fn fill_with_neutral(&self, operation: Reduction, bytes: &mut [u8]) {
         if let Some(scalar) = self.scalar() {
             let word = scalar.neutral(operation);
-            return bytes.chunks_exact_mut(scalar.size()).for_each(|it| scalar.write(word, it));
+            return for_each_type!(scalar, {
+                bytes.chunks_exact_mut(scalar.size()).for_each(|it| scalar.write(word, it))
+            });
         }
         let mut neutral = Vec::new();
         self.lay_out(&mut &self.neutral(operation)[..], &mut neutral);
@@ -160,13 +183,16 @@ impl Type {
 
     /// Combines each value of `part` into the one at its place in `into`.
     pub fn combine_all(&self, operation: Reduction, into: &mut [u8], part: &[u8]) {
-        let pairs = into.chunks_exact_mut(self.size()).zip(part.chunks_exact(self.size()));
         if let Some(scalar) = self.scalar().filter(|_| !self.is_chosen_by(operation)) {
-            for (into, part) in pairs {
-                scalar.write(scalar.combine(operation, scalar.read(into), scalar.read(part)), into);
-            }
-            return;
+            return for_each_type!(
+                scalar,
+                match operation {
+                    Reduction::Add => scalar.combine_all(Reduction::Add, into, part),
+                    _ => scalar.combine_all(operation, into, part),
+                }
+            );
         }
+        let pairs = into.chunks_exact_mut(self.size()).zip(part.chunks_exact(self.size()));
         let is_least = operation.comparing() == Reduction::Least;
         for (into, part) in pairs {
             let mut order = Some(Ordering::Equal);

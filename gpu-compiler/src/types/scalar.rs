@@ -124,6 +124,7 @@ impl ScalarType {
     }
 
     /// Reads the scalar at the start of `bytes`.
+    #[inline]
     pub fn read(self, bytes: &[u8]) -> u64 {
         let mut word = [0; 8];
         word[self.low_bytes()].copy_from_slice(&bytes[..self.size()]);
@@ -131,10 +132,12 @@ impl ScalarType {
     }
 
     /// Writes a scalar at the start of `bytes`.
+    #[inline]
     pub fn write(self, word: u64, bytes: &mut [u8]) {
         bytes[..self.size()].copy_from_slice(&word.to_ne_bytes()[self.low_bytes()]);
     }
 
+    #[inline]
     fn low_bytes(self) -> std::ops::Range<usize> {
         if cfg!(target_endian = "little") { 0..self.size() } else { 8 - self.size()..8 }
     }

@@ -1,7 +1,7 @@
 //! Slices, each a window of an array, with their elements and parts.
 //!
 //! An index is checked against the window, and the element has a check of its own too, since a
-//! device goes on after a fault.
+//! device goes on after a fault. A CPU body stops there, so a fast one leaves that check out.
 
 use super::Builder;
 use super::location::{Location, Slice};
@@ -62,10 +62,9 @@ impl Builder {
     pub fn element_in(&mut self, slice: &Slice, index: Expr, span: Span) -> Location {
         let [start, _] = self.window(slice);
         let index = self.size_sum(start, index);
-        Location::Element(
-            self.element_at(slice.array.clone(), slice.element, index, span),
-            slice.home.clone(),
-        )
+        let element = self.element_at(slice.array.clone(), slice.element, index, span);
+        self.tables.implied_sites.extend(element.site.filter(|_| slice.window.is_some()));
+        Location::Element(element, slice.home.clone())
     }
 
     pub fn element_of(&mut self, slice: &Slice, index: Expr, span: Span) -> Location {

@@ -18,6 +18,8 @@ pub struct Tables {
     /// printed once the types are known.
     pub has_alternatives: bool,
     pub sites: Vec<Site>,
+    /// The checks of elements that lie in a slice, which cannot fail unless an earlier check has.
+    pub implied_sites: gpu_compiler::sorted::Set<SiteId>,
     /// Where each barrier is written.
     pub barriers: Vec<Span>,
 }

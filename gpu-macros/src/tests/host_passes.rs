@@ -17,7 +17,8 @@ fn with_unit<T>(body: &str, ask: impl FnOnce(&Checked, UnitInfo) -> T) -> T {
     let lowered = syntax::kernel(Default::default(), source.parse().unwrap());
     let checked = lowered.and_then(|it| it.body).unwrap_or_else(|it| panic!("{}", it.to_tokens()));
     let looks_float = &|ty| checked.slots.looks_float(ty);
-    ask(&checked, UnitInfo { sites: &checked.tables.sites, looks_float })
+    let (sites, implied_sites) = (&checked.tables.sites, &checked.tables.implied_sites);
+    ask(&checked, UnitInfo { sites, implied_sites, looks_float })
 }
 
 /// The kernel after the pass, if that changes it.

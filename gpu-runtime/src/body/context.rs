@@ -1,6 +1,6 @@
 //! What a CPU body records faults in, and the small functions that it calls.
 
-use super::{Observer, Site, Tallies};
+use super::{Observer, Sieve, Site, Tallies};
 use crate::range::per_dimension;
 use crate::value::{ScalarType, Value};
 use gpu_compiler::Reduction;
@@ -32,6 +32,7 @@ pub type Flow<T = ()> = Result<T, Stop>;
 pub struct Context<'a> {
     constants: &'a [KeptConstant],
     pub(crate) observer: Option<&'a mut dyn Observer>,
+    pub(crate) sieve: Sieve<'a>,
     fault: Option<Fault>,
     pub(crate) tallies: Tallies,
 }
@@ -41,7 +42,13 @@ impl<'a> Context<'a> {
         constants: &'a [KeptConstant],
         observer: Option<&'a mut dyn Observer>,
     ) -> Self {
-        Self { constants, observer, fault: None, tallies: Tallies::default() }
+        Self {
+            constants,
+            observer,
+            sieve: Sieve::default(),
+            fault: None,
+            tallies: Tallies::default(),
+        }
     }
 
     /// The value that the instance has for one of the changing constants of the code `C`.
@@ -111,10 +118,14 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Stops if the observer has seen enough.
+    /// Stops if the observer or the sieve has seen enough.
     #[inline(always)]
-    pub fn start(&mut self, ids: [usize; 3]) -> Flow {
-        if self.observer.as_mut().is_none_or(|it| it.start(ids)) { Ok(()) } else { Err(Stop) }
+    pub fn start(&mut self, [x, y, z]: [usize; 3]) -> Flow {
+        let goes_on = match &mut self.observer {
+            Some(observer) => observer.start([x, y, z]),
+            None => self.sieve.start(),
+        };
+        if goes_on { Ok(()) } else { Err(Stop) }
     }
 
     #[inline(always)]

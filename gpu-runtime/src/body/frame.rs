@@ -4,10 +4,18 @@ use super::view::{AccessMode, View};
 use crate::range::Tile;
 use crate::range::per_dimension;
 use smallvec::SmallVec;
+use std::mem::MaybeUninit;
+
+/// The footprint of a read-only array.
+pub type Input<'a> = &'a [MaybeUninit<u8>];
+/// Those of a kernel's first read-only arrays. They are parameters of a fast body, which tells LLVM
+/// that no store changes them.
+pub type Inputs<'a> = [Input<'a>; 8];
 
 pub struct Frame<'a> {
     pub(crate) words: &'a [u64],
     pub(crate) arrays: SmallVec<[View<u8>; 8]>,
+    pub(crate) inputs: Inputs<'a>,
     pub size: [usize; 3],
     pub pass: usize,
     pub group: [usize; 3],
@@ -46,6 +54,16 @@ impl<'a> Frame<'a> {
     pub fn fast_view<T>(&self, id: usize, is_shared: bool) -> View<T> {
         let access = if is_shared { AccessMode::Shared } else { AccessMode::Direct };
         View { access, ..self.view(id, true) }
+    }
+
+    /// A view of the read-only array that has this position among such arrays.
+    #[inline(always)]
+    pub fn input_view<T>(&self, id: usize, inputs: &Inputs, position: usize) -> View<T> {
+        let view = self.view(id, true);
+        let Some(input) = inputs.get(position) else { return view };
+        // LLVM would stop trusting the parameter if its own address were taken.
+        let offset = view.start.addr().wrapping_sub(self.inputs[position].as_ptr().addr());
+        View { start: input.as_ptr().wrapping_add(offset).cast_mut().cast(), ..view }
     }
 
     #[inline(always)]

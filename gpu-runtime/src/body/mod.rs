@@ -6,6 +6,7 @@ mod frame;
 mod lanes;
 mod observer;
 mod setup;
+mod sieve;
 mod site;
 mod tallies;
 mod view;
@@ -14,10 +15,11 @@ pub use context::{
     CHECK_ALL, Context, Fault, Flow, KeptConstant, address, field, float, iterations, neutral,
     read_field, stored, to_index, write_field,
 };
-pub use frame::Frame;
+pub use frame::{Frame, Input, Inputs};
 pub use lanes::*;
 pub use observer::{Access, Observer};
 pub use setup::Setup;
+pub use sieve::{MOST_SIFTED_BYTES, PARTS_IN_WORD, Sieve, Sifted, share_a_store};
 pub use site::{Definition, Site};
 pub use tallies::Tallies;
 pub use view::{AccessMode, View};

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::{Access, Site};
 use crate::value::{Value, with_atomic};
 use std::mem::transmute_copy;
+use std::ptr::from_ref;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +18,8 @@ pub enum AccessMode {
     Shared,
     /// As `Shared`, and the context's observer sees it under this number.
     Observed(u32),
+    /// As `Shared`, and the context's sieve gets a note of it under this number.
+    Sifted(u8),
 }
 
 #[derive(Clone, Copy)]
@@ -42,8 +45,34 @@ unsafe fn write<F: Value>(into: *mut F, value: F) {
     }
 }
 
+/// Hints that an address will be used. Any will do.
+#[inline(always)]
+pub(super) fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+}
+
 fn ordering(relaxed: bool) -> Ordering {
     if relaxed { Relaxed } else { SeqCst }
+}
+
+/// The methods that are one instruction, which is the same for signed and unsigned integers.
+macro_rules! instructions {
+    ($($method:ident $of_cell:ident;)*) => {$(
+        #[inline(always)]
+        pub unsafe fn $method(self, index: usize, value: T, relaxed: bool) -> T {
+            // SAFETY: as in `update`.
+            unsafe {
+                with_atomic!(T, self.element(index), |cell| transmute_copy(
+                    &cell.$of_cell(transmute_copy(&value), ordering(relaxed))
+                ))
+            }
+        }
+    )*};
 }
 
 macro_rules! updates {
@@ -88,10 +117,14 @@ impl<T: Value> View<T> {
             match (self.access, &mut cx.observer) {
                 (AccessMode::Observed(array), Some(observer)) => {
                     let element = observer.load(&self.access::<F>(array, index, field, site));
-                    F::load_shared(element.wrapping_byte_add(field).cast())
+                    return F::load_shared(element.wrapping_byte_add(field).cast());
                 }
-                _ => self.fast_load(index, field),
+                (AccessMode::Sifted(array), _) => {
+                    cx.sieve.note(array, index, field..field + size_of::<F>(), false)
+                }
+                _ => {}
             }
+            self.fast_load(index, field)
         }
     }
 
@@ -104,11 +137,18 @@ impl<T: Value> View<T> {
         cx: &mut Context<'_>,
         site: Site,
     ) {
+        if let AccessMode::Sifted(array) = self.access {
+            // Stores leave a core in order, so the notes would wait for this one's cache line.
+            prefetch(self.element(index).wrapping_byte_add(field));
+            cx.sieve.note(array, index, field..field + size_of::<F>(), true);
+        }
         // SAFETY: as in `load`.
         unsafe {
             if let (AccessMode::Observed(array), Some(observer)) = (self.access, &mut cx.observer)
-                && observer
-                    .store(&self.access::<F>(array, index, field, site), (&raw const value).cast())
+                && observer.store(
+                    &self.access::<F>(array, index, field, site),
+                    from_ref(&{ value }).cast(),
+                )
             {
                 return;
             }
@@ -141,15 +181,8 @@ impl<T: Value> View<T> {
     /// Hints that some elements, which take at most two cache lines, will be read. Any index will do.
     #[inline(always)]
     pub fn prefetch(self, first: usize, count: usize) {
-        for index in [first, first.wrapping_add(count - 1)] {
-            let _address = self.element(index);
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: every x86-64 processor has the instruction, and it never faults.
-            unsafe {
-                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-                _mm_prefetch::<_MM_HINT_T0>(_address.cast());
-            }
-        }
+        prefetch(self.element(first));
+        prefetch(self.element(first.wrapping_add(count - 1)));
     }
 
     /// Combines a value into an element of a reduction.
@@ -165,13 +198,17 @@ impl<T: Value> View<T> {
         }
     }
 
-    /// Returns the earlier value.
+    /// Returns the earlier value. A relaxed update that changes nothing is only a load, which takes
+    /// the cache line from no other core.
     #[inline(always)]
     unsafe fn update(self, index: usize, order: Ordering, change: impl Fn(T) -> T) -> T {
         // SAFETY: the index is in bounds, and the atomic has the element's size and alignment.
         unsafe {
             with_atomic!(T, self.element(index), |cell| {
-                let changed = |old| Some(transmute_copy(&change(transmute_copy(&old))));
+                let changed = |old| {
+                    let new = transmute_copy(&change(transmute_copy(&old)));
+                    Some(new).filter(|new| *new != old || order != Relaxed)
+                };
                 let (Ok(old) | Err(old)) = cell.fetch_update(order, Relaxed, changed);
                 transmute_copy(&old)
             })
@@ -184,16 +221,6 @@ impl<T: Value> View<T> {
         unsafe {
             with_atomic!(T, self.element(index), |cell| transmute_copy(
                 &cell.load(ordering(relaxed))
-            ))
-        }
-    }
-
-    #[inline(always)]
-    pub unsafe fn atomic_fetch_add(self, index: usize, value: T, relaxed: bool) -> T {
-        // SAFETY: as in `update`; signed and unsigned integers add alike.
-        unsafe {
-            with_atomic!(T, self.element(index), |cell| transmute_copy(
-                &cell.fetch_add(transmute_copy(&value), ordering(relaxed))
             ))
         }
     }
@@ -213,9 +240,13 @@ impl<T: Value> View<T> {
         (old == expected, old)
     }
 
+    instructions! {
+        atomic_swap swap;
+        atomic_fetch_add fetch_add;
+        atomic_fetch_sub fetch_sub;
+    }
+
     updates! {
-        atomic_swap |_old, value| value;
-        atomic_fetch_sub |old, value| T::op_sub(old, value);
         atomic_fetch_and |old, value| T::op_and(old, value);
         atomic_fetch_nand |old, value| T::op_not(T::op_and(old, value));
         atomic_fetch_or |old, value| T::op_or(old, value);

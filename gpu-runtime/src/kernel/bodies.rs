@@ -1,7 +1,7 @@
 //! Takes a kernel's CPU bodies from its generated code.
 
 use super::KernelCode;
-use crate::body::{BLOCK_ROWS, Bodies, Context, FEW_LANES, Fast, Flow, Frame, LANES};
+use crate::body::{BLOCK_ROWS, Bodies, Context, FEW_LANES, Fast, Flow, Frame, Input, LANES};
 use crate::range::Tile;
 
 impl Bodies {
@@ -44,22 +44,38 @@ pub fn can_run_fast_bodies() -> bool {
     true
 }
 
-#[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "avx2,fma"))]
-unsafe fn plain<K: KernelCode, const IS_SHARED: bool>(
-    frame: &Frame,
-    tile: &Tile,
-    cx: &mut Context<'_>,
-) -> Flow {
-    // SAFETY: the caller makes the promises of `KernelCode`.
-    unsafe { K::plain::<IS_SHARED>(frame, tile, cx) }
+/// Defines the function that runs one of `KernelCode`'s fast bodies.
+macro_rules! fast_body {
+    ($name:ident<$($constant:ident: $ty:ty),*>) => {
+        fast_body!($name<$($constant: $ty),*> a b c d e f g h);
+    };
+    ($name:ident<$($constant:ident: $ty:ty),*> $($input:ident)*) => {
+        unsafe fn $name<K: KernelCode, $(const $constant: $ty),*>(
+            frame: &Frame,
+            tile: &Tile,
+            cx: &mut Context<'_>,
+        ) -> Flow {
+            #[cfg_attr(
+                any(target_arch = "x86", target_arch = "x86_64"),
+                target_feature(enable = "avx2,fma")
+            )]
+            #[inline(never)]
+            #[allow(clippy::too_many_arguments, reason = "LLVM trusts only parameters not to change")]
+            unsafe fn with_inputs<K: KernelCode, $(const $constant: $ty),*>(
+                frame: &Frame,
+                tile: &Tile,
+                cx: &mut Context<'_>,
+                $($input: Input),*
+            ) -> Flow {
+                // SAFETY: the caller makes the promises of `KernelCode`.
+                unsafe { K::$name::<$($constant),*>(frame, [$($input),*], tile, cx) }
+            }
+            let [$($input),*] = frame.inputs;
+            // SAFETY: as above.
+            unsafe { with_inputs::<K, $($constant),*>(frame, tile, cx, $($input),*) }
+        }
+    };
 }
 
-#[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "avx2,fma"))]
-unsafe fn interleaved<K: KernelCode, const COLUMNS: usize, const ROWS: usize>(
-    frame: &Frame,
-    tile: &Tile,
-    cx: &mut Context<'_>,
-) -> Flow {
-    // SAFETY: the caller makes the promises of `KernelCode`.
-    unsafe { K::interleaved::<COLUMNS, ROWS>(frame, tile, cx) }
-}
+fast_body!(plain<IS_SHARED: bool>);
+fast_body!(interleaved<COLUMNS: usize, ROWS: usize>);

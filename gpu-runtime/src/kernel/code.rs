@@ -1,7 +1,7 @@
 //! The traits that generated code implements.
 
 use super::{Function, Helper, HelperCode, Instances, Linker, Summary};
-use crate::body::{Context, Definition, Flow, Frame, HostVariants, Setup};
+use crate::body::{Context, Definition, Flow, Frame, HostVariants, Inputs, Setup};
 use crate::range::Tile;
 use crate::value::{Scalar, ScalarType, Value};
 
@@ -36,12 +36,18 @@ pub unsafe trait KernelCode: Code {
 
     unsafe fn checked(frame: &Frame, tile: &Tile, cx: &mut Context<'_>) -> Flow;
 
-    unsafe fn plain<const IS_SHARED: bool>(_: &Frame, _: &Tile, _: &mut Context<'_>) -> Flow {
+    unsafe fn plain<const IS_SHARED: bool>(
+        _: &Frame,
+        _: Inputs,
+        _: &Tile,
+        _: &mut Context<'_>,
+    ) -> Flow {
         stub()
     }
 
     unsafe fn interleaved<const COLUMNS: usize, const ROWS: usize>(
         _: &Frame,
+        _: Inputs,
         _: &Tile,
         _: &mut Context<'_>,
     ) -> Flow {

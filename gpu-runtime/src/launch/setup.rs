@@ -71,8 +71,9 @@ unsafe fn run_here(
             View { start: std::ptr::null_mut(), len: array.len(), access: AccessMode::Observed(id) }
         }
     });
+    let (views, inputs) = (views.collect(), Default::default());
     let frame =
-        Frame { words, arrays: views.collect(), size: [1; 3], pass, group, owned: Vec::new() };
+        Frame { words, arrays: views, inputs, size: [1; 3], pass, group, owned: Vec::new() };
     let mut setup = Setup {
         size: [1; 3],
         words: Words::from_slice(words),

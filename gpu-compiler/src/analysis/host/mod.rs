@@ -14,13 +14,16 @@ pub use runs::{Limit, Probe, Runs, Straight, Test, has_runs};
 pub use slopes::Slope;
 pub use variants::{Variants, operators_in_loops};
 
-use crate::ir::{Block, Site, Ty};
+use crate::ir::{Block, Site, SiteId, Ty};
+use crate::sorted::Set;
 
 /// What is known of a unit beside its function.
 #[derive(Clone, Copy)]
 pub struct UnitInfo<'a> {
     /// Its checks.
     pub sites: &'a [Site],
+    /// Those that cannot fail unless an earlier one has, and that fast bodies leave out.
+    pub implied_sites: &'a Set<SiteId>,
     /// A guess from the source, on which only speed may depend.
     pub looks_float: &'a dyn Fn(Ty) -> bool,
 }

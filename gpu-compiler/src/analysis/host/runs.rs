@@ -4,6 +4,8 @@
 //! them can only hold a run back or drop it. So if the first lane and the last are as far apart
 //! after it as before, no lane was bent; and if both pass a comparison, all do. A region in a shared
 //! loop tests that, and then runs without those operations. At an edge it runs lane by lane.
+//!
+//! The check of an index that data moves hides a run too. It is made once, of the last lane.
 
 use super::slopes::{Effect, Rule, Slope, Slopes};
 use super::{UnitInfo, each_loop};
@@ -64,6 +66,8 @@ pub struct Runs<'a> {
     pub overloads: Set<usize>,
     /// The operations that hide a run. If there are none, there is nothing to test.
     pub replaced: Vec<(&'a Expr, Straight)>,
+    /// The elements whose index is among those and has a check. It holds if it does of the probe's last lane.
+    pub checked: Vec<(&'a Element, Probe)>,
 }
 
 /// Whether a region of a shared loop has runs to test for. Its lanes must then be neighbours in one row.
@@ -90,15 +94,16 @@ impl<'a> Runs<'a> {
             types: Vec::new(),
             overloads: Set::new(),
             replaced: Vec::new(),
+            checked: Vec::new(),
         };
         each_stmt(region, &mut |stmt| {
             if let Stmt::If(condition, ..) = stmt {
                 runs.seek(condition, false);
             }
-            stmt.target().into_iter().for_each(|it| runs.seek(&it.index, true));
+            stmt.target().into_iter().for_each(|it| runs.access(it));
             stmt.each_expr(&mut |expr| {
                 if let ExprKind::Load(element) = &expr.kind {
-                    runs.seek(&element.index, true);
+                    runs.access(element);
                 }
             });
         });
@@ -131,6 +136,29 @@ impl<'a> Runs<'a> {
                 self.need(value);
             }
         });
+    }
+
+    /// Looks in an element's index, and has its check made ahead if the index is a run.
+    fn access(&mut self, element: &'a Element) {
+        let (index, unit) = (&*element.index, self.slopes.unit);
+        self.seek(index, true);
+        let is_kept = |site: SiteId| {
+            unit.sites[site].depends.is_data() && !unit.implied_sites.contains(&site)
+        };
+        // No probe makes a guard's check, so it must stay in place.
+        let is_guard =
+            |it: &Expr| matches!(&it.kind, ExprKind::Op(op) if op.primitive == Primitive::guard);
+        if matches!(element.array, ArrayRef::Param(_))
+            && element.site.is_some_and(is_kept)
+            && !index.any(&is_guard)
+            && let Some(slope) = self.slopes.slope(index).filter(|it| it.most() > 0)
+        {
+            self.rely_on(index);
+            let probe = self.rising(index);
+            self.replaced.retain(|(it, _)| !std::ptr::eq(*it, index));
+            self.replaced.push((index, Straight::Rising(probe, slope)));
+            self.checked.push((element, probe));
+        }
     }
 
     /// Looks in an index or a condition for operations that hide a run.

@@ -43,7 +43,7 @@ pub struct Rule {
 
 pub struct Slopes<'a> {
     pub lanes: &'a Interleaved,
-    unit: UnitInfo<'a>,
+    pub unit: UnitInfo<'a>,
     /// The variables that the region declares or changes.
     own: Set<VarId>,
     /// Those of them that can be computed ahead of the region.

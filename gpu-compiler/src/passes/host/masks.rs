@@ -48,7 +48,7 @@ pub fn apply(function: &mut Function, unit: UnitInfo) -> bool {
     found
 }
 
-fn is_arithmetic(the_loop: &Stmt, UnitInfo { sites, looks_float }: UnitInfo) -> bool {
+fn is_arithmetic(the_loop: &Stmt, UnitInfo { sites, looks_float, .. }: UnitInfo) -> bool {
     use Primitive::*;
     let is_cheap = |expr: &Expr| match &expr.kind {
         ExprKind::Op(op) => match op.primitive {

@@ -101,6 +101,10 @@ impl Writer<'_> {
         let (profile, params) =
             (it.debug_only.then(|| quote!(#[cfg(debug_assertions)])), it.depends.0);
         match (self.checks, it.depends.is_data()) {
+            (Checks::OfData, _) if self.unit.implied_sites.contains(&site) => quote!(),
+            (Checks::AsCalled, _) if self.unit.implied_sites.contains(&site) => {
+                quote!(if __data & __rt::CHECK_ALL != 0 && #fails { #fail })
+            }
             (Checks::OfData, false) => quote!(),
             (Checks::AsCalled, false) => {
                 quote!(#profile if __data & (#params | __rt::CHECK_ALL) != 0 && #fails { #fail })
@@ -113,7 +117,9 @@ impl Writer<'_> {
     pub fn element(&self, element: &Element) -> TokenStream {
         let (index, view) = (self.expr(&element.index), self.view(&element.array, element.whole()));
         let values = [quote!(__index), quote!(__view.len)];
-        let check = element.site.map(|it| self.check(it, quote!(__index >= __view.len), &values));
+        let site =
+            element.site.filter(|_| !self.tested.iter().any(|it| std::ptr::eq(*it, element)));
+        let check = site.map(|it| self.check(it, quote!(__index >= __view.len), &values));
         quote!(let __index = #index; let __view = #view; #check)
     }
 

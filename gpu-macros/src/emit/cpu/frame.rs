@@ -28,8 +28,16 @@ impl Writer<'_> {
                 let role = self.function.arrays[id].role;
                 let is_direct = role == Role::Read && setup.is_none();
                 match (self.checks, role) {
+                    (Checks::OfData, Role::Read) => {
+                        let earlier = self.function.arrays[..id].iter();
+                        let position = earlier.filter(|it| it.role == Role::Read).count();
+                        quote!(let #name = __frame.input_view::<#element>(#id, &__inputs, #position);)
+                    }
                     (Checks::OfData, Role::Write) => {
                         quote!(let #name = __frame.fast_view::<#element>(#id, __IS_SHARED);)
+                    }
+                    (Checks::OfData, Role::Bins(_)) => {
+                        quote!(let #name = __frame.view::<#element>(#id, !__IS_SHARED);)
                     }
                     (Checks::OfData, _) => {
                         quote!(let #name = __frame.fast_view::<#element>(#id, false);)

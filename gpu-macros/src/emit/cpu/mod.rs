@@ -13,7 +13,7 @@ mod names;
 mod runs;
 mod stmt;
 
-use crate::ir::{Expr, Function, Interleaved, Slots, Tables, Ty, VarId};
+use crate::ir::{Element, Expr, Function, Interleaved, Slots, Tables, Ty, VarId};
 use crate::syntax::Checked;
 use gpu_compiler::analysis::host::UnitInfo;
 use gpu_compiler::pipeline::host::{self, Kernel, Lanes};
@@ -67,6 +67,8 @@ struct Writer<'a> {
     is_in_lane: bool,
     /// The code to write for some expressions in place of their own.
     replaced: &'a [(&'a Expr, TokenStream)],
+    /// The elements whose indices have been checked for all lanes at once.
+    tested: &'a [&'a Element],
     /// Whether expressions are computed ahead of their place, and so must not fault.
     is_probing: bool,
 }
@@ -87,6 +89,7 @@ pub fn kernel(checked: &Checked) -> TokenStream {
         }
         Kernel::Items { plain, lanes, variants } => (plain, lanes, variants),
     };
+    let fast_signature = quote!((__frame: &__rt::Frame, __inputs: __rt::Inputs, __tile: &__rt::Tile, __cx: &mut __rt::Context<'_>) -> __rt::Flow);
     let fast = Writer { checks: Checks::OfData, ..writer };
     let plain = Writer { function: &plain, ..fast }.items();
     let simd = variants.may_have_lanes().then(|| {
@@ -95,7 +98,7 @@ pub fn kernel(checked: &Checked) -> TokenStream {
         quote! {
             #[cfg(not(debug_assertions))]
             #[inline(always)]
-            unsafe fn interleaved<const __COLUMNS: ::core::primitive::usize, const __ROWS: ::core::primitive::usize> #signature {
+            unsafe fn interleaved<const __COLUMNS: ::core::primitive::usize, const __ROWS: ::core::primitive::usize> #fast_signature {
                 const __IS_SHARED: ::core::primitive::bool = #is_shared;
                 unsafe { #body }
             }
@@ -109,7 +112,7 @@ pub fn kernel(checked: &Checked) -> TokenStream {
         const VARIANTS: __rt::HostVariants = #variants;
         #[cfg(not(debug_assertions))]
         #[inline(always)]
-        unsafe fn plain<const __IS_SHARED: ::core::primitive::bool> #signature { unsafe { #plain } }
+        unsafe fn plain<const __IS_SHARED: ::core::primitive::bool> #fast_signature { unsafe { #plain } }
         #simd
     }
 }
@@ -144,7 +147,11 @@ impl<'a> Writer<'a> {
             function,
             tables,
             slots,
-            unit: UnitInfo { sites: &tables.sites, looks_float },
+            unit: UnitInfo {
+                sites: &tables.sites,
+                implied_sites: &tables.implied_sites,
+                looks_float,
+            },
             checks: Checks::All,
             width: Width::Item,
             lanes: None,
@@ -155,6 +162,7 @@ impl<'a> Writer<'a> {
             counter: None,
             is_in_lane: false,
             replaced: &[],
+            tested: &[],
             is_probing: false,
         }
     }

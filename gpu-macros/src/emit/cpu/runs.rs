@@ -115,8 +115,14 @@ impl Writer<'_> {
         let are_builtin = are_builtin(&runs);
         let replaced =
             &Vec::from_iter(runs.replaced.iter().map(|(it, value)| (*it, straight(value))));
+        let tested = &Vec::from_iter(runs.checked.iter().map(|it| it.0));
+        let bounds = runs.checked.iter().map(|(element, probe)| {
+            let ([_, last], view) = (ends(*probe), self.view(&element.array, element.whole()));
+            quote!((#last < #view.len))
+        });
         let applies = quote!(const { __COLUMNS == __rt::LANES && #are_builtin #(&& __rt::is_int::<#types>())* });
-        let (straight, bent) = (Writer { replaced, ..*self }.row(region), self.block(region));
+        let (straight, bent) =
+            (Writer { replaced, tested, ..*self }.row(region), self.block(region));
         // A loop that stays rolled works on copies, or the lanes' variables would all live in memory.
         let copied = |var: &&VarId| self.carried.contains(var) && !self.is_addressed(**var);
         let (used, declared) = (variables_used(region), variables_declared(region));
@@ -127,7 +133,7 @@ impl Writer<'_> {
             if #applies {
                 let mut __holds = true;
                 let __ends = ({ let __lane = 0; #probe }, { let __lane = __COLUMNS - 1; #probe });
-                if __holds #(& #tests)* {
+                if __holds #(& #tests)* #(& #bounds)* {
                     #straight
                     break '__runs;
                 }

@@ -1,5 +1,4 @@
 //! Binds a job's arrays to the frame of a CPU body.
-#![deny(unsafe_code)]
 
 use crate::backend::Job;
 use crate::body::{AccessMode, Frame, View};
@@ -7,11 +6,15 @@ use crate::kernel::Role;
 use smallvec::SmallVec;
 
 /// `written` gives the access to the array of this number, if work-items may change it.
-pub fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Frame<'a> {
+///
+/// # Safety
+/// The job's blocks must be host memory that holds the footprints of its proof.
+pub unsafe fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Frame<'a> {
     let group = job.group.unwrap_or([1; 3]);
     let mut frame = Frame {
         words: job.words,
         arrays: SmallVec::new(),
+        inputs: Default::default(),
         size: job.size,
         pass: job.pass,
         group,
@@ -26,7 +29,21 @@ pub fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Frame<'a>
         let access = if array.role == Role::Read { AccessMode::Direct } else { written(id) };
         frame.arrays.push(View { start, len, access });
     }
+    let read_only = job.instance.arrays.iter().enumerate().filter(|it| it.1.role == Role::Read);
+    for (input, (id, _)) in frame.inputs.iter_mut().zip(read_only) {
+        let (start, len) = footprint(job, id);
+        if len > 0 {
+            // SAFETY: the caller's promise, and nothing writes the array while the job borrows it.
+            *input = unsafe { std::slice::from_raw_parts(start.cast(), len) };
+        }
+    }
     frame
+}
+
+/// The first byte that the job may touch of one of the caller's arrays, and the number of those.
+pub fn footprint(job: &Job, id: usize) -> (*mut u8, usize) {
+    let (window, size) = (&job.proof.footprints[id].window, job.instance.arrays[id].element.size());
+    (start_of(job, id).wrapping_add(window.start * size), window.len() * size)
 }
 
 /// The length of one of the kernel's arrays.

@@ -1,17 +1,24 @@
 //! Runs kernels on the host: on rayon's threads, on the calling thread, or under the race checker.
 
+mod autotuner;
+mod bins;
 mod choice;
 mod chunks;
 mod frame;
+mod interior;
 mod racecheck;
 mod runs;
+mod sifting;
 mod stack;
+mod stripes;
 mod suspects;
 mod tiling;
 mod watch;
 
 pub use stack::with_room;
 
+use self::chunks::RaceCheck;
+use self::sifting::Sifting;
 use self::watch::Watch;
 use super::{Backend, Block, FaultRoute, Job, Move, Submitted};
 use crate::description::HOST_LOCAL_BYTES;
@@ -39,29 +46,59 @@ fn layout(bytes: usize) -> Option<Layout> {
     Layout::from_size_align(bytes, align_of::<u64>()).ok()
 }
 
+/// Repeats a pattern, in copies that double until they fill a part of the first cache.
+///
+/// # Safety
+/// The bytes must be the caller's to write, and a multiple of the pattern.
+unsafe fn fill(start: *mut u8, len: usize, pattern: &[u8]) {
+    const LONG_COPY: usize = 8 << 10;
+    let (mut from, mut most, mut done) = (pattern.as_ptr(), pattern.len(), 0);
+    while done < len {
+        let count = most.min(len - done);
+        // SAFETY: the bytes that are read are the pattern's, or come before `done`.
+        unsafe { start.add(done).copy_from_nonoverlapping(from, count) };
+        done += count;
+        if most < LONG_COPY {
+            (from, most) = (start.cast_const(), done);
+        }
+    }
+}
+
 impl Cpu {
     /// Gives the variant that ran most of the job, and what a check of all of it found.
     ///
     /// # Safety
     /// The job's blocks must be host memory that holds the footprints of its proof.
     unsafe fn run(self, job: &Job) -> Result<(VariantUsed, Option<bool>)> {
-        // SAFETY: the caller's promise, and only items that cannot collide go unwatched.
-        let run = |job: &Job, watch| unsafe { chunks::run(job, self == Self::Threads, watch) };
-        let watch = Watch::new(job, self == Self::Racecheck)?;
-        let Some(watch) = &watch else { return Ok((run(job, None)?, None)) };
-        let Some([suspects, others]) =
-            (!watch.is_racecheck()).then(|| suspects::divide(job)).flatten()
-        else {
-            return Ok((run(job, Some(watch))?, Some(watch.found_apart())));
+        let (is_racecheck, may_use_threads) = (self == Self::Racecheck, self == Self::Threads);
+        // SAFETY: the caller's promise, and only items that cannot collide go unchecked.
+        let run = |job: &Job, check: RaceCheck| unsafe { chunks::run(job, may_use_threads, check) };
+        if job.proof.doubts.is_empty() && !is_racecheck {
+            return Ok((run(job, RaceCheck::None)?, None));
+        }
+        let divided = (!is_racecheck).then(|| suspects::divide(job)).flatten();
+        if divided.is_none()
+            && !is_racecheck
+            // SAFETY: the caller's promise.
+            && let Some(sifting) = unsafe { Sifting::new(job, chunks::spread(job, may_use_threads, true).1) }
+        {
+            match run(job, RaceCheck::Sifting(&sifting)) {
+                Ok(used) if sifting.found_apart() => return Ok((used, Some(true))),
+                // SAFETY: the caller's promise, and the threads have ended.
+                _ => unsafe { sifting.restore() },
+            }
+        }
+        let watch = &Watch::new(job, is_racecheck)?;
+        let watched = RaceCheck::Watch(watch);
+        let Some([suspects, others]) = divided else {
+            return Ok((run(job, watched)?, Some(watch.found_apart())));
         };
-        suspects
-            .into_iter()
-            .try_for_each(|tile| run(&Job { tile, ..*job }, Some(watch)).map(drop))?;
+        suspects.into_iter().try_for_each(|tile| run(&Job { tile, ..*job }, watched).map(drop))?;
         let (cleared, mut used) = (Arc::new(job.proof.after_check(true)), None);
-        let (proof, watch) =
-            if watch.has_changed() { (job.proof, Some(watch)) } else { (&cleared, None) };
+        let (proof, check) =
+            if watch.has_changed() { (job.proof, watched) } else { (&cleared, RaceCheck::None) };
         for tile in others {
-            let variant = run(&Job { tile, proof, ..*job }, watch)?;
+            let variant = run(&Job { tile, proof, ..*job }, check)?;
             used =
                 used.filter(|(items, _)| *items >= tile.items()).or(Some((tile.items(), variant)));
         }
@@ -132,9 +169,7 @@ impl Backend for Cpu {
                 Move::Upload(from) => start.copy_from_nonoverlapping(from, len),
                 Move::Download(into) => start.copy_to_nonoverlapping(into, len),
                 Move::CopyFrom(other, at) => start.copy_from_nonoverlapping(byte(other, at), len),
-                Move::Fill(pattern) => range.step_by(pattern.len()).for_each(|at| {
-                    byte(block, at).copy_from_nonoverlapping(pattern.as_ptr(), pattern.len())
-                }),
+                Move::Fill(pattern) => fill(start, len, pattern),
                 Move::HandBack => {}
             }
         }

@@ -63,12 +63,9 @@ impl Drop for Marks {
 }
 
 impl Watch {
-    /// `None` if the job has nothing to check. The race checker takes no proof's word that items are apart.
-    pub fn new(job: &Job, is_racecheck: bool) -> Result<Option<Self>> {
+    /// The race checker takes no proof's word that items are apart.
+    pub fn new(job: &Job, is_racecheck: bool) -> Result<Self> {
         let (instance, proof) = (job.instance, job.proof);
-        if proof.doubts.is_empty() && !is_racecheck {
-            return Ok(None);
-        }
         let doubt = |id: usize| match (instance.arrays[id].role, proof.sharing[id]) {
             _ if !is_racecheck => proof.doubts.iter().find(|it| it.array == id).cloned(),
             (_, Sharing::Reduced(_)) => None,
@@ -88,12 +85,12 @@ impl Watch {
             let marks = instance.arrays[id].local_len.is_none().then(|| Marks::new(&watched));
             Ok(Some(Watched { marks: marks.transpose()?, ..watched }))
         };
-        Ok(Some(Self {
+        Ok(Self {
             arrays: (0..instance.arrays.len()).map(watched).collect::<Result<_>>()?,
             is_racecheck,
             has_changed: AtomicBool::new(false),
             has_shared_stores: AtomicBool::new(false),
-        }))
+        })
     }
 
     pub fn is_racecheck(&self) -> bool {

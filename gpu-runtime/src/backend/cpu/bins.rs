@@ -1,0 +1,85 @@
+//! The arrays that a job reduces, of which each thread has a copy where the work repays that.
+
+use super::frame;
+use super::stripes::Stripes;
+use crate::backend::Job;
+use crate::body::{AccessMode, Frame};
+use crate::kernel::Role;
+use gpu_compiler::Reduction;
+use gpu_compiler::proof::Footprint;
+use std::ops::Range;
+
+/// The most memory that the copies may take.
+const MOST_BYTES: usize = 128 << 20;
+/// About what it costs to fill and combine one byte of a copy, in the proof's units.
+const BYTE_COST: f64 = 2.0;
+/// About how many times as long an update takes through an atomic.
+const ATOMIC_COST: usize = 4;
+
+/// The `#[reduce]` arrays and those that are reduced as if they were, each with the bytes in use.
+fn bins<'a>(job: &'a Job) -> impl Iterator<Item = (usize, Reduction, Range<usize>)> + 'a {
+    job.proof.footprints.iter().enumerate().filter_map(|(id, Footprint { window, .. })| {
+        let size = job.instance.arrays[id].element.size();
+        let operation = job.instance.bin_reduction(id, job.proof.sharing[id])?;
+        (!window.is_empty()).then(|| (id, operation, window.start * size..window.end * size))
+    })
+}
+
+/// How many of the threads can run the job with a copy each. `None` if all had better update the
+/// arrays themselves, through atomics.
+///
+/// A body updates an unmarked array with a plain load and store, so that cannot be shared. To check
+/// such an array for overflow, or to round as Rust would, it needs the true values and so one thread.
+///
+/// # Safety
+/// The job's blocks must be host memory that holds the footprints of its proof.
+pub unsafe fn threads_with_copies(job: &Job, threads: usize) -> Option<usize> {
+    let repaid = (job.tile.items() * job.proof.cost / BYTE_COST) as usize;
+    let copy: usize = bins(job).map(|it| it.2.len()).sum();
+    let copies =
+        MOST_BYTES.min(repaid).checked_div(copy).map_or(threads, |it| it.clamp(1, threads));
+    let mut unmarked =
+        bins(job).filter(|it| job.instance.arrays[it.0].role == Role::Write).peekable();
+    if unmarked.peek().is_none() {
+        return (copies * ATOMIC_COST >= threads).then_some(copies);
+    }
+    let needs_true_values = |(id, operation, bytes): (usize, Reduction, Range<usize>)| {
+        let (items, len) = (job.size.iter().product(), job.arrays[id].len);
+        let start = frame::start_of(job, id).wrapping_add(bytes.start);
+        // SAFETY: the block holds the footprint, and no thread uses it yet.
+        let is_zero = || (0..bytes.len()).all(|at| unsafe { *start.add(at) } == 0);
+        job.instance.overflow_of(id, job.proof.sharing[id]).is_some()
+            || job.instance.must_update_in_place(id, items, len)
+                && !(operation == Reduction::Add && is_zero())
+    };
+    Some(if unmarked.any(needs_true_values) { 1 } else { copies })
+}
+
+/// Puts a thread's own copies in its frame.
+pub fn make_copies(job: &Job, frame: &mut Frame) {
+    for (id, operation, bytes) in bins(job) {
+        let own = frame.own(bytes.len());
+        job.instance.arrays[id].element.fill_with_neutral(operation, own);
+        frame.arrays[id].start = own.as_mut_ptr().wrapping_sub(bytes.start);
+        frame.arrays[id].access = AccessMode::Direct;
+    }
+}
+
+/// Combines those into the job's arrays.
+///
+/// # Safety
+/// The blocks must hold the footprints, and every thread must have copies and use these stripes.
+pub unsafe fn add_copies(job: &Job, frame: &Frame, stripes: &Stripes, thread: usize) {
+    for (id, operation, bytes) in bins(job) {
+        let element = &job.instance.arrays[id].element;
+        let size = element.size();
+        stripes.each(thread, bytes.len() / size, |stripe| {
+            let [all, own] = [frame::start_of(job, id), frame.arrays[id].start].map(|start| {
+                let start = start.wrapping_add(bytes.start + stripe.start * size);
+                // SAFETY: both hold these bytes, and the stripe is this thread's for now.
+                unsafe { std::slice::from_raw_parts_mut(start, stripe.len() * size) }
+            });
+            element.combine_all(operation, all, own);
+        });
+    }
+}
