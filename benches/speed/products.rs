@@ -1,4 +1,4 @@
-//! Dense products that give up Rust's last bits, beside cuBLAS on the same card.
+//! Dense products of bytes, and of floats that give up Rust's last bits, beside cuBLAS on the same card.
 
 use crate::options::Options;
 use crate::table::{Baseline, Row, Table, describe_variant};
@@ -6,8 +6,9 @@ use crate::timing::{median, once};
 use crate::verify::verify;
 use crate::workloads::{numbers, product_at};
 use crate::{Outcome, cuda};
-use cudarc::cublas::sys::cublasOperation_t::CUBLAS_OP_N;
-use cudarc::cublas::sys::cudaDataType_t::{self, CUDA_R_16BF, CUDA_R_16F, CUDA_R_32F};
+use cudarc::cublas::sys::cublasComputeType_t::{CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32I};
+use cudarc::cublas::sys::cublasOperation_t::{CUBLAS_OP_N, CUBLAS_OP_T};
+use cudarc::cublas::sys::cudaDataType_t::{self, *};
 use cudarc::cublas::{result as cublas, sys};
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Element, raw};
@@ -42,25 +43,37 @@ product!(of_singles, f32, fast_math, |x| x);
 product!(of_halves, f16, reorder, |x| x.to_f32());
 product!(of_brains, bf16, reorder, |x| x.to_f32());
 
-/// The time of cuBLAS, which sums in `f32` too, and its product.
-fn by_cublas<T: Element>(
+/// The second factor is stored by its columns, as a layer's weights are.
+#[kernel]
+fn of_bytes(a: &[i8], b: &[i8], n: usize, product: &mut [i32]) {
+    #[parallel]
+    for (row, sums) in a.chunks_exact(n).zip(product.chunks_exact_mut(n)) {
+        #[parallel]
+        for (column, sum) in b.chunks_exact(n).zip(sums) {
+            *sum = row.iter().zip(column).map(|(a, b)| i32::from(*a) * i32::from(*b)).sum();
+        }
+    }
+}
+
+/// The time of cuBLAS, which sums in `S` too, and its product.
+fn by_cublas<T: Element, S: Number>(
     card: &Device,
     [a, b]: [&[T]; 2],
     n: usize,
     ty: cudaDataType_t,
-) -> Outcome<(f64, Vec<f32>)> {
+) -> Outcome<(f64, Vec<S>)> {
     let (a, b) = (Buffer::from_slice(card, a)?, Buffer::from_slice(card, b)?);
-    let (product, stream) = (Buffer::<f32>::zeroed(card, n * n)?, raw::cuda::handles(card)?.stream);
+    let (product, stream) = (Buffer::<S>::zeroed(card, n * n)?, raw::cuda::handles(card)?.stream);
     let [a, b, c] =
         [raw::cuda::pointer(&a)?, raw::cuda::pointer(&b)?, raw::cuda::pointer(&product)?]
             .map(|it| it as *mut _);
-    let (handle, n, [one, zero]) = (
-        cublas::create_handle()?,
-        n as i32,
-        [&1.0f32, &0.0].map(|it| std::ptr::from_ref(it).cast()),
-    );
-    let (sum, how) =
-        (sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT);
+    let (handle, n, factors) = (cublas::create_handle()?, n as i32, [1, 0].map(u8::cast::<S>));
+    let [one, zero] = factors.each_ref().map(|it| std::ptr::from_ref(it).cast());
+    let (of_b, of_sums, sum) = match ty {
+        CUDA_R_8I => (CUBLAS_OP_T, CUDA_R_32I, CUBLAS_COMPUTE_32I),
+        _ => (CUBLAS_OP_N, CUDA_R_32F, CUBLAS_COMPUTE_32F),
+    };
+    let how = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
     // SAFETY: each buffer has n x n elements of its type, and outlives the wait. cuBLAS goes by
     // columns, so the factors change places.
     unsafe {
@@ -68,7 +81,7 @@ fn by_cublas<T: Element>(
         let time = median(|| -> Outcome {
             cublas::gemm_ex(
                 handle,
-                CUBLAS_OP_N,
+                of_b,
                 CUBLAS_OP_N,
                 n,
                 n,
@@ -82,7 +95,7 @@ fn by_cublas<T: Element>(
                 n,
                 zero,
                 c,
-                CUDA_R_32F,
+                of_sums,
                 n,
                 sum,
                 how,
@@ -102,11 +115,11 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    fn add<T: Element>(
+    fn add<T: Element, S: Number>(
         &mut self,
         (name, n, most): (&str, usize, Option<f64>),
         (narrow, ty): (fn(f32) -> T, cudaDataType_t),
-        launch: impl for<'a> Fn(&'a Buffer<T>, &'a Buffer<T>, usize, &'a mut Buffer<f32>) -> Launch<'a>,
+        launch: impl for<'a> Fn(&'a Buffer<T>, &'a Buffer<T>, usize, &'a mut Buffer<S>) -> Launch<'a>,
     ) -> Outcome {
         let work = format!("{name}, {n}");
         if !self.table.wants(&work) {
@@ -114,11 +127,15 @@ impl Bench<'_> {
         }
         // Each type holds these exactly.
         let wide = [1, 2].map(|seed| {
-            Vec::from_iter(numbers(n * n, seed).iter().map(|it| (it * 256.0).floor() / 256.0))
+            Vec::from_iter(numbers(n * n, seed).iter().map(|it| (it * 128.0).floor() - 32.0))
         });
-        let [a, b] = wide.each_ref().map(|all| Vec::from_iter(all.iter().copied().map(narrow)));
-        let check = |product: &[f32]| {
-            verify(&work, product, 1e-4, |at| product_at(&wide[0], &wide[1], n, at))
+        let [a, mut b] = wide.each_ref().map(|all| Vec::from_iter(all.iter().copied().map(narrow)));
+        if ty == CUDA_R_8I {
+            b = Vec::from_iter((0..n * n).map(|at| narrow(wide[1][at % n * n + at / n])));
+        }
+        let check = |product: &[S]| {
+            let product = Vec::from_iter(product.iter().map(|it| it.cast()));
+            verify(&work, &product, 1e-4, |at| product_at(&wide[0], &wide[1], n, at))
         };
         let (x, y) = (Buffer::from_slice(self.device, &a)?, Buffer::from_slice(self.device, &b)?);
         let mut product = Buffer::zeroed(self.device, n * n)?;
@@ -153,12 +170,10 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
     let mut bench = Bench { table, device, card };
     let of_cuda = device.is_cuda().then_some(1.3);
     bench.add(("`f32` with `fast_math`", 4096, of_cuda), (|it| it, CUDA_R_32F), of_singles)?;
+    let most = Some(if device.is_cuda() { 1.0 / 0.6 } else { 4.0 });
     for n in [4096, 4001] {
-        bench.add(
-            ("`f16` with `reorder`", n, Some(4.0)),
-            (f16::from_f32, CUDA_R_16F),
-            of_halves,
-        )?;
+        bench.add(("`f16` with `reorder`", n, most), (f16::from_f32, CUDA_R_16F), of_halves)?;
     }
-    bench.add(("`bf16` with `reorder`", 4096, Some(4.0)), (bf16::from_f32, CUDA_R_16BF), of_brains)
+    bench.add(("`bf16` with `reorder`", 4096, most), (bf16::from_f32, CUDA_R_16BF), of_brains)?;
+    bench.add(("`i8` into `i32`", 4096, most), (|it| it as i8, CUDA_R_8I), of_bytes)
 }

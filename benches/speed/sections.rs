@@ -182,8 +182,8 @@ const ALGORITHMS: Section = Section {
 
 const PRODUCTS: Section = Section {
     word: "products",
-    title: "Products with other bits",
-    method: "Each is the plain three loops. cuBLAS also sums in `f32`, without TF32.",
+    title: "Products beside cuBLAS",
+    method: "Each is the plain three loops. cuBLAS also sums in `f32`, without TF32, or in `i32`.",
     fill: products::run,
 };
 

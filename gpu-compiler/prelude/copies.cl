@@ -1,7 +1,7 @@
 // Copies a run of 4, 8 or 16 bytes into a tile. Its elements that are not on the device are left out.
-$INLINE void $copy_run(__local uint* into, const __global $T* array, uint first, uint held_from, uint held_count, uint bytes) {
+$INLINE void $copy_run(__local uint* into, const __global $T* array, uint first, uint held_from, uint held_count, uint bytes, bool is_plain) {
     uint count = bytes / sizeof($T), at = first - held_from;
-    if ((at < held_count) & (at + count <= held_count) & ((size_t)(array + first) % bytes == 0)) {
+    if (is_plain || ((at < held_count) & (at + count <= held_count) & ((size_t)(array + first) % bytes == 0))) {
         $copy_aligned(into, (const __global uint*)(array + first), bytes);
         return;
     }

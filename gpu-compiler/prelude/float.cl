@@ -53,6 +53,7 @@ uchar $is_finite($T a) { return fabs(a) <= $MAX; }
 uchar $is_normal($T a) { return $is_finite(a) && fabs(a) >= $MIN_POSITIVE; }
 uchar $is_subnormal($T a) { return ($to_bits(a) << 1) - 1 < ($to_bits($MIN_POSITIVE) << 1) - 1; }
 uchar $is_sign_negative($T a) { return $to_bits(a) >> ($BITS - 1); }
+$U $to_ordered_bits($T a) { return $to_bits(a) ^ ($is_sign_negative(a) ? ~($U)0 : ($U)1 << ($BITS - 1)); }
 uchar $is_sign_positive($T a) { return !$is_sign_negative(a); }
 $T $next_down($T a) { return -$next_up(-a); }
 

@@ -10,7 +10,7 @@
 
 use crate::ir::{HeaderField, SiteId};
 
-/// The start of the `Launch` struct. Then come the length and offset of each array, then the values.
+/// The start of the `Launch` struct. Then come the length of each array and its offset in bytes, then the values.
 #[derive(Default)]
 pub struct Header {
     /// The first work-item of this command.

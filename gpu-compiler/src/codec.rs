@@ -216,7 +216,7 @@ enums! {
         Device(a)
     }
     Id { Global, GlobalSize, Local, LocalSize, Group, Groups, Pass }
-    DeviceValue { Thread(a b), Header(a b), HeldFrom(a), HeldCount(a), StartedId(a), Faulted, UpstreamFaulted }
+    DeviceValue { Thread(a b), Header(a b), HeldFrom(a), HeldCount(a), Address(a), StartedId(a), Faulted, UpstreamFaulted }
     HeaderField { Start, End, Size, Tiles, Share, Partials, Pass, IsAfresh, LocalBins }
     Root { Var(a), Lane(a b), Const(a) }
     ArrayRef { Param(a), Place(a) }

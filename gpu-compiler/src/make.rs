@@ -112,6 +112,7 @@ impl Kernel {
         });
         let mut kernel = Self::of_normalised(written, program, Vec::new(), self.options);
         kernel.used_dimensions = self.used_dimensions;
+        kernel.suits_mappings &= watched.is_none();
         for (array, guard) in kernel.arrays.iter_mut().zip(&wanted.arrays) {
             array.is_updated_in_place = matches!(guard, Guard::Bins { is_in_place: true, .. });
         }

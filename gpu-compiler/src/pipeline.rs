@@ -168,10 +168,11 @@ mod typed {
     use crate::passes::runner::Passes;
     use crate::passes::typed::guards::Guard;
     use crate::passes::typed::mapped::{
-        Grid, alone, even, fold, jam, matrix, ragged, records, rows, stage,
+        Grid, alone, even, fold, jam, matrix, ragged, records, rows, search, stage,
     };
     use crate::passes::typed::nest::{
-        Nest, axes, bins, branches, hidden, indices, narrow, registers, scalars, sticky, updates,
+        Nest, atomics, axes, bins, branches, hidden, indices, narrow, registers, scalars, sticky,
+        updates,
     };
     use crate::passes::typed::*;
     use crate::passes::{interleave, tuples};
@@ -260,8 +261,10 @@ mod typed {
         for &variant in request.variants {
             all.push(match variant.schedule().mapping {
                 Some(mapping) => {
-                    let facts =
-                        request.facts.cloned().unwrap_or_else(|| Facts::of_any_launch(kernel));
+                    let facts = request
+                        .facts
+                        .cloned()
+                        .unwrap_or_else(|| Facts::of_any_launch(kernel, request.kept));
                     mapped(kernel, nest(kernel, &facts)?, mapping, request.target)?
                 }
                 None => unmapped(kernel, variant, request),
@@ -385,6 +388,7 @@ mod typed {
         });
         passes.body("simplify", &mut |nest, body| simplify::block(nest.function(), body));
         passes.body("narrow", &mut narrow::run);
+        atomics::find_unordered(&mut passes.code);
         passes.code.order = passes.code.axes_by_stores();
         Some(passes.code)
     }
@@ -408,6 +412,9 @@ mod typed {
             passes.body("even out loops", &mut |nest, body| even::loops(nest, &grid, body));
             passes.body("narrow", &mut narrow::run);
         }
+        if matches!(mapping.teamwork, Teamwork::Folded { .. }) {
+            passes.body("make totals of searches", &mut search::make_totals);
+        }
         if matches!(mapping.teamwork, Teamwork::Staged { .. }) && mapping.sides[1].axes == 0 {
             passes.body("jam loops", &mut |nest, body| jam::loops(nest, &target.profile.jam, body));
         }
@@ -428,9 +435,10 @@ mod typed {
                     ragged::run(nest, &grid, iterations.into(), usize::from(kilobytes) << 10, body)
                 })
             }
-            Teamwork::Matrix => {
-                passes.map("use the matrix units", &mut |nest, body| matrix::run(nest, &grid, body))
-            }
+            Teamwork::Matrix { units, .. } => passes
+                .map("use the matrix units", &mut |nest, body| {
+                    matrix::run(nest, &grid, units, body)
+                }),
             Teamwork::Folded { producers, iterations, .. } => {
                 passes.map("fold", &mut |nest, body| {
                     fold::run(nest, &grid, producers.into(), iterations.into(), target, body)
@@ -445,7 +453,7 @@ mod typed {
             passes.each_function("contain faults", |it| faults::contain(it, false));
         }
         let diagnosis = passes.code.diagnosis.take();
-        let can_fault = can_fault || diagnosis.is_some();
+        let can_fault = can_fault || passes.code.has_failed.is_some();
         passes.code.function().body.extend(diagnosis);
         let (program, variant) =
             (passes.finish(Stage::Lowered).program, Variant::Tuned(Schedule::mapped(mapping)));

@@ -152,6 +152,11 @@ impl<K: Ord, V> Map<K, V> {
         }
     }
 
+    /// Forgets the key's value, if it has one.
+    pub fn remove(&mut self, key: &K) {
+        self.0.retain(|it| it.0 != *key);
+    }
+
     /// The value of a key, which is made if it has none.
     pub fn or_insert_with(&mut self, key: K, make: impl FnOnce() -> V) -> &mut V {
         let at = self.find(&key).unwrap_or_else(|at| {

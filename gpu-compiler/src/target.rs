@@ -14,6 +14,8 @@ pub struct Target {
     pub has_warps: bool,
     /// Whether its warps have the matrix units of NVIDIA's Ampere.
     pub has_matrix_units: bool,
+    /// Whether it takes the instructions with which four warps use those of Hopper.
+    pub has_warp_groups: bool,
     /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the prelude does.
     pub rounds_division_correctly: bool,
     /// Whether its compiler simplifies floats as if there were no -0, infinity or NaN. If so, the
@@ -79,6 +81,7 @@ impl Target {
         is_gpu: true,
         has_warps: false,
         has_matrix_units: false,
+        has_warp_groups: false,
         rounds_division_correctly: true,
         folds_floats: false,
         miscopies_structs: false,
@@ -97,4 +100,7 @@ impl Target {
     /// A recent GPU of NVIDIA's, through CUDA.
     pub const FULL_CUDA: Self =
         Self { dialect: Dialect::Cuda, has_warps: true, has_matrix_units: true, ..Self::FULL_GPU };
+
+    /// NVIDIA's H100 or H200, through CUDA.
+    pub const HOPPER: Self = Self { has_warp_groups: true, compute_units: 132, ..Self::FULL_CUDA };
 }

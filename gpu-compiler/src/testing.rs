@@ -52,7 +52,7 @@ pub fn specialised_ir(kernel: &Kernel, size: [usize; 3], len: usize, values: &[u
     format!("// Specialised{schedule}\n{}", lowered[0].program)
 }
 
-/// Leaves the request's text in the folders that the variables name: as CUDA would build it, as a
+/// Leaves the request's text in the folders that the variables name: as CUDA would build it for two cards, as a
 /// GPU of another maker would, and as this device does.
 pub fn keep_texts(kernel: &Kernel, request: &Request) {
     let like = |target: Target| Target {
@@ -62,6 +62,7 @@ pub fn keep_texts(kernel: &Kernel, request: &Request) {
     };
     for (variable, ending, target) in [
         ("GPU_TEST_CUDA_TEXT", "cu", Some(like(Target::FULL_CUDA))),
+        ("GPU_TEST_CUDA_TEXT", "cu", Some(like(Target::HOPPER))),
         ("GPU_TEST_OPENCL_TEXT", "cl", Some(like(Target::FULL_GPU))),
         ("GPU_TEST_OWN_TEXT", "cl", None),
     ] {

@@ -52,6 +52,8 @@ pub enum Force {
     /// One of the other fast ones that have no mapping. On the host these are the wide, the few and
     /// the block.
     Interleaved(usize),
+    /// The best guess of a device's first program, or the host's own choice.
+    Untuned,
     /// The best guess of a program with only the launch's unproved checks, or the host's own choice.
     ExactChecks,
     /// On a GPU, one among all the mappings that apply to the launch.

@@ -1,10 +1,11 @@
-//! Products of 16-bit floats under `reorder`, which NVIDIA's GPUs give to their matrix units.
+//! Products of 16-bit floats under `reorder`, and of bytes, which NVIDIA's GPUs give to their matrix units.
 //! Anywhere, the same products are checked at a size that is too small for those.
 
 use crate::RunOn;
 use crate::cards::{Place, anywhere_and_on_a_card};
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::{Force, with_variant};
 use half::{bf16, f16};
 
 anywhere_and_on_a_card!(
@@ -15,6 +16,7 @@ anywhere_and_on_a_card!(
         a_batch_of_layers_has_its_bias_and_its_activation,
         factors_may_be_transposed_strided_and_reversed,
         a_product_is_near_and_has_the_same_bits_every_time,
+        products_of_bytes_are_exact_in_every_layout,
     ]
 );
 
@@ -25,7 +27,9 @@ fn is_nvidia(device: &Device) -> bool {
 /// Rows, columns and terms. On a card they have whole blocks and stages, edges, and odd addresses.
 fn shapes(place: Place) -> &'static [[usize; 3]] {
     match place {
-        Place::OnACard => &[[512, 384, 96], [389, 517, 75], [400, 392, 8], [385, 385, 0]],
+        Place::OnACard => {
+            &[[512, 384, 96], [384, 400, 528], [389, 517, 75], [400, 392, 8], [385, 385, 0]]
+        }
         Place::Anywhere => &[[5, 7, 9]],
     }
 }
@@ -170,6 +174,52 @@ fn a_product_is_near_and_has_the_same_bits_every_time(device: &Device, place: Pl
         assert!(runs.iter().all(|other| other[at].to_bits() == found.to_bits()));
     }
     Ok(())
+}
+
+fn products_of_bytes_are_exact_in_every_layout(device: &Device, place: Place) -> Result<()> {
+    /// Each factor has its steps from item to item, and from term to term.
+    #[kernel]
+    fn product<A: Number, B: Number>(
+        depth: usize,
+        steps: (usize, usize, usize, usize),
+        a: &[A],
+        b: &[B],
+        out: &mut [i32],
+    ) {
+        let (j, i) = (global_id(0), global_id(1));
+        let mut sum = i32::MAX - 99;
+        for k in 0..depth {
+            let (a, b) = (a[i * steps.0 + k * steps.1], b[j * steps.2 + k * steps.3]);
+            sum = sum.wrapping_add(a.cast::<i32>().wrapping_mul(b.cast::<i32>()));
+        }
+        out[i * global_size(0) + j] = sum;
+    }
+    fn of<A: Number, B: Number>(device: &Device, place: Place, layout: [bool; 2]) -> Result<()> {
+        for &[rows, columns, depth] in shapes(place).iter().filter(|it| it[2] > 0) {
+            let byte = |at: usize| at * 2_654_435_761 % 1009;
+            let a = Vec::from_iter((0..rows * depth).map(|at| byte(at).cast::<A>()));
+            let b = Vec::from_iter((0..columns * depth).map(|at| byte(at + 5).cast::<B>()));
+            let steps = |items, is_by_term| if is_by_term { (depth, 1) } else { (1, items) };
+            let (of_a, of_b) = (steps(rows, layout[0]), steps(columns, layout[1]));
+            let mut out = vec![0; rows * columns];
+            let launch = product(depth, (of_a.0, of_a.1, of_b.0, of_b.1), &a, &b, &mut out);
+            let force = Force::Mapped { position: 0, fixes_numbers: true };
+            check(with_variant(launch.over([columns, rows]), force), device, place)?;
+            for (at, found) in out.iter().enumerate().step_by(7) {
+                let term = |k: usize| {
+                    a[at / columns * of_a.0 + k * of_a.1].cast::<i32>()
+                        * b[at % columns * of_b.0 + k * of_b.1].cast::<i32>()
+                };
+                let right = (0..depth).map(term).fold(i32::MAX - 99, i32::wrapping_add);
+                assert_eq!(*found, right, "at {at} of {rows} x {columns} x {depth}, {layout:?}");
+            }
+        }
+        Ok(())
+    }
+    of::<i8, i8>(device, place, [true, true])?;
+    of::<u8, i8>(device, place, [true, false])?;
+    of::<i8, u8>(device, place, [false, true])?;
+    of::<u8, u8>(device, place, [false, false])
 }
 
 #[test]

@@ -23,6 +23,22 @@ pub fn each_schedule_with(
     words: &[&str],
     test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>,
 ) {
+    in_schedules(words, usize::MAX, test);
+}
+
+/// The same for many tests that are alike. Oclgrind is slow, and gives each only its first schedules.
+pub fn each_early_schedule(
+    word: &str,
+    test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>,
+) {
+    in_schedules(&[word], if thinning() > 1 { 3 } else { usize::MAX }, test);
+}
+
+fn in_schedules(
+    words: &[&str],
+    most: usize,
+    test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>,
+) {
     everywhere(|device| {
         if device.kind() != DeviceKind::Gpu {
             return test(device, &|launch| launch).map(drop);
@@ -30,7 +46,9 @@ pub fn each_schedule_with(
         for fixes_numbers in [true, false] {
             let mut variants = Vec::new();
             // Past the last schedule, a variant runs whose text names none.
-            while variants.last().is_none_or(|it: &String| it.contains(',')) {
+            while variants.len() < most
+                && variants.last().is_none_or(|it: &String| it.contains(','))
+            {
                 let force = Force::Mapped { position: variants.len(), fixes_numbers };
                 let report = test(device, &|it| with_variant(it, force))?;
                 variants.push(report.variant().unwrap().to_string());

@@ -1,5 +1,6 @@
 use crate::*;
 use gpu_compiler::profile::{Jam, Profile};
+use gpu_compiler::schedule::Units;
 use half::f16;
 
 const ALONE: Teamwork = Teamwork::Alone { ahead: 1 };
@@ -140,14 +141,31 @@ fn use_the_matrix_units() {
     }
     let (a, mut out) = (vec![f16::ZERO; 2048], data().2);
     let multiply = |launch: Launch<'_, Unranged>| {
-        let sides = [
-            Side { axes: 1, threads: 8, lanes: 16, run: 2 },
-            Side { axes: 2, threads: 32, lanes: 4, run: 1 },
-        ];
-        map_for(Target::FULL_CUDA, launch.over([32, 32]), sides, Teamwork::Matrix)
+        let units = Units::OfWarpGroups;
+        let sides = [0, 1].map(|it| Side { axes: 1 << it, ..units.sides()[it] });
+        let teamwork = Teamwork::Matrix { units, reorders: true };
+        map_for(Target::HOPPER, launch.over([32, 32]), sides, teamwork)
     };
     changes("use the matrix units", || assert!(multiply(product(32, 0, &a, &mut out))));
     assert!(!multiply(product(32, 1, &a, &mut out)), "its steps are uneven");
+}
+
+#[test]
+fn make_totals_of_searches() {
+    #[kernel]
+    fn place_of_greatest(n: usize, x: &[f32], out: &mut [f32]) {
+        let (mut best, mut at) = (0.0, 0);
+        for k in 0..n {
+            let value = x[global_id(0) * n + k];
+            if value > best {
+                (best, at) = (value, k);
+            }
+        }
+        out[global_id(0)] = at as f32;
+    }
+    let (n, x, mut out) = data();
+    changes("make totals of searches", || map(place_of_greatest(n, &x, &mut out).over(30), FOLDED));
+    leaves("make totals of searches", || map(sums(n, n, &x, &mut out).over(30), FOLDED));
 }
 
 #[test]

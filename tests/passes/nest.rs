@@ -15,16 +15,15 @@ fn make_checks_sticky() {
     let (mut picks, (_, x, mut out)) = (vec![0usize; 32], data());
     changes("make checks sticky", || {
         nest(gpu!(|i| out[i] = x[picks[i]]));
-        nest(look_up::<false>(&x, &mut out))
-    });
-    // If an item were run again, its check might pass.
-    leaves("make checks sticky", || nest(look_up::<true>(&x, &mut out)));
-    leaves("make checks sticky", || {
+        nest(look_up::<false>(&x, &mut out));
+        // If one of these items were run again, its check might pass.
+        nest(look_up::<true>(&x, &mut out));
         nest(gpu!(|i| {
             out[i] = x[picks[i]];
             picks[i] = 0;
         }))
     });
+    leaves("make checks sticky", || nest(gpu!(|i| out[i] = x[i])));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use gpu_compiler::{Kernel, Target};
 use gpu_runtime::testing::{ask, kernel_of};
 use std::cell::RefCell;
 
-const H200: Target = Target { compute_units: 132, ..Target::FULL_CUDA };
+const H200: Target = Target::HOPPER;
 
 /// With all its numbers, unlike a report.
 fn described(schedule: Schedule) -> String {

@@ -6,6 +6,7 @@ use crate::table::{Baseline, Row, describe_variant};
 use crate::timing::{host_medians, median, once};
 use crate::verify::verify_all;
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::{Force, with_variant};
 use gpu_runtime::{Element, Result};
 use rayon::prelude::*;
 use std::cell::RefCell;
@@ -20,7 +21,7 @@ pub struct Bench<'a> {
 }
 
 pub struct Measured {
-    /// It has no name yet, and on OpenCL no baselines.
+    /// It has no name yet, and on a device with a driver only itself as a baseline.
     pub row: Row,
     pub checksum: f64,
 }
@@ -103,6 +104,8 @@ impl<'a> Bench<'a> {
                 once(|| launch.run()).map(|it| longest = longest.max(it))
             })?;
             (row.first, row.ours) = (Some(longest), median(|| run(&mut state, enqueue))?);
+            let untuned: Submit = &mut |launch| with_variant(launch, Force::Untuned).enqueue();
+            row.baselines.push(Baseline::new("ours untuned", median(|| run(&mut state, untuned))?));
             builds = vec![Build::widest()];
         } else {
             let mut works: Vec<Box<dyn FnMut() -> Outcome>> =

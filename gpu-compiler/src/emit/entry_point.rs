@@ -28,6 +28,8 @@ pub struct EntryPoint {
     pub meeting: Option<(usize, usize)>,
     /// The position of the first of the local arguments that end the list, if it has any.
     pub locals: Option<usize>,
+    /// The bytes of local memory that a launch through CUDA must ask for, if it has no local argument.
+    pub shared_bytes: usize,
     /// How many groups it needs, if it is mapped.
     pub groups: Option<GroupCount>,
 }
@@ -42,6 +44,7 @@ struct Head {
     /// How many of the launch's values have been read.
     values: usize,
     meeting: Option<(usize, usize)>,
+    shared_bytes: usize,
 }
 
 impl Head {
@@ -163,7 +166,8 @@ impl Writer<'_> {
             [head.arguments, head.locals].concat().join(",\n    "),
             head.lines.join("\n    ")
         ));
-        EntryPoint { name, records, tables, meeting: head.meeting, locals, groups: groups.clone() }
+        let Head { meeting, shared_bytes, .. } = head;
+        EntryPoint { name, records, tables, meeting, locals, shared_bytes, groups: groups.clone() }
     }
 
     /// Declares the function's parameters as variables, and gives the address space of each array.
@@ -223,6 +227,13 @@ impl Writer<'_> {
                 head.arguments.push(local_argument());
                 Some("ULONG_MAX".to_owned())
             }
+            Role::Local(whole)
+                if mapping.is_some() && program.type_of(whole).size() > self.target.local_bytes =>
+            {
+                head.shared_bytes = program.type_of(whole).size();
+                head.lines.push(format!("{element}* {name} = ({element}*)local_arguments;"));
+                None
+            }
             Role::Local(whole) => {
                 let (class, len) = (dialect.local_variable(), program.array_len(whole));
                 let aligned = if mapping.is_some() { " __attribute__((aligned(16)))" } else { "" };
@@ -240,13 +251,17 @@ impl Writer<'_> {
             role => {
                 // `restrict` would let a compiler move accesses across a barrier.
                 let waits = self.kernel.has_barriers(self.target)
-                    || mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Folded { .. }));
+                    || mapping.is_some_and(|it| {
+                        matches!(it.teamwork, Teamwork::Folded { .. } | Teamwork::Ragged { .. })
+                    });
                 let is_restricted = role == Role::Read || (role == Role::Write && !waits);
                 let restrict = if is_restricted { " restrict" } else { "" };
                 let constness = if role == Role::Read { "const " } else { "" };
                 let pointer = format!("__global {constness}{element}*");
                 head.take(&format!("{pointer}{restrict} all_{name}"));
-                head.lines.push(format!("{pointer} {name} = all_{name} + launch.offset{id};"));
+                // An offset in elements would be added to each index anew.
+                let start = format!("(__global {constness}uchar*)all_{name} + launch.offset{id}");
+                head.lines.push(format!("{pointer} {name} = ({pointer})({start});"));
                 Some(format!("launch.len{id}"))
             }
         }

@@ -184,6 +184,7 @@ impl Writer<'_> {
                 }
             }
             DeviceValue::Header(field, dimension) => format!("launch.{}", field.c_name(dimension)),
+            DeviceValue::Address(_) => unreachable!("the template has the array's name"),
             DeviceValue::HeldFrom(array) => format!("launch.held_from{array}"),
             DeviceValue::HeldCount(array) => format!("launch.held_count{array}"),
             DeviceValue::StartedId(dimension) => format!("fault->{}", ["x", "y", "z"][dimension]),

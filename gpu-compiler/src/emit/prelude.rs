@@ -100,6 +100,7 @@ impl Writer<'_> {
             (HALVES, ty.is_int()),
             (SCALAR, true),
             (COLLECTIVES, true),
+            (WARP_GROUPS, self.target.has_warp_groups),
             (MATRICES, true),
             (BINS, true),
             (ASYNC_COPIES, self.target.has_matrix_units),

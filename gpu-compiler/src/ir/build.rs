@@ -62,7 +62,9 @@ impl Expr {
             DeviceValue::Header(..) | DeviceValue::StartedId(_) | DeviceValue::Thread(..) => {
                 Ty::USIZE
             }
-            DeviceValue::HeldFrom(_) | DeviceValue::HeldCount(_) => Ty::U32,
+            DeviceValue::HeldFrom(_) | DeviceValue::HeldCount(_) | DeviceValue::Address(_) => {
+                Ty::U32
+            }
         };
         Self::new(ty, ExprKind::Device(value))
     }

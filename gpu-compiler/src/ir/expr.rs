@@ -147,6 +147,8 @@ pub enum DeviceValue {
     HeldFrom(ArrayId),
     /// How many of its elements are on the device.
     HeldCount(ArrayId),
+    /// The low bits of the address of its element 0.
+    Address(ArrayId),
     /// An id of the work-item that the thread last [started](super::FaultStep::Start).
     StartedId(usize),
     /// Whether this thread has had a fault.

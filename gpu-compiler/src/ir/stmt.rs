@@ -57,7 +57,8 @@ pub enum Stmt {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CopyStep {
     /// Names a word of a tile and an array's element 0, which are not loaded. Then it gives the index
-    /// of the first element to copy, the first that is on the device and how many are, and the bytes.
+    /// of the first element to copy, the first that is on the device and how many are, the bytes, and
+    /// whether those are known to be aligned and on the device.
     Start,
     /// Makes a batch of the copies since the last.
     EndBatch,

@@ -2,11 +2,16 @@
 
 use super::{Model, bytes, side};
 use crate::Loops;
+use crate::ir::{Stmt, any_stmt};
 use crate::profile::AloneShape;
 use crate::schedule::{Mapping, Teamwork};
 
 impl Model<'_> {
     pub(super) fn alone(&self) -> Vec<Mapping> {
+        self.alone_in(self.alone_shapes())
+    }
+
+    pub(super) fn alone_in(&self, shapes: &[AloneShape]) -> Vec<Mapping> {
         let (axes, units, profile) =
             (self.by_nearness(), self.target.compute_units, &self.target.profile.alone);
         // A row that would leave many threads of a warp idle is joined to the next.
@@ -21,7 +26,7 @@ impl Model<'_> {
         let group = if are_few { profile.few_threads } else { profile.threads };
         let group = group.min(1 << self.target.most_threads.ilog2());
         let mut all = Vec::new();
-        for &AloneShape { width, lanes, run, ahead } in self.alone_shapes() {
+        for &AloneShape { width, lanes, run, ahead } in shapes {
             let count = lanes[0] * lanes[1];
             let (width, lanes) = match second {
                 [] => (group, [count, 1]),
@@ -46,9 +51,11 @@ impl Model<'_> {
         let profile = &self.target.profile.alone;
         let only_computes = self.kernel.loops != Loops::None
             && self.accesses.iter().all(|it| it.counters.is_empty());
+        let is_of_data =
+            |it: &Stmt| matches!(it, Stmt::For(steps, _) if !self.nest.has_given_bounds(steps));
         if only_computes
             || self.nest.can_fault
-            || self.is_ragged
+            || any_stmt(self.nest.body(), &is_of_data)
             || self.repeated.iter().any(|it| it.frequency > profile.looping_repeats)
         {
             profile.looping

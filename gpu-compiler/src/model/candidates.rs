@@ -1,6 +1,6 @@
 //! The schedules of a kernel's first program, which knows nothing of a launch.
 
-use super::can_specialise;
+use super::{can_specialise, first_mapping};
 use crate::analysis::{aggregate_bytes, total_weight};
 use crate::ir::{Role, SiteId, variables_declared};
 use crate::passes::runner::quietly;
@@ -67,9 +67,10 @@ impl Candidates {
         let narrow = Schedule { narrow: true, ..Schedule::PLAIN };
         let is_specialised_later = can_specialise(kernel, target) && !kernel.reduces();
         let (others, obstacle) = match interleaved(kernel, kept, target) {
-            found if is_specialised_later && kernel.loops != Loops::None => {
-                (Vec::new(), found.err())
-            }
+            found if is_specialised_later && kernel.loops != Loops::None => (
+                Vec::from_iter(first_mapping(kernel, kept, target).map(Schedule::mapped)),
+                found.err(),
+            ),
             Ok(schedules) if kernel.loops == Loops::Shared && kernel.used_dimensions == 1 => {
                 ([schedules, vec![narrow]].concat(), None)
             }

@@ -13,7 +13,16 @@ impl Model<'_> {
             let shape = FoldedShape { items: shape.items.min(most_items), ..*shape };
             self.fold(shape, !self.nest.bin_totals.is_empty(), false)
         };
-        self.folded_shapes().iter().map(fold).collect()
+        let profile = &self.target.profile.folded;
+        let has_long_items =
+            self.repeated.iter().any(|it| it.frequency >= profile.long_row_repeats);
+        let spread = self.fold(profile.spread_tree, false, true);
+        let are_lone = has_long_items && spread.has_room_for(self.items as f64);
+        // The passes refuse the first unless the order of the loop is free.
+        let lone = [spread, fold(&profile.lone_row)].into_iter();
+        let lone =
+            lone.filter(|_| (are_lone || self.is_exhaustive) && self.nest.bin_totals.is_empty());
+        lone.chain(self.folded_shapes().iter().map(fold)).collect()
     }
 
     /// The mappings that reorder sums, for launches of fewer and fewer items.

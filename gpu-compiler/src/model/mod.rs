@@ -28,8 +28,7 @@ use candidates::interleaved;
 
 /// Whether mapped variants can run the kernel on the device.
 pub fn can_specialise(kernel: &Kernel, target: Target) -> bool {
-    let suits = |role: Role| matches!(role, Role::Read | Role::Write | Role::Bins(_));
-    target.is_gpu && !kernel.is_grouped && kernel.arrays.iter().all(|it| suits(it.role))
+    target.is_gpu && kernel.suits_mappings
 }
 
 /// The code as written, the general variants that keep these checks, and those that reorder sums.
@@ -79,8 +78,10 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
     } else {
         usize::MAX
     };
+    let has_bytes = model.accesses.iter().any(|it| bytes(it) == 1);
+    let matrices = Vec::from_iter(model.matrices(false).filter(|_| has_bytes));
     let mut families =
-        [model.rows(), staged, folded, model.ragged(), model.records(), model.alone()]
+        [matrices, model.rows(), staged, folded, model.ragged(), model.records(), model.alone()]
             .map(Vec::into_iter);
     let (teams, mut mapped) = (families.len() - 1, Vec::new());
     // Those with teamwork take turns, and leave a place for the last.
@@ -106,7 +107,7 @@ pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)>
         && kernel.loops == Loops::Shared
         && can_specialise(kernel, target)
         && !kernel.reduces();
-    let Some(nest) = is_wanted.then(|| nest(kernel, &Facts::of_any_launch(kernel))).flatten()
+    let Some(nest) = is_wanted.then(|| nest(kernel, &Facts::of_any_launch(kernel, &[]))).flatten()
     else {
         return Vec::new();
     };
@@ -114,7 +115,14 @@ pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)>
     let counted = |mapping| Some((mapping, model.groups(mapping)?));
     let mut trees = model.trees();
     trees.dedup();
-    trees.into_iter().filter_map(counted).chain(model.matrices().find_map(counted)).collect()
+    trees.into_iter().filter_map(counted).chain(model.matrices(true).find_map(counted)).collect()
+}
+
+/// A mapping for any launch that keeps these checks, which is about as quick to build as the plain loop.
+fn first_mapping(kernel: &Kernel, kept: &[SiteId], target: Target) -> Option<Mapping> {
+    let nest = nest(kernel, &Facts::of_any_launch(kernel, kept))?;
+    let model = Model::new(kernel, &nest, target, false);
+    model.alone_in(target.profile.alone.first).into_iter().find(|it| model.groups(*it).is_some())
 }
 
 fn nest(kernel: &Kernel, facts: &Facts) -> Option<Nest> {

@@ -3,14 +3,8 @@
 use super::{Model, bytes, side};
 use crate::passes::typed::nest::{Access, axis};
 use crate::profile::StagedShape;
-use crate::schedule::{Mapping, Side, Teamwork};
+use crate::schedule::{Mapping, Side, Teamwork, Units};
 use crate::sorted::ranked;
-
-/// The box in which `prelude/matrices.cl` leaves its sums, without its axes.
-const MATRIX_SIDES: [Side; 2] = [
-    Side { axes: 0, threads: 8, lanes: 16, run: 2 },
-    Side { axes: 0, threads: 32, lanes: 4, run: 1 },
-];
 
 impl Model<'_> {
     pub(super) fn staged(&self) -> Vec<Mapping> {
@@ -50,15 +44,17 @@ impl Model<'_> {
     }
 
     /// For each pair of axes, the box in which the matrix units leave their sums.
-    pub(super) fn matrices(&self) -> impl Iterator<Item = Mapping> {
+    pub(super) fn matrices(&self, reorders: bool) -> impl Iterator<Item = Mapping> {
         let axes = if self.target.has_matrix_units { &self.nest.order[..] } else { &[] };
         let pairs = axes
             .iter()
             .enumerate()
             .flat_map(|(at, one)| axes[at + 1..].iter().map(|other| [*one, *other]));
-        pairs.map(|pair| Mapping {
-            sides: [0, 1].map(|it| Side { axes: 1 << pair[it], ..MATRIX_SIDES[it] }),
-            teamwork: Teamwork::Matrix,
+        let units = if self.target.has_warp_groups { Units::OfWarpGroups } else { Units::OfWarps };
+        // Eight of a warp's threads are neighbours along the second side, so stores run along that.
+        pairs.map(move |pair| Mapping {
+            sides: [0, 1].map(|it| Side { axes: 1 << pair[1 - it], ..units.sides()[it] }),
+            teamwork: Teamwork::Matrix { units, reorders },
         })
     }
 

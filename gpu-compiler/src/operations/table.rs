@@ -89,6 +89,8 @@ primitives! {
     [is_nan is_infinite is_finite is_normal is_subnormal is_sign_positive is_sign_negative] (T) ->
         FLAG { FLOAT => Std }
     [to_bits] (T) -> OtherSign { FLOAT => Std }
+    [to_ordered_bits] (T) -> OtherSign {
+        FLOAT => Rust("if a.is_sign_negative() { !a.to_bits() } else { (-a).to_bits() }") }
     [from_bits] (OtherSign) -> T { FLOAT => Std }
 
     [add] (T, T) -> T { INT => Rust("a.wrapping_add(b)"), FLOAT => Rust("a + b") }

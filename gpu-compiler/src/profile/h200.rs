@@ -46,6 +46,10 @@ const ALONE: Alone = Alone {
         AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 4 },
         AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 1 },
     ],
+    first: &[
+        AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 4 },
+        AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 1 },
+    ],
     narrow: &[
         AloneShape { width: 128, lanes: [1, 4], run: 1, ahead: 1 },
         AloneShape { width: 32, lanes: [4, 4], run: 1, ahead: 1 },
@@ -149,6 +153,8 @@ const FOLDED: Folded = Folded {
         FoldedShape { items: 1, producers: 992, iterations: 8 },
     ],
     spread_tree: FoldedShape { items: 1, producers: 256, iterations: 16 },
+    lone_row: FoldedShape { items: 1, producers: 992, iterations: 8 },
+    long_row_repeats: 8192.0,
     column_bytes: 16,
     busy_columns_per_unit: 512,
     busy_items_per_unit: 64,

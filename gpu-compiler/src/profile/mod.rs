@@ -70,6 +70,8 @@ pub struct Interleaved {
 pub struct Alone {
     /// For items that loop.
     pub looping: &'static [AloneShape],
+    /// For such a kernel's first program, which has the first of these that suits it.
+    pub first: &'static [AloneShape],
     /// For elements of at most `narrow_bytes`, of which more must be in flight.
     pub narrow: &'static [AloneShape],
     /// For all other items.
@@ -164,6 +166,10 @@ pub struct Folded {
     pub trees: &'static [FoldedShape],
     /// The tree of each group, where several share an item.
     pub spread_tree: FoldedShape,
+    /// For a few long rows that are not spread.
+    pub lone_row: FoldedShape,
+    /// A row is long if it has this many iterations.
+    pub long_row_repeats: f64,
     /// Items read columns if their elements are at most this far apart.
     pub column_bytes: usize,
     /// With this many columns for each compute unit, their own threads hide the time of the loads.

@@ -8,7 +8,7 @@ use super::evaluate::{Evaluator, Frame};
 use super::expr::scalar;
 use super::value::{Int, Known};
 use crate::analysis::Interval;
-use crate::ir::{Block, Expr, Order, Steps, variables_changed};
+use crate::ir::{Block, Expr, Order, Steps, VarId, each_stmt, variables_changed};
 
 /// The iterations that a loop is guessed to have if its bounds say little.
 const GUESSED_ITERATIONS: f64 = 1000.0;
@@ -27,6 +27,19 @@ enum Iteration {
 struct Count {
     guess: f64,
     is_rectangular: bool,
+}
+
+/// Those of a loop's changing variables that it may compute from such variables.
+fn self_dependent(body: &Block, changes: &[VarId]) -> Vec<VarId> {
+    let (mut sources, mut found) = (changes.to_vec(), Vec::new());
+    each_stmt(body, &mut |stmt| {
+        let is_source = |part: &Expr| part.variable().is_some_and(|var| sources.contains(&var));
+        if stmt.exprs().iter().any(|it| it.any(&is_source)) {
+            found.extend(stmt.assigns());
+            sources.extend(stmt.declares());
+        }
+    });
+    found
 }
 
 impl<'a> Evaluator<'a> {
@@ -123,7 +136,7 @@ impl<'a> Evaluator<'a> {
             std::mem::take(&mut frame.breaks),
         );
         let (before, earlier_doubts) = (frame.values(&changes), std::mem::take(&mut self.doubts));
-        self.all_iterations(frame, count, any_iteration);
+        self.all_iterations(frame, count, self_dependent(body, &changes), any_iteration);
         if self.doubts.iter().any(|(_, is_lacking)| *is_lacking) && self.spare_fuel > 0 {
             let after = frame.values(&changes);
             frame.restore(&changes, before);
@@ -161,10 +174,12 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Widens the ranges of the variables that the loop changes until an iteration stays within them.
+    /// One that is not `growing` first gets just the values that it has been given.
     fn all_iterations(
         &mut self,
         frame: &mut Frame<'a>,
         count: Count,
+        mut growing: Vec<VarId>,
         iteration: impl Fn(&mut Self, &mut Frame<'a>) -> bool,
     ) {
         let changes = frame.changes.clone();
@@ -188,8 +203,9 @@ impl<'a> Evaluator<'a> {
                     let Some(range) = range else { continue };
                     let limits = Interval::of_type(scalar(frame.function.variables[*var].ty));
                     let reached = range_of(self, &frame.variables[*var]).unwrap_or(limits);
-                    let low = if reached.low < range.low { limits.low } else { range.low };
-                    let high = if reached.high > range.high { limits.high } else { range.high };
+                    let bounds = if growing.contains(var) { limits } else { reached };
+                    let low = if reached.low < range.low { bounds.low } else { range.low };
+                    let high = if reached.high > range.high { bounds.high } else { range.high };
                     widened |= std::mem::replace(range, Interval::new(low, high))
                         != Interval::new(low, high);
                 }
@@ -198,6 +214,7 @@ impl<'a> Evaluator<'a> {
             if !widened || self.fuel == 0 {
                 break;
             }
+            growing.clone_from(&changes);
             frame.breaks.clear();
             frame.results.truncate(results);
             self.accesses.all.truncate(accesses);

@@ -58,8 +58,8 @@ impl Facts {
         }
     }
 
-    /// Those of any launch that proves all its checks.
-    pub(crate) fn of_any_launch(kernel: &Kernel) -> Self {
+    /// Those of any launch that proves all its checks but these.
+    pub(crate) fn of_any_launch(kernel: &Kernel, kept: &[SiteId]) -> Self {
         let mut numbers = vec![USUAL_NUMBER; LENS + kernel.arrays.len()];
         kernel.each_value(&[], &mut |_, _| numbers.push(USUAL_NUMBER));
         numbers[STARTS..COUNTS].fill(0);
@@ -69,7 +69,7 @@ impl Facts {
             numbers[COUNTS + dimension] = 1;
             (fixed[STARTS + dimension], fixed[COUNTS + dimension]) = (true, true);
         }
-        Self { fixed, numbers, kept: Vec::new(), is_independent: false, is_narrow: true }
+        Self { fixed, numbers, kept: kept.to_vec(), is_independent: false, is_narrow: true }
     }
 
     /// Whether a launch has the numbers that are fixed.

@@ -59,8 +59,13 @@ pub enum Teamwork {
         /// The most that the terms of those take.
         kilobytes: u8,
     },
-    /// They give sums of products of 16-bit floats to the matrix units, which have their own order.
-    Matrix,
+    /// They give sums of products to the matrix units.
+    Matrix {
+        /// Which instructions they use.
+        units: Units,
+        /// Whether those are the sums of 16-bit floats, whose order changes, or those of bytes.
+        reorders: bool,
+    },
     /// Producers compute the terms of long loops, and each item's owner combines them.
     Folded {
         /// How many the group has.
@@ -72,6 +77,32 @@ pub enum Teamwork {
         /// Whether several groups share the one long loop of an item.
         is_spread: bool,
     },
+}
+
+/// The instructions for NVIDIA's matrix units.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Units {
+    /// Those of one warp, in `prelude/matrices.cl`.
+    OfWarps,
+    /// Those of four, in `prelude/warp_groups.cl`.
+    OfWarpGroups,
+}
+
+impl Units {
+    /// The box in which they leave their sums, without its axes.
+    pub fn sides(self) -> [Side; 2] {
+        let side = |threads, lanes, run| Side { axes: 0, threads, lanes, run };
+        match self {
+            Self::OfWarps => [side(8, 16, 2), side(32, 4, 1)],
+            Self::OfWarpGroups => [side(4, 32, 2), side(64, 2, 1)],
+        }
+    }
+
+    /// The local memory that their stages take. That of warp groups is more than a kernel can declare,
+    /// so its launch asks for it.
+    pub(crate) fn tile_bytes(self) -> usize {
+        if self == Self::OfWarps { 40 << 10 } else { 97 << 10 }
+    }
 }
 
 /// In a folded group, this many threads come ahead of the producers: one warp, whose first threads
@@ -131,7 +162,10 @@ impl Mapping {
 
     /// Whether a float sum may get other bits than Rust's.
     pub fn reorders(self) -> bool {
-        matches!(self.teamwork, Teamwork::Folded { reorders: true, .. } | Teamwork::Matrix)
+        matches!(
+            self.teamwork,
+            Teamwork::Folded { reorders: true, .. } | Teamwork::Matrix { reorders: true, .. }
+        )
     }
 }
 
@@ -151,9 +185,9 @@ impl fmt::Display for Mapping {
             Teamwork::Ragged { threads, .. } => {
                 write!(f, "ragged rows folded in order, {across} to {threads} threads")
             }
-            Teamwork::Matrix => write!(f, "blocks of {across} x {down} on the matrix units"),
+            Teamwork::Matrix { .. } => write!(f, "blocks of {across} x {down} on the matrix units"),
             Teamwork::Folded { producers, reorders, .. } => {
-                let order = if reorders { "in a tree" } else { "in order" };
+                let order = if reorders || self.pieces() > 1 { "in a tree" } else { "in order" };
                 let threads = usize::from(producers) * self.pieces();
                 write!(f, "rows folded {order}, {across} to {threads} threads")
             }

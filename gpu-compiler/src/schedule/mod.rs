@@ -8,7 +8,7 @@ mod request;
 
 pub use facts::{Facts, Numbers};
 pub(crate) use mapping::{Factor, MOST_SPREAD_ITEMS, OWNER_THREADS};
-pub use mapping::{GroupCount, Mapping, Side, Teamwork};
+pub use mapping::{GroupCount, Mapping, Side, Teamwork, Units};
 pub use request::{Lowered, Request};
 
 use std::fmt;
@@ -42,7 +42,7 @@ impl Schedule {
 
     /// Whether it gives sums of products to the matrix units.
     pub fn uses_matrix_units(self) -> bool {
-        self.mapping.is_some_and(|it| it.teamwork == Teamwork::Matrix)
+        self.mapping.is_some_and(|it| matches!(it.teamwork, Teamwork::Matrix { .. }))
     }
 
     /// Whether its innermost loops are unrolled.

@@ -10,7 +10,7 @@ pub struct Request<'a> {
     pub variants: &'a [Variant],
     /// The checks that the tuned variants keep, in order.
     pub kept: &'a [SiteId],
-    /// What the mapped variants take for granted. With none, that is only that no check can fail.
+    /// What the mapped variants take for granted. With none, that is only that no other check can fail.
     pub facts: Option<&'a Facts>,
     /// The device.
     pub target: Target,

@@ -48,6 +48,8 @@ struct Printer<'a> {
     /// No driver reserves these: `x` becomes `v_x`, a second `x` `v2_x`, and a temporary `t7`.
     variables: Vec<String>,
     arrays: Vec<String>,
+    /// The variables that are used as arrays.
+    addressed: Vec<VarId>,
     text: Text,
     depth: usize,
 }
@@ -66,7 +68,23 @@ impl<'a> Printer<'a> {
         let variables = function.variables.iter().enumerate();
         let variables = variables
             .map(|(id, it)| it.name.as_deref().map_or_else(|| format!("t{id}"), &mut unique));
-        Self { function, variables: variables.collect(), arrays, text: Text::default(), depth: 0 }
+        let mut addressed = Vec::new();
+        each_stmt(&function.body, &mut |stmt| {
+            addressed.extend(stmt.arrays().iter().filter_map(|it| it.0.variable()));
+            stmt.each_expr(&mut |expr| {
+                if let ExprKind::Load(element) = &expr.kind {
+                    addressed.extend(element.array.variable());
+                }
+            });
+        });
+        Self {
+            function,
+            variables: variables.collect(),
+            arrays,
+            addressed,
+            text: Text::default(),
+            depth: 0,
+        }
     }
 
     fn place(&self, place: &Place) -> Text {
@@ -171,6 +189,9 @@ impl<'a> Printer<'a> {
             ExprKind::InLane(var, lane) => {
                 text![self.variables[*var].as_str(), "[", self.bare(lane), "]"]
             }
+            ExprKind::Device(DeviceValue::Address(array)) => {
+                text!["((uint)(size_t)", self.arrays[*array].as_str(), ")"]
+            }
             ExprKind::Device(value) => Piece::Device(*value).into(),
             ExprKind::AllLanes(..) => unreachable!("lanes are expanded before they are printed"),
         }
@@ -187,13 +208,17 @@ impl<'a> Printer<'a> {
     }
 
     fn declare(&mut self, var: VarId, value: Option<Text>) {
-        let Variable { ty, copies, .. } = self.function.variables[var];
+        let Variable { ty, copies, mutable, .. } = self.function.variables[var];
         let rest = match copies {
             Some(copies) => format!("[{copies}];").into(),
             // After a fault the branch that would assign it may be skipped.
             None => text![" = ", Piece::Bare(value.unwrap_or(Piece::Zero(ty).into())), ";"],
         };
-        self.line(text![Piece::Type(ty), " ", self.variables[var].as_str(), rest]);
+        // A GPU keeps a `bool` in a predicate, where a byte that a loop carries takes a register.
+        let is_flag =
+            ty == Ty::BOOL && mutable && copies.is_none() && !self.addressed.contains(&var);
+        let ty: Text = if is_flag { "bool".into() } else { Piece::Type(ty).into() };
+        self.line(text![ty, " ", self.variables[var].as_str(), rest]);
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
@@ -279,8 +304,17 @@ impl<'a> Printer<'a> {
     }
 
     fn collective(&mut self, &Collective { result, operation, ref operands, .. }: &Collective) {
-        let name =
-            Piece::Collective { operation, on: operands[0].ty, is_in_lanes: result.is_none() };
+        // The matrix units' functions go by the width of their factors.
+        let on = match operation {
+            GroupOperation::MatrixProduct
+                if operands[2].ty.scalar().is_some_and(|it| it.size() == 1) =>
+            {
+                Ty::Scalar(crate::ScalarType::U8)
+            }
+            GroupOperation::MatrixProduct => operands[2].ty,
+            _ => operands[0].ty,
+        };
+        let name = Piece::Collective { operation, on, is_in_lanes: result.is_none() };
         let mut arguments = self.exprs(operands);
         if operation == GroupOperation::MatrixProduct {
             arguments[1..4].iter_mut().for_each(|it| *it = text!["&", it.clone()]);

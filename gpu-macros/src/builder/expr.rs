@@ -130,18 +130,9 @@ impl Builder {
         Some(self.short_circuit(is_and, left, (Vec::new(), right)))
     }
 
-    /// The order of `total_cmp`: that of the bits, reversed if either sign bit is set.
+    /// The order of `total_cmp`.
     pub fn is_totally_less(&mut self, sides: [Expr; 2]) -> Expr {
-        let [a, b] = sides.map(|it| {
-            let bits = self.compute(Primitive::to_bits, [it.clone()]);
-            (self.settle(bits), self.compute(Primitive::is_sign_negative, [it]))
-        });
-        let has_sign = self.compute(Primitive::or, [a.1, b.1]);
-        let (differ, is_below) = (
-            self.compute(Primitive::ne, [a.0.clone(), b.0.clone()]),
-            self.compute(Primitive::lt, [a.0, b.0]),
-        );
-        let flipped = self.compute(Primitive::xor, [is_below, has_sign]);
-        self.compute(Primitive::and, [differ, flipped])
+        let keys = sides.map(|it| self.compute(Primitive::to_ordered_bits, [it]));
+        self.compute(Primitive::lt, keys)
     }
 }

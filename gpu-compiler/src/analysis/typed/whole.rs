@@ -176,3 +176,17 @@ pub fn uses_type(program: &Program, wanted: ScalarType) -> bool {
         found || function.arrays.iter().any(|array| holds(array.element))
     })
 }
+
+/// Whether a work-item may wait for another, or order other memory, through atomics.
+pub fn may_synchronise(program: &Program) -> bool {
+    let is_atomic = |stmt: &Stmt| matches!(stmt, Stmt::Atomic(_));
+    let synchronises = |stmt: &Stmt| match stmt {
+        Stmt::Atomic(atomic) => !atomic.relaxed,
+        Stmt::While(..) => stmt.holds(&is_atomic),
+        _ => false,
+    };
+    // A helper that was not inlined may be called in a `while`.
+    let in_helpers = program.live_functions().filter(|it| !std::ptr::eq(*it, program.main()));
+    any_stmt(&program.main().body, &synchronises)
+        || in_helpers.into_iter().any(|it| any_stmt(&it.body, &is_atomic))
+}

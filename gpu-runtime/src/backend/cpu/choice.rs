@@ -82,7 +82,7 @@ fn forced(
         Force::Interleaved(at) => {
             (strides.are_scattered, strides.rows_share_loads) = (at == 1, at == 2)
         }
-        Force::ExactChecks | Force::Mapped { .. } => {}
+        Force::Untuned | Force::ExactChecks | Force::Mapped { .. } => {}
     }
     let mut chosen = choose_among(cpu, strides, job, threading);
     chosen.used.reason = chosen.used.reason.and(Some(Reason::Forced));

@@ -2,7 +2,7 @@
 
 use super::Cuda;
 use super::api::{call, get, sys};
-use super::nvrtc::Compiler;
+use super::nvrtc::{Compiler, HOPPER};
 use crate::backend::driven::Driven;
 use crate::backend::driven::driver::Abilities;
 use crate::description::{Description, DeviceKind, Finding, Hardware, Interface, Limits};
@@ -90,6 +90,7 @@ fn describe(number: i32, version: i32) -> Result<(Description, Driven<Cuda>)> {
         target: Target {
             has_warps: true,
             has_matrix_units: major >= 8,
+            has_warp_groups: architecture == HOPPER,
             ..limits.target(Dialect::Cuda)
         },
         identity: format!("{name}\n{architecture}\n{driver}"),

@@ -11,6 +11,9 @@ use std::ptr::{null, null_mut};
 const OLDEST: (i32, i32) = (11, 2);
 /// A major version above the driver's is looked for up to this one, to say that it is too new.
 pub const NEWEST_KNOWN: i32 = 13;
+/// The architecture with the instructions that only Hopper has, and the first version with all that are used.
+pub const HOPPER: &str = "sm_90a";
+const FIRST_FOR_HOPPER: (i32, i32) = (12, 4);
 const ADVICE: &str = "install the CUDA toolkit, conda-forge's `cuda-nvrtc` or PyPI's `nvidia-cuda-nvrtc`, \
                       and put its library on the loader's path";
 
@@ -146,7 +149,11 @@ impl Compiler {
     /// What to compile for: the card itself, or else PTX for an earlier one. `None` if it is too old.
     pub fn architecture(&self, capability: i32) -> Option<String> {
         let nearest = self.capabilities.iter().filter(|it| **it <= capability).max()?;
-        Some(format!("{}_{nearest}", if *nearest == capability { "sm" } else { "compute" }))
+        Some(match *nearest == capability {
+            true if capability == 90 && self.version >= FIRST_FOR_HOPPER => HOPPER.to_owned(),
+            true => format!("sm_{nearest}"),
+            false => format!("compute_{nearest}"),
+        })
     }
 
     /// Gives a cubin, or PTX. Spaces part the options.

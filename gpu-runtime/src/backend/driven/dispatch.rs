@@ -371,8 +371,9 @@ impl<D: Driver> Dispatch<'_, D> {
 
         self.launch.clear();
         self.launch.extend_from_slice(bytes_of(&self.header.words()));
-        for array in self.job.arrays {
-            self.launch.extend_from_slice(bytes_of(&[array.len as u64, array.offset as u64]));
+        for (array, param) in self.job.arrays.iter().zip(&self.job.instance.arrays) {
+            let offset = (array.offset as u64).wrapping_mul(param.element.size() as u64);
+            self.launch.extend_from_slice(bytes_of(&[array.len as u64, offset]));
         }
         for (_, ty) in &self.job.instance.values {
             ty.lay_out(&mut words, self.launch);

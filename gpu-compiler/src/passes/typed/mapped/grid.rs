@@ -5,7 +5,7 @@ use crate::ir::*;
 use crate::operations::Primitive::{max, min};
 use crate::passes::typed::lanes;
 use crate::passes::typed::nest::Nest;
-use crate::schedule::{Factor, GroupCount, Mapping, Side, Teamwork};
+use crate::schedule::{Factor, GroupCount, Mapping, Side, Teamwork, Units};
 
 pub struct Grid {
     pub mapping: Mapping,
@@ -45,7 +45,9 @@ impl Grid {
     fn new(nest: &mut Nest, mapping: Mapping, block: &mut Block) -> Self {
         let of_device = |id| thread(id, 0).cast(Ty::U32);
         let thread = match mapping.teamwork {
-            Teamwork::Matrix => super::matrix::in_box_order(&of_device(Id::Local)),
+            Teamwork::Matrix { units: Units::OfWarps, .. } => {
+                super::matrix::in_box_order(&of_device(Id::Local))
+            }
             _ => of_device(Id::Local),
         };
         let thread = nest.function().declare(block, "thread", thread);
@@ -130,6 +132,15 @@ impl Grid {
             }
         }
         all
+    }
+
+    /// These places in the box, which are `u32`s, or the last along a side that is in the range.
+    pub fn nearest_in_range(&self, places: [Expr; 2]) -> [Expr; 2] {
+        [0, 1].map(|at| {
+            let Span { origin, end, .. } = &self.sides[at];
+            let last = end.clone() - 1 - origin.clone().cast(Ty::U32);
+            places[at].clone().binary(min, last).cast(Ty::USIZE)
+        })
     }
 
     /// Specialises a block to the work-item at these places in the box.

@@ -50,7 +50,7 @@ impl<'a> Iteration<'a> {
             own: variables_declared(body).to_vec(),
         };
         let (mut body, counter) = (body.clone(), Counter { value: nest.read(steps.var), count: 1 });
-        iteration.take_from_loop(nest, &mut body, &[counter], !mask.is_of_branch());
+        iteration.take_from_loop(nest, &mut body, &[counter], !mask.is_of_branch);
         flatten_branches(nest.function(), &mut body);
         let nodes = node_count(&body).max(1) * inner * grid.lane_count();
         let gains = iteration.terms.iter().any(|it| it.is_shared(grid) || it.is_transposed());

@@ -14,21 +14,18 @@ pub struct Mask {
     /// The variables that the other work-items never read again, and so may change. `None` stands
     /// for all.
     pub dead: Option<Vec<VarId>>,
+    /// Whether a branch of the kernel's keeps items out, and not only the range's end.
+    pub is_of_branch: bool,
 }
 
 impl Mask {
     pub fn new(holds: Expr) -> Self {
-        Self { holds, dead: None }
+        Self { holds, dead: None, is_of_branch: false }
     }
 
     /// The work-items of the group's box that are in the range.
     pub fn in_range(grid: &Grid) -> Self {
         Self::new(grid.in_range(&[0, 1].map(position)))
-    }
-
-    /// Whether a branch of the kernel's keeps items out, and not only the range's end.
-    pub fn is_of_branch(&self) -> bool {
-        self.dead.is_some()
     }
 
     /// Puts the block in a branch. Its variables are declared outside, where later code can see them.

@@ -1,33 +1,34 @@
-//! Gives the matrix units each loop that sums products of 16-bit floats, where one factor goes by
-//! the box's rows and the other by its columns. `prelude/matrices.cl` has the loop that they run.
+//! Gives the matrix units each loop that sums products of 16-bit floats or of bytes, where one factor
+//! goes by the box's rows and the other by its columns. The prelude has the loop that they run.
 
 use super::add_local;
 use super::grid::Grid;
 use super::mask::Mask;
 use super::team::{self, Team};
+use crate::ScalarType;
 use crate::ir::exprs::{size, small, substitute};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::typed::nest::{Nest, axis};
-
-/// Two stages of two tiles.
-const TILE_ELEMENTS: usize = 4 * 128 * 40;
+use crate::schedule::Units;
 
 struct Multiplier<'a> {
     grid: &'a Grid,
+    units: Units,
     /// The local memory that all its loops share.
     tiles: Option<ArrayId>,
 }
 
-/// A thread's number along the box's sides. A warp is 4 threads across and 8 down, and two lie side by side.
+/// A thread's number along the sides of the box for a warp's instructions. A warp is 4 threads across and
+/// 8 down, and two lie side by side.
 pub fn in_box_order(thread: &Expr) -> Expr {
     let digit = |unit: usize, base: usize| thread.clone() / unit % base;
     digit(1, 4) + digit(32, 2) * 4 + digit(4, 8) * 8 + digit(64, 4) * 64
 }
 
 /// `None` if the kernel has no such loop.
-pub fn run(nest: &mut Nest, grid: &Grid, body: Block) -> Option<Block> {
-    let mut team = Multiplier { grid, tiles: None };
+pub fn run(nest: &mut Nest, grid: &Grid, units: Units, body: Block) -> Option<Block> {
+    let mut team = Multiplier { grid, units, tiles: None };
     let mask = Mask::in_range(grid);
     let mut body = team::run(&mut team, nest, body, &mask);
     grid.expand_lanes(nest, &mut body);
@@ -48,18 +49,27 @@ fn product_of(iteration: &Block) -> Option<(VarId, [Expr; 2])> {
         let Stmt::Let(var, Some(part)) = stmt else { return None };
         substitute(&mut value, &Expr::new(part.ty, ExprKind::Var(*var)), part);
     }
-    let is_sum = |expr: &Expr| {
-        expr.variable() == Some(*sum) && expr.ty == Ty::Scalar(crate::ScalarType::F32)
-    };
+    let is_sum = |expr: &Expr| expr.kind == ExprKind::Var(*sum);
     let factors =
         match (operands_of(&value, Primitive::add), operands_of(&value, Primitive::mul_add)) {
-            (Some([total, term] | [term, total]), _) if is_sum(total) => {
-                operands_of(term, Primitive::mul)?
-            }
+            (Some([total, term]), _) if is_sum(total) => operands_of(term, Primitive::mul)?,
+            (Some([term, total]), _) if is_sum(total) => operands_of(term, Primitive::mul)?,
             (_, Some([factors @ .., total])) if is_sum(total) => factors,
             _ => return None,
         };
     Some((*sum, [factors[0].clone(), factors[1].clone()]))
+}
+
+/// The narrow value that a factor widens, and whether that is a `bf16` or signed.
+fn narrow_value(factor: &Expr) -> Option<(&Expr, bool)> {
+    use ScalarType::{F32, I8, I32, U8, U32};
+    let [value] = factor.operands() else { return None };
+    match (&factor.kind, factor.ty.scalar()?, value.ty.scalar()?) {
+        (ExprKind::Op(op), F32, _) if op.primitive == Primitive::of_half => Some((value, false)),
+        (ExprKind::Op(op), F32, _) if op.primitive == Primitive::of_brain => Some((value, true)),
+        (ExprKind::Cast(_), I32 | U32, byte @ (I8 | U8)) => Some((value, byte == I8)),
+        _ => None,
+    }
 }
 
 /// The degree of an index as a polynomial in some atoms, modulo 2^32, if it is one.
@@ -81,20 +91,16 @@ fn degree(index: &Expr, atoms: &[Expr]) -> Option<usize> {
 
 impl Multiplier<'_> {
     /// The first element of a factor's array, and the five arguments that describe it to
-    /// `matrix_product`. `None` unless it is a widened load with constant strides along the side and
-    /// the iterations.
+    /// `matrix_product`. `None` unless it is a load with constant strides along the side and the
+    /// iterations.
     fn factor(
         &self,
         nest: &Nest,
-        factor: &Expr,
-        widening: Primitive,
+        load: &Expr,
         side: usize,
         iteration: &Expr,
     ) -> Option<(Expr, [Expr; 5])> {
-        let [load @ Expr { kind: ExprKind::Load(element), .. }] = operands_of(factor, widening)?
-        else {
-            return None;
-        };
+        let ExprKind::Load(element) = &load.kind else { return None };
         let (index, [own, other]) =
             (&*element.index, [side, 1 - side].map(|it| axis(self.grid.axes(it)[0])));
         let is_even =
@@ -140,32 +146,37 @@ impl Team for Multiplier<'_> {
         mask: &Mask,
     ) -> Option<Block> {
         // Under a branch, a row or a column may be one that no item reads.
-        let (sum, [a, b]) = product_of(body).filter(|_| !mask.is_of_branch())?;
-        let is_brain = operands_of(&a, Primitive::of_brain).is_some();
-        let (widening, iteration) =
-            (if is_brain { Primitive::of_brain } else { Primitive::of_half }, nest.read(steps.var));
-        let factors = |x: &Expr, y: &Expr| {
-            self.factor(nest, x, widening, 0, &iteration)
-                .zip(self.factor(nest, y, widening, 1, &iteration))
+        let (sum, [a, b]) = product_of(body).filter(|_| !mask.is_of_branch)?;
+        let (a, b, iteration) = (narrow_value(&a)?, narrow_value(&b)?, nest.read(steps.var));
+        // The units' sums of integers are exact, and those of floats need both factors alike.
+        let (whole, reorders) = (nest.read(sum), self.grid.mapping.reorders());
+        let is_float = whole.ty.scalar()?.is_float();
+        let is_short = nest.ranges.of(&steps.end).high <= i32::MAX.into();
+        (is_short && is_float == reorders && (!is_float || a.1 == b.1)).then_some(())?;
+        let factors = |x: (&Expr, bool), y: (&Expr, bool)| {
+            let both =
+                self.factor(nest, x.0, 0, &iteration).zip(self.factor(nest, y.0, 1, &iteration));
+            both.zip(Some(usize::from(x.1) + 2 * usize::from(y.1)))
         };
-        let ((x, of_x), (y, of_y)) = factors(&a, &b).or_else(|| factors(&b, &a))?;
-        if nest.ranges.of(&steps.end).high > i32::MAX.into() {
-            return None;
-        }
-        let tiles =
-            *self.tiles.get_or_insert_with(|| add_local(nest, "tiles", x.ty, TILE_ELEMENTS));
-        let sums = Expr::new(nest.read(sum).ty, ExprKind::InLane(sum, Box::new(small(0))));
+        let (((x, of_x), (y, of_y)), kind) = factors(a, b).or_else(|| factors(b, a))?;
+
+        let bytes = self.units.tile_bytes();
+        let tiles = *self
+            .tiles
+            .get_or_insert_with(|| add_local(nest, "tiles", Ty::Scalar(ScalarType::U8), bytes));
+        let (function, mut start) = (nest.function(), Block::new());
+        let bits = whole.clone().unary(Primitive::to_word).cast(Ty::U32);
+        let bits = function.declare_mut(&mut start, "sums", bits);
+        let sums = Expr::new(Ty::U32, ExprKind::InLane(bits, Box::new(small(0))));
         let iterations =
             steps.end.clone().binary(Primitive::max, Expr::int(steps.end.ty, 0)).cast(Ty::U32);
-        let arrays = [sums, nest.function().element(tiles, size(0)).load(), x, y];
-        let operands = [&arrays[..], &of_x, &of_y, &[iterations, Expr::bool(is_brain)]].concat();
+        let arrays = [sums, function.element(tiles, size(0)).load(), x, y];
+        let operands = [&arrays[..], &of_x, &of_y, &[iterations, small(kind)]].concat();
         let operation = GroupOperation::MatrixProduct;
-        Some(vec![Stmt::Collective(Collective {
-            result: None,
-            operation,
-            operands,
-            barrier: 0,
-            overflow: None,
-        })])
+        let product = Collective { result: None, operation, operands, barrier: 0, overflow: None };
+        let result =
+            Expr::op(Primitive::from_word, whole.ty, vec![function.read(bits).cast(Ty::U64)]);
+        let end = vec![function.assign(sum, result)];
+        Some(vec![Stmt::Lanes(start), Stmt::Collective(product), Stmt::Lanes(end)])
     }
 }

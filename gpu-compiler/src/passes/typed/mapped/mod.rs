@@ -2,6 +2,7 @@
 
 mod ahead;
 pub mod alone;
+mod effect;
 pub mod even;
 pub mod fold;
 mod grid;
@@ -15,6 +16,7 @@ mod owners;
 pub mod ragged;
 pub mod records;
 pub mod rows;
+pub mod search;
 mod split;
 pub mod stage;
 mod team;
@@ -25,7 +27,7 @@ pub use grid::Grid;
 
 use super::nest::Nest;
 use crate::ir::*;
-use crate::schedule::Mapping;
+use crate::schedule::{Mapping, Units};
 use crate::{Target, Type};
 
 /// Local memory that a driver may want for itself.
@@ -37,7 +39,9 @@ pub fn fits(program: &Program, mapping: Mapping, target: Target) -> bool {
         Role::Local(whole) => program.type_of(whole).size().next_multiple_of(16),
         _ => 0,
     };
-    let local_bytes: usize = program.main().arrays.iter().map(bytes).sum();
+    let is_fixed =
+        |bytes: &usize| !(target.has_warp_groups && *bytes == Units::OfWarpGroups.tile_bytes());
+    let local_bytes: usize = program.main().arrays.iter().map(bytes).filter(is_fixed).sum();
     local_bytes + RESERVED_LOCAL_BYTES <= target.local_bytes
         && mapping.threads() <= target.most_threads
 }

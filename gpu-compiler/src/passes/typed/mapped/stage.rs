@@ -205,9 +205,17 @@ impl Stager<'_> {
             let len = term.tile_len(self.grid);
             for number in 0..term.count(self.grid).div_ceil(self.grid.mapping.threads()) {
                 let (exists, index, mut value) = term.fetched(self.grid, number, &first);
+                let mut varying = Vec::from_iter(next.variable());
                 value.rewrite(&mut |part| {
+                    let varies =
+                        |it: &Expr| it.variable().is_some_and(|var| varying.contains(&var));
                     if let ExprKind::Load(_) = part.kind {
+                        if !varying.is_empty() && !part.any(&varies) {
+                            guard_load(&nest.element_bytes, part);
+                            return *part = function.declare(start, "", part.clone());
+                        }
                         let var = function.add_variable(None, part.ty, true);
+                        varying.extend(next.variable().map(|_| var));
                         start.push(Stmt::Let(var, None));
                         inside.extend(
                             term.fetches_only_real().then(|| function.assign(var, part.clone())),

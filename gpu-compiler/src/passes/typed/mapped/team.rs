@@ -85,6 +85,8 @@ pub fn run(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) -> B
             pending.push(stmt);
             continue;
         }
+        let skips_failures =
+            matches!(&stmt, Stmt::If(condition, ..) if nest.has_failed_unless(condition, &pending));
         done.extend(team.each_item(nest, std::mem::take(&mut pending), mask));
         match stmt {
             Stmt::For(steps, body) => {
@@ -109,9 +111,14 @@ pub fn run(team: &mut dyn Team, nest: &mut Nest, stmts: Block, mask: &Mask) -> B
                     condition = nest.function().declare(&mut test, "taken", condition);
                     done.extend(team.each_item(nest, test, mask));
                 }
-                for (holds, side) in [(condition.clone(), then), (!condition, otherwise)] {
-                    let dead = Some(variables_declared(&side).into_iter().collect());
-                    let mask = Mask { holds: mask.holds.clone().and(holds), dead };
+                let sides =
+                    [(condition.clone(), then, skips_failures), (!condition, otherwise, false)];
+                for (holds, side, skips_failures) in sides {
+                    // What a work-item computes once it has failed does not matter.
+                    let own = || Some(variables_declared(&side).into_iter().collect());
+                    let dead = if skips_failures { mask.dead.clone() } else { own() };
+                    let mask =
+                        Mask { holds: mask.holds.clone().and(holds), dead, is_of_branch: true };
                     let waits =
                         side.iter().any(|it| leads_to(nest, it, &|it| team.wants(nest, it)));
                     let side = run(team, nest, side, &mask);

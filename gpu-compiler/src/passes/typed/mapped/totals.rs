@@ -43,7 +43,7 @@ pub fn reduction_of(
     var: VarId,
     reorders: bool,
 ) -> Option<Reduction> {
-    function.variables[var].ty.scalar().filter(|ty| ty.is_int() || (reorders && ty.is_float()))?;
+    let is_exact = !function.variables[var].ty.scalar()?.is_float();
     let (total, mut updates) = (function.read(var), Vec::new());
     let reads = count_in(body, &total);
     each_stmt(body, &mut |stmt| match stmt {
@@ -51,7 +51,9 @@ pub fn reduction_of(
         _ => {}
     });
     let is_its = |it: &Reduction| updates.iter().all(|value| combines(value, &total, *it));
-    Reduction::ALL.into_iter().find(|it| reads == updates.len() && is_its(it))
+    let is_free =
+        |it: &Reduction| is_exact || reorders || matches!(it, Reduction::Min | Reduction::Max);
+    Reduction::ALL.into_iter().find(|it| reads == updates.len() && is_its(it)).filter(is_free)
 }
 
 fn combines(value: &Expr, total: &Expr, reduction: Reduction) -> bool {

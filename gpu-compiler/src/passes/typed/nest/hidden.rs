@@ -83,7 +83,7 @@ fn stand_alone(nest: &Nest, block: &Block, is_chosen: &dyn Fn(&Stmt) -> bool) ->
     block.iter().all(|stmt| match stmt {
         Stmt::For(_, iteration) if is_chosen(stmt) => {
             let own = variables_declared(iteration);
-            let is_own = |var: VarId| own.contains(&var) || Some(var) == nest.has_failed;
+            let is_own = |var: VarId| own.contains(&var) || Some(var) == nest.diagnosed_flag();
             !any_stmt(iteration, is_chosen) && variables_changed(iteration).into_iter().all(is_own)
         }
         _ if stmt.is_loop() && !stmt.holds(is_chosen) => nest

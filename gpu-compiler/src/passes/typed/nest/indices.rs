@@ -74,6 +74,12 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
     }
 }
 
+/// The expression with its indices written as [`write_out`] writes them.
+pub fn tidied(nest: &Nest, mut expr: Expr) -> Expr {
+    expr.rewrite(&mut |part| tidy(nest, part));
+    expr
+}
+
 /// Simplifies an expression whose operands are simplified already.
 fn tidy(nest: &Nest, expr: &mut Expr) {
     if let ExprKind::Len(ArrayRef::Place(place)) = &expr.kind {

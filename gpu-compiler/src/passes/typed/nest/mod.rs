@@ -4,6 +4,7 @@
 //! numbers is a literal or a variable. Indices are written out in those terms, loops that all items
 //! have alike count from 0, and there is no `return`. All sizes are below 2^31.
 
+pub mod atomics;
 pub mod axes;
 pub mod bins;
 pub mod branches;
@@ -53,8 +54,8 @@ pub struct Nest {
     /// Whether the body still has checks that are not sticky.
     pub can_fault: bool,
     /// The flag that a sticky check sets.
-    has_failed: Option<VarId>,
-    /// What a thread runs last, if the checks are sticky.
+    pub has_failed: Option<VarId>,
+    /// What a thread runs last, if the checks are sticky and the items note no more than that flag.
     pub diagnosis: Option<Stmt>,
     /// The counters of loops that a check ahead of them keeps shorter than an array.
     bounded: Vec<VarId>,
@@ -62,7 +63,7 @@ pub struct Nest {
     pub element_bytes: Vec<usize>,
     /// The variables in which a loop gathers the terms of `#[reduce]` arrays, in any order.
     pub bin_totals: Vec<VarId>,
-    /// The `#[reduce]` arrays that any thread may update, in any order.
+    /// The `#[reduce]` arrays and the atomics that any thread may update, in any order.
     pub unordered: Vec<ArrayId>,
 }
 
@@ -168,12 +169,26 @@ impl Nest {
 
     /// Whether the statement is a loop whose length comes from data, and which runs to its end.
     pub fn is_ragged(&self, stmt: &Stmt) -> bool {
-        let Stmt::For(Steps { var, start, end, .. }, body) = stmt else { return false };
-        let is_of_data = |bound: &Expr| !self.is_closed(bound) || bound.has_load();
+        let Stmt::For(steps @ Steps { start, end, .. }, body) = stmt else { return false };
         let count = self.ranges.of(end).high - self.ranges.of(start).low;
-        (is_of_data(start) || is_of_data(end))
+        !self.has_given_bounds(steps)
             && !body.iter().any(Stmt::breaks)
-            && (count < 1 << 48 || self.bounded.contains(var))
+            && (count < 1 << 48 || self.is_bounded(steps))
+    }
+
+    /// Whether only ids and the launch's numbers give a loop's bounds.
+    pub fn has_given_bounds(&self, steps: &Steps) -> bool {
+        [&steps.start, &steps.end].iter().all(|it| self.is_closed(it) && !it.has_load())
+    }
+
+    /// Whether a check ahead of the loop leaves it no more than 2^31 iterations.
+    pub fn is_bounded(&self, steps: &Steps) -> bool {
+        self.bounded.contains(&steps.var)
+    }
+
+    /// The flag of sticky checks, if it matters only whether an item sets it, and not where.
+    pub fn diagnosed_flag(&self) -> Option<VarId> {
+        self.has_failed.filter(|_| self.diagnosis.is_some())
     }
 
     /// The count of a loop that every work-item runs to the same end.

@@ -41,6 +41,9 @@ impl<D: Driver> Programs<D> {
                 specialised.map_or_else(|| general(first, position + 1), Ok)
             }
             Force::Interleaved(position) => general(first, position + 1),
+            Force::Untuned => self
+                .choices_in(first, job)
+                .map_or_else(|_| self.as_written(job), |it| Ok(it.choices[0])),
             Force::ExactChecks => {
                 let exact = self.exact_scope(first, job).map_or(Ok(first), |it| self.built(it))?;
                 let usable =

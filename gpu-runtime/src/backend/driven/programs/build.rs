@@ -225,6 +225,10 @@ impl<D: Driver> Driven<D> {
             // SAFETY: no other thread has the kernel yet, and the buffers outlive it.
             unsafe { kernel.set_memory(position, memory.handle) }?;
         }
+        if point.shared_bytes > 0 {
+            // SAFETY: no other thread has the kernel yet.
+            unsafe { kernel.set_shared(point.shared_bytes) }?;
+        }
         let Resources { most_items, local_bytes, private_bytes } = self.resources(&kernel)?;
         let most_items = match (self.is_cpu, instance.is_grouped) {
             // The driver's limit counts threads, and here one runs the whole group.

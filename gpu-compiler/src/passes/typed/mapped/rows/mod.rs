@@ -6,7 +6,7 @@ mod row;
 use self::row::{Loop, Row, WORD_BYTES, scalar_at};
 use super::add_local;
 use super::grid::Grid;
-use super::loops::{Stages, repeat};
+use super::loops::Stages;
 use super::mask::Mask;
 use super::team::{self, Team};
 use crate::Type;
@@ -17,7 +17,7 @@ use crate::passes::typed::nest::Nest;
 /// The most code that the iterations which are unrolled together may come to.
 const MOST_NODES: usize = 24_000;
 /// They are at least this much, so that their loads are in flight together.
-const LEAST_NODES: usize = 400;
+const LEAST_NODES: usize = 1600;
 
 struct Copier<'a> {
     grid: &'a Grid,
@@ -133,10 +133,17 @@ impl Team for Copier<'_> {
             in_runs(count.cast(Ty::U32), together, [run, step], &body)
         });
 
-        let fetch = |(at, row): (usize, &Row)| {
-            row.fetch(nest, grid, length, &next, (tile, start_of(&next, at)))
-        };
-        let fetch = rows.iter().enumerate().map(fetch).collect();
+        // A thread that is alone on its scheduler would wait for each test of each copy.
+        let is_plain = nest.function().declare_mut(&mut done, "is_plain", Expr::bool(true));
+        done.extend(rows.iter().map(|row| row.test_copies(nest, grid, &stages, is_plain)));
+        let [plain, tested] = [true, false].map(|is_plain| {
+            let fetch = |(at, row): (usize, &Row)| {
+                row.fetch(nest, grid, length, &next, (tile, start_of(&next, at)), is_plain)
+            };
+            rows.iter().enumerate().map(fetch).collect()
+        });
+        let is_plain = nest.read(is_plain).and((next.clone() + 1).below(stages.count.clone()));
+        let fetch = vec![Stmt::If(is_plain, plain, tested)];
         let barrier = Stmt::Barrier(Barrier::Local);
         let work = vec![
             Stmt::Copy(CopyStep::Await, vec![small(self.depth - 2)]),

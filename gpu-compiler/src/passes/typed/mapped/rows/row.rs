@@ -6,8 +6,9 @@
 use crate::analysis::Linear;
 use crate::ir::exprs::{bytes_of, size, small};
 use crate::ir::*;
-use crate::operations::Primitive::{and, from_word, or, shl, shr};
+use crate::operations::Primitive::{and, from_word, le, or, saturating_sub, shl, shr};
 use crate::passes::typed::mapped::grid::{Grid, position};
+use crate::passes::typed::mapped::loops::{Stages, repeat};
 use crate::passes::typed::mapped::terms::{guard_load, held};
 use crate::passes::typed::nest::{Nest, axis};
 
@@ -181,6 +182,80 @@ impl Row {
         self.count(grid) * self.pitch(iterations)
     }
 
+    /// Runs `work` for each of a thread's copies in a stage, with the index of its first scalar in the
+    /// first stage, and its word among those of the group's rows.
+    fn each_copy(
+        &self,
+        nest: &mut Nest,
+        grid: &Grid,
+        iterations: usize,
+        work: &dyn Fn(&Function, Expr, Expr) -> Stmt,
+    ) -> Stmt {
+        let (copies, threads, unit) =
+            (self.copies(iterations), grid.mapping.threads(), bytes_of(self.unit));
+        let total = self.count(grid) * copies;
+        let parts = small(total.div_ceil(threads));
+        repeat(nest, "part", parts, Unroll::Fully, &mut |nest, part| {
+            let number = part.clone() * threads + grid.thread.clone();
+            // The first case keeps what differs between a thread's copies a constant.
+            let (row, copy) = match threads % copies {
+                0 => (
+                    grid.thread.clone() / copies + part.clone() * (threads / copies),
+                    grid.thread.clone() % copies,
+                ),
+                _ => (number.clone() / copies, number.clone() % copies),
+            };
+            let across = if self.sides[0] { grid.mapping.sides[0].items() } else { 1 };
+            let places = grid.nearest_in_range([row.clone() % across, row.clone() / across]);
+            let mut origin = Linear { constant: self.low, ..self.origin.clone() };
+            origin.constant /= unit as i64;
+            origin.terms.iter_mut().for_each(|it| it.1 /= unit as i64);
+            let mut origin = origin.into_expr(Ty::U32);
+            origin.rewrite(&mut |part| grid.locate(part, &places));
+            origin.rewrite(&mut |part| guard_load(&nest.element_bytes, part));
+            let first = origin + copy.clone() * (self.width / unit);
+            let word = row * self.pitch(iterations) + copy * (self.width / WORD_BYTES);
+            let work = work(nest.program.main(), first, word);
+            if total.is_multiple_of(threads) {
+                return vec![work];
+            }
+            let exists = part.below(small(total / threads)).binary(or, number.below(small(total)));
+            vec![Stmt::when(exists, vec![work])]
+        })
+    }
+
+    /// Where the array's scalars are on the device, and how many it moves on by in a stage.
+    fn extent(&self, nest: &Nest, iterations: usize) -> ([Expr; 2], usize) {
+        let unit = bytes_of(self.unit);
+        (held(self.array, nest.element_bytes[self.array] / unit), iterations * self.step / unit)
+    }
+
+    /// Clears `is_plain` unless the thread's copies are aligned and on the device, in all stages but the last.
+    pub fn test_copies(
+        &self,
+        nest: &mut Nest,
+        grid: &Grid,
+        stages: &Stages,
+        is_plain: VarId,
+    ) -> Stmt {
+        let (([from, count], stride), unit) =
+            (self.extent(nest, stages.length), bytes_of(self.unit));
+        let later =
+            stages.count.clone().cast(Ty::U64).binary(saturating_sub, Expr::int(Ty::U64, 2));
+        self.each_copy(nest, grid, stages.length, &|function, first, _| {
+            let address = Expr::device(DeviceValue::Address(self.array)) + first.clone() * unit;
+            let end =
+                (first - from.clone()).cast(Ty::U64) + later.clone() * stride + self.width / unit;
+            let tests = [
+                (address % self.width).equals(small(0)),
+                end.binary(le, count.clone().cast(Ty::U64)),
+            ];
+            let all =
+                tests.into_iter().fold(function.read(is_plain), |all, it| all.binary(and, it));
+            function.assign(is_plain, all)
+        })
+    }
+
     /// Starts a thread's share of the copies for a stage, into the tile from the word `into` on.
     pub fn fetch(
         &self,
@@ -189,58 +264,19 @@ impl Row {
         iterations: usize,
         stage: &Expr,
         (tile, into): (ArrayId, Expr),
+        is_plain: bool,
     ) -> Stmt {
-        let (copies, threads, unit) =
-            (self.copies(iterations), grid.mapping.threads(), bytes_of(self.unit));
-        let total = self.count(grid) * copies;
-        super::repeat(
-            nest,
-            "part",
-            small(total.div_ceil(threads)),
-            Unroll::Fully,
-            &mut |nest, part| {
-                let number = part.clone() * threads + grid.thread.clone();
-                // The first case keeps what differs between a thread's copies a constant.
-                let (row, copy) = match threads % copies {
-                    0 => (
-                        grid.thread.clone() / copies + part * (threads / copies),
-                        grid.thread.clone() % copies,
-                    ),
-                    _ => (number.clone() / copies, number.clone() % copies),
-                };
-                let across = if self.sides[0] { grid.mapping.sides[0].items() } else { 1 };
-                let places =
-                    [row.clone() % across, row.clone() / across].map(|it| it.cast(Ty::USIZE));
-                let mut origin = Linear { constant: self.low, ..self.origin.clone() };
-                origin.constant /= unit as i64;
-                origin.terms.iter_mut().for_each(|it| it.1 /= unit as i64);
-                let mut origin = origin.into_expr(Ty::U32);
-                origin.rewrite(&mut |part| grid.locate(part, &places));
-                origin.rewrite(&mut |part| guard_load(&nest.element_bytes, part));
-                let first = origin
-                    + stage.clone().cast(Ty::U32) * (iterations * self.step / unit)
-                    + copy.clone() * (self.width / unit);
-                let word =
-                    into.clone() + row * self.pitch(iterations) + copy * (self.width / WORD_BYTES);
-                let [from, count] = held(self.array, nest.element_bytes[self.array] / unit);
-                let ends = [
-                    nest.function().element(tile, word),
-                    Element::unchecked(ArrayRef::Param(self.array), self.unit, size(0)),
-                ];
-                let operands = ends.map(Element::load).into_iter().chain([
-                    first,
-                    from,
-                    count,
-                    small(self.width),
-                ]);
-                let exists = if total.is_multiple_of(threads) {
-                    Expr::bool(true)
-                } else {
-                    number.below(small(total))
-                };
-                vec![Stmt::when(exists, vec![Stmt::Copy(CopyStep::Start, operands.collect())])]
-            },
-        )
+        let (held, stride) = self.extent(nest, iterations);
+        self.each_copy(nest, grid, iterations, &|function, first, word| {
+            let ends = [
+                function.element(tile, into.clone() + word),
+                Element::unchecked(ArrayRef::Param(self.array), self.unit, size(0)),
+            ];
+            let first = first + stage.clone().cast(Ty::U32) * stride;
+            let how = [small(self.width), Expr::bool(is_plain)];
+            let operands = [&ends.map(Element::load)[..], &[first], &held, &how].concat();
+            Stmt::Copy(CopyStep::Start, operands)
+        })
     }
 
     /// The word at which a lane's own row starts, among the group's.

@@ -31,7 +31,15 @@ impl Writer<'_> {
             _ => {
                 stmt.exprs_mut().into_iter().for_each(|expr| self.expr(expr, &always));
                 match stmt.target_mut().and_then(|element| self.element(element, &always)) {
-                    Some(fails) => Stmt::when(!fails, vec![stmt]),
+                    Some(fails) => {
+                        let (function, mut access) = (self.program.main_mut(), Block::new());
+                        if let Some(result) = stmt.declares() {
+                            function.variables[result].mutable = true;
+                            self.ahead.push(Stmt::Let(result, None));
+                        }
+                        stmt.into_assignment(function, &mut access);
+                        Stmt::when(!fails, access)
+                    }
                     None => stmt,
                 }
             }

@@ -15,7 +15,7 @@ const FEW_ITERATIONS: i128 = 256;
 const MOST_FROM_DATA: i128 = 1 << 24;
 
 pub fn hoist_checks(nest: &mut Nest, body: &mut Block) {
-    let Some(flag) = nest.has_failed else { return };
+    let Some(flag) = nest.diagnosed_flag() else { return };
     rewrite_stmts(body, &mut |stmt, block| {
         let (mut own, mut tests) = (vec![stmt], Vec::new());
         while let [Stmt::For(steps, body)] = &mut own[..]
@@ -57,8 +57,8 @@ fn stop(nest: &mut Nest, flag: VarId, stmts: &mut Block, may_have_failed: &mut b
             Stmt::For(steps, mut body) => {
                 let count = nest.ranges.of(&steps.end).high - nest.ranges.of(&steps.start).low;
                 let most =
-                    if has_given_bounds(nest, &steps) { GREATEST_SIZE } else { MOST_FROM_DATA };
-                if fails && count > most && !nest.bounded.contains(&steps.var) {
+                    if nest.has_given_bounds(&steps) { GREATEST_SIZE } else { MOST_FROM_DATA };
+                if fails && count > most && !nest.is_bounded(&steps) {
                     body.push(Stmt::when(nest.read(flag), vec![Stmt::Break]));
                 }
                 match before && (count > FEW_ITERATIONS || any_stmt(&body, &Stmt::is_loop)) {
@@ -71,14 +71,9 @@ fn stop(nest: &mut Nest, flag: VarId, stmts: &mut Block, may_have_failed: &mut b
     }
 }
 
-/// Whether only ids and the launch's numbers give a loop's bounds.
-fn has_given_bounds(nest: &Nest, steps: &Steps) -> bool {
-    [&steps.start, &steps.end].iter().all(|it| nest.is_closed(it) && !it.has_load())
-}
-
 /// Given bounds stay as they are, so that the loop can be shared.
 fn skip_if(nest: &mut Nest, skips: Expr, mut steps: Steps, body: Block, block: &mut Block) {
-    if has_given_bounds(nest, &steps) {
+    if nest.has_given_bounds(&steps) {
         return block.push(Stmt::when(!skips, vec![Stmt::For(steps, body)]));
     }
     let end = skips.select(steps.start.clone(), steps.end.clone());

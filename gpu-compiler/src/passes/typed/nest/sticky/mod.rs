@@ -3,27 +3,38 @@
 //! A check that fails sets a flag and gives zero, and the work-item goes on. That is plain arithmetic,
 //! which later passes may move and share like any other. An item that ends with its flag set is then
 //! run again by the [`diagnosis`], which only makes its checks, in order, and so finds Rust's fault.
+//! Where that might come out otherwise, the item keeps [`notes`] of its first fault instead.
 
 mod diagnosis;
 mod explicit;
 pub mod loops;
+mod notes;
 
 use super::{Nest, axis};
 use crate::Options;
-use crate::ir::exprs::{header, size};
+use crate::ir::exprs::{header, is_index, size};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::faults;
 
-/// Leaves a nest as it is if it calls a helper, or if no diagnosis could find its faults.
+/// Leaves a nest as it is if it calls a helper.
 pub fn defer_checks(nest: &mut Nest, options: Options) {
-    let mut body = nest.body().to_vec();
+    let (mut body, mut all) = (nest.body().to_vec(), Block::new());
     if !nest.can_fault || any_stmt(&body, &|it| matches!(it, Stmt::Call(_))) {
         return;
     }
     explicit::write_out_checks(&mut nest.program, &mut body);
-    let function = nest.program.main_mut();
-    let Some(mut diagnosis) = diagnosis::of(function, options, &body) else { return };
+    let flag = nest.function().declare_mut(&mut all, "has_failed", Expr::bool(false));
+    match diagnosis::of(nest.program.main(), options, &body) {
+        Some(diagnosis) => diagnose(nest.function(), flag, diagnosis, &mut body),
+        None => notes::keep_first_fault(&mut nest.program, flag, &mut body),
+    }
+    nest.function().body = [all, body].concat();
+    (nest.can_fault, nest.has_failed) = (false, Some(flag));
+}
+
+/// Has each check only set the flag, and the body end with the diagnosis.
+fn diagnose(function: &mut Function, flag: VarId, mut diagnosis: Block, body: &mut Block) {
     Fresh::rename(function, &mut diagnosis);
     rewrite_exprs(&mut diagnosis, &mut |expr| match expr.kind {
         ExprKind::Id(Id::Global, it) => *expr = Expr::device(DeviceValue::StartedId(it)),
@@ -33,9 +44,7 @@ pub fn defer_checks(nest: &mut Nest, options: Options) {
     });
     faults::stop_loops(&mut diagnosis);
 
-    let mut all = Block::new();
-    let flag = function.declare_mut(&mut all, "has_failed", Expr::bool(false));
-    rewrite_stmts(&mut body, &mut |stmt, block| {
+    rewrite_stmts(body, &mut |stmt, block| {
         block.push(match stmt {
             Stmt::Fail(..) => function.assign(flag, Expr::bool(true)),
             Stmt::If(fails, then, otherwise)
@@ -47,17 +56,46 @@ pub fn defer_checks(nest: &mut Nest, options: Options) {
         })
     });
     let step = |step| Stmt::Fault(step, Vec::new());
-    let item = Stmt::Fault(FaultStep::Start, [[0, 1, 2].map(axis), [1, 1, 1].map(size)].concat());
-    all.extend(body);
-    all.push(Stmt::when(function.read(flag), vec![item, step(FaultStep::Abandon)]));
+    body.push(Stmt::when(function.read(flag), vec![start_item(), step(FaultStep::Abandon)]));
     let again = [vec![step(FaultStep::Resume)], diagnosis, vec![step(FaultStep::Report)]].concat();
-    all.push(Stmt::when(Expr::device(DeviceValue::Faulted), again));
-    (function.body, nest.can_fault, nest.has_failed) = (all, false, Some(flag));
+    body.push(Stmt::when(Expr::device(DeviceValue::Faulted), again));
+}
+
+/// Makes the thread's next fault one of this work-item.
+fn start_item() -> Stmt {
+    Stmt::Fault(FaultStep::Start, [[0, 1, 2].map(axis), [1, 1, 1].map(size)].concat())
 }
 
 /// Takes the diagnosis off the body's end. It belongs to the thread, and no schedule changes it.
 pub fn set_diagnosis_aside(nest: &mut Nest) {
-    nest.diagnosis = nest.has_failed.and_then(|_| nest.function().body.pop());
+    let faulted = Expr::device(DeviceValue::Faulted);
+    let is_diagnosis = |stmt: &mut Stmt| matches!(stmt, Stmt::If(it, ..) if *it == faulted);
+    nest.diagnosis = nest.function().body.pop_if(is_diagnosis);
+}
+
+impl Nest {
+    /// Whether the statement only ends a loop for a work-item that has failed.
+    pub fn stops_after_failure(&self, stmt: &Stmt) -> bool {
+        matches!(stmt, Stmt::If(condition, then, otherwise)
+            if matches!((&then[..], &otherwise[..]), ([Stmt::Break], []))
+                && self.has_failed.is_some_and(|flag| *condition == self.read(flag)))
+    }
+
+    /// Whether a work-item has failed unless the condition holds, once it has run these statements.
+    pub fn has_failed_unless(&self, condition: &Expr, earlier: &[Stmt]) -> bool {
+        fn implies_failure(nest: &Nest, flag: VarId, test: &Expr, earlier: &[Stmt]) -> bool {
+            let is_either = matches!(&test.kind, ExprKind::Op(op) if op.primitive == Primitive::or);
+            *test == nest.read(flag)
+                || earlier.iter().any(|it| raised_by(it, flag) == Some(test))
+                || is_either
+                    && test.operands().iter().all(|it| implies_failure(nest, flag, it, earlier))
+        }
+        let (Some(flag), [test]) = (self.diagnosed_flag(), condition.operands()) else {
+            return false;
+        };
+        let is_fixed = *test == self.read(flag) || is_index(self.program.main(), test);
+        *condition == !test.clone() && is_fixed && implies_failure(self, flag, test, earlier)
+    }
 }
 
 /// Whether a block does nothing but set the flag.
