@@ -295,7 +295,7 @@ fn a_product_takes_its_epilogue_and_a_gather_its_producer() {
         graph.task("bias", gpu!(|i| d[i] = (c[i] + a[i % n]).max(0.0)).over(n * n))?;
         graph.task("turn", gpu!(|x, y| out[y * n + x] = d[x * n + y]).over([n, n]))?;
         let mut plan = graph.snapshot().plan();
-        for (kinds, launches) in [(0, 3), (1, 2), (0b111, 1)] {
+        for (kinds, launches) in [(0, 3), (1, 2), (0b1111, 1)] {
             force_fusion(plan.on(device), Reach { kinds, ..Reach::default() });
             assert_eq!(plan.execute()?.launches(), launches, "{plan}");
         }
@@ -379,4 +379,82 @@ fn threads_report_the_fault_of_the_earliest_task_whichever_chunk_has_it() -> Res
     assert_error(plan.execute(), ErrorKind::Fault, &["task `late item`", "work-item 9990"]);
     assert_eq!(plan.to_string(), "late item + early item");
     Ok(())
+}
+
+#[test]
+fn of_several_tasks_that_fault_the_earliest_is_reported_whichever_work_item_comes_first() {
+    on_drivers(|device| {
+        let (mut graph, len) = (Graph::new(), 3000);
+        let mut x = graph.array("x", vec![-9i32; len], Upload::First, Download::OnDemand);
+        let (mut t, mut total) =
+            (graph.temporary::<f32>("t", len), graph.output::<f32>("total", 1));
+        graph.task("count", gpu!(|i, j| x[j * 30 + i] += 1).over([30, 100]))?;
+        graph.task("check", gpu!(|i| assert_ne!(x[i], -3)).over(len))?;
+        graph.task("divide", gpu!(|i| t[i] = (100 / x[i]) as f32 * 0.3).over(len))?;
+        graph.task("limit", limit(5.0, &mut t))?;
+        graph.task("sum", sum(&t, &mut total).afresh())?;
+        let mut plans = [graph.snapshot().plan(), forced(&graph, device)];
+        plans[0].on(device).fuse(false);
+        // In the third, a later execution has a fault of an earlier task.
+        for (starts, task) in
+            [([-1, -4], "check"), ([-9, -1], "divide"), ([-5, -1], "divide"), ([5, 6], "")]
+        {
+            let [unfused, fused] = plans.each_mut().map(|plan| {
+                let data = plan.upload(&x)?.host_mut(&x)?;
+                (data[1], data[len - 2]) = (starts[0], starts[1]);
+                plan.execute_times(3)?;
+                Ok(plan.host(&total)?[0])
+            });
+            assert_eq!(fused, unfused);
+            assert_eq!(plans[1].to_string(), "count + check + divide + limit + sum");
+            match task {
+                "" => drop(fused?),
+                _ => assert_error(
+                    fused,
+                    ErrorKind::Fault,
+                    &[&format!("task `{task}`"), "work-item 2998"],
+                ),
+            }
+        }
+        let error = plans[1].set_scalars("most", -1f32)?.execute();
+        assert_error(error, ErrorKind::Fault, &["task `limit`", "min = 1.0, max = -1.0"]);
+        Ok(())
+    });
+}
+
+#[kernel]
+fn blur(width: usize, way: (usize, usize), taps: &[f32], src: &[f32], dst: &mut [f32]) {
+    let (radius, height) = (taps.len() / 2, src.len() / width);
+    #[parallel]
+    for (y, row) in dst.chunks_exact_mut(width).enumerate() {
+        #[parallel]
+        for (x, out) in row.iter_mut().enumerate() {
+            let mut sum = 0.0;
+            for (k, w) in taps.iter().enumerate() {
+                let row = (y + k * way.1).saturating_sub(radius * way.1).min(height - 1);
+                sum += w * src
+                    [row * width + (x + k * way.0).saturating_sub(radius * way.0).min(width - 1)];
+            }
+            *out = sum;
+        }
+    }
+}
+
+/// The picture has tiles at each edge, and one that is at none.
+#[test]
+fn stencils_share_their_tiles_and_still_write_what_can_be_read() {
+    on_drivers(|device| {
+        let (mut graph, width, len) = (Graph::new(), 141, 141 * 137);
+        let (src, taps) = (graph.input("src", ramp(len)), graph.input("taps", ramp(5)));
+        let (mut across, mut out) = (graph.output("across", len), graph.output("out", len));
+        let mut both = graph.temporary::<f32>("both", len);
+        graph.task("across", blur(width, (1, 0), &taps, &src, &mut across))?;
+        graph.task("down", blur(width, (0, 1), &taps, &across, &mut both))?;
+        graph.task("mix", gpu!(|i| both[i] = (both[i] - src[i]).clamp(-4e6, 4e6)).over(len))?;
+        graph.task("slant", blur(width, (1, 1), &taps, &both, &mut out))?;
+        for result in [across, out] {
+            assert_eq!(fused_alike(&graph, device, &result)?, "across + down + mix + slant");
+        }
+        Ok(())
+    });
 }

@@ -42,6 +42,8 @@ pub enum Work {
 #[derive(Debug)]
 pub struct Case {
     pub shape: Shape,
+    /// Whether it is made to be cut into tiles.
+    pub has_only_stencils: bool,
     pub homes: Vec<Home>,
     pub works: Vec<Work>,
     /// For each execution.
@@ -68,7 +70,9 @@ fn numbers(seed: usize, len: usize) -> Vec<f32> {
 
 impl Case {
     pub fn new(random: &mut Random) -> Self {
-        let shape = Shape { w: random.pick(&[4, 6, 32, 38]), h: random.pick(&[3, 4, 9]) };
+        let has_only_stencils = random.one_in(4);
+        let heights: &[usize] = if has_only_stencils { &[4, 9, 37, 45] } else { &[3, 4, 9] };
+        let shape = Shape { w: random.pick(&[4, 6, 32, 38, 50]), h: random.pick(heights) };
         let (n, mut homes, mut works) = (shape.w * shape.h, vec![Home::Input; 2], Vec::new());
         let views = if random.one_in(3) { vec![0, n, n, 1, n / 2] } else { Vec::new() };
         // A plan that has few of the kernels repeats them, and has longer runs of like ones.
@@ -77,13 +81,16 @@ impl Case {
         kernels.push(random.pick(&Kernel::ALL[..7]));
         kernels
             .extend(random.one_in(2).then(|| random.pick(&Kernel::ALL[Kernel::ALL.len() - 3..])));
+        if has_only_stencils {
+            kernels = Vec::from_iter((0..4).map(|_| random.pick(STENCILS)));
+        }
         let mut latest = 0;
         for _ in 0..2 + random.below(7) {
             let a = if random.one_in(5) { random.below(homes.len()) } else { latest };
             let b = random.below(homes.len());
             let is_view = |at: usize| matches!(homes[at], Home::View(_));
             let may_be_view = !is_view(a) && !is_view(b);
-            let mut out = random.below(homes.len() * 2);
+            let mut out = random.below(homes.len() * if has_only_stencils { 8 } else { 2 });
             if out >= homes.len() || [a, b].contains(&out) || (is_view(out) && !may_be_view) {
                 out = homes.len();
                 homes.push(match random.below(4) {
@@ -104,7 +111,7 @@ impl Case {
         }
         let ks = if random.one_in(3) { vec![0, 0, 1, 2, 3, 4] } else { vec![random.below(2)] };
         let scalars = |_| Scalars { k: random.pick(&ks), s: random.pick(&[0.7, -1.1, 1.3]) };
-        Self { shape, homes, works, scalars: (0..5).map(scalars).collect() }
+        Self { shape, has_only_stencils, homes, works, scalars: (0..5).map(scalars).collect() }
     }
 
     fn len(&self) -> usize {

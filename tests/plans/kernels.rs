@@ -131,6 +131,30 @@ kernels! {
         let at = (y + 1) * w + x + 1;
         out[at] += a[at] - 0.5 * b[at - w];
     }
+    wrapped over [w, h] => {
+        out[y * w + x] = a[(y + h - 1) % h * w + (x + 1) % w] - 0.5 * b[y * w + (x + w - 2) % w];
+    }
+    window over [n, 1] => {
+        let (column, row, mut sum) = (x % w, x / w, 0.0);
+        for down in -1..=1 {
+            let row = (row as i32 + down).clamp(0, h as i32 - 1) as usize;
+            for column in column.saturating_sub(1)..(column + 2).min(w) {
+                sum += 0.1 * a[row * w + column];
+            }
+        }
+        out[x] = sum + column as f32 * 0.01;
+    }
+    inner_cross over [w - 2, h - 2] => {
+        let at = (y + 1) * w + x + 1;
+        out[at] = 0.25 * (a[at - 1] + a[at + 1] + a[at - w] + a[at + w]);
+    }
+    fixed_edges over [w, h] => {
+        let at = y * w + x;
+        let above = if y == 0 { y } else { y - 1 };
+        if x > 0 && x < w - 1 {
+            out[at] = a[at - 1] - a[at + 1] + 0.5 * a[above * w + x];
+        }
+    }
     row_sums over [h, 1] => { out[x] = a[x * w..][..w].iter().sum(); }
     rows_in_place over [h, 1] => { halve(&mut out[x * w..][..w], a[x * w]); }
     matrix over [w, h] => {
@@ -152,6 +176,12 @@ kernels! {
         out[y * w + x] = (100 / (3 - a[y * w + x].abs().min(3.0) as u32)) as f32 * 0.01;
     }
 }
+
+/// Those that read only near their own elements.
+pub const STENCILS: &[Kernel] = {
+    use Kernel::*;
+    &[cross, smoothed, slope, interior, wrapped, window, inner_cross, fixed_edges, affine, in_place]
+};
 
 #[device]
 #[derive(Clone, Copy, Default)]

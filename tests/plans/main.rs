@@ -17,7 +17,20 @@ use gpu_runtime::testing::{Reach, force_fusion};
 use gpu_runtime::{Error, Result};
 use kernels::Shape;
 use random::Random;
+use std::collections::BTreeMap;
 use std::ops::Range;
+
+/// The passes of the search that a plan may get.
+const TILES: (&str, usize) = ("tiles", 0b100);
+const ALL: (&str, usize) = ("all kinds", usize::MAX);
+const OTHERS: [(&str, usize); 6] = [
+    ("chains", 0b11),
+    ("producers", 0b1000),
+    ("notes", 0b10000),
+    ("blocks", 0b100000),
+    ("all but blocks", 0b11111),
+    ALL,
+];
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("FUZZ_PLANS") else { return 0..24 };
@@ -96,23 +109,32 @@ fn fused_plans_agree_with_unfused_ones_and_with_rust() -> Result<()> {
         }
     }));
     for device in devices::driven().into_iter().chain([Device::threads()]) {
-        let (mut fused, mut with_faults) = (0, 0);
+        // For each set of kinds: its plans, those that were fused, and those of them that faulted.
+        let mut counts = BTreeMap::<_, [usize; 3]>::new();
         for seed in seeds() {
             let random = &mut Random(seed);
-            let (case, kinds) = (Case::new(random), random.pick(&[1, 3, 4, 7, 7, 8, 8, 15]));
-            // There may be room for only one row, or for one array.
-            let Shape { w, h } = case.shape;
-            let reach = Reach { kinds, local_bytes: 4 * random.pick(&[w, w * h / 2, w * h, 8192]) };
-            println!("\nseed {seed} on {device}, with {reach:?}: {case:?}");
+            let case = Case::new(random);
+            let choices: &[_] = if case.has_only_stencils { &[TILES, TILES, ALL] } else { &OTHERS };
+            let ((name, kinds), Shape { w, h }) = (random.pick(choices), case.shape);
+            // There may be room for only one row or array, or for small tiles.
+            let elements = if case.has_only_stencils {
+                [200, 600, 1000, 3000]
+            } else {
+                [w, w * h / 2, w * h, 8192]
+            };
+            let reach = Reach { kinds, local_bytes: 4 * random.pick(&elements) };
+            println!("\nseed {seed} on {device}, with {name} and {reach:?}: {case:?}");
             let [has_fused, has_faulted] = compare(&case, &device, reach)?;
-            fused += usize::from(has_fused);
-            with_faults += usize::from(has_fused && has_faulted);
+            let own = [true, has_fused, has_fused && has_faulted].map(usize::from);
+            counts.entry(name).or_default().iter_mut().zip(own).for_each(|(all, own)| *all += own);
         }
-        let all = seeds().count();
-        println!(
-            "on {device}, {fused} of {all} plans were fused, and {with_faults} of those faulted"
-        );
-        assert!(all < 20 || (3 * fused > all && with_faults > 0), "too little was tested");
+        println!("on {device}, the plans, those fused, and those that also faulted: {counts:?}");
+        for (name, [all, fused, _]) in &counts {
+            assert!(*all < 12 || *fused > 0, "no plan was fused with {name}");
+        }
+        let [all, fused, faulted] =
+            [0, 1, 2].map(|at| counts.values().map(|it| it[at]).sum::<usize>());
+        assert!(all < 24 || (3 * fused > all && faulted > 0), "too little was tested");
     }
     Ok(())
 }

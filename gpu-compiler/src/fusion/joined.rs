@@ -127,6 +127,11 @@ impl Joined {
         moved
     }
 
+    /// The helpers and the types, and the kernel.
+    pub fn parts(&mut self) -> (&Program, &mut Function) {
+        (&self.program, &mut self.main)
+    }
+
     pub fn take_body(&mut self, member: usize) -> Block {
         std::mem::take(&mut self.bodies[member])
     }

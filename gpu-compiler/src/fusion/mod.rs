@@ -7,11 +7,16 @@
 
 mod blocks;
 mod chain;
+mod folding;
+mod grid;
 mod joined;
+mod notes;
 mod places;
 mod producer;
 mod rows;
+mod tiles;
 
+pub use notes::NOTE_WORDS;
 pub use places::renumbered;
 pub use rows::Rows;
 
@@ -68,6 +73,8 @@ pub struct Room {
     /// In a group.
     pub most_threads: usize,
     pub compute_units: usize,
+    /// The smallest picture that is worth cutting into tiles.
+    pub least_tiled_cells: usize,
 }
 
 /// A way to fuse.
@@ -75,8 +82,12 @@ pub struct Room {
 pub enum Kind {
     /// Each work-item runs its like in every member. At most so many members have loops.
     Chain(usize),
+    /// A chain of which several members may fault. It leaves [notes](NOTE_WORDS) in place of faults.
+    ChainWithNotes,
     /// The second member computes each element of the first's where it would load it.
     Producer,
+    /// A work-group runs a tile of one stencil after another.
+    Tiles,
     /// A work-group runs some [rows](Rows) of one member after another.
     Blocks,
 }
@@ -100,6 +111,8 @@ pub struct Recipe {
     /// If it suits only one launch: each array's length, and the words of each value that is built in.
     lens: Vec<usize>,
     values: Vec<Option<Vec<u64>>>,
+    /// If it leaves notes: the checks of each member that may fail.
+    unproved: Vec<Vec<SiteId>>,
     way: Way,
 }
 
@@ -108,6 +121,7 @@ enum Way {
     Chain(Vec<chain::Held>),
     Producer(Vec<producer::Product>),
     Blocks(blocks::Blocks),
+    Tiles(tiles::Tiles),
 }
 
 /// Why launches are not fused. Each array has the name that the last of them gives it.
@@ -121,6 +135,7 @@ pub enum Reason {
     Faults,
     Ranges,
     Rows,
+    Stencils,
     Crossing(String),
     Reduction,
     Reduced(String),
@@ -136,8 +151,9 @@ impl fmt::Display for Reason {
             Self::Atomics => "one uses atomics",
             Self::OtherBits => "one has `fast_math` or `reorder`, so its bits could change",
             Self::Guards => "the work-items of one may share elements, or overflow a reduction",
-            Self::Faults => "two tasks may fault, and the earlier one's fault must be reported",
+            Self::Faults => "the fault that a task may have could not be told as its own",
             Self::Ranges => "their ranges differ",
+            Self::Stencils => "they are not stencils on one grid",
             Self::Rows => "they do not fall into rows that need nothing of each other",
             Self::Crossing(array) => {
                 return write!(f, "different work-items may use the same elements of `{array}`");
@@ -223,14 +239,16 @@ impl Group<'_> {
     /// If that could change a bit or a fault, or is not worth trying.
     pub fn recipe(&self, kind: Kind) -> Result<(Recipe, [usize; 3]), Reason> {
         self.members.iter().try_for_each(Member::check)?;
-        let (recipe, size) = match kind {
+        let (mut recipe, size) = match kind {
             Kind::Chain(most_loops) => chain::recipe(self, most_loops),
+            Kind::ChainWithNotes => chain::recipe(self, 1),
             Kind::Producer => producer::recipe(self),
+            Kind::Tiles => tiles::recipe(self),
             Kind::Blocks => blocks::recipe(self),
         }?;
-        // Of two faults in one kernel, either may be reported.
         if self.members.iter().filter(|it| it.survey.proof.may_fault()).count() > 1 {
-            return Err(Reason::Faults);
+            (kind == Kind::ChainWithNotes).then_some(()).ok_or(Reason::Faults)?;
+            recipe.unproved = notes::unproved(self)?;
         }
         self.check_size(&recipe).map(|()| (recipe, size))
     }
@@ -239,7 +257,7 @@ impl Group<'_> {
         let values =
             self.members.iter().flat_map(|it| &it.kernel.values).map(|it| it.1.size().div_ceil(8));
         let arrays = recipe.is_removed.iter().map(|is_removed| if *is_removed { 1 } else { 5 });
-        let words = abi::Header::WORDS + 4 + values.chain(arrays).sum::<usize>();
+        let words = abi::Header::WORDS + 9 + values.chain(arrays).sum::<usize>();
         let nodes: usize = self.members.iter().map(Member::nodes).sum();
         (8 * words <= self.room.argument_bytes && nodes <= MOST_NODES)
             .then_some(())
@@ -292,6 +310,7 @@ impl Group<'_> {
             ranges,
             lens: Vec::new(),
             values: Vec::new(),
+            unproved: Vec::new(),
             way,
         }
     }
@@ -312,6 +331,11 @@ impl Recipe {
         self
     }
 
+    /// Whether the kernel takes one more array, for its notes.
+    pub fn leaves_notes(&self) -> bool {
+        !self.unproved.is_empty()
+    }
+
     fn range_of(&self, member: usize) -> [usize; 3] {
         self.ranges[member]
     }
@@ -330,12 +354,17 @@ impl Recipe {
         let body = match &self.way {
             Way::Chain(held) => chain::body(&mut joined, self, held),
             Way::Producer(products) => producer::body(&mut joined, self, products),
+            Way::Tiles(tiles) => tiles::body(&mut joined, self, tiles),
             Way::Blocks(blocks) => blocks::body(&mut joined, self, blocks),
         };
         let first_sites = joined.first_sites.clone();
         // The threads of a group share elements, and the recipe has put barriers between.
         let (dimensions, allow_races) = (Some(self.dimensions), self.threads.is_some());
         let options = Options { dimensions, allow_races, ..Options::default() };
-        Kernel::of_program(joined.finish(body, self), options).map(|it| (it, first_sites))
+        let mut program = joined.finish(body, self);
+        if self.leaves_notes() {
+            notes::leave_notes(&mut program, &self.unproved, &first_sites);
+        }
+        Kernel::of_program(program, options).map(|it| (it, first_sites))
     }
 }

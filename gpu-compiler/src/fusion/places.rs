@@ -39,7 +39,7 @@ pub struct Ids {
 }
 
 impl Ids {
-    pub fn new(ids: [Expr; 3], range: [usize; 3], exists: Expr) -> Self {
+    fn new(ids: [Expr; 3], range: [usize; 3], exists: Expr) -> Self {
         Self { ids, range: Some(range), exists }
     }
 
@@ -66,6 +66,22 @@ impl Ids {
                 rest => rest % range[at],
             });
         Self { ids, range: Some(range), exists: Expr::bool(true) }
+    }
+
+    /// Those of the work-item at a place in some `layout`, of which its range is the box from `origin` on.
+    pub fn in_box(
+        place: [Expr; 3],
+        layout: [usize; 3],
+        origin: [usize; 3],
+        range: [usize; 3],
+    ) -> Self {
+        let ids = [0, 1, 2].map(|at| place[at].clone() - origin[at]);
+        // An id ahead of the box wraps.
+        let bounds = (0..3)
+            .filter(|at| range[*at] < layout[*at])
+            .map(|at| ids[at].clone().below(size(range[at])));
+        let exists = bounds.fold(Expr::bool(true), Expr::and);
+        Self::new(ids, range, exists)
     }
 
     /// Those of the work-item whose number is `block * items + within`, if that `exists`. An id goes

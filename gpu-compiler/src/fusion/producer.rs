@@ -6,7 +6,6 @@
 use super::joined::{Joined, load_of};
 use super::places::Ids;
 use super::{Group, Member, Reason, Recipe, Use, Way};
-use crate::ir::exprs::size;
 use crate::ir::*;
 
 /// The most work that is done again for each of the producer's work-items, in the proof's units. More
@@ -118,19 +117,12 @@ impl Product {
             joined.hold_in(holder, product.array, &mut body);
         }
 
-        let (mut ids, mut exists) = ([0; 3].map(size), Expr::bool(true));
-        for (at, place) in Ids::of_number(&index, self.layout).ids.into_iter().enumerate() {
-            let (first, dimension) = (self.origin[at], self.dimensions[at]);
-            let end = first + producer.range[dimension];
-            if first > 0 {
-                exists = exists.and(size(first - 1).below(place.clone()));
-            }
-            if end < self.layout[at] {
-                exists = exists.and(place.clone().below(size(end)));
-            }
-            ids[dimension] = place - first;
-        }
-        block.extend(Ids::new(ids, producer.range, exists).give_to(body));
+        let along =
+            [0, 1, 2].map(|own| self.dimensions.iter().position(|it| *it == own).unwrap_or(0));
+        let place = Ids::of_number(&index, self.layout).ids;
+        let [layout, origin] = [self.layout, self.origin].map(|it| along.map(|at| it[at]));
+        let ids = Ids::in_box(along.map(|at| place[at].clone()), layout, origin, producer.range);
+        block.extend(ids.give_to(body));
         own
     }
 }

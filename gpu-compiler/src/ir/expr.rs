@@ -51,7 +51,7 @@ pub enum ExprKind {
     Cast(Box<Expr>),
     /// `&&` if the flag is set, else `||`.
     ShortCircuit(bool, Box<[Expr; 2]>),
-    /// In code for a device: the second if the first holds, else the third. Only one is evaluated.
+    /// In a program: the second if the first holds, else the third. Only one is evaluated.
     Select(Box<[Expr; 3]>),
     /// `(a, b)`.
     Tuple(Vec<Expr>),

@@ -13,6 +13,21 @@ pub fn scalar(ty: Ty) -> ScalarType {
     ty.scalar().expect("the validator has checked that it is a scalar")
 }
 
+/// Whether two floats are literals, of which the first is not the greater.
+fn are_in_order(bounds: &[Expr]) -> bool {
+    fn literal(expr: &Expr) -> Option<f64> {
+        match &expr.kind {
+            ExprKind::Float(single, _) if expr.ty == Ty::Scalar(ScalarType::F32) => {
+                Some(f32::from_bits(*single).into())
+            }
+            ExprKind::Float(_, double) => Some(f64::from_bits(*double)),
+            ExprKind::Op(op) if op.primitive == Primitive::neg => Some(-literal(&op.operands[0])?),
+            _ => None,
+        }
+    }
+    literal(&bounds[0]).zip(literal(&bounds[1])).is_some_and(|(low, high)| low <= high)
+}
+
 impl<'a> Evaluator<'a> {
     /// An expression of an integer type, with all that the path says of it.
     pub fn integer(&mut self, frame: &mut Frame<'a>, expr: &'a Expr) -> Int {
@@ -110,6 +125,9 @@ impl<'a> Evaluator<'a> {
         for &site in &op.sites {
             let predicate =
                 self.program.sites[site].predicate.expect("an operation's site has one");
+            if predicate == Primitive::bounds_unordered && are_in_order(&op.operands[1..]) {
+                continue;
+            }
             if ints.as_ref().is_none_or(|ints| self.knowledge.may_hold(predicate, ty, ints)) {
                 self.doubt(frame, site);
                 may_fault = true;

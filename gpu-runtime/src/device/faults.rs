@@ -8,10 +8,8 @@
 use super::Device;
 use super::spoilage::{QueuedFault, Spoilage};
 use crate::backend::RecordedFault;
-use crate::body::Fault;
 use crate::kernel::{Culprit, Instance};
 use crate::{Error, ErrorKind, Result, lock};
-use gpu_compiler::ir::Site;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, MutexGuard};
 
@@ -46,28 +44,18 @@ impl FaultLedger {
         }?;
         let faults =
             recorded.into_iter().map(|RecordedFault { record, task, site, values, item }| {
-                let (site, call) = Site::parts_of(site);
-                let culprit =
-                    |&(task, instance): &_| Culprit { task, instance, site, item }.unfused();
-                let culprit = self.kernels.get(task).map(culprit);
-                let error =
-                    culprit.as_ref().and_then(|&Culprit { instance, site, item, .. }| {
-                        let site = instance.written.sites.get(site)?;
-                        Some(instance.error_of(Fault {
-                            site,
-                            ty: site.ty.scalar(),
-                            values,
-                            item: Some(item),
-                            call,
-                        }))
-                    });
-                let error = error.unwrap_or_else(|| {
-                    Error::new(
-                        ErrorKind::Driver,
-                        "the device left a fault record that makes no sense",
+                let fault =
+                    |&(task, instance): &_| Culprit { task, instance, site, item }.fault(values);
+                let (task, error) = self.kernels.get(task).and_then(fault).unwrap_or_else(|| {
+                    (
+                        0,
+                        Error::new(
+                            ErrorKind::Driver,
+                            "the device left a fault record that makes no sense",
+                        ),
                     )
                 });
-                TaskFault { record, task: culprit.map_or(0, |it| it.task), error }
+                TaskFault { record, task, error }
             });
         Ok(faults.collect())
     }

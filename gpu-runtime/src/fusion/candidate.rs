@@ -1,6 +1,7 @@
 //! A fused step, from its build to its verdict.
 #![deny(unsafe_code)]
 
+use super::notes;
 use super::trial::Trial;
 use super::unit::term_order;
 use super::written::{Sketch, Written};
@@ -124,7 +125,9 @@ fn build(sketch: &Sketch, device: &Device) -> Result<(), String> {
         return Ok(());
     }
     let (request, order) = (sketch.request(), sketch.instance.ancestry.term_order);
-    prepare_ahead(&request, device).map_err(|error| {
+    let reporter =
+        notes::reporter(sketch).map_or(Ok(()), |it| prepare_ahead(&it.request(), device));
+    prepare_ahead(&request, device).and(reporter).map_err(|error| {
         log::warn!("the fused kernel `{}` cannot be built: {error}", sketch.instance.name());
         "the fused kernel cannot be built".to_owned()
     })?;

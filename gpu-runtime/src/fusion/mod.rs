@@ -6,24 +6,25 @@
 mod candidate;
 mod chunks;
 mod instances;
+mod notes;
+mod queue;
 mod search;
 mod temporaries;
 mod trial;
 mod unit;
 mod written;
 
-use crate::device::{Part, Submission};
 use crate::profile::Probe;
-use crate::steps::{Callbacks, Source, Step, Steps, TaskResult};
+use crate::steps::{Source, Steps, TaskResult};
 use crate::value::Words;
-use crate::{Device, DeviceKind};
+use crate::{Device, DeviceKind, Error};
 use candidate::{Candidate, State};
+use notes::Notes;
+use queue::Listed;
 use search::{Found, search};
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
 use temporaries::Temporaries;
-use written::{Place, Sketch, Written};
+use written::{Sketch, Written};
 
 /// Whether a plan fuses its tasks.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +70,7 @@ pub struct Sequence {
     /// The arrays of each of those.
     sources: Vec<Vec<Source>>,
     temporaries: Temporaries,
+    notes: Notes,
     search: Search,
     /// In order, each ahead of those inside it.
     candidates: Vec<Candidate>,
@@ -94,14 +96,6 @@ enum Staleness {
     ListAndMemory,
 }
 
-struct Listed {
-    /// The written steps, and the candidate if it is one.
-    steps: Range<usize>,
-    candidate: Option<usize>,
-    /// Its clearings, and then itself, in the list that is queued.
-    queued: Range<usize>,
-}
-
 impl Sequence {
     /// Allocates the memory of some steps, and builds their programs.
     pub fn prepare(
@@ -117,6 +111,7 @@ impl Sequence {
             fusing: plan.fusing,
             sources: list.into_iter().map(|it| it.arrays).collect(),
             temporaries: Temporaries::new(&mut written),
+            notes: Notes::default(),
             search: Search::Due,
             candidates: Vec::new(),
             reasons: vec![None; written.len()],
@@ -212,7 +207,7 @@ impl Sequence {
         for launch in self.launches.iter().filter(|_| self.staleness == Staleness::Nothing) {
             if has_changed[launch.steps.clone()].contains(&true) {
                 let words = self.sketch_of(launch.steps.start, launch.candidate).words.clone();
-                self.steps.set_words(launch.queued.end - 1, words);
+                self.steps.set_words(launch.own, words);
             }
         }
     }
@@ -258,124 +253,12 @@ impl Sequence {
         self.candidates = remaining;
     }
 
-    /// The candidates and the written steps, in order, but for those inside a candidate that `hides` them.
-    fn outside(&self, hides: fn(&Candidate) -> bool) -> Vec<(Range<usize>, Option<usize>)> {
-        let (mut all, mut at) = (Vec::new(), 0);
-        let mut candidates = self.candidates.iter().enumerate().peekable();
-        while at < self.written.len() {
-            match candidates.next_if(|it| it.1.steps.start <= at) {
-                Some((_, it)) if it.steps.start < at => {}
-                Some((position, it)) => {
-                    all.push((it.steps.clone(), Some(position)));
-                    at = if hides(it) { it.steps.end } else { at };
-                }
-                None => {
-                    all.push((at..at + 1, None));
-                    at += 1;
-                }
-            }
+    /// Takes the error that an execution has ended with, and gives it as its task would have.
+    pub fn after_failure(&mut self, failure: (usize, Error)) -> (usize, Error) {
+        if !self.notes.is_empty() && self.staleness == Staleness::Nothing {
+            self.staleness = Staleness::List;
         }
-        all
-    }
-
-    /// Makes anew what is stale.
-    fn renew(&mut self) -> TaskResult<()> {
-        if self.staleness == Staleness::Nothing {
-            return Ok(());
-        }
-        self.steps.list.clear();
-        if self.staleness == Staleness::ListAndMemory
-            && let Err((step, error)) = self.allocate()
-        {
-            if self.candidates.is_empty() {
-                return Err((self.written[step].task, error));
-            }
-            self.candidates.clear();
-            self.reasons.fill(Some(error.to_string()));
-            return self.renew();
-        }
-        let (mut list, mut launches) = (Vec::new(), Vec::new());
-        for (steps, candidate) in self.outside(Candidate::runs) {
-            if candidate.is_none_or(|it| self.candidates[it].runs()) {
-                let first = list.len();
-                self.list(steps.clone(), self.sketch_of(steps.start, candidate), &mut list);
-                launches.push(Listed { steps, candidate, queued: first..list.len() });
-            }
-        }
-        self.steps.set_list(list);
-        (self.launches, self.staleness) = (launches, Staleness::Nothing);
-        Ok(())
-    }
-
-    fn allocate(&mut self) -> TaskResult<()> {
-        let may_run = self.outside(|it| it.state == State::Kept).into_iter();
-        let launches = may_run.map(|(steps, candidate)| {
-            let written = &self.written[steps.start].sketch;
-            (steps, &candidate.map_or(written, |it| &self.candidates[it].sketch).places[..])
-        });
-        self.temporaries.allocate(launches, &self.device)
-    }
-
-    /// Adds a launch that stands for some steps to a list.
-    fn list(&self, steps: Range<usize>, sketch: &Sketch, list: &mut Vec<Step>) {
-        let (task, Sketch { instance, words, options, places, chunked }) =
-            (self.written[steps.start].task, sketch);
-        list.extend(self.temporaries.clearings(steps.start, places, task));
-        let source = |place: &Place| {
-            let mut known = steps
-                .clone()
-                .flat_map(|at| self.written[at].sketch.places.iter().zip(&self.sources[at]));
-            let given = || known.find(|it| it.0 == place).map(|it| it.1.clone());
-            self.temporaries.source(*place).or_else(given).expect("one of its steps has the array")
-        };
-        let arrays = places.iter().map(source).collect();
-        let (words, options, chunked) = (words.clone(), options.clone(), chunked.clone());
-        list.push(Step { task, instance, words, options, arrays, chunked });
-    }
-
-    /// Queues one execution, and gives how many launches that took.
-    ///
-    /// # Safety
-    /// As for [`Steps::submit`].
-    pub unsafe fn submit<'a>(
-        &mut self,
-        submission: &mut Submission,
-        given: &dyn Fn(usize) -> Part<'a>,
-        probe: Probe,
-        callbacks: &mut Callbacks,
-    ) -> TaskResult<usize> {
-        #[cfg(feature = "testing")]
-        if let Fusing::Forced(_) = self.fusing {
-            self.start_search();
-        }
-        self.advance(!probe.is_on());
-        self.renew()?;
-        let (all, mut done) = (self.steps.list.len(), 0);
-        // SAFETY: the caller's promise. Temporaries share memory only if no launch has both.
-        let mut submit = |part, submission: &mut Submission| unsafe {
-            self.steps.submit(part, submission, given, probe, callbacks)
-        };
-        for candidate in &mut self.candidates {
-            let State::Timed { runs } = candidate.state else { continue };
-            let queued_from = |step| {
-                let at = self.launches.partition_point(|it| it.steps.start < step);
-                self.launches.get(at).map_or(all, |it| it.queued.start)
-            };
-            let timed = queued_from(candidate.steps.start)..queued_from(candidate.steps.end);
-            let (backend, task) = (self.device.backend(), self.written[candidate.steps.start].task);
-            let wait = || backend.finish().map(|()| Instant::now()).map_err(|error| (task, error));
-            submit(std::mem::replace(&mut done, timed.end)..timed.start, submission)?;
-            let (start, trials) = (wait()?, submission.timed_jobs());
-            submit(timed, submission)?;
-            let time = wait()? - start;
-            let is_settled = submission.timed_jobs() == trials && !backend.is_building();
-            // After a fault the work may have been skipped.
-            if submission.check_unspoilt().is_ok() {
-                candidate.trial.record(runs, time, is_settled);
-            }
-        }
-        submit(done..all, submission)?;
-        Ok(self.launches.iter().map(|it| self.steps.list[it.queued.end - 1].options.passes).sum())
+        std::mem::take(&mut self.notes).explain(failure)
     }
 
     /// Each task but the first, with why it is not fused with the one before unless it is.

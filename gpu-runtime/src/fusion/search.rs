@@ -8,7 +8,7 @@ use super::candidate::Candidate;
 use super::chunks::chunked;
 use super::unit::{Run, Surveyed, Unit, survey};
 use super::written::{Place, SetUp, Sketch, Written};
-use super::{Fusing, Reach, instances};
+use super::{Fusing, Reach, instances, notes};
 use crate::kernel::{Instance, TermOrder};
 use crate::launch::{Chunked, Options};
 use crate::value::Words;
@@ -18,7 +18,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// The passes for a device that has a driver. Those that are the likeliest to be faster come first.
-const KINDS: [Kind; 4] = [Kind::Chain(1), Kind::Chain(4), Kind::Producer, Kind::Blocks];
+const KINDS: [Kind; 6] = [
+    Kind::Chain(1),
+    Kind::Chain(4),
+    Kind::Tiles,
+    Kind::Producer,
+    Kind::ChainWithNotes,
+    Kind::Blocks,
+];
+/// A smaller picture stays in a cache, and has too few tiles to fill a GPU.
+const LEAST_TILED_CELLS: usize = 1 << 18;
 /// The most kernels that one search has built.
 const MOST_KERNELS: usize = 64;
 
@@ -74,6 +83,7 @@ pub fn search(
         local_bytes: reach.local_bytes.min(limits.local_bytes / 8 * 7),
         most_threads: limits.max_group_items.min(limits.max_group_size[0]),
         compute_units: limits.compute_units,
+        least_tiled_cells: if is_forced { 0 } else { LEAST_TILED_CELLS },
     };
     let mut search = Search { lives, room, is_forced, found, kernels: Vec::new() };
     if device.backend().queues_work() {
@@ -185,6 +195,7 @@ impl Search<'_> {
         for (place, is_removed) in run.places.iter().zip(&recipe.is_removed) {
             if *is_removed { words.push(place.len as u64) } else { places.push(*place) }
         }
+        places.extend(recipe.leaves_notes().then(|| notes::place(run.launches.len())));
         let options = Options {
             range: Some(Extent { size, dimensions: recipe.dimensions }),
             group: recipe.threads.map(Extent::from),

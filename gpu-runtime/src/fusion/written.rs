@@ -30,6 +30,8 @@ pub enum Memory {
     Scratch(usize),
     /// The position of one life of a temporary.
     Temporary(usize),
+    /// Those that a fused kernel leaves of its faults.
+    Notes,
 }
 
 impl Place {

@@ -160,13 +160,14 @@ impl Plan {
             queued.map(|count| launches += count)
         });
         // Small copies join the queue. Large ones use the thread pool, which a submission may not.
-        let queued = queued
-            .map_err(|error| named(self, error))
-            .and_then(|()| self.download_due(tasks.clone(), probe, |bytes| bytes < LARGE_COPY));
-        if let Some(fault) = submission.wait()? {
-            return Err(named(self, (fault.task, fault.error)));
+        let copied = queued
+            .is_ok()
+            .then(|| self.download_due(tasks.clone(), probe, |bytes| bytes < LARGE_COPY));
+        let fault = submission.wait()?.map(|fault| (fault.task, fault.error));
+        if let Some(failure) = fault.or(queued.err()) {
+            return Err(named(self, sequence.after_failure(failure)));
         }
-        queued?;
+        copied.transpose()?;
         mending.complete();
         drop(claim);
         callbacks.call();

@@ -2,8 +2,10 @@
 #![deny(unsafe_code)]
 
 use super::Instance;
+use crate::Error;
+use crate::body::Fault;
 use gpu_compiler::fusion::renumbered;
-use gpu_compiler::ir::SiteId;
+use gpu_compiler::ir::{Site, SiteId};
 use gpu_compiler::schedule::Schedule;
 
 /// Empty for any other instance.
@@ -36,27 +38,28 @@ pub struct TermOrder {
     pub is_cut: bool,
 }
 
-/// Where a fault happened.
+/// Where a device has had a fault.
 pub struct Culprit {
     pub task: usize,
     pub instance: &'static Instance,
-    pub site: SiteId,
+    /// The [number](Site::number) by which the device knows the check.
+    pub site: usize,
     pub item: [usize; 3],
 }
 
 impl Culprit {
-    /// The same in the terms of the task's own launch.
-    pub fn unfused(self) -> Self {
-        let members = &self.instance.ancestry.members;
-        let Some(member) = members.iter().rfind(|it| it.first_site <= self.site) else {
-            return self;
-        };
-        let within = Self {
-            task: self.task + member.first_task,
-            instance: member.instance,
-            site: self.site - member.first_site,
-            item: member.ranges.map_or(self.item, |ranges| renumbered(self.item, ranges)),
-        };
-        within.unfused()
+    /// The task that had the fault, and the error that its own launch would give.
+    pub fn fault(self, values: [u64; 2]) -> Option<(usize, Error)> {
+        let Self { mut task, mut instance, mut item, .. } = self;
+        let (mut site, call) = Site::parts_of(self.site);
+        while let Some(member) = instance.ancestry.members.iter().rfind(|it| it.first_site <= site)
+        {
+            (task, instance, site) =
+                (task + member.first_task, member.instance, site - member.first_site);
+            item = member.ranges.map_or(item, |ranges| renumbered(item, ranges));
+        }
+        let site = instance.written.sites.get(site)?;
+        let fault = Fault { site, ty: site.ty.scalar(), values, item: Some(item), call };
+        Some((task, instance.error_of(fault)))
     }
 }

@@ -54,7 +54,7 @@ fn of_expr(expr: &Expr) -> Limit {
         ExprKind::Op(Op { overload: Some(_), .. }) => ("an operation that may be a call", UNTYPED),
         ExprKind::AllLanes(..) => ("a test of all lanes", INTERLEAVED),
         ExprKind::InLane(..) => ("a lane's copy", &[Host, Device, Lowered]),
-        ExprKind::Select(_) => ("a selection", ON_A_DEVICE),
+        ExprKind::Select(_) => ("a selection", TYPED),
         ExprKind::Device(_) => ("a device's value", ON_A_DEVICE),
         _ => return None,
     })

@@ -23,7 +23,7 @@ pub fn split(nest: &mut Nest, body: &mut Block) {
 fn next_split(nest: &Nest, body: &Block) -> Option<(usize, usize, usize)> {
     let mut found = None;
     each_expr(body, &mut |expr| {
-        let Some((form, divisor, _)) = as_division(nest, expr) else { return };
+        let Some((form, divisor, _)) = as_division(&nest.ranges, expr) else { return };
         let is_of_axes = form.terms.iter().all(|(atom, _)| matches!(atom.kind, ExprKind::Id(..)));
         for (number, extent) in nest.extents.iter().enumerate() {
             let (factor, extent) =

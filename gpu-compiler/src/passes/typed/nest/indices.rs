@@ -3,7 +3,7 @@
 
 use super::Nest;
 use crate::ScalarType;
-use crate::analysis::{Interval, Linear};
+use crate::analysis::{Interval, Linear, Ranges};
 use crate::ir::exprs::{is_index, size};
 use crate::ir::*;
 use crate::operations::Primitive;
@@ -96,19 +96,26 @@ fn tidy(nest: &Nest, expr: &mut Expr) {
             return *expr = pair[1 - at].clone();
         }
     }
-    let Some(ty) = expr.ty.scalar().filter(|_| is_index(nest.program.main(), expr)) else { return };
-    if let Some(value) = nest.ranges.of(expr).exact() {
-        *expr = Expr::literal(ty, value as u64);
-    } else if let Some(form) = Linear::of_sum(expr, &nest.ranges) {
-        *expr = form.into_expr(expr.ty);
-    } else if let Some(simpler) = simpler(nest, expr) {
+    if is_index(nest.program.main(), expr)
+        && let Some(simpler) = simplified(&nest.ranges, expr)
+    {
         *expr = simpler;
     }
 }
 
-fn simpler(nest: &Nest, expr: &Expr) -> Option<Expr> {
+/// The same for an index, by what the ranges decide of it.
+pub fn simplified(ranges: &Ranges, expr: &Expr) -> Option<Expr> {
+    match ranges.of(expr).exact() {
+        Some(value) => Some(Expr::literal(expr.ty.scalar()?, value as u64)),
+        None => Linear::of_sum(expr, ranges)
+            .map(|form| form.into_expr(expr.ty))
+            .or_else(|| simpler(ranges, expr)),
+    }
+}
+
+fn simpler(ranges: &Ranges, expr: &Expr) -> Option<Expr> {
     let (ExprKind::Op(op), [a, b, rest @ ..]) = (&expr.kind, expr.operands()) else { return None };
-    let (left, right) = (nest.ranges.of(a), nest.ranges.of(b));
+    let (left, right) = (ranges.of(a), ranges.of(b));
     match op.primitive {
         Primitive::iterations | Primitive::iterations_through
             if rest[0].as_int() == Some(1)
@@ -117,12 +124,12 @@ fn simpler(nest: &Nest, expr: &Expr) -> Option<Expr> {
         {
             let count = b.clone().cast(Ty::U64) - a.clone().cast(Ty::U64)
                 + usize::from(op.primitive == Primitive::iterations_through);
-            Some(Linear::of(&count, &nest.ranges).into_expr(Ty::U64))
+            Some(Linear::of(&count, ranges).into_expr(Ty::U64))
         }
         Primitive::min if left.high <= right.low => Some(a.clone()),
         Primitive::max if left.low >= right.high => Some(a.clone()),
         _ => {
-            let (form, divisor, is_quotient) = as_division(nest, expr)?;
+            let (form, divisor, is_quotient) = as_division(ranges, expr)?;
             let (mut quotient, mut remainder) = (
                 Linear::constant(form.constant.div_euclid(divisor)),
                 Linear::constant(form.constant.rem_euclid(divisor)),
@@ -133,8 +140,7 @@ fn simpler(nest: &Nest, expr: &Expr) -> Option<Expr> {
                     _ => remainder.terms.push((atom, factor)),
                 }
             }
-            let is_remainder =
-                nest.ranges.of_form(&remainder, ScalarType::U64)?.high < divisor.into();
+            let is_remainder = ranges.of_form(&remainder, ScalarType::U64)?.high < divisor.into();
             is_remainder.then(|| if is_quotient { quotient } else { remainder }.into_expr(expr.ty))
         }
     }
@@ -142,7 +148,7 @@ fn simpler(nest: &Nest, expr: &Expr) -> Option<Expr> {
 
 /// For a quotient or remainder of a sum that is never negative: that sum, the constant divisor, and
 /// whether it is the quotient.
-pub fn as_division(nest: &Nest, expr: &Expr) -> Option<(Linear, i64, bool)> {
+pub fn as_division(ranges: &Ranges, expr: &Expr) -> Option<(Linear, i64, bool)> {
     let (ExprKind::Op(op), [a, b]) = (&expr.kind, expr.operands()) else { return None };
     let (ty, number) = (op.on.scalar().filter(|ty| ty.is_int())?, i64::try_from(b.as_int()?).ok()?);
     let (divisor, is_quotient) = match op.primitive {
@@ -154,8 +160,8 @@ pub fn as_division(nest: &Nest, expr: &Expr) -> Option<(Linear, i64, bool)> {
         Primitive::and if number & number.checked_add(1)? == 0 => (number + 1, false),
         _ => return None,
     };
-    let form = Linear::of(a, &nest.ranges);
-    (op.sites.is_empty() && divisor > 0 && nest.ranges.of_form(&form, ty)?.low >= 0).then_some((
+    let form = Linear::of(a, ranges);
+    (op.sites.is_empty() && divisor > 0 && ranges.of_form(&form, ty)?.low >= 0).then_some((
         form,
         divisor,
         is_quotient,

@@ -117,3 +117,5 @@ fn raised_by(stmt: &Stmt, flag: VarId) -> Option<&Expr> {
         _ => None,
     }
 }
+
+pub use explicit::write_out_checks;
