@@ -1,3 +1,8 @@
+// For a bin that no other thread reaches.
+void $update_own(__global $T* bin, $T value) {
+    *bin = $OP(*bin, value);
+}
+
 // NVIDIA's own addition needs no second try, but takes denormal numbers for zero. Beside a term of
 // 2^-100 or more, a denormal bin is lost in rounding, and no sum is denormal.
 void $add_single(volatile __global $T* bin, $T value) {

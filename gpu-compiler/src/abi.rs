@@ -1,7 +1,7 @@
 //! What the host and an entry point agree on.
 //!
 //! An entry point takes the `Launch` struct and one pointer for each of the caller's arrays. With
-//! reductions it then takes the partial totals, the scratch memory of a group, and the local bins
+//! reductions it then takes the partial totals, the scratch memory of a group, and the groups' own bins
 //! of each `#[reduce]` array. A mapped variant has none of those, but may take a buffer through which
 //! its groups meet. Next come the fault records and the buffer of constant tables, each only if it
 //! is used, since a driver does work for each buffer at every launch. After those come the
@@ -9,6 +9,9 @@
 #![cfg(feature = "link")]
 
 use crate::ir::{HeaderField, SiteId};
+
+/// On a CPU the groups' own bins share a buffer. This many elements keep them from sharing cache lines.
+pub const OWN_BINS_GAP: usize = 128;
 
 /// The start of the `Launch` struct. Then come the length of each array and its offset in bytes, then the values.
 #[derive(Default)]
@@ -21,7 +24,7 @@ pub struct Header {
     pub size: [usize; 3],
     /// With reductions: how many groups the work-items would fill.
     pub tiles: [usize; 3],
-    /// How many of those one group does.
+    /// How many of those one group does. With none, a CPU's groups combine their own bins.
     pub share: usize,
     /// Where the totals of this command's first group go; in the finisher, how many there are.
     pub partials: usize,

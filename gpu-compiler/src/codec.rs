@@ -209,7 +209,7 @@ structs! {
 enums! {
     Ty { Scalar(a), Slot(a), Aggregate(a) }
     Param { Value(a), Array(a) }
-    Role { Read, Write, Atomic, Total(a), Bins(a), Local(a), Partials, Meeting(a), Scratch }
+    Role { Read, Write, Atomic, Total(a), Bins(a), Local(a), Partials, Meeting(a), Scratch, OwnBins(a) }
     ExprKind {
         Int(a), Float(a b), Zero, Const(a), Var(a), Id(a b), Len(a), Load(a), Op(a), Cast(a),
         ShortCircuit(a b), Select(a), Tuple(a), Field(a b), Record(a b), Array(a), Repeat(a), AllLanes(a b), InLane(a b),
@@ -234,7 +234,7 @@ enums! {
     CallLanes { Each, Together, TogetherUnlessLight, AgainIfLight(a) }
     Argument { Value(a), Array { array element mutable } }
     Parameter { Value(a b), Array { name element is_read_only } }
-    Space { Global, Local, Private, Constant, OfParam(a) }
+    Space { Global, Own, Local, Private, Constant, OfParam(a) }
     AccessKind { Load, Store, Atomic(a) }
     Piece {
         C(a), Comment(a), Bare(a), Type(a), Zero(a), Length(a), Start(a b), Tuple(a b), Int(a b), Float(a b c), Const(a),

@@ -155,7 +155,7 @@ fn bins_of_any_size_get_every_term() {
         let keys =
             Vec::from_iter(scrambled(200_000, 50_021).iter().map(|it| it * 61 % bins as u32));
         let start = (vec![1.0; bins], vec![-5; bins]);
-        let (mut right, mut given) = (start.clone(), start);
+        let (mut right, mut given) = (start.clone(), start.clone());
         for (i, &key) in keys.iter().enumerate() {
             right.0[key as usize] += 0.5;
             right.1[key as usize / 3] = right.1[key as usize / 3].max(i as i16);
@@ -164,6 +164,13 @@ fn bins_of_any_size_get_every_term() {
             on_threads(8, |it| count(&keys, &mut given.0, &mut given.1).run_on(it).unwrap());
         assert!(given == right, "{bins}");
         assert_eq!(report.variant().unwrap().is_fast(), HAS_FAST_BODIES, "{report}");
+        // The groups of a CPU driver have copies too.
+        for device in crate::devices::driven().into_iter().filter(|it| it.kind() == DeviceKind::Cpu)
+        {
+            given.clone_from(&start);
+            count(&keys, &mut given.0, &mut given.1).run_on(&device).unwrap();
+            assert!(given == right, "{bins} on {device}");
+        }
     }
 }
 

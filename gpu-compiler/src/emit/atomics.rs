@@ -13,24 +13,26 @@ impl Writer<'_> {
     /// The function that takes an element's address and the method's values.
     fn atomic_function(&mut self, method: AtomicMethod, wanted: Use) -> String {
         let (ty, is_wide) = (wanted.ty, wanted.ty.size() == 8);
+        let is_own = wanted.space == Some(Space::Own);
         let primitive = match method {
             AtomicMethod::Load => Primitive::add,
             AtomicMethod::Fetch(primitive) => primitive,
             AtomicMethod::Combine(
                 reduction @ (Reduction::Add | Reduction::And | Reduction::Or | Reduction::Xor),
-            ) if is_wide && ty.is_int() && !self.target.has_64_bit_atomics => {
+            ) if is_wide && ty.is_int() && !self.target.has_64_bit_atomics && !is_own => {
                 return self
                     .prelude(&format!("{}_in_halves", reduction.primitive().name()), wanted);
             }
-            AtomicMethod::Combine(Reduction::Least) if ty.is_int() => Primitive::min,
-            AtomicMethod::Combine(Reduction::Greatest) if ty.is_int() => Primitive::max,
-            AtomicMethod::Combine(reduction) => reduction.primitive(),
+            AtomicMethod::Combine(reduction) => reduction.on_values_of(ty),
             AtomicMethod::Swap | AtomicMethod::CompareExchange => {
                 self.needs_wide_atomics |= is_wide;
                 let name = if method == AtomicMethod::Swap { "xchg" } else { "cmpxchg" };
                 return format!("{}_{name}", if is_wide { "atom" } else { "atomic" });
             }
         };
+        if is_own {
+            return self.prelude("update_own", Use { operation: Some(primitive), ..wanted });
+        }
         self.needs_wide_atomics |= is_wide;
         match (primitive, ty.is_int().then(|| ty.size())) {
             (Primitive::add | Primitive::sub, Some(8)) => format!("atom_{}", primitive.name()),
@@ -50,7 +52,7 @@ impl Writer<'_> {
             ScalarType::F32 if is_global && self.target.has_warps => ("add_single", None),
             // Some of the cards that have no matrix units lack it.
             ScalarType::F64 if is_global && self.target.has_matrix_units => ("add_double", None),
-            ty if ty.is_int() && ty.size() < 4 => {
+            ty if ty.is_int() && ty.size() < 4 && *space != Space::Own => {
                 // A group's own bins fill their last word.
                 (
                     "add_in_word",

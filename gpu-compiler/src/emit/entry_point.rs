@@ -5,6 +5,7 @@ use crate::Kernel;
 use crate::abi::Header;
 use crate::ir::{ArrayId, DeviceValue, Id, Param, Role};
 use crate::schedule::{GroupCount, Lowered, Schedule, Teamwork, Variant};
+use crate::sorted::Map;
 use crate::template::print::ascii;
 use crate::template::{Parameter, Space, Template};
 
@@ -41,6 +42,8 @@ struct Head {
     /// The arguments in local memory that end the list.
     locals: Vec<String>,
     lines: Vec<String>,
+    /// Of the arrays that those have declared.
+    array_names: Map<ArrayId, String>,
     /// How many of the launch's values have been read.
     values: usize,
     meeting: Option<(usize, usize)>,
@@ -187,9 +190,12 @@ impl Writer<'_> {
                     head.values += 1;
                 }
                 (Param::Array(id), Parameter::Array { name, .. }) => {
-                    if let Role::Local(_) | Role::Scratch = function.arrays[*id].role {
-                        spaces[*id] = Space::Local;
+                    match function.arrays[*id].role {
+                        Role::Local(_) | Role::Scratch => spaces[*id] = Space::Local,
+                        Role::OwnBins(_) => spaces[*id] = Space::Own,
+                        _ => {}
                     }
+                    head.array_names.insert(*id, name.clone());
                     let len = self.array_parameter(lowered, *id, name, head);
                     head.lines.extend(len.map(|len| format!("ulong len_{name} = {len};")));
                 }
@@ -225,6 +231,15 @@ impl Writer<'_> {
             }
             Role::Scratch => {
                 head.arguments.push(local_argument());
+                Some("ULONG_MAX".to_owned())
+            }
+            Role::OwnBins(of) => {
+                head.take(&format!("__global {element}* all_{name}"));
+                let (bins, gap) = (&head.array_names[&of], crate::abi::OWN_BINS_GAP);
+                let first =
+                    format!("(launch.share ? get_group_id(0) : 0) * (launch.len{of} + {gap})");
+                let start = format!("get_num_groups(0) == 1 ? {bins} : all_{name} + {first}");
+                head.lines.push(format!("__global {element}* {name} = {start};"));
                 Some("ULONG_MAX".to_owned())
             }
             Role::Local(whole)

@@ -161,7 +161,7 @@ impl<'a> Writer<'a> {
     pub fn space_name(&self, space: Space) -> &'static str {
         match space {
             Space::Constant if self.tables.buffer.is_none() => "constant",
-            Space::Global | Space::Constant => "global",
+            Space::Global | Space::Own | Space::Constant => "global",
             Space::Local => "local",
             Space::Private => "private",
             Space::OfParam(_) => unreachable!("a parameter's space is looked up first"),

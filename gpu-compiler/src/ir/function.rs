@@ -161,6 +161,9 @@ pub enum Role {
     Meeting(usize),
     /// In an entry point: local memory whose size the launch gives.
     Scratch,
+    /// In a CPU's entry point: the group's own copy of this `#[reduce]` array, in global memory. For
+    /// an only group it is that array, and for a command without work-items the copies of all groups.
+    OwnBins(ArrayId),
 }
 
 impl Role {

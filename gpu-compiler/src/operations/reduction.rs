@@ -63,6 +63,15 @@ impl Reduction {
             Self::Greatest => Primitive::greatest,
         }
     }
+
+    /// The primitive that combines two values of a type. Integers need no comparison of their own.
+    pub fn on_values_of(self, ty: ScalarType) -> Primitive {
+        match self {
+            Self::Least if ty.is_int() => Primitive::min,
+            Self::Greatest if ty.is_int() => Primitive::max,
+            _ => self.primitive(),
+        }
+    }
 }
 
 impl ScalarType {

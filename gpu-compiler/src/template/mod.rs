@@ -107,6 +107,8 @@ pub(crate) struct ArrayPiece {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Space {
     Global,
+    /// Global memory that only one thread reaches.
+    Own,
     Local,
     Private,
     Constant,

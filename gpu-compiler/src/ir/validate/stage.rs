@@ -41,7 +41,7 @@ fn of_type(ty: Ty) -> Limit {
 
 fn of_array(array: &Array) -> Limit {
     match array.role {
-        Role::Partials | Role::Meeting(_) | Role::Scratch => {
+        Role::Partials | Role::Meeting(_) | Role::Scratch | Role::OwnBins(_) => {
             Some(("an entry point's array", ON_A_DEVICE))
         }
         _ => of_type(array.element),

@@ -25,6 +25,15 @@ fn bins<'a>(job: &'a Job) -> impl Iterator<Item = (usize, Reduction, Range<usize
     })
 }
 
+/// For how many of the threads the job's work repays a copy of this size, and whether those would be
+/// faster than all with atomics. One thread needs no copy.
+pub fn copies_for(job: &Job, bytes: usize, threads: usize) -> (usize, bool) {
+    let repaid = (job.tile.items() * job.proof.cost / BYTE_COST) as usize;
+    let copies =
+        MOST_BYTES.min(repaid).checked_div(bytes).map_or(threads, |it| it.clamp(1, threads));
+    (copies, copies * ATOMIC_COST >= threads)
+}
+
 /// How many of the threads can run the job with a copy each. `None` if all had better update the
 /// arrays themselves, through atomics.
 ///
@@ -34,14 +43,11 @@ fn bins<'a>(job: &'a Job) -> impl Iterator<Item = (usize, Reduction, Range<usize
 /// # Safety
 /// The job's blocks must be host memory that holds the footprints of its proof.
 pub unsafe fn threads_with_copies(job: &Job, threads: usize) -> Option<usize> {
-    let repaid = (job.tile.items() * job.proof.cost / BYTE_COST) as usize;
-    let copy: usize = bins(job).map(|it| it.2.len()).sum();
-    let copies =
-        MOST_BYTES.min(repaid).checked_div(copy).map_or(threads, |it| it.clamp(1, threads));
+    let (copies, are_enough) = copies_for(job, bins(job).map(|it| it.2.len()).sum(), threads);
     let mut unmarked =
         bins(job).filter(|it| job.instance.arrays[it.0].role == Role::Write).peekable();
     if unmarked.peek().is_none() {
-        return (copies * ATOMIC_COST >= threads).then_some(copies);
+        return are_enough.then_some(copies);
     }
     let needs_true_values = |(id, operation, bytes): (usize, Reduction, Range<usize>)| {
         let (items, len) = (job.size.iter().product(), job.arrays[id].len);

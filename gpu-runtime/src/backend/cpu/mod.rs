@@ -15,6 +15,7 @@ mod suspects;
 mod tiling;
 mod watch;
 
+pub use bins::copies_for;
 pub use stack::with_room;
 
 use self::chunks::RaceCheck;

@@ -4,6 +4,7 @@ use super::Driven;
 use super::driver::{Driver, Pinned, Purpose, Queue};
 use super::exit::{busy, guard_exit};
 use super::memory::{Channels, Owned, Pool};
+use super::own_bins::OwnBins;
 use crate::backend::{Block, FAULT_RECORDS, Move, RecordedFault};
 use crate::{Result, lock};
 use gpu_compiler::abi::FaultRecord;
@@ -24,6 +25,7 @@ pub struct Connection<D: Driver> {
     mirror: Mutex<D::Pinned>,
     /// Where groups leave their totals for the entry point that finishes them.
     pub partials: Mutex<Option<Owned<D>>>,
+    pub own_bins: Mutex<OwnBins<D>>,
     pub pool: Pool<D>,
     pub channels: Channels<D>,
     pub queue: D::Queue,
@@ -46,6 +48,7 @@ impl<D: Driver> Connection<D> {
             records,
             mirror: Mutex::new(driver.pin(&queue, RECORD_BYTES)?),
             partials: Mutex::new(None),
+            own_bins: Mutex::default(),
             pool: Pool::new(device),
             channels: Channels::new(),
             queue,

@@ -6,6 +6,7 @@ use super::connection::Connection;
 use super::driver::{Driver, Grid, Handle, Kernel, Queue};
 use super::launch_cache::{CacheEntry, Command, LaunchCache};
 use super::memory::Owned;
+use super::own_bins::{self, OwnBins};
 use super::programs::{Entry, Programs};
 use super::{Driven, pieces};
 use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Submitted};
@@ -54,6 +55,8 @@ struct Dispatch<'a, D: Driver> {
     header: Header,
     /// Null unless the job has totals.
     partials: Handle,
+    /// If a CPU's groups have copies of the bins: the most groups, and the memory for those.
+    own_bins: Option<(usize, &'a mut OwnBins<D>)>,
     locals: LocalArguments,
     /// Set if one command did all of the job.
     only_command: Option<(&'static D::Kernel, Grid)>,
@@ -75,6 +78,11 @@ pub unsafe fn submit<D: Driver>(
     let mut partials = choice.program.finisher.is_some().then(|| lock(&connection.partials));
     let partials =
         partials.as_mut().map_or(Ok(null_mut()), |held| room_for_partials(device, job, held))?;
+    let units = device.abilities.limits.compute_units;
+    let with_copies = (device.is_cpu && job.instance.reduces())
+        .then(|| own_bins::groups(job, GROUPS_PER_UNIT * units, units))
+        .flatten();
+    let mut own_bins = with_copies.map(|it| (it, lock(&connection.own_bins)));
     let FaultRoute { record, task, upstream } = route;
     let header = Header {
         size: job.size,
@@ -95,6 +103,7 @@ pub unsafe fn submit<D: Driver>(
         arguments,
         header,
         partials,
+        own_bins: own_bins.as_mut().map(|(groups, held)| (*groups, &mut **held)),
         locals: local_arguments(device, choice, job)?,
         only_command: None,
         events: None,
@@ -290,12 +299,17 @@ impl<D: Driver> Dispatch<'_, D> {
             let count: usize = tiles.iter().product();
             let has_checks = !self.device.is_cpu && self.job.has_checked_groups();
             let per_unit = if has_checks { CHECKED_GROUPS_PER_UNIT } else { GROUPS_PER_UNIT };
-            let share = count.div_ceil(per_unit * self.device.abilities.limits.compute_units);
+            let usual = per_unit * self.device.abilities.limits.compute_units;
+            let share = count.div_ceil(self.own_bins.as_ref().map_or(usual, |it| it.0));
             let groups = count.div_ceil(share);
             (self.header.start, self.header.end, self.header.tiles, self.header.share) =
                 (tile.start, tile.end, tiles, share);
             self.enqueue(entry, [groups, 1, 1], group)?;
             self.header.partials += groups;
+            if self.device.is_cpu && groups > 1 && self.header.local_bins != 0 {
+                self.header.share = 0;
+                self.enqueue_as_set(entry, [groups, 1, 1], group)?;
+            }
         }
         if let Some(finisher) = &self.choice.program.finisher {
             self.enqueue(finisher, [1; 3], self.group(finisher, [256, 1, 1]))?;
@@ -304,11 +318,11 @@ impl<D: Driver> Dispatch<'_, D> {
         Ok(())
     }
 
-    /// Sets the arguments that follow the arrays, and notes which bins are local.
+    /// Sets the arguments that follow the arrays, and notes of which bins the groups have copies.
     fn set_reduction_arguments(
         &mut self,
         entry: &Entry<D::Kernel>,
-        group_items: usize,
+        (groups, group_items): (usize, usize),
     ) -> Result<()> {
         let (kernel, first) = (&entry.kernel, 1 + self.job.arrays.len());
         let scratch = if self.choice.program.finisher.is_some() { 8 * group_items } else { 0 };
@@ -318,21 +332,30 @@ impl<D: Driver> Dispatch<'_, D> {
         unsafe { kernel.set_local(first + 1, scratch.max(8)) }?;
         let mut spare =
             self.choice.program.spare_local_bytes.saturating_sub(scratch + self.locals.total());
-        let arrays = self.job.instance.arrays.iter().zip(self.job.arrays);
+        let arrays = self.job.instance.arrays.iter().enumerate();
         self.header.local_bins = 0;
-        for (number, (array, bound)) in
-            arrays.filter(|(array, _)| matches!(array.role, Role::Bins(_))).enumerate()
+        for (number, (id, array)) in
+            arrays.filter(|it| matches!(it.1.role, Role::Bins(_))).enumerate()
         {
-            let bytes = (bound.len * array.element.size()).next_multiple_of(8);
-            let is_local = number < 64 && bytes <= spare && !array.is_updated_in_place;
-            if is_local {
-                spare -= bytes;
-                self.header.local_bins |= 1 << number;
-            }
-            // SAFETY: the program is locked.
-            unsafe {
-                kernel.set_local(first + 2 + number, if is_local { bytes.max(8) } else { 8 })
-            }?;
+            let (position, may_be_copied) =
+                (first + 2 + number, number < 64 && !array.is_updated_in_place);
+            let is_copied = if self.device.is_cpu {
+                let room =
+                    (self.own_bins.as_mut().filter(|_| may_be_copied)).and_then(|(_, held)| {
+                        held.room(&self.device.driver, self.job, (number, id), groups)
+                    });
+                // SAFETY: the program is locked, and so is the room, which only copies use.
+                unsafe { kernel.set_memory(position, room.unwrap_or(null_mut())) }?;
+                room.is_some()
+            } else {
+                let bytes = (self.job.arrays[id].len * array.element.size()).next_multiple_of(8);
+                let room = Some(bytes).filter(|it| may_be_copied && *it <= spare);
+                spare -= room.unwrap_or(0);
+                // SAFETY: the program is locked.
+                unsafe { kernel.set_local(position, room.unwrap_or(0).max(8)) }?;
+                room.is_some()
+            };
+            self.header.local_bins |= u64::from(is_copied).unbounded_shl(number as u32);
         }
         Ok(())
     }
@@ -344,8 +367,18 @@ impl<D: Driver> Dispatch<'_, D> {
         group: [usize; 3],
     ) -> Result<Grid> {
         if self.job.instance.reduces() && entry.groups.is_none() {
-            self.set_reduction_arguments(entry, group.iter().product())?;
+            self.set_reduction_arguments(entry, (groups[0], group.iter().product()))?;
         }
+        self.enqueue_as_set(entry, groups, group)
+    }
+
+    /// Leaves the entry's arguments for reductions as they were set for its last command.
+    fn enqueue_as_set(
+        &mut self,
+        entry: &'static Entry<D::Kernel>,
+        groups: [usize; 3],
+        group: [usize; 3],
+    ) -> Result<Grid> {
         self.lay_out_launch();
         // SAFETY: the program is locked, and the job's blocks are this device's.
         unsafe { self.arguments.set(&entry.kernel, self.launch, self.job.arrays) }?;

@@ -9,6 +9,7 @@ pub mod exit;
 mod groups;
 mod launch_cache;
 mod memory;
+mod own_bins;
 pub mod pieces;
 mod programs;
 mod raw;

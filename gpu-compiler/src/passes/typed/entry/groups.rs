@@ -1,6 +1,7 @@
 //! What the threads of a group do together for `#[reduce]` parameters.
 
 use super::Entry;
+use crate::abi::OWN_BINS_GAP;
 use crate::ir::exprs::{header, size, thread};
 use crate::ir::*;
 use crate::operations::Primitive;
@@ -44,6 +45,10 @@ impl Entry<'_> {
         let has_own =
             flags.binary(Primitive::and, bit).binary(Primitive::ne, Expr::int(Ty::U64, 0));
         let has_own = self.function.declare(start, "has_own", has_own);
+        if !self.target.is_gpu {
+            self.bins_on_cpu((id, own), reduction, has_own.clone(), start, finish);
+            return has_own;
+        }
         let len = self.function.declare(
             start,
             "own_len",
@@ -59,6 +64,39 @@ impl Entry<'_> {
             flush(&mut this.function, id, bin, value)
         });
         has_own
+    }
+
+    /// A CPU's groups leave their bins in global memory. In a command without work-items, each then
+    /// combines a stripe of all those.
+    fn bins_on_cpu(
+        &mut self,
+        (id, own): (ArrayId, ArrayId),
+        reduction: Reduction,
+        has_own: Expr,
+        start: &mut Block,
+        finish: &mut Block,
+    ) {
+        let ty = self.kernel.arrays[id].element.scalar().expect("bins are scalars");
+        let [group, groups] = [Id::Group, Id::Groups].map(|it| thread(it, 0).cast(Ty::USIZE));
+        let (function, len) = (&mut self.function, Expr::len_of(id));
+        let is_combining = header(HeaderField::Share, 0).equals(size(0));
+        let has_copies = has_own.and(size(1).below(groups.clone()));
+
+        let at = function.add_named("at", Ty::USIZE);
+        let clear =
+            Stmt::Store(function.element(own, function.read(at)), Expr::neutral(ty, reduction));
+        let clearing = Stmt::For(Steps::counting(at, len.clone()), vec![clear]);
+        start.push(Stmt::when(has_copies.clone().and(!is_combining.clone()), vec![clearing]));
+
+        let [copy, at] = ["copy", "at"].map(|it| function.add_named(it, Ty::USIZE));
+        let place = function.read(copy) * (len.clone() + OWN_BINS_GAP) + function.read(at);
+        let (bin, term) =
+            (function.element(id, function.read(at)), function.element(own, place).load());
+        let combine = Stmt::Store(bin.clone(), bin.load().binary(reduction.on_values_of(ty), term));
+        let [first, end] = [0, 1].map(|it| len.clone() * (group.clone() + it) / groups.clone());
+        let stripe = Stmt::For(Steps::range(at, first, end), vec![combine]);
+        let combining = Stmt::For(Steps::counting(copy, groups), vec![stripe]);
+        finish.push(Stmt::when(has_copies.and(is_combining), vec![combining]));
     }
 
     /// Shares the numbers below `count` among the threads of a group.

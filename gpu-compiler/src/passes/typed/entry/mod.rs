@@ -125,11 +125,14 @@ impl<'a> Entry<'a> {
         if kernel.reduces() {
             function.add_array("partials".to_owned(), Ty::U64, Role::Partials);
             function.add_array("scratch".to_owned(), Ty::U64, Role::Scratch);
-            for array in main.arrays.iter().filter(|it| matches!(it.role, Role::Bins(_))) {
+            for (id, array) in
+                main.arrays.iter().enumerate().filter(|it| matches!(it.1.role, Role::Bins(_)))
+            {
+                let role = if target.is_gpu { Role::Scratch } else { Role::OwnBins(id) };
                 own_bins.push(function.add_array(
                     format!("own_{}", array.name),
                     array.element,
-                    Role::Scratch,
+                    role,
                 ));
             }
         }
