@@ -458,3 +458,26 @@ fn stencils_share_their_tiles_and_still_write_what_can_be_read() {
         Ok(())
     });
 }
+
+#[test]
+fn time_steps_between_two_arrays_are_fused_in_odd_numbers() {
+    on_drivers(|device| {
+        let (mut graph, w, h) = (Graph::new(), 70, 66);
+        let [mut a, mut b] = [0, 1].map(|it| {
+            graph.array("grid", ramp(w * h + it)[it..].to_vec(), Upload::First, Download::Every)
+        });
+        for step in 0..6 {
+            let warm = gpu!(|x, y| {
+                let at = (y + 1) * w + x + 1;
+                b[at] = 0.2 * (a[at] + a[at - 1] + a[at + 1] + a[at - w] + a[at + w]);
+            });
+            graph.task(&step.to_string(), warm.over([w - 2, h - 2]))?;
+            std::mem::swap(&mut a, &mut b);
+        }
+        for result in [a, b] {
+            let text = fused_alike(&graph, device, &result)?;
+            assert!(text.starts_with("0 + 1 + 2 + 3 + 4\n"), "{text}");
+        }
+        Ok(())
+    });
+}

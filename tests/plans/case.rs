@@ -84,13 +84,19 @@ impl Case {
         if has_only_stencils {
             kernels = Vec::from_iter((0..4).map(|_| random.pick(STENCILS)));
         }
-        let mut latest = 0;
+        // Time steps take turns at two arrays.
+        let (takes_turns, mut latest, mut before) =
+            (has_only_stencils && random.one_in(2), 0, usize::MAX);
+        if takes_turns {
+            kernels.truncate(1 + random.below(2));
+        }
         for _ in 0..2 + random.below(7) {
             let a = if random.one_in(5) { random.below(homes.len()) } else { latest };
-            let b = random.below(homes.len());
+            let b = if takes_turns { a } else { random.below(homes.len()) };
             let is_view = |at: usize| matches!(homes[at], Home::View(_));
             let may_be_view = !is_view(a) && !is_view(b);
             let mut out = random.below(homes.len() * if has_only_stencils { 8 } else { 2 });
+            out = if takes_turns { before } else { out };
             if out >= homes.len() || [a, b].contains(&out) || (is_view(out) && !may_be_view) {
                 out = homes.len();
                 homes.push(match random.below(4) {
@@ -104,7 +110,7 @@ impl Case {
                 1 => Work::Total { is_sum: random.one_in(2), a, out },
                 _ => Work::Kernel { kernel: random.pick(&kernels), a, b, out },
             });
-            latest = out;
+            (before, latest) = (latest, out);
         }
         if homes[latest] == Home::Temporary {
             homes[latest] = Home::Intermediate;

@@ -15,8 +15,10 @@ use std::ops::Range;
 const GROUP_ITEMS: usize = 1024;
 const MOST_THREADS: usize = 512;
 const ITEMS_PER_THREAD: usize = 4;
-/// With fewer groups than compute units, each may have this many work-items, and no loops.
+/// With fewer groups than compute units, each may have this many work-items, and each thread this much
+/// work, in the proof's units.
 const MOST_LONE_ITEMS: usize = 4096;
+const MOST_LONE_WORK: f64 = 10_000.0;
 /// The least share of its threads' time that a group must be able to use.
 const LEAST_BUSY: f64 = 0.25;
 /// The most code for a member whose turns are written out, as they are if a thread keeps its stores back.
@@ -69,7 +71,9 @@ pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
         let each = group.members.iter().zip(&blocks.items);
         each.map(|(it, items)| count(*items, threads) as f64 * it.survey.proof.cost).sum()
     };
-    if groups < room.compute_units && (widest > MOST_LONE_ITEMS || (has_loops && groups == 1)) {
+    if groups < room.compute_units
+        && (widest > MOST_LONE_ITEMS || work_in(usize::div_ceil) > MOST_LONE_WORK)
+    {
         return Err(Reason::Rows);
     } else if has_loops && work_in(|items, _| items) < LEAST_BUSY * work_in(usize::next_multiple_of)
     {

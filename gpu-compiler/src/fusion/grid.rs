@@ -48,15 +48,14 @@ impl Grid {
         self.0.map(|side| Interval::new(margin as i128, (side - margin - 1) as i128))
     }
 
-    /// Makes code for a cell of a member's code. Its range has as many work-items as there are cells, or is
-    /// a box that starts at a cell.
-    pub fn place(self, body: Block, range: [usize; 3], origin: [usize; 2]) -> Block {
+    /// Those of a cell's work-item in a range, which has as many as there are cells, or is a box that starts
+    /// at a cell.
+    pub fn ids(self, range: [usize; 3], origin: [usize; 2]) -> Ids {
         let ([column, row], layout) = (cell(), [self.0[0], self.0[1], 1]);
-        let ids = match range != layout && range.iter().product::<usize>() == self.cells() {
+        match range != layout && range.iter().product::<usize>() == self.cells() {
             true => Ids::of_number(&self.number(cell()), range),
             false => Ids::in_box([column, row, size(0)], layout, [origin[0], origin[1], 0], range),
-        };
-        ids.give_to(body)
+        }
     }
 
     /// How far across and down an element is from the cell, plus the radius.

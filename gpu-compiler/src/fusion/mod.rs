@@ -14,6 +14,7 @@ mod notes;
 mod places;
 mod producer;
 mod rows;
+mod stages;
 mod tiles;
 
 pub use notes::NOTE_WORDS;
@@ -61,6 +62,8 @@ pub struct Array {
 pub struct Group<'a> {
     pub members: Vec<Member<'a>>,
     pub arrays: Vec<Array>,
+    /// The launch after them, if its survey will hold. Its arrays that they lack have positions past theirs.
+    pub next: Option<Member<'a>>,
     pub room: Room,
 }
 
@@ -203,6 +206,24 @@ impl Member<'_> {
         self.kernel.loops != Loops::None
     }
 
+    fn uses(&self, array: ArrayId, position: usize) -> impl Iterator<Item = Use<'_>> {
+        let params = self
+            .kernel
+            .arrays
+            .iter()
+            .enumerate()
+            .filter(move |it| self.arrays.get(it.0) == Some(&array));
+        params.map(move |(own, param)| Use {
+            position,
+            member: self,
+            name: &param.name,
+            role: param.role,
+            element: &param.element,
+            footprint: &self.survey.proof.footprints[own],
+            reach: &self.survey.reaches[own],
+        })
+    }
+
     /// Whether a kernel with this range can give its float totals their order. Lanes could take turns at
     /// several updates of one.
     fn keeps_order_in(&self, range: [usize; 3]) -> bool {
@@ -266,22 +287,11 @@ impl Group<'_> {
 
     /// The uses of one array, in order.
     fn uses(&self, array: ArrayId) -> Vec<Use<'_>> {
-        let mut uses = Vec::new();
-        for (position, member) in self.members.iter().enumerate() {
-            let Survey { proof, reaches } = member.survey;
-            for (own, param) in member.kernel.arrays.iter().enumerate() {
-                uses.extend((member.arrays[own] == array).then(|| Use {
-                    position,
-                    member,
-                    name: &param.name,
-                    role: param.role,
-                    element: &param.element,
-                    footprint: &proof.footprints[own],
-                    reach: &reaches[own],
-                }));
-            }
-        }
-        uses
+        self.members
+            .iter()
+            .enumerate()
+            .flat_map(|(position, it)| it.uses(array, position))
+            .collect()
     }
 
     /// The uses of an array, if their order could matter. A reduction must have only one.

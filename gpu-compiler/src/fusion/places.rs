@@ -35,7 +35,7 @@ pub struct Ids {
     /// The member's range, unless it is the kernel's.
     range: Option<[usize; 3]>,
     /// Whether the member has that work-item.
-    exists: Expr,
+    pub exists: Expr,
 }
 
 impl Ids {

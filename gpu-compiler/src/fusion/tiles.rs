@@ -1,13 +1,15 @@
 //! Stencil after stencil: a work-group has a tile of the last member's work-items. It first runs the other
 //! members over as much more as the later ones read, and keeps their results in local memory.
 //!
-//! So the overlaps are computed twice. That is right if no member can fault, and none changes what an earlier
-//! one has used. A tile that is far from the edges runs code in which those play no part.
+//! So the overlaps are computed twice. That is right if no member can fault, and the arrays
+//! make [stages](stages). A tile that is far from the edges runs code in which those play no part.
 
 use super::folding::fold;
 use super::grid::{Grid, Halo, cell, widest};
 use super::joined::{Joined, rewrite_elements};
-use super::{Group, Member, Reason, Recipe, Use, Way};
+use super::places::Ids;
+use super::stages::{self, Stage};
+use super::{Group, Member, Reason, Recipe, Way};
 use crate::ScalarType;
 use crate::ir::exprs::{size, substitute_all};
 use crate::ir::*;
@@ -36,16 +38,6 @@ pub struct Tiles {
     locals: Vec<ArrayId>,
 }
 
-/// An array that a member other than the last writes.
-#[derive(Clone, PartialEq)]
-struct Stage {
-    array: ArrayId,
-    writer: usize,
-    last_reader: usize,
-    local: usize,
-    is_needed: bool,
-}
-
 pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
     if group.members.iter().any(|it| it.survey.proof.may_fault()) {
         return Err(Reason::Faults);
@@ -54,9 +46,11 @@ pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
     } else if group.members.len() > MOST_MEMBERS {
         return Err(Reason::Size);
     }
-    let mut tiles = Tiles::default();
+    let (mut tiles, mut removed) = (Tiles::default(), Vec::new());
     for array in 0..group.arrays.len() {
-        tiles.stages.extend(Stage::of(group, array)?);
+        let (stages, is_removed) = stages::of(group, array)?;
+        tiles.stages.extend(stages);
+        removed.extend(is_removed.then_some(array));
     }
     tiles.stages.sort_by_key(|it| it.writer);
     let cells = tiles.stages.first().map_or(0, |it| group.arrays[it.array].len);
@@ -74,7 +68,6 @@ pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
     tiles.choose_region(group).ok_or(Reason::Size)?;
 
     let (threads, [across, down]) = (tiles.region[0] * STRIPS, tiles.counts());
-    let removed = Vec::from_iter(tiles.stages.iter().filter(|it| !it.is_needed).map(|it| it.array));
     let range = [across * down * threads, 1, 1];
     let recipe =
         Recipe { threads: Some(threads), ..group.recipe_for(range, Way::Tiles(tiles), &removed) };
@@ -94,27 +87,6 @@ fn widths(group: &Group, numbers: &Recipe, stages: &[Stage], cells: usize) -> Ve
         widths.extend((suits && !widths.contains(&width)).then_some(width));
     }
     widths
-}
-
-impl Stage {
-    /// Refuses an array that some member could see with another group's changes.
-    fn of(group: &Group, array: ArrayId) -> Result<Option<Self>, Reason> {
-        let (life, uses) = (group.arrays[array], group.uses(array));
-        let (first, last) = (&uses[0], &uses[uses.len() - 1]);
-        let crossing = || Reason::Crossing(last.name.to_owned());
-        let is_early = |it: &Use| it.role == Role::Write && it.position + 1 < group.members.len();
-        if !uses.iter().any(is_early) {
-            return group.conflicts(array)?.map_or(Ok(None), |_| Err(crossing()));
-        }
-        let is_replaced =
-            first.footprint.is_overwritten && first.footprint.window.len() == life.len;
-        let suits = (life.is_zeros || is_replaced)
-            && uses.iter().all(|it| it.reach.is_plain)
-            && uses[1..].iter().all(|it| it.role == Role::Read);
-        let (writer, last_reader) = (first.position, last.position);
-        let stage = Self { array, writer, last_reader, local: 0, is_needed: life.is_needed };
-        suits.then_some(Some(stage)).ok_or_else(crossing)
-    }
 }
 
 /// The cell of a member's first work-item, which is that of its first store if it has fewer than the grid.
@@ -138,9 +110,9 @@ impl Tiles {
             Joined::of(&Vec::from_iter(group.members.iter().map(|it| it.kernel)), numbers);
         let mut halos = vec![Halo::default(); origins.len()];
         for (position, member) in group.members.iter().enumerate().rev() {
-            let code = grid.place(joined.take_unchecked(position), member.size, origins[position]);
-            let stages =
-                Vec::from_iter(self.stages.iter().filter(|it| member.arrays.contains(&it.array)));
+            let code =
+                grid.ids(member.size, origins[position]).give_to(joined.take_unchecked(position));
+            let stages = Vec::from_iter(self.stages.iter().filter(|it| it.is_used_by(position)));
             let arrays = Vec::from_iter(stages.iter().map(|it| it.array));
             for (stage, reach) in stages.into_iter().zip(grid.halos(&mut joined, &code, &arrays)?) {
                 // A writer may touch only its own cell.
@@ -233,9 +205,10 @@ pub fn body(joined: &mut Joined, recipe: &Recipe, tiles: &Tiles) -> Block {
     let mut writer = Writer { joined, tiles, grid, locals, corner, thread };
     for member in 0..tiles.halos.len() {
         body.extend(member.checked_sub(1).map(|it| Stmt::Barrier(Barrier::Written(it))));
-        let own = writer.joined.take_unchecked(member);
-        let own = grid.place(own, recipe.range_of(member), tiles.origins[member]);
-        let [inside, at_an_edge] = [true, false].map(|it| writer.member(member, own.clone(), it));
+        let ids = grid.ids(recipe.range_of(member), tiles.origins[member]);
+        let own = ids.give_to(writer.joined.take_unchecked(member));
+        let [inside, at_an_edge] =
+            [true, false].map(|it| writer.member(member, &ids, own.clone(), it));
         body.push(Stmt::If(is_inside.clone(), inside, at_an_edge));
     }
     body
@@ -243,7 +216,7 @@ pub fn body(joined: &mut Joined, recipe: &Recipe, tiles: &Tiles) -> Block {
 
 impl Writer<'_> {
     /// Runs a member's code for each cell of the thread's that is needed.
-    fn member(&mut self, member: usize, mut code: Block, is_inside: bool) -> Block {
+    fn member(&mut self, member: usize, item: &Ids, mut code: Block, is_inside: bool) -> Block {
         let (tiles, grid, main) = (self.tiles, self.grid, &mut self.joined.main);
         Fresh::rename(main, &mut code);
         let (own, all, tile) = (tiles.halos[member], tiles.halo(), tiles.tile());
@@ -274,7 +247,7 @@ impl Writer<'_> {
         };
         let ids = ids.map(|it| main.declare(&mut block, "id", it.cast(Ty::USIZE)));
 
-        self.use_stages(member, &mut code, &local, &is_own);
+        self.use_stages(member, item, &mut code, &local, &is_own);
         let ((program, main), interior) = (self.joined.parts(), grid.interior(grid.radius()));
         let mut folded = fold(program, main, code.clone(), interior);
         simplify::block(main, &mut folded);
@@ -302,9 +275,16 @@ impl Writer<'_> {
     }
 
     /// Has a member's code read the stages from local memory, and leave its own there.
-    fn use_stages(&mut self, member: usize, code: &mut Block, local: &Expr, is_own: &Expr) {
+    fn use_stages(
+        &mut self,
+        member: usize,
+        item: &Ids,
+        code: &mut Block,
+        local: &Expr,
+        is_own: &Expr,
+    ) {
         let (grid, pitch) = (self.grid, self.tiles.region[0]);
-        for stage in &self.tiles.stages {
+        for stage in self.tiles.stages.iter().filter(|it| it.is_used_by(member)) {
             if stage.writer != member {
                 rewrite_elements(code, stage.array, &mut |element| {
                     let [across, down] = grid.offsets((*element.index).clone());
@@ -320,14 +300,17 @@ impl Writer<'_> {
             code.insert(0, Stmt::Let(holder, Some(Expr::new(element, ExprKind::Zero))));
             let main = &self.joined.main;
             let store = |array, index| Stmt::Store(main.element(array, index), main.read(holder));
+            let own = grid.number(cell());
+            if stage.is_loaded {
+                let load = main.assign(holder, main.element(stage.array, own.clone()).load());
+                code.push(Stmt::when(!item.exists.clone(), vec![load]));
+            }
             if stage.last_reader > member {
                 code.push(store(self.locals[stage.local], local.clone()));
             }
-            if stage.is_needed {
-                code.push(Stmt::when(
-                    is_own.clone(),
-                    vec![store(stage.array, grid.number(cell()))],
-                ));
+            if stage.is_stored {
+                let is_due = is_own.clone().and(item.exists.clone());
+                code.push(Stmt::when(is_due, vec![store(stage.array, own)]));
             }
         }
     }

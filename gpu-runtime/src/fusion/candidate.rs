@@ -3,8 +3,8 @@
 
 use super::notes;
 use super::trial::Trial;
-use super::unit::term_order;
-use super::written::{Sketch, Written};
+use super::unit::{Run, term_order};
+use super::written::{SetUp, Sketch, Written};
 use crate::launch::{ProvedLaunch, prepare_ahead};
 use crate::{Device, DeviceKind};
 use gpu_compiler::fusion::Reason;
@@ -21,8 +21,10 @@ const SHORT_ITEM: f64 = 500.0;
 pub struct Candidate {
     /// Those that it stands for.
     pub steps: Range<usize>,
+    /// Those whose ranges and integers it takes for granted.
+    pub assumed: Range<usize>,
     pub sketch: Sketch,
-    /// Where the words of each of those start.
+    /// Where the words of each of its steps start.
     first_words: Vec<usize>,
     /// Set once it is built, or cannot be used.
     built: Arc<OnceLock<Result<(), String>>>,
@@ -46,17 +48,13 @@ pub enum State {
 
 impl Candidate {
     /// It has a `proof` if its work-items are those of its steps.
-    pub fn new(
-        steps: Range<usize>,
-        sketch: Sketch,
-        first_words: Vec<usize>,
-        proof: Option<&Proof>,
-    ) -> Self {
+    pub fn new(run: &Run, sketch: Sketch, proof: Option<&Proof>) -> Self {
         let items = sketch.options.range.map_or(0.0, |it| it.items() as f64);
         Self {
-            steps,
+            steps: run.steps.clone(),
+            assumed: run.assumed.clone(),
             sketch,
-            first_words,
+            first_words: run.first_words(),
             built: Arc::default(),
             trial: Trial::default(),
             needs_trial: proof
@@ -67,7 +65,7 @@ impl Candidate {
 
     /// Whether it is the same launch as another, but for its words.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.steps == other.steps
+        (&self.steps, &self.assumed) == (&other.steps, &other.assumed)
             && std::ptr::eq(self.sketch.instance, other.sketch.instance)
             && self.sketch.chunked.is_none()
     }
@@ -113,10 +111,11 @@ impl Candidate {
 
     /// Takes the words of its steps, and says whether all that it assumes of them still holds.
     pub fn take_words(&mut self, written: &[Written]) -> bool {
-        written[self.steps.clone()].iter().zip(&self.first_words).all(|(step, &first)| {
-            let words = step.assumed.as_ref().map(|it| &it.words);
-            words.map(|it| self.sketch.words[first..][..it.len()].copy_from_slice(it)).is_some()
-        })
+        let set_ups = || written[self.assumed.clone()].iter().map_while(|it| it.assumed.as_ref());
+        for (SetUp { words, .. }, &first) in set_ups().zip(&self.first_words) {
+            self.sketch.words[first..][..words.len()].copy_from_slice(words);
+        }
+        set_ups().count() == self.assumed.len()
     }
 }
 

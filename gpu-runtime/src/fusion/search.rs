@@ -11,7 +11,6 @@ use super::written::{Place, SetUp, Sketch, Written};
 use super::{Fusing, Reach, instances, notes};
 use crate::kernel::{Instance, TermOrder};
 use crate::launch::{Chunked, Options};
-use crate::value::Words;
 use crate::{Device, Extent};
 use gpu_compiler::fusion::{Kind, Reason, Recipe, Room};
 use std::ops::Range;
@@ -94,9 +93,9 @@ pub fn search(
         units = search.pass(units, None);
     }
     let Found { written, candidates, .. } = &mut search.found;
-    for Unit { steps, .. } in units.iter().filter(|it| it.steps.len() == 1) {
-        written[steps.start].assumed = None;
-    }
+    let mut is_assumed = vec![false; written.len()];
+    candidates.iter().for_each(|it| is_assumed[it.assumed.clone()].fill(true));
+    written.iter_mut().zip(is_assumed).filter(|it| !it.1).for_each(|it| it.0.assumed = None);
     if is_forced {
         candidates.retain(|candidate| units.iter().any(|it| it.steps == candidate.steps));
     }
@@ -117,28 +116,59 @@ fn agreed<T: PartialEq>(
 impl Search<'_> {
     /// With no kind it finds what the host can run in chunks.
     fn pass(&mut self, units: Vec<Unit>, kind: Option<Kind>) -> Vec<Unit> {
-        let (mut done, mut run, mut proposal) = (Vec::new(), Vec::new(), None);
-        for unit in units {
-            let first_step = unit.steps.start;
-            run.push(unit);
-            match (run.len() > 1).then(|| self.propose(&run, kind)) {
-                None => {}
-                Some(Ok(longer)) => proposal = Some(longer),
-                Some(Err(reason)) => {
-                    self.found.reasons[first_step].get_or_insert(reason);
-                    let next = run.split_off(run.len() - 1);
-                    done.extend(self.fuse(std::mem::replace(&mut run, next), proposal.take()));
+        let (mut left, mut done) = (units.into_iter(), Vec::new());
+        while left.len() > 0 {
+            let units = left.as_slice();
+            let fused = self
+                .longest(units, kind)
+                .map(|(run, proposal)| (run.launches.len(), self.add(&run, proposal)));
+            match fused {
+                Some((count, Ok(unit))) => done.extend(left.nth(count - 1).and(Some(unit))),
+                Some((count, Err(reason))) => {
+                    for unit in &units[1..count] {
+                        self.found.reasons[unit.steps.start] = Some(reason.clone());
+                    }
+                    done.extend(left.by_ref().take(count));
                 }
+                None => done.extend(left.next()),
             }
         }
-        done.extend(self.fuse(run, proposal));
         done
     }
 
-    fn propose(&self, units: &[Unit], kind: Option<Kind>) -> Result<Proposal, String> {
-        let Run { launches, group, .. } = Run::of(units, self.lives, self.room)?;
+    /// The longest run that starts some units and can be fused.
+    fn longest<'u>(
+        &mut self,
+        units: &'u [Unit],
+        kind: Option<Kind>,
+    ) -> Option<(Run<'u>, Proposal)> {
+        // Of stencils that take turns at two arrays, only an odd number can be fused.
+        let (is_tiled, mut longest, mut has_missed) = (kind == Some(Kind::Tiles), None, false);
+        for count in 2..=units.len() {
+            let next = units.get(count).filter(|_| is_tiled);
+            let run = Run::of(&units[..count], next, self.lives, self.room);
+            match run.and_then(|run| self.propose(&run, kind).map(|it| (run, it))) {
+                Ok(longer) => (longest, has_missed) = (Some(longer), false),
+                Err(_) if has_missed => break,
+                Err(reason) => {
+                    self.found.reasons[units[count - 1].steps.start].get_or_insert(reason);
+                    has_missed = true;
+                    if !is_tiled {
+                        break;
+                    }
+                }
+            }
+        }
+        longest
+    }
+
+    fn propose(
+        &self,
+        Run { launches, group, .. }: &Run,
+        kind: Option<Kind>,
+    ) -> Result<Proposal, String> {
         let Some(kind) = kind else {
-            return chunked(&group, &launches, self.is_forced).map(Proposal::Chunks);
+            return chunked(group, launches, self.is_forced).map(Proposal::Chunks);
         };
         let (recipe, size) = group.recipe(kind).map_err(|it| it.to_string())?;
         let starts = launches.iter().filter_map(|it| it.is_afresh);
@@ -148,36 +178,26 @@ impl Search<'_> {
         Ok(Proposal::Kernel(Box::new(FusedKernel { recipe, size, is_afresh, term_order })))
     }
 
-    /// The units as one, or else as they are.
-    fn fuse(&mut self, units: Vec<Unit>, proposal: Option<Proposal>) -> Vec<Unit> {
-        let Some(proposal) = proposal else { return units };
-        let fused = Run::of(&units, self.lives, self.room).and_then(|run| match proposal {
-            Proposal::Kernel(kernel) => self.add_kernel(&run, *kernel),
-            Proposal::Chunks(chunked) => Ok(self.add_chunks(&run, chunked)),
-        });
-        match fused {
-            Ok(unit) => vec![unit],
-            Err(reason) => {
-                for unit in &units[1..] {
-                    self.found.reasons[unit.steps.start] = Some(reason.clone());
-                }
-                units
-            }
+    /// Adds a candidate, and gives the unit that it is to later passes.
+    fn add(&mut self, run: &Run, proposal: Proposal) -> Result<Unit, String> {
+        match proposal {
+            Proposal::Kernel(kernel) => self.add_kernel(run, *kernel),
+            Proposal::Chunks(chunked) => Ok(self.add_chunks(run, chunked)),
         }
     }
 
     fn add_chunks(&mut self, run: &Run, chunked: Chunked) -> Unit {
-        let ((words, first_words), instance) = (words_of(run), run.launches[0].set_up.instance);
+        let (words, instance) = (run.words(), run.launches[0].set_up.instance);
         let passed = run.places.iter().zip(&chunked.arrays).filter(|it| it.1.is_none());
         let (places, options) =
             (passed.map(|it| *it.0).collect(), Options { passes: 1, ..Options::default() });
         let sketch = Sketch { instance, words, options, places, chunked: Some(Arc::new(chunked)) };
-        self.add_last(run, sketch, first_words)
+        self.add_last(run, sketch)
     }
 
     /// Adds a candidate that no later pass can take further.
-    fn add_last(&mut self, run: &Run, sketch: Sketch, first_words: Vec<usize>) -> Unit {
-        self.found.candidates.push(Candidate::new(run.steps.clone(), sketch, first_words, None));
+    fn add_last(&mut self, run: &Run, sketch: Sketch) -> Unit {
+        self.found.candidates.push(Candidate::new(run, sketch, None));
         Unit { steps: run.steps.clone(), launch: Err(Reason::Groups.to_string()) }
     }
 
@@ -190,7 +210,7 @@ impl Search<'_> {
             self.kernels.push(instance);
         }
 
-        let ((mut words, first_words), mut places) = (words_of(run), Vec::<Place>::new());
+        let (mut words, mut places) = (run.words(), Vec::<Place>::new());
         words.push(0);
         for (place, is_removed) in run.places.iter().zip(&recipe.is_removed) {
             if *is_removed { words.push(place.len as u64) } else { places.push(*place) }
@@ -211,7 +231,7 @@ impl Search<'_> {
             chunked: None,
         };
         if instance.is_grouped {
-            return Ok(self.add_last(run, sketch, first_words));
+            return Ok(self.add_last(run, sketch));
         }
 
         let mut is_unknown =
@@ -223,22 +243,10 @@ impl Search<'_> {
         if survey.proof.shared_array().is_some() || instance.needs_guards(&survey.proof) {
             return Err(Reason::Guards.to_string());
         }
-        let steps = run.steps.clone();
-        let candidate =
-            Candidate::new(steps.clone(), sketch, first_words.clone(), Some(&survey.proof));
-        self.found.candidates.push(candidate);
+        self.found.candidates.push(Candidate::new(run, sketch, Some(&survey.proof)));
+        let (steps, first_words) = (run.steps.clone(), run.first_words());
         let launch =
             Surveyed { set_up, places, is_unknown, survey, first_words, is_afresh, term_order };
         Ok(Unit { steps, launch: Ok(launch) })
     }
-}
-
-/// The words of all the launches, and where those of each step start.
-fn words_of(run: &Run) -> (Words, Vec<usize>) {
-    let (mut words, mut first_words) = (Words::new(), Vec::new());
-    for launch in &run.launches {
-        first_words.extend(launch.first_words.iter().map(|it| words.len() + it));
-        words.extend_from_slice(&launch.set_up.words);
-    }
-    (words, first_words)
 }

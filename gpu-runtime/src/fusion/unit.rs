@@ -5,6 +5,7 @@ use super::written::{Memory, Place, SetUp, Sketch, Written};
 use crate::Device;
 use crate::kernel::{Role, TermOrder};
 use crate::launch::ProvedLaunch;
+use crate::value::Words;
 use gpu_compiler::fusion::{Array, Group, Member, Reason, Room};
 use gpu_compiler::proof::{Question, Survey};
 use std::ops::Range;
@@ -81,11 +82,26 @@ impl Surveyed {
         written.assumed = Some(set_up);
         Ok(surveyed)
     }
+
+    /// Adds those of its places that a group lacks.
+    fn member(&self, places: &mut Vec<Place>) -> Member<'_> {
+        let position = |place: &Place| {
+            places.iter().position(|it| it == place).unwrap_or_else(|| {
+                places.push(*place);
+                places.len() - 1
+            })
+        };
+        let Self { set_up: SetUp { instance, words, size }, is_unknown, survey, .. } = self;
+        let arrays = self.places.iter().map(position).collect();
+        Member { kernel: instance, size: *size, words, is_unknown, survey, arrays }
+    }
 }
 
 /// Units that follow each other, as the compiler sees them.
 pub struct Run<'a> {
     pub steps: Range<usize>,
+    /// Those, and the next unit's if the group has that.
+    pub assumed: Range<usize>,
     pub launches: Vec<&'a Surveyed>,
     pub group: Group<'a>,
     /// Where each of the group's arrays is.
@@ -93,26 +109,21 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// `lives` has the steps of each life of a temporary.
-    pub fn of(units: &'a [Unit], lives: &[Range<usize>], room: Room) -> Result<Self, String> {
+    /// A recipe may rely on what the `next` unit overwrites. `lives` has the steps of each life of a temporary.
+    pub fn of(
+        units: &'a [Unit],
+        next: Option<&'a Unit>,
+        lives: &[Range<usize>],
+        room: Room,
+    ) -> Result<Self, String> {
         let launches = units.iter().map(|it| it.launch.as_ref().map_err(String::clone));
         let launches = launches.collect::<Result<Vec<_>, _>>()?;
         let steps = units[0].steps.start..units[units.len() - 1].steps.end;
         if steps.len() > MOST_STEPS {
             return Err(Reason::Size.to_string());
         }
-        let (mut places, mut members) = (Vec::<Place>::new(), Vec::new());
-        for Surveyed { set_up, places: own, is_unknown, survey, .. } in &launches {
-            let position = |place: &Place| {
-                places.iter().position(|it| it == place).unwrap_or_else(|| {
-                    places.push(*place);
-                    places.len() - 1
-                })
-            };
-            let SetUp { instance: kernel, ref words, size } = *set_up;
-            let arrays = own.iter().map(position).collect();
-            members.push(Member { kernel, size, words, is_unknown, survey, arrays });
-        }
+        let mut places = Vec::new();
+        let members = launches.iter().map(|it| it.member(&mut places)).collect();
         for launch in &launches {
             for (param, place) in launch.set_up.instance.arrays.iter().zip(&launch.places) {
                 let is_aliased = || places.iter().any(|it| it != place && it.overlaps(*place));
@@ -126,7 +137,28 @@ impl<'a> Run<'a> {
             let is_zeros = life.is_some_and(|it| it.start >= steps.start);
             Array { len, is_zeros, is_needed: life.is_none_or(|it| it.end > steps.end) }
         };
-        let group = Group { members, arrays: places.iter().map(array).collect(), room };
-        Ok(Self { steps, launches, group, places })
+        let end = next.map_or(steps.end, |it| it.steps.end);
+        let is_plain = |own: &Place| places.iter().all(|it| it == own || !it.overlaps(*own));
+        let next =
+            next.and_then(|it| it.launch.as_ref().ok()).filter(|it| it.places.iter().all(is_plain));
+        let next = next.map(|it| it.member(&mut places.clone()));
+        let assumed = steps.start..if next.is_some() { end } else { steps.end };
+        let group = Group { members, next, arrays: places.iter().map(array).collect(), room };
+        Ok(Self { steps, assumed, launches, group, places })
+    }
+
+    /// Those of all the launches.
+    pub fn words(&self) -> Words {
+        self.launches.iter().flat_map(|it| it.set_up.words.iter().copied()).collect()
+    }
+
+    /// Where those of each step start.
+    pub fn first_words(&self) -> Vec<usize> {
+        let (mut first_words, mut earlier) = (Vec::new(), 0);
+        for launch in &self.launches {
+            first_words.extend(launch.first_words.iter().map(|it| earlier + it));
+            earlier += launch.set_up.words.len();
+        }
+        first_words
     }
 }
