@@ -73,6 +73,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let mut y = graph.intermediate("y", ITEMS);
     (0..TASKS).try_for_each(|task| graph.task(&task.to_string(), saxpy(2.0, &x, &mut y)))?;
     let (mut plan, mut total) = (graph.snapshot().plan(), 0.0);
+    plan.fuse(false);
     let mut executions = |changes: bool| {
         (0..10u8).try_for_each(|execution| {
             let a = if changes { execution.into() } else { 2.0f32 };

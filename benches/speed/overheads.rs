@@ -165,7 +165,7 @@ fn launches(table: &mut Table, device: &Device, driver: &Driver) -> Outcome {
     let mut y = graph.intermediate("y", ITEMS);
     (0..TASKS).try_for_each(|task| graph.task(&task.to_string(), saxpy(2.0, &x, &mut y)))?;
     let mut plan = graph.snapshot().plan();
-    plan.on(device).execute()?;
+    plan.on(device).fuse(false).execute()?;
     require(plan.download(&y, ..)? == [2.0 * TASKS as f32; ITEMS], "the plan")?;
     let executed = || Ok((0..10).try_for_each(|_| plan.execute().map(drop))?);
     let [ours, theirs] = medians(executed, || by_hand(10, TASKS))?;

@@ -6,7 +6,7 @@ use crate::graphs::{add, sum};
 use gpu_runtime::Result;
 use gpu_runtime::algorithms::inclusive_sum;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::graph_launches;
+use gpu_runtime::testing::{Reach, force_fusion, graph_launches};
 
 anywhere_and_on_a_card!(
     has_replays,
@@ -16,11 +16,19 @@ anywhere_and_on_a_card!(
         a_fault_in_a_warm_plan_names_its_task_and_stops_nothing_later,
         a_warm_plan_migrates_and_comes_back,
         each_kernel_sees_all_that_the_one_ahead_wrote,
+        fused_steps_and_their_temporaries_are_replayed_too,
     ]
 );
 
 fn has_replays(device: &Device) -> bool {
     device.is_cuda()
+}
+
+/// On a card it is not fused, which could leave no list to replay.
+fn plan_of(graph: &Graph, place: Place) -> Plan {
+    let mut plan = graph.snapshot().plan();
+    plan.fuse(place == Place::Anywhere);
+    plan
 }
 
 /// On a card, requires that `work` replays a plan.
@@ -48,7 +56,7 @@ fn scalars_and_ranges_change_between_executions(device: &Device, place: Place) -
     graph.task("last", add(1, &mut v))?;
     graph.task("sum", sum(&v, &mut total).afresh())?;
     graph.task("scan", inclusive_sum(&v, &mut sums))?;
-    let mut plan = graph.snapshot().plan();
+    let mut plan = plan_of(&graph, place);
     (0..2).try_for_each(|_| plan.on(device).execute().map(drop))?;
     let changes = [(1, 600usize), (1, 600), (5, 600), (5, 300), (1, 7), (1, 7), (-3, 600)];
     replaying(place, || {
@@ -73,7 +81,7 @@ fn a_fault_in_a_warm_plan_names_its_task_and_stops_nothing_later(
     graph.task("first", gpu!(|i| v[i] /= by[0]).over(1))?;
     graph.task("between", add(6, &mut v))?;
     graph.task("second", gpu!(|i| v[i] /= by[1]).over(1))?;
-    let mut plan = graph.snapshot().plan();
+    let mut plan = plan_of(&graph, place);
     (0..2).try_for_each(|_| plan.on(device).execute().map(drop))?;
     for (divisors, task) in [([1, 0], "task `second`"), ([0, 0], "task `first`")] {
         plan.host_mut(&by)?.copy_from_slice(&divisors);
@@ -97,7 +105,7 @@ fn a_warm_plan_migrates_and_comes_back(device: &Device, place: Place) -> Result<
     let mut graph = Graph::new();
     let mut v = graph.output("v", 2);
     (0..3).try_for_each(|task| graph.task(&task.to_string(), add(1, &mut v)))?;
-    let (mut plan, mut others) = (graph.snapshot().plan(), Vec::new());
+    let (mut plan, mut others) = (plan_of(&graph, place), Vec::new());
     for turn in 1..=3 {
         replaying(place, || (0..3).try_for_each(|_| plan.on(device).execute().map(drop)))?;
         plan.on(&Device::racecheck()).execute()?;
@@ -131,7 +139,7 @@ fn each_kernel_sees_all_that_the_one_ahead_wrote(device: &Device, place: Place) 
             graph.task(&format!("there {pair}"), reverse_and_mix(&c, &mut d))?;
             graph.task(&format!("back {pair}"), reverse_and_mix(&d, &mut c))?;
         }
-        let mut plan = graph.snapshot().plan();
+        let mut plan = plan_of(&graph, place);
         let mut turn = || {
             for _ in 0..PAIRS {
                 reverse_and_mix(&a, &mut b).enqueue()?;
@@ -147,5 +155,30 @@ fn each_kernel_sees_all_that_the_one_ahead_wrote(device: &Device, place: Place) 
         assert!(a.to_vec()? == right, "queued launches of {len}");
         assert!(plan.download(&c, ..)? == right, "tasks of {len}");
     }
+    Ok(())
+}
+
+fn fused_steps_and_their_temporaries_are_replayed_too(device: &Device, place: Place) -> Result<()> {
+    let (mut graph, step, by) = (Graph::new(), 1f32, 1i32);
+    let (mut t, mut v) = (graph.temporary::<f32>("t", 4), graph.output::<i32>("v", 4));
+    let mut sums = graph.output("sums", 4);
+    graph.task("step", gpu!(|i| t[i] += step).over(4))?;
+    graph.task("add", gpu!(|i| v[i] += t[i] as i32).over(4))?;
+    graph.task("divide", gpu!(|i| v[i] /= by).over(4))?;
+    graph.task("scan", inclusive_sum(&v, &mut sums))?;
+    graph.task("keep it", gpu!(|i| t[i] *= 2.0).over(4))?;
+    let mut plan = graph.snapshot().plan();
+    force_fusion(plan.on(device), Reach::default());
+    replaying(place, || plan.execute_times(5))?;
+    replaying(place, || plan.set_scalars("step", 2f32)?.execute_times(5))?;
+    assert_eq!(plan.host(&sums)?, [15, 30, 45, 60]);
+    assert!(
+        !crate::devices::has_driver(device) || plan.to_string().starts_with("step + add + divide")
+    );
+    assert_error(
+        plan.set_scalars("by", 0i32)?.execute_times(3),
+        ErrorKind::Fault,
+        &["task `divide`"],
+    );
     Ok(())
 }

@@ -77,7 +77,7 @@ fn on_a_card_a_warm_plan_is_one_graph_whatever_its_scalars() {
         (0..3).for_each(|task| graph.task(&task.to_string(), add(1, &mut v)).unwrap());
         graph.task("scan", inclusive_sum(&v, &mut sums)).unwrap();
         let mut plan = graph.snapshot().plan();
-        plan.on(&card()).execute().unwrap();
+        plan.on(&card()).fuse(false).execute().unwrap();
         for (earlier, amount) in [1u32, 1, 5, 2, 2, 9].into_iter().enumerate() {
             plan.set_scalar("1", "amount", amount).unwrap().execute().unwrap();
             assert_eq!(

@@ -16,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 /// With less work than this in all and in each work-item, in the proof's units, a launch takes about as
 /// long as an empty one. Fewer launches are then faster, and a trial would measure only noise.
 const LITTLE_WORK: f64 = 2e7;
+const LITTLE_WORK_ON_A_CPU: f64 = 1e6;
 const SHORT_ITEM: f64 = 500.0;
 
 pub struct Candidate {
@@ -48,7 +49,9 @@ pub enum State {
 
 impl Candidate {
     /// It has a `proof` if its work-items are those of its steps.
-    pub fn new(run: &Run, sketch: Sketch, proof: Option<&Proof>) -> Self {
+    pub fn new(run: &Run, sketch: Sketch, proof: Option<&Proof>, device: &Device) -> Self {
+        let little =
+            if device.kind() == DeviceKind::Gpu { LITTLE_WORK } else { LITTLE_WORK_ON_A_CPU };
         let items = sketch.options.range.map_or(0.0, |it| it.items() as f64);
         Self {
             steps: run.steps.clone(),
@@ -57,8 +60,7 @@ impl Candidate {
             first_words: run.first_words(),
             built: Arc::default(),
             trial: Trial::default(),
-            needs_trial: proof
-                .is_none_or(|it| it.cost >= SHORT_ITEM || items * it.cost >= LITTLE_WORK),
+            needs_trial: proof.is_none_or(|it| it.cost >= SHORT_ITEM || items * it.cost >= little),
             state: State::Waiting { runs: false },
         }
     }

@@ -217,7 +217,7 @@ impl Sequence {
     }
 
     /// Takes in what the background has done, and decides which candidates the next execution runs.
-    fn advance(&mut self, may_time: bool) {
+    fn advance(&mut self) {
         if let Search::UnderWay(result) = &self.search {
             let found = crate::lock(result).take();
             found.into_iter().for_each(|it| self.adopt(it));
@@ -226,7 +226,7 @@ impl Sequence {
             return;
         }
         // Builds would disturb a trial, and may bring better variants.
-        let may_time = may_time && !self.device.backend().is_building();
+        let may_time = !self.device.backend().is_building();
         // From the last, each comes after those inside it.
         let (mut remaining, mut next_undecided) = (Vec::new(), usize::MAX);
         for mut candidate in std::mem::take(&mut self.candidates).into_iter().rev() {

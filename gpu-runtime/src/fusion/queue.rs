@@ -120,7 +120,7 @@ impl Sequence {
         if let super::Fusing::Forced(_) = self.fusing {
             self.start_search();
         }
-        self.advance(!probe.is_on());
+        self.advance();
         self.renew()?;
         let (all, mut done) = (self.steps.list.len(), 0);
         // SAFETY: the caller's promise. Temporaries share memory only if no launch has both.

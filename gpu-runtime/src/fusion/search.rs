@@ -53,6 +53,7 @@ struct FusedKernel {
 }
 
 struct Search<'a> {
+    device: &'a Device,
     /// The steps of each life of a temporary.
     lives: &'a [Range<usize>],
     room: Room,
@@ -84,7 +85,7 @@ pub fn search(
         compute_units: limits.compute_units,
         least_tiled_cells: if is_forced { 0 } else { LEAST_TILED_CELLS },
     };
-    let mut search = Search { lives, room, is_forced, found, kernels: Vec::new() };
+    let mut search = Search { device, lives, room, is_forced, found, kernels: Vec::new() };
     if device.backend().queues_work() {
         for (_, kind) in KINDS.into_iter().enumerate().filter(|it| reach.kinds >> it.0 & 1 == 1) {
             units = search.pass(units, Some(kind));
@@ -197,7 +198,7 @@ impl Search<'_> {
 
     /// Adds a candidate that no later pass can take further.
     fn add_last(&mut self, run: &Run, sketch: Sketch) -> Unit {
-        self.found.candidates.push(Candidate::new(run, sketch, None));
+        self.found.candidates.push(Candidate::new(run, sketch, None, self.device));
         Unit { steps: run.steps.clone(), launch: Err(Reason::Groups.to_string()) }
     }
 
@@ -243,7 +244,7 @@ impl Search<'_> {
         if survey.proof.shared_array().is_some() || instance.needs_guards(&survey.proof) {
             return Err(Reason::Guards.to_string());
         }
-        self.found.candidates.push(Candidate::new(run, sketch, Some(&survey.proof)));
+        self.found.candidates.push(Candidate::new(run, sketch, Some(&survey.proof), self.device));
         let (steps, first_words) = (run.steps.clone(), run.first_words());
         let launch =
             Surveyed { set_up, places, is_unknown, survey, first_words, is_afresh, term_order };
