@@ -194,6 +194,19 @@ fn each_claim_has_one_winner() {
 }
 
 #[test]
+fn a_piece_of_a_batch_may_need_none_of_an_input() {
+    #[kernel]
+    fn join(first: &[u32], second: &[u32], both: &mut [u32]) {
+        let i = global_id(0);
+        both[i] = if i < first.len() { first[i] } else { second[i - first.len()] };
+    }
+    let (all, mut both) = (scrambled(3000, 1000), vec![0; 3000]);
+    let launch = join(&all[..1700], &all[1700..], &mut both).over(3000).batch(4000);
+    launch.run_on(&Device::threads()).unwrap();
+    assert!(both == all);
+}
+
+#[test]
 fn a_buffer_is_filled_with_elements_of_any_size() {
     for len in [1, 2, 683, 684, 5000] {
         let mut buffer = Buffer::zeroed(&Device::threads(), len).unwrap();

@@ -6,7 +6,7 @@ use crate::range::per_dimension;
 use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 
-/// The footprint of a read-only array.
+/// The footprint of a read-only array, or only its start if the job is a part of its launch.
 pub type Input<'a> = &'a [MaybeUninit<u8>];
 /// Those of a kernel's first read-only arrays. They are parameters of a fast body, which tells LLVM
 /// that no store changes them.

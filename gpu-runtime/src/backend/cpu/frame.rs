@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 /// `written` gives the access to the array of this number, if work-items may change it.
 ///
 /// # Safety
-/// The job's blocks must be host memory that holds the footprints of its proof.
+/// The job's blocks must be host memory.
 pub unsafe fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Frame<'a> {
     let group = job.group.unwrap_or([1; 3]);
     let mut frame = Frame {
@@ -29,21 +29,27 @@ pub unsafe fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Fr
         let access = if array.role == Role::Read { AccessMode::Direct } else { written(id) };
         frame.arrays.push(View { start, len, access });
     }
+    // Other jobs of the launch may run meanwhile, and write what this one does not read.
+    let is_alone = job.tile.size() == job.size;
     let read_only = job.instance.arrays.iter().enumerate().filter(|it| it.1.role == Role::Read);
     for (input, (id, _)) in frame.inputs.iter_mut().zip(read_only) {
         let (start, len) = footprint(job, id);
         if len > 0 {
-            // SAFETY: the caller's promise, and nothing writes the array while the job borrows it.
-            *input = unsafe { std::slice::from_raw_parts(start.cast(), len) };
+            // SAFETY: the bytes are in the block, and nothing writes them while the job borrows it.
+            *input =
+                unsafe { std::slice::from_raw_parts(start.cast(), if is_alone { len } else { 0 }) };
         }
     }
     frame
 }
 
-/// The first byte that the job may touch of one of the caller's arrays, and the number of those.
+/// The first byte that the job may touch of one of the caller's arrays, and the number of those. Its
+/// proof may be for more work-items than its block is.
 pub fn footprint(job: &Job, id: usize) -> (*mut u8, usize) {
     let (window, size) = (&job.proof.footprints[id].window, job.instance.arrays[id].element.size());
-    (start_of(job, id).wrapping_add(window.start * size), window.len() * size)
+    let held = job.arrays[id].held(size);
+    let both = window.start.max(held.start)..window.end.min(held.end);
+    (start_of(job, id).wrapping_add(both.start * size), both.len() * size)
 }
 
 /// The length of one of the kernel's arrays.

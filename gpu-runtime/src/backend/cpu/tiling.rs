@@ -26,6 +26,8 @@ impl Tiling {
         let (mut cut, size) = (job.tile, job.tile.size());
         let is_free = !job.instance.is_grouped && !job.instance.reduces();
         let has_strips = job.proof.strides.are_crossed
+            && size[1] > 1
+            && job.tile.items() >= (STRIP * threads) as f64
             && is_free
             && unit == [1; 3]
             && job.proof.shared_array().is_none();
