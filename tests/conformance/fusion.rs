@@ -481,3 +481,22 @@ fn time_steps_between_two_arrays_are_fused_in_odd_numbers() {
         Ok(())
     });
 }
+
+#[test]
+fn elementwise_tasks_between_folds_become_loops_over_the_rows() {
+    on_drivers(|device| {
+        let (mut graph, n, rows) = (Graph::new(), 40, 7);
+        let (x, mut out) = (graph.input("x", ramp(n * rows)), graph.output("out", n * rows));
+        let [mut tops, mut sums] = ["tops", "sums"].map(|name| graph.temporary::<f32>(name, rows));
+        let top = gpu!(|r| tops[r] = (0..n).fold(f32::MIN, |top, i| top.max(x[r * n + i])));
+        graph.task("top", top.over(rows))?;
+        graph.task("exp", gpu!(|i| out[i] = (x[i] - tops[i / n]).exp()).over(n * rows))?;
+        graph.task("sum", gpu!(|r| sums[r] = (0..n).map(|i| out[r * n + i]).sum()).over(rows))?;
+        graph.task("divide", gpu!(|i, r| out[r * n + i] /= sums[r]).over([n, rows]))?;
+        let mut plan = graph.snapshot().plan();
+        force_fusion(plan.on(device), Reach { kinds: 0b10000, ..Reach::default() });
+        assert_eq!(plan.execute()?.launches(), 1, "{plan}");
+        assert_eq!(fused_alike(&graph, device, &out)?, "top + exp + sum + divide");
+        Ok(())
+    });
+}

@@ -84,6 +84,9 @@ impl Case {
         if has_only_stencils {
             kernels = Vec::from_iter((0..4).map(|_| random.pick(STENCILS)));
         }
+        if !has_only_stencils && random.one_in(5) {
+            kernels = FOLDS.to_vec();
+        }
         // Time steps take turns at two arrays.
         let (takes_turns, mut latest, mut before) =
             (has_only_stencils && random.one_in(2), 0, usize::MAX);

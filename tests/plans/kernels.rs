@@ -156,6 +156,7 @@ kernels! {
         }
     }
     row_sums over [h, 1] => { out[x] = a[x * w..][..w].iter().sum(); }
+    by_row over [n, 1] => { out[x] = b[x] - 0.125 * a[x / w]; }
     rows_in_place over [h, 1] => { halve(&mut out[x * w..][..w], a[x * w]); }
     matrix over [w, h] => {
         out[y * w + x] = 0.0;
@@ -181,6 +182,12 @@ kernels! {
 pub const STENCILS: &[Kernel] = {
     use Kernel::*;
     &[cross, smoothed, slope, interior, wrapped, window, inner_cross, fixed_edges, affine, in_place]
+};
+
+/// Those that fold rows, or go with such folds.
+pub const FOLDS: &[Kernel] = {
+    use Kernel::*;
+    &[row_sums, row_sums, by_row, by_row, rows_in_place, mirrored, biased, in_place]
 };
 
 #[device]

@@ -23,12 +23,13 @@ use std::ops::Range;
 /// The passes of the search that a plan may get.
 const TILES: (&str, usize) = ("tiles", 0b100);
 const ALL: (&str, usize) = ("all kinds", usize::MAX);
-const OTHERS: [(&str, usize); 6] = [
+const OTHERS: [(&str, usize); 7] = [
     ("chains", 0b11),
     ("producers", 0b1000),
-    ("notes", 0b10000),
-    ("blocks", 0b100000),
-    ("all but blocks", 0b11111),
+    ("folds", 0b10001),
+    ("notes", 0b100000),
+    ("blocks", 0b1000000),
+    ("all but blocks", 0b111111),
     ALL,
 ];
 

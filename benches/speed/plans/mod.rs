@@ -9,11 +9,11 @@ use crate::loops::list::Loop;
 use crate::loops::suite::Suite;
 use crate::options::Options;
 use crate::table::{Baseline, Row, Table};
-use crate::timing::{medians, once};
+use crate::timing::{median, once};
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Element, Result};
 
-const WORKLOADS: [Loop; 9] = [
+const WORKLOADS: [Loop; 10] = [
     (
         "chain",
         |bench, n| pipelines::chain_through(&bench.for_plans(), n, |it, len| Ok(it.temporary(len))),
@@ -31,6 +31,7 @@ const WORKLOADS: [Loop; 9] = [
     ("attn_decode", |bench, n| inference::attn_decode(&bench.for_plans(), n), [3001, 201, 37]),
     ("swiglu", |bench, n| inference::swiglu(&bench.for_plans(), n), [5000, 1000, 72]),
     ("adam", |bench, n| workloads::adam(&bench.for_plans(), n), [25_000_009, 4_000_037, 5003]),
+    ("row_norm", |bench, n| workloads::row_norm(&bench.for_plans(), n), [30_011, 4001, 37]),
     ("corners", |bench, n| workloads::corners(&bench.for_plans(), n), [6001, 2501, 70]),
     ("diffusion", |bench, n| workloads::diffusion(&bench.for_plans(), n), [4099, 2003, 70]),
 ];
@@ -76,8 +77,7 @@ pub fn measure<T: Element, const N: usize>(
         crate::verify::require(executions < MOST_EXECUTIONS, "the plan never settles")?;
     }
     unfused.fuse(false);
-    let [ours, theirs] =
-        medians(|| Ok(fused.execute().map(drop)?), || Ok(unfused.execute().map(drop)?))?;
+    let (ours, theirs) = (median(|| fused.execute())?, median(|| unfused.execute())?);
     eprintln!("After {executions} executions:\n{fused}\n");
     reset.snapshot().plan().execute()?;
     fused.execute()?;

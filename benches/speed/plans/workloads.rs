@@ -4,6 +4,7 @@ use crate::Outcome;
 use crate::loops::bench::{Bench, Measured};
 use crate::loops::data::{noise, signed, tabulate};
 use gpu_runtime::prelude::*;
+use std::hint::black_box;
 
 #[kernel]
 fn multiply(a: &[f32], b: &[f32], out: &mut [f32]) {
@@ -66,6 +67,64 @@ pub fn adam(bench: &Bench, n: usize) -> Outcome<Measured> {
                 let spread = (squares[i] / (1.0 - 0.999f32.powi(7))).sqrt() + 1e-8;
                 *it = 0.9999 * *it - 0.01 * (means[i] / (1.0 - 0.9f32.powi(7)) / spread);
             });
+        },
+    )
+}
+
+/// Gives each of `rows` rows a mean of 0 and a variance of 1.
+pub fn row_norm(bench: &Bench, rows: usize) -> Outcome<Measured> {
+    #[kernel]
+    fn mean_of_powers(power: i32, x: &[f32], means: &mut [f32]) {
+        let width = x.len() / means.len();
+        #[parallel]
+        for (row, mean) in x.chunks_exact(width).zip(means) {
+            let sum: f32 = row.iter().map(|x| if power == 2 { x * x } else { *x }).sum();
+            *mean = sum / width as f32;
+        }
+    }
+
+    #[kernel]
+    fn subtract(of_rows: &[f32], x: &[f32], out: &mut [f32]) {
+        let width = x.len() / of_rows.len();
+        #[parallel]
+        for i in 0..out.len() {
+            out[i] = x[i] - of_rows[i / width];
+        }
+    }
+
+    #[kernel]
+    fn divide_by_root(of_rows: &[f32], x: &mut [f32]) {
+        let width = x.len() / of_rows.len();
+        #[parallel]
+        for (row, by) in x.chunks_exact_mut(width).zip(of_rows) {
+            #[parallel]
+            for x in row.iter_mut() {
+                *x /= (by + 1e-5).sqrt();
+            }
+        }
+    }
+    let width = black_box(1000);
+    let x = noise(1, rows * width, 0.0);
+    let dx = bench.upload(&x)?;
+    let [mut means, mut variances] = [(); 2].map(|()| bench.temporary(rows));
+    bench.measure(
+        [vec![0.0; x.len()]],
+        |[out], submit| {
+            submit(mean_of_powers(1, &dx, &mut means))?;
+            submit(subtract(&means, &dx, out))?;
+            submit(mean_of_powers(2, out, &mut variances))?;
+            submit(divide_by_root(&variances, out))
+        },
+        |[out], build| {
+            build.rows(out, width, |row, out| {
+                let x = &x[row * width..][..width];
+                let mean = x.iter().sum::<f32>() / width as f32;
+                let variance =
+                    x.iter().map(|x| (x - mean) * (x - mean)).sum::<f32>() / width as f32;
+                out.iter_mut()
+                    .zip(x)
+                    .for_each(|(out, x)| *out = (x - mean) / (variance + 1e-5).sqrt());
+            })
         },
     )
 }

@@ -168,7 +168,12 @@ impl Held {
 
 pub fn body(joined: &mut Joined, recipe: &Recipe, held: &[Held]) -> Block {
     let ids = Vec::from_iter((0..recipe.bindings.len()).map(|it| Ids::of(recipe.ranges_of(it))));
-    let own = |(member, ids): (usize, &Ids)| ids.give_to(joined.take_body(member));
+    let own = |(member, ids): (usize, &Ids)| {
+        ids.give_to(match recipe.loops.get(member) {
+            Some(Some(it)) => it.body(joined, member),
+            _ => joined.take_body(member),
+        })
+    };
     let mut body = ids.iter().enumerate().flat_map(own).collect();
     held.iter().for_each(|it| it.keep_in_variable(joined, &ids[it.member], &mut body));
     body

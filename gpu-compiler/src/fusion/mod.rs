@@ -10,6 +10,7 @@ mod chain;
 mod folding;
 mod grid;
 mod joined;
+mod loops;
 mod notes;
 mod places;
 mod producer;
@@ -31,6 +32,7 @@ use std::fmt;
 const MOST_NODES: usize = 4000;
 
 /// One launch of a group.
+#[derive(Clone)]
 pub struct Member<'a> {
     /// What it runs.
     pub kernel: &'a Kernel,
@@ -89,6 +91,8 @@ pub enum Kind {
     ChainWithNotes,
     /// The second member computes each element of the first's where it would load it.
     Producer,
+    /// A chain of folds of rows, in which each elementwise member becomes a loop over a row.
+    Folds,
     /// A work-group runs a tile of one stencil after another.
     Tiles,
     /// A work-group runs some [rows](Rows) of one member after another.
@@ -114,6 +118,8 @@ pub struct Recipe {
     /// If it suits only one launch: each array's length, and the words of each value that is built in.
     lens: Vec<usize>,
     values: Vec<Option<Vec<u64>>>,
+    /// If any member of a chain becomes a loop: that, for each.
+    loops: Vec<Option<loops::Loop>>,
     /// If it leaves notes: the checks of each member that may fail.
     unproved: Vec<Vec<SiteId>>,
     way: Way,
@@ -264,6 +270,7 @@ impl Group<'_> {
             Kind::Chain(most_loops) => chain::recipe(self, most_loops),
             Kind::ChainWithNotes => chain::recipe(self, 1),
             Kind::Producer => producer::recipe(self),
+            Kind::Folds => loops::recipe(self),
             Kind::Tiles => tiles::recipe(self),
             Kind::Blocks => blocks::recipe(self),
         }?;
@@ -320,6 +327,7 @@ impl Group<'_> {
             ranges,
             lens: Vec::new(),
             values: Vec::new(),
+            loops: Vec::new(),
             unproved: Vec::new(),
             way,
         }

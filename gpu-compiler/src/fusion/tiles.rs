@@ -183,11 +183,13 @@ struct Writer<'a> {
 }
 
 pub fn body(joined: &mut Joined, recipe: &Recipe, tiles: &Tiles) -> Block {
-    let (mut body, grid, [across, _]) = (Block::new(), Grid(tiles.grid), tiles.counts());
+    let (mut body, grid, [across, down]) = (Block::new(), Grid(tiles.grid), tiles.counts());
     let locals = tiles.locals.iter().map(|it| joined.add_local(*it, tiles.region.iter().product()));
     let locals = locals.collect();
     let (thread, tile, columns) =
         (Expr::id(Id::Local, 0), Expr::id(Id::Group, 0).cast(Ty::U32), tiles.region[0]);
+    // The tiles of the last row are among the slowest, so they start first.
+    let tile = (tile + across * (down - 1)) % (across * down);
     let mut declare =
         |name, value: Expr| joined.main.declare(&mut body, name, value.cast(Ty::USIZE));
     let corner = [(tile.clone() % across, 0), (tile / across, 1)]
@@ -236,7 +238,10 @@ impl Writer<'_> {
             let is_on_grid = beyond[at].clone().below(size(all[at][0] + tiles.grid[at]));
             is_in_tile.and(if is_inside { Expr::bool(true) } else { is_on_grid })
         };
-        let is_own = is_own(0).and(is_own(1));
+        // Past the grid, only the halos of its last cells are wanted.
+        let is_wanted =
+            |at: usize| beyond[at].clone().below(size(all[at][0] + tiles.grid[at] + own[at][1]));
+        let (is_own, is_wanted) = (is_own(0).and(is_own(1)), is_wanted(0).and(is_wanted(1)));
         let ids = if is_inside {
             [0, 1].map(|at| beyond[at].clone() - all[at][0])
         } else {
@@ -260,8 +265,7 @@ impl Writer<'_> {
             if is_inside { folded } else { vec![Stmt::If(is_far(0).and(is_far(1)), folded, code)] };
         cell().iter().zip(&ids).for_each(|(id, value)| substitute_all(&mut code, id, value));
         let is_short = is_inside && turns * node_count(&code) <= MOST_UNROLLED_NODES;
-        let is_last = member + 1 == tiles.halos.len();
-        block.extend(if is_last && !is_inside { vec![Stmt::when(is_own, code)] } else { code });
+        block.extend(if is_inside { code } else { vec![Stmt::when(is_wanted, code)] });
 
         let [across, down] = among;
         let steps = Steps::counting(turn, size(turns));

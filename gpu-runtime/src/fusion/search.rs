@@ -17,11 +17,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// The passes for a device that has a driver. Those that are the likeliest to be faster come first.
-const KINDS: [Kind; 6] = [
+const KINDS: [Kind; 7] = [
     Kind::Chain(1),
     Kind::Chain(4),
     Kind::Tiles,
     Kind::Producer,
+    Kind::Folds,
     Kind::ChainWithNotes,
     Kind::Blocks,
 ];

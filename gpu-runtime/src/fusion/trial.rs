@@ -29,14 +29,16 @@ impl Trial {
     /// `starts_slowly`, an autotuner's trial includes a compilation.
     pub fn next(&self, starts_slowly: bool) -> Option<bool> {
         let side = |is_fused: bool| &self.sides[usize::from(is_fused)];
-        let has_a_chance = |is_fused: &bool| {
-            let (own, other) = (side(*is_fused), side(!is_fused));
-            let is_hopeless = own.best > other.best.map(|it| it.mul_f64(HOPELESS))
-                && (own.settled_runs > 0 || !starts_slowly);
-            own.settled_runs < SAMPLES && own.runs < MOST_RUNS && !is_hopeless
-        };
-        let untried = [false, true].into_iter().find(|it| side(*it).runs < SAMPLES);
-        untried.or_else(|| [true, false].into_iter().find(has_a_chance))
+        if let Some(untried) = [false, true].into_iter().find(|it| side(*it).runs < SAMPLES) {
+            return Some(untried);
+        }
+        // The leader can only get faster.
+        let is_fused = !self.does_fused_lead();
+        let (behind, leader) = (side(is_fused), side(!is_fused));
+        let is_hopeless = behind.best > leader.best.map(|it| it.mul_f64(HOPELESS))
+            && (behind.settled_runs > 0 || !starts_slowly);
+        (behind.settled_runs < SAMPLES && behind.runs < MOST_RUNS && !is_hopeless)
+            .then_some(is_fused)
     }
 
     /// A run `is_settled` if later ones will have the same variants.
@@ -71,17 +73,17 @@ mod tests {
 
     #[test]
     fn a_hopeless_side_is_not_tuned() {
-        assert_eq!(tried([&[90, 90, 90, 80], &[40, 30, 20]], false), ("uuffff".into(), true));
+        assert_eq!(tried([&[90, 90, 90, 80], &[40, 30, 20]], false), ("uuff".into(), true));
         assert_eq!(tried([&[10], &[40, 30, 30, 30]], false), ("uuff".into(), false));
     }
 
     #[test]
     fn a_close_race_waits_for_both_autotuners() {
-        assert_eq!(tried([&[12, 12, 12, 8], &[14, 14, 10]], false), ("uuffffuuu".into(), false));
+        assert_eq!(tried([&[12, 12, 12, 8], &[14, 14, 10]], false), ("uufffuuf".into(), false));
     }
 
     #[test]
     fn compilations_do_not_make_a_side_hopeless() {
-        assert_eq!(tried([&[10], &[500, 500, 5]], true), ("uuffff".into(), true));
+        assert_eq!(tried([&[10], &[500, 500, 5]], true), ("uufff".into(), true));
     }
 }

@@ -58,6 +58,38 @@ def adam(n: int) -> Ways:
 
 
 @loop
+def row_norm(rows: int) -> Ways:
+    w = 1000
+    x, out, means, variances = noise(1, rows, w, low=0.0), zeros(rows, w), zeros(rows), zeros(rows)
+
+    def mean(term, x, means):
+        launch = kernel(
+            "int rows, int w, const float* x, float* means",
+            f"""if (X >= rows) return;
+            float sum = 0;
+            for (int i = X * w; i < X * w + w; i++) sum += {term};
+            means[X] = sum / w;""",
+        )
+        return launch((rows,), rows, w, x, means)
+
+    def whole(x):
+        centred = x - x.mean(1, keepdim=True)
+        return centred / ((centred * centred).mean(1, keepdim=True) + 1e-5).sqrt()
+
+    return Ways(
+        plain=steps(
+            out,
+            mean("x[i]", x, means),
+            each(rows * w, f"out[i] = a[i] - b[i / {w}]", out, x, means),
+            mean("x[i] * x[i]", out, variances),
+            each(rows * w, f"out[i] /= sqrtf(a[i / {w}] + 1e-5f)", out, variances),
+        ),
+        library=functools.partial(F.layer_norm, x, (w,)),
+        compiled=compiled(whole, x),
+    )
+
+
+@loop
 def corners(w: int) -> Ways:
     h = 2 * w // 3 + 1
     src, n = noise(1, h, w, low=0.0), h * w
