@@ -276,11 +276,14 @@ fn very_many_tasks_share_a_few_fused_kernels() {
 }
 
 /// The plan's text, once it has given the bits that it gives unfused.
-fn fused_alike(graph: &Graph, device: &Device, result: &GraphArray<f32>) -> Result<String> {
+fn fused_alike(graph: &Graph, device: &Device, results: &[GraphArray<f32>]) -> Result<String> {
     let (mut unfused, mut fused) = (graph.snapshot().plan(), forced(graph, device));
-    unfused.on(device).fuse(false).execute_times(2)?;
-    fused.execute_times(2)?;
-    assert!(unfused.host(result)? == fused.host(result)?, "{fused}");
+    let times = if thinning() == 1 { 2 } else { 1 };
+    unfused.on(device).fuse(false).execute_times(times)?;
+    fused.execute_times(times)?;
+    for result in results {
+        assert!(unfused.host(result)? == fused.host(result)?, "{fused}");
+    }
     Ok(fused.to_string())
 }
 
@@ -299,7 +302,7 @@ fn a_product_takes_its_epilogue_and_a_gather_its_producer() {
             force_fusion(plan.on(device), Reach { kinds, ..Reach::default() });
             assert_eq!(plan.execute()?.launches(), launches, "{plan}");
         }
-        assert_eq!(fused_alike(&graph, device, &out)?, "product + bias + turn");
+        assert_eq!(fused_alike(&graph, device, &[out])?, "product + bias + turn");
         Ok(())
     });
 }
@@ -330,7 +333,7 @@ fn passes_that_stay_within_their_rows_are_one_launch() {
                 std::mem::swap(&mut from, &mut to);
             }
             graph.task("3", butterflies(half, 8, &from, &mut out))?;
-            let text = fused_alike(&graph, device, &out)?;
+            let text = fused_alike(&graph, device, &[out])?;
             assert_eq!(text == "0 + 1 + 2 + 3", device.kind() != DeviceKind::Sequential, "{text}");
         }
         Ok(())
@@ -359,7 +362,7 @@ fn a_softmax_between_two_products_is_one_launch() {
             |d, r| out[r * size + d] = (0..n).map(|t| s[r * n + t] * keys[t * size + d]).sum()
         );
         graph.task("blend", blend.over([size, rows]))?;
-        let text = fused_alike(&graph, device, &out)?;
+        let text = fused_alike(&graph, device, &[out])?;
         assert_eq!(
             text == "score + softmax + blend",
             device.kind() != DeviceKind::Sequential,
@@ -444,7 +447,8 @@ fn blur(width: usize, way: (usize, usize), taps: &[f32], src: &[f32], dst: &mut 
 #[test]
 fn stencils_share_their_tiles_and_still_write_what_can_be_read() {
     on_drivers(|device| {
-        let (mut graph, width, len) = (Graph::new(), 141, 141 * 137);
+        let width = if thinning() == 1 { 401 } else { 131 };
+        let (mut graph, len) = (Graph::new(), width * 137);
         let (src, taps) = (graph.input("src", ramp(len)), graph.input("taps", ramp(5)));
         let (mut across, mut out) = (graph.output("across", len), graph.output("out", len));
         let mut both = graph.temporary::<f32>("both", len);
@@ -452,9 +456,7 @@ fn stencils_share_their_tiles_and_still_write_what_can_be_read() {
         graph.task("down", blur(width, (0, 1), &taps, &across, &mut both))?;
         graph.task("mix", gpu!(|i| both[i] = (both[i] - src[i]).clamp(-4e6, 4e6)).over(len))?;
         graph.task("slant", blur(width, (1, 1), &taps, &both, &mut out))?;
-        for result in [across, out] {
-            assert_eq!(fused_alike(&graph, device, &result)?, "across + down + mix + slant");
-        }
+        assert_eq!(fused_alike(&graph, device, &[across, out])?, "across + down + mix + slant");
         Ok(())
     });
 }
@@ -474,10 +476,8 @@ fn time_steps_between_two_arrays_are_fused_in_odd_numbers() {
             graph.task(&step.to_string(), warm.over([w - 2, h - 2]))?;
             std::mem::swap(&mut a, &mut b);
         }
-        for result in [a, b] {
-            let text = fused_alike(&graph, device, &result)?;
-            assert!(text.starts_with("0 + 1 + 2 + 3 + 4\n"), "{text}");
-        }
+        let text = fused_alike(&graph, device, &[a, b])?;
+        assert!(text.starts_with("0 + 1 + 2 + 3 + 4\n"), "{text}");
         Ok(())
     });
 }
@@ -496,7 +496,7 @@ fn elementwise_tasks_between_folds_become_loops_over_the_rows() {
         let mut plan = graph.snapshot().plan();
         force_fusion(plan.on(device), Reach { kinds: 0b10000, ..Reach::default() });
         assert_eq!(plan.execute()?.launches(), 1, "{plan}");
-        assert_eq!(fused_alike(&graph, device, &out)?, "top + exp + sum + divide");
+        assert_eq!(fused_alike(&graph, device, &[out])?, "top + exp + sum + divide");
         Ok(())
     });
 }

@@ -11,7 +11,7 @@ use super::places::Ids;
 use super::stages::{self, Stage};
 use super::{Group, Member, Reason, Recipe, Way};
 use crate::ScalarType;
-use crate::ir::exprs::{size, substitute_all};
+use crate::ir::exprs::{size, small, substitute_all};
 use crate::ir::*;
 use crate::passes::typed::simplify;
 
@@ -182,18 +182,27 @@ struct Writer<'a> {
     thread: [Expr; 2],
 }
 
+/// A group's tile, among so many across and down. Those at the edges take longest, so they come first: the
+/// last two columns and the first, and then the rest from the last two rows on.
+fn tile_of(group: Expr, [across, down]: [usize; 2]) -> [Expr; 2] {
+    let sides = across.min(3);
+    let (is_at_a_side, later) =
+        (group.clone().below(small(sides * down)), group.clone() - sides * down);
+    let others = (across - sides).max(1);
+    let column = is_at_a_side.clone().select(group.clone() % sides, later.clone() % others + sides);
+    let row = is_at_a_side.select(group / sides, later / others);
+    [(column, across), (row, down)].map(|(at, count)| (at + 2 * (count - 1)) % count)
+}
+
 pub fn body(joined: &mut Joined, recipe: &Recipe, tiles: &Tiles) -> Block {
-    let (mut body, grid, [across, down]) = (Block::new(), Grid(tiles.grid), tiles.counts());
+    let (mut body, grid) = (Block::new(), Grid(tiles.grid));
     let locals = tiles.locals.iter().map(|it| joined.add_local(*it, tiles.region.iter().product()));
     let locals = locals.collect();
-    let (thread, tile, columns) =
-        (Expr::id(Id::Local, 0), Expr::id(Id::Group, 0).cast(Ty::U32), tiles.region[0]);
-    // The tiles of the last row are among the slowest, so they start first.
-    let tile = (tile + across * (down - 1)) % (across * down);
+    let (thread, columns) = (Expr::id(Id::Local, 0), tiles.region[0]);
     let mut declare =
         |name, value: Expr| joined.main.declare(&mut body, name, value.cast(Ty::USIZE));
-    let corner = [(tile.clone() % across, 0), (tile / across, 1)]
-        .map(|(it, at)| declare("corner", it * tiles.tile()[at]));
+    let tile = tile_of(Expr::id(Id::Group, 0).cast(Ty::U32), tiles.counts());
+    let corner = [0, 1].map(|at| declare("corner", tile[at].clone() * tiles.tile()[at]));
     // The last remainder tells a driver how small the number is.
     let thread =
         [thread.clone() % columns, thread / columns % STRIPS].map(|it| declare("thread", it));

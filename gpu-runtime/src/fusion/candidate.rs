@@ -32,18 +32,16 @@ pub struct Candidate {
     pub trial: Trial,
     needs_trial: bool,
     pub state: State,
+    /// Whether the next execution runs it, and not the steps that it stands for.
+    pub runs: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {
     /// It waits for its build, for the verdicts on the candidates inside it, or for a quiet device.
-    Waiting {
-        runs: bool,
-    },
-    /// This execution times it, or the steps that it stands for.
-    Timed {
-        runs: bool,
-    },
+    Waiting,
+    /// The next execution times it, or its steps.
+    Timed,
     Kept,
 }
 
@@ -61,7 +59,8 @@ impl Candidate {
             built: Arc::default(),
             trial: Trial::default(),
             needs_trial: proof.is_none_or(|it| it.cost >= SHORT_ITEM || items * it.cost >= little),
-            state: State::Waiting { runs: false },
+            state: State::Waiting,
+            runs: false,
         }
     }
 
@@ -70,13 +69,6 @@ impl Candidate {
         (&self.steps, &self.assumed) == (&other.steps, &other.assumed)
             && std::ptr::eq(self.sketch.instance, other.sketch.instance)
             && self.sketch.chunked.is_none()
-    }
-
-    pub fn runs(&self) -> bool {
-        matches!(
-            self.state,
-            State::Kept | State::Timed { runs: true } | State::Waiting { runs: true }
-        )
     }
 
     /// What sorts candidates by their first steps, each ahead of those inside it.
@@ -97,15 +89,15 @@ impl Candidate {
     /// Decides what the next execution does with it, or says why it is given up. It `is_due` once
     /// the candidates inside it have their verdicts.
     pub fn advance(&mut self, device: &Device, is_due: bool, may_time: bool) -> Result<(), String> {
-        self.state = State::Waiting { runs: false };
+        (self.state, self.runs) = (State::Waiting, false);
         let Some(built) = self.built.get().filter(|_| is_due) else { return Ok(()) };
         built.clone()?;
         let leads = self.trial.does_fused_lead();
-        self.state = match self.trial.next(device.kind() != DeviceKind::Gpu) {
-            _ if !self.needs_trial => State::Kept,
-            Some(runs) if may_time => State::Timed { runs },
-            Some(_) => State::Waiting { runs: leads },
-            None if leads => State::Kept,
+        (self.state, self.runs) = match self.trial.next(device.kind() != DeviceKind::Gpu) {
+            _ if !self.needs_trial => (State::Kept, true),
+            Some(runs) if may_time => (State::Timed, runs),
+            Some(_) => (State::Waiting, leads),
+            None if leads => (State::Kept, true),
             None => return Err("the fused step was slower".to_owned()),
         };
         Ok(())

@@ -230,7 +230,7 @@ impl Sequence {
         // From the last, each comes after those inside it.
         let (mut remaining, mut next_undecided) = (Vec::new(), usize::MAX);
         for mut candidate in std::mem::take(&mut self.candidates).into_iter().rev() {
-            let (before, ran) = (candidate.state, candidate.runs());
+            let (before, ran) = (candidate.state, candidate.runs);
             if before != State::Kept
                 && let Err(reason) =
                     candidate.advance(&self.device, next_undecided >= candidate.steps.end, may_time)
@@ -244,7 +244,7 @@ impl Sequence {
             }
             if candidate.state == State::Kept && before != State::Kept {
                 self.staleness = Staleness::ListAndMemory;
-            } else if candidate.runs() != ran && self.staleness == Staleness::Nothing {
+            } else if candidate.runs != ran && self.staleness == Staleness::Nothing {
                 self.staleness = Staleness::List;
             }
             remaining.push(candidate);

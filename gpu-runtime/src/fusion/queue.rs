@@ -57,8 +57,8 @@ impl Sequence {
             return self.renew();
         }
         let (mut list, mut launches) = (Vec::new(), Vec::new());
-        for (steps, candidate) in self.outside(Candidate::runs) {
-            if candidate.is_none_or(|it| self.candidates[it].runs()) {
+        for (steps, candidate) in self.outside(|it| it.runs) {
+            if candidate.is_none_or(|it| self.candidates[it].runs) {
                 let first = list.len();
                 let sketch = self.sketch_of(steps.start, candidate).clone();
                 let own = self.list(steps.clone(), sketch, &mut list)?;
@@ -127,8 +127,7 @@ impl Sequence {
         let mut submit = |part, submission: &mut Submission| unsafe {
             self.steps.submit(part, submission, given, probe, callbacks)
         };
-        for candidate in &mut self.candidates {
-            let State::Timed { runs } = candidate.state else { continue };
+        for candidate in self.candidates.iter_mut().filter(|it| it.state == State::Timed) {
             let queued_from = |step| {
                 let at = self.launches.partition_point(|it| it.steps.start < step);
                 self.launches.get(at).map_or(all, |it| it.first)
@@ -143,7 +142,7 @@ impl Sequence {
             let is_settled = submission.timed_jobs() == trials && !backend.is_building();
             // After a fault the work may have been skipped.
             if submission.check_unspoilt().is_ok() {
-                candidate.trial.record(runs, time, is_settled);
+                candidate.trial.record(candidate.runs, time, is_settled);
             }
         }
         submit(done..all, submission)?;
