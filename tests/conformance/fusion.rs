@@ -3,6 +3,7 @@
 use crate::devices::{driven, thinning};
 use crate::{assert_error, everywhere};
 use gpu_runtime::Result;
+use gpu_runtime::algorithms::{inclusive_sum, sort};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Reach, force_fusion};
 
@@ -497,6 +498,41 @@ fn elementwise_tasks_between_folds_become_loops_over_the_rows() {
         force_fusion(plan.on(device), Reach { kinds: 0b10000, ..Reach::default() });
         assert_eq!(plan.execute()?.launches(), 1, "{plan}");
         assert_eq!(fused_alike(&graph, device, &[out])?, "top + exp + sum + divide");
+        Ok(())
+    });
+}
+
+#[test]
+fn stencils_on_a_line_are_tiled_too() {
+    on_drivers(|device| {
+        let (mut graph, len) = (Graph::new(), 70 * 71);
+        let (x, mut out) = (graph.input("x", ramp(len)), graph.output("out", len));
+        let mut t = graph.temporary::<f32>("t", len);
+        graph.task(
+            "slope",
+            gpu!(|i| t[i] = x[(i + 2).min(len - 1)] - x[i.saturating_sub(1)]).over(len),
+        )?;
+        graph.task("mean", gpu!(|i| out[i] = 0.5 * (t[(i + 1) % len] + t[i])).over(len))?;
+        let mut plan = graph.snapshot().plan();
+        force_fusion(plan.on(device), Reach { kinds: 0b100, ..Reach::default() });
+        assert_eq!(plan.execute()?.launches(), 1, "{plan}");
+        fused_alike(&graph, device, &[out]).map(drop)
+    });
+}
+
+#[test]
+fn algorithms_take_temporaries() {
+    everywhere(|device| {
+        let mut graph = Graph::new();
+        let (x, mut y) = (graph.input("x", vec![3u32, 1, 2]), graph.output::<u32>("y", 4));
+        let [mut keys, mut sums] = ["keys", "sums"].map(|name| graph.temporary::<u32>(name, 4));
+        graph.task("copy", gpu!(|i| keys[i] = x[i]).over(3))?;
+        graph.task("sort", sort(&mut keys))?;
+        graph.task("scan", inclusive_sum(&keys, &mut sums))?;
+        graph.task("mix", gpu!(|i| y[i] = sums[i] ^ (keys[i] << 4)).over(4))?;
+        let mut plan = graph.snapshot().plan();
+        plan.on(device).execute_times(2)?;
+        assert_eq!(plan.host(&y)?, [0x00, 0x11, 0x23, 0x36]);
         Ok(())
     });
 }

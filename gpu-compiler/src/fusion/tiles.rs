@@ -63,7 +63,7 @@ pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
     let grids =
         widths(group, &numbers, &tiles.stages, cells).into_iter().map(|it| Grid([it, cells / it]));
     let mut tiles =
-        grids.take(2).find_map(|it| tiles.on(it, group, &numbers)).ok_or(Reason::Stencils)?;
+        grids.take(3).find_map(|it| tiles.on(it, group, &numbers)).ok_or(Reason::Stencils)?;
     tiles.share_locals(group);
     tiles.choose_region(group).ok_or(Reason::Size)?;
 
@@ -74,14 +74,17 @@ pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
     Ok((recipe.for_numbers_of(group), range))
 }
 
-/// Guesses at the length of a row: the strides of the stages' rows, or else the members' integers.
+/// Guesses at the length of a row: the strides of the stages' rows, or else the members' integers. A
+/// line can be cut into any rows.
 fn widths(group: &Group, numbers: &Recipe, stages: &[Stage], cells: usize) -> Vec<usize> {
     let uses = stages.iter().flat_map(|it| group.uses(it.array));
     let strides = uses.flat_map(|it| &it.reach.indices).map(|it| it.strides[1] as usize);
     let types = group.members.iter().flat_map(|it| &it.kernel.values).map(|it| it.1.scalar());
     let values = numbers.values.iter().zip(types).filter(|it| it.1.is_some_and(ScalarType::is_int));
-    let mut widths = Vec::new();
-    for width in strides.chain(values.filter_map(|it| Some(it.0.as_ref()?[0] as usize))) {
+    let values = values.filter_map(|it| Some(it.0.as_ref()?[0] as usize));
+    let (any, mut widths) =
+        ((REGIONS[0][0]..=cells.isqrt()).rfind(|it| cells.is_multiple_of(*it)), Vec::new());
+    for width in strides.chain(values).chain(any) {
         let suits =
             (4..=(cells / 4).min(MOST_CELLS / 64)).contains(&width) && cells.is_multiple_of(width);
         widths.extend((suits && !widths.contains(&width)).then_some(width));

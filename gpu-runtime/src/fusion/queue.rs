@@ -146,6 +146,7 @@ impl Sequence {
             }
         }
         submit(done..all, submission)?;
+        self.start_search();
         Ok(self.launches.iter().map(|it| self.steps.list[it.own].options.passes).sum())
     }
 }
