@@ -82,9 +82,11 @@ pub fn spread(job: &Job, may_use_threads: bool, is_checked: bool) -> (usize, usi
 /// there must be a check for them.
 pub unsafe fn run(job: &Job, may_use_threads: bool, check: RaceCheck) -> Result<VariantUsed> {
     let (wanted, threads) = spread(job, may_use_threads, !matches!(check, RaceCheck::None));
-    // SAFETY: the caller's promise.
-    let with_copies =
-        if threads > 1 { unsafe { bins::threads_with_copies(job, threads) } } else { Some(1) };
+    let with_copies = match threads {
+        1 => Some(1),
+        // SAFETY: the caller's promise.
+        _ => unsafe { bins::threads_with_copies(job, threads) },
+    };
     let threading = Threading {
         is_unordered: may_use_threads,
         threads: with_copies.unwrap_or(threads),
