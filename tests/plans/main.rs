@@ -13,7 +13,7 @@ mod random;
 
 use case::{Case, Panics};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{Reach, force_fusion};
+use gpu_runtime::testing::{Force, Reach, force_fusion};
 use gpu_runtime::{Error, Result};
 use kernels::Shape;
 use random::Random;
@@ -123,7 +123,13 @@ fn fused_plans_agree_with_unfused_ones_and_with_rust() -> Result<()> {
             } else {
                 [w, w * h / 2, w * h, 8192]
             };
-            let reach = Reach { kinds, local_bytes: 4 * random.pick(&elements) };
+            let local_bytes = 4 * random.pick(&elements);
+            // A launch this small would get none of a GPU's schedules.
+            let mapped =
+                Force::Mapped { position: random.below(12), fixes_numbers: !random.one_in(3) };
+            let variant =
+                random.pick(&[None, Some(Force::Interleaved(0)), Some(mapped), Some(mapped)]);
+            let reach = Reach { kinds, local_bytes, variant };
             println!("\nseed {seed} on {device}, with {name} and {reach:?}: {case:?}");
             let [has_fused, has_faulted] = compare(&case, &device, reach)?;
             let own = [true, has_fused, has_fused && has_faulted].map(usize::from);

@@ -43,12 +43,20 @@ pub struct Reach {
     pub kinds: usize,
     /// The most local memory that a fused kernel takes.
     pub local_bytes: usize,
+    /// The variant of each fused kernel that has no float total.
+    #[cfg(feature = "testing")]
+    pub variant: Option<crate::variant::Force>,
 }
 
 impl Default for Reach {
     /// With that memory, a GPU still runs several groups on each of its units.
     fn default() -> Self {
-        Self { kinds: usize::MAX, local_bytes: 40 << 10 }
+        Self {
+            kinds: usize::MAX,
+            local_bytes: 40 << 10,
+            #[cfg(feature = "testing")]
+            variant: None,
+        }
     }
 }
 

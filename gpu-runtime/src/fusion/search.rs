@@ -98,8 +98,11 @@ pub fn search(
     let mut is_assumed = vec![false; written.len()];
     candidates.iter().for_each(|it| is_assumed[it.assumed.clone()].fill(true));
     written.iter_mut().zip(is_assumed).filter(|it| !it.1).for_each(|it| it.0.assumed = None);
+    #[cfg(feature = "testing")]
     if is_forced {
         candidates.retain(|candidate| units.iter().any(|it| it.steps == candidate.steps));
+        let free = candidates.iter_mut().filter(|it| !it.sketch.instance.has_float_total());
+        free.for_each(|it| it.sketch.options.force = reach.variant);
     }
     candidates.iter_mut().for_each(|it| it.start_build(device, is_forced));
     candidates.sort_by_key(Candidate::order);
