@@ -3,7 +3,7 @@
 
 pub use crate::hooks::*;
 
-pub use crate::fusion::Reach;
+pub use crate::fusion::FusionOptions;
 pub use crate::variant::Force;
 
 use crate::Launch;
@@ -52,8 +52,8 @@ pub fn rewritten<'a>(
 }
 
 /// Makes a plan fuse all that it can at once, faster or not.
-pub fn force_fusion(plan: &mut crate::Plan, reach: Reach) {
-    plan.set_fusing(crate::fusion::Fusing::Forced(reach));
+pub fn force_fusion(plan: &mut crate::Plan, options: FusionOptions) {
+    plan.set_fusing(crate::fusion::Fusing::Forced(options));
 }
 
 /// Runs an algorithm's kernels, whatever the device is.

@@ -5,7 +5,7 @@ use crate::{assert_error, everywhere};
 use gpu_runtime::Result;
 use gpu_runtime::algorithms::{inclusive_sum, sort};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{Reach, force_fusion};
+use gpu_runtime::testing::{FusionOptions, force_fusion};
 
 #[kernel]
 fn scale(by: f32, x: &[f32], y: &mut [f32]) {
@@ -69,7 +69,7 @@ fn settle(plan: &mut Plan, device: &Device) -> Result<usize> {
 
 fn forced(graph: &Graph, device: &Device) -> Plan {
     let mut plan = graph.snapshot().plan();
-    force_fusion(plan.on(device), Reach::default());
+    force_fusion(plan.on(device), FusionOptions::default());
     plan
 }
 
@@ -300,7 +300,7 @@ fn a_product_takes_its_epilogue_and_a_gather_its_producer() {
         graph.task("turn", gpu!(|x, y| out[y * n + x] = d[x * n + y]).over([n, n]))?;
         let mut plan = graph.snapshot().plan();
         for (kinds, launches) in [(0, 3), (1, 2), (0b1111, 1)] {
-            force_fusion(plan.on(device), Reach { kinds, ..Reach::default() });
+            force_fusion(plan.on(device), FusionOptions { kinds, ..FusionOptions::default() });
             assert_eq!(plan.execute()?.launches(), launches, "{plan}");
         }
         assert_eq!(fused_alike(&graph, device, &[out])?, "product + bias + turn");
@@ -495,7 +495,7 @@ fn elementwise_tasks_between_folds_become_loops_over_the_rows() {
         graph.task("sum", gpu!(|r| sums[r] = (0..n).map(|i| out[r * n + i]).sum()).over(rows))?;
         graph.task("divide", gpu!(|i, r| out[r * n + i] /= sums[r]).over([n, rows]))?;
         let mut plan = graph.snapshot().plan();
-        force_fusion(plan.on(device), Reach { kinds: 0b10000, ..Reach::default() });
+        force_fusion(plan.on(device), FusionOptions { kinds: 0b10000, ..FusionOptions::default() });
         assert_eq!(plan.execute()?.launches(), 1, "{plan}");
         assert_eq!(fused_alike(&graph, device, &[out])?, "top + exp + sum + divide");
         Ok(())
@@ -514,7 +514,7 @@ fn stencils_on_a_line_are_tiled_too() {
         )?;
         graph.task("mean", gpu!(|i| out[i] = 0.5 * (t[(i + 1) % len] + t[i])).over(len))?;
         let mut plan = graph.snapshot().plan();
-        force_fusion(plan.on(device), Reach { kinds: 0b100, ..Reach::default() });
+        force_fusion(plan.on(device), FusionOptions { kinds: 0b100, ..FusionOptions::default() });
         assert_eq!(plan.execute()?.launches(), 1, "{plan}");
         fused_alike(&graph, device, &[out]).map(drop)
     });

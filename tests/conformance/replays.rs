@@ -6,7 +6,7 @@ use crate::graphs::{add, sum};
 use gpu_runtime::Result;
 use gpu_runtime::algorithms::inclusive_sum;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{Reach, force_fusion, graph_launches};
+use gpu_runtime::testing::{FusionOptions, force_fusion, graph_launches};
 
 anywhere_and_on_a_card!(
     has_replays,
@@ -168,7 +168,7 @@ fn fused_steps_and_their_temporaries_are_replayed_too(device: &Device, place: Pl
     graph.task("scan", inclusive_sum(&v, &mut sums))?;
     graph.task("keep it", gpu!(|i| t[i] *= 2.0).over(4))?;
     let mut plan = graph.snapshot().plan();
-    force_fusion(plan.on(device), Reach::default());
+    force_fusion(plan.on(device), FusionOptions::default());
     replaying(place, || plan.execute_times(5))?;
     replaying(place, || plan.set_scalars("step", 2f32)?.execute_times(5))?;
     assert_eq!(plan.host(&sums)?, [15, 30, 45, 60]);

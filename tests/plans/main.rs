@@ -13,7 +13,7 @@ mod random;
 
 use case::{Case, Panics};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{Force, Reach, force_fusion};
+use gpu_runtime::testing::{Force, FusionOptions, force_fusion};
 use gpu_runtime::{Error, Result};
 use kernels::Shape;
 use random::Random;
@@ -59,11 +59,11 @@ fn origin(error: &Error) -> (ErrorKind, Option<String>, Option<usize>) {
 }
 
 /// Says whether any tasks were fused, and whether the plan faulted.
-fn compare(case: &Case, device: &Device, reach: Reach) -> Result<[bool; 2]> {
+fn compare(case: &Case, device: &Device, options: FusionOptions) -> Result<[bool; 2]> {
     let built = [case.build(device)?, case.build(device)?];
     let mut plans = built.each_ref().map(|it| it.graph.snapshot().plan());
     plans[0].on(device).fuse(false);
-    force_fusion(plans[1].on(device), reach);
+    force_fusion(plans[1].on(device), options);
     let (mut plain, mut has_fused) = (case.start(), false);
     for (execution, &scalars) in case.scalars.iter().enumerate() {
         let times = 1 + usize::from(execution == 1);
@@ -129,9 +129,9 @@ fn fused_plans_agree_with_unfused_ones_and_with_rust() -> Result<()> {
                 Force::Mapped { position: random.below(12), fixes_numbers: !random.one_in(3) };
             let variant =
                 random.pick(&[None, Some(Force::Interleaved(0)), Some(mapped), Some(mapped)]);
-            let reach = Reach { kinds, local_bytes, variant };
-            println!("\nseed {seed} on {device}, with {name} and {reach:?}: {case:?}");
-            let [has_fused, has_faulted] = compare(&case, &device, reach)?;
+            let options = FusionOptions { kinds, local_bytes, variant };
+            println!("\nseed {seed} on {device}, with {name} and {options:?}: {case:?}");
+            let [has_fused, has_faulted] = compare(&case, &device, options)?;
             let own = [true, has_fused, has_fused && has_faulted].map(usize::from);
             counts.entry(name).or_default().iter_mut().zip(own).for_each(|(all, own)| *all += own);
         }

@@ -33,12 +33,12 @@ pub enum Fusing {
     WhereFaster,
     /// At once, and with no trial.
     #[cfg(feature = "testing")]
-    Forced(Reach),
+    Forced(FusionOptions),
 }
 
 /// How far a search for fused steps goes.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Reach {
+pub struct FusionOptions {
     /// A bit for each of its passes.
     pub kinds: usize,
     /// The most local memory that a fused kernel takes.
@@ -48,7 +48,7 @@ pub struct Reach {
     pub variant: Option<crate::variant::Force>,
 }
 
-impl Default for Reach {
+impl Default for FusionOptions {
     /// With that memory, a GPU still runs several groups on each of its units.
     fn default() -> Self {
         Self {

@@ -8,7 +8,7 @@ use super::candidate::Candidate;
 use super::chunks::chunked;
 use super::unit::{Run, Surveyed, Unit, survey};
 use super::written::{Place, SetUp, Sketch, Written};
-use super::{Fusing, Reach, instances, notes};
+use super::{Fusing, FusionOptions, instances, notes};
 use crate::kernel::{Instance, TermOrder};
 use crate::launch::{Chunked, Options};
 use crate::{Device, Extent};
@@ -73,22 +73,22 @@ pub fn search(
     let alone = |(at, step)| Unit { steps: at..at + 1, launch: Surveyed::of(step, device) };
     let mut units = Vec::from_iter(written.iter_mut().enumerate().map(alone));
     let found = Found { reasons: vec![None; written.len()], written, candidates: Vec::new() };
-    let (is_forced, reach) = match fusing {
+    let (is_forced, options) = match fusing {
         #[cfg(feature = "testing")]
-        Fusing::Forced(reach) => (true, reach),
-        _ => (false, Reach::default()),
+        Fusing::Forced(options) => (true, options),
+        _ => (false, FusionOptions::default()),
     };
     let limits = device.limits();
     let room = Room {
         argument_bytes: device.backend().argument_bytes(),
-        local_bytes: reach.local_bytes.min(limits.local_bytes / 8 * 7),
+        local_bytes: options.local_bytes.min(limits.local_bytes / 8 * 7),
         most_threads: limits.max_group_items.min(limits.max_group_size[0]),
         compute_units: limits.compute_units,
         least_tiled_cells: if is_forced { 0 } else { LEAST_TILED_CELLS },
     };
     let mut search = Search { device, lives, room, is_forced, found, kernels: Vec::new() };
     if device.backend().queues_work() {
-        for (_, kind) in KINDS.into_iter().enumerate().filter(|it| reach.kinds >> it.0 & 1 == 1) {
+        for (_, kind) in KINDS.into_iter().enumerate().filter(|it| options.kinds >> it.0 & 1 == 1) {
             units = search.pass(units, Some(kind));
         }
     } else {
@@ -98,11 +98,12 @@ pub fn search(
     let mut is_assumed = vec![false; written.len()];
     candidates.iter().for_each(|it| is_assumed[it.assumed.clone()].fill(true));
     written.iter_mut().zip(is_assumed).filter(|it| !it.1).for_each(|it| it.0.assumed = None);
-    #[cfg(feature = "testing")]
     if is_forced {
         candidates.retain(|candidate| units.iter().any(|it| it.steps == candidate.steps));
-        let free = candidates.iter_mut().filter(|it| !it.sketch.instance.has_float_total());
-        free.for_each(|it| it.sketch.options.force = reach.variant);
+    }
+    #[cfg(feature = "testing")]
+    for free in candidates.iter_mut().filter(|it| !it.sketch.instance.has_float_total()) {
+        free.sketch.options.force = options.variant.or(free.sketch.options.force);
     }
     candidates.iter_mut().for_each(|it| it.start_build(device, is_forced));
     candidates.sort_by_key(Candidate::order);
