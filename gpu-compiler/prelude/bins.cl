@@ -14,6 +14,32 @@ void $add_double(volatile __global $T* bin, $T value) {
     asm volatile("red.global.add.f64 [%0], %1;" : : "l"(bin), "d"(value) : "memory");
 }
 
+// In local memory NVIDIA's addition keeps denormal numbers.
+void $add_locally(volatile __local $T* bin, $T value) {
+    uint at = $LOCAL_ADDRESS((__local $T*)bin);
+    if ($BITS == 32) asm volatile("red.shared.add.f32 [%0], %1;" : : "r"(at), "f"((float)value) : "memory");
+    else asm volatile("red.shared.add.f64 [%0], %1;" : : "r"(at), "d"((double)value) : "memory");
+}
+
+// The threads of a warp that come here together with one element make one addition. Each gets the
+// earlier value that it would have had in the order of the threads.
+$T $add_together(volatile __global $T* element, $T value) {
+    uint all, peers, before, lower = 0, sum = 0, first = 0;
+    asm volatile("activemask.b32 %0;" : "=r"(all));
+    asm volatile("match.any.sync.b64 %0, %1, %2;" : "=r"(peers) : "l"(element), "r"(all));
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(before));
+    uint bits;
+    asm volatile("redux.sync.or.b32 %0, %1, %2;" : "=r"(bits) : "r"((uint)value), "r"(all));
+    for (; bits != 0; bits &= bits - 1) {
+        uint bit = bits & (0 - bits), having;
+        asm volatile("{ .reg .pred has; setp.ne.u32 has, %1, 0; vote.sync.ballot.b32 %0, has, %2; }" : "=r"(having) : "r"((uint)value & bit), "r"(all));
+        sum += popcount(having & peers) * bit, lower += popcount(having & peers & before) * bit;
+    }
+    if ((peers & before) == 0) first = atomic_add(element, ($T)sum);
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, %2;" : "+r"(first) : "r"(popcount((peers & (0 - peers)) - 1)), "r"(all));
+    return ($T)(first + lower);
+}
+
 // Adds to a narrow bin by adding to its word, and then takes back what has spilt into the higher
 // bins there. The array has `left` elements from this one on, and what follows it is left alone.
 void $add_in_word(volatile $SPACE $T* bin, $T value, ulong left) {

@@ -1,9 +1,7 @@
 // The product of `matrices.cl` for NVIDIA's Hopper, where four warps multiply two tiles together while
 // their threads go on. A stage has 128 bytes of each item, and local memory holds three. A tile has
 // lines of 128 bytes, whose runs are shuffled as the units expect.
-uint $place_in_wide_tile(bool is_by_iteration, bool is_of_rows, uint item, uint iteration) {
-    // The units give a thread two rows that lie 8 apart, where the box has them 64 apart.
-    if (is_of_rows) item = item % 64 / 8 * 16 + item / 64 * 8 + item % 8;
+uint $place_in_wide_tile(bool is_by_iteration, uint item, uint iteration) {
     bool is_of_item = $has_lines_of_items(is_by_iteration);
     uint line = is_of_item ? item : item / 64 * 64 + iteration;
     uint run = is_of_item ? iteration * sizeof($T) / 16 : item % 64 / 8;
@@ -11,7 +9,7 @@ uint $place_in_wide_tile(bool is_by_iteration, bool is_of_rows, uint item, uint 
 }
 
 // Turns four runs of bytes that lie along the items into ones along the iterations.
-$INLINE void $stage_transposed(__local uchar* tile, bool is_of_rows, const __global $T* first, uint iteration_step) {
+$INLINE void $stage_transposed(__local uchar* tile, const __global $T* first, uint iteration_step) {
     uint thread = (uint)get_local_id(0), item = thread / 32 % 4 * 32 + thread % 8 * 4, iteration = (thread / 128 * 4 + thread / 8 % 4) * 16;
     uint words[4][4];
     #pragma unroll
@@ -29,16 +27,16 @@ $INLINE void $stage_transposed(__local uchar* tile, bool is_of_rows, const __glo
     for (uint next = 0; next < 4; next++) {
         uint4 run;
         run.x = words[next][0], run.y = words[next][1], run.z = words[next][2], run.w = words[next][3];
-        *(__local uint4*)(tile + $place_in_wide_tile(false, is_of_rows, item + next, iteration)) = run;
+        *(__local uint4*)(tile + $place_in_wide_tile(false, item + next, iteration)) = run;
     }
 }
 
 // Starts to fill one factor's tile.
 $INLINE void $stage_tile(
-    __local uchar* tile, bool is_of_rows, const __global $T* all, uint first, uint item_step, uint iteration_step, uint items,
+    __local uchar* tile, const __global $T* all, uint first, uint item_step, uint iteration_step, uint items,
     uint iterations, bool is_by_iteration, bool is_plain
     ) {
-    if (is_plain && $BITS == 8 && !is_by_iteration) return $stage_transposed(tile, is_of_rows, all + first, iteration_step);
+    if (is_plain && $BITS == 8 && !is_by_iteration) return $stage_transposed(tile, all + first, iteration_step);
     #pragma unroll
     for (uint turn = 0; turn < 2; turn++) {
         if (is_plain != (turn == 0)) continue;
@@ -46,7 +44,7 @@ $INLINE void $stage_tile(
         for (uint part = 0; part < 4; part++) {
             uint number = part * 256 + (uint)get_local_id(0);
             uint item = $item_of_run(number, 8, is_by_iteration), iteration = $iteration_of_run(number, 8, is_by_iteration);
-            __local uchar* into = tile + $place_in_wide_tile(is_by_iteration, is_of_rows, item, iteration);
+            __local uchar* into = tile + $place_in_wide_tile(is_by_iteration, item, iteration);
             if (turn == 0) $copy_aligned((__local uint*)into, (const __global uint*)(all + (first + item * item_step + iteration * iteration_step)), 16);
             else *(__local uint4*)into = $fetch_run(all, first, item_step, iteration_step, items, iterations, is_by_iteration, number, 8, false);
         }
@@ -119,8 +117,8 @@ $INLINE void $matrix_product(
         }
         if (turn < stages) {
             uint done = turn * length;
-            $stage_tile(tiles + next * 32768, false, x, x_first + done * x_iteration_step, x_item_step, x_iteration_step, columns, iterations - done, is_x_by_iteration, turn < x_plain_stages);
-            $stage_tile(tiles + next * 32768 + 16384, true, y, y_first + done * y_iteration_step, y_item_step, y_iteration_step, rows, iterations - done, is_y_by_iteration, turn < y_plain_stages);
+            $stage_tile(tiles + next * 32768, x, x_first + done * x_iteration_step, x_item_step, x_iteration_step, columns, iterations - done, is_x_by_iteration, turn < x_plain_stages);
+            $stage_tile(tiles + next * 32768 + 16384, y, y_first + done * y_iteration_step, y_item_step, y_iteration_step, rows, iterations - done, is_y_by_iteration, turn < y_plain_stages);
         }
         $end_copies();
         asm volatile("wgmma.wait_group.sync.aligned 0;" : : : "memory");

@@ -230,7 +230,7 @@ enums! {
     CopyStep { Start, EndBatch, Await }
     Order { Up, Down, DownToStart }
     Unroll { Free, Fully, By(a) }
-    AtomicMethod { Load, Swap, CompareExchange, Fetch(a), Combine(a) }
+    AtomicMethod { Load, Swap, CompareExchange, Fetch(a), AddTogether, Combine(a) }
     CallLanes { Each, Together, TogetherUnlessLight, AgainIfLight(a) }
     Argument { Value(a), Array { array element mutable } }
     Parameter { Value(a b), Array { name element is_read_only } }

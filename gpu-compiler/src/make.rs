@@ -4,7 +4,7 @@
 use crate::analysis::leads_to;
 use crate::ir::Interleaved;
 use crate::ir::*;
-use crate::kernel::Templates;
+use crate::kernel::{Templates, Unscheduled};
 use crate::passes::typed::guards::Guard;
 use crate::{Filled, Guards, Kernel, Loops, Marks, Options, RaceSite, Unit, pipeline};
 
@@ -112,7 +112,7 @@ impl Kernel {
         });
         let mut kernel = Self::of_normalised(written, program, Vec::new(), self.options);
         kernel.used_dimensions = self.used_dimensions;
-        kernel.suits_mappings &= watched.is_none();
+        kernel.unscheduled = watched.as_ref().map(|_| Unscheduled::Watched).or(kernel.unscheduled);
         for (array, guard) in kernel.arrays.iter_mut().zip(&wanted.arrays) {
             array.is_updated_in_place = matches!(guard, Guard::Bins { is_in_place: true, .. });
         }

@@ -168,7 +168,7 @@ mod typed {
     use crate::passes::runner::Passes;
     use crate::passes::typed::guards::Guard;
     use crate::passes::typed::mapped::{
-        Grid, alone, even, fold, jam, matrix, ragged, records, rows, search, stage,
+        Grid, alone, even, fold, jam, matrix, own_bins, ragged, records, rows, search, stage,
     };
     use crate::passes::typed::nest::{
         Nest, atomics, axes, bins, branches, hidden, indices, narrow, registers, scalars, sticky,
@@ -265,7 +265,7 @@ mod typed {
                         .facts
                         .cloned()
                         .unwrap_or_else(|| Facts::of_any_launch(kernel, request.kept));
-                    mapped(kernel, nest(kernel, &facts)?, mapping, request.target)?
+                    mapped(kernel, nest(kernel, &facts, request.target)?, mapping, request.target)?
                 }
                 None => unmapped(kernel, variant, request),
             });
@@ -351,9 +351,9 @@ mod typed {
         passes.code
     }
 
-    /// What mappings are chosen for and made from. `None` if the kernel has a small `#[reduce]` array or
+    /// What mappings are chosen for and made from. `None` if the kernel has a `#[reduce]` array or
     /// an array of tuples that no mapping can serve.
-    pub(crate) fn nest(kernel: &Kernel, facts: &Facts) -> Option<Nest> {
+    pub(crate) fn nest(kernel: &Kernel, facts: &Facts, target: Target) -> Option<Nest> {
         let mut passes = Passes::new(Nest::new(kernel, facts), Stage::Device, "as a nest");
         passes.program("drop proved checks", |it| simplify::keep_only(it, &facts.kept));
         passes.kernel("remove returns", returns::remove);
@@ -375,13 +375,15 @@ mod typed {
         }
         passes.body("hoist checks", &mut sticky::loops::hoist_checks);
         passes.body("stop after a failure", &mut sticky::loops::stop_after_failure);
+        passes.body("solve checks", &mut sticky::limits::solve_checks);
         if kernel.reduces() {
             // A total would take the terms of an array that is updated in place in another order.
             if !kernel.arrays.iter().any(|it| it.is_updated_in_place) {
                 passes.body("gather bins", &mut bins::gather);
             }
-            passes
-                .map("scatter bins", &mut |nest, body| bins::scatter(nest, kernel, facts, body))?;
+            passes.map("scatter bins", &mut |nest, body| {
+                bins::scatter(nest, kernel, facts, target, body)
+            })?;
         }
         passes.body("keep elements in registers", &mut |nest, body| {
             registers::promote(nest.function(), body, facts.is_independent)
@@ -445,6 +447,9 @@ mod typed {
                 })
             }
         }?;
+        passes.body("add the group's own bins", &mut |nest, body| {
+            own_bins::add(nest, &grid, target.profile, body)
+        });
         passes.kernel("loosen widenings", widening::loosen_operands);
         if kernel.has_open_loops {
             passes.body("skip spoilt data", &mut |_, body| faults::skip_spoilt_data(body));
@@ -453,7 +458,7 @@ mod typed {
             passes.each_function("contain faults", |it| faults::contain(it, false));
         }
         let diagnosis = passes.code.diagnosis.take();
-        let can_fault = can_fault || passes.code.has_failed.is_some();
+        let can_fault = can_fault || diagnosis.is_some();
         passes.code.function().body.extend(diagnosis);
         let (program, variant) =
             (passes.finish(Stage::Lowered).program, Variant::Tuned(Schedule::mapped(mapping)));

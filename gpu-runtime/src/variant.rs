@@ -3,7 +3,7 @@
 
 use crate::kernel::Instance;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::model::Obstacle;
+use gpu_compiler::model::{Obstacle, Unscheduled};
 use gpu_compiler::schedule::Schedule;
 use std::fmt;
 
@@ -71,7 +71,7 @@ pub struct VariantUsed {
     pub variant: Variant,
     /// The checks that it made; `None` if it made only those that the launch left unproved.
     pub checks: Option<&'static [SiteId]>,
-    /// Why its variant is not both fast and interleaved.
+    /// Why its variant is not both fast and interleaved, or has no schedule.
     pub reason: Option<Reason>,
 }
 
@@ -86,6 +86,7 @@ impl VariantUsed {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Reason {
     Kernel(Obstacle),
+    Unscheduled(Unscheduled),
     TooInvolved,
     Unproved(SiteId),
     SharedArray(usize),
@@ -113,6 +114,7 @@ impl Reason {
     pub fn describe(self, instance: &Instance) -> String {
         let text = match self {
             Self::Kernel(obstacle) => return obstacle.to_string(),
+            Self::Unscheduled(cause) => return cause.to_string(),
             Self::Unproved(site) => {
                 let site = &instance.program.sites[site];
                 return format!(

@@ -200,6 +200,10 @@ fn the_report_says_why_no_faster_variant_ran() {
         let reports =
             [add_first(&mut [1.0; 64]).run_on(device)?, halve(&mut [100; 64]).run_on(device)?];
         let reasons = match (crate::devices::has_driver(device), has_fast_variants(device)) {
+            _ if device.kind() == DeviceKind::Gpu => [
+                "not interleaved: the launch is too small",
+                "not scheduled: each of its loops is a `while`",
+            ],
             (true, _) => {
                 ["not interleaved: the launch is too small", "not interleaved: none of its loops"]
             }
@@ -215,6 +219,44 @@ fn the_report_says_why_no_faster_variant_ran() {
                 "{report}"
             );
             assert!(report.checks().iter().all(|check| check.is_proved), "{report}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn on_a_gpu_the_report_says_what_keeps_a_loop_from_a_schedule() {
+    use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+    #[kernel]
+    fn count(n: u32, hits: &[AtomicU32]) {
+        for _ in 0..n {
+            hits[0].fetch_add(1, SeqCst);
+        }
+    }
+    #[kernel]
+    fn total(n: u32, #[reduce(add)] sum: &mut f32) {
+        for k in 0..n {
+            *sum += k as f32;
+        }
+    }
+    #[kernel]
+    fn far(n: usize, out: &mut [usize]) {
+        out[global_id(0)] = (0..9).fold(n, |all, k| all ^ k);
+    }
+    everywhere(|device| {
+        let reports = [
+            (total(3, &mut 0.0).over(4).run_on(device)?, "its work-items are short"),
+            (far(1 << 31, &mut [0; 4]).over(4).run_on(device)?, "2^31 or more"),
+            (count(3, &mut [0]).over(4).run_on(device)?, "is not `Relaxed`"),
+        ];
+        for (report, cause) in reports {
+            let names_it = |it: &String| it.starts_with("not scheduled") && it.contains(cause);
+            assert_eq!(
+                report.reasons().iter().any(names_it),
+                device.kind() == DeviceKind::Gpu,
+                "{report}"
+            );
         }
         Ok(())
     });

@@ -1,7 +1,9 @@
 //! Generates nests whose bounds, indices and elements come from data: ragged rows, gathers, rows of
-//! bytes and of structs, records, totals and bins, with checks that spoilt data makes fail.
+//! bytes and of structs, records, totals, bins, atomics and searches, with checks that spoilt data makes fail.
 
 use crate::random::Random;
+
+const ATOMICS: &str = "&[AtomicU32]";
 
 struct Generator {
     random: Random,
@@ -17,6 +19,8 @@ struct Generator {
     bins: Option<&'static str>,
     bin_count: usize,
     has_records: bool,
+    /// The method by which all items update the `common` atomics, if the kernel has atomics.
+    atomics: Option<&'static str>,
     may_return: bool,
     /// The element of `out` in hand, and the counter that picks it among the item's.
     own: String,
@@ -98,7 +102,7 @@ impl Generator {
     /// A value whose checks pass unless the data is spoilt.
     fn fallible(&mut self, at: &str) -> String {
         let (step, gathered) = (format!("steps[{at}]"), self.picked(at));
-        let value = match self.random.below(16) {
+        let value = match self.random.below(20) {
             0 => format!("100 / {step}"),
             1 => format!("picks[{at}] as i64 % {step} as i64"),
             2 => format!("1u32 << {step}"),
@@ -113,6 +117,9 @@ impl Generator {
                 self.condition(at)
             ),
             10 => format!("a[{gathered}..][..4][{step} as usize - 1]"),
+            11 => format!("a[picks[{at}] as usize * 3..][..3][x % 3]"),
+            12 => format!("a[picks[{at}] as usize * 2 + x % 8]"),
+            13 => format!("a[{gathered} + {} as usize % 4]", self.own),
             _ => return self.load(&gathered),
         };
         format!("(({value}) as {})", self.result)
@@ -149,6 +156,24 @@ impl Generator {
         }
     }
 
+    /// An update of an atomic that all items share, or of one of the item's own, whose result is used.
+    fn atomic(&mut self, at: &str, term: &str, method: &str) -> String {
+        let (ty, term) = (self.result, format!("{term} as i64 as u32 % 8"));
+        let own = format!("own[2 * i + {}]", self.random.pick(&["0", &format!("{at} % 2")]));
+        let earlier = match self.random.below(6) {
+            0 | 1 => return format!("common[{}].{method}({term}, Relaxed);", self.picked(at)),
+            2 => format!("{own}.swap({term}, Relaxed)"),
+            3 => {
+                format!("{own}.compare_exchange({term}, {at} as u32 % 8, Relaxed, Relaxed).is_ok()")
+            }
+            _ => format!("{own}.fetch_add({term}, Relaxed)"),
+        };
+        let earlier = format!("let earlier = {earlier} as usize;");
+        let used = self.random.pick(&["earlier", "a[earlier % 16 + picks[i] as usize]"]);
+        let sum = self.operation(&format!("({used} as {ty})"), "sub", "second");
+        format!("{earlier} second = {sum};")
+    }
+
     /// An update of the total, of a bin or of the item's record, if the kernel has one.
     fn side_effect(&mut self, at: &str, term: &str) -> Option<String> {
         let total = self.total.map(|it| self.reduce("*total", self.result, it, term));
@@ -171,7 +196,8 @@ impl Generator {
                 _ => format!("{target} = {};", convert(&value, ty)),
             }
         });
-        let all = Vec::from_iter([total, bin, record].into_iter().flatten());
+        let atomic = self.atomics.map(|method| self.atomic(at, term, method));
+        let all = Vec::from_iter([total, bin, record, atomic].into_iter().flatten());
         (!all.is_empty()).then(|| self.random.pick(&all))
     }
 
@@ -184,6 +210,7 @@ impl Generator {
             1 => format!("{sum} = {};", self.operation(&term, "sub", sum)),
             2 | 3 if ty == "i64" => format!("{sum} += {term};"),
             4 if self.may_return => format!("if {term} as i64 % 16 == 3 {{ return; }}"),
+            5 => format!("{sum} = {sum}.{}({term});", self.random.pick(&["min", "max"])),
             _ => format!("{sum} = {};", self.operation(sum, "add", &term)),
         });
         match self.random.one_in(4) {
@@ -242,6 +269,23 @@ impl Generator {
         format!("{head} {first} {} }}\n", self.rest(&k, self.column))
     }
 
+    /// An iteration that does nothing but look for the best one.
+    fn search(&mut self, at: &str, shared: &str) -> String {
+        let (mut term, order) = (self.term(at, shared), self.random.pick(&["<", "<=", ">", ">="]));
+        if is_float(self.result) && self.random.one_in(3) {
+            term = format!("if picks[{at}] == 7 {{ {}::NAN }} else {{ {term} }}", self.result);
+        }
+        let wins = match self.random.below(7) {
+            0 => format!("a[{at}] {order} a[best]"),
+            1 => format!("!(t {order} first)"),
+            2 => format!("{} && t {order} first", self.condition(at)),
+            3 => format!("first {order} t && {}", self.condition(at)),
+            4 => "t.partial_cmp(&first).unwrap() != std::cmp::Ordering::Less".to_owned(),
+            _ => format!("t {order} first"),
+        };
+        format!("let t = {term}; if {wins} {{ (first, best) = (t, {at}); }}")
+    }
+
     /// A loop that all work-items have alike, each over a row of its own.
     fn even_loop(&mut self) -> String {
         let k = self.name("k");
@@ -261,7 +305,11 @@ impl Generator {
             _ => format!("for {k} in 0..len {{"),
         };
         let at = format!("(start + {k})");
-        format!("let start = {start}; {head} {} {} }}\n", self.update(&at, &k), self.rest(&at, &k))
+        let iteration = match self.random.one_in(4) {
+            true => self.search(&at, &k),
+            false => self.update(&at, &k) + &self.rest(&at, &k),
+        };
+        format!("let start = {start}; {head} {iteration} }}\n")
     }
 
     fn body(&mut self, loops: &[bool]) -> String {
@@ -377,6 +425,7 @@ pub fn case(seed: u64) -> String {
         // The most do not fit in local memory.
         bin_count: random.pick(&[1, 7, 128, 300, (49 << 10) / bytes_of(bin)]),
         has_records: random.one_in(if loops.is_empty() { 1 } else { 6 }),
+        atomics: random.one_in(5).then(|| random.pick(&["fetch_add", "fetch_max", "fetch_xor"])),
         may_return: style == 0,
         calm: random.pick(&[1, 1, 2, 4]),
         names: 0,
@@ -390,7 +439,7 @@ pub fn case(seed: u64) -> String {
             generator.own
         );
     }
-    let Generator { fields, bias, bin_count, has_records, mut random, .. } = generator;
+    let Generator { fields, bias, bin_count, has_records, atomics, mut random, .. } = generator;
     let flat = "let (y, x) = (i / nx, i % nx);";
     let (nest, over) = match style {
         0 => (format!("let i = global_id(0); {flat} {body}"), ".over(ny * nx)"),
@@ -412,6 +461,8 @@ pub fn case(seed: u64) -> String {
         (plain.clone(), "a", format!("&[{input}]")),
         (plain.clone(), "cells", "&[Cell]".to_owned()),
         (plain.clone(), "out", format!("&mut [{result}]")),
+        (atomics.and(plain.clone()), "own", ATOMICS.to_owned()),
+        (atomics.and(plain.clone()), "common", ATOMICS.to_owned()),
         (plain.filter(|_| has_records), "records", "&mut [Cell]".to_owned()),
         (mark(total), "total", format!("&mut {result}")),
         (mark(bins), "bins", format!("&mut [{bin}]")),
@@ -421,13 +472,14 @@ pub fn case(seed: u64) -> String {
     let in_buffers = random.one_in(2);
     for (mark, name, ty) in arrays {
         let Some(mark) = mark else { continue };
-        let is_written = ty.starts_with("&mut");
+        let (is_atomic, is_written) = (ty == ATOMICS, ty == ATOMICS || ty.starts_with("&mut"));
         let element = ty.trim_start_matches("&mut").trim_matches(['&', ' ', '[', ']']);
+        let element = if is_atomic { "u32" } else { element };
         marked += &format!(", {mark} {name}: {ty}");
         unmarked += &format!(", {name}: {ty}");
         made += &format!("let mut {name} = Padded::<{element}>::new(&data.{name}, data.margin);\n");
         let own = format!(", &mut {name}.inside(){}", if name == "total" { "[0]" } else { "[..]" });
-        lent += &own;
+        lent += &if is_atomic { format!(", as_atomics({name}.inside())") } else { own.clone() };
         if in_buffers && name != "total" {
             placed += &format!("let mut {name} = {name}.on(device);\n");
             passed += &format!(", &mut {name}.inside()");
@@ -444,6 +496,7 @@ pub fn case(seed: u64) -> String {
         "mod case{seed} {{
 use crate::compare::irregular::*;
 use gpu_runtime::prelude::*;
+use std::sync::atomic::{{AtomicU32, Ordering::Relaxed}};
 {cell}
 #[kernel]
 fn nest{seed}({sizes}{marked}) {{\n{nest}\n}}

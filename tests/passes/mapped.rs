@@ -176,6 +176,17 @@ fn fold() {
 }
 
 #[test]
+fn add_the_groups_own_bins() {
+    #[kernel]
+    fn count(x: &[f32], #[reduce(add)] bins: &mut [f32]) {
+        bins[x[global_id(0)] as usize % bins.len()] += 1.0;
+    }
+    let (_, x, mut out) = data();
+    changes("add the group's own bins", || map(count(&x, &mut out[..2]).over(30), ALONE));
+    leaves("add the group's own bins", || map(count(&x, &mut x.clone()).over(30), ALONE));
+}
+
+#[test]
 fn skip_spoilt_data() {
     let (_, _, mut out) = data();
     changes("skip spoilt data", || {

@@ -27,6 +27,23 @@ fn make_checks_sticky() {
 }
 
 #[test]
+fn solve_checks() {
+    let (ids, (_, x, mut out)) = (vec![0u32; 32], data());
+    changes("solve checks", || {
+        nest(gpu!(|i| for k in 0..ids[i] as usize {
+            out[i] += x[ids[k] as usize * 40..][..40][i];
+        }))
+    });
+    // The product may wrap.
+    let wide = vec![0usize; 32];
+    leaves("solve checks", || {
+        nest(gpu!(|i| for k in 0..ids[i] as usize {
+            out[i] += x[wide[k].wrapping_mul(40)];
+        }))
+    });
+}
+
+#[test]
 fn hoist_checks() {
     let (ends, (_, x, mut out)) = (vec![0usize; 32], data());
     changes("hoist checks", || {
@@ -171,9 +188,7 @@ fn scatter_bins() {
     fn count(#[reduce(add)] bins: &mut [f32]) {
         bins[global_id(0) * 3] += 1.0;
     }
-    let suits = |len| map(count(&mut vec![0.0; len]).over(32), Teamwork::Alone { ahead: 1 });
-    changes("scatter bins", || assert!(suits(1 << 14)));
-    assert!(!suits(100), "they fit in local memory");
+    changes("scatter bins", || nest(count(&mut vec![0.0; 1 << 14])));
 }
 
 #[test]

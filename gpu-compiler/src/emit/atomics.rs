@@ -15,7 +15,10 @@ impl Writer<'_> {
         let (ty, is_wide) = (wanted.ty, wanted.ty.size() == 8);
         let is_own = wanted.space == Some(Space::Own);
         let primitive = match method {
-            AtomicMethod::Load => Primitive::add,
+            AtomicMethod::AddTogether if !is_wide && self.target.has_matrix_units => {
+                return self.prelude("add_together", wanted);
+            }
+            AtomicMethod::Load | AtomicMethod::AddTogether => Primitive::add,
             AtomicMethod::Fetch(primitive) => primitive,
             AtomicMethod::Combine(
                 reduction @ (Reduction::Add | Reduction::And | Reduction::Or | Reduction::Xor),
@@ -52,6 +55,9 @@ impl Writer<'_> {
             ScalarType::F32 if is_global && self.target.has_warps => ("add_single", None),
             // Some of the cards that have no matrix units lack it.
             ScalarType::F64 if is_global && self.target.has_matrix_units => ("add_double", None),
+            ty if ty.is_float() && !is_global && self.target.has_matrix_units => {
+                ("add_locally", None)
+            }
             ty if ty.is_int() && ty.size() < 4 && *space != Space::Own => {
                 // A group's own bins fill their last word.
                 (

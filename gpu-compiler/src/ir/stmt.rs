@@ -194,6 +194,8 @@ pub enum AtomicMethod {
     CompareExchange,
     /// `fetch_add` and its kin.
     Fetch(Primitive),
+    /// In code for a GPU: `fetch_add`, where the threads of a warp are likely to have the same element.
+    AddTogether,
     /// Updates a bin. Nothing reads one meanwhile, so that may take two steps, and has no result.
     Combine(Reduction),
 }

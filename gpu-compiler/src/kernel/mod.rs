@@ -3,7 +3,10 @@
 
 mod memory;
 mod numbering;
+mod unscheduled;
 mod usage;
+
+pub use unscheduled::{KeptTotal, Unscheduled};
 
 pub(crate) use numbering::Numbering;
 pub(crate) use usage::Pattern;
@@ -33,9 +36,8 @@ pub struct Kernel {
     pub values: Vec<(String, Type)>,
     /// Whether the items of a group know of each other.
     pub is_grouped: bool,
-    /// Whether its work-items can be laid over threads in any way: it has no work-groups and no
-    /// `#[reduce]` scalar, and no item can wait for another.
-    pub(crate) suits_mappings: bool,
+    /// What keeps its loops from a schedule in every launch.
+    pub(crate) unscheduled: Option<Unscheduled>,
     /// The size of the widest value that a collective combines, or 0.
     pub(crate) collective_bytes: usize,
     /// What its loops have in common.
@@ -178,9 +180,7 @@ impl Kernel {
             arrays: arrays.collect(),
             values: values.collect(),
             is_grouped: main.is_grouped(),
-            suits_mappings: !main.is_grouped()
-                && !main.arrays.iter().any(|it| matches!(it.role, Role::Total(_)))
-                && !analysis::may_synchronise(&program),
+            unscheduled: Unscheduled::of(&program),
             collective_bytes,
             loops,
             used_dimensions: dimensions.map(|(_, dimension)| dimension + 1).max().unwrap_or(1),

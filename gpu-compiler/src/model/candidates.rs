@@ -116,6 +116,16 @@ pub(super) fn interleaved(
             let is_light = is_small && !has_role(|role| matches!(role, Role::Bins(_)));
             vec![with(if is_light { profile.small_reducing } else { profile.reducing }, false)]
         }
+        // A warp's loads of such elements are far apart already.
+        (Loops::None, _)
+            if target.is_gpu
+                && kernel
+                    .arrays
+                    .iter()
+                    .any(|it| it.element.size() > profile.most_streamed_bytes) =>
+        {
+            vec![Schedule { narrow: true, ..Schedule::PLAIN }]
+        }
         (Loops::None, _) => vec![with(profile.streaming, false)],
         (_, 1) => vec![with(profile.line, false)],
         _ if !target.is_gpu => vec![with(profile.cpu_block, false)],

@@ -13,6 +13,7 @@ mod rows;
 mod staged;
 mod workload;
 
+pub use crate::kernel::{KeptTotal, Unscheduled};
 pub use candidates::{Candidates, Obstacle};
 pub use workload::Workload;
 
@@ -28,7 +29,7 @@ use candidates::interleaved;
 
 /// Whether mapped variants can run the kernel on the device.
 pub fn can_specialise(kernel: &Kernel, target: Target) -> bool {
-    target.is_gpu && kernel.suits_mappings
+    target.is_gpu && kernel.unscheduled.is_none_or(Unscheduled::allows_mappings)
 }
 
 /// The code as written, the general variants that keep these checks, and those that reorder sums.
@@ -54,7 +55,7 @@ pub enum Search {
 /// The schedules for the launches that some facts describe.
 pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search) -> Vec<Schedule> {
     let (is_exhaustive, mut unmapped) = (search == Search::All, Vec::new());
-    let nest = facts.is_narrow.then(|| nest(kernel, facts)).flatten();
+    let nest = facts.is_narrow.then(|| nest(kernel, facts, target)).flatten();
     // A mapping has lanes only if sizes are small and all checks are sticky.
     if kernel.loops == Loops::Shared
         && !kernel.reduces()
@@ -91,7 +92,9 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
                 break;
             }
             let is_new = |it: &Mapping| {
-                !mapped.contains(&Schedule::mapped(*it)) && model.groups(*it).is_some()
+                !mapped.contains(&Schedule::mapped(*it))
+                    && model.outweighs_bins(*it)
+                    && model.groups(*it).is_some()
             };
             mapped.extend(families[family].find(is_new).map(Schedule::mapped));
         }
@@ -107,7 +110,8 @@ pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)>
         && kernel.loops == Loops::Shared
         && can_specialise(kernel, target)
         && !kernel.reduces();
-    let Some(nest) = is_wanted.then(|| nest(kernel, &Facts::of_any_launch(kernel, &[]))).flatten()
+    let Some(nest) =
+        is_wanted.then(|| nest(kernel, &Facts::of_any_launch(kernel, &[]), target)).flatten()
     else {
         return Vec::new();
     };
@@ -120,13 +124,18 @@ pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)>
 
 /// A mapping for any launch that keeps these checks, which is about as quick to build as the plain loop.
 fn first_mapping(kernel: &Kernel, kept: &[SiteId], target: Target) -> Option<Mapping> {
-    let nest = nest(kernel, &Facts::of_any_launch(kernel, kept))?;
+    let profile = &target.profile.alone;
+    (total_weight(&kernel.program) <= profile.most_first_weight).then_some(())?;
+    let nest = nest(kernel, &Facts::of_any_launch(kernel, kept), target)?;
     let model = Model::new(kernel, &nest, target, false);
-    model.alone_in(target.profile.alone.first).into_iter().find(|it| model.groups(*it).is_some())
+    model
+        .alone_in(profile.threads, &[profile.first])
+        .into_iter()
+        .find(|it| model.groups(*it).is_some())
 }
 
-fn nest(kernel: &Kernel, facts: &Facts) -> Option<Nest> {
-    quietly(|| pipeline::nest(kernel, facts))
+fn nest(kernel: &Kernel, facts: &Facts, target: Target) -> Option<Nest> {
+    quietly(|| pipeline::nest(kernel, facts, target))
 }
 
 struct Model<'a> {
@@ -178,8 +187,24 @@ impl<'a> Model<'a> {
         axes.retain(|it| nest.sampled(&nest.extents[*it]) > 1);
         let most = accesses.iter().fold(0.0, |most, it| it.frequency.max(most));
         let mut repeated = accesses.clone();
-        let least = target.profile.least_repeats.max(most / target.profile.most_rarity);
-        repeated.retain(|it| it.frequency >= least);
+        let least = most / target.profile.most_rarity;
+        // The fields of one element count together.
+        let of_element = |it: &Access| {
+            let is_alike = |other: &&Access| {
+                other.element.array == it.element.array && other.counters == it.counters
+            };
+            let is_whole = |array| nest.element_bytes[array] == bytes(it);
+            match it.element.array {
+                ArrayRef::Param(array) if !is_whole(array) => {
+                    accesses.iter().filter(is_alike).count()
+                }
+                _ => 1,
+            }
+        };
+        repeated.retain(|it| {
+            it.frequency >= target.profile.least_repeats
+                && it.frequency * of_element(it) as f64 >= least
+        });
         let mut own = repeated.clone();
         own.retain(|it| {
             axes.iter().all(|number| nest.varies(&it.element.index, &axis(*number)))
@@ -207,6 +232,15 @@ impl<'a> Model<'a> {
     /// `None` if the mapping does not suit the kernel.
     fn groups(&self, mapping: Mapping) -> Option<GroupCount> {
         quietly(|| pipeline::mapped(self.kernel, self.nest.clone(), mapping, self.target))?.groups
+    }
+
+    /// Whether a group has enough to do, beside clearing and combining its own bins.
+    fn outweighs_bins(&self, mapping: Mapping) -> bool {
+        let bins: usize = self.nest.small_bins.iter().map(|it| it.len).sum();
+        let accesses: f64 = self.accesses.iter().map(|it| it.frequency).sum();
+        self.is_exhaustive
+            || accesses * mapping.items() as f64
+                >= self.target.profile.accesses_per_bin * bins as f64
     }
 
     /// How many work-items lie along some axes.

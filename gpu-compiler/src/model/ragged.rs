@@ -8,12 +8,15 @@ use crate::schedule::{Mapping, Side, Teamwork};
 impl Model<'_> {
     pub(super) fn ragged(&self) -> Vec<Mapping> {
         // Neighbouring items that run the same loop keep a warp busy by themselves.
-        let nearest = self.by_nearness().first().map(|it| axis(*it));
+        let nearest = self.by_nearness().first().copied();
+        let are_few =
+            nearest.is_some_and(|it| self.length(&[it]) < self.target.profile.warp_threads);
+        let nearest = nearest.map(axis);
         let differs = |stmt: &Stmt| {
             let varies =
                 |bound: &Expr| nearest.as_ref().is_some_and(|it| self.nest.varies(bound, it));
             self.nest.is_ragged(stmt)
-                && (self.is_exhaustive || stmt.exprs().into_iter().any(varies))
+                && (self.is_exhaustive || are_few || stmt.exprs().into_iter().any(varies))
         };
         let profile = &self.target.profile.ragged;
         let shapes = profile.shapes.iter().filter(|_| any_stmt(self.nest.body(), &differs));

@@ -25,8 +25,12 @@ impl Model<'_> {
         let is_apart = |it: &usize| self.distance(largest, *it) >= self.target.profile.sector_bytes;
         let is_read_once =
             largest.counters.iter().all(|it| self.nest.varies(&largest.element.index, it));
+        let is_narrow = |it: &Access| it.element.array == largest.element.array && bytes(it) < 4;
+        let is_of_parts = |it: &Access| it.frequency > largest.frequency;
         // A fold reads one row of whole words as well, with more threads.
-        let is_worth_it = (vectors > 1 || bytes(largest) < 4)
+        let is_worth_it = (vectors > 1
+            || self.repeated.iter().any(is_narrow)
+            || self.repeated.iter().any(is_of_parts))
             && is_read_once
             && vectors <= profile.most_vectors
             && rows >= profile.least_rows_per_unit * units

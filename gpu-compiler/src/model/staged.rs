@@ -49,7 +49,8 @@ impl Model<'_> {
         let pairs = axes
             .iter()
             .enumerate()
-            .flat_map(|(at, one)| axes[at + 1..].iter().map(|other| [*one, *other]));
+            .flat_map(|(at, one)| axes[at + 1..].iter().map(|other| [*one, *other]))
+            .flat_map(|[one, other]| [[one, other], [other, one]]);
         let units = if self.target.has_warp_groups { Units::OfWarpGroups } else { Units::OfWarps };
         // Eight of a warp's threads are neighbours along the second side, so stores run along that.
         pairs.map(move |pair| Mapping {

@@ -1,7 +1,8 @@
 //! Judges from a launch's sizes alone what is worth building, trying and running for it.
 
-use super::can_specialise;
+use super::{Unscheduled, can_specialise};
 use crate::ir::Role;
+use crate::passes::typed::guards::reason_to_keep_totals;
 use crate::profile::Launches;
 use crate::schedule::{GroupCount, Mapping, Schedule};
 use crate::{Kernel, Loops, Target};
@@ -52,6 +53,19 @@ impl Workload<'_> {
         (self.is_worth_tuning() || self.item_cost >= self.tuned().least_long_item)
             && !is_streamed
             && can_specialise(self.kernel, *self.target)
+    }
+
+    /// Why a GPU's threads cannot share the kernel's loops, if it has any. Work-groups are the user's own schedule.
+    pub fn unscheduled(&self, is_narrow: bool) -> Option<Unscheduled> {
+        let is_wanted =
+            self.target.is_gpu && self.kernel.loops != Loops::None && !self.kernel.is_grouped;
+        match self.kernel.unscheduled {
+            _ if !is_wanted => None,
+            Some(Unscheduled::Total(kept)) => Some(Unscheduled::Total(
+                reason_to_keep_totals(self.item_cost, items_in(self.range)).unwrap_or(kept),
+            )),
+            cause => cause.or((!is_narrow).then_some(Unscheduled::LargeSizes)),
+        }
     }
 
     /// Whether the plain variant is likely to take longer than a better one takes to build: by its

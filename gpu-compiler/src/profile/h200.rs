@@ -11,6 +11,8 @@ impl Profile {
         most_weight: 10_000,
         least_repeats: 8.0,
         most_rarity: 16.0,
+        copied_bin_bytes: 16 << 10,
+        accesses_per_bin: 4.0,
         interleaved: INTERLEAVED,
         alone: ALONE,
         staged: STAGED,
@@ -27,6 +29,7 @@ const INTERLEAVED: Interleaved = Interleaved {
     most_private_bytes: 64,
     small_body_variables: 32,
     gpu_stride: 32,
+    most_streamed_bytes: 8,
     streaming: [4, 1],
     reducing: [8, 1],
     small_reducing: [16, 1],
@@ -46,9 +49,18 @@ const ALONE: Alone = Alone {
         AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 4 },
         AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 1 },
     ],
-    first: &[
-        AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 4 },
-        AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 1 },
+    ragged: &[
+        (64, AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 16 }),
+        (256, AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 4 }),
+        (64, AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 4 }),
+        (256, AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 1 }),
+    ],
+    first: AloneShape { width: 32, lanes: [1, 1], run: 1, ahead: 1 },
+    most_first_weight: 2500,
+    binning: &[
+        AloneShape { width: 256, lanes: [32, 1], run: 1, ahead: 1 },
+        AloneShape { width: 256, lanes: [16, 1], run: 1, ahead: 1 },
+        AloneShape { width: 256, lanes: [4, 1], run: 1, ahead: 1 },
     ],
     narrow: &[
         AloneShape { width: 128, lanes: [1, 4], run: 1, ahead: 1 },

@@ -17,6 +17,10 @@ pub struct Profile {
     pub least_repeats: f64,
     /// Nor does one that is this many times rarer than the commonest.
     pub most_rarity: f64,
+    /// The local memory that a group's copies of one `#[reduce]` array may take, if it has several.
+    pub copied_bin_bytes: usize,
+    /// A group must make so many loads and stores for each bin of its own.
+    pub accesses_per_bin: f64,
     /// For schedules that have no mapping.
     pub interleaved: Interleaved,
     /// For mappings whose threads share nothing.
@@ -48,6 +52,8 @@ pub struct Interleaved {
     pub small_body_variables: usize,
     /// Neighbouring threads of a GPU touch neighbouring elements if their lanes are this far apart.
     pub gpu_stride: usize,
+    /// On a GPU, a kernel with no loop and with larger elements is not interleaved.
+    pub most_streamed_bytes: usize,
     /// For a kernel with no loop.
     pub streaming: Lanes,
     /// For one that also reduces.
@@ -70,8 +76,15 @@ pub struct Interleaved {
 pub struct Alone {
     /// For items that loop.
     pub looping: &'static [AloneShape],
-    /// For such a kernel's first program, which has the first of these that suits it.
-    pub first: &'static [AloneShape],
+    /// For loops whose lengths come from data, each with the threads of a group. A group keeps its place
+    /// until its longest loop ends.
+    pub ragged: &'static [(usize, AloneShape)],
+    /// For the first program of a kernel with loops.
+    pub first: AloneShape,
+    /// A kernel with more code has only the plain variant there.
+    pub most_first_weight: usize,
+    /// For short items that update small `#[reduce]` arrays.
+    pub binning: &'static [AloneShape],
     /// For elements of at most `narrow_bytes`, of which more must be in flight.
     pub narrow: &'static [AloneShape],
     /// For all other items.

@@ -129,9 +129,9 @@ impl Side {
 }
 
 impl Teamwork {
-    /// Whether it copies elements that no work-item may ask for, and so must know where arrays end.
+    /// Whether it loads elements that no work-item may ask for, and so must know where arrays end.
     pub fn reads_ahead(self) -> bool {
-        matches!(self, Self::Staged { .. } | Self::Rows { .. } | Self::Records)
+        !matches!(self, Self::Alone { ahead: 1 } | Self::Folded { .. } | Self::Matrix { .. })
     }
 }
 
@@ -143,6 +143,11 @@ impl Mapping {
             Teamwork::Ragged { threads, .. } => threads.into(),
             _ => usize::from(self.sides[0].threads) * usize::from(self.sides[1].threads),
         }
+    }
+
+    /// How many work-items a group runs.
+    pub fn items(self) -> usize {
+        self.sides[0].items() * self.sides[1].items()
     }
 
     /// How many work-items a thread runs along each side.

@@ -99,11 +99,17 @@ pub struct BoundArray<'a> {
 }
 
 impl BoundArray<'_> {
+    /// Whether the device has none of its elements. A kernel is then given a word of zeros, which a
+    /// variant may load in place of an element that does not exist.
+    pub fn is_absent(&self) -> bool {
+        self.len == 0 || self.block.is_none()
+    }
+
     /// The elements that are in the block, if each has this many bytes.
     pub fn held(&self, bytes: usize) -> Range<usize> {
         let room = self.block.map_or(0, |block| block.capacity / bytes);
         let place = |in_block: usize| in_block.saturating_sub_signed(self.offset).min(self.len);
-        place(0)..place(room)
+        if self.is_absent() { 0..0 } else { place(0)..place(room) }
     }
 }
 

@@ -9,7 +9,9 @@ use crate::sync::PerProcess;
 use gpu_compiler::proof::{Family, Key, Proof, Question};
 use std::sync::{Arc, Mutex, Weak};
 
-const REMEMBERED: usize = 16;
+const REMEMBERED: usize = 128;
+/// The launches that lead up to a family are looked for among so many.
+const RECENT: usize = 16;
 /// After a family could not be proved, this many launches are proved alone.
 const PAUSE: usize = 16;
 
@@ -43,7 +45,9 @@ pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<
     let before = {
         let Latest { families, pause, .. } = &mut *lock(latest);
         *pause = pause.saturating_sub(1);
-        (may_widen && *pause == 0).then(|| single.predecessor(families).cloned()).flatten()
+        (may_widen && *pause == 0)
+            .then(|| single.predecessor(&families[..families.len().min(RECENT)]).cloned())
+            .flatten()
     };
     let extended = before.map(|it| single.extended(instance, &it));
     let Latest { families, pause, .. } = &mut *lock(latest);

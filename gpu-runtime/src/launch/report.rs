@@ -3,7 +3,7 @@
 
 use crate::kernel::Instance;
 use crate::sync::PerProcess;
-use crate::variant::VariantUsed;
+use crate::variant::{Reason, VariantUsed};
 use crate::{Device, Error, Inexactness, Profile, Variant, lock};
 use gpu_compiler::proof::{Proof, Sharing};
 use gpu_compiler::sorted::{Set, sort_by_key};
@@ -207,7 +207,11 @@ impl Report {
     #[must_use]
     pub fn reasons(&self) -> Vec<String> {
         let variant = self.pieces[0].used.and_then(|used| {
-            let lacks = if used.variant.is_fast() { "interleaved" } else { "fast" };
+            let lacks = match used.reason? {
+                Reason::Unscheduled(_) => "scheduled",
+                _ if used.variant.is_fast() => "interleaved",
+                _ => "fast",
+            };
             Some(format!("not {lacks}: {}", used.reason?.describe(self.instance?)))
         });
         let wait =

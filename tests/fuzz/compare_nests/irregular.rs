@@ -5,6 +5,7 @@ use crate::random::Random;
 use gpu_runtime::prelude::*;
 use gpu_runtime::{BufferViewMut, Element};
 use std::fmt::Debug;
+use std::sync::atomic::AtomicU32;
 
 /// The data is spoilt afresh until it has made Rust panic so many times, or has been tried so often.
 const FAULTS: usize = 2;
@@ -35,7 +36,7 @@ impl Shape {
             let nx = random.pick(&[1, 3, 31, 32, 33, 65, 128, 129, 257, 1030]);
             let len = random.pick(&[0, 1, 7, 8, 16, 17, 33, 64, 100, 203, 512, 1100]);
             if ny * nx * len.max(8) * outputs < most_work {
-                let elements = (ny * nx * len.max(1)).max(len + PICKS) + SLACK;
+                let elements = (ny * nx * len.max(1)).max(len + 3 * PICKS) + SLACK;
                 let sizes = [ny, nx, len, random.pick(&[1, 3, 4, 7])];
                 return Self { seed, sizes, elements, outputs, bins, bias };
             }
@@ -59,6 +60,8 @@ pub struct Data {
     pub cells: Vec<i64>,
     pub out: Vec<i64>,
     pub records: Vec<i64>,
+    pub own: Vec<i64>,
+    pub common: Vec<i64>,
     pub total: Vec<i64>,
     pub bins: Vec<i64>,
     /// The elements on each side of an array, which are not the kernel's.
@@ -118,6 +121,11 @@ impl<T: Drawn> PaddedBuffer<T> {
     }
 }
 
+pub fn as_atomics(words: &mut [u32]) -> &[AtomicU32] {
+    // SAFETY: both types have the same layout, and nothing else can reach the words meanwhile.
+    unsafe { std::slice::from_raw_parts(words.as_mut_ptr().cast(), words.len()) }
+}
+
 impl Data {
     fn sound(shape: &Shape, random: &mut Random) -> Self {
         let (items, elements) = (shape.items(), shape.elements);
@@ -141,6 +149,8 @@ impl Data {
             cells: numbers(elements, -100, 300),
             out: numbers(items * shape.outputs, 0, 5),
             records: numbers(items, -100, 300),
+            own: numbers(2 * items, 0, 8),
+            common: numbers(PICKS + SLACK, 0, 8),
             total: numbers(1, 2, 3),
             bins: numbers(shape.bins, 2, 3),
             margin,

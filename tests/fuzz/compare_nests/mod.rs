@@ -101,6 +101,9 @@ fn in_each_variant(
         for &variant in &Force::UNMAPPED[1..if is_gpu { 3 } else { Force::UNMAPPED.len() }] {
             compare(Some(variant))?;
         }
+        if is_gpu {
+            compare(Some(Force::Untuned))?;
+        }
         for (fixes_numbers, every) in [(true, every), (false, 2 * every)] {
             let mut position = seed as usize % every;
             while is_gpu && compare(Some(Force::Mapped { position, fixes_numbers }))? {

@@ -77,6 +77,9 @@ fn of_stmt(stmt: &Stmt) -> Limit {
         }
         Stmt::Copy(..) => ("a copy to local memory", ON_A_DEVICE),
         Stmt::Barrier(Barrier::Local) => ("a local barrier", ON_A_DEVICE),
+        Stmt::Atomic(Atomic { method: AtomicMethod::AddTogether, .. }) => {
+            ("a warp's addition", ON_A_DEVICE)
+        }
         Stmt::Atomic(Atomic { method: AtomicMethod::Combine(_), .. }) => {
             ("a bin's atomic update", ON_A_DEVICE)
         }

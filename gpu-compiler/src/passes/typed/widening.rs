@@ -4,7 +4,7 @@ use crate::ir::*;
 use crate::operations::Primitive::*;
 
 fn is_arithmetic(expr: &Expr) -> bool {
-    matches!(&expr.kind, ExprKind::Op(op) if [add, sub, mul, div, mul_add].contains(&op.primitive))
+    matches!(&expr.kind, ExprKind::Op(op) if op.primitive.is_comparison() || [add, sub, mul, div, mul_add, min, max].contains(&op.primitive))
 }
 
 fn loosen(expr: &mut Expr) {

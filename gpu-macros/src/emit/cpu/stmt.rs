@@ -183,7 +183,9 @@ impl Writer<'_> {
             AtomicMethod::Swap => format_ident!("atomic_swap"),
             AtomicMethod::CompareExchange => format_ident!("atomic_compare_exchange"),
             AtomicMethod::Fetch(operation) => format_ident!("atomic_fetch_{}", operation.name()),
-            AtomicMethod::Combine(_) => unreachable!("only the passes for a device make these"),
+            AtomicMethod::AddTogether | AtomicMethod::Combine(_) => {
+                unreachable!("only the passes for a device make these")
+            }
         };
         let locate = self.element(&atomic.element);
         let (operands, relaxed) = (atomic.operands.iter().map(|it| self.expr(it)), atomic.relaxed);

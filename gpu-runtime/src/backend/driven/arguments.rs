@@ -1,9 +1,8 @@
 //! Sets only the arguments of an entry point that differ from the last launch's.
 
-use super::driver::Kernel;
+use super::driver::{Handle, Kernel};
 use crate::Result;
 use crate::backend::BoundArray;
-use std::ptr::null_mut;
 
 /// The arguments that the entry point which ran last still has.
 #[derive(Default)]
@@ -42,12 +41,13 @@ impl LocalArguments {
 impl BoundArguments {
     /// # Safety
     /// The kernel must be an entry point that takes this `Launch` struct and these arrays, whose
-    /// blocks must be its device's. No other thread may use it meanwhile.
+    /// blocks must be its device's, as must `zeros`. No other thread may use it meanwhile.
     pub unsafe fn set(
         &mut self,
         kernel: &'static impl Kernel,
         launch: &[u8],
         arrays: &[BoundArray],
+        zeros: Handle,
     ) -> Result<()> {
         let address = std::ptr::from_ref(kernel).addr();
         let is_same_entry = std::mem::take(&mut self.kernel) == address;
@@ -58,8 +58,8 @@ impl BoundArguments {
         }
         self.blocks.resize(arrays.len(), 0);
         for (position, (array, known)) in arrays.iter().zip(&mut self.blocks).enumerate() {
-            let (handle, serial) =
-                array.block.map_or((null_mut(), 0), |block| (block.handle, block.serial));
+            let block = array.block.filter(|_| !array.is_absent());
+            let (handle, serial) = block.map_or((zeros, 0), |block| (block.handle, block.serial));
             if std::mem::replace(known, serial) != serial || !is_same_entry {
                 // SAFETY: the caller's promise.
                 unsafe { kernel.set_memory(1 + position, handle) }?;

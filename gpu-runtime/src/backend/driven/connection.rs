@@ -21,6 +21,8 @@ const RECORD_BYTES: usize = size_of::<FaultRecord>() * (FAULT_RECORDS + 1);
 
 pub struct Connection<D: Driver> {
     pub records: Owned<D>,
+    /// Stands for each array that is absent.
+    pub zeros: Owned<D>,
     /// Where the records are read to. Reading into pinned memory is faster.
     mirror: Mutex<D::Pinned>,
     /// Where groups leave their totals for the entry point that finishes them.
@@ -46,6 +48,7 @@ impl<D: Driver> Connection<D> {
         unsafe { queue.move_bytes(&records, 0..RECORD_BYTES, Move::zeros(RECORD_BYTES)) }?;
         Ok(Self {
             records,
+            zeros: Owned::holding(driver, &[0; 8])?,
             mirror: Mutex::new(driver.pin(&queue, RECORD_BYTES)?),
             partials: Mutex::new(None),
             own_bins: Mutex::default(),

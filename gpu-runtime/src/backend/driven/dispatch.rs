@@ -73,7 +73,8 @@ pub unsafe fn submit<D: Driver>(
     route: FaultRoute,
 ) -> Result<Submitted> {
     let (device, decision) = (programs.device, programs.choose(job)?);
-    let (connection, choice, used) = (device.connection()?, decision.choice, decision.used());
+    let (connection, choice, used) =
+        (device.connection()?, decision.choice, decision.used(programs, job));
     let Queueing { launch, arguments, launches } = &mut *lock(&programs.queueing);
     let mut partials = choice.program.finisher.is_some().then(|| lock(&connection.partials));
     let partials =
@@ -158,7 +159,9 @@ pub unsafe fn repeat<D: Driver>(
     Header::rewrite_fault_route(launch, upstream, record, task);
     // SAFETY: the caller's promise, and the program is locked.
     unsafe {
-        arguments.set(kernel, launch, call.arrays).and_then(|()| command.locals.set(kernel))
+        arguments
+            .set(kernel, launch, call.arrays, connection.zeros.handle)
+            .and_then(|()| command.locals.set(kernel))
     }?;
     // SAFETY: the scalars, lengths and range are those that this command was proved for.
     unsafe { connection.queue.run(kernel, command.grid) }?;
@@ -381,7 +384,14 @@ impl<D: Driver> Dispatch<'_, D> {
     ) -> Result<Grid> {
         self.lay_out_launch();
         // SAFETY: the program is locked, and the job's blocks are this device's.
-        unsafe { self.arguments.set(&entry.kernel, self.launch, self.job.arrays) }?;
+        unsafe {
+            self.arguments.set(
+                &entry.kernel,
+                self.launch,
+                self.job.arrays,
+                self.connection.zeros.handle,
+            )
+        }?;
         if let Some(first) = entry.locals {
             self.locals.first = first;
             // SAFETY: the program is locked.
@@ -405,7 +415,8 @@ impl<D: Driver> Dispatch<'_, D> {
         self.launch.clear();
         self.launch.extend_from_slice(bytes_of(&self.header.words()));
         for (array, param) in self.job.arrays.iter().zip(&self.job.instance.arrays) {
-            let offset = (array.offset as u64).wrapping_mul(param.element.size() as u64);
+            let offset = if array.is_absent() { 0 } else { array.offset as u64 };
+            let offset = offset.wrapping_mul(param.element.size() as u64);
             self.launch.extend_from_slice(bytes_of(&[array.len as u64, offset]));
         }
         for (_, ty) in &self.job.instance.values {

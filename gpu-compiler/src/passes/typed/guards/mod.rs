@@ -13,7 +13,7 @@ pub use accumulate::{accumulate, make_total};
 pub use marks::Marks;
 pub use tally::tally;
 pub use terms::store_terms;
-pub use wanted::{Guard, Guards};
+pub use wanted::{Guard, Guards, reason_to_keep_totals};
 pub use watch::{RaceSite, watch};
 
 use crate::ir::*;

@@ -3,7 +3,7 @@
 use super::RaceSite;
 use super::marks::MOST_SHORT_OWNERS;
 use crate::ir::*;
-use crate::kernel::Pattern;
+use crate::kernel::{KeptTotal, Pattern};
 use crate::proof::{Footprint, Proof, Sharing};
 use crate::{Kernel, Loops, Reduction};
 
@@ -31,7 +31,16 @@ pub enum Guard {
 /// A work-item of this cost, in the proof's units, loses little by storing a term.
 const LEAST_COST_FOR_TERMS: f64 = 200.0;
 /// It limits the memory that terms take.
-const MOST_TERMS: usize = 1 << 24;
+const MOST_TERMS: f64 = (1 << 24) as f64;
+
+/// Why so many work-items of this cost are not to store their terms.
+pub fn reason_to_keep_totals(cost: f64, items: f64) -> Option<KeptTotal> {
+    let reasons = [
+        (cost < LEAST_COST_FOR_TERMS, KeptTotal::ShortItems),
+        (items > MOST_TERMS, KeptTotal::ManyItems),
+    ];
+    reasons.into_iter().find(|it| it.0).map(|it| it.1)
+}
 
 impl Kernel {
     /// The operation of a `#[reduce]` array, or of one that a launch reduces as if it were.
@@ -79,8 +88,9 @@ impl Kernel {
     pub fn guards(&self, proof: &Proof, items: usize, len: &dyn Fn(ArrayId) -> usize) -> Guards {
         let are_of_first =
             |id| matches!(self.usage(id).pattern, Pattern::Updates(it) if it.are_of_first);
-        let stores_terms =
-            self.gains_by_terms(proof) && !self.may_go_wrong(proof) && items <= MOST_TERMS;
+        let stores_terms = self.gains_by_terms(proof)
+            && !self.may_go_wrong(proof)
+            && reason_to_keep_totals(proof.cost, items as f64).is_none();
         let arrays = proof.sharing.iter().enumerate().map(|(id, sharing)| match *sharing {
             _ if stores_terms && matches!(self.arrays[id].role, Role::Total(_)) => Guard::Terms,
             Sharing::Reduced(reduction) if len(id) == 1 && are_of_first(id) => {

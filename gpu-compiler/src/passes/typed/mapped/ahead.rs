@@ -2,10 +2,13 @@
 //! in flight together.
 
 use super::loops::repeat;
-use crate::ir::exprs::{is_speculatable, substitute_all};
+use super::terms::held;
+use super::wave::Wave;
+use crate::ir::exprs::{bytes_of, is_speculatable, substitute_all};
 use crate::ir::*;
 use crate::passes::registers::uses;
 use crate::passes::typed::nest::Nest;
+use crate::passes::typed::nest::sticky::raised_by;
 use crate::sorted::Map;
 
 /// An iteration with more code than this has enough to do while it waits for its loads.
@@ -23,38 +26,53 @@ pub struct Overlapped {
     count: usize,
 }
 
-/// Copies `iteration` for each of `values`, which take the place of `counter`. With `are_apart`, no
-/// iteration touches an element that another writes.
+/// What may be assumed of the iterations that are overlapped.
+#[derive(Clone, Copy)]
+pub struct Liberties {
+    /// No iteration touches an element that another writes.
+    pub are_apart: bool,
+    /// A load that is not to be made reads the array's first element on the device. A driver would
+    /// otherwise branch, and wait for each load that the next depends on.
+    pub always_load: bool,
+}
+
+/// Copies `iteration` for each of `values`, which take the place of `counter`.
 pub fn overlap(
-    function: &mut Function,
+    nest: &mut Nest,
     iteration: &Block,
     counter: &Expr,
     values: &[Expr],
-    are_apart: bool,
+    Liberties { are_apart, always_load }: Liberties,
 ) -> Overlapped {
-    let (mut waves, mut rest, mut count) = (Vec::<Block>::new(), Block::new(), 0);
+    let (mut waves, mut rest, mut count) = (Vec::<Wave>::new(), Block::new(), 0);
     for value in values {
         let mut copy = iteration.clone();
-        Fresh::rename(function, &mut copy);
+        Fresh::rename(nest.function(), &mut copy);
         substitute_all(&mut copy, counter, value);
-        let mut hoist = Hoist::new(function, &copy);
+        let mut hoist = Hoist::new(nest, &copy, always_load);
         if !are_apart {
             hoist.note_writes(&copy);
         }
         hoist.block(&mut copy, &Expr::bool(true));
-        waves.resize(waves.len().max(hoist.waves.len()), Block::new());
-        waves.iter_mut().zip(hoist.waves).for_each(|(all, own)| all.extend(own));
+        waves.resize_with(waves.len().max(hoist.waves.len()), Wave::default);
+        for (all, own) in waves.iter_mut().zip(hoist.waves) {
+            all.code.extend(own.code);
+            all.atomics.extend(own.atomics);
+        }
         count += hoist.count;
         rest.extend(copy);
     }
-    Overlapped { loads: waves.concat(), rest, count }
+    let loads = waves.into_iter().flat_map(|it| it.issue(nest.function())).collect();
+    Overlapped { loads, rest, count }
 }
 
 struct Hoist<'a> {
-    function: &'a mut Function,
-    /// What is moved ahead. Each atomic is a wave of its own, which all iterations issue before any
-    /// starts on the next.
-    waves: Vec<Block>,
+    nest: &'a mut Nest,
+    always_load: bool,
+    /// The conditions under which the iteration has failed.
+    failures: Vec<Expr>,
+    /// What is moved ahead. Each atomic ends a wave.
+    waves: Vec<Wave>,
     count: usize,
     /// The variables whose values are not known ahead.
     late: Vec<VarId>,
@@ -67,7 +85,7 @@ struct Hoist<'a> {
 }
 
 impl<'a> Hoist<'a> {
-    fn new(function: &'a mut Function, iteration: &Block) -> Self {
+    fn new(nest: &'a mut Nest, iteration: &Block, always_load: bool) -> Self {
         let (used, mut movable) = (variables_used(iteration), Vec::new());
         each_stmt(iteration, &mut |stmt| {
             if let Stmt::Atomic(Atomic { result, element, relaxed: true, .. }) = stmt
@@ -80,8 +98,18 @@ impl<'a> Hoist<'a> {
         });
         let late =
             variables_declared(iteration).into_iter().chain(variables_changed(iteration)).collect();
-        let (waves, values, written) = (vec![Block::new()], Map::new(), Vec::new());
-        Self { function, waves, count: 0, late, values, written, movable }
+        let (waves, values, written) = (vec![Wave::default()], Map::new(), Vec::new());
+        Self {
+            nest,
+            always_load,
+            failures: Vec::new(),
+            waves,
+            count: 0,
+            late,
+            values,
+            written,
+            movable,
+        }
     }
 
     fn is_early(&self, expr: &Expr) -> bool {
@@ -91,7 +119,11 @@ impl<'a> Hoist<'a> {
     }
 
     fn declare(&mut self, value: Expr) -> Expr {
-        self.function.declare(self.waves.last_mut().expect("there is a wave"), "", value)
+        self.nest.function().declare(
+            &mut self.waves.last_mut().expect("there is a wave").code,
+            "",
+            value,
+        )
     }
 
     fn note_writes(&mut self, block: &[Stmt]) {
@@ -106,20 +138,23 @@ impl<'a> Hoist<'a> {
             if !stmt.is_loop() {
                 stmt.exprs_mut().into_iter().for_each(|expr| self.expr(expr, guard));
             }
+            let raised = self.nest.has_failed.and_then(|flag| raised_by(&stmt, flag));
+            self.failures.extend(raised.cloned());
             // A float is left until it is used, so that it takes no second register meanwhile.
             let is_early = |value: &Expr| {
                 value.ty.scalar().is_some_and(|it| !it.is_float()) && self.is_early(value)
             };
             match &mut stmt {
                 Stmt::Let(var, Some(value))
-                    if !self.function.variables[*var].mutable && is_early(value) =>
+                    if !self.nest.program.main().variables[*var].mutable && is_early(value) =>
                 {
                     self.late.retain(|it| it != var);
-                    self.waves.last_mut().expect("there is a wave").push(stmt);
+                    self.waves.last_mut().expect("there is a wave").code.push(stmt);
                     continue;
                 }
                 Stmt::Let(var, value) => {
-                    let zero = Expr::new(self.function.variables[*var].ty, ExprKind::Zero);
+                    let zero =
+                        Expr::new(self.nest.program.main().variables[*var].ty, ExprKind::Zero);
                     if let Some(first) = Some(value.clone().unwrap_or(zero)).filter(is_early) {
                         self.values.insert(*var, first);
                     }
@@ -137,12 +172,17 @@ impl<'a> Hoist<'a> {
                         && self.is_early(&atomic.element.index)
                         && atomic.operands.iter().all(|it| self.is_early(it)) =>
                 {
-                    self.atomic(stmt, guard);
+                    self.atomic(atomic.clone(), guard);
                     continue;
                 }
                 Stmt::If(condition, then, otherwise) if self.is_early(condition) => {
-                    self.block(then, &guard.clone().and(condition.clone()));
-                    self.block(otherwise, &guard.clone().and(!condition.clone()));
+                    let known = self.failures.len();
+                    for (side, taken) in
+                        [(then, condition.clone()), (otherwise, !condition.clone())]
+                    {
+                        self.block(side, &guard.clone().and(taken));
+                        self.failures.truncate(known);
+                    }
                 }
                 _ => {
                     let stmt = std::slice::from_ref(&stmt);
@@ -154,13 +194,10 @@ impl<'a> Hoist<'a> {
         }
     }
 
-    fn atomic(&mut self, atomic: Stmt, guard: &Expr) {
-        let (result, mut guarded) = (atomic.declares().expect("it has a result"), Block::new());
-        self.function.variables[result].mutable = true;
-        atomic.into_assignment(self.function, &mut guarded);
-        let wave = vec![Stmt::Let(result, None), Stmt::when(guard.clone(), guarded)];
-        self.waves.extend([wave, Block::new()]);
-        self.late.retain(|it| *it != result);
+    fn atomic(&mut self, atomic: Atomic, guard: &Expr) {
+        self.late.retain(|it| *it != atomic.result);
+        self.waves.last_mut().expect("there is a wave").atomics.push((guard.clone(), atomic));
+        self.waves.push(Wave::default());
         self.count += 1;
     }
 
@@ -175,10 +212,11 @@ impl<'a> Hoist<'a> {
         if let (ExprKind::Select(_), [condition, then, otherwise]) = (&expr.kind, expr.operands())
             && self.is_early(condition)
         {
-            // A load that is moved gives zero where it is not made.
-            let is_zero =
-                matches!(otherwise.kind, ExprKind::Zero | ExprKind::Int(0) | ExprKind::Float(0, 0));
-            let is_only_a_load = is_zero && matches!(then.kind, ExprKind::Load(_));
+            // A work-item that has failed may have any value in place of its zero.
+            let is_checked = self.failures.iter().any(|fails| *condition == !fails.clone());
+            let is_only_a_load = is_checked
+                && otherwise.operands().is_empty()
+                && matches!(then.kind, ExprKind::Load(_));
             let taken = [condition.clone(), !condition.clone()];
             for (side, taken) in expr.operands_mut()[1..].iter_mut().zip(taken) {
                 self.expr(side, &guard.clone().and(taken));
@@ -187,15 +225,25 @@ impl<'a> Hoist<'a> {
                 *expr = expr.operands()[1].clone();
             }
         }
-        let ExprKind::Load(element @ Element { array: ArrayRef::Param(_), site: None, .. }) =
+        let ExprKind::Load(element @ Element { array: ArrayRef::Param(array), site: None, .. }) =
             &expr.kind
         else {
             return;
         };
-        if !self.written.contains(&element.array) && self.is_early(&element.index) {
-            *expr = self.declare(expr.clone().only_if(guard.clone()));
-            self.count += 1;
+        if self.written.contains(&element.array) || !self.is_early(&element.index) {
+            return;
         }
+        let is_harmless =
+            self.nest.program.main().is_read_only(&element.array) && expr.ty.scalar().is_some();
+        let value = if self.always_load && is_harmless && guard.as_int().is_none() {
+            let [first, _] = held(*array, self.nest.element_bytes[*array] / bytes_of(expr.ty));
+            let index = guard.clone().select(element.index.clone().cast(Ty::U32), first);
+            Element { index: Box::new(index), ..element.clone() }.load()
+        } else {
+            expr.clone().only_if(guard.clone())
+        };
+        *expr = self.declare(value);
+        self.count += 1;
     }
 }
 
@@ -245,7 +293,13 @@ fn in_batches(nest: &mut Nest, stmt: &Stmt, batch: usize) -> Option<Block> {
             substitute_all(&mut one, &number, &(first + place.clone()));
             substitute_all(&mut one, &counter, &(origin + place.clone().cast(start.ty)));
             let places = Vec::from_iter((0..size).map(|it| Expr::int(ty, it)));
-            let all = overlap(function, &one, &place, &places, false);
+            let all = overlap(
+                nest,
+                &one,
+                &place,
+                &places,
+                Liberties { are_apart: false, always_load: true },
+            );
             moved += all.count;
             [work, all.loads, all.rest, stop.to_vec()].concat()
         })

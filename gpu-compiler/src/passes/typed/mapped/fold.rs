@@ -4,7 +4,7 @@
 //! Where the order is free, each producer keeps a total of its own, and the item's owner combines
 //! those at the end.
 
-use super::ahead::overlap;
+use super::ahead::{Liberties, overlap};
 use super::grid::Grid;
 use super::loops::{Stages, in_order, repeat};
 use super::mask::Mask;
@@ -27,6 +27,8 @@ const MOST_OWN_WEIGHT: usize = 16;
 
 struct Folder<'a> {
     owners: Owners<'a>,
+    /// The counter of the one loop to fold, if several groups share it.
+    spread: Option<VarId>,
     /// The producers of each work-item.
     width: usize,
     /// The iterations that a producer does in one stage.
@@ -67,28 +69,26 @@ pub fn run(
     target: Target,
     body: Block,
 ) -> Option<Block> {
-    if grid.mapping.pieces() > 1 && !can_spread(nest, &body) {
-        return None;
-    }
+    let spread = if grid.mapping.pieces() > 1 { Some(loop_to_spread(nest, &body)?) } else { None };
     let (owners, local_bytes) = (Owners::new(grid), target.local_bytes);
     let width = producers / owners.rows;
-    let mut folder = Folder { owners, width, iterations, local_bytes, has_folded: false };
+    let mut folder = Folder { owners, spread, width, iterations, local_bytes, has_folded: false };
     let mask = Mask::in_range(grid);
     let body = team::run(&mut folder, nest, body, &mask);
     folder.has_folded.then_some(body)
 }
 
-/// Whether the kernel has one long loop, at its top level, and changes no memory until that is over.
-/// Several groups can then each run it up to there.
-fn can_spread(nest: &Nest, body: &Block) -> bool {
+/// The counter of the kernel's one long loop at its top level, if it changes no memory until that is
+/// over. Several groups can then each run it up to there.
+fn loop_to_spread(nest: &Nest, body: &Block) -> Option<VarId> {
     let mut loops = (0..body.len()).filter(|at| leads_to_a_loop(nest, &body[*at]));
     let writes = |stmt: &Stmt| {
         matches!(stmt, Stmt::Atomic(_))
             || stmt.arrays().iter().any(|it| it.1 && it.0.variable().is_none())
     };
-    let (Some(at), None) = (loops.next(), loops.next()) else { return false };
-    matches!(&body[at], Stmt::For(_, iteration) if !iteration.iter().any(|it| leads_to_a_loop(nest, it)))
-        && !any_stmt(&body[..=at], &writes)
+    let (Some(at), None) = (loops.next(), loops.next()) else { return None };
+    let Stmt::For(steps, _) = &body[at] else { return None };
+    (!any_stmt(&body[..=at], &writes)).then_some(steps.var)
 }
 
 /// Splits an iteration, with private totals if that leaves nothing to do in order, and else with none.
@@ -207,13 +207,9 @@ impl Folder<'_> {
             [self.begin_iteration(nest, fold, stage, fold.row.clone()), iteration].concat();
         let steps: Vec<Expr> =
             (0..fold.copies).map(|it| fold.column.clone() + it * self.width).collect();
-        let all = overlap(
-            nest.function(),
-            &self.owners.in_row(iteration, &fold.row),
-            &step,
-            &steps,
-            true,
-        );
+        let liberties = Liberties { are_apart: true, always_load: false };
+        let all =
+            overlap(nest, &self.owners.in_row(iteration, &fold.row), &step, &steps, liberties);
         [all.loads, all.rest].concat()
     }
 
@@ -316,7 +312,7 @@ impl Team for Folder<'_> {
         let (mut parts, totals) =
             split_iteration(nest, steps, body, mapping.reorders(), &mut done)?;
         if !is_worth_folding(nest, steps, body, &parts)
-            || (mapping.pieces() > 1 && totals.is_empty())
+            || self.spread.is_some_and(|it| it != steps.var || totals.is_empty())
         {
             return None;
         }

@@ -26,6 +26,8 @@ struct Span {
     end: Expr,
     /// The place in the box of the thread's first work-item.
     first: Expr,
+    /// How many threads have a run each, before their next runs follow.
+    interleaved: usize,
 }
 
 /// In code for one lane: its work-item's place in the box, along a side.
@@ -103,12 +105,16 @@ impl Grid {
             }
             let along = grid.thread.clone() / threads_before % usize::from(side.threads);
             threads_before *= usize::from(side.threads);
-            let first = nest.function().declare(
-                block,
-                "place",
-                (along * usize::from(side.run)).cast(Ty::USIZE),
-            );
-            grid.sides.push(Span { axes, origin, end, first });
+            let (threads, run) = (usize::from(side.threads), usize::from(side.run));
+            let (interleaved, first) = match mapping.teamwork {
+                // Each warp has its own 16 rows.
+                Teamwork::Matrix { units: Units::OfWarpGroups, .. } if number == 1 => {
+                    (8, along.clone() / 8 * 16 + along % 8)
+                }
+                _ => (threads, along * run),
+            };
+            let first = nest.function().declare(block, "place", first.cast(Ty::USIZE));
+            grid.sides.push(Span { axes, origin, end, first, interleaved });
         }
         grid
     }
@@ -199,12 +205,12 @@ impl Grid {
     pub fn places_of(&self, lane: &Expr) -> [Expr; 2] {
         let [across, _] = self.mapping.lanes();
         [0, 1].map(|at| {
-            let Side { threads, lanes, run, .. } = self.mapping.sides[at];
+            let Side { lanes, run, .. } = self.mapping.sides[at];
             let (run, number) = (
                 usize::from(run),
                 if at == 0 { lane.clone() % across } else { lane.clone() / across },
             );
-            let offset = number.clone() / run * (run * usize::from(threads)) + number % run;
+            let offset = number.clone() / run * (run * self.sides[at].interleaved) + number % run;
             self.sides[at].first.clone() + if lanes == 1 { size(0) } else { offset.cast(Ty::USIZE) }
         })
     }

@@ -12,6 +12,7 @@ mod loops;
 mod mask;
 pub mod matrix;
 mod meet;
+pub mod own_bins;
 mod owners;
 pub mod ragged;
 pub mod records;
@@ -22,6 +23,7 @@ pub mod stage;
 mod team;
 mod terms;
 mod totals;
+mod wave;
 
 pub use grid::Grid;
 

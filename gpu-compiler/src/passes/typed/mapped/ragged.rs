@@ -1,7 +1,7 @@
 //! Folds loops whose lengths come from data. The group lays all its work-items' iterations end to end
 //! and computes their terms together, a stage at a time. Each item's owner then combines its own in order.
 
-use super::ahead::overlap;
+use super::ahead::{Liberties, overlap};
 use super::grid::Grid;
 use super::mask::Mask;
 use super::owners::{BARRIER, Owners};
@@ -153,7 +153,8 @@ impl Team for Flattener<'_> {
         ));
         let places =
             Vec::from_iter((0..copies).map(|it| self.owners.grid.thread.clone() + it * threads));
-        let all = overlap(nest.function(), &produce, &at, &places, true);
+        let all =
+            overlap(nest, &produce, &at, &places, Liberties { are_apart: true, always_load: true });
         work.extend(all.loads.into_iter().chain(all.rest).chain([BARRIER]));
 
         if !parts.ordered.is_empty() {

@@ -3,11 +3,11 @@
 
 use super::indices::write_out;
 use super::{Nest, axis};
-use crate::Kernel;
 use crate::ir::exprs::{size, substitute_all};
 use crate::ir::*;
 use crate::passes::reductions::{combine, flush};
 use crate::schedule::facts::{Facts, LENS};
+use crate::{Kernel, Target};
 
 /// A shorter axis is not worth a loop.
 const LEAST_TERMS: usize = 16;
@@ -15,24 +15,50 @@ const LEAST_TERMS: usize = 16;
 const WANTED_LOOPS: usize = 4096;
 const LEAST_PIECE: usize = 1024;
 
-/// Bins of up to this size are faster in each group's local memory, where no mapping keeps them.
-const MOST_LOCAL_BYTES: usize = 48 << 10;
+/// A `#[reduce]` array of which each group is to have its own.
+#[derive(Clone, Copy)]
+pub struct SmallBins {
+    pub array: ArrayId,
+    pub len: usize,
+    /// About how many updates a work-item makes.
+    pub updates: f64,
+}
 
-/// Makes an atomic of each update that is left. `None` if its array is small.
-pub fn scatter(nest: &mut Nest, kernel: &Kernel, facts: &Facts, mut body: Block) -> Option<Block> {
-    let mut are_large = true;
+/// Makes an atomic of each update that is left. `None` if its array is small, and has no fixed length.
+pub fn scatter(
+    nest: &mut Nest,
+    kernel: &Kernel,
+    facts: &Facts,
+    target: Target,
+    mut body: Block,
+) -> Option<Block> {
+    for (array, param) in kernel.arrays.iter().enumerate() {
+        let is_its =
+            |stmt: &Stmt| matches!(stmt, Stmt::Bin(bin, ..) if bin.array == ArrayRef::Param(array));
+        if param.is_updated_in_place || !any_stmt(&body, &is_its) {
+            continue;
+        }
+        nest.unordered.push(array);
+        let len = facts.numbers[LENS + array] as usize;
+        if len * param.element.size() <= target.local_bytes {
+            let accesses =
+                nest.accesses().into_iter().filter(|it| it.element.array == ArrayRef::Param(array));
+            let updates = accesses.map(|it| it.frequency).sum();
+            nest.small_bins.push((facts.fixed[LENS + array] && len > 0).then_some(SmallBins {
+                array,
+                len,
+                updates,
+            })?);
+        }
+    }
     rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
         Stmt::Bin(bin @ Element { array: ArrayRef::Param(id), .. }, term, _) => {
-            let array = &kernel.arrays[id];
-            are_large &= array.is_updated_in_place
-                || facts.numbers[LENS + id] as usize * array.element.size() > MOST_LOCAL_BYTES;
-            nest.unordered.extend((!array.is_updated_in_place).then_some(id));
             let term = nest.function().declare(block, "term", term);
             block.push(combine(nest.function(), id, bin, term));
         }
         stmt => block.push(stmt),
     });
-    are_large.then_some(body)
+    Some(body)
 }
 
 pub fn gather(nest: &mut Nest, body: &mut Block) {

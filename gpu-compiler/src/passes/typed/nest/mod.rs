@@ -55,7 +55,9 @@ pub struct Nest {
     pub can_fault: bool,
     /// The flag that a sticky check sets.
     pub has_failed: Option<VarId>,
-    /// What a thread runs last, if the checks are sticky and the items note no more than that flag.
+    /// Whether some checks note their faults, unless the flag is set already.
+    has_notes: bool,
+    /// What a thread runs last, if the checks are sticky.
     pub diagnosis: Option<Stmt>,
     /// The counters of loops that a check ahead of them keeps shorter than an array.
     bounded: Vec<VarId>,
@@ -65,6 +67,8 @@ pub struct Nest {
     pub bin_totals: Vec<VarId>,
     /// The `#[reduce]` arrays and the atomics that any thread may update, in any order.
     pub unordered: Vec<ArrayId>,
+    /// Those of them that fit in local memory.
+    pub small_bins: Vec<bins::SmallBins>,
 }
 
 pub fn axis(number: usize) -> Expr {
@@ -115,10 +119,12 @@ impl Nest {
             sources: Map::new(),
             definitions: Map::new(),
             has_failed: None,
+            has_notes: false,
             diagnosis: None,
             bounded: Vec::new(),
             bin_totals: Vec::new(),
             unordered: Vec::new(),
+            small_bins: Vec::new(),
             element_bytes: kernel.arrays.iter().map(|it| it.element.size()).collect(),
         }
     }
@@ -188,7 +194,7 @@ impl Nest {
 
     /// The flag of sticky checks, if it matters only whether an item sets it, and not where.
     pub fn diagnosed_flag(&self) -> Option<VarId> {
-        self.has_failed.filter(|_| self.diagnosis.is_some())
+        self.has_failed.filter(|_| !self.has_notes)
     }
 
     /// The count of a loop that every work-item runs to the same end.

@@ -22,7 +22,7 @@ use crate::range::Tile;
 use crate::variant::{Reason, VariantUsed};
 use crate::{ErrorKind, Result, lock};
 use gpu_compiler::model::{Obstacle, Workload};
-use gpu_compiler::schedule::{GroupCount, Mapping};
+use gpu_compiler::schedule::{GroupCount, Mapping, Teamwork};
 use smallvec::SmallVec;
 
 /// A variant, and the most threads in each of its groups.
@@ -79,12 +79,17 @@ impl<D: Driver> Decision<D> {
         Self { is_final: self.is_final && holds, ..self }
     }
 
-    pub fn used(&self) -> VariantUsed {
+    pub fn used(&self, programs: &Programs<D>, job: &Job) -> VariantUsed {
         let (variant, checks) = (self.choice.entry.variant, &self.choice.program.checks[..]);
+        let shares = |it: Mapping| !matches!(it.teamwork, Teamwork::Alone { .. });
+        let is_plain = variant.is_fast && !variant.schedule.mapping.is_some_and(shares);
+        let unscheduled = programs.workload(job).unscheduled(job.is_narrow()).filter(|_| is_plain);
         VariantUsed {
             variant,
             checks: variant.is_fast.then_some(checks),
-            reason: (!variant.is_interleaved()).then_some(self.reason),
+            reason: unscheduled
+                .map(Reason::Unscheduled)
+                .or((!variant.is_interleaved()).then_some(self.reason)),
         }
     }
 }

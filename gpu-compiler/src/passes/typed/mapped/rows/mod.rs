@@ -72,12 +72,13 @@ impl Copier<'_> {
         rows.iter().map(|it| it.words(self.grid, iterations)).sum()
     }
 
-    /// The iterations of a stage: as many periods as there is room for, evened out over the loop.
-    fn stage_length(&self, rows: &[Row], period: usize, end: &Expr) -> Option<usize> {
-        let most = (1..).take_while(|it| self.words(rows, it * period) <= self.words).last()?;
+    /// The iterations of a stage: one period or as many as there is room for, evened out over the loop.
+    fn stage_length(&self, rows: &[Row], period: usize, end: &Expr) -> usize {
+        let most =
+            (2..).take_while(|it| self.words(rows, it * period) <= self.words).last().unwrap_or(1);
         // Stages of a power of two keep the copies of a warp in whole lines.
         let all = end.as_int().map_or(usize::MAX, |it| (it.max(1) as usize).div_ceil(period));
-        Some(period * if all <= most { all } else { 1 << most.ilog2() })
+        period * if all <= most { all } else { 1 << most.ilog2() }
     }
 }
 
@@ -93,11 +94,11 @@ impl Team for Copier<'_> {
         let nodes = unrolled_nodes(nest, &body)?.max(1).checked_mul(grid.lane_count())?;
         let (own, inner) = (variables_declared(&body), unroll_inner(nest, &mut body));
         let the_loop = Loop { counter: nest.read(steps.var), own: &own, inner: &inner };
-        let rows = the_loop.rows(nest, grid, &body);
+        let mut rows = the_loop.rows(nest, grid, &body);
+        rows.retain(|it| it.period() <= MOST_NODES / nodes);
         let period = rows.iter().map(Row::period).max()?;
-        (rows.iter().any(Row::is_strided) && nodes.checked_mul(period)? <= MOST_NODES)
-            .then_some(())?;
-        let length = self.stage_length(&rows, period, &steps.end)?;
+        rows.iter().any(Row::is_strided).then_some(())?;
+        let length = self.stage_length(&rows, period, &steps.end);
         let longer = (0..)
             .map(|it| period << it)
             .take_while(|it| length % it == 0 && it * nodes < 2 * LEAST_NODES);

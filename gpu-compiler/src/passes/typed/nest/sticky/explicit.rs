@@ -28,6 +28,11 @@ impl Writer<'_> {
                 self.ahead.push(Stmt::If(condition, Block::new(), vec![Stmt::Break]));
                 Stmt::While(always, [std::mem::take(&mut self.ahead), body].concat())
             }
+            Stmt::Let(var, Some(mut index)) if index.ty == Ty::USIZE => {
+                self.expr(&mut index, &always);
+                self.name_loads(&mut index, &always);
+                Stmt::Let(var, Some(index))
+            }
             _ => {
                 stmt.exprs_mut().into_iter().for_each(|expr| self.expr(expr, &always));
                 match stmt.target_mut().and_then(|element| self.element(element, &always)) {

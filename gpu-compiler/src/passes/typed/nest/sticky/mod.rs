@@ -3,10 +3,11 @@
 //! A check that fails sets a flag and gives zero, and the work-item goes on. That is plain arithmetic,
 //! which later passes may move and share like any other. An item that ends with its flag set is then
 //! run again by the [`diagnosis`], which only makes its checks, in order, and so finds Rust's fault.
-//! Where that might come out otherwise, the item keeps [`notes`] of its first fault instead.
+//! For the checks that might then come out otherwise, the item keeps [`notes`] instead.
 
 mod diagnosis;
 mod explicit;
+pub mod limits;
 pub mod loops;
 mod notes;
 
@@ -25,10 +26,10 @@ pub fn defer_checks(nest: &mut Nest, options: Options) {
     }
     explicit::write_out_checks(&mut nest.program, &mut body);
     let flag = nest.function().declare_mut(&mut all, "has_failed", Expr::bool(false));
-    match diagnosis::of(nest.program.main(), options, &body) {
-        Some(diagnosis) => diagnose(nest.function(), flag, diagnosis, &mut body),
-        None => notes::keep_first_fault(&mut nest.program, flag, &mut body),
-    }
+    let report = notes::take_unsteady(&mut nest.program, options, flag, &mut body);
+    nest.has_notes = report.is_some();
+    diagnose(nest.function(), flag, diagnosis::of(&body), &mut body);
+    body.splice(body.len() - 1..body.len() - 1, report);
     nest.function().body = [all, body].concat();
     (nest.can_fault, nest.has_failed) = (false, Some(flag));
 }
@@ -68,9 +69,7 @@ fn start_item() -> Stmt {
 
 /// Takes the diagnosis off the body's end. It belongs to the thread, and no schedule changes it.
 pub fn set_diagnosis_aside(nest: &mut Nest) {
-    let faulted = Expr::device(DeviceValue::Faulted);
-    let is_diagnosis = |stmt: &mut Stmt| matches!(stmt, Stmt::If(it, ..) if *it == faulted);
-    nest.diagnosis = nest.function().body.pop_if(is_diagnosis);
+    nest.diagnosis = nest.has_failed.and_then(|_| nest.function().body.pop());
 }
 
 impl Nest {
@@ -111,7 +110,7 @@ fn raise(function: &Function, flag: VarId, fails: Expr) -> Stmt {
 }
 
 /// What makes such a statement set the flag.
-fn raised_by(stmt: &Stmt, flag: VarId) -> Option<&Expr> {
+pub fn raised_by(stmt: &Stmt, flag: VarId) -> Option<&Expr> {
     match stmt {
         Stmt::Assign(place, value) if place.root == Root::Var(flag) => value.operands().get(1),
         _ => None,
