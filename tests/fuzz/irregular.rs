@@ -433,7 +433,7 @@ pub fn case(seed: u64) -> String {
     };
     let mut body = generator.body(loops);
     if outputs > 1 {
-        let ahead = generator.term("i", "y");
+        let ahead = format!("{{ let c = 0; {} }}", generator.term("i", "y"));
         body = format!(
             "let ahead = {ahead}; for c in 0..{outputs} {{ {} = ahead; {body} }}",
             generator.own
