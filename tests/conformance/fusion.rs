@@ -5,7 +5,7 @@ use crate::{assert_error, everywhere};
 use gpu_runtime::Result;
 use gpu_runtime::algorithms::{inclusive_sum, sort};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{FusionOptions, force_fusion};
+use gpu_runtime::testing::{FusionOptions, force_fusion, with_kernels};
 
 #[kernel]
 fn scale(by: f32, x: &[f32], y: &mut [f32]) {
@@ -533,6 +533,65 @@ fn algorithms_take_temporaries() {
         let mut plan = graph.snapshot().plan();
         plan.on(device).execute_times(2)?;
         assert_eq!(plan.host(&y)?, [0x00, 0x11, 0x23, 0x36]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fault_names_its_task_past_an_algorithm_that_has_no_launch() {
+    on_drivers(|device| {
+        let mut graph = Graph::new();
+        let (x, mut none) = (graph.input("x", vec![1u32, 0]), graph.output::<u32>("none", 0));
+        let (mut t, mut y) = (graph.temporary::<u32>("t", 2), graph.output::<u32>("y", 2));
+        graph.task("copy", gpu!(|i| t[i] = x[i]).over(2))?;
+        graph.task("sort", with_kernels(sort(&mut none)))?;
+        graph.task("divide", gpu!(|i| y[i] = 100 / t[i]).over(2))?;
+        assert_error(forced(&graph, device).execute(), ErrorKind::Fault, &["task `divide`"]);
+        Ok(())
+    });
+}
+
+#[kernel]
+fn sum_of_some(count: usize, x: &[f32], y: &mut [f32]) {
+    #[parallel]
+    for y in y.iter_mut() {
+        for k in 0..count {
+            *y += x[k];
+        }
+    }
+}
+
+#[test]
+fn a_fault_still_ends_a_loop_that_is_far_too_long() {
+    on_drivers(|device| {
+        let mut graph = Graph::new();
+        let (x, mut y) = (graph.input("x", ramp(4)), graph.output::<f32>("y", 4));
+        graph.task("check", gpu!(|i| assert!(x[i] < 0.0)).over(4))?;
+        graph.task("sum", sum_of_some(usize::MAX, &x, &mut y))?;
+        for mut plan in [graph.snapshot().plan(), forced(&graph, device)] {
+            let outcome = plan.on(device).execute();
+            assert_error(outcome, ErrorKind::Fault, &["task `sum`", "index out of bounds"]);
+        }
+        Ok(())
+    });
+}
+
+/// The first work-item of the second task would never end.
+#[test]
+fn a_loop_waits_for_the_task_that_checks_its_data() {
+    everywhere(|device| {
+        let (mut graph, len) = (Graph::new(), 1000);
+        let x = graph.input("x", Vec::from_iter((0..len).rev()));
+        let mut y = graph.output::<usize>("y", len);
+        graph.task("check", gpu!(|i| assert_ne!(x[i], 0)).over(len))?;
+        let odd_part = gpu!(|i| {
+            y[i] = x[len - 1 - i];
+            while y[i] & 1 == 0 {
+                y[i] >>= 1;
+            }
+        });
+        graph.task("odd part", odd_part.over(len))?;
+        assert_error(forced(&graph, device).execute(), ErrorKind::Fault, &["task `check`"]);
         Ok(())
     });
 }

@@ -265,7 +265,7 @@ impl Group<'_> {
     /// # Errors
     /// If that could change a bit or a fault, or is not worth trying.
     pub fn recipe(&self, kind: Kind) -> Result<(Recipe, [usize; 3]), Reason> {
-        self.members.iter().try_for_each(Member::check)?;
+        self.check()?;
         let (mut recipe, size) = match kind {
             Kind::Chain(most_loops) => chain::recipe(self, most_loops),
             Kind::ChainWithNotes => chain::recipe(self, 1),
@@ -279,6 +279,15 @@ impl Group<'_> {
             recipe.unproved = notes::unproved(self)?;
         }
         self.check_size(&recipe).map(|()| (recipe, size))
+    }
+
+    /// Refuses members that no kind of fusion can take.
+    fn check(&self) -> Result<(), Reason> {
+        self.members.iter().try_for_each(Member::check)?;
+        // A loop could start on data that another work-item has yet to find fault with, and never end.
+        let sound = self.members.iter().take_while(|it| !it.survey.proof.may_fault()).count();
+        let could_hang = self.members.iter().skip(sound + 1).any(|it| it.kernel.has_open_loops);
+        if could_hang { Err(Reason::Faults) } else { Ok(()) }
     }
 
     fn check_size(&self, recipe: &Recipe) -> Result<(), Reason> {

@@ -5,6 +5,7 @@
 //! note `n + 1`, and the first is left for whoever reads them.
 
 use super::{Group, Reason};
+use crate::analysis::leads_to;
 use crate::ir::exprs::{size, small};
 use crate::ir::*;
 use crate::operations::Primitive;
@@ -16,13 +17,23 @@ use crate::passes::typed::simplify;
 /// values and its work-item's number, each with the low half first.
 pub const NOTE_WORDS: usize = 8;
 
+/// A work-item that has failed may still run a loop of this many iterations.
+const FEW_ITERATIONS: i128 = 256;
+
+fn may_be_long(stmt: &Stmt) -> bool {
+    let Stmt::For(Steps { start, end, step: None, .. }, _) = stmt else { return stmt.is_loop() };
+    start.as_int().zip(end.as_int()).is_none_or(|(start, end)| end - start > FEW_ITERATIONS)
+}
+
 /// The checks of each member that may fail.
 pub fn unproved(group: &Group) -> Result<Vec<Vec<SiteId>>, Reason> {
     let of_member = |member: &super::Member| {
         let (unproved, mut own) = (&member.survey.proof.unproved, Vec::new());
         each_stmt(&member.kernel.program.main().body, &mut |stmt| own.extend(stmt.sites()));
-        // A work-item goes on with zeros, which could keep a loop going.
-        let suits = !member.kernel.has_open_loops && unproved.iter().all(|it| own.contains(it));
+        // A work-item goes on with zeros, which could keep a loop going. Nor does a check end one.
+        let may_last = leads_to(&member.kernel.program, &may_be_long).pop() == Some(true);
+        let could_hang = member.kernel.has_open_loops || (may_last && !unproved.is_empty());
+        let suits = !could_hang && unproved.iter().all(|it| own.contains(it));
         suits.then(|| unproved.clone()).ok_or(Reason::Faults)
     };
     group.members.iter().map(of_member).collect()

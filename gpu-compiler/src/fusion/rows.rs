@@ -24,7 +24,7 @@ impl Group<'_> {
     /// # Errors
     /// If a member's work-items depend on each other, or it has a reduction.
     pub fn rows(&self) -> Result<Rows, Reason> {
-        self.members.iter().try_for_each(super::Member::check)?;
+        self.check()?;
         if self.members.iter().any(|it| it.kernel.reduces()) {
             return Err(Reason::Reduction);
         }

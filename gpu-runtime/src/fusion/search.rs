@@ -72,6 +72,10 @@ pub fn search(
 ) -> Found {
     let alone = |(at, step)| Unit { steps: at..at + 1, launch: Surveyed::of(step, device) };
     let mut units = Vec::from_iter(written.iter_mut().enumerate().map(alone));
+    // A fused step finds a fault's task by counting steps, and an algorithm may have none.
+    for at in (1..written.len()).filter(|at| written[*at].task > written[at - 1].task + 1) {
+        units[at].launch = Err("one follows an algorithm that has nothing to do".to_owned());
+    }
     let found = Found { reasons: vec![None; written.len()], written, candidates: Vec::new() };
     let (is_forced, options) = match fusing {
         #[cfg(feature = "testing")]
