@@ -465,3 +465,22 @@ fn a_bin_that_is_updated_after_a_shared_loop() {
         Ok(report)
     });
 }
+
+#[test]
+fn an_index_that_is_negative_where_an_earlier_check_fails_is_not_used() {
+    #[kernel]
+    fn back(first: usize, ends: &[u8], ids: &[u8], x: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            for k in 0..ends[i] as usize {
+                let end = 2 * ids[i + k] as usize;
+                out[i] = out[i].rotate_left(3) ^ x[x[first..end].len()];
+            }
+        }
+    }
+    assert_fault_in_each_schedule("blocks", &["starts at 5 but ends at 0"], |is_bad, out| {
+        let mut ids = vec![3; 42];
+        ids[41] = if is_bad { 0 } else { 3 };
+        back(5, threes_but(0, None), ids.leak(), &[1, 2, 3, 4, 5, 6, 7], out)
+    });
+}

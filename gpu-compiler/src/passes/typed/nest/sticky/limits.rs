@@ -37,7 +37,8 @@ fn excess(nest: &Nest, fails: &Expr, raised: &[Linear]) -> Option<Linear> {
     let (ExprKind::Op(op), [a, b]) = (&fails.kind, fails.operands()) else { return None };
     let is_wide = op.on == Ty::USIZE && [ge, gt].contains(&op.primitive);
     (is_wide && is_index(nest.program.main(), fails) && is_speculatable(fails)).then_some(())?;
-    let exact = |side: &Expr| {
+    // A negative limit makes the form fail, but a negative index would make it pass.
+    let exact = |side: &Expr, raised: &[Linear]| {
         let form = Linear::of(side, &nest.ranges);
         let range = nest.ranges.of_form(&form, I64)?;
         let is_negative = Linear::constant(-1).plus(-1, form.clone());
@@ -49,7 +50,7 @@ fn excess(nest: &Nest, fails: &Expr, raised: &[Linear]) -> Option<Linear> {
         (is_small && (range.low >= 0 || raised.iter().any(is_checked))).then_some(form)
     };
     let least = Linear::constant((op.primitive == gt).into());
-    Some(exact(a)?.plus(-1, exact(b)?).plus(-1, least))
+    Some(exact(a, &[])?.plus(-1, exact(b, raised)?).plus(-1, least))
 }
 
 /// Declares the limit, if the form has one term that changes in the loop, and gives the test against it.
