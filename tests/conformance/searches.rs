@@ -129,7 +129,33 @@ searches! {
         records
     }
 
-    a_rival_that_moves_is_no_search(row: i32, integers(), "blocks") {
+    a_key_that_only_starts_as_the_kept_value_is_no_search(row: i32, integers(), "folded") {
+        let (mut best, mut at) = (-20, 99);
+        for (k, &value) in row.iter().enumerate() {
+            let mut key = value;
+            if k % 2 == 1 {
+                key = key.wrapping_add(row[k - 1] & 31);
+            }
+            if key > best {
+                (best, at) = (value, k);
+            }
+        }
+        at
+    }
+
+    a_key_that_is_overwritten_after_its_use(row: i32, integers(), "folded") {
+        let (mut best, mut at) = (-20, 99);
+        for (k, &value) in row.iter().enumerate() {
+            let mut keys = [value, !value];
+            if keys[k % 2] > best {
+                (best, at) = (keys[k % 2], k);
+            }
+            keys[k / 2 % 2] = 0;
+        }
+        at
+    }
+
+    a_rival_that_moves_is_no_search(row: i32, integers(), "folded") {
         let mut at = 0;
         for k in 0..row.len() {
             if row[(k + k) % LEN] > row[(at + k) % LEN] {

@@ -43,8 +43,8 @@ impl Effect {
                 continue;
             }
             let is_outdated = |var: &VarId| {
-                Some(*var) != flag
-                    && values.pairs().iter().any(|it| it.1.contains(&nest.read(*var)))
+                let reads_it = |part: &Expr| part.variable() == Some(*var);
+                Some(*var) != flag && values.pairs().iter().any(|it| it.1.any(&reads_it))
             };
             (!changed.iter().any(is_outdated)).then_some(())?;
             free.extend_from_slice(stmt);
@@ -63,11 +63,12 @@ impl Effect {
     }
 
     /// The expression with the values of the free statements in place of their variables, as far as
-    /// those are read-only arithmetic and loads.
+    /// no later statement changes a variable or what it was computed from.
     pub fn spelt_out(&self, expr: &Expr) -> Expr {
-        let (mut whole, changed) = (expr.clone(), variables_changed(&self.free));
-        let changes = |part: &Expr| part.variable().is_some_and(|var| changed.contains(&var));
+        let (mut whole, mut changed) = (expr.clone(), Set::new());
         for stmt in self.free.iter().rev() {
+            changed.extend(variables_changed(std::slice::from_ref(stmt)));
+            let changes = |part: &Expr| part.variable().is_some_and(|var| changed.contains(&var));
             if let Stmt::Let(var, Some(value)) = stmt
                 && !changed.contains(var)
                 && !value.any(&changes)
