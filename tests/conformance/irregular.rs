@@ -484,3 +484,24 @@ fn an_index_that_is_negative_where_an_earlier_check_fails_is_not_used() {
         back(5, threes_but(0, None), ids.leak(), &[1, 2, 3, 4, 5, 6, 7], out)
     });
 }
+
+/// NVRTC 13.0 ends this loop after one iteration if the flag of its checks is a C `bool`.
+#[test]
+fn a_loop_that_stops_after_a_failure_runs_to_its_end_without_one() {
+    #[kernel]
+    fn sums(from: &[i32], to: &[i32], x: &[f32], out: &mut [f32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            for n in 0..to[i].saturating_sub(from[i]) {
+                out[i] += x[(from[i] + 5) as usize + n as usize];
+            }
+        }
+    }
+    let x = Vec::from_iter((0..9u8).map(f32::from));
+    each_schedule("blocks", |device, choose| {
+        let mut out = [0.0; 3];
+        let report = choose(sums(&[-5, 2, 0], &[-1, 0, 4], &x, &mut out)).run_on(device)?;
+        assert_eq!(out, [6.0, 0.0, 26.0], "{report}");
+        Ok(report)
+    });
+}

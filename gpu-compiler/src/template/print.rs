@@ -48,8 +48,6 @@ struct Printer<'a> {
     /// No driver reserves these: `x` becomes `v_x`, a second `x` `v2_x`, and a temporary `t7`.
     variables: Vec<String>,
     arrays: Vec<String>,
-    /// The variables that are used as arrays.
-    addressed: Vec<VarId>,
     text: Text,
     depth: usize,
 }
@@ -68,23 +66,7 @@ impl<'a> Printer<'a> {
         let variables = function.variables.iter().enumerate();
         let variables = variables
             .map(|(id, it)| it.name.as_deref().map_or_else(|| format!("t{id}"), &mut unique));
-        let mut addressed = Vec::new();
-        each_stmt(&function.body, &mut |stmt| {
-            addressed.extend(stmt.arrays().iter().filter_map(|it| it.0.variable()));
-            stmt.each_expr(&mut |expr| {
-                if let ExprKind::Load(element) = &expr.kind {
-                    addressed.extend(element.array.variable());
-                }
-            });
-        });
-        Self {
-            function,
-            variables: variables.collect(),
-            arrays,
-            addressed,
-            text: Text::default(),
-            depth: 0,
-        }
+        Self { function, variables: variables.collect(), arrays, text: Text::default(), depth: 0 }
     }
 
     fn place(&self, place: &Place) -> Text {
@@ -208,17 +190,13 @@ impl<'a> Printer<'a> {
     }
 
     fn declare(&mut self, var: VarId, value: Option<Text>) {
-        let Variable { ty, copies, mutable, .. } = self.function.variables[var];
+        let Variable { ty, copies, .. } = self.function.variables[var];
         let rest = match copies {
             Some(copies) => format!("[{copies}];").into(),
             // After a fault the branch that would assign it may be skipped.
             None => text![" = ", Piece::Bare(value.unwrap_or(Piece::Zero(ty).into())), ";"],
         };
-        // A GPU keeps a `bool` in a predicate, where a byte that a loop carries takes a register.
-        let is_flag =
-            ty == Ty::BOOL && mutable && copies.is_none() && !self.addressed.contains(&var);
-        let ty: Text = if is_flag { "bool".into() } else { Piece::Type(ty).into() };
-        self.line(text![ty, " ", self.variables[var].as_str(), rest]);
+        self.line(text![Piece::Type(ty), " ", self.variables[var].as_str(), rest]);
     }
 
     fn stmt(&mut self, stmt: &Stmt) {

@@ -233,8 +233,8 @@ impl<'a> Hoist<'a> {
         if self.written.contains(&element.array) || !self.is_early(&element.index) {
             return;
         }
-        let is_harmless =
-            self.nest.program.main().is_read_only(&element.array) && expr.ty.scalar().is_some();
+        let is_harmless = self.nest.program.main().is_read_only(&element.array)
+            && expr.ty.scalar().is_some_and(|it| it != crate::ScalarType::Bool);
         let value = if self.always_load && is_harmless && guard.as_int().is_none() {
             let [first, _] = held(*array, self.nest.element_bytes[*array] / bytes_of(expr.ty));
             let index = guard.clone().select(element.index.clone().cast(Ty::U32), first);

@@ -11,6 +11,8 @@ pub mod limits;
 pub mod loops;
 mod notes;
 
+pub use explicit::write_out_checks;
+
 use super::{Nest, axis};
 use crate::Options;
 use crate::ir::exprs::{header, is_index, size};
@@ -116,5 +118,3 @@ pub fn raised_by(stmt: &Stmt, flag: VarId) -> Option<&Expr> {
         _ => None,
     }
 }
-
-pub use explicit::write_out_checks;
