@@ -80,8 +80,8 @@ const APPLICATIONS: Section = Section {
 const VARIATIONS: Section = Section {
     word: "variations",
     title: "Variations",
-    method: "The applications' families with other formats, sizes and operators. They were written \
-        after the schedules, without regard to them. The plain CUDA of cluster_sums and \
+    method: "The applications' families with other formats, sizes and operators. The schedules \
+        were tuned on them too. The plain CUDA of cluster_sums and \
         weighted_bins adds in local memory first.",
     fill: variations::run,
 };

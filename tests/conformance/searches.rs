@@ -1,6 +1,8 @@
 //! A loop that looks for its best iteration finds the one that Rust does, in each schedule: with ties,
 //! zeros of both signs, NaNs and no winner.
 
+#![expect(unused_assignments, reason = "one kernel overwrites a key after its last use")]
+
 use crate::schedules::each_early_schedule;
 use crate::{RunOn, assert_error};
 use gpu_runtime::prelude::*;

@@ -101,7 +101,7 @@ impl Team for Copier<'_> {
         let length = self.stage_length(&rows, period, &steps.end);
         let longer = (0..)
             .map(|it| period << it)
-            .take_while(|it| length % it == 0 && it * nodes < 2 * LEAST_NODES);
+            .take_while(|it| length.is_multiple_of(*it) && it * nodes < 2 * LEAST_NODES);
         let together = longer.last().unwrap_or(period);
 
         let stages = Stages::new(nest, &steps.end, length, &mut done);
