@@ -1,4 +1,5 @@
-uchar $add_overflows($T a, $T b) { return $add(a, b) < a; }
+// NVIDIA's compiler ends a loop after one iteration if `a + counter < a` can leave it.
+uchar $add_overflows($T a, $T b) { return b > ($T)~a; }
 uchar $sub_overflows($T a, $T b) { return a < b; }
 uchar $mul_overflows($T a, $T b) { return mul_hi(a, b) != 0; }
 uchar $neg_overflows($T a) { return a != 0; }

@@ -485,7 +485,7 @@ fn an_index_that_is_negative_where_an_earlier_check_fails_is_not_used() {
     });
 }
 
-/// NVRTC 13.0 ends this loop after one iteration if the flag of its checks is a C `bool`.
+/// NVIDIA's compiler ends this loop after one iteration if the index's check is `a + n < a`.
 #[test]
 fn a_loop_that_stops_after_a_failure_runs_to_its_end_without_one() {
     #[kernel]

@@ -204,7 +204,10 @@ fn products_of_bytes_are_exact_in_every_layout(device: &Device, place: Place) ->
             let mut out = vec![0; rows * columns];
             let launch = product(depth, (of_a.0, of_a.1, of_b.0, of_b.1), &a, &b, &mut out);
             let force = Force::Mapped { position: 0, fixes_numbers: true };
-            check(with_variant(launch.over([columns, rows]), force), device, place)?;
+            let report = with_variant(launch.over([columns, rows]), force).run_on(device)?;
+            // A card's first mapping of bytes has the matrix units at any size.
+            let has_units = report.to_string().contains("matrix units");
+            assert!(has_units || place == Place::Anywhere, "{report}");
             for (at, found) in out.iter().enumerate().step_by(7) {
                 let term = |k: usize| {
                     a[at / columns * of_a.0 + k * of_a.1].cast::<i32>()
