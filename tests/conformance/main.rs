@@ -4,9 +4,11 @@
 mod algorithms;
 mod atomics;
 mod buffers;
+mod callbacks;
 mod cards;
 mod closures;
 mod collectives;
+mod complex;
 mod control_flow;
 #[path = "../common/devices.rs"]
 mod devices;
@@ -34,14 +36,17 @@ mod names;
 mod nests;
 mod overflows;
 mod plans;
+mod printing;
 mod queues;
 mod races;
 #[path = "../common/random.rs"]
 mod random;
+mod reduced_records;
 mod reductions;
 mod repeats;
 mod replays;
 mod reports;
+mod scans;
 mod scheduled_atomics;
 mod schedules;
 mod searches;
@@ -51,8 +56,11 @@ mod slices;
 mod splitting;
 mod spoilt;
 mod stacks;
+mod standard;
 mod threads;
 mod variants;
+mod vectors;
+mod views;
 
 use gpu_runtime::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};

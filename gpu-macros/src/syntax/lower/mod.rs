@@ -3,6 +3,7 @@
 //! [`Lower`] has a method for each construct. What it finds goes to its parts, which keep their own
 //! state: the IR to a `Builder`, the names to a `Scope`, and each guess to the `Witness`.
 
+mod array_input;
 pub mod call;
 pub mod control;
 mod expr;

@@ -9,15 +9,15 @@ use crate::syntax::names::types::TypeNames;
 use crate::syntax::refusal;
 use crate::syntax::tree::{attribute, bare_type, type_name};
 use crate::syntax::witness::located;
-use gpu_compiler::{Reduction, ScalarType};
+use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Type;
 use syn::spanned::Spanned;
 
-const MISPLACED_ATOMICS: &str =
+pub const MISPLACED_ATOMICS: &str =
     "atomics can only be a kernel's `&[AtomicU32]` parameter; use them in the kernel's body";
-const REDUCED_IS_MUTABLE: &str = "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`";
+pub const REDUCED_IS_MUTABLE: &str = "a `#[reduce]` parameter must be `&mut T` or `&mut [T]`";
 
 pub struct Input {
     pub name: Ident,
@@ -36,7 +36,7 @@ pub enum InputKind {
     Refused,
 }
 
-fn is_atomic(ty: &Type) -> bool {
+pub fn is_atomic(ty: &Type) -> bool {
     type_name(ty).is_some_and(|name| name.starts_with("Atomic"))
 }
 
@@ -241,91 +241,6 @@ impl Lower {
         self.ir.set_span(reference.span());
         self.bind_irrefutable(&it.pat, Some(Operand::to(location, is_mutable)));
         (self.errors.count() == before).then(|| InputKind::Array(role, quote!()))
-    }
-
-    fn array_input(
-        &mut self,
-        it: &syn::PatType,
-        reference: &syn::TypeReference,
-        reduction: Option<&syn::Attribute>,
-        name: &Ident,
-        generics: &syn::Generics,
-    ) -> Option<InputKind> {
-        let plain = if reference.mutability.is_some() { Role::Write } else { Role::Read };
-        let operation = match reduction {
-            Some(attr) => Some(self.reduction(attr, reference)?),
-            None => None,
-        };
-        let (element, mut role, check) = match (bare_type(&reference.elem), operation) {
-            (Type::Slice(it), None) => (&*it.elem, plain, "checked_element"),
-            (Type::Slice(it), Some(operation)) => {
-                (&*it.elem, Role::Bins(operation), "checked_scalar")
-            }
-            (Type::Array(_), _) | (_, None) => {
-                return self.errors.refuse(
-                    reference,
-                    "a kernel's arrays are slices; write `&[T]` or `&mut [T]`, and pass the array \
-                     as it is",
-                );
-            }
-            (total, Some(operation @ (Reduction::Min | Reduction::Max))) => {
-                (total, Role::Total(operation), "checked_extreme")
-            }
-            (total, Some(operation)) => (total, Role::Total(operation), "checked_scalar"),
-        };
-        let mut passed = element.clone();
-        if is_atomic(element) {
-            if role != Role::Read {
-                return self.errors.refuse(element, MISPLACED_ATOMICS);
-            }
-            let runtime = located(&self.runtime, element.span());
-            (passed, role) = (
-                Type::Verbatim(
-                    quote_spanned!(element.span()=> <#element as #runtime::Atomic>::Plain),
-                ),
-                Role::Atomic,
-            );
-        } else {
-            refusal::element_type(element, &mut self.errors);
-        }
-        let element = self.declared(
-            &passed,
-            if role == Role::Atomic { "checked_scalar" } else { check },
-            generics,
-        );
-        let id = self.ir.add_array(Name::of(name).text, element, role);
-        match &*it.pat {
-            syn::Pat::Ident(syn::PatIdent { mutability: Some(_), .. }) if role == Role::Read => {
-                self.bind_irrefutable(
-                    &it.pat,
-                    Some(Operand::to(Location::Slice(self.ir.whole_array(id)), false)),
-                );
-            }
-            syn::Pat::Ident(_) | syn::Pat::Wild(_) => self.scope.bind(name, Binding::Array(id)),
-            pattern => self.errors.add(pattern, "give an array parameter one name"),
-        }
-        Some(InputKind::Array(role, passed.to_token_stream()))
-    }
-
-    fn reduction(
-        &mut self,
-        attr: &syn::Attribute,
-        reference: &syn::TypeReference,
-    ) -> Option<Reduction> {
-        if reference.mutability.is_none() {
-            return self.errors.refuse(reference, REDUCED_IS_MUTABLE);
-        }
-        let name = attr.parse_args::<Ident>().ok();
-        let known = name.and_then(|name| {
-            Reduction::ALL.into_iter().take(7).find(|it| name == it.primitive().name())
-        });
-        known.or_else(|| {
-            self.errors.refuse(
-                attr,
-                "write `#[reduce(op)]`, where `op` is one of add, mul, min, max, and, or, xor; \
-                 for the position of the greatest, use `max` on a tuple `(value, index)`",
-            )
-        })
     }
 }
 

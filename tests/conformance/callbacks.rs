@@ -1,0 +1,1 @@
+//! Closures: bound by `let`, passed to helpers, and made by `device_fn!`.

@@ -1,0 +1,1 @@
+//! `num-complex` in kernels.

@@ -1,0 +1,1 @@
+//! `println!` and its kin, and messages that take values.

@@ -1,0 +1,1 @@
+//! `#[reduce]` of structs and tuples.

@@ -1,0 +1,1 @@
+//! The algorithms that take a function, and sums that widen.

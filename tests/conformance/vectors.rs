@@ -1,0 +1,1 @@
+//! `glam` in kernels.

@@ -1,0 +1,1 @@
+//! References as values: structs of slices, helpers that return them, and `Index`.
