@@ -23,6 +23,8 @@ pub enum DeviceKind {
     Sequential,
     /// The CPU, looking for data races.
     Racecheck,
+    /// The CPU, running the user's own code for a debugger.
+    Plain,
 }
 
 /// The word that `GPU_RUNTIME_DEVICE` takes for it.

@@ -201,6 +201,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::array::{Argument, Array, ArrayMut, Total};
+    pub use crate::backend::cpu::plain::{PlainBody, like, taking};
     pub use crate::body::{
         CHECK_ALL, Context, Definition, FEW_LANES, Flow, Frame, HostVariants, Inputs, LANES, Setup,
         Site, Spread, View, address, advanced, all_are, distance, each_row, field, float, is_below,

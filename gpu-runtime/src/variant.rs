@@ -94,6 +94,7 @@ pub enum Reason {
     DebugBuild,
     OldProcessor,
     RaceCheck,
+    PlainBody,
     Watched,
     Vectorised,
     ClosedHelper,
@@ -133,6 +134,7 @@ impl Reason {
             Self::DebugBuild => "a debug build has no fast variant for the host",
             Self::OldProcessor => "the processor lacks AVX2 or FMA",
             Self::RaceCheck => "the race checker watches every access",
+            Self::PlainBody => "the plain device runs the body as it was written",
             Self::Watched => "it looks for races",
             Self::Vectorised => "it has no loop to share, so rustc vectorises it as it is",
             Self::ClosedHelper => {

@@ -7,6 +7,7 @@ mod helper;
 mod kernel;
 mod lints;
 mod operations;
+mod plain;
 mod stored;
 
 pub use closure::closure;

@@ -46,6 +46,8 @@ pub struct WitnessCode {
     /// How many [`call_variable`]s it fills.
     pub methods: usize,
     pub closure: TokenStream,
+    /// The body as it was written.
+    pub plain: TokenStream,
     /// Expressions that rustc must check.
     pub checks: Vec<TokenStream>,
     pub assumptions: Vec<Assumption>,
@@ -92,7 +94,7 @@ impl Witness {
     /// # Errors
     /// The calls that have been lowered with no confirmation.
     pub fn finish(
-        self,
+        mut self,
         body: &mut syn::Block,
         closure: impl FnOnce(TokenStream) -> TokenStream,
         slots: &Slots,
@@ -106,6 +108,7 @@ impl Witness {
         Ok(WitnessCode {
             items: self.fallbacks.items(runtime),
             methods: self.edits.methods,
+            plain: self.edits.plain_body(body),
             closure: closure(self.edits.apply(body, slots, &self.signed_calls, runtime)?),
             checks: self.compiled.into_iter().chain(required).collect(),
             assumptions: self.assumptions,

@@ -3,6 +3,7 @@
 //! Lowering names the nodes to change by address, so the tree must not move until then.
 
 mod calls;
+mod plain;
 
 use super::confirm::ListedCall;
 use super::{
