@@ -2,6 +2,7 @@
 
 use super::code::{CodeKind, code};
 use super::lints::allowed_lints;
+use super::plain;
 use crate::ir::{Param, Role};
 use crate::syntax::{
     Capture, Checked, Closure, Generics, among_items, located, not_its_slice, shown_at,
@@ -28,7 +29,8 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
         });
     let arguments = quote!([#(#arguments),*]);
     let refusal = refusal_variable();
-    let options = Options { dimensions: Some(body.dimensions), ..Options::default() };
+    let options = Options { dimensions: Some(body.ids.len()), ..Options::default() };
+    let plain = plain::of_closure(&body, &runtime);
     let code = code(body.checked, &Generics::default(), &runtime, CodeKind::Kernel(options));
     let lints = allowed_lints();
     quote!({
@@ -38,9 +40,11 @@ pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
         let mut #refusal = ::core::option::Option::None;
         #captures
         #lints
-        #[allow(unused_imports)]
+        #[allow(unused)]
         let __code = #code;
-        unsafe { #runtime::launch::<#runtime::Unranged, _>(__code, #arguments).__refused_if(#refusal) }
+        #lints
+        let __plain = #plain;
+        unsafe { #runtime::launch::<#runtime::Unranged, _>(__code, #arguments).__refused_if(#refusal).__with_plain_body(__plain) }
     })
 }
 

@@ -4,6 +4,7 @@
 
 use super::code::{CodeKind, code};
 use super::lints::allowed_lints;
+use super::plain;
 use crate::ir::Role;
 use crate::syntax::{Generics, Input, InputKind, Kernel};
 use proc_macro2::TokenStream;
@@ -20,18 +21,26 @@ pub fn kernel(kernel: Kernel) -> TokenStream {
             (quote!(unsafe { #(let _ = #arguments;)* } #runtime::stub()), errors.to_tokens())
         }
         Ok(checked) => {
-            let code = code(checked, &generics, &runtime, CodeKind::Kernel(options));
             // `Scalar` includes `bool`, so its arithmetic is checked on a stand-in that has it.
             let passed = names.iter().map(|name| match numbers.contains(name) {
                 true => quote!(<#name as #runtime::Scalar>::AsNumber),
                 false => quote!(#name),
             });
+            let passed = quote!(::<#(#passed),*>);
+            let header = quote!(<#(#declared),*>);
+            let bounds = quote!(where #(#predicates,)* #(#numbers: #runtime::Number,)*);
+            let function =
+                plain::Function { name: &name, header: &header, inputs: &inputs, bounds: &bounds };
+            let plain = plain::of_kernel(function, &checked, &passed, &runtime);
+            let code = code(checked, &generics, &runtime, CodeKind::Kernel(options));
             let body = quote! {
-                fn __code<#(#declared),*>() -> (impl #runtime::KernelCode, impl #runtime::Assumptions)
-                where #(#predicates,)* #(#numbers: #runtime::Number,)*
+                #[allow(unused)]
+                fn __code #header() -> (impl #runtime::KernelCode, impl #runtime::Assumptions)
+                #bounds
                 #code
                 #(#runtime::require_number::<#numbers>();)*
-                unsafe { #runtime::launch(__code::<#(#passed),*>(), [#(#arguments),*]) }
+                let __plain = #plain;
+                unsafe { #runtime::launch(__code #passed(), [#(#arguments),*]).__with_plain_body(__plain) }
             };
             (body, quote!())
         }

@@ -33,7 +33,7 @@ use crate::sync::{PerProcess, Process, TryOnce};
 use faults::FaultLedger;
 use once_cell::race::OnceBox;
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, Once};
 
 /// Something that runs kernels: an OpenCL or CUDA device, or the host's CPU. Clones are the same device.
@@ -60,6 +60,8 @@ struct Shared {
     /// The thread that waits for the device on behalf of futures.
     waiter: TryOnce<rayon::ThreadPool>,
 }
+
+static HAS_PLAIN: AtomicBool = AtomicBool::new(false);
 
 macro_rules! host_device {
     ($kind:ident) => {{
@@ -143,7 +145,23 @@ impl Device {
         host_device!(Racecheck)
     }
 
-    /// The driver's name for it, or `threads`, `sequential` or `racecheck`. Two can share a name.
+    /// Runs a kernel's own body as rustc compiled it, one work-item at a time on the calling thread. So
+    /// a debugger can step through it, and a panic is a panic. It checks for no races.
+    ///
+    /// It refuses a kernel that has barriers, or whose crate was built without debug assertions.
+    #[must_use]
+    pub fn plain() -> Self {
+        HAS_PLAIN.store(true, Relaxed);
+        host_device!(Plain)
+    }
+
+    /// Whether any launch can be bound to the plain device.
+    #[inline]
+    pub(crate) fn plain_exists() -> bool {
+        HAS_PLAIN.load(Relaxed)
+    }
+
+    /// The driver's name for it, or `threads`, `sequential`, `racecheck` or `plain`. Two can share a name.
     #[must_use]
     pub fn name(&self) -> &'static str {
         &self.0.description.name

@@ -162,6 +162,7 @@ pub fn find(word: &str) -> Result<Device> {
         "threads" => return Ok(Device::threads()),
         "sequential" => return Ok(Device::sequential()),
         "racecheck" => return Ok(Device::racecheck()),
+        "plain" => return Ok(Device::plain()),
         "gpu" => of_kind(DeviceKind::Gpu),
         "accelerator" => of_kind(DeviceKind::Accelerator),
         "cpu" => of_kind(DeviceKind::Cpu),

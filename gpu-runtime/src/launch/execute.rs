@@ -107,7 +107,7 @@ fn admit<'a>(
             device.limits().local_bytes,
         )?;
     }
-    if let Some(budget) = request.options.batch {
+    if let Some(budget) = request.options.batch.filter(|_| !launch.is_plain) {
         return split::Cells::plan(launch, std::slice::from_ref(device), budget)
             .map(Admitted::Split);
     }

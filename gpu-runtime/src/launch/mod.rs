@@ -8,6 +8,7 @@ mod execute;
 mod guarded;
 mod passes;
 mod placement;
+mod plain;
 mod proofs;
 mod proved;
 mod repeat;
@@ -30,6 +31,7 @@ pub(crate) use request::{Callback, Options, Request, device_of_arrays};
 pub use split::Progress;
 
 use crate::array::Argument;
+use crate::backend::cpu::plain::PlainBody;
 use crate::kernel::{Assumptions, Instance, KernelCode};
 
 use crate::{Device, Extent, Result};
@@ -123,6 +125,19 @@ impl<'a, State> Launch<'a, State> {
     #[inline]
     pub fn __refused_if(mut self, refusal: Option<&'static str>) -> Self {
         self.request.options.refusal = self.request.options.refusal.or(refusal);
+        self
+    }
+
+    /// What generated code calls with the user's own body, if its crate has debug assertions.
+    ///
+    /// # Safety
+    /// The body must take the kernel's arguments, in the types that the user gave them.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __with_plain_body(self, body: Option<PlainBody>) -> Self {
+        if let Some(body) = body {
+            body.keep_for(self.request.instance);
+        }
         self
     }
 

@@ -1,7 +1,7 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
 use super::passes::Passes;
-use super::{Options, Request, afresh, guarded, proofs, repeat};
+use super::{Options, Request, afresh, guarded, plain, proofs, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{BoundArray, Job, Submitted};
 use crate::device::{Memory, Submission, Use};
@@ -17,7 +17,9 @@ pub struct ProvedLaunch<'a> {
     pub request: &'a Request<'a>,
     /// Set if the device, and not the host, reads arrays for the kernel's `let`s.
     on_device: Option<&'static SetupOnDevice>,
-    /// All the passes, or only the first if each has its own setup.
+    /// Whether it is for the plain device, which needs no setup and no proof.
+    pub is_plain: bool,
+    /// All the passes, or only the first if each has its own setup; none if it is plain.
     pub first: Passes,
 }
 
@@ -115,8 +117,14 @@ impl<'a> ProvedLaunch<'a> {
     ) -> Result<Self> {
         request.check()?;
         let count = request.options.passes;
-        let passes = if request.instance.setup_reads_pass { 0..count.min(1) } else { 0..count };
-        Ok(Self { first: Passes::new(request, on_device, submission, passes)?, request, on_device })
+        let is_plain = plain::is_bound(request, submission);
+        let passes = match (is_plain, request.instance.setup_reads_pass) {
+            (true, _) => 0..0,
+            (false, true) => 0..count.min(1),
+            (false, false) => 0..count,
+        };
+        let first = Passes::new(request, on_device, submission, passes)?;
+        Ok(Self { first, request, on_device, is_plain })
     }
 
     /// Makes sure that the device can run it, and builds what its first pass needs.
@@ -248,6 +256,10 @@ impl<'a> ProvedLaunch<'a> {
                     && !self.needs_guards()
                     && submission.device().backend().queues_work(),
             )?;
+        }
+        if self.is_plain {
+            // SAFETY: the caller's promise, and with no proof the footprints are whole.
+            return unsafe { plain::run(self.request, arrays) }.map(Some);
         }
         let (mut total, mut later) = (None, self.first.numbers.end..self.request.options.passes);
         // SAFETY: the caller's promise.

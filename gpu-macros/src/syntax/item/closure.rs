@@ -18,7 +18,8 @@ pub struct Closure {
 pub struct ClosureBody {
     pub checked: Checked,
     pub captures: Vec<Capture>,
-    pub dimensions: usize,
+    /// The pattern of each id, without its type.
+    pub ids: Vec<TokenStream>,
 }
 
 /// The input is the runtime's `$crate`, then the user's closure.
@@ -55,5 +56,12 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
 
     let ids = Vec::from_iter(&closure.inputs);
     let (checked, captures) = lower::function::closure(&ids, &mut block, runtime)?;
-    Ok(ClosureBody { checked, captures, dimensions: closure.inputs.len() })
+    Ok(ClosureBody { checked, captures, ids: ids.into_iter().map(untyped).collect() })
+}
+
+fn untyped(pattern: &syn::Pat) -> TokenStream {
+    match pattern {
+        syn::Pat::Type(it) => untyped(&it.pat),
+        _ => quote!(#pattern),
+    }
 }

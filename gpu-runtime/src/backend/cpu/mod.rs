@@ -1,4 +1,4 @@
-//! Runs kernels on the host: on rayon's threads, on the calling thread, or under the race checker.
+//! Runs kernels on the host: on rayon's threads, on the calling thread, under the race checker, or as written.
 
 mod autotuner;
 mod bins;
@@ -6,6 +6,7 @@ mod choice;
 mod chunks;
 mod frame;
 mod interior;
+pub mod plain;
 mod racecheck;
 mod runs;
 mod sifting;
@@ -19,6 +20,7 @@ pub use bins::copies_for;
 pub use stack::with_room;
 
 use self::chunks::RaceCheck;
+use self::plain::PlainBody;
 use self::sifting::Sifting;
 use self::watch::Watch;
 use super::{Backend, Block, FaultRoute, Job, Move, Submitted};
@@ -40,6 +42,8 @@ pub enum Cpu {
     Threads,
     Sequential,
     Racecheck,
+    /// It takes no jobs: a launch runs its [`PlainBody`] whole.
+    Plain,
 }
 
 /// With a larger alignment, zeroed memory would be cleared eagerly.
@@ -123,6 +127,9 @@ impl Backend for Cpu {
         _: &[SiteId],
     ) -> Result<()> {
         instance.cpu_bodies()?;
+        if *self == Self::Plain {
+            return PlainBody::find(instance).map(drop);
+        }
         let items: usize =
             group.filter(|_| instance.is_grouped).map_or(1, |it| it.iter().product());
         crate::limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;

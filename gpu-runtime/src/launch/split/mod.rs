@@ -16,7 +16,7 @@ use super::{ProvedLaunch, Report, Request};
 use crate::array::ArgumentKind;
 use crate::kernel::Role;
 use crate::profile::Probe;
-use crate::{Device, Result};
+use crate::{Device, DeviceKind, Result};
 
 /// How far a launch has come, for [`Launch::progress`](crate::Launch::progress).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +56,9 @@ pub fn check(request: &Request) -> Result<()> {
             refuse(format_args!("a launch with several passes cannot be split"))
         }
         Some([]) => refuse(format_args!("`.across(..)` was given an empty list of devices")),
+        Some(devices) if devices.iter().any(|it| it.kind() == DeviceKind::Plain) => {
+            refuse(format_args!("the plain device runs only whole launches; use `.on(..)`"))
+        }
         Some(_) if options.device.is_some() => {
             refuse(format_args!("give either `.on(..)` or `.across(..)`, not both"))
         }
