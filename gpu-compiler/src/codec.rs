@@ -197,10 +197,11 @@ structs! {
     Expr { ty kind }
     Op { primitive on operands sites overload line }
     Place { root fields ty }
-    Element { array ty fields index site }
+    Element { array ty fields index site overload }
+    Indexer { get set line }
     Steps { var start end inclusive step order stops_at_fault unroll }
     Atomic { result method element operands relaxed }
-    Call { result callee arguments depends lanes line }
+    Call { result callee arguments depends lanes line kind }
     Template { parameters result body }
     Text { 0 }
     ArrayPiece { space pointer len }
@@ -231,6 +232,7 @@ enums! {
     Order { Up, Down, DownToStart }
     Unroll { Free, Fully, By(a) }
     AtomicMethod { Load, Swap, CompareExchange, Fetch(a), AddTogether, Combine(a) }
+    CallKind { Function, Method, Closure, Loan }
     CallLanes { Each, Together, TogetherUnlessLight, AgainIfLight(a) }
     Argument { Value(a), Array { array element mutable } }
     Parameter { Value(a b), Array { name element is_read_only } }

@@ -42,7 +42,7 @@ impl Kernel {
     /// Joins units, each of which comes after those that it calls, and checks their types.
     ///
     /// # Errors
-    /// Where a value is used as one of another type. Rustc has then put in a coercion.
+    /// Where rustc has put in a coercion, or a reference leads where kernels cannot follow.
     pub fn new(units: Vec<Filled>) -> Result<Self, String> {
         let main = units.last().ok_or("there is no kernel")?;
         let options = Options { is_debug: main.is_debug, ..main.unit.options };

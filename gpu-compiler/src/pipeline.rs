@@ -189,9 +189,15 @@ mod typed {
             let is_changed = passes
                 .run("resolve", |it| resolve::run(it, filled.unit.template.is_none()))
                 | passes.kernel("check group sums", group_sums::check);
-            passes.code.validate_function(number, Stage::Linked)?;
+            let is_changed = is_changed | passes.run("resolve loans", loans::resolve)?;
+            if !loans::is_only_inlined(&passes.code, passes.code.main()) {
+                let advice = "kernels cannot follow a `Deref`, so name the field that it leads to";
+                let outcome = passes.code.validate_function(number, Stage::Linked);
+                outcome.map_err(|mismatch| format!("{mismatch}; {advice}"))?;
+            }
             templates.push(filled.unit.template.zip((!is_changed).then_some(numbering)));
         }
+        loans::drop_lenders(&mut passes.code);
         Ok((passes.code, templates))
     }
 

@@ -47,6 +47,8 @@ pub struct Filled {
     pub unit: Unit,
     /// The type of each slot.
     pub types: Vec<crate::Type>,
+    /// Whether each slot is a `&T`, which is held as a copy and so has the type of `T`.
+    pub copied_references: Vec<bool>,
     /// The scalars of each constant.
     pub constants: Vec<Vec<u64>>,
     /// For each callee, its position among the kernel's units; none if it is a primitive.

@@ -1,4 +1,4 @@
-//! The three macros, on tokens that tests can make too.
+//! The macros, on tokens that tests can make too.
 
 use crate::{emit, syntax};
 use proc_macro2::TokenStream;
@@ -13,4 +13,8 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 
 pub fn closure(input: TokenStream) -> TokenStream {
     emit::closure(syntax::closure(input))
+}
+
+pub fn device_fn(input: TokenStream) -> TokenStream {
+    emit::device_fn(syntax::device_fn(input))
 }

@@ -33,6 +33,13 @@ pub fn closure(input: TokenStream) -> TokenStream {
     expand::closure(input.into()).into()
 }
 
+/// What `device_fn!` expands to: takes the runtime's `$crate`, then the closure.
+#[doc(hidden)]
+#[proc_macro]
+pub fn device_closure(input: TokenStream) -> TokenStream {
+    expand::device_fn(input.into()).into()
+}
+
 /// Gives the runtime its side of the method table.
 #[doc(hidden)]
 #[proc_macro]

@@ -6,7 +6,7 @@
 
 use crate::device;
 use crate::kernel::{Helper, Operator, stub};
-use crate::value::{ByValue, Element, Plain, TypeName, Value, half_bits};
+use crate::value::{ByValue, Element, Held, Plain, TypeName, Value, half_bits};
 use half::{bf16, f16};
 use std::cmp::Ordering;
 use std::ops::{
@@ -224,7 +224,7 @@ macro_rules! half {
 
             /// That of the stand-in, whose helpers take it.
             fn name() -> Option<TypeName> {
-                <$stand_in as Plain>::Stored::name()
+                <$stand_in as Held>::Stored::name()
             }
 
             #[inline(always)]
@@ -238,7 +238,10 @@ macro_rules! half {
             }
         }
 
-        impl Plain for $half {
+        impl crate::value::Direct for $half {}
+        impl Plain for $half {}
+
+        impl Held for $half {
             type Stored = $stored;
         }
 

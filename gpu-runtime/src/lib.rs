@@ -84,6 +84,7 @@ pub use graph::{
 pub use ids::{
     barrier, global_id, global_size, group_id, local_id, local_size, num_groups, pass_id,
 };
+pub use kernel::DeviceFn;
 pub use launch::{Check, Launch, Piece, Progress, Ranged, Report, Skipped, Unranged};
 pub use profile::{Profile, TaskProfile, Transfer};
 pub use range::Extent;
@@ -187,11 +188,37 @@ macro_rules! gpu {
     };
 }
 
+/// Makes a closure that a kernel can take for its parameter `impl Fn`.
+///
+/// It captures values by copy. They are arguments of the launch, so new ones build nothing.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+///
+/// #[kernel]
+/// fn map(f: impl Fn(f32) -> f32, x: &mut [f32]) {
+///     #[parallel]
+///     for v in x.iter_mut() {
+///         *v = f(*v);
+///     }
+/// }
+///
+/// let (mut x, k) = ([1.0, 2.0], 3.0f32);
+/// let scaled = device_fn!(move |v: f32| v * k + 1.0);
+/// map(scaled, &mut x).run()?;
+/// assert_eq!(x, [scaled(1.0), scaled(2.0)]);
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+#[macro_export]
+macro_rules! device_fn {
+    ($($closure:tt)*) => { $crate::__private::device_fn!($crate $($closure)*) };
+}
+
 /// All that most programs need: `use gpu_runtime::prelude::*;`.
 pub mod prelude {
     pub use crate::{
         Buffer, Device, DeviceKind, Download, ErrorKind, Float, Graph, GraphArray, Int, Launch,
-        Number, Plan, Policy, Report, Scalar, Snapshot, Upload, barrier, global_id, global_size,
+        Number, Plan, Policy, Report, Scalar, Snapshot, Upload, barrier, device_fn, global_id, global_size,
         gpu, group_id, local_id, local_size, num_groups, pass_id, work_group,
     };
     pub use gpu_macros::{device, kernel};
@@ -220,12 +247,12 @@ pub mod __private {
 
     pub use crate::range::Tile;
     pub use crate::value::{
-        Builtin, ByValue, Element, Field, Float, InFamily, Int, Number, Plain, Reach, Scalar, Type,
-        TypeName, Value, Words, greatest, is_plain, laid_out, retyped, same,
+        Builtin, ByValue, Direct, Element, Field, Float, Held, InFamily, Int, Loan, Number, Plain, Reach, Scalar, Type,
+        TypeName, Value, Words, greatest, is_held, is_plain, laid_out, passed, retyped, same,
     };
     pub use crate::work_group;
     pub use gpu_compiler::Reduction;
-    pub use gpu_macros::closure;
+    pub use gpu_macros::{closure, device_closure as device_fn};
     pub use std::convert::identity;
 
     pub mod ids {

@@ -166,3 +166,44 @@ macro_rules! faults_as_rust {
     };
 }
 use faults_as_rust;
+
+/// Declares a test that runs some `let`s and a loop over 6 rows of 5 as a kernel and as plain Rust, on
+/// host arrays and on buffers. It must fault if that panics. `picks` are below 30.
+macro_rules! loop_as_rust {
+    ($test:ident, |$a:ident, $picks:ident, $out:ident, $width:ident| { $($setup:tt)* } for $y:ident $body:block) => {
+        #[test]
+        #[allow(unused, clippy::all)]
+        fn $test() {
+            #[kernel]
+            fn rows($a: &[f32], $picks: &[u32], $out: &mut [f32], $width: usize) {
+                $($setup)*
+                #[parallel]
+                for $y in 0..$a.len() / $width $body
+            }
+            let $a: &[f32] = &Vec::from_iter((0..30).map(|it| (it * 7 % 11) as f32 * 0.3 - 1.0));
+            let ($picks, $width): (&[u32], usize) = (&Vec::from_iter((0..30).map(|it| it * 13 % 30)), 5);
+            let expected = $crate::plainly(|| {
+                let mut all = vec![0.5f32; 30];
+                let $out = &mut all[..];
+                $($setup)*
+                for $y in 0..$a.len() / $width $body
+                all
+            });
+            $crate::everywhere(|device| {
+                let mut found = vec![0.5; 30];
+                let mut buffer = Buffer::from_slice(device, &found)?;
+                let (a, picks) = (Buffer::from_slice(device, $a)?, Buffer::from_slice(device, $picks)?);
+                let on_host = $crate::RunOn::run_on(rows($a, $picks, &mut found, $width), device).map(|_| found);
+                let queued = rows(&a, &picks, &mut buffer, $width).enqueue().and_then(|_| buffer.to_vec());
+                for outcome in [on_host, queued] {
+                    match &expected {
+                        Ok(expected) => assert_eq!(&outcome?, expected),
+                        Err(panic) => $crate::assert_error(outcome, ErrorKind::Fault, &[panic]),
+                    }
+                }
+                Ok(())
+            });
+        }
+    };
+}
+use loop_as_rust;

@@ -175,6 +175,10 @@ impl<'a> Dependencies<'a> {
     fn spread(&mut self, stmt: &Stmt) {
         let (counter, reads_arrays) = match stmt {
             Stmt::For(steps, _) => (Some(steps.var), false),
+            // A loan of a parameter is only its window.
+            Stmt::Call(Call { kind: CallKind::Loan, .. }) => {
+                (None, stmt.arrays().iter().any(|it| it.0.variable().is_some()))
+            }
             Stmt::Call(_) => (None, !stmt.arrays().is_empty()),
             _ => (None, matches!(stmt, Stmt::Atomic(_) | Stmt::Collective(_))),
         };
@@ -185,11 +189,13 @@ impl<'a> Dependencies<'a> {
     }
 }
 
-/// Notes in the function's sites and calls what they depend on.
+/// Notes in the function's sites and calls what they depend on. Of a type that `may_be_loan`, each
+/// value has its own length.
 pub fn mark_dependencies(
     function: &mut Function,
     sites: &mut [Site],
     is_float: &dyn Fn(Ty) -> bool,
+    may_be_loan: &dyn Fn(Ty) -> bool,
 ) {
     let body = &function.body;
     let found = Dependencies::of(function, body, is_float)
@@ -207,8 +213,12 @@ pub fn mark_dependencies(
             }
             _ => {}
         });
-        for Element { site, index, .. } in elements {
-            site.iter().for_each(|site| sites[*site].depends = found.of_expr(index));
+        for Element { site, index, array, overload, .. } in elements {
+            let len = match array {
+                ArrayRef::Place(Place { root: Root::Var(var), ty, .. }) if may_be_loan(*ty) || overload.is_some() => found.variables[*var],
+                _ => Depends::NOTHING,
+            };
+            site.iter().for_each(|site| sites[*site].depends = found.of_expr(index) | len);
         }
         if let Stmt::Call(call) = &mut stmt {
             let depends = call.arguments.iter().map(|argument| match argument {

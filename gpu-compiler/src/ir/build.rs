@@ -208,7 +208,7 @@ impl Element {
     /// An element whose index is known to be in bounds.
     #[inline(never)]
     pub fn unchecked(array: ArrayRef, ty: Ty, index: Expr) -> Self {
-        Self { array, ty, fields: Vec::new(), index: Box::new(index), site: None }
+        Self { array, ty, fields: Vec::new(), index: Box::new(index), site: None, overload: None }
     }
 
     /// The type of the array's elements.

@@ -98,6 +98,9 @@ pub const ONLY_VARIANT: usize = usize::MAX;
 /// The position of a field that a type lacks. A program that uses one does not pass the validator.
 pub const UNKNOWN_FIELD: usize = usize::MAX - 1;
 
+/// In a unit: stands for a field that holds the length of an array, or of a reference to one.
+pub const LENGTH: usize = usize::MAX - 2;
+
 /// Where a work-item is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 #[allow(missing_docs)]
@@ -214,6 +217,11 @@ pub enum ArrayRef {
 }
 
 impl ArrayRef {
+    /// The type of the whole, if it is a variable or a constant.
+    pub fn place_type(&self) -> Option<Ty> {
+        if let Self::Place(place) = self { Some(place.ty) } else { None }
+    }
+
     /// The variable that holds the array, if one does.
     pub fn variable(&self) -> Option<VarId> {
         match self {
@@ -237,4 +245,18 @@ pub struct Element {
     pub index: Box<Expr>,
     /// The check of the index, unless it is known to be in bounds.
     pub site: Option<SiteId>,
+    /// In a unit, where the array may be of a marked type that has an `Index`.
+    pub overload: Option<Box<Indexer>>,
+}
+
+/// The callees that rustc found for an index. If they are helpers, they take the access's place, and
+/// the index may have any type.
+#[derive(Clone, PartialEq, Debug)]
+pub struct Indexer {
+    /// Takes the array and the index.
+    pub get: usize,
+    /// Takes a value too, and gives the array back. Only an element that may be written has one.
+    pub set: Option<usize>,
+    /// Where their calls would stand.
+    pub line: super::CallLine,
 }

@@ -25,6 +25,8 @@ pub use interleaved::Interleaved;
 pub use renumber::{Fresh, Renumber};
 pub use site::{CallLine, Depends, Site, SourceLine};
 pub use stmt::*;
+#[cfg(feature = "link")]
+pub(crate) use validate::LENT_OTHERWISE;
 pub use validate::Stage;
 pub use walk::{
     any_stmt, each_expr, each_stmt, node_count, rewrite_exprs, rewrite_stmts, variables_changed,
@@ -110,6 +112,24 @@ impl Program {
             self.types.push(ty.clone());
             self.types.len() - 1
         }))
+    }
+
+    /// The name of a type that the program has.
+    #[cfg(feature = "link")]
+    pub(crate) fn named(&self, ty: &Type) -> Option<Ty> {
+        ty.scalar().map(Ty::Scalar).or_else(|| self.types.iter().position(|it| it == ty).map(Ty::Aggregate))
+    }
+
+    /// Whether the type is that of a reference which is a value.
+    #[cfg(feature = "link")]
+    pub(crate) fn is_loan(&self, ty: Ty) -> bool {
+        matches!(ty, Ty::Aggregate(at) if self.types[at].is_loan())
+    }
+
+    /// Whether it is or holds one.
+    #[cfg(feature = "link")]
+    pub(crate) fn has_loans(&self, ty: Ty) -> bool {
+        matches!(ty, Ty::Aggregate(at) if self.types[at].has_loans())
     }
 
     /// The length of an array type; 1 for any other.

@@ -109,6 +109,9 @@ fn node(names: &mut (impl Renumber + ?Sized), expr: &mut Expr) {
 fn element(names: &mut (impl Renumber + ?Sized), element: &mut Element) {
     element.ty = names.ty(element.ty);
     fields(names, &mut element.fields);
+    if let Some(it) = &mut element.overload {
+        (it.get, it.set) = (names.callee(it.get), it.set.map(|callee| names.callee(callee)));
+    }
     element.site = element.site.and_then(|site| names.site(site));
 }
 

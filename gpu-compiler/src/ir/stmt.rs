@@ -215,6 +215,22 @@ pub struct Call {
     pub lanes: CallLanes,
     /// Where it stands.
     pub line: CallLine,
+    /// In a unit: how it passes a reference that is a value.
+    pub kind: CallKind,
+}
+
+/// A reference that a macro can see is passed as an array, its first element and its length. Only
+/// rustc knows whether a value is one too.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum CallKind {
+    /// Such a value is passed in the same way.
+    Function,
+    /// As `Function`, but a first `&T` is the receiver, which is taken as a copy.
+    Method,
+    /// A closure takes all references as values.
+    Closure,
+    /// It calls nothing, and makes a value of its one argument, a reference.
+    Loan,
 }
 
 /// The macro cannot see into a helper, so a CPU body lets rustc choose by what the helper says of

@@ -134,6 +134,7 @@ impl Expr {
     pub fn overload(&self) -> Option<usize> {
         match &self.kind {
             ExprKind::Op(op) => op.overload,
+            ExprKind::Load(element) => element.overload.as_ref().map(|it| it.get),
             _ => None,
         }
     }

@@ -53,8 +53,10 @@ impl Interleaved {
         returns::remove(&mut function);
         let body = std::mem::take(&mut function.body);
         let whole = Function { body: body.clone(), ..function.clone() };
+        let changed = lent_on(&body).into_iter().filter(|it| it.1).map(|it| it.0);
+        let varying = Vec::from_iter(varying_params.iter().copied().chain(changed));
         let mut rewrite = Rewrite {
-            uniformity: Uniformity::of(&whole, &body, true, &varying_params),
+            uniformity: Uniformity::of(&whole, &body, true, &varying),
             dependencies: Dependencies::of(&whole, &body, is_float),
             is_grouped: whole.is_grouped(),
             function: &mut function,
@@ -70,6 +72,25 @@ impl Interleaved {
             varying_params,
         }
     }
+}
+
+/// The variables that a call's result may hold a loan of, each with whether that may change it. Code
+/// that does not name such a variable can then reach it. A linked program has no loans.
+fn lent_on(block: &Block) -> Vec<(VarId, bool)> {
+    let (mut lent, mut used) = (Vec::new(), None);
+    each_stmt(block, &mut |stmt| {
+        if let Stmt::Call(Call { result: Some(result), arguments, .. }) = stmt {
+            for argument in arguments {
+                if let Argument::Array { array: ArrayRef::Place(place), mutable, .. } = argument
+                    && let (Some(var), Ty::Slot(_)) = (place.root.variable(), place.ty)
+                    && used.get_or_insert_with(|| variables_used(block)).contains(result)
+                {
+                    lent.push((var, *mutable));
+                }
+            }
+        }
+    });
+    lent
 }
 
 fn addressed(block: &Block) -> Set<VarId> {
@@ -166,7 +187,7 @@ impl Rewrite<'_> {
                 let arrays_are_shared =
                     stmt.arrays().iter().all(|(array, _)| array.variable().is_none());
                 match stmt {
-                    Stmt::Call(call) if self.joins_calls && arrays_are_shared => {
+                    Stmt::Call(call) if self.joins_calls && arrays_are_shared && call.kind != CallKind::Loan => {
                         return self.join(call, out);
                     }
                     Stmt::Let(var, Some(ref value))
@@ -395,6 +416,7 @@ pub(crate) fn carried(body: &Block) -> Set<VarId> {
             }
         });
     });
+    from_elsewhere.extend(lent_on(body).into_iter().map(|it| it.0));
     in_regions.retain(|var| from_elsewhere.contains(var));
     in_regions
 }

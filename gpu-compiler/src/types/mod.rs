@@ -76,6 +76,30 @@ impl Type {
         Self::Tuple(fields, layout)
     }
 
+    /// A reference that is a value, whatever it leads to: a number for its array, its first element
+    /// and its length.
+    pub fn loan(offsets: [usize; 3], size: usize) -> Self {
+        let fields = [ScalarType::U32, ScalarType::Usize, ScalarType::Usize].map(Self::Scalar);
+        let name = TypeName {
+            id: std::any::TypeId::of::<Self>(),
+            text: "reference",
+            derives_clone: true,
+            has_deref: false,
+            derefs_to_own_slice: false,
+        };
+        Self::Tuple(fields.into(), Layout { offsets: offsets.into(), size, discriminants: &[], name: Some(name) })
+    }
+
+    /// Whether it is a [`Self::loan`].
+    pub fn is_loan(&self) -> bool {
+        matches!(self, Self::Tuple(_, Layout { name: Some(name), .. }) if name.id == std::any::TypeId::of::<Self>())
+    }
+
+    /// Whether it is or holds one.
+    pub fn has_loans(&self) -> bool {
+        self.is_loan() || self.fields().iter().any(Self::has_loans)
+    }
+
     /// The type as the user would write it.
     pub fn text(&self) -> String {
         match self {

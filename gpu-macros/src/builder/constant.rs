@@ -1,7 +1,7 @@
 //! Constants and callees: what the IR refers to by number, and rustc fills in.
 
 use super::Builder;
-use crate::ir::{Callee, Computed, Expr, ExprKind, NamedConstant, Origin, Place, Root, Ty};
+use crate::ir::{Callee, Computed, Expr, ExprKind, Indexing, NamedConstant, Origin, Place, Root, Ty};
 use gpu_compiler::ScalarType;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -28,6 +28,7 @@ impl Builder {
         let known = self.tables.constants.iter().position(|it| text(&it.scope, &it.path) == wanted);
         known.unwrap_or_else(|| {
             let ty = self.add_type(Origin::Given(slot));
+            self.note(ty, crate::ir::Fact::Owned);
             self.tables
                 .constants
                 .push(NamedConstant { name, ..NamedConstant::new(ty, path, scope.to_vec()) });
@@ -84,6 +85,19 @@ impl Builder {
         let (callee, flag) =
             (self.add_callee(Callee::ArePrimitives(types)), self.known_type(ScalarType::Bool));
         self.computed(Computed::Inferred(callee), flag)
+    }
+
+    /// Indices of the same types and for the same use have one callee.
+    pub fn index_callee(&mut self, new: Callee) -> usize {
+        let is_same = |known: &Callee| match (known, &new) {
+            (Callee::Index { types, indexing, sets, .. }, Callee::Index { types: own, indexing: own_use, sets: own_sets, .. }) => {
+                matches!((indexing, own_use), (Indexing::Read, Indexing::Read) | (Indexing::Written, Indexing::Written))
+                    && sets == own_sets
+                    && (0..2).all(|at| self.types().are_same(types[at], own[at]))
+            }
+            _ => false,
+        };
+        self.tables.callees.iter().position(is_same).unwrap_or_else(|| self.add_callee(new))
     }
 
     /// One operator on the same types has one callee and one type of result.

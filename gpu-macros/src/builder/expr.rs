@@ -48,6 +48,12 @@ impl Builder {
         Expr::new(ty, ExprKind::Cast(Box::new(value)))
     }
 
+    /// The value under another name for its type, which linking confirms.
+    pub fn retyped(&mut self, value: Expr, ty: Ty) -> Expr {
+        self.tables.has_alternatives = true;
+        self.cast_to(value, ty)
+    }
+
     pub fn cast_to_scalar(&mut self, value: Expr, to: ScalarType) -> Expr {
         let to = self.known_type(to);
         if self.tables.types.are_same(value.ty, to) { value } else { self.cast_to(value, to) }

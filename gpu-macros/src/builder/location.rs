@@ -107,6 +107,12 @@ impl Builder {
         Slice { array: ArrayRef::Place(place), element, window: None, home: None }
     }
 
+    /// The elements of the value at a place. One that is no array is its own only element.
+    pub fn place_as_elements(&mut self, place: Place) -> Slice {
+        let element = self.derived(place.ty, "element");
+        self.place_as_array(place, element)
+    }
+
     /// What lies behind any references.
     pub fn pointee(&mut self, mut location: Location) -> Location {
         while let Location::Operand(reference @ Operand::Reference(..)) = &location {

@@ -3,9 +3,11 @@
 //! What it takes for granted about types it lists as [`Guess`]es, for the witness to confirm.
 
 mod checks;
+mod closure;
 mod constant;
 mod difference;
 mod expr;
+mod loan;
 mod local_array;
 mod location;
 mod nest;
@@ -17,6 +19,7 @@ mod source_lines;
 mod types;
 mod variable;
 
+pub use closure::{Captured, ClosureCode};
 pub use local_array::{LocalArray, Start};
 pub use location::{Home, Location, Slice};
 pub use nest::{Level, dependencies};

@@ -5,7 +5,7 @@
 
 use super::Builder;
 use super::location::{Location, Slice};
-use crate::ir::{ArrayRef, Element, Expr, ExprKind, Ty};
+use crate::ir::{ArrayRef, Element, Expr, ExprKind, LENGTH, Ty};
 use crate::operations::Primitive;
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
@@ -26,11 +26,18 @@ pub struct Bounds {
 
 impl Builder {
     pub fn window(&mut self, slice: &Slice) -> [Expr; 2] {
-        let whole = [
-            self.size(0),
-            Expr::new(self.known_type(ScalarType::Usize), ExprKind::Len(slice.array.clone())),
-        ];
-        slice.window.clone().unwrap_or(whole)
+        if let Some(window) = &slice.window {
+            return window.clone();
+        }
+        let usize = self.known_type(ScalarType::Usize);
+        let len = match &slice.array {
+            ArrayRef::Place(place) if self.may_be_loan(&slice.array) => {
+                self.tables.has_alternatives = true;
+                self.place_value(place).field(LENGTH, usize)
+            }
+            array => Expr::new(usize, ExprKind::Len(array.clone())),
+        };
+        [self.size(0), len]
     }
 
     pub fn with_window(&mut self, slice: Slice) -> Slice {
@@ -39,7 +46,7 @@ impl Builder {
 
     pub fn length(&mut self, slice: &Slice) -> Expr {
         let [_, len] = self.window(slice);
-        len
+        if slice.window.is_none() { self.settle(len) } else { len }
     }
 
     /// A part that is known to lie inside.

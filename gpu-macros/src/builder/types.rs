@@ -31,7 +31,11 @@ impl Builder {
 
     /// The part of this name, which is made of `origin` unless it is known.
     pub fn part_type(&mut self, whole: Ty, name: &str, origin: impl FnOnce() -> Origin) -> Ty {
-        self.tables.types.part(whole, name, origin)
+        let part = self.tables.types.part(whole, name, origin);
+        if self.has(whole, Fact::Owned) && !["mutable", "slice", "mutable_slice"].contains(&name) {
+            self.note(part, Fact::Owned);
+        }
+        part
     }
 
     pub fn known_type(&mut self, scalar: ScalarType) -> Ty {
@@ -45,7 +49,7 @@ impl Builder {
     /// The type that a method of a slot leads to, such as `element`.
     pub fn derived(&mut self, from: Ty, method: &str) -> Ty {
         let name = || Ident::new(method, Span::call_site());
-        self.tables.types.part(from, method, || Origin::Derived(vec![from], name(), quote!()))
+        self.part_type(from, method, || Origin::Derived(vec![from], name(), quote!()))
     }
 
     pub fn pair_type(&mut self, first: Ty, second: Ty) -> Ty {

@@ -33,6 +33,10 @@ impl Builder {
         var
     }
 
+    pub fn make_parameter(&mut self, var: VarId) {
+        self.function.params.push(Param::Value(var));
+    }
+
     pub fn read(&self, var: VarId) -> Expr {
         self.function.read(var)
     }

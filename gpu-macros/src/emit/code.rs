@@ -3,7 +3,7 @@
 //! comes a closure that tests the function's assumptions.
 
 use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_type};
-use crate::ir::{Callee, Constant, NamedConstant, Origin, Renumber, Slots, Ty};
+use crate::ir::{Callee, Constant, Indexing, NamedConstant, Origin, Renumber, Slots, Ty};
 use crate::operations::ORDERINGS;
 use crate::syntax::{
     Checked, Generics, WitnessCode, among_items, call_variable, callee_variable, confirmations,
@@ -26,12 +26,33 @@ pub fn code(
     runtime: &TokenStream,
     kind: CodeKind,
 ) -> TokenStream {
-    let options = if let CodeKind::Kernel(options) = kind { Some(options) } else { None };
     let filled = fill_slots(&checked, runtime);
     if !checked.slots.consistent {
         return quote!({ #filled (#runtime::ill_typed::<()>(), || ::core::option::Option::None) });
     }
-    let Checked { tables, slots, .. } = &checked;
+    let closures = checked.closures.iter().map(|it| {
+        let (slot, captures) = (call_variable(it.call), type_slot(checked.slots.of(it.captures)));
+        let (items, value) = carrier(&it.checked, generics, CodeKind::Helper(None));
+        quote!(__rt::lift(#slot, #captures, ({ #items #value }, || ::core::option::Option::<&'static ::core::primitive::str>::None));)
+    });
+    let (items, value) = carrier(&checked, generics, kind);
+    let confirmations = confirmations(&checked.witness.assumptions, &checked.slots);
+    quote!({
+        use #runtime as __rt;
+
+        #items
+        #filled
+        #(#closures)*
+        #[allow(unused, unused_braces, unused_parens, deprecated)]
+        let __broken_assumption = move || {  #confirmations ::core::option::Option::None };
+        (#value, __broken_assumption)
+    })
+}
+
+/// The items of the type that carries a function's slots, and its value.
+fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStream, TokenStream) {
+    let options = if let CodeKind::Kernel(options) = kind { Some(options) } else { None };
+    let Checked { tables, slots, .. } = checked;
     let (type_slots, types): (Vec<_>, Vec<_>) = (0..slots.origins.len())
         .filter_map(|slot| Some((type_slot(slot), slot_parameter(slots, slot)?)))
         .unzip();
@@ -48,9 +69,9 @@ pub fn code(
     let members = tables.members.iter().map(|member| cpu::member(member, slots));
     let name_types = cpu::name_types(tables);
     let all_types = (0..slots.origins.len()).map(|slot| slot_type(slots, slot));
-    let unit = Literal::byte_string(&unit(&checked, options.unwrap_or_default()).to_bytes());
+    let unit = Literal::byte_string(&unit(checked, options.unwrap_or_default()).to_bytes());
     let role = if let Some(options) = options {
-        let bodies = cpu::kernel(&checked);
+        let bodies = cpu::kernel(checked);
         let place = options.dimensions.map(|_| quote! {
             const CLOSURE_AT: ::core::option::Option<(&'static ::core::primitive::str, ::core::primitive::u32)> =
                 ::core::option::Option::Some((::core::file!(), ::core::line!()));
@@ -67,15 +88,13 @@ pub fn code(
         }
     } else {
         let bodies = cpu::helper(
-            &checked,
+            checked,
             if let CodeKind::Helper(receiver) = kind { receiver } else { None },
         );
         quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
-    let confirmations = confirmations(&checked.witness.assumptions, slots);
     let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
-    quote!({
-        use #runtime as __rt;
+    let items = quote! {
         struct __Code<#(#unbounded,)* #(#types,)* #(#helpers,)*>(
             ::core::marker::PhantomData<fn(#(#type_names),*)>,
             #(__rt::Slot<#types>,)*
@@ -94,7 +113,7 @@ pub fn code(
 
                 fn describe(__linker: &mut __rt::Linker) -> __rt::Function {
                     __rt::Function::new::<Self>(
-                        ::std::vec![#(<#all_types as __rt::Value>::describe()),*],
+                        ::std::vec![#(__rt::described::<#all_types>()),*],
                         ::std::vec![#(#constants),*],
                         ::std::vec![#(<#helpers as __rt::Helper>::describe(__linker)),*],
                         ::std::vec![#(#members),*],
@@ -103,14 +122,8 @@ pub fn code(
             }
             #role
         };
-        #filled
-        #[allow(unused, unused_braces, unused_parens, deprecated)]
-        let __broken_assumption = move || {  #confirmations ::core::option::Option::None };
-        (
-            __Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#callee_variables,)*),
-            __broken_assumption,
-        )
-    })
+    };
+    (items, quote!(__Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#callee_variables,)*)))
 }
 
 /// Whether the constant is behind a `Deref` that runs code.
@@ -159,7 +172,7 @@ fn description(constant: &NamedConstant, slots: &Slots) -> TokenStream {
 fn unit(Checked { function, tables, slots, .. }: &Checked, options: Options) -> Unit {
     let constants = tables.constants.iter().map(|it| Constant {
         name: it.name.clone(),
-        ty: { slots }.ty(it.ty),
+        ty: (&**slots).ty(it.ty),
         words: Vec::new(),
     });
     let dimensions = options.dimensions.or(function
@@ -227,6 +240,21 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
                     (located(runtime, span), proc_macro2::Ident::new(method, span));
                 found.extend(quote_spanned!(span=> let #name = #runtime::operator::<#runtime::op::#method, #references, _, _>(#runtime::identity(#left.user().pair(#right.user())));));
             }
+            Callee::Index { types, indexing, sets, span } => {
+                let span = shown_at(*span);
+                let [array, index] = types.each_ref().map(|ty| located(&slot(ty).into_token_stream(), span));
+                let (runtime, changing) = (located(runtime, span), quote::format_ident!("{}", if *sets { "set" } else { "index_mut" }));
+                let changing = quote!(#runtime::Slot::<#runtime::op::#changing>::new());
+                let passing = if let Indexing::Receiver(it) = indexing { it.get().map(call_variable) } else { None };
+                let op = match (indexing, passing) {
+                    (Indexing::Written, _) => changing,
+                    (_, Some(passing)) => quote!(#passing.indexing(#changing)),
+                    _ => quote!(#runtime::Slot::<#runtime::op::index>::new()),
+                };
+                found.extend(quote_spanned!(span=> let #name = #runtime::indexer(#runtime::identity(#op.pair(#array.user().pair(#index.user()))));));
+            }
+            Callee::Given(slot) => found.extend(quote!(let #name = #slot;)),
+            Callee::Loan => found.extend(quote!(let #name = #runtime::Slot::<#runtime::Builtin>::new();)),
             Callee::ArePrimitives(types) => {
                 let slots = types.iter().map(slot);
                 found.extend(quote!(let #name = #runtime::Slot::<::core::primitive::bool>::new().constant(move || {

@@ -6,7 +6,7 @@ use super::code::{CodeKind, code};
 use super::lints::{allowed_lints, hidden_lints};
 use crate::ir::Callee;
 use crate::syntax::{
-    Generics, Helper, Marked, Methods, Twin, TwinKind, among_items, shown_at, with_callee,
+    Generics, Helper, InputKind, Marked, Methods, Twin, TwinKind, among_items, shown_at, with_callee,
 };
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
@@ -70,8 +70,12 @@ fn function(original: &TokenStream, visibility: &TokenStream, helper: Helper) ->
     let Helper { name, generics, inputs, output, runtime, .. } = &helper;
     let Generics { declared, names, predicates, .. } = generics;
     let types: Vec<_> = inputs.iter().map(|input| &input.ty).collect();
+    let hidden = inputs.iter().map(|input| match &input.kind {
+        InputKind::Callback(it) => it.hidden_type(runtime),
+        _ => input.ty.clone(),
+    });
     let (with_lifetimes, callees) =
-        (types.iter().map(|ty| with_lifetime(ty)), callees_constant(&helper));
+        (Vec::from_iter(types.iter().map(|ty| with_lifetime(ty))), callees_constant(&helper));
     let (lints, hidden_lints) = (allowed_lints(), hidden_lints());
     let outer = quote! {
         #[allow(dead_code, clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_swap, clippy::explicit_counter_loop, clippy::multiple_bound_locations)]
@@ -87,9 +91,16 @@ fn function(original: &TokenStream, visibility: &TokenStream, helper: Helper) ->
             #[doc(hidden)]
             pub const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: () = #callees;
             #[doc(hidden)]
-            pub fn __bind<#(#declared),*>(self, #(_: #types),*) -> (#output, __Instance<#(#names),*>) where #(#predicates,)* {
+            pub fn __bind<#(#declared),*>(self, #(_: #hidden),*) -> (#output, __Instance<#(#names),*>) where #(#predicates,)* {
                 #runtime::stub()
             }
+            #[doc(hidden)]
+            pub fn __passed<#(#declared,)* __F>(_: __F) -> (__F, __Instance<#(#names),*>)
+            where
+                __F: ::core::ops::FnOnce(#(#with_lifetimes),*) -> #output,
+                #(#predicates,)*
+            { #runtime::stub() }
+
             #[doc(hidden)]
             pub fn __is_named<#(#declared,)* __F>(_: #runtime::Slot<__Instance<#(#names),*>>, __named: __F) -> ::core::primitive::bool
             where __F: 'static + ::core::ops::FnOnce(#(#with_lifetimes),*) -> #output, #(#predicates,)* {
@@ -149,6 +160,18 @@ fn methods(Methods { head, items, beside: companions, twins, errors }: Methods) 
                         type Helper = __Instance<#(#names),*>;
 
                         fn is_hidden() -> ::core::primitive::bool { <__Instance<#(#names),*> as #runtime::Helper>::is_hidden() }
+                    }
+                };
+                let instance = instance(helper);
+                beside.extend(quote!(#conditions const _: () = { #imports #instance #mirror };));
+            }
+            (TwinKind::Indexer(arguments, own, output), Some(helper)) => {
+                let Generics { declared, names, predicates, .. } = &helper.generics;
+                let mirror = quote! {
+                    #[diagnostic::do_not_recommend]
+                    impl<#(#declared),*> #runtime::Indexer<#arguments> for #own where #(#predicates,)* {
+                        type Output = #output;
+                        type Helper = __Instance<#(#names),*>;
                     }
                 };
                 let instance = instance(helper);

@@ -64,6 +64,10 @@ fn input(input: &Input, runtime: &TokenStream) -> (TokenStream, TokenStream) {
     };
     match kind {
         InputKind::Value => (quote!(#name: #ty), quote!(#runtime::Argument::value(&#name))),
+        InputKind::Callback(it) => {
+            let ty = &it.name;
+            (quote!(#name: #ty), quote!(#runtime::Argument::value(&#name)))
+        }
         InputKind::Copied(..) => (quote!(#name: #ty), quote!(#runtime::Argument::value(#name))),
         InputKind::Array(Role::Read, element) => borrowed(quote!(), quote!(Array), element),
         InputKind::Array(Role::Total(_), element) => borrowed(quote!(mut), quote!(Total), element),

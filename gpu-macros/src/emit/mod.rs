@@ -3,6 +3,7 @@
 mod closure;
 mod code;
 mod cpu;
+mod device_fn;
 mod helper;
 mod kernel;
 mod lints;
@@ -11,6 +12,7 @@ mod plain;
 mod stored;
 
 pub use closure::closure;
+pub use device_fn::device_fn;
 pub use helper::marked;
 pub use kernel::kernel;
 pub use operations::operations;

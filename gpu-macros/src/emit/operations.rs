@@ -9,7 +9,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;
 
-/// The request is `declare` or `define` with what to do it for, or `list`.
+/// The request is `declare`, `define` or `forward` with what to do it for, or `list`.
 pub fn operations(request: TokenStream) -> TokenStream {
     let request = request.to_string();
     let family_of = |name: &str| ScalarType::named(name).map_or(0, ScalarType::family);
@@ -22,6 +22,7 @@ pub fn operations(request: TokenStream) -> TokenStream {
         ["define", "primitives", ty] => {
             on_host.filter_map(|it| primitive(it, family_of(ty))).collect()
         }
+        ["forward", "primitives"] => on_host.map(forwarded_primitive).collect(),
         ["declare", "int"] => trait_methods(INT, Part::Declarations),
         ["declare", "float"] => trait_methods(FLOAT, Part::Declarations),
         ["define", "int"] => trait_methods(INT, Part::Definitions),
@@ -84,6 +85,18 @@ fn default_primitive(primitive: Primitive) -> TokenStream {
         quote!(missing())
     };
     quote!(#signature { #body })
+}
+
+/// That of a wrapper `Self(T)`.
+fn forwarded_primitive(primitive: Primitive) -> TokenStream {
+    let (params, result) = (primitive.definition().params, primitive.definition().result);
+    let (signature, name) = (signature(primitive), format_ident!("op_{}", primitive.name()));
+    let operands = params.iter().zip(operand_names(params.len())).map(|(kind, name)| {
+        if *kind == Kind::Same { quote!(#name.0) } else { quote!(#name) }
+    });
+    let (value, wrap) = (quote!(unsafe { T::#name(#(#operands),*) }), (result == Kind::Same).then(|| quote!(Self)));
+    let value = wrap.map_or(value.clone(), |wrap| quote!(#wrap(#value)));
+    quote!(#signature { #value })
 }
 
 fn primitive(primitive: Primitive, family: Family) -> Option<TokenStream> {

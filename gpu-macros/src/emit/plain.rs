@@ -25,10 +25,20 @@ pub fn of_kernel(
     passed: &TokenStream,
     runtime: &TokenStream,
 ) -> TokenStream {
-    let parameters = inputs.iter().map(|Input { pattern, ty, .. }| quote!(#pattern: #ty));
+    let parameters = inputs.iter().map(|Input { pattern, ty, kind, .. }| match kind {
+        InputKind::Callback(it) => {
+            let name = &it.name;
+            quote!(#pattern: <#name as #runtime::DeviceFn>::Closure)
+        }
+        _ => quote!(#pattern: #ty),
+    });
     let (given, body) = (given(), &checked.witness.plain);
-    let arguments = inputs.iter().map(|input| match input.kind {
+    let arguments = inputs.iter().map(|input| match &input.kind {
         InputKind::Value => quote!(#given.value()),
+        InputKind::Callback(it) => {
+            let name = &it.name;
+            quote!(<#name as #runtime::DeviceFn>::closure(#given.value()))
+        }
         _ => quote!(#given.reference()),
     });
     let code = quote!(&__code #passed().0);

@@ -26,16 +26,17 @@ struct Stored<'a> {
 /// The stored form of a field's type. Rustc evaluates a constant for each mention, so it gets an alias.
 fn stored_type(
     ty: &TokenStream,
-    MarkedType { runtime, generics, .. }: &MarkedType,
+    MarkedType { runtime, generics, is_view, .. }: &MarkedType,
     aliases: &mut Aliases,
 ) -> TokenStream {
     let runtime = located(runtime, ty.span());
     if find_ident(ty.clone(), &|word| generics.names.contains(word)).is_some() {
-        return quote_spanned!(ty.span()=> <#ty as #runtime::Plain>::Stored);
+        return quote_spanned!(ty.span()=> <#ty as #runtime::Held>::Stored);
     }
+    let check = Ident::new(if *is_view { "is_held" } else { "is_plain" }, ty.span());
     let name = format_ident!("__Field{}", aliases.len());
     let (name, _) = aliases.entry(ty.to_string()).or_insert_with(|| {
-        (name, quote_spanned!(ty.span()=> <#ty as #runtime::Field<{ #runtime::is_plain::<#ty>() }>>::Stored))
+        (name, quote_spanned!(ty.span()=> <#ty as #runtime::Field<{ #runtime::#check::<#ty>() }>>::Stored))
     });
     quote!(#name)
 }
@@ -183,7 +184,8 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
     let ((fields, aliases), lints) = (stored_fields(it), hidden_lints());
     let aliases = aliases.values().map(|(name, ty)| quote!(type #name = #ty;));
     let (generics, bounds) = (quote!(<#(#declared),*>), quote!(where #(#predicates,)*));
-    let (user, stored) = (quote!(#name<#(#names),*>), quote!(__Stored<#(#names),*>));
+    let lifetimes = vec![quote!('static); it.lifetimes];
+    let (user, stored) = (quote!(#name<#(#lifetimes,)* #(#names),*>), quote!(__Stored<#(#names),*>));
     let (value_items, types) = (value_items(it, &fields, &user), fields.iter().map(|it| &it.ty));
     let positions: Vec<_> = fields.iter().map(|it| &it.position).collect();
     let written = it.shapes.iter().flat_map(|it| &it.fields);
@@ -192,6 +194,15 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
         .name
         .is_some()
         .then(|| quote!(impl #generics __rt::HasVariants for #user #bounds {}));
+    let kind = match it.is_view {
+        true => quote! {
+            impl #generics __rt::Borrows for #user #bounds {}
+        },
+        false => quote! {
+            impl #generics __rt::Plain for #user #bounds {}
+            impl #generics __rt::Element for #user #bounds for<'__any> Self: __rt::Plain { type StoredElement = #stored; }
+        },
+    };
     let derived = it.derived.iter().map(|(method, hiding)| {
         let (method, types) = (format_ident!("{method}"), distinct.values());
         let (is_hidden, of_trait) = (hiding.iter().map(|it| &it.0), hiding.iter().map(|it| &it.1));
@@ -235,8 +246,9 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
                 }
             }
             unsafe impl #generics __rt::Value for #stored #bounds { #value_items }
-            impl #generics __rt::Plain for #user #bounds { type Stored = #stored; }
-            impl #generics __rt::Element for #user #bounds for<'__any> Self: __rt::Plain { type StoredElement = #stored; }
+            impl #generics __rt::Held for #user #bounds { type Stored = #stored; }
+            impl #generics __rt::Direct for #user #bounds {}
+            #kind
             impl #generics __rt::Concrete for #user #bounds {}
             #has_variants
             #(#derived)*

@@ -22,9 +22,37 @@ pub struct Tables {
     pub implied_sites: gpu_compiler::sorted::Set<SiteId>,
     /// Where each barrier is written.
     pub barriers: Vec<Span>,
+    pub closures: Vec<Lifted>,
+}
+
+/// The function for a closure that is passed to a helper. It shares the tables, of whose callees and
+/// constants it has only so many.
+pub struct Lifted {
+    pub function: Function,
+    pub captures: Ty,
+    /// The call variable that stands for its code in the witness.
+    pub call: usize,
+    pub callees: usize,
+    pub constants: usize,
+}
+
+impl Tables {
+    /// What the emitters need for a closure.
+    pub fn of_closure(&self, closure: &Lifted) -> Self {
+        Self {
+            constants: self.constants[..closure.constants].to_vec(),
+            callees: (0..closure.callees).map(|_| Callee::Twin).collect(),
+            members: self.members.clone(),
+            has_alternatives: true,
+            sites: self.sites.clone(),
+            implied_sites: self.implied_sites.clone(),
+            ..Self::default()
+        }
+    }
 }
 
 /// A constant or static, as the source names it.
+#[derive(Clone)]
 pub struct NamedConstant {
     pub name: String,
     pub ty: Ty,
@@ -64,12 +92,14 @@ pub enum Computed {
     Greatest(Ty),
     /// A flag of a callee's `Summary`.
     Flag(usize, &'static str),
+    /// A constant of a type's `Shape`.
+    Shape(Ty, &'static str),
     /// The value of a [`Callee::Constant`].
     Inferred(usize),
 }
 
 /// A field, by its name. An enum's variant number is the field with an empty name.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Member {
     pub of: Ty,
     pub variant: String,
@@ -88,10 +118,30 @@ pub enum Callee {
         operands: [Ty; 2],
         span: Span,
     },
+    /// Reads `value[index]`, or if it `sets`, writes it.
+    Index {
+        types: [Ty; 2],
+        indexing: Indexing,
+        sets: bool,
+        span: Span,
+    },
+    /// That of a closure parameter: an expression for its slot.
+    Given(TokenStream),
+    /// No function, but the making of a reference that is a value.
+    Loan,
     /// No function, but a constant whose type only its use decides, such as a generic enum's variant.
     Constant(Ty, TokenStream),
     /// No function, but a constant: whether the source has both types as primitives, and not as generics.
     ArePrimitives([Ty; 2]),
+}
+
+/// What is done with `value[index]`, which decides between `Index` and `IndexMut`.
+#[derive(Clone)]
+pub enum Indexing {
+    Read,
+    Written,
+    /// A method is called on it. If that is a marked one, this gets the call that knows its receiver.
+    Receiver(std::rc::Rc<std::cell::Cell<Option<usize>>>),
 }
 
 pub struct FunctionPath {

@@ -50,8 +50,16 @@ pub enum Fact {
     Arithmetic,
     /// It is a primitive, or a generic parameter that can only be one.
     Scalar,
-
+    /// It is an array, or a reference to an array or a slice.
     Array,
+    /// It has an index that an array may have.
+    Indexed,
+    /// A function gave it whose name ends in `_mut`, so it looks like a `&mut`.
+    Mutable,
+    /// It is no reference.
+    Direct,
+    /// It holds none either.
+    Owned,
 }
 
 /// One expression's type, in a union-find of the classes.
@@ -180,6 +188,8 @@ impl Types {
             origins: Vec::new(),
             floats: Vec::new(),
             scalars: Vec::new(),
+            direct: Vec::new(),
+            owned: Vec::new(),
             for_checks: Vec::new(),
             checks: Vec::new(),
             consistent: !self.conflict,
@@ -214,6 +224,8 @@ impl Types {
             slots.origins.push(origin);
             slots.floats.push(self.has(ty, Fact::Float));
             slots.scalars.push(self.has(ty, Fact::Scalar));
+            slots.direct.push([Fact::Scalar, Fact::Direct, Fact::Owned].iter().any(|it| self.has(ty, *it)));
+            slots.owned.push(self.has(ty, Fact::Scalar) || self.has(ty, Fact::Owned));
             slots.for_checks.push(self.nodes[root].is_for_a_check);
         }
         slots.of_node[root]
@@ -226,6 +238,8 @@ pub struct Slots {
     pub origins: Vec<Origin>,
     floats: Vec<bool>,
     scalars: Vec<bool>,
+    direct: Vec<bool>,
+    owned: Vec<bool>,
     /// Whether no code needs each.
     pub for_checks: Vec<bool>,
     /// Expressions that rustc must check, and that fill no slot.
@@ -246,6 +260,16 @@ impl Slots {
             Ty::Slot(slot) => self.scalars[slot],
             _ => ty.scalar().is_some(),
         }
+    }
+
+    /// Whether a renumbered type is known to hold no reference.
+    pub fn is_owned(&self, ty: Ty) -> bool {
+        !matches!(ty, Ty::Slot(slot) if !self.owned[slot])
+    }
+
+    /// Whether a renumbered type may be a reference.
+    pub fn may_be_reference(&self, ty: Ty) -> bool {
+        matches!(ty, Ty::Slot(slot) if !self.direct[slot] && !matches!(self.origins[slot], Origin::Open))
     }
 
     /// Whether a renumbered type looks like a float.

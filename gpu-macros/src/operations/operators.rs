@@ -32,7 +32,12 @@ pub fn methods_of_trait(name: &str) -> Vec<&'static str> {
         _ => None,
     };
     let of_ord = ORDERINGS.iter().filter(|_| name == "Ord").map(|row| row.1);
-    OPERATORS.iter().filter_map(method).chain(of_ord).collect()
+    let of_total: &[&str] = match name {
+        "Sum" => &["sum", "sum_start"],
+        "Product" => &["product", "product_start"],
+        _ => &[],
+    };
+    OPERATORS.iter().filter_map(method).chain(of_ord).chain(of_total.iter().copied()).collect()
 }
 
 /// How the operator is written whose trait has a method of this name.

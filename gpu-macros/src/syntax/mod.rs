@@ -13,10 +13,12 @@ mod tree;
 mod witness;
 
 pub use item::closure::{Closure, ClosureBody, closure};
+pub use item::device_fn::{DeviceFn, DeviceFnBody, device_fn};
 pub use item::helper::Helper;
 pub use item::kernel::{Kernel, kernel};
 pub use item::marked::{Field, Marked, MarkedType, Methods, Shape, Twin, TwinKind, marked};
 pub use lower::signature::{Input, InputKind};
+pub use lower::function::device_fn_variables;
 pub use names::bounds::Generics;
 pub use names::capture::Capture;
 pub use names::scope::among_items;
@@ -26,13 +28,24 @@ pub use witness::{
     WitnessCode, call_variable, callee_variable, located, shown_at, type_slot, with_callee,
 };
 
-use crate::ir::{Function, Slots, Tables};
+use crate::ir::{Function, Slots, Tables, Ty};
+use std::rc::Rc;
 
 /// A function that passed the checks.
 pub struct Checked {
     /// Its types are renumbered by their slots, and so are those of the sites.
     pub function: Function,
     pub tables: Tables,
-    pub slots: Slots,
+    pub slots: Rc<Slots>,
     pub witness: WitnessCode,
+    pub closures: Vec<CheckedClosure>,
+}
+
+/// A closure that the function passes to a helper. It has the function's slots, and no witness.
+pub struct CheckedClosure {
+    pub checked: Checked,
+    /// The type of its captures, as a node.
+    pub captures: Ty,
+    /// The [`call_variable`] that stands for its code.
+    pub call: usize,
 }

@@ -4,7 +4,7 @@ use super::{Observer, Sieve, Site, Tallies};
 use crate::range::per_dimension;
 use crate::value::{ScalarType, Value};
 use gpu_compiler::Reduction;
-use gpu_compiler::ir::{self, CallLine, ONLY_VARIANT};
+use gpu_compiler::ir::{self, CallLine, LENGTH, ONLY_VARIANT};
 use std::any::{Any, TypeId};
 
 /// The value of a constant that may change, after the code that names it and its number there.
@@ -212,6 +212,8 @@ pub fn field<T: Value, F>(tuple: *mut T, position: usize) -> *mut F {
 pub unsafe fn read_field<T: Value, F: Value>(tuple: &T, position: usize) -> F {
     match position {
         ONLY_VARIANT => F::ZEROED,
+        // SAFETY: nothing is written.
+        LENGTH => F::of_u64(unsafe { T::lend(std::ptr::from_ref(tuple).cast_mut()) }.len as u64),
         // SAFETY: the caller's promise.
         _ => unsafe { *field(std::ptr::from_ref(tuple).cast_mut(), position) },
     }

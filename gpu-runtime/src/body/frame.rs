@@ -1,6 +1,6 @@
 //! The arguments of a CPU body.
 
-use super::view::{AccessMode, View};
+use super::{AccessMode, View};
 use crate::range::Tile;
 use crate::range::per_dimension;
 use smallvec::SmallVec;
@@ -41,12 +41,8 @@ impl<'a> Frame<'a> {
     /// A body that knows the access to be direct says so, and its compiler drops the other ways.
     #[inline(always)]
     pub fn view<T>(&self, id: usize, is_direct: bool) -> View<T> {
-        let View { start, len, access } = self.arrays[id];
-        View {
-            start: start.cast(),
-            len,
-            access: if is_direct { AccessMode::Direct } else { access },
-        }
+        let view = self.arrays[id].cast();
+        View { id: id as u32, access: if is_direct { AccessMode::Direct } else { view.access }, ..view }
     }
 
     /// A view for a fast body, which knows how it must reach each array.

@@ -22,7 +22,7 @@ pub use setup::Setup;
 pub use sieve::{MOST_SIFTED_BYTES, PARTS_IN_WORD, Sieve, Sifted, share_a_store};
 pub use site::{Definition, Site};
 pub use tallies::Tallies;
-pub use view::{AccessMode, View};
+pub use crate::value::{AccessMode, View};
 
 use crate::range::Tile;
 

@@ -7,28 +7,10 @@
 
 use super::context::Context;
 use super::{Access, Site};
-use crate::value::{Value, with_atomic};
+use crate::value::{AccessMode, Value, View, with_atomic};
 use std::mem::transmute_copy;
 use std::ptr::from_ref;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum AccessMode {
-    Direct,
-    Shared,
-    /// As `Shared`, and the context's observer sees it under this number.
-    Observed(u32),
-    /// As `Shared`, and the context's sieve gets a note of it under this number.
-    Sifted(u8),
-}
-
-#[derive(Clone, Copy)]
-pub struct View<T> {
-    /// Element 0, which may lie outside the memory that holds the footprint.
-    pub(crate) start: *mut T,
-    pub len: usize,
-    pub(crate) access: AccessMode,
-}
 
 /// Our own memory is aligned for scalars, but not for a `#[repr(align)]`.
 #[inline(always)]
@@ -86,12 +68,6 @@ macro_rules! updates {
 }
 
 impl<T: Value> View<T> {
-    /// A view of a local array or a constant table.
-    #[inline(always)]
-    pub fn of<A: Value>(array: *mut A) -> Self {
-        Self { start: array.cast(), len: A::ELEMENTS, access: AccessMode::Direct }
-    }
-
     #[inline(always)]
     fn element(self, index: usize) -> *mut T {
         self.start.wrapping_add(index)

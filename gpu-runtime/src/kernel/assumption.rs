@@ -3,7 +3,7 @@
 #![deny(unsafe_code)]
 
 use super::{Concrete, Helper, Operator, Slot, Unconcerned};
-use crate::value::{Builtin, InFamily, Type, Value, has_field, variant};
+use crate::value::{Builtin, Form, InFamily, Type, Value, has_field, variant};
 use gpu_compiler::operations::family::{FLOAT, SCALAR};
 use std::any::TypeId;
 use std::ops::Deref;
@@ -39,8 +39,29 @@ impl<T: Value> Slot<T> {
         T::SCALAR_TYPE.is_some()
     }
 
+    pub fn is_direct(self) -> bool {
+        matches!(T::FORM, Form::Direct)
+    }
+
+    pub fn has_loans(self) -> bool {
+        T::HAS_LOANS
+    }
+
+    pub fn is_copied_reference(self) -> bool {
+        matches!(T::FORM, Form::Copied)
+    }
+
+    pub fn is_loan(self) -> bool {
+        matches!(T::FORM, Form::Loan)
+    }
+
+    /// Whether `*` on it runs no code of the user's.
+    pub fn derefs_plainly(self) -> bool {
+        !matches!(T::FORM, Form::Direct) || !self.has_deref()
+    }
+
     pub fn has_field(self, module: &str, name: &str) -> bool {
-        has_field::<T>(module, name)
+        !self.is_loan() && has_field::<T>(module, name)
     }
 
     pub fn has_deref(self) -> bool {
@@ -79,6 +100,11 @@ impl<H: Helper> Slot<H> {
     /// Whether a path that leads to this helper's twin names `F`, its function.
     pub fn is_named<F: 'static>(self, _: Slot<F>) -> bool {
         H::item().is_none_or(|item| item == TypeId::of::<F>())
+    }
+
+    /// Whether it is an inherent method, whose path can name no other function.
+    pub fn is_inherent(self) -> bool {
+        H::item().is_none()
     }
 
     pub fn is_hidden(self) -> bool {

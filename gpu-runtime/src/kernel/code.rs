@@ -104,7 +104,7 @@ unsafe impl KernelCode for IllTyped {
 unsafe impl HelperCode for IllTyped {
     const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: Summary = Summary::EMPTY;
 
-    unsafe fn call<A, V, R>(self, _: &mut Context<'_>, _: u32, _: A, _: V) -> Flow<R> {
+    unsafe fn call<V, R>(self, _: &mut Context<'_>, _: u32, _: V) -> Flow<R> {
         stub()
     }
 }
@@ -207,6 +207,13 @@ pub mod not_a_helper {
 
                 #[allow(clippy::too_many_arguments)]
                 pub fn __bind<$($parameter,)* R>(self, $(_: $parameter),*) -> (R, super::IllTyped)
+                where
+                    for<'a> &'a ThisFunction: $unmet,
+                {
+                    super::stub()
+                }
+
+                pub fn __passed<F>(_: F) -> (F, super::IllTyped)
                 where
                     for<'a> &'a ThisFunction: $unmet,
                 {

@@ -77,24 +77,23 @@ pub trait LaneValues<V>: Fn(usize, usize, &mut Context<'_>) -> Flow<V> {}
 impl<V, F: Fn(usize, usize, &mut Context<'_>) -> Flow<V>> LaneValues<V> for F {}
 
 /// # Safety
-/// The bodies and the unit must all be the same function. `A` must be the tuple of views of its
-/// arrays, `V` that of its values, and `R` its result. `data` has a bit for each parameter that
+/// The bodies and the unit must all be the same function. `V` must be the tuple of its arguments,
+/// with a `Loan` for each reference, and `R` its result. `data` has a bit for each parameter that
 /// depends on data. Without [`CHECK_ALL`] in it, only a fast body may make the call.
 #[allow(clippy::missing_safety_doc)]
 pub unsafe trait HelperCode: Code + Sized {
     /// It depends on those of its callees, so rustc finds any cycle.
     const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: Summary;
 
-    unsafe fn call<A, V, R>(self, cx: &mut Context<'_>, data: u32, arrays: A, values: V)
+    unsafe fn call<V, R>(self, cx: &mut Context<'_>, data: u32, values: V)
     -> Flow<R>;
 
     /// `None` leaves it to the caller to call for each lane.
     #[inline(always)]
-    unsafe fn call_lanes<A, V, R, const COLUMNS: usize, const ROWS: usize>(
+    unsafe fn call_lanes<V, R, const COLUMNS: usize, const ROWS: usize>(
         self,
         _: &mut Context<'_>,
         _: u32,
-        _: A,
         _: impl LaneValues<V>,
     ) -> Flow<Option<[[R; COLUMNS]; ROWS]>> {
         Ok(None)
@@ -136,38 +135,53 @@ pub const fn summary_of<C: HelperCode, A>(_code: fn() -> (C, A)) -> Summary {
 /// # Safety
 /// As for [`HelperCode`].
 #[inline(always)]
-pub unsafe fn call<H: Helper, A, V, R>(
+pub unsafe fn call<H: Helper, V, R>(
     cx: &mut Context<'_>,
     data: u32,
-    arrays: A,
     values: V,
 ) -> Flow<R> {
     // SAFETY: the caller's promise; a fast body runs only on a processor that has its features.
     unsafe {
         if const { H::SUMMARY.is_inlined() } {
-            H::code().call(cx, data, arrays, values)
+            H::code().call(cx, data, values)
         } else if data & CHECK_ALL != 0 {
-            call_checked::<H, A, V, R>(cx, arrays, values)
+            call_checked::<H, V, R>(cx, values)
         } else {
-            call_fast::<H, A, V, R>(cx, data, arrays, values)
+            call_fast::<H, V, R>(cx, data, values)
         }
     }
 }
 
 #[inline(never)]
-unsafe fn call_checked<H: Helper, A, V, R>(cx: &mut Context<'_>, arrays: A, values: V) -> Flow<R> {
+unsafe fn call_checked<H: Helper, V, R>(cx: &mut Context<'_>, values: V) -> Flow<R> {
     // SAFETY: the promise of `call`.
-    unsafe { H::code().call(cx, CHECK_ALL, arrays, values) }
+    unsafe { H::code().call(cx, CHECK_ALL, values) }
 }
 
 #[inline(never)]
 #[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "avx2,fma"))]
-unsafe fn call_fast<H: Helper, A, V, R>(
+unsafe fn call_fast<H: Helper, V, R>(
     cx: &mut Context<'_>,
     data: u32,
-    arrays: A,
     values: V,
 ) -> Flow<R> {
     // SAFETY: the promise of `call`.
-    unsafe { H::code().call(cx, data & !CHECK_ALL, arrays, values) }
+    unsafe { H::code().call(cx, data & !CHECK_ALL, values) }
+}
+
+/// The bits of a call's `data` once each value that is a reference counts as its array, its first
+/// element and its length. `references` has the bits of those values.
+#[inline(always)]
+pub const fn with_loans(mut data: u32, mut references: u32) -> u32 {
+    const LAST: u32 = CHECK_ALL >> 1;
+    let checks_all = data & CHECK_ALL;
+    data &= !CHECK_ALL;
+    while references != 0 {
+        let bit = 1 << references.ilog2();
+        let (earlier, own, later) = (data & (bit - 1), data & bit, data & !(2 * bit - 1));
+        let spread = earlier as u64 | (own as u64 * 7) | ((later as u64) << 2);
+        data = spread as u32 & (LAST - 1) | if spread >= LAST as u64 { LAST } else { 0 };
+        references ^= bit;
+    }
+    data | checks_all
 }

@@ -3,7 +3,7 @@
 
 use super::{Assumptions, Code, Constant, HelperCode};
 use crate::body::Definition;
-use crate::value::Type;
+use crate::value::{Form, Type, Value};
 use gpu_compiler::sorted::Map;
 use gpu_compiler::{Filled, Kernel};
 use std::any::TypeId;
@@ -14,9 +14,14 @@ pub struct Function {
     pub(super) filled: Filled,
 }
 
+/// A slot's type, and whether it is a reference that is held as a copy.
+pub fn described<T: Value>() -> (Type, bool) {
+    (T::describe(), matches!(T::FORM, Form::Copied))
+}
+
 impl Function {
     pub fn new<C: Code>(
-        types: Vec<Type>,
+        types: Vec<(Type, bool)>,
         constants: Vec<Constant>,
         callees: Vec<Option<usize>>,
         members: Vec<usize>,
@@ -27,17 +32,18 @@ impl Function {
     fn of(
         code: TypeId,
         definition: &Definition,
-        types: Vec<Type>,
+        types: Vec<(Type, bool)>,
         constants: Vec<Constant>,
         callees: Vec<Option<usize>>,
         members: Vec<usize>,
     ) -> Self {
         let words = constants.iter().map(|constant| constant.words.to_vec()).collect();
+        let (types, copied_references) = types.into_iter().unzip();
         let (unit, is_debug) = (definition.unit(), definition.is_debug);
         Self {
             code,
             constants,
-            filled: Filled { unit, types, constants: words, callees, members, is_debug },
+            filled: Filled { unit, types, copied_references, constants: words, callees, members, is_debug },
         }
     }
 }
@@ -89,8 +95,5 @@ pub(super) fn linked_kernel(
     units: Vec<Filled>,
 ) -> Result<Kernel, &'static str> {
     broken_assumption.map_or(Ok(()), Err)?;
-    Kernel::new(units).map_err(|mismatch| {
-        let advice = "kernels cannot follow a `Deref`, so name the field that it leads to";
-        &*format!("{mismatch}; {advice}").leak()
-    })
+    Kernel::new(units).map_err(|refusal| &*refusal.leak())
 }

@@ -5,7 +5,7 @@
 
 use super::{Helper, HelperCode, IllTyped, Linker, Slot, Summary, Unconcerned, stub};
 use crate::body::stored;
-use crate::value::{Builtin, ByValue, Plain, Scalar, Value, for_each_tuple};
+use crate::value::{Builtin, ByValue, Held, Scalar, Value, for_each_tuple};
 use std::marker::PhantomData;
 
 macro_rules! no_helper {
@@ -66,7 +66,7 @@ pub mod op {
     }
 
     names!(add sub mul div rem bitand bitor bitxor shl shr neg not eq lt le gt ge default);
-    names!(precedes exceeds);
+    names!(precedes exceeds index index_mut set from sum product sum_start product_start);
     names!(add_assign sub_assign mul_assign div_assign rem_assign);
     names!(bitand_assign bitor_assign bitxor_assign shl_assign shr_assign);
 }
@@ -145,6 +145,20 @@ pub fn operator<Op, const REFERENCES: u8, A: Operator<Op, B, REFERENCES>, B>(
     Slot::new()
 }
 
+/// Mirrors `From`.
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot make a `{Self}` of a `{A}` this way",
+    label = "put `#[device]` on its `impl From`, or call a marked method"
+)]
+pub trait Converts<A> {
+    type Helper: Helper;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A, T: From<A> + Operator<op::from, A, 0>> Converts<A> for T {
+    type Helper = T::Helper;
+}
+
 pub trait IsBuiltin {}
 
 impl IsBuiltin for Builtin {}
@@ -154,7 +168,9 @@ pub fn compares_fields<T: Value<UserType: ComparesFields<op::lt>>>(_: Slot<T>) {
 /// How a method takes its receiver.
 pub trait Passing {
     /// What the method gives back beside its result.
-    type Changed: Plain;
+    type Changed: Held;
+    /// How a receiver `value[index]` is reached: by `Op` if it is changed, and otherwise by `Index`.
+    type Indexing<Op>;
     /// Each is `R` if the method takes its receiver that way, and otherwise [`Unconcerned`].
     type IfValue<R>;
     type IfShared<R>;
@@ -174,9 +190,10 @@ pub struct ByOperators;
 pub struct OfSlice;
 
 macro_rules! passings {
-    ($([$($generics:tt)*] $ty:ty: $changed:ty, $compared:ty, $way:ident, $($other:ident)*;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty: $changed:ty, $indexing:ty, $compared:ty, $way:ident, $($other:ident)*;)*) => {$(
         impl<$($generics)*> Passing for $ty {
             type Changed = $changed;
+            type Indexing<Op> = $indexing;
             type Compared<V: Value> = $compared;
             type $way<R> = R;
             $(type $other<R> = Unconcerned;)*
@@ -185,11 +202,11 @@ macro_rules! passings {
 }
 
 passings! {
-    [] ByValue: (), u8, IfValue, IfShared IfMutable IfSlice;
-    [T] ByReference<T>: (), u8, IfShared, IfValue IfMutable IfSlice;
-    [] ByOperators: (), V, IfShared, IfValue IfMutable IfSlice;
-    [T: Plain] ByMutable<T>: T, u8, IfMutable, IfValue IfShared IfSlice;
-    [] OfSlice: (), u8, IfSlice, IfValue IfShared IfMutable;
+    [] ByValue: (), op::index, u8, IfValue, IfShared IfMutable IfSlice;
+    [T] ByReference<T>: (), op::index, u8, IfShared, IfValue IfMutable IfSlice;
+    [] ByOperators: (), op::index, V, IfShared, IfValue IfMutable IfSlice;
+    [T: Held] ByMutable<T>: T, Op, u8, IfMutable, IfValue IfShared IfSlice;
+    [] OfSlice: (), op::index, u8, IfSlice, IfValue IfShared IfMutable;
 }
 
 #[diagnostic::on_unimplemented(
@@ -209,12 +226,42 @@ pub fn leaves_receiver<M: LeavesReceiver>(_: Slot<M>) {}
     message = "a `#[parallel]` loop cannot change a variable declared outside it",
     label = "this method takes `&mut self`; copy the value into a `let mut` inside the loop"
 )]
-pub trait LeavesOuter {}
+pub trait LeavesOuter<V> {}
+
+impl<V> LeavesOuter<V> for ByValue {}
+impl<V> LeavesOuter<V> for ByOperators {}
+impl<V> LeavesOuter<V> for OfSlice {}
+impl<V, T> LeavesOuter<V> for ByReference<T> {}
+#[diagnostic::do_not_recommend]
+impl<V: Borrows, T> LeavesOuter<V> for ByMutable<T> {}
+
+/// `V` is the type of the outer variable.
+pub fn leaves_outer<M: LeavesOuter<V>, V>(_: Slot<(M, V)>) {}
+
+/// A type with references, through which a `#[parallel]` loop may write. Linking sees whether that
+/// is all that it does.
+#[diagnostic::on_unimplemented(
+    message = "a `#[parallel]` loop cannot assign to a variable declared outside it",
+    label = "make it a parameter such as `#[reduce(add)] total: &mut f32`, or declare it inside the loop"
+)]
+pub trait Borrows {}
 
 #[diagnostic::do_not_recommend]
-impl<M: LeavesReceiver> LeavesOuter for M {}
+impl<T: ?Sized> Borrows for &mut T {}
 
-pub fn leaves_outer<M: LeavesOuter>(_: Slot<M>) {}
+pub fn borrows<V: Value<UserType: Borrows>>(_: Slot<V>) {}
+
+#[diagnostic::on_unimplemented(
+    message = "an array that the kernel writes cannot be indexed before the `#[parallel]` loops",
+    label = "do it inside them, or pass the value as a parameter"
+)]
+pub trait OnlyBorrows {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Borrows> OnlyBorrows for T {}
+
+/// The result of a setup's call that is lent such an array.
+pub fn only_borrows<V: Value<UserType: OnlyBorrows>>(_: Slot<V>) {}
 
 #[diagnostic::on_unimplemented(
     message = "in a kernel a method with a primitive's name cannot give a value and take `&mut self`",
@@ -259,7 +306,7 @@ impl<V: Value> Slot<V> {
 
 impl<M: Passing> Slot<M> {
     #[inline(always)]
-    pub fn changed(self) -> Slot<<M::Changed as Plain>::Stored> {
+    pub fn changed(self) -> Slot<<M::Changed as Held>::Stored> {
         Slot::new()
     }
 

@@ -4,12 +4,14 @@
 mod arrays;
 mod assumption;
 mod bodies;
+mod callback;
 mod code;
 mod constant;
 mod fault;
 mod fused;
 mod helper;
 mod hiding;
+mod indexer;
 mod instance;
 mod linker;
 mod marked;
@@ -24,6 +26,7 @@ mod twinned;
 pub use arrays::ArrayMethods;
 pub use assumption::{Assumptions, Lacks, item_of};
 pub(crate) use bodies::can_run_fast_bodies;
+pub use callback::{Callback, DeviceFn, closure_maker, device_closure, lift};
 pub use code::{
     ArgumentSink, Atomic, Atomics, Code, IllTyped, KernelCode, ill_typed, not_a_helper,
     require_number, sized_at_launch, stub,
@@ -32,22 +35,18 @@ pub use constant::{AnyTable, Constant, Holder, Lent, MayChange};
 pub(crate) use fused::{Ancestry, Culprit, FusedMember, TermOrder};
 pub(crate) use gpu_compiler::ArrayParam;
 pub(crate) use gpu_compiler::ir::Role;
-pub use helper::{Helper, HelperCode, LaneValues, Summary, call, summary_of};
+pub use helper::{Helper, HelperCode, LaneValues, Summary, call, summary_of, with_loans};
+pub use indexer::{AsValue, Indexer, indexer};
 pub use hiding::{Differ, Items, Pinned, Unpinned};
 pub(crate) use instance::{GuardedInstance, SetupOnDevice};
 pub use instance::{Instance, Instances};
 use linker::linked_kernel;
-pub use linker::{Function, Linker};
+pub use linker::{Function, Linker, described};
 pub use marked::*;
-pub use names::{
-    APanicNeverReturns, CheckedInt, Convertible, IsIndexable, Ordered, Variable, assertions,
-    built_in, converted, convertible_operand, derives, exchanged, gives_items, gives_references,
-    gives_values, indexable, item_operator, iterable, optional, primitive_receiver, primitive_term,
-    scalar, slice_iterator, variable,
-};
+pub use names::*;
 pub(crate) use per_instance::PerInstance;
-pub use position::{Flags, Name, Position};
+pub use position::{Flags, Lending, Name, Position, Shape};
 pub(crate) use race::Toucher;
 pub use receiver::*;
-pub use slot::{Extreme, Slot, checked, checked_element, checked_extreme, checked_scalar};
+pub use slot::{Extreme, Slot, checked, checked_plain, checked_element, checked_extreme, checked_scalar};
 pub use twinned::twinned;

@@ -100,11 +100,58 @@ pub trait IsOption {}
 
 impl<T> IsOption for Option<T> {}
 
+/// What has `map`, and the type of the values that it changes.
+#[diagnostic::on_unimplemented(
+    message = "in a kernel this method is that of an array or an `Option`, and not of `{Self}`",
+    label = "call a marked method of this name by its path, as in `Type::map(value, ..)`"
+)]
+pub trait Mappable {}
+
+impl<T> Mappable for Option<T> {}
+impl<T, const N: usize> Mappable for [T; N] {}
+
+pub fn mappable<M: Value<UserType: Mappable>>(_: Slot<M>) {}
+
+#[diagnostic::on_unimplemented(
+    message = "in a kernel this method is that of `{Wanted}`, and not of `{Self}`",
+    label = "call a marked method of this name by its path, as in `Type::name(value, ..)`"
+)]
+pub trait Is<Wanted> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> Is<T> for T {}
+
+pub fn condition<T: Value<UserType: Is<bool>>>(_: Slot<T>) {}
+
+pub fn ordering<T: Value<UserType: Is<std::cmp::Ordering>>>(_: Slot<T>) {}
+
+#[diagnostic::on_unimplemented(
+    message = "kernels can try to convert only an integer to another, or a slice to an array, and not with `{Self}` like this",
+    label = "for a slice that a call or a field gives, write `[..]` after it"
+)]
+pub trait Tried<const IS_ARRAY: bool> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Int> Tried<false> for T {}
+impl<T, const N: usize> Tried<true> for [T; N] {}
+impl<T, const N: usize> Tried<true> for &[T; N] {}
+
+/// In a witness: the result of `try_from` or `try_into`.
+pub fn tried_for_an_integer<T: Tried<false>, E>((result,): (Result<T, E>,)) -> Result<T, E> {
+    result
+}
+
+pub fn tried_for_an_array<T: Tried<true>, E>((result,): (Result<T, E>,)) -> Result<T, E> {
+    result
+}
+
+pub fn integer_operand<T: Value<UserType: Tried<false>>>(_: Slot<T>) {}
+
 pub fn optional<O: Value<UserType: IsOption>>(_: Slot<O>) {}
 
 #[diagnostic::on_unimplemented(
-    message = "kernels cannot add up or multiply values of `{Self}` this way",
-    label = "use `fold`"
+    message = "kernels take a total of primitives for a primitive, and this is a `{Self}`",
+    label = "write its type, as in `sum::<{Self}>()`"
 )]
 pub trait IsScalar {}
 
@@ -183,6 +230,10 @@ pub fn gives_references<A: GivesReferences>(_: (A,)) -> A::Checked {
     super::stub()
 }
 
+pub fn gives_mutable_references<T>((slice,): (&mut [T],)) -> &mut [T] {
+    slice
+}
+
 pub fn gives_items<A: GivesItems>((array,): (A,)) -> A {
     array
 }
@@ -209,6 +260,10 @@ pub fn item_operator(_: impl ItemOperator) {}
 pub trait IsIndexable {}
 
 impl<T, const N: usize> IsIndexable for [T; N] {}
+impl<T, const N: usize> IsIndexable for &[T; N] {}
+impl<T, const N: usize> IsIndexable for &mut [T; N] {}
+impl<T> IsIndexable for &[T] {}
+impl<T> IsIndexable for &mut [T] {}
 
 pub fn indexable<A: Value<UserType: IsIndexable>>(_: Slot<A>) {}
 

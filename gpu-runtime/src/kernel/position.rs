@@ -5,7 +5,7 @@
 #![deny(unsafe_code)]
 
 use super::Helper;
-use crate::value::{Value, member, variant};
+use crate::value::{Form, Value, member, variant};
 use std::marker::PhantomData;
 
 /// A variant, or a field of one, as the source spells it.
@@ -34,4 +34,19 @@ impl<H: Helper> Flags<H> {
     pub const is_builtin: bool = H::SUMMARY.is_builtin;
     pub const takes_receiver: bool = H::SUMMARY.takes_receiver;
     pub const changes_receiver: bool = H::SUMMARY.changes_receiver;
+}
+
+/// What kind of value a `T` is.
+pub struct Shape<T>(PhantomData<T>);
+
+impl<T: Value> Shape<T> {
+    pub const IS_LOAN: bool = matches!(T::FORM, Form::Loan);
+    pub const IS_ENUM: bool = T::IS_ENUM;
+}
+
+/// Whether a `T` is passed to a helper as a loan. A `&T` that is the receiver is not.
+pub struct Lending<T, const IS_RECEIVER: bool>(PhantomData<T>);
+
+impl<T: Value, const IS_RECEIVER: bool> Lending<T, IS_RECEIVER> {
+    pub const IS_LENT: bool = matches!((T::FORM, IS_RECEIVER), (Form::Loan, _) | (Form::Copied, false));
 }

@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use super::ConstantOf;
-use crate::value::{Element, Family, Parts, Plain, Scalar, StoredOption, Value};
+use crate::value::{Element, Family, Held, Parts, Plain, StoredMut, StoredSlice, StoredSliceMut, Scalar, StoredOption, Value};
 use std::marker::PhantomData;
 
 /// A type, as a value that inference can fill in.
@@ -72,7 +72,7 @@ impl<T> Slot<T> {
 
     /// The type of a field, which the closure reads from the user's own type.
     #[inline(always)]
-    pub fn project<F: Plain>(self, _: impl FnOnce(T::UserType) -> F) -> Slot<F::Stored>
+    pub fn project<F: Held>(self, _: impl FnOnce(T::UserType) -> F) -> Slot<F::Stored>
     where
         T: Value,
     {
@@ -90,6 +90,39 @@ impl<T> Slot<T> {
 
     #[inline(always)]
     pub fn element(self) -> Slot<T::ArrayElement>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
+    #[inline(always)]
+    pub fn pointee(self) -> Slot<T::Pointee>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
+    /// The type of a `&mut` to it, and those of references to a slice of it.
+    #[inline(always)]
+    pub fn mutable(self) -> Slot<StoredMut<T>>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
+    #[inline(always)]
+    pub fn slice(self) -> Slot<StoredSlice<T>>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
+    #[inline(always)]
+    pub fn mutable_slice(self) -> Slot<StoredSliceMut<T>>
     where
         T: Value,
     {
@@ -128,6 +161,15 @@ impl<T> Slot<T> {
     }
 
     related!(Family:  other_sign OtherSign, unsigned Unsigned, bytes Bytes, int_literal IntLiteral, float_literal FloatLiteral);
+    /// The type of an array's elements, or of an `Option`'s payload.
+    #[inline(always)]
+    pub fn mapped(self) -> Slot<<T::Parts as Parts>::Mapped<T::ArrayElement>>
+    where
+        T: Value,
+    {
+        Slot::new()
+    }
+
     related!(Parts: field0 Field0, field1 Field1, field2 Field2, field3 Field3, field4 Field4, field5 Field5);
     related!(Parts: field6 Field6, field7 Field7, field8 Field8, field9 Field9, field10 Field10, field11 Field11);
 }
@@ -157,7 +199,12 @@ impl<F, O> Slot<(F, O)> {
 // As methods, these would not show their traits' messages.
 
 #[inline(always)]
-pub fn checked<T: Plain>(_: Slot<T>) -> Slot<T::Stored> {
+pub fn checked<T: Held>(_: Slot<T>) -> Slot<T::Stored> {
+    Slot::new()
+}
+
+#[inline(always)]
+pub fn checked_plain<T: Plain>(_: Slot<T>) -> Slot<T::Stored> {
     Slot::new()
 }
 

@@ -65,10 +65,10 @@ unsafe fn run_here(
 ) -> Result<Setup> {
     let views = arrays.iter().zip(0..).map(|(array, id)| match array {
         ArgumentKind::Host(host) => {
-            View { start: host.start, len: host.len, access: AccessMode::Direct }
+            View::new(host.start, host.len, AccessMode::Direct)
         }
         _ => {
-            View { start: std::ptr::null_mut(), len: array.len(), access: AccessMode::Observed(id) }
+            View::new(std::ptr::null_mut(), array.len(), AccessMode::Observed(id))
         }
     });
     let (views, inputs) = (views.collect(), Default::default());

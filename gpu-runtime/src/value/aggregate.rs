@@ -1,11 +1,14 @@
 //! [`Value`] for arrays, tuples, and the structs that stand for users' types.
 
-use super::{Element, Parts, Plain, Type, Value, Words, retyped};
+use super::{Direct, Element, Held, Parts, Plain, Type, Value, Words, retyped};
 use std::array::from_fn;
 
 /// Gives a type's [`Parts`], with `()` for the fields that are not listed.
 macro_rules! parts {
+    (@mapped $variant:ty, $payload:ty) => { $payload };
+    (@mapped $($field:ty),*) => { Otherwise };
     ($($field:ty),*) => {
+        type Mapped<Otherwise: Value> = parts!(@mapped $($field),*);
         parts!(@fields Field0 Field1 Field2 Field3 Field4 Field5 Field6 Field7 Field8 Field9 Field10 Field11; $($field),*);
     };
     (@fields $name:ident $($names:ident)*; $field:ty $(, $fields:ty)*) => {
@@ -28,7 +31,11 @@ macro_rules! __by_fields {
         const HAS_PADDING: ::core::primitive::bool =
             ::core::mem::size_of::<Self>() != 0 $(+ ::core::mem::size_of::<$field>())*
             $(|| <$field as $crate::__private::Value>::HAS_PADDING)*;
+        const HAS_LOANS: ::core::primitive::bool = false $(|| <$field as $crate::__private::Value>::HAS_LOANS)*;
+        const HAS_MUTABLE_LOANS: ::core::primitive::bool = false $(|| <$field as $crate::__private::Value>::HAS_MUTABLE_LOANS)*;
         type ArrayElement = Self;
+        type Pointee = Self;
+        type Passed = Self;
         type Family = ::core::primitive::u8;
 
         #[inline(always)]
@@ -56,6 +63,13 @@ macro_rules! __by_fields {
         }
 
         #[inline(always)]
+        fn attach<__E: $crate::__private::Value>(_value: &mut Self, _view: $crate::__private::View<__E>) {
+            if const { Self::HAS_LOANS } {
+                $($crate::__private::Value::attach(&mut _value.$at, _view);)*
+            }
+        }
+
+        #[inline(always)]
         fn has_same_bits(_a: &Self, _b: &Self) -> ::core::primitive::bool {
             true $(&& $crate::__private::Value::has_same_bits(&_a.$at, &_b.$at))*
         }
@@ -80,9 +94,12 @@ pub fn laid_out<T: Value>(fields: Vec<Type>, discriminants: &'static [i128]) -> 
     Type::laid_out(fields, super::Layout { offsets, size, discriminants, name: T::name() })
 }
 
-impl<T: Element, const N: usize> Plain for [T; N] {
+impl<T: Element, const N: usize> Held for [T; N] {
     type Stored = [T::Stored; N];
 }
+
+impl<T: Element, const N: usize> Direct for [T; N] {}
+impl<T: Element, const N: usize> Plain for [T; N] {}
 
 // SAFETY: an array is `N` elements in a row.
 unsafe impl<T: Value, const N: usize> Value for [T; N] {
@@ -93,6 +110,8 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
     const HOLDS_NOTHING: bool = N == 0 || T::HOLDS_NOTHING;
     type UserType = [T::UserType; N];
     type ArrayElement = T;
+    type Pointee = Self;
+    type Passed = Self;
     type Family = u8;
     type Parts = ();
 
@@ -149,9 +168,12 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
 
 macro_rules! tuples {
     ($(($($field:ident $at:tt),*))*) => {$(
-        impl<$($field: Plain),*> Plain for ($($field,)*) {
+        impl<$($field: Held),*> Held for ($($field,)*) {
             type Stored = ($($field::Stored,)*);
         }
+
+        impl<$($field: Held),*> Direct for ($($field,)*) {}
+        impl<$($field: Plain),*> Plain for ($($field,)*) {}
 
         impl<$($field: Plain),*> Element for ($($field,)*) {
             type StoredElement = Self::Stored;

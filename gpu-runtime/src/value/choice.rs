@@ -1,6 +1,6 @@
 //! Std's enums, stored as a marked one is: the variant's position, and then the fields.
 
-use super::{Element, Plain, Value};
+use super::{Direct, Element, Held, Plain, Value};
 use std::any::{Any, TypeId};
 use std::cmp::Ordering;
 
@@ -8,7 +8,10 @@ use std::cmp::Ordering;
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct StoredOption<T>(u32, T);
 
-impl<T: Plain> Plain for Option<T> {
+impl<T: Held> Direct for Option<T> {}
+impl<T: Plain> Plain for Option<T> {}
+
+impl<T: Held> Held for Option<T> {
     type Stored = StoredOption<T::Stored>;
 }
 
@@ -45,7 +48,10 @@ unsafe impl<T: Value> Value for StoredOption<T> {
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct StoredOrdering(u32);
 
-impl Plain for Ordering {
+impl Direct for Ordering {}
+impl Plain for Ordering {}
+
+impl Held for Ordering {
     type Stored = StoredOrdering;
 }
 

@@ -6,19 +6,32 @@ use super::Value;
 use gpu_compiler::ir::{ONLY_VARIANT, UNKNOWN_FIELD};
 use std::cmp::Ordering;
 
-/// What a kernel's variable can hold: an [`Element`], or an array of those.
+/// What a kernel's variable can hold: a [`Plain`] value, a reference, or a marked type, tuple or
+/// `Option` with references in it. All lifetimes are `'static` here, since only types are inferred.
 #[diagnostic::on_unimplemented(
     message = "kernels do not support the type `{Self}`",
     label = "not a primitive, a type marked `#[device]`, or an array, tuple or `Option` of those",
-    note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`",
-    note = "a constant or captured array `a` can be indexed, iterated, or passed as `&a`; a captured reference `k` is read as `*k`, or passed as `&k`"
+    note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`"
 )]
 #[doc(hidden)]
-pub trait Plain: Copy + Send + Sync + 'static {
+pub trait Held: Sized + 'static {
     /// The form in which kernels hold it. Going through it also makes rustc report an unsupported
     /// type only once.
     type Stored: Value<UserType = Self>;
 }
+
+/// What the host can give a kernel: an [`Element`], or an array of those.
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot take a value of the type `{Self}` from the host",
+    label = "not a primitive, a marked type without references, or an array, tuple or `Option` of those",
+    note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`; make one that holds slices in the kernel",
+    note = "a constant or captured array `a` can be indexed, iterated, or passed as `&a`; a captured reference `k` is read as `*k`, or passed as `&k`"
+)]
+#[doc(hidden)]
+pub trait Plain: Held + Direct + Copy + Send + Sync {}
+
+/// A type that kernels hold, and that is no reference.
+pub trait Direct {}
 
 /// What slices, [`Buffer`](crate::Buffer)s and a graph's arrays can hold: a [`Scalar`](super::Scalar), a
 /// struct or enum marked `#[device]`, or a tuple or `Option` of those and of arrays of them.
@@ -41,11 +54,16 @@ pub trait Field<const IS_PLAIN: bool>: Sized {
     type Stored: Value<UserType = Self>;
 }
 
-impl<T: Plain> Field<true> for T {
+impl<T: Held> Field<true> for T {
     type Stored = T::Stored;
 }
 
 pub const fn is_plain<T: Plain>() -> bool {
+    true
+}
+
+/// The same for a field of a type that has lifetimes.
+pub const fn is_held<T: Held>() -> bool {
     true
 }
 

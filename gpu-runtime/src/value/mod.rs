@@ -5,14 +5,16 @@ mod choice;
 mod element;
 pub mod half_bits;
 mod primitive;
+mod reference;
 mod traits;
 
 pub(crate) use aggregate::for_each_tuple;
 pub use aggregate::laid_out;
 
 pub use choice::StoredOption;
-pub use element::{Element, Field, Plain, Reach, has_field, is_plain, member, variant};
+pub use element::{Direct, Element, Field, Held, Plain, Reach, has_field, is_held, is_plain, member, variant};
 pub use gpu_compiler::{Layout, ScalarType, Type, TypeName};
+pub use reference::{AccessMode, Form, Loan, StoredMut, StoredSlice, StoredSliceMut, View};
 pub use traits::{Float, Int, Number, Scalar};
 
 use smallvec::SmallVec;
@@ -36,7 +38,7 @@ fn missing() -> ! {
     unreachable!("a kernel has an operation that its type lacks")
 }
 
-/// The form in which kernels hold a [`Plain`] type: all that a CPU body needs of its types. It is a
+/// The form in which kernels hold a [`Held`] type: all that a CPU body needs of its types. It is a
 /// scalar, or an array or struct of such values. All zeros are a value, and so is any mixture of
 /// the scalars of two values.
 ///
@@ -65,9 +67,18 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
 
     const HAS_PADDING: bool = false;
 
+    const FORM: Form = Form::Direct;
+    /// Whether it is or holds a [`Loan`], and whether that is of a `&mut`.
+    const HAS_LOANS: bool = false;
+    const HAS_MUTABLE_LOANS: bool = false;
+
     type UserType: 'static;
     /// The element of an array, and otherwise `Self`.
     type ArrayElement: Value;
+    /// What a reference to one value leads to, and otherwise `Self`.
+    type Pointee: Value;
+    /// What a helper is given for it: a [`Loan`] if it is a reference, and otherwise `Self`.
+    type Passed;
     type Family: Family;
     type Parts: Parts;
 
@@ -88,6 +99,16 @@ pub unsafe trait Value: Copy + PartialOrd + Send + Sync + 'static {
         // SAFETY: as above.
         unsafe { all.cast::<Self>().add(at).write(value) }
     }
+
+    /// Its elements, or those that a reference leads to.
+    #[inline(always)]
+    unsafe fn lend(this: *mut Self) -> Loan<Self::ArrayElement> {
+        Loan::whole(View::new(this.cast(), Self::ELEMENTS, AccessMode::Direct))
+    }
+
+    /// Has each loan in it that came as words lead to this array, if it is of that one.
+    #[inline(always)]
+    fn attach<E: Value>(_: &mut Self, _: View<E>) {}
 
     fn describe() -> Type;
 
@@ -171,6 +192,8 @@ pub trait Parts {
     type Field9: Value;
     type Field10: Value;
     type Field11: Value;
+    /// The second of two, as of an `Option`. With none, it is `E`.
+    type Mapped<E: Value>: Value;
 }
 
 /// Runs `$work` with `$cell` as the atomic of a scalar's size.
@@ -231,4 +254,19 @@ pub fn greatest<T: Value>() -> T {
 pub fn bytes_of<T: Scalar>(scalars: &[T]) -> &[u8] {
     // SAFETY: scalars have no padding.
     unsafe { std::slice::from_raw_parts(scalars.as_ptr().cast(), size_of_val(scalars)) }
+}
+
+/// A value as a helper takes it.
+///
+/// # Safety
+/// The value must outlive the call.
+#[inline(always)]
+pub unsafe fn passed<T: Value>(value: &T) -> T::Passed {
+    // SAFETY: these are the two types that `Passed` can be. Nothing writes through the copy of a `&T`.
+    unsafe {
+        match const { matches!(T::FORM, Form::Direct) } {
+            true => retyped(*value),
+            false => retyped(T::lend(std::ptr::from_ref(value).cast_mut())),
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! The traits, for each primitive.
 
 use super::{
-    Element, Family, Float, InFamily, Int, Number, Plain, Scalar, ScalarType, Type, Value, Words,
+    Direct, Element, Family, Float, Held, InFamily, Int, Number, Plain, Scalar, ScalarType, Type, Value, Words,
     same,
 };
 use super::{half_bits, with_atomic};
@@ -22,6 +22,8 @@ macro_rules! scalar {
             const SCALAR_TYPE: Option<ScalarType> = Some(ScalarType::$name);
             type UserType = Self;
             type ArrayElement = Self;
+            type Pointee = Self;
+            type Passed = Self;
             type Family = Self;
             type Parts = ();
 
@@ -77,7 +79,10 @@ macro_rules! scalar {
 
         gpu_macros::operations!(define families $ty);
 
-        impl Plain for $ty {
+        impl Direct for $ty {}
+        impl Plain for $ty {}
+
+        impl Held for $ty {
             type Stored = Self;
         }
 

@@ -18,7 +18,7 @@ use std::ops::{
     label = "not `bool`, an integer of up to 64 bits, `f32` or `f64`"
 )]
 pub trait Scalar:
-    Value<UserType = Self, ArrayElement = Self> + Element<Stored = Self> + Debug + Display + Default
+    Value<UserType = Self, ArrayElement = Self, Pointee = Self> + Element<Stored = Self> + Debug + Display + Default
 {
     /// Zero, or `false`.
     const ZERO: Self;

@@ -111,8 +111,9 @@ pub fn arrays_loaded(program: &Program, block: &Block) -> Set<ArrayId> {
         let mut arrays = Vec::new();
         each_stmt(block, &mut |stmt| {
             if let Stmt::Call(call) = stmt {
-                let passed = stmt.arrays();
-                arrays.extend(of_callees[call.callee].iter().map(|id| passed[*id].0.clone()));
+                // Until it is resolved, a call may stand for a loan.
+                let (passed, loaded) = (stmt.arrays(), of_callees.get(call.callee).into_iter().flat_map(|it| it.iter()));
+                arrays.extend(loaded.map(|id| passed[*id].0.clone()));
             }
             stmt.each_expr(&mut |expr| {
                 if let ExprKind::Load(element) = &expr.kind {

@@ -9,6 +9,10 @@ pub use stage::Stage;
 use super::print::Printer;
 use super::*;
 
+/// The mistake of an argument that is an array where its parameter is none, or the other way round.
+#[cfg(feature = "link")]
+pub(crate) const LENT_OTHERWISE: &str = "a reference is passed for a value, or a value for a reference (if a call or a pattern gave it, write `*` or `&*` before it)";
+
 type Outcome = Result<(), String>;
 
 fn require(holds: bool, otherwise: &str) -> Outcome {

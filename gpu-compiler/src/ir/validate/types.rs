@@ -85,19 +85,19 @@ impl Types<'_> {
     fn call(&self, call: &Call) -> Outcome {
         require(call.callee < self.number, "a callee does not come first")?;
         let callee = &self.program.functions[call.callee];
-        require(
-            call.arguments.len() == callee.params.len() + callee.ids().len(),
-            "the arguments do not match the parameters",
-        )?;
-        callee.params.iter().zip(&call.arguments).try_for_each(|pair| match pair {
+                callee.params.iter().zip(&call.arguments).try_for_each(|pair| match pair {
             (Param::Value(var), Argument::Value(value)) => {
                 self.has_type(value, callee.variables[*var].ty)
             }
             (Param::Array(id), Argument::Array { array, .. }) => {
                 self.agree(&self.element_type(array)?, callee.arrays[*id].element)
             }
-            _ => Err("an array is passed for a value, or a value for an array".to_owned()),
+            _ => Err(super::LENT_OTHERWISE.to_owned()),
         })?;
+        require(
+            call.arguments.len() == callee.params.len() + callee.ids().len(),
+            "the arguments do not match the parameters",
+        )?;
         require(
             call.result.map(|var| self.function.variables[var].ty) == callee.result,
             "the result has another type",

@@ -27,15 +27,7 @@ pub fn run(program: &mut Program) {
         rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
             Stmt::Call(call) if inlined[call.callee].is_some() => {
                 let callee = inlined[call.callee].as_ref().expect("the guard has tested it");
-                let copy = Inlining {
-                    caller: function,
-                    callee,
-                    sites: &mut program.sites,
-                    call: &call,
-                    variables: Map::new(),
-                    copied_sites: Map::new(),
-                };
-                copy.write(block);
+                inline_call(function, callee, &mut program.sites, &call, block);
             }
             stmt => block.push(stmt),
         });
@@ -51,6 +43,11 @@ pub fn run(program: &mut Program) {
             fits
         }));
     }
+}
+
+/// Adds a copy of a helper whose only `return` is its last statement.
+pub(super) fn inline_call(caller: &mut Function, callee: &Function, sites: &mut Vec<Site>, call: &Call, block: &mut Block) {
+    Inlining { caller, callee, sites, call, variables: Map::new(), copied_sites: Map::new() }.write(block);
 }
 
 /// One copy of a helper.

@@ -10,12 +10,14 @@ mod hoist;
 pub mod inline;
 pub mod instantiate;
 pub mod lanes;
+pub mod loans;
 pub mod mapped;
 pub mod nest;
 pub mod references;
 pub mod resolve;
 pub mod setup;
 pub mod simplify;
+pub mod widening;
 
 use crate::ir::{Block, Function, Program};
 
@@ -32,4 +34,12 @@ pub(super) fn each_body(
         program.functions[number] = Function { body, ..function };
     }
 }
-pub mod widening;
+
+/// Changes the setup's blocks and then the body, each of which is taken out meanwhile.
+pub(super) fn each_block(function: &mut Function, change: &mut dyn FnMut(&mut Function, &mut Block)) {
+    let (mut setup, mut body) = (function.setup.take(), std::mem::take(&mut function.body));
+    for block in setup.iter_mut().flat_map(|it| [&mut it.body, &mut it.idle]).chain([&mut body]) {
+        change(function, block);
+    }
+    (function.setup, function.body) = (setup, body);
+}

@@ -10,9 +10,9 @@ use crate::ir::*;
 /// different types. Returns whether the statements have changed.
 pub fn run(program: &mut Program, has_alternatives: bool) -> bool {
     let mut function = std::mem::take(program.main_mut());
-    let (mut setup, mut body) = (function.setup.take(), std::mem::take(&mut function.body));
-    let mut resolver = Resolver { program, function: &mut function, is_changed: has_alternatives };
-    for block in setup.iter_mut().map(|it| &mut it.body).chain([&mut body]) {
+    let mut is_changed = has_alternatives;
+    super::each_block(&mut function, &mut |function, block| {
+        let mut resolver = Resolver { program, function, is_changed };
         if has_alternatives {
             rewrite_stmts(block, &mut |stmt, block| match stmt {
                 Stmt::If(Expr { kind: ExprKind::Int(value), .. }, then, otherwise) => {
@@ -23,13 +23,21 @@ pub fn run(program: &mut Program, has_alternatives: bool) -> bool {
         }
         rewrite_exprs(block, &mut |expr| resolver.expr(expr));
         rewrite_stmts(block, &mut |mut stmt, block| {
+            stmt.target_mut().into_iter().for_each(forget_builtin_index);
             resolver.is_changed |= hoist::ahead_of(&mut resolver, &mut stmt, block);
-            block.push(stmt);
+            match stmt {
+                Stmt::Store(element, value) if element.overload.is_some() => resolver.store(element, value, block),
+                stmt => block.push(stmt),
+            }
         });
-    }
-    let is_changed = resolver.is_changed;
-    *program.main_mut() = Function { setup, body, ..function };
+        is_changed = resolver.is_changed;
+    });
+    *program.main_mut() = function;
     is_changed
+}
+
+fn forget_builtin_index(element: &mut Element) {
+    element.overload.take_if(|it| it.get == PRIMITIVE);
 }
 
 struct Resolver<'a> {
@@ -42,6 +50,14 @@ impl Resolver<'_> {
     fn expr(&mut self, expr: &mut Expr) {
         match &mut expr.kind {
             ExprKind::Op(op) => op.overload = op.overload.filter(|it| *it != PRIMITIVE),
+            ExprKind::Load(element) => forget_builtin_index(element),
+            ExprKind::Field(whole, position @ LENGTH) => {
+                self.is_changed = true;
+                match self.program.is_loan(whole.ty) {
+                    true => *position = super::loans::LEN,
+                    false => *expr = Expr::int(expr.ty, self.program.array_len(whole.ty)),
+                }
+            }
             ExprKind::Field(_, ONLY_VARIANT) => *expr = Expr::int(expr.ty, 0),
             // What does not fit its type stays as it is, for the validator to refuse.
             ExprKind::Record(positions, _) if positions.contains(&UNKNOWN_FIELD) => {}
@@ -101,17 +117,73 @@ impl Hoist for Resolver<'_> {
     }
 
     fn lift(&mut self, expr: &mut Expr, block: &mut Block) {
-        let ExprKind::Op(Op { overload: Some(callee), line, .. }) = expr.kind else { return };
+        *expr = match &expr.kind {
+            ExprKind::Op(Op { overload: Some(callee), line, operands, .. }) => {
+                self.call(*callee, operands.clone(), Depends::DATA, *line, block).field(0, expr.ty)
+            }
+            ExprKind::Load(element) => {
+                let whole = self.get(element, block);
+                element.steps().into_iter().fold(whole, |whole, (at, ty)| whole.field(at, ty))
+            }
+            _ => return,
+        };
+    }
+}
+
+impl Resolver<'_> {
+    /// Gives the pair that a helper for an operator gives. Its first two operands have `depends`.
+    fn call(&mut self, callee: usize, operands: Vec<Expr>, depends: Depends, line: CallLine, block: &mut Block) -> Expr {
         let pair = self.program.functions[callee].result.expect("a helper has a result");
         let result = self.function.add_variable(None, pair, false);
         block.push(Stmt::Call(Call {
             result: Some(result),
             callee,
-            arguments: expr.operands().iter().cloned().map(Argument::Value).collect(),
-            depends: vec![Depends::DATA; expr.operands().len()],
+            depends: (0..operands.len()).map(|at| if at < 2 { depends } else { Depends::DATA }).collect(),
+            arguments: operands.into_iter().map(Argument::Value).collect(),
             lanes: CallLanes::Each,
             line,
+            kind: CallKind::Method,
         }));
-        *expr = self.function.read(result).field(0, expr.ty);
+        self.function.read(result)
+    }
+
+    /// The place that a marked `Index` is applied to, its value, and the helpers.
+    fn indexed(&self, element: &Element) -> (Place, Expr, Indexer) {
+        let (ArrayRef::Place(place), Some(indexer)) = (&element.array, &element.overload) else {
+            unreachable!("only a value can have an `Index` of its own")
+        };
+        let root = match place.root {
+            Root::Const(id) => Expr::new(self.program.constants[id].ty, ExprKind::Const(id)),
+            Root::Var(var) | Root::Lane(var, _) => self.function.read(var),
+        };
+        (place.clone(), place.within(root), (**indexer).clone())
+    }
+
+    /// What the array and the index depend on.
+    fn depends(&self, element: &Element) -> Depends {
+        element.site.map_or(Depends::DATA, |it| self.program.sites[it].depends)
+    }
+
+    /// The whole element.
+    fn get(&mut self, element: &Element, block: &mut Block) -> Expr {
+        let (_, array, Indexer { get, line, .. }) = self.indexed(element);
+        self.call(get, vec![array, (*element.index).clone()], self.depends(element), line, block).field(0, element.whole())
+    }
+
+    fn store(&mut self, mut element: Element, value: Expr, block: &mut Block) {
+        let (place, array, Indexer { set, line, .. }) = self.indexed(&element);
+        let mut value = self.function.declare(block, "", value);
+        *element.index = self.function.declare(block, "", (*element.index).clone());
+        if !element.fields.is_empty() {
+            let old = self.get(&element, block);
+            let whole = self.function.declare_mut(block, "", old);
+            let field = Place { root: Root::Var(whole), fields: element.steps(), ty: element.ty };
+            block.push(Stmt::Assign(field, std::mem::replace(&mut value, self.function.read(whole))));
+        }
+        let set = set.expect("an element that is written has a helper for that");
+        let depends = self.depends(&element);
+        let pair = self.call(set, vec![array, *element.index, value], depends, line, block);
+        block.push(Stmt::Assign(place.clone(), pair.field(1, place.ty)));
+        self.is_changed = true;
     }
 }

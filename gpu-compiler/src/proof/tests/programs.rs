@@ -71,7 +71,7 @@ pub fn program(random: &mut Random) -> Program {
         );
         body.extend(is_helper.then(|| maker.leave()));
         let mut function = Function { body, ..maker.function };
-        mark_dependencies(&mut function, &mut program.sites, &is_float);
+        mark_dependencies(&mut function, &mut program.sites, &is_float, &|_| false);
         program.functions.push(function);
     }
     program
@@ -236,6 +236,7 @@ impl Maker<'_> {
             depends: Vec::new(),
             lanes: CallLanes::Each,
             line: CallLine(None),
+            kind: CallKind::Function,
         })
     }
 

@@ -2,28 +2,39 @@
 //! fast bodies can do.
 
 use super::{rust_type, summary};
-use crate::ir::{Function, Stmt, any_stmt, each_expr, node_count};
+use crate::ir::{Stmt, Ty, any_stmt, each_expr, each_stmt, node_count};
 use crate::syntax::Checked;
 use gpu_compiler::analysis::host::{Variants, operators_in_loops};
 use gpu_compiler::pipeline::host::{Helper, Lanes};
 use proc_macro2::TokenStream;
 use quote::quote;
+use std::collections::BTreeSet;
 
-/// What must hold of marked operators if lanes are to run the function.
-pub fn condition(function: &Function, lanes: &Lanes) -> TokenStream {
+/// Whether no variable can write through a loan. The analyses would not see what that changes.
+fn has_no_mutable_loans(Checked { function, slots, .. }: &Checked) -> TokenStream {
+    let types = function.variables.iter().map(|it| it.ty).chain(function.arrays.iter().map(|it| it.element));
+    let open = BTreeSet::from_iter(types.filter(|ty| !slots.is_owned(*ty)).map(|ty| if let Ty::Slot(it) = ty { it } else { 0 }));
+    let types = open.into_iter().map(|slot| rust_type(slots, Ty::Slot(slot)));
+    quote!((true #(&& !<#types as __rt::Value>::HAS_MUTABLE_LOANS)*))
+}
+
+/// What must hold of loans and of marked operators if lanes are to run the function.
+pub fn condition(checked: &Checked, lanes: &Lanes) -> TokenStream {
+    let (function, is_plain) = (&checked.function, has_no_mutable_loans(checked));
     let operators = operators_in_loops(function).into_iter().filter(|_| lanes.has_masks);
     let flags = operators.map(|(callee, divides)| {
         let summary = summary(callee);
         if divides { quote!(#summary.is_builtin) } else { quote!(#summary.is_harmless) }
     });
-    quote!((true #(&& #flags)*))
+    quote!((#is_plain #(&& #flags)*))
 }
 
 /// Which fast variants a kernel has, given its helpers.
 pub fn variants(checked: &Checked, variants: &Variants, lanes: &Lanes) -> TokenStream {
     let Variants { gains, helpers, rows_gain, may_have_block, lanes_may_share, is_repeatable } =
         variants;
-    let condition = condition(&checked.function, lanes);
+    let condition = condition(checked, lanes);
+    let is_plain = has_no_mutable_loans(checked);
     let summaries: Vec<_> = helpers.iter().copied().map(summary).collect();
     let elements = checked.function.arrays.iter().map(|it| rust_type(&checked.slots, it.element));
     let takes_masks = !checked.function.reduces();
@@ -35,7 +46,7 @@ pub fn variants(checked: &Checked, variants: &Variants, lanes: &Lanes) -> TokenS
             has_block: #condition && #may_have_block && (#rows_gain #(|| #summaries.shares_a_loop && #summaries.shares_without_masks)*) #(&& !#summaries.needs_a_row)*,
             has_long_elements: false #(|| ::core::mem::size_of::<#elements>() > 4)*,
             lanes_may_share: #condition && #lanes_may_share && (#gains || __helper_shares),
-            is_repeatable: #is_repeatable,
+            is_repeatable: #is_repeatable && #is_plain,
         }
     })
 }
@@ -51,6 +62,7 @@ pub fn own_summary(checked: &Checked, helper: &Helper, receiver: Option<bool>) -
     let (joined, mut called) = (lanes.joined_calls(), Vec::new());
     function.each_call(&mut |call| called.push(call.callee));
     each_expr(&function.body, &mut |expr| called.extend(expr.overload()));
+    each_stmt(&function.body, &mut |stmt| called.extend(stmt.target().and_then(|it| it.overload.as_ref()?.set)));
     let calls = called.into_iter().map(|callee| {
         let (summary, is_joined) = (summary(callee), joined.contains(&callee));
         quote!(.calling(#summary, #is_joined))

@@ -2,7 +2,7 @@
 
 use super::{Checks, Width, Writer, array, constant_getter, primitive, variable};
 use crate::ir::{
-    ArrayRef, CallLine, Element, Expr, ExprKind, FIRST_MEMBER, Id, Op, Place, Root, SiteId, Ty,
+    ArrayRef, CallLine, Depends, Element, Expr, ExprKind, FIRST_MEMBER, Id, LENGTH, Op, Place, Root, SiteId, Ty,
 };
 use crate::operations::Kind;
 use proc_macro2::TokenStream;
@@ -43,7 +43,7 @@ impl Writer<'_> {
     }
 
     fn position(&self, position: usize) -> TokenStream {
-        match position.checked_sub(FIRST_MEMBER) {
+        match position.checked_sub(FIRST_MEMBER).filter(|_| position != LENGTH) {
             Some(member) => super::member(&self.tables.members[member], self.slots),
             None => quote!(#position),
         }
@@ -56,19 +56,6 @@ impl Writer<'_> {
             quote!(#of::FIELD_OFFSETS[#position])
         });
         quote!(0 #(+ #steps)*)
-    }
-
-    pub fn view(&self, of: &ArrayRef, element: Ty) -> TokenStream {
-        match of {
-            ArrayRef::Param(id) => {
-                let name = array(*id);
-                quote!(#name)
-            }
-            ArrayRef::Place(place) => {
-                let (pointer, element) = (self.pointer(place), self.ty(element));
-                quote!(__rt::View::<#element>::of(#pointer))
-            }
-        }
     }
 
     pub fn fail(&self, site: SiteId, values: &[TokenStream]) -> TokenStream {
@@ -96,7 +83,7 @@ impl Writer<'_> {
     }
 
     /// The statement that faults if `fails`, unless this body leaves the site out.
-    fn check(&self, site: SiteId, fails: TokenStream, values: &[TokenStream]) -> TokenStream {
+    pub fn check(&self, site: SiteId, fails: TokenStream, values: &[TokenStream]) -> TokenStream {
         let (it, fail) = (&self.tables.sites[site], self.fail(site, values));
         let (profile, params) =
             (it.debug_only.then(|| quote!(#[cfg(debug_assertions)])), it.depends.0);
@@ -111,16 +98,6 @@ impl Writer<'_> {
             }
             _ => quote!(#profile if #fails { #fail }),
         }
-    }
-
-    /// Declares `__view` and a checked `__index`.
-    pub fn element(&self, element: &Element) -> TokenStream {
-        let (index, view) = (self.expr(&element.index), self.view(&element.array, element.whole()));
-        let values = [quote!(__index), quote!(__view.len)];
-        let site =
-            element.site.filter(|_| !self.tested.iter().any(|it| std::ptr::eq(*it, element)));
-        let check = site.map(|it| self.check(it, quote!(__index >= __view.len), &values));
-        quote!(let __index = #index; let __view = #view; #check)
     }
 
     pub fn expr(&self, expr: &Expr) -> TokenStream {
@@ -157,14 +134,7 @@ impl Writer<'_> {
                 let whole = self.value(place.ty);
                 quote!(#whole::ELEMENTS)
             }
-            ExprKind::Load(element) => {
-                let (locate, site) = (self.element(element), site(element.site));
-                let field = self.offset(element);
-                match self.is_fast() {
-                    true => quote!(({ #locate __view.fast_load::<#ty>(__index, #field) })),
-                    false => quote!(({ #locate __view.load::<#ty>(__index, #field, __cx, #site) })),
-                }
-            }
+            ExprKind::Load(element) => self.load(element, &ty),
             ExprKind::Op(op) if self.is_probing => self.probed_op(op, expr.ty),
             ExprKind::Op(op) => self.op(op, &ty),
             ExprKind::Cast(from) if expr.ty == Ty::USIZE && self.slots.looks_float(from.ty) => {
@@ -271,9 +241,9 @@ impl Writer<'_> {
                     super::flag(callee, "is_builtin"),
                     self.returned(op.line),
                 );
-                let data = self.data(&vec![crate::ir::Depends::DATA; names.len()]);
+                let data = self.data(&vec![Depends::DATA; names.len()]);
                 quote!(if #is_builtin { #checks #applied } else {
-                    let __result = __rt::call::<#helper, _, _, (#result, ())>(__cx, #data, (), (#(#names,)*));
+                    let __result = __rt::call::<#helper, _, (#result, ())>(__cx, #data, (#(#names,)*));
                     #returned.0
                 })
             }

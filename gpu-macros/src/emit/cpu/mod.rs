@@ -6,6 +6,7 @@
 mod call;
 mod carried;
 mod constants;
+mod element;
 mod expr;
 mod frame;
 mod lanes;
@@ -131,7 +132,7 @@ pub fn helper(checked: &Checked, receiver: Option<bool>) -> TokenStream {
     let call_lanes = may_gain.then(|| {
         Writer { has_rows: true, ..writer }
             .interleaved(lanes, Width::Simd)
-            .called_by_lanes(helper.dropped, &constants::condition(&checked.function, lanes))
+            .called_by_lanes(helper.dropped, &constants::condition(checked, lanes))
     });
     let call = writer.called();
     quote!(#summary #call #call_lanes)

@@ -47,6 +47,10 @@ pub fn computed(computed: &Computed, slots: &Slots, ty: &TokenStream) -> TokenSt
             quote!(__rt::Position::<#of, #name>::VARIANT)
         }
         Computed::Greatest(_) => quote!(__rt::greatest::<#ty>()),
+        Computed::Shape(of, name) => {
+            let (of, name) = (slot_type(slots, slots.of(*of)), format_ident!("{name}"));
+            quote!(__rt::Shape::<#of>::#name)
+        }
         Computed::Flag(callee, name) => flag(*callee, name),
         Computed::Inferred(callee) => {
             let callee = callee_parameter(*callee);

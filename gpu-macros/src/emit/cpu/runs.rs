@@ -117,7 +117,7 @@ impl Writer<'_> {
             &Vec::from_iter(runs.replaced.iter().map(|(it, value)| (*it, straight(value))));
         let tested = &Vec::from_iter(runs.checked.iter().map(|it| it.0));
         let bounds = runs.checked.iter().map(|(element, probe)| {
-            let ([_, last], view) = (ends(*probe), self.view(&element.array, element.whole()));
+            let ([_, last], view) = (ends(*probe), self.loan(&element.array, element.whole()));
             quote!((#last < #view.len))
         });
         let applies = quote!(const { __COLUMNS == __rt::LANES && #are_builtin #(&& __rt::is_int::<#types>())* });
@@ -158,9 +158,9 @@ impl Writer<'_> {
         let requests =
             Vec::from_iter(runs.probe_loads(region).into_iter().map(|(element, probe, slope)| {
                 let (view, position) =
-                    (self.view(&element.array, element.whole()), syn::Index::from(probe));
+                    (self.loan(&element.array, element.whole()), syn::Index::from(probe));
                 let slope = slope_code(&slope);
-                quote!(if #slope == 1 { #view.prefetch(__indices.#position, __COLUMNS) })
+                quote!(if #slope == 1 { #view.view.prefetch(__indices.#position, __COLUMNS) })
             }));
         let (probe, are_builtin) = (self.probe(&runs, region), are_builtin(&runs));
         (!requests.is_empty()).then(|| quote!(if const { __ROWS > 1 && #are_builtin } {

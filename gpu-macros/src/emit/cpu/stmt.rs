@@ -1,6 +1,5 @@
 //! Statements.
 
-use super::expr::site;
 use super::{Width, Writer, primitive, total, variable};
 use crate::ir::*;
 use crate::operations::Primitive;
@@ -77,13 +76,8 @@ impl Writer<'_> {
                 }
             },
             Stmt::Store(element, _) => {
-                let (locate, site) = (self.element(element), site(element.site));
-                let field = self.offset(element);
-                let store = match self.is_fast() {
-                    true => quote!(fast_store(__index, #field, __value)),
-                    false => quote!(store(__index, #field, __value, __cx, #site)),
-                };
-                quote!({ let __value = #value; #locate __view.#store; })
+                let store = self.store(element);
+                quote!({ let __value = #value; #store })
             }
             Stmt::Accumulate(array, _, overflow) => {
                 let (name, combine) = (total(*array), self.combine(*array));

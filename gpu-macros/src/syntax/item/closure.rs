@@ -34,11 +34,7 @@ fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Error
     let usage =
         "`gpu!` takes a closure over one to three ids, as in `gpu!(|i| ..)` or `gpu!(|x, y| ..)`";
     limits::check(tokens.clone())?;
-    let parser = |input: syn::parse::ParseStream| {
-        let expr: syn::Expr = input.parse()?;
-        input.parse::<Option<syn::Token![,]>>().map(|_| expr)
-    };
-    let mut expr = syn::parse::Parser::parse2(parser, with_bare_blocks(tokens))?;
+    let mut expr = parse_argument(with_bare_blocks(tokens))?;
     ShowBrackets.visit_expr_mut(&mut expr);
     let closure = match bare(&expr) {
         syn::Expr::Closure(it) if (1..=3).contains(&it.inputs.len()) => it,
@@ -64,4 +60,13 @@ fn untyped(pattern: &syn::Pat) -> TokenStream {
         syn::Pat::Type(it) => untyped(&it.pat),
         _ => quote!(#pattern),
     }
+}
+
+/// A macro's only argument.
+pub fn parse_argument(tokens: TokenStream) -> syn::Result<syn::Expr> {
+    let parser = |input: syn::parse::ParseStream| {
+        let expr: syn::Expr = input.parse()?;
+        input.parse::<Option<syn::Token![,]>>().map(|_| expr)
+    };
+    syn::parse::Parser::parse2(parser, tokens)
 }

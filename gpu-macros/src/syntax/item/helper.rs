@@ -6,7 +6,10 @@ use crate::syntax::lower::function::{Convention, Lowered};
 use crate::syntax::lower::signature::{Input, InputKind};
 use crate::syntax::lower::{self};
 use crate::syntax::names::bounds::{Generics, for_kernels, types_of};
+use super::marked::without_lifetimes;
+use crate::syntax::names::callbacks::{callbacks, with_pointers};
 use crate::syntax::refusal::Errors;
+use crate::syntax::tree::with_static_lifetimes;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
@@ -45,28 +48,25 @@ pub fn helper(
     mut errors: Errors,
     assumptions: Vec<(TokenStream, String)>,
 ) -> Helper {
-    let signature = &function.sig;
+    let mut hidden = without_lifetimes(function);
+    let signature = &hidden.sig;
     if signature.inputs.len() > MOST_PARAMETERS {
         errors.add(&signature.ident, too_many_parameters());
     }
     let output = match &signature.output {
         syn::ReturnType::Default => syn::parse_quote!(()),
-        syn::ReturnType::Type(_, ty) => (**ty).clone(),
+        syn::ReturnType::Type(_, ty) => syn::parse2(with_static_lifetimes(ty.to_token_stream())).unwrap_or((**ty).clone()),
     };
     let Lowered { inputs, numbers, body } =
-        lower::function::helper(function, &output, convention, assumptions, runtime, errors);
+        lower::function::helper(&hidden, &output, convention, assumptions, runtime, errors);
     for name in numbers.iter().filter(|_| convention == Convention::Free) {
-        function
-            .sig
-            .generics
-            .make_where_clause()
-            .predicates
-            .push(syn::parse_quote!(#name: #runtime::Number));
+        for it in [&mut *function, &mut hidden] {
+            it.sig.generics.make_where_clause().predicates.push(syn::parse_quote!(#name: #runtime::Number));
+        }
     }
-    let generics =
-        Generics::read(&for_kernels(&function.sig.generics, &types_of(&function.sig), runtime));
+    let generics = Generics::read(&for_kernels(&hidden.sig.generics, &types_of(&hidden.sig), runtime));
     let output = output.to_token_stream();
     let (name, names) = (function.sig.ident.clone(), &generics.names);
-    let item = (convention == Convention::Free).then(|| quote!(#name::<#(#names),*>));
+    let item = (convention == Convention::Free).then(|| with_pointers(quote!(#name::<#(#names),*>), &callbacks(&hidden.sig.generics)));
     Helper { name, item, is_hidden: None, generics, inputs, output, runtime: runtime.clone(), body }
 }

@@ -7,6 +7,7 @@ use crate::syntax::lower::signature::Input;
 use crate::syntax::names::bounds::{
     Generics, add_method_bounds, for_kernels, name_impl_traits, types_of,
 };
+use crate::syntax::names::callbacks::{Callback, callbacks};
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::grouping::{ShowBrackets, with_bare_blocks};
 use crate::syntax::tree::limits;
@@ -57,10 +58,11 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     let Lowered { inputs, numbers, body } =
         lower::function::kernel(&mut function, loop_style, &runtime, errors);
     let signature = &function.sig;
-    let generics = Generics {
-        numbers,
-        ..Generics::read(&for_kernels(&signature.generics, &types_of(signature), &runtime))
-    };
+    let mut generics = for_kernels(&signature.generics, &types_of(signature), &runtime);
+    for Callback { name, bound, .. } in callbacks(&signature.generics) {
+        generics.make_where_clause().predicates.push(syn::parse_quote!(#name: #runtime::DeviceFn<Closure: #bound>));
+    }
+    let generics = Generics { numbers, ..Generics::read(&generics) };
     let syn::ItemFn { attrs, vis, sig, .. } = function;
     let attrs =
         attrs.into_iter().map(|attr| syn::Attribute { style: syn::AttrStyle::Outer, ..attr });

@@ -3,15 +3,19 @@
 use super::signature::{Input, InputKind, witness_inputs};
 use super::{BodyKind, Lower};
 use crate::builder::Operand;
-use crate::ir::{Expr, ExprKind, Id, Param, Renumber, Stmt, Ty, VarId};
-use crate::syntax::Checked;
+use crate::ir::{Expr, ExprKind, Fact, Function, Id, Origin, Param, Renumber, Slots, Stmt, Tables, Ty, VarId};
+use crate::syntax::{Checked, CheckedClosure};
 use crate::syntax::names::capture::{Capture, Captures};
 use crate::syntax::refusal::{self, Errors};
+use crate::syntax::names::scope::Binding;
 use crate::syntax::tree::find_ident;
+use crate::syntax::witness::located;
 use gpu_compiler::analysis::{self, Divergence};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
+use std::rc::Rc;
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 
 const UNDER_CONDITION: &str = "this waits for the whole group, under a condition or in a loop that may differ between its \
      items; move it out, or make the condition depend only on scalar parameters, constants, \
@@ -96,7 +100,7 @@ pub fn helper(
     };
     let inputs = lower.signature(signature, copied);
     let before = lower.errors.count();
-    refusal::value_type(output, &mut lower.errors);
+    refusal::local_type(output, &mut lower.errors);
     let (is_refused, stated) =
         (lower.errors.count() > before, lower.declared(output, "checked", &signature.generics));
     let changed = inputs
@@ -105,7 +109,7 @@ pub fn helper(
     lower.begin_helper(Output { stated, pair: None, convention, changed });
     // With a refused result, errors in the body would only repeat that one.
     if !is_refused {
-        let value = lower.block_ending(&body, |this, last| this.expr(last).map(Operand::Value));
+        let value = lower.block_ending(&body, |this, last| this.result(last).map(Operand::Value));
         let value = value.and_then(|it| lower.copied(it, signature.ident.span()));
         lower.leave_with(value);
     }
@@ -144,6 +148,50 @@ pub fn closure(
     Ok((lower.finish(body, closure)?, captures))
 }
 
+/// The variables of a `device_fn!` that hold its captures, and what makes its closure of them.
+pub fn device_fn_variables() -> [Ident; 2] {
+    ["__captures", "__make"].map(|it| Ident::new(it, proc_macro2::Span::mixed_site()))
+}
+
+/// A first reading finds the captures, as for `gpu!`. With a variable for each, the closure is then
+/// a helper that takes those last. Also gives the closure in that form.
+pub fn device_fn(mut closure: syn::ExprClosure, runtime: &TokenStream) -> Result<(Checked, Vec<Capture>, TokenStream), Errors> {
+    let mut first = Lower::new("closure".into(), BodyKind::Closure, runtime, Errors::default());
+    first.closure_code(&closure);
+    let captures = first.witness.name_captures(&mut closure.body, first.captures.into_found());
+    closure.capture = None;
+    let written = quote!(move #closure);
+    let mut block: syn::Block = syn::parse_quote!({ #closure });
+    let [syn::Stmt::Expr(syn::Expr::Closure(closure), None)] = &block.stmts[..] else { unreachable!("it is the closure") };
+
+    let (mut lower, [all, make]) = (Lower::new("closure".into(), BodyKind::Helper, runtime, Errors::default()), device_fn_variables());
+    let unit = lower.given_type(quote!(()));
+    lower.ir.set_result(unit);
+    let mut values = Vec::new();
+    for Capture { local, span, .. } in &captures {
+        let runtime = located(runtime, *span);
+        let ty = lower.ir.add_type(Origin::Given(quote::quote_spanned!(*span=> #runtime::checked_plain(#runtime::Slot::of(&#local)))));
+        lower.ir.note(ty, Fact::Owned);
+        let var = lower.ir.add_variable(ty);
+        lower.scope.bind(local, Binding::Variable(var));
+        values.push(lower.ir.read(var));
+    }
+    if let Some(code) = lower.closure_code(closure) {
+        let ty = lower.ir.bundle(values.clone(), unit).ty;
+        code.params.iter().for_each(|var| lower.ir.make_parameter(*var));
+        let given = lower.ir.add_parameter("captures".to_owned(), ty);
+        for (own, value) in values.iter().zip(lower.ir.unbundle(lower.ir.read(given), values.len())) {
+            lower.ir.extend(own.variable().map(|var| Stmt::Let(var, Some(value))));
+        }
+        let result = lower.ir.read(code.result);
+        lower.ir.set_result(result.ty);
+        lower.ir.extend(code.body.into_iter().chain([Stmt::Return(Some(result))]));
+    }
+    let names = Vec::from_iter((0..closure.inputs.len()).map(|at| quote::format_ident!("__given{at}")));
+    let tied = |body| quote!(|#(#names),*| { return; let __own = (|| #body)(); [#make(#all)(#(#names),*), __own(#(#names),*)]; });
+    Ok((lower.finish(&mut block, tied)?, captures, written))
+}
+
 impl Lower {
     fn begin_helper(&mut self, mut output: Output) {
         let (changed, unit) =
@@ -155,6 +203,14 @@ impl Lower {
         };
         self.ir.set_result(output.pair.unwrap_or(output.stated));
         self.output = Some(output);
+    }
+
+    /// The value that a function gives.
+    pub fn result(&mut self, node: &syn::Expr) -> Option<Expr> {
+        let (operand, stated) = (self.operand(node)?, self.output.as_ref().map(|it| it.stated));
+        let is_lent = |ty: &Ty| operand.has_reference() || !self.ir.is_direct(*ty);
+        let target = stated.filter(is_lent);
+        self.held_value(operand, target, node.span())
     }
 
     pub fn leave_with(&mut self, value: Option<Expr>) {
@@ -192,7 +248,7 @@ impl Lower {
     ) -> Result<Checked, Errors> {
         let Self { mut ir, mut witness, mut errors, runtime, .. } = self;
         witness.assume_guesses(&mut ir);
-        let (mut function, mut tables) = ir.finish();
+        let (function, mut tables) = ir.finish();
         if errors.is_empty() {
             for (barrier, divergence) in analysis::diverging_barriers(&function) {
                 let message = match divergence {
@@ -206,11 +262,23 @@ impl Lower {
         if !errors.is_empty() {
             return Err(errors);
         }
-        let slots = tables.types.slots();
-        (&slots).function(&mut function);
-        tables.sites.iter_mut().for_each(|site| site.ty = (&slots).ty(site.ty));
-        analysis::mark_dependencies(&mut function, &mut tables.sites, &|ty| slots.looks_float(ty));
+        let slots = Rc::new(tables.types.slots());
+        let closures = std::mem::take(&mut tables.closures).into_iter().map(|closure| {
+            let own = tables.of_closure(&closure);
+            let checked = numbered(closure.function, own, &slots);
+            CheckedClosure { checked, captures: closure.captures, call: closure.call }
+        });
+        let closures = closures.collect();
         let witness = witness.finish(body, closure, &slots, &runtime)?;
-        Ok(Checked { function, tables, slots, witness })
+        Ok(Checked { witness, closures, ..numbered(function, tables, &slots) })
     }
+}
+
+/// Names each type by its slot, and notes what each check depends on.
+fn numbered(mut function: Function, mut tables: Tables, slots: &Rc<Slots>) -> Checked {
+    (&**slots).function(&mut function);
+    tables.sites.iter_mut().for_each(|site| site.ty = (&**slots).ty(site.ty));
+    let (is_float, may_be_loan) = (|ty| slots.looks_float(ty), |ty| slots.may_be_reference(ty));
+    analysis::mark_dependencies(&mut function, &mut tables.sites, &is_float, &may_be_loan);
+    Checked { function, tables, slots: slots.clone(), witness: Default::default(), closures: Vec::new() }
 }

@@ -8,7 +8,7 @@ pub mod call;
 pub mod control;
 mod expr;
 pub mod function;
-mod iterator;
+pub mod iterator;
 mod place;
 pub mod signature;
 
@@ -19,10 +19,11 @@ use super::refusal::Errors;
 use super::witness::confirm::Confirm;
 use super::witness::{Witness, wrapping};
 use crate::builder::Builder;
-use crate::ir::{ArrayId, Block, Expr, Origin, Stmt, Ty, VarId};
+use crate::ir::{ArrayId, Block, Expr, Indexing, Origin, Stmt, Ty, VarId};
 use function::Output;
 use proc_macro2::TokenStream;
 use quote::quote;
+use std::collections::HashMap;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum BodyKind {
@@ -59,6 +60,13 @@ pub struct Lower {
     updated_reductions: Vec<(ArrayId, bool)>,
     /// How many calls of closures have changed something outside them.
     stateful_calls: usize,
+    /// The statements and expressions that calls of closures have made.
+    inlined_nodes: usize,
+    deferred: iterator::Deferred,
+    /// Whether the store in hand is that of a receiver, which a method may have changed.
+    is_receiver_stored: bool,
+    /// What is done with each `value[index]` that is not only read, by its address.
+    indexings: HashMap<usize, Indexing>,
 }
 
 impl Lower {
@@ -76,6 +84,10 @@ impl Lower {
             nesting: Nesting::default(),
             updated_reductions: Vec::new(),
             stateful_calls: 0,
+            inlined_nodes: 0,
+            deferred: Default::default(),
+            is_receiver_stored: false,
+            indexings: HashMap::new(),
         }
     }
 

@@ -4,6 +4,7 @@ use super::{BodyKind, Lower};
 use crate::builder::{Location, Operand, Slice};
 use crate::ir::{ArrayRef, Fact, Origin, Role, Ty, VarId};
 use crate::syntax::names::bounds::bounds;
+use crate::syntax::names::callbacks::{Callback, callback_of, callbacks, with_pointers};
 use crate::syntax::names::scope::{Binding, Name};
 use crate::syntax::names::types::TypeNames;
 use crate::syntax::refusal;
@@ -33,6 +34,8 @@ pub enum InputKind {
     Copied(VarId, bool),
     /// With the type of the elements that the caller passes.
     Array(Role, TokenStream),
+    /// A closure. Its `ty` is that of a pointer, through which the witness calls it.
+    Callback(Callback),
     Refused,
 }
 
@@ -106,6 +109,11 @@ impl Lower {
             quote_spanned!(span=> #runtime::#check(#runtime::Slot::<#written>::new())),
         ));
         self.note_written(ty, written);
+        if check != "checked" || self.type_names.is_generic(&name) {
+            self.ir.note(ty, Fact::Owned);
+        } else if !matches!(bare_type(written), Type::Reference(_)) {
+            self.ir.note(ty, Fact::Direct);
+        }
         if check == "checked_scalar" {
             self.ir.note(ty, Fact::Scalar);
         }
@@ -123,6 +131,14 @@ impl Lower {
         generics: &syn::Generics,
         is_copied: bool,
     ) -> (InputKind, TokenStream) {
+        if let Some(callback) = callback_of(&callbacks(generics), &it.ty) {
+            if self.body_kind != BodyKind::Helper && matches!(bare_type(&it.ty), Type::Reference(_)) {
+                self.errors.add(&it.ty, "a kernel takes its closure by value; remove the `&`");
+            }
+            self.callback_input(callback, &it.pat, generics);
+            let ty = with_pointers(it.ty.to_token_stream(), std::slice::from_ref(callback));
+            return (InputKind::Callback(callback.clone()), ty);
+        }
         let reduction = attribute(&it.attrs, "reduce");
         let Type::Reference(reference) = bare_type(&it.ty) else {
             if reduction.is_some() {
@@ -179,9 +195,11 @@ impl Lower {
             Some("Vec") => self
                 .errors
                 .add(ty, "kernels take slices; write `&[T]` or `&mut [T]`, and pass `&the_vec`"),
+            _ if self.body_kind == BodyKind::Helper => refusal::local_type(ty, &mut self.errors),
             _ => refusal::value_type(ty, &mut self.errors),
         }
-        let ty = self.declared(ty, "checked", generics);
+        let check = if self.body_kind == BodyKind::Helper { "checked" } else { "checked_plain" };
+        let ty = self.declared(ty, check, generics);
         self.ir.add_parameter(Name::of(name).text, ty)
     }
 

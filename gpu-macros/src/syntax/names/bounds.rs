@@ -1,5 +1,6 @@
 //! Generic parameters, and the bounds that kernels need of them beyond those that are written.
 
+use super::callbacks::{Callback, callbacks, is_function_bound, remove_bounds};
 use crate::operations::methods_of_trait;
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::{type_name, where_predicates};
@@ -72,7 +73,7 @@ pub fn name_impl_traits(signature: &mut syn::Signature, errors: &mut Errors) {
     }
     // A caller's `::<..>` would then be too short.
     if !Generics::read(&signature.generics).names.is_empty()
-        && let Some((_, first)) = found.first()
+        && let Some((_, first)) = found.iter().find(|it| !it.1.bounds.iter().any(is_function_bound))
     {
         errors.add(
             first,
@@ -159,8 +160,8 @@ pub fn types_of(signature: &syn::Signature) -> TokenStream {
         syn::FnArg::Typed(it) => it.ty.to_token_stream(),
         syn::FnArg::Receiver(_) => quote!(Self),
     });
-    let output = &signature.output;
-    quote!(#(#inputs,)* #output)
+    let (output, bounds) = (&signature.output, callbacks(&signature.generics).into_iter().map(|it| it.bound));
+    quote!(#(#inputs,)* #(#bounds,)* #output)
 }
 
 /// For the bound `Add<Rhs>` and its kin, the bounds through which kernels find the operator.
@@ -189,25 +190,23 @@ pub fn mirrors(
     methods.map(|method| quote!(#runtime::Operator<#runtime::op::#method, #right, 0>)).collect()
 }
 
-/// Adds what kernels need: every type parameter is `'static`, and one whose values occur in `types`
-/// is an `Element` with marked operators.
+/// Adds what kernels need: every type parameter is `'static`, one whose values occur in `types`
+/// is an `Element` with marked operators, and one for a closure is a `Callback`.
 pub fn for_kernels(
     generics: &syn::Generics,
     types: &TokenStream,
     runtime: &TokenStream,
 ) -> syn::Generics {
-    let (mut more, mut added) = (generics.clone(), Vec::new());
+    let (mut more, callbacks) = (generics.clone(), callbacks(generics));
+    remove_bounds(&mut more, &callbacks);
+    let mut added = Vec::from_iter(callbacks.iter().map(|Callback { name, .. }| quote!(#name: #runtime::Callback)));
     let predicates = where_predicates(generics);
     for parameter in
         generics.type_params().filter(|it| !is_scalar_parameter(generics, &it.ident.to_string()))
     {
         let (ident, name) = (&parameter.ident, parameter.ident.to_string());
         added.push(quote!(#ident: 'static));
-        // A function's uses have errors of their own.
-        let is_function = bounds(generics, &name)
-            .iter()
-            .any(|it| ["Fn", "FnMut", "FnOnce"].contains(&it.as_str()));
-        if is_function || !holds_values_of(types.clone(), &name) {
+        if callbacks.iter().any(|it| it.name == name) || !holds_values_of(types.clone(), &name) {
             continue;
         }
         let later = predicates.clone().filter_map(|predicate| match predicate {

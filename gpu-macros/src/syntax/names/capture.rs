@@ -51,6 +51,15 @@ pub struct Captures {
 }
 
 impl Capture {
+    pub fn is_of_same(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+
+    /// Whether it is written like a constant or a variant, and not like a variable.
+    pub fn is_item(&self) -> bool {
+        self.key.root.as_ref().is_none_or(|it| it.text.starts_with(char::is_uppercase))
+    }
+
     fn probed(&mut self) -> TokenStream {
         self.probed.insert(format_ident!("{}_type", self.local)).to_token_stream()
     }

@@ -1,7 +1,9 @@
 //! What the names in a body stand for.
 
-use crate::builder::Operand;
+use crate::builder::{Location, Operand};
 use crate::ir::{ArrayId, VarId};
+use crate::syntax::lower::call::closure::Callable;
+use crate::syntax::lower::iterator::Named;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use std::ops::Range;
@@ -15,6 +17,9 @@ pub enum Binding {
     Array(ArrayId),
     /// A reference, or anything else that is no plain value.
     Operand(Rc<Operand>),
+    Callable(Rc<Callable>),
+    /// A range or an iterator.
+    Iterator(Rc<Named>),
     /// A `const` in the body.
     Item,
     /// Its declaration has an error, so its uses get none.
@@ -37,7 +42,7 @@ impl Name {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scope {
     /// Each with the number of blocks with items that were open when it was bound.
     names: Vec<(Name, Binding, usize)>,
@@ -82,6 +87,12 @@ impl Scope {
     fn search(&self, test: impl Fn(&Name, &Binding) -> bool) -> Option<(Binding, usize)> {
         let found = self.names.iter().rev().find(|(name, binding, _)| test(name, binding));
         found.map(|(_, binding, items_before)| (binding.clone(), *items_before))
+    }
+
+    /// Whether a name stands for a reference to an element of an array in the variable.
+    pub fn borrows_element_of(&self, var: VarId) -> bool {
+        let is_it = |it: &Location| matches!(it, Location::Element(..)) && it.variable() == Some(var);
+        self.names.iter().any(|it| matches!(&it.1, Binding::Operand(it) if matches!(&**it, Operand::Reference(target, _) if is_it(target))))
     }
 
     /// Whether a block that was opened after this many has a `use`.

@@ -3,23 +3,8 @@
 use crate::operations::{METHODS, nearest, symbol_of_method};
 use crate::syntax::lower::call::slice_method;
 
-/// Methods of `Option`, `Ordering` and `bool` that a `match` replaces.
-pub const COMBINATORS: [&str; 14] = [
-    "map_or",
-    "map_or_else",
-    "and",
-    "and_then",
-    "or",
-    "or_else",
-    "filter",
-    "unwrap_or_else",
-    "unwrap_or_default",
-    "is_some_and",
-    "is_none_or",
-    "then",
-    "then_with",
-    "then_some",
-];
+/// Methods of `Option` that a `match` replaces.
+pub const COMBINATORS: [&str; 4] = ["map_or_else", "and", "or", "or_else"];
 
 /// What to write in place of a method that a value lacks.
 pub fn advice(name: &str) -> String {
@@ -31,16 +16,15 @@ pub fn advice(name: &str) -> String {
     match (name, nearest(name, listed).filter(|near| *near != name)) {
         ("erf" | "erfc" | "rsqrt", _) => format!("call `gpu_runtime::math::{name}`"),
         ("then", _) => {
-            format!("write a `match`, or compare tuples, as in `(a, b).cmp(&(c, d))`; {IF_OWN}")
+            format!("for an `Ordering` in a variable, write `then_with(|| ..)`; {IF_OWN}")
         }
         _ if COMBINATORS.contains(&name) => format!("write a `match` or an `if`; {IF_OWN}"),
         ("default", _) => "write an `impl Default` with `#[device]`; a `#[derive(Default)]` below \
                            `#[device]` will do if it gives zeros and first variants"
             .to_owned(),
         ("clone", _) => "a kernel's values are `Copy`; remove the call".to_owned(),
-        ("from" | "into" | "cast", _) => "write a method in a marked `impl` of the type itself; \
-                                          `f16` and `bf16` have `to_f32` and `from_f32`"
-            .to_owned(),
+        ("from" | "into", _) => "put `#[device]` on its `impl From`".to_owned(),
+        ("cast", _) => "write a method in a marked `impl` of the type itself".to_owned(),
         (_, Some(near)) => {
             format!("did you mean `{near}`? If it is your own, put `#[device]` on its `impl`")
         }

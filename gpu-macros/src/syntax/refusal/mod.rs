@@ -16,12 +16,11 @@ pub const NESTED_ARRAYS: &str = "nested arrays are not supported in kernels; use
 pub const NESTED_CAPTURE: &str = "a closure cannot index an array of arrays; borrow the inner one \
                                   ahead of it, as in `let row = &rows[r];`, and index that";
 pub const NO_ARRAY: &str = "this is no array or slice";
-pub const REFERENCES: &str = "a kernel's reference can be bound by `let` or passed to a helper, \
-                              but not stored or returned; use the value, or an index";
+pub const REFERENCES: &str = "a kernel's parameter or element cannot hold a reference; pass each slice as a parameter of its own, or keep an index";
+pub const WRITTEN_IN_SETUP: &str = "an array that the kernel writes cannot be indexed before the `#[parallel]` loops; do it inside them, or pass the value as a parameter";
 pub const ITERATORS: &str = "kernels can loop over a range, a slice or an array, or over an \
                              iterator that is made from one right here";
-pub const UNUSED_ITERATOR: &str = "a kernel's iterator must be used up where it is made; write it \
-                                   in the `for`, or ahead of `sum`, `fold` or their kin";
+pub const UNUSED_ITERATOR: &str = "a kernel's iterator must be used up in its own function; write it in a `let` or a `for`, or ahead of `sum`, `fold` or their kin";
 pub const HEAP: &str =
     "kernels cannot allocate; use a local array such as `[0.0; 16]`, or pass a slice";
 pub const TEXT: &str = "text is not supported in kernels; use bytes, such as `b'a'` and `&[u8]`";
@@ -30,9 +29,6 @@ pub const UNSAFE: &str = "`unsafe` is not supported in kernels; remove it: a lau
 pub const ASYNC: &str = "`async` is not supported in kernels; remove it, and use `.enqueue()` to \
                          launch without waiting";
 pub const SELF: &str = "`Self` cannot be used here in a kernel; write the name of the type";
-const OPTIONAL_REFERENCE: &str = "in a kernel only a `let` can hold an `Option` of a reference; \
-                                  use an `Option` of the value, which `.copied()` gives, or of an \
-                                  index";
 const WIDE: &str =
     "this type is not supported in kernels; use integers of up to 64 bits, `f32` or `f64`";
 
@@ -51,8 +47,7 @@ pub fn expression(expr: &Expr, errors: &mut Errors) {
         ),
         Expr::Closure(it) => errors.add(
             it,
-            "a kernel's closure can only be written where an iterator or an `Option` takes it; \
-             write a `#[device]` function and call that",
+            "a kernel's closure can only be given a name by `let` or be an argument; write it there",
         ),
         Expr::Unsafe(it) => errors.add(it.unsafe_token, UNSAFE),
         Expr::Async(it) => errors.add(it.async_token, ASYNC),
@@ -62,16 +57,12 @@ pub fn expression(expr: &Expr, errors: &mut Errors) {
         }
         Expr::Range(_) => errors.add(
             expr,
-            "a kernel's range must be used where it is written, in a loop, an index or \
-             `contains`; keep its two bounds instead",
+            "a kernel's range can only be given a name, or be used in a loop, an index or `contains`; keep its two bounds instead",
         ),
         Expr::Const(it) => errors.add(
             it.const_token,
             "`const` blocks are not supported in kernels; declare a `const` with its type",
         ),
-        Expr::Let(it) => {
-            errors.add(it.let_token, "`let` must be the whole condition in kernels; nest the `if`s")
-        }
         _ => errors.add(
             expr,
             "this expression is not supported in kernels; compute it on the host and pass the \
@@ -103,7 +94,7 @@ pub fn name(name: &str) -> Option<&'static str> {
     }
 }
 
-/// The type of a `let`, which may hold references.
+/// A type that may hold references: that of a `let`, of a helper's result or of a view's field.
 pub fn local_type(ty: &Type, errors: &mut Errors) {
     match bare_type(ty) {
         Type::Reference(it) if type_name(&it.elem).as_deref() != Some("str") => {
@@ -132,12 +123,7 @@ pub fn value_type(ty: &Type, errors: &mut Errors) {
                 && let (Some(syn::GenericArgument::Type(payload)), true) =
                     (inner.args.first(), ident == "Option")
             {
-                match bare_type(payload) {
-                    Type::Reference(it) if type_name(&it.elem).as_deref() != Some("str") => {
-                        errors.add(ty, OPTIONAL_REFERENCE)
-                    }
-                    _ => value_type(payload, errors),
-                }
+                value_type(payload, errors);
             }
         }
         Type::Infer(_) | Type::Macro(_) => {}

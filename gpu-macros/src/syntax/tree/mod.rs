@@ -204,3 +204,31 @@ pub fn called_name(node: &syn::Expr) -> Option<&syn::Ident> {
 pub fn has_generics(path: &syn::Path) -> bool {
     path.segments.iter().any(|it| !it.arguments.is_none())
 }
+
+/// Makes every lifetime `'static`, and gives that to each `&` that has none. Hidden items only infer types.
+pub fn with_static_lifetimes(tokens: TokenStream) -> TokenStream {
+    let (mut done, mut tokens) = (TokenStream::new(), tokens.into_iter().peekable());
+    let is = |token: Option<&TokenTree>, sign: char| matches!(token, Some(TokenTree::Punct(it)) if it.as_char() == sign);
+    while let Some(token) = tokens.next() {
+        let span = token.span();
+        match &token {
+            TokenTree::Group(it) if it.delimiter() != proc_macro2::Delimiter::Brace => {
+                let mut group = proc_macro2::Group::new(it.delimiter(), with_static_lifetimes(it.stream()));
+                group.set_span(span);
+                done.extend([TokenTree::Group(group)]);
+            }
+            _ if is(Some(&token), '\'') => {
+                tokens.next();
+                done.extend(quote::quote_spanned!(span=> 'static));
+            }
+            _ if is(Some(&token), '&') && !is(tokens.peek(), '\'') => done.extend(quote::quote_spanned!(span=> &'static)),
+            _ => done.extend([token]),
+        }
+    }
+    done
+}
+
+/// Whether a type is written with a reference or a lifetime.
+pub fn has_lifetime(ty: &impl quote::ToTokens) -> bool {
+    ty.to_token_stream().to_string().contains(['&', '\''])
+}

@@ -70,12 +70,12 @@ impl Fallback {
                 quote!(<__R>(self) -> (__R, #runtime::Builtin, #runtime::OfSlice)),
             ),
             Self::Conversion if name == "from" => (
-                quote!(#runtime::Scalar),
-                quote!(<__A: #runtime::Convertible>(_: __A) -> (Self, #rest) where Self: ::core::convert::From<__A>),
+                quote!(#runtime::Direct),
+                quote!(<__A>(_: __A) -> (Self, <Self as #runtime::Converts<__A>>::Helper, #runtime::ByValue) where Self: #runtime::Converts<__A>),
             ),
             Self::Conversion => (
-                quote!(#runtime::Scalar),
-                quote!(<__R: #runtime::Convertible>(self) -> (__R, #rest) where Self: ::core::convert::Into<__R>),
+                quote!(#runtime::Direct),
+                quote!(<__R: #runtime::Converts<Self>>(self) -> (__R, __R::Helper, #runtime::ByValue)),
             ),
             Self::Variant(fields) => {
                 let (generics, parameters) = any_parameters(fields);

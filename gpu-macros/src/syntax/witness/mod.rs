@@ -1,7 +1,7 @@
 //! The witness: the user's own body, in a closure that is never called, and the checks beside it.
 //!
-//! Rustc checks it as it would the plain function, so type and borrow errors are rustc's own. A
-//! few expressions are wrapped in slots, which learn their types.
+//! Rustc infers its types as it would the plain function's, and a few expressions are wrapped in
+//! slots, which learn them. It cannot be reached, so it borrows nothing and a slot may hold a reference.
 
 pub mod assumption;
 pub mod confirm;
@@ -28,8 +28,8 @@ pub struct Witness {
     fallbacks: Fallbacks,
     /// Expressions that compile only if the names in them mean what they were taken for.
     compiled: Vec<TokenStream>,
-    /// Each type with the runtime's function that its slot must pass through.
-    required: Vec<(Ty, Ident)>,
+    /// Each type with the runtime's function that its slot must pass through, perhaps beside a call's.
+    required: Vec<(Ty, Ident, Option<usize>)>,
     assumptions: Vec<Assumption>,
     /// The calls that have their checks, each by the address of its name.
     signed_calls: HashSet<usize>,
@@ -37,9 +37,12 @@ pub struct Witness {
     has_written_types: bool,
     /// The arrays that a variable points to as if they were slices, with their types.
     held_arrays: Vec<(ArrayRef, Ty)>,
+    /// The types of items that may be references and are taken for values, each with what is looped over.
+    pub loose_items: Vec<(Ty, Ty)>,
 }
 
 /// The witness as code.
+#[derive(Default)]
 pub struct WitnessCode {
     /// Items that the closure needs.
     pub items: TokenStream,
@@ -76,7 +79,12 @@ impl Witness {
 
     /// Has rustc pass the type's slot to a function of the runtime, whose bound is the check.
     pub fn require_of_type(&mut self, ty: Ty, function: &str, span: Span) {
-        self.required.push((ty, Ident::new(function, span)));
+        self.required.push((ty, Ident::new(function, span), None));
+    }
+
+    /// The same for a pair of the way in which a call takes its receiver, and the type.
+    pub fn require_of_call(&mut self, passing: usize, ty: Ty, function: &str, span: Span) {
+        self.required.push((ty, Ident::new(function, span), Some(passing)));
     }
 
     /// Notes a standard function's `::<..>`, which may coerce any reference from here on.
@@ -100,29 +108,44 @@ impl Witness {
         slots: &Slots,
         runtime: &TokenStream,
     ) -> Result<WitnessCode, Errors> {
-        let required = self.required.iter().map(|(ty, function)| {
+        let required = self.required.iter().map(|(ty, function, passing)| {
             let (span, slot) = (shown_at(function.span()), type_slot(slots.of(*ty)));
             let (runtime, slot) = (located(runtime, span), located(&quote!(#slot), span));
+            let slot = match passing.map(call_variable) {
+                Some(passing) => {
+                    let passing = located(&quote!(#passing), span);
+                    quote_spanned!(span=> #runtime::identity(#passing.pair(#slot.user())))
+                }
+                None => slot,
+            };
             quote_spanned!(span=> #runtime::#function(#slot))
         });
         Ok(WitnessCode {
             items: self.fallbacks.items(runtime),
             methods: self.edits.methods,
             plain: self.edits.plain_body(body),
-            closure: closure(self.edits.apply(body, slots, &self.signed_calls, runtime)?),
+            closure: {
+                let body = self.edits.apply(body, slots, &self.signed_calls, runtime)?;
+                closure(quote!({ return #runtime::stub(); #body }))
+            },
             checks: self.compiled.into_iter().chain(required).collect(),
             assumptions: self.assumptions,
         })
     }
 }
 
-fn address<T>(node: &T) -> usize {
+pub fn address<T>(node: &T) -> usize {
     std::ptr::from_ref(node).addr()
 }
 
 /// The origin of a type that the witness tells by wrapping `node`.
 pub fn wrapping(node: &syn::Expr) -> Origin {
     Origin::Witness(address(node), node.span())
+}
+
+/// The same for a closure's parameter.
+pub fn wrapping_pattern(pattern: &syn::Pat) -> Origin {
+    Origin::Witness(address(pattern), pattern.span())
 }
 
 /// The variable whose type names that of a slot.

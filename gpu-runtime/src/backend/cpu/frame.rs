@@ -27,7 +27,7 @@ pub unsafe fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Fr
             None => start_of(job, id),
         };
         let access = if array.role == Role::Read { AccessMode::Direct } else { written(id) };
-        frame.arrays.push(View { start, len, access });
+        frame.arrays.push(View::new(start, len, access));
     }
     // Other jobs of the launch may run meanwhile, and write what this one does not read.
     let is_alone = job.tile.size() == job.size;

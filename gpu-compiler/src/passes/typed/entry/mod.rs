@@ -66,6 +66,7 @@ pub fn add(
         depends: Vec::new(),
         lanes: CallLanes::Each,
         line: CallLine(None),
+        kind: CallKind::Function,
     })];
     let mut late_report = None;
     match &tiles {

@@ -4,7 +4,7 @@
 //! macro of its own name, which `use` imports with it, and which asks about each.
 
 use crate::syntax::names::bounds::Generics;
-use crate::syntax::tree::{bare_type, find_ident, names_only};
+use crate::syntax::tree::{bare_type, find_ident, names_only, with_static_lifetimes};
 use crate::syntax::witness::twin_name;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
@@ -37,7 +37,7 @@ fn arguments(parameters: usize) -> Vec<Ident> {
 
 impl Implementor {
     pub fn of(ty: &syn::Type, generics: &[Ident], runtime: &TokenStream) -> Self {
-        let tokens = ty.to_token_stream();
+        let tokens = with_static_lifetimes(ty.to_token_stream());
         match bare_type(ty) {
             syn::Type::Reference(_) => Self::Unnamed(quote!(true)),
             _ if find_ident(tokens.clone(), &|word| generics.contains(word)).is_none() => {
@@ -47,7 +47,7 @@ impl Implementor {
                 if it.qself.is_some() || generics.contains(&it.path.segments[0].ident) =>
             {
                 Self::Unnamed(
-                    quote!(<<Self as #runtime::Plain>::Stored as #runtime::Value>::name().is_some()),
+                    quote!(<<Self as #runtime::Held>::Stored as #runtime::Value>::name().is_some()),
                 )
             }
             _ => Self::Generic(with_holes(tokens, generics)),

@@ -2,6 +2,7 @@
 
 use super::hiding::{Implementor, asking_macro};
 use super::rename::{Owner, remove_defaults};
+use super::standard::{self, Derived};
 use super::{Marked, without_kernel_attributes};
 use crate::operations::methods_of_trait;
 use crate::syntax::item::helper::{Helper, helper};
@@ -9,6 +10,7 @@ use crate::syntax::lower::function::Convention;
 use crate::syntax::names::bounds::{
     Generics, for_kernels, holds_values_of, mirrors, name_impl_traits, types_of,
 };
+use crate::syntax::names::callbacks::{callback_of, callbacks, with_pointers};
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::{bare_type, names_only, where_predicates};
 use crate::syntax::witness::assumption::message_at;
@@ -19,9 +21,9 @@ use syn::parse_quote;
 use syn::spanned::Spanned;
 
 /// Std's traits cannot hold a twin.
-const UNSUPPORTED_TRAITS: [&str; 18] = [
-    "AsMut", "AsRef", "Clone", "Copy", "Debug", "Deref", "DerefMut", "Display", "Drop", "From",
-    "Hash", "Index", "IndexMut", "Into", "Iterator", "Product", "Sum", "TryFrom",
+const UNSUPPORTED_TRAITS: [&str; 13] = [
+    "AsMut", "AsRef", "Clone", "Copy", "Debug", "Deref", "DerefMut", "Display", "Drop", 
+    "Hash",   "Into", "Iterator",   "TryFrom",
 ];
 
 /// An `impl` or a trait.
@@ -53,6 +55,8 @@ pub enum TwinKind {
     Apart(TokenStream, TokenStream),
     /// It implements the runtime's `Operator`, with these arguments, for this type.
     Operator(TokenStream, TokenStream),
+    /// It implements the runtime's `Indexer`, with these arguments, for this type, and has this output.
+    Indexer(TokenStream, TokenStream, TokenStream),
     /// A free helper, for the twins that follow.
     Function(TokenStream),
 }
@@ -71,11 +75,15 @@ fn twin_signature(
     let generics = for_kernels(&signature.generics, &types_of(signature), runtime);
     let (name, own, predicates) =
         (twin_name(&signature.ident), Generics::read(&generics).names, where_predicates(&generics));
+    let callbacks = callbacks(&signature.generics);
     let inputs = signature.inputs.iter().map(|input| match input {
         syn::FnArg::Receiver(it) => {
             syn::Receiver { attrs: Vec::new(), mutability: None, ..it.clone() }.to_token_stream()
         }
-        syn::FnArg::Typed(syn::PatType { ty, .. }) => quote!(_: #ty),
+        syn::FnArg::Typed(syn::PatType { ty, .. }) => {
+            let ty = callback_of(&callbacks, ty).map_or(quote!(#ty), |it| it.hidden_type(runtime));
+            quote!(_: #ty)
+        }
     });
     let first = signature.inputs.first().map(|input| match input {
         syn::FnArg::Typed(syn::PatType { ty, .. })
@@ -90,7 +98,7 @@ fn twin_signature(
     });
     let passing = match first.as_ref().map(bare_type) {
         Some(syn::Type::Reference(syn::TypeReference { mutability, elem, .. }))
-            if !matches!(bare_type(elem), syn::Type::Slice(_) | syn::Type::Array(_)) =>
+            if !matches!(bare_type(elem), syn::Type::Slice(_) | syn::Type::Array(_)) && callback_of(&callbacks, elem).is_none() =>
         {
             if mutability.is_some() {
                 quote!(ByMutable<#elem>)
@@ -104,7 +112,9 @@ fn twin_signature(
         syn::ReturnType::Default => quote!(()),
         syn::ReturnType::Type(_, ty) => ty.to_token_stream(),
     };
-    quote!(fn #name #generics(#(#inputs),*) -> (#output, impl #runtime::Helper + use<#outer #(#own),*>, #runtime::#passing) where #(#predicates,)* #more)
+    // That list cannot name the type of a closure.
+    let captured = callbacks.is_empty().then(|| quote!(+ use<#outer #(#own),*>));
+    quote!(fn #name #generics(#(#inputs),*) -> (#output, impl #runtime::Helper #captured, #runtime::#passing) where #(#predicates,)* #more)
 }
 
 /// What a method's helper has from belonging to a trait. Each may name `Self`.
@@ -130,15 +140,36 @@ fn is_of_std(
     method: &syn::Ident,
     runtime: &TokenStream,
 ) -> TokenStream {
-    let module = match name {
-        "Default" => quote!(default),
-        "Ord" | "PartialEq" | "PartialOrd" => quote!(cmp),
-        _ => quote!(ops),
+    let int = quote!(::core::primitive::i8);
+    let (span, own, path) = (path.span(), format_ident!("{name}"), names_only(path));
+    let ours = match name {
+        "Default" => quote!(<#int as ::core::default::#own>::#method),
+        "Ord" | "PartialEq" | "PartialOrd" => quote!(<#int as ::core::cmp::#own>::#method),
+        "From" => quote!(<#int as ::core::convert::#own<#int>>::#method),
+        "Index" | "IndexMut" => quote!(<[#int] as ::core::ops::#own<::core::primitive::usize>>::#method),
+        "Sum" | "Product" => quote!(<#int as ::core::iter::#own>::#method::<::core::iter::Empty<#int>>),
+        _ => quote!(<#int as ::core::ops::#own>::#method),
     };
-    let (span, name, path) = (path.span(), format_ident!("{name}"), names_only(path));
-    let ours = located(&quote!(<::core::primitive::i8 as ::core::#module::#name>::#method), span);
+    let ours = located(&ours, span);
     let runtime = located(runtime, span);
     quote_spanned!(span=> const _: fn() = || #runtime::built_in(#ours, #path::#method);)
+}
+
+/// The type in `Trait<Type>`.
+fn first_argument(path: &syn::Path) -> Option<TokenStream> {
+    let syn::PathArguments::AngleBracketed(it) = &path.segments.last()?.arguments else { return None };
+    it.args.first().map(ToTokens::to_token_stream)
+}
+
+/// Takes `#[device(skip)]` off a method, and says whether it was there.
+fn take_skip(attrs: &mut Vec<syn::Attribute>, errors: &mut Errors) -> bool {
+    let Some(at) = attrs.iter().position(|it| it.path().is_ident("device")) else { return false };
+    let attr = attrs.remove(at);
+    let is_skip = attr.parse_args::<syn::Ident>().is_ok_and(|it| it == "skip");
+    if !is_skip {
+        errors.add(attr, "the whole `impl` or trait is marked; remove this, or write `#[device(skip)]` to leave the method to the host");
+    }
+    is_skip
 }
 
 struct Reader {
@@ -173,7 +204,8 @@ impl Reader {
             .map_err(|error| self.errors.push(error))
             .ok()?;
         let lifetimes = self.owner.lifetimes(&signature.generics);
-        let renamed = |tokens| self.owner.renamed(tokens, &lifetimes);
+        let callbacks = callbacks(&signature.generics);
+        let renamed = |tokens| self.owner.renamed(with_pointers(tokens, &callbacks), &lifetimes);
         let assumptions =
             Vec::from_iter(membership.assumption.map(|(holds, message)| (renamed(holds), message)));
         Some(Helper {
@@ -219,8 +251,10 @@ impl Reader {
             }
         });
         let types: Vec<syn::Type> = types.collect();
+        let own = syn::parse2(self.owner.renamed(quote!(Self), &self.owner.lifetimes(&signature.generics))).ok();
+        let left = if name == "from" { own.as_ref() } else { types.first() };
         let (Some(left), Some(right), runtime, name) =
-            (types.first(), types.last(), &self.runtime, format_ident!("{name}"))
+            (left, types.last(), &self.runtime, format_ident!("{name}"))
         else {
             return;
         };
@@ -229,6 +263,25 @@ impl Reader {
             &method.attrs,
             Some(helper),
         );
+    }
+
+    fn indexer(&mut self, path: &syn::Path, method: &syn::ImplItemFn) -> Option<()> {
+        let (syn::ReturnType::Type(_, result), runtime) = (&method.sig.output, self.runtime.clone()) else { return None };
+        let (syn::Type::Reference(result), index) = (bare_type(result), first_argument(path)?) else { return None };
+        let lifetimes = self.owner.lifetimes(&method.sig.generics);
+        let [output, index, own] = [result.elem.to_token_stream(), index, quote!(Self)].map(|it| self.owner.renamed(it, &lifetimes));
+        let is_slice = syn::parse2(output.clone()).is_ok_and(|it| matches!(bare_type(&it), syn::Type::Slice(_)));
+        let held = match is_slice {
+            true => quote!(&'static #output),
+            false if output.to_string().ends_with(":: Output") => quote!(<#own as ::core::ops::Index<#index>>::Output),
+            false => output,
+        };
+        let derived = standard::of_index(method, &held, is_slice, &runtime, &mut self.errors);
+        for Derived { op, signature, body } in derived {
+            let (op, helper) = (format_ident!("{op}"), self.helper(&signature, &body, Convention::Method, Membership::default()));
+            self.add(TwinKind::Indexer(quote!(#runtime::op::#op, #index), own.clone(), held.clone()), &method.attrs, helper);
+        }
+        Some(())
     }
 
     /// `<` and its kin go by what `partial_cmp` gives, and those of `Ord` by `cmp`.
@@ -300,9 +353,13 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
         );
         return Marked::Refused(item.to_token_stream(), errors);
     }
+    let mut skipped = Vec::new();
     for it in &mut item.items {
         if let syn::ImplItem::Fn(it) = it {
-            name_impl_traits(&mut it.sig, &mut errors);
+            skipped.push(take_skip(&mut it.attrs, &mut errors));
+            if skipped.last() == Some(&false) || path.is_some() {
+                name_impl_traits(&mut it.sig, &mut errors);
+            }
         }
     }
     let types = item.items.iter().filter_map(|it| {
@@ -327,13 +384,16 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
     let (outer, more) = (Generics::read(&generics).names, where_predicates(&generics));
     let (outer, more) = (quote!(#(#outer,)*), quote!(#(#more,)*));
     let is_marked_trait =
-        path.is_some() && operators.is_empty() && !["Default", "Eq"].contains(&name.as_str());
+        path.is_some() && operators.is_empty() && !["Default", "Eq", "From", "Index", "IndexMut"].contains(&name.as_str());
     let mut beside = quote!();
-    for method in item
-        .items
-        .iter()
-        .filter_map(|it| if let syn::ImplItem::Fn(it) = it { Some(it) } else { None })
-    {
+    let methods = item.items.iter().filter_map(|it| if let syn::ImplItem::Fn(it) = it { Some(it) } else { None });
+    for (method, is_skipped) in methods.zip(skipped) {
+        if is_skipped {
+            // Without a twin of its own, kernels would run the trait's provided method.
+            let twin = TwinKind::Beside(twin_signature(&method.sig, outer.clone(), quote!(), &runtime));
+            is_marked_trait.then(|| reader.add(twin, &method.attrs, None));
+            continue;
+        }
         let (signature, visibility, own_name) =
             (&method.sig, &method.vis, method.sig.ident.to_string());
         let is_ordering = ["PartialOrd", "Ord"].contains(&name.as_str());
@@ -344,6 +404,15 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
         }
         if let Some(path) = path.as_ref().filter(|_| is_ordering && own_name.ends_with("cmp")) {
             reader.orderings(path, method);
+        } else if let Some(path) = path.as_ref().filter(|_| name.starts_with("Index") && !is_marked_trait) {
+            reader.indexer(path, method);
+        } else if let Some(path) = path.as_ref().filter(|_| name == "Sum" || name == "Product") {
+            let item = first_argument(path).unwrap_or(quote!(Self));
+            for Derived { op, signature, body } in standard::of_total(method, &item, &mut reader.errors) {
+                reader.operator(method, &op, &body, &signature, None);
+            }
+        } else if name == "From" {
+            reader.operator(method, &own_name, &method.block, signature, None);
         } else if !is_ordering && operators.contains(&own_name.as_str()) {
             reader.operator(method, &own_name, &method.block, signature, None);
         } else if !operators.is_empty() {
@@ -411,8 +480,10 @@ fn without_braces(item: impl ToTokens) -> TokenStream {
 }
 
 pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Errors) -> Methods {
+    let mut skipped = Vec::new();
     for it in &mut item.items {
         if let syn::TraitItem::Fn(it) = it {
+            skipped.extend(take_skip(&mut it.attrs, &mut errors).then(|| it.sig.ident.clone()));
             name_impl_traits(&mut it.sig, &mut errors);
         }
     }
@@ -462,6 +533,7 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Erro
         let helper = method
             .default
             .as_ref()
+            .filter(|_| !skipped.contains(method_name))
             .and_then(|body| reader.helper(&method.sig, body, Convention::Method, membership));
         reader.add(TwinKind::Beside(twin), &method.attrs, helper);
         (errors, twins) = (reader.errors, reader.twins);

@@ -3,9 +3,11 @@
 mod hiding;
 mod methods;
 mod rename;
+mod standard;
 mod types;
 
 pub use methods::{Methods, Twin, TwinKind};
+pub use rename::without_lifetimes;
 pub use types::{Field, MarkedType, Shape};
 
 use super::arguments::MacroArguments;

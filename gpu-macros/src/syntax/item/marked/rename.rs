@@ -18,6 +18,13 @@ pub fn remove_defaults(generics: &mut syn::Generics) {
     generics.const_params_mut().for_each(|it| it.default = None);
 }
 
+/// A function with `'static` for each lifetime, since its hidden items declare none.
+pub fn without_lifetimes(function: &syn::ItemFn) -> syn::ItemFn {
+    let owner = Owner { ty: syn::parse_quote!(()), generics: Default::default(), types: Vec::new() };
+    let has_any = function.sig.to_token_stream().to_string().contains('\'');
+    has_any.then(|| owner.free_function(&function.sig, &function.block).ok()).flatten().unwrap_or_else(|| function.clone())
+}
+
 impl Owner {
     /// The type, in a form that expressions and patterns take too.
     fn path(&self, starts_path: bool) -> TokenStream {
@@ -60,7 +67,7 @@ impl Owner {
                     Ident::new("__self", word.span()).to_token_stream()
                 }
                 (TokenTree::Ident(word), _)
-                    if at > 0 && is(at - 1, '\'') && lifetimes.contains(word) =>
+                    if at > 0 && is(at - 1, '\'') && (lifetimes.contains(word) || word == "_") =>
                 {
                     Ident::new("static", word.span()).to_token_stream()
                 }

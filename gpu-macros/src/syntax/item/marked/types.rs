@@ -4,7 +4,7 @@ use super::Marked;
 use super::hiding::Implementor;
 use crate::syntax::names::bounds::{Generics, for_kernels};
 use crate::syntax::refusal::{self, Errors};
-use crate::syntax::tree::{attribute, member_name};
+use crate::syntax::tree::{attribute, has_lifetime, member_name, with_static_lifetimes};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
@@ -14,6 +14,9 @@ pub struct MarkedType {
     pub visibility: TokenStream,
     pub name: Ident,
     pub generics: Generics,
+    /// How many lifetimes it has. With any, or with a `&`, it may hold references.
+    pub lifetimes: usize,
+    pub is_view: bool,
     /// A struct's `#[repr]` attributes.
     pub representation: TokenStream,
     /// A struct has one, with no name.
@@ -67,11 +70,11 @@ fn shape(name: Option<&Ident>, fields: &syn::Fields, errors: &mut Errors) -> Sha
     let is_tuple = matches!(fields, syn::Fields::Unnamed(_));
     let fields = fields.members().zip(fields).map(|(member, field)| {
         refuse_conditional(&field.attrs, errors);
-        refusal::value_type(&field.ty, errors);
+        refusal::local_type(&field.ty, errors);
         Field {
             member: member.to_token_stream(),
             text: member_name(&member),
-            ty: field.ty.to_token_stream(),
+            ty: with_static_lifetimes(field.ty.to_token_stream()),
             reach: reach(&field.vis),
         }
     });
@@ -174,12 +177,17 @@ pub fn read(
     };
     derived.extend((derives("Default") && starts_at_zero).then_some("default"));
     super::rename::remove_defaults(&mut item.generics);
+    let (lifetimes, is_view) = (item.generics.lifetimes().count(), shapes.iter().flat_map(|it| &it.fields).any(|it| has_lifetime(&it.ty)));
+    let statics = vec![quote!('static); lifetimes];
     let types = shapes.iter().flat_map(|it| &it.fields).map(|it| &it.ty);
-    let generics = Generics::read(&for_kernels(&item.generics, &quote!(#(#types,)*), &runtime));
+    let mut generics = Generics::read(&for_kernels(&item.generics, &quote!(#(#types,)*), &runtime));
+    for it in generics.declared.iter_mut().chain(&mut generics.predicates).filter(|_| lifetimes > 0) {
+        *it = with_static_lifetimes(it.clone());
+    }
     let is_plain_enum = matches!(&item.data, syn::Data::Enum(it) if it.variants.iter().all(|it| matches!(it.fields, syn::Fields::Unit)));
     let visibility = item.vis.to_token_stream();
     let (name, names) = (&item.ident, &generics.names);
-    let implementor = Implementor::of(&syn::parse_quote!(#name<#(#names),*>), names, &runtime);
+    let implementor = Implementor::of(&syn::parse_quote!(#name<#(#statics,)* #(#names),*>), names, &runtime);
     let hiding = |method: &str| {
         let (path, name) = match method {
             "lt" => (quote!(::core::cmp::PartialOrd), "partial_cmp"),
@@ -194,6 +202,8 @@ pub fn read(
         visibility,
         name: item.ident,
         generics,
+        lifetimes,
+        is_view,
         representation,
         shapes,
         is_plain_enum,

@@ -5,42 +5,53 @@ use crate::ir::{Expr, variables_changed};
 use crate::syntax::lower::expr::assignment::has_effects;
 use crate::syntax::lower::{Lower, Nesting};
 use crate::syntax::refusal::ASYNC;
-use crate::syntax::tree::bare;
+use crate::syntax::tree::{bare, find_ident};
 use crate::syntax::witness::shown_at;
 use proc_macro2::Span;
-use quote::format_ident;
+use quote::{ToTokens, format_ident};
 use syn::spanned::Spanned;
 
 impl Lower {
     /// Calls a closure that is written in place, or the function that a path names.
     pub fn call_back(&mut self, function: &syn::Expr, arguments: Vec<Operand>) -> Option<Operand> {
-        match bare(function) {
-            syn::Expr::Closure(closure) => self.closure_call(closure, arguments),
-            node @ syn::Expr::Path(path) if self.root_binding(node).is_none() => {
-                let span = Span::mixed_site().located_at(path.span());
-                let names: Vec<_> = (0..arguments.len())
-                    .map(|at| format_ident!("__given{at}", span = span))
-                    .collect();
-                let span = shown_at(path.span());
-                let closure: Box<syn::Expr> =
-                    Box::new(syn::parse_quote_spanned!(span=> |#(#names),*| #path(#(#names),*)));
-                let result = self.call_back(&closure, arguments);
-                self.witness.replace(node, closure);
-                result
-            }
-            node => {
-                let before = self.errors.count();
-                self.root_binding(node);
-                let message = "write the closure in place, or name a `#[device]` function";
-                (self.errors.count() == before).then(|| self.errors.refuse(node, message))?
-            }
-        }
+        self.call_back_with(function, arguments, Self::operand)
     }
 
-    fn closure_call(
+    /// `lower` takes the body of a closure that is written in place.
+    pub fn call_back_with(
+        &mut self,
+        function: &syn::Expr,
+        arguments: Vec<Operand>,
+        lower: impl FnOnce(&mut Self, &syn::Expr) -> Option<Operand>,
+    ) -> Option<Operand> {
+        self.where_written(function, |this| match (this.callable(function), bare(function)) {
+            (Some(callable), _) => this.call_closure(&callable, arguments, function.span()),
+            (_, syn::Expr::Closure(closure)) => this.closure_call(closure, arguments, lower),
+            (_, node) => this.as_closure(node, arguments.len(), |this, closure| this.closure_call(closure, arguments, lower)),
+        })
+    }
+
+    /// Lowers the path of a function as a closure that passes it so many values.
+    pub fn as_closure<T>(&mut self, node: &syn::Expr, count: usize, lower: impl FnOnce(&mut Self, &syn::ExprClosure) -> Option<T>) -> Option<T> {
+        let before = self.errors.count();
+        let (syn::Expr::Path(path), None) = (node, self.root_binding(node)) else {
+            let message = "write the closure in place, or name a closure or a `#[device]` function";
+            return (self.errors.count() == before).then(|| self.errors.refuse(node, message))?;
+        };
+        let span = Span::mixed_site().located_at(path.span());
+        let (names, span) = (Vec::from_iter((0..count).map(|at| format_ident!("__given{at}", span = span))), shown_at(path.span()));
+        let closure: Box<syn::Expr> = Box::new(syn::parse_quote_spanned!(span=> |#(#names),*| #path(#(#names),*)));
+        let result = if let syn::Expr::Closure(it) = &*closure { lower(self, it) } else { None };
+        self.witness.replace(node, closure);
+        result
+    }
+
+    /// `lower` takes the closure's body.
+    pub fn closure_call(
         &mut self,
         closure: &syn::ExprClosure,
         arguments: Vec<Operand>,
+        lower: impl FnOnce(&mut Self, &syn::Expr) -> Option<Operand>,
     ) -> Option<Operand> {
         if let Some(token) = closure.asyncness {
             return self.errors.refuse(token, ASYNC);
@@ -51,7 +62,7 @@ impl Lower {
             self.bind_irrefutable(pattern, Some(argument));
         }
         let mut result = self.within(Nesting { is_in_callback: true, ..self.nesting }, |this| {
-            this.operand(&closure.body)
+            lower(this, &closure.body)
         });
         if let syn::ReturnType::Type(_, written) = &closure.output {
             result = result.map(|it| self.annotated(it, written, written.span()));
@@ -59,8 +70,11 @@ impl Lower {
         self.scope.leave(mark);
         let changed = variables_changed(self.ir.since(start));
         self.stateful_calls += usize::from(has_effects(self.ir.since(start)));
+        // It may also change what a reference leads to, and in `flat_map` run the later stages.
+        let is_written = |name: &String| find_ident(closure.body.to_token_stream(), &|it| it == name).is_some();
+        let is_captured = |var: &usize| *var < first_inner && self.ir.variable(*var).name.iter().any(is_written);
         if let Some(token) =
-            closure.capture.filter(|_| changed.iter().any(|var| *var < first_inner))
+            closure.capture.filter(|_| changed.iter().any(is_captured))
         {
             return self.errors.refuse(
                 token,

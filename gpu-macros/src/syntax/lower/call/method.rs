@@ -1,23 +1,34 @@
 //! Tells whose method a call names: an iterator's, a slice's, an `Option`'s, a primitive's, or a
 //! marked type's. Where the source does not show which, the call is lowered both ways.
 
-use super::slice_method;
+use super::{fallible, slice_method};
 use super::standard::COMPARISONS;
 use crate::builder::{Location, Operand};
-use crate::ir::{ArrayRef, Expr, Fact, Role, Ty};
+use crate::ir::{ArrayRef, Expr, Fact, Indexing, Role, Ty};
 use crate::operations::{Listed, Primitive};
 use crate::syntax::lower::Lower;
 use crate::syntax::lower::expr::{Wanted, operator, option};
-use crate::syntax::lower::iterator::{CONSUMERS, SOURCES, is_iterator};
+use crate::syntax::lower::iterator::{CONSUMERS, SOURCES};
 use crate::syntax::names::capture::Key;
+use crate::syntax::names::scope::Binding;
 use crate::syntax::names::types::Owner;
 use crate::syntax::refusal;
 use crate::syntax::refusal::advice::COMBINATORS;
-use crate::syntax::tree::{bare, called_path, is_among, is_constant_name, is_variant_name};
+use crate::syntax::tree::{bare, called_path, is_among, is_constant_name};
 use crate::syntax::witness::confirm::{ListedCall, Receiver, Takes};
 use gpu_compiler::ScalarType;
 use quote::quote;
 use syn::spanned::Spanned;
+
+/// Whether the way that an expression is written shows it to be an `Ordering`.
+fn gives_ordering(node: &syn::Expr) -> bool {
+    let syn::Expr::MethodCall(it) = bare(node) else { return false };
+    match it.method.to_string().as_str() {
+        "cmp" | "total_cmp" | "partial_cmp" => true,
+        "then" | "then_with" | "unwrap" | "expect" | "unwrap_or" => gives_ordering(&it.receiver),
+        _ => false,
+    }
+}
 
 impl Lower {
     pub fn method_call(
@@ -30,13 +41,19 @@ impl Lower {
         if self.is_atomic_element(&it.receiver) {
             return self.atomic(it).map(Operand::Value);
         }
+        if fallible::is_conversion(it) {
+            return self.fallible_conversion(node, it);
+        }
+        if name == "try_into" {
+            return self.errors.refuse(node, fallible::UNFOLLOWED);
+        }
         if let (syn::Expr::Range(range), "contains", 1) =
-            (bare(&it.receiver), name.as_str(), it.args.len())
+            (self.unnamed(&it.receiver), name.as_str(), it.args.len())
         {
             self.confirm().borrowing_method(it);
             return self.range_contains(range, &it.args[0]).map(Operand::Value);
         }
-        if is_iterator(&it.receiver) {
+        if self.is_iterator(&it.receiver) {
             return self.iterator_method(node, it);
         }
         if is_among(&SOURCES, it) {
@@ -46,6 +63,10 @@ impl Lower {
         let takes_reference = matches!(it.args.first().map(bare), Some(syn::Expr::Reference(_)));
         let may_be_slices = is_measure
             || (is_among(&slice_method::METHODS, it) && (name != "contains" || takes_reference));
+        match slice_method::is_mutable(&name) && may_be_slices {
+            true => self.note_use(&it.receiver, Indexing::Written),
+            false => self.note_receiver(node, &it.receiver),
+        }
         let is_capture = self.is_capture(&it.receiver);
         let location = if (is_capture
             && self.is_captured_array(&it.receiver)
@@ -56,7 +77,11 @@ impl Lower {
         } else if is_capture {
             self.captured_receiver(&it.receiver)
         } else {
-            self.deeper(node, |this| this.location(&it.receiver))?
+            let location = self.deeper(node, |this| this.location(&it.receiver))?;
+            match location.ty().is_some_and(|ty| self.ir.has(ty, Fact::Mutable)) && !may_be_slices {
+                true => Location::Operand(Operand::to(self.behind_any(location, &it.receiver)?, true)),
+                false => location,
+            }
         };
         let (receiver, target) = (self.receiver(it, &location), self.ir.pointee(location));
         let is_array = matches!(target, Location::Slice(_))
@@ -67,28 +92,34 @@ impl Lower {
         );
         let is_field = matches!(bare(&it.receiver), syn::Expr::Field(_));
         let is_only_slices =
-            name.starts_with("split_at") || name.ends_with("_mut") || name == "copy_from_slice";
+            name.starts_with("split_at") || name.ends_with("_mut") || name == "copy_from_slice" || name.starts_with("sort_unstable") || name == "partition_point";
+        let takes_function = it.args.last().is_some_and(|it| self.is_function(it));
+        let is_map = is_among(&[("map", 1)], it) && takes_function;
         if is_measure && is_array {
             self.measure(target, &receiver).map(Operand::Value)
         } else if is_measure && target.ty().is_some() {
             self.measure_or_marked(node, target, receiver)
         } else if is_among(&slice_method::METHODS, it)
             && (is_array
+                || target.ty().is_some_and(|ty| self.ir.has(ty, Fact::Indexed))
                 || is_only_slices
                 || (may_be_slices && !is_variable && (is_field || name != "contains")))
         {
             let slice = self.as_slice(target, it.receiver.span())?;
             self.slice_method(slice, &receiver)
-        } else if is_among(&option::METHODS, it)
-            && !is_array
-            && (name != "map"
-                || matches!(target, Location::Operand(_))
-                || self.is_function(&it.args[0]))
+        } else if is_map && is_array {
+            self.array_map(node, target, &receiver).map(Operand::Value)
+        } else if is_map && target.ty().is_some() {
+            self.array_or_option_map(node, target, &receiver)
+        } else if is_among(&option::OF_CONDITIONS, it) && (takes_function || name == "then_some" || gives_ordering(&it.receiver)) {
+            self.conditional_method(target, &receiver)
+        } else if is_among(&option::METHODS, it) && !is_array
+            && (takes_function || matches!(target, Location::Operand(_)) || !option::takes_a_function(&name))
         {
-            self.option_method(target, &receiver)
+            self.option_method(node, target, &receiver)
         } else if matches!(target, Location::Slice(_)) || (is_array && !is_among(&COMPARISONS, it))
         {
-            let advice = match is_among(&CONSUMERS, it) || name == "map" {
+            let advice = match is_among(&CONSUMERS, it) {
                 true => "loop over `.iter()`",
                 false => "use `a[i]`, `a.len()` and `a.iter()`",
             };
@@ -96,42 +127,23 @@ impl Lower {
                 &it.method,
                 format!("`{name}` is not supported on a kernel's arrays; {advice}"),
             )
-        } else if self.cannot_be_marked(&target, it) {
-            let advice = match COMBINATORS.contains(&name.as_str()) {
-                true => "write a `match` or an `if`",
-                false => {
-                    "only an iterator's methods and `Option::map` take a closure, so pass values"
-                }
-            };
-            self.errors
-                .refuse(&it.method, format!("this `{name}` is not supported in kernels; {advice}"))
+        } else if COMBINATORS.contains(&name.as_str()) && matches!(&target, Location::Operand(it) if it.has_reference()) {
+            self.errors.refuse(&it.method, format!("this `{name}` is not supported in kernels; write a `match` or an `if`"))
         } else {
             self.method_of_value(node, target, receiver, wanted)
         }
     }
 
-    /// Whether an argument is written like a function, which no marked method can take.
-    fn is_function(&mut self, node: &syn::Expr) -> bool {
+    /// Whether an argument is written like a function.
+    pub fn is_function(&mut self, node: &syn::Expr) -> bool {
         match bare(node) {
             syn::Expr::Closure(_) => true,
-            syn::Expr::Path(_) => self.root_binding(node).is_none() && !is_constant_name(node),
+            syn::Expr::Path(_) => match self.root_binding(node) {
+                Some(binding) => matches!(binding, Binding::Callable(_)),
+                None => !is_constant_name(node),
+            },
             _ => false,
         }
-    }
-
-    /// Whether the source shows that a method which kernels do not know is no marked one either.
-    fn cannot_be_marked(&mut self, target: &Location, it: &syn::ExprMethodCall) -> bool {
-        let is_combinator = COMBINATORS.iter().any(|name| it.method == name);
-        (is_combinator && matches!(target, Location::Operand(it) if it.has_reference()))
-            || it.args.iter().any(|node| match bare(node) {
-                syn::Expr::Closure(_) => true,
-                _ => {
-                    is_combinator
-                        && self.is_function(node)
-                        && !self.is_capture(node)
-                        && !is_variant_name(node)
-                }
-            })
     }
 
     pub fn length_or_emptiness(&mut self, len: Expr, name: &syn::Ident) -> Expr {
@@ -179,7 +191,8 @@ impl Lower {
         let (it, references) = (receiver.call, receiver.layers.len());
         let (name, span, before) = (it.method.to_string(), it.receiver.span(), self.errors.count());
         let is_scalar = target.ty().is_some_and(|ty| self.ir.is_scalar(ty));
-        let listed = Listed::named(&name).filter(|it| !it.method.is_constructor());
+        let takes_closure = it.args.iter().any(|it| self.is_callback(it));
+        let listed = Listed::named(&name).filter(|it| !it.method.is_constructor() && !takes_closure);
         let is_standard = listed.is_some()
             || is_among(&COMPARISONS, it)
             || ["cast", "into", "is_ok", "is_err"].contains(&name.as_str());
@@ -304,7 +317,7 @@ impl Lower {
             ListedCall { node, name, receiver: None, operands: operands.collect::<Option<_>>()? };
         match listed {
             Some(listed) if !is_primitive => self.listed_or_marked(listed, call),
-            None if !is_primitive => self.conversion_or_marked(call),
+            None if !is_primitive || (text == "from" && !self.ir.is_scalar(call.operands[0].ty)) => self.conversion_or_marked(call),
             Some(listed) => self.method_of_primitive(listed, call),
             None => Some(self.conversion(call)),
         }

@@ -1,11 +1,15 @@
 //! Lowers calls. Here a function's path is told apart by its spelling, and `method` does the same
 //! for a method.
 
+pub mod array;
 pub mod atomic;
 pub mod builtin;
 pub mod callback;
+pub mod closure;
 pub mod collective;
+pub mod fallible;
 pub mod method;
+pub mod ordering;
 pub mod slice_method;
 pub mod standard;
 pub mod twin;
@@ -14,11 +18,12 @@ pub mod undecided;
 use super::expr::constant::Usage;
 use super::{BodyKind, Lower};
 use crate::builder::{Location, Operand, Slice};
-use crate::ir::{Argument, ArrayRef, Call, CallLanes, Callee, Expr, FunctionPath, Role, Stmt, Ty};
+use crate::ir::{Argument, ArrayRef, CallKind, Callee, Expr, Fact, FunctionPath, Role, Ty};
 use crate::syntax::names::scope::Binding;
+use crate::syntax::names::types::Owner;
 use crate::syntax::refusal;
 use crate::syntax::tree::{
-    bare, has_generics, is_capitalised, is_variant_name, owner_name, without_generics,
+    bare, called_name, has_generics, is_capitalised, is_variant_name, owner_name, without_generics,
 };
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
@@ -47,6 +52,11 @@ impl Lower {
     pub fn call(&mut self, node: &syn::Expr, it: &syn::ExprCall) -> Option<Operand> {
         let by_name =
             "kernels can only call `#[device]` functions by name; write one and call that";
+        if let Some(callable) = self.callable(&it.func) {
+            called_name(node).inspect(|name| self.confirm().without_a_check(name));
+            let arguments = self.call_operands(&it.args, 0);
+            return self.call_closure(&callable, arguments, it.func.span());
+        }
         let syn::Expr::Path(path) = bare(&it.func) else {
             return self.errors.refuse(&it.func, by_name);
         };
@@ -66,6 +76,10 @@ impl Lower {
             Some(Operand::maybe(yes, payload))
         } else if segments.len() == 1 && (name == "Ok" || name == "Err") {
             self.errors.refuse(path, refusal::RESULT)
+        } else if name == "from_fn" && owner_name(&path.path).is_some_and(|it| it == "array") && it.args.len() == 1 {
+            self.array_from_fn(node, &path.path, it).map(Operand::Value)
+        } else if name == "try_from" && !matches!(self.type_names.owner(path), Owner::Unknown) {
+            self.errors.refuse(node, fallible::UNFOLLOWED)
         } else if is_capitalised(name) && is_associated(path) {
             self.variant_or_marked(node, path, it).map(Operand::Value)
         } else if is_associated(path) {
@@ -95,7 +109,7 @@ impl Lower {
             self.errors.refuse(path, too_many_parameters())
         } else {
             let operands = self.call_operands(&it.args, 0);
-            match is_capitalised(name) && !operands.iter().any(Operand::has_reference) {
+            match is_capitalised(name) && !it.args.iter().any(|it| self.is_callback(it)) {
                 true => self.constructor_or_helper(node, &path.path, operands),
                 false => self.helper_call(node, it, &path.path, operands),
             }
@@ -121,8 +135,17 @@ impl Lower {
         };
         self.confirm().helper(callee, &function, name);
         self.ir.add_callee(Callee::Function(function));
-        let ty = self.witnessed(node);
-        self.call_with(callee, Vec::new(), operands.into_iter().zip(&it.args), ty, path.span())
+        let ty = self.result_type(node);
+        self.call_with((CallKind::Function, callee), Vec::new(), operands.into_iter().zip(&it.args), ty, path.span())
+    }
+
+    /// The type of what a helper or a marked method gives.
+    pub fn result_type(&mut self, call: &syn::Expr) -> Ty {
+        let ty = self.witnessed(call);
+        if called_name(call).is_some_and(|it| it.to_string().ends_with("_mut")) {
+            self.ir.note(ty, Fact::Mutable);
+        }
+        ty
     }
 
     /// Lowers a call's arguments. From the one at `first_lent` on, a borrowed constant or capture is
@@ -139,7 +162,9 @@ impl Lower {
                 }
                 other => (other, false),
             };
-            let lent = if self.is_capture(inner) && (is_borrowed || self.is_captured_array(inner)) {
+            let lent = if self.is_callback(node) {
+                self.callback_argument(node).map(Operand::Value)
+            } else if self.is_capture(inner) && (is_borrowed || self.is_captured_array(inner)) {
                 let id = self.captured_array(inner);
                 let is_mutable =
                     std::ptr::eq(inner, bare(node)) && self.ir.array(id).role == Role::Write;
@@ -165,7 +190,7 @@ impl Lower {
     /// array, its first element and its length; a single value is an array of one.
     pub fn call_with<'a>(
         &mut self,
-        callee: usize,
+        (kind, callee): (CallKind, usize),
         mut arguments: Vec<Argument>,
         operands: impl Iterator<Item = (Operand, &'a syn::Expr)>,
         ty: Ty,
@@ -174,13 +199,16 @@ impl Lower {
         let mut changed = Vec::new();
         for (operand, node) in operands {
             let Operand::Reference(target, mutable) = operand else {
-                // No helper takes a value that holds a reference, which its own error or rustc's says.
-                arguments.push(Argument::Value(self.copied(operand, node.span())?));
+                arguments.push(Argument::Value(self.held_value(operand, None, node.span())?));
                 continue;
             };
             let target = self.ir.pointee(*target);
             target.ty().inspect(|ty| self.confirm().lent_whole(*ty, node.span()));
-            let slice = self.lent(target, node)?;
+            let slice = self.lent(target, node.span())?;
+            if self.body_kind == BodyKind::Setup && matches!(slice.array, ArrayRef::Param(id) if self.ir.role(id) == Role::Write) {
+                let stated = if kind == CallKind::Method { self.ir.derived(ty, "field0") } else { ty };
+                self.witness.require_of_type(stated, "only_borrows", node.span());
+            }
             let mutable = mutable
                 && match &slice.array {
                     ArrayRef::Param(id) => self.ir.array(*id).role != Role::Read,
@@ -191,33 +219,21 @@ impl Lower {
             if mutable {
                 self.check_writable(&Location::Slice(slice.clone()), node.span())?;
             }
-            arguments.push(Argument::Array {
-                array: slice.array.clone(),
-                element: slice.element,
-                mutable,
-            });
-            arguments.extend(self.ir.window(&slice).map(Argument::Value));
+            arguments.extend(self.ir.lending(&slice, mutable));
             changed.extend(mutable.then_some((slice, node.span())));
         }
-        let (result, line) = (self.ir.add_variable(ty), self.ir.call_line(span));
-        self.ir.push(Stmt::Call(Call {
-            result: Some(result),
-            callee,
-            arguments,
-            depends: Vec::new(),
-            lanes: CallLanes::Each,
-            line,
-        }));
+        let line = self.ir.call_line(span);
+        let result = self.ir.call(kind, callee, arguments, ty, line);
         for (slice, span) in changed {
             self.update_home(&slice.array, &slice.home, span)?;
         }
-        Some(self.ir.read(result))
+        Some(result)
     }
 
-    fn lent(&mut self, target: Location, node: &syn::Expr) -> Option<Slice> {
+    pub fn lent(&mut self, target: Location, span: Span) -> Option<Slice> {
         let slice = match target {
             Location::Slice(slice) | Location::Whole(slice, _) => slice,
-            Location::Element(element, home) if element.fields.is_empty() => {
+            Location::Element(element, home) if element.fields.is_empty() && element.overload.is_none() => {
                 let window = Some([*element.index, self.ir.size(1)]);
                 Slice { array: element.array, element: element.ty, window, home }
             }
@@ -228,14 +244,16 @@ impl Lower {
                         let home =
                             matches!(other, Location::Element(..)).then(|| Box::new(other.clone()));
                         let value =
-                            self.read(other, node.span()).and_then(|it| self.value_of(it, node))?;
+                            self.read(other, span).and_then(|it| self.held_value(it, None, span))?;
                         (self.ir.temporary(value.ty, Some(value)), home)
                     }
                 };
-                let element = self.ir.derived(place.ty, "element");
-                Slice { home, ..self.ir.place_as_array(place, element) }
+                Slice { home, ..self.ir.place_as_elements(place) }
             }
         };
-        self.check_plain(&slice, node).map(|()| slice)
+        match slice.array {
+            ArrayRef::Param(id) if self.ir.role(id) == Role::Write => Some(slice),
+            _ => self.check_plain(&slice, &syn::Ident::new("_", span)).map(|()| slice),
+        }
     }
 }

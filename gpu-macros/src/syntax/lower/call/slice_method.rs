@@ -4,7 +4,6 @@ use crate::builder::{Location, Operand, Slice};
 use crate::ir::{Expr, Stmt};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::slice::as_range;
 use crate::syntax::witness::confirm::{Receiver, Takes};
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
@@ -14,7 +13,7 @@ const OTHER_LENGTH: &str =
     "copy_from_slice: source slice length (\u{1}) does not match destination slice length (\u{2})";
 
 /// With how many arguments each takes.
-pub const METHODS: [(&str, usize); 12] = [
+pub const METHODS: [(&str, usize); 17] = [
     ("get", 1),
     ("get_mut", 1),
     ("first", 0),
@@ -27,15 +26,24 @@ pub const METHODS: [(&str, usize); 12] = [
     ("split_at", 1),
     ("split_at_mut", 1),
     ("contains", 1),
+    ("partition_point", 1),
+    ("reverse", 0),
+    ("sort_unstable", 0),
+    ("sort_unstable_by", 1),
+    ("sort_unstable_by_key", 1),
 ];
+
+/// Whether a slice's method of this name takes `&mut self`.
+pub fn is_mutable(name: &str) -> bool {
+    name.ends_with("_mut") || name.starts_with("sort") || ["swap", "fill", "copy_from_slice", "reverse"].contains(&name)
+}
 
 impl Lower {
     /// One of [`METHODS`].
     pub fn slice_method(&mut self, slice: Slice, receiver: &Receiver) -> Option<Operand> {
         let it = receiver.call;
         let (name, span) = (it.method.to_string(), it.span());
-        let is_mutable =
-            name.ends_with("_mut") || ["swap", "fill", "copy_from_slice"].contains(&name.as_str());
+        let is_mutable = is_mutable(&name);
         self.confirm()
             .standard_method(receiver, if is_mutable { Takes::MutableSlice } else { Takes::Slice });
         if is_mutable {
@@ -47,8 +55,9 @@ impl Lower {
         let (len, zero) = (self.ir.length(&slice), self.ir.size(0));
         let lent = |location| Operand::to(location, is_mutable);
         match name.trim_end_matches("_mut") {
-            "get" if as_range(&it.args[0]).is_some() => {
-                let bounds = self.bounds(as_range(&it.args[0])?);
+            "get" if self.as_range(&it.args[0]).is_some() => {
+                let range = self.as_range(&it.args[0])?;
+                let bounds = self.bounds(range);
                 let mut is_some = self.ir.boolean(true);
                 for (predicate, operands, _) in self.ir.faults(&slice, &bounds) {
                     let fails = self.ir.compute(predicate, operands);
@@ -114,6 +123,12 @@ impl Lower {
                 self.copy_elements(&from, &slice, span);
                 None
             }
+            "partition_point" => self.partition_point(&slice, &it.args[0], span).map(Operand::Value),
+            "reverse" => {
+                self.reverse(&slice, span);
+                None
+            }
+            name if name.starts_with("sort") => self.sort(&slice, name, it.args.first(), span).and(None),
             _ => self.slice_contains(&slice, &it.args[0], span).map(Operand::Value),
         }
     }

@@ -5,7 +5,7 @@
 //! receiver if it has changed it.
 
 use crate::builder::{Location, Operand};
-use crate::ir::{Argument, ArrayRef, Expr, Origin, Role, Ty};
+use crate::ir::{Argument, ArrayRef, CallKind, Expr, Origin, Role, Ty, Variable};
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::bare;
 use crate::syntax::witness::confirm::{ListedCall, Takes};
@@ -20,26 +20,29 @@ impl Lower {
         match location.changed() {
             _ if matches!(location, Location::Operand(_)) => false,
             Some(ArrayRef::Param(id)) => self.ir.array(id).role != Role::Read,
-            Some(ArrayRef::Place(place)) => place
-                .root
-                .variable()
-                .is_some_and(|var| self.ir.variable(var).mutable && !self.is_outside_nest(var)),
+            Some(array @ ArrayRef::Place(_)) => array.variable().is_some_and(|var| {
+                let Variable { mutable, ty, .. } = *self.ir.variable(var);
+                let is_lent = !matches!(location, Location::Place(_)) && self.ir.may_be_loan(&array);
+                is_lent || (mutable && !(self.is_outside_nest(var) && self.ir.is_owned(ty)))
+            }),
             None => false,
         }
     }
 
     /// Rustc would let the method change these receivers, which no work-item can.
     fn require_unchanged(&mut self, twin: TwinCall, receiver: &Location, span: Span) {
-        let function = match receiver.changed() {
-            Some(ArrayRef::Place(place))
-                if place.root.variable().is_some_and(|var| self.is_outside_nest(var)) =>
-            {
-                "leaves_outer"
+        match receiver.changed() {
+            Some(ArrayRef::Place(place)) => {
+                let outer = place.root.variable().filter(|var| self.is_outside_nest(*var));
+                if let Some(it) = outer.map(|var| self.ir.variable(var)).filter(|it| it.mutable) {
+                    self.witness.require_of_call(twin.passing, it.ty, "leaves_outer", span);
+                }
             }
-            Some(ArrayRef::Param(_)) if self.body_kind == BodyKind::Closure => "leaves_receiver",
-            _ => return,
-        };
-        self.confirm().passing(twin.passing, function, span);
+            Some(ArrayRef::Param(_)) if self.body_kind == BodyKind::Closure && !self.can_change(receiver) => {
+                self.confirm().passing(twin.passing, "leaves_receiver", span)
+            }
+            _ => {}
+        }
     }
 
     /// `receiver` is the first argument, with where it came from.
@@ -55,16 +58,14 @@ impl Lower {
         let changed = self.ir.add_type(Origin::Given(quote!(#passing.changed())));
         let pair = self.ir.pair_type(ty, changed);
         let first = receiver.iter().map(|(value, _)| Argument::Value(value.clone())).collect();
-        let result = self.call_with(twin.callee, first, rest, pair, span)?;
-        match receiver {
-            Some((value, location)) if self.can_change(location) => {
-                let changes = self.ir.callee_flag(twin.callee, "changes_receiver");
-                self.when(changes, |this| {
-                    this.store(location.clone(), result.clone().field(1, value.ty), span)
-                })?;
-            }
-            Some((_, location)) => self.require_unchanged(twin, location, span),
-            None => {}
+        let result = self.call_with((CallKind::Method, twin.callee), first, rest, pair, span)?;
+        receiver.iter().for_each(|(_, location)| self.require_unchanged(twin, location, span));
+        if let Some((value, location)) = receiver.filter(|it| self.can_change(it.1)) {
+            let changes = self.ir.callee_flag(twin.callee, "changes_receiver");
+            self.is_receiver_stored = true;
+            let outcome = self.when(changes, |this| this.store(location.clone(), result.clone().field(1, value.ty), span));
+            self.is_receiver_stored = false;
+            outcome?;
         }
         Some(result.field(0, ty))
     }
@@ -77,7 +78,8 @@ impl Lower {
         rest: impl Iterator<Item = (Operand, &'a syn::Expr)>,
     ) -> Option<Expr> {
         let (twin, ty) =
-            (self.confirm().twin_call(call.name, Fallback::Missing), self.witnessed(call.node));
+            (self.confirm().twin_call(call.name, Fallback::Missing), self.result_type(call.node));
+        self.note_passing(call.node, twin.passing);
         self.witness.twin(call.node, twin, call.references() > 0);
         let mut ways = vec![Takes::Value, Takes::Shared];
         let is_temporary = matches!(receiver, Location::Value(_)) && call.references() == 0;
@@ -96,8 +98,11 @@ impl Lower {
         nodes: impl IntoIterator<Item = &'a syn::Expr> + Copy,
     ) -> Option<Expr> {
         let (twin, ty, span) =
-            (self.confirm().twin_call(name, Fallback::Missing), self.witnessed(node), name.span());
-        self.confirm().path(node, Callable::Twin(twin));
+            (self.confirm().twin_call(name, Fallback::Missing), self.result_type(node), name.span());
+        match nodes.into_iter().any(|it| self.is_callback(it)) {
+            true => self.confirm().inherent_path(node, twin),
+            false => self.confirm().path(node, Callable::Twin(twin)),
+        }
         if name == "cmp" || name == "partial_cmp" {
             self.confirm().passing(twin.passing, "is_marked", span);
         }

@@ -4,7 +4,7 @@
 //! constant of what it found chooses between them.
 
 use crate::builder::{Location, Operand};
-use crate::ir::{Argument, ArrayRef, Expr, ExprKind, Fact, Op, Origin, Ty};
+use crate::ir::{Argument, CallKind, Expr, ExprKind, Fact, Op, Origin, Ty};
 use crate::operations::{FLOAT, Kind, Listed};
 use crate::syntax::lower::Lower;
 use crate::syntax::lower::place::holder::Branch;
@@ -29,7 +29,7 @@ impl Lower {
         let (arguments, unit) =
             (values.into_iter().map(Argument::Value).collect(), self.ir.open_type());
         let pair = self.ir.pair_type(ty, unit);
-        Some(self.call_with(twin.callee, arguments, [].into_iter(), pair, span)?.field(0, ty))
+        Some(self.call_with((CallKind::Method, twin.callee), arguments, [].into_iter(), pair, span)?.field(0, ty))
     }
 
     /// Chooses between a listed method's code, whose value has another slot, and the marked call.
@@ -121,10 +121,8 @@ impl Lower {
                             .load(other, span)
                             .map(|value| this.ir.temporary(value.ty, Some(value)))?,
                     };
-                    Expr::new(
-                        this.ir.known_type(ScalarType::Usize),
-                        ExprKind::Len(ArrayRef::Place(place)),
-                    )
+                    let slice = this.ir.place_as_elements(place);
+                    this.ir.length(&slice)
                 }
             };
             Some(Operand::Value(this.length_or_emptiness(len, &it.method)))

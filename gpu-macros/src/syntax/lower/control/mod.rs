@@ -1,6 +1,7 @@
 //! Lowers statements and control flow. Here are branches, loops and `return`.
 
 pub mod assertion;
+pub mod condition;
 pub mod nest;
 pub mod pattern;
 pub mod stmt;
@@ -12,7 +13,7 @@ use crate::ir::{Block, Expr, ExprKind, Fact, Order, Steps, Stmt, VarId, Variable
 use crate::operations::Primitive;
 use crate::syntax::names::scope::{Binding, Name};
 use crate::syntax::refusal;
-use crate::syntax::tree::{attribute, bare, is_inclusive, limits};
+use crate::syntax::tree::{attribute, is_inclusive, limits};
 use gpu_compiler::ScalarType;
 use pattern::Mode;
 use proc_macro2::TokenStream;
@@ -33,6 +34,9 @@ enum Body<'a> {
 impl Lower {
     pub fn if_else(&mut self, it: &syn::ExprIf) -> Option<Operand> {
         let otherwise = it.else_branch.as_ref().map(|(_, otherwise)| &**otherwise);
+        if condition::is_let_chain(&it.cond) {
+            return self.if_let_chain(it);
+        }
         if let syn::Expr::Let(test) = &*it.cond {
             let then =
                 Arm { pattern: Some(&test.pat), guard: None, body: Body::Block(&it.then_branch) };
@@ -138,10 +142,14 @@ impl Lower {
         }
         let always = self.ir.literal(ScalarType::Bool, 1);
         let (block, condition) = self.nested(|this| {
-            let condition = match condition {
-                Some(syn::Expr::Let(test)) => this.matches_pattern(test),
-                other => other.map(|it| this.typed(it, ScalarType::Bool)),
-            };
+            let is_chain = condition.is_some_and(condition::is_let_chain);
+            let mut parts = if is_chain { condition.map(condition::conjuncts).unwrap_or_default() } else { Vec::from_iter(condition) };
+            let last = parts.pop();
+            for part in parts {
+                let test = this.conjunct(part);
+                this.ir.extend(test.map(|it| Stmt::If(it, Vec::new(), vec![Stmt::Break])));
+            }
+            let condition = last.and_then(|it| this.conjunct(it));
             let condition = match condition {
                 Some(condition) if this.ir.position() > 0 => {
                     this.ir.push(Stmt::If(condition, Vec::new(), vec![Stmt::Break]));
@@ -154,14 +162,6 @@ impl Lower {
         });
         self.ir.push(Stmt::While(condition, block));
         None
-    }
-
-    fn matches_pattern(&mut self, test: &syn::ExprLet) -> Option<Expr> {
-        let Some(subject) = self.subject(&test.expr, [&*test.pat]) else {
-            self.refuse_names(&test.pat);
-            return None;
-        };
-        self.pattern(&test.pat, subject, Mode::REFUTABLE)
     }
 
     pub fn for_loop(&mut self, it: &syn::ExprForLoop) -> Option<()> {
@@ -215,7 +215,7 @@ impl Lower {
 
     /// Lowers `a..b` or `a..=b`, with at most one `.rev()` and one `.step_by(..)`.
     pub fn steps(&mut self, node: &syn::Expr) -> Option<Steps> {
-        let (mut node, mut step, mut order) = (bare(node), None, Order::Up);
+        let (mut node, mut step, mut order) = (self.unnamed(node), None, Order::Up);
         while let syn::Expr::MethodCall(call) = node {
             order = match (call.args.first(), order) {
                 (None, _) => Order::Down,
@@ -223,7 +223,7 @@ impl Lower {
                 _ => order,
             };
             step = step.or(call.args.first());
-            node = bare(&call.receiver);
+            node = self.unnamed(&call.receiver);
         }
 
         let syn::Expr::Range(range @ syn::ExprRange { start: Some(start), end: Some(end), .. }) =
@@ -268,7 +268,7 @@ impl Lower {
                  collect an answer with a `#[reduce(..)]` parameter",
             );
         }
-        let value = it.expr.as_ref().and_then(|value| self.expr(value));
+        let value = it.expr.as_ref().and_then(|value| self.result(value));
         self.leave_with(value);
         None
     }

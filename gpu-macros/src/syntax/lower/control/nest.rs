@@ -66,7 +66,7 @@ impl Lower {
 
     fn level(&mut self, it: &syn::ExprForLoop, lets: Block) -> Option<Level> {
         let (first_own, mut item, mut either_of) = (self.ir.next_variable(), None, None);
-        let steps = if matches!(bare(&it.expr), syn::Expr::Range(_)) && !is_open(&it.expr) {
+        let steps = if self.as_range(&it.expr).is_some_and(|it| it.end.is_some()) {
             self.steps(&it.expr)?
         } else {
             let (chain, constant) = self.loop_chain(it, Purpose::Parallel)?;
@@ -109,8 +109,4 @@ impl Lower {
             self.stmt(stmt);
         }
     }
-}
-
-fn is_open(node: &syn::Expr) -> bool {
-    matches!(bare(node), syn::Expr::Range(it) if it.end.is_none())
 }

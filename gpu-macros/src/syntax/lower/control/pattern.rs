@@ -184,7 +184,10 @@ impl Lower {
                 Location::Operand(Operand::Reference(target, _)) => {
                     self.pattern(&it.pat, *target, Mode { borrows: None, ..mode })
                 }
-                _ => self.errors.refuse(it.and_token, "this is no reference; remove the `&`"),
+                value => {
+                    let target = self.behind(value, it.span())?;
+                    self.pattern(&it.pat, target, Mode { borrows: None, ..mode })
+                }
             },
             Pat::Or(it) => self.alternatives(it, subject, mode),
             _ => {

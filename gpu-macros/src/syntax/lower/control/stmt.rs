@@ -7,7 +7,9 @@ use crate::syntax::lower::expr::Wanted;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::names::scope::Binding;
 use crate::syntax::refusal;
-use crate::syntax::tree::attribute;
+use crate::syntax::lower::call::closure::Callable;
+use crate::syntax::tree::{attribute, bare};
+use std::rc::Rc;
 use quote::quote;
 use syn::spanned::Spanned;
 
@@ -96,6 +98,15 @@ impl Lower {
             return self.group_local(local, attr);
         }
         let Some(init) = &local.init else { return self.bind_irrefutable(&local.pat, None) };
+        if let (syn::Expr::Closure(closure), syn::Pat::Ident(name)) = (bare(&init.expr), &local.pat) {
+            let code = self.closure_code(closure).map(|it| Rc::new(Callable::Written(it)));
+            return self.scope.bind(&name.ident, code.map_or(Binding::Refused, Binding::Callable));
+        }
+        if let syn::Pat::Ident(name) = &local.pat
+            && self.is_iterator(&init.expr)
+        {
+            return self.bind_iterator(name, &init.expr);
+        }
         let before = self.errors.count();
         let subject = self.subject(&init.expr, [&local.pat]);
         let otherwise = init

@@ -2,9 +2,10 @@
 
 use super::operator::Gives;
 use crate::builder::{Location, Operand};
-use crate::ir::{ArrayRef, Block, Stmt, Ty, any_stmt, variables_changed};
+use crate::ir::{ArrayRef, Block, Call, CallKind, Indexing, Stmt, Ty, any_stmt, variables_changed};
 use crate::syntax::lower::Lower;
 use crate::syntax::tree::bare;
+use crate::syntax::witness::assumption::message_at;
 use syn::spanned::Spanned;
 
 /// Whether the statements change anything outside them.
@@ -13,7 +14,7 @@ pub fn has_effects(block: &[Stmt]) -> bool {
     !variables_changed(block).is_empty()
         || any_stmt(block, &|stmt| {
             stmt.target().is_some_and(|it| is_outer(&it.array))
-                || matches!(stmt, Stmt::Accumulate(..))
+                || matches!(stmt, Stmt::Accumulate(..) | Stmt::Call(Call { kind: CallKind::Closure, .. }))
                 || stmt.arrays().iter().any(|(array, writes)| *writes && is_outer(array))
         })
 }
@@ -27,6 +28,22 @@ impl Lower {
         }
         let value = self.operand_or_zero(&it.right);
         self.assign(&it.left, value)
+    }
+
+    fn written_location(&mut self, target: &syn::Expr) -> Option<Location> {
+        self.note_use(target, Indexing::Written);
+        self.location(target)
+    }
+
+    /// A reference to an element names the variable that has the array, so that must stay the same.
+    fn refuse_moved_borrow(&mut self, target: &Location, span: proc_macro2::Span) {
+        if let Location::Place(place) = target
+            && place.root.variable().is_some_and(|var| self.scope.borrows_element_of(var))
+            && !self.ir.is_owned(place.ty)
+        {
+            let message = "a `&mut` to an element of this slice is still in scope; end that with a block before the slice is replaced";
+            self.confirm().at_launch(&[place.ty], quote::quote!(!__slot0.has_loans()), message_at(span, message));
+        }
     }
 
     /// The type of `*total` or `bins[k]`.
@@ -64,7 +81,8 @@ impl Lower {
             }
             _ => {
                 let before = self.ir.position();
-                let location = self.location(target)?;
+                let location = self.written_location(target)?;
+                self.refuse_moved_borrow(&location, span);
                 match (location, self.ir.in_order(vec![(value, before)]).pop()?) {
                     (Location::Operand(holder), value) => {
                         self.check_writable(&Location::Operand(holder.clone()), span)?;
@@ -72,7 +90,8 @@ impl Lower {
                         self.hold(&holder, value, span)?;
                     }
                     (location, value) => {
-                        let value = self.value_of(value, target)?;
+                        let target = location.ty().filter(|ty| value.has_reference() && !self.ir.is_direct(*ty));
+                        let value = self.held_value(value, target, span)?;
                         self.store(location, value, span)?;
                     }
                 }
@@ -89,7 +108,7 @@ impl Lower {
         let start = self.ir.position();
         let value = self.operand_or_zero(&it.right);
         let middle = self.ir.position();
-        let mut location = self.location(&it.left)?;
+        let mut location = self.written_location(&it.left)?;
         let may_fault = !matches!(location, Location::Place(_));
         let index_reads = location.leaves().into_iter().any(|leaf| !self.ir.is_stable(leaf));
         let end = self.ir.position();

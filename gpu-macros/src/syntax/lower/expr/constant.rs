@@ -74,7 +74,7 @@ impl Lower {
         let (scope, runtime) = (self.scope.items(), located(&self.runtime, span));
         let slot = among_items(
             scope,
-            quote_spanned!(span=> #runtime::checked(#runtime::Slot::of(&#path))),
+            quote_spanned!(span=> #runtime::checked_plain(#runtime::Slot::of(&#path))),
         );
         self.ir.add_constant(last_word(path.clone()), path, scope, slot)
     }

@@ -12,7 +12,7 @@ pub mod reduce;
 
 use super::{Lower, Nesting};
 use crate::builder::{Location, Operand};
-use crate::ir::{Expr, ExprKind, Fact, Ty};
+use crate::ir::{Expr, ExprKind, Fact, Indexing, Ty};
 use crate::syntax::refusal;
 use crate::syntax::tree::{bare, bare_type, limits};
 use gpu_compiler::ScalarType;
@@ -40,6 +40,9 @@ impl Lower {
     }
 
     pub fn operand_for(&mut self, node: &syn::Expr, wanted: Wanted) -> Option<Operand> {
+        if let Some(bound) = self.deferred.bound(node) {
+            return Some(Operand::Value(bound));
+        }
         let operand = self.deeper(node, |this| this.by_kind(bare(node), wanted))?;
         if operand.has_reference() {
             self.confirm().unchanged(&operand, node.span());
@@ -159,6 +162,9 @@ impl Lower {
 
     fn reference(&mut self, it: &syn::ExprReference) -> Option<Operand> {
         let is_mutable = it.mutability.is_some();
+        if is_mutable {
+            self.note_use(&it.expr, Indexing::Written);
+        }
         let location =
             match self.is_capture(&it.expr) && (is_mutable || self.is_captured_array(&it.expr)) {
                 true => Location::Slice(self.slice(&it.expr)?),
@@ -178,6 +184,7 @@ impl Lower {
         }
         let ty = self.witnessed(node);
         self.ir.name_fields(ty, values.iter().map(|it| it.ty));
+        self.note_made_of(ty, &values);
         Some(Operand::Value(Expr::new(ty, ExprKind::Tuple(values))))
     }
 
@@ -194,6 +201,7 @@ impl Lower {
         }
         let ty = self.witnessed(node);
         self.ir.note(ty, Fact::Array);
+        self.ir.note(ty, Fact::Owned);
         let element = self.ir.derived(ty, "element");
         let values = self.values(values);
         for value in &values {
@@ -202,12 +210,19 @@ impl Lower {
         Some((ty, values))
     }
 
+    /// Notes the type of a tuple or a struct that is made of these.
+    pub fn note_made_of(&mut self, ty: Ty, parts: &[Expr]) {
+        let is_owned = parts.iter().all(|it| self.ir.is_owned(it.ty));
+        self.ir.note(ty, if is_owned { Fact::Owned } else { Fact::Direct });
+    }
+
     /// Notes what the way that a type is written shows.
     pub fn note_written(&mut self, ty: Ty, written: &syn::Type) {
         let name = written.to_token_stream().to_string();
         match bare_type(written) {
             syn::Type::Array(it) => {
                 self.ir.note(ty, Fact::Array);
+                self.ir.note(ty, Fact::Owned);
                 let element = self.ir.derived(ty, "element");
                 self.note_written(element, &it.elem);
             }

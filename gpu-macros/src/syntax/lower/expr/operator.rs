@@ -28,6 +28,8 @@ pub enum Gives<'a> {
     Node(&'a syn::Expr),
     /// It is the assigning form, and gives its left side's new value.
     Left,
+    /// The same, but it is a step of `Sum` or `Product`.
+    Total,
     Truth,
     /// A `bool` too, but from `Ord::cmp`.
     Order,
@@ -111,7 +113,7 @@ impl Lower {
         self.ir.compute(primitive, sides)
     }
 
-    fn overloaded(
+    pub fn overloaded(
         &mut self,
         symbol: &str,
         operands: Vec<Expr>,
@@ -129,13 +131,15 @@ impl Lower {
         };
         let name = match gives {
             Gives::Left => row.3,
+            Gives::Total if symbol == "+" => "sum",
+            Gives::Total => "product",
             Gives::Order => ORDERINGS[usize::from(symbol == ">")].1,
             _ => row.2,
         };
         let (callee, result) =
             self.ir.operator_callee(name, references, types, span, |ir| match gives {
                 Gives::Node(node) => ir.add_type(wrapping(node)),
-                Gives::Left => types[0],
+                Gives::Left | Gives::Total => types[0],
                 Gives::Truth | Gives::Order => ir.known_type(ScalarType::Bool),
             });
         let method = &METHODS[symbol];

@@ -4,7 +4,7 @@
 //! both are looked up by name once the type is known, and a struct is an enum's only variant.
 
 use crate::builder::{Location, Operand};
-use crate::ir::{Argument, Callee, Expr, ExprKind, Origin, Ty};
+use crate::ir::{Argument, CallKind, Callee, Expr, ExprKind, Fact, Origin, Ty};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::lower::call::MOST_PARAMETERS;
@@ -45,10 +45,11 @@ impl Lower {
         if !self.ir.types().has_part(of, &format!("field{name}")) {
             self.confirm().own_field(of, &name, span);
         }
+        let runtime = self.runtime.clone();
         let ty = self.projected(
             of,
             &format!("field{name}"),
-            quote_spanned!(span=> |#value| #value.#member),
+            quote_spanned!(span=> |#value| { return #runtime::stub(); #value.#member }),
             span,
         );
         let position = match member {
@@ -56,6 +57,31 @@ impl Lower {
             syn::Member::Named(_) => self.ir.member(of, String::new(), name),
         };
         self.field(whole, position, ty)
+    }
+
+    fn field_type(&mut self, of: Ty, path: &syn::Path, member: &syn::Member) -> Ty {
+        let runtime = &self.runtime;
+        let closure = quote!(|__whole| {
+            return #runtime::stub();
+            match __whole {
+                #[allow(non_shorthand_field_patterns)]
+                #path { #member: __field, .. } => __field,
+                #[allow(unreachable_patterns)]
+                _ => #runtime::stub(),
+            }
+        });
+        self.projected(of, &format!("{}.{}", last_name(path), member_name(member)), closure, member.span())
+    }
+
+    /// The values of a struct's fields, of which each reference has the type of its field.
+    fn field_values(&mut self, of: Ty, path: &syn::Path, fields: Vec<(syn::Member, Operand)>) -> Vec<Expr> {
+        let values = fields.into_iter().map(|(member, operand)| {
+            let target = operand.has_reference().then(|| self.field_type(of, path, &member));
+            let value = self.held_value(operand, target, member.span());
+            (self.ir.or_zero(value), self.ir.position())
+        });
+        let values = values.collect();
+        self.ir.values_in_order(values)
     }
 
     /// The field that a pattern names in the struct or variant at `path`.
@@ -68,14 +94,7 @@ impl Lower {
         let Some(of) = whole.ty() else {
             return self.errors.refuse(path, "this pattern does not fit the value");
         };
-        let (variant, name, runtime) = (last_name(path), member_name(member), &self.runtime);
-        let closure = quote!(|__whole| match __whole {
-            #[allow(non_shorthand_field_patterns)]
-            #path { #member: __field, .. } => __field,
-            #[allow(unreachable_patterns)]
-            _ => #runtime::stub(),
-        });
-        let ty = self.projected(of, &format!("{variant}.{name}"), closure, member.span());
+        let (variant, name, ty) = (last_name(path), member_name(member), self.field_type(of, path, member));
         let position = self.ir.member(of, variant, name);
         self.field(whole, position, ty)
     }
@@ -106,7 +125,15 @@ impl Lower {
         path: &syn::Path,
         it: &syn::ExprCall,
     ) -> Option<Expr> {
-        let (ty, values) = (self.witnessed(node), self.values(&it.args));
+        let operands = self.operands_in_order(&it.args);
+        self.constructed(node, path, operands)
+    }
+
+    fn constructed(&mut self, node: &syn::Expr, path: &syn::Path, operands: Vec<Operand>) -> Option<Expr> {
+        let (ty, span) = (self.witnessed(node), node.span());
+        let members = (0..).map(|index| syn::Member::Unnamed(syn::Index { index, span }));
+        let values = self.field_values(ty, path, members.zip(operands).collect());
+        self.ir.note(ty, Fact::Direct);
         self.confirm().constructor(node, ty, None);
         Some(self.construct_tuple(ty, path, values))
     }
@@ -118,6 +145,9 @@ impl Lower {
         path: &syn::Path,
         operands: Vec<Operand>,
     ) -> Option<Expr> {
+        if operands.iter().any(Operand::has_reference) {
+            return self.constructed(node, path, operands);
+        }
         let callee = self.ir.add_callee(Callee::Twin);
         self.constructed_or_called(node, path, operands, Callable::HelperOrConstructor(callee))
     }
@@ -159,7 +189,7 @@ impl Lower {
             match callable {
                 Callable::Twin(twin) => this.call_on_values(twin, values, ty, span),
                 Callable::HelperOrConstructor(_) => this.call_with(
-                    callee,
+                    (CallKind::Function, callee),
                     values.into_iter().map(Argument::Value).collect(),
                     [].into_iter(),
                     ty,
@@ -176,8 +206,13 @@ impl Lower {
     pub fn struct_literal(&mut self, node: &syn::Expr, it: &syn::ExprStruct) -> Expr {
         it.fields.iter().for_each(|field| refusal::conditional(field, &mut self.errors));
         let ty = self.witnessed(node);
-        let mut values =
-            self.values(it.fields.iter().map(|field| &field.expr).chain(it.rest.as_deref()));
+        let mut operands = self.operands_in_order(it.fields.iter().map(|field| &field.expr).chain(it.rest.as_deref()));
+        let rest = it.rest.as_ref().and_then(|rest| operands.pop().and_then(|it| self.value_of(it, rest)));
+        let members = it.fields.iter().map(|field| field.member.clone());
+        let mut values = self.field_values(ty, &it.path, members.zip(operands).collect());
+        values.extend(rest);
+        // Another variant may hold a reference.
+        self.ir.note(ty, Fact::Direct);
         let base =
             it.rest.as_ref().and_then(|_| values.pop()).unwrap_or(Expr::new(ty, ExprKind::Zero));
         self.ir.unify(ty, base.ty);

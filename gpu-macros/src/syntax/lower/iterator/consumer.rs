@@ -2,9 +2,10 @@
 
 use super::{ADAPTORS, Chain, Head, Purpose};
 use crate::builder::{Location, Operand};
-use crate::ir::{Block, Expr, ExprKind, Fact, Stmt};
+use crate::ir::{Argument, Block, CallKind, Expr, ExprKind, Fact, Stmt, Ty};
 use crate::operations::{Primitive, nearest};
 use crate::syntax::lower::Lower;
+use crate::syntax::lower::expr::operator::Gives;
 use crate::syntax::refusal;
 use crate::syntax::tree::is_among;
 use gpu_compiler::ScalarType;
@@ -12,7 +13,7 @@ use proc_macro2::Span;
 use syn::spanned::Spanned;
 
 /// With how many arguments each takes.
-pub const CONSUMERS: [(&str, usize); 15] = [
+pub const CONSUMERS: [(&str, usize); 16] = [
     ("sum", 0),
     ("product", 0),
     ("fold", 2),
@@ -28,6 +29,7 @@ pub const CONSUMERS: [(&str, usize); 15] = [
     ("find", 1),
     ("position", 1),
     ("for_each", 1),
+    ("last", 0),
 ];
 
 /// What a search keeps from one iteration to the next.
@@ -54,9 +56,8 @@ impl Lower {
                 ("collect", _) => {
                     "store the items with `for (i, item) in items.enumerate()`".to_owned()
                 }
-                ("flat_map" | "flatten" | "chain", _) => "write two loops".to_owned(),
-                ("filter_map", _) => "use `filter` and `map`".to_owned(),
-                ("next" | "nth" | "last", _) => "use `find`, or index the slice".to_owned(),
+                ("flatten", _) => "use `flat_map`".to_owned(),
+                ("next" | "nth", _) => "use `find`, or index the slice".to_owned(),
                 (_, Some(near)) if near != name => format!("did you mean `{near}`?"),
                 _ => "use `fold`, or a `for` loop".to_owned(),
             };
@@ -68,7 +69,7 @@ impl Lower {
         self.confirm().iterator_method(it);
         let chain = self.chain(&it.receiver, Purpose::Loop)?;
         match name.as_str() {
-            "sum" | "product" => self.total(node, chain, name == "sum", span),
+            "sum" | "product" => self.total(node, it, chain),
             "fold" => {
                 let start = self.operand(&it.args[0])?;
                 let holder = self.held(start, span)?;
@@ -101,42 +102,75 @@ impl Lower {
                 });
                 None
             }
+            "last" => {
+                let [no, yes] = [false, true].map(|it| self.ir.boolean(it));
+                let found = self.ir.temporary(no.ty, Some(no));
+                let item = self.consume_keeping(chain, span, |this, item, kept| {
+                    this.ir.push(Stmt::Assign(found.clone(), yes.clone()));
+                    this.keep(kept, item, span)
+                })??;
+                Some(Operand::maybe(self.ir.place_value(&found), item))
+            }
             "any" | "all" | "find" | "position" => self.search(chain, &name, &it.args[0], span),
             _ => self.extreme(chain, &name, it.args.first(), span),
         }
     }
 
-    fn total(
-        &mut self,
-        node: &syn::Expr,
-        chain: Chain,
-        is_sum: bool,
-        span: Span,
-    ) -> Option<Operand> {
-        let ty = self.witnessed(node);
-        self.witness.require(node, "scalar");
-        self.ir.note(ty, Fact::Scalar);
-        // A sum of floats starts at `-0.0`.
-        let start = match is_sum {
+    /// A total of primitives is taken for a primitive, unless its type is written.
+    fn total(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall, chain: Chain) -> Option<Operand> {
+        let (ty, is_sum, span, mut marked) = (self.witnessed(node), it.method == "sum", it.span(), None);
+        if let Some(syn::GenericArgument::Type(written)) = it.turbofish.as_ref().and_then(|it| it.args.first()) {
+            self.note_written(ty, written);
+        }
+        let var = self.ir.add_mutable(ty);
+        let total = self.ir.place(var);
+        let (the_loop, outcome) = self.nested(|this| {
+            this.consume(chain, &mut |this, item| {
+                let references = 2 * u8::from(matches!(item, Operand::Reference(..)));
+                let term = this.copied(item, span).map(|it| this.ir.settle(it))?;
+                let is_scalar = this.ir.is_scalar(ty) || (it.turbofish.is_none() && this.ir.is_scalar(term.ty));
+                let (symbol, operands) = (if is_sum { "+" } else { "*" }, vec![this.ir.place_value(&total), term]);
+                let next = match is_scalar {
+                    true => this.ir.operator(symbol, operands, span),
+                    false => {
+                        marked = Some((operands[1].ty, references));
+                        this.overloaded(symbol, operands, references, Gives::Total, span)
+                    }
+                };
+                this.ir.push(Stmt::Assign(total.clone(), next));
+                Some(())
+            })
+        });
+        let start = self.start_of_total(node, ty, is_sum, marked, span);
+        self.ir.extend([Stmt::Let(var, Some(start))].into_iter().chain(the_loop));
+        outcome.map(|()| Operand::Value(self.ir.place_value(&total)))
+    }
+
+    /// A sum of floats starts at `-0.0`. `marked` has the terms' type, if a marked `impl` may give the start.
+    fn start_of_total(&mut self, node: &syn::Expr, ty: Ty, is_sum: bool, marked: Option<(Ty, u8)>, span: Span) -> Expr {
+        let builtin = match is_sum {
             true => self.ir.compute(Primitive::neg, [Expr::new(ty, ExprKind::Zero)]),
             false => {
                 let one = self.ir.literal(ScalarType::U8, 1);
                 self.ir.cast_to(one, ty)
             }
         };
-        let total = self.ir.temporary(ty, Some(start));
-        self.consume(chain, &mut |this, item| {
-            let term = this.copied(item, span)?;
-            let term = this.ir.settle(term);
-            let next = this.ir.operator(
-                if is_sum { "+" } else { "*" },
-                vec![this.ir.place_value(&total), term],
-                span,
-            );
-            this.ir.push(Stmt::Assign(total.clone(), next));
-            Some(())
-        })?;
-        Some(Operand::Value(self.ir.place_value(&total)))
+        let Some((term, references)) = marked else {
+            self.witness.require(node, "scalar");
+            self.ir.note(ty, Fact::Scalar);
+            return builtin;
+        };
+        let name = if is_sum { "sum_start" } else { "product_start" };
+        let (callee, _) = self.ir.operator_callee(name, references, [ty, term], span, |_| ty);
+        let (start, is_builtin) = (self.ir.temporary(ty, None), self.ir.callee_flag(callee, "is_builtin"));
+        let (mut called, pair) = self.nested(|this| {
+            let (unit, line) = (this.ir.open_type(), this.ir.call_line(span));
+            let (arguments, pair) = ([ty, term].map(|it| Argument::Value(Expr::new(it, ExprKind::Zero))), this.ir.pair_type(ty, unit));
+            this.ir.call(CallKind::Method, callee, arguments.into(), pair, line)
+        });
+        called.push(Stmt::Assign(start.clone(), pair.field(0, ty)));
+        self.ir.push(Stmt::If(is_builtin, vec![Stmt::Assign(start.clone(), builtin)], called));
+        self.ir.place_value(&start)
     }
 
     fn keep(&mut self, kept: &mut Kept, item: Operand, span: Span) -> Option<()> {

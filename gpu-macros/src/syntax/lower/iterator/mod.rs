@@ -5,14 +5,17 @@
 
 mod constant;
 mod consumer;
+mod named;
 mod source;
+mod stages;
 
 pub use consumer::CONSUMERS;
+pub use named::{Deferred, Named};
 pub use source::{Indexed, SOURCES};
 
 use super::Lower;
-use crate::builder::{Location, Operand};
-use crate::ir::{Expr, Place, Steps, Stmt};
+use crate::builder::Operand;
+use crate::ir::{Expr, Place, Steps};
 use crate::operations::Primitive;
 use crate::syntax::tree::{bare, is_among};
 use gpu_compiler::ScalarType;
@@ -20,10 +23,12 @@ use proc_macro2::Span;
 use syn::spanned::Spanned;
 
 /// With how many arguments each takes.
-pub const ADAPTORS: [(&str, usize); 11] = [
+pub const ADAPTORS: [(&str, usize); 14] = [
     ("map", 1),
     ("filter", 1),
     ("take_while", 1),
+    ("filter_map", 1),
+    ("flat_map", 1),
     ("copied", 0),
     ("cloned", 0),
     ("zip", 1),
@@ -32,9 +37,12 @@ pub const ADAPTORS: [(&str, usize); 11] = [
     ("take", 1),
     ("skip", 1),
     ("step_by", 1),
+    ("chain", 1),
 ];
 /// The first so many of those do not depend on an item's position.
-const BY_VALUE: usize = 5;
+const BY_VALUE: usize = 7;
+
+const UNCOUNTED_CHAIN: &str = "kernels can `chain` iterators only if they can count their items ahead; put `filter` and its kin after `chain`";
 
 pub const ZERO_STEP: &str = "assertion failed: step != 0";
 
@@ -66,6 +74,8 @@ enum Stage<'a> {
     Map(&'a syn::Expr),
     Filter(&'a syn::Expr),
     TakeWhile(&'a syn::Expr),
+    FilterMap(&'a syn::Expr),
+    FlatMap(&'a syn::Expr),
     /// With the name of its method.
     Copied(&'a syn::Ident),
     Enumerate(Place),
@@ -76,18 +86,6 @@ enum Stage<'a> {
     StepBy(Place, Expr),
 }
 
-type Body<'b> = &'b mut dyn FnMut(&mut Lower, Operand) -> Option<()>;
-
-/// Whether the way that an expression is written shows it to be an iterator.
-pub fn is_iterator(node: &syn::Expr) -> bool {
-    match bare(node) {
-        syn::Expr::Range(_) => true,
-        syn::Expr::MethodCall(it) => {
-            is_among(&SOURCES, it) || (is_among(&ADAPTORS, it) && is_iterator(&it.receiver))
-        }
-        _ => false,
-    }
-}
 
 impl<'a> Chain<'a> {
     /// `None` unless its items can be had by their position.
@@ -100,11 +98,21 @@ impl<'a> Chain<'a> {
 }
 
 impl Lower {
+    /// Whether the way that an expression is written shows it to be an iterator.
+    pub fn is_iterator(&mut self, node: &syn::Expr) -> bool {
+        match bare(node) {
+            _ if self.named_iterator(node).is_some() => true,
+            syn::Expr::Range(_) => true,
+            syn::Expr::MethodCall(it) => is_among(&SOURCES, it) || (is_among(&ADAPTORS, it) && self.is_iterator(&it.receiver)),
+            _ => false,
+        }
+    }
+
     pub fn chain<'a>(&mut self, mut node: &'a syn::Expr, purpose: Purpose) -> Option<Chain<'a>> {
         let mut calls = Vec::new();
         while let syn::Expr::MethodCall(call) = bare(node)
             && is_among(&ADAPTORS, call)
-            && is_iterator(&call.receiver)
+            && self.is_iterator(&call.receiver)
         {
             self.confirm().iterator_method(call);
             calls.insert(0, (node, call));
@@ -119,9 +127,12 @@ impl Lower {
             }
             stepped.push(&call.method);
         }
-        let is_loop = matches!(bare(node), syn::Expr::Range(it) if it.end.is_some())
+        let is_loop = self.as_range(node).is_some_and(|it| it.end.is_some())
             && purpose == Purpose::Loop
             && calls[stepped.len()..].iter().all(|(_, call)| is_among(&ADAPTORS[..BY_VALUE], call));
+        if let Some(chain) = self.take_chain(node, purpose) {
+            return calls.into_iter().try_fold(chain?, |chain, (_, call)| self.adapted(chain, call, purpose));
+        }
         let head = match is_loop {
             true => Head::Steps(
                 self.steps(calls.drain(..stepped.len()).next_back().map_or(node, |it| it.0))?,
@@ -143,12 +154,11 @@ impl Lower {
             Head::Indexed(indexed) if name == "rev" => {
                 if !stages
                     .iter()
-                    .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::Copied(_)))
+                    .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::FilterMap(_) | Stage::Copied(_)))
                 {
                     return self.errors.refuse(
                         &call.method,
-                        "kernels cannot reverse what has been counted off after `map`; put \
-                         `skip`, `take` and `step_by` ahead of `map`",
+                        "kernels cannot reverse what has been flattened, or counted off after `map`; put `rev` ahead of that",
                     );
                 }
                 let (count, one) = (indexed.count.clone()?, self.ir.size(1));
@@ -172,12 +182,13 @@ impl Lower {
             }
             Head::Indexed(indexed)
                 if stages.is_empty()
-                    && !["filter", "take_while"].contains(&name.as_str())
+                    && !["filter", "take_while", "filter_map", "flat_map"].contains(&name.as_str())
                     && !(indexed.runs_code
                         && ["skip", "step_by", "take"].contains(&name.as_str())) =>
             {
                 Head::Indexed(self.by_position(indexed, call, purpose)?)
             }
+            _ if name == "chain" => return self.errors.refuse(&call.method, UNCOUNTED_CHAIN),
             head => {
                 let zero = self.ir.size(0);
                 let counter = |this: &mut Self| this.ir.temporary(zero.ty, Some(zero.clone()));
@@ -185,13 +196,15 @@ impl Lower {
                     "map" => Stage::Map(&call.args[0]),
                     "filter" => Stage::Filter(&call.args[0]),
                     "take_while" => Stage::TakeWhile(&call.args[0]),
+                    "filter_map" => Stage::FilterMap(&call.args[0]),
+                    "flat_map" => Stage::FlatMap(&call.args[0]),
                     "enumerate" => Stage::Enumerate(counter(self)),
                     "zip" => {
                         let other = self.zipped(&call.args[0], purpose)?;
                         let is_sure = other.count.is_none()
                             || stages
                                 .iter()
-                                .any(|it| matches!(it, Stage::Filter(_) | Stage::TakeWhile(_)));
+                                .any(|it| matches!(it, Stage::Filter(_) | Stage::TakeWhile(_) | Stage::FilterMap(_) | Stage::FlatMap(_)));
                         Stage::Zip(counter(self), other, (!is_sure).then_some(&call.method))
                     }
                     "take" => Stage::Take(counter(self), self.amount(call)),
@@ -259,6 +272,26 @@ impl Lower {
                         ]))
                     }),
                 }
+            }
+            "chain" => {
+                let purpose = if purpose == Purpose::Loop { Purpose::Positions } else { purpose };
+                let second = self.chain(&call.args[0], purpose)?.into_indexed();
+                let (Some(first_count), Some(second)) = (count, second) else {
+                    return self.errors.refuse(&call.method, UNCOUNTED_CHAIN);
+                };
+                let both = second.count.map(|it| self.ir.compute(Primitive::saturating_add, [first_count.clone(), it]));
+                let (runs_code, is_uneven) = (indexed.runs_code || second.runs_code, indexed.is_uneven || second.is_uneven);
+                let items = Indexed::new(both.map(|it| self.ir.settle(it)), move |lower, at| {
+                    let is_first = lower.ir.compute(Primitive::lt, [at.clone(), first_count.clone()]);
+                    let early = lower.nested(|this| (indexed.item)(this, at.clone()));
+                    let late = lower.nested(|this| {
+                        let at = this.ir.compute(Primitive::sub, [at, first_count]);
+                        let at = this.ir.settle(at);
+                        (second.item)(this, at)
+                    });
+                    lower.choose(is_first, [early, late], span)
+                });
+                Indexed { runs_code, is_uneven, is_direct: false, ..items }
             }
             "take" => {
                 let most = self.amount(call);
@@ -331,107 +364,5 @@ impl Lower {
             self.confirm().cloned_by_copy(leaf.ty, method);
         }
         Some(value)
-    }
-
-    /// Writes the loop, in which `body` takes each item and may `break`.
-    pub fn consume(&mut self, Chain { head, stages }: Chain, body: Body) -> Option<()> {
-        let (steps, item) = match head {
-            Head::Steps(steps) => (steps, None),
-            Head::Indexed(Indexed { count, item, .. }) => {
-                let (zero, most) =
-                    (self.ir.size(0), self.ir.literal(ScalarType::Usize, u64::MAX.into()));
-                let var = self.ir.add_variable(zero.ty);
-                (Steps::range(var, zero, count.unwrap_or(most)), Some(item))
-            }
-        };
-        let (iteration, outcome) = self.nested(|this| {
-            // Once `take` has all that it wants, it asks for no further item.
-            for stage in &stages {
-                if let Stage::Take(counter, most) = stage {
-                    let has_all = this
-                        .ir
-                        .compute(Primitive::ge, [this.ir.place_value(counter), most.clone()]);
-                    this.ir.push(Stmt::when(has_all, vec![Stmt::Break]));
-                }
-            }
-            let (at, stateful_calls) = (this.ir.read(steps.var), this.stateful_calls);
-            let item = match item {
-                Some(item) => item(this, at)?,
-                None => Operand::Value(at),
-            };
-            this.run_stages(&mut stages.into_iter(), item, stateful_calls, body)
-        });
-        self.ir.push(Stmt::For(steps, iteration));
-        outcome
-    }
-
-    /// Std may run the closures ahead of a `zip` for items that get no partner. How often depends on
-    /// its own shortcuts, so these closures must change nothing.
-    fn refuse_state_since(&mut self, stateful_calls: usize, method: &syn::Ident) -> Option<()> {
-        let message = "a closure ahead of `zip` changes something, and std may also run it for \
-                       items that get no partner; put that `map` after the `zip`";
-        if self.stateful_calls == stateful_calls {
-            Some(())
-        } else {
-            self.errors.refuse(method, message)
-        }
-    }
-
-    /// `stateful_calls` is what that counter was when the iteration began.
-    fn run_stages(
-        &mut self,
-        stages: &mut std::vec::IntoIter<Stage>,
-        item: Operand,
-        stateful_calls: usize,
-        body: Body,
-    ) -> Option<()> {
-        let Some(stage) = stages.next() else { return body(self, item) };
-        let (item, mut condition) = (self.ir.settled(item), None);
-        let lent = Operand::to(Location::of(item.clone()), false);
-        let item = match stage {
-            Stage::Map(function) => self.mapped(function, item),
-            Stage::Copied(method) => self.read_through(item, method)?,
-            Stage::Filter(function) => {
-                condition = Some(self.call_predicate(function, lent)?);
-                item
-            }
-            Stage::TakeWhile(function) => {
-                let holds = self.call_predicate(function, lent)?;
-                self.ir.push(Stmt::If(holds, Vec::new(), vec![Stmt::Break]));
-                item
-            }
-            Stage::Enumerate(counter) => {
-                Operand::Tuple(vec![Operand::Value(self.ir.counted(&counter)), item])
-            }
-            Stage::Zip(counter, other, in_doubt) => {
-                in_doubt
-                    .map_or(Some(()), |method| self.refuse_state_since(stateful_calls, method))?;
-                let at = self.ir.counted(&counter);
-                let is_over =
-                    other.count.map(|count| self.ir.compute(Primitive::ge, [at.clone(), count]));
-                self.ir.extend(is_over.map(|it| Stmt::when(it, vec![Stmt::Break])));
-                Operand::Tuple(vec![item, (other.item)(self, at)?])
-            }
-            Stage::Take(counter, _) => {
-                self.ir.counted(&counter);
-                item
-            }
-            Stage::Skip(counter, amount) => {
-                let at = self.ir.counted(&counter);
-                condition = Some(self.ir.compute(Primitive::ge, [at, amount]));
-                item
-            }
-            Stage::StepBy(counter, step) => {
-                let at = self.ir.counted(&counter);
-                condition = Some(self.ir.compute(Primitive::is_multiple_of, [at, step]));
-                item
-            }
-        };
-        match condition {
-            Some(condition) => {
-                self.when(condition, |this| this.run_stages(stages, item, stateful_calls, body))
-            }
-            None => self.run_stages(stages, item, stateful_calls, body),
-        }
     }
 }

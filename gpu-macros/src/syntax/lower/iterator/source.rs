@@ -3,10 +3,9 @@
 use super::Purpose;
 use super::constant::Items;
 use crate::builder::{Builder, Location, Operand, Slice};
-use crate::ir::{ArrayRef, Expr, Fact, Role};
+use crate::ir::{ArrayRef, Expr, Fact, Indexing, Role};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
-use crate::syntax::lower::place::slice::as_range;
 use crate::syntax::refusal::ITERATORS;
 use crate::syntax::tree::{bare, is_among, is_constant_name};
 use crate::syntax::witness::confirm::{Access, Takes};
@@ -44,7 +43,7 @@ pub struct Indexed<'a> {
 }
 
 impl<'a> Indexed<'a> {
-    fn new(
+    pub fn new(
         count: Option<Expr>,
         item: impl FnOnce(&mut Lower, Expr) -> Option<Operand> + 'a,
     ) -> Self {
@@ -190,7 +189,10 @@ impl Lower {
         while let syn::Expr::Reference(reference) = inner {
             inner = bare(&reference.expr);
         }
-        let is_element = matches!(inner, syn::Expr::Index(it) if as_range(&it.index).is_none());
+        let is_element = matches!(inner, syn::Expr::Index(it) if self.as_range(&it.index).is_none() && self.is_captured_or_constant(&it.expr));
+        if is_mutable {
+            self.note_use(inner, Indexing::Written);
+        }
         let location = match is_element || self.is_capture(inner) || self.is_constant(inner) {
             true => Location::Slice(self.slice(&it.receiver)?),
             false => self.location(&it.receiver)?,
@@ -212,7 +214,7 @@ impl Lower {
 
     /// A range, one of [`SOURCES`], or an array or a reference to one.
     pub fn source<'a>(&mut self, node: &syn::Expr, purpose: Purpose) -> Option<Indexed<'a>> {
-        let (node, span) = (bare(node), node.span());
+        let (node, span) = (self.unnamed(node), node.span());
         let (slice, borrow) = match node {
             syn::Expr::Range(range) => return self.range_items(node, range),
             syn::Expr::MethodCall(it) if it.method == "into_iter" && it.args.is_empty() => {
@@ -235,6 +237,7 @@ impl Lower {
                 });
             }
             syn::Expr::Reference(it) => {
+                it.mutability.inspect(|_| self.note_use(&it.expr, Indexing::Written));
                 (self.looped_slice(node, &it.expr)?, Some(it.mutability.is_some()))
             }
             _ if self.names_constant(node) => return self.constant_items(node, Items::Values),
@@ -246,9 +249,13 @@ impl Lower {
                     (self.as_slice(*target, span)?, Some(is_mutable))
                 }
                 Operand::Value(value) => {
-                    self.witness.require(node, "gives_values");
-                    let value = self.ir.settle(value);
-                    (self.as_slice(Location::Value(value), span)?, None)
+                    let (ty, value) = (value.ty, self.ir.settle(value));
+                    let (is_direct, is_mutable) = (self.ir.is_direct(ty), self.ir.has(ty, Fact::Mutable));
+                    self.witness.require(node, if is_direct { "gives_values" } else if is_mutable { "gives_mutable_references" } else { "gives_items" });
+                    let slice = self.as_slice(Location::Value(value), span)?;
+                    // The items of a shared reference are taken for values too, which `*` leaves as they are.
+                    self.witness.loose_items.extend((!is_direct && !is_mutable).then_some((slice.element, ty)));
+                    (slice, (!is_direct && is_mutable).then_some(true))
                 }
                 _ => return self.errors.refuse(node, ITERATORS),
             },

@@ -48,7 +48,8 @@ impl Lower {
             Location::Value(_) => self.ir.discard(Some(value)),
             Location::Operand(holder) => self.hold(&holder, Operand::Value(value), span)?,
             Location::Place(place) => self.ir.push(Stmt::Assign(place, value)),
-            Location::Element(element, home) => {
+            Location::Element(mut element, home) => {
+                let (value, ()) = self.keeping(value, |this| this.store_through_copy(&mut element.array));
                 let array = element.array.clone();
                 self.ir.push(Stmt::Store(element, value));
                 self.update_home(&array, &home, span)?;
@@ -61,6 +62,16 @@ impl Lower {
             Location::Slice(slice) => return self.misused_slice(&slice, span),
         }
         Some(())
+    }
+
+    /// Rust writes through a variable that is not `mut` only if that is a reference. The IR counts any
+    /// store as a change of the variable.
+    fn store_through_copy(&mut self, array: &mut ArrayRef) {
+        if let ArrayRef::Place(place) = array
+            && place.root.variable().is_some_and(|var| !self.ir.variable(var).mutable)
+        {
+            *place = self.ir.temporary(place.ty, Some(self.ir.place_value(place)));
+        }
     }
 
     pub fn update_home(&mut self, array: &ArrayRef, home: &Home, span: Span) -> Option<()> {
@@ -88,6 +99,12 @@ impl Lower {
                 Some(var) if self.captures.is_value(var) => {
                     "a closure cannot assign to a captured variable; write to an array, or use a \
                      `#[kernel]` with a `#[reduce(..)]` parameter"
+                }
+                // The first can only be a reference. The call of a method has a check of its own.
+                Some(var) if !self.ir.variable(var).mutable || self.is_receiver_stored => return Some(()),
+                Some(var) if self.is_outside_nest(var) && !self.ir.is_owned(self.ir.variable(var).ty) => {
+                    self.witness.require_of_type(self.ir.variable(var).ty, "borrows", span);
+                    return Some(());
                 }
                 Some(var) if self.is_outside_nest(var) => {
                     "a `#[parallel]` loop cannot assign to a variable declared outside it; make it \

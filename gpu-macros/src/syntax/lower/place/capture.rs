@@ -1,7 +1,7 @@
 //! Lowers what a `gpu!` closure captures, each as a parameter.
 
 use crate::builder::Location;
-use crate::ir::{ArrayId, Origin, Param};
+use crate::ir::{ArrayId, Fact, Origin, Param};
 use crate::syntax::lower::Lower;
 use crate::syntax::names::capture::Key;
 use crate::syntax::tree::bare;
@@ -27,7 +27,7 @@ impl Lower {
     }
 
     pub fn captured_receiver(&mut self, node: &syn::Expr) -> Location {
-        let location = self.captured_value(node, "checked");
+        let location = self.captured_value(node, "checked_plain");
         self.captures.note_receiver(&Key::of(node, &self.scope));
         location
     }
@@ -45,11 +45,13 @@ impl Lower {
             None => {
                 let slot = quote_spanned!(span=> #runtime::checked_element(#local.slot()));
                 let element = self.ir.add_type(Origin::Given(slot));
+                self.ir.note(element, Fact::Owned);
                 Param::Array(self.ir.add_array(key.name(), element, role))
             }
             Some(check) => {
                 let slot = quote_spanned!(span=> #runtime::#check(#runtime::Slot::of(&#local)));
                 let ty = self.ir.add_type(Origin::Given(slot));
+                self.ir.note(ty, Fact::Owned);
                 Param::Value(self.ir.add_parameter(key.name(), ty))
             }
         };

@@ -4,13 +4,15 @@
 pub mod access;
 pub mod capture;
 pub mod holder;
+pub mod index;
+pub mod loan;
 pub mod local_array;
 pub mod operand;
 pub mod slice;
 
 use super::{BodyKind, Lower};
 use crate::builder::{Location, Operand, Slice};
-use crate::ir::{ArrayId, Element, Expr, ExprKind, Fact, Place, Role, Root, Ty};
+use crate::ir::{ArrayId, Element, Expr, ExprKind, Fact, Place, Role, Root, Stmt, Ty};
 use crate::syntax::names::scope::Binding;
 use crate::syntax::tree::{bare, capture_root, chain_root, dereferenced, ident_of};
 use proc_macro2::Span;
@@ -84,7 +86,7 @@ impl Lower {
             return Some(Location::Operand(none));
         }
         if self.is_capture(node) {
-            return Some(self.captured_value(node, "checked"));
+            return Some(self.captured_value(node, "checked_plain"));
         }
         if self.is_constant(node) {
             return self.named_constant(node);
@@ -101,11 +103,13 @@ impl Lower {
                         role == Role::Write,
                     ))),
                 },
+                Binding::Callable(_) => self.errors.refuse(node, "a kernel's closure can only be called, or passed to a helper or an iterator; use it by this name"),
+                Binding::Iterator(_) => self.errors.refuse(node, "a kernel's range or iterator can only be looped over, adapted or used up; keep a range's bounds in variables of their own"),
                 Binding::Item | Binding::Refused => None,
             },
             syn::Expr::Field(it) => {
                 let base = self.deeper(node, |this| this.location(&it.base))?;
-                let base = self.ir.pointee(base);
+                let base = self.behind_any(base, &it.base)?;
                 self.named_field(base, &it.member)
             }
             syn::Expr::Index(it) => self.deeper(node, |this| this.indexed(it)),
@@ -117,15 +121,21 @@ impl Lower {
                             _ => None,
                         }
                     }
-                    _ => self.errors.refuse(
-                        node,
-                        "kernels can apply `*` only to a reference; use the value's fields",
-                    ),
+                    value => self.behind(value, span),
                 }
             }
             _ => self.operand(node).map(Location::of),
         }
         .inspect(|_| self.ir.set_span(span))
+    }
+
+    /// What lies behind any references. A value is taken for a `&mut` if a function with such a name gave it.
+    pub fn behind_any(&mut self, location: Location, node: &syn::Expr) -> Option<Location> {
+        let location = self.ir.pointee(location);
+        match location.ty() {
+            Some(ty) if self.ir.has(ty, Fact::Mutable) && !self.ir.is_direct(ty) => self.behind(location, node.span()),
+            _ => Some(location),
+        }
     }
 
     /// `&location` or `&mut location`. An index is checked here, whether or not the element is used.
@@ -141,17 +151,41 @@ impl Lower {
             Location::Operand(inner) if is_mutable && inner.has_reference() => {
                 Location::Operand(inner)
             }
+            Location::Element(element, _) if element.overload.is_some() && !is_mutable => {
+                Location::Value(self.ir.settle(element.load()))
+            }
+            Location::Place(place) if !is_mutable && self.is_behind_a_variable(&place) => {
+                Location::Value(self.ir.settle(self.ir.place_value(&place)))
+            }
             other => self.ir.pinned(other),
         };
         if let Location::Element(element, _) = &mut location {
-            let len = Expr::new(element.index.ty, ExprKind::Len(element.array.clone()));
-            let checked = self.ir.checked_index(*element.index.clone(), len, span);
-            self.ir.settle(checked);
+            self.check_index(element, span);
         }
         if is_mutable {
             self.check_writable(&location, span)?;
         }
         Some(Operand::to(location, is_mutable))
+    }
+
+    /// Whether the way to a field may lead through a `&T` that can be replaced.
+    fn is_behind_a_variable(&self, place: &Place) -> bool {
+        let Some(whole) = place.root.variable().map(|var| self.ir.variable(var)) else { return false };
+        let outer = [whole.ty].into_iter().chain(place.fields.iter().map(|it| it.1)).take(place.fields.len());
+        whole.mutable && !self.ir.has(place.ty, Fact::Array) && outer.into_iter().any(|ty| !self.ir.is_direct(ty))
+    }
+
+    fn check_index(&mut self, element: &Element, span: Span) {
+        let (of_array, ()) = self.nested(|this| {
+            let slice = Slice { array: element.array.clone(), element: element.whole(), window: None, home: None };
+            let ([_, len], index) = (this.ir.window(&slice), this.ir.cast_to_scalar(*element.index.clone(), gpu_compiler::ScalarType::Usize));
+            let checked = this.ir.checked_index(index, len, span);
+            this.ir.settle(checked);
+        });
+        let Some(indexer) = &element.overload else { return self.ir.extend(of_array) };
+        let (marked, _) = self.nested(|this| this.ir.settle(element.clone().load()));
+        let is_builtin = self.ir.callee_flag(indexer.get, "is_builtin");
+        self.ir.push(Stmt::If(is_builtin, of_array, marked));
     }
 
     /// The field at a position, which is of this type.
@@ -205,7 +239,7 @@ impl Lower {
             Location::Slice(slice) => Some(slice.clone()),
             Location::Whole(slice, ty) if self.ir.has(*ty, Fact::Array) => Some(slice.clone()),
             Location::Place(place) if self.ir.has(place.ty, Fact::Array) => {
-                self.as_slice(location.clone(), self.ir.span())
+                Some(self.ir.place_as_elements(place.clone()))
             }
             _ => None,
         }

@@ -6,9 +6,7 @@ use crate::syntax::lower::Lower;
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 
-pub const STORED_REFERENCE: &str = "a kernel's reference can be bound by `let` or passed to a \
-                                    helper, but not stored or returned; use the value, as in `*r` \
-                                    or `.copied()`, or an index";
+pub const STORED_REFERENCE: &str = "kernels cannot keep a reference here; use the value, as in `*r` or `.copied()`, or an index";
 
 impl Lower {
     /// Lowers from left to right, copying each operand that a later one's effects follow.
@@ -70,7 +68,7 @@ impl Lower {
     }
 
     /// The type of a tuple that no one expression of the source gives.
-    fn tuple_type(&mut self, fields: Vec<Ty>, span: Span) -> Option<Ty> {
+    pub fn tuple_type(&mut self, fields: Vec<Ty>, span: Span) -> Option<Ty> {
         match fields[..] {
             [first, second] => Some(self.ir.pair_type(first, second)),
             _ => self.errors.refuse_at(

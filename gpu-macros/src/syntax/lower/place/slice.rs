@@ -1,7 +1,7 @@
 //! Lowers indexing and sub-slices.
 
-use crate::builder::{Bounds, Location, Slice};
-use crate::ir::{ArrayRef, Expr, Fact, Role, Root, Steps, Stmt};
+use crate::builder::{Bounds, Home, Location, Slice};
+use crate::ir::{ArrayRef, Expr, Fact, Place, Role, Root, Steps, Stmt};
 use crate::syntax::lower::expr::constant::Usage;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::refusal;
@@ -11,10 +11,6 @@ use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::spanned::Spanned;
-
-pub fn as_range(node: &syn::Expr) -> Option<&syn::ExprRange> {
-    if let syn::Expr::Range(range) = bare(node) { Some(range) } else { None }
-}
 
 impl Lower {
     /// The array or slice that the expression names, or a reference to which it gives.
@@ -40,7 +36,7 @@ impl Lower {
                 }
                 self.as_slice(Location::Place(table), span)
             }
-            syn::Expr::Index(it) if as_range(&it.index).is_none() => {
+            syn::Expr::Index(it) if self.as_range(&it.index).is_none() && self.is_captured_or_constant(&it.expr) => {
                 let (before, is_captured) = (self.errors.count(), self.is_capture(&it.expr));
                 self.deeper(node, |this| this.slice(&it.expr))?;
                 // The index may be a range whose `let` has been refused.
@@ -56,25 +52,41 @@ impl Lower {
         }
     }
 
+    pub fn is_captured_or_constant(&mut self, node: &syn::Expr) -> bool {
+        self.is_capture(node) || self.is_constant(node)
+    }
+
     pub fn as_slice(&mut self, location: Location, span: Span) -> Option<Slice> {
+        let slice = self.elements_at(location, span)?;
+        Some(self.kept_slice(slice))
+    }
+
+    /// The same for an access that is made at once.
+    fn elements_at(&mut self, location: Location, span: Span) -> Option<Slice> {
         let location = self.ir.pointee(location);
         if let Some(ty) = location.ty().filter(|ty| !self.ir.has(*ty, Fact::Array)) {
             self.witness.require_of_type(ty, "indexable", span);
             self.ir.note(ty, Fact::Array);
         }
-        let (place, home) = match location {
-            Location::Slice(slice) | Location::Whole(slice, _) => return Some(slice),
+        if let Location::Slice(slice) | Location::Whole(slice, _) = location {
+            return Some(slice);
+        }
+        let (place, home) = self.in_a_variable(location, span)?;
+        Some(Slice { home, ..self.ir.place_as_elements(place) })
+    }
+
+    /// Where a value can be indexed, and the original if that is a copy.
+    pub fn in_a_variable(&mut self, location: Location, span: Span) -> Option<(Place, Home)> {
+        Some(match location {
             Location::Place(place) => (place, None),
             Location::Value(value) => (self.ir.temporary(value.ty, Some(value)), None),
-            Location::Element(..) => {
+            Location::Element(..) | Location::Whole(..) => {
                 let home = self.ir.pinned(location);
                 let value = self.load(home.clone(), span)?;
                 (self.ir.temporary(value.ty, Some(value)), Some(Box::new(home)))
             }
-            Location::Operand(_) => return self.errors.refuse_at(span, refusal::NO_ARRAY),
-        };
-        let element = self.ir.derived(place.ty, "element");
-        Some(Slice { home, ..self.ir.place_as_array(place, element) })
+            Location::Operand(_) | Location::Slice(_) => return self.errors.refuse_at(span, refusal::NO_ARRAY),
+        })
     }
 
     /// Refuses an array whose elements cannot be read and written plainly here.
@@ -82,20 +94,27 @@ impl Lower {
         let ArrayRef::Param(id) = slice.array else { return Some(()) };
         match self.ir.role(id) {
             Role::Total(_) | Role::Bins(_) | Role::Atomic => self.misused_array(node, id),
-            Role::Write if self.body_kind == BodyKind::Setup => self.errors.refuse(
-                node,
-                "an array that the kernel writes cannot be indexed before the `#[parallel]` \
-                 loops; do it inside them, or pass the value as a parameter",
-            ),
+            Role::Write if self.body_kind == BodyKind::Setup => self.errors.refuse(node, refusal::WRITTEN_IN_SETUP),
             _ => Some(()),
         }
     }
 
     pub fn indexed(&mut self, it: &syn::ExprIndex) -> Option<Location> {
-        let slice = self.slice(&it.expr)?;
-        let access = as_range(&it.index).map_or(Access::Element, Access::by_range);
+        let (base, span) = (bare(&it.expr), it.expr.span());
+        let root = if let syn::Expr::Index(inner) = base { &inner.expr } else { base };
+        let slice = if self.as_range(&it.index).is_some() || matches!(base, syn::Expr::Reference(_)) || self.is_captured_or_constant(root) {
+            self.slice(base)?
+        } else {
+            let location = self.location(base)?;
+            let location = self.behind_any(location, base)?;
+            if location.ty().is_some_and(|ty| !self.ir.has(ty, Fact::Array)) {
+                return self.overloaded_index(location, it);
+            }
+            self.elements_at(location, span)?
+        };
+        let access = self.as_range(&it.index).map_or(Access::Element, Access::by_range);
         self.confirm().acts_as_slice(&slice, access, it.expr.span());
-        if let Some(range) = as_range(&it.index) {
+        if let Some(range) = self.as_range(&it.index) {
             let bounds = self.bounds(range);
             return Some(Location::Slice(self.ir.checked_part(&slice, bounds, it.span())));
         }
@@ -119,7 +138,8 @@ impl Lower {
 
     /// Copies between slices of one length.
     pub fn copy_elements(&mut self, from: &Slice, into: &Slice, span: Span) {
-        let is_fixed = matches!(from.array, ArrayRef::Place(_)) && from.window.is_none();
+        let is_fixed = |it: &Slice| matches!(it.array, ArrayRef::Place(_)) && it.window.is_none();
+        let is_fixed = is_fixed(from) && !(is_fixed(into) && self.ir.may_be_loan(&from.array));
         self.for_each_index(if is_fixed { from } else { into }, |this, index| {
             let [from, into] =
                 [from, into].map(|side| this.ir.element_in(side, index.clone(), span));

@@ -69,7 +69,7 @@ impl Confirm<'_> {
     pub fn own_field(&mut self, of: Ty, name: &str, span: Span) {
         let message = format!(
             "the field `{name}` lies behind a `Deref`, which kernels cannot follow; write the way \
-             to it, as in `value.0.{name}`"
+             to it, as in `value.0.{name}`, or `(*value).{name}` for a `&mut`"
         );
         let holds = quote!(__slot0.has_field(::core::module_path!(), #name));
         self.at_launch(&[of], holds, message_at(span, message));
@@ -90,6 +90,14 @@ impl Confirm<'_> {
                 quote!(!__slot0.may_be_lent_as_a_slice()),
                 message_at(span, CONVERTED),
             );
+        }
+    }
+
+    /// `*value` was taken for what a reference leads to.
+    pub fn plain_deref(&mut self, ty: Ty, span: Span) {
+        let message = "kernels can apply `*` only to a reference, and this has a `Deref`; use the value's fields";
+        if !self.ir.is_scalar(ty) {
+            self.at_launch(&[ty], quote!(__slot0.derefs_plainly()), message_at(span, message));
         }
     }
 

@@ -4,10 +4,10 @@ use super::Confirm;
 use crate::ir::{FunctionPath, Ty};
 use crate::syntax::names::scope::among_items;
 use crate::syntax::names::types::Owner;
-use crate::syntax::tree::{called_name, has_generics, names_only, owner_name};
+use crate::syntax::tree::{called_name, called_path, has_generics, names_only, owner_name};
 use crate::syntax::witness::assumption::message_at;
 use crate::syntax::witness::{
-    Callable, call_variable, callee_variable, located, shown_at, with_callee,
+    Callable, TwinCall, call_variable, callee_variable, located, shown_at, with_callee,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -97,6 +97,26 @@ impl Confirm<'_> {
     /// A path was taken for the function that its twin belongs to.
     pub fn path(&mut self, node: &syn::Expr, callable: Callable) {
         self.named_function(node, Some(callable));
+    }
+
+    /// The same for a call that takes a closure, which only its twin can be given.
+    pub fn inherent_path(&mut self, node: &syn::Expr, twin: TwinCall) {
+        let Some(name) = called_name(node) else { return };
+        let (callee, message) = (callee_variable(twin.callee), "kernels can pass a closure to a trait's function only as a method; write `value.name(..)`");
+        self.witness.twin_path(node, twin);
+        self.at_launch(&[], quote!(#callee.is_inherent()), message_at(name.span(), message));
+        self.sign_off(name);
+    }
+
+    /// A call was taken for `try_from` or `try_into`, and a method for one of its `Result`. Rustc calls
+    /// another trait's function of those names ambiguous, and the types that they may have rule out the rest.
+    pub fn fallible_conversion(&mut self, call: &syn::Expr, method: &Ident) {
+        if let Some(path) = called_path(call) {
+            let owner = owner_type(path);
+            let holds = quote!(<#owner as ::core::convert::TryFrom<#owner>>::try_from);
+            self.item(holds, &quote!(<#owner>::try_from), &path.path);
+        }
+        called_name(call).into_iter().chain([method]).for_each(|name| self.sign_off(name));
     }
 
     /// A path was taken for the constructor of a struct or variant, unless its callee is a helper.

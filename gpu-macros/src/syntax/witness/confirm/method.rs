@@ -3,7 +3,7 @@
 
 use super::Confirm;
 use crate::builder::{Location, Operand};
-use crate::ir::{Expr, Ty};
+use crate::ir::{Expr, ExprKind, Place, Ty};
 use crate::syntax::tree::bare;
 use crate::syntax::witness::assumption::{Assumption, message_at, slot_name};
 use crate::syntax::witness::{TwinCall, call_variable, callee_variable};
@@ -111,11 +111,11 @@ fn borrowed(place: TokenStream, is_mutable: bool) -> TokenStream {
 
 /// The probes for the step ahead of the one that finds such a method.
 fn probes(call: &syn::ExprMethodCall, takes: Takes, runtime: &TokenStream) -> TokenStream {
-    let (plain, deref) = (quote!(#runtime::Plain), quote!(::core::ops::Deref));
+    let (plain, deref) = (quote!(#runtime::Direct), quote!(::core::ops::Deref));
     let ahead_of = |generics: TokenStream, target: TokenStream| {
         (quote!(#generics __T: ?::core::marker::Sized + #deref<#target>), quote!(&mut __T))
     };
-    let pointee = quote!('__any, __U: #plain,);
+    let pointee = quote!('__any, __U: #plain + '__any,);
     let steps = match takes {
         Takes::Whole => vec![(quote!(__T), quote!(__T))],
         Takes::Value => vec![ahead_of(quote!(), quote!(Target: #plain))],
@@ -164,18 +164,33 @@ fn probing_call(
 impl Confirm<'_> {
     /// With `passing`, only if the method of that call takes its receiver this way.
     fn probe(&mut self, receiver: &Receiver, takes: Takes, passing: Option<usize>) {
+        let Receiver { layers, target, source, .. } = receiver;
+        let unknown = target.ty().filter(|ty| layers.is_empty() && source.is_none() && !self.ir.is_direct(*ty));
+        let Some(ty) = unknown else { return self.probe_as(receiver, takes, passing, None) };
+        // Only rustc knows whether the value is a reference.
+        let behind = |is_mutable, target| Receiver { layers: vec![is_mutable], target, ..receiver.clone() };
+        let pointee = Location::Value(Expr::new(self.ir.derived(ty, "pointee"), ExprKind::Zero));
+        self.probe_as(receiver, takes, passing, Some((ty, "is_direct")));
+        self.probe_as(&behind(false, pointee), takes, passing, Some((ty, "is_copied_reference")));
+        if matches!(takes, Takes::Slice | Takes::MutableSlice) {
+            let slice = Location::Slice(self.ir.place_as_elements(Place::variable(0, ty)));
+            self.probe_as(&behind(true, slice), takes, passing, Some((ty, "is_loan")));
+        }
+    }
+
+    /// With `only_if`, the probe counts only if the type's slot gives `true` for that method.
+    fn probe_as(&mut self, receiver: &Receiver, takes: Takes, passing: Option<usize>, only_if: Option<(Ty, &str)>) {
         let Receiver { call, layers, is_item, target, source } = receiver;
         if *is_item && takes == Takes::Value {
-            self.probe(
+            self.probe_as(
                 &Receiver { layers: vec![false], is_item: false, ..receiver.clone() },
                 takes,
-                passing,
-            );
+                passing, only_if);
         }
         if let Location::Slice(slice) = target {
             let held = self.witness.held_arrays.iter().find(|it| it.0 == slice.array);
             if let Some(target) = held.map(|it| Location::Whole(slice.clone(), it.1)) {
-                self.probe(&Receiver { target, ..receiver.clone() }, takes, passing);
+                self.probe_as(&Receiver { target, ..receiver.clone() }, takes, passing, only_if);
             }
         }
         if receiver.is_found_first(takes) {
@@ -189,13 +204,12 @@ impl Confirm<'_> {
                 && target.ty().is_some()
                 && matches!(takes, Takes::Slice | Takes::MutableSlice)
             {
-                self.probe(receiver, Takes::Later, None);
+                self.probe_as(receiver, Takes::Later, None, only_if);
             }
-            self.probe(
+            self.probe_as(
                 &Receiver { layers: layers[at + 1..].to_vec(), ..receiver.clone() },
                 takes,
-                passing,
-            );
+                passing, only_if);
         }
         let (runtime, name, mut types) = (self.runtime, &call.method, Vec::new());
         let is_bare = layers.is_empty() && source.is_none();
@@ -206,7 +220,12 @@ impl Confirm<'_> {
                 vec![layers.iter().rev().fold(place, |place, it| borrowed(place, *it))]
             }
         };
-        let key = Some(format!("{takes:?} {name} {} {}", values[0], passing.is_some()));
+        let exemption = only_if.map(|(ty, test)| {
+            let (slot, test) = (slot_name(types.len()), format_ident!("{test}"));
+            types.push(ty);
+            quote!(!#slot.#test() ||)
+        });
+        let key = Some(format!("{takes:?} {name} {} {} {}", values[0], passing.is_some(), quote!(#exemption)));
         let select = format_ident!("if_{}", format!("{takes:?}").to_lowercase());
         let found = values.into_iter().map(|value| match passing.map(call_variable) {
             Some(passing) => probing_call(quote!(#passing.#select(#value)), call, runtime),
@@ -219,7 +238,7 @@ impl Confirm<'_> {
             runtime,
         ));
         // Code that cannot be reached may borrow and move whatever it likes.
-        let holds = quote!(#(#runtime::finds_probe(|| { return #runtime::stub(); #found }))&&*);
+        let holds = quote!(#exemption #(#runtime::finds_probe(|| { return #runtime::stub(); #found }))&&*);
         let message = format!(
             "Rust finds another `{name}` here, ahead of the one that kernels know; rename that \
              one, or call a marked one by its path"

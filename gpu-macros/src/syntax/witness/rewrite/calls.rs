@@ -2,10 +2,10 @@
 
 use super::{MethodEdit, Rewrite};
 use crate::operations::Listed;
-use crate::syntax::tree::{bare, chain_root, names_only};
+use crate::syntax::tree::{bare, chain_root, names_only, without_generics};
 use crate::syntax::witness::fallback::constructor_binding;
 use crate::syntax::witness::{
-    Callable, TwinCall, call_variable, callee_variable, located, shown_at, twin_name, with_callee,
+    Callable, TwinCall, address, type_slot, call_variable, callee_variable, located, shown_at, twin_name, with_callee,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -22,6 +22,35 @@ impl Rewrite<'_> {
         let runtime = self.runtime;
         // A block would need brackets in some places and be warned of them in others.
         Some(quote_spanned!(span=> #runtime::identity(#call)))
+    }
+
+    /// A helper's function with the slot of its code, as a closure is passed.
+    pub(super) fn passed_helper(&self, function: &syn::Expr, callee: usize) -> Option<TokenStream> {
+        let path = without_generics(&chain_root(function)?.path).to_token_stream();
+        let (found, span, runtime) = (callee_variable(callee), shown_at(function.span()), self.runtime);
+        let passed = with_callee(runtime, &path, 0, quote_spanned!(span=> #found.passed(__Callee::__passed(#function))));
+        Some(quote_spanned!(span=> #runtime::identity(#passed)))
+    }
+
+    /// Wraps the parameters whose types are wanted. Rustc would check the borrows of a closure even
+    /// where that is never made, so its body cannot be reached either.
+    pub(super) fn closure(&self, closure: &syn::ExprClosure) -> TokenStream {
+        let (mut inputs, mut lets, runtime) = (Vec::new(), quote!(), self.runtime);
+        for (position, input) in closure.inputs.iter().enumerate() {
+            if !self.wraps.contains_key(&address(input)) {
+                inputs.push(quote!(#input));
+                continue;
+            }
+            let (name, span) = (operand_name(position, input.span()), shown_at(input.span()));
+            let slots = self.wraps.get(&address(input)).into_iter().flatten().map(|it| type_slot(*it));
+            let value = slots.fold(quote!(#name), |value, slot| quote_spanned!(span=> #slot.is(#value)));
+            let (pattern, ty) = if let syn::Pat::Type(it) = input { (&*it.pat, Some(&it.ty)) } else { (input, None) };
+            let ty = ty.into_iter();
+            inputs.push(quote!(#name #(: #ty)*));
+            lets.extend(quote!(let #pattern = #value;));
+        }
+        let syn::ExprClosure { output, body, .. } = closure;
+        quote_spanned!(shown_at(closure.span())=> |#(#inputs),*| #output { return #runtime::stub(); #lets #body })
     }
 
     /// Makes the call as it is written, once variables have learnt its function and that one's helper.
@@ -66,6 +95,13 @@ impl Rewrite<'_> {
         };
         Some(quote_spanned!(span=> #function(#arguments)))
     }
+}
+
+pub(super) fn twin_path(mut call: syn::ExprCall, TwinCall { callee, passing }: TwinCall) -> Option<TokenStream> {
+    let (span, name) = (shown_at(call.span()), last_name(&mut call.func)?);
+    *name = twin_name(name);
+    let (callee, passing) = (callee_variable(callee), call_variable(passing));
+    Some(quote_spanned!(span=> #callee.called_method(#passing, #call)))
 }
 
 fn operand_name(position: usize, span: Span) -> Ident {

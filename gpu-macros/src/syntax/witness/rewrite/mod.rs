@@ -3,6 +3,7 @@
 //! Lowering names the nodes to change by address, so the tree must not move until then.
 
 mod calls;
+mod captures;
 mod plain;
 
 use super::confirm::ListedCall;
@@ -29,6 +30,10 @@ enum Edit {
     /// With whether to look behind the receiver, a reference, for which rustc would not show our advice.
     Twin(TwinCall, bool),
     Replace(Box<syn::Expr>),
+    /// A helper that is passed to another, with its callee.
+    PassedHelper(usize),
+    /// A call by a path that takes a closure, and so is made only through its twin.
+    TwinPath(TwinCall),
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +60,8 @@ pub struct Edits {
     passed_over: HashSet<usize>,
     /// The items that the twin of each of these calls is also sought among.
     more_twins: HashMap<usize, TokenStream>,
+    /// The slot of the code of each closure that is an argument.
+    codes: HashMap<usize, TokenStream>,
     pub methods: usize,
 }
 
@@ -79,6 +86,19 @@ impl Witness {
 
     pub fn path(&mut self, node: &syn::Expr, named: usize, callable: Option<Callable>) {
         self.edits.exprs.insert(address(node), Edit::Path(named, callable));
+    }
+
+    /// Has a closure that is passed to a helper go with the slot of its code.
+    pub fn pass_code(&mut self, node: &syn::Expr, slot: TokenStream) {
+        self.edits.codes.insert(address(node), slot);
+    }
+
+    pub fn pass_helper(&mut self, node: &syn::Expr, callee: usize) {
+        self.edits.exprs.insert(address(node), Edit::PassedHelper(callee));
+    }
+
+    pub fn twin_path(&mut self, node: &syn::Expr, twin: TwinCall) {
+        self.edits.exprs.insert(address(node), Edit::TwinPath(twin));
     }
 
     pub fn more_twins(&mut self, node: &syn::Expr, items: TokenStream) {
@@ -209,6 +229,9 @@ impl VisitMut for Rewrite<'_> {
                 let (callee, passing) = (callee_variable(callee), call_variable(passing));
                 Some(quote_spanned!(span=> #callee.called_method(#passing, #expr)))
             }
+            (Some(Edit::PassedHelper(callee)), path) => self.passed_helper(path, callee),
+            (Some(Edit::TwinPath(twin)), syn::Expr::Call(call)) => calls::twin_path(call.clone(), twin),
+            (None, syn::Expr::Closure(closure)) => Some(self.closure(closure)),
             (Some(Edit::Replace(mut lowered)), _) => {
                 self.visit_expr_mut(&mut lowered);
                 Some(lowered.to_token_stream())
@@ -225,6 +248,9 @@ impl VisitMut for Rewrite<'_> {
         for function in self.edits.required.get(&address).into_iter().flatten() {
             let (runtime, function) = (located(self.runtime, span), Ident::new(function, span));
             *expr = syn::Expr::Verbatim(quote_spanned!(span=> #runtime::#function((#expr,))));
+        }
+        if let Some(code) = self.edits.codes.remove(&address) {
+            *expr = syn::Expr::Verbatim(quote_spanned!(span=> (#expr, #code)));
         }
         if let Some(probe) = self.edits.probes.remove(&address) {
             let runtime = self.runtime;
