@@ -3,6 +3,7 @@
 
 pub use crate::hooks::*;
 
+pub use crate::body::printed;
 pub use crate::fusion::FusionOptions;
 pub use crate::variant::Force;
 

@@ -49,6 +49,13 @@ fn check_group_sums() {
 }
 
 #[test]
+fn spell_out_texts() {
+    let (_, x, _) = data();
+    changes("spell out texts", || gpu!(|i| println!("{:?}", (i, [x[i]; 2]))));
+    leaves("spell out texts", || gpu!(|i| assert_eq!(i, 1, "one")));
+}
+
+#[test]
 fn move_the_setup() {
     #[kernel]
     fn fill(x: &[u32], out: &mut [u32]) {

@@ -22,6 +22,7 @@ impl Builder {
             depends: Depends::DATA,
             origin: self.tables.sites.len(),
             call: CallLine(None),
+            text: None,
         });
         self.tables.sites.len() - 1
     }

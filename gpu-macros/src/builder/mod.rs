@@ -16,6 +16,7 @@ mod range;
 mod record;
 mod slice;
 mod source_lines;
+mod text;
 mod types;
 mod variable;
 

@@ -68,6 +68,7 @@ impl Builder {
         };
         let is_costly = |stmt: &Stmt| {
             stmt.is_loop()
+                || self.is_print(stmt)
                 || matches!(stmt, Stmt::Accumulate(..) | Stmt::Bin(..) | Stmt::Atomic(_))
                 || stmt.arrays().iter().any(|it| matches!(it.0, ArrayRef::Param(_)))
         };
@@ -165,6 +166,10 @@ impl Builder {
                     break;
                 }
             }
+        }
+        for (outer, inner) in spread.iter().zip(spread.iter().skip(1)) {
+            let between = [&outer.level.bindings, &inner.level.lets, &inner.level.bounds];
+            between.into_iter().for_each(|block| self.note_repeated_calls(block));
         }
         let idle = self.without_items(&spread);
         let Some(first) = spread.first_mut() else { return };

@@ -261,6 +261,10 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
                     #(#slots.user().is_primitive())&&*
                 });));
             }
+            Callee::Formatter(types, closure) => {
+                let slots = types.iter().map(slot);
+                found.extend(quote!(let #name = #runtime::formatter(#runtime::Slot::<()>::new()#(.pair(#slots))*, #closure);));
+            }
             Callee::Constant(ty, value) => {
                 let slot = slot(ty);
                 found.extend(quote!(let #name = #slot.constant(|| #value);));

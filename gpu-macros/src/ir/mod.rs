@@ -131,6 +131,8 @@ pub enum Callee {
     Loan,
     /// No function, but a constant whose type only its use decides, such as a generic enum's variant.
     Constant(Ty, TokenStream),
+    /// No function, but a closure that makes a site's text. It takes its values as nested pairs.
+    Formatter(Vec<Ty>, TokenStream),
     /// No function, but a constant: whether the source has both types as primitives, and not as generics.
     ArePrimitives([Ty; 2]),
 }

@@ -5,6 +5,7 @@ mod context;
 mod frame;
 mod lanes;
 mod observer;
+mod printout;
 mod setup;
 mod sieve;
 mod site;
@@ -18,6 +19,9 @@ pub use context::{
 pub use frame::{Frame, Input, Inputs};
 pub use lanes::*;
 pub use observer::{Access, Observer};
+#[cfg(feature = "testing")]
+pub use printout::printed;
+pub use printout::{Line, Lines, Printout};
 pub use setup::Setup;
 pub use sieve::{MOST_SIFTED_BYTES, PARTS_IN_WORD, Sieve, Sifted, share_a_store};
 pub use site::{Definition, Site};

@@ -49,7 +49,7 @@ pub struct Culprit {
 
 impl Culprit {
     /// The task that had the fault, and the error that its own launch would give.
-    pub fn fault(self, values: [u64; 2]) -> Option<(usize, Error)> {
+    pub fn fault(self, words: &[u64]) -> Option<(usize, Error)> {
         let Self { mut task, mut instance, mut item, .. } = self;
         let (mut site, call) = Site::parts_of(self.site);
         while let Some(member) = instance.ancestry.members.iter().rfind(|it| it.first_site <= site)
@@ -59,7 +59,8 @@ impl Culprit {
             item = member.ranges.map_or(item, |ranges| renumbered(item, ranges));
         }
         let site = instance.written.sites.get(site)?;
-        let fault = Fault { site, ty: site.ty.scalar(), values, item: Some(item), call };
+        let (values, message) = (*words.first_chunk()?, site.format().map(|format| format(words)));
+        let fault = Fault { site, ty: site.ty.scalar(), values, message, item: Some(item), call };
         Some((task, instance.error_of(fault)))
     }
 }

@@ -103,6 +103,8 @@ pub unsafe trait HelperCode: Code + Sized {
 /// A helper with its generics filled in, as its callers name it.
 pub trait Helper: 'static {
     const SUMMARY: Summary;
+    /// What a [`formatter`](super::formatter()) does.
+    const FORMAT: gpu_compiler::ir::Format = |_| super::stub();
 
     /// Its position among the linker's functions, if it is one.
     fn describe(linker: &mut Linker) -> Option<usize>;

@@ -43,7 +43,16 @@ impl Function {
         Self {
             code,
             constants,
-            filled: Filled { unit, types, copied_references, constants: words, callees, members, is_debug },
+            filled: Filled {
+                unit,
+                types,
+                copied_references,
+                constants: words,
+                callees,
+                formats: Vec::new(),
+                members,
+                is_debug,
+            },
         }
     }
 }
@@ -54,6 +63,7 @@ pub struct Linker {
     /// Each comes after those that it calls.
     pub(super) functions: Vec<Function>,
     positions: Map<TypeId, usize>,
+    pub(super) formats: Vec<gpu_compiler::ir::Format>,
     pub(super) broken_assumption: Option<&'static str>,
 }
 
@@ -83,7 +93,8 @@ impl Linker {
         if self.broken_assumption.is_some() {
             return 0;
         }
-        let function = describe(self);
+        let mut function = describe(self);
+        function.filled.formats.clone_from(&self.formats);
         self.functions.push(function);
         *self.positions.or_insert_with(code, || self.functions.len() - 1)
     }

@@ -8,6 +8,7 @@ mod callback;
 mod code;
 mod constant;
 mod fault;
+mod formatter;
 mod fused;
 mod helper;
 mod hiding;
@@ -32,6 +33,7 @@ pub use code::{
     require_number, sized_at_launch, stub,
 };
 pub use constant::{AnyTable, Constant, Holder, Lent, MayChange};
+pub use formatter::{formatter, show};
 pub(crate) use fused::{Ancestry, Culprit, FusedMember, TermOrder};
 pub(crate) use gpu_compiler::ArrayParam;
 pub(crate) use gpu_compiler::ir::Role;

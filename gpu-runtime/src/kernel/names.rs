@@ -58,6 +58,7 @@ pub mod assertions {
     pub use core::{
         assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches,
     };
+    pub use std::{dbg, eprint, eprintln, print, println};
 }
 
 /// The derives that a marked type's must be, if kernels go by them.

@@ -3,7 +3,7 @@ use gpu_runtime::prelude::*;
 #[kernel]
 fn k(x: &[f32], out: &mut [f32]) {
     loop {
-        println!("{}", x[0]);
+        format!("{}", x[0]);
         break;
     }
 }

@@ -69,7 +69,8 @@ impl Lower {
         }
         self.scope.leave(mark);
         let changed = variables_changed(self.ir.since(start));
-        self.stateful_calls += usize::from(has_effects(self.ir.since(start)));
+        self.stateful_calls +=
+            usize::from(has_effects(self.ir.since(start)) || self.ir.prints_since(start));
         // It may also change what a reference leads to, and in `flat_map` run the later stages.
         let is_written = |name: &String| find_ident(closure.body.to_token_stream(), &|it| it == name).is_some();
         let is_captured = |var: &usize| *var < first_inner && self.ir.variable(*var).name.iter().any(is_written);

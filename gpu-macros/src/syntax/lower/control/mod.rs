@@ -2,8 +2,10 @@
 
 pub mod assertion;
 pub mod condition;
+mod format;
 pub mod nest;
 pub mod pattern;
+mod printing;
 pub mod stmt;
 
 use super::iterator::{Purpose, ZERO_STEP};

@@ -171,7 +171,13 @@ impl Confirm<'_> {
         let Some(name) = path.segments.last().map(|last| &last.ident) else { return };
         let import =
             path.get_ident().is_none().then(|| quote!(#[allow(unused_imports)] use #path;));
-        let (runtime, operands) = (self.runtime, vec![quote!(true); operands]);
+        let (runtime, operands) = (
+            self.runtime,
+            vec![
+                if name.to_string().contains("print") { quote!("") } else { quote!(true) };
+                operands
+            ],
+        );
         self.compiles(quote!({
             #import
             {
