@@ -54,13 +54,32 @@ void $report(Fault* fault) {
         __global ulong* words = (__global ulong*)record;
         record[1] = fault->task;
         words[1] = fault->first;
-        words[2] = fault->second;
+        words[2] = fault->second;$MORE_WORDS
         words[3] = fault->x + lane % fault->across * fault->stride;
         words[4] = fault->y + lane / fault->across % fault->down;
         words[5] = fault->z + lane / fault->across / fault->down;
         atomic_or(fault->records + fault->record / 32, 1u << (fault->record % 32));
     }
     $abandon(fault);
+}
+
+// Starts a line in the log, and gives the place for its values. It gives 0 if there is no room, or if
+// a fault has stopped the work-item.
+__global ulong* $line(Fault* fault, uint site, uint len) {
+    if (fault->site != 0) return 0;
+    uint at = atomic_or(fault->log, 0u);
+    if (at < $LOG_WORDS) at = atomic_add(fault->log, 4 + len);
+    __global ulong* lines = (__global ulong*)fault->log + 2;
+    if (at + 4 + len > $LOG_WORDS) {
+        if (at < $LOG_WORDS) lines[at] = 0;
+        if (atomic_add(fault->log + 1, 1u) == UINT_MAX) atomic_add(fault->log + 2, 1u);
+        return 0;
+    }
+    lines[at] = (ulong)fault->task << 32 | len << 20 | (site + 1);
+    lines[at + 1] = fault->x + fault->lane % fault->across * fault->stride;
+    lines[at + 2] = fault->y + fault->lane / fault->across % fault->down;
+    lines[at + 3] = fault->z + fault->lane / fault->across / fault->down;
+    return lines + at + 4;
 }
 
 // Whether a launch whose results this one reads has faulted.

@@ -3,7 +3,7 @@
 //! An entry point takes the `Launch` struct and one pointer for each of the caller's arrays. With
 //! reductions it then takes the partial totals, the scratch memory of a group, and the groups' own bins
 //! of each `#[reduce]` array. A mapped variant has none of those, but may take a buffer through which
-//! its groups meet. Next come the fault records and the buffer of constant tables, each only if it
+//! its groups meet. Next come the fault records, the log and the buffer of constant tables, each only if it
 //! is used, since a driver does work for each buffer at every launch. After those come the
 //! `#[local]` arrays that are sized at launch, and the local memory of the collectives.
 #![cfg(feature = "link")]
@@ -118,6 +118,62 @@ pub struct FaultRecord {
     pub values: [u64; 2],
     /// The work-item's ids.
     pub item: [u64; 3],
+}
+
+/// The most scalars that a fault's message can show. Those after the first two lie behind all the records.
+pub const MOST_MESSAGE_WORDS: usize = 64;
+/// How many launches that may fault can be queued before their records must be read.
+pub const FAULT_RECORDS: usize = 64;
+/// The bytes of those records and the extra one.
+pub const RECORD_BYTES: usize = size_of::<FaultRecord>() * (FAULT_RECORDS + 1);
+
+/// The most scalars in a line that is printed.
+pub const MOST_LINE_WORDS: usize = 1024;
+
+/// Where work-items leave what they print. It starts with a [`log::Head`], which must be zeros, and its lines
+/// follow. A line is a [`log::LineHead`] and the words of its values. A site of 0 ends them.
+pub mod log {
+    /// How many words the lines can take.
+    pub const WORDS: usize = 1 << 17;
+
+    /// The start of the log.
+    #[derive(Clone, Copy, Default)]
+    #[repr(C)]
+    pub struct Head {
+        /// The words that lines have asked for.
+        pub taken: u32,
+        /// The low and the high half of the number of lines that found no room.
+        pub dropped: [u32; 2],
+        unused: u32,
+    }
+
+    /// The start of a line.
+    pub struct LineHead {
+        /// The origin of its site.
+        pub site: usize,
+        /// How many words follow.
+        pub len: usize,
+        /// The header's task.
+        pub task: usize,
+        /// The work-item's ids.
+        pub item: [usize; 3],
+    }
+
+    impl LineHead {
+        /// Its size in words.
+        pub const WORDS: usize = 4;
+
+        /// `None` at the end of the lines.
+        pub fn read(words: &[u64]) -> Option<Self> {
+            let &[first, x, y, z] = words.first_chunk()?;
+            Some(Self {
+                site: (first as usize % (1 << 20)).checked_sub(1)?,
+                len: (first as u32 >> 20) as usize,
+                task: (first >> 32) as usize,
+                item: [x, y, z].map(|id| id as usize),
+            })
+        }
+    }
 }
 
 /// What the work-items have done with an element whose accesses are watched for races.

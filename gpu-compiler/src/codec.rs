@@ -133,6 +133,18 @@ impl<A: Codec, B: Codec> Codec for (A, B) {
     }
 }
 
+impl Codec for Formatter {
+    #[inline]
+    fn encode(&self, bytes: &mut Vec<u8>) {
+        let Self::Callee(callee) = self else { unreachable!("only a program has those") };
+        callee.encode(bytes);
+    }
+
+    fn decode(bytes: &mut &[u8]) -> Option<Self> {
+        usize::decode(bytes).map(Self::Callee)
+    }
+}
+
 /// Each is its fields in order. Rustc refuses a list that leaves one out.
 macro_rules! structs {
     ($($name:ident { $($field:tt)* })*) => {$(
@@ -184,11 +196,12 @@ macro_rules! enums {
 structs! {
     Unit { function sites constants template options }
     Options { fast_math reorder allow_races is_debug dimensions }
-    Function { name variables arrays params result setup body call_lines }
+    Function { name variables arrays params result setup body call_lines repeated_calls }
     Variable { name ty mutable copies }
     Array { name element role }
     Constant { name ty words }
-    Site { file line message ty predicate debug_only depends origin call }
+    Site { file line message ty predicate debug_only depends origin call text }
+    SiteText { formatter stream }
     CallLine { 0 }
     SourceLine { file line }
     Depends { 0 }
@@ -208,6 +221,7 @@ structs! {
 }
 
 enums! {
+    Stream { Out, Error }
     Ty { Scalar(a), Slot(a), Aggregate(a) }
     Param { Value(a), Array(a) }
     Role { Read, Write, Atomic, Total(a), Bins(a), Local(a), Partials, Meeting(a), Scratch, OwnBins(a) }

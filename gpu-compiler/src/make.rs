@@ -43,6 +43,7 @@ impl Kernel {
     ///
     /// # Errors
     /// Where rustc has put in a coercion, or a reference leads where kernels cannot follow.
+    /// Also where a device could not print as Rust does.
     pub fn new(units: Vec<Filled>) -> Result<Self, String> {
         let main = units.last().ok_or("there is no kernel")?;
         let options = Options { is_debug: main.is_debug, ..main.unit.options };
@@ -86,7 +87,8 @@ impl Kernel {
 
     /// The same kernel for arrays that are on a device. `None` if the host must see their elements.
     pub fn with_setup_on_device(&self) -> Option<OnDevice> {
-        let (prologue, nest) = pipeline::with_setup_on_device(self)?;
+        // Each item would print again what the `let`s do.
+        let (prologue, nest) = pipeline::with_setup_on_device(self).filter(|_| !self.prints)?;
         let of_helpers = self.templates.iter().take(self.written.functions.len() - 1);
         let derived = |program, options| {
             Self::of_written(program, of_helpers.clone().cloned().collect(), options)

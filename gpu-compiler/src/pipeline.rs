@@ -195,6 +195,7 @@ mod typed {
                 let outcome = passes.code.validate_function(number, Stage::Linked);
                 outcome.map_err(|mismatch| format!("{mismatch}; {advice}"))?;
             }
+            let is_changed = is_changed | passes.run("spell out texts", texts::spell_out)?;
             templates.push(filled.unit.template.zip((!is_changed).then_some(numbering)));
         }
         loans::drop_lenders(&mut passes.code);

@@ -1,6 +1,6 @@
 //! What a macro hands to the runtime for one function.
 
-use crate::ir::{Constant, Function, Site};
+use crate::ir::{Constant, Format, Function, Site};
 use crate::template::Template;
 
 /// One function, before its types, constants and helpers are known.
@@ -53,6 +53,8 @@ pub struct Filled {
     pub constants: Vec<Vec<u64>>,
     /// For each callee, its position among the kernel's units; none if it is a primitive.
     pub callees: Vec<Option<usize>>,
+    /// What a callee's position refers to instead, if it is a site's formatter.
+    pub formats: Vec<Format>,
     /// The position of each named field.
     pub members: Vec<usize>,
     /// Whether its crate has debug assertions.

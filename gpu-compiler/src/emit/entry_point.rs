@@ -23,6 +23,8 @@ pub struct EntryPoint {
     pub name: String,
     /// The position of the fault records among its arguments, if it takes them.
     pub records: Option<usize>,
+    /// The same for the log.
+    pub log: Option<usize>,
     /// The same for the buffer of constant tables.
     pub tables: Option<usize>,
     /// The position of the buffer through which its groups meet, and its bytes, which start as zeros.
@@ -117,10 +119,15 @@ impl Writer<'_> {
         };
         let tables =
             if self.tables.buffer.is_some() { "\n    __global const ulong* tables;" } else { "" };
+        let log = if self.kernel.prints { "\n    __global uint* log;" } else { "" };
+        let more = match self.kernel.more_words {
+            0 => String::new(),
+            words => format!("\n    ulong more[{words}];"),
+        };
         let [words, longs] = ZEROED_MEMBERS;
         self.append(&format!(
             "typedef struct {{\n    ulong checks;\n    __global uint* records;\n    uint record, task, {words};\n    \
-             ulong {longs};{vote}{group}{tables}\n}} Fault;"
+             ulong {longs};{vote}{group}{tables}{log}{more}\n}} Fault;"
         ));
         // Braces would put the struct in memory, under Mesa's and Intel's compilers.
         let [words, longs] = ZEROED_MEMBERS.map(|it| it.replace(", ", " = fault->"));
@@ -141,6 +148,8 @@ impl Writer<'_> {
         let spaces = self.parameters(lowered, &template, &mut head);
         let records = (variant.is_some() && (*can_fault || self.kernel.has_open_loops))
             .then(|| head.take("__global uint* records"));
+        let log =
+            records.filter(|_| self.kernel.prints).map(|_| head.take("__global uint* all_lines"));
         let tables = (variant.is_some() && self.tables.buffer.is_some())
             .then(|| head.take("__global const ulong* restrict tables"));
         let checks =
@@ -149,6 +158,7 @@ impl Writer<'_> {
             if records.is_some() { "records, launch.record, launch.task" } else { "0, 0, 0" };
         head.lines.push("Fault state, *fault = &state;".to_owned());
         head.lines.push(format!("rs_begin(fault, {checks}, {route});"));
+        head.lines.extend(log.map(|_| "fault->log = all_lines;".to_owned()));
         head.lines.extend(tables.map(|_| "fault->tables = tables;".to_owned()));
         self.join_group(lowered, &mut head);
         let locals = (!head.locals.is_empty()).then_some(head.arguments.len());
@@ -170,7 +180,16 @@ impl Writer<'_> {
             head.lines.join("\n    ")
         ));
         let Head { meeting, shared_bytes, .. } = head;
-        EntryPoint { name, records, tables, meeting, locals, shared_bytes, groups: groups.clone() }
+        EntryPoint {
+            name,
+            records,
+            log,
+            tables,
+            meeting,
+            locals,
+            shared_bytes,
+            groups: groups.clone(),
+        }
     }
 
     /// Declares the function's parameters as variables, and gives the address space of each array.

@@ -128,7 +128,12 @@ impl Writer<'_> {
             Piece::Fail(site, values) => match scope.site(*site) {
                 Some(site) => {
                     let values = self.all_bare(scope, values);
-                    self.fail(&format!("{}u", site.number()), site.ty.scalar(), &values)
+                    match site.text {
+                        Some(_) => self.text_of(site, &values),
+                        None => {
+                            self.fail(&format!("{}u", site.number()), site.ty.scalar(), &values)
+                        }
+                    }
                 }
                 None => String::new(),
             },

@@ -13,6 +13,7 @@ mod prelude;
 mod program;
 mod struct_copies;
 mod tables;
+mod texts;
 mod writer;
 
 pub use c_types::scalar_name;

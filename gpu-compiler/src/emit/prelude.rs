@@ -36,6 +36,8 @@ enum Placeholder {
     OP,
     INLINE,
     LOCAL_ADDRESS,
+    LOG_WORDS,
+    MORE_WORDS,
 }
 
 // One list of definitions for each file.
@@ -163,6 +165,8 @@ impl Writer<'_> {
             }
             Placeholder::INLINE => self.target.dialect.always_inline().to_owned(),
             Placeholder::LOCAL_ADDRESS => self.target.dialect.local_address().to_owned(),
+            Placeholder::LOG_WORDS => format!("{}u", crate::abi::log::WORDS),
+            Placeholder::MORE_WORDS => self.more_words_reported(),
             Placeholder::OP => {
                 self.primitive(wanted.operation.expect("an update has an operation"), ty)
             }

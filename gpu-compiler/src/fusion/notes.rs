@@ -33,7 +33,8 @@ pub fn unproved(group: &Group) -> Result<Vec<Vec<SiteId>>, Reason> {
         // A work-item goes on with zeros, which could keep a loop going. Nor does a check end one.
         let may_last = leads_to(&member.kernel.program, &may_be_long).pop() == Some(true);
         let could_hang = member.kernel.has_open_loops || (may_last && !unproved.is_empty());
-        let suits = !could_hang && unproved.iter().all(|it| own.contains(it));
+        let fits_a_note = member.kernel.more_words == 0 || unproved.is_empty();
+        let suits = !could_hang && fits_a_note && unproved.iter().all(|it| own.contains(it));
         suits.then(|| unproved.clone()).ok_or(Reason::Faults)
     };
     group.members.iter().map(of_member).collect()

@@ -22,6 +22,8 @@ pub struct Function {
     pub body: Block,
     /// The lines on which a kernel may call a helper, each once.
     pub call_lines: Vec<SourceLine>,
+    /// The positions of those that stand between the loops of a nest, where each inner item repeats them.
+    pub repeated_calls: Vec<usize>,
 }
 
 impl Function {

@@ -23,7 +23,7 @@ pub use expr::*;
 pub use function::*;
 pub use interleaved::Interleaved;
 pub use renumber::{Fresh, Renumber};
-pub use site::{CallLine, Depends, Site, SourceLine};
+pub use site::{CallLine, Depends, Format, Formatter, Site, SiteText, SourceLine, Stream};
 pub use stmt::*;
 #[cfg(feature = "link")]
 pub(crate) use validate::LENT_OTHERWISE;
@@ -188,6 +188,11 @@ impl Program {
     /// The functions that the kernel's body leads to, and the kernel.
     pub fn live_functions(&self) -> impl Iterator<Item = &Function> {
         self.functions.iter().zip(self.reached()).filter_map(|(it, is_live)| is_live.then_some(it))
+    }
+
+    /// Whether any of its sites prints.
+    pub fn prints(&self) -> bool {
+        self.sites.iter().any(|site| site.stream().is_some())
     }
 
     /// The checks that the kernel's body can make, in order.

@@ -3,7 +3,7 @@
 use super::{SiteId, Ty};
 use crate::operations::Primitive;
 
-/// A place where Rust could panic.
+/// A place where Rust could panic, or that prints.
 #[derive(Clone)]
 pub struct Site {
     /// The source file.
@@ -24,12 +24,56 @@ pub struct Site {
     pub origin: SiteId,
     /// The kernel's call through which inlining copied it.
     pub call: CallLine,
+    /// How the host makes text of its values, if the source has a format for them.
+    pub text: Option<SiteText>,
+}
+
+/// A line that a site prints, or the message of its fault.
+#[derive(Clone, Copy)]
+pub struct SiteText {
+    /// What makes it.
+    pub formatter: Formatter,
+    /// Where it is printed. A site that prints is no fault, and its work-item goes on.
+    pub stream: Option<Stream>,
+}
+
+/// Makes text of the scalars of some values, each in a word.
+pub type Format = fn(&[u64]) -> String;
+
+/// A closure that only rustc can compile, since it needs the user's `Debug` and `Display`.
+#[derive(Clone, Copy)]
+pub enum Formatter {
+    /// In a unit: the callee that stands for it.
+    Callee(usize),
+    /// In a program.
+    Linked(Format),
+}
+
+/// Standard output or standard error.
+#[derive(Clone, Copy, PartialEq)]
+#[allow(missing_docs)]
+pub enum Stream {
+    Out,
+    Error,
 }
 
 /// The bits of a check's number that hold its site's origin. Those above hold the kernel's call.
 const ORIGIN_BITS: u32 = 19;
 
 impl Site {
+    /// Where it prints, if it does.
+    pub fn stream(&self) -> Option<Stream> {
+        self.text?.stream
+    }
+
+    /// What makes its text, once it is in a program.
+    pub fn format(&self) -> Option<Format> {
+        match self.text?.formatter {
+            Formatter::Linked(format) => Some(format),
+            Formatter::Callee(_) => None,
+        }
+    }
+
     /// The number by which a device knows the check.
     pub fn number(&self) -> u32 {
         self.origin as u32 | self.call.bits()

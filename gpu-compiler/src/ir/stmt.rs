@@ -37,7 +37,8 @@ pub enum Stmt {
     Break,
     /// Ends the call or the work-item.
     Return(Option<Expr>),
-    /// Faults, with no value or two for the message.
+    /// Faults, with no value or two for the message. A site with a [`text`](super::Site::text) has any
+    /// values, which in a program are words, and may print them instead.
     Fail(SiteId, Vec<Expr>),
     /// Waits for the group.
     Barrier(Barrier),

@@ -36,6 +36,10 @@ pub struct Kernel {
     pub values: Vec<(String, Type)>,
     /// Whether the items of a group know of each other.
     pub is_grouped: bool,
+    /// Whether it or a helper has a site that prints.
+    pub prints: bool,
+    /// How many more than two words the message of one of its faults can have.
+    pub(crate) more_words: usize,
     /// What keeps its loops from a schedule in every launch.
     pub(crate) unscheduled: Option<Unscheduled>,
     /// The size of the widest value that a collective combines, or 0.
@@ -175,11 +179,22 @@ impl Kernel {
         }
         let variables = written.functions.iter().flat_map(|it| &it.variables).map(|it| it.ty);
         let private_bytes = aggregate_bytes(&written, variables);
+        let mut more_words = 0;
+        for function in &written.functions {
+            each_stmt(&function.body, &mut |stmt| match stmt {
+                Stmt::Fail(site, words) if written.sites[*site].stream().is_none() => {
+                    more_words = words.len().saturating_sub(2).max(more_words)
+                }
+                _ => {}
+            });
+        }
         let dimensions = main.ids().into_iter().filter(|(id, _)| *id == Id::Global);
         Self {
             arrays: arrays.collect(),
             values: values.collect(),
             is_grouped: main.is_grouped(),
+            prints: written.prints(),
+            more_words,
             unscheduled: Unscheduled::of(&program),
             collective_bytes,
             loops,

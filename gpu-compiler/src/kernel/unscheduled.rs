@@ -9,6 +9,8 @@ use std::fmt;
 pub enum Unscheduled {
     /// It has work-groups.
     Groups,
+    /// It prints.
+    Prints,
     /// Its work-items may wait for each other.
     Synchronises,
     /// It is checked for races.
@@ -41,6 +43,7 @@ impl Unscheduled {
         let is_counted = |stmt: &Stmt| matches!(stmt, Stmt::For(_, body) if !stmt.has_return() && !body.iter().any(Stmt::breaks));
         let causes = [
             (main.is_grouped(), Self::Groups),
+            (program.prints(), Self::Prints),
             (may_synchronise(program), Self::Synchronises),
             (
                 main.arrays.iter().any(|it| matches!(it.role, Role::Total(_))),
@@ -65,6 +68,7 @@ impl fmt::Display for Unscheduled {
             Self::Synchronises => {
                 "an atomic is not `Relaxed`, or stands in a `while` loop or a very large helper"
             }
+            Self::Prints => "it prints",
             Self::Watched => "it looks for races",
             Self::Total(KeptTotal::IsGuarded) => {
                 "it has a `#[reduce]` scalar, and is checked for overflow or shares elements"

@@ -13,6 +13,8 @@ use std::fmt;
 pub enum Obstacle {
     /// It has work-groups.
     Groups,
+    /// It prints.
+    Prints,
     /// A lock that one lane takes could wait forever for the next lane.
     Atomics,
     /// It has loops, and the items share none.
@@ -29,6 +31,7 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Groups => f.write_str("it is a work-group kernel"),
+            Self::Prints => f.write_str("it prints"),
             Self::Atomics => f.write_str("it uses atomics"),
             Self::SeparateLoops => {
                 f.write_str("none of its loops has the same iterations in every work-item")
@@ -91,6 +94,7 @@ pub(super) fn interleaved(
     let has_role = |wanted: fn(Role) -> bool| kernel.arrays.iter().any(|it| wanted(it.role));
     match kernel.loops {
         _ if kernel.is_grouped => return Err(Obstacle::Groups),
+        _ if kernel.prints => return Err(Obstacle::Prints),
         _ if has_role(|role| role == Role::Atomic) => return Err(Obstacle::Atomics),
         Loops::Separate => return Err(Obstacle::SeparateLoops),
         Loops::None | Loops::Shared => {}

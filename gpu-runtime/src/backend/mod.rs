@@ -9,8 +9,10 @@ pub mod opencl;
 pub mod raw;
 
 pub use driven::exit::is_windows;
+pub use gpu_compiler::abi::FAULT_RECORDS;
 
 use crate::Result;
+use crate::body::Printout;
 use crate::kernel::{Instance, TermOrder};
 use crate::range::{Extent, Tile};
 use crate::variant::VariantUsed;
@@ -24,8 +26,6 @@ use std::time::Duration;
 
 /// From this size a copy may wait for the device and use the thread pool.
 pub const LARGE_COPY: usize = 2 << 20;
-/// How many launches that may fault can be queued before their records must be read.
-pub const FAULT_RECORDS: usize = 64;
 
 /// Memory of a back end, which alone knows what the handle is.
 pub struct Block {
@@ -130,6 +130,8 @@ pub struct Job<'a> {
     pub is_afresh: bool,
     /// Whether to wait and measure the kernel.
     pub is_timed: bool,
+    /// Takes its lines, if its kernel prints.
+    pub printout: Option<&'a Arc<Printout>>,
     #[cfg(feature = "testing")]
     pub force: Option<crate::variant::Force>,
 }
@@ -207,8 +209,18 @@ pub struct RecordedFault {
     pub record: usize,
     pub task: usize,
     pub site: usize,
-    pub values: [u64; 2],
+    /// The values for its site's message, and then any words.
+    pub words: Vec<u64>,
     pub item: [usize; 3],
+}
+
+/// What work-items have printed.
+#[derive(Default)]
+pub struct Log {
+    /// The lines, as [`gpu_compiler::abi::log`] describes them.
+    pub words: Vec<u64>,
+    /// How many more found no room.
+    pub dropped: u64,
 }
 
 /// Commands take effect in the order that they were given, and all have by the end of `finish`.
@@ -304,6 +316,11 @@ pub trait Backend: Send + Sync {
     /// Finishes, then reads the first `count` fault records.
     fn read_faults(&self, _count: usize) -> Result<Vec<RecordedFault>> {
         Ok(Vec::new())
+    }
+
+    /// Finishes, then reads the log and empties it.
+    fn take_log(&self) -> Result<Log> {
+        Ok(Log::default())
     }
 
     /// Clears all the fault records.

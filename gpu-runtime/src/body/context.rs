@@ -1,10 +1,10 @@
-//! What a CPU body records faults in, and the small functions that it calls.
+//! What a CPU body records faults and lines in, and the small functions that it calls.
 
-use super::{Observer, Sieve, Site, Tallies};
+use super::{Line, Lines, Observer, Sieve, Site, Tallies};
 use crate::range::per_dimension;
 use crate::value::{ScalarType, Value};
 use gpu_compiler::Reduction;
-use gpu_compiler::ir::{self, CallLine, LENGTH, ONLY_VARIANT};
+use gpu_compiler::ir::{self, CallLine, Format, LENGTH, ONLY_VARIANT, Stream};
 use std::any::{Any, TypeId};
 
 /// The value of a constant that may change, after the code that names it and its number there.
@@ -19,6 +19,8 @@ pub struct Fault {
     /// The type of the values. Only scalars are recorded.
     pub ty: Option<ScalarType>,
     pub values: [u64; 2],
+    /// What the site's format has made of its values, if it has one.
+    pub message: Option<String>,
     pub item: Option<[usize; 3]>,
     /// The kernel's call, if the site is a helper's.
     pub call: CallLine,
@@ -35,6 +37,13 @@ pub struct Context<'a> {
     pub(crate) sieve: Sieve<'a>,
     fault: Option<Fault>,
     pub(crate) tallies: Tallies,
+    pub(crate) lines: Lines,
+    /// The size of the groups, if the items of one run together.
+    pub(crate) group: [usize; 3],
+    /// The work-item that a checked body runs, or the first of the group.
+    started: [usize; 3],
+    /// The item of the group, unless the code runs once for all of them.
+    lane: Option<usize>,
 }
 
 impl<'a> Context<'a> {
@@ -48,6 +57,10 @@ impl<'a> Context<'a> {
             sieve: Sieve::default(),
             fault: None,
             tallies: Tallies::default(),
+            lines: Lines::default(),
+            group: [1; 3],
+            started: [0; 3],
+            lane: None,
         }
     }
 
@@ -77,6 +90,25 @@ impl<'a> Context<'a> {
         Err(Stop)
     }
 
+    /// As [`Self::fail`], for a site whose message has a format.
+    #[cold]
+    pub(crate) fn fail_saying(&mut self, site: Site, message: String, item: [usize; 3]) -> Stop {
+        let (site, message, item) = (site.details(), Some(message), Some(item));
+        self.fault =
+            Some(Fault { site, ty: None, values: [0; 2], message, item, call: CallLine(None) });
+        Stop
+    }
+
+    #[cold]
+    pub(crate) fn print(&mut self, stream: Stream, format: Format, words: &[u64]) {
+        let [across, down, deep] = self.group;
+        for lane in self.lane.map_or(0..across * down * deep, |lane| lane..lane + 1) {
+            let local = [lane % across, lane / across % down, lane / across / down];
+            let item = Some(per_dimension(|it| self.started[it] + local[it]));
+            self.lines.add(Line { pass: 0, item, stream, format, words: words.to_vec() });
+        }
+    }
+
     /// Takes a helper's result. A helper knows only its lane, so the caller adds its own ids.
     /// `line` is one more than the [`CallLine`], or 0.
     #[inline(always)]
@@ -90,7 +122,14 @@ impl<'a> Context<'a> {
     #[cold]
     fn record(&mut self, site: Site, ty: Option<ScalarType>, first: u64, second: u64) {
         let (site, values) = (site.details(), [first, second]);
-        self.fault = Some(Fault { site, ty, values, item: Some([0; 3]), call: CallLine(None) });
+        self.fault = Some(Fault {
+            site,
+            ty,
+            values,
+            message: None,
+            item: Some([0; 3]),
+            call: CallLine(None),
+        });
     }
 
     #[cold]
@@ -121,6 +160,7 @@ impl<'a> Context<'a> {
     /// Stops if the observer or the sieve has seen enough.
     #[inline(always)]
     pub fn start(&mut self, [x, y, z]: [usize; 3]) -> Flow {
+        self.started = [x, y, z];
         let goes_on = match &mut self.observer {
             Some(observer) => observer.start([x, y, z]),
             None => self.sieve.start(),
@@ -130,9 +170,16 @@ impl<'a> Context<'a> {
 
     #[inline(always)]
     pub fn enter(&mut self, lane: usize) {
+        self.lane = Some(lane);
         if let Some(observer) = &mut self.observer {
             observer.enter(lane);
         }
+    }
+
+    /// Ends a region, which has entered each lane.
+    #[inline(always)]
+    pub fn leave(&mut self) {
+        self.lane = None;
     }
 
     #[inline(always)]

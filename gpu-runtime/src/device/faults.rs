@@ -6,6 +6,7 @@
 #![deny(unsafe_code)]
 
 use super::Device;
+use super::printing::PrintingJob;
 use super::spoilage::{QueuedFault, Spoilage};
 use crate::backend::RecordedFault;
 use crate::kernel::{Culprit, Instance};
@@ -22,6 +23,8 @@ pub struct FaultLedger {
     pub(super) upstreams: Vec<u64>,
     /// Each kernel that may fault, after its task's number. A record gives a position here.
     pub(super) kernels: Vec<(usize, &'static Instance)>,
+    /// Those of their jobs that may print, in order.
+    pub(super) printing: Vec<PrintingJob>,
     /// The buffers that depend on any of the records.
     pub(super) dependents: Vec<Arc<Spoilage>>,
     /// The faults that the user may not have been given, the oldest first.
@@ -31,6 +34,8 @@ pub struct FaultLedger {
 /// A fault, with the number of the task that had it.
 pub struct TaskFault {
     pub(super) record: usize,
+    /// Its kernel's position in the ledger.
+    pub(super) position: usize,
     pub task: usize,
     pub error: Error,
 }
@@ -42,21 +47,23 @@ impl FaultLedger {
             0 => device.backend().finish().map(|()| Vec::new()),
             records => device.backend().read_faults(records),
         }?;
-        let faults =
-            recorded.into_iter().map(|RecordedFault { record, task, site, values, item }| {
+        let faults = recorded.into_iter().map(
+            |RecordedFault { record, task: position, site, words, item }| {
                 let fault =
-                    |&(task, instance): &_| Culprit { task, instance, site, item }.fault(values);
-                let (task, error) = self.kernels.get(task).and_then(fault).unwrap_or_else(|| {
-                    (
-                        0,
-                        Error::new(
-                            ErrorKind::Driver,
-                            "the device left a fault record that makes no sense",
-                        ),
-                    )
-                });
-                TaskFault { record, task, error }
-            });
+                    |&(task, instance): &_| Culprit { task, instance, site, item }.fault(&words);
+                let (task, error) =
+                    self.kernels.get(position).and_then(fault).unwrap_or_else(|| {
+                        (
+                            0,
+                            Error::new(
+                                ErrorKind::Driver,
+                                "the device left a fault record that makes no sense",
+                            ),
+                        )
+                    });
+                TaskFault { record, position, task, error }
+            },
+        );
         Ok(faults.collect())
     }
 
@@ -81,6 +88,9 @@ impl FaultLedger {
         if !faults.is_empty() {
             device.backend().clear_faults()?;
         }
+        let log = if self.printing.is_empty() { None } else { Some(device.backend().take_log()?) };
+        // They print last, so that the ledger is in order if a user's `Display` panics.
+        let _printing = log.map(|log| self.hand_out(&log, &faults));
         let failed = faults.iter().fold(0u64, |all, it| all | 1 << it.record);
         let own = faults.pop_if(|it| Some(it.record) == waited);
         // A launch that read spoilt data has no fault of its own to tell.

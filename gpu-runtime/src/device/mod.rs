@@ -5,6 +5,7 @@ mod exactness;
 mod exit;
 mod faults;
 mod memory;
+mod printing;
 mod select;
 mod spans;
 mod spoilage;

@@ -1,6 +1,7 @@
 //! Queues jobs on a device, each with the route by which its fault comes back.
 
 use super::faults::{FaultLedger, TaskFault};
+use super::printing::PrintingJob;
 use super::spoilage::{Access, QueuedFault, Use};
 use super::{Device, Storage, finish_at_exit};
 use crate::backend::{CachedLaunch, Call, FAULT_RECORDS, FaultRoute, Job, Submitted};
@@ -26,6 +27,8 @@ pub struct Submission<'a> {
     repeatable: Option<Repeatable>,
     /// If its jobs come again: how many of the ledger's kernels it has passed this time.
     passed_kernels: Option<usize>,
+    /// Whether a job of it may print. The order of its jobs must then show in their positions.
+    prints: bool,
     timed_jobs: usize,
 }
 
@@ -66,6 +69,7 @@ impl<'a> Submission<'a> {
             has_seen_fault: Cell::new(false),
             repeatable: None,
             passed_kernels: None,
+            prints: false,
             timed_jobs: 0,
         })
     }
@@ -104,7 +108,15 @@ impl<'a> Submission<'a> {
     /// # Safety
     /// The job's blocks must be this device's, hold its footprints, and outlive the work.
     pub unsafe fn submit(&mut self, job: &Job, task: usize) -> Result<Submitted> {
-        let route = self.route(job.instance, job.proof.may_fault(), task);
+        let printout = job.printout.filter(|_| job.instance.prints);
+        if printout.is_some() {
+            (self.prints, self.passed_kernels) = (true, None);
+        }
+        let route = self.route(job.instance, job.proof.may_fault() || printout.is_some(), task);
+        if let Some((ledger, printout)) = self.ledger.as_mut().zip(printout.cloned()) {
+            let FaultRoute { record, task: position, .. } = route;
+            ledger.printing.push(PrintingJob { position, record, pass: job.pass, printout });
+        }
         // SAFETY: the caller's promise.
         let ran = unsafe { self.device.backend().submit(job, route) };
         self.repeatable.take_if(|_| !ran.as_ref().is_ok_and(|it| it.is_repeatable));
@@ -125,7 +137,7 @@ impl<'a> Submission<'a> {
     ) -> Result<(), E> {
         let first = self.route_state().kernels;
         (0..times).try_for_each(|_| {
-            self.passed_kernels = Some(first);
+            self.passed_kernels = Some(first).filter(|_| !self.prints);
             queue(self)
         })
     }
@@ -186,7 +198,8 @@ impl<'a> Submission<'a> {
         let is_it = |at: &usize| {
             ledger.kernels.get(*at).is_some_and(|it| it.0 == task && std::ptr::eq(it.1, instance))
         };
-        let known = [passed.saturating_sub(1), passed].into_iter().find(is_it);
+        let known =
+            [passed.saturating_sub(1), passed].into_iter().find(is_it).filter(|_| !instance.prints);
         let position = known.unwrap_or_else(|| {
             ledger.kernels.push((task, instance));
             ledger.kernels.len() - 1

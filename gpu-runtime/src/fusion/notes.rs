@@ -86,5 +86,5 @@ fn read(fused: &Sketch, task: usize, notes: &Storage) -> Result<Option<(usize, E
         [2, 4, 6].map(|at| u64::from(note[at]) | u64::from(note[at + 1]) << 32);
     let item = renumbered([number as usize, 0, 0], [range.size, [1; 3]]);
     let culprit = Culprit { task, instance: fused.instance, site: note[1] as usize, item };
-    Ok(culprit.fault([first, second]))
+    Ok(culprit.fault(&[first, second]))
 }

@@ -54,6 +54,8 @@ impl Surveyed {
         let refuse = |reason: &str| Err(reason.to_owned());
         if !written.is_launch {
             return refuse("one is an algorithm");
+        } else if instance.prints {
+            return refuse("one prints");
         } else if instance.is_grouped {
             return Err(Reason::Groups.to_string());
         } else if options.passes != 1 || options.group.is_some() || options.progress.is_some() {

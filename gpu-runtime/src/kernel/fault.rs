@@ -14,14 +14,14 @@ impl Instance {
     }
 
     /// How an error names it.
-    pub(super) fn title(&self) -> String {
+    pub(crate) fn title(&self) -> String {
         match self.closure_at {
             Some((file, line)) => format!("the closure at {file}:{line}"),
             None => format!("`{}`", self.name()),
         }
     }
 
-    pub(crate) fn error_of(&self, Fault { site, ty, values, item, call }: Fault) -> Error {
+    pub(crate) fn error_of(&self, Fault { site, ty, values, message, item, call }: Fault) -> Error {
         if let Some((written, sites)) = &self.guarding
             && let Some(race) = sites.iter().find(|it| it.site == site.origin)
         {
@@ -30,7 +30,8 @@ impl Instance {
         }
         let [first, second] =
             values.map(|word| ty.map_or_else(|| "..".to_owned(), |ty| ty.show(word)));
-        let message = site.message.replace('\u{1}', &first).replace('\u{2}', &second);
+        let message = message
+            .unwrap_or_else(|| site.message.replace('\u{1}', &first).replace('\u{2}', &second));
         let (kernel, work_item) = (self.title(), item.filter(|_| self.has_work_items));
         let ids =
             work_item.map(|ids| format!(", work-item {}", self.show_ids(ids))).unwrap_or_default();

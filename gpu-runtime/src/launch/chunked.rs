@@ -122,6 +122,7 @@ impl Chunked {
                     repeatable: None,
                     is_afresh: false,
                     is_timed: false,
+                    printout: None,
                     #[cfg(feature = "testing")]
                     force: None,
                 };

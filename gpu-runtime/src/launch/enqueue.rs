@@ -79,7 +79,7 @@ fn enqueue_unrepeated(request: &Request, probe: Probe) -> Result<()> {
         Err(error) => return submission.leave(request.uses(None), Err(error)),
     };
     let outputs = if is_sound { Ok(()) } else { submission.depend_on(launch.uses()) };
-    let queued = outputs.and_then(|()| {
+    let queued = outputs.inspect_err(|_| launch.forget_lines(0)).and_then(|()| {
         // SAFETY: buffers are bound whole, and a back end keeps freed memory until its work is done.
         probe.kernel(device, || unsafe { launch.submit(&mut submission, &arrays, None, 0) })
     });

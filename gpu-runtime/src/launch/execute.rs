@@ -42,7 +42,7 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
     }
     request.inputs().try_for_each(Use::check)?;
     let launch = ProvedLaunch::new(request)?;
-    launch.uses().try_for_each(Use::check)?;
+    launch.uses().try_for_each(Use::check).inspect_err(|_| launch.forget_lines(0))?;
     if request.options.is_afresh {
         afresh::restart_host_arrays(request);
     }
@@ -54,7 +54,8 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
         first_willing(bound.as_ref(), request.instance.options.fast_math, |device| {
             admit(&launch, device, probe)
         })
-        .map_err(|first| declined(request, first.device(), first.reason()))?;
+        .map_err(|first| declined(request, first.device(), first.reason()))
+        .inspect_err(|_| launch.forget_lines(0))?;
     report.note_skips(skipped);
     report.has_waited = launch.first.has_read_buffers && device.backend().queues_work();
     run_admitted(&launch, device, admitted, probe, &mut report)?;

@@ -3,7 +3,7 @@
 
 use super::setup::run_setup;
 use super::{Request, proofs};
-use crate::body::Setup;
+use crate::body::{Printout, Setup};
 use crate::device::{Submission, listed};
 use crate::kernel::{Instance, SetupOnDevice};
 use crate::range::{Extent, Tile, per_dimension};
@@ -35,11 +35,12 @@ impl Passes {
         on_device: Option<&SetupOnDevice>,
         submission: Option<&Submission>,
         numbers: Range<usize>,
+        printout: Option<&Printout>,
     ) -> Result<Self> {
         let Request { instance, words, options, .. } = request;
         let unknown = Extent { size: [0; 3], dimensions: instance.options.dimensions.unwrap_or(1) };
         let (mut words, range, has_read_buffers) = if instance.has_setup() && !numbers.is_empty() {
-            let setup = setup(request, on_device.is_some(), submission, numbers.start)?;
+            let setup = setup(request, on_device.is_some(), submission, numbers.clone(), printout)?;
             (setup.words, Extent { size: setup.size, ..unknown }, setup.has_read_buffers)
         } else {
             (Words::from_slice(words), options.range.unwrap_or(unknown), false)
@@ -48,7 +49,8 @@ impl Passes {
             .check(options.group, instance.is_grouped)
             .map_err(|error| request.in_kernel(&error))?;
         if instance.has_sized_arrays() {
-            words = run_setup(request, 0, false)?.words;
+            // The body computes the lengths again, and prints what that prints.
+            words = run_setup(request, 0..1, false, None)?.words;
         }
         let prologue = on_device.and_then(|it| it.prologue.as_ref());
         let results = prologue.map(|(_, words)| *words);
@@ -129,11 +131,12 @@ fn setup(
     request: &Request,
     is_on_device: bool,
     submission: Option<&Submission>,
-    pass: usize,
+    passes: Range<usize>,
+    printout: Option<&Printout>,
 ) -> Result<Setup> {
     // With no work-item to run, or with a fault that an unread one may precede, the host does all.
     if is_on_device
-        && let Ok(setup) = run_setup(request, pass, true)
+        && let Ok(setup) = run_setup(request, passes.clone(), true, None)
         && !setup.size.contains(&0)
     {
         return Ok(setup);
@@ -142,5 +145,5 @@ fn setup(
     if let Some(submission) = submission.filter(|_| !request.instance.setup_reads.is_empty()) {
         submission.check_unspoilt()?;
     }
-    run_setup(request, pass, false)
+    run_setup(request, passes, false, printout)
 }

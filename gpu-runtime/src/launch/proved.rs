@@ -4,6 +4,7 @@ use super::passes::Passes;
 use super::{Options, Request, afresh, guarded, plain, proofs, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{BoundArray, Job, Submitted};
+use crate::body::Printout;
 use crate::device::{Memory, Submission, Use};
 use crate::kernel::{Instance, Role, SetupOnDevice};
 use crate::range::Tile;
@@ -21,6 +22,8 @@ pub struct ProvedLaunch<'a> {
     pub is_plain: bool,
     /// All the passes, or only the first if each has its own setup; none if it is plain.
     pub first: Passes,
+    /// Set if the kernel prints, and the launch is one that runs.
+    printout: Option<Arc<Printout>>,
 }
 
 /// Builds what a queued launch needs. Its `let`s read their buffers on the device if they can: they
@@ -89,7 +92,7 @@ pub fn foreseen_uses<'a>(request: &'a Request<'a>) -> Vec<Use<'a>> {
 impl<'a> ProvedLaunch<'a> {
     /// Runs the kernel's setup, which may fault. No buffer may have a fault still to come.
     pub fn new(request: &'a Request<'a>) -> Result<Self> {
-        Self::with(request, None, None)
+        Self::with(request, None, None, request.printout())
     }
 
     /// The same behind the work of a submission, given what [`prepare_to_queue`] chose.
@@ -98,7 +101,7 @@ impl<'a> ProvedLaunch<'a> {
         on_device: Option<&'static SetupOnDevice>,
         submission: &Submission,
     ) -> Result<Self> {
-        Self::with(request, on_device, Some(submission))
+        Self::with(request, on_device, Some(submission), request.printout())
     }
 
     /// The same before its arrays hold their elements, unless its setup needs those or fails.
@@ -107,13 +110,14 @@ impl<'a> ProvedLaunch<'a> {
         on_device: Option<&'static SetupOnDevice>,
     ) -> Option<Self> {
         let is_foreseeable = request.instance.setup_reads.is_empty() || on_device.is_some();
-        is_foreseeable.then(|| Self::with(request, on_device, None).ok())?
+        is_foreseeable.then(|| Self::with(request, on_device, None, None).ok())?
     }
 
     fn with(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
         submission: Option<&Submission>,
+        printout: Option<Arc<Printout>>,
     ) -> Result<Self> {
         request.check()?;
         let count = request.options.passes;
@@ -123,8 +127,8 @@ impl<'a> ProvedLaunch<'a> {
             (false, true) => 0..count.min(1),
             (false, false) => 0..count,
         };
-        let first = Passes::new(request, on_device, submission, passes)?;
-        Ok(Self { first, request, on_device, is_plain })
+        let first = Passes::new(request, on_device, submission, passes, printout.as_deref())?;
+        Ok(Self { first, request, on_device, is_plain, printout })
     }
 
     /// Makes sure that the device can run it, and builds what its first pass needs.
@@ -149,6 +153,11 @@ impl<'a> ProvedLaunch<'a> {
         let unplaced = |it: &ArgumentKind| BoundArray { block: None, offset: 0, len: it.len() };
         let arrays: SmallVec<[BoundArray; 8]> = self.request.arrays.iter().map(unplaced).collect();
         Some(look(&self.job(&self.first, self.first.proof.as_ref()?, &arrays, None)))
+    }
+
+    /// Drops what its setup has printed for the passes from this one on, which will not run.
+    pub fn forget_lines(&self, pass: usize) {
+        self.printout.iter().for_each(|it| it.stop_at(pass));
     }
 
     /// What the device runs.
@@ -179,7 +188,7 @@ impl<'a> ProvedLaunch<'a> {
     /// The first of some passes, over `part` of its range or over all of it.
     #[inline]
     fn job<'b>(
-        &self,
+        &'b self,
         passes: &'b Passes,
         proof: &'b Arc<Proof>,
         arrays: &'b [BoundArray],
@@ -198,6 +207,7 @@ impl<'a> ProvedLaunch<'a> {
             repeatable: None,
             is_afresh: options.is_afresh && part.is_none() && !self.needs_guards(),
             is_timed: options.is_profiled,
+            printout: self.printout.as_ref(),
             #[cfg(feature = "testing")]
             force: options.force,
         }
@@ -268,8 +278,13 @@ impl<'a> ProvedLaunch<'a> {
         };
         let mut goes_on = submit(&self.first, submission)?;
         while goes_on && let Some(pass) = later.next() {
-            let passes =
-                Passes::new(self.request, self.on_device, Some(submission), pass..pass + 1)?;
+            let passes = Passes::new(
+                self.request,
+                self.on_device,
+                Some(submission),
+                pass..pass + 1,
+                self.printout.as_deref(),
+            )?;
             goes_on = submit(&passes, submission)?;
         }
         Ok(total)
@@ -312,9 +327,11 @@ impl<'a> ProvedLaunch<'a> {
                 .then(|| passes.proof_of(self.request, job.instance, job.tile, pass));
             let job = Job { pass, proof: own.as_ref().unwrap_or(proof), ..job };
             // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
-            let ran = unsafe { submit_job(submission, &job, number) }?;
-            if Submitted::add(total, ran).has_faulted {
-                return Ok(false);
+            let ran = unsafe { submit_job(submission, &job, number) };
+            let goes_on = ran.map(|ran| !Submitted::add(total, ran).has_faulted);
+            if !matches!(goes_on, Ok(true)) {
+                self.forget_lines(pass + 1);
+                return goes_on;
             }
         }
         Ok(true)

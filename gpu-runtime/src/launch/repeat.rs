@@ -16,24 +16,25 @@ pub fn is_possible(request: &Request) -> bool {
 fn is_plain(request: &Request) -> bool {
     // Every option is named, so that a new one must be considered here. A `Call` has the range and
     // the group, and `submit` looks at the device and its exactness.
-    matches!(
-        request.options,
-        Options {
-            range: _,
-            group: _,
-            device: _,
-            is_exact: _,
-            passes: 1,
-            batch: None,
-            across: None,
-            progress: None,
-            is_profiled: false,
-            is_afresh: false,
-            #[cfg(feature = "testing")]
-            force: None,
-            refusal: None,
-        }
-    )
+    !request.instance.prints
+        && matches!(
+            request.options,
+            Options {
+                range: _,
+                group: _,
+                device: _,
+                is_exact: _,
+                passes: 1,
+                batch: None,
+                across: None,
+                progress: None,
+                is_profiled: false,
+                is_afresh: false,
+                #[cfg(feature = "testing")]
+                force: None,
+                refusal: None,
+            }
+        )
 }
 
 /// The device that the request names, or else that of its first buffer, if it queues work.

@@ -195,8 +195,9 @@ impl Report {
             };
             Check { file: &site.file, line: site.line, is_proved, reason }
         };
+        let is_check = |number: &&usize| instance.program.sites[**number].stream().is_none();
         let mut checks: Vec<Check> =
-            used.checks.unwrap_or(&proof.unproved).iter().map(check).collect();
+            used.checks.unwrap_or(&proof.unproved).iter().filter(is_check).map(check).collect();
         sort_by_key(&mut checks, |check| (check.file, check.line, check.is_proved));
         checks.dedup_by_key(|check| (check.file, check.line));
         checks

@@ -3,6 +3,7 @@
 
 use super::Progress;
 use crate::array::{ArgumentKind, ArrayKey};
+use crate::body::Printout;
 use crate::device::{Access, Claim, Part, Use, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
 use crate::value::Words;
@@ -165,6 +166,12 @@ impl<'a> Request<'a> {
     /// The buffers that it only reads. They must be sound before its setup runs.
     pub fn inputs(&self) -> impl Iterator<Item = Use<'a>> {
         self.uses(None).filter(|it| matches!(it.1, Access::Read))
+    }
+
+    /// What takes the launch's lines, if it prints.
+    #[inline]
+    pub fn printout(&self) -> Option<Arc<Printout>> {
+        self.instance.prints.then(|| Arc::new(Printout::new(self.instance.title())))
     }
 
     /// An error about this launch.

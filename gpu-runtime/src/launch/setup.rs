@@ -4,11 +4,12 @@
 use super::Request;
 use crate::array::ArgumentKind;
 use crate::backend::cpu::with_room;
-use crate::body::{Access, AccessMode, Context, Fault, Frame, Observer, Setup, View};
+use crate::body::{Access, AccessMode, Context, Fault, Frame, Observer, Printout, Setup, View};
 use crate::kernel::Instance;
 use crate::value::Words;
 use crate::{Error, Result};
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// How many elements of a buffer are fetched together.
 const PAGE: usize = 4096;
@@ -44,13 +45,18 @@ impl Observer for Pages<'_> {
     }
 }
 
-/// With `leaves_reads` it reads no element, and exports zeros for what would depend on one.
-pub fn run_setup(request: &Request, pass: usize, leaves_reads: bool) -> Result<Setup> {
+/// Runs it once for all of these passes. With `leaves_reads` it reads no element, and exports zeros for what would depend on one.
+pub fn run_setup(
+    request: &Request,
+    passes: Range<usize>,
+    leaves_reads: bool,
+    printout: Option<&Printout>,
+) -> Result<Setup> {
     let Request { instance, words, arrays, options } = request;
     let (arrays, group) = (&arrays[..], options.group_size().unwrap_or([1; 3]));
     // SAFETY: a request's arguments suit its instance.
     with_room(instance, || unsafe {
-        run_here(instance, words, arrays, (pass, group), leaves_reads)
+        run_here(instance, words, arrays, (passes.clone(), group), leaves_reads, printout)
     })
 }
 
@@ -60,8 +66,9 @@ unsafe fn run_here(
     instance: &Instance,
     words: &[u64],
     arrays: &[ArgumentKind],
-    (pass, group): (usize, [usize; 3]),
+    (passes, group): (Range<usize>, [usize; 3]),
     leaves_reads: bool,
+    printout: Option<&Printout>,
 ) -> Result<Setup> {
     let views = arrays.iter().zip(0..).map(|(array, id)| match array {
         ArgumentKind::Host(host) => {
@@ -71,7 +78,7 @@ unsafe fn run_here(
             View::new(std::ptr::null_mut(), array.len(), AccessMode::Observed(id))
         }
     });
-    let (views, inputs) = (views.collect(), Default::default());
+    let (views, inputs, pass) = (views.collect(), Default::default(), passes.start);
     let frame =
         Frame { words, arrays: views, inputs, size: [1; 3], pass, group, owned: Vec::new() };
     let mut setup = Setup {
@@ -85,6 +92,10 @@ unsafe fn run_here(
     // SAFETY: the caller's promise; a setup checks every index, and only reads.
     let _ = unsafe { (instance.cpu_bodies()?.setup)(&frame, &mut setup, &mut cx) };
     let outcome = cx.outcome().map_err(|fault| instance.error_of(Fault { item: None, ..fault }));
+    if let Some(printout) = printout {
+        let reached = if outcome.is_ok() { passes } else { pass..pass + 1 };
+        reached.for_each(|pass| printout.add_all(&cx.lines, pass, |_| None));
+    }
     setup.has_read_buffers = pages.pages.is_some();
     pages.error.map_or(outcome, Err).map(|()| setup)
 }

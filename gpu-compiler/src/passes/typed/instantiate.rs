@@ -9,7 +9,7 @@ pub const PRIMITIVE: usize = usize::MAX;
 
 /// Adds a function, whose callees have been added, to the end of a program.
 pub fn add(program: &mut Program, filled: &Filled) -> Numbering {
-    let Filled { unit, types, constants, callees, members, is_debug, .. } = filled;
+    let Filled { unit, types, constants, callees, formats, members, is_debug, .. } = filled;
     let mut numbering = Numbering {
         types: types.iter().map(|ty| program.intern(ty)).collect(),
         sites: Vec::new(),
@@ -21,7 +21,14 @@ pub fn add(program: &mut Program, filled: &Filled) -> Numbering {
         let (ty, origin) = (numbering.type_of(site.ty), program.sites.len());
         let can_fault = (*is_debug || !site.debug_only)
             && site.predicate.is_none_or(|it| ty.scalar().is_some_and(|ty| it.can_hold(ty)));
-        program.sites.extend(can_fault.then(|| Site { ty, origin, ..site.clone() }));
+        let text = site.text.map(|text| match text.formatter {
+            Formatter::Callee(callee) => SiteText {
+                formatter: Formatter::Linked(formats[numbering.callees[callee]]),
+                ..text
+            },
+            Formatter::Linked(_) => text,
+        });
+        program.sites.extend(can_fault.then(|| Site { ty, origin, text, ..site.clone() }));
         numbering.sites.push(can_fault.then_some(origin));
     }
     program.constants.extend(unit.constants.iter().zip(constants).map(|(constant, words)| {

@@ -17,6 +17,7 @@ pub mod references;
 pub mod resolve;
 pub mod setup;
 pub mod simplify;
+pub mod texts;
 pub mod widening;
 
 use crate::ir::{Block, Function, Program};

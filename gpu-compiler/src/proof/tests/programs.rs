@@ -81,6 +81,7 @@ impl Maker<'_> {
     fn site(&mut self, ty: Ty, predicate: Option<Primitive>) -> SiteId {
         let (file, message, origin) = (String::new(), String::new(), self.program.sites.len());
         self.program.sites.push(Site {
+            text: None,
             file,
             line: 0,
             message,

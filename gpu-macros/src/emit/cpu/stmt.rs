@@ -1,6 +1,7 @@
 //! Statements.
 
 use super::{Width, Writer, primitive, total, variable};
+use super::expr::site;
 use crate::ir::*;
 use crate::operations::Primitive;
 use proc_macro2::TokenStream;
@@ -132,7 +133,12 @@ impl Writer<'_> {
                     }
                 }
             },
-            Stmt::Fail(site, _) => self.fail(*site, &exprs),
+            Stmt::Fail(site, values) => match self.tables.sites[*site].text {
+                Some(SiteText { formatter: Formatter::Callee(callee), .. }) => {
+                    self.show(*site, callee, values)
+                }
+                _ => self.fail(*site, &exprs),
+            },
             Stmt::Barrier(_) => quote!(__cx.barrier();),
             Stmt::Collective(Collective { operation, operands, overflow, .. }) => {
                 let (values, on) =
@@ -158,12 +164,27 @@ impl Writer<'_> {
                 [inputs @ .., Stmt::Call(call)] if call.is_joined() => {
                     self.joined_call(inputs, call, self.lanes(region))
                 }
+                _ if self.width == Width::Group => {
+                    let lanes = self.lanes(region);
+                    quote!(#lanes __cx.leave();)
+                }
                 _ => self.lanes(region),
             },
             Stmt::Fault(..) | Stmt::Copy(..) => {
                 unreachable!("only the passes for a device make these")
             }
         }
+    }
+
+    /// Prints a site's text, or faults with it.
+    fn show(&self, id: SiteId, formatter: usize, values: &[Expr]) -> TokenStream {
+        let pair = |(types, values), value: &Expr| {
+            let (ty, value) = (self.ty(value.ty), self.expr(value));
+            (quote!((#types, #ty)), quote!((#values, #value)))
+        };
+        let (types, values) = values.iter().fold((quote!(()), quote!(())), pair);
+        let (formatter, site, item) = (callee_parameter(formatter), site(Some(id)), self.item());
+        quote!({ let __values = #values; __rt::show::<#formatter, #types>(__cx, #site, __values, #item)?; })
     }
 
     fn loop_body(&self, body: &Block) -> TokenStream {

@@ -148,6 +148,7 @@ fn choose_among(cpu: Bodies, strides: Strides, job: &Job, threading: Threading) 
 fn against_fast(cpu: &Bodies, job: &Job) -> Option<Reason> {
     match (cpu.shared, job.proof.needed_on_host) {
         _ if job.instance.is_grouped => Some(Reason::Kernel(Obstacle::Groups)),
+        _ if job.instance.prints => Some(Reason::Kernel(Obstacle::Prints)),
         (None, _) if can_run_fast_bodies() => Some(Reason::DebugBuild),
         (None, _) => Some(Reason::OldProcessor),
         _ if job.proof.gave_up => Some(Reason::TooInvolved),

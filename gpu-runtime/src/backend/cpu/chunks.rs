@@ -132,7 +132,14 @@ fn check_fit(job: &Job, tallies: &Tallies, id: usize, start: &[u8]) -> Result<()
         return Ok(());
     }
     let site = &instance.program.sites[site];
-    Err(instance.error_of(Fault { site, ty: None, values: [0; 2], item: None, call: site.call }))
+    Err(instance.error_of(Fault {
+        site,
+        ty: None,
+        values: [0; 2],
+        message: None,
+        item: None,
+        call: site.call,
+    }))
 }
 
 impl<'a> Chunks<'a> {
@@ -211,6 +218,7 @@ impl<'a> Chunks<'a> {
         }
         let mut watcher = None;
         let mut cx = Context::new(&job.instance.kept_constants, None);
+        cx.group = job.group.filter(|_| job.instance.is_grouped).unwrap_or([1; 3]);
         match self.check {
             RaceCheck::None => {}
             RaceCheck::Sifting(sifting) => cx.sieve = sifting.sieve(),
@@ -232,6 +240,7 @@ impl<'a> Chunks<'a> {
                 break;
             }
         }
+        job.printout.inspect(|it| it.add_all(&cx.lines, job.pass, |line| line.item));
         let fault = cx.outcome().err().map(|fault| job.instance.error_of(fault));
         let tallies = std::mem::take(&mut cx.tallies);
         if let RaceCheck::Sifting(sifting) = self.check

@@ -84,6 +84,8 @@ impl Cpu {
         let divided = (!is_racecheck).then(|| suspects::divide(job)).flatten();
         if divided.is_none()
             && !is_racecheck
+            // A bet that is lost would print again.
+            && !job.instance.prints
             // SAFETY: the caller's promise.
             && let Some(sifting) = unsafe { Sifting::new(job, chunks::spread(job, may_use_threads, true).1) }
         {

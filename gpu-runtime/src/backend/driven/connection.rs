@@ -6,8 +6,10 @@ use super::exit::{busy, guard_exit};
 use super::memory::{Channels, Owned, Pool};
 use super::own_bins::OwnBins;
 use crate::backend::{Block, FAULT_RECORDS, Move, RecordedFault};
+use crate::sync::TryOnce;
 use crate::{Result, lock};
-use gpu_compiler::abi::FaultRecord;
+use gpu_compiler::abi::{FaultRecord, MOST_MESSAGE_WORDS, RECORD_BYTES};
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -16,11 +18,12 @@ const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
 const LONGEST_SLEEP: Duration = Duration::from_millis(20);
 /// A driver keeps memory for each queued command, so the queue is drained at this depth.
 const DEEPEST_QUEUE: u64 = 8192;
-/// An extra record at the start has a bit for each of the others that holds a fault.
-const RECORD_BYTES: usize = size_of::<FaultRecord>() * (FAULT_RECORDS + 1);
+/// The room for the values of one record's message, which lies behind all the records.
+const MESSAGE_BYTES: usize = 8 * MOST_MESSAGE_WORDS;
 
 pub struct Connection<D: Driver> {
     pub records: Owned<D>,
+    pub(super) log: TryOnce<Owned<D>>,
     /// Stands for each array that is absent.
     pub zeros: Owned<D>,
     /// Where the records are read to. Reading into pinned memory is faster.
@@ -43,11 +46,13 @@ impl<D: Driver> Connection<D> {
         let driver = &device.driver;
         let queue = driver.queue(Purpose::Main)?;
         guard_exit();
-        let records = Owned::new(driver, RECORD_BYTES)?;
+        let bytes = RECORD_BYTES + FAULT_RECORDS * MESSAGE_BYTES;
+        let records = Owned::new(driver, bytes)?;
         // SAFETY: the memory was just made with this size.
-        unsafe { queue.move_bytes(&records, 0..RECORD_BYTES, Move::zeros(RECORD_BYTES)) }?;
+        unsafe { queue.move_bytes(&records, 0..bytes, Move::zeros(bytes)) }?;
         Ok(Self {
             records,
+            log: TryOnce::default(),
             zeros: Owned::holding(driver, &[0; 8])?,
             mirror: Mutex::new(driver.pin(&queue, RECORD_BYTES)?),
             partials: Mutex::new(None),
@@ -109,23 +114,43 @@ impl<D: Driver> Connection<D> {
     pub fn read_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
         assert!(count <= FAULT_RECORDS, "there are not that many fault records");
         let mirror = lock(&self.mirror);
-        let (range, into) = (0..size_of::<FaultRecord>() * (count + 1), mirror.start());
-        // SAFETY: both ends hold every record, and the mirror stays locked until the wait is over.
-        let read = unsafe { self.queue.move_bytes(&self.records, range, Move::Download(into)) };
-        self.finish().and(read)?;
-        let faults = (0..count).filter_map(|record| {
+        let range = 0..size_of::<FaultRecord>() * (count + 1);
+        // SAFETY: both ends hold every record, and the mirror is locked.
+        unsafe { self.download(&self.records, range, mirror.start()) }?;
+        let mut faults = Vec::new();
+        for record in 0..count {
             // SAFETY: the mirror holds every record, and the copy into it has finished.
             let FaultRecord { site, task, values, item } =
                 unsafe { mirror.start().cast::<FaultRecord>().add(record + 1).read_unaligned() };
-            let site = site.checked_sub(1)? as usize;
-            Some(RecordedFault {
-                record,
-                task: task as usize,
-                site,
-                values,
-                item: item.map(|id| id as usize),
-            })
-        });
-        Ok(faults.collect())
+            let Some(site) = site.checked_sub(1) else { continue };
+            let mut words = [&values[..], &[0; MOST_MESSAGE_WORDS]].concat();
+            let start = RECORD_BYTES + record * MESSAGE_BYTES;
+            // SAFETY: the records' memory has that many bytes for each, and so has the vector.
+            unsafe {
+                self.download(
+                    &self.records,
+                    start..start + MESSAGE_BYTES,
+                    words[2..].as_mut_ptr().cast(),
+                )
+            }?;
+            let (task, site, item) = (task as usize, site as usize, item.map(|id| id as usize));
+            faults.push(RecordedFault { record, task, site, words, item });
+        }
+        Ok(faults)
+    }
+
+    /// Finishes, with a copy of some of a block's bytes.
+    ///
+    /// # Safety
+    /// The block must be this device's and have those, and `into` must have room for them.
+    pub(super) unsafe fn download(
+        &self,
+        block: &Block,
+        range: Range<usize>,
+        into: *mut u8,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise, and the copy is waited for.
+        let read = unsafe { self.queue.move_bytes(block, range, Move::Download(into)) };
+        self.finish().and(read)
     }
 }

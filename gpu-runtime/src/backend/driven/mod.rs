@@ -8,6 +8,7 @@ pub mod driver;
 pub mod exit;
 mod groups;
 mod launch_cache;
+mod log_buffer;
 mod memory;
 mod own_bins;
 pub mod pieces;
@@ -22,8 +23,8 @@ use self::programs::background::Builds;
 use self::programs::{Programs, has_all};
 use super::raw::RawDevice;
 use super::{
-    Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Move, RecordedFault, Replay,
-    Submitted,
+    Backend, Block, CachedLaunch, Call, FaultRoute, Job, LARGE_COPY, Log, Move, RecordedFault,
+    Replay, Submitted,
 };
 use crate::Result;
 use crate::kernel::{Instance, PerInstance, TermOrder};
@@ -210,6 +211,10 @@ impl<D: Driver> Backend for Driven<D> {
 
     fn read_faults(&self, count: usize) -> Result<Vec<RecordedFault>> {
         self.connection()?.read_faults(count)
+    }
+
+    fn take_log(&self) -> Result<Log> {
+        self.connection()?.take_log()
     }
 
     fn clear_faults(&self) -> Result<()> {

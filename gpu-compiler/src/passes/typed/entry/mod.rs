@@ -71,7 +71,8 @@ pub fn add(
     let mut late_report = None;
     match &tiles {
         _ if !can_fault => {}
-        Some(tiles) if !has_barriers => {
+        // A line needs its work-item's ids at once.
+        Some(tiles) if !has_barriers && !kernel.prints => {
             late_report = Some(entry.report_after_tiles(schedule, tiles, &mut body, &mut run));
         }
         _ => {

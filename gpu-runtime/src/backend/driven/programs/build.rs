@@ -216,8 +216,10 @@ impl<D: Driver> Driven<D> {
         [tables, meeting]: [Option<&Owned<D>>; 2],
     ) -> Result<Entry<D::Kernel>> {
         let kernel = self.driver.kernel(program, &point.name)?;
+        let connection = self.connection()?;
         let fixed = [
-            point.records.zip(Some(&self.connection()?.records)),
+            point.records.zip(Some(&connection.records)),
+            point.log.zip(point.log.map(|_| connection.log(&self.driver)).transpose()?),
             point.tables.zip(tables),
             point.meeting.map(|it| it.0).zip(meeting),
         ];

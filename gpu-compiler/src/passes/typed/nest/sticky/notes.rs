@@ -104,7 +104,14 @@ pub fn take_unsteady(
         (are_unsteady?.into_iter(), Vec::from_iter(program.sites.iter().map(|it| it.ty)));
     let (function, mut start, mut faults) = (program.main_mut(), Block::new(), Block::new());
     let check = function.declare_mut(&mut start, "failed_check", small(0));
-    let words = [0, 1].map(|_| function.declare_mut(&mut start, "shown", Expr::int(Ty::U64, 0)));
+    let mut most_shown = 2;
+    each_stmt(body, &mut |stmt| {
+        if let Stmt::Fail(_, shown) = stmt {
+            most_shown = shown.len().max(most_shown);
+        }
+    });
+    let word = |_| function.declare_mut(&mut start, "shown", Expr::int(Ty::U64, 0));
+    let words = Vec::from_iter((0..most_shown).map(word));
     rewrite_stmts(body, &mut |stmt, block| match stmt {
         Stmt::Fail(site, ref shown) if are_unsteady.next() == Some(true) => {
             let (number, ty, mut noted) = (small(faults.len() + 1), shown_types[site], Vec::new());
@@ -112,7 +119,7 @@ pub fn take_unsteady(
                 function.assign(flag, Expr::bool(true)),
                 function.assign(check, number.clone()),
             ];
-            for (word, value) in words.into_iter().zip(shown).filter(|_| ty.scalar().is_some()) {
+            for (&word, value) in words.iter().zip(shown).filter(|_| ty.scalar().is_some()) {
                 note.push(function.assign(word, value.clone().cast(ty).unary(to_word)));
                 noted.push(Expr::op(from_word, ty, vec![function.read(word)]));
             }
