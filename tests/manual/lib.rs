@@ -13,6 +13,7 @@ pages!(
     tutorial "../../docs/tutorial.md",
     launching "../../docs/launching.md",
     errors "../../docs/errors.md",
+    debugging "../../docs/debugging.md",
     cuda "../../docs/cuda.md",
     reductions "../../docs/reductions.md",
     races "../../docs/races.md",

@@ -6,6 +6,7 @@ mod commands;
 mod cuda;
 #[cfg(feature = "timely")]
 mod dataflow;
+mod debugging;
 #[path = "../common/devices.rs"]
 mod devices;
 mod driver;
