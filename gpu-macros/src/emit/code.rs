@@ -280,6 +280,7 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
         #[allow(unused_imports)]
         use #runtime::Lacks as _;
         #found
-        #(let _ = #checks;)*
+        // They have the user's spans, so a debugger would stop in any code of theirs.
+        if false { #(let _ = #checks;)* }
     }
 }
