@@ -12,7 +12,7 @@ fn shrink(x: &[f32], out: &mut [f32]) {
     #[parallel]
     for i in 0..out.len() {
         let shifted = x[i] + 1.0;
-        out[i] = halved(shifted); // in the kernel
+        out[i] = halved(shifted) + pass_id() as f32; // in the kernel
     }
 }
 
