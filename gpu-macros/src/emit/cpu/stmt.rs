@@ -1,6 +1,6 @@
 //! Statements.
 
-use super::{Width, Writer, primitive, total, variable};
+use super::{Width, Writer, callee_parameter, primitive, total, variable};
 use super::expr::site;
 use crate::ir::*;
 use crate::operations::Primitive;
