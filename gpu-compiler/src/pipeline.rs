@@ -219,6 +219,7 @@ mod typed {
         passes.run("dissolve references", references::dissolve);
         passes.run("lend copies", references::lend_copies);
         passes.run("split tuples", tuples::split);
+        passes.run("remove copies", copies::run);
         passes.run("simplify", simplify::run);
         if options.contracts_explicitly() {
             passes.each_function("contract", contract::run);

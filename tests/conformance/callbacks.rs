@@ -116,8 +116,13 @@ fn a_closure_reaches_ids_atomics_and_local_memory() {
         });
         let mut put = |value: usize| tile[local_id(0)] = value;
         put(own);
+        let (scale, mut sum) = (local_id(0) + 1, 0);
+        let mut add = |value: usize| sum += value * scale;
+        add(100);
         barrier();
-        each_near(local_id(0), 4, |other| out[global_id(0)] += tile[other]);
+        each_near(local_id(0), 4, |other| add(tile[other]));
+        barrier();
+        out[global_id(0)] = sum / scale - 100;
     }
     everywhere(|device| {
         let (mut hits, mut out) = ([0; 4], [0; 8]);

@@ -242,7 +242,7 @@ loop_as_rust!(a_view_is_of_one_of_several_arrays, |a, picks, out, width| {} for 
 
 loop_as_rust!(a_reference_keeps_its_slice_when_its_variable_moves_on, |a, picks, out, width| {} for y {
     let mut rest = row(a, 10, y / 2);
-    let (head, first) = (&rest[..2], &rest[1]);
+    let (head, first) = (&rest[..2], rest[1]);
     rest = row(a, 3, y);
     let mut total = head[0] + first + rest[0];
     for it in rest.iter() {

@@ -1,6 +1,6 @@
 //! Finds the values that are the same for all work-items that reach them together.
 
-use crate::ir::{ArrayRef, Block, Expr, ExprKind, Function, GroupOperation, Stmt, VarId};
+use crate::ir::*;
 use crate::sorted::{Map, Set};
 
 /// Which variables of one function are uniform.
@@ -88,7 +88,9 @@ impl<'a> Uniformity<'a> {
             }
             let is_conditional =
                 |var: &VarId| self.declared_under.get(var).is_none_or(|at| *at < conditions);
-            if !is_uniform || assigned.iter().any(is_conditional) {
+            // What is lent for writing changes where we do not see it.
+            let is_lent = matches!(stmt, Stmt::Call(Call { kind: CallKind::Loan, .. })) && !assigned.is_empty();
+            if !is_uniform || is_lent || assigned.iter().any(is_conditional) {
                 self.varying.extend(stmt.declares().into_iter().chain(assigned));
                 if let Stmt::For(steps, _) = stmt {
                     self.varying.insert(steps.var);

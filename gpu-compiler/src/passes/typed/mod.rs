@@ -2,6 +2,7 @@
 #![cfg(feature = "link")]
 
 pub mod contract;
+pub mod copies;
 pub mod entry;
 pub mod group_sums;
 pub mod guards;

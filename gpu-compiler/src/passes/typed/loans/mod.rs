@@ -12,6 +12,7 @@ use super::inline::inline_call;
 use crate::analysis::{arrays_loaded, diverging_barriers};
 use crate::ir::*;
 use crate::passes::returns;
+use crate::sorted::Set;
 use origins::{Origin, Origins};
 
 /// The positions of a loan's fields.
@@ -25,6 +26,8 @@ const MOST_NODES: usize = 200_000;
 const DANGLES: &str = "a reference into the method's own receiver, or into a part of an element, \
                        outlives its use there; write a free function that takes the array, or \
                        return the value";
+const TEMPORARY: &str = "a reference to a temporary value leaves the block that makes it; give the \
+                         value a name with `let` ahead of that block";
 const OUTER_CHANGES: &str = "a `#[parallel]` loop cannot change a variable declared outside it, \
                              though it may write through its references; declare it inside the loop";
 const OUTER_TARGET: &str = "a reference that is kept in a variable ahead of the `#[parallel]` loops \
@@ -211,8 +214,40 @@ fn remove(program: &mut Program, function: &mut Function) -> Result<(), String> 
         let is_idle = matches!(stmt, Stmt::Assign(..) | Stmt::Store(..)) && stmt.assigns().iter().any(|var| exports.contains(var));
         block.extend((!is_idle).then_some(stmt));
     });
+    for block in setup.iter_mut().map(|it| &mut it.body).chain([&mut body]) {
+        widen_scopes(function, &targets, block)?;
+    }
     (function.setup, function.body) = (setup, body);
     check_remains(program, function)
+}
+
+/// Declares at the start each lent variable that is now named outside its block. Rust has made sure
+/// that a named one is not reached there. One of ours would be, after its end on threads.
+fn widen_scopes(function: &mut Function, targets: &[ArrayRef], body: &mut Block) -> Result<(), String> {
+    fn note(block: &Block, mut ended: Set<VarId>, outlived: &mut Set<VarId>) {
+        for stmt in block {
+            let mut used = Set::new();
+            stmt.note_used(&mut used);
+            outlived.extend(used.into_iter().filter(|var| ended.contains(var)));
+            stmt.blocks().into_iter().for_each(|inner| note(inner, ended.clone(), outlived));
+            ended.retain(|var| stmt.declares() != Some(*var));
+        }
+    }
+    let (declared, mut outlived) = (variables_declared(body), Set::new());
+    let lent = targets.iter().filter_map(ArrayRef::variable).filter(|var| declared.contains(var));
+    note(body, lent.collect(), &mut outlived);
+    if outlived.iter().any(|var| function.variables[*var].name.is_none()) {
+        return Err(TEMPORARY.to_owned());
+    }
+    rewrite_stmts(body, &mut |stmt, block| match stmt.declares() {
+        Some(var) if outlived.contains(&var) => stmt.into_assignment(function, block),
+        _ => block.push(stmt),
+    });
+    for var in outlived {
+        function.variables[var].mutable = true;
+        body.insert(0, Stmt::Let(var, None));
+    }
+    Ok(())
 }
 
 /// Repeats the macro's checks that could not see through loans.

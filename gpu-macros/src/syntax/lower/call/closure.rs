@@ -1,6 +1,6 @@
 //! Lowers the closures that have a name or are passed to a helper, and the calls of them.
 
-use crate::builder::{Captured, ClosureCode, Location, Operand};
+use crate::builder::{Captured, ClosureCode, Location, Operand, Slice};
 use crate::ir::*;
 use crate::syntax::lower::expr::assignment::has_effects;
 use crate::syntax::lower::{BodyKind, Lower};
@@ -211,15 +211,15 @@ impl Lower {
         let values = captures.iter().map(|it| self.ir.captured(it)).collect();
         let bundle = self.ir.bundle(values, unit);
         let param = self.ir.add_variable(bundle.ty);
-        let (body, outcome) = self.nested(|this| this.unpacked(code, &captures, param, span));
+        let (body, ()) = self.nested(|this| this.unpacked(code, &captures, param, span));
         let call = self.witness.new_call();
         self.ir.add_lifted(code, param, body, call);
         self.witness.pass_code(node, call_variable(call).into_token_stream());
-        outcome.map(|()| bundle)
+        Some(bundle)
     }
 
     /// Writes the closure's code for a function that has its captures in a parameter.
-    fn unpacked(&mut self, code: &ClosureCode, captures: &[Captured], param: VarId, span: Span) -> Option<()> {
+    fn unpacked(&mut self, code: &ClosureCode, captures: &[Captured], param: VarId, span: Span) {
         let (mut body, mut copies) = (code.body.clone(), Vec::new());
         for (capture, value) in captures.iter().zip(self.ir.unbundle(self.ir.read(param), captures.len())) {
             if let Captured::Value(Expr { kind: ExprKind::Var(var), .. }) = capture {
@@ -242,21 +242,21 @@ impl Lower {
                     }
                     if !self.ir.redirect_variable(&mut body, var, own) {
                         let element = self.ir.derived(ty, "element");
-                        copies.push((var, Location::Whole(self.ir.place_as_array(self.ir.place(own), element), ty)));
+                        copies.push((var, self.ir.place_as_array(self.ir.place(own), element)));
                     }
                 }
             }
         }
         for (var, outer) in &copies {
-            let value = self.load(outer.clone(), span)?;
-            self.ir.push(Stmt::Let(*var, Some(value)));
+            let value = self.load_whole(outer, self.ir.variable(*var).ty, span);
+            self.ir.push(Stmt::Let(*var, Some(self.ir.place_value(&value))));
         }
         self.ir.extend(body);
-        copies.into_iter().try_for_each(|(var, outer)| self.copy_back(code, var, outer, span))
+        copies.into_iter().for_each(|(var, outer)| self.copy_back(code, var, &outer, span));
     }
 
     /// Stores only the fields that the closure changes, since it borrows no others.
-    fn copy_back(&mut self, code: &ClosureCode, var: VarId, outer: Location, span: Span) -> Option<()> {
+    fn copy_back(&mut self, code: &ClosureCode, var: VarId, outer: &Slice, span: Span) {
         let mut changed: Vec<Place> = Vec::new();
         each_stmt(&code.body, &mut |stmt| {
             let arrays = stmt.arrays().into_iter().filter_map(|it| if let (ArrayRef::Place(place), true) = it { Some(place) } else { None });
@@ -264,11 +264,10 @@ impl Lower {
                 changed.extend((place.root == Root::Var(var) && !changed.contains(place)).then(|| place.clone()));
             }
         });
-        let now = self.load(outer.clone(), span)?;
-        let now = self.ir.temporary(now.ty, Some(now));
+        let now = self.load_whole(outer, self.ir.variable(var).ty, span);
         for place in changed {
             self.ir.push(Stmt::Assign(Place { root: now.root, ..place.clone() }, self.ir.place_value(&place)));
         }
-        self.store(outer, self.ir.place_value(&now), span)
+        self.store_whole(outer, now.ty, self.ir.place_value(&now), span);
     }
 }

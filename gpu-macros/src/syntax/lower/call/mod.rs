@@ -239,7 +239,7 @@ impl Lower {
             }
             other => {
                 let (place, home) = match other {
-                    Location::Place(place) if place.root.variable().is_some() => (place, None),
+                    Location::Place(place) => (place, None),
                     other => {
                         let home =
                             matches!(other, Location::Element(..)).then(|| Box::new(other.clone()));

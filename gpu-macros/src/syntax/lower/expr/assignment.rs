@@ -41,7 +41,7 @@ impl Lower {
             && place.root.variable().is_some_and(|var| self.scope.borrows_element_of(var))
             && !self.ir.is_owned(place.ty)
         {
-            let message = "a `&mut` to an element of this slice is still in scope; end that with a block before the slice is replaced";
+            let message = "a reference to an element of this slice is still in scope; end that with a block before the slice is replaced";
             self.confirm().at_launch(&[place.ty], quote::quote!(!__slot0.has_loans()), message_at(span, message));
         }
     }

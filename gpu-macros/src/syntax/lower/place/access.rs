@@ -1,8 +1,9 @@
 //! Reads and writes locations, and refuses the stores that a kernel cannot make.
 
 use crate::builder::{Home, Location, Operand, Slice};
-use crate::ir::{ArrayRef, Expr, Role, Stmt, VarId};
+use crate::ir::{ArrayRef, Expr, Place, Role, Stmt, Ty, VarId};
 use crate::syntax::lower::{BodyKind, Lower};
+use crate::syntax::witness::assumption::message_at;
 use proc_macro2::Span;
 
 impl Lower {
@@ -22,12 +23,42 @@ impl Lower {
             Location::Element(element, _) => element.load(),
             Location::Whole(from, ty) => {
                 let copy = self.ir.temporary(ty, None);
-                let into = self.ir.place_as_array(copy.clone(), from.element);
-                self.copy_elements(&from, &into, span);
+                self.by_whether_slice(ty, |this| {
+                    let loan = this.ir.loan(&from, false, ty);
+                    this.ir.push(Stmt::Assign(copy.clone(), loan));
+                }, |this| this.copy_whole(&from, &copy, span));
                 self.ir.place_value(&copy)
             }
             Location::Slice(slice) => return self.misused_slice(&slice, span),
         })
+    }
+
+    /// What a reference leads to may be a slice, which then stands for itself as a loan.
+    fn by_whether_slice(&mut self, ty: Ty, of_slice: impl FnOnce(&mut Self), of_value: impl FnOnce(&mut Self)) {
+        if self.ir.is_direct(ty) {
+            return of_value(self);
+        }
+        let is_loan = self.ir.type_flag(ty, "IS_LOAN");
+        let (then, otherwise) = (self.nested(of_slice).0, self.nested(of_value).0);
+        self.ir.push(Stmt::If(is_loan, then, otherwise));
+    }
+
+    /// The value that the elements make up.
+    pub fn load_whole(&mut self, from: &Slice, ty: Ty, span: Span) -> Place {
+        let copy = self.ir.temporary(ty, None);
+        self.copy_whole(from, &copy, span);
+        copy
+    }
+
+    fn copy_whole(&mut self, from: &Slice, copy: &Place, span: Span) {
+        let into = self.ir.place_as_array(copy.clone(), from.element);
+        self.copy_elements(from, &into, span);
+    }
+
+    pub fn store_whole(&mut self, into: &Slice, ty: Ty, value: Expr, span: Span) {
+        let copy = self.ir.temporary(ty, Some(value));
+        let from = self.ir.place_as_array(copy, into.element);
+        self.copy_elements(&from, into, span);
     }
 
     fn misused_slice<T>(&mut self, slice: &Slice, span: Span) -> Option<T> {
@@ -55,9 +86,11 @@ impl Lower {
                 self.update_home(&array, &home, span)?;
             }
             Location::Whole(into, ty) => {
-                let copy = self.ir.temporary(ty, Some(value));
-                let from = self.ir.place_as_array(copy, into.element);
-                self.copy_elements(&from, &into, span);
+                if !self.ir.is_direct(ty) {
+                    let message = "kernels cannot replace a reference through a `&mut` to it; return the new one";
+                    self.confirm().at_launch(&[ty], quote::quote!(!__slot0.is_loan()), message_at(span, message));
+                }
+                self.store_whole(&into, ty, value, span);
             }
             Location::Slice(slice) => return self.misused_slice(&slice, span),
         }
@@ -76,9 +109,14 @@ impl Lower {
 
     pub fn update_home(&mut self, array: &ArrayRef, home: &Home, span: Span) -> Option<()> {
         match (array, home) {
-            (ArrayRef::Place(copy), Some(home)) => {
-                self.store((**home).clone(), self.ir.place_value(copy), span)
-            }
+            (ArrayRef::Place(copy), Some(home)) => match &**home {
+                Location::Whole(into, ty) if !self.ir.is_direct(*ty) => {
+                    self.check_writable(home, span)?;
+                    self.by_whether_slice(*ty, |_| {}, |this| this.store_whole(into, *ty, this.ir.place_value(copy), span));
+                    Some(())
+                }
+                home => self.store(home.clone(), self.ir.place_value(copy), span),
+            },
             _ => Some(()),
         }
     }

@@ -77,6 +77,9 @@ impl Lower {
             self.confirm().at_launch(&[], quote!(#callee.is_builtin()), message_at(span, message));
         }
         whole.inspect(|ty| self.confirm().lent_whole(*ty, span));
+        if let Location::Value(value) = location {
+            location = Location::Place(self.ir.temporary(value.ty, Some(value)));
+        }
         let lend = |this: &mut Self, copies: &mut Vec<Slice>| {
             let slice = this.lent_for_long(location.clone(), span)?;
             if is_mutable {
