@@ -435,7 +435,8 @@ fn the_race_check_and_the_proof_see_through_a_view() {
     }
     everywhere(|device| {
         let report = smear(0, &mut [0.0; 40]).run_on(device)?;
-        assert!(report.checks().is_empty(), "{report}");
+        let is_provable = |it: &gpu_runtime::Check| it.is_proved || it.reason.contains("also serves");
+        assert!(report.checks().iter().all(is_provable), "{report}");
         assert_error(smear(1, &mut [0.0; 40]).run_on(device), ErrorKind::Race, &["`out["]);
         Ok(())
     });

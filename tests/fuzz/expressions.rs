@@ -104,6 +104,10 @@ impl Generator {
                 None => self.literal(ty),
             };
         };
+        if self.has_references && !self.is_in_closure && self.random.one_in(5) {
+            let (value, from) = self.reference_expression(ty);
+            return self.converted(value, from, ty);
+        }
         if self.is_everyday && self.random.one_in(4) {
             let (value, from) = match self.usable_marked() {
                 Some(marked) => self.marked_expression(&marked, ty, depth),

@@ -18,6 +18,8 @@ const FIRST_THAT_SHARES: u64 = 2_000_000;
 const FIRST_WITH_SHARED_LOOPS: u64 = 3_000_000;
 /// From this seed on kernels have marked types, sub-slices and iterators, and some have barriers.
 const FIRST_EVERYDAY: u64 = 4_000_000;
+/// From this seed on they also have closures and views.
+const FIRST_WITH_REFERENCES: u64 = 5_000_000;
 const TILE: &str = "#[local] let mut tile = [0u64; 128];\n";
 /// Where a work-item's row starts in the tile.
 const ROW: &str = "local_id(1) * local_size(0)";
@@ -54,6 +56,7 @@ pub struct Generator {
     pub shares: bool,
     pub counters: usize,
     pub is_everyday: bool,
+    pub has_references: bool,
     pub marked: Option<Marked>,
     /// A closure changes nothing, or rustc might refuse its borrows.
     pub is_in_closure: bool,
@@ -199,10 +202,12 @@ pub fn case(seed: u64) -> String {
         shares: seed >= FIRST_THAT_SHARES && !shares_loops && !is_everyday,
         counters: 0,
         is_everyday,
+        has_references: seed >= FIRST_WITH_REFERENCES,
         marked: None,
         is_in_closure: false,
     };
-    let types = if is_everyday { generator.marked_types() } else { String::new() };
+    let mut types = if is_everyday { generator.marked_types() } else { String::new() };
+    types.extend(generator.has_references.then_some(crate::references::ITEMS));
     let helper = match shares_loops {
         true if generator.random.one_in(2) => generator.looping_helper("helper"),
         true => generator.looping_helper("inner") + &generator.looping_helper("helper"),

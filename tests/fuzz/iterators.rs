@@ -4,7 +4,7 @@ use crate::generator::{Generator, INTS, Ty};
 
 impl Generator {
     /// A small `usize`, which may depend on the item or on data.
-    fn amount(&mut self) -> String {
+    pub fn amount(&mut self) -> String {
         match self.random.below(3) {
             0 => self.random.below(4).to_string(),
             1 => format!("({}.rem_euclid(5) as usize)", self.index(1)),
@@ -13,7 +13,10 @@ impl Generator {
     }
 
     /// A part of the table, which a few times in a hundred is out of bounds.
-    fn part(&mut self) -> String {
+    pub fn part(&mut self) -> String {
+        if self.has_references && self.random.one_in(4) {
+            return self.given_part();
+        }
         let (start, len) = (self.amount(), self.amount());
         match self.random.below(16) {
             0 => format!("table[{start}..={len} + 2]"),
@@ -25,7 +28,7 @@ impl Generator {
     }
 
     /// A closure's body, which changes nothing and knows `item`.
-    fn of_item(&mut self, item: Ty, ty: Ty) -> String {
+    pub fn of_item(&mut self, item: Ty, ty: Ty) -> String {
         let outer = std::mem::replace(&mut self.is_in_closure, true);
         let body = self.scoped(|this| {
             this.declare("item", item, false, false);

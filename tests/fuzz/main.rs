@@ -19,6 +19,7 @@ mod marked;
 mod nests;
 #[path = "../common/random.rs"]
 mod random;
+mod references;
 mod statements;
 mod surroundings;
 
@@ -42,7 +43,7 @@ const KERNELS: Family = Family {
     case: generator::case,
     compare: "fuzz/compare.rs",
     // The single seeds each find a fault of some driver, which the generated code avoids.
-    quick: "0..14,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000006,4000000..4000010,4001216,4001716",
+    quick: "0..14,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000006,4000000..4000010,4001216,4001716,5000000..5000006",
 };
 const NESTS: Family = Family {
     name: "nests",

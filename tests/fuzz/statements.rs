@@ -55,6 +55,9 @@ impl Generator {
     }
 
     fn statement(&mut self, depth: usize) -> String {
+        if self.has_references && self.random.one_in(4) {
+            return self.reference_statement();
+        }
         if self.is_everyday && self.random.one_in(3) {
             return match self.usable_marked() {
                 Some(marked) => self.marked_statement(&marked),

@@ -41,7 +41,7 @@ fn each_prints_its_device_and_its_answer() {
         ("tiled_matmul", "finds nothing"),
         ("raw_kernel", "[0.0, 1.5, 3.0"),
         ("big_data", "the peak is 998"),
-        ("ecosystem", "[255, 255, 255]"),
+        ("ecosystem", "[0.00, 0.00, 1.00, 1.41, 1.00, 0.00]"),
         ("blur", "\ngreen "),
         ("group_by", "plain Rust gives the same"),
     ];
@@ -52,6 +52,14 @@ fn each_prints_its_device_and_its_answer() {
         assert!(printed.contains(answer) && printed.contains(device.name()), "{name}:\n{printed}");
     }
     assert_eq!(image::image_dimensions(folder.path().join("mandelbrot.png")).unwrap(), (1200, 800));
+}
+
+#[test]
+fn the_particles_move_as_in_plain_rust() {
+    let folder = tempfile::tempdir().unwrap();
+    let printed = succeeded(example("particles", folder.path()).arg("5").output().unwrap());
+    assert!(printed.contains("the same 3000 drops for 5 steps"), "{printed}");
+    assert_eq!(image::image_dimensions(folder.path().join("particles.png")).unwrap(), (960, 540));
 }
 
 #[test]

@@ -1,6 +1,7 @@
-//! Loops written with slices, iterators and structs, beside the same loops with indices.
+//! Loops written with slices, iterators, structs, views and closures, beside the same loops with indices.
 
 mod kernels;
+mod views;
 
 use crate::loops::ml::softmax_of_rows;
 use crate::pairs::{Fill, Floats, allowance, compare};
@@ -14,6 +15,12 @@ use kernels::*;
 impl Floats for Vec3 {
     fn floats(self) -> impl Iterator<Item = f32> {
         [self.x, self.y, self.z].into_iter()
+    }
+}
+
+impl Floats for glam::Vec3 {
+    fn floats(self) -> impl Iterator<Item = f32> {
+        self.to_array().into_iter()
     }
 }
 
@@ -86,6 +93,46 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         let ways: (Fill<Vec3>, Fill) =
             (&|out| nbody(&bodies, out).run(), &|out| workloads::nbody(&flat, out).run());
         compare(table, device, indexed, (work, 3 * n), ways, |at| force_on(&host, at / 3)[at % 3])?;
+    }
+    let work = format!("n-body, glam, {n}");
+    if table.wants(&work) {
+        let (host, flat) = input(3 * n, 1)?;
+        let bodies = Buffer::from_slice(device, &Vec::from_iter(host.chunks(3).map(glam::Vec3::from_slice)))?;
+        let ways: (Fill<glam::Vec3>, Fill) =
+            (&|out| views::nbody(&bodies, out).run(), &|out| workloads::nbody(&flat, out).run());
+        compare(table, device, indexed, (work, 3 * n), ways, |at| force_on(&host, at / 3)[at % 3])?;
+    }
+    let n = size(8190, 3000);
+    let work = format!("stencil, views with `Index`, {n} x {n}");
+    if table.wants(&work) {
+        let (host, x) = input((n + 2) * (n + 2), 1)?;
+        let ways: (Fill, Fill) = (&|y| views::stencil(n, &x, y).run(), &|y| views::indexed_stencil(n, &x, y).run());
+        compare(table, device, indexed, (work, n * n), ways, |at| {
+            let middle = (at / n + 1) * (n + 2) + at % n + 1;
+            host[middle - n - 2] + host[middle - 1] + host[middle + 1] + host[middle + n + 2]
+        })?;
+    }
+    let rows = size(1_000_000, 200_000);
+    let work = format!("sparse product, a struct of slices, {rows} rows");
+    if table.wants(&work) {
+        // Rows have 17 or 48 entries.
+        let host_starts = Vec::from_iter((0..=rows as u32).map(|row| 31 * row + row * 17 % 31));
+        let entries = host_starts[rows];
+        let host_columns = Vec::from_iter((0..entries).map(|at| at.wrapping_mul(2_654_435_761) % rows as u32));
+        let (starts, columns) = (Buffer::from_slice(device, &host_starts)?, Buffer::from_slice(device, &host_columns)?);
+        let ((host_values, values), (host_x, x)) = (input(entries as usize, 1)?, input(rows, 2)?);
+        let ways: (Fill, Fill) = (&|y| views::sparse(&starts, &columns, &values, &x, y).run(), &|y| views::indexed_sparse(&starts, &columns, &values, &x, y).run());
+        compare(table, device, indexed, (work, rows), ways, |row| {
+            let entries = host_starts[row] as usize..host_starts[row + 1] as usize;
+            entries.map(|at| host_values[at] * host_x[host_columns[at] as usize]).sum()
+        })?;
+    }
+    let (len, k) = (size(50_000_000, 8_000_000), 1.5f32);
+    let work = format!("map, `device_fn!`, {len}");
+    if table.wants(&work) {
+        let ((host, x), f) = (input(len, 1)?, device_fn!(move |v: f32| v * k + 1.0));
+        let ways: (Fill, Fill) = (&|y| views::map(f, &x, y).run(), &|y| views::scale_and_shift(k, &x, y).run());
+        compare(table, device, indexed, (work, len), ways, |at| f(host[at]))?;
     }
     Ok(())
 }
