@@ -196,7 +196,7 @@ macro_rules! enums {
 structs! {
     Unit { function sites constants template options }
     Options { fast_math reorder allow_races is_debug dimensions }
-    Function { name variables arrays params result setup body call_lines repeated_calls }
+    Function { name variables arrays params result setup body call_lines repeated_calls plain_reductions }
     Variable { name ty mutable copies }
     Array { name element role }
     Constant { name ty words }

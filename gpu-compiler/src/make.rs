@@ -1,7 +1,7 @@
 //! Makes kernels: of units, of a program, and of another kernel.
 #![cfg(feature = "link")]
 
-use crate::analysis::leads_to;
+use crate::analysis::{arrays_loaded, copies_of, leads_to};
 use crate::ir::Interleaved;
 use crate::ir::*;
 use crate::kernel::{Templates, Unscheduled};
@@ -43,12 +43,20 @@ impl Kernel {
     ///
     /// # Errors
     /// Where rustc has put in a coercion, or a reference leads where kernels cannot follow.
-    /// Also where a device could not print as Rust does.
+    /// Also where a device could not print as Rust does, or a `#[reduce]` parameter is not only updated.
     pub fn new(units: Vec<Filled>) -> Result<Self, String> {
         let main = units.last().ok_or("there is no kernel")?;
         let options = Options { is_debug: main.is_debug, ..main.unit.options };
         let (written, templates) = pipeline::linked(units)?;
-        Ok(Self::of_written(written, templates, options))
+        let held = held_between_lanes(written.main());
+        let mut kernel = if written.main().plain_reductions.is_empty() {
+            Self::of_written(written, templates, options)
+        } else {
+            check_places_of_reductions(&written, &held)?;
+            Self::of_written(pipeline::with_reductions(&written, options)?, Vec::new(), options)
+        };
+        held.into_iter().for_each(|id| kernel.arrays[id].is_held_between_lanes = true);
+        Ok(kernel)
     }
 
     /// The kernel that a program's last function is. No macro need have seen it.
@@ -116,7 +124,7 @@ impl Kernel {
         kernel.used_dimensions = self.used_dimensions;
         kernel.unscheduled = watched.as_ref().map(|_| Unscheduled::Watched).or(kernel.unscheduled);
         for (array, guard) in kernel.arrays.iter_mut().zip(&wanted.arrays) {
-            array.is_updated_in_place = matches!(guard, Guard::Bins { is_in_place: true, .. });
+            array.is_updated_in_place |= matches!(guard, Guard::Bins { is_in_place: true, .. });
         }
         let companion = |(array, program)| {
             let is_collector = wanted.arrays[array] == Guard::Terms;
@@ -148,6 +156,40 @@ impl Kernel {
         let bytes = if written.main().is_grouped() { carried_bytes(&program) } else { 0 };
         Self::described(written, program, templates, options, (loops, bytes))
     }
+}
+
+/// The arrays of which a value that is loaded outlives a region, when a whole group is interleaved.
+fn held_between_lanes(main: &Function) -> Vec<ArrayId> {
+    let is_written = |id: &ArrayId| main.arrays[*id].role == Role::Write;
+    let mut copies = Vec::from_iter(
+        (0..main.arrays.len())
+            .filter(is_written)
+            .filter(|_| main.is_grouped())
+            .map(|id| (id, copies_of(&main.body, &ArrayRef::Param(id), &|_| true))),
+    );
+    if copies.iter().any(|it| !it.1.is_empty()) {
+        let carried = Interleaved::for_device(main).carried;
+        copies.retain(|(_, copies)| copies.iter().any(|it| carried.contains(it)));
+    }
+    copies.into_iter().filter(|it| !it.1.is_empty()).map(|it| it.0).collect()
+}
+
+/// Refuses a plain reduction that the setup uses, or that is among the arrays which are `held`.
+fn check_places_of_reductions(written: &Program, held: &[ArrayId]) -> Result<(), String> {
+    let main = written.main();
+    let setup = main.setup.as_ref().map(|it| it.body.clone()).unwrap_or_default();
+    main.plain_reductions.iter().try_for_each(|&(id, _)| {
+        let stores = |stmt: &Stmt| stmt.arrays().contains(&(&ArrayRef::Param(id), true));
+        let advice = if arrays_loaded(written, &setup).contains(&id) || any_stmt(&setup, &stores) {
+            "it is used before the `#[parallel]` loops; only update it, and do so inside them"
+        } else if held.contains(&id) {
+            "a work-group kernel reads it and then does other work; give the term a `let` first, \
+             and then only update it"
+        } else {
+            return Ok(());
+        };
+        Err(format!("`{}` is marked `#[reduce]`, but {advice}", main.arrays[id].name))
+    })
 }
 
 /// The bytes of the variables that outlive a region when a whole group is interleaved.

@@ -227,6 +227,16 @@ mod typed {
         passes.code
     }
 
+    /// What stands for the program as written, if that has reductions in their plain form.
+    pub(crate) fn with_reductions(written: &Program, options: Options) -> Result<Program, String> {
+        let mut passes = Passes::new(normalised(written, options), Stage::Normalised, "confirming");
+        for &declared in &written.main().plain_reductions {
+            passes.run("confirm a reduction", |it| guards::confirm(it, declared, options))?;
+        }
+        passes.code.main_mut().setup.clone_from(&written.main().setup);
+        Ok(passes.code)
+    }
+
     /// The kernel that runs beside the guarded one, for each array that has one.
     type Companions = Vec<(ArrayId, Program)>;
 
@@ -241,14 +251,14 @@ mod typed {
             let mut overflow = kernel.arrays[id].overflow;
             if let Guard::Total(_) | Guard::Bins { .. } = guard {
                 overflow = passes
-                    .kernel("accumulate", |it| guards::accumulate(it, id, kernel.options))
+                    .run("accumulate", |it| guards::accumulate(it, id, kernel.options))
                     .overflow;
             }
             if let Guard::Total(reduction) = guard {
                 passes.kernel("make a total", |it| guards::make_total(it, id, reduction));
             }
-            if let Some(site) = overflow {
-                companions.push((id, passes.run("tally", |it| guards::tally(it, id, site))));
+            if overflow.is_some() {
+                companions.push((id, passes.run("tally", |it| guards::tally(it, id))));
             }
             if guard == Guard::Terms {
                 let store = |it: &mut _| guards::store_terms(it, id, kernel.most_dimensions());
@@ -362,6 +372,13 @@ mod typed {
     /// What mappings are chosen for and made from. `None` if the kernel has a `#[reduce]` array or
     /// an array of tuples that no mapping can serve.
     pub(crate) fn nest(kernel: &Kernel, facts: &Facts, target: Target) -> Option<Nest> {
+        if kernel
+            .arrays
+            .iter()
+            .any(|it| it.role.reduction().is_some() && it.element.scalar().is_none())
+        {
+            return None;
+        }
         let mut passes = Passes::new(Nest::new(kernel, facts), Stage::Device, "as a nest");
         passes.program("drop proved checks", |it| simplify::keep_only(it, &facts.kept));
         passes.kernel("remove returns", returns::remove);

@@ -9,6 +9,16 @@ use crate::operations::Primitive;
 use crate::template::Space;
 use crate::{Reduction, ScalarType};
 
+/// That of an element or of its field. An access of a field has no check.
+fn address(FilledAccess { pointer, index, fields, .. }: &FilledAccess) -> String {
+    let path: String = fields.iter().map(|at| format!(".f{at}")).collect();
+    if path.is_empty() {
+        format!("{pointer} + ({index})")
+    } else {
+        format!("&{pointer}[{index}]{path}")
+    }
+}
+
 impl Writer<'_> {
     /// The function that takes an element's address and the method's values.
     fn atomic_function(&mut self, method: AtomicMethod, wanted: Use) -> String {
@@ -49,7 +59,7 @@ impl Writer<'_> {
 
     /// An addition to a float or a narrow bin whose time does not grow with the threads that meet there.
     fn add_at_once(&mut self, access: &FilledAccess, wanted: Use, term: &str) -> Option<String> {
-        let FilledAccess { pointer, len, index, space, .. } = access;
+        let FilledAccess { len, index, space, .. } = access;
         let is_global = *space == Space::Global;
         let (name, left) = match wanted.ty {
             ScalarType::F32 if is_global && self.target.has_warps => ("add_single", None),
@@ -58,7 +68,11 @@ impl Writer<'_> {
             ty if ty.is_float() && !is_global && self.target.has_matrix_units => {
                 ("add_locally", None)
             }
-            ty if ty.is_int() && ty.size() < 4 && *space != Space::Own => {
+            ty if ty.is_int()
+                && ty.size() < 4
+                && *space != Space::Own
+                && access.fields.is_empty() =>
+            {
                 // A group's own bins fill their last word.
                 (
                     "add_in_word",
@@ -68,7 +82,7 @@ impl Writer<'_> {
             _ => return None,
         };
         let function = self.prelude(name, Use { operation: Some(Primitive::add), ..wanted });
-        Some(format!("{function}({pointer} + ({index}), {term}{})", left.unwrap_or_default()))
+        Some(format!("{function}({}, {term}{})", address(access), left.unwrap_or_default()))
     }
 
     /// Calls a function that checks the index, if the access has a check, and makes the access.
@@ -79,7 +93,10 @@ impl Writer<'_> {
         values: &[String],
     ) -> String {
         let FilledAccess { pointer, len, index, site, result, .. } = access;
-        let wanted = &access.of_scalar().expect("an atomic is a scalar");
+        let scalar =
+            access.fields.iter().fold(&access.element, |ty, at| &ty.fields()[*at]).scalar();
+        let wanted =
+            &Use { space: Some(access.space), ..scalar.expect("an atomic is a scalar").into() };
         if let (AtomicMethod::Combine(Reduction::Add), None, [term]) = (method, site, values)
             && let Some(addition) = self.add_at_once(access, *wanted, term)
         {
@@ -89,7 +106,7 @@ impl Writer<'_> {
         let zero = [literal(wanted.ty, 0)];
         let values = (if method == AtomicMethod::Load { &zero } else { values }).join(", ");
         if site.is_none() && method != AtomicMethod::CompareExchange {
-            return format!("{function}({pointer} + ({index}), {values})");
+            return format!("{function}({}, {values})", address(access));
         }
         let (operands, work) = if method == AtomicMethod::CompareExchange {
             let outcome =

@@ -280,7 +280,7 @@ impl Writer<'_> {
             }
             Role::Meeting(words) => {
                 head.meeting = Some((head.take(&format!("__global uint* {name}")), 4 * words));
-                None
+                mapping.is_none().then(|| format!("{words}UL"))
             }
             role => {
                 // `restrict` would let a compiler move accesses across a barrier.

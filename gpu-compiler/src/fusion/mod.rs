@@ -22,7 +22,7 @@ pub use notes::NOTE_WORDS;
 pub use places::renumbered;
 pub use rows::Rows;
 
-use crate::ir::{ArrayId, Role, SiteId, Stmt, each_stmt, node_count};
+use crate::ir::{ArrayId, ArrayRef, Element, Role, SiteId, Stmt, each_stmt, node_count};
 use crate::proof::{Footprint, Reach, Survey};
 use crate::{Kernel, Loops, Options, Type, abi, analysis};
 use joined::Joined;
@@ -233,13 +233,18 @@ impl Member<'_> {
     /// Whether a kernel with this range can give its float totals their order. Lanes could take turns at
     /// several updates of one.
     fn keeps_order_in(&self, range: [usize; 3]) -> bool {
-        let mut updates = vec![0; self.arrays.len()];
-        each_stmt(&self.kernel.program.main().body, &mut |stmt| {
-            if let Stmt::Accumulate(total, ..) = stmt {
-                updates[*total] += 1;
+        let mut updates = Vec::new();
+        each_stmt(&self.kernel.program.main().body, &mut |stmt| match stmt {
+            Stmt::Accumulate(total, ..) => updates.push((*total, &[][..])),
+            Stmt::Bin(Element { array: ArrayRef::Param(id), fields, .. }, ..)
+                if matches!(self.kernel.arrays[*id].role, Role::Total(_)) =>
+            {
+                updates.push((*id, fields))
             }
+            _ => {}
         });
-        !self.kernel.has_float_total() || (self.size == range && updates.iter().all(|it| *it <= 1))
+        let is_single = |at: usize| !updates[..at].contains(&updates[at]);
+        !self.kernel.has_float_total() || (self.size == range && (0..updates.len()).all(is_single))
     }
 
     /// Refuses one that no kind of fusion can take.

@@ -24,6 +24,9 @@ pub struct Function {
     pub call_lines: Vec<SourceLine>,
     /// The positions of those that stand between the loops of a nest, where each inner item repeats them.
     pub repeated_calls: Vec<usize>,
+    /// The `#[reduce]` parameters that its source loads and stores as it does any `&mut [T]`, each with
+    /// the role that linking is to confirm.
+    pub plain_reductions: Vec<(ArrayId, Role)>,
 }
 
 impl Function {

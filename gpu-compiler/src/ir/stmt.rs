@@ -21,7 +21,7 @@ pub enum Stmt {
     /// Combines a value into a `#[reduce]` scalar. The site, which is not among the statement's own,
     /// faults if the launch's result does not fit. If its predicate subtracts, the value is negated.
     Accumulate(ArrayId, Expr, Option<SiteId>),
-    /// The same for an element of a `#[reduce]` array.
+    /// The same for an element of a `#[reduce]` array, or for a field of that or of a scalar.
     Bin(Element, Expr, Option<SiteId>),
     /// Evaluates the index, then the operands.
     Atomic(Atomic),

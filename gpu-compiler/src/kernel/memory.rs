@@ -9,7 +9,8 @@ impl ArrayParam {
     pub fn partial_words(&self) -> usize {
         match self.role {
             Role::Total(it) => {
-                self.element.word_count() + usize::from(self.element.is_chosen_by(it))
+                let words = self.element.word_count().max(self.element.size().div_ceil(8));
+                words + usize::from(self.element.is_chosen_by(it))
             }
             _ => 0,
         }

@@ -85,6 +85,10 @@ pub struct ArrayParam {
     pub overflow: Option<SiteId>,
     /// For bins: whether each update must go straight to the array, with no copy between.
     pub is_updated_in_place: bool,
+    /// For a `#[reduce]` parameter: whether CPU bodies update it with plain loads and stores.
+    pub is_plain_on_host: bool,
+    /// Whether a group's CPU body may run another item between a load of it and the use of that.
+    pub(crate) is_held_between_lanes: bool,
     /// Whether the body asks for its length.
     pub(crate) is_measured: bool,
 }
@@ -158,7 +162,10 @@ impl Kernel {
             name: array.name.clone(),
             role: array.role,
             overflow: overflows[id],
-            is_updated_in_place: false,
+            is_updated_in_place: matches!(array.role, Role::Bins(it) if array.element.scalar().is_none()
+                && written.type_of(array.element).is_chosen_by(it)),
+            is_plain_on_host: main.plain_reductions.iter().any(|it| it.0 == id),
+            is_held_between_lanes: false,
             element: written.type_of(array.element),
             local_len: match (array.role, main.sized_position(id)) {
                 (_, Some(at)) => Some(LocalLen::Word(first_len + at)),

@@ -6,6 +6,7 @@ pub(crate) mod endless;
 pub(crate) mod faults;
 pub mod host;
 pub(crate) mod interleave;
+mod locked_bins;
 pub(crate) mod lower;
 pub(crate) mod reductions;
 pub(crate) mod registers;

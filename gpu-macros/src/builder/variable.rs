@@ -160,6 +160,11 @@ impl Builder {
         self.function.arrays[id].role = role;
     }
 
+    /// Leaves it to linking to confirm that a writable array has this role.
+    pub fn declare_reduction(&mut self, id: ArrayId, role: Role) {
+        self.function.plain_reductions.push((id, role));
+    }
+
     /// Has a reduction choose by `<` or `>`, and not by `min` or `max`.
     pub fn reduce_by_comparing(&mut self, id: ArrayId) {
         if let Role::Total(operation) | Role::Bins(operation) = &mut self.function.arrays[id].role {

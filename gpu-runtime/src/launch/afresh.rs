@@ -28,10 +28,21 @@ pub fn restart_buffers(request: &Request, is_folded: bool) -> Result<()> {
     request.buffers().try_for_each(|(param, part)| {
         let (memory, size) = (&part.storage.memory, param.element.size());
         match (param.role, start(param)) {
-            // SAFETY: the launch may write the part, whose elements are scalars like this one.
-            (Role::Bins(_), Some(start)) => unsafe {
-                memory.queue(part.offset * size, part.len * size, Move::Fill(&start))
-            },
+            (Role::Bins(_), Some(start)) => {
+                let (at, bytes) = (part.offset * size, part.len * size);
+                // A driver fills only with a pattern as wide as a scalar.
+                let pattern = match param.element.scalar() {
+                    Some(_) => Some(&start[..]),
+                    None => start.iter().all(|it| *it == start[0]).then(|| &start[..1]),
+                };
+                // SAFETY: the launch may write the part, whose elements are values like this one.
+                unsafe {
+                    match pattern {
+                        Some(pattern) => memory.queue(at, bytes, Move::Fill(pattern)),
+                        None => memory.write(at, start.repeat(part.len).as_ptr(), bytes),
+                    }
+                }
+            }
             // SAFETY: the launch may write the part, which is one such value.
             (_, Some(start)) if !is_folded => unsafe {
                 memory.write(part.offset * size, start.as_ptr(), size)

@@ -63,7 +63,8 @@ impl<'a> Placement<'a> {
         };
         // A driver may not borrow memory twice, and its atomics touch whole words.
         let needs_copy = device.backend().has_own_memory()
-            && ((element_bytes < 4 && launch.has_bins(array)) || self.placed.iter().any(overlaps));
+            && ((param.element.align() < 4 && launch.has_bins(array))
+                || self.placed.iter().any(overlaps));
         let memory = if device.backend().borrows() && !needs_copy {
             // SAFETY: the launch has borrowed the array, and `drop` waits for the device.
             unsafe { Memory::borrow(device, start, bytes, param.role != Role::Read) }

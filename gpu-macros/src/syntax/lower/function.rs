@@ -59,10 +59,12 @@ pub fn kernel(
     runtime: &TokenStream,
     errors: Errors,
 ) -> Lowered {
+    let lent_parameters = super::lending::lent_parameters(function);
     let signature = &function.sig;
     let has_result = !errors.is_empty() && !matches!(signature.output, syn::ReturnType::Default);
     let body_kind = if loop_style { BodyKind::Setup } else { BodyKind::WorkItem };
     let mut lower = Lower::new(signature.ident.unraw().to_string(), body_kind, runtime, errors);
+    lower.lent_parameters = lent_parameters;
     let inputs = lower.signature(signature, usize::MAX);
     if let Some(token) = find_ident(function.to_token_stream(), &|it| it == "Self") {
         lower.errors.add(token, refusal::SELF);

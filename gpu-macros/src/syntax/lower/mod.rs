@@ -9,6 +9,7 @@ pub mod control;
 mod expr;
 pub mod function;
 pub mod iterator;
+mod lending;
 mod place;
 pub mod signature;
 
@@ -58,6 +59,8 @@ pub struct Lower {
     nesting: Nesting,
     /// The reductions that have been updated, and whether by an operator, as later updates must be too.
     updated_reductions: Vec<(ArrayId, bool)>,
+    /// The kernel's parameters that a helper may be lent.
+    lent_parameters: Vec<proc_macro2::Ident>,
     /// How many calls of closures have changed something outside them.
     stateful_calls: usize,
     /// The statements and expressions that calls of closures have made.
@@ -83,6 +86,7 @@ impl Lower {
             output: None,
             nesting: Nesting::default(),
             updated_reductions: Vec::new(),
+            lent_parameters: Vec::new(),
             stateful_calls: 0,
             inlined_nodes: 0,
             deferred: Default::default(),

@@ -159,6 +159,10 @@ fn against_fast(cpu: &Bodies, job: &Job) -> Option<Reason> {
 fn against_lanes(cpu: &Bodies, job: &Job, threading: Threading) -> Option<Reason> {
     let instance = job.instance;
     let may_share = cpu.variants.lanes_may_share && threading.is_unordered;
+    // Each lane would load such a reduction before any stores to it.
+    if let Some(array) = instance.arrays.iter().position(|it| it.is_plain_on_host) {
+        return Some(Reason::SharedArray(array));
+    }
     Some(match (cpu.wide, job.proof.shared_array()) {
         _ if threading.shares_bins => Reason::LargeBins,
         (_, Some(array)) if !may_share => Reason::SharedArray(array),

@@ -62,7 +62,7 @@ struct Outcome {
 
 fn totals(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduction)> + use<> {
     job.instance.arrays.iter().enumerate().filter_map(|(id, array)| match array.role {
-        Role::Total(operation) => Some((id, array, operation)),
+        Role::Total(operation) if !bins::is_checked_in_place(array) => Some((id, array, operation)),
         _ => None,
     })
 }

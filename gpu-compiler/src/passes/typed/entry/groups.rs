@@ -2,6 +2,7 @@
 
 use super::Entry;
 use crate::abi::OWN_BINS_GAP;
+use crate::analysis::{joined, reduced_fields, scalars_of};
 use crate::ir::exprs::{header, size, thread};
 use crate::ir::*;
 use crate::operations::Primitive;
@@ -10,6 +11,29 @@ use crate::{Reduction, ScalarType};
 
 pub(super) fn from_word(ty: ScalarType, word: Element) -> Expr {
     Expr::op(Primitive::from_word, Ty::Scalar(ty), vec![word.load()])
+}
+
+/// Whether a scalar has the operation. A field that lacks it is never updated.
+pub(super) fn applies(reduction: Reduction, scalar: &Expr) -> bool {
+    scalar.ty.scalar().is_some_and(|it| reduction.applies_to(it))
+}
+
+/// Combines two values that can be read again and again: whole, or scalar by scalar.
+pub(super) fn combined(
+    program: &mut Program,
+    reduction: Reduction,
+    one: Expr,
+    other: Expr,
+) -> Expr {
+    let ty = one.ty;
+    if program.type_of(ty).is_chosen_by(reduction) {
+        return one.binary(reduction.primitive(), other);
+    }
+    let pairs = scalars_of(program, one).into_iter().zip(scalars_of(program, other));
+    let both = |(one, other): (Expr, Expr)| {
+        if applies(reduction, &one) { one.binary(reduction.primitive(), other) } else { one }
+    };
+    joined(program, ty, pairs.map(both).collect())
 }
 
 /// The thread's number in its group.
@@ -29,24 +53,33 @@ impl Entry<'_> {
     /// condition under which the group has such bins.
     pub(super) fn bins(
         &mut self,
+        program: &mut Program,
         id: ArrayId,
         number: usize,
         reduction: Reduction,
         start: &mut Block,
         finish: &mut Block,
     ) -> Expr {
-        let (own, ty) = (
-            self.own_bins[number],
-            self.kernel.arrays[id].element.scalar().expect("bins are scalars"),
-        );
-        let neutral = Expr::neutral(ty, reduction);
+        let (own, ty) = (self.own_bins[number], &self.kernel.arrays[id].element);
+        // Tuples are updated under locks, which a group's own would need too.
+        if ty.scalar().is_none() && ty.is_chosen_by(reduction) {
+            return Expr::bool(false);
+        }
+        let neutral = program.literal(ty, ty.neutral(reduction));
         let bit = Expr::new(Ty::U64, ExprKind::Int(1u64.unbounded_shl(number as u32).into()));
         let flags = header(HeaderField::LocalBins, 0);
         let has_own =
             flags.binary(Primitive::and, bit).binary(Primitive::ne, Expr::int(Ty::U64, 0));
         let has_own = self.function.declare(start, "has_own", has_own);
         if !self.target.is_gpu {
-            self.bins_on_cpu((id, own), reduction, has_own.clone(), start, finish);
+            self.bins_on_cpu(
+                program,
+                (id, own),
+                (reduction, neutral),
+                has_own.clone(),
+                start,
+                finish,
+            );
             return has_own;
         }
         let len = self.function.declare(
@@ -58,11 +91,13 @@ impl Entry<'_> {
             Stmt::Store(this.function.element(own, at), neutral)
         });
         finish.extend(self.barrier());
-        self.each_in_turn(len, finish, |this, at| {
-            let (value, bin) =
-                (this.function.element(own, at.clone()).load(), this.function.element(id, at));
-            flush(&mut this.function, id, bin, value)
-        });
+        for field in reduced_fields(program, &self.function.element(id, size(0)), reduction) {
+            self.each_in_turn(len.clone(), finish, |this, at| {
+                let bin = Element { index: Box::new(at), ..field };
+                let value = Element { array: ArrayRef::Param(own), ..bin.clone() }.load();
+                flush(&mut this.function, id, bin, value)
+            });
+        }
         has_own
     }
 
@@ -70,21 +105,20 @@ impl Entry<'_> {
     /// combines a stripe of all those.
     fn bins_on_cpu(
         &mut self,
+        program: &mut Program,
         (id, own): (ArrayId, ArrayId),
-        reduction: Reduction,
+        (reduction, neutral): (Reduction, Expr),
         has_own: Expr,
         start: &mut Block,
         finish: &mut Block,
     ) {
-        let ty = self.kernel.arrays[id].element.scalar().expect("bins are scalars");
         let [group, groups] = [Id::Group, Id::Groups].map(|it| thread(it, 0).cast(Ty::USIZE));
         let (function, len) = (&mut self.function, Expr::len_of(id));
         let is_combining = header(HeaderField::Share, 0).equals(size(0));
         let has_copies = has_own.and(size(1).below(groups.clone()));
 
         let at = function.add_named("at", Ty::USIZE);
-        let clear =
-            Stmt::Store(function.element(own, function.read(at)), Expr::neutral(ty, reduction));
+        let clear = Stmt::Store(function.element(own, function.read(at)), neutral);
         let clearing = Stmt::For(Steps::counting(at, len.clone()), vec![clear]);
         start.push(Stmt::when(has_copies.clone().and(!is_combining.clone()), vec![clearing]));
 
@@ -92,7 +126,11 @@ impl Entry<'_> {
         let place = function.read(copy) * (len.clone() + OWN_BINS_GAP) + function.read(at);
         let (bin, term) =
             (function.element(id, function.read(at)), function.element(own, place).load());
-        let combine = Stmt::Store(bin.clone(), bin.load().binary(reduction.on_values_of(ty), term));
+        let both = match bin.ty.scalar() {
+            Some(ty) => bin.clone().load().binary(reduction.on_values_of(ty), term),
+            None => combined(program, reduction, bin.clone().load(), term),
+        };
+        let combine = Stmt::Store(bin, both);
         let [first, end] = [0, 1].map(|it| len.clone() * (group.clone() + it) / groups.clone());
         let stripe = Stmt::For(Steps::range(at, first, end), vec![combine]);
         let combining = Stmt::For(Steps::counting(copy, groups), vec![stripe]);

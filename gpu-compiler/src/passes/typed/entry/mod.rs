@@ -9,7 +9,7 @@ pub use totals::add_finisher;
 
 use crate::ir::exprs::header;
 use crate::ir::*;
-
+use crate::passes::locked_bins::LOCKS_ROLE;
 use crate::schedule::Schedule;
 use crate::{Kernel, Reduction, Target};
 
@@ -199,14 +199,15 @@ impl<'a> Entry<'a> {
                 let mine = self.start_total(program, id, start);
                 array = ArrayRef::Place(self.function.place(mine.value));
                 if let Reduction::Least | Reduction::Greatest = reduction {
-                    added.extend(
-                        mine.giver
-                            .map(|it| lent(ArrayRef::Place(self.function.place(it)), Ty::U64)),
-                    );
+                    // The fields of a struct need none, but the kernel's lowering cannot tell.
+                    let unused =
+                        || self.function.declare_mut(start, "giver", Expr::int(Ty::U64, 0));
+                    let giver = mine.giver.unwrap_or_else(unused);
+                    added.push(lent(ArrayRef::Place(self.function.place(giver)), Ty::U64));
                 }
                 self.leave_partial(program, &mine, finish);
             } else if let Role::Bins(reduction) = role {
-                let has_own = self.bins(id, bins, reduction, start, finish);
+                let has_own = self.bins(program, id, bins, reduction, start, finish);
                 added.extend([
                     lent(ArrayRef::Param(self.own_bins[bins]), element),
                     Argument::Value(has_own),
@@ -214,6 +215,11 @@ impl<'a> Entry<'a> {
                 bins += 1;
             }
             arguments.push(Argument::Array { array, element, mutable: role != Role::Read });
+        }
+        if program.main().arrays.iter().any(|it| it.role == LOCKS_ROLE) {
+            let array =
+                ArrayRef::Param(self.function.add_array("locks".to_owned(), Ty::U32, LOCKS_ROLE));
+            added.push(Argument::Array { array, element: Ty::U32, mutable: true });
         }
         arguments.into_iter().chain(added).collect()
     }

@@ -2,7 +2,8 @@
 //! combines those.
 
 use super::Entry;
-use super::groups::{from_word, rank};
+use super::groups::{applies, combined, from_word, rank};
+use crate::analysis::{joined, scalars_of};
 use crate::ir::exprs::{header, size, thread};
 use crate::ir::*;
 use crate::operations::Primitive;
@@ -32,7 +33,7 @@ pub fn add_finisher(program: &mut Program, kernel: &Kernel, target: Target) {
             let part = program.value_of(&kernel.arrays[id].element, &mut next);
             let (function, value) = (&entry.function, entry.function.read(mine.value));
             let Some(giver) = mine.giver else {
-                return function.assign(mine.value, value.binary(mine.reduction.primitive(), part));
+                return function.assign(mine.value, combined(program, mine.reduction, value, part));
             };
             let item = next(crate::ScalarType::U64);
             let wins = wins(mine.reduction, [&part, &item], [value, function.read(giver)]);
@@ -47,7 +48,7 @@ pub fn add_finisher(program: &mut Program, kernel: &Kernel, target: Target) {
             vec![Stmt::Store(total.clone(), start)],
         );
         let store =
-            Stmt::Store(total.clone(), total.load().binary(mine.reduction.primitive(), value));
+            Stmt::Store(total.clone(), combined(program, mine.reduction, total.load(), value));
         body.push(Stmt::when(is_storer, vec![restart, store]));
     }
     program.functions.push(Function { body, ..entry.function });
@@ -79,8 +80,9 @@ impl Entry<'_> {
     ) {
         let (value, is_storer) = self.of_group(program, mine, block);
         let group = header(HeaderField::Partials, 0) + thread(Id::Group, 0);
-        let values =
-            program.leaves(value).into_iter().chain(mine.giver.map(|it| self.function.read(it)));
+        let values = scalars_of(program, value)
+            .into_iter()
+            .chain(mine.giver.map(|it| self.function.read(it)));
         let words = self.words(mine.array, group).into_iter().zip(values);
         let stores = words.map(|(word, value)| Stmt::Store(word, value.unary(Primitive::to_word)));
         block.push(Stmt::when(is_storer, stores.collect()));
@@ -106,7 +108,11 @@ impl Entry<'_> {
     ) -> (Expr, Expr) {
         let value = self.function.read(mine.value);
         let Some(giver) = mine.giver else {
-            return (self.group_total(value, mine.reduction, block), rank().equals(size(0)));
+            let mut scalars = program.leaves(value.clone());
+            for scalar in scalars.iter_mut().filter(|it| applies(mine.reduction, it)) {
+                *scalar = self.group_total(scalar.clone(), mine.reduction, block);
+            }
+            return (joined(program, value.ty, scalars), rank().equals(size(0)));
         };
         let fields =
             program.leaves(value.clone()).into_iter().map(|it| (it, mine.reduction.comparing()));
