@@ -2,7 +2,7 @@
 
 use crate::device::Part;
 use crate::host_array::HostArray;
-use crate::kernel::Extreme;
+use crate::value::Element;
 
 /// One argument of a launch.
 pub struct Argument<'a>(pub(crate) ArgumentKind<'a>);
@@ -111,8 +111,8 @@ impl<T, A: AsMut<[T]> + ?Sized> ArrayMut<T> for A {
     }
 }
 
-impl<T: Extreme> sealed::Total<T> for T {}
-impl<T: Extreme> Total<T> for T {
+impl<T: Element> sealed::Total<T> for T {}
+impl<T: Element> Total<T> for T {
     fn argument(total: &mut Self) -> Argument<'_> {
         // SAFETY: the argument keeps the mutable borrow.
         unsafe { Argument::host(std::slice::from_mut(total)) }

@@ -68,8 +68,8 @@ impl Usage {
                 Role::Write if touches.iter().all(|it| it.writes) => {
                     stores(program, &definitions, id)
                 }
-                Role::Write => {
-                    Updates::of(program.main(), id, kernel.options.contracts_explicitly())
+                Role::Write if !array.is_held_between_lanes => {
+                    Updates::of(program, id, None, kernel.options.contracts_explicitly())
                         .map_or(Pattern::Other, |it| Pattern::Updates(it.0))
                 }
                 _ => Pattern::Other,

@@ -64,6 +64,11 @@ impl Reduction {
         }
     }
 
+    /// Whether values of a type have the operation.
+    pub fn applies_to(self, ty: ScalarType) -> bool {
+        self.primitive().family() & ty.family() != 0
+    }
+
     /// The primitive that combines two values of a type. Integers need no comparison of their own.
     pub fn on_values_of(self, ty: ScalarType) -> Primitive {
         match self {
@@ -105,7 +110,8 @@ impl ScalarType {
         }
     }
 
-    /// Applies an operation that is no [comparison](Type::is_chosen_by). Only the result's low bits count.
+    /// Applies an operation. Only the result's low bits count. One that the type lacks leaves a value
+    /// as it is beside the neutral one.
     #[inline(always)]
     fn combine(self, operation: Reduction, a: u64, b: u64) -> u64 {
         macro_rules! float {
@@ -115,6 +121,9 @@ impl ScalarType {
                     Reduction::Add => a + b,
                     Reduction::Mul => a * b,
                     Reduction::Min => a.min(b),
+                    Reduction::Least if b < a => b,
+                    Reduction::Greatest if b > a => b,
+                    Reduction::Least | Reduction::Greatest => a,
                     _ => a.max(b),
                 };
                 result.to_bits().into()
@@ -128,8 +137,8 @@ impl ScalarType {
             (_, Reduction::And) => a & b,
             (_, Reduction::Or) => a | b,
             (_, Reduction::Xor) => a ^ b,
-            _ => match (self.integer(a).cmp(&self.integer(b)), operation) {
-                (Ordering::Less, Reduction::Min) | (Ordering::Greater, Reduction::Max) => a,
+            _ => match (self.integer(a).cmp(&self.integer(b)), operation.comparing()) {
+                (Ordering::Less, Reduction::Least) | (Ordering::Greater, Reduction::Greatest) => a,
                 _ => b,
             },
         }
@@ -157,9 +166,15 @@ macro_rules! for_each_type {
 }
 
 impl Type {
-    /// Whether a reduction compares whole values, and keeps one of them.
+    /// Whether a reduction compares whole values, and keeps one of them. A struct never is: each of
+    /// its scalars is reduced on its own, as are a tuple's under other operations.
     pub fn is_chosen_by(&self, operation: Reduction) -> bool {
-        self.scalar().is_none() || matches!(operation, Reduction::Least | Reduction::Greatest)
+        let compares = |it| matches!(it, Reduction::Least | Reduction::Greatest);
+        match self {
+            Self::Scalar(_) => compares(operation),
+            Self::Tuple(_, layout) => layout.name.is_none() && compares(operation.comparing()),
+            Self::Array(..) => false,
+        }
     }
 
     /// The words of the value that a reduction leaves every other value unchanged with.
@@ -202,6 +217,16 @@ impl Type {
             );
         }
         let pairs = into.chunks_exact_mut(self.size()).zip(part.chunks_exact(self.size()));
+        if !self.is_chosen_by(operation) {
+            let mut fields = Vec::new();
+            self.each_scalar(0, &mut |scalar, at| fields.push((scalar, at)));
+            return pairs.for_each(|(into, part)| {
+                for &(scalar, at) in &fields {
+                    let [a, b] = [&*into, part].map(|it| scalar.read(&it[at..]));
+                    scalar.write(scalar.combine(operation, a, b), &mut into[at..]);
+                }
+            });
+        }
         let is_least = operation.comparing() == Reduction::Least;
         for (into, part) in pairs {
             let mut order = Some(Ordering::Equal);

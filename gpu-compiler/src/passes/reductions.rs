@@ -4,7 +4,9 @@
 //! each array the kernel gets two more parameters: the group's own bins in local memory, and
 //! whether there was room for those. For a scalar that is updated by a comparison it gets one more:
 //! the number of the work-item that gave the accumulator, since the first of two zeros wins.
+//! Arrays of tuples that are compared need locks, which are the last parameter.
 
+use super::locked_bins::{self, LOCKS_ROLE};
 use crate::Reduction;
 use crate::ir::*;
 use crate::sorted::Map;
@@ -26,6 +28,10 @@ pub fn lower(function: &mut Function) {
             );
         }
     }
+    let is_whole =
+        |it: &Stmt| matches!(it, Stmt::Bin(bin, ..) if matches!(bin.ty, Ty::Aggregate(_)));
+    let locks = any_stmt(&function.body, &is_whole)
+        .then(|| function.add_array("locks".to_owned(), Ty::U32, LOCKS_ROLE));
     let mut body = std::mem::take(&mut function.body);
     rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
         Stmt::Accumulate(id, value, _) => {
@@ -48,19 +54,41 @@ pub fn lower(function: &mut Function) {
                 wins(reduction, [&value, &item], [total.clone().load(), giver.clone().load()]);
             block.push(Stmt::when(wins, vec![Stmt::Store(total, value), Stmt::Store(giver, item)]));
         }
-        Stmt::Bin(Element { array: ArrayRef::Param(id), index, site, .. }, value, _) => {
-            let (value, index) =
-                (function.declare(block, "", value), function.declare(block, "", *index));
-            let (own, is_own) = own_bins[&id];
-            let [into_own, into_all] = [own, id].map(|it| {
-                vec![combine(function, id, function.element(it, index.clone()), value.clone())]
-            });
-            let update = Stmt::If(function.read(is_own), into_own, into_all);
-            block.push(match site {
+        Stmt::Bin(bin @ Element { array: ArrayRef::Param(id), site, .. }, value, _) => {
+            let role = function.arrays[id].role;
+            let reduction = role.reduction().expect("bins have a reduction");
+            if let Role::Total(_) = role {
+                let both = bin.clone().load().binary(reduction.primitive(), value);
+                return block.push(Stmt::Store(bin, both));
+            }
+            let mut values = match value.kind {
+                ExprKind::Tuple(fields) => fields,
+                _ => vec![value],
+            };
+            values.iter_mut().for_each(|it| *it = function.declare(block, "", it.clone()));
+            let index = function.declare(block, "", *bin.index.clone());
+            let within = |id| Element {
+                array: ArrayRef::Param(id),
+                index: Box::new(index.clone()),
+                site: None,
+                ..bin.clone()
+            };
+            let update = match (locks, bin.ty) {
+                (Some(locks), Ty::Aggregate(_)) => {
+                    locked_bins::choose(function, reduction, (within(id), values), locks)
+                }
+                _ => {
+                    let (own, is_own) = own_bins[&id];
+                    let [into_own, into_all] = [own, id]
+                        .map(|it| vec![combine(function, id, within(it), values[0].clone())]);
+                    vec![Stmt::If(function.read(is_own), into_own, into_all)]
+                }
+            };
+            block.extend(match site {
                 None => update,
                 Some(site) => {
                     let fail = Stmt::Fail(site, vec![index.clone(), Expr::len_of(id)]);
-                    Stmt::If(index.below(Expr::len_of(id)), vec![update], vec![fail])
+                    vec![Stmt::If(index.below(Expr::len_of(id)), update, vec![fail])]
                 }
             });
         }

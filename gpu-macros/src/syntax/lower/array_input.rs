@@ -28,11 +28,9 @@ impl Lower {
             Some(attr) => Some(self.reduction(attr, reference)?),
             None => None,
         };
-        let (element, mut role, check) = match (bare_type(&reference.elem), operation) {
-            (Type::Slice(it), None) => (&*it.elem, plain, "checked_element"),
-            (Type::Slice(it), Some(operation)) => {
-                (&*it.elem, Role::Bins(operation), "checked_scalar")
-            }
+        let (element, mut role) = match (bare_type(&reference.elem), operation) {
+            (Type::Slice(it), None) => (&*it.elem, plain),
+            (Type::Slice(it), Some(operation)) => (&*it.elem, Role::Bins(operation)),
             (Type::Array(_), _) | (_, None) => {
                 return self.errors.refuse(
                     reference,
@@ -40,10 +38,16 @@ impl Lower {
                      as it is",
                 );
             }
-            (total, Some(operation @ (Reduction::Min | Reduction::Max))) => {
-                (total, Role::Total(operation), "checked_extreme")
-            }
-            (total, Some(operation)) => (total, Role::Total(operation), "checked_scalar"),
+            (total, Some(operation)) => (total, Role::Total(operation)),
+        };
+        let is_extreme = matches!(operation, Some(Reduction::Min | Reduction::Max))
+            && matches!(bare_type(element), Type::Tuple(_));
+        let is_plain =
+            operation.is_some() && self.is_plain_reduction(name, element, role, is_extreme);
+        let check = match operation {
+            _ if is_extreme => "checked_extreme",
+            Some(_) if !is_plain => "checked_scalar",
+            _ => "checked_element",
         };
         let mut passed = element.clone();
         if is_atomic(element) {
@@ -65,8 +69,17 @@ impl Lower {
             if role == Role::Atomic { "checked_scalar" } else { check },
             generics,
         );
-        let id = self.ir.add_array(Name::of(name).text, element, role);
+        let id =
+            self.ir.add_array(Name::of(name).text, element, if is_plain { plain } else { role });
+        if is_plain {
+            self.ir.declare_reduction(id, role);
+        }
         match &*it.pat {
+            syn::Pat::Ident(_) if is_plain && matches!(role, Role::Total(_)) => {
+                let (whole, zero) = (self.ir.whole_array(id), self.ir.size(0));
+                let total = self.ir.element_in(&whole, zero, name.span());
+                self.scope.bind(name, Binding::Operand(Operand::to(total, true).into()));
+            }
             syn::Pat::Ident(syn::PatIdent { mutability: Some(_), .. }) if role == Role::Read => {
                 self.bind_irrefutable(
                     &it.pat,
@@ -77,6 +90,23 @@ impl Lower {
             pattern => self.errors.add(pattern, "give an array parameter one name"),
         }
         Some(InputKind::Array(role, passed.to_token_stream()))
+    }
+
+    /// Whether a `#[reduce]` parameter is lowered as any `&mut` is, and left for linking to confirm.
+    /// Lowering can see the updates only of primitives and of one tuple that is compared, and only
+    /// where the kernel makes them itself.
+    fn is_plain_reduction(
+        &self,
+        name: &Ident,
+        element: &Type,
+        role: Role,
+        is_extreme: bool,
+    ) -> bool {
+        let written = bare_type(element).to_token_stream().to_string();
+        let is_known = self.type_names.is_primitive(&written)
+            || self.type_names.is_scalar_parameter(&written)
+            || (is_extreme && matches!(role, Role::Total(_)));
+        !is_known || self.lent_parameters.contains(name)
     }
 
     fn reduction(

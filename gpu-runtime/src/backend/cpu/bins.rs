@@ -4,9 +4,9 @@ use super::frame;
 use super::stripes::Stripes;
 use crate::backend::Job;
 use crate::body::{AccessMode, Frame};
-use crate::kernel::Role;
-use gpu_compiler::Reduction;
+use crate::kernel::{ArrayParam, Role};
 use gpu_compiler::proof::Footprint;
+use gpu_compiler::{Reduction, Type};
 use std::ops::Range;
 
 /// The most memory that the copies may take.
@@ -37,28 +37,47 @@ pub fn copies_for(job: &Job, bytes: usize, threads: usize) -> (usize, bool) {
 /// How many of the threads can run the job with a copy each. `None` if all had better update the
 /// arrays themselves, through atomics.
 ///
-/// A body updates an unmarked array with a plain load and store, so that cannot be shared. To check
-/// such an array for overflow, or to round as Rust would, it needs the true values and so one thread.
+/// A body updates some arrays with a plain load and store, so those cannot be shared. To check such an
+/// array for overflow, or to round as Rust would, it needs the true values and so one thread.
 ///
 /// # Safety
 /// The job's blocks must be host memory that holds the footprints of its proof.
 pub unsafe fn threads_with_copies(job: &Job, threads: usize) -> Option<usize> {
+    let arrays = &job.instance.arrays;
+    if arrays.iter().any(is_checked_in_place) {
+        return Some(1);
+    }
     let (copies, are_enough) = copies_for(job, bins(job).map(|it| it.2.len()).sum(), threads);
-    let mut unmarked =
-        bins(job).filter(|it| job.instance.arrays[it.0].role == Role::Write).peekable();
-    if unmarked.peek().is_none() {
+    if bins(job).all(|it| arrays[it.0].role != Role::Write && !arrays[it.0].is_plain_on_host) {
         return are_enough.then_some(copies);
     }
     let needs_true_values = |(id, operation, bytes): (usize, Reduction, Range<usize>)| {
         let (items, len) = (job.size.iter().product(), job.arrays[id].len);
-        let start = frame::start_of(job, id).wrapping_add(bytes.start);
         // SAFETY: the block holds the footprint, and no thread uses it yet.
-        let is_zero = || (0..bytes.len()).all(|at| unsafe { *start.add(at) } == 0);
+        let is_zero = || unsafe { is_zero(frame::start_of(job, id), bytes, &arrays[id].element) };
         job.instance.overflow_of(id, job.proof.sharing[id]).is_some()
             || job.instance.must_update_in_place(id, items, len)
                 && !(operation == Reduction::Add && is_zero())
     };
+    let mut unmarked = bins(job).filter(|it| arrays[it.0].role == Role::Write);
     Some(if unmarked.any(needs_true_values) { 1 } else { copies })
+}
+
+/// Whether a body checks each update of a `#[reduce]` parameter for overflow, and keeps no tally.
+pub fn is_checked_in_place(array: &ArrayParam) -> bool {
+    array.is_plain_on_host && array.overflow.is_some()
+}
+
+/// Whether the elements in some bytes of an array are zero, but for their padding.
+///
+/// # Safety
+/// Those bytes must be readable.
+unsafe fn is_zero(array: *const u8, bytes: Range<usize>, element: &Type) -> bool {
+    let mut used = Vec::new();
+    element.each_scalar(0, &mut |scalar, at| used.extend(at..at + scalar.size()));
+    // SAFETY: the caller's promise.
+    let is_zero = |at: usize| unsafe { *array.wrapping_add(at) } == 0;
+    bytes.step_by(element.size()).all(|start| used.iter().all(|at| is_zero(start + at)))
 }
 
 /// Puts a thread's own copies in its frame.

@@ -1,12 +1,17 @@
 //! Finds the arrays that a kernel only updates in a reduction's forms.
 
+mod fields;
 mod respell;
+mod write_through;
 
-use crate::Reduction;
+pub use fields::{joined, reduced_fields, scalars_of};
+pub use write_through::copies_of;
+
 use crate::analysis::{Definitions, is_float};
 use crate::ir::exprs::{count_in, is_speculatable, substitute_all};
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::{Reduction, Type};
 
 /// What all the updates of one array are.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,40 +26,92 @@ pub struct Updates {
     pub(crate) round_in_turn: bool,
 }
 
+/// Whether values of a type can be reduced: a tuple that is compared, or else scalar by scalar.
+pub fn is_reducible(ty: &Type, reduction: Reduction) -> bool {
+    fn holds_array(ty: &Type) -> bool {
+        matches!(ty, Type::Array(..)) || ty.fields().iter().any(holds_array)
+    }
+    let is_ordered =
+        |(at, field): (usize, &Type)| field.scalar().is_some_and(|it| at == 0 || !it.is_float());
+    match ty {
+        Type::Scalar(scalar) => reduction.applies_to(*scalar),
+        _ if ty.is_chosen_by(reduction) => {
+            !ty.fields().is_empty() && ty.fields().iter().enumerate().all(is_ordered)
+        }
+        _ => !holds_array(ty),
+    }
+}
+
 impl Updates {
-    /// Those of an array of the kernel, and its body with each as a [`Stmt::Bin`]. `None` if a store
-    /// is no update, or if the array has another use.
+    /// Those of an array of the kernel, and the program with each as a [`Stmt::Bin`]. `None` if a
+    /// store is no update, or if the array has another use.
+    ///
+    /// An array that is `declared` a reduction takes only that one, and in more forms, since it does
+    /// not promise Rust's bits.
     pub(crate) fn of(
-        main: &Function,
+        program: &Program,
         array: ArrayId,
+        declared: Option<Reduction>,
         is_contracted: bool,
-    ) -> Option<(Self, Block)> {
-        let element = main.arrays[array].element;
-        element.scalar()?;
-        let (definitions, mut body) = (Definitions::of(main), main.body.clone());
-        let finder = Finder { main, array: ArrayRef::Param(array), definitions, is_contracted };
-        finder.respell(&mut body);
-        let mut found = Vec::new();
-        rewrite_stmts(&mut body, &mut |stmt, block| {
-            let Some(updates) = finder.updates(&stmt) else { return block.push(stmt) };
-            for Update { reduction, element, term, overflow } in updates {
-                let are_of_first = element.index.as_int() == Some(0) && !element.index.can_fault();
-                found.push(Self { reduction, overflow, are_of_first, round_in_turn: false });
-                block.push(Stmt::Bin(element, term, overflow));
-            }
-        });
-        let has_other_use = any_stmt(&body, &|stmt| {
-            stmt.arrays().iter().any(|it| *it.0 == finder.array)
-                || stmt.exprs().into_iter().any(|it| finder.loads(it))
-        });
-        let first = *found.first().filter(|_| !has_other_use)?;
-        let kind = |it: &Self| (it.reduction, it.overflow.is_some());
-        let is_update = |it: &Stmt| matches!(it, Stmt::Bin(bin, ..) if bin.array == finder.array);
-        let round_in_turn = rounds(first.reduction, element)
-            && (found.len() > 1 || any_stmt(&body, &|it| it.is_loop() && it.holds(&is_update)));
-        let are_of_first = found.iter().all(|it| it.are_of_first);
-        let are_alike = found.iter().all(|it| kind(it) == kind(&first));
-        are_alike.then_some((Self { are_of_first, round_in_turn, ..first }, body))
+    ) -> Option<(Self, Program)> {
+        let ty = program.type_of(program.main().arrays[array].element);
+        let is_compared = ty.scalar().is_none() && declared.is_some_and(|it| ty.is_chosen_by(it));
+        let finder = |program: &Program| Finder {
+            main: Function { variables: program.main().variables.clone(), ..Function::default() },
+            array: ArrayRef::Param(array),
+            definitions: Definitions::of(program.main()),
+            is_contracted,
+            is_declared: declared.is_some(),
+            is_compared,
+        };
+        let (first, mut program) = (finder(program), program.clone());
+        let mut body = program.main().body.clone();
+        let mut found = first.rewrite(&mut body);
+        if found.is_none()
+            && (ty.scalar().is_none() || declared.is_some())
+            && !is_compared
+            && (ty.scalar().is_some() || is_reducible(&ty, Reduction::Add))
+        {
+            body = std::mem::take(&mut program.main_mut().body);
+            first.take_apart(&mut program, &mut body);
+            program.main_mut().body.clone_from(&body);
+            let second = finder(&program);
+            second.join_choices(&mut body);
+            body = second.write_through(body)?;
+            found = second.rewrite(&mut body);
+        }
+        let updates = Self::together(&found?, declared, &body)?;
+        // The fields of a tuple are not reduced one by one where its type says otherwise.
+        let suits = ty.scalar().is_some() || is_compared == ty.is_chosen_by(updates.reduction);
+        program.main_mut().body = body;
+        (suits && is_reducible(&ty, updates.reduction)).then_some((updates, program))
+    }
+
+    /// `None` unless all have one operation, and each field one form of it.
+    fn together(all: &[Update], declared: Option<Reduction>, body: &Block) -> Option<Self> {
+        let of_floats = || all.iter().filter(|it| is_float(it.term.ty));
+        let reduction = of_floats().chain(all).next().map(|it| it.reduction).or(declared)?;
+        let of_field = |one: &Update| {
+            Vec::from_iter(all.iter().filter(|it| it.element.fields == one.element.fields))
+        };
+        let is_alike = |one: &Update| {
+            one.reduction.comparing() == declared.unwrap_or(reduction).comparing()
+                && of_field(one).iter().all(|it| it.overflow.is_some() == one.overflow.is_some())
+        };
+        let is_repeated = |one: &Update| {
+            let is_its = |it: &Stmt| matches!(it, Stmt::Bin(bin, ..) if *bin == one.element);
+            of_field(one).len() > 1 || any_stmt(body, &|it| it.is_loop() && it.holds(&is_its))
+        };
+        let is_of_first = |Update { element: Element { index, .. }, .. }: &Update| {
+            index.as_int() == Some(0) && !index.can_fault()
+        };
+        let are_alike = all.iter().all(is_alike) && of_floats().all(|it| it.reduction == reduction);
+        are_alike.then(|| Self {
+            reduction,
+            overflow: all.iter().find_map(|it| it.overflow),
+            are_of_first: all.iter().all(is_of_first),
+            round_in_turn: all.iter().any(|it| rounds(reduction, it.term.ty) && is_repeated(it)),
+        })
     }
 }
 
@@ -62,6 +119,7 @@ fn rounds(reduction: Reduction, ty: Ty) -> bool {
     is_float(ty) && matches!(reduction, Reduction::Add | Reduction::Mul)
 }
 
+#[derive(Clone)]
 struct Update {
     reduction: Reduction,
     /// As it is loaded, since a comparison's store has its index checked only if it happens.
@@ -70,15 +128,42 @@ struct Update {
     overflow: Option<SiteId>,
 }
 
-struct Finder<'a> {
-    main: &'a Function,
+struct Finder {
+    /// Has the kernel's variables.
+    main: Function,
     array: ArrayRef,
     definitions: Definitions,
     /// Whether a `mul_add` may stand for a product and a sum.
     is_contracted: bool,
+    /// Whether the array is marked `#[reduce]`.
+    is_declared: bool,
+    /// Whether its elements are tuples that are updated whole.
+    is_compared: bool,
 }
 
-impl Finder<'_> {
+impl Finder {
+    /// Makes a [`Stmt::Bin`] of each update. `None` if the array has another use.
+    fn rewrite(&self, body: &mut Block) -> Option<Vec<Update>> {
+        self.respell(body);
+        let mut found = Vec::new();
+        rewrite_stmts(body, &mut |stmt, block| {
+            let Some(updates) = self.updates(&stmt) else { return block.push(stmt) };
+            found.extend(updates.clone());
+            block.extend(updates.into_iter().map(|it| Stmt::Bin(it.element, it.term, it.overflow)));
+        });
+        let has_other_use = any_stmt(body, &|stmt| {
+            stmt.arrays().iter().any(|it| *it.0 == self.array)
+                || stmt.exprs().into_iter().any(|it| self.loads(it))
+        });
+        let has_width = |it: &Update| it.element.ty.scalar().is_none() == self.is_compared;
+        (!has_other_use && found.iter().all(has_width)).then_some(found)
+    }
+
+    /// Whether two accesses of the array reach the same place, if nothing changes between them.
+    fn are_same(&self, one: &Element, other: &Element) -> bool {
+        one.fields == other.fields && self.definitions.are_same(&one.index, &other.index)
+    }
+
     fn loads(&self, expr: &Expr) -> bool {
         expr.any(&|part| matches!(&part.kind, ExprKind::Load(it) if it.array == self.array))
     }
@@ -88,7 +173,7 @@ impl Finder<'_> {
         let ExprKind::Load(element) = &old.kind else { return None };
         let is_same = element.array == self.array
             && stored.array == self.array
-            && self.definitions.are_same(&element.index, &stored.index);
+            && self.are_same(element, stored);
         is_same.then(|| element.clone())
     }
 
@@ -125,7 +210,7 @@ impl Finder<'_> {
         let reduction = Reduction::ALL.into_iter().find(|it| it.primitive() == primitive)?;
         let (element, mut updates) = self.operations(stored, earlier)?;
         // Regrouping two terms would change the bits of an element that only one item updates.
-        let is_exact = !rounds(reduction, term.ty);
+        let is_exact = self.is_declared || !rounds(reduction, term.ty);
         updates.push(Update { reduction, element: element.clone(), term, overflow });
         (is_exact || updates.len() == 1).then_some((element, updates))
     }
@@ -138,6 +223,12 @@ impl Finder<'_> {
             }
             (Primitive::mul_add, [a, b, old]) if self.is_contracted => {
                 (Primitive::add, old, a.clone() * b.clone())
+            }
+            // In this order a NaN term replaces all earlier ones, so only a mark allows it.
+            (Primitive::least | Primitive::greatest, [term, old])
+                if self.is_declared && self.loads(old) =>
+            {
+                (op.primitive, old, term.clone())
             }
             (Primitive::least | Primitive::greatest, [old, term]) => {
                 (op.primitive, old, term.clone())
@@ -169,7 +260,11 @@ impl Finder<'_> {
         chosen: &Expr,
     ) -> Option<(Reduction, &'b Expr, &'b Expr)> {
         let ExprKind::Op(test) = &test.kind else { return None };
-        let is_float = chosen.ty.scalar()?.is_float();
+        let is_float = match chosen.ty.scalar() {
+            Some(scalar) => scalar.is_float(),
+            // A tuple's first field may be one.
+            None => self.is_compared.then_some(true)?,
+        };
         let (small, large) = match (test.primitive, &test.operands[..]) {
             (Primitive::lt, [small, large]) | (Primitive::gt, [large, small]) => (small, large),
             // Equal floats may be different zeros.

@@ -5,13 +5,17 @@ use crate::ir::exprs::{count_in, substitute};
 use crate::ir::*;
 use std::slice;
 
-impl Finder<'_> {
+impl Finder {
     pub(super) fn respell(&self, body: &mut Block) {
+        self.join_choices(body);
+        self.sink_loads(body);
+    }
+
+    pub(super) fn join_choices(&self, body: &mut Block) {
         rewrite_stmts(body, &mut |stmt, block| {
             let stmt = self.choice(&stmt, block).unwrap_or_else(|| self.split_conditions(stmt));
             block.push(stmt);
         });
-        self.sink_loads(body);
     }
 
     /// Makes two `if`s of `if c && e > p { .. }`.

@@ -2,6 +2,7 @@
 //! depending on their schedule.
 
 mod accumulate;
+mod marked;
 mod marks;
 mod repeats;
 mod tally;
@@ -10,6 +11,7 @@ mod wanted;
 mod watch;
 
 pub use accumulate::{accumulate, make_total};
+pub use marked::confirm;
 pub use marks::Marks;
 pub use tally::tally;
 pub use terms::store_terms;

@@ -2,6 +2,7 @@
 //! any schedule can do, and a second kernel combines those in an order that no schedule changes.
 
 use super::add_argument;
+use crate::analysis::reduced_fields;
 use crate::ir::exprs::size;
 use crate::ir::*;
 
@@ -27,6 +28,11 @@ pub fn store_terms(program: &mut Program, total: ArrayId, dimensions: usize) -> 
         Stmt::Accumulate(id, value, _) if id == total => {
             block.push(main.assign(term, main.read(term).binary(reduction.primitive(), value)))
         }
+        Stmt::Bin(field, value, _) if field.array == ArrayRef::Param(total) => {
+            let place = Place { root: Root::Var(term), fields: field.steps(), ty: field.ty };
+            let both = place.within(main.read(term)).binary(reduction.primitive(), value);
+            block.push(Stmt::Assign(place, both))
+        }
         Stmt::Return(_) => block.extend([store.clone(), stmt]),
         stmt => block.push(stmt),
     });
@@ -35,6 +41,18 @@ pub fn store_terms(program: &mut Program, total: ArrayId, dimensions: usize) -> 
     let mut collector = Function { name: main.name.clone(), ..Function::default() };
     let total = collector.add_array(name, element, role);
     let terms = collector.add_array("terms".to_owned(), element, Role::Read);
-    collector.body.push(Stmt::Accumulate(total, collector.element(terms, item).load(), None));
+    let term = collector.element(terms, item);
+    if ty.scalar().is_some() || ty.is_chosen_by(reduction) {
+        collector.body.push(Stmt::Accumulate(total, term.load(), None));
+    } else {
+        for field in reduced_fields(program, &term, reduction) {
+            let own = Element {
+                array: ArrayRef::Param(total),
+                index: Box::new(size(0)),
+                ..field.clone()
+            };
+            collector.body.push(Stmt::Bin(own, field.load(), None));
+        }
+    }
     Program { types: program.types.clone(), functions: vec![collector], ..Program::default() }
 }
