@@ -21,7 +21,9 @@ fn depth(block: &Block) -> usize {
 pub fn run(program: &mut Program) {
     let mut calls = vec![0; program.functions.len()];
     program.live_functions().for_each(|it| it.each_call(&mut |call| calls[call.callee] += 1));
-    let (mut budget, mut inlined) = (BUDGET, Vec::<Option<Function>>::new());
+    // A reduction can be confirmed only through the helpers that are inlined.
+    let budget = if program.main().plain_reductions.is_empty() { BUDGET } else { 10 * BUDGET };
+    let (mut budget, mut inlined) = (budget, Vec::<Option<Function>>::new());
     for (function, calls) in program.functions.iter_mut().zip(calls) {
         let mut body = std::mem::take(&mut function.body);
         rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
