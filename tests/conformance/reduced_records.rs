@@ -1,9 +1,10 @@
 //! `#[reduce]` of structs and tuples, and through helpers.
 
-use crate::devices::{devices, thinning};
+use crate::devices::{devices, has_driver, thinning};
 use crate::random::Random;
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::{FusionOptions, force_fusion};
 use std::ops::{Add, AddAssign, SubAssign};
 
 #[device]
@@ -236,6 +237,44 @@ bins_as_rust!(bins_of_tuples_take_a_method, #[reduce(min)] g: [(i8, bool, u32)] 
     g[k] = g[k].min((v.x as i8, v.y > 0.0, v.z.to_bits()))
 });
 
+bins_as_rust!(fields_are_borrowed, #[reduce(add)] g: [V] = START, |k, v| {
+    let V { x, y, .. } = &mut g[k];
+    *x += v.x;
+    *y += v.y;
+});
+bins_as_rust!(a_part_of_the_bins_is_lent, #[reduce(add)] g: [f32] = 0.0, |k, v| {
+    deposit(&mut g[k / 2..], k / 2, v.x)
+});
+
+#[device]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(align(32))]
+struct Flags<T> {
+    bits: T,
+    weight: f32,
+    seen: Option<bool>,
+}
+
+const NO_FLAGS: Flags<u16> = Flags { bits: 0, weight: -0.5, seen: Some(true) };
+
+total_as_rust!(a_total_keeps_what_is_not_updated, xor, t: Flags<u16> = NO_FLAGS, |k, _v| {
+    t.bits ^= k as u16
+});
+bins_as_rust!(bins_keep_what_is_not_updated, #[reduce(or)] g: [Flags<u16>] = NO_FLAGS, |k, v| {
+    g[k].bits |= 1 << (v.x as u32)
+});
+
+#[test]
+fn the_race_checker_takes_these_reductions() {
+    twins!(unmarked, plain, (g: [V]), |k, v| { g[k] += v });
+    let ((at, all), mut expected) = (points(5), [START; 5]);
+    plain(&at, &all, &mut expected);
+    let (mut first, mut second) = ([START; 5], [START; 5]);
+    unmarked(&at, &all, &mut first).run_on(&Device::racecheck()).unwrap();
+    scatter(&at, &all, &mut second).run_on(&Device::racecheck()).unwrap();
+    assert_eq!([first, second], [expected; 2]);
+}
+
 twins!(sum, plain_sum, (#[reduce(add)] t: V), |_k, v| { *t += v });
 twins!(scatter, plain_scatter, (#[reduce(add)] g: [V]), |k, v| { g[k] += v });
 twins!(lowest, plain_lowest, (#[reduce(min)] g: [V]), |k, v| { g[k] = g[k].min(v) });
@@ -313,9 +352,10 @@ fn a_plan_reduces_structs() {
         graph.task("sum", sum(&at, &twice, &mut one).afresh())?;
         graph.task("scatter", scatter(&at, &twice, &mut bins).afresh())?;
         let mut plan = graph.snapshot().plan();
-        plan.on(device);
+        force_fusion(plan.on(device), FusionOptions::default());
         for _ in 0..3 {
-            plan.execute()?;
+            let launches = plan.execute()?.launches();
+            assert!(launches < 3 || !has_driver(device), "{plan}");
             assert_eq!(plan.host(&one)?, [total]);
             assert_eq!(plan.host(&bins)?, sums);
         }
@@ -440,6 +480,9 @@ refused!(a_copy_that_moves, add, g: [V] = [START; 2], "reads it", |k, v| {
 });
 refused!(a_field_of_a_compared_tuple, min, g: [(f32, u32)] = [(0.0, 0); 2], "reads it", |k, v| {
     g[k].0 = g[k].0.min(v.x)
+});
+refused!(a_half_float, add, t: half::f16 = half::f16::ONE, "field by field", |_k, v| {
+    *t += half::f16::from_f32(v.x)
 });
 refused!(an_array_in_a_struct, add, t: Row = Row([0.0; 2]), "holds an array", |k, v| {
     t.0[k] += v.x

@@ -5,7 +5,7 @@
 //! and each thread makes them in a copy of its own.
 
 use super::make_total;
-use crate::analysis::{Updates, is_reducible, scalars_of};
+use crate::analysis::{Updates, copies_of, is_reducible, scalars_of};
 use crate::ir::exprs::size;
 use crate::ir::*;
 use crate::{Options, Reduction, Type};
@@ -25,15 +25,12 @@ pub fn confirm(
     let refusal = |reason: &str| {
         format!("`{name}` is marked `#[reduce({})]`, but {reason}", declared.primitive().name())
     };
-    let is_its = |it: &ArrayRef| *it == ArrayRef::Param(array);
     if !is_reducible(&ty, declared) {
         return Err(refusal(&unsuitable(&ty, declared)));
     }
-    if any_stmt(&main.body, &|it| {
-        matches!(it, Stmt::Call(_)) && it.arrays().iter().any(|it| is_its(it.0))
-    }) {
+    if reaches_a_call(main, array) {
         return Err(refusal(
-            "it is lent to a helper that is too large to inline; call that in fewer places, or \
+            "it is passed to a helper that is too large to inline; call that in fewer places, or \
              have it return the value, and update the parameter in the kernel",
         ));
     }
@@ -50,6 +47,16 @@ pub fn confirm(
         write_out_tuples(program, array);
     }
     Ok(())
+}
+
+/// Whether the array, or a value from it, is an argument of a helper that is not inlined.
+fn reaches_a_call(main: &Function, array: ArrayId) -> bool {
+    let array = ArrayRef::Param(array);
+    let copies = copies_of(&main.body, &array, &|_| true);
+    any_stmt(&main.body, &|stmt| {
+        matches!(stmt, Stmt::Call(call) if call.result.is_some_and(|it| copies.contains(&it)))
+            || matches!(stmt, Stmt::Call(_)) && stmt.arrays().iter().any(|it| *it.0 == array)
+    })
 }
 
 fn unsuitable(ty: &Type, declared: Reduction) -> String {
