@@ -105,7 +105,7 @@ impl Lower {
         Some((computing, var))
     }
 
-    /// Lowers a value that no item or launch can change. Atomics give their plain values.
+    /// Lowers a value that comes only from constants and scalar parameters. Atomics give their plain values.
     fn constant_value(&mut self, node: &syn::Expr, is_atomic: bool) -> Option<(Block, Expr)> {
         if is_atomic {
             if self.varies_by_launch(node) {
@@ -124,7 +124,9 @@ impl Lower {
         let (value, own) =
             (value.filter(|_| self.errors.count() == before)?, variables_declared(&computing));
         let is_constant = |part: &Expr| match part.kind {
-            ExprKind::Var(var) => own.contains(&var),
+            ExprKind::Var(var) => {
+                own.contains(&var) || self.ir.function().value_params().any(|it| it == var)
+            }
             ExprKind::Id(..) | ExprKind::Len(_) | ExprKind::Load(_) => false,
             _ => true,
         };
