@@ -12,6 +12,21 @@ fn accumulate() {
 }
 
 #[test]
+fn confirm_a_reduction() {
+    #[device]
+    fn add(total: &mut (f32, f32), term: f32) {
+        let (sum, squares) = *total;
+        *total = (sum + term, squares + term * term);
+    }
+
+    #[kernel]
+    fn moments(x: &[f32], #[reduce(add)] total: &mut (f32, f32)) {
+        add(total, x[global_id(0)]);
+    }
+    changes("confirm a reduction", || drop(moments(&[], &mut (0.0, 0.0))));
+}
+
+#[test]
 fn make_a_total() {
     let (x, mut out) = (data().1, vec![0.0]);
     changes("make a total", || guard(gpu!(|i| out[0] += x[i]), 1));
