@@ -11,19 +11,19 @@ use std::cmp::Ordering;
 use std::fmt::Debug;
 
 /// A device, and whether it is made to run the kernels that a GPU gets.
-struct Place(Device, bool);
+pub struct Place(pub Device, bool);
 
 impl Place {
-    fn prepare<'a>(&self, call: Algorithm<'a>) -> Algorithm<'a> {
+    pub fn prepare<'a>(&self, call: Algorithm<'a>) -> Algorithm<'a> {
         if self.1 { with_kernels(call) } else { call }.on(&self.0)
     }
 
-    fn run(&self, call: Algorithm) -> Result<()> {
+    pub fn run(&self, call: Algorithm) -> Result<()> {
         self.prepare(call).run().map(|report| assert_eq!(report.device(), &self.0))
     }
 
     /// Lengths around the tiles and the host's chunks, as many as the place has time for.
-    fn lengths(&self) -> &'static [usize] {
+    pub fn lengths(&self) -> &'static [usize] {
         match self.0.kind() {
             _ if thinning() > 1 => &[0, 1, 4200],
             DeviceKind::Gpu => {
@@ -55,7 +55,7 @@ impl Place {
 }
 
 /// Runs a test on each device, and again with the kernels where it would not get them.
-fn in_each_place(test: impl Fn(&Place) -> Result<()>) {
+pub fn in_each_place(test: impl Fn(&Place) -> Result<()>) {
     let natural = devices().into_iter().map(|device| Place(device, false));
     let mut forced = devices();
     forced.retain(|device| crate::devices::has_driver(device) && device.kind() != DeviceKind::Gpu);

@@ -6,6 +6,7 @@ use crate::array::{Argument, ArgumentKind};
 use crate::launch::{Converted, in_stored_form};
 use crate::{Array, ArrayMut, Device, Element, Error, Report, Result, Total};
 use std::fmt;
+use std::sync::Arc;
 
 /// An algorithm that has its arguments, which it borrows, and has not run.
 #[must_use = "an algorithm does nothing until `.run()` or `.enqueue()`"]
@@ -24,8 +25,14 @@ impl<'a> Algorithm<'a> {
     /// same sizes.
     pub(super) fn new(name: &'static str, implementations: Implementations) -> Self {
         let checks_overflow = cfg!(debug_assertions);
-        let recipe =
-            Recipe { name, params: Vec::new(), implementations, is_forced: false, checks_overflow };
+        let recipe = Recipe {
+            name,
+            params: Vec::new(),
+            implementations,
+            given: None,
+            is_forced: false,
+            checks_overflow,
+        };
         Self { recipe, arrays: Vec::new(), device: None, refusal: None, converted: Vec::new() }
     }
 
@@ -46,12 +53,19 @@ impl<'a> Algorithm<'a> {
         self.with::<T>(name, usage, ArrayMut::argument(array))
     }
 
-    pub(super) fn number(
+    /// What the implementations need besides the arrays, such as a function.
+    pub(super) fn given(mut self, values: impl Copy + Send + Sync + 'static) -> Self {
+        self.recipe.given = Some(Arc::new(values));
+        self
+    }
+
+    pub(super) fn one<T: Element>(
         self,
         name: &'static str,
-        number: &'a mut (impl Total<usize> + ?Sized),
+        usage: Usage,
+        value: &'a mut (impl Total<T> + ?Sized),
     ) -> Self {
-        let call = self.with::<usize>(name, Usage::Set, Total::argument(number));
+        let call = self.with::<T>(name, usage, Total::argument(value));
         let len = call.recipe.params[call.arrays.len() - 1].len;
         call.refused_if(
             len != 1,

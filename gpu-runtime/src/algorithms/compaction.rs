@@ -5,8 +5,8 @@ use super::Algorithm;
 use super::host::{CHUNK, Host, Moved};
 use super::lister::Lister;
 use super::recipe::{Implementations, Usage};
-use super::scan::{ITEMS, TILE, starts_in_rows, sum_rows};
-use super::tiles::{THREADS, load_tile};
+use super::sums::{starts_of, sum_rows};
+use super::tiles::{ITEMS, THREADS, TILE, load_tile};
 use crate::{Array, ArrayMut, Element, Result, Total, barrier, group_id, local_id, work_group};
 use gpu_macros::kernel;
 use rayon::prelude::*;
@@ -28,11 +28,11 @@ pub fn compact<'a, T: Element>(
         "compact",
         Implementations { kernels: kernels::<T>, host: on_host::<T>, host_scratch: 0 },
     );
-    call.input("x", x)
-        .input("keep", keep)
-        .of_one_length()
-        .output("out", Usage::SetFirst, out)
-        .number("count", count)
+    call.input("x", x).input("keep", keep).of_one_length().output("out", Usage::SetFirst, out).one(
+        "count",
+        Usage::Set,
+        count,
+    )
 }
 
 fn on_host<T: Element>(host: &mut Host) -> Result<()> {
@@ -63,7 +63,7 @@ fn kernels<T: Element>(steps: &mut Lister) {
     let tiles = x.len().div_ceil(TILE);
     let mut counts = steps.scratch::<u32>(tiles);
     steps.add_groups(tiles, sum_rows::<bool, u32>(TILE, &keep, &mut counts));
-    let starts = starts_in_rows(steps, counts, 1, count);
+    let starts = starts_of(steps, counts, count);
     if out.len() < x.len() {
         steps.add(compacted_length(out.len(), &count).over(1));
     }

@@ -5,14 +5,27 @@ use crate::body::is_int;
 use crate::value::Value;
 use crate::{Error, ErrorKind, Number, Result, Scalar};
 use rayon::iter::IndexedParallelIterator;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// The elements that a thread takes at a time. It is fixed, and so is the order of a float sum.
 pub const CHUNK: usize = 1 << 14;
 
-/// An element that is only moved. A buffer's memory is not aligned for a `#[repr(align)]`.
+/// An element in its stored form. A buffer's memory is not aligned for a `#[repr(align)]`.
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
 pub struct Moved<T>(T);
+
+impl<T: Value> Moved<T> {
+    #[inline(always)]
+    pub fn of(value: T::UserType) -> Self {
+        Self(T::from_user(&value))
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> T::UserType {
+        T::to_user(&{ self.0 })
+    }
+}
 
 /// A type that an argument's elements are taken as.
 pub trait Item: Copy + Send + Sync {}
@@ -60,6 +73,19 @@ impl<'a> Host<'a> {
     pub fn output<T: Item>(&mut self) -> &'a mut [T] {
         // SAFETY: as above, and each is taken once.
         unsafe { &mut *self.next(true) }
+    }
+
+    pub fn given<T: Copy + 'static>(&self) -> T {
+        self.recipe.given()
+    }
+
+    /// Does work that calls a function of the user's. A panic there is a fault, as it is on a device.
+    pub fn catching(&self, work: impl FnOnce(&Self)) -> Result<()> {
+        catch_unwind(AssertUnwindSafe(|| work(self))).map_err(|payload| {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+            Error::new(ErrorKind::Fault, text.unwrap_or("the function has panicked"))
+        })
     }
 
     /// Whether sums of this type must be checked for overflow.

@@ -22,20 +22,19 @@ impl<T> ArrayName<T> {
 
 device_array!(write ArrayName<T>, |handle| ArgumentKind::Graph(handle.0));
 
-pub struct Lister {
+pub struct Lister<'a> {
+    recipe: &'a Recipe,
     /// The length and the element's size of each argument, and then of each scratch array.
     shapes: Vec<(usize, usize)>,
     /// Each has the positions of its arrays among those.
     launches: Vec<(Step, Vec<usize>)>,
-    checks_overflow: bool,
 }
 
 impl Recipe {
     /// Adds its launches to a list, as those of one task.
     pub fn lower(&self, task: usize, arguments: impl Iterator<Item = Source>, into: &mut Steps) {
         let shapes = self.params.iter().map(|it| (it.len, it.element_bytes)).collect();
-        let mut lister =
-            Lister { shapes, launches: Vec::new(), checks_overflow: self.checks_overflow };
+        let mut lister = Lister { recipe: self, shapes, launches: Vec::new() };
         (self.implementations.kernels)(&mut lister);
         let scratch = &lister.shapes[self.params.len()..];
         let bytes = Vec::from_iter(scratch.iter().map(|(len, size)| len.saturating_mul(*size)));
@@ -57,7 +56,11 @@ impl Recipe {
     }
 }
 
-impl Lister {
+impl Lister<'_> {
+    pub fn given<T: Copy + 'static>(&self) -> T {
+        self.recipe.given()
+    }
+
     /// An argument, whose elements may be taken as the bits of an integer of their size.
     pub fn argument<T: Element>(&self, index: usize) -> ArrayName<T> {
         let (len, element_bytes) = self.shapes[index];
@@ -67,7 +70,7 @@ impl Lister {
 
     /// Whether sums of this type must be checked for overflow.
     pub fn checks<T: Number>(&self) -> bool {
-        self.checks_overflow && is_int::<T>()
+        self.recipe.checks_overflow && is_int::<T>()
     }
 
     /// A new array, which holds anything at first.

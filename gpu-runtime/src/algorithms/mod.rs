@@ -1,4 +1,4 @@
-//! Scans, sorts, compaction, sums by key, argmin and argmax, on arrays of any length.
+//! Scans, reductions, sorts, compaction, sums by key, argmin and argmax, on arrays of any length.
 //!
 //! Each function takes host arrays, [`Buffer`](crate::Buffer)s or a graph's arrays, and returns an
 //! [`Algorithm`] to run, to queue, or to make a task of a [`Graph`](crate::Graph).
@@ -25,12 +25,17 @@ mod radix;
 pub(crate) mod recipe;
 mod runs;
 mod scan;
+mod scanning;
 mod sorting;
+mod sums;
 mod tiles;
+mod widening;
 
 pub use best::{argmax, argmin};
 pub use call::Algorithm;
 pub use compaction::compact;
 pub use runs::sum_by_key;
-pub use scan::{exclusive_sum, inclusive_sum};
+pub use scan::{exclusive_scan, inclusive_scan, reduce};
 pub use sorting::{sort, sort_by_key};
+pub use sums::{exclusive_sum, inclusive_sum};
+pub use widening::Sums;

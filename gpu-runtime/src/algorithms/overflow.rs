@@ -5,7 +5,8 @@
 #![deny(unsafe_code)]
 
 use super::runs::starts_run;
-use super::scan::{Plus, TILE};
+use super::sums::Plus;
+use super::tiles::TILE;
 use crate::{Error, ErrorKind, Number, Result, Scalar};
 use gpu_macros::{device, kernel};
 
@@ -16,12 +17,13 @@ pub fn turn<T: Number>(sum: T, term: T) -> i64 {
     (next < sum && term > T::ZERO) as i64 - (next > sum && term < T::ZERO) as i64
 }
 
-/// How much more often adding the terms wraps upward than downward.
+/// How much more often adding the terms as `S` wraps upward than downward.
 #[device]
-pub fn turns<T: Number>(terms: &[T]) -> i64 {
-    let (mut sum, mut turns) = (T::ZERO, 0i64);
-    for term in terms {
-        (sum, turns) = (sum.__plus(*term), turns.wrapping_add(turn(sum, *term)));
+pub fn turns<T: Number, S: Number>(terms: &[T]) -> i64 {
+    let (mut sum, mut turns) = (S::ZERO, 0i64);
+    for &term in terms {
+        let term = term.cast::<S>();
+        (sum, turns) = (sum.__plus(term), turns.wrapping_add(turn(sum, term)));
     }
     turns
 }
@@ -33,36 +35,36 @@ pub fn check(all_fit: bool) -> Result<()> {
 
 /// The term that takes running sums from `at` to the next is `x[at + ahead]`.
 #[kernel]
-pub fn check_running_sums<T: Number>(ahead: usize, x: &[T], sums: &[T]) {
+pub fn check_running_sums<T: Number, S: Number>(ahead: usize, x: &[T], sums: &[S]) {
     #[parallel]
     for at in 0..sums.len().saturating_sub(1) {
-        assert!(turn(sums[at], x[at + ahead]) == 0, "attempt to add with overflow");
+        assert!(turn(sums[at], x[at + ahead].cast::<S>()) == 0, "attempt to add with overflow");
     }
 }
 
 #[kernel]
-pub fn count_turns_of_tiles<V: Number>(values: &[V], of_tiles: &mut [i32]) {
+pub fn count_turns_of_tiles<V: Number, S: Number>(values: &[V], of_tiles: &mut [i32]) {
     #[parallel]
     for tile in 0..values.len() / TILE {
-        of_tiles[tile] = turns(&values[tile * TILE..(tile + 1) * TILE]) as i32;
+        of_tiles[tile] = turns::<V, S>(&values[tile * TILE..(tile + 1) * TILE]) as i32;
     }
 }
 
 /// The first item of each run goes through it. It takes a whole tile in which no run starts in one
 /// step, since that tile's lead is its sum.
 #[kernel]
-pub fn check_runs<K: Scalar, V: Number>(
+pub fn check_runs<K: Scalar, V: Number, S: Number>(
     keys: &[K],
     values: &[V],
     runs_of_tiles: &[u32],
-    leads: &[V],
+    leads: &[S],
     turns_of_tiles: &[i32],
 ) {
     #[parallel]
     for first in 0..keys.len() {
-        let (mut at, mut sum, mut turns) = (first, V::ZERO, 0i64);
+        let (mut at, mut sum, mut turns) = (first, S::ZERO, 0i64);
         while at < keys.len() && starts_run(keys, at) == (at == first) {
-            let (mut term, mut terms, tile) = (values[at], 1, at / TILE);
+            let (mut term, mut terms, tile) = (values[at].cast::<S>(), 1, at / TILE);
             if at % TILE == 0 && tile < turns_of_tiles.len() && runs_of_tiles[tile] == 0 {
                 (term, terms) = (leads[tile], TILE);
                 turns += turns_of_tiles[tile] as i64;

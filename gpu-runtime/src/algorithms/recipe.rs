@@ -6,6 +6,8 @@ use super::lister::Lister;
 use crate::array::ArgumentKind;
 use crate::device::{Access, Use};
 use crate::{Device, DeviceKind, Error, Result};
+use std::any::Any;
+use std::sync::Arc;
 
 /// What an algorithm does with an array.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +43,8 @@ pub struct Recipe {
     pub name: &'static str,
     pub params: Vec<Param>,
     pub implementations: Implementations,
+    /// What those need besides the arrays.
+    pub given: Option<Arc<dyn Any + Send + Sync>>,
     /// Whether a test wants the kernels on any device.
     pub is_forced: bool,
     /// Whether an integer sum that does not fit is a fault.
@@ -48,6 +52,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    pub fn given<T: Copy + 'static>(&self) -> T {
+        let given = self.given.as_ref().and_then(|it| it.downcast_ref());
+        *given.expect("an algorithm mistakes its own argument")
+    }
+
     /// Whether the device gets the kernels, and not the host's implementation.
     pub fn has_kernels_on(&self, device: &Device) -> bool {
         self.is_forced || matches!(device.kind(), DeviceKind::Gpu | DeviceKind::Accelerator)

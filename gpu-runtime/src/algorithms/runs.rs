@@ -4,13 +4,13 @@
 //! its first such key is its lead, which is added to the run that is still open.
 #![deny(unsafe_code)]
 
-use super::Algorithm;
 use super::host::{CHUNK, Host};
 use super::lister::Lister;
 use super::overflow::{check, check_runs, count_turns_of_tiles, turns};
 use super::recipe::{Implementations, Usage};
-use super::scan::{ITEMS, Plus, TILE, starts_in_rows};
-use super::tiles::THREADS;
+use super::sums::{Plus, starts_of};
+use super::tiles::{ITEMS, THREADS, TILE};
+use super::{Algorithm, Sums};
 use crate::{
     Array, ArrayMut, Number, Result, Scalar, Total, barrier, group_id, local_id, work_group,
 };
@@ -20,24 +20,27 @@ use rayon::prelude::*;
 /// For each run of neighbouring keys that are `==`, gives its first key and the sum of its values.
 ///
 /// `keys` and `values` must have one length. The outputs need room only for the `count` runs, and
-/// the rest of them stays as it is. An integer sum that does not fit is a fault
+/// the rest of them stays as it is. The sums are made in the type of `sums`, which may be
+/// [wider](Sums). An integer sum that does not fit is a fault
 /// [in a debug build](Algorithm::overflow_checks), and otherwise wraps. Floats may be added in
 /// another order than a loop's, the same on every run.
-pub fn sum_by_key<'a, K: Scalar, V: Number>(
+pub fn sum_by_key<'a, K: Scalar, V: Number, S: Number>(
     keys: &'a (impl Array<K> + ?Sized),
     values: &'a (impl Array<V> + ?Sized),
     out_keys: &'a mut (impl ArrayMut<K> + ?Sized),
-    sums: &'a mut (impl ArrayMut<V> + ?Sized),
+    sums: &'a mut (impl Sums<V, S> + ?Sized),
     count: &'a mut (impl Total<usize> + ?Sized),
 ) -> Algorithm<'a> {
     let call = Algorithm::new(
         "sum_by_key",
-        Implementations { kernels: kernels::<K, V>, host: on_host::<K, V>, host_scratch: 0 },
+        Implementations { kernels: kernels::<K, V, S>, host: on_host::<K, V, S>, host_scratch: 0 },
     );
     let call = call.input("keys", keys).input("values", values).of_one_length();
-    call.output("out_keys", Usage::SetFirst, out_keys)
-        .output("sums", Usage::SetFirst, sums)
-        .number("count", count)
+    call.output("out_keys", Usage::SetFirst, out_keys).output("sums", Usage::SetFirst, sums).one(
+        "count",
+        Usage::Set,
+        count,
+    )
 }
 
 #[device]
@@ -45,22 +48,22 @@ pub fn starts_run<K: Scalar>(keys: &[K], at: usize) -> bool {
     at < keys.len() && (at == 0 || keys[at - 1] != keys[at])
 }
 
-fn on_host<K: Scalar, V: Number>(host: &mut Host) -> Result<()> {
+fn on_host<K: Scalar, V: Number, S: Number>(host: &mut Host) -> Result<()> {
     let (keys, values) = (host.input::<K>(), host.input::<V>());
-    let (out_keys, sums, count) = (host.output::<K>(), host.output::<V>(), host.output::<usize>());
+    let (out_keys, sums, count) = (host.output::<K>(), host.output::<S>(), host.output::<usize>());
     let heads =
         |chunk: usize| (chunk * CHUNK..chunk * CHUNK + CHUNK).filter(|at| starts_run(keys, *at));
     let chunks = host.spread((0..keys.len().div_ceil(CHUNK)).into_par_iter());
     let counts: Vec<usize> = chunks.clone().map(|chunk| heads(chunk).count()).collect();
     let (out_keys, sums) = (host.pieces(out_keys, &counts)?, host.pieces(sums, &counts)?);
-    let is_checked = host.checks::<V>();
+    let is_checked = host.checks::<S>();
     chunks.zip(out_keys).zip(sums).try_for_each(|((chunk, out_keys), sums)| {
         let Some(first) = heads(chunk).next() else { return Ok(()) };
         let mut rest = &values[first..];
         for ((run, key), sum) in keys[first..].chunk_by(|a, b| a == b).zip(out_keys).zip(sums) {
             let terms = rest.split_off(..run.len()).unwrap_or_default();
-            (*key, *sum) = (run[0], terms.iter().copied().fold(V::ZERO, V::__plus));
-            check(!is_checked || turns(terms) == 0)?;
+            (*key, *sum) = (run[0], terms.iter().map(|it| it.cast()).fold(S::ZERO, S::__plus));
+            check(!is_checked || turns::<V, S>(terms) == 0)?;
         }
         Ok(())
     })?;
@@ -68,28 +71,28 @@ fn on_host<K: Scalar, V: Number>(host: &mut Host) -> Result<()> {
     Ok(())
 }
 
-fn kernels<K: Scalar, V: Number>(steps: &mut Lister) {
+fn kernels<K: Scalar, V: Number, S: Number>(steps: &mut Lister) {
     let (keys, values) = (steps.argument::<K>(0), steps.argument::<V>(1));
     let (mut out_keys, mut sums, count) =
-        (steps.argument::<K>(2), steps.argument::<V>(3), steps.argument::<usize>(4));
+        (steps.argument::<K>(2), steps.argument::<S>(3), steps.argument::<usize>(4));
     let tiles = keys.len().div_ceil(TILE);
-    let (mut counts, mut leads) = (steps.scratch::<u32>(tiles), steps.scratch::<V>(tiles));
+    let (mut counts, mut leads) = (steps.scratch::<u32>(tiles), steps.scratch::<S>(tiles));
     steps.add_groups(tiles, count_runs::<K>(&keys, &mut counts));
-    let starts = starts_in_rows(steps, counts, 1, count);
+    let starts = starts_of(steps, counts, count);
     if out_keys.len().min(sums.len()) < keys.len() {
         steps.add(number_of_runs(out_keys.len(), sums.len(), &count).over(1));
     }
     steps.add_groups(
         tiles,
-        sum_runs::<K, V>(&starts, &keys, &values, &mut out_keys, &mut sums, &mut leads),
+        sum_runs::<K, V, S>(&starts, &keys, &values, &mut out_keys, &mut sums, &mut leads),
     );
     if tiles > 1 {
-        steps.add_groups(tiles, add_leads::<V>(&starts, &leads, &mut sums));
+        steps.add_groups(tiles, add_leads::<S>(&starts, &leads, &mut sums));
     }
-    if steps.checks::<V>() {
+    if steps.checks::<S>() {
         let mut turns = steps.scratch::<i32>(keys.len() / TILE);
-        steps.add(count_turns_of_tiles::<V>(&values, &mut turns));
-        steps.add(check_runs::<K, V>(&keys, &values, &counts, &leads, &turns));
+        steps.add(count_turns_of_tiles::<V, S>(&values, &mut turns));
+        steps.add(check_runs::<K, V, S>(&keys, &values, &counts, &leads, &turns));
     }
 }
 
@@ -116,16 +119,16 @@ fn count_runs<K: Scalar>(keys: &[K], counts: &mut [u32]) {
 
 /// Only the item at which a run starts writes its key and its sum, which no proof can see.
 #[kernel(allow_races)]
-fn sum_runs<K: Scalar, V: Number>(
+fn sum_runs<K: Scalar, V: Number, S: Number>(
     starts: &[usize],
     keys: &[K],
     values: &[V],
     out_keys: &mut [K],
-    sums: &mut [V],
-    leads: &mut [V],
+    sums: &mut [S],
+    leads: &mut [S],
 ) {
     #[local]
-    let mut lead_of = [V::ZERO; THREADS];
+    let mut lead_of = [S::ZERO; THREADS];
     #[local]
     let mut has_run = [false; THREADS];
     let (me, tile) = (local_id(0), group_id(0));
@@ -137,7 +140,7 @@ fn sum_runs<K: Scalar, V: Number>(
     let mut run = starts[tile]
         .wrapping_add(work_group::wrapping_exclusive_sum(count) as usize)
         .wrapping_sub(1);
-    let (mut sum, mut lead, mut is_own) = (V::ZERO, V::ZERO, false);
+    let (mut sum, mut lead, mut is_own) = (S::ZERO, S::ZERO, false);
     for item in 0..ITEMS {
         let at = (first + item).min(keys.len() - 1);
         if starts_run(keys, first + item) {
@@ -146,13 +149,13 @@ fn sum_runs<K: Scalar, V: Number>(
             } else if run < room {
                 sums[run] = sum;
             }
-            (sum, is_own, run) = (V::ZERO, true, run.wrapping_add(1));
+            (sum, is_own, run) = (S::ZERO, true, run.wrapping_add(1));
             if run < room {
                 out_keys[run] = keys[at];
             }
         }
         if first + item < values.len() {
-            sum = sum.__plus(values[at]);
+            sum = sum.__plus(values[at].cast::<S>());
         }
     }
     (lead_of[me], has_run[me]) = (if is_own { lead } else { sum }, is_own);
