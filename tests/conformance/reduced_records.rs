@@ -237,6 +237,35 @@ bins_as_rust!(bins_of_tuples_take_a_method, #[reduce(min)] g: [(i8, bool, u32)] 
     g[k] = g[k].min((v.x as i8, v.y > 0.0, v.z.to_bits()))
 });
 
+#[device]
+fn for_each_near(k: usize, mut visit: impl FnMut(usize)) {
+    for near in k.saturating_sub(2)..=k {
+        visit(near);
+    }
+}
+
+#[device]
+struct Grid<'a> {
+    cells: &'a mut [f32],
+}
+
+#[device]
+impl Grid<'_> {
+    fn deposit(&mut self, k: usize, mass: f32) {
+        self.cells[k] += mass;
+    }
+}
+
+total_as_rust!(a_closure_updates_a_total, add, t: u32 = 3, |k, v| {
+    for_each_near(k, |near| *t += near as u32 + v.x as u32)
+});
+bins_as_rust!(a_closure_updates_bins, #[reduce(add)] g: [V] = START, |k, v| {
+    for_each_near(k, |near| g[near] += v)
+});
+bins_as_rust!(a_view_updates_bins, #[reduce(add)] g: [f32] = 0.0, |k, v| {
+    let mut grid = Grid { cells: g };
+    grid.deposit(k, v.x);
+});
 bins_as_rust!(fields_are_borrowed, #[reduce(add)] g: [V] = START, |k, v| {
     let V { x, y, .. } = &mut g[k];
     *x += v.x;

@@ -1,13 +1,13 @@
 //! Finds the parameters that a kernel may lend to a helper, ahead of lowering its body.
 
 use super::expr::option;
-use super::iterator::{ADAPTORS, consumer::CONSUMERS};
+use super::iterator::{ADAPTORS, CONSUMERS};
 use crate::syntax::tree::{Part, Parts, bare, dereferenced, find_ident, ident_of, is_among};
 use proc_macro2::Ident;
 use quote::ToTokens;
 use syn::visit_mut::VisitMut;
 
-/// The parameters that are an argument, are borrowed mutably, or are named in a closure that a helper
+/// The parameters that are an argument or a field, are borrowed mutably, or are named in a closure that a helper
 /// may call. It goes by spelling, so a local of the same name counts too.
 pub fn lent_parameters(function: &mut syn::ItemFn) -> Vec<Ident> {
     let names = function.sig.inputs.iter().filter_map(|input| match input {
@@ -31,6 +31,9 @@ pub fn lent_parameters(function: &mut syn::ItemFn) -> Vec<Ident> {
                 inlined.extend(it.args.iter().map(|it| std::ptr::from_ref(bare(it))))
             }
             syn::Expr::MethodCall(it) => lent.extend(it.args.iter().filter_map(ident_of).cloned()),
+            syn::Expr::Struct(it) => {
+                lent.extend(it.fields.iter().filter_map(|it| ident_of(&it.expr)).cloned())
+            }
             syn::Expr::Reference(it) if it.mutability.is_some() => {
                 lent.extend(root(&it.expr).cloned())
             }
