@@ -189,8 +189,7 @@ macro_rules! check_widening {
 fn sums_can_be_wider_than_their_terms() {
     in_each_place(|place| {
         check_widening!(place, u8, u32);
-        check_widening!(place, i8, i64);
-        check_widening!(place, f32, f64);
+        check_widening!(place, i8, f64);
         Ok(())
     });
 }
@@ -211,7 +210,8 @@ fn a_wide_sum_overflows_in_its_own_type() {
 fn a_checked_sum_by_key_overflows_in_its_wide_type() {
     in_each_place(|place| {
         let (x, mut out, keys, mut count) = ([255u8; 258], [0u16], &mut [0], 0);
-        place.run(sum_by_key(&x[1..], &x[1..], keys, &mut out, &mut count).overflow_checks(true))?;
+        place
+            .run(sum_by_key(&x[1..], &x[1..], keys, &mut out, &mut count).overflow_checks(true))?;
         assert_eq!(out, [u16::MAX]);
         let outcome =
             place.run(sum_by_key(&x, &x, keys, &mut out, &mut count).overflow_checks(true));

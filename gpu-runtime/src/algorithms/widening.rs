@@ -9,8 +9,13 @@ use crate::ArrayMut;
 
 /// An array of `S` that can take the sums of `T`s: `S` is `T`, or a wider type that holds every
 /// `T`, as `u32` does for `u8` and `f64` for `f32`. It is implemented for each such [`ArrayMut`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot take the sums of `{T}`",
+    label = "pass an array of `{T}`, or of a wider type that holds every `{T}`"
+)]
 pub trait Sums<T, S>: ArrayMut<S> {}
 
+#[diagnostic::do_not_recommend]
 impl<A: ArrayMut<S> + After<T, S, Delay> + ?Sized, T, S> Sums<T, S> for A {}
 
 /// Rustc proves bounds breadth first. This many steps let it find `S` through an `AsMut` first.
@@ -18,7 +23,6 @@ type Delay = ((((((),),),),),);
 
 pub trait After<T, S, Steps> {}
 
-#[diagnostic::do_not_recommend]
 impl<A: After<T, S, Rest> + ?Sized, T, S, Rest> After<T, S, (Rest,)> for A {}
 
 impl<A: ?Sized, T, S> After<T, S, ()> for A where
@@ -43,15 +47,10 @@ impl<T> Terms for dyn SumsInto<T, Proof = ()> {
     type Term = T;
 }
 
-#[diagnostic::on_unimplemented(
-    message = "sums of `{T}` cannot be written as `{Self}`",
-    label = "give this elements of `{T}`, or of a wider type that holds every `{T}`"
-)]
 pub trait WiderThan<T> {}
 
 macro_rules! wider {
     ($($narrow:ty: $($wide:ty)*;)*) => {$($(
-        #[diagnostic::do_not_recommend]
         impl WiderThan<$narrow> for $wide {}
     )*)*};
 }
