@@ -11,6 +11,8 @@ mod operations;
 mod syntax;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "foreign")]
+mod twin_names;
 
 use proc_macro::TokenStream;
 
@@ -45,4 +47,12 @@ pub fn device_closure(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn operations(request: TokenStream) -> TokenStream {
     emit::operations(request.into()).into()
+}
+
+/// Gives back its input, with the name of a method's twin for each `@method`.
+#[cfg(feature = "foreign")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn with_twin_names(input: TokenStream) -> TokenStream {
+    twin_names::replaced(input.into()).into()
 }

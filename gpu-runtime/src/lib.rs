@@ -41,10 +41,10 @@ mod capture;
 mod description;
 mod device;
 mod error;
+#[cfg(any(feature = "glam", feature = "half", feature = "num-complex"))]
+mod foreign;
 mod fusion;
 mod graph;
-#[cfg(feature = "half")]
-mod half_floats;
 #[cfg(feature = "testing")]
 mod hooks;
 mod host_array;
@@ -239,8 +239,8 @@ pub mod __private {
         CaptureArray, CaptureArrayMut, CaptureValue, Elements, Indexed, IndexedMut, IndexesAnyhow,
         Iterated, IteratesAnyhow, Measure, Sliced, SlicedMut, Table, checked_argument, has_length,
     };
-    #[cfg(feature = "half")]
-    pub use crate::half_floats::HalfMethods;
+    #[cfg(any(feature = "glam", feature = "half", feature = "num-complex"))]
+    pub use crate::foreign::exported as foreign;
     pub use crate::kernel::*;
     pub use crate::launch::{Launch, Ranged, Unranged, launch};
     pub use crate::{__by_fields as by_fields, __hides as hides};

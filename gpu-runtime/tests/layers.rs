@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["variant"],
     &["backend"],
     &["device"],
-    &["array", "profile", "math", "random", "half_floats"],
+    &["array", "profile", "math", "random", "foreign"],
     &["launch"],
     &["steps"],
     &["buffer", "algorithms", "fusion"],

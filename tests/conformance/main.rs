@@ -57,6 +57,7 @@ mod splitting;
 mod spoilt;
 mod stacks;
 mod standard;
+mod tables;
 mod threads;
 mod variants;
 mod vectors;

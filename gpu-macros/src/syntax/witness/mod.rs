@@ -190,9 +190,11 @@ pub fn with_callee(
         true => format_ident!("WithoutModule"),
         false => format_ident!("Arity{arity}"),
     };
+    let fallback =
+        fallback::foreign_function(&name, arity).unwrap_or_else(|| quote!(not_a_helper::#fallback));
     quote!({
         #[allow(unused_imports)]
-        use #runtime::not_a_helper::#fallback as __Callee;
+        use #runtime::#fallback as __Callee;
         {
             use #path as __Callee;
             #inner
