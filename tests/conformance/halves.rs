@@ -107,3 +107,11 @@ fn the_types_are_called_by_their_own_names() {
 
 half!(f16);
 half!(bf16);
+
+mod table {
+    use crate::tables::test_rows;
+    use gpu_runtime::prelude::*;
+    use half::{bf16, f16};
+
+    gpu_runtime::__half_table!(test_rows);
+}

@@ -129,10 +129,22 @@ impl Fallbacks {
                 #(#[allow(unused_imports)] use #of_arrays as _;)*
             }
         });
-        let half = cfg!(feature = "half")
-            .then(|| quote!(#[allow(unused_imports)] use #runtime::HalfMethods as _;));
-        items.chain(half).collect()
+        let foreign = (cfg!(feature = "foreign") && !self.0.is_empty())
+            .then(|| quote!(#[allow(unused_imports)] use #runtime::foreign::twins::*;));
+        items.chain(foreign).collect()
     }
+}
+
+/// The hidden type for a function of glam with this name, which a helper's own would hide.
+pub fn foreign_function(name: &str, arity: usize) -> Option<TokenStream> {
+    let wanted = match name {
+        "vec2" | "ivec2" | "uvec2" | "mat2" => 2,
+        "vec3" | "ivec3" | "uvec3" | "mat3" | "vec3a" => 3,
+        "vec4" | "ivec4" | "uvec4" | "mat4" | "quat" => 4,
+        _ => return None,
+    };
+    let name = format_ident!("{name}");
+    (cfg!(feature = "glam") && arity == wanted).then(|| quote!(foreign::functions::#name))
 }
 
 /// What a tuple struct or variant with so many fields has, where a helper's hidden type has `__bind`.
