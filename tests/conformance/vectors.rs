@@ -84,6 +84,19 @@ fn a_lane_overflows() {
     });
 }
 
+#[test]
+#[ignore = "it needs glam's feature `glam-assert`, which .ci/glam-builds turns on"]
+fn with_glam_assert_a_checked_method_is_refused() {
+    everywhere(|device| {
+        let mut out = [Vec3::ONE];
+        let outcome = gpu!(|i| out[i] = Quat::IDENTITY * out[i]).over(1).run_on(device);
+        assert_error(outcome, ErrorKind::Refused, &["`Quat::mul_vec3`", "`glam-assert`"]);
+        gpu!(|i| out[i] = out[i].normalize_or_zero()).over(1).run_on(device)?;
+        assert_eq!(out, [Vec3::ONE.normalize_or_zero()]);
+        Ok(())
+    });
+}
+
 mod namesakes {
     use crate::{RunOn, assert_error, everywhere};
     use glam::{Vec2, Vec3};
@@ -254,7 +267,9 @@ fn an_n_body_is_the_one_that_is_written_out() {
         Ok(())
     });
     let work = |source: String| {
-        let code = String::from_iter(source.lines().filter(|it| !it.trim().starts_with("//")));
+        // The code as written comes first, and its helpers are not inlined.
+        let lines = source.lines().skip_while(|it| !it.starts_with("__kernel"));
+        let code = String::from_iter(lines.filter(|it| !it.trim().starts_with("//")));
         [" + ", " - ", " * ", " / ", "sqrt", "if ("].map(|it| code.matches(it).count())
     };
     assert_eq!(work(pulls(&[], &mut []).source()), work(pulls_written_out(&[], &mut []).source()));

@@ -2,6 +2,20 @@
 
 use gpu_runtime::prelude::*;
 
+#[cfg(feature = "glam")]
+fn vectors() {
+    let mut values = [glam::Vec3::X; 2];
+    gpu!(|i| values[i] = values[i].cross(glam::vec3(0.0, 2.0, 0.0))).over(2).run().unwrap();
+    assert_eq!(values, [2.0 * glam::Vec3::Z; 2]);
+}
+
+#[cfg(feature = "num-complex")]
+fn complex_numbers() {
+    let mut values = [num_complex::Complex32::I; 2];
+    gpu!(|i| values[i] = values[i] * values[i].conj()).over(2).run().unwrap();
+    assert_eq!(values, [num_complex::Complex32::ONE; 2]);
+}
+
 #[cfg(feature = "half")]
 fn halves() {
     let mut values = [half::f16::ONE; 2];
@@ -27,6 +41,10 @@ fn stream() {
 fn main() {
     let lacks_cuda = Device::why_no_cuda().is_some_and(|why| why.contains("without its feature"));
     assert_eq!(lacks_cuda, cfg!(not(feature = "cuda")));
+    #[cfg(feature = "glam")]
+    vectors();
+    #[cfg(feature = "num-complex")]
+    complex_numbers();
     #[cfg(feature = "half")]
     halves();
     #[cfg(feature = "timely")]

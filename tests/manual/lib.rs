@@ -22,6 +22,7 @@ pages!(
     graphs "../../docs/graphs.md",
     large_data "../../docs/large-data.md",
     types "../../docs/types.md",
+    crates "../../docs/crates.md",
     subset "../../docs/subset.md",
     schedules "../../docs/schedules.md",
     architecture "../../docs/architecture.md"

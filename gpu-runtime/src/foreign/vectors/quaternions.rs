@@ -1,7 +1,7 @@
 //! `Quat`. Its sums and products are those of `Vec4` and `Vec3A`.
 
 use super::Own;
-use super::backend::USES_SIMD;
+use super::backend::{USES_NEON, USES_SIMD};
 use super::space::rough_acos;
 use crate::device;
 use glam::{Quat, Vec3, Vec3A, Vec4};
@@ -108,7 +108,9 @@ impl Own<Quat> {
 
     pub fn lerp(from: Quat, to: Quat, share: f32) -> Quat {
         let cosine = from.dot(to);
-        let is_far = if USES_SIMD { cosine.is_sign_negative() } else { cosine < 0.0 };
+        let is_negative = if USES_SIMD { cosine.is_sign_negative() } else { cosine < 0.0 };
+        // SIMD code reads the sign of a NaN too, which x86 sets and ARM does not.
+        let is_far = if cosine.is_nan() { !USES_NEON } else { is_negative };
         Self::from_vec4(
             as_vec4(from).lerp(as_vec4(if is_far { -to } else { to }), share).normalize(),
         )
