@@ -69,6 +69,11 @@ faults_as_rust!(a_lane_divides_by_zero, [ivec3(1, 2, 3), ivec3(1, 2, 0)], |v: IV
     12 / v
 });
 
+faults_as_rust!(a_lane_is_missing, [2usize, 3], |at: usize| -> f32 {
+    let v = vec3(1.0, 2.0, 3.0);
+    v[at]
+});
+
 faults_as_rust!(a_column_is_missing, [2usize, 3], |at: usize| -> Vec3 { Mat3::IDENTITY.col(at) });
 
 faults_as_rust!(a_mask_lacks_the_lane, [2usize, 3], |at: usize| -> bool { BVec3A::TRUE.test(at) });

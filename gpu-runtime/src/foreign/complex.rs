@@ -80,6 +80,22 @@ impl<T: Float> Helpers<T> {
     }
 }
 
+/// `From`, `Sum` and `Product`.
+#[device]
+impl<T: Float> Helpers<T> {
+    fn from_real(re: T) -> Complex<T> {
+        Complex { re, im: T::ZERO }
+    }
+
+    fn sum_start(_total: Complex<T>, _term: Complex<T>) -> Complex<T> {
+        Self::from_real(T::ZERO)
+    }
+
+    fn product_start(_total: Complex<T>, _factor: Complex<T>) -> Complex<T> {
+        Self::from_real(T::ONE)
+    }
+}
+
 /// The methods that are exact.
 #[device]
 impl<T: Float> Helpers<T> {
@@ -294,6 +310,8 @@ macro_rules! __complex_table {
             real_times [$T] (*) [$C] -> $C;
             real_over [$T] (/) [$C] -> $C;
         }}
+        $then! { conversions conversions { Helpers<$T> => from_real($T) -> $C; } }
+        $then! { traits traits: $C, by Helpers<$T> { Sum, Product } }
         $then! { operators equality: $C, by Builtin { equals [$C] (==) [$C] -> bool; } }
     };
 }

@@ -159,6 +159,10 @@ macro_rules! __half_table {
             fn min(this: $H, b: $H) -> $H;
             fn max(this: $H, b: $H) -> $H;
         }}
+        $then! { conversions conversions {
+            $stand_in => to_f32($H) -> f32;
+            $stand_in => to_f64($H) -> f64;
+        }}
         $then! { operators arithmetic: $H, by $stand_in {
             sum [$H] (+ +=) [$H] -> $H;
             difference [$H] (- -=) [$H] -> $H;

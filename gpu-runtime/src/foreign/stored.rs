@@ -1,6 +1,6 @@
 //! The stored form of a foreign type: that of its stand-in, with its own alignment.
 
-use crate::value::{Plain, Reach, Type, TypeName, Value, Words};
+use crate::value::{Held, Plain, Reach, Type, TypeName, Value, Words};
 use std::cmp::Ordering;
 
 /// A type of another crate that kernels can hold.
@@ -30,7 +30,7 @@ pub unsafe fn reread<A, B>(value: &A) -> B {
     unsafe { std::mem::transmute_copy(value) }
 }
 
-type Fields<F> = <<F as Foreign>::StandIn as Plain>::Stored;
+type Fields<F> = <<F as Foreign>::StandIn as Held>::Stored;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -62,6 +62,8 @@ unsafe impl<F: Foreign> Value for Stored<F> {
 
     type UserType = F;
     type ArrayElement = Self;
+    type Pointee = Self;
+    type Passed = Self;
     type Family = u8;
     type Parts = ();
 
@@ -129,7 +131,7 @@ unsafe impl<F: Foreign> Value for Stored<F> {
 macro_rules! element {
     ($([$($generics:tt)*])? $ty:path) => {
         #[diagnostic::do_not_recommend]
-        impl<$($($generics)*)?> $crate::value::Plain for $ty {
+        impl<$($($generics)*)?> $crate::value::Held for $ty {
             type Stored = $crate::foreign::stored::Stored<Self>;
         }
 
@@ -138,6 +140,9 @@ macro_rules! element {
             type StoredElement = $crate::foreign::stored::Stored<Self>;
         }
 
+        #[diagnostic::do_not_recommend]
+        impl<$($($generics)*)?> $crate::value::Plain for $ty {}
+        impl<$($($generics)*)?> $crate::value::Direct for $ty {}
         impl<$($($generics)*)?> $crate::kernel::Concrete for $ty {}
     };
 }

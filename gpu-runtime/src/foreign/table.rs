@@ -9,6 +9,9 @@
 //!   precondition that its crate can check.
 //! - `operators name: Type, by Holder { add [Vec3] (+ +=) [Vec3] -> Vec3; }` does the same for
 //!   operators. With `by Builtin` they go field by field.
+//! - `conversions name { Holder => helper(A) -> B; }` has a row for each `From`.
+//! - `traits name: Type, by Holder { Sum, Product, Index<Lane> }` gives those traits, and with the last
+//!   one `IndexMut`.
 
 use crate::kernel::{Helper, HelperCode, IllTyped, Linker, Summary};
 use std::marker::PhantomData;
@@ -137,6 +140,9 @@ macro_rules! operator_name {
     (==) => { op::eq };
     (<) => { op::lt }; (<=) => { op::le };
     (>) => { op::gt }; (>=) => { op::ge };
+    (sum) => { op::sum }; (sum_start) => { op::sum_start };
+    (product) => { op::product }; (product_start) => { op::product_start };
+    (from) => { op::from };
     (unary -) => { op::neg }; (unary !) => { op::not };
 }
 
@@ -158,6 +164,20 @@ macro_rules! operator {
     ([$holder:ty] $name:ident ($sign:tt) [$operand:ty]) => {
         row!($holder, $name(operand));
         operator!(@ $crate::foreign::table::HelperOf<ThisRow>, $operand, $operand, unary $sign);
+    };
+}
+
+macro_rules! indexer {
+    ($ty:path, $lane:ty, $holder:ty, $name:ident $parameters:tt) => {
+        const _: () = {
+    row!($holder, $name $parameters);
+
+            #[diagnostic::do_not_recommend]
+            impl $crate::kernel::Indexer<$crate::kernel::op::$name, usize> for $ty {
+                type Output = $lane;
+                type Helper = $crate::foreign::table::HelperOf<ThisRow>;
+            }
+        };
     };
 }
 
@@ -200,6 +220,27 @@ macro_rules! twins {
     };
     (operators $name:ident: $ty:path, by $holder:ty { $($rows:tt)* }) => {
         twins!(@operators [$holder] $($rows)*);
+    };
+    (conversions $part:ident { $($holder:ty => $name:ident($from:ty) -> $to:ty;)* }) => {$(
+        const _: () = {
+            use $crate::kernel::{Operator, op};
+            row!($holder, $name(value));
+            operator!(@ $crate::foreign::table::HelperOf<ThisRow>, $to, $from, from);
+        };
+    )*};
+    (traits $part:ident: $ty:path, by $holder:ty { Sum, Product $(, Index<$lane:ty>)? }) => {
+        twins! {
+            @operators [$holder]
+            sum_start [$ty] (sum_start) [$ty] -> $ty;
+            sum [$ty] (sum) [$ty] -> $ty;
+            product_start [$ty] (product_start) [$ty] -> $ty;
+            product [$ty] (product) [$ty] -> $ty;
+        }
+        $(
+            indexer!($ty, $lane, $holder, index(this at));
+            indexer!($ty, $lane, $holder, index_mut(this at));
+            indexer!($ty, $lane, $holder, set(this at value));
+        )?
     };
     (@operators $holder:tt $($name:ident $([$left:ty])? ($($sign:tt)*) [$right:ty] -> $output:ty;)*) => {$(
         const _: () = {

@@ -15,10 +15,10 @@ fn note(ty: &'static str, name: &str, marks: &[&str]) {
 
 macro_rules! note_rows {
     (module $name:ident { $($parts:tt)* }) => { $($parts)* };
-    (operators $($rest:tt)*) => {};
     (methods $part:ident: $ty:path, by $holder:ty { $($(#[$mark:ident])* fn $name:ident $inputs:tt -> $output:ty;)* }) => {
         $(note(stringify!($ty), stringify!($name), &[$(stringify!($mark)),*]);)*
     };
+    ($other:ident $($rest:tt)*) => {};
 }
 
 /// A row for each set of types that have some method in common.

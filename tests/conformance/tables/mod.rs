@@ -77,7 +77,7 @@ macro_rules! test_rows {
         $(#[$mark:ident])*
         fn $name:ident($($parameter:ident: $(&$lent:tt)? $($value:path)? $([$($array:tt)*])?),*) -> $output:ty;
     )*}) => {
-        test_rows!($part $(
+        test_rows!(@ $part $(
             $name [$($mark)*] ($($parameter: $($lent)? $($value)? $([$($array)*])?),*) -> $output {
                 $(let $parameter: $(&$lent = &)? $($value =)? $([$($array)*] =)? $parameter;)*
                 <$ty>::$name($($parameter),*)
@@ -87,7 +87,7 @@ macro_rules! test_rows {
     (operators $part:ident: $ty:path, by $holder:ty {
         $($name:ident $([$left:ty])? ($sign:tt $($assign:tt)?) [$right:ty] -> $output:ty;)*
     }) => {
-        test_rows!($part $(
+        test_rows!(@ $part $(
             $name [] ($(a: $left,)? b: $right) -> ($output, $output) {
                 let result = $({ let a: $left = a; a })? $sign b;
                 let mut assigned = result;
@@ -96,10 +96,27 @@ macro_rules! test_rows {
             }
         )*);
     };
-    ($part:ident $($name:ident [$($mark:ident)*] ($($parameter:ident: $ty:ty),*) -> $output:ty { $($body:tt)* })*) => {
+    (conversions $part:ident { $($holder:ty => $name:ident($from:ty) -> $to:ty;)* }) => {
+        test_rows!(@ $part $($name [] (a: $from) -> ($to, $to) { (<$to>::from(a), a.into()) })*);
+    };
+    (traits $part:ident: $ty:path, by $holder:ty { Sum, Product $(, Index<$lane:ty>)? }) => {
+        test_rows! {
+            @ $part
+            sum [] (terms: [$ty; 2]) -> $ty { terms.iter().sum::<$ty>() }
+            product [] (factors: [$ty; 3]) -> $ty { factors.iter().copied().product::<$ty>() }
+            $(index [] (a: $ty, at: [usize; 3], value: $lane) -> ($ty, $lane) {
+                let mut changed = a;
+                changed[at[0]] = value;
+                changed[at[1]] += value;
+                (changed, a[at[2]])
+            })?
+        }
+    };
+    (@ $part:ident $($name:ident [$($mark:ident)*] ($($parameter:ident: $ty:ty),*) -> $output:ty { $($body:tt)* })*) => {
         #[test]
         #[allow(unused_mut, unused_assignments, clippy::redundant_locals, clippy::let_and_return)]
         fn $part() {
+            /// An element cannot hold `()`, so each row's start with a byte.
             #[device]
             #[derive(Clone, Copy)]
             struct Arguments { $($name: (u8, $($ty,)*),)* }

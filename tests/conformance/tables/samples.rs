@@ -47,7 +47,7 @@ samples! {
         false => random.below(41) as i32 - 12,
     };
     u32 => i32::sample(random, numbers).unsigned_abs();
-    u16 => random.next() as u16;
+    u8, u16 => random.next() as Self;
     usize => random.below(5);
     bool => random.one_in(2);
     Vec2, Vec3, Vec3A, Vec4, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4, Quat,
@@ -64,13 +64,12 @@ impl<T: Sample, const N: usize> Sample for [T; N] {
 
 macro_rules! tuples {
     ($(($($field:ident)*))*) => {$(
-        impl<$($field: Sample),*> Sample for (u8, $($field,)*) {
+        impl<$($field: Sample),*> Sample for ($($field,)*) {
             fn sample(random: &mut Random, numbers: Numbers) -> Self {
-                (0, $($field::sample(random, numbers),)*)
+                ($($field::sample(random, numbers),)*)
             }
         }
     )*};
 }
 
-// An element cannot hold `()`, so each list of arguments starts with a byte.
-tuples!(() (A) (A B) (A B C) (A B C D));
+tuples!((A) (A B) (A B C) (A B C D) (A B C D E));

@@ -114,7 +114,7 @@ impl<V: FloatVector> Floats<V> {
     }
 
     pub fn abs_diff_eq(a: V, b: V, most: f32) -> bool {
-        let (x, y, z, w) = Self::abs(a - b).lanes();
+        let (x, y, z, w) = V::lanes(Self::abs(a - b));
         (x <= most) & (y <= most) & (z <= most) & (w <= most)
     }
 

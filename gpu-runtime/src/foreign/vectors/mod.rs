@@ -21,6 +21,7 @@ mod quaternions;
 mod shapes;
 mod space;
 mod stand_ins;
+mod standard;
 
 /// Holds the helpers that only `T` has.
 pub struct Own<T>(std::marker::PhantomData<T>);

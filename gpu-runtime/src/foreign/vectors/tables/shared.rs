@@ -23,6 +23,7 @@ macro_rules! __glam_rows {
             fn select(a: $M, b: $V, c: $V) -> $V;
             #[asserts] fn clamp(this: $V, b: $V, c: $V) -> $V;
         }}
+        $then! { traits traits: $V, by Numbers<$V, $T> { Sum, Product, Index<$T> } }
         $then! { operators arithmetic: $V, by Numbers<$V, $T> {
             sum [$V] (+ +=) [$V] -> $V;
             difference [$V] (- -=) [$V] -> $V;
@@ -173,6 +174,15 @@ macro_rules! __glam_rows {
             either [$M] (| |=) [$M] -> $M;
             only_one [$M] (^ ^=) [$M] -> $M;
             opposite (!) [$M] -> $M;
+        }}
+    };
+    ($then:ident conversions $V:ident [$T:ident; $len:literal] $from:ident $to:ident $tuple:tt $($more:tt)*) => {
+        $then! { conversions conversions {
+            Own<$V> => from_array([$T; $len]) -> $V;
+            Own<$V> => to_array($V) -> [$T; $len];
+            Numbers<$V, $T> => $from($tuple) -> $V;
+            Numbers<$V, $T> => $to($V) -> $tuple;
+            $($more)*
         }}
     };
     ($then:ident own $V:ident [$T:ident; $len:literal] $($lane:ident)* { $($more:tt)* }) => {
