@@ -167,6 +167,7 @@ macro_rules! operator {
     };
 }
 
+#[cfg(feature = "glam")]
 macro_rules! indexer {
     ($ty:path, $lane:ty, $holder:ty, $name:ident $parameters:tt) => {
         const _: () = {

@@ -1,4 +1,5 @@
 //! What only vectors in the plane or in space have.
+#![allow(clippy::approx_constant, reason = "glam's polynomial starts one step below `FRAC_PI_2`")]
 
 use super::Own;
 use super::floats::{FloatVector, Floats};
