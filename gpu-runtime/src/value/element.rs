@@ -11,7 +11,8 @@ use std::cmp::Ordering;
 #[diagnostic::on_unimplemented(
     message = "kernels do not support the type `{Self}`",
     label = "not a primitive, a type marked `#[device]`, or an array, tuple or `Option` of those",
-    note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`"
+    note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`",
+    note = "for a type of `glam`, `half` or `num-complex`, turn on the feature of that name in `gpu-runtime`; for one that has no such support, mark a struct with the same fields"
 )]
 #[doc(hidden)]
 pub trait Held: Sized + 'static {
@@ -25,6 +26,7 @@ pub trait Held: Sized + 'static {
     message = "kernels cannot take a value of the type `{Self}` from the host",
     label = "not a primitive, a marked type without references, or an array, tuple or `Option` of those",
     note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`; make one that holds slices in the kernel",
+    note = "for a type of `glam`, `half` or `num-complex`, turn on the feature of that name in `gpu-runtime`; for one that has no such support, mark a struct with the same fields",
     note = "a constant or captured array `a` can be indexed, iterated, or passed as `&a`; a captured reference `k` is read as `*k`, or passed as `&k`"
 )]
 #[doc(hidden)]
@@ -41,6 +43,7 @@ pub trait Direct {}
     message = "the arrays of kernels cannot hold `{Self}`",
     label = "not a primitive, a type marked `#[device]`, or a tuple or `Option` of those",
     note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`",
+    note = "for a type of `glam`, `half` or `num-complex`, turn on the feature of that name in `gpu-runtime`; for one that has no such support, mark a struct with the same fields",
     note = "use one flat array in place of nested ones"
 )]
 pub trait Element: Plain {
