@@ -103,6 +103,13 @@ faults_as_rust!(a_closure_faults_inside_a_helper, [0, 2, 3], |at: usize| -> u8 {
     sum
 });
 
+loop_as_rust!(a_closure_captures_one_array, |a, picks, out, width| {} for y {
+    out[y + 8] = midpoint(1.0, 0.5, |v| a[v as usize % 4]);
+    if y == 0 {
+        each_near(1, 3, |other| out[other] = 7.0);
+    }
+});
+
 #[test]
 fn a_closure_reaches_ids_atomics_and_local_memory() {
     #[kernel]

@@ -399,6 +399,28 @@ same_as_rust!(marked_types_convert_and_add_up, 0..4, |count: i32| -> (Pair, Pair
 });
 
 #[test]
+fn a_capture_has_its_own_index() {
+    #[device]
+    #[derive(Clone, Copy)]
+    struct Square([f32; 4]);
+    #[device]
+    impl Index<(usize, usize)> for Square {
+        type Output = f32;
+
+        fn index(&self, (y, x): (usize, usize)) -> &f32 {
+            &self.0[2 * y + x]
+        }
+    }
+    const TENS: Square = Square([10.0, 20.0, 30.0, 40.0]);
+    everywhere(|device| {
+        let (ones, mut out) = (Square([1.0, 2.0, 3.0, 4.0]), [0.0; 2]);
+        gpu!(|i| out[i] = ones[(i, 1)] + TENS[(1, i)]).over(2).run_on(device)?;
+        assert_eq!(out, [32.0, 44.0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn elements_are_indexed_and_changed_in_place() {
     #[device]
     fn pick_mut(all: &mut [Point], at: usize) -> &mut Point {
@@ -475,12 +497,29 @@ fn what_a_reference_cannot_do_is_refused() {
             canvas[[y, 0]] = first;
         }
     }
+    #[kernel]
+    fn keeps_a_temporary(out: &mut [f32]) {
+        let image = if out[0] > 0.0 { Image::new(&[1.0], 1) } else { Image::new(&[2.0], 1) };
+        out[0] = image[(0, 0)];
+    }
+    #[device]
+    fn skip_one(rest: &mut &[f32]) {
+        *rest = &(*rest)[1..];
+    }
+    #[kernel]
+    fn moves_a_slice(a: &[f32], out: &mut [f32]) {
+        let mut rest = row(a, 2, 0);
+        skip_one(&mut rest);
+        out[0] = rest[0];
+    }
     everywhere(|device| {
         let (out, refused) = (&mut [0.0; 8], ErrorKind::Refused);
         assert_error(changes_outer(out).run_on(device), refused, &["declare it inside the loop"]);
         assert_error(dangles(out).over(1).run_on(device), refused, &["`all`", "own receiver"]);
         assert_error(lends_a_local(2.0, out).run_on(device), refused, &["move its `let`"]);
         assert_error(writes_early(out).run_on(device), refused, &["do it inside them"]);
+        assert_error(keeps_a_temporary(out).over(1).run_on(device), refused, &["a name with `let`"]);
+        assert_error(moves_a_slice(&[0.0; 2], out).over(1).run_on(device), refused, &["return the new one"]);
         Ok(())
     });
 }

@@ -86,7 +86,7 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
     tests = match array.role {
         Role::Read => quote!({
             let __source = &(#source);
-            let __elements = (*__source).__capture().elements();
+            let __elements = #taken.elements();
             #tests
         }),
         _ => {

@@ -72,7 +72,7 @@ pub trait Measure: Any + Sized {
 impl<T: Any> Measure for T {}
 
 /// `S` is the reference that it acts as in a witness.
-pub struct CapturedArray<'a, T, S>(Argument<'a>, PhantomData<(T, S)>);
+pub struct CapturedArray<'a, T: ?Sized, S>(Argument<'a>, PhantomData<(S, T)>);
 
 impl<'a, T, S> CapturedArray<'a, T, S> {
     pub fn slot(&self) -> Slot<T> {
@@ -96,7 +96,7 @@ impl<'a, T, S> CapturedArray<'a, T, S> {
     }
 }
 
-pub trait CaptureArray<T> {
+pub trait CaptureArray<T: ?Sized> {
     /// A slice, unless it has a fixed length that a helper may ask for, or is no array.
     type ActsAs: ?Sized;
 
@@ -135,13 +135,39 @@ impl<T, const N: usize> CaptureArray<T> for [T; N] {
     }
 }
 
-/// A value that is lent to a helper is an array of one.
-impl<T: Element> CaptureArray<T> for T {
-    type ActsAs = T;
+/// A value that is lent to a helper, and so is an array of one. This is the last that a capture can be.
+#[diagnostic::on_unimplemented(
+    message = "a closure cannot use `{Self}` as an array",
+    label = "capture its slice, as in `let x = x.as_slice().unwrap();` ahead of the closure",
+    note = "an array is a slice, a `Vec`, a `[T; N]`, a buffer or a graph's array; a `#[device]` struct with `Index` can wrap one"
+)]
+pub trait Single {
+    fn as_one(&self) -> Argument<'_>;
+}
 
-    fn __capture(&self) -> CapturedArray<'_, T, &T> {
-        CapturedArray(Array::argument(std::slice::from_ref(self)).copyable(), PhantomData)
+#[diagnostic::do_not_recommend]
+impl<T: Element> Single for T {
+    fn as_one(&self) -> Argument<'_> {
+        Array::argument(std::slice::from_ref(self)).copyable()
     }
 }
 
-impl<T, A: CaptureArray<T> + ArrayMut<T> + ?Sized> CaptureArrayMut<T> for A {}
+impl<T: Single + ?Sized> CaptureArray<T> for T {
+    type ActsAs = T;
+
+    fn __capture(&self) -> CapturedArray<'_, T, &T> {
+        CapturedArray(self.as_one(), PhantomData)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a closure cannot write to `{Self}` as an array",
+    label = "capture its slice, as in `let x = x.as_slice_mut().unwrap();` ahead of the closure",
+    note = "an array is a slice, a `Vec`, a `[T; N]`, a buffer or a graph's array; a `#[device]` struct with `IndexMut` can wrap one"
+)]
+pub trait Written<T>: CaptureArray<T> + ArrayMut<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T, A: CaptureArray<T> + ArrayMut<T> + ?Sized> Written<T> for A {}
+
+impl<T, A: Written<T> + ?Sized> CaptureArrayMut<T> for A {}

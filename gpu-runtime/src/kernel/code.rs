@@ -185,7 +185,8 @@ atomics!(std::sync::atomic::AtomicUsize: usize, std::sync::atomic::AtomicIsize: 
 pub mod not_a_helper {
     #[diagnostic::on_unimplemented(
         message = "kernels can only call functions marked `#[device]`",
-        label = "add `#[device]` to this function, or use the primitives' methods"
+        label = "add `#[device]` to this function, or use the primitives' methods",
+        note = "for another crate's function, write a `#[device]` one of your own; `glam`, `half` and `num-complex` need the feature of that name in `gpu-runtime`"
     )]
     pub trait IsDevice {}
 

@@ -12,7 +12,8 @@ use std::cmp::Ordering;
     message = "kernels do not support the type `{Self}`",
     label = "not a primitive, a type marked `#[device]`, or an array, tuple or `Option` of those",
     note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`",
-    note = "for a type of `glam`, `half` or `num-complex`, turn on the feature of that name in `gpu-runtime`; for one that has no such support, mark a struct with the same fields"
+    note = "for a type of `glam`, `half` or `num-complex`, turn on the feature of that name in `gpu-runtime`; for one that has no such support, mark a struct with the same fields",
+    note = "an associated type needs a bound, as in `type State: Element`"
 )]
 #[doc(hidden)]
 pub trait Held: Sized + 'static {
@@ -27,6 +28,7 @@ pub trait Held: Sized + 'static {
     label = "not a primitive, a marked type without references, or an array, tuple or `Option` of those",
     note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`; make one that holds slices in the kernel",
     note = "for a type of `glam`, `half` or `num-complex`, turn on the feature of that name in `gpu-runtime`; for one that has no such support, mark a struct with the same fields",
+    note = "pass an `ndarray` array or an image as its slice, and wrap that in a `#[device]` struct with `Index`",
     note = "a constant or captured array `a` can be indexed, iterated, or passed as `&a`; a captured reference `k` is read as `*k`, or passed as `&k`"
 )]
 #[doc(hidden)]
@@ -44,7 +46,8 @@ pub trait Direct {}
     label = "not a primitive, a type marked `#[device]`, or a tuple or `Option` of those",
     note = "put `#[device]` on your own struct or enum, above its `#[derive(Clone, Copy)]`",
     note = "for a type of `glam`, `half` or `num-complex`, turn on the feature of that name in `gpu-runtime`; for one that has no such support, mark a struct with the same fields",
-    note = "use one flat array in place of nested ones"
+    note = "for pixels or nested arrays, use one flat array, or mark a struct and cast the slice with bytemuck",
+    note = "an associated type needs the bound, as in `type State: Element`"
 )]
 pub trait Element: Plain {
     /// `Self::Stored`, for the same reason.

@@ -15,7 +15,8 @@ use std::ops::{
 /// then does not compile for `bool`.
 #[diagnostic::on_unimplemented(
     message = "kernels do not support `{Self}` as a scalar",
-    label = "not `bool`, an integer of up to 64 bits, `f32` or `f64`"
+    label = "not `bool`, an integer of up to 64 bits, `f32` or `f64`",
+    note = "a generic type needs the `Float`, `Int`, `Number` or `Scalar` of `gpu_runtime`, and not that of `num_traits`"
 )]
 pub trait Scalar:
     Value<UserType = Self, ArrayElement = Self, Pointee = Self> + Element<Stored = Self> + Debug + Display + Default

@@ -8,7 +8,7 @@ use crate::syntax::names::callbacks::{Callback, callback_of, callbacks, with_poi
 use crate::syntax::names::scope::{Binding, Name};
 use crate::syntax::names::types::TypeNames;
 use crate::syntax::refusal;
-use crate::syntax::tree::{attribute, bare_type, type_name};
+use crate::syntax::tree::{find_ident, attribute, bare_type, type_name};
 use crate::syntax::witness::located;
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, TokenStream};
@@ -53,6 +53,10 @@ impl Lower {
         }
         if let syn::Safety::Unsafe(token) = signature.safety {
             self.errors.add(token, refusal::UNSAFE);
+        }
+        let bounds = signature.generics.to_token_stream().into_iter().chain(signature.generics.where_clause.to_token_stream());
+        if let Some(token) = find_ident(bounds.collect(), &|it| it == "num_traits") {
+            self.errors.add(token, "kernels cannot call the methods of `num_traits`; use the `Float`, `Int` or `Number` of `gpu_runtime`");
         }
         let inputs = signature.inputs.iter().enumerate().map(|(position, input)| {
             let mut name = format_ident!("__argument{position}");
@@ -163,6 +167,9 @@ impl Lower {
                 "kernels take slices, not a `Vec`; write `&[T]` or `&mut [T]`, and pass `&the_vec`",
             ),
             Some("str") => self.errors.refuse(reference, refusal::TEXT),
+            Some(name) if is_mutable && self.body_kind != BodyKind::Helper && ["Array", "Image"].iter().any(|it| name.contains(it)) && is_single => {
+                self.errors.refuse(reference, refusal::FOREIGN_ARRAY)
+            }
             _ if is_single && is_mutable && self.body_kind != BodyKind::Helper => {
                 self.errors.refuse(
                     reference,

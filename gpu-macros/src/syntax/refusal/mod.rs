@@ -12,7 +12,11 @@ use syn::{Expr, Type};
 pub const RESULT: &str =
     "`Result` is not supported in kernels; use `Option`, or an enum marked `#[device]`";
 pub const NESTED_ARRAYS: &str = "nested arrays are not supported in kernels; use one flat array \
-                                 and index it as `a[row * width + column]`";
+                                 and index it as `a[row * width + column]`, or mark a struct for the inner \
+                                 one, such as a pixel, and cast the slice with bytemuck";
+pub const FOREIGN_ARRAY: &str = "work-items can only write to the elements of a slice; pass an `ndarray` \
+                                 array or an image as its slice, and for an index such as `[[y, x]]` \
+                                 wrap that in a `#[device]` struct with `IndexMut`";
 pub const NESTED_CAPTURE: &str = "a closure cannot index an array of arrays; borrow the inner one \
                                   ahead of it, as in `let row = &rows[r];`, and index that";
 pub const NO_ARRAY: &str = "this is no array or slice";

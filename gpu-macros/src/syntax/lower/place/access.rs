@@ -3,6 +3,7 @@
 use crate::builder::{Home, Location, Operand, Slice};
 use crate::ir::{ArrayRef, Expr, Place, Role, Stmt, Ty, VarId};
 use crate::syntax::lower::{BodyKind, Lower};
+use crate::syntax::refusal;
 use crate::syntax::witness::assumption::message_at;
 use proc_macro2::Span;
 
@@ -127,6 +128,7 @@ impl Lower {
 
     /// Refuses the stores that rustc allows and a kernel cannot make, and notes that a capture is written.
     pub fn check_writable(&mut self, location: &Location, span: Span) -> Option<()> {
+        let is_indexed = matches!(location, Location::Element(it, _) if it.overload.is_some());
         let message = match location.changed() {
             Some(ArrayRef::Param(id)) if self.body_kind == BodyKind::Closure => {
                 self.ir.set_role(id, Role::Write);
@@ -134,6 +136,7 @@ impl Lower {
             }
             Some(ArrayRef::Place(place)) => match place.root.variable() {
                 None => "kernels cannot change a constant or a static; copy it with `let mut`",
+                Some(var) if self.captures.is_value(var) && is_indexed => refusal::FOREIGN_ARRAY,
                 Some(var) if self.captures.is_value(var) => {
                     "a closure cannot assign to a captured variable; write to an array, or use a \
                      `#[kernel]` with a `#[reduce(..)]` parameter"
@@ -144,6 +147,7 @@ impl Lower {
                     self.witness.require_of_type(self.ir.variable(var).ty, "borrows", span);
                     return Some(());
                 }
+                Some(var) if self.is_outside_nest(var) && is_indexed => refusal::FOREIGN_ARRAY,
                 Some(var) if self.is_outside_nest(var) => {
                     "a `#[parallel]` loop cannot assign to a variable declared outside it; make it \
                      a parameter such as `#[reduce(add)] total: &mut f32`, or declare it inside \

@@ -11,6 +11,11 @@ use proc_macro2::Ident;
 use quote::quote;
 use syn::spanned::Spanned;
 
+/// Whether an index has several parts, and so is no array's.
+pub fn is_compound(index: &syn::Expr) -> bool {
+    matches!(bare(index), syn::Expr::Tuple(_) | syn::Expr::Array(_) | syn::Expr::Struct(_))
+}
+
 impl Lower {
     /// Notes how a place is used, and with it each index that leads there.
     pub fn note_use(&mut self, place: &syn::Expr, indexing: Indexing) {
@@ -38,7 +43,7 @@ impl Lower {
     }
 
     pub fn overloaded_index(&mut self, mut whole: Location, it: &syn::ExprIndex) -> Option<Location> {
-        let (span, is_compound) = (it.span(), matches!(bare(&it.index), syn::Expr::Tuple(_) | syn::Expr::Array(_) | syn::Expr::Struct(_)));
+        let (span, is_compound) = (it.span(), is_compound(&it.index));
         if let (Location::Whole(slice, ty), true) = (&whole, is_compound) {
             whole = self.ir.only_element(slice, *ty);
         }

@@ -1,5 +1,6 @@
 //! Lowers indexing and sub-slices.
 
+use super::index::is_compound;
 use crate::builder::{Bounds, Home, Location, Slice};
 use crate::ir::{ArrayRef, Expr, Fact, Place, Role, Root, Steps, Stmt};
 use crate::syntax::lower::expr::constant::Usage;
@@ -102,7 +103,7 @@ impl Lower {
     pub fn indexed(&mut self, it: &syn::ExprIndex) -> Option<Location> {
         let (base, span) = (bare(&it.expr), it.expr.span());
         let root = if let syn::Expr::Index(inner) = base { &inner.expr } else { base };
-        let slice = if self.as_range(&it.index).is_some() || matches!(base, syn::Expr::Reference(_)) || self.is_captured_or_constant(root) {
+        let slice = if self.as_range(&it.index).is_some() || matches!(base, syn::Expr::Reference(_)) || (self.is_captured_or_constant(root) && !is_compound(&it.index)) {
             self.slice(base)?
         } else {
             let location = self.location(base)?;
