@@ -218,8 +218,8 @@ macro_rules! device_fn {
 pub mod prelude {
     pub use crate::{
         Buffer, Device, DeviceKind, Download, ErrorKind, Float, Graph, GraphArray, Int, Launch,
-        Number, Plan, Policy, Report, Scalar, Snapshot, Upload, barrier, device_fn, global_id, global_size,
-        gpu, group_id, local_id, local_size, num_groups, pass_id, work_group,
+        Number, Plan, Policy, Report, Scalar, Snapshot, Upload, barrier, device_fn, global_id,
+        global_size, gpu, group_id, local_id, local_size, num_groups, pass_id, work_group,
     };
     pub use gpu_macros::{device, kernel};
 }
@@ -247,8 +247,9 @@ pub mod __private {
 
     pub use crate::range::Tile;
     pub use crate::value::{
-        Builtin, ByValue, Direct, Element, Field, Float, Held, InFamily, Int, Loan, Number, Plain, Reach, Scalar, Type,
-        TypeName, Value, Words, greatest, is_held, is_plain, laid_out, passed, retyped, same,
+        Builtin, ByValue, Direct, Element, Field, Float, Held, InFamily, Int, Loan, Number, Plain,
+        Reach, Scalar, Type, TypeName, Value, Words, greatest, is_held, is_plain, laid_out, passed,
+        retyped, same,
     };
     pub use crate::work_group;
     pub use gpu_compiler::Reduction;

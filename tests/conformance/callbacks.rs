@@ -158,7 +158,11 @@ fn step(slope: impl Fn(f32) -> f32, keep: impl Fn(&Tally) -> bool, y: &mut [f32]
     }
 }
 
-fn mapped<F: DeviceFn<Closure: Fn(f32) -> f32>>(f: F, x: &[f32], device: &Device) -> gpu_runtime::Result<Vec<f32>> {
+fn mapped<F: DeviceFn<Closure: Fn(f32) -> f32>>(
+    f: F,
+    x: &[f32],
+    device: &Device,
+) -> gpu_runtime::Result<Vec<f32>> {
     let mut out = vec![0.0; x.len()];
     map(f, x, &mut out).run_on(device)?;
     assert_eq!(out, Vec::from_iter(x.iter().map(|it| f(*it))));
@@ -176,19 +180,31 @@ fn a_kernel_takes_its_caller_s_closure() {
     everywhere(|device| {
         let x = [1.0, 2.0, -3.0];
         for k in [2.0f32, 5.0] {
-            assert_eq!(mapped(device_fn!(move |v: f32| v * k + 1.0), &x, device)?[1], 2.0 * k + 1.0);
+            assert_eq!(
+                mapped(device_fn!(move |v: f32| v * k + 1.0), &x, device)?[1],
+                2.0 * k + 1.0
+            );
         }
-        mapped(device_fn!(|v: f32| halved(v) * settings.scale + weights[usize::from(v < 0.0)] + SHIFT), &x, device)?;
+        mapped(
+            device_fn!(|v: f32| halved(v) * settings.scale + weights[usize::from(v < 0.0)] + SHIFT),
+            &x,
+            device,
+        )?;
         mapped(device_fn!(|v| midpoint(v, 0.5, |w| w * v)), &x, device)?;
 
         let (mut pairs, mut y) = ([(0, false); 3], x);
         map(device_fn!(|v: f32| (v as i32, v > 1.0)), &x, &mut pairs).run_on(device)?;
         assert_eq!(pairs, [(1, false), (2, true), (-3, false)]);
-        step(device_fn!(|v: f32| -v), device_fn!(|it: &Tally| it.sum > 0.0), &mut y).run_on(device)?;
+        step(device_fn!(|v: f32| -v), device_fn!(|it: &Tally| it.sum > 0.0), &mut y)
+            .run_on(device)?;
         assert_eq!(y, x.map(|v| if v > 0.0 { midpoint(v, -1.0, |v| -v) } else { v }));
 
         let outcome = map(device_fn!(|v: f32| weights[v as usize]), &x, &mut y).run_on(device);
-        assert_error(outcome, ErrorKind::Fault, &["the len is 2 but the index is 2", "callbacks.rs"]);
+        assert_error(
+            outcome,
+            ErrorKind::Fault,
+            &["the len is 2 but the index is 2", "callbacks.rs"],
+        );
         Ok(())
     });
 }

@@ -38,7 +38,8 @@ same_as_rust!(options_take_closures, -3..6, |x: i32| -> ([i32; 9],) {
         halved(x).filter(|it| *it > 0).map_or(-9, |it| it * 3),
         halved(x).and_then(halved).map(|it| it + 1).unwrap_or_default(),
         halved(x).map(halved).unwrap_or_else(|| Some(x * 7)).unwrap_or(8),
-        i32::from(halved(x).is_some_and(|it| it < 1)) + 2 * i32::from(halved(x).is_none_or(|it| it < 1)),
+        i32::from(halved(x).is_some_and(|it| it < 1))
+            + 2 * i32::from(halved(x).is_none_or(|it| it < 1)),
         (x != 0).then(|| 60 / x).unwrap_or(1),
         table.get(x as usize).filter(|it| **it != 6).map_or(0, |it| *it),
         table.get(x as usize).and_then(|it| it.checked_sub(x)).unwrap_or(-1),
@@ -48,18 +49,41 @@ same_as_rust!(options_take_closures, -3..6, |x: i32| -> ([i32; 9],) {
 });
 
 same_as_rust!(conditions_chain_their_lets, -4..9, |x: i32| -> (i32, i32) {
-    let found = if x > -4 && let Some(a) = halved(x) && a != 0 && let Some(b) = halved(8 / a) { a + b } else if let Some(a) = halved(x) && a == 0 { 50 } else { 99 };
+    let found = if x > -4
+        && let Some(a) = halved(x)
+        && a != 0
+        && let Some(b) = halved(8 / a)
+    {
+        a + b
+    } else if let Some(a) = halved(x)
+        && a == 0
+    {
+        50
+    } else {
+        99
+    };
     let (mut rest, mut steps) = (x * 8, 0);
-    while let Some(next) = halved(rest) && next.abs() > 1 {
+    while let Some(next) = halved(rest)
+        && next.abs() > 1
+    {
         (rest, steps) = (next, steps + 1);
     }
     (found, steps)
 });
 
-same_as_rust!(integers_convert_where_they_fit, [i64::MIN, -129, -1, 0, 127, 128, 255, 256, i64::MAX], |x: i64| -> (Option<u8>, i8, u64, Option<i64>) {
-    let narrow: Option<u8> = x.try_into().ok();
-    (narrow, i8::try_from(x).unwrap_or(-5), u64::try_from(x).unwrap_or(7), i64::try_from(x as u64).ok())
-});
+same_as_rust!(
+    integers_convert_where_they_fit,
+    [i64::MIN, -129, -1, 0, 127, 128, 255, 256, i64::MAX],
+    |x: i64| -> (Option<u8>, i8, u64, Option<i64>) {
+        let narrow: Option<u8> = x.try_into().ok();
+        (
+            narrow,
+            i8::try_from(x).unwrap_or(-5),
+            u64::try_from(x).unwrap_or(7),
+            i64::try_from(x as u64).ok(),
+        )
+    }
+);
 
 faults_as_rust!(a_conversion_faults_with_its_error, [-1, 3, 300, 70000], |x: i32| -> u8 {
     let wide: u16 = x.try_into().expect("too wide");
@@ -70,10 +94,17 @@ faults_as_rust!(a_slice_becomes_an_array, 0..4usize, |len: usize| -> u8 {
     let all = [1u8, 2, 3, 4];
     let [a, b]: [u8; 2] = all[..len].try_into().unwrap();
     let whole: &[u8; 3] = all[1..].try_into().unwrap();
-    a + b + whole[2] + u16::from_le_bytes(all[len..].try_into().unwrap()) as u8 + <[u8; 3]>::try_from(&all[..len]).unwrap_or([9; 3])[0]
+    a + b
+        + whole[2]
+        + u16::from_le_bytes(all[len..].try_into().unwrap()) as u8
+        + <[u8; 3]>::try_from(&all[..len]).unwrap_or([9; 3])[0]
 });
 
-same_as_rust!(an_own_array_is_sorted_and_searched, 0..40u32, |seed: u32| -> ([i16; 7], [u8; 7], [usize; 3]) {
+same_as_rust!(an_own_array_is_sorted_and_searched, 0..40u32, |seed: u32| -> (
+    [i16; 7],
+    [u8; 7],
+    [usize; 3]
+) {
     let mut cards: [Card; 7] = array::from_fn(|i| {
         let mixed = (seed + 3).wrapping_mul(2654435761).rotate_left(5 * i as u32);
         Card { suit: (mixed % 3) as u8, rank: (mixed >> 8) as i16 % 9 }

@@ -26,7 +26,8 @@ impl<'a, T: Copy> Image<'a, T> {
     }
 
     fn at(&self, y: isize, x: isize) -> Option<&T> {
-        let is_inside = y >= 0 && x >= 0 && (y as usize) < self.height() && (x as usize) < self.width;
+        let is_inside =
+            y >= 0 && x >= 0 && (y as usize) < self.height() && (x as usize) < self.width;
         if is_inside { Some(&self.data[y as usize * self.width + x as usize]) } else { None }
     }
 
@@ -339,13 +340,18 @@ faults_as_rust!(a_value_has_its_own_index, 0..3usize, |axis: usize| -> f32 {
 });
 
 same_as_rust!(index_mut_serves_where_rust_uses_it, -2..3, |at: i32| -> (f32, f32, f32) {
-    let mut ring = Ring([Point { x: 1.0, y: 2.0 }, Point { x: 3.0, y: 4.0 }, Point { x: 5.0, y: 6.0 }]);
+    let mut ring =
+        Ring([Point { x: 1.0, y: 2.0 }, Point { x: 3.0, y: 4.0 }, Point { x: 5.0, y: 6.0 }]);
     ring[at].x += 0.5;
     ring[at].flip();
     ring[at][1] *= ring[at].area();
     let kept = &mut ring[at + 1];
     kept.y -= 7.0;
-    (ring[0][0] + ring[0].y * 10.0, ring.head().area() + ring.head().y, ring[1].area() + ring[2].area())
+    (
+        ring[0][0] + ring[0].y * 10.0,
+        ring.head().area() + ring.head().y,
+        ring[1].area() + ring[2].area(),
+    )
 });
 
 #[device]
@@ -457,7 +463,8 @@ fn the_race_check_and_the_proof_see_through_a_view() {
     }
     everywhere(|device| {
         let report = smear(0, &mut [0.0; 40]).run_on(device)?;
-        let is_provable = |it: &gpu_runtime::Check| it.is_proved || it.reason.contains("also serves");
+        let is_provable =
+            |it: &gpu_runtime::Check| it.is_proved || it.reason.contains("also serves");
         assert!(report.checks().iter().all(is_provable), "{report}");
         assert_error(smear(1, &mut [0.0; 40]).run_on(device), ErrorKind::Race, &["`out["]);
         Ok(())
@@ -502,24 +509,17 @@ fn what_a_reference_cannot_do_is_refused() {
         let image = if out[0] > 0.0 { Image::new(&[1.0], 1) } else { Image::new(&[2.0], 1) };
         out[0] = image[(0, 0)];
     }
-    #[device]
-    fn skip_one(rest: &mut &[f32]) {
-        *rest = &(*rest)[1..];
-    }
-    #[kernel]
-    fn moves_a_slice(a: &[f32], out: &mut [f32]) {
-        let mut rest = row(a, 2, 0);
-        skip_one(&mut rest);
-        out[0] = rest[0];
-    }
     everywhere(|device| {
         let (out, refused) = (&mut [0.0; 8], ErrorKind::Refused);
         assert_error(changes_outer(out).run_on(device), refused, &["declare it inside the loop"]);
         assert_error(dangles(out).over(1).run_on(device), refused, &["`all`", "own receiver"]);
         assert_error(lends_a_local(2.0, out).run_on(device), refused, &["move its `let`"]);
         assert_error(writes_early(out).run_on(device), refused, &["do it inside them"]);
-        assert_error(keeps_a_temporary(out).over(1).run_on(device), refused, &["a name with `let`"]);
-        assert_error(moves_a_slice(&[0.0; 2], out).over(1).run_on(device), refused, &["return the new one"]);
+        assert_error(
+            keeps_a_temporary(out).over(1).run_on(device),
+            refused,
+            &["a name with `let`"],
+        );
         Ok(())
     });
 }

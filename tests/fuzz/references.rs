@@ -59,7 +59,9 @@ impl Generator {
         let (body, other) = (self.of_item(from, ty), self.pure(ty));
         let text = match self.random.below(9) {
             0 => format!("apply({a}, |item| {body})"),
-            1 => format!("({{ let f = |item: {from}| {body}; if {flag} {{ f({a}) }} else {{ apply({b}, f) }} }})"),
+            1 => format!(
+                "({{ let f = |item: {from}| {body}; if {flag} {{ f({a}) }} else {{ apply({b}, f) }} }})"
+            ),
             2 => format!("[{a}, {b}].map(|item| {body})[{x} % 2]"),
             3 => format!(
                 "{flag}.then_some({a}).filter(|&item| {}).and_then(|_| {}.then(|| {b})).map_or({other}, |item| {body})",
@@ -82,7 +84,9 @@ impl Generator {
                     _ => {
                         let key = self.random.pick(&INTS);
                         let term = self.of_item("usize", key);
-                        format!("({{ let made: [{key}; 3] = std::array::from_fn(|item| {term}); made[{x} % 3] as i32 }})")
+                        format!(
+                            "({{ let made: [{key}; 3] = std::array::from_fn(|item| {term}); made[{x} % 3] as i32 }})"
+                        )
                     }
                 };
                 return (text, "i32");
@@ -96,8 +100,13 @@ impl Generator {
         let lets = format!("let (from, to): (usize, usize) = ({a} % 2, {b});");
         if let Some(target) = self.variable(|it| it.is_mutable).filter(|_| self.random.one_in(2)) {
             let (new, mixed) = (self.of_item("i32", target.ty), self.of_item("i32", "u16"));
-            let closure = format!("|item: i32| {{ {} = {new}; own[from] ^= {mixed}; }}", target.name);
-            let calls = self.random.pick(&["each(part, &mut visit); visit(3);", "each_twice(part, visit);", "if to > 1 { visit(1); } visit(2);"]);
+            let closure =
+                format!("|item: i32| {{ {} = {new}; own[from] ^= {mixed}; }}", target.name);
+            let calls = self.random.pick(&[
+                "each(part, &mut visit); visit(3);",
+                "each_twice(part, visit);",
+                "if to > 1 { visit(1); } visit(2);",
+            ]);
             return format!("{{ {lets} let part = &{part}; let mut visit = {closure}; {calls} }}");
         }
         let (cells, ty) = match self.place {

@@ -49,6 +49,17 @@ fn check_group_sums() {
 }
 
 #[test]
+fn resolve_loans() {
+    #[device]
+    fn second_half(all: &[f32]) -> &[f32] {
+        &all[all.len() / 2..]
+    }
+    let (_, x, mut out) = data();
+    changes("resolve loans", || gpu!(|i| out[i] = second_half(&x)[i]));
+    leaves("resolve loans", || gpu!(|i| out[i] = x[1..][i]));
+}
+
+#[test]
 fn spell_out_texts() {
     let (_, x, _) = data();
     changes("spell out texts", || gpu!(|i| println!("{:?}", (i, [x[i]; 2]))));

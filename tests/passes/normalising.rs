@@ -107,6 +107,29 @@ fn simplify() {
 }
 
 #[test]
+fn remove_copies() {
+    #[kernel]
+    fn repeats(at: usize, v: &mut [f32]) {
+        let ([row, column], mut same) = ([global_id(0), at], at);
+        if v[0] > 0.0 {
+            same = column;
+        }
+        v[row + same] = 1.0;
+    }
+
+    #[kernel]
+    fn lags(n: usize, v: &mut [usize]) {
+        let mut last = n;
+        for i in 0..n {
+            v[i] = last;
+            last = i;
+        }
+    }
+    changes("remove copies", || repeats(0, &mut []));
+    leaves("remove copies", || lags(0, &mut []));
+}
+
+#[test]
 fn contract() {
     #[kernel(fast_math, reorder)]
     fn both_sides(a: f32, b: f32, v: &mut [f32]) {

@@ -97,7 +97,10 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let work = format!("n-body, glam, {n}");
     if table.wants(&work) {
         let (host, flat) = input(3 * n, 1)?;
-        let bodies = Buffer::from_slice(device, &Vec::from_iter(host.chunks(3).map(glam::Vec3::from_slice)))?;
+        let bodies = Buffer::from_slice(
+            device,
+            &Vec::from_iter(host.chunks(3).map(glam::Vec3::from_slice)),
+        )?;
         let ways: (Fill<glam::Vec3>, Fill) =
             (&|out| views::nbody(&bodies, out).run(), &|out| workloads::nbody(&flat, out).run());
         compare(table, device, indexed, (work, 3 * n), ways, |at| force_on(&host, at / 3)[at % 3])?;
@@ -106,7 +109,8 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let work = format!("stencil, views with `Index`, {n} x {n}");
     if table.wants(&work) {
         let (host, x) = input((n + 2) * (n + 2), 1)?;
-        let ways: (Fill, Fill) = (&|y| views::stencil(n, &x, y).run(), &|y| views::indexed_stencil(n, &x, y).run());
+        let ways: (Fill, Fill) =
+            (&|y| views::stencil(n, &x, y).run(), &|y| views::indexed_stencil(n, &x, y).run());
         compare(table, device, indexed, (work, n * n), ways, |at| {
             let middle = (at / n + 1) * (n + 2) + at % n + 1;
             host[middle - n - 2] + host[middle - 1] + host[middle + 1] + host[middle + n + 2]
@@ -118,10 +122,15 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         // Rows have 17 or 48 entries.
         let host_starts = Vec::from_iter((0..=rows as u32).map(|row| 31 * row + row * 17 % 31));
         let entries = host_starts[rows];
-        let host_columns = Vec::from_iter((0..entries).map(|at| at.wrapping_mul(2_654_435_761) % rows as u32));
-        let (starts, columns) = (Buffer::from_slice(device, &host_starts)?, Buffer::from_slice(device, &host_columns)?);
+        let host_columns =
+            Vec::from_iter((0..entries).map(|at| at.wrapping_mul(2_654_435_761) % rows as u32));
+        let (starts, columns) =
+            (Buffer::from_slice(device, &host_starts)?, Buffer::from_slice(device, &host_columns)?);
         let ((host_values, values), (host_x, x)) = (input(entries as usize, 1)?, input(rows, 2)?);
-        let ways: (Fill, Fill) = (&|y| views::sparse(&starts, &columns, &values, &x, y).run(), &|y| views::indexed_sparse(&starts, &columns, &values, &x, y).run());
+        let ways: (Fill, Fill) =
+            (&|y| views::sparse(&starts, &columns, &values, &x, y).run(), &|y| {
+                views::indexed_sparse(&starts, &columns, &values, &x, y).run()
+            });
         compare(table, device, indexed, (work, rows), ways, |row| {
             let entries = host_starts[row] as usize..host_starts[row + 1] as usize;
             entries.map(|at| host_values[at] * host_x[host_columns[at] as usize]).sum()
@@ -131,7 +140,8 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let work = format!("map, `device_fn!`, {len}");
     if table.wants(&work) {
         let ((host, x), f) = (input(len, 1)?, device_fn!(move |v: f32| v * k + 1.0));
-        let ways: (Fill, Fill) = (&|y| views::map(f, &x, y).run(), &|y| views::scale_and_shift(k, &x, y).run());
+        let ways: (Fill, Fill) =
+            (&|y| views::map(f, &x, y).run(), &|y| views::scale_and_shift(k, &x, y).run());
         compare(table, device, indexed, (work, len), ways, |at| f(host[at]))?;
     }
     Ok(())

@@ -51,7 +51,10 @@ pub fn stencil(n: usize, input: &[f32], output: &mut [f32]) {
     for y in 0..n {
         #[parallel]
         for x in 0..n {
-            canvas[[y, x]] = image[(y, x + 1)] + image[(y + 1, x)] + image[(y + 1, x + 2)] + image[(y + 2, x + 1)];
+            canvas[[y, x]] = image[(y, x + 1)]
+                + image[(y + 1, x)]
+                + image[(y + 1, x + 2)]
+                + image[(y + 2, x + 1)];
         }
     }
 }
@@ -63,7 +66,10 @@ pub fn indexed_stencil(n: usize, input: &[f32], output: &mut [f32]) {
     for y in 0..n {
         #[parallel]
         for x in 0..n {
-            output[y * n + x] = input[y * width + x + 1] + input[(y + 1) * width + x] + input[(y + 1) * width + x + 2] + input[(y + 2) * width + x + 1];
+            output[y * n + x] = input[y * width + x + 1]
+                + input[(y + 1) * width + x]
+                + input[(y + 1) * width + x + 2]
+                + input[(y + 2) * width + x + 1];
         }
     }
 }

@@ -215,7 +215,11 @@ pub fn mark_dependencies(
         });
         for Element { site, index, array, overload, .. } in elements {
             let len = match array {
-                ArrayRef::Place(Place { root: Root::Var(var), ty, .. }) if may_be_loan(*ty) || overload.is_some() => found.variables[*var],
+                ArrayRef::Place(Place { root: Root::Var(var), ty, .. })
+                    if may_be_loan(*ty) || overload.is_some() =>
+                {
+                    found.variables[*var]
+                }
                 _ => Depends::NOTHING,
             };
             site.iter().for_each(|site| sites[*site].depends = found.of_expr(index) | len);

@@ -89,7 +89,8 @@ impl<'a> Uniformity<'a> {
             let is_conditional =
                 |var: &VarId| self.declared_under.get(var).is_none_or(|at| *at < conditions);
             // What is lent for writing changes where we do not see it.
-            let is_lent = matches!(stmt, Stmt::Call(Call { kind: CallKind::Loan, .. })) && !assigned.is_empty();
+            let is_lent = matches!(stmt, Stmt::Call(Call { kind: CallKind::Loan, .. }))
+                && !assigned.is_empty();
             if !is_uniform || is_lent || assigned.iter().any(is_conditional) {
                 self.varying.extend(stmt.declares().into_iter().chain(assigned));
                 if let Stmt::For(steps, _) = stmt {

@@ -117,7 +117,9 @@ impl Program {
     /// The name of a type that the program has.
     #[cfg(feature = "link")]
     pub(crate) fn named(&self, ty: &Type) -> Option<Ty> {
-        ty.scalar().map(Ty::Scalar).or_else(|| self.types.iter().position(|it| it == ty).map(Ty::Aggregate))
+        ty.scalar()
+            .map(Ty::Scalar)
+            .or_else(|| self.types.iter().position(|it| it == ty).map(Ty::Aggregate))
     }
 
     /// Whether the type is that of a reference which is a value.

@@ -40,6 +40,9 @@ impl Renumber for Numbering {
     }
 
     fn field(&mut self, position: usize) -> usize {
-        position.checked_sub(FIRST_MEMBER).filter(|_| position != LENGTH).map_or(position, |member| self.members[member])
+        position
+            .checked_sub(FIRST_MEMBER)
+            .filter(|_| position != LENGTH)
+            .map_or(position, |member| self.members[member])
     }
 }

@@ -187,7 +187,9 @@ impl Rewrite<'_> {
                 let arrays_are_shared =
                     stmt.arrays().iter().all(|(array, _)| array.variable().is_none());
                 match stmt {
-                    Stmt::Call(call) if self.joins_calls && arrays_are_shared && call.kind != CallKind::Loan => {
+                    Stmt::Call(call)
+                        if self.joins_calls && arrays_are_shared && call.kind != CallKind::Loan =>
+                    {
                         return self.join(call, out);
                     }
                     Stmt::Let(var, Some(ref value))

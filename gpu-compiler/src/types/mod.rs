@@ -87,7 +87,10 @@ impl Type {
             has_deref: false,
             derefs_to_own_slice: false,
         };
-        Self::Tuple(fields.into(), Layout { offsets: offsets.into(), size, discriminants: &[], name: Some(name) })
+        Self::Tuple(
+            fields.into(),
+            Layout { offsets: offsets.into(), size, discriminants: &[], name: Some(name) },
+        )
     }
 
     /// Whether it is a [`Self::loan`].

@@ -44,17 +44,36 @@ impl Renumber for NewSites<'_> {
 }
 
 impl Builder {
-    pub fn closure_code(&mut self, params: Vec<VarId>, mut body: Block, result: Expr) -> ClosureCode {
+    pub fn closure_code(
+        &mut self,
+        params: Vec<VarId>,
+        mut body: Block,
+        result: Expr,
+    ) -> ClosureCode {
         let var = self.add_variable(result.ty);
         body.push(Stmt::Let(var, Some(result)));
-        ClosureCode { params, body, result: var, callees: self.next_callee(), constants: self.tables.constants.len() }
+        ClosureCode {
+            params,
+            body,
+            result: var,
+            callees: self.next_callee(),
+            constants: self.tables.constants.len(),
+        }
     }
 
     /// Has the closure read copies, made here, of the variables that may change later.
     pub fn move_into(&mut self, code: &mut ClosureCode) {
         let mut copies = Vec::new();
-        for var in self.outer_variables(code).into_iter().filter(|var| self.variable(*var).mutable).collect::<Vec<_>>() {
-            copies.push((var, self.declare(None, self.variable(var).ty, false, Some(self.read(var)))));
+        for var in self
+            .outer_variables(code)
+            .into_iter()
+            .filter(|var| self.variable(*var).mutable)
+            .collect::<Vec<_>>()
+        {
+            copies.push((
+                var,
+                self.declare(None, self.variable(var).ty, false, Some(self.read(var))),
+            ));
         }
         Fresh::of(copies).block(&mut code.body);
     }
@@ -69,7 +88,8 @@ impl Builder {
     pub fn inline(&mut self, code: &ClosureCode, arguments: Vec<Expr>) -> Expr {
         let mut body = code.body.clone();
         NewSites(&mut self.tables, Map::new()).block(&mut body);
-        let given = code.params.iter().zip(arguments).map(|(var, value)| Stmt::Let(*var, Some(value)));
+        let given =
+            code.params.iter().zip(arguments).map(|(var, value)| Stmt::Let(*var, Some(value)));
         let mut block = Vec::from_iter(given.chain(body));
         let result = self.rename(&mut block).variable(code.result);
         self.extend(block);
@@ -82,10 +102,15 @@ impl Builder {
         let mut add = |it: Captured| all.extend((!all.contains(&it)).then_some(it));
         rewrite_stmts(&mut body, &mut |mut stmt, _| {
             stmt.rewrite_arrays(&mut |array| match array {
-                ArrayRef::Param(id) => add(Captured::Array(ArrayRef::Param(*id), self.array(*id).role != Role::Read)),
-                ArrayRef::Place(it) => as_values.extend(it.root.variable().filter(|_| !it.fields.is_empty())),
+                ArrayRef::Param(id) => {
+                    add(Captured::Array(ArrayRef::Param(*id), self.array(*id).role != Role::Read))
+                }
+                ArrayRef::Place(it) => {
+                    as_values.extend(it.root.variable().filter(|_| !it.fields.is_empty()))
+                }
             });
-            as_values.extend(stmt.assigns().into_iter().filter(|_| matches!(stmt, Stmt::Assign(..))));
+            as_values
+                .extend(stmt.assigns().into_iter().filter(|_| matches!(stmt, Stmt::Assign(..))));
             stmt.each_expr(&mut |expr| match expr.kind {
                 ExprKind::Var(var) => _ = as_values.insert(var),
                 ExprKind::Id(..) => add(Captured::Value(expr.clone())),
@@ -95,7 +120,11 @@ impl Builder {
         for var in self.outer_variables(code) {
             let ty = self.variable(var).ty;
             add(match changed.contains(&var) {
-                is_changed if !as_values.contains(&var) && self.has(ty, Fact::Array) && self.is_direct(ty) => {
+                is_changed
+                    if !as_values.contains(&var)
+                        && self.has(ty, Fact::Array)
+                        && self.is_direct(ty) =>
+                {
                     Captured::Array(ArrayRef::Place(self.place(var)), is_changed)
                 }
                 true => Captured::Changed(var),
@@ -118,7 +147,8 @@ impl Builder {
                 self.loan(&slice, *is_written, ty)
             }
             Captured::Changed(var) => {
-                let (slice, ty) = (self.place_as_elements(self.place(*var)), self.variable(*var).ty);
+                let (slice, ty) =
+                    (self.place_as_elements(self.place(*var)), self.variable(*var).ty);
                 let ty = self.derived(ty, "mutable");
                 self.loan(&slice, true, ty)
             }
@@ -140,10 +170,11 @@ impl Builder {
         if count < 2 {
             return Vec::from_iter((count == 1).then_some(whole));
         }
-        let halves = [count / 2, count - count / 2].into_iter().enumerate().flat_map(|(at, count)| {
-            let ty = self.derived(whole.ty, &format!("field{at}"));
-            self.unbundle(whole.clone().field(at, ty), count)
-        });
+        let halves =
+            [count / 2, count - count / 2].into_iter().enumerate().flat_map(|(at, count)| {
+                let ty = self.derived(whole.ty, &format!("field{at}"));
+                self.unbundle(whole.clone().field(at, ty), count)
+            });
         halves.collect()
     }
 
@@ -167,14 +198,20 @@ impl Builder {
     /// The same for a variable that is only read and assigned. Says whether it is such a one.
     pub fn redirect_variable(&mut self, block: &mut Block, var: VarId, loan: VarId) -> bool {
         let (ty, mut is_addressed) = (self.variable(var).ty, false);
-        rewrite_stmts(&mut block.clone(), &mut |mut stmt, _| stmt.rewrite_arrays(&mut |it| is_addressed |= it.variable() == Some(var)));
+        rewrite_stmts(&mut block.clone(), &mut |mut stmt, _| {
+            stmt.rewrite_arrays(&mut |it| is_addressed |= it.variable() == Some(var))
+        });
         if is_addressed || self.has(ty, Fact::Array) {
             return false;
         }
         let zero = self.size(0);
         let whole = self.element_at(ArrayRef::Place(self.place(loan)), ty, zero, self.span);
         self.tables.implied_sites.extend(whole.site);
-        let part = |whole: Element, at, ty| Element { fields: [whole.fields.clone(), vec![(at, whole.ty)]].concat(), ty, ..whole };
+        let part = |whole: Element, at, ty| Element {
+            fields: [whole.fields.clone(), vec![(at, whole.ty)]].concat(),
+            ty,
+            ..whole
+        };
         rewrite_exprs(block, &mut |expr| {
             if expr.kind == ExprKind::Var(var) {
                 *expr = whole.clone().load();
@@ -182,7 +219,10 @@ impl Builder {
         });
         rewrite_stmts(block, &mut |stmt, block| match stmt {
             Stmt::Assign(place, value) if place.root == Root::Var(var) => {
-                let element = place.fields.iter().fold(whole.clone(), |whole, (at, ty)| part(whole, *at, *ty));
+                let element = place
+                    .fields
+                    .iter()
+                    .fold(whole.clone(), |whole, (at, ty)| part(whole, *at, *ty));
                 block.push(Stmt::Store(element, value));
             }
             stmt => block.push(stmt),
@@ -191,7 +231,13 @@ impl Builder {
     }
 
     /// Makes a function of a closure. It takes its captures last, and `call` learns its code.
-    pub fn add_lifted(&mut self, code: &ClosureCode, captures: VarId, mut body: Block, call: usize) {
+    pub fn add_lifted(
+        &mut self,
+        code: &ClosureCode,
+        captures: VarId,
+        mut body: Block,
+        call: usize,
+    ) {
         body.push(Stmt::Return(Some(self.read(code.result))));
         let function = Function {
             name: "closure".to_owned(),
@@ -202,7 +248,12 @@ impl Builder {
             ..Function::default()
         };
         let (callees, constants) = (code.callees, code.constants);
-        self.tables.closures.push(Lifted { function, captures: self.variable(captures).ty, call, callees, constants });
+        self.tables.closures.push(Lifted {
+            function,
+            captures: self.variable(captures).ty,
+            call,
+            callees,
+            constants,
+        });
     }
 }
-

@@ -1,7 +1,9 @@
 //! Constants and callees: what the IR refers to by number, and rustc fills in.
 
 use super::Builder;
-use crate::ir::{Callee, Computed, Expr, ExprKind, Indexing, NamedConstant, Origin, Place, Root, Ty};
+use crate::ir::{
+    Callee, Computed, Expr, ExprKind, Indexing, NamedConstant, Origin, Place, Root, Ty,
+};
 use gpu_compiler::ScalarType;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -90,9 +92,14 @@ impl Builder {
     /// Indices of the same types and for the same use have one callee.
     pub fn index_callee(&mut self, new: Callee) -> usize {
         let is_same = |known: &Callee| match (known, &new) {
-            (Callee::Index { types, indexing, sets, .. }, Callee::Index { types: own, indexing: own_use, sets: own_sets, .. }) => {
-                matches!((indexing, own_use), (Indexing::Read, Indexing::Read) | (Indexing::Written, Indexing::Written))
-                    && sets == own_sets
+            (
+                Callee::Index { types, indexing, sets, .. },
+                Callee::Index { types: own, indexing: own_use, sets: own_sets, .. },
+            ) => {
+                matches!(
+                    (indexing, own_use),
+                    (Indexing::Read, Indexing::Read) | (Indexing::Written, Indexing::Written)
+                ) && sets == own_sets
                     && (0..2).all(|at| self.types().are_same(types[at], own[at]))
             }
             _ => false,

@@ -18,13 +18,32 @@ impl Builder {
     /// The arguments that lend a slice to a helper.
     pub fn lending(&mut self, slice: &Slice, mutable: bool) -> [Argument; 3] {
         let [first, len] = self.window(slice).map(Argument::Value);
-        [Argument::Array { array: slice.array.clone(), element: slice.element, mutable }, first, len]
+        [
+            Argument::Array { array: slice.array.clone(), element: slice.element, mutable },
+            first,
+            len,
+        ]
     }
 
     /// Adds a call, and gives its result.
-    pub fn call(&mut self, kind: CallKind, callee: usize, arguments: Vec<Argument>, ty: Ty, line: CallLine) -> Expr {
+    pub fn call(
+        &mut self,
+        kind: CallKind,
+        callee: usize,
+        arguments: Vec<Argument>,
+        ty: Ty,
+        line: CallLine,
+    ) -> Expr {
         let (result, depends, lanes) = (self.add_variable(ty), Vec::new(), CallLanes::Each);
-        self.push(Stmt::Call(Call { result: Some(result), callee, arguments, depends, lanes, line, kind }));
+        self.push(Stmt::Call(Call {
+            result: Some(result),
+            callee,
+            arguments,
+            depends,
+            lanes,
+            line,
+            kind,
+        }));
         self.read(result)
     }
 
@@ -41,7 +60,8 @@ impl Builder {
 
     /// The type of a reference to a slice of such elements.
     pub fn slice_type(&mut self, element: Ty, is_mutable: bool) -> Ty {
-        let ty = self.related(element, if is_mutable { "mutable_slice" } else { "slice" }, Fact::Array);
+        let ty =
+            self.related(element, if is_mutable { "mutable_slice" } else { "slice" }, Fact::Array);
         self.tables.types.name_part(ty, "element".to_owned(), element);
         ty
     }

@@ -123,7 +123,10 @@ fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStre
             #role
         };
     };
-    (items, quote!(__Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#callee_variables,)*)))
+    (
+        items,
+        quote!(__Code::<#(#names,)* #(#open,)*>(::core::marker::PhantomData, #(#type_slots,)* #(#callee_variables,)*)),
+    )
 }
 
 /// Whether the constant is behind a `Deref` that runs code.
@@ -242,10 +245,18 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
             }
             Callee::Index { types, indexing, sets, span } => {
                 let span = shown_at(*span);
-                let [array, index] = types.each_ref().map(|ty| located(&slot(ty).into_token_stream(), span));
-                let (runtime, changing) = (located(runtime, span), quote::format_ident!("{}", if *sets { "set" } else { "index_mut" }));
+                let [array, index] =
+                    types.each_ref().map(|ty| located(&slot(ty).into_token_stream(), span));
+                let (runtime, changing) = (
+                    located(runtime, span),
+                    quote::format_ident!("{}", if *sets { "set" } else { "index_mut" }),
+                );
                 let changing = quote!(#runtime::Slot::<#runtime::op::#changing>::new());
-                let passing = if let Indexing::Receiver(it) = indexing { it.get().map(call_variable) } else { None };
+                let passing = if let Indexing::Receiver(it) = indexing {
+                    it.get().map(call_variable)
+                } else {
+                    None
+                };
                 let op = match (indexing, passing) {
                     (Indexing::Written, _) => changing,
                     (_, Some(passing)) => quote!(#passing.indexing(#changing)),
@@ -254,7 +265,9 @@ fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
                 found.extend(quote_spanned!(span=> let #name = #runtime::indexer(#runtime::identity(#op.pair(#array.user().pair(#index.user()))));));
             }
             Callee::Given(slot) => found.extend(quote!(let #name = #slot;)),
-            Callee::Loan => found.extend(quote!(let #name = #runtime::Slot::<#runtime::Builtin>::new();)),
+            Callee::Loan => {
+                found.extend(quote!(let #name = #runtime::Slot::<#runtime::Builtin>::new();))
+            }
             Callee::ArePrimitives(types) => {
                 let slots = types.iter().map(slot);
                 found.extend(quote!(let #name = #runtime::Slot::<::core::primitive::bool>::new().constant(move || {

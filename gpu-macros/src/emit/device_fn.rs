@@ -14,9 +14,12 @@ pub fn device_fn(DeviceFn { runtime, body }: DeviceFn) -> TokenStream {
             return quote!({ #errors });
         }
     };
-    let (locals, sources): (Vec<_>, Vec<_>) = captures.iter().map(|Capture { local, source, .. }| (local, source)).unzip();
-    let (pattern, [all, make]) = (in_pairs(locals.iter().map(|it| quote!(#it)).collect()), device_fn_variables());
-    let (code, lints) = (code(checked, &Generics::default(), &runtime, CodeKind::Helper(None)), allowed_lints());
+    let (locals, sources): (Vec<_>, Vec<_>) =
+        captures.iter().map(|Capture { local, source, .. }| (local, source)).unzip();
+    let (pattern, [all, make]) =
+        (in_pairs(locals.iter().map(|it| quote!(#it)).collect()), device_fn_variables());
+    let (code, lints) =
+        (code(checked, &Generics::default(), &runtime, CodeKind::Helper(None)), allowed_lints());
     quote!({
         #(let #locals = #sources;)*
         let #all = #pattern;

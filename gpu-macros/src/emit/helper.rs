@@ -6,7 +6,8 @@ use super::code::{CodeKind, code};
 use super::lints::{allowed_lints, hidden_lints};
 use crate::ir::Callee;
 use crate::syntax::{
-    Generics, Helper, InputKind, Marked, Methods, Twin, TwinKind, among_items, shown_at, with_callee,
+    Generics, Helper, InputKind, Marked, Methods, Twin, TwinKind, among_items, shown_at,
+    with_callee,
 };
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};

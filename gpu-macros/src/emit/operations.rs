@@ -91,10 +91,12 @@ fn default_primitive(primitive: Primitive) -> TokenStream {
 fn forwarded_primitive(primitive: Primitive) -> TokenStream {
     let (params, result) = (primitive.definition().params, primitive.definition().result);
     let (signature, name) = (signature(primitive), format_ident!("op_{}", primitive.name()));
-    let operands = params.iter().zip(operand_names(params.len())).map(|(kind, name)| {
-        if *kind == Kind::Same { quote!(#name.0) } else { quote!(#name) }
-    });
-    let (value, wrap) = (quote!(unsafe { T::#name(#(#operands),*) }), (result == Kind::Same).then(|| quote!(Self)));
+    let operands = params
+        .iter()
+        .zip(operand_names(params.len()))
+        .map(|(kind, name)| if *kind == Kind::Same { quote!(#name.0) } else { quote!(#name) });
+    let (value, wrap) =
+        (quote!(unsafe { T::#name(#(#operands),*) }), (result == Kind::Same).then(|| quote!(Self)));
     let value = wrap.map_or(value.clone(), |wrap| quote!(#wrap(#value)));
     quote!(#signature { #value })
 }

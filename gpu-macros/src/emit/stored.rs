@@ -185,7 +185,8 @@ pub fn marked_type(it: &MarkedType) -> TokenStream {
     let aliases = aliases.values().map(|(name, ty)| quote!(type #name = #ty;));
     let (generics, bounds) = (quote!(<#(#declared),*>), quote!(where #(#predicates,)*));
     let lifetimes = vec![quote!('static); it.lifetimes];
-    let (user, stored) = (quote!(#name<#(#lifetimes,)* #(#names),*>), quote!(__Stored<#(#names),*>));
+    let (user, stored) =
+        (quote!(#name<#(#lifetimes,)* #(#names),*>), quote!(__Stored<#(#names),*>));
     let (value_items, types) = (value_items(it, &fields, &user), fields.iter().map(|it| &it.ty));
     let positions: Vec<_> = fields.iter().map(|it| &it.position).collect();
     let written = it.shapes.iter().flat_map(|it| &it.fields);

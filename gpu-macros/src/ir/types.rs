@@ -224,7 +224,9 @@ impl Types {
             slots.origins.push(origin);
             slots.floats.push(self.has(ty, Fact::Float));
             slots.scalars.push(self.has(ty, Fact::Scalar));
-            slots.direct.push([Fact::Scalar, Fact::Direct, Fact::Owned].iter().any(|it| self.has(ty, *it)));
+            slots
+                .direct
+                .push([Fact::Scalar, Fact::Direct, Fact::Owned].iter().any(|it| self.has(ty, *it)));
             slots.owned.push(self.has(ty, Fact::Scalar) || self.has(ty, Fact::Owned));
             slots.for_checks.push(self.nodes[root].is_for_a_check);
         }

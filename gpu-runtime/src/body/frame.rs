@@ -42,7 +42,11 @@ impl<'a> Frame<'a> {
     #[inline(always)]
     pub fn view<T>(&self, id: usize, is_direct: bool) -> View<T> {
         let view = self.arrays[id].cast();
-        View { id: id as u32, access: if is_direct { AccessMode::Direct } else { view.access }, ..view }
+        View {
+            id: id as u32,
+            access: if is_direct { AccessMode::Direct } else { view.access },
+            ..view
+        }
     }
 
     /// A view for a fast body, which knows how it must reach each array.

@@ -12,6 +12,7 @@ mod site;
 mod tallies;
 mod view;
 
+pub use crate::value::{AccessMode, View};
 pub use context::{
     CHECK_ALL, Context, Fault, Flow, KeptConstant, address, field, float, iterations, neutral,
     read_field, stored, to_index, write_field,
@@ -26,7 +27,6 @@ pub use setup::Setup;
 pub use sieve::{MOST_SIFTED_BYTES, PARTS_IN_WORD, Sieve, Sifted, share_a_store};
 pub use site::{Definition, Site};
 pub use tallies::Tallies;
-pub use crate::value::{AccessMode, View};
 
 use crate::range::Tile;
 

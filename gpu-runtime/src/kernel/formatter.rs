@@ -22,7 +22,12 @@ impl<V: Value, F: Fn(V::UserType) -> String + 'static> Helper for Formatter<V, F
     const FORMAT: Format = |mut words| {
         const { assert!(size_of::<F>() == 0) };
         // The host formats later, and without the arrays.
-        const { assert!(!V::HAS_LOANS, "kernels cannot show a value that holds a reference; show its elements") };
+        const {
+            assert!(
+                !V::HAS_LOANS,
+                "kernels cannot show a value that holds a reference; show its elements"
+            )
+        };
         // SAFETY: the closure captures nothing.
         let format = unsafe { std::mem::zeroed::<F>() };
         format(V::to_user(&V::from_words(&mut words)))

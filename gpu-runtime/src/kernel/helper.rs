@@ -85,8 +85,7 @@ pub unsafe trait HelperCode: Code + Sized {
     /// It depends on those of its callees, so rustc finds any cycle.
     const RECURSION_IS_NOT_SUPPORTED_USE_A_LOOP: Summary;
 
-    unsafe fn call<V, R>(self, cx: &mut Context<'_>, data: u32, values: V)
-    -> Flow<R>;
+    unsafe fn call<V, R>(self, cx: &mut Context<'_>, data: u32, values: V) -> Flow<R>;
 
     /// `None` leaves it to the caller to call for each lane.
     #[inline(always)]
@@ -137,11 +136,7 @@ pub const fn summary_of<C: HelperCode, A>(_code: fn() -> (C, A)) -> Summary {
 /// # Safety
 /// As for [`HelperCode`].
 #[inline(always)]
-pub unsafe fn call<H: Helper, V, R>(
-    cx: &mut Context<'_>,
-    data: u32,
-    values: V,
-) -> Flow<R> {
+pub unsafe fn call<H: Helper, V, R>(cx: &mut Context<'_>, data: u32, values: V) -> Flow<R> {
     // SAFETY: the caller's promise; a fast body runs only on a processor that has its features.
     unsafe {
         if const { H::SUMMARY.is_inlined() } {
@@ -162,11 +157,7 @@ unsafe fn call_checked<H: Helper, V, R>(cx: &mut Context<'_>, values: V) -> Flow
 
 #[inline(never)]
 #[cfg_attr(any(target_arch = "x86", target_arch = "x86_64"), target_feature(enable = "avx2,fma"))]
-unsafe fn call_fast<H: Helper, V, R>(
-    cx: &mut Context<'_>,
-    data: u32,
-    values: V,
-) -> Flow<R> {
+unsafe fn call_fast<H: Helper, V, R>(cx: &mut Context<'_>, data: u32, values: V) -> Flow<R> {
     // SAFETY: the promise of `call`.
     unsafe { H::code().call(cx, data & !CHECK_ALL, values) }
 }

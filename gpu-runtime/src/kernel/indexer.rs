@@ -59,7 +59,10 @@ impl<A: Value> Slot<A> {
     /// What a marked `Index` or an array gives.
     #[inline(always)]
     #[allow(clippy::type_complexity)]
-    pub fn output<I: Value>(self, _: Slot<I>) -> Slot<<<A::UserType as Indexer<op::index, I::UserType>>::Output as Held>::Stored>
+    pub fn output<I: Value>(
+        self,
+        _: Slot<I>,
+    ) -> Slot<<<A::UserType as Indexer<op::index, I::UserType>>::Output as Held>::Stored>
     where
         A::UserType: Indexer<op::index, I::UserType>,
     {

@@ -38,8 +38,8 @@ pub(crate) use fused::{Ancestry, Culprit, FusedMember, TermOrder};
 pub(crate) use gpu_compiler::ArrayParam;
 pub(crate) use gpu_compiler::ir::Role;
 pub use helper::{Helper, HelperCode, LaneValues, Summary, call, summary_of, with_loans};
-pub use indexer::{AsValue, Indexer, indexer};
 pub use hiding::{Differ, Items, Pinned, Unpinned};
+pub use indexer::{AsValue, Indexer, indexer};
 pub(crate) use instance::{GuardedInstance, SetupOnDevice};
 pub use instance::{Instance, Instances};
 use linker::linked_kernel;
@@ -50,5 +50,7 @@ pub(crate) use per_instance::PerInstance;
 pub use position::{Flags, Lending, Name, Position, Shape};
 pub(crate) use race::Toucher;
 pub use receiver::*;
-pub use slot::{Extreme, Slot, checked, checked_plain, checked_element, checked_extreme, checked_scalar};
+pub use slot::{
+    Extreme, Slot, checked, checked_element, checked_extreme, checked_plain, checked_scalar,
+};
 pub use twinned::twinned;

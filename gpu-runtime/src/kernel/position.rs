@@ -48,5 +48,6 @@ impl<T: Value> Shape<T> {
 pub struct Lending<T, const IS_RECEIVER: bool>(PhantomData<T>);
 
 impl<T: Value, const IS_RECEIVER: bool> Lending<T, IS_RECEIVER> {
-    pub const IS_LENT: bool = matches!((T::FORM, IS_RECEIVER), (Form::Loan, _) | (Form::Copied, false));
+    pub const IS_LENT: bool =
+        matches!((T::FORM, IS_RECEIVER), (Form::Loan, _) | (Form::Copied, false));
 }

@@ -2,7 +2,10 @@
 #![deny(unsafe_code)]
 
 use super::ConstantOf;
-use crate::value::{Element, Family, Held, Parts, Plain, StoredMut, StoredSlice, StoredSliceMut, Scalar, StoredOption, Value};
+use crate::value::{
+    Element, Family, Held, Parts, Plain, Scalar, StoredMut, StoredOption, StoredSlice,
+    StoredSliceMut, Value,
+};
 use std::marker::PhantomData;
 
 /// A type, as a value that inference can fill in.

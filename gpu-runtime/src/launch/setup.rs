@@ -71,12 +71,8 @@ unsafe fn run_here(
     printout: Option<&Printout>,
 ) -> Result<Setup> {
     let views = arrays.iter().zip(0..).map(|(array, id)| match array {
-        ArgumentKind::Host(host) => {
-            View::new(host.start, host.len, AccessMode::Direct)
-        }
-        _ => {
-            View::new(std::ptr::null_mut(), array.len(), AccessMode::Observed(id))
-        }
+        ArgumentKind::Host(host) => View::new(host.start, host.len, AccessMode::Direct),
+        _ => View::new(std::ptr::null_mut(), array.len(), AccessMode::Observed(id)),
     });
     let (views, inputs, pass) = (views.collect(), Default::default(), passes.start);
     let frame =

@@ -12,7 +12,9 @@ pub(crate) use aggregate::for_each_tuple;
 pub use aggregate::laid_out;
 
 pub use choice::StoredOption;
-pub use element::{Direct, Element, Field, Held, Plain, Reach, has_field, is_held, is_plain, member, variant};
+pub use element::{
+    Direct, Element, Field, Held, Plain, Reach, has_field, is_held, is_plain, member, variant,
+};
 pub use gpu_compiler::{Layout, ScalarType, Type, TypeName};
 pub use reference::{AccessMode, Form, Loan, StoredMut, StoredSlice, StoredSliceMut, View};
 pub use traits::{Float, Int, Number, Scalar};

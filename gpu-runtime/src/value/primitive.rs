@@ -1,8 +1,8 @@
 //! The traits, for each primitive.
 
 use super::{
-    Direct, Element, Family, Float, Held, InFamily, Int, Number, Plain, Scalar, ScalarType, Type, Value, Words,
-    same,
+    Direct, Element, Family, Float, Held, InFamily, Int, Number, Plain, Scalar, ScalarType, Type,
+    Value, Words, same,
 };
 use super::{half_bits, with_atomic};
 use std::mem::transmute_copy;

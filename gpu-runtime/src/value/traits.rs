@@ -19,7 +19,11 @@ use std::ops::{
     note = "a generic type needs the `Float`, `Int`, `Number` or `Scalar` of `gpu_runtime`, and not that of `num_traits`"
 )]
 pub trait Scalar:
-    Value<UserType = Self, ArrayElement = Self, Pointee = Self> + Element<Stored = Self> + Debug + Display + Default
+    Value<UserType = Self, ArrayElement = Self, Pointee = Self>
+    + Element<Stored = Self>
+    + Debug
+    + Display
+    + Default
 {
     /// Zero, or `false`.
     const ZERO: Self;

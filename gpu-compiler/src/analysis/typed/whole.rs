@@ -112,7 +112,10 @@ pub fn arrays_loaded(program: &Program, block: &Block) -> Set<ArrayId> {
         each_stmt(block, &mut |stmt| {
             if let Stmt::Call(call) = stmt {
                 // Until it is resolved, a call may stand for a loan.
-                let (passed, loaded) = (stmt.arrays(), of_callees.get(call.callee).into_iter().flat_map(|it| it.iter()));
+                let (passed, loaded) = (
+                    stmt.arrays(),
+                    of_callees.get(call.callee).into_iter().flat_map(|it| it.iter()),
+                );
                 arrays.extend(loaded.map(|id| passed[*id].0.clone()));
             }
             stmt.each_expr(&mut |expr| {

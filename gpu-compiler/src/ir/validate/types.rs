@@ -85,7 +85,7 @@ impl Types<'_> {
     fn call(&self, call: &Call) -> Outcome {
         require(call.callee < self.number, "a callee does not come first")?;
         let callee = &self.program.functions[call.callee];
-                callee.params.iter().zip(&call.arguments).try_for_each(|pair| match pair {
+        callee.params.iter().zip(&call.arguments).try_for_each(|pair| match pair {
             (Param::Value(var), Argument::Value(value)) => {
                 self.has_type(value, callee.variables[*var].ty)
             }

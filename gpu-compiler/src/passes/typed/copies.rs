@@ -19,24 +19,37 @@ pub fn run(program: &mut Program) {
 
 /// Reads the element itself where a short array is written out, never changes and has a literal index.
 fn forward_elements(function: &mut Function, body: &mut Block) {
-    fn forward(function: &mut Function, block: &mut Block, assigned: &Set<VarId>, known: &mut BTreeMap<VarId, Vec<Expr>>) {
+    fn forward(
+        function: &mut Function,
+        block: &mut Block,
+        assigned: &Set<VarId>,
+        known: &mut BTreeMap<VarId, Vec<Expr>>,
+    ) {
         for mut stmt in std::mem::take(block) {
             for expr in stmt.exprs_mut() {
                 expr.rewrite(&mut |part| {
                     if let ExprKind::Load(element) = &part.kind
-                        && let (Some(var), Some(at)) = (element.array.variable(), element.index.as_int())
+                        && let (Some(var), Some(at)) =
+                            (element.array.variable(), element.index.as_int())
                         && let Some(value) = known.get(&var).and_then(|all| all.get(at as usize))
                     {
                         *part = value.clone();
                     }
                 });
             }
-            stmt.blocks_mut().into_iter().for_each(|inner| forward(function, inner, assigned, known));
+            stmt.blocks_mut()
+                .into_iter()
+                .for_each(|inner| forward(function, inner, assigned, known));
             if let Stmt::Let(var, Some(value)) = &mut stmt
                 && !assigned.contains(var)
             {
                 let elements = match &mut value.kind {
-                    ExprKind::Array(all) if all.len() <= MOST_AXES && all.iter().all(|it| it.ty.scalar().is_some_and(|ty| !ty.is_float())) => {
+                    ExprKind::Array(all)
+                        if all.len() <= MOST_AXES
+                            && all
+                                .iter()
+                                .all(|it| it.ty.scalar().is_some_and(|ty| !ty.is_float())) =>
+                    {
                         all.iter_mut().for_each(|it| *it = function.declare(block, "", it.clone()));
                         Some(all.clone())
                     }
@@ -71,14 +84,17 @@ fn note_scopes(block: &Block, next: &mut usize, scopes: &mut BTreeMap<VarId, Ran
 /// A variable repeats another if all that it is given are copies of that one, which cannot change
 /// while it lives.
 fn forward_originals(function: &mut Function, body: &mut Block) {
-    let (mut copied, mut computed, mut assigned) = (BTreeMap::<VarId, Vec<VarId>>::new(), Set::new(), Set::new());
+    let (mut copied, mut computed, mut assigned) =
+        (BTreeMap::<VarId, Vec<VarId>>::new(), Set::new(), Set::new());
     each_stmt(body, &mut |stmt| {
         assigned.extend(stmt.assigns());
         let given = stmt.declares().into_iter().chain(stmt.assigns());
         match stmt {
             Stmt::Let(_, None) => {}
-            Stmt::Let(_, Some(Expr { kind: ExprKind::Var(from), ty })) | Stmt::Assign(_, Expr { kind: ExprKind::Var(from), ty })
-                if ty.scalar().is_some() && given.clone().all(|it| function.variables[it].ty == *ty) =>
+            Stmt::Let(_, Some(Expr { kind: ExprKind::Var(from), ty }))
+            | Stmt::Assign(_, Expr { kind: ExprKind::Var(from), ty })
+                if ty.scalar().is_some()
+                    && given.clone().all(|it| function.variables[it].ty == *ty) =>
             {
                 copied.entry(*from).or_default().extend(given);
             }
@@ -88,13 +104,16 @@ fn forward_originals(function: &mut Function, body: &mut Block) {
     let mut scopes = BTreeMap::new();
     note_scopes(body, &mut 0, &mut scopes);
     let given: Set<VarId> = copied.values().flatten().copied().collect();
-    let is_own = |var: &VarId| computed.contains(var) || !given.contains(var) || !scopes.contains_key(var);
-    let mut originals: BTreeMap<VarId, VarId> = copied.keys().chain(given.iter()).filter(|it| is_own(it)).map(|it| (*it, *it)).collect();
+    let is_own =
+        |var: &VarId| computed.contains(var) || !given.contains(var) || !scopes.contains_key(var);
+    let mut originals: BTreeMap<VarId, VarId> =
+        copied.keys().chain(given.iter()).filter(|it| is_own(it)).map(|it| (*it, *it)).collect();
     let mut pending = Vec::from_iter(originals.keys().copied());
     while let Some(from) = pending.pop() {
         for &var in copied.get(&from).into_iter().flatten() {
             let (original, known) = (originals[&from], originals.get(&var).copied());
-            let outlives = || scopes.get(&original).is_none_or(|it| it.contains(&scopes[&var].start));
+            let outlives =
+                || scopes.get(&original).is_none_or(|it| it.contains(&scopes[&var].start));
             if known != Some(var) && known != Some(original) {
                 let repeats = known.is_none() && !assigned.contains(&original) && outlives();
                 originals.insert(var, if repeats { original } else { var });
@@ -140,6 +159,8 @@ fn remove_unneeded(body: &mut Block) {
         pending.extend(inputs.remove(&var).into_iter().flatten());
     }
     rewrite_stmts(body, &mut |stmt, block| {
-        block.extend((!only_sets(&stmt).is_some_and(|var| inputs.contains_key(&var))).then_some(stmt));
+        block.extend(
+            (!only_sets(&stmt).is_some_and(|var| inputs.contains_key(&var))).then_some(stmt),
+        );
     });
 }

@@ -48,8 +48,15 @@ pub fn run(program: &mut Program) {
 }
 
 /// Adds a copy of a helper whose only `return` is its last statement.
-pub(super) fn inline_call(caller: &mut Function, callee: &Function, sites: &mut Vec<Site>, call: &Call, block: &mut Block) {
-    Inlining { caller, callee, sites, call, variables: Map::new(), copied_sites: Map::new() }.write(block);
+pub(super) fn inline_call(
+    caller: &mut Function,
+    callee: &Function,
+    sites: &mut Vec<Site>,
+    call: &Call,
+    block: &mut Block,
+) {
+    Inlining { caller, callee, sites, call, variables: Map::new(), copied_sites: Map::new() }
+        .write(block);
 }
 
 /// One copy of a helper.

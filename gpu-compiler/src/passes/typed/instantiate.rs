@@ -53,26 +53,41 @@ pub fn add(program: &mut Program, filled: &Filled) -> Numbering {
 }
 
 /// Passes each value that has turned out to be a reference as a macro passes one that it can see.
-fn lend_references(program: &mut Program, filled: &Filled, numbering: &Numbering, function: &mut Function) {
+fn lend_references(
+    program: &mut Program,
+    filled: &Filled,
+    numbering: &Numbering,
+    function: &mut Function,
+) {
     let is_reference = |kind: CallKind, position: usize, argument: &Argument| {
         let Argument::Value(Expr { ty: Ty::Slot(slot), .. }) = *argument else { return false };
         let is_receiver = kind == CallKind::Method && position == 0;
-        kind != CallKind::Closure && (filled.types[slot].is_loan() || (filled.copied_references[slot] && !is_receiver))
+        kind != CallKind::Closure
+            && (filled.types[slot].is_loan() || (filled.copied_references[slot] && !is_receiver))
     };
     super::each_block(function, &mut |function, block| {
         rewrite_stmts(block, &mut |mut stmt, block| {
             let Stmt::Call(call) = &mut stmt else { return block.push(stmt) };
             drop_no_captures(program, numbering, call);
-            let lent = Vec::from_iter(call.arguments.iter().enumerate().map(|(at, it)| is_reference(call.kind, at, it)));
+            let lent = Vec::from_iter(
+                call.arguments.iter().enumerate().map(|(at, it)| is_reference(call.kind, at, it)),
+            );
             let mut depends = std::mem::take(&mut call.depends).into_iter();
-            for (mut argument, &is_lent) in std::mem::take(&mut call.arguments).into_iter().zip(&lent) {
-                call.depends.extend(depends.next().into_iter().cycle().take(if is_lent { 3 } else { 1 }));
+            for (mut argument, &is_lent) in
+                std::mem::take(&mut call.arguments).into_iter().zip(&lent)
+            {
+                call.depends.extend(depends.next().into_iter().cycle().take(if is_lent {
+                    3
+                } else {
+                    1
+                }));
                 if let (Argument::Value(value), true) = (&mut argument, lent.contains(&true)) {
                     let var = function.add_variable(None, value.ty, false);
                     block.push(Stmt::Let(var, Some(std::mem::replace(value, function.read(var)))));
                     if is_lent {
                         let whole = program.type_of(numbering.type_of(value.ty));
-                        let (array, element) = (ArrayRef::Place(function.place(var)), program.intern(whole.element()));
+                        let (array, element) =
+                            (ArrayRef::Place(function.place(var)), program.intern(whole.element()));
                         call.arguments.push(Argument::Array { array, element, mutable: false });
                         call.arguments.push(Argument::Value(Expr::int(Ty::USIZE, 0)));
                         *value = function.read(var).field(LENGTH, Ty::USIZE);
@@ -90,7 +105,14 @@ fn lend_references(program: &mut Program, filled: &Filled, numbering: &Numbering
 fn note_written_loans(program: &Program, filled: &Filled, numbering: &Numbering, call: &mut Call) {
     let Some(callee) = program.functions.get(numbering.callees[call.callee]) else { return };
     for pair in call.arguments.iter_mut().zip(&callee.params) {
-        if let (Argument::Array { array: ArrayRef::Place(Place { ty: Ty::Slot(slot), .. }), mutable, .. }, Param::Array(id)) = pair
+        if let (
+            Argument::Array {
+                array: ArrayRef::Place(Place { ty: Ty::Slot(slot), .. }),
+                mutable,
+                ..
+            },
+            Param::Array(id),
+        ) = pair
             && filled.types[*slot].is_loan()
         {
             *mutable = callee.arrays[*id].role != Role::Read;

@@ -38,7 +38,10 @@ pub(super) fn each_body(
 }
 
 /// Changes the setup's blocks and then the body, each of which is taken out meanwhile.
-pub(super) fn each_block(function: &mut Function, change: &mut dyn FnMut(&mut Function, &mut Block)) {
+pub(super) fn each_block(
+    function: &mut Function,
+    change: &mut dyn FnMut(&mut Function, &mut Block),
+) {
     let (mut setup, mut body) = (function.setup.take(), std::mem::take(&mut function.body));
     for block in setup.iter_mut().flat_map(|it| [&mut it.body, &mut it.idle]).chain([&mut body]) {
         change(function, block);

@@ -26,7 +26,9 @@ pub fn run(program: &mut Program, has_alternatives: bool) -> bool {
             stmt.target_mut().into_iter().for_each(forget_builtin_index);
             resolver.is_changed |= hoist::ahead_of(&mut resolver, &mut stmt, block);
             match stmt {
-                Stmt::Store(element, value) if element.overload.is_some() => resolver.store(element, value, block),
+                Stmt::Store(element, value) if element.overload.is_some() => {
+                    resolver.store(element, value, block)
+                }
                 stmt => block.push(stmt),
             }
         });
@@ -132,13 +134,22 @@ impl Hoist for Resolver<'_> {
 
 impl Resolver<'_> {
     /// Gives the pair that a helper for an operator gives. Its first two operands have `depends`.
-    fn call(&mut self, callee: usize, operands: Vec<Expr>, depends: Depends, line: CallLine, block: &mut Block) -> Expr {
+    fn call(
+        &mut self,
+        callee: usize,
+        operands: Vec<Expr>,
+        depends: Depends,
+        line: CallLine,
+        block: &mut Block,
+    ) -> Expr {
         let pair = self.program.functions[callee].result.expect("a helper has a result");
         let result = self.function.add_variable(None, pair, false);
         block.push(Stmt::Call(Call {
             result: Some(result),
             callee,
-            depends: (0..operands.len()).map(|at| if at < 2 { depends } else { Depends::DATA }).collect(),
+            depends: (0..operands.len())
+                .map(|at| if at < 2 { depends } else { Depends::DATA })
+                .collect(),
             arguments: operands.into_iter().map(Argument::Value).collect(),
             lanes: CallLanes::Each,
             line,
@@ -167,7 +178,8 @@ impl Resolver<'_> {
     /// The whole element.
     fn get(&mut self, element: &Element, block: &mut Block) -> Expr {
         let (_, array, Indexer { get, line, .. }) = self.indexed(element);
-        self.call(get, vec![array, (*element.index).clone()], self.depends(element), line, block).field(0, element.whole())
+        self.call(get, vec![array, (*element.index).clone()], self.depends(element), line, block)
+            .field(0, element.whole())
     }
 
     fn store(&mut self, mut element: Element, value: Expr, block: &mut Block) {
@@ -178,7 +190,10 @@ impl Resolver<'_> {
             let old = self.get(&element, block);
             let whole = self.function.declare_mut(block, "", old);
             let field = Place { root: Root::Var(whole), fields: element.steps(), ty: element.ty };
-            block.push(Stmt::Assign(field, std::mem::replace(&mut value, self.function.read(whole))));
+            block.push(Stmt::Assign(
+                field,
+                std::mem::replace(&mut value, self.function.read(whole)),
+            ));
         }
         let set = set.expect("an element that is written has a helper for that");
         let depends = self.depends(&element);

@@ -17,7 +17,8 @@ pub fn move_to_device(nest: &mut Program, is_fast_math: bool) -> Option<Option<(
     let setup = nest.main().setup.clone()?;
     // The macro could not see what is read through a loan.
     let has_loans = |var: &VarId| nest.has_loans(nest.main().variables[*var].ty);
-    let readers = array_readers(&setup).filter(|_| !variables_declared(&setup.body).iter().any(has_loans))?;
+    let readers =
+        array_readers(&setup).filter(|_| !variables_declared(&setup.body).iter().any(has_loans))?;
     // The macro could not see that such a call loops, and so left it to the host.
     let loops = leads_to(nest, &Stmt::is_loop);
     let calls_a_loop = |stmt: &Stmt| matches!(stmt, Stmt::Call(call) if loops[call.callee]);

@@ -27,7 +27,8 @@ impl Writer<'_> {
 
     /// Makes a tuple of the views, and one of the values, of some arguments.
     fn taken_apart(&self, arguments: TokenStream) -> TokenStream {
-        let (mut views, mut values, mut params) = (Vec::new(), Vec::new(), self.function.params.iter());
+        let (mut views, mut values, mut params) =
+            (Vec::new(), Vec::new(), self.function.params.iter());
         for position in (0..).map(syn::Index::from) {
             match params.next() {
                 Some(Param::Value(_)) => values.push(quote!(__given.#position)),
@@ -55,13 +56,20 @@ impl Writer<'_> {
 
     /// A pattern for a helper's views and values.
     fn parameter_names(&self) -> TokenStream {
-        let (arrays, values) = ((0..self.function.arrays.len()).map(array), self.function.value_params().map(variable));
+        let (arrays, values) = (
+            (0..self.function.arrays.len()).map(array),
+            self.function.value_params().map(variable),
+        );
         quote!(((#(#arrays,)*), (#(mut #values,)*)))
     }
 
     /// `HelperCode::call`.
     pub fn called(&self) -> TokenStream {
-        let (names, given, body) = (self.parameter_names(), self.taken_apart(quote!(__values)), self.block(&self.function.body));
+        let (names, given, body) = (
+            self.parameter_names(),
+            self.taken_apart(quote!(__values)),
+            self.block(&self.function.body),
+        );
         quote! {
             #[cfg_attr(not(debug_assertions), inline(always))]
             unsafe fn call<__V, __R>(
@@ -82,7 +90,8 @@ impl Writer<'_> {
     /// and the call has proved the checks that this body has `dropped`, and the `condition` holds.
     pub fn called_by_lanes(&self, dropped: Depends, condition: &TokenStream) -> TokenStream {
         let (names, body) = (self.parameter_names(), self.block(&self.function.body));
-        let (first, other) = (self.arguments_of(quote!(0, 0)), self.arguments_of(quote!(__lane, __row)));
+        let (first, other) =
+            (self.arguments_of(quote!(0, 0)), self.arguments_of(quote!(__lane, __row)));
         let same_arrays = (0..self.function.arrays.len()).map(|id| {
             let (position, name) = (syn::Index::from(id), array(id));
             quote!(__views.#position.is_same(#name))
@@ -99,7 +108,7 @@ impl Writer<'_> {
             #[cfg(not(debug_assertions))]
             #[inline(always)]
             unsafe fn call_lanes<__V, __R, const __COLUMNS: ::core::primitive::usize, const __ROWS: ::core::primitive::usize>(
-                self, __cx: &mut __rt::Context<'_>, __data: ::core::primitive::u32, 
+                self, __cx: &mut __rt::Context<'_>, __data: ::core::primitive::u32,
                 __values: impl __rt::LaneValues<__V>,
             ) -> __rt::Flow<::core::option::Option<[[__R; __COLUMNS]; __ROWS]>> {
                 unsafe {
@@ -169,27 +178,42 @@ impl Writer<'_> {
     }
 
     fn data_of(&self, call: &Call) -> TokenStream {
-        let (data, (bits, are_lent)) = (self.data(&call.depends), self.lent_values(call).into_iter().unzip::<_, _, Vec<_>, Vec<_>>());
-        if bits.is_empty() { data } else { quote!(__rt::with_loans(#data, 0 #(| if #are_lent { #bits } else { 0 })*)) }
+        let (data, (bits, are_lent)) = (
+            self.data(&call.depends),
+            self.lent_values(call).into_iter().unzip::<_, _, Vec<_>, Vec<_>>(),
+        );
+        if bits.is_empty() {
+            data
+        } else {
+            quote!(__rt::with_loans(#data, 0 #(| if #are_lent { #bits } else { 0 })*))
+        }
     }
 
     /// The `let` of a call's values, and the tuple of its arguments. Values come first, so that none is
     /// read while a view of its variable is in use.
     fn arguments(&self, call: &Call) -> (TokenStream, TokenStream) {
-        let (mut values, mut passed, mut arguments) = (Vec::new(), Vec::new(), call.arguments.iter());
+        let (mut values, mut passed, mut arguments) =
+            (Vec::new(), Vec::new(), call.arguments.iter());
         while let Some(argument) = arguments.next() {
             let [own, next] = [0, 1].map(|it| syn::Index::from(values.len() + it));
-            let is_copy = call.kind == CallKind::Closure || (call.kind == CallKind::Method && passed.is_empty());
+            let is_copy = call.kind == CallKind::Closure
+                || (call.kind == CallKind::Method && passed.is_empty());
             passed.push(match argument {
                 Argument::Array { array, element, .. } => {
                     let window = arguments.by_ref().take(2);
-                    values.extend(window.filter_map(|it| if let Argument::Value(it) = it { Some(self.expr(it)) } else { None }));
+                    values.extend(window.filter_map(|it| {
+                        if let Argument::Value(it) = it { Some(self.expr(it)) } else { None }
+                    }));
                     let loan = self.loan(array, *element);
                     quote!(#loan.part(__passed.#own, __passed.#next))
                 }
                 Argument::Value(value) => {
                     values.push(self.expr(value));
-                    if is_copy || value.ty.scalar().is_some() { quote!(__passed.#own) } else { quote!(__rt::passed(&__passed.#own)) }
+                    if is_copy || value.ty.scalar().is_some() {
+                        quote!(__passed.#own)
+                    } else {
+                        quote!(__rt::passed(&__passed.#own))
+                    }
                 }
             });
         }
@@ -198,7 +222,8 @@ impl Writer<'_> {
 
     /// Calls a helper for one work-item.
     pub fn call(&self, call: &Call) -> TokenStream {
-        let (helper, data, returned) = (callee_parameter(call.callee), self.data_of(call), self.returned(call.line));
+        let (helper, data, returned) =
+            (callee_parameter(call.callee), self.data_of(call), self.returned(call.line));
         let (values, arguments) = self.arguments(call);
         let mut value = match call.kind {
             CallKind::Loan => quote!({ #values __rt::retyped(#arguments.0) }),

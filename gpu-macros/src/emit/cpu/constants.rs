@@ -12,8 +12,16 @@ use std::collections::BTreeSet;
 
 /// Whether no variable can write through a loan. The analyses would not see what that changes.
 fn has_no_mutable_loans(Checked { function, slots, .. }: &Checked) -> TokenStream {
-    let types = function.variables.iter().map(|it| it.ty).chain(function.arrays.iter().map(|it| it.element));
-    let open = BTreeSet::from_iter(types.filter(|ty| !slots.is_owned(*ty)).map(|ty| if let Ty::Slot(it) = ty { it } else { 0 }));
+    let types = function
+        .variables
+        .iter()
+        .map(|it| it.ty)
+        .chain(function.arrays.iter().map(|it| it.element));
+    let open = BTreeSet::from_iter(
+        types
+            .filter(|ty| !slots.is_owned(*ty))
+            .map(|ty| if let Ty::Slot(it) = ty { it } else { 0 }),
+    );
     let types = open.into_iter().map(|slot| rust_type(slots, Ty::Slot(slot)));
     quote!((true #(&& !<#types as __rt::Value>::HAS_MUTABLE_LOANS)*))
 }
@@ -62,7 +70,9 @@ pub fn own_summary(checked: &Checked, helper: &Helper, receiver: Option<bool>) -
     let (joined, mut called) = (lanes.joined_calls(), Vec::new());
     function.each_call(&mut |call| called.push(call.callee));
     each_expr(&function.body, &mut |expr| called.extend(expr.overload()));
-    each_stmt(&function.body, &mut |stmt| called.extend(stmt.target().and_then(|it| it.overload.as_ref()?.set)));
+    each_stmt(&function.body, &mut |stmt| {
+        called.extend(stmt.target().and_then(|it| it.overload.as_ref()?.set))
+    });
     let calls = called.into_iter().map(|callee| {
         let (summary, is_joined) = (summary(callee), joined.contains(&callee));
         quote!(.calling(#summary, #is_joined))

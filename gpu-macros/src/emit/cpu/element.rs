@@ -30,8 +30,11 @@ impl Writer<'_> {
 
     /// The same, given `__index` as it is written.
     fn located(&self, element: &Element) -> TokenStream {
-        let site = element.site.filter(|_| !self.tested.iter().any(|it| std::ptr::eq(*it, element)));
-        let check = |len: TokenStream| site.map(|it| self.check(it, quote!(__index >= #len), &[quote!(__index), len]));
+        let site =
+            element.site.filter(|_| !self.tested.iter().any(|it| std::ptr::eq(*it, element)));
+        let check = |len: TokenStream| {
+            site.map(|it| self.check(it, quote!(__index >= #len), &[quote!(__index), len]))
+        };
         if let ArrayRef::Param(id) = element.array {
             let (name, check) = (array(id), check(quote!(__view.len)));
             return quote!(let __view = #name; #check);
@@ -42,12 +45,18 @@ impl Writer<'_> {
 
     /// Makes an access with `__view` and `__index`, unless a marked `Index` takes its place. That has
     /// `__whole`, a pointer, and `__index`.
-    fn access(&self, element: &Element, builtin: TokenStream, marked: impl FnOnce(&Indexer) -> TokenStream) -> TokenStream {
+    fn access(
+        &self,
+        element: &Element,
+        builtin: TokenStream,
+        marked: impl FnOnce(&Indexer) -> TokenStream,
+    ) -> TokenStream {
         let (Some(indexer), ArrayRef::Place(place)) = (&element.overload, &element.array) else {
             let locate = self.element(element);
             return quote!({ #locate #builtin });
         };
-        let (index, whole, located) = (self.expr(&element.index), self.pointer(place), self.located(element));
+        let (index, whole, located) =
+            (self.expr(&element.index), self.pointer(place), self.located(element));
         let (is_builtin, marked) = (super::flag(indexer.get, "is_builtin"), marked(indexer));
         quote!({
             let __index = #index;
@@ -62,18 +71,30 @@ impl Writer<'_> {
     }
 
     /// Calls one of an `Index`'s helpers, which takes `more` after the index.
-    fn indexing(&self, element: &Element, callee: usize, more: TokenStream, result: TokenStream) -> TokenStream {
+    fn indexing(
+        &self,
+        element: &Element,
+        callee: usize,
+        more: TokenStream,
+        result: TokenStream,
+    ) -> TokenStream {
         let line = element.overload.as_ref().map_or(CallLine(None), |it| it.line);
         let depends = element.site.map_or(Depends::DATA, |it| self.tables.sites[it].depends);
-        let (helper, data, returned) = (super::callee_parameter(callee), self.data(&[depends, depends, Depends::DATA]), self.returned(line));
+        let (helper, data, returned) = (
+            super::callee_parameter(callee),
+            self.data(&[depends, depends, Depends::DATA]),
+            self.returned(line),
+        );
         quote!(({ let __result = __rt::call::<#helper, _, #result>(__cx, #data, (*__whole, __index, #more)); #returned }))
     }
 
     /// The whole element, by a marked `Index` or `IndexMut`.
     fn got(&self, element: &Element, get: usize) -> TokenStream {
-        let (ty, whole) = (self.ty(element.whole()), element.array.place_type().map(|it| self.ty(it)));
+        let (ty, whole) =
+            (self.ty(element.whole()), element.array.place_type().map(|it| self.ty(it)));
         let changes = super::flag(get, "changes_receiver");
-        let [changed, unchanged] = [quote!((#ty, #whole)), quote!((#ty, ()))].map(|it| self.indexing(element, get, quote!(), it));
+        let [changed, unchanged] = [quote!((#ty, #whole)), quote!((#ty, ()))]
+            .map(|it| self.indexing(element, get, quote!(), it));
         quote!((if #changes { #changed.0 } else { #unchanged.0 }))
     }
 

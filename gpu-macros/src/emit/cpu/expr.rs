@@ -2,7 +2,8 @@
 
 use super::{Checks, Width, Writer, array, constant_getter, primitive, variable};
 use crate::ir::{
-    ArrayRef, CallLine, Depends, Element, Expr, ExprKind, FIRST_MEMBER, Id, LENGTH, Op, Place, Root, SiteId, Ty,
+    ArrayRef, CallLine, Depends, Element, Expr, ExprKind, FIRST_MEMBER, Id, LENGTH, Op, Place,
+    Root, SiteId, Ty,
 };
 use crate::operations::Kind;
 use proc_macro2::TokenStream;

@@ -47,11 +47,14 @@ impl Writer<'_> {
             }
         });
         // A loan that the setup has made comes as the number of its array.
-        let exports = self.function.setup.iter().filter(|_| setup.is_none()).flat_map(|it| &it.exports);
-        let lenders = exports.filter(|var| !self.slots.is_owned(self.function.variables[**var].ty)).map(|var| {
-            let (name, arrays) = (variable(*var), (0..self.function.arrays.len()).map(array));
-            quote!(#(__rt::Value::attach(&mut #name, #arrays);)*)
-        });
+        let exports =
+            self.function.setup.iter().filter(|_| setup.is_none()).flat_map(|it| &it.exports);
+        let lenders = exports
+            .filter(|var| !self.slots.is_owned(self.function.variables[**var].ty))
+            .map(|var| {
+                let (name, arrays) = (variable(*var), (0..self.function.arrays.len()).map(array));
+                quote!(#(__rt::Value::attach(&mut #name, #arrays);)*)
+            });
         quote! {
             let mut __words = __frame.words();
             let (__size, __pass) = (__frame.size, __frame.pass);

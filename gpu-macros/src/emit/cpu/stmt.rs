@@ -1,7 +1,7 @@
 //! Statements.
 
-use super::{Width, Writer, callee_parameter, primitive, total, variable};
 use super::expr::site;
+use super::{Width, Writer, callee_parameter, primitive, total, variable};
 use crate::ir::*;
 use crate::operations::Primitive;
 use proc_macro2::TokenStream;

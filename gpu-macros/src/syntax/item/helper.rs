@@ -1,12 +1,12 @@
 //! Reads a `#[device]` function, or a method that has been made one.
 
+use super::marked::without_lifetimes;
 use crate::syntax::Checked;
 use crate::syntax::lower::call::{MOST_PARAMETERS, too_many_parameters};
 use crate::syntax::lower::function::{Convention, Lowered};
 use crate::syntax::lower::signature::{Input, InputKind};
 use crate::syntax::lower::{self};
 use crate::syntax::names::bounds::{Generics, for_kernels, types_of};
-use super::marked::without_lifetimes;
 use crate::syntax::names::callbacks::{callbacks, with_pointers};
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::with_static_lifetimes;
@@ -55,18 +55,26 @@ pub fn helper(
     }
     let output = match &signature.output {
         syn::ReturnType::Default => syn::parse_quote!(()),
-        syn::ReturnType::Type(_, ty) => syn::parse2(with_static_lifetimes(ty.to_token_stream())).unwrap_or((**ty).clone()),
+        syn::ReturnType::Type(_, ty) => {
+            syn::parse2(with_static_lifetimes(ty.to_token_stream())).unwrap_or((**ty).clone())
+        }
     };
     let Lowered { inputs, numbers, body } =
         lower::function::helper(&hidden, &output, convention, assumptions, runtime, errors);
     for name in numbers.iter().filter(|_| convention == Convention::Free) {
         for it in [&mut *function, &mut hidden] {
-            it.sig.generics.make_where_clause().predicates.push(syn::parse_quote!(#name: #runtime::Number));
+            it.sig
+                .generics
+                .make_where_clause()
+                .predicates
+                .push(syn::parse_quote!(#name: #runtime::Number));
         }
     }
-    let generics = Generics::read(&for_kernels(&hidden.sig.generics, &types_of(&hidden.sig), runtime));
+    let generics =
+        Generics::read(&for_kernels(&hidden.sig.generics, &types_of(&hidden.sig), runtime));
     let output = output.to_token_stream();
     let (name, names) = (function.sig.ident.clone(), &generics.names);
-    let item = (convention == Convention::Free).then(|| with_pointers(quote!(#name::<#(#names),*>), &callbacks(&hidden.sig.generics)));
+    let item = (convention == Convention::Free)
+        .then(|| with_pointers(quote!(#name::<#(#names),*>), &callbacks(&hidden.sig.generics)));
     Helper { name, item, is_hidden: None, generics, inputs, output, runtime: runtime.clone(), body }
 }

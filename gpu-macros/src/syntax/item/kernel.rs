@@ -60,7 +60,10 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> Result<Kernel, Errors>
     let signature = &function.sig;
     let mut generics = for_kernels(&signature.generics, &types_of(signature), &runtime);
     for Callback { name, bound, .. } in callbacks(&signature.generics) {
-        generics.make_where_clause().predicates.push(syn::parse_quote!(#name: #runtime::DeviceFn<Closure: #bound>));
+        generics
+            .make_where_clause()
+            .predicates
+            .push(syn::parse_quote!(#name: #runtime::DeviceFn<Closure: #bound>));
     }
     let generics = Generics { numbers, ..Generics::read(&generics) };
     let syn::ItemFn { attrs, vis, sig, .. } = function;

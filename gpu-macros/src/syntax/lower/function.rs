@@ -3,13 +3,15 @@
 use super::signature::{Input, InputKind, witness_inputs};
 use super::{BodyKind, Lower};
 use crate::builder::Operand;
-use crate::ir::{Expr, ExprKind, Fact, Function, Id, Origin, Param, Renumber, Slots, Stmt, Tables, Ty, VarId};
-use crate::syntax::{Checked, CheckedClosure};
+use crate::ir::{
+    Expr, ExprKind, Fact, Function, Id, Origin, Param, Renumber, Slots, Stmt, Tables, Ty, VarId,
+};
 use crate::syntax::names::capture::{Capture, Captures};
-use crate::syntax::refusal::{self, Errors};
 use crate::syntax::names::scope::Binding;
+use crate::syntax::refusal::{self, Errors};
 use crate::syntax::tree::find_ident;
 use crate::syntax::witness::located;
+use crate::syntax::{Checked, CheckedClosure};
 use gpu_compiler::analysis::{self, Divergence};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -157,22 +159,32 @@ pub fn device_fn_variables() -> [Ident; 2] {
 
 /// A first reading finds the captures, as for `gpu!`. With a variable for each, the closure is then
 /// a helper that takes those last. Also gives the closure in that form.
-pub fn device_fn(mut closure: syn::ExprClosure, runtime: &TokenStream) -> Result<(Checked, Vec<Capture>, TokenStream), Errors> {
+pub fn device_fn(
+    mut closure: syn::ExprClosure,
+    runtime: &TokenStream,
+) -> Result<(Checked, Vec<Capture>, TokenStream), Errors> {
     let mut first = Lower::new("closure".into(), BodyKind::Closure, runtime, Errors::default());
     first.closure_code(&closure);
     let captures = first.witness.name_captures(&mut closure.body, first.captures.into_found());
     closure.capture = None;
     let written = quote!(move #closure);
     let mut block: syn::Block = syn::parse_quote!({ #closure });
-    let [syn::Stmt::Expr(syn::Expr::Closure(closure), None)] = &block.stmts[..] else { unreachable!("it is the closure") };
+    let [syn::Stmt::Expr(syn::Expr::Closure(closure), None)] = &block.stmts[..] else {
+        unreachable!("it is the closure")
+    };
 
-    let (mut lower, [all, make]) = (Lower::new("closure".into(), BodyKind::Helper, runtime, Errors::default()), device_fn_variables());
+    let (mut lower, [all, make]) = (
+        Lower::new("closure".into(), BodyKind::Helper, runtime, Errors::default()),
+        device_fn_variables(),
+    );
     let unit = lower.given_type(quote!(()));
     lower.ir.set_result(unit);
     let mut values = Vec::new();
     for Capture { local, span, .. } in &captures {
         let runtime = located(runtime, *span);
-        let ty = lower.ir.add_type(Origin::Given(quote::quote_spanned!(*span=> #runtime::checked_plain(#runtime::Slot::of(&#local)))));
+        let ty = lower.ir.add_type(Origin::Given(
+            quote::quote_spanned!(*span=> #runtime::checked_plain(#runtime::Slot::of(&#local))),
+        ));
         lower.ir.note(ty, Fact::Owned);
         let var = lower.ir.add_variable(ty);
         lower.scope.bind(local, Binding::Variable(var));
@@ -182,14 +194,16 @@ pub fn device_fn(mut closure: syn::ExprClosure, runtime: &TokenStream) -> Result
         let ty = lower.ir.bundle(values.clone(), unit).ty;
         code.params.iter().for_each(|var| lower.ir.make_parameter(*var));
         let given = lower.ir.add_parameter("captures".to_owned(), ty);
-        for (own, value) in values.iter().zip(lower.ir.unbundle(lower.ir.read(given), values.len())) {
+        for (own, value) in values.iter().zip(lower.ir.unbundle(lower.ir.read(given), values.len()))
+        {
             lower.ir.extend(own.variable().map(|var| Stmt::Let(var, Some(value))));
         }
         let result = lower.ir.read(code.result);
         lower.ir.set_result(result.ty);
         lower.ir.extend(code.body.into_iter().chain([Stmt::Return(Some(result))]));
     }
-    let names = Vec::from_iter((0..closure.inputs.len()).map(|at| quote::format_ident!("__given{at}")));
+    let names =
+        Vec::from_iter((0..closure.inputs.len()).map(|at| quote::format_ident!("__given{at}")));
     let tied = |body| quote!(|#(#names),*| { return; let __own = (|| #body)(); [#make(#all)(#(#names),*), __own(#(#names),*)]; });
     Ok((lower.finish(&mut block, tied)?, captures, written))
 }
@@ -282,5 +296,11 @@ fn numbered(mut function: Function, mut tables: Tables, slots: &Rc<Slots>) -> Ch
     tables.sites.iter_mut().for_each(|site| site.ty = (&**slots).ty(site.ty));
     let (is_float, may_be_loan) = (|ty| slots.looks_float(ty), |ty| slots.may_be_reference(ty));
     analysis::mark_dependencies(&mut function, &mut tables.sites, &is_float, &may_be_loan);
-    Checked { function, tables, slots: slots.clone(), witness: Default::default(), closures: Vec::new() }
+    Checked {
+        function,
+        tables,
+        slots: slots.clone(),
+        witness: Default::default(),
+        closures: Vec::new(),
+    }
 }

@@ -8,7 +8,7 @@ use crate::syntax::names::callbacks::{Callback, callback_of, callbacks, with_poi
 use crate::syntax::names::scope::{Binding, Name};
 use crate::syntax::names::types::TypeNames;
 use crate::syntax::refusal;
-use crate::syntax::tree::{find_ident, attribute, bare_type, type_name};
+use crate::syntax::tree::{attribute, bare_type, find_ident, type_name};
 use crate::syntax::witness::located;
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, TokenStream};
@@ -54,7 +54,11 @@ impl Lower {
         if let syn::Safety::Unsafe(token) = signature.safety {
             self.errors.add(token, refusal::UNSAFE);
         }
-        let bounds = signature.generics.to_token_stream().into_iter().chain(signature.generics.where_clause.to_token_stream());
+        let bounds = signature
+            .generics
+            .to_token_stream()
+            .into_iter()
+            .chain(signature.generics.where_clause.to_token_stream());
         if let Some(token) = find_ident(bounds.collect(), &|it| it == "num_traits") {
             self.errors.add(token, "kernels cannot call the methods of `num_traits`; use the `Float`, `Int` or `Number` of `gpu_runtime`");
         }
@@ -136,7 +140,8 @@ impl Lower {
         is_copied: bool,
     ) -> (InputKind, TokenStream) {
         if let Some(callback) = callback_of(&callbacks(generics), &it.ty) {
-            if self.body_kind != BodyKind::Helper && matches!(bare_type(&it.ty), Type::Reference(_)) {
+            if self.body_kind != BodyKind::Helper && matches!(bare_type(&it.ty), Type::Reference(_))
+            {
                 self.errors.add(&it.ty, "a kernel takes its closure by value; remove the `&`");
             }
             self.callback_input(callback, &it.pat, generics);
@@ -167,7 +172,12 @@ impl Lower {
                 "kernels take slices, not a `Vec`; write `&[T]` or `&mut [T]`, and pass `&the_vec`",
             ),
             Some("str") => self.errors.refuse(reference, refusal::TEXT),
-            Some(name) if is_mutable && self.body_kind != BodyKind::Helper && ["Array", "Image"].iter().any(|it| name.contains(it)) && is_single => {
+            Some(name)
+                if is_mutable
+                    && self.body_kind != BodyKind::Helper
+                    && ["Array", "Image"].iter().any(|it| name.contains(it))
+                    && is_single =>
+            {
                 self.errors.refuse(reference, refusal::FOREIGN_ARRAY)
             }
             _ if is_single && is_mutable && self.body_kind != BodyKind::Helper => {

@@ -160,7 +160,8 @@ pub fn types_of(signature: &syn::Signature) -> TokenStream {
         syn::FnArg::Typed(it) => it.ty.to_token_stream(),
         syn::FnArg::Receiver(_) => quote!(Self),
     });
-    let (output, bounds) = (&signature.output, callbacks(&signature.generics).into_iter().map(|it| it.bound));
+    let (output, bounds) =
+        (&signature.output, callbacks(&signature.generics).into_iter().map(|it| it.bound));
     quote!(#(#inputs,)* #(#bounds,)* #output)
 }
 
@@ -199,7 +200,9 @@ pub fn for_kernels(
 ) -> syn::Generics {
     let (mut more, callbacks) = (generics.clone(), callbacks(generics));
     remove_bounds(&mut more, &callbacks);
-    let mut added = Vec::from_iter(callbacks.iter().map(|Callback { name, .. }| quote!(#name: #runtime::Callback)));
+    let mut added = Vec::from_iter(
+        callbacks.iter().map(|Callback { name, .. }| quote!(#name: #runtime::Callback)),
+    );
     let predicates = where_predicates(generics);
     for parameter in
         generics.type_params().filter(|it| !is_scalar_parameter(generics, &it.ident.to_string()))

@@ -30,16 +30,25 @@ pub fn is_function_bound(bound: &TypeParamBound) -> bool {
 pub fn callbacks(generics: &syn::Generics) -> Vec<Callback> {
     let of_parameter = |parameter: &syn::TypeParam| {
         let later = where_predicates(generics).filter_map(|predicate| match predicate {
-            syn::WherePredicate::Type(it) if type_name(&it.bounded_ty).is_some_and(|it| parameter.ident == it) => Some(&it.bounds),
+            syn::WherePredicate::Type(it)
+                if type_name(&it.bounded_ty).is_some_and(|it| parameter.ident == it) =>
+            {
+                Some(&it.bounds)
+            }
             _ => None,
         });
-        let bound = parameter.bounds.iter().chain(later.flatten()).find(|it| is_function_bound(it))?;
+        let bound =
+            parameter.bounds.iter().chain(later.flatten()).find(|it| is_function_bound(it))?;
         let held = |ty: TokenStream| syn::parse2(with_static_lifetimes(ty)).ok();
         let it = signature(bound)?;
         Some(Callback {
             name: parameter.ident.clone(),
             bound: bound.to_token_stream(),
-            inputs: it.inputs.iter().map(|it| held(it.ty.to_token_stream())).collect::<Option<_>>()?,
+            inputs: it
+                .inputs
+                .iter()
+                .map(|it| held(it.ty.to_token_stream()))
+                .collect::<Option<_>>()?,
             output: match &it.output {
                 syn::ReturnType::Default => syn::parse_quote!(()),
                 syn::ReturnType::Type(_, ty) => held(ty.to_token_stream())?,
@@ -66,7 +75,8 @@ pub fn remove_bounds(generics: &mut syn::Generics, callbacks: &[Callback]) {
     }
     let is_kept = |it: &syn::WherePredicate| !matches!(it, syn::WherePredicate::Type(it) if type_name(&it.bounded_ty).is_some_and(|it| is_callback(&it)));
     if let Some(clause) = &mut generics.where_clause {
-        clause.predicates = std::mem::take(&mut clause.predicates).into_iter().filter(is_kept).collect();
+        clause.predicates =
+            std::mem::take(&mut clause.predicates).into_iter().filter(is_kept).collect();
     }
 }
 
@@ -76,7 +86,10 @@ impl Callback {
         let mut tokens = Vec::from_iter(self.bound.clone());
         let is_inputs = |it: &TokenTree| matches!(it, TokenTree::Group(_));
         let signature = tokens.split_off(tokens.iter().position(is_inputs).unwrap_or(0));
-        let binder = tokens.iter().rposition(|it| it.to_string() == ">").map_or(&[][..], |end| &tokens[..=end]);
+        let binder = tokens
+            .iter()
+            .rposition(|it| it.to_string() == ">")
+            .map_or(&[][..], |end| &tokens[..=end]);
         quote!(#(#binder)* fn #(#signature)*)
     }
 
@@ -91,7 +104,9 @@ impl Callback {
 /// Puts a pointer in the place of each callback's name, so that the tokens name the ordinary function.
 pub fn with_pointers(tokens: TokenStream, callbacks: &[Callback]) -> TokenStream {
     let replaced = |token| match token {
-        TokenTree::Ident(word) => callbacks.iter().find(|it| it.name == word).map_or(quote!(#word), Callback::pointer),
+        TokenTree::Ident(word) => {
+            callbacks.iter().find(|it| it.name == word).map_or(quote!(#word), Callback::pointer)
+        }
         TokenTree::Group(it) => {
             let mut group = Group::new(it.delimiter(), with_pointers(it.stream(), callbacks));
             group.set_span(it.span());

@@ -91,7 +91,8 @@ impl Scope {
 
     /// Whether a name stands for a reference to an element of an array in the variable.
     pub fn borrows_element_of(&self, var: VarId) -> bool {
-        let is_it = |it: &Location| matches!(it, Location::Element(..)) && it.variable() == Some(var);
+        let is_it =
+            |it: &Location| matches!(it, Location::Element(..)) && it.variable() == Some(var);
         self.names.iter().any(|it| matches!(&it.1, Binding::Operand(it) if matches!(&**it, Operand::Reference(target, _) if is_it(target))))
     }
 

@@ -213,7 +213,8 @@ pub fn with_static_lifetimes(tokens: TokenStream) -> TokenStream {
         let span = token.span();
         match &token {
             TokenTree::Group(it) if it.delimiter() != proc_macro2::Delimiter::Brace => {
-                let mut group = proc_macro2::Group::new(it.delimiter(), with_static_lifetimes(it.stream()));
+                let mut group =
+                    proc_macro2::Group::new(it.delimiter(), with_static_lifetimes(it.stream()));
                 group.set_span(span);
                 done.extend([TokenTree::Group(group)]);
             }
@@ -221,7 +222,9 @@ pub fn with_static_lifetimes(tokens: TokenStream) -> TokenStream {
                 tokens.next();
                 done.extend(quote::quote_spanned!(span=> 'static));
             }
-            _ if is(Some(&token), '&') && !is(tokens.peek(), '\'') => done.extend(quote::quote_spanned!(span=> &'static)),
+            _ if is(Some(&token), '&') && !is(tokens.peek(), '\'') => {
+                done.extend(quote::quote_spanned!(span=> &'static))
+            }
             _ => done.extend([token]),
         }
     }

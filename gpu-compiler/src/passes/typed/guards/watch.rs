@@ -151,7 +151,15 @@ impl Frame<'_, '_> {
     fn call(&mut self, callee: usize, arguments: Vec<Argument>, block: &mut Block) -> Expr {
         let result = self.function.add_variable(None, Ty::BOOL, false);
         let (depends, lanes, line) = (Vec::new(), CallLanes::Each, CallLine(None));
-        let mut call = Call { result: Some(result), callee, arguments, depends, lanes, line, kind: CallKind::Function };
+        let mut call = Call {
+            result: Some(result),
+            callee,
+            arguments,
+            depends,
+            lanes,
+            line,
+            kind: CallKind::Function,
+        };
         self.scope.pass(&mut call);
         block.push(Stmt::Call(call));
         self.function.read(result)

@@ -40,7 +40,8 @@ const DIVERGES: &str = "a barrier is under a condition that a closure or a refer
 /// Whether a function can only be inlined, since its callers decide where its loans lead.
 pub fn is_only_inlined(program: &Program, function: &Function) -> bool {
     let values = function.value_params().map(|var| function.variables[var].ty);
-    let mut types = values.chain(function.arrays.iter().map(|it| it.element)).chain(function.result);
+    let mut types =
+        values.chain(function.arrays.iter().map(|it| it.element)).chain(function.result);
     function.result.is_some() && types.any(|ty| program.has_loans(ty))
 }
 
@@ -50,7 +51,8 @@ pub fn is_only_inlined(program: &Program, function: &Function) -> bool {
 /// Why the kernel is refused.
 pub fn resolve(program: &mut Program) -> Result<bool, String> {
     let main = program.main();
-    if !main.variables.iter().any(|it| program.has_loans(it.ty)) && !is_only_inlined(program, main) {
+    if !main.variables.iter().any(|it| program.has_loans(it.ty)) && !is_only_inlined(program, main)
+    {
         return Ok(false);
     }
     name_all_fields(program);
@@ -100,8 +102,10 @@ fn inline_lenders(program: &mut Program, function: &mut Function) -> Result<(), 
     let (mut refusal, mut nodes) = (None, 0);
     each_block(function, &mut |function, block| {
         rewrite_stmts(block, &mut |stmt, block| {
-            let callee = if let Stmt::Call(it) = &stmt { program.functions.get(it.callee) } else { None };
-            let (Stmt::Call(call), Some(callee)) = (&stmt, callee.filter(|it| is_only_inlined(program, it)))
+            let callee =
+                if let Stmt::Call(it) = &stmt { program.functions.get(it.callee) } else { None };
+            let (Stmt::Call(call), Some(callee)) =
+                (&stmt, callee.filter(|it| is_only_inlined(program, it)))
             else {
                 return block.push(stmt);
             };
@@ -128,7 +132,8 @@ fn number_targets(function: &mut Function, program: &Program) -> Vec<ArrayRef> {
     let mut targets = Vec::from_iter((0..function.arrays.len()).map(ArrayRef::Param));
     each_block(function, &mut |function, block| {
         rewrite_stmts(block, &mut |stmt, block| {
-            let Stmt::Call(Call { kind: CallKind::Loan, result: Some(result), arguments, .. }) = &stmt
+            let Stmt::Call(Call { kind: CallKind::Loan, result: Some(result), arguments, .. }) =
+                &stmt
             else {
                 return block.push(stmt);
             };
@@ -178,7 +183,9 @@ fn check_escapes(program: &Program, mut function: Function) -> Result<(), String
             _ => return false,
         };
         let handles = origins.leaves(value.ty).into_iter().filter(|it| it.is_handle);
-        handles.flat_map(|it| origins.targets(value, &it.path)).any(|it| targets[it].variable().is_some())
+        handles
+            .flat_map(|it| origins.targets(value, &it.path))
+            .any(|it| targets[it].variable().is_some())
     };
     if any_stmt(&function.body, &escapes) { Err(DANGLES.to_owned()) } else { Ok(()) }
 }
@@ -202,7 +209,9 @@ fn remove(program: &mut Program, function: &mut Function) -> Result<(), String> 
             return Err(OUTER_TARGET.to_owned());
         }
     }
-    let of_exports = |origins: &Origins| -> Vec<Vec<Origin>> { exports.iter().flat_map(|var| origins.of_variable(*var)).collect() };
+    let of_exports = |origins: &Origins| -> Vec<Vec<Origin>> {
+        exports.iter().flat_map(|var| origins.of_variable(*var)).collect()
+    };
     let given = of_exports(&origins);
     origins.follow(&body);
     if of_exports(&origins) != given {
@@ -211,7 +220,8 @@ fn remove(program: &mut Program, function: &mut Function) -> Result<(), String> 
     redirect::run(program, function, &origins, &mut body);
     // What is assigned to these is what they hold.
     rewrite_stmts(&mut body, &mut |stmt, block| {
-        let is_idle = matches!(stmt, Stmt::Assign(..) | Stmt::Store(..)) && stmt.assigns().iter().any(|var| exports.contains(var));
+        let is_idle = matches!(stmt, Stmt::Assign(..) | Stmt::Store(..))
+            && stmt.assigns().iter().any(|var| exports.contains(var));
         block.extend((!is_idle).then_some(stmt));
     });
     for block in setup.iter_mut().map(|it| &mut it.body).chain([&mut body]) {
@@ -223,7 +233,11 @@ fn remove(program: &mut Program, function: &mut Function) -> Result<(), String> 
 
 /// Declares at the start each lent variable that is now named outside its block. Rust has made sure
 /// that a named one is not reached there. One of ours would be, after its end on threads.
-fn widen_scopes(function: &mut Function, targets: &[ArrayRef], body: &mut Block) -> Result<(), String> {
+fn widen_scopes(
+    function: &mut Function,
+    targets: &[ArrayRef],
+    body: &mut Block,
+) -> Result<(), String> {
     fn note(block: &Block, mut ended: Set<VarId>, outlived: &mut Set<VarId>) {
         for stmt in block {
             let mut used = Set::new();

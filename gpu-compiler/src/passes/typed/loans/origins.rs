@@ -32,7 +32,8 @@ pub struct Origins<'a> {
 
 impl<'a> Origins<'a> {
     pub fn new(program: &'a Program, function: &'a Function, arrays: &'a [ArrayRef]) -> Self {
-        let mut origins = Self { program, function, arrays, held: BTreeMap::new(), has_grown: false };
+        let mut origins =
+            Self { program, function, arrays, held: BTreeMap::new(), has_grown: false };
         let exports = function.setup.as_ref().map_or(&[][..], |it| &it.exports);
         for var in function.value_params().filter(|var| !exports.contains(var)) {
             for Leaf { path, .. } in origins.leaves(function.variables[var].ty) {
@@ -92,15 +93,23 @@ impl<'a> Origins<'a> {
 
     /// What a leaf of the value always is.
     pub fn only(&self, value: &Expr, path: &[usize]) -> Option<Expr> {
-        if let [Origin::Fixed(only)] = &self.of(value, path)[..] { Some(only.clone()) } else { None }
+        if let [Origin::Fixed(only)] = &self.of(value, path)[..] {
+            Some(only.clone())
+        } else {
+            None
+        }
     }
 
     fn of(&self, value: &Expr, path: &[usize]) -> Vec<Origin> {
         match (&value.kind, path) {
-            (ExprKind::Int(_) | ExprKind::Len(ArrayRef::Param(_)), []) => vec![Origin::Fixed(value.clone())],
+            (ExprKind::Int(_) | ExprKind::Len(ArrayRef::Param(_)), []) => {
+                vec![Origin::Fixed(value.clone())]
+            }
             (ExprKind::Var(var), _) => self.held(*var, path.to_vec()),
             (ExprKind::Field(whole, at), _) => self.of(whole, &[&[*at], path].concat()),
-            (ExprKind::Tuple(fields), [at, rest @ ..]) if *at < fields.len() => self.of(&fields[*at], rest),
+            (ExprKind::Tuple(fields), [at, rest @ ..]) if *at < fields.len() => {
+                self.of(&fields[*at], rest)
+            }
             (ExprKind::Load(element), _) => {
                 let reached = self.reached(element).into_iter();
                 let mut all = Vec::new();
@@ -123,7 +132,11 @@ impl<'a> Origins<'a> {
     /// The arrays that a name can stand for.
     fn behind(&self, array: &ArrayRef) -> Vec<ArrayRef> {
         match loan_at(self.program, self.function, array) {
-            Some(loan) => self.targets(&loan, &[HANDLE]).into_iter().map(|it| self.arrays[it].clone()).collect(),
+            Some(loan) => self
+                .targets(&loan, &[HANDLE])
+                .into_iter()
+                .map(|it| self.arrays[it].clone())
+                .collect(),
             None => vec![array.clone()],
         }
     }
@@ -168,7 +181,9 @@ impl<'a> Origins<'a> {
             Stmt::Assign(place, value) => self.assign_place(place, Some(value)),
             Stmt::For(steps, _) => self.assign(steps.var, &[], variables[steps.var].ty, None),
             Stmt::Store(element, value) => {
-                for (array, part) in self.behind(&element.array).into_iter().zip(self.reached(element)) {
+                for (array, part) in
+                    self.behind(&element.array).into_iter().zip(self.reached(element))
+                {
                     match (part, array) {
                         (Some((var, path)), _) => self.assign(var, &path, value.ty, Some(value)),
                         (_, ArrayRef::Place(place)) => self.assign_place(&place, None),

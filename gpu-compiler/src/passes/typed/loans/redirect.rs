@@ -53,9 +53,13 @@ impl Redirect<'_> {
 
     fn expr(&mut self, expr: &mut Expr) {
         // A load has an origin only if it is of one value, whose index is never checked.
-        let has_checks = expr.any(&|it| matches!(&it.kind, ExprKind::Op(op) if !op.sites.is_empty()));
-        let is_read = matches!(expr.kind, ExprKind::Var(_) | ExprKind::Field(..) | ExprKind::Load(_));
-        if is_read && !has_checks && !expr.any(&|it| matches!(it.kind, ExprKind::Tuple(_)))
+        let has_checks =
+            expr.any(&|it| matches!(&it.kind, ExprKind::Op(op) if !op.sites.is_empty()));
+        let is_read =
+            matches!(expr.kind, ExprKind::Var(_) | ExprKind::Field(..) | ExprKind::Load(_));
+        if is_read
+            && !has_checks
+            && !expr.any(&|it| matches!(it.kind, ExprKind::Tuple(_)))
             && let Some(only) = self.origins.only(expr, &[]).filter(|it| it.ty == expr.ty)
         {
             return *expr = only;
@@ -67,9 +71,14 @@ impl Redirect<'_> {
             }
             ExprKind::Load(element) => {
                 let Some(loan) = self.loan(&element.array) else { return };
-                let mut loads = Vec::from_iter(self.targets(&loan).into_iter().map(|it| (it.is_it, self.element(element, &loan, it.array).load())));
+                let mut loads = Vec::from_iter(
+                    self.targets(&loan)
+                        .into_iter()
+                        .map(|it| (it.is_it, self.element(element, &loan, it.array).load())),
+                );
                 let last = loads.pop().map_or(Expr::new(expr.ty, ExprKind::Zero), |it| it.1);
-                *expr = loads.into_iter().fold(last, |rest, (is_it, load)| is_it.select(load, rest));
+                *expr =
+                    loads.into_iter().fold(last, |rest, (is_it, load)| is_it.select(load, rest));
             }
             _ => {}
         }
@@ -84,7 +93,10 @@ impl Redirect<'_> {
             let sites = &mut self.program.sites;
             let of_window = Site { predicate: Some(Primitive::ge), ..sites[own].clone() };
             sites.extend([of_window, Site { depends: Depends::DATA, ..sites[own].clone() }]);
-            let guard = Op { sites: vec![sites.len() - 2], ..Op::unchecked(Primitive::guard, Ty::USIZE, vec![index, len]) };
+            let guard = Op {
+                sites: vec![sites.len() - 2],
+                ..Op::unchecked(Primitive::guard, Ty::USIZE, vec![index, len])
+            };
             (index, site) = (Expr::new(Ty::USIZE, ExprKind::Op(guard)), Some(sites.len() - 1));
         }
         Element { array, index: Box::new(self.offset(loan, index)), site, ..element.clone() }
@@ -95,8 +107,11 @@ impl Redirect<'_> {
         if let Some(element) = stmt.target_mut() {
             *element = self.element(element, loan, target);
         } else if let Stmt::Call(Call { arguments, .. }) = &mut stmt
-            && let Some(at) = arguments.iter().position(|it| matches!(it, Argument::Array { array, .. } if self.loan(array).is_some()))
-            && let [Argument::Array { array, element, .. }, Argument::Value(first), ..] = &mut arguments[at..]
+            && let Some(at) = arguments.iter().position(
+                |it| matches!(it, Argument::Array { array, .. } if self.loan(array).is_some()),
+            )
+            && let [Argument::Array { array, element, .. }, Argument::Value(first), ..] =
+                &mut arguments[at..]
         {
             *element = match &target {
                 ArrayRef::Param(id) => self.function.arrays[*id].element,
@@ -111,8 +126,14 @@ impl Redirect<'_> {
     }
 
     fn stmt(&mut self, stmt: Stmt, block: &mut Block) {
-        let named = stmt.target().map(|it| &it.array).into_iter().chain(stmt.arrays().into_iter().map(|it| it.0));
-        let Some(loan) = named.filter_map(|it| self.loan(it)).next() else { return block.push(stmt) };
+        let named = stmt
+            .target()
+            .map(|it| &it.array)
+            .into_iter()
+            .chain(stmt.arrays().into_iter().map(|it| it.0));
+        let Some(loan) = named.filter_map(|it| self.loan(it)).next() else {
+            return block.push(stmt);
+        };
         let mut targets = self.targets(&loan);
         if targets.len() == 1 {
             let stmt = self.with_target(stmt, &loan, targets.remove(0).array);
@@ -125,7 +146,8 @@ impl Redirect<'_> {
         let mut chain = Block::new();
         for (position, Target { is_it, array }) in targets.into_iter().enumerate() {
             let (mut assignment, mut branch) = (Block::new(), Block::new());
-            self.with_target(stmt.clone(), &loan, array).into_assignment(self.function, &mut assignment);
+            self.with_target(stmt.clone(), &loan, array)
+                .into_assignment(self.function, &mut assignment);
             assignment.into_iter().for_each(|it| self.stmt(it, &mut branch));
             chain = if position == 0 { branch } else { vec![Stmt::If(is_it, branch, chain)] };
         }

@@ -22,8 +22,8 @@ use syn::spanned::Spanned;
 
 /// Std's traits cannot hold a twin.
 const UNSUPPORTED_TRAITS: [&str; 13] = [
-    "AsMut", "AsRef", "Clone", "Copy", "Debug", "Deref", "DerefMut", "Display", "Drop", 
-    "Hash",   "Into", "Iterator",   "TryFrom",
+    "AsMut", "AsRef", "Clone", "Copy", "Debug", "Deref", "DerefMut", "Display", "Drop", "Hash",
+    "Into", "Iterator", "TryFrom",
 ];
 
 /// An `impl` or a trait.
@@ -98,7 +98,8 @@ fn twin_signature(
     });
     let passing = match first.as_ref().map(bare_type) {
         Some(syn::Type::Reference(syn::TypeReference { mutability, elem, .. }))
-            if !matches!(bare_type(elem), syn::Type::Slice(_) | syn::Type::Array(_)) && callback_of(&callbacks, elem).is_none() =>
+            if !matches!(bare_type(elem), syn::Type::Slice(_) | syn::Type::Array(_))
+                && callback_of(&callbacks, elem).is_none() =>
         {
             if mutability.is_some() {
                 quote!(ByMutable<#elem>)
@@ -146,8 +147,12 @@ fn is_of_std(
         "Default" => quote!(<#int as ::core::default::#own>::#method),
         "Ord" | "PartialEq" | "PartialOrd" => quote!(<#int as ::core::cmp::#own>::#method),
         "From" => quote!(<#int as ::core::convert::#own<#int>>::#method),
-        "Index" | "IndexMut" => quote!(<[#int] as ::core::ops::#own<::core::primitive::usize>>::#method),
-        "Sum" | "Product" => quote!(<#int as ::core::iter::#own>::#method::<::core::iter::Empty<#int>>),
+        "Index" | "IndexMut" => {
+            quote!(<[#int] as ::core::ops::#own<::core::primitive::usize>>::#method)
+        }
+        "Sum" | "Product" => {
+            quote!(<#int as ::core::iter::#own>::#method::<::core::iter::Empty<#int>>)
+        }
         _ => quote!(<#int as ::core::ops::#own>::#method),
     };
     let ours = located(&ours, span);
@@ -157,7 +162,9 @@ fn is_of_std(
 
 /// The type in `Trait<Type>`.
 fn first_argument(path: &syn::Path) -> Option<TokenStream> {
-    let syn::PathArguments::AngleBracketed(it) = &path.segments.last()?.arguments else { return None };
+    let syn::PathArguments::AngleBracketed(it) = &path.segments.last()?.arguments else {
+        return None;
+    };
     it.args.first().map(ToTokens::to_token_stream)
 }
 
@@ -251,7 +258,10 @@ impl Reader {
             }
         });
         let types: Vec<syn::Type> = types.collect();
-        let own = syn::parse2(self.owner.renamed(quote!(Self), &self.owner.lifetimes(&signature.generics))).ok();
+        let own = syn::parse2(
+            self.owner.renamed(quote!(Self), &self.owner.lifetimes(&signature.generics)),
+        )
+        .ok();
         let left = if name == "from" { own.as_ref() } else { types.first() };
         let (Some(left), Some(right), runtime, name) =
             (left, types.last(), &self.runtime, format_ident!("{name}"))
@@ -266,20 +276,38 @@ impl Reader {
     }
 
     fn indexer(&mut self, path: &syn::Path, method: &syn::ImplItemFn) -> Option<()> {
-        let (syn::ReturnType::Type(_, result), runtime) = (&method.sig.output, self.runtime.clone()) else { return None };
-        let (syn::Type::Reference(result), index) = (bare_type(result), first_argument(path)?) else { return None };
+        let (syn::ReturnType::Type(_, result), runtime) =
+            (&method.sig.output, self.runtime.clone())
+        else {
+            return None;
+        };
+        let (syn::Type::Reference(result), index) = (bare_type(result), first_argument(path)?)
+        else {
+            return None;
+        };
         let lifetimes = self.owner.lifetimes(&method.sig.generics);
-        let [output, index, own] = [result.elem.to_token_stream(), index, quote!(Self)].map(|it| self.owner.renamed(it, &lifetimes));
-        let is_slice = syn::parse2(output.clone()).is_ok_and(|it| matches!(bare_type(&it), syn::Type::Slice(_)));
+        let [output, index, own] = [result.elem.to_token_stream(), index, quote!(Self)]
+            .map(|it| self.owner.renamed(it, &lifetimes));
+        let is_slice = syn::parse2(output.clone())
+            .is_ok_and(|it| matches!(bare_type(&it), syn::Type::Slice(_)));
         let held = match is_slice {
             true => quote!(&'static #output),
-            false if output.to_string().ends_with(":: Output") => quote!(<#own as ::core::ops::Index<#index>>::Output),
+            false if output.to_string().ends_with(":: Output") => {
+                quote!(<#own as ::core::ops::Index<#index>>::Output)
+            }
             false => output,
         };
         let derived = standard::of_index(method, &held, is_slice, &runtime, &mut self.errors);
         for Derived { op, signature, body } in derived {
-            let (op, helper) = (format_ident!("{op}"), self.helper(&signature, &body, Convention::Method, Membership::default()));
-            self.add(TwinKind::Indexer(quote!(#runtime::op::#op, #index), own.clone(), held.clone()), &method.attrs, helper);
+            let (op, helper) = (
+                format_ident!("{op}"),
+                self.helper(&signature, &body, Convention::Method, Membership::default()),
+            );
+            self.add(
+                TwinKind::Indexer(quote!(#runtime::op::#op, #index), own.clone(), held.clone()),
+                &method.attrs,
+                helper,
+            );
         }
         Some(())
     }
@@ -383,14 +411,19 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
     };
     let (outer, more) = (Generics::read(&generics).names, where_predicates(&generics));
     let (outer, more) = (quote!(#(#outer,)*), quote!(#(#more,)*));
-    let is_marked_trait =
-        path.is_some() && operators.is_empty() && !["Default", "Eq", "From", "Index", "IndexMut"].contains(&name.as_str());
+    let is_marked_trait = path.is_some()
+        && operators.is_empty()
+        && !["Default", "Eq", "From", "Index", "IndexMut"].contains(&name.as_str());
     let mut beside = quote!();
-    let methods = item.items.iter().filter_map(|it| if let syn::ImplItem::Fn(it) = it { Some(it) } else { None });
+    let methods = item
+        .items
+        .iter()
+        .filter_map(|it| if let syn::ImplItem::Fn(it) = it { Some(it) } else { None });
     for (method, is_skipped) in methods.zip(skipped) {
         if is_skipped {
             // Without a twin of its own, kernels would run the trait's provided method.
-            let twin = TwinKind::Beside(twin_signature(&method.sig, outer.clone(), quote!(), &runtime));
+            let twin =
+                TwinKind::Beside(twin_signature(&method.sig, outer.clone(), quote!(), &runtime));
             is_marked_trait.then(|| reader.add(twin, &method.attrs, None));
             continue;
         }
@@ -404,11 +437,15 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
         }
         if let Some(path) = path.as_ref().filter(|_| is_ordering && own_name.ends_with("cmp")) {
             reader.orderings(path, method);
-        } else if let Some(path) = path.as_ref().filter(|_| name.starts_with("Index") && !is_marked_trait) {
+        } else if let Some(path) =
+            path.as_ref().filter(|_| name.starts_with("Index") && !is_marked_trait)
+        {
             reader.indexer(path, method);
         } else if let Some(path) = path.as_ref().filter(|_| name == "Sum" || name == "Product") {
             let item = first_argument(path).unwrap_or(quote!(Self));
-            for Derived { op, signature, body } in standard::of_total(method, &item, &mut reader.errors) {
+            for Derived { op, signature, body } in
+                standard::of_total(method, &item, &mut reader.errors)
+            {
                 reader.operator(method, &op, &body, &signature, None);
             }
         } else if name == "From" {

@@ -20,9 +20,13 @@ pub fn remove_defaults(generics: &mut syn::Generics) {
 
 /// A function with `'static` for each lifetime, since its hidden items declare none.
 pub fn without_lifetimes(function: &syn::ItemFn) -> syn::ItemFn {
-    let owner = Owner { ty: syn::parse_quote!(()), generics: Default::default(), types: Vec::new() };
+    let owner =
+        Owner { ty: syn::parse_quote!(()), generics: Default::default(), types: Vec::new() };
     let has_any = function.sig.to_token_stream().to_string().contains('\'');
-    has_any.then(|| owner.free_function(&function.sig, &function.block).ok()).flatten().unwrap_or_else(|| function.clone())
+    has_any
+        .then(|| owner.free_function(&function.sig, &function.block).ok())
+        .flatten()
+        .unwrap_or_else(|| function.clone())
 }
 
 impl Owner {

@@ -70,9 +70,18 @@ fn place(reference: &syn::Expr) -> syn::Expr {
 fn refuse_effects(body: &syn::Block, errors: &mut Errors) {
     let message = "kernels may run `index_mut` once to read and once to write, so it cannot assign; move this to a method";
     Parts(&mut |part| {
-        if let Part::Expr(it @ (syn::Expr::Assign(syn::ExprAssign { left, .. }) | syn::Expr::Binary(syn::ExprBinary { left, .. }))) = part {
-            let symbol = if let syn::Expr::Binary(it) = it { it.op.to_token_stream().to_string() } else { "=".to_owned() };
-            let assigns = symbol.ends_with('=') && !["==", "!=", "<=", ">="].contains(&symbol.as_str());
+        if let Part::Expr(
+            it @ (syn::Expr::Assign(syn::ExprAssign { left, .. })
+            | syn::Expr::Binary(syn::ExprBinary { left, .. })),
+        ) = part
+        {
+            let symbol = if let syn::Expr::Binary(it) = it {
+                it.op.to_token_stream().to_string()
+            } else {
+                "=".to_owned()
+            };
+            let assigns =
+                symbol.ends_with('=') && !["==", "!=", "<=", ">="].contains(&symbol.as_str());
             if assigns && ident_of(left).is_none() {
                 errors.add(it, message);
             }
@@ -83,16 +92,25 @@ fn refuse_effects(body: &syn::Block, errors: &mut Errors) {
 
 /// `index` gives a copy of the element. `index_mut` gives one too, and has a second form that stores
 /// a value there. An output that is a slice stays a reference, and that form does nothing.
-pub fn of_index(method: &syn::ImplItemFn, output: &TokenStream, is_slice: bool, runtime: &TokenStream, errors: &mut Errors) -> Vec<Derived> {
+pub fn of_index(
+    method: &syn::ImplItemFn,
+    output: &TokenStream,
+    is_slice: bool,
+    runtime: &TokenStream,
+    errors: &mut Errors,
+) -> Vec<Derived> {
     let (name, inputs) = (&method.sig.ident, &method.sig.inputs);
     let (signature, body) = match is_slice {
         true => (method.sig.clone(), method.block.clone()),
-        false => (parse_quote!(fn #name(#inputs) -> #output), Results(&place).applied(&method.block)),
+        false => {
+            (parse_quote!(fn #name(#inputs) -> #output), Results(&place).applied(&method.block))
+        }
     };
     let mut all = vec![Derived { op: name.to_string(), signature, body }];
     if name == "index_mut" {
         refuse_effects(&method.block, errors);
-        let (inputs, value) = (inputs.iter(), syn::Ident::new("__value", proc_macro2::Span::call_site()));
+        let (inputs, value) =
+            (inputs.iter(), syn::Ident::new("__value", proc_macro2::Span::call_site()));
         let store = |it: &syn::Expr| {
             let place = place(it);
             syn::parse_quote_spanned!(it.span()=> #place = #value)
@@ -101,7 +119,11 @@ pub fn of_index(method: &syn::ImplItemFn, output: &TokenStream, is_slice: bool, 
             true => (quote!(#runtime::AsValue<#output>), parse_quote!({})),
             false => (output.clone(), Results(&store).applied(&method.block)),
         };
-        all.push(Derived { op: "set".to_owned(), signature: parse_quote!(fn #name(#(#inputs,)* #value: #ty)), body });
+        all.push(Derived {
+            op: "set".to_owned(),
+            signature: parse_quote!(fn #name(#(#inputs,)* #value: #ty)),
+            body,
+        });
     }
     all
 }
@@ -118,21 +140,34 @@ pub fn of_total(method: &syn::ImplItemFn, item: &TokenStream, errors: &mut Error
     };
     let signature: syn::Signature = parse_quote!(fn #name(__total: Self, __item: #item) -> Self);
     vec![
-        Derived { op: format!("{name}_start"), signature: signature.clone(), body: parse_quote!({ #start }) },
+        Derived {
+            op: format!("{name}_start"),
+            signature: signature.clone(),
+            body: parse_quote!({ #start }),
+        },
         Derived { op: name.to_string(), signature, body: parse_quote!({ #step }) },
     ]
 }
 
 fn start_and_step(method: &syn::ImplItemFn) -> Option<(TokenStream, TokenStream)> {
-    let syn::FnArg::Typed(syn::PatType { pat, .. }) = method.sig.inputs.first()? else { return None };
+    let syn::FnArg::Typed(syn::PatType { pat, .. }) = method.sig.inputs.first()? else {
+        return None;
+    };
     let syn::Pat::Ident(syn::PatIdent { ident: iterator, .. }) = &**pat else { return None };
     // The item, with its type, once it has been through what the iterator is written with.
     let given = |source: &syn::Expr| match bare(source) {
-        syn::Expr::MethodCall(it) if (it.method == "copied" || it.method == "cloned") && ident_of(&it.receiver) == Some(iterator) => Some(quote!(*__item)),
+        syn::Expr::MethodCall(it)
+            if (it.method == "copied" || it.method == "cloned")
+                && ident_of(&it.receiver) == Some(iterator) =>
+        {
+            Some(quote!(*__item))
+        }
         other => (ident_of(other) == Some(iterator)).then(|| quote!(__item)),
     };
     let (start, step) = match &method.block.stmts[..] {
-        [syn::Stmt::Expr(syn::Expr::MethodCall(fold), None)] if fold.method == "fold" && fold.args.len() == 2 => {
+        [syn::Stmt::Expr(syn::Expr::MethodCall(fold), None)]
+            if fold.method == "fold" && fold.args.len() == 2 =>
+        {
             let (item, start) = (given(&fold.receiver)?, fold.args[0].to_token_stream());
             match bare(&fold.args[1]) {
                 syn::Expr::Closure(syn::ExprClosure { inputs, body, .. }) if inputs.len() == 2 => {
@@ -142,12 +177,23 @@ fn start_and_step(method: &syn::ImplItemFn) -> Option<(TokenStream, TokenStream)
                 function => (start, quote!(#function(__total, #item))),
             }
         }
-        [syn::Stmt::Local(total), syn::Stmt::Expr(syn::Expr::ForLoop(each), _), syn::Stmt::Expr(result, None)] => {
-            let (item, start, pattern) = (given(&each.expr)?, &total.init.as_ref()?.expr, &total.pat);
+        [
+            syn::Stmt::Local(total),
+            syn::Stmt::Expr(syn::Expr::ForLoop(each), _),
+            syn::Stmt::Expr(result, None),
+        ] => {
+            let (item, start, pattern) =
+                (given(&each.expr)?, &total.init.as_ref()?.expr, &total.pat);
             let (own, body) = (&each.pat, &each.body);
-            let is_total = ident_of(result).is_some_and(|name| find_ident(quote!(#pattern), &|it| it == name).is_some());
+            let is_total = ident_of(result)
+                .is_some_and(|name| find_ident(quote!(#pattern), &|it| it == name).is_some());
             let returns = find_ident(quote!(#body), &|it| it == "return").is_some();
-            (is_total && !returns).then(|| (quote!(#start), quote!(let #pattern = __total; { let #own = #item; #body } #result)))?
+            (is_total && !returns).then(|| {
+                (
+                    quote!(#start),
+                    quote!(let #pattern = __total; { let #own = #item; #body } #result),
+                )
+            })?
         }
         _ => return None,
     };

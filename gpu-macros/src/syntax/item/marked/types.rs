@@ -177,17 +177,22 @@ pub fn read(
     };
     derived.extend((derives("Default") && starts_at_zero).then_some("default"));
     super::rename::remove_defaults(&mut item.generics);
-    let (lifetimes, is_view) = (item.generics.lifetimes().count(), shapes.iter().flat_map(|it| &it.fields).any(|it| has_lifetime(&it.ty)));
+    let (lifetimes, is_view) = (
+        item.generics.lifetimes().count(),
+        shapes.iter().flat_map(|it| &it.fields).any(|it| has_lifetime(&it.ty)),
+    );
     let statics = vec![quote!('static); lifetimes];
     let types = shapes.iter().flat_map(|it| &it.fields).map(|it| &it.ty);
     let mut generics = Generics::read(&for_kernels(&item.generics, &quote!(#(#types,)*), &runtime));
-    for it in generics.declared.iter_mut().chain(&mut generics.predicates).filter(|_| lifetimes > 0) {
+    for it in generics.declared.iter_mut().chain(&mut generics.predicates).filter(|_| lifetimes > 0)
+    {
         *it = with_static_lifetimes(it.clone());
     }
     let is_plain_enum = matches!(&item.data, syn::Data::Enum(it) if it.variants.iter().all(|it| matches!(it.fields, syn::Fields::Unit)));
     let visibility = item.vis.to_token_stream();
     let (name, names) = (&item.ident, &generics.names);
-    let implementor = Implementor::of(&syn::parse_quote!(#name<#(#statics,)* #(#names),*>), names, &runtime);
+    let implementor =
+        Implementor::of(&syn::parse_quote!(#name<#(#statics,)* #(#names),*>), names, &runtime);
     let hiding = |method: &str| {
         let (path, name) = match method {
             "lt" => (quote!(::core::cmp::PartialOrd), "partial_cmp"),

@@ -14,32 +14,54 @@ use syn::spanned::Spanned;
 
 impl Lower {
     /// An array of this type, whose elements are made in order.
-    pub fn filled(&mut self, ty: Ty, span: Span, element: impl FnOnce(&mut Self, Expr) -> Option<Operand>) -> Option<Expr> {
+    pub fn filled(
+        &mut self,
+        ty: Ty,
+        span: Span,
+        element: impl FnOnce(&mut Self, Expr) -> Option<Operand>,
+    ) -> Option<Expr> {
         self.ir.note(ty, Fact::Array);
         self.ir.note(ty, Fact::Owned);
         let (array, mut outcome) = (self.ir.temporary(ty, None), None);
         let slice = self.ir.place_as_elements(array.clone());
         self.for_each_index(&slice, |this, index| {
             outcome = element(this, index.clone()).and_then(|it| {
-                let (value, target) = (this.held_value(it, None, span)?, this.ir.element_in(&slice, index, span));
+                let (value, target) =
+                    (this.held_value(it, None, span)?, this.ir.element_in(&slice, index, span));
                 this.store(target, value, span)
             });
         });
         outcome.map(|()| self.ir.place_value(&array))
     }
 
-    pub fn array_from_fn(&mut self, node: &syn::Expr, path: &syn::Path, it: &syn::ExprCall) -> Option<Expr> {
+    pub fn array_from_fn(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::Path,
+        it: &syn::ExprCall,
+    ) -> Option<Expr> {
         let ours = quote!(::core::array::from_fn::<(), 0, fn(::core::primitive::usize)>);
         self.confirm().same_item(ours, path);
         let ty = self.witnessed(node);
-        self.filled(ty, it.span(), |this, index| this.call_back(&it.args[0], vec![Operand::Value(index)]))
+        self.filled(ty, it.span(), |this, index| {
+            this.call_back(&it.args[0], vec![Operand::Value(index)])
+        })
     }
 
-    pub fn array_map(&mut self, node: &syn::Expr, target: Location, receiver: &Receiver) -> Option<Expr> {
+    pub fn array_map(
+        &mut self,
+        node: &syn::Expr,
+        target: Location,
+        receiver: &Receiver,
+    ) -> Option<Expr> {
         let (it, span) = (receiver.call, receiver.call.span());
         self.confirm().standard_method(receiver, Takes::Value);
         let source = match target {
-            Location::Slice(slice) if slice.window.is_none() && slice.array.variable().is_none() => slice,
+            Location::Slice(slice)
+                if slice.window.is_none() && slice.array.variable().is_none() =>
+            {
+                slice
+            }
             other => {
                 let copy = self.load(other, span)?;
                 self.as_slice(Location::Value(copy), span)?
@@ -54,7 +76,12 @@ impl Lower {
     }
 
     /// `map` of a value that may be an array or an `Option`. Its function is lowered once, for both.
-    pub fn array_or_option_map(&mut self, node: &syn::Expr, target: Location, receiver: &Receiver) -> Option<Operand> {
+    pub fn array_or_option_map(
+        &mut self,
+        node: &syn::Expr,
+        target: Location,
+        receiver: &Receiver,
+    ) -> Option<Operand> {
         let (it, span) = (receiver.call, receiver.call.span());
         self.confirm().standard_method(receiver, Takes::Value);
         self.witness.note_written_types(it.turbofish.is_some());
@@ -68,22 +95,31 @@ impl Lower {
         };
         let result = self.ir.temporary(ty, Some(Expr::new(ty, ExprKind::Zero)));
         let (of_option, first) = self.nested(|this| {
-            let (zero, one) = (this.ir.literal(ScalarType::U32, 0), this.ir.literal(ScalarType::U32, 1));
-            let is_some = this.ir.compute(crate::operations::Primitive::ne, [whole.clone().field(0, zero.ty), zero]);
+            let (zero, one) =
+                (this.ir.literal(ScalarType::U32, 0), this.ir.literal(ScalarType::U32, 1));
+            let is_some = this
+                .ir
+                .compute(crate::operations::Primitive::ne, [whole.clone().field(0, zero.ty), zero]);
             this.when(is_some, |this| {
                 let payload = apply(this, whole.clone().field(1, input))?;
-                let some = this.ir.record(Expr::new(ty, ExprKind::Zero), vec![(0, one), (1, payload)]);
+                let some =
+                    this.ir.record(Expr::new(ty, ExprKind::Zero), vec![(0, one), (1, payload)]);
                 this.ir.push(Stmt::Assign(result.clone(), some));
                 Some(())
             })
         });
         let (of_array, second) = self.nested(|this| {
             let source = this.ir.temporary(whole.ty, Some(whole.clone()));
-            let [source, target] = [(source, input), (result.clone(), output)].map(|(place, element)| this.ir.place_as_array(place, element));
+            let [source, target] = [(source, input), (result.clone(), output)]
+                .map(|(place, element)| this.ir.place_as_array(place, element));
             let mut outcome = None;
             this.for_each_index(&target, |this, index| {
-                let [from, into] = [&source, &target].map(|it: &Slice| this.ir.element_in(it, index.clone(), span));
-                outcome = this.load(from, span).and_then(|it| apply(this, it)).and_then(|it| this.store(into, it, span));
+                let [from, into] = [&source, &target]
+                    .map(|it: &Slice| this.ir.element_in(it, index.clone(), span));
+                outcome = this
+                    .load(from, span)
+                    .and_then(|it| apply(this, it))
+                    .and_then(|it| this.store(into, it, span));
             });
             outcome
         });

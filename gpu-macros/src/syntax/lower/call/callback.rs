@@ -27,20 +27,31 @@ impl Lower {
         self.where_written(function, |this| match (this.callable(function), bare(function)) {
             (Some(callable), _) => this.call_closure(&callable, arguments, function.span()),
             (_, syn::Expr::Closure(closure)) => this.closure_call(closure, arguments, lower),
-            (_, node) => this.as_closure(node, arguments.len(), |this, closure| this.closure_call(closure, arguments, lower)),
+            (_, node) => this.as_closure(node, arguments.len(), |this, closure| {
+                this.closure_call(closure, arguments, lower)
+            }),
         })
     }
 
     /// Lowers the path of a function as a closure that passes it so many values.
-    pub fn as_closure<T>(&mut self, node: &syn::Expr, count: usize, lower: impl FnOnce(&mut Self, &syn::ExprClosure) -> Option<T>) -> Option<T> {
+    pub fn as_closure<T>(
+        &mut self,
+        node: &syn::Expr,
+        count: usize,
+        lower: impl FnOnce(&mut Self, &syn::ExprClosure) -> Option<T>,
+    ) -> Option<T> {
         let before = self.errors.count();
         let (syn::Expr::Path(path), None) = (node, self.root_binding(node)) else {
             let message = "write the closure in place, or name a closure or a `#[device]` function";
             return (self.errors.count() == before).then(|| self.errors.refuse(node, message))?;
         };
         let span = Span::mixed_site().located_at(path.span());
-        let (names, span) = (Vec::from_iter((0..count).map(|at| format_ident!("__given{at}", span = span))), shown_at(path.span()));
-        let closure: Box<syn::Expr> = Box::new(syn::parse_quote_spanned!(span=> |#(#names),*| #path(#(#names),*)));
+        let (names, span) = (
+            Vec::from_iter((0..count).map(|at| format_ident!("__given{at}", span = span))),
+            shown_at(path.span()),
+        );
+        let closure: Box<syn::Expr> =
+            Box::new(syn::parse_quote_spanned!(span=> |#(#names),*| #path(#(#names),*)));
         let result = if let syn::Expr::Closure(it) = &*closure { lower(self, it) } else { None };
         self.witness.replace(node, closure);
         result
@@ -72,11 +83,11 @@ impl Lower {
         self.stateful_calls +=
             usize::from(has_effects(self.ir.since(start)) || self.ir.prints_since(start));
         // It may also change what a reference leads to, and in `flat_map` run the later stages.
-        let is_written = |name: &String| find_ident(closure.body.to_token_stream(), &|it| it == name).is_some();
-        let is_captured = |var: &usize| *var < first_inner && self.ir.variable(*var).name.iter().any(is_written);
-        if let Some(token) =
-            closure.capture.filter(|_| changed.iter().any(is_captured))
-        {
+        let is_written =
+            |name: &String| find_ident(closure.body.to_token_stream(), &|it| it == name).is_some();
+        let is_captured =
+            |var: &usize| *var < first_inner && self.ir.variable(*var).name.iter().any(is_written);
+        if let Some(token) = closure.capture.filter(|_| changed.iter().any(is_captured)) {
             return self.errors.refuse(
                 token,
                 "a kernel's `move` closure cannot change what it captures; remove `move`, and \

@@ -22,12 +22,23 @@ const MOST_NODES: usize = 50_000;
 pub enum Callable {
     Written(ClosureCode),
     /// A parameter, with the type parameter that names its code.
-    Given { name: Ident, captures: VarId, inputs: Vec<Ty>, output: Ty, callee: usize },
+    Given {
+        name: Ident,
+        captures: VarId,
+        inputs: Vec<Ty>,
+        output: Ty,
+        callee: usize,
+    },
 }
 
 impl Lower {
     /// Declares a parameter that is a closure. Its value is what that captures.
-    pub fn callback_input(&mut self, callback: &Callback, pattern: &syn::Pat, generics: &syn::Generics) {
+    pub fn callback_input(
+        &mut self,
+        callback: &Callback,
+        pattern: &syn::Pat,
+        generics: &syn::Generics,
+    ) {
         let (name, runtime) = (callback.name.clone(), self.runtime.clone());
         let part = |part| quote!(#runtime::Slot::<<#name as #runtime::Callback>::#part>::new());
         let ty = self.ir.add_type(Origin::Given(part(quote!(Captures))));
@@ -54,7 +65,11 @@ impl Lower {
         }
         let (kind, before) = (self.body_kind, self.errors.count());
         // Each call checks what a setup cannot do.
-        self.body_kind = if matches!(kind, BodyKind::Setup | BodyKind::Nest(_)) { BodyKind::Nest(0) } else { kind };
+        self.body_kind = if matches!(kind, BodyKind::Setup | BodyKind::Nest(_)) {
+            BodyKind::Nest(0)
+        } else {
+            kind
+        };
         let mut params = Vec::new();
         let (body, result) = self.nested(|this| {
             let arguments = closure.inputs.iter().map(|pattern| {
@@ -64,14 +79,18 @@ impl Lower {
             });
             let arguments = arguments.collect::<Option<_>>()?;
             let result = this.closure_call(closure, arguments, Self::operand);
-            let target = result.as_ref().filter(|it| it.has_reference()).map(|_| this.witnessed(&closure.body));
+            let target = result
+                .as_ref()
+                .filter(|it| it.has_reference())
+                .map(|_| this.witnessed(&closure.body));
             match result {
                 Some(result) => this.held_value(result, target, closure.body.span()),
                 None => Some(Expr::new(this.given_type(quote!(())), ExprKind::Zero)),
             }
         });
         self.body_kind = kind;
-        let mut code = self.ir.closure_code(params, body, result.filter(|_| self.errors.count() == before)?);
+        let mut code =
+            self.ir.closure_code(params, body, result.filter(|_| self.errors.count() == before)?);
         if closure.capture.is_some() {
             self.ir.move_into(&mut code);
         }
@@ -85,11 +104,17 @@ impl Lower {
             return Some(Operand::Value(self.ir.place_value(&place)));
         };
         let target = match bare_type(&reference.elem) {
-            syn::Type::Slice(_) => Location::Slice(self.as_slice(Location::Place(place), pattern.span())?),
-            _ if reference.mutability.is_some() => self.behind(Location::Place(place), pattern.span())?,
+            syn::Type::Slice(_) => {
+                Location::Slice(self.as_slice(Location::Place(place), pattern.span())?)
+            }
+            _ if reference.mutability.is_some() => {
+                self.behind(Location::Place(place), pattern.span())?
+            }
             _ => {
                 let pointee = self.ir.derived(place.ty, "pointee");
-                Location::Value(self.ir.settle(self.ir.cast_to(self.ir.place_value(&place), pointee)))
+                Location::Value(
+                    self.ir.settle(self.ir.cast_to(self.ir.place_value(&place), pointee)),
+                )
             }
         };
         target.ty().inspect(|ty| self.note_written(*ty, &reference.elem));
@@ -99,7 +124,10 @@ impl Lower {
     /// The closure that an expression names, through any `&`.
     pub fn callable(&mut self, node: &syn::Expr) -> Option<Rc<Callable>> {
         match bare(node) {
-            syn::Expr::Reference(syn::ExprReference { expr, .. }) | syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => self.callable(expr),
+            syn::Expr::Reference(syn::ExprReference { expr, .. })
+            | syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => {
+                self.callable(expr)
+            }
             syn::Expr::Path(_) => match self.root_binding(node)? {
                 Binding::Callable(it) => Some(it),
                 _ => None,
@@ -115,22 +143,38 @@ impl Lower {
                 Captured::Array(ArrayRef::Param(_), true) if self.body_kind == BodyKind::Setup => {
                     return self.errors.refuse_at(span, refusal::WRITTEN_IN_SETUP);
                 }
-                Captured::Array(ArrayRef::Place(place), true) => self.check_writable(&Location::Place(place), span)?,
-                Captured::Changed(var) => self.check_writable(&Location::Place(self.ir.place(var)), span)?,
+                Captured::Array(ArrayRef::Place(place), true) => {
+                    self.check_writable(&Location::Place(place), span)?
+                }
+                Captured::Changed(var) => {
+                    self.check_writable(&Location::Place(self.ir.place(var)), span)?
+                }
                 _ => {}
             }
         }
         let reduces = any_stmt(&code.body, &|it| matches!(it, Stmt::Accumulate(..)));
-        (self.body_kind != BodyKind::Setup || !reduces).then_some(()).or_else(|| self.errors.refuse_at(span, refusal::WRITTEN_IN_SETUP))
+        (self.body_kind != BodyKind::Setup || !reduces)
+            .then_some(())
+            .or_else(|| self.errors.refuse_at(span, refusal::WRITTEN_IN_SETUP))
     }
 
-    pub fn call_closure(&mut self, callable: &Callable, arguments: Vec<Operand>, span: Span) -> Option<Operand> {
+    pub fn call_closure(
+        &mut self,
+        callable: &Callable,
+        arguments: Vec<Operand>,
+        span: Span,
+    ) -> Option<Operand> {
         let types = match callable {
-            Callable::Written(code) => code.params.iter().map(|var| self.ir.variable(*var).ty).collect(),
+            Callable::Written(code) => {
+                code.params.iter().map(|var| self.ir.variable(*var).ty).collect()
+            }
             Callable::Given { inputs, .. } => inputs.clone(),
         };
         if types.len() != arguments.len() {
-            return self.errors.refuse_at(span, format!("this closure takes {} values, not {}", types.len(), arguments.len()));
+            return self.errors.refuse_at(
+                span,
+                format!("this closure takes {} values, not {}", types.len(), arguments.len()),
+            );
         }
         let (mut values, mut lent) = (Vec::new(), Vec::new());
         for (argument, ty) in arguments.into_iter().zip(types) {
@@ -143,13 +187,19 @@ impl Lower {
                 self.check_use(code, span)?;
                 self.inlined_nodes += node_count(&code.body);
                 if self.inlined_nodes > MOST_NODES {
-                    let message = format!("each call copies its closure, and here they make over {MOST_NODES} operations; write a `#[device]` function");
+                    let message = format!(
+                        "each call copies its closure, and here they make over {MOST_NODES} operations; write a `#[device]` function"
+                    );
                     return self.errors.is_empty().then(|| self.errors.refuse_at(span, message))?;
                 }
                 self.ir.inline(code, values)
             }
             &Callable::Given { captures, output, callee, .. } => {
-                let arguments = values.into_iter().chain([self.ir.read(captures)]).map(Argument::Value).collect();
+                let arguments = values
+                    .into_iter()
+                    .chain([self.ir.read(captures)])
+                    .map(Argument::Value)
+                    .collect();
                 let line = self.ir.call_line(span);
                 self.ir.call(CallKind::Closure, callee, arguments, output, line)
             }
@@ -192,7 +242,12 @@ impl Lower {
             return self.errors.refuse(it, format!("a helper cannot take a method by its path; pass a closure, as in `|x| {path}(x)`"));
         }
         let (path, callee) = (without_generics(&it.path), self.ir.next_callee());
-        let function = FunctionPath { path: path.to_token_stream(), scope: self.scope.items().to_vec(), arity: 0, span: path.span() };
+        let function = FunctionPath {
+            path: path.to_token_stream(),
+            scope: self.scope.items().to_vec(),
+            arity: 0,
+            span: path.span(),
+        };
         self.witness.pass_helper(node, callee);
         self.confirm().helper(callee, &function, it.path.segments.last()?);
         self.ir.add_callee(Callee::Function(function));
@@ -203,7 +258,9 @@ impl Lower {
     fn lifted(&mut self, code: &ClosureCode, node: &syn::Expr) -> Option<Expr> {
         let span = node.span();
         self.check_use(code, span)?;
-        if any_stmt(&code.body, &|it| it.has_barrier() || matches!(it, Stmt::Accumulate(..) | Stmt::Bin(..))) {
+        if any_stmt(&code.body, &|it| {
+            it.has_barrier() || matches!(it, Stmt::Accumulate(..) | Stmt::Bin(..))
+        }) {
             let message = "a closure that is passed to a helper cannot wait for its group or update this `#[reduce]` parameter; have it change a variable, and use that afterwards";
             return self.errors.refuse(node, message);
         }
@@ -221,12 +278,19 @@ impl Lower {
     /// Writes the closure's code for a function that has its captures in a parameter.
     fn unpacked(&mut self, code: &ClosureCode, captures: &[Captured], param: VarId, span: Span) {
         let (mut body, mut copies) = (code.body.clone(), Vec::new());
-        for (capture, value) in captures.iter().zip(self.ir.unbundle(self.ir.read(param), captures.len())) {
+        for (capture, value) in
+            captures.iter().zip(self.ir.unbundle(self.ir.read(param), captures.len()))
+        {
             if let Captured::Value(Expr { kind: ExprKind::Var(var), .. }) = capture {
                 self.ir.push(Stmt::Let(*var, Some(value)));
                 continue;
             }
-            let own = self.ir.declare(None, value.ty, !matches!(capture, Captured::Value(_) | Captured::Array(_, false)), Some(value));
+            let own = self.ir.declare(
+                None,
+                value.ty,
+                !matches!(capture, Captured::Value(_) | Captured::Array(_, false)),
+                Some(value),
+            );
             match capture {
                 Captured::Value(id) => rewrite_exprs(&mut body, &mut |it| {
                     if it.kind == id.kind {
@@ -238,7 +302,11 @@ impl Lower {
                     let ty = self.ir.variable(var).ty;
                     if !self.ir.is_direct(ty) {
                         let message = "a closure that is passed to a helper cannot assign to or write through this captured reference; borrow it again first, as in `let row = &mut row[..];`";
-                        self.confirm().at_launch(&[ty], quote!(!__slot0.is_loan()), message_at(span, message));
+                        self.confirm().at_launch(
+                            &[ty],
+                            quote!(!__slot0.is_loan()),
+                            message_at(span, message),
+                        );
                     }
                     if !self.ir.redirect_variable(&mut body, var, own) {
                         let element = self.ir.derived(ty, "element");
@@ -259,14 +327,24 @@ impl Lower {
     fn copy_back(&mut self, code: &ClosureCode, var: VarId, outer: &Slice, span: Span) {
         let mut changed: Vec<Place> = Vec::new();
         each_stmt(&code.body, &mut |stmt| {
-            let arrays = stmt.arrays().into_iter().filter_map(|it| if let (ArrayRef::Place(place), true) = it { Some(place) } else { None });
-            for place in arrays.chain(if let Stmt::Assign(place, _) = stmt { Some(place) } else { None }) {
-                changed.extend((place.root == Root::Var(var) && !changed.contains(place)).then(|| place.clone()));
+            let arrays = stmt.arrays().into_iter().filter_map(|it| {
+                if let (ArrayRef::Place(place), true) = it { Some(place) } else { None }
+            });
+            for place in
+                arrays.chain(if let Stmt::Assign(place, _) = stmt { Some(place) } else { None })
+            {
+                changed.extend(
+                    (place.root == Root::Var(var) && !changed.contains(place))
+                        .then(|| place.clone()),
+                );
             }
         });
         let now = self.load_whole(outer, self.ir.variable(var).ty, span);
         for place in changed {
-            self.ir.push(Stmt::Assign(Place { root: now.root, ..place.clone() }, self.ir.place_value(&place)));
+            self.ir.push(Stmt::Assign(
+                Place { root: now.root, ..place.clone() },
+                self.ir.place_value(&place),
+            ));
         }
         self.store_whole(outer, now.ty, self.ir.place_value(&now), span);
     }

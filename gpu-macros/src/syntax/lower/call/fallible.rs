@@ -9,7 +9,8 @@ use syn::spanned::Spanned;
 
 const FOLLOWERS: [(&str, usize); 4] = [("unwrap", 0), ("expect", 1), ("unwrap_or", 1), ("ok", 0)];
 
-pub const UNFOLLOWED: &str = "kernels have no `Result`; follow this with `unwrap`, `expect`, `unwrap_or` or `ok`";
+pub const UNFOLLOWED: &str =
+    "kernels have no `Result`; follow this with `unwrap`, `expect`, `unwrap_or` or `ok`";
 
 /// What the expression converts, if it is written as such a call.
 pub fn converted(node: &syn::Expr) -> Option<&syn::Expr> {
@@ -27,24 +28,39 @@ pub fn is_conversion(call: &syn::ExprMethodCall) -> bool {
 }
 
 impl Lower {
-    pub fn fallible_conversion(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall) -> Option<Operand> {
+    pub fn fallible_conversion(
+        &mut self,
+        node: &syn::Expr,
+        it: &syn::ExprMethodCall,
+    ) -> Option<Operand> {
         let (call, source, span) = (bare(&it.receiver), converted(&it.receiver)?, it.span());
         self.confirm().fallible_conversion(call, &it.method);
         let whole = self.witnessed(node);
         let ty = if it.method == "ok" { self.ir.derived(whole, "field1") } else { whole };
         let source = self.location(source).map(|it| self.ir.pointee(it))?;
-        let is_slice = matches!(source, Location::Slice(_)) || source.ty().is_some_and(|ty| self.ir.has(ty, Fact::Array));
-        self.witness.require(call, if is_slice { "tried_for_an_array" } else { "tried_for_an_integer" });
-        let (fits, value) = if is_slice { self.slice_as_array(source, ty, span)? } else { self.narrowed_integer(source, ty, span)? };
+        let is_slice = matches!(source, Location::Slice(_))
+            || source.ty().is_some_and(|ty| self.ir.has(ty, Fact::Array));
+        self.witness
+            .require(call, if is_slice { "tried_for_an_array" } else { "tried_for_an_integer" });
+        let (fits, value) = if is_slice {
+            self.slice_as_array(source, ty, span)?
+        } else {
+            self.narrowed_integer(source, ty, span)?
+        };
         let error = if is_slice { "TryFromSliceError(())" } else { "TryFromIntError(())" };
         match it.method.to_string().as_str() {
             "ok" => Some(Operand::maybe(fits, Operand::Value(value))),
             "unwrap_or" => {
                 let other = self.operand(&it.args[0]).map(|it| self.ir.settled(it));
-                self.choose(fits, [(Vec::new(), Some(Operand::Value(value))), (Vec::new(), other)], span)
+                self.choose(
+                    fits,
+                    [(Vec::new(), Some(Operand::Value(value))), (Vec::new(), other)],
+                    span,
+                )
             }
             _ => {
-                let message = self.expectation(it, "called `Result::unwrap()` on an `Err` value")?;
+                let message =
+                    self.expectation(it, "called `Result::unwrap()` on an `Err` value")?;
                 let site = self.ir.site(it.method.span(), fits.ty, format!("{message}: {error}"));
                 self.ir.push(Stmt::If(fits, Vec::new(), vec![Stmt::Fail(site, Vec::new())]));
                 Some(Operand::Value(value))
@@ -53,19 +69,31 @@ impl Lower {
     }
 
     /// Whether the integer fits the type, and its value there.
-    fn narrowed_integer(&mut self, source: Location, ty: Ty, span: proc_macro2::Span) -> Option<(Expr, Expr)> {
+    fn narrowed_integer(
+        &mut self,
+        source: Location,
+        ty: Ty,
+        span: proc_macro2::Span,
+    ) -> Option<(Expr, Expr)> {
         let old = self.load(source, span).map(|it| self.ir.settle(it))?;
         self.witness.require_of_type(old.ty, "integer_operand", span);
         [old.ty, ty].into_iter().for_each(|ty| self.ir.note(ty, Fact::Scalar));
         let new = self.ir.settle(self.ir.cast_to(old.clone(), ty));
-        let signs = [&old, &new].map(|it| self.ir.compute(Primitive::lt, [it.clone(), Expr::new(it.ty, ExprKind::Zero)]));
+        let signs = [&old, &new].map(|it| {
+            self.ir.compute(Primitive::lt, [it.clone(), Expr::new(it.ty, ExprKind::Zero)])
+        });
         let is_same = self.ir.compute(Primitive::eq, [self.ir.cast_to(new.clone(), old.ty), old]);
         let signs_agree = self.ir.compute(Primitive::eq, signs);
         let fits = self.ir.compute(Primitive::and, [is_same, signs_agree]);
         Some((self.ir.settle(fits), new))
     }
 
-    fn slice_as_array(&mut self, source: Location, ty: Ty, span: proc_macro2::Span) -> Option<(Expr, Expr)> {
+    fn slice_as_array(
+        &mut self,
+        source: Location,
+        ty: Ty,
+        span: proc_macro2::Span,
+    ) -> Option<(Expr, Expr)> {
         let slice = self.as_slice(source, span)?;
         self.check_plain(&slice, &syn::Ident::new("_", span))?;
         let array = self.ir.temporary(ty, Some(Expr::new(ty, ExprKind::Zero)));

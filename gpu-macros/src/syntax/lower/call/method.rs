@@ -1,8 +1,8 @@
 //! Tells whose method a call names: an iterator's, a slice's, an `Option`'s, a primitive's, or a
 //! marked type's. Where the source does not show which, the call is lowered both ways.
 
-use super::{fallible, slice_method};
 use super::standard::COMPARISONS;
+use super::{fallible, slice_method};
 use crate::builder::{Location, Operand};
 use crate::ir::{ArrayRef, Expr, Fact, Indexing, Role, Ty};
 use crate::operations::{Listed, Primitive};
@@ -79,7 +79,9 @@ impl Lower {
         } else {
             let location = self.deeper(node, |this| this.location(&it.receiver))?;
             match location.ty().is_some_and(|ty| self.ir.has(ty, Fact::Mutable)) && !may_be_slices {
-                true => Location::Operand(Operand::to(self.behind_any(location, &it.receiver)?, true)),
+                true => {
+                    Location::Operand(Operand::to(self.behind_any(location, &it.receiver)?, true))
+                }
                 false => location,
             }
         };
@@ -91,8 +93,11 @@ impl Lower {
             syn::Expr::Path(_) | syn::Expr::Index(_) | syn::Expr::Unary(_)
         );
         let is_field = matches!(bare(&it.receiver), syn::Expr::Field(_));
-        let is_only_slices =
-            name.starts_with("split_at") || name.ends_with("_mut") || name == "copy_from_slice" || name.starts_with("sort_unstable") || name == "partition_point";
+        let is_only_slices = name.starts_with("split_at")
+            || name.ends_with("_mut")
+            || name == "copy_from_slice"
+            || name.starts_with("sort_unstable")
+            || name == "partition_point";
         let takes_function = it.args.last().is_some_and(|it| self.is_function(it));
         let is_map = is_among(&[("map", 1)], it) && takes_function;
         if is_measure && is_array {
@@ -111,10 +116,15 @@ impl Lower {
             self.array_map(node, target, &receiver).map(Operand::Value)
         } else if is_map && target.ty().is_some() {
             self.array_or_option_map(node, target, &receiver)
-        } else if is_among(&option::OF_CONDITIONS, it) && (takes_function || name == "then_some" || gives_ordering(&it.receiver)) {
+        } else if is_among(&option::OF_CONDITIONS, it)
+            && (takes_function || name == "then_some" || gives_ordering(&it.receiver))
+        {
             self.conditional_method(target, &receiver)
-        } else if is_among(&option::METHODS, it) && !is_array
-            && (takes_function || matches!(target, Location::Operand(_)) || !option::takes_a_function(&name))
+        } else if is_among(&option::METHODS, it)
+            && !is_array
+            && (takes_function
+                || matches!(target, Location::Operand(_))
+                || !option::takes_a_function(&name))
         {
             self.option_method(node, target, &receiver)
         } else if matches!(target, Location::Slice(_)) || (is_array && !is_among(&COMPARISONS, it))
@@ -127,8 +137,13 @@ impl Lower {
                 &it.method,
                 format!("`{name}` is not supported on a kernel's arrays; {advice}"),
             )
-        } else if COMBINATORS.contains(&name.as_str()) && matches!(&target, Location::Operand(it) if it.has_reference()) {
-            self.errors.refuse(&it.method, format!("this `{name}` is not supported in kernels; write a `match` or an `if`"))
+        } else if COMBINATORS.contains(&name.as_str())
+            && matches!(&target, Location::Operand(it) if it.has_reference())
+        {
+            self.errors.refuse(
+                &it.method,
+                format!("this `{name}` is not supported in kernels; write a `match` or an `if`"),
+            )
         } else {
             self.method_of_value(node, target, receiver, wanted)
         }
@@ -192,7 +207,8 @@ impl Lower {
         let (name, span, before) = (it.method.to_string(), it.receiver.span(), self.errors.count());
         let is_scalar = target.ty().is_some_and(|ty| self.ir.is_scalar(ty));
         let takes_closure = it.args.iter().any(|it| self.is_callback(it));
-        let listed = Listed::named(&name).filter(|it| !it.method.is_constructor() && !takes_closure);
+        let listed =
+            Listed::named(&name).filter(|it| !it.method.is_constructor() && !takes_closure);
         let is_standard = listed.is_some()
             || is_among(&COMPARISONS, it)
             || ["cast", "into", "is_ok", "is_err"].contains(&name.as_str());
@@ -317,7 +333,11 @@ impl Lower {
             ListedCall { node, name, receiver: None, operands: operands.collect::<Option<_>>()? };
         match listed {
             Some(listed) if !is_primitive => self.listed_or_marked(listed, call),
-            None if !is_primitive || (text == "from" && !self.ir.is_scalar(call.operands[0].ty)) => self.conversion_or_marked(call),
+            None if !is_primitive
+                || (text == "from" && !self.ir.is_scalar(call.operands[0].ty)) =>
+            {
+                self.conversion_or_marked(call)
+            }
             Some(listed) => self.method_of_primitive(listed, call),
             None => Some(self.conversion(call)),
         }

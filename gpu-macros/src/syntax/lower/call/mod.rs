@@ -76,7 +76,10 @@ impl Lower {
             Some(Operand::maybe(yes, payload))
         } else if segments.len() == 1 && (name == "Ok" || name == "Err") {
             self.errors.refuse(path, refusal::RESULT)
-        } else if name == "from_fn" && owner_name(&path.path).is_some_and(|it| it == "array") && it.args.len() == 1 {
+        } else if name == "from_fn"
+            && owner_name(&path.path).is_some_and(|it| it == "array")
+            && it.args.len() == 1
+        {
             self.array_from_fn(node, &path.path, it).map(Operand::Value)
         } else if name == "try_from" && !matches!(self.type_names.owner(path), Owner::Unknown) {
             self.errors.refuse(node, fallible::UNFOLLOWED)
@@ -136,7 +139,13 @@ impl Lower {
         self.confirm().helper(callee, &function, name);
         self.ir.add_callee(Callee::Function(function));
         let ty = self.result_type(node);
-        self.call_with((CallKind::Function, callee), Vec::new(), operands.into_iter().zip(&it.args), ty, path.span())
+        self.call_with(
+            (CallKind::Function, callee),
+            Vec::new(),
+            operands.into_iter().zip(&it.args),
+            ty,
+            path.span(),
+        )
     }
 
     /// The type of what a helper or a marked method gives.
@@ -205,8 +214,11 @@ impl Lower {
             let target = self.ir.pointee(*target);
             target.ty().inspect(|ty| self.confirm().lent_whole(*ty, node.span()));
             let slice = self.lent(target, node.span())?;
-            if self.body_kind == BodyKind::Setup && matches!(slice.array, ArrayRef::Param(id) if self.ir.role(id) == Role::Write) {
-                let stated = if kind == CallKind::Method { self.ir.derived(ty, "field0") } else { ty };
+            if self.body_kind == BodyKind::Setup
+                && matches!(slice.array, ArrayRef::Param(id) if self.ir.role(id) == Role::Write)
+            {
+                let stated =
+                    if kind == CallKind::Method { self.ir.derived(ty, "field0") } else { ty };
                 self.witness.require_of_type(stated, "only_borrows", node.span());
             }
             let mutable = mutable
@@ -233,7 +245,9 @@ impl Lower {
     pub fn lent(&mut self, target: Location, span: Span) -> Option<Slice> {
         let slice = match target {
             Location::Slice(slice) | Location::Whole(slice, _) => slice,
-            Location::Element(element, home) if element.fields.is_empty() && element.overload.is_none() => {
+            Location::Element(element, home)
+                if element.fields.is_empty() && element.overload.is_none() =>
+            {
                 let window = Some([*element.index, self.ir.size(1)]);
                 Slice { array: element.array, element: element.ty, window, home }
             }
@@ -243,8 +257,9 @@ impl Lower {
                     other => {
                         let home =
                             matches!(other, Location::Element(..)).then(|| Box::new(other.clone()));
-                        let value =
-                            self.read(other, span).and_then(|it| self.held_value(it, None, span))?;
+                        let value = self
+                            .read(other, span)
+                            .and_then(|it| self.held_value(it, None, span))?;
                         (self.ir.temporary(value.ty, Some(value)), home)
                     }
                 };

@@ -35,7 +35,9 @@ pub const METHODS: [(&str, usize); 17] = [
 
 /// Whether a slice's method of this name takes `&mut self`.
 pub fn is_mutable(name: &str) -> bool {
-    name.ends_with("_mut") || name.starts_with("sort") || ["swap", "fill", "copy_from_slice", "reverse"].contains(&name)
+    name.ends_with("_mut")
+        || name.starts_with("sort")
+        || ["swap", "fill", "copy_from_slice", "reverse"].contains(&name)
 }
 
 impl Lower {
@@ -123,12 +125,16 @@ impl Lower {
                 self.copy_elements(&from, &slice, span);
                 None
             }
-            "partition_point" => self.partition_point(&slice, &it.args[0], span).map(Operand::Value),
+            "partition_point" => {
+                self.partition_point(&slice, &it.args[0], span).map(Operand::Value)
+            }
             "reverse" => {
                 self.reverse(&slice, span);
                 None
             }
-            name if name.starts_with("sort") => self.sort(&slice, name, it.args.first(), span).and(None),
+            name if name.starts_with("sort") => {
+                self.sort(&slice, name, it.args.first(), span).and(None)
+            }
             _ => self.slice_contains(&slice, &it.args[0], span).map(Operand::Value),
         }
     }

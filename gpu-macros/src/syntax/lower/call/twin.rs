@@ -22,7 +22,8 @@ impl Lower {
             Some(ArrayRef::Param(id)) => self.ir.array(id).role != Role::Read,
             Some(array @ ArrayRef::Place(_)) => array.variable().is_some_and(|var| {
                 let Variable { mutable, ty, .. } = *self.ir.variable(var);
-                let is_lent = !matches!(location, Location::Place(_)) && self.ir.may_be_loan(&array);
+                let is_lent =
+                    !matches!(location, Location::Place(_)) && self.ir.may_be_loan(&array);
                 is_lent || (mutable && !(self.is_outside_nest(var) && self.ir.is_owned(ty)))
             }),
             None => false,
@@ -38,7 +39,9 @@ impl Lower {
                     self.witness.require_of_call(twin.passing, it.ty, "leaves_outer", span);
                 }
             }
-            Some(ArrayRef::Param(_)) if self.body_kind == BodyKind::Closure && !self.can_change(receiver) => {
+            Some(ArrayRef::Param(_))
+                if self.body_kind == BodyKind::Closure && !self.can_change(receiver) =>
+            {
                 self.confirm().passing(twin.passing, "leaves_receiver", span)
             }
             _ => {}
@@ -63,7 +66,9 @@ impl Lower {
         if let Some((value, location)) = receiver.filter(|it| self.can_change(it.1)) {
             let changes = self.ir.callee_flag(twin.callee, "changes_receiver");
             self.is_receiver_stored = true;
-            let outcome = self.when(changes, |this| this.store(location.clone(), result.clone().field(1, value.ty), span));
+            let outcome = self.when(changes, |this| {
+                this.store(location.clone(), result.clone().field(1, value.ty), span)
+            });
             self.is_receiver_stored = false;
             outcome?;
         }
@@ -97,8 +102,11 @@ impl Lower {
         operands: Vec<Operand>,
         nodes: impl IntoIterator<Item = &'a syn::Expr> + Copy,
     ) -> Option<Expr> {
-        let (twin, ty, span) =
-            (self.confirm().twin_call(name, Fallback::Missing), self.result_type(node), name.span());
+        let (twin, ty, span) = (
+            self.confirm().twin_call(name, Fallback::Missing),
+            self.result_type(node),
+            name.span(),
+        );
         match nodes.into_iter().any(|it| self.is_callback(it)) {
             true => self.confirm().inherent_path(node, twin),
             false => self.confirm().path(node, Callable::Twin(twin)),

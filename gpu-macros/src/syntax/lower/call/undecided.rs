@@ -29,7 +29,10 @@ impl Lower {
         let (arguments, unit) =
             (values.into_iter().map(Argument::Value).collect(), self.ir.open_type());
         let pair = self.ir.pair_type(ty, unit);
-        Some(self.call_with((CallKind::Method, twin.callee), arguments, [].into_iter(), pair, span)?.field(0, ty))
+        Some(
+            self.call_with((CallKind::Method, twin.callee), arguments, [].into_iter(), pair, span)?
+                .field(0, ty),
+        )
     }
 
     /// Chooses between a listed method's code, whose value has another slot, and the marked call.

@@ -8,7 +8,9 @@ use gpu_compiler::ScalarType;
 /// The parts that `&&` joins, in order.
 pub fn conjuncts(condition: &syn::Expr) -> Vec<&syn::Expr> {
     match condition {
-        syn::Expr::Binary(it) if matches!(it.op, syn::BinOp::And(_)) => [conjuncts(&it.left), conjuncts(&it.right)].concat(),
+        syn::Expr::Binary(it) if matches!(it.op, syn::BinOp::And(_)) => {
+            [conjuncts(&it.left), conjuncts(&it.right)].concat()
+        }
         other => vec![other],
     }
 }
@@ -40,7 +42,8 @@ impl Lower {
         self.scope.leave(mark);
         let otherwise = self.nested(|this| this.operand(&it.else_branch.as_ref()?.1));
         let (blocks, result) = self.merge(vec![then, otherwise], it.if_token.span);
-        let ([mut then, otherwise], [no, yes]) = (<[Block; 2]>::try_from(blocks).ok()?, [false, true].map(|it| self.ir.boolean(it)));
+        let ([mut then, otherwise], [no, yes]) =
+            (<[Block; 2]>::try_from(blocks).ok()?, [false, true].map(|it| self.ir.boolean(it)));
         let is_taken = (!otherwise.is_empty()).then(|| self.ir.temporary(no.ty, Some(no)));
         then.splice(0..0, is_taken.clone().map(|it| Stmt::Assign(it, yes)));
         let chain = tests.into_iter().rev().fold(then, |inner, (mut block, test)| {
@@ -51,7 +54,8 @@ impl Lower {
             block
         });
         self.ir.extend(chain);
-        self.ir.extend(is_taken.map(|it| Stmt::If(self.ir.place_value(&it), Block::new(), otherwise)));
+        self.ir
+            .extend(is_taken.map(|it| Stmt::If(self.ir.place_value(&it), Block::new(), otherwise)));
         result
     }
 }

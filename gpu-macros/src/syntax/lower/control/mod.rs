@@ -145,7 +145,11 @@ impl Lower {
         let always = self.ir.literal(ScalarType::Bool, 1);
         let (block, condition) = self.nested(|this| {
             let is_chain = condition.is_some_and(condition::is_let_chain);
-            let mut parts = if is_chain { condition.map(condition::conjuncts).unwrap_or_default() } else { Vec::from_iter(condition) };
+            let mut parts = if is_chain {
+                condition.map(condition::conjuncts).unwrap_or_default()
+            } else {
+                Vec::from_iter(condition)
+            };
             let last = parts.pop();
             for part in parts {
                 let test = this.conjunct(part);

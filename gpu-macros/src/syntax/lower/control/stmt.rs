@@ -3,14 +3,14 @@
 use super::pattern::Mode;
 use crate::builder::Operand;
 use crate::ir::Stmt;
+use crate::syntax::lower::call::closure::Callable;
 use crate::syntax::lower::expr::Wanted;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::names::scope::Binding;
 use crate::syntax::refusal;
-use crate::syntax::lower::call::closure::Callable;
 use crate::syntax::tree::{attribute, bare};
-use std::rc::Rc;
 use quote::quote;
+use std::rc::Rc;
 use syn::spanned::Spanned;
 
 impl Lower {
@@ -98,7 +98,8 @@ impl Lower {
             return self.group_local(local, attr);
         }
         let Some(init) = &local.init else { return self.bind_irrefutable(&local.pat, None) };
-        if let (syn::Expr::Closure(closure), syn::Pat::Ident(name)) = (bare(&init.expr), &local.pat) {
+        if let (syn::Expr::Closure(closure), syn::Pat::Ident(name)) = (bare(&init.expr), &local.pat)
+        {
             let code = self.closure_code(closure).map(|it| Rc::new(Callable::Written(it)));
             return self.scope.bind(&name.ident, code.map_or(Binding::Refused, Binding::Callable));
         }

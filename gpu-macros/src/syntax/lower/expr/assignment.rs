@@ -14,7 +14,10 @@ pub fn has_effects(block: &[Stmt]) -> bool {
     !variables_changed(block).is_empty()
         || any_stmt(block, &|stmt| {
             stmt.target().is_some_and(|it| is_outer(&it.array))
-                || matches!(stmt, Stmt::Accumulate(..) | Stmt::Call(Call { kind: CallKind::Closure, .. }))
+                || matches!(
+                    stmt,
+                    Stmt::Accumulate(..) | Stmt::Call(Call { kind: CallKind::Closure, .. })
+                )
                 || stmt.arrays().iter().any(|(array, writes)| *writes && is_outer(array))
         })
 }
@@ -42,7 +45,11 @@ impl Lower {
             && !self.ir.is_owned(place.ty)
         {
             let message = "a reference to an element of this slice is still in scope; end that with a block before the slice is replaced";
-            self.confirm().at_launch(&[place.ty], quote::quote!(!__slot0.has_loans()), message_at(span, message));
+            self.confirm().at_launch(
+                &[place.ty],
+                quote::quote!(!__slot0.has_loans()),
+                message_at(span, message),
+            );
         }
     }
 
@@ -90,7 +97,9 @@ impl Lower {
                         self.hold(&holder, value, span)?;
                     }
                     (location, value) => {
-                        let target = location.ty().filter(|ty| value.has_reference() && !self.ir.is_direct(*ty));
+                        let target = location
+                            .ty()
+                            .filter(|ty| value.has_reference() && !self.ir.is_direct(*ty));
                         let value = self.held_value(value, target, span)?;
                         self.store(location, value, span)?;
                     }

@@ -36,7 +36,8 @@ pub const OF_CONDITIONS: [(&str, usize); 3] = [("then", 1), ("then_some", 1), ("
 
 /// Whether one of [`METHODS`] does. Given anything else, it is a marked type's.
 pub fn takes_a_function(name: &str) -> bool {
-    ["map", "filter", "and_then", "map_or", "is_some_and", "is_none_or", "unwrap_or_else"].contains(&name)
+    ["map", "filter", "and_then", "map_or", "is_some_and", "is_none_or", "unwrap_or_else"]
+        .contains(&name)
 }
 
 impl Lower {
@@ -91,7 +92,12 @@ impl Lower {
     }
 
     /// One of [`METHODS`].
-    pub fn option_method(&mut self, node: &syn::Expr, target: Location, receiver: &Receiver) -> Option<Operand> {
+    pub fn option_method(
+        &mut self,
+        node: &syn::Expr,
+        target: Location,
+        receiver: &Receiver,
+    ) -> Option<Operand> {
         let it = receiver.call;
         let (name, span) = (it.method.to_string(), it.span());
         self.confirm().standard_method(
@@ -115,7 +121,8 @@ impl Lower {
         };
         match name.as_str() {
             "unwrap" | "expect" => {
-                let message = self.expectation(it, "called `Option::unwrap()` on a `None` value")?;
+                let message =
+                    self.expectation(it, "called `Option::unwrap()` on a `None` value")?;
                 let site = self.ir.site(it.method.span(), is_some.ty, message);
                 self.ir.push(Stmt::If(is_some, Vec::new(), vec![Stmt::Fail(site, Vec::new())]));
                 Some(payload)
@@ -125,22 +132,43 @@ impl Lower {
                 self.choose(is_some, [(Vec::new(), Some(payload)), (Vec::new(), other)], span)
             }
             "filter" | "is_some_and" | "is_none_or" => {
-                let payload = self.choose(is_some.clone(), [(Vec::new(), Some(payload)), (Vec::new(), None)], span)?;
+                let payload = self.choose(
+                    is_some.clone(),
+                    [(Vec::new(), Some(payload)), (Vec::new(), None)],
+                    span,
+                )?;
                 let payload = self.ir.settled(payload);
-                let given = if name == "filter" { Operand::to(Location::of(payload.clone()), false) } else { payload.clone() };
+                let given = if name == "filter" {
+                    Operand::to(Location::of(payload.clone()), false)
+                } else {
+                    payload.clone()
+                };
                 let (block, holds) = self.nested(|this| this.call_predicate(&it.args[0], given));
-                let first = if name == "is_none_or" { self.ir.compute(Primitive::not, [is_some]) } else { is_some };
+                let first = if name == "is_none_or" {
+                    self.ir.compute(Primitive::not, [is_some])
+                } else {
+                    is_some
+                };
                 let holds = self.ir.short_circuit(name != "is_none_or", first, (block, holds?));
-                Some(if name == "filter" { Operand::maybe(self.ir.settle(holds), payload) } else { Operand::Value(holds) })
+                Some(if name == "filter" {
+                    Operand::maybe(self.ir.settle(holds), payload)
+                } else {
+                    Operand::Value(holds)
+                })
             }
             "and_then" | "map_or" | "unwrap_or_else" | "unwrap_or_default" => {
-                let given = (name == "map_or").then(|| self.operand(&it.args[0]).map(|it| self.ir.settled(it))).flatten();
+                let given = (name == "map_or")
+                    .then(|| self.operand(&it.args[0]).map(|it| self.ir.settled(it)))
+                    .flatten();
                 let some = self.nested(|this| match name.starts_with("unwrap") {
                     true => Some(payload),
                     false => this.call_back(&it.args[it.args.len() - 1], vec![payload]),
                 });
                 let none = self.nested(|this| match name.as_str() {
-                    "and_then" => Some(Operand::Maybe(Maybe { is_some: this.ir.boolean(false), payload: Err(wrapping(node)) })),
+                    "and_then" => Some(Operand::Maybe(Maybe {
+                        is_some: this.ir.boolean(false),
+                        payload: Err(wrapping(node)),
+                    })),
                     "map_or" => given,
                     "unwrap_or_else" => this.call_back(&it.args[0], Vec::new()),
                     _ => {
@@ -169,8 +197,13 @@ impl Lower {
     pub fn expectation(&mut self, call: &syn::ExprMethodCall, usual: &str) -> Option<String> {
         match call.args.first().map(bare) {
             None => Some(usual.to_owned()),
-            Some(syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })) => Some(text.value()),
-            Some(other) => self.errors.refuse(other, "the message of `expect` must be a literal; use `panic!` to show values"),
+            Some(syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })) => {
+                Some(text.value())
+            }
+            Some(other) => self.errors.refuse(
+                other,
+                "the message of `expect` must be a literal; use `panic!` to show values",
+            ),
         }
     }
 
@@ -180,13 +213,19 @@ impl Lower {
         self.confirm().standard_method(receiver, Takes::Value);
         let first = self.load(target, span).map(|it| self.ir.settle(it))?;
         let is_lazy = it.method != "then_some" && self.is_function(&it.args[0]);
-        let given = (!is_lazy).then(|| self.operand_or_zero(&it.args[0])).map(|it| self.ir.settled(it));
+        let given =
+            (!is_lazy).then(|| self.operand_or_zero(&it.args[0])).map(|it| self.ir.settled(it));
         let second = self.nested(|this| given.or_else(|| this.call_back(&it.args[0], Vec::new())));
         if it.method == "then_with" || (it.method == "then" && !is_lazy) {
             self.witness.require_of_type(first.ty, "ordering", it.receiver.span());
             let equal = self.ir.literal(ScalarType::U32, 1);
-            let is_equal = self.ir.compute(Primitive::eq, [first.clone().field(0, equal.ty), equal]);
-            return self.choose(is_equal, [second, (Vec::new(), Some(Operand::Value(first)))], span);
+            let is_equal =
+                self.ir.compute(Primitive::eq, [first.clone().field(0, equal.ty), equal]);
+            return self.choose(
+                is_equal,
+                [second, (Vec::new(), Some(Operand::Value(first)))],
+                span,
+            );
         }
         self.witness.require_of_type(first.ty, "condition", it.receiver.span());
         self.ir.expect(first.ty, ScalarType::Bool);

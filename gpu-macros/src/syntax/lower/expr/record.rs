@@ -70,11 +70,21 @@ impl Lower {
                 _ => #runtime::stub(),
             }
         });
-        self.projected(of, &format!("{}.{}", last_name(path), member_name(member)), closure, member.span())
+        self.projected(
+            of,
+            &format!("{}.{}", last_name(path), member_name(member)),
+            closure,
+            member.span(),
+        )
     }
 
     /// The values of a struct's fields, of which each reference has the type of its field.
-    fn field_values(&mut self, of: Ty, path: &syn::Path, fields: Vec<(syn::Member, Operand)>) -> Vec<Expr> {
+    fn field_values(
+        &mut self,
+        of: Ty,
+        path: &syn::Path,
+        fields: Vec<(syn::Member, Operand)>,
+    ) -> Vec<Expr> {
         let values = fields.into_iter().map(|(member, operand)| {
             let target = operand.has_reference().then(|| self.field_type(of, path, &member));
             let value = self.held_value(operand, target, member.span());
@@ -94,7 +104,8 @@ impl Lower {
         let Some(of) = whole.ty() else {
             return self.errors.refuse(path, "this pattern does not fit the value");
         };
-        let (variant, name, ty) = (last_name(path), member_name(member), self.field_type(of, path, member));
+        let (variant, name, ty) =
+            (last_name(path), member_name(member), self.field_type(of, path, member));
         let position = self.ir.member(of, variant, name);
         self.field(whole, position, ty)
     }
@@ -129,7 +140,12 @@ impl Lower {
         self.constructed(node, path, operands)
     }
 
-    fn constructed(&mut self, node: &syn::Expr, path: &syn::Path, operands: Vec<Operand>) -> Option<Expr> {
+    fn constructed(
+        &mut self,
+        node: &syn::Expr,
+        path: &syn::Path,
+        operands: Vec<Operand>,
+    ) -> Option<Expr> {
         let (ty, span) = (self.witnessed(node), node.span());
         let members = (0..).map(|index| syn::Member::Unnamed(syn::Index { index, span }));
         let values = self.field_values(ty, path, members.zip(operands).collect());
@@ -206,8 +222,10 @@ impl Lower {
     pub fn struct_literal(&mut self, node: &syn::Expr, it: &syn::ExprStruct) -> Expr {
         it.fields.iter().for_each(|field| refusal::conditional(field, &mut self.errors));
         let ty = self.witnessed(node);
-        let mut operands = self.operands_in_order(it.fields.iter().map(|field| &field.expr).chain(it.rest.as_deref()));
-        let rest = it.rest.as_ref().and_then(|rest| operands.pop().and_then(|it| self.value_of(it, rest)));
+        let mut operands = self
+            .operands_in_order(it.fields.iter().map(|field| &field.expr).chain(it.rest.as_deref()));
+        let rest =
+            it.rest.as_ref().and_then(|rest| operands.pop().and_then(|it| self.value_of(it, rest)));
         let members = it.fields.iter().map(|field| field.member.clone());
         let mut values = self.field_values(ty, &it.path, members.zip(operands).collect());
         values.extend(rest);

@@ -117,9 +117,17 @@ impl Lower {
     }
 
     /// A total of primitives is taken for a primitive, unless its type is written.
-    fn total(&mut self, node: &syn::Expr, it: &syn::ExprMethodCall, chain: Chain) -> Option<Operand> {
-        let (ty, is_sum, span, mut marked) = (self.witnessed(node), it.method == "sum", it.span(), None);
-        if let Some(syn::GenericArgument::Type(written)) = it.turbofish.as_ref().and_then(|it| it.args.first()) {
+    fn total(
+        &mut self,
+        node: &syn::Expr,
+        it: &syn::ExprMethodCall,
+        chain: Chain,
+    ) -> Option<Operand> {
+        let (ty, is_sum, span, mut marked) =
+            (self.witnessed(node), it.method == "sum", it.span(), None);
+        if let Some(syn::GenericArgument::Type(written)) =
+            it.turbofish.as_ref().and_then(|it| it.args.first())
+        {
             self.note_written(ty, written);
         }
         let var = self.ir.add_mutable(ty);
@@ -128,8 +136,10 @@ impl Lower {
             this.consume(chain, &mut |this, item| {
                 let references = 2 * u8::from(matches!(item, Operand::Reference(..)));
                 let term = this.copied(item, span).map(|it| this.ir.settle(it))?;
-                let is_scalar = this.ir.is_scalar(ty) || (it.turbofish.is_none() && this.ir.is_scalar(term.ty));
-                let (symbol, operands) = (if is_sum { "+" } else { "*" }, vec![this.ir.place_value(&total), term]);
+                let is_scalar =
+                    this.ir.is_scalar(ty) || (it.turbofish.is_none() && this.ir.is_scalar(term.ty));
+                let (symbol, operands) =
+                    (if is_sum { "+" } else { "*" }, vec![this.ir.place_value(&total), term]);
                 let next = match is_scalar {
                     true => this.ir.operator(symbol, operands, span),
                     false => {
@@ -147,7 +157,14 @@ impl Lower {
     }
 
     /// A sum of floats starts at `-0.0`. `marked` has the terms' type, if a marked `impl` may give the start.
-    fn start_of_total(&mut self, node: &syn::Expr, ty: Ty, is_sum: bool, marked: Option<(Ty, u8)>, span: Span) -> Expr {
+    fn start_of_total(
+        &mut self,
+        node: &syn::Expr,
+        ty: Ty,
+        is_sum: bool,
+        marked: Option<(Ty, u8)>,
+        span: Span,
+    ) -> Expr {
         let builtin = match is_sum {
             true => self.ir.compute(Primitive::neg, [Expr::new(ty, ExprKind::Zero)]),
             false => {
@@ -162,10 +179,14 @@ impl Lower {
         };
         let name = if is_sum { "sum_start" } else { "product_start" };
         let (callee, _) = self.ir.operator_callee(name, references, [ty, term], span, |_| ty);
-        let (start, is_builtin) = (self.ir.temporary(ty, None), self.ir.callee_flag(callee, "is_builtin"));
+        let (start, is_builtin) =
+            (self.ir.temporary(ty, None), self.ir.callee_flag(callee, "is_builtin"));
         let (mut called, pair) = self.nested(|this| {
             let (unit, line) = (this.ir.open_type(), this.ir.call_line(span));
-            let (arguments, pair) = ([ty, term].map(|it| Argument::Value(Expr::new(it, ExprKind::Zero))), this.ir.pair_type(ty, unit));
+            let (arguments, pair) = (
+                [ty, term].map(|it| Argument::Value(Expr::new(it, ExprKind::Zero))),
+                this.ir.pair_type(ty, unit),
+            );
             this.ir.call(CallKind::Method, callee, arguments.into(), pair, line)
         });
         called.push(Stmt::Assign(start.clone(), pair.field(0, ty)));

@@ -86,7 +86,6 @@ enum Stage<'a> {
     StepBy(Place, Expr),
 }
 
-
 impl<'a> Chain<'a> {
     /// `None` unless its items can be had by their position.
     pub fn into_indexed(self) -> Option<Indexed<'a>> {
@@ -103,7 +102,10 @@ impl Lower {
         match bare(node) {
             _ if self.named_iterator(node).is_some() => true,
             syn::Expr::Range(_) => true,
-            syn::Expr::MethodCall(it) => is_among(&SOURCES, it) || (is_among(&ADAPTORS, it) && self.is_iterator(&it.receiver)),
+            syn::Expr::MethodCall(it) => {
+                is_among(&SOURCES, it)
+                    || (is_among(&ADAPTORS, it) && self.is_iterator(&it.receiver))
+            }
             _ => false,
         }
     }
@@ -131,7 +133,9 @@ impl Lower {
             && purpose == Purpose::Loop
             && calls[stepped.len()..].iter().all(|(_, call)| is_among(&ADAPTORS[..BY_VALUE], call));
         if let Some(chain) = self.take_chain(node, purpose) {
-            return calls.into_iter().try_fold(chain?, |chain, (_, call)| self.adapted(chain, call, purpose));
+            return calls
+                .into_iter()
+                .try_fold(chain?, |chain, (_, call)| self.adapted(chain, call, purpose));
         }
         let head = match is_loop {
             true => Head::Steps(
@@ -152,10 +156,12 @@ impl Lower {
         let (name, span) = (call.method.to_string(), call.span());
         let head = match head {
             Head::Indexed(indexed) if name == "rev" => {
-                if !stages
-                    .iter()
-                    .all(|it| matches!(it, Stage::Map(_) | Stage::Filter(_) | Stage::FilterMap(_) | Stage::Copied(_)))
-                {
+                if !stages.iter().all(|it| {
+                    matches!(
+                        it,
+                        Stage::Map(_) | Stage::Filter(_) | Stage::FilterMap(_) | Stage::Copied(_)
+                    )
+                }) {
                     return self.errors.refuse(
                         &call.method,
                         "kernels cannot reverse what has been flattened, or counted off after `map`; put `rev` ahead of that",
@@ -182,7 +188,8 @@ impl Lower {
             }
             Head::Indexed(indexed)
                 if stages.is_empty()
-                    && !["filter", "take_while", "filter_map", "flat_map"].contains(&name.as_str())
+                    && !["filter", "take_while", "filter_map", "flat_map"]
+                        .contains(&name.as_str())
                     && !(indexed.runs_code
                         && ["skip", "step_by", "take"].contains(&name.as_str())) =>
             {
@@ -202,9 +209,15 @@ impl Lower {
                     "zip" => {
                         let other = self.zipped(&call.args[0], purpose)?;
                         let is_sure = other.count.is_none()
-                            || stages
-                                .iter()
-                                .any(|it| matches!(it, Stage::Filter(_) | Stage::TakeWhile(_) | Stage::FilterMap(_) | Stage::FlatMap(_)));
+                            || stages.iter().any(|it| {
+                                matches!(
+                                    it,
+                                    Stage::Filter(_)
+                                        | Stage::TakeWhile(_)
+                                        | Stage::FilterMap(_)
+                                        | Stage::FlatMap(_)
+                                )
+                            });
                         Stage::Zip(counter(self), other, (!is_sure).then_some(&call.method))
                     }
                     "take" => Stage::Take(counter(self), self.amount(call)),
@@ -279,10 +292,14 @@ impl Lower {
                 let (Some(first_count), Some(second)) = (count, second) else {
                     return self.errors.refuse(&call.method, UNCOUNTED_CHAIN);
                 };
-                let both = second.count.map(|it| self.ir.compute(Primitive::saturating_add, [first_count.clone(), it]));
-                let (runs_code, is_uneven) = (indexed.runs_code || second.runs_code, indexed.is_uneven || second.is_uneven);
+                let both = second.count.map(|it| {
+                    self.ir.compute(Primitive::saturating_add, [first_count.clone(), it])
+                });
+                let (runs_code, is_uneven) =
+                    (indexed.runs_code || second.runs_code, indexed.is_uneven || second.is_uneven);
                 let items = Indexed::new(both.map(|it| self.ir.settle(it)), move |lower, at| {
-                    let is_first = lower.ir.compute(Primitive::lt, [at.clone(), first_count.clone()]);
+                    let is_first =
+                        lower.ir.compute(Primitive::lt, [at.clone(), first_count.clone()]);
                     let early = lower.nested(|this| (indexed.item)(this, at.clone()));
                     let late = lower.nested(|this| {
                         let at = this.ir.compute(Primitive::sub, [at, first_count]);

@@ -55,7 +55,8 @@ impl Lower {
                 chain.map(|it| Named::Chain(Cell::new(Some(it)), is_setup))
             }
         };
-        self.scope.bind(&name.ident, named.map_or(Binding::Refused, |it| Binding::Iterator(Rc::new(it))));
+        self.scope
+            .bind(&name.ident, named.map_or(Binding::Refused, |it| Binding::Iterator(Rc::new(it))));
     }
 
     fn note_scopes(&mut self, call: &syn::ExprMethodCall, scope: &Rc<Scope>) {
@@ -70,14 +71,31 @@ impl Lower {
     }
 
     /// Lowers a call of an adaptor's function among the names that it was written among.
-    pub fn where_written<T>(&mut self, function: &syn::Expr, lower: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let Some(scope) = self.deferred.scopes.remove(&address(function)) else { return lower(self) };
-        let (here, start, first_inner) = (std::mem::replace(&mut self.scope, (*scope).clone()), self.ir.position(), self.ir.next_variable());
+    pub fn where_written<T>(
+        &mut self,
+        function: &syn::Expr,
+        lower: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
+        let Some(scope) = self.deferred.scopes.remove(&address(function)) else {
+            return lower(self);
+        };
+        let (here, start, first_inner) = (
+            std::mem::replace(&mut self.scope, (*scope).clone()),
+            self.ir.position(),
+            self.ir.next_variable(),
+        );
         let result = lower(self);
         self.scope = here;
-        let outer = &variables_used(self.ir.since(start)) - &variables_declared(self.ir.since(start));
-        let may_change = |var: &usize| *var < first_inner && self.ir.variable(*var).mutable && self.ir.variable(*var).name.is_some();
-        if matches!(bare(function), syn::Expr::Closure(it) if it.capture.is_some()) && outer.iter().any(may_change) {
+        let outer =
+            &variables_used(self.ir.since(start)) - &variables_declared(self.ir.since(start));
+        let may_change = |var: &usize| {
+            *var < first_inner
+                && self.ir.variable(*var).mutable
+                && self.ir.variable(*var).name.is_some()
+        };
+        if matches!(bare(function), syn::Expr::Closure(it) if it.capture.is_some())
+            && outer.iter().any(may_change)
+        {
             return self.errors.refuse(function, "in an iterator that has a name, a `move` closure cannot take a `mut` variable; give it a copy with `let`");
         }
         result
@@ -87,18 +105,30 @@ impl Lower {
     pub fn named_iterator(&mut self, node: &syn::Expr) -> Option<Rc<Named>> {
         match bare(node) {
             syn::Expr::MethodCall(it) if is_among(&[("clone", 0)], it) => {
-                let range = self.named_iterator(&it.receiver).filter(|it| matches!(**it, Named::Range(_)))?;
+                let range = self
+                    .named_iterator(&it.receiver)
+                    .filter(|it| matches!(**it, Named::Range(_)))?;
                 self.confirm().borrowing_method(it);
                 Some(range)
             }
-            syn::Expr::Path(_) => if let Binding::Iterator(it) = self.root_binding(node)? { Some(it) } else { None },
+            syn::Expr::Path(_) => {
+                if let Binding::Iterator(it) = self.root_binding(node)? {
+                    Some(it)
+                } else {
+                    None
+                }
+            }
             _ => None,
         }
     }
 
     /// The range that a name stands for, or else the expression itself.
     pub fn unnamed<'a>(&mut self, node: &'a syn::Expr) -> &'a syn::Expr {
-        if let Some(Named::Range(range)) = self.named_iterator(node).as_deref() { range } else { bare(node) }
+        if let Some(Named::Range(range)) = self.named_iterator(node).as_deref() {
+            range
+        } else {
+            bare(node)
+        }
     }
 
     pub fn as_range<'a>(&mut self, node: &'a syn::Expr) -> Option<&'a syn::ExprRange> {
@@ -106,7 +136,11 @@ impl Lower {
     }
 
     /// `None` unless the name is that of an iterator. `Some(None)` if its use is refused.
-    pub(super) fn take_chain<'a>(&mut self, node: &syn::Expr, purpose: Purpose) -> Option<Option<Chain<'a>>> {
+    pub(super) fn take_chain<'a>(
+        &mut self,
+        node: &syn::Expr,
+        purpose: Purpose,
+    ) -> Option<Option<Chain<'a>>> {
         let named = self.named_iterator(node)?;
         let Named::Chain(chain, is_of_setup) = &*named else { return None };
         Some(match chain.take() {

@@ -250,11 +250,23 @@ impl Lower {
                 }
                 Operand::Value(value) => {
                     let (ty, value) = (value.ty, self.ir.settle(value));
-                    let (is_direct, is_mutable) = (self.ir.is_direct(ty), self.ir.has(ty, Fact::Mutable));
-                    self.witness.require(node, if is_direct { "gives_values" } else if is_mutable { "gives_mutable_references" } else { "gives_items" });
+                    let (is_direct, is_mutable) =
+                        (self.ir.is_direct(ty), self.ir.has(ty, Fact::Mutable));
+                    self.witness.require(
+                        node,
+                        if is_direct {
+                            "gives_values"
+                        } else if is_mutable {
+                            "gives_mutable_references"
+                        } else {
+                            "gives_items"
+                        },
+                    );
                     let slice = self.as_slice(Location::Value(value), span)?;
                     // The items of a shared reference are taken for values too, which `*` leaves as they are.
-                    self.witness.loose_items.extend((!is_direct && !is_mutable).then_some((slice.element, ty)));
+                    self.witness
+                        .loose_items
+                        .extend((!is_direct && !is_mutable).then_some((slice.element, ty)));
                     (slice, (!is_direct && is_mutable).then_some(true))
                 }
                 _ => return self.errors.refuse(node, ITERATORS),

@@ -16,7 +16,9 @@ fn before_breaks(block: &mut Block, note: &Stmt) {
     for mut stmt in std::mem::take(block) {
         match &mut stmt {
             Stmt::Break => block.push(note.clone()),
-            Stmt::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|it| before_breaks(it, note)),
+            Stmt::If(_, then, otherwise) => {
+                [then, otherwise].into_iter().for_each(|it| before_breaks(it, note))
+            }
             _ => {}
         }
         block.push(stmt);
@@ -53,30 +55,43 @@ impl Lower {
     fn stops_of(&mut self, stages: &[Stage]) -> Block {
         let stops = stages.iter().filter_map(|stage| {
             let Stage::Take(counter, most) = stage else { return None };
-            let has_all = self.ir.compute(Primitive::ge, [self.ir.place_value(counter), most.clone()]);
+            let has_all =
+                self.ir.compute(Primitive::ge, [self.ir.place_value(counter), most.clone()]);
             Some(Stmt::when(has_all, vec![Stmt::Break]))
         });
         stops.collect()
     }
 
     /// Runs the later stages in an inner loop, whose `break`s then leave the outer one too.
-    fn flattened(&mut self, function: &syn::Expr, item: Operand, later: &mut std::vec::IntoIter<Stage>, body: Body) -> Option<()> {
+    fn flattened(
+        &mut self,
+        function: &syn::Expr,
+        item: Operand,
+        later: &mut std::vec::IntoIter<Stage>,
+        body: Body,
+    ) -> Option<()> {
         if !matches!(bare(function), syn::Expr::Closure(_)) {
-            return self.errors.refuse(function, "`flat_map` takes a closure that is written in place, as in `|y| row(y).iter()`");
+            return self.errors.refuse(
+                function,
+                "`flat_map` takes a closure that is written in place, as in `|y| row(y).iter()`",
+            );
         }
-        let ([no, yes], here, mut outcome) = ([false, true].map(|it| self.ir.boolean(it)), self.scope.clone(), None);
+        let ([no, yes], here, mut outcome) =
+            ([false, true].map(|it| self.ir.boolean(it)), self.scope.clone(), None);
         let (is_over, nesting) = (self.ir.temporary(no.ty, Some(no)), self.nesting);
         let (note, mut stops) = (Stmt::Assign(is_over.clone(), yes), false);
         let mut inner_loop = |this: &mut Self, source: &syn::Expr| {
             let chain = this.chain(source, Purpose::Loop)?;
             outcome = this.consume(chain, &mut |this, item| {
                 let inside = std::mem::replace(&mut this.scope, here.clone());
-                let (mut block, outcome) = this.within(nesting, |this| this.nested(|this| {
-                    let stops = this.stops_of(later.as_slice());
-                    let outcome = this.run_stages(later, item, this.stateful_calls, body);
-                    this.ir.extend(stops);
-                    outcome
-                }));
+                let (mut block, outcome) = this.within(nesting, |this| {
+                    this.nested(|this| {
+                        let stops = this.stops_of(later.as_slice());
+                        let outcome = this.run_stages(later, item, this.stateful_calls, body);
+                        this.ir.extend(stops);
+                        outcome
+                    })
+                });
                 this.scope = inside;
                 stops = block.iter().any(Stmt::breaks);
                 before_breaks(&mut block, &note);
@@ -95,7 +110,11 @@ impl Lower {
 
     /// Std may run the closures ahead of a `zip` for items that get no partner. How often depends on
     /// its own shortcuts, so these closures must change nothing.
-    pub(super) fn refuse_state_since(&mut self, stateful_calls: usize, method: &syn::Ident) -> Option<()> {
+    pub(super) fn refuse_state_since(
+        &mut self,
+        stateful_calls: usize,
+        method: &syn::Ident,
+    ) -> Option<()> {
         let message = "a closure ahead of `zip` changes something, and std may also run it for \
                        items that get no partner; put that `map` after the `zip`";
         if self.stateful_calls == stateful_calls {

@@ -24,10 +24,14 @@ impl Lower {
             Location::Element(element, _) => element.load(),
             Location::Whole(from, ty) => {
                 let copy = self.ir.temporary(ty, None);
-                self.by_whether_slice(ty, |this| {
-                    let loan = this.ir.loan(&from, false, ty);
-                    this.ir.push(Stmt::Assign(copy.clone(), loan));
-                }, |this| this.copy_whole(&from, &copy, span));
+                self.by_whether_slice(
+                    ty,
+                    |this| {
+                        let loan = this.ir.loan(&from, false, ty);
+                        this.ir.push(Stmt::Assign(copy.clone(), loan));
+                    },
+                    |this| this.copy_whole(&from, &copy, span),
+                );
                 self.ir.place_value(&copy)
             }
             Location::Slice(slice) => return self.misused_slice(&slice, span),
@@ -35,7 +39,12 @@ impl Lower {
     }
 
     /// What a reference leads to may be a slice, which then stands for itself as a loan.
-    fn by_whether_slice(&mut self, ty: Ty, of_slice: impl FnOnce(&mut Self), of_value: impl FnOnce(&mut Self)) {
+    fn by_whether_slice(
+        &mut self,
+        ty: Ty,
+        of_slice: impl FnOnce(&mut Self),
+        of_value: impl FnOnce(&mut Self),
+    ) {
         if self.ir.is_direct(ty) {
             return of_value(self);
         }
@@ -81,7 +90,8 @@ impl Lower {
             Location::Operand(holder) => self.hold(&holder, Operand::Value(value), span)?,
             Location::Place(place) => self.ir.push(Stmt::Assign(place, value)),
             Location::Element(mut element, home) => {
-                let (value, ()) = self.keeping(value, |this| this.store_through_copy(&mut element.array));
+                let (value, ()) =
+                    self.keeping(value, |this| this.store_through_copy(&mut element.array));
                 let array = element.array.clone();
                 self.ir.push(Stmt::Store(element, value));
                 self.update_home(&array, &home, span)?;
@@ -89,7 +99,11 @@ impl Lower {
             Location::Whole(into, ty) => {
                 if !self.ir.is_direct(ty) {
                     let message = "kernels cannot replace a reference through a `&mut` to it; return the new one";
-                    self.confirm().at_launch(&[ty], quote::quote!(!__slot0.is_loan()), message_at(span, message));
+                    self.confirm().at_launch(
+                        &[ty],
+                        quote::quote!(!__slot0.is_loan()),
+                        message_at(span, message),
+                    );
                 }
                 self.store_whole(&into, ty, value, span);
             }
@@ -113,7 +127,11 @@ impl Lower {
             (ArrayRef::Place(copy), Some(home)) => match &**home {
                 Location::Whole(into, ty) if !self.ir.is_direct(*ty) => {
                     self.check_writable(home, span)?;
-                    self.by_whether_slice(*ty, |_| {}, |this| this.store_whole(into, *ty, this.ir.place_value(copy), span));
+                    self.by_whether_slice(
+                        *ty,
+                        |_| {},
+                        |this| this.store_whole(into, *ty, this.ir.place_value(copy), span),
+                    );
                     Some(())
                 }
                 home => self.store(home.clone(), self.ir.place_value(copy), span),
@@ -142,8 +160,12 @@ impl Lower {
                      `#[kernel]` with a `#[reduce(..)]` parameter"
                 }
                 // The first can only be a reference. The call of a method has a check of its own.
-                Some(var) if !self.ir.variable(var).mutable || self.is_receiver_stored => return Some(()),
-                Some(var) if self.is_outside_nest(var) && !self.ir.is_owned(self.ir.variable(var).ty) => {
+                Some(var) if !self.ir.variable(var).mutable || self.is_receiver_stored => {
+                    return Some(());
+                }
+                Some(var)
+                    if self.is_outside_nest(var) && !self.ir.is_owned(self.ir.variable(var).ty) =>
+                {
                     self.witness.require_of_type(self.ir.variable(var).ty, "borrows", span);
                     return Some(());
                 }

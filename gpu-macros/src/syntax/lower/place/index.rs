@@ -25,7 +25,9 @@ impl Lower {
                 self.note_use(&it.expr, indexing);
             }
             syn::Expr::Field(it) => self.note_use(&it.base, indexing),
-            other => dereferenced(other).into_iter().for_each(|it| self.note_use(it, indexing.clone())),
+            other => {
+                dereferenced(other).into_iter().for_each(|it| self.note_use(it, indexing.clone()))
+            }
         }
     }
 
@@ -42,7 +44,11 @@ impl Lower {
         }
     }
 
-    pub fn overloaded_index(&mut self, mut whole: Location, it: &syn::ExprIndex) -> Option<Location> {
+    pub fn overloaded_index(
+        &mut self,
+        mut whole: Location,
+        it: &syn::ExprIndex,
+    ) -> Option<Location> {
         let (span, is_compound) = (it.span(), is_compound(&it.index));
         if let (Location::Whole(slice, ty), true) = (&whole, is_compound) {
             whole = self.ir.only_element(slice, *ty);
@@ -50,16 +56,27 @@ impl Lower {
         let (place, home) = self.in_a_variable(whole, it.expr.span())?;
         let index = self.value(&it.index);
         let types = [place.ty, index.ty];
-        let known = self.ir.types().named(index.ty).map_or(if is_compound { "compound" } else { "" }, |it| it.name());
+        let known = self
+            .ir
+            .types()
+            .named(index.ty)
+            .map_or(if is_compound { "compound" } else { "" }, |it| it.name());
         let make = || Origin::Derived(types.into(), Ident::new("output", shown_at(span)), quote!());
         // Of an index whose type is not known, each use may have another.
-        let ty = if known.is_empty() || is_compound { self.ir.add_type(make()) } else { self.ir.part_type(place.ty, &format!("[{known}]"), make) };
+        let ty = if known.is_empty() || is_compound {
+            self.ir.add_type(make())
+        } else {
+            self.ir.part_type(place.ty, &format!("[{known}]"), make)
+        };
         if !is_compound {
             self.ir.note(place.ty, Fact::Indexed);
         }
-        let indexing = self.indexings.get(&address(&it.bracket_token)).cloned().unwrap_or(Indexing::Read);
+        let indexing =
+            self.indexings.get(&address(&it.bracket_token)).cloned().unwrap_or(Indexing::Read);
         let is_read = matches!(indexing, Indexing::Read);
-        let mut callee = |sets| self.ir.index_callee(Callee::Index { types, indexing: indexing.clone(), sets, span });
+        let mut callee = |sets| {
+            self.ir.index_callee(Callee::Index { types, indexing: indexing.clone(), sets, span })
+        };
         let (get, set) = (callee(false), (!is_read).then(|| callee(true)));
         let mut element = self.ir.element_at(ArrayRef::Place(place), ty, index, span);
         element.overload = Some(Box::new(Indexer { get, set, line: self.ir.call_line(span) }));

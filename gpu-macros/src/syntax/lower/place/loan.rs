@@ -20,7 +20,13 @@ impl Lower {
     }
 
     /// The same where the value ends with a call, after which the `copies` are to be stored back.
-    pub fn held_for_a_call(&mut self, operand: Operand, target: Option<Ty>, copies: &mut Vec<Slice>, span: Span) -> Option<Expr> {
+    pub fn held_for_a_call(
+        &mut self,
+        operand: Operand,
+        target: Option<Ty>,
+        copies: &mut Vec<Slice>,
+        span: Span,
+    ) -> Option<Expr> {
         let mut part = |this: &mut Self, at: usize, operand| {
             let target = target.map(|ty| this.ir.derived(ty, &format!("field{at}")));
             let value = this.held_for_a_call(operand, target, copies, span)?;
@@ -29,17 +35,21 @@ impl Lower {
         let value = match operand {
             plain if !plain.has_reference() => {
                 let value = self.copied(plain, span)?;
-                target.filter(|ty| self.ir.is_direct(*ty) || self.ir.is_direct(value.ty)).inspect(|ty| self.ir.unify(*ty, value.ty));
+                target
+                    .filter(|ty| self.ir.is_direct(*ty) || self.ir.is_direct(value.ty))
+                    .inspect(|ty| self.ir.unify(*ty, value.ty));
                 value
             }
             Operand::Tuple(parts) => {
                 let parts = parts.into_iter().enumerate().map(|(at, it)| part(self, at, it));
                 let parts: Vec<Expr> = parts.collect::<Option<_>>()?;
-                let ty = target.or_else(|| self.tuple_type(parts.iter().map(|it| it.ty).collect(), span))?;
+                let ty = target
+                    .or_else(|| self.tuple_type(parts.iter().map(|it| it.ty).collect(), span))?;
                 Expr::new(ty, ExprKind::Tuple(parts))
             }
             Operand::Maybe(Maybe { is_some, payload }) => {
-                let (mut filling, some) = self.nested(|this| part(this, 1, *payload.ok()?).map(|it| this.ir.some_value(it)));
+                let (mut filling, some) = self
+                    .nested(|this| part(this, 1, *payload.ok()?).map(|it| this.ir.some_value(it)));
                 let some = some?;
                 let whole = self.ir.temporary(some.ty, Some(Expr::new(some.ty, ExprKind::Zero)));
                 filling.push(Stmt::Assign(whole.clone(), some));
@@ -58,11 +68,22 @@ impl Lower {
         })
     }
 
-    fn reference_value(&mut self, mut location: Location, is_mutable: bool, target: Option<Ty>, copies: &mut Vec<Slice>, span: Span) -> Option<Expr> {
+    fn reference_value(
+        &mut self,
+        mut location: Location,
+        is_mutable: bool,
+        target: Option<Ty>,
+        copies: &mut Vec<Slice>,
+        span: Span,
+    ) -> Option<Expr> {
         let whole = location.ty();
         let is_single = match (&location, whole) {
             (Location::Operand(_), _) => true,
-            (_, Some(ty)) => target.is_none() || self.ir.is_scalar(ty) || matches!(&location, Location::Element(it, _) if it.fields.is_empty() && it.overload.is_none()),
+            (_, Some(ty)) => {
+                target.is_none()
+                    || self.ir.is_scalar(ty)
+                    || matches!(&location, Location::Element(it, _) if it.fields.is_empty() && it.overload.is_none())
+            }
             (_, None) => false,
         };
         if is_single && !is_mutable {
@@ -72,8 +93,12 @@ impl Lower {
             && is_mutable
             && let Some(indexer) = element.overload.take()
         {
-            *element.index = self.ir.cast_to_scalar((*element.index).clone(), gpu_compiler::ScalarType::Usize);
-            let (callee, message) = (callee_variable(indexer.get), "kernels cannot keep the `&mut` that a marked `IndexMut` gives; index the slice behind it");
+            *element.index =
+                self.ir.cast_to_scalar((*element.index).clone(), gpu_compiler::ScalarType::Usize);
+            let (callee, message) = (
+                callee_variable(indexer.get),
+                "kernels cannot keep the `&mut` that a marked `IndexMut` gives; index the slice behind it",
+            );
             self.confirm().at_launch(&[], quote!(#callee.is_builtin()), message_at(span, message));
         }
         whole.inspect(|ty| self.confirm().lent_whole(*ty, span));
@@ -120,7 +145,10 @@ impl Lower {
     /// binds references, so it may also be none.
     pub fn behind(&mut self, location: Location, span: Span) -> Option<Location> {
         let Some(ty) = location.ty() else {
-            return self.errors.refuse_at(span, "kernels can apply `*` only to a reference; use the value's fields");
+            return self.errors.refuse_at(
+                span,
+                "kernels can apply `*` only to a reference; use the value's fields",
+            );
         };
         self.confirm().plain_deref(ty, span);
         let value = self.load(location, span)?;
@@ -134,14 +162,19 @@ impl Lower {
 
     /// A slice that stays the same if its variable is a reference, and is given another.
     pub fn kept_slice(&mut self, slice: Slice) -> Slice {
-        let may_change = |var| self.ir.variable(var).mutable && self.ir.variable(var).name.is_some() && !self.is_outside_nest(var);
+        let may_change = |var| {
+            self.ir.variable(var).mutable
+                && self.ir.variable(var).name.is_some()
+                && !self.is_outside_nest(var)
+        };
         if !self.ir.may_be_loan(&slice.array) || !slice.array.variable().is_some_and(may_change) {
             return slice;
         }
         let ty = self.ir.slice_type(slice.element, true);
         let loan = self.ir.loan(&slice, true, ty);
         self.ir.note(ty, Fact::Array);
-        let array = ArrayRef::Place(Place::variable(self.ir.declare(None, ty, false, Some(loan)), ty));
+        let array =
+            ArrayRef::Place(Place::variable(self.ir.declare(None, ty, false, Some(loan)), ty));
         Slice { array, window: None, ..slice }
     }
 }

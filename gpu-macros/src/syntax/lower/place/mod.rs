@@ -133,7 +133,9 @@ impl Lower {
     pub fn behind_any(&mut self, location: Location, node: &syn::Expr) -> Option<Location> {
         let location = self.ir.pointee(location);
         match location.ty() {
-            Some(ty) if self.ir.has(ty, Fact::Mutable) && !self.ir.is_direct(ty) => self.behind(location, node.span()),
+            Some(ty) if self.ir.has(ty, Fact::Mutable) && !self.ir.is_direct(ty) => {
+                self.behind(location, node.span())
+            }
             _ => Some(location),
         }
     }
@@ -170,15 +172,30 @@ impl Lower {
 
     /// Whether the way to a field may lead through a `&T` that can be replaced.
     fn is_behind_a_variable(&self, place: &Place) -> bool {
-        let Some(whole) = place.root.variable().map(|var| self.ir.variable(var)) else { return false };
-        let outer = [whole.ty].into_iter().chain(place.fields.iter().map(|it| it.1)).take(place.fields.len());
-        whole.mutable && !self.ir.has(place.ty, Fact::Array) && outer.into_iter().any(|ty| !self.ir.is_direct(ty))
+        let Some(whole) = place.root.variable().map(|var| self.ir.variable(var)) else {
+            return false;
+        };
+        let outer = [whole.ty]
+            .into_iter()
+            .chain(place.fields.iter().map(|it| it.1))
+            .take(place.fields.len());
+        whole.mutable
+            && !self.ir.has(place.ty, Fact::Array)
+            && outer.into_iter().any(|ty| !self.ir.is_direct(ty))
     }
 
     fn check_index(&mut self, element: &Element, span: Span) {
         let (of_array, ()) = self.nested(|this| {
-            let slice = Slice { array: element.array.clone(), element: element.whole(), window: None, home: None };
-            let ([_, len], index) = (this.ir.window(&slice), this.ir.cast_to_scalar(*element.index.clone(), gpu_compiler::ScalarType::Usize));
+            let slice = Slice {
+                array: element.array.clone(),
+                element: element.whole(),
+                window: None,
+                home: None,
+            };
+            let ([_, len], index) = (
+                this.ir.window(&slice),
+                this.ir.cast_to_scalar(*element.index.clone(), gpu_compiler::ScalarType::Usize),
+            );
             let checked = this.ir.checked_index(index, len, span);
             this.ir.settle(checked);
         });

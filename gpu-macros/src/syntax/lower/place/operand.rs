@@ -6,7 +6,8 @@ use crate::syntax::lower::Lower;
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 
-pub const STORED_REFERENCE: &str = "kernels cannot keep a reference here; use the value, as in `*r` or `.copied()`, or an index";
+pub const STORED_REFERENCE: &str =
+    "kernels cannot keep a reference here; use the value, as in `*r` or `.copied()`, or an index";
 
 impl Lower {
     /// Lowers from left to right, copying each operand that a later one's effects follow.

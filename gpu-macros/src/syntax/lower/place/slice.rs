@@ -37,7 +37,9 @@ impl Lower {
                 }
                 self.as_slice(Location::Place(table), span)
             }
-            syn::Expr::Index(it) if self.as_range(&it.index).is_none() && self.is_captured_or_constant(&it.expr) => {
+            syn::Expr::Index(it)
+                if self.as_range(&it.index).is_none() && self.is_captured_or_constant(&it.expr) =>
+            {
                 let (before, is_captured) = (self.errors.count(), self.is_capture(&it.expr));
                 self.deeper(node, |this| this.slice(&it.expr))?;
                 // The index may be a range whose `let` has been refused.
@@ -86,7 +88,9 @@ impl Lower {
                 let value = self.load(home.clone(), span)?;
                 (self.ir.temporary(value.ty, Some(value)), Some(Box::new(home)))
             }
-            Location::Operand(_) | Location::Slice(_) => return self.errors.refuse_at(span, refusal::NO_ARRAY),
+            Location::Operand(_) | Location::Slice(_) => {
+                return self.errors.refuse_at(span, refusal::NO_ARRAY);
+            }
         })
     }
 
@@ -95,7 +99,9 @@ impl Lower {
         let ArrayRef::Param(id) = slice.array else { return Some(()) };
         match self.ir.role(id) {
             Role::Total(_) | Role::Bins(_) | Role::Atomic => self.misused_array(node, id),
-            Role::Write if self.body_kind == BodyKind::Setup => self.errors.refuse(node, refusal::WRITTEN_IN_SETUP),
+            Role::Write if self.body_kind == BodyKind::Setup => {
+                self.errors.refuse(node, refusal::WRITTEN_IN_SETUP)
+            }
             _ => Some(()),
         }
     }
@@ -103,7 +109,10 @@ impl Lower {
     pub fn indexed(&mut self, it: &syn::ExprIndex) -> Option<Location> {
         let (base, span) = (bare(&it.expr), it.expr.span());
         let root = if let syn::Expr::Index(inner) = base { &inner.expr } else { base };
-        let slice = if self.as_range(&it.index).is_some() || matches!(base, syn::Expr::Reference(_)) || (self.is_captured_or_constant(root) && !is_compound(&it.index)) {
+        let slice = if self.as_range(&it.index).is_some()
+            || matches!(base, syn::Expr::Reference(_))
+            || (self.is_captured_or_constant(root) && !is_compound(&it.index))
+        {
             self.slice(base)?
         } else {
             let location = self.location(base)?;

@@ -102,7 +102,10 @@ impl Confirm<'_> {
     /// The same for a call that takes a closure, which only its twin can be given.
     pub fn inherent_path(&mut self, node: &syn::Expr, twin: TwinCall) {
         let Some(name) = called_name(node) else { return };
-        let (callee, message) = (callee_variable(twin.callee), "kernels can pass a closure to a trait's function only as a method; write `value.name(..)`");
+        let (callee, message) = (
+            callee_variable(twin.callee),
+            "kernels can pass a closure to a trait's function only as a method; write `value.name(..)`",
+        );
         self.witness.twin_path(node, twin);
         self.at_launch(&[], quote!(#callee.is_inherent()), message_at(name.span(), message));
         self.sign_off(name);

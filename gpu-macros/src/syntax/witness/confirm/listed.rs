@@ -174,8 +174,15 @@ impl Confirm<'_> {
         let types = self.ir.types();
         let is_its = |it: &&(Ty, Ty)| types.are_same(it.0, operand.ty);
         if let Some(&(_, whole)) = self.witness.loose_items.iter().find(is_its) {
-            let (found, message) = (callee_variable(callee), "kernels cannot tell that this operator takes a reference; write `.iter()` after the slice that its operand comes from");
-            self.at_launch(&[whole], quote!(#found.is_builtin() || __slot0.is_direct()), message_at(span, message));
+            let (found, message) = (
+                callee_variable(callee),
+                "kernels cannot tell that this operator takes a reference; write `.iter()` after the slice that its operand comes from",
+            );
+            self.at_launch(
+                &[whole],
+                quote!(#found.is_builtin() || __slot0.is_direct()),
+                message_at(span, message),
+            );
         }
         let Some(constant) = self.scope.constant_of_item(operand.variable()) else { return };
         let span = shown_at(span);

@@ -165,10 +165,13 @@ impl Confirm<'_> {
     /// With `passing`, only if the method of that call takes its receiver this way.
     fn probe(&mut self, receiver: &Receiver, takes: Takes, passing: Option<usize>) {
         let Receiver { layers, target, source, .. } = receiver;
-        let unknown = target.ty().filter(|ty| layers.is_empty() && source.is_none() && !self.ir.is_direct(*ty));
+        let unknown = target
+            .ty()
+            .filter(|ty| layers.is_empty() && source.is_none() && !self.ir.is_direct(*ty));
         let Some(ty) = unknown else { return self.probe_as(receiver, takes, passing, None) };
         // Only rustc knows whether the value is a reference.
-        let behind = |is_mutable, target| Receiver { layers: vec![is_mutable], target, ..receiver.clone() };
+        let behind =
+            |is_mutable, target| Receiver { layers: vec![is_mutable], target, ..receiver.clone() };
         let pointee = Location::Value(Expr::new(self.ir.derived(ty, "pointee"), ExprKind::Zero));
         self.probe_as(receiver, takes, passing, Some((ty, "is_direct")));
         self.probe_as(&behind(false, pointee), takes, passing, Some((ty, "is_copied_reference")));
@@ -179,13 +182,21 @@ impl Confirm<'_> {
     }
 
     /// With `only_if`, the probe counts only if the type's slot gives `true` for that method.
-    fn probe_as(&mut self, receiver: &Receiver, takes: Takes, passing: Option<usize>, only_if: Option<(Ty, &str)>) {
+    fn probe_as(
+        &mut self,
+        receiver: &Receiver,
+        takes: Takes,
+        passing: Option<usize>,
+        only_if: Option<(Ty, &str)>,
+    ) {
         let Receiver { call, layers, is_item, target, source } = receiver;
         if *is_item && takes == Takes::Value {
             self.probe_as(
                 &Receiver { layers: vec![false], is_item: false, ..receiver.clone() },
                 takes,
-                passing, only_if);
+                passing,
+                only_if,
+            );
         }
         if let Location::Slice(slice) = target {
             let held = self.witness.held_arrays.iter().find(|it| it.0 == slice.array);
@@ -209,7 +220,9 @@ impl Confirm<'_> {
             self.probe_as(
                 &Receiver { layers: layers[at + 1..].to_vec(), ..receiver.clone() },
                 takes,
-                passing, only_if);
+                passing,
+                only_if,
+            );
         }
         let (runtime, name, mut types) = (self.runtime, &call.method, Vec::new());
         let is_bare = layers.is_empty() && source.is_none();
@@ -225,7 +238,12 @@ impl Confirm<'_> {
             types.push(ty);
             quote!(!#slot.#test() ||)
         });
-        let key = Some(format!("{takes:?} {name} {} {} {}", values[0], passing.is_some(), quote!(#exemption)));
+        let key = Some(format!(
+            "{takes:?} {name} {} {} {}",
+            values[0],
+            passing.is_some(),
+            quote!(#exemption)
+        ));
         let select = format_ident!("if_{}", format!("{takes:?}").to_lowercase());
         let found = values.into_iter().map(|value| match passing.map(call_variable) {
             Some(passing) => probing_call(quote!(#passing.#select(#value)), call, runtime),
@@ -238,7 +256,8 @@ impl Confirm<'_> {
             runtime,
         ));
         // Code that cannot be reached may borrow and move whatever it likes.
-        let holds = quote!(#exemption #(#runtime::finds_probe(|| { return #runtime::stub(); #found }))&&*);
+        let holds =
+            quote!(#exemption #(#runtime::finds_probe(|| { return #runtime::stub(); #found }))&&*);
         let message = format!(
             "Rust finds another `{name}` here, ahead of the one that kernels know; rename that \
              one, or call a marked one by its path"

@@ -5,7 +5,8 @@ use crate::operations::Listed;
 use crate::syntax::tree::{bare, chain_root, names_only, without_generics};
 use crate::syntax::witness::fallback::constructor_binding;
 use crate::syntax::witness::{
-    Callable, TwinCall, address, type_slot, call_variable, callee_variable, located, shown_at, twin_name, with_callee,
+    Callable, TwinCall, address, call_variable, callee_variable, located, shown_at, twin_name,
+    type_slot, with_callee,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -27,8 +28,14 @@ impl Rewrite<'_> {
     /// A helper's function with the slot of its code, as a closure is passed.
     pub(super) fn passed_helper(&self, function: &syn::Expr, callee: usize) -> Option<TokenStream> {
         let path = without_generics(&chain_root(function)?.path).to_token_stream();
-        let (found, span, runtime) = (callee_variable(callee), shown_at(function.span()), self.runtime);
-        let passed = with_callee(runtime, &path, 0, quote_spanned!(span=> #found.passed(__Callee::__passed(#function))));
+        let (found, span, runtime) =
+            (callee_variable(callee), shown_at(function.span()), self.runtime);
+        let passed = with_callee(
+            runtime,
+            &path,
+            0,
+            quote_spanned!(span=> #found.passed(__Callee::__passed(#function))),
+        );
         Some(quote_spanned!(span=> #runtime::identity(#passed)))
     }
 
@@ -42,9 +49,15 @@ impl Rewrite<'_> {
                 continue;
             }
             let (name, span) = (operand_name(position, input.span()), shown_at(input.span()));
-            let slots = self.wraps.get(&address(input)).into_iter().flatten().map(|it| type_slot(*it));
-            let value = slots.fold(quote!(#name), |value, slot| quote_spanned!(span=> #slot.is(#value)));
-            let (pattern, ty) = if let syn::Pat::Type(it) = input { (&*it.pat, Some(&it.ty)) } else { (input, None) };
+            let slots =
+                self.wraps.get(&address(input)).into_iter().flatten().map(|it| type_slot(*it));
+            let value =
+                slots.fold(quote!(#name), |value, slot| quote_spanned!(span=> #slot.is(#value)));
+            let (pattern, ty) = if let syn::Pat::Type(it) = input {
+                (&*it.pat, Some(&it.ty))
+            } else {
+                (input, None)
+            };
             let ty = ty.into_iter();
             inputs.push(quote!(#name #(: #ty)*));
             lets.extend(quote!(let #pattern = #value;));
@@ -97,7 +110,10 @@ impl Rewrite<'_> {
     }
 }
 
-pub(super) fn twin_path(mut call: syn::ExprCall, TwinCall { callee, passing }: TwinCall) -> Option<TokenStream> {
+pub(super) fn twin_path(
+    mut call: syn::ExprCall,
+    TwinCall { callee, passing }: TwinCall,
+) -> Option<TokenStream> {
     let (span, name) = (shown_at(call.span()), last_name(&mut call.func)?);
     *name = twin_name(name);
     let (callee, passing) = (callee_variable(callee), call_variable(passing));

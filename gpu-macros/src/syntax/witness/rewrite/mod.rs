@@ -230,7 +230,9 @@ impl VisitMut for Rewrite<'_> {
                 Some(quote_spanned!(span=> #callee.called_method(#passing, #expr)))
             }
             (Some(Edit::PassedHelper(callee)), path) => self.passed_helper(path, callee),
-            (Some(Edit::TwinPath(twin)), syn::Expr::Call(call)) => calls::twin_path(call.clone(), twin),
+            (Some(Edit::TwinPath(twin)), syn::Expr::Call(call)) => {
+                calls::twin_path(call.clone(), twin)
+            }
             (None, syn::Expr::Closure(closure)) => Some(self.closure(closure)),
             (Some(Edit::Replace(mut lowered)), _) => {
                 self.visit_expr_mut(&mut lowered);
