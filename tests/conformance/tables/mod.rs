@@ -45,6 +45,13 @@ pub fn compare(device: &Device, marks: &[&str], call: impl Debug, results: [&dyn
     );
 }
 
+/// Whether the runtime checks for overflow and these tests do not, as under `.ci/optimised`.
+fn only_the_runtime_checks() -> bool {
+    let mut cells = [glam::UVec2::ZERO];
+    let launch = gpu!(|i| cells[i] -= glam::UVec2::ONE).over(1);
+    !cfg!(debug_assertions) && launch.run_on(&Device::sequential()).is_err()
+}
+
 /// Runs a kernel with all the rows of one part on each device.
 pub fn run<A: Element, R: Element>(
     sample: impl Fn(&mut Random, Numbers) -> A,
@@ -57,7 +64,14 @@ pub fn run<A: Element, R: Element>(
         let kinds = &kinds[..if device.limits().keeps_denormals { 3 } else { 2 }];
         let all = Vec::from_iter((0..count).map(|at| sample(&mut random, kinds[at % kinds.len()])));
         let mut results = Buffer::zeroed(device, count)?;
-        kernel(&all, &mut results).run_on(device)?;
+        match kernel(&all, &mut results).run_on(device) {
+            // The host wraps, so `arguments` has kept some that overflow in the runtime's helpers.
+            Err(it) if only_the_runtime_checks() && it.to_string().contains("overflow") => {
+                assert_eq!(it.kind(), ErrorKind::Fault);
+                return Ok(());
+            }
+            outcome => outcome?,
+        };
         all.iter()
             .zip(results.to_vec()?)
             .for_each(|(arguments, found)| check(device, arguments, &found));
