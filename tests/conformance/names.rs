@@ -315,6 +315,7 @@ fn an_import_inside_a_closure_is_not_the_outer_name() {
         let mut out = [0];
         gpu!(|i| {
             out[i] = STEP + {
+                #[allow(unused_imports)]
                 use other::*;
                 STEP
             }

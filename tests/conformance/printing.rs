@@ -300,7 +300,7 @@ fn a_line_comes_once_from_a_launch_that_is_reduced_checked_or_split() {
     for device in devices().into_iter().chain([Device::racecheck()]) {
         let mut sum = 0;
         assert_eq!(output(|| total(&x, &mut sum).run_on(&device)), expected);
-        assert_eq!(sum, x.iter().sum());
+        assert_eq!(sum, x.iter().sum::<u32>());
         assert_eq!(output(|| total(&x, &mut 0).batch(256).run_on(&device)), expected);
         // The host checks again if items meet. A simulator would take that for a race.
         let at = if has_driver(&device) { Vec::from_iter(0..99) } else { x.clone() };

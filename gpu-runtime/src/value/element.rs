@@ -32,7 +32,10 @@ pub trait Held: Sized + 'static {
     note = "a constant or captured array `a` can be indexed, iterated, or passed as `&a`; a captured reference `k` is read as `*k`, or passed as `&k`"
 )]
 #[doc(hidden)]
-pub trait Plain: Held + Direct + Copy + Send + Sync {}
+pub trait Plain:
+    Held<Stored: Value<Pointee = <Self as Held>::Stored>> + Direct + Copy + Send + Sync
+{
+}
 
 /// A type that kernels hold, and that is no reference.
 pub trait Direct {}
