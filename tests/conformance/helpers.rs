@@ -195,3 +195,31 @@ fn every_scalar_has_min_max_and_clamp() {
         Ok(())
     });
 }
+
+#[test]
+fn a_generic_result_has_its_trait_s_methods() {
+    #[device]
+    trait Area: Copy {
+        fn area(self) -> f32;
+    }
+    #[device]
+    impl Area for f32 {
+        fn area(self) -> f32 {
+            self * self
+        }
+    }
+    #[device]
+    fn first<T: Copy>(all: &[T]) -> T {
+        all[0]
+    }
+    #[kernel]
+    fn areas<T: Area + gpu_runtime::Element>(shapes: &[T], out: &mut [f32]) {
+        out[0] = first(shapes).area();
+    }
+    everywhere(|device| {
+        let mut out = [0.0];
+        areas(&[3.0f32], &mut out).over(1).run_on(device)?;
+        assert_eq!(out, [9.0]);
+        Ok(())
+    });
+}
