@@ -11,7 +11,7 @@ const LAYERS: &[&[&str]] = &[
     &["sync", "value", "range", "ids"],
     &["hooks", "description", "host_array", "body", "work_group"],
     &["kernel"],
-    &["variant"],
+    &["variant", "device_fn"],
     &["backend"],
     &["device"],
     &["array", "profile", "math", "random", "foreign"],

@@ -10,6 +10,10 @@ fn refusals() {
     trybuild::TestCases::new().compile_fail("tests/compile/refused/*.rs");
 }
 
+/// Plain Rust refuses these too, so rustc's error in the plain body stands beside our advice.
+const NOT_RUST: [&str; 3] =
+    ["constant_array_item_dereferenced", "error_function", "unknown_method"];
+
 #[test]
 fn one_mistake_gives_one_error() {
     let paths = fs::read_dir("tests/compile/refused").unwrap().map(|entry| entry.unwrap().path());
@@ -19,11 +23,8 @@ fn one_mistake_gives_one_error() {
             .lines()
             .filter(|line| line.starts_with("error"))
             .count();
-        assert_eq!(
-            errors,
-            if path.ends_with("two_mistakes.stderr") { 2 } else { 1 },
-            "{}",
-            path.display()
-        );
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let expected = 1 + usize::from(name == "two_mistakes" || NOT_RUST.contains(&name));
+        assert_eq!(errors, expected, "{name}");
     }
 }

@@ -241,6 +241,30 @@ loop_as_rust!(a_view_is_of_one_of_several_arrays, |a, picks, out, width| {} for 
     out[y * width] = scratch[1];
 });
 
+loop_as_rust!(a_branch_chooses_between_arrays, |a, picks, out, width| {} for y {
+    let (near, mut scratch) = ([1.5, y as f32], [0.0; 5]);
+    let from = if y % 2 == 0 { &near[..] } else { &a[y..] };
+    let into = match y {
+        1 => &mut scratch[..],
+        _ => &mut out[y * width..][..width],
+    };
+    into[1] = dot(from, a) + from.len() as f32;
+    into[2..].fill(from[1]);
+    out[y * width] = scratch[1] + scratch[4];
+});
+
+loop_as_rust!(a_view_s_slices_have_their_generic_methods, |a, picks, out, width| {
+    let image = Image::new(a, width);
+} for y {
+    let (mut own, steps) = ([a[y], a[7], 0.5], [1u32, 3, 4]);
+    let (canvas, sorted) = (Canvas::new(&mut own, 3), Image::new(&steps, 3));
+    canvas.data.sort_unstable_by(|a, b| a.total_cmp(b));
+    if let Some(it) = canvas.data.get_mut(y) {
+        *it += image.data.get(y * 7).copied().unwrap_or(9.0);
+    }
+    out[y] = own[0] - own[2] + sorted.data.partition_point(|&it| it < y as u32) as f32;
+});
+
 loop_as_rust!(a_reference_keeps_its_slice_when_its_variable_moves_on, |a, picks, out, width| {} for y {
     let mut rest = row(a, 10, y / 2);
     let (head, first) = (&rest[..2], rest[1]);

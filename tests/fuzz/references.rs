@@ -18,7 +18,7 @@ pub const ITEMS: &str = "
 #[device] impl<T: Copy> Pen<'_, T> {
     fn push(&mut self, value: T) { if self.next < self.cells.len() { self.cells[self.next] = value; self.next += 1; } }
     fn rest_mut(&mut self) -> &mut [T] { &mut self.cells[self.next..] }
-    fn last_mut(&mut self) -> &mut T { let last = self.cells.len() - 1; &mut self.cells[last] }
+    fn end_mut(&mut self) -> &mut T { let last = self.cells.len() - 1; &mut self.cells[last] }
 }
 #[device] impl<T> std::ops::Index<usize> for Pen<'_, T> {
     type Output = T;
@@ -118,7 +118,7 @@ impl Generator {
             "if value & 1 == 0 { pen.push(!value); }",
             "pen[to] ^= value;",
             "pen[1] = pen[to] >> 1;",
-            "*pen.last_mut() ^= value;",
+            "*pen.end_mut() ^= value;",
             "pen.rest_mut().fill(value);",
             "if pen.next == 0 { pen.rest_mut()[from] ^= value; }",
             "each(tail(table, to), |item| pen.push(item as _));",

@@ -84,7 +84,7 @@ fn kernels<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(steps: &mut Lister) 
     let (start, f) = steps.given::<(Start<T>, F)>();
     let (x, out) = (steps.argument::<T>(0), steps.argument::<T>(1));
     let totals = totals_of_rows(steps, x, rows_ahead::<T>(x.len()), f);
-    scan_from_totals(steps, (x, totals, out), start, unchanged::<T>(), f);
+    scan_from_totals(steps, (x, totals, out), start, (unchanged::<T>(), unchanged::<T>()), f);
 }
 
 fn reduce_on_host<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(host: &mut Host) -> Result<()> {

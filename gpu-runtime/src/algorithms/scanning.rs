@@ -140,18 +140,19 @@ pub fn totals_of_rows<T: Element>(
     totals
 }
 
-/// Scans an array, given the totals of its [`rows_ahead`].
+/// Scans an array, given the totals of its [`rows_ahead`]. `keep` gives a total as it is; where it has
+/// the type of `lift`, one kernel serves both steps.
 pub fn scan_from_totals<T: Element, S: Element>(
     steps: &mut Lister,
     (x, totals, out): (ArrayName<T>, ArrayName<S>, ArrayName<S>),
     start: Start<S>,
-    lift: impl DeviceFn<Closure: Fn(T) -> S>,
+    (lift, keep): (impl DeviceFn<Closure: Fn(T) -> S>, impl DeviceFn<Closure: Fn(S) -> S>),
     f: impl DeviceFn<Closure: Fn(S, S) -> S>,
 ) {
     let (starts, count) = (Some(steps.scratch(totals.len())), x.len().div_ceil(S::ROW));
     if count > 1 {
         let start = start.value().map_or(Start::Nothing, Start::Inclusive);
-        Rows { out: starts, ..Rows::one(totals, start) }.add(steps, unchanged::<S>(), f);
+        Rows { out: starts, ..Rows::one(totals, start) }.add(steps, keep, f);
     }
     Rows { starts, out: Some(out), ..Rows::first(x, count, start) }.add(steps, lift, f);
 }

@@ -91,7 +91,13 @@ fn kernels<T: Number, S: Number, const IS_INCLUSIVE: bool>(steps: &mut Lister) {
         steps.add_groups(totals.len(), sum_rows::<T, S>(S::ROW, &x, &mut totals));
     }
     let start = from_zero(IS_INCLUSIVE);
-    scan_from_totals(steps, (x, totals, out), start, widened::<T, S>(), plus::<S>());
+    scan_from_totals(
+        steps,
+        (x, totals, out),
+        start,
+        (widened::<T, S>(), widened::<S, S>()),
+        plus::<S>(),
+    );
     if steps.checks::<S>() {
         steps.add(check_running_sums::<T, S>(IS_INCLUSIVE.into(), &x, &out));
     }

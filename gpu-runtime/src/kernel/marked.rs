@@ -74,7 +74,7 @@ pub mod op {
 /// `REFERENCES` has a bit for each operand that is a reference to its type. A unary operator has
 /// `Self` for `Rhs`.
 #[diagnostic::on_unimplemented(
-    message = "kernels cannot use this operator on `{Self}`",
+    message = "kernels cannot use this operator, sum or conversion on `{Self}`",
     label = "it has no `impl` with `#[device]` for `{Self}` and `{Rhs}`",
     note = "a `#[derive(PartialEq)]`, `PartialOrd` or `Ord` must stand below `#[device]`, and so must those of the fields' types"
 )]
@@ -145,19 +145,15 @@ pub fn operator<Op, const REFERENCES: u8, A: Operator<Op, B, REFERENCES>, B>(
     Slot::new()
 }
 
-/// Mirrors `From`.
+/// Mirrors `From`. Its helper `H` is no associated type, for which rustc would repeat an error.
 #[diagnostic::on_unimplemented(
     message = "kernels cannot make a `{Self}` of a `{A}` this way",
     label = "put `#[device]` on its `impl From`, or call a marked method"
 )]
-pub trait Converts<A> {
-    type Helper: Helper;
-}
+pub trait Converts<A, H> {}
 
 #[diagnostic::do_not_recommend]
-impl<A, T: From<A> + Operator<op::from, A, 0>> Converts<A> for T {
-    type Helper = T::Helper;
-}
+impl<A, H, T: From<A> + Operator<op::from, A, 0, Helper = H>> Converts<A, H> for T {}
 
 pub trait IsBuiltin {}
 

@@ -11,10 +11,41 @@ const MOST_AXES: usize = 4;
 
 pub fn run(program: &mut Program) {
     super::each_body(program, &|_, function, body| {
+        declare_late(body);
         forward_elements(function, body);
         forward_originals(function, body);
         remove_unneeded(body);
     });
+}
+
+/// Moves a declaration that has no value to the first statement that names it, if that gives it one.
+/// A choice by type leaves such pairs.
+fn declare_late(block: &mut Block) {
+    let mut waiting = Set::new();
+    for mut stmt in std::mem::take(block) {
+        stmt.blocks_mut().into_iter().for_each(declare_late);
+        if let Stmt::Let(var, None) = stmt {
+            waiting.insert(var);
+            continue;
+        }
+        if let Stmt::Assign(Place { root: Root::Var(var), fields, .. }, value) = &stmt
+            && fields.is_empty()
+            && waiting.contains(var)
+            && !value.any(&|it| it.variable() == Some(*var))
+        {
+            waiting.retain(|it| it != var);
+            stmt = Stmt::Let(*var, Some(value.clone()));
+        }
+        let stmts = vec![stmt];
+        if waiting.iter().next().is_some() {
+            let used = variables_used(&stmts);
+            block.extend(
+                waiting.iter().filter(|it| used.contains(it)).map(|it| Stmt::Let(*it, None)),
+            );
+            waiting.retain(|it| !used.contains(it));
+        }
+        block.extend(stmts);
+    }
 }
 
 /// Reads the element itself where a short array is written out, never changes and has a literal index.

@@ -71,11 +71,11 @@ impl Fallback {
             ),
             Self::Conversion if name == "from" => (
                 quote!(#runtime::Direct),
-                quote!(<__A>(_: __A) -> (Self, <Self as #runtime::Converts<__A>>::Helper, #runtime::ByValue) where Self: #runtime::Converts<__A>),
+                quote!(<__A, __H>(_: __A) -> (Self, __H, #runtime::ByValue) where Self: #runtime::Converts<__A, __H>),
             ),
             Self::Conversion => (
                 quote!(#runtime::Direct),
-                quote!(<__R: #runtime::Converts<Self>>(self) -> (__R, __R::Helper, #runtime::ByValue)),
+                quote!(<__R: #runtime::Converts<Self, __H>, __H>(self) -> (__R, __H, #runtime::ByValue)),
             ),
             Self::Variant(fields) => {
                 let (generics, parameters) = any_parameters(fields);

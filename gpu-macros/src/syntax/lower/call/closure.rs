@@ -265,7 +265,9 @@ impl Lower {
             return self.errors.refuse(node, message);
         }
         let (captures, unit) = (self.ir.captures(code), self.given_type(quote!(())));
-        let values = captures.iter().map(|it| self.ir.captured(it)).collect();
+        let mut values = Vec::from_iter(captures.iter().map(|it| self.ir.captured(it)));
+        // A reference on its own would be passed as an array.
+        values.extend((values.len() == 1).then(|| Expr::new(unit, ExprKind::Zero)));
         let bundle = self.ir.bundle(values, unit);
         let param = self.ir.add_variable(bundle.ty);
         let (body, ()) = self.nested(|this| this.unpacked(code, &captures, param, span));
@@ -278,9 +280,10 @@ impl Lower {
     /// Writes the closure's code for a function that has its captures in a parameter.
     fn unpacked(&mut self, code: &ClosureCode, captures: &[Captured], param: VarId, span: Span) {
         let (mut body, mut copies) = (code.body.clone(), Vec::new());
-        for (capture, value) in
-            captures.iter().zip(self.ir.unbundle(self.ir.read(param), captures.len()))
-        {
+        for (capture, value) in captures.iter().zip(
+            self.ir
+                .unbundle(self.ir.read(param), captures.len() + usize::from(captures.len() == 1)),
+        ) {
             if let Captured::Value(Expr { kind: ExprKind::Var(var), .. }) = capture {
                 self.ir.push(Stmt::Let(*var, Some(value)));
                 continue;

@@ -191,6 +191,56 @@ impl Lower {
 
     /// Makes the branches that give an operand assign it to one new holder.
     pub fn merge(&mut self, branches: Vec<Branch>, span: Span) -> (Vec<Block>, Option<Operand>) {
+        match self.slices_of_several_arrays(&branches) {
+            Some(slices) => self.merge_as_loans(branches, slices, span),
+            None => self.merge_in_a_holder(branches, span),
+        }
+    }
+
+    /// The slice that each branch gives, with whether it is mutable, if no holder can take them all.
+    fn slices_of_several_arrays(&mut self, branches: &[Branch]) -> Option<Vec<(Slice, bool)>> {
+        let slices = branches.iter().filter_map(|it| it.1.as_ref()).map(|operand| {
+            let Operand::Reference(location, is_mutable) = operand else { return None };
+            Some((self.as_known_slice(location).filter(|it| it.home.is_none())?, *is_mutable))
+        });
+        let slices: Vec<_> = slices.collect::<Option<_>>()?;
+        slices.iter().any(|it| it.0.array != slices[0].0.array).then_some(slices)
+    }
+
+    fn merge_as_loans(
+        &mut self,
+        branches: Vec<Branch>,
+        slices: Vec<(Slice, bool)>,
+        span: Span,
+    ) -> (Vec<Block>, Option<Operand>) {
+        let (element, is_mutable) = (slices[0].0.element, slices.iter().all(|it| it.1));
+        let ty = self.ir.slice_type(element, is_mutable);
+        let (held, mut slices) = (self.ir.temporary(ty, None), slices.into_iter());
+        let blocks = branches.into_iter().map(|(mut block, operand)| {
+            if let Some((slice, _)) = operand.and_then(|_| slices.next()) {
+                let (more, ()) = self.nested(|this| {
+                    this.ir.unify(element, slice.element);
+                    this.check_plain(&slice, &syn::Ident::new("_", span));
+                    is_mutable.then(|| this.check_writable(&Location::Slice(slice.clone()), span));
+                    let loan = this.ir.loan(&slice, is_mutable, ty);
+                    this.ir.push(Stmt::Assign(held.clone(), loan));
+                });
+                block.extend(more);
+            }
+            block
+        });
+        let blocks = blocks.collect();
+        (
+            blocks,
+            Some(Operand::to(Location::Slice(self.ir.place_as_array(held, element)), is_mutable)),
+        )
+    }
+
+    fn merge_in_a_holder(
+        &mut self,
+        branches: Vec<Branch>,
+        span: Span,
+    ) -> (Vec<Block>, Option<Operand>) {
         let mut given = branches.iter().filter_map(|it| it.1.as_ref());
         let shape = given.next().map(|first| given.fold(first.clone(), Operand::joined));
         let mut declarations = Block::new();

@@ -110,7 +110,12 @@ fn borrowed(place: TokenStream, is_mutable: bool) -> TokenStream {
 }
 
 /// The probes for the step ahead of the one that finds such a method.
-fn probes(call: &syn::ExprMethodCall, takes: Takes, runtime: &TokenStream) -> TokenStream {
+fn probes(
+    call: &syn::ExprMethodCall,
+    takes: Takes,
+    parameter: &TokenStream,
+    runtime: &TokenStream,
+) -> TokenStream {
     let (plain, deref) = (quote!(#runtime::Direct), quote!(::core::ops::Deref));
     let ahead_of = |generics: TokenStream, target: TokenStream| {
         (quote!(#generics __T: ?::core::marker::Sized + #deref<#target>), quote!(&mut __T))
@@ -137,7 +142,7 @@ fn probes(call: &syn::ExprMethodCall, takes: Takes, runtime: &TokenStream) -> To
             (quote!(__T), quote!(&[__T])),
         ],
     };
-    let (name, parameters) = (&call.method, vec![quote!(_: ()); call.args.len()]);
+    let (name, parameters) = (&call.method, vec![quote!(_: #parameter); call.args.len()]);
     let probes = steps.into_iter().enumerate().map(|(at, (generics, ty))| {
         // Rustc shows this name where the other method is at the probe's own step.
         let probe = format_ident!("KernelsCannotCallTheOtherMethod{}", ["", "Here"][at]);
@@ -152,12 +157,33 @@ fn probes(call: &syn::ExprMethodCall, takes: Takes, runtime: &TokenStream) -> To
     probes.collect()
 }
 
+/// The type of a probe's parameters, and an argument for them. A probe that does not count may find a
+/// slice's own generic method, so `is_in_doubt` asks for an argument which settles its types.
+fn probing_argument(
+    call: &syn::ExprMethodCall,
+    is_in_doubt: bool,
+    runtime: &TokenStream,
+) -> [TokenStream; 2] {
+    let (size, ordering) = (quote!(::core::primitive::usize), quote!(::core::cmp::Ordering));
+    match call.method.to_string().as_str() {
+        "get" | "get_mut" if is_in_doubt => [size, quote!(0usize)],
+        "partition_point" if is_in_doubt => {
+            [quote!(fn(()) -> ::core::primitive::bool), quote!(|_| true)]
+        }
+        "sort_unstable_by" if is_in_doubt => {
+            [quote!(fn((), ()) -> #ordering), quote!(|_, _| #ordering::Equal)]
+        }
+        "sort_unstable_by_key" if is_in_doubt => [quote!(fn(()) -> #size), quote!(|_| 0usize)],
+        _ => [quote!(()), quote!(#runtime::stub())],
+    }
+}
+
 fn probing_call(
     receiver: TokenStream,
     call: &syn::ExprMethodCall,
-    runtime: &TokenStream,
+    argument: &TokenStream,
 ) -> TokenStream {
-    let (name, arguments) = (&call.method, vec![quote!(#runtime::stub()); call.args.len()]);
+    let (name, arguments) = (&call.method, vec![argument; call.args.len()]);
     quote!((#receiver).#name(#(#arguments),*))
 }
 
@@ -245,14 +271,17 @@ impl Confirm<'_> {
             quote!(#exemption)
         ));
         let select = format_ident!("if_{}", format!("{takes:?}").to_lowercase());
+        let is_in_doubt = only_if.is_some() && matches!(takes, Takes::Slice | Takes::MutableSlice);
+        let [parameter, argument] = probing_argument(call, is_in_doubt, runtime);
         let found = values.into_iter().map(|value| match passing.map(call_variable) {
-            Some(passing) => probing_call(quote!(#passing.#select(#value)), call, runtime),
-            None => probing_call(value, call, runtime),
+            Some(passing) => probing_call(quote!(#passing.#select(#value)), call, &argument),
+            None => probing_call(value, call, &argument),
         });
         let mut scope = self.scope.items().to_vec();
         scope.push(probes(
             call,
             if is_bare && takes == Takes::Shared { Takes::Whole } else { takes },
+            &parameter,
             runtime,
         ));
         // Code that cannot be reached may borrow and move whatever it likes.
@@ -298,8 +327,11 @@ impl Confirm<'_> {
     /// iterator. The probe for one that takes it by value stands in the witness.
     pub fn borrowing_method(&mut self, call: &syn::ExprMethodCall) {
         let runtime = self.runtime;
-        let (probe, found) =
-            (probes(call, Takes::Whole, runtime), probing_call(quote!(__receiver), call, runtime));
+        let [parameter, argument] = probing_argument(call, false, runtime);
+        let (probe, found) = (
+            probes(call, Takes::Whole, &parameter, runtime),
+            probing_call(quote!(__receiver), call, &argument),
+        );
         self.witness
             .probe(&call.receiver, quote!(|__receiver| { #probe let #runtime::Probed = #found; }));
         self.sign_off(&call.method);
