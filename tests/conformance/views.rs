@@ -140,7 +140,7 @@ fn row<T>(all: &[T], width: usize, y: usize) -> &[T] {
 }
 
 #[device]
-fn row_mut<'a>(all: &'a mut [f32], width: usize, y: usize) -> &'a mut [f32] {
+fn row_mut(all: &mut [f32], width: usize, y: usize) -> &mut [f32] {
     &mut all[y * width..][..width]
 }
 

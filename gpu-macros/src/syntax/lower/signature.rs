@@ -35,7 +35,7 @@ pub enum InputKind {
     /// With the type of the elements that the caller passes.
     Array(Role, TokenStream),
     /// A closure. Its `ty` is that of a pointer, through which the witness calls it.
-    Callback(Callback),
+    Callback(Box<Callback>),
     Refused,
 }
 
@@ -146,7 +146,7 @@ impl Lower {
             }
             self.callback_input(callback, &it.pat, generics);
             let ty = with_pointers(it.ty.to_token_stream(), std::slice::from_ref(callback));
-            return (InputKind::Callback(callback.clone()), ty);
+            return (InputKind::Callback(Box::new(callback.clone())), ty);
         }
         let reduction = attribute(&it.attrs, "reduce");
         let Type::Reference(reference) = bare_type(&it.ty) else {

@@ -448,9 +448,7 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
             {
                 reader.operator(method, &op, &body, &signature, None);
             }
-        } else if name == "From" {
-            reader.operator(method, &own_name, &method.block, signature, None);
-        } else if !is_ordering && operators.contains(&own_name.as_str()) {
+        } else if name == "From" || (!is_ordering && operators.contains(&own_name.as_str())) {
             reader.operator(method, &own_name, &method.block, signature, None);
         } else if !operators.is_empty() {
             reader.errors.add(

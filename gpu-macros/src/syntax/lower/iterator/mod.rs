@@ -14,7 +14,7 @@ pub use named::{Deferred, Named};
 pub use source::{Indexed, SOURCES};
 
 use super::Lower;
-use crate::builder::Operand;
+use crate::builder::{Location, Operand};
 use crate::ir::{Expr, Place, Steps};
 use crate::operations::Primitive;
 use crate::syntax::tree::{bare, is_among};
@@ -370,13 +370,17 @@ impl Lower {
 
     /// What `copied` or `cloned` makes of a reference.
     pub fn read_through(&mut self, reference: Operand, method: &syn::Ident) -> Option<Operand> {
-        let Operand::Reference(target, _) = reference else {
-            return self.errors.refuse(
-                method,
-                format!("`{method}` takes references, and this is none; remove it"),
-            );
+        let target = match reference {
+            Operand::Reference(target, _) => *target,
+            Operand::Value(value) if !self.ir.is_direct(value.ty) => {
+                self.behind(Location::Value(value), method.span())?
+            }
+            _ => {
+                let message = format!("`{method}` takes references, and this is none; remove it");
+                return self.errors.refuse(method, message);
+            }
         };
-        let value = self.read(*target, method.span())?;
+        let value = self.read(target, method.span())?;
         for leaf in value.clone().leaves().into_iter().filter(|_| method == "cloned") {
             self.confirm().cloned_by_copy(leaf.ty, method);
         }

@@ -14,7 +14,7 @@ pub enum Named {
     /// Each use lowers it again, with the bounds that it had.
     Range(&'static syn::Expr),
     /// Its only use takes it. It says whether a setup has made it.
-    Chain(Cell<Option<Chain<'static>>>, bool),
+    Chain(Cell<Option<Box<Chain<'static>>>>, bool),
 }
 
 /// What the `let`s of ranges and iterators have left for later, by the addresses of nodes.
@@ -52,7 +52,7 @@ impl Lower {
                     link = &call.receiver;
                 }
                 let chain = self.chain(node, if is_setup { Purpose::Parallel } else { Purpose::Positions });
-                chain.map(|it| Named::Chain(Cell::new(Some(it)), is_setup))
+                chain.map(|it| Named::Chain(Cell::new(Some(Box::new(it))), is_setup))
             }
         };
         self.scope
@@ -147,7 +147,7 @@ impl Lower {
             Some(_) if *is_of_setup && purpose != Purpose::Parallel => {
                 self.errors.refuse(node, "an iterator that has a name ahead of the `#[parallel]` loops can only be one of theirs; write it where it is used")
             }
-            Some(chain) => Some(chain),
+            Some(chain) => Some(*chain),
             None => self.errors.refuse(node, "a kernel's iterator can be used in one place only; write it again here"),
         })
     }
