@@ -119,11 +119,13 @@ impl Generator {
             "pen[to] ^= value;",
             "pen[1] = pen[to] >> 1;",
             "*pen.end_mut() ^= value;",
+            "each(tail(table, to), |item| pen.push(item as _));",
             "pen.rest_mut().fill(value);",
             "if pen.next == 0 { pen.rest_mut()[from] ^= value; }",
-            "each(tail(table, to), |item| pen.push(item as _));",
         ];
-        let steps: String = (0..3).map(|_| self.random.pick(&steps)).collect();
+        // A batch must prove its part of `marks`, which it cannot for a slice that starts where data says.
+        let steps = &steps[..if ty == "u8" { 6 } else { 8 }];
+        let steps: String = (0..3).map(|_| self.random.pick(steps)).collect();
         let value = self.expression(ty, 1);
         format!("{{ let value: {ty} = {value}; {lets} let mut pen = Pen {{ cells: &mut {cells}, next: 0 }}; {steps} }}").replace("as _", &format!("as {ty}"))
     }
