@@ -8,6 +8,8 @@ mod table {
     use super::*;
     use crate::tables::test_rows;
 
+    // Optimising these takes minutes, and the transforms use them.
+    #[cfg(debug_assertions)]
     gpu_runtime::__glam_vectors!(test_rows);
     gpu_runtime::__glam_transforms!(test_rows);
 }
