@@ -10,6 +10,8 @@ fn refusals() {
     trybuild::TestCases::new().compile_fail("tests/compile/refused/*.rs");
 }
 
+/// Rustc gives the one message of `unmarked_from` at the path and at the call.
+const TWO_PLACES: [&str; 2] = ["two_mistakes", "unmarked_from"];
 /// Plain Rust refuses these too, so rustc's error in the plain body stands beside our advice.
 const NOT_RUST: [&str; 3] =
     ["constant_array_item_dereferenced", "error_function", "unknown_method"];
@@ -24,7 +26,7 @@ fn one_mistake_gives_one_error() {
             .filter(|line| line.starts_with("error"))
             .count();
         let name = path.file_stem().unwrap().to_str().unwrap();
-        let expected = 1 + usize::from(name == "two_mistakes" || NOT_RUST.contains(&name));
+        let expected = 1 + usize::from(TWO_PLACES.contains(&name) || NOT_RUST.contains(&name));
         assert_eq!(errors, expected, "{name}");
     }
 }
