@@ -53,7 +53,7 @@ const HEADLINES: [(&str, &str); 2] = [
 ];
 
 fn has_driver(device: &Device) -> bool {
-    device.is_opencl() || device.is_cuda()
+    device.is_opencl() || device.is_cuda() || device.is_vulkan()
 }
 
 fn main() -> Outcome {

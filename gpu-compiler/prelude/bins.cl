@@ -5,25 +5,25 @@ void $update_own(__global $T* bin, $T value) {
 
 // NVIDIA's own addition needs no second try, but takes denormal numbers for zero. Beside a term of
 // 2^-100 or more, a denormal bin is lost in rounding, and no sum is denormal.
-void $add_single(volatile __global $T* bin, $T value) {
+void $add_single(__global $T* bin, $T value) {
     if (fabs(value) < 7.9e-31f) $update(bin, value);
     else asm volatile("red.global.add.f32 [%0], %1;" : : "l"(bin), "f"(value) : "memory");
 }
 
-void $add_double(volatile __global $T* bin, $T value) {
+void $add_double(__global $T* bin, $T value) {
     asm volatile("red.global.add.f64 [%0], %1;" : : "l"(bin), "d"(value) : "memory");
 }
 
 // In local memory NVIDIA's addition keeps denormal numbers.
-void $add_locally(volatile __local $T* bin, $T value) {
-    uint at = $LOCAL_ADDRESS((__local $T*)bin);
+void $add_locally(__local $T* bin, $T value) {
+    uint at = $LOCAL_ADDRESS(bin);
     if ($BITS == 32) asm volatile("red.shared.add.f32 [%0], %1;" : : "r"(at), "f"((float)value) : "memory");
     else asm volatile("red.shared.add.f64 [%0], %1;" : : "r"(at), "d"((double)value) : "memory");
 }
 
 // The threads of a warp that come here together with one element make one addition. Each gets the
 // earlier value that it would have had in the order of the threads.
-$T $add_together(volatile __global $T* element, $T value) {
+$T $add_together(__global $T* element, $T value) {
     uint all, peers, before, lower = 0, sum = 0, first = 0;
     asm volatile("activemask.b32 %0;" : "=r"(all));
     asm volatile("match.any.sync.b64 %0, %1, %2;" : "=r"(peers) : "l"(element), "r"(all));
@@ -40,24 +40,15 @@ $T $add_together(volatile __global $T* element, $T value) {
     return ($T)(first + lower);
 }
 
-// Adds to a narrow bin by adding to its word, and then takes back what has spilt into the higher
-// bins there. The array has `left` elements from this one on, and what follows it is left alone.
-void $add_in_word(volatile $SPACE $T* bin, $T value, ulong left) {
-    uint skew = (uint)((size_t)bin & 3), shift = 8 * skew, term = ($U)value, spilt = 0, mask = ($U)~0u;
-    if (left < (4 - skew) / sizeof($T)) {
-        $update(bin, value);
-        return;
-    }
-    volatile $SPACE uint* word = (volatile $SPACE uint*)((volatile $SPACE uchar*)bin - skew);
-    do {
-        // As a negative number, a large term seldom spills.
-        term = (term > mask / 2 ? term | ~mask : term) << shift;
-        uint before = atomic_add(word, term), after = before + term;
-        shift += $BITS;
-        for (uint at = shift; at < 32; at += $BITS) {
-            uint own = ((spilt >> at) + (after >> at) - (before >> at)) & mask;
-            spilt = (spilt & ~(mask << at)) | own << at;
-        }
-        term = (0 - (spilt >> shift % 32)) & mask;
-    } while (shift < 32 && spilt >> shift != 0);
+// These give the library's updates the word that holds an element.
+$T $update($SPACE $T* element, $T value) {
+    uint skew = $BITS < 32 ? (uint)((size_t)element & 3) : 0;
+    return $update_word(($SPACE $W*)(($SPACE uchar*)element - skew), 8 * skew, value);
 }
+
+void $add_in_word($SPACE $T* bin, $T value, ulong left) {
+    uint skew = (uint)((size_t)bin & 3);
+    $add_to_word(($SPACE uint*)(($SPACE uchar*)bin - skew), 8 * skew, value, left);
+}
+
+void $in_halves($SPACE $T* bin, $T value) { $update_halves(($SPACE uint*)bin, value); }

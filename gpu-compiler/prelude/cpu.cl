@@ -18,3 +18,18 @@ $T $hidden($T a) {
 #endif
     return a;
 }
+
+// The tree of the library's `total_of_group`, where one thread runs the group. The first value of a
+// block stands for its total.
+void $total_of_lanes($T* values, ulong items, bool is_exclusive) {
+    for (ulong size = 1; size < items; size *= 2) {
+        for (ulong second = size; second < items; second += 2 * size) {
+            $T left = values[second - size];
+            values[second - size] = $OP(left, values[second]);
+            values[second] = 0;
+            ulong end = is_exclusive ? min(second + size, items) : 0;
+            for (ulong at = second; at < end; at++) values[at] = $OP(left, values[at]);
+        }
+    }
+    if (is_exclusive) values[0] = 0;
+}

@@ -21,20 +21,18 @@ uint $shuffle(uint word, uint lane) {
 #endif
 }
 
-// A driver may deal out its threads in any way. Unless each sub-group is a run of them, none is used.
-uint $shuffle_width(Fault* fault) {
+uint $sub_group_size(void) {
 #if defined(HAS_SHUFFLES) && (defined(cl_intel_subgroups) || (defined(cl_khr_subgroup_shuffle) && __OPENCL_C_VERSION__ >= 200))
-    __local uint* agreed = (__local uint*)fault->exchange;
-    uint width = get_max_sub_group_size();
-    if (fault->rank == 0) *agreed = width;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    uint place = get_sub_group_id() * width + get_sub_group_local_id();
-    if (popcount(width) != 1 || place != fault->rank) atomic_min(agreed, 1u);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    width = *agreed;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    return width;
+    return get_max_sub_group_size();
 #else
     return 1;
+#endif
+}
+
+uint $place_in_sub_groups(void) {
+#if defined(HAS_SHUFFLES) && (defined(cl_intel_subgroups) || (defined(cl_khr_subgroup_shuffle) && __OPENCL_C_VERSION__ >= 200))
+    return get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id();
+#else
+    return 0;
 #endif
 }

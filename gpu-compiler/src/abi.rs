@@ -47,9 +47,30 @@ pub struct Header {
 impl Header {
     /// Its size in words.
     pub const WORDS: usize = 21;
-    /// Its members, as C declares them.
-    pub(crate) const C: &str = "ulong start0, start1, start2, end0, end1, end2, size0, size1, size2;
-    ulong tiles0, tiles1, tiles2, share, partials, pass, is_afresh, local_bins, checks, upstream, record, task;";
+    /// The name of each word.
+    pub(crate) const NAMES: [&str; Self::WORDS] = [
+        "start0",
+        "start1",
+        "start2",
+        "end0",
+        "end1",
+        "end2",
+        "size0",
+        "size1",
+        "size2",
+        "tiles0",
+        "tiles1",
+        "tiles2",
+        "share",
+        "partials",
+        "pass",
+        "is_afresh",
+        "local_bins",
+        "checks",
+        "upstream",
+        "record",
+        "task",
+    ];
 
     /// Its members, as the host lays them out.
     pub fn words(&self) -> [u64; Self::WORDS] {
@@ -85,20 +106,29 @@ impl Header {
 }
 
 impl HeaderField {
-    pub(crate) fn c_name(self, dimension: usize) -> String {
+    /// Its name among [`Header::NAMES`].
+    pub(crate) fn name(self, dimension: usize) -> &'static str {
         match self {
-            Self::Start => format!("start{dimension}"),
-            Self::End => format!("end{dimension}"),
-            Self::Size => format!("size{dimension}"),
-            Self::Tiles => format!("tiles{dimension}"),
-            Self::Share => "share".to_owned(),
-            Self::Partials => "partials".to_owned(),
-            Self::Pass => "pass".to_owned(),
-            Self::IsAfresh => "is_afresh".to_owned(),
-            Self::LocalBins => "local_bins".to_owned(),
+            Self::Start | Self::End | Self::Size | Self::Tiles => {
+                Header::NAMES[3 * self as usize + dimension]
+            }
+            Self::Share => "share",
+            Self::Partials => "partials",
+            Self::Pass => "pass",
+            Self::IsAfresh => "is_afresh",
+            Self::LocalBins => "local_bins",
         }
     }
 }
+
+/// A module for Vulkan finds its arguments in one uniform buffer. After this many bytes they lie one after
+/// the other, each in whole words: the `Launch` struct as it is, a pointer as an address, and local
+/// memory as its offset from the end of [the fixed part](crate::emit::EntryPoint::shared_bytes).
+/// Those first bytes are the three `u32` ids of a dispatch's first group, the three counts of the command's
+/// groups, and two unused ones.
+pub const UNIFORM_HEAD_BYTES: usize = 32;
+/// The most bytes of that buffer, which every device allows.
+pub const MOST_UNIFORM_BYTES: usize = 16 << 10;
 
 /// A site's bit in [`Header::checks`], by its origin. Sites that share a bit are checked together.
 pub fn check_bit(origin: SiteId) -> u64 {

@@ -25,6 +25,7 @@ pub mod abi;
 pub mod emit;
 pub mod fusion;
 mod kernel;
+mod library;
 mod link;
 mod make;
 pub mod model;
@@ -40,8 +41,8 @@ pub use unit::{Filled, Options, Unit};
 #[cfg(feature = "link")]
 pub use {
     kernel::{ArrayParam, Kernel, LocalLen, Loops, Part, Usage},
-    link::link,
+    link::{link, self_test},
     make::{Companion, Guarded, OnDevice},
     passes::typed::guards::{Guards, Marks, RaceSite},
-    target::{ConstantMemory, Dialect, Target},
+    target::{ConstantMemory, Dialect, Fma, Shaders, Target},
 };

@@ -16,7 +16,7 @@ pub struct Target {
     pub has_matrix_units: bool,
     /// Whether it takes the instructions with which four warps use those of Hopper.
     pub has_warp_groups: bool,
-    /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the prelude does.
+    /// Whether the driver gives Rust's bits for `f32` `/` and `sqrt`. If not, the library does.
     pub rounds_division_correctly: bool,
     /// Whether its compiler simplifies floats as if there were no -0, infinity or NaN. If so, the
     /// prelude hides the operands from it.
@@ -29,7 +29,7 @@ pub struct Target {
     pub has_f64: bool,
     /// Whether a fence can order the accesses of different groups.
     pub has_device_fences: bool,
-    /// Whether its compiler keeps a loop that never ends and has no effect. If not, the prelude adds one.
+    /// Whether its compiler keeps a loop that never ends and has no effect. If not, the library adds one.
     pub keeps_endless_loops: bool,
     /// Whether it has 64-bit atomics. If not, some bins are updated a half at a time.
     pub has_64_bit_atomics: bool,
@@ -52,17 +52,28 @@ pub enum Dialect {
     OpenCl,
     /// CUDA C++ for NVRTC, with `-default-device`. Whether it contracts is an option of the compiler's.
     Cuda,
+    /// SPIR-V 1.6 for Vulkan 1.3, which needs the feature `spirv`.
+    Spirv(Shaders),
 }
 
-impl Dialect {
-    /// What a program starts with.
-    pub fn preamble(self, may_contract: bool) -> &'static str {
-        match (self, may_contract) {
-            (Self::OpenCl, true) => "#pragma OPENCL FP_CONTRACT ON\n",
-            (Self::OpenCl, false) => "#pragma OPENCL FP_CONTRACT OFF\n",
-            (Self::Cuda, _) => include_str!("../prelude/opencl_in_cuda.cuh"),
-        }
-    }
+/// What a Vulkan device has besides all that it must.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Shaders {
+    /// Whether it can be told to keep the denormals of `f32`, and those of `f64`.
+    pub keeps_denormals: [bool; 2],
+    /// Where `mul_add` comes from.
+    pub fma: Fma,
+    /// Whether the threads of a sub-group can shuffle words.
+    pub has_shuffles: bool,
+}
+
+/// How a module rounds a product and a sum only once.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Fma {
+    /// In integers.
+    Emulated,
+    /// By GLSL's instruction, which this driver is known to fuse.
+    Glsl,
 }
 
 /// A device's limits on `__constant` data.
@@ -100,6 +111,17 @@ impl Target {
     /// A recent GPU of NVIDIA's, through CUDA.
     pub const FULL_CUDA: Self =
         Self { dialect: Dialect::Cuda, has_warps: true, has_matrix_units: true, ..Self::FULL_GPU };
+
+    /// A GPU that lacks nothing, through Vulkan.
+    pub const FULL_VULKAN: Self = Self {
+        dialect: Dialect::Spirv(Shaders {
+            keeps_denormals: [true; 2],
+            fma: Fma::Emulated,
+            has_shuffles: true,
+        }),
+        rounds_division_correctly: false,
+        ..Self::FULL_GPU
+    };
 
     /// NVIDIA's H100 or H200, through CUDA.
     pub const HOPPER: Self = Self { has_warp_groups: true, compute_units: 132, ..Self::FULL_CUDA };

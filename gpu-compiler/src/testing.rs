@@ -125,7 +125,8 @@ pub fn keep_all_texts(kernel: &Kernel, question: &Question) {
 }
 
 fn text(kernel: &Kernel, request: &Request) -> String {
-    link(kernel, request).map_or_else(|refusal| format!("#error {refusal}\n"), |it| it.text)
+    link(kernel, request)
+        .map_or_else(|refusal| format!("#error {refusal}\n"), |it| it.code.to_string())
 }
 
 fn keep(folder: &Path, name: &str, text: &str) {

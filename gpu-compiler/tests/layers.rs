@@ -9,7 +9,7 @@ const LAYERS: &[&[&str]] = &[
     &["operations"],
     &["ir"],
     &["analysis", "abi", "template", "target"],
-    &["unit"],
+    &["unit", "library"],
     &["kernel", "codec"],
     &["proof"],
     &["schedule"],

@@ -11,11 +11,11 @@ pub const HOST_LOCAL_BYTES: usize = 1 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum DeviceKind {
-    /// A GPU, through OpenCL or CUDA.
+    /// A GPU, through OpenCL, CUDA or Vulkan.
     Gpu,
     /// An accelerator, through OpenCL.
     Accelerator,
-    /// The CPU, through an OpenCL driver.
+    /// The CPU, through an OpenCL or a Vulkan driver.
     Cpu,
     /// The CPU, on rayon's threads.
     Threads,
@@ -60,6 +60,8 @@ pub struct Limits {
     pub rounds_division_correctly: bool,
     /// Whether the driver promises not to flush tiny `f32` values to zero.
     pub keeps_denormals: bool,
+    /// The same for `f64`. Only some Vulkan drivers do not.
+    pub keeps_f64_denormals: bool,
     /// Whether the driver promises to round `f32` results to the nearest value.
     pub rounds_to_nearest: bool,
     /// Whether the driver promises `f32` infinities and NaN.
@@ -85,12 +87,17 @@ impl Limits {
 /// A device with its back end, or the name of a driver or device that cannot be used, and why.
 pub type Finding<B> = Result<(Description, B), (String, crate::Error)>;
 
-/// What a device is reached through.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The PCI number of a maker.
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
+pub const NVIDIA: u32 = 0x10de;
+
+/// What a device is reached through, in order of preference.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Interface {
     Host,
     OpenCl,
     Cuda,
+    Vulkan,
 }
 
 /// What is behind a device, in order of preference.
@@ -110,7 +117,9 @@ pub struct Description {
     pub driver: String,
     pub kind: DeviceKind,
     pub interface: Interface,
-    /// The UUID of an NVIDIA card, which is the same through OpenCL and CUDA.
+    /// The number of its vendor.
+    pub maker: u32,
+    /// The UUID of an NVIDIA card, which is the same through every interface.
     pub card: Option<[u8; 16]>,
     pub hardware: Hardware,
     pub limits: Limits,
@@ -130,6 +139,7 @@ impl Description {
             has_64_bit_atomics: true,
             rounds_division_correctly: true,
             keeps_denormals: true,
+            keeps_f64_denormals: true,
             rounds_to_nearest: true,
             has_infinity_and_nan: true,
         };
@@ -139,6 +149,7 @@ impl Description {
             driver: "Rust".to_owned(),
             kind,
             interface: Interface::Host,
+            maker: 0,
             card: None,
             hardware: Hardware::Integrated,
             limits,

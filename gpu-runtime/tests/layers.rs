@@ -36,6 +36,11 @@ fn only_a_driver_s_module_names_its_crates() {
             "{}",
             path.display()
         );
+        assert!(
+            !code.contains("ash::vk") || path.starts_with("backend/vulkan"),
+            "{}",
+            path.display()
+        );
         assert!(!names_them || path.starts_with("backend/opencl"), "{}", path.display());
     }
 }

@@ -3,12 +3,12 @@
 use gpu_runtime::prelude::*;
 
 pub fn has_driver(device: &Device) -> bool {
-    device.is_opencl() || device.is_cuda()
+    device.is_opencl() || device.is_cuda() || device.is_vulkan()
 }
 
-/// The OpenCL and CUDA devices. `GPU_TEST_OPENCL` is a word that each one's name or driver must contain, so
+/// The devices that have a driver. `GPU_TEST_OPENCL` is a word that each one's name or driver must contain, so
 /// that a run is known to have used the driver that it was meant for; `none` expects no device.
-/// `NVRTC` picks a card through CUDA, and `NVIDIA CUDA` through OpenCL.
+/// `NVRTC` picks a card through CUDA, `NVIDIA CUDA` through OpenCL, and `Vulkan` through that.
 pub fn driven() -> Vec<Device> {
     let expected = std::env::var("GPU_TEST_OPENCL").unwrap_or_default();
     let mut devices = Device::all();

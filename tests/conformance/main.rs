@@ -16,6 +16,7 @@ mod elements;
 mod everyday;
 mod expressions;
 mod faults;
+mod float_functions;
 mod floats;
 mod fusion;
 mod graphs;

@@ -1,4 +1,4 @@
-//! A warm plan still follows all that changes. Only CUDA replays one, as a graph.
+//! A warm plan still follows all that changes. Only CUDA and Vulkan replay one.
 
 use crate::assert_error;
 use crate::cards::{Place, anywhere_and_on_a_card};
@@ -10,7 +10,7 @@ use gpu_runtime::testing::{FusionOptions, force_fusion, graph_launches};
 
 anywhere_and_on_a_card!(
     has_replays,
-    "needs a CUDA device, since no other has replays",
+    "needs a CUDA or a Vulkan device, since no other has replays",
     [
         scalars_and_ranges_change_between_executions,
         a_fault_in_a_warm_plan_names_its_task_and_stops_nothing_later,
@@ -21,7 +21,7 @@ anywhere_and_on_a_card!(
 );
 
 fn has_replays(device: &Device) -> bool {
-    device.is_cuda()
+    device.is_cuda() || device.is_vulkan()
 }
 
 /// On a card it is not fused, which could leave no list to replay.

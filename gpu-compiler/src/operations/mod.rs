@@ -1,7 +1,7 @@
 //! The primitives: the operations that every back end implements.
 //!
-//! This table feeds the macros' checker and the CPU's operations. The prelude gives each primitive
-//! its OpenCL C.
+//! This table feeds the macros' checker and the CPU's operations. The library says what each
+//! primitive is on a device.
 
 mod reduction;
 mod table;

@@ -27,7 +27,7 @@ macro_rules! primitives {
             /// All of them, in order.
             pub const ALL: &[Self] = &[$($(Self::$name,)*)*];
 
-            /// Its name here, in the CPU's operations and in the prelude.
+            /// Its name here, in the CPU's operations and in the library.
             pub fn name(self) -> &'static str {
                 match self {
                     $($(Self::$name => stringify!($name),)*)*
@@ -166,6 +166,8 @@ primitives! {
 
     // `a / b.sqrt()`, which `fast_math` has one instruction for.
     [div_sqrt] (T, T) -> T { FLOAT => Device }
+    // `shr` as the library has it, which nothing hides from a driver.
+    [plain_shr] (T, Count) -> T { INT => Device }
     [nand] (T, T) -> T { INT => Device }
     // How many values `(a..b).step_by(c)` has, and the same for `a..=b`.
     [iterations iterations_through] (T, T, USIZE) -> U64 { INT => Device }

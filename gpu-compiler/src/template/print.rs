@@ -12,7 +12,18 @@ pub fn ascii(name: &str) -> String {
 impl Template {
     /// Prints a function. A kernel takes the ids that it asks for as its last parameters.
     pub(crate) fn of(function: &Function) -> Self {
+        Self::naming(function, Vec::new(), Vec::new())
+    }
+
+    /// The same, where some variables and arrays stand for other C.
+    pub(crate) fn naming(
+        function: &Function,
+        variables: Vec<(VarId, String)>,
+        arrays: Vec<(ArrayId, String)>,
+    ) -> Self {
         let mut printer = Printer::new(function);
+        variables.into_iter().for_each(|(var, text)| printer.variables[var] = text);
+        arrays.into_iter().for_each(|(id, text)| printer.arrays[id] = text);
         let parameters = function.params.iter().map(|param| match *param {
             Param::Value(var) => {
                 Parameter::Value(printer.variables[var].clone(), function.variables[var].ty)
@@ -302,7 +313,7 @@ impl<'a> Printer<'a> {
             );
         }
         match result {
-            Some(var) => self.declare(var, Some(text![name, "(", listed(arguments), ", fault)"])),
+            Some(var) => self.declare(var, Some(text![name, "(fault, ", listed(arguments), ")"])),
             None => self.line(text![name, "(&", listed(arguments), ");"]),
         }
     }

@@ -115,6 +115,24 @@ impl Type {
         }
     }
 
+    /// A name for it that no type with other members has.
+    pub(crate) fn mangled(&self) -> String {
+        match self {
+            Self::Scalar(scalar) => scalar.name().to_owned(),
+            Self::Array(element, len) => format!("array_{}_{len}", element.mangled()),
+            Self::Tuple(fields, layout) => {
+                let mut name = format!("tuple{}", fields.len());
+                fields.iter().for_each(|field| name += &format!("_{}", field.mangled()));
+                if !matches!(Self::tuple(fields.clone()), Self::Tuple(_, plain) if (&plain.offsets, plain.size) == (&layout.offsets, layout.size))
+                {
+                    layout.offsets.iter().for_each(|offset| name += &format!("_at{offset}"));
+                    name += &format!("_of{}", layout.size);
+                }
+                name
+            }
+        }
+    }
+
     fn holds_nothing(&self) -> bool {
         match self {
             Self::Scalar(_) => false,

@@ -7,6 +7,8 @@ mod driven;
 pub mod inherited;
 pub mod opencl;
 pub mod raw;
+#[cfg(feature = "vulkan")]
+pub mod vulkan;
 
 pub use driven::exit::is_windows;
 pub use gpu_compiler::abi::FAULT_RECORDS;

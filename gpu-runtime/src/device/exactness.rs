@@ -8,8 +8,8 @@ use crate::{Error, Result};
 use once_cell::race::OnceBox;
 use std::fmt;
 
-/// A way in which a device's `f32` results may differ from Rust's that cannot be corrected.
-/// OpenCL allows none of them for `f64`.
+/// A way in which a device's floats may differ from Rust's that cannot be corrected. All but the last
+/// are of `f32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Inexactness {
@@ -19,6 +19,8 @@ pub enum Inexactness {
     RoundingTowardZero,
     /// What should be infinite or NaN may be anything, as the embedded profile allows.
     NoInfinityOrNan,
+    /// Values below `f64::MIN_POSITIVE` may be read or written as zero, as Vulkan allows.
+    FlushedF64Denormals,
 }
 
 impl fmt::Display for Inexactness {
@@ -27,6 +29,7 @@ impl fmt::Display for Inexactness {
             Self::FlushedDenormals => "f32 denormals may become zero",
             Self::RoundingTowardZero => "f32 results may be rounded toward zero",
             Self::NoInfinityOrNan => "f32 infinities and NaN may be wrong",
+            Self::FlushedF64Denormals => "f64 denormals may become zero",
         })
     }
 }
@@ -46,20 +49,23 @@ pub fn is_exactness_demanded() -> Result<bool> {
 }
 
 impl Device {
-    /// The ways in which its `f32` results may differ from Rust's. Most devices have none.
+    /// The ways in which its floats may differ from Rust's. Most devices have none.
     pub fn inexactness(&self) -> impl Iterator<Item = Inexactness> + use<> {
         let limits = self.limits();
         let promises = [
             (limits.keeps_denormals, Inexactness::FlushedDenormals),
             (limits.rounds_to_nearest, Inexactness::RoundingTowardZero),
             (limits.has_infinity_and_nan, Inexactness::NoInfinityOrNan),
+            (limits.keeps_f64_denormals || !limits.has_f64, Inexactness::FlushedF64Denormals),
         ];
         promises.into_iter().filter(|(is_kept, _)| !is_kept).map(|(_, otherwise)| otherwise)
     }
 
     /// Refuses a device that only the user's word, or `fast_math`, can choose.
     pub(crate) fn check_unnamed(&self) -> Result<()> {
-        let worst = self.inexactness().find(|it| *it != Inexactness::FlushedDenormals);
+        use Inexactness::{NoInfinityOrNan, RoundingTowardZero};
+        let worst =
+            self.inexactness().find(|it| matches!(it, RoundingTowardZero | NoInfinityOrNan));
         worst.map_or(Ok(()), |reason| {
             Err(Error::refused(format_args!(
                 "on this device {reason}, so it is chosen only by name or for `fast_math`"
@@ -69,7 +75,10 @@ impl Device {
 
     /// Those that could change a kernel's results.
     pub(crate) fn inexactness_for(&self, instance: &Instance) -> impl Iterator<Item = Inexactness> {
-        self.inexactness().filter(|_| instance.uses(ScalarType::F32))
+        self.inexactness().filter(|it| match it {
+            Inexactness::FlushedF64Denormals => instance.computes_with(ScalarType::F64),
+            _ => instance.uses(ScalarType::F32),
+        })
     }
 
     /// Refuses a kernel that may be inexact here, if the launch or the environment forbids that.
@@ -79,7 +88,7 @@ impl Device {
             Some(reason) if is_demanded => Err(exactness_refusal(reason)),
             // Queued launches and plans have no report to say it in.
             Some(_) => {
-                self.0.inexactness_warning.call_once(|| log::warn!("using f32 on {self}"));
+                self.0.inexactness_warning.call_once(|| log::warn!("using floats on {self}"));
                 Ok(())
             }
             None => Ok(()),

@@ -37,7 +37,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, Once};
 
-/// Something that runs kernels: an OpenCL or CUDA device, or the host's CPU. Clones are the same device.
+/// Something that runs kernels: an OpenCL, CUDA or Vulkan device, or the host's CPU. Clones are the same device.
 ///
 /// ```
 /// use gpu_runtime::prelude::*;
@@ -87,7 +87,7 @@ impl Device {
 
     /// Every device, in order of preference: GPUs, accelerators, OpenCL CPUs, threads, sequential.
     /// Discrete GPUs come before integrated ones, and emulators after threads. A card that
-    /// OpenCL has too comes again as a CUDA device, after all the other GPUs.
+    /// OpenCL has too comes again through CUDA and then through Vulkan, after all the other GPUs.
     #[must_use]
     pub fn all() -> Vec<Self> {
         listed().to_vec()
@@ -119,7 +119,7 @@ impl Device {
     }
 
     /// The first device that a word matches, by the rules of `GPU_RUNTIME_DEVICE`: a kind such as
-    /// `gpu`, `opencl` or `cuda` for any device with that driver, or part of a name, in any letter case.
+    /// `gpu`, `opencl`, `cuda` or `vulkan` for any device with that driver, or part of a name, in any letter case.
     ///
     /// # Errors
     /// If there is none; the error lists the devices.
@@ -174,7 +174,7 @@ impl Device {
         &self.0.description.vendor
     }
 
-    /// The name of its OpenCL platform, or CUDA, and the version of its driver.
+    /// The name of its OpenCL platform, or CUDA or Vulkan, and the version of its driver.
     #[must_use]
     pub fn driver(&self) -> &'static str {
         &self.0.description.driver
@@ -198,12 +198,29 @@ impl Device {
         self.0.description.interface == Interface::Cuda
     }
 
-    /// Whether the two are one card, through OpenCL and through CUDA.
+    /// Whether a Vulkan driver runs it, which needs the feature `vulkan`.
+    #[must_use]
+    pub fn is_vulkan(&self) -> bool {
+        self.0.description.interface == Interface::Vulkan
+    }
+
+    fn interface(&self) -> Interface {
+        self.0.description.interface
+    }
+
+    /// Whether the two may be one card, through two interfaces.
     pub(crate) fn is_same_card(&self, other: &Self) -> bool {
         let (own, theirs) = (&self.0.description, &other.0.description);
-        // An older OpenCL driver tells no UUID.
-        let is_same = own.card.zip(theirs.card).map_or(own.name == theirs.name, |(a, b)| a == b);
-        self.is_cuda() != other.is_cuda() && is_same
+        let is_same = match own.card.zip(theirs.card) {
+            Some((own, theirs)) => own == theirs,
+            // Other makers' drivers agree in neither UUID nor name.
+            None if self.is_vulkan() || other.is_vulkan() => {
+                (own.maker, own.kind) == (theirs.maker, theirs.kind)
+            }
+            // An older OpenCL driver tells no UUID.
+            None => own.name == theirs.name,
+        };
+        own.interface != theirs.interface && is_same
     }
 
     /// Its limits, and what it promises of floats.
@@ -278,6 +295,7 @@ impl fmt::Display for Device {
             Interface::Host => return f.pad(self.name()),
             Interface::OpenCl => "OpenCL",
             Interface::Cuda => "CUDA",
+            Interface::Vulkan => "Vulkan",
         };
         let notes: String = self.inexactness().map(|it| format!("; {it}")).collect();
         f.pad(&format!("{} ({interface} {}{notes})", self.name(), self.kind()))

@@ -47,6 +47,16 @@ static CUDA: LazyLock<std::result::Result<Search, &str>> = LazyLock::new(|| {
     Err("gpu-runtime was built without its feature `cuda`")
 });
 
+/// The search through Vulkan, or why there is none.
+static VULKAN: LazyLock<Result<Search>> = LazyLock::new(|| {
+    #[cfg(feature = "vulkan")]
+    return crate::backend::vulkan::discover()
+        .map(Search::of)
+        .inspect_err(|why| log::info!("no Vulkan device: {why}"));
+    #[cfg(not(feature = "vulkan"))]
+    Err(Error::refused("gpu-runtime was built without its feature `vulkan`"))
+});
+
 /// What the searches of [`listed`] have left out.
 static LEFT_OUT: OnceLock<Vec<(String, Error)>> = OnceLock::new();
 
@@ -80,16 +90,18 @@ pub fn listed() -> &'static [Device] {
         return HOST.get_or_init(|| Box::new([Device::threads(), Device::sequential()]));
     }
     ALL.get_or_init(|| {
-        let (Search { devices: opencl, mut left_out }, cuda) =
-            (Search::of(opencl::discover()), CUDA.as_ref().ok());
-        left_out.extend(cuda.iter().flat_map(|it| it.left_out.clone()));
-        LEFT_OUT.get_or_init(|| left_out);
-        let mut all =
-            [&opencl[..], cuda.map_or(&[], |it| &it.devices), &[Device::threads()]].concat();
+        let opencl = Search::of(opencl::discover());
+        let searches =
+            [Some(&opencl), CUDA.as_ref().ok(), VULKAN.as_ref().ok()].into_iter().flatten();
+        LEFT_OUT.get_or_init(|| searches.clone().flat_map(|it| it.left_out.clone()).collect());
+        let driven = Vec::from_iter(searches.flat_map(|it| it.devices.clone()));
+        let mut all = [&driven[..], &[Device::threads()]].concat();
         sort_by_key(&mut all, |it| {
-            let is_second = it.is_cuda() && opencl.iter().any(|other| other.is_same_card(it));
+            let is_ahead =
+                |other: &Device| other.interface() < it.interface() && other.is_same_card(it);
+            let repeat = driven.iter().any(is_ahead).then(|| it.interface());
             let units = std::cmp::Reverse(it.limits().compute_units);
-            (it.hardware() == Hardware::Emulated, it.kind(), is_second, it.hardware(), units)
+            (it.hardware() == Hardware::Emulated, it.kind(), repeat, it.hardware(), units)
         });
         all.push(Device::sequential());
         all
@@ -117,12 +129,12 @@ pub fn peers_of_preferred() -> Result<Vec<&'static Device>> {
         return Ok(vec![best]);
     }
     let is_named = chosen_by_environment()?.is_some();
+    // Each card is used through the best device's interface, or else through its first.
+    let rank = |it: &Device| (it.interface() != best.interface(), it.interface());
     let is_peer = |it: &Device| {
         (it.kind(), it.hardware()) == (best.kind(), best.hardware())
-            && (!is_named || (it.name(), it.is_cuda()) == (best.name(), best.is_cuda()))
-            && !listed()
-                .iter()
-                .any(|other| other.is_cuda() == best.is_cuda() && other.is_same_card(it))
+            && (!is_named || (it.name(), it.interface()) == (best.name(), best.interface()))
+            && !listed().iter().any(|other| other.is_same_card(it) && rank(other) < rank(it))
             && is_fit(it, must_be_exact)
     };
     Ok(listed().iter().filter(|it| *it == best || is_peer(it)).collect())
@@ -168,15 +180,19 @@ pub fn find(word: &str) -> Result<Device> {
         "cpu" => of_kind(DeviceKind::Cpu),
         "opencl" => listed().iter().find(|device| device.is_opencl()),
         "cuda" => listed().iter().find(|device| device.is_cuda()).or_else(|| named("cuda")),
+        "vulkan" => listed().iter().find(|device| device.is_vulkan()),
         part => named(part),
     };
     found.cloned().ok_or_else(|| {
         let devices: Vec<String> = listed().iter().map(Device::to_string).collect();
         let unusable =
             unusable().into_iter().map(|(name, why)| format!("\n{name} cannot be used: {why}"));
-        let why = why_no_cuda()
-            .filter(|_| wanted == "cuda")
-            .map_or(String::new(), |it| format!(", since {it}"));
+        let why = match wanted.as_str() {
+            "cuda" => why_no_cuda().map(str::to_owned),
+            "vulkan" => VULKAN.as_ref().err().map(Error::to_string),
+            _ => None,
+        };
+        let why = why.map_or(String::new(), |it| format!(", since {it}"));
         Error::new(
             ErrorKind::NoDevice,
             format_args!(

@@ -1,4 +1,4 @@
-//! Hooks that change what OpenCL's drivers seem to do. Each holds for the whole process.
+//! Hooks that change what drivers seem to do. Each holds for the whole process.
 
 use crate::{Error, ErrorKind, Result, lock};
 use smallvec::SmallVec;
@@ -10,9 +10,10 @@ static SABOTEUR: Hook<Saboteur> = Hook::new();
 static IMPOSTOR: Hook<Impostor> = Hook::new();
 static EDITOR: Hook<Editor> = Hook::new();
 static LARGEST_PIECE: AtomicUsize = AtomicUsize::new(usize::MAX);
+static PRETENDS_DISPLAY: AtomicBool = AtomicBool::new(false);
 static PRETENDS_WINDOWS: AtomicBool = AtomicBool::new(false);
 
-/// Given the name of each OpenCL call, returns 0 to let it through or the status to fail it with.
+/// Given the name of each OpenCL or Vulkan call, returns 0 to let it through or the status to fail it with.
 pub type Saboteur = Box<dyn FnMut(&'static str) -> i32 + Send>;
 
 /// Given the function of each query, and the `CL_..` number of the value that it asks for or 0 for
@@ -69,6 +70,22 @@ pub fn pretend_windows() {
     PRETENDS_WINDOWS.store(true, Relaxed);
 }
 
+/// Treats each Vulkan device as one that may drive a display.
+pub fn pretend_display() {
+    PRETENDS_DISPLAY.store(true, Relaxed);
+}
+
+#[cfg(feature = "vulkan")]
+pub(crate) fn pretends_display() -> bool {
+    PRETENDS_DISPLAY.load(Relaxed)
+}
+
+/// Whether `GPU_TEST_SOFTWARE_IS_GPU` is set, so that lavapipe is given all that a GPU would be.
+#[cfg(feature = "vulkan")]
+pub(crate) fn software_poses_as_gpu() -> bool {
+    std::env::var_os("GPU_TEST_SOFTWARE_IS_GPU").is_some()
+}
+
 pub(crate) fn injected_status(function: &'static str) -> i32 {
     SABOTEUR.call(|saboteur| saboteur(function)).unwrap_or(0)
 }
@@ -109,12 +126,12 @@ pub(crate) fn pretends_windows() -> bool {
 
 thread_local!(static GRAPH_LAUNCHES: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
 
-/// How many CUDA graphs this thread has launched.
+/// How many chains of kernels, such as CUDA graphs, this thread has launched.
 pub fn graph_launches() -> usize {
     GRAPH_LAUNCHES.get()
 }
 
-#[cfg(feature = "cuda")]
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
 pub(crate) fn count_graph_launch() {
     GRAPH_LAUNCHES.set(GRAPH_LAUNCHES.get() + 1);
 }

@@ -210,6 +210,17 @@ impl<'a, State> Launch<'a, State> {
     pub fn cuda_source(&self) -> String {
         self.request.instance.listing(Target::FULL_CUDA)
     }
+
+    /// The same as the words of a SPIR-V module, as Vulkan is given it. It is empty for a kernel that no
+    /// device can build.
+    #[cfg(feature = "vulkan")]
+    #[must_use]
+    pub fn spirv(&self) -> Vec<u32> {
+        match self.request.instance.code(Target::FULL_VULKAN) {
+            Ok(gpu_compiler::emit::Code::Spirv(words)) => words,
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Launch<'_> {

@@ -5,7 +5,7 @@ use super::api::{call, get, sys};
 use super::nvrtc::{Compiler, HOPPER};
 use crate::backend::driven::Driven;
 use crate::backend::driven::driver::Abilities;
-use crate::description::{Description, DeviceKind, Finding, Hardware, Interface, Limits};
+use crate::description::{Description, DeviceKind, Finding, Hardware, Interface, Limits, NVIDIA};
 use crate::{Error, Result};
 use gpu_compiler::{Dialect, Target};
 use sys::CUdevice_attribute::*;
@@ -81,6 +81,7 @@ fn describe(number: i32, version: i32) -> Result<(Description, Driven<Cuda>)> {
         has_64_bit_atomics: true,
         rounds_division_correctly: true,
         keeps_denormals: true,
+        keeps_f64_denormals: true,
         rounds_to_nearest: true,
         has_infinity_and_nan: true,
     };
@@ -111,6 +112,7 @@ fn describe(number: i32, version: i32) -> Result<(Description, Driven<Cuda>)> {
         driver,
         kind: DeviceKind::Gpu,
         interface: Interface::Cuda,
+        maker: NVIDIA,
         card: Some(uuid),
         hardware: if is_integrated { Hardware::Integrated } else { Hardware::Discrete },
         limits,

@@ -5,9 +5,7 @@ use super::early;
 use super::function::KernelCall;
 use super::stream::Stream;
 use crate::Result;
-use crate::backend::Replay;
-use crate::backend::driven::driver::Queue;
-use std::ops::Range;
+use crate::backend::driven::replay::{Chaining, Holder};
 use std::sync::Arc;
 use sys::{CUgraphNode as Node, NodeParams};
 
@@ -25,7 +23,7 @@ fn with_params<T>(command: &KernelCall, work: impl FnOnce(&NodeParams) -> T) -> 
 }
 
 /// A chain of kernels.
-struct Chain {
+pub struct Chain {
     executable: GraphExec,
     /// It owns the nodes.
     _graph: Graph,
@@ -63,91 +61,50 @@ impl Chain {
             Ok(Self { executable, _graph: graph, nodes })
         }
     }
+}
 
-    /// Whether the commands can take the places of its nodes, whose edges stay.
-    fn suits(&self, commands: &[Arc<KernelCall>]) -> bool {
-        self.nodes.len() == commands.len()
-            && self.nodes.iter().zip(commands).all(|(known, new)| known.1.awaits == new.awaits)
+impl Chaining for Stream {
+    type Command = KernelCall;
+    type Chain = Chain;
+
+    fn holder(&self) -> &Holder<KernelCall> {
+        &self.0.holder
     }
 
-    /// It must suit the commands.
-    fn update(mut self, commands: &[Arc<KernelCall>]) -> Result<Self> {
-        let _entered = self.executable.0.enter()?;
-        for ((node, known), command) in self.nodes.iter_mut().zip(commands) {
+    #[inline]
+    unsafe fn launch(&self, command: &KernelCall) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { command.launch(self.context(), self.raw()) }
+    }
+
+    fn chain(&self, commands: &[Arc<KernelCall>]) -> Result<Option<Chain>> {
+        Chain::new(self.context(), commands).map(Some)
+    }
+
+    /// The edges stay.
+    fn suits(chain: &Chain, commands: &[Arc<KernelCall>]) -> bool {
+        chain.nodes.len() == commands.len()
+            && chain.nodes.iter().zip(commands).all(|(known, new)| known.1.awaits == new.awaits)
+    }
+
+    fn update(&self, chain: &mut Chain, commands: &[Arc<KernelCall>]) -> Result<()> {
+        let _entered = self.context().enter()?;
+        for ((node, known), command) in chain.nodes.iter_mut().zip(commands) {
             if !Arc::ptr_eq(known, command) {
                 if known != command {
                     // SAFETY: the node is this graph's, and the command suits its function.
                     with_params(command, |it| unsafe {
-                        call!(cuGraphExecKernelNodeSetParams(self.executable.1, *node, it))
+                        call!(cuGraphExecKernelNodeSetParams(chain.executable.1, *node, it))
                     })?;
                 }
                 *known = Arc::clone(command);
             }
         }
-        Ok(self)
-    }
-}
-
-pub struct Recording {
-    stream: Stream,
-    kept: Vec<Option<Arc<KernelCall>>>,
-    /// How many kernels were held back at the last end.
-    last_count: usize,
-    chain: Option<Chain>,
-}
-
-impl Recording {
-    pub fn new(stream: Stream) -> Self {
-        Self { stream, kept: Vec::new(), last_count: 0, chain: None }
-    }
-}
-
-impl Replay for Recording {
-    fn begin(&mut self) -> Result<()> {
-        self.stream.flush().map(|()| self.stream.hold(true))
+        Ok(())
     }
 
-    fn keep(&mut self, number: usize) -> bool {
-        self.kept.resize(self.kept.len().max(number + 1), None);
-        self.kept[number] = self.stream.held().last().cloned();
-        self.kept[number].is_some()
-    }
-
-    unsafe fn repeat(&mut self, numbers: Range<usize>) {
-        if !numbers.is_empty() {
-            self.stream.held().extend(self.kept[numbers].iter().flatten().cloned());
-        }
-    }
-
-    /// A graph takes long to make, so there is one only when as many kernels come twice in a row.
-    fn end(&mut self) -> Result<()> {
-        let (stream, mut held) = (&self.stream, self.stream.held());
-        let is_steady =
-            std::mem::replace(&mut self.last_count, held.len()) == held.len() && held.len() > 1;
-        let updated = self.chain.take_if(|it| it.suits(&held)).and_then(|it| it.update(&held).ok());
-        let make = || {
-            let made = Chain::new(stream.context(), &held);
-            made.inspect_err(|error| {
-                log::warn!("a plan's kernels are launched one by one: {error}")
-            })
-            .ok()
-        };
-        let launched = match updated.or_else(|| is_steady.then(make)?) {
-            Some(chain) => {
-                #[cfg(feature = "testing")]
-                crate::hooks::count_graph_launch();
-                held.clear();
-                // SAFETY: the nodes are the held kernels, each with the promise of `run`.
-                unsafe {
-                    call!(
-                        stream.context(),
-                        cuGraphLaunch(self.chain.insert(chain).executable.1, stream.raw())
-                    )
-                }
-            }
-            None => stream.release(&mut held),
-        };
-        stream.hold(false);
-        launched
+    unsafe fn launch_chain(&self, chain: &Chain) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { call!(self.context(), cuGraphLaunch(chain.executable.1, self.raw())) }
     }
 }

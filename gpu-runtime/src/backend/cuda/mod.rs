@@ -17,9 +17,9 @@ use self::function::Function;
 use self::module::Program;
 use self::nvrtc::Compiler;
 use self::stream::Stream;
+use super::Block;
 use super::driven::driver::{BuildOptions, Driver, Handle, Pinned, Purpose, Queue, Resources};
 use super::driven::signature::Signature;
-use super::{Block, Move};
 use crate::sync::TryOnce;
 use crate::{Error, Result};
 
@@ -113,17 +113,8 @@ impl Driver for Cuda {
     }
 
     fn holding(&self, contents: &[u8]) -> Result<Block> {
-        let (aside, block) = (&self.streams()?.aside, self.allocate(contents.len())?);
-        // SAFETY: both have the bytes, the copy is waited for, and the block is this driver's.
-        unsafe {
-            let queued =
-                aside.move_bytes(&block, 0..contents.len(), Move::Upload(contents.as_ptr()));
-            if let Err(error) = aside.finish().and(queued) {
-                self.release(block);
-                return Err(error);
-            }
-        }
-        Ok(block)
+        // SAFETY: the queue is this driver's.
+        unsafe { self.holding_through(&self.streams()?.aside, contents) }
     }
 
     unsafe fn borrow(&self, start: *mut u8, bytes: usize, _: bool) -> Result<Block> {

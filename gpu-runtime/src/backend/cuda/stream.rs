@@ -2,32 +2,22 @@
 
 use super::api::{Context, Event, RawStream, call, check, get, sys};
 use super::function::{Function, KernelCall};
-use super::graph::Recording;
+use crate::Result;
 use crate::backend::driven::driver::{Grid, Queue};
 use crate::backend::driven::exit::busy;
+use crate::backend::driven::replay::{Chaining, Holder, Recording};
 use crate::backend::{Block, Move, Replay};
-use crate::{Result, lock};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Acquire, Ordering::Release};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Clones are the same stream.
 #[derive(Clone)]
-pub struct Stream(Arc<Shared>);
+pub struct Stream(pub(super) Arc<Shared>);
 
-struct Shared {
+pub(super) struct Shared {
     raw: RawStream,
-    /// The thread whose kernels are held back; 0 for none.
-    holder: AtomicUsize,
-    /// It stays locked while they are launched, so that no other command can pass them.
-    held: Mutex<Vec<Arc<KernelCall>>>,
-}
-
-/// Tells this thread from the others that live. It is not 0.
-fn this_thread() -> usize {
-    thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(|mark| std::ptr::from_ref(mark).addr())
+    pub holder: Holder<KernelCall>,
 }
 
 fn address(block: &Block, at: usize) -> sys::CUdeviceptr {
@@ -40,7 +30,7 @@ impl Stream {
         let flags = sys::CU_STREAM_NON_BLOCKING;
         // SAFETY: the new stream has no owner.
         let raw = unsafe { RawStream::adopt(context, get!(context, cuStreamCreate(flags))?) };
-        Ok(Self(Arc::new(Shared { raw, holder: AtomicUsize::new(0), held: Mutex::default() })))
+        Ok(Self(Arc::new(Shared { raw, holder: Holder::default() })))
     }
 
     pub fn context(&self) -> Context {
@@ -49,21 +39,6 @@ impl Stream {
 
     pub fn raw(&self) -> sys::CUstream {
         self.0.raw.1
-    }
-
-    /// Starts or stops holding this thread's kernels back.
-    pub fn hold(&self, is_on: bool) {
-        self.0.holder.store(if is_on { this_thread() } else { 0 }, Release);
-    }
-
-    pub fn held(&self) -> MutexGuard<'_, Vec<Arc<KernelCall>>> {
-        lock(&self.0.held)
-    }
-
-    /// Launches some held kernels one by one.
-    pub fn release(&self, held: &mut Vec<Arc<KernelCall>>) -> Result<()> {
-        // SAFETY: whoever queued each has made the promise of `run`.
-        held.drain(..).try_for_each(|command| unsafe { command.launch(self.context(), self.raw()) })
     }
 
     /// The stream, for a command that must follow those that are held back.
@@ -111,15 +86,10 @@ impl Queue for Stream {
                     let word = u32::from_ne_bytes([a, b, c, d]);
                     call!(on, cuMemsetD32Async(own, word, len / 4, stream))
                 }
-                // There is no fill of 64 bits, so the first value is doubled again and again.
                 Move::Fill(pattern) => {
                     self.move_bytes(block, first..first + 4, Move::Fill(&pattern[..4]))?;
                     self.move_bytes(block, first + 4..first + 8, Move::Fill(&pattern[4..]))?;
-                    let mut doubled = (3..).map(|power| 1 << power).take_while(|done| *done < len);
-                    doubled.try_for_each(|done| {
-                        let next = first + done..first + len.min(2 * done);
-                        self.move_bytes(block, next, Move::CopyFrom(block, first))
-                    })
+                    self.double_until_full(block, range)
                 }
                 // Only memory of the device is ever borrowed.
                 Move::HandBack => Ok(()),
@@ -135,13 +105,7 @@ impl Queue for Stream {
     #[inline]
     unsafe fn run(&self, function: &Function, grid: Grid) -> Result<()> {
         // SAFETY: the caller's promise.
-        let (command, holder) = (unsafe { function.over(grid) }?, self.0.holder.load(Acquire));
-        if holder != 0 && holder == this_thread() {
-            self.held().push(Arc::new(command.clone()));
-            return Ok(());
-        }
-        // SAFETY: the caller's promise.
-        unsafe { command.launch(self.context(), self.next()?) }
+        unsafe { self.launch_or_hold(function.over(grid)?) }
     }
 
     unsafe fn run_timed(
@@ -187,7 +151,7 @@ impl Queue for Stream {
 
     #[inline]
     fn flush(&self) -> Result<()> {
-        if self.0.holder.load(Acquire) == 0 { Ok(()) } else { self.release(&mut self.held()) }
+        self.release()
     }
 
     fn finish(&self) -> Result<()> {

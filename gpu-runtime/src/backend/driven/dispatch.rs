@@ -397,7 +397,11 @@ impl<D: Driver> Dispatch<'_, D> {
             // SAFETY: the program is locked.
             unsafe { self.locals.set(&entry.kernel) }?;
         }
-        let grid = Grid::new(per_dimension(|it| groups[it] * group[it]), group);
+        let items = Tile { start: self.header.start, end: self.header.end }.items();
+        let is_finisher =
+            self.choice.program.finisher.as_ref().is_some_and(|it| std::ptr::eq(it, entry));
+        let work = if is_finisher { 0.0 } else { items * self.job.proof.cost };
+        let grid = Grid { work, ..Grid::new(per_dimension(|it| groups[it] * group[it]), group) };
         match &mut self.events {
             Some(events) => {
                 // SAFETY: the arguments are set, and the entry is one that the proof allows.

@@ -1,4 +1,4 @@
-//! What OpenCL and CUDA each provide.
+//! What OpenCL, CUDA and Vulkan each provide.
 
 use super::signature::Signature;
 use crate::Result;
@@ -50,13 +50,16 @@ pub struct Grid {
     pub dimensions: usize,
     pub threads: [usize; 3],
     pub group: [usize; 3],
+    /// A guess at the operations of all of them, or 0.
+    #[cfg_attr(not(feature = "vulkan"), allow(dead_code))]
+    pub work: f64,
 }
 
 impl Grid {
     /// With no more dimensions than the threads need.
     pub fn new(threads: [usize; 3], group: [usize; 3]) -> Self {
         let dimensions = threads.iter().rposition(|size| *size > 1).unwrap_or(0) + 1;
-        Self { dimensions, threads, group }
+        Self { dimensions, threads, group, work: 0.0 }
     }
 }
 
@@ -93,6 +96,22 @@ pub trait Driver: Send + Sync + 'static {
 
     /// A block that holds a copy of some bytes. It waits for no queue.
     fn holding(&self, contents: &[u8]) -> Result<Block>;
+
+    /// One way to make that, through a queue of its own that has no other work.
+    #[cfg(any(feature = "cuda", feature = "vulkan"))]
+    unsafe fn holding_through(&self, aside: &Self::Queue, contents: &[u8]) -> Result<Block> {
+        let block = self.allocate(contents.len())?;
+        // SAFETY: both have the bytes, the copy is waited for, and the block is this driver's.
+        unsafe {
+            let queued =
+                aside.move_bytes(&block, 0..contents.len(), Move::Upload(contents.as_ptr()));
+            if let Err(error) = aside.finish().and(queued) {
+                self.release(block);
+                return Err(error);
+            }
+        }
+        Ok(block)
+    }
 
     /// A block over memory that is not the driver's own, and stays valid. `release` leaves that.
     unsafe fn borrow(&self, start: *mut u8, bytes: usize, writes: bool) -> Result<Block>;
@@ -134,8 +153,13 @@ pub trait Kernel: Send + Sync + 'static {
 
     unsafe fn set_local(&self, position: usize, bytes: usize) -> Result<()>;
 
-    /// Gives a hand-written kernel local memory that is no argument.
+    /// Gives it local memory that is no argument.
     unsafe fn set_shared(&self, bytes: usize) -> Result<()>;
+
+    /// Does now what its first command with this group, and this local memory, would wait for.
+    unsafe fn expect(&self, _group: [usize; 3]) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -157,6 +181,17 @@ pub trait Queue: Send + Sync {
     type Event: Send;
 
     unsafe fn move_bytes(&self, block: &Block, range: Range<usize>, what: Move) -> Result<()>;
+
+    /// Fills a range with its first 8 bytes, where the driver has no fill that wide.
+    #[cfg(any(feature = "cuda", feature = "vulkan"))]
+    unsafe fn double_until_full(&self, block: &Block, range: Range<usize>) -> Result<()> {
+        let mut doubled = (3..).map(|power| 1 << power).take_while(|done| *done < range.len());
+        doubled.try_for_each(|done| {
+            let next = range.start + done..range.end.min(range.start + 2 * done);
+            // SAFETY: the caller's promise covers each part.
+            unsafe { self.move_bytes(block, next, Move::CopyFrom(block, range.start)) }
+        })
+    }
 
     /// Makes sure that an upload or a download of at most one stage starts.
     unsafe fn start_copy(

@@ -1,4 +1,4 @@
-//! Runs kernels through a driver, which compiles programs and queues commands: OpenCL's or CUDA's.
+//! Runs kernels through a driver, which compiles programs and queues commands: OpenCL's, CUDA's or Vulkan's.
 
 mod arguments;
 mod choice;
@@ -14,6 +14,7 @@ mod own_bins;
 pub mod pieces;
 mod programs;
 mod raw;
+pub mod replay;
 mod self_test;
 pub mod signature;
 
@@ -29,6 +30,8 @@ use super::{
 use crate::Result;
 use crate::kernel::{Instance, PerInstance, TermOrder};
 use crate::sync::TryOnce;
+use crate::value::bytes_of;
+use gpu_compiler::emit::Code;
 use gpu_compiler::ir::SiteId;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -60,8 +63,16 @@ impl<D: Driver> Driven<D> {
         self.connection.get(|| Connection::open(self))
     }
 
-    fn cache_key(&self, options: &str, source: &str) -> String {
-        format!("{}\n{options}\n{source}", self.abilities.identity)
+    fn cache_key(&self, options: &str, code: &Code) -> String {
+        format!("{}\n{options}\n{code}", self.abilities.identity)
+    }
+
+    fn compile(&self, code: &Code, options: &str) -> Result<D::Program> {
+        match code {
+            Code::C(text) => self.driver.build(text, options),
+            // SAFETY: the compiler writes valid modules.
+            Code::Spirv(words) => unsafe { self.driver.load_spirv(bytes_of(words), options) },
+        }
     }
 
     fn programs(&'static self, instance: &'static Instance) -> &'static Programs<D> {

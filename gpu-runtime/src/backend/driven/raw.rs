@@ -103,7 +103,7 @@ impl<D: Driver> RawKernel for UserKernel<D> {
             }
             .map_err(|error| error.within(format_args!("argument {at}")))?;
         }
-        let grid = Grid { dimensions: range.dimensions, threads: range.size, group };
+        let grid = Grid { dimensions: range.dimensions, threads: range.size, group, work: 0.0 };
         // SAFETY: the caller's promise; the arguments are set, and the kernel is still locked.
         unsafe { connection.queue.run(&kernel, grid) }?;
         connection.note_use(arguments.iter().filter_map(|argument| match argument {

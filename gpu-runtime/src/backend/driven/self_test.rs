@@ -7,16 +7,15 @@ use super::programs::disk_cache::CACHE;
 use crate::backend::Move;
 use crate::value::bytes_of;
 use crate::{Error, Result};
-use gpu_compiler::Target;
+use gpu_compiler::emit::Code;
 
-const SOURCE: &str = include_str!("self_test.cl");
 /// More iterations than the 65,535 at which one driver ends loops.
 const ITERATIONS: u32 = 66_000;
 const A: f32 = 1.000_244_3;
 const B: f32 = -1.000_488_5;
 
-/// What each answer shows, and Rust's own.
-fn expected() -> [(&'static str, u32); 10] {
+/// What each answer shows, and Rust's own. Only a module of SPIR-V gives the last four.
+fn expected() -> [(&'static str, u32); 14] {
     let most = i32::MAX as u64;
     [
         ("`a * b + c` without fusing", (A * A + B).to_bits()),
@@ -32,25 +31,27 @@ fn expected() -> [(&'static str, u32); 10] {
         ("`-0.0 + 0.0`", 0),
         ("`0.0 - 0.0`", 0),
         ("copying a struct", ITERATIONS),
+        ("`mul_add`", A.mul_add(A, B).to_bits()),
+        ("division", (A / B).to_bits()),
+        ("a square root", A.sqrt().to_bits()),
+        ("rounding to the nearest", (most as f32).to_bits()),
     ]
 }
 
 pub fn run<D: Driver>(device: &Driven<D>) -> Result<()> {
     let options = device.driver.options(BuildOptions::default());
-    let Target { dialect, folds_floats, miscopies_structs, .. } = device.abilities.target;
-    // Known faults are avoided as they are in kernels.
-    let kept = if miscopies_structs { "volatile" } else { "" };
-    let zero = if folds_floats { "as_float(get_work_dim() >> 2)" } else { "0.0f" };
-    let kernel = SOURCE.replace("// The dialect's first line.", dialect.first_line().unwrap_or(""));
-    let source =
-        dialect.preamble(false).to_owned() + &kernel.replace("ZERO", zero).replace("KEPT", kept);
-    let key = device.cache_key(&options, &source);
+    let (code, point) = gpu_compiler::self_test(device.abilities.target).map_err(Error::refused)?;
+    let key = device.cache_key(&options, &code);
     let answers = match CACHE.load(&key) {
         Some(answers) => answers,
-        None => answers(device, &source, &options).inspect(|answers| CACHE.store(&key, answers))?,
+        None => {
+            let kernel = device.driver.kernel(&device.compile(&code, &options)?, &point.name)?;
+            answers(device, &kernel).inspect(|answers| CACHE.store(&key, answers))?
+        }
     };
+    let asked = expected().len() - if matches!(code, Code::Spirv(_)) { 0 } else { 4 };
     let given = |at: usize| answers.get(4 * at..4 * at + 4);
-    match expected()
+    match expected()[..asked]
         .iter()
         .enumerate()
         .find(|(at, (_, right))| given(*at) != Some(&right.to_ne_bytes()))
@@ -62,9 +63,8 @@ pub fn run<D: Driver>(device: &Driven<D>) -> Result<()> {
     }
 }
 
-fn answers<D: Driver>(device: &Driven<D>, source: &str, options: &str) -> Result<Vec<u8>> {
+fn answers<D: Driver>(device: &Driven<D>, kernel: &D::Kernel) -> Result<Vec<u8>> {
     let (connection, driver) = (device.connection()?, &device.driver);
-    let kernel = driver.kernel(&driver.build(source, options)?, "self_test")?;
     let inputs = [
         A.to_bits(),
         B.to_bits(),
@@ -78,7 +78,7 @@ fn answers<D: Driver>(device: &Driven<D>, source: &str, options: &str) -> Result
     let mut answers = vec![0; 4 * expected().len()];
     let (host, bytes, queue) = (answers.as_mut_ptr(), answers.len(), &connection.queue);
     let input = Owned::holding(driver, bytes_of(&inputs))?;
-    let output = Owned::new(driver, bytes)?;
+    let output = Owned::holding(driver, &vec![0; bytes])?;
     // SAFETY: the kernel is this thread's alone, and takes these two buffers.
     unsafe {
         kernel.set_memory(0, input.handle)?;
@@ -87,7 +87,7 @@ fn answers<D: Driver>(device: &Driven<D>, source: &str, options: &str) -> Result
     // SAFETY: one thread reads the inputs and writes the answers, which are waited for below.
     let queued = unsafe {
         queue
-            .run(&kernel, Grid::new([1; 3], [1; 3]))
+            .run(kernel, Grid::new([1; 3], [1; 3]))
             .and_then(|()| queue.move_bytes(&output, 0..bytes, Move::Download(host)))
     };
     queue.finish().and(queued).map(|()| answers)

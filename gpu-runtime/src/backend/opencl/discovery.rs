@@ -26,7 +26,6 @@ const C_3: &str = "CL3.0";
 struct Found {
     description: Description,
     backend: Driven<OpenCl>,
-    vendor_id: u64,
     is_layered: bool,
 }
 
@@ -117,7 +116,7 @@ impl Found {
         let name = &self.description.name;
         let is_repeat = natives.iter().any(|it| {
             it.description.kind == DeviceKind::Gpu
-                && (it.vendor_id == self.vendor_id || it.description.name == *name)
+                && (it.description.maker == self.description.maker || it.description.name == *name)
         });
         if is_repeat {
             log::info!("{name} of {LAYER_OVER_DIRECT3D} is left out: it has a driver of its own");
@@ -145,7 +144,8 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Found> {
     let versions = (device.text(CL_DEVICE_VERSION)?, of_platform(CL_PLATFORM_VERSION)?);
     let kind = device.kind()?;
     let quirks = Quirks::of(&platform_name, &driver_version);
-    let (limits, vendor_id) = (device.limits(kind, quirks)?, device.number(CL_DEVICE_VENDOR_ID)?);
+    let (limits, maker) =
+        (device.limits(kind, quirks)?, device.number(CL_DEVICE_VENDOR_ID)? as u32);
     let (hardware, vendor) = (device.hardware(&name, kind), device.text(CL_DEVICE_VENDOR)?);
     let is_nvidia = device.has("cl_nv_device_attribute_query")?;
     let has_warps = is_nvidia && quirks.has_nvidias_compiler;
@@ -191,9 +191,10 @@ unsafe fn describe(platform: Handle, device: DeviceId) -> Result<Found> {
         context: Default::default(),
     };
     let (backend, interface) = (Driven::new(opencl, abilities), Interface::OpenCl);
-    let description = Description { name, vendor, driver, kind, interface, card, hardware, limits };
+    let description =
+        Description { name, vendor, driver, kind, interface, maker, card, hardware, limits };
     let is_layered = platform_name == LAYER_OVER_DIRECT3D;
-    Ok(Found { description, backend, vendor_id, is_layered })
+    Ok(Found { description, backend, is_layered })
 }
 
 impl DeviceId {
@@ -282,6 +283,7 @@ impl DeviceId {
             has_64_bit_atomics: self.has("cl_khr_int64_base_atomics")?,
             rounds_division_correctly: floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
             keeps_denormals: floats & CL_FP_DENORM != 0,
+            keeps_f64_denormals: true,
             rounds_to_nearest: floats & CL_FP_ROUND_TO_NEAREST != 0,
             has_infinity_and_nan: floats & CL_FP_INF_NAN != 0,
         })

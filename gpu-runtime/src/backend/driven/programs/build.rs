@@ -11,9 +11,9 @@ use crate::variant::Variant;
 use crate::{Error, Result, limit};
 use gpu_compiler::emit::EntryPoint;
 use gpu_compiler::ir::SiteId;
-use gpu_compiler::link;
 use gpu_compiler::model::Obstacle;
 use gpu_compiler::schedule::{GroupCount, Request};
+use gpu_compiler::{Dialect, link};
 
 /// Local memory that the driver and the vote may need.
 const RESERVED_LOCAL_BYTES: usize = 64;
@@ -101,7 +101,7 @@ impl<D: Driver> Built<D> {
             most_registers: linked.most_registers,
             prefers_later_c: linked.prefers_later_c,
         });
-        let key = device.cache_key(&options, &linked.text);
+        let key = device.cache_key(&options, &linked.code);
         let entries = |program: &D::Program| {
             let entry = |point, variant| {
                 device.entry(instance, program, point, variant, [tables.as_ref(), meeting.as_ref()])
@@ -125,7 +125,7 @@ impl<D: Driver> Built<D> {
                 log::info!("building kernel `{}`", instance.name());
                 #[cfg(feature = "testing")]
                 crate::hooks::count_build();
-                let program = driver.build(&linked.text, &options)?;
+                let program = device.compile(&linked.code, &options)?;
                 let entries = entries(&program)?;
                 if let Some(Ok(binary)) = CACHE.is_on().then(|| driver.binary(&program)) {
                     CACHE.store(&key, &binary);
@@ -231,7 +231,10 @@ impl<D: Driver> Driven<D> {
             // SAFETY: no other thread has the kernel yet.
             unsafe { kernel.set_shared(point.shared_bytes) }?;
         }
-        let Resources { most_items, local_bytes, private_bytes } = self.resources(&kernel)?;
+        let Resources { most_items, mut local_bytes, private_bytes } = self.resources(&kernel)?;
+        if matches!(self.abilities.target.dialect, Dialect::Spirv(_)) {
+            local_bytes = point.shared_bytes;
+        }
         let most_items = match (self.is_cpu, instance.is_grouped) {
             // The driver's limit counts threads, and here one runs the whole group.
             (true, true) => {
@@ -246,9 +249,15 @@ impl<D: Driver> Driven<D> {
         if !self.is_cpu {
             limit(
                 "private memory in the compiled kernel",
-                private_bytes,
+                private_bytes.max(point.private_bytes),
                 self.most_private_bytes(),
             )?;
+        }
+        let has_local_arguments =
+            point.locals.is_some() || instance.reduces() && point.groups.is_none();
+        if let Some(group) = point.group.filter(|_| !has_local_arguments) {
+            // SAFETY: no other thread has the kernel yet.
+            unsafe { kernel.expect(group) }?;
         }
         Ok(Entry {
             variant,

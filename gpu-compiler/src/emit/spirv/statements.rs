@@ -1,0 +1,193 @@
+//! Statements.
+
+use super::body::{Body, Scalar};
+use super::module::Word;
+use crate::ScalarType::{Bool, U32, U64};
+use crate::ir::*;
+use crate::library::Use;
+use crate::operations::Primitive;
+use spirv::{LoopControl, Op};
+
+impl Body<'_, '_> {
+    pub fn block(&mut self, block: &[Stmt]) {
+        for stmt in block {
+            if self.is_open {
+                self.stmt(stmt);
+            }
+        }
+    }
+
+    /// Returns. With no value, a function that has a result gives zero.
+    pub fn leave(&mut self, value: Option<Word>) {
+        match self.function().result.map(|ty| self.program.type_of(ty)) {
+            Some(ty) => {
+                let value = value.unwrap_or_else(|| self.module().zero(&ty));
+                self.close(Op::ReturnValue, &[value]);
+            }
+            None => self.close(Op::Return, &[]),
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::Comment(_) | Stmt::Copy(CopyStep::EndBatch | CopyStep::Await, _) => {}
+            Stmt::Let(var, value) => {
+                let value = value.as_ref().map(|it| self.expr(it));
+                self.declare(*var, value);
+            }
+            Stmt::Assign(place, value) => {
+                let (value, location) = (self.expr(value), self.place(place));
+                self.store(&location, &self.program.type_of(place.ty), value);
+            }
+            Stmt::Store(element, value) => {
+                let (value, index) = (self.expr(value), self.scalar_of(&element.index));
+                let ty = &self.program.type_of(element.ty);
+                self.reach(element, index, None, &mut |this, location| {
+                    this.store(location, ty, value);
+                    value
+                });
+            }
+            Stmt::Atomic(atomic) => self.atomic(atomic),
+            Stmt::Call(call) => self.call(call),
+            Stmt::Collective(collective) => self.collective(collective),
+            Stmt::If(condition, then, otherwise) => {
+                let condition = self.expr(condition);
+                self.branch(condition, &mut |this, holds| {
+                    this.block(if holds { then } else { otherwise })
+                });
+            }
+            Stmt::While(condition, body) => self.repeat(
+                (LoopControl::NONE, None),
+                &mut |this| this.expr(condition),
+                &mut |this| this.block(body),
+            ),
+            Stmt::For(steps, body) => self.for_loop(steps, body),
+            Stmt::Break => self.leave_loop(),
+            Stmt::Return(value) => {
+                let value = value.as_ref().map(|it| self.expr(it));
+                self.leave(value);
+            }
+            Stmt::Fail(site, values) => self.fail(*site, values),
+            Stmt::Barrier(barrier) => self.barrier(*barrier),
+            Stmt::Copy(CopyStep::Start, operands) => self.copy_run(operands),
+            Stmt::Fault(step, values) => {
+                let ty = if *step == FaultStep::Enter { U32 } else { U64 };
+                let values = Vec::from_iter(values.iter().map(|it| self.converted(it, ty)));
+                let result =
+                    self.library(step.function(self.writer.target), Use::ANY, &[], &values);
+                if *step == FaultStep::Vote {
+                    self.when(result, &mut |this| this.leave(None));
+                }
+            }
+            Stmt::Accumulate(..) | Stmt::Bin(..) | Stmt::Extent(..) | Stmt::Lanes(_) => {
+                unreachable!("passes remove these before they are written")
+            }
+        }
+    }
+
+    fn for_loop(&mut self, steps: &Steps, body: &Block) {
+        assert!(steps.is_plain(), "other loops are lowered before they are written");
+        let start = self.scalar_of(&steps.start);
+        self.declare(steps.var, Some(start.id));
+        let control = match steps.unroll {
+            Unroll::Fully => LoopControl::UNROLL,
+            Unroll::By(1) => LoopControl::DONT_UNROLL,
+            Unroll::Free | Unroll::By(_) => LoopControl::NONE,
+        };
+        let mut goes_on = self.function().read(steps.var).below(steps.end.clone());
+        if steps.stops_at_fault {
+            goes_on = goes_on.and(!Expr::device(DeviceValue::Faulted));
+        }
+        let counter = &self.variable(steps.var);
+        self.repeat(
+            (control, Some((counter, start.ty))),
+            &mut |this| this.expr(&goes_on),
+            &mut |this| this.block(body),
+        );
+    }
+
+    fn fail(&mut self, id: SiteId, values: &[Expr]) {
+        let (site, zero) = (&self.program.sites[id], self.literal(U64, 0).id);
+        let words: Vec<Word> = match (site.text, site.ty.scalar(), values) {
+            (Some(_), ..) => values.iter().map(|it| self.converted(it, U64)).collect(),
+            (None, Some(ty), [_, _]) => {
+                let word = |it| {
+                    let value = self.converted(it, ty);
+                    self.primitive(Primitive::to_word, ty, &[value])
+                };
+                values.iter().map(word).collect()
+            }
+            _ => vec![zero; 2],
+        };
+        let leave_each = |this: &mut Self, name, line: Option<Word>, words: &[Word]| {
+            for (at, word) in words.iter().enumerate() {
+                let at = this.module().small(at);
+                this.library(name, Use::ANY, &[], &[line.as_slice(), &[at, *word]].concat());
+            }
+        };
+        if site.stream().is_some() {
+            let head = [site.origin, words.len()].map(|it| self.module().small(it));
+            let line = self.library("line", Use::ANY, &[], &head);
+            return leave_each(self, "put_in_line", Some(line), &words);
+        }
+        leave_each(self, "keep_word", None, &words[2..]);
+        let number = self.site_number(id);
+        self.library("fail", Use::ANY, &[], &[number, words[0], words[1]]);
+    }
+
+    fn collective(&mut self, Collective { result, operation, operands, .. }: &Collective) {
+        let value = self.scalar_of(&operands[0]);
+        let total = |this: &mut Self, primitive, is_exclusive| {
+            let operands = [value.id, this.module().literal(Bool, is_exclusive)];
+            this.library("total_of_group", Use::from(value.ty).applying(primitive), &[], &operands)
+        };
+        let given = match *operation {
+            GroupOperation::Total(primitive) => total(self, primitive, 0),
+            GroupOperation::ExclusiveSum => total(self, Primitive::add, 1),
+            GroupOperation::Broadcast => {
+                let source = self.converted(&operands[1], U64);
+                self.library("broadcast", value.ty.into(), &[], &[value.id, source])
+            }
+            GroupOperation::MatrixProduct => unreachable!("the target has no matrix units"),
+        };
+        self.declare(result.expect("a GPU's items are threads"), Some(given));
+    }
+
+    /// Copies a run of a few scalars into a tile. Those that are not on the device are left out.
+    fn copy_run(&mut self, operands: &[Expr]) {
+        let [into, from] = [0, 1].map(|at| {
+            let ExprKind::Load(element) = &operands[at].kind else {
+                unreachable!("it names an element")
+            };
+            let (array, index) = (self.array(&element.array), self.scalar_of(&element.index));
+            self.element(element, array, index)
+        });
+        let [first, held_from, held_count] =
+            [2, 3, 4].map(|at| Scalar { id: self.converted(&operands[at], U32), ty: U32 });
+        let [bytes, is_plain] =
+            [5, 6].map(|at| operands[at].as_int().expect("it is a literal") as usize);
+        let ty = operands[1].ty.scalar().expect("it is a scalar");
+        // A plain run is aligned, so it is moved in words.
+        let unit = if is_plain == 1 && ty.size() < 4 { U32 } else { ty };
+        let (from, held) = (
+            self.indexed(from, first, ty.size()),
+            self.scalar(Op::ISub, U32, &[first.id, held_from.id]),
+        );
+        for at in 0..bytes / unit.size() {
+            let next = self.literal(U32, at);
+            let copy = &mut |this: &mut Self| {
+                let [from, into] =
+                    [&from, &into].map(|it| this.indexed(it.clone(), next, unit.size()));
+                let value = this.load_scalar(&from, unit);
+                this.store_scalar(&into, value);
+            };
+            if is_plain == 1 {
+                copy(self);
+            } else {
+                let place = self.sum(held, next);
+                let is_held = self.scalar(Op::ULessThan, Bool, &[place.id, held_count.id]);
+                self.when(is_held.id, copy);
+            }
+        }
+    }
+}
