@@ -22,18 +22,20 @@ jobs:
         with:
           # .ci/compatibility takes the release from the history.
           fetch-depth: 0
+      - uses: mamba-org/setup-micromamba@v2
       - run: git config --global --add safe.directory '*' && .ci/run
 
   nightly:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
-    timeout-minutes: 120
+    timeout-minutes: 180
     strategy:
       fail-fast: false
       matrix:
-        script: [before-release, arm, fresh-seeds]
+        script: [before-release, arm, fresh-seeds, in-full]
     steps:
       - uses: actions/checkout@v4
-      - run: apt-get update -qq && apt-get install -y -qq pocl-opencl-icd qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+      - uses: mamba-org/setup-micromamba@v2
+      - run: apt-get update -qq && apt-get install -y -qq pocl-opencl-icd oclgrind valgrind python3-pip qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
       - run: git config --global --add safe.directory '*' && rustup component add clippy && .ci/${{ matrix.script }}

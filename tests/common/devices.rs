@@ -30,8 +30,35 @@ pub fn devices() -> Vec<Device> {
     driven().into_iter().chain([Device::threads(), Device::sequential()]).collect()
 }
 
-/// Oclgrind simulates each instruction, so long lists of cases take only every so many there.
+/// Whether the tests run on Oclgrind, which simulates each instruction.
+#[allow(dead_code)]
+pub fn is_simulated() -> bool {
+    driven().iter().any(|device| device.driver().contains("Oclgrind"))
+}
+
+/// Whether `GPU_TEST_ALL` is set, which asks for what the slow devices otherwise only get a sample of.
+#[allow(dead_code)]
+pub fn is_thorough() -> bool {
+    std::env::var_os("GPU_TEST_ALL").is_some()
+}
+
+/// Long lists of cases take only every so many on Oclgrind, and where lavapipe poses as a GPU.
 #[allow(dead_code)]
 pub fn thinning() -> usize {
-    if driven().iter().any(|device| device.driver().contains("Oclgrind")) { 23 } else { 1 }
+    let poses = std::env::var_os("GPU_TEST_SOFTWARE_IS_GPU").is_some();
+    if is_simulated() || poses && !is_thorough() { 23 } else { 1 }
+}
+
+/// Whether all the devices keep denormal numbers, of both widths.
+#[allow(dead_code)]
+pub fn keep_denormals() -> bool {
+    static KEEP: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    let keeps = |it: &Device| it.limits().keeps_denormals && it.limits().keeps_f64_denormals;
+    *KEEP.get_or_init(|| driven().iter().all(keeps))
+}
+
+/// The number, unless it is denormal and a device would take it for zero.
+#[allow(dead_code)]
+pub fn unflushed(number: f32) -> f32 {
+    if number.is_subnormal() && !keep_denormals() { 0.0 } else { number }
 }

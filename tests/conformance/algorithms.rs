@@ -1,6 +1,6 @@
 //! The algorithms, each beside the plain Rust that it stands for.
 
-use crate::devices::{devices, thinning};
+use crate::devices::{devices, thinning, unflushed};
 use crate::random::Random;
 use crate::{assert_error, everywhere};
 use gpu_runtime::algorithms::*;
@@ -249,7 +249,7 @@ fn each_run_of_equal_keys_has_one_sum() {
     );
     // The two zeros are one run, and each NaN is its own.
     check_runs(
-        |bits| f32::from_bits(bits as u32 & 0xffc0_0003),
+        |bits| unflushed(f32::from_bits(bits as u32 & 0xffc0_0003)),
         |row| (row % 9) as f32,
         |a, b| a + b,
     );
@@ -350,7 +350,7 @@ fn check_search<T: Scalar>(value: fn(u64) -> T) {
 #[test]
 fn a_search_gives_the_first_of_equals_and_passes_over_nan() {
     check_search(|bits| bits as i16);
-    check_search(|bits| f32::from_bits(bits as u32));
+    check_search(|bits| unflushed(f32::from_bits(bits as u32)));
     check_search(|bits| if bits % 1000 == 9 { f32::INFINITY } else { f32::NAN });
     check_search(|bits| [f32::NAN, 0.0, -0.0][bits as usize % 3]);
 }

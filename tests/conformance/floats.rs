@@ -1,5 +1,6 @@
 //! Every operator and method of the floats: Rust's bits, or OpenCL's bound for transcendentals.
 
+use crate::devices::unflushed;
 use crate::random::Random;
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
@@ -55,7 +56,7 @@ macro_rules! float {
                         let (operation, a, b) = (at / a.len(), a[at % a.len()], b[at % a.len()]);
                         let ((ulp, name), right) = (OPERATIONS[operation], apply(operation, a, b));
                         let is_right = found.to_bits().abs_diff(right.to_bits()) <= ulp || (found.is_nan() && right.is_nan());
-                        let is_flushed = !device.limits().keeps_denormals && [a, b, right].iter().any(|it| it.is_subnormal());
+                        let is_flushed = !crate::devices::keep_denormals() && [a, b, right].iter().any(|it| it.is_subnormal());
                         wrong.extend((!is_right && !is_flushed).then(|| format!("{name} for {a:e} and {b:e} is {found:e}, not {right:e}")));
                     }
                     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -71,7 +72,7 @@ float!(f64 u64);
 
 crate::same_as_rust!(
     widening_is_exact,
-    [-0.0, 0.1, f32::MIN_POSITIVE / 3.0, f32::MAX, f32::INFINITY, f32::NAN],
+    [-0.0, 0.1, unflushed(f32::MIN_POSITIVE / 3.0), f32::MAX, f32::INFINITY, f32::NAN],
     |x: f32| -> (f64, f32) { (x as f64, x as f64 as f32) }
 );
 
@@ -107,7 +108,10 @@ fn a_zero_or_one_changes_its_value_when_its_bits_change_type() {
             tiny[i] = f64::from(f32::from_bits(u32::from(a > 7 && b > 2)));
         });
         launch.over(3).run_on(device)?;
-        assert_eq!((bits, tiny), ([0x3F80_0000, 0, 0], [f32::from_bits(1).into(), 0.0, 0.0]));
+        assert_eq!(
+            (bits, tiny),
+            ([0x3F80_0000, 0, 0], [unflushed(f32::from_bits(1)).into(), 0.0, 0.0])
+        );
         Ok(())
     });
 }

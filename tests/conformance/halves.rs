@@ -79,8 +79,10 @@ macro_rules! half {
                         .run_on(device)?;
                     for ((a, b), found) in a.iter().zip(&b).zip(&out) {
                         let right = computed(*a, b, scale);
-                        let has_denormal =
-                            right.0.iter().chain([a, b]).any(|it| it.to_f32().is_subnormal());
+                        // A result that is rounded up to the least normal number was denormal before.
+                        let is_tiny =
+                            |it: &Half| *it != Half::ZERO && it.to_f32().abs() <= f32::MIN_POSITIVE;
+                        let has_denormal = right.0.iter().chain([a, b]).any(is_tiny);
                         if device.limits().keeps_denormals || !has_denormal {
                             assert_eq!(shown(found), shown(&right), "{a} and {b}");
                         }

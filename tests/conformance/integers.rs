@@ -14,10 +14,11 @@ macro_rules! operations {
         #[allow(unused_assignments, clippy::all)]
         pub fn apply(operation: usize, first: u64, second: u64) -> (u64, u64) {
             let ($a, $b, $n) = (first as $ty, second as $ty, second as u32);
-            let mut at = 0;
-            $(if operation == at { return ($value as u64, 0); } at += 1;)*
-            $(if operation == at { let (low, high) = $pair; return (low as u64, high as u64); } at += 1;)*
-            unreachable!()
+            // Lavapipe could not follow so many `return`s.
+            let (mut at, mut result) = (0, (0, 0));
+            $(if operation == at { result = ($value as u64, 0); } at += 1;)*
+            $(if operation == at { let (low, high) = $pair; result = (low as u64, high as u64); } at += 1;)*
+            result
         }
 
         #[kernel]

@@ -132,6 +132,11 @@ fn a_chain_of_helpers_with_many_paths_runs_in_batches_and_faults() {
     assert!(scramble(&[], &mut []).source().len() < 100_000);
     everywhere(|device| {
         let mut out = start.clone();
+        if device.is_vulkan() {
+            let outcome = scramble(&start, &mut out).run_on(device);
+            crate::assert_error(outcome, ErrorKind::Refused, &["writes out each helper"]);
+            return Ok(());
+        }
         scramble(&start, &mut out).batch(1600).run_on(device)?;
         assert_eq!(out, right);
         let error = scramble(&start[..255], &mut out).run_on(device).unwrap_err();

@@ -1,6 +1,7 @@
 //! The conformance suite: each test runs on every device, with plain Rust as the oracle.
 #![forbid(unsafe_code)]
 
+#[cfg(not(feature = "lean"))]
 mod algorithms;
 mod atomics;
 mod buffers;
@@ -8,6 +9,7 @@ mod callbacks;
 mod cards;
 mod closures;
 mod collectives;
+#[cfg(not(feature = "lean"))]
 mod complex;
 mod control_flow;
 #[path = "../common/devices.rs"]
@@ -47,6 +49,7 @@ mod reductions;
 mod repeats;
 mod replays;
 mod reports;
+#[cfg(not(feature = "lean"))]
 mod scans;
 mod scheduled_atomics;
 mod schedules;
@@ -61,6 +64,7 @@ mod standard;
 mod tables;
 mod threads;
 mod variants;
+#[cfg(not(feature = "lean"))]
 mod vectors;
 mod views;
 

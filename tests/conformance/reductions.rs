@@ -169,8 +169,9 @@ fn a_reduction_that_could_never_finish_stops_after_a_fault() {
         bins[local_id(0) % 2] += value;
     }
     everywhere(|device| {
-        // Oclgrind would take hours to reach the first look for a fault.
-        let len = if device.driver().contains("Oclgrind") { 1 << 10 } else { 1 << 40 };
+        // Oclgrind would take hours to reach the first look for a fault, and lavapipe minutes.
+        let is_slow = ["Oclgrind", "llvmpipe"].iter().any(|it| device.driver().contains(it));
+        let len = if is_slow { 1 << 10 } else { 1 << 40 };
         let x = [1; 8];
         let outcomes = [
             total(&x, &mut 0).over(len).run_on(device),

@@ -1,7 +1,7 @@
-//! Each kind of schedule gives Rust's bits at sizes that do not fill its groups. Only a GPU, or
-//! Oclgrind, has them; other devices run the same launches in their usual variants.
+//! Each kind of schedule gives Rust's bits at sizes that do not fill its groups. Only a GPU, Oclgrind
+//! or lavapipe has them; other devices run the same launches in their usual variants.
 
-use crate::devices::thinning;
+use crate::devices::{is_simulated, is_thorough, thinning};
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
@@ -43,17 +43,24 @@ fn in_schedules(
         if device.kind() != DeviceKind::Gpu {
             return test(device, &|launch| launch).map(drop);
         }
-        for fixes_numbers in [true, false] {
+        // Oclgrind gets a share of them that the test's name picks. Lavapipe, like a card, gets all.
+        let is_sampled = is_simulated() && !is_thorough();
+        let pick = std::thread::current().name().map_or(0, str::len);
+        for (fixes_numbers, every) in [(true, 4), (false, 16)] {
+            let every = if is_sampled { every } else { 1 };
             let mut variants = Vec::new();
-            // Past the last schedule, a variant runs whose text names none.
-            while variants.len() < most
-                && variants.last().is_none_or(|it: &String| it.contains(','))
-            {
-                let force = Force::Mapped { position: variants.len(), fixes_numbers };
-                let report = test(device, &|it| with_variant(it, force))?;
-                variants.push(report.variant().unwrap().to_string());
+            for position in (pick % every.min(most)..most).step_by(every) {
+                let force = Force::Mapped { position, fixes_numbers };
+                let variant =
+                    test(device, &|it| with_variant(it, force))?.variant().unwrap().to_string();
+                // Past the last schedule, a variant runs whose text names none.
+                let is_past = !variant.contains(',');
+                variants.push(variant);
+                if is_past {
+                    break;
+                }
             }
-            for word in words.iter().filter(|_| fixes_numbers) {
+            for word in words.iter().filter(|_| fixes_numbers && !is_sampled) {
                 assert!(
                     variants.iter().any(|it| it.contains(word)),
                     "no `{word}` in {variants:#?}"

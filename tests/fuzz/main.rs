@@ -85,7 +85,7 @@ fn manifest(package: &str, profile: Profile) -> String {
     };
     format!(
         "[package]\nname = '{package}'\nedition = '2021'\n[workspace]\n\
-         [dependencies]\ngpu-runtime = {{ path = {runtime:?}, features = ['testing'{cuda}] }}\n\
+         [dependencies]\ngpu-runtime = {{ path = {runtime:?}, features = ['testing', 'vulkan'{cuda}] }}\n\
          [profile.dev]\ndebug = false\nincremental = false\nstrip = true\n\
          [profile.dev.package.'*']\nopt-level = 1\n[profile.dev.build-override]\nopt-level = 1\n\
          [profile.dev.package.{package}]\n{own_settings}"

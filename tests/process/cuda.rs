@@ -40,7 +40,10 @@ fn with_no_card_the_examples_say_what_is_missing() {
 #[ignore = "needs NVRTC, and the text that the suite has left; see `.ci/run`"]
 fn nvrtc_compiles_the_kept_text() {
     let folder = std::fs::read_dir(std::env::var("GPU_TEST_CUDA_TEXT").unwrap()).unwrap();
-    let files = Vec::from_iter(folder.map(|it| it.unwrap().path()));
+    let mut files = Vec::from_iter(folder.map(|it| it.unwrap().path()));
+    // Their names are hashes, so the first are a fair sample.
+    files.sort();
+    files.truncate(if crate::devices::is_thorough() { usize::MAX } else { 240 });
     let failure = |file: &std::path::PathBuf| {
         let compiled =
             gpu_runtime::testing::compile_cuda(&std::fs::read_to_string(file).unwrap(), 90);

@@ -27,6 +27,7 @@ mod reordering;
 mod selection;
 mod specialisation;
 mod spirv;
+mod vulkan;
 
 use gpu_runtime::prelude::*;
 use std::process::{Command, Output};

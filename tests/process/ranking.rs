@@ -64,8 +64,10 @@ fn a_gpu_is_listed_through_direct3d_only_if_it_has_no_driver_of_its_own() {
 fn the_preferred_device_has_passed_its_self_test() {
     alone(&[], || {
         let devices = pretend::devices([Persona::gpu("wrong"), Persona::gpu("right")]);
-        let mut rounds = ["65535", "in[5]"].into_iter();
-        edit_sources(Some(Box::new(move |source| source.replace("in[5]", rounds.next().unwrap()))));
+        let mut rounds = ["65535", "v_given[5u]"].into_iter();
+        edit_sources(Some(Box::new(move |source| {
+            source.replace("v_given[5u]", rounds.next().unwrap())
+        })));
         assert_eq!(Device::preferred().unwrap(), devices[1]);
         assert_refused(add(1, &mut [0]).on(&devices[0]).run(), &["self-test", "a long loop"]);
         #[cfg(feature = "timely")]

@@ -87,12 +87,17 @@ impl Table {
     pub fn new(section: &'static Section, device: &Device, words: Vec<String>) -> Self {
         let (place, description) = match device.kind() {
             DeviceKind::Gpu => {
-                let place = if device.is_cuda() { "the GPU through CUDA" } else { "the GPU" };
+                let place = match (device.is_cuda(), device.is_vulkan()) {
+                    (true, _) => "the GPU through CUDA",
+                    (_, true) => "the GPU through Vulkan",
+                    _ => "the GPU",
+                };
                 (place.into(), format!("{device}, driver {}", device.driver()))
             }
             _ if device.is_opencl() => {
                 ("an OpenCL device that is no GPU".into(), device.to_string())
             }
+            _ if device.is_vulkan() => ("a Vulkan device that is no GPU".into(), device.to_string()),
             _ => (format!("{} threads", rayon::current_num_threads()), processor()),
         };
         Self {
@@ -102,7 +107,7 @@ impl Table {
             date: humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()]
                 .into(),
             words,
-            has_targets: device.kind() == DeviceKind::Gpu || !device.is_opencl(),
+            has_targets: device.kind() == DeviceKind::Gpu || !crate::has_driver(device),
             rows: Vec::new(),
             notes: Vec::new(),
             summary: None,

@@ -92,7 +92,7 @@ impl Body<'_, '_> {
                 );
                 this.compute(Op::CompositeConstruct, pair, &[succeeded, earlier])
             });
-        has_result.then(|| self.declare(atomic.result, Some(value)));
+        has_result.then(|| self.declare(atomic.result, value));
         fence(self);
     }
 

@@ -128,10 +128,14 @@ impl<'a, 'w> Body<'a, 'w> {
 
     /// A new variable of this function.
     pub fn temporary(&mut self, ty: &Type) -> Location {
+        Location::variable(StorageClass::Function, self.own_variable(ty))
+    }
+
+    pub fn own_variable(&mut self, ty: &Type) -> Word {
         let (class, ty) = (StorageClass::Function, self.module().ty(ty));
         let (pointer, id) = (self.module().pointer(class, ty), self.module().id());
         self.declarations.push(Op::Variable, &[pointer, id], &[class as Word]);
-        Location::variable(class, id)
+        id
     }
 
     /// Ends the block with this instruction, unless it has ended.

@@ -97,7 +97,7 @@ impl Entry<'_, '_> {
             match *param {
                 Param::Value(var) => {
                     let value = self.body.uniform_value(offsets[values], &kernel.values[values].1);
-                    self.body.declare(var, Some(value));
+                    self.body.declare(var, value);
                     values += 1;
                 }
                 Param::Array(id) => self.take_array(id, offsets.get(values).copied()),

@@ -1,7 +1,7 @@
 //! Expressions, and the checks of indices.
 
 use super::body::{Body, Held, Scalar};
-use super::memory::{LONGEST_UNROLLED, Location};
+use super::memory::{Location, is_long};
 use super::module::Word;
 use crate::ScalarType::{self, U32, U64};
 use crate::Type;
@@ -111,15 +111,40 @@ impl Body<'_, '_> {
 
     fn repeated(&mut self, element: &Expr, ty: &Type) -> Word {
         let (value, len, type_id) = (self.expr(element), ty.array_len(), self.module().ty(ty));
-        if len <= LONGEST_UNROLLED {
+        if !is_long(ty) {
             return self.compute(Op::CompositeConstruct, type_id, &vec![value; len.max(1)]);
         }
-        let (all, bounds) = (self.temporary(ty), [0, len].map(|it| self.literal(U32, it)));
+        let all = self.temporary(ty);
+        self.fill(&all, ty, value);
+        self.load(&all, ty)
+    }
+
+    /// Stores a value. A driver would write out each element of a long array that it was given whole.
+    pub fn assign(&mut self, location: &Location, value: &Expr) {
+        let ty = &self.program.type_of(value.ty);
+        match (&value.kind, is_long(ty).then(|| self.location_of(value))) {
+            (_, Some(Some(from))) => self.copy_array(&from, location, ty),
+            (ExprKind::Repeat(element), Some(_)) => {
+                let element = self.expr(element);
+                self.fill(location, ty, element);
+            }
+            (ExprKind::Zero, Some(_)) => {
+                let zero = self.module().zero(ty.element());
+                self.fill(location, ty, zero);
+            }
+            _ => {
+                let value = self.expr(value);
+                self.store(location, ty, value);
+            }
+        }
+    }
+
+    fn fill(&mut self, array: &Location, ty: &Type, value: Word) {
+        let bounds = [0, ty.array_len()].map(|it| self.literal(U32, it));
         self.count(bounds, &mut |this, at| {
-            let location = this.indexed(all.clone(), at, 0);
+            let location = this.indexed(array.clone(), at, ty.element().size());
             this.store(&location, ty.element(), value);
         });
-        self.load(&all, ty)
     }
 
     /// Both arms are evaluated if they are only a few instructions that cannot go wrong.

@@ -67,28 +67,42 @@ impl<'a, 'w> Body<'a, 'w> {
         &self.program.functions[self.number]
     }
 
-    /// Gives a variable its first value. With none, one that has copies is left as it is.
-    pub fn declare(&mut self, var: VarId, value: Option<Word>) {
+    /// Gives a variable its first value.
+    pub fn declare(&mut self, var: VarId, value: Word) {
+        if self.variables[var].0 == Held::Value {
+            return self.variables[var].1 = value;
+        }
+        let location = self.room_for(var);
+        self.store(&location, &self.program.type_of(self.function().variables[var].ty), value);
+    }
+
+    /// `let`. With no value a variable starts as zero, since a fault may skip the branch that assigns it.
+    pub fn declare_as(&mut self, var: VarId, value: Option<&Expr>) {
+        let Variable { ty, copies, .. } = self.function().variables[var];
+        let zero = &Expr::new(ty, ExprKind::Zero);
+        if self.variables[var].0 == Held::Value {
+            return self.variables[var].1 = self.expr(value.unwrap_or(zero));
+        }
+        let location = self.room_for(var);
+        if copies.is_none() {
+            self.assign(&location, value.unwrap_or(zero));
+        }
+    }
+
+    /// The place of a variable that is not held as a value, with all its copies.
+    fn room_for(&mut self, var: VarId) -> Location {
         let Variable { ty, copies, .. } = self.function().variables[var];
         let ty = self.program.type_of(ty);
-        let whole = copies.map_or(ty.clone(), |copies| Type::Array(Box::new(ty.clone()), copies));
-        // After a fault the branch that would assign it may be skipped.
-        let value = value.unwrap_or_else(|| self.module().zero(&ty));
+        let whole = copies.map_or(ty.clone(), |copies| Type::Array(Box::new(ty), copies));
         self.variables[var].1 = match self.variables[var] {
-            (Held::Value, _) => return self.variables[var].1 = value,
-            (Held::InFunction, 0) => match self.temporary(&whole) {
-                Location::Variable { id, .. } => id,
-                Location::Memory { .. } => unreachable!("a temporary is a variable"),
-            },
             (Held::InModule, 0) => {
                 let whole = self.module().ty(&whole);
                 self.module().global(StorageClass::Private, whole, None)
             }
+            (_, 0) => self.own_variable(&whole),
             (_, known) => known,
         };
-        if copies.is_none() {
-            self.store(&self.variable(var), &ty, value);
-        }
+        self.variable(var)
     }
 
     /// Takes the arrays, then the values and then the ids. A routine's arrays have no lengths.
@@ -117,7 +131,7 @@ impl<'a, 'w> Body<'a, 'w> {
         for var in function.value_params() {
             let ty = self.type_id(function.variables[var].ty);
             let value = self.parameter(ty);
-            self.declare(var, Some(value));
+            self.declare(var, value);
         }
         self.ids = function.ids().into_iter().map(|it| (it, self.parameter(long))).collect();
     }
@@ -176,7 +190,7 @@ impl<'a, 'w> Body<'a, 'w> {
             }
             None => self.call_helper(call, &arrays, &values),
         };
-        call.result.inspect(|var| self.declare(*var, Some(result)));
+        call.result.inspect(|var| self.declare(*var, result));
     }
 
     fn call_helper(&mut self, call: &Call, arrays: &[(&ArrayRef, Bound)], values: &[Word]) -> Word {

@@ -12,8 +12,12 @@ use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
 /// A larger constant lies in a buffer. In a smaller one a driver can see the values.
 const LARGEST_PRIVATE_TABLE: usize = 256;
-/// A longer array is moved by a loop.
-pub const LONGEST_UNROLLED: usize = 32;
+pub const LONGEST_UNROLLED: usize = 64;
+
+/// Whether it is an array that is moved by a loop.
+pub fn is_long(ty: &Type) -> bool {
+    ty.array_len() > LONGEST_UNROLLED
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Space {
@@ -115,7 +119,7 @@ impl Body<'_, '_> {
     pub fn table(&mut self, id: usize) -> Location {
         if let Some(&(_, offset)) = self.writer.tables.1.iter().find(|it| it.0 == id) {
             let all = self.shared("tables", Space::ReadOnly);
-            return self.moved(all, offset);
+            return Self::moved(all, offset);
         }
         let program = &self.writer.kernel.written;
         let (ty, words) =
@@ -135,7 +139,7 @@ impl Body<'_, '_> {
         }
     }
 
-    fn moved(&mut self, mut location: Location, bytes: usize) -> Location {
+    fn moved(mut location: Location, bytes: usize) -> Location {
         if let Location::Memory { offset, .. } = &mut location {
             *offset += bytes;
         }
@@ -310,7 +314,7 @@ impl Body<'_, '_> {
                 self.reinterpret(value, scalar).id
             }
             _ if ty.word_count() == 0 => self.module().zero(ty),
-            (_, Type::Array(_, len)) if *len > LONGEST_UNROLLED => {
+            _ if is_long(ty) => {
                 let copy = self.temporary(ty);
                 self.copy_array(location, &copy, ty);
                 self.load(&copy, ty)
@@ -338,7 +342,7 @@ impl Body<'_, '_> {
                 let value = self.reinterpret(Scalar { id: value, ty: scalar }, stored);
                 self.effect(Op::Store, &[pointer, value.id, flags, alignment]);
             }
-            (_, Type::Array(_, len)) if *len > LONGEST_UNROLLED => {
+            _ if is_long(ty) => {
                 let copy = self.temporary(ty);
                 self.store(&copy, ty, value);
                 self.copy_array(&copy, location, ty);
@@ -355,7 +359,7 @@ impl Body<'_, '_> {
         }
     }
 
-    fn copy_array(&mut self, from: &Location, into: &Location, ty: &Type) {
+    pub fn copy_array(&mut self, from: &Location, into: &Location, ty: &Type) {
         let (bounds, element) = ([0, ty.array_len()].map(|it| self.literal(U32, it)), ty.element());
         self.count(bounds, &mut |this, at| {
             let [from, into] = [from, into].map(|it| this.indexed(it.clone(), at, element.size()));

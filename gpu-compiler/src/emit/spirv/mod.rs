@@ -10,6 +10,7 @@ mod body;
 mod entry_point;
 mod expressions;
 mod functions;
+mod limits;
 mod memory;
 mod module;
 mod operations;
@@ -67,6 +68,7 @@ pub fn write(
     all: &[Lowered],
     linked: Linked,
 ) -> Result<Linked, String> {
+    all.iter().try_for_each(|it| limits::check(&it.program, shaders))?;
     let mut writer = Writer::new(kernel, request.target, shaders, linked.may_contract);
     writer.lay_out_tables();
     let entry_points = all

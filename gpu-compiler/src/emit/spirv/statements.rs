@@ -31,13 +31,10 @@ impl Body<'_, '_> {
     fn stmt(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Comment(_) | Stmt::Copy(CopyStep::EndBatch | CopyStep::Await, _) => {}
-            Stmt::Let(var, value) => {
-                let value = value.as_ref().map(|it| self.expr(it));
-                self.declare(*var, value);
-            }
+            Stmt::Let(var, value) => self.declare_as(*var, value.as_ref()),
             Stmt::Assign(place, value) => {
-                let (value, location) = (self.expr(value), self.place(place));
-                self.store(&location, &self.program.type_of(place.ty), value);
+                let location = self.place(place);
+                self.assign(&location, value);
             }
             Stmt::Store(element, value) => {
                 let (value, index) = (self.expr(value), self.scalar_of(&element.index));
@@ -88,7 +85,7 @@ impl Body<'_, '_> {
     fn for_loop(&mut self, steps: &Steps, body: &Block) {
         assert!(steps.is_plain(), "other loops are lowered before they are written");
         let start = self.scalar_of(&steps.start);
-        self.declare(steps.var, Some(start.id));
+        self.declare(steps.var, start.id);
         let control = match steps.unroll {
             Unroll::Fully => LoopControl::UNROLL,
             Unroll::By(1) => LoopControl::DONT_UNROLL,
@@ -150,7 +147,7 @@ impl Body<'_, '_> {
             }
             GroupOperation::MatrixProduct => unreachable!("the target has no matrix units"),
         };
-        self.declare(result.expect("a GPU's items are threads"), Some(given));
+        self.declare(result.expect("a GPU's items are threads"), given);
     }
 
     /// Copies a run of a few scalars into a tile. Those that are not on the device are left out.

@@ -82,6 +82,7 @@ impl Records {
         // A `bool` would not keep the other bits of its byte, nor a float those of an integer.
         let types = all.iter().map(|it| it.ty);
         let ty = types.max_by_key(|it| it.scalar().is_some_and(|it| it.is_int()))?;
+        let ty = if ty == Ty::BOOL { Ty::Scalar(ScalarType::U8) } else { ty };
         let (own, forms) = (
             variables_declared(body),
             Vec::from_iter(all.iter().map(|it| Linear::of(&it.index, &nest.ranges))),
