@@ -18,6 +18,7 @@ mod obstacles;
 mod on_cuda;
 mod on_opencl;
 mod on_threads;
+mod on_vulkan;
 mod options;
 mod overheads;
 mod pairs;
@@ -40,7 +41,7 @@ use clap::Parser;
 use gpu_runtime::prelude::*;
 use options::Options;
 use results::Results;
-use sections::{ON_CUDA, ON_OPENCL, ON_THREADS};
+use sections::{ON_CUDA, ON_OPENCL, ON_THREADS, ON_VULKAN};
 use std::time::Instant;
 use table::{Means, Table};
 
@@ -76,7 +77,11 @@ fn main() -> Outcome {
         let device = Device::preferred()?;
         if has_driver(&device) {
             open(&device)?;
-            let all = if device.is_cuda() { ON_CUDA } else { ON_OPENCL };
+            let all = match (device.is_cuda(), device.is_vulkan()) {
+                (true, _) => ON_CUDA,
+                (_, true) => ON_VULKAN,
+                _ => ON_OPENCL,
+            };
             sections.extend(all.iter().map(|section| (section, device.clone())));
         } else {
             eprintln!("The GPU's sections are skipped: the preferred device is {device}.");

@@ -44,6 +44,8 @@ pub const ON_CUDA: &[Section] = &[
     PRODUCTS,
     LAUNCHES_ON_CUDA,
 ];
+pub const ON_VULKAN: &[Section] =
+    &[LOOPS, APPLICATIONS, VARIATIONS, PLANS, OBSTACLES, RACES, ALGORITHMS, LAUNCHES_ON_VULKAN];
 pub const ON_THREADS: &[Section] = &[
     LOOPS_ON_THREADS,
     APPLICATIONS,
@@ -208,6 +210,13 @@ const LAUNCHES_ON_CUDA: Section = Section {
     method: "Our kernels start early on cards that allow it, and the baselines' do not. The time \
         of the graph made by hand varies by a third with the buffers that it gets.",
     fill: |table, device, _| on_cuda::run(table, device),
+};
+
+const LAUNCHES_ON_VULKAN: Section = Section {
+    word: "jobs",
+    title: "Launches",
+    method: "The same small kernel on the same card, through Vulkan and through OpenCL.",
+    fill: |table, device, _| on_vulkan::run(table, device),
 };
 
 const LOOPS_ON_THREADS: Section = Section {

@@ -65,8 +65,8 @@ pub struct Shaders {
     pub fma: Fma,
     /// Whether the threads of a sub-group can shuffle words.
     pub has_shuffles: bool,
-    /// How deep branches can be, if the driver gets deeper ones wrong.
-    pub most_nesting: Option<usize>,
+    /// Whether it is Mesa's driver for CPUs, whose faults the writer avoids.
+    pub is_lavapipe: bool,
 }
 
 /// How a module rounds a product and a sum only once.
@@ -120,7 +120,7 @@ impl Target {
             keeps_denormals: [true; 2],
             fma: Fma::Emulated,
             has_shuffles: true,
-            most_nesting: None,
+            is_lavapipe: false,
         }),
         rounds_division_correctly: false,
         ..Self::FULL_GPU

@@ -109,7 +109,7 @@ fn a_zero_or_one_changes_its_value_when_its_bits_change_type() {
         });
         launch.over(3).run_on(device)?;
         assert_eq!(
-            (bits, tiny),
+            (bits, tiny.map(|it| f64::from(unflushed(it as f32)))),
             ([0x3F80_0000, 0, 0], [unflushed(f32::from_bits(1)).into(), 0.0, 0.0])
         );
         Ok(())

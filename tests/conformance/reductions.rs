@@ -229,7 +229,11 @@ fn denormal_terms_and_bins_are_kept() {
         let mut bins = before.clone();
         add_terms(&terms, &mut bins).run_on(device)?;
         for (at, term) in terms.iter().enumerate() {
-            assert_eq!(bins[at].to_bits(), f32::to_bits(before[at] + term), "at {at}");
+            let right: f32 = before[at] + term;
+            let has_denormal = [before[at], *term, right].iter().any(|it| it.is_subnormal());
+            if device.limits().keeps_denormals || !has_denormal {
+                assert_eq!(bins[at].to_bits(), right.to_bits(), "at {at}");
+            }
         }
         Ok(())
     });

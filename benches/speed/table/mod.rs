@@ -97,7 +97,9 @@ impl Table {
             _ if device.is_opencl() => {
                 ("an OpenCL device that is no GPU".into(), device.to_string())
             }
-            _ if device.is_vulkan() => ("a Vulkan device that is no GPU".into(), device.to_string()),
+            _ if device.is_vulkan() => {
+                ("a Vulkan device that is no GPU".into(), device.to_string())
+            }
             _ => (format!("{} threads", rayon::current_num_threads()), processor()),
         };
         Self {

@@ -9,8 +9,8 @@ use crate::ir::*;
 const MOST_WEIGHT: usize = 150_000;
 /// They also move an array that is a value an element at a time, and take minutes for more than this.
 const MOST_MOVED: usize = 8192;
-/// For the branches of the library, and those of checks.
-const SPARE_LEVELS: usize = 12;
+/// Lavapipe ignores the conditions of branches that are 80 deep. The rest are for the library and checks.
+const LAVAPIPE_LEVELS: usize = 68;
 
 pub fn check(program: &Program, shaders: Shaders) -> Result<(), String> {
     if with_callees(program, weight).last().is_some_and(|it| *it > MOST_WEIGHT) {
@@ -26,14 +26,16 @@ pub fn check(program: &Program, shaders: Shaders) -> Result<(), String> {
              {MOST_MOVED}: too much private memory would be copied; pass references, or use another device"
         ));
     }
-    let Some(most) = shaders.most_nesting.map(|it| it - SPARE_LEVELS) else { return Ok(()) };
+    if !shaders.is_lavapipe {
+        return Ok(());
+    }
     let mut of_functions = Vec::new();
     for (function, is_live) in program.functions.iter().zip(program.reached()) {
         of_functions.push(if is_live { nesting(&function.body, &of_functions) } else { 0 });
     }
     match of_functions.last() {
-        Some(&levels) if levels > most => Err(format!(
-            "the kernel nests {levels} branches, and this driver follows only {most}; each `else if`, arm of \
+        Some(&levels) if levels > LAVAPIPE_LEVELS => Err(format!(
+            "the kernel nests {levels} branches, and this driver follows only {LAVAPIPE_LEVELS}; each `else if`, arm of \
              a `match` and early `return` is one, so use a table, or another device"
         )),
         _ => Ok(()),

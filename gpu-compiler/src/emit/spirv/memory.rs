@@ -256,10 +256,11 @@ impl Body<'_, '_> {
             let pointer = self.module().pointer(StorageClass::Workgroup, scalar);
             return self.compute(Op::AccessChain, pointer, &[view, zero, index.id]);
         }
-        let name = if space == Space::ReadOnly { "read only" } else { "writable" };
-        let block = self
-            .module()
-            .once((name, scalar as usize), |it| it.block(scalar, space == Space::ReadOnly));
+        // Lavapipe would load from such memory even in a branch that no thread takes.
+        let is_read_only = space == Space::ReadOnly && !self.writer.shaders.is_lavapipe;
+        let name = if is_read_only { "read only" } else { "writable" };
+        let block =
+            self.module().once((name, scalar as usize), |it| it.block(scalar, is_read_only));
         let [whole, part] = [block, scalar]
             .map(|it| self.module().pointer(StorageClass::PhysicalStorageBuffer, it));
         let address = self.address(location);

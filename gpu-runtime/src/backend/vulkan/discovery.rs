@@ -220,7 +220,7 @@ impl Properties {
         let fuses = self.of_1_2.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
         limits.target(Dialect::Spirv(Shaders {
             keeps_denormals: [limits.keeps_denormals, limits.keeps_f64_denormals],
-            most_nesting: (self.of_1_2.driver_id == vk::DriverId::MESA_LLVMPIPE).then_some(80),
+            is_lavapipe: self.of_1_2.driver_id == vk::DriverId::MESA_LLVMPIPE,
             fma: if fuses { Fma::Glsl } else { Fma::Emulated },
             has_shuffles: self
                 .of_1_1
