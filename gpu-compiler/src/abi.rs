@@ -125,7 +125,7 @@ impl HeaderField {
 /// the other, each in whole words: the `Launch` struct as it is, a pointer as an address, and local
 /// memory as its offset from the end of [the fixed part](crate::emit::EntryPoint::shared_bytes).
 /// Those first bytes are the three `u32` ids of a dispatch's first group, the three counts of the command's
-/// groups, and two unused ones.
+/// groups, and two zeros.
 pub const UNIFORM_HEAD_BYTES: usize = 32;
 /// The most bytes of that buffer, which every device allows.
 pub const MOST_UNIFORM_BYTES: usize = 16 << 10;

@@ -1,6 +1,6 @@
 //! Part of each generated program: runs its kernels, and compares them with their plain functions.
 
-use crate::devices::devices;
+use crate::devices::{devices, keep_denormals};
 use crate::random::Random;
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
@@ -117,7 +117,28 @@ fn plain_item(case: &Case, given: &Inputs, it: &mut Outputs, item: usize) -> Opt
     )
 }
 
-/// With `retries`, an item that panics gets other words, so that most launches have results.
+/// The result of some work, and whether it met a denormal number that a device would take for zero. The
+/// processor's flags tell that.
+#[cfg(target_arch = "x86_64")]
+fn with_flushing<T>(work: impl FnOnce() -> T) -> (T, bool) {
+    const DENORMAL_OR_UNDERFLOW: u32 = 0x12;
+    let (is_kept, mut state) = (keep_denormals(), 0u32);
+    // SAFETY: this clears only flags of past exceptions.
+    unsafe {
+        std::arch::asm!("stmxcsr [{0}]", "and dword ptr [{0}], ~0x3f", "ldmxcsr [{0}]", in(reg) &raw mut state)
+    };
+    let result = std::hint::black_box(work());
+    // SAFETY: it writes only `state`.
+    unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &raw mut state) };
+    (result, !is_kept && state & DENORMAL_OR_UNDERFLOW != 0)
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn with_flushing<T>(work: impl FnOnce() -> T) -> (T, bool) {
+    (work(), false)
+}
+
+/// With `retries`, an item that panics, or that a device would flush, gets other words, so that most launches have results.
 fn inputs(case: &Case, random: &mut Random, size: [usize; 2], retries: usize) -> Inputs {
     let items = size[0] * size[1];
     let table = (0..1 + random.below(40)).map(|_| random.edgy() as i32).collect();
@@ -128,7 +149,7 @@ fn inputs(case: &Case, random: &mut Random, size: [usize; 2], retries: usize) ->
     for item in 0..items {
         let mut attempt = || {
             given.words[3 * item..3 * item + 3].fill_with(|| random.edgy());
-            plain_item(case, &given, &mut scratch, item).is_none()
+            with_flushing(|| plain_item(case, &given, &mut scratch, item)) == (None, false)
         };
         is_hopeless |= !(0..=if is_hopeless { 0 } else { retries }).any(|_| attempt());
     }
@@ -141,14 +162,19 @@ type Tally = BTreeMap<String, usize>;
 fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String> {
     let items = given.size[0] * given.size[1];
     let mut expected = Outputs::new(case, items);
-    let of_items: Vec<_> =
-        (0..items).map(|item| plain_item(case, given, &mut expected, item)).collect();
+    let (of_items, is_flushed) = with_flushing(|| {
+        Vec::from_iter((0..items).map(|item| plain_item(case, given, &mut expected, item)))
+    });
     let panics: BTreeSet<&String> = of_items.iter().flatten().collect();
     let panic_of = |error: &gpu_runtime::Error| {
         let [x, y, _] = error.work_item()?;
         of_items.get(y * given.size[0] + x)?.as_ref()
     };
     for device in devices() {
+        if is_flushed && device.inexactness().next().is_some() {
+            *tally.entry(format!("{}: left out for a denormal", device.name())).or_default() += 1;
+            continue;
+        }
         let whole = Force::UNMAPPED.map(|variant| (variant, false));
         for (variant, is_batched) in whole.into_iter().chain([(Force::Checked, true)]) {
             let mut found = Outputs::new(case, items);

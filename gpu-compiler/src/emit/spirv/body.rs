@@ -169,7 +169,11 @@ impl<'a, 'w> Body<'a, 'w> {
     }
 
     pub fn when(&mut self, condition: Word, then: &mut dyn FnMut(&mut Self)) {
-        self.branch(condition, &mut |this, holds| holds.then(|| then(this)).unwrap_or(()));
+        self.branch(condition, &mut |this, holds| {
+            if holds {
+                then(this)
+            }
+        });
     }
 
     /// The value that `arm` gives for the condition. Only that arm is evaluated.

@@ -227,6 +227,12 @@ impl Body<'_, '_> {
             unreachable!("a variable has no address")
         };
         let mut address = self.with(start, Op::ShiftRightLogical, unit.ilog2() as usize);
+        // In a short branch that no thread takes, lavapipe still loads from an address that all share.
+        if self.writer.shaders.is_lavapipe {
+            let zero = self.seemingly_own_zero();
+            let zero = self.cast(zero, address.ty);
+            address = self.sum(address, zero);
+        }
         if let Some((index, bytes)) = index {
             let distance = self.with(index, Op::IMul, bytes / unit);
             address = self.sum(address, distance);
@@ -256,8 +262,7 @@ impl Body<'_, '_> {
             let pointer = self.module().pointer(StorageClass::Workgroup, scalar);
             return self.compute(Op::AccessChain, pointer, &[view, zero, index.id]);
         }
-        // Lavapipe would load from such memory even in a branch that no thread takes.
-        let is_read_only = space == Space::ReadOnly && !self.writer.shaders.is_lavapipe;
+        let is_read_only = space == Space::ReadOnly;
         let name = if is_read_only { "read only" } else { "writable" };
         let block =
             self.module().once((name, scalar as usize), |it| it.block(scalar, is_read_only));

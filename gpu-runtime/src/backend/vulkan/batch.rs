@@ -167,6 +167,7 @@ impl Batch {
         unsafe {
             let (start, words) = (self.arguments.start().add(at), bytes_of(&command.arguments[..]));
             start.cast::<[[u32; 3]; 2]>().write([first, counts]);
+            start.cast::<u64>().add(3).write(0);
             start.add(UNIFORM_HEAD_BYTES).copy_from_nonoverlapping(words.as_ptr(), words.len());
             self.follow(false);
             if std::mem::replace(&mut self.bound, command.pipeline.raw) != command.pipeline.raw {

@@ -74,11 +74,11 @@ impl Stream {
                 Move::Download(into) => (Some(own), HostMemory::find(self.gpu, into)),
             };
             if let Some((from, into)) = from.zip(into) {
-                return self.record(
-                    0.0,
-                    |_| true,
-                    |open| Ok(add_copy(open, from, into, range.len())),
-                );
+                let add = |open: &mut Open| {
+                    add_copy(open, from, into, range.len());
+                    Ok(())
+                };
+                return self.record(0.0, |_| true, add);
             }
             (0..range.len()).step_by(STAGING_BYTES).try_for_each(|done| {
                 self.stage(

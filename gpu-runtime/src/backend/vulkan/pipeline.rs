@@ -29,8 +29,8 @@ impl Program {
         let code = vk::ShaderModuleCreateInfo::default().code(&words);
         let earlier = vk::PipelineCacheCreateInfo::default().initial_data(cached);
         Ok(Arc::new(Self {
-            // SAFETY: the caller's promise.
             module: gpu.make("vkCreateShaderModule", |it| {
+                // SAFETY: the caller's promise.
                 busy(|| unsafe { it.create_shader_module(&code, None) })
             })?,
             // SAFETY: as above.

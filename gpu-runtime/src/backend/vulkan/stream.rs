@@ -84,13 +84,13 @@ impl Stream {
         let mut timeline =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
+        // SAFETY: the device has such semaphores.
+        let make = |it: &ash::Device| unsafe { it.create_semaphore(&info, None) };
         Ok(Self(Arc::new(Shared {
             gpu,
             holder: Holder::default(),
             queue: &gpu.queues[if purpose == Purpose::Copies { gpu.queues.len() - 1 } else { 0 }],
-            // SAFETY: the device has such semaphores.
-            ended: gpu
-                .make("vkCreateSemaphore", |it| unsafe { it.create_semaphore(&info, None) })?,
+            ended: gpu.make("vkCreateSemaphore", make)?,
             batches: Mutex::default(),
             submitted: Mutex::new(0),
             submitter: TryOnce::new(),
@@ -166,8 +166,8 @@ impl Stream {
             let info =
                 vk::SubmitInfo::default().command_buffers(&commands).signal_semaphores(&semaphores);
             let info = [info.push_next(&mut values)];
-            // SAFETY: the batch is closed and is kept until it has ended, and the queue is locked.
             let submit = |it: &ash::Device| {
+                // SAFETY: the batch is closed and is kept until it has ended, and the queue is locked.
                 busy(|| unsafe { it.queue_submit(*lock(self.queue), &info, vk::Fence::null()) })
             };
             self.gpu.call("vkQueueSubmit", submit).map_err(|error| self.gpu.lose(&error))?;
