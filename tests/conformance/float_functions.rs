@@ -88,7 +88,9 @@ macro_rules! functions {
                             let is_tiny = |it: &$ty| it.abs() < 2.0 * $ty::MIN_POSITIVE && *it != 0.0;
                             let is_excused = found.is_nan() && right.is_nan()
                                 || !device.limits().$keeps_denormals && [a, b, c, right].iter().any(is_tiny);
-                            let distance = if is_excused { 0 } else { found.to_bits().abs_diff(right.to_bits()) };
+                            // Both zeros are equally near to a number that is none.
+                            let signed = if found == 0.0 && right != 0.0 { found.copysign(right) } else { found };
+                            let distance = if is_excused { 0 } else { signed.to_bits().abs_diff(right.to_bits()) };
                             (distance, [a, b, c], found, right)
                         };
                         let (worst, given, found, right) = operands.iter().zip(found).map(error).max_by_key(|it| it.0).unwrap();
