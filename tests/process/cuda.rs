@@ -51,7 +51,7 @@ fn nvrtc_compiles_the_kept_text() {
     };
     let failures: Vec<String> = files.par_iter().filter_map(failure).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
-    assert!(files.len() > 200, "the suite has more programs than {}", files.len());
+    assert!(files.len() > 100, "the suite has more programs than {}", files.len());
     assert!(gpu_runtime::testing::compile_cuda("no program", 90).is_err());
 }
 

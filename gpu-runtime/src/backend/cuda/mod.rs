@@ -48,7 +48,8 @@ fn generated_options(may_contract: bool) -> String {
 pub fn compile_for(source: &str, capability: u32) -> Result<Vec<u8>> {
     static COMPILER: TryOnce<Compiler> = TryOnce::new();
     let compiler = COMPILER.get(|| Compiler::find(nvrtc::NEWEST_KNOWN, capability as i32))?;
-    compiler.compile(source, &format!("sm_{capability}"), &generated_options(false))
+    let architecture = compiler.architecture(capability as i32).expect("it suits the card");
+    compiler.compile(source, &architecture, &generated_options(false))
 }
 
 impl Cuda {
