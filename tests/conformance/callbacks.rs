@@ -97,6 +97,13 @@ loop_as_rust!(helpers_take_closures, |a, picks, out, width| {
     out[y * width + 4] = midpoint(1.0, 0.5, |v| midpoint(v, k, |w| w * v + sum));
 });
 
+faults_as_rust!(a_message_has_values_after_a_closure_is_passed, [0, 2, 3], |at: usize| -> usize {
+    let mut sum = 0;
+    each_near(at, 9, |other| sum += other);
+    assert_ne!(sum, 6, "beside {at}");
+    sum
+});
+
 faults_as_rust!(a_closure_faults_inside_a_helper, [0, 2, 3], |at: usize| -> u8 {
     let (table, mut sum) = ([1u8, 2, 3], 0);
     each_near(at, 9, |other| sum += table[other]);

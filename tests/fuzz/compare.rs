@@ -195,8 +195,10 @@ fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String>
                     Some(format!("no error, where Rust panics with {panics:?}"))
                 }
                 Ok(_) if found.contents(case) != expected.contents(case) => Some(format!(
-                    "other results; out differs at {:?}",
-                    (0..items).find(|it| found.out[*it] != expected.out[*it])
+                    "other results; the item, its words, its `out` and Rust's are {:x?}",
+                    (0..items).find(|it| found.out[*it] != expected.out[*it]).map(|it| {
+                        (it, &given.words[3 * it..][..3], found.out[it], expected.out[it])
+                    })
                 )),
                 Err(error)
                     if !panic_of(error)
@@ -226,7 +228,12 @@ fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String>
 /// Given a seed as its argument, the program starts there and prints each, in case a driver crashes.
 pub fn run(cases: &[Case]) {
     println!("devices: {:?}", devices());
-    std::panic::set_hook(Box::new(|_| {}));
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |it| {
+        if it.location().is_some_and(|it| it.file().contains("gpu-compiler/")) {
+            report(it)
+        }
+    }));
     let (mut tally, mut differences) = (Tally::new(), 0);
     let first = std::env::args().nth(1).map(|it| it.parse().unwrap());
     let cases = &cases[cases.partition_point(|case| Some(case.seed) < first)..];

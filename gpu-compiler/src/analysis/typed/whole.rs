@@ -12,7 +12,10 @@ pub fn with_callees(program: &Program, own: impl Fn(&Block) -> usize) -> Vec<usi
     let mut totals: Vec<usize> = Vec::new();
     for function in &program.functions {
         let mut total = own(&function.body);
-        function.each_call(&mut |call| total = total.saturating_add(totals[call.callee]));
+        // Until linking is over, a callee may be a primitive.
+        function.each_call(&mut |call| {
+            total = total.saturating_add(*totals.get(call.callee).unwrap_or(&0))
+        });
         totals.push(total);
     }
     totals

@@ -21,12 +21,13 @@ pub fn add(program: &mut Program, filled: &Filled) -> Numbering {
         let (ty, origin) = (numbering.type_of(site.ty), program.sites.len());
         let can_fault = (*is_debug || !site.debug_only)
             && site.predicate.is_none_or(|it| ty.scalar().is_some_and(|ty| it.can_hold(ty)));
-        let text = site.text.map(|text| match text.formatter {
-            Formatter::Callee(callee) => SiteText {
-                formatter: Formatter::Linked(formats[numbering.callees[callee]]),
+        // A closure has all the sites of its maker, but none of the callees that come after it.
+        let text = site.text.and_then(|text| match text.formatter {
+            Formatter::Callee(callee) => Some(SiteText {
+                formatter: Formatter::Linked(formats[*numbering.callees.get(callee)?]),
                 ..text
-            },
-            Formatter::Linked(_) => text,
+            }),
+            Formatter::Linked(_) => Some(text),
         });
         program.sites.extend(can_fault.then(|| Site { ty, origin, text, ..site.clone() }));
         numbering.sites.push(can_fault.then_some(origin));
