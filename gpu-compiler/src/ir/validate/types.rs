@@ -142,8 +142,8 @@ impl Types<'_> {
             self.field(whole, at, ty)?;
         }
         let whole = self.element_type(&element.array)?;
-        let is_part =
-            element.site.is_none() && element.whole().scalar().is_some_and(|it| whole.holds(it));
+        let holds = |ty| whole.holds(ty) || ty == ScalarType::U8 && whole.holds(ScalarType::Bool);
+        let is_part = element.site.is_none() && element.whole().scalar().is_some_and(holds);
         require(
             is_part || whole == self.program.type_of(element.whole()),
             "an element has another type",

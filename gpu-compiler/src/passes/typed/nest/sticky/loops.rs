@@ -71,9 +71,9 @@ fn stop(nest: &mut Nest, flag: VarId, stmts: &mut Block, may_have_failed: &mut b
     }
 }
 
-/// Given bounds stay as they are, so that the loop can be shared.
+/// Bounds that are given, or the same for all items, stay as they are, so that the loop can be shared.
 fn skip_if(nest: &mut Nest, skips: Expr, mut steps: Steps, body: Block, block: &mut Block) {
-    if nest.has_given_bounds(&steps) {
+    if nest.has_given_bounds(&steps) || nest.is_uniform(&nest.read(steps.var)) {
         return block.push(Stmt::when(!skips, vec![Stmt::For(steps, body)]));
     }
     let end = skips.select(steps.start.clone(), steps.end.clone());
