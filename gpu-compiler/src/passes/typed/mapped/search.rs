@@ -269,8 +269,8 @@ impl Search {
             let own = (winner.clone() + past).cast(ty).only_if(is_found.clone());
             function.declare(block, "", has_nan.clone().select(all, own))
         });
-        let again = Steps::range(steps.var, start, end).unrolled(Unroll::By(1));
-        let mut again = vec![Stmt::For(again, iteration.clone())];
+        // If it is told not to unroll this, NVIDIA's compiler can crash on indices that are made of bytes.
+        let mut again = vec![Stmt::For(Steps::range(steps.var, start, end), iteration.clone())];
         Fresh::rename(function, &mut again);
         block.extend(again);
     }
