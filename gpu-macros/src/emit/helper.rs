@@ -38,6 +38,8 @@ fn instance(helper: Helper) -> TokenStream {
     quote! {
         #errors
         pub struct __Instance<#(#unbounded),*>(::core::marker::PhantomData<fn(#(#type_names),*)>);
+        // CPU bodies call it at each use of the helper, perhaps from another crate.
+        #[inline]
         fn __code<#(#declared),*>() -> (impl #runtime::HelperCode, impl #runtime::Assumptions) where #(#predicates,)* #code
         impl<#(#declared),*> #runtime::Helper for __Instance<#(#names),*> where #(#predicates,)* {
             const SUMMARY: #runtime::Summary = #runtime::summary_of(__code::<#(#names),*>);
