@@ -1,9 +1,10 @@
-$T $add($T a, $T b) { return ($T)(($W)a + ($W)b); }
-$T $sub($T a, $T b) { return ($T)(($W)a - ($W)b); }
-$T $mul($T a, $T b) { return ($T)(($W)a * ($W)b); }
-$T $div($T a, $T b) { return ($T)(a / b); }
+$T $wrapped($W a) { return ($T)a; }
+$T $add($T a, $T b) { return $wrapped(($W)a + ($W)b); }
+$T $sub($T a, $T b) { return $wrapped(($W)a - ($W)b); }
+$T $mul($T a, $T b) { return $wrapped(($W)a * ($W)b); }
+$T $div($T a, $T b) { return $wrapped(a / b); }
 $T $rem($T a, $T b) { return ($T)(a % b); }
-$T $neg($T a) { return ($T)(($W)0 - ($W)a); }
+$T $neg($T a) { return $wrapped(($W)0 - ($W)a); }
 $T $not($T a) { return ($T)~a; }
 $T $shl($T a, ulong count) { return ($T)(($W)a << ((uint)count & ($BITS - 1))); }
 $T $shr($T a, ulong count) { return ($T)(a >> ((uint)count & ($BITS - 1))); }

@@ -6,6 +6,13 @@ uint $shuffle(uint word, uint lane) {
 
 uint $shuffle_width(Fault* fault) { return 32; }
 
+// NVIDIA's first compiler ends `while (x >= a) x++` after one iteration, if `x` starts at `a` and could
+// wrap. This keeps it from counting a loop's iterations by a test, and its second compiler leaves no trace.
+uint $exit_test(uint holds) {
+    asm("" : "+r"(holds));
+    return holds;
+}
+
 void $device_fence(void) { asm volatile("membar.gl;" : : : "memory"); }
 
 // In place of `visible_iteration`, for one addition. NVIDIA's first compiler keeps a loop for the

@@ -253,7 +253,7 @@ enums! {
     Space { Global, Own, Local, Private, Constant, OfParam(a) }
     AccessKind { Load, Store, Atomic(a) }
     Piece {
-        C(a), Comment(a), Bare(a), Type(a), Zero(a), Length(a), Start(a b), Tuple(a b), Int(a b), Float(a b c), Const(a),
+        C(a), Comment(a), Bare(a), ExitTest(a), Type(a), Zero(a), Length(a), Start(a b), Tuple(a b), Int(a b), Float(a b c), Const(a),
         Repeat(a b), Cast(a b c), Op { primitive on sites operands },
         Access { kind element fields result array site index values }, Call { callee values arrays },
         Fail(a b), Device(a), Fault(a), Copy(a b), Fence(a),

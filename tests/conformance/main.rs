@@ -50,6 +50,8 @@ mod repeats;
 mod replays;
 mod reports;
 #[cfg(not(feature = "lean"))]
+mod rewritten;
+#[cfg(not(feature = "lean"))]
 mod scans;
 mod scheduled_atomics;
 mod schedules;

@@ -37,6 +37,8 @@ pub(crate) enum Piece {
     Comment(String),
     /// An operand in a place where it needs no brackets.
     Bare(Text),
+    /// The same for a condition that decides whether a loop goes on, in a way that NVIDIA's compiler may misjudge.
+    ExitTest(Text),
     Type(Ty),
     Zero(Ty),
     /// The length of an array type.

@@ -61,6 +61,8 @@ struct Printer<'a> {
     arrays: Vec<String>,
     text: Text,
     depth: usize,
+    /// How many loops the next line is in.
+    loops: usize,
 }
 
 impl<'a> Printer<'a> {
@@ -77,7 +79,14 @@ impl<'a> Printer<'a> {
         let variables = function.variables.iter().enumerate();
         let variables = variables
             .map(|(id, it)| it.name.as_deref().map_or_else(|| format!("t{id}"), &mut unique));
-        Self { function, variables: variables.collect(), arrays, text: Text::default(), depth: 0 }
+        Self {
+            function,
+            variables: variables.collect(),
+            arrays,
+            text: Text::default(),
+            depth: 0,
+            loops: 0,
+        }
     }
 
     fn place(&self, place: &Place) -> Text {
@@ -231,9 +240,11 @@ impl<'a> Printer<'a> {
                 self.line("}");
             }
             Stmt::While(condition, body) => {
-                self.line(text!["while (", self.bare(condition), ") {"]);
-                self.block(body);
-                self.line("}");
+                let is_steady = !condition.can_fault() && !any_stmt(body, &may_fault);
+                let is_plain = is_plain_exit(condition, true, is_steady);
+                let test = if is_plain { Piece::Bare } else { Piece::ExitTest };
+                self.line(text!["while (", test(self.expr(condition)), ") {"]);
+                self.end_loop(body);
             }
             Stmt::For(steps, body) => self.for_loop(steps, body),
             Stmt::Break => self.line("break;"),
@@ -338,11 +349,16 @@ impl<'a> Printer<'a> {
 
     /// Writes a chain of `else if` flat, without its last brace.
     fn branch(&mut self, lead: &str, condition: &Expr, then: &Block, otherwise: &Block) {
+        let may_leave = |arm: &Block| arm.iter().any(|it| it.has_return() || it.breaks());
+        let is_plain = [(then, false), (otherwise, true)].into_iter().all(|(arm, stays_if)| {
+            self.loops == 0 || !may_leave(arm) || is_plain_exit(condition, stays_if, false)
+        });
+        let test = if is_plain { Piece::Bare } else { Piece::ExitTest };
         if then.is_empty() {
-            self.line(text![lead, "if (!", self.expr(condition), ") {"]);
+            self.line(text![lead, "if (", test(text!["!", self.expr(condition)]), ") {"]);
             return self.block(otherwise);
         }
-        self.line(text![lead, "if (", self.bare(condition), ") {"]);
+        self.line(text![lead, "if (", test(self.expr(condition)), ") {"]);
         self.block(then);
         match &otherwise[..] {
             [] => {}
@@ -364,10 +380,11 @@ impl<'a> Printer<'a> {
             Unroll::By(iterations) => self.line(format!("#pragma unroll {iterations}")),
         }
         let name = &self.variables[steps.var];
-        let stop = if steps.stops_at_fault {
-            text![" && !", Piece::Device(DeviceValue::Faulted)]
-        } else {
-            Text::default()
+        let unspoilt = text!["!", Piece::Device(DeviceValue::Faulted)];
+        let stop = match steps.stops_at_fault {
+            true if any_stmt(body, &may_fault) => text![" && ", Piece::ExitTest(unspoilt)],
+            true => text![" && ", unspoilt],
+            false => Text::default(),
         };
         let start =
             text![Piece::Type(steps.start.ty), format!(" {name} = "), self.bare(&steps.start)];
@@ -379,7 +396,45 @@ impl<'a> Printer<'a> {
             stop,
             format!("; {name}++) {{")
         ]);
+        self.end_loop(body);
+    }
+
+    fn end_loop(&mut self, body: &Block) {
+        self.loops += 1;
         self.block(body);
+        self.loops -= 1;
         self.line("}");
     }
+}
+
+/// Whether a loop that goes on while the condition has this value surely has no `<=` or `>=` between two
+/// unknown integers among its tests. `is_steady` says that the loop cannot fault.
+fn is_plain_exit(condition: &Expr, stays_if: bool, is_steady: bool) -> bool {
+    use crate::operations::Primitive::{and, eq, ge, gt, le, lt, ne, not, or};
+    let parts = condition.operands();
+    let all_are = |stays_if| parts.iter().all(|it| is_plain_exit(it, stays_if, is_steady));
+    match &condition.kind {
+        ExprKind::Int(_) => true,
+        ExprKind::Device(DeviceValue::Faulted) => is_steady,
+        ExprKind::ShortCircuit(..) => all_are(stays_if),
+        ExprKind::Op(op) => match (op.primitive, op.on.scalar()) {
+            (not, _) => all_are(!stays_if),
+            (and | or, _) => all_are(stays_if),
+            (_, Some(ty)) if ty.is_float() => true,
+            (_, None) => false,
+            (_, Some(ty)) if !ty.is_int() => false,
+            (eq | ne, _) => true,
+            (lt | gt | le | ge, _) if parts.iter().any(|it| it.as_int().is_some()) => true,
+            (lt | gt, _) => stays_if,
+            (le | ge, _) => !stays_if,
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+fn may_fault(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Call(_) | Stmt::Fail(..))
+        || stmt.target().is_some_and(|it| it.site.is_some())
+        || stmt.exprs().into_iter().any(Expr::can_fault)
 }

@@ -203,6 +203,12 @@ impl Writer<'_> {
                 self.prelude("saturated", Use { to: Some(to), ..from.into() })
             );
         }
+        if self.hides_width(from) && to.is_int() && to.size() > from.size() {
+            return format!("(({target}){}({value}))", self.prelude("widened", from.into()));
+        }
+        if self.hides_width(to) && from.is_int() && from.size() > to.size() {
+            return format!("{}((uint){value})", self.prelude("wrapped", to.into()));
+        }
         format!("(({target}){value})")
     }
 }

@@ -68,7 +68,10 @@ impl Writer<'_> {
                     String::new()
                 }
             }
-            Piece::Bare(text) => self.bare(scope, text),
+            Piece::ExitTest(text) if self.target.has_warps => {
+                format!("{}({})", self.common("exit_test"), self.bare(scope, text))
+            }
+            Piece::Bare(text) | Piece::ExitTest(text) => self.bare(scope, text),
             Piece::Type(ty) => self.type_name(&scope.type_of(*ty)),
             Piece::Zero(ty) => self.zero(&scope.type_of(*ty)),
             Piece::Length(ty) => format!("{}UL", scope.type_of(*ty).array_len()),

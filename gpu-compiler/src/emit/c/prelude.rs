@@ -61,6 +61,11 @@ impl Writer<'_> {
         ty.is_float() && (!is_gpu || folds_floats) && !self.kernel.options.fast_math
     }
 
+    /// Whether the prelude keeps arithmetic on this type in 32 bits.
+    pub fn hides_width(&self, ty: ScalarType) -> bool {
+        self.target.has_warps && ty.is_int() && ty.size() == 2
+    }
+
     /// The definition for a type, unless the name has none or the library's is to be used.
     fn typed_definition(&self, name: &str, ty: ScalarType) -> Option<&'static [Part]> {
         let (is_f32, is_gpu) = (ty == ScalarType::F32, self.target.is_gpu);
@@ -79,6 +84,7 @@ impl Writer<'_> {
             (CPU, !is_gpu),
             (FLOAT, ty.is_float()),
             (BOOL, ty == ScalarType::Bool),
+            (SHORTS, self.hides_width(ty)),
             (INT, ty.is_int()),
             (SCALAR, true),
             (WARP_GROUPS, self.target.has_warp_groups),
