@@ -1,5 +1,5 @@
 //! Powers, logarithms and what is made of them, for a target whose own are too loose. They use only
-//! `+`, `-`, `*` and a rough division, and the coefficients of Taylor's series.
+//! `+`, `-`, `*` and the rough operations, and the coefficients of Taylor's series.
 
 /// A constant's head has so few digits that its product with an exponent is exact.
 const LN_2_HEAD: _ = by_width(0.693145751953125, 0.6931471805598903);

@@ -21,9 +21,10 @@ fn round_ties_even(a: T) -> T {
     if size < whole { (size + whole - whole).copysign(a) } else { a }
 }
 
+/// It compares bits, since a device may take a denormal number for zero.
 fn floor(a: T) -> T {
     let nearest = a.round_ties_even();
-    if nearest > a { nearest - 1 } else { nearest }
+    if nearest.to_ordered_bits() > a.to_ordered_bits() { nearest - 1 } else { nearest }
 }
 
 fn ceil(a: T) -> T { -(-a).floor() }
@@ -53,6 +54,10 @@ fn div_sqrt(a: T, b: T) -> T { a / b.sqrt() }
 fn log(a: T, base: T) -> T { a.ln() / base.ln() }
 fn to_degrees(a: T) -> T { a * T::DEGREES }
 fn to_radians(a: T) -> T { a * T::RADIANS }
+
+/// Whether a device's atomic addition of it could be wrong for taking denormal numbers for zero. Beside any
+/// other term a denormal bin is lost in rounding, and no sum is denormal.
+fn is_tiny_term(a: T) -> bool { a.abs() < T::MIN_POSITIVE * (4 << DIGITS) }
 
 fn is_nan(a: T) -> bool { a != a }
 fn is_infinite(a: T) -> bool { a.abs() > T::MAX }

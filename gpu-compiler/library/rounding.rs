@@ -1,14 +1,18 @@
-//! `/`, `sqrt`, `%` and `mul_add` with Rust's bits, for drivers that do not promise them. The last
-//! steps are in integers, so these keep denormal numbers on any device.
+//! `/`, `sqrt`, `%` and `mul_add` with Rust's bits, for drivers that do not promise them. Whatever is
+//! tiny or in doubt is rounded in integers, so these keep denormal numbers on any device.
 
 /// The driver's own, which are given only ordinary numbers. They may be a few of an `f32`'s ulp out.
 fn rough_div(a: T, b: T) -> T;
 fn rough_sqrt(a: T) -> T;
+fn rough_inverse_sqrt(a: T) -> T;
+/// Rounded once or twice.
+fn rough_mul_add(a: T, b: T, c: T) -> T;
 
-/// Within about one ulp, if `b` is ordinary.
+/// Within about one ulp if `b` is ordinary, and nearly always the nearest if `rough_mul_add` rounds once.
 fn quotient(a: T, b: T) -> T {
-    let mut estimate = rough_div(a, b);
-    for _ in 0..by_width(1, 2) { estimate += rough_div(a - estimate * b, b); }
+    let inverse = rough_div(1, b);
+    let mut estimate = a * inverse;
+    for _ in 0..by_width(1, 2) { estimate = rough_mul_add(rough_mul_add(estimate, -b, a), inverse, estimate); }
     estimate
 }
 
@@ -65,6 +69,30 @@ fn sqrt(a: T) -> T {
     let rest = ((x << DIGITS) - root * root) as S;
     root += (rest > (2 * root) as S) as U - (rest < 0) as U;
     T::from_bits(((power + BIAS - 1 - shift) as U / 2 << FRACTION) + (root + 1) / 2)
+}
+
+/// The gap between a float and its neighbour toward zero, or 0 if it is not normal.
+fn gap_below(a: T) -> T {
+    T::from_bits((a * (1.0 - 1.0 / (1 << DIGITS))).to_bits() & INFINITE) * (1.0 / (1 << FRACTION))
+}
+
+/// Whether a remainder is surely less than its bound, even if denormal numbers have become zero.
+fn is_within(rest: T, bound: T) -> bool { (rest.abs() < bound) & (bound > T::MIN_POSITIVE) }
+
+/// `div` where `mul_add` is an instruction. Its remainder shows nearly every estimate to be the nearest.
+fn div_by_fma(a: T, b: T) -> T {
+    let estimate = quotient(a, b);
+    if is_within(estimate.mul_add(-b, a), b.abs() * (gap_below(estimate) * 0.5)) { return estimate; }
+    div(a, b)
+}
+
+/// The same for `sqrt`. The remainder is a multiple of the gap's square, so the bound can leave out a quarter of that.
+fn sqrt_by_fma(a: T) -> T {
+    let inverse = rough_inverse_sqrt(a);
+    let mut root = a * inverse;
+    for _ in 0..by_width(1, 2) { root = root.mul_add(-root, a).mul_add(inverse * 0.5, root); }
+    if is_within(root.mul_add(-root, a), root * gap_below(root)) { return root; }
+    sqrt(a)
 }
 
 /// The float that is nearest to `digits * 2^power`, with this sign bit.

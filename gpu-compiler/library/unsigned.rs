@@ -11,7 +11,6 @@ fn mul_high(a: T, b: T) -> T {
     }
 }
 
-/// NVIDIA's compiler ends a loop after one iteration if `a + counter < a` can leave it.
 fn add_overflows(a: T, b: T) -> bool { b > !a }
 fn sub_overflows(a: T, b: T) -> bool { a < b }
 fn mul_overflows(a: T, b: T) -> bool { mul_high(a, b) != 0 }
@@ -21,6 +20,18 @@ fn add_mixed_overflows(a: T, b: S) -> bool { a.add_overflows(b as T) != (b < 0) 
 fn sub_mixed_overflows(a: T, b: S) -> bool { a.sub_overflows(b as T) != (b < 0) }
 fn power_overflows(a: T) -> bool { a > 1 << T::BITS - 1 }
 fn multiple_overflows(a: T, b: T) -> bool { a.div_ceil(b).mul_overflows(b) }
+
+/// Division in 64 bits by a target that lacks it. Newton's method takes `2^64 / b` from below to within 2,
+/// so the quotient is at most 2 short.
+fn wide_div(a: u64, b: u64) -> u64 {
+    if b.count_ones() == 1 { return a >> b.ilog2(); }
+    if ((a | b) >> 32) as u32 == 0 { return (a as u32 / b as u32) as u64; }
+    let mut inverse = (rough_div::<f32>(1, b as f32) * ((1 << 64) - (1 << 44))) as u64;
+    for _ in 0..2 { inverse += mul_high::<u64>(inverse, -b * inverse); }
+    let mut quotient = mul_high::<u64>(a, inverse);
+    for _ in 0..2 { quotient += (a - quotient * b >= b) as u64; }
+    quotient
+}
 
 fn cast_signed(a: T) -> S { a as S }
 fn div_euclid(a: T, b: T) -> T { a / b }

@@ -3,10 +3,9 @@ void $update_own(__global $T* bin, $T value) {
     *bin = $OP(*bin, value);
 }
 
-// NVIDIA's own addition needs no second try, but takes denormal numbers for zero. Beside a term of
-// 2^-100 or more, a denormal bin is lost in rounding, and no sum is denormal.
+// NVIDIA's own addition needs no second try, but takes denormal numbers for zero.
 void $add_single(__global $T* bin, $T value) {
-    if (fabs(value) < 7.9e-31f) $update(bin, value);
+    if ($is_tiny_term(value)) $update(bin, value);
     else asm volatile("red.global.add.f32 [%0], %1;" : : "l"(bin), "f"(value) : "memory");
 }
 

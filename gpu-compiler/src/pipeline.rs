@@ -464,7 +464,7 @@ mod typed {
             }
             Teamwork::Matrix { units, .. } => passes
                 .map("use the matrix units", &mut |nest, body| {
-                    matrix::run(nest, &grid, units, body)
+                    matrix::run(nest, &grid, units, target, body)
                 }),
             Teamwork::Folded { producers, iterations, .. } => {
                 passes.map("fold", &mut |nest, body| {

@@ -63,10 +63,84 @@ pub struct Shaders {
     pub keeps_denormals: [bool; 2],
     /// Where `mul_add` comes from.
     pub fma: Fma,
+    /// Whether it adds to an `f32` in global memory atomically, and to an `f64`.
+    pub adds_floats: [bool; 2],
     /// Whether the threads of a sub-group can shuffle words.
     pub has_shuffles: bool,
-    /// Whether it is Mesa's driver for CPUs, whose faults the writer avoids.
-    pub is_lavapipe: bool,
+    /// Its cooperative matrices, if it has any that suit.
+    pub matrices: Option<Matrices>,
+    /// Whose compiler it has.
+    pub compiler: ShaderCompiler,
+}
+
+/// What the matrix units multiply.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Factors {
+    /// `f16`s, into `f32`s.
+    Halves,
+    /// `bf16`s, into `f32`s.
+    Brains,
+    /// Bytes, into integers of 32 bits.
+    Bytes {
+        /// For the columns' factor, and for the rows'.
+        are_signed: [bool; 2],
+    },
+}
+
+impl Factors {
+    /// From their size, and the bits by which a `MatrixProduct` says that each is a `bf16` or signed.
+    pub(crate) fn of(size: usize, bits: usize) -> Self {
+        match (size, bits) {
+            (1, _) => Self::Bytes { are_signed: [bits & 1 != 0, bits & 2 != 0] },
+            (_, 0) => Self::Halves,
+            _ => Self::Brains,
+        }
+    }
+}
+
+/// The products that the threads of a sub-group can work out together.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Matrices {
+    /// The threads that a sub-group must have in a module that uses them.
+    pub sub_group: usize,
+    shapes: [Option<(Factors, [u8; 3])>; 5],
+}
+
+impl Matrices {
+    /// Takes all that a device offers, each as its rows, columns and terms. Of those that divide a
+    /// sub-group's part of a block, it keeps the largest for each kind of factors.
+    pub fn new(sub_group: usize, offered: &[(Factors, [usize; 3])]) -> Option<Self> {
+        let bytes = [[false, false], [false, true], [true, false], [true, true]];
+        let [a, b, c, d] = bytes.map(|are_signed| Factors::Bytes { are_signed });
+        let shapes = [Factors::Halves, a, b, c, d].map(|factors| {
+            let most = [sub_group.min(32), 64, if factors == Factors::Halves { 32 } else { 64 }];
+            let suits = |shape: &[usize; 3]| {
+                shape.iter().zip(most).all(|(it, most)| *it >= 8 && most % it == 0)
+            };
+            let shapes = offered.iter().filter(|it| it.0 == factors && suits(&it.1)).map(|it| it.1);
+            Some((
+                factors,
+                shapes.max_by_key(|it| it.iter().product::<usize>())?.map(|it| it as u8),
+            ))
+        });
+        (sub_group <= 64 && shapes.iter().any(Option::is_some))
+            .then_some(Self { sub_group, shapes })
+    }
+
+    pub(crate) fn shape(&self, factors: Factors) -> Option<[usize; 3]> {
+        self.shapes.iter().flatten().find(|it| it.0 == factors).map(|it| it.1.map(usize::from))
+    }
+}
+
+/// The compilers whose faults the writer avoids.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum ShaderCompiler {
+    /// That of Mesa's driver for CPUs.
+    Lavapipe,
+    /// That of NVIDIA's own driver.
+    Nvidia,
+    /// One with no known fault.
+    Other,
 }
 
 /// How a module rounds a product and a sum only once.
@@ -76,6 +150,8 @@ pub enum Fma {
     Emulated,
     /// By GLSL's instruction, which this driver is known to fuse.
     Glsl,
+    /// By that of `SPV_KHR_fma`, which every driver must.
+    Promised,
 }
 
 /// A device's limits on `__constant` data.
@@ -119,8 +195,10 @@ impl Target {
         dialect: Dialect::Spirv(Shaders {
             keeps_denormals: [true; 2],
             fma: Fma::Emulated,
+            adds_floats: [false; 2],
             has_shuffles: true,
-            is_lavapipe: false,
+            matrices: None,
+            compiler: ShaderCompiler::Other,
         }),
         rounds_division_correctly: false,
         ..Self::FULL_GPU
@@ -128,4 +206,14 @@ impl Target {
 
     /// NVIDIA's H100 or H200, through CUDA.
     pub const HOPPER: Self = Self { has_warp_groups: true, compute_units: 132, ..Self::FULL_CUDA };
+
+    /// Whether its matrix units take these factors.
+    pub(crate) fn multiplies(self, factors: Factors) -> bool {
+        match self.dialect {
+            Dialect::Spirv(shaders) => {
+                shaders.matrices.is_some_and(|it| it.shape(factors).is_some())
+            }
+            _ => self.has_matrix_units,
+        }
+    }
 }

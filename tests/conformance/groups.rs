@@ -158,7 +158,13 @@ fn too_much_memory_is_refused_with_both_amounts() {
         );
         let mut out = vec![0; 600 / crate::devices::thinning().pow(2) + 1];
         let len = out.len();
-        private::<16384>(&mut out).over(len).run_on(device)?;
+        match private::<16384>(&mut out).over(len).run_on(device) {
+            refused @ Err(_) if device.is_vulkan() && device.vendor().contains("NVIDIA") => {
+                assert_error(refused, ErrorKind::Refused, &["private memory", "12 KiB"]);
+                private::<2048>(&mut out).over(len).run_on(device)?
+            }
+            outcome => outcome?,
+        };
         assert_eq!(out[..2], [5, 0]);
         Ok(())
     });

@@ -145,6 +145,20 @@ fn compare(
     });
 }
 
+/// Divisors of every length, each with a dividend that is next to one of its multiples.
+fn hard_divisions() -> impl Iterator<Item = (u64, u64)> {
+    let mut random = Random(2);
+    (0..40_000 / crate::devices::thinning() as u64).map(move |at| {
+        let divisor = (if at % 3 == 0 { random.edgy() } else { random.next() } >> (at % 64)).max(1);
+        let multiple = (random.next() | (at % 2).wrapping_neg() << 8) / divisor * divisor;
+        (multiple.wrapping_add(at % 5).wrapping_sub(2), divisor)
+    })
+}
+
+crate::same_as_rust!(long_division_is_exact, hard_divisions(), |pair: (u64, u64)| -> (u64, i64) {
+    (pair.0 / pair.1, (pair.0 as i64).wrapping_rem(pair.1 as i64))
+});
+
 crate::same_as_rust!(bytes_know_ascii, 0..=255, |x: u8| -> u32 {
     let tests = [
         x.is_ascii(),

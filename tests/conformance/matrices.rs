@@ -1,4 +1,4 @@
-//! Products of 16-bit floats under `reorder`, and of bytes, which NVIDIA's GPUs give to their matrix units.
+//! Products of 16-bit floats under `reorder`, and of bytes, which some GPUs give to their matrix units.
 //! Anywhere, the same products are checked at a size that is too small for those.
 
 use crate::RunOn;
@@ -7,10 +7,11 @@ use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
 use half::{bf16, f16};
+use std::any::type_name;
 
 anywhere_and_on_a_card!(
-    is_nvidia,
-    "needs the matrix units of an NVIDIA card, from Ampere on",
+    has_units,
+    "needs the matrix units of an NVIDIA card from Ampere on, or Vulkan's cooperative matrices",
     [
         a_product_has_each_sum_whatever_its_shape,
         a_batch_of_layers_has_its_bias_and_its_activation,
@@ -20,8 +21,8 @@ anywhere_and_on_a_card!(
     ]
 );
 
-fn is_nvidia(device: &Device) -> bool {
-    device.kind() == DeviceKind::Gpu && device.vendor().contains("NVIDIA")
+fn has_units(device: &Device) -> bool {
+    device.kind() == DeviceKind::Gpu && (device.vendor().contains("NVIDIA") || device.is_vulkan())
 }
 
 /// Rows, columns and terms. On a card they have whole blocks and stages, edges, and odd addresses.
@@ -110,6 +111,8 @@ fn a_batch_of_layers_has_its_bias_and_its_activation(device: &Device, place: Pla
             numbers(columns * depth, 4, bf16::from_f32),
         );
         let (bias, mut out) = (numbers(columns, 5, |it| it), vec![bf16::NAN; 2 * rows * columns]);
+        // Vulkan's matrices are not given `bf16`s.
+        let place = if device.is_vulkan() { Place::Anywhere } else { place };
         check(layers(rows, depth, &x, &weights, &bias, &mut out), device, place)?;
         for (at, found) in out.iter().enumerate() {
             let (i, j) = (at / columns, at % columns);
@@ -207,7 +210,8 @@ fn products_of_bytes_are_exact_in_every_layout(device: &Device, place: Place) ->
             let report = with_variant(launch.over([columns, rows]), force).run_on(device)?;
             // A card's first mapping of bytes has the matrix units at any size.
             let has_units = report.to_string().contains("matrix units");
-            assert!(has_units || place == Place::Anywhere, "{report}");
+            let may_lack = device.is_vulkan() && type_name::<A>() != type_name::<B>();
+            assert!(has_units || may_lack || place == Place::Anywhere, "{report}");
             for (at, found) in out.iter().enumerate().step_by(7) {
                 let term = |k: usize| {
                     a[at / columns * of_a.0 + k * of_a.1].cast::<i32>()

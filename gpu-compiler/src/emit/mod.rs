@@ -8,6 +8,8 @@ mod spirv;
 
 pub use c::scalar_name;
 pub use signature::EntryPoint;
+#[cfg(feature = "spirv")]
+pub use spirv::has_matrices;
 
 use crate::schedule::{Lowered, Request};
 use crate::{Dialect, Kernel, Target};

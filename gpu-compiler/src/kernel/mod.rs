@@ -69,6 +69,9 @@ pub struct Kernel {
     /// Only launches whose items may share elements need these.
     usages: OnceBox<Vec<Usage>>,
     is_oblivious: OnceBool,
+    /// Each launch on a device that flushes denormals asks for these.
+    uses_f32: OnceBool,
+    computes_with_f64: OnceBool,
 }
 
 /// One of a kernel's arrays.
@@ -211,6 +214,8 @@ impl Kernel {
             reads_pass: main.ids().iter().any(|it| it.0 == Id::Pass),
             usages: OnceBox::new(),
             is_oblivious: OnceBool::new(),
+            uses_f32: OnceBool::new(),
+            computes_with_f64: OnceBool::new(),
             setup_reads: analysis::arrays_loaded(&written, &setup).into_iter().collect(),
             sites: program.live_sites(),
             data_sites: analysis::data_sites(&program),
@@ -285,14 +290,15 @@ impl Kernel {
         self.is_oblivious.get_or_init(|| analysis::is_oblivious(self.program.main()))
     }
 
-    /// Whether a device's code has a value of this type.
-    pub fn uses(&self, ty: ScalarType) -> bool {
-        analysis::uses_type(&self.written, ty)
+    /// Whether a device's code has an `f32`.
+    pub fn uses_f32(&self) -> bool {
+        self.uses_f32.get_or_init(|| analysis::uses_type(&self.written, ScalarType::F32))
     }
 
-    /// Whether that code does more with such values than to move them.
-    pub fn computes_with(&self, ty: ScalarType) -> bool {
-        analysis::computes_with(&self.written, ty)
+    /// Whether that code does more with an `f64` than to move it.
+    pub fn computes_with_f64(&self) -> bool {
+        self.computes_with_f64
+            .get_or_init(|| analysis::computes_with(&self.written, ScalarType::F64))
     }
 
     /// The mask that has a masked variant make these checks.

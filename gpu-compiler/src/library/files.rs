@@ -10,7 +10,7 @@ type Items = &'static [(&'static str, &'static str)];
 include!(concat!(env!("OUT_DIR"), "/library.rs"));
 
 /// In the order of the search, each with the types that it is for. The last have no type.
-static FILES: [(Items, Family); 12] = [
+static FILES: [(Items, Family); 13] = [
     (SIGNED_ITEMS, SIGNED),
     (UNSIGNED_ITEMS, UNSIGNED),
     (INT_ITEMS, INT),
@@ -21,6 +21,7 @@ static FILES: [(Items, Family); 12] = [
     (SCALAR_ITEMS, SCALAR),
     (UPDATES_ITEMS, SCALAR),
     (COLLECTIVES_ITEMS, SCALAR),
+    (MATRICES_ITEMS, UNSIGNED),
     (THREAD_ITEMS, 0),
     (SELF_TEST_ITEMS, 0),
 ];

@@ -45,15 +45,15 @@ impl Model<'_> {
 
     /// For each pair of axes, the box in which the matrix units leave their sums.
     pub(super) fn matrices(&self, reorders: bool) -> impl Iterator<Item = Mapping> {
-        let axes = if self.target.has_matrix_units { &self.nest.order[..] } else { &[] };
+        let axes = &self.nest.order;
         let pairs = axes
             .iter()
             .enumerate()
             .flat_map(|(at, one)| axes[at + 1..].iter().map(|other| [*one, *other]))
             .flat_map(|[one, other]| [[one, other], [other, one]]);
-        let units = if self.target.has_warp_groups { Units::OfWarpGroups } else { Units::OfWarps };
+        let units = Units::of(self.target);
         // Eight of a warp's threads are neighbours along the second side, so stores run along that.
-        pairs.map(move |pair| Mapping {
+        pairs.filter_map(move |pair| Some((pair, units?))).map(move |(pair, units)| Mapping {
             sides: [0, 1].map(|it| Side { axes: 1 << pair[1 - it], ..units.sides()[it] }),
             teamwork: Teamwork::Matrix { units, reorders },
         })

@@ -4,6 +4,7 @@
 //! A group runs a box of items with two sides, each along some axes, and has one value for each
 //! other axis.
 
+use crate::{Dialect, Target};
 use std::fmt;
 
 /// Which work-items each group and thread runs, and what the threads do together.
@@ -79,21 +80,32 @@ pub enum Teamwork {
     },
 }
 
-/// The instructions for NVIDIA's matrix units.
+/// The instructions for the matrix units.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Units {
-    /// Those of one warp, in `prelude/matrices.cl`.
+    /// Those of one of NVIDIA's warps, in `prelude/matrices.cl`.
     OfWarps,
     /// Those of four, in `prelude/warp_groups.cl`.
     OfWarpGroups,
+    /// Vulkan's cooperative matrices, in `emit/spirv/matrices.rs`.
+    OfSubGroups,
 }
 
 impl Units {
+    /// Those by which a target reaches its units, if it has any.
+    pub(crate) fn of(target: Target) -> Option<Self> {
+        match target.dialect {
+            Dialect::Spirv(shaders) => shaders.matrices.map(|_| Self::OfSubGroups),
+            _ if target.has_warp_groups => Some(Self::OfWarpGroups),
+            _ => target.has_matrix_units.then_some(Self::OfWarps),
+        }
+    }
+
     /// The box in which they leave their sums, without its axes.
     pub fn sides(self) -> [Side; 2] {
         let side = |threads, lanes, run| Side { axes: 0, threads, lanes, run };
         match self {
-            Self::OfWarps => [side(8, 16, 2), side(32, 4, 1)],
+            Self::OfWarps | Self::OfSubGroups => [side(8, 16, 2), side(32, 4, 1)],
             Self::OfWarpGroups => [side(4, 32, 2), side(64, 2, 1)],
         }
     }
@@ -101,7 +113,11 @@ impl Units {
     /// The local memory that their stages take. That of warp groups is more than a kernel can declare,
     /// so its launch asks for it.
     pub(crate) fn tile_bytes(self) -> usize {
-        if self == Self::OfWarps { 40 << 10 } else { 97 << 10 }
+        match self {
+            Self::OfWarps => 40 << 10,
+            Self::OfWarpGroups => 97 << 10,
+            Self::OfSubGroups => 20 << 10,
+        }
     }
 }
 

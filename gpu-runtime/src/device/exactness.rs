@@ -3,7 +3,6 @@
 
 use super::Device;
 use crate::kernel::Instance;
-use crate::value::ScalarType;
 use crate::{Error, Result};
 use once_cell::race::OnceBox;
 use std::fmt;
@@ -76,8 +75,8 @@ impl Device {
     /// Those that could change a kernel's results.
     pub(crate) fn inexactness_for(&self, instance: &Instance) -> impl Iterator<Item = Inexactness> {
         self.inexactness().filter(|it| match it {
-            Inexactness::FlushedF64Denormals => instance.computes_with(ScalarType::F64),
-            _ => instance.uses(ScalarType::F32),
+            Inexactness::FlushedF64Denormals => instance.computes_with_f64(),
+            _ => instance.uses_f32(),
         })
     }
 

@@ -71,7 +71,8 @@ pub fn self_test(kernel: &Kernel, target: Target, point: &EntryPoint) -> Code {
 impl Writer<'_> {
     /// The whole text.
     fn finished(&self, may_contract: bool) -> String {
-        let (target, uses_f64) = (self.target, self.kernel.uses(ScalarType::F64));
+        let (target, uses_f64) =
+            (self.target, crate::analysis::uses_type(&self.kernel.written, ScalarType::F64));
         // Such a device is given only kernels that move them.
         let stand_in = if uses_f64 && !target.has_f64 { "#define double ulong\n" } else { "" };
         let extensions = [

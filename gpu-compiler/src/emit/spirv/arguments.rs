@@ -99,13 +99,6 @@ impl Body<'_, '_> {
         }
     }
 
-    /// A zero that, for all a driver knows, differs between threads.
-    pub fn seemingly_own_zero(&mut self) -> Scalar {
-        let (own, zero) =
-            (self.built_in(BuiltIn::LocalInvocationIndex, None), self.uniform(24, U32));
-        self.scalar(Op::BitwiseAnd, U32, &[own.id, zero.id])
-    }
-
     /// A command has fewer than 2^32 threads.
     pub fn thread(&mut self, id: Id, dimension: usize) -> Scalar {
         let size = Scalar { id: self.module().specialised(dimension), ty: U32 };

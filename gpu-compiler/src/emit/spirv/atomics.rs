@@ -4,10 +4,10 @@ use super::body::{Body, Scalar};
 use super::memory::{Location, Space};
 use super::module::Word;
 use crate::ScalarType::{self, U32, U64};
-use crate::Type;
 use crate::ir::{Atomic, AtomicMethod, Barrier};
 use crate::library::{AtomicForm, Use};
 use crate::operations::Primitive;
+use crate::{Reduction, Type};
 use spirv::{Capability, MemorySemantics as Semantics, Op, Scope};
 
 const ALL_MEMORY: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY);
@@ -81,9 +81,17 @@ impl Body<'_, '_> {
             });
         }
         let has_result = !matches!(method, AtomicMethod::Combine(_));
+        let adds_natively = *method == AtomicMethod::Combine(Reduction::Add)
+            && ty.is_float()
+            && scope != Scope::Workgroup
+            && self.writer.shaders.adds_floats[usize::from(ty.size() == 8)];
         let result = self.program.type_of(self.function().variables[atomic.result].ty);
         let value =
             self.reach(element, index, has_result.then_some(&result), &mut |this, location| {
+                if adds_natively {
+                    this.add_float(form, location, Scalar { id: operands[0], ty });
+                    return operands[0];
+                }
                 let earlier = this.update(form, location, (ty, scope), &operands);
                 let Type::Tuple(..) = result else { return earlier };
                 let (succeeded, pair) = (
@@ -94,6 +102,25 @@ impl Body<'_, '_> {
             });
         has_result.then(|| self.declare(atomic.result, value));
         fence(self);
+    }
+
+    /// By the device's own addition, or for a tiny term in the other form.
+    fn add_float(&mut self, other: AtomicForm, location: &Location, term: Scalar) {
+        let (ty, scope) = (term.ty, Scope::QueueFamily);
+        self.module().require(match ty.size() {
+            4 => Capability::AtomicFloat32AddEXT,
+            _ => Capability::AtomicFloat64AddEXT,
+        });
+        let is_tiny = self.library("is_tiny_term", ty.into(), &[], &[term.id]);
+        self.branch(is_tiny, &mut |this, is_tiny| {
+            if is_tiny {
+                this.update(other, location, (ty, scope), &[term.id]);
+                return;
+            }
+            let [scope, relaxed] = [scope as usize, 0].map(|it| this.module().small(it));
+            let pointer = this.pointer_to(location, ty);
+            this.scalar(Op::AtomicFAddEXT, ty, &[pointer, scope, relaxed, term.id]);
+        });
     }
 
     /// Gives the earlier value, if the form has one.

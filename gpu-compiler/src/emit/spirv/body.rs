@@ -3,10 +3,14 @@
 use super::Writer;
 use super::memory::{Bound, Location};
 use super::module::{GLSL, Module, Section, Word};
+use super::quirks::Origin;
 use crate::ir::{Id, Program, Ty};
 use crate::library::Routine;
 use crate::{ScalarType, Type};
 use spirv::{FunctionControl, GlslStd450Op, LoopControl, Op, StorageClass};
+
+/// The operands that leave a loop's unrolling to the driver.
+pub const FREELY: &[Word] = &[LoopControl::NONE.bits()];
 
 /// A scalar with its type.
 #[derive(Clone, Copy)]
@@ -41,6 +45,7 @@ pub struct Body<'a, 'w> {
     pub number: usize,
     /// For each variable: how it is held, and its value or its pointer once it has been declared.
     pub variables: Vec<(Held, Word)>,
+    pub origins: Vec<Origin>,
     pub arrays: Vec<Option<Bound>>,
     pub ids: Vec<((Id, usize), Word)>,
     pub parameters: Vec<(Word, Word)>,
@@ -48,6 +53,8 @@ pub struct Body<'a, 'w> {
     exits: Vec<Word>,
     /// Whether the next instruction could be reached.
     pub is_open: bool,
+    /// Whether the test of such a loop is being written.
+    pub is_counting_from_zero: bool,
     declarations: Section,
     code: Section,
 }
@@ -60,11 +67,13 @@ impl<'a, 'w> Body<'a, 'w> {
             routine: None,
             number,
             variables: Vec::new(),
+            origins: Vec::new(),
             arrays: Vec::new(),
             ids: Vec::new(),
             parameters: Vec::new(),
             exits: Vec::new(),
             is_open: true,
+            is_counting_from_zero: false,
             declarations: Section::default(),
             code: Section::default(),
         }
@@ -132,7 +141,12 @@ impl<'a, 'w> Body<'a, 'w> {
     }
 
     pub fn own_variable(&mut self, ty: &Type) -> Word {
-        let (class, ty) = (StorageClass::Function, self.module().ty(ty));
+        let ty = self.module().ty(ty);
+        self.variable_of(ty)
+    }
+
+    pub fn variable_of(&mut self, ty: Word) -> Word {
+        let class = StorageClass::Function;
         let (pointer, id) = (self.module().pointer(class, ty), self.module().id());
         self.declarations.push(Op::Variable, &[pointer, id], &[class as Word]);
         id
@@ -194,14 +208,14 @@ impl<'a, 'w> Body<'a, 'w> {
     /// A loop that adds one to its counter, if it has one, after each iteration.
     pub fn repeat(
         &mut self,
-        (control, counter): (LoopControl, Option<(&Location, ScalarType)>),
+        (control, counter): (&[Word], Option<(&Location, ScalarType)>),
         test: &mut dyn FnMut(&mut Self) -> Word,
         iteration: &mut dyn FnMut(&mut Self),
     ) {
         let [head, testing, inside, next, after] = [0; 5].map(|_| self.module().id());
         self.close(Op::Branch, &[head]);
         self.open(head);
-        self.effect(Op::LoopMerge, &[after, next, control.bits()]);
+        self.code.push(Op::LoopMerge, &[after, next], control);
         self.close(Op::Branch, &[testing]);
         self.open(testing);
         let goes_on = test(self);
@@ -236,7 +250,7 @@ impl<'a, 'w> Body<'a, 'w> {
         let counter = &self.temporary(&Type::Scalar(ty));
         self.store_scalar(counter, start);
         self.repeat(
-            (LoopControl::NONE, Some((counter, ty))),
+            (FREELY, Some((counter, ty))),
             &mut |this| {
                 let at = this.load_scalar(counter, ty);
                 this.scalar(Op::ULessThan, ScalarType::Bool, &[at.id, end.id]).id

@@ -4,6 +4,7 @@ use super::Writer;
 use super::body::{Body, Callee, Held, Scalar};
 use super::memory::{Bound, Location, Space};
 use super::module::Word;
+use super::quirks::Origin;
 use crate::ScalarType::{U32, U64};
 use crate::Type;
 use crate::ir::*;
@@ -60,6 +61,7 @@ impl<'a, 'w> Body<'a, 'w> {
         let (mut body, function) =
             (Self::empty(writer, program, number), &program.functions[number]);
         (body.variables, body.arrays) = (holding(function), vec![None; function.arrays.len()]);
+        body.origins = vec![Origin::Wide; function.variables.len()];
         body
     }
 
@@ -81,6 +83,7 @@ impl<'a, 'w> Body<'a, 'w> {
         let Variable { ty, copies, .. } = self.function().variables[var];
         let zero = &Expr::new(ty, ExprKind::Zero);
         if self.variables[var].0 == Held::Value {
+            self.origins[var] = self.origin(value.unwrap_or(zero));
             return self.variables[var].1 = self.expr(value.unwrap_or(zero));
         }
         let location = self.room_for(var);
@@ -232,7 +235,11 @@ impl<'a, 'w> Body<'a, 'w> {
         arrays: &[Location],
         values: &[Word],
     ) -> Word {
-        if let Some(result) = self.instruction_named(name, wanted.ty, values) {
+        let instruction = match arrays {
+            [] => self.instruction_named(name, wanted.ty, values),
+            _ => self.run_instruction(name, wanted.ty, arrays, values),
+        };
+        if let Some(result) = instruction {
             return result;
         }
         match Written::find(name, wanted).filter(Written::has_body) {

@@ -32,6 +32,13 @@ impl Space {
     pub fn address(self) -> ScalarType {
         if self == Self::Local { U32 } else { U64 }
     }
+
+    /// Those of a load or a store, which its alignment follows.
+    pub fn access_flags(self) -> Word {
+        let mut flags = MemoryAccess::ALIGNED;
+        flags.set(MemoryAccess::NON_PRIVATE_POINTER, self != Self::ReadOnly);
+        flags.bits()
+    }
 }
 
 #[derive(Clone)]
@@ -139,7 +146,7 @@ impl Body<'_, '_> {
         }
     }
 
-    fn moved(mut location: Location, bytes: usize) -> Location {
+    pub fn moved(mut location: Location, bytes: usize) -> Location {
         if let Location::Memory { offset, .. } = &mut location {
             *offset += bytes;
         }
@@ -215,6 +222,13 @@ impl Body<'_, '_> {
         location
     }
 
+    /// The element whose load stands for its place among some operands.
+    pub fn named_element(&mut self, load: &Expr) -> Location {
+        let ExprKind::Load(element) = &load.kind else { unreachable!("it names an element") };
+        let (array, index) = (self.array(&element.array), self.scalar_of(&element.index));
+        self.element(element, array, index)
+    }
+
     /// In bytes.
     pub fn address(&mut self, location: &Location) -> Scalar {
         self.address_in(location, 1)
@@ -226,13 +240,8 @@ impl Body<'_, '_> {
         let &Location::Memory { start, index, offset, .. } = location else {
             unreachable!("a variable has no address")
         };
-        let mut address = self.with(start, Op::ShiftRightLogical, unit.ilog2() as usize);
-        // In a short branch that no thread takes, lavapipe still loads from an address that all share.
-        if self.writer.shaders.is_lavapipe {
-            let zero = self.seemingly_own_zero();
-            let zero = self.cast(zero, address.ty);
-            address = self.sum(address, zero);
-        }
+        let start = self.with(start, Op::ShiftRightLogical, unit.ilog2() as usize);
+        let mut address = self.unshared(start);
         if let Some((index, bytes)) = index {
             let distance = self.with(index, Op::IMul, bytes / unit);
             address = self.sum(address, distance);
@@ -240,13 +249,13 @@ impl Body<'_, '_> {
         self.with(address, Op::IAdd, offset / unit)
     }
 
-    /// All of the group's local memory, as integers of this size.
-    fn local_view(&mut self, ty: ScalarType) -> Word {
-        self.module().once(("local", ty.size()), |module| {
-            let (word, element) = (module.scalar(U32), module.scalar(ty));
-            let operands = [Op::UDiv as Word, module.specialised(3), module.small(ty.size())];
+    /// All of the group's local memory, as elements of this type and size.
+    fn local_view(&mut self, element: Word, bytes: usize) -> Word {
+        self.module().once(("local", element as usize), |module| {
+            let word = module.scalar(U32);
+            let operands = [Op::UDiv as Word, module.specialised(3), module.small(bytes)];
             let len = module.fresh(Op::SpecConstantOp, Some(word), &operands);
-            let block = module.block_of(element, ty.size(), len);
+            let block = module.block_of(element, bytes, len);
             let view = module.global(StorageClass::Workgroup, block, None);
             module.decorate(view, Decoration::Aliased, &[]);
             view
@@ -255,19 +264,24 @@ impl Body<'_, '_> {
 
     /// A pointer to a scalar in memory. In local memory it must be an integer.
     pub fn pointer_to(&mut self, location: &Location, ty: ScalarType) -> Word {
+        let scalar = self.module().scalar(ty);
+        self.pointer_to_unit(location, scalar, ty.size())
+    }
+
+    /// The same for a scalar or a vector, given its type and size.
+    fn pointer_to_unit(&mut self, location: &Location, unit: Word, bytes: usize) -> Word {
         let &Location::Memory { space, .. } = location else { unreachable!("it is in memory") };
-        let (scalar, zero) = (self.module().scalar(ty), self.module().small(0));
+        let zero = self.module().small(0);
         if space == Space::Local {
-            let (view, index) = (self.local_view(ty), self.address_in(location, ty.size()));
-            let pointer = self.module().pointer(StorageClass::Workgroup, scalar);
+            let (view, index) = (self.local_view(unit, bytes), self.address_in(location, bytes));
+            let pointer = self.module().pointer(StorageClass::Workgroup, unit);
             return self.compute(Op::AccessChain, pointer, &[view, zero, index.id]);
         }
         let is_read_only = space == Space::ReadOnly;
         let name = if is_read_only { "read only" } else { "writable" };
-        let block =
-            self.module().once((name, scalar as usize), |it| it.block(scalar, is_read_only));
-        let [whole, part] = [block, scalar]
-            .map(|it| self.module().pointer(StorageClass::PhysicalStorageBuffer, it));
+        let block = self.module().once((name, unit as usize), |it| it.block(unit, is_read_only));
+        let [whole, part] =
+            [block, unit].map(|it| self.module().pointer(StorageClass::PhysicalStorageBuffer, it));
         let address = self.address(location);
         let whole = self.compute(Op::ConvertUToPtr, whole, &[address.id]);
         self.compute(Op::AccessChain, part, &[whole, zero])
@@ -285,9 +299,23 @@ impl Body<'_, '_> {
             _ if ty.is_float() && space == Space::Local => ty.other_sign(),
             _ => ty,
         };
-        let mut flags = MemoryAccess::ALIGNED;
-        flags.set(MemoryAccess::NON_PRIVATE_POINTER, space != Space::ReadOnly);
-        (stored, self.pointer_to(location, stored), [flags.bits(), ty.size() as Word])
+        (stored, self.pointer_to(location, stored), [space.access_flags(), ty.size() as Word])
+    }
+
+    /// Moves 4, 8 or 16 bytes at once, between places that are aligned for that.
+    pub fn copy_aligned(&mut self, from: &Location, into: &Location, bytes: usize) {
+        let unit = match bytes {
+            4 => self.module().scalar(U32),
+            _ => self.module().vector(bytes as Word / 4),
+        };
+        let [from, into] = [from, into].map(|location| {
+            let &Location::Memory { space, .. } = location else { unreachable!("it is in memory") };
+            // A stride can be less than the unit, so the whole address is divided.
+            let location = Location::at(space, self.address(location));
+            [self.pointer_to_unit(&location, unit, bytes), space.access_flags(), bytes as Word]
+        });
+        let value = self.compute(Op::Load, unit, &from);
+        self.effect(Op::Store, &[into[0], value, into[1], into[2]]);
     }
 
     fn pointer_into(&mut self, (class, id, path): (StorageClass, Word, &[Word]), ty: Word) -> Word {

@@ -11,10 +11,14 @@ mod entry_point;
 mod expressions;
 mod functions;
 mod limits;
+mod matrices;
 mod memory;
 mod module;
 mod operations;
+mod quirks;
 mod statements;
+
+pub use self::module::has_matrices;
 
 use self::body::Callee;
 use self::functions::Key;

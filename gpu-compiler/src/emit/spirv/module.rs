@@ -10,6 +10,17 @@ const VERSION: Word = 0x1_0600;
 /// The number of GLSL's instructions.
 pub const GLSL: Word = 1;
 
+/// Each with the capabilities that need it.
+const EXTENSIONS: [(&str, &[Capability]); 4] = [
+    ("SPV_KHR_workgroup_memory_explicit_layout", &[Capability::WorkgroupMemoryExplicitLayoutKHR]),
+    ("SPV_KHR_cooperative_matrix", &[Capability::CooperativeMatrixKHR]),
+    ("SPV_KHR_fma", &[Capability::FMAKHR]),
+    (
+        "SPV_EXT_shader_atomic_float_add",
+        &[Capability::AtomicFloat32AddEXT, Capability::AtomicFloat64AddEXT],
+    ),
+];
+
 /// Instructions, one after the other.
 #[derive(Default)]
 pub struct Section {
@@ -31,6 +42,13 @@ impl Section {
         self.has_overflowed |= other.has_overflowed;
         self.words.extend_from_slice(&other.words);
     }
+}
+
+/// Whether a module that was written here uses cooperative matrices.
+pub fn has_matrices(module: &[Word]) -> bool {
+    let instructions = module.get(5..).unwrap_or_default().as_chunks().0.iter();
+    let mut capabilities = instructions.take_while(|[op, _]| op & 0xffff == Op::Capability as Word);
+    capabilities.any(|[_, it]| *it == Capability::CooperativeMatrixKHR as Word)
 }
 
 fn string(text: &str) -> Vec<Word> {
@@ -272,7 +290,11 @@ impl Module {
         let words = vec![spirv::MAGIC_NUMBER, VERSION, 0, self.last_id + 1, 0];
         let mut all = Section { words, has_overflowed: false };
         self.capabilities.iter().for_each(|it| all.push(Op::Capability, &[*it as Word], &[]));
-        all.push(Op::Extension, &string("SPV_KHR_workgroup_memory_explicit_layout"), &[]);
+        for (name, of) in EXTENSIONS {
+            if of.iter().any(|it| self.capabilities.contains(it)) {
+                all.push(Op::Extension, &string(name), &[]);
+            }
+        }
         all.push(Op::ExtInstImport, &[GLSL], &string("GLSL.std.450"));
         let addressing = spirv::AddressingModel::PhysicalStorageBuffer64 as Word;
         all.push(Op::MemoryModel, &[addressing, spirv::MemoryModel::Vulkan as Word], &[]);

@@ -1,12 +1,12 @@
 //! The primitives and casts that are instructions. The library has all the others.
 
 use super::body::{Body, Scalar};
-use super::module::Word;
-use crate::Fma;
+use super::module::{GLSL, Word};
 use crate::ScalarType::{self, Bool, F32, U32};
 use crate::ir;
 use crate::library::Source;
 use crate::operations::Primitive;
+use crate::{Fma, ShaderCompiler};
 use spirv::{BuiltIn, Capability, Decoration, GlslStd450Op as Glsl, MemorySemantics, Op, Scope};
 
 /// The one instruction that takes a primitive's operands as they are.
@@ -71,11 +71,20 @@ impl Body<'_, '_> {
                 None => self.expr(operand),
             });
         let mut operands = Vec::from_iter(operands);
+        self.in_halves(op, &mut operands);
         let checks =
             op.sites.iter().filter_map(|site| self.program.sites[*site].predicate.zip(Some(*site)));
         let (predicates, sites): (Vec<_>, Vec<_>) = checks.unzip();
         if op.sites.is_empty() {
-            return self.primitive(op.primitive, ty, &operands);
+            let divisor = op.operands.last().and_then(|it| it.as_int());
+            return match (op.primitive, plain_instruction(op.primitive, ty)) {
+                (Primitive::div | Primitive::rem, Some(instruction @ (Op::UDiv | Op::UMod)))
+                    if ty.size() == 8 && divisor.is_some_and(|it| it.count_ones() == 1) =>
+                {
+                    self.scalar(instruction, ty, &operands).id
+                }
+                (primitive, _) => self.primitive(primitive, ty, &operands),
+            };
         }
         operands.extend(sites.into_iter().map(|site| self.site_number(site)));
         self.call_routine(&Source::Checked(op.primitive, ty, predicates), &[], &operands)
@@ -92,12 +101,25 @@ impl Body<'_, '_> {
     /// A shift's count is a `u32`.
     pub fn primitive(&mut self, primitive: Primitive, ty: ScalarType, operands: &[Word]) -> Word {
         use Primitive::*;
+        // Drivers take long over these, and NVIDIA's has used one remainder in the place of the next.
+        match (primitive, ty.is_int() && ty.size() == 8) {
+            (div, true) => return self.library("wide_div", ty.into(), &[], operands),
+            (rem, true) => return self.library("wide_rem", ty.into(), &[], operands),
+            _ => {}
+        }
         if let Some(op) = plain_instruction(primitive, ty) {
             let result = primitive.definition().result.of(ty).scalar().expect("it is a scalar");
             let result = self.scalar(op, result, operands);
-            return if op == Op::Bitcast { result.id } else { self.exact(result) };
+            return match op {
+                Op::Bitcast => result.id,
+                _ if result.ty == Bool => self.unrecognised(result, ty).id,
+                Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor | Op::Not => result.id,
+                _ if ty.is_int() => self.opaque(result, ty).id,
+                _ => self.exact(result),
+            };
         }
         let is_fast = self.writer.kernel.options.fast_math;
+        let fuses = self.writer.shaders.fma != Fma::Emulated;
         let result = match primitive {
             lt | le | gt | ge => {
                 let numbers = operands.iter().map(|id| self.cast(Scalar { id: *id, ty }, U32).id);
@@ -113,7 +135,8 @@ impl Body<'_, '_> {
                 let right =
                     if ty.is_signed() { Op::ShiftRightArithmetic } else { Op::ShiftRightLogical };
                 let op = if primitive == shl { Op::ShiftLeftLogical } else { right };
-                self.scalar(op, ty, &[operands[0], count.id])
+                let shifted = self.scalar(op, ty, &[operands[0], count.id]);
+                self.opaque(shifted, ty)
             }
             leading_zeros if ty == U32 => {
                 let (highest, top) =
@@ -126,12 +149,20 @@ impl Body<'_, '_> {
                 let reciprocal = self.glsl(Glsl::InverseSqrt, ty, &operands[1..]);
                 self.scalar(Op::FMul, ty, &[operands[0], reciprocal.id])
             }
-            mul_add if self.writer.shaders.fma == Fma::Glsl || self.writer.may_contract => {
-                self.glsl(Glsl::Fma, ty, operands)
-            }
+            mul_add if fuses || self.writer.may_contract => self.fma(ty, operands),
+            div if fuses => return self.library("div_by_fma", ty.into(), &[], operands),
+            sqrt if fuses => return self.library("sqrt_by_fma", ty.into(), &[], operands),
             _ => return self.library(primitive.name(), ty.into(), &[], operands),
         };
         self.exact(result)
+    }
+
+    fn fma(&mut self, ty: ScalarType, operands: &[Word]) -> Scalar {
+        if self.writer.shaders.fma != Fma::Promised {
+            return self.glsl(Glsl::Fma, ty, operands);
+        }
+        self.module().require(Capability::FMAKHR);
+        self.scalar(Op::FmaKHR, ty, operands)
     }
 
     /// The functions that the library leaves to each target.
@@ -142,9 +173,25 @@ impl Body<'_, '_> {
         operands: &[Word],
     ) -> Option<Word> {
         let has_shuffles = self.writer.shaders.has_shuffles;
+        let is_nvidia = self.writer.shaders.compiler == ShaderCompiler::Nvidia;
         let result = match name {
             "rough_div" => self.scalar(Op::FDiv, ty, operands),
             "rough_sqrt" => self.glsl(Glsl::Sqrt, ty, operands),
+            // NVIDIA's division is already rounded well, and costs as much as its inverse.
+            "quotient" if is_nvidia => self.scalar(Op::FDiv, ty, operands),
+            // Its conversion keeps denormal numbers.
+            "half_operand" if is_nvidia => {
+                let (single, bits) = (
+                    self.module().scalar(F32),
+                    self.plain_cast(Scalar { id: operands[0], ty }, U32),
+                );
+                let pair = self.module().declare(Op::TypeVector, None, &[single, 2]);
+                let pair =
+                    self.compute(Op::ExtInst, pair, &[GLSL, Glsl::UnpackHalf2x16 as Word, bits.id]);
+                return Some(self.compute(Op::CompositeExtract, single, &[pair, 0]));
+            }
+            "rough_inverse_sqrt" => self.glsl(Glsl::InverseSqrt, ty, operands),
+            "rough_mul_add" => self.fma(ty, operands),
             "group_fence" => {
                 self.fence(Scope::Workgroup, MemorySemantics::UNIFORM_MEMORY);
                 self.literal(U32, 0)
@@ -178,6 +225,14 @@ impl Body<'_, '_> {
 
     /// `value as to`, where a float is in the integer's range.
     pub fn cast(&mut self, value: Scalar, to: ScalarType) -> Scalar {
+        let (from, result) = (value.ty, self.plain_cast(value, to));
+        match from.is_int() && to.is_int() && from.size() != to.size() {
+            true => self.opaque(result, if from.size() < to.size() { from } else { to }),
+            false => result,
+        }
+    }
+
+    pub fn plain_cast(&mut self, value: Scalar, to: ScalarType) -> Scalar {
         let from = value.ty;
         if self.module().scalar(from) == self.module().scalar(to) {
             return Scalar { ty: to, ..value };

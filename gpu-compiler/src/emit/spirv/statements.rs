@@ -1,7 +1,8 @@
 //! Statements.
 
-use super::body::{Body, Scalar};
+use super::body::{Body, FREELY, Scalar};
 use super::module::Word;
+use super::quirks::Origin;
 use crate::ScalarType::{Bool, U32, U64};
 use crate::ir::*;
 use crate::library::Use;
@@ -53,11 +54,11 @@ impl Body<'_, '_> {
                     this.block(if holds { then } else { otherwise })
                 });
             }
-            Stmt::While(condition, body) => self.repeat(
-                (LoopControl::NONE, None),
-                &mut |this| this.expr(condition),
-                &mut |this| this.block(body),
-            ),
+            Stmt::While(condition, body) => {
+                self.repeat((FREELY, None), &mut |this| this.expr(condition), &mut |this| {
+                    this.block(body)
+                })
+            }
             Stmt::For(steps, body) => self.for_loop(steps, body),
             Stmt::Break => self.leave_loop(),
             Stmt::Return(value) => {
@@ -86,19 +87,28 @@ impl Body<'_, '_> {
         assert!(steps.is_plain(), "other loops are lowered before they are written");
         let start = self.scalar_of(&steps.start);
         self.declare(steps.var, start.id);
+        self.origins[steps.var] = Origin::of_counter(steps).max(self.origin(&steps.start));
         let control = match steps.unroll {
-            Unroll::Fully => LoopControl::UNROLL,
-            Unroll::By(1) => LoopControl::DONT_UNROLL,
-            Unroll::Free | Unroll::By(_) => LoopControl::NONE,
+            Unroll::Fully => &[LoopControl::UNROLL.bits()][..],
+            Unroll::By(1) => &[LoopControl::DONT_UNROLL.bits()],
+            Unroll::By(count) => &[LoopControl::PARTIAL_COUNT.bits(), count as Word],
+            Unroll::Free => FREELY,
         };
-        let mut goes_on = self.function().read(steps.var).below(steps.end.clone());
-        if steps.stops_at_fault {
-            goes_on = goes_on.and(!Expr::device(DeviceValue::Faulted));
-        }
         let counter = &self.variable(steps.var);
         self.repeat(
             (control, Some((counter, start.ty))),
-            &mut |this| this.expr(&goes_on),
+            &mut |this| {
+                let ends = [&this.function().read(steps.var), &steps.end]
+                    .map(|it| this.converted(it, start.ty));
+                this.is_counting_from_zero = steps.start.as_int() == Some(0);
+                let is_below = this.primitive(Primitive::lt, start.ty, &ends);
+                this.is_counting_from_zero = false;
+                if !steps.stops_at_fault {
+                    return is_below;
+                }
+                let is_unspoilt = this.expr(&!Expr::device(DeviceValue::Faulted));
+                this.primitive(Primitive::and, Bool, &[is_below, is_unspoilt])
+            },
             &mut |this| this.block(body),
         );
     }
@@ -133,6 +143,9 @@ impl Body<'_, '_> {
     }
 
     fn collective(&mut self, Collective { result, operation, operands, .. }: &Collective) {
+        if *operation == GroupOperation::MatrixProduct {
+            return self.matrix_product(operands);
+        }
         let value = self.scalar_of(&operands[0]);
         let total = |this: &mut Self, primitive, is_exclusive| {
             let operands = [value.id, this.module().literal(Bool, is_exclusive)];
@@ -145,46 +158,36 @@ impl Body<'_, '_> {
                 let source = self.converted(&operands[1], U64);
                 self.library("broadcast", value.ty.into(), &[], &[value.id, source])
             }
-            GroupOperation::MatrixProduct => unreachable!("the target has no matrix units"),
+            GroupOperation::MatrixProduct => unreachable!("it has no one value"),
         };
         self.declare(result.expect("a GPU's items are threads"), given);
     }
 
     /// Copies a run of a few scalars into a tile. Those that are not on the device are left out.
     fn copy_run(&mut self, operands: &[Expr]) {
-        let [into, from] = [0, 1].map(|at| {
-            let ExprKind::Load(element) = &operands[at].kind else {
-                unreachable!("it names an element")
-            };
-            let (array, index) = (self.array(&element.array), self.scalar_of(&element.index));
-            self.element(element, array, index)
-        });
+        let [into, from] = [0, 1].map(|at| self.named_element(&operands[at]));
         let [first, held_from, held_count] =
             [2, 3, 4].map(|at| Scalar { id: self.converted(&operands[at], U32), ty: U32 });
         let [bytes, is_plain] =
             [5, 6].map(|at| operands[at].as_int().expect("it is a literal") as usize);
         let ty = operands[1].ty.scalar().expect("it is a scalar");
-        // A plain run is aligned, so it is moved in words.
-        let unit = if is_plain == 1 && ty.size() < 4 { U32 } else { ty };
         let (from, held) = (
             self.indexed(from, first, ty.size()),
             self.scalar(Op::ISub, U32, &[first.id, held_from.id]),
         );
-        for at in 0..bytes / unit.size() {
+        if is_plain == 1 {
+            return self.copy_aligned(&from, &into, bytes);
+        }
+        for at in 0..bytes / ty.size() {
             let next = self.literal(U32, at);
-            let copy = &mut |this: &mut Self| {
+            let place = self.sum(held, next);
+            let is_held = self.scalar(Op::ULessThan, Bool, &[place.id, held_count.id]);
+            self.when(is_held.id, &mut |this| {
                 let [from, into] =
-                    [&from, &into].map(|it| this.indexed(it.clone(), next, unit.size()));
-                let value = this.load_scalar(&from, unit);
+                    [&from, &into].map(|it| this.indexed(it.clone(), next, ty.size()));
+                let value = this.load_scalar(&from, ty);
                 this.store_scalar(&into, value);
-            };
-            if is_plain == 1 {
-                copy(self);
-            } else {
-                let place = self.sum(held, next);
-                let is_held = self.scalar(Op::ULessThan, Bool, &[place.id, held_count.id]);
-                self.when(is_held.id, copy);
-            }
+            });
         }
     }
 }

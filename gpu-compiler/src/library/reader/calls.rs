@@ -125,8 +125,12 @@ impl Reader {
         let mut sum = self.again(start, (name, count - 1), Self::expr);
         for power in (0..count - 1).rev() {
             let coefficient = self.again(start, (name, power), Self::expr);
-            let product = self.operation("*", sum, variable.clone());
-            sum = self.operation("+", product, coefficient);
+            let operands = [sum, variable.clone(), coefficient].map(Value::Expr);
+            let callee = Written::known("rough_mul_add", self.wanted);
+            let Value::Expr(next) = self.call_with(callee, operands.into()) else {
+                unreachable!("it has a result")
+            };
+            sum = next;
         }
         self.at.expect(")");
         sum
@@ -135,9 +139,14 @@ impl Reader {
     fn call_of_written(&mut self, name: &str) -> Value {
         let ty = self.turbofish().and_then(Ty::scalar).unwrap_or(self.wanted.ty);
         let callee = Written::known(name, Use { ty, ..self.wanted });
-        let Signature { parameters, result } = self.within(callee, Self::signature);
         self.at.expect("(");
-        let (values, mut arguments) = (self.list(")", Self::value), Vec::new());
+        let values = self.list(")", Self::value);
+        self.call_with(callee, values)
+    }
+
+    fn call_with(&mut self, callee: Written, values: Vec<Value>) -> Value {
+        let Signature { parameters, result } = self.within(callee, Self::signature);
+        let mut arguments = Vec::new();
         if values.len() != parameters.len() {
             self.mistake("too many or too few arguments");
         }

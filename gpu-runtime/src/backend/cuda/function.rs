@@ -6,6 +6,7 @@ use super::module::{Loaded, Program};
 use crate::backend::driven::driver::Grid;
 use crate::backend::driven::driver::{Handle, Kernel, Resources};
 use crate::backend::driven::signature::{Parameter, Signature};
+use crate::backend::driven::words::ArgumentWords;
 use crate::{Error, Result, limit};
 use smallvec::SmallVec;
 use std::cell::UnsafeCell;
@@ -25,8 +26,7 @@ pub struct KernelCall {
     pub shared_bytes: u32,
     /// Whether the function itself waits for the kernel ahead, so that it may be started early.
     pub awaits: bool,
-    /// The words of each argument.
-    arguments: Vec<SmallVec<[u64; 1]>>,
+    arguments: ArgumentWords,
 }
 
 // SAFETY: a function belongs to no thread.
@@ -38,7 +38,7 @@ impl KernelCall {
     /// The address of each argument. The driver only reads through them.
     #[inline]
     pub fn pointers(&self) -> SmallVec<[*mut c_void; 16]> {
-        self.arguments.iter().map(|it| it.as_ptr().cast_mut().cast()).collect()
+        self.arguments.of_each.iter().map(|it| it.as_ptr().cast_mut().cast()).collect()
     }
 
     /// # Safety
@@ -64,26 +64,13 @@ impl KernelCall {
             )
         }
     }
-
-    fn words(&mut self, position: usize) -> &mut SmallVec<[u64; 1]> {
-        if self.arguments.len() <= position {
-            self.arguments.resize(position + 1, smallvec::smallvec![0]);
-        }
-        &mut self.arguments[position]
-    }
-}
-
-struct Next {
-    command: KernelCall,
-    /// The position and the bytes of each local argument.
-    locals: Vec<(usize, usize)>,
 }
 
 pub struct Function {
     raw: sys::CUfunction,
     module: Arc<Loaded>,
     most_shared_bytes: usize,
-    next: UnsafeCell<Next>,
+    next: UnsafeCell<KernelCall>,
 }
 
 // SAFETY: a function belongs to no thread.
@@ -108,16 +95,16 @@ impl Function {
             block: [1; 3],
             shared_bytes: 0,
             awaits: false,
-            arguments: Vec::new(),
+            arguments: ArgumentWords::default(),
         };
-        let next = UnsafeCell::new(Next { command, locals: Vec::new() });
+        let next = UnsafeCell::new(command);
         Ok(Self { raw, module: Arc::clone(&program.module), most_shared_bytes, next })
     }
 
     /// Notes that it is one of ours. Those start with their dialect's first line, which waits for
     /// the kernel ahead where the architecture that they are compiled for can.
     pub fn generated(mut self) -> Result<Self> {
-        self.next.get_mut().command.awaits =
+        self.next.get_mut().awaits =
             self.ask(CU_FUNC_ATTRIBUTE_PTX_VERSION)? >= early::LEAST_ARCHITECTURE;
         Ok(self)
     }
@@ -166,7 +153,7 @@ impl Function {
     #[inline]
     pub unsafe fn over(&self, grid: Grid) -> Result<&KernelCall> {
         // SAFETY: the caller's promise.
-        let command = unsafe { &mut (*self.next.get()).command };
+        let command = unsafe { &mut *self.next.get() };
         for (at, most) in MOST_BLOCKS.into_iter().enumerate() {
             let blocks = grid.threads[at] / grid.group[at];
             if blocks > most {
@@ -184,10 +171,7 @@ impl Kernel for Function {
     #[inline]
     unsafe fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()> {
         // SAFETY: the caller's promise.
-        let words = unsafe { &mut *self.next.get() }.command.words(position);
-        words.resize(bytes.len().div_ceil(8), 0);
-        // SAFETY: the words have room for the bytes.
-        unsafe { bytes.as_ptr().copy_to_nonoverlapping(words.as_mut_ptr().cast(), bytes.len()) };
+        unsafe { &mut *self.next.get() }.arguments.set_bytes(position, bytes);
         Ok(())
     }
 
@@ -197,25 +181,16 @@ impl Kernel for Function {
         unsafe { self.set_bytes(position, &memory.addr().to_ne_bytes()) }
     }
 
-    /// The parameter is given an offset in the launch's shared memory.
     unsafe fn set_local(&self, position: usize, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        let Next { command, locals } = unsafe { &mut *self.next.get() };
-        match locals.iter_mut().find(|it| it.0 == position) {
-            Some(known) => known.1 = bytes,
-            None => locals.push((position, bytes)),
-        }
-        command.shared_bytes = 0;
-        for &(position, bytes) in &*locals {
-            command.words(position)[0] = command.shared_bytes.into();
-            command.shared_bytes += bytes.next_multiple_of(8) as u32;
-        }
+        let next = unsafe { &mut *self.next.get() };
+        next.shared_bytes = next.arguments.set_local(position, bytes) as u32;
         Ok(())
     }
 
     unsafe fn set_shared(&self, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        let known = unsafe { &mut (*self.next.get()).command.shared_bytes };
+        let known = unsafe { &mut (*self.next.get()).shared_bytes };
         if bytes != *known as usize {
             let fixed = self.ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
             limit("shared memory", bytes.saturating_add(fixed), self.most_shared_bytes)?;

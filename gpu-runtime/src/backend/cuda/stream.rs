@@ -97,11 +97,6 @@ impl Queue for Stream {
         }
     }
 
-    unsafe fn start_copy(&self, block: &Block, range: Range<usize>, what: Move) -> Result<Event> {
-        // SAFETY: the caller's promise.
-        unsafe { self.move_bytes(block, range, what) }.and_then(|()| self.mark())
-    }
-
     #[inline]
     unsafe fn run(&self, function: &Function, grid: Grid) -> Result<()> {
         // SAFETY: the caller's promise.

@@ -199,7 +199,10 @@ pub trait Queue: Send + Sync {
         block: &Block,
         range: Range<usize>,
         what: Move,
-    ) -> Result<Self::Event>;
+    ) -> Result<Self::Event> {
+        // SAFETY: the caller's promise.
+        unsafe { self.move_bytes(block, range, what) }.and_then(|()| self.mark())
+    }
 
     unsafe fn run(&self, kernel: &Self::Kernel, grid: Grid) -> Result<()>;
 

@@ -17,6 +17,7 @@ mod raw;
 pub mod replay;
 mod self_test;
 pub mod signature;
+pub mod words;
 
 use self::connection::Connection;
 use self::driver::{Abilities, Driver, Queue};

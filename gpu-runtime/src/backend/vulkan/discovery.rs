@@ -9,7 +9,7 @@ use crate::description::{Description, DeviceKind, Finding, Hardware, Interface, 
 use crate::{Error, Result};
 use ash::vk;
 use gpu_compiler::abi::{MOST_UNIFORM_BYTES, UNIFORM_HEAD_BYTES};
-use gpu_compiler::{Dialect, Fma, Shaders, Target};
+use gpu_compiler::{Dialect, Fma, Matrices, ShaderCompiler, Shaders, Target};
 use std::ffi::CStr;
 
 /// Only NVIDIA and AMD tell how many compute units a GPU has.
@@ -49,7 +49,7 @@ pub fn discover() -> Result<Vec<Finding<Driven<Vulkan>>>> {
         let basics = unsafe { instance.get_physical_device_properties(device) };
         let name = text(basics.device_name_as_c_str());
         // SAFETY: as above.
-        unsafe { describe(instance, device, &basics) }
+        unsafe { describe(entry, instance, device, &basics) }
             .map_err(|why| (format!("{name} (Vulkan)"), why))
     };
     Ok(devices.into_iter().map(find).collect())
@@ -71,6 +71,7 @@ struct Properties {
 /// # Safety
 /// The instance must have listed the device.
 unsafe fn describe(
+    entry: &ash::Entry,
     instance: &'static ash::Instance,
     device: vk::PhysicalDevice,
     basics: &vk::PhysicalDeviceProperties,
@@ -100,7 +101,7 @@ unsafe fn describe(
     let (features, memory, families) = unsafe {
         instance.get_physical_device_properties2(device, &mut chain);
         (
-            Features::default()
+            Features::to_ask(has)
                 .chained(|all| instance.get_physical_device_features2(device, all))
                 .0,
             instance.get_physical_device_memory_properties(device),
@@ -130,7 +131,10 @@ unsafe fn describe(
     let name = text(basics.device_name_as_c_str());
     let maker = text(told.of_1_2.driver_name_as_c_str());
     let driver = format!("Vulkan, {maker} {}", text(told.of_1_2.driver_info_as_c_str()));
-    let target = told.target(&limits);
+    // SAFETY: the caller's promise.
+    let matrices =
+        unsafe { super::matrices::find((entry, instance), device, &features, &told.of_1_3) };
+    let target = told.target(&limits, &features, matrices);
     let abilities = Abilities {
         limits: limits.clone(),
         target,
@@ -144,6 +148,11 @@ unsafe fn describe(
         family,
         queues,
         limits: basics.limits,
+        features,
+        matrix_width: (matrices.map(|it| it.sub_group as u32))
+            .filter(|it| *it != told.of_1_3.max_subgroup_size),
+        is_software,
+        is_nvidias: told.of_1_2.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
         may_drive_display: has(ash::khr::swapchain::NAME) && !is_software,
     };
     let is_gpu = !is_software;
@@ -215,13 +224,31 @@ impl Properties {
         }
     }
 
-    fn target(&self, limits: &Limits) -> Target {
-        // Their cards have had no other instruction for it since before Vulkan. The self-test tries it.
-        let fuses = self.of_1_2.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+    fn target(&self, limits: &Limits, features: &Features, matrices: Option<Matrices>) -> Target {
+        let compiler = match self.of_1_2.driver_id {
+            vk::DriverId::MESA_LLVMPIPE => ShaderCompiler::Lavapipe,
+            vk::DriverId::NVIDIA_PROPRIETARY => ShaderCompiler::Nvidia,
+            _ => ShaderCompiler::Other,
+        };
+        let fma = match features.fma {
+            Some(has) if has.of_f32 != 0 && (has.of_f64 != 0 || !limits.has_f64) => Fma::Promised,
+            // Their cards have had no other instruction for it since before Vulkan. The self-test tries it.
+            _ if compiler == ShaderCompiler::Nvidia => Fma::Glsl,
+            #[cfg(feature = "testing")]
+            _ if crate::hooks::software_poses_as_gpu() => Fma::Glsl,
+            _ => Fma::Emulated,
+        };
+        let adds = features.float_atomics.unwrap_or_default();
         limits.target(Dialect::Spirv(Shaders {
             keeps_denormals: [limits.keeps_denormals, limits.keeps_f64_denormals],
-            is_lavapipe: self.of_1_2.driver_id == vk::DriverId::MESA_LLVMPIPE,
-            fma: if fuses { Fma::Glsl } else { Fma::Emulated },
+            matrices,
+            compiler,
+            fma,
+            adds_floats: [
+                adds.shader_buffer_float32_atomic_add,
+                adds.shader_buffer_float64_atomic_add,
+            ]
+            .map(|it| it != 0),
             has_shuffles: self
                 .of_1_1
                 .subgroup_supported_operations

@@ -1,6 +1,6 @@
 //! An open device, the checks of its calls, and the objects that it makes.
 
-use super::demands::{Features, LOCAL_LAYOUTS};
+use super::demands::Features;
 use crate::backend::driven::exit::busy;
 use crate::sync::Process;
 use crate::{Error, ErrorKind, Result};
@@ -22,6 +22,12 @@ pub struct Card {
     pub family: u32,
     pub queues: vk::QueueFamilyProperties,
     pub limits: vk::PhysicalDeviceLimits,
+    /// Those to turn on.
+    pub features: Features,
+    /// The sub-group that a pipeline with cooperative matrices must ask for, if it could get another.
+    pub matrix_width: Option<u32>,
+    pub is_software: bool,
+    pub is_nvidias: bool,
     /// If so, the system ends a command that takes a few seconds.
     pub may_drive_display: bool,
 }
@@ -59,17 +65,15 @@ impl Gpu {
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(card.family)
             .queue_priorities(priorities)];
-        let extensions = [LOCAL_LAYOUTS.as_ptr()];
+        let extensions = Vec::from_iter(card.features.extensions().map(std::ffi::CStr::as_ptr));
         let binding = [vk::DescriptorSetLayoutBinding::default()
             .descriptor_type(vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC)
             .descriptor_count(1)
             .stage_flags(vk::ShaderStageFlags::COMPUTE)];
-        // SAFETY: the device has been found to have that extension and those queues, and only features that
+        // SAFETY: the device has been found to have those extensions and those queues, and only features that
         // it reports are asked for.
         let (device, arguments, layout, queues) = unsafe {
-            let (has, ()) = Features::default()
-                .chained(|all| instance.get_physical_device_features2(card.device, all));
-            let (_, device) = has.wanted().unwrap_or_default().chained(|all| {
+            let (_, device) = card.features.chained(|all| {
                 let info = vk::DeviceCreateInfo::default()
                     .queue_create_infos(&queues)
                     .enabled_extension_names(&extensions);

@@ -6,6 +6,7 @@ mod copies;
 mod demands;
 mod discovery;
 mod gpu;
+mod matrices;
 mod memory;
 mod pipeline;
 mod stream;
@@ -129,8 +130,9 @@ impl Driver for Vulkan {
     }
 
     /// Vulkan tells nothing of one pipeline.
-    fn resources(&self, _: &Function) -> Result<Resources> {
-        Ok(Resources { most_items: usize::MAX, local_bytes: 0, private_bytes: 0 })
+    fn resources(&self, function: &Function) -> Result<Resources> {
+        let local_bytes = function.shared_bytes.load(std::sync::atomic::Ordering::Relaxed);
+        Ok(Resources { most_items: usize::MAX, local_bytes, private_bytes: 0 })
     }
 
     const RAW_OPTIONS: &str = "";

@@ -6,6 +6,7 @@ use super::memory::Memory;
 use super::watchdog::Pace;
 use crate::backend::driven::driver::{Grid, Handle, Kernel};
 use crate::backend::driven::exit::{busy, guard_exit};
+use crate::backend::driven::words::ArgumentWords;
 use crate::range::per_dimension;
 use crate::{Error, ErrorKind, Result, limit};
 use ash::vk;
@@ -13,12 +14,14 @@ use smallvec::SmallVec;
 use std::cell::UnsafeCell;
 use std::ffi::CString;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub struct Program {
     module: Owned<vk::ShaderModule>,
     /// The driver's code for the pipelines so far.
     cache: Owned<vk::PipelineCache>,
     bytes: Vec<u8>,
+    has_matrices: bool,
 }
 
 impl Program {
@@ -38,6 +41,7 @@ impl Program {
                 it.create_pipeline_cache(&earlier, None)
             })?,
             bytes: module.to_vec(),
+            has_matrices: gpu_compiler::emit::has_matrices(&words),
         }))
     }
 
@@ -81,28 +85,18 @@ type Shape = [u32; 4];
 
 #[derive(Default)]
 struct Next {
-    /// The words of each argument.
-    arguments: Vec<SmallVec<[u64; 1]>>,
-    /// The position and the bytes of each local argument.
-    locals: Vec<(usize, usize)>,
-    /// The local memory ahead of those.
-    shared_bytes: usize,
+    arguments: ArgumentWords,
+    /// The local memory of those.
+    local_bytes: usize,
     pipelines: Vec<(Shape, Pipeline)>,
-}
-
-impl Next {
-    fn words(&mut self, position: usize) -> &mut SmallVec<[u64; 1]> {
-        if self.arguments.len() <= position {
-            self.arguments.resize(position + 1, smallvec::smallvec![0]);
-        }
-        &mut self.arguments[position]
-    }
 }
 
 pub struct Function {
     program: Arc<Program>,
     name: CString,
     pub pace: Pace,
+    /// The local memory that is no argument. It comes first.
+    pub shared_bytes: AtomicUsize,
     next: UnsafeCell<Next>,
 }
 
@@ -117,13 +111,13 @@ impl Function {
             program: Arc::clone(program),
             name,
             pace: Pace::default(),
+            shared_bytes: AtomicUsize::new(0),
             next: UnsafeCell::default(),
         })
     }
 
     fn pipeline(&self, next: &mut Next, group: [usize; 3]) -> Result<Pipeline> {
-        let local_bytes =
-            next.locals.iter().fold(next.shared_bytes, |all, it| all.saturating_add(it.1));
+        let local_bytes = next.local_bytes.saturating_add(self.shared_bytes.load(Relaxed));
         let limits = &self.program.module.gpu.card.limits;
         limit(
             "local memory",
@@ -141,7 +135,7 @@ impl Function {
     }
 
     fn compile(&self, shape: Shape) -> Result<Owned<vk::Pipeline>> {
-        let Program { module, cache, .. } = &*self.program;
+        let Program { module, cache, has_matrices, .. } = &*self.program;
         let entries = [0, 1, 2, 3].map(|id| vk::SpecializationMapEntry {
             constant_id: id,
             offset: 4 * id,
@@ -150,20 +144,32 @@ impl Function {
         let numbers = shape.map(u32::to_ne_bytes);
         let numbers =
             vk::SpecializationInfo::default().map_entries(&entries).data(numbers.as_flattened());
-        let stage = (vk::PipelineShaderStageCreateInfo::default()
+        let mut stage = (vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE))
         .module(module.raw)
         .name(&self.name)
         .specialization_info(&numbers);
+        let mut width = module.gpu.card.matrix_width.filter(|_| *has_matrices).map(|it| {
+            vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+                .required_subgroup_size(it)
+        });
+        if let Some(width) = &mut width {
+            stage = stage.push_next(width);
+        }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(module.gpu.layout);
+        let mut status = vk::Result::SUCCESS;
         let made = module.gpu.make("vkCreateComputePipelines", |device| {
             // SAFETY: the module has the entry point, and the shape is within the device's limits.
             let made =
                 busy(|| unsafe { device.create_compute_pipelines(cache.raw, &[info], None) });
-            made.map(|all| all[0]).map_err(|it| it.1)
+            made.map(|all| all[0]).map_err(|it| it.1).inspect_err(|it| status = *it)
         });
         guard_exit();
         made.map_err(|error| match error.kind() {
+            _ if status == vk::Result::ERROR_UNKNOWN && module.gpu.card.is_nvidias => Error::refused(
+                "NVIDIA's Vulkan driver does not build the kernel, and gives no reason. It answers so if the private \
+                 memory in the compiled kernel is over about 12 KiB; use smaller arrays, or OpenCL or CUDA",
+            ),
             ErrorKind::Driver if module.gpu.check_alive().is_ok() => {
                 Error::new(ErrorKind::Build, error)
             }
@@ -179,7 +185,7 @@ impl Function {
         // SAFETY: the caller's promise.
         let next = unsafe { &mut *self.next.get() };
         let mut arguments = SmallVec::new();
-        next.arguments.iter().for_each(|it| arguments.extend_from_slice(it));
+        next.arguments.of_each.iter().for_each(|it| arguments.extend_from_slice(it));
         Ok(Command {
             pipeline: self.pipeline(next, grid.group)?,
             groups: per_dimension(|it| grid.threads[it] / grid.group[it]),
@@ -192,9 +198,7 @@ impl Function {
 impl Kernel for Function {
     unsafe fn set_bytes(&self, position: usize, bytes: &[u8]) -> Result<()> {
         // SAFETY: the caller's promise.
-        let words = unsafe { &mut *self.next.get() }.words(position);
-        words.clear();
-        words.extend(bytes.as_chunks().0.iter().map(|it| u64::from_ne_bytes(*it)));
+        unsafe { &mut *self.next.get() }.arguments.set_bytes(position, bytes);
         Ok(())
     }
 
@@ -209,22 +213,12 @@ impl Kernel for Function {
     unsafe fn set_local(&self, position: usize, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
         let next = unsafe { &mut *self.next.get() };
-        match next.locals.iter_mut().find(|it| it.0 == position) {
-            Some(known) => known.1 = bytes.next_multiple_of(8),
-            None => next.locals.push((position, bytes.next_multiple_of(8))),
-        }
-        let mut offset = 0;
-        for at in 0..next.locals.len() {
-            let (position, bytes) = next.locals[at];
-            next.words(position)[0] = offset;
-            offset += bytes as u64;
-        }
+        next.local_bytes = next.arguments.set_local(position, bytes);
         Ok(())
     }
 
     unsafe fn set_shared(&self, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { (*self.next.get()).shared_bytes = bytes };
+        self.shared_bytes.store(bytes, Relaxed);
         Ok(())
     }
 

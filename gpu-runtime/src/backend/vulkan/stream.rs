@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::copies::Staging;
 use super::gpu::{Gpu, Owned};
 use super::pipeline::{Command, Function};
-use crate::backend::driven::driver::{Grid, Purpose, Queue};
+use crate::backend::driven::driver::{Grid, Kernel, Purpose, Queue};
 use crate::backend::driven::exit::busy;
 use crate::backend::driven::replay::{Chaining, Holder, Recording};
 use crate::backend::{Block, Move, Replay};
@@ -16,13 +16,15 @@ use std::collections::VecDeque;
 use std::ops::{Deref, Range};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// For a few hundred launches.
 const ARGUMENT_BYTES: usize = 128 << 10;
 const MOST_COMMANDS: usize = 1024;
 /// With more than this many under way, the host waits.
 const MOST_BATCHES: u64 = 8;
+/// A thread that sleeps learns of a batch's end some 25 microseconds late, so it first polls for this long.
+const LONGEST_WATCH: Duration = Duration::from_millis(2);
 
 /// Clones are the same stream.
 #[derive(Clone)]
@@ -182,6 +184,21 @@ impl Stream {
         self.submit_through(last).map(|()| last)
     }
 
+    /// How many batches have ended.
+    fn count_ended(&self) -> Result<u64> {
+        // SAFETY: the semaphore is live.
+        let read = |it: &ash::Device| unsafe { it.get_semaphore_counter_value(self.ended.raw) };
+        self.gpu.call("vkGetSemaphoreCounterValue", read)
+    }
+
+    /// As `wait_for`, for a thread that has more to do then.
+    fn watch_for(&self, number: u64) -> Result<()> {
+        let started = Instant::now();
+        let goes_on = || !self.gpu.card.is_software && started.elapsed() < LONGEST_WATCH;
+        while goes_on() && busy(|| self.count_ended()).is_ok_and(|it| it < number) {}
+        self.wait_for(number)
+    }
+
     /// Waits for a batch that has been submitted.
     fn wait_for(&self, number: u64) -> Result<()> {
         if number > lock(&self.batches).retired {
@@ -272,11 +289,6 @@ impl Queue for Stream {
         self.release().and_then(|()| unsafe { self.copy(block, range, what) })
     }
 
-    unsafe fn start_copy(&self, block: &Block, range: Range<usize>, what: Move) -> Result<Event> {
-        // SAFETY: the caller's promise.
-        unsafe { self.move_bytes(block, range, what) }.and_then(|()| self.mark())
-    }
-
     unsafe fn run(&self, function: &Function, grid: Grid) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
@@ -295,7 +307,7 @@ impl Queue for Stream {
     ) -> Result<()> {
         let has_clock = self.gpu.card.queues.timestamp_valid_bits > 0;
         // SAFETY: the caller's promise. The pipeline is built before the clock starts.
-        unsafe { function.over(grid) }?;
+        unsafe { function.expect(grid.group) }?;
         events.extend((has_clock && events.is_empty()).then(|| self.timestamp()).transpose()?);
         // SAFETY: the caller's promise.
         unsafe { self.run(function, grid) }?;
@@ -325,15 +337,11 @@ impl Queue for Stream {
 
     fn has_ended(&self, event: &Event) -> Result<bool> {
         let &Event::End(number) = event else { return Ok(true) };
-        // SAFETY: the semaphore is live.
-        let ended = self.gpu.call("vkGetSemaphoreCounterValue", |it| unsafe {
-            it.get_semaphore_counter_value(self.ended.raw)
-        })?;
-        if ended >= number { self.wait_for(number).map(|()| true) } else { Ok(false) }
+        if self.count_ended()? >= number { self.wait_for(number).map(|()| true) } else { Ok(false) }
     }
 
     fn wait(&self, event: &Event) -> Result<()> {
-        if let &Event::End(number) = event { self.wait_for(number) } else { Ok(()) }
+        if let &Event::End(number) = event { self.watch_for(number) } else { Ok(()) }
     }
 
     fn flush(&self) -> Result<()> {
@@ -352,7 +360,7 @@ impl Queue for Stream {
 
     fn finish(&self) -> Result<()> {
         let released = self.release();
-        self.submit().and_then(|last| self.wait_for(last)).and(released)
+        self.submit().and_then(|last| self.watch_for(last)).and(released)
     }
 
     fn replay(&self) -> Option<Box<dyn Replay>> {

@@ -47,7 +47,7 @@ impl Grid {
     fn new(nest: &mut Nest, mapping: Mapping, block: &mut Block) -> Self {
         let of_device = |id| thread(id, 0).cast(Ty::U32);
         let thread = match mapping.teamwork {
-            Teamwork::Matrix { units: Units::OfWarps, .. } => {
+            Teamwork::Matrix { units: Units::OfWarps | Units::OfSubGroups, .. } => {
                 super::matrix::in_box_order(&of_device(Id::Local))
             }
             _ => of_device(Id::Local),

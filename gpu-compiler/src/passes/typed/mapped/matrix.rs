@@ -1,20 +1,21 @@
 //! Gives the matrix units each loop that sums products of 16-bit floats or of bytes, where one factor
-//! goes by the box's rows and the other by its columns. The prelude has the loop that they run.
+//! goes by the box's rows and the other by its columns. Each target has the loop that they run.
 
 use super::add_local;
 use super::grid::Grid;
 use super::mask::Mask;
 use super::team::{self, Team};
-use crate::ScalarType;
 use crate::ir::exprs::{size, small, substitute};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::typed::nest::{Nest, axis};
 use crate::schedule::Units;
+use crate::{Factors, ScalarType, Target};
 
 struct Multiplier<'a> {
     grid: &'a Grid,
     units: Units,
+    target: Target,
     /// The local memory that all its loops share.
     tiles: Option<ArrayId>,
 }
@@ -27,8 +28,14 @@ pub fn in_box_order(thread: &Expr) -> Expr {
 }
 
 /// `None` if the kernel has no such loop.
-pub fn run(nest: &mut Nest, grid: &Grid, units: Units, body: Block) -> Option<Block> {
-    let mut team = Multiplier { grid, units, tiles: None };
+pub fn run(
+    nest: &mut Nest,
+    grid: &Grid,
+    units: Units,
+    target: Target,
+    body: Block,
+) -> Option<Block> {
+    let mut team = Multiplier { grid, units, target, tiles: None };
     let mask = Mask::in_range(grid);
     let mut body = team::run(&mut team, nest, body, &mask);
     grid.expand_lanes(nest, &mut body);
@@ -159,6 +166,7 @@ impl Team for Multiplier<'_> {
             both.zip(Some(usize::from(x.1) + 2 * usize::from(y.1)))
         };
         let (((x, of_x), (y, of_y)), kind) = factors(a, b).or_else(|| factors(b, a))?;
+        self.target.multiplies(Factors::of(x.ty.scalar()?.size(), kind)).then_some(())?;
 
         let bytes = self.units.tile_bytes();
         let tiles = *self

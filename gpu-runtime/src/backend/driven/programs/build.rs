@@ -6,14 +6,13 @@ use crate::backend::driven::Driven;
 use crate::backend::driven::driver::{Abilities, BuildOptions, Driver, Kernel, Resources};
 use crate::backend::driven::memory::Owned;
 use crate::kernel::Instance;
-use crate::value::ScalarType;
 use crate::variant::Variant;
 use crate::{Error, Result, limit};
 use gpu_compiler::emit::EntryPoint;
 use gpu_compiler::ir::SiteId;
+use gpu_compiler::link;
 use gpu_compiler::model::Obstacle;
 use gpu_compiler::schedule::{GroupCount, Request};
-use gpu_compiler::{Dialect, link};
 
 /// Local memory that the driver and the vote may need.
 const RESERVED_LOCAL_BYTES: usize = 64;
@@ -64,7 +63,7 @@ impl<D: Driver> Built<D> {
         obstacle: Option<Obstacle>,
     ) -> Result<Self> {
         let (driver, limits) = (&device.driver, &device.abilities.limits);
-        if !limits.has_f64 && instance.computes_with(ScalarType::F64) {
+        if !limits.has_f64 && instance.computes_with_f64() {
             return Err(Error::refused("the kernel uses `f64`, which the device lacks"));
         }
         let for_reductions = if instance.reduces() { 8 * (instance.arrays.len() + 1) } else { 0 };
@@ -231,10 +230,7 @@ impl<D: Driver> Driven<D> {
             // SAFETY: no other thread has the kernel yet.
             unsafe { kernel.set_shared(point.shared_bytes) }?;
         }
-        let Resources { most_items, mut local_bytes, private_bytes } = self.resources(&kernel)?;
-        if matches!(self.abilities.target.dialect, Dialect::Spirv(_)) {
-            local_bytes = point.shared_bytes;
-        }
+        let Resources { most_items, local_bytes, private_bytes } = self.resources(&kernel)?;
         let most_items = match (self.is_cpu, instance.is_grouped) {
             // The driver's limit counts threads, and here one runs the whole group.
             (true, true) => {
