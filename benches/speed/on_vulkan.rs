@@ -23,10 +23,13 @@ fn launches(device: &Device, waits: bool) -> Outcome<impl FnMut() -> Outcome> {
     })
 }
 
+pub fn same_card_through_opencl(device: &Device) -> Option<Device> {
+    Device::all().into_iter().find(|it| it.is_opencl() && it.name() == device.name())
+}
+
 pub fn run(table: &mut Table, device: &Device) -> Outcome {
-    let same_card =
-        Device::all().into_iter().find(|it| it.is_opencl() && it.name() == device.name());
-    let other = same_card.ok_or("the card has no OpenCL device of the same name")?;
+    let other =
+        same_card_through_opencl(device).ok_or("the card has no OpenCL device of the same name")?;
     let [ours, theirs] = medians(launches(device, false)?, launches(&other, false)?)?;
     table.pair(
         "1000 queued launches",

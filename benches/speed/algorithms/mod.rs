@@ -44,6 +44,7 @@ fn time_rayon<T>(work: impl FnOnce() -> T) -> Outcome<f64> {
 }
 
 struct Times {
+    first: Option<f64>,
     ours: f64,
     rayon: Option<f64>,
 }
@@ -59,15 +60,15 @@ impl Bench<'_> {
     /// Our time and, on threads, rayon's.
     fn time(
         &self,
-        ours: impl FnMut() -> Outcome<f64>,
+        mut ours: impl FnMut() -> Outcome<f64>,
         rayon: impl FnMut() -> Outcome<f64>,
     ) -> Outcome<Times> {
         Ok(match self.device.kind() {
             DeviceKind::Threads => {
                 let [ours, rayon] = medians_of(ours, rayon)?;
-                Times { ours, rayon: Some(rayon) }
+                Times { first: None, ours, rayon: Some(rayon) }
             }
-            _ => Times { ours: long_median_of(ours)?, rayon: None },
+            _ => Times { first: Some(ours()?), ours: long_median_of(ours)?, rayon: None },
         })
     }
 
@@ -85,6 +86,7 @@ impl Bench<'_> {
         });
         self.table.push(Row {
             work: format!("`{name}`, 2^{} {data}", self.bits.len().ilog2()),
+            first: times.first,
             ours: times.ours,
             baselines: Vec::from_iter(cub.or(rayon)),
             ..Row::default()

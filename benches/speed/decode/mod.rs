@@ -159,8 +159,9 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
         let baselines = pytorch.iter().map(|theirs| match theirs.way {
             Way::Plain => Baseline::new("PyTorch", theirs.time)
                 .at_least((device.is_opencl() && plan.is_none()).then_some(4.0)),
-            _ => Baseline::new("PyTorch as a CUDA graph", theirs.time)
-                .at_least((device.is_cuda() && reorders == Some(true)).then_some(1.0)),
+            _ => Baseline::new("PyTorch as a CUDA graph", theirs.time).at_least(
+                (reorders == Some(false)).then_some(if device.is_cuda() { 1.2 } else { 0.85 }),
+            ),
         });
         table.push(Row {
             work: format!("{work}, {way}"),

@@ -47,8 +47,7 @@ pub type Submit<'a> = &'a mut dyn FnMut(Launch) -> Result<()>;
 
 impl<'a> Bench<'a> {
     pub fn new(device: &'a Device) -> Self {
-        let is_exact = !crate::has_driver(device) || device.limits().rounds_division_correctly;
-        Self { device, tolerance: if is_exact { 0.0 } else { 1e-5 }, graph: None }
+        Self { device, tolerance: 0.0, graph: None }
     }
 
     /// For a loop with `exp` or `ln`, whose last bits are the driver's, or with a total of floats.
