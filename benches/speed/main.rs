@@ -77,7 +77,7 @@ fn main() -> Outcome {
         let device = Device::preferred()?;
         if has_driver(&device) {
             open(&device)?;
-            // NVIDIA's cards slow their clock between bursts of work, unless OpenCL or CUDA has them open.
+            // NVIDIA's cards seem to slow their clock between bursts of work, unless OpenCL or CUDA has them open.
             if device.is_vulkan() {
                 on_vulkan::same_card_through_opencl(&device).iter().try_for_each(open)?;
             }

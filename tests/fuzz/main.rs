@@ -43,7 +43,7 @@ const KERNELS: Family = Family {
     case: generator::case,
     compare: "fuzz/compare.rs",
     // The single seeds each find a fault that a driver has, or that the compiler had.
-    quick: "0..14,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000006,4000000..4000010,4001216,4001716,5000000..5000004,5000441,5000629,5000701",
+    quick: "0..14,3179,3243,3293,3924,5883,1000150,2000000..2000004,3000000..3000006,4000000..4000010,4001216,4001716,5000000..5000006,5000441,5000629,5000701",
 };
 const NESTS: Family = Family {
     name: "nests",

@@ -159,9 +159,11 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
         let baselines = pytorch.iter().map(|theirs| match theirs.way {
             Way::Plain => Baseline::new("PyTorch", theirs.time)
                 .at_least((device.is_opencl() && plan.is_none()).then_some(4.0)),
-            _ => Baseline::new("PyTorch as a CUDA graph", theirs.time).at_least(
-                (reorders == Some(false)).then_some(if device.is_cuda() { 1.2 } else { 0.85 }),
-            ),
+            _ => Baseline::new("PyTorch as a CUDA graph", theirs.time).at_least(match reorders {
+                Some(true) => device.is_cuda().then_some(1.0),
+                Some(false) => Some(if device.is_cuda() { 1.2 } else { 0.85 }),
+                None => None,
+            }),
         });
         table.push(Row {
             work: format!("{work}, {way}"),
