@@ -228,8 +228,11 @@ faults_as_rust!(
     }
 );
 
+// The steps are written out, since rustc may share this iterator's code with a library that checks for overflow.
 faults_as_rust!(nor_can_one_of_sizes, [1, 1 << 63], |step: usize| -> usize {
     (5usize..).step_by(step).take(3).fold(0, |all, it| all ^ it)
+} as {
+    5 ^ (5 + step) ^ (5 + step + step)
 });
 
 same_as_rust!(the_widest_range_has_its_last_item, [1, usize::MAX], |n: usize| -> (u64, u64) {

@@ -149,9 +149,13 @@ macro_rules! same_as_rust {
 }
 use same_as_rust;
 
-/// As [`same_as_rust`], with a launch for each input, which must fault where plain Rust panics.
+/// As [`same_as_rust`], with a launch for each input, which must fault where plain Rust panics. A block
+/// after `as` is run as plain Rust in place of the body.
 macro_rules! faults_as_rust {
     ($test:ident, $inputs:expr, |$x:ident: $from:ty| -> $to:ty $body:block) => {
+        $crate::faults_as_rust!($test, $inputs, |$x: $from| -> $to $body as $body);
+    };
+    ($test:ident, $inputs:expr, |$x:ident: $from:ty| -> $to:ty $body:block as $plain:block) => {
         #[test]
         #[allow(unused, clippy::all)]
         fn $test() {
@@ -163,7 +167,7 @@ macro_rules! faults_as_rust {
                 for $x in $inputs {
                     let mut output = [<$to>::default()];
                     let outcome = $crate::RunOn::run_on(one($x, &mut output).over(1), device);
-                    match $crate::plainly(|| -> $to { $body }) {
+                    match $crate::plainly(|| -> $to { $plain }) {
                         Ok(expected) => assert_eq!(outcome.map(|_| output[0])?, expected),
                         Err(panic) => $crate::assert_error(outcome, ErrorKind::Fault, &[&panic]),
                     }
