@@ -28,7 +28,9 @@ fn log_undefined(a: T) -> bool { a < 1 }
 fn log_argument_undefined(a: T, base: T) -> bool { a < 1 }
 fn log_base_undefined(a: T, base: T) -> bool { base < 2 }
 
-fn wide_rem(a: T, b: T) -> T { a - a / b * b }
+/// For Vulkan, whose own has no meaning for negative numbers and is avoided for those of 64 bits.
+fn rem(a: T, b: T) -> T { a - a / b * b }
+
 fn wrapping_div(a: T, b: T) -> T { if a.div_overflows(b) { a } else { a / b } }
 fn wrapping_rem(a: T, b: T) -> T { if a.div_overflows(b) { 0 } else { a % b } }
 fn wrapping_div_euclid(a: T, b: T) -> T { if a.div_overflows(b) { a } else { a.div_euclid(b) } }

@@ -1,8 +1,5 @@
 //! Signed integers.
 
-/// Vulkan's own has no meaning for negative numbers.
-fn rem(a: T, b: T) -> T { a - a / b * b }
-
 fn wide_div(a: T, b: T) -> T {
     let size = wide_div::<u64>(a.unsigned_abs() as u64, b.unsigned_abs() as u64) as T;
     if a ^ b < 0 { -size } else { size }

@@ -44,5 +44,5 @@ pub use {
     link::{link, self_test},
     make::{Companion, Guarded, OnDevice},
     passes::typed::guards::{Guards, Marks, RaceSite},
-    target::{ConstantMemory, Dialect, Factors, Fma, Matrices, ShaderCompiler, Shaders, Target},
+    target::{ConstantMemory, Dialect, Factors, Fma, Matrices, Quirks, Shaders, Target},
 };

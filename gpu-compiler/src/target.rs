@@ -69,8 +69,8 @@ pub struct Shaders {
     pub has_shuffles: bool,
     /// Its cooperative matrices, if it has any that suit.
     pub matrices: Option<Matrices>,
-    /// Whose compiler it has.
-    pub compiler: ShaderCompiler,
+    /// What its compiler gets wrong.
+    pub quirks: Quirks,
 }
 
 /// What the matrix units multiply.
@@ -132,15 +132,13 @@ impl Matrices {
     }
 }
 
-/// The compilers whose faults the writer avoids.
+/// The compilers whose faults the writer avoids. A test may ask for both.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum ShaderCompiler {
+pub struct Quirks {
     /// That of Mesa's driver for CPUs.
-    Lavapipe,
+    pub of_lavapipe: bool,
     /// That of NVIDIA's own driver.
-    Nvidia,
-    /// One with no known fault.
-    Other,
+    pub of_nvidia: bool,
 }
 
 /// How a module rounds a product and a sum only once.
@@ -198,7 +196,7 @@ impl Target {
             adds_floats: [false; 2],
             has_shuffles: true,
             matrices: None,
-            compiler: ShaderCompiler::Other,
+            quirks: Quirks { of_lavapipe: false, of_nvidia: false },
         }),
         rounds_division_correctly: false,
         ..Self::FULL_GPU

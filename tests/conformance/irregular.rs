@@ -269,6 +269,25 @@ fn a_failed_item_leaves_a_loop_that_its_data_makes_huge() {
 }
 
 #[test]
+fn a_row_that_starts_just_below_zero_is_not_read() {
+    #[kernel]
+    fn hashes(starts: &[u32], x: &[i16], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let (start, mut hash) = (starts[i] as usize, 0u32);
+            for k in 0..100 {
+                hash = hash.rotate_left(3) ^ x[start + k] as u32;
+            }
+            out[i] = hash;
+        }
+    }
+    let x = &*Vec::from_iter(0..120).leak();
+    assert_fault_in_each_schedule("rows copied", &["4294967295", "17"], |is_bad, out| {
+        hashes(threes_but(17, is_bad.then_some(u32::MAX)), x, out)
+    });
+}
+
+#[test]
 fn a_failed_item_enters_no_loop_that_its_zeros_keep_going() {
     #[kernel]
     fn count(picks: &[u32], sizes: &[u32], out: &mut [u32]) {

@@ -86,6 +86,12 @@ pub(crate) fn software_poses_as_gpu() -> bool {
     std::env::var_os("GPU_TEST_SOFTWARE_IS_GPU").is_some()
 }
 
+/// Whether its value is `nvidia`, so that modules also avoid the faults of that maker's compiler.
+#[cfg(feature = "vulkan")]
+pub(crate) fn software_poses_as_nvidia() -> bool {
+    std::env::var_os("GPU_TEST_SOFTWARE_IS_GPU").is_some_and(|it| it == "nvidia")
+}
+
 pub(crate) fn injected_status(function: &'static str) -> i32 {
     SABOTEUR.call(|saboteur| saboteur(function)).unwrap_or(0)
 }

@@ -53,8 +53,6 @@ pub struct Body<'a, 'w> {
     exits: Vec<Word>,
     /// Whether the next instruction could be reached.
     pub is_open: bool,
-    /// Whether the test of such a loop is being written.
-    pub is_counting_from_zero: bool,
     declarations: Section,
     code: Section,
 }
@@ -73,7 +71,6 @@ impl<'a, 'w> Body<'a, 'w> {
             parameters: Vec::new(),
             exits: Vec::new(),
             is_open: true,
-            is_counting_from_zero: false,
             declarations: Section::default(),
             code: Section::default(),
         }

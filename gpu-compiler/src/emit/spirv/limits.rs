@@ -1,9 +1,9 @@
 //! Refuses what a Vulkan driver would not finish building, or would build wrongly.
 
 use super::memory::LONGEST_UNROLLED;
+use crate::Shaders;
 use crate::analysis::{weight, with_callees};
 use crate::ir::*;
-use crate::{ShaderCompiler, Shaders};
 
 /// These drivers inline every call, and take minutes for more than this.
 const MOST_WEIGHT: usize = 150_000;
@@ -26,7 +26,7 @@ pub fn check(program: &Program, shaders: Shaders) -> Result<(), String> {
              {MOST_MOVED}: too much private memory would be copied; pass references, or use another device"
         ));
     }
-    if shaders.compiler != ShaderCompiler::Lavapipe {
+    if !shaders.quirks.of_lavapipe {
         return Ok(());
     }
     let mut of_functions = Vec::new();

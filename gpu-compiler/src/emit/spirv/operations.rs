@@ -2,11 +2,11 @@
 
 use super::body::{Body, Scalar};
 use super::module::{GLSL, Word};
+use crate::Fma;
 use crate::ScalarType::{self, Bool, F32, U32};
 use crate::ir;
 use crate::library::Source;
 use crate::operations::Primitive;
-use crate::{Fma, ShaderCompiler};
 use spirv::{BuiltIn, Capability, Decoration, GlslStd450Op as Glsl, MemorySemantics, Op, Scope};
 
 /// The one instruction that takes a primitive's operands as they are.
@@ -104,7 +104,7 @@ impl Body<'_, '_> {
         // Drivers take long over these, and NVIDIA's has used one remainder in the place of the next.
         match (primitive, ty.is_int() && ty.size() == 8) {
             (div, true) => return self.library("wide_div", ty.into(), &[], operands),
-            (rem, true) => return self.library("wide_rem", ty.into(), &[], operands),
+            (rem, true) => return self.library("rem", ty.into(), &[], operands),
             _ => {}
         }
         if let Some(op) = plain_instruction(primitive, ty) {
@@ -173,7 +173,7 @@ impl Body<'_, '_> {
         operands: &[Word],
     ) -> Option<Word> {
         let has_shuffles = self.writer.shaders.has_shuffles;
-        let is_nvidia = self.writer.shaders.compiler == ShaderCompiler::Nvidia;
+        let is_nvidia = self.writer.shaders.quirks.of_nvidia;
         let result = match name {
             "rough_div" => self.scalar(Op::FDiv, ty, operands),
             "rough_sqrt" => self.glsl(Glsl::Sqrt, ty, operands),

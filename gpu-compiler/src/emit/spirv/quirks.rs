@@ -3,7 +3,6 @@
 use super::body::{Body, Scalar};
 use super::module::Word;
 use crate::ScalarType::{self, Bool, U32, U64};
-use crate::ShaderCompiler::{Lavapipe, Nvidia};
 use crate::ir::{self, DeviceValue, Expr, ExprKind, Steps, Unroll};
 use crate::operations::Primitive;
 use spirv::{BuiltIn, Op};
@@ -42,7 +41,7 @@ impl Body<'_, '_> {
 
     /// In a short branch that no thread takes, lavapipe still loads from an address that all share.
     pub fn unshared(&mut self, address: Scalar) -> Scalar {
-        if self.writer.shaders.compiler != Lavapipe {
+        if !self.writer.shaders.quirks.of_lavapipe {
             return address;
         }
         let (own, zero) =
@@ -55,8 +54,7 @@ impl Body<'_, '_> {
     /// NVIDIA's compiler finds saturating sums and differences among comparisons, and then works those of
     /// 64 bits out in 32. Takes the outcome of a comparison of this type.
     pub fn unrecognised(&mut self, outcome: Scalar, of: ScalarType) -> Scalar {
-        let is_at_risk = of.is_int() && of.size() == 8 && !self.is_counting_from_zero;
-        if self.writer.shaders.compiler != Nvidia || !is_at_risk {
+        if !self.writer.shaders.quirks.of_nvidia || !of.is_int() || of.size() != 8 {
             return outcome;
         }
         // Each has its own number, so that a branch on one tells nothing of the zero or of another.
@@ -69,7 +67,7 @@ impl Body<'_, '_> {
     /// ones and swaps their bytes. This keeps it from seeing such an operation, if it is given each value
     /// that is computed in those widths, and each that is widened from them.
     pub fn opaque(&mut self, value: Scalar, narrowest: ScalarType) -> Scalar {
-        if self.writer.shaders.compiler != Nvidia || !narrowest.is_int() || narrowest.size() >= 4 {
+        if !self.writer.shaders.quirks.of_nvidia || !narrowest.is_int() || narrowest.size() >= 4 {
             return value;
         }
         let zero = self.unknown_zero(value.ty);
@@ -77,7 +75,7 @@ impl Body<'_, '_> {
     }
 
     pub fn origin(&self, expr: &Expr) -> Origin {
-        if self.writer.shaders.compiler != Nvidia {
+        if !self.writer.shaders.quirks.of_nvidia {
             return Origin::Constant;
         }
         let of_operands = || expr.operands().iter().map(|it| self.origin(it)).max();

@@ -100,9 +100,12 @@ impl Body<'_, '_> {
             &mut |this| {
                 let ends = [&this.function().read(steps.var), &steps.end]
                     .map(|it| this.converted(it, start.ty));
-                this.is_counting_from_zero = steps.start.as_int() == Some(0);
-                let is_below = this.primitive(Primitive::lt, start.ty, &ends);
-                this.is_counting_from_zero = false;
+                // A count from zero is not hidden as other comparisons are, so that it can be unrolled.
+                let is_below = match (steps.start.as_int(), start.ty.is_signed()) {
+                    (Some(0), true) => this.scalar(Op::SLessThan, Bool, &ends).id,
+                    (Some(0), false) => this.scalar(Op::ULessThan, Bool, &ends).id,
+                    _ => this.primitive(Primitive::lt, start.ty, &ends),
+                };
                 if !steps.stops_at_fault {
                     return is_below;
                 }
@@ -171,20 +174,19 @@ impl Body<'_, '_> {
         let [bytes, is_plain] =
             [5, 6].map(|at| operands[at].as_int().expect("it is a literal") as usize);
         let ty = operands[1].ty.scalar().expect("it is a scalar");
-        let (from, held) = (
-            self.indexed(from, first, ty.size()),
-            self.scalar(Op::ISub, U32, &[first.id, held_from.id]),
-        );
         if is_plain == 1 {
+            let from = self.indexed(from, first, ty.size());
             return self.copy_aligned(&from, &into, bytes);
         }
         for at in 0..bytes / ty.size() {
+            // A run may start below zero, so its indices are added up in the width that they wrap in.
             let next = self.literal(U32, at);
-            let place = self.sum(held, next);
+            let index = self.sum(first, next);
+            let place = self.scalar(Op::ISub, U32, &[index.id, held_from.id]);
             let is_held = self.scalar(Op::ULessThan, Bool, &[place.id, held_count.id]);
             self.when(is_held.id, &mut |this| {
-                let [from, into] =
-                    [&from, &into].map(|it| this.indexed(it.clone(), next, ty.size()));
+                let from = this.indexed(from.clone(), index, ty.size());
+                let into = this.indexed(into.clone(), next, ty.size());
                 let value = this.load_scalar(&from, ty);
                 this.store_scalar(&into, value);
             });

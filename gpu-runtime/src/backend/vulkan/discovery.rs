@@ -9,7 +9,7 @@ use crate::description::{Description, DeviceKind, Finding, Hardware, Interface, 
 use crate::{Error, Result};
 use ash::vk;
 use gpu_compiler::abi::{MOST_UNIFORM_BYTES, UNIFORM_HEAD_BYTES};
-use gpu_compiler::{Dialect, Fma, Matrices, ShaderCompiler, Shaders, Target};
+use gpu_compiler::{Dialect, Fma, Matrices, Quirks, Shaders, Target};
 use std::ffi::CStr;
 
 /// Only NVIDIA and AMD tell how many compute units a GPU has.
@@ -225,15 +225,17 @@ impl Properties {
     }
 
     fn target(&self, limits: &Limits, features: &Features, matrices: Option<Matrices>) -> Target {
-        let compiler = match self.of_1_2.driver_id {
-            vk::DriverId::MESA_LLVMPIPE => ShaderCompiler::Lavapipe,
-            vk::DriverId::NVIDIA_PROPRIETARY => ShaderCompiler::Nvidia,
-            _ => ShaderCompiler::Other,
+        let is_nvidias = self.of_1_2.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+        #[cfg(feature = "testing")]
+        let is_nvidias = is_nvidias || crate::hooks::software_poses_as_nvidia();
+        let quirks = Quirks {
+            of_lavapipe: self.of_1_2.driver_id == vk::DriverId::MESA_LLVMPIPE,
+            of_nvidia: is_nvidias,
         };
         let fma = match features.fma {
             Some(has) if has.of_f32 != 0 && (has.of_f64 != 0 || !limits.has_f64) => Fma::Promised,
             // Their cards have had no other instruction for it since before Vulkan. The self-test tries it.
-            _ if compiler == ShaderCompiler::Nvidia => Fma::Glsl,
+            _ if is_nvidias => Fma::Glsl,
             #[cfg(feature = "testing")]
             _ if crate::hooks::software_poses_as_gpu() => Fma::Glsl,
             _ => Fma::Emulated,
@@ -242,7 +244,7 @@ impl Properties {
         limits.target(Dialect::Spirv(Shaders {
             keeps_denormals: [limits.keeps_denormals, limits.keeps_f64_denormals],
             matrices,
-            compiler,
+            quirks,
             fma,
             adds_floats: [
                 adds.shader_buffer_float32_atomic_add,
