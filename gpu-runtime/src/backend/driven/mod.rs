@@ -1,6 +1,7 @@
 //! Runs kernels through a driver, which compiles programs and queues commands: OpenCL's, CUDA's or Vulkan's.
 
 mod arguments;
+mod bystander;
 mod choice;
 mod connection;
 mod dispatch;

@@ -89,6 +89,8 @@ impl<D: Driver> Built<D> {
         device.check_usable()?;
         #[cfg(feature = "testing")]
         crate::hooks::keep_texts(instance, request);
+        #[cfg(all(feature = "testing", feature = "vulkan"))]
+        crate::backend::driven::bystander::compile_too(instance, request);
         let upload = |bytes: &[u8]| Owned::holding(driver, bytes);
         let tables = linked.tables.as_deref().map(upload).transpose()?;
         let meeting = linked.entry_points.iter().filter_map(|it| Some(it.meeting?.1)).max();
