@@ -1,68 +1,95 @@
-//! Draws a table's speed-ups over two baselines as SVG, with logarithmic bars.
+//! Draws the headline figures of the file of results as SVG: a dot for each workload, and a bar for each mean.
 
 use crate::Outcome;
-use crate::table::{Table, ratio};
+use crate::table::ratio;
 use std::fmt::Write;
 
-const LABEL_WIDTH: f64 = 140.0;
-const PANEL_WIDTH: f64 = 340.0;
-/// The room for a figure at the end of the longest bars.
-const MARGIN: f64 = 55.0;
+const LOOPS: &str = "The 24 loops on the GPU";
+const APPLICATIONS: &str = "Applications on the GPU";
+const PLANS: &str = "Pipelines as plans on the GPU";
+/// Each group's caption, the section of its workloads, and the one whose figures are taken where it has them.
+const GROUPS: [(&str, &str, &str); 3] = [
+    ("Dense loops", LOOPS, LOOPS),
+    ("Applications, launched kernel by kernel", APPLICATIONS, APPLICATIONS),
+    ("Applications, with their pipelines as plans", APPLICATIONS, PLANS),
+];
+const BASELINES: [&str; 3] = ["plain CUDA", "library", "`torch.compile`"];
+
+const WIDTH: f64 = 820.0;
+/// Where 1x is, and the width of a doubling.
+const LEVEL: f64 = 420.0;
+const DOUBLING: f64 = 58.0;
 const TOP: f64 = 76.0;
-const LINE_HEIGHT: f64 = 19.0;
+const LINE_HEIGHT: f64 = 24.0;
 const FASTER: &str = "#2b6cb0";
 const SLOWER: &str = "#c05621";
 
-/// `panels` has each baseline's column and its caption. The geometric means come first.
-pub fn draw(table: &Table, device: &str, panels: [(&str, &str); 2]) -> Outcome<String> {
-    let means = panels.map(|(column, _)| table.mean(column).map(|(mean, _)| mean));
-    if means.contains(&None) {
-        return Err("the chart needs times of both baselines".into());
+fn section<'a>(results: &'a str, title: &str) -> Outcome<&'a str> {
+    let found = results.split("\n## ").find(|it| it.lines().next() == Some(title));
+    Ok(found.ok_or_else(|| format!("the chart needs the section `{title}`"))?)
+}
+
+/// The workloads that have a time for this baseline, each with our speed as a multiple of that.
+fn speed_ups<'a>(section: &'a str, baseline: &str) -> Vec<(&'a str, f64)> {
+    let rows = section.lines().filter_map(|it| it.strip_prefix('|'));
+    let mut rows = rows.map(|it| Vec::from_iter(it.split('|').map(str::trim)));
+    let column = rows.next().and_then(|head| head.iter().position(|it| *it == baseline));
+    let speed_up = |cell: &str| cell.split_once('(')?.1.strip_suffix("x)")?.parse().ok();
+    rows.filter_map(|row| Some((row[0], speed_up(row.get(column?)?)?))).collect()
+}
+
+fn x_of(speed_up: f64) -> f64 {
+    LEVEL + speed_up.log2() * DOUBLING
+}
+
+fn strip(svg: &mut String, y: f64, baseline: &str, all: &[(&str, f64)]) -> std::fmt::Result {
+    let mean = (all.iter().map(|it| it.1.ln()).sum::<f64>() / all.len() as f64).exp();
+    let (name, text_y) = (baseline.trim_matches('`'), y + 4.0);
+    write!(svg, r#"<text x="24" y="{text_y}">{name}</text>"#)?;
+    for &(work, speed_up) in all {
+        let (x, colour) = (x_of(speed_up), if speed_up < 1.0 { SLOWER } else { FASTER });
+        write!(svg, r#"<circle cx="{x:.1}" cy="{y}" r="5" fill="{colour}" opacity="0.55">"#)?;
+        write!(svg, "<title>{work}: {}</title></circle>", ratio(speed_up))?;
     }
-    let mut lines = vec![("Geometric mean", means)];
-    let rows = table.rows().iter();
-    lines.extend(rows.map(|row| (&*row.work, panels.map(|(column, _)| row.speed_up(column)))));
+    writeln!(
+        svg,
+        r##"<path d="M{:.1} {}v20" stroke="#1a202c" stroke-width="3"/>"##,
+        x_of(mean),
+        y - 10.0
+    )
+}
 
-    // Both panels have one scale, in doublings, that reaches at least from a half to double.
-    let doublings = || lines.iter().flat_map(|(_, ratios)| ratios).flatten().map(|it| it.log2());
-    let (least, most) = (doublings().fold(-1.0, f64::min), doublings().fold(1.0, f64::max));
-    let scale = (PANEL_WIDTH - 2.0 * MARGIN) / (most - least);
-    let axis = |panel: usize| LABEL_WIDTH + panel as f64 * PANEL_WIDTH + MARGIN - least * scale;
-    // A gap sets the means apart.
-    let top_of = |line: usize| TOP + line as f64 * LINE_HEIGHT + if line > 0 { 12.0 } else { 0.0 };
-    let (width, height) = (LABEL_WIDTH + 2.0 * PANEL_WIDTH, top_of(lines.len()) + 10.0);
-    let device = device.replace('&', "&amp;").replace('<', "&lt;");
-
+pub fn draw(results: &str) -> Outcome<String> {
+    let (mut strips, mut y) = (String::new(), TOP);
+    for (caption, workloads, figures) in GROUPS {
+        y += LINE_HEIGHT;
+        writeln!(strips, r#"<text x="12" y="{y}" font-weight="bold">{caption}</text>"#)?;
+        for baseline in BASELINES {
+            let mut all = speed_ups(section(results, workloads)?, baseline);
+            for (work, speed_up) in speed_ups(section(results, figures)?, baseline) {
+                all.iter_mut().filter(|it| it.0 == work).for_each(|it| it.1 = speed_up);
+            }
+            if !all.is_empty() {
+                y += LINE_HEIGHT;
+                strip(&mut strips, y, baseline, &all)?;
+            }
+        }
+        y += LINE_HEIGHT / 2.0;
+    }
+    let device = section(results, LOOPS)?.lines().find_map(|it| it.strip_prefix("On "));
+    let device = device.and_then(|it| it.split(" (").next()).unwrap_or("the GPU");
+    let (device, height) = (device.replace('&', "&amp;").replace('<', "&lt;"), y + 12.0);
     let mut svg = format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="13" fill="#1a202c">
-<rect width="{width}" height="{height}" fill="#fff"/>
-<text x="12" y="26" font-size="15">Our speed as a multiple of the baseline's, on {device} (logarithmic)</text>
+        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" font-family="sans-serif" font-size="13" fill="#1a202c">
+<rect width="{WIDTH}" height="{height}" fill="#fff"/>
+<text x="12" y="24" font-size="15">Our speed as a multiple of each baseline's, on {device}</text>
+<text x="12" y="44">A dot is a workload and a bar is the geometric mean. To the right of 1x we are faster.</text>
 "##
     );
-    for (panel, (_, caption)) in panels.iter().enumerate() {
-        let (x, y, bottom) = (axis(panel), TOP - 6.0, height - 10.0);
-        writeln!(svg, r#"<text x="{x:.0}" y="58" text-anchor="middle">{caption}</text>"#)?;
-        writeln!(svg, r##"<path d="M{x:.0} {y}V{bottom}" stroke="#a0aec0"/>"##)?;
+    for speed_up in [0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0] {
+        let (x, colour) = (x_of(speed_up), if speed_up == 1.0 { "#718096" } else { "#e2e8f0" });
+        write!(svg, r#"<text x="{x}" y="{}" text-anchor="middle">{speed_up}x</text>"#, TOP - 4.0)?;
+        writeln!(svg, r#"<path d="M{x} {}V{y}" stroke="{colour}"/>"#, TOP + 2.0)?;
     }
-    for (line, (name, ratios)) in lines.iter().enumerate() {
-        let (top, weight) = (top_of(line), if line == 0 { "bold" } else { "normal" });
-        let y = top + 11.0;
-        write!(svg, r#"<g font-weight="{weight}"><text x="12" y="{y}">{name}</text>"#)?;
-        for (panel, speed_up) in ratios.iter().enumerate() {
-            let Some(speed_up) = *speed_up else { continue };
-            let (start, length) = (axis(panel), speed_up.log2().abs() * scale);
-            let (left, x, anchor, colour) = if speed_up < 1.0 {
-                (start - length, start - length - 5.0, "end", SLOWER)
-            } else {
-                (start, start + length + 5.0, "start", FASTER)
-            };
-            let figure = ratio(speed_up);
-            write!(
-                svg,
-                r#"<rect x="{left:.1}" y="{top}" width="{length:.1}" height="14" fill="{colour}"/><text x="{x:.0}" y="{y}" text-anchor="{anchor}">{figure}</text>"#
-            )?;
-        }
-        writeln!(svg, "</g>")?;
-    }
-    Ok(svg + "</svg>\n")
+    Ok(svg + &strips + "</svg>\n")
 }

@@ -65,9 +65,6 @@ fn main() -> Outcome {
         unsafe { std::env::set_var(variable, caches.path().join(variable)) };
     }
 
-    if options.chart.is_some() && !(options.wants_subject("loops") && options.wants_place("gpu")) {
-        return Err("the chart is of the section `loops gpu`".into());
-    }
     if options.results.is_some() && !options.row_words().is_empty() {
         return Err("--results replaces whole sections, so no word can pick rows".into());
     }
@@ -120,6 +117,9 @@ fn main() -> Outcome {
     }
     if headlines.len() == HEADLINES.len() && options.row_words().is_empty() {
         print!("{}", Means(&headlines));
+    }
+    if let (Some(path), Some(results)) = (&options.chart, &results) {
+        std::fs::write(path, chart::draw(results.text())?)?;
     }
     match (failures, has_rows) {
         (0, true) => Ok(()),

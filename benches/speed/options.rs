@@ -18,8 +18,8 @@ pub struct Options {
     /// Replaces the sections that run in this file, which is benches/results.md or a copy of it
     #[arg(long, value_name = "PATH", conflicts_with = "no_cuda")]
     pub results: Option<PathBuf>,
-    /// Writes the chart of the loops on the GPU, as SVG
-    #[arg(long, value_name = "PATH", conflicts_with = "no_cuda")]
+    /// Then draws the headline figures of that file, as SVG
+    #[arg(long, value_name = "PATH", requires = "results")]
     pub chart: Option<PathBuf>,
     /// Cargo passes this to every benchmark.
     #[arg(long = "bench", hide = true)]

@@ -23,6 +23,10 @@ impl Results {
         Ok(Self { path: path.to_owned(), text })
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Saves a section in place of the one with its heading, or else at the end.
     pub fn replace(&mut self, section: &str) -> Outcome {
         let heading = format!("\n{}\n", section.lines().next().unwrap_or_default());

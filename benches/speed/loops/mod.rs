@@ -13,10 +13,10 @@ mod polybench;
 pub mod python;
 pub mod suite;
 
+use crate::Outcome;
 use crate::options::Options;
 use crate::rayon_build::Build;
 use crate::table::{Summary, Table};
-use crate::{Outcome, chart};
 use gpu_runtime::prelude::*;
 use python::Way;
 use suite::Suite;
@@ -38,10 +38,6 @@ pub fn on_gpu(table: &mut Table, device: &Device, options: &Options) -> Outcome 
     });
     SUITE.run(table, device, options);
     table.note_mean_without(LIBRARY, &["transpose", "kmeans"]);
-    if let Some(path) = options.chart.as_ref().filter(|_| !table.is_empty()) {
-        let panels = [(CUDA, "The plain loop in CUDA"), (LIBRARY, "The vendor's library")];
-        std::fs::write(path, chart::draw(table, device.name(), panels)?)?;
-    }
     Ok(())
 }
 

@@ -166,10 +166,6 @@ impl Table {
         self.failures
     }
 
-    pub fn rows(&self) -> &[Row] {
-        &self.rows
-    }
-
     /// The geometric mean of a column's speed-ups and their number, if it has any.
     pub fn mean(&self, column: &str) -> Option<(f64, usize)> {
         mean_of(self.rows.iter(), column)
