@@ -4,7 +4,7 @@ use crate::ir::*;
 use crate::sorted::Map;
 
 /// The most nodes in a value that is written out.
-const LARGEST: usize = 64;
+const MOST_NODES: usize = 64;
 
 /// The values of the variables that are computed only from what never changes.
 pub struct Definitions(Map<VarId, Expr>);
@@ -34,9 +34,7 @@ impl Definitions {
     }
 
     pub fn written_out_if_small(&self, value: &Expr) -> Option<Expr> {
-        let (value, mut nodes) = (self.written_out(value), 0);
-        value.each(&mut |_| nodes += 1);
-        (nodes <= LARGEST).then_some(value)
+        Some(self.written_out(value)).filter(|it| it.nodes() <= MOST_NODES)
     }
 
     /// The value with each such variable replaced, and without its checks.

@@ -136,7 +136,7 @@ impl<'a> Dependencies<'a> {
                 && let Root::Var(var) = place.root
                 && !inner.contains(&var)
                 && !tested.contains(&var)
-                && value.any(&|part| part.variable() == Some(var))
+                && value.reads_any(&[var])
             {
                 self.variables[var] = Depends::DATA;
             }

@@ -3,7 +3,7 @@
 //!
 //! No member may fault, since the threads are not its work-items.
 
-use super::joined::{Joined, rewrite_elements};
+use super::joined::{Joined, rewrite_elements_of};
 use super::places::Ids;
 use super::rows::Rows;
 use super::{Group, Reason, Recipe, Use, Way};
@@ -233,7 +233,7 @@ pub fn body(joined: &mut Joined, recipe: &Recipe, blocks: &Blocks) -> Block {
 
 /// Has some code use a local array for the elements of another from `first` on.
 fn redirect(block: &mut Block, array: ArrayId, local: ArrayId, first: &Expr) {
-    rewrite_elements(block, array, &mut |element| {
+    rewrite_elements_of(block, array, &mut |element| {
         *element.index = (*element.index).clone() - first.clone();
         element.array = ArrayRef::Param(local);
     });

@@ -4,7 +4,7 @@
 //! the picture's size, so that every cell has neighbours, which at an edge are on the other side.
 
 use super::folding::fold;
-use super::joined::{Joined, rewrite_elements};
+use super::joined::{Joined, rewrite_elements_of};
 use super::places::Ids;
 use crate::analysis::{Interval, Ranges};
 use crate::ir::exprs::size;
@@ -94,7 +94,7 @@ impl Grid {
 
     fn halo_in(self, folded: &mut Block, array: ArrayId, ranges: &Ranges) -> Option<Halo> {
         let (mut halo, radius) = (Some(Halo::default()), self.radius());
-        rewrite_elements(folded, array, &mut |element| {
+        rewrite_elements_of(folded, array, &mut |element| {
             let is_known = !element.index.any(&|it| it.variable().is_some() || it.has_load());
             let side = |offset: Expr| {
                 let offset = is_known.then(|| ranges.of(&offset).exact()).flatten()? as usize;

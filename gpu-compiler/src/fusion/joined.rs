@@ -4,6 +4,7 @@ use super::Recipe;
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::passes::returns;
+use crate::passes::typed::simplify;
 use crate::{Kernel, ScalarType, Type};
 
 pub struct Joined {
@@ -93,7 +94,7 @@ impl Joined {
             body.push(Stmt::Let(var, Some(self.main.read(param))));
         }
         body.append(&mut own.body);
-        renumber_arrays(&mut body, arrays);
+        renumber_arrays(&mut body, &|id| arrays[id]);
         self.bodies.push(body);
         self.first_sites.push(moved.first_site);
     }
@@ -138,16 +139,8 @@ impl Joined {
 
     /// The same without its checks, which must be proved.
     pub fn take_unchecked(&mut self, member: usize) -> Block {
-        struct Unchecked;
-
-        impl Renumber for Unchecked {
-            fn site(&mut self, _: SiteId) -> Option<SiteId> {
-                None
-            }
-        }
-
         let mut body = self.take_body(member);
-        Unchecked.block(&mut body);
+        simplify::keep_only_in(&mut body, &[]);
         body
     }
 
@@ -164,7 +157,7 @@ impl Joined {
         rewrite_stmts(block, &mut |stmt, block| {
             block.push(match stmt {
                 Stmt::Store(element, value) if element.array == ArrayRef::Param(array) => {
-                    Stmt::Assign(place_in(holder, &element), value)
+                    Stmt::Assign(element.held_in(holder), value)
                 }
                 other => other,
             })
@@ -179,7 +172,7 @@ impl Joined {
     /// What a load of an element gives, if a variable holds that element. A driver that could see where
     /// the value comes from might work out `exp` of a constant itself, and get other bits.
     pub fn loaded(&mut self, holder: VarId, element: &Element) -> Expr {
-        self.hidden(place_in(holder, element).within(self.main.read(holder)))
+        self.hidden(element.held_in(holder).within(self.main.read(holder)))
     }
 
     fn hidden(&mut self, value: Expr) -> Expr {
@@ -222,29 +215,10 @@ impl Joined {
             };
             main.add_array(array.name, array.element, role);
         }
-        renumber_arrays(&mut body, &positions);
+        renumber_arrays(&mut body, &|id| positions[id]);
         program.functions.push(Function { body, ..main });
         program
     }
-}
-
-/// The part of a variable that stands for an element, or for a field of one.
-fn place_in(holder: VarId, element: &Element) -> Place {
-    Place { root: Root::Var(holder), fields: element.steps(), ty: element.ty }
-}
-
-fn renumber_arrays(block: &mut Block, new: &[ArrayId]) {
-    rewrite_stmts(block, &mut |mut stmt, block| {
-        stmt.rewrite_arrays(&mut |array| {
-            if let ArrayRef::Param(id) = array {
-                *id = new[*id];
-            }
-        });
-        if let Stmt::Accumulate(id, ..) = &mut stmt {
-            *id = new[*id];
-        }
-        block.push(stmt);
-    });
 }
 
 /// The element that an expression loads, if it is of this array.
@@ -256,19 +230,14 @@ pub fn load_of(expr: &Expr, array: ArrayId) -> Option<&Element> {
 }
 
 /// Changes each element of an array that is loaded or stored.
-pub fn rewrite_elements(block: &mut Block, array: ArrayId, change: &mut dyn FnMut(&mut Element)) {
-    let mut change = |element: &mut Element| {
+pub fn rewrite_elements_of(
+    block: &mut Block,
+    array: ArrayId,
+    change: &mut dyn FnMut(&mut Element),
+) {
+    rewrite_elements(block, &mut |element| {
         if element.array == ArrayRef::Param(array) {
             change(element)
         }
-    };
-    rewrite_exprs(block, &mut |expr| {
-        if let ExprKind::Load(element) = &mut expr.kind {
-            change(element);
-        }
-    });
-    rewrite_stmts(block, &mut |mut stmt, block| {
-        stmt.target_mut().into_iter().for_each(&mut change);
-        block.push(stmt);
     });
 }

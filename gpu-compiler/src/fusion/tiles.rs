@@ -6,7 +6,7 @@
 
 use super::folding::fold;
 use super::grid::{Grid, Halo, cell, widest};
-use super::joined::{Joined, rewrite_elements};
+use super::joined::{Joined, rewrite_elements_of};
 use super::places::Ids;
 use super::stages::{self, Stage};
 use super::{Group, Member, Reason, Recipe, Way};
@@ -302,7 +302,7 @@ impl Writer<'_> {
         let (grid, pitch) = (self.grid, self.tiles.region[0]);
         for stage in self.tiles.stages.iter().filter(|it| it.is_used_by(member)) {
             if stage.writer != member {
-                rewrite_elements(code, stage.array, &mut |element| {
+                rewrite_elements_of(code, stage.array, &mut |element| {
                     let [across, down] = grid.offsets((*element.index).clone());
                     *element.index =
                         local.clone() + down * pitch + across - grid.radius() * (pitch + 1);

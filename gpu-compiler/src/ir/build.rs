@@ -222,6 +222,11 @@ impl Element {
         self.fields.iter().map(|it| it.0).zip(reached).collect()
     }
 
+    /// What stands for it in a variable that holds the whole element.
+    pub(crate) fn held_in(&self, var: VarId) -> Place {
+        Place { root: Root::Var(var), fields: self.steps(), ty: self.ty }
+    }
+
     /// Its value.
     pub fn load(self) -> Expr {
         Expr::new(self.ty, ExprKind::Load(self))

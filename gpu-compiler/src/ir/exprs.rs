@@ -56,7 +56,7 @@ pub fn count_in(block: &[Stmt], wanted: &Expr) -> usize {
 /// Whether the expression is arithmetic on integers that do not change.
 pub fn is_index(function: &Function, expr: &Expr) -> bool {
     !expr.any(&|part| match &part.kind {
-        _ if part.ty.scalar().is_none_or(ScalarType::is_float) => true,
+        _ if !part.ty.is_int_or_bool() => true,
         ExprKind::Var(var) => function.variables[*var].mutable,
         ExprKind::Load(_) => true,
         _ => !part.sites().is_empty(),

@@ -25,13 +25,13 @@ pub use interleaved::Interleaved;
 pub use renumber::{Fresh, Renumber};
 pub use site::{CallLine, Depends, Format, Formatter, Site, SiteText, SourceLine, Stream};
 pub use stmt::*;
-#[cfg(feature = "link")]
-pub(crate) use validate::LENT_OTHERWISE;
 pub use validate::Stage;
 pub use walk::{
     any_stmt, each_expr, each_stmt, node_count, rewrite_exprs, rewrite_stmts, variables_changed,
     variables_declared, variables_used,
 };
+#[cfg(feature = "link")]
+pub(crate) use {renumber::renumber_arrays, validate::LENT_OTHERWISE, walk::rewrite_elements};
 
 use crate::operations::Primitive;
 use crate::{Reduction, ScalarType, Type};
@@ -67,6 +67,11 @@ impl Ty {
             Self::Scalar(scalar) => Some(scalar),
             Self::Slot(_) | Self::Aggregate(_) => None,
         }
+    }
+
+    /// Whether it is known to be an integer or a `bool`.
+    pub(crate) fn is_int_or_bool(self) -> bool {
+        self.scalar().is_some_and(|it| !it.is_float())
     }
 }
 

@@ -141,12 +141,28 @@ fn call(names: &mut (impl Renumber + ?Sized), call: &mut Call) {
     }
 }
 
+/// Gives each array parameter that a block names its new number.
+pub fn renumber_arrays(block: &mut Block, new: &dyn Fn(ArrayId) -> ArrayId) {
+    rewrite_stmts(block, &mut |mut stmt, block| {
+        stmt.rewrite_arrays(&mut |array| {
+            if let ArrayRef::Param(id) = array {
+                *id = new(*id);
+            }
+        });
+        if let Stmt::Accumulate(id, ..) = &mut stmt {
+            *id = new(*id);
+        }
+        block.push(stmt);
+    });
+}
+
 /// Gives a copy of some code variables of its own.
 pub struct Fresh(Vec<(VarId, VarId)>);
 
 impl Fresh {
-    /// Replaces the first variable of each pair by the second. The first ones must be in order.
-    pub fn of(pairs: Vec<(VarId, VarId)>) -> Self {
+    /// Replaces the first variable of each pair by the second.
+    pub fn of(mut pairs: Vec<(VarId, VarId)>) -> Self {
+        crate::sorted::sort_by_key(&mut pairs, |it| it.0);
         Self(pairs)
     }
 

@@ -104,6 +104,18 @@ impl Expr {
         self.any(&|part| part == other)
     }
 
+    /// Whether it or anything inside it reads one of these variables.
+    #[inline(never)]
+    pub(crate) fn reads_any(&self, variables: &[VarId]) -> bool {
+        self.any(&|part| part.variable().is_some_and(|var| variables.contains(&var)))
+    }
+
+    /// How many expressions it is made of, itself included.
+    #[inline(never)]
+    pub(crate) fn nodes(&self) -> usize {
+        1 + self.operands().iter().map(Expr::nodes).sum::<usize>()
+    }
+
     /// How deeply it is nested.
     #[inline(never)]
     pub fn depth(&self) -> usize {
@@ -205,6 +217,17 @@ impl Stmt {
         for expr in self.exprs() {
             expr.each(visit);
         }
+    }
+
+    /// Visits the element that it changes, with `true`, and then each that its own expressions load.
+    #[inline(never)]
+    pub(crate) fn each_element<'a>(&'a self, visit: &mut dyn FnMut(&'a Element, bool)) {
+        self.target().inspect(|element| visit(element, true));
+        self.each_expr(&mut |expr| {
+            if let ExprKind::Load(element) = &expr.kind {
+                visit(element, false);
+            }
+        });
     }
 
     /// Its own checks, and those of its expressions.
@@ -366,6 +389,20 @@ pub fn rewrite_exprs(block: &mut [Stmt], change: &mut dyn FnMut(&mut Expr)) {
         stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(change));
         stmt.blocks_mut().into_iter().for_each(|inner| rewrite_exprs(inner, change));
     }
+}
+
+/// Changes every element that a block loads or stores, each after those in its index.
+#[inline(never)]
+pub(crate) fn rewrite_elements(block: &mut Block, change: &mut dyn FnMut(&mut Element)) {
+    rewrite_exprs(block, &mut |expr| {
+        if let ExprKind::Load(element) = &mut expr.kind {
+            change(element);
+        }
+    });
+    rewrite_stmts(block, &mut |mut stmt, block| {
+        stmt.target_mut().into_iter().for_each(&mut *change);
+        block.push(stmt);
+    });
 }
 
 /// How many statements and expressions a block has.

@@ -109,16 +109,11 @@ fn touches(program: &Program) -> Vec<Vec<Touch>> {
     for function in &program.functions {
         let mut own = vec![Vec::new(); function.arrays.len()];
         each_stmt(&function.body, &mut |stmt| {
-            let mut note = |element: &Element, writes, is_atomic| {
+            stmt.each_element(&mut |element, writes| {
                 if let ArrayRef::Param(id) = element.array {
                     let fields = element.fields.iter().map(|it| it.0).collect();
+                    let is_atomic = writes && matches!(stmt, Stmt::Atomic(_));
                     own[id].push(Touch { site: element.site, writes, fields, is_atomic });
-                }
-            };
-            stmt.target().inspect(|it| note(it, true, matches!(stmt, Stmt::Atomic(_))));
-            stmt.each_expr(&mut |expr| {
-                if let ExprKind::Load(element) = &expr.kind {
-                    note(element, false, false);
                 }
             });
             let Stmt::Call(call) = stmt else { return };

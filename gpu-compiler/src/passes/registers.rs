@@ -11,12 +11,7 @@ pub fn uses(block: &[Stmt], array: ArrayId) -> Option<Vec<&Element>> {
     each_stmt(block, &mut |stmt| {
         is_passed |=
             matches!(stmt, Stmt::Call(_)) && stmt.arrays().iter().any(|(it, _)| **it == wanted);
-        all.extend(stmt.target());
-        stmt.each_expr(&mut |expr| {
-            if let ExprKind::Load(element) = &expr.kind {
-                all.push(element);
-            }
-        });
+        stmt.each_element(&mut |element, _| all.push(element));
     });
     all.retain(|element| element.array == wanted);
     (!is_passed).then_some(all)
@@ -36,8 +31,7 @@ pub fn only_element(
 ) -> Option<Element> {
     let mut all = uses(stmts, array)?.into_iter().map(movable);
     let (first, inner) = (all.next()??, variables_declared(stmts));
-    let is_inner = |part: &Expr| part.variable().is_some_and(|var| inner.contains(&var));
-    (!first.index.any(&is_inner) && all.all(|it| it.as_ref() == Some(&first))).then_some(first)
+    (!first.index.reads_any(&inner) && all.all(|it| it.as_ref() == Some(&first))).then_some(first)
 }
 
 /// Has the statements read and write a variable in place of that element.

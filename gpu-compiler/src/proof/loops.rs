@@ -33,8 +33,7 @@ struct Count {
 fn self_dependent(body: &Block, changes: &[VarId]) -> Vec<VarId> {
     let (mut sources, mut found) = (changes.to_vec(), Vec::new());
     each_stmt(body, &mut |stmt| {
-        let is_source = |part: &Expr| part.variable().is_some_and(|var| sources.contains(&var));
-        if stmt.exprs().iter().any(|it| it.any(&is_source)) {
+        if stmt.exprs().iter().any(|it| it.reads_any(&sources)) {
             found.extend(stmt.assigns());
             sources.extend(stmt.declares());
         }

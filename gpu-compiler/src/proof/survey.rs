@@ -82,13 +82,8 @@ fn is_plain(body: &Block, array: ArrayId, unproved: &[SiteId]) -> bool {
             || !may_fault(it.site.as_slice()) && !it.index.any(&|part| may_fault(part.sites()))
     };
     each_stmt(body, &mut |stmt| {
-        is_plain &= stmt.target().is_none_or(is_safe);
+        stmt.each_element(&mut |element, _| is_plain &= is_safe(element));
         is_plain &= !matches!(stmt, Stmt::Call(_)) || stmt.arrays().iter().all(|it| *it.0 != array);
-        stmt.each_expr(&mut |expr| {
-            if let ExprKind::Load(element) = &expr.kind {
-                is_plain &= is_safe(element);
-            }
-        });
     });
     is_plain
 }

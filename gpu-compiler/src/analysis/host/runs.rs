@@ -100,12 +100,7 @@ impl<'a> Runs<'a> {
             if let Stmt::If(condition, ..) = stmt {
                 runs.seek(condition, false);
             }
-            stmt.target().into_iter().for_each(|it| runs.access(it));
-            stmt.each_expr(&mut |expr| {
-                if let ExprKind::Load(element) = &expr.kind {
-                    runs.access(element);
-                }
-            });
+            stmt.each_element(&mut |element, _| runs.access(element));
         });
         runs
     }

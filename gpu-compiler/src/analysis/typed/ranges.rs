@@ -55,7 +55,7 @@ impl Ranges {
     fn of_atom(&self, expr: &Expr) -> Option<Interval> {
         let mut operands = Vec::new();
         for operand in expr.operands() {
-            operand.ty.scalar().filter(|ty| !ty.is_float())?;
+            operand.ty.is_int_or_bool().then_some(())?;
             operands.push(self.of(operand));
         }
         match (&expr.kind, &operands[..]) {

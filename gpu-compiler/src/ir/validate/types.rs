@@ -179,9 +179,7 @@ impl Types<'_> {
         let scalar = expr.ty.scalar();
         require(scalar == ty.scalar(), "a scalar is named as an aggregate")?;
         match &expr.kind {
-            ExprKind::Int(_) => {
-                require(scalar.is_some_and(|it| !it.is_float()), "an integer has another type")
-            }
+            ExprKind::Int(_) => require(expr.ty.is_int_or_bool(), "an integer has another type"),
             ExprKind::Float(..) => {
                 require(scalar.is_some_and(ScalarType::is_float), "a float has another type")
             }

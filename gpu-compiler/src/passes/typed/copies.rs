@@ -31,13 +31,13 @@ fn declare_late(block: &mut Block) {
         if let Stmt::Assign(Place { root: Root::Var(var), fields, .. }, value) = &stmt
             && fields.is_empty()
             && waiting.contains(var)
-            && !value.any(&|it| it.variable() == Some(*var))
+            && !value.reads_any(&[*var])
         {
             waiting.retain(|it| it != var);
             stmt = Stmt::Let(*var, Some(value.clone()));
         }
         let stmts = vec![stmt];
-        if waiting.iter().next().is_some() {
+        if !waiting.is_empty() {
             let used = variables_used(&stmts);
             block.extend(
                 waiting.iter().filter(|it| used.contains(it)).map(|it| Stmt::Let(*it, None)),
@@ -77,9 +77,7 @@ fn forward_elements(function: &mut Function, body: &mut Block) {
                 let elements = match &mut value.kind {
                     ExprKind::Array(all)
                         if all.len() <= MOST_AXES
-                            && all
-                                .iter()
-                                .all(|it| it.ty.scalar().is_some_and(|ty| !ty.is_float())) =>
+                            && all.iter().all(|it| it.ty.is_int_or_bool()) =>
                     {
                         all.iter_mut().for_each(|it| *it = function.declare(block, "", it.clone()));
                         Some(all.clone())

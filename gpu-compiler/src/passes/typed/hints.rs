@@ -23,18 +23,14 @@ pub fn unroll(function: &mut Function) {
 
 /// For a launch whose lengths are below 2^31, as then is every index that is in bounds.
 pub fn narrow(function: &mut Function) {
-    let narrow_index = |element: &mut Element| {
+    rewrite_exprs(&mut function.body, &mut |expr| {
+        if let ExprKind::Len(ArrayRef::Param(_)) = expr.kind {
+            *expr = expr.clone().cast(Ty::U32).cast(Ty::USIZE);
+        }
+    });
+    rewrite_elements(&mut function.body, &mut |element| {
         if element.site.is_none() {
             *element.index = element.index.clone().cast(Ty::U32);
         }
-    };
-    rewrite_exprs(&mut function.body, &mut |expr| match &mut expr.kind {
-        ExprKind::Load(element) => narrow_index(element),
-        ExprKind::Len(ArrayRef::Param(_)) => *expr = expr.clone().cast(Ty::U32).cast(Ty::USIZE),
-        _ => {}
-    });
-    rewrite_stmts(&mut function.body, &mut |mut stmt, block| {
-        stmt.target_mut().into_iter().for_each(narrow_index);
-        block.push(stmt);
     });
 }

@@ -100,7 +100,7 @@ fn declare_late(function: &mut Function, block: &mut Block) {
             if let Some(first) = first
                 && let Stmt::Assign(place, value) = &rest[first]
                 && *place == function.place(var)
-                && !value.any(&|part| part.variable() == Some(var))
+                && !value.reads_any(&[var])
                 && !any_stmt(&rest[first + 1..], &|it| it.assigns().contains(&var))
             {
                 block[at + 1 + first] = Stmt::Let(var, Some(value.clone()));

@@ -189,11 +189,8 @@ impl Resolver<'_> {
         if !element.fields.is_empty() {
             let old = self.get(&element, block);
             let whole = self.function.declare_mut(block, "", old);
-            let field = Place { root: Root::Var(whole), fields: element.steps(), ty: element.ty };
-            block.push(Stmt::Assign(
-                field,
-                std::mem::replace(&mut value, self.function.read(whole)),
-            ));
+            block.push(Stmt::Assign(element.held_in(whole), value));
+            value = self.function.read(whole);
         }
         let set = set.expect("an element that is written has a helper for that");
         let depends = self.depends(&element);

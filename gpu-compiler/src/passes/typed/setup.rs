@@ -53,17 +53,9 @@ pub fn move_to_device(nest: &mut Program, is_fast_math: bool) -> Option<Option<(
         (prologue, words)
     });
     let body = &mut nest.main_mut().body;
-    Results(&results).block(body);
+    Fresh::of(results).block(body);
     body.splice(0..0, part);
     Some(prologue)
-}
-
-struct Results<'a>(&'a [(VarId, VarId)]);
-
-impl Renumber for Results<'_> {
-    fn variable(&mut self, var: VarId) -> VarId {
-        self.0.iter().find(|(export, _)| *export == var).map_or(var, |(_, own)| *own)
-    }
 }
 
 /// The chosen statements, and the others that set a variable which they need.

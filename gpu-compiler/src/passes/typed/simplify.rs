@@ -7,6 +7,11 @@ use crate::sorted::{Map, Set};
 
 /// Drops every check that is not in `kept`, which is in order.
 pub fn keep_only(program: &mut Program, kept: &[SiteId]) {
+    program.functions.iter_mut().for_each(|function| keep_only_in(&mut function.body, kept));
+}
+
+/// The same for one block.
+pub fn keep_only_in(block: &mut Block, kept: &[SiteId]) {
     struct Keep<'a>(&'a [SiteId]);
 
     impl Renumber for Keep<'_> {
@@ -15,7 +20,7 @@ pub fn keep_only(program: &mut Program, kept: &[SiteId]) {
         }
     }
 
-    program.functions.iter_mut().for_each(|function| Keep(kept).block(&mut function.body));
+    Keep(kept).block(block);
 }
 
 pub fn run(program: &mut Program) {
@@ -40,7 +45,7 @@ fn forward(function: &Function, block: &mut Block, copies: &mut Map<VarId, Expr>
     };
     for mut stmt in std::mem::take(block) {
         for expr in stmt.exprs_mut() {
-            expr.rewrite(&mut |part| match (&part.kind, part.ty.scalar()) {
+            expr.rewrite(&mut |part| match (&mut part.kind, part.ty.scalar()) {
                 (ExprKind::Var(var), _) if copies.contains_key(var) => *part = copies[var].clone(),
                 (ExprKind::Zero, Some(ty)) => *part = Expr::literal(ty, 0),
                 (ExprKind::Op(op), _) => match (op.primitive, &op.operands[..]) {
@@ -56,11 +61,7 @@ fn forward(function: &Function, block: &mut Block, copies: &mut Map<VarId, Expr>
                     }
                     _ => {}
                 },
-                (ExprKind::Load(_), _) => {
-                    if let ExprKind::Load(element) = &mut part.kind {
-                        check_once(element)
-                    }
-                }
+                (ExprKind::Load(element), _) => check_once(element),
                 _ => {}
             });
         }

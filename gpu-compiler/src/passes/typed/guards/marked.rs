@@ -98,18 +98,9 @@ fn misuse(ty: &Type, declared: Reduction) -> String {
 
 /// A total is one element, so every index of it is 0.
 fn reach_only_element(main: &mut Function, array: ArrayId) {
-    let simplify = |element: &mut Element| {
+    rewrite_elements(&mut main.body, &mut |element| {
         if element.array == ArrayRef::Param(array) {
             (*element.index, element.site) = (size(0), None);
-        }
-    };
-    rewrite_stmts(&mut main.body, &mut |mut stmt, block| {
-        stmt.target_mut().into_iter().for_each(simplify);
-        block.push(stmt);
-    });
-    rewrite_exprs(&mut main.body, &mut |expr| {
-        if let ExprKind::Load(element) = &mut expr.kind {
-            simplify(element);
         }
     });
 }

@@ -24,19 +24,12 @@ use crate::ir::*;
 fn add_argument(main: &mut Function, array: Array) -> ArrayId {
     let is_local = |it: &Array| matches!(it.role, Role::Local(_));
     let new = main.arrays.iter().position(is_local).unwrap_or(main.arrays.len());
-    let shift = |id: &mut ArrayId| *id += usize::from(*id >= new);
-    rewrite_stmts(&mut main.body, &mut |mut stmt, block| {
-        stmt.rewrite_arrays(&mut |array| {
-            if let ArrayRef::Param(id) = array {
-                shift(id);
-            }
-        });
-        block.push(stmt);
-    });
+    let shifted = |id: ArrayId| id + usize::from(id >= new);
+    renumber_arrays(&mut main.body, &shifted);
     let place = main.params.iter().position(|it| matches!(it, Param::Array(id) if *id == new));
     for param in &mut main.params {
         if let Param::Array(id) = param {
-            shift(id);
+            *id = shifted(*id);
         }
     }
     main.params.insert(place.unwrap_or(main.params.len()), Param::Array(new));

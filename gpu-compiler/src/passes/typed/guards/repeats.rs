@@ -37,7 +37,7 @@ impl Finder<'_> {
     fn block(&mut self, block: &Block, mut is_reached: Expr) {
         for stmt in block {
             stmt.exprs().into_iter().for_each(|it| self.loads(it, &is_reached));
-            let leaves = stmt.holds(&|it| matches!(it, Stmt::Return(_)));
+            let leaves = stmt.has_return();
             if let Stmt::If(test, then, otherwise) = stmt
                 && let Some(test) = self.for_any_item(test)
             {
@@ -89,7 +89,7 @@ impl Finder<'_> {
             }
             ExprKind::Id(id, _) => matches!(id, Id::Global | Id::GlobalSize | Id::Pass),
             ExprKind::Int(_) | ExprKind::Const(_) | ExprKind::Len(_) | ExprKind::Field(..) => true,
-            ExprKind::Op(op) => op.on.scalar().is_some_and(|it| !it.is_float()),
+            ExprKind::Op(op) => op.on.is_int_or_bool(),
             ExprKind::Cast(_) | ExprKind::ShortCircuit(..) => true,
             _ => false,
         };

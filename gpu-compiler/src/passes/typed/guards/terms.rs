@@ -29,7 +29,7 @@ pub fn store_terms(program: &mut Program, total: ArrayId, dimensions: usize) -> 
             block.push(main.assign(term, main.read(term).binary(reduction.primitive(), value)))
         }
         Stmt::Bin(field, value, _) if field.array == ArrayRef::Param(total) => {
-            let place = Place { root: Root::Var(term), fields: field.steps(), ty: field.ty };
+            let place = field.held_in(term);
             let both = place.within(main.read(term)).binary(reduction.primitive(), value);
             block.push(Stmt::Assign(place, both))
         }

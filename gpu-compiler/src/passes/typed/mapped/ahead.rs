@@ -113,9 +113,7 @@ impl<'a> Hoist<'a> {
     }
 
     fn is_early(&self, expr: &Expr) -> bool {
-        is_speculatable(expr)
-            && !expr.has_load()
-            && !expr.any(&|part| part.variable().is_some_and(|var| self.late.contains(&var)))
+        is_speculatable(expr) && !expr.has_load() && !expr.reads_any(&self.late)
     }
 
     fn declare(&mut self, value: Expr) -> Expr {
@@ -141,9 +139,7 @@ impl<'a> Hoist<'a> {
             let raised = self.nest.has_failed.and_then(|flag| raised_by(&stmt, flag));
             self.failures.extend(raised.cloned());
             // A float is left until it is used, so that it takes no second register meanwhile.
-            let is_early = |value: &Expr| {
-                value.ty.scalar().is_some_and(|it| !it.is_float()) && self.is_early(value)
-            };
+            let is_early = |value: &Expr| value.ty.is_int_or_bool() && self.is_early(value);
             match &mut stmt {
                 Stmt::Let(var, Some(value))
                     if !self.nest.program.main().variables[*var].mutable && is_early(value) =>

@@ -43,8 +43,7 @@ impl Effect {
                 continue;
             }
             let is_outdated = |var: &VarId| {
-                let reads_it = |part: &Expr| part.variable() == Some(*var);
-                Some(*var) != flag && values.pairs().iter().any(|it| it.1.any(&reads_it))
+                Some(*var) != flag && values.pairs().iter().any(|it| it.1.reads_any(&[*var]))
             };
             (!changed.iter().any(is_outdated)).then_some(())?;
             free.extend_from_slice(stmt);
@@ -68,23 +67,16 @@ impl Effect {
         let (mut whole, mut changed) = (expr.clone(), Set::new());
         for stmt in self.free.iter().rev() {
             changed.extend(variables_changed(std::slice::from_ref(stmt)));
-            let changes = |part: &Expr| part.variable().is_some_and(|var| changed.contains(&var));
             if let Stmt::Let(var, Some(value)) = stmt
                 && !changed.contains(var)
-                && !value.any(&changes)
-                && nodes(&whole) <= MOST_NODES
+                && !value.reads_any(&changed)
+                && whole.nodes() <= MOST_NODES
             {
                 substitute(&mut whole, &Expr::new(value.ty, ExprKind::Var(*var)), value);
             }
         }
         whole
     }
-}
-
-fn nodes(expr: &Expr) -> usize {
-    let mut count = 0;
-    expr.each(&mut |_| count += 1);
-    count
 }
 
 /// Has `values` hold what the block leaves in each variable that it sets.
@@ -102,7 +94,7 @@ fn run(nest: &Nest, block: &[Stmt], values: &mut Values) -> Option<()> {
                     && part.variable().is_some_and(|var| nest.read(var).ty.scalar().is_some())
             };
             let is_plain = value.ty.scalar().is_some() && !value.any(&is_lent);
-            (is_plain && nodes(&value) <= MOST_NODES).then_some(value)
+            (is_plain && value.nodes() <= MOST_NODES).then_some(value)
         };
         match stmt {
             Stmt::Comment(_) => {}

@@ -87,11 +87,8 @@ impl Records {
             variables_declared(body),
             Vec::from_iter(all.iter().map(|it| Linear::of(&it.index, &nest.ranges))),
         );
-        let is_shared = |atom: &Expr| {
-            nest.is_closed(atom)
-                && !atom.has_load()
-                && !atom.any(&|it| it.variable().is_some_and(|var| own.contains(&var)))
-        };
+        let is_shared =
+            |atom: &Expr| nest.is_closed(atom) && !atom.has_load() && !atom.reads_any(&own);
         let mut first = Linear::default();
         first.terms.extend(forms[0].terms.iter().filter(|it| is_shared(&it.0)).cloned());
         let len = Some(first.factor(&axis(along))).filter(|it| (2..=MOST_SCALARS).contains(it))?;

@@ -144,15 +144,14 @@ impl Search {
             (*takes.get_or_insert_with(|| condition.clone()) == condition).then_some(())?;
             news.push((old, new.filter(|it| !effect.is_carried(it))?));
         }
-        let (takes, moving) = (takes?, variables_declared(iteration));
-        let moves =
-            |it: &Expr| it.variable().is_some_and(|var| var == steps.var || moving.contains(&var));
+        let (takes, mut moving) = (takes?, variables_declared(iteration));
+        moving.insert(steps.var);
         // What a key is compared with must become that key.
         let is_kept = |key: &Expr, kept: &Expr| {
             let mut next = kept.clone();
             news.iter().for_each(|(old, new)| substitute(&mut next, old, new));
             let [next, own] = [&next, key].map(|it| indices::tidied(nest, effect.spelt_out(it)));
-            effect.is_carried(kept) && !kept.any(&moves) && next == own && key.ty != Ty::BOOL
+            effect.is_carried(kept) && !kept.reads_any(&moving) && next == own && key.ty != Ty::BOOL
         };
         let mut sides = None;
         takes.each(&mut |part| {

@@ -115,8 +115,8 @@ fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) ->
     else {
         return false;
     };
-    let (counter, inner, changed) =
-        (nest.read(steps.var), variables_declared(body), variables_changed(body));
+    let counter = nest.read(steps.var);
+    let changing = &variables_declared(body) | &variables_changed(body);
     let mut form = Linear::of(index, &nest.ranges);
     let mut bits = 64;
     // The index may be a widened sum that could wrap. Then only its low bits tell iterations apart.
@@ -126,17 +126,14 @@ fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) ->
         bits = only.ty.scalar().map_or(0, ScalarType::bits);
         form = Linear::of(only, &nest.ranges);
     }
-    let changes = |part: &Expr| {
-        *part == counter
-            || part.variable().is_some_and(|var| inner.contains(&var) || changed.contains(&var))
-    };
+    let changes = |atom: &Expr| atom.contains(&counter) || atom.reads_any(&changing);
     let (factor, range) = (form.factor(&counter), nest.ranges.of(&counter));
     factor != 0
         && (range.high - range.low.min(0)) >> bits.saturating_sub(factor.trailing_zeros()) == 0
         && form
             .terms
             .iter()
-            .all(|(atom, _)| *atom == counter || !(atom.any(&changes) || atom.has_load()))
+            .all(|(atom, _)| *atom == counter || !(changes(atom) || atom.has_load()))
 }
 
 impl Carried {

@@ -207,10 +207,8 @@ impl Stager<'_> {
                 let (exists, index, mut value) = term.fetched(self.grid, number, &first);
                 let mut varying = Vec::from_iter(next.variable());
                 value.rewrite(&mut |part| {
-                    let varies =
-                        |it: &Expr| it.variable().is_some_and(|var| varying.contains(&var));
                     if let ExprKind::Load(_) = part.kind {
-                        if !varying.is_empty() && !part.any(&varies) {
+                        if !varying.is_empty() && !part.reads_any(&varying) {
                             guard_load(&nest.element_bytes, part);
                             return *part = function.declare(start, "", part.clone());
                         }

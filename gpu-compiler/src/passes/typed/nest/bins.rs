@@ -67,10 +67,9 @@ pub fn gather(nest: &mut Nest, body: &mut Block) {
         Stmt::Bin(element, _, _) if !bins.contains(element) => bins.push(element.clone()),
         _ => {}
     });
-    let counters = variables_declared(body);
+    let declared = variables_declared(body);
     let is_fixed = |bin: &Element| {
-        let is_counted = |part: &Expr| part.variable().is_some_and(|var| counters.contains(&var));
-        nest.is_closed(&bin.index) && !bin.index.has_load() && !bin.index.any(&is_counted)
+        nest.is_closed(&bin.index) && !bin.index.has_load() && !bin.index.reads_any(&declared)
     };
     let lengths: Vec<usize> = nest.extents.iter().map(|it| nest.sampled(it)).collect();
     let free =

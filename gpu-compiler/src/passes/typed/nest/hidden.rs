@@ -100,16 +100,12 @@ fn are_apart(nest: &Nest, body: &Block, array: ArrayId) -> Option<()> {
     let (place, count) = (axis(nest.extents.len() - 1), nest.extents.last()?.as_int()?);
     let mut changing = Vec::from_iter(variables_changed(body));
     each_stmt(body, &mut |stmt| {
-        changing.extend(
-            stmt.is_loop()
-                .then(|| variables_declared(std::slice::from_ref(stmt)))
-                .into_iter()
-                .flatten(),
-        )
+        if stmt.is_loop() {
+            changing.extend(variables_declared(std::slice::from_ref(stmt)));
+        }
     });
     let is_fixed = |atom: &Expr| {
-        let changes = |part: &Expr| part.variable().is_some_and(|var| changing.contains(&var));
-        !atom.any(&changes) && nest.in_ids(atom).is_some_and(|it| !it.contains(&place))
+        !atom.reads_any(&changing) && nest.in_ids(atom).is_some_and(|it| !it.contains(&place))
     };
     let (mut first, mut low, mut high) = (None, i128::MAX, i128::MIN);
     for element in uses(body, array)? {

@@ -33,12 +33,9 @@ fn block(nest: &mut Nest, stmts: &mut Block, known: &mut Vec<(VarId, Expr)>) {
         }
         match stmt {
             Stmt::Let(var, Some(ref value))
-                if !nest.program.main().variables[var].mutable
-                    && value.ty.scalar().is_some_and(|it| !it.is_float()) =>
+                if !nest.program.main().variables[var].mutable && value.ty.is_int_or_bool() =>
             {
-                let mut nodes = 0;
-                value.each(&mut |_| nodes += 1);
-                if nodes <= MOST_INLINED_NODES && is_index(nest.program.main(), value) {
+                if value.nodes() <= MOST_INLINED_NODES && is_index(nest.program.main(), value) {
                     known.push((var, value.clone()));
                     continue;
                 }

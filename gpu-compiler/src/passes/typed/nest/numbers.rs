@@ -43,7 +43,7 @@ impl Nest {
             self.uniform.push(var);
             let whole = self.read(var);
             for value in self.program.leaves(whole) {
-                if value.ty.scalar().is_some_and(|ty| !ty.is_float()) {
+                if value.ty.is_int_or_bool() {
                     changes.push((value.clone(), self.number(facts, at, name, value)));
                 }
                 at += 1;

@@ -40,10 +40,7 @@ fn promote_in(
         |it: &Element| (it.site.is_none() && is_index(function, &it.index)).then(|| it.clone());
     let Some(element) = only_element(stmts, array, &movable) else { return false };
     let inner = variables_declared(stmts);
-    let is_fixed = |expr: &Expr| {
-        is_index(function, expr)
-            && !expr.any(&|part| part.variable().is_some_and(|var| inner.contains(&var)))
-    };
+    let is_fixed = |expr: &Expr| is_index(function, expr) && !expr.reads_any(&inner);
     let stores = |stmt: &Stmt| stmt.target() == Some(&element);
     if !any_stmt(stmts, &|it| it.is_loop() && it.holds(&stores))
         || any_stmt(stmts, &|it| matches!(it, Stmt::Break | Stmt::Return(_)))

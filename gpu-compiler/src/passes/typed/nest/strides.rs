@@ -69,6 +69,7 @@ impl Nest {
         steps.map_or(SCATTERED, |it| it.unsigned_abs().clamp(1, SCATTERED as u128) as usize)
     }
 
+    /// Those of the body, in order.
     pub fn accesses(&self) -> Vec<Access<'_>> {
         let mut all = Vec::new();
         self.add_accesses(self.body(), 1.0, &[], &mut all);
@@ -83,15 +84,9 @@ impl Nest {
         all: &mut Vec<Access<'a>>,
     ) {
         for stmt in block {
-            let mut add = |element: &'a Element, is_store| {
+            stmt.each_element(&mut |element, is_store| {
                 if let ArrayRef::Param(_) = element.array {
                     all.push(Access { element, is_store, frequency, counters: counters.to_vec() });
-                }
-            };
-            stmt.target().inspect(|element| add(element, true));
-            stmt.each_expr(&mut |expr| {
-                if let ExprKind::Load(element) = &expr.kind {
-                    add(element, false);
                 }
             });
             let (mut counters, mut iterations) =
@@ -108,28 +103,16 @@ impl Nest {
         }
     }
 
+    /// The [order](Nest::order) of the axes, which goes by the first store.
     pub fn axes_by_stores(&self) -> Vec<usize> {
         let accesses = self.accesses();
         let first_store = accesses.iter().find(|it| it.is_store);
-        let distance = |number: usize| match first_store
-            .map(|it| self.stride(&it.element.index, &axis(number)))
-        {
-            Some(0) | None => usize::MAX,
-            Some(stride) => stride,
+        let distance = |number: usize| {
+            let stride = first_store.map(|it| self.stride(&it.element.index, &axis(number)));
+            stride.filter(|it| *it > 0).unwrap_or(usize::MAX) as f64
         };
+        let key = |it| if self.sampled(&self.extents[it]) > 1 { distance(it) } else { f64::MAX };
         let axes = (0..self.extents.len()).filter(|it| self.extents[*it].as_int() != Some(1));
-        crate::sorted::ranked(
-            axes.map(|it| {
-                (
-                    if self.sampled(&self.extents[it]) > 1 {
-                        distance(it) as f64
-                    } else {
-                        f64::MAX
-                    },
-                    it,
-                )
-            })
-            .collect(),
-        )
+        crate::sorted::ranked(axes.map(|it| (key(it), it)).collect())
     }
 }

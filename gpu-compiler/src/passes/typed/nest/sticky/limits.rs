@@ -55,8 +55,8 @@ fn excess(nest: &Nest, fails: &Expr, raised: &[Linear]) -> Option<Linear> {
 
 /// Declares the limit, if the form has one term that changes in the loop, and gives the test against it.
 fn solved(nest: &mut Nest, excess: Linear, own: &[VarId], block: &mut Block) -> Option<Expr> {
-    let changes = |atom: &Expr| atom.any(&|it| it.variable().is_some_and(|var| own.contains(&var)));
-    let (changing, terms): (Vec<_>, _) = excess.terms.into_iter().partition(|it| changes(&it.0));
+    let (changing, terms): (Vec<_>, _) =
+        excess.terms.into_iter().partition(|it| it.0.reads_any(own));
     let [(number, factor @ 2..=0x7fff_ffff)] = &changing[..] else { return None };
     let room = Linear { terms, ..excess }.times(-1);
     let is_narrow = Interval::of_type(U32).covers(nest.ranges.of(number))

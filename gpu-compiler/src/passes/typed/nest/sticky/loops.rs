@@ -94,9 +94,7 @@ impl Hoisted {
     /// a limit.
     fn of(nest: &Nest, steps: &Steps, body: &Block, fails: &Expr) -> Option<Self> {
         let (counter, own) = (nest.read(steps.var), variables_declared(body));
-        let is_fixed = |expr: &Expr| {
-            !expr.any(&|it| *it == counter || it.variable().is_some_and(|var| own.contains(&var)))
-        };
+        let is_fixed = |expr: &Expr| !expr.contains(&counter) && !expr.reads_any(&own);
         let is_pure = is_index(nest.program.main(), fails) && is_speculatable(fails);
         (is_pure && !body.iter().any(Stmt::breaks)).then_some(())?;
         let (first, end) = (steps.start.clone(), steps.end.clone());
