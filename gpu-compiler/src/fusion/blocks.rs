@@ -48,7 +48,7 @@ struct Stay {
 }
 
 pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
-    if group.members.iter().any(|it| it.survey.proof.may_fault()) {
+    if group.members.iter().any(|it| it.may_fault()) {
         return Err(Reason::Faults);
     }
     let (rows, room) = (group.rows()?, group.room);

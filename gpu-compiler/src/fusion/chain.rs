@@ -28,7 +28,7 @@ pub fn recipe(group: &Group, most_loops: usize) -> Result<(Recipe, [usize; 3]), 
     let (mut held, mut removed) = (Vec::new(), Vec::new());
     for (array, life) in group.arrays.iter().enumerate() {
         if let Some(uses) = group.conflicts(array)?.filter(|it| !are_private(it)) {
-            return Err(Reason::Crossing(uses[uses.len() - 1].name.to_owned()));
+            return Err(Reason::crossing(&uses));
         }
         if let Some(it) = Held::of(group, array) {
             removed.extend((life.is_zeros && !it.is_stored).then_some(array));
@@ -111,14 +111,13 @@ impl Held {
         let is_worthwhile = uses.iter().any(|it| it.footprint.is_written)
             && (uses.len() > 1 || !life.is_needed)
             && uses.iter().all(|it| it.member.items() == first.member.items());
-        let is_replaced = first.reach.is_filled && first.reach.loads == 0.0;
         (is_worthwhile && are_private(&uses) && least >= 0 && most < life.len as i128).then(|| {
             Self {
                 array,
                 member: first.position,
                 strides: first.reach.indices[0].strides,
                 offset,
-                is_loaded: !life.is_zeros && !is_replaced,
+                is_loaded: !life.is_zeros && !first.reach.only_fills(),
                 is_stored: life.is_needed,
             }
         })

@@ -1,6 +1,7 @@
 //! Works out all of a work-item's integers that the ranges of its ids decide. Short loops are written out,
 //! and branches taken. So away from the edges, a stencil's indices become its own plus constants.
 
+use super::joined::Joined;
 use crate::analysis::{Interval, Ranges};
 use crate::ir::exprs::is_index;
 use crate::ir::*;
@@ -15,11 +16,12 @@ const MOST_UNROLLED_NODES: usize = 6000;
 const MOST_KNOWN_DEPTH: usize = 8;
 
 /// Takes code without checks, and the ranges of its first two ids.
-pub fn fold(program: &Program, function: &mut Function, block: Block, ids: [Interval; 2]) -> Block {
+pub fn fold(joined: &mut Joined, block: Block, ids: [Interval; 2]) -> Block {
     let (mut ranges, mut folded) = (Ranges::default(), Block::new());
-    ids.into_iter()
-        .enumerate()
-        .for_each(|(at, range)| ranges.set(&Expr::id(Id::Global, at), range));
+    for (at, range) in ids.into_iter().enumerate() {
+        ranges.set(&Expr::id(Id::Global, at), range);
+    }
+    let (program, function) = (&joined.program, &mut joined.main);
     let mut folder =
         Folder { program, function, ranges, known: Map::new(), budget: MOST_UNROLLED_NODES };
     folder.block(block, &mut folded);

@@ -71,8 +71,7 @@ impl Grid {
     /// is a few, and they are the same all through the interior.
     pub fn halos(self, joined: &mut Joined, code: &Block, arrays: &[ArrayId]) -> Option<Vec<Halo>> {
         let mut within = |cells: [Interval; 2]| {
-            let (program, main) = joined.parts();
-            let mut folded = fold(program, main, code.clone(), cells);
+            let mut folded = fold(joined, code.clone(), cells);
             let mut ranges = Ranges::default();
             cell().iter().zip(cells).for_each(|(id, range)| ranges.set(id, range));
             let halo_of = |array: &ArrayId| self.halo_in(&mut folded, *array, &ranges);

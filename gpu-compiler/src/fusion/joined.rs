@@ -8,8 +8,8 @@ use crate::passes::typed::simplify;
 use crate::{Kernel, ScalarType, Type};
 
 pub struct Joined {
-    /// It lacks its kernel.
-    program: Program,
+    /// The helpers and the types, without the kernel.
+    pub program: Program,
     /// Its arrays are the group's. It has no body, and only the members' values for parameters.
     pub main: Function,
     /// Each member's, with no `return`.
@@ -89,8 +89,7 @@ impl Joined {
         let mut body = Block::new();
         for var in own.value_params().map(|it| moved.variable(it)) {
             let Variable { name, ty, .. } = self.main.variables[var].clone();
-            let param = self.main.add_variable(name, ty, false);
-            self.main.params.push(Param::Value(param));
+            let param = self.main.add_value_param(name, ty);
             body.push(Stmt::Let(var, Some(self.main.read(param))));
         }
         body.append(&mut own.body);
@@ -126,11 +125,6 @@ impl Joined {
             }
         }
         moved
-    }
-
-    /// The helpers and the types, and the kernel.
-    pub fn parts(&mut self) -> (&Program, &mut Function) {
-        (&self.program, &mut self.main)
     }
 
     pub fn take_body(&mut self, member: usize) -> Block {
@@ -202,8 +196,7 @@ impl Joined {
         for (id, array) in std::mem::take(&mut main.arrays).into_iter().enumerate() {
             positions.push(main.arrays.len());
             if recipe.is_removed.get(id) == Some(&true) {
-                let len = main.add_named("len", Ty::USIZE);
-                main.params.push(Param::Value(len));
+                let len = main.add_value_param(Some("len".to_owned()), Ty::USIZE);
                 exprs::substitute_all(&mut body, &Expr::len_of(id), &main.read(len));
                 continue;
             }

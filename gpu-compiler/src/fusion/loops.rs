@@ -65,7 +65,7 @@ pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
 
 impl Looping {
     fn of(group: &Group, member: &Member, it: Loop) -> Result<Self, Reason> {
-        if member.survey.proof.may_fault() {
+        if member.may_fault() {
             return Err(Reason::Faults);
         }
         let arrays = Vec::from_iter(member.arrays.iter().map(|it| group.arrays[*it]));
@@ -93,8 +93,7 @@ impl Loop {
         let ids = Ids::in_block(&row, self.iterations, &item, self.range, Expr::bool(true));
         let code = ids.give_to(joined.take_unchecked(member));
         let ranges = [self.iterations, self.rows].map(|it| Interval::new(0, it as i128 - 1));
-        let (program, main) = joined.parts();
-        let mut code = fold(program, main, code, ranges);
+        let (mut code, main) = (fold(joined, code, ranges), &mut joined.main);
         let counter = main.add_named("item", Ty::USIZE);
         substitute_all(&mut code, &item, &main.read(counter));
         substitute_all(&mut code, &row, &item);

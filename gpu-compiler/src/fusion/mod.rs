@@ -199,6 +199,13 @@ impl Use<'_> {
     }
 }
 
+impl Reason {
+    /// For an array with these uses.
+    fn crossing(uses: &[Use]) -> Self {
+        Self::Crossing(uses[uses.len() - 1].name.to_owned())
+    }
+}
+
 impl Member<'_> {
     fn items(&self) -> usize {
         self.size.iter().product()
@@ -206,6 +213,10 @@ impl Member<'_> {
 
     fn nodes(&self) -> usize {
         analysis::with_callees(&self.kernel.program, |body| node_count(body)).pop().unwrap_or(0)
+    }
+
+    fn may_fault(&self) -> bool {
+        self.survey.proof.may_fault()
     }
 
     fn has_loops(&self) -> bool {
@@ -279,7 +290,7 @@ impl Group<'_> {
             Kind::Tiles => tiles::recipe(self),
             Kind::Blocks => blocks::recipe(self),
         }?;
-        if self.members.iter().filter(|it| it.survey.proof.may_fault()).count() > 1 {
+        if self.members.iter().filter(|it| it.may_fault()).count() > 1 {
             (kind == Kind::ChainWithNotes).then_some(()).ok_or(Reason::Faults)?;
             recipe.unproved = notes::unproved(self)?;
         }
@@ -290,7 +301,7 @@ impl Group<'_> {
     fn check(&self) -> Result<(), Reason> {
         self.members.iter().try_for_each(Member::check)?;
         // A loop could start on data that another work-item has yet to find fault with, and never end.
-        let sound = self.members.iter().take_while(|it| !it.survey.proof.may_fault()).count();
+        let sound = self.members.iter().take_while(|it| !it.may_fault()).count();
         let could_hang = self.members.iter().skip(sound + 1).any(|it| it.kernel.has_open_loops);
         if could_hang { Err(Reason::Faults) } else { Ok(()) }
     }

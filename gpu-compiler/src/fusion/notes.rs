@@ -6,10 +6,9 @@
 
 use super::{Group, Reason};
 use crate::analysis::leads_to;
-use crate::ir::exprs::{size, small};
+use crate::ir::exprs::{number_among, size, small};
 use crate::ir::*;
 use crate::operations::Primitive;
-use crate::passes::reductions::number_among;
 use crate::passes::typed::nest::sticky::write_out_checks;
 use crate::passes::typed::simplify;
 

@@ -65,7 +65,7 @@ impl Ids {
                 rest if at == outermost(range) => rest,
                 rest => rest % range[at],
             });
-        Self { ids, range: Some(range), exists: Expr::bool(true) }
+        Self::new(ids, range, Expr::bool(true))
     }
 
     /// Those of the work-item at a place in some `layout`, of which its range is the box from `origin` on.

@@ -27,7 +27,7 @@ pub struct Product {
 
 pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
     let [producer, consumer] = &group.members[..] else { return Err(Reason::Size) };
-    if producer.survey.proof.may_fault() || producer.kernel.reduces() {
+    if producer.may_fault() || producer.kernel.reduces() {
         return Err(Reason::Faults);
     } else if consumer.kernel.reduces() && (producer.has_loops() || consumer.has_loops()) {
         return Err(Reason::Loops);
@@ -38,7 +38,7 @@ pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
     for array in 0..group.arrays.len() {
         let has_conflicts = group.conflicts(array)?.is_some();
         let uses = group.uses(array);
-        let crossing = || Reason::Crossing(uses[uses.len() - 1].name.to_owned());
+        let crossing = || Reason::crossing(&uses);
         match &uses[..] {
             [own, theirs @ ..] if own.position == 0 && own.role == Role::Write => {
                 products.push(Product::of(group, array, own, theirs).ok_or_else(crossing)?);
@@ -89,8 +89,7 @@ impl Product {
         let origin = super::renumbered([offset, 0, 0], [layout, [below, 1, 1]]);
         let fits =
             below >= life.len && (0..3).all(|at| origin[at] + range[dimensions[at]] <= layout[at]);
-        let is_replaced =
-            own.reach.is_filled && own.reach.loads == 0.0 && own.member.items() == life.len;
+        let is_replaced = own.reach.only_fills() && own.member.items() == life.len;
         let is_loaded = !life.is_zeros && !is_replaced;
         fits.then_some(Self { array, layout, dimensions, origin, is_loaded })
     }

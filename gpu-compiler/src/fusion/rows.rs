@@ -5,6 +5,7 @@ use super::places::digits;
 use super::{Group, Reason, Use};
 use crate::analysis::Interval;
 use crate::ir::ArrayId;
+use crate::proof::gcd;
 use std::ops::Range;
 
 /// How launches fall into rows.
@@ -31,13 +32,13 @@ impl Group<'_> {
         let (mut shared, mut count) = (Vec::new(), 0);
         for array in 0..self.arrays.len() {
             for Use { member, reach, .. } in self.conflicts(array)?.unwrap_or_default() {
-                let last = |index| digits(index, member.size).last().map_or(1, |it| it.1 as usize);
+                let last = |index| digits(index, member.size).last().map_or(1, |it| it.1);
                 count = reach.indices.iter().map(last).fold(count, gcd);
                 shared.push(array);
             }
         }
         let fewest = || self.members.iter().map(|it| it.items()).min().unwrap_or(1);
-        let rows = self.in_rows(if count == 0 { fewest() } else { count });
+        let rows = self.in_rows(if count == 0 { fewest() } else { count as usize });
         let are_apart = shared.iter().all(|it| rows.regions[*it].is_some());
         Ok(if are_apart { rows } else { self.in_rows(1) })
     }
@@ -72,8 +73,4 @@ fn region(uses: &[Use], rows: i128) -> Option<Range<usize>> {
     // It starts as early as it can, so that a whole row is its own region.
     let start = (high + 1 - distance).max(0).min(low);
     Some(usize::try_from(start).ok()?..usize::try_from(start + distance).ok()?)
-}
-
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -28,7 +28,7 @@ impl Stage {
 /// The stages of one array, and whether the kernel can do without that.
 pub fn of(group: &Group, array: ArrayId) -> Result<(Vec<Stage>, bool), Reason> {
     let (life, uses, last) = (group.arrays[array], group.uses(array), group.members.len() - 1);
-    let crossing = Reason::Crossing(uses[uses.len() - 1].name.to_owned());
+    let crossing = Reason::crossing(&uses);
     let writers = Vec::from_iter(uses.iter().filter(|it| it.role == Role::Write));
     let Some(first) = writers.first().filter(|it| it.position < last) else {
         return group.conflicts(array)?.map_or(Ok((Vec::new(), false)), |_| Err(crossing));
@@ -66,12 +66,7 @@ pub fn of(group: &Group, array: ArrayId) -> Result<(Vec<Stage>, bool), Reason> {
 /// Whether each work-item of two members sets one element, the same in both, and reads none.
 fn set_the_same_elements(one: &Use, other: &Use) -> bool {
     let elements = |it: &Use| match it.reach.indices[..] {
-        [index]
-            if it.role == Role::Write
-                && it.reach.is_filled
-                && it.reach.is_plain
-                && it.reach.loads == 0.0 =>
-        {
+        [index] if it.role == Role::Write && it.reach.is_plain && it.reach.only_fills() => {
             Some((index.offsets.exact()?, digits(&index, it.member.size)))
         }
         _ => None,

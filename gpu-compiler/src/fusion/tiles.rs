@@ -39,7 +39,7 @@ pub struct Tiles {
 }
 
 pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
-    if group.members.iter().any(|it| it.survey.proof.may_fault()) {
+    if group.members.iter().any(|it| it.may_fault()) {
         return Err(Reason::Faults);
     } else if group.members.iter().any(|it| it.kernel.reduces()) {
         return Err(Reason::Reduction);
@@ -265,8 +265,8 @@ impl Writer<'_> {
         let ids = ids.map(|it| main.declare(&mut block, "id", it.cast(Ty::USIZE)));
 
         self.use_stages(member, item, &mut code, &local, &is_own);
-        let ((program, main), interior) = (self.joined.parts(), grid.interior(grid.radius()));
-        let mut folded = fold(program, main, code.clone(), interior);
+        let mut folded = fold(self.joined, code.clone(), grid.interior(grid.radius()));
+        let main = &mut self.joined.main;
         simplify::block(main, &mut folded);
         Fresh::rename(main, &mut folded);
         // Most cells of a tile at an edge are still far from it.

@@ -277,9 +277,30 @@ impl Atomic {
         let result = function.add_variable(None, element.ty, false);
         Self { result, method, element, operands: vec![operand], relaxed: true }
     }
+
+    /// Adds such an access to a block, and gives the earlier value.
+    #[inline(never)]
+    pub(crate) fn add_to(self, block: &mut Block) -> Expr {
+        let result = Expr::new(self.element.ty, ExprKind::Var(self.result));
+        block.push(Stmt::Atomic(self));
+        result
+    }
+}
+
+impl Call {
+    /// A call that a pass makes, which stands on no line and says nothing of its arguments.
+    pub(crate) fn new(result: Option<VarId>, callee: usize, arguments: Vec<Argument>) -> Self {
+        let (lanes, line, kind) = (CallLanes::Each, CallLine(None), CallKind::Function);
+        Self { result, callee, arguments, depends: Vec::new(), lanes, line, kind }
+    }
 }
 
 impl Stmt {
+    /// A step that takes no values.
+    pub(crate) fn fault(step: FaultStep) -> Self {
+        Self::Fault(step, Vec::new())
+    }
+
     /// An `if` with no `else`.
     #[inline(never)]
     pub fn when(condition: Expr, then: Block) -> Self {

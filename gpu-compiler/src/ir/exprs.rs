@@ -13,6 +13,12 @@ pub fn header(field: HeaderField, dimension: usize) -> Expr {
     Expr::device(DeviceValue::Header(field, dimension))
 }
 
+/// A `u64`: the place of some ids among all, such as an item's in the order of the plain loops.
+pub fn number_among(id: Id, size: Id) -> Expr {
+    let [id, size] = [id, size].map(|id| move |it| Expr::id(id, it).cast(Ty::U64));
+    (id(2) * size(1) + id(1)) * size(0) + id(0)
+}
+
 /// A `usize` literal.
 pub fn size(value: usize) -> Expr {
     Expr::int(Ty::USIZE, value)

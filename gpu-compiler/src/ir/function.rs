@@ -37,6 +37,14 @@ impl Function {
         self.variables.len() - 1
     }
 
+    /// Adds a value as the last parameter.
+    #[inline(never)]
+    pub(crate) fn add_value_param(&mut self, name: Option<String>, ty: Ty) -> VarId {
+        let var = self.add_variable(name, ty, false);
+        self.params.push(Param::Value(var));
+        var
+    }
+
     /// Adds an array as the last parameter.
     #[inline(never)]
     pub fn add_array(&mut self, name: String, element: Ty, role: Role) -> ArrayId {

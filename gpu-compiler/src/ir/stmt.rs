@@ -220,6 +220,13 @@ pub struct Call {
     pub kind: CallKind,
 }
 
+impl Call {
+    /// Whether one call may serve all lanes.
+    pub fn is_joined(&self) -> bool {
+        matches!(self.lanes, CallLanes::Together | CallLanes::TogetherUnlessLight)
+    }
+}
+
 /// A reference that a macro can see is passed as an array, its first element and its length. Only
 /// rustc knows whether a value is one too.
 #[derive(Clone, Copy, PartialEq, Debug)]

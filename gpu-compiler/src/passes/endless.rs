@@ -12,7 +12,7 @@ pub fn keep(function: &mut Function) {
                 _ => None,
             });
             if !exits.chain([&*condition]).any(|it| runs_out(it, iteration)) {
-                iteration.insert(0, Stmt::Fault(FaultStep::Iteration, Vec::new()));
+                iteration.insert(0, Stmt::fault(FaultStep::Iteration));
             }
         }
         block.push(stmt);

@@ -17,7 +17,6 @@ pub fn stop_loops(stmts: &mut Block) {
 
 /// `in_group_loop` says that the innermost loop holds a barrier.
 fn block(stmts: &mut Block, has_barriers: bool, in_group_loop: bool) {
-    let step = |step| Stmt::Fault(step, Vec::new());
     for mut stmt in std::mem::take(stmts) {
         let waits = has_barriers && stmt.has_barrier();
         let is_loop = stmt.is_loop();
@@ -28,12 +27,12 @@ fn block(stmts: &mut Block, has_barriers: bool, in_group_loop: bool) {
         match &mut stmt {
             // Ahead of the barrier, before others can fault on what this fault has spoilt.
             Stmt::Barrier(_) | Stmt::Collective(_) if has_barriers => {
-                stmts.push(step(FaultStep::Report))
+                stmts.push(Stmt::fault(FaultStep::Report))
             }
-            Stmt::If(..) if waits || leaves_group_loop => stmts.push(step(FaultStep::Vote)),
+            Stmt::If(..) if waits || leaves_group_loop => stmts.push(Stmt::fault(FaultStep::Vote)),
             Stmt::While(_, body) | Stmt::For(_, body) if waits => {
-                stmts.push(step(FaultStep::Vote));
-                body.push(step(FaultStep::Vote));
+                stmts.push(Stmt::fault(FaultStep::Vote));
+                body.push(Stmt::fault(FaultStep::Vote));
             }
             Stmt::While(condition, _) => {
                 *condition = condition.clone().and(!Expr::device(DeviceValue::Faulted))

@@ -113,13 +113,6 @@ fn loops_outside_regions(block: &Block) -> usize {
     outside.map(|stmt| usize::from(stmt.is_loop()) + inside(stmt)).sum()
 }
 
-impl Call {
-    /// Whether one call may serve all lanes.
-    pub fn is_joined(&self) -> bool {
-        matches!(self.lanes, CallLanes::Together | CallLanes::TogetherUnlessLight)
-    }
-}
-
 struct Rewrite<'a> {
     function: &'a mut Function,
     uniformity: Uniformity<'a>,

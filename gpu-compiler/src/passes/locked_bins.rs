@@ -96,10 +96,7 @@ impl Update<'_> {
         relaxed: bool,
         block: &mut Block,
     ) -> Expr {
-        let atomic = Atomic { relaxed, ..Atomic::relaxed(self.function, method, element, operand) };
-        let earlier = self.function.read(atomic.result);
-        block.push(Stmt::Atomic(atomic));
-        earlier
+        Atomic { relaxed, ..Atomic::relaxed(self.function, method, element, operand) }.add_to(block)
     }
 }
 

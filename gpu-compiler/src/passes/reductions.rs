@@ -8,6 +8,7 @@
 
 use super::locked_bins::{self, LOCKS_ROLE};
 use crate::Reduction;
+use crate::ir::exprs::{number_among, size};
 use crate::ir::*;
 use crate::sorted::Map;
 
@@ -18,8 +19,7 @@ pub fn lower(function: &mut Function) {
             let own =
                 function.add_array(format!("own_{}", array.name), array.element, Role::Atomic);
             let is_own =
-                function.add_variable(Some(format!("has_own_{}", array.name)), Ty::BOOL, false);
-            function.params.push(Param::Value(is_own));
+                function.add_value_param(Some(format!("has_own_{}", array.name)), Ty::BOOL);
             own_bins.insert(id, (own, is_own));
         } else if let Role::Total(Reduction::Least | Reduction::Greatest) = array.role {
             givers.insert(
@@ -36,13 +36,11 @@ pub fn lower(function: &mut Function) {
     rewrite_stmts(&mut body, &mut |stmt, block| match stmt {
         Stmt::Accumulate(id, value, _) => {
             let (total, Role::Total(reduction)) =
-                (function.element(id, Expr::int(Ty::USIZE, 0)), function.arrays[id].role)
+                (function.element(id, size(0)), function.arrays[id].role)
             else {
                 unreachable!("only a `#[reduce]` scalar is accumulated into")
             };
-            let Some(giver) =
-                givers.get(&id).map(|it| function.element(*it, Expr::int(Ty::USIZE, 0)))
-            else {
+            let Some(giver) = givers.get(&id).map(|it| function.element(*it, size(0))) else {
                 return block.push(Stmt::Store(
                     total.clone(),
                     total.load().binary(reduction.primitive(), value),
@@ -95,12 +93,6 @@ pub fn lower(function: &mut Function) {
         stmt => block.push(stmt),
     });
     function.body = body;
-}
-
-/// A `u64`: the place of some ids among all, such as an item's in the order of the plain loops.
-pub fn number_among(id: Id, size: Id) -> Expr {
-    let [id, size] = [id, size].map(|id| move |it| Expr::id(id, it).cast(Ty::U64));
-    (id(2) * size(1) + id(1)) * size(0) + id(0)
 }
 
 /// Whether a value from one work-item replaces that from another.

@@ -26,6 +26,7 @@ mod value;
 mod tests;
 
 pub use family::{Family, Key};
+pub(crate) use form::gcd;
 pub use overlap::Doubt;
 pub use sharing::Sharing;
 pub use strides::Strides;

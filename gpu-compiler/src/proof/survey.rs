@@ -21,7 +21,7 @@ pub(crate) struct Reach {
     /// A guess at how often a work-item loads from it.
     pub loads: f64,
     /// Whether every work-item stores a whole element.
-    pub is_filled: bool,
+    is_filled: bool,
     /// Whether the kernel's own body makes every access, and none can fault.
     pub is_plain: bool,
 }
@@ -51,6 +51,13 @@ impl Survey {
         };
         let reaches = (0..question.lens.len()).map(reach).collect();
         Some(Self { proof, reaches })
+    }
+}
+
+impl Reach {
+    /// Whether every work-item stores a whole element, and none loads one.
+    pub fn only_fills(&self) -> bool {
+        self.is_filled && self.loads == 0.0
     }
 }
 

@@ -58,8 +58,7 @@ pub fn program(random: &mut Random) -> Program {
     for is_helper in (0..=helpers).map(|number| number < helpers) {
         let mut function = Function { result: is_helper.then_some(PAIR), ..Function::default() };
         for ty in FIELDS {
-            let var = function.add_variable(None, ty, false);
-            function.params.push(Param::Value(var));
+            function.add_value_param(None, ty);
         }
         function.add_array("input".to_owned(), BYTE, Role::Read);
         function.add_array("output".to_owned(), BYTE, Role::Write);
@@ -230,15 +229,7 @@ impl Maker<'_> {
             self.pair().into_iter().map(Argument::Value).chain([0, 1].map(lent)).collect();
         let (result, callee) =
             (Some(self.declare(PAIR, false)), self.random.below(self.program.functions.len()));
-        Stmt::Call(Call {
-            result,
-            callee,
-            arguments,
-            depends: Vec::new(),
-            lanes: CallLanes::Each,
-            line: CallLine(None),
-            kind: CallKind::Function,
-        })
+        Stmt::Call(Call::new(result, callee, arguments))
     }
 
     fn assignment(&mut self, var: VarId) -> Stmt {

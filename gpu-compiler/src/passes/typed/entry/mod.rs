@@ -13,10 +13,6 @@ use crate::passes::locked_bins::LOCKS_ROLE;
 use crate::schedule::Schedule;
 use crate::{Kernel, Reduction, Target};
 
-fn step(step: FaultStep) -> Stmt {
-    Stmt::Fault(step, Vec::new())
-}
-
 /// An entry point that is being written.
 struct Entry<'a> {
     kernel: &'a Kernel,
@@ -47,7 +43,7 @@ pub fn add(
     if kernel.has_open_loops {
         body.push(Stmt::when(
             Expr::device(DeviceValue::UpstreamFaulted),
-            vec![step(FaultStep::Abandon)],
+            vec![Stmt::fault(FaultStep::Abandon)],
         ));
     }
     if kernel.reduces() || (has_barriers && can_fault) {
@@ -59,15 +55,7 @@ pub fn add(
     arguments
         .extend(program.main().ids().into_iter().map(|(id, at)| Argument::Value(item.get(id, at))));
     let callee = program.functions.len() - 1;
-    let mut run = vec![Stmt::Call(Call {
-        result: None,
-        callee,
-        arguments,
-        depends: Vec::new(),
-        lanes: CallLanes::Each,
-        line: CallLine(None),
-        kind: CallKind::Function,
-    })];
+    let mut run = vec![Stmt::Call(Call::new(None, callee, arguments))];
     let mut late_report = None;
     match &tiles {
         _ if !can_fault => {}
@@ -77,7 +65,7 @@ pub fn add(
         }
         _ => {
             run.insert(0, entry.start(&item, schedule));
-            run.push(step(FaultStep::Report));
+            run.push(Stmt::fault(FaultStep::Report));
         }
     }
     if has_barriers {
@@ -113,14 +101,13 @@ impl<'a> Entry<'a> {
             ..Function::default()
         };
         for param in &main.params {
-            let param = match *param {
+            match *param {
                 Param::Value(var) => {
                     let Variable { name, ty, .. } = main.variables[var].clone();
-                    Param::Value(function.add_variable(name, ty, false))
+                    function.add_value_param(name, ty);
                 }
-                array => array,
-            };
-            function.params.push(param);
+                array => function.params.push(array),
+            }
         }
         let (partials, scratch) = (function.arrays.len(), function.arrays.len() + 1);
         let mut own_bins = Vec::new();
@@ -163,7 +150,7 @@ impl<'a> Entry<'a> {
         let mut report = Block::new();
         let position = self.position(last, &mut report);
         let item = self.item(schedule, Some(position), &mut report);
-        report.extend([self.start(&item, schedule), step(FaultStep::Report)]);
+        report.extend([self.start(&item, schedule), Stmt::fault(FaultStep::Report)]);
         Stmt::when(Expr::device(DeviceValue::Faulted), report)
     }
 

@@ -95,8 +95,7 @@ impl Scope {
 }
 
 fn parameter(function: &mut Function, name: &str, ty: Ty) -> Expr {
-    let var = function.add_variable((!name.is_empty()).then(|| name.to_owned()), ty, false);
-    function.params.push(Param::Value(var));
+    let var = function.add_value_param((!name.is_empty()).then(|| name.to_owned()), ty);
     function.read(var)
 }
 
@@ -413,11 +412,8 @@ impl<'a> Marker<'a> {
 
     fn atomic(&mut self, operation: Primitive, word: Expr, value: Expr, block: &mut Block) -> Expr {
         let element = self.function.element(self.scope.marks, word);
-        let atomic =
-            Atomic::relaxed(&mut self.function, AtomicMethod::Fetch(operation), element, value);
-        let earlier = self.function.read(atomic.result);
-        block.push(Stmt::Atomic(atomic));
-        earlier
+        Atomic::relaxed(&mut self.function, AtomicMethod::Fetch(operation), element, value)
+            .add_to(block)
     }
 
     fn field_of(&mut self, whole: Expr, way: &[usize]) -> Expr {

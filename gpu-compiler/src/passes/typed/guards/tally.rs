@@ -113,8 +113,7 @@ fn auditor(
     let mut main = Function { name: program.main().name.clone(), ..Function::default() };
     let array = main.add_array("reduced".to_owned(), element, Role::Read);
     let tally = main.add_array("tally".to_owned(), counts, Role::Write);
-    let has_run = main.add_named("has_run", Ty::BOOL);
-    main.params.push(Param::Value(has_run));
+    let has_run = main.add_value_param(Some("has_run".to_owned()), Ty::BOOL);
     let (mut body, mut sites) = (Block::new(), Vec::new());
     for (origin, Checked { field, count, site }) in checked.iter().enumerate() {
         let [value, tally] = [(array, field), (tally, count)].map(|(id, like)| Element {

@@ -5,9 +5,8 @@ use super::marks::{Marker, Marks, Scope, TAG};
 use super::repeats::{Repeats, repeats};
 use crate::Kernel;
 use crate::analysis::Definitions;
-use crate::ir::exprs::small;
+use crate::ir::exprs::{number_among, small};
 use crate::ir::*;
-use crate::passes::reductions::number_among;
 use crate::passes::typed::hoist::{self, Hoist};
 
 /// At this tag a group empties its marks and starts again, with room left for barriers outside loops.
@@ -150,16 +149,7 @@ impl Frame<'_, '_> {
     /// Calls a function on the marks, and gives its result.
     fn call(&mut self, callee: usize, arguments: Vec<Argument>, block: &mut Block) -> Expr {
         let result = self.function.add_variable(None, Ty::BOOL, false);
-        let (depends, lanes, line) = (Vec::new(), CallLanes::Each, CallLine(None));
-        let mut call = Call {
-            result: Some(result),
-            callee,
-            arguments,
-            depends,
-            lanes,
-            line,
-            kind: CallKind::Function,
-        };
+        let mut call = Call::new(Some(result), callee, arguments);
         self.scope.pass(&mut call);
         block.push(Stmt::Call(call));
         self.function.read(result)

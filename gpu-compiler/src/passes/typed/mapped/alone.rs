@@ -27,7 +27,7 @@ pub fn run(
             0,
             Stmt::Fault(FaultStep::Start, [[0, 1, 2].map(id), [1, 1, 1].map(size)].concat()),
         );
-        body.push(Stmt::Fault(FaultStep::Report, Vec::new()));
+        body.push(Stmt::fault(FaultStep::Report));
     }
     let one_item = |lane: &Expr, body: Block| {
         let places = grid.places_of(lane);

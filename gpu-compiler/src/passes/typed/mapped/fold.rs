@@ -151,8 +151,7 @@ impl Folder<'_> {
         parts: &Parts,
         block: &mut Block,
     ) -> Fold<'a> {
-        let term_bytes: usize = parts.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum();
-        let iteration_bytes = 2 * self.owners.rows * self.width * term_bytes;
+        let iteration_bytes = 2 * self.owners.rows * self.width * parts.term_bytes(nest);
         let most = self.iterations.min(self.local_bytes * 7 / 8 / iteration_bytes.max(1)).max(1);
         let mut copies = most.min(parts.most_copies()).max(1);
         if let Some(end) = steps.end.as_int() {

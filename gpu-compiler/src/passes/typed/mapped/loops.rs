@@ -21,19 +21,21 @@ pub fn repeat(
     Stmt::For(steps, body(nest, counter))
 }
 
+/// `count / length` and `count % length`, as literals if the count is one.
+pub fn runs_and_rest(count: Expr, length: usize) -> [Expr; 2] {
+    match count.as_int().map(|it| it as usize) {
+        Some(known) => [known / length, known % length].map(|it| Expr::int(count.ty, it)),
+        None => [count.clone() / length, count % length],
+    }
+}
+
 /// Runs `work` for each number below `count`, in runs that a driver can read ahead in.
 pub fn in_order(
     nest: &mut Nest,
     count: Expr,
     work: &mut dyn FnMut(&mut Nest, Expr) -> Block,
 ) -> Block {
-    let (runs, rest) = match count.as_int().map(|it| it as usize) {
-        Some(known) => (
-            Expr::int(count.ty, known / UNROLLED_TERMS),
-            Expr::int(count.ty, known % UNROLLED_TERMS),
-        ),
-        None => (count.clone() / UNROLLED_TERMS, count % UNROLLED_TERMS),
-    };
+    let [runs, rest] = runs_and_rest(count, UNROLLED_TERMS);
     let mut from = |nest: &mut Nest, run: Expr, count: Expr| {
         let unroll = if count.as_int().is_some() { Unroll::Fully } else { Unroll::By(4) };
         let first = run.cast(Ty::USIZE) * UNROLLED_TERMS;

@@ -21,19 +21,6 @@ fn group() -> Expr {
     thread(Id::Group, 0).cast(Ty::U32)
 }
 
-fn atomic(
-    function: &mut Function,
-    method: AtomicMethod,
-    element: Element,
-    operand: Expr,
-    block: &mut Block,
-) -> Expr {
-    let access = Atomic::relaxed(function, method, element, operand);
-    let earlier = function.read(access.result);
-    block.push(Stmt::Atomic(access));
-    earlier
-}
-
 /// One item's words in global memory: a count of the groups that have arrived, and then two words
 /// for each group's part of each total.
 struct Meeting {
@@ -72,13 +59,13 @@ impl Meeting {
                     .unary(Primitive::to_word)
                     .binary(Primitive::shr, small(32 * half));
                 let word = self.part(at, piece(grid), half);
-                atomic(function, Swap, word, bits.cast(Ty::U32), &mut block);
+                Atomic::relaxed(function, Swap, word, bits.cast(Ty::U32)).add_to(&mut block);
             }
         }
         // Its fences release this group's parts, and acquire those of the groups before it.
         let count = Atomic::relaxed(function, Fetch(Primitive::add), self.count(), small(1));
-        let note = Stmt::Store(earlier, function.read(count.result));
-        block.extend([Stmt::Atomic(Atomic { relaxed: false, ..count }), note]);
+        let count = Atomic { relaxed: false, ..count }.add_to(&mut block);
+        block.push(Stmt::Store(earlier, count));
         block
     }
 
@@ -86,29 +73,24 @@ impl Meeting {
     /// the first thread then combines them all.
     fn collect(&self, nest: &mut Nest, grid: &Grid, totals: &[Total]) -> [Block; 2] {
         let (mut gather, mut finish) = (Block::new(), Block::new());
-        atomic(nest.function(), Swap, self.count(), small(0), &mut finish);
+        Atomic::relaxed(nest.function(), Swap, self.count(), small(0)).add_to(&mut finish);
         for (at, &Total { whole, reduction, .. }) in totals.iter().enumerate() {
             let ty = nest.read(whole).ty;
             let parts = add_local(nest, "shares", ty, self.pieces);
             let (function, mut bits) = (nest.function(), Expr::int(Ty::U64, 0));
             for half in halves(ty) {
                 let word = self.part(at, grid.thread.clone(), half);
-                let taken = atomic(function, Swap, word, small(0), &mut gather);
+                let taken = Atomic::relaxed(function, Swap, word, small(0)).add_to(&mut gather);
                 bits = taken.cast(Ty::U64).binary(Primitive::shl, small(32 * half)) + bits;
             }
             let value = Expr::op(Primitive::from_word, ty, vec![bits]);
             gather.push(Stmt::Store(function.element(parts, grid.thread.clone()), value));
-            finish.push(repeat(
-                nest,
-                "piece",
-                small(self.pieces),
-                Unroll::Free,
-                &mut |nest, at| {
-                    let part = nest.function().element(parts, at).load();
-                    let value = nest.read(whole).binary(reduction.primitive(), part);
-                    vec![nest.function().assign(whole, value)]
-                },
-            ));
+            let pieces = small(self.pieces);
+            finish.push(repeat(nest, "piece", pieces, Unroll::Free, &mut |nest, at| {
+                let part = nest.function().element(parts, at).load();
+                let value = nest.read(whole).binary(reduction.primitive(), part);
+                vec![nest.function().assign(whole, value)]
+            }));
         }
         [gather, finish]
     }

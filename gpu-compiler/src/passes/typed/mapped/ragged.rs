@@ -7,7 +7,7 @@ use super::mask::Mask;
 use super::owners::{BARRIER, Owners};
 use super::split::split;
 use super::team::{self, Team};
-use crate::ir::exprs::{bytes_of, size, small};
+use crate::ir::exprs::{size, small};
 use crate::ir::*;
 use crate::operations::Primitive::{le, min, saturating_sub};
 use crate::passes::typed::nest::Nest;
@@ -96,9 +96,8 @@ impl Team for Flattener<'_> {
         mask: &Mask,
     ) -> Option<Block> {
         let mut parts = split(nest, steps, body, variables_changed(body).to_vec())?;
-        let term_bytes: usize = parts.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum();
         let (threads, rows) = (self.owners.grid.mapping.threads(), self.owners.rows);
-        let copies = self.iterations.min(self.bytes / (threads * term_bytes).max(1));
+        let copies = self.iterations.min(self.bytes / (threads * parts.term_bytes(nest)).max(1));
         let copies = copies.min(parts.most_copies());
         (copies > 0 && parts.has_free_access()).then_some(())?;
         let (length, ty, mut done) = (threads * copies, steps.start.ty, Block::new());

@@ -1,10 +1,10 @@
 //! Splits an iteration of a loop into what needs nothing of earlier iterations, which any thread
 //! can do at any time, and what must be done in order.
 
-use crate::analysis::Linear;
-use crate::ir::*;
-
 use crate::ScalarType;
+use crate::analysis::Linear;
+use crate::ir::exprs::bytes_of;
+use crate::ir::*;
 use crate::passes::registers::{touches, uses};
 use crate::passes::typed::nest::Nest;
 
@@ -26,6 +26,11 @@ impl Parts {
     /// How many copies of the free part a producer may have.
     pub fn most_copies(&self) -> usize {
         MOST_NODES / node_count(&self.free).max(1)
+    }
+
+    /// The bytes of one iteration's terms.
+    pub fn term_bytes(&self, nest: &Nest) -> usize {
+        self.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum()
     }
 
     /// Whether the free part loads or stores.
@@ -84,11 +89,9 @@ pub fn split(
         {
             Some(in_both) => carried.arrays.push(*in_both),
             None => {
-                return parts
-                    .terms
-                    .iter()
-                    .all(|var| nest.read(*var).ty.scalar().is_some())
-                    .then_some(parts);
+                let are_scalars =
+                    parts.terms.iter().all(|var| nest.read(*var).ty.scalar().is_some());
+                return are_scalars.then_some(parts);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Takes the elements of arrays of tuples apart, so that schedules see only scalars at strides.
 
 use crate::Type;
+use crate::analysis::joined;
 use crate::ir::exprs::size;
 use crate::ir::*;
 
@@ -10,19 +11,18 @@ const MOST_SCALARS: usize = 64;
 /// `None` if an element must stay whole: it has a check, or its array is no parameter or is lent.
 pub fn split_elements(program: &mut Program) -> Option<()> {
     let mut body = std::mem::take(&mut program.main_mut().body);
+    let is_of_aggregates =
+        |it: &Argument| matches!(it, Argument::Array { element: Ty::Aggregate(_), .. });
     let mut is_possible = !any_stmt(
         &body,
-        &|stmt| matches!(stmt, Stmt::Call(call) if call.arguments.iter().any(|it| matches!(it, Argument::Array { element: Ty::Aggregate(_), .. }))),
+        &|stmt| matches!(stmt, Stmt::Call(call) if call.arguments.iter().any(is_of_aggregates)),
     );
     rewrite_exprs(&mut body, &mut |expr| {
         let ExprKind::Load(element) = &expr.kind else { return };
         match parts(program, element) {
             _ if element.whole().scalar().is_some() => {}
             Some(parts) => {
-                let mut parts = parts.into_iter().map(Element::load);
-                let ty = program.type_of(expr.ty);
-                *expr =
-                    program.value_of(&ty, &mut |_| parts.next().expect("there is one for each"));
+                *expr = joined(program, expr.ty, parts.into_iter().map(Element::load).collect());
             }
             None => is_possible = false,
         }
@@ -34,13 +34,8 @@ pub fn split_elements(program: &mut Program) -> Option<()> {
             let (parts, mut values) = (parts(program, &element), Vec::new());
             is_possible &= parts.is_some();
             scalars(program, value, block, &mut values);
-            block.extend(
-                parts
-                    .into_iter()
-                    .flatten()
-                    .zip(values)
-                    .map(|(part, value)| Stmt::Store(part, value)),
-            );
+            let stores = parts.into_iter().flatten().zip(values);
+            block.extend(stores.map(|(part, value)| Stmt::Store(part, value)));
         }
         stmt => block.push(stmt),
     });

@@ -6,7 +6,7 @@ mod row;
 use self::row::{Loop, Row, WORD_BYTES, scalar_at};
 use super::add_local;
 use super::grid::Grid;
-use super::loops::Stages;
+use super::loops::{Stages, runs_and_rest};
 use super::mask::Mask;
 use super::team::{self, Team};
 use crate::Type;
@@ -161,10 +161,7 @@ impl Team for Copier<'_> {
 
 /// Runs `count` iterations, `together` at a time and then the rest. The counters say which.
 fn in_runs(count: Expr, together: usize, [run, step]: [VarId; 2], body: &Block) -> Block {
-    let (runs, rest) = match count.as_int().map(|it| it as usize) {
-        Some(known) => (small(known / together), small(known % together)),
-        None => (count.clone() / together, count % together),
-    };
+    let [runs, rest] = runs_and_rest(count, together);
     let steps = |count: Expr| {
         let unroll = if count.as_int().is_some() { Unroll::Fully } else { Unroll::By(1) };
         Stmt::For(Steps::counting(step, count).unrolled(unroll), body.clone())

@@ -58,9 +58,10 @@ fn diagnose(function: &mut Function, flag: VarId, mut diagnosis: Block, body: &m
             stmt => stmt,
         })
     });
-    let step = |step| Stmt::Fault(step, Vec::new());
-    body.push(Stmt::when(function.read(flag), vec![start_item(), step(FaultStep::Abandon)]));
-    let again = [vec![step(FaultStep::Resume)], diagnosis, vec![step(FaultStep::Report)]].concat();
+    let [abandon, resume, report] =
+        [FaultStep::Abandon, FaultStep::Resume, FaultStep::Report].map(Stmt::fault);
+    body.push(Stmt::when(function.read(flag), vec![start_item(), abandon]));
+    let again = [vec![resume], diagnosis, vec![report]].concat();
     body.push(Stmt::when(Expr::device(DeviceValue::Faulted), again));
 }
 

@@ -133,8 +133,7 @@ pub fn take_unsteady(
     });
     body.splice(0..0, start);
     // No item of the thread's then needs a diagnosis, and this one must not have any.
-    let [resume, report] =
-        [FaultStep::Resume, FaultStep::Report].map(|it| Stmt::Fault(it, Vec::new()));
+    let [resume, report] = [FaultStep::Resume, FaultStep::Report].map(Stmt::fault);
     let report = [vec![resume.clone(), start_item()], faults, vec![report, resume]].concat();
     Some(Stmt::when(small(0).below(function.read(check)), report))
 }
