@@ -2,7 +2,6 @@
 #![cfg(feature = "link")]
 
 use crate::analysis::{arrays_loaded, copies_of, leads_to};
-use crate::ir::Interleaved;
 use crate::ir::*;
 use crate::kernel::{Templates, Unscheduled};
 use crate::passes::typed::guards::Guard;
@@ -124,7 +123,7 @@ impl Kernel {
         kernel.used_dimensions = self.used_dimensions;
         kernel.unscheduled = watched.as_ref().map(|_| Unscheduled::Watched).or(kernel.unscheduled);
         for (array, guard) in kernel.arrays.iter_mut().zip(&wanted.arrays) {
-            array.is_updated_in_place |= matches!(guard, Guard::Bins { is_in_place: true, .. });
+            array.is_updated_in_place |= *guard == Guard::Bins { is_in_place: true };
         }
         let companion = |(array, program)| {
             let is_collector = wanted.arrays[array] == Guard::Terms;
@@ -160,18 +159,18 @@ impl Kernel {
 
 /// The arrays of which a value that is loaded outlives a region, when a whole group is interleaved.
 fn held_between_lanes(main: &Function) -> Vec<ArrayId> {
-    let is_written = |id: &ArrayId| main.arrays[*id].role == Role::Write;
-    let mut copies = Vec::from_iter(
-        (0..main.arrays.len())
-            .filter(is_written)
-            .filter(|_| main.is_grouped())
-            .map(|id| (id, copies_of(&main.body, &ArrayRef::Param(id), &|_| true))),
-    );
-    if copies.iter().any(|it| !it.1.is_empty()) {
-        let carried = Interleaved::for_device(main).carried;
-        copies.retain(|(_, copies)| copies.iter().any(|it| carried.contains(it)));
+    if !main.is_grouped() {
+        return Vec::new();
     }
-    copies.into_iter().filter(|it| !it.1.is_empty()).map(|it| it.0).collect()
+    let mut carried = None;
+    let mut is_carried = |var: &VarId| {
+        carried.get_or_insert_with(|| Interleaved::for_device(main).carried).contains(var)
+    };
+    let is_held = |id: &ArrayId| {
+        main.arrays[*id].role == Role::Write
+            && copies_of(&main.body, &ArrayRef::Param(*id), &|_| true).iter().any(&mut is_carried)
+    };
+    (0..main.arrays.len()).filter(is_held).collect()
 }
 
 /// Refuses a plain reduction that the setup uses, or that is among the arrays which are `held`.

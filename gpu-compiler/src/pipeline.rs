@@ -462,10 +462,9 @@ mod typed {
                     ragged::run(nest, &grid, iterations.into(), usize::from(kilobytes) << 10, body)
                 })
             }
-            Teamwork::Matrix { units, .. } => passes
-                .map("use the matrix units", &mut |nest, body| {
-                    matrix::run(nest, &grid, units, target, body)
-                }),
+            Teamwork::Matrix { .. } => passes.map("use the matrix units", &mut |nest, body| {
+                matrix::run(nest, &grid, target, body)
+            }),
             Teamwork::Folded { producers, iterations, .. } => {
                 passes.map("fold", &mut |nest, body| {
                     fold::run(nest, &grid, producers.into(), iterations.into(), target, body)

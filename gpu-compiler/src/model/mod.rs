@@ -80,12 +80,12 @@ pub fn specialise(kernel: &Kernel, facts: &Facts, target: Target, search: Search
         usize::MAX
     };
     let has_bytes = model.accesses.iter().any(|it| bytes(it) == 1);
-    let matrices = Vec::from_iter(model.matrices(false).filter(|_| has_bytes));
+    let matrices = if has_bytes { model.matrices(false) } else { Vec::new() };
     let mut families =
         [matrices, model.rows(), staged, folded, model.ragged(), model.records(), model.alone()]
             .map(Vec::into_iter);
     let (teams, mut mapped) = (families.len() - 1, Vec::new());
-    // Those with teamwork take turns, and leave a place for the last.
+    // The families with teamwork take turns, and leave a place for the one without, which is last.
     for (turns, room) in [(0..teams, room - usize::from(room > 1)), (teams..teams + 1, room)] {
         for family in turns.clone().cycle() {
             if mapped.len() == room || families[turns.clone()].iter().all(|it| it.len() == 0) {
@@ -119,7 +119,8 @@ pub fn reordering(kernel: &Kernel, target: Target) -> Vec<(Mapping, GroupCount)>
     let counted = |mapping| Some((mapping, model.groups(mapping)?));
     let mut trees = model.trees();
     trees.dedup();
-    trees.into_iter().filter_map(counted).chain(model.matrices(true).find_map(counted)).collect()
+    let matrices = model.matrices(true).into_iter().find_map(counted);
+    trees.into_iter().filter_map(counted).chain(matrices).collect()
 }
 
 /// A mapping for any launch that keeps these checks, which is about as quick to build as the plain loop.

@@ -44,19 +44,20 @@ impl Model<'_> {
     }
 
     /// For each pair of axes, the box in which the matrix units leave their sums.
-    pub(super) fn matrices(&self, reorders: bool) -> impl Iterator<Item = Mapping> {
-        let axes = &self.nest.order;
-        let pairs = axes
-            .iter()
-            .enumerate()
-            .flat_map(|(at, one)| axes[at + 1..].iter().map(|other| [*one, *other]))
-            .flat_map(|[one, other]| [[one, other], [other, one]]);
-        let units = Units::of(self.target);
+    pub(super) fn matrices(&self, reorders: bool) -> Vec<Mapping> {
+        let Some(units) = Units::of(self.target) else { return Vec::new() };
         // Eight of a warp's threads are neighbours along the second side, so stores run along that.
-        pairs.filter_map(move |pair| Some((pair, units?))).map(move |(pair, units)| Mapping {
-            sides: [0, 1].map(|it| Side { axes: 1 << pair[1 - it], ..units.sides()[it] }),
+        let mapping = |pair: [usize; 2]| Mapping {
+            sides: [0, 1].map(|it| Side { axes: 1 << pair[it], ..units.sides()[it] }),
             teamwork: Teamwork::Matrix { units, reorders },
-        })
+        };
+        let (axes, mut all) = (&self.nest.order, Vec::new());
+        for (at, &nearer) in axes.iter().enumerate() {
+            for &farther in &axes[at + 1..] {
+                all.extend([[farther, nearer], [nearer, farther]].map(mapping));
+            }
+        }
+        all
     }
 
     /// The blocks of a contraction, by a guess at their time.

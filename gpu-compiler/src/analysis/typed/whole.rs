@@ -1,21 +1,18 @@
 //! Facts about a whole program, helpers included. Each takes time in proportion to its size,
 //! however many paths lead to a helper.
 
+use crate::ScalarType;
 use crate::analysis::{Dependencies, Uniformity, is_float};
 use crate::ir::*;
 use crate::operations::Primitive;
 use crate::sorted::Set;
-use crate::{ScalarType, Type};
 
 /// For each function, the sum of `own` over it and over each call that it leads to.
 pub fn with_callees(program: &Program, own: impl Fn(&Block) -> usize) -> Vec<usize> {
     let mut totals: Vec<usize> = Vec::new();
     for function in &program.functions {
         let mut total = own(&function.body);
-        // Until linking is over, a callee may be a primitive.
-        function.each_call(&mut |call| {
-            total = total.saturating_add(*totals.get(call.callee).unwrap_or(&0))
-        });
+        function.each_call(&mut |call| total = total.saturating_add(totals[call.callee]));
         totals.push(total);
     }
     totals
@@ -170,7 +167,7 @@ pub fn computes_with(program: &Program, wanted: ScalarType) -> bool {
 
 /// Whether the kernel's body, or a helper of that, has a value of this type.
 pub fn uses_type(program: &Program, wanted: ScalarType) -> bool {
-    let holders: Vec<bool> = program.types.iter().map(|ty: &Type| ty.holds(wanted)).collect();
+    let holders: Vec<bool> = program.types.iter().map(|ty| ty.holds(wanted)).collect();
     let holds = |ty: Ty| match ty {
         Ty::Aggregate(at) => holders[at],
         _ => ty == Ty::Scalar(wanted),
@@ -193,7 +190,7 @@ pub fn may_synchronise(program: &Program) -> bool {
         _ => false,
     };
     // A helper that was not inlined may be called in a `while`.
-    let in_helpers = program.live_functions().filter(|it| !std::ptr::eq(*it, program.main()));
+    let mut in_helpers = program.live_functions().filter(|it| !std::ptr::eq(*it, program.main()));
     any_stmt(&program.main().body, &synchronises)
-        || in_helpers.into_iter().any(|it| any_stmt(&it.body, &is_atomic))
+        || in_helpers.any(|it| any_stmt(&it.body, &is_atomic))
 }

@@ -2,7 +2,6 @@
 
 use crate::Type;
 use crate::abi::{MOST_LINE_WORDS, MOST_MESSAGE_WORDS};
-use crate::analysis::leads_to;
 use crate::ir::*;
 use crate::operations::Primitive;
 
@@ -14,8 +13,15 @@ pub fn spell_out(program: &mut Program) -> Result<bool, String> {
     if program.sites.iter().all(|site| site.text.is_none()) {
         return Ok(false);
     }
-    let is_print = |stmt: &Stmt| matches!(stmt, Stmt::Fail(site, _) if program.sites[*site].stream().is_some());
-    let prints = leads_to(program, &is_print);
+    let mut prints = Vec::new();
+    for function in &program.functions {
+        prints.push(any_stmt(&function.body, &|stmt| match stmt {
+            Stmt::Fail(site, _) => program.sites[*site].stream().is_some(),
+            // A function that is only inlined still has the calls that make loans, which have no callee.
+            Stmt::Call(call) => prints.get(call.callee) == Some(&true),
+            _ => false,
+        }));
+    }
     let mut function = std::mem::take(program.main_mut());
     let (is_grouped, mut outcome) = (function.is_grouped(), Ok(false));
     let (mut setup, mut body) = (function.setup.take(), std::mem::take(&mut function.body));

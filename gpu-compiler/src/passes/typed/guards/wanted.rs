@@ -20,7 +20,6 @@ pub enum Guard {
     None,
     Total(Reduction),
     Bins {
-        reduction: Reduction,
         is_in_place: bool,
     },
     Marks,
@@ -30,7 +29,7 @@ pub enum Guard {
 
 /// A work-item of this cost, in the proof's units, loses little by storing a term.
 const LEAST_COST_FOR_TERMS: f64 = 200.0;
-/// It limits the memory that terms take.
+/// The most work-items that store their terms, which limits the memory that those take.
 const MOST_TERMS: f64 = (1 << 24) as f64;
 
 /// Why so many work-items of this cost are not to store their terms.
@@ -44,7 +43,7 @@ pub fn reason_to_keep_totals(cost: f64, items: f64) -> Option<KeptTotal> {
 
 impl Kernel {
     /// The operation of a `#[reduce]` array, or of one that a launch reduces as if it were.
-    pub fn bin_reduction(&self, array: ArrayId, sharing: Sharing) -> Option<crate::Reduction> {
+    pub fn bin_reduction(&self, array: ArrayId, sharing: Sharing) -> Option<Reduction> {
         match (self.arrays[array].role, sharing) {
             (Role::Bins(operation), _) | (_, Sharing::Reduced(operation)) => Some(operation),
             _ => None,
@@ -96,10 +95,9 @@ impl Kernel {
             Sharing::Reduced(reduction) if len(id) == 1 && are_of_first(id) => {
                 Guard::Total(reduction)
             }
-            Sharing::Reduced(reduction) => Guard::Bins {
-                reduction,
-                is_in_place: self.must_update_in_place(id, items, len(id)),
-            },
+            Sharing::Reduced(_) => {
+                Guard::Bins { is_in_place: self.must_update_in_place(id, items, len(id)) }
+            }
             Sharing::Checked => Guard::Marks,
             Sharing::Apart | Sharing::Unchecked => Guard::None,
         });

@@ -14,7 +14,6 @@ use crate::{Factors, ScalarType, Target};
 
 struct Multiplier<'a> {
     grid: &'a Grid,
-    units: Units,
     target: Target,
     /// The local memory that all its loops share.
     tiles: Option<ArrayId>,
@@ -28,14 +27,8 @@ pub fn in_box_order(thread: &Expr) -> Expr {
 }
 
 /// `None` if the kernel has no such loop.
-pub fn run(
-    nest: &mut Nest,
-    grid: &Grid,
-    units: Units,
-    target: Target,
-    body: Block,
-) -> Option<Block> {
-    let mut team = Multiplier { grid, units, target, tiles: None };
+pub fn run(nest: &mut Nest, grid: &Grid, target: Target, body: Block) -> Option<Block> {
+    let mut team = Multiplier { grid, target, tiles: None };
     let mask = Mask::in_range(grid);
     let mut body = team::run(&mut team, nest, body, &mask);
     grid.expand_lanes(nest, &mut body);
@@ -168,7 +161,7 @@ impl Team for Multiplier<'_> {
         let (((x, of_x), (y, of_y)), kind) = factors(a, b).or_else(|| factors(b, a))?;
         self.target.multiplies(Factors::of(x.ty.scalar()?.size(), kind)).then_some(())?;
 
-        let bytes = self.units.tile_bytes();
+        let bytes = Units::of(self.target)?.tile_bytes();
         let tiles = *self
             .tiles
             .get_or_insert_with(|| add_local(nest, "tiles", Ty::Scalar(ScalarType::U8), bytes));
