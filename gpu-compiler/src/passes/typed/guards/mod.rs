@@ -3,6 +3,7 @@
 
 mod accumulate;
 mod marked;
+mod marker;
 mod marks;
 mod repeats;
 mod tally;

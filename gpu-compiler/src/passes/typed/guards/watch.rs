@@ -1,7 +1,8 @@
 //! Has each access to some arrays leave a mark first, and fault if that shows a collision.
 
 use super::add_argument;
-use super::marks::{Marker, Marks, Scope, TAG};
+use super::marker::{Marker, Scope};
+use super::marks::{Marks, TAG};
 use super::repeats::{Repeats, repeats};
 use crate::Kernel;
 use crate::analysis::Definitions;
@@ -186,7 +187,9 @@ impl Frame<'_, '_> {
         let (fields, writes) = (element.fields.clone(), value.is_some());
         let callee = self.added(Added::Toucher { watched, fields, writes }, |watch, scope| {
             Marker::toucher(
-                (watch.program, watch.marks, scope),
+                watch.program,
+                watch.marks,
+                scope,
                 watch.kernel,
                 watched,
                 (element, writes),
@@ -243,7 +246,7 @@ impl Frame<'_, '_> {
         block.push(self.function.assign(var, tag.clone() + TAG));
         if is_in_loop {
             let callee = self.added(Added::Forgetter, |watch, scope| {
-                Marker::forgetter((watch.program, watch.marks, scope))
+                Marker::forgetter(watch.program, watch.marks, scope)
             });
             let mut restart = Block::new();
             self.call(callee, Vec::new(), &mut restart);

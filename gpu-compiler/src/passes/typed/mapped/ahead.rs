@@ -1,8 +1,8 @@
 //! Issues the loads and atomics of several iterations of a loop before any is used, so that they are
 //! in flight together.
 
+use super::held::held;
 use super::loops::repeat;
-use super::terms::held;
 use super::wave::Wave;
 use crate::ir::exprs::{bytes_of, is_speculatable, substitute_all};
 use crate::ir::*;

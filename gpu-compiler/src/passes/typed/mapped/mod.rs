@@ -6,6 +6,7 @@ mod effect;
 pub mod even;
 pub mod fold;
 mod grid;
+mod held;
 mod iteration;
 pub mod jam;
 mod loops;

@@ -4,8 +4,8 @@
 
 use super::add_local;
 use super::grid::Grid;
+use super::held::is_held;
 use super::loops::repeat;
-use super::terms::is_held;
 use crate::ScalarType;
 use crate::analysis::Linear;
 use crate::ir::exprs::{bytes_of, size, small};

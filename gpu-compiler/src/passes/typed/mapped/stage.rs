@@ -3,11 +3,12 @@
 
 use super::add_local;
 use super::grid::Grid;
+use super::held::guard_load;
 use super::iteration::Iteration;
 use super::loops::{Stages, repeat};
 use super::mask::Mask;
 use super::team::{self, Team, leads_to_a_loop};
-use super::terms::{Counter, Term, guard_load};
+use super::terms::{Counter, Term};
 use super::totals::reduction_of;
 use crate::ir::exprs::{bytes_of, size, small};
 use crate::ir::*;

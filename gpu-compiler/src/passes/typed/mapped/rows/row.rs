@@ -8,8 +8,8 @@ use crate::ir::exprs::{bytes_of, size, small};
 use crate::ir::*;
 use crate::operations::Primitive::{and, from_word, le, or, saturating_sub, shl, shr};
 use crate::passes::typed::mapped::grid::{Grid, position};
+use crate::passes::typed::mapped::held::{guard_load, held};
 use crate::passes::typed::mapped::loops::{Stages, repeat};
-use crate::passes::typed::mapped::terms::{guard_load, held};
 use crate::passes::typed::nest::{Nest, axis};
 
 /// The widest copy, and the widest load from local memory.
