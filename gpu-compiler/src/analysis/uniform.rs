@@ -88,7 +88,7 @@ impl<'a> Uniformity<'a> {
             }
             let is_conditional =
                 |var: &VarId| self.declared_under.get(var).is_none_or(|at| *at < conditions);
-            // What is lent for writing changes where we do not see it.
+            // What is lent for writing may be changed by code that does not name it.
             let is_lent = matches!(stmt, Stmt::Call(Call { kind: CallKind::Loan, .. }))
                 && !assigned.is_empty();
             if !is_uniform || is_lent || assigned.iter().any(is_conditional) {

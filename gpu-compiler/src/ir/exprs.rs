@@ -97,7 +97,7 @@ pub fn is_speculatable(expr: &Expr) -> bool {
     })
 }
 
-/// Whether its form alone shows that.
+/// Whether its form alone shows that it is no less than a number.
 fn is_at_least(expr: &Expr, least: i128) -> bool {
     match &expr.kind {
         ExprKind::Op(op) if op.primitive == crate::operations::Primitive::max => {

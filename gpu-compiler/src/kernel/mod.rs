@@ -18,7 +18,7 @@ use crate::template::Template;
 use crate::{Options, ScalarType, Target, Type, abi};
 use once_cell::race::{OnceBool, OnceBox};
 
-/// The macro's C for the first so many functions, unless one has been changed since.
+/// The macro's C for each of the first functions, unless a pass has changed that function since.
 pub(crate) type Templates = Vec<Option<(Template, Numbering)>>;
 
 /// A kernel, and all that can be said of it before a launch.
@@ -127,8 +127,7 @@ pub enum Loops {
 }
 
 impl Kernel {
-    /// Finds out the rest. The last pair says what interleaving has shown: its `loops`, and its
-    /// `bytes_in_a_group`.
+    /// Works out the other fields. The caller gives `loops` and `bytes_in_a_group`, which take a pass.
     pub(crate) fn described(
         written: Program,
         program: Program,

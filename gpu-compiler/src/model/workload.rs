@@ -29,7 +29,7 @@ fn items_in(size: [usize; 3]) -> f64 {
 }
 
 impl Workload<'_> {
-    fn tuned(&self) -> &'static Launches {
+    fn profile(&self) -> &'static Launches {
         &self.target.profile.launches
     }
 
@@ -43,14 +43,14 @@ impl Workload<'_> {
 
     /// Whether it is large enough to be worth a trial or a build.
     pub fn is_worth_tuning(&self) -> bool {
-        items_in(self.size) * self.item_cost >= self.tuned().least_tuned_work
+        items_in(self.size) * self.item_cost >= self.profile().least_tuned_work
     }
 
     /// Whether it is worth variants of its own. A few long work-items are, since a group can share each.
     pub fn is_worth_specialising(&self) -> bool {
         // A batch of a kernel with no loop waits for its copies, which builds and trials would slow.
         let is_streamed = self.kernel.loops == Loops::None && self.size != self.range;
-        (self.is_worth_tuning() || self.item_cost >= self.tuned().least_long_item)
+        (self.is_worth_tuning() || self.item_cost >= self.profile().least_long_item)
             && !is_streamed
             && can_specialise(self.kernel, *self.target)
     }
@@ -72,11 +72,11 @@ impl Workload<'_> {
     /// work, or by one item's chain of loads.
     pub fn outlasts_a_build(&self) -> bool {
         let has_bins = self.kernel.arrays.iter().any(|it| matches!(it.role, Role::Bins(_)));
-        let tuned = self.tuned();
-        let rate =
-            self.units() * if has_bins { tuned.bin_work_per_second } else { tuned.work_per_second };
-        self.item_cost * (items_in(self.size) / rate).max(tuned.seconds_per_lone_work)
-            >= tuned.build_seconds
+        let profile = self.profile();
+        let rate = self.units()
+            * if has_bins { profile.bin_work_per_second } else { profile.work_per_second };
+        self.item_cost * (items_in(self.size) / rate).max(profile.seconds_per_lone_work)
+            >= profile.build_seconds
     }
 
     /// Whether a schedule leaves enough threads to keep the device busy.
@@ -85,9 +85,9 @@ impl Workload<'_> {
         threads
             >= self.units()
                 * if self.target.is_gpu {
-                    self.tuned().busy_threads
+                    self.profile().busy_threads
                 } else {
-                    self.tuned().busy_cpu_threads
+                    self.profile().busy_cpu_threads
                 }
     }
 
@@ -96,13 +96,13 @@ impl Workload<'_> {
         match (self.target.is_gpu, self.kernel.reduces(), self.is_streaming()) {
             // A CPU driver's programs have no barriers, so a group that reduces has one thread.
             (false, true, _) => 1,
-            (false, false, false) => self.tuned().cpu_group,
+            (false, false, false) => self.profile().cpu_group,
             // A few items with loops are spread over the compute units.
             (true, false, false) => {
                 let share = (items_in(self.size) / self.units()) as usize;
-                1 << share.clamp(self.target.profile.warp_threads, self.tuned().group).ilog2()
+                1 << share.clamp(self.target.profile.warp_threads, self.profile().group).ilog2()
             }
-            _ => self.tuned().group,
+            _ => self.profile().group,
         }
     }
 
@@ -119,7 +119,7 @@ impl Workload<'_> {
             all.truncate(1);
         } else if self.target.is_gpu && !self.has_group && !self.is_streaming() {
             // A CPU driver would compile again for each size of group.
-            let Launches { other_group, small_group, few_items_per_unit, .. } = *self.tuned();
+            let Launches { other_group, small_group, few_items_per_unit, .. } = *self.profile();
             all.push((best, other_group));
             all.extend(
                 (items_in(self.size) < self.units() * few_items_per_unit)
@@ -136,7 +136,7 @@ impl Workload<'_> {
         fitting: impl Iterator<Item = &'a (Mapping, GroupCount)>,
     ) -> SmallVec<[Mapping; 5]> {
         let (items, work, units) = (items_in(self.range), self.item_cost, self.units());
-        let tuned = &self.target.profile.reordering;
+        let profile = &self.target.profile.reordering;
         let (mut matrices, mut trees) = (SmallVec::new(), SmallVec::<[_; 5]>::new());
         for (mapping, groups) in fitting {
             let (schedule, blocks) = (Schedule::mapped(*mapping), groups.of(self.range) as f64);
@@ -144,19 +144,19 @@ impl Workload<'_> {
             if !schedule.uses_matrix_units() {
                 trees.push(*mapping);
             // Blocks that are few, or nearly empty, are slower than other variants.
-            } else if tuned.most_units_per_block * blocks >= units
-                && tuned.most_places_per_item * items >= blocks * each
+            } else if profile.most_units_per_block * blocks >= units
+                && profile.most_places_per_item * items >= blocks * each
             {
                 matrices.push(*mapping);
             }
         }
-        if work < tuned.least_tree_item || items >= tuned.busy_items_per_unit * units {
+        if work < profile.least_tree_item || items >= profile.busy_items_per_unit * units {
             trees.clear();
-        } else if work >= tuned.least_lone_item && items <= tuned.lone_items_per_unit * units {
-            trees.retain(|it| it.pieces() == 1 || work >= tuned.least_spread_item);
+        } else if work >= profile.least_lone_item && items <= profile.lone_items_per_unit * units {
+            trees.retain(|it| it.pieces() == 1 || work >= profile.least_spread_item);
         } else {
             // Items that would leave the device half empty get more producers each.
-            trees.truncate(if items <= tuned.few_items_per_unit * units { 2 } else { 1 });
+            trees.truncate(if items <= profile.few_items_per_unit * units { 2 } else { 1 });
         }
         matrices.extend(trees.into_iter().rev());
         matrices

@@ -57,8 +57,7 @@ primitives! {
     [count_ones count_zeros leading_zeros leading_ones trailing_zeros trailing_ones ilog2 ilog10]
         (T) -> U32 { INT => Std }
     [swap_bytes reverse_bits to_be to_le from_be from_le isqrt] (T) -> T { INT => Std }
-    [rotate_left rotate_right unbounded_shl unbounded_shr saturating_pow] (T, U32) -> T { INT => Std
-        }
+    [rotate_left rotate_right unbounded_shl unbounded_shr saturating_pow] (T, U32) -> T { INT => Std }
     [wrapping_shl wrapping_shr] (T, U32) -> T { INT => Std }
     [saturating_add saturating_sub saturating_mul saturating_div wrapping_div wrapping_rem
         wrapping_div_euclid wrapping_rem_euclid] (T, T) -> T { INT => Std }
@@ -118,6 +117,7 @@ primitives! {
     // Between `f32` and the bits of an IEEE half-precision number.
     [to_half] (T) -> U16 { FLOAT => Rust("half_bits::narrow(a as f32)") }
     [of_half] (T) -> F32 { UNSIGNED => Rust("half_bits::widen(a as u16)") }
+    // From the bits of a `bf16`.
     [of_brain] (T) -> F32 { UNSIGNED => Rust("half_bits::widen_brain(a as u16)") }
     // Only carries a check, whose predicate compares the operands and whose message shows them.
     [guard] (T, T) -> T { UNSIGNED => Rust("a") }
@@ -171,8 +171,10 @@ primitives! {
     [nand] (T, T) -> T { INT => Device }
     // How many values `(a..b).step_by(c)` has, and the same for `a..=b`.
     [iterations iterations_through] (T, T, USIZE) -> U64 { INT => Device }
-    // A scalar's bits in the low part of a word, and back.
+    // A scalar's bits in the low part of a word.
     [to_word] (T) -> U64 { SCALAR => Device }
+    // `of_half` and `of_brain` for an operand of arithmetic, which need not keep the bits of a NaN.
     [half_operand brain_operand] (T) -> F32 { UNSIGNED => Device }
+    // The inverse of `to_word`.
     [from_word] (U64) -> T { SCALAR => Device }
 }

@@ -160,7 +160,7 @@ impl Rewrite<'_> {
                 self.control(stmt, is_last, out);
             }
             Stmt::If(condition, then, otherwise) => {
-                self.guard(condition, then, otherwise, is_last, out)
+                self.varying_branch(condition, then, otherwise, is_last, out)
             }
             // All lanes load before any stores, since a compiler may not move a load past a store.
             // A whole group would need too much memory for that.
@@ -325,7 +325,7 @@ impl Rewrite<'_> {
 
     /// A branch that lanes may disagree on. Most such branches guard the edge of a range, so the
     /// main side is interleaved for when all lanes take it.
-    fn guard(
+    fn varying_branch(
         &mut self,
         condition: Expr,
         then: Block,

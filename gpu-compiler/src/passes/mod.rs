@@ -1,6 +1,6 @@
 //! The passes, each from IR to IR. `pipeline` has the orders in which they run.
 //!
-//! Those here need no types, so the macros can run them too.
+//! Those outside `typed` need no types, so the macros can run them too.
 
 pub(crate) mod endless;
 pub(crate) mod faults;

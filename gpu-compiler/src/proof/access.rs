@@ -135,7 +135,7 @@ impl Accesses {
 
     /// The footprints, and the elements on which work-items may collide.
     pub fn conclude(&self, kernel: &Kernel, lens: &[usize]) -> (Vec<Footprint>, Vec<Doubt>) {
-        let mut shared = Vec::new();
+        let mut doubts = Vec::new();
         let footprints =
             lens.iter().zip(&kernel.arrays).enumerate().map(|(argument, (&len, array))| {
                 if !matches!(array.role, Role::Read | Role::Write) {
@@ -151,18 +151,18 @@ impl Accesses {
                     it.low.max(0) as usize..(it.high + 1).min(len as i128) as usize
                 });
                 let is_written = accesses.iter().any(|it| it.writes);
-                let doubts = shared.len();
+                let earlier = doubts.len();
                 if is_written && self.are_private(&accesses) != Some(true) {
                     let shapes = Vec::from_iter(accesses.iter().map(|it| self.shape(it, len)));
-                    shared.extend(Doubt::among(argument, &shapes, window.clone()));
+                    doubts.extend(Doubt::among(argument, &shapes, window.clone()));
                 }
                 let is_overwritten = is_written
                     && accesses.iter().all(|it| it.writes)
                     && (self.cover(&accesses, &window)
-                        || (shared.len() == doubts && self.are_enough(&accesses, &window)));
+                        || (doubts.len() == earlier && self.are_enough(&accesses, &window)));
                 Footprint { window, is_written, is_overwritten }
             });
-        (footprints.collect(), shared)
+        (footprints.collect(), doubts)
     }
 
     /// Whether an index tells which work-item used it, which spares comparing each pair. That is so if

@@ -26,7 +26,7 @@ pub struct Evaluator<'a> {
     pub ids: Ids,
     pub accesses: Accesses,
     /// The sites that might fault, each with whether a fast CPU body lacks it there.
-    pub doubts: Set<(SiteId, bool)>,
+    pub unproved: Set<(SiteId, bool)>,
     /// Whether every work-item, in every iteration of the enclosing loops, reaches this point.
     pub is_certain: bool,
     /// A guess at how often a work-item reaches this point.
@@ -123,7 +123,7 @@ pub fn evaluate(
         accesses: Accesses::new(kernel, &knowledge, &ids, &motion.taken),
         knowledge,
         ids,
-        doubts: Set::new(),
+        unproved: Set::new(),
         // Where the range moves, no launch has all the ids.
         is_certain: question.items == before.items,
         frequency: 1.0,
@@ -151,21 +151,21 @@ pub fn evaluate(
         done += 1;
     }
 
-    let Evaluator { accesses, doubts, cost, fuel, ids, .. } = evaluator;
+    let Evaluator { accesses, unproved, cost, fuel, ids, .. } = evaluator;
     if fuel == 0 {
         return None;
     }
-    let (footprints, mut shared) = accesses.conclude(kernel, question.lens);
-    let needed_on_host = doubts.iter().find(|(_, is_lacking)| *is_lacking).map(|(site, _)| *site);
-    let mut unproved: Vec<SiteId> = doubts.into_iter().map(|(site, _)| site).collect();
+    let (footprints, mut doubts) = accesses.conclude(kernel, question.lens);
+    let needed_on_host = unproved.iter().find(|(_, is_lacking)| *is_lacking).map(|(site, _)| *site);
+    let mut unproved: Vec<SiteId> = unproved.into_iter().map(|(site, _)| site).collect();
     unproved.dedup();
     let proof = Proof {
         unproved,
         needed_on_host,
-        sharing: sharing::resolve(kernel, question.words, &mut shared),
-        may_be_cleared: sharing::may_be_cleared(kernel, &shared),
+        sharing: sharing::resolve(kernel, question.words, &mut doubts),
+        may_be_cleared: sharing::may_be_cleared(kernel, &doubts),
         is_cleared: false,
-        doubts: shared,
+        doubts,
         footprints,
         cost,
         strides: Strides::of(kernel, &accesses.all, &ids.global),
@@ -213,9 +213,9 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Notes that a site might fault.
-    pub fn doubt(&mut self, frame: &Frame, site: SiteId) {
+    pub fn leave_unproved(&mut self, frame: &Frame, site: SiteId) {
         let depends = self.program.sites[site].depends.through(&frame.callee.depends);
-        self.doubts.insert((site, !depends.is_data()));
+        self.unproved.insert((site, !depends.is_data()));
     }
 
     pub fn array(&self, frame: &Frame, array: &ArrayRef) -> KnownArray {
@@ -327,7 +327,7 @@ impl<'a> Evaluator<'a> {
                 frame.results.push(self.knowledge.tightened(&value.unwrap_or_default()));
                 return false;
             }
-            Stmt::Fail(site, _) => self.doubt(frame, *site),
+            Stmt::Fail(site, _) => self.leave_unproved(frame, *site),
             Stmt::Comment(_) | Stmt::Barrier(_) => {}
             Stmt::Extent(..) | Stmt::Lanes(_) | Stmt::Fault(..) | Stmt::Copy(..) => {
                 unreachable!("proofs come before those are made")
@@ -379,7 +379,7 @@ impl<'a> Evaluator<'a> {
         let (index, array) =
             (self.integer(frame, &element.index), self.array(frame, &element.array));
         if let Some(site) = element.site.filter(|_| index.range.high >= array.len as i128) {
-            self.doubt(frame, site);
+            self.leave_unproved(frame, site);
         }
         if let Some(argument) = array.argument {
             let spans =

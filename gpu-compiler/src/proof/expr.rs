@@ -129,7 +129,7 @@ impl<'a> Evaluator<'a> {
                 continue;
             }
             if ints.as_ref().is_none_or(|ints| self.knowledge.may_hold(predicate, ty, ints)) {
-                self.doubt(frame, site);
+                self.leave_unproved(frame, site);
                 may_fault = true;
             }
         }

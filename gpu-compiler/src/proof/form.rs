@@ -52,6 +52,7 @@ impl LinearForm {
     }
 }
 
+/// The greatest common divisor, which is never negative.
 pub fn gcd(mut a: i128, mut b: i128) -> i128 {
     while b != 0 {
         (a, b) = (b, a % b);

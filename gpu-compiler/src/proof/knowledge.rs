@@ -28,7 +28,7 @@ pub struct Path {
 }
 
 impl Knowledge {
-    pub fn new_symbol(&mut self, range: Interval) -> Symbol {
+    fn new_symbol(&mut self, range: Interval) -> Symbol {
         self.symbols.push(range);
         self.symbols.len() - 1
     }

@@ -1,7 +1,7 @@
 //! Evaluates loops: one iteration stands for all, from a state that holds at the start of each.
 //!
 //! Nothing is learnt from a loop's condition having failed, since a fault ends loops too. A short
-//! loop with a check still in doubt is also followed iteration by iteration, as the halving stride of a
+//! loop with a check still unproved is also followed iteration by iteration, as the halving stride of a
 //! tree reduction needs.
 
 use super::evaluate::{Evaluator, Frame};
@@ -134,25 +134,25 @@ impl<'a> Evaluator<'a> {
             std::mem::replace(&mut frame.changes, changes.clone()),
             std::mem::take(&mut frame.breaks),
         );
-        let (before, earlier_doubts) = (frame.values(&changes), std::mem::take(&mut self.doubts));
+        let (before, earlier) = (frame.values(&changes), std::mem::take(&mut self.unproved));
         self.all_iterations(frame, count, self_dependent(body, &changes), any_iteration);
-        if self.doubts.iter().any(|(_, is_lacking)| *is_lacking) && self.spare_fuel > 0 {
+        if self.unproved.iter().any(|(_, is_lacking)| *is_lacking) && self.spare_fuel > 0 {
             let after = frame.values(&changes);
             frame.restore(&changes, before);
             self.iteration_by_iteration(frame, one_iteration);
             frame.restore(&changes, after);
         }
-        self.doubts.extend(earlier_doubts);
+        self.unproved.extend(earlier);
         (frame.changes, frame.breaks) = outer;
     }
 
-    /// Clears the doubts that no single iteration has. All else that the iterations show is forgotten.
+    /// Proves the sites that fault in no single iteration. All else that those show is forgotten.
     fn iteration_by_iteration(
         &mut self,
         frame: &mut Frame<'a>,
         one_iteration: impl Fn(&mut Self, &mut Frame<'a>, i128) -> Iteration,
     ) {
-        let (doubts, path) = (std::mem::take(&mut self.doubts), self.knowledge.path.clone());
+        let (unproved, path) = (std::mem::take(&mut self.unproved), self.knowledge.path.clone());
         let (was_certain, cost, fuel) = (self.is_certain, self.cost, self.fuel);
         let (accesses, results) = (self.accesses.all.len(), frame.results.len());
         // An inner loop may follow its iterations too, with what this one leaves.
@@ -162,8 +162,8 @@ impl<'a> Evaluator<'a> {
             .map(|number| one_iteration(self, frame, number))
             .find(|it| !matches!(it, Iteration::GoesOn));
         match matches!(last, Some(Iteration::WasPastTheEnd)) && self.fuel > 0 {
-            true => self.doubts.retain(|doubt| doubts.contains(doubt)),
-            false => self.doubts = doubts,
+            true => self.unproved.retain(|it| unproved.contains(it)),
+            false => self.unproved = unproved,
         }
         self.spare_fuel += self.fuel;
         (self.knowledge.path, self.is_certain, self.cost, self.fuel) =

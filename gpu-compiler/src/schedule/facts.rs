@@ -130,7 +130,7 @@ impl Kernel {
     }
 
     /// Visits the values field by field, with the type and the word of each that is no array.
-    pub fn each_value(&self, mut words: &[u64], visit: &mut dyn FnMut(Option<ScalarType>, u64)) {
+    fn each_value(&self, mut words: &[u64], visit: &mut dyn FnMut(Option<ScalarType>, u64)) {
         fn each(ty: &Type, words: &mut &[u64], visit: &mut dyn FnMut(Option<ScalarType>, u64)) {
             if let Type::Tuple(fields, _) = ty {
                 return fields.iter().for_each(|field| each(field, words, visit));

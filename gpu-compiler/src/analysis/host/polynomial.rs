@@ -5,7 +5,7 @@ use crate::ir::{Element, Expr, ExprKind, VarId};
 use crate::operations::Primitive;
 
 /// The most terms, and the deepest chain of definitions, that are followed.
-const MOST: usize = 16;
+const MOST_FOLLOWED: usize = 16;
 
 /// Each term is a product of atoms, which are given by their positions in order.
 type Terms = Sum<Vec<usize>>;
@@ -74,10 +74,10 @@ impl Polynomial {
     ) -> Option<Terms> {
         let all = match &expr.kind {
             ExprKind::Int(value) => Sum::constant(*value as i64),
-            ExprKind::Var(var) if depth < MOST && definition(*var).is_some() => {
+            ExprKind::Var(var) if depth < MOST_FOLLOWED && definition(*var).is_some() => {
                 self.expand(definition(*var)?, definition, depth + 1)?
             }
-            ExprKind::Op(op) if depth < MOST && is_arithmetic(expr) => {
+            ExprKind::Op(op) if depth < MOST_FOLLOWED && is_arithmetic(expr) => {
                 self.overloads.extend(op.overload);
                 let [a, b] = [0, 1].map(|at| self.expand(&op.operands[at], definition, depth + 1));
                 match op.primitive {
@@ -92,6 +92,6 @@ impl Polynomial {
                 Sum::atom(vec![known.unwrap_or(self.atoms.len() - 1)])
             }
         };
-        (all.terms.len() + usize::from(all.constant != 0) <= MOST).then_some(all)
+        (all.terms.len() + usize::from(all.constant != 0) <= MOST_FOLLOWED).then_some(all)
     }
 }

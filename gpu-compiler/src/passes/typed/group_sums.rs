@@ -7,7 +7,8 @@ use crate::ScalarType;
 use crate::ir::*;
 use crate::operations::Primitive::{add, add_overflows, and};
 
-const TURNS: Ty = Ty::Scalar(ScalarType::I32);
+/// The type that counts the additions which wrap upward, less those which wrap downward.
+const WRAPS: Ty = Ty::Scalar(ScalarType::I32);
 
 /// Says whether the function has any such check.
 pub fn check(function: &mut Function) -> bool {
@@ -42,9 +43,9 @@ fn write_out(function: &mut Function, mut sum: Collective, site: SiteId, block: 
     } else {
         let zero = Expr::int(term.ty, 0);
         let [up, down] = [zero.clone().below(term.clone()), term.clone().below(zero)]
-            .map(|has_sign| wraps.clone().binary(and, has_sign).cast(TURNS));
-        let turns = combine(function, block, GroupOperation::Total(add), up - down);
-        (!turns.equals(Expr::int(TURNS, 0)), combine(function, block, operation, term))
+            .map(|has_sign| wraps.clone().binary(and, has_sign).cast(WRAPS));
+        let net_wraps = combine(function, block, GroupOperation::Total(add), up - down);
+        (!net_wraps.equals(Expr::int(WRAPS, 0)), combine(function, block, operation, term))
     };
     block.push(Stmt::when(fails, vec![Stmt::Fail(site, Vec::new())]));
     block.push(Stmt::Let(sum.result.expect("it is not interleaved yet"), Some(result)));

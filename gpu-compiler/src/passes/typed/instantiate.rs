@@ -69,7 +69,7 @@ fn lend_references(
     super::each_block(function, &mut |function, block| {
         rewrite_stmts(block, &mut |mut stmt, block| {
             let Stmt::Call(call) = &mut stmt else { return block.push(stmt) };
-            drop_no_captures(program, numbering, call);
+            drop_unwanted_captures(program, numbering, call);
             let lent = Vec::from_iter(
                 call.arguments.iter().enumerate().map(|(at, it)| is_reference(call.kind, at, it)),
             );
@@ -77,11 +77,9 @@ fn lend_references(
             for (mut argument, &is_lent) in
                 std::mem::take(&mut call.arguments).into_iter().zip(&lent)
             {
-                call.depends.extend(depends.next().into_iter().cycle().take(if is_lent {
-                    3
-                } else {
-                    1
-                }));
+                // A reference becomes three arguments: the array, its first element and its length.
+                let count = if is_lent { 3 } else { 1 };
+                call.depends.extend(depends.next().into_iter().cycle().take(count));
                 if let (Argument::Value(value), true) = (&mut argument, lent.contains(&true)) {
                     let var = function.add_variable(None, value.ty, false);
                     block.push(Stmt::Let(var, Some(std::mem::replace(value, function.read(var)))));
@@ -122,7 +120,7 @@ fn note_written_loans(program: &Program, filled: &Filled, numbering: &Numbering,
 }
 
 /// A helper that is passed for a closure has no parameter for captures.
-fn drop_no_captures(program: &Program, numbering: &Numbering, call: &mut Call) {
+fn drop_unwanted_captures(program: &Program, numbering: &Numbering, call: &mut Call) {
     let Some(callee) = program.functions.get(numbering.callees[call.callee]) else { return };
     if call.kind == CallKind::Closure && callee.params.len() + 1 == call.arguments.len() {
         call.arguments.pop();

@@ -46,7 +46,7 @@ pub fn dissolve(program: &mut Program) {
             }
             stmt => block.push(stmt),
         });
-        declare_late(function, &mut body);
+        make_immutable(function, &mut body);
         function.body = body;
     }
 }
@@ -89,10 +89,10 @@ fn lend_copy(
 }
 
 /// A variable whose only assignment follows its declaration in the same block never changes.
-fn declare_late(function: &mut Function, block: &mut Block) {
+fn make_immutable(function: &mut Function, block: &mut Block) {
     let mut at = 0;
     while at < block.len() {
-        block[at].blocks_mut().into_iter().for_each(|inner| declare_late(function, inner));
+        block[at].blocks_mut().into_iter().for_each(|inner| make_immutable(function, inner));
         if let Stmt::Let(var, None) = block[at] {
             let rest = &block[at + 1..];
             let first =

@@ -6,7 +6,7 @@ use super::instantiate::PRIMITIVE;
 use crate::Type;
 use crate::ir::*;
 
-/// For the last function. `has_alternatives` says that constant branches choose between code for
+/// Resolves the last function. `has_alternatives` says that constant branches choose between code for
 /// different types. Returns whether the statements have changed.
 pub fn run(program: &mut Program, has_alternatives: bool) -> bool {
     let mut function = std::mem::take(program.main_mut());
@@ -133,7 +133,8 @@ impl Hoist for Resolver<'_> {
 }
 
 impl Resolver<'_> {
-    /// Gives the pair that a helper for an operator gives. Its first two operands have `depends`.
+    /// Calls the helper for an operator, which gives a pair: its result, and after a store the array. The
+    /// first two operands depend on `depends`, and any other on data.
     fn call(
         &mut self,
         callee: usize,

@@ -5,7 +5,7 @@ use crate::abi::{MOST_LINE_WORDS, MOST_MESSAGE_WORDS};
 use crate::ir::*;
 use crate::operations::Primitive;
 
-/// For the last function. Returns whether its statements have changed.
+/// Rewrites the last function, and returns whether its statements have changed.
 ///
 /// # Errors
 /// If it would print too much in one line, or one line several times.

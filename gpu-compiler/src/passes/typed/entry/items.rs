@@ -39,6 +39,7 @@ impl Item {
 }
 
 impl Entry<'_> {
+    /// Declares which tiles the group runs, and where the first is.
     pub(super) fn first_tile(&mut self, block: &mut Block) -> Tiles {
         let (tiles, share) = (|it| header(HeaderField::Tiles, it), header(HeaderField::Share, 0));
         let first = self.function.declare(block, "first", thread(Id::Group, 0) * share.clone());
@@ -67,6 +68,7 @@ impl Entry<'_> {
         )
     }
 
+    /// The loop over the group's tiles, which moves their position on after each.
     pub(super) fn over_tiles(
         &mut self,
         Tiles { position, count, .. }: Tiles,
@@ -87,6 +89,7 @@ impl Entry<'_> {
         Stmt::For(steps.unrolled(Unroll::By(1)), work)
     }
 
+    /// Declares the ids of the thread's first work-item, in a tile if the kernel runs in those.
     pub(super) fn item(
         &mut self,
         schedule: Schedule,

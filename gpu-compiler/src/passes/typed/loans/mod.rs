@@ -45,7 +45,7 @@ pub fn is_only_inlined(program: &Program, function: &Function) -> bool {
     function.result.is_some() && types.any(|ty| program.has_loans(ty))
 }
 
-/// For the last function. Returns whether it has loans.
+/// Resolves those of the last function, and returns whether it has any.
 ///
 /// # Errors
 /// Why the kernel is refused.
@@ -171,7 +171,7 @@ fn offset(loan: Expr, index: Expr) -> Expr {
 }
 
 /// Refuses a helper that gives its caller a loan of one of its own variables. Rust allows that where
-/// the variable is a copy that only we make.
+/// the variable is a copy that only the lowering makes.
 fn check_escapes(program: &Program, mut function: Function) -> Result<(), String> {
     let targets = number_targets(&mut function, program);
     let mut origins = Origins::new(program, &function, &targets);
@@ -218,7 +218,7 @@ fn remove(program: &mut Program, function: &mut Function) -> Result<(), String> 
         return Err(OUTER_CHANGES.to_owned());
     }
     redirect::run(program, function, &origins, &mut body);
-    // What is assigned to these is what they hold.
+    // The origins show that the nest gives an export only what it holds already.
     rewrite_stmts(&mut body, &mut |stmt, block| {
         let is_idle = matches!(stmt, Stmt::Assign(..) | Stmt::Store(..))
             && stmt.assigns().iter().any(|var| exports.contains(var));
@@ -232,7 +232,7 @@ fn remove(program: &mut Program, function: &mut Function) -> Result<(), String> 
 }
 
 /// Declares at the start each lent variable that is now named outside its block. Rust has made sure
-/// that a named one is not reached there. One of ours would be, after its end on threads.
+/// that one of the user's is not reached there. A temporary could be, so that is refused.
 fn widen_scopes(
     function: &mut Function,
     targets: &[ArrayRef],

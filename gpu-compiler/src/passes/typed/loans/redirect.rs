@@ -2,8 +2,7 @@
 //! handle chooses.
 
 use super::origins::Origins;
-use super::{HANDLE, LEN, loan_at, offset};
-use crate::Type;
+use super::{FIRST, HANDLE, LEN, loan_at, offset};
 use crate::ir::*;
 use crate::operations::Primitive;
 
@@ -45,7 +44,7 @@ impl Redirect<'_> {
     }
 
     fn offset(&self, loan: &Expr, index: Expr) -> Expr {
-        match self.origins.only(loan, &[super::FIRST]) {
+        match self.origins.only(loan, &[FIRST]) {
             Some(first) if first.as_int() == Some(0) => index,
             _ => offset(loan.clone(), index),
         }
@@ -116,7 +115,7 @@ impl Redirect<'_> {
             *element = match &target {
                 ArrayRef::Param(id) => self.function.arrays[*id].element,
                 ArrayRef::Place(place) => {
-                    let whole: Type = self.program.type_of(place.ty);
+                    let whole = self.program.type_of(place.ty);
                     self.program.intern(whole.element())
                 }
             };
@@ -126,12 +125,12 @@ impl Redirect<'_> {
     }
 
     fn stmt(&mut self, stmt: Stmt, block: &mut Block) {
-        let named = stmt
+        let mut named = stmt
             .target()
             .map(|it| &it.array)
             .into_iter()
             .chain(stmt.arrays().into_iter().map(|it| it.0));
-        let Some(loan) = named.filter_map(|it| self.loan(it)).next() else {
+        let Some(loan) = named.find_map(|it| self.loan(it)) else {
             return block.push(stmt);
         };
         let mut targets = self.targets(&loan);

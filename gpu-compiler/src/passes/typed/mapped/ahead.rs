@@ -13,6 +13,8 @@ use crate::sorted::Map;
 
 /// An iteration with more code than this has enough to do while it waits for its loads.
 const MOST_NODES: usize = 200;
+/// A loop that is known to end by this count is left as it is.
+const MOST_UNBATCHED: i128 = 32;
 /// The iterations that do not fill a batch are run this many at a time.
 const LAST_BATCH: usize = 4;
 
@@ -49,24 +51,25 @@ pub fn overlap(
         let mut copy = iteration.clone();
         Fresh::rename(nest.function(), &mut copy);
         substitute_all(&mut copy, counter, value);
-        let mut hoist = Hoist::new(nest, &copy, always_load);
+        let mut mover = Mover::new(nest, &copy, always_load);
         if !are_apart {
-            hoist.note_writes(&copy);
+            mover.note_writes(&copy);
         }
-        hoist.block(&mut copy, &Expr::bool(true));
-        waves.resize_with(waves.len().max(hoist.waves.len()), Wave::default);
-        for (all, own) in waves.iter_mut().zip(hoist.waves) {
+        mover.block(&mut copy, &Expr::bool(true));
+        waves.resize_with(waves.len().max(mover.waves.len()), Wave::default);
+        for (all, own) in waves.iter_mut().zip(mover.waves) {
             all.code.extend(own.code);
             all.atomics.extend(own.atomics);
         }
-        count += hoist.count;
+        count += mover.count;
         rest.extend(copy);
     }
     let loads = waves.into_iter().flat_map(|it| it.issue(nest.function())).collect();
     Overlapped { loads, rest, count }
 }
 
-struct Hoist<'a> {
+/// Moves the loads and atomics of one iteration ahead of the rest.
+struct Mover<'a> {
     nest: &'a mut Nest,
     always_load: bool,
     /// The conditions under which the iteration has failed.
@@ -84,7 +87,7 @@ struct Hoist<'a> {
     movable: Vec<VarId>,
 }
 
-impl<'a> Hoist<'a> {
+impl<'a> Mover<'a> {
     fn new(nest: &'a mut Nest, iteration: &Block, always_load: bool) -> Self {
         let (used, mut movable) = (variables_used(iteration), Vec::new());
         each_stmt(iteration, &mut |stmt| {
@@ -130,11 +133,11 @@ impl<'a> Hoist<'a> {
         });
     }
 
-    /// The block runs if `guard` holds.
-    fn block(&mut self, block: &mut Block, guard: &Expr) {
+    /// The block runs if `is_reached` holds.
+    fn block(&mut self, block: &mut Block, is_reached: &Expr) {
         for mut stmt in std::mem::take(block) {
             if !stmt.is_loop() {
-                stmt.exprs_mut().into_iter().for_each(|expr| self.expr(expr, guard));
+                stmt.exprs_mut().into_iter().for_each(|expr| self.expr(expr, is_reached));
             }
             let raised = self.nest.has_failed.and_then(|flag| raised_by(&stmt, flag));
             self.failures.extend(raised.cloned());
@@ -158,7 +161,7 @@ impl<'a> Hoist<'a> {
                 Stmt::Assign(Place { root: Root::Var(var), fields, .. }, value)
                     if fields.is_empty() && self.values.contains_key(var) && is_early(value) =>
                 {
-                    let now = guard.clone().select(value.clone(), self.values[var].clone());
+                    let now = is_reached.clone().select(value.clone(), self.values[var].clone());
                     let now = self.declare(now);
                     self.values.insert(*var, now);
                 }
@@ -168,7 +171,7 @@ impl<'a> Hoist<'a> {
                         && self.is_early(&atomic.element.index)
                         && atomic.operands.iter().all(|it| self.is_early(it)) =>
                 {
-                    self.atomic(atomic.clone(), guard);
+                    self.atomic(atomic.clone(), is_reached);
                     continue;
                 }
                 Stmt::If(condition, then, otherwise) if self.is_early(condition) => {
@@ -176,7 +179,7 @@ impl<'a> Hoist<'a> {
                     for (side, taken) in
                         [(then, condition.clone()), (otherwise, !condition.clone())]
                     {
-                        self.block(side, &guard.clone().and(taken));
+                        self.block(side, &is_reached.clone().and(taken));
                         self.failures.truncate(known);
                     }
                 }
@@ -190,21 +193,21 @@ impl<'a> Hoist<'a> {
         }
     }
 
-    fn atomic(&mut self, atomic: Atomic, guard: &Expr) {
+    fn atomic(&mut self, atomic: Atomic, is_reached: &Expr) {
         self.late.retain(|it| *it != atomic.result);
-        self.waves.last_mut().expect("there is a wave").atomics.push((guard.clone(), atomic));
+        self.waves.last_mut().expect("there is a wave").atomics.push((is_reached.clone(), atomic));
         self.waves.push(Wave::default());
         self.count += 1;
     }
 
-    fn expr(&mut self, expr: &mut Expr, guard: &Expr) {
+    fn expr(&mut self, expr: &mut Expr, is_reached: &Expr) {
         if let ExprKind::Var(var) = expr.kind
             && let Some(value) = self.values.get(&var)
         {
             return *expr = value.clone();
         }
         let sure = expr.strict_operands();
-        expr.operands_mut()[..sure].iter_mut().for_each(|operand| self.expr(operand, guard));
+        expr.operands_mut()[..sure].iter_mut().for_each(|operand| self.expr(operand, is_reached));
         if let (ExprKind::Select(_), [condition, then, otherwise]) = (&expr.kind, expr.operands())
             && self.is_early(condition)
         {
@@ -215,7 +218,7 @@ impl<'a> Hoist<'a> {
                 && matches!(then.kind, ExprKind::Load(_));
             let taken = [condition.clone(), !condition.clone()];
             for (side, taken) in expr.operands_mut()[1..].iter_mut().zip(taken) {
-                self.expr(side, &guard.clone().and(taken));
+                self.expr(side, &is_reached.clone().and(taken));
             }
             if is_only_a_load && !expr.operands()[1].has_load() {
                 *expr = expr.operands()[1].clone();
@@ -231,12 +234,12 @@ impl<'a> Hoist<'a> {
         }
         let is_harmless = self.nest.program.main().is_read_only(&element.array)
             && expr.ty.scalar().is_some_and(|it| it != crate::ScalarType::Bool);
-        let value = if self.always_load && is_harmless && guard.as_int().is_none() {
+        let value = if self.always_load && is_harmless && is_reached.as_int().is_none() {
             let [first, _] = held(*array, self.nest.element_bytes[*array] / bytes_of(expr.ty));
-            let index = guard.clone().select(element.index.clone().cast(Ty::U32), first);
+            let index = is_reached.clone().select(element.index.clone().cast(Ty::U32), first);
             Element { index: Box::new(index), ..element.clone() }.load()
         } else {
-            expr.clone().only_if(guard.clone())
+            expr.clone().only_if(is_reached.clone())
         };
         *expr = self.declare(value);
         self.count += 1;
@@ -259,7 +262,7 @@ fn in_batches(nest: &mut Nest, stmt: &Stmt, batch: usize) -> Option<Block> {
     // A work-item that has failed may as well finish its batch.
     let stops = iteration.last().is_some_and(|it| nest.stops_after_failure(it));
     let (iteration, stop) = iteration.split_at(iteration.len() - usize::from(stops));
-    if steps.end.as_int().is_some_and(|end| end <= 32)
+    if steps.end.as_int().is_some_and(|end| end <= MOST_UNBATCHED)
         || node_count(iteration) > MOST_NODES
         || any_stmt(iteration, &|it| it.is_loop() || matches!(it, Stmt::Break))
     {
@@ -282,20 +285,15 @@ fn in_batches(nest: &mut Nest, stmt: &Stmt, batch: usize) -> Option<Block> {
             let origin = start.clone() + first.clone().cast(start.ty);
             let place = function.add_named("place", ty);
             let place = function.read(place);
-            let mut one = vec![Stmt::when(exists.clone(), iteration.to_vec())];
-            if exists.as_int() == Some(1) {
-                one = iteration.to_vec();
-            }
+            let mut one = match exists.as_int() {
+                Some(1) => iteration.to_vec(),
+                _ => vec![Stmt::when(exists.clone(), iteration.to_vec())],
+            };
             substitute_all(&mut one, &number, &(first + place.clone()));
             substitute_all(&mut one, &counter, &(origin + place.clone().cast(start.ty)));
             let places = Vec::from_iter((0..size).map(|it| Expr::int(ty, it)));
-            let all = overlap(
-                nest,
-                &one,
-                &place,
-                &places,
-                Liberties { are_apart: false, always_load: true },
-            );
+            let liberties = Liberties { are_apart: false, always_load: true };
+            let all = overlap(nest, &one, &place, &places, liberties);
             moved += all.count;
             [work, all.loads, all.rest, stop.to_vec()].concat()
         })

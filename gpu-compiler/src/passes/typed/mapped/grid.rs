@@ -7,6 +7,7 @@ use crate::passes::typed::lanes;
 use crate::passes::typed::nest::Nest;
 use crate::schedule::{Factor, GroupCount, Mapping, Side, Teamwork, Units};
 
+/// A mapping's box, as one thread of one group sees it.
 pub struct Grid {
     pub mapping: Mapping,
     pub groups: GroupCount,

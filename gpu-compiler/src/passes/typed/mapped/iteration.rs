@@ -144,7 +144,7 @@ impl<'a> Iteration<'a> {
 }
 
 /// How often the innermost code of a block runs, if all its shared loops are of known length.
-pub fn inner_iterations(nest: &Nest, block: &Block) -> Option<usize> {
+fn inner_iterations(nest: &Nest, block: &Block) -> Option<usize> {
     let mut most = 1;
     for stmt in block {
         let iterations = match nest.shared_iterations(stmt) {

@@ -153,6 +153,7 @@ impl Team for Multiplier<'_> {
         let is_float = whole.ty.scalar()?.is_float();
         let is_short = nest.ranges.of(&steps.end).high <= i32::MAX.into();
         (is_short && is_float == reorders && (!is_float || a.1 == b.1)).then_some(())?;
+        // The kind has a bit for each factor that is a `bf16` or signed.
         let factors = |x: (&Expr, bool), y: (&Expr, bool)| {
             let both =
                 self.factor(nest, x.0, 0, &iteration).zip(self.factor(nest, y.0, 1, &iteration));

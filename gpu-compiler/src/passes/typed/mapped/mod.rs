@@ -42,9 +42,10 @@ pub fn fits(program: &Program, mapping: Mapping, target: Target) -> bool {
         Role::Local(whole) => program.type_of(whole).size().next_multiple_of(16),
         _ => 0,
     };
-    let is_fixed =
+    // The launch asks for the tiles of warp groups, beyond the limit on what a kernel declares.
+    let is_declared =
         |bytes: &usize| !(target.has_warp_groups && *bytes == Units::OfWarpGroups.tile_bytes());
-    let local_bytes: usize = program.main().arrays.iter().map(bytes).filter(is_fixed).sum();
+    let local_bytes: usize = program.main().arrays.iter().map(bytes).filter(is_declared).sum();
     local_bytes + RESERVED_LOCAL_BYTES <= target.local_bytes
         && mapping.threads() <= target.most_threads
 }

@@ -165,6 +165,7 @@ impl Search {
         let (key, kept) = sides.map(|(key, kept)| (key.clone(), kept.clone()))?;
 
         let contest = Contest { nest, effect: &effect, key, kept };
+        // A variable may say whether a key is kept yet, as the tag of an `Option` does.
         let has = news.iter().find(|it| it.1 == Expr::bool(true) && takes.contains(it.0));
         let given = |expr: &Expr, outcome, holds| {
             contest.given(expr, outcome, has.map(|it| (it.0, holds)), true)

@@ -20,20 +20,20 @@ impl Wave {
         if atomics.len() < 2 || !atomics.iter().all(joins) {
             atomics
                 .into_iter()
-                .for_each(|(guard, atomic)| make(function, guard, atomic, &mut code));
+                .for_each(|(is_reached, atomic)| make(function, is_reached, atomic, &mut code));
             return code;
         }
         let element = atomics[0].1.element.clone();
         let (mut sum, mut is_made, mut before) =
             (Expr::int(element.ty, 0), Expr::bool(false), Vec::new());
-        for (guard, Atomic { result, operands, .. }) in atomics {
+        for (is_reached, Atomic { result, operands, .. }) in atomics {
             before.push((result, sum.clone()));
             sum = function.declare(
                 &mut code,
                 "sum",
-                operands[0].clone().only_if(guard.clone()) + sum,
+                operands[0].clone().only_if(is_reached.clone()) + sum,
             );
-            is_made = function.declare(&mut code, "", is_made.binary(or, guard));
+            is_made = function.declare(&mut code, "", is_made.binary(or, is_reached));
         }
         let whole = Atomic::relaxed(function, AtomicMethod::AddTogether, element, sum);
         let first = function.read(whole.result);
@@ -46,9 +46,9 @@ impl Wave {
 }
 
 /// Its result is zero where it is not made.
-fn make(function: &mut Function, guard: Expr, atomic: Atomic, code: &mut Block) {
+fn make(function: &mut Function, is_reached: Expr, atomic: Atomic, code: &mut Block) {
     let (result, mut guarded) = (atomic.result, Block::new());
     function.variables[result].mutable = true;
     Stmt::Atomic(atomic).into_assignment(function, &mut guarded);
-    code.extend([Stmt::Let(result, None), Stmt::when(guard, guarded)]);
+    code.extend([Stmt::Let(result, None), Stmt::when(is_reached, guarded)]);
 }

@@ -61,6 +61,7 @@ pub fn scatter(
     Some(body)
 }
 
+/// Makes a loop along the longest axis that no bin depends on, with one update of each bin after it.
 pub fn gather(nest: &mut Nest, body: &mut Block) {
     let mut bins: Vec<Element> = Vec::new();
     each_stmt(body, &mut |stmt| match stmt {

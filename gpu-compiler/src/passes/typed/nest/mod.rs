@@ -32,6 +32,7 @@ const GREATEST_SIZE: i128 = i32::MAX as i128;
 /// Definitions that build on each other could otherwise grow exponentially.
 const DEEPEST_DEFINITION: usize = 12;
 
+/// A kernel that is ready to be mapped, and what its passes have found out.
 #[derive(Clone)]
 pub struct Nest {
     /// Its kernel starts with the statements of `numbers`, which read the launch's numbers.
@@ -42,6 +43,7 @@ pub struct Nest {
     pub extents: Vec<Expr>,
     /// The axes that have more than one place. Stores are nearest together along the first.
     pub order: Vec<usize>,
+    /// What holds of the integers in every launch that the facts admit.
     pub ranges: Ranges,
     /// The values in one launch, at a work-item and an iteration in the middle.
     pub sample: Ranges,
@@ -67,10 +69,11 @@ pub struct Nest {
     pub bin_totals: Vec<VarId>,
     /// The `#[reduce]` arrays and the atomics that any thread may update, in any order.
     pub unordered: Vec<ArrayId>,
-    /// Those of them that fit in local memory.
+    /// The `#[reduce]` arrays that fit in local memory.
     pub small_bins: Vec<bins::SmallBins>,
 }
 
+/// A work-item's place along an axis.
 pub fn axis(number: usize) -> Expr {
     Expr::id(Id::Global, number)
 }
@@ -217,14 +220,14 @@ impl Nest {
     /// Declares the group's first place along a line of `end` places.
     pub fn declare_origin(&mut self, value: Expr, end: &Expr, block: &mut Block) -> Expr {
         let origin = self.function().declare(block, "origin", value);
-        self.share_counter(self.program.main().variables.len() - 1, end);
+        self.share_counter(origin.variable().expect("it has been declared"), end);
         origin
     }
 
     /// Declares an integer that is no function of the ids.
     fn declare_from_data(&mut self, block: &mut Block, name: &str, value: Expr) -> Expr {
         let var = self.function().declare(block, name, value.clone());
-        self.note_value(self.program.main().variables.len() - 1, &value);
+        self.note_value(var.variable().expect("it has been declared"), &value);
         var
     }
 

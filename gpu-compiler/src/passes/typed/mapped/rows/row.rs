@@ -13,7 +13,7 @@ use crate::passes::typed::mapped::loops::{Stages, repeat};
 use crate::passes::typed::nest::{Nest, axis};
 
 /// The widest copy, and the widest load from local memory.
-pub const WIDEST_BYTES: usize = 16;
+const WIDEST_BYTES: usize = 16;
 pub const WORD_BYTES: usize = 4;
 /// The most bytes of a row that an iteration moves on by, or spreads its loads over.
 const MOST_BYTES: i64 = 512;
