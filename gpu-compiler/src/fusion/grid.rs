@@ -4,7 +4,7 @@
 //! the picture's size, so that every cell has neighbours, which at an edge are on the other side.
 
 use super::folding::fold;
-use super::joined::{Joined, rewrite_elements};
+use super::joined::{Joined, rewrite_elements_of};
 use super::places::Ids;
 use crate::analysis::{Interval, Ranges};
 use crate::ir::exprs::size;
@@ -71,8 +71,7 @@ impl Grid {
     /// is a few, and they are the same all through the interior.
     pub fn halos(self, joined: &mut Joined, code: &Block, arrays: &[ArrayId]) -> Option<Vec<Halo>> {
         let mut within = |cells: [Interval; 2]| {
-            let (program, main) = joined.parts();
-            let mut folded = fold(program, main, code.clone(), cells);
+            let mut folded = fold(joined, code.clone(), cells);
             let mut ranges = Ranges::default();
             cell().iter().zip(cells).for_each(|(id, range)| ranges.set(id, range));
             let halo_of = |array: &ArrayId| self.halo_in(&mut folded, *array, &ranges);
@@ -94,7 +93,7 @@ impl Grid {
 
     fn halo_in(self, folded: &mut Block, array: ArrayId, ranges: &Ranges) -> Option<Halo> {
         let (mut halo, radius) = (Some(Halo::default()), self.radius());
-        rewrite_elements(folded, array, &mut |element| {
+        rewrite_elements_of(folded, array, &mut |element| {
             let is_known = !element.index.any(&|it| it.variable().is_some() || it.has_load());
             let side = |offset: Expr| {
                 let offset = is_known.then(|| ranges.of(&offset).exact()).flatten()? as usize;

@@ -6,7 +6,7 @@
 
 use super::folding::fold;
 use super::grid::{Grid, Halo, cell, widest};
-use super::joined::{Joined, rewrite_elements};
+use super::joined::{Joined, rewrite_elements_of};
 use super::places::Ids;
 use super::stages::{self, Stage};
 use super::{Group, Member, Reason, Recipe, Way};
@@ -39,7 +39,7 @@ pub struct Tiles {
 }
 
 pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
-    if group.members.iter().any(|it| it.survey.proof.may_fault()) {
+    if group.members.iter().any(|it| it.may_fault()) {
         return Err(Reason::Faults);
     } else if group.members.iter().any(|it| it.kernel.reduces()) {
         return Err(Reason::Reduction);
@@ -265,8 +265,8 @@ impl Writer<'_> {
         let ids = ids.map(|it| main.declare(&mut block, "id", it.cast(Ty::USIZE)));
 
         self.use_stages(member, item, &mut code, &local, &is_own);
-        let ((program, main), interior) = (self.joined.parts(), grid.interior(grid.radius()));
-        let mut folded = fold(program, main, code.clone(), interior);
+        let mut folded = fold(self.joined, code.clone(), grid.interior(grid.radius()));
+        let main = &mut self.joined.main;
         simplify::block(main, &mut folded);
         Fresh::rename(main, &mut folded);
         // Most cells of a tile at an edge are still far from it.
@@ -302,7 +302,7 @@ impl Writer<'_> {
         let (grid, pitch) = (self.grid, self.tiles.region[0]);
         for stage in self.tiles.stages.iter().filter(|it| it.is_used_by(member)) {
             if stage.writer != member {
-                rewrite_elements(code, stage.array, &mut |element| {
+                rewrite_elements_of(code, stage.array, &mut |element| {
                     let [across, down] = grid.offsets((*element.index).clone());
                     *element.index =
                         local.clone() + down * pitch + across - grid.radius() * (pitch + 1);

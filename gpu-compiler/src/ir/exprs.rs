@@ -13,6 +13,12 @@ pub fn header(field: HeaderField, dimension: usize) -> Expr {
     Expr::device(DeviceValue::Header(field, dimension))
 }
 
+/// A `u64`: the place of some ids among all, such as an item's in the order of the plain loops.
+pub fn number_among(id: Id, size: Id) -> Expr {
+    let [id, size] = [id, size].map(|id| move |it| Expr::id(id, it).cast(Ty::U64));
+    (id(2) * size(1) + id(1)) * size(0) + id(0)
+}
+
 /// A `usize` literal.
 pub fn size(value: usize) -> Expr {
     Expr::int(Ty::USIZE, value)
@@ -56,7 +62,7 @@ pub fn count_in(block: &[Stmt], wanted: &Expr) -> usize {
 /// Whether the expression is arithmetic on integers that do not change.
 pub fn is_index(function: &Function, expr: &Expr) -> bool {
     !expr.any(&|part| match &part.kind {
-        _ if part.ty.scalar().is_none_or(ScalarType::is_float) => true,
+        _ if !part.ty.is_int_or_bool() => true,
         ExprKind::Var(var) => function.variables[*var].mutable,
         ExprKind::Load(_) => true,
         _ => !part.sites().is_empty(),
@@ -91,7 +97,7 @@ pub fn is_speculatable(expr: &Expr) -> bool {
     })
 }
 
-/// Whether its form alone shows that.
+/// Whether its form alone shows that it is no less than a number.
 fn is_at_least(expr: &Expr, least: i128) -> bool {
     match &expr.kind {
         ExprKind::Op(op) if op.primitive == crate::operations::Primitive::max => {

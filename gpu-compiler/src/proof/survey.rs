@@ -21,7 +21,7 @@ pub(crate) struct Reach {
     /// A guess at how often a work-item loads from it.
     pub loads: f64,
     /// Whether every work-item stores a whole element.
-    pub is_filled: bool,
+    is_filled: bool,
     /// Whether the kernel's own body makes every access, and none can fault.
     pub is_plain: bool,
 }
@@ -54,6 +54,13 @@ impl Survey {
     }
 }
 
+impl Reach {
+    /// Whether every work-item stores a whole element, and none loads one.
+    pub fn only_fills(&self) -> bool {
+        self.is_filled && self.loads == 0.0
+    }
+}
+
 impl Index {
     fn of(access: &SymbolicAccess, ids: &Ids) -> Self {
         let (form, mut strides) = (&access.index.form, [0; 3]);
@@ -82,13 +89,8 @@ fn is_plain(body: &Block, array: ArrayId, unproved: &[SiteId]) -> bool {
             || !may_fault(it.site.as_slice()) && !it.index.any(&|part| may_fault(part.sites()))
     };
     each_stmt(body, &mut |stmt| {
-        is_plain &= stmt.target().is_none_or(is_safe);
+        stmt.each_element(&mut |element, _| is_plain &= is_safe(element));
         is_plain &= !matches!(stmt, Stmt::Call(_)) || stmt.arrays().iter().all(|it| *it.0 != array);
-        stmt.each_expr(&mut |expr| {
-            if let ExprKind::Load(element) = &expr.kind {
-                is_plain &= is_safe(element);
-            }
-        });
     });
     is_plain
 }

@@ -6,7 +6,7 @@ use super::instantiate::PRIMITIVE;
 use crate::Type;
 use crate::ir::*;
 
-/// For the last function. `has_alternatives` says that constant branches choose between code for
+/// Resolves the last function. `has_alternatives` says that constant branches choose between code for
 /// different types. Returns whether the statements have changed.
 pub fn run(program: &mut Program, has_alternatives: bool) -> bool {
     let mut function = std::mem::take(program.main_mut());
@@ -133,7 +133,8 @@ impl Hoist for Resolver<'_> {
 }
 
 impl Resolver<'_> {
-    /// Gives the pair that a helper for an operator gives. Its first two operands have `depends`.
+    /// Calls the helper for an operator, which gives a pair: its result, and after a store the array. The
+    /// first two operands depend on `depends`, and any other on data.
     fn call(
         &mut self,
         callee: usize,
@@ -189,11 +190,8 @@ impl Resolver<'_> {
         if !element.fields.is_empty() {
             let old = self.get(&element, block);
             let whole = self.function.declare_mut(block, "", old);
-            let field = Place { root: Root::Var(whole), fields: element.steps(), ty: element.ty };
-            block.push(Stmt::Assign(
-                field,
-                std::mem::replace(&mut value, self.function.read(whole)),
-            ));
+            block.push(Stmt::Assign(element.held_in(whole), value));
+            value = self.function.read(whole);
         }
         let set = set.expect("an element that is written has a helper for that");
         let depends = self.depends(&element);

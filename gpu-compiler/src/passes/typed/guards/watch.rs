@@ -1,13 +1,13 @@
 //! Has each access to some arrays leave a mark first, and fault if that shows a collision.
 
 use super::add_argument;
-use super::marks::{Marker, Marks, Scope, TAG};
+use super::marker::{Marker, Scope};
+use super::marks::{Marks, TAG};
 use super::repeats::{Repeats, repeats};
 use crate::Kernel;
 use crate::analysis::Definitions;
-use crate::ir::exprs::small;
+use crate::ir::exprs::{number_among, small};
 use crate::ir::*;
-use crate::passes::reductions::number_among;
 use crate::passes::typed::hoist::{self, Hoist};
 
 /// At this tag a group empties its marks and starts again, with room left for barriers outside loops.
@@ -150,16 +150,7 @@ impl Frame<'_, '_> {
     /// Calls a function on the marks, and gives its result.
     fn call(&mut self, callee: usize, arguments: Vec<Argument>, block: &mut Block) -> Expr {
         let result = self.function.add_variable(None, Ty::BOOL, false);
-        let (depends, lanes, line) = (Vec::new(), CallLanes::Each, CallLine(None));
-        let mut call = Call {
-            result: Some(result),
-            callee,
-            arguments,
-            depends,
-            lanes,
-            line,
-            kind: CallKind::Function,
-        };
+        let mut call = Call::new(Some(result), callee, arguments);
         self.scope.pass(&mut call);
         block.push(Stmt::Call(call));
         self.function.read(result)
@@ -196,7 +187,9 @@ impl Frame<'_, '_> {
         let (fields, writes) = (element.fields.clone(), value.is_some());
         let callee = self.added(Added::Toucher { watched, fields, writes }, |watch, scope| {
             Marker::toucher(
-                (watch.program, watch.marks, scope),
+                watch.program,
+                watch.marks,
+                scope,
                 watch.kernel,
                 watched,
                 (element, writes),
@@ -253,7 +246,7 @@ impl Frame<'_, '_> {
         block.push(self.function.assign(var, tag.clone() + TAG));
         if is_in_loop {
             let callee = self.added(Added::Forgetter, |watch, scope| {
-                Marker::forgetter((watch.program, watch.marks, scope))
+                Marker::forgetter(watch.program, watch.marks, scope)
             });
             let mut restart = Block::new();
             self.call(callee, Vec::new(), &mut restart);

@@ -144,15 +144,14 @@ impl Search {
             (*takes.get_or_insert_with(|| condition.clone()) == condition).then_some(())?;
             news.push((old, new.filter(|it| !effect.is_carried(it))?));
         }
-        let (takes, moving) = (takes?, variables_declared(iteration));
-        let moves =
-            |it: &Expr| it.variable().is_some_and(|var| var == steps.var || moving.contains(&var));
+        let (takes, mut moving) = (takes?, variables_declared(iteration));
+        moving.insert(steps.var);
         // What a key is compared with must become that key.
         let is_kept = |key: &Expr, kept: &Expr| {
             let mut next = kept.clone();
             news.iter().for_each(|(old, new)| substitute(&mut next, old, new));
             let [next, own] = [&next, key].map(|it| indices::tidied(nest, effect.spelt_out(it)));
-            effect.is_carried(kept) && !kept.any(&moves) && next == own && key.ty != Ty::BOOL
+            effect.is_carried(kept) && !kept.reads_any(&moving) && next == own && key.ty != Ty::BOOL
         };
         let mut sides = None;
         takes.each(&mut |part| {
@@ -166,6 +165,7 @@ impl Search {
         let (key, kept) = sides.map(|(key, kept)| (key.clone(), kept.clone()))?;
 
         let contest = Contest { nest, effect: &effect, key, kept };
+        // A variable may say whether a key is kept yet, as the tag of an `Option` does.
         let has = news.iter().find(|it| it.1 == Expr::bool(true) && takes.contains(it.0));
         let given = |expr: &Expr, outcome, holds| {
             contest.given(expr, outcome, has.map(|it| (it.0, holds)), true)

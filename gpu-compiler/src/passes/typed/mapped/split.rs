@@ -1,10 +1,10 @@
 //! Splits an iteration of a loop into what needs nothing of earlier iterations, which any thread
 //! can do at any time, and what must be done in order.
 
-use crate::analysis::Linear;
-use crate::ir::*;
-
 use crate::ScalarType;
+use crate::analysis::Linear;
+use crate::ir::exprs::bytes_of;
+use crate::ir::*;
 use crate::passes::registers::{touches, uses};
 use crate::passes::typed::nest::Nest;
 
@@ -26,6 +26,11 @@ impl Parts {
     /// How many copies of the free part a producer may have.
     pub fn most_copies(&self) -> usize {
         MOST_NODES / node_count(&self.free).max(1)
+    }
+
+    /// The bytes of one iteration's terms.
+    pub fn term_bytes(&self, nest: &Nest) -> usize {
+        self.terms.iter().map(|it| bytes_of(nest.read(*it).ty)).sum()
     }
 
     /// Whether the free part loads or stores.
@@ -84,11 +89,9 @@ pub fn split(
         {
             Some(in_both) => carried.arrays.push(*in_both),
             None => {
-                return parts
-                    .terms
-                    .iter()
-                    .all(|var| nest.read(*var).ty.scalar().is_some())
-                    .then_some(parts);
+                let are_scalars =
+                    parts.terms.iter().all(|var| nest.read(*var).ty.scalar().is_some());
+                return are_scalars.then_some(parts);
             }
         }
     }
@@ -115,8 +118,8 @@ fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) ->
     else {
         return false;
     };
-    let (counter, inner, changed) =
-        (nest.read(steps.var), variables_declared(body), variables_changed(body));
+    let counter = nest.read(steps.var);
+    let changing = &variables_declared(body) | &variables_changed(body);
     let mut form = Linear::of(index, &nest.ranges);
     let mut bits = 64;
     // The index may be a widened sum that could wrap. Then only its low bits tell iterations apart.
@@ -126,17 +129,14 @@ fn has_own_elements(nest: &Nest, steps: &Steps, body: &Block, array: ArrayId) ->
         bits = only.ty.scalar().map_or(0, ScalarType::bits);
         form = Linear::of(only, &nest.ranges);
     }
-    let changes = |part: &Expr| {
-        *part == counter
-            || part.variable().is_some_and(|var| inner.contains(&var) || changed.contains(&var))
-    };
+    let changes = |atom: &Expr| atom.contains(&counter) || atom.reads_any(&changing);
     let (factor, range) = (form.factor(&counter), nest.ranges.of(&counter));
     factor != 0
         && (range.high - range.low.min(0)) >> bits.saturating_sub(factor.trailing_zeros()) == 0
         && form
             .terms
             .iter()
-            .all(|(atom, _)| *atom == counter || !(atom.any(&changes) || atom.has_load()))
+            .all(|(atom, _)| *atom == counter || !(changes(atom) || atom.has_load()))
 }
 
 impl Carried {

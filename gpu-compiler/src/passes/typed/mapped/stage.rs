@@ -3,11 +3,12 @@
 
 use super::add_local;
 use super::grid::Grid;
+use super::held::guard_load;
 use super::iteration::Iteration;
 use super::loops::{Stages, repeat};
 use super::mask::Mask;
 use super::team::{self, Team, leads_to_a_loop};
-use super::terms::{Counter, Term, guard_load};
+use super::terms::{Counter, Term};
 use super::totals::reduction_of;
 use crate::ir::exprs::{bytes_of, size, small};
 use crate::ir::*;
@@ -207,10 +208,8 @@ impl Stager<'_> {
                 let (exists, index, mut value) = term.fetched(self.grid, number, &first);
                 let mut varying = Vec::from_iter(next.variable());
                 value.rewrite(&mut |part| {
-                    let varies =
-                        |it: &Expr| it.variable().is_some_and(|var| varying.contains(&var));
                     if let ExprKind::Load(_) = part.kind {
-                        if !varying.is_empty() && !part.any(&varies) {
+                        if !varying.is_empty() && !part.reads_any(&varying) {
                             guard_load(&nest.element_bytes, part);
                             return *part = function.declare(start, "", part.clone());
                         }
