@@ -18,7 +18,7 @@ pub enum ArgumentKind<'a> {
 }
 
 /// Names one array of one graph.
-#[derive(Clone, Copy, PartialEq, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Debug)]
 pub struct ArrayKey {
     pub graph: u64,
     pub index: usize,
@@ -26,6 +26,12 @@ pub struct ArrayKey {
 }
 
 impl ArgumentKind<'_> {
+    /// An array of which only the length is known, for a request that is proved or built but not run.
+    #[inline]
+    pub fn unplaced(len: usize) -> Self {
+        Self::Graph(ArrayKey { graph: 0, index: 0, len })
+    }
+
     pub fn len(&self) -> usize {
         match self {
             Self::Value(_) => 0,

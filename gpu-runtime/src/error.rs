@@ -59,14 +59,13 @@ impl Error {
         Self::new(ErrorKind::Refused, message)
     }
 
+    pub(crate) fn out_of_memory(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::OutOfMemory, message)
+    }
+
     /// The same error, said to have happened in `place`.
     pub(crate) fn within(&self, place: impl fmt::Display) -> Self {
         Self(Arc::new(Details { message: format!("{place}: {self}"), ..*self.0 }))
-    }
-
-    /// The same error, with why the way round it is closed too.
-    pub(crate) fn because(&self, reason: &Self) -> Self {
-        Self::new(self.0.kind, format_args!("{self}, and it cannot run in batches: {reason}"))
     }
 
     /// Tells a fault from a refusal, a missing device, a failed build and a lack of memory.
@@ -120,4 +119,10 @@ pub fn limit(what: &str, asked: usize, allowed: usize) -> Result<()> {
     Err(Error::refused(format_args!(
         "too much {what}: {asked} bytes are asked for, and {allowed} are allowed"
     )))
+}
+
+/// As `Vec::with_capacity`, but a lack of memory is an error.
+pub fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let mut room = Vec::new();
+    room.try_reserve_exact(len).map_err(Error::out_of_memory).map(|()| room)
 }

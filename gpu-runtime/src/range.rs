@@ -16,6 +16,12 @@ pub fn per_dimension<T>(mut of: impl FnMut(usize) -> T) -> [T; 3] {
     [of(0), of(1), of(2)]
 }
 
+/// The position of the point with this number in a box, counted with dimension 0 fastest.
+#[inline]
+pub fn ids_of(number: usize, [across, down, _]: [usize; 3]) -> [usize; 3] {
+    [number % across, number / across % down, number / across / down]
+}
+
 /// As `whole.div_ceil(part)`. A launch asks often, and mostly where no division is needed.
 #[inline(always)]
 fn how_many(whole: usize, part: usize) -> usize {
@@ -159,6 +165,10 @@ impl Tile {
         })
     }
 
+    pub(crate) fn ranges(&self) -> [Range<usize>; 3] {
+        per_dimension(|dimension| self.range(dimension))
+    }
+
     pub(crate) fn size(&self) -> [usize; 3] {
         per_dimension(|dimension| self.range(dimension).len())
     }
@@ -190,12 +200,7 @@ impl Tile {
 
     /// One of its pieces of at most this size, counted with dimension 0 fastest.
     pub(crate) fn piece(&self, size: [usize; 3], number: usize) -> Self {
-        let at = if number == 0 {
-            [0; 3]
-        } else {
-            let [across, down, _] = self.counts(size);
-            [number % across, number / across % down, number / across / down]
-        };
+        let at = if number == 0 { [0; 3] } else { ids_of(number, self.counts(size)) };
         let start = per_dimension(|it| self.start[it] + at[it] * size[it]);
         Self {
             start,

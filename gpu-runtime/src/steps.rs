@@ -3,7 +3,7 @@
 //! The list can be rewritten until it is prepared. From then on its programs and scratch memory are
 //! ready, and where the driver can, a list that is queued again and again goes as one launch.
 
-use crate::array::{ArgumentKind, ArrayKey};
+use crate::array::ArgumentKind;
 use crate::backend::Replay;
 use crate::device::{Part, Repeatable, Storage, Submission};
 use crate::kernel::Instance;
@@ -109,9 +109,7 @@ impl Steps {
                 Source::Given(at) => len_of(at),
                 Source::Shared { len, .. } | Source::Scratch { len, .. } => len,
             });
-            let arrays =
-                lens.map(|len| ArgumentKind::Graph(ArrayKey { len, ..ArrayKey::default() }));
-            Request::of(instance, words, arrays, options.clone())
+            Request::of(instance, words, lens.map(ArgumentKind::unplaced), options.clone())
         };
         // Other threads build from the last step back, and this one from the first on.
         self.list.iter().skip(1).rev().for_each(|step| start_builds(&request(step), device));

@@ -2,6 +2,7 @@
 
 use super::recipe::{Recipe, Usage};
 use crate::body::is_int;
+use crate::error::try_with_capacity;
 use crate::value::Value;
 use crate::{Error, ErrorKind, Number, Result, Scalar};
 use rayon::iter::IndexedParallelIterator;
@@ -111,12 +112,10 @@ impl<'a> Host<'a> {
 
 /// An empty vector with room for `len` elements.
 pub fn scratch<T>(len: usize) -> Result<Vec<T>> {
-    let (mut room, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>()));
-    let lack = |_| {
-        Error::new(
-            ErrorKind::OutOfMemory,
-            format_args!("the host cannot allocate {bytes} bytes of scratch memory"),
-        )
-    };
-    room.try_reserve_exact(len).map_err(lack).map(|()| room)
+    let bytes = len.saturating_mul(size_of::<T>());
+    try_with_capacity(len).map_err(|_| {
+        Error::out_of_memory(format_args!(
+            "the host cannot allocate {bytes} bytes of scratch memory"
+        ))
+    })
 }

@@ -144,6 +144,11 @@ impl Job<'_> {
         self.instance.is_narrow(self.tile.items(), self.size, &|id| self.arrays[id].len, self.words)
     }
 
+    /// Its group, if its kernel is a work-group kernel. For any other a group is only a hint.
+    pub fn required_group(&self) -> Option<[usize; 3]> {
+        self.group.filter(|_| self.instance.is_grouped)
+    }
+
     /// Whether a reduction gets the number of groups that suits a kernel with checks.
     pub fn has_checked_groups(&self) -> bool {
         let order = self.instance.ancestry.term_order;

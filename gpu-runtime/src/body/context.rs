@@ -1,7 +1,7 @@
 //! What a CPU body records faults and lines in, and the small functions that it calls.
 
 use super::{Line, Lines, Observer, Sieve, Site, Tallies};
-use crate::range::per_dimension;
+use crate::range::{ids_of, per_dimension};
 use crate::value::{ScalarType, Value};
 use gpu_compiler::Reduction;
 use gpu_compiler::ir::{self, CallLine, Format, LENGTH, ONLY_VARIANT, Stream};
@@ -24,6 +24,13 @@ pub struct Fault {
     pub item: Option<[usize; 3]>,
     /// The kernel's call, if the site is a helper's.
     pub call: CallLine,
+}
+
+impl Fault {
+    /// One with no values, work-item or call.
+    pub fn at(site: &'static ir::Site) -> Self {
+        Self { site, ty: None, values: [0; 2], message: None, item: None, call: CallLine(None) }
+    }
 }
 
 /// The body has stopped, and its context says why.
@@ -93,17 +100,15 @@ impl<'a> Context<'a> {
     /// As [`Self::fail`], for a site whose message has a format.
     #[cold]
     pub(crate) fn fail_saying(&mut self, site: Site, message: String, item: [usize; 3]) -> Stop {
-        let (site, message, item) = (site.details(), Some(message), Some(item));
         self.fault =
-            Some(Fault { site, ty: None, values: [0; 2], message, item, call: CallLine(None) });
+            Some(Fault { message: Some(message), item: Some(item), ..Fault::at(site.details()) });
         Stop
     }
 
     #[cold]
     pub(crate) fn print(&mut self, stream: Stream, format: Format, words: &[u64]) {
-        let [across, down, deep] = self.group;
-        for lane in self.lane.map_or(0..across * down * deep, |lane| lane..lane + 1) {
-            let local = [lane % across, lane / across % down, lane / across / down];
+        for lane in self.lane.map_or(0..self.group.iter().product(), |lane| lane..lane + 1) {
+            let local = ids_of(lane, self.group);
             let item = Some(per_dimension(|it| self.started[it] + local[it]));
             self.lines.add(Line { pass: 0, item, stream, format, words: words.to_vec() });
         }
@@ -121,15 +126,8 @@ impl<'a> Context<'a> {
 
     #[cold]
     fn record(&mut self, site: Site, ty: Option<ScalarType>, first: u64, second: u64) {
-        let (site, values) = (site.details(), [first, second]);
-        self.fault = Some(Fault {
-            site,
-            ty,
-            values,
-            message: None,
-            item: Some([0; 3]),
-            call: CallLine(None),
-        });
+        let (values, item) = ([first, second], Some([0; 3]));
+        self.fault = Some(Fault { ty, values, item, ..Fault::at(site.details()) });
     }
 
     #[cold]

@@ -1,8 +1,7 @@
 //! The arguments of a CPU body.
 
 use super::{AccessMode, View};
-use crate::range::Tile;
-use crate::range::per_dimension;
+use crate::range::{Tile, per_dimension};
 use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 

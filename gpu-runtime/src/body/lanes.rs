@@ -1,6 +1,7 @@
 //! The shapes of interleaved bodies, and the small functions that only those call.
 
 use super::Flow;
+use crate::range::ids_of;
 use crate::value::Value;
 use std::hint::black_box;
 use std::mem::MaybeUninit;
@@ -143,7 +144,7 @@ pub fn total_of_lanes<T: Value>(values: &mut [T], is_exclusive: bool, combine: i
 pub fn overflowing_item<T: Value>(
     values: &[T],
     is_exclusive: bool,
-    [across, down, _]: [usize; 3],
+    group: [usize; 3],
 ) -> Option<[usize; 3]> {
     let (least, most) = T::SCALAR_TYPE.filter(|it| it.is_int())?.limits();
     let wide = |value: T| match least {
@@ -156,5 +157,5 @@ pub fn overflowing_item<T: Value>(
         first = first.or((!(least..=most).contains(&sum)).then_some(rank));
     }
     let rank = first.filter(|_| is_exclusive || !(least..=most).contains(&sum))?;
-    Some([rank % across, rank / across % down, rank / across / down])
+    Some(ids_of(rank, group))
 }

@@ -4,8 +4,9 @@ mod copies;
 
 use crate::array::{ArgumentKind, device_array};
 use crate::device::{Claim, Part, Storage, Use};
+use crate::error::try_with_capacity;
 use crate::value::Value;
-use crate::{Array, Device, Element, Error, ErrorKind, Result};
+use crate::{Array, Device, Element, Result};
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
@@ -169,8 +170,7 @@ macro_rules! readable {
             /// # Errors
             /// The fault of a queued launch that spoilt the buffer; or a lack of memory.
             pub fn to_vec(&self) -> Result<Vec<T>> {
-                let mut all = Vec::new();
-                all.try_reserve_exact(self.len()).map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
+                let mut all = try_with_capacity(self.len())?;
                 // SAFETY: there is room, and a read that succeeds has filled it with `T`s.
                 unsafe {
                     read(self.whole(), all.as_mut_ptr())?;

@@ -2,7 +2,7 @@
 
 use super::Device;
 use crate::backend::{Block, Move};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 use std::sync::atomic::Ordering::Relaxed;
 
 pub struct Memory {
@@ -31,7 +31,7 @@ impl Device {
                 self.name()
             ),
         };
-        Err(Error::new(ErrorKind::OutOfMemory, problem))
+        Err(Error::out_of_memory(problem))
     }
 }
 

@@ -4,7 +4,7 @@ use super::spoilage::{QueuedFault, Spoilage};
 use super::{Device, Memory};
 use crate::backend::BoundArray;
 use crate::range::checked_range;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 use std::ops::RangeBounds;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -39,12 +39,8 @@ impl Storage {
         element_bytes: usize,
         zeroed: bool,
     ) -> Result<Self> {
-        let too_large = || {
-            Error::new(
-                ErrorKind::OutOfMemory,
-                format_args!("{len} elements are too large for any memory"),
-            )
-        };
+        let too_large =
+            || Error::out_of_memory(format_args!("{len} elements are too large for any memory"));
         let bytes = len.checked_mul(element_bytes).ok_or_else(too_large)?;
         Memory::allocate(device, bytes, zeroed).map(|memory| Self::new(memory, len))
     }

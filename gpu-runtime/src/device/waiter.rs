@@ -3,7 +3,7 @@
 
 use super::{Device, finish_at_exit};
 use crate::sync::ProcessBound;
-use crate::{Error, ErrorKind, Result, lock};
+use crate::{Error, Result, lock};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
@@ -33,9 +33,7 @@ fn start_waiter() -> Result<rayon::ThreadPool> {
         .num_threads(1)
         .thread_name(|_| "gpu-runtime wait".to_owned());
     let pool = pool.panic_handler(|_| log::error!("the waker of a future has panicked")).build();
-    pool.map_err(|error| {
-        Error::new(ErrorKind::OutOfMemory, format_args!("no thread can start to wait: {error}"))
-    })
+    pool.map_err(|error| Error::out_of_memory(format_args!("no thread can start to wait: {error}")))
 }
 
 impl<Found: Send + 'static, T> Pending<Found, T> {

@@ -3,7 +3,7 @@
 
 use super::Surroundings;
 use crate::Device;
-use crate::array::{ArgumentKind, ArrayKey};
+use crate::array::ArgumentKind;
 use crate::kernel::{Instance, Role};
 use crate::launch::{Chunked, Options, ProvedLaunch, Request, prepare_to_queue};
 use crate::steps::{Source, Step};
@@ -73,8 +73,8 @@ pub struct SetUp {
 
 impl Sketch {
     pub fn request(&self) -> Request<'static> {
-        let lens = self.places.iter().map(|it| ArrayKey { len: it.len, ..ArrayKey::default() });
-        Request::of(self.instance, &self.words, lens.map(ArgumentKind::Graph), self.options.clone())
+        let arrays = self.places.iter().map(|it| ArgumentKind::unplaced(it.len));
+        Request::of(self.instance, &self.words, arrays, self.options.clone())
     }
 
     /// `None` if the setup fails, must see elements, or leaves no work-item.

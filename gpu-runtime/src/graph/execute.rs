@@ -4,7 +4,7 @@ use super::prepare::Run;
 use super::task::{Code, Operand, Task};
 use super::{Download, Plan, Upload};
 use crate::algorithms::execute as algorithm;
-use crate::array::{ArgumentKind, ArrayKey};
+use crate::array::ArgumentKind;
 use crate::backend::LARGE_COPY;
 use crate::device::{Claim, Part, Submission};
 use crate::fusion::Sequence;
@@ -214,10 +214,9 @@ impl Plan {
     pub(super) fn argument<'a>(&'a self, operand: &'a Operand, home: &Device) -> ArgumentKind<'a> {
         match (operand.source.shared(), operand.own().unwrap_or_default()) {
             (Some(part), _) => ArgumentKind::Buffer(part),
-            (None, index) if self.replicas[index].is_in_sequence => ArgumentKind::Graph(ArrayKey {
-                len: self.layout.arrays[index].len,
-                ..ArrayKey::default()
-            }),
+            (None, index) if self.replicas[index].is_in_sequence => {
+                ArgumentKind::unplaced(self.layout.arrays[index].len)
+            }
             (None, index) => ArgumentKind::Buffer(self.own(index, home)),
         }
     }

@@ -1,8 +1,9 @@
 //! The host's side of a graph's array, which snapshots and plans share until one changes it.
 #![deny(unsafe_code)]
 
+use crate::error::try_with_capacity;
 use crate::value::Value;
-use crate::{Element, Error, ErrorKind, Result};
+use crate::{Element, Result};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -18,12 +19,6 @@ struct Data<T> {
     zero: T,
 }
 
-fn with_room<T>(len: usize) -> Result<Vec<T>> {
-    let mut room = Vec::new();
-    room.try_reserve_exact(len).map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
-    Ok(room)
-}
-
 impl<T: Copy + Send + Sync + 'static> Elements for Data<T> {
     fn bytes(&self) -> *const [u8] {
         std::ptr::slice_from_raw_parts(
@@ -37,7 +32,7 @@ impl<T: Copy + Send + Sync + 'static> Elements for Data<T> {
     }
 
     fn resized(&self, len: usize) -> Result<Arc<dyn Elements>> {
-        let mut elements = with_room(len)?;
+        let mut elements = try_with_capacity(len)?;
         elements.extend_from_slice(&self.elements);
         elements.resize(len, self.zero);
         Ok(Arc::new(Self { elements, zero: self.zero }))
@@ -106,7 +101,7 @@ impl HostData {
             self.start_mut(len)?;
         }
         if !T::Stored::HAS_USER_LAYOUT && self.shown.is_none() {
-            let mut shown: Vec<T> = with_room(len)?;
+            let mut shown: Vec<T> = try_with_capacity(len)?;
             shown.extend(elements::<T::Stored>(&*self.stored).iter().map(Value::to_user));
             self.shown = Some(in_users_type(shown));
         }

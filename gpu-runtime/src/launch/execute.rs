@@ -123,7 +123,11 @@ fn admit<'a>(
     if let Err(too_large) = device.check_room(sizes().max().unwrap_or(0), sizes().sum()) {
         let cells = split::check(request)
             .and_then(|()| split::Cells::plan_to_fit(launch, std::slice::from_ref(device)));
-        return cells.map(Admitted::Split).map_err(|reason| too_large.because(&reason));
+        return cells.map(Admitted::Split).map_err(|reason| {
+            Error::out_of_memory(format_args!(
+                "{too_large}, and it cannot run in batches: {reason}"
+            ))
+        });
     }
     let mut placement = Placement::new(device, probe);
     for (at, _, host, footprint) in hosts() {

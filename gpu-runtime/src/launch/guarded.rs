@@ -50,7 +50,7 @@ pub unsafe fn submit(
     limit("local memory", job.instance.all_local_bytes(job.words), device.limits().local_bytes)?;
     let companions = guarded.companions.iter().map(|it| Companion::new(device, job, it.0, &it.1));
     let companions = companions.collect::<Result<Vec<_>>>()?;
-    let group = job.group.filter(|_| job.instance.is_grouped).unwrap_or([1; 3]);
+    let group = job.required_group().unwrap_or([1; 3]);
     let counts = job.tile.counts(group);
     let layout = (guarded.marks.as_ref())
         .map(|it| it.arguments(&job.proof.doubts, counts.iter().product(), job.tile.start[0]));
@@ -149,7 +149,7 @@ impl Companion {
         let Self { instance, tile, size, .. } = *self;
         let arrays = &[job.arrays[self.array], self.bound(job)];
         let words = &[has_run.into()][..instance.values.len()];
-        let (lens, items) = (&arrays.map(|it| it.len), per_dimension(|it| tile.range(it)));
+        let (lens, items) = (&arrays.map(|it| it.len), tile.ranges());
         let question = Question { words, lens, size, items, group: [1; 3], passes: 0..1 };
         let proof = &proofs::answer(instance, &question, false);
         let job = Job {

@@ -6,7 +6,7 @@ use super::{Request, proofs};
 use crate::body::{Printout, Setup};
 use crate::device::{Submission, listed};
 use crate::kernel::{Instance, SetupOnDevice};
-use crate::range::{Extent, Tile, per_dimension};
+use crate::range::{Extent, Tile};
 use crate::value::Words;
 use crate::{Device, Result};
 use gpu_compiler::proof::{Proof, Question};
@@ -105,7 +105,7 @@ impl Passes {
             words: &self.words,
             lens: &lens,
             size: self.range.size,
-            items: per_dimension(|it| tile.range(it)),
+            items: tile.ranges(),
             group: request.options.group_size().filter(|_| kernel.is_grouped).unwrap_or([1; 3]),
             passes: self.numbers.clone(),
         })

@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use super::Progress;
-use crate::array::{ArgumentKind, ArrayKey};
+use crate::array::ArgumentKind;
 use crate::body::Printout;
 use crate::device::{Access, Claim, Part, Use, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
@@ -97,11 +97,8 @@ impl<'a> Request<'a> {
     /// A request with no arguments yet.
     #[inline]
     pub fn new(instance: &'static Instance, options: Options) -> Self {
-        let arrays = ArrayArguments {
-            few: [ArgumentKind::Graph(ArrayKey::default()); 8],
-            many: Vec::new(),
-            len: 0,
-        };
+        let arrays =
+            ArrayArguments { few: [ArgumentKind::unplaced(0); 8], many: Vec::new(), len: 0 };
         Self { instance, words: Words::new(), arrays, options }
     }
 

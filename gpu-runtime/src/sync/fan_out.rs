@@ -1,16 +1,16 @@
 //! Runs one piece of work on several of rayon's threads at once.
 
 use super::{PerProcess, Process, TryOnce};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// In a forked child, a pool in place of rayon's own, whose threads may have stayed with the parent.
 fn pool_of_child() -> Result<Option<&'static ThreadPool>> {
     static POOL: PerProcess<TryOnce<ThreadPool>> = PerProcess::new(TryOnce::new());
     let start = || {
-        ThreadPoolBuilder::new().build().map_err(|error| {
-            Error::new(ErrorKind::OutOfMemory, format_args!("no thread can start: {error}"))
-        })
+        ThreadPoolBuilder::new()
+            .build()
+            .map_err(|error| Error::out_of_memory(format_args!("no thread can start: {error}")))
     };
     Process::current().is_forked().then(|| POOL.get().get(start)).transpose()
 }

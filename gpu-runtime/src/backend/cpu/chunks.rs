@@ -132,14 +132,7 @@ fn check_fit(job: &Job, tallies: &Tallies, id: usize, start: &[u8]) -> Result<()
         return Ok(());
     }
     let site = &instance.program.sites[site];
-    Err(instance.error_of(Fault {
-        site,
-        ty: None,
-        values: [0; 2],
-        message: None,
-        item: None,
-        call: site.call,
-    }))
+    Err(instance.error_of(Fault { call: site.call, ..Fault::at(site) }))
 }
 
 impl<'a> Chunks<'a> {
@@ -151,13 +144,8 @@ impl<'a> Chunks<'a> {
     ) -> Result<Self> {
         let Threading { threads, shares_bins, .. } = threading;
         let choice = choice::choose(*job.instance.cpu_bodies()?, job, threading);
-        let group = job.group.filter(|_| job.instance.is_grouped);
-        let tiling = Tiling::new(
-            job,
-            group.unwrap_or([choice.unit[0], choice.unit[1], 1]),
-            wanted_chunks,
-            threads,
-        );
+        let unit = job.required_group().unwrap_or([choice.unit[0], choice.unit[1], 1]);
+        let tiling = Tiling::new(job, unit, wanted_chunks, threads);
         let totals =
             (0..tiling.count * job.instance.partial_words()).map(|_| AtomicU64::new(0)).collect();
         let is_timed = choice.may_be_timed
@@ -218,7 +206,7 @@ impl<'a> Chunks<'a> {
         }
         let mut watcher = None;
         let mut cx = Context::new(&job.instance.kept_constants, None);
-        cx.group = job.group.filter(|_| job.instance.is_grouped).unwrap_or([1; 3]);
+        cx.group = job.required_group().unwrap_or([1; 3]);
         match self.check {
             RaceCheck::None => {}
             RaceCheck::Sifting(sifting) => cx.sieve = sifting.sieve(),

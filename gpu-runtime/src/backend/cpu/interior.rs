@@ -38,21 +38,14 @@ pub fn of(job: &Job) -> Option<Tile> {
     let pass = if job.instance.reads_pass { job.pass } else { 0 };
     let key: Key = (job.words.to_vec(), lens, job.size, job.tile, pass);
     let mut last = ANSWERS.get(job.instance).try_lock().ok();
-    if let Some(Some((_, interior))) =
-        last.as_deref().map(|it| it.as_ref().filter(|it| it.0 == key))
+    if let Some(Some((known, interior))) = last.as_deref()
+        && *known == key
     {
         return *interior;
     }
     let interior = grown(job.tile, |tile| {
-        let (items, passes) = (per_dimension(|it| tile.range(it)), pass..pass + 1);
-        let question = Question {
-            words: job.words,
-            lens: &key.1,
-            size: job.size,
-            items,
-            group: [1; 3],
-            passes,
-        };
+        let (words, lens, size, passes) = (job.words, &key.1, job.size, pass..pass + 1);
+        let question = Question { words, lens, size, items: tile.ranges(), group: [1; 3], passes };
         let proof = Proof::new(job.instance, &question);
         proof.needed_on_host.is_none() && !proof.gave_up
     });

@@ -27,7 +27,7 @@ use super::{Backend, Block, FaultRoute, Job, Move, Submitted};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
 use crate::variant::VariantUsed;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 use gpu_compiler::ir::SiteId;
 use std::alloc::{self, Layout};
 use std::ops::Range;
@@ -147,10 +147,7 @@ impl Backend for Cpu {
         let start = layout(bytes).map(|layout| unsafe { alloc::alloc_zeroed(layout) });
         let start = start.filter(|start| !start.is_null());
         let start = start.ok_or_else(|| {
-            Error::new(
-                ErrorKind::OutOfMemory,
-                format_args!("the host cannot allocate {bytes} bytes"),
-            )
+            Error::out_of_memory(format_args!("the host cannot allocate {bytes} bytes"))
         })?;
         Ok(Block::new(start.cast(), bytes, false))
     }

@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use crate::kernel::Instance;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// A body with no more than this in its variables and temporaries runs on any thread.
 const SMALL_BYTES: usize = 32 << 10;
@@ -32,7 +32,7 @@ pub fn on_threads<T: Send>(
         let first = spawn(0).map_err(|error| {
             let message =
                 format_args!("no thread with a stack of {bytes} bytes can start: {error}");
-            Error::new(ErrorKind::OutOfMemory, message)
+            Error::out_of_memory(message)
         })?;
         (1..count).for_each(|number| drop(spawn(number)));
         Ok(first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -11,8 +11,7 @@ use super::programs::{Entry, Programs};
 use super::{Driven, pieces};
 use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Submitted};
 use crate::kernel::Role;
-use crate::range::Tile;
-use crate::range::per_dimension;
+use crate::range::{Tile, per_dimension};
 use crate::value::bytes_of;
 use crate::{Result, lock};
 use gpu_compiler::abi::Header;
@@ -278,12 +277,12 @@ impl<D: Driver> Dispatch<'_, D> {
 
     /// A few groups share any range, so it is cut only in order to stop after a fault.
     fn run_reduction(&mut self) -> Result<()> {
-        let Job { instance, tile, group, .. } = *self.job;
+        let tile = self.job.tile;
         if !self.job.is_cut_for_faults() {
             return self.reduce_piece(tile);
         }
         let [width, height] = self.choice.entry.variant.schedule.unit();
-        let unit = group.filter(|_| instance.is_grouped).unwrap_or([width, height, 1]);
+        let unit = self.job.required_group().unwrap_or([width, height, 1]);
         for piece in pieces::of_reduction(tile, unit, self.device.is_cpu) {
             if piece.start != tile.start && self.has_faulted()? {
                 break;

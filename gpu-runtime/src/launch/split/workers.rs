@@ -9,7 +9,7 @@ use crate::launch::execute::run_placed;
 use crate::launch::placement::Placement;
 use crate::launch::{Piece, ProvedLaunch, Report};
 use crate::profile::Probe;
-use crate::{Device, Error, ErrorKind, Result, lock};
+use crate::{Device, Error, Result, lock};
 use gpu_compiler::Reduction;
 use gpu_compiler::proof::Footprint;
 use gpu_compiler::sorted::sort_by_key;
@@ -161,10 +161,7 @@ impl Workers<'_> {
                 if let Err(error) =
                     std::thread::Builder::new().spawn_scoped(scope, move || self.work(device))
                 {
-                    self.fail(Error::new(
-                        ErrorKind::OutOfMemory,
-                        format_args!("cannot start a thread: {error}"),
-                    ));
+                    self.fail(Error::out_of_memory(format_args!("cannot start a thread: {error}")));
                 }
             }
             self.work(workers[0]);

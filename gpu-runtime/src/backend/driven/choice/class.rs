@@ -4,7 +4,6 @@ use super::Choice;
 use crate::backend::Job;
 use crate::backend::driven::driver::Driver;
 use crate::backend::driven::programs::disk_cache::{CACHE, hash};
-use crate::range::per_dimension;
 use gpu_compiler::ir::SiteId;
 use gpu_compiler::schedule::{Facts, Numbers, Schedule};
 
@@ -61,8 +60,7 @@ impl History {
     /// Takes in a job, and gives its numbers.
     pub fn note(&mut self, job: &Job) -> &Numbers {
         std::mem::swap(&mut self.numbers, &mut self.previous);
-        let (ids, len_of) =
-            (per_dimension(|it| job.tile.range(it)), |id: usize| job.arrays[id].len);
+        let (ids, len_of) = (job.tile.ranges(), |id: usize| job.arrays[id].len);
         job.instance.note_numbers(ids, job.size, &len_of, job.words, &mut self.numbers);
         self.changing.resize(self.numbers.len(), false);
         for (at, previous) in self.previous.iter().enumerate() {

@@ -248,14 +248,13 @@ fn fits_mapping(mapping: Mapping, groups: &GroupCount, job: &Job) -> bool {
 /// Why a variant cannot run the job.
 fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Reason> {
     let (schedule, size) = (entry.variant.schedule, job.tile.size());
-    let binding_group = job.group.filter(|_| job.instance.is_grouped);
+    let group_items = job.required_group().map_or(0, |group| group.iter().product());
     if let Some((mapping, groups)) = schedule.mapping.zip(entry.groups.as_ref()) {
         let fits = fits_mapping(mapping, groups, job) && mapping.threads() <= entry.most_items;
         (!fits).then_some(Reason::LargeSizes)
     } else if (0..2).any(|it| size[it] < schedule.unit()[it]) {
         Some(Reason::FewItems)
-    } else if binding_group.is_some_and(|group| group.iter().product::<usize>() > entry.most_items)
-    {
+    } else if group_items > entry.most_items {
         Some(Reason::LargeGroup)
     } else {
         (schedule.narrow && !job.is_narrow()).then_some(Reason::LargeSizes)
