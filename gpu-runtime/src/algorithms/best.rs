@@ -4,7 +4,7 @@
 use super::Algorithm;
 use super::host::{CHUNK, Host};
 use super::lister::Lister;
-use super::recipe::{Implementations, Usage};
+use super::recipe::Usage;
 use super::tiles::{THREADS, load_tile};
 use crate::{Array, Result, Scalar, Total, group_id, local_id, work_group};
 use gpu_macros::{device, kernel};
@@ -37,12 +37,11 @@ fn search<'a, T: Scalar, const IS_MAX: bool>(
     x: &'a (impl Array<T> + ?Sized),
     index: &'a mut (impl Total<usize> + ?Sized),
 ) -> Algorithm<'a> {
-    let implementations = Implementations {
-        kernels: kernels::<T, IS_MAX>,
-        host: on_host::<T, IS_MAX>,
-        host_scratch: 0,
-    };
-    let call = Algorithm::new(name, implementations).input("x", x).one("index", Usage::Set, index);
+    let call = Algorithm::new(name, kernels::<T, IS_MAX>, on_host::<T, IS_MAX>).input("x", x).one(
+        "index",
+        Usage::Set,
+        index,
+    );
     let is_empty = call.recipe.params[0].len == 0;
     call.refused_if(is_empty, "`x` is empty, and so has no such element")
 }

@@ -1,7 +1,9 @@
 //! An algorithm with its arguments.
 
 use super::execute;
-use super::recipe::{Implementations, Param, Recipe, Usage};
+use super::host::Host;
+use super::lister::Lister;
+use super::recipe::{Param, Recipe, Usage};
 use crate::array::{Argument, ArgumentKind};
 use crate::launch::{Converted, in_stored_form};
 use crate::{Array, ArrayMut, Device, Element, Error, Report, Result, Total};
@@ -21,17 +23,22 @@ pub struct Algorithm<'a> {
 }
 
 impl<'a> Algorithm<'a> {
-    /// The implementations must take the arguments that are then added as their types, or as types of the
-    /// same sizes.
-    pub(super) fn new(name: &'static str, implementations: Implementations) -> Self {
-        let checks_overflow = cfg!(debug_assertions);
+    /// Both implementations must take each argument that is then added as its own type, or as one of
+    /// the same size.
+    pub(super) fn new(
+        name: &'static str,
+        kernels: fn(&mut Lister),
+        on_host: fn(&mut Host) -> Result<()>,
+    ) -> Self {
         let recipe = Recipe {
             name,
             params: Vec::new(),
-            implementations,
+            kernels,
+            on_host,
+            host_scratch: 0,
             given: None,
             is_forced: false,
-            checks_overflow,
+            checks_overflow: cfg!(debug_assertions),
         };
         Self { recipe, arrays: Vec::new(), device: None, refusal: None, converted: Vec::new() }
     }
@@ -59,6 +66,7 @@ impl<'a> Algorithm<'a> {
         self
     }
 
+    /// Adds an argument that is a single value.
     pub(super) fn one<T: Element>(
         self,
         name: &'static str,
@@ -130,9 +138,7 @@ impl<'a> Algorithm<'a> {
     pub fn scratch_bytes(&self, device: &Device) -> usize {
         match self.recipe.has_kernels_on(device) {
             true => self.recipe.steps().scratch_bytes(),
-            false => {
-                self.recipe.params[0].len.saturating_mul(self.recipe.implementations.host_scratch)
-            }
+            false => self.recipe.params[0].len.saturating_mul(self.recipe.host_scratch),
         }
     }
 

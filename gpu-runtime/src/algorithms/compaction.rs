@@ -4,7 +4,7 @@
 use super::Algorithm;
 use super::host::{CHUNK, Host, Moved};
 use super::lister::Lister;
-use super::recipe::{Implementations, Usage};
+use super::recipe::Usage;
 use super::sums::{starts_of, sum_rows};
 use super::tiles::{ITEMS, THREADS, TILE, load_tile};
 use crate::{Array, ArrayMut, Element, Result, Total, barrier, group_id, local_id, work_group};
@@ -24,15 +24,9 @@ pub fn compact<'a, T: Element>(
     out: &'a mut (impl ArrayMut<T> + ?Sized),
     count: &'a mut (impl Total<usize> + ?Sized),
 ) -> Algorithm<'a> {
-    let call = Algorithm::new(
-        "compact",
-        Implementations { kernels: kernels::<T>, host: on_host::<T>, host_scratch: 0 },
-    );
-    call.input("x", x).input("keep", keep).of_one_length().output("out", Usage::SetFirst, out).one(
-        "count",
-        Usage::Set,
-        count,
-    )
+    let call = Algorithm::new("compact", kernels::<T>, on_host::<T>);
+    let call = call.input("x", x).input("keep", keep).of_one_length();
+    call.output("out", Usage::SetFirst, out).one("count", Usage::Set, count)
 }
 
 fn on_host<T: Element>(host: &mut Host) -> Result<()> {

@@ -129,7 +129,7 @@ impl<'a> Admitted<'a> {
             let is_parallel = matches!(self.device.kind(), DeviceKind::Cpu | DeviceKind::Threads);
             // SAFETY: `new` has put every argument in the host's memory, and they are borrowed and claimed.
             let mut host = unsafe { Host::new(self.recipe, all.filter_map(start), is_parallel) };
-            let work = self.recipe.implementations.host;
+            let work = self.recipe.on_host;
             return self.probe.on_host(self.device, || with_threads(|| work(&mut host)));
         };
         let (parts, mut submission) =

@@ -1,10 +1,9 @@
 //! What an algorithm's implementation for the host is given: its arrays as slices, and scratch memory.
 
 use super::recipe::{Recipe, Usage};
-use crate::body::is_int;
 use crate::error::try_with_capacity;
 use crate::value::Value;
-use crate::{Error, ErrorKind, Number, Result, Scalar};
+use crate::{Error, ErrorKind, Result, Scalar};
 use rayon::iter::IndexedParallelIterator;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -35,7 +34,7 @@ impl<T: Scalar> Item for T {}
 impl<T: Value> Item for Moved<T> {}
 
 pub struct Host<'a> {
-    recipe: &'a Recipe,
+    pub recipe: &'a Recipe,
     /// The first elements of the arguments that have not been taken, the next one last.
     starts: Vec<*mut u8>,
     pub is_parallel: bool,
@@ -76,10 +75,6 @@ impl<'a> Host<'a> {
         unsafe { &mut *self.next(true) }
     }
 
-    pub fn given<T: Copy + 'static>(&self) -> T {
-        self.recipe.given()
-    }
-
     /// Does work that calls a function of the user's. A panic there is a fault, as it is on a device.
     pub fn catching(&self, work: impl FnOnce(&Self)) -> Result<()> {
         catch_unwind(AssertUnwindSafe(|| work(self))).map_err(|payload| {
@@ -87,11 +82,6 @@ impl<'a> Host<'a> {
             let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
             Error::new(ErrorKind::Fault, text.unwrap_or("the function has panicked"))
         })
-    }
-
-    /// Whether sums of this type must be checked for overflow.
-    pub fn checks<T: Number>(&self) -> bool {
-        self.recipe.checks_overflow && is_int::<T>()
     }
 
     /// Keeps the work on the calling thread unless the device is parallel.

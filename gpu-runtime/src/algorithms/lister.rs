@@ -4,10 +4,9 @@
 use super::recipe::Recipe;
 use super::tiles::THREADS;
 use crate::array::{ArgumentKind, ArrayKey, device_array};
-use crate::body::is_int;
 use crate::launch::Request;
 use crate::steps::{Source, Step, Steps};
-use crate::{Element, Launch, Number, Unranged};
+use crate::{Element, Launch, Unranged};
 use std::marker::PhantomData;
 
 /// Names an argument or a scratch array.
@@ -23,7 +22,7 @@ impl<T> ArrayName<T> {
 device_array!(write ArrayName<T>, |handle| ArgumentKind::Graph(handle.0));
 
 pub struct Lister<'a> {
-    recipe: &'a Recipe,
+    pub recipe: &'a Recipe,
     /// The length and the element's size of each argument, and then of each scratch array.
     shapes: Vec<(usize, usize)>,
     /// Each has the positions of its arrays among those.
@@ -35,7 +34,7 @@ impl Recipe {
     pub fn lower(&self, task: usize, arguments: impl Iterator<Item = Source>, into: &mut Steps) {
         let shapes = self.params.iter().map(|it| (it.len, it.element_bytes)).collect();
         let mut lister = Lister { recipe: self, shapes, launches: Vec::new() };
-        (self.implementations.kernels)(&mut lister);
+        (self.kernels)(&mut lister);
         let scratch = &lister.shapes[self.params.len()..];
         let bytes = Vec::from_iter(scratch.iter().map(|(len, size)| len.saturating_mul(*size)));
         let places = into.share_scratch(task, &bytes).into_iter().zip(scratch);
@@ -57,20 +56,11 @@ impl Recipe {
 }
 
 impl Lister<'_> {
-    pub fn given<T: Copy + 'static>(&self) -> T {
-        self.recipe.given()
-    }
-
     /// An argument, whose elements may be taken as the bits of an integer of their size.
     pub fn argument<T: Element>(&self, index: usize) -> ArrayName<T> {
         let (len, element_bytes) = self.shapes[index];
         assert_eq!(element_bytes, size_of::<T::Stored>(), "an algorithm mistakes its own argument");
         ArrayName(ArrayKey { graph: u64::MAX, index, len }, PhantomData)
-    }
-
-    /// Whether sums of this type must be checked for overflow.
-    pub fn checks<T: Number>(&self) -> bool {
-        self.recipe.checks_overflow && is_int::<T>()
     }
 
     /// A new array, which holds anything at first.

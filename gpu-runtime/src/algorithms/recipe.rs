@@ -4,8 +4,9 @@
 use super::host::Host;
 use super::lister::Lister;
 use crate::array::ArgumentKind;
+use crate::body::is_int;
 use crate::device::{Access, Use};
-use crate::{Device, DeviceKind, Error, Result};
+use crate::{Device, DeviceKind, Error, Number, Result};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -28,22 +29,16 @@ pub struct Param {
     pub element_bytes: usize,
 }
 
-/// The two implementations of an algorithm.
-#[derive(Clone, Copy)]
-pub struct Implementations {
-    /// Lists its kernels and their scratch arrays.
-    pub kernels: fn(&mut Lister),
-    pub host: fn(&mut Host) -> Result<()>,
-    /// The scratch memory of that one, for each element of the first argument.
-    pub host_scratch: usize,
-}
-
 #[derive(Clone)]
 pub struct Recipe {
     pub name: &'static str,
     pub params: Vec<Param>,
-    pub implementations: Implementations,
-    /// What those need besides the arrays.
+    /// The implementation for a GPU, which lists its launches and their scratch arrays.
+    pub kernels: fn(&mut Lister),
+    pub on_host: fn(&mut Host) -> Result<()>,
+    /// The scratch bytes that `on_host` takes for each element of the first argument.
+    pub host_scratch: usize,
+    /// What the two implementations need besides the arrays.
     pub given: Option<Arc<dyn Any + Send + Sync>>,
     /// Whether a test wants the kernels on any device.
     pub is_forced: bool,
@@ -55,6 +50,11 @@ impl Recipe {
     pub fn given<T: Copy + 'static>(&self) -> T {
         let given = self.given.as_ref().and_then(|it| it.downcast_ref());
         *given.expect("an algorithm mistakes its own argument")
+    }
+
+    /// Whether sums of this type must be checked for overflow.
+    pub fn checks<T: Number>(&self) -> bool {
+        self.checks_overflow && is_int::<T>()
     }
 
     /// Whether the device gets the kernels, and not the host's implementation.

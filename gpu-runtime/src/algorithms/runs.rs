@@ -7,7 +7,7 @@
 use super::host::{CHUNK, Host};
 use super::lister::Lister;
 use super::overflow::{check, check_runs, count_turns_of_tiles, turns};
-use super::recipe::{Implementations, Usage};
+use super::recipe::Usage;
 use super::sums::{Plus, starts_of};
 use super::tiles::{ITEMS, THREADS, TILE};
 use super::{Algorithm, Sums};
@@ -31,16 +31,10 @@ pub fn sum_by_key<'a, K: Scalar, V: Number, S: Number>(
     sums: &'a mut (impl Sums<V, S> + ?Sized),
     count: &'a mut (impl Total<usize> + ?Sized),
 ) -> Algorithm<'a> {
-    let call = Algorithm::new(
-        "sum_by_key",
-        Implementations { kernels: kernels::<K, V, S>, host: on_host::<K, V, S>, host_scratch: 0 },
-    );
+    let call = Algorithm::new("sum_by_key", kernels::<K, V, S>, on_host::<K, V, S>);
     let call = call.input("keys", keys).input("values", values).of_one_length();
-    call.output("out_keys", Usage::SetFirst, out_keys).output("sums", Usage::SetFirst, sums).one(
-        "count",
-        Usage::Set,
-        count,
-    )
+    let call = call.output("out_keys", Usage::SetFirst, out_keys);
+    call.output("sums", Usage::SetFirst, sums).one("count", Usage::Set, count)
 }
 
 #[device]
@@ -56,7 +50,7 @@ fn on_host<K: Scalar, V: Number, S: Number>(host: &mut Host) -> Result<()> {
     let chunks = host.spread((0..keys.len().div_ceil(CHUNK)).into_par_iter());
     let counts: Vec<usize> = chunks.clone().map(|chunk| heads(chunk).count()).collect();
     let (out_keys, sums) = (host.pieces(out_keys, &counts)?, host.pieces(sums, &counts)?);
-    let is_checked = host.checks::<S>();
+    let is_checked = host.recipe.checks::<S>();
     chunks.zip(out_keys).zip(sums).try_for_each(|((chunk, out_keys), sums)| {
         let Some(first) = heads(chunk).next() else { return Ok(()) };
         let mut rest = &values[first..];
@@ -89,7 +83,7 @@ fn kernels<K: Scalar, V: Number, S: Number>(steps: &mut Lister) {
     if tiles > 1 {
         steps.add_groups(tiles, add_leads::<S>(&starts, &leads, &mut sums));
     }
-    if steps.checks::<S>() {
+    if steps.recipe.checks::<S>() {
         let mut turns = steps.scratch::<i32>(keys.len() / TILE);
         steps.add(count_turns_of_tiles::<V, S>(&values, &mut turns));
         steps.add(check_runs::<K, V, S>(&keys, &values, &counts, &leads, &turns));

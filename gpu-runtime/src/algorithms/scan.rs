@@ -4,7 +4,7 @@
 use super::Algorithm;
 use super::host::{Host, Moved};
 use super::lister::Lister;
-use super::recipe::{Implementations, Usage};
+use super::recipe::Usage;
 use super::scanning::{Shape, Start, rows_ahead, scan_from_totals, totals_of_rows, unchanged};
 use crate::{Array, ArrayMut, DeviceFn, Element, Result, Total};
 use gpu_macros::kernel;
@@ -49,16 +49,8 @@ pub fn reduce<'a, T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(
     total: &'a mut (impl Total<T> + ?Sized),
     f: F,
 ) -> Algorithm<'a> {
-    let implementations = Implementations {
-        kernels: reduce_kernels::<T, F>,
-        host: reduce_on_host::<T, F>,
-        host_scratch: 0,
-    };
-    Algorithm::new("reduce", implementations).given(f).input("x", x).one(
-        "total",
-        Usage::Change,
-        total,
-    )
+    let call = Algorithm::new("reduce", reduce_kernels::<T, F>, reduce_on_host::<T, F>).given(f);
+    call.input("x", x).one("total", Usage::Change, total)
 }
 
 fn scan<'a, T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(
@@ -68,27 +60,25 @@ fn scan<'a, T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(
     start: Start<T>,
     f: F,
 ) -> Algorithm<'a> {
-    let implementations =
-        Implementations { kernels: kernels::<T, F>, host: on_host::<T, F>, host_scratch: 0 };
-    let call = Algorithm::new(name, implementations).given((start, f));
+    let call = Algorithm::new(name, kernels::<T, F>, on_host::<T, F>).given((start, f));
     call.input("x", x).output("out", Usage::Set, out).of_one_length()
 }
 
 fn on_host<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(host: &mut Host) -> Result<()> {
-    let (start, f) = host.given::<(Start<T>, F)>();
+    let (start, f) = host.recipe.given::<(Start<T>, F)>();
     let (x, out) = (host.input::<Moved<T::Stored>>(), host.output::<Moved<T::Stored>>());
     host.catching(|host| host.scan(x, out, start, (Moved::get, Moved::of), move |a, b| (*f)(a, b)))
 }
 
 fn kernels<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(steps: &mut Lister) {
-    let (start, f) = steps.given::<(Start<T>, F)>();
+    let (start, f) = steps.recipe.given::<(Start<T>, F)>();
     let (x, out) = (steps.argument::<T>(0), steps.argument::<T>(1));
     let totals = totals_of_rows(steps, x, rows_ahead::<T>(x.len()), f);
     scan_from_totals(steps, (x, totals, out), start, (unchanged::<T>(), unchanged::<T>()), f);
 }
 
 fn reduce_on_host<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(host: &mut Host) -> Result<()> {
-    let f = host.given::<F>();
+    let f = host.recipe.given::<F>();
     let (x, total) = (host.input::<Moved<T::Stored>>(), host.output::<Moved<T::Stored>>());
     host.catching(|host| {
         let totals = host.totals_of_chunks(x, Moved::get, move |a, b| (*f)(a, b));
@@ -97,7 +87,7 @@ fn reduce_on_host<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(host: &mut Ho
 }
 
 fn reduce_kernels<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(steps: &mut Lister) {
-    let (f, mut total) = (steps.given::<F>(), steps.argument::<T>(1));
+    let (f, mut total) = (steps.recipe.given::<F>(), steps.argument::<T>(1));
     let mut terms = steps.argument::<T>(0);
     while terms.len() > 1 {
         terms = totals_of_rows(steps, terms, terms.len().div_ceil(T::ROW), f);

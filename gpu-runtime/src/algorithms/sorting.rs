@@ -4,16 +4,14 @@
 use super::Algorithm;
 use super::host::{CHUNK, Host, Item, Moved, scratch};
 use super::radix::{self, Flips};
-use super::recipe::{Implementations, Usage};
+use super::recipe::Usage;
 use crate::{ArrayMut, Element, Result, Scalar};
 use rayon::prelude::*;
 use std::cmp::Ordering;
 
 /// Sorts in rising order. Floats are ordered as by `total_cmp`.
 pub fn sort<K: Scalar>(keys: &mut (impl ArrayMut<K> + ?Sized)) -> Algorithm<'_> {
-    let implementations =
-        Implementations { kernels: radix::keys::<K>, host: keys_on_host::<K>, host_scratch: 0 };
-    Algorithm::new("sort", implementations).output("keys", Usage::Change, keys)
+    Algorithm::new("sort", radix::keys::<K>, keys_on_host::<K>).output("keys", Usage::Change, keys)
 }
 
 /// Sorts the keys as [`sort`] does, and moves each value with its key. Those of equal keys keep
@@ -22,15 +20,10 @@ pub fn sort_by_key<'a, K: Scalar, V: Element>(
     keys: &'a mut (impl ArrayMut<K> + ?Sized),
     values: &'a mut (impl ArrayMut<V> + ?Sized),
 ) -> Algorithm<'a> {
-    let implementations = Implementations {
-        kernels: radix::pairs::<K, V>,
-        host: pairs_on_host::<K, V>,
-        host_scratch: 0,
-    };
-    let mut call =
-        Algorithm::new("sort_by_key", implementations).output("keys", Usage::Change, keys);
+    let mut call = Algorithm::new("sort_by_key", radix::pairs::<K, V>, pairs_on_host::<K, V>)
+        .output("keys", Usage::Change, keys);
     let ranked_bytes = if fits_a_word::<K>(call.recipe.params[0].len) { 8 } else { 16 };
-    call.recipe.implementations.host_scratch = ranked_bytes + size_of::<V::Stored>();
+    call.recipe.host_scratch = ranked_bytes + size_of::<V::Stored>();
     call.output("values", Usage::Change, values).of_one_length()
 }
 
@@ -50,7 +43,7 @@ fn keys_on_host<K: Scalar>(host: &mut Host) -> Result<()> {
     Ok(())
 }
 
-/// Whether a key and its position do.
+/// Whether a key and its position fit 64 bits together.
 fn fits_a_word<K>(len: usize) -> bool {
     size_of::<K>() <= 4 && u32::try_from(len).is_ok()
 }
