@@ -37,11 +37,8 @@ fn search<'a, T: Scalar, const IS_MAX: bool>(
     x: &'a (impl Array<T> + ?Sized),
     index: &'a mut (impl Total<usize> + ?Sized),
 ) -> Algorithm<'a> {
-    let call = Algorithm::new(name, kernels::<T, IS_MAX>, on_host::<T, IS_MAX>).input("x", x).one(
-        "index",
-        Usage::Set,
-        index,
-    );
+    let call = Algorithm::new(name, kernels::<T, IS_MAX>, on_host::<T, IS_MAX>);
+    let call = call.input("x", x).one("index", Usage::Set, index);
     let is_empty = call.recipe.params[0].len == 0;
     call.refused_if(is_empty, "`x` is empty, and so has no such element")
 }

@@ -24,7 +24,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// From this size a copy may wait for the device and use the thread pool.
 pub const LARGE_COPY: usize = 2 << 20;
@@ -202,6 +202,12 @@ pub struct Submitted {
 }
 
 impl Submitted {
+    /// That of a job which the host has run to its end, and has timed if it has a `start`.
+    pub fn finished(used: VariantUsed, start: Option<Instant>) -> Self {
+        let time = start.map_or(Duration::ZERO, |start| start.elapsed());
+        Self { used, time, has_faulted: false, is_repeatable: false, are_apart: None }
+    }
+
     /// Keeps the first job's variant, and the time of all.
     pub fn add(total: &mut Option<Self>, next: Self) -> &Self {
         let total = total.get_or_insert(Self { time: Duration::ZERO, ..next });

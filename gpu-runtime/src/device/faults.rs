@@ -8,7 +8,7 @@
 use super::Device;
 use super::printing::PrintingJob;
 use super::spoilage::{QueuedFault, Spoilage};
-use crate::backend::RecordedFault;
+use crate::backend::{FAULT_RECORDS, RecordedFault};
 use crate::kernel::{Culprit, Instance};
 use crate::{Error, ErrorKind, Result, lock};
 use std::sync::atomic::Ordering::{Relaxed, Release};
@@ -16,6 +16,8 @@ use std::sync::{Arc, MutexGuard};
 
 /// How many faults can wait for `sync`. Later ones stay only with their buffers.
 const MOST_UNREPORTED: usize = 1024;
+/// Dropped buffers stay listed until the ledger is settled, so it is settled at this many.
+const MOST_DEPENDENTS: usize = 4096;
 
 #[derive(Default)]
 pub struct FaultLedger {
@@ -41,30 +43,28 @@ pub struct TaskFault {
 }
 
 impl FaultLedger {
+    /// Whether it must be settled before it takes another submission.
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.upstreams.len() == FAULT_RECORDS || self.dependents.len() > MOST_DEPENDENTS
+    }
+
     /// Waits for the device, and gives the faults in its records.
     pub(super) fn read(&self, device: &Device) -> Result<Vec<TaskFault>> {
         let recorded = match self.upstreams.len() {
             0 => device.backend().finish().map(|()| Vec::new()),
             records => device.backend().read_faults(records),
         }?;
-        let faults = recorded.into_iter().map(
-            |RecordedFault { record, task: position, site, words, item }| {
-                let fault =
-                    |&(task, instance): &_| Culprit { task, instance, site, item }.fault(&words);
-                let (task, error) =
-                    self.kernels.get(position).and_then(fault).unwrap_or_else(|| {
-                        (
-                            0,
-                            Error::new(
-                                ErrorKind::Driver,
-                                "the device left a fault record that makes no sense",
-                            ),
-                        )
-                    });
-                TaskFault { record, position, task, error }
-            },
-        );
-        Ok(faults.collect())
+        let nonsense = "the device left a fault record that makes no sense";
+        let explain = |RecordedFault { record, task: position, site, words, item }| {
+            let fault =
+                |&(task, instance): &_| Culprit { task, instance, site, item }.fault(&words);
+            let found = self.kernels.get(position).and_then(fault);
+            let (task, error) =
+                found.unwrap_or_else(|| (0, Error::new(ErrorKind::Driver, nonsense)));
+            TaskFault { record, position, task, error }
+        };
+        Ok(recorded.into_iter().map(explain).collect())
     }
 
     /// Keeps the fault of a queued launch until the user has been given it.

@@ -189,19 +189,19 @@ impl Device {
     /// Whether an OpenCL driver runs it.
     #[must_use]
     pub fn is_opencl(&self) -> bool {
-        self.0.description.interface == Interface::OpenCl
+        self.interface() == Interface::OpenCl
     }
 
     /// Whether CUDA's driver runs it, which needs the feature `cuda`.
     #[must_use]
     pub fn is_cuda(&self) -> bool {
-        self.0.description.interface == Interface::Cuda
+        self.interface() == Interface::Cuda
     }
 
     /// Whether a Vulkan driver runs it, which needs the feature `vulkan`.
     #[must_use]
     pub fn is_vulkan(&self) -> bool {
-        self.0.description.interface == Interface::Vulkan
+        self.interface() == Interface::Vulkan
     }
 
     fn interface(&self) -> Interface {
@@ -291,7 +291,7 @@ impl std::hash::Hash for Device {
 /// The name, the kind, and any way in which its floats may differ from Rust's.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let interface = match self.0.description.interface {
+        let interface = match self.interface() {
             Interface::Host => return f.pad(self.name()),
             Interface::OpenCl => "OpenCL",
             Interface::Cuda => "CUDA",

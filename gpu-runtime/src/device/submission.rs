@@ -4,7 +4,7 @@ use super::faults::{FaultLedger, TaskFault};
 use super::printing::PrintingJob;
 use super::spoilage::{Access, QueuedFault, Use};
 use super::{Device, Storage, finish_at_exit};
-use crate::backend::{CachedLaunch, Call, FAULT_RECORDS, FaultRoute, Job, Submitted};
+use crate::backend::{CachedLaunch, Call, FaultRoute, Job, Submitted};
 use crate::kernel::Instance;
 use crate::{ErrorKind, Result};
 use std::cell::Cell;
@@ -18,6 +18,7 @@ pub struct Submission<'a> {
     /// `None` if the device queues no work: it then runs each job at once, perhaps on the pool.
     ledger: Option<MutexGuard<'static, FaultLedger>>,
     record: Option<usize>,
+    /// A bit for each fault record that it depends on, and for its own once it has one.
     upstream: u64,
     /// A fault that one of its buffers had already.
     inherited: Option<Arc<QueuedFault>>,
@@ -53,11 +54,7 @@ impl<'a> Submission<'a> {
     #[inline]
     pub fn open(device: &'a Device) -> Result<Self> {
         let mut ledger = device.backend().queues_work().then(|| device.ledger());
-        // Dropped buffers stay listed until the ledger is settled.
-        if let Some(ledger) = ledger
-            .as_mut()
-            .filter(|it| it.upstreams.len() == FAULT_RECORDS || it.dependents.len() > 4096)
-        {
+        if let Some(ledger) = ledger.as_mut().filter(|it| it.is_full()) {
             ledger.settle(device, None)?;
         }
         Ok(Self {
@@ -213,14 +210,11 @@ impl<'a> Submission<'a> {
         self.record.is_some()
     }
 
-    /// Whether it may fault, or depends on a launch that may.
-    fn may_spoil(&self) -> bool {
-        self.upstream != 0
-    }
-
     /// Gives a fault of its own jobs or of those that it depends on. It waits if there could be one.
     pub fn check_unspoilt(&self) -> Result<()> {
-        let Some(ledger) = self.ledger.as_ref().filter(|_| self.may_spoil()) else { return Ok(()) };
+        let Some(ledger) = self.ledger.as_ref().filter(|_| self.upstream != 0) else {
+            return Ok(());
+        };
         let fault =
             ledger.read(self.device)?.into_iter().find(|it| self.upstream >> it.record & 1 != 0);
         self.has_seen_fault.set(fault.is_some());

@@ -141,7 +141,8 @@ impl Sequence {
         let can_fuse =
             self.device.backend().queues_work() || self.device.kind() == DeviceKind::Threads;
         if !can_fuse || self.fusing == Fusing::Off || self.written.len() < 2 {
-            return self.search = Search::Done;
+            self.search = Search::Done;
+            return;
         }
         let (written, lives, fusing) =
             (self.written.clone(), self.temporaries.lives(), self.fusing);

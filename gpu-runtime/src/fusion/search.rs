@@ -233,13 +233,7 @@ impl Search<'_> {
             is_afresh: is_afresh == Some(true),
             ..Options::default()
         };
-        let sketch = Sketch {
-            instance,
-            words: words.clone(),
-            options,
-            places: places.clone(),
-            chunked: None,
-        };
+        let sketch = Sketch { instance, words, options, places, chunked: None };
         if instance.is_grouped {
             return Ok(self.add_last(run, sketch));
         }
@@ -247,7 +241,8 @@ impl Search<'_> {
         let mut is_unknown =
             Vec::from_iter(run.launches.iter().flat_map(|it| it.is_unknown.clone()));
         is_unknown.resize(instance.values.len(), false);
-        let set_up = SetUp { instance, words, size };
+        let (set_up, places) =
+            (SetUp { instance, words: sketch.words.clone(), size }, sketch.places.clone());
         let survey = survey(&set_up, &places, &is_unknown)?;
         // The prover must see for itself that the fused work-items are apart.
         if survey.proof.shared_array().is_some() || instance.needs_guards(&survey.proof) {

@@ -177,7 +177,8 @@ impl Written {
         let Some(old) = self.assumed.take() else { return };
         let is_alike = |it: &SetUp| it.size == old.size && std::ptr::eq(it.instance, old.instance);
         let Some(new) = self.sketch.set_up(device).filter(is_alike) else {
-            return self.range_changes = self.range_changes.saturating_add(1);
+            self.range_changes = self.range_changes.saturating_add(1);
+            return;
         };
         let (mut words, mut holds) = (old.words.iter().zip(&new.words), true);
         for ((_, ty), changes) in new.instance.values.iter().zip(&mut self.value_changes) {

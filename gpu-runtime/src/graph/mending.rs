@@ -32,16 +32,14 @@ impl Plan {
             if !is_spoilt {
                 continue;
             }
-            let (arrays, request) =
-                (task.arrays.iter().map(|it| self.argument(it, home)), &mut None);
+            let arrays = task.arrays.iter().map(|it| self.argument(it, home));
+            let request;
             let uses: Vec<Use> = match &task.code {
                 Code::Algorithm(recipe) => recipe.uses(arrays).collect(),
-                Code::Kernel(instance, words) => foreseen_uses(request.insert(Request::of(
-                    instance,
-                    words,
-                    arrays,
-                    task.options.clone(),
-                ))),
+                Code::Kernel(instance, words) => {
+                    request = Request::of(instance, words, arrays, task.options.clone());
+                    foreseen_uses(&request)
+                }
             };
             let replaced = replaced.get_or_insert_default();
             for it in uses {

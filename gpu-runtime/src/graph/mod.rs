@@ -249,11 +249,9 @@ impl Graph {
             )));
         }
         let task = launch.into_task(name, self)?.0;
-        self.0.device = self
-            .0
-            .device
-            .take()
-            .or_else(|| task.shared().next().map(|it| it.0.storage.device().clone()));
+        if let Some((part, _)) = task.shared().next() {
+            self.0.device.get_or_insert_with(|| part.storage.device().clone());
+        }
         let position = self.0.tasks.len();
         for (array, writes) in task.uses() {
             let array = &mut self.0.arrays[array];

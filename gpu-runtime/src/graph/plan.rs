@@ -51,17 +51,11 @@ impl Plan {
     }
 
     fn task(&mut self, name: &str) -> Result<&mut Task> {
-        let tasks = &mut self.layout.tasks;
-        match self.layout.positions.get(name).copied() {
-            Some(at) => Ok(&mut tasks[at]),
-            None => {
-                let names: Vec<&str> = tasks.iter().map(|task| task.name.as_str()).collect();
-                Err(Error::refused(format_args!(
-                    "there is no task named `{name}`; the tasks are: {}",
-                    names.join(", ")
-                )))
-            }
+        if let Some(&at) = self.layout.positions.get(name) {
+            return Ok(&mut self.layout.tasks[at]);
         }
+        let names = Vec::from_iter(self.layout.tasks.iter().map(|it| it.name.as_str())).join(", ");
+        Err(Error::refused(format_args!("there is no task named `{name}`; the tasks are: {names}")))
     }
 
     /// A task whose options are to change.

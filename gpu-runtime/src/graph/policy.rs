@@ -113,16 +113,10 @@ impl Plan {
     /// A plan with the same data as this one has now.
     fn copy_on(&self, device: &Device) -> Result<Self> {
         let mut copy = Self::new(self.layout.clone());
-        copy.on(device)
-            .set_fusing(self.fusing)
-            .profile(false)
-            .layout
-            .tasks
-            .iter_mut()
-            .for_each(|task| task.options.progress = None);
+        copy.on(device).set_fusing(self.fusing).profile(false);
+        copy.layout.tasks.iter_mut().for_each(|task| task.options.progress = None);
         copy.prepare(device, Probe::OFF)?;
-        for (at, replicas) in
-            self.replicas.iter().enumerate().filter(|(_, replicas)| replicas.current().is_some())
+        for (at, replicas) in self.replicas.iter().enumerate().filter(|it| it.1.current().is_some())
         {
             let array = &self.layout.arrays[at];
             if let Some(users) = array.users.as_ref().filter(|_| !array.is_temporary) {

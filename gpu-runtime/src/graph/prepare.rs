@@ -55,9 +55,10 @@ impl Plan {
     pub(super) fn prepare(&mut self, device: &Device, probe: Probe) -> Result<()> {
         if self.warm_on.as_ref() == Some(device) {
             // A profile has a row for each task.
-            for task in 0..if probe.is_on() { self.layout.tasks.len() } else { 0 } {
-                let runners = self.layout.tasks[task].runners(device);
-                runners.iter().try_for_each(|it| probe.of_task(task).build(it, || Ok(())))?;
+            for (number, task) in self.layout.tasks.iter().enumerate().take_while(|_| probe.is_on())
+            {
+                let probe = probe.of_task(number);
+                task.runners(device).iter().try_for_each(|it| probe.build(it, || Ok(())))?;
             }
             return device.backend().check_usable();
         }

@@ -65,7 +65,7 @@ impl Work for Launch<'_> {
         let task = Task::new(name, code, arrays, request.options.clone(), &graph.0)?;
         request
             .check_arguments()
-            .map(|()| task)
+            .map(|()| Sealed(task))
             .map_err(|error| error.within(format_args!("task `{name}`")))
     }
 }
@@ -78,20 +78,19 @@ impl Work for Algorithm<'_> {
                 (param.name, param.element_bytes, param.usage != Usage::Read, it)
             });
         let options = Options { device: self.device, ..Options::default() };
-        Task::new(name, Code::Algorithm(self.recipe.clone()), arrays, options, &graph.0)
+        Task::new(name, Code::Algorithm(self.recipe.clone()), arrays, options, &graph.0).map(Sealed)
     }
 }
 
 impl Task {
     /// Takes each argument after its parameter's name, its elements' size and whether it is written.
-    #[allow(clippy::new_ret_no_self)]
     fn new<'a>(
         name: &str,
         code: Code,
         arguments: impl Iterator<Item = (&'static str, usize, bool, ArgumentKind<'a>)>,
         options: Options,
         layout: &Layout,
-    ) -> Result<Sealed> {
+    ) -> Result<Self> {
         let within = |error: Error, array: &str| {
             error.within(format_args!("task `{name}`, argument `{array}`"))
         };
@@ -114,12 +113,8 @@ impl Task {
                     "a task takes only its graph's arrays and buffers; add the data with `Graph::input`, or pass a `Buffer`",
                 )),
             };
-            arrays.push(Operand {
-                name,
-                element_bytes,
-                writes,
-                source: source.map_err(|error| within(error, name))?,
-            });
+            let source = source.map_err(|error| within(error, name))?;
+            arrays.push(Operand { name, element_bytes, writes, source });
         }
         let task = Self { name: name.to_owned(), code, arrays, options };
         let is_repeated = |array: usize| task.uses().filter(|other| other.0 == array).count() > 1;
@@ -134,7 +129,7 @@ impl Task {
         device
             .map_or(Ok(()), |device| task.check_home(device))
             .map_err(|error| task.named(&error))?;
-        Ok(Sealed(task))
+        Ok(task)
     }
 
     /// Each of the graph's own arrays that it has, with whether it may write it.

@@ -23,8 +23,8 @@ pub fn restart_host_arrays(request: &Request) {
     }
 }
 
-/// `is_folded` says that the device will restart the totals as it finishes them.
-pub fn restart_buffers(request: &Request, is_folded: bool) -> Result<()> {
+/// With `device_restarts_totals` the totals are left to the entry point that finishes them.
+pub fn restart_buffers(request: &Request, device_restarts_totals: bool) -> Result<()> {
     request.buffers().try_for_each(|(param, part)| {
         let (memory, size) = (&part.storage.memory, param.element.size());
         match (param.role, start(param)) {
@@ -44,7 +44,7 @@ pub fn restart_buffers(request: &Request, is_folded: bool) -> Result<()> {
                 }
             }
             // SAFETY: the launch may write the part, which is one such value.
-            (_, Some(start)) if !is_folded => unsafe {
+            (_, Some(start)) if !device_restarts_totals => unsafe {
                 memory.write(part.offset * size, start.as_ptr(), size)
             },
             _ => Ok(()),

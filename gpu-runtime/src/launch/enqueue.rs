@@ -39,18 +39,24 @@ pub unsafe fn submit_in(
     let device = submission.device().clone();
     let on_device = prepare_to_queue(request.instance, &request.options, &device)?;
     let launch = ProvedLaunch::queued(request, on_device, submission)?;
-    let arrays: SmallVec<[BoundArray; 8]> =
-        request.buffers().map(|(_, part)| part.bound()).collect();
+    let arrays = bound_buffers(request);
     // SAFETY: the caller's promise; the buffers are bound whole.
     probe.kernel(&device, || unsafe { launch.submit(submission, &arrays, None, number) })?;
     Ok(Some(launch.first.range.items() as u64))
 }
 
+fn bound_buffers<'a>(request: &Request<'a>) -> SmallVec<[BoundArray<'a>; 8]> {
+    request.buffers().map(|(_, part)| part.bound()).collect()
+}
+
 #[inline(never)]
 fn enqueue_unrepeated(request: &Request, probe: Probe) -> Result<()> {
     let bound = request.bound_device()?;
-    if let Some((param, _)) = request.named_arrays().find(|(param, argument)| matches!(argument, ArgumentKind::Host(it) if !it.is_copyable || param.role != Role::Read))
-    {
+    let is_borrowed = |(param, argument): &(&ArrayParam, ArgumentKind)| match argument {
+        ArgumentKind::Host(array) => !array.is_copyable || param.role != Role::Read,
+        _ => false,
+    };
+    if let Some((param, _)) = request.named_arrays().find(is_borrowed) {
         return Err(request.refusal(format_args!(
             "`{}` borrows host memory, which a queued launch could outlive; pass a `Buffer`, or use `.run()`",
             param.name
@@ -69,8 +75,7 @@ fn enqueue_unrepeated(request: &Request, probe: Probe) -> Result<()> {
     if request.arrays.iter().any(|it| matches!(it, ArgumentKind::Host(_))) {
         return enqueue_with_copies(request, device, probe);
     }
-    let arrays: SmallVec<[BoundArray; 8]> =
-        request.buffers().map(|(_, part)| part.bound()).collect();
+    let arrays = bound_buffers(request);
     let mut submission = Submission::open_to_leave(device)?;
     let is_sound = request.has_sound_buffers();
     let inputs = if is_sound { Ok(()) } else { submission.depend_on(request.inputs()) };

@@ -2,7 +2,7 @@
 
 use super::placement::Placement;
 use super::report::{Piece, Report, Skipped};
-use super::split::{self, Progress};
+use super::split::{self, Cells, Progress};
 use super::{ProvedLaunch, Request, afresh, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{BoundArray, Submitted};
@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 #[allow(clippy::large_enum_variant)] // A box would allocate in every launch.
 enum Admitted<'a> {
     Whole(Placement<'a>),
-    Split(split::Cells),
+    Split(Cells),
 }
 
 pub fn run(request: &mut Request) -> Result<Report> {
@@ -108,9 +108,10 @@ fn admit<'a>(
             device.limits().local_bytes,
         )?;
     }
-    if let Some(budget) = request.options.batch.filter(|_| !launch.is_plain) {
-        return split::Cells::plan(launch, std::slice::from_ref(device), budget)
-            .map(Admitted::Split);
+    let in_pieces =
+        |budget| Cells::plan(launch, std::slice::from_ref(device), budget).map(Admitted::Split);
+    if request.options.batch.is_some() && !launch.is_plain {
+        return in_pieces(request.options.batch);
     }
     let hosts = || {
         request.named_arrays().enumerate().filter_map(|(at, (param, argument))| match argument {
@@ -121,9 +122,7 @@ fn admit<'a>(
     let sizes =
         || hosts().map(|(_, param, _, footprint)| footprint.window.len() * param.element.size());
     if let Err(too_large) = device.check_room(sizes().max().unwrap_or(0), sizes().sum()) {
-        let cells = split::check(request)
-            .and_then(|()| split::Cells::plan_to_fit(launch, std::slice::from_ref(device)));
-        return cells.map(Admitted::Split).map_err(|reason| {
+        return split::check(request).and_then(|()| in_pieces(None)).map_err(|reason| {
             Error::out_of_memory(format_args!(
                 "{too_large}, and it cannot run in batches: {reason}"
             ))

@@ -54,15 +54,9 @@ impl Passes {
         }
         let prologue = on_device.and_then(|it| it.prologue.as_ref());
         let results = prologue.map(|(_, words)| *words);
-        let mut this = Self {
-            words,
-            range,
-            numbers,
-            has_read_buffers,
-            results,
-            proof: None,
-            prologue_proof: None,
-        };
+        let (proof, prologue_proof) = (None, None);
+        let mut this =
+            Self { words, range, numbers, has_read_buffers, results, proof, prologue_proof };
         if range.items() > 0 && !this.numbers.is_empty() {
             let may_widen = may_widen(request);
             let prove = |kernel, tile| {
@@ -115,9 +109,9 @@ impl Passes {
 /// Whether the request may take the proof of a family of launches, whose footprints are wider.
 fn may_widen(request: &Request) -> bool {
     let is_in_place = || {
-        let has_no_copies = |device: &Device| !device.backend().has_own_memory();
-        let is_on_host =
-            |bound: Option<Device>| has_no_copies(bound.as_ref().unwrap_or(&listed()[0]));
+        let is_on_host = |bound: Option<Device>| {
+            !bound.as_ref().unwrap_or(&listed()[0]).backend().has_own_memory()
+        };
         !request.options.is_split() && request.bound_device().is_ok_and(is_on_host)
     };
     // The order of a float sum goes by the proof, and must not depend on earlier launches.

@@ -24,18 +24,12 @@ pub fn is_bound(request: &Request, submission: Option<&Submission>) -> bool {
 /// The arrays must be the request's, whole and in host memory, and nothing else may use them meanwhile.
 pub unsafe fn run(request: &Request, arrays: &[BoundArray]) -> Result<Submitted> {
     let Request { instance, words, options, .. } = request;
-    let (body, start) = (PlainBody::find(instance)?, Instant::now());
+    let (body, start) = (PlainBody::find(instance)?, options.is_profiled.then(Instant::now));
     let size = options.range.map_or([1; 3], |range| range.size);
     let group = options.group_size().unwrap_or([1; 3]);
     for pass in 0..options.passes {
         // SAFETY: the caller's promise, and a request's words suit its instance.
         unsafe { body.run(words, arrays, Item { ids: [0; 3], size, group, pass }) };
     }
-    Ok(Submitted {
-        used: VariantUsed::all_checked(instance, Reason::PlainBody),
-        time: if options.is_profiled { start.elapsed() } else { Default::default() },
-        has_faulted: false,
-        is_repeatable: false,
-        are_apart: None,
-    })
+    Ok(Submitted::finished(VariantUsed::all_checked(instance, Reason::PlainBody), start))
 }

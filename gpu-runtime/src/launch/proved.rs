@@ -260,12 +260,10 @@ impl<'a> ProvedLaunch<'a> {
         number: usize,
     ) -> Result<Option<Submitted>> {
         if self.request.options.is_afresh {
-            afresh::restart_buffers(
-                self.request,
-                self.first.proof.is_some()
-                    && !self.needs_guards()
-                    && submission.device().backend().queues_work(),
-            )?;
+            let is_queued = submission.device().backend().queues_work();
+            let device_restarts_totals =
+                is_queued && self.first.proof.is_some() && !self.needs_guards();
+            afresh::restart_buffers(self.request, device_restarts_totals)?;
         }
         if self.is_plain {
             // SAFETY: the caller's promise, and with no proof the footprints are whole.

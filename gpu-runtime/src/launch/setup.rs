@@ -45,7 +45,8 @@ impl Observer for Pages<'_> {
     }
 }
 
-/// Runs it once for all of these passes. With `leaves_reads` it reads no element, and exports zeros for what would depend on one.
+/// Runs the setup once for all of these passes. With `leaves_reads` it reads no element, and exports
+/// zeros for what would depend on one.
 pub fn run_setup(
     request: &Request,
     passes: Range<usize>,
@@ -54,44 +55,31 @@ pub fn run_setup(
 ) -> Result<Setup> {
     let Request { instance, words, arrays, options } = request;
     let (arrays, group) = (&arrays[..], options.group_size().unwrap_or([1; 3]));
-    // SAFETY: a request's arguments suit its instance.
-    with_room(instance, || unsafe {
-        run_here(instance, words, arrays, (passes.clone(), group), leaves_reads, printout)
+    with_room(instance, || {
+        let views = arrays.iter().zip(0..).map(|(array, id)| match array {
+            ArgumentKind::Host(host) => View::new(host.start, host.len, AccessMode::Direct),
+            _ => View::new(std::ptr::null_mut(), array.len(), AccessMode::Observed(id)),
+        });
+        let (views, inputs, pass) = (views.collect(), Default::default(), passes.start);
+        let frame =
+            Frame { words, arrays: views, inputs, size: [1; 3], pass, group, owned: Vec::new() };
+        let mut setup = Setup {
+            size: [1; 3],
+            words: Words::from_slice(words),
+            has_read_buffers: false,
+            leaves_reads,
+        };
+        let mut pages = Pages { instance, arrays, pages: None, error: None };
+        let mut cx = Context::new(&instance.kept_constants, Some(&mut pages));
+        // SAFETY: a request's arguments suit its instance; a setup checks every index, and only reads.
+        let _ = unsafe { (instance.cpu_bodies()?.setup)(&frame, &mut setup, &mut cx) };
+        let outcome =
+            cx.outcome().map_err(|fault| instance.error_of(Fault { item: None, ..fault }));
+        if let Some(printout) = printout {
+            let reached = if outcome.is_ok() { passes.clone() } else { pass..pass + 1 };
+            reached.for_each(|pass| printout.add_all(&cx.lines, pass, |_| None));
+        }
+        setup.has_read_buffers = pages.pages.is_some();
+        pages.error.map_or(outcome, Err).map(|()| setup)
     })
-}
-
-/// # Safety
-/// `words` and `arrays` must be arguments of the instance's parameters.
-unsafe fn run_here(
-    instance: &Instance,
-    words: &[u64],
-    arrays: &[ArgumentKind],
-    (passes, group): (Range<usize>, [usize; 3]),
-    leaves_reads: bool,
-    printout: Option<&Printout>,
-) -> Result<Setup> {
-    let views = arrays.iter().zip(0..).map(|(array, id)| match array {
-        ArgumentKind::Host(host) => View::new(host.start, host.len, AccessMode::Direct),
-        _ => View::new(std::ptr::null_mut(), array.len(), AccessMode::Observed(id)),
-    });
-    let (views, inputs, pass) = (views.collect(), Default::default(), passes.start);
-    let frame =
-        Frame { words, arrays: views, inputs, size: [1; 3], pass, group, owned: Vec::new() };
-    let mut setup = Setup {
-        size: [1; 3],
-        words: Words::from_slice(words),
-        has_read_buffers: false,
-        leaves_reads,
-    };
-    let mut pages = Pages { instance, arrays, pages: None, error: None };
-    let mut cx = Context::new(&instance.kept_constants, Some(&mut pages));
-    // SAFETY: the caller's promise; a setup checks every index, and only reads.
-    let _ = unsafe { (instance.cpu_bodies()?.setup)(&frame, &mut setup, &mut cx) };
-    let outcome = cx.outcome().map_err(|fault| instance.error_of(Fault { item: None, ..fault }));
-    if let Some(printout) = printout {
-        let reached = if outcome.is_ok() { passes } else { pass..pass + 1 };
-        reached.for_each(|pass| printout.add_all(&cx.lines, pass, |_| None));
-    }
-    setup.has_read_buffers = pages.pages.is_some();
-    pages.error.map_or(outcome, Err).map(|()| setup)
 }

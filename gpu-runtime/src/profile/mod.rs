@@ -105,33 +105,21 @@ impl fmt::Display for Profile {
             note.map_or(Ok(()), |note| write!(f, "  {note}"))?;
             writeln!(f)
         };
-        row(
-            "task",
-            "device",
-            ["build ms", "bytes up", "up ms", "kernel ms", "bytes down", "down ms", "launches"]
-                .map(String::from),
-            None,
-        )?;
-        for TaskProfile { name, device, build, upload, kernel, launches, download, fusion } in
-            &self.tasks
-        {
-            let ms = |time: &Duration| format!("{:.3}", time.as_secs_f64() * 1e3);
-            let (up, down) = (upload.bytes.to_string(), download.bytes.to_string());
-            row(
-                name,
-                device.name(),
-                [
-                    ms(build),
-                    up,
-                    ms(&upload.time),
-                    ms(kernel),
-                    down,
-                    ms(&download.time),
-                    launches.to_string(),
-                ],
-                fusion.as_deref(),
-            )?;
-        }
-        Ok(())
+        let heads =
+            ["build ms", "bytes up", "up ms", "kernel ms", "bytes down", "down ms", "launches"];
+        row("task", "device", heads.map(String::from), None)?;
+        let ms = |time: Duration| format!("{:.3}", time.as_secs_f64() * 1e3);
+        self.tasks.iter().try_for_each(|task| {
+            let cells = [
+                ms(task.build),
+                task.upload.bytes.to_string(),
+                ms(task.upload.time),
+                ms(task.kernel),
+                task.download.bytes.to_string(),
+                ms(task.download.time),
+                task.launches.to_string(),
+            ];
+            row(&task.name, task.device.name(), cells, task.fusion.as_deref())
+        })
     }
 }

@@ -42,23 +42,20 @@ impl Recorder {
                 first_row = tasks.len();
             }
             let name = &lock(&self.names)[span.row];
-            span.row = (first_row..tasks.len())
-                .find(|row| tasks[*row].device == *device)
-                .unwrap_or_else(|| {
-                    let (name, device, zero, none) =
-                        (name.clone(), device.clone(), Duration::ZERO, Transfer::default());
-                    tasks.push(TaskProfile {
-                        name,
-                        device,
-                        build: zero,
-                        upload: none,
-                        kernel: zero,
-                        launches: 0,
-                        download: none,
-                        fusion: None,
-                    });
-                    tasks.len() - 1
+            let known = (first_row..tasks.len()).find(|row| tasks[*row].device == *device);
+            span.row = known.unwrap_or(tasks.len());
+            if known.is_none() {
+                tasks.push(TaskProfile {
+                    name: name.clone(),
+                    device: device.clone(),
+                    build: Duration::ZERO,
+                    upload: Transfer::default(),
+                    kernel: Duration::ZERO,
+                    launches: 0,
+                    download: Transfer::default(),
+                    fusion: None,
                 });
+            }
             let task = &mut tasks[span.row];
             let add = |to: &mut Transfer| {
                 (to.bytes, to.time) = (to.bytes + span.bytes, to.time + span.time)
@@ -119,13 +116,8 @@ impl<'a> Probe<'a> {
         let result = work()?;
         let after = recorder.origin.elapsed();
         let time = measured(&result).unwrap_or(after - before);
-        let span = Span {
-            row: self.task,
-            phase,
-            start: after.saturating_sub(time).max(before),
-            time,
-            bytes,
-        };
+        let start = after.saturating_sub(time).max(before);
+        let span = Span { row: self.task, phase, start, time, bytes };
         lock(&recorder.spans).push((device.clone(), span));
         Ok(result)
     }

@@ -71,10 +71,8 @@ fn totals(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduct
 pub fn spread(job: &Job, may_use_threads: bool, is_checked: bool) -> (usize, usize) {
     let cost = job.proof.cost * if is_checked { WATCHED_COST } else { 1.0 };
     let chunks = ((job.tile.items() * cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
-    (
-        chunks,
-        if may_use_threads && chunks > 1 { rayon::current_num_threads().min(chunks) } else { 1 },
-    )
+    let threads = if may_use_threads && chunks > 1 { rayon::current_num_threads() } else { 1 };
+    (chunks, threads.min(chunks))
 }
 
 /// # Safety
@@ -108,9 +106,9 @@ pub unsafe fn run(job: &Job, may_use_threads: bool, check: RaceCheck) -> Result<
         // SAFETY: a reduction is bound whole, and no thread uses it yet.
         (id, unsafe { std::slice::from_raw_parts(start, bytes) }.to_vec())
     }));
+    let threads = threading.threads.min(chunks.tiling.count);
     // SAFETY: the caller's promise, and `Chunks::new` has chosen a body that the proof allows.
-    let (threads, work) =
-        (threading.threads.min(chunks.tiling.count), |thread| unsafe { chunks.work(thread) });
+    let work = |thread| unsafe { chunks.work(thread) };
     match stack::needed(job.instance) {
         None => fan_out(threads, work),
         Some(bytes) => stack::on_threads(threads, bytes, work)?,
@@ -274,11 +272,9 @@ impl<'a> Chunks<'a> {
         if let Some((interior, checked)) = self.choice.interior {
             let edges;
             (piece, edges) = interior::divide(piece, interior);
-            edges
-                .into_iter()
-                .flatten()
-                .filter(|it| !it.is_empty())
-                .try_for_each(|it| run(checked, it))?;
+            for edge in edges.into_iter().flatten().filter(|it| !it.is_empty()) {
+                run(checked, edge)?;
+            }
         }
         match interleaved.first() {
             _ if piece.is_empty() => Ok(()),

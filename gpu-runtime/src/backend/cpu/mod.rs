@@ -27,7 +27,7 @@ use super::{Backend, Block, FaultRoute, Job, Move, Submitted};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
 use crate::variant::VariantUsed;
-use crate::{Error, Result};
+use crate::{Error, Result, limit};
 use gpu_compiler::ir::SiteId;
 use std::alloc::{self, Layout};
 use std::ops::Range;
@@ -134,8 +134,8 @@ impl Backend for Cpu {
         }
         let items: usize =
             group.filter(|_| instance.is_grouped).map_or(1, |it| it.iter().product());
-        crate::limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;
-        crate::limit(
+        limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;
+        limit(
             "private memory in a group",
             instance.private_bytes.saturating_mul(items),
             GROUP_PRIVATE_BYTES,
@@ -185,22 +185,12 @@ impl Backend for Cpu {
 
     unsafe fn submit(&'static self, job: &Job, _: FaultRoute) -> Result<Submitted> {
         if job.instance.has_sized_arrays() {
-            crate::limit(
-                "local memory",
-                job.instance.all_local_bytes(job.words),
-                HOST_LOCAL_BYTES,
-            )?;
+            limit("local memory", job.instance.all_local_bytes(job.words), HOST_LOCAL_BYTES)?;
         }
         let start = job.is_timed.then(Instant::now);
         // SAFETY: the caller has bound the footprints, and the proof is the job's.
         let (used, are_apart) = unsafe { self.run(job) }?;
-        Ok(Submitted {
-            is_repeatable: false,
-            are_apart,
-            used,
-            time: start.map(|start| start.elapsed()).unwrap_or_default(),
-            has_faulted: false,
-        })
+        Ok(Submitted { are_apart, ..Submitted::finished(used, start) })
     }
 
     fn finish(&self) -> Result<()> {

@@ -36,24 +36,13 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// For a launch with no budget of its own.
-    pub fn plan_to_fit(launch: &ProvedLaunch, devices: &[Device]) -> Result<Self> {
-        Self::plan_within(launch, devices, usize::MAX, FITTED_PIECE_BYTES)
-    }
-
-    pub fn plan(launch: &ProvedLaunch, devices: &[Device], budget: usize) -> Result<Self> {
-        Self::plan_within(launch, devices, budget, usize::MAX)
-    }
-
-    fn plan_within(
-        launch: &ProvedLaunch,
-        devices: &[Device],
-        budget: usize,
-        wanted_piece_bytes: usize,
-    ) -> Result<Self> {
+    /// With no budget, the pieces only have to fit the devices' free memory.
+    pub fn plan(launch: &ProvedLaunch, devices: &[Device], budget: Option<usize>) -> Result<Self> {
+        let wanted_piece_bytes = if budget.is_some() { usize::MAX } else { FITTED_PIECE_BYTES };
         let (request, range) = (launch.request, launch.first.range);
         let (whole, dimension) = (range.tile(), range.dimensions - 1);
-        let budget = devices.iter().map(Device::free_bytes).fold(budget, usize::min);
+        let budget =
+            devices.iter().map(Device::free_bytes).fold(budget.unwrap_or(usize::MAX), usize::min);
         let mut cells = Self {
             whole,
             dimension,

@@ -81,9 +81,6 @@ pub fn run_across(
             .build(device, || launch.prepare(device))
             .map_err(|error| declined(request, device, &error))?;
     }
-    let cells = match request.options.batch {
-        Some(budget) => Cells::plan(launch, devices, budget),
-        None => Cells::plan_to_fit(launch, devices),
-    };
+    let cells = Cells::plan(launch, devices, request.options.batch);
     run(launch, devices, &cells.map_err(|error| request.in_kernel(&error))?, probe, report)
 }

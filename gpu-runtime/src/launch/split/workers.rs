@@ -61,25 +61,15 @@ pub fn run(
         Ok(placement)
     };
     let shared: Vec<Placement> = devices.iter().map(place_shared).collect::<Result<_>>()?;
-    let bytes = shared.iter().map(|it| (it.bytes(), it.bytes())).collect();
-    let state = State {
+    let state = Mutex::new(State {
         shares: Shares::new(cells.count(), devices.len()),
         pieces: Vec::new(),
-        bytes,
+        bytes: shared.iter().map(|it| (it.bytes(), it.bytes())).collect(),
         done: 0,
         error: None,
-    };
-    let workers = Workers {
-        launch,
-        devices,
-        cells,
-        shared,
-        probe,
-        state: Mutex::new(state),
-        turn: Mutex::new(()),
-    };
+    });
+    let workers = Workers { launch, devices, cells, shared, probe, state, turn: Mutex::new(()) };
     workers.work_together();
-
     let State { mut pieces, bytes, error, .. } =
         workers.state.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
     error.map_or(Ok(()), Err)?;
@@ -147,14 +137,16 @@ unsafe fn combine<'a>(
 }
 
 impl Workers<'_> {
+    /// How many workers a device has. One that uses host memory in place has no copies to overlap.
+    fn count_for(&self, device: usize) -> usize {
+        if self.devices[device].backend().borrows() { 1 } else { self.cells.overlapped }
+    }
+
     /// The host's own devices run on the calling thread where they can: if that is one of rayon's,
     /// the pool may have no other to give.
     fn work_together(&self) {
-        let workers_of = |device: usize| {
-            if self.devices[device].backend().borrows() { 1 } else { self.cells.overlapped }
-        };
         let mut workers: Vec<usize> =
-            (0..self.devices.len()).flat_map(|it| vec![it; workers_of(it)]).collect();
+            (0..self.devices.len()).flat_map(|it| vec![it; self.count_for(it)]).collect();
         sort_by_key(&mut workers, |device| self.devices[*device] != Device::threads());
         std::thread::scope(|scope| {
             for &device in &workers[1..] {
@@ -188,14 +180,11 @@ impl Workers<'_> {
     fn work(&self, device: usize) {
         let request = self.launch.request;
         // The worker's own copy of each reduction; empty for the other arrays.
-        let mut own: Vec<Vec<u64>> = (request.named_arrays())
-            .map(|(param, argument)| {
-                vec![
-                    0;
-                    copied(param).map_or(0, |_| (argument.len() * param.element.size()).div_ceil(8))
-                ]
-            })
-            .collect();
+        let room = |(param, argument): (&ArrayParam, ArgumentKind)| match copied(param) {
+            Some(_) => vec![0u64; (argument.len() * param.element.size()).div_ceil(8)],
+            None => Vec::new(),
+        };
+        let mut own = Vec::from_iter(request.named_arrays().map(room));
         let arguments: Vec<ArgumentKind> = (request.named_arrays().zip(&mut own))
             .map(|((param, argument), own)| match copied(param) {
                 Some(_) => {
@@ -216,9 +205,8 @@ impl Workers<'_> {
                 (arguments[at], param.role.reduction())
             {
                 // SAFETY: it is the worker's own copy, and no piece is running.
-                param
-                    .element
-                    .fill_with_neutral(operation, unsafe { host.bytes_mut(&param.element) });
+                let bytes = unsafe { host.bytes_mut(&param.element) };
+                param.element.fill_with_neutral(operation, bytes);
             }
         };
         of_role(is_bins).for_each(clear);
@@ -269,7 +257,7 @@ impl Workers<'_> {
         }?;
         let mut state = lock(&self.state);
         state.bytes[number].0 -= placement.bytes();
-        let workers = if device.backend().borrows() { 1 } else { self.cells.overlapped as u32 };
+        let workers = self.count_for(number) as u32;
         state.shares.finished(number, cells.len(), started.elapsed() / workers);
         Ok(Piece::new(device, self.cells.ids(cells), ran.map(|ran| ran.used)))
     }

@@ -92,12 +92,11 @@ impl<D: Driver> Programs<D> {
     }
 
     fn program(&self, scope: Scope) -> &Program<D> {
-        let (has_started, has_failed) = (AtomicBool::default, AtomicBool::default);
         self.list.get(&scope, || Program {
             scope: scope.clone(),
             built: TryOnce::new(),
-            has_started: has_started(),
-            has_failed: has_failed(),
+            has_started: AtomicBool::new(false),
+            has_failed: AtomicBool::new(false),
         })
     }
 
