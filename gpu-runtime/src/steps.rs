@@ -7,7 +7,9 @@ use crate::array::ArgumentKind;
 use crate::backend::Replay;
 use crate::device::{Part, Repeatable, Storage, Submission};
 use crate::kernel::Instance;
-use crate::launch::{Callback, Chunked, Options, Request, prepare_ahead, start_builds, submit_in};
+use crate::launch::{
+    Chunked, Options, ProgressCallback, Request, prepare_ahead, start_builds, submit_in,
+};
 use crate::profile::Probe;
 use crate::sync::ProcessBound;
 use crate::value::Words;
@@ -57,7 +59,7 @@ pub struct Steps {
 /// The callbacks of the steps that were queued, each with its work-items.
 #[must_use]
 #[derive(Default)]
-pub struct Callbacks(Vec<(Callback, u64)>);
+pub struct Callbacks(Vec<(ProgressCallback, u64)>);
 
 impl Callbacks {
     pub fn call(self) {

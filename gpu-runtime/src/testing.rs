@@ -59,7 +59,7 @@ pub fn force_fusion(plan: &mut crate::Plan, options: FusionOptions) {
 
 /// Runs an algorithm's kernels, whatever the device is.
 pub fn with_kernels(mut algorithm: Algorithm<'_>) -> Algorithm<'_> {
-    algorithm.recipe.is_forced = true;
+    algorithm.outline.is_forced = true;
     algorithm
 }
 
@@ -89,6 +89,6 @@ pub fn ask<T>(
     answer: impl FnOnce(&gpu_compiler::proof::Question) -> T,
 ) -> crate::Result<T> {
     let request = &launch.request;
-    let step = crate::launch::ProvedLaunch::new(request)?.first;
-    Ok(step.ask(request, request.instance, step.range.tile(), answer))
+    let passes = crate::launch::ProvedLaunch::new(request)?.first;
+    Ok(passes.ask(request, request.instance, passes.range.tile(), answer))
 }

@@ -4,7 +4,7 @@
 use super::Algorithm;
 use super::host::{CHUNK, Host};
 use super::lister::Lister;
-use super::recipe::Usage;
+use super::outline::Usage;
 use super::tiles::{THREADS, load_tile};
 use crate::{Array, Result, Scalar, Total, group_id, local_id, work_group};
 use gpu_macros::{device, kernel};
@@ -39,7 +39,7 @@ fn search<'a, T: Scalar, const IS_MAX: bool>(
 ) -> Algorithm<'a> {
     let call = Algorithm::new(name, kernels::<T, IS_MAX>, on_host::<T, IS_MAX>);
     let call = call.input("x", x).one("index", Usage::Set, index);
-    let is_empty = call.recipe.params[0].len == 0;
+    let is_empty = call.outline.params[0].len == 0;
     call.refused_if(is_empty, "`x` is empty, and so has no such element")
 }
 

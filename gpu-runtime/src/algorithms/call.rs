@@ -3,7 +3,7 @@
 use super::execute;
 use super::host::Host;
 use super::lister::Lister;
-use super::recipe::{Param, Recipe, Usage};
+use super::outline::{Outline, Param, Usage};
 use crate::array::{Argument, ArgumentKind};
 use crate::launch::{Converted, in_stored_form};
 use crate::{Array, ArrayMut, Device, Element, Error, Report, Result, Total};
@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// An algorithm that has its arguments, which it borrows, and has not run.
 #[must_use = "an algorithm does nothing until `.run()` or `.enqueue()`"]
 pub struct Algorithm<'a> {
-    pub(crate) recipe: Recipe,
+    pub(crate) outline: Outline,
     pub(crate) arrays: Vec<ArgumentKind<'a>>,
     pub(crate) device: Option<Device>,
     /// The first mistake in the arguments.
@@ -30,7 +30,7 @@ impl<'a> Algorithm<'a> {
         kernels: fn(&mut Lister),
         on_host: fn(&mut Host) -> Result<()>,
     ) -> Self {
-        let recipe = Recipe {
+        let outline = Outline {
             name,
             params: Vec::new(),
             kernels,
@@ -40,7 +40,7 @@ impl<'a> Algorithm<'a> {
             is_forced: false,
             checks_overflow: cfg!(debug_assertions),
         };
-        Self { recipe, arrays: Vec::new(), device: None, refusal: None, converted: Vec::new() }
+        Self { outline, arrays: Vec::new(), device: None, refusal: None, converted: Vec::new() }
     }
 
     pub(super) fn input<T: Element>(
@@ -62,7 +62,7 @@ impl<'a> Algorithm<'a> {
 
     /// What the implementations need besides the arrays, such as a function.
     pub(super) fn given(mut self, values: impl Copy + Send + Sync + 'static) -> Self {
-        self.recipe.given = Some(Arc::new(values));
+        self.outline.given = Some(Arc::new(values));
         self
     }
 
@@ -74,7 +74,7 @@ impl<'a> Algorithm<'a> {
         value: &'a mut (impl Total<T> + ?Sized),
     ) -> Self {
         let call = self.with::<T>(name, usage, Total::argument(value));
-        let len = call.recipe.params[call.arrays.len() - 1].len;
+        let len = call.outline.params[call.arrays.len() - 1].len;
         call.refused_if(
             len != 1,
             format_args!("`{name}` is one value, so its array must have length 1, not {len}"),
@@ -91,7 +91,7 @@ impl<'a> Algorithm<'a> {
         let refusal = unsafe {
             in_stored_form::<T::Stored>(&mut array, usage != Usage::Read, &mut self.converted)
         };
-        self.recipe.params.push(Param {
+        self.outline.params.push(Param {
             name,
             usage,
             len: array.len(),
@@ -104,7 +104,7 @@ impl<'a> Algorithm<'a> {
     /// Demands that the two arguments so far have one length.
     pub(super) fn of_one_length(self) -> Self {
         let [Param { name: first, len: wanted, .. }, Param { name, len, .. }] =
-            [0, 1].map(|it| self.recipe.params[it]);
+            [0, 1].map(|it| self.outline.params[it]);
         self.refused_if(
             len != wanted,
             format_args!("`{name}` has {len} elements, and `{first}` has {wanted}"),
@@ -113,7 +113,7 @@ impl<'a> Algorithm<'a> {
 
     pub(super) fn refused_if(mut self, is_wrong: bool, message: impl fmt::Display) -> Self {
         if is_wrong && self.refusal.is_none() {
-            self.refusal = Some(self.recipe.named(&Error::refused(message)));
+            self.refusal = Some(self.outline.named(&Error::refused(message)));
         }
         self
     }
@@ -129,16 +129,16 @@ impl<'a> Algorithm<'a> {
     /// It is a fault if the build has debug assertions. A function cannot see its caller's setting,
     /// so where a profile gives your crate another than `gpu-runtime`, pass `cfg!(debug_assertions)`.
     pub fn overflow_checks(mut self, are_on: bool) -> Self {
-        self.recipe.checks_overflow = are_on;
+        self.outline.checks_overflow = are_on;
         self
     }
 
     /// The scratch memory that it takes on a device, beside its arrays and any copies of them.
     #[must_use]
     pub fn scratch_bytes(&self, device: &Device) -> usize {
-        match self.recipe.has_kernels_on(device) {
-            true => self.recipe.steps().scratch_bytes(),
-            false => self.recipe.params[0].len.saturating_mul(self.recipe.host_scratch),
+        match self.outline.has_kernels_on(device) {
+            true => self.outline.steps().scratch_bytes(),
+            false => self.outline.params[0].len.saturating_mul(self.outline.host_scratch),
         }
     }
 
@@ -168,6 +168,6 @@ impl<'a> Algorithm<'a> {
 
 impl fmt::Debug for Algorithm<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Algorithm").field("name", &self.recipe.name).finish_non_exhaustive()
+        f.debug_struct("Algorithm").field("name", &self.outline.name).finish_non_exhaustive()
     }
 }

@@ -4,7 +4,7 @@
 use super::Algorithm;
 use super::host::{CHUNK, Host, Moved};
 use super::lister::Lister;
-use super::recipe::Usage;
+use super::outline::Usage;
 use super::sums::{starts_of, sum_rows};
 use super::tiles::{ITEMS, THREADS, TILE, load_tile};
 use crate::{Array, ArrayMut, Element, Result, Total, barrier, group_id, local_id, work_group};

@@ -2,7 +2,7 @@
 
 use super::Algorithm;
 use super::host::Host;
-use super::recipe::{Param, Recipe, Usage};
+use super::outline::{Outline, Param, Usage};
 use crate::array::ArgumentKind;
 use crate::device::{Claim, Part, Storage, Submission, Use, chosen_by_environment};
 use crate::launch::{Piece, device_of_arrays, first_willing};
@@ -13,21 +13,23 @@ use crate::{Device, DeviceKind, Error, ErrorKind, Report, Result};
 
 impl Algorithm<'_> {
     fn buffers(&self) -> impl Iterator<Item = (Part<'_>, bool)> {
-        self.recipe.params.iter().zip(&self.arrays).filter_map(|(param, array)| match array {
+        self.outline.params.iter().zip(&self.arrays).filter_map(|(param, array)| match array {
             ArgumentKind::Buffer(part) => Some((*part, param.usage != Usage::Read)),
             _ => None,
         })
     }
 
     fn uses(&self) -> impl Iterator<Item = Use<'_>> {
-        self.recipe.uses(self.arrays.iter().copied())
+        self.outline.uses(self.arrays.iter().copied())
     }
 
     /// The device that the buffers, `.on(..)` or the environment bind it to, if any does.
     fn bound_device(&self) -> Result<Option<Device>> {
         self.refusal.clone().map_or(Ok(()), Err)?;
-        let arrays = self.recipe.params.iter().map(|it| it.name).zip(self.arrays.iter().copied());
-        match device_of_arrays(arrays, self.device.as_ref()).map_err(|it| self.recipe.named(&it))? {
+        let arrays = self.outline.params.iter().map(|it| it.name).zip(self.arrays.iter().copied());
+        match device_of_arrays(arrays, self.device.as_ref())
+            .map_err(|it| self.outline.named(&it))?
+        {
             None => Ok(chosen_by_environment()?.cloned()),
             bound => Ok(bound),
         }
@@ -36,7 +38,7 @@ impl Algorithm<'_> {
 
 /// An algorithm that a device has taken on.
 struct Admitted<'a> {
-    recipe: &'a Recipe,
+    outline: &'a Outline,
     arrays: &'a [ArgumentKind<'a>],
     device: &'a Device,
     /// `None` for the host's implementation.
@@ -48,12 +50,12 @@ struct Admitted<'a> {
 
 impl<'a> Admitted<'a> {
     fn new(
-        recipe: &'a Recipe,
+        outline: &'a Outline,
         arrays: &'a [ArgumentKind<'a>],
         device: &'a Device,
         probe: Probe<'a>,
     ) -> Result<Self> {
-        let has_kernels = recipe.has_kernels_on(device);
+        let has_kernels = outline.has_kernels_on(device);
         let room = |(param, array): (&Param, &ArgumentKind)| {
             let home = match array {
                 ArgumentKind::Host(_) if has_kernels => device.clone(),
@@ -64,9 +66,9 @@ impl<'a> Admitted<'a> {
             };
             Storage::allocate(&home, param.len, param.element_bytes, false).map(Some)
         };
-        let copies = recipe.params.iter().zip(arrays).map(room).collect::<Result<_>>()?;
-        let kernels = has_kernels.then(|| prepared(recipe, device, probe)).transpose()?;
-        Ok(Self { recipe, arrays, device, kernels, copies, probe })
+        let copies = outline.params.iter().zip(arrays).map(room).collect::<Result<_>>()?;
+        let kernels = has_kernels.then(|| prepared(outline, device, probe)).transpose()?;
+        Ok(Self { outline, arrays, device, kernels, copies, probe })
     }
 
     /// Where the implementation finds an argument, unless that is the user's host array.
@@ -80,7 +82,7 @@ impl<'a> Admitted<'a> {
 
     /// Copies the first elements of an argument to its room or from it, if it has any.
     fn transfer(&self, at: usize, len: usize, phase: Phase) -> Result<()> {
-        let (Some(copy), size) = (&self.copies[at], self.recipe.params[at].element_bytes) else {
+        let (Some(copy), size) = (&self.copies[at], self.outline.params[at].element_bytes) else {
             return Ok(());
         };
         // SAFETY: both hold that many of the argument's elements, and only a written one is copied back.
@@ -104,7 +106,7 @@ impl<'a> Admitted<'a> {
     /// How many elements the result has, if the algorithm counts them.
     fn count(&self) -> Result<usize> {
         let (last, mut count) = (self.arrays.len() - 1, 0usize);
-        if self.recipe.params.iter().all(|it| it.usage != Usage::SetFirst) {
+        if self.outline.params.iter().all(|it| it.usage != Usage::SetFirst) {
             return Ok(0);
         }
         let (into, bytes) = ((&raw mut count).cast::<u8>(), size_of::<usize>());
@@ -120,7 +122,7 @@ impl<'a> Admitted<'a> {
     }
 
     fn compute(&mut self) -> Result<()> {
-        let (params, all) = (&self.recipe.params, 0..self.arrays.len());
+        let (params, all) = (&self.outline.params, 0..self.arrays.len());
         let Some(mut kernels) = self.kernels.take() else {
             let start = |at: usize| match self.arrays[at] {
                 ArgumentKind::Host(array) => Some(array.start),
@@ -128,8 +130,8 @@ impl<'a> Admitted<'a> {
             };
             let is_parallel = matches!(self.device.kind(), DeviceKind::Cpu | DeviceKind::Threads);
             // SAFETY: `new` has put every argument in the host's memory, and they are borrowed and claimed.
-            let mut host = unsafe { Host::new(self.recipe, all.filter_map(start), is_parallel) };
-            let work = self.recipe.on_host;
+            let mut host = unsafe { Host::new(self.outline, all.filter_map(start), is_parallel) };
+            let work = self.outline.on_host;
             return self.probe.on_host(self.device, || with_threads(|| work(&mut host)));
         };
         let (parts, mut submission) =
@@ -138,15 +140,15 @@ impl<'a> Admitted<'a> {
         let queued = unsafe { submit(&mut kernels, &mut submission, &parts, self.probe) };
         match submission.wait()?.map_or(queued, |fault| Err(fault.error)) {
             Err(fault) if fault.kind() == ErrorKind::Fault => {
-                self.recipe.check_room(self.count()?).and(Err(fault))
+                self.outline.check_room(self.count()?).and(Err(fault))
             }
             other => other,
         }
     }
 
     fn run(&mut self) -> Result<()> {
-        let recipe = self.recipe;
-        let params = || recipe.params.iter().enumerate();
+        let outline = self.outline;
+        let params = || outline.params.iter().enumerate();
         for (at, param) in params().filter(|it| matches!(it.1.usage, Usage::Read | Usage::Change)) {
             self.transfer(at, param.len, Phase::Upload)?;
         }
@@ -165,7 +167,7 @@ impl<'a> Admitted<'a> {
     }
 
     fn peak_bytes(&self) -> usize {
-        let arrays = self.recipe.params.iter().map(|it| it.len * it.element_bytes);
+        let arrays = self.outline.params.iter().map(|it| it.len * it.element_bytes);
         self.kernels
             .as_ref()
             .filter(|_| self.device.backend().has_own_memory())
@@ -173,27 +175,27 @@ impl<'a> Admitted<'a> {
     }
 }
 
-/// Runs a recipe on a device, and waits. A short output is a fault, as where kernels are queued.
+/// Runs an outline on a device, and waits. A short output is a fault, as where kernels are queued.
 ///
 /// # Safety
-/// The arrays must be the recipe's, with any buffers on the device, and nothing else may use them
+/// The arrays must be the outline's, with any buffers on the device, and nothing else may use them
 /// meanwhile. One that is written must not overlap another.
 pub unsafe fn run_on(
     device: &Device,
-    recipe: &Recipe,
+    outline: &Outline,
     arrays: &[ArgumentKind],
     probe: Probe,
 ) -> Result<()> {
-    Admitted::new(recipe, arrays, device, probe)?.run().map_err(|error| match error.kind() {
+    Admitted::new(outline, arrays, device, probe)?.run().map_err(|error| match error.kind() {
         ErrorKind::Refused => Error::new(ErrorKind::Fault, error),
         _ => error,
     })
 }
 
-fn prepared(recipe: &Recipe, device: &Device, probe: Probe) -> Result<Steps> {
-    let mut steps = recipe.steps();
+fn prepared(outline: &Outline, device: &Device, probe: Probe) -> Result<Steps> {
+    let mut steps = outline.steps();
     steps
-        .prepare(device, &|at| recipe.params[at].len, probe)
+        .prepare(device, &|at| outline.params[at].len, probe)
         .map(|()| steps)
         .map_err(|(_, error)| error)
 }
@@ -211,63 +213,66 @@ unsafe fn submit(
     unsafe { steps.submit(all, into, &|at| parts[at], probe, none) }.map_err(|(_, error)| error)
 }
 
-fn declined(recipe: &Recipe, device: &Device, error: &Error) -> Error {
-    error.within(format_args!("`{}` cannot run on {}", recipe.name, device.name()))
+fn declined(outline: &Outline, device: &Device, error: &Error) -> Error {
+    error.within(format_args!("`{}` cannot run on {}", outline.name, device.name()))
 }
 
 pub fn run(call: &Algorithm) -> Result<Report> {
-    let (recipe, bound, _claim) = (&call.recipe, call.bound_device()?, Claim::of(call.buffers())?);
+    let (outline, bound, _claim) =
+        (&call.outline, call.bound_device()?, Claim::of(call.buffers())?);
     call.uses().try_for_each(Use::check)?;
     probed(
-        || recipe.name.to_owned(),
+        || outline.name.to_owned(),
         |probe| {
             let (device, mut admitted, skipped) = first_willing(bound.as_ref(), false, |device| {
-                Admitted::new(recipe, &call.arrays, device, probe)
+                Admitted::new(outline, &call.arrays, device, probe)
             })
-            .map_err(|first| declined(recipe, first.device(), first.reason()))?;
-            let mut report = Report::of_algorithm(recipe.name);
+            .map_err(|first| declined(outline, first.device(), first.reason()))?;
+            let mut report = Report::of_algorithm(outline.name);
             report.peak_bytes = admitted.peak_bytes();
-            admitted.run().map_err(|error| recipe.named(&error))?;
+            admitted.run().map_err(|error| outline.named(&error))?;
             call.uses().for_each(Use::complete);
             report.note_skips(skipped);
-            report.pieces.push(Piece::new(device, 0..recipe.params[0].len, None));
+            report.pieces.push(Piece::new(device, 0..outline.params[0].len, None));
             Ok(report)
         },
     )
 }
 
 pub fn enqueue(call: &Algorithm) -> Result<()> {
-    let (recipe, bound) = (&call.recipe, call.bound_device()?);
+    let (outline, bound) = (&call.outline, call.bound_device()?);
     let on_host =
-        recipe.params.iter().zip(&call.arrays).find(|it| matches!(it.1, ArgumentKind::Host(_)));
+        outline.params.iter().zip(&call.arrays).find(|it| matches!(it.1, ArgumentKind::Host(_)));
     let (None, Some(device)) = (on_host, &bound) else {
         let name = on_host.map_or("", |it| it.0.name);
         let message = format!(
             "`{name}` borrows host memory, which a queued algorithm could outlive; pass a `Buffer`, or use `.run()`"
         );
-        return Err(recipe.named(&Error::refused(message)));
+        return Err(outline.named(&Error::refused(message)));
     };
     let (_claim, parts) =
         (Claim::of(call.buffers())?, Vec::from_iter(call.buffers().map(|it| it.0)));
     let mut submission = Submission::open_to_leave(device)?;
     let inherited = submission.depend_on(call.uses());
     let outcome = probed(
-        || recipe.name.to_owned(),
-        |probe| match recipe.has_kernels_on(device) {
+        || outline.name.to_owned(),
+        |probe| match outline.has_kernels_on(device) {
             true => {
-                inherited.and_then(|()| prepared(recipe, device, probe)).and_then(|mut steps| {
-                    // SAFETY: the buffers are the recipe's and the device's, and are borrowed and claimed.
+                inherited.and_then(|()| prepared(outline, device, probe)).and_then(|mut steps| {
+                    // SAFETY: the buffers are the outline's and the device's, and are borrowed and claimed.
                     unsafe { submit(&mut steps, &mut submission, &parts, probe) }
                 })
             }
             false => inherited.and_then(|()| submission.check_unspoilt()).and_then(|()| {
                 // SAFETY: as above.
                 let ran =
-                    submission.aside(|| unsafe { run_on(device, recipe, &call.arrays, probe) });
-                ran.map_err(|it| if it.kind() == ErrorKind::Fault { recipe.named(&it) } else { it })
+                    submission.aside(|| unsafe { run_on(device, outline, &call.arrays, probe) });
+                ran.map_err(
+                    |it| if it.kind() == ErrorKind::Fault { outline.named(&it) } else { it },
+                )
             }),
         },
     );
     let left = submission.leave(call.uses(), outcome);
-    left.map_err(|error| declined(recipe, device, &error)).and(device.backend().flush())
+    left.map_err(|error| declined(outline, device, &error)).and(device.backend().flush())
 }

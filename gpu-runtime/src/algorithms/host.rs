@@ -1,6 +1,6 @@
 //! What an algorithm's implementation for the host is given: its arrays as slices, and scratch memory.
 
-use super::recipe::{Recipe, Usage};
+use super::outline::{Outline, Usage};
 use crate::error::try_with_capacity;
 use crate::value::Value;
 use crate::{Error, ErrorKind, Result, Scalar};
@@ -34,7 +34,7 @@ impl<T: Scalar> Item for T {}
 impl<T: Value> Item for Moved<T> {}
 
 pub struct Host<'a> {
-    pub recipe: &'a Recipe,
+    pub outline: &'a Outline,
     /// The first elements of the arguments that have not been taken, the next one last.
     starts: Vec<*mut u8>,
     pub is_parallel: bool,
@@ -45,18 +45,18 @@ unsafe impl Send for Host<'_> {}
 
 impl<'a> Host<'a> {
     /// # Safety
-    /// Each start must be that of the recipe's argument, for `'a`. Nothing else may use one that
+    /// Each start must be that of the outline's argument, for `'a`. Nothing else may use one that
     /// is written, nor write another.
     pub unsafe fn new(
-        recipe: &'a Recipe,
+        outline: &'a Outline,
         starts: impl DoubleEndedIterator<Item = *mut u8>,
         is_parallel: bool,
     ) -> Self {
-        Self { recipe, starts: starts.rev().collect(), is_parallel }
+        Self { outline, starts: starts.rev().collect(), is_parallel }
     }
 
     fn next<T: Item>(&mut self, writes: bool) -> *mut [T] {
-        let param = self.recipe.params[self.recipe.params.len() - self.starts.len()];
+        let param = self.outline.params[self.outline.params.len() - self.starts.len()];
         let suits = (param.element_bytes, param.usage != Usage::Read) == (size_of::<T>(), writes);
         let start =
             self.starts.pop().filter(|_| suits).expect("an algorithm mistakes its own argument");
@@ -65,7 +65,7 @@ impl<'a> Host<'a> {
 
     /// The next argument.
     pub fn input<T: Item>(&mut self) -> &'a [T] {
-        // SAFETY: the promise of `new`, and a recipe's implementations name its types.
+        // SAFETY: the promise of `new`, and an outline's implementations name its types.
         unsafe { &*self.next(false) }
     }
 
@@ -95,7 +95,7 @@ impl<'a> Host<'a> {
         mut output: &'b mut [T],
         counts: &[usize],
     ) -> Result<Vec<&'b mut [T]>> {
-        self.recipe.check_room(counts.iter().sum())?;
+        self.outline.check_room(counts.iter().sum())?;
         Ok(counts.iter().filter_map(|count| output.split_off_mut(..*count)).collect())
     }
 }

@@ -1,7 +1,7 @@
 //! Lowers an algorithm for a GPU to steps, over its arguments and scratch arrays.
 #![deny(unsafe_code)]
 
-use super::recipe::Recipe;
+use super::outline::Outline;
 use super::tiles::THREADS;
 use crate::array::{ArgumentKind, ArrayKey, device_array};
 use crate::launch::Request;
@@ -22,18 +22,18 @@ impl<T> ArrayName<T> {
 device_array!(write ArrayName<T>, |handle| ArgumentKind::Graph(handle.0));
 
 pub struct Lister<'a> {
-    pub recipe: &'a Recipe,
+    pub outline: &'a Outline,
     /// The length and the element's size of each argument, and then of each scratch array.
     shapes: Vec<(usize, usize)>,
     /// Each has the positions of its arrays among those.
     launches: Vec<(Step, Vec<usize>)>,
 }
 
-impl Recipe {
+impl Outline {
     /// Adds its launches to a list, as those of one task.
     pub fn lower(&self, task: usize, arguments: impl Iterator<Item = Source>, into: &mut Steps) {
         let shapes = self.params.iter().map(|it| (it.len, it.element_bytes)).collect();
-        let mut lister = Lister { recipe: self, shapes, launches: Vec::new() };
+        let mut lister = Lister { outline: self, shapes, launches: Vec::new() };
         (self.kernels)(&mut lister);
         let scratch = &lister.shapes[self.params.len()..];
         let bytes = Vec::from_iter(scratch.iter().map(|(len, size)| len.saturating_mul(*size)));

@@ -6,8 +6,8 @@
 
 use super::host::{CHUNK, Host};
 use super::lister::Lister;
+use super::outline::Usage;
 use super::overflow::{check, check_runs, count_turns_of_tiles, turns};
-use super::recipe::Usage;
 use super::sums::{Plus, starts_of};
 use super::tiles::{ITEMS, THREADS, TILE};
 use super::{Algorithm, Sums};
@@ -50,7 +50,7 @@ fn on_host<K: Scalar, V: Number, S: Number>(host: &mut Host) -> Result<()> {
     let chunks = host.spread((0..keys.len().div_ceil(CHUNK)).into_par_iter());
     let counts: Vec<usize> = chunks.clone().map(|chunk| heads(chunk).count()).collect();
     let (out_keys, sums) = (host.pieces(out_keys, &counts)?, host.pieces(sums, &counts)?);
-    let is_checked = host.recipe.checks::<S>();
+    let is_checked = host.outline.checks::<S>();
     chunks.zip(out_keys).zip(sums).try_for_each(|((chunk, out_keys), sums)| {
         let Some(first) = heads(chunk).next() else { return Ok(()) };
         let mut rest = &values[first..];
@@ -83,7 +83,7 @@ fn kernels<K: Scalar, V: Number, S: Number>(steps: &mut Lister) {
     if tiles > 1 {
         steps.add_groups(tiles, add_leads::<S>(&starts, &leads, &mut sums));
     }
-    if steps.recipe.checks::<S>() {
+    if steps.outline.checks::<S>() {
         let mut turns = steps.scratch::<i32>(keys.len() / TILE);
         steps.add(count_turns_of_tiles::<V, S>(&values, &mut turns));
         steps.add(check_runs::<K, V, S>(&keys, &values, &counts, &leads, &turns));

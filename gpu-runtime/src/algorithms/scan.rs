@@ -4,7 +4,7 @@
 use super::Algorithm;
 use super::host::{Host, Moved};
 use super::lister::Lister;
-use super::recipe::Usage;
+use super::outline::Usage;
 use super::scanning::{Shape, Start, rows_ahead, scan_from_totals, totals_of_rows, unchanged};
 use crate::{Array, ArrayMut, DeviceFn, Element, Result, Total};
 use gpu_macros::kernel;
@@ -65,20 +65,20 @@ fn scan<'a, T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(
 }
 
 fn on_host<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(host: &mut Host) -> Result<()> {
-    let (start, f) = host.recipe.given::<(Start<T>, F)>();
+    let (start, f) = host.outline.given::<(Start<T>, F)>();
     let (x, out) = (host.input::<Moved<T::Stored>>(), host.output::<Moved<T::Stored>>());
     host.catching(|host| host.scan(x, out, start, (Moved::get, Moved::of), move |a, b| (*f)(a, b)))
 }
 
 fn kernels<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(steps: &mut Lister) {
-    let (start, f) = steps.recipe.given::<(Start<T>, F)>();
+    let (start, f) = steps.outline.given::<(Start<T>, F)>();
     let (x, out) = (steps.argument::<T>(0), steps.argument::<T>(1));
     let totals = totals_of_rows(steps, x, rows_ahead::<T>(x.len()), f);
     scan_from_totals(steps, (x, totals, out), start, (unchanged::<T>(), unchanged::<T>()), f);
 }
 
 fn reduce_on_host<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(host: &mut Host) -> Result<()> {
-    let f = host.recipe.given::<F>();
+    let f = host.outline.given::<F>();
     let (x, total) = (host.input::<Moved<T::Stored>>(), host.output::<Moved<T::Stored>>());
     host.catching(|host| {
         let totals = host.totals_of_chunks(x, Moved::get, move |a, b| (*f)(a, b));
@@ -87,7 +87,7 @@ fn reduce_on_host<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(host: &mut Ho
 }
 
 fn reduce_kernels<T: Element, F: DeviceFn<Closure: Fn(T, T) -> T>>(steps: &mut Lister) {
-    let (f, mut total) = (steps.recipe.given::<F>(), steps.argument::<T>(1));
+    let (f, mut total) = (steps.outline.given::<F>(), steps.argument::<T>(1));
     let mut terms = steps.argument::<T>(0);
     while terms.len() > 1 {
         terms = totals_of_rows(steps, terms, terms.len().div_ceil(T::ROW), f);

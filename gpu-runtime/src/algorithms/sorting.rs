@@ -3,8 +3,8 @@
 
 use super::Algorithm;
 use super::host::{CHUNK, Host, Item, Moved, scratch};
+use super::outline::Usage;
 use super::radix::{self, Flips};
-use super::recipe::Usage;
 use crate::{ArrayMut, Element, Result, Scalar};
 use rayon::prelude::*;
 use std::cmp::Ordering;
@@ -22,8 +22,8 @@ pub fn sort_by_key<'a, K: Scalar, V: Element>(
 ) -> Algorithm<'a> {
     let mut call = Algorithm::new("sort_by_key", radix::pairs::<K, V>, pairs_on_host::<K, V>)
         .output("keys", Usage::Change, keys);
-    let ranked_bytes = if fits_a_word::<K>(call.recipe.params[0].len) { 8 } else { 16 };
-    call.recipe.host_scratch = ranked_bytes + size_of::<V::Stored>();
+    let ranked_bytes = if fits_a_word::<K>(call.outline.params[0].len) { 8 } else { 16 };
+    call.outline.host_scratch = ranked_bytes + size_of::<V::Stored>();
     call.output("values", Usage::Change, values).of_one_length()
 }
 

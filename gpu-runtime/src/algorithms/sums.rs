@@ -3,8 +3,8 @@
 
 use super::host::{CHUNK, Host};
 use super::lister::{ArrayName, Lister};
+use super::outline::Usage;
 use super::overflow::{check, check_running_sums, turn};
-use super::recipe::Usage;
 use super::scanning::{Rows, Shape, Start, rows_ahead, scan_from_totals};
 use super::tiles::{ITEMS, THREADS, TILE, load_tile};
 use super::{Algorithm, Sums};
@@ -76,7 +76,7 @@ fn on_host<T: Number, S: Number, const IS_INCLUSIVE: bool>(host: &mut Host) -> R
     let terms = x.get(usize::from(IS_INCLUSIVE)..).unwrap_or_default();
     let additions = out.par_windows(2).zip(terms).with_min_len(CHUNK);
     let fits = |(sums, term): (&[S], &T)| turn(sums[0], term.cast::<S>()) == 0;
-    check(!host.recipe.checks::<S>() || host.spread(additions).all(fits))
+    check(!host.outline.checks::<S>() || host.spread(additions).all(fits))
 }
 
 fn kernels<T: Number, S: Number, const IS_INCLUSIVE: bool>(steps: &mut Lister) {
@@ -93,7 +93,7 @@ fn kernels<T: Number, S: Number, const IS_INCLUSIVE: bool>(steps: &mut Lister) {
         (widened::<T, S>(), widened::<S, S>()),
         plus::<S>(),
     );
-    if steps.recipe.checks::<S>() {
+    if steps.outline.checks::<S>() {
         steps.add(check_running_sums::<T, S>(IS_INCLUSIVE.into(), &x, &out));
     }
 }

@@ -183,8 +183,8 @@ pub struct CachedLaunch {
 pub struct FaultRoute {
     /// The number of one of the device's fault records.
     pub record: usize,
-    /// What the record is to say of the job's kernel.
-    pub task: usize,
+    /// The position of the job's kernel in the device's ledger, by which the record names it.
+    pub position: usize,
     /// One bit for the record of each launch that it depends on.
     pub upstream: u64,
 }
@@ -220,7 +220,8 @@ impl Submitted {
 /// What a device left in one of its fault records.
 pub struct RecordedFault {
     pub record: usize,
-    pub task: usize,
+    /// As in its job's [`FaultRoute`].
+    pub position: usize,
     pub site: usize,
     /// The values for its site's message, and then any words.
     pub words: Vec<u64>,

@@ -61,7 +61,7 @@ impl Device {
     }
 
     /// Refuses a device that only the user's word, or `fast_math`, can choose.
-    pub(crate) fn check_unnamed(&self) -> Result<()> {
+    pub(crate) fn check_automatic_choice(&self) -> Result<()> {
         use Inexactness::{NoInfinityOrNan, RoundingTowardZero};
         let worst =
             self.inexactness().find(|it| matches!(it, RoundingTowardZero | NoInfinityOrNan));

@@ -56,7 +56,7 @@ impl FaultLedger {
             records => device.backend().read_faults(records),
         }?;
         let nonsense = "the device left a fault record that makes no sense";
-        let explain = |RecordedFault { record, task: position, site, words, item }| {
+        let explain = |RecordedFault { record, position, site, words, item }| {
             let fault =
                 |&(task, instance): &_| Culprit { task, instance, site, item }.fault(&words);
             let found = self.kernels.get(position).and_then(fault);

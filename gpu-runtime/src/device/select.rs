@@ -150,7 +150,7 @@ fn is_fit(device: &Device, must_be_exact: bool) -> bool {
 fn check_fit(device: &Device, must_be_exact: bool) -> Result<()> {
     match device.inexactness().next().filter(|_| must_be_exact) {
         Some(reason) => Err(exactness_refusal(reason)),
-        None => device.check_unnamed().and_then(|()| device.backend().check_usable()),
+        None => device.check_automatic_choice().and_then(|()| device.backend().check_usable()),
     }
 }
 

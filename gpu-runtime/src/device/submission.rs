@@ -111,7 +111,7 @@ impl<'a> Submission<'a> {
         }
         let route = self.route(job.instance, job.proof.may_fault() || printout.is_some(), task);
         if let Some((ledger, printout)) = self.ledger.as_mut().zip(printout.cloned()) {
-            let FaultRoute { record, task: position, .. } = route;
+            let FaultRoute { record, position, .. } = route;
             ledger.printing.push(PrintingJob { position, record, pass: job.pass, printout });
         }
         // SAFETY: the caller's promise.
@@ -203,7 +203,7 @@ impl<'a> Submission<'a> {
         });
         self.passed_kernels = self.passed_kernels.and(Some(position + 1));
         self.upstream |= 1 << record;
-        FaultRoute { record, task: position, upstream }
+        FaultRoute { record, position, upstream }
     }
 
     pub fn may_fault(&self) -> bool {

@@ -2,9 +2,9 @@
 #![deny(unsafe_code)]
 
 use super::notes;
+use super::segment::{Run, term_order};
 use super::trial::Trial;
-use super::unit::{Run, term_order};
-use super::written::{SetUp, Sketch, Written};
+use super::written::{AfterSetup, Sketch, Written};
 use crate::launch::{ProvedLaunch, prepare_ahead};
 use crate::{Device, DeviceKind};
 use gpu_compiler::fusion::Reason;
@@ -105,11 +105,11 @@ impl Candidate {
 
     /// Takes the words of its steps, and says whether all that it assumes of them still holds.
     pub fn take_words(&mut self, written: &[Written]) -> bool {
-        let set_ups = || written[self.assumed.clone()].iter().map_while(|it| it.assumed.as_ref());
-        for (SetUp { words, .. }, &first) in set_ups().zip(&self.first_words) {
+        let assumed = || written[self.assumed.clone()].iter().map_while(|it| it.assumed.as_ref());
+        for (AfterSetup { words, .. }, &first) in assumed().zip(&self.first_words) {
             self.sketch.words[first..][..words.len()].copy_from_slice(words);
         }
-        set_ups().count() == self.assumed.len()
+        assumed().count() == self.assumed.len()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds the runs of steps that the host's threads can take chunk by chunk.
 #![deny(unsafe_code)]
 
-use super::unit::Surveyed;
+use super::segment::Surveyed;
 use crate::launch::{Chunked, ChunkedLaunch, Private};
 use gpu_compiler::fusion::{Group, Reason, Rows};
 use std::sync::Arc;
@@ -54,7 +54,7 @@ pub fn chunked(group: &Group, launches: &[&Surveyed], is_forced: bool) -> Result
         launches.iter().zip(&group.members).zip(items).map(|((launch, member), items)| {
             words = words.end..words.end + member.words.len();
             ChunkedLaunch {
-                instance: launch.set_up.instance,
+                instance: launch.after_setup.instance,
                 words: words.clone(),
                 arrays: member.arrays.iter().map(|it| (*it, group.arrays[*it].len)).collect(),
                 size: member.size,

@@ -9,9 +9,9 @@ mod instances;
 mod notes;
 mod queue;
 mod search;
+mod segment;
 mod temporaries;
 mod trial;
-mod unit;
 mod written;
 
 use crate::profile::Probe;
@@ -49,7 +49,7 @@ pub struct FusionOptions {
 }
 
 impl Default for FusionOptions {
-    /// With that memory, a GPU still runs several groups on each of its units.
+    /// With that memory, a GPU still runs several groups on each of its compute units.
     fn default() -> Self {
         Self {
             kinds: usize::MAX,
@@ -79,7 +79,7 @@ pub struct Sequence {
     sources: Vec<Vec<Source>>,
     temporaries: Temporaries,
     notes: Notes,
-    search: Search,
+    search: SearchState,
     /// In order, each ahead of those inside it.
     candidates: Vec<Candidate>,
     /// For each written step, why no candidate has both it and the one before.
@@ -90,7 +90,7 @@ pub struct Sequence {
     staleness: Staleness,
 }
 
-enum Search {
+enum SearchState {
     Due,
     UnderWay(Arc<Mutex<Option<Found>>>),
     Done,
@@ -120,7 +120,7 @@ impl Sequence {
             sources: list.into_iter().map(|it| it.arrays).collect(),
             temporaries: Temporaries::new(&mut written),
             notes: Notes::default(),
-            search: Search::Due,
+            search: SearchState::Due,
             candidates: Vec::new(),
             reasons: vec![None; written.len()],
             written,
@@ -137,18 +137,18 @@ impl Sequence {
     /// Starts the search for candidates, if it is due. A CPU's driver builds one program at a time, so
     /// the plan's own should be ready.
     pub fn start_search(&mut self) {
-        let Search::Due = self.search else { return };
+        let SearchState::Due = self.search else { return };
         let can_fuse =
             self.device.backend().queues_work() || self.device.kind() == DeviceKind::Threads;
         if !can_fuse || self.fusing == Fusing::Off || self.written.len() < 2 {
-            self.search = Search::Done;
+            self.search = SearchState::Done;
             return;
         }
         let (written, lives, fusing) =
             (self.written.clone(), self.temporaries.lives(), self.fusing);
         let (result, device) = (Arc::new(Mutex::new(None)), self.device.clone());
         let wanted = Arc::downgrade(&result);
-        self.search = Search::UnderWay(result);
+        self.search = SearchState::UnderWay(result);
         let work = move || {
             if let Some(result) = wanted.upgrade() {
                 let found = search(written, &lives, &device, fusing);
@@ -178,7 +178,7 @@ impl Sequence {
             let latest = std::mem::replace(own, seen);
             own.sketch = latest.sketch;
         }
-        (self.candidates, self.reasons, self.search) = (candidates, reasons, Search::Done);
+        (self.candidates, self.reasons, self.search) = (candidates, reasons, SearchState::Done);
         self.staleness = Staleness::ListAndMemory;
         self.follow_changes(&has_changed);
     }
@@ -202,7 +202,7 @@ impl Sequence {
     fn follow_changes(&mut self, has_changed: &[bool]) {
         let mut has_same_lives = true;
         for (step, _) in self.written.iter_mut().zip(has_changed).filter(|it| *it.1) {
-            step.set_up_again(&self.device);
+            step.rerun_setup(&self.device);
             has_same_lives &= step.still_replaces();
         }
         if !has_same_lives {
@@ -211,7 +211,7 @@ impl Sequence {
         let count = self.candidates.len();
         self.candidates.retain_mut(|it| it.take_words(&self.written));
         if self.candidates.len() < count || !has_same_lives {
-            (self.search, self.staleness) = (Search::Due, Staleness::ListAndMemory);
+            (self.search, self.staleness) = (SearchState::Due, Staleness::ListAndMemory);
         }
         for launch in self.launches.iter().filter(|_| self.staleness == Staleness::Nothing) {
             if has_changed[launch.steps.clone()].contains(&true) {
@@ -227,7 +227,7 @@ impl Sequence {
 
     /// Takes in what the background has done, and decides which candidates the next execution runs.
     fn advance(&mut self) {
-        if let Search::UnderWay(result) = &self.search {
+        if let SearchState::UnderWay(result) = &self.search {
             let found = crate::lock(result).take();
             found.into_iter().for_each(|it| self.adopt(it));
         }
@@ -272,7 +272,7 @@ impl Sequence {
 
     /// Each task but the first, with why it is not fused with the one before unless it is.
     pub fn seams(&self) -> impl Iterator<Item = (usize, Option<&str>)> {
-        let mut pending = vec![!matches!(self.search, Search::Done); self.written.len()];
+        let mut pending = vec![!matches!(self.search, SearchState::Done); self.written.len()];
         self.candidates.iter().for_each(|it| pending[it.steps.start + 1..it.steps.end].fill(true));
         let mut is_fused = vec![false; self.written.len()];
         self.launches.iter().for_each(|it| is_fused[it.steps.start + 1..it.steps.end].fill(true));

@@ -1,7 +1,7 @@
 //! The faults of a fused kernel that only leaves notes of them. A kernel of one work-item runs after it, and
 //! faults in its place. The host then reads the note that this one has chosen.
 
-use super::written::{Memory, Place, Sketch};
+use super::written::{Backing, Place, Sketch};
 use crate::device::Storage;
 use crate::kernel::Culprit;
 use crate::steps::Source;
@@ -25,12 +25,12 @@ fn report(notes: &mut [u32]) {
 
 /// The notes of a kernel with so many members.
 pub fn place(members: usize) -> Place {
-    Place { memory: Memory::Notes, offset: 0, len: (members + 1) * NOTE_WORDS }
+    Place { backing: Backing::Notes, offset: 0, len: (members + 1) * NOTE_WORDS }
 }
 
 /// The launch that must follow a fused one, if that leaves notes.
 pub fn reporter(fused: &Sketch) -> Option<Sketch> {
-    let places = vec![*fused.places.last().filter(|it| it.memory == Memory::Notes)?];
+    let places = vec![*fused.places.last().filter(|it| it.backing == Backing::Notes)?];
     let request = report(&mut [0u32; 0]).over(1).request;
     let (instance, options) = (request.instance, request.options);
     Some(Sketch { instance, words: Words::new(), options, places, chunked: None })
@@ -47,7 +47,7 @@ impl Notes {
 
     /// Where a launch leaves its notes, if it does.
     pub fn of(&mut self, fused: &Sketch, task: usize, device: &Device) -> Result<Option<Source>> {
-        let Some(&Place { memory: Memory::Notes, len, .. }) = fused.places.last() else {
+        let Some(&Place { backing: Backing::Notes, len, .. }) = fused.places.last() else {
             return Ok(None);
         };
         let is_its = |(own, known, _): &&(usize, Sketch, Storage)| {

@@ -6,8 +6,8 @@
 
 use super::candidate::Candidate;
 use super::chunks::chunked;
-use super::unit::{Run, Surveyed, Unit, survey};
-use super::written::{Place, SetUp, Sketch, Written};
+use super::segment::{Run, Segment, Surveyed, survey};
+use super::written::{AfterSetup, Place, Sketch, Written};
 use super::{Fusing, FusionOptions, instances, notes};
 use crate::kernel::{Instance, TermOrder};
 use crate::launch::{Chunked, Options};
@@ -40,7 +40,7 @@ pub struct Found {
     pub reasons: Vec<Option<String>>,
 }
 
-/// How some units are to be fused.
+/// How some segments are to be fused.
 enum Proposal {
     Kernel(Box<FusedKernel>),
     Chunks(Chunked),
@@ -70,11 +70,11 @@ pub fn search(
     device: &Device,
     fusing: Fusing,
 ) -> Found {
-    let alone = |(at, step)| Unit { steps: at..at + 1, launch: Surveyed::of(step, device) };
-    let mut units = Vec::from_iter(written.iter_mut().enumerate().map(alone));
+    let alone = |(at, step)| Segment { steps: at..at + 1, launch: Surveyed::of(step, device) };
+    let mut segments = Vec::from_iter(written.iter_mut().enumerate().map(alone));
     // A fused step finds a fault's task by counting steps, and an algorithm may have none.
     for at in (1..written.len()).filter(|at| written[*at].task > written[at - 1].task + 1) {
-        units[at].launch = Err("one follows an algorithm that has nothing to do".to_owned());
+        segments[at].launch = Err("one follows an algorithm that has nothing to do".to_owned());
     }
     let found = Found { reasons: vec![None; written.len()], written, candidates: Vec::new() };
     let (is_forced, options) = match fusing {
@@ -93,17 +93,17 @@ pub fn search(
     let mut search = Search { device, lives, room, is_forced, found, kernels: Vec::new() };
     if device.backend().queues_work() {
         for (_, kind) in KINDS.into_iter().enumerate().filter(|it| options.kinds >> it.0 & 1 == 1) {
-            units = search.pass(units, Some(kind));
+            segments = search.pass(segments, Some(kind));
         }
     } else {
-        units = search.pass(units, None);
+        segments = search.pass(segments, None);
     }
     let Found { written, candidates, .. } = &mut search.found;
     let mut is_assumed = vec![false; written.len()];
     candidates.iter().for_each(|it| is_assumed[it.assumed.clone()].fill(true));
     written.iter_mut().zip(is_assumed).filter(|it| !it.1).for_each(|it| it.0.assumed = None);
     if is_forced {
-        candidates.retain(|candidate| units.iter().any(|it| it.steps == candidate.steps));
+        candidates.retain(|candidate| segments.iter().any(|it| it.steps == candidate.steps));
     }
     #[cfg(feature = "testing")]
     for free in candidates.iter_mut().filter(|it| !it.sketch.instance.has_float_total()) {
@@ -125,18 +125,18 @@ fn agreed<T: PartialEq>(
 
 impl Search<'_> {
     /// With no kind it finds what the host can run in chunks.
-    fn pass(&mut self, units: Vec<Unit>, kind: Option<Kind>) -> Vec<Unit> {
-        let (mut left, mut done) = (units.into_iter(), Vec::new());
+    fn pass(&mut self, segments: Vec<Segment>, kind: Option<Kind>) -> Vec<Segment> {
+        let (mut left, mut done) = (segments.into_iter(), Vec::new());
         while left.len() > 0 {
-            let units = left.as_slice();
+            let segments = left.as_slice();
             let fused = self
-                .longest(units, kind)
+                .longest(segments, kind)
                 .map(|(run, proposal)| (run.launches.len(), self.add(&run, proposal)));
             match fused {
-                Some((count, Ok(unit))) => done.extend(left.nth(count - 1).and(Some(unit))),
+                Some((count, Ok(segment))) => done.extend(left.nth(count - 1).and(Some(segment))),
                 Some((count, Err(reason))) => {
-                    for unit in &units[1..count] {
-                        self.found.reasons[unit.steps.start] = Some(reason.clone());
+                    for segment in &segments[1..count] {
+                        self.found.reasons[segment.steps.start] = Some(reason.clone());
                     }
                     done.extend(left.by_ref().take(count));
                 }
@@ -146,22 +146,22 @@ impl Search<'_> {
         done
     }
 
-    /// The longest run that starts some units and can be fused.
+    /// The longest run that starts some segments and can be fused.
     fn longest<'u>(
         &mut self,
-        units: &'u [Unit],
+        segments: &'u [Segment],
         kind: Option<Kind>,
     ) -> Option<(Run<'u>, Proposal)> {
         // Of stencils that take turns at two arrays, only an odd number can be fused.
         let (is_tiled, mut longest, mut has_missed) = (kind == Some(Kind::Tiles), None, false);
-        for count in 2..=units.len() {
-            let next = units.get(count).filter(|_| is_tiled);
-            let run = Run::of(&units[..count], next, self.lives, self.room);
+        for count in 2..=segments.len() {
+            let next = segments.get(count).filter(|_| is_tiled);
+            let run = Run::of(&segments[..count], next, self.lives, self.room);
             match run.and_then(|run| self.propose(&run, kind).map(|it| (run, it))) {
                 Ok(longer) => (longest, has_missed) = (Some(longer), false),
                 Err(_) if has_missed => break,
                 Err(reason) => {
-                    self.found.reasons[units[count - 1].steps.start].get_or_insert(reason);
+                    self.found.reasons[segments[count - 1].steps.start].get_or_insert(reason);
                     has_missed = true;
                     if !is_tiled {
                         break;
@@ -188,16 +188,16 @@ impl Search<'_> {
         Ok(Proposal::Kernel(Box::new(FusedKernel { recipe, size, is_afresh, term_order })))
     }
 
-    /// Adds a candidate, and gives the unit that it is to later passes.
-    fn add(&mut self, run: &Run, proposal: Proposal) -> Result<Unit, String> {
+    /// Adds a candidate, and gives the segment that it is to later passes.
+    fn add(&mut self, run: &Run, proposal: Proposal) -> Result<Segment, String> {
         match proposal {
             Proposal::Kernel(kernel) => self.add_kernel(run, *kernel),
             Proposal::Chunks(chunked) => Ok(self.add_chunks(run, chunked)),
         }
     }
 
-    fn add_chunks(&mut self, run: &Run, chunked: Chunked) -> Unit {
-        let (words, instance) = (run.words(), run.launches[0].set_up.instance);
+    fn add_chunks(&mut self, run: &Run, chunked: Chunked) -> Segment {
+        let (words, instance) = (run.words(), run.launches[0].after_setup.instance);
         let passed = run.places.iter().zip(&chunked.arrays).filter(|it| it.1.is_none());
         let (places, options) =
             (passed.map(|it| *it.0).collect(), Options { passes: 1, ..Options::default() });
@@ -206,14 +206,14 @@ impl Search<'_> {
     }
 
     /// Adds a candidate that no later pass can take further.
-    fn add_last(&mut self, run: &Run, sketch: Sketch) -> Unit {
+    fn add_last(&mut self, run: &Run, sketch: Sketch) -> Segment {
         self.found.candidates.push(Candidate::new(run, sketch, None, self.device));
-        Unit { steps: run.steps.clone(), launch: Err(Reason::Groups.to_string()) }
+        Segment { steps: run.steps.clone(), launch: Err(Reason::Groups.to_string()) }
     }
 
-    fn add_kernel(&mut self, run: &Run, kernel: FusedKernel) -> Result<Unit, String> {
+    fn add_kernel(&mut self, run: &Run, kernel: FusedKernel) -> Result<Segment, String> {
         let FusedKernel { recipe, size, is_afresh, term_order } = kernel;
-        let members = run.launches.iter().map(|it| (it.set_up.instance, it.first_words.len()));
+        let members = run.launches.iter().map(|it| (it.after_setup.instance, it.first_words.len()));
         let may_add = self.kernels.len() < MOST_KERNELS;
         let instance = instances::fused(&Vec::from_iter(members), &recipe, term_order, may_add)?;
         if !self.kernels.iter().any(|it| std::ptr::eq(*it, instance)) {
@@ -241,17 +241,24 @@ impl Search<'_> {
         let mut is_unknown =
             Vec::from_iter(run.launches.iter().flat_map(|it| it.is_unknown.clone()));
         is_unknown.resize(instance.values.len(), false);
-        let (set_up, places) =
-            (SetUp { instance, words: sketch.words.clone(), size }, sketch.places.clone());
-        let survey = survey(&set_up, &places, &is_unknown)?;
+        let (after_setup, places) =
+            (AfterSetup { instance, words: sketch.words.clone(), size }, sketch.places.clone());
+        let survey = survey(&after_setup, &places, &is_unknown)?;
         // The prover must see for itself that the fused work-items are apart.
         if survey.proof.shared_array().is_some() || instance.needs_guards(&survey.proof) {
             return Err(Reason::Guards.to_string());
         }
         self.found.candidates.push(Candidate::new(run, sketch, Some(&survey.proof), self.device));
         let (steps, first_words) = (run.steps.clone(), run.first_words());
-        let launch =
-            Surveyed { set_up, places, is_unknown, survey, first_words, is_afresh, term_order };
-        Ok(Unit { steps, launch: Ok(launch) })
+        let launch = Surveyed {
+            after_setup,
+            places,
+            is_unknown,
+            survey,
+            first_words,
+            is_afresh,
+            term_order,
+        };
+        Ok(Segment { steps, launch: Ok(launch) })
     }
 }

@@ -3,7 +3,7 @@
 //! A step that sets all of a temporary starts a new *life* of it. Lives that do not overlap share memory.
 #![deny(unsafe_code)]
 
-use super::written::{Memory, Place, TemporaryUse, Written};
+use super::written::{Backing, Place, TemporaryUse, Written};
 use crate::Device;
 use crate::device::Storage;
 use crate::steps::{Source, Step, TaskResult};
@@ -37,7 +37,7 @@ struct Life {
 fn lives_in(places: &[Place]) -> impl Iterator<Item = usize> {
     places
         .iter()
-        .filter_map(|it| if let Memory::Temporary(at) = it.memory { Some(at) } else { None })
+        .filter_map(|it| if let Backing::Temporary(at) = it.backing { Some(at) } else { None })
 }
 
 impl Temporaries {
@@ -52,7 +52,7 @@ impl Temporaries {
                     lives.push(Life { steps: at..at, bytes, is_replaced: replaces, storage: None });
                 }
                 lives[latest[&array]].steps.end = at + 1;
-                step.sketch.places[param].memory = Memory::Temporary(latest[&array]);
+                step.sketch.places[param].backing = Backing::Temporary(latest[&array]);
             }
         }
         Self(lives)
@@ -105,7 +105,7 @@ impl Temporaries {
 
     /// Where an array is, if it is a temporary.
     pub fn source(&self, place: Place) -> Option<Source> {
-        let Memory::Temporary(at) = place.memory else { return None };
+        let Backing::Temporary(at) = place.backing else { return None };
         let storage = self.0[at].storage.clone()?;
         Some(Source::Shared { storage, offset: 0, len: place.len })
     }

@@ -16,13 +16,13 @@ const CHANGES_TO_GIVE_UP: u8 = 2;
 /// Tells which elements a step's array is, without keeping a buffer alive.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Place {
-    pub memory: Memory,
+    pub backing: Backing,
     pub offset: usize,
     pub len: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Memory {
+pub enum Backing {
     /// The position of one of the plan's arrays.
     Given(usize),
     /// A storage's identity.
@@ -36,18 +36,18 @@ pub enum Memory {
 
 impl Place {
     pub fn of(source: &Source, len_of: &dyn Fn(usize) -> usize) -> Self {
-        let (memory, offset, len) = match *source {
-            Source::Given(at) => (Memory::Given(at), 0, len_of(at)),
+        let (backing, offset, len) = match *source {
+            Source::Given(at) => (Backing::Given(at), 0, len_of(at)),
             Source::Shared { ref storage, offset, len } => {
-                (Memory::Shared(storage.identity()), offset, len)
+                (Backing::Shared(storage.identity()), offset, len)
             }
-            Source::Scratch { at, len } => (Memory::Scratch(at), 0, len),
+            Source::Scratch { at, len } => (Backing::Scratch(at), 0, len),
         };
-        Self { memory, offset, len }
+        Self { backing, offset, len }
     }
 
     pub fn overlaps(self, other: Self) -> bool {
-        self.memory == other.memory
+        self.backing == other.backing
             && self.offset.max(other.offset)
                 < (self.offset + self.len).min(other.offset + other.len)
     }
@@ -65,7 +65,7 @@ pub struct Sketch {
 
 /// What a device is given for a launch once its setup has run.
 #[derive(Clone)]
-pub struct SetUp {
+pub struct AfterSetup {
     pub instance: &'static Instance,
     pub words: Words,
     pub size: [usize; 3],
@@ -78,12 +78,12 @@ impl Sketch {
     }
 
     /// `None` if the setup fails, must see elements, or leaves no work-item.
-    pub fn set_up(&self, device: &Device) -> Option<SetUp> {
+    pub fn after_setup(&self, device: &Device) -> Option<AfterSetup> {
         let request = self.request();
         let on_device = prepare_to_queue(self.instance, &self.options, device).ok()?;
         let launch = ProvedLaunch::foreseen(&request, on_device)?;
         let (instance, passes) = (launch.kernel(), launch.first);
-        (passes.proof.is_some() && passes.prologue_proof.is_none()).then_some(SetUp {
+        (passes.proof.is_some() && passes.prologue_proof.is_none()).then_some(AfterSetup {
             instance,
             words: passes.words,
             size: passes.range.size,
@@ -112,7 +112,7 @@ pub struct Written {
     /// Those of its arrays that are temporaries.
     pub temporaries: Vec<TemporaryUse>,
     /// What a fused step takes it for.
-    pub assumed: Option<SetUp>,
+    pub assumed: Option<AfterSetup>,
     /// How often its range has changed under a fused step, and each of its values.
     range_changes: u8,
     value_changes: Vec<u8>,
@@ -173,10 +173,11 @@ impl Written {
 
     /// Runs the setup for new scalars. It forgets what was assumed, unless that still holds: a proof
     /// depends on the range and the integers, and never on a float.
-    pub fn set_up_again(&mut self, device: &Device) {
+    pub fn rerun_setup(&mut self, device: &Device) {
         let Some(old) = self.assumed.take() else { return };
-        let is_alike = |it: &SetUp| it.size == old.size && std::ptr::eq(it.instance, old.instance);
-        let Some(new) = self.sketch.set_up(device).filter(is_alike) else {
+        let is_alike =
+            |it: &AfterSetup| it.size == old.size && std::ptr::eq(it.instance, old.instance);
+        let Some(new) = self.sketch.after_setup(device).filter(is_alike) else {
             self.range_changes = self.range_changes.saturating_add(1);
             return;
         };

@@ -232,10 +232,10 @@ impl Plan {
     fn run_alone(&self, number: usize, home: &Device, device: &Device, probe: Probe) -> Result<()> {
         let (task, parts) = (&self.layout.tasks[number], self.parts(number, home));
         match &task.code {
-            Code::Algorithm(recipe) => {
+            Code::Algorithm(outline) => {
                 let arrays = Vec::from_iter(parts.map(|it| ArgumentKind::Buffer(it.0)));
                 // SAFETY: the arrays are the plan's own or claimed, and `Graph::task` has refused aliases.
-                unsafe { algorithm::run_on(home, recipe, &arrays, probe) }
+                unsafe { algorithm::run_on(home, outline, &arrays, probe) }
             }
             Code::Kernel(instance, words) => {
                 let arrays = parts.filter_map(|(part, operand)| {

@@ -35,7 +35,7 @@ impl Plan {
             let arrays = task.arrays.iter().map(|it| self.argument(it, home));
             let request;
             let uses: Vec<Use> = match &task.code {
-                Code::Algorithm(recipe) => recipe.uses(arrays).collect(),
+                Code::Algorithm(outline) => outline.uses(arrays).collect(),
                 Code::Kernel(instance, words) => {
                     request = Request::of(instance, words, arrays, task.options.clone());
                     foreseen_uses(&request)

@@ -60,7 +60,7 @@ impl Plan {
     pub fn choose_device(&mut self, policy: Policy) -> Result<Decision> {
         let mut candidates = Device::all();
         candidates.retain(|device| device.kind() != DeviceKind::Sequential);
-        candidates.retain(|device| self.is_fast_math() || device.check_unnamed().is_ok());
+        candidates.retain(|device| self.is_fast_math() || device.check_automatic_choice().is_ok());
         self.choose_among(policy, &candidates)
     }
 

@@ -3,7 +3,7 @@
 
 use super::{Graph, Layout};
 use crate::algorithms::Algorithm;
-use crate::algorithms::recipe::{Recipe, Usage};
+use crate::algorithms::outline::{Outline, Usage};
 use crate::array::ArgumentKind;
 use crate::device::Part;
 use crate::kernel::{Instance, Role};
@@ -36,7 +36,7 @@ pub struct Task {
 pub enum Code {
     /// With its scalars.
     Kernel(&'static Instance, Words),
-    Algorithm(Recipe),
+    Algorithm(Outline),
 }
 
 #[derive(Clone)]
@@ -74,11 +74,12 @@ impl Work for Algorithm<'_> {
     fn into_task(self, name: &str, graph: &Graph) -> Result<Sealed> {
         self.refusal.map_or(Ok(()), |error| Err(error.within(format_args!("task `{name}`"))))?;
         let arrays =
-            self.recipe.params.iter().zip(self.arrays).map(|(param, it)| {
+            self.outline.params.iter().zip(self.arrays).map(|(param, it)| {
                 (param.name, param.element_bytes, param.usage != Usage::Read, it)
             });
         let options = Options { device: self.device, ..Options::default() };
-        Task::new(name, Code::Algorithm(self.recipe.clone()), arrays, options, &graph.0).map(Sealed)
+        Task::new(name, Code::Algorithm(self.outline.clone()), arrays, options, &graph.0)
+            .map(Sealed)
     }
 }
 
@@ -161,7 +162,7 @@ impl Task {
     /// Whether it runs by itself on a device, and not in the queue with its neighbours.
     pub fn runs_alone(&self, device: &Device) -> bool {
         self.options.is_split()
-            || matches!(&self.code, Code::Algorithm(recipe) if !recipe.has_kernels_on(device))
+            || matches!(&self.code, Code::Algorithm(outline) if !outline.has_kernels_on(device))
     }
 
     /// The devices that run it, in a plan that has this one.
@@ -174,7 +175,7 @@ impl Task {
     pub fn lower(&self, number: usize, into: &mut Steps) {
         let arrays = self.arrays.iter().map(|it| it.source.clone());
         match &self.code {
-            Code::Algorithm(recipe) => recipe.lower(number, arrays, into),
+            Code::Algorithm(outline) => outline.lower(number, arrays, into),
             Code::Kernel(instance, words) => into.list.push(Step {
                 task: number,
                 instance,

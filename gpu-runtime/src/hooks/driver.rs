@@ -90,7 +90,7 @@ pub(crate) fn injected_status(function: &'static str) -> i32 {
     SABOTEUR.call(|saboteur| saboteur(function)).unwrap_or(0)
 }
 
-pub(crate) fn rewritten(
+pub(crate) fn impersonated(
     function: &'static str,
     name: u32,
     answer: Result<SmallVec<[u8; 16]>>,
@@ -98,7 +98,7 @@ pub(crate) fn rewritten(
     IMPOSTOR.call(|impostor| impostor(function, name)).flatten().map_or(answer, |it| Ok(it.into()))
 }
 
-pub(crate) fn rewritten_handles(
+pub(crate) fn impersonated_handles(
     function: &'static str,
     answer: Result<Vec<*mut c_void>>,
 ) -> Result<Vec<*mut c_void>> {

@@ -21,7 +21,7 @@ pub fn enqueue(request: &mut Request) -> Result<()> {
     Ok(())
 }
 
-/// Queues a request as task `number` of a submission. Gives its work-items, unless it repeats a launch,
+/// Queues a request as a task of a submission. Gives its work-items, unless it repeats a launch,
 /// which one with a callback never does.
 ///
 /// # Safety
@@ -30,10 +30,10 @@ pub fn enqueue(request: &mut Request) -> Result<()> {
 pub unsafe fn submit_in(
     submission: &mut Submission,
     request: &Request,
-    number: usize,
+    task: usize,
     probe: Probe,
 ) -> Result<Option<u64>> {
-    if repeat::submit(request, submission, number, |_, _| ())? {
+    if repeat::submit(request, submission, task, |_, _| ())? {
         return Ok(None);
     }
     let device = submission.device().clone();
@@ -41,7 +41,7 @@ pub unsafe fn submit_in(
     let launch = ProvedLaunch::queued(request, on_device, submission)?;
     let arrays = bound_buffers(request);
     // SAFETY: the caller's promise; the buffers are bound whole.
-    probe.kernel(&device, || unsafe { launch.submit(submission, &arrays, None, number) })?;
+    probe.kernel(&device, || unsafe { launch.submit(submission, &arrays, None, task) })?;
     Ok(Some(launch.first.range.items() as u64))
 }
 

@@ -84,7 +84,8 @@ pub fn first_willing<'a, T>(
 ) -> Result<(&'a Device, T, Vec<Skipped>), Skipped> {
     let mut skipped = Vec::new();
     for device in bound.map_or_else(|| listed(), std::slice::from_ref) {
-        let chosen = if bound.is_some() || is_fast_math { Ok(()) } else { device.check_unnamed() };
+        let chosen =
+            if bound.is_some() || is_fast_math { Ok(()) } else { device.check_automatic_choice() };
         match chosen.and_then(|()| admit(device)) {
             Ok(admitted) => return Ok((device, admitted, skipped)),
             Err(reason) => skipped.push(Skipped::new(device, reason)),

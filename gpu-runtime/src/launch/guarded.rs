@@ -24,7 +24,7 @@ pub fn prepare(job: &Job, device: &Device) -> Result<&'static GuardedInstance> {
 }
 
 /// The array that is added for one reduction, and the kernel that runs over it.
-struct Companion {
+struct CompanionArray {
     array: usize,
     instance: &'static Instance,
     /// The job's work-items if the array holds their terms, and otherwise the elements of a tally.
@@ -48,7 +48,8 @@ pub unsafe fn submit(
     let device = &submission.device().clone();
     let guarded = prepare(job, device)?;
     limit("local memory", job.instance.all_local_bytes(job.words), device.limits().local_bytes)?;
-    let companions = guarded.companions.iter().map(|it| Companion::new(device, job, it.0, &it.1));
+    let companions =
+        guarded.companions.iter().map(|it| CompanionArray::new(device, job, it.0, &it.1));
     let companions = companions.collect::<Result<Vec<_>>>()?;
     let group = job.required_group().unwrap_or([1; 3]);
     let counts = job.tile.counts(group);
@@ -112,7 +113,7 @@ pub unsafe fn submit(
     }
 }
 
-impl Companion {
+impl CompanionArray {
     fn new(device: &Device, job: &Job, array: usize, instance: &'static Instance) -> Result<Self> {
         let elements = &job.proof.footprints[array].window;
         let end = [elements.end, 1, 1];

@@ -27,7 +27,7 @@ pub(crate) use proved::{
     ProvedLaunch, foreseen_uses, prepare_ahead, prepare_every_launch, prepare_to_queue,
     start_builds,
 };
-pub(crate) use request::{Callback, Options, Request, device_of_arrays};
+pub(crate) use request::{Options, ProgressCallback, Request, device_of_arrays};
 pub use split::Progress;
 
 use crate::array::Argument;

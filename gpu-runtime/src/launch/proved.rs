@@ -257,7 +257,7 @@ impl<'a> ProvedLaunch<'a> {
         submission: &mut Submission,
         arrays: &[BoundArray],
         part: Option<Tile>,
-        number: usize,
+        task: usize,
     ) -> Result<Option<Submitted>> {
         if self.request.options.is_afresh {
             let is_queued = submission.device().backend().queues_work();
@@ -272,7 +272,7 @@ impl<'a> ProvedLaunch<'a> {
         let (mut total, mut later) = (None, self.first.numbers.end..self.request.options.passes);
         // SAFETY: the caller's promise.
         let mut submit = |passes: &Passes, submission: &mut Submission| unsafe {
-            self.submit_passes(passes, submission, arrays, (part, number), &mut total)
+            self.submit_passes(passes, submission, arrays, (part, task), &mut total)
         };
         let mut goes_on = submit(&self.first, submission)?;
         while goes_on && let Some(pass) = later.next() {
@@ -297,7 +297,7 @@ impl<'a> ProvedLaunch<'a> {
         passes: &Passes,
         submission: &mut Submission,
         arrays: &[BoundArray],
-        (part, number): (Option<Tile>, usize),
+        (part, task): (Option<Tile>, usize),
         total: &mut Option<Submitted>,
     ) -> Result<bool> {
         let Some(proof) = &passes.proof else { return Ok(true) };
@@ -317,7 +317,7 @@ impl<'a> ProvedLaunch<'a> {
             job.arrays = &with_results;
             let first = Job { instance, proof, tile: Passes::PROLOGUE_TILE, group: None, ..job };
             // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
-            unsafe { submission.submit(&first, number) }?;
+            unsafe { submission.submit(&first, task) }?;
         }
         let has_several_jobs = part.is_some() || passes.numbers.len() > 1;
         for pass in passes.numbers.clone() {
@@ -325,7 +325,7 @@ impl<'a> ProvedLaunch<'a> {
                 .then(|| passes.proof_of(self.request, job.instance, job.tile, pass));
             let job = Job { pass, proof: own.as_ref().unwrap_or(proof), ..job };
             // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
-            let ran = unsafe { submit_job(submission, &job, number) };
+            let ran = unsafe { submit_job(submission, &job, task) };
             let goes_on = ran.map(|ran| !Submitted::add(total, ran).has_faulted);
             if !matches!(goes_on, Ok(true)) {
                 self.forget_lines(pass + 1);

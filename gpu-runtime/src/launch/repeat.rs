@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 /// Whether one command might do all that the request asks for.
 pub fn is_possible(request: &Request) -> bool {
-    is_plain(request) && request.arrays.iter().all(|array| matches!(array, ArgumentKind::Buffer(_)))
+    has_repeatable_options(request)
+        && request.arrays.iter().all(|array| matches!(array, ArgumentKind::Buffer(_)))
 }
 
-fn is_plain(request: &Request) -> bool {
+fn has_repeatable_options(request: &Request) -> bool {
     // Every option is named, so that a new one must be considered here. A `Call` has the range and
     // the group, and `submit` looks at the device and its exactness.
     !request.instance.prints
@@ -47,20 +48,20 @@ fn device_of<'a>(request: &'a Request) -> Option<&'a Device> {
     device.backend().queues_work().then_some(device)
 }
 
-/// Queues the request as task `number`, and says whether it did. It does if its arrays are unspoilt
+/// Queues the request as a task, and says whether it did. It does if its arrays are unspoilt
 /// buffers on the submission's device, and that remembers its like.
 #[inline]
 pub fn submit(
     request: &Request,
     submission: &mut Submission,
-    number: usize,
+    task: usize,
     found: impl FnMut(&CachedLaunch, &mut Submission),
 ) -> Result<bool> {
     let instance = request.instance.setup_on_device().map_or(request.instance, |it| &it.nest);
     // The earlier launch may have made no such demand.
     let may_be_refused =
         request.options.is_exact && submission.device().inexactness_for(instance).next().is_some();
-    if !is_plain(request) || may_be_refused {
+    if !has_repeatable_options(request) || may_be_refused {
         return Ok(false);
     }
     let mut arrays = SmallVec::<[BoundArray; 8]>::new();
@@ -82,7 +83,7 @@ pub fn submit(
     };
     // SAFETY: the buffers are this device's and are bound whole, and a back end keeps freed memory
     // until its work is done.
-    unsafe { submission.repeat(&call, number, found) }
+    unsafe { submission.repeat(&call, task, found) }
 }
 
 /// Runs a request if its device remembers its like. Its `let`s read their buffers on the host.

@@ -52,7 +52,7 @@ impl<'a> std::ops::Deref for ArrayArguments<'a> {
     }
 }
 
-pub type Callback = Arc<dyn Fn(Progress) + Send + Sync>;
+pub type ProgressCallback = Arc<dyn Fn(Progress) + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -62,7 +62,7 @@ pub struct Options {
     pub passes: usize,
     pub batch: Option<usize>,
     pub across: Option<Vec<Device>>,
-    pub progress: Option<Callback>,
+    pub progress: Option<ProgressCallback>,
     pub is_profiled: bool,
     pub is_exact: bool,
     pub is_afresh: bool,

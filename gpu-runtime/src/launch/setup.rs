@@ -3,7 +3,7 @@
 
 use super::Request;
 use crate::array::ArgumentKind;
-use crate::backend::cpu::with_room;
+use crate::backend::cpu::with_enough_stack;
 use crate::body::{Access, AccessMode, Context, Fault, Frame, Observer, Printout, Setup, View};
 use crate::kernel::Instance;
 use crate::value::Words;
@@ -55,7 +55,7 @@ pub fn run_setup(
 ) -> Result<Setup> {
     let Request { instance, words, arrays, options } = request;
     let (arrays, group) = (&arrays[..], options.group_size().unwrap_or([1; 3]));
-    with_room(instance, || {
+    with_enough_stack(instance, || {
         let views = arrays.iter().zip(0..).map(|(array, id)| match array {
             ArgumentKind::Host(host) => View::new(host.start, host.len, AccessMode::Direct),
             _ => View::new(std::ptr::null_mut(), array.len(), AccessMode::Observed(id)),

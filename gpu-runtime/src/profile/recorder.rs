@@ -73,7 +73,7 @@ impl Recorder {
     }
 }
 
-/// Measures the steps of one task, or just runs them if there is no recorder.
+/// Measures the phases of one task, or just runs them if there is no recorder.
 #[derive(Clone, Copy)]
 pub struct Probe<'a> {
     recorder: Option<&'a Recorder>,
@@ -99,11 +99,11 @@ impl<'a> Probe<'a> {
 
     /// Measures work that the host does in a kernel's place.
     pub fn on_host(self, device: &Device, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.step(device, Phase::Kernel, 0, work, |()| None)
+        self.measure(device, Phase::Kernel, 0, work, |()| None)
     }
 
-    /// `measured` gives the step's own time, where it has a better one than the host's clock.
-    fn step<T>(
+    /// `measured` gives the phase's own time, where it has a better one than the host's clock.
+    fn measure<T>(
         self,
         device: &Device,
         phase: Phase,
@@ -123,7 +123,7 @@ impl<'a> Probe<'a> {
     }
 
     pub fn build<T>(self, device: &Device, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.step(device, Phase::Build, 0, work, |_| None)
+        self.measure(device, Phase::Build, 0, work, |_| None)
     }
 
     pub fn copy(
@@ -134,7 +134,7 @@ impl<'a> Probe<'a> {
         work: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let wait = || self.recorder.map_or(Ok(()), |_| device.backend().finish());
-        self.step(device, phase, bytes, || work().and_then(|()| wait()), |()| None)
+        self.measure(device, phase, bytes, || work().and_then(|()| wait()), |()| None)
     }
 
     pub fn kernel(
@@ -142,6 +142,6 @@ impl<'a> Probe<'a> {
         device: &Device,
         work: impl FnOnce() -> Result<Option<Submitted>>,
     ) -> Result<Option<Submitted>> {
-        self.step(device, Phase::Kernel, 0, work, |ran| ran.as_ref().map(|ran| ran.time))
+        self.measure(device, Phase::Kernel, 0, work, |ran| ran.as_ref().map(|ran| ran.time))
     }
 }

@@ -36,7 +36,7 @@ struct Record {
 
 impl Record {
     /// How many launches ago the last series started.
-    fn step(&self) -> u64 {
+    fn series_age(&self) -> u64 {
         match self.launches {
             0..SECOND_SERIES => self.launches,
             SECOND_SERIES..LONGEST_PERIOD => self.launches - 4u64.pow(self.launches.ilog(4)),
@@ -46,7 +46,7 @@ impl Record {
 
     /// The candidate that the next launch is a trial of.
     fn on_trial(&self) -> Option<usize> {
-        let Some(candidate) = self.step().checked_sub(1) else { return Some(self.leader) };
+        let Some(candidate) = self.series_age().checked_sub(1) else { return Some(self.leader) };
         Some(candidate as usize).filter(|it| *it <= self.class.0)
     }
 
@@ -54,7 +54,7 @@ impl Record {
     fn note(&mut self, pace: f64) {
         if let Some(candidate) = self.on_trial() {
             let margin = if candidate > self.leader { MARGIN } else { 1.0 };
-            if self.step() == 0 || pace < margin * self.pace {
+            if self.series_age() == 0 || pace < margin * self.pace {
                 (self.leader, self.pace) = (candidate, pace);
             }
         }

@@ -68,7 +68,7 @@ fn totals(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduct
 }
 
 /// How many chunks the job's work is worth, and how many threads.
-pub fn spread(job: &Job, may_use_threads: bool, is_checked: bool) -> (usize, usize) {
+pub fn chunks_and_threads(job: &Job, may_use_threads: bool, is_checked: bool) -> (usize, usize) {
     let cost = job.proof.cost * if is_checked { WATCHED_COST } else { 1.0 };
     let chunks = ((job.tile.items() * cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
     let threads = if may_use_threads && chunks > 1 { rayon::current_num_threads() } else { 1 };
@@ -79,7 +79,8 @@ pub fn spread(job: &Job, may_use_threads: bool, is_checked: bool) -> (usize, usi
 /// The job's blocks must be host memory that holds the footprints of its proof. If that has doubts,
 /// there must be a check for them.
 pub unsafe fn run(job: &Job, may_use_threads: bool, check: RaceCheck) -> Result<VariantUsed> {
-    let (wanted, threads) = spread(job, may_use_threads, !matches!(check, RaceCheck::None));
+    let (wanted, threads) =
+        chunks_and_threads(job, may_use_threads, !matches!(check, RaceCheck::None));
     let with_copies = match threads {
         1 => Some(1),
         // SAFETY: the caller's promise.

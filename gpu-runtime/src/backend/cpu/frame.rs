@@ -30,14 +30,14 @@ pub unsafe fn of<'a>(job: &Job<'a>, written: impl Fn(usize) -> AccessMode) -> Fr
         frame.arrays.push(View::new(start, len, access));
     }
     // Other jobs of the launch may run meanwhile, and write what this one does not read.
-    let is_alone = job.tile.size() == job.size;
+    let is_whole = job.tile.size() == job.size;
     let read_only = job.instance.arrays.iter().enumerate().filter(|it| it.1.role == Role::Read);
     for (input, (id, _)) in frame.inputs.iter_mut().zip(read_only) {
         let (start, len) = footprint(job, id);
         if len > 0 {
             // SAFETY: the bytes are in the block, and nothing writes them while the job borrows it.
             *input =
-                unsafe { std::slice::from_raw_parts(start.cast(), if is_alone { len } else { 0 }) };
+                unsafe { std::slice::from_raw_parts(start.cast(), if is_whole { len } else { 0 }) };
         }
     }
     frame

@@ -17,7 +17,7 @@ mod tiling;
 mod watch;
 
 pub use bins::copies_for;
-pub use stack::with_room;
+pub use stack::with_enough_stack;
 
 use self::chunks::RaceCheck;
 use self::plain::PlainBody;
@@ -87,7 +87,7 @@ impl Cpu {
             // A bet that is lost would print again.
             && !job.instance.prints
             // SAFETY: the caller's promise.
-            && let Some(sifting) = unsafe { Sifting::new(job, chunks::spread(job, may_use_threads, true).1) }
+            && let Some(sifting) = unsafe { Sifting::new(job, chunks::chunks_and_threads(job, may_use_threads, true).1) }
         {
             match run(job, RaceCheck::Sifting(&sifting)) {
                 Ok(used) if sifting.found_apart() => return Ok((used, Some(true))),

@@ -41,7 +41,10 @@ pub fn on_threads<T: Send>(
 
 /// Runs `work` on this thread, or on another if the kernel needs that.
 #[inline]
-pub fn with_room<T: Send>(instance: &Instance, work: impl Fn() -> Result<T> + Sync) -> Result<T> {
+pub fn with_enough_stack<T: Send>(
+    instance: &Instance,
+    work: impl Fn() -> Result<T> + Sync,
+) -> Result<T> {
     match needed(instance) {
         None => work(),
         Some(bytes) => on_threads(1, bytes, |_| work())?,

@@ -17,11 +17,11 @@ const MOST_BOXES: usize = 4;
 /// order of its items could show.
 pub fn divide(job: &Job) -> Option<[Vec<Tile>; 2]> {
     let (instance, tile) = (job.instance, job.tile);
-    let is_plain = |(array, sharing): (&crate::kernel::ArrayParam, &Sharing)| {
+    let hides_order = |(array, sharing): (&crate::kernel::ArrayParam, &Sharing)| {
         matches!(array.role, Role::Read | Role::Write)
             && matches!(sharing, Sharing::Apart | Sharing::Checked)
     };
-    let is_order_hidden = instance.arrays.iter().zip(&job.proof.sharing).all(is_plain);
+    let is_order_hidden = instance.arrays.iter().zip(&job.proof.sharing).all(hides_order);
     if instance.is_grouped || !is_order_hidden || tile.items() < LEAST_ITEMS {
         return None;
     }

@@ -133,8 +133,8 @@ impl<D: Driver> Connection<D> {
                     words[2..].as_mut_ptr().cast(),
                 )
             }?;
-            let (task, site, item) = (task as usize, site as usize, item.map(|id| id as usize));
-            faults.push(RecordedFault { record, task, site, words, item });
+            let (position, site, item) = (task as usize, site as usize, item.map(|id| id as usize));
+            faults.push(RecordedFault { record, position, site, words, item });
         }
         Ok(faults)
     }

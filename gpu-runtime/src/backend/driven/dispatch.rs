@@ -83,14 +83,14 @@ pub unsafe fn submit<D: Driver>(
         .then(|| own_bins::groups(job, GROUPS_PER_UNIT * units, units))
         .flatten();
     let mut own_bins = with_copies.map(|it| (it, lock(&connection.own_bins)));
-    let FaultRoute { record, task, upstream } = route;
+    let FaultRoute { record, position, upstream } = route;
     let header = Header {
         size: job.size,
         pass: job.pass,
         is_afresh: job.is_afresh && job.pass == 0,
         checks: if used.checks.is_none() { job.instance.mask(&job.proof.unproved) } else { 0 },
         record,
-        task,
+        task: position,
         upstream,
         ..Header::default()
     };
@@ -154,8 +154,8 @@ pub unsafe fn repeat<D: Driver>(
     let Some(CacheEntry { launch, sent: Some((command, cached)), .. }) = launches.find(call) else {
         return Ok(false);
     };
-    let (FaultRoute { record, task, upstream }, kernel) = (route(cached), command.kernel);
-    Header::rewrite_fault_route(launch, upstream, record, task);
+    let (FaultRoute { record, position, upstream }, kernel) = (route(cached), command.kernel);
+    Header::rewrite_fault_route(launch, upstream, record, position);
     // SAFETY: the caller's promise, and the program is locked.
     unsafe {
         arguments

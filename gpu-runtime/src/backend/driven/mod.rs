@@ -106,7 +106,11 @@ impl<D: Driver> Backend for Driven<D> {
         let programs = self.programs(instance);
         let first = programs.awaited(group, unproved)?;
         group.map_or(Ok(()), |group| first.check_group(self, instance, group))?;
-        if has_all(&first.checks, unproved) { Ok(()) } else { programs.masked(group).map(drop) }
+        if has_all(&first.checks, unproved) {
+            Ok(())
+        } else {
+            programs.for_any_launch(group).map(drop)
+        }
     }
 
     fn is_new(&self, instance: &Instance) -> bool {

@@ -109,7 +109,7 @@ macro_rules! info {
             })
         });
         #[cfg(feature = "testing")]
-        let answer = $crate::hooks::rewritten(stringify!($function), $name, answer);
+        let answer = $crate::hooks::impersonated(stringify!($function), $name, answer);
         answer
     }};
 }
@@ -123,7 +123,7 @@ macro_rules! handles {
             $crate::backend::opencl::api::call!($api, $function($($argument,)* count, list.as_mut_ptr(), std::ptr::null_mut())).map(|()| list)
         });
         #[cfg(feature = "testing")]
-        let list = $crate::hooks::rewritten_handles(stringify!($function), list);
+        let list = $crate::hooks::impersonated_handles(stringify!($function), list);
         list
     }};
 }

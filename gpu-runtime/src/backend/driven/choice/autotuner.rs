@@ -10,7 +10,7 @@ use super::trials::Trials;
 use super::{Choice, Decision, General, unsuitable};
 use crate::backend::Job;
 use crate::backend::driven::driver::Driver;
-use crate::backend::driven::programs::{Program, Programs, Progress, Scope};
+use crate::backend::driven::programs::{BuildState, Program, Programs, Scope};
 use crate::variant::Reason;
 use gpu_compiler::model::{Search, specialise};
 use gpu_compiler::schedule::Facts;
@@ -109,7 +109,7 @@ impl<D: Driver> Autotuner<D> {
             return Err(Reason::ManyPrograms);
         }
         if known.is_none() {
-            let owner = programs.first(None).map_or(0, |it| it.hash);
+            let owner = programs.usual(None).map_or(0, |it| it.hash);
             self.classes.push((Class::new(key, job, owner, numbers), Vec::new()));
         }
         let (class, tunings) = &mut self.classes[at];
@@ -177,10 +177,10 @@ impl<D: Driver> Tuning<D> {
         let (mut choices, shortlist) = (Vec::new(), self.shortlist.get());
         let mut are_built = general.is_final && shortlist.is_some();
         for program in shortlist.into_iter().flatten() {
-            match if is_first_launch { program.progress() } else { programs.start(program) } {
-                Progress::Ready(built) => choices.extend(programs.last_of(built, job)),
-                Progress::Building => are_built = false,
-                Progress::Failed => {}
+            match if is_first_launch { program.state() } else { programs.start(program) } {
+                BuildState::Ready(built) => choices.extend(programs.last_of(built, job)),
+                BuildState::Building => are_built = false,
+                BuildState::Failed => {}
             }
         }
         // Beside specialised variants, only the best general one has a chance.

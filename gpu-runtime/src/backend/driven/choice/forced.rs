@@ -20,7 +20,7 @@ thread_local! {
 
 impl<D: Driver> Programs<D> {
     pub(super) fn forced(&'static self, job: &Job, force: Force) -> Result<Choice<D>> {
-        let first = self.first(job.group)?;
+        let usual = self.usual(job.group)?;
         // The variant at a position among a program's fast ones, or else the best that is allowed.
         let general = |program: &'static Built<D>, position: usize| {
             let Ok(general) = self.choices_in(program, job) else {
@@ -31,21 +31,21 @@ impl<D: Driver> Programs<D> {
         };
         match force {
             Force::Checked => self.as_written(job),
-            Force::Plain => general(first, 0),
-            // A GPU's first program leaves these to the specialised ones.
+            Force::Plain => general(usual, 0),
+            // A GPU's usual program leaves these to the specialised ones.
             Force::Interleaved(position)
                 if job.instance.loops == Loops::Shared && !job.instance.reduces() =>
             {
                 let specialised =
                     self.specialised(job, false, |it| it.mapping.is_none(), position)?;
-                specialised.map_or_else(|| general(first, position + 1), Ok)
+                specialised.map_or_else(|| general(usual, position + 1), Ok)
             }
-            Force::Interleaved(position) => general(first, position + 1),
+            Force::Interleaved(position) => general(usual, position + 1),
             Force::Untuned => self
-                .choices_in(first, job)
+                .choices_in(usual, job)
                 .map_or_else(|_| self.as_written(job), |it| Ok(it.choices[0])),
             Force::ExactChecks => {
-                let exact = self.exact_scope(first, job).map_or(Ok(first), |it| self.built(it))?;
+                let exact = self.exact_scope(usual, job).map_or(Ok(usual), |it| self.built(it))?;
                 let usable =
                     exact.entries.iter().skip(1).position(|it| unsuitable(it, job).is_none());
                 general(exact, usable.map_or(0, |it| it + 1))
@@ -54,7 +54,7 @@ impl<D: Driver> Programs<D> {
                 let fits =
                     |it: &Schedule| it.mapping.is_some_and(|it| it.has_room_for(job.tile.items()));
                 self.specialised(job, fixes_numbers, fits, position)?
-                    .map_or_else(|| general(first, 0), Ok)
+                    .map_or_else(|| general(usual, 0), Ok)
             }
         }
     }
@@ -67,7 +67,7 @@ impl<D: Driver> Programs<D> {
         wanted: impl Fn(&Schedule) -> bool,
         position: usize,
     ) -> Result<Option<Choice<D>>> {
-        let (target, owner) = (self.device.abilities.target, self.first(None)?.hash);
+        let (target, owner) = (self.device.abilities.target, self.usual(None)?.hash);
         if !can_specialise(self.instance, target) {
             return Ok(None);
         }

@@ -16,7 +16,7 @@ pub use autotuner::{Autotuner, TuningId};
 
 use super::driver::Driver;
 use super::pieces;
-use super::programs::{Built, Entry, Programs, Progress, Scope, has_all};
+use super::programs::{BuildState, Built, Entry, Programs, Scope, has_all};
 use crate::backend::Job;
 use crate::range::Tile;
 use crate::variant::{Reason, VariantUsed};
@@ -82,8 +82,9 @@ impl<D: Driver> Decision<D> {
     pub fn used(&self, programs: &Programs<D>, job: &Job) -> VariantUsed {
         let (variant, checks) = (self.choice.entry.variant, &self.choice.program.checks[..]);
         let shares = |it: Mapping| !matches!(it.teamwork, Teamwork::Alone { .. });
-        let is_plain = variant.is_fast && !variant.schedule.mapping.is_some_and(shares);
-        let unscheduled = programs.workload(job).unscheduled(job.is_narrow()).filter(|_| is_plain);
+        let lacks_teamwork = variant.is_fast && !variant.schedule.mapping.is_some_and(shares);
+        let unscheduled =
+            programs.workload(job).unscheduled(job.is_narrow()).filter(|_| lacks_teamwork);
         VariantUsed {
             variant,
             checks: variant.is_fast.then_some(checks),
@@ -168,7 +169,7 @@ impl<D: Driver> Programs<D> {
 
     /// The scope of the program with just the job's unproved checks, unless the first is that.
     fn exact_scope(&self, first: &Built<D>, job: &Job) -> Option<Scope> {
-        let (checks, group) = (&job.proof.unproved, self.binding(job.group));
+        let (checks, group) = (&job.proof.unproved, self.group_to_build_for(job.group));
         (*checks != first.checks || group != first.only_group)
             .then(|| Scope::Checks(checks.clone(), group))
     }
@@ -180,9 +181,9 @@ impl<D: Driver> Programs<D> {
         let (program, lack) = match scope.flatten().map(|it| Some(self.start(self.if_room(it)?))) {
             None => (first, Reason::LittleWork),
             Some(None) => (first, Reason::ManyPrograms),
-            Some(Some(Progress::Failed)) => (first, Reason::FailedBuild),
-            Some(Some(Progress::Building)) => (first, Reason::Building),
-            Some(Some(Progress::Ready(exact))) => (exact, Reason::LittleWork),
+            Some(Some(BuildState::Failed)) => (first, Reason::FailedBuild),
+            Some(Some(BuildState::Building)) => (first, Reason::Building),
+            Some(Some(BuildState::Ready(exact))) => (exact, Reason::LittleWork),
         };
         let general = match self.choices_in(program, job) {
             Ok(general) => general,
@@ -206,7 +207,8 @@ impl<D: Driver> Programs<D> {
     }
 
     fn as_written(&'static self, job: &Job) -> Result<Choice<D>> {
-        let (program, group_items) = (self.masked(job.group)?, self.workload(job).group_items());
+        let (program, group_items) =
+            (self.for_any_launch(job.group)?, self.workload(job).group_items());
         Ok(Choice { program, entry: &program.entries[0], group_items })
     }
 

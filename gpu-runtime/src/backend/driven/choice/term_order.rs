@@ -11,7 +11,7 @@ use gpu_compiler::schedule::Schedule;
 impl<D: Driver> Programs<D> {
     /// The variant that has the order. It is waited for, since no other would give the same bits.
     pub(super) fn in_order(&'static self, job: &Job, order: TermOrder) -> Result<Choice<D>> {
-        let (mut program, checks) = (self.first(None)?, &job.proof.unproved);
+        let (mut program, checks) = (self.usual(None)?, &job.proof.unproved);
         if !has_all(&program.checks, checks) {
             program = self.built(Scope::Checks(checks.clone(), None))?;
         }

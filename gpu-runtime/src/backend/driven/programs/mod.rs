@@ -63,18 +63,18 @@ pub struct Program<D: Driver> {
     has_failed: AtomicBool,
 }
 
-pub enum Progress<D: Driver> {
+pub enum BuildState<D: Driver> {
     Building,
     Failed,
     Ready(&'static Built<D>),
 }
 
 impl<D: Driver> Program<D> {
-    pub fn progress(&'static self) -> Progress<D> {
+    pub fn state(&'static self) -> BuildState<D> {
         match self.built.if_made() {
-            Some(built) => Progress::Ready(built),
-            None if self.has_failed.load(Ordering::Relaxed) => Progress::Failed,
-            None => Progress::Building,
+            Some(built) => BuildState::Ready(built),
+            None if self.has_failed.load(Ordering::Relaxed) => BuildState::Failed,
+            None => BuildState::Building,
         }
     }
 }
@@ -121,7 +121,7 @@ impl<D: Driver> Programs<D> {
     }
 
     /// Has a program built in the background, unless that has begun.
-    pub fn start(&'static self, program: &'static Program<D>) -> Progress<D> {
+    pub fn start(&'static self, program: &'static Program<D>) -> BuildState<D> {
         let fail = move |error: &dyn std::fmt::Display| {
             // Whoever needs one of the others waits for it, and is given the error.
             if matches!(program.scope, Scope::Checks(..) | Scope::Specialised(..)) {
@@ -136,12 +136,13 @@ impl<D: Driver> Programs<D> {
         if program.built.if_made().is_none() && !program.has_started.swap(true, Ordering::Relaxed) {
             self.device.builds.start(build).unwrap_or_else(|error| fail(&error));
         }
-        program.progress()
+        program.state()
     }
 
     /// Starts on all that launches with these unproved checks may wait for.
     pub fn start_all(&'static self, unproved: &[SiteId]) {
-        let needs_masks = !has_all(&self.instance.data_sites, unproved) && !self.is_long(unproved);
+        let needs_masks =
+            !has_all(&self.instance.data_sites, unproved) && !self.prefers_exact_checks(unproved);
         let masked = needs_masks.then_some(Scope::AnyLaunch(None));
         let reordered = self.reorderings.iter().map(|it| Scope::Reordering(it.0));
         for scope in masked.into_iter().chain([Scope::Usual(None)]).chain(reordered) {
@@ -150,26 +151,27 @@ impl<D: Driver> Programs<D> {
     }
 
     /// Whether a program with just these checks is built much sooner than the code as written.
-    fn is_long(&self, unproved: &[SiteId]) -> bool {
+    fn prefers_exact_checks(&self, unproved: &[SiteId]) -> bool {
         self.instance.sites.len() >= MANY_SITES.max(2 * unproved.len())
     }
 
     /// The general variants that a launch waits for. They lack some of its checks if it is to wait for
     /// the code as written too.
     pub fn awaited(&self, group: Option<[usize; 3]>, unproved: &[SiteId]) -> Result<&Built<D>> {
-        let first = self.first(group)?;
-        let wants_exact = !has_all(&first.checks, unproved) && self.is_long(unproved);
-        let scope = wants_exact.then(|| Scope::Checks(unproved.to_vec(), self.binding(group)));
-        Ok(scope.and_then(|it| self.wait_for(self.if_room(it)?).ok()).unwrap_or(first))
+        let usual = self.usual(group)?;
+        let wants_exact = !has_all(&usual.checks, unproved) && self.prefers_exact_checks(unproved);
+        let scope =
+            wants_exact.then(|| Scope::Checks(unproved.to_vec(), self.group_to_build_for(group)));
+        Ok(scope.and_then(|it| self.wait_for(self.if_room(it)?).ok()).unwrap_or(usual))
     }
 
     /// The program that every launch with this group waits for.
-    pub fn first(&self, group: Option<[usize; 3]>) -> Result<&Built<D>> {
+    pub fn usual(&self, group: Option<[usize; 3]>) -> Result<&Built<D>> {
         self.with_room_for(group, Scope::Usual)
     }
 
     /// The program that can run any launch with this group.
-    pub fn masked(&self, group: Option<[usize; 3]>) -> Result<&Built<D>> {
+    pub fn for_any_launch(&self, group: Option<[usize; 3]>) -> Result<&Built<D>> {
         self.with_room_for(group, Scope::AnyLaunch)
     }
 
@@ -181,7 +183,7 @@ impl<D: Driver> Programs<D> {
         scope: fn(Option<[usize; 3]>) -> Scope,
     ) -> Result<&Built<D>> {
         let general = self.built(scope(None))?;
-        match self.binding(group) {
+        match self.group_to_build_for(group) {
             Some(group) if group.iter().product::<usize>() > general.entries[0].most_items => {
                 self.built(scope(Some(group)))
             }
@@ -190,7 +192,7 @@ impl<D: Driver> Programs<D> {
     }
 
     /// A launch's group, if a program gains from being built for it.
-    pub fn binding(&self, group: Option<[usize; 3]>) -> Option<[usize; 3]> {
+    pub fn group_to_build_for(&self, group: Option<[usize; 3]>) -> Option<[usize; 3]> {
         group.filter(|_| self.instance.is_grouped && !self.device.is_cpu)
     }
 

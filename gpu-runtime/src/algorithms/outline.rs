@@ -30,7 +30,7 @@ pub struct Param {
 }
 
 #[derive(Clone)]
-pub struct Recipe {
+pub struct Outline {
     pub name: &'static str,
     pub params: Vec<Param>,
     /// The implementation for a GPU, which lists its launches and their scratch arrays.
@@ -46,7 +46,7 @@ pub struct Recipe {
     pub checks_overflow: bool,
 }
 
-impl Recipe {
+impl Outline {
     pub fn given<T: Copy + 'static>(&self) -> T {
         let given = self.given.as_ref().and_then(|it| it.downcast_ref());
         *given.expect("an algorithm mistakes its own argument")

@@ -1,7 +1,7 @@
 //! The launches that a search joins: single steps, and what it has fused already.
 #![deny(unsafe_code)]
 
-use super::written::{Memory, Place, SetUp, Sketch, Written};
+use super::written::{AfterSetup, Backing, Place, Sketch, Written};
 use crate::Device;
 use crate::kernel::{Role, TermOrder};
 use crate::launch::ProvedLaunch;
@@ -14,13 +14,13 @@ use std::ops::Range;
 const MOST_STEPS: usize = 32;
 
 /// Some steps that are one launch, or why they cannot be fused with others.
-pub struct Unit {
+pub struct Segment {
     pub steps: Range<usize>,
     pub launch: Result<Surveyed, String>,
 }
 
 pub struct Surveyed {
-    pub set_up: SetUp,
+    pub after_setup: AfterSetup,
     pub places: Vec<Place>,
     pub is_unknown: Vec<bool>,
     pub survey: Survey,
@@ -32,8 +32,12 @@ pub struct Surveyed {
     pub term_order: Option<TermOrder>,
 }
 
-pub fn survey(set_up: &SetUp, places: &[Place], is_unknown: &[bool]) -> Result<Survey, String> {
-    let SetUp { instance, ref words, size } = *set_up;
+pub fn survey(
+    after_setup: &AfterSetup,
+    places: &[Place],
+    is_unknown: &[bool],
+) -> Result<Survey, String> {
+    let AfterSetup { instance, ref words, size } = *after_setup;
     let (lens, items) = (&Vec::from_iter(places.iter().map(|it| it.len)), size.map(|it| 0..it));
     let question = Question { words, lens, size, items, group: [1; 3], passes: 0..1 };
     Survey::new(instance, &question, is_unknown).ok_or_else(|| Reason::Size.to_string())
@@ -63,7 +67,7 @@ impl Surveyed {
         } else if !written.has_steady_range() {
             return refuse("the range of one keeps changing");
         }
-        let Some(set_up) = sketch.set_up(device) else {
+        let Some(after_setup) = sketch.after_setup(device) else {
             return refuse("one has no work-items, or `let`s that must run by themselves");
         };
         let mut order = None;
@@ -73,15 +77,15 @@ impl Surveyed {
             order.ok_or_else(|| Reason::TotalOrder.to_string())?;
         }
         let surveyed = Self {
-            survey: survey(&set_up, places, &is_unknown)?,
-            set_up: set_up.clone(),
+            survey: survey(&after_setup, places, &is_unknown)?,
+            after_setup: after_setup.clone(),
             places: places.clone(),
             is_unknown,
             first_words: vec![0],
             is_afresh: instance.reduces().then_some(options.is_afresh),
             term_order: order,
         };
-        written.assumed = Some(set_up);
+        written.assumed = Some(after_setup);
         Ok(surveyed)
     }
 
@@ -93,16 +97,17 @@ impl Surveyed {
                 places.len() - 1
             })
         };
-        let Self { set_up: SetUp { instance, words, size }, is_unknown, survey, .. } = self;
+        let Self { after_setup: AfterSetup { instance, words, size }, is_unknown, survey, .. } =
+            self;
         let arrays = self.places.iter().map(position).collect();
         Member { kernel: instance, size: *size, words, is_unknown, survey, arrays }
     }
 }
 
-/// Units that follow each other, as the compiler sees them.
+/// Segments that follow each other, as the compiler sees them.
 pub struct Run<'a> {
     pub steps: Range<usize>,
-    /// Those, and the next unit's if the group has that.
+    /// Those, and the next segment's if the group has that.
     pub assumed: Range<usize>,
     pub launches: Vec<&'a Surveyed>,
     pub group: Group<'a>,
@@ -111,38 +116,39 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// A recipe may rely on what the `next` unit overwrites. `lives` has the steps of each life of a temporary.
+    /// A recipe may rely on what the `next` segment overwrites. `lives` has the steps of each life of a temporary.
     pub fn of(
-        units: &'a [Unit],
-        next: Option<&'a Unit>,
+        segments: &'a [Segment],
+        next: Option<&'a Segment>,
         lives: &[Range<usize>],
         room: Room,
     ) -> Result<Self, String> {
-        let launches = units.iter().map(|it| it.launch.as_ref().map_err(String::clone));
+        let launches = segments.iter().map(|it| it.launch.as_ref().map_err(String::clone));
         let launches = launches.collect::<Result<Vec<_>, _>>()?;
-        let steps = units[0].steps.start..units[units.len() - 1].steps.end;
+        let steps = segments[0].steps.start..segments[segments.len() - 1].steps.end;
         if steps.len() > MOST_STEPS {
             return Err(Reason::Size.to_string());
         }
         let mut places = Vec::new();
         let members = launches.iter().map(|it| it.member(&mut places)).collect();
         for launch in &launches {
-            for (param, place) in launch.set_up.instance.arrays.iter().zip(&launch.places) {
+            for (param, place) in launch.after_setup.instance.arrays.iter().zip(&launch.places) {
                 let is_aliased = || places.iter().any(|it| it != place && it.overlaps(*place));
                 if param.role != Role::Read && is_aliased() {
                     return Err(format!("another view overlaps `{}`", param.name));
                 }
             }
         }
-        let array = |&Place { memory, len, .. }: &Place| {
-            let life = if let Memory::Temporary(at) = memory { Some(&lives[at]) } else { None };
+        let array = |&Place { backing, len, .. }: &Place| {
+            let life = if let Backing::Temporary(at) = backing { Some(&lives[at]) } else { None };
             let is_zeros = life.is_some_and(|it| it.start >= steps.start);
             Array { len, is_zeros, is_needed: life.is_none_or(|it| it.end > steps.end) }
         };
         let end = next.map_or(steps.end, |it| it.steps.end);
-        let is_plain = |own: &Place| places.iter().all(|it| it == own || !it.overlaps(*own));
-        let next =
-            next.and_then(|it| it.launch.as_ref().ok()).filter(|it| it.places.iter().all(is_plain));
+        let is_unaliased = |own: &Place| places.iter().all(|it| it == own || !it.overlaps(*own));
+        let next = next
+            .and_then(|it| it.launch.as_ref().ok())
+            .filter(|it| it.places.iter().all(is_unaliased));
         let next = next.map(|it| it.member(&mut places.clone()));
         let assumed = steps.start..if next.is_some() { end } else { steps.end };
         let group = Group { members, next, arrays: places.iter().map(array).collect(), room };
@@ -151,7 +157,7 @@ impl<'a> Run<'a> {
 
     /// Those of all the launches.
     pub fn words(&self) -> Words {
-        self.launches.iter().flat_map(|it| it.set_up.words.iter().copied()).collect()
+        self.launches.iter().flat_map(|it| it.after_setup.words.iter().copied()).collect()
     }
 
     /// Where those of each step start.
@@ -159,7 +165,7 @@ impl<'a> Run<'a> {
         let (mut first_words, mut earlier) = (Vec::new(), 0);
         for launch in &self.launches {
             first_words.extend(launch.first_words.iter().map(|it| earlier + it));
-            earlier += launch.set_up.words.len();
+            earlier += launch.after_setup.words.len();
         }
         first_words
     }
