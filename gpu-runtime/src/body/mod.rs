@@ -5,6 +5,7 @@ mod context;
 mod frame;
 mod lanes;
 mod observer;
+mod operations;
 mod printout;
 mod setup;
 mod sieve;
@@ -13,13 +14,11 @@ mod tallies;
 mod view;
 
 pub use crate::value::{AccessMode, View};
-pub use context::{
-    CHECK_ALL, Context, Fault, Flow, KeptConstant, address, field, float, iterations, neutral,
-    read_field, stored, to_index, write_field,
-};
+pub use context::{CHECK_ALL, Context, Fault, Flow, KeptConstant};
 pub use frame::{Frame, Input, Inputs};
 pub use lanes::*;
 pub use observer::{Access, Observer};
+pub use operations::*;
 #[cfg(feature = "testing")]
 pub use printout::printed;
 pub use printout::{Line, Lines, Printout};

@@ -1,7 +1,7 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
 use super::passes::Passes;
-use super::{Options, Request, afresh, guarded, plain, proofs, repeat};
+use super::{Request, afresh, guarded, plain, proofs, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{BoundArray, Job, Submitted};
 use crate::body::Printout;
@@ -26,60 +26,6 @@ pub struct ProvedLaunch<'a> {
     printout: Option<Arc<Printout>>,
 }
 
-/// Builds what a queued launch needs. Its `let`s read their buffers on the device if they can: they
-/// may use a type, or take room, that only the host has.
-pub fn prepare_to_queue(
-    instance: &'static Instance,
-    options: &Options,
-    device: &Device,
-) -> Result<Option<&'static SetupOnDevice>> {
-    let is_ready = |it: &&'static SetupOnDevice| {
-        let mut kernels = it.prologue.iter().map(|(prologue, _)| prologue).chain([&it.nest]);
-        let prepared = kernels.try_for_each(|kernel| options.prepare(kernel, device, &[]));
-        let tell =
-            |error: &_| log::debug!("the `let`s of `{}` run on the host: {error}", instance.name());
-        prepared.inspect_err(tell).is_ok()
-    };
-    let is_queued = device.backend().queues_work() && !options.is_split();
-    match is_queued.then(|| instance.setup_on_device()).flatten().filter(is_ready) {
-        None => options.prepare(instance, device, &[]).map(|()| None),
-        on_device => Ok(on_device),
-    }
-}
-
-/// Builds all that any launch of a kernel with these options would wait for.
-pub fn prepare_every_launch(
-    instance: &'static Instance,
-    options: &Options,
-    device: &Device,
-) -> Result<()> {
-    let kernel = prepare_to_queue(instance, options, device)?.map_or(instance, |it| &it.nest);
-    options.prepare(kernel, device, &kernel.sites)?;
-    device.backend().prepare_job(kernel, None)
-}
-
-/// Has other threads begin on what [`prepare_ahead`] would build, for a kernel that is new to the device.
-pub fn start_builds(request: &Request, device: &Device) {
-    let on_device = request.instance.setup_on_device();
-    let kernel = on_device.map_or(request.instance, |it| &it.nest);
-    if device.backend().is_new(kernel) {
-        let launch = ProvedLaunch::foreseen(request, on_device);
-        let unproved = launch.as_ref().map_or(&kernel.sites[..], ProvedLaunch::unproved);
-        device.backend().start_builds(kernel, unproved);
-    }
-}
-
-/// Builds what a request will need when it is queued, and the orders of sums that other scalars might.
-pub fn prepare_ahead(request: &Request, device: &Device) -> Result<()> {
-    let Request { instance, options, .. } = request;
-    let on_device = prepare_to_queue(instance, options, device)?;
-    let Some(launch) = ProvedLaunch::foreseen(request, on_device) else {
-        return prepare_every_launch(instance, options, device);
-    };
-    launch.prepare(device)?;
-    device.backend().prepare_job(launch.kernel(), None)
-}
-
 /// What a request will do with each buffer, as far as can be told while earlier work may still
 /// change their elements.
 pub fn foreseen_uses<'a>(request: &'a Request<'a>) -> Vec<Use<'a>> {
@@ -95,7 +41,7 @@ impl<'a> ProvedLaunch<'a> {
         Self::with(request, None, None, request.printout())
     }
 
-    /// The same behind the work of a submission, given what [`prepare_to_queue`] chose.
+    /// The same behind the work of a submission, given what [`prepare_to_queue`](super::prepare_to_queue) chose.
     pub fn queued(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
@@ -166,7 +112,7 @@ impl<'a> ProvedLaunch<'a> {
     }
 
     /// The checks that its passes may need.
-    fn unproved(&self) -> &[SiteId] {
+    pub(super) fn unproved(&self) -> &[SiteId] {
         match &self.first.proof {
             _ if self.varies() => &self.kernel().sites,
             proof => proof.as_ref().map_or(&[], |it| &it.unproved),
