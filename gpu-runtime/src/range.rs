@@ -7,7 +7,7 @@ use std::ops::{Bound, Range, RangeBounds};
 
 /// The most work-items in one pass of a launch.
 const MOST_ITEMS: u128 = 1 << 40;
-/// The most work-items in a group. OpenCL devices allow fewer.
+/// The most work-items in a group. Drivers allow fewer.
 pub const LARGEST_GROUP: usize = 1 << 16;
 
 /// As `[0, 1, 2].map(of)`, which the compiler does not inline.

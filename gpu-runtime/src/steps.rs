@@ -48,11 +48,11 @@ pub struct Steps {
     pub list: Vec<Step>,
     /// The bytes of each scratch array, the largest first. Each task has them to itself in its turn.
     scratch_bytes: Vec<usize>,
-    /// The first task that needs the most of them, and how much.
+    /// The first task that needs the most scratch memory, and its bytes. An error names it.
     hungriest: (usize, usize),
     scratch: Vec<Storage>,
     replay: Option<ProcessBound<Box<dyn Replay>>>,
-    /// For each step whose last command the replay has kept.
+    /// Each step's last command, if the replay has kept it.
     kept: Vec<Option<Repeatable>>,
 }
 

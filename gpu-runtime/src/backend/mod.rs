@@ -120,6 +120,7 @@ pub struct Job<'a> {
     pub instance: &'static Instance,
     pub words: &'a [u64],
     pub arrays: &'a [BoundArray<'a>],
+    /// The size of the launch's whole range, and the part of it that this job runs.
     pub size: [usize; 3],
     pub tile: Tile,
     pub group: Option<[usize; 3]>,
@@ -189,6 +190,7 @@ pub struct FaultRoute {
     pub upstream: u64,
 }
 
+/// What a back end tells of a job that it has queued or run.
 pub struct Submitted {
     pub used: VariantUsed,
     /// Zero unless the job was timed.
@@ -263,7 +265,7 @@ pub trait Backend: Send + Sync {
         unproved: &[SiteId],
     ) -> Result<()>;
 
-    /// Whether it must build the kernel, and has not begun.
+    /// Whether the device builds kernels, and has never been asked for this one.
     fn is_new(&self, _: &Instance) -> bool {
         false
     }
@@ -342,7 +344,7 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
-    /// Does some work as it does the builds that no launch waits for.
+    /// Runs some work on the threads of the background builds, or at once if it has none.
     fn in_background(&'static self, work: Box<dyn FnOnce() + Send>) {
         work()
     }
@@ -360,6 +362,7 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// What hand-written kernels use, if it has a driver.
     fn raw(&'static self) -> Option<&'static dyn raw::RawDevice> {
         None
     }

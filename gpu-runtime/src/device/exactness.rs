@@ -60,7 +60,7 @@ impl Device {
         promises.into_iter().filter(|(is_kept, _)| !is_kept).map(|(_, otherwise)| otherwise)
     }
 
-    /// Refuses a device that only the user's word, or `fast_math`, can choose.
+    /// Refuses a device whose floats are so inexact that it is chosen only by name, or for `fast_math`.
     pub(crate) fn check_automatic_choice(&self) -> Result<()> {
         use Inexactness::{NoInfinityOrNan, RoundingTowardZero};
         let worst =
@@ -72,7 +72,7 @@ impl Device {
         })
     }
 
-    /// Those that could change a kernel's results.
+    /// The ways in which its floats may differ that could change this kernel's results.
     pub(crate) fn inexactness_for(&self, instance: &Instance) -> impl Iterator<Item = Inexactness> {
         self.inexactness().filter(|it| match it {
             Inexactness::FlushedF64Denormals => instance.computes_with_f64(),

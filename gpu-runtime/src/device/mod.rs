@@ -85,7 +85,7 @@ impl Device {
         })))
     }
 
-    /// Every device, in order of preference: GPUs, accelerators, OpenCL CPUs, threads, sequential.
+    /// Every device, in order of preference: GPUs, accelerators, CPU drivers, threads, sequential.
     /// Discrete GPUs come before integrated ones, and emulators after threads. A card that
     /// OpenCL has too comes again through CUDA and then through Vulkan, after all the other GPUs.
     #[must_use]

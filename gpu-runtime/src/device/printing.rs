@@ -17,7 +17,7 @@ pub struct PrintingJob {
 }
 
 impl FaultLedger {
-    /// Gives the jobs, which print their launches' lines as they are dropped.
+    /// Adds each line to its launch's printout. Gives the jobs, whose drop may then print those.
     pub(super) fn hand_out(&mut self, log: &Log, faults: &[TaskFault]) -> Vec<PrintingJob> {
         let jobs = std::mem::take(&mut self.printing);
         let at = |position| {

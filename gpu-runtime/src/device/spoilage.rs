@@ -134,7 +134,7 @@ pub enum Access {
 pub struct Use<'a>(pub Part<'a>, pub Access);
 
 impl<'a> Use<'a> {
-    /// That of work which sets all of a part.
+    /// A use that sets all of a part.
     pub fn rewriting(part: Part<'a>) -> Self {
         Self(part, Access::Rewrite(0..part.len))
     }

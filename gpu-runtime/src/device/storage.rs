@@ -114,7 +114,7 @@ impl Storage {
         Ok(self.spoilage.fault())
     }
 
-    /// Gives the user that fault.
+    /// Fails with that fault, which then counts as given to the user.
     pub fn check(&self) -> Result<()> {
         self.settled_fault()?.map_or(Ok(()), |fault| Err(fault.give()))
     }

@@ -26,7 +26,7 @@ pub struct Submission<'a> {
     has_seen_fault: Cell<bool>,
     /// Set if its latest job took one command, to which the same call would always lead.
     repeatable: Option<Repeatable>,
-    /// If its jobs come again: how many of the ledger's kernels it has passed this time.
+    /// Within [`Self::several_times`]: the position in the ledger after that of the latest job's kernel.
     passed_kernels: Option<usize>,
     /// Whether a job of it may print. The order of its jobs must then show in their positions.
     prints: bool,

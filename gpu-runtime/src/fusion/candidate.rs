@@ -20,9 +20,9 @@ const LITTLE_WORK_ON_A_CPU: f64 = 1e6;
 const SHORT_ITEM: f64 = 500.0;
 
 pub struct Candidate {
-    /// Those that it stands for.
+    /// The written steps that it stands for.
     pub steps: Range<usize>,
-    /// Those whose ranges and integers it takes for granted.
+    /// The steps whose ranges and integers it takes for granted.
     pub assumed: Range<usize>,
     pub sketch: Sketch,
     /// Where the words of each of its steps start.

@@ -39,7 +39,7 @@ pub enum Fusing {
 /// How far a search for fused steps goes.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct FusionOptions {
-    /// A bit for each of its passes.
+    /// A bit for each kind of fusion, in the order in which they are tried.
     pub kinds: usize,
     /// The most local memory that a fused kernel takes.
     pub local_bytes: usize,
@@ -75,7 +75,7 @@ pub struct Sequence {
     device: Device,
     fusing: Fusing,
     written: Vec<Written>,
-    /// The arrays of each of those.
+    /// The arrays of each written step.
     sources: Vec<Vec<Source>>,
     temporaries: Temporaries,
     notes: Notes,

@@ -36,7 +36,7 @@ pub fn reporter(fused: &Sketch) -> Option<Sketch> {
     Some(Sketch { instance, words: Words::new(), options, places, chunked: None })
 }
 
-/// The memory of the notes that a sequence's launches have had, each with its first task and itself.
+/// For each fused launch of a sequence that leaves notes: its first task, its sketch and their memory.
 #[derive(Default)]
 pub struct Notes(Vec<(usize, Sketch, Storage)>);
 

@@ -114,7 +114,7 @@ pub fn search(
     search.found
 }
 
-/// What all agree on that have one, or else why they cannot be fused.
+/// The value that all have, or `None` if there are none. If two differ, it fails with the reason.
 fn agreed<T: PartialEq>(
     mut all: impl Iterator<Item = T>,
     reason: impl ToString,

@@ -51,7 +51,7 @@ pub fn term_order(sketch: &Sketch, device: &Device) -> Option<TermOrder> {
 }
 
 impl Surveyed {
-    /// Also has the step note what is taken for granted of it.
+    /// Surveys a step or says why it cannot be fused, and notes in it what the survey takes for granted.
     pub fn of(written: &mut Written, device: &Device) -> Result<Self, String> {
         let (sketch, is_unknown) = (&written.sketch, written.unknown_values());
         let Sketch { instance, options, places, .. } = sketch;
@@ -89,7 +89,7 @@ impl Surveyed {
         Ok(surveyed)
     }
 
-    /// Adds those of its places that a group lacks.
+    /// The launch as a member of a group, to whose `places` it adds any of its own that are new.
     fn member(&self, places: &mut Vec<Place>) -> Member<'_> {
         let position = |place: &Place| {
             places.iter().position(|it| it == place).unwrap_or_else(|| {
@@ -107,7 +107,7 @@ impl Surveyed {
 /// Segments that follow each other, as the compiler sees them.
 pub struct Run<'a> {
     pub steps: Range<usize>,
-    /// Those, and the next segment's if the group has that.
+    /// Those steps, and the next segment's if the group relies on it.
     pub assumed: Range<usize>,
     pub launches: Vec<&'a Surveyed>,
     pub group: Group<'a>,
@@ -155,12 +155,12 @@ impl<'a> Run<'a> {
         Ok(Self { steps, assumed, launches, group, places })
     }
 
-    /// Those of all the launches.
+    /// The words of all the launches, end to end.
     pub fn words(&self) -> Words {
         self.launches.iter().flat_map(|it| it.after_setup.words.iter().copied()).collect()
     }
 
-    /// Where those of each step start.
+    /// Where the words of each step start.
     pub fn first_words(&self) -> Vec<usize> {
         let (mut first_words, mut earlier) = (Vec::new(), 0);
         for launch in &self.launches {

@@ -30,7 +30,7 @@ pub enum Backing {
     Scratch(usize),
     /// The position of one life of a temporary.
     Temporary(usize),
-    /// Those that a fused kernel leaves of its faults.
+    /// The notes that a fused kernel leaves of its faults.
     Notes,
 }
 
@@ -111,7 +111,7 @@ pub struct Written {
     pub is_launch: bool,
     /// Those of its arrays that are temporaries.
     pub temporaries: Vec<TemporaryUse>,
-    /// What a fused step takes it for.
+    /// What the candidates take for granted of it, if any has it.
     pub assumed: Option<AfterSetup>,
     /// How often its range has changed under a fused step, and each of its values.
     range_changes: u8,

@@ -81,7 +81,7 @@ struct Array {
     download: Download,
     host: HostData,
     is_temporary: bool,
-    /// From the first task that uses it to the last, and the last that may write it.
+    /// From the first task that uses it to the last.
     users: Option<Range<usize>>,
     last_writer: Option<usize>,
 }

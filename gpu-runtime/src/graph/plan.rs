@@ -200,7 +200,7 @@ impl Plan {
         dot::text(&self.layout, &self.seams())
     }
 
-    /// Whether executions measure their tasks, which makes them wait after every step.
+    /// Whether executions measure their tasks, which makes them wait after every copy and launch.
     pub fn profile(&mut self, is_on: bool) -> &mut Self {
         self.is_profiled = is_on;
         self

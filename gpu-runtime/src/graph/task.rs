@@ -84,7 +84,7 @@ impl Work for Algorithm<'_> {
 }
 
 impl Task {
-    /// Takes each argument after its parameter's name, its elements' size and whether it is written.
+    /// Each argument comes as its parameter's name, its elements' size, whether it is written, and itself.
     fn new<'a>(
         name: &str,
         code: Code,

@@ -8,11 +8,11 @@ use gpu_compiler::fusion::renumbered;
 use gpu_compiler::ir::{Site, SiteId};
 use gpu_compiler::schedule::Schedule;
 
-/// Empty for any other instance.
+/// The instances that a fused one was made from. It is empty for any other.
 #[derive(Clone, Default)]
 pub struct Ancestry {
     pub members: Vec<FusedMember>,
-    /// That of the members which have float totals.
+    /// The order that the members with float totals share.
     pub term_order: Option<TermOrder>,
 }
 

@@ -21,11 +21,11 @@ pub struct Instance {
     /// How many instances were made before it: its place in a [`PerInstance`](super::PerInstance).
     pub(super) id: usize,
     kernel: Kernel,
-    /// Only a macro can make these.
+    /// `None` if it was made at run time, since only a macro can make CPU bodies.
     cpu: Option<Bodies>,
     /// The file and line of a closure.
     pub(super) closure_at: Option<(&'static str, u32)>,
-    /// Whether its items are the user's, unlike those of a prologue or an auditor.
+    /// Whether its items are the user's, unlike those of a prologue or a [`Companion`].
     pub(super) has_work_items: bool,
     /// If a device runs it in another's place: that one, and the sites that show its races.
     pub(super) guarding: Option<(&'static Instance, Vec<RaceSite>)>,
@@ -34,15 +34,15 @@ pub struct Instance {
     broken_assumption: Option<&'static str>,
     /// The constants that may change, as this instance read them.
     changing: Vec<&'static Constant>,
-    /// Those and the converted tables, for CPU bodies.
+    /// The values of those constants and of the converted tables, for CPU bodies.
     pub(crate) kept_constants: Vec<KeptConstant>,
-    /// The same kernel with other values for those.
+    /// The same kernel with other values for the constants that may change.
     next: OnceBox<Instance>,
     on_device: OnceBox<Option<SetupOnDevice>>,
     pub(crate) ancestry: Ancestry,
 }
 
-/// A loop-style kernel whose `let`s read their arrays on the device.
+/// A loop-style kernel whose setup reads its arrays on the device.
 pub struct SetupOnDevice {
     /// A kernel of one work-item that runs first, and how many words it leaves in one more array.
     pub prologue: Option<(Instance, usize)>,

@@ -29,6 +29,7 @@ impl Function {
         Self::of(TypeId::of::<C>(), C::definition(), types, constants, callees, members)
     }
 
+    /// Apart from `new`, so that it is compiled once and not for each function.
     fn of(
         code: TypeId,
         definition: &Definition,
@@ -79,6 +80,7 @@ impl Linker {
         self.position_of(TypeId::of::<C>(), C::describe, assumptions)
     }
 
+    /// Apart from `position`, so that it is compiled once and not for each function.
     fn position_of(
         &mut self,
         code: TypeId,

@@ -171,8 +171,8 @@ impl<'a, State> Launch<'a, State> {
         self
     }
 
-    /// Shares the range among these devices by their measured speed. If the list has a card through
-    /// both OpenCL and CUDA, only the first of the two is used.
+    /// Shares the range among these devices by their measured speed. If the list has one card
+    /// several times, as through OpenCL and CUDA, only the first of them is used.
     pub fn across(mut self, devices: &[Device]) -> Self {
         self.request.options.across = Some(crate::device::each_card_once(devices));
         self
@@ -191,8 +191,8 @@ impl<'a, State> Launch<'a, State> {
         self
     }
 
-    /// Demands Rust's bits. If the kernel uses `f32`, a device with any
-    /// [`Inexactness`](crate::Inexactness) is skipped, or is an error if the launch is bound to it.
+    /// Demands Rust's bits. A device with an [`Inexactness`](crate::Inexactness) in a float type
+    /// that the kernel uses is skipped, or is an error if the launch is bound to it.
     pub fn exact(mut self) -> Self {
         self.request.options.is_exact = true;
         self

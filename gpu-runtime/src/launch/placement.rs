@@ -104,8 +104,8 @@ impl<'a> Placement<'a> {
         self.placed.iter().any(|placed| placed.footprint.is_written)
     }
 
-    /// To be called once the kernel is known not to fault, or after a fault with `is_spoilt`:
-    /// copies then stay behind, since they may hold anything where the upload was skipped.
+    /// Gives the host what the kernel has written, once it is known whether that has faulted. If it
+    /// `is_spoilt`, copies are not downloaded: they may hold anything where the upload was skipped.
     pub fn bring_back(&mut self, is_spoilt: bool) -> Result<()> {
         let mut queued = false;
         for placed in self.placed.iter().filter(|placed| placed.footprint.is_written) {

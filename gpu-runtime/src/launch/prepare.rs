@@ -5,8 +5,8 @@ use super::{Options, ProvedLaunch, Request};
 use crate::kernel::{Instance, SetupOnDevice};
 use crate::{Device, Result};
 
-/// Builds what a queued launch needs. Its `let`s read their buffers on the device if they can: they
-/// may use a type, or take room, that only the host has.
+/// Builds what a queued launch needs. Gives the kernels that run its setup on the device, unless that
+/// must stay on the host, as where it uses a type or takes room that only the host has.
 pub fn prepare_to_queue(
     instance: &'static Instance,
     options: &Options,

@@ -27,7 +27,7 @@ struct Latest {
 
 static PROOFS: PerInstance<PerProcess<Mutex<Latest>>> = PerInstance::new();
 
-/// With `may_widen`, the footprints may be those of other launches too.
+/// The proof for a question. With `may_widen`, its footprints may be those of other launches too.
 pub fn answer(instance: &Instance, question: &Question, may_widen: bool) -> Arc<Proof> {
     let (latest, key) = (PROOFS.get(instance).get(), Key::of(instance, question));
     {

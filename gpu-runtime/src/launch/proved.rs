@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub struct ProvedLaunch<'a> {
     pub request: &'a Request<'a>,
-    /// Set if the device, and not the host, reads arrays for the kernel's `let`s.
+    /// Set if the device, and not the host, reads arrays for the kernel's setup.
     on_device: Option<&'static SetupOnDevice>,
     /// Whether it is for the plain device, which needs no setup and no proof.
     pub is_plain: bool,
@@ -41,7 +41,7 @@ impl<'a> ProvedLaunch<'a> {
         Self::with(request, None, None, request.printout())
     }
 
-    /// The same behind the work of a submission, given what [`prepare_to_queue`](super::prepare_to_queue) chose.
+    /// As `new`, behind the work of a submission, given what [`prepare_to_queue`](super::prepare_to_queue) chose.
     pub fn queued(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
@@ -50,7 +50,7 @@ impl<'a> ProvedLaunch<'a> {
         Self::with(request, on_device, Some(submission), request.printout())
     }
 
-    /// The same before its arrays hold their elements, unless its setup needs those or fails.
+    /// As `new`, before the arrays hold their elements. `None` if the setup needs those, or fails.
     pub fn foreseen(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,

@@ -23,7 +23,7 @@ pub struct Report {
     /// Never empty once the launch has run.
     pub(crate) pieces: SmallVec<[Piece; 1]>,
     skipped: Vec<Skipped>,
-    /// Whether the host had to fetch elements of a buffer for the kernel's `let`s.
+    /// Whether the host had to fetch elements of a buffer for the kernel's setup.
     pub(crate) has_waited: bool,
     pub(crate) peak_bytes: usize,
     pub(crate) profile: Option<Profile>,

@@ -83,12 +83,12 @@ pub struct Probe<'a> {
 impl<'a> Probe<'a> {
     pub const OFF: Self = Self { recorder: None, task: 0 };
 
-    /// That of the first task.
+    /// The probe of the first task.
     pub fn new(recorder: Option<&'a Recorder>) -> Self {
         Self { recorder, task: 0 }
     }
 
-    /// That of the task which comes this many after its own.
+    /// The probe of the task that comes this many after its own.
     pub fn of_task(self, task: usize) -> Self {
         Self { task: self.task + task, ..self }
     }

@@ -1,5 +1,5 @@
 //! Hand-written OpenCL and CUDA kernels, launched on [`Buffer`]s, and the handles that other
-//! libraries need. Nothing can check such code, so this is the one place with `unsafe` functions.
+//! libraries need. Nothing can check such code, so only this module has public `unsafe` functions.
 //!
 //! ```no_run
 //! use gpu_runtime::{Buffer, Device, raw::Program};
@@ -27,7 +27,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::atomic::Ordering::SeqCst;
 
-/// The device's driver, if `is_wanted`. `kind` names those that are.
+/// The device's driver, if it has one and `is_wanted`. `kind` tells the error which devices would do.
 fn driver(device: &Device, is_wanted: bool, kind: &str) -> Result<&'static dyn RawDevice> {
     if device.is_inherited() {
         return Err(inherited_driver());

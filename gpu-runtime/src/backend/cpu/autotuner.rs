@@ -22,7 +22,8 @@ const LONGEST_PERIOD: u64 = 1024;
 /// No lock is waited for, since a forked child may have inherited it locked.
 static RECORDS: PerInstance<Mutex<Vec<Record>>> = PerInstance::new();
 
-/// Launches that are alike: in their lanes and threads, and within factors of two in their work.
+/// Launches that are alike: the number of interleaved bodies, the lanes of the first, the threads,
+/// and the logarithms of the items and of their cost.
 type Class = (usize, [usize; 2], usize, [Option<u32>; 2]);
 
 #[derive(Clone, Copy, Default)]

@@ -25,8 +25,8 @@ fn bins<'a>(job: &'a Job) -> impl Iterator<Item = (usize, Reduction, Range<usize
     })
 }
 
-/// For how many of the threads the job's work repays a copy of this size, and whether those would be
-/// faster than all with atomics. One thread needs no copy.
+/// How many threads the job's work repays a copy of this size for, at least one. Also whether that
+/// many with copies would be faster than all of them with atomics.
 pub fn copies_for(job: &Job, bytes: usize, threads: usize) -> (usize, bool) {
     let repaid = (job.tile.items() * job.proof.cost / BYTE_COST) as usize;
     let copies =
@@ -90,7 +90,7 @@ pub fn make_copies(job: &Job, frame: &mut Frame) {
     }
 }
 
-/// Combines those into the job's arrays.
+/// Combines a thread's copies into the job's arrays.
 ///
 /// # Safety
 /// The blocks must hold the footprints, and every thread must have copies and use these stripes.

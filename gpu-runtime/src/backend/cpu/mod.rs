@@ -70,7 +70,7 @@ unsafe fn fill(start: *mut u8, len: usize, pattern: &[u8]) {
 }
 
 impl Cpu {
-    /// Gives the variant that ran most of the job, and what a check of all of it found.
+    /// Gives the variant that ran most of the job, and [`Submitted::are_apart`].
     ///
     /// # Safety
     /// The job's blocks must be host memory that holds the footprints of its proof.
@@ -84,7 +84,7 @@ impl Cpu {
         let divided = (!is_racecheck).then(|| suspects::divide(job)).flatten();
         if divided.is_none()
             && !is_racecheck
-            // A bet that is lost would print again.
+            // A sifted run may have to be repeated, which would print its lines twice.
             && !job.instance.prints
             // SAFETY: the caller's promise.
             && let Some(sifting) = unsafe { Sifting::new(job, chunks::chunks_and_threads(job, may_use_threads, true).1) }

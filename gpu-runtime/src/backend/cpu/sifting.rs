@@ -111,7 +111,7 @@ impl<'a> Sifting<'a> {
         self.arrays.iter().position(|it| it.doubt.array == array).map(|it| it as u8)
     }
 
-    /// One for a thread.
+    /// A new sieve for one thread.
     pub fn sieve(&self) -> Sieve<'_> {
         Sieve::new(&self.arrays, vec![0; self.words.len()])
     }

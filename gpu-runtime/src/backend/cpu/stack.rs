@@ -39,7 +39,7 @@ pub fn on_threads<T: Send>(
     })
 }
 
-/// Runs `work` on this thread, or on another if the kernel needs that.
+/// Runs `work` on this thread, or on another if the kernel needs a larger stack.
 #[inline]
 pub fn with_enough_stack<T: Send>(
     instance: &Instance,

@@ -23,11 +23,12 @@ pub struct Abilities {
     pub understates_kernel_limits: bool,
 }
 
-/// What a compiler may do to floats, what it may take for a thread, and its language.
+/// What a generated program asks of the driver's compiler.
 #[derive(Clone, Copy, Default)]
 pub struct BuildOptions {
+    /// Whether `/` and `sqrt` may be approximate.
     pub approximates: bool,
-    /// OpenCL is told so in the text.
+    /// Whether products and sums may be fused. OpenCL is told so in the text.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub contracts: bool,
     /// Set only for NVIDIA's GPUs.
@@ -39,7 +40,7 @@ pub struct BuildOptions {
 /// What a compiled kernel takes.
 pub struct Resources {
     pub most_items: usize,
-    /// Without its arguments.
+    /// The local memory that it takes apart from its arguments.
     pub local_bytes: usize,
     pub private_bytes: usize,
 }
@@ -97,7 +98,7 @@ pub trait Driver: Send + Sync + 'static {
     /// A block that holds a copy of some bytes. It waits for no queue.
     fn holding(&self, contents: &[u8]) -> Result<Block>;
 
-    /// One way to make that, through a queue of its own that has no other work.
+    /// Implements [`Self::holding`] through a queue that has no other work.
     #[cfg(any(feature = "cuda", feature = "vulkan"))]
     unsafe fn holding_through(&self, aside: &Self::Queue, contents: &[u8]) -> Result<Block> {
         let block = self.allocate(contents.len())?;
@@ -156,7 +157,7 @@ pub trait Kernel: Send + Sync + 'static {
     /// Gives it local memory that is no argument.
     unsafe fn set_shared(&self, bytes: usize) -> Result<()>;
 
-    /// Does now what its first command with this group, and this local memory, would wait for.
+    /// Prepares it for this group and the local memory that is set, so that its first command need not.
     unsafe fn expect(&self, _group: [usize; 3]) -> Result<()> {
         Ok(())
     }

@@ -43,7 +43,7 @@ pub fn of_reduction(tile: Tile, unit: [usize; 3], is_cpu: bool) -> impl Iterator
     cut(tile, unit, [usize::MAX; 3], items >> log2_up(unit))
 }
 
-/// Of the number of points in a box.
+/// The logarithm of the number of points in a box, rounded up.
 fn log2_up(size: [usize; 3]) -> u32 {
     size.iter().product::<usize>().next_power_of_two().ilog2()
 }

@@ -269,8 +269,8 @@ impl Queue for CommandQueue {
             unchecked.checked + unchecked.events.len() as u64
         };
         // SAFETY: the queue is live.
-        // Host memory that a command uses is freed after this, so a failed wait is tried once more.
         let finish = || unsafe { call!(self.raw.0, clFinish(self.raw.1)) };
+        // Host memory that a command uses is freed after this, so a failed wait is tried once more.
         let finished =
             busy(|| finish().inspect_err(|_| drop(finish())).and(self.check_events(due)));
         self.loss.check().and(finished)

@@ -14,9 +14,9 @@ const OVERLAPPED: usize = 3;
 const LEAST_OVERLAPPED_BYTES: usize = 1 << 20;
 /// Devices share a range in this many cells, which bounds how unevenly they finish.
 const SHARED_CELLS: usize = 256;
-/// The pieces of a launch that is batched only because it is too large.
+/// The size of the pieces of a launch that has no budget.
 const FITTED_PIECE_BYTES: usize = 256 << 20;
-/// Each cell is proved and remembered.
+/// The limit bounds time and memory, since each cell is proved and remembered.
 const MOST_CELLS: usize = 1 << 20;
 
 pub struct Cells {
@@ -29,7 +29,7 @@ pub struct Cells {
     element_bytes: Vec<usize>,
     /// For each array, whether it is read-only and the same in every cell, and so placed once.
     pub is_shared: Vec<bool>,
-    /// The pieces that a device that copies has under way, and the bytes that each may have.
+    /// How many pieces a device with its own copies has under way, and the bytes that each may have.
     pub overlapped: usize,
     piece_bytes: usize,
     buffer_bytes: usize,

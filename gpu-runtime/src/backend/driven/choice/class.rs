@@ -12,7 +12,7 @@ pub struct Class {
     checks: Vec<SiteId>,
     /// What the cache knows it by.
     name: String,
-    /// The latest value of each number, and the one before that was another.
+    /// The latest value of each number, and the last one that differed from it.
     latest: Numbers,
     earlier: Numbers,
 }

@@ -62,7 +62,7 @@ impl<D: Driver> Choice<D> {
 
 pub struct Decision<D: Driver> {
     pub choice: Choice<D>,
-    /// Why it is no faster a variant, unless it is fast and interleaved.
+    /// Why no faster variant runs. It is reported unless the variant is interleaved.
     reason: Reason,
     /// Set if the job is to be timed.
     pub trial: Option<TuningId>,
@@ -167,7 +167,7 @@ impl<D: Driver> Programs<D> {
         }
     }
 
-    /// The scope of the program with just the job's unproved checks, unless the first is that.
+    /// The scope of the program with just the job's unproved checks, unless `first` is that one.
     fn exact_scope(&self, first: &Built<D>, job: &Job) -> Option<Scope> {
         let (checks, group) = (&job.proof.unproved, self.group_to_build_for(job.group));
         (*checks != first.checks || group != first.only_group)
@@ -196,7 +196,7 @@ impl<D: Driver> Programs<D> {
         Ok(General { is_final: lack != Reason::Building, ..general })
     }
 
-    /// The variant that a program was built for, if it can run the job.
+    /// The variant that a program was built for, which is its last, if it can run the job.
     fn last_of(&self, program: &'static Built<D>, job: &Job) -> Option<Choice<D>> {
         let entry = program.entries.last().filter(|it| unsuitable(it, job).is_none())?;
         Some(Choice {

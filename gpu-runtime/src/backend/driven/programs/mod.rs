@@ -58,7 +58,7 @@ pub struct Programs<D: Driver> {
 pub struct Program<D: Driver> {
     scope: Scope,
     built: TryOnce<Built<D>>,
-    /// Of its build in the background.
+    /// Whether a build in the background has been started, and whether that has failed.
     has_started: AtomicBool,
     has_failed: AtomicBool,
 }
@@ -155,8 +155,8 @@ impl<D: Driver> Programs<D> {
         self.instance.sites.len() >= MANY_SITES.max(2 * unproved.len())
     }
 
-    /// The general variants that a launch waits for. They lack some of its checks if it is to wait for
-    /// the code as written too.
+    /// The program of general variants that a launch waits for. If that lacks some of the launch's
+    /// checks, the launch also needs the one [for any launch](Self::for_any_launch).
     pub fn awaited(&self, group: Option<[usize; 3]>, unproved: &[SiteId]) -> Result<&Built<D>> {
         let usual = self.usual(group)?;
         let wants_exact = !has_all(&usual.checks, unproved) && self.prefers_exact_checks(unproved);
