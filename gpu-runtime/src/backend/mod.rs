@@ -204,7 +204,7 @@ pub struct Submitted {
 }
 
 impl Submitted {
-    /// That of a job which the host has run to its end, and has timed if it has a `start`.
+    /// For a job that the host has run to its end. It was timed if it has a `start`.
     pub fn finished(used: VariantUsed, start: Option<Instant>) -> Self {
         let time = start.map_or(Duration::ZERO, |start| start.elapsed());
         Self { used, time, has_faulted: false, is_repeatable: false, are_apart: None }

@@ -116,7 +116,8 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// A recipe may rely on what the `next` segment overwrites. `lives` has the steps of each life of a temporary.
+    /// A recipe may rely on what the `next` segment overwrites. `lives` has the steps of each life
+    /// of a temporary.
     pub fn of(
         segments: &'a [Segment],
         next: Option<&'a Segment>,

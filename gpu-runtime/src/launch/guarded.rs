@@ -79,8 +79,8 @@ pub unsafe fn submit(
 
     // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
     unsafe {
-        let mut tallies = companions.iter().filter(|it| !it.instance.has_totals());
-        tallies.try_for_each(|it| it.submit(submission, job, task, false))?;
+        let mut auditors = companions.iter().filter(|it| !it.instance.has_totals());
+        auditors.try_for_each(|it| it.submit(submission, job, task, false))?;
         let (mut left, mut total) =
             (layout.as_ref().map_or(usize::MAX, |it| it.groups_in_turn), None);
         let turn = per_dimension(|it| {
@@ -133,7 +133,7 @@ impl CompanionArray {
         BoundArray { block: self.memory.block(), offset: -(self.window.start as isize), len }
     }
 
-    /// Queues its kernel. `has_run` tells that whether it comes after the job or before it.
+    /// Queues its kernel, after the job if `has_run` and otherwise before it.
     ///
     /// # Safety
     /// As for [`submit`].

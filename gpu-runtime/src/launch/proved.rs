@@ -41,7 +41,7 @@ impl<'a> ProvedLaunch<'a> {
         Self::with(request, None, None, request.printout())
     }
 
-    /// As `new`, behind the work of a submission, given what [`prepare_to_queue`](super::prepare_to_queue) chose.
+    /// As `new`, behind the work of a submission, given what [`super::prepare_to_queue`] chose.
     pub fn queued(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,

@@ -86,7 +86,8 @@ pub fn submit(
     unsafe { submission.repeat(&call, task, found) }
 }
 
-/// Runs a request if its device remembers its like. A setup that reads buffers must run again, on the host.
+/// Runs a request if its device remembers its like.  One whose setup reads buffers is never repeated
+/// here, since the host must run that again.
 pub fn run(request: &Request) -> Result<Option<Report>> {
     let Some(device) = device_of(request)
         .filter(|_| is_possible(request) && request.instance.setup_reads.is_empty())

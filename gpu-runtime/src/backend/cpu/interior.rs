@@ -20,7 +20,8 @@ const GROWTH: usize = 4;
 type Key = (Vec<u64>, Vec<usize>, [usize; 3], Tile, usize);
 type Answer = Option<(Key, Option<Tile>)>;
 
-/// Each kernel's latest answer. No lock is waited for, since a forked child may have inherited it locked.
+/// Each kernel's latest answer. No lock is waited for, since a forked child may have inherited it
+/// locked.
 static ANSWERS: PerInstance<Mutex<Answer>> = PerInstance::new();
 
 /// A box of the job's items for which every check that depends on no data is proved. The job's items

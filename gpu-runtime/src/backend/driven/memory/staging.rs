@@ -32,7 +32,7 @@ pub struct Channels<D: Driver> {
 }
 
 /// An open channel that one thread has to itself.
-pub struct Held<'a, D: Driver>(MutexGuard<'a, Option<Channel<D>>>, &'a AtomicUsize);
+pub struct TakenChannel<'a, D: Driver>(MutexGuard<'a, Option<Channel<D>>>, &'a AtomicUsize);
 
 impl<D: Driver> Channels<D> {
     pub fn new() -> Self {
@@ -40,7 +40,7 @@ impl<D: Driver> Channels<D> {
     }
 
     /// Never waits: the holder of a channel may be this very thread, inside the thread pool.
-    pub fn take(&self, driver: &D) -> Option<Held<'_, D>> {
+    pub fn take(&self, driver: &D) -> Option<TakenChannel<'_, D>> {
         let mut held = self.channels.iter().find_map(|channel| channel.try_lock().ok())?;
         if held.is_none() {
             let opened = driver.queue(Purpose::Copies).and_then(|queue| {
@@ -49,11 +49,11 @@ impl<D: Driver> Channels<D> {
             let warn = |error: &_| log::warn!("copying without pinned memory: {error}");
             *held = Some(opened.inspect_err(warn).ok()?);
         }
-        Some(Held(held, &self.busy))
+        Some(TakenChannel(held, &self.busy))
     }
 }
 
-impl<D: Driver> Held<'_, D> {
+impl<D: Driver> TakenChannel<'_, D> {
     /// Waits until an upload or a download is complete.
     ///
     /// # Safety
