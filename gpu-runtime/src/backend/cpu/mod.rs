@@ -75,31 +75,33 @@ impl Cpu {
     /// # Safety
     /// The job's blocks must be host memory that holds the footprints of its proof.
     unsafe fn run(self, job: &Job) -> Result<(VariantUsed, Option<bool>)> {
-        let (is_racecheck, may_use_threads) = (self == Self::Racecheck, self == Self::Threads);
+        let may_use_threads = self == Self::Threads;
         // SAFETY: the caller's promise, and only items that cannot collide go unchecked.
         let run = |job: &Job, check: RaceCheck| unsafe { chunks::run(job, may_use_threads, check) };
-        if job.proof.doubts.is_empty() && !is_racecheck {
+        let watch_all = || {
+            let watch = &Watch::new(job, self == Self::Racecheck)?;
+            Ok((run(job, RaceCheck::Watch(watch))?, Some(watch.found_apart())))
+        };
+        if self == Self::Racecheck {
+            return watch_all();
+        }
+        if job.proof.doubts.is_empty() {
             return Ok((run(job, RaceCheck::None)?, None));
         }
-        let divided = (!is_racecheck).then(|| suspects::divide(job)).flatten();
-        if divided.is_none()
-            && !is_racecheck
-            // A sifted run may have to be repeated, which would print its lines twice.
-            && !job.instance.prints
+        let Some([suspects, others]) = suspects::divide(job) else {
+            let (_, threads) = chunks::chunks_and_threads(job, may_use_threads, true);
             // SAFETY: the caller's promise.
-            && let Some(sifting) = unsafe { Sifting::new(job, chunks::chunks_and_threads(job, may_use_threads, true).1) }
-        {
-            match run(job, RaceCheck::Sifting(&sifting)) {
-                Ok(used) if sifting.found_apart() => return Ok((used, Some(true))),
-                // SAFETY: the caller's promise, and the threads have ended.
-                _ => unsafe { sifting.restore() },
+            if let Some(sifting) = unsafe { Sifting::new(job, threads) } {
+                match run(job, RaceCheck::Sifting(&sifting)) {
+                    Ok(used) if sifting.found_apart() => return Ok((used, Some(true))),
+                    // SAFETY: the caller's promise, and the threads have ended.
+                    _ => unsafe { sifting.restore() },
+                }
             }
-        }
-        let watch = &Watch::new(job, is_racecheck)?;
-        let watched = RaceCheck::Watch(watch);
-        let Some([suspects, others]) = divided else {
-            return Ok((run(job, watched)?, Some(watch.found_apart())));
+            return watch_all();
         };
+        let watch = &Watch::new(job, false)?;
+        let watched = RaceCheck::Watch(watch);
         suspects.into_iter().try_for_each(|tile| run(&Job { tile, ..*job }, watched).map(drop))?;
         let (cleared, mut used) = (Arc::new(job.proof.after_check(true)), None);
         let (proof, check) =

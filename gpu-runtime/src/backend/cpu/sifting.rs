@@ -59,7 +59,8 @@ impl Saved {
 }
 
 impl<'a> Sifting<'a> {
-    /// `None` if the job has groups, or too little work for the size of its arrays.
+    /// `None` if the job has groups, has too little work for the size of its arrays, or prints, which
+    /// a second run would repeat.
     ///
     /// # Safety
     /// The job's blocks must be host memory that holds the footprints of its proof.
@@ -67,6 +68,7 @@ impl<'a> Sifting<'a> {
         let (instance, proof) = (job.instance, job.proof);
         let is_large = |it: &Doubt| instance.arrays[it.array].element.size() > MOST_SIFTED_BYTES;
         if instance.is_grouped
+            || instance.prints
             || proof.doubts.len() > u8::MAX.into()
             || proof.doubts.iter().any(is_large)
         {
