@@ -3,11 +3,13 @@
 //! The list can be rewritten until it is prepared. From then on its programs and scratch memory are
 //! ready, and where the driver can, a list that is queued again and again goes as one launch.
 
-use crate::array::{ArgumentKind, ArrayKey};
+use crate::array::ArgumentKind;
 use crate::backend::Replay;
 use crate::device::{Part, Repeatable, Storage, Submission};
 use crate::kernel::Instance;
-use crate::launch::{Callback, Chunked, Options, Request, prepare_ahead, start_builds, submit_in};
+use crate::launch::{
+    Chunked, Options, ProgressCallback, Request, prepare_ahead, start_builds, submit_in,
+};
 use crate::profile::Probe;
 use crate::sync::ProcessBound;
 use crate::value::Words;
@@ -46,18 +48,18 @@ pub struct Steps {
     pub list: Vec<Step>,
     /// The bytes of each scratch array, the largest first. Each task has them to itself in its turn.
     scratch_bytes: Vec<usize>,
-    /// The first task that needs the most of them, and how much.
+    /// The first task that needs the most scratch memory, and its bytes. An error names it.
     hungriest: (usize, usize),
     scratch: Vec<Storage>,
     replay: Option<ProcessBound<Box<dyn Replay>>>,
-    /// For each step whose last command the replay has kept.
+    /// Each step's last command, if the replay has kept it.
     kept: Vec<Option<Repeatable>>,
 }
 
 /// The callbacks of the steps that were queued, each with its work-items.
 #[must_use]
 #[derive(Default)]
-pub struct Callbacks(Vec<(Callback, u64)>);
+pub struct Callbacks(Vec<(ProgressCallback, u64)>);
 
 impl Callbacks {
     pub fn call(self) {
@@ -109,9 +111,7 @@ impl Steps {
                 Source::Given(at) => len_of(at),
                 Source::Shared { len, .. } | Source::Scratch { len, .. } => len,
             });
-            let arrays =
-                lens.map(|len| ArgumentKind::Graph(ArrayKey { len, ..ArrayKey::default() }));
-            Request::of(instance, words, arrays, options.clone())
+            Request::of(instance, words, lens.map(ArgumentKind::unplaced), options.clone())
         };
         // Other threads build from the last step back, and this one from the first on.
         self.list.iter().skip(1).rev().for_each(|step| start_builds(&request(step), device));

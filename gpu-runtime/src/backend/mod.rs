@@ -24,7 +24,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// From this size a copy may wait for the device and use the thread pool.
 pub const LARGE_COPY: usize = 2 << 20;
@@ -120,6 +120,7 @@ pub struct Job<'a> {
     pub instance: &'static Instance,
     pub words: &'a [u64],
     pub arrays: &'a [BoundArray<'a>],
+    /// The size of the launch's whole range, and the part of it that this job runs.
     pub size: [usize; 3],
     pub tile: Tile,
     pub group: Option<[usize; 3]>,
@@ -142,6 +143,11 @@ impl Job<'_> {
     /// Whether every size, and so every index that is in bounds, is below 2^31, as is the number of items.
     pub fn is_narrow(&self) -> bool {
         self.instance.is_narrow(self.tile.items(), self.size, &|id| self.arrays[id].len, self.words)
+    }
+
+    /// Its group, if its kernel is a work-group kernel. For any other a group is only a hint.
+    pub fn required_group(&self) -> Option<[usize; 3]> {
+        self.group.filter(|_| self.instance.is_grouped)
     }
 
     /// Whether a reduction gets the number of groups that suits a kernel with checks.
@@ -178,12 +184,13 @@ pub struct CachedLaunch {
 pub struct FaultRoute {
     /// The number of one of the device's fault records.
     pub record: usize,
-    /// What the record is to say of the job's kernel.
-    pub task: usize,
+    /// The position of the job's kernel in the device's ledger, by which the record names it.
+    pub position: usize,
     /// One bit for the record of each launch that it depends on.
     pub upstream: u64,
 }
 
+/// What a back end tells of a job that it has queued or run.
 pub struct Submitted {
     pub used: VariantUsed,
     /// Zero unless the job was timed.
@@ -197,6 +204,12 @@ pub struct Submitted {
 }
 
 impl Submitted {
+    /// For a job that the host has run to its end. It was timed if it has a `start`.
+    pub fn finished(used: VariantUsed, start: Option<Instant>) -> Self {
+        let time = start.map_or(Duration::ZERO, |start| start.elapsed());
+        Self { used, time, has_faulted: false, is_repeatable: false, are_apart: None }
+    }
+
     /// Keeps the first job's variant, and the time of all.
     pub fn add(total: &mut Option<Self>, next: Self) -> &Self {
         let total = total.get_or_insert(Self { time: Duration::ZERO, ..next });
@@ -209,7 +222,8 @@ impl Submitted {
 /// What a device left in one of its fault records.
 pub struct RecordedFault {
     pub record: usize,
-    pub task: usize,
+    /// As in its job's [`FaultRoute`].
+    pub position: usize,
     pub site: usize,
     /// The values for its site's message, and then any words.
     pub words: Vec<u64>,
@@ -251,7 +265,7 @@ pub trait Backend: Send + Sync {
         unproved: &[SiteId],
     ) -> Result<()>;
 
-    /// Whether it must build the kernel, and has not begun.
+    /// Whether the device builds kernels, and has never been asked for this one.
     fn is_new(&self, _: &Instance) -> bool {
         false
     }
@@ -330,7 +344,7 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
-    /// Does some work as it does the builds that no launch waits for.
+    /// Runs some work on the threads of the background builds, or at once if it has none.
     fn in_background(&'static self, work: Box<dyn FnOnce() + Send>) {
         work()
     }
@@ -348,6 +362,7 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// What hand-written kernels use, if it has a driver.
     fn raw(&'static self) -> Option<&'static dyn raw::RawDevice> {
         None
     }

@@ -2,9 +2,9 @@
 #![deny(unsafe_code)]
 
 use super::notes;
+use super::segment::{Run, term_order};
 use super::trial::Trial;
-use super::unit::{Run, term_order};
-use super::written::{SetUp, Sketch, Written};
+use super::written::{AfterSetup, Sketch, Written};
 use crate::launch::{ProvedLaunch, prepare_ahead};
 use crate::{Device, DeviceKind};
 use gpu_compiler::fusion::Reason;
@@ -20,9 +20,9 @@ const LITTLE_WORK_ON_A_CPU: f64 = 1e6;
 const SHORT_ITEM: f64 = 500.0;
 
 pub struct Candidate {
-    /// Those that it stands for.
+    /// The written steps that it stands for.
     pub steps: Range<usize>,
-    /// Those whose ranges and integers it takes for granted.
+    /// The steps whose ranges and integers it takes for granted.
     pub assumed: Range<usize>,
     pub sketch: Sketch,
     /// Where the words of each of its steps start.
@@ -105,11 +105,11 @@ impl Candidate {
 
     /// Takes the words of its steps, and says whether all that it assumes of them still holds.
     pub fn take_words(&mut self, written: &[Written]) -> bool {
-        let set_ups = || written[self.assumed.clone()].iter().map_while(|it| it.assumed.as_ref());
-        for (SetUp { words, .. }, &first) in set_ups().zip(&self.first_words) {
+        let assumed = || written[self.assumed.clone()].iter().map_while(|it| it.assumed.as_ref());
+        for (AfterSetup { words, .. }, &first) in assumed().zip(&self.first_words) {
             self.sketch.words[first..][..words.len()].copy_from_slice(words);
         }
-        set_ups().count() == self.assumed.len()
+        assumed().count() == self.assumed.len()
     }
 }
 

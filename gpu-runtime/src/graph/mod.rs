@@ -81,7 +81,7 @@ struct Array {
     download: Download,
     host: HostData,
     is_temporary: bool,
-    /// From the first task that uses it to the last, and the last that may write it.
+    /// From the first task that uses it to the last.
     users: Option<Range<usize>>,
     last_writer: Option<usize>,
 }
@@ -249,11 +249,9 @@ impl Graph {
             )));
         }
         let task = launch.into_task(name, self)?.0;
-        self.0.device = self
-            .0
-            .device
-            .take()
-            .or_else(|| task.shared().next().map(|it| it.0.storage.device().clone()));
+        if let Some((part, _)) = task.shared().next() {
+            self.0.device.get_or_insert_with(|| part.storage.device().clone());
+        }
         let position = self.0.tasks.len();
         for (array, writes) in task.uses() {
             let array = &mut self.0.arrays[array];

@@ -60,7 +60,7 @@ impl Plan {
     pub fn choose_device(&mut self, policy: Policy) -> Result<Decision> {
         let mut candidates = Device::all();
         candidates.retain(|device| device.kind() != DeviceKind::Sequential);
-        candidates.retain(|device| self.is_fast_math() || device.check_unnamed().is_ok());
+        candidates.retain(|device| self.is_fast_math() || device.check_automatic_choice().is_ok());
         self.choose_among(policy, &candidates)
     }
 
@@ -113,16 +113,10 @@ impl Plan {
     /// A plan with the same data as this one has now.
     fn copy_on(&self, device: &Device) -> Result<Self> {
         let mut copy = Self::new(self.layout.clone());
-        copy.on(device)
-            .set_fusing(self.fusing)
-            .profile(false)
-            .layout
-            .tasks
-            .iter_mut()
-            .for_each(|task| task.options.progress = None);
+        copy.on(device).set_fusing(self.fusing).profile(false);
+        copy.layout.tasks.iter_mut().for_each(|task| task.options.progress = None);
         copy.prepare(device, Probe::OFF)?;
-        for (at, replicas) in
-            self.replicas.iter().enumerate().filter(|(_, replicas)| replicas.current().is_some())
+        for (at, replicas) in self.replicas.iter().enumerate().filter(|it| it.1.current().is_some())
         {
             let array = &self.layout.arrays[at];
             if let Some(users) = array.users.as_ref().filter(|_| !array.is_temporary) {

@@ -3,7 +3,7 @@
 
 use super::{Graph, Layout};
 use crate::algorithms::Algorithm;
-use crate::algorithms::recipe::{Recipe, Usage};
+use crate::algorithms::outline::{Outline, Usage};
 use crate::array::ArgumentKind;
 use crate::device::Part;
 use crate::kernel::{Instance, Role};
@@ -36,7 +36,7 @@ pub struct Task {
 pub enum Code {
     /// With its scalars.
     Kernel(&'static Instance, Words),
-    Algorithm(Recipe),
+    Algorithm(Outline),
 }
 
 #[derive(Clone)]
@@ -65,7 +65,7 @@ impl Work for Launch<'_> {
         let task = Task::new(name, code, arrays, request.options.clone(), &graph.0)?;
         request
             .check_arguments()
-            .map(|()| task)
+            .map(|()| Sealed(task))
             .map_err(|error| error.within(format_args!("task `{name}`")))
     }
 }
@@ -74,24 +74,24 @@ impl Work for Algorithm<'_> {
     fn into_task(self, name: &str, graph: &Graph) -> Result<Sealed> {
         self.refusal.map_or(Ok(()), |error| Err(error.within(format_args!("task `{name}`"))))?;
         let arrays =
-            self.recipe.params.iter().zip(self.arrays).map(|(param, it)| {
+            self.outline.params.iter().zip(self.arrays).map(|(param, it)| {
                 (param.name, param.element_bytes, param.usage != Usage::Read, it)
             });
         let options = Options { device: self.device, ..Options::default() };
-        Task::new(name, Code::Algorithm(self.recipe.clone()), arrays, options, &graph.0)
+        Task::new(name, Code::Algorithm(self.outline.clone()), arrays, options, &graph.0)
+            .map(Sealed)
     }
 }
 
 impl Task {
-    /// Takes each argument after its parameter's name, its elements' size and whether it is written.
-    #[allow(clippy::new_ret_no_self)]
+    /// Each argument comes as its parameter's name, its elements' size, whether it is written, and itself.
     fn new<'a>(
         name: &str,
         code: Code,
         arguments: impl Iterator<Item = (&'static str, usize, bool, ArgumentKind<'a>)>,
         options: Options,
         layout: &Layout,
-    ) -> Result<Sealed> {
+    ) -> Result<Self> {
         let within = |error: Error, array: &str| {
             error.within(format_args!("task `{name}`, argument `{array}`"))
         };
@@ -114,12 +114,8 @@ impl Task {
                     "a task takes only its graph's arrays and buffers; add the data with `Graph::input`, or pass a `Buffer`",
                 )),
             };
-            arrays.push(Operand {
-                name,
-                element_bytes,
-                writes,
-                source: source.map_err(|error| within(error, name))?,
-            });
+            let source = source.map_err(|error| within(error, name))?;
+            arrays.push(Operand { name, element_bytes, writes, source });
         }
         let task = Self { name: name.to_owned(), code, arrays, options };
         let is_repeated = |array: usize| task.uses().filter(|other| other.0 == array).count() > 1;
@@ -134,7 +130,7 @@ impl Task {
         device
             .map_or(Ok(()), |device| task.check_home(device))
             .map_err(|error| task.named(&error))?;
-        Ok(Sealed(task))
+        Ok(task)
     }
 
     /// Each of the graph's own arrays that it has, with whether it may write it.
@@ -166,7 +162,7 @@ impl Task {
     /// Whether it runs by itself on a device, and not in the queue with its neighbours.
     pub fn runs_alone(&self, device: &Device) -> bool {
         self.options.is_split()
-            || matches!(&self.code, Code::Algorithm(recipe) if !recipe.has_kernels_on(device))
+            || matches!(&self.code, Code::Algorithm(outline) if !outline.has_kernels_on(device))
     }
 
     /// The devices that run it, in a plan that has this one.
@@ -179,7 +175,7 @@ impl Task {
     pub fn lower(&self, number: usize, into: &mut Steps) {
         let arrays = self.arrays.iter().map(|it| it.source.clone());
         match &self.code {
-            Code::Algorithm(recipe) => recipe.lower(number, arrays, into),
+            Code::Algorithm(outline) => outline.lower(number, arrays, into),
             Code::Kernel(instance, words) => into.list.push(Step {
                 task: number,
                 instance,

@@ -24,7 +24,7 @@ pub fn prepare(job: &Job, device: &Device) -> Result<&'static GuardedInstance> {
 }
 
 /// The array that is added for one reduction, and the kernel that runs over it.
-struct Companion {
+struct CompanionArray {
     array: usize,
     instance: &'static Instance,
     /// The job's work-items if the array holds their terms, and otherwise the elements of a tally.
@@ -48,9 +48,10 @@ pub unsafe fn submit(
     let device = &submission.device().clone();
     let guarded = prepare(job, device)?;
     limit("local memory", job.instance.all_local_bytes(job.words), device.limits().local_bytes)?;
-    let companions = guarded.companions.iter().map(|it| Companion::new(device, job, it.0, &it.1));
+    let companions =
+        guarded.companions.iter().map(|it| CompanionArray::new(device, job, it.0, &it.1));
     let companions = companions.collect::<Result<Vec<_>>>()?;
-    let group = job.group.filter(|_| job.instance.is_grouped).unwrap_or([1; 3]);
+    let group = job.required_group().unwrap_or([1; 3]);
     let counts = job.tile.counts(group);
     let layout = (guarded.marks.as_ref())
         .map(|it| it.arguments(&job.proof.doubts, counts.iter().product(), job.tile.start[0]));
@@ -112,7 +113,7 @@ pub unsafe fn submit(
     }
 }
 
-impl Companion {
+impl CompanionArray {
     fn new(device: &Device, job: &Job, array: usize, instance: &'static Instance) -> Result<Self> {
         let elements = &job.proof.footprints[array].window;
         let end = [elements.end, 1, 1];
@@ -132,7 +133,7 @@ impl Companion {
         BoundArray { block: self.memory.block(), offset: -(self.window.start as isize), len }
     }
 
-    /// Queues it before or after the job `has_run`.
+    /// Queues its kernel, after the job if `has_run` and otherwise before it.
     ///
     /// # Safety
     /// As for [`submit`].
@@ -149,7 +150,7 @@ impl Companion {
         let Self { instance, tile, size, .. } = *self;
         let arrays = &[job.arrays[self.array], self.bound(job)];
         let words = &[has_run.into()][..instance.values.len()];
-        let (lens, items) = (&arrays.map(|it| it.len), per_dimension(|it| tile.range(it)));
+        let (lens, items) = (&arrays.map(|it| it.len), tile.ranges());
         let question = Question { words, lens, size, items, group: [1; 3], passes: 0..1 };
         let proof = &proofs::answer(instance, &question, false);
         let job = Job {

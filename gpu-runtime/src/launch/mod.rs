@@ -9,6 +9,7 @@ mod guarded;
 mod passes;
 mod placement;
 mod plain;
+mod prepare;
 mod proofs;
 mod proved;
 mod repeat;
@@ -23,11 +24,9 @@ pub(crate) use enqueue::submit_in;
 pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};
 
-pub(crate) use proved::{
-    ProvedLaunch, foreseen_uses, prepare_ahead, prepare_every_launch, prepare_to_queue,
-    start_builds,
-};
-pub(crate) use request::{Callback, Options, Request, device_of_arrays};
+pub(crate) use prepare::{prepare_ahead, prepare_every_launch, prepare_to_queue, start_builds};
+pub(crate) use proved::{ProvedLaunch, foreseen_uses};
+pub(crate) use request::{Options, ProgressCallback, Request, device_of_arrays};
 pub use split::Progress;
 
 use crate::array::Argument;
@@ -172,8 +171,8 @@ impl<'a, State> Launch<'a, State> {
         self
     }
 
-    /// Shares the range among these devices by their measured speed. If the list has a card through
-    /// both OpenCL and CUDA, only the first of the two is used.
+    /// Shares the range among these devices by their measured speed. If the list has one card
+    /// several times, as through OpenCL and CUDA, only the first of them is used.
     pub fn across(mut self, devices: &[Device]) -> Self {
         self.request.options.across = Some(crate::device::each_card_once(devices));
         self
@@ -192,8 +191,8 @@ impl<'a, State> Launch<'a, State> {
         self
     }
 
-    /// Demands Rust's bits. If the kernel uses `f32`, a device with any
-    /// [`Inexactness`](crate::Inexactness) is skipped, or is an error if the launch is bound to it.
+    /// Demands Rust's bits. A device with an [`Inexactness`](crate::Inexactness) in a float type
+    /// that the kernel uses is skipped, or is an error if the launch is bound to it.
     pub fn exact(mut self) -> Self {
         self.request.options.is_exact = true;
         self

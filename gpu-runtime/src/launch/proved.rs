@@ -1,7 +1,7 @@
 //! A request with its range worked out and proved: what every way of running a kernel submits.
 
 use super::passes::Passes;
-use super::{Options, Request, afresh, guarded, plain, proofs, repeat};
+use super::{Request, afresh, guarded, plain, proofs, repeat};
 use crate::array::ArgumentKind;
 use crate::backend::{BoundArray, Job, Submitted};
 use crate::body::Printout;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub struct ProvedLaunch<'a> {
     pub request: &'a Request<'a>,
-    /// Set if the device, and not the host, reads arrays for the kernel's `let`s.
+    /// Set if the device, and not the host, reads arrays for the kernel's setup.
     on_device: Option<&'static SetupOnDevice>,
     /// Whether it is for the plain device, which needs no setup and no proof.
     pub is_plain: bool,
@@ -24,60 +24,6 @@ pub struct ProvedLaunch<'a> {
     pub first: Passes,
     /// Set if the kernel prints, and the launch is one that runs.
     printout: Option<Arc<Printout>>,
-}
-
-/// Builds what a queued launch needs. Its `let`s read their buffers on the device if they can: they
-/// may use a type, or take room, that only the host has.
-pub fn prepare_to_queue(
-    instance: &'static Instance,
-    options: &Options,
-    device: &Device,
-) -> Result<Option<&'static SetupOnDevice>> {
-    let is_ready = |it: &&'static SetupOnDevice| {
-        let mut kernels = it.prologue.iter().map(|(prologue, _)| prologue).chain([&it.nest]);
-        let prepared = kernels.try_for_each(|kernel| options.prepare(kernel, device, &[]));
-        let tell =
-            |error: &_| log::debug!("the `let`s of `{}` run on the host: {error}", instance.name());
-        prepared.inspect_err(tell).is_ok()
-    };
-    let is_queued = device.backend().queues_work() && !options.is_split();
-    match is_queued.then(|| instance.setup_on_device()).flatten().filter(is_ready) {
-        None => options.prepare(instance, device, &[]).map(|()| None),
-        on_device => Ok(on_device),
-    }
-}
-
-/// Builds all that any launch of a kernel with these options would wait for.
-pub fn prepare_every_launch(
-    instance: &'static Instance,
-    options: &Options,
-    device: &Device,
-) -> Result<()> {
-    let kernel = prepare_to_queue(instance, options, device)?.map_or(instance, |it| &it.nest);
-    options.prepare(kernel, device, &kernel.sites)?;
-    device.backend().prepare_job(kernel, None)
-}
-
-/// Has other threads begin on what [`prepare_ahead`] would build, for a kernel that is new to the device.
-pub fn start_builds(request: &Request, device: &Device) {
-    let on_device = request.instance.setup_on_device();
-    let kernel = on_device.map_or(request.instance, |it| &it.nest);
-    if device.backend().is_new(kernel) {
-        let launch = ProvedLaunch::foreseen(request, on_device);
-        let unproved = launch.as_ref().map_or(&kernel.sites[..], ProvedLaunch::unproved);
-        device.backend().start_builds(kernel, unproved);
-    }
-}
-
-/// Builds what a request will need when it is queued, and the orders of sums that other scalars might.
-pub fn prepare_ahead(request: &Request, device: &Device) -> Result<()> {
-    let Request { instance, options, .. } = request;
-    let on_device = prepare_to_queue(instance, options, device)?;
-    let Some(launch) = ProvedLaunch::foreseen(request, on_device) else {
-        return prepare_every_launch(instance, options, device);
-    };
-    launch.prepare(device)?;
-    device.backend().prepare_job(launch.kernel(), None)
 }
 
 /// What a request will do with each buffer, as far as can be told while earlier work may still
@@ -95,7 +41,7 @@ impl<'a> ProvedLaunch<'a> {
         Self::with(request, None, None, request.printout())
     }
 
-    /// The same behind the work of a submission, given what [`prepare_to_queue`] chose.
+    /// As `new`, behind the work of a submission, given what [`super::prepare_to_queue`] chose.
     pub fn queued(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
@@ -104,7 +50,7 @@ impl<'a> ProvedLaunch<'a> {
         Self::with(request, on_device, Some(submission), request.printout())
     }
 
-    /// The same before its arrays hold their elements, unless its setup needs those or fails.
+    /// As `new`, before the arrays hold their elements. `None` if the setup needs those, or fails.
     pub fn foreseen(
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
@@ -166,7 +112,7 @@ impl<'a> ProvedLaunch<'a> {
     }
 
     /// The checks that its passes may need.
-    fn unproved(&self) -> &[SiteId] {
+    pub(super) fn unproved(&self) -> &[SiteId] {
         match &self.first.proof {
             _ if self.varies() => &self.kernel().sites,
             proof => proof.as_ref().map_or(&[], |it| &it.unproved),
@@ -257,15 +203,13 @@ impl<'a> ProvedLaunch<'a> {
         submission: &mut Submission,
         arrays: &[BoundArray],
         part: Option<Tile>,
-        number: usize,
+        task: usize,
     ) -> Result<Option<Submitted>> {
         if self.request.options.is_afresh {
-            afresh::restart_buffers(
-                self.request,
-                self.first.proof.is_some()
-                    && !self.needs_guards()
-                    && submission.device().backend().queues_work(),
-            )?;
+            let is_queued = submission.device().backend().queues_work();
+            let device_restarts_totals =
+                is_queued && self.first.proof.is_some() && !self.needs_guards();
+            afresh::restart_buffers(self.request, device_restarts_totals)?;
         }
         if self.is_plain {
             // SAFETY: the caller's promise, and with no proof the footprints are whole.
@@ -274,7 +218,7 @@ impl<'a> ProvedLaunch<'a> {
         let (mut total, mut later) = (None, self.first.numbers.end..self.request.options.passes);
         // SAFETY: the caller's promise.
         let mut submit = |passes: &Passes, submission: &mut Submission| unsafe {
-            self.submit_passes(passes, submission, arrays, (part, number), &mut total)
+            self.submit_passes(passes, submission, arrays, (part, task), &mut total)
         };
         let mut goes_on = submit(&self.first, submission)?;
         while goes_on && let Some(pass) = later.next() {
@@ -299,7 +243,7 @@ impl<'a> ProvedLaunch<'a> {
         passes: &Passes,
         submission: &mut Submission,
         arrays: &[BoundArray],
-        (part, number): (Option<Tile>, usize),
+        (part, task): (Option<Tile>, usize),
         total: &mut Option<Submitted>,
     ) -> Result<bool> {
         let Some(proof) = &passes.proof else { return Ok(true) };
@@ -319,7 +263,7 @@ impl<'a> ProvedLaunch<'a> {
             job.arrays = &with_results;
             let first = Job { instance, proof, tile: Passes::PROLOGUE_TILE, group: None, ..job };
             // SAFETY: the caller's promise, and a back end keeps freed memory until its work is done.
-            unsafe { submission.submit(&first, number) }?;
+            unsafe { submission.submit(&first, task) }?;
         }
         let has_several_jobs = part.is_some() || passes.numbers.len() > 1;
         for pass in passes.numbers.clone() {
@@ -327,7 +271,7 @@ impl<'a> ProvedLaunch<'a> {
                 .then(|| passes.proof_of(self.request, job.instance, job.tile, pass));
             let job = Job { pass, proof: own.as_ref().unwrap_or(proof), ..job };
             // SAFETY: the caller's promise; the proof is for these words, lengths and passes.
-            let ran = unsafe { submit_job(submission, &job, number) };
+            let ran = unsafe { submit_job(submission, &job, task) };
             let goes_on = ran.map(|ran| !Submitted::add(total, ran).has_faulted);
             if !matches!(goes_on, Ok(true)) {
                 self.forget_lines(pass + 1);

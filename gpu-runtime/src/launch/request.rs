@@ -2,7 +2,7 @@
 #![deny(unsafe_code)]
 
 use super::Progress;
-use crate::array::{ArgumentKind, ArrayKey};
+use crate::array::ArgumentKind;
 use crate::body::Printout;
 use crate::device::{Access, Claim, Part, Use, chosen_by_environment};
 use crate::kernel::{ArrayParam, Instance, Role};
@@ -52,7 +52,7 @@ impl<'a> std::ops::Deref for ArrayArguments<'a> {
     }
 }
 
-pub type Callback = Arc<dyn Fn(Progress) + Send + Sync>;
+pub type ProgressCallback = Arc<dyn Fn(Progress) + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -62,7 +62,7 @@ pub struct Options {
     pub passes: usize,
     pub batch: Option<usize>,
     pub across: Option<Vec<Device>>,
-    pub progress: Option<Callback>,
+    pub progress: Option<ProgressCallback>,
     pub is_profiled: bool,
     pub is_exact: bool,
     pub is_afresh: bool,
@@ -97,11 +97,8 @@ impl<'a> Request<'a> {
     /// A request with no arguments yet.
     #[inline]
     pub fn new(instance: &'static Instance, options: Options) -> Self {
-        let arrays = ArrayArguments {
-            few: [ArgumentKind::Graph(ArrayKey::default()); 8],
-            many: Vec::new(),
-            len: 0,
-        };
+        let arrays =
+            ArrayArguments { few: [ArgumentKind::unplaced(0); 8], many: Vec::new(), len: 0 };
         Self { instance, words: Words::new(), arrays, options }
     }
 

@@ -42,23 +42,20 @@ impl Recorder {
                 first_row = tasks.len();
             }
             let name = &lock(&self.names)[span.row];
-            span.row = (first_row..tasks.len())
-                .find(|row| tasks[*row].device == *device)
-                .unwrap_or_else(|| {
-                    let (name, device, zero, none) =
-                        (name.clone(), device.clone(), Duration::ZERO, Transfer::default());
-                    tasks.push(TaskProfile {
-                        name,
-                        device,
-                        build: zero,
-                        upload: none,
-                        kernel: zero,
-                        launches: 0,
-                        download: none,
-                        fusion: None,
-                    });
-                    tasks.len() - 1
+            let known = (first_row..tasks.len()).find(|row| tasks[*row].device == *device);
+            span.row = known.unwrap_or(tasks.len());
+            if known.is_none() {
+                tasks.push(TaskProfile {
+                    name: name.clone(),
+                    device: device.clone(),
+                    build: Duration::ZERO,
+                    upload: Transfer::default(),
+                    kernel: Duration::ZERO,
+                    launches: 0,
+                    download: Transfer::default(),
+                    fusion: None,
                 });
+            }
             let task = &mut tasks[span.row];
             let add = |to: &mut Transfer| {
                 (to.bytes, to.time) = (to.bytes + span.bytes, to.time + span.time)
@@ -76,7 +73,7 @@ impl Recorder {
     }
 }
 
-/// Measures the steps of one task, or just runs them if there is no recorder.
+/// Measures the phases of one task, or just runs them if there is no recorder.
 #[derive(Clone, Copy)]
 pub struct Probe<'a> {
     recorder: Option<&'a Recorder>,
@@ -86,12 +83,12 @@ pub struct Probe<'a> {
 impl<'a> Probe<'a> {
     pub const OFF: Self = Self { recorder: None, task: 0 };
 
-    /// That of the first task.
+    /// The probe of the first task.
     pub fn new(recorder: Option<&'a Recorder>) -> Self {
         Self { recorder, task: 0 }
     }
 
-    /// That of the task which comes this many after its own.
+    /// The probe of the task that comes this many after its own.
     pub fn of_task(self, task: usize) -> Self {
         Self { task: self.task + task, ..self }
     }
@@ -102,11 +99,11 @@ impl<'a> Probe<'a> {
 
     /// Measures work that the host does in a kernel's place.
     pub fn on_host(self, device: &Device, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.step(device, Phase::Kernel, 0, work, |()| None)
+        self.measure(device, Phase::Kernel, 0, work, |()| None)
     }
 
-    /// `measured` gives the step's own time, where it has a better one than the host's clock.
-    fn step<T>(
+    /// `measured` gives the phase's own time, where it has a better one than the host's clock.
+    fn measure<T>(
         self,
         device: &Device,
         phase: Phase,
@@ -119,19 +116,14 @@ impl<'a> Probe<'a> {
         let result = work()?;
         let after = recorder.origin.elapsed();
         let time = measured(&result).unwrap_or(after - before);
-        let span = Span {
-            row: self.task,
-            phase,
-            start: after.saturating_sub(time).max(before),
-            time,
-            bytes,
-        };
+        let start = after.saturating_sub(time).max(before);
+        let span = Span { row: self.task, phase, start, time, bytes };
         lock(&recorder.spans).push((device.clone(), span));
         Ok(result)
     }
 
     pub fn build<T>(self, device: &Device, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.step(device, Phase::Build, 0, work, |_| None)
+        self.measure(device, Phase::Build, 0, work, |_| None)
     }
 
     pub fn copy(
@@ -142,7 +134,7 @@ impl<'a> Probe<'a> {
         work: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let wait = || self.recorder.map_or(Ok(()), |_| device.backend().finish());
-        self.step(device, phase, bytes, || work().and_then(|()| wait()), |()| None)
+        self.measure(device, phase, bytes, || work().and_then(|()| wait()), |()| None)
     }
 
     pub fn kernel(
@@ -150,6 +142,6 @@ impl<'a> Probe<'a> {
         device: &Device,
         work: impl FnOnce() -> Result<Option<Submitted>>,
     ) -> Result<Option<Submitted>> {
-        self.step(device, Phase::Kernel, 0, work, |ran| ran.as_ref().map(|ran| ran.time))
+        self.measure(device, Phase::Kernel, 0, work, |ran| ran.as_ref().map(|ran| ran.time))
     }
 }

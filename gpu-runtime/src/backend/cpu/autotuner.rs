@@ -22,7 +22,8 @@ const LONGEST_PERIOD: u64 = 1024;
 /// No lock is waited for, since a forked child may have inherited it locked.
 static RECORDS: PerInstance<Mutex<Vec<Record>>> = PerInstance::new();
 
-/// Launches that are alike: in their lanes and threads, and within factors of two in their work.
+/// Launches that are alike: the number of interleaved bodies, the lanes of the first, the threads,
+/// and the logarithms of the items and of their cost.
 type Class = (usize, [usize; 2], usize, [Option<u32>; 2]);
 
 #[derive(Clone, Copy, Default)]
@@ -36,7 +37,7 @@ struct Record {
 
 impl Record {
     /// How many launches ago the last series started.
-    fn step(&self) -> u64 {
+    fn series_age(&self) -> u64 {
         match self.launches {
             0..SECOND_SERIES => self.launches,
             SECOND_SERIES..LONGEST_PERIOD => self.launches - 4u64.pow(self.launches.ilog(4)),
@@ -46,7 +47,7 @@ impl Record {
 
     /// The candidate that the next launch is a trial of.
     fn on_trial(&self) -> Option<usize> {
-        let Some(candidate) = self.step().checked_sub(1) else { return Some(self.leader) };
+        let Some(candidate) = self.series_age().checked_sub(1) else { return Some(self.leader) };
         Some(candidate as usize).filter(|it| *it <= self.class.0)
     }
 
@@ -54,7 +55,7 @@ impl Record {
     fn note(&mut self, pace: f64) {
         if let Some(candidate) = self.on_trial() {
             let margin = if candidate > self.leader { MARGIN } else { 1.0 };
-            if self.step() == 0 || pace < margin * self.pace {
+            if self.series_age() == 0 || pace < margin * self.pace {
                 (self.leader, self.pace) = (candidate, pace);
             }
         }

@@ -68,20 +68,19 @@ fn totals(job: &Job) -> impl Iterator<Item = (usize, &'static ArrayParam, Reduct
 }
 
 /// How many chunks the job's work is worth, and how many threads.
-pub fn spread(job: &Job, may_use_threads: bool, is_checked: bool) -> (usize, usize) {
+pub fn chunks_and_threads(job: &Job, may_use_threads: bool, is_checked: bool) -> (usize, usize) {
     let cost = job.proof.cost * if is_checked { WATCHED_COST } else { 1.0 };
     let chunks = ((job.tile.items() * cost / CHUNK_WORK) as usize).clamp(1, MOST_CHUNKS);
-    (
-        chunks,
-        if may_use_threads && chunks > 1 { rayon::current_num_threads().min(chunks) } else { 1 },
-    )
+    let threads = if may_use_threads && chunks > 1 { rayon::current_num_threads() } else { 1 };
+    (chunks, threads.min(chunks))
 }
 
 /// # Safety
 /// The job's blocks must be host memory that holds the footprints of its proof. If that has doubts,
 /// there must be a check for them.
 pub unsafe fn run(job: &Job, may_use_threads: bool, check: RaceCheck) -> Result<VariantUsed> {
-    let (wanted, threads) = spread(job, may_use_threads, !matches!(check, RaceCheck::None));
+    let (wanted, threads) =
+        chunks_and_threads(job, may_use_threads, !matches!(check, RaceCheck::None));
     let with_copies = match threads {
         1 => Some(1),
         // SAFETY: the caller's promise.
@@ -108,9 +107,9 @@ pub unsafe fn run(job: &Job, may_use_threads: bool, check: RaceCheck) -> Result<
         // SAFETY: a reduction is bound whole, and no thread uses it yet.
         (id, unsafe { std::slice::from_raw_parts(start, bytes) }.to_vec())
     }));
+    let threads = threading.threads.min(chunks.tiling.count);
     // SAFETY: the caller's promise, and `Chunks::new` has chosen a body that the proof allows.
-    let (threads, work) =
-        (threading.threads.min(chunks.tiling.count), |thread| unsafe { chunks.work(thread) });
+    let work = |thread| unsafe { chunks.work(thread) };
     match stack::needed(job.instance) {
         None => fan_out(threads, work),
         Some(bytes) => stack::on_threads(threads, bytes, work)?,
@@ -132,14 +131,7 @@ fn check_fit(job: &Job, tallies: &Tallies, id: usize, start: &[u8]) -> Result<()
         return Ok(());
     }
     let site = &instance.program.sites[site];
-    Err(instance.error_of(Fault {
-        site,
-        ty: None,
-        values: [0; 2],
-        message: None,
-        item: None,
-        call: site.call,
-    }))
+    Err(instance.error_of(Fault { call: site.call, ..Fault::at(site) }))
 }
 
 impl<'a> Chunks<'a> {
@@ -151,13 +143,8 @@ impl<'a> Chunks<'a> {
     ) -> Result<Self> {
         let Threading { threads, shares_bins, .. } = threading;
         let choice = choice::choose(*job.instance.cpu_bodies()?, job, threading);
-        let group = job.group.filter(|_| job.instance.is_grouped);
-        let tiling = Tiling::new(
-            job,
-            group.unwrap_or([choice.unit[0], choice.unit[1], 1]),
-            wanted_chunks,
-            threads,
-        );
+        let unit = job.required_group().unwrap_or([choice.unit[0], choice.unit[1], 1]);
+        let tiling = Tiling::new(job, unit, wanted_chunks, threads);
         let totals =
             (0..tiling.count * job.instance.partial_words()).map(|_| AtomicU64::new(0)).collect();
         let is_timed = choice.may_be_timed
@@ -218,7 +205,7 @@ impl<'a> Chunks<'a> {
         }
         let mut watcher = None;
         let mut cx = Context::new(&job.instance.kept_constants, None);
-        cx.group = job.group.filter(|_| job.instance.is_grouped).unwrap_or([1; 3]);
+        cx.group = job.required_group().unwrap_or([1; 3]);
         match self.check {
             RaceCheck::None => {}
             RaceCheck::Sifting(sifting) => cx.sieve = sifting.sieve(),
@@ -286,11 +273,9 @@ impl<'a> Chunks<'a> {
         if let Some((interior, checked)) = self.choice.interior {
             let edges;
             (piece, edges) = interior::divide(piece, interior);
-            edges
-                .into_iter()
-                .flatten()
-                .filter(|it| !it.is_empty())
-                .try_for_each(|it| run(checked, it))?;
+            for edge in edges.into_iter().flatten().filter(|it| !it.is_empty()) {
+                run(checked, edge)?;
+            }
         }
         match interleaved.first() {
             _ if piece.is_empty() => Ok(()),

@@ -17,7 +17,7 @@ mod tiling;
 mod watch;
 
 pub use bins::copies_for;
-pub use stack::with_room;
+pub use stack::with_enough_stack;
 
 use self::chunks::RaceCheck;
 use self::plain::PlainBody;
@@ -27,7 +27,7 @@ use super::{Backend, Block, FaultRoute, Job, Move, Submitted};
 use crate::description::HOST_LOCAL_BYTES;
 use crate::kernel::Instance;
 use crate::variant::VariantUsed;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result, limit};
 use gpu_compiler::ir::SiteId;
 use std::alloc::{self, Layout};
 use std::ops::Range;
@@ -70,36 +70,38 @@ unsafe fn fill(start: *mut u8, len: usize, pattern: &[u8]) {
 }
 
 impl Cpu {
-    /// Gives the variant that ran most of the job, and what a check of all of it found.
+    /// Gives the variant that ran most of the job, and [`Submitted::are_apart`].
     ///
     /// # Safety
     /// The job's blocks must be host memory that holds the footprints of its proof.
     unsafe fn run(self, job: &Job) -> Result<(VariantUsed, Option<bool>)> {
-        let (is_racecheck, may_use_threads) = (self == Self::Racecheck, self == Self::Threads);
+        let may_use_threads = self == Self::Threads;
         // SAFETY: the caller's promise, and only items that cannot collide go unchecked.
         let run = |job: &Job, check: RaceCheck| unsafe { chunks::run(job, may_use_threads, check) };
-        if job.proof.doubts.is_empty() && !is_racecheck {
+        let watch_all = || {
+            let watch = &Watch::new(job, self == Self::Racecheck)?;
+            Ok((run(job, RaceCheck::Watch(watch))?, Some(watch.found_apart())))
+        };
+        if self == Self::Racecheck {
+            return watch_all();
+        }
+        if job.proof.doubts.is_empty() {
             return Ok((run(job, RaceCheck::None)?, None));
         }
-        let divided = (!is_racecheck).then(|| suspects::divide(job)).flatten();
-        if divided.is_none()
-            && !is_racecheck
-            // A bet that is lost would print again.
-            && !job.instance.prints
+        let Some([suspects, others]) = suspects::divide(job) else {
+            let (_, threads) = chunks::chunks_and_threads(job, may_use_threads, true);
             // SAFETY: the caller's promise.
-            && let Some(sifting) = unsafe { Sifting::new(job, chunks::spread(job, may_use_threads, true).1) }
-        {
-            match run(job, RaceCheck::Sifting(&sifting)) {
-                Ok(used) if sifting.found_apart() => return Ok((used, Some(true))),
-                // SAFETY: the caller's promise, and the threads have ended.
-                _ => unsafe { sifting.restore() },
+            if let Some(sifting) = unsafe { Sifting::new(job, threads) } {
+                match run(job, RaceCheck::Sifting(&sifting)) {
+                    Ok(used) if sifting.found_apart() => return Ok((used, Some(true))),
+                    // SAFETY: the caller's promise, and the threads have ended.
+                    _ => unsafe { sifting.restore() },
+                }
             }
-        }
-        let watch = &Watch::new(job, is_racecheck)?;
-        let watched = RaceCheck::Watch(watch);
-        let Some([suspects, others]) = divided else {
-            return Ok((run(job, watched)?, Some(watch.found_apart())));
+            return watch_all();
         };
+        let watch = &Watch::new(job, false)?;
+        let watched = RaceCheck::Watch(watch);
         suspects.into_iter().try_for_each(|tile| run(&Job { tile, ..*job }, watched).map(drop))?;
         let (cleared, mut used) = (Arc::new(job.proof.after_check(true)), None);
         let (proof, check) =
@@ -134,8 +136,8 @@ impl Backend for Cpu {
         }
         let items: usize =
             group.filter(|_| instance.is_grouped).map_or(1, |it| it.iter().product());
-        crate::limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;
-        crate::limit(
+        limit("local memory", instance.local_bytes(), HOST_LOCAL_BYTES)?;
+        limit(
             "private memory in a group",
             instance.private_bytes.saturating_mul(items),
             GROUP_PRIVATE_BYTES,
@@ -147,10 +149,7 @@ impl Backend for Cpu {
         let start = layout(bytes).map(|layout| unsafe { alloc::alloc_zeroed(layout) });
         let start = start.filter(|start| !start.is_null());
         let start = start.ok_or_else(|| {
-            Error::new(
-                ErrorKind::OutOfMemory,
-                format_args!("the host cannot allocate {bytes} bytes"),
-            )
+            Error::out_of_memory(format_args!("the host cannot allocate {bytes} bytes"))
         })?;
         Ok(Block::new(start.cast(), bytes, false))
     }
@@ -188,22 +187,12 @@ impl Backend for Cpu {
 
     unsafe fn submit(&'static self, job: &Job, _: FaultRoute) -> Result<Submitted> {
         if job.instance.has_sized_arrays() {
-            crate::limit(
-                "local memory",
-                job.instance.all_local_bytes(job.words),
-                HOST_LOCAL_BYTES,
-            )?;
+            limit("local memory", job.instance.all_local_bytes(job.words), HOST_LOCAL_BYTES)?;
         }
         let start = job.is_timed.then(Instant::now);
         // SAFETY: the caller has bound the footprints, and the proof is the job's.
         let (used, are_apart) = unsafe { self.run(job) }?;
-        Ok(Submitted {
-            is_repeatable: false,
-            are_apart,
-            used,
-            time: start.map(|start| start.elapsed()).unwrap_or_default(),
-            has_faulted: false,
-        })
+        Ok(Submitted { are_apart, ..Submitted::finished(used, start) })
     }
 
     fn finish(&self) -> Result<()> {

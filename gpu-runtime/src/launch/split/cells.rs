@@ -14,9 +14,9 @@ const OVERLAPPED: usize = 3;
 const LEAST_OVERLAPPED_BYTES: usize = 1 << 20;
 /// Devices share a range in this many cells, which bounds how unevenly they finish.
 const SHARED_CELLS: usize = 256;
-/// The pieces of a launch that is batched only because it is too large.
+/// The size of the pieces of a launch that has no budget.
 const FITTED_PIECE_BYTES: usize = 256 << 20;
-/// Each cell is proved and remembered.
+/// The limit bounds time and memory, since each cell is proved and remembered.
 const MOST_CELLS: usize = 1 << 20;
 
 pub struct Cells {
@@ -29,31 +29,20 @@ pub struct Cells {
     element_bytes: Vec<usize>,
     /// For each array, whether it is read-only and the same in every cell, and so placed once.
     pub is_shared: Vec<bool>,
-    /// The pieces that a device that copies has under way, and the bytes that each may have.
+    /// How many pieces a device with its own copies has under way, and the bytes that each may have.
     pub overlapped: usize,
     piece_bytes: usize,
     buffer_bytes: usize,
 }
 
 impl Cells {
-    /// For a launch with no budget of its own.
-    pub fn plan_to_fit(launch: &ProvedLaunch, devices: &[Device]) -> Result<Self> {
-        Self::plan_within(launch, devices, usize::MAX, FITTED_PIECE_BYTES)
-    }
-
-    pub fn plan(launch: &ProvedLaunch, devices: &[Device], budget: usize) -> Result<Self> {
-        Self::plan_within(launch, devices, budget, usize::MAX)
-    }
-
-    fn plan_within(
-        launch: &ProvedLaunch,
-        devices: &[Device],
-        budget: usize,
-        wanted_piece_bytes: usize,
-    ) -> Result<Self> {
+    /// With no budget, the pieces only have to fit the devices' free memory.
+    pub fn plan(launch: &ProvedLaunch, devices: &[Device], budget: Option<usize>) -> Result<Self> {
+        let wanted_piece_bytes = if budget.is_some() { usize::MAX } else { FITTED_PIECE_BYTES };
         let (request, range) = (launch.request, launch.first.range);
         let (whole, dimension) = (range.tile(), range.dimensions - 1);
-        let budget = devices.iter().map(Device::free_bytes).fold(budget, usize::min);
+        let budget =
+            devices.iter().map(Device::free_bytes).fold(budget.unwrap_or(usize::MAX), usize::min);
         let mut cells = Self {
             whole,
             dimension,

@@ -16,7 +16,7 @@ pub use autotuner::{Autotuner, TuningId};
 
 use super::driver::Driver;
 use super::pieces;
-use super::programs::{Built, Entry, Programs, Progress, Scope, has_all};
+use super::programs::{BuildState, Built, Entry, Programs, Scope, has_all};
 use crate::backend::Job;
 use crate::range::Tile;
 use crate::variant::{Reason, VariantUsed};
@@ -62,7 +62,7 @@ impl<D: Driver> Choice<D> {
 
 pub struct Decision<D: Driver> {
     pub choice: Choice<D>,
-    /// Why it is no faster a variant, unless it is fast and interleaved.
+    /// Why no faster variant runs. It is reported unless the variant is interleaved.
     reason: Reason,
     /// Set if the job is to be timed.
     pub trial: Option<TuningId>,
@@ -82,8 +82,9 @@ impl<D: Driver> Decision<D> {
     pub fn used(&self, programs: &Programs<D>, job: &Job) -> VariantUsed {
         let (variant, checks) = (self.choice.entry.variant, &self.choice.program.checks[..]);
         let shares = |it: Mapping| !matches!(it.teamwork, Teamwork::Alone { .. });
-        let is_plain = variant.is_fast && !variant.schedule.mapping.is_some_and(shares);
-        let unscheduled = programs.workload(job).unscheduled(job.is_narrow()).filter(|_| is_plain);
+        let lacks_teamwork = variant.is_fast && !variant.schedule.mapping.is_some_and(shares);
+        let unscheduled =
+            programs.workload(job).unscheduled(job.is_narrow()).filter(|_| lacks_teamwork);
         VariantUsed {
             variant,
             checks: variant.is_fast.then_some(checks),
@@ -166,9 +167,9 @@ impl<D: Driver> Programs<D> {
         }
     }
 
-    /// The scope of the program with just the job's unproved checks, unless the first is that.
+    /// The scope of the program with just the job's unproved checks, unless `first` is that one.
     fn exact_scope(&self, first: &Built<D>, job: &Job) -> Option<Scope> {
-        let (checks, group) = (&job.proof.unproved, self.binding(job.group));
+        let (checks, group) = (&job.proof.unproved, self.group_to_build_for(job.group));
         (*checks != first.checks || group != first.only_group)
             .then(|| Scope::Checks(checks.clone(), group))
     }
@@ -180,9 +181,9 @@ impl<D: Driver> Programs<D> {
         let (program, lack) = match scope.flatten().map(|it| Some(self.start(self.if_room(it)?))) {
             None => (first, Reason::LittleWork),
             Some(None) => (first, Reason::ManyPrograms),
-            Some(Some(Progress::Failed)) => (first, Reason::FailedBuild),
-            Some(Some(Progress::Building)) => (first, Reason::Building),
-            Some(Some(Progress::Ready(exact))) => (exact, Reason::LittleWork),
+            Some(Some(BuildState::Failed)) => (first, Reason::FailedBuild),
+            Some(Some(BuildState::Building)) => (first, Reason::Building),
+            Some(Some(BuildState::Ready(exact))) => (exact, Reason::LittleWork),
         };
         let general = match self.choices_in(program, job) {
             Ok(general) => general,
@@ -195,7 +196,7 @@ impl<D: Driver> Programs<D> {
         Ok(General { is_final: lack != Reason::Building, ..general })
     }
 
-    /// The variant that a program was built for, if it can run the job.
+    /// The variant that a program was built for, which is its last, if it can run the job.
     fn last_of(&self, program: &'static Built<D>, job: &Job) -> Option<Choice<D>> {
         let entry = program.entries.last().filter(|it| unsuitable(it, job).is_none())?;
         Some(Choice {
@@ -206,7 +207,8 @@ impl<D: Driver> Programs<D> {
     }
 
     fn as_written(&'static self, job: &Job) -> Result<Choice<D>> {
-        let (program, group_items) = (self.masked(job.group)?, self.workload(job).group_items());
+        let (program, group_items) =
+            (self.for_any_launch(job.group)?, self.workload(job).group_items());
         Ok(Choice { program, entry: &program.entries[0], group_items })
     }
 
@@ -248,14 +250,13 @@ fn fits_mapping(mapping: Mapping, groups: &GroupCount, job: &Job) -> bool {
 /// Why a variant cannot run the job.
 fn unsuitable<K>(entry: &Entry<K>, job: &Job) -> Option<Reason> {
     let (schedule, size) = (entry.variant.schedule, job.tile.size());
-    let binding_group = job.group.filter(|_| job.instance.is_grouped);
+    let group_items = job.required_group().map_or(0, |group| group.iter().product());
     if let Some((mapping, groups)) = schedule.mapping.zip(entry.groups.as_ref()) {
         let fits = fits_mapping(mapping, groups, job) && mapping.threads() <= entry.most_items;
         (!fits).then_some(Reason::LargeSizes)
     } else if (0..2).any(|it| size[it] < schedule.unit()[it]) {
         Some(Reason::FewItems)
-    } else if binding_group.is_some_and(|group| group.iter().product::<usize>() > entry.most_items)
-    {
+    } else if group_items > entry.most_items {
         Some(Reason::LargeGroup)
     } else {
         (schedule.narrow && !job.is_narrow()).then_some(Reason::LargeSizes)
