@@ -1,15 +1,14 @@
 //! Reads a `#[device]` function, or a method that has been made one.
 
 use super::marked::without_lifetimes;
-use crate::syntax::Checked;
 use crate::syntax::lower::call::{MOST_PARAMETERS, too_many_parameters};
-use crate::syntax::lower::function::{Convention, Lowered};
+use crate::syntax::lower::function::{Convention, Lowered, Precondition};
 use crate::syntax::lower::signature::{Input, InputKind};
-use crate::syntax::lower::{self};
 use crate::syntax::names::bounds::{Generics, for_kernels, types_of};
 use crate::syntax::names::callbacks::{callbacks, with_pointers};
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::with_static_lifetimes;
+use crate::syntax::{Checked, lower};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
@@ -39,14 +38,13 @@ impl Helper {
     }
 }
 
-/// `assumptions` must hold at a launch, each with its error. A free function gets the bounds that
-/// its arithmetic needs.
+/// A free function gets the bounds that its arithmetic needs.
 pub fn helper(
     function: &mut syn::ItemFn,
     convention: Convention,
     runtime: &TokenStream,
     mut errors: Errors,
-    assumptions: Vec<(TokenStream, String)>,
+    precondition: Option<Precondition>,
 ) -> Helper {
     let mut hidden = without_lifetimes(function);
     let signature = &hidden.sig;
@@ -60,7 +58,7 @@ pub fn helper(
         }
     };
     let Lowered { inputs, numbers, body } =
-        lower::function::helper(&hidden, &output, convention, assumptions, runtime, errors);
+        lower::function::helper(&hidden, &output, convention, precondition, runtime, errors);
     for name in numbers.iter().filter(|_| convention == Convention::Free) {
         for it in [&mut *function, &mut hidden] {
             it.sig

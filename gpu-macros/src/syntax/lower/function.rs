@@ -13,7 +13,7 @@ use crate::syntax::tree::find_ident;
 use crate::syntax::witness::located;
 use crate::syntax::{Checked, CheckedClosure};
 use gpu_compiler::analysis::{self, Divergence};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::ext::IdentExt;
@@ -35,6 +35,13 @@ pub enum Convention {
     Method,
     /// It takes every reference as a copy, and gives a pair: its result or its changed left side, and `()`.
     Operator,
+}
+
+/// What must hold for a launch to call a helper, and the error if it does not.
+pub struct Precondition {
+    pub holds: TokenStream,
+    pub span: Span,
+    pub message: String,
 }
 
 /// What a helper gives.
@@ -82,20 +89,20 @@ pub fn kernel(
     Lowered { inputs, numbers, body }
 }
 
-/// `output` is the type of its result. `assumptions` must hold at a launch, each with its error.
+/// `output` is the type of its result.
 pub fn helper(
     function: &syn::ItemFn,
     output: &syn::Type,
     convention: Convention,
-    assumptions: Vec<(TokenStream, String)>,
+    precondition: Option<Precondition>,
     runtime: &TokenStream,
     errors: Errors,
 ) -> Lowered {
     let (signature, mut body) = (&function.sig, function.block.clone());
     let mut lower =
         Lower::new(signature.ident.unraw().to_string(), BodyKind::Helper, runtime, errors);
-    for (holds, message) in assumptions {
-        lower.confirm().at_launch(&[], holds, message);
+    if let Some(Precondition { holds, span, message }) = precondition {
+        lower.confirm().at_launch(&[], holds, span, &message);
     }
     let copied = match convention {
         Convention::Free => 0,
@@ -154,7 +161,7 @@ pub fn closure(
 
 /// The variables of a `device_fn!` that hold its captures, and what makes its closure of them.
 pub fn device_fn_variables() -> [Ident; 2] {
-    ["__captures", "__make"].map(|it| Ident::new(it, proc_macro2::Span::mixed_site()))
+    ["__captures", "__make"].map(|it| Ident::new(it, Span::mixed_site()))
 }
 
 /// A first reading finds the captures, as for `gpu!`. With a variable for each, the closure is then

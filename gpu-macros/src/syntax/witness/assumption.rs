@@ -71,7 +71,7 @@ pub fn slot_name(position: usize) -> Ident {
 }
 
 /// The text of an error that a launch gives about the code at `span`.
-pub fn message_at(span: Span, message: impl std::fmt::Display) -> String {
+pub(super) fn message_at(span: Span, message: impl std::fmt::Display) -> String {
     format!("{}:{}: {message}", span.file(), span.start().line)
 }
 

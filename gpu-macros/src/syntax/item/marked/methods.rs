@@ -6,14 +6,13 @@ use super::standard::{self, Derived};
 use super::{Marked, without_kernel_attributes};
 use crate::operations::methods_of_trait;
 use crate::syntax::item::helper::{Helper, helper};
-use crate::syntax::lower::function::Convention;
+use crate::syntax::lower::function::{Convention, Precondition};
 use crate::syntax::names::bounds::{
     Generics, for_kernels, holds_values_of, mirrors, name_impl_traits, types_of,
 };
 use crate::syntax::names::callbacks::{callback_of, callbacks, with_pointers};
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::{bare_type, names_only, where_predicates};
-use crate::syntax::witness::assumption::message_at;
 use crate::syntax::witness::{located, twin_name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -124,8 +123,7 @@ struct Membership {
     /// As in [`Helper`].
     item: Option<TokenStream>,
     is_hidden: Option<TokenStream>,
-    /// What must hold at a launch, and the error if it does not.
-    assumption: Option<(TokenStream, String)>,
+    precondition: Option<Precondition>,
 }
 
 /// The method of a trait, as a function.
@@ -213,12 +211,12 @@ impl Reader {
         let lifetimes = self.owner.lifetimes(&signature.generics);
         let callbacks = callbacks(&signature.generics);
         let renamed = |tokens| self.owner.renamed(with_pointers(tokens, &callbacks), &lifetimes);
-        let assumptions =
-            Vec::from_iter(membership.assumption.map(|(holds, message)| (renamed(holds), message)));
+        let precondition =
+            membership.precondition.map(|it| Precondition { holds: renamed(it.holds), ..it });
         Some(Helper {
             item: membership.item.map(renamed),
             is_hidden: membership.is_hidden.map(renamed),
-            ..helper(&mut function, convention, &self.runtime, Errors::default(), assumptions)
+            ..helper(&mut function, convention, &self.runtime, Errors::default(), precondition)
         })
     }
 
@@ -319,7 +317,7 @@ impl Reader {
         let signature = syn::Signature { ident: compare.clone(), ..method.sig.clone() };
         let Ok(mut function) = self.owner.free_function(&signature, &method.block) else { return };
         let helper =
-            helper(&mut function, Convention::Free, &self.runtime, Errors::default(), Vec::new());
+            helper(&mut function, Convention::Free, &self.runtime, Errors::default(), None);
         self.add(
             TwinKind::Function(
                 without_kernel_attributes(syn::Item::Fn(function)).to_token_stream(),
@@ -460,7 +458,7 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
             let membership = path.as_ref().map(|path| Membership {
                 item: Some(item_of(path, signature)),
                 is_hidden: reader.is_hidden(path, signature),
-                assumption: None,
+                precondition: None,
             });
             let helper = reader.helper(
                 signature,
@@ -553,17 +551,14 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Erro
             "this method belongs to an `impl {name}` without `#[device]`, which may replace it; \
              mark that `impl`"
         );
-        let is_marked = (
-            quote!(<Self as #name #arguments>::__is_marked()),
-            message_at(method.sig.ident.span(), message),
-        );
+        let holds = quote!(<Self as #name #arguments>::__is_marked());
         let method_name = &method.sig.ident;
         let membership = Membership {
             item: Some(item_of(&quote!(#name #arguments), &method.sig)),
             is_hidden: Some(
                 quote!(<Self as #name #arguments>::__hides(::core::stringify!(#method_name))),
             ),
-            assumption: Some(is_marked),
+            precondition: Some(Precondition { holds, span: method_name.span(), message }),
         };
         let helper = method
             .default

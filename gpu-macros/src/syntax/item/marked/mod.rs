@@ -49,7 +49,7 @@ pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Error
         syn::Item::Fn(mut function) => {
             name_impl_traits(&mut function.sig, &mut errors);
             add_method_bounds(&mut function.sig.generics, &runtime);
-            let helper = helper(&mut function, Convention::Free, &runtime, errors, Vec::new());
+            let helper = helper(&mut function, Convention::Free, &runtime, errors, None);
             let visibility = function.vis.to_token_stream();
             return Ok(Marked::Function(
                 without_kernel_attributes(syn::Item::Fn(function)).to_token_stream(),

@@ -8,7 +8,6 @@ use crate::syntax::names::callbacks::Callback;
 use crate::syntax::names::scope::Binding;
 use crate::syntax::refusal::{self, ASYNC};
 use crate::syntax::tree::{bare, bare_type, is_variant_name, without_generics};
-use crate::syntax::witness::assumption::message_at;
 use crate::syntax::witness::{call_variable, wrapping_pattern};
 use proc_macro2::{Ident, Span};
 use quote::{ToTokens, quote};
@@ -305,11 +304,7 @@ impl Lower {
                     let ty = self.ir.variable(var).ty;
                     if !self.ir.is_direct(ty) {
                         let message = "a closure that is passed to a helper cannot assign to or write through this captured reference; borrow it again first, as in `let row = &mut row[..];`";
-                        self.confirm().at_launch(
-                            &[ty],
-                            quote!(!__slot0.is_loan()),
-                            message_at(span, message),
-                        );
+                        self.confirm().at_launch(&[ty], quote!(!__slot0.is_loan()), span, message);
                     }
                     if !self.ir.redirect_variable(&mut body, var, own) {
                         let element = self.ir.derived(ty, "element");

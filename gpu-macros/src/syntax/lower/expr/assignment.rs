@@ -5,7 +5,6 @@ use crate::builder::{Location, Operand};
 use crate::ir::{ArrayRef, Block, Call, CallKind, Indexing, Stmt, Ty, any_stmt, variables_changed};
 use crate::syntax::lower::Lower;
 use crate::syntax::tree::bare;
-use crate::syntax::witness::assumption::message_at;
 use syn::spanned::Spanned;
 
 /// Whether the statements change anything outside them.
@@ -48,7 +47,8 @@ impl Lower {
             self.confirm().at_launch(
                 &[place.ty],
                 quote::quote!(!__slot0.has_loans()),
-                message_at(span, message),
+                span,
+                message,
             );
         }
     }

@@ -4,7 +4,6 @@ use crate::builder::{Home, Location, Operand, Slice};
 use crate::ir::{ArrayRef, Expr, Place, Role, Stmt, Ty, VarId};
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::refusal;
-use crate::syntax::witness::assumption::message_at;
 use proc_macro2::Span;
 
 impl Lower {
@@ -102,7 +101,8 @@ impl Lower {
                     self.confirm().at_launch(
                         &[ty],
                         quote::quote!(!__slot0.is_loan()),
-                        message_at(span, message),
+                        span,
+                        message,
                     );
                 }
                 self.store_whole(&into, ty, value, span);

@@ -4,7 +4,6 @@
 use crate::builder::{Location, Maybe, Operand, Slice};
 use crate::ir::{ArrayRef, Expr, ExprKind, Fact, Place, Stmt, Ty};
 use crate::syntax::lower::Lower;
-use crate::syntax::witness::assumption::message_at;
 use crate::syntax::witness::callee_variable;
 use proc_macro2::Span;
 use quote::quote;
@@ -99,7 +98,7 @@ impl Lower {
                 callee_variable(indexer.get),
                 "kernels cannot keep the `&mut` that a marked `IndexMut` gives; index the slice behind it",
             );
-            self.confirm().at_launch(&[], quote!(#callee.is_builtin()), message_at(span, message));
+            self.confirm().at_launch(&[], quote!(#callee.is_builtin()), span, message);
         }
         whole.inspect(|ty| self.confirm().lent_whole(*ty, span));
         if let Location::Value(value) = location {

@@ -5,7 +5,7 @@ use super::Confirm;
 use crate::builder::{Location, Operand, Slice};
 use crate::ir::{ArrayId, ArrayRef, Fact, Place, Root, Ty};
 use crate::syntax::tree::{find_ident, is_inclusive};
-use crate::syntax::witness::assumption::{Assumption, CONVERTED, message_at, not_its_slice};
+use crate::syntax::witness::assumption::{Assumption, CONVERTED, not_its_slice};
 use crate::syntax::witness::{located, shown_at};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -62,7 +62,7 @@ impl Confirm<'_> {
     /// The same for a call's operands, where `condition` says that they must agree.
     pub fn alike(&mut self, condition: TokenStream, types: [Ty; 2], span: Span) {
         let holds = quote!(!#condition || __slot0.is_same(__slot1));
-        self.at_launch(&types, holds, message_at(span, CONVERTED));
+        self.at_launch(&types, holds, span, CONVERTED);
     }
 
     /// `value.name` was taken for a field of the value itself.
@@ -72,24 +72,20 @@ impl Confirm<'_> {
              to it, as in `value.0.{name}`, or `(*value).{name}` for a `&mut`"
         );
         let holds = quote!(__slot0.has_field(::core::module_path!(), #name));
-        self.at_launch(&[of], holds, message_at(span, message));
+        self.at_launch(&[of], holds, span, &message);
     }
 
     /// A value was taken for a primitive, for this reason.
     pub fn primitive(&mut self, ty: Ty, span: Span, otherwise: &str) {
         if !self.ir.is_scalar(ty) {
-            self.at_launch(&[ty], quote!(__slot0.is_scalar()), message_at(span, otherwise));
+            self.at_launch(&[ty], quote!(__slot0.is_scalar()), span, otherwise);
         }
     }
 
     /// One value is lent to a helper. Linking notices a `Deref` to any other type of element.
     pub fn lent_whole(&mut self, ty: Ty, span: Span) {
         if !self.ir.is_scalar(ty) && !self.ir.has(ty, Fact::Array) {
-            self.at_launch(
-                &[ty],
-                quote!(!__slot0.may_be_lent_as_a_slice()),
-                message_at(span, CONVERTED),
-            );
+            self.at_launch(&[ty], quote!(!__slot0.may_be_lent_as_a_slice()), span, CONVERTED);
         }
     }
 
@@ -97,7 +93,7 @@ impl Confirm<'_> {
     pub fn plain_deref(&mut self, ty: Ty, span: Span) {
         let message = "kernels can apply `*` only to a reference, and this has a `Deref`; use the value's fields";
         if !self.ir.is_scalar(ty) {
-            self.at_launch(&[ty], quote!(__slot0.derefs_plainly()), message_at(span, message));
+            self.at_launch(&[ty], quote!(__slot0.derefs_plainly()), span, message);
         }
     }
 
@@ -108,11 +104,7 @@ impl Confirm<'_> {
              cannot call; derive it there, or copy the value"
         );
         if !self.ir.is_scalar(ty) {
-            self.at_launch(
-                &[ty],
-                quote!(__slot0.clones_by_copy()),
-                message_at(method.span(), message),
-            );
+            self.at_launch(&[ty], quote!(__slot0.clones_by_copy()), method.span(), &message);
         }
     }
 
@@ -159,7 +151,7 @@ impl Confirm<'_> {
                     };
                     let (runtime, wanted) = (self.runtime, pointee.filter(is_whole).into_iter());
                     let holds = quote!(!__slot0.has_deref() #(|| __slot0.user().is_same(#runtime::Slot::<#wanted>::new()))*);
-                    self.at_launch(&[ty], holds, message_at(span, CONVERTED));
+                    self.at_launch(&[ty], holds, span, CONVERTED);
                 }
                 _ => {}
             },

@@ -5,7 +5,6 @@ use crate::ir::{FunctionPath, Ty};
 use crate::syntax::names::scope::among_items;
 use crate::syntax::names::types::Owner;
 use crate::syntax::tree::{called_name, called_path, has_generics, names_only, owner_name};
-use crate::syntax::witness::assumption::message_at;
 use crate::syntax::witness::{
     Callable, TwinCall, call_variable, callee_variable, located, shown_at, with_callee,
 };
@@ -26,11 +25,10 @@ fn owner_type(path: &syn::ExprPath) -> TokenStream {
 }
 
 fn hidden_by_another(name: &Ident) -> String {
-    let message = format!(
+    format!(
         "`{name}` is a function without `#[device]` here, which hides the one that kernels know; \
          mark it, or rename one of them"
-    );
-    message_at(name.span(), message)
+    )
 }
 
 impl Confirm<'_> {
@@ -78,7 +76,7 @@ impl Confirm<'_> {
         let (found, generics) = (callee_variable(callee), &name.arguments);
         let holds = quote!(__Callee::__is_named(#found, __Callee #generics));
         let holds = with_callee(self.runtime, &it.path, it.arity, holds);
-        self.at_launch(&[], holds, hidden_by_another(&name.ident));
+        self.at_launch(&[], holds, name.ident.span(), &hidden_by_another(&name.ident));
         self.sign_off(&name.ident);
     }
 
@@ -88,7 +86,12 @@ impl Confirm<'_> {
         self.witness.path(node, found, callable);
         if let Some(callable) = callable {
             let (callee, named) = (callee_variable(callable.callee()), call_variable(found));
-            self.at_launch(&[], quote!(#callee.is_named(#named)), hidden_by_another(name));
+            self.at_launch(
+                &[],
+                quote!(#callee.is_named(#named)),
+                name.span(),
+                &hidden_by_another(name),
+            );
         }
         self.sign_off(name);
         Some(call_variable(found))
@@ -107,7 +110,7 @@ impl Confirm<'_> {
             "kernels can pass a closure to a trait's function only as a method; write `value.name(..)`",
         );
         self.witness.twin_path(node, twin);
-        self.at_launch(&[], quote!(#callee.is_inherent()), message_at(name.span(), message));
+        self.at_launch(&[], quote!(#callee.is_inherent()), name.span(), message);
         self.sign_off(name);
     }
 
@@ -135,7 +138,7 @@ impl Confirm<'_> {
              mark the function, or use the variant's own name"
         );
         let holds = quote!(#(!#callee.is_builtin() ||)* __slot0.is_made_by(#named, #text));
-        self.at_launch(&[ty], holds, message_at(name.span(), message));
+        self.at_launch(&[ty], holds, name.span(), &message);
     }
 
     /// A path was taken for `Default::default`, unless its callee is a helper.
@@ -145,7 +148,7 @@ impl Confirm<'_> {
         let message = "this `default` is not the derived one; put `#[device]` on its `impl`, and \
                        call it by its type's name";
         let holds = quote!(#(!#callee.is_builtin() ||)* __slot0.user().is_default(#named));
-        self.at_launch(&[ty], holds, message_at(node.span(), message));
+        self.at_launch(&[ty], holds, node.span(), message);
     }
 
     /// A `use` can give one variant the name of another.
@@ -157,7 +160,7 @@ impl Confirm<'_> {
             quote!(__slot0.is_variant(#text, |__value| ::core::matches!(__value, #path { .. })));
         let message =
             "kernels know a variant only by its own name; remove the `as` that renames it";
-        self.at_launch(&[of], holds, message_at(name.span(), message));
+        self.at_launch(&[of], holds, name.span(), message);
     }
 
     /// A `use` in an inner block hides a variable of the same name, even through a glob.
@@ -201,7 +204,7 @@ impl Confirm<'_> {
     pub fn relaxed(&mut self, ordering: &syn::Expr) {
         let message = "this ordering is named `Relaxed` and is another; use its own name";
         let holds = quote!(#ordering == ::core::sync::atomic::Ordering::Relaxed);
-        self.at_launch(&[], holds, message_at(ordering.span(), message));
+        self.at_launch(&[], holds, ordering.span(), message);
     }
 
     /// Has a function of the runtime check how a marked method takes its receiver.

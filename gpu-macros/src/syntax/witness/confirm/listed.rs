@@ -7,18 +7,16 @@ use crate::ir::{Expr, Ty};
 use crate::operations::{BYTE, Listed};
 use crate::syntax::names::types::Owner;
 use crate::syntax::tree::{called_path, owner_name};
-use crate::syntax::witness::assumption::message_at;
 use crate::syntax::witness::fallback::{Fallback, last_resort, of_primitives};
 use crate::syntax::witness::{Callable, TwinCall, callee_variable, located, shown_at};
 use proc_macro2::{Ident, Span};
 use quote::{ToTokens, quote, quote_spanned};
 
 fn not_standard(name: &Ident) -> String {
-    let message = format!(
+    format!(
         "`{name}` is not the primitives' own here; put `#[device]` on the trait that it comes from \
          and on its `impl`s, or write a `#[device]` function"
-    );
-    message_at(name.span(), message)
+    )
 }
 
 /// The types of the values that an operand holds or points to.
@@ -82,7 +80,7 @@ impl Confirm<'_> {
         if may_have_none {
             let callee = callee_variable(twin.callee);
             let holds = quote!(!#callee.is_same(#runtime::Slot::<#runtime::Unconfirmed>::new()));
-            self.at_launch(&[], holds, not_standard(call.name));
+            self.at_launch(&[], holds, call.name.span(), &not_standard(call.name));
         }
     }
 
@@ -111,7 +109,12 @@ impl Confirm<'_> {
             _ => {
                 let callee =
                     callee_variable(self.twin_or_fallback(call, Fallback::of(listed, call)).callee);
-                self.at_launch(&[], quote!(#callee.is_builtin()), not_standard(call.name));
+                self.at_launch(
+                    &[],
+                    quote!(#callee.is_builtin()),
+                    call.name.span(),
+                    &not_standard(call.name),
+                );
             }
         }
     }
@@ -125,7 +128,9 @@ impl Confirm<'_> {
             _ => Some(quote!(__slot0.user().is_ord())),
         };
         for ty in types_in(operand) {
-            exists.iter().for_each(|it| self.at_launch(&[ty], it.clone(), not_standard(name)));
+            exists
+                .iter()
+                .for_each(|it| self.at_launch(&[ty], it.clone(), name.span(), &not_standard(name)));
         }
         match name.to_string().as_str() {
             "total_cmp" => self.standard_method(receiver, Takes::Shared),
@@ -151,7 +156,7 @@ impl Confirm<'_> {
         let message = "this calls an `Ord` that kernels do not know; put `#[device]` on its `impl`, or \
                        derive it below `#[device]`, as for each field's type";
         if !self.ir.is_scalar(ty) {
-            self.at_launch(&[ty], holds, message_at(span, message));
+            self.at_launch(&[ty], holds, span, message);
         }
     }
 
@@ -166,7 +171,7 @@ impl Confirm<'_> {
             "this type has a method `{name}` without `#[device]`, which hides the trait's; mark \
              its `impl`, or rename it"
         );
-        self.at_launch(&[ty], holds, message_at(name.span(), message));
+        self.at_launch(&[ty], holds, name.span(), &message);
     }
 
     /// A marked type may have one operator for values and another for references.
@@ -181,7 +186,8 @@ impl Confirm<'_> {
             self.at_launch(
                 &[whole],
                 quote!(#found.is_builtin() || __slot0.is_direct()),
-                message_at(span, message),
+                span,
+                message,
             );
         }
         let Some(constant) = self.scope.constant_of_item(operand.variable()) else { return };

@@ -13,7 +13,7 @@ mod method;
 pub use coercion::Access;
 pub use method::{ListedCall, Receiver, Takes};
 
-use super::assumption::Assumption;
+use super::assumption::{Assumption, message_at};
 use super::fallback::Fallback;
 use super::{TwinCall, Witness, address};
 use crate::builder::Builder;
@@ -21,7 +21,7 @@ use crate::ir::{Callee, Ty};
 use crate::syntax::names::capture::Captures;
 use crate::syntax::names::scope::{Scope, among_items};
 use crate::syntax::names::types::TypeNames;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 
 /// Adds checks to the witness, at one place in a body. It lowers nothing and refuses nothing.
 pub struct Confirm<'a> {
@@ -43,8 +43,10 @@ impl Confirm<'_> {
         self.witness.compile(among_items(self.scope.items(), check));
     }
 
-    /// Takes a `bool` expression, which names the types' slots as `__slot0` and so on.
-    pub fn at_launch(&mut self, types: &[Ty], holds: TokenStream, message: String) {
+    /// Has the first launch refuse the code at `span` unless `holds`, a `bool` expression that names
+    /// the types' slots as `__slot0` and so on.
+    pub fn at_launch(&mut self, types: &[Ty], holds: TokenStream, span: Span, message: &str) {
+        let message = message_at(span, message);
         let (scope, key) = (self.scope.items().to_vec(), Some(holds.to_string()));
         self.add_assumption(Assumption { scope, types: types.to_vec(), key, holds, message });
     }
