@@ -161,8 +161,8 @@ impl Builder {
             return values.pop().unwrap_or(Expr::new(unit, ExprKind::Zero));
         }
         let second_half = values.split_off(values.len() / 2);
-        let halves = vec![self.bundle(values, unit), self.bundle(second_half, unit)];
-        Expr::new(self.pair_type(halves[0].ty, halves[1].ty), ExprKind::Tuple(halves))
+        let halves = [self.bundle(values, unit), self.bundle(second_half, unit)];
+        self.pair(halves)
     }
 
     /// The parts of a value that [`Self::bundle`] has made of so many.

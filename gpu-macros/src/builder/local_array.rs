@@ -47,7 +47,7 @@ impl Builder {
         let value = match start {
             Start::Each(each) => each,
             Start::Whole(whole) => {
-                let whole = ArrayRef::Place(self.temporary(whole.ty, Some(whole)));
+                let whole = ArrayRef::Place(self.temporary_of(whole));
                 self.element_at(whole, element, index.clone(), span).load()
             }
         };

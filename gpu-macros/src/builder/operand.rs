@@ -27,6 +27,11 @@ impl Operand {
         Self::Reference(Box::new(location), is_mutable)
     }
 
+    /// A `&` to the operand.
+    pub fn borrowed(self) -> Self {
+        Self::to(Location::of(self), false)
+    }
+
     pub fn maybe(is_some: Expr, payload: Self) -> Self {
         Self::Maybe(Maybe { is_some, payload: Ok(Box::new(payload)) })
     }

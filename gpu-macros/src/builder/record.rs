@@ -1,7 +1,7 @@
 //! Values of structs, enums and `Option`s, whose fields are known only by name until linking.
 
 use super::Builder;
-use crate::ir::{Computed, Expr, ExprKind, FIRST_MEMBER, Member, Ty};
+use crate::ir::{Block, Computed, Expr, ExprKind, FIRST_MEMBER, Member, Stmt, Ty};
 use gpu_compiler::ScalarType;
 
 impl Builder {
@@ -43,6 +43,18 @@ impl Builder {
                 .map(|(name, value)| (self.member(base.ty, variant.to_owned(), name), value)),
         );
         self.record(base, given)
+    }
+
+    pub fn pair(&mut self, halves: [Expr; 2]) -> Expr {
+        Expr::new(self.pair_type(halves[0].ty, halves[1].ty), ExprKind::Tuple(halves.into()))
+    }
+
+    /// An `Option` that is `some` if the condition holds, and else `None`. `filling` computes `some`.
+    pub fn some_if(&mut self, condition: Expr, mut filling: Block, some: Expr) -> Expr {
+        let whole = self.temporary_of(Expr::new(some.ty, ExprKind::Zero));
+        filling.push(Stmt::Assign(whole.clone(), some));
+        self.push(Stmt::when(condition, filling));
+        self.place_value(&whole)
     }
 
     /// `Some(payload)`, as one value.

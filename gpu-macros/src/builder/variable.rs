@@ -71,6 +71,11 @@ impl Builder {
         Place::variable(self.declare(None, ty, true, value), ty)
     }
 
+    /// The same, of its first value's type.
+    pub fn temporary_of(&mut self, value: Expr) -> Place {
+        self.temporary(value.ty, Some(value))
+    }
+
     /// Adds declarations whose values exist only where the condition holds. If they can fault, they
     /// become assignments under it.
     pub fn declare_if(&mut self, condition: &Expr, declarations: Block) {

@@ -191,7 +191,7 @@ impl Lower {
                 let mut var = self.value_input(pointee, name, generics);
                 if is_mutable {
                     let value = self.ir.read(var);
-                    var = self.ir.temporary(value.ty, Some(value)).root.variable().unwrap_or(var);
+                    var = self.ir.temporary_of(value).root.variable().unwrap_or(var);
                 }
                 self.bind_irrefutable(
                     &it.pat,

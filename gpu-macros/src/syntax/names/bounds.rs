@@ -3,7 +3,7 @@
 use super::callbacks::{Callback, callbacks, is_function_bound, remove_bounds};
 use crate::operations::methods_of_trait;
 use crate::syntax::refusal::Errors;
-use crate::syntax::tree::{type_name, where_predicates};
+use crate::syntax::tree::{bounds_of, type_name, where_predicates};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{GenericParam, Type};
@@ -106,15 +106,8 @@ pub fn add_method_bounds(generics: &mut syn::Generics, runtime: &TokenStream) {
 
 /// The last names of the bounds of a type parameter.
 pub fn bounds(generics: &syn::Generics, name: &str) -> Vec<String> {
-    let inline = generics.type_params().filter(|it| it.ident == name).flat_map(|it| &it.bounds);
-    let predicates = where_predicates(generics);
-    let later = predicates.filter_map(|predicate| match predicate {
-        syn::WherePredicate::Type(it) if type_name(&it.bounded_ty).as_deref() == Some(name) => {
-            Some(&it.bounds)
-        }
-        _ => None,
-    });
-    (inline.chain(later.flatten()))
+    bounds_of(generics, name)
+        .into_iter()
         .filter_map(|bound| match bound {
             syn::TypeParamBound::Trait(it) => Some(it.path.segments.last()?.ident.to_string()),
             _ => None,

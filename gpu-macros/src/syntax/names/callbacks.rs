@@ -1,6 +1,6 @@
 //! The type parameters that stand for closures, as `F` in `F: Fn(f32) -> f32`.
 
-use crate::syntax::tree::{bare_type, type_name, where_predicates, with_static_lifetimes};
+use crate::syntax::tree::{bare_type, bounds_of, type_name, with_static_lifetimes};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
@@ -29,16 +29,8 @@ pub fn is_function_bound(bound: &TypeParamBound) -> bool {
 
 pub fn callbacks(generics: &syn::Generics) -> Vec<Callback> {
     let of_parameter = |parameter: &syn::TypeParam| {
-        let later = where_predicates(generics).filter_map(|predicate| match predicate {
-            syn::WherePredicate::Type(it)
-                if type_name(&it.bounded_ty).is_some_and(|it| parameter.ident == it) =>
-            {
-                Some(&it.bounds)
-            }
-            _ => None,
-        });
-        let bound =
-            parameter.bounds.iter().chain(later.flatten()).find(|it| is_function_bound(it))?;
+        let bounds = bounds_of(generics, &parameter.ident.to_string());
+        let bound = bounds.into_iter().find(|it| is_function_bound(it))?;
         let held = |ty: TokenStream| syn::parse2(with_static_lifetimes(ty)).ok();
         let it = signature(bound)?;
         Some(Callback {

@@ -79,6 +79,16 @@ pub fn where_predicates(
     generics.where_clause.iter().flat_map(|clause| &clause.predicates)
 }
 
+/// The bounds of a type parameter, both beside it and in the `where` clause.
+pub fn bounds_of<'a>(generics: &'a syn::Generics, name: &str) -> Vec<&'a syn::TypeParamBound> {
+    let inline = generics.type_params().filter(|it| it.ident == name).map(|it| &it.bounds);
+    let later = where_predicates(generics).filter_map(|predicate| {
+        let syn::WherePredicate::Type(it) = predicate else { return None };
+        (type_name(&it.bounded_ty)? == name).then_some(&it.bounds)
+    });
+    inline.chain(later).flatten().collect()
+}
+
 /// Looks through parentheses, and the invisible ones of `macro_rules!`.
 pub fn bare(mut expr: &syn::Expr) -> &syn::Expr {
     loop {
@@ -103,6 +113,19 @@ pub fn dereferenced(expr: &syn::Expr) -> Option<&syn::Expr> {
     match bare(expr) {
         syn::Expr::Unary(it) if matches!(it.op, syn::UnOp::Deref(_)) => Some(&it.expr),
         _ => None,
+    }
+}
+
+/// The operand of `&operand` or `&mut operand`, or else the expression itself.
+pub fn referent(expr: &syn::Expr) -> &syn::Expr {
+    if let syn::Expr::Reference(it) = bare(expr) { &it.expr } else { expr }
+}
+
+/// Looks through any number of `&`s, and through parentheses.
+pub fn without_references(expr: &syn::Expr) -> &syn::Expr {
+    match bare(expr) {
+        syn::Expr::Reference(it) => without_references(&it.expr),
+        other => other,
     }
 }
 

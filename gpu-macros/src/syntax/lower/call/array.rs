@@ -3,6 +3,7 @@
 use super::closure::Callable;
 use crate::builder::{Location, Operand, Slice};
 use crate::ir::{Expr, ExprKind, Fact, Stmt, Ty};
+use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::tree::bare;
 use crate::syntax::witness::confirm::{Receiver, Takes};
@@ -22,16 +23,15 @@ impl Lower {
     ) -> Option<Expr> {
         self.ir.note(ty, Fact::Array);
         self.ir.note(ty, Fact::Owned);
-        let (array, mut outcome) = (self.ir.temporary(ty, None), None);
+        let array = self.ir.temporary(ty, None);
         let slice = self.ir.place_as_elements(array.clone());
         self.for_each_index(&slice, |this, index| {
-            outcome = element(this, index.clone()).and_then(|it| {
-                let (value, target) =
-                    (this.held_value(it, None, span)?, this.ir.element_in(&slice, index, span));
-                this.store(target, value, span)
-            });
-        });
-        outcome.map(|()| self.ir.place_value(&array))
+            let element = element(this, index.clone())?;
+            let value = this.held_value(element, None, span)?;
+            let target = this.ir.element_in(&slice, index, span);
+            this.store(target, value, span)
+        })?;
+        Some(self.ir.place_value(&array))
     }
 
     pub fn array_from_fn(
@@ -93,13 +93,11 @@ impl Lower {
             let result = this.call_closure(&function, vec![Operand::Value(value)], span)?;
             this.held_value(result, Some(output), span)
         };
-        let result = self.ir.temporary(ty, Some(Expr::new(ty, ExprKind::Zero)));
+        let result = self.ir.temporary_of(Expr::new(ty, ExprKind::Zero));
         let (of_option, first) = self.nested(|this| {
             let (zero, one) =
                 (this.ir.literal(ScalarType::U32, 0), this.ir.literal(ScalarType::U32, 1));
-            let is_some = this
-                .ir
-                .compute(crate::operations::Primitive::ne, [whole.clone().field(0, zero.ty), zero]);
+            let is_some = this.ir.compute(Primitive::ne, [whole.clone().field(0, zero.ty), zero]);
             this.when(is_some, |this| {
                 let payload = apply(this, whole.clone().field(1, input))?;
                 let some =
@@ -109,19 +107,15 @@ impl Lower {
             })
         });
         let (of_array, second) = self.nested(|this| {
-            let source = this.ir.temporary(whole.ty, Some(whole.clone()));
+            let source = this.ir.temporary_of(whole.clone());
             let [source, target] = [(source, input), (result.clone(), output)]
                 .map(|(place, element)| this.ir.place_as_array(place, element));
-            let mut outcome = None;
             this.for_each_index(&target, |this, index| {
                 let [from, into] = [&source, &target]
                     .map(|it: &Slice| this.ir.element_in(it, index.clone(), span));
-                outcome = this
-                    .load(from, span)
-                    .and_then(|it| apply(this, it))
-                    .and_then(|it| this.store(into, it, span));
-            });
-            outcome
+                let value = this.load(from, span).and_then(|it| apply(this, it))?;
+                this.store(into, value, span)
+            })
         });
         let is_option = self.ir.type_flag(whole.ty, "IS_ENUM");
         self.ir.push(Stmt::If(is_option, of_option, of_array));

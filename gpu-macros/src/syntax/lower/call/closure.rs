@@ -7,7 +7,7 @@ use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::names::callbacks::Callback;
 use crate::syntax::names::scope::Binding;
 use crate::syntax::refusal::{self, ASYNC};
-use crate::syntax::tree::{bare, bare_type, is_variant_name, without_generics};
+use crate::syntax::tree::{bare, bare_type, is_variant_name, referent};
 use crate::syntax::witness::{call_variable, wrapping_pattern};
 use proc_macro2::{Ident, Span};
 use quote::{ToTokens, quote};
@@ -210,16 +210,14 @@ impl Lower {
 
     /// Whether an argument is a closure, or the path of a function.
     pub fn is_callback(&mut self, node: &syn::Expr) -> bool {
-        let inner = if let syn::Expr::Reference(it) = bare(node) { &it.expr } else { node };
-        matches!(bare(inner), syn::Expr::Closure(_))
+        matches!(bare(referent(node)), syn::Expr::Closure(_))
             || self.callable(node).is_some()
             || (self.is_function(node) && !self.is_capture(node) && !is_variant_name(node))
     }
 
     /// What a helper is passed for such an argument: its captures. The witness passes its code.
     pub fn callback_argument(&mut self, node: &syn::Expr) -> Option<Expr> {
-        let inner = if let syn::Expr::Reference(it) = bare(node) { &it.expr } else { node };
-        let callable = match (bare(inner), self.callable(node)) {
+        let callable = match (bare(referent(node)), self.callable(node)) {
             (_, Some(callable)) => callable,
             (syn::Expr::Closure(it), _) => Rc::new(Callable::Written(self.closure_code(it)?)),
             (syn::Expr::Path(path), _) => return self.helper_as_callback(node, path),
@@ -240,16 +238,8 @@ impl Lower {
             let path = it.to_token_stream().to_string().replace(' ', "");
             return self.errors.refuse(it, format!("a helper cannot take a method by its path; pass a closure, as in `|x| {path}(x)`"));
         }
-        let (path, callee) = (without_generics(&it.path), self.ir.next_callee());
-        let function = FunctionPath {
-            path: path.to_token_stream(),
-            scope: self.scope.items().to_vec(),
-            arity: 0,
-            span: path.span(),
-        };
+        let (callee, _) = self.helper_callee(&it.path, 0)?;
         self.witness.pass_helper(node, callee);
-        self.confirm().helper(callee, &function, it.path.segments.last()?);
-        self.ir.add_callee(Callee::Function(function));
         Some(Expr::new(self.given_type(quote!(())), ExprKind::Zero))
     }
 

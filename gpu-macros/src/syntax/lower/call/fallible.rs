@@ -1,10 +1,11 @@
 //! Lowers `try_from` and `try_into`, with the method that takes their `Result` apart.
 
 use crate::builder::{Location, Operand};
-use crate::ir::{Expr, ExprKind, Fact, Stmt, Ty};
+use crate::ir::{Expr, ExprKind, Fact, Ty};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::tree::{bare, called_name, called_path, is_among};
+use proc_macro2::Span;
 use syn::spanned::Spanned;
 
 const FOLLOWERS: [(&str, usize); 4] = [("unwrap", 0), ("expect", 1), ("unwrap_or", 1), ("ok", 0)];
@@ -47,34 +48,22 @@ impl Lower {
         } else {
             self.narrowed_integer(source, ty, span)?
         };
-        let error = if is_slice { "TryFromSliceError(())" } else { "TryFromIntError(())" };
+        let error = if is_slice { ": TryFromSliceError(())" } else { ": TryFromIntError(())" };
         match it.method.to_string().as_str() {
             "ok" => Some(Operand::maybe(fits, Operand::Value(value))),
             "unwrap_or" => {
                 let other = self.operand(&it.args[0]).map(|it| self.ir.settled(it));
-                self.choose(
-                    fits,
-                    [(Vec::new(), Some(Operand::Value(value))), (Vec::new(), other)],
-                    span,
-                )
+                self.select(fits, [Some(Operand::Value(value)), other], span)
             }
             _ => {
-                let message =
-                    self.expectation(it, "called `Result::unwrap()` on an `Err` value")?;
-                let site = self.ir.site(it.method.span(), fits.ty, format!("{message}: {error}"));
-                self.ir.push(Stmt::If(fits, Vec::new(), vec![Stmt::Fail(site, Vec::new())]));
+                self.fail_unless(fits, it, "called `Result::unwrap()` on an `Err` value", error)?;
                 Some(Operand::Value(value))
             }
         }
     }
 
     /// Whether the integer fits the type, and its value there.
-    fn narrowed_integer(
-        &mut self,
-        source: Location,
-        ty: Ty,
-        span: proc_macro2::Span,
-    ) -> Option<(Expr, Expr)> {
+    fn narrowed_integer(&mut self, source: Location, ty: Ty, span: Span) -> Option<(Expr, Expr)> {
         let old = self.load(source, span).map(|it| self.ir.settle(it))?;
         self.witness.require_of_type(old.ty, "integer_operand", span);
         [old.ty, ty].into_iter().for_each(|ty| self.ir.note(ty, Fact::Scalar));
@@ -88,15 +77,10 @@ impl Lower {
         Some((self.ir.settle(fits), new))
     }
 
-    fn slice_as_array(
-        &mut self,
-        source: Location,
-        ty: Ty,
-        span: proc_macro2::Span,
-    ) -> Option<(Expr, Expr)> {
+    fn slice_as_array(&mut self, source: Location, ty: Ty, span: Span) -> Option<(Expr, Expr)> {
         let slice = self.as_slice(source, span)?;
         self.check_plain(&slice, &syn::Ident::new("_", span))?;
-        let array = self.ir.temporary(ty, Some(Expr::new(ty, ExprKind::Zero)));
+        let array = self.ir.temporary_of(Expr::new(ty, ExprKind::Zero));
         self.ir.note(ty, Fact::Array);
         self.ir.note(ty, Fact::Owned);
         let target = self.ir.place_as_elements(array.clone());

@@ -14,7 +14,7 @@ use crate::syntax::names::scope::Binding;
 use crate::syntax::names::types::Owner;
 use crate::syntax::refusal;
 use crate::syntax::refusal::advice::COMBINATORS;
-use crate::syntax::tree::{bare, called_path, is_among, is_constant_name};
+use crate::syntax::tree::{bare, called_path, is_among, is_constant_name, without_references};
 use crate::syntax::witness::confirm::{ListedCall, Receiver, Takes};
 use gpu_compiler::ScalarType;
 use quote::quote;
@@ -238,8 +238,7 @@ impl Lower {
         match (name.as_str(), &rest[..]) {
             ("min" | "max", [other]) if has_references && (is_scalar || is_opaque) => {
                 self.confirm().comparison(&receiver, &first);
-                let first =
-                    (0..references).fold(first, |it, _| Operand::to(Location::of(it), false));
+                let first = (0..references).fold(first, |it, _| it.borrowed());
                 return self.lesser_or_greater(name == "min", [first, other.clone()], it.span());
             }
             ("cmp" | "partial_cmp", [other @ Operand::Reference(pointee, _)])
@@ -388,10 +387,7 @@ impl Lower {
             layers.push(*is_mutable);
             location = target;
         }
-        let mut named = bare(&call.receiver);
-        while let syn::Expr::Reference(it) = named {
-            named = bare(&it.expr);
-        }
+        let named = without_references(&call.receiver);
         let runtime = self.runtime.clone();
         let (mut target, mut source) = (location.clone(), None);
         match location {

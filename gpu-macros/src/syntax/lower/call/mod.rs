@@ -127,25 +127,20 @@ impl Lower {
         path: &syn::Path,
         operands: Vec<Operand>,
     ) -> Option<Expr> {
-        let (name, path) = (path.segments.last()?, without_generics(path));
-        let callee = self.ir.next_callee();
+        let (callee, span) = self.helper_callee(path, it.args.len())?;
         self.witness.call(node, callee);
-        let function = FunctionPath {
-            path: path.to_token_stream(),
-            scope: self.scope.items().to_vec(),
-            arity: it.args.len(),
-            span: path.span(),
-        };
+        let (ty, operands) = (self.result_type(node), operands.into_iter().zip(&it.args));
+        self.call_with((CallKind::Function, callee), Vec::new(), operands, ty, span)
+    }
+
+    /// The callee for a path that was taken for a helper's, and the span of its names.
+    fn helper_callee(&mut self, path: &syn::Path, arity: usize) -> Option<(usize, Span)> {
+        let (name, path) = (path.segments.last()?, without_generics(path));
+        let (callee, scope, span) =
+            (self.ir.next_callee(), self.scope.items().to_vec(), path.span());
+        let function = FunctionPath { path: path.to_token_stream(), scope, arity, span };
         self.confirm().helper(callee, &function, name);
-        self.ir.add_callee(Callee::Function(function));
-        let ty = self.result_type(node);
-        self.call_with(
-            (CallKind::Function, callee),
-            Vec::new(),
-            operands.into_iter().zip(&it.args),
-            ty,
-            path.span(),
-        )
+        Some((self.ir.add_callee(Callee::Function(function)), span))
     }
 
     /// The type of what a helper or a marked method gives.
@@ -180,8 +175,7 @@ impl Lower {
                 Some(Operand::to(Location::Slice(self.ir.whole_array(id)), is_mutable))
             } else if is_borrowed && self.is_constant(inner) && !is_variant_name(inner) {
                 self.constant_place(inner, Usage::Lent).map(|table| {
-                    let element = self.ir.derived(table.ty, "element");
-                    Operand::to(Location::Slice(self.ir.place_as_array(table, element)), false)
+                    Operand::to(Location::Slice(self.ir.place_as_elements(table)), false)
                 })
             } else {
                 if self.is_capture(node) && self.none_operand(bare(node)).is_none() {
@@ -260,7 +254,7 @@ impl Lower {
                         let value = self
                             .read(other, span)
                             .and_then(|it| self.held_value(it, None, span))?;
-                        (self.ir.temporary(value.ty, Some(value)), home)
+                        (self.ir.temporary_of(value), home)
                     }
                 };
                 Slice { home, ..self.ir.place_as_elements(place) }

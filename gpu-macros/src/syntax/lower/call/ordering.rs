@@ -1,7 +1,7 @@
 //! Lowers the methods of slices that search or rearrange them by an order.
 
 use crate::builder::{Location, Operand, Slice};
-use crate::ir::{Expr, Steps, Stmt};
+use crate::ir::{Expr, ExprKind, Steps, Stmt};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use gpu_compiler::ScalarType;
@@ -21,7 +21,7 @@ impl Lower {
         span: Span,
     ) -> Option<Expr> {
         let (len, [zero, one, two]) = (self.ir.length(slice), [0, 1, 2].map(|it| self.ir.size(it)));
-        let [base, size] = [zero.clone(), len].map(|it| self.ir.temporary(it.ty, Some(it)));
+        let [base, size] = [zero.clone(), len].map(|it| self.ir.temporary_of(it));
         let (body, outcome) = self.nested(|this| {
             let half = this.ir.compute(Primitive::div, [this.ir.place_value(&size), two]);
             let half = this.ir.settle(half);
@@ -49,15 +49,14 @@ impl Lower {
     pub fn reverse(&mut self, slice: &Slice, span: Span) {
         let (len, [zero, one, two]) = (self.ir.length(slice), [0, 1, 2].map(|it| self.ir.size(it)));
         let half = self.ir.compute(Primitive::div, [len.clone(), two]);
-        let (half, var) = (self.ir.settle(half), self.ir.add_variable(zero.ty));
-        let (body, _) = self.nested(|this| {
+        let half = self.ir.settle(half);
+        self.for_range([zero, half], |this, index| {
             let last = this.ir.compute(Primitive::sub, [len, one]);
-            let mirror = this.ir.compute(Primitive::sub, [last, this.ir.read(var)]);
-            let [a, b] = [this.ir.read(var), this.ir.settle(mirror)]
-                .map(|it| this.ir.element_in(slice, it, span));
+            let mirror = this.ir.compute(Primitive::sub, [last, index.clone()]);
+            let [a, b] =
+                [index, this.ir.settle(mirror)].map(|it| this.ir.element_in(slice, it, span));
             this.swap(a, b, span)
         });
-        self.ir.push(Stmt::For(Steps::range(var, zero, half), body));
     }
 
     /// An insertion sort, which is std's own for up to 20 elements.
@@ -69,9 +68,8 @@ impl Lower {
         span: Span,
     ) -> Option<()> {
         let (len, [zero, one]) = (self.ir.length(slice), [0, 1].map(|it| self.ir.size(it)));
-        let var = self.ir.add_variable(zero.ty);
-        let (body, outcome) = self.nested(|this| {
-            let hole = this.ir.temporary(zero.ty, Some(this.ir.read(var)));
+        self.for_range([one.clone(), len], |this, index| {
+            let hole = this.ir.temporary_of(index);
             let at_hole =
                 |this: &mut Self| this.ir.element_in(slice, this.ir.place_value(&hole), span);
             let moving = at_hole(this);
@@ -95,9 +93,7 @@ impl Lower {
             this.ir.push(Stmt::While(goes_on, shift));
             let target = at_hole(this);
             outcome.and(this.store(target, moving, span))
-        });
-        self.ir.push(Stmt::For(Steps::range(var, one, len), body));
-        outcome
+        })
     }
 
     fn sorts_before(
@@ -128,8 +124,7 @@ impl Lower {
         function: &syn::Expr,
         span: Span,
     ) -> Option<[Expr; 2]> {
-        let (item, [zero, two]) =
-            (self.ir.temporary(first.ty, Some(first)), [0, 2].map(|it| self.ir.size(it)));
+        let (item, [zero, two]) = (self.ir.temporary_of(first), [0, 2].map(|it| self.ir.size(it)));
         let (mut body, key) = self.nested(|this| {
             let given =
                 Operand::to(Location::Value(this.ir.settle(this.ir.place_value(&item))), false);
@@ -137,8 +132,8 @@ impl Lower {
             this.copied(key, span).map(|it| this.ir.settle(it))
         });
         let key = key?;
-        let [earlier, later] = [0, 1]
-            .map(|_| self.ir.temporary(key.ty, Some(Expr::new(key.ty, crate::ir::ExprKind::Zero))));
+        let [earlier, later] =
+            [0, 1].map(|_| self.ir.temporary_of(Expr::new(key.ty, ExprKind::Zero)));
         body.extend([
             Stmt::Assign(earlier.clone(), self.ir.place_value(&later)),
             Stmt::Assign(later.clone(), key),

@@ -144,7 +144,7 @@ impl Lower {
         let wanted = self.copied(wanted, span)?;
         self.ir.unify(slice.element, wanted.ty);
         let (wanted, no) = (self.ir.settle(wanted), self.ir.boolean(false));
-        let found = self.ir.temporary(no.ty, Some(no));
+        let found = self.ir.temporary_of(no);
         self.for_each_index(slice, |this, index| {
             let element = this.ir.element_in(slice, index, span);
             let Some(element) = this.load(element, span) else { return };

@@ -91,8 +91,7 @@ impl Lower {
         if is_min {
             sides.reverse();
         }
-        let chosen =
-            self.nested(|this| this.choose(is_less, sides.map(|it| (Vec::new(), Some(it))), span));
+        let chosen = self.nested(|this| this.select(is_less, sides.map(Some), span));
         let Some(callee) = callee.filter(|_| !has_references) else {
             self.ir.extend(chosen.0);
             return chosen.1;

@@ -7,7 +7,7 @@
 use crate::builder::{Location, Operand};
 use crate::ir::{Argument, ArrayRef, CallKind, Expr, Origin, Role, Ty, Variable};
 use crate::syntax::lower::{BodyKind, Lower};
-use crate::syntax::tree::bare;
+use crate::syntax::tree::referent;
 use crate::syntax::witness::confirm::{ListedCall, Takes};
 use crate::syntax::witness::fallback::Fallback;
 use crate::syntax::witness::{Callable, TwinCall, call_variable};
@@ -121,10 +121,11 @@ impl Lower {
             _ => None,
         };
         // A closure holds a capture that it only lends as an array, even if it is one value.
-        let is_lent_capture = nodes.into_iter().next().is_some_and(|first| {
-            let lent = if let syn::Expr::Reference(it) = bare(first) { &it.expr } else { first };
-            self.is_capture(lent) && self.is_only_lent(lent)
-        });
+        let is_lent_capture = nodes
+            .into_iter()
+            .next()
+            .map(referent)
+            .is_some_and(|it| self.is_capture(it) && self.is_only_lent(it));
         let receiver = receiver.map(|(target, is_mutable)| match target {
             Location::Slice(slice) if is_lent_capture => {
                 (self.ir.only_element(&slice, slice.element), is_mutable)

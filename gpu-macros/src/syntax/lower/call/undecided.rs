@@ -120,9 +120,7 @@ impl Lower {
                 other => {
                     let place = match other {
                         Location::Place(place) => place,
-                        other => this
-                            .load(other, span)
-                            .map(|value| this.ir.temporary(value.ty, Some(value)))?,
+                        other => this.load(other, span).map(|value| this.ir.temporary_of(value))?,
                     };
                     let slice = this.ir.place_as_elements(place);
                     this.ir.length(&slice)

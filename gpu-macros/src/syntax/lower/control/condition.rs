@@ -44,7 +44,7 @@ impl Lower {
         let (blocks, result) = self.merge(vec![then, otherwise], it.if_token.span);
         let ([mut then, otherwise], [no, yes]) =
             (<[Block; 2]>::try_from(blocks).ok()?, [false, true].map(|it| self.ir.boolean(it)));
-        let is_taken = (!otherwise.is_empty()).then(|| self.ir.temporary(no.ty, Some(no)));
+        let is_taken = (!otherwise.is_empty()).then(|| self.ir.temporary_of(no));
         then.splice(0..0, is_taken.clone().map(|it| Stmt::Assign(it, yes)));
         let chain = tests.into_iter().rev().fold(then, |inner, (mut block, test)| {
             match test {

@@ -142,7 +142,7 @@ impl Lower {
         if let Some(attr) = attribute(attrs, "parallel") {
             self.errors.add(attr, "`#[parallel]` needs a known range; write `for i in a..b`");
         }
-        let always = self.ir.literal(ScalarType::Bool, 1);
+        let always = self.ir.boolean(true);
         let (block, condition) = self.nested(|this| {
             let is_chain = condition.is_some_and(condition::is_let_chain);
             let mut parts = if is_chain {

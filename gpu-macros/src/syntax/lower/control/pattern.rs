@@ -1,7 +1,7 @@
 //! Lowers patterns into a test and the names that they bind.
 
 use crate::builder::{Location, Operand};
-use crate::ir::{Block, Expr, Ty};
+use crate::ir::{Expr, Ty};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::names::scope::{Binding, Name};
@@ -9,7 +9,6 @@ use crate::syntax::refusal;
 use crate::syntax::tree::{
     bare_type, bindings, find_ident, is_capitalised, is_inclusive, is_variant_name,
 };
-use gpu_compiler::ScalarType;
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use std::collections::BTreeSet;
@@ -283,10 +282,8 @@ impl Lower {
         self.confirm().same_item(quote!(::core::result::Result::<(), ()>::#variant), variant);
         let succeeded =
             self.tuple_field(subject.clone(), 0, span).and_then(|it| self.load(it, span))?;
-        let (wanted, earlier) = (
-            self.ir.literal(ScalarType::Bool, it.path.is_ident("Ok").into()),
-            self.tuple_field(subject, 1, span)?,
-        );
+        let (wanted, earlier) =
+            (self.ir.boolean(it.path.is_ident("Ok")), self.tuple_field(subject, 1, span)?);
         let mut tests = vec![self.ir.operator("==", vec![succeeded, wanted], span)];
         tests.extend(self.pattern(&it.elems[0], earlier, mode));
         self.ir.join(true, tests)
@@ -408,8 +405,8 @@ impl Lower {
                     _ => return None,
                 };
                 if let Some(at) = names.iter().position(|it| it.0 == name) {
-                    let branches = [operand, names.remove(at).1].map(|it| (Block::new(), Some(it)));
-                    operand = self.choose(test.clone(), branches, it.span())?;
+                    let sides = [Some(operand), Some(names.remove(at).1)];
+                    operand = self.select(test.clone(), sides, it.span())?;
                 }
                 names.push((name, operand));
             }

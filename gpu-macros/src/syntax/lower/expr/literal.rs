@@ -18,7 +18,7 @@ impl Lower {
         unsuffixed: impl FnOnce(&mut Self) -> Ty,
     ) -> Option<Expr> {
         let (digits, suffix, is_float) = match literal {
-            syn::Lit::Bool(it) => return Some(self.ir.literal(ScalarType::Bool, it.value.into())),
+            syn::Lit::Bool(it) => return Some(self.ir.boolean(it.value)),
             syn::Lit::Byte(it) => return Some(self.ir.literal(ScalarType::U8, it.value().into())),
             syn::Lit::Int(it) => (it.base10_digits(), it.suffix(), it.suffix().starts_with('f')),
             syn::Lit::Float(it) => (it.base10_digits(), it.suffix(), true),

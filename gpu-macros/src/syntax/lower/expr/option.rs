@@ -121,28 +121,18 @@ impl Lower {
         };
         match name.as_str() {
             "unwrap" | "expect" => {
-                let message =
-                    self.expectation(it, "called `Option::unwrap()` on a `None` value")?;
-                let site = self.ir.site(it.method.span(), is_some.ty, message);
-                self.ir.push(Stmt::If(is_some, Vec::new(), vec![Stmt::Fail(site, Vec::new())]));
+                self.fail_unless(is_some, it, "called `Option::unwrap()` on a `None` value", "")?;
                 Some(payload)
             }
             "unwrap_or" => {
                 let other = self.operand(&it.args[0]).map(|it| self.ir.settled(it));
-                self.choose(is_some, [(Vec::new(), Some(payload)), (Vec::new(), other)], span)
+                self.select(is_some, [Some(payload), other], span)
             }
             "filter" | "is_some_and" | "is_none_or" => {
-                let payload = self.choose(
-                    is_some.clone(),
-                    [(Vec::new(), Some(payload)), (Vec::new(), None)],
-                    span,
-                )?;
+                let payload = self.select(is_some.clone(), [Some(payload), None], span)?;
                 let payload = self.ir.settled(payload);
-                let given = if name == "filter" {
-                    Operand::to(Location::of(payload.clone()), false)
-                } else {
-                    payload.clone()
-                };
+                let given =
+                    if name == "filter" { payload.clone().borrowed() } else { payload.clone() };
                 let (block, holds) = self.nested(|this| this.call_predicate(&it.args[0], given));
                 let first = if name == "is_none_or" {
                     self.ir.compute(Primitive::not, [is_some])
@@ -193,18 +183,26 @@ impl Lower {
         }
     }
 
-    /// The message of `expect`, or for `unwrap` the usual one.
-    pub fn expectation(&mut self, call: &syn::ExprMethodCall, usual: &str) -> Option<String> {
-        match call.args.first().map(bare) {
-            None => Some(usual.to_owned()),
-            Some(syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })) => {
-                Some(text.value())
-            }
+    /// `unwrap` or `expect`, which faults unless the condition holds. The message is that of
+    /// `expect`, or else the `usual` one, and then the `suffix`.
+    pub fn fail_unless(
+        &mut self,
+        holds: Expr,
+        call: &syn::ExprMethodCall,
+        usual: &str,
+        suffix: &str,
+    ) -> Option<()> {
+        let message = match call.args.first().map(bare) {
+            None => usual.to_owned(),
+            Some(syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })) => text.value(),
             Some(other) => self.errors.refuse(
                 other,
                 "the message of `expect` must be a literal; use `panic!` to show values",
-            ),
-        }
+            )?,
+        };
+        let site = self.ir.site(call.method.span(), holds.ty, message + suffix);
+        self.ir.push(Stmt::If(holds, Vec::new(), vec![Stmt::Fail(site, Vec::new())]));
+        Some(())
     }
 
     /// One of [`OF_CONDITIONS`].

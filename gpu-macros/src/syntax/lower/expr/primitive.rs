@@ -1,7 +1,7 @@
 //! Lowers the operators and methods of the primitives.
 
 use crate::builder::Operand;
-use crate::ir::{Expr, ExprKind, Ty};
+use crate::ir::{Expr, Ty};
 use crate::operations::{Listed, Primitive};
 use crate::syntax::lower::Lower;
 use proc_macro2::Span;
@@ -16,23 +16,15 @@ impl Lower {
         span: Span,
     ) -> Option<Operand> {
         if method.parts.len() == 1 && !is_checked {
-            return Some(Operand::Value(self.ir.apply(
-                method,
-                method.parts[0],
-                on,
-                operands,
-                span,
-            )));
+            let value = self.ir.apply(method, method.parts[0], on, operands, span);
+            return Some(Operand::Value(value));
         }
         let operands: Vec<Expr> =
             operands.into_iter().map(|operand| self.ir.settle(operand)).collect();
         if let [first, second] = method.parts[..] {
             let first = self.ir.apply(method, first, on, operands.clone(), span);
-            let parts = vec![self.ir.settle(first), self.ir.primitive(second, on, operands)];
-            return Some(Operand::Value(Expr::new(
-                self.ir.pair_type(parts[0].ty, parts[1].ty),
-                ExprKind::Tuple(parts),
-            )));
+            let parts = [self.ir.settle(first), self.ir.primitive(second, on, operands)];
+            return Some(Operand::Value(self.ir.pair(parts)));
         }
         let failures = method
             .checks
@@ -47,9 +39,7 @@ impl Lower {
         );
         let payload = match method.parts[0] {
             Primitive::add | Primitive::sub | Primitive::mul => self.ir.settled(value),
-            _ => {
-                self.choose(is_some.clone(), [(Vec::new(), Some(value)), (Vec::new(), None)], span)?
-            }
+            _ => self.select(is_some.clone(), [Some(value), None], span)?,
         };
         Some(Operand::maybe(is_some, payload))
     }

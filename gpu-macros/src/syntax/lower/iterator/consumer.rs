@@ -1,7 +1,7 @@
 //! The methods that use an iterator up.
 
 use super::{ADAPTORS, Chain, Head, Purpose};
-use crate::builder::{Location, Operand};
+use crate::builder::Operand;
 use crate::ir::{Argument, Block, CallKind, Expr, ExprKind, Fact, Stmt, Ty};
 use crate::operations::{Primitive, nearest};
 use crate::syntax::lower::Lower;
@@ -87,7 +87,7 @@ impl Lower {
             }
             "count" => {
                 let zero = self.ir.size(0);
-                let count = self.ir.temporary(zero.ty, Some(zero));
+                let count = self.ir.temporary_of(zero);
                 self.consume(chain, &mut |this, item| {
                     this.ir.settled(item);
                     this.ir.counted(&count);
@@ -104,7 +104,7 @@ impl Lower {
             }
             "last" => {
                 let [no, yes] = [false, true].map(|it| self.ir.boolean(it));
-                let found = self.ir.temporary(no.ty, Some(no));
+                let found = self.ir.temporary_of(no);
                 let item = self.consume_keeping(chain, span, |this, item, kept| {
                     this.ir.push(Stmt::Assign(found.clone(), yes.clone()));
                     this.keep(kept, item, span)
@@ -226,14 +226,10 @@ impl Lower {
         span: Span,
     ) -> Option<Operand> {
         let (no, yes, zero) = (self.ir.boolean(false), self.ir.boolean(true), self.ir.size(0));
-        let found = self.ir.temporary(no.ty, Some(no));
-        let position = (name == "position").then(|| self.ir.temporary(zero.ty, Some(zero)));
+        let found = self.ir.temporary_of(no);
+        let position = (name == "position").then(|| self.ir.temporary_of(zero));
         let item = self.consume_keeping(chain, span, |this, item, kept| {
-            let argument = if name == "find" {
-                Operand::to(Location::of(item.clone()), false)
-            } else {
-                item.clone()
-            };
+            let argument = if name == "find" { item.clone().borrowed() } else { item.clone() };
             let holds = this.call_predicate(function, argument)?;
             let is_last =
                 if name == "all" { this.ir.compute(Primitive::not, [holds]) } else { holds };
@@ -291,16 +287,15 @@ impl Lower {
         };
         let (no, yes, is_min) =
             (self.ir.boolean(false), self.ir.boolean(true), name.starts_with("min"));
-        let found = self.ir.temporary(no.ty, Some(no));
+        let found = self.ir.temporary_of(no);
         let item = self.consume_keeping(chain, span, |this, item, kept| {
-            let lent = |operand: Operand| Operand::to(Location::of(operand), false);
             let best = kept.item.insert(this.holder(&item, &mut kept.declarations)).clone();
             let (test, key) = match function {
                 Some(function) if name.ends_with("_by") => {
                     let (block, is_better) = this.nested(|this| {
                         let best = this.ir.settled(best);
-                        let order =
-                            this.call_back(function, vec![lent(best), lent(item.clone())])?;
+                        let order = this
+                            .call_back(function, vec![best.borrowed(), item.clone().borrowed()])?;
                         let order = this.value_of(order, function)?;
                         let greater = this.ir.literal(ScalarType::U32, 2);
                         Some(this.ir.compute(
@@ -312,7 +307,9 @@ impl Lower {
                 }
                 _ => {
                     let key = match function {
-                        Some(function) => this.call_back(function, vec![lent(item.clone())])?,
+                        Some(function) => {
+                            this.call_back(function, vec![item.clone().borrowed()])?
+                        }
                         None => item.clone(),
                     };
                     let key = this.copied(key, span)?;

@@ -132,18 +132,14 @@ impl Lower {
         let is_loop = self.as_range(node).is_some_and(|it| it.end.is_some())
             && purpose == Purpose::Loop
             && calls[stepped.len()..].iter().all(|(_, call)| is_among(&ADAPTORS[..BY_VALUE], call));
-        if let Some(chain) = self.take_chain(node, purpose) {
-            return calls
-                .into_iter()
-                .try_fold(chain?, |chain, (_, call)| self.adapted(chain, call, purpose));
-        }
-        let head = match is_loop {
-            true => Head::Steps(
-                self.steps(calls.drain(..stepped.len()).next_back().map_or(node, |it| it.0))?,
-            ),
-            false => Head::Indexed(self.source(node, purpose)?),
+        let chain = match self.take_chain(node, purpose) {
+            Some(named) => named?,
+            None if is_loop => {
+                let range = calls.drain(..stepped.len()).next_back().map_or(node, |it| it.0);
+                Chain { head: Head::Steps(self.steps(range)?), stages: Vec::new() }
+            }
+            None => Chain { head: Head::Indexed(self.source(node, purpose)?), stages: Vec::new() },
         };
-        let chain = Chain { head, stages: Vec::new() };
         calls.into_iter().try_fold(chain, |chain, (_, call)| self.adapted(chain, call, purpose))
     }
 
@@ -198,7 +194,7 @@ impl Lower {
             _ if name == "chain" => return self.errors.refuse(&call.method, UNCOUNTED_CHAIN),
             head => {
                 let zero = self.ir.size(0);
-                let counter = |this: &mut Self| this.ir.temporary(zero.ty, Some(zero.clone()));
+                let counter = |this: &mut Self| this.ir.temporary_of(zero.clone());
                 stages.push(match name.as_str() {
                     "map" => Stage::Map(&call.args[0]),
                     "filter" => Stage::Filter(&call.args[0]),

@@ -7,7 +7,7 @@ use crate::ir::{ArrayRef, Expr, Fact, Indexing, Role};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::refusal::ITERATORS;
-use crate::syntax::tree::{bare, is_among, is_constant_name};
+use crate::syntax::tree::{is_among, is_constant_name, without_references};
 use crate::syntax::witness::confirm::{Access, Takes};
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
@@ -185,15 +185,12 @@ impl Lower {
 
     /// The receiver of `iter` or one of its kin.
     fn iterated_slice(&mut self, it: &syn::ExprMethodCall, is_mutable: bool) -> Option<Slice> {
-        let mut inner = bare(&it.receiver);
-        while let syn::Expr::Reference(reference) = inner {
-            inner = bare(&reference.expr);
-        }
+        let inner = without_references(&it.receiver);
         let is_element = matches!(inner, syn::Expr::Index(it) if self.as_range(&it.index).is_none() && self.is_captured_or_constant(&it.expr));
         if is_mutable {
             self.note_use(inner, Indexing::Written);
         }
-        let location = match is_element || self.is_capture(inner) || self.is_constant(inner) {
+        let location = match is_element || self.is_captured_or_constant(inner) {
             true => Location::Slice(self.slice(&it.receiver)?),
             false => self.location(&it.receiver)?,
         };
@@ -223,17 +220,13 @@ impl Lower {
             }
             syn::Expr::MethodCall(it) if is_among(&SOURCES, it) => {
                 let name = it.method.to_string();
-                let slice = self.iterated_slice(it, name.ends_with("_mut"))?;
-                let slice = self.checked_for_iteration(
-                    slice,
-                    name.ends_with("_mut"),
-                    &it.receiver,
-                    purpose,
-                )?;
+                let is_mutable = name.ends_with("_mut");
+                let slice = self.iterated_slice(it, is_mutable)?;
+                let slice = self.checked_for_iteration(slice, is_mutable, &it.receiver, purpose)?;
                 self.witness.require(node, "slice_iterator");
                 return Some(match it.args.first() {
                     Some(size) => self.chunks(slice, &name, size),
-                    None => self.slice_items(slice, Some(name.ends_with("_mut")), span),
+                    None => self.slice_items(slice, Some(is_mutable), span),
                 });
             }
             syn::Expr::Reference(it) => {

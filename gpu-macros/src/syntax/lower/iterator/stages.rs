@@ -78,7 +78,7 @@ impl Lower {
         }
         let ([no, yes], here, mut outcome) =
             ([false, true].map(|it| self.ir.boolean(it)), self.scope.clone(), None);
-        let (is_over, nesting) = (self.ir.temporary(no.ty, Some(no)), self.nesting);
+        let (is_over, nesting) = (self.ir.temporary_of(no), self.nesting);
         let (note, mut stops) = (Stmt::Assign(is_over.clone(), yes), false);
         let mut inner_loop = |this: &mut Self, source: &syn::Expr| {
             let chain = this.chain(source, Purpose::Loop)?;
@@ -134,7 +134,7 @@ impl Lower {
     ) -> Option<()> {
         let Some(stage) = stages.next() else { return body(self, item) };
         let (item, mut condition) = (self.ir.settled(item), None);
-        let lent = Operand::to(Location::of(item.clone()), false);
+        let lent = item.clone().borrowed();
         let item = match stage {
             Stage::Map(function) => self.mapped(function, item),
             Stage::Copied(method) => self.read_through(item, method)?,

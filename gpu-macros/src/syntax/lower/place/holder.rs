@@ -93,7 +93,7 @@ impl Lower {
     pub fn held(&mut self, operand: Operand, span: Span) -> Option<Operand> {
         if !operand.has_reference() {
             let value = self.copied(operand, span)?;
-            let place = self.ir.temporary(value.ty, Some(value));
+            let place = self.ir.temporary_of(value);
             return Some(Operand::Value(self.ir.place_value(&place)));
         }
         let (operand, mut declarations) = (self.ir.settled(operand), Block::new());
@@ -254,6 +254,16 @@ impl Lower {
             block
         });
         (blocks.collect(), holder)
+    }
+
+    /// [`Self::choose`] between operands that need no statements.
+    pub fn select(
+        &mut self,
+        condition: Expr,
+        sides: [Option<Operand>; 2],
+        span: Span,
+    ) -> Option<Operand> {
+        self.choose(condition, sides.map(|it| (Block::new(), it)), span)
     }
 
     /// `if condition { then } else { otherwise }`.

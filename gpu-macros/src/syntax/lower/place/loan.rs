@@ -47,13 +47,9 @@ impl Lower {
                 Expr::new(ty, ExprKind::Tuple(parts))
             }
             Operand::Maybe(Maybe { is_some, payload }) => {
-                let (mut filling, some) = self
+                let (filling, some) = self
                     .nested(|this| part(this, 1, *payload.ok()?).map(|it| this.ir.some_value(it)));
-                let some = some?;
-                let whole = self.ir.temporary(some.ty, Some(Expr::new(some.ty, ExprKind::Zero)));
-                filling.push(Stmt::Assign(whole.clone(), some));
-                self.ir.push(Stmt::when(is_some, filling));
-                self.ir.place_value(&whole)
+                self.ir.some_if(is_some, filling, some?)
             }
             Operand::Reference(location, is_mutable) => {
                 let location = self.ir.pointee(*location);
@@ -102,7 +98,7 @@ impl Lower {
         }
         whole.inspect(|ty| self.confirm().lent_whole(*ty, span));
         if let Location::Value(value) = location {
-            location = Location::Place(self.ir.temporary(value.ty, Some(value)));
+            location = Location::Place(self.ir.temporary_of(value));
         }
         let lend = |this: &mut Self, copies: &mut Vec<Slice>| {
             let slice = this.lent_for_long(location.clone(), span)?;

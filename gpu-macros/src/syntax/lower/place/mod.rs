@@ -143,9 +143,7 @@ impl Lower {
     /// `&location` or `&mut location`. An index is checked here, whether or not the element is used.
     pub fn borrow(&mut self, location: Location, is_mutable: bool, span: Span) -> Option<Operand> {
         let mut location = match location {
-            Location::Value(value) if is_mutable => {
-                Location::Place(self.ir.temporary(value.ty, Some(value)))
-            }
+            Location::Value(value) if is_mutable => Location::Place(self.ir.temporary_of(value)),
             Location::Place(Place { root: Root::Const(_), ty, .. }) if is_mutable => {
                 let value = self.load(location, span)?;
                 Location::Place(self.ir.temporary(ty, Some(value)))

@@ -1,7 +1,7 @@
 //! Lowers expressions to operands, and operands to single values.
 
 use crate::builder::{Maybe, Operand};
-use crate::ir::{Expr, ExprKind, Stmt, Ty};
+use crate::ir::{Expr, ExprKind, Ty};
 use crate::syntax::lower::Lower;
 use proc_macro2::Span;
 use syn::spanned::Spanned;
@@ -51,7 +51,7 @@ impl Lower {
                 Expr::new(self.ir.add_type(origin), ExprKind::Zero)
             }
             Operand::Maybe(Maybe { is_some, payload: Ok(payload) }) => {
-                let (mut filling, some) = self.nested(|this| {
+                let (filling, some) = self.nested(|this| {
                     let payload = this.copied(*payload, span)?;
                     Some(this.ir.some_value(payload))
                 });
@@ -60,10 +60,7 @@ impl Lower {
                     self.ir.extend(filling);
                     return Some(some);
                 }
-                let whole = self.ir.temporary(some.ty, Some(Expr::new(some.ty, ExprKind::Zero)));
-                filling.push(Stmt::Assign(whole.clone(), some));
-                self.ir.push(Stmt::when(is_some, filling));
-                self.ir.place_value(&whole)
+                self.ir.some_if(is_some, filling, some)
             }
         })
     }

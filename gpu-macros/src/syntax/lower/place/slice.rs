@@ -82,11 +82,11 @@ impl Lower {
     pub fn in_a_variable(&mut self, location: Location, span: Span) -> Option<(Place, Home)> {
         Some(match location {
             Location::Place(place) => (place, None),
-            Location::Value(value) => (self.ir.temporary(value.ty, Some(value)), None),
+            Location::Value(value) => (self.ir.temporary_of(value), None),
             Location::Element(..) | Location::Whole(..) => {
                 let home = self.ir.pinned(location);
                 let value = self.load(home.clone(), span)?;
-                (self.ir.temporary(value.ty, Some(value)), Some(Box::new(home)))
+                (self.ir.temporary_of(value), Some(Box::new(home)))
             }
             Location::Operand(_) | Location::Slice(_) => {
                 return self.errors.refuse_at(span, refusal::NO_ARRAY);
@@ -139,11 +139,25 @@ impl Lower {
     }
 
     /// Runs a body for each index of a slice.
-    pub fn for_each_index(&mut self, slice: &Slice, body: impl FnOnce(&mut Self, Expr)) {
-        let (zero, len) = (self.ir.size(0), self.ir.length(slice));
-        let var = self.ir.add_variable(zero.ty);
-        let (body, ()) = self.nested(|this| body(this, this.ir.read(var)));
-        self.ir.push(Stmt::For(Steps::range(var, zero, len), body));
+    pub fn for_each_index<T>(
+        &mut self,
+        slice: &Slice,
+        body: impl FnOnce(&mut Self, Expr) -> T,
+    ) -> T {
+        let bounds = [self.ir.size(0), self.ir.length(slice)];
+        self.for_range(bounds, body)
+    }
+
+    /// Runs a body for each of `start..end`.
+    pub fn for_range<T>(
+        &mut self,
+        [start, end]: [Expr; 2],
+        body: impl FnOnce(&mut Self, Expr) -> T,
+    ) -> T {
+        let var = self.ir.add_variable(start.ty);
+        let (body, outcome) = self.nested(|this| body(this, this.ir.read(var)));
+        self.ir.push(Stmt::For(Steps::range(var, start, end), body));
+        outcome
     }
 
     /// Copies between slices of one length.
