@@ -64,16 +64,9 @@ impl Builder {
     /// Has the closure read copies, made here, of the variables that may change later.
     pub fn move_into(&mut self, code: &mut ClosureCode) {
         let mut copies = Vec::new();
-        for var in self
-            .outer_variables(code)
-            .into_iter()
-            .filter(|var| self.variable(*var).mutable)
-            .collect::<Vec<_>>()
-        {
-            copies.push((
-                var,
-                self.declare(None, self.variable(var).ty, false, Some(self.read(var))),
-            ));
+        for var in self.outer_variables(code) {
+            let Variable { mutable: true, ty, .. } = *self.variable(var) else { continue };
+            copies.push((var, self.declare(None, ty, false, Some(self.read(var)))));
         }
         Fresh::of(copies).block(&mut code.body);
     }
@@ -119,12 +112,10 @@ impl Builder {
         });
         for var in self.outer_variables(code) {
             let ty = self.variable(var).ty;
+            let is_array =
+                !as_values.contains(&var) && self.has(ty, Fact::Array) && self.is_direct(ty);
             add(match changed.contains(&var) {
-                is_changed
-                    if !as_values.contains(&var)
-                        && self.has(ty, Fact::Array)
-                        && self.is_direct(ty) =>
-                {
+                is_changed if is_array => {
                     Captured::Array(ArrayRef::Place(self.place(var)), is_changed)
                 }
                 true => Captured::Changed(var),

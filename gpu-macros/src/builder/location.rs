@@ -115,10 +115,8 @@ impl Builder {
 
     /// What lies behind any references.
     pub fn pointee(&mut self, mut location: Location) -> Location {
-        while let Location::Operand(reference @ Operand::Reference(..)) = &location {
-            if let Operand::Reference(target, _) = self.settled(reference.clone()) {
-                location = *target;
-            }
+        while let Location::Operand(Operand::Reference(target, _)) = location {
+            location = self.pinned(*target);
         }
         location
     }

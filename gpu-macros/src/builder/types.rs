@@ -5,7 +5,7 @@ use crate::ir::{Fact, Origin, Ty, Types};
 use crate::operations::Kind;
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, Span};
-use quote::quote;
+use quote::{format_ident, quote};
 
 /// What the IR takes for granted, and only rustc can confirm.
 pub enum Guess {
@@ -53,11 +53,8 @@ impl Builder {
     }
 
     pub fn pair_type(&mut self, first: Ty, second: Ty) -> Ty {
-        let pair = self.tables.types.add(Origin::Derived(
-            vec![first, second],
-            quote::format_ident!("pair"),
-            quote!(),
-        ));
+        let pair =
+            self.add_type(Origin::Derived(vec![first, second], format_ident!("pair"), quote!()));
         self.name_fields(pair, [first, second]);
         pair
     }

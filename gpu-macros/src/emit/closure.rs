@@ -5,13 +5,13 @@ use super::lints::allowed_lints;
 use super::plain;
 use crate::ir::{Param, Role};
 use crate::syntax::{
-    Capture, Checked, Closure, Generics, among_items, located, not_its_slice, shown_at,
+    Capture, Checked, Closure, ClosureBody, Generics, among_items, located, not_its_slice, shown_at,
 };
 use gpu_compiler::Options;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
-pub fn closure(Closure { runtime, body }: Closure) -> TokenStream {
+pub fn closure(Closure { runtime, body }: Closure<ClosureBody>) -> TokenStream {
     let body = match body {
         Ok(body) => body,
         Err(errors) => {
@@ -75,15 +75,13 @@ fn capture(capture: &Capture, checked: &Checked, runtime: &TokenStream) -> Token
         _ => quote_spanned!(span=> (#source).__capture_mut()),
     };
     let ways = capture.accesses.iter().map(|it| it.shared());
-    let shared = (ways.map(|way| quote!(#way.is_slice(__elements)))).chain(
-        capture.measures.iter().map(|method| match method == "len" {
-            true => quote!(#method().__is_measure(__elements.len)),
-            false => quote!(#method().__is_measure(__elements.len == 0)),
-        }),
-    );
-    let shared: Vec<_> = shared.collect();
-    let mut tests = quote!(true #(&& (*__source).#shared)*);
-    tests = match array.role {
+    let measures = capture.measures.iter().map(|method| match method == "len" {
+        true => quote!(#method().__is_measure(__elements.len)),
+        false => quote!(#method().__is_measure(__elements.len == 0)),
+    });
+    let shared = ways.map(|way| quote!(#way.is_slice(__elements))).chain(measures);
+    let tests = quote!(true #(&& (*__source).#shared)*);
+    let tests = match array.role {
         Role::Read => quote!({
             let __source = &(#source);
             let __elements = #taken.elements();

@@ -51,7 +51,10 @@ pub fn code(
 
 /// The items of the type that carries a function's slots, and its value.
 fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStream, TokenStream) {
-    let options = if let CodeKind::Kernel(options) = kind { Some(options) } else { None };
+    let (options, receiver) = match kind {
+        CodeKind::Kernel(options) => (Some(options), None),
+        CodeKind::Helper(receiver) => (None, receiver),
+    };
     let Checked { tables, slots, .. } = checked;
     let (type_slots, types): (Vec<_>, Vec<_>) = (0..slots.origins.len())
         .filter_map(|slot| Some((type_slot(slot), slot_parameter(slots, slot)?)))
@@ -87,10 +90,7 @@ fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStre
             }
         }
     } else {
-        let bodies = cpu::helper(
-            checked,
-            if let CodeKind::Helper(receiver) = kind { receiver } else { None },
-        );
+        let bodies = cpu::helper(checked, receiver);
         quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
     let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));

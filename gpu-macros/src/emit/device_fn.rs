@@ -2,11 +2,11 @@
 
 use super::code::{CodeKind, code};
 use super::lints::allowed_lints;
-use crate::syntax::{Capture, DeviceFn, DeviceFnBody, Generics, device_fn_variables};
+use crate::syntax::{Capture, Closure, DeviceFnBody, Generics, device_fn_variables};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-pub fn device_fn(DeviceFn { runtime, body }: DeviceFn) -> TokenStream {
+pub fn device_fn(Closure { runtime, body }: Closure<DeviceFnBody>) -> TokenStream {
     let DeviceFnBody { checked, captures, closure } = match body {
         Ok(body) => body,
         Err(errors) => {

@@ -186,10 +186,7 @@ impl Types {
         let mut slots = Slots {
             of_node: vec![usize::MAX; self.nodes.len()],
             origins: Vec::new(),
-            floats: Vec::new(),
-            scalars: Vec::new(),
-            direct: Vec::new(),
-            owned: Vec::new(),
+            facts: Vec::new(),
             for_checks: Vec::new(),
             checks: Vec::new(),
             consistent: !self.conflict,
@@ -222,12 +219,7 @@ impl Types {
         if slots.of_node[root] == usize::MAX {
             slots.of_node[root] = slots.origins.len();
             slots.origins.push(origin);
-            slots.floats.push(self.has(ty, Fact::Float));
-            slots.scalars.push(self.has(ty, Fact::Scalar));
-            slots
-                .direct
-                .push([Fact::Scalar, Fact::Direct, Fact::Owned].iter().any(|it| self.has(ty, *it)));
-            slots.owned.push(self.has(ty, Fact::Scalar) || self.has(ty, Fact::Owned));
+            slots.facts.push(self.nodes[root].facts);
             slots.for_checks.push(self.nodes[root].is_for_a_check);
         }
         slots.of_node[root]
@@ -238,10 +230,8 @@ impl Types {
 pub struct Slots {
     of_node: Vec<usize>,
     pub origins: Vec<Origin>,
-    floats: Vec<bool>,
-    scalars: Vec<bool>,
-    direct: Vec<bool>,
-    owned: Vec<bool>,
+    /// A bit for each [`Fact`] of each slot.
+    facts: Vec<u8>,
     /// Whether no code needs each.
     pub for_checks: Vec<bool>,
     /// Expressions that rustc must check, and that fill no slot.
@@ -256,28 +246,34 @@ impl Slots {
         self.of_node[node(ty)]
     }
 
+    fn has_any(&self, slot: usize, facts: &[Fact]) -> bool {
+        facts.iter().any(|it| self.facts[slot] & (1 << *it as u8) != 0)
+    }
+
     /// Whether a renumbered type is known to be a primitive.
     pub fn is_scalar(&self, ty: Ty) -> bool {
         match ty {
-            Ty::Slot(slot) => self.scalars[slot],
+            Ty::Slot(slot) => self.has_any(slot, &[Fact::Scalar]),
             _ => ty.scalar().is_some(),
         }
     }
 
     /// Whether a renumbered type is known to hold no reference.
     pub fn is_owned(&self, ty: Ty) -> bool {
-        !matches!(ty, Ty::Slot(slot) if !self.owned[slot])
+        !matches!(ty, Ty::Slot(slot) if !self.has_any(slot, &[Fact::Scalar, Fact::Owned]))
     }
 
     /// Whether a renumbered type may be a reference.
     pub fn may_be_reference(&self, ty: Ty) -> bool {
-        matches!(ty, Ty::Slot(slot) if !self.direct[slot] && !matches!(self.origins[slot], Origin::Open))
+        let Ty::Slot(slot) = ty else { return false };
+        !self.has_any(slot, &[Fact::Scalar, Fact::Direct, Fact::Owned])
+            && !matches!(self.origins[slot], Origin::Open)
     }
 
     /// Whether a renumbered type looks like a float.
     pub fn looks_float(&self, ty: Ty) -> bool {
         match ty {
-            Ty::Slot(slot) => self.floats[slot],
+            Ty::Slot(slot) => self.has_any(slot, &[Fact::Float]),
             _ => ty.scalar().is_some_and(|it| it.is_float()),
         }
     }

@@ -12,8 +12,7 @@ mod refusal;
 mod tree;
 mod witness;
 
-pub use item::closure::{Closure, ClosureBody, closure};
-pub use item::device_fn::{DeviceFn, DeviceFnBody, device_fn};
+pub use item::closure::{Closure, ClosureBody, DeviceFnBody, closure, device_fn};
 pub use item::helper::Helper;
 pub use item::kernel::{Kernel, kernel};
 pub use item::marked::{Field, Marked, MarkedType, Methods, Shape, Twin, TwinKind, marked};

@@ -17,11 +17,10 @@ fn has_no_mutable_loans(Checked { function, slots, .. }: &Checked) -> TokenStrea
         .iter()
         .map(|it| it.ty)
         .chain(function.arrays.iter().map(|it| it.element));
-    let open = BTreeSet::from_iter(
-        types
-            .filter(|ty| !slots.is_owned(*ty))
-            .map(|ty| if let Ty::Slot(it) = ty { it } else { 0 }),
-    );
+    let open = BTreeSet::from_iter(types.filter_map(|ty| match ty {
+        Ty::Slot(slot) if !slots.is_owned(ty) => Some(slot),
+        _ => None,
+    }));
     let types = open.into_iter().map(|slot| rust_type(slots, Ty::Slot(slot)));
     quote!((true #(&& !<#types as __rt::Value>::HAS_MUTABLE_LOANS)*))
 }

@@ -41,8 +41,8 @@ impl Writer<'_> {
         overflow: Option<SiteId>,
     ) -> Option<TokenStream> {
         let site = &self.tables.sites[overflow.filter(|_| !self.is_fast())?];
-        let operation =
-            format_ident!("{}", format!("{:?}", self.function.arrays[array].role.reduction()?));
+        let operation = self.function.arrays[array].role.reduction()?;
+        let operation = format_ident!("{operation:?}");
         let subtracts = site.predicate == Some(Primitive::sub_overflows);
         Some(quote! {
             #[cfg(debug_assertions)]

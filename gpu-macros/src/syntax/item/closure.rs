@@ -1,4 +1,4 @@
-//! Reads `gpu!(|i| ..)`.
+//! Reads `gpu!(|i| ..)` and `device_fn!(|x| ..)`.
 
 use crate::syntax::names::capture::Capture;
 use crate::syntax::refusal::{ASYNC, Errors};
@@ -9,10 +9,11 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::visit_mut::VisitMut;
 
-pub struct Closure {
+/// A closure macro whose input could be read, whatever its closure holds.
+pub struct Closure<Body> {
     /// The path of the runtime's hidden module.
     pub runtime: TokenStream,
-    pub body: Result<ClosureBody, Errors>,
+    pub body: Result<Body, Errors>,
 }
 
 pub struct ClosureBody {
@@ -22,20 +23,44 @@ pub struct ClosureBody {
     pub ids: Vec<TokenStream>,
 }
 
+pub struct DeviceFnBody {
+    pub checked: Checked,
+    pub captures: Vec<Capture>,
+    /// The closure, with a variable in the place of each capture.
+    pub closure: TokenStream,
+}
+
+pub fn closure(input: TokenStream) -> Closure<ClosureBody> {
+    read(input, closure_body)
+}
+
+pub fn device_fn(input: TokenStream) -> Closure<DeviceFnBody> {
+    read(input, device_fn_body)
+}
+
 /// The input is the runtime's `$crate`, then the user's closure.
-pub fn closure(input: TokenStream) -> Closure {
+fn read<Body>(
+    input: TokenStream,
+    lower: fn(syn::Expr, &TokenStream) -> Result<Body, Errors>,
+) -> Closure<Body> {
     let mut tokens = input.into_iter();
     let root: Option<TokenTree> = tokens.next();
     let runtime = quote!(#root::__private);
-    Closure { body: body(tokens.collect(), &runtime), runtime }
+    Closure { body: parse_argument(tokens.collect()).and_then(|it| lower(it, &runtime)), runtime }
 }
 
-fn body(tokens: TokenStream, runtime: &TokenStream) -> Result<ClosureBody, Errors> {
+fn device_fn_body(expr: syn::Expr, runtime: &TokenStream) -> Result<DeviceFnBody, Errors> {
+    let syn::Expr::Closure(closure) = bare(&expr) else {
+        let usage = "`device_fn!` takes a closure, as in `device_fn!(|x: f32| helper(x))`";
+        return Err(syn::Error::new_spanned(expr, usage).into());
+    };
+    let (checked, captures, closure) = lower::function::device_fn(closure.clone(), runtime)?;
+    Ok(DeviceFnBody { checked, captures, closure })
+}
+
+fn closure_body(expr: syn::Expr, runtime: &TokenStream) -> Result<ClosureBody, Errors> {
     let usage =
         "`gpu!` takes a closure over one to three ids, as in `gpu!(|i| ..)` or `gpu!(|x, y| ..)`";
-    limits::check(tokens.clone())?;
-    let mut expr = parse_argument(with_bare_blocks(tokens))?;
-    ShowBrackets.visit_expr_mut(&mut expr);
     let closure = match bare(&expr) {
         syn::Expr::Closure(it) if (1..=3).contains(&it.inputs.len()) => it,
         _ => return Err(syn::Error::new_spanned(expr, usage).into()),
@@ -63,10 +88,13 @@ fn untyped(pattern: &syn::Pat) -> TokenStream {
 }
 
 /// A macro's only argument.
-pub fn parse_argument(tokens: TokenStream) -> syn::Result<syn::Expr> {
+fn parse_argument(tokens: TokenStream) -> Result<syn::Expr, Errors> {
+    limits::check(tokens.clone())?;
     let parser = |input: syn::parse::ParseStream| {
         let expr: syn::Expr = input.parse()?;
         input.parse::<Option<syn::Token![,]>>().map(|_| expr)
     };
-    syn::parse::Parser::parse2(parser, tokens)
+    let mut expr = syn::parse::Parser::parse2(parser, with_bare_blocks(tokens))?;
+    ShowBrackets.visit_expr_mut(&mut expr);
+    Ok(expr)
 }

@@ -3,7 +3,6 @@
 
 pub mod arguments;
 pub mod closure;
-pub mod device_fn;
 pub mod helper;
 pub mod kernel;
 pub mod marked;

@@ -1,9 +1,9 @@
 //! Reads a marked `impl` or trait, and makes a twin and a helper for each of its methods.
 
+use super::Marked;
 use super::hiding::{Implementor, asking_macro};
 use super::rename::{Owner, remove_defaults};
 use super::standard::{self, Derived};
-use super::{Marked, without_kernel_attributes};
 use crate::operations::methods_of_trait;
 use crate::syntax::item::helper::{Helper, helper};
 use crate::syntax::lower::function::{Convention, Precondition};
@@ -13,11 +13,13 @@ use crate::syntax::names::bounds::{
 use crate::syntax::names::callbacks::{callback_of, callbacks, with_pointers};
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::{bare_type, names_only, where_predicates};
+use crate::syntax::witness::rewrite::StripKernelAttributes;
 use crate::syntax::witness::{located, twin_name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse_quote;
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 
 /// Std's traits cannot hold a twin.
 const UNSUPPORTED_TRAITS: [&str; 13] = [
@@ -222,12 +224,13 @@ impl Reader {
 
     /// Whether an inherent method hides this one of the trait.
     fn is_hidden(&self, path: &syn::Path, signature: &syn::Signature) -> Option<TokenStream> {
-        let (runtime, own) = (&self.runtime, Generics::read(&signature.generics).names);
-        let implementor =
-            Implementor::of(&self.owner.ty, &Generics::read(&self.owner.generics).names, runtime);
-        signature.receiver().map(|_| {
-            implementor.hides(path, &signature.ident, &own, signature.inputs.len(), runtime)
-        })
+        let (own, count) = (Generics::read(&signature.generics).names, signature.inputs.len());
+        signature.receiver()?;
+        Some(self.implementor().hides(path, &signature.ident, &own, count, &self.runtime))
+    }
+
+    fn implementor(&self) -> Implementor {
+        Implementor::of(&self.owner.ty, &Generics::read(&self.owner.generics).names, &self.runtime)
     }
 
     fn operator(
@@ -318,13 +321,8 @@ impl Reader {
         let Ok(mut function) = self.owner.free_function(&signature, &method.block) else { return };
         let helper =
             helper(&mut function, Convention::Free, &self.runtime, Errors::default(), None);
-        self.add(
-            TwinKind::Function(
-                without_kernel_attributes(syn::Item::Fn(function)).to_token_stream(),
-            ),
-            &method.attrs,
-            Some(helper),
-        );
+        StripKernelAttributes.visit_item_fn_mut(&mut function);
+        self.add(TwinKind::Function(function.to_token_stream()), &method.attrs, Some(helper));
         let Some(syn::FnArg::Typed(syn::PatType { ty, .. })) = method.sig.inputs.last() else {
             return;
         };
@@ -482,9 +480,7 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
         }
     }
     if let Some(path) = path.as_ref().filter(|_| is_marked_trait) {
-        let implementor =
-            Implementor::of(&item.self_ty, &Generics::read(&generics).names, &runtime);
-        item.items.push(implementor.answer(path, &runtime));
+        item.items.push(reader.implementor().answer(path, &runtime));
         item.generics = generics.clone();
         item.items.push(parse_quote!(
             #[doc(hidden)]
@@ -493,9 +489,7 @@ pub fn of_impl(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors
             }
         ));
     }
-    let syn::Item::Impl(mut item) = without_kernel_attributes(syn::Item::Impl(item)) else {
-        unreachable!("it is an `impl`")
-    };
+    StripKernelAttributes.visit_item_impl_mut(&mut item);
     let items = std::mem::take(&mut item.items);
     Marked::Methods(Methods {
         head: without_braces(item),
@@ -587,9 +581,7 @@ pub fn of_trait(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Erro
         }
     ));
     let beside = asking_macro(&item);
-    let syn::Item::Trait(mut item) = without_kernel_attributes(syn::Item::Trait(item)) else {
-        unreachable!("it is a trait")
-    };
+    StripKernelAttributes.visit_item_trait_mut(&mut item);
     let items = std::mem::take(&mut item.items);
     Methods { head: without_braces(item), items: quote!(#(#items)*), beside, twins, errors }
 }

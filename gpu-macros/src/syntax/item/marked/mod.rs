@@ -17,9 +17,10 @@ use crate::syntax::lower::function::Convention;
 use crate::syntax::names::bounds::{add_method_bounds, name_impl_traits};
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::find_ident;
-use crate::syntax::witness::rewrite::strip_kernel_attributes;
+use crate::syntax::witness::rewrite::StripKernelAttributes;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
+use syn::visit_mut::VisitMut;
 
 #[allow(clippy::large_enum_variant)]
 pub enum Marked {
@@ -29,11 +30,6 @@ pub enum Marked {
     Methods(Methods),
     /// The item as it is, which keeps its users from adding errors.
     Refused(TokenStream, Errors),
-}
-
-fn without_kernel_attributes(mut item: syn::Item) -> syn::Item {
-    strip_kernel_attributes(&mut item);
-    item
 }
 
 pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Errors> {
@@ -50,12 +46,10 @@ pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Error
             name_impl_traits(&mut function.sig, &mut errors);
             add_method_bounds(&mut function.sig.generics, &runtime);
             let helper = helper(&mut function, Convention::Free, &runtime, errors, None);
-            let visibility = function.vis.to_token_stream();
-            return Ok(Marked::Function(
-                without_kernel_attributes(syn::Item::Fn(function)).to_token_stream(),
-                visibility,
-                Box::new(helper),
-            ));
+            StripKernelAttributes.visit_item_fn_mut(&mut function);
+            let (original, visibility) =
+                (function.to_token_stream(), function.vis.to_token_stream());
+            return Ok(Marked::Function(original, visibility, Box::new(helper)));
         }
         syn::Item::Struct(_) | syn::Item::Enum(_) => {
             return Ok(types::read(syn::parse2(tokens.clone())?, tokens, runtime, errors));

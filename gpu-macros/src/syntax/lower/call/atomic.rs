@@ -5,6 +5,7 @@ use crate::ir::{Atomic, Expr, Role, Stmt};
 use crate::operations::Primitive;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::{bare, chain_root};
+use syn::spanned::Spanned;
 
 const METHODS: [(&str, AtomicMethod); 13] = [
     ("load", Load),
@@ -70,12 +71,7 @@ impl Lower {
         }
         let (array, index) =
             (self.slice(&target.expr)?, self.typed(&target.index, gpu_compiler::ScalarType::Usize));
-        let mut element = self.ir.element_at(
-            array.array,
-            array.element,
-            index,
-            syn::spanned::Spanned::span(target),
-        );
+        let mut element = self.ir.element_at(array.array, array.element, index, target.span());
         let (index, operands) =
             self.keeping(*element.index, |this| this.values(it.args.iter().take(values)));
         element.index = Box::new(index);

@@ -144,11 +144,9 @@ impl Lower {
         }
         let always = self.ir.boolean(true);
         let (block, condition) = self.nested(|this| {
-            let is_chain = condition.is_some_and(condition::is_let_chain);
-            let mut parts = if is_chain {
-                condition.map(condition::conjuncts).unwrap_or_default()
-            } else {
-                Vec::from_iter(condition)
+            let mut parts = match condition {
+                Some(chain) if condition::is_let_chain(chain) => condition::conjuncts(chain),
+                _ => Vec::from_iter(condition),
             };
             let last = parts.pop();
             for part in parts {

@@ -95,18 +95,14 @@ impl Lower {
     }
 
     fn leading_stmt(&mut self, stmt: &syn::Stmt) {
-        if let syn::Stmt::Expr(expr, _) = stmt
-            && !matches!(expr, syn::Expr::Macro(_))
+        let before = self.errors.count();
+        self.stmt(stmt);
+        if matches!(stmt, syn::Stmt::Expr(expr, _) if !matches!(expr, syn::Expr::Macro(_)))
+            && self.errors.count() == before
         {
-            let before = self.errors.count();
-            self.stmt(stmt);
-            if self.errors.count() == before {
-                let message = "only `let`s and assertions can come before a `#[parallel]` loop; \
-                               move this into the loop, into a `let`, or to the host";
-                self.errors.add_at(syn::spanned::Spanned::span(stmt), message);
-            }
-        } else {
-            self.stmt(stmt);
+            let message = "only `let`s and assertions can come before a `#[parallel]` loop; \
+                           move this into the loop, into a `let`, or to the host";
+            self.errors.add_at(stmt.span(), message);
         }
     }
 }

@@ -227,12 +227,10 @@ impl Lower {
         let rest =
             it.rest.as_ref().and_then(|rest| operands.pop().and_then(|it| self.value_of(it, rest)));
         let members = it.fields.iter().map(|field| field.member.clone());
-        let mut values = self.field_values(ty, &it.path, members.zip(operands).collect());
-        values.extend(rest);
+        let values = self.field_values(ty, &it.path, members.zip(operands).collect());
         // Another variant may hold a reference.
         self.ir.note(ty, Fact::Direct);
-        let base =
-            it.rest.as_ref().and_then(|_| values.pop()).unwrap_or(Expr::new(ty, ExprKind::Zero));
+        let base = rest.unwrap_or(Expr::new(ty, ExprKind::Zero));
         self.ir.unify(ty, base.ty);
         if !self.is_named_by_signature(&it.path) {
             // Its class may turn out to have another type, which has an error of its own.

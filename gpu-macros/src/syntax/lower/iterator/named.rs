@@ -111,23 +111,19 @@ impl Lower {
                 self.confirm().borrowing_method(it);
                 Some(range)
             }
-            syn::Expr::Path(_) => {
-                if let Binding::Iterator(it) = self.root_binding(node)? {
-                    Some(it)
-                } else {
-                    None
-                }
-            }
+            syn::Expr::Path(_) => match self.root_binding(node)? {
+                Binding::Iterator(it) => Some(it),
+                _ => None,
+            },
             _ => None,
         }
     }
 
     /// The range that a name stands for, or else the expression itself.
     pub fn unnamed<'a>(&mut self, node: &'a syn::Expr) -> &'a syn::Expr {
-        if let Some(Named::Range(range)) = self.named_iterator(node).as_deref() {
-            range
-        } else {
-            bare(node)
+        match self.named_iterator(node).as_deref() {
+            Some(Named::Range(range)) => range,
+            _ => bare(node),
         }
     }
 

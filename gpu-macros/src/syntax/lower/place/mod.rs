@@ -115,12 +115,7 @@ impl Lower {
             syn::Expr::Index(it) => self.deeper(node, |this| this.indexed(it)),
             syn::Expr::Unary(it) if matches!(it.op, syn::UnOp::Deref(_)) => {
                 match self.deeper(node, |this| this.location(&it.expr))? {
-                    Location::Operand(reference @ Operand::Reference(..)) => {
-                        match self.ir.settled(reference) {
-                            Operand::Reference(target, _) => Some(*target),
-                            _ => None,
-                        }
-                    }
+                    Location::Operand(Operand::Reference(target, _)) => Some(self.ir.pinned(*target)),
                     value => self.behind(value, span),
                 }
             }
@@ -148,9 +143,7 @@ impl Lower {
                 let value = self.load(location, span)?;
                 Location::Place(self.ir.temporary(ty, Some(value)))
             }
-            Location::Operand(inner) if is_mutable && inner.has_reference() => {
-                Location::Operand(inner)
-            }
+            Location::Operand(ref inner) if is_mutable && inner.has_reference() => location,
             Location::Element(element, _) if element.overload.is_some() && !is_mutable => {
                 Location::Value(self.ir.settle(element.load()))
             }

@@ -44,13 +44,12 @@ impl Rewrite<'_> {
     pub(super) fn closure(&self, closure: &syn::ExprClosure) -> TokenStream {
         let (mut inputs, mut lets, runtime) = (Vec::new(), quote!(), self.runtime);
         for (position, input) in closure.inputs.iter().enumerate() {
-            if !self.wraps.contains_key(&address(input)) {
+            let Some(slots) = self.wraps.get(&address(input)) else {
                 inputs.push(quote!(#input));
                 continue;
-            }
+            };
             let (name, span) = (operand_name(position, input.span()), shown_at(input.span()));
-            let slots =
-                self.wraps.get(&address(input)).into_iter().flatten().map(|it| type_slot(*it));
+            let slots = slots.iter().map(|it| type_slot(*it));
             let value =
                 slots.fold(quote!(#name), |value, slot| quote_spanned!(span=> #slot.is(#value)));
             let (pattern, ty) = if let syn::Pat::Type(it) = input {

@@ -166,7 +166,7 @@ impl Edits {
             runtime,
         };
         rewrite.visit_block_mut(body);
-        if !rewrite.errors.is_empty() { Err(rewrite.errors) } else { Ok(body.to_token_stream()) }
+        if rewrite.errors.is_empty() { Ok(body.to_token_stream()) } else { Err(rewrite.errors) }
     }
 }
 
@@ -281,7 +281,7 @@ impl VisitMut for Rewrite<'_> {
     }
 
     fn visit_attributes_mut(&mut self, attrs: &mut Vec<syn::Attribute>) {
-        Strip.visit_attributes_mut(attrs);
+        StripKernelAttributes.visit_attributes_mut(attrs);
     }
 
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
@@ -322,17 +322,13 @@ impl VisitMut for Bindings {
     fn visit_expr_mut(&mut self, _guard: &mut syn::Expr) {}
 }
 
-struct Strip;
+/// Removes the attributes that only this crate knows.
+pub struct StripKernelAttributes;
 
-impl VisitMut for Strip {
+impl VisitMut for StripKernelAttributes {
     fn visit_attributes_mut(&mut self, attrs: &mut Vec<syn::Attribute>) {
         attrs.retain(|attr| {
             !["parallel", "local", "reduce"].iter().any(|it| attr.path().is_ident(it))
         });
     }
-}
-
-/// Removes the attributes that only this crate knows, which it has already refused in a helper.
-pub fn strip_kernel_attributes(item: &mut syn::Item) {
-    Strip.visit_item_mut(item);
 }

@@ -3,7 +3,7 @@
 //! The copy loses only the attributes of kernels. In a closure it reads each capture from a variable,
 //! since a buffer cannot be indexed.
 
-use super::{Edit, Edits, Strip, address};
+use super::{Edit, Edits, StripKernelAttributes, address};
 use crate::syntax::tree::{bare, find_ident, ident_of};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -143,7 +143,7 @@ impl VisitMut for Copier<'_> {
 
     fn visit_attributes_mut(&mut self, attrs: &mut Vec<syn::Attribute>) {
         if self.nodes.passed.is_some() {
-            Strip.visit_attributes_mut(attrs);
+            StripKernelAttributes.visit_attributes_mut(attrs);
         }
     }
 }
