@@ -9,6 +9,7 @@ mod kernel;
 mod lints;
 mod operations;
 mod plain;
+mod slots;
 mod stored;
 
 pub use closure::closure;

@@ -1,6 +1,6 @@
 //! What to write in place of a method that kernels do not know.
 
-use crate::operations::{METHODS, nearest, symbol_of_method};
+use crate::operations::{METHODS, symbol_of_method};
 use crate::syntax::lower::call::slice_method;
 
 /// Methods of `Option` that a `match` replaces.
@@ -33,4 +33,33 @@ pub fn advice(name: &str) -> String {
         }
         _ => "put `#[device]` on its `impl`, or write a `#[device]` function".to_owned(),
     }
+}
+
+/// The name that `name` may be a slip for: one edit away, or two if it is long.
+pub fn nearest<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let most = if name.len() < 4 { 0 } else { 1 + usize::from(name.len() > 7) };
+    let is_start =
+        |known: &str| name.len() >= 3 && known.len() == name.len() + 1 && known.starts_with(name);
+    names
+        .filter(|known| is_start(known) || edit_distance(name, known) <= most)
+        .min_by_key(|known| edit_distance(name, known))
+}
+
+/// Counts insertions, deletions, replacements and swaps of neighbours.
+fn edit_distance(a: &str, b: &str) -> usize {
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    let mut rows = vec![(0..=b.len()).collect::<Vec<_>>()];
+    for i in 1..=a.len() {
+        let mut row = vec![i];
+        for j in 1..=b.len() {
+            let replace = rows[i - 1][j - 1] + usize::from(a[i - 1] != b[j - 1]);
+            let mut best = replace.min(rows[i - 1][j] + 1).min(row[j - 1] + 1);
+            if i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] {
+                best = best.min(rows[i - 2][j - 2] + 1);
+            }
+            row.push(best);
+        }
+        rows.push(row);
+    }
+    rows[a.len()][b.len()]
 }

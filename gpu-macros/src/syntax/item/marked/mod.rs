@@ -1,9 +1,11 @@
 //! Reads what `#[device]` is put on: a function, a struct, an enum, an `impl` or a trait.
 
 mod hiding;
+mod impls;
 mod methods;
 mod rename;
 mod standard;
+mod traits;
 mod types;
 
 pub use methods::{Methods, Twin, TwinKind};
@@ -56,9 +58,9 @@ pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Error
         }
         syn::Item::Impl(mut it) => {
             add_method_bounds(&mut it.generics, &runtime);
-            return Ok(methods::of_impl(it, runtime, errors));
+            return Ok(impls::read(it, runtime, errors));
         }
-        syn::Item::Trait(it) => return Ok(Marked::Methods(methods::of_trait(it, runtime, errors))),
+        syn::Item::Trait(it) => return Ok(Marked::Methods(traits::read(it, runtime, errors))),
         _ => "`#[device]` goes on a function with a body, a struct, an enum, an `impl` or a trait",
     };
     errors.add_at(Span::call_site(), message);

@@ -3,10 +3,11 @@
 use super::{ADAPTORS, Chain, Head, Purpose};
 use crate::builder::Operand;
 use crate::ir::{Argument, Block, CallKind, Expr, ExprKind, Fact, Stmt, Ty};
-use crate::operations::{Primitive, nearest};
+use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::lower::expr::operator::Gives;
 use crate::syntax::refusal;
+use crate::syntax::refusal::advice::nearest;
 use crate::syntax::tree::is_among;
 use gpu_compiler::ScalarType;
 use proc_macro2::Span;
