@@ -186,7 +186,7 @@ impl Builder {
         });
     }
 
-    /// The same for a variable that is only read and assigned. Says whether it is such a one.
+    /// The same for a variable. Gives `false`, and changes nothing, if it is used as an array.
     pub fn redirect_variable(&mut self, block: &mut Block, var: VarId, loan: VarId) -> bool {
         let (ty, mut is_addressed) = (self.variable(var).ty, false);
         rewrite_stmts(&mut block.clone(), &mut |mut stmt, _| {

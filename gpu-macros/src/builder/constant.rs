@@ -38,7 +38,7 @@ impl Builder {
         })
     }
 
-    /// A constant as a place. The other arguments set its fields of those names.
+    /// A constant as a place. The other arguments are as in [`NamedConstant`].
     pub fn constant_place(
         &mut self,
         id: usize,

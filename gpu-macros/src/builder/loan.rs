@@ -10,7 +10,7 @@ impl Builder {
         self.is_scalar(ty) || self.has(ty, Fact::Owned)
     }
 
-    /// Whether it is known to be none itself.
+    /// Whether the type is known to be no reference itself.
     pub fn is_direct(&self, ty: Ty) -> bool {
         self.is_owned(ty) || self.has(ty, Fact::Direct)
     }

@@ -198,8 +198,8 @@ impl Builder {
         self.export(setup, idle, spread.len().min(3));
     }
 
-    /// The plain loops but for the innermost, if they can fault where an inner one has no iterations and
-    /// no work-item therefore runs them.
+    /// What the setup runs if an inner loop is empty, so that there are no work-items: the loops around
+    /// it as they are written, if those can fault.
     fn without_items(&mut self, spread: &[ParallelLoop]) -> Block {
         let can_fault = |block: &Block| {
             any_stmt(block, &|it| matches!(it, Stmt::Call(_) | Stmt::Fail(..)))

@@ -12,6 +12,7 @@ impl Builder {
         self.count_and_last(steps).0
     }
 
+    /// How many values a plain range has, and if it is inclusive the position of its last.
     pub fn count_and_last(
         &mut self,
         Steps { start, end, inclusive, .. }: &Steps,
@@ -72,6 +73,7 @@ impl Builder {
         self.settle(next);
     }
 
+    /// The lesser of two counts, where `None` has no end.
     pub fn shorter(&mut self, a: Option<Expr>, b: Option<Expr>) -> Option<Expr> {
         let count = match (a, b) {
             (Some(a), Some(b)) if a != b => self.compute(Primitive::min, [a, b]),

@@ -25,6 +25,7 @@ pub struct Bounds {
 }
 
 impl Builder {
+    /// The position of the first element in its array, and the length.
     pub fn window(&mut self, slice: &Slice) -> [Expr; 2] {
         if let Some(window) = &slice.window {
             return window.clone();

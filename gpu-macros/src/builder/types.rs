@@ -75,6 +75,7 @@ impl Builder {
         }
     }
 
+    /// [`Self::derived`], of which the fact is known.
     pub fn related(&mut self, on: Ty, method: &str, fact: Fact) -> Ty {
         let ty = self.derived(on, method);
         self.note(ty, fact);

@@ -6,7 +6,7 @@ use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_t
 use super::slots::fill_slots;
 use crate::ir::{Constant, NamedConstant, Renumber, Slots};
 use crate::syntax::{
-    Checked, Generics, among_items, call_variable, callee_variable, confirmations, type_slot,
+    Checked, Generics, among_items, call_variable, callee_variable, confirmations, slot_variable,
 };
 use gpu_compiler::{Options, Unit};
 use proc_macro2::{Literal, TokenStream};
@@ -30,7 +30,7 @@ pub fn code(
         return quote!({ #filled (#runtime::ill_typed::<()>(), || ::core::option::Option::None) });
     }
     let closures = checked.closures.iter().map(|it| {
-        let (slot, captures) = (call_variable(it.call), type_slot(checked.slots.of(it.captures)));
+        let (slot, captures) = (call_variable(it.call), slot_variable(checked.slots.of(it.captures)));
         let (items, value) = carrier(&it.checked, generics, CodeKind::Helper(None));
         quote!(__rt::lift(#slot, #captures, ({ #items #value }, || ::core::option::Option::<&'static ::core::primitive::str>::None));)
     });
@@ -56,13 +56,13 @@ fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStre
     };
     let Checked { tables, slots, .. } = checked;
     let (type_slots, types): (Vec<_>, Vec<_>) = (0..slots.origins.len())
-        .filter_map(|slot| Some((type_slot(slot), slot_parameter(slots, slot)?)))
+        .filter_map(|slot| Some((slot_variable(slot), slot_parameter(slots, slot)?)))
         .unzip();
     let callee_variables = (0..tables.callees.len()).map(callee_variable);
-    let helpers: Vec<_> = (0..tables.callees.len()).map(callee_parameter).collect();
+    let callees: Vec<_> = (0..tables.callees.len()).map(callee_parameter).collect();
     let Generics { declared, names, type_names, predicates, numbers, .. } = generics;
-    let parameters = quote!(<#(#declared,)* #(#types: __rt::Value,)* #(#helpers: __rt::Helper,)*>);
-    let this = quote!(__Code<#(#names,)* #(#types,)* #(#helpers,)*> where #(#predicates,)* #(#numbers: __rt::Number,)*);
+    let parameters = quote!(<#(#declared,)* #(#types: __rt::Value,)* #(#callees: __rt::Helper,)*>);
+    let this = quote!(__Code<#(#names,)* #(#types,)* #(#callees,)*> where #(#predicates,)* #(#numbers: __rt::Number,)*);
     let unbounded = &generics.unbounded;
 
     let named = tables.constants.iter().enumerate().filter(|(_, it)| it.computed.is_none());
@@ -92,12 +92,12 @@ fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStre
         let bodies = cpu::helper(checked, receiver);
         quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
-    let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
+    let open = types.iter().map(|_| quote!(_)).chain(callees.iter().map(|_| quote!(_)));
     let items = quote! {
-        struct __Code<#(#unbounded,)* #(#types,)* #(#helpers,)*>(
+        struct __Code<#(#unbounded,)* #(#types,)* #(#callees,)*>(
             ::core::marker::PhantomData<fn(#(#type_names),*)>,
             #(__rt::Slot<#types>,)*
-            #(__rt::Slot<#helpers>,)*
+            #(__rt::Slot<#callees>,)*
         );
         #[allow(unused, unused_braces, unused_parens, unreachable_code, unused_labels, non_snake_case)]
         const _: () = {
@@ -114,7 +114,7 @@ fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStre
                     __rt::Function::new::<Self>(
                         ::std::vec![#(__rt::described::<#all_types>()),*],
                         ::std::vec![#(#constants),*],
-                        ::std::vec![#(<#helpers as __rt::Helper>::describe(__linker)),*],
+                        ::std::vec![#(<#callees as __rt::Helper>::describe(__linker)),*],
                         ::std::vec![#(#members),*],
                     )
                 }

@@ -143,8 +143,8 @@ fn twin_body(helper: Option<Helper>, imports: &TokenStream, runtime: &TokenStrea
     })
 }
 
-fn methods(Methods { head, items, beside: companions, twins, errors }: Methods) -> TokenStream {
-    let (mut inside, mut beside, lints) = (quote!(), quote!(), hidden_lints());
+fn methods(Methods { head, items, beside, twins, errors }: Methods) -> TokenStream {
+    let (mut inside, mut apart, lints) = (quote!(), quote!(), hidden_lints());
     for Twin { kind, conditions, imports, helper, runtime } in twins {
         match (kind, helper) {
             (TwinKind::Beside(signature), helper) => {
@@ -153,11 +153,11 @@ fn methods(Methods { head, items, beside: companions, twins, errors }: Methods) 
             }
             (TwinKind::Apart(head, signature), helper) => {
                 let body = twin_body(helper, &imports, &runtime);
-                beside.extend(quote!(#conditions #head { #[doc(hidden)] #signature #body }));
+                apart.extend(quote!(#conditions #head { #[doc(hidden)] #signature #body }));
             }
             (TwinKind::Operator(arguments, left), Some(helper)) => {
                 let Generics { declared, names, predicates, .. } = &helper.generics;
-                let mirror = quote! {
+                let operator_impl = quote! {
                     #[diagnostic::do_not_recommend]
                     impl<#(#declared),*> #runtime::Operator<#arguments> for #left where #(#predicates,)* {
                         type Helper = __Instance<#(#names),*>;
@@ -166,11 +166,13 @@ fn methods(Methods { head, items, beside: companions, twins, errors }: Methods) 
                     }
                 };
                 let instance = instance(helper);
-                beside.extend(quote!(#conditions const _: () = { #imports #instance #mirror };));
+                apart.extend(
+                    quote!(#conditions const _: () = { #imports #instance #operator_impl };),
+                );
             }
             (TwinKind::Indexer(arguments, own, output), Some(helper)) => {
                 let Generics { declared, names, predicates, .. } = &helper.generics;
-                let mirror = quote! {
+                let indexer_impl = quote! {
                     #[diagnostic::do_not_recommend]
                     impl<#(#declared),*> #runtime::Indexer<#arguments> for #own where #(#predicates,)* {
                         type Output = #output;
@@ -178,10 +180,12 @@ fn methods(Methods { head, items, beside: companions, twins, errors }: Methods) 
                     }
                 };
                 let instance = instance(helper);
-                beside.extend(quote!(#conditions const _: () = { #imports #instance #mirror };));
+                apart.extend(
+                    quote!(#conditions const _: () = { #imports #instance #indexer_impl };),
+                );
             }
             (TwinKind::Function(original), Some(helper)) => {
-                beside.extend(function(&original, &quote!(), helper))
+                apart.extend(function(&original, &quote!(), helper))
             }
             (_, None) => {}
         }
@@ -191,8 +195,8 @@ fn methods(Methods { head, items, beside: companions, twins, errors }: Methods) 
         #errors
         #[allow(dead_code, clippy::needless_range_loop, clippy::multiple_bound_locations)]
         #head { #items #inside }
-        #companions
+        #beside
         #lints
-        const _: () = { #beside };
+        const _: () = { #apart };
     }
 }

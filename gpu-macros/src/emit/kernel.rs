@@ -29,9 +29,9 @@ pub fn kernel(kernel: Kernel) -> TokenStream {
             let passed = quote!(::<#(#passed),*>);
             let header = quote!(<#(#declared),*>);
             let bounds = quote!(where #(#predicates,)* #(#numbers: #runtime::Number,)*);
-            let function =
-                plain::Function { name: &name, header: &header, inputs: &inputs, bounds: &bounds };
-            let plain = plain::of_kernel(function, &checked, &passed, &runtime);
+            let signature =
+                plain::Signature { name: &name, header: &header, inputs: &inputs, bounds: &bounds };
+            let plain = plain::of_kernel(signature, &checked, &passed, &runtime);
             let code = code(checked, &generics, &runtime, CodeKind::Kernel(options));
             let body = quote! {
                 #[allow(unused)]

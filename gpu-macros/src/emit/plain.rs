@@ -9,7 +9,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
 /// A kernel's signature, as the plain function has it.
-pub struct Function<'a> {
+pub struct Signature<'a> {
     pub name: &'a Ident,
     /// The generic parameters, with their brackets.
     pub header: &'a TokenStream,
@@ -20,7 +20,7 @@ pub struct Function<'a> {
 
 /// The function has the kernel's name, which a backtrace shows. `passed` are its generic arguments.
 pub fn of_kernel(
-    Function { name, header, inputs, bounds }: Function,
+    Signature { name, header, inputs, bounds }: Signature,
     checked: &Checked,
     passed: &TokenStream,
     runtime: &TokenStream,

@@ -2,20 +2,20 @@
 
 use super::cpu::slot_type;
 use crate::ir::{Callee, Indexing, Origin, Ty};
-use crate::operations::ORDERINGS;
+use crate::operations::ORD_COMPARISONS;
 use crate::syntax::{
-    Checked, WitnessCode, call_variable, callee_variable, located, shown_at, type_slot,
+    Checked, WitnessCode, call_variable, callee_variable, located, shown_at, slot_variable,
 };
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 
 pub fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
     let Checked { tables, slots, witness, .. } = checked;
-    let WitnessCode { items, methods, closure, .. } = witness;
-    let methods = (0..*methods).map(call_variable);
+    let WitnessCode { items, call_variables, closure, .. } = witness;
+    let calls = (0..*call_variables).map(call_variable);
     let (mut before, mut after) = (quote!(), quote!());
     for (slot, origin) in slots.origins.iter().enumerate() {
-        let name = type_slot(slot);
+        let name = slot_variable(slot);
         let value = match origin {
             Origin::Witness(_, span) => {
                 before.extend(quote!(let #name = #runtime::Slot::new();));
@@ -26,7 +26,7 @@ pub fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
             }
             Origin::Given(slot) => slot.clone(),
             Origin::Derived(from, method, more) => {
-                let mut from = from.iter().map(|ty| type_slot(slots.of(*ty)));
+                let mut from = from.iter().map(|ty| slot_variable(slots.of(*ty)));
                 let first = from.next();
                 quote!(#first.#method(#(#from,)* #more))
             }
@@ -39,14 +39,14 @@ pub fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
     }
     let (mut found, checks) = (quote!(), slots.checks.iter().chain(&witness.checks));
     for (number, callee) in tables.callees.iter().enumerate() {
-        let (name, slot) = (callee_variable(number), |ty: &Ty| type_slot(slots.of(*ty)));
+        let (name, slot) = (callee_variable(number), |ty: &Ty| slot_variable(slots.of(*ty)));
         match callee {
             Callee::Function(_) | Callee::Twin => {
                 before.extend(quote!(let #name = #runtime::Slot::new();))
             }
             // Where the type has no such operator, an assumption says so.
             Callee::Operator { method, operands, .. }
-                if ORDERINGS.iter().any(|row| row.1 == *method) =>
+                if ORD_COMPARISONS.iter().any(|row| row.1 == *method) =>
             {
                 let (slot, method) = (slot(&operands[0]), quote::format_ident!("{method}"));
                 found.extend(quote!(let #name = #slot.user().pair(#runtime::Slot::<#runtime::op::#method>::new()).operator();));
@@ -103,7 +103,7 @@ pub fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
     quote! {
         #items
         #before
-        #(let #methods = #runtime::Slot::new();)*
+        #(let #calls = #runtime::Slot::new();)*
         let _ = #closure;
         #after
         #[allow(unused_imports)]

@@ -58,7 +58,7 @@ pub enum Fact {
     Mutable,
     /// It is no reference.
     Direct,
-    /// It holds none either.
+    /// It is no reference, and holds none.
     Owned,
 }
 
@@ -154,7 +154,7 @@ impl Types {
         at
     }
 
-    /// Gives the origin that is then no longer asked.
+    /// Joins two classes. Gives the origin of the one that the other now answers for.
     pub fn unify(&mut self, a: Ty, b: Ty) -> Option<Origin> {
         let mut roots = [self.root(a), self.root(b)];
         roots.sort_by_key(|&root| (self.nodes[root].origin.rank(), root));
@@ -232,7 +232,7 @@ pub struct Slots {
     pub origins: Vec<Origin>,
     /// A bit for each [`Fact`] of each slot.
     facts: Vec<u8>,
-    /// Whether no code needs each.
+    /// Whether only a check asks for each slot, so that no code needs its type.
     pub for_checks: Vec<bool>,
     /// Expressions that rustc must check, and that fill no slot.
     pub checks: Vec<TokenStream>,

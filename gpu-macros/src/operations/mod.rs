@@ -11,7 +11,7 @@ pub use checks::Check;
 pub use gpu_compiler::operations::family::*;
 pub use gpu_compiler::operations::{Family, Kind, Meaning, Primitive};
 pub use listed::Listed;
-pub use operators::{OPERATORS, ORDERINGS, methods_of_trait, symbol_of_method};
+pub use operators::{OPERATORS, ORD_COMPARISONS, methods_of_trait, symbol_of_method};
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -22,7 +22,7 @@ pub const OPERATORS: [(&str, &str, &str, &str); 17] = [
 ];
 
 /// The comparisons that say what `Ord::cmp` gives, each with the operator that a primitive has for it.
-pub const ORDERINGS: [(&str, &str); 2] = [("<", "precedes"), (">", "exceeds")];
+pub const ORD_COMPARISONS: [(&str, &str); 2] = [("<", "precedes"), (">", "exceeds")];
 
 /// The methods through which kernels use the operator trait of this name.
 pub fn methods_of_trait(name: &str) -> Vec<&'static str> {
@@ -31,7 +31,7 @@ pub fn methods_of_trait(name: &str) -> Vec<&'static str> {
         "Assign" => Some(row.3),
         _ => None,
     };
-    let of_ord = ORDERINGS.iter().filter(|_| name == "Ord").map(|row| row.1);
+    let of_ord = ORD_COMPARISONS.iter().filter(|_| name == "Ord").map(|row| row.1);
     let of_total: &[&str] = match name {
         "Sum" => &["sum", "sum_start"],
         "Product" => &["product", "product_start"],

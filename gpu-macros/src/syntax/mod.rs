@@ -1,4 +1,4 @@
-//! Parses the three ways to write a function, checks the subset, and lowers it to the IR.
+//! Parses what the macros are put on, checks the subset, and lowers it to the IR.
 //!
 //! `item` parses, and `lower` walks each body. It looks `names` up, notes each `refusal`, and has the
 //! `witness` confirm its guesses.
@@ -24,7 +24,7 @@ pub use names::scope::among_items;
 pub use tree::find_ident;
 pub use witness::assumption::{confirmations, not_its_slice};
 pub use witness::{
-    WitnessCode, call_variable, callee_variable, located, shown_at, type_slot, with_callee,
+    WitnessCode, call_variable, callee_variable, located, shown_at, slot_variable, with_callee,
 };
 
 use crate::ir::{Function, Slots, Tables, Ty};

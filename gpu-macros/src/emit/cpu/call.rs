@@ -64,7 +64,7 @@ impl Writer<'_> {
     }
 
     /// `HelperCode::call`.
-    pub fn called(&self) -> TokenStream {
+    pub fn call_method(&self) -> TokenStream {
         let (names, given, body) = (
             self.parameter_names(),
             self.taken_apart(quote!(__values)),
@@ -88,7 +88,7 @@ impl Writer<'_> {
 
     /// `HelperCode::call_lanes`, which declines unless the lanes agree on what decides its loops,
     /// and the call has proved the checks that this body has `dropped`, and the `condition` holds.
-    pub fn called_by_lanes(&self, dropped: Depends, condition: &TokenStream) -> TokenStream {
+    pub fn call_lanes_method(&self, dropped: Depends, condition: &TokenStream) -> TokenStream {
         let (names, body) = (self.parameter_names(), self.block(&self.function.body));
         let (first, other) =
             (self.arguments_of(quote!(0, 0)), self.arguments_of(quote!(__lane, __row)));

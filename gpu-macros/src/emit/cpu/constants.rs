@@ -1,5 +1,5 @@
 //! The constants through which a function tells rustc, and so its callers and the runtime, what its
-//! fast bodies can do.
+//! fast variants can do.
 
 use super::{rust_type, summary};
 use crate::ir::{Stmt, Ty, any_stmt, each_expr, each_stmt, node_count};

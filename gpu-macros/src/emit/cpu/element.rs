@@ -24,12 +24,12 @@ impl Writer<'_> {
     /// Declares `__view` and a checked `__index`.
     pub fn element(&self, element: &Element) -> TokenStream {
         let index = self.expr(&element.index);
-        let located = self.located(element);
-        quote!(let __index = #index; #located)
+        let checked = self.checked(element);
+        quote!(let __index = #index; #checked)
     }
 
     /// The same, given `__index` as it is written.
-    fn located(&self, element: &Element) -> TokenStream {
+    fn checked(&self, element: &Element) -> TokenStream {
         let site =
             element.site.filter(|_| !self.tested.iter().any(|it| std::ptr::eq(*it, element)));
         let check = |len: TokenStream| {
@@ -55,14 +55,14 @@ impl Writer<'_> {
             let locate = self.element(element);
             return quote!({ #locate #builtin });
         };
-        let (index, whole, located) =
-            (self.expr(&element.index), self.pointer(place), self.located(element));
+        let (index, whole, checked) =
+            (self.expr(&element.index), self.pointer(place), self.checked(element));
         let (is_builtin, marked) = (super::flag(indexer.get, "is_builtin"), marked(indexer));
         quote!({
             let __index = #index;
             if #is_builtin {
                 let __index = __rt::retyped::<_, ::core::primitive::usize>(__index);
-                #located #builtin
+                #checked #builtin
             } else {
                 let __whole = #whole;
                 #marked
@@ -89,7 +89,7 @@ impl Writer<'_> {
     }
 
     /// The whole element, by a marked `Index` or `IndexMut`.
-    fn got(&self, element: &Element, get: usize) -> TokenStream {
+    fn whole_element(&self, element: &Element, get: usize) -> TokenStream {
         let (ty, whole) =
             (self.ty(element.whole()), element.array.place_type().map(|it| self.ty(it)));
         let changes = super::flag(get, "changes_receiver");
@@ -105,7 +105,7 @@ impl Writer<'_> {
             false => quote!(__view.load::<#ty>(__index, #field, __cx, #site)),
         };
         let access = self.access(element, builtin, |it| {
-            let whole = self.got(element, it.get);
+            let whole = self.whole_element(element, it.get);
             quote!(let __element = #whole; *(&raw const __element).byte_add(#field).cast::<#ty>())
         });
         quote!((#access))
@@ -120,7 +120,7 @@ impl Writer<'_> {
         };
         self.access(element, builtin, |it| {
             let (whole, ty) = (element.array.place_type().map(|it| self.ty(it)), self.ty(element.ty));
-            let changed = (!element.fields.is_empty()).then(|| self.got(element, it.get)).into_iter();
+            let changed = (!element.fields.is_empty()).then(|| self.whole_element(element, it.get)).into_iter();
             let set = self.indexing(element, it.set.unwrap_or(it.get), quote!(__value,), quote!(((), #whole)));
             quote! {
                 #(let __value = { let mut __element = #changed; *(&raw mut __element).byte_add(#field).cast::<#ty>() = __value; __element };)*

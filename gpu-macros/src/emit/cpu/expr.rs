@@ -15,7 +15,7 @@ pub fn site(site: Option<SiteId>) -> TokenStream {
 }
 
 impl Writer<'_> {
-    /// Whether only fast bodies run the code, so that the race checker never observes it.
+    /// Whether only fast variants run the code, so that the race checker never observes it.
     pub fn is_fast(&self) -> bool {
         self.checks == Checks::OfData || self.width == Width::Simd
     }

@@ -64,7 +64,7 @@ impl Writer<'_> {
     }
 
     /// `KernelCode::arguments`.
-    pub fn arguments_taken(&self) -> TokenStream {
+    pub fn arguments_method(&self) -> TokenStream {
         let function = self.function;
         let taken = function.params.iter().filter_map(|param| match *param {
             Param::Value(var)

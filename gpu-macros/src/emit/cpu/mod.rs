@@ -78,7 +78,7 @@ struct Writer<'a> {
 pub fn kernel(checked: &Checked) -> TokenStream {
     let looks_float = &|ty| checked.slots.looks_float(ty);
     let (function, writer) = (&checked.function, Writer::new(checked, looks_float));
-    let mut setup = writer.arguments_taken();
+    let mut setup = writer.arguments_method();
     setup.extend(
         function.setup.as_ref().map(|it| Writer { width: Width::Call, ..writer }.setup(it)),
     );
@@ -132,9 +132,9 @@ pub fn helper(checked: &Checked, receiver: Option<bool>) -> TokenStream {
     let call_lanes = may_gain.then(|| {
         Writer { has_rows: true, ..writer }
             .interleaved(lanes, Width::Simd)
-            .called_by_lanes(helper.dropped, &constants::condition(checked, lanes))
+            .call_lanes_method(helper.dropped, &constants::condition(checked, lanes))
     });
-    let call = writer.called();
+    let call = writer.call_method();
     quote!(#summary #call #call_lanes)
 }
 

@@ -121,7 +121,7 @@ impl Writer<'_> {
             quote!((#last < #view.len))
         });
         let applies = quote!(const { __COLUMNS == __rt::LANES && #are_builtin #(&& __rt::is_int::<#types>())* });
-        let (straight, bent) =
+        let (straight, general) =
             (Writer { replaced, tested, ..*self }.row(region), self.block(region));
         // A loop that stays rolled works on copies, or the lanes' variables would all live in memory.
         let copied = |var: &&VarId| self.carried.contains(var) && !self.is_addressed(**var);
@@ -143,7 +143,7 @@ impl Writer<'_> {
                 for __lane in 0..__rt::lane_count(__COLUMNS, #applies) {
                     if #applies { ::core::hint::black_box(()) }
                     #start
-                    #bent
+                    #general
                 }
                 (#(#changed,)*)
             };

@@ -33,7 +33,7 @@ impl Writer<'_> {
         quote!(#value::#operation)
     }
 
-    /// Notes `__value` as a term of a reduction whose result must fit. Fast bodies have no such checks.
+    /// Notes `__value` as a term of a reduction whose result must fit. Fast variants have no such checks.
     fn tally(
         &self,
         array: usize,

@@ -118,6 +118,7 @@ impl Lower {
             return self.errors.refuse(reference, REDUCED_IS_MUTABLE);
         }
         let name = attr.parse_args::<Ident>().ok();
+        // Users cannot name the last two, which `min` and `max` become.
         let known = name.and_then(|name| {
             Reduction::ALL.into_iter().take(7).find(|it| name == it.primitive().name())
         });

@@ -159,7 +159,7 @@ pub fn types_of(signature: &syn::Signature) -> TokenStream {
 }
 
 /// For the bound `Add<Rhs>` and its kin, the bounds through which kernels find the operator.
-pub fn mirrors(
+pub fn operator_bounds(
     bound: &syn::TypeParamBound,
     bounded: &TokenStream,
     runtime: &TokenStream,
@@ -213,12 +213,12 @@ pub fn for_kernels(
             }
             _ => None,
         });
-        let mirrors = parameter
+        let operator_bounds = parameter
             .bounds
             .iter()
             .chain(later.flatten())
-            .flat_map(|bound| mirrors(bound, &quote!(#ident), runtime));
-        added.push(quote!(#ident: #runtime::Element #(+ #mirrors)*));
+            .flat_map(|bound| operator_bounds(bound, &quote!(#ident), runtime));
+        added.push(quote!(#ident: #runtime::Element #(+ #operator_bounds)*));
     }
     if !added.is_empty() {
         more.make_where_clause()

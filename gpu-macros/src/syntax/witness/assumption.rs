@@ -1,6 +1,6 @@
 //! Questions about types, which the first launch asks ahead of any work.
 
-use super::{callee_variable, type_slot};
+use super::{callee_variable, slot_variable};
 use crate::builder::Guess;
 use crate::ir::{Slots, Ty, Types};
 use crate::syntax::names::scope::among_items;
@@ -55,7 +55,7 @@ pub fn confirmations(assumptions: &[Assumption], slots: &Slots) -> TokenStream {
     let mut groups: Vec<(String, &[TokenStream], TokenStream)> = Vec::new();
     for Assumption { scope, types, holds, message, .. } in assumptions {
         let names = (0..types.len()).map(slot_name);
-        let slots = types.iter().map(|ty| type_slot(slots.of(*ty)));
+        let slots = types.iter().map(|ty| slot_variable(slots.of(*ty)));
         let test = quote!(if !{ #(let #names = #slots;)* #holds } { return ::core::option::Option::Some(#message); });
         let text = quote!(#(#scope)*).to_string();
         match groups.iter_mut().find(|it| it.0 == text) {

@@ -109,7 +109,7 @@ impl Fallbacks {
     pub fn items(&self, runtime: &TokenStream) -> TokenStream {
         let items = self.0.iter().enumerate().map(|(number, (fallback, name))| {
             let marker = format_ident!("MarkedDevice{number}");
-            let holder = format_ident!("MethodForKernels{number}");
+            let provider = format_ident!("MethodForKernels{number}");
             let message = format!("`{{Self}}` has no method `{name}` that kernels can call");
             let (label, twin) = (advice(name), format_ident!("__device_{name}"));
             let (bound, signature) = fallback.declaration(name, runtime);
@@ -122,10 +122,10 @@ impl Fallbacks {
                 trait #marker {}
                 #(#[diagnostic::do_not_recommend] impl<__T: #bound> #marker for __T {})*
                 #[allow(dead_code)]
-                trait #holder: ::core::marker::Sized {
+                trait #provider: ::core::marker::Sized {
                     fn #twin #signature { #runtime::stub() }
                 }
-                impl<__T: #marker> #holder for __T {}
+                impl<__T: #marker> #provider for __T {}
                 #(#[allow(unused_imports)] use #of_arrays as _;)*
             }
         });

@@ -47,7 +47,7 @@ pub struct WitnessCode {
     /// Items that the closure needs.
     pub items: TokenStream,
     /// How many [`call_variable`]s it fills.
-    pub methods: usize,
+    pub call_variables: usize,
     pub closure: TokenStream,
     /// The body as it was written.
     pub plain: TokenStream,
@@ -109,7 +109,7 @@ impl Witness {
         runtime: &TokenStream,
     ) -> Result<WitnessCode, Errors> {
         let required = self.required.iter().map(|(ty, function, passing)| {
-            let (span, slot) = (shown_at(function.span()), type_slot(slots.of(*ty)));
+            let (span, slot) = (shown_at(function.span()), slot_variable(slots.of(*ty)));
             let (runtime, slot) = (located(runtime, span), located(&quote!(#slot), span));
             let slot = match passing.map(call_variable) {
                 Some(passing) => {
@@ -122,7 +122,7 @@ impl Witness {
         });
         Ok(WitnessCode {
             items: self.fallbacks.items(runtime),
-            methods: self.edits.methods,
+            call_variables: self.edits.call_variables,
             plain: self.edits.plain_body(body),
             closure: {
                 let body = self.edits.apply(body, slots, &self.signed_calls, runtime)?;
@@ -134,6 +134,7 @@ impl Witness {
     }
 }
 
+/// What lowering knows a node of the tree by.
 pub fn address<T>(node: &T) -> usize {
     std::ptr::from_ref(node).addr()
 }
@@ -149,7 +150,7 @@ pub fn wrapping_pattern(pattern: &syn::Pat) -> Origin {
 }
 
 /// The variable whose type names that of a slot.
-pub fn type_slot(slot: usize) -> Ident {
+pub fn slot_variable(slot: usize) -> Ident {
     format_ident!("__type{slot}", span = Span::mixed_site())
 }
 
@@ -215,13 +216,13 @@ pub struct TwinCall {
 
 /// How the witness finds the helper of a path.
 #[derive(Clone, Copy)]
-pub enum Callable {
+pub enum PathCallee {
     Twin(TwinCall),
     /// By the type that the path names too: a helper's hidden one, or else what it constructs.
     HelperOrConstructor(usize),
 }
 
-impl Callable {
+impl PathCallee {
     pub fn callee(self) -> usize {
         match self {
             Self::Twin(TwinCall { callee, .. }) | Self::HelperOrConstructor(callee) => callee,

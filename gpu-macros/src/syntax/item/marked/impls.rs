@@ -6,7 +6,7 @@ use super::methods::{
     Membership, Methods, Reader, TwinKind, conditions, item_of, take_skip, twin_signature,
     without_braces,
 };
-use super::rename::Owner;
+use super::rename::SelfType;
 use super::standard::{self, Derived};
 use crate::operations::methods_of_trait;
 use crate::syntax::item::helper::helper;
@@ -71,7 +71,11 @@ impl Reader {
     }
 
     fn implementor(&self) -> Implementor {
-        Implementor::of(&self.owner.ty, &Generics::read(&self.owner.generics).names, &self.runtime)
+        Implementor::of(
+            &self.self_type.ty,
+            &Generics::read(&self.self_type.generics).names,
+            &self.runtime,
+        )
     }
 
     fn operator(
@@ -101,7 +105,7 @@ impl Reader {
         });
         let types: Vec<syn::Type> = types.collect();
         let own = syn::parse2(
-            self.owner.renamed(quote!(Self), &self.owner.lifetimes(&signature.generics)),
+            self.self_type.renamed(quote!(Self), &self.self_type.lifetimes(&signature.generics)),
         )
         .ok();
         let left = if name == "from" { own.as_ref() } else { types.first() };
@@ -127,9 +131,9 @@ impl Reader {
         else {
             return None;
         };
-        let lifetimes = self.owner.lifetimes(&method.sig.generics);
+        let lifetimes = self.self_type.lifetimes(&method.sig.generics);
         let [output, index, own] = [result.elem.to_token_stream(), index, quote!(Self)]
-            .map(|it| self.owner.renamed(it, &lifetimes));
+            .map(|it| self.self_type.renamed(it, &lifetimes));
         let is_slice = syn::parse2(output.clone())
             .is_ok_and(|it| matches!(bare_type(&it), syn::Type::Slice(_)));
         let held = match is_slice {
@@ -159,7 +163,9 @@ impl Reader {
         let (is_total, compare) =
             (method.sig.ident == "cmp", format_ident!("__{}", method.sig.ident));
         let signature = syn::Signature { ident: compare.clone(), ..method.sig.clone() };
-        let Ok(mut function) = self.owner.free_function(&signature, &method.block) else { return };
+        let Ok(mut function) = self.self_type.free_function(&signature, &method.block) else {
+            return;
+        };
         let helper =
             helper(&mut function, Convention::Free, &self.runtime, Errors::default(), None);
         StripKernelAttributes.visit_item_fn_mut(&mut function);
@@ -167,7 +173,7 @@ impl Reader {
         let Some(syn::FnArg::Typed(syn::PatType { ty, .. })) = method.sig.inputs.last() else {
             return;
         };
-        let names = Generics::read(&self.owner.generics).names;
+        let names = Generics::read(&self.self_type.generics).names;
         let comparisons = match is_total {
             true => vec![("precedes", quote!(-1)), ("exceeds", quote!(1))],
             false => vec![
@@ -236,11 +242,12 @@ pub fn read(mut item: syn::ItemImpl, runtime: TokenStream, mut errors: Errors) -
     });
     let (ty, operators) = (&item.self_ty, methods_of_trait(&name));
     let generics = for_kernels(&item.generics, &quote!(#ty, #path), &runtime);
-    let owner = Owner { ty: (**ty).clone(), generics: generics.clone(), types: types.collect() };
+    let self_type =
+        SelfType { ty: (**ty).clone(), generics: generics.clone(), types: types.collect() };
     let imports =
         path.as_ref().map(names_only).map(|path| quote!(#[allow(unused_imports)] use #path as _;));
     let mut reader = Reader {
-        owner,
+        self_type,
         runtime: runtime.clone(),
         imports: imports.unwrap_or_default(),
         errors,

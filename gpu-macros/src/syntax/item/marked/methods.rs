@@ -1,6 +1,6 @@
 //! Makes a twin and a helper for each method of a marked `impl` or trait.
 
-use super::rename::Owner;
+use super::rename::SelfType;
 use crate::syntax::item::helper::{Helper, helper};
 use crate::syntax::lower::function::{Convention, Precondition};
 use crate::syntax::names::bounds::{Generics, for_kernels, types_of};
@@ -132,7 +132,7 @@ pub fn take_skip(attrs: &mut Vec<syn::Attribute>, errors: &mut Errors) -> bool {
 
 /// Collects the twins of one `impl` or trait.
 pub struct Reader {
-    pub owner: Owner,
+    pub self_type: SelfType,
     pub runtime: TokenStream,
     pub imports: TokenStream,
     pub errors: Errors,
@@ -158,13 +158,14 @@ impl Reader {
         membership: Membership,
     ) -> Option<Helper> {
         let mut function = self
-            .owner
+            .self_type
             .free_function(signature, body)
             .map_err(|error| self.errors.push(error))
             .ok()?;
-        let lifetimes = self.owner.lifetimes(&signature.generics);
+        let lifetimes = self.self_type.lifetimes(&signature.generics);
         let callbacks = callbacks(&signature.generics);
-        let renamed = |tokens| self.owner.renamed(with_pointers(tokens, &callbacks), &lifetimes);
+        let renamed =
+            |tokens| self.self_type.renamed(with_pointers(tokens, &callbacks), &lifetimes);
         let precondition =
             membership.precondition.map(|it| Precondition { holds: renamed(it.holds), ..it });
         Some(Helper {

@@ -6,7 +6,7 @@ use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 /// What `Self` stands for.
-pub struct Owner {
+pub struct SelfType {
     pub ty: syn::Type,
     pub generics: syn::Generics,
     /// The associated types that the `impl` gives.
@@ -20,16 +20,16 @@ pub fn remove_defaults(generics: &mut syn::Generics) {
 
 /// A function with `'static` for each lifetime, since its hidden items declare none.
 pub fn without_lifetimes(function: &syn::ItemFn) -> syn::ItemFn {
-    let owner =
-        Owner { ty: syn::parse_quote!(()), generics: Default::default(), types: Vec::new() };
+    let self_type =
+        SelfType { ty: syn::parse_quote!(()), generics: Default::default(), types: Vec::new() };
     let has_any = function.sig.to_token_stream().to_string().contains('\'');
     has_any
-        .then(|| owner.free_function(&function.sig, &function.block).ok())
+        .then(|| self_type.free_function(&function.sig, &function.block).ok())
         .flatten()
         .unwrap_or_else(|| function.clone())
 }
 
-impl Owner {
+impl SelfType {
     /// The type, in a form that expressions and patterns take too.
     fn path(&self, starts_path: bool) -> TokenStream {
         match bare_type(&self.ty).clone() {

@@ -4,10 +4,10 @@ use super::hiding::asking_macro;
 use super::methods::{
     Membership, Methods, Reader, TwinKind, item_of, take_skip, twin_signature, without_braces,
 };
-use super::rename::{Owner, remove_defaults};
+use super::rename::{SelfType, remove_defaults};
 use crate::syntax::lower::function::{Convention, Precondition};
 use crate::syntax::names::bounds::{
-    Generics, for_kernels, holds_values_of, mirrors, name_impl_traits, types_of,
+    Generics, for_kernels, holds_values_of, name_impl_traits, operator_bounds, types_of,
 };
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::where_predicates;
@@ -25,10 +25,13 @@ pub fn read(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Errors) 
             name_impl_traits(&mut it.sig, &mut errors);
         }
     }
-    let mirrors: Vec<_> =
-        item.supertraits.iter().flat_map(|bound| mirrors(bound, &quote!(Self), &runtime)).collect();
+    let operator_bounds: Vec<_> = item
+        .supertraits
+        .iter()
+        .flat_map(|bound| operator_bounds(bound, &quote!(Self), &runtime))
+        .collect();
     item.supertraits
-        .extend(mirrors.into_iter().map(|it| -> syn::TypeParamBound { parse_quote!(#it) }));
+        .extend(operator_bounds.into_iter().map(|it| -> syn::TypeParamBound { parse_quote!(#it) }));
     let (name, mut generics) = (&item.ident, item.generics.clone());
     remove_defaults(&mut generics);
     let arguments = generics.split_for_impl().1.to_token_stream();
@@ -49,9 +52,9 @@ pub fn read(mut item: syn::ItemTrait, runtime: TokenStream, mut errors: Errors) 
         let twin =
             twin_signature(&method.sig, quote!(#(#lifetimes,)* Self, #(#outer,)*), more, &runtime);
         own.params.push(parse_quote!(__Self: #name #arguments + 'static #element));
-        let owner = Owner { ty: parse_quote!(__Self), generics: own, types: Vec::new() };
+        let self_type = SelfType { ty: parse_quote!(__Self), generics: own, types: Vec::new() };
         let mut reader =
-            Reader { owner, runtime: runtime.clone(), imports: quote!(), errors, twins };
+            Reader { self_type, runtime: runtime.clone(), imports: quote!(), errors, twins };
         let message = format!(
             "this method belongs to an `impl {name}` without `#[device]`, which may replace it; \
              mark that `impl`"

@@ -14,8 +14,9 @@ pub struct MarkedType {
     pub visibility: TokenStream,
     pub name: Ident,
     pub generics: Generics,
-    /// How many lifetimes it has. With any, or with a `&`, it may hold references.
+    /// How many lifetimes it has.
     pub lifetimes: usize,
+    /// Whether the type of a field has a lifetime or a `&`, and so may hold references.
     pub is_view: bool,
     /// A struct's `#[repr]` attributes.
     pub representation: TokenStream,
@@ -82,24 +83,24 @@ fn shape(name: Option<&Ident>, fields: &syn::Fields, errors: &mut Errors) -> Sha
 }
 
 /// What attributes such as `#[derive(..)]` list, but for other crates' paths.
-fn listed(attrs: &[syn::Attribute], attribute: &str) -> Vec<syn::Path> {
+fn entries(attrs: &[syn::Attribute], attribute: &str) -> Vec<syn::Path> {
     let lists = attrs.iter().filter(|it| it.path().is_ident(attribute));
-    let entries = lists.filter_map(|it| {
+    let all = lists.filter_map(|it| {
         it.parse_args_with(Punctuated::<syn::Meta, syn::Token![,]>::parse_terminated).ok()
     });
     let is_standard = |it: &syn::Meta| {
         let names = &it.path().segments;
         names.len() == 1 || ["std", "core"].iter().any(|it| names[0].ident == it)
     };
-    entries.flatten().filter(is_standard).map(|it| it.path().clone()).collect()
+    all.flatten().filter(is_standard).map(|it| it.path().clone()).collect()
 }
 
 /// Rustc calls a derive's name ambiguous if a glob and an outer scope give it two meanings.
 fn derives_of_std(attrs: &[syn::Attribute], runtime: &TokenStream) -> TokenStream {
-    let listed = listed(attrs, "derive");
+    let written = entries(attrs, "derive");
     let derives = ["Clone", "Default", "PartialEq", "Eq", "PartialOrd", "Ord"].map(|name| {
         let own = format_ident!("{name}");
-        listed
+        written
             .iter()
             .find(|it| it.is_ident(name))
             .map_or(quote!(#runtime::derives::#own), |it| quote!(#it))
@@ -155,13 +156,13 @@ pub fn read(
         }
         syn::Data::Union(_) => Vec::new(),
     };
-    if let Some(packed) = listed(&item.attrs, "repr").iter().find(|it| it.is_ident("packed")) {
+    if let Some(packed) = entries(&item.attrs, "repr").iter().find(|it| it.is_ident("packed")) {
         errors.add(packed, "devices cannot reach the fields of a packed type; remove `packed`");
     }
     if !errors.is_empty() {
         return Marked::Refused(original, errors);
     }
-    let derives = listed(&item.attrs, "derive");
+    let derives = entries(&item.attrs, "derive");
     let derives =
         |name: &str| derives.iter().any(|it| it.segments.last().is_some_and(|it| it.ident == name));
     let mut derived = Vec::from_iter(derives("PartialEq").then_some("eq"));

@@ -22,7 +22,7 @@ const METHODS: [(&str, AtomicMethod); 13] = [
     ("compare_exchange", CompareExchange),
     ("compare_exchange_weak", CompareExchange),
 ];
-const ORDERINGS: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
+const MEMORY_ORDERINGS: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
 
 impl Lower {
     pub fn is_atomic_element(&mut self, node: &syn::Expr) -> bool {
@@ -59,7 +59,7 @@ impl Lower {
         let mut relaxed = true;
         for ordering in it.args.iter().skip(values) {
             let name = chain_root(ordering).and_then(|it| it.path.segments.last());
-            match name.filter(|name| ORDERINGS.iter().any(|known| name.ident == known)) {
+            match name.filter(|name| MEMORY_ORDERINGS.iter().any(|known| name.ident == known)) {
                 Some(name) if name.ident == "Relaxed" => self.confirm().relaxed(ordering),
                 Some(_) => relaxed = false,
                 None => {

@@ -236,6 +236,7 @@ impl Lower {
         Some(result)
     }
 
+    /// A location as the array that a helper takes. One with no address is lent as a copy.
     pub fn lent(&mut self, target: Location, span: Span) -> Option<Slice> {
         let slice = match target {
             Location::Slice(slice) | Location::Whole(slice, _) => slice,

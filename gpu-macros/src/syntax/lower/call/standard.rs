@@ -80,7 +80,8 @@ impl Lower {
         if self.ir.is_scalar(a.ty) && !has_references {
             return Some(Operand::Value(self.ir.compute(choice, [a, b])));
         }
-        // They go by `<`, unless an `impl Ord` has its own. That of a derived or marked one cannot.
+        // Std's go by `<`, and a derived or marked `Ord` cannot replace them. The comparison whose
+        // result is dropped confirms that the `Ord` is one of those.
         let [a, b] = [a, b].map(|it| self.ir.settle(it));
         self.by_ord(">", [a.clone(), b.clone()], span);
         let is_less = self.compared("<", [b.clone(), a.clone()], span);
@@ -178,7 +179,7 @@ impl Lower {
         let Ok(choice) = mac.parse_body_with(parser) else {
             return self.errors.refuse(mac, "`matches!` takes a value and a pattern");
         };
-        self.confirm().standard_assertion(&mac.path, 2);
+        self.confirm().standard_macro(&mac.path, 2);
         let arguments: Vec<syn::Expr> = vec![choice, syn::parse_quote!(true)];
         let result = self.operand(&arguments[0]);
         self.witness.keep_macro(mac, arguments);

@@ -10,7 +10,7 @@ use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::referent;
 use crate::syntax::witness::confirm::{ListedCall, Takes};
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, TwinCall, call_variable};
+use crate::syntax::witness::{PathCallee, TwinCall, call_variable};
 use proc_macro2::{Ident, Span};
 use quote::quote;
 
@@ -109,7 +109,7 @@ impl Lower {
         );
         match nodes.into_iter().any(|it| self.is_callback(it)) {
             true => self.confirm().inherent_path(node, twin),
-            false => self.confirm().path(node, Callable::Twin(twin)),
+            false => self.confirm().path(node, PathCallee::Twin(twin)),
         }
         if name == "cmp" || name == "partial_cmp" {
             self.confirm().passing(twin.passing, "is_marked", span);

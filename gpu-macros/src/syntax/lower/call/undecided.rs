@@ -11,7 +11,7 @@ use crate::syntax::lower::place::holder::Branch;
 use crate::syntax::tree::owner_name;
 use crate::syntax::witness::confirm::{ListedCall, Receiver, Takes};
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, TwinCall, call_variable, callee_variable};
+use crate::syntax::witness::{PathCallee, TwinCall, call_variable, callee_variable};
 use gpu_compiler::ScalarType;
 use proc_macro2::{Ident, Span};
 use quote::{format_ident, quote};
@@ -180,7 +180,7 @@ impl Lower {
         let (left, other) = (self.ir.settle(call.operands.pop()?), self.ir.settled(other));
         let right = self.copied(other.clone(), span).map(|it| self.ir.settle(it))?;
         let callee = callee_variable(twin.callee);
-        self.confirm().alike(quote!(#callee.is_builtin()), [left.ty, right.ty], span);
+        self.confirm().same_if(quote!(#callee.is_builtin()), [left.ty, right.ty], span);
         // Lending a copy keeps the caller's arrays out of a call that may never be made.
         let other = match other {
             Operand::Reference(_, false) => Operand::to(Location::Value(right.clone()), false),
@@ -213,7 +213,7 @@ impl Lower {
             return Some(zero);
         }
         let twin = self.confirm().twin_call(name, Fallback::Default);
-        self.confirm().default(node, ty, Some(Callable::Twin(twin)));
+        self.confirm().default(node, ty, Some(PathCallee::Twin(twin)));
         self.builtin_or_marked(
             twin,
             (Vec::new(), Some(zero)),

@@ -30,7 +30,7 @@ impl Lower {
             // The check is made where the body's variables are not.
             0 if arguments.len() > 1 => self.confirm().never_returns(&mac.path, &quote!("")),
             0 => self.confirm().never_returns(&mac.path, &mac.tokens),
-            _ => self.confirm().standard_assertion(&mac.path, operands),
+            _ => self.confirm().standard_macro(&mac.path, operands),
         }
         let first_site = self.ir.next_site();
         let (check, ()) =

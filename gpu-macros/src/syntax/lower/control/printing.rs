@@ -16,7 +16,7 @@ impl Lower {
         let end = if name.ends_with("ln") { "\n" } else { "" };
         let mut arguments = self.macro_arguments(mac, usize::from(end.is_empty()))?;
         self.complete_format(&mut arguments, 0)?;
-        self.confirm().standard_assertion(&mac.path, 1);
+        self.confirm().standard_macro(&mac.path, 1);
         let mut shown = Shown::default();
         let format = match &arguments[..] {
             [] => quote!(""),
@@ -31,7 +31,7 @@ impl Lower {
     /// `dbg!`, which gives its arguments back.
     pub fn debug_print(&mut self, mac: &syn::Macro) -> Option<Operand> {
         let arguments = self.macro_arguments(mac, 0)?;
-        self.confirm().standard_assertion(&mac.path, 1);
+        self.confirm().standard_macro(&mac.path, 1);
         let first = mac.path.leading_colon.map_or(mac.path.segments[0].span(), |it| it.span());
         let place = quote_spanned!(first=> ::core::file!(), ::core::line!(), ::core::column!());
         if arguments.is_empty() {

@@ -45,7 +45,7 @@ impl Lower {
         }
         let operand = self.deeper(node, |this| this.by_kind(bare(node), wanted))?;
         if operand.has_reference() {
-            self.confirm().unchanged(&operand, node.span());
+            self.confirm().uncoerced_by_generics(&operand, node.span());
         }
         match operand {
             Operand::Value(value) if value.depth() > DEEPEST_IR => {

@@ -5,7 +5,7 @@
 
 use crate::builder::Operand;
 use crate::ir::{Expr, ExprKind, Fact, Op};
-use crate::operations::{BOOL, METHODS, OPERATORS, ORDERINGS, Primitive};
+use crate::operations::{BOOL, METHODS, OPERATORS, ORD_COMPARISONS, Primitive};
 use crate::syntax::lower::Lower;
 use crate::syntax::tree::owner_name;
 use crate::syntax::witness::wrapping;
@@ -133,7 +133,7 @@ impl Lower {
             Gives::Left => row.3,
             Gives::Total if symbol == "+" => "sum",
             Gives::Total => "product",
-            Gives::Order => ORDERINGS[usize::from(symbol == ">")].1,
+            Gives::Order => ORD_COMPARISONS[usize::from(symbol == ">")].1,
             _ => row.2,
         };
         let (callee, result) =

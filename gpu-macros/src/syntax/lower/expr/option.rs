@@ -31,10 +31,10 @@ pub const METHODS: [(&str, usize); 15] = [
     ("unwrap_or_else", 1),
 ];
 
-/// Those of `bool` and of `Ordering`.
+/// The methods of `bool` and of `Ordering`, with how many arguments each takes.
 pub const OF_CONDITIONS: [(&str, usize); 3] = [("then", 1), ("then_some", 1), ("then_with", 1)];
 
-/// Whether one of [`METHODS`] does. Given anything else, it is a marked type's.
+/// Whether this one of [`METHODS`] takes a function. A call that passes none is of a marked method.
 pub fn takes_a_function(name: &str) -> bool {
     ["map", "filter", "and_then", "map_or", "is_some_and", "is_none_or", "unwrap_or_else"]
         .contains(&name)

@@ -12,7 +12,7 @@ use crate::syntax::names::scope::among_items;
 use crate::syntax::refusal;
 use crate::syntax::tree::member_name;
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, wrapping};
+use crate::syntax::witness::{PathCallee, wrapping};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -165,7 +165,7 @@ impl Lower {
             return self.constructed(node, path, operands);
         }
         let callee = self.ir.add_callee(Callee::Twin);
-        self.constructed_or_called(node, path, operands, Callable::HelperOrConstructor(callee))
+        self.constructed_or_called(node, path, operands, PathCallee::HelperOrConstructor(callee))
     }
 
     /// `Owner::Name(x)`, which is lowered both ways too.
@@ -184,7 +184,7 @@ impl Lower {
             return self.marked_function(node, &last.ident, operands, &it.args);
         }
         let twin = self.confirm().twin_call(&last.ident, Fallback::Variant(operands.len()));
-        self.constructed_or_called(node, &path.path, operands, Callable::Twin(twin))
+        self.constructed_or_called(node, &path.path, operands, PathCallee::Twin(twin))
     }
 
     fn constructed_or_called(
@@ -192,19 +192,19 @@ impl Lower {
         node: &syn::Expr,
         path: &syn::Path,
         operands: Vec<Operand>,
-        callable: Callable,
+        target: PathCallee,
     ) -> Option<Expr> {
-        let (ty, span, callee) = (self.witnessed(node), path.span(), callable.callee());
-        self.confirm().constructor(node, ty, Some(callable));
+        let (ty, span, callee) = (self.witnessed(node), path.span(), target.callee());
+        self.confirm().constructor(node, ty, Some(target));
         let values =
             operands.into_iter().map(|it| self.copied(it, span).map(|value| self.ir.settle(value)));
         let values: Vec<Expr> = values.collect::<Option<_>>()?;
         let constructed = self
             .nested(|this| Some(Operand::Value(this.construct_tuple(ty, path, values.clone()))));
         let called = self.nested(|this| {
-            match callable {
-                Callable::Twin(twin) => this.call_on_values(twin, values, ty, span),
-                Callable::HelperOrConstructor(_) => this.call_with(
+            match target {
+                PathCallee::Twin(twin) => this.call_on_values(twin, values, ty, span),
+                PathCallee::HelperOrConstructor(_) => this.call_with(
                     (CallKind::Function, callee),
                     values.into_iter().map(Argument::Value).collect(),
                     [].into_iter(),

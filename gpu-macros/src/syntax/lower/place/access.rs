@@ -159,7 +159,8 @@ impl Lower {
                     "a closure cannot assign to a captured variable; write to an array, or use a \
                      `#[kernel]` with a `#[reduce(..)]` parameter"
                 }
-                // The first can only be a reference. The call of a method has a check of its own.
+                // Rust writes through a variable that is not `mut` only if that is a reference.
+                // The store of a receiver is checked at its method's call.
                 Some(var) if !self.ir.variable(var).mutable || self.is_receiver_stored => {
                     return Some(());
                 }

@@ -59,8 +59,8 @@ impl Access {
 }
 
 impl Confirm<'_> {
-    /// The same for a call's operands, where `condition` says that they must agree.
-    pub fn alike(&mut self, condition: TokenStream, types: [Ty; 2], span: Span) {
+    /// Two operands were taken to have one type wherever `condition` holds.
+    pub fn same_if(&mut self, condition: TokenStream, types: [Ty; 2], span: Span) {
         let holds = quote!(!#condition || __slot0.is_same(__slot1));
         self.at_launch(&types, holds, span, CONVERTED);
     }
@@ -75,7 +75,7 @@ impl Confirm<'_> {
         self.at_launch(&[of], holds, span, &message);
     }
 
-    /// A value was taken for a primitive, for this reason.
+    /// A value was taken for a primitive. `otherwise` is the error if it is none.
     pub fn primitive(&mut self, ty: Ty, span: Span, otherwise: &str) {
         if !self.ir.is_scalar(ty) {
             self.at_launch(&[ty], quote!(__slot0.is_scalar()), span, otherwise);
@@ -130,8 +130,8 @@ impl Confirm<'_> {
         self.add_assumption(Assumption { scope, types: Vec::new(), key, holds, message });
     }
 
-    /// Takes the operand of each expression.
-    pub fn unchanged(&mut self, operand: &Operand, span: Span) {
+    /// [`Self::uncoerced`] for any operand, once a `::<..>` may have asked for a coercion.
+    pub fn uncoerced_by_generics(&mut self, operand: &Operand, span: Span) {
         if self.witness.has_written_types {
             self.uncoerced(operand, None, span);
         }

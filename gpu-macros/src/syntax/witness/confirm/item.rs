@@ -6,7 +6,7 @@ use crate::syntax::names::scope::among_items;
 use crate::syntax::names::types::Owner;
 use crate::syntax::tree::{called_name, called_path, has_generics, names_only, owner_name};
 use crate::syntax::witness::{
-    Callable, TwinCall, call_variable, callee_variable, located, shown_at, with_callee,
+    PathCallee, TwinCall, call_variable, callee_variable, located, shown_at, with_callee,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -81,11 +81,11 @@ impl Confirm<'_> {
     }
 
     /// Has the witness find what a path calls. Gives the variable that learns the type of its function.
-    fn named_function(&mut self, node: &syn::Expr, callable: Option<Callable>) -> Option<Ident> {
+    fn named_function(&mut self, node: &syn::Expr, target: Option<PathCallee>) -> Option<Ident> {
         let (name, found) = (called_name(node)?, self.witness.new_call());
-        self.witness.path(node, found, callable);
-        if let Some(callable) = callable {
-            let (callee, named) = (callee_variable(callable.callee()), call_variable(found));
+        self.witness.path(node, found, target);
+        if let Some(target) = target {
+            let (callee, named) = (callee_variable(target.callee()), call_variable(found));
             self.at_launch(
                 &[],
                 quote!(#callee.is_named(#named)),
@@ -98,8 +98,8 @@ impl Confirm<'_> {
     }
 
     /// A path was taken for the function that its twin belongs to.
-    pub fn path(&mut self, node: &syn::Expr, callable: Callable) {
-        self.named_function(node, Some(callable));
+    pub fn path(&mut self, node: &syn::Expr, target: PathCallee) {
+        self.named_function(node, Some(target));
     }
 
     /// The same for a call that takes a closure, which only its twin can be given.
@@ -126,13 +126,13 @@ impl Confirm<'_> {
     }
 
     /// A path was taken for the constructor of a struct or variant, unless its callee is a helper.
-    pub fn constructor(&mut self, node: &syn::Expr, ty: Ty, callable: Option<Callable>) {
-        let (Some(name), Some(named)) = (called_name(node), self.named_function(node, callable))
+    pub fn constructor(&mut self, node: &syn::Expr, ty: Ty, target: Option<PathCallee>) {
+        let (Some(name), Some(named)) = (called_name(node), self.named_function(node, target))
         else {
             return;
         };
         let (text, callee) =
-            (name.unraw().to_string(), callable.map(|it| callee_variable(it.callee())).into_iter());
+            (name.unraw().to_string(), target.map(|it| callee_variable(it.callee())).into_iter());
         let message = format!(
             "`{name}` is a function without `#[device]` here, or a variant under another name; \
              mark the function, or use the variant's own name"
@@ -142,9 +142,9 @@ impl Confirm<'_> {
     }
 
     /// A path was taken for `Default::default`, unless its callee is a helper.
-    pub fn default(&mut self, node: &syn::Expr, ty: Ty, callable: Option<Callable>) {
-        let Some(named) = self.named_function(node, callable) else { return };
-        let callee = callable.map(|it| callee_variable(it.callee())).into_iter();
+    pub fn default(&mut self, node: &syn::Expr, ty: Ty, target: Option<PathCallee>) {
+        let Some(named) = self.named_function(node, target) else { return };
+        let callee = target.map(|it| callee_variable(it.callee())).into_iter();
         let message = "this `default` is not the derived one; put `#[device]` on its `impl`, and \
                        call it by its type's name";
         let holds = quote!(#(!#callee.is_builtin() ||)* __slot0.user().is_default(#named));
@@ -172,8 +172,9 @@ impl Confirm<'_> {
         self.witness.compile(among_items(outer, check));
     }
 
-    /// Rustc calls a macro's name ambiguous if a glob and an outer scope give it two meanings.
-    pub fn standard_assertion(&mut self, path: &syn::Path, operands: usize) {
+    /// A macro was taken for std's. Rustc calls its name ambiguous if a glob and an outer scope give it
+    /// two meanings.
+    pub fn standard_macro(&mut self, path: &syn::Path, operands: usize) {
         let Some(name) = path.segments.last().map(|last| &last.ident) else { return };
         let import =
             path.get_ident().is_none().then(|| quote!(#[allow(unused_imports)] use #path;));

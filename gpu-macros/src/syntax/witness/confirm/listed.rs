@@ -8,7 +8,7 @@ use crate::operations::{BYTE, Listed};
 use crate::syntax::names::types::Owner;
 use crate::syntax::tree::{called_path, owner_name};
 use crate::syntax::witness::fallback::{Fallback, last_resort, of_primitives};
-use crate::syntax::witness::{Callable, TwinCall, callee_variable, located, shown_at};
+use crate::syntax::witness::{PathCallee, TwinCall, callee_variable, located, shown_at};
 use proc_macro2::{Ident, Span};
 use quote::{ToTokens, quote, quote_spanned};
 
@@ -38,7 +38,7 @@ impl Confirm<'_> {
         let twin = self.twin_call(call.name, fallback);
         self.offer_more_twins(call, twin);
         let Some(receiver) = &call.receiver else {
-            self.path(call.node, Callable::Twin(twin));
+            self.path(call.node, PathCallee::Twin(twin));
             return twin;
         };
         self.witness.method(call, twin);

@@ -5,8 +5,8 @@ use crate::operations::Listed;
 use crate::syntax::tree::{bare, chain_root, names_only, without_generics};
 use crate::syntax::witness::fallback::constructor_binding;
 use crate::syntax::witness::{
-    Callable, TwinCall, address, call_variable, callee_variable, located, shown_at, twin_name,
-    type_slot, with_callee,
+    PathCallee, TwinCall, address, call_variable, callee_variable, located, shown_at,
+    slot_variable, twin_name, with_callee,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -49,7 +49,7 @@ impl Rewrite<'_> {
                 continue;
             };
             let (name, span) = (operand_name(position, input.span()), shown_at(input.span()));
-            let slots = slots.iter().map(|it| type_slot(*it));
+            let slots = slots.iter().map(|it| slot_variable(*it));
             let value =
                 slots.fold(quote!(#name), |value, slot| quote_spanned!(span=> #slot.is(#value)));
             let (pattern, ty) = if let syn::Pat::Type(it) = input {
@@ -70,16 +70,16 @@ impl Rewrite<'_> {
         &self,
         call: &syn::ExprCall,
         named: usize,
-        callable: Option<Callable>,
+        target: Option<PathCallee>,
         more_twins: TokenStream,
     ) -> Option<TokenStream> {
         let (runtime, span, named) =
             (self.runtime, shown_at(call.func.span()), call_variable(named));
         let (path, arguments) = (bare(&call.func), &call.args);
         let function = quote_spanned!(span=> #named.is(#path));
-        let function = match callable {
+        let function = match target {
             None => function,
-            Some(Callable::Twin(TwinCall { callee, passing })) => {
+            Some(PathCallee::Twin(TwinCall { callee, passing })) => {
                 let (callee, passing, mut twin) =
                     (callee_variable(callee), call_variable(passing), path.clone());
                 let name = last_name(&mut twin)?;
@@ -88,7 +88,7 @@ impl Rewrite<'_> {
                 let runtime = located(runtime, span);
                 quote_spanned!(span=> #runtime::identity({ #more_twins #runtime::twinned(#function, #twin, (#callee, #passing)) }))
             }
-            Some(Callable::HelperOrConstructor(callee)) => {
+            Some(PathCallee::HelperOrConstructor(callee)) => {
                 let names = Vec::from_iter((0..arguments.len()).map(|at| operand_name(at, span)));
                 let (callee, kept) =
                     (callee_variable(callee), Ident::new("__function", Span::mixed_site()));

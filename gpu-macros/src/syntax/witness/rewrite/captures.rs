@@ -24,18 +24,18 @@ impl Witness {
 
 impl Namer<'_> {
     /// The first capture of the same expression as the one that a variable holds.
-    fn first_like(&self, holder: &str) -> Option<usize> {
-        let own = self.found.iter().find(|it| it.local == holder).filter(|it| !it.is_item())?;
+    fn first_like(&self, variable: &str) -> Option<usize> {
+        let own = self.found.iter().find(|it| it.local == variable).filter(|it| !it.is_item())?;
         self.found.iter().position(|it| it.is_of_same(own))
     }
 }
 
 impl VisitMut for Namer<'_> {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
-        let Some(Edit::Capture(holder, _)) = self.edits.exprs.get(&address(expr)) else {
+        let Some(Edit::Capture(variable, _)) = self.edits.exprs.get(&address(expr)) else {
             return visit_mut::visit_expr_mut(self, expr);
         };
-        if let Some(position) = self.first_like(&holder.to_string()) {
+        if let Some(position) = self.first_like(&variable.to_string()) {
             let local = &self.found[position].local;
             self.kept.push(position);
             *expr = syn::Expr::Verbatim(local.to_token_stream());

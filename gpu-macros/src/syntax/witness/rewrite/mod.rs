@@ -8,8 +8,8 @@ mod plain;
 
 use super::confirm::ListedCall;
 use super::{
-    Callable, TwinCall, Witness, address, call_variable, callee_variable, located, shown_at,
-    twin_name, type_slot,
+    PathCallee, TwinCall, Witness, address, call_variable, callee_variable, located, shown_at,
+    slot_variable, twin_name,
 };
 use crate::ir::{Origin, Slots};
 use crate::syntax::refusal::Errors;
@@ -21,9 +21,10 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 
 enum Edit {
+    /// A call of a helper, with its callee.
     Call(usize),
     /// With the call whose variable learns the type of the function.
-    Path(usize, Option<Callable>),
+    Path(usize, Option<PathCallee>),
     /// With whether it is an array, whose stand-in is a reference.
     Capture(TokenStream, bool),
     Method(MethodEdit),
@@ -50,7 +51,7 @@ struct MethodEdit {
 #[derive(Default)]
 pub struct Edits {
     exprs: HashMap<usize, Edit>,
-    /// The parsed arguments of each assertion.
+    /// The parsed arguments of each macro.
     macros: HashMap<usize, Vec<syn::Expr>>,
     /// The runtime's function that each of these must pass through, which holds it to a type.
     required: HashMap<usize, Vec<&'static str>>,
@@ -62,7 +63,8 @@ pub struct Edits {
     more_twins: HashMap<usize, TokenStream>,
     /// The slot of the code of each closure that is an argument.
     codes: HashMap<usize, TokenStream>,
-    pub methods: usize,
+    /// How many [`call_variable`]s have been given out.
+    pub call_variables: usize,
 }
 
 impl Witness {
@@ -70,10 +72,10 @@ impl Witness {
         self.edits.exprs.insert(address(node), Edit::Call(callee));
     }
 
-    pub fn capture(&mut self, node: &syn::Expr, holder: &Ident, is_array: bool) {
+    pub fn capture(&mut self, node: &syn::Expr, local: &Ident, is_array: bool) {
         self.edits
             .exprs
-            .insert(address(node), Edit::Capture(located(&quote!(#holder), node.span()), is_array));
+            .insert(address(node), Edit::Capture(located(&quote!(#local), node.span()), is_array));
     }
 
     /// Has the witness make the call as it is written, and that of its twin beside it.
@@ -84,8 +86,8 @@ impl Witness {
         self.edits.exprs.insert(address(call.node), Edit::Method(edit));
     }
 
-    pub fn path(&mut self, node: &syn::Expr, named: usize, callable: Option<Callable>) {
-        self.edits.exprs.insert(address(node), Edit::Path(named, callable));
+    pub fn path(&mut self, node: &syn::Expr, named: usize, target: Option<PathCallee>) {
+        self.edits.exprs.insert(address(node), Edit::Path(named, target));
     }
 
     /// Has a closure that is passed to a helper go with the slot of its code.
@@ -116,8 +118,8 @@ impl Witness {
 
     /// The number of a further [`call_variable`].
     pub fn new_call(&mut self) -> usize {
-        self.edits.methods += 1;
-        self.edits.methods - 1
+        self.edits.call_variables += 1;
+        self.edits.call_variables - 1
     }
 
     pub fn twin(&mut self, node: &syn::Expr, twin: TwinCall, dereferences: bool) {
@@ -210,8 +212,8 @@ impl VisitMut for Rewrite<'_> {
         let edited = match (self.edits.exprs.remove(&address), &*expr) {
             (Some(Edit::Capture(stand_in, _)), _) => Some(stand_in),
             (Some(Edit::Call(callee)), syn::Expr::Call(call)) => self.helper_call(call, callee),
-            (Some(Edit::Path(named, callable)), syn::Expr::Call(call)) => {
-                self.path_call(call, named, callable, more_twins)
+            (Some(Edit::Path(named, target)), syn::Expr::Call(call)) => {
+                self.path_call(call, named, target, more_twins)
             }
             (Some(Edit::Method(edit)), syn::Expr::MethodCall(call)) => {
                 Some(calls::method_call(call.clone(), edit, more_twins, self.runtime))
@@ -244,7 +246,7 @@ impl VisitMut for Rewrite<'_> {
             *expr = syn::Expr::Verbatim(edited);
         }
         for slot in self.wraps.get(&address).into_iter().flatten() {
-            let slot = type_slot(*slot);
+            let slot = slot_variable(*slot);
             *expr = syn::Expr::Verbatim(quote_spanned!(span=> #slot.is(#expr)));
         }
         for function in self.edits.required.get(&address).into_iter().flatten() {

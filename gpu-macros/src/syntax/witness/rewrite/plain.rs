@@ -28,11 +28,11 @@ impl Edits {
             return copy;
         }
         let stmts = self.copy(body, &names).0.stmts;
-        let (holders, names): (Vec<_>, Vec<_>) = names.into_values().unzip();
+        let (locals, names): (Vec<_>, Vec<_>) = names.into_values().unzip();
         // A constant's name can be bound only once a function hides it.
         quote!({
             #(#[allow(dead_code, non_snake_case)] fn #names() {})*
-            #(#[allow(unused_mut, non_snake_case)] let mut #names = #holders;)*
+            #(#[allow(unused_mut, non_snake_case)] let mut #names = #locals;)*
             #(#stmts)*
         })
     }
@@ -103,12 +103,12 @@ impl VisitMut for Copier<'_> {
         visit_mut::visit_expr_mut(self, expr);
         let Some(original) = original else { return };
         match (self.edits.exprs.get(&original), &mut *expr) {
-            (Some(Edit::Capture(holder, _)), _) => {
-                let key = holder.to_string();
+            (Some(Edit::Capture(local, _)), _) => {
+                let key = local.to_string();
                 let renamed = name.clone().filter(|_| self.names.contains_key(&key));
-                self.found.extend(name.map(|name| (key, (holder.clone(), name))));
+                self.found.extend(name.map(|name| (key, (local.clone(), name))));
                 *expr = syn::Expr::Verbatim(
-                    renamed.map_or_else(|| holder.clone(), ToTokens::into_token_stream),
+                    renamed.map_or_else(|| local.clone(), ToTokens::into_token_stream),
                 );
             }
             // Rust has no array whose length a launch gives.
