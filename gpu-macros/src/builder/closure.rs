@@ -64,16 +64,9 @@ impl Builder {
     /// Has the closure read copies, made here, of the variables that may change later.
     pub fn move_into(&mut self, code: &mut ClosureCode) {
         let mut copies = Vec::new();
-        for var in self
-            .outer_variables(code)
-            .into_iter()
-            .filter(|var| self.variable(*var).mutable)
-            .collect::<Vec<_>>()
-        {
-            copies.push((
-                var,
-                self.declare(None, self.variable(var).ty, false, Some(self.read(var))),
-            ));
+        for var in self.outer_variables(code) {
+            let Variable { mutable: true, ty, .. } = *self.variable(var) else { continue };
+            copies.push((var, self.declare(None, ty, false, Some(self.read(var)))));
         }
         Fresh::of(copies).block(&mut code.body);
     }
@@ -119,12 +112,10 @@ impl Builder {
         });
         for var in self.outer_variables(code) {
             let ty = self.variable(var).ty;
+            let is_array =
+                !as_values.contains(&var) && self.has(ty, Fact::Array) && self.is_direct(ty);
             add(match changed.contains(&var) {
-                is_changed
-                    if !as_values.contains(&var)
-                        && self.has(ty, Fact::Array)
-                        && self.is_direct(ty) =>
-                {
+                is_changed if is_array => {
                     Captured::Array(ArrayRef::Place(self.place(var)), is_changed)
                 }
                 true => Captured::Changed(var),
@@ -161,8 +152,8 @@ impl Builder {
             return values.pop().unwrap_or(Expr::new(unit, ExprKind::Zero));
         }
         let second_half = values.split_off(values.len() / 2);
-        let halves = vec![self.bundle(values, unit), self.bundle(second_half, unit)];
-        Expr::new(self.pair_type(halves[0].ty, halves[1].ty), ExprKind::Tuple(halves))
+        let halves = [self.bundle(values, unit), self.bundle(second_half, unit)];
+        self.pair(halves)
     }
 
     /// The parts of a value that [`Self::bundle`] has made of so many.
@@ -195,7 +186,7 @@ impl Builder {
         });
     }
 
-    /// The same for a variable that is only read and assigned. Says whether it is such a one.
+    /// The same for a variable. Gives `false`, and changes nothing, if it is used as an array.
     pub fn redirect_variable(&mut self, block: &mut Block, var: VarId, loan: VarId) -> bool {
         let (ty, mut is_addressed) = (self.variable(var).ty, false);
         rewrite_stmts(&mut block.clone(), &mut |mut stmt, _| {

@@ -3,15 +3,14 @@
 //! comes a closure that tests the function's assumptions.
 
 use super::cpu::{self, callee_parameter, constant_getter, slot_parameter, slot_type};
-use crate::ir::{Callee, Constant, Indexing, NamedConstant, Origin, Renumber, Slots, Ty};
-use crate::operations::ORDERINGS;
+use super::slots::fill_slots;
+use crate::ir::{Constant, NamedConstant, Renumber, Slots};
 use crate::syntax::{
-    Checked, Generics, WitnessCode, among_items, call_variable, callee_variable, confirmations,
-    located, shown_at, type_slot,
+    Checked, Generics, among_items, call_variable, callee_variable, confirmations, slot_variable,
 };
 use gpu_compiler::{Options, Unit};
 use proc_macro2::{Literal, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::quote;
 
 #[derive(Clone, Copy)]
 pub enum CodeKind {
@@ -31,7 +30,7 @@ pub fn code(
         return quote!({ #filled (#runtime::ill_typed::<()>(), || ::core::option::Option::None) });
     }
     let closures = checked.closures.iter().map(|it| {
-        let (slot, captures) = (call_variable(it.call), type_slot(checked.slots.of(it.captures)));
+        let (slot, captures) = (call_variable(it.call), slot_variable(checked.slots.of(it.captures)));
         let (items, value) = carrier(&it.checked, generics, CodeKind::Helper(None));
         quote!(__rt::lift(#slot, #captures, ({ #items #value }, || ::core::option::Option::<&'static ::core::primitive::str>::None));)
     });
@@ -51,16 +50,19 @@ pub fn code(
 
 /// The items of the type that carries a function's slots, and its value.
 fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStream, TokenStream) {
-    let options = if let CodeKind::Kernel(options) = kind { Some(options) } else { None };
+    let (options, receiver) = match kind {
+        CodeKind::Kernel(options) => (Some(options), None),
+        CodeKind::Helper(receiver) => (None, receiver),
+    };
     let Checked { tables, slots, .. } = checked;
     let (type_slots, types): (Vec<_>, Vec<_>) = (0..slots.origins.len())
-        .filter_map(|slot| Some((type_slot(slot), slot_parameter(slots, slot)?)))
+        .filter_map(|slot| Some((slot_variable(slot), slot_parameter(slots, slot)?)))
         .unzip();
     let callee_variables = (0..tables.callees.len()).map(callee_variable);
-    let helpers: Vec<_> = (0..tables.callees.len()).map(callee_parameter).collect();
+    let callees: Vec<_> = (0..tables.callees.len()).map(callee_parameter).collect();
     let Generics { declared, names, type_names, predicates, numbers, .. } = generics;
-    let parameters = quote!(<#(#declared,)* #(#types: __rt::Value,)* #(#helpers: __rt::Helper,)*>);
-    let this = quote!(__Code<#(#names,)* #(#types,)* #(#helpers,)*> where #(#predicates,)* #(#numbers: __rt::Number,)*);
+    let parameters = quote!(<#(#declared,)* #(#types: __rt::Value,)* #(#callees: __rt::Helper,)*>);
+    let this = quote!(__Code<#(#names,)* #(#types,)* #(#callees,)*> where #(#predicates,)* #(#numbers: __rt::Number,)*);
     let unbounded = &generics.unbounded;
 
     let named = tables.constants.iter().enumerate().filter(|(_, it)| it.computed.is_none());
@@ -87,18 +89,15 @@ fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStre
             }
         }
     } else {
-        let bodies = cpu::helper(
-            checked,
-            if let CodeKind::Helper(receiver) = kind { receiver } else { None },
-        );
+        let bodies = cpu::helper(checked, receiver);
         quote!(unsafe impl #parameters __rt::HelperCode for #this { #bodies })
     };
-    let open = types.iter().map(|_| quote!(_)).chain(helpers.iter().map(|_| quote!(_)));
+    let open = types.iter().map(|_| quote!(_)).chain(callees.iter().map(|_| quote!(_)));
     let items = quote! {
-        struct __Code<#(#unbounded,)* #(#types,)* #(#helpers,)*>(
+        struct __Code<#(#unbounded,)* #(#types,)* #(#callees,)*>(
             ::core::marker::PhantomData<fn(#(#type_names),*)>,
             #(__rt::Slot<#types>,)*
-            #(__rt::Slot<#helpers>,)*
+            #(__rt::Slot<#callees>,)*
         );
         #[allow(unused, unused_braces, unused_parens, unreachable_code, unused_labels, non_snake_case)]
         const _: () = {
@@ -115,7 +114,7 @@ fn carrier(checked: &Checked, generics: &Generics, kind: CodeKind) -> (TokenStre
                     __rt::Function::new::<Self>(
                         ::std::vec![#(__rt::described::<#all_types>()),*],
                         ::std::vec![#(#constants),*],
-                        ::std::vec![#(<#helpers as __rt::Helper>::describe(__linker)),*],
+                        ::std::vec![#(<#callees as __rt::Helper>::describe(__linker)),*],
                         ::std::vec![#(#members),*],
                     )
                 }
@@ -190,110 +189,4 @@ fn unit(Checked { function, tables, slots, .. }: &Checked, options: Options) -> 
         Options { dimensions, ..options },
         !tables.has_alternatives,
     )
-}
-
-/// Declares a variable for each slot, whose type rustc then infers.
-fn fill_slots(checked: &Checked, runtime: &TokenStream) -> TokenStream {
-    let Checked { tables, slots, witness, .. } = checked;
-    let WitnessCode { items, methods, closure, .. } = witness;
-    let methods = (0..*methods).map(call_variable);
-    let (mut before, mut after) = (quote!(), quote!());
-    for (slot, origin) in slots.origins.iter().enumerate() {
-        let name = type_slot(slot);
-        let value = match origin {
-            Origin::Witness(_, span) => {
-                before.extend(quote!(let #name = #runtime::Slot::new();));
-                let span = shown_at(*span);
-                let (runtime, name) = (located(runtime, span), located(&quote!(#name), span));
-                // With the argument at the same span, rustc reports an unsupported type once.
-                quote_spanned!(span=> #runtime::checked(#runtime::identity(#name)))
-            }
-            Origin::Given(slot) => slot.clone(),
-            Origin::Derived(from, method, more) => {
-                let mut from = from.iter().map(|ty| type_slot(slots.of(*ty)));
-                let first = from.next();
-                quote!(#first.#method(#(#from,)* #more))
-            }
-            Origin::Known(_) | Origin::Open => {
-                let ty = slot_type(slots, slot);
-                quote!(#runtime::Slot::<#ty>::new())
-            }
-        };
-        after.extend(quote!(let #name = #value;));
-    }
-    let (mut found, checks) = (quote!(), slots.checks.iter().chain(&witness.checks));
-    for (number, callee) in tables.callees.iter().enumerate() {
-        let (name, slot) = (callee_variable(number), |ty: &Ty| type_slot(slots.of(*ty)));
-        match callee {
-            Callee::Function(_) | Callee::Twin => {
-                before.extend(quote!(let #name = #runtime::Slot::new();))
-            }
-            // Where the type has no such operator, an assumption says so.
-            Callee::Operator { method, operands, .. }
-                if ORDERINGS.iter().any(|row| row.1 == *method) =>
-            {
-                let (slot, method) = (slot(&operands[0]), quote::format_ident!("{method}"));
-                found.extend(quote!(let #name = #slot.user().pair(#runtime::Slot::<#runtime::op::#method>::new()).operator();));
-            }
-            Callee::Operator { method, references, operands, span } => {
-                let span = shown_at(*span);
-                let [left, right] =
-                    operands.each_ref().map(|ty| located(&slot(ty).into_token_stream(), span));
-                let (runtime, method) =
-                    (located(runtime, span), proc_macro2::Ident::new(method, span));
-                found.extend(quote_spanned!(span=> let #name = #runtime::operator::<#runtime::op::#method, #references, _, _>(#runtime::identity(#left.user().pair(#right.user())));));
-            }
-            Callee::Index { types, indexing, sets, span } => {
-                let span = shown_at(*span);
-                let [array, index] =
-                    types.each_ref().map(|ty| located(&slot(ty).into_token_stream(), span));
-                let (runtime, changing) = (
-                    located(runtime, span),
-                    quote::format_ident!("{}", if *sets { "set" } else { "index_mut" }),
-                );
-                let changing = quote!(#runtime::Slot::<#runtime::op::#changing>::new());
-                let passing = if let Indexing::Receiver(it) = indexing {
-                    it.get().map(call_variable)
-                } else {
-                    None
-                };
-                let op = match (indexing, passing) {
-                    (Indexing::Written, _) => changing,
-                    (_, Some(passing)) => quote!(#passing.indexing(#changing)),
-                    _ => quote!(#runtime::Slot::<#runtime::op::index>::new()),
-                };
-                found.extend(quote_spanned!(span=> let #name = #runtime::indexer(#runtime::identity(#op.pair(#array.user().pair(#index.user()))));));
-            }
-            Callee::Given(slot) => found.extend(quote!(let #name = #slot;)),
-            Callee::Loan => {
-                found.extend(quote!(let #name = #runtime::Slot::<#runtime::Builtin>::new();))
-            }
-            Callee::ArePrimitives(types) => {
-                let slots = types.iter().map(slot);
-                found.extend(quote!(let #name = #runtime::Slot::<::core::primitive::bool>::new().constant(move || {
-                    #(#slots.user().is_primitive())&&*
-                });));
-            }
-            Callee::Formatter(types, closure) => {
-                let slots = types.iter().map(slot);
-                found.extend(quote!(let #name = #runtime::formatter(#runtime::Slot::<()>::new()#(.pair(#slots))*, #closure);));
-            }
-            Callee::Constant(ty, value) => {
-                let slot = slot(ty);
-                found.extend(quote!(let #name = #slot.constant(|| #value);));
-            }
-        }
-    }
-    quote! {
-        #items
-        #before
-        #(let #methods = #runtime::Slot::new();)*
-        let _ = #closure;
-        #after
-        #[allow(unused_imports)]
-        use #runtime::Lacks as _;
-        #found
-        // They have the user's spans, so a debugger would stop in any code of theirs.
-        if false { #(let _ = #checks;)* }
-    }
 }

@@ -1,4 +1,4 @@
-//! Parses the three ways to write a function, checks the subset, and lowers it to the IR.
+//! Parses what the macros are put on, checks the subset, and lowers it to the IR.
 //!
 //! `item` parses, and `lower` walks each body. It looks `names` up, notes each `refusal`, and has the
 //! `witness` confirm its guesses.
@@ -12,8 +12,7 @@ mod refusal;
 mod tree;
 mod witness;
 
-pub use item::closure::{Closure, ClosureBody, closure};
-pub use item::device_fn::{DeviceFn, DeviceFnBody, device_fn};
+pub use item::closure::{Closure, ClosureBody, DeviceFnBody, closure, device_fn};
 pub use item::helper::Helper;
 pub use item::kernel::{Kernel, kernel};
 pub use item::marked::{Field, Marked, MarkedType, Methods, Shape, Twin, TwinKind, marked};
@@ -25,7 +24,7 @@ pub use names::scope::among_items;
 pub use tree::find_ident;
 pub use witness::assumption::{confirmations, not_its_slice};
 pub use witness::{
-    WitnessCode, call_variable, callee_variable, located, shown_at, type_slot, with_callee,
+    WitnessCode, call_variable, callee_variable, located, shown_at, slot_variable, with_callee,
 };
 
 use crate::ir::{Function, Slots, Tables, Ty};

@@ -1,9 +1,11 @@
 //! Reads what `#[device]` is put on: a function, a struct, an enum, an `impl` or a trait.
 
 mod hiding;
+mod impls;
 mod methods;
 mod rename;
 mod standard;
+mod traits;
 mod types;
 
 pub use methods::{Methods, Twin, TwinKind};
@@ -17,9 +19,10 @@ use crate::syntax::lower::function::Convention;
 use crate::syntax::names::bounds::{add_method_bounds, name_impl_traits};
 use crate::syntax::refusal::Errors;
 use crate::syntax::tree::find_ident;
-use crate::syntax::witness::rewrite::strip_kernel_attributes;
+use crate::syntax::witness::rewrite::StripKernelAttributes;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
+use syn::visit_mut::VisitMut;
 
 #[allow(clippy::large_enum_variant)]
 pub enum Marked {
@@ -29,11 +32,6 @@ pub enum Marked {
     Methods(Methods),
     /// The item as it is, which keeps its users from adding errors.
     Refused(TokenStream, Errors),
-}
-
-fn without_kernel_attributes(mut item: syn::Item) -> syn::Item {
-    strip_kernel_attributes(&mut item);
-    item
 }
 
 pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Errors> {
@@ -49,22 +47,20 @@ pub fn marked(options: TokenStream, tokens: TokenStream) -> Result<Marked, Error
         syn::Item::Fn(mut function) => {
             name_impl_traits(&mut function.sig, &mut errors);
             add_method_bounds(&mut function.sig.generics, &runtime);
-            let helper = helper(&mut function, Convention::Free, &runtime, errors, Vec::new());
-            let visibility = function.vis.to_token_stream();
-            return Ok(Marked::Function(
-                without_kernel_attributes(syn::Item::Fn(function)).to_token_stream(),
-                visibility,
-                Box::new(helper),
-            ));
+            let helper = helper(&mut function, Convention::Free, &runtime, errors, None);
+            StripKernelAttributes.visit_item_fn_mut(&mut function);
+            let (original, visibility) =
+                (function.to_token_stream(), function.vis.to_token_stream());
+            return Ok(Marked::Function(original, visibility, Box::new(helper)));
         }
         syn::Item::Struct(_) | syn::Item::Enum(_) => {
             return Ok(types::read(syn::parse2(tokens.clone())?, tokens, runtime, errors));
         }
         syn::Item::Impl(mut it) => {
             add_method_bounds(&mut it.generics, &runtime);
-            return Ok(methods::of_impl(it, runtime, errors));
+            return Ok(impls::read(it, runtime, errors));
         }
-        syn::Item::Trait(it) => return Ok(Marked::Methods(methods::of_trait(it, runtime, errors))),
+        syn::Item::Trait(it) => return Ok(Marked::Methods(traits::read(it, runtime, errors))),
         _ => "`#[device]` goes on a function with a body, a struct, an enum, an `impl` or a trait",
     };
     errors.add_at(Span::call_site(), message);

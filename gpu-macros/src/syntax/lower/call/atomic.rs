@@ -5,6 +5,7 @@ use crate::ir::{Atomic, Expr, Role, Stmt};
 use crate::operations::Primitive;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::tree::{bare, chain_root};
+use syn::spanned::Spanned;
 
 const METHODS: [(&str, AtomicMethod); 13] = [
     ("load", Load),
@@ -21,7 +22,7 @@ const METHODS: [(&str, AtomicMethod); 13] = [
     ("compare_exchange", CompareExchange),
     ("compare_exchange_weak", CompareExchange),
 ];
-const ORDERINGS: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
+const MEMORY_ORDERINGS: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
 
 impl Lower {
     pub fn is_atomic_element(&mut self, node: &syn::Expr) -> bool {
@@ -58,7 +59,7 @@ impl Lower {
         let mut relaxed = true;
         for ordering in it.args.iter().skip(values) {
             let name = chain_root(ordering).and_then(|it| it.path.segments.last());
-            match name.filter(|name| ORDERINGS.iter().any(|known| name.ident == known)) {
+            match name.filter(|name| MEMORY_ORDERINGS.iter().any(|known| name.ident == known)) {
                 Some(name) if name.ident == "Relaxed" => self.confirm().relaxed(ordering),
                 Some(_) => relaxed = false,
                 None => {
@@ -70,12 +71,7 @@ impl Lower {
         }
         let (array, index) =
             (self.slice(&target.expr)?, self.typed(&target.index, gpu_compiler::ScalarType::Usize));
-        let mut element = self.ir.element_at(
-            array.array,
-            array.element,
-            index,
-            syn::spanned::Spanned::span(target),
-        );
+        let mut element = self.ir.element_at(array.array, array.element, index, target.span());
         let (index, operands) =
             self.keeping(*element.index, |this| this.values(it.args.iter().take(values)));
         element.index = Box::new(index);

@@ -7,10 +7,10 @@
 use crate::builder::{Location, Operand};
 use crate::ir::{Argument, ArrayRef, CallKind, Expr, Origin, Role, Ty, Variable};
 use crate::syntax::lower::{BodyKind, Lower};
-use crate::syntax::tree::bare;
+use crate::syntax::tree::referent;
 use crate::syntax::witness::confirm::{ListedCall, Takes};
 use crate::syntax::witness::fallback::Fallback;
-use crate::syntax::witness::{Callable, TwinCall, call_variable};
+use crate::syntax::witness::{PathCallee, TwinCall, call_variable};
 use proc_macro2::{Ident, Span};
 use quote::quote;
 
@@ -109,7 +109,7 @@ impl Lower {
         );
         match nodes.into_iter().any(|it| self.is_callback(it)) {
             true => self.confirm().inherent_path(node, twin),
-            false => self.confirm().path(node, Callable::Twin(twin)),
+            false => self.confirm().path(node, PathCallee::Twin(twin)),
         }
         if name == "cmp" || name == "partial_cmp" {
             self.confirm().passing(twin.passing, "is_marked", span);
@@ -121,10 +121,11 @@ impl Lower {
             _ => None,
         };
         // A closure holds a capture that it only lends as an array, even if it is one value.
-        let is_lent_capture = nodes.into_iter().next().is_some_and(|first| {
-            let lent = if let syn::Expr::Reference(it) = bare(first) { &it.expr } else { first };
-            self.is_capture(lent) && self.is_only_lent(lent)
-        });
+        let is_lent_capture = nodes
+            .into_iter()
+            .next()
+            .map(referent)
+            .is_some_and(|it| self.is_capture(it) && self.is_only_lent(it));
         let receiver = receiver.map(|(target, is_mutable)| match target {
             Location::Slice(slice) if is_lent_capture => {
                 (self.ir.only_element(&slice, slice.element), is_mutable)

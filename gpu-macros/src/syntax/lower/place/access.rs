@@ -4,7 +4,6 @@ use crate::builder::{Home, Location, Operand, Slice};
 use crate::ir::{ArrayRef, Expr, Place, Role, Stmt, Ty, VarId};
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::refusal;
-use crate::syntax::witness::assumption::message_at;
 use proc_macro2::Span;
 
 impl Lower {
@@ -102,7 +101,8 @@ impl Lower {
                     self.confirm().at_launch(
                         &[ty],
                         quote::quote!(!__slot0.is_loan()),
-                        message_at(span, message),
+                        span,
+                        message,
                     );
                 }
                 self.store_whole(&into, ty, value, span);
@@ -159,7 +159,8 @@ impl Lower {
                     "a closure cannot assign to a captured variable; write to an array, or use a \
                      `#[kernel]` with a `#[reduce(..)]` parameter"
                 }
-                // The first can only be a reference. The call of a method has a check of its own.
+                // Rust writes through a variable that is not `mut` only if that is a reference.
+                // The store of a receiver is checked at its method's call.
                 Some(var) if !self.ir.variable(var).mutable || self.is_receiver_stored => {
                     return Some(());
                 }

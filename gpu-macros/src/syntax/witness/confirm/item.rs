@@ -5,9 +5,8 @@ use crate::ir::{FunctionPath, Ty};
 use crate::syntax::names::scope::among_items;
 use crate::syntax::names::types::Owner;
 use crate::syntax::tree::{called_name, called_path, has_generics, names_only, owner_name};
-use crate::syntax::witness::assumption::message_at;
 use crate::syntax::witness::{
-    Callable, TwinCall, call_variable, callee_variable, located, shown_at, with_callee,
+    PathCallee, TwinCall, call_variable, callee_variable, located, shown_at, with_callee,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -26,11 +25,10 @@ fn owner_type(path: &syn::ExprPath) -> TokenStream {
 }
 
 fn hidden_by_another(name: &Ident) -> String {
-    let message = format!(
+    format!(
         "`{name}` is a function without `#[device]` here, which hides the one that kernels know; \
          mark it, or rename one of them"
-    );
-    message_at(name.span(), message)
+    )
 }
 
 impl Confirm<'_> {
@@ -78,25 +76,30 @@ impl Confirm<'_> {
         let (found, generics) = (callee_variable(callee), &name.arguments);
         let holds = quote!(__Callee::__is_named(#found, __Callee #generics));
         let holds = with_callee(self.runtime, &it.path, it.arity, holds);
-        self.at_launch(&[], holds, hidden_by_another(&name.ident));
+        self.at_launch(&[], holds, name.ident.span(), &hidden_by_another(&name.ident));
         self.sign_off(&name.ident);
     }
 
     /// Has the witness find what a path calls. Gives the variable that learns the type of its function.
-    fn named_function(&mut self, node: &syn::Expr, callable: Option<Callable>) -> Option<Ident> {
+    fn named_function(&mut self, node: &syn::Expr, target: Option<PathCallee>) -> Option<Ident> {
         let (name, found) = (called_name(node)?, self.witness.new_call());
-        self.witness.path(node, found, callable);
-        if let Some(callable) = callable {
-            let (callee, named) = (callee_variable(callable.callee()), call_variable(found));
-            self.at_launch(&[], quote!(#callee.is_named(#named)), hidden_by_another(name));
+        self.witness.path(node, found, target);
+        if let Some(target) = target {
+            let (callee, named) = (callee_variable(target.callee()), call_variable(found));
+            self.at_launch(
+                &[],
+                quote!(#callee.is_named(#named)),
+                name.span(),
+                &hidden_by_another(name),
+            );
         }
         self.sign_off(name);
         Some(call_variable(found))
     }
 
     /// A path was taken for the function that its twin belongs to.
-    pub fn path(&mut self, node: &syn::Expr, callable: Callable) {
-        self.named_function(node, Some(callable));
+    pub fn path(&mut self, node: &syn::Expr, target: PathCallee) {
+        self.named_function(node, Some(target));
     }
 
     /// The same for a call that takes a closure, which only its twin can be given.
@@ -107,7 +110,7 @@ impl Confirm<'_> {
             "kernels can pass a closure to a trait's function only as a method; write `value.name(..)`",
         );
         self.witness.twin_path(node, twin);
-        self.at_launch(&[], quote!(#callee.is_inherent()), message_at(name.span(), message));
+        self.at_launch(&[], quote!(#callee.is_inherent()), name.span(), message);
         self.sign_off(name);
     }
 
@@ -123,29 +126,29 @@ impl Confirm<'_> {
     }
 
     /// A path was taken for the constructor of a struct or variant, unless its callee is a helper.
-    pub fn constructor(&mut self, node: &syn::Expr, ty: Ty, callable: Option<Callable>) {
-        let (Some(name), Some(named)) = (called_name(node), self.named_function(node, callable))
+    pub fn constructor(&mut self, node: &syn::Expr, ty: Ty, target: Option<PathCallee>) {
+        let (Some(name), Some(named)) = (called_name(node), self.named_function(node, target))
         else {
             return;
         };
         let (text, callee) =
-            (name.unraw().to_string(), callable.map(|it| callee_variable(it.callee())).into_iter());
+            (name.unraw().to_string(), target.map(|it| callee_variable(it.callee())).into_iter());
         let message = format!(
             "`{name}` is a function without `#[device]` here, or a variant under another name; \
              mark the function, or use the variant's own name"
         );
         let holds = quote!(#(!#callee.is_builtin() ||)* __slot0.is_made_by(#named, #text));
-        self.at_launch(&[ty], holds, message_at(name.span(), message));
+        self.at_launch(&[ty], holds, name.span(), &message);
     }
 
     /// A path was taken for `Default::default`, unless its callee is a helper.
-    pub fn default(&mut self, node: &syn::Expr, ty: Ty, callable: Option<Callable>) {
-        let Some(named) = self.named_function(node, callable) else { return };
-        let callee = callable.map(|it| callee_variable(it.callee())).into_iter();
+    pub fn default(&mut self, node: &syn::Expr, ty: Ty, target: Option<PathCallee>) {
+        let Some(named) = self.named_function(node, target) else { return };
+        let callee = target.map(|it| callee_variable(it.callee())).into_iter();
         let message = "this `default` is not the derived one; put `#[device]` on its `impl`, and \
                        call it by its type's name";
         let holds = quote!(#(!#callee.is_builtin() ||)* __slot0.user().is_default(#named));
-        self.at_launch(&[ty], holds, message_at(node.span(), message));
+        self.at_launch(&[ty], holds, node.span(), message);
     }
 
     /// A `use` can give one variant the name of another.
@@ -157,7 +160,7 @@ impl Confirm<'_> {
             quote!(__slot0.is_variant(#text, |__value| ::core::matches!(__value, #path { .. })));
         let message =
             "kernels know a variant only by its own name; remove the `as` that renames it";
-        self.at_launch(&[of], holds, message_at(name.span(), message));
+        self.at_launch(&[of], holds, name.span(), message);
     }
 
     /// A `use` in an inner block hides a variable of the same name, even through a glob.
@@ -169,8 +172,9 @@ impl Confirm<'_> {
         self.witness.compile(among_items(outer, check));
     }
 
-    /// Rustc calls a macro's name ambiguous if a glob and an outer scope give it two meanings.
-    pub fn standard_assertion(&mut self, path: &syn::Path, operands: usize) {
+    /// A macro was taken for std's. Rustc calls its name ambiguous if a glob and an outer scope give it
+    /// two meanings.
+    pub fn standard_macro(&mut self, path: &syn::Path, operands: usize) {
         let Some(name) = path.segments.last().map(|last| &last.ident) else { return };
         let import =
             path.get_ident().is_none().then(|| quote!(#[allow(unused_imports)] use #path;));
@@ -201,7 +205,7 @@ impl Confirm<'_> {
     pub fn relaxed(&mut self, ordering: &syn::Expr) {
         let message = "this ordering is named `Relaxed` and is another; use its own name";
         let holds = quote!(#ordering == ::core::sync::atomic::Ordering::Relaxed);
-        self.at_launch(&[], holds, message_at(ordering.span(), message));
+        self.at_launch(&[], holds, ordering.span(), message);
     }
 
     /// Has a function of the runtime check how a marked method takes its receiver.
