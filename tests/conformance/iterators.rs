@@ -235,6 +235,44 @@ faults_as_rust!(nor_can_one_of_sizes, [1, 1 << 63], |step: usize| -> usize {
     5 ^ (5 + step) ^ (5 + step + step)
 });
 
+same_as_rust!(a_closure_may_give_nothing, [0, 3], |n: u32| -> (u32, u32, [u32; 2]) {
+    let (mut sum, mut calls, mut sorted) = (0, 0, [n, 1]);
+    (0..n).fold((), |_, it| sum += it);
+    (0..n).map(|_| calls += 1).fold((), |(), ()| ());
+    (0..n).map(|_| calls += 10).count();
+    (0..n).map(|_| calls += 100).last();
+    (n > 0).then(|| sorted.sort_unstable()).map(|()| calls += 1000);
+    (sum, calls, sorted)
+});
+
+faults_as_rust!(a_closure_may_only_panic, [0, 1, 2], |n: u32| -> (u32, bool, bool, bool, u32) {
+    let (few, maybe) = (n.saturating_sub(1), (n == 2).then_some(n));
+    (
+        (0..few).fold(5, |_, _| panic!()),
+        (0..few).all(|_| unreachable!()),
+        maybe.is_none_or(|_| todo!()),
+        (0..n).min_by(|_, _| panic!()).is_some(),
+        (0..few).filter(|_| panic!()).fold(7, |a, b| a + b),
+    )
+});
+
+same_as_rust!(a_macro_in_braces_gives_its_block_a_value, [0, 1], |x: u32| -> (bool, bool, bool) {
+    let chosen = if x < 2 {
+        matches! { x, 1 }
+    } else {
+        false
+    };
+    assert!({
+        matches! { x, 0 | 1 }
+    });
+    (chosen, is_one(x), matches!(x, _ if { matches! { x, 1 } }))
+});
+
+#[device]
+fn is_one(x: u32) -> bool {
+    matches! { x, 1 }
+}
+
 same_as_rust!(the_widest_range_has_its_last_item, [1, usize::MAX], |n: usize| -> (u64, u64) {
     let stepped = (0..=u64::MAX).skip(0).step_by(n).take(3).fold(0, |all, it| all ^ it);
     (stepped, (0..=u64::MAX).skip(n).take(2).fold(0, |all, it| all ^ it))

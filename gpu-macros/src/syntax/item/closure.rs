@@ -2,7 +2,7 @@
 
 use crate::syntax::names::capture::Capture;
 use crate::syntax::refusal::{ASYNC, Errors};
-use crate::syntax::tree::grouping::{ShowBrackets, with_bare_blocks};
+use crate::syntax::tree::grouping::{Regroup, with_bare_blocks};
 use crate::syntax::tree::{bare, limits};
 use crate::syntax::{Checked, lower};
 use proc_macro2::{TokenStream, TokenTree};
@@ -95,6 +95,6 @@ fn parse_argument(tokens: TokenStream) -> Result<syn::Expr, Errors> {
         input.parse::<Option<syn::Token![,]>>().map(|_| expr)
     };
     let mut expr = syn::parse::Parser::parse2(parser, with_bare_blocks(tokens))?;
-    ShowBrackets.visit_expr_mut(&mut expr);
+    Regroup.visit_expr_mut(&mut expr);
     Ok(expr)
 }

@@ -9,7 +9,7 @@ use crate::syntax::names::bounds::{
 };
 use crate::syntax::names::callbacks::{Callback, callbacks};
 use crate::syntax::refusal::Errors;
-use crate::syntax::tree::grouping::{ShowBrackets, with_bare_blocks};
+use crate::syntax::tree::grouping::{Regroup, with_bare_blocks};
 use crate::syntax::tree::limits;
 use crate::syntax::{Checked, lower};
 use proc_macro2::{Ident, TokenStream};
@@ -32,7 +32,7 @@ pub struct Kernel {
 pub fn parse_item(item: TokenStream) -> Result<syn::Item, Errors> {
     limits::check(item.clone())?;
     let mut item = syn::parse2(with_bare_blocks(item))?;
-    ShowBrackets.visit_item_mut(&mut item);
+    Regroup.visit_item_mut(&mut item);
     Ok(item)
 }
 

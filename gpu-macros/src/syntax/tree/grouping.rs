@@ -1,7 +1,7 @@
-//! Keeps the precedence of expressions that `macro_rules!` has substituted.
+//! Groups the tree as rustc would, before anything else reads it.
 //!
-//! `$sum * 2` has invisible brackets round `$sum`, which rustc forgets once the tokens have been
-//! through a procedural macro. They are made visible before anything else reads the tree.
+//! In `macro_rules!`, `$sum * 2` has invisible brackets round `$sum`, which rustc forgets once the tokens
+//! have been through a procedural macro. And syn takes a last `matches! { .. }` for a statement, where it is its block's value.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -30,9 +30,9 @@ pub fn with_bare_blocks(tokens: TokenStream) -> TokenStream {
     tokens.into_iter().map(bare).collect()
 }
 
-pub struct ShowBrackets;
+pub struct Regroup;
 
-impl VisitMut for ShowBrackets {
+impl VisitMut for Regroup {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         use syn::Expr as E;
         visit_mut::visit_expr_mut(self, expr);
@@ -49,6 +49,16 @@ impl VisitMut for ShowBrackets {
                 expr: Box::new(inner),
             });
         }
+    }
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        if let Some(last) = block.stmts.last_mut()
+            && let syn::Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token: None }) = last
+        {
+            let call = syn::ExprMacro { attrs: std::mem::take(attrs), mac: mac.clone() };
+            *last = syn::Stmt::Expr(syn::Expr::Macro(call), None);
+        }
+        visit_mut::visit_block_mut(self, block);
     }
 
     fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {

@@ -6,6 +6,7 @@ use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 /// What `Self` stands for.
+#[derive(Clone)]
 pub struct SelfType {
     pub ty: syn::Type,
     pub generics: syn::Generics,
@@ -60,7 +61,12 @@ impl SelfType {
             done.extend(match (token, self.types.iter().find(|it| it.0 == next)) {
                 (TokenTree::Ident(word), Some((_, ty))) if word == "Self" => {
                     at += 3;
-                    let Ok(ty) = syn::parse2(self.renamed(ty.clone(), lifetimes)) else { continue };
+                    // A type that names itself is left for rustc to refuse.
+                    let mut within = self.clone();
+                    within.types.retain(|it| it.0 != next);
+                    let Ok(ty) = syn::parse2(within.renamed(ty.clone(), lifetimes)) else {
+                        continue;
+                    };
                     Self { ty, generics: Default::default(), types: Vec::new() }
                         .path(is(at + 1, ':') && is(at + 2, ':'))
                 }

@@ -97,11 +97,23 @@ impl Lower {
         result
     }
 
-    /// As [`Self::call_back`], for a function that gives a `bool`.
+    /// As [`Self::call_back`], where the caller's own result is needed even if the function gives `()` or panics.
+    pub fn call_back_or_zero(&mut self, function: &syn::Expr, arguments: Vec<Operand>) -> Operand {
+        self.call_back(function, arguments).unwrap_or_else(|| Operand::Value(self.ir.no_value()))
+    }
+
+    /// The same for a function that gives a `bool`.
     pub fn call_predicate(&mut self, function: &syn::Expr, argument: Operand) -> Option<Expr> {
-        let result = self.call_back(function, vec![argument])?;
+        let result = self.call_back_or_zero(function, vec![argument]);
         let holds = self.value_of(result, function)?;
         self.ir.expect(holds.ty, gpu_compiler::ScalarType::Bool);
         Some(holds)
+    }
+
+    /// The number of the `Ordering` that a function gives, from 0 for `Less`.
+    pub fn call_comparison(&mut self, function: &syn::Expr, sides: Vec<Operand>) -> Option<Expr> {
+        let less = self.ir.literal(gpu_compiler::ScalarType::U32, 0);
+        let Some(order) = self.call_back(function, sides) else { return Some(less) };
+        Some(self.value_of(order, function)?.field(0, less.ty))
     }
 }

@@ -107,10 +107,9 @@ impl Lower {
         let keys = match function {
             None => sides,
             Some(function) if name.ends_with("_by") => {
-                let order = self.call_back(function, sides.iter().map(lent).collect())?;
-                let (order, less) =
-                    (self.value_of(order, function)?, self.ir.literal(ScalarType::U32, 0));
-                return Some(self.ir.compute(Primitive::eq, [order.field(0, less.ty), less]));
+                let order = self.call_comparison(function, sides.iter().map(lent).collect())?;
+                let less = self.ir.literal(ScalarType::U32, 0);
+                return Some(self.ir.compute(Primitive::eq, [order, less]));
             }
             // The function is lowered once, so a loop takes both keys.
             Some(function) => self.both_keys(sides, function, span)?,
@@ -128,7 +127,7 @@ impl Lower {
         let (mut body, key) = self.nested(|this| {
             let given =
                 Operand::to(Location::Value(this.ir.settle(this.ir.place_value(&item))), false);
-            let key = this.call_back(function, vec![given])?;
+            let key = this.call_back_or_zero(function, vec![given]);
             this.copied(key, span).map(|it| this.ir.settle(it))
         });
         let key = key?;

@@ -4,10 +4,12 @@ use crate::builder::{Location, Operand};
 use crate::ir::{Expr, ExprKind, Fact};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
+use crate::syntax::tree::grouping::Regroup;
 use crate::syntax::tree::{is_inclusive, range_bounds};
 use gpu_compiler::ScalarType;
 use quote::quote;
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 
 /// Each function with its module. All take two arguments.
 const FUNCTIONS: [(&str, &str); 4] =
@@ -176,9 +178,10 @@ impl Lower {
                 quote!(match (#value) { #pattern #guard => true, #[allow(unreachable_patterns)] _ => false }),
             )
         };
-        let Ok(choice) = mac.parse_body_with(parser) else {
+        let Ok(mut choice) = mac.parse_body_with(parser) else {
             return self.errors.refuse(mac, "`matches!` takes a value and a pattern");
         };
+        Regroup.visit_expr_mut(&mut choice);
         self.confirm().standard_macro(&mac.path, 2);
         let arguments: Vec<syn::Expr> = vec![choice, syn::parse_quote!(true)];
         let result = self.operand(&arguments[0]);

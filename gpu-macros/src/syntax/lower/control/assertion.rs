@@ -5,11 +5,13 @@ use crate::builder::Operand;
 use crate::ir::{Expr, Stmt};
 use crate::syntax::lower::Lower;
 use crate::syntax::refusal;
+use crate::syntax::tree::grouping::Regroup;
 use gpu_compiler::ScalarType;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 
 impl Lower {
     pub fn macro_call(&mut self, mac: &syn::Macro) -> Option<Operand> {
@@ -51,7 +53,10 @@ impl Lower {
     /// A macro's arguments, of which it needs at least so many.
     pub fn macro_arguments(&mut self, mac: &syn::Macro, least: usize) -> Option<Vec<syn::Expr>> {
         match mac.parse_body_with(Punctuated::<_, syn::Token![,]>::parse_terminated) {
-            Ok(arguments) if arguments.len() >= least => Some(arguments.into_iter().collect()),
+            Ok(mut arguments) if arguments.len() >= least => {
+                arguments.iter_mut().for_each(|it| Regroup.visit_expr_mut(it));
+                Some(arguments.into_iter().collect())
+            }
             Ok(_) => {
                 self.errors.refuse(mac, format!("this macro takes at least {least} arguments"))
             }

@@ -72,11 +72,11 @@ impl Lower {
         match name.as_str() {
             "sum" | "product" => self.total(node, it, chain),
             "fold" => {
-                let start = self.operand(&it.args[0])?;
+                let start = self.operand_or_zero(&it.args[0]);
                 let holder = self.held(start, span)?;
                 self.consume(chain, &mut |this, item| {
                     let so_far = this.ir.settled(holder.clone());
-                    let next = this.call_back(&it.args[1], vec![so_far, item])?;
+                    let next = this.call_back_or_zero(&it.args[1], vec![so_far, item]);
                     let next = if matches!(next, Operand::Value(_)) {
                         next
                     } else {
@@ -295,13 +295,12 @@ impl Lower {
                 Some(function) if name.ends_with("_by") => {
                     let (block, is_better) = this.nested(|this| {
                         let best = this.ir.settled(best);
-                        let order = this
-                            .call_back(function, vec![best.borrowed(), item.clone().borrowed()])?;
-                        let order = this.value_of(order, function)?;
+                        let sides = vec![best.borrowed(), item.clone().borrowed()];
+                        let order = this.call_comparison(function, sides)?;
                         let greater = this.ir.literal(ScalarType::U32, 2);
                         Some(this.ir.compute(
                             if is_min { Primitive::eq } else { Primitive::ne },
-                            [order.field(0, greater.ty), greater],
+                            [order, greater],
                         ))
                     });
                     ((block, is_better?), None)
@@ -309,7 +308,7 @@ impl Lower {
                 _ => {
                     let key = match function {
                         Some(function) => {
-                            this.call_back(function, vec![item.clone().borrowed()])?
+                            this.call_back_or_zero(function, vec![item.clone().borrowed()])
                         }
                         None => item.clone(),
                     };

@@ -254,7 +254,9 @@ impl Lower {
         Some(match call.method.to_string().as_str() {
             "map" => Indexed {
                 runs_code: true,
-                ..indexed.changed(|lower, _, item| Some(lower.mapped(&call.args[0], item)))
+                ..indexed.changed(|lower, _, item| {
+                    Some(lower.call_back_or_zero(&call.args[0], vec![item]))
+                })
             },
             "enumerate" => {
                 indexed.changed(|_, at, item| Some(Operand::Tuple(vec![Operand::Value(at), item])))
@@ -358,10 +360,6 @@ impl Lower {
                 false => ir.compute(further, [at, amount]),
             });
         Indexed { last, ..moved }
-    }
-
-    fn mapped(&mut self, function: &syn::Expr, item: Operand) -> Operand {
-        self.call_back(function, vec![item]).unwrap_or_else(|| Operand::Value(self.ir.no_value()))
     }
 
     /// What `copied` or `cloned` makes of a reference.

@@ -136,7 +136,7 @@ impl Lower {
         let (item, mut condition) = (self.ir.settled(item), None);
         let lent = item.clone().borrowed();
         let item = match stage {
-            Stage::Map(function) => self.mapped(function, item),
+            Stage::Map(function) => self.call_back_or_zero(function, vec![item]),
             Stage::Copied(method) => self.read_through(item, method)?,
             Stage::Filter(function) => {
                 condition = Some(self.call_predicate(function, lent)?);
@@ -144,7 +144,8 @@ impl Lower {
             }
             Stage::FlatMap(function) => return self.flattened(function, item, stages, body),
             Stage::FilterMap(function) => {
-                let found = self.call_back(function, vec![item]).map(|it| self.ir.settled(it))?;
+                let found = self.call_back_or_zero(function, vec![item]);
+                let found = self.ir.settled(found);
                 let (is_some, payload) = self.option_parts(Location::of(found), function.span())?;
                 let payload = payload.unwrap_or_else(|| Location::Value(self.ir.no_value()));
                 return self.when(is_some, |this| {
