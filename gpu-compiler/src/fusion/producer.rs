@@ -27,8 +27,10 @@ pub struct Product {
 
 pub fn recipe(group: &Group) -> Result<(Recipe, [usize; 3]), Reason> {
     let [producer, consumer] = &group.members[..] else { return Err(Reason::Size) };
-    if producer.may_fault() || producer.kernel.reduces() {
+    if producer.may_fault() {
         return Err(Reason::Faults);
+    } else if producer.kernel.reduces() {
+        return Err(Reason::Reduction);
     } else if consumer.kernel.reduces() && (producer.has_loops() || consumer.has_loops()) {
         return Err(Reason::Loops);
     } else if !consumer.keeps_order_in(consumer.size) {

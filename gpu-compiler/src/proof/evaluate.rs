@@ -327,7 +327,12 @@ impl<'a> Evaluator<'a> {
                 frame.results.push(self.knowledge.tightened(&value.unwrap_or_default()));
                 return false;
             }
-            Stmt::Fail(site, _) => self.leave_unproved(frame, *site),
+            Stmt::Fail(site, values) => {
+                for value in values {
+                    self.expr(frame, value);
+                }
+                self.leave_unproved(frame, *site);
+            }
             Stmt::Comment(_) | Stmt::Barrier(_) => {}
             Stmt::Extent(..) | Stmt::Lanes(_) | Stmt::Fault(..) | Stmt::Copy(..) => {
                 unreachable!("proofs come before those are made")
