@@ -178,9 +178,8 @@ impl<T: Timestamp, I: Send + 'static, O: Element> Pipe<T, I, O> {
                 continue;
             }
             let mut session = results.session(&for_results);
-            for part in
-                done.split_off(..len).unwrap_or_default().chunks(MESSAGE_BYTES / size_of::<O>())
-            {
+            let in_a_message = MESSAGE_BYTES.div_ceil(size_of::<O>().max(1));
+            for part in done.split_off(..len).unwrap_or_default().chunks(in_a_message) {
                 session.give_container(&mut part.to_vec());
             }
         }

@@ -132,6 +132,11 @@ fn a_split_launch_starts_afresh_once() {
         assert!(
             total == 1000 && (report.pieces().len() > 1 || !crate::devices::has_driver(device))
         );
+        let refused = crate::graphs::sum(&x, &mut total).afresh().batch(1).run_on(device);
+        crate::assert_error(refused, ErrorKind::Refused, &["budget"]);
+        assert_eq!(total, 1000);
+        crate::graphs::sum(&x[..0], &mut total).afresh().batch(1000).run_on(device)?;
+        assert_eq!(total, 0);
         Ok(())
     });
 }

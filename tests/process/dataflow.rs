@@ -33,6 +33,27 @@ fn collected<D: Clone + 'static>(
 }
 
 #[test]
+fn a_result_may_be_larger_than_a_message() {
+    timely::execute_directly(|worker| {
+        let (mut input, probe) = (InputHandleVec::new(), ProbeHandle::new());
+        let results = worker.dataflow(|scope| {
+            let widen = |device: &Device, x: &[u8], y: &mut [Wide]| {
+                gpu!(|i| y[i].0[69_999] = x[i]).over(x.len()).on(device).run()
+            };
+            collected(input.to_stream(scope).map_kernel(2, widen).0, &probe)
+        });
+        input.send(7);
+        input.advance_to(1);
+        worker.step_while(|| probe.less_than(input.time()));
+        assert_eq!(Vec::from_iter(results.borrow().iter().map(|it| it.1.0[69_999])), [7]);
+    });
+
+    #[device]
+    #[derive(Clone, Copy)]
+    struct Wide([u8; 70_000]);
+}
+
+#[test]
 fn every_record_comes_out_at_its_time_as_a_result_or_in_a_failure() {
     let workers = timely::execute(timely::Config::process(2), |worker| {
         let (mut input, probe, batches) =

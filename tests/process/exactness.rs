@@ -176,6 +176,12 @@ fn a_launch_or_plan_that_demands_exactness_skips_or_refuses_an_inexact_device() 
         let mut plan = graph.snapshot().plan();
         assert_eq!(plan.execute().unwrap().device(), flushing);
         assert_refused(plan.exact().execute(), why);
+
+        let mut graph = Graph::new();
+        let (terms, mut sums) =
+            (graph.input("terms", vec![1.0f32]), graph.output::<f32>("sums", 1));
+        graph.task("sum", gpu_runtime::algorithms::inclusive_sum(&terms, &mut sums)).unwrap();
+        assert_refused(graph.snapshot().plan().on(flushing).exact().execute(), why);
     });
 }
 

@@ -175,7 +175,13 @@ impl Task {
     pub fn lower(&self, number: usize, into: &mut Steps) {
         let arrays = self.arrays.iter().map(|it| it.source.clone());
         match &self.code {
-            Code::Algorithm(outline) => outline.lower(number, arrays, into),
+            Code::Algorithm(outline) => {
+                let first = into.list.len();
+                outline.lower(number, arrays, into);
+                for step in &mut into.list[first..] {
+                    step.options.is_exact = self.options.is_exact;
+                }
+            }
             Code::Kernel(instance, words) => into.list.push(Step {
                 task: number,
                 instance,

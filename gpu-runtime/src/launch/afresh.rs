@@ -13,8 +13,9 @@ fn start(param: &ArrayParam) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
+/// Does nothing unless the launch starts afresh. A refusal changes no argument, so it must come before this.
 pub fn restart_host_arrays(request: &Request) {
-    for (param, argument) in request.named_arrays() {
+    for (param, argument) in request.named_arrays().filter(|_| request.options.is_afresh) {
         if let (ArgumentKind::Host(array), Some(start)) = (argument, start(param)) {
             // SAFETY: the launch has borrowed a reduction mutably, and no device has it yet.
             let all = unsafe { array.bytes_mut(&param.element) };

@@ -43,9 +43,6 @@ pub fn run_probed(request: &Request, probe: Probe) -> Result<Report> {
     request.inputs().try_for_each(Use::check)?;
     let launch = ProvedLaunch::new(request)?;
     launch.uses().try_for_each(Use::check).inspect_err(|_| launch.forget_lines(0))?;
-    if request.options.is_afresh {
-        afresh::restart_host_arrays(request);
-    }
     let mut report = Report::new(request.instance, launch.first.proof.clone());
     if let Some(devices) = &request.options.across {
         return split::run_across(&launch, devices, probe, &mut report).map(|()| report);
@@ -129,6 +126,7 @@ fn admit<'a>(
             ))
         });
     }
+    afresh::restart_host_arrays(request);
     let mut placement = Placement::new(device, probe);
     for (at, _, host, footprint) in hosts() {
         // SAFETY: a request's arguments suit their parameters, and the proof is for their lengths.
@@ -181,7 +179,7 @@ pub unsafe fn run_placed(
     shared: Option<&Placement>,
     probe: Probe,
 ) -> Result<Option<Submitted>> {
-    if launch.is_empty() {
+    if launch.is_empty() && !launch.request.options.is_afresh {
         return Ok(None);
     }
     let bound =

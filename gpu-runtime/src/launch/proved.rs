@@ -164,8 +164,9 @@ impl<'a> ProvedLaunch<'a> {
         self.first.numbers.end < self.request.options.passes
     }
 
+    /// Whether no pass has a work-item.
     pub fn is_empty(&self) -> bool {
-        self.first.proof.is_none() && !self.varies() && !self.request.options.is_afresh
+        self.first.proof.is_none() && !self.varies()
     }
 
     /// What it does with each buffer.

@@ -7,7 +7,7 @@ use crate::host_array::HostArray;
 use crate::kernel::{ArrayParam, Role};
 use crate::launch::execute::run_placed;
 use crate::launch::placement::Placement;
-use crate::launch::{Piece, ProvedLaunch, Report};
+use crate::launch::{Piece, ProvedLaunch, Report, afresh};
 use crate::profile::Probe;
 use crate::{Device, Error, Result, lock};
 use gpu_compiler::Reduction;
@@ -46,6 +46,7 @@ pub fn run(
     probe: Probe,
     report: &mut Report,
 ) -> Result<()> {
+    afresh::restart_host_arrays(launch.request);
     if launch.is_empty() {
         report.pieces.push(Piece::new(&devices[0], 0..0, None));
         return Ok(());
