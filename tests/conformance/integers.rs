@@ -94,24 +94,22 @@ macro_rules! unsigned {
 signed!(i8 i16 i32 i64 isize);
 unsigned!(u8 u16 u32 u64 usize);
 
+/// Each pair of the types' edges, and some random ones.
+pub fn operands() -> impl Iterator<Item = (u64, u64)> {
+    let edges = [7, 15, 31, 63].into_iter().flat_map(|bit| [1u64 << bit, (1 << bit) - 1]);
+    let (edges, mut random) = (edges.chain([0, 1, 2, 10, u64::MAX - 3, u64::MAX]), Random(1));
+    let crossed = edges.clone().flat_map(move |a| edges.clone().map(move |b| (a, b)));
+    let all = crossed.chain((0..40).map(move |_| (random.edgy(), random.edgy())));
+    all.step_by(crate::devices::thinning())
+}
+
 /// All that Rust computes goes in one launch. Each of its distinct panics gets one of its own.
 fn compare(
     names: &[&str],
     apply: fn(usize, u64, u64) -> (u64, u64),
     each: impl for<'a> Fn(&'a [u64], &'a mut [u64]) -> Launch<'a>,
 ) {
-    let edges = [7, 15, 31, 63].into_iter().flat_map(|bit| [1u64 << bit, (1 << bit) - 1]).chain([
-        0,
-        1,
-        2,
-        10,
-        u64::MAX,
-    ]);
-    let mut random = Random(1);
-    let crossed = edges.clone().flat_map(|a| edges.clone().map(move |b| (a, b)));
-    let pairs: Vec<(u64, u64)> =
-        crossed.chain((0..40).map(|_| (random.edgy(), random.edgy()))).collect();
-    let pairs: Vec<_> = pairs.into_iter().step_by(crate::devices::thinning()).collect();
+    let pairs = Vec::from_iter(operands());
     let (mut cases, mut expected, mut panics) = (Vec::new(), Vec::new(), BTreeMap::new());
     for (operation, &(a, b)) in
         (0..names.len()).flat_map(|operation| pairs.iter().map(move |pair| (operation, pair)))

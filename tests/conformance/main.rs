@@ -38,6 +38,8 @@ mod matrices;
 mod names;
 mod nests;
 mod overflows;
+#[path = "../common/plainly.rs"]
+mod plainly;
 mod plans;
 mod printing;
 mod queues;
@@ -71,7 +73,7 @@ mod vectors;
 mod views;
 
 use gpu_runtime::prelude::*;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use plainly::plainly;
 
 /// Runs a test on each device.
 fn everywhere(test: impl Fn(&Device) -> gpu_runtime::Result<()>) {
@@ -99,27 +101,6 @@ fn assert_error<T>(outcome: gpu_runtime::Result<T>, kind: ErrorKind, parts: &[&s
     for part in parts {
         assert!(error.to_string().contains(part), "`{error}` lacks `{part}`");
     }
-}
-
-/// The value of plain Rust, or the message that it panics with.
-fn plainly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    thread_local!(static IS_EXPECTED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
-    static QUIETEN: std::sync::Once = std::sync::Once::new();
-    QUIETEN.call_once(|| {
-        let usual = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            if !IS_EXPECTED.get() {
-                usual(panic)
-            }
-        }));
-    });
-    IS_EXPECTED.set(true);
-    let outcome = catch_unwind(AssertUnwindSafe(work));
-    IS_EXPECTED.set(false);
-    outcome.map_err(|payload| match payload.downcast::<String>() {
-        Ok(text) => *text,
-        Err(payload) => payload.downcast_ref::<&str>().unwrap().to_string(),
-    })
 }
 
 /// Declares a test that runs a body as a kernel for each input, and compares with plain Rust.

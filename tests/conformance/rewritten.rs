@@ -1,6 +1,6 @@
 //! Operations that are written out in simpler ones. Drivers' compilers recognise these, and use other instructions.
 
-use crate::random::Random;
+use crate::integers::operands;
 use crate::{RunOn, everywhere};
 use gpu_runtime::prelude::*;
 
@@ -98,14 +98,6 @@ macro_rules! idioms {
             });
         }
     };
-}
-
-fn operands() -> impl Iterator<Item = (u64, u64)> {
-    let edges = [7, 15, 31, 63].into_iter().flat_map(|bit| [1u64 << bit, (1 << bit) - 1]);
-    let (edges, mut random) = (edges.chain([0, 1, 2, 10, u64::MAX - 3, u64::MAX]), Random(1));
-    let crossed = edges.clone().flat_map(move |a| edges.clone().map(move |b| (a, b)));
-    let all = crossed.chain((0..40).map(move |_| (random.edgy(), random.edgy())));
-    all.step_by(crate::devices::thinning())
 }
 
 idioms!(i8 i32);

@@ -1,12 +1,12 @@
 //! Part of each generated program: runs its kernels, and compares them with their plain functions.
 
 use crate::devices::{devices, keep_denormals};
+use crate::plainly::plainly;
 use crate::random::Random;
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 type Plain = fn(
     usize,
@@ -108,13 +108,7 @@ fn plain_item(case: &Case, given: &Inputs, it: &mut Outputs, item: usize) -> Opt
             &mut *it.records,
         )
     };
-    let payload = catch_unwind(AssertUnwindSafe(run)).err()?;
-    Some(
-        payload
-            .downcast_ref::<String>()
-            .cloned()
-            .unwrap_or_else(|| payload.downcast_ref::<&str>().unwrap().to_string()),
-    )
+    plainly(run).err()
 }
 
 /// The result of some work, and whether it met a denormal number that a device would take for zero. The
@@ -228,12 +222,6 @@ fn compare(case: &Case, given: &Inputs, tally: &mut Tally) -> Result<(), String>
 /// Given a seed as its argument, the program starts there and prints each, in case a driver crashes.
 pub fn run(cases: &[Case]) {
     println!("devices: {:?}", devices());
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |it| {
-        if it.location().is_some_and(|it| it.file().contains("gpu-compiler/")) {
-            report(it)
-        }
-    }));
     let (mut tally, mut differences) = (Tally::new(), 0);
     let first = std::env::args().nth(1).map(|it| it.parse().unwrap());
     let cases = &cases[cases.partition_point(|case| Some(case.seed) < first)..];

@@ -97,6 +97,7 @@ fn write_crate(family: &Family, folder: &Path, manifest: &str, seeds: &[u64]) {
     let modules = [
         ("random", "common/random.rs"),
         ("devices", "common/devices.rs"),
+        ("plainly", "common/plainly.rs"),
         ("compare", family.compare),
     ];
     let mut source =

@@ -5,7 +5,6 @@ use crate::random::Random;
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 use half::f16;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Where an array is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -237,12 +236,7 @@ impl Case {
                     let run = |item: usize| {
                         let [x, y] = [item % across, item / across];
                         let work = || kernel.plainly([x, y], self.shape, scalars, (&a, &b), out);
-                        let payload = catch_unwind(AssertUnwindSafe(work)).err()?;
-                        let fixed = || payload.downcast_ref::<&str>().unwrap().to_string();
-                        Some((
-                            [x, y, 0],
-                            payload.downcast_ref::<String>().map_or_else(fixed, String::clone),
-                        ))
+                        Some(([x, y, 0], crate::plainly::plainly(work).err()?))
                     };
                     let messages = Vec::from_iter((0..across * down).filter_map(run));
                     if !messages.is_empty() {

@@ -8,6 +8,8 @@ mod case;
 #[path = "../common/devices.rs"]
 mod devices;
 mod kernels;
+#[path = "../common/plainly.rs"]
+mod plainly;
 #[path = "../common/random.rs"]
 mod random;
 
@@ -103,12 +105,6 @@ fn compare(case: &Case, device: &Device, options: FusionOptions) -> Result<[bool
 
 #[test]
 fn fused_plans_agree_with_unfused_ones_and_with_rust() -> Result<()> {
-    let usual = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !panic.location().is_some_and(|it| it.file().ends_with("kernels.rs")) {
-            usual(panic)
-        }
-    }));
     for device in devices::driven().into_iter().chain([Device::threads()]) {
         // For each set of kinds: its plans, those that were fused, and those of them that faulted.
         let mut counts = BTreeMap::<_, [usize; 3]>::new();

@@ -7,10 +7,10 @@ pub mod irregular;
 pub use affine::{Shape, check};
 
 use crate::devices::devices;
+use crate::plainly::plainly;
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, edit_sources, take_forced_mapping, with_variant};
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// The kinds of teamwork that a GPU must come to, and those that it must also have a fault in.
 const TEAMWORK: [&str; 6] = ["Alone", "Staged", "Folded", "Ragged", "Rows", "Records"];
@@ -41,12 +41,7 @@ fn setting(name: &str, default: usize) -> usize {
 }
 
 fn panics_of(items: usize, run: &mut dyn FnMut(usize)) -> BTreeMap<usize, String> {
-    let panic = |item| {
-        let payload = catch_unwind(AssertUnwindSafe(|| run(item))).err()?;
-        let literal = payload.downcast_ref::<&str>().map(|it| it.to_string());
-        Some((item, literal.unwrap_or_else(|| *payload.downcast().unwrap())))
-    };
-    (0..items).filter_map(panic).collect()
+    (0..items).filter_map(|item| Some((item, plainly(|| run(item)).err()?))).collect()
 }
 
 impl Expected {
@@ -143,16 +138,6 @@ pub fn run(cases: &[Case]) {
         })));
     }
     println!("devices: {:?}", devices());
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |it| {
-        // The plain functions panic in the generated file, and in the standard library.
-        if !it
-            .location()
-            .is_some_and(|it| it.file() == "src/main.rs" || it.file().contains("library/core"))
-        {
-            report(it)
-        }
-    }));
     let (mut tally, mut differences) = (Tally::new(), 0);
     let first = std::env::args().nth(1).map(|it| it.parse().unwrap());
     let cases = &cases[cases.partition_point(|case| Some(case.0) < first)..];
