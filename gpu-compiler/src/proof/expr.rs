@@ -133,7 +133,11 @@ impl<'a> Evaluator<'a> {
                 may_fault = true;
             }
         }
+        let checks_index = matches!(op.sites[..], [site] if self.program.sites[site].predicate == Some(Primitive::ge));
         match (op.primitive, ints.as_deref(), &operands[..]) {
+            (Primitive::guard, Some([index, len]), _) if checks_index => {
+                Known::Int(self.place_in_slice(index, len, may_fault))
+            }
             _ if may_fault => Known::Nothing,
             (primitive, Some(ints), _) if result.scalar().is_some_and(ScalarType::is_int) => {
                 Known::Int(self.knowledge.apply(primitive, ty, scalar(result), ints))
@@ -150,6 +154,24 @@ impl<'a> Evaluator<'a> {
             (Primitive::or, _, [a, b]) => a.truth().or(&b.truth()).into(),
             _ => Known::Nothing,
         }
+    }
+
+    /// What the check of an index into a slice gives, which is zero if it fails. So a work-item keeps to
+    /// its own row, whatever the index is.
+    fn place_in_slice(&mut self, index: &Int, len: &Int, may_fault: bool) -> Int {
+        let mut ids = self.ids.group.iter().chain(&self.ids.local).flat_map(|it| &it.form.terms);
+        // Accesses are compared by their symbols' ranges, which let `len - 1 - k` go below zero.
+        let seems_negative = self.knowledge.lowest_by_symbols(&index.form) < Some(0)
+            && ids.all(|(id, _)| index.form.factor(*id) == 0);
+        if !may_fault && !seems_negative {
+            return index.clone();
+        }
+        let last = index.range.high.min(len.range.high - 1).max(0);
+        let place = self.knowledge.somewhere_in(Interval::new(0, last));
+        if !may_fault || len.range.low > 0 {
+            self.knowledge.assume(place.form.plus(-1, &len.form).and_then(|it| it.shifted(1)));
+        }
+        place
     }
 
     /// The right side is evaluated only where the left has let control through.

@@ -102,6 +102,10 @@ impl Knowledge {
         })
     }
 
+    pub fn lowest_by_symbols(&self, form: &LinearForm) -> Option<i128> {
+        self.highest_by_symbols(&form.times(-1)?)?.checked_neg()
+    }
+
     /// An upper bound. Subtracting a multiple of a fact cannot lower a form, and may cancel symbols.
     pub fn highest(&self, form: &LinearForm) -> i128 {
         let mut best = self.highest_by_symbols(form).unwrap_or(i128::MAX);

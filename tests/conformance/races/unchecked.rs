@@ -251,6 +251,52 @@ fn the_usual_loops_in_place_are_proved_apart() {
 }
 
 #[test]
+fn an_item_keeps_to_its_own_row_whatever_its_index() {
+    #[device]
+    fn shuffle(row: &mut [u8]) {
+        for at in (0..row.len()).rev() {
+            row[at] = row[at].wrapping_mul(5) % 24;
+        }
+        for next in 1..row.len() {
+            let mut at = next;
+            while at > 0 && row[at - 1] > row[at] {
+                row.swap(at - 1, at);
+                at -= 1;
+            }
+        }
+    }
+    #[kernel]
+    fn rows(picks: &[u32], all: &mut [u8]) {
+        #[parallel]
+        for (row, pick) in all.chunks_mut(32).zip(picks) {
+            shuffle(row);
+            row[*pick as usize] = row[row[9] as usize];
+        }
+    }
+    // The last row is short.
+    let start = Vec::from_iter((0..32 * 40 - 5).map(|at| (at * at / 7) as u8));
+    let (mut right, picks) = (start.clone(), Vec::from_iter((0..40).map(|it| it % 27)));
+    for (row, pick) in right.chunks_mut(32).zip(&picks) {
+        shuffle(row);
+        row[*pick as usize] = row[row[9] as usize];
+    }
+    crate::schedules::each_early_schedule("", |device, choose| {
+        for (row, pick) in [(39, 27), (3, 32), (0, u32::MAX)] {
+            let (mut all, mut picks) = ([&start[..], &[77; 9]].concat(), picks.clone());
+            picks[row] = pick;
+            let outcome = choose(rows(&picks, &mut all[..start.len()])).run_on(device);
+            crate::assert_error(outcome, ErrorKind::Fault, &[&format!("the index is {pick}")]);
+            assert_eq!(all[start.len()..], [77; 9]);
+        }
+        let mut all = start.clone();
+        let report = choose(rows(&picks, &mut all)).run_on(device)?;
+        assert_eq!(all, right);
+        assert_apart(report.clone());
+        Ok(report)
+    });
+}
+
+#[test]
 fn allow_races_leaves_a_collision_to_chance() {
     #[kernel(allow_races)]
     fn smear(v: &mut [u32]) {
