@@ -68,6 +68,11 @@ impl Error {
         Self(Arc::new(Details { message: format!("{place}: {self}"), ..*self.0 }))
     }
 
+    /// The same error, found once work may have started. It is then too late to refuse.
+    pub(crate) fn too_late(self) -> Self {
+        if self.kind() == ErrorKind::Refused { Self::new(ErrorKind::Fault, self) } else { self }
+    }
+
     /// Tells a fault from a refusal, a missing device, a failed build and a lack of memory.
     #[must_use]
     pub fn kind(&self) -> ErrorKind {

@@ -175,3 +175,36 @@ fn a_task_or_a_queued_launch_tells_its_progress_once() {
         Ok(())
     });
 }
+
+#[test]
+fn a_plan_is_refused_only_before_its_first_task() {
+    #[kernel]
+    fn count_up(count: usize, v: &mut [i32]) {
+        #[parallel]
+        for i in 0..count {
+            v[i] += 1;
+        }
+    }
+    everywhere(|device| {
+        let (mut graph, too_many) = (Graph::new(), 1usize << 41);
+        let (mut v, mut w) = (graph.intermediate("v", 2), graph.intermediate("w", 2));
+        graph.task("first", add(1, &mut v))?;
+        graph.task("second", count_up(2, &mut w))?;
+        for (case, why) in ["too large", "budget", "empty list"].into_iter().enumerate() {
+            let mut plan = graph.snapshot().plan();
+            match case {
+                0 => plan.set_scalar("second", "count", too_many),
+                1 => plan.task_batch("second", 1),
+                _ => plan.task_across("second", &[]),
+            }?;
+            assert_error(plan.on(device).warm_up(), ErrorKind::Refused, &["task `second`", why]);
+            assert_error(plan.execute(), ErrorKind::Refused, &["task `second`", why]);
+            assert_eq!(plan.download(&v, ..)?, [0; 2]);
+        }
+        let mut plan = graph.snapshot().plan();
+        plan.on(device).execute()?;
+        let late = plan.set_scalar("second", "count", too_many)?.execute();
+        assert_error(late, ErrorKind::Fault, &["task `second`", "too large"]);
+        Ok(())
+    });
+}

@@ -175,3 +175,44 @@ fn a_profile_has_a_row_for_each_kernel_that_the_thread_queues() {
         Ok(())
     });
 }
+
+#[test]
+fn a_later_pass_that_is_impossible_is_a_fault() {
+    #[kernel]
+    fn grow(v: &mut [u32]) {
+        let count = 1 + (pass_id() << 41);
+        #[parallel]
+        for i in 0..count {
+            v[i] += 1;
+        }
+    }
+    everywhere(|device| {
+        let outcome = grow(&mut [0]).passes(2).run_on(device);
+        crate::assert_error(outcome, ErrorKind::Fault, &["too large"]);
+        let mut v = Buffer::zeroed(device, 1)?;
+        grow(&mut v).passes(2).enqueue()?;
+        crate::assert_error(v.to_vec(), ErrorKind::Fault, &["too large"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_with_too_much_local_memory_does_not_start_afresh() {
+    #[kernel]
+    fn count(len: usize, #[reduce(add)] total: &mut u32) {
+        #[local]
+        let mut ones = [1u32; len];
+        *total += ones[local_id(0)];
+    }
+    everywhere(|device| {
+        let (mut total, mut buffer) = (7, Buffer::from_slice(device, &[7])?);
+        let shared = count(1 << 28, &mut total).across(std::slice::from_ref(device));
+        let shared = shared.over(1).group(1).afresh().run();
+        let queued = count(1 << 28, &mut buffer).over(1).group(1).afresh().enqueue();
+        for refused in [shared.map(drop), queued] {
+            crate::assert_error(refused, ErrorKind::Refused, &["local memory"]);
+        }
+        assert_eq!((total, buffer.to_vec()?), (7, vec![7]));
+        Ok(())
+    });
+}

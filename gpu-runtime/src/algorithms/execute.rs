@@ -186,10 +186,7 @@ pub unsafe fn run_on(
     arrays: &[ArgumentKind],
     probe: Probe,
 ) -> Result<()> {
-    Admitted::new(outline, arrays, device, probe)?.run().map_err(|error| match error.kind() {
-        ErrorKind::Refused => Error::new(ErrorKind::Fault, error),
-        _ => error,
-    })
+    Admitted::new(outline, arrays, device, probe)?.run().map_err(Error::too_late)
 }
 
 fn prepared(outline: &Outline, device: &Device, probe: Probe) -> Result<Steps> {

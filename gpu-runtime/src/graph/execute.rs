@@ -56,7 +56,7 @@ impl Plan {
     /// steps are then built in the background.
     ///
     /// # Errors
-    /// If a task's device cannot run it or has too little memory.
+    /// If a task is impossible, or its device cannot run it or has too little memory.
     pub fn warm_up(&mut self) -> Result<Execution> {
         self.execute_times(0)
     }
@@ -65,7 +65,8 @@ impl Plan {
     ///
     /// # Errors
     /// As for [`Plan::warm_up`], or if a task faults; the error names the task. The arrays that
-    /// tasks write then hold unspecified values.
+    /// tasks write then hold unspecified values. A launch that data or a new scalar has made
+    /// impossible is found too late to refuse, and so is a fault.
     pub fn execute(&mut self) -> Result<Execution> {
         self.execute_times(1)
     }
@@ -135,8 +136,9 @@ impl Plan {
         unsafe { self.bring_arrays(tasks.clone(), home, probe) }?;
         let claim = Claim::of(self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared()))?;
         let mending = self.check_buffers(tasks.clone(), home)?;
-        let named =
-            |plan: &Self, (task, error): (usize, Error)| plan.layout.tasks[task].named(&error);
+        let named = |plan: &Self, (task, error): (usize, Error)| {
+            plan.layout.tasks[task].named(&error.too_late())
+        };
         let Some(sequence) = sequence else {
             let ran = self.run_alone(tasks.start, home, device, probe.of_task(tasks.start));
             ran.map_err(|error| named(self, (tasks.start, error)))?;

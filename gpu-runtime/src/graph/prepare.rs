@@ -4,9 +4,10 @@
 use super::Plan;
 use super::replicas::Replicas;
 use super::task::{Code, Task};
+use crate::array::ArgumentKind;
 use crate::device::chosen_by_environment;
 use crate::fusion::{Sequence, Surroundings};
-use crate::launch::{self, Skipped, prepare_every_launch};
+use crate::launch::{self, Request, Skipped, prepare_split};
 use crate::profile::Probe;
 use crate::steps::Steps;
 use crate::{Device, Error, Extent, Result};
@@ -74,8 +75,12 @@ impl Plan {
             let (home, named) = (self.home(number, device), |error| task.named(&error));
             task.check_home(device).map_err(named)?;
             task.options.group.as_ref().map_or(Ok(()), Extent::check_group).map_err(named)?;
-            if task.options.is_split() {
-                prepare_split(task, device, probe.of_task(number)).map_err(named)?;
+            if let (Code::Kernel(instance, words), true) = (&task.code, task.options.is_split()) {
+                let lens = task.uses().map(|(at, _)| self.layout.arrays[at].len);
+                let arrays = lens.map(ArgumentKind::unplaced);
+                let request = Request::of(instance, words, arrays, task.options.clone());
+                prepare_split(&request, task.runners(device), probe.of_task(number))
+                    .map_err(named)?;
             }
             let is_alone = task.runs_alone(&home);
             let (tasks, home, mut steps) = lowered
@@ -150,17 +155,4 @@ impl Plan {
         }
         self.replicas.iter_mut().for_each(|it| it.release(|device| homes.contains(device)));
     }
-}
-
-/// Builds the kernel of a task that runs in pieces, for each device that may get some.
-fn prepare_split(
-    task @ Task { code, options, .. }: &Task,
-    device: &Device,
-    probe: Probe,
-) -> Result<()> {
-    let Code::Kernel(instance, _) = code else { return Ok(()) };
-    task.runners(device).iter().try_for_each(|runner| {
-        let built = probe.build(runner, || prepare_every_launch(instance, options, runner));
-        built.map_err(|error| error.within(runner.name()))
-    })
 }

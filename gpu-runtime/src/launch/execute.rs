@@ -99,13 +99,6 @@ fn admit<'a>(
 ) -> Result<Admitted<'a>> {
     let request = launch.request;
     probe.build(device, || launch.prepare(device))?;
-    if request.instance.has_sized_arrays() {
-        crate::limit(
-            "local memory",
-            request.instance.all_local_bytes(&launch.first.words),
-            device.limits().local_bytes,
-        )?;
-    }
     let in_pieces =
         |budget| Cells::plan(launch, std::slice::from_ref(device), budget).map(Admitted::Split);
     if request.options.batch.is_some() && !launch.is_plain {

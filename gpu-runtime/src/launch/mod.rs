@@ -24,7 +24,7 @@ pub(crate) use enqueue::submit_in;
 pub(crate) use execute::{first_willing, run_probed};
 pub use report::{Check, Piece, Report, Skipped};
 
-pub(crate) use prepare::{prepare_ahead, prepare_every_launch, prepare_to_queue, start_builds};
+pub(crate) use prepare::{prepare_ahead, prepare_split, prepare_to_queue, start_builds};
 pub(crate) use proved::{ProvedLaunch, foreseen_uses};
 pub(crate) use request::{Options, ProgressCallback, Request, device_of_arrays};
 pub use split::Progress;

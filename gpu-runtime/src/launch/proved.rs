@@ -8,7 +8,7 @@ use crate::body::Printout;
 use crate::device::{Memory, Submission, Use};
 use crate::kernel::{Instance, Role, SetupOnDevice};
 use crate::range::Tile;
-use crate::{Device, Result};
+use crate::{Device, Error, ErrorKind, Result, limit};
 use gpu_compiler::ir::SiteId;
 use gpu_compiler::proof::{Footprint, Proof, Sharing};
 use smallvec::SmallVec;
@@ -55,8 +55,19 @@ impl<'a> ProvedLaunch<'a> {
         request: &'a Request<'a>,
         on_device: Option<&'static SetupOnDevice>,
     ) -> Option<Self> {
+        Self::foreseen_or_refused(request, on_device).ok()?
+    }
+
+    /// The same, but gives the refusal that the request is sure to get.
+    pub(super) fn foreseen_or_refused(
+        request: &'a Request<'a>,
+        on_device: Option<&'static SetupOnDevice>,
+    ) -> Result<Option<Self>> {
         let is_foreseeable = request.instance.setup_reads.is_empty() || on_device.is_some();
-        is_foreseeable.then(|| Self::with(request, on_device, None, None).ok())?
+        match is_foreseeable.then(|| Self::with(request, on_device, None, None)) {
+            Some(Err(error)) if error.kind() == ErrorKind::Refused => Err(error),
+            launch => Ok(launch.and_then(Result::ok)),
+        }
     }
 
     fn with(
@@ -91,7 +102,19 @@ impl<'a> ProvedLaunch<'a> {
             false if instance.options.reorder => device.backend().prepare_job(instance, Some(job)),
             false => Ok(()),
         });
-        prepared.unwrap_or(Ok(()))
+        prepared.unwrap_or(Ok(())).and_then(|()| self.check_local_memory(device))
+    }
+
+    fn check_local_memory(&self, device: &Device) -> Result<()> {
+        let instance = self.request.instance;
+        if !instance.has_sized_arrays() {
+            return Ok(());
+        }
+        limit(
+            "local memory",
+            instance.all_local_bytes(&self.first.words),
+            device.limits().local_bytes,
+        )
     }
 
     /// Looks at the job of its first pass, if that has work-items. The arrays have no blocks.
@@ -207,6 +230,8 @@ impl<'a> ProvedLaunch<'a> {
         task: usize,
     ) -> Result<Option<Submitted>> {
         if self.request.options.is_afresh {
+            // A queued launch has not been checked for this, and a refusal changes no argument.
+            self.check_local_memory(submission.device())?;
             let is_queued = submission.device().backend().queues_work();
             let device_restarts_totals =
                 is_queued && self.first.proof.is_some() && !self.needs_guards();
@@ -229,8 +254,8 @@ impl<'a> ProvedLaunch<'a> {
                 Some(submission),
                 pass..pass + 1,
                 self.printout.as_deref(),
-            )?;
-            goes_on = submit(&passes, submission)?;
+            );
+            goes_on = passes.and_then(|it| submit(&it, submission)).map_err(Error::too_late)?;
         }
         Ok(total)
     }
