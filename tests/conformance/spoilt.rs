@@ -195,3 +195,15 @@ fn clearing_reaches_a_fault_that_is_still_to_come() {
         assert_eq!(v.to_vec().unwrap().len(), 4);
     }
 }
+
+#[test]
+fn a_refused_launch_spreads_no_fault() {
+    everywhere(|device| {
+        let (x, mut y) = (spoilt(device)?, Buffer::from_slice(device, &[7; 4])?);
+        // A launch that knows its input to be spoilt is not looked at further.
+        let queued = gpu!(|i| y[i] = x[i]).over(1 << 41).enqueue();
+        assert_eq!(queued.is_err(), y.to_vec() == Ok(vec![7; 4]));
+        assert_spoilt(x.to_vec());
+        Ok(())
+    });
+}

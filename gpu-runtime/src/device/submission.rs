@@ -30,6 +30,7 @@ pub struct Submission<'a> {
     passed_kernels: Option<usize>,
     /// Whether a job of it may print. The order of its jobs must then show in their positions.
     prints: bool,
+    has_jobs: bool,
     timed_jobs: usize,
 }
 
@@ -67,6 +68,7 @@ impl<'a> Submission<'a> {
             repeatable: None,
             passed_kernels: None,
             prints: false,
+            has_jobs: false,
             timed_jobs: 0,
         })
     }
@@ -117,6 +119,7 @@ impl<'a> Submission<'a> {
         // SAFETY: the caller's promise.
         let ran = unsafe { self.device.backend().submit(job, route) };
         self.repeatable.take_if(|_| !ran.as_ref().is_ok_and(|it| it.is_repeatable));
+        self.has_jobs |= ran.is_ok();
         self.timed_jobs += usize::from(ran.as_ref().is_ok_and(|it| !it.time.is_zero()));
         ran
     }
@@ -155,7 +158,7 @@ impl<'a> Submission<'a> {
             self.route(call.instance, cached.proof.may_fault(), task)
         };
         // SAFETY: the caller's promise.
-        unsafe { backend.repeat(call, &mut route) }
+        unsafe { backend.repeat(call, &mut route) }.inspect(|it| self.has_jobs |= it)
     }
 
     /// What the latest job was, if that is repeatable and has not been asked for.
@@ -254,6 +257,7 @@ impl<'a> Submission<'a> {
                 let ledger = self.ledger.get_or_insert_with(|| device.ledger());
                 (fault, queued) = (Some(ledger.note(error.clone())), Ok(()));
             }
+            Err(_) if !self.has_jobs => return queued,
             _ => {}
         }
         for written in uses.filter(|it| !matches!(it.1, Access::Read)) {
