@@ -207,3 +207,20 @@ fn a_refused_launch_spreads_no_fault() {
         Ok(())
     });
 }
+
+#[test]
+fn an_empty_array_is_rewritten_by_any_work() {
+    everywhere(|device| {
+        let (mut v, mut empty) = (spoilt(device)?, Buffer::zeroed(device, 0)?);
+        gpu!(|i| empty[i] = v[i]).over(0).enqueue()?;
+        assert_spoilt(v.to_vec());
+        empty.fill(7)?;
+        assert_eq!(empty.to_vec()?, [0; 0]);
+        v.view_mut(..1)?.fill(7)?;
+        v.view_mut(1..1)?.fill(7)?;
+        sort(&mut v.view_mut(1..1)?).enqueue()?;
+        v.view_mut(1..)?.fill(7)?;
+        assert_eq!(v.to_vec()?, [7; 4]);
+        Ok(())
+    });
+}

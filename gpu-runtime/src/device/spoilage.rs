@@ -142,7 +142,11 @@ impl<'a> Use<'a> {
     /// The elements of the buffer that it rewrites. With none, it needs the buffer to be sound.
     #[inline]
     pub fn rewritten(&self) -> Option<Range<usize>> {
-        let Self(part, Access::Rewrite(range)) = self else { return None };
+        let (part, range) = match self {
+            Self(part, Access::Rewrite(range)) => (part, range),
+            Self(part, Access::Change) if part.len == 0 => (part, &(0..0)),
+            _ => return None,
+        };
         Some(part.offset + range.start..part.offset + range.end)
     }
 
