@@ -33,7 +33,11 @@ fn batches_keep_global_ids_and_report_progress() {
             );
             assert_eq!(*seen.lock().unwrap(), [(4, 10), (8, 10), (10, 10)]);
         }
-        number(&mut []).over(0).batch(0).run_on(device).map(drop)
+        let (sender, seen) = std::sync::mpsc::channel();
+        let tell = move |it: gpu_runtime::Progress| sender.send((it.done, it.total)).unwrap();
+        number(&mut []).over(0).batch(0).progress(tell).run_on(device)?;
+        assert_eq!(seen.try_recv(), Ok((0, 0)));
+        Ok(())
     });
 }
 

@@ -49,6 +49,8 @@ pub fn run(
     afresh::restart_host_arrays(launch.request);
     if launch.is_empty() {
         report.pieces.push(Piece::new(&devices[0], 0..0, None));
+        let items = launch.first.range.items() as u64;
+        launch.request.options.progress.iter().for_each(|it| it(Progress::new(items, items)));
         return Ok(());
     }
     let place_shared = |device| {
