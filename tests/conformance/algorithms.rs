@@ -386,6 +386,25 @@ fn wrong_lengths_are_errors_that_name_the_argument() {
 }
 
 #[test]
+fn outputs_that_are_too_short_stay_as_they_were() {
+    in_each_place(|place| {
+        let (x, buffer) = ([1u32, 2, 3], || Buffer::from_slice(&place.0, &[9u32; 2]));
+        let (mut keys, mut sums) = (buffer()?, buffer()?);
+        let mut count = Buffer::from_slice(&place.0, &[9usize])?;
+        let refused = [
+            place.run(compact(&x, &[true; 3], &mut keys, &mut count)),
+            place.run(sum_by_key(&x, &x, &mut keys, &mut sums, &mut count)),
+        ];
+        refused.into_iter().for_each(|it| assert_error(it, ErrorKind::Refused, &["too short"]));
+        assert_eq!([keys.to_vec()?, sums.to_vec()?], [[9; 2]; 2]);
+        assert_eq!(count.to_vec()?, [9]);
+        place.run(compact(&x, &[false, true, false], &mut keys, &mut count))?;
+        assert_eq!((keys.to_vec()?, count.to_vec()?), (vec![2, 9], vec![1]));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_pipeline_is_queued_on_buffers_and_views() {
     in_each_place(|place| {
         let device = &place.0;

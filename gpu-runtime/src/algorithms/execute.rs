@@ -56,9 +56,12 @@ impl<'a> Admitted<'a> {
         probe: Probe<'a>,
     ) -> Result<Self> {
         let has_kernels = outline.has_kernels_on(device);
+        // Kernels write before the host has the count, and a refusal changes no argument.
+        let spares_outputs = has_kernels && outline.may_lack_room();
         let room = |(param, array): (&Param, &ArgumentKind)| {
             let home = match array {
                 ArgumentKind::Host(_) if has_kernels => device.clone(),
+                _ if spares_outputs && param.usage != Usage::Read => device.clone(),
                 ArgumentKind::Buffer(_) if !has_kernels && device.backend().has_own_memory() => {
                     Device::threads()
                 }
@@ -92,7 +95,8 @@ impl<'a> Admitted<'a> {
                     copy.first(len).copy_from(part.part(..len)?, size)
                 }
                 (ArgumentKind::Buffer(part), _) => {
-                    part.part(..len)?.copy_from(copy.first(len), size)
+                    part.part(..len)?.copy_from(copy.first(len), size)?;
+                    self.device.backend().finish()
                 }
                 (ArgumentKind::Host(array), Phase::Upload) => {
                     copy.memory.write(0, array.start, len * size)
@@ -167,7 +171,12 @@ impl<'a> Admitted<'a> {
     }
 
     fn peak_bytes(&self) -> usize {
-        let arrays = self.outline.params.iter().map(|it| it.len * it.element_bytes);
+        let bytes = |(at, param): (usize, &Param)| {
+            let is_buffer = matches!(self.arrays[at], ArgumentKind::Buffer(_));
+            let places = usize::from(is_buffer) + usize::from(self.copies[at].is_some());
+            places * param.len * param.element_bytes
+        };
+        let arrays = self.outline.params.iter().enumerate().map(bytes);
         self.kernels
             .as_ref()
             .filter(|_| self.device.backend().has_own_memory())

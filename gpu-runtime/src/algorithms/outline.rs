@@ -82,6 +82,11 @@ impl Outline {
         error.within(format_args!("`{}`", self.name))
     }
 
+    /// Whether its outputs may turn out to be too short.
+    pub fn may_lack_room(&self) -> bool {
+        self.check_room(self.params[0].len).is_err()
+    }
+
     /// Refuses outputs that are too short for a result of this many elements.
     pub fn check_room(&self, count: usize) -> Result<()> {
         match self.params.iter().find(|it| it.usage == Usage::SetFirst && it.len < count) {
