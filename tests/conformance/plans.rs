@@ -146,6 +146,10 @@ fn sizes_that_overflow_are_errors_or_harmless() {
             let launch = mark(&mut buffer).over([2, 2]).group(group);
             assert_error(launch.enqueue(), ErrorKind::Refused, &["impossible"]);
         }
+        let mut idle = Graph::new();
+        let mut empty = idle.intermediate("empty", 0);
+        idle.task("idle", add(1, &mut empty).passes(usize::MAX))?;
+        assert_eq!(idle.snapshot().plan().on(device).execute_times(2)?.launches(), usize::MAX);
         let mut huge = graph.intermediate::<u32>("huge", usize::MAX / 2);
         graph.task("too large", mark(&mut huge).over(1).group(1))?;
         assert_error(

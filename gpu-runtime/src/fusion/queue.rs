@@ -147,6 +147,7 @@ impl Sequence {
         }
         submit(done..all, submission)?;
         self.start_search();
-        Ok(self.launches.iter().map(|it| self.steps.list[it.own].options.passes).sum())
+        let passes = self.launches.iter().map(|it| self.steps.list[it.own].options.passes);
+        Ok(passes.fold(0, usize::saturating_add))
     }
 }

@@ -84,9 +84,7 @@ impl Plan {
         let probe = Probe::new(recorder.as_ref());
         let (device, skipped) = self.get_ready(probe)?;
         let together = if times > 1 && self.can_queue_again() { times } else { 1 };
-        let launches = (0..times / together)
-            .map(|_| self.run_all(together, &device, probe))
-            .sum::<Result<_>>();
+        let launches = total((0..times / together).map(|_| self.run_all(together, &device, probe)));
         self.runs.iter_mut().flat_map(|it| &mut it.sequence).for_each(Sequence::start_search);
         let (launches, mut profile) = (launches?, recorder.as_ref().map(Recorder::finish));
         if let Some(profile) = &mut profile {
@@ -117,7 +115,7 @@ impl Plan {
             // Queued copies may still be using the host's data.
             self.run(run, times, device, probe).inspect_err(|_| drop(run.home.backend().finish()))
         });
-        let launches = ran.sum::<Result<usize>>();
+        let launches = total(ran);
         (self.warm_on, self.runs) = (was_warm, runs);
         if launches.is_ok() && std::mem::take(&mut self.has_leftovers) {
             self.release();
@@ -159,7 +157,7 @@ impl Plan {
             let queued = unsafe {
                 sequence.submit(submission, &|array| self.own(array, home), probe, &mut callbacks)
             };
-            queued.map(|count| launches += count)
+            queued.map(|count| launches = count.saturating_add(launches))
         });
         // Small copies join the queue. Large ones use the thread pool, which a submission may not.
         let copied = queued
@@ -282,4 +280,9 @@ impl Plan {
         }
         Ok(any)
     }
+}
+
+/// Adds counts of launches. A task with no work-items can have any number of passes.
+fn total(mut counts: impl Iterator<Item = Result<usize>>) -> Result<usize> {
+    counts.try_fold(0, |total, count| Ok(count?.saturating_add(total)))
 }
