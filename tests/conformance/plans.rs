@@ -212,3 +212,18 @@ fn a_plan_is_refused_only_before_its_first_task() {
         Ok(())
     });
 }
+
+#[test]
+fn a_buffer_that_is_in_use_after_a_task_has_run_is_a_fault() {
+    everywhere(|device| {
+        let (mut graph, mut shared) = (Graph::new(), Buffer::zeroed(device, 2)?);
+        let mut own = graph.intermediate("own", 2);
+        graph.task("split", add(1, &mut own).batch(4))?;
+        graph.task("shared", add(1, &mut shared))?;
+        let (snapshot, (sender, outcomes)) = (graph.snapshot(), std::sync::mpsc::channel());
+        let execute = move |_| sender.send(snapshot.plan().execute().map(drop)).unwrap();
+        add(1, &mut shared).progress(execute).run()?;
+        assert_error(outcomes.recv().unwrap(), ErrorKind::Fault, &["is in use"]);
+        Ok(())
+    });
+}

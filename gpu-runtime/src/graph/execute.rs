@@ -282,7 +282,9 @@ impl Plan {
     }
 }
 
-/// Adds counts of launches. A task with no work-items can have any number of passes.
+/// Adds the launches of some work that is done in turn, of which only the first can be refused.
 fn total(mut counts: impl Iterator<Item = Result<usize>>) -> Result<usize> {
-    counts.try_fold(0, |total, count| Ok(count?.saturating_add(total)))
+    let first = counts.next().unwrap_or(Ok(0))?;
+    // A task with no work-items can have any number of passes.
+    counts.try_fold(first, |total, count| Ok(count.map_err(Error::too_late)?.saturating_add(total)))
 }
