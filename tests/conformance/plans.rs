@@ -146,6 +146,10 @@ fn sizes_that_overflow_are_errors_or_harmless() {
             let launch = mark(&mut buffer).over([2, 2]).group(group);
             assert_error(launch.enqueue(), ErrorKind::Refused, &["impossible"]);
         }
+        let mut idle = Graph::new();
+        let mut empty = idle.intermediate("empty", 0);
+        idle.task("idle", add(1, &mut empty).passes(usize::MAX))?;
+        assert_eq!(idle.snapshot().plan().on(device).execute_times(2)?.launches(), usize::MAX);
         let mut huge = graph.intermediate::<u32>("huge", usize::MAX / 2);
         graph.task("too large", mark(&mut huge).over(1).group(1))?;
         assert_error(
@@ -172,6 +176,54 @@ fn a_task_or_a_queued_launch_tells_its_progress_once() {
         }
         mark(&mut Buffer::zeroed(device, 4)?).over(4).group(2).progress(tell).enqueue()?;
         assert_eq!(told.try_iter().collect::<Vec<_>>(), [(4, 4)]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_plan_is_refused_only_before_its_first_task() {
+    #[kernel]
+    fn count_up(count: usize, v: &mut [i32]) {
+        #[parallel]
+        for i in 0..count {
+            v[i] += 1;
+        }
+    }
+    everywhere(|device| {
+        let (mut graph, too_many) = (Graph::new(), 1usize << 41);
+        let (mut v, mut w) = (graph.intermediate("v", 2), graph.intermediate("w", 2));
+        graph.task("first", add(1, &mut v))?;
+        graph.task("second", count_up(2, &mut w))?;
+        for (case, why) in ["too large", "budget", "empty list"].into_iter().enumerate() {
+            let mut plan = graph.snapshot().plan();
+            match case {
+                0 => plan.set_scalar("second", "count", too_many),
+                1 => plan.task_batch("second", 1),
+                _ => plan.task_across("second", &[]),
+            }?;
+            assert_error(plan.on(device).warm_up(), ErrorKind::Refused, &["task `second`", why]);
+            assert_error(plan.execute(), ErrorKind::Refused, &["task `second`", why]);
+            assert_eq!(plan.download(&v, ..)?, [0; 2]);
+        }
+        let mut plan = graph.snapshot().plan();
+        plan.on(device).execute()?;
+        let late = plan.set_scalar("second", "count", too_many)?.execute();
+        assert_error(late, ErrorKind::Fault, &["task `second`", "too large"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_buffer_that_is_in_use_after_a_task_has_run_is_a_fault() {
+    everywhere(|device| {
+        let (mut graph, mut shared) = (Graph::new(), Buffer::zeroed(device, 2)?);
+        let mut own = graph.intermediate("own", 2);
+        graph.task("split", add(1, &mut own).batch(4))?;
+        graph.task("shared", add(1, &mut shared))?;
+        let (snapshot, (sender, outcomes)) = (graph.snapshot(), std::sync::mpsc::channel());
+        let execute = move |_| sender.send(snapshot.plan().execute().map(drop)).unwrap();
+        add(1, &mut shared).progress(execute).run()?;
+        assert_error(outcomes.recv().unwrap(), ErrorKind::Fault, &["is in use"]);
         Ok(())
     });
 }

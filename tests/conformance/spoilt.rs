@@ -195,3 +195,32 @@ fn clearing_reaches_a_fault_that_is_still_to_come() {
         assert_eq!(v.to_vec().unwrap().len(), 4);
     }
 }
+
+#[test]
+fn a_refused_launch_spreads_no_fault() {
+    everywhere(|device| {
+        let (x, mut y) = (spoilt(device)?, Buffer::from_slice(device, &[7; 4])?);
+        // A launch that knows its input to be spoilt is not looked at further.
+        let queued = gpu!(|i| y[i] = x[i]).over(1 << 41).enqueue();
+        assert_eq!(queued.is_err(), y.to_vec() == Ok(vec![7; 4]));
+        assert_spoilt(x.to_vec());
+        Ok(())
+    });
+}
+
+#[test]
+fn an_empty_array_is_rewritten_by_any_work() {
+    everywhere(|device| {
+        let (mut v, mut empty) = (spoilt(device)?, Buffer::zeroed(device, 0)?);
+        gpu!(|i| empty[i] = v[i]).over(0).enqueue()?;
+        assert_spoilt(v.to_vec());
+        empty.fill(7)?;
+        assert_eq!(empty.to_vec()?, [0; 0]);
+        v.view_mut(..1)?.fill(7)?;
+        v.view_mut(1..1)?.fill(7)?;
+        sort(&mut v.view_mut(1..1)?).enqueue()?;
+        v.view_mut(1..)?.fill(7)?;
+        assert_eq!(v.to_vec()?, [7; 4]);
+        Ok(())
+    });
+}

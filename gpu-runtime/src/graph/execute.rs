@@ -56,7 +56,7 @@ impl Plan {
     /// steps are then built in the background.
     ///
     /// # Errors
-    /// If a task's device cannot run it or has too little memory.
+    /// If a task is impossible, or its device cannot run it or has too little memory.
     pub fn warm_up(&mut self) -> Result<Execution> {
         self.execute_times(0)
     }
@@ -65,7 +65,8 @@ impl Plan {
     ///
     /// # Errors
     /// As for [`Plan::warm_up`], or if a task faults; the error names the task. The arrays that
-    /// tasks write then hold unspecified values.
+    /// tasks write then hold unspecified values. A launch that data or a new scalar has made
+    /// impossible is found too late to refuse, and so is a fault.
     pub fn execute(&mut self) -> Result<Execution> {
         self.execute_times(1)
     }
@@ -83,9 +84,7 @@ impl Plan {
         let probe = Probe::new(recorder.as_ref());
         let (device, skipped) = self.get_ready(probe)?;
         let together = if times > 1 && self.can_queue_again() { times } else { 1 };
-        let launches = (0..times / together)
-            .map(|_| self.run_all(together, &device, probe))
-            .sum::<Result<_>>();
+        let launches = total((0..times / together).map(|_| self.run_all(together, &device, probe)));
         self.runs.iter_mut().flat_map(|it| &mut it.sequence).for_each(Sequence::start_search);
         let (launches, mut profile) = (launches?, recorder.as_ref().map(Recorder::finish));
         if let Some(profile) = &mut profile {
@@ -116,7 +115,7 @@ impl Plan {
             // Queued copies may still be using the host's data.
             self.run(run, times, device, probe).inspect_err(|_| drop(run.home.backend().finish()))
         });
-        let launches = ran.sum::<Result<usize>>();
+        let launches = total(ran);
         (self.warm_on, self.runs) = (was_warm, runs);
         if launches.is_ok() && std::mem::take(&mut self.has_leftovers) {
             self.release();
@@ -135,8 +134,9 @@ impl Plan {
         unsafe { self.bring_arrays(tasks.clone(), home, probe) }?;
         let claim = Claim::of(self.layout.tasks[tasks.clone()].iter().flat_map(|it| it.shared()))?;
         let mending = self.check_buffers(tasks.clone(), home)?;
-        let named =
-            |plan: &Self, (task, error): (usize, Error)| plan.layout.tasks[task].named(&error);
+        let named = |plan: &Self, (task, error): (usize, Error)| {
+            plan.layout.tasks[task].named(&error.too_late())
+        };
         let Some(sequence) = sequence else {
             let ran = self.run_alone(tasks.start, home, device, probe.of_task(tasks.start));
             ran.map_err(|error| named(self, (tasks.start, error)))?;
@@ -157,7 +157,7 @@ impl Plan {
             let queued = unsafe {
                 sequence.submit(submission, &|array| self.own(array, home), probe, &mut callbacks)
             };
-            queued.map(|count| launches += count)
+            queued.map(|count| launches = count.saturating_add(launches))
         });
         // Small copies join the queue. Large ones use the thread pool, which a submission may not.
         let copied = queued
@@ -280,4 +280,11 @@ impl Plan {
         }
         Ok(any)
     }
+}
+
+/// Adds the launches of some work that is done in turn, of which only the first can be refused.
+fn total(mut counts: impl Iterator<Item = Result<usize>>) -> Result<usize> {
+    let first = counts.next().unwrap_or(Ok(0))?;
+    // A task with no work-items can have any number of passes.
+    counts.try_fold(first, |total, count| Ok(count.map_err(Error::too_late)?.saturating_add(total)))
 }
