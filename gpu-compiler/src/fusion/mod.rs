@@ -163,7 +163,7 @@ impl fmt::Display for Reason {
             Self::Faults => "the fault that a task may have could not be told as its own",
             Self::Ranges => "their ranges differ",
             Self::Stencils => "they are not stencils on one grid",
-            Self::Rows => "they do not fall into rows that need nothing of each other",
+            Self::Rows => "they do not fall into independent rows",
             Self::Crossing(array) => {
                 return write!(f, "different work-items may use the same elements of `{array}`");
             }
@@ -172,7 +172,7 @@ impl fmt::Display for Reason {
             }
             Self::Reduction => "one has a reduction",
             Self::TotalOrder => "a float total would take its terms in another order",
-            Self::Loops => "a loop would lose its schedule",
+            Self::Loops => "the inner loop of one would run slower if they were fused",
             Self::Size => "the kernel would have too much code or too many arguments",
         })
     }

@@ -5,7 +5,7 @@ use crate::error::try_with_capacity;
 use crate::value::Value;
 use crate::{Element, Result};
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 trait Elements: Any + Send + Sync {
     fn bytes(&self) -> *const [u8];
@@ -45,10 +45,10 @@ fn elements<T: 'static>(data: &dyn Elements) -> &[T] {
 
 #[derive(Clone)]
 pub struct HostData {
-    /// As kernels hold it. An empty one stands for zeros that nobody has looked at.
+    /// As kernels hold it. An empty one stands for zeros.
     stored: Arc<dyn Elements>,
-    /// If it holds an enum: the same in the user's type, once they have asked for that.
-    shown: Option<Arc<dyn Elements>>,
+    /// If that is empty or holds an enum: the same in the user's type, once they have asked for it.
+    shown: OnceLock<Arc<dyn Elements>>,
     /// Converts that back, if they may have changed it.
     store_shown: Option<Conversion>,
 }
@@ -70,7 +70,7 @@ impl HostData {
     pub fn of<T: Element>(data: Vec<T>) -> Self {
         let stored =
             if T::Stored::HAS_USER_LAYOUT { in_users_type(data) } else { converted(&data) };
-        Self { stored, shown: None, store_shown: None }
+        Self { stored, shown: OnceLock::new(), store_shown: None }
     }
 
     pub fn zeros<T: Element>() -> Self {
@@ -79,8 +79,8 @@ impl HostData {
 
     /// Takes in the user's changes, which [`Self::bytes`] does not see until then.
     pub fn settle(&mut self) {
-        if let Some((store, shown)) = self.store_shown.take().zip(self.shown.as_deref()) {
-            self.stored = store(shown);
+        if let Some((store, shown)) = self.store_shown.take().zip(self.shown.get()) {
+            self.stored = store(&**shown);
         }
     }
 
@@ -92,30 +92,30 @@ impl HostData {
     /// The address of all `len` elements, which are then this owner's alone.
     pub fn start_mut(&mut self, len: usize) -> Result<*mut u8> {
         self.settle();
-        self.shown = None;
+        self.shown.take();
         Ok(own(&mut self.stored, len)?.start())
     }
 
-    fn for_user<T: Element>(&mut self, len: usize) -> Result<&mut Arc<dyn Elements>> {
-        if self.bytes().is_empty() && self.shown.is_none() {
-            self.start_mut(len)?;
+    pub fn slice<T: Element>(&self, len: usize) -> Result<&[T]> {
+        if T::Stored::HAS_USER_LAYOUT && !self.bytes().is_empty() {
+            return Ok(elements(&*self.stored));
+        } else if let Some(shown) = self.shown.get() {
+            return Ok(elements(&**shown));
         }
-        if !T::Stored::HAS_USER_LAYOUT && self.shown.is_none() {
-            let mut shown: Vec<T> = try_with_capacity(len)?;
-            shown.extend(elements::<T::Stored>(&*self.stored).iter().map(Value::to_user));
-            self.shown = Some(in_users_type(shown));
-        }
-        Ok(self.shown.as_mut().unwrap_or(&mut self.stored))
-    }
-
-    pub fn slice<T: Element>(&mut self, len: usize) -> Result<&[T]> {
-        Ok(elements(&**self.for_user::<T>(len)?))
+        let mut shown: Vec<T> = try_with_capacity(len)?;
+        shown.extend(elements::<T::Stored>(&*self.stored).iter().map(Value::to_user));
+        shown.resize(len, Value::to_user(&T::Stored::ZEROED));
+        Ok(elements(&**self.shown.get_or_init(|| in_users_type(shown))))
     }
 
     pub fn slice_mut<T: Element>(&mut self, len: usize) -> Result<&mut [T]> {
-        self.for_user::<T>(len)?;
-        self.store_shown = self.shown.as_ref().and(Some(|shown| converted::<T>(elements(shown))));
-        let data: &mut dyn Any = own(self.for_user::<T>(len)?, len)?;
+        if T::Stored::HAS_USER_LAYOUT {
+            self.shown.take();
+        } else {
+            self.slice::<T>(len)?;
+            self.store_shown = Some(|shown| converted::<T>(elements(shown)));
+        }
+        let data: &mut dyn Any = own(self.shown.get_mut().unwrap_or(&mut self.stored), len)?;
         Ok(data.downcast_mut::<Data<T>>().map_or(&mut [], |it| &mut it.elements))
     }
 }

@@ -210,7 +210,7 @@ impl Plan {
     ///
     /// # Errors
     /// If the array is a temporary, or not one of the snapshot's.
-    pub fn host<T: Element>(&mut self, array: &GraphArray<T>) -> Result<&[T]> {
+    pub fn host<T: Element>(&self, array: &GraphArray<T>) -> Result<&[T]> {
         let at = self.layout.index_on_host(array.key)?;
         self.layout.arrays[at].host.slice(array.len())
     }

@@ -17,7 +17,9 @@ impl Plan {
     pub(super) fn seams(&self) -> Vec<Option<Seam<'_>>> {
         let reason = match self.runs.is_empty() {
             true => "the plan has not run",
-            false => "they are not queued together",
+            false => {
+                "they are not queued together, as one is an algorithm on the CPU, is split or has another device"
+            }
         };
         let mut seams = Vec::from_iter(
             (0..self.layout.tasks.len()).map(|it| (it > 0).then_some(Seam::Apart(reason))),

@@ -191,7 +191,9 @@ impl Report {
                 (false, true) => "it depends on data, or on a value that proofs cannot bound",
                 (false, false) => "it may fail with these sizes and scalars",
                 (true, _) if !used.variant.is_fast() => "the variant that ran has every check",
-                (true, _) => "the variant that ran also serves launches that cannot prove it",
+                (true, _) => {
+                    "it cannot fail here, but the variant that ran also serves launches where it can"
+                }
             };
             Check { file: &site.file, line: site.line, is_proved, reason }
         };
