@@ -152,7 +152,6 @@ unsafe fn describe(
         matrix_width: (matrices.map(|it| it.sub_group as u32))
             .filter(|it| *it != told.of_1_3.max_subgroup_size),
         is_software,
-        is_nvidias: told.of_1_2.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
         may_drive_display: has(ash::khr::swapchain::NAME) && !is_software,
     };
     let is_gpu = !is_software;

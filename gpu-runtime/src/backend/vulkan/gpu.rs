@@ -27,7 +27,6 @@ pub struct Card {
     /// The sub-group that a pipeline with cooperative matrices must ask for, if it could get another.
     pub matrix_width: Option<u32>,
     pub is_software: bool,
-    pub is_nvidias: bool,
     /// If so, the system ends a command that takes a few seconds.
     pub may_drive_display: bool,
 }

@@ -16,6 +16,11 @@ use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+/// What `VK_ERROR_UNKNOWN` has meant from a build.
+const NO_REASON: &str = "the Vulkan driver does not build the kernel, and gives no reason. Drivers answer so if the \
+    private memory in the compiled kernel is too large: over about 12 KiB on NVIDIA's cards, or 32 KiB on \
+    Intel's Arc A series; use smaller arrays, or another device";
+
 pub struct Program {
     module: Owned<vk::ShaderModule>,
     /// The driver's code for the pipelines so far.
@@ -166,10 +171,7 @@ impl Function {
         });
         guard_exit();
         made.map_err(|error| match error.kind() {
-            _ if status == vk::Result::ERROR_UNKNOWN && module.gpu.card.is_nvidias => Error::refused(
-                "NVIDIA's Vulkan driver does not build the kernel, and gives no reason. It answers so if the private \
-                 memory in the compiled kernel is over about 12 KiB; use smaller arrays, or OpenCL or CUDA",
-            ),
+            _ if status == vk::Result::ERROR_UNKNOWN => Error::refused(NO_REASON),
             ErrorKind::Driver if module.gpu.check_alive().is_ok() => {
                 Error::new(ErrorKind::Build, error)
             }
