@@ -98,6 +98,25 @@ impl Factors {
     }
 }
 
+/// The block of sums that a group adds to with cooperative matrices, and the tiles that it stages.
+pub(crate) mod matrix_block {
+    /// Its rows, and its columns.
+    pub const SIDE: usize = 128;
+    /// How much of each row and column is staged at a time.
+    pub const STAGE_BYTES: usize = 64;
+    /// What a thread copies at once. A tile's lines are padded by as much.
+    pub const RUN_BYTES: usize = 16;
+    /// The room for one factor's tile.
+    pub const TILE_BYTES: usize = SIDE * (STAGE_BYTES + RUN_BYTES);
+    /// The sums return in bands of this many rows, each with one row of each thread's.
+    pub const BAND: usize = 32;
+
+    /// The rows and columns that a sub-group of so many threads works out. Two lie side by side.
+    pub fn part_of(sub_group: usize) -> [usize; 2] {
+        [SIDE * 2 * sub_group / super::Matrices::THREADS, SIDE / 2]
+    }
+}
+
 /// The products that the threads of a sub-group can work out together.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Matrices {
@@ -107,13 +126,18 @@ pub struct Matrices {
 }
 
 impl Matrices {
+    /// The size of a group that uses them.
+    pub const THREADS: usize = 256;
+
     /// Takes all that a device offers, each as its rows, columns and terms. Of those that divide a
     /// sub-group's part of a block, it keeps the largest for each kind of factors.
     pub fn new(sub_group: usize, offered: &[(Factors, [usize; 3])]) -> Option<Self> {
         let bytes = [[false, false], [false, true], [true, false], [true, true]];
         let [a, b, c, d] = bytes.map(|are_signed| Factors::Bytes { are_signed });
+        let [rows, columns] = matrix_block::part_of(sub_group);
         let shapes = [Factors::Halves, a, b, c, d].map(|factors| {
-            let most = [sub_group.min(32), 64, if factors == Factors::Halves { 32 } else { 64 }];
+            let terms = matrix_block::STAGE_BYTES / if factors == Factors::Halves { 2 } else { 1 };
+            let most = [rows.min(matrix_block::BAND), columns, terms];
             let suits = |shape: &[usize; 3]| {
                 shape.iter().zip(most).all(|(it, most)| *it >= 8 && most % it == 0)
             };

@@ -4,6 +4,7 @@
 //! A group runs a box of items with two sides, each along some axes, and has one value for each
 //! other axis.
 
+use crate::target::matrix_block;
 use crate::{Dialect, Target};
 use std::fmt;
 
@@ -92,6 +93,12 @@ pub enum Units {
 }
 
 impl Units {
+    /// The digits of a thread's place across the box and down it, for all but warp groups. Each is
+    /// `thread / unit % base`, and the lower comes first. A warp is 4 threads across and 8 down, and two
+    /// lie side by side.
+    pub(crate) const THREAD_DIGITS: [[(usize, usize); 2]; 2] =
+        [[(1, 4), (32, 2)], [(4, 8), (64, 4)]];
+
     /// Those by which a target reaches its units, if it has any.
     pub(crate) fn of(target: Target) -> Option<Self> {
         match target.dialect {
@@ -116,7 +123,7 @@ impl Units {
         match self {
             Self::OfWarps => 40 << 10,
             Self::OfWarpGroups => 97 << 10,
-            Self::OfSubGroups => 20 << 10,
+            Self::OfSubGroups => 2 * matrix_block::TILE_BYTES,
         }
     }
 }

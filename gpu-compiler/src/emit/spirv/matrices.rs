@@ -1,7 +1,6 @@
-//! `MatrixProduct` by cooperative matrices. A group of 256 threads adds to a block of 128 x 128 sums.
+//! `MatrixProduct` by cooperative matrices. A group adds to the sums of a `matrix_block`.
 //!
-//! It stages 64 bytes of each row and column at a time. Its sub-groups lie two across the block. Which
-//! thread holds which sum is the driver's secret, so the sums return to their owners through local memory.
+//! Which thread holds which sum is the driver's secret, so the sums return to their owners through local memory.
 
 use super::body::{Body, Scalar};
 use super::memory::{Location, Space};
@@ -10,19 +9,14 @@ use crate::Factors;
 use crate::ScalarType::{self, Bool, F32, U32};
 use crate::ir::{Barrier, Expr, ExprKind, Id};
 use crate::operations::Primitive;
+use crate::schedule::Units;
+use crate::target::matrix_block::{BAND, RUN_BYTES, SIDE, STAGE_BYTES, TILE_BYTES, part_of};
 use spirv::CooperativeMatrixLayout::{ColumnMajorKHR, RowMajorKHR};
 use spirv::CooperativeMatrixUse::{self, MatrixAKHR, MatrixAccumulatorKHR, MatrixBKHR};
 use spirv::{
     BuiltIn, Capability, CooperativeMatrixLayout, CooperativeMatrixOperands as Signs, Op, Scope,
 };
 
-const THREADS: usize = 256;
-const SIDE: usize = 128;
-const STAGE_BYTES: usize = 64;
-const RUN_BYTES: usize = 16;
-const TILE_BYTES: usize = SIDE * (STAGE_BYTES + RUN_BYTES);
-/// The sums return in bands of this many rows, each with one row of each thread's.
-const BAND: usize = 32;
 const BAND_LINE_BYTES: usize = 4 * SIDE + RUN_BYTES;
 
 /// The values of the columns, or those of the rows.
@@ -71,8 +65,7 @@ impl Body<'_, '_> {
         let of_columns = self.matrix_type(value, [k, n], MatrixBKHR);
         let of_sums = self.matrix_type(sum, [m, n], MatrixAccumulatorKHR);
 
-        // A sub-group's part of the block.
-        let (height, width) = (SIDE * 2 * units.sub_group / THREADS, SIDE / 2);
+        let [height, width] = part_of(units.sub_group);
         let number = self.built_in(BuiltIn::SubgroupId, None);
         let (down, across) = (self.with(number, Op::UDiv, 2), self.with(number, Op::BitwiseAnd, 1));
         let (top, left) = (self.with(down, Op::IMul, height), self.with(across, Op::IMul, width));
@@ -247,22 +240,28 @@ impl Body<'_, '_> {
         self.compute(Op::CooperativeMatrixLoadKHR, ty, &lines)
     }
 
-    /// Adds its row of a band to each thread's sums, which it holds as `matrix::in_box_order` has them.
+    /// Adds its row of a band to each thread's sums, which lie as `Units::sides` says.
     fn add_band(&mut self, sums: &Location, band: usize, tile: &Location, ty: ScalarType) {
         let thread = self.thread(Id::Local, 0);
-        let [row, column] = [[(4, 8, 1), (64, 4, 8)], [(1, 4, 2), (32, 2, 8)]].map(|digits| {
-            let [low, high] = digits.map(|(unit, base, weight)| {
+        let sides = Units::OfSubGroups.sides();
+        let [row, column] = [1, 0].map(|side| {
+            let mut weight = usize::from(sides[side].run);
+            let [low, high] = Units::THREAD_DIGITS[side].map(|(unit, base)| {
                 let above = self.with(thread, Op::UDiv, unit);
                 let digit = self.with(above, Op::BitwiseAnd, base - 1);
-                self.with(digit, Op::IMul, weight)
+                let term = self.with(digit, Op::IMul, weight);
+                weight *= base;
+                term
             });
             self.sum(low, high)
         });
         let first = self.in_tile(tile, (row, BAND_LINE_BYTES), (column, 4));
-        for lane in 0..16 {
-            let term =
-                self.load_scalar(&Self::moved(first.clone(), 4 * (lane / 2 * 16 + lane % 2)), ty);
-            let lane = self.literal(U32, 16 * band + lane);
+        let (threads, lanes, run) =
+            (usize::from(sides[0].threads), usize::from(sides[0].lanes), usize::from(sides[0].run));
+        for lane in 0..lanes {
+            let column = lane / run * run * threads + lane % run;
+            let term = self.load_scalar(&Self::moved(first.clone(), 4 * column), ty);
+            let lane = self.literal(U32, lanes * band + lane);
             let own = self.indexed(sums.clone(), lane, 0);
             let bits = self.load_scalar(&own, U32);
             let earlier = self.reinterpret(bits, ty);

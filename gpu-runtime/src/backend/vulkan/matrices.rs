@@ -12,9 +12,10 @@ pub unsafe fn find(
     features: &Features,
     told: &vk::PhysicalDeviceVulkan13Properties,
 ) -> Option<Matrices> {
+    let most_threads = told.max_compute_workgroup_subgroups.saturating_mul(told.min_subgroup_size);
     let can_fix_width = features.of_1_3.subgroup_size_control != 0
         && told.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
-        && told.max_compute_workgroup_subgroups.saturating_mul(told.min_subgroup_size) >= 256;
+        && most_threads as usize >= Matrices::THREADS;
     let has_width = can_fix_width || told.min_subgroup_size == told.max_subgroup_size;
     if features.matrices.is_none() || !has_width || features.of_1_2.shader_float16 == 0 {
         return None;

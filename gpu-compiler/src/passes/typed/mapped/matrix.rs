@@ -19,11 +19,15 @@ struct Multiplier<'a> {
     tiles: Option<ArrayId>,
 }
 
-/// A thread's number along the sides of the box for a warp's instructions. A warp is 4 threads across and
-/// 8 down, and two lie side by side.
+/// A thread's number along the sides of the box for a warp's instructions.
 pub fn in_box_order(thread: &Expr) -> Expr {
-    let digit = |unit: usize, base: usize| thread.clone() / unit % base;
-    digit(1, 4) + digit(32, 2) * 4 + digit(4, 8) * 8 + digit(64, 4) * 64
+    let mut weight = 1;
+    let terms = Units::THREAD_DIGITS.as_flattened().iter().map(|&(unit, base)| {
+        let term = thread.clone() / unit % base * weight;
+        weight *= base;
+        term
+    });
+    terms.reduce(|sum, term| sum + term).expect("there are digits")
 }
 
 /// `None` if the kernel has no such loop.
