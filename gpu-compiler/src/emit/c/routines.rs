@@ -3,7 +3,7 @@
 use super::c_types::scalar_name;
 use super::writer::{Functions, Scope, Writer};
 use crate::library::{Memory, Source, Use, Written};
-use crate::template::{Parameter, Space, Template};
+use crate::template::{Space, Template};
 
 impl Writer<'_> {
     /// The name of a routine, which is then part of the program. It takes the thread's fault if it
@@ -31,31 +31,14 @@ impl Writer<'_> {
         });
         let template = Template::naming(function, members.collect(), memories.collect());
 
-        let (mut arrays, mut values, mut kept) = (Vec::new(), Vec::new(), String::new());
-        for parameter in &template.parameters {
-            match parameter {
-                Parameter::Value(name, ty) => {
-                    kept += &self.keep_parameter(&program.type_of(*ty), name);
-                    values.push(format!("{} {name}", self.type_name(&program.type_of(*ty))));
-                }
-                Parameter::Array { name, element, .. } => {
-                    let space = self.space_name(spaces[arrays.len()]);
-                    let element = self.type_name(&program.type_of(*element));
-                    arrays.push(format!("__{space} {element}* {name}"));
-                }
-            }
-        }
-        let fault = Vec::from_iter(routine.takes_fault.then(|| "Fault* fault".to_owned()));
-        let result =
-            function.result.map_or("void".to_owned(), |ty| self.type_name(&program.type_of(ty)));
         let functions = &mut Functions::of_routine(program);
         let scope =
             &mut Scope { functions, numbering: None, spaces: &spaces, routine: Some(routine) };
+        let fault = Vec::from_iter(routine.takes_fault.then(|| "Fault* fault".to_owned()));
+        let (parameters, kept) = self.parameter_list(scope, &template);
+        let result = self.result_name(scope, &template);
         let body = self.fill(scope, &template.body);
-        format!(
-            "{result} {name}({}) {{\n{kept}{body}}}",
-            [fault, arrays, values].concat().join(", ")
-        )
+        format!("{result} {name}({}) {{\n{kept}{body}}}", [fault, parameters].concat().join(", "))
     }
 
     /// A routine's call of another. Its arrays are in one space, and come first among the arguments.

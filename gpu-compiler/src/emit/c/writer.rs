@@ -130,28 +130,10 @@ impl<'a> Writer<'a> {
         };
         let is_large = function.result.is_some() && functions.weights[number] > MOST_INLINED_WEIGHT;
         let scope = &mut Scope { functions, numbering, spaces: &key.1, routine: None };
-        let (mut arrays, mut values, mut kept) = (Vec::new(), Vec::new(), String::new());
-        for parameter in &template.parameters {
-            match parameter {
-                Parameter::Value(name, ty) => {
-                    let ty = scope.type_of(*ty);
-                    kept += &self.keep_parameter(&ty, name);
-                    values.push(format!("{} {name}", self.type_name(&ty)))
-                }
-                Parameter::Array { name, element, is_read_only } => {
-                    let (space, element) = (
-                        self.space_name(key.1[arrays.len()]),
-                        self.type_name(&scope.type_of(*element)),
-                    );
-                    let constness = if *is_read_only { "const " } else { "" };
-                    arrays
-                        .push(format!("{constness}__{space} {element}* {name}, ulong len_{name}"));
-                }
-            }
-        }
-        let parameters = [arrays, values, vec!["Fault* fault".to_owned()]].concat().join(",\n    ");
-        let result =
-            template.result.map_or("void".to_owned(), |ty| self.type_name(&scope.type_of(ty)));
+        let (mut parameters, kept) = self.parameter_list(scope, template);
+        parameters.push("Fault* fault".to_owned());
+        let parameters = parameters.join(",\n    ");
+        let result = self.result_name(scope, template);
         let rest =
             format!("(\n    {parameters}\n) {{\n{kept}{}}}", self.fill(scope, &template.body));
         let identity = format!("{number} {result}{rest}");
@@ -164,6 +146,36 @@ impl<'a> Writer<'a> {
         });
         functions.names.insert(key, name.clone());
         name
+    }
+
+    /// Declares a function's arrays and then its values, and gives the lines that its body must start
+    /// with. A routine's arrays have no lengths.
+    pub fn parameter_list(&mut self, scope: &Scope, template: &Template) -> (Vec<String>, String) {
+        let (mut arrays, mut values, mut kept) = (Vec::new(), Vec::new(), String::new());
+        for parameter in &template.parameters {
+            match parameter {
+                Parameter::Value(name, ty) => {
+                    let ty = scope.type_of(*ty);
+                    kept += &self.keep_parameter(&ty, name);
+                    values.push(format!("{} {name}", self.type_name(&ty)))
+                }
+                Parameter::Array { name, element, is_read_only } => {
+                    let space = self.space_name(scope.spaces[arrays.len()]);
+                    let element = self.type_name(&scope.type_of(*element));
+                    let constness = if *is_read_only { "const " } else { "" };
+                    let pointer = format!("{constness}__{space} {element}* {name}");
+                    arrays.push(match scope.routine {
+                        Some(_) => pointer,
+                        None => format!("{pointer}, ulong len_{name}"),
+                    });
+                }
+            }
+        }
+        ([arrays, values].concat(), kept)
+    }
+
+    pub fn result_name(&mut self, scope: &Scope, template: &Template) -> String {
+        template.result.map_or("void".to_owned(), |ty| self.type_name(&scope.type_of(ty)))
     }
 
     pub fn space_name(&self, space: Space) -> &'static str {
