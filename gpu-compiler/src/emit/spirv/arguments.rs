@@ -10,14 +10,14 @@ use crate::library::Use;
 use crate::{Kernel, Type};
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
-/// Where an array's length lies, or with 1 its offset.
-pub fn array_word(array: ArrayId, which: usize) -> usize {
-    UNIFORM_HEAD_BYTES + 8 * (Header::WORDS + 2 * array + which)
+/// Where an array's length lies, and its offset in its block.
+pub fn array_offsets(array: ArrayId) -> [usize; 2] {
+    [0, 1].map(|word| UNIFORM_HEAD_BYTES + 8 * (Header::WORDS + 2 * array + word))
 }
 
 /// Where each of a launch's values lies, and where they end.
 pub fn value_offsets(kernel: &Kernel) -> (Vec<usize>, usize) {
-    let mut end = array_word(given_arrays(kernel), 0);
+    let [mut end, _] = array_offsets(given_arrays(kernel));
     let offsets = kernel.values.iter().map(|(_, ty)| {
         end = end.next_multiple_of(ty.align()) + ty.size();
         end - ty.size()

@@ -1,7 +1,7 @@
 //! Entry points, which take their arguments from the uniform buffer and ready the thread's state.
 
 use super::Writer;
-use super::arguments::{array_word, given_arrays, held_offset, value_offsets};
+use super::arguments::{array_offsets, given_arrays, held_offset, value_offsets};
 use super::body::{Body, Scalar};
 use super::memory::{Bound, Location, Space};
 use crate::ScalarType::{U32, U64};
@@ -33,7 +33,7 @@ impl Writer<'_> {
     ) -> EntryPoint {
         let (kernel, program) = (self.kernel, &lowered.program);
         let mut point =
-            EntryPoint::of(kernel, self.target, lowered, only_group, !self.tables.0.is_empty());
+            EntryPoint::of(kernel, self.target, lowered, only_group, !self.tables.is_empty());
         let variables = program.live_functions().flat_map(|it| &it.variables);
         point.private_bytes = aggregate_bytes(program, variables.map(|it| it.ty));
         let end = held_offset(kernel, if takes_held { given_arrays(kernel) } else { 0 });
@@ -124,7 +124,7 @@ impl Entry<'_, '_> {
             role => {
                 let (block, [len, offset]) = (
                     self.address(position),
-                    [0, 1].map(|it| self.body.uniform(array_word(id, it), U64)),
+                    array_offsets(id).map(|it| self.body.uniform(it, U64)),
                 );
                 let space = if role == Role::Read { Space::ReadOnly } else { Space::Global };
                 (space, self.body.sum(block, offset), len)

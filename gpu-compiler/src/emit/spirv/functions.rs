@@ -147,13 +147,15 @@ impl<'a, 'w> Body<'a, 'w> {
         self.finish(function.result)
     }
 
-    /// Adds what a callee takes of an array to its arguments. `lane` is the step that is no constant.
-    fn lend(&mut self, array: &Bound, lane: bool, arguments: &mut Vec<Word>) -> Binding {
+    /// Adds what a callee takes of an array to its arguments. If it is one lane's copy, its first step is no constant.
+    fn lend(&mut self, array: &Bound, is_of_lane: bool, arguments: &mut Vec<Word>) -> Binding {
         match &array.first {
             Location::Variable { id, path, .. } => {
-                arguments.extend(path.first().filter(|_| lane));
-                let steps =
-                    path.iter().enumerate().map(|(at, step)| (at > 0 || !lane).then_some(*step));
+                arguments.extend(path.first().filter(|_| is_of_lane));
+                let steps = path
+                    .iter()
+                    .enumerate()
+                    .map(|(at, step)| (at > 0 || !is_of_lane).then_some(*step));
                 Binding::Variable(*id, steps.collect(), array.is_single)
             }
             first @ &Location::Memory { space, .. } => {

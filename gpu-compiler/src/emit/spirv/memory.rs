@@ -70,7 +70,8 @@ impl Location {
 
 impl Writer<'_> {
     pub fn lay_out_tables(&mut self) {
-        let (program, (bytes, places)) = (&self.kernel.written, &mut self.tables);
+        let (program, bytes, places) =
+            (&self.kernel.written, &mut self.tables, &mut self.table_offsets);
         for (id, constant) in program.constants.iter().enumerate() {
             let ty = program.type_of(constant.ty);
             let is_same = |it: &&(usize, usize)| {
@@ -124,7 +125,7 @@ impl Body<'_, '_> {
     }
 
     pub fn table(&mut self, id: usize) -> Location {
-        if let Some(&(_, offset)) = self.writer.tables.1.iter().find(|it| it.0 == id) {
+        if let Some(&(_, offset)) = self.writer.table_offsets.iter().find(|it| it.0 == id) {
             let all = self.shared("tables", Space::ReadOnly);
             return Self::moved(all, offset);
         }

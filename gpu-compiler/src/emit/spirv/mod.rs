@@ -38,8 +38,10 @@ struct Writer<'a> {
     functions: HashMap<Key, Callee>,
     /// How many entry points have been written. Each has its own program.
     entry_points: usize,
-    /// The contents of the buffer of large tables, and where each constant lies in it.
-    tables: (Vec<u8>, Vec<(usize, usize)>),
+    /// The contents of the buffer of large tables.
+    tables: Vec<u8>,
+    /// The number of each constant that lies there, with its offset.
+    table_offsets: Vec<(usize, usize)>,
     needs_wide_atomics: bool,
     needs_device_fences: bool,
     /// A primitive that is not defined for a type, if the program has asked for one.
@@ -56,7 +58,8 @@ impl<'a> Writer<'a> {
             module: Module::new(target.has_f64),
             functions: HashMap::new(),
             entry_points: 0,
-            tables: Default::default(),
+            tables: Vec::new(),
+            table_offsets: Vec::new(),
             needs_wide_atomics: false,
             needs_device_fences: false,
             lacking: None,
@@ -85,7 +88,7 @@ pub fn write(
         entry_points,
         needs_wide_atomics: writer.needs_wide_atomics,
         needs_device_fences: writer.needs_device_fences,
-        tables: Some(writer.tables.0).filter(|it| !it.is_empty()),
+        tables: Some(writer.tables).filter(|it| !it.is_empty()),
         ..linked
     })
 }

@@ -280,8 +280,9 @@ impl Module {
             .into_iter()
             .take(1 + usize::from(self.capabilities.contains(&Capability::Float64)));
         for (width, keeps_denormals) in widths.zip(shaders.keeps_denormals) {
-            let rust_s = [ExecutionMode::RoundingModeRTE, ExecutionMode::SignedZeroInfNanPreserve];
-            modes.extend(rust_s.map(|mode| [mode as Word, width]));
+            let as_in_rust =
+                [ExecutionMode::RoundingModeRTE, ExecutionMode::SignedZeroInfNanPreserve];
+            modes.extend(as_in_rust.map(|mode| [mode as Word, width]));
             if keeps_denormals {
                 self.require(Capability::DenormPreserve);
                 modes.push([ExecutionMode::DenormPreserve as Word, width]);

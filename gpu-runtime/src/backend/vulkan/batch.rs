@@ -124,15 +124,25 @@ impl Batch {
         })
     }
 
-    /// Has what follows wait for all earlier commands of the queue, and see their results.
+    /// Has the next command wait for all earlier ones of the queue, and see their results.
     ///
     /// # Safety
     /// As for `end`.
-    pub unsafe fn follow(&mut self, is_host: bool) {
-        let (stage, access) = match is_host {
-            true => (Stage::HOST, Access::HOST_READ),
-            false => (WORK, Access::MEMORY_READ | Access::MEMORY_WRITE),
-        };
+    pub unsafe fn barrier(&mut self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.make_visible(WORK, Access::MEMORY_READ | Access::MEMORY_WRITE) }
+    }
+
+    /// Lets the host read the results of all earlier commands, once the batch has ended.
+    ///
+    /// # Safety
+    /// As for `end`.
+    pub unsafe fn barrier_for_host(&mut self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.make_visible(Stage::HOST, Access::HOST_READ) }
+    }
+
+    unsafe fn make_visible(&mut self, stage: Stage, access: Access) {
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(Access::MEMORY_WRITE)
             .dst_access_mask(access);
@@ -169,7 +179,7 @@ impl Batch {
             start.cast::<[[u32; 3]; 2]>().write([first, counts]);
             start.cast::<u64>().add(3).write(0);
             start.add(UNIFORM_HEAD_BYTES).copy_from_nonoverlapping(words.as_ptr(), words.len());
-            self.follow(false);
+            self.barrier();
             if std::mem::replace(&mut self.bound, command.pipeline.raw) != command.pipeline.raw {
                 device.cmd_bind_pipeline(self.commands, point, self.bound);
                 self.kept.push(command.pipeline.clone());

@@ -72,7 +72,7 @@ impl Chaining for Stream {
                     batch.kept.push(chain.batch.clone());
                     // SAFETY: the batch is recording and keeps the buffer, which has as many bytes at each place.
                     unsafe {
-                        batch.follow(false);
+                        batch.barrier();
                         places.iter().for_each(|at| {
                             batch.device().cmd_update_buffer(
                                 batch.commands,

@@ -53,7 +53,7 @@ unsafe fn add_copy(open: &mut Open, from: End, into: End, bytes: usize) {
         vk::BufferCopy { src_offset: from.1 as u64, dst_offset: into.1 as u64, size: bytes as u64 };
     // SAFETY: the caller's promise.
     unsafe {
-        open.batch.follow(false);
+        open.batch.barrier();
         open.batch.device().cmd_copy_buffer(open.batch.commands, from.0, into.0, &[region]);
     }
 }
@@ -137,7 +137,7 @@ impl Stream {
             upload(range.start..words.start).and(upload(words.end..range.end))?;
             let (buffer, word) = (Memory::buffer_of(block), u64::from_ne_bytes(long) as u32);
             let add = |Open { batch, .. }: &mut Open| {
-                batch.follow(false);
+                batch.barrier();
                 batch.device().cmd_fill_buffer(
                     batch.commands,
                     buffer,

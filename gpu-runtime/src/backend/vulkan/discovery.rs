@@ -3,6 +3,7 @@
 use super::Vulkan;
 use super::demands::{Features, LOCAL_LAYOUTS};
 use super::gpu::{Card, failure};
+use super::pipeline::most_local_bytes;
 use crate::backend::driven::Driven;
 use crate::backend::driven::driver::Abilities;
 use crate::description::{Description, DeviceKind, Finding, Hardware, Interface, Limits, NVIDIA};
@@ -14,8 +15,6 @@ use std::ffi::CStr;
 
 /// Only NVIDIA and AMD tell how many compute units a GPU has.
 const GUESSED_UNITS: usize = 16;
-/// A pipeline's local memory is a multiple of this, so that few are built.
-pub const LOCAL_STEP: usize = 1024;
 
 /// Fails if there is no loader or no driver. Otherwise it gives each device, or why that cannot be used.
 pub fn discover() -> Result<Vec<Finding<Driven<Vulkan>>>> {
@@ -212,7 +211,7 @@ impl Properties {
             max_group_size: limits.max_compute_work_group_size.map(|it| it as usize),
             memory_bytes: memory_bytes as usize,
             max_buffer_bytes: largest.min(memory_bytes) as usize / 4 * 4,
-            local_bytes: limits.max_compute_shared_memory_size as usize / LOCAL_STEP * LOCAL_STEP,
+            local_bytes: most_local_bytes(limits),
             has_f64: features.first.shader_float64 & of_f64 != 0,
             has_64_bit_atomics: atomics != 0,
             rounds_division_correctly: false,

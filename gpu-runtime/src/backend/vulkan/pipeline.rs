@@ -1,6 +1,5 @@
 //! A module's entry points. Each becomes a pipeline for each size of group and of local memory.
 
-use super::discovery::LOCAL_STEP;
 use super::gpu::{Gpu, Owned};
 use super::memory::Memory;
 use super::watchdog::Pace;
@@ -16,10 +15,16 @@ use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+/// A pipeline's local memory is a multiple of this, so that few are built.
+const LOCAL_STEP: usize = 1024;
 /// What `VK_ERROR_UNKNOWN` has meant from a build.
 const NO_REASON: &str = "the Vulkan driver does not build the kernel, and gives no reason. Drivers answer so if the \
     private memory in the compiled kernel is too large: over about 12 KiB on NVIDIA's cards, or 32 KiB on \
     Intel's Arc A series; use smaller arrays, or another device";
+
+pub fn most_local_bytes(limits: &vk::PhysicalDeviceLimits) -> usize {
+    limits.max_compute_shared_memory_size as usize / LOCAL_STEP * LOCAL_STEP
+}
 
 pub struct Program {
     module: Owned<vk::ShaderModule>,
@@ -124,11 +129,7 @@ impl Function {
     fn pipeline(&self, next: &mut Next, group: [usize; 3]) -> Result<Pipeline> {
         let local_bytes = next.local_bytes.saturating_add(self.shared_bytes.load(Relaxed));
         let limits = &self.program.module.gpu.card.limits;
-        limit(
-            "local memory",
-            local_bytes,
-            limits.max_compute_shared_memory_size as usize / LOCAL_STEP * LOCAL_STEP,
-        )?;
+        limit("local memory", local_bytes, most_local_bytes(limits))?;
         let shape = [group[0], group[1], group[2], local_bytes.max(1).next_multiple_of(LOCAL_STEP)]
             .map(|it| it as u32);
         if let Some((_, pipeline)) = next.pipelines.iter().find(|it| it.0 == shape) {

@@ -147,7 +147,7 @@ impl Stream {
         if let Some(mut open) = batches.recording.take() {
             // SAFETY: it was recording.
             let ended = unsafe {
-                open.batch.follow(true);
+                open.batch.barrier_for_host();
                 open.batch.end()
             };
             ended.map_err(|error| self.gpu.lose(&error))?;
