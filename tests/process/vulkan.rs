@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const DEVICE_LOST: i32 = -4;
 const OUT_OF_DEVICE_MEMORY: i32 = -2;
+const UNKNOWN: i32 = -13;
 
 fn device() -> Device {
     Device::find("vulkan").unwrap()
@@ -150,6 +151,20 @@ fn a_long_launch_is_cut_where_there_may_be_a_display() {
         let (long, short) = (count(100_000), count(0));
         assert!(long >= short + 2, "{long} and {short}");
         assert!(v.to_vec().unwrap().into_iter().eq(right.into_iter().map(|it| it.wrapping_add(1))));
+    });
+}
+
+#[test]
+#[ignore = "needs a Vulkan device"]
+fn a_build_that_fails_with_no_reason_names_the_likely_one() {
+    alone(&[], || {
+        let mut v = [0];
+        add(1, &mut v).on(&device()).run().unwrap();
+        sabotage(Some(Box::new(
+            |call| if call == "vkCreateComputePipelines" { UNKNOWN } else { 0 },
+        )));
+        let outcome = gpu!(|i| v[i] = 2).over(1).on(&device()).run();
+        crate::pretend::assert_refused(outcome, &["no reason", "private memory"]);
     });
 }
 

@@ -12,6 +12,12 @@ use std::sync::{Mutex, OnceLock};
 
 /// Smaller buffers share pieces of memory of this size, since a driver may allow only 4,096.
 pub const SHARED_BYTES: u64 = 32 << 20;
+/// The call in which a driver compiles a kernel.
+pub const BUILD: &str = "vkCreateComputePipelines";
+/// What `VK_ERROR_UNKNOWN` has meant from it.
+const NO_REASON: &str = "the Vulkan driver does not build the kernel, and gives no reason. Drivers answer so if the \
+    private memory in the compiled kernel is too large: over about 12 KiB on NVIDIA's cards, or 32 KiB on \
+    Intel's Arc A series; use smaller arrays, or another device";
 
 /// A device that has not been opened.
 #[derive(Clone, Copy)]
@@ -51,6 +57,8 @@ pub fn failure(call: &str, status: vk::Result) -> Error {
         vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
             ErrorKind::OutOfMemory
         }
+        vk::Result::ERROR_UNKNOWN if call == BUILD => return Error::refused(NO_REASON),
+        _ if call == BUILD => ErrorKind::Build,
         _ => ErrorKind::Driver,
     };
     Error::new(kind, format_args!("{call} failed: {status} ({})", status.as_raw()))

@@ -1,13 +1,13 @@
 //! A module's entry points. Each becomes a pipeline for each size of group and of local memory.
 
-use super::gpu::{Gpu, Owned};
+use super::gpu::{BUILD, Gpu, Owned};
 use super::memory::Memory;
 use super::watchdog::Pace;
 use crate::backend::driven::driver::{Grid, Handle, Kernel};
 use crate::backend::driven::exit::{busy, guard_exit};
 use crate::backend::driven::words::ArgumentWords;
 use crate::range::per_dimension;
-use crate::{Error, ErrorKind, Result, limit};
+use crate::{Error, Result, limit};
 use ash::vk;
 use smallvec::SmallVec;
 use std::cell::UnsafeCell;
@@ -17,10 +17,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A pipeline's local memory is a multiple of this, so that few are built.
 const LOCAL_STEP: usize = 1024;
-/// What `VK_ERROR_UNKNOWN` has meant from a build.
-const NO_REASON: &str = "the Vulkan driver does not build the kernel, and gives no reason. Drivers answer so if the \
-    private memory in the compiled kernel is too large: over about 12 KiB on NVIDIA's cards, or 32 KiB on \
-    Intel's Arc A series; use smaller arrays, or another device";
 
 pub fn most_local_bytes(limits: &vk::PhysicalDeviceLimits) -> usize {
     limits.max_compute_shared_memory_size as usize / LOCAL_STEP * LOCAL_STEP
@@ -163,21 +159,14 @@ impl Function {
             stage = stage.push_next(width);
         }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(module.gpu.layout);
-        let mut status = vk::Result::SUCCESS;
-        let made = module.gpu.make("vkCreateComputePipelines", |device| {
+        let made = module.gpu.make(BUILD, |device| {
             // SAFETY: the module has the entry point, and the shape is within the device's limits.
             let made =
                 busy(|| unsafe { device.create_compute_pipelines(cache.raw, &[info], None) });
-            made.map(|all| all[0]).map_err(|it| it.1).inspect_err(|it| status = *it)
+            made.map(|all| all[0]).map_err(|it| it.1)
         });
         guard_exit();
-        made.map_err(|error| match error.kind() {
-            _ if status == vk::Result::ERROR_UNKNOWN => Error::refused(NO_REASON),
-            ErrorKind::Driver if module.gpu.check_alive().is_ok() => {
-                Error::new(ErrorKind::Build, error)
-            }
-            _ => error,
-        })
+        made
     }
 
     /// The launch with the arguments that are set.
