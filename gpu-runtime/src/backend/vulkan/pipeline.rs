@@ -1,20 +1,26 @@
 //! A module's entry points. Each becomes a pipeline for each size of group and of local memory.
 
-use super::discovery::LOCAL_STEP;
-use super::gpu::{Gpu, Owned};
+use super::gpu::{BUILD, Gpu, Owned};
 use super::memory::Memory;
 use super::watchdog::Pace;
 use crate::backend::driven::driver::{Grid, Handle, Kernel};
 use crate::backend::driven::exit::{busy, guard_exit};
 use crate::backend::driven::words::ArgumentWords;
 use crate::range::per_dimension;
-use crate::{Error, ErrorKind, Result, limit};
+use crate::{Error, Result, limit};
 use ash::vk;
 use smallvec::SmallVec;
 use std::cell::UnsafeCell;
 use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// A pipeline's local memory is a multiple of this, so that few are built.
+const LOCAL_STEP: usize = 1024;
+
+pub fn most_local_bytes(limits: &vk::PhysicalDeviceLimits) -> usize {
+    limits.max_compute_shared_memory_size as usize / LOCAL_STEP * LOCAL_STEP
+}
 
 pub struct Program {
     module: Owned<vk::ShaderModule>,
@@ -119,11 +125,7 @@ impl Function {
     fn pipeline(&self, next: &mut Next, group: [usize; 3]) -> Result<Pipeline> {
         let local_bytes = next.local_bytes.saturating_add(self.shared_bytes.load(Relaxed));
         let limits = &self.program.module.gpu.card.limits;
-        limit(
-            "local memory",
-            local_bytes,
-            limits.max_compute_shared_memory_size as usize / LOCAL_STEP * LOCAL_STEP,
-        )?;
+        limit("local memory", local_bytes, most_local_bytes(limits))?;
         let shape = [group[0], group[1], group[2], local_bytes.max(1).next_multiple_of(LOCAL_STEP)]
             .map(|it| it as u32);
         if let Some((_, pipeline)) = next.pipelines.iter().find(|it| it.0 == shape) {
@@ -157,24 +159,14 @@ impl Function {
             stage = stage.push_next(width);
         }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(module.gpu.layout);
-        let mut status = vk::Result::SUCCESS;
-        let made = module.gpu.make("vkCreateComputePipelines", |device| {
+        let made = module.gpu.make(BUILD, |device| {
             // SAFETY: the module has the entry point, and the shape is within the device's limits.
             let made =
                 busy(|| unsafe { device.create_compute_pipelines(cache.raw, &[info], None) });
-            made.map(|all| all[0]).map_err(|it| it.1).inspect_err(|it| status = *it)
+            made.map(|all| all[0]).map_err(|it| it.1)
         });
         guard_exit();
-        made.map_err(|error| match error.kind() {
-            _ if status == vk::Result::ERROR_UNKNOWN && module.gpu.card.is_nvidias => Error::refused(
-                "NVIDIA's Vulkan driver does not build the kernel, and gives no reason. It answers so if the private \
-                 memory in the compiled kernel is over about 12 KiB; use smaller arrays, or OpenCL or CUDA",
-            ),
-            ErrorKind::Driver if module.gpu.check_alive().is_ok() => {
-                Error::new(ErrorKind::Build, error)
-            }
-            _ => error,
-        })
+        made
     }
 
     /// The launch with the arguments that are set.
