@@ -159,7 +159,7 @@ fn too_much_memory_is_refused_with_both_amounts() {
         let mut out = vec![0; 600 / crate::devices::thinning().pow(2) + 1];
         let len = out.len();
         match private::<16384>(&mut out).over(len).run_on(device) {
-            refused @ Err(_) if device.is_vulkan() && device.vendor().contains("NVIDIA") => {
+            refused @ Err(_) if device.is_vulkan() => {
                 assert_error(refused, ErrorKind::Refused, &["private memory", "12 KiB"]);
                 private::<2048>(&mut out).over(len).run_on(device)?
             }

@@ -19,6 +19,8 @@ const RESERVED_LOCAL_BYTES: usize = 64;
 
 /// NVIDIA's limit for one thread. A launch above it fails only once it is queued.
 const GPU_PRIVATE_BYTES: usize = 512 << 10;
+/// No Vulkan driver has refused a thread this much.
+const SAFE_PRIVATE_BYTES: usize = 4 << 10;
 /// The most threads on one of NVIDIA's compute units.
 const RESIDENT_THREADS: usize = 2048;
 
@@ -253,7 +255,11 @@ impl<D: Driver> Driven<D> {
         }
         let has_local_arguments =
             point.locals.is_some() || instance.reduces() && point.groups.is_none();
-        if let Some(group) = point.group.filter(|_| !has_local_arguments) {
+        // Vulkan builds for each size of group, and refuses large arrays only then. A launch can fall back
+        // only if that comes before its work.
+        let on_trial =
+            (point.private_bytes > SAFE_PRIVATE_BYTES).then(|| point.group.unwrap_or([64, 1, 1]));
+        if let Some(group) = point.group.filter(|_| !has_local_arguments).or(on_trial) {
             // SAFETY: no other thread has the kernel yet.
             unsafe { kernel.expect(group) }?;
         }
