@@ -161,3 +161,32 @@ fn rows_are_proved_apart_in_every_style() {
         Ok(())
     });
 }
+
+same_as_rust!(values_change_beside_a_reference, 0..4, |x: u32| -> (u32, u32, u32, u32) {
+    let values = [x, 5, 2];
+    let mut best = (0, &values[0], [1, 2], Some(x));
+    for (at, value) in values.iter().enumerate() {
+        if *value > *best.1 {
+            best.0 = at as u32;
+            best.1 = value;
+            best.2[1] += 10;
+        }
+    }
+    if let Some(state) = &mut best.3 {
+        advance(state);
+    }
+    let total = values.iter().fold((0, &values[0]), |mut so_far, value| {
+        so_far.0 += *value;
+        so_far
+    });
+    (best.0 + *best.1 * 10, best.2[1], best.3.unwrap(), total.0)
+});
+
+same_as_rust!(a_temporary_option_is_borrowed_mutably, 0..3, |x: u32| -> (u32, u32) {
+    let (cleared, raised) = (&mut Some(x), &mut x.checked_sub(1));
+    *cleared = None;
+    if let Some(value) = raised {
+        *value += 5;
+    }
+    (cleared.unwrap_or(44), raised.unwrap_or(44))
+});

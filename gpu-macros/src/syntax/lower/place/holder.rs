@@ -34,6 +34,16 @@ impl Operand {
         }
     }
 
+    /// Whether some part of it is a plain value.
+    pub fn has_value(&self) -> bool {
+        match self {
+            Self::Value(_) => true,
+            Self::Reference(..) => false,
+            Self::Tuple(parts) => parts.iter().any(Self::has_value),
+            Self::Maybe(it) => it.payload.as_ref().is_ok_and(|it| it.has_value()),
+        }
+    }
+
     fn variables_borrowed(&self) -> Vec<usize> {
         match self {
             Self::Value(_) => Vec::new(),
@@ -97,6 +107,10 @@ impl Lower {
             return Some(Operand::Value(self.ir.place_value(&place)));
         }
         let (operand, mut declarations) = (self.ir.settled(operand), Block::new());
+        if let Operand::Tuple(parts) = operand {
+            let parts = parts.into_iter().map(|it| self.held(it, span));
+            return parts.collect::<Option<_>>().map(Operand::Tuple);
+        }
         let holder = self.holder(&operand, &mut declarations);
         self.ir.extend(declarations);
         self.hold(&holder, operand, span)?;

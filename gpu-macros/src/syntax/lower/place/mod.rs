@@ -19,6 +19,9 @@ use proc_macro2::Span;
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
+const MIXED: &str = "kernels cannot take a `&mut` to a tuple or an `Option` that holds both values \
+                     and references; take it apart with `let` first";
+
 impl Lower {
     fn lookup(&mut self, ident: &syn::Ident) -> Option<Binding> {
         let found = self.scope.find(ident).or_else(|| match self.body_kind {
@@ -109,7 +112,12 @@ impl Lower {
             },
             syn::Expr::Field(it) => {
                 let base = self.deeper(node, |this| this.location(&it.base))?;
-                let base = self.behind_any(base, &it.base)?;
+                let base = match self.behind_any(base, &it.base)? {
+                    temporary @ Location::Operand(_) if chain_root(node).is_none() => {
+                        self.ir.pinned(temporary)
+                    }
+                    base => base,
+                };
                 self.named_field(base, &it.member)
             }
             syn::Expr::Index(it) => self.deeper(node, |this| this.indexed(it)),
@@ -143,7 +151,14 @@ impl Lower {
                 let value = self.load(location, span)?;
                 Location::Place(self.ir.temporary(ty, Some(value)))
             }
-            Location::Operand(ref inner) if is_mutable && inner.has_reference() => location,
+            Location::Operand(inner) if is_mutable && !inner.has_reference() => {
+                let value = self.copied(inner, span)?;
+                Location::Place(self.ir.temporary_of(value))
+            }
+            Location::Operand(inner) if is_mutable && inner.has_value() => {
+                return self.errors.refuse_at(span, MIXED);
+            }
+            Location::Operand(_) if is_mutable => location,
             Location::Element(element, _) if element.overload.is_some() && !is_mutable => {
                 Location::Value(self.ir.settle(element.load()))
             }
@@ -232,7 +247,15 @@ impl Lower {
         if let Location::Operand(Operand::Tuple(parts)) = &whole
             && position < parts.len()
         {
-            return Some(Location::of(parts[position].clone()));
+            // A value that is not pinned is one of a holder's variables.
+            return Some(match parts[position] {
+                Operand::Value(Expr { kind: ExprKind::Var(var), .. })
+                    if self.ir.variable(var).mutable =>
+                {
+                    Location::Place(self.ir.place(var))
+                }
+                ref part => Location::of(part.clone()),
+            });
         }
         let Some(of) = whole.ty().filter(|_| position < super::expr::LONGEST_TUPLE) else {
             return self.errors.refuse_at(span, super::expr::TUPLE_TOO_LONG);
