@@ -382,3 +382,42 @@ same_as_rust!(
         (marked[1].0, fields[4].0, generic_update([5, 6, 7, 8]))
     }
 );
+
+#[device]
+#[derive(Clone, Copy)]
+struct Ledger {
+    limit: Option<u32>,
+    counts: [u32; 3],
+    pairs: [(u32, u32); 2],
+}
+
+#[device]
+impl Ledger {
+    fn new(x: u32) -> Self {
+        Self { limit: Some(x), counts: [x, 1, 2], pairs: [(1, 2), (3, x)] }
+    }
+
+    fn limits(&self) -> [Option<u32>; 2] {
+        [self.limit, None]
+    }
+}
+
+same_as_rust!(ref_mut_changes_what_is_matched, 0..3, |x: u32| -> (u32, u32, u32, u32) {
+    let mut ledger = Ledger::new(x);
+    let mut limits = ledger.limits();
+    if let Some(ref mut limit) = ledger.limit {
+        *limit += 1;
+    }
+    match limits[0] {
+        Some(ref mut limit) => *limit += 2,
+        None => {}
+    }
+    let (ref mut first, _) = ledger.pairs[0];
+    *first += 3;
+    let mut raised = 0;
+    if let Some(ref mut value) = x.checked_sub(1) {
+        *value += 5;
+        raised = *value;
+    }
+    (ledger.limit.unwrap(), limits[0].unwrap(), ledger.pairs[0].0, raised)
+});

@@ -1,7 +1,7 @@
 //! Lowers patterns into a test and the names that they bind.
 
 use crate::builder::{Location, Operand};
-use crate::ir::{Expr, Ty};
+use crate::ir::{Expr, Indexing, Ty};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::names::scope::{Binding, Name};
@@ -62,12 +62,18 @@ impl Lower {
         node: &syn::Expr,
         patterns: impl IntoIterator<Item = &'a Pat>,
     ) -> Option<Location> {
-        let has_ref = |it: &Pat| find_ident(it.to_token_stream(), &|word| word == "ref").is_some();
-        if !patterns.into_iter().any(has_ref) {
+        let names = Vec::from_iter(
+            patterns.into_iter().flat_map(bindings).filter(|it| it.by_ref.is_some()),
+        );
+        if names.is_empty() {
             return Some(Location::of(self.operand_or_zero(node)));
         }
+        let is_written = names.iter().any(|it| it.mutability.is_some());
+        if is_written {
+            self.note_use(node, Indexing::Written);
+        }
         let location = self.location(node)?;
-        let is_mutable = matches!(location, Location::Value(_));
+        let is_mutable = is_written || matches!(location, Location::Value(_));
         match self.borrow(location, is_mutable, node.span())? {
             Operand::Reference(location, _) => Some(*location),
             _ => None,
