@@ -547,3 +547,26 @@ fn what_a_reference_cannot_do_is_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn a_slice_pattern_must_show_that_it_matches_a_mutable_reference() {
+    #[kernel]
+    fn hidden(out: &mut [f32]) {
+        if let [first, second] = row_mut(out, 2, 0) {
+            *first += *second;
+        }
+    }
+    #[kernel]
+    fn shown(out: &mut [f32]) {
+        if let [first, second] = &mut *row_mut(out, 2, 0) {
+            *first += *second;
+        }
+    }
+    everywhere(|device| {
+        let mut out = [1.0, 2.0];
+        assert_error(hidden(&mut out).over(1).run_on(device), ErrorKind::Refused, &["`&mut *`"]);
+        shown(&mut out).over(1).run_on(device)?;
+        assert_eq!(out, [3.0, 2.0]);
+        Ok(())
+    });
+}

@@ -330,6 +330,12 @@ impl Lower {
         subject: Location,
         mode: Mode,
     ) -> Option<Expr> {
+        let may_be_loan = |ty: &Ty| mode.borrows.is_none() && !self.ir.is_direct(*ty);
+        if let Some(ty) = subject.ty().filter(may_be_loan)
+            && !bindings(&Pat::Slice(it.clone())).is_empty()
+        {
+            self.confirm().matched_by_copy(ty, it.span());
+        }
         let (span, slice) = (it.span(), self.as_slice(subject, it.span())?);
         self.check_plain(&slice, it)?;
         let elements = |this: &mut Self| {

@@ -97,6 +97,19 @@ impl Confirm<'_> {
         }
     }
 
+    /// A pattern binds copies of an array's elements, which would lose a store through a `&mut`.
+    pub fn matched_by_copy(&mut self, ty: Ty, span: Span) {
+        let message = "kernels cannot tell that this pattern matches a `&mut`; write `&mut *` before what it matches";
+        let runtime = self.runtime;
+        let holds = quote! {
+            fn is_shared<T: #runtime::Value>(_: #runtime::Slot<T>) -> ::core::primitive::bool {
+                !T::HAS_MUTABLE_LOANS
+            }
+            is_shared(__slot0)
+        };
+        self.at_launch(&[ty], holds, span, message);
+    }
+
     /// A clone was taken for a copy.
     pub fn cloned_by_copy(&mut self, ty: Ty, method: &syn::Ident) {
         let message = format!(
