@@ -292,3 +292,32 @@ same_as_rust!(a_closure_with_state_ahead_of_a_zip_of_slices, [0, 2, 5], |n: usiz
     for _ in all.iter().map(|_| calls += 10).zip(0..n) {}
     (counted, calls)
 });
+
+same_as_rust!(a_move_closure_copies_when_it_is_made, 0..4, |x: u32| -> (u32, u32, u32) {
+    let (mut k, mut sum, values) = (x, 0, [x, 5]);
+    for value in (0..3).map(move |i| i + k) {
+        k += 10;
+        sum += value;
+    }
+    let mut chosen = &values[0];
+    let items = (0..2).map(move |i| i + *chosen + k);
+    (chosen, k) = (&values[1], x);
+    let count = (0..3).filter(move |i| *i < k).fold(0, |count, _| {
+        k = 0;
+        count + 1
+    });
+    (sum, items.sum::<u32>() + *chosen, count)
+});
+
+same_as_rust!(a_move_closure_writes_through_what_it_takes, 0..3, |x: u32| -> (u32, u32) {
+    let (mut near, mut far) = (x, x);
+    let lent = &mut near;
+    let mut add = |value: u32| far += value;
+    let mut both = move |value: u32| {
+        *lent += value;
+        add(2 * value);
+    };
+    both(1);
+    both(2);
+    (near, far)
+});

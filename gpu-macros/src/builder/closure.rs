@@ -61,16 +61,6 @@ impl Builder {
         }
     }
 
-    /// Has the closure read copies, made here, of the variables that may change later.
-    pub fn move_into(&mut self, code: &mut ClosureCode) {
-        let mut copies = Vec::new();
-        for var in self.outer_variables(code) {
-            let Variable { mutable: true, ty, .. } = *self.variable(var) else { continue };
-            copies.push((var, self.declare(None, ty, false, Some(self.read(var)))));
-        }
-        Fresh::of(copies).block(&mut code.body);
-    }
-
     fn outer_variables(&self, code: &ClosureCode) -> Set<VarId> {
         let mut outer = &variables_used(&code.body) - &variables_declared(&code.body);
         outer.retain(|var| !code.params.contains(var));

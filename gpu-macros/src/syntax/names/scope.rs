@@ -89,6 +89,12 @@ impl Scope {
         found.map(|(_, binding, items_before)| (binding.clone(), *items_before))
     }
 
+    /// The bindings whose names are among the words.
+    pub fn spelt_as(&mut self, words: &[&str]) -> impl Iterator<Item = (&Name, &mut Binding)> {
+        let found = self.names.iter_mut().filter(|it| words.contains(&it.0.text.as_str()));
+        found.map(|(name, binding, _)| (&*name, binding))
+    }
+
     /// Whether a name stands for a reference to an element of an array in the variable.
     pub fn borrows_element_of(&self, var: VarId) -> bool {
         let is_it =

@@ -5,7 +5,7 @@ use crate::ir::*;
 use crate::syntax::lower::expr::assignment::has_effects;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::names::callbacks::Callback;
-use crate::syntax::names::scope::Binding;
+use crate::syntax::names::scope::{Binding, Scope};
 use crate::syntax::refusal::{self, ASYNC};
 use crate::syntax::tree::{bare, bare_type, is_variant_name, referent};
 use crate::syntax::witness::{call_variable, wrapping_pattern};
@@ -63,6 +63,7 @@ impl Lower {
             return self.errors.refuse(token, ASYNC);
         }
         let (kind, before) = (self.body_kind, self.errors.count());
+        let outer = self.moved_scope(closure).map(|it| std::mem::replace(&mut self.scope, it));
         // Each call checks what a setup cannot do.
         self.body_kind = if matches!(kind, BodyKind::Setup | BodyKind::Nest(_)) {
             BodyKind::Nest(0)
@@ -88,12 +89,37 @@ impl Lower {
             }
         });
         self.body_kind = kind;
-        let mut code =
-            self.ir.closure_code(params, body, result.filter(|_| self.errors.count() == before)?);
-        if closure.capture.is_some() {
-            self.ir.move_into(&mut code);
+        if let Some(outer) = outer {
+            self.scope = outer;
         }
-        Some(code)
+        Some(self.ir.closure_code(params, body, result.filter(|_| self.errors.count() == before)?))
+    }
+
+    /// The names among which a `move` closure runs: each that may change stands for a copy, made here.
+    pub fn moved_scope(&mut self, closure: &syn::ExprClosure) -> Option<Scope> {
+        let (span, mut scope) = (closure.capture?.span, self.scope.clone());
+        // A format names variables too, so this goes by the text.
+        let text = closure.body.to_token_stream().to_string();
+        let words = Vec::from_iter(text.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        for (name, binding) in scope.spelt_as(&words) {
+            let mut operand = match binding {
+                Binding::Variable(var) => Operand::Value(self.ir.read(*var)),
+                Binding::Operand(it) => (**it).clone(),
+                _ => continue,
+            };
+            if operand.leaves().into_iter().all(|it| self.ir.is_stable(it)) {
+                continue;
+            }
+            let mut copy = self.held(operand, span)?;
+            let variables =
+                Vec::from_iter(copy.leaves().into_iter().filter_map(|it| it.variable()));
+            variables.iter().for_each(|var| self.ir.name_variable(*var, name.text.clone()));
+            *binding = match copy {
+                Operand::Value(_) => Binding::Variable(variables[0]),
+                holder => Binding::Operand(holder.into()),
+            };
+        }
+        Some(scope)
     }
 
     /// A parameter that is written as a reference is known to be one.

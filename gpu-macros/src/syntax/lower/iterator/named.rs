@@ -1,7 +1,7 @@
 //! Lowers a range or an iterator that a `let` gives a name, and the uses of that name.
 
 use super::{ADAPTORS, Chain, Purpose};
-use crate::ir::{Expr, variables_declared, variables_used};
+use crate::ir::Expr;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::names::scope::{Binding, Scope};
 use crate::syntax::tree::{bare, is_among, range_bounds};
@@ -70,6 +70,16 @@ impl Lower {
         }
     }
 
+    /// A `move` closure takes its copies when its adaptor is made, ahead of the loop.
+    pub(super) fn note_moves(&mut self, call: &syn::ExprMethodCall) {
+        if let Some(function) = call.args.first()
+            && let syn::Expr::Closure(closure) = bare(function)
+            && let Some(scope) = self.moved_scope(closure)
+        {
+            self.deferred.scopes.insert(address(function), Rc::new(scope));
+        }
+    }
+
     /// Lowers a call of an adaptor's function among the names that it was written among.
     pub fn where_written<T>(
         &mut self,
@@ -79,25 +89,9 @@ impl Lower {
         let Some(scope) = self.deferred.scopes.remove(&address(function)) else {
             return lower(self);
         };
-        let (here, start, first_inner) = (
-            std::mem::replace(&mut self.scope, (*scope).clone()),
-            self.ir.position(),
-            self.ir.next_variable(),
-        );
+        let here = std::mem::replace(&mut self.scope, (*scope).clone());
         let result = lower(self);
         self.scope = here;
-        let outer =
-            &variables_used(self.ir.since(start)) - &variables_declared(self.ir.since(start));
-        let may_change = |var: &usize| {
-            *var < first_inner
-                && self.ir.variable(*var).mutable
-                && self.ir.variable(*var).name.is_some()
-        };
-        if matches!(bare(function), syn::Expr::Closure(it) if it.capture.is_some())
-            && outer.iter().any(may_change)
-        {
-            return self.errors.refuse(function, "in an iterator that has a name, a `move` closure cannot take a `mut` variable; give it a copy with `let`");
-        }
         result
     }
 
