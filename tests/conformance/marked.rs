@@ -421,3 +421,32 @@ same_as_rust!(ref_mut_changes_what_is_matched, 0..3, |x: u32| -> (u32, u32, u32,
     }
     (ledger.limit.unwrap(), limits[0].unwrap(), ledger.pairs[0].0, raised)
 });
+
+#[device]
+fn noted(counts: &mut [u32; 3], at: usize) -> usize {
+    counts[1] += 7;
+    counts[2] += 10;
+    at
+}
+
+#[device]
+fn raise(field: &mut u32, pairs: &mut [(u32, u32)]) {
+    *field += 100;
+    pairs[0].1 += 200;
+}
+
+type Seen = ([u32; 3], [(u32, u32); 2], u32);
+
+same_as_rust!(an_array_in_an_element_keeps_each_store, 0..3, |x: u32| -> Seen {
+    let mut ledgers = [Ledger::new(x)];
+    let ledger = &mut ledgers[0];
+    std::mem::swap(&mut ledger.pairs[0].0, &mut ledger.pairs[1].1);
+    let held = &mut ledger.pairs[0].1;
+    ledger.pairs[1].0 = 50;
+    *held += 9;
+    let (left, right) = ledger.pairs.split_at_mut(1);
+    raise(&mut left[0].0, right);
+    ledger.counts[noted(&mut ledger.counts, 0)] = 5;
+    let seen = ledger.counts[noted(&mut ledger.counts, 1)];
+    (ledgers[0].counts, ledgers[0].pairs, seen)
+});

@@ -20,7 +20,7 @@ use super::refusal::Errors;
 use super::witness::confirm::Confirm;
 use super::witness::{Witness, wrapping};
 use crate::builder::Builder;
-use crate::ir::{ArrayId, Block, Expr, Indexing, Origin, Stmt, Ty, VarId};
+use crate::ir::{ArrayId, ArrayRef, Block, Expr, Indexing, Origin, Stmt, Ty, VarId};
 use function::Output;
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -70,6 +70,9 @@ pub struct Lower {
     is_receiver_stored: bool,
     /// What is done with each `value[index]` that is not only read, by its address.
     indexings: HashMap<usize, Indexing>,
+    /// The copies of arrays inside elements that are made for one index. Unlike a slice, an index
+    /// does not borrow the whole array.
+    indexed_copies: Vec<ArrayRef>,
 }
 
 impl Lower {
@@ -92,6 +95,7 @@ impl Lower {
             deferred: Default::default(),
             is_receiver_stored: false,
             indexings: HashMap::new(),
+            indexed_copies: Vec::new(),
         }
     }
 

@@ -89,8 +89,13 @@ impl Lower {
             Location::Operand(holder) => self.hold(&holder, Operand::Value(value), span)?,
             Location::Place(place) => self.ir.push(Stmt::Assign(place, value)),
             Location::Element(mut element, home) => {
-                let (value, ()) =
-                    self.keeping(value, |this| this.store_through_copy(&mut element.array));
+                let (value, ()) = self.keeping(value, |this| {
+                    // Rust lets other fields of the same array change while this one is borrowed.
+                    if !element.fields.is_empty() {
+                        this.refresh_copy(&element.array, &home, span);
+                    }
+                    this.store_through_copy(&mut element.array)
+                });
                 let array = element.array.clone();
                 self.ir.push(Stmt::Store(element, value));
                 self.update_home(&array, &home, span)?;
@@ -119,6 +124,19 @@ impl Lower {
             && place.root.variable().is_some_and(|var| !self.ir.variable(var).mutable)
         {
             *place = self.ir.temporary(place.ty, Some(self.ir.place_value(place)));
+        }
+    }
+
+    /// Reads an array inside an element again, if others can reach it while this copy is in use.
+    pub fn refresh_copy(&mut self, array: &ArrayRef, home: &Home, span: Span) {
+        if let (ArrayRef::Place(copy), Some(home)) = (array, home)
+            && self.indexed_copies.contains(array)
+        {
+            if let Location::Element(outer, further) = &**home {
+                self.refresh_copy(&outer.array, further, span);
+            }
+            let value = self.load((**home).clone(), span);
+            self.ir.extend(value.map(|it| Stmt::Assign(copy.clone(), it)));
         }
     }
 

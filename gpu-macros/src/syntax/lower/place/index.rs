@@ -54,7 +54,9 @@ impl Lower {
             whole = self.ir.only_element(slice, *ty);
         }
         let (place, home) = self.in_a_variable(whole, it.expr.span())?;
-        let index = self.value(&it.index);
+        let array = ArrayRef::Place(place.clone());
+        self.indexed_copies.extend(home.is_some().then(|| array.clone()));
+        let index = self.index_into(&array, &home, &it.index);
         let types = [place.ty, index.ty];
         let known = self
             .ir
@@ -78,7 +80,7 @@ impl Lower {
             self.ir.index_callee(Callee::Index { types, indexing: indexing.clone(), sets, span })
         };
         let (get, set) = (callee(false), (!is_read).then(|| callee(true)));
-        let mut element = self.ir.element_at(ArrayRef::Place(place), ty, index, span);
+        let mut element = self.ir.element_at(array, ty, index, span);
         element.overload = Some(Box::new(Indexer { get, set, line: self.ir.call_line(span) }));
         Some(Location::Element(element, home))
     }

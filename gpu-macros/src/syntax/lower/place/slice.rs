@@ -3,6 +3,7 @@
 use super::index::is_compound;
 use crate::builder::{Bounds, Home, Location, Slice};
 use crate::ir::{ArrayRef, Expr, Fact, Place, Role, Root, Steps, Stmt};
+use crate::syntax::lower::expr::assignment::has_effects;
 use crate::syntax::lower::expr::constant::Usage;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::refusal;
@@ -120,7 +121,11 @@ impl Lower {
             if location.ty().is_some_and(|ty| !self.ir.has(ty, Fact::Array)) {
                 return self.overloaded_index(location, it);
             }
-            self.elements_at(location, span)?
+            let is_whole = location.ty().is_some();
+            let slice = self.elements_at(location, span)?;
+            self.indexed_copies
+                .extend((is_whole && slice.home.is_some()).then(|| slice.array.clone()));
+            slice
         };
         let access = self.as_range(&it.index).map_or(Access::Element, Access::by_range);
         self.confirm().acts_as_slice(&slice, access, it.expr.span());
@@ -129,8 +134,20 @@ impl Lower {
             return Some(Location::Slice(self.ir.checked_part(&slice, bounds, it.span())));
         }
         self.check_plain(&slice, &it.expr)?;
-        let index = self.typed(&it.index, ScalarType::Usize);
+        let index = self.index_into(&slice.array, &slice.home, &it.index);
+        self.ir.expect(index.ty, ScalarType::Usize);
         Some(self.ir.element_of(&slice, index, it.span()))
+    }
+
+    /// Lowers an index, which may change the array that it leads into.
+    pub fn index_into(&mut self, array: &ArrayRef, home: &Home, node: &syn::Expr) -> Expr {
+        let start = self.ir.position();
+        let index = self.value(node);
+        if !home.as_ref().is_some_and(|it| self.can_change(it) && has_effects(self.ir.since(start)))
+        {
+            return index;
+        }
+        self.keeping(index, |this| this.refresh_copy(array, home, node.span())).0
     }
 
     pub fn bounds(&mut self, range: &syn::ExprRange) -> Bounds {
