@@ -4,7 +4,7 @@ use crate::builder::Operand;
 use crate::ir::{Expr, variables_changed};
 use crate::syntax::lower::expr::assignment::has_effects;
 use crate::syntax::lower::{Lower, Nesting};
-use crate::syntax::refusal::ASYNC;
+use crate::syntax::refusal::{self, ASYNC};
 use crate::syntax::tree::{bare, find_ident};
 use crate::syntax::witness::shown_at;
 use proc_macro2::Span;
@@ -70,6 +70,7 @@ impl Lower {
         let (mark, start, first_inner) =
             (self.scope.mark(), self.ir.position(), self.ir.next_variable());
         for (pattern, argument) in closure.inputs.iter().zip(arguments) {
+            refusal::conditional(pattern, &mut self.errors);
             self.bind_irrefutable(pattern, Some(argument));
         }
         let mut result = self.within(Nesting { is_in_callback: true, ..self.nesting }, |this| {

@@ -260,12 +260,11 @@ impl Lower {
                 });
                 self.variant_pattern(&it.path, fields, subject, mode)
             }
-            Pat::Struct(it) => self.variant_pattern(
-                &it.path,
-                it.fields.iter().map(|it| (it.member.clone(), &*it.pat)),
-                subject,
-                mode,
-            ),
+            Pat::Struct(it) => {
+                it.fields.iter().for_each(|field| refusal::conditional(field, &mut self.errors));
+                let fields = it.fields.iter().map(|it| (it.member.clone(), &*it.pat));
+                self.variant_pattern(&it.path, fields, subject, mode)
+            }
             Pat::Rest(_) => self
                 .errors
                 .refuse(pattern, "`..` can only end a kernel's pattern; write `_` for each part"),

@@ -174,6 +174,7 @@ impl Lower {
     }
 
     fn tuple(&mut self, node: &syn::Expr, it: &syn::ExprTuple) -> Option<Operand> {
+        it.elems.iter().for_each(|part| refusal::conditional(part, &mut self.errors));
         let parts = self.operands_in_order(&it.elems);
         if parts.iter().any(Operand::has_reference) {
             return Some(Operand::Tuple(parts));
@@ -194,6 +195,7 @@ impl Lower {
         mut parts: impl Iterator<Item = &'a syn::Expr> + Clone,
     ) -> Option<(Ty, Vec<Expr>)> {
         let values = parts.clone();
+        parts.clone().for_each(|part| refusal::conditional(part, &mut self.errors));
         let is_array =
             |part: &&syn::Expr| matches!(bare(part), syn::Expr::Array(_) | syn::Expr::Repeat(_));
         if let Some(inner) = parts.find(is_array) {
