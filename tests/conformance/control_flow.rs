@@ -162,3 +162,16 @@ fn the_lets_before_a_nest_can_read_buffers_and_the_pass() {
         Ok(())
     });
 }
+
+same_as_rust!(ref_mut_changes_an_item_or_an_argument, 0..4, |x: u32| -> (u32, u32) {
+    let mut sum = 0;
+    for (ref mut at, value) in [x, 5].iter().enumerate() {
+        *at += 1;
+        sum += *at as u32 * value;
+    }
+    let next = |ref mut value: u32| {
+        *value += 1;
+        *value
+    };
+    (sum, next(x))
+});

@@ -134,6 +134,9 @@ impl Lower {
         let (span, is_mut) = (it.ident.span(), it.mutability.is_some());
         let borrows = it.by_ref.map(|_| is_mut).or(mode.borrows.filter(|_| !is_mut));
         let operand = match (borrows, subject) {
+            (Some(true), temporary @ (Location::Value(_) | Location::Operand(_))) => {
+                self.borrow(temporary, true, span)?
+            }
             (Some(is_mutable), subject) => {
                 let subject = self.ir.pinned(subject);
                 Operand::to(subject, is_mutable)
