@@ -570,3 +570,16 @@ fn a_slice_pattern_must_show_that_it_matches_a_mutable_reference() {
         Ok(())
     });
 }
+
+#[test]
+fn a_result_cannot_lead_into_a_field_of_an_element() {
+    #[kernel]
+    fn keeps(out: &mut [([f32; 2], f32)]) {
+        row_mut(&mut out[0].0, 1, 1)[0] = 9.0;
+    }
+    everywhere(|device| {
+        let outcome = keeps(&mut [([0.0; 2], 0.0)]).over(1).run_on(device);
+        assert_error(outcome, ErrorKind::Refused, &["a field of an element"]);
+        Ok(())
+    });
+}

@@ -230,7 +230,7 @@ impl Lower {
             }
         };
         self.stateful_calls += usize::from(has_effects(self.ir.since(start)));
-        lent.iter().try_for_each(|slice| self.update_home(&slice.array, &slice.home, span))?;
+        self.end_loans(&Vec::from_iter(lent.into_iter().map(|it| (it, span))), result.ty)?;
         Some(Operand::Value(result))
     }
 

@@ -230,8 +230,9 @@ impl Lower {
         }
         let line = self.ir.call_line(span);
         let result = self.ir.call(kind, callee, arguments, ty, line);
-        for (slice, span) in changed {
-            self.update_home(&slice.array, &slice.home, span)?;
+        if changed.iter().any(|it| it.0.home.is_some()) {
+            let stated = if kind == CallKind::Method { self.ir.derived(ty, "field0") } else { ty };
+            self.end_loans(&changed, stated)?;
         }
         Some(result)
     }

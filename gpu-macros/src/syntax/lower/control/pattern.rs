@@ -336,7 +336,9 @@ impl Lower {
         if let Some(ty) = subject.ty().filter(may_be_loan)
             && !bindings(&Pat::Slice(it.clone())).is_empty()
         {
-            self.confirm().matched_by_copy(ty, it.span());
+            let message = "kernels cannot tell that this pattern matches a `&mut`; write \
+                           `&mut *` before what it matches";
+            self.confirm().without_mutable_loans(ty, it.span(), message);
         }
         let (span, slice) = (it.span(), self.as_slice(subject, it.span())?);
         self.check_plain(&slice, it)?;

@@ -63,6 +63,16 @@ impl Lower {
         })
     }
 
+    /// Stores back what a call was lent as copies, into which its result must not lead.
+    pub fn end_loans(&mut self, lent: &[(Slice, Span)], result: Ty) -> Option<()> {
+        lent.iter().filter(|it| it.0.home.is_some()).try_for_each(|(slice, span)| {
+            if !self.ir.is_owned(result) {
+                self.confirm().without_mutable_loans(result, *span, PART_OF_ELEMENT);
+            }
+            self.update_home(&slice.array, &slice.home, *span)
+        })
+    }
+
     fn reference_value(
         &mut self,
         mut location: Location,

@@ -97,9 +97,8 @@ impl Confirm<'_> {
         }
     }
 
-    /// A pattern binds copies of an array's elements, which would lose a store through a `&mut`.
-    pub fn matched_by_copy(&mut self, ty: Ty, span: Span) {
-        let message = "kernels cannot tell that this pattern matches a `&mut`; write `&mut *` before what it matches";
+    /// A value was taken to hold no `&mut`, since a store through one would reach only a copy.
+    pub fn without_mutable_loans(&mut self, ty: Ty, span: Span, message: &str) {
         let runtime = self.runtime;
         let holds = quote! {
             fn is_shared<T: #runtime::Value>(_: #runtime::Slot<T>) -> ::core::primitive::bool {
