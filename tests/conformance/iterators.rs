@@ -321,3 +321,15 @@ same_as_rust!(a_move_closure_writes_through_what_it_takes, 0..3, |x: u32| -> (u3
     both(2);
     (near, far)
 });
+
+same_as_rust!(a_closure_keeps_what_a_reference_led_to, 0..3, |x: u32| -> (u32, u32, u32) {
+    let values = [x, 5, 6];
+    let (mut rest, mut digits) = (&values[..], 0);
+    let at = |i: usize| rest[i];
+    for value in (0..2).map(|i| rest[i]) {
+        rest = &values[1..];
+        digits = digits * 10 + value;
+    }
+    (0..1).for_each(|_| rest = &rest[1..]);
+    (at(0), digits, rest[0])
+});

@@ -583,3 +583,19 @@ fn a_result_cannot_lead_into_a_field_of_an_element() {
         Ok(())
     });
 }
+
+#[test]
+fn a_slice_that_a_closure_reads_cannot_be_replaced() {
+    #[kernel]
+    fn replaces(all: &[f32], out: &mut [f32]) {
+        let mut chosen = row(all, 1, 0);
+        let first = || chosen[0];
+        chosen = row(all, 1, 1);
+        out[0] = first() + chosen[0];
+    }
+    everywhere(|device| {
+        let outcome = replaces(&[1.0, 2.0], &mut [0.0]).over(1).run_on(device);
+        assert_error(outcome, ErrorKind::Refused, &["a closure that reads"]);
+        Ok(())
+    });
+}

@@ -1,7 +1,7 @@
 //! What the names in a body stand for.
 
 use crate::builder::{Location, Operand};
-use crate::ir::{ArrayId, VarId};
+use crate::ir::{ArrayId, Block, VarId, variables_changed, variables_used};
 use crate::syntax::lower::call::closure::Callable;
 use crate::syntax::lower::iterator::Named;
 use proc_macro2::{Ident, TokenStream};
@@ -100,6 +100,17 @@ impl Scope {
         let is_it =
             |it: &Location| matches!(it, Location::Element(..)) && it.variable() == Some(var);
         self.names.iter().any(|it| matches!(&it.1, Binding::Operand(it) if matches!(&**it, Operand::Reference(target, _) if is_it(target))))
+    }
+
+    /// Whether a name stands for a closure that reads the variable and does not change it.
+    pub fn has_closure_reading(&self, var: VarId) -> bool {
+        let reads = |body: &Block| {
+            variables_used(body).contains(&var) && !variables_changed(body).contains(&var)
+        };
+        self.names.iter().any(|it| match &it.1 {
+            Binding::Callable(it) => matches!(&**it, Callable::Written(code) if reads(&code.body)),
+            _ => false,
+        })
     }
 
     /// Whether a block that was opened after this many has a `use`.

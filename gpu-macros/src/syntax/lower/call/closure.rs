@@ -5,14 +5,15 @@ use crate::ir::*;
 use crate::syntax::lower::expr::assignment::has_effects;
 use crate::syntax::lower::{BodyKind, Lower};
 use crate::syntax::names::callbacks::Callback;
-use crate::syntax::names::scope::{Binding, Scope};
+use crate::syntax::names::scope::{Binding, Name, Scope};
 use crate::syntax::refusal::{self, ASYNC};
-use crate::syntax::tree::{bare, bare_type, is_variant_name, referent};
+use crate::syntax::tree::{Part, Parts, bare, bare_type, ident_of, is_variant_name, referent};
 use crate::syntax::witness::{call_variable, wrapping_pattern};
 use proc_macro2::{Ident, Span};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 
 /// The most statements and expressions that the calls of one function's closures may make.
 const MOST_NODES: usize = 50_000;
@@ -28,6 +29,22 @@ pub enum Callable {
         output: Ty,
         callee: usize,
     },
+}
+
+/// Whether the closure assigns to a variable with this spelling, alone or in a tuple.
+fn assigns(closure: &syn::ExprClosure, name: &Name) -> bool {
+    fn is_among(target: &syn::Expr, name: &Name) -> bool {
+        match bare(target) {
+            syn::Expr::Tuple(it) => it.elems.iter().any(|part| is_among(part, name)),
+            other => ident_of(other).is_some_and(|it| Name::of(it).text == name.text),
+        }
+    }
+    let mut found = false;
+    Parts(&mut |part| {
+        found |= matches!(part, Part::Expr(syn::Expr::Assign(it)) if is_among(&it.left, name))
+    })
+    .visit_expr_mut(&mut closure.body.clone());
+    found
 }
 
 impl Lower {
@@ -63,7 +80,7 @@ impl Lower {
             return self.errors.refuse(token, ASYNC);
         }
         let (kind, before) = (self.body_kind, self.errors.count());
-        let outer = self.moved_scope(closure).map(|it| std::mem::replace(&mut self.scope, it));
+        let outer = self.captured_scope(closure).map(|it| std::mem::replace(&mut self.scope, it));
         // Each call checks what a setup cannot do.
         self.body_kind = if matches!(kind, BodyKind::Setup | BodyKind::Nest(_)) {
             BodyKind::Nest(0)
@@ -95,22 +112,31 @@ impl Lower {
         Some(self.ir.closure_code(params, body, result.filter(|_| self.errors.count() == before)?))
     }
 
-    /// The names among which a `move` closure runs: each that may change stands for a copy, made here.
-    pub fn moved_scope(&mut self, closure: &syn::ExprClosure) -> Option<Scope> {
-        let (span, mut scope) = (closure.capture?.span, self.scope.clone());
+    /// The names among which a closure runs, if some stand for copies, which are made here. `move`
+    /// copies each variable. Any closure borrows what a reference leads to, and not the reference.
+    pub fn captured_scope(&mut self, closure: &syn::ExprClosure) -> Option<Scope> {
+        let (mut scope, start) = (self.scope.clone(), self.ir.position());
         // A format names variables too, so this goes by the text.
         let text = closure.body.to_token_stream().to_string();
         let words = Vec::from_iter(text.split(|it: char| !it.is_alphanumeric() && it != '_'));
         for (name, binding) in scope.spelt_as(&words) {
             let mut operand = match binding {
-                Binding::Variable(var) => Operand::Value(self.ir.read(*var)),
-                Binding::Operand(it) => (**it).clone(),
+                Binding::Variable(var) if closure.capture.is_some() => {
+                    Operand::Value(self.ir.read(*var))
+                }
+                Binding::Operand(it) if closure.capture.is_some() => (**it).clone(),
+                Binding::Operand(it)
+                    if matches!(**it, Operand::Reference(..)) && !assigns(closure, name) =>
+                {
+                    *it = self.ir.settled((**it).clone()).into();
+                    continue;
+                }
                 _ => continue,
             };
             if operand.leaves().into_iter().all(|it| self.ir.is_stable(it)) {
                 continue;
             }
-            let mut copy = self.held(operand, span)?;
+            let mut copy = self.held(operand, closure.span())?;
             let variables =
                 Vec::from_iter(copy.leaves().into_iter().filter_map(|it| it.variable()));
             variables.iter().for_each(|var| self.ir.name_variable(*var, name.text.clone()));
@@ -119,7 +145,7 @@ impl Lower {
                 holder => Binding::Operand(holder.into()),
             };
         }
-        Some(scope)
+        (self.ir.position() > start).then_some(scope)
     }
 
     /// A parameter that is written as a reference is known to be one.

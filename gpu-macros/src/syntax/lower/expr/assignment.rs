@@ -37,20 +37,20 @@ impl Lower {
         self.location(target)
     }
 
-    /// A reference to an element names the variable that has the array, so that must stay the same.
+    /// A reference to an element, or a closure, names the variable that has the array, so that must
+    /// stay the same.
     fn refuse_moved_borrow(&mut self, target: &Location, span: proc_macro2::Span) {
-        if let Location::Place(place) = target
-            && place.root.variable().is_some_and(|var| self.scope.borrows_element_of(var))
-            && !self.ir.is_owned(place.ty)
-        {
-            let message = "a reference to an element of this slice is still in scope; end that with a block before the slice is replaced";
-            self.confirm().at_launch(
-                &[place.ty],
-                quote::quote!(!__slot0.has_loans()),
-                span,
-                message,
-            );
-        }
+        let Location::Place(place) = target else { return };
+        let borrower = match place.root.variable().filter(|_| !self.ir.is_owned(place.ty)) {
+            Some(var) if self.scope.borrows_element_of(var) => "a reference to an element of",
+            Some(var) if self.scope.has_closure_reading(var) => "a closure that reads",
+            _ => return,
+        };
+        let message = format!(
+            "{borrower} this slice is still in scope; end that with a block before the slice \
+             is replaced"
+        );
+        self.confirm().at_launch(&[place.ty], quote::quote!(!__slot0.has_loans()), span, &message);
     }
 
     /// The type of `*total` or `bins[k]`.

@@ -150,7 +150,7 @@ impl Lower {
         purpose: Purpose,
     ) -> Option<Chain<'a>> {
         let (name, span) = (call.method.to_string(), call.span());
-        self.note_moves(call);
+        self.note_captures(call);
         let head = match head {
             Head::Indexed(indexed) if name == "rev" => {
                 if !stages.iter().all(|it| {

@@ -70,11 +70,11 @@ impl Lower {
         }
     }
 
-    /// A `move` closure takes its copies when its adaptor is made, ahead of the loop.
-    pub(super) fn note_moves(&mut self, call: &syn::ExprMethodCall) {
+    /// A closure takes its copies when its adaptor is made, ahead of the loop.
+    pub(super) fn note_captures(&mut self, call: &syn::ExprMethodCall) {
         if let Some(function) = call.args.first()
             && let syn::Expr::Closure(closure) = bare(function)
-            && let Some(scope) = self.moved_scope(closure)
+            && let Some(scope) = self.captured_scope(closure)
         {
             self.deferred.scopes.insert(address(function), Rc::new(scope));
         }
