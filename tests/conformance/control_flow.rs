@@ -175,3 +175,19 @@ same_as_rust!(ref_mut_changes_an_item_or_an_argument, 0..4, |x: u32| -> (u32, u3
     };
     (sum, next(x))
 });
+
+same_as_rust!(an_arm_binds_what_an_earlier_guard_has_left, 0..4, |x: u32| -> u32 {
+    let mut state = (x, 10);
+    match state {
+        (0, _) => 0,
+        (1 | 2, _)
+            if {
+                state.1 += 1;
+                x == 1
+            } =>
+        {
+            1
+        }
+        (_, count) => count,
+    }
+});

@@ -8,6 +8,7 @@ pub mod pattern;
 mod printing;
 pub mod stmt;
 
+use super::expr::assignment::has_effects;
 use super::iterator::{Purpose, ZERO_STEP};
 use super::{BodyKind, Lower};
 use crate::builder::Operand;
@@ -15,7 +16,7 @@ use crate::ir::{Block, Expr, ExprKind, Fact, Order, Steps, Stmt, VarId, Variable
 use crate::operations::Primitive;
 use crate::syntax::names::scope::{Binding, Name};
 use crate::syntax::refusal;
-use crate::syntax::tree::{attribute, is_inclusive, limits};
+use crate::syntax::tree::{attribute, chain_root, dereferenced, is_inclusive, limits};
 use gpu_compiler::ScalarType;
 use pattern::Mode;
 use proc_macro2::TokenStream;
@@ -82,12 +83,19 @@ impl Lower {
     fn arms(&mut self, scrutinee: &syn::Expr, arms: Vec<Arm>, exhaustive: bool) -> Option<Operand> {
         let before = self.errors.count();
         let subject = self.subject(scrutinee, arms.iter().filter_map(|arm| arm.pattern));
-        let subject =
-            subject.filter(|_| self.errors.count() == before).map(|it| self.ir.pinned(it));
-        let (mut tests, mut branches) = (Vec::new(), Vec::new());
+        let place = subject.filter(|_| self.errors.count() == before);
+        let mut subject = place.clone().map(|it| self.ir.pinned(it));
+        let is_named = chain_root(dereferenced(scrutinee).unwrap_or(scrutinee)).is_some();
+        let (mut tests, mut branches) = (Vec::<(Block, _)>::new(), Vec::new());
         for arm in &arms {
             let mark = self.scope.mark();
-            // Binding a name has no effect, so the bindings of all arms go ahead of the tests.
+            // Binding a name has no effect, so the bindings of all arms go ahead of the tests,
+            // unless a guard may have changed what they bind.
+            let is_late = is_named && tests.iter().any(|it| has_effects(&it.0));
+            let start = self.ir.position();
+            if is_late {
+                subject = place.clone().map(|it| self.ir.pinned(it));
+            }
             let matches = arm.pattern.and_then(|pattern| match &subject {
                 Some(subject) => self.pattern(pattern, subject.clone(), Mode::REFUTABLE),
                 None => {
@@ -95,7 +103,9 @@ impl Lower {
                     None
                 }
             });
-            tests.push(self.nested(|this| this.guarded(matches, arm.guard)));
+            let late = if is_late { self.ir.split_off(start) } else { Block::new() };
+            let (guard, test) = self.nested(|this| this.guarded(matches, arm.guard));
+            tests.push(([late, guard].concat(), test));
             branches.push(self.nested(|this| match arm.body {
                 Body::Expr(body) => this.operand(body),
                 Body::Block(body) => this.block_operand(body),
