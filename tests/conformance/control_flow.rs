@@ -162,3 +162,32 @@ fn the_lets_before_a_nest_can_read_buffers_and_the_pass() {
         Ok(())
     });
 }
+
+same_as_rust!(ref_mut_changes_an_item_or_an_argument, 0..4, |x: u32| -> (u32, u32) {
+    let mut sum = 0;
+    for (ref mut at, value) in [x, 5].iter().enumerate() {
+        *at += 1;
+        sum += *at as u32 * value;
+    }
+    let next = |ref mut value: u32| {
+        *value += 1;
+        *value
+    };
+    (sum, next(x))
+});
+
+same_as_rust!(an_arm_binds_what_an_earlier_guard_has_left, 0..4, |x: u32| -> u32 {
+    let mut state = (x, 10);
+    match state {
+        (0, _) => 0,
+        (1 | 2, _)
+            if {
+                state.1 += 1;
+                x == 1
+            } =>
+        {
+            1
+        }
+        (_, count) => count,
+    }
+});

@@ -547,3 +547,55 @@ fn what_a_reference_cannot_do_is_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn a_slice_pattern_must_show_that_it_matches_a_mutable_reference() {
+    #[kernel]
+    fn hidden(out: &mut [f32]) {
+        if let [first, second] = row_mut(out, 2, 0) {
+            *first += *second;
+        }
+    }
+    #[kernel]
+    fn shown(out: &mut [f32]) {
+        if let [first, second] = &mut *row_mut(out, 2, 0) {
+            *first += *second;
+        }
+    }
+    everywhere(|device| {
+        let mut out = [1.0, 2.0];
+        assert_error(hidden(&mut out).over(1).run_on(device), ErrorKind::Refused, &["`&mut *`"]);
+        shown(&mut out).over(1).run_on(device)?;
+        assert_eq!(out, [3.0, 2.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_result_cannot_lead_into_a_field_of_an_element() {
+    #[kernel]
+    fn keeps(out: &mut [([f32; 2], f32)]) {
+        row_mut(&mut out[0].0, 1, 1)[0] = 9.0;
+    }
+    everywhere(|device| {
+        let outcome = keeps(&mut [([0.0; 2], 0.0)]).over(1).run_on(device);
+        assert_error(outcome, ErrorKind::Refused, &["a field of an element"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_slice_that_a_closure_reads_cannot_be_replaced() {
+    #[kernel]
+    fn replaces(all: &[f32], out: &mut [f32]) {
+        let mut chosen = row(all, 1, 0);
+        let first = || chosen[0];
+        chosen = row(all, 1, 1);
+        out[0] = first() + chosen[0];
+    }
+    everywhere(|device| {
+        let outcome = replaces(&[1.0, 2.0], &mut [0.0]).over(1).run_on(device);
+        assert_error(outcome, ErrorKind::Refused, &["a closure that reads"]);
+        Ok(())
+    });
+}

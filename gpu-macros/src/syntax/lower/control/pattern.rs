@@ -1,7 +1,7 @@
 //! Lowers patterns into a test and the names that they bind.
 
 use crate::builder::{Location, Operand};
-use crate::ir::{Expr, Ty};
+use crate::ir::{Expr, Indexing, Ty};
 use crate::operations::Primitive;
 use crate::syntax::lower::Lower;
 use crate::syntax::names::scope::{Binding, Name};
@@ -62,12 +62,18 @@ impl Lower {
         node: &syn::Expr,
         patterns: impl IntoIterator<Item = &'a Pat>,
     ) -> Option<Location> {
-        let has_ref = |it: &Pat| find_ident(it.to_token_stream(), &|word| word == "ref").is_some();
-        if !patterns.into_iter().any(has_ref) {
+        let names = Vec::from_iter(
+            patterns.into_iter().flat_map(bindings).filter(|it| it.by_ref.is_some()),
+        );
+        if names.is_empty() {
             return Some(Location::of(self.operand_or_zero(node)));
         }
+        let is_written = names.iter().any(|it| it.mutability.is_some());
+        if is_written {
+            self.note_use(node, Indexing::Written);
+        }
         let location = self.location(node)?;
-        let is_mutable = matches!(location, Location::Value(_));
+        let is_mutable = is_written || matches!(location, Location::Value(_));
         match self.borrow(location, is_mutable, node.span())? {
             Operand::Reference(location, _) => Some(*location),
             _ => None,
@@ -128,6 +134,9 @@ impl Lower {
         let (span, is_mut) = (it.ident.span(), it.mutability.is_some());
         let borrows = it.by_ref.map(|_| is_mut).or(mode.borrows.filter(|_| !is_mut));
         let operand = match (borrows, subject) {
+            (Some(true), temporary @ (Location::Value(_) | Location::Operand(_))) => {
+                self.borrow(temporary, true, span)?
+            }
             (Some(is_mutable), subject) => {
                 let subject = self.ir.pinned(subject);
                 Operand::to(subject, is_mutable)
@@ -254,12 +263,11 @@ impl Lower {
                 });
                 self.variant_pattern(&it.path, fields, subject, mode)
             }
-            Pat::Struct(it) => self.variant_pattern(
-                &it.path,
-                it.fields.iter().map(|it| (it.member.clone(), &*it.pat)),
-                subject,
-                mode,
-            ),
+            Pat::Struct(it) => {
+                it.fields.iter().for_each(|field| refusal::conditional(field, &mut self.errors));
+                let fields = it.fields.iter().map(|it| (it.member.clone(), &*it.pat));
+                self.variant_pattern(&it.path, fields, subject, mode)
+            }
             Pat::Rest(_) => self
                 .errors
                 .refuse(pattern, "`..` can only end a kernel's pattern; write `_` for each part"),
@@ -324,6 +332,14 @@ impl Lower {
         subject: Location,
         mode: Mode,
     ) -> Option<Expr> {
+        let may_be_loan = |ty: &Ty| mode.borrows.is_none() && !self.ir.is_direct(*ty);
+        if let Some(ty) = subject.ty().filter(may_be_loan)
+            && !bindings(&Pat::Slice(it.clone())).is_empty()
+        {
+            let message = "kernels cannot tell that this pattern matches a `&mut`; write \
+                           `&mut *` before what it matches";
+            self.confirm().without_mutable_loans(ty, it.span(), message);
+        }
         let (span, slice) = (it.span(), self.as_slice(subject, it.span())?);
         self.check_plain(&slice, it)?;
         let elements = |this: &mut Self| {

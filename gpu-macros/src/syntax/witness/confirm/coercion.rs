@@ -97,6 +97,18 @@ impl Confirm<'_> {
         }
     }
 
+    /// A value was taken to hold no `&mut`, since a store through one would reach only a copy.
+    pub fn without_mutable_loans(&mut self, ty: Ty, span: Span, message: &str) {
+        let runtime = self.runtime;
+        let holds = quote! {
+            fn is_shared<T: #runtime::Value>(_: #runtime::Slot<T>) -> ::core::primitive::bool {
+                !T::HAS_MUTABLE_LOANS
+            }
+            is_shared(__slot0)
+        };
+        self.at_launch(&[ty], holds, span, message);
+    }
+
     /// A clone was taken for a copy.
     pub fn cloned_by_copy(&mut self, ty: Ty, method: &syn::Ident) {
         let message = format!(
