@@ -201,7 +201,7 @@ fn a_launch_with_too_much_local_memory_does_not_start_afresh() {
     #[kernel]
     fn count(len: usize, #[reduce(add)] total: &mut u32) {
         #[local]
-        let mut ones = [1u32; len];
+        let ones = [1u32; len];
         *total += ones[local_id(0)];
     }
     everywhere(|device| {

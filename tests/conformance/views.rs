@@ -571,15 +571,85 @@ fn a_slice_pattern_must_show_that_it_matches_a_mutable_reference() {
     });
 }
 
+#[device]
+struct Slots<'a>(&'a mut [f32]);
+
+#[device]
+impl<'a> Slots<'a> {
+    fn move_to(&mut self, others: &'a mut [f32]) {
+        self.0 = others;
+    }
+
+    fn first_free(&self, from: u32) -> usize {
+        (from as usize..self.0.len()).find(|at| self.0[*at] == 0.0).unwrap()
+    }
+}
+
+#[device]
+impl std::ops::Index<u32> for Slots<'_> {
+    type Output = f32;
+    fn index(&self, from: u32) -> &f32 {
+        &self.0[self.first_free(from)]
+    }
+}
+
+#[device]
+impl std::ops::IndexMut<u32> for Slots<'_> {
+    fn index_mut(&mut self, from: u32) -> &mut f32 {
+        let at = self.first_free(from);
+        &mut self.0[at]
+    }
+}
+
+#[test]
+fn a_place_that_data_picks_is_used_at_once() {
+    #[kernel]
+    fn keeps(out: &mut [f32]) {
+        let mut slots = Slots(out);
+        let free = &mut slots[0u32];
+        *free = 1.0;
+        *free += 2.0;
+    }
+    #[kernel]
+    fn uses(out: &mut [f32]) {
+        let mut slots = Slots(out);
+        slots[0u32] += 1.0;
+        slots[0u32] = 2.0;
+    }
+    everywhere(|device| {
+        let mut out = [7.0, 0.0, 0.0];
+        assert_error(keeps(&mut out).over(1).run_on(device), ErrorKind::Refused, &["reads data"]);
+        uses(&mut out).over(1).run_on(device)?;
+        assert_eq!(out, [7.0, 1.0, 2.0]);
+        Ok(())
+    });
+}
+
 #[test]
 fn a_result_cannot_lead_into_a_field_of_an_element() {
     #[kernel]
     fn keeps(out: &mut [([f32; 2], f32)]) {
         row_mut(&mut out[0].0, 1, 1)[0] = 9.0;
     }
+    #[kernel]
+    fn hands_over(out: &mut [([f32; 2], f32)]) {
+        let mut spare = [0.0];
+        let mut slots = Slots(&mut spare);
+        slots.move_to(&mut out[0].0);
+        slots.0[0] = 9.0;
+    }
     everywhere(|device| {
-        let outcome = keeps(&mut [([0.0; 2], 0.0)]).over(1).run_on(device);
-        assert_error(outcome, ErrorKind::Refused, &["a field of an element"]);
+        let out = &mut [([0.0; 2], 0.0)];
+        assert_error(
+            keeps(out).over(1).run_on(device),
+            ErrorKind::Refused,
+            &["a field of an element"],
+        );
+        assert_error(
+            hands_over(out).over(1).run_on(device),
+            ErrorKind::Refused,
+            &["a field of an element"],
+        );
         Ok(())
     });
 }
@@ -593,9 +663,37 @@ fn a_slice_that_a_closure_reads_cannot_be_replaced() {
         chosen = row(all, 1, 1);
         out[0] = first() + chosen[0];
     }
+    #[kernel]
+    fn in_a_loop(all: &[f32], out: &mut [f32]) {
+        let mut chosen = row(all, 1, 0);
+        for value in (0..2).map(|_| chosen[0]) {
+            chosen = row(all, 1, 1);
+            out[0] += value + chosen[0];
+        }
+    }
+    #[kernel]
+    fn afterwards(all: &[f32], out: &mut [f32]) {
+        let mut chosen = row(all, 1, 0);
+        for value in (0..2).map(|_| chosen[0]) {
+            out[0] += value;
+        }
+        chosen = row(all, 1, (0..1).filter(|at| chosen[*at] > 0.0).count());
+        out[0] += chosen[0];
+    }
     everywhere(|device| {
-        let outcome = replaces(&[1.0, 2.0], &mut [0.0]).over(1).run_on(device);
-        assert_error(outcome, ErrorKind::Refused, &["a closure that reads"]);
+        let (all, mut out) = ([1.0, 5.0], [0.0]);
+        assert_error(
+            replaces(&all, &mut out).over(1).run_on(device),
+            ErrorKind::Refused,
+            &["a closure that reads"],
+        );
+        assert_error(
+            in_a_loop(&all, &mut out).over(1).run_on(device),
+            ErrorKind::Refused,
+            &["a closure that reads"],
+        );
+        afterwards(&all, &mut out).over(1).run_on(device)?;
+        assert_eq!(out, [7.0]);
         Ok(())
     });
 }

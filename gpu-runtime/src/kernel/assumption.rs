@@ -97,6 +97,10 @@ impl<H: Helper> Slot<H> {
         H::SUMMARY.is_builtin
     }
 
+    pub fn reads_data(self) -> bool {
+        H::SUMMARY.reads_data
+    }
+
     /// Whether a path that leads to this helper's twin names `F`, its function.
     pub fn is_named<F: 'static>(self, _: Slot<F>) -> bool {
         H::item().is_none_or(|item| item == TypeId::of::<F>())

@@ -23,6 +23,8 @@ pub struct Summary {
     pub needs_a_row: bool,
     /// Whether it is only cheap arithmetic that cannot fault, and so may run for a lane that is masked off.
     pub is_harmless: bool,
+    /// Whether it loads an element, or reads a field of a receiver that it assigns to.
+    pub reads_data: bool,
     /// Whether it is no helper at all, but the operation of a primitive.
     pub is_builtin: bool,
     /// Whether it takes a value for its first parameter, which callers lend as a reference.
@@ -39,6 +41,7 @@ impl Summary {
         shares_without_masks: false,
         needs_a_row: false,
         is_harmless: true,
+        reads_data: false,
         is_builtin: false,
         takes_receiver: false,
         changes_receiver: false,
@@ -57,6 +60,7 @@ impl Summary {
                 || (is_joined && callee.shares_without_masks),
             needs_a_row: self.needs_a_row || (is_joined && callee.needs_a_row),
             is_harmless: self.is_harmless && callee.is_harmless,
+            reads_data: self.reads_data || callee.reads_data,
             ..self
         }
     }

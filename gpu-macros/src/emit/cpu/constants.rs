@@ -2,7 +2,7 @@
 //! fast variants can do.
 
 use super::{rust_type, summary};
-use crate::ir::{Stmt, Ty, any_stmt, each_expr, each_stmt, node_count};
+use crate::ir::{ExprKind, Stmt, Ty, VarId, any_stmt, each_expr, each_stmt, node_count};
 use crate::syntax::Checked;
 use gpu_compiler::analysis::host::{Variants, operators_in_loops};
 use gpu_compiler::pipeline::host::{Helper, Lanes};
@@ -68,7 +68,20 @@ pub fn own_summary(checked: &Checked, helper: &Helper, receiver: Option<bool>) -
     let (takes_receiver, changes_receiver) = (receiver.is_some(), receiver == Some(true));
     let (joined, mut called) = (lanes.joined_calls(), Vec::new());
     function.each_call(&mut |call| called.push(call.callee));
-    each_expr(&function.body, &mut |expr| called.extend(expr.overload()));
+    let is_receiver =
+        |var: Option<VarId>| changes_receiver && var == function.value_params().next();
+    let assigns_receiver = any_stmt(
+        &function.body,
+        &|it| matches!(it, Stmt::Assign(place, _) if is_receiver(place.root.variable())),
+    );
+    let mut reads_data = false;
+    each_expr(&function.body, &mut |expr| {
+        called.extend(expr.overload());
+        reads_data |= match &expr.kind {
+            ExprKind::Field(whole, _) => assigns_receiver && is_receiver(whole.variable()),
+            kind => matches!(kind, ExprKind::Load(_)),
+        };
+    });
     each_stmt(&function.body, &mut |stmt| {
         called.extend(stmt.target().and_then(|it| it.overload.as_ref()?.set))
     });
@@ -84,6 +97,7 @@ pub fn own_summary(checked: &Checked, helper: &Helper, receiver: Option<bool>) -
             shares_without_masks: #shares_without_masks,
             needs_a_row: #needs_a_row,
             is_harmless: #is_harmless,
+            reads_data: #reads_data,
             is_builtin: false,
             takes_receiver: #takes_receiver,
             changes_receiver: #changes_receiver,

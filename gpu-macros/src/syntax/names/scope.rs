@@ -5,6 +5,7 @@ use crate::ir::{ArrayId, Block, VarId, variables_changed, variables_used};
 use crate::syntax::lower::call::closure::Callable;
 use crate::syntax::lower::iterator::Named;
 use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
 use quote::quote;
 use std::ops::Range;
 use std::rc::Rc;
@@ -51,9 +52,11 @@ pub struct Scope {
     bindings_made: usize,
     /// The variables of each loop over a constant whose items may be values or references, with that constant.
     either_items: Vec<(Range<VarId>, TokenStream)>,
+    /// The variables that the closures of unfinished iterators name, and do not assign.
+    pub read_by_iterators: Vec<VarId>,
 }
 
-pub struct Mark(usize, usize);
+pub struct Mark(usize, usize, usize);
 
 impl Scope {
     pub fn bind(&mut self, ident: &Ident, binding: Binding) {
@@ -89,9 +92,15 @@ impl Scope {
         found.map(|(_, binding, items_before)| (binding.clone(), *items_before))
     }
 
-    /// The bindings whose names are among the words.
-    pub fn spelt_as(&mut self, words: &[&str]) -> impl Iterator<Item = (&Name, &mut Binding)> {
-        let found = self.names.iter_mut().filter(|it| words.contains(&it.0.text.as_str()));
+    /// The bindings that a closure may name. A format names variables too, so this goes by its text.
+    pub fn named_in(
+        &mut self,
+        closure: &syn::ExprClosure,
+    ) -> impl Iterator<Item = (&Name, &mut Binding)> {
+        let text = closure.body.to_token_stream().to_string();
+        let found = self.names.iter_mut().filter(move |(name, ..)| {
+            text.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name.text)
+        });
         found.map(|(name, binding, _)| (&*name, binding))
     }
 
@@ -102,15 +111,18 @@ impl Scope {
         self.names.iter().any(|it| matches!(&it.1, Binding::Operand(it) if matches!(&**it, Operand::Reference(target, _) if is_it(target))))
     }
 
-    /// Whether a name stands for a closure that reads the variable and does not change it.
+    /// Whether a name or an iterator has a closure that reads the variable and does not change it.
     pub fn has_closure_reading(&self, var: VarId) -> bool {
         let reads = |body: &Block| {
             variables_used(body).contains(&var) && !variables_changed(body).contains(&var)
         };
-        self.names.iter().any(|it| match &it.1 {
-            Binding::Callable(it) => matches!(&**it, Callable::Written(code) if reads(&code.body)),
-            _ => false,
-        })
+        self.read_by_iterators.contains(&var)
+            || self.names.iter().any(|it| match &it.1 {
+                Binding::Callable(it) => {
+                    matches!(&**it, Callable::Written(code) if reads(&code.body))
+                }
+                _ => false,
+            })
     }
 
     /// Whether a block that was opened after this many has a `use`.
@@ -128,7 +140,7 @@ impl Scope {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark(self.names.len(), self.items.len())
+        Mark(self.names.len(), self.items.len(), self.read_by_iterators.len())
     }
 
     /// Leaves the names that were bound since the mark, and gives them.
@@ -143,6 +155,7 @@ impl Scope {
     pub fn leave(&mut self, mark: Mark) {
         self.names.truncate(mark.0);
         self.items.truncate(mark.1);
+        self.read_by_iterators.truncate(mark.2);
     }
 
     pub fn note_either_items(&mut self, variables: Range<VarId>, constant: TokenStream) {

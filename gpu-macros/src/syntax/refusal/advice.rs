@@ -22,6 +22,12 @@ pub fn advice(name: &str) -> String {
         ("default", _) => "write an `impl Default` with `#[device]`; a `#[derive(Default)]` below \
                            `#[device]` will do if it gives zeros and first variants"
             .to_owned(),
+        ("min" | "max", _) => format!("for a type with `Ord`, write `cmp::{name}(a, b)`; {IF_OWN}"),
+        ("starts_with" | "ends_with", _) => {
+            format!(
+                "compare the elements, as in `a.iter().zip(b.iter()).all(|(a, b)| a == b)`; {IF_OWN}"
+            )
+        }
         ("clone", _) => "a kernel's values are `Copy`; remove the call".to_owned(),
         ("from" | "into", _) => "put `#[device]` on its `impl From`".to_owned(),
         ("cast", _) => "write a method in a marked `impl` of the type itself".to_owned(),

@@ -21,7 +21,7 @@ pub const NESTED_CAPTURE: &str = "a closure cannot index an array of arrays; bor
                                   ahead of it, as in `let row = &rows[r];`, and index that";
 pub const NO_ARRAY: &str = "this is no array or slice";
 pub const REFERENCES: &str = "a kernel's parameter or element cannot hold a reference; pass each slice as a parameter of its own, or keep an index";
-pub const WRITTEN_IN_SETUP: &str = "an array that the kernel writes cannot be indexed before the `#[parallel]` loops; do it inside them, or pass the value as a parameter";
+pub const WRITTEN_IN_SETUP: &str = "an array that the kernel writes cannot be read before the `#[parallel]` loops, but for its `len()`; do it inside them, or pass the value as a parameter";
 pub const ITERATORS: &str = "kernels can loop over a range, a slice or an array, or over an \
                              iterator that is made from one right here";
 pub const UNUSED_ITERATOR: &str = "a kernel's iterator must be used up in its own function; write it in a `let` or a `for`, or ahead of `sum`, `fold` or their kin";

@@ -116,10 +116,7 @@ impl Lower {
     /// copies each variable. Any closure borrows what a reference leads to, and not the reference.
     pub fn captured_scope(&mut self, closure: &syn::ExprClosure) -> Option<Scope> {
         let (mut scope, start) = (self.scope.clone(), self.ir.position());
-        // A format names variables too, so this goes by the text.
-        let text = closure.body.to_token_stream().to_string();
-        let words = Vec::from_iter(text.split(|it: char| !it.is_alphanumeric() && it != '_'));
-        for (name, binding) in scope.spelt_as(&words) {
+        for (name, binding) in scope.named_in(closure) {
             let mut operand = match binding {
                 Binding::Variable(var) if closure.capture.is_some() => {
                     Operand::Value(self.ir.read(*var))
@@ -146,6 +143,16 @@ impl Lower {
             };
         }
         (self.ir.position() > start).then_some(scope)
+    }
+
+    /// The variables that a closure names, unless it copies them or assigns to them.
+    pub fn variables_borrowed_by(&mut self, closure: &syn::ExprClosure) -> Vec<VarId> {
+        let named = self.scope.named_in(closure).filter(|_| closure.capture.is_none());
+        let variables = named.filter_map(|(name, binding)| match binding {
+            Binding::Variable(var) if !assigns(closure, name) => Some(*var),
+            _ => None,
+        });
+        variables.collect()
     }
 
     /// A parameter that is written as a reference is known to be one.

@@ -54,7 +54,9 @@ impl Lower {
             return self.range_contains(range, &it.args[0]).map(Operand::Value);
         }
         if self.is_iterator(&it.receiver) {
-            return self.iterator_method(node, it);
+            let (mark, result) = (self.scope.mark(), self.iterator_method(node, it));
+            self.scope.leave(mark);
+            return result;
         }
         if is_among(&SOURCES, it) {
             return self.errors.refuse(node, refusal::UNUSED_ITERATOR);

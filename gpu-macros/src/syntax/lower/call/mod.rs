@@ -230,10 +230,7 @@ impl Lower {
         }
         let line = self.ir.call_line(span);
         let result = self.ir.call(kind, callee, arguments, ty, line);
-        if changed.iter().any(|it| it.0.home.is_some()) {
-            let stated = if kind == CallKind::Method { self.ir.derived(ty, "field0") } else { ty };
-            self.end_loans(&changed, stated)?;
-        }
+        self.end_loans(&changed, ty)?;
         Some(result)
     }
 

@@ -8,10 +8,10 @@ pub mod pattern;
 mod printing;
 pub mod stmt;
 
-use super::expr::assignment::has_effects;
+use super::expr::assignment::{changes_what_is_loaded, has_effects};
 use super::iterator::{Purpose, ZERO_STEP};
 use super::{BodyKind, Lower};
-use crate::builder::Operand;
+use crate::builder::{Location, Operand};
 use crate::ir::{Block, Expr, ExprKind, Fact, Order, Steps, Stmt, VarId, Variable};
 use crate::operations::Primitive;
 use crate::syntax::names::scope::{Binding, Name};
@@ -92,6 +92,13 @@ impl Lower {
             // Binding a name has no effect, so the bindings of all arms go ahead of the tests,
             // unless a guard may have changed what they bind.
             let is_late = is_named && tests.iter().any(|it| has_effects(&it.0));
+            if let (Some(Location::Value(value)), Some((guard, _))) = (&place, tests.last())
+                && !is_named
+                && changes_what_is_loaded(guard, value)
+            {
+                let message = "a guard changes the array that this is in; copy the element with `let`, and match that";
+                self.errors.add(scrutinee, message);
+            }
             let start = self.ir.position();
             if is_late {
                 subject = place.clone().map(|it| self.ir.pinned(it));
@@ -182,7 +189,7 @@ impl Lower {
         if let Some(attr) = attribute(&it.attrs, "parallel") {
             self.errors.add(attr, nest::misplaced(self.body_kind));
         }
-        let (first_inner, mut has_body) = (self.ir.next_variable(), false);
+        let (mark, first_inner, mut has_body) = (self.scope.mark(), self.ir.next_variable(), false);
         let outcome = self.loop_chain(it, Purpose::Loop).and_then(|(chain, either_of)| {
             self.consume(chain, &mut |this, item| {
                 has_body = true;
@@ -197,6 +204,7 @@ impl Lower {
                 this.block_effects(&it.body);
             });
         }
+        self.scope.leave(mark);
         outcome
     }
 

@@ -144,6 +144,7 @@ impl Lower {
             (None, subject) => self.read(subject, span)?,
         };
         let may_change = is_mut && it.by_ref.is_none();
+        self.confirm_fixed_places(&operand, span);
         match operand {
             Operand::Value(value) => self.declare(it, Some(value)),
             operand if !may_change => self.scope.bind_operand(&it.ident, operand),

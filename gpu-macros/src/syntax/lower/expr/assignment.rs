@@ -2,7 +2,10 @@
 
 use super::operator::Gives;
 use crate::builder::{Location, Operand};
-use crate::ir::{ArrayRef, Block, Call, CallKind, Indexing, Stmt, Ty, any_stmt, variables_changed};
+use crate::ir::{
+    ArrayRef, Block, Call, CallKind, Element, Expr, ExprKind, Indexing, Stmt, Ty, any_stmt,
+    variables_changed,
+};
 use crate::syntax::lower::Lower;
 use crate::syntax::tree::bare;
 use syn::spanned::Spanned;
@@ -19,6 +22,17 @@ pub fn has_effects(block: &[Stmt]) -> bool {
                 )
                 || stmt.arrays().iter().any(|(array, writes)| *writes && is_outer(array))
         })
+}
+
+/// Whether the statements may change an element, or a field of one, that is this value.
+pub fn changes_what_is_loaded(block: &[Stmt], value: &Expr) -> bool {
+    let ExprKind::Load(Element { array, .. }) = &value.kind else { return false };
+    let writes = |stmt: &Stmt| {
+        stmt.target().is_some_and(|it| it.array == *array)
+            || stmt.arrays().iter().any(|(lent, writes)| *writes && *lent == array)
+    };
+    array.variable().is_some_and(|var| variables_changed(block).contains(&var))
+        || any_stmt(block, &writes)
 }
 
 impl Lower {

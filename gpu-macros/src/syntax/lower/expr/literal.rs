@@ -22,6 +22,11 @@ impl Lower {
             syn::Lit::Byte(it) => return Some(self.ir.literal(ScalarType::U8, it.value().into())),
             syn::Lit::Int(it) => (it.base10_digits(), it.suffix(), it.suffix().starts_with('f')),
             syn::Lit::Float(it) => (it.base10_digits(), it.suffix(), true),
+            syn::Lit::ByteStr(_) => {
+                let message =
+                    "a byte string must be a constant here; write `const NAME: &[u8] = b\"..\";`";
+                return self.errors.refuse(literal, message);
+            }
             _ => return self.errors.refuse(literal, refusal::TEXT),
         };
         let ty = match (ScalarType::named(suffix), refusal::name(suffix)) {

@@ -74,9 +74,11 @@ impl Lower {
     pub(super) fn note_captures(&mut self, call: &syn::ExprMethodCall) {
         if let Some(function) = call.args.first()
             && let syn::Expr::Closure(closure) = bare(function)
-            && let Some(scope) = self.captured_scope(closure)
         {
-            self.deferred.scopes.insert(address(function), Rc::new(scope));
+            let scope = self.captured_scope(closure).map(Rc::new);
+            self.deferred.scopes.extend(scope.map(|it| (address(function), it)));
+            let borrowed = self.variables_borrowed_by(closure);
+            self.scope.read_by_iterators.extend(borrowed);
         }
     }
 

@@ -76,7 +76,7 @@ impl Lower {
             _ => self.errors.refuse_at(
                 span,
                 "kernels cannot use a whole slice as a value; go through its elements, as in \
-                 `a.iter().zip(b).all(|(a, b)| a == b)`",
+                 `a.iter().zip(b.iter()).all(|(a, b)| a == b)`",
             ),
         }
     }

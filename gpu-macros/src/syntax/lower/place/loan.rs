@@ -63,11 +63,34 @@ impl Lower {
         })
     }
 
-    /// Stores back what a call was lent as copies, into which its result must not lead.
+    /// Each use of a named `&mut value[index]` runs a marked `index_mut` again, which must find the same place.
+    pub fn confirm_fixed_places(&mut self, operand: &Operand, span: Span) {
+        match operand {
+            Operand::Reference(target, true) => {
+                let Location::Element(element, _) = &**target else { return };
+                let Some(set) = element.overload.as_ref().and_then(|it| it.set) else { return };
+                let message = "kernels cannot keep the `&mut` of an `index_mut` that reads data to find its place; \
+                               copy the element, and assign it back";
+                let callee = callee_variable(set);
+                self.confirm().at_launch(&[], quote!(!#callee.reads_data()), span, message);
+            }
+            Operand::Tuple(parts) => {
+                parts.iter().for_each(|it| self.confirm_fixed_places(it, span))
+            }
+            Operand::Maybe(it) => {
+                it.payload.iter().for_each(|it| self.confirm_fixed_places(it, span))
+            }
+            _ => {}
+        }
+    }
+
+    /// Stores back what a call was lent as copies, into which neither its result nor its other arguments may then lead.
     pub fn end_loans(&mut self, lent: &[(Slice, Span)], result: Ty) -> Option<()> {
         lent.iter().filter(|it| it.0.home.is_some()).try_for_each(|(slice, span)| {
-            if !self.ir.is_owned(result) {
-                self.confirm().without_mutable_loans(result, *span, PART_OF_ELEMENT);
+            for ty in lent.iter().map(|it| it.0.element).chain([result]) {
+                if !self.ir.is_owned(ty) {
+                    self.confirm().without_mutable_loans(ty, *span, PART_OF_ELEMENT);
+                }
             }
             self.update_home(&slice.array, &slice.home, *span)
         })

@@ -257,8 +257,11 @@ impl Lower {
                 ref part => Location::of(part.clone()),
             });
         }
-        let Some(of) = whole.ty().filter(|_| position < super::expr::LONGEST_TUPLE) else {
+        if position >= super::expr::LONGEST_TUPLE {
             return self.errors.refuse_at(span, super::expr::TUPLE_TOO_LONG);
+        }
+        let Some(of) = whole.ty() else {
+            return self.errors.refuse_at(span, "this is no tuple; index a slice, as in `x[0]`");
         };
         let ty = self.ir.derived(of, &format!("field{position}"));
         self.field(whole, position, ty)
