@@ -98,7 +98,7 @@ fn policy(table: &mut Table, device: &Device, sizes @ [width, height, _]: [i32; 
 
 fn picture(table: &mut Table, device: &Device, sizes @ [width, height, _]: [i32; 3]) -> Outcome {
     let picture = Picture::new(sizes)?;
-    let (ours, mut plan) = picture.time_on(device)?;
+    let (ours, plan) = picture.time_on(device)?;
     let (mut theirs, mut blurred) = (0.0, vec![1.0; (width * height) as usize]);
     let build = Build::widest();
     for (plane, output) in &picture.planes {
