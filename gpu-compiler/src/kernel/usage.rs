@@ -5,6 +5,17 @@ use crate::Type;
 use crate::analysis::{Definitions, Updates};
 use crate::ir::*;
 use crate::operations::Primitive;
+use crate::sorted::Set;
+
+const LINEAR: &[Primitive] = {
+    use Primitive::*;
+    &[add, offset, sub, mul, guard]
+};
+/// With these, a row may also be packed into bits, wrap around or be cut short.
+const STEPPING: &[Primitive] = {
+    use Primitive::*;
+    &[add, offset, sub, mul, guard, shl, or, and, rem, min]
+};
 
 /// What a kernel and its helpers do with one array.
 pub struct Usage {
@@ -141,15 +152,16 @@ fn stores(program: &Program, definitions: &Definitions, array: ArrayId) -> Patte
         _ => is_lent |= stmt.arrays().iter().any(|it| *it.0 == array),
     });
     // Of two items that store the same row, each could win in some of its elements.
-    let fills_row = any_stmt(&main.body, &|outer| {
-        let changes = |var: VarId| {
-            main.variables[var].mutable || matches!(outer, Stmt::For(steps, _) if steps.var == var)
-        };
+    let steps_along_row = |outer: &Stmt| {
+        let stepping = stepping_variables(outer);
         let steps = |it: &Element| {
-            it.array == array && moves_with(&definitions.written_out(&it.index), &changes)
+            let index = definitions.written_out(&it.index);
+            moves_with(&index, LINEAR, &|var| main.variables[var].mutable)
+                || moves_with(&index, STEPPING, &|var| stepping.contains(&var))
         };
-        outer.is_loop() && outer.holds(&|stmt| stmt.target().is_some_and(steps))
-    });
+        outer.holds(&|stmt| stmt.target().is_some_and(|it| it.array == array && steps(it)))
+    };
+    let fills_row = any_stmt(&main.body, &|it| it.is_loop() && steps_along_row(it));
     let is_same_for_all = |part: &Expr| match &part.kind {
         ExprKind::Id(id, _) => !id.differs_between_items() && *id != Id::Group,
         ExprKind::Load(element) => main.is_read_only(&element.array),
@@ -171,15 +183,32 @@ fn stores(program: &Program, definitions: &Definitions, array: ArrayId) -> Patte
     }
 }
 
-/// Whether such a variable is a term or a factor of an index.
-fn moves_with(index: &Expr, is_wanted: &dyn Fn(VarId) -> bool) -> bool {
-    const LINEAR: [Primitive; 4] =
-        [Primitive::add, Primitive::offset, Primitive::sub, Primitive::mul];
-    match &index.kind {
-        ExprKind::Op(op) if LINEAR.contains(&op.primitive) => {
-            op.operands.iter().any(|it| moves_with(it, is_wanted))
+/// A loop's counter, the variables that it carries between iterations, and those that move with them.
+fn stepping_variables(the_loop: &Stmt) -> Set<VarId> {
+    let whole = std::slice::from_ref(the_loop);
+    let mut found = variables_changed(whole);
+    if let Stmt::For(steps, _) = the_loop {
+        found.insert(steps.var);
+    }
+    each_stmt(whole, &mut |stmt| {
+        if let Stmt::Let(_, Some(value)) | Stmt::Assign(_, value) = stmt
+            && moves_with(value, STEPPING, &|var| found.contains(&var))
+        {
+            found.extend(stmt.declares().into_iter().chain(stmt.assigns()));
         }
-        ExprKind::Cast(value) => moves_with(value, is_wanted),
+    });
+    found
+}
+
+/// Whether such a variable reaches an index through these operations alone.
+fn moves_with(index: &Expr, through: &[Primitive], is_wanted: &dyn Fn(VarId) -> bool) -> bool {
+    match &index.kind {
+        ExprKind::Op(op) if through.contains(&op.primitive) => {
+            // A slice's length is no part of the index.
+            let count = if op.primitive == Primitive::guard { 1 } else { op.operands.len() };
+            op.operands[..count].iter().any(|it| moves_with(it, through, is_wanted))
+        }
+        ExprKind::Cast(value) => moves_with(value, through, is_wanted),
         _ => index.variable().is_some_and(is_wanted),
     }
 }

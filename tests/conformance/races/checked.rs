@@ -144,6 +144,35 @@ fn a_row_that_a_loop_stores_is_of_one_item() {
 }
 
 #[test]
+fn a_row_is_of_one_item_however_its_index_is_spelt() {
+    on_all(|device| {
+        let collides = |outcome| assert_error(outcome, ErrorKind::Race, &["`rows["]);
+        let (at, mut rows) = ([1usize; 3], [0usize; 8]);
+        let sliced = gpu!(|i| {
+            let row = &mut rows[4 * at[i]..][..4];
+            for j in 0..2 {
+                row[j + 1] = i;
+            }
+        });
+        collides(sliced.over(3).run_on(device));
+        let named = gpu!(|i| {
+            let mut j = 0;
+            while j < 4 {
+                let place = 4 * at[i] + j;
+                rows[place] = i;
+                j += 1;
+            }
+        });
+        collides(named.over(3).run_on(device));
+        let wrapped = gpu!(|i| for j in 0..4 {
+            rows[((at[i] << 2) | j) % 8] = i;
+        });
+        collides(wrapped.over(3).run_on(device));
+        Ok(())
+    });
+}
+
+#[test]
 fn what_only_looks_like_a_longer_spelling_of_a_reduction_collides() {
     on_all(|device| {
         let collides = |outcome| assert_error(outcome, ErrorKind::Race, &["`a[0]`"]);
