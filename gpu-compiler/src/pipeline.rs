@@ -413,7 +413,7 @@ mod typed {
         passes.body("keep elements in registers", &mut |nest, body| {
             registers::promote(nest.function(), body, facts.is_independent)
         });
-        passes.body("simplify", &mut |nest, body| simplify::block(nest.function(), body));
+        passes.body("simplify", &mut |nest, body| drop(simplify::block(nest.function(), body)));
         passes.body("narrow", &mut narrow::run);
         atomics::find_unordered(&mut passes.code);
         passes.code.order = passes.code.axes_by_stores();

@@ -3,7 +3,9 @@
 
 use crate::schedules::{each_schedule, each_schedule_with, numbers};
 use crate::{RunOn, assert_error};
+use gpu_compiler::proof::Proof;
 use gpu_runtime::prelude::*;
+use gpu_runtime::testing::{Force, ask, kernel_of, with_variant};
 
 #[kernel]
 fn sparse_product(starts: &[u32], columns: &[u32], values: &[f32], x: &[f32], y: &mut [f32]) {
@@ -522,5 +524,30 @@ fn a_loop_that_stops_after_a_failure_runs_to_its_end_without_one() {
         let report = choose(sums(&[-5, 2, 0], &[-1, 0, 4], &x, &mut out)).run_on(device)?;
         assert_eq!(out, [6.0, 0.0, 26.0], "{report}");
         Ok(report)
+    });
+}
+
+#[test]
+fn a_helper_that_takes_a_part_and_a_whole_faults_within_what_is_uploaded() {
+    #[device]
+    fn set(all: &mut [u32], at: usize) {
+        all[at] = 7;
+    }
+    #[kernel]
+    fn both(at: &[u8], part: &mut [u32], whole: &mut [u32]) {
+        #[parallel]
+        for i in 0..1 {
+            set(&mut part[i..i + 4], at[0] as usize);
+            set(whole, 900 + at[1] as usize);
+        }
+    }
+    crate::everywhere(|device| {
+        let (mut part, mut whole) = ([0; 4], [0; 1000]);
+        let launch = with_variant(both(&[0, 200], &mut part, &mut whole), Force::Checked);
+        // As it is written, the index that fails becomes zero.
+        let proof = ask(&launch, |question| Proof::new(kernel_of(&launch), question))?;
+        assert_eq!(proof.footprints[2].window, 0..1000);
+        assert_error(launch.run_on(device), ErrorKind::Fault, &["the index is 1100"]);
+        Ok(())
     });
 }

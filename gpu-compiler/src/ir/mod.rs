@@ -84,6 +84,8 @@ pub struct Program {
     pub constants: Vec<Constant>,
     /// The sites as they were written, and then the copies that inlining has made.
     pub sites: Vec<Site>,
+    /// The site of each element whose own check stands for its slice's, with the site of that one.
+    pub merged_sites: Vec<[SiteId; 2]>,
     /// Each comes after those that it calls, so the kernel is the last.
     pub functions: Vec<Function>,
 }

@@ -27,6 +27,8 @@ pub struct Evaluator<'a> {
     pub accesses: Accesses,
     /// The sites that might fault, each with whether a fast CPU body lacks it there.
     pub unproved: Set<(SiteId, bool)>,
+    /// The arguments whose elements have such a site, if it is [merged](Program::merged_sites).
+    merged: Set<(usize, [SiteId; 2])>,
     /// Whether every work-item, in every iteration of the enclosing loops, reaches this point.
     pub is_certain: bool,
     /// A guess at how often a work-item reaches this point.
@@ -124,6 +126,7 @@ pub fn evaluate(
         knowledge,
         ids,
         unproved: Set::new(),
+        merged: Set::new(),
         // Where the range moves, no launch has all the ids.
         is_certain: question.items == before.items,
         frequency: 1.0,
@@ -151,14 +154,21 @@ pub fn evaluate(
         done += 1;
     }
 
-    let Evaluator { accesses, unproved, cost, fuel, ids, .. } = evaluator;
+    let Evaluator { accesses, unproved, merged, cost, fuel, ids, .. } = evaluator;
     if fuel == 0 {
         return None;
     }
-    let (footprints, mut doubts) = accesses.conclude(kernel, question.lens);
+    let (mut footprints, mut doubts) = accesses.conclude(kernel, question.lens);
     let needed_on_host = unproved.iter().find(|(_, is_lacking)| *is_lacking).map(|(site, _)| *site);
     let mut unproved: Vec<SiteId> = unproved.into_iter().map(|(site, _)| site).collect();
     unproved.dedup();
+    // The code as written still has the slice's check, which gives zero. It makes that one if
+    // another shares its bit, as the same line does in another call.
+    for (argument, [own, of_slice]) in merged {
+        if unproved.contains(&own) && kernel.mask(&unproved) & kernel.mask(&[of_slice]) != 0 {
+            footprints[argument].include_first(question.lens[argument]);
+        }
+    }
     let proof = Proof {
         unproved,
         needed_on_host,
@@ -385,6 +395,8 @@ impl<'a> Evaluator<'a> {
             (self.integer(frame, &element.index), self.array(frame, &element.array));
         if let Some(site) = element.site.filter(|_| index.range.high >= array.len as i128) {
             self.leave_unproved(frame, site);
+            let merged = self.program.merged_sites.iter().find(|it| it[0] == site);
+            self.merged.extend(array.argument.zip(merged.copied()));
         }
         if let Some(argument) = array.argument {
             let spans =

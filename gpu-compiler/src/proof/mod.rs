@@ -95,6 +95,13 @@ impl Footprint {
         Self { window: 0..len, is_written: role != Role::Read, is_overwritten: false }
     }
 
+    /// Widens it to element 0 of an array of this length.
+    fn include_first(&mut self, len: usize) {
+        let window = 0..self.window.end.max(len.min(1));
+        self.is_overwritten &= window == self.window;
+        self.window = window;
+    }
+
     /// That of two separate sets of work-items together.
     pub fn joined(&self, other: &Self) -> Self {
         let (own, theirs) = (&self.window, &other.window);

@@ -26,19 +26,27 @@ pub fn keep_only_in(block: &mut Block, kept: &[SiteId]) {
 pub fn run(program: &mut Program) {
     for function in &mut program.functions {
         let mut body = std::mem::take(&mut function.body);
-        block(function, &mut body);
+        program.merged_sites.extend(block(function, &mut body));
         function.body = body;
     }
 }
 
-/// The same for a function's whole body, which has been taken out of it.
-pub fn block(function: &Function, body: &mut Block) {
-    forward(function, body, &mut Map::new());
+/// The same for a function's whole body, which has been taken out of it. Gives the
+/// [merged sites](Program::merged_sites).
+pub fn block(function: &Function, body: &mut Block) -> Vec<[SiteId; 2]> {
+    let mut merged = Vec::new();
+    forward(function, body, &mut Map::new(), &mut merged);
     remove_unused(body, &mut Set::new());
+    merged
 }
 
 /// Uses a literal or a fixed scalar in place of each copy of it, and takes constant branches.
-fn forward(function: &Function, block: &mut Block, copies: &mut Map<VarId, Expr>) {
+fn forward(
+    function: &Function,
+    block: &mut Block,
+    copies: &mut Map<VarId, Expr>,
+    merged: &mut Vec<[SiteId; 2]>,
+) {
     let is_fixed = |var: &VarId| {
         let variable = &function.variables[*var];
         !variable.mutable && variable.ty.scalar().is_some()
@@ -61,12 +69,12 @@ fn forward(function: &Function, block: &mut Block, copies: &mut Map<VarId, Expr>
                     }
                     _ => {}
                 },
-                (ExprKind::Load(element), _) => check_once(element),
+                (ExprKind::Load(element), _) => check_once(element, merged),
                 _ => {}
             });
         }
-        stmt.target_mut().into_iter().for_each(check_once);
-        stmt.blocks_mut().into_iter().for_each(|inner| forward(function, inner, copies));
+        stmt.target_mut().into_iter().for_each(|it| check_once(it, merged));
+        stmt.blocks_mut().into_iter().for_each(|inner| forward(function, inner, copies, merged));
         match stmt {
             Stmt::Let(var, Some(value))
                 if is_fixed(&var)
@@ -89,11 +97,13 @@ fn forward(function: &Function, block: &mut Block, copies: &mut Map<VarId, Expr>
 }
 
 /// An index into a slice that is all of its array needs only the element's own check.
-fn check_once(element: &mut Element) {
-    if let ExprKind::Op(Op { primitive: Primitive::guard, operands, .. }) = &element.index.kind
+fn check_once(element: &mut Element, merged: &mut Vec<[SiteId; 2]>) {
+    if let ExprKind::Op(Op { primitive: Primitive::guard, operands, sites, .. }) =
+        &element.index.kind
         && matches!(&operands[1].kind, ExprKind::Len(array) if *array == element.array)
-        && element.site.is_some()
+        && let Some(own) = element.site
     {
+        merged.extend(sites.iter().map(|it| [own, *it]));
         *element.index = operands[0].clone();
     }
 }
