@@ -14,7 +14,7 @@ const LINEAR: &[Primitive] = {
 /// With these, a row may also be packed into bits, wrap around or be cut short.
 const STEPPING: &[Primitive] = {
     use Primitive::*;
-    &[add, offset, sub, mul, guard, shl, or, and, rem, min]
+    &[add, offset, sub, mul, guard, shl, shr, div, or, and, rem, min]
 };
 
 /// What a kernel and its helpers do with one array.
