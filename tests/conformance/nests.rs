@@ -75,6 +75,102 @@ nest!(after_a_let_that_reads_what_the_loop_writes, |n, x, out| {
     [for r in 0..n] [{ let old = out[r * 13]; } for c in 0..13] { out[r * 13 + c] += old }
 });
 
+#[device]
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    data: &'a [u32],
+    at: usize,
+}
+
+#[device]
+impl Cursor<'_> {
+    fn read(&mut self) -> u32 {
+        self.at += 1;
+        self.data[self.at]
+    }
+}
+
+#[device]
+struct Counts<'a>(&'a mut [u32]);
+
+#[device]
+impl Counts<'_> {
+    fn count(&mut self, at: usize) -> u32 {
+        self.0[at] += 1;
+        1
+    }
+
+    fn width(&self) -> usize {
+        self.0.len() / 15
+    }
+
+    fn row_mut(&mut self, row: usize) -> &mut [u32] {
+        &mut self.0[row * 13..][..13]
+    }
+}
+
+#[device]
+fn element(all: &mut [u32], at: usize) -> &mut u32 {
+    &mut all[at]
+}
+
+nest!(after_a_let_of_a_view_that_the_loop_changes, |n, x, out| {
+    [{ let all = Cursor { data: x, at: 0 }; } for r in 0..n]
+    [{ let mut row = all; } for c in 0..13]
+    { out[r * 13 + c] = row.read() }
+});
+
+nest!(after_a_let_that_lends_a_variable_to_the_loop, |n, x, out| {
+    [for r in 0..n] [{ let mut sums = [0; 2]; let sum = element(&mut sums, 1); } for c in 0..13] {
+        *sum += x[c];
+        out[r * 13 + c] = *sum
+    }
+});
+
+nest!(after_a_let_that_writes_through_a_view, |n, x, out| {
+    [{ let mut counts = Counts(out); } for r in 0..n]
+    [{ let one = counts.count(r); } for c in 0..13]
+    { assert!(x[c] + one < 40) }
+});
+
+nest!(after_a_let_that_reads_through_a_view_what_the_loop_writes, |n, x, out| {
+    [{ let mut counts = Counts(out); } for r in 0..n]
+    [{ let old = counts.0[r * 13]; } for c in 0..13]
+    { counts.0[r * 13 + c] += old }
+});
+
+nest!(over_the_elements_of_a_view, |n, x, out| {
+    [{ let mut counts = Counts(out); } for r in 0..n]
+    [for to in counts.row_mut(r).iter_mut()]
+    { *to += x[r] }
+});
+
+nest!(over_bounds_that_a_view_gives, |n, x, out| {
+    [{ let mut counts = Counts(out); } for r in 0..n]
+    [for c in 0..counts.width()]
+    { counts.0[r * 13 + c] += x[c] }
+});
+
+#[test]
+fn inner_bounds_cannot_change_an_outer_view() {
+    #[kernel]
+    fn rows(data: &[u32], out: &mut [u32]) {
+        let mut lengths = Cursor { data, at: 0 };
+        #[parallel]
+        for r in 0..2 {
+            #[parallel]
+            for c in 0..lengths.read() as usize {
+                out[r * 13 + c] = 1;
+            }
+        }
+    }
+    everywhere(|device| {
+        let outcome = rows(&[1, 2, 3], &mut [0; 26]).run_on(device);
+        assert_error(outcome, ErrorKind::Refused, &["declare it inside the loop"]);
+        Ok(())
+    });
+}
+
 nest!(four_deep, |n, x, out| {
     [for a in 0..3] [for b in 1..n % 4 + 1] [for c in 0..2] [for d in 0..n / 2]
     { out[((a * 4 + b) * 2 + c) * 7 + d] += x[a + b * c + d] }

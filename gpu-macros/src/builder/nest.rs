@@ -61,11 +61,48 @@ fn reads_arrays(block: &Block) -> bool {
 }
 
 impl Builder {
+    /// Whether the statement is a call that is lent something which may be written.
+    fn lends_written(&self, stmt: &Stmt) -> bool {
+        matches!(stmt, Stmt::Call(_))
+            && stmt.arrays().iter().any(|(array, writes)| *writes || self.is_written(array))
+    }
+
+    fn is_written(&self, array: &ArrayRef) -> bool {
+        matches!(array, ArrayRef::Param(_)) && !self.function.is_read_only(array)
+    }
+
+    /// The variables ahead of the body that may hold a loan of something which is written.
+    fn borrowers(&self, levels: &[Level]) -> Set<VarId> {
+        let mut found = Set::new();
+        let blocks = levels.iter().flat_map(|it| [&it.lets, &it.bounds, &it.bindings]);
+        for whole in blocks.flat_map(|it| it.chunks(1)) {
+            if any_stmt(whole, &|it| self.lends_written(it))
+                || variables_used(whole).iter().any(|var| found.contains(var))
+            {
+                let given = whole[0].declares().into_iter().chain(variables_changed(whole));
+                found.extend(given.filter(|var| !self.is_owned(self.variable(*var).ty)));
+            }
+        }
+        found
+    }
+
+    /// Whether the block may make or follow such a loan.
+    fn uses_loans(&self, block: &Block, borrowers: &Set<VarId>) -> bool {
+        let borrows = |var: Option<VarId>| var.is_some_and(|var| borrowers.contains(&var));
+        let may_follow = |stmt: &Stmt| match stmt {
+            Stmt::Call(_) => variables_used(std::slice::from_ref(stmt)),
+            _ => stmt.assigns().into_iter().collect(),
+        };
+        any_stmt(block, &|it| {
+            self.lends_written(it) || may_follow(it).iter().any(|var| borrowers.contains(var))
+        }) || any_expr(
+            block,
+            &|it| matches!(&it.kind, ExprKind::Load(it) if borrows(it.array.variable())),
+        )
+    }
+
     /// Whether every item of an inner loop can run the block for itself.
     fn is_repeatable(&self, block: &Block) -> bool {
-        let is_written = |array: &ArrayRef| {
-            matches!(array, ArrayRef::Param(_)) && !self.function.is_read_only(array)
-        };
         let is_costly = |stmt: &Stmt| {
             stmt.is_loop()
                 || self.is_print(stmt)
@@ -75,12 +112,18 @@ impl Builder {
         !any_stmt(block, &is_costly)
             && !any_expr(
                 block,
-                &|it| matches!(&it.kind, ExprKind::Load(it) if is_written(&it.array)),
+                &|it| matches!(&it.kind, ExprKind::Load(it) if self.is_written(&it.array)),
             )
     }
 
-    /// Gives the level back if it must run in order.
-    fn spread(&mut self, level: Level, outer: &[ParallelLoop]) -> Result<ParallelLoop, Box<Level>> {
+    /// Gives the level back if it must run in order. `changed` is what the code inside it changes.
+    fn spread(
+        &mut self,
+        level: Level,
+        outer: &[ParallelLoop],
+        borrowers: &Set<VarId>,
+        changed: &Set<VarId>,
+    ) -> Result<ParallelLoop, Box<Level>> {
         let Some(last) = outer.last() else {
             return Ok(ParallelLoop {
                 is_fixed: true,
@@ -107,6 +150,14 @@ impl Builder {
         }
         let read = [level.bounds.clone(), vec![Stmt::Extent(0, level.steps.clone())]].concat();
         let is_fixed = !variables_used(&read).iter().any(|var| own.contains(var));
+        // Only rustc can tell a store through a view from a change of the view itself.
+        let between = [last.level.bindings.clone(), level.lets.clone()].concat();
+        if variables_declared(&between).iter().any(|var| changed.contains(var))
+            || self.uses_loans(&between, borrowers)
+            || (!is_fixed && self.uses_loans(&level.bounds, borrowers))
+        {
+            return Err(Box::new(level));
+        }
         let can_fail = |stmt: &Stmt| {
             matches!(stmt, Stmt::Call(_))
                 || stmt.sites().iter().any(|it| !self.tables.sites[*it].debug_only)
@@ -152,9 +203,14 @@ impl Builder {
     }
 
     pub fn lay_out(&mut self, levels: Vec<Level>, mut body: Block) {
+        let borrowers = self.borrowers(&levels);
         let (mut spread, mut levels) = (Vec::new(), levels.into_iter());
         while let Some(level) = levels.next() {
-            match self.spread(level, &spread) {
+            let inner =
+                levels.as_slice().iter().flat_map(|it| [&it.lets, &it.bounds, &it.bindings]);
+            let inside = inner.chain([&level.bindings, &body]);
+            let changed = inside.flat_map(|it| variables_changed(it)).collect();
+            match self.spread(level, &spread, &borrowers, &changed) {
                 Ok(level) => spread.push(level),
                 Err(level) => {
                     for Level { lets, bounds, steps, bindings } in
@@ -186,12 +242,14 @@ impl Builder {
                 body = [counting, vec![Stmt::when(self.compute(Primitive::lt, [id, count]), body)]]
                     .concat();
             }
-            body = [
-                level.lets.clone(),
-                if *is_fixed { Block::new() } else { level.bounds.clone() },
-                body,
-            ]
-            .concat();
+            let mut bounds = level.bounds.clone();
+            if *is_fixed && variables_changed(&bounds).is_empty() {
+                bounds.clear();
+            } else if *is_fixed {
+                // Linking refuses a change of an outer view, but looks for one only in the nest.
+                Fresh::rename(&mut self.function, &mut bounds);
+            }
+            body = [level.lets.clone(), bounds, body].concat();
         }
         self.add_extents(extents, &body, &mut setup);
         self.block = body;
