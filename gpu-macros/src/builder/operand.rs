@@ -37,11 +37,19 @@ impl Operand {
     }
 
     pub fn has_reference(&self) -> bool {
+        self.any_part(|it| matches!(it, Self::Reference(..)))
+    }
+
+    pub fn has_value(&self) -> bool {
+        self.any_part(|it| matches!(it, Self::Value(_)))
+    }
+
+    /// Tests the values and references in its tuples and `Option`s.
+    fn any_part(&self, test: fn(&Self) -> bool) -> bool {
         match self {
-            Self::Value(_) => false,
-            Self::Reference(..) => true,
-            Self::Tuple(parts) => parts.iter().any(Self::has_reference),
-            Self::Maybe(it) => it.payload.as_ref().is_ok_and(|it| it.has_reference()),
+            Self::Value(_) | Self::Reference(..) => test(self),
+            Self::Tuple(parts) => parts.iter().any(|it| it.any_part(test)),
+            Self::Maybe(it) => it.payload.as_ref().is_ok_and(|it| it.any_part(test)),
         }
     }
 

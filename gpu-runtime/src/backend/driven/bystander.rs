@@ -2,7 +2,7 @@
 #![cfg(all(feature = "testing", feature = "vulkan"))]
 
 use super::Driven;
-use super::driver::{Driver, Kernel as _};
+use super::driver::{Driver, Kernel as _, TRIAL_GROUP};
 use crate::Result;
 use crate::backend::vulkan::{Vulkan, discover};
 use gpu_compiler::schedule::Request;
@@ -36,7 +36,7 @@ fn compile(device: &Driven<Vulkan>, kernel: &Kernel, request: &Request) -> Resul
         // SAFETY: no other thread has the kernel.
         unsafe {
             entry.set_shared(point.shared_bytes)?;
-            entry.expect(point.group.unwrap_or([64, 1, 1]))?;
+            entry.expect(point.group.unwrap_or(TRIAL_GROUP))?;
         }
     }
     Ok(())

@@ -9,6 +9,9 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::time::Duration;
 
+/// The group that an entry point is first built for, if it has none of its own.
+pub const TRIAL_GROUP: [usize; 3] = [64, 1, 1];
+
 /// A driver's own name for an object, or the address of a device's memory.
 pub type Handle = *mut c_void;
 

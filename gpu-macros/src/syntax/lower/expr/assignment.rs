@@ -15,24 +15,25 @@ pub fn has_effects(block: &[Stmt]) -> bool {
     let is_outer = |array: &ArrayRef| array.variable().is_none();
     !variables_changed(block).is_empty()
         || any_stmt(block, &|stmt| {
-            stmt.target().is_some_and(|it| is_outer(&it.array))
+            writes_array(stmt, is_outer)
                 || matches!(
                     stmt,
                     Stmt::Accumulate(..) | Stmt::Call(Call { kind: CallKind::Closure, .. })
                 )
-                || stmt.arrays().iter().any(|(array, writes)| *writes && is_outer(array))
         })
 }
 
 /// Whether the statements may change an element, or a field of one, that is this value.
 pub fn changes_what_is_loaded(block: &[Stmt], value: &Expr) -> bool {
     let ExprKind::Load(Element { array, .. }) = &value.kind else { return false };
-    let writes = |stmt: &Stmt| {
-        stmt.target().is_some_and(|it| it.array == *array)
-            || stmt.arrays().iter().any(|(lent, writes)| *writes && *lent == array)
-    };
     array.variable().is_some_and(|var| variables_changed(block).contains(&var))
-        || any_stmt(block, &writes)
+        || any_stmt(block, &|stmt| writes_array(stmt, |it| it == array))
+}
+
+/// Whether the statement stores into an array that passes the test, or lends one to be written.
+fn writes_array(stmt: &Stmt, test: impl Fn(&ArrayRef) -> bool) -> bool {
+    stmt.target().is_some_and(|it| test(&it.array))
+        || stmt.arrays().iter().any(|(array, writes)| *writes && test(array))
 }
 
 impl Lower {

@@ -34,16 +34,6 @@ impl Operand {
         }
     }
 
-    /// Whether some part of it is a plain value.
-    pub fn has_value(&self) -> bool {
-        match self {
-            Self::Value(_) => true,
-            Self::Reference(..) => false,
-            Self::Tuple(parts) => parts.iter().any(Self::has_value),
-            Self::Maybe(it) => it.payload.as_ref().is_ok_and(|it| it.has_value()),
-        }
-    }
-
     fn variables_borrowed(&self) -> Vec<usize> {
         match self {
             Self::Value(_) => Vec::new(),

@@ -3,7 +3,9 @@
 use super::disk_cache::{CACHE, hash};
 use crate::backend::Backend;
 use crate::backend::driven::Driven;
-use crate::backend::driven::driver::{Abilities, BuildOptions, Driver, Kernel, Resources};
+use crate::backend::driven::driver::{
+    Abilities, BuildOptions, Driver, Kernel, Resources, TRIAL_GROUP,
+};
 use crate::backend::driven::memory::Owned;
 use crate::kernel::Instance;
 use crate::variant::Variant;
@@ -258,7 +260,7 @@ impl<D: Driver> Driven<D> {
         // Vulkan builds for each size of group, and refuses large arrays only then. A launch can fall back
         // only if that comes before its work.
         let on_trial =
-            (point.private_bytes > SAFE_PRIVATE_BYTES).then(|| point.group.unwrap_or([64, 1, 1]));
+            (point.private_bytes > SAFE_PRIVATE_BYTES).then(|| point.group.unwrap_or(TRIAL_GROUP));
         if let Some(group) = point.group.filter(|_| !has_local_arguments).or(on_trial) {
             // SAFETY: no other thread has the kernel yet.
             unsafe { kernel.expect(group) }?;
