@@ -36,16 +36,16 @@ fn round(a: T) -> T {
     (if a.abs() - whole >= 0.5 { whole + 1 } else { whole }).copysign(a)
 }
 
-/// `a as To`. Drivers' saturating conversions get NaN wrong.
+/// `a as To`. Drivers' saturating conversions get NaN wrong. In SPIR-V it is undefined to convert a number that is
+/// out of range, even if the result is not used.
 fn saturated<To>(a: T) -> To {
+    let within = if a > To::START && a < To::END { a } else { 0 };
     if a >= To::END {
         To::MAX
-    } else if a > To::START {
-        a as To
-    } else if a != a {
-        0
-    } else {
+    } else if a <= To::START {
         To::MIN
+    } else {
+        within as To
     }
 }
 
