@@ -13,7 +13,7 @@ use crate::sorted::Map;
 
 /// An iteration with more code than this has enough to do while it waits for its loads.
 const MOST_NODES: usize = 200;
-/// A loop that is known to end by this count is left as it is.
+/// A driver unrolls a loop that is known to end by this count. That overlaps its loads, unless they are checked.
 const MOST_UNBATCHED: i128 = 32;
 /// The iterations that do not fill a batch are run this many at a time.
 const LAST_BATCH: usize = 4;
@@ -262,7 +262,10 @@ fn in_batches(nest: &mut Nest, stmt: &Stmt, batch: usize) -> Option<Block> {
     // A work-item that has failed may as well finish its batch.
     let stops = iteration.last().is_some_and(|it| nest.stops_after_failure(it));
     let (iteration, stop) = iteration.split_at(iteration.len() - usize::from(stops));
-    if steps.end.as_int().is_some_and(|end| end <= MOST_UNBATCHED)
+    let short = steps.end.as_int().filter(|end| *end <= MOST_UNBATCHED);
+    let is_checked = nest.has_failed.is_some_and(|it| variables_changed(iteration).contains(&it));
+    let batch = short.map_or(batch, |end| batch.min(end.max(0) as usize));
+    if short.is_some() && (!is_checked || batch < LAST_BATCH)
         || node_count(iteration) > MOST_NODES
         || any_stmt(iteration, &|it| it.is_loop() || matches!(it, Stmt::Break))
     {
