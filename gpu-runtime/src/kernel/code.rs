@@ -166,7 +166,8 @@ pub fn sized_at_launch<T>(_value: T, _len: usize) -> Vec<T> {
 macro_rules! atomics {
     ($($atomic:ty: $plain:ty),*) => {$(
         impl Atomic for $atomic {
-            type Plain = $plain; }
+            type Plain = $plain;
+        }
 
         impl Atomics for $atomic {
             type Values = $plain;
@@ -197,6 +198,13 @@ pub mod not_a_helper {
     )]
     pub trait HasModule {}
 
+    #[diagnostic::on_unimplemented(
+        message = "a kernel takes this name in lower case for a function, which must be marked `#[device]`",
+        label = "add `#[device]` to a function, or name a constant or a static in capitals",
+        note = "for a function of std or of another crate, pass a closure that calls it"
+    )]
+    pub trait IsPassable {}
+
     pub struct ThisFunction;
 
     macro_rules! fallback {
@@ -216,7 +224,7 @@ pub mod not_a_helper {
 
                 pub fn __passed<F>(_: F) -> (F, super::IllTyped)
                 where
-                    for<'a> &'a ThisFunction: $unmet,
+                    for<'a> &'a ThisFunction: IsPassable,
                 {
                     super::stub()
                 }
@@ -224,7 +232,6 @@ pub mod not_a_helper {
                 pub fn __is_named<H, F>(_: crate::kernel::Slot<H>, _: F) -> bool {
                     super::stub()
                 }
-
             }
         };
     }

@@ -226,7 +226,7 @@ impl Lower {
             );
         }
         self.witness.require_of_type(first.ty, "condition", it.receiver.span());
-        self.ir.expect(first.ty, ScalarType::Bool);
+        let first = self.ir.cast_to_scalar(first, ScalarType::Bool);
         let payload = self.choose(first.clone(), [second, (Vec::new(), None)], span);
         Some(Operand::maybe(first, payload.unwrap_or_else(|| Operand::Value(self.ir.no_value()))))
     }
