@@ -356,6 +356,8 @@ fn a_plan_prints_in_each_execution() {
         let expected = |n: usize| format!("{n}\n{}\n{1}\nb is {1}\n", 2 * n, 3 * n);
         force_fusion(plan.on(device), FusionOptions::default());
         assert_eq!(output(|| plan.warm_up()), "");
+        let only = std::slice::from_ref(device);
+        assert_eq!(output(|| plan.choose_among(Policy::FastestEndToEnd, only)), "");
         for n in 1..6 {
             assert_eq!(output(|| plan.execute()), expected(n));
         }

@@ -56,12 +56,13 @@ impl Lines {
 pub struct Printout {
     /// How the note about dropped lines names the kernel.
     title: String,
+    is_muted: bool,
     lines: Mutex<Lines>,
 }
 
 impl Printout {
-    pub fn new(title: String) -> Self {
-        Self { title, lines: Mutex::default() }
+    pub fn new(title: String, is_muted: bool) -> Self {
+        Self { title, is_muted, lines: Mutex::default() }
     }
 
     pub fn add(&self, line: Line) {
@@ -90,7 +91,7 @@ impl Printout {
 impl Drop for Printout {
     fn drop(&mut self) {
         // A user's `Display` may panic, and a second panic would abort.
-        if std::thread::panicking() {
+        if self.is_muted || std::thread::panicking() {
             return;
         }
         let mut lines = std::mem::take(&mut *lock(&self.lines));

@@ -65,7 +65,7 @@ impl Plan {
     }
 
     /// Measures the plan on each candidate, and moves it to the best. The trials run on copies of
-    /// the arrays, so the plan's data is as it was.
+    /// the arrays, so the plan's data is as it was, and they print nothing.
     ///
     /// # Errors
     /// If there are no candidates, the plan fails on all of them, or it shares buffers.
@@ -114,7 +114,9 @@ impl Plan {
     fn copy_on(&self, device: &Device) -> Result<Self> {
         let mut copy = Self::new(self.layout.clone());
         copy.on(device).set_fusing(self.fusing).profile(false);
-        copy.layout.tasks.iter_mut().for_each(|task| task.options.progress = None);
+        for task in &mut copy.layout.tasks {
+            (task.options.progress, task.options.is_muted) = (None, true);
+        }
         copy.prepare(device, Probe::OFF)?;
         for (at, replicas) in self.replicas.iter().enumerate().filter(|it| it.1.current().is_some())
         {

@@ -31,6 +31,7 @@ fn has_repeatable_options(request: &Request) -> bool {
                 progress: None,
                 is_profiled: false,
                 is_afresh: false,
+                is_muted: false,
                 #[cfg(feature = "testing")]
                 force: None,
                 refusal: None,

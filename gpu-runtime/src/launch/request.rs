@@ -66,6 +66,8 @@ pub struct Options {
     pub is_profiled: bool,
     pub is_exact: bool,
     pub is_afresh: bool,
+    /// Whether what the kernel prints is thrown away.
+    pub is_muted: bool,
     #[cfg(feature = "testing")]
     pub force: Option<crate::variant::Force>,
     /// Why the launch would not mean what Rust means.
@@ -168,7 +170,8 @@ impl<'a> Request<'a> {
     /// What takes the launch's lines, if it prints.
     #[inline]
     pub fn printout(&self) -> Option<Arc<Printout>> {
-        self.instance.prints.then(|| Arc::new(Printout::new(self.instance.title())))
+        let new = || Arc::new(Printout::new(self.instance.title(), self.options.is_muted));
+        self.instance.prints.then(new)
     }
 
     /// An error about this launch.
