@@ -39,6 +39,12 @@ impl Body<'_, '_> {
         self.plain_cast(zero, ty)
     }
 
+    /// Not by an exclusive or, since two of those cancel.
+    fn hidden(&mut self, value: Scalar) -> Scalar {
+        let zero = self.unknown_zero(value.ty);
+        self.scalar(Op::BitwiseOr, value.ty, &[value.id, zero.id])
+    }
+
     /// In a short branch that no thread takes, lavapipe still loads from an address that all share.
     pub fn unshared(&mut self, address: Scalar) -> Scalar {
         if !self.writer.shaders.quirks.of_lavapipe {
@@ -70,8 +76,7 @@ impl Body<'_, '_> {
         if !self.writer.shaders.quirks.of_nvidia || !narrowest.is_int() || narrowest.size() >= 4 {
             return value;
         }
-        let zero = self.unknown_zero(value.ty);
-        self.scalar(Op::BitwiseXor, value.ty, &[value.id, zero.id])
+        self.hidden(value)
     }
 
     pub fn origin(&self, expr: &Expr) -> Origin {
@@ -119,8 +124,8 @@ impl Body<'_, '_> {
     fn unknown_halves(&mut self, value: Scalar) -> Scalar {
         let half = |this: &mut Self, shift| {
             let shifted = this.with(value, Op::ShiftRightLogical, shift);
-            let (half, zero) = (this.plain_cast(shifted, U32), this.unknown_zero(U32));
-            this.scalar(Op::BitwiseXor, U32, &[half.id, zero.id])
+            let half = this.plain_cast(shifted, U32);
+            this.hidden(half)
         };
         let low = half(self, 0);
         if value.ty.size() == 4 {
