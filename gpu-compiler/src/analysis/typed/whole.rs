@@ -194,3 +194,22 @@ pub fn may_synchronise(program: &Program) -> bool {
     any_stmt(&program.main().body, &synchronises)
         || in_helpers.any(|it| any_stmt(&it.body, &is_atomic))
 }
+
+/// The constant tables of which neighbouring work-items may read different elements.
+pub fn scattered_tables(program: &Program) -> Set<usize> {
+    let mut found = Set::new();
+    for function in program.live_functions() {
+        let is_helper = !std::ptr::eq(function, program.main());
+        let varying = Vec::from_iter(function.value_params().filter(|_| is_helper));
+        let uniformity = Uniformity::of(function, &function.body, true, &varying);
+        each_expr(&function.body, &mut |expr| {
+            if let ExprKind::Load(element) = &expr.kind
+                && let ArrayRef::Place(Place { root: Root::Const(table), .. }) = element.array
+                && !uniformity.is_uniform(&element.index)
+            {
+                found.insert(table);
+            }
+        });
+    }
+    found
+}

@@ -40,7 +40,7 @@ pub fn print(
             all.iter().map(|it| writer.entry_point(it, request.only_group)).collect();
         (writer, entry_points)
     };
-    let (mut writer, mut entry_points) = write(Tables::default());
+    let (mut writer, mut entry_points) = write(Tables::for_kernel(kernel, target));
     if !writer.tables.fit(target.constant_memory) {
         (writer, entry_points) = write(Tables::in_a_buffer());
     }

@@ -1,12 +1,13 @@
 //! Constant arrays and tuples. Each is stored once, however many functions use it.
 //!
-//! They are `__constant` variables if all of them fit the device's limits. Otherwise they lie in
-//! one buffer, which is an argument of each entry point, and which functions reach through `fault`.
+//! They are `__constant` variables if all of them suit that memory. Otherwise they lie in one
+//! buffer, which is an argument of each entry point, and which functions reach through `fault`.
 
 use super::c_types::{initialiser, literal};
 use super::writer::Writer;
-use crate::ConstantMemory;
+use crate::analysis::scattered_tables;
 use crate::template::print::ascii;
+use crate::{ConstantMemory, Dialect, Kernel, Target};
 
 /// A driver's own mathematical functions may have tables too.
 const RESERVED_CONSTANT_BYTES: usize = 1024;
@@ -21,13 +22,24 @@ pub struct Tables {
 }
 
 impl Tables {
+    /// A GPU's constant memory gives a warp one address at a time. CUDA's tables are not in it.
+    pub fn for_kernel(kernel: &Kernel, target: Target) -> Self {
+        let is_serial = target.is_gpu && target.dialect == Dialect::OpenCl;
+        match is_serial && !scattered_tables(&kernel.program).is_empty() {
+            true => Self::in_a_buffer(),
+            false => Self::default(),
+        }
+    }
+
     pub fn in_a_buffer() -> Self {
-        Self { buffer: Some(Vec::new()), ..Self::default() }
+        // A driver allocates no empty buffer.
+        Self { buffer: Some(vec![0; 8]), ..Self::default() }
     }
 
     pub fn fit(&self, memory: ConstantMemory) -> bool {
-        self.named.len() <= memory.variables
-            && self.bytes <= memory.bytes.saturating_sub(RESERVED_CONSTANT_BYTES)
+        self.buffer.is_some()
+            || self.named.len() <= memory.variables
+                && self.bytes <= memory.bytes.saturating_sub(RESERVED_CONSTANT_BYTES)
     }
 }
 

@@ -7,10 +7,12 @@ use super::module::Word;
 use crate::ScalarType::{self, U32, U64};
 use crate::Type;
 use crate::ir::*;
+use crate::analysis::scattered_tables;
 use crate::library::{MEMBERS, Memory};
 use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
-/// A larger constant lies in a buffer. In a smaller one a driver can see the values.
+/// A larger constant lies in a buffer, as does one that items read in different places. In another a driver can
+/// see the values.
 const LARGEST_PRIVATE_TABLE: usize = 256;
 pub const LONGEST_UNROLLED: usize = 64;
 
@@ -72,6 +74,7 @@ impl Writer<'_> {
     pub fn lay_out_tables(&mut self) {
         let (program, bytes, places) =
             (&self.kernel.written, &mut self.tables, &mut self.table_offsets);
+        let scattered = scattered_tables(&self.kernel.program);
         for (id, constant) in program.constants.iter().enumerate() {
             let ty = program.type_of(constant.ty);
             let is_same = |it: &&(usize, usize)| {
@@ -80,7 +83,7 @@ impl Writer<'_> {
             };
             if let Some(&(_, at)) = places.iter().find(is_same) {
                 places.push((id, at));
-            } else if ty.size() > LARGEST_PRIVATE_TABLE {
+            } else if ty.size() > LARGEST_PRIVATE_TABLE || scattered.contains(&id) {
                 places.push((id, bytes.len()));
                 ty.lay_out(&mut &constant.words[..], bytes);
                 bytes.resize(bytes.len().next_multiple_of(8), 0);
