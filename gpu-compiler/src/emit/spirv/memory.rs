@@ -6,8 +6,8 @@ use super::body::{Body, Held, Scalar};
 use super::module::Word;
 use crate::ScalarType::{self, U32, U64};
 use crate::Type;
-use crate::ir::*;
 use crate::analysis::scattered_tables;
+use crate::ir::*;
 use crate::library::{MEMBERS, Memory};
 use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 

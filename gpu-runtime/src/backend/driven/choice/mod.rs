@@ -170,7 +170,7 @@ impl<D: Driver> Programs<D> {
     /// The scope of the program with just the job's unproved checks, unless `first` is that one.
     fn exact_scope(&self, first: &Built<D>, job: &Job) -> Option<Scope> {
         let (checks, group) = (&job.proof.unproved, self.group_to_build_for(job.group));
-        (*checks != first.checks || group != first.only_group)
+        (*checks != first.checks || self.starts_plain())
             .then(|| Scope::Checks(checks.clone(), group))
     }
 

@@ -44,7 +44,6 @@ pub struct Built<D: Driver> {
     pub entries: Vec<Entry<D::Kernel>>,
     /// The checks that the fast ones keep, in order.
     pub checks: Vec<SiteId>,
-    pub only_group: Option<[usize; 3]>,
     pub is_specialised: bool,
     /// Why none of them is interleaved, if the kernel is the cause.
     pub obstacle: Option<Obstacle>,
@@ -154,7 +153,6 @@ impl<D: Driver> Built<D> {
         Ok(Self {
             entries,
             checks: request.kept.to_vec(),
-            only_group: request.only_group,
             is_specialised: request.facts.is_some(),
             obstacle,
             finisher,

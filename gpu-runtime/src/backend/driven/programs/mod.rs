@@ -191,9 +191,15 @@ impl<D: Driver> Programs<D> {
         }
     }
 
+    /// Whether the usual program has only the plain variant. A launch that is worth tuning gets a program
+    /// for its size of group anyway, and that has the others.
+    pub fn starts_plain(&self) -> bool {
+        self.instance.is_grouped && !self.device.is_cpu
+    }
+
     /// A launch's group, if a program gains from being built for it.
     pub fn group_to_build_for(&self, group: Option<[usize; 3]>) -> Option<[usize; 3]> {
-        group.filter(|_| self.instance.is_grouped && !self.device.is_cpu)
+        group.filter(|_| self.starts_plain())
     }
 
     fn build(&self, scope: &Scope) -> Result<Built<D>> {
@@ -204,6 +210,10 @@ impl<D: Driver> Programs<D> {
             Built::new(self.device, instance, &request, obstacle)
         };
         match scope {
+            Scope::Usual(group) if self.starts_plain() => {
+                let obstacle = Some(Obstacle::Groups);
+                build(&[Variant::Tuned(Schedule::PLAIN)], guessed, None, *group, obstacle)
+            }
             Scope::Usual(group) => self.build(&Scope::Checks(guessed.to_vec(), *group)),
             Scope::AnyLaunch(group) => build(&[Variant::AsWritten], guessed, None, *group, None),
             Scope::Checks(checks, group) => {
