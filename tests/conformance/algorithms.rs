@@ -1,6 +1,6 @@
 //! The algorithms, each beside the plain Rust that it stands for.
 
-use crate::devices::{devices, thinning, unflushed};
+use crate::devices::{devices, has_driver, thinning, unflushed};
 use crate::random::Random;
 use crate::{assert_error, everywhere};
 use gpu_runtime::algorithms::*;
@@ -10,27 +10,31 @@ use gpu_runtime::{Element, Result};
 use std::cmp::Ordering;
 use std::fmt::Debug;
 
-/// A device, and whether it is made to run the kernels that a GPU gets.
-pub struct Place(pub Device, bool);
+/// Where an algorithm runs.
+pub struct Place {
+    pub device: Device,
+    /// Whether the device is made to run the kernels that a GPU gets.
+    is_forced: bool,
+}
 
 impl Place {
     pub fn prepare<'a>(&self, call: Algorithm<'a>) -> Algorithm<'a> {
-        if self.1 { with_kernels(call) } else { call }.on(&self.0)
+        if self.is_forced { with_kernels(call) } else { call }.on(&self.device)
     }
 
     pub fn run(&self, call: Algorithm) -> Result<()> {
-        self.prepare(call).run().map(|report| assert_eq!(report.device(), &self.0))
+        self.prepare(call).run().map(|report| assert_eq!(report.device(), &self.device))
     }
 
     /// Lengths around the tiles and the host's chunks, as many as the place has time for.
     pub fn lengths(&self) -> &'static [usize] {
-        match self.0.kind() {
+        match self.device.kind() {
             _ if thinning() > 1 => &[0, 1, 4200],
             DeviceKind::Gpu => {
                 &[0, 1, 2, 257, 3328, 3329, 3840, 3841, 4097, 6657, 70_001, 1_000_003]
             }
-            _ if !self.1 => &[0, 1, 2, 33, 16_384, 16_385, 40_001],
-            _ if crate::devices::has_driver(&self.0) => &[0, 1, 2, 257, 3328, 3841, 6657, 20_001],
+            _ if !self.is_forced => &[0, 1, 2, 33, 16_384, 16_385, 40_001],
+            _ if has_driver(&self.device) => &[0, 1, 2, 257, 3328, 3841, 6657, 20_001],
             _ => &[0, 1, 4200],
         }
     }
@@ -56,18 +60,22 @@ impl Place {
 
 /// Runs a test on each device, and again with the kernels where it would not get them.
 pub fn in_each_place(test: impl Fn(&Place) -> Result<()>) {
-    let natural = devices().into_iter().map(|device| Place(device, false));
+    let natural = devices().into_iter().map(|device| Place { device, is_forced: false });
     let mut forced = devices();
-    forced.retain(|device| crate::devices::has_driver(device) && device.kind() != DeviceKind::Gpu);
+    forced.retain(|device| has_driver(device) && device.kind() != DeviceKind::Gpu);
     forced.extend((thinning() == 1).then(Device::racecheck));
-    for place in natural.chain(forced.into_iter().map(|device| Place(device, true))) {
-        println!("on {}, forced: {}", place.0, place.1);
+    for place in natural.chain(forced.into_iter().map(|device| Place { device, is_forced: true })) {
+        println!("on {}, forced: {}", place.device, place.is_forced);
         test(&place).unwrap();
     }
 }
 
 #[track_caller]
-fn assert_same<T: Copy, B: PartialEq + Debug>(found: &[T], expected: &[T], bits: impl Fn(T) -> B) {
+pub fn assert_same<T: Copy, B: PartialEq + Debug>(
+    found: &[T],
+    expected: &[T],
+    bits: impl Fn(T) -> B,
+) {
     assert_eq!(found.len(), expected.len());
     for (at, (found, right)) in found.iter().zip(expected).enumerate() {
         assert_eq!(bits(*found), bits(*right), "at {at} of {}", expected.len());
@@ -315,7 +323,7 @@ fn a_checked_sum_by_key_has_a_fault_just_if_a_result_does_not_fit() {
 fn sums_are_checked_in_a_debug_build_when_queued_and_in_a_plan_too() {
     in_each_place(|place| {
         let (x, mut out) =
-            (Buffer::from_slice(&place.0, &[200u8, 100])?, Buffer::zeroed(&place.0, 2)?);
+            (Buffer::from_slice(&place.device, &[200u8, 100])?, Buffer::zeroed(&place.device, 2)?);
         let mut graph = Graph::new();
         graph.task("sum", place.prepare(inclusive_sum(&x, &mut out)))?;
         assert_error(graph.snapshot().plan().execute(), ErrorKind::Fault, &["`sum`", "overflow"]);
@@ -363,7 +371,7 @@ fn wrong_lengths_are_errors_that_name_the_argument() {
         let (x, [mut a, mut b, mut c, mut d, mut e, mut f]) =
             ([1.0f32, 2.0, 3.0], [[0.0f32; 2]; 6]);
         let ([mut g, mut h, mut i, mut j], mut long) =
-            ([[0.0f32; 3]; 4], Buffer::<usize>::zeroed(&place.0, 2)?);
+            ([[0.0f32; 3]; 4], Buffer::<usize>::zeroed(&place.device, 2)?);
         let [mut k, mut l, mut m, mut n, mut o, mut p] = [0usize; 6];
         let mut one = [0.0f32];
         refused(
@@ -388,9 +396,9 @@ fn wrong_lengths_are_errors_that_name_the_argument() {
 #[test]
 fn outputs_that_are_too_short_stay_as_they_were() {
     in_each_place(|place| {
-        let (x, buffer) = ([1u32, 2, 3], || Buffer::from_slice(&place.0, &[9u32; 2]));
+        let (x, buffer) = ([1u32, 2, 3], || Buffer::from_slice(&place.device, &[9u32; 2]));
         let (mut keys, mut sums) = (buffer()?, buffer()?);
-        let mut count = Buffer::from_slice(&place.0, &[9usize])?;
+        let mut count = Buffer::from_slice(&place.device, &[9usize])?;
         let refused = [
             place.run(compact(&x, &[true; 3], &mut keys, &mut count)),
             place.run(sum_by_key(&x, &x, &mut keys, &mut sums, &mut count)),
@@ -407,7 +415,7 @@ fn outputs_that_are_too_short_stay_as_they_were() {
 #[test]
 fn a_pipeline_is_queued_on_buffers_and_views() {
     in_each_place(|place| {
-        let device = &place.0;
+        let device = &place.device;
         let x = Buffer::from_slice(device, &[0u32, 9, 3, 8, 3, 9, 1, 0])?;
         let keep = Buffer::from_slice(device, &[true, true, false, true, true, false])?;
         let (mut kept, mut numbers) =
@@ -440,7 +448,7 @@ fn a_pipeline_is_queued_on_buffers_and_views() {
 #[test]
 fn a_queued_algorithm_has_and_spreads_faults_as_a_launch_does() {
     in_each_place(|place| {
-        let device = &place.0;
+        let device = &place.device;
         let (x, keep) =
             (Buffer::from_slice(device, &[3u32, 2, 1])?, Buffer::from_slice(device, &[true; 3])?);
         let (mut out, mut count) =
@@ -459,7 +467,7 @@ fn a_queued_algorithm_has_and_spreads_faults_as_a_launch_does() {
 #[test]
 fn algorithms_are_tasks_of_a_graph() {
     in_each_place(|place| {
-        let weights = Buffer::from_slice(&place.0, &[1u32, 10, 100, 1000])?;
+        let weights = Buffer::from_slice(&place.device, &[1u32, 10, 100, 1000])?;
         let mut graph = Graph::new();
         let (mut keys, mut values) =
             (graph.input("keys", vec![2.0f32, 1.0, 2.0, 1.0]), graph.intermediate("values", 4));
@@ -480,7 +488,7 @@ fn algorithms_are_tasks_of_a_graph() {
         );
 
         let mut plan = graph.snapshot().plan();
-        assert_eq!(plan.execute()?.device(), &place.0);
+        assert_eq!(plan.execute()?.device(), &place.device);
         assert_eq!(plan.host(&count)?, [2]);
         assert_eq!(plan.host(&sums)?, [2020, 202, 0]);
         assert_error(plan.task_group("sort", 64), ErrorKind::Refused, &["is an algorithm"]);

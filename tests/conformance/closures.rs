@@ -117,7 +117,9 @@ fn an_id_is_no_constant_to_rustc() {
         .over(4)
         .run_on(device)?;
         assert_eq!(out, [0, 5, 12, 21]);
-        assert_error(gpu!(|i| { out[i] = a[i - 1] }).over(4).run_on(device), ErrorKind::Fault, &[]);
+        let outcome = gpu!(|i| { out[i] = a[i - 1] }).over(4).run_on(device);
+        let panic = if cfg!(debug_assertions) { "subtract with overflow" } else { "the len is 4" };
+        assert_error(outcome, ErrorKind::Fault, &["work-item 0:", panic]);
         Ok(())
     });
 }

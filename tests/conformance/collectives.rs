@@ -1,8 +1,8 @@
 //! `work_group`'s functions, local atomics, and `#[local]` arrays that a launch sizes.
 
-use crate::devices::{devices, thinning};
+use crate::devices::thinning;
 use crate::random::Random;
-use crate::{RunOn, assert_error, everywhere};
+use crate::{RunOn, assert_error, everywhere, everywhere_and_racecheck};
 use gpu_runtime::prelude::*;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
 
@@ -50,8 +50,8 @@ fn check<T: Number>(value: impl Fn(u64) -> T, [add, min, max]: [fn(T, T) -> T; 3
         [16, 4, 4],
         [1000, 1, 1],
     ];
-    let mut random = Random(size_of::<T>() as u64);
-    for device in devices().into_iter().chain([Device::racecheck()]) {
+    everywhere_and_racecheck(|device| {
+        let mut random = Random(size_of::<T>() as u64);
         for group in groups.into_iter().take(if thinning() > 1 { 5 } else { 9 }) {
             let items: usize = group.iter().product();
             if items > device.limits().max_group_items {
@@ -75,14 +75,15 @@ fn check<T: Number>(value: impl Fn(u64) -> T, [add, min, max]: [fn(T, T) -> T; 3
             });
             let mut results = vec![Default::default(); x.len()];
             let range = [3 * group[0], group[1], group[2]];
-            all_of_them(from, &x, &mut results).over(range).group(group).run_on(&device).unwrap();
+            all_of_them(from, &x, &mut results).over(range).group(group).run_on(device)?;
             assert_eq!(
                 format!("{results:?}"),
                 format!("{:?}", Vec::from_iter(expected)),
-                "{device}, {group:?}"
+                "{group:?}"
             );
         }
-    }
+        Ok(())
+    });
 }
 
 #[test]
@@ -109,7 +110,7 @@ fn sums<T: Number>(is_exclusive: bool, x: &mut [T]) {
 
 fn check_overflow<T: Number + Into<i128> + TryFrom<i128>>(terms: [T; 4], wrap: fn(i128) -> T) {
     let place = format!("{}:{SUMS_LINE}: attempt to add with overflow", file!());
-    for device in devices().into_iter().chain([Device::racecheck()]) {
+    everywhere_and_racecheck(|device| {
         // Every group of four of those terms.
         for number in (0..256).step_by(thinning()) {
             let x = [0, 2, 4, 6].map(|shift| terms[number >> shift & 3]);
@@ -122,15 +123,16 @@ fn check_overflow<T: Number + Into<i128> + TryFrom<i128>>(terms: [T; 4], wrap: f
                 });
                 let mut found = x;
                 let outcome =
-                    sums(is_exclusive, &mut found).over([2, 2]).group([2, 2]).run_on(&device);
+                    sums(is_exclusive, &mut found).over([2, 2]).group([2, 2]).run_on(device);
                 if cfg!(debug_assertions) && exact.iter().any(|it| T::try_from(*it).is_err()) {
                     assert_error(outcome, ErrorKind::Fault, &[&place]);
                 } else {
-                    assert_eq!(outcome.map(|_| found), Ok(exact.map(wrap)), "{x:?} on {device}");
+                    assert_eq!(outcome.map(|_| found), Ok(exact.map(wrap)), "{x:?}");
                 }
             }
         }
-    }
+        Ok(())
+    });
 }
 
 #[test]
@@ -167,15 +169,16 @@ fn spread(open: &[bool], wet: &mut [bool], rounds: &mut [u32]) {
 #[test]
 fn a_result_can_steer_a_loop_of_barriers() {
     let open = [true, true, true, true, true, true, false, true];
-    for device in devices().into_iter().chain([Device::racecheck()]) {
+    everywhere_and_racecheck(|device| {
         let (mut wet, mut rounds) =
             ([true, false, false, false, true, false, false, false], [0; 8]);
-        spread(&open, &mut wet, &mut rounds).over(8).group(4).run_on(&device).unwrap();
+        spread(&open, &mut wet, &mut rounds).over(8).group(4).run_on(device)?;
         assert_eq!(wet, [true, true, true, true, true, true, false, false]);
         assert_eq!(rounds, [804, 804, 804, 804, 802, 802, 802, 802]);
-        let short = spread(&open[..6], &mut wet, &mut rounds).over(8).group(4).run_on(&device);
+        let short = spread(&open[..6], &mut wet, &mut rounds).over(8).group(4).run_on(device);
         assert_error(short, ErrorKind::Fault, &["the len is 6"]);
-    }
+        Ok(())
+    });
 }
 
 #[kernel]
@@ -190,13 +193,14 @@ fn pass_on(sources: &[usize], x: &mut [u16], #[reduce(add)] total: &mut u32) {
 
 #[test]
 fn a_broadcast_is_a_barrier_and_its_source_is_checked() {
-    for device in devices().into_iter().chain([Device::racecheck()]) {
+    everywhere_and_racecheck(|device| {
         let (mut x, mut total) = ([1, 2, 3, 4, 10, 20, 30, 40], 0);
-        pass_on(&[3, 1], &mut x, &mut total).over(8).group(4).run_on(&device).unwrap();
+        pass_on(&[3, 1], &mut x, &mut total).over(8).group(4).run_on(device)?;
         assert_eq!((x, total), ([8, 7, 6, 5, 60, 50, 40, 30], 12));
-        let outside = pass_on(&[0, 4], &mut x, &mut total).over(8).group(4).run_on(&device);
+        let outside = pass_on(&[0, 4], &mut x, &mut total).over(8).group(4).run_on(device);
         assert_error(outside, ErrorKind::Fault, &["from work-item 4, and the group has 4"]);
-    }
+        Ok(())
+    });
 }
 
 #[kernel]
@@ -222,13 +226,14 @@ fn tally(bins: usize, x: &[u32], out: &mut [u32]) {
 
 #[test]
 fn local_atomics_start_anew_in_each_group() {
-    for device in devices().into_iter().chain([Device::racecheck()]) {
+    everywhere_and_racecheck(|device| {
         let (x, mut out) = ([2, 1, 2, 2, 1, 0, 0, 0, 1, 0], [0; 10]);
-        tally(3, &x, &mut out).over(10).group(5).run_on(&device).unwrap();
+        tally(3, &x, &mut out).over(10).group(5).run_on(device)?;
         assert_eq!(out, [10, 12, 13, 12, 3, 14, 11, 10, 1, 3]);
-        let outside = tally(2, &x, &mut out).over(10).group(5).run_on(&device);
+        let outside = tally(2, &x, &mut out).over(10).group(5).run_on(device);
         assert_error(outside, ErrorKind::Fault, &["the len is 2 but the index is 2"]);
-    }
+        Ok(())
+    });
 }
 
 #[device]
@@ -255,7 +260,7 @@ fn a_launch_can_size_local_arrays() {
     let x = Vec::from_iter(1..=30);
     everywhere(|device| {
         let (on_device, mut out) = (Buffer::from_slice(device, &x)?, Buffer::zeroed(device, 30)?);
-        // The second of each is a repeat.
+        // The last two are repeats.
         for (group, reach) in [(1, 0), (15, 2), (5, 7), (15, 2), (1, 0)] {
             windows(reach as u32 + 1, &on_device, &mut out).over(30).group(group).enqueue()?;
             let expected = x.chunks(group).flat_map(|part| {

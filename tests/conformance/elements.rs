@@ -87,8 +87,8 @@ fn in_slices_whole_and_in_batches() {
     everywhere(|device| {
         for budget in [usize::MAX, 4096] {
             let (mut bodies, mut painted) = (bodies(), painted());
-            fall(0.5, &Vec3::UP, &mut bodies).batch(budget).on(device).run()?;
-            repaint(Material::Metal(3.0), &mut painted).over(500).batch(budget).on(device).run()?;
+            fall(0.5, &Vec3::UP, &mut bodies).batch(budget).run_on(device)?;
+            repaint(Material::Metal(3.0), &mut painted).over(500).batch(budget).run_on(device)?;
             assert_eq!((bodies, painted), expected());
         }
         Ok(())
@@ -249,7 +249,7 @@ fn structs_that_are_copied_in_a_short_loop_keep_their_fields() {
         }
         both
     }
-    crate::everywhere(|device| {
+    everywhere(|device| {
         let (x, mut out) = ([3, 4], [Padded::default(); 2]);
         gpu!(|i| out[i] = made(x[i])[i]).over(2).run_on(device)?;
         assert_eq!(out, [made(3)[0], made(4)[1]]);

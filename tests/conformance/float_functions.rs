@@ -4,13 +4,14 @@
 use crate::random::Random;
 use gpu_runtime::prelude::*;
 
-fn thinning() -> usize {
+/// Oclgrind takes only every so many operands.
+fn stride() -> usize {
     if crate::devices::is_simulated() { 500 } else { 1 }
 }
 
 fn count() -> usize {
     let asked = std::env::var("GPU_TEST_OPERANDS").map_or(24_000, |it| it.parse().unwrap());
-    asked / thinning()
+    asked / stride()
 }
 
 /// Each function has OpenCL's bound in ulp. The oracle works in `f64`, so that type is allowed one more.
@@ -56,7 +57,7 @@ macro_rules! functions {
                 let edges = edges.into_iter().flat_map(|it| [it, -it]);
                 let pairs = edges.clone().flat_map(|a| edges.clone().map(move |b| (a, b)));
                 let all = pairs.flat_map(|(a, b)| [0.0, -0.0, 1.0, -$ty::MAX, $ty::INFINITY].map(|c| (a, b, c)));
-                let (mut all, mut random) = (Vec::from_iter(all.step_by(thinning())), Random(30));
+                let (mut all, mut random) = (Vec::from_iter(all.step_by(stride())), Random(30));
                 for number in 0..count() {
                     let [x, y, z] = [0; 3].map(|_| $ty::from_bits(random.next() as $bits));
                     let [u, v] = [0; 2].map(|_| (random.next() as i64 as f64 / 2f64.powi(63)) as $ty);

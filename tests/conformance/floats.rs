@@ -96,7 +96,7 @@ fn remainders_are_exact_for_all_magnitudes() {
     });
 }
 
-/// NVIDIA's compiler drops such conversions in some kernels, as in the fuzzer's seed 3924.
+/// NVIDIA's compiler drops such conversions in some kernels.
 #[test]
 fn a_zero_or_one_changes_its_value_when_its_bits_change_type() {
     everywhere(|device| {

@@ -1,7 +1,7 @@
 //! Which tasks a plan fuses, what it says of that, and its temporaries. `tests/plans` has the fuzzer.
 
-use crate::devices::{driven, thinning};
-use crate::{assert_error, everywhere};
+use crate::devices::thinning;
+use crate::{assert_error, everywhere, on_drivers};
 use gpu_runtime::Result;
 use gpu_runtime::algorithms::{inclusive_sum, sort};
 use gpu_runtime::prelude::*;
@@ -49,10 +49,6 @@ fn shift(by: usize, x: &[f32], y: &mut [f32]) {
 
 fn ramp(len: usize) -> Vec<f32> {
     (0..len).map(|it| (it % 1009) as f32 * 0.37 - 100.0).collect()
-}
-
-fn on_drivers(test: impl Fn(&Device) -> Result<()>) {
-    driven().iter().for_each(|device| test(device).unwrap());
 }
 
 /// Executes until every candidate has its verdict, and gives the launches of the last execution.

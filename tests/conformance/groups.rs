@@ -158,8 +158,11 @@ fn too_much_memory_is_refused_with_both_amounts() {
         );
         let mut out = vec![0; 600 / crate::devices::thinning().pow(2) + 1];
         let len = out.len();
+        // Through Vulkan, these makers' drivers allow less than the runtime does.
+        let may_refuse =
+            device.is_vulkan() && ["NVIDIA", "Intel"].iter().any(|it| device.vendor().contains(it));
         match private::<16384>(&mut out).over(len).run_on(device) {
-            refused @ Err(_) if device.is_vulkan() => {
+            refused @ Err(_) if may_refuse => {
                 assert_error(refused, ErrorKind::Refused, &["private memory", "12 KiB"]);
                 private::<2048>(&mut out).over(len).run_on(device)?
             }

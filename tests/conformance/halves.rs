@@ -8,7 +8,7 @@ macro_rules! half {
             use gpu_runtime::prelude::*;
             use half::$half as Half;
 
-            /// Every value, or on the simulator some of them.
+            /// Every value, or on a slow device some of them.
             fn values() -> Vec<Half> {
                 (0..=u16::MAX).step_by(devices::thinning().pow(2)).map(Half::from_bits).collect()
             }

@@ -59,9 +59,10 @@ fn a_bad_column_or_bound_is_the_fault_that_rust_has() {
         let mut run = |starts: &[u32], columns: &[u32]| {
             choose(sparse_product(starts, columns, &values, &x, &mut y)).run_on(device)
         };
-        let parts = ["the len is 53 but the index is 4000000000", "41"];
+        let parts = ["the len is 53 but the index is 4000000000", "work-item 41:"];
         assert_error(run(&starts, &bad_columns), ErrorKind::Fault, &parts);
-        assert_error(run(&bad_starts, &columns), ErrorKind::Fault, &[&past_the_end, "69"]);
+        let parts = [past_the_end.as_str(), "work-item 69:"];
+        assert_error(run(&bad_starts, &columns), ErrorKind::Fault, &parts);
         run(&starts, &columns)
     });
 }
@@ -230,16 +231,18 @@ fn records_that_are_changed_in_part() {
     });
 }
 
-/// Requires a fault that has these parts in each schedule, and that the sound data passes.
+/// Requires in each schedule that `item` faults with `message`, and that the sound data passes.
 fn assert_fault_in_each_schedule(
     word: &str,
-    parts: &[&str],
+    item: usize,
+    message: &str,
     launch: impl for<'a> Fn(bool, &'a mut [u32]) -> Launch<'a>,
 ) {
     let mut right = [0; 40];
     launch(false, &mut right).run_on(&Device::sequential()).unwrap();
     each_schedule(word, |device, choose| {
-        assert_error(choose(launch(true, &mut [0; 40])).run_on(device), ErrorKind::Fault, parts);
+        let failed = choose(launch(true, &mut [0; 40])).run_on(device);
+        assert_error(failed, ErrorKind::Fault, &[&format!("work-item {item}:"), message]);
         let mut out = [0; 40];
         let report = choose(launch(false, &mut out)).run_on(device)?;
         assert_eq!(out, right, "{report}");
@@ -265,7 +268,7 @@ fn a_failed_item_leaves_a_loop_that_its_data_makes_huge() {
             }
         }
     }
-    assert_fault_in_each_schedule("blocks", &["the index is 2", "17"], |is_bad, out| {
+    assert_fault_in_each_schedule("blocks", 17, "the index is 2", |is_bad, out| {
         halves(threes_but(17, is_bad.then_some(i32::MAX)), &[5, 6], out)
     });
 }
@@ -284,7 +287,7 @@ fn a_row_that_starts_just_below_zero_is_not_read() {
         }
     }
     let x = &*Vec::from_iter(0..120).leak();
-    assert_fault_in_each_schedule("rows copied", &["4294967295", "17"], |is_bad, out| {
+    assert_fault_in_each_schedule("rows copied", 17, "4294967295", |is_bad, out| {
         hashes(threes_but(17, is_bad.then_some(u32::MAX)), x, out)
     });
 }
@@ -305,7 +308,7 @@ fn a_failed_item_enters_no_loop_that_its_zeros_keep_going() {
             out[i] = place;
         }
     }
-    assert_fault_in_each_schedule("blocks", &["the index is 4", "23"], |is_bad, out| {
+    assert_fault_in_each_schedule("blocks", 23, "the index is 4", |is_bad, out| {
         count(threes_but(23, is_bad.then_some(4)), &[1, 2, 3, 7], out)
     });
 }
@@ -322,7 +325,7 @@ fn a_loop_that_is_left_early_has_no_fault_past_that_point() {
             out[i] ^= x[k];
         }
     }
-    assert_fault_in_each_schedule("blocks", &["the index is 5", "31"], |is_bad, out| {
+    assert_fault_in_each_schedule("blocks", 31, "the index is 5", |is_bad, out| {
         find(threes_but(31, is_bad.then_some(9)), &[8, 4, 2, 3, 1], out).over(40)
     });
 }
@@ -338,7 +341,7 @@ fn an_index_that_wraps_back_into_its_array_has_failed_on_the_way() {
             }
         }
     }
-    assert_fault_in_each_schedule("ragged", &["the index is 1073741824", "38"], |is_bad, out| {
+    assert_fault_in_each_schedule("ragged", 38, "the index is 1073741824", |is_bad, out| {
         strided(threes_but(38, is_bad.then_some(7)), &[5], out)
     });
 }
@@ -362,7 +365,7 @@ fn a_fault_that_depends_on_a_struct_argument_and_a_local_array() {
             }
         }
     }
-    assert_fault_in_each_schedule("blocks", &["the index is 19", "26"], |is_bad, out| {
+    assert_fault_in_each_schedule("blocks", 26, "the index is 19", |is_bad, out| {
         let layout = Layout { pitch: 2, shifts: [0, 1] };
         corners(layout, threes_but(26, is_bad.then_some(9)), &[1, 2, 4, 8, 16, 32, 64, 7, 9], out)
     });
@@ -437,7 +440,11 @@ fn a_float_that_only_the_chosen_item_updates_keeps_its_order() {
     }
     let chosen = Vec::from_iter((0..20).map(|at| at == 7));
     each_schedule("blocks", |device, choose| {
-        let mut out = [16_777_216.0; 20];
+        let mut out = [0.0; 20];
+        choose(add_chosen(&chosen, &[1.0; 21], &mut out)).run_on(device)?;
+        assert_eq!(out[..3], [0.0, 2.0, 0.0]);
+        // Here each term is too small to count, but their sum is not.
+        out.fill(16_777_216.0);
         let report = choose(add_chosen(&chosen, &[1.0; 21], &mut out)).run_on(device)?;
         assert_eq!(out, [16_777_216.0; 20], "{report}");
         Ok(report)
@@ -499,7 +506,7 @@ fn an_index_that_is_negative_where_an_earlier_check_fails_is_not_used() {
             }
         }
     }
-    assert_fault_in_each_schedule("blocks", &["starts at 5 but ends at 0"], |is_bad, out| {
+    assert_fault_in_each_schedule("blocks", 39, "starts at 5 but ends at 0", |is_bad, out| {
         let mut ids = vec![3; 42];
         ids[41] = if is_bad { 0 } else { 3 };
         back(5, threes_but(0, None), ids.leak(), &[1, 2, 3, 4, 5, 6, 7], out)

@@ -1,6 +1,6 @@
 //! A loop in a helper runs as it would if it were written out, and long chains of helpers stay cheap.
 
-use crate::{RunOn, everywhere};
+use crate::{RunOn, assert_error, everywhere, has_fast_variants};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
 
@@ -56,12 +56,10 @@ fn lanes_share_a_helper_s_loop_where_they_agree_on_its_iterations() {
         for variant in Force::UNMAPPED {
             let report = with_variant(sum_columns(&x, &mut out), variant).run_on(device)?;
             assert!((0..width).all(|i| out[i] == column_sum(&x, (width, height), i, 0.5).0));
-            let has_lanes = crate::devices::has_driver(device) || cfg!(not(debug_assertions));
-            assert!(
-                variant != Force::Interleaved(0)
-                    || report.variant().unwrap().is_interleaved() == has_lanes,
-                "{report}"
-            );
+            if variant == Force::Interleaved(0) {
+                let has_lanes = report.variant().unwrap().is_interleaved();
+                assert_eq!(has_lanes, has_fast_variants(device), "{report}");
+            }
             for step in [1, 50, 64, 1000] {
                 with_variant(score_columns(&x, height, step, &mut out), variant).run_on(device)?;
                 let right = |i: usize| column_score(&x, (width, height - (i / step).min(2)), i);
@@ -134,7 +132,7 @@ fn a_chain_of_helpers_with_many_paths_runs_in_batches_and_faults() {
         let mut out = start.clone();
         if device.is_vulkan() {
             let outcome = scramble(&start, &mut out).run_on(device);
-            crate::assert_error(outcome, ErrorKind::Refused, &["writes out each helper"]);
+            assert_error(outcome, ErrorKind::Refused, &["writes out each helper"]);
             return Ok(());
         }
         scramble(&start, &mut out).batch(1600).run_on(device)?;

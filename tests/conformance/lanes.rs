@@ -1,5 +1,6 @@
 //! Nests that the host's interleaved bodies rewrite give Rust's bits, at sizes around the lanes.
 
+use crate::schedules::numbers;
 use crate::{RunOn, same_as_rust};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
@@ -16,10 +17,6 @@ const SIZES: [[usize; 3]; 9] = [
     [130, 2, 4],
     [301, 71, 33],
 ];
-
-fn numbers(len: usize, seed: usize) -> Vec<f32> {
-    (0..len).map(|at| ((at * 37 + seed) as f32).sin()).collect()
-}
 
 /// Declares a test of a nest, and of the lanes that its largest launch gets in a release build.
 macro_rules! nest {

@@ -75,12 +75,31 @@ mod views;
 use gpu_runtime::prelude::*;
 use plainly::plainly;
 
-/// Runs a test on each device.
-fn everywhere(test: impl Fn(&Device) -> gpu_runtime::Result<()>) {
-    for device in devices::devices() {
+fn on_each(devices: Vec<Device>, test: impl Fn(&Device) -> gpu_runtime::Result<()>) {
+    for device in devices {
         println!("on {device}");
         test(&device).unwrap();
     }
+}
+
+/// Runs a test on each device.
+fn everywhere(test: impl Fn(&Device) -> gpu_runtime::Result<()>) {
+    on_each(devices::devices(), test);
+}
+
+/// Runs a test on each device, and on the race checker.
+fn everywhere_and_racecheck(test: impl Fn(&Device) -> gpu_runtime::Result<()>) {
+    on_each([devices::devices(), vec![Device::racecheck()]].concat(), test);
+}
+
+/// Runs a test on each device that has a driver. There is none under `GPU_TEST_OPENCL=none`.
+fn on_drivers(test: impl Fn(&Device) -> gpu_runtime::Result<()>) {
+    on_each(devices::driven(), test);
+}
+
+/// In a debug build the host's devices have only the checked variant.
+fn has_fast_variants(device: &Device) -> bool {
+    devices::has_driver(device) || cfg!(not(debug_assertions))
 }
 
 trait RunOn {

@@ -212,7 +212,8 @@ fn products_of_bytes_are_exact_in_every_layout(device: &Device, place: Place) ->
             let has_units = report.to_string().contains("matrix units");
             let may_lack = device.is_vulkan() && type_name::<A>() != type_name::<B>();
             assert!(has_units || may_lack || place == Place::Anywhere, "{report}");
-            for (at, found) in out.iter().enumerate().step_by(7) {
+            let stride = if place == Place::OnACard { 7 } else { 1 };
+            for (at, found) in out.iter().enumerate().step_by(stride) {
                 let term = |k: usize| {
                     a[at / columns * of_a.0 + k * of_a.1].cast::<i32>()
                         * b[at % columns * of_b.0 + k * of_b.1].cast::<i32>()

@@ -268,7 +268,7 @@ fn a_tuple_is_reduced_in_batches_and_into_a_buffer() {
     everywhere(|device| {
         let mut best = (u32::MAX, 0);
         let mut kept = Buffer::from_slice(device, &[best])?;
-        nearest(500, &x, &mut best).batch(4096).on(device).run()?;
+        nearest(500, &x, &mut best).batch(4096).run_on(device)?;
         nearest(500, &Buffer::from_slice(device, &x)?, &mut kept).enqueue()?;
         assert_eq!([best, kept.to_vec()?[0]], [expected; 2]);
         Ok(())

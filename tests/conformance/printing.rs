@@ -2,7 +2,7 @@
 
 use crate::devices::{devices, has_driver, thinning};
 use crate::schedules::each_schedule;
-use crate::{RunOn, assert_error, everywhere, faults_as_rust, plainly};
+use crate::{RunOn, assert_error, everywhere, everywhere_and_racecheck, faults_as_rust, plainly};
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, FusionOptions, force_fusion, printed, with_variant};
@@ -297,16 +297,17 @@ fn a_line_comes_once_from_a_launch_that_is_reduced_checked_or_split() {
     }
     let x = Vec::from_iter((0..3000 / thinning() as u32).map(|it| it / 2));
     let expected = lines(&x, u32::to_string);
-    for device in devices().into_iter().chain([Device::racecheck()]) {
+    everywhere_and_racecheck(|device| {
         let mut sum = 0;
-        assert_eq!(output(|| total(&x, &mut sum).run_on(&device)), expected);
+        assert_eq!(output(|| total(&x, &mut sum).run_on(device)), expected);
         assert_eq!(sum, x.iter().sum::<u32>());
-        assert_eq!(output(|| total(&x, &mut 0).batch(256).run_on(&device)), expected);
+        assert_eq!(output(|| total(&x, &mut 0).batch(256).run_on(device)), expected);
         // The host checks again if items meet. A simulator would take that for a race.
-        let at = if has_driver(&device) { Vec::from_iter(0..99) } else { x.clone() };
-        let out = output(|| scatter(&at, &mut at.clone()).run_on(&device));
+        let at = if has_driver(device) { Vec::from_iter(0..99) } else { x.clone() };
+        let out = output(|| scatter(&at, &mut at.clone()).run_on(device));
         assert_eq!(out, lines(&at, u32::to_string));
-    }
+        Ok(())
+    });
     assert_eq!(output(|| total(&x, &mut 0).batch(256).across(&devices()).run()), expected);
 }
 

@@ -129,11 +129,9 @@ fn a_split_launch_starts_afresh_once() {
     everywhere(|device| {
         let (x, mut total) = (vec![1; 1000], 5);
         let report = crate::graphs::sum(&x, &mut total).afresh().batch(1000).run_on(device)?;
-        assert!(
-            total == 1000 && (report.pieces().len() > 1 || !crate::devices::has_driver(device))
-        );
+        assert!(total == 1000 && report.pieces().len() > 1, "{total}: {report}");
         let refused = crate::graphs::sum(&x, &mut total).afresh().batch(1).run_on(device);
-        crate::assert_error(refused, ErrorKind::Refused, &["budget"]);
+        assert_error(refused, ErrorKind::Refused, &["budget"]);
         assert_eq!(total, 1000);
         crate::graphs::sum(&x[..0], &mut total).afresh().batch(1000).run_on(device)?;
         assert_eq!(total, 0);
@@ -188,10 +186,10 @@ fn a_later_pass_that_is_impossible_is_a_fault() {
     }
     everywhere(|device| {
         let outcome = grow(&mut [0]).passes(2).run_on(device);
-        crate::assert_error(outcome, ErrorKind::Fault, &["too large"]);
+        assert_error(outcome, ErrorKind::Fault, &["too large"]);
         let mut v = Buffer::zeroed(device, 1)?;
         grow(&mut v).passes(2).enqueue()?;
-        crate::assert_error(v.to_vec(), ErrorKind::Fault, &["too large"]);
+        assert_error(v.to_vec(), ErrorKind::Fault, &["too large"]);
         Ok(())
     });
 }
@@ -210,7 +208,7 @@ fn a_launch_with_too_much_local_memory_does_not_start_afresh() {
         let shared = shared.over(1).group(1).afresh().run();
         let queued = count(1 << 28, &mut buffer).over(1).group(1).afresh().enqueue();
         for refused in [shared.map(drop), queued] {
-            crate::assert_error(refused, ErrorKind::Refused, &["local memory"]);
+            assert_error(refused, ErrorKind::Refused, &["local memory"]);
         }
         assert_eq!((total, buffer.to_vec()?), (7, vec![7]));
         Ok(())

@@ -536,7 +536,7 @@ mod races {
     use super::*;
 
     #[test]
-    fn a_group_kernel_loses_no_update_across_a_loop() {
+    fn a_group_kernel_s_update_around_a_uniform_loop_is_a_race() {
         #[kernel]
         fn slowly(n: u32, sum: &mut [u32]) {
             let (old, mut term) = (sum[local_id(0) % 2], 0);
@@ -546,11 +546,8 @@ mod races {
             sum[local_id(0) % 2] = old + term;
         }
         everywhere(|device| {
-            let mut sum = [0; 2];
-            match slowly(2, &mut sum).over(8).group(8).run_on(device) {
-                Ok(_) => assert_eq!(sum, [12, 16]),
-                other => assert_error(other, ErrorKind::Race, &["`sum["]),
-            }
+            let outcome = slowly(2, &mut [0; 2]).over(8).group(8).run_on(device);
+            assert_error(outcome, ErrorKind::Race, &["`sum["]);
             Ok(())
         });
     }

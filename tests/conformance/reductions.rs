@@ -200,7 +200,7 @@ fn hot_bins_of_any_type_lose_nothing_and_spare_their_neighbours() {
         device: &Device,
         of: fn(usize) -> T,
     ) -> gpu_runtime::Result<()> {
-        let terms = Vec::from_iter((0..20_000 / crate::devices::thinning()).map(|i| of(i * i / 3)));
+        let terms = Vec::from_iter((0..20_000 / thinning()).map(|i| of(i * i / 3)));
         for len in [10, 70_002] {
             let mut right = Vec::from_iter((0..len + 4).map(|i| of(usize::MAX - i % 2)));
             let mut bins = Buffer::from_slice(device, &right)?;

@@ -1,4 +1,4 @@
-//! Launches that are like earlier ones, or nearly so. OpenCL devices take a short cut for them.
+//! Launches that are like earlier ones, or nearly so. Devices with a driver take a short cut for them.
 
 use crate::{RunOn, assert_error, everywhere};
 use gpu_runtime::prelude::*;

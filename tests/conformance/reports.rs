@@ -1,16 +1,12 @@
 //! A report says which checks a launch made and why, and a fault says where it happened.
 
-use crate::{RunOn, assert_error, everywhere};
+use crate::devices::{driven, has_driver};
+use crate::{RunOn, assert_error, everywhere, has_fast_variants};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
 
 fn lines(report: &Report) -> Vec<(usize, bool)> {
     report.checks().iter().map(|check| (check.line, check.is_proved)).collect()
-}
-
-/// A debug build has no fast CPU body.
-fn has_fast_variants(device: &Device) -> bool {
-    crate::devices::has_driver(device) || cfg!(not(debug_assertions))
 }
 
 const LOOK_UP: usize = line!() as usize + 5;
@@ -33,10 +29,7 @@ fn the_report_names_the_lines_that_kept_their_checks() {
         }
         let checked = look_up(&[5; 256], &[1, 0], 1, &mut [0; 2]).run_on(device)?;
         let expected = [(LOOK_UP, false), (LOOK_UP + 1, true)];
-        assert_eq!(
-            lines(&checked),
-            expected[..if crate::devices::has_driver(device) { 1 } else { 2 }]
-        );
+        assert_eq!(lines(&checked), expected[..if has_driver(device) { 1 } else { 2 }]);
         let text =
             format!("{}:{LOOK_UP} is checked, and could not be proved: it may fail", file!());
         assert!(checked.to_string().contains(&text), "{checked}");
@@ -53,7 +46,7 @@ fn the_report_names_the_lines_that_kept_their_checks() {
 fn a_large_launch_gets_a_variant_with_only_its_unproved_check() {
     let mut keys = vec![1; 3 << 20];
     *keys.last_mut().unwrap() = 0;
-    for device in crate::devices::driven() {
+    for device in driven() {
         let run = |keys: &[u8]| {
             let mut out = vec![0; keys.len()];
             let report = look_up(&[5; 256], keys, 1, &mut out).run_on(&device);
@@ -168,10 +161,7 @@ fn a_halving_loop_with_barriers_is_proved() {
         let report = sums(&[1.5; 32], &mut out).over(32).group(16).run_on(device)?;
         assert_eq!(out, [24.0; 2]);
         assert!(report.checks().iter().all(|check| check.is_proved), "{report}");
-        assert!(
-            !crate::devices::has_driver(device) || report.variant().unwrap().is_fast(),
-            "{report}"
-        );
+        assert!(!has_driver(device) || report.variant().unwrap().is_fast(), "{report}");
         Ok(())
     });
 }
@@ -199,7 +189,7 @@ fn the_report_says_why_no_faster_variant_ran() {
     everywhere(|device| {
         let reports =
             [add_first(&mut [1.0; 64]).run_on(device)?, halve(&mut [100; 64]).run_on(device)?];
-        let reasons = match (crate::devices::has_driver(device), has_fast_variants(device)) {
+        let reasons = match (has_driver(device), has_fast_variants(device)) {
             _ if device.kind() == DeviceKind::Gpu => [
                 "not interleaved: the launch is too small",
                 "not scheduled: each of its loops is a `while`",

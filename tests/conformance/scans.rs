@@ -1,6 +1,6 @@
 //! The algorithms that take a function, and sums that widen.
 
-use crate::algorithms::in_each_place;
+use crate::algorithms::{assert_same, in_each_place};
 use crate::assert_error;
 use crate::random::Random;
 use gpu_runtime::algorithms::*;
@@ -18,21 +18,17 @@ fn check<T: Element + PartialEq + Debug>(
         terms.iter().for_each(|term| all.push((*f)(all[all.len() - 1], *term)));
         all
     };
-    let assert_same = |found: &[T], expected: &[T]| {
-        let wrong = found.iter().zip(expected).enumerate().find(|(_, (a, b))| a != b);
-        assert_eq!((wrong, found.len()), (None, expected.len()));
-    };
     in_each_place(|place| {
         for &len in place.lengths() {
             let mut random = Random(len as u64);
             let (first, x) = (value(5), Vec::from_iter((0..len).map(|_| value(random.next()))));
             let (mut out, mut total, expected) = (vec![value(0); len], first, running(first, &x));
             place.run(exclusive_scan(&x, &mut out, first, f))?;
-            assert_same(&out, &expected[..len]);
+            assert_same(&out, &expected[..len], |it| it);
             place.run(reduce(&x, &mut total, f))?;
             assert_eq!(total, expected[len]);
             place.run(inclusive_scan(&x, &mut out, f))?;
-            assert_same(&out, &x.first().map_or(Vec::new(), |it| running(*it, &x[1..])));
+            assert_same(&out, &x.first().map_or(Vec::new(), |it| running(*it, &x[1..])), |it| it);
         }
         Ok(())
     });
@@ -143,9 +139,9 @@ fn scans_are_queued_and_planned() {
     let running = x.iter().scan(Step(1, 0), |all, it| Some(std::mem::replace(all, all.then(*it))));
     let expected = running.reduce(Step::then).unwrap();
     in_each_place(|place| {
-        let terms = Buffer::from_slice(&place.0, &x)?;
+        let terms = Buffer::from_slice(&place.device, &x)?;
         let (mut out, mut total) =
-            (Buffer::zeroed(&place.0, x.len())?, Buffer::zeroed(&place.0, 1)?);
+            (Buffer::zeroed(&place.device, x.len())?, Buffer::zeroed(&place.device, 1)?);
         place.prepare(exclusive_scan(&terms, &mut out, Step(1, 0), then)).enqueue()?;
         place.prepare(reduce(&out, &mut total, then)).enqueue()?;
         assert_eq!(total.to_vec()?, [Step(0, 0).then(expected)]);
@@ -156,7 +152,7 @@ fn scans_are_queued_and_planned() {
         graph.task("reduce", place.prepare(reduce(&out, &mut total, then)))?;
         let (mut plan, mut all) = (graph.snapshot().plan(), Step(0, 0));
         for _ in 0..2 {
-            assert_eq!(plan.execute()?.device(), &place.0);
+            assert_eq!(plan.execute()?.device(), &place.device);
             all = all.then(expected);
             assert_eq!(plan.host(&total)?, [all]);
         }

@@ -26,7 +26,7 @@ pub fn each_schedule_with(
     in_schedules(words, usize::MAX, test);
 }
 
-/// The same for many tests that are alike. Oclgrind is slow, and gives each only its first schedules.
+/// The same for many tests that are alike. A slow device gives each only its first schedules.
 pub fn each_early_schedule(
     word: &str,
     test: impl Fn(&Device, Choose) -> gpu_runtime::Result<Report>,
@@ -71,8 +71,8 @@ fn in_schedules(
     });
 }
 
-/// Runs a test with rows of `len`. Oclgrind simulates idle lanes too, so it gives such long rows only to the
-/// folds, which have few of those.
+/// Runs a test with rows of `len`. A slow device spends time on idle lanes too, so it gives such long rows
+/// only to the folds, which have few of those.
 fn with_long_rows(
     len: usize,
     test: impl Fn(usize) -> gpu_runtime::Result<Report>,

@@ -181,7 +181,7 @@ fn a_nan_that_cannot_be_compared_is_a_fault() {
     each_early_schedule(FREE, |device, choose| {
         let mut out = [0; 5];
         let failed = choose(greatest(LEN, &x[..5 * LEN], &mut out)).run_on(device);
-        assert_error(failed, ErrorKind::Fault, &["`None`", "4"]);
+        assert_error(failed, ErrorKind::Fault, &["`None`", "work-item 4:"]);
         let report = choose(greatest(LEN, &x[..4 * LEN], &mut out)).run_on(device)?;
         assert_eq!(out[..4], [64, 74, 72, 74], "{report}");
         Ok(report)

@@ -5,7 +5,7 @@ use gpu_runtime::prelude::*;
 use std::mem;
 
 #[device]
-pub fn digits(values: &[u32]) -> u64 {
+fn digits(values: &[u32]) -> u64 {
     let mut number = 1u64;
     for k in 0..values.len() {
         number = number.wrapping_mul(10).wrapping_add(values[k] as u64);
@@ -153,7 +153,7 @@ fn rows_are_proved_apart_in_every_style() {
     expected.chunks_mut(7).for_each(normalise);
     everywhere(|device| {
         let [mut a, mut b, mut c] = [(); 3].map(|()| start.clone());
-        let report = normalise_rows(7, &mut a).batch(2048).on(device).run()?;
+        let report = normalise_rows(7, &mut a).batch(2048).run_on(device)?;
         assert!(report.pieces().len() > 1);
         by_ids(7, &mut b).over(300).run_on(device)?;
         gpu!(|i| normalise(&mut c[i * 7..i * 7 + 7])).over(300).run_on(device)?;

@@ -170,6 +170,6 @@ fn what_cannot_be_split_is_refused_before_any_work() {
 fn an_index_made_of_bits_can_be_split() {
     let mut out = vec![0; 600];
     let launch = gpu!(|i| (out[i << 1], out[i << 1 | 1]) = (2 * i, 2 * i + 1)).over(300);
-    assert!(launch.across(&crate::devices::devices()).run().unwrap().pieces().len() > 1);
+    assert!(launch.across(&devices()).run().unwrap().pieces().len() > 1);
     assert_eq!(out, Vec::from_iter(0..600));
 }

@@ -1,6 +1,6 @@
 //! A queued fault stays with the buffers that it spoilt, until they are rewritten or cleared.
 
-use crate::devices::devices;
+use crate::devices::has_driver;
 use crate::graphs::{add, double};
 use crate::{assert_error, everywhere};
 use futures_lite::future::block_on;
@@ -189,21 +189,32 @@ fn a_rewrite_that_fails_mends_nothing() {
 
 #[test]
 fn clearing_reaches_a_fault_that_is_still_to_come() {
-    for device in devices() {
-        let v = spoilt(&device).unwrap();
-        v.clear_fault().unwrap();
-        assert_eq!(v.to_vec().unwrap().len(), 4);
-    }
+    everywhere(|device| {
+        let v = spoilt(device)?;
+        v.clear_fault()?;
+        assert_eq!(v.to_vec()?.len(), 4);
+        Ok(())
+    });
 }
 
 #[test]
 fn a_refused_launch_spreads_no_fault() {
     everywhere(|device| {
-        let (x, mut y) = (spoilt(device)?, Buffer::from_slice(device, &[7; 4])?);
-        // A launch that knows its input to be spoilt is not looked at further.
-        let queued = gpu!(|i| y[i] = x[i]).over(1 << 41).enqueue();
-        assert_eq!(queued.is_err(), y.to_vec() == Ok(vec![7; 4]));
-        assert_spoilt(x.to_vec());
+        for is_known in [false, true] {
+            let (x, mut y) = (spoilt(device)?, Buffer::from_slice(device, &[7; 4])?);
+            assert!(!is_known || x.to_vec().is_err());
+            let queued = gpu!(|i| y[i] = x[i]).over(1 << 41).enqueue();
+            // A launch passes on a known fault before it looks at its range. The host knows of one at once,
+            // and a driver as soon as any test waits for it.
+            if is_known || !has_driver(device) || queued.is_ok() {
+                queued?;
+                assert_spoilt(y.to_vec());
+            } else {
+                assert_error(queued, ErrorKind::Refused, &["too large"]);
+                assert_eq!(y.to_vec()?, [7; 4]);
+            }
+            assert_spoilt(x.to_vec());
+        }
         Ok(())
     });
 }

@@ -1,7 +1,7 @@
 //! Each variant gives Rust's bits, edges included.
 
 use crate::devices::thinning;
-use crate::{RunOn, everywhere};
+use crate::{RunOn, everywhere, has_fast_variants};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{Force, with_variant};
 
@@ -34,12 +34,7 @@ fn each_variant(
         .map(|force| Ok(run(force)?.variant().unwrap()))
         .collect::<gpu_runtime::Result<Vec<_>>>()?;
     assert!(!variants[0].is_fast());
-    // A debug build has only the checked CPU body.
-    assert_eq!(
-        variants[2].is_interleaved(),
-        crate::devices::has_driver(device) || cfg!(not(debug_assertions)),
-        "{variants:?}"
-    );
+    assert_eq!(variants[2].is_interleaved(), has_fast_variants(device), "{variants:?}");
     Ok(())
 }
 

@@ -277,6 +277,7 @@ fn an_n_body_is_the_one_that_is_written_out() {
         // The code as written comes first, and its helpers are not inlined.
         let lines = source.lines().skip_while(|it| !it.starts_with("__kernel"));
         let code = String::from_iter(lines.filter(|it| !it.trim().starts_with("//")));
+        assert!(!code.is_empty(), "{source}");
         [" + ", " - ", " * ", " / ", "sqrt", "if ("].map(|it| code.matches(it).count())
     };
     assert_eq!(work(pulls(&[], &mut []).source()), work(pulls_written_out(&[], &mut []).source()));

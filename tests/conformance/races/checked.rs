@@ -1,8 +1,8 @@
 //! The loops that are checked as they run: a collision is an error, and a right loop still runs.
 
-use super::{Body, assert_apart, is_checked, on_all};
-use crate::devices::{driven, thinning};
-use crate::{RunOn, assert_error, everywhere};
+use super::{Body, assert_apart, is_checked};
+use crate::devices::thinning;
+use crate::{RunOn, assert_error, everywhere, everywhere_and_racecheck, on_drivers};
 use gpu_runtime::prelude::*;
 
 #[test]
@@ -18,7 +18,7 @@ fn a_stencil_in_place_names_the_element_the_lines_and_what_to_write() {
     }
     let [load, store] = [LINE, LINE + 1].map(|line| format!("{}:{line}", file!()));
     let rough = Vec::from_iter((0..50_000 / thinning()).map(|i| (i * i % 101) as f32));
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let parts = ["in `smooth`: data race on `a[", &load, &store, "a second array"];
         assert_error(smooth(&mut rough.clone()).run_on(device), ErrorKind::Race, &parts);
         let outcome = smooth(&mut [1.0, 2.0, 3.0, 9.0, 5.0][1..]).run_on(device);
@@ -64,7 +64,7 @@ fn floyd_and_warshall_run_in_place_unless_a_cycle_is_negative() {
     for (k, at) in (0..n).flat_map(|k| (0..n * n).map(move |at| (k, at))) {
         expected[at] = expected[at].min(expected[at / n * n + k] + expected[k * n + at % n]);
     }
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let (mut one, mut other) = (weights.clone(), weights.clone());
         (0..n).try_for_each(|k| by_comparison(n, k, &mut one).run_on(device).map(drop))?;
         by_passes(n, &mut other).over([n, n]).passes(n).run_on(device)?;
@@ -88,7 +88,7 @@ fn structs_are_stored_whole_or_collide() {
     let body = |i: u32| Body { place: i as f32, speed: -f64::from(i), tags: [1, 2, i as u8] };
     let at = Vec::from_iter((0..3000).map(|i| i * 7 % 500));
     let equal = Vec::from_iter(at.iter().map(|it| body(*it)));
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let mut bodies = vec![Body::default(); 500];
         assert!(is_checked(&place(&at, &equal, &mut bodies).run_on(device)?));
         assert_eq!(bodies, Vec::from_iter((0..500).map(body)));
@@ -114,7 +114,7 @@ fn stores_to_two_arrays_are_of_one_item() {
             values[*slot as usize] = i as f32;
         }
     }
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let (mut keys, mut values) = ([9; 3], [9.0; 3]);
         insert(&[2, 0], &mut keys, &mut values).run_on(device)?;
         assert_eq!((keys, values), ([1, 9, 0], [1.0, 9.0, 0.0]));
@@ -133,7 +133,7 @@ fn a_row_that_a_loop_stores_is_of_one_item() {
             rows[2 * place..][..2].copy_from_slice(row);
         }
     }
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let (from, mut rows) = ([1, 2, 3, 4, 1, 2], [0; 4]);
         place_rows(&[1, 0, 1], &from, &mut rows).run_on(device)?;
         assert_eq!(rows, [3, 4, 1, 2]);
@@ -145,7 +145,7 @@ fn a_row_that_a_loop_stores_is_of_one_item() {
 
 #[test]
 fn a_row_is_of_one_item_however_its_index_is_spelt() {
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let collides = |outcome| assert_error(outcome, ErrorKind::Race, &["`rows["]);
         let (at, mut rows) = ([1usize; 3], [0usize; 8]);
         let sliced = gpu!(|i| {
@@ -174,7 +174,7 @@ fn a_row_is_of_one_item_however_its_index_is_spelt() {
 
 #[test]
 fn what_only_looks_like_a_longer_spelling_of_a_reduction_collides() {
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let collides = |outcome| assert_error(outcome, ErrorKind::Race, &["`a[0]`"]);
         let (mut a, mut seen, x) = ([1u32, 1], [0; 3], [3u32, 4, 5]);
         collides(gpu!(|i| a[0] = (a[0] + x[i]) * 2).over(3).run_on(device));
@@ -206,7 +206,7 @@ fn what_only_looks_like_a_longer_spelling_of_a_reduction_collides() {
 
 #[test]
 fn what_only_looks_like_a_reduction_collides() {
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let (mut a, mut seen, x) = ([1u32, 1], [0; 3], [3u32, 4, 5]);
         let collides = |outcome| assert_error(outcome, ErrorKind::Race, &["`a[0]`"]);
         collides(gpu!(|i| a[0] = x[i].wrapping_sub(a[0])).over(3).run_on(device));
@@ -234,7 +234,7 @@ fn what_only_looks_like_a_reduction_collides() {
 
 #[test]
 fn a_load_that_is_not_evaluated_touches_nothing() {
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let (mut next, ends) = ([1, 2, 2, 4, 4], [0usize, 3]);
         let follows = |next: &mut [usize; 5], is_nosy: bool| {
             let launch = gpu!(|i| {
@@ -282,7 +282,7 @@ fn a_helper_that_is_too_long_to_inline_is_watched() {
     assert!(stir_all(&[], &mut [], &mut []).over(0).source().matches("_thrice(").count() > 8);
     let mut expected = [1, 2, 3];
     (0..3).for_each(|_| [0, 2].into_iter().for_each(|at| thrice(&mut expected, at)));
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let mut a = [1, 2, 3];
         stir_all(&[2, 0], &mut a, &mut [0; 2]).over(2).run_on(device)?;
         assert_eq!(a, expected);
@@ -344,13 +344,14 @@ fn items_whose_numbers_differ_only_in_high_bits_collide() {
             a[at[i / FAR]] = 2 * a[at[i / FAR]] + 1;
         }
     }
-    for device in &driven() {
+    on_drivers(|device| {
         let mut a = [1, 2];
-        far_apart(&[1, 0], &mut a).over(FAR + 1).run_on(device).unwrap();
+        far_apart(&[1, 0], &mut a).over(FAR + 1).run_on(device)?;
         assert_eq!(a, [3, 5]);
         let outcome = far_apart(&[1, 1], &mut a).over(FAR + 1).run_on(device);
         assert_error(outcome, ErrorKind::Race, &["`a[1]`"]);
-    }
+        Ok(())
+    });
 }
 
 #[test]
@@ -374,7 +375,7 @@ fn an_element_that_a_run_of_items_reads_collides_with_a_change_by_any_of_them() 
             a[item / width] += 1;
         }
     }
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         for (start, end, changer) in
             (0..8).flat_map(|it| [(it, it + 1, it), (it, 8, 7), (0, it, 5), (it, 8, it)])
         {

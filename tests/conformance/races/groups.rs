@@ -1,8 +1,8 @@
 //! Work-group kernels have the promise between their barriers.
 
-use super::{assert_apart, on_all};
-use crate::devices::{driven, thinning};
-use crate::{RunOn, assert_error};
+use super::assert_apart;
+use crate::devices::thinning;
+use crate::{RunOn, assert_error, everywhere_and_racecheck, on_drivers};
 use gpu_runtime::prelude::*;
 
 #[kernel]
@@ -19,7 +19,7 @@ fn reverse(waits: bool, stride: usize, v: &mut [u32]) {
 
 #[test]
 fn a_barrier_orders_a_group_and_nothing_else() {
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let mut v = [1, 2, 3, 4, 5, 6, 7, 8];
         reverse(true, 4, &mut v).over(8).group(4).passes(3).run_on(device)?;
         assert_eq!(v, [4, 3, 2, 1, 8, 7, 6, 5]);
@@ -42,7 +42,7 @@ fn one_item_of_each_group_is_proved_to_store_its_result() {
             sums[group_id(0)] = 2 * sums[group_id(0)] + sum;
         }
     }
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let mut sums = [1, 2];
         assert_apart(group_sums(&[1, 2, 3, 4], &mut sums).over(4).group(2).run_on(device)?);
         assert_eq!(sums, [5, 11]);
@@ -69,7 +69,7 @@ fn marks_outlast_any_number_of_barriers() {
         }
     }
     let rounds = if thinning() > 1 { 9 } else { 70_000 };
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let mut v = [0; 4];
         relay(rounds, rounds, &mut v).over(4).group(2).run_on(device)?;
         assert_eq!(v, [rounds.div_ceil(4096); 4]);
@@ -92,14 +92,15 @@ fn many_groups_take_turns_at_the_marks_of_local_memory() {
         *top = (*top).max(tile[at[1 - local_id(0)]]);
     }
     let (groups, at) = (2000, [5, 2047]);
-    for device in &driven() {
+    on_drivers(|device| {
         let mut top = 0;
-        pass_on(groups, &at, &mut top).over(2 * groups).group(2).run_on(device).unwrap();
+        pass_on(groups, &at, &mut top).over(2 * groups).group(2).run_on(device)?;
         assert_eq!(top, 2 * groups);
         let hasty = pass_on(groups - 1, &at, &mut top).over(2 * groups).group(2).run_on(device);
         assert_eq!(
             hasty.err().map(|it| it.kind()),
             cfg!(debug_assertions).then_some(ErrorKind::Race)
         );
-    }
+        Ok(())
+    });
 }

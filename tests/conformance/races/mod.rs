@@ -6,16 +6,7 @@ mod racecheck;
 mod random;
 mod unchecked;
 
-use crate::devices::devices;
 use gpu_runtime::prelude::*;
-
-/// Runs a test on each device, and on the race checker.
-fn on_all(test: impl Fn(&Device) -> gpu_runtime::Result<()>) {
-    for device in devices().into_iter().chain([Device::racecheck()]) {
-        println!("on {device}");
-        test(&device).unwrap();
-    }
-}
 
 fn is_checked(report: &Report) -> bool {
     report.to_string().contains("it is checked for races")

@@ -1,10 +1,10 @@
 //! Random loads and stores. Every device, the race checker and a model of the rule must agree on
 //! whether they collide, and without a collision on the result. `RACE_CASES` sets how many are tried.
 
-use super::{is_checked, on_all};
-use crate::RunOn;
+use super::is_checked;
 use crate::devices::thinning;
 use crate::random::Random;
+use crate::{RunOn, everywhere_and_racecheck};
 use gpu_runtime::prelude::*;
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -59,7 +59,7 @@ fn compare(case: impl Fn(&mut Random, &Device) -> (bool, gpu_runtime::Result<Rep
     let count =
         std::env::var("RACE_CASES").map_or(300 / thinning() as u64, |it| it.parse().unwrap());
     let (collisions, cleared) = (Cell::new(0), Cell::new(0));
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         for seed in 0..count {
             println!("seed {seed}");
             let (collides, outcome) = case(&mut Random(seed), device);

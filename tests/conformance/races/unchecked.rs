@@ -1,8 +1,8 @@
 //! The loops that need no check: those proved apart, those that accumulate, and those that only store.
 
-use super::{Body, assert_apart, is_checked, on_all};
+use super::{Body, assert_apart, is_checked};
 use crate::devices::thinning;
-use crate::{RunOn, assert_error, everywhere};
+use crate::{RunOn, assert_error, everywhere, everywhere_and_racecheck};
 use gpu_runtime::prelude::*;
 
 #[track_caller]
@@ -77,7 +77,7 @@ fn every_form_of_a_reduction_is_found() {
                 $body
             }
             let expected = ($($name.to_vec(),)*);
-            on_all(|device| {
+            everywhere_and_racecheck(|device| {
                 $(let mut $name: Vec<$ty> = vec![$start; 8];)*
                 assert_reduced(update(&keys, $(&mut $name),*).run_on(device)?);
                 assert_eq!(($($name,)*), expected);
@@ -171,7 +171,7 @@ fn one_of_several_stores_stays() {
         }
     }
     let at = Vec::from_iter((0..2000).map(|i| 1 + i % 3));
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let reset = Body { place: 1.0, speed: 2.0, tags: [3; 3] };
         let (mut who, mut bodies, mut seen) = ([0; 5], [Body::default(); 5], [false; 5]);
         let report = claim(&at, reset, &mut who, &mut bodies, &mut seen).run_on(device)?;
@@ -235,7 +235,7 @@ fn the_usual_loops_in_place_are_proved_apart() {
         (expected[low], expected[low + 8]) = (a + b, a - b);
     }
     (0..127).for_each(|i| expected[2 * i + 1] += expected[2 * i] - expected[2 * i + 2]);
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let mut a = start.clone();
         assert_apart(eliminate(n, 3, &mut a).run_on(device)?);
         assert_apart(diagonal(n, 12, &mut a).run_on(device)?);
@@ -285,7 +285,7 @@ fn an_item_keeps_to_its_own_row_whatever_its_index() {
             let (mut all, mut picks) = ([&start[..], &[77; 9]].concat(), picks.clone());
             picks[row] = pick;
             let outcome = choose(rows(&picks, &mut all[..start.len()])).run_on(device);
-            crate::assert_error(outcome, ErrorKind::Fault, &[&format!("the index is {pick}")]);
+            assert_error(outcome, ErrorKind::Fault, &[&format!("the index is {pick}")]);
             assert_eq!(all[start.len()..], [77; 9]);
         }
         let mut all = start.clone();
@@ -325,7 +325,7 @@ fn one_of_the_stores_stays_where_a_loop_takes_its_places_from_data() {
             }
         }
     }
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         let mut parents = [9; 4];
         adopt(&[0, 2, 4], &[0, 1, 1, 2], &mut parents).run_on(device)?;
         assert!(matches!(parents, [0, 0 | 1, 1, 9]), "{parents:?}");
@@ -346,7 +346,7 @@ fn floats_that_each_item_has_to_itself_keep_their_bits() {
     }
     // Each term is too small to count, but their sum is not.
     let (at, terms) = (Vec::from_iter((0..1000).rev()), vec![1.0; 2000 / thinning()]);
-    on_all(|device| {
+    everywhere_and_racecheck(|device| {
         for (start, end) in [(16_777_216.0, 16_777_216.0), (0.0, terms.len() as f32)] {
             let mut sums = vec![start; at.len()];
             add_rows(&at, &terms, &mut sums).run_on(device)?;
