@@ -1,7 +1,7 @@
 //! The algorithms' scratch memory and builds.
 
-use crate::alone;
 use crate::pretend::{self, Persona};
+use crate::{alone, assert_error, hooks};
 use cl3::device::*;
 use gpu_runtime::algorithms::{inclusive_sum, sort, sort_by_key};
 use gpu_runtime::prelude::*;
@@ -16,12 +16,9 @@ fn too_little_scratch_memory_is_an_error_that_leaves_the_input() {
         let (mut keys, mut values) = (upload(), upload());
         let (call, before) = (sort_by_key(&mut keys, &mut values), device.bytes_in_use());
         let stated = format!("{} bytes of scratch memory", call.scratch_bytes(&device));
-        for error in
-            [call.run().unwrap_err(), sort_by_key(&mut keys, &mut values).enqueue().unwrap_err()]
-        {
-            assert_eq!(error.kind(), ErrorKind::OutOfMemory);
-            assert!(error.to_string().contains(&stated), "{error}");
-        }
+        assert_error(call.run(), ErrorKind::OutOfMemory, &[&stated]);
+        let queued = sort_by_key(&mut keys, &mut values).enqueue();
+        assert_error(queued, ErrorKind::OutOfMemory, &[&stated]);
         assert_eq!(device.bytes_in_use(), before);
         assert!(keys.to_vec().unwrap() == unsorted && values.to_vec().unwrap() == unsorted);
 
@@ -39,8 +36,8 @@ fn scratch_memory_is_pooled() {
         let x = Buffer::from_slice(&device, &[1u32; 10_000]).unwrap();
         let mut out = Buffer::zeroed(&device, x.len()).unwrap();
         let mut allocations = || {
-            let calls = pretend::calls(|| drop(inclusive_sum(&x, &mut out).run().unwrap()));
-            pretend::count(&calls, "clCreateBuffer")
+            let calls = hooks::calls(|| drop(inclusive_sum(&x, &mut out).run().unwrap()));
+            hooks::count(&calls, "clCreateBuffer")
         };
         assert!(allocations() > 0);
         assert_eq!(allocations(), 0);

@@ -1,6 +1,6 @@
 //! Programs are built once, and a bad cache only costs a build.
 
-use crate::{add, child, first_opencl, in_child, passed, succeeded};
+use crate::{add, after, child, first_opencl, in_child, passed, succeeded};
 use gpu_runtime::testing::builds;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,12 +13,12 @@ fn launch_and_count_builds() {
         add(amount, &mut v).on(&first_opencl()).run().unwrap();
         assert_eq!(v, vec![1 + amount; len]);
     }
-    println!("built {}", builds());
+    println!("builds: {}", builds());
 }
 
 fn builds_with(cache: &Path) -> usize {
     let printed = passed(child().env("GPU_RUNTIME_CACHE", cache));
-    printed.split("built ").nth(1).unwrap()[..1].parse().unwrap()
+    after("builds: ", &printed).parse().unwrap()
 }
 
 fn entries(cache: &Path) -> Vec<PathBuf> {
@@ -118,5 +118,5 @@ fn moving_a_kernel_in_its_file_builds_nothing() {
     let lines = [above::double(&mut []).over(1), below::double(&mut []).over(1)]
         .map(|it| it.on(&first_opencl()).run().unwrap_err().line());
     assert!(v == [4; 3] && lines[0] < lines[1]);
-    println!("built {}", builds());
+    println!("builds: {}", builds());
 }

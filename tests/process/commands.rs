@@ -1,14 +1,15 @@
 //! Drivers that differ in when commands start, and in how they tell of failures and times.
 
-use crate::pretend::{self, Persona, calls, count};
+use crate::hooks::{calls, count, fail};
+use crate::pretend::{self, Persona};
 use crate::{add, alone, child, in_child, passed};
+use cl3::error_codes::{CL_INVALID_KERNEL, CL_OUT_OF_RESOURCES};
 use cl3::event::{CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END, CL_RUNNING};
 use gpu_runtime::prelude::*;
 use gpu_runtime::raw::Program;
-use gpu_runtime::testing::{builds, impersonate, pretend_windows, sabotage};
+use gpu_runtime::testing::{builds, impersonate, pretend_windows};
 use std::time::Duration;
 
-const OUT_OF_RESOURCES: i32 = -5;
 const AMD: &str = "AMD Accelerated Parallel Processing";
 
 /// Answers the queries of events' statuses from a list, and then lets the driver answer.
@@ -48,7 +49,7 @@ fn a_failure_that_only_its_event_tells_of_is_an_error_whichever_command_has_it()
     assert!((10..devices.len()).contains(&commands), "{made:?}");
     for (failing, device) in devices[1..=commands].iter().enumerate() {
         workload(device).unwrap();
-        answer_statuses([vec![0; failing], vec![OUT_OF_RESOURCES]].concat());
+        answer_statuses([vec![0; failing], vec![CL_OUT_OF_RESOURCES]].concat());
         let error = workload(device).expect_err(&format!("command {failing} failed"));
         assert_eq!(error.kind(), ErrorKind::Driver);
         assert!(error.to_string().contains("CL_OUT_OF_RESOURCES"), "{error}");
@@ -63,7 +64,7 @@ fn after_a_failed_command_nothing_on_its_device_ends_in_ok() {
         let mut v = Buffer::zeroed(&device, 4).unwrap();
         add(1, &mut v).run().unwrap();
         // The status lags behind the queue, and another thread's wait is the first to see it.
-        answer_statuses(vec![CL_RUNNING, OUT_OF_RESOURCES]);
+        answer_statuses(vec![CL_RUNNING, CL_OUT_OF_RESOURCES]);
         add(1, &mut v).enqueue().unwrap();
         let error = std::thread::scope(|scope| scope.spawn(|| device.sync()).join().unwrap());
         let error = error.unwrap_err();
@@ -135,10 +136,9 @@ fn apples_event_times_are_not_taken_for_nanoseconds() {
 #[test]
 fn a_compile_error_from_creating_the_kernel_is_a_failed_build_and_is_remembered() {
     alone(&[], || {
-        const INVALID_KERNEL: i32 = -48;
         let device = pretend::device(Persona::gpu("M1").platform("Apple"));
         assert_eq!(Device::preferred().unwrap(), device);
-        sabotage(Some(Box::new(|call| if call == "clCreateKernel" { INVALID_KERNEL } else { 0 })));
+        fail("clCreateKernel", CL_INVALID_KERNEL);
         for _ in 0..3 {
             let report = add(1, &mut [0]).run().unwrap();
             assert_eq!(report.skipped()[0].reason().kind(), ErrorKind::Build);
@@ -153,8 +153,8 @@ fn a_staged_copy_that_uses_a_stage_twice_arrives_whole_in_both_directions() {
         let device = pretend::device(Persona::gpu("a"));
         let sent = &Vec::from_iter(0..251u8).repeat(270_000)[..(64 << 20) + 12_345];
         let mut buffer = Buffer::<u8>::zeroed(&device, 3 + sent.len()).unwrap();
-        let calls = pretend::calls(|| buffer.write(3, sent).unwrap());
-        assert_eq!(pretend::count(&calls, "clEnqueueWriteBuffer"), 5);
+        let made = calls(|| buffer.write(3, sent).unwrap());
+        assert_eq!(count(&made, "clEnqueueWriteBuffer"), 5);
         assert!(buffer.view(3..).unwrap().to_vec().unwrap() == sent);
     });
 }

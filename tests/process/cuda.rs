@@ -1,8 +1,7 @@
 //! What is particular to CUDA. Those that need a card run with `--ignored`.
 
 use crate::examples::example;
-use crate::pretend::assert_refused;
-use crate::{add, alone};
+use crate::{add, alone, assert_error, assert_refused};
 use cudarc::cublas::{result as cublas, sys::cublasOperation_t::CUBLAS_OP_N};
 use gpu_runtime::algorithms::inclusive_sum;
 use gpu_runtime::prelude::*;
@@ -19,8 +18,7 @@ fn with_no_card_the_errors_say_what_is_missing_and_kernels_still_run() {
     alone(&[("CUDA_VISIBLE_DEVICES", "")], || {
         let why = Device::why_no_cuda().unwrap();
         assert!(why.contains("NVIDIA's driver"), "{why}");
-        let error = Device::find("CUDA").unwrap_err();
-        assert!(error.kind() == ErrorKind::NoDevice && error.to_string().contains(why), "{error}");
+        assert_error(Device::find("CUDA"), ErrorKind::NoDevice, &[why]);
         assert!(!add(1, &mut [0]).run().unwrap().device().is_cuda());
         assert_refused(raw::cuda::handles(&Device::preferred().unwrap()), &["needs a CUDA device"]);
     });
@@ -37,7 +35,7 @@ fn with_no_card_the_examples_say_what_is_missing() {
 }
 
 #[test]
-#[ignore = "needs NVRTC, and the text that the suite has left; see `.ci/run`"]
+#[ignore = "needs NVRTC, and the text that the suite has left; see `.ci/cuda`"]
 fn nvrtc_compiles_the_kept_text() {
     let folder = std::fs::read_dir(std::env::var("GPU_TEST_CUDA_TEXT").unwrap()).unwrap();
     let mut files = Vec::from_iter(folder.map(|it| it.unwrap().path()));
@@ -132,8 +130,7 @@ fn on_a_card_ptx_loads_as_it_is_saved_and_mistakes_are_errors() {
         ("", "cuModuleLoad"),
         ("no module", "cuModuleLoad"),
     ] {
-        let error = load(text).unwrap_err();
-        assert!(error.kind() == ErrorKind::Build && error.to_string().contains(part), "{error}");
+        assert_error(load(text), ErrorKind::Build, &[part]);
     }
 }
 
@@ -175,8 +172,7 @@ fn on_a_card_cuda_c_and_its_cubin_have_shared_memory() {
         drop((reverse, program));
         assert!(v.to_vec().unwrap().into_iter().eq((0..len).rev().map(|it| -it)));
     }
-    let error = Program::build(&card(), source, "").unwrap_err();
-    assert!(error.kind() == ErrorKind::Build && error.to_string().contains("SIGN"), "{error}");
+    assert_error(Program::build(&card(), source, ""), ErrorKind::Build, &["SIGN"]);
 }
 
 #[test]

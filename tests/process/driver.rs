@@ -1,13 +1,12 @@
-//! A driver that fails, and hand-written kernels.
+//! A driver that fails.
 
+use crate::hooks::fail;
 use crate::{add, alone, child, first_opencl, in_child, passed};
+use cl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
 use gpu_runtime::prelude::*;
-use gpu_runtime::raw::{self, Program};
 use gpu_runtime::testing::sabotage;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-
-const OUT_OF_RESOURCES: i32 = -5;
 
 #[kernel]
 fn gather(from: &[u32], at: &[u32], into: &mut [u32], #[reduce(add)] total: &mut u32) {
@@ -47,7 +46,7 @@ fn sabotaged(failing: usize, is_lost: bool, work: impl FnOnce()) -> BTreeSet<&'s
         // A device that is really lost has stopped using the host's memory, and this one has not.
         let fails = number == failing || (is_lost && number > failing && call != "clFinish");
         log.lock().unwrap().extend(fails.then_some(call));
-        if fails { OUT_OF_RESOURCES } else { 0 }
+        if fails { CL_OUT_OF_RESOURCES } else { 0 }
     })));
     work();
     sabotage(None);
@@ -65,9 +64,9 @@ fn any_call_can_fail_and_the_device_recovers() {
     // is made.
     let seen = Arc::new(Mutex::new(BTreeSet::new()));
     let log = Arc::clone(&seen);
-    sabotage(Some(Box::new(
-        move |call| if log.lock().unwrap().insert(call) { OUT_OF_RESOURCES } else { 0 },
-    )));
+    sabotage(Some(Box::new(move |call| {
+        if log.lock().unwrap().insert(call) { CL_OUT_OF_RESOURCES } else { 0 }
+    })));
     assert!((0..100).any(|_| workload(&device).is_ok()));
     all_failed.extend(seen.lock().unwrap().iter());
     for is_lost in [false, true] {
@@ -102,92 +101,11 @@ fn any_call_can_fail_and_the_device_recovers() {
 fn a_failure_falls_back_only_before_any_work() {
     alone(&[], || {
         add(0, &mut [0]).run().unwrap();
-        let fail = |name: &'static str| {
-            sabotage(Some(Box::new(move |call| if call == name { -4 } else { 0 })))
-        };
         let mut v = [1; 100];
-        fail("clCreateBuffer");
+        fail("clCreateBuffer", CL_MEM_OBJECT_ALLOCATION_FAILURE);
         let report = add(1, &mut v).run().unwrap();
         assert_eq!((v, report.skipped()[0].reason().kind()), ([2; 100], ErrorKind::OutOfMemory));
-        fail("clEnqueueNDRangeKernel");
+        fail("clEnqueueNDRangeKernel", CL_MEM_OBJECT_ALLOCATION_FAILURE);
         assert!(add(1, &mut v).run().unwrap_err().to_string().contains("clEnqueueNDRangeKernel"));
     });
-}
-
-#[test]
-fn hand_written_kernels_are_checked_as_far_as_they_can_be() {
-    alone(&[], || launch_hand_written_kernels().unwrap());
-}
-
-fn launch_hand_written_kernels() -> gpu_runtime::Result<()> {
-    let device = first_opencl();
-    let source = "__kernel void flip(__global int* v, __local int* own, int add) {
-        own[get_local_id(0)] = v[get_global_id(0)];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        v[get_global_id(0)] = own[get_local_size(0) - 1 - get_local_id(0)] + add;
-    }";
-    let program = Program::build(&device, source, "")?;
-    // SAFETY: the driver has just made the binary.
-    let (flip, loaded) = (
-        program.kernel("flip")?,
-        unsafe { Program::load(&device, &program.binary()?) }?.kernel("flip")?,
-    );
-    let (mut v, mut floats) =
-        (Buffer::from_slice(&device, &[1, 2, 3, 4])?, Buffer::<f32>::zeroed(&device, 4)?);
-    // SAFETY: the range is the buffer's length, and there is local memory for a group.
-    unsafe {
-        flip.over(4).group(2).buffer_mut(&mut v).local::<i32>(2).value(10).enqueue()?;
-        loaded.over(4).group(4).buffer_mut(&mut v).local::<i32>(4).value(0).run()?;
-    }
-    assert_eq!(v.to_vec()?, [13, 14, 11, 12]);
-
-    let refused = |launch: raw::Launch, part: &str| {
-        // SAFETY: it is refused before it runs.
-        let error = unsafe { launch.run() }.unwrap_err();
-        assert!(error.kind() == ErrorKind::Refused && error.to_string().contains(part), "{error}");
-    };
-    refused(flip.over(4).buffer_mut(&mut v), "takes 3 arguments");
-    refused(
-        flip.over(4).buffer_mut(&mut floats).local::<i32>(4).value(1),
-        "argument 0 is declared `int*`",
-    );
-    refused(flip.over(4).buffer_mut(&mut v).local::<i32>(4).value(1.0f32), "argument 2");
-    refused(flip.over(4).buffer_mut(&mut v).local::<i32>(1 << 40).value(1), "local memory");
-    refused(flip.over(4).group(3).buffer_mut(&mut v).local::<i32>(4).value(1), "multiple");
-    assert!(program.kernel("flop").unwrap_err().to_string().contains("it has: flip"));
-    let error = Program::build(&device, "__kernel void k() { undeclared = 1; }", "").unwrap_err();
-    assert!(
-        error.kind() == ErrorKind::Build && error.to_string().contains("undeclared"),
-        "{error}"
-    );
-    Ok(())
-}
-
-#[test]
-fn another_library_can_work_on_a_buffer_through_the_handles() {
-    alone(&[], || fill_through_the_handles().unwrap());
-}
-
-fn fill_through_the_handles() -> gpu_runtime::Result<()> {
-    let device = first_opencl();
-    let (mut v, pattern) = (Buffer::<u32>::zeroed(&device, 4)?, 7u32);
-    let (queue, memory) = (raw::handles(&device)?.queue, raw::memory(&v)?);
-    // SAFETY: it fills the first two elements.
-    unsafe {
-        cl3::command_queue::enqueue_fill_buffer(
-            queue,
-            memory,
-            (&raw const pattern).cast(),
-            4,
-            0,
-            8,
-            0,
-            std::ptr::null(),
-        )
-    }
-    .unwrap();
-    add(1, &mut v).enqueue()?;
-    assert_eq!(v.to_vec()?, [8, 8, 1, 1]);
-    assert!(raw::handles(&Device::threads()).is_err());
-    Ok(())
 }

@@ -1,16 +1,12 @@
 //! Devices whose `f32` is not Rust's: what is corrected, what is reported, and what is refused.
 
-use crate::pretend::{self, EXACT_FLOATS, Persona, assert_refused};
+use crate::pretend::{self, EXACT_FLOATS, Persona};
 use crate::random::Random;
-use crate::{add, alone};
+use crate::{add, alone, assert_refused};
 use cl3::device::*;
 use gpu_runtime::Inexactness;
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::edit_sources;
-
-fn lacking(persona: Persona, promises: u64) -> Persona {
-    persona.number(CL_DEVICE_SINGLE_FP_CONFIG, EXACT_FLOATS & !promises)
-}
 
 const OPERATIONS: [&str; 6] = ["/", "sqrt", "recip", "/ sqrt", "powi", "div_euclid"];
 
@@ -52,7 +48,7 @@ fn operands() -> (Vec<f32>, Vec<f32>) {
 #[test]
 fn division_and_roots_are_corrected_where_the_driver_does_not_promise_them() {
     alone(&[], || {
-        let rough = |persona| lacking(persona, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+        let rough = |persona: Persona| persona.lacking(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
         let personas = [rough(Persona::gpu("a")), rough(Persona::cpu("b")), Persona::cpu("liar")];
         // The driver's results are put up to 4 ulp out, which is more than OpenCL allows.
         edit_sources(Some(Box::new(|source| {
@@ -93,14 +89,14 @@ fn halve(v: &mut [f32]) {
 }
 
 fn flushing_and_exact() -> [Device; 2] {
-    let personas = [lacking(Persona::gpu("flushing"), CL_FP_DENORM), Persona::cpu("exact")];
+    let personas = [Persona::gpu("flushing").lacking(CL_FP_DENORM), Persona::cpu("exact")];
     pretend::devices(personas).try_into().unwrap()
 }
 
 #[test]
 fn the_report_says_what_cannot_be_corrected() {
     alone(&[], || {
-        let phone = lacking(Persona::gpu("phone"), EXACT_FLOATS);
+        let phone = Persona::gpu("phone").lacking(EXACT_FLOATS);
         let devices = pretend::devices([phone, Persona::cpu("exact")]);
         let report = halve(&mut [1.0]).on(&devices[0]).run().unwrap();
         let all = [
@@ -123,9 +119,8 @@ fn a_device_that_may_cut_off_or_lack_infinities_is_chosen_only_by_name_or_for_fa
         v[global_id(0)] *= 0.5;
     }
     alone(&[], || {
-        let personas =
-            [CL_FP_ROUND_TO_NEAREST, CL_FP_INF_NAN].map(|it| lacking(Persona::gpu("rough"), it));
-        let [first, second] = personas;
+        let [first, second] =
+            [CL_FP_ROUND_TO_NEAREST, CL_FP_INF_NAN].map(|it| Persona::gpu("rough").lacking(it));
         let [rough, _, exact] = &pretend::devices([first, second, Persona::cpu("exact")])[..]
         else {
             panic!("there are three")

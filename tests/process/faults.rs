@@ -1,7 +1,7 @@
 //! What a device knows of all its queued faults, and futures that nobody waits for.
 
 use crate::devices::{devices, driven};
-use crate::{add, alone, first_opencl};
+use crate::{add, alone, assert_error, first_opencl};
 use futures_lite::future::block_on;
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Result, raw};
@@ -14,8 +14,7 @@ fn spoilt(device: &Device) -> Buffer<u32> {
 
 #[track_caller]
 fn assert_fault<T>(outcome: Result<T>, message: &str) {
-    let error = outcome.err().expect("a fault");
-    assert!(error.kind() == ErrorKind::Fault && error.to_string().contains(message), "{error}");
+    assert_error(outcome, ErrorKind::Fault, &[message]);
 }
 
 #[test]

@@ -2,11 +2,10 @@
 #![cfg(unix)]
 
 use crate::devices::{driven, has_driver};
-use crate::{add, alone};
+use crate::{add, alone, assert_error, hooks};
 use futures_lite::future::block_on;
 use gpu_runtime::algorithms::sort;
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::edit_sources;
 use gpu_runtime::{Result, raw};
 use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -58,8 +57,7 @@ fn preferred_driver() -> Device {
 
 #[track_caller]
 fn assert_inherited<T>(outcome: Result<T>) {
-    let error = outcome.err().expect("an error");
-    assert!(error.kind() == ErrorKind::Driver && error.to_string().contains("forked"), "{error}");
+    assert_error(outcome, ErrorKind::Driver, &["forked"]);
 }
 
 #[test]
@@ -124,14 +122,10 @@ fn a_child_waits_for_no_build_of_its_parent() {
             gpu!(|i| assert!(at[i] == 0 || at[i + shift] == 0)).over(len).on(&device).run().unwrap()
         };
         launch(1);
-        let (release, held) = std::sync::mpsc::channel::<()>();
-        edit_sources(Some(Box::new(move |source| {
-            held.recv().unwrap_err();
-            source.to_owned()
-        })));
+        let hold = hooks::hold_builds();
         assert!(launch(at.len()).reasons()[0].contains("still being built"));
         in_a_fork(|| device.finish_builds());
-        drop(release);
+        drop(hold);
         device.finish_builds();
     });
 }

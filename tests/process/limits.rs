@@ -1,8 +1,8 @@
 //! Devices that lack a feature, or have less room than those that the tests run on.
 
-use crate::alone;
-use crate::pretend::{self, Persona, assert_refused};
+use crate::pretend::{self, Persona};
 use crate::random::Random;
+use crate::{alone, assert_refused, hooks};
 use cl3::device::*;
 use cl3::kernel::{CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
 use gpu_runtime::prelude::*;
@@ -50,7 +50,7 @@ fn wide_bins_need_no_wide_atomics_where_two_words_will_do() {
             bits[2][i % 3] ^= x;
         }
         // The longer bins do not fit local memory.
-        let source = pretend::source(|| {
+        let source = hooks::source(|| {
             for len in [4, 10_000] {
                 let (mut found, mut found_bits) =
                     (vec![-1; len], [!0, 0, 5].map(|it| vec![it; len]));
@@ -103,7 +103,7 @@ fn amd_runs_groups_above_its_usual_limit_when_their_size_is_required() {
         pretend::answer(CL_KERNEL_WORK_GROUP_SIZE, 256);
         reverse(&mut [0; 4]).over(4).group(4).on(&devices[0]).run().unwrap();
         pretend::answer(CL_KERNEL_WORK_GROUP_SIZE, 1024);
-        let source = pretend::source(|| reverse_1024(&devices[0]).unwrap());
+        let source = hooks::source(|| reverse_1024(&devices[0]).unwrap());
         assert!(source.contains("reqd_work_group_size(1024, 1, 1)"));
         assert_refused(reverse_1024(&devices[1]), &["1024", "256"]);
     });
@@ -206,7 +206,7 @@ fn tables_are_shared_and_go_in_a_buffer_if_constant_memory_is_too_small() {
         for (device, variables) in devices.iter().zip([4, 0, 0]) {
             let (at, mut out, mut total) = ([0, 1, 2, 1000, 2998], [0.0; 5], 0);
             let source =
-                pretend::source(|| drop(look_up_all(&at, &mut out).on(device).run().unwrap()));
+                hooks::source(|| drop(look_up_all(&at, &mut out).on(device).run().unwrap()));
             assert_eq!(out, at.map(look_up));
             assert_eq!(source.lines().filter(|it| it.starts_with("__constant")).count(), variables);
             let fault = look_up_all(&[2999], &mut out).on(device).run().unwrap_err();

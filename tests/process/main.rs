@@ -1,6 +1,8 @@
 //! Tests that need a process of their own: for its environment, its exit, or its counters.
 
 mod algorithms;
+mod allocations;
+mod blur;
 mod cache;
 mod commands;
 mod cuda;
@@ -14,10 +16,14 @@ mod exactness;
 mod examples;
 mod faults;
 mod forks;
+mod hand_written;
+mod hooks;
 mod limits;
 mod load;
 mod makers;
 mod pieces;
+#[cfg(debug_assertions)]
+mod plain;
 mod pretend;
 mod queueing;
 #[path = "../common/random.rs"]
@@ -67,21 +73,33 @@ fn passed(command: &mut Command) -> String {
     printed
 }
 
+/// The rest of the line that first has this label.
+fn after<'a>(label: &str, printed: &'a str) -> &'a str {
+    let (_, rest) =
+        printed.split_once(label).unwrap_or_else(|| panic!("no `{label}` in {printed}"));
+    rest.lines().next().unwrap()
+}
+
 /// Runs `test` in a process of its own, with these variables.
 fn alone(variables: &[(&str, &str)], test: impl FnOnce()) {
     if in_child() { test() } else { drop(passed(child().envs(variables.iter().copied()))) }
 }
 
-fn first_opencl() -> Device {
-    devices::driven().into_iter().find(Device::is_opencl).unwrap()
+/// Requires an error of this kind, whose text has all these parts.
+#[track_caller]
+fn assert_error<T>(outcome: gpu_runtime::Result<T>, kind: ErrorKind, parts: &[&str]) {
+    let Err(error) = outcome else { panic!("expected {kind:?} with {parts:?}") };
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(parts.iter().all(|part| error.to_string().contains(part)), "{error} lacks {parts:?}");
 }
 
-/// For tests that steer PoCL through its variables, and so must run on it.
-fn pocl() -> Vec<Device> {
-    let mut found = Device::all();
-    found.retain(|device| device.driver().contains("Portable Computing Language"));
-    assert!(!found.is_empty(), "this test needs PoCL; on Debian, install pocl-opencl-icd");
-    found
+#[track_caller]
+fn assert_refused<T>(outcome: gpu_runtime::Result<T>, parts: &[&str]) {
+    assert_error(outcome, ErrorKind::Refused, parts);
+}
+
+fn first_opencl() -> Device {
+    devices::driven().into_iter().find(Device::is_opencl).unwrap()
 }
 
 #[kernel]

@@ -1,11 +1,12 @@
 //! What other makers' drivers are given to build. `.ci/other-gpus` runs Mesa's own.
 
-use crate::alone;
-use crate::pretend::{self, Persona, assert_refused};
+use crate::pretend::{self, Persona};
+use crate::{add, alone, assert_error, assert_refused, hooks};
 use cl3::device::*;
+use cl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
 use gpu_runtime::prelude::*;
 use gpu_runtime::raw::Program;
-use gpu_runtime::testing::{edit_sources, impersonate, sabotage};
+use gpu_runtime::testing::{edit_sources, impersonate};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 #[kernel]
@@ -23,8 +24,7 @@ fn source_of_a_long_sum(device: &Device) -> String {
         }
     }
     let (x, mut out) = (vec![1.0; 1 << 20], [0.0]);
-    let source =
-        pretend::source(|| drop(long_sum(x.len(), &x, &mut out).on(device).run().unwrap()));
+    let source = hooks::source(|| drop(long_sum(x.len(), &x, &mut out).on(device).run().unwrap()));
     assert_eq!(out, [x.len() as f32]);
     source
 }
@@ -43,7 +43,7 @@ fn orderings_and_spread_sums_get_fences_for_the_whole_device() {
         let (device, mut count) = (pretend::device(Persona::gpu("a")), [0]);
         let launch = count_in_order(&mut count).over(100).on(&device);
         assert!(launch.cuda_source().contains("membar.gl"));
-        assert!(pretend::source(|| drop(launch.run().unwrap())).contains("memory_scope_device"));
+        assert!(hooks::source(|| drop(launch.run().unwrap())).contains("memory_scope_device"));
         assert_eq!(count, [100]);
         let source = source_of_a_long_sum(&device);
         assert!(source.contains("meeting") && source.contains("memory_scope_device"));
@@ -102,7 +102,7 @@ fn only_an_old_mesa_has_floats_hidden_and_structs_volatile() {
         let hides = |device: &Device| {
             let mut x = [-3.0f32];
             let run = || drop(gpu!(|i| x[i] *= 0.0).over(1).on(device).run().unwrap());
-            let source = pretend::source(run);
+            let source = hooks::source(run);
             assert_eq!(x[0].to_bits(), (-0f32).to_bits());
             assert_eq!(device.limits().has_f64, device.name() == "other");
             assert_eq!(source.contains("hidden"), source.contains("__private volatile"));
@@ -120,7 +120,7 @@ fn a_driver_that_drops_a_sum_with_zero_fails_its_self_test() {
     alone(&[], || {
         let device = pretend::device(Persona::gpu("a"));
         edit_sources(Some(Box::new(|source| source.replace(" + 0.0f", ""))));
-        assert_refused(crate::add(1, &mut [0]).on(&device).run(), &["self-test", "`-0.0 + 0.0`"]);
+        assert_refused(add(1, &mut [0]).on(&device).run(), &["self-test", "`-0.0 + 0.0`"]);
     });
 }
 
@@ -128,15 +128,11 @@ fn a_driver_that_drops_a_sum_with_zero_fails_its_self_test() {
 fn a_maths_library_that_does_not_link_is_named() {
     alone(&[], || {
         let device = pretend::device(Persona::gpu("a"));
-        sabotage(Some(Box::new(|call| if call == "clBuildProgram" { -11 } else { 0 })));
+        hooks::fail("clBuildProgram", CL_BUILD_PROGRAM_FAILURE);
         impersonate(Some(Box::new(|function, _| {
             (function == "clGetProgramBuildInfo").then(|| b"nir_shader not fully linked".into())
         })));
-        let error = crate::add(1, &mut [0]).on(&device).run().unwrap_err();
-        assert!(
-            error.kind() == ErrorKind::Build && error.to_string().contains("libclc"),
-            "{error}"
-        );
+        assert_error(add(1, &mut [0]).on(&device).run(), ErrorKind::Build, &["libclc"]);
     });
 }
 

@@ -1,7 +1,8 @@
 //! Work that is too large for one command, with the size of a piece lowered.
 
-use crate::pretend::{self, Persona, calls, count};
-use crate::{add, alone};
+use crate::hooks::{calls, count};
+use crate::pretend::{self, Persona};
+use crate::{add, alone, assert_error};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::limit_pieces;
 
@@ -93,8 +94,7 @@ fn a_reduction_adds_up_its_pieces_and_ends_with_the_one_that_faults() {
                 assert_eq!(run(is_grouped, range, usize::MAX)?, right);
             }
             for range in [[1 << 39, 2], [1 << 20, 1 << 20]] {
-                let fault = run(is_grouped, range, 30_000).unwrap_err();
-                assert!(fault.to_string().contains("the bad one"), "{fault}");
+                assert_error(run(is_grouped, range, 30_000), ErrorKind::Fault, &["the bad one"]);
             }
         }
         Ok(())

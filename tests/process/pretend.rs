@@ -1,11 +1,10 @@
-//! Makes PoCL pose as other people's devices, and watches what it is asked to do.
+//! Makes PoCL pose as other people's devices.
 
 use cl3::device::*;
 use cl3::platform::{CL_PLATFORM_NAME, get_platform_ids, get_platform_info};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{edit_sources, impersonate, sabotage};
+use gpu_runtime::testing::impersonate;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
 
 /// What an ordinary device promises of `f32`.
 pub const EXACT_FLOATS: u64 =
@@ -28,6 +27,11 @@ impl Persona {
 
     pub fn platform(self, name: &str) -> Self {
         self.text(CL_PLATFORM_NAME, name)
+    }
+
+    /// Without these of [`EXACT_FLOATS`].
+    pub fn lacking(self, promises: u64) -> Self {
+        self.number(CL_DEVICE_SINGLE_FP_CONFIG, EXACT_FLOATS & !promises)
     }
 
     pub fn without_devices(mut self) -> Self {
@@ -78,40 +82,4 @@ pub fn answer(query: u32, number: u64) {
     impersonate(Some(Box::new(move |_, asked| {
         (asked == query).then(|| number.to_ne_bytes().into())
     })));
-}
-
-/// The OpenCL calls that `work` makes.
-pub fn calls(work: impl FnOnce()) -> Vec<&'static str> {
-    let calls = Arc::new(Mutex::new(Vec::new()));
-    let log = Arc::clone(&calls);
-    sabotage(Some(Box::new(move |call| {
-        log.lock().unwrap().push(call);
-        0
-    })));
-    work();
-    sabotage(None);
-    std::mem::take(&mut calls.lock().unwrap())
-}
-
-pub fn count(calls: &[&str], part: &str) -> usize {
-    calls.iter().filter(|call| call.contains(part)).count()
-}
-
-/// The source of the last program that `work` builds.
-pub fn source(work: impl FnOnce()) -> String {
-    let last = Arc::new(Mutex::new(None));
-    let log = Arc::clone(&last);
-    edit_sources(Some(Box::new(move |source| {
-        log.lock().unwrap().insert(source.to_owned()).clone()
-    })));
-    work();
-    edit_sources(None);
-    last.lock().unwrap().take().expect("nothing was built")
-}
-
-#[track_caller]
-pub fn assert_refused<T>(outcome: gpu_runtime::Result<T>, parts: &[&str]) {
-    let Err(error) = outcome else { panic!("expected a refusal with {parts:?}") };
-    assert_eq!(error.kind(), ErrorKind::Refused, "{error}");
-    assert!(parts.iter().all(|part| error.to_string().contains(part)), "{error} lacks {parts:?}");
 }

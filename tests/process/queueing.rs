@@ -1,22 +1,13 @@
 //! Queued launches wait for nothing, and builds in the background change no result.
 
-use crate::pretend::{self, EXACT_FLOATS, Persona};
-use crate::{alone, first_opencl};
+use crate::pretend::{self, Persona};
+use crate::{alone, first_opencl, hooks};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{builds, edit_sources, sabotage};
-use std::sync::{Arc, Mutex, mpsc};
+use gpu_runtime::testing::builds;
 
 /// The calls to the driver that `work` waits in.
 fn waits_of(work: impl FnOnce()) -> Vec<&'static str> {
-    let calls = Arc::new(Mutex::new(Vec::new()));
-    let seen = Arc::clone(&calls);
-    sabotage(Some(Box::new(move |name| {
-        seen.lock().unwrap().push(name);
-        0
-    })));
-    work();
-    sabotage(None);
-    let mut calls = calls.lock().unwrap().clone();
+    let mut calls = hooks::calls(work);
     assert!(calls.contains(&"clEnqueueNDRangeKernel"), "{calls:?}");
     calls.retain(|name| ["clFinish", "clWaitForEvents", "clEnqueueReadBuffer"].contains(name));
     calls
@@ -86,14 +77,10 @@ fn no_launch_waits_for_a_faster_program_and_a_float_total_keeps_its_bits() {
             (total.to_bits(), report)
         };
         sum_by_key(&table, &[0; 2], 1, &mut 0.0).on(&first_opencl()).run().unwrap();
-        let (release, held) = mpsc::channel::<()>();
-        edit_sources(Some(Box::new(move |source| {
-            held.recv().unwrap_err();
-            source.to_owned()
-        })));
+        let hold = hooks::hold_builds();
         let early = [0, 1].map(run);
         assert!(early[1].1.reasons()[0].contains("still being built"), "{}", early[1].1);
-        drop(release);
+        drop(hold);
         first_opencl().finish_builds();
         let late = [0, 1].map(run);
         assert_eq!([early[0].0, early[1].0], [late[0].0, late[1].0]);
@@ -107,7 +94,7 @@ fn a_failed_later_build_leaves_the_first_variant_and_is_reported() {
     alone(&[], || {
         let (keys, mut total) = (vec![0; 4 << 20], 0.0);
         sum_by_key(&[1.0], &[0; 2], 1, &mut total).on(&first_opencl()).run().unwrap();
-        edit_sources(Some(Box::new(|_| "no C".to_owned())));
+        hooks::break_builds();
         let mut run =
             || sum_by_key(&[1.0], &keys, 1, &mut total).on(&first_opencl()).run().unwrap();
         run();
@@ -128,10 +115,7 @@ fn an_exact_launch_does_not_repeat_a_let_that_the_device_ran_inexactly() {
         }
     }
     alone(&[], || {
-        let floats = EXACT_FLOATS & !cl3::device::CL_FP_DENORM;
-        let device = pretend::device(
-            Persona::gpu("a").number(cl3::device::CL_DEVICE_SINGLE_FP_CONFIG, floats),
-        );
+        let device = pretend::device(Persona::gpu("a").lacking(cl3::device::CL_FP_DENORM));
         let x = Buffer::from_slice(&device, &[9u32]).unwrap();
         let mut v = Buffer::zeroed(&device, 2).unwrap();
         thirds(&x, &mut v).enqueue().unwrap();

@@ -1,7 +1,7 @@
 //! The order of other people's devices, and those that are passed over.
 
-use crate::pretend::{self, Persona, assert_refused};
-use crate::{add, alone};
+use crate::pretend::{self, Persona};
+use crate::{add, alone, assert_refused};
 use cl3::device::*;
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::edit_sources;

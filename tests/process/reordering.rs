@@ -1,9 +1,9 @@
 //! When the variants that reorder sums are built.
 
-use crate::alone;
 use crate::pretend::{self, Persona};
+use crate::{alone, hooks};
 use gpu_runtime::prelude::*;
-use gpu_runtime::testing::{builds, edit_sources, sabotage};
+use gpu_runtime::testing::{builds, sabotage};
 
 /// A row that is too short for a tree, and one that is long enough.
 const SHORT: usize = 8;
@@ -69,7 +69,7 @@ fn warming_a_plan_up_builds_its_tree() {
 fn a_tree_that_fails_to_build_is_an_error_or_a_reported_fallback() {
     alone(&[], || {
         let device = prepared_device();
-        edit_sources(Some(Box::new(|_| "no C".to_owned())));
+        hooks::break_builds();
         assert_eq!(is_reordered(&device, LONG).unwrap_err().kind(), ErrorKind::Build);
 
         let (x, mut out) = (row(LONG), [0.0]);
@@ -89,8 +89,7 @@ fn a_tree_that_fails_to_build_is_an_error_or_a_reported_fallback() {
 fn a_passing_lack_of_memory_is_an_error_and_not_other_bits() {
     alone(&[], || {
         let device = prepared_device();
-        let lack = cl3::error_codes::CL_OUT_OF_HOST_MEMORY;
-        sabotage(Some(Box::new(move |call| if call == "clBuildProgram" { lack } else { 0 })));
+        hooks::fail("clBuildProgram", cl3::error_codes::CL_OUT_OF_HOST_MEMORY);
         assert_eq!(is_reordered(&device, LONG).unwrap_err().kind(), ErrorKind::OutOfMemory);
         sabotage(None);
         assert!(is_reordered(&device, LONG).unwrap());

@@ -1,10 +1,18 @@
 //! Which device runs a launch.
 
 use crate::pretend::{self, Persona};
-use crate::{add, alone, child, first_opencl, in_child, passed, pocl};
+use crate::{add, alone, assert_error, child, first_opencl, hooks, in_child, passed};
 use cl3::device::CL_DEVICE_AVAILABLE;
 use gpu_runtime::prelude::*;
 use std::sync::Mutex;
+
+/// For tests that steer PoCL through its variables, and so must run on it.
+fn pocl() -> Vec<Device> {
+    let mut found = Device::all();
+    found.retain(|device| device.driver().contains("Portable Computing Language"));
+    assert!(!found.is_empty(), "this test needs PoCL; on Debian, install pocl-opencl-icd");
+    found
+}
 
 #[test]
 fn the_variable_names_a_device_or_is_an_error_that_lists_them() {
@@ -117,9 +125,7 @@ fn a_failed_build_falls_back_and_is_reported_and_logged_once() {
         static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
         log::set_logger(&WARNINGS).unwrap();
         log::set_max_level(log::LevelFilter::Warn);
-        gpu_runtime::testing::sabotage(Some(Box::new(|call| {
-            if call == "clBuildProgram" { -11 } else { 0 }
-        })));
+        hooks::fail("clBuildProgram", cl3::error_codes::CL_BUILD_PROGRAM_FAILURE);
         let opencl: Vec<Device> = Device::all().into_iter().filter(Device::is_opencl).collect();
         for _ in 0..2 {
             let mut v = [1, 2, 3, 4];
@@ -153,11 +159,8 @@ fn a_launch_too_large_for_its_device_is_batched_or_refused() {
         assert!(report.pieces().len() > 1 && v.iter().step_by(4096).all(|it| *it == 1));
 
         let at = [len - 1];
-        let error = gpu!(|i| v[at[i]] = 7).over(1).on(device).run().unwrap_err();
-        assert!(
-            error.kind() == ErrorKind::OutOfMemory && error.to_string().contains("`v`"),
-            "{error}"
-        );
+        let whole = gpu!(|i| v[at[i]] = 7).over(1).on(device).run();
+        assert_error(whole, ErrorKind::OutOfMemory, &["`v`"]);
         assert_ne!(gpu!(|i| v[at[i]] = 7).over(1).run().unwrap().device(), device);
         assert_eq!(v[len - 1], 7);
     });

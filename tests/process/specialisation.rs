@@ -1,10 +1,9 @@
 //! When a GPU's variants are built, tried and remembered.
 
 use crate::pretend::{self, Persona};
-use crate::{alone, child, in_child, passed};
+use crate::{after, alone, child, hooks, in_child, passed};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{builds, edit_sources};
-use std::sync::mpsc;
 
 const SIDE: usize = 1500;
 
@@ -48,7 +47,7 @@ impl Grid {
 
     /// Whether a launch was a trial, and so was waited for by its events.
     fn is_trial(&mut self) -> bool {
-        pretend::count(&pretend::calls(|| drop(self.add(SIDE, 7))), "clGetEventProfilingInfo") > 0
+        hooks::count(&hooks::calls(|| drop(self.add(SIDE, 7))), "clGetEventProfilingInfo") > 0
     }
 }
 
@@ -64,13 +63,9 @@ fn a_launch_that_comes_again_gets_variants_without_waiting_and_settles_in_ten() 
         grid.device.finish_builds();
         assert_eq!(builds(), 1);
 
-        let (release, held) = mpsc::channel::<()>();
-        edit_sources(Some(Box::new(move |source| {
-            held.recv().unwrap_err();
-            source.to_owned()
-        })));
+        let hold = hooks::hold_builds();
         assert!((0..3).all(|_| !is_mapped(&grid.add(SIDE, 7))));
-        drop(release);
+        drop(hold);
         grid.device.finish_builds();
         assert!((3..=6).contains(&builds()), "{}", builds());
 
@@ -109,9 +104,12 @@ fn the_next_process_starts_with_the_winner() {
 
 #[test]
 fn the_next_process_remembers_that_the_first_program_won() {
-    let delayed = "for (volatile int k = 0; k < 1000; k++) {} Fault state =";
+    const STATE: &str = "Fault state,";
     remembers_the_winner(|| {
-        edit_sources(Some(Box::new(|source| source.replace("Fault state =", delayed))));
+        // Each later program starts with a delay.
+        assert!(add_row(0, 0, &[], &mut []).source().contains(STATE), "the delay has no place");
+        let delayed = format!("for (volatile int k = 0; k < 1000; k++) {{}} {STATE}");
+        edit_sources(Some(Box::new(move |source| source.replace(STATE, &delayed))));
     });
 }
 
@@ -121,12 +119,9 @@ fn remembers_the_winner(before_tuning: impl FnOnce()) {
         let cache = tempfile::tempdir().unwrap();
         let [first, second] =
             [(); 2].map(|()| passed(child().env("GPU_RUNTIME_CACHE", cache.path())));
-        let after = |printed: &str, word: &str| {
-            printed.split(word).nth(1).unwrap().lines().next().unwrap().to_owned()
-        };
-        assert_eq!(after(&second, "began as "), after(&first, "ended as "));
+        assert_eq!(after("began as ", &second), after("ended as ", &first));
         assert!(
-            !first.contains("0 trials, 0 builds") && second.contains(" 0 trials, 0 builds"),
+            !first.contains(" 0 trials") && second.contains(" 0 trials, 0 builds"),
             "{first}{second}"
         );
         return;
@@ -149,7 +144,7 @@ fn a_variant_that_fails_to_build_leaves_the_first() {
     alone(&[], || {
         let mut grid = Grid::new();
         grid.add(SIDE, 7);
-        edit_sources(Some(Box::new(|_| "no C".to_owned())));
+        hooks::break_builds();
         grid.add(SIDE, 7);
         grid.device.finish_builds();
         assert!(builds() > 1 && (0..3).all(|_| !is_mapped(&grid.add(SIDE, 7))));

@@ -1,7 +1,7 @@
 //! Hand-written kernels in SPIR-V.
 
-use crate::pretend::{self, Persona, assert_refused};
-use crate::{alone, first_opencl};
+use crate::pretend::{self, Persona};
+use crate::{alone, assert_refused, first_opencl};
 use cl3::device::CL_DEVICE_IL_VERSION;
 use gpu_runtime::prelude::*;
 use gpu_runtime::raw::Program;

@@ -1,7 +1,8 @@
 //! What only Vulkan has. `.ci/vulkan` runs the tests that need a device.
 
 use crate::examples::example;
-use crate::{add, alone, succeeded};
+use crate::hooks::fail;
+use crate::{add, alone, assert_error, assert_refused, succeeded};
 use gpu_runtime::prelude::*;
 use gpu_runtime::testing::{builds, pretend_display, sabotage};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -17,9 +18,7 @@ fn device() -> Device {
 #[test]
 fn with_no_driver_the_error_says_what_is_missing_and_kernels_still_run() {
     alone(&[("VK_DRIVER_FILES", "none.json"), ("VK_ICD_FILENAMES", "none.json")], || {
-        let error = Device::find("Vulkan").unwrap_err();
-        assert!(error.kind() == ErrorKind::NoDevice, "{error}");
-        assert!(error.to_string().contains("since Vulkan's"), "{error}");
+        assert_error(Device::find("Vulkan"), ErrorKind::NoDevice, &["since Vulkan's"]);
         let mut v = [0];
         let launch = add(1, &mut v);
         assert_eq!(launch.spirv()[..2], [0x0723_0203, 0x1_0600]);
@@ -69,7 +68,7 @@ fn branches_that_lavapipe_cannot_follow_are_refused() {
     ladder!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30);
     let mut v = [230];
     let outcome = gpu!(|i| v[i] = climb(v[i])).over(1).on(&Device::find("llvmpipe").unwrap()).run();
-    crate::pretend::assert_refused(outcome, &["nests", "branches"]);
+    assert_refused(outcome, &["nests", "branches"]);
 }
 
 #[test]
@@ -160,11 +159,9 @@ fn a_build_that_fails_with_no_reason_names_the_likely_one() {
     alone(&[], || {
         let mut v = [0];
         add(1, &mut v).on(&device()).run().unwrap();
-        sabotage(Some(Box::new(
-            |call| if call == "vkCreateComputePipelines" { UNKNOWN } else { 0 },
-        )));
+        fail("vkCreateComputePipelines", UNKNOWN);
         let outcome = gpu!(|i| v[i] = 2).over(1).on(&device()).run();
-        crate::pretend::assert_refused(outcome, &["no reason", "private memory"]);
+        assert_refused(outcome, &["no reason", "private memory"]);
     });
 }
 
@@ -172,13 +169,10 @@ fn a_build_that_fails_with_no_reason_names_the_likely_one() {
 #[ignore = "needs a Vulkan device"]
 fn a_lack_of_memory_passes_and_a_lost_device_stays_an_error() {
     alone(&[], || {
-        let (device, fail) = (device(), |name, status| {
-            sabotage(Some(Box::new(move |call| if call == name { status } else { 0 })))
-        });
+        let device = device();
         let mut v = Buffer::from_slice(&device, &[1, 2]).unwrap();
         fail("vkCreateBuffer", OUT_OF_DEVICE_MEMORY);
-        let error = Buffer::<u8>::zeroed(&device, 1 << 20).map(drop).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
+        assert_error(Buffer::<u8>::zeroed(&device, 1 << 20), ErrorKind::OutOfMemory, &[]);
         sabotage(None);
         add(1, &mut v).run().unwrap();
         assert_eq!(v.to_vec().unwrap(), [2, 3]);
@@ -187,11 +181,7 @@ fn a_lack_of_memory_passes_and_a_lost_device_stays_an_error() {
         let first = add(1, &mut v).run().map(drop);
         sabotage(None);
         for outcome in [first, v.to_vec().map(drop), add(1, &mut [0]).on(&device).run().map(drop)] {
-            let error = outcome.unwrap_err();
-            assert!(
-                error.kind() == ErrorKind::Driver && error.to_string().contains("lost"),
-                "{error}"
-            );
+            assert_error(outcome, ErrorKind::Driver, &["lost"]);
         }
     });
 }
