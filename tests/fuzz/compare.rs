@@ -245,6 +245,10 @@ pub fn run(cases: &[Case]) {
     }
     tally.iter().for_each(|(what, count)| println!("{count:7} {what}"));
     println!("{} kernels, {differences} with differences", cases.len());
-    let has_run_fast = tally.keys().any(|it| it.starts_with("threads: fast"));
-    std::process::exit(i32::from(differences > 0 || !(has_run_fast || cfg!(debug_assertions))));
+    let lacks_fast =
+        !cfg!(debug_assertions) && !tally.keys().any(|it| it.starts_with("threads: fast"));
+    if lacks_fast {
+        println!("NOT REACHED: threads: fast");
+    }
+    std::process::exit(i32::from(differences > 0 || lacks_fast));
 }

@@ -17,16 +17,16 @@ mod irregular;
 mod iterators;
 mod marked;
 mod nests;
+mod package;
 #[path = "../common/random.rs"]
 mod random;
 mod references;
 mod statements;
 mod surroundings;
 
+use package::{Package, Profile, module};
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::Command;
-
 use std::{env, fs};
 
 /// What is generated, and what compares it.
@@ -62,38 +62,11 @@ fn seeds(quick: &str) -> Vec<u64> {
     };
     let text = env::var("FUZZ_SEEDS").unwrap_or_else(|_| quick.to_owned());
     let seeds: BTreeSet<u64> = text.split(',').flat_map(range).collect();
+    assert!(!seeds.is_empty(), "FUZZ_SEEDS has no seed");
     seeds.into_iter().collect()
 }
 
-#[derive(Clone, Copy)]
-enum Profile {
-    Debug,
-    Release,
-}
-
-/// What a kernel becomes depends only on how its own crate is built. So both profiles are cargo's
-/// `dev`, with other settings for that crate, and share one build of the libraries.
-fn manifest(package: &str, profile: Profile) -> String {
-    let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("gpu-runtime");
-    let cuda = if env::var_os("FUZZ_KEEP").is_some() { ", 'cuda'" } else { "" };
-    let level = env::var("FUZZ_OPT_LEVEL").unwrap_or_else(|_| "3".to_owned());
-    let own_settings = match profile {
-        Profile::Debug => String::new(),
-        Profile::Release => {
-            format!("opt-level = {level}\ndebug-assertions = false\noverflow-checks = false\n")
-        }
-    };
-    format!(
-        "[package]\nname = '{package}'\nedition = '2021'\n[workspace]\n\
-         [dependencies]\ngpu-runtime = {{ path = {runtime:?}, features = ['testing', 'vulkan'{cuda}] }}\n\
-         [profile.dev]\ndebug = false\nincremental = false\nstrip = true\n\
-         [profile.dev.package.'*']\nopt-level = 1\n[profile.dev.build-override]\nopt-level = 1\n\
-         [profile.dev.package.{package}]\n{own_settings}"
-    )
-}
-
-fn write_crate(family: &Family, folder: &Path, manifest: &str, seeds: &[u64]) {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+fn source(family: &Family, seeds: &[u64]) -> String {
     let modules = [
         ("random", "common/random.rs"),
         ("devices", "common/devices.rs"),
@@ -103,45 +76,27 @@ fn write_crate(family: &Family, folder: &Path, manifest: &str, seeds: &[u64]) {
     let mut source =
         "#![allow(warnings, arithmetic_overflow, unconditional_panic, overflowing_literals)]\n"
             .to_owned();
-    source.extend(modules.map(|(name, path)| {
-        format!("#[path = {:?}] mod {name};\n", root.join("tests").join(path))
-    }));
+    source.extend(modules.map(|(name, path)| module(name, path)));
     source.extend(seeds.iter().copied().map(family.case));
     let cases: String = seeds.iter().map(|seed| format!("case{seed}::CASE, ")).collect();
-    source += &format!("fn main() {{ compare::run(&[{cases}]) }}\n");
-    fs::create_dir_all(folder.join("src")).unwrap();
-    fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-    fs::write(folder.join("src/main.rs"), source).unwrap();
+    source + &format!("fn main() {{ compare::run(&[{cases}]) }}\n")
 }
 
 fn fuzz(family: &Family, profile: Profile) {
-    let package = match profile {
+    let name = match profile {
         Profile::Debug => format!("{}-debug", family.name),
         Profile::Release => format!("{}-release", family.name),
     };
-    let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fuzz");
-    let (folder, target) = (shared.join(&package), shared.join("target"));
+    let package = Package::new(&name, profile);
+    let folder = package.folder.display();
     for seeds in seeds(family.quick).chunks(KERNELS_PER_PROGRAM) {
-        write_crate(family, &folder, &manifest(&package, profile), seeds);
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--quiet", "--offline", "--target-dir"]).arg(&target);
-        assert!(
-            cargo.current_dir(&folder).status().unwrap().success(),
-            "{} does not build",
-            folder.display()
-        );
-        let program = target.join(format!("debug/{package}{}", env::consts::EXE_SUFFIX));
-        match env::var_os("FUZZ_KEEP") {
-            Some(kept) => {
-                fs::copy(program, Path::new(&kept).join(format!("{package}-{}", seeds[0])))
-                    .unwrap();
-            }
-            None => {
-                let status =
-                    Command::new(program).env("GPU_RUNTIME_CACHE", "off").status().unwrap();
-                assert!(status.success(), "the kernels are in {}", folder.display());
-            }
+        package.write("main", &source(family, seeds));
+        assert!(package.build().status().unwrap().success(), "{folder} does not build");
+        if let Some(kept) = env::var_os("FUZZ_KEEP") {
+            let copy = Path::new(&kept).join(format!("{name}-{}", seeds[0]));
+            fs::copy(&package.program, copy).unwrap();
+        } else {
+            assert!(package.run().status().unwrap().success(), "the kernels are in {folder}");
         }
     }
 }

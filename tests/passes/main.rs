@@ -121,7 +121,9 @@ fn a_variable_has_the_changes_to_a_kernel_printed() {
     }
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
     child.args(["--exact", std::thread::current().name().unwrap()]).env(VARIABLE, "want");
-    let printed = String::from_utf8(child.output().unwrap().stderr).unwrap();
+    let output = child.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let printed = String::from_utf8(output.stderr).unwrap();
     let dropped = "// `wanted`, tuned: after \"drop proved checks\"\nfn wanted(v: Write [f32])\n    v[0] = 1.0\n";
     assert!(printed.contains(dropped), "{printed}");
     assert!(!printed.contains("closure") && !printed.contains("\"inline\""), "{printed}");

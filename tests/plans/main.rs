@@ -91,6 +91,7 @@ fn compare(case: &Case, device: &Device, options: FusionOptions) -> Result<[bool
             outcomes => {
                 let [unfused, fused] = outcomes.map(|it| it.map_err(|error| origin(&error)));
                 assert_eq!(fused, unfused, "in execution {execution} of\n{}", plans[1]);
+                assert!(matches!(fused, Err((ErrorKind::Fault, ..))), "{fused:?} is no fault");
                 return Ok([has_fused, true]);
             }
         }

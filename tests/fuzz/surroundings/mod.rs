@@ -7,12 +7,10 @@
 mod methods;
 mod types;
 
+use crate::package::{Package, Profile, module};
 use crate::random::Random;
-use crate::{Profile, manifest, seeds};
+use crate::seeds;
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
 
 const QUICK: &str = "0..100";
 const CASES_PER_PROGRAM: usize = 250;
@@ -72,14 +70,10 @@ fn modules(seed: u64) -> ([String; 2], bool) {
 }
 
 /// Builds the program for these cases, and gives the first error of each module that has one.
-fn build(folder: &Path, cases: &BTreeMap<u64, bool>) -> BTreeMap<String, String> {
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+fn build(package: &Package, cases: &BTreeMap<u64, bool>) -> BTreeMap<String, String> {
     let mut main = "#![allow(warnings)]\n".to_owned();
-    for (name, path) in
-        [("devices", "common/devices.rs"), ("compare", "fuzz/surroundings/compare.rs")]
-    {
-        main += &format!("#[path = {:?}] mod {name};\n", tests.join(path));
-    }
+    main += &module("devices", "common/devices.rs");
+    main += &module("compare", "fuzz/surroundings/compare.rs");
     main.extend(cases.keys().map(|seed| format!("mod plain{seed}; mod marked{seed};\n")));
     main += "fn main() {\n";
     main.extend(
@@ -87,16 +81,8 @@ fn build(folder: &Path, cases: &BTreeMap<u64, bool>) -> BTreeMap<String, String>
             .keys()
             .map(|seed| format!("compare::case({seed}, plain{seed}::plain, marked{seed}::run);\n")),
     );
-    fs::write(folder.join("src/main.rs"), main + "}\n").unwrap();
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "--quiet",
-        "--offline",
-        "--message-format=short",
-        "--target-dir=../target",
-    ]);
-    let output = cargo.current_dir(folder).output().unwrap();
+    package.write("main", &(main + "}\n"));
+    let output = package.build().arg("--message-format=short").output().unwrap();
     let log = String::from_utf8_lossy(&output.stderr);
     let errors = log.lines().rev().filter_map(|line| {
         let (module, rest) = line.strip_prefix("src/")?.split_once(".rs:")?;
@@ -109,11 +95,7 @@ fn build(folder: &Path, cases: &BTreeMap<u64, bool>) -> BTreeMap<String, String>
 
 #[test]
 fn kernels_among_awkward_items_agree_with_rustc_or_are_refused() {
-    let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fuzz");
-    let (folder, root) = (shared.join("surroundings"), Path::new(env!("CARGO_MANIFEST_DIR")));
-    fs::create_dir_all(folder.join("src")).unwrap();
-    fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    fs::write(folder.join("Cargo.toml"), manifest("surroundings", Profile::Debug)).unwrap();
+    let package = Package::new("surroundings", Profile::Debug);
     let (mut counts, mut failures) = (BTreeMap::<String, usize>::new(), Vec::new());
     let mut note = |seed: u64, is_tame: bool, outcome: &str, reason: &str| {
         *counts.entry(outcome.to_owned()).or_default() += 1;
@@ -127,11 +109,11 @@ fn kernels_among_awkward_items_agree_with_rustc_or_are_refused() {
         let mut cases = BTreeMap::new();
         for &seed in seeds {
             let ([plain, marked], is_tame) = modules(seed);
-            fs::write(folder.join(format!("src/plain{seed}.rs")), plain).unwrap();
-            fs::write(folder.join(format!("src/marked{seed}.rs")), marked).unwrap();
+            package.write(&format!("plain{seed}"), &plain);
+            package.write(&format!("marked{seed}"), &marked);
             cases.insert(seed, is_tame);
         }
-        while let errors = build(&folder, &cases)
+        while let errors = build(&package, &cases)
             && !errors.is_empty()
         {
             cases.retain(|seed, is_tame| {
@@ -141,8 +123,7 @@ fn kernels_among_awkward_items_agree_with_rustc_or_are_refused() {
                 plain.or(marked).inspect(|error| note(*seed, *is_tame, outcome, error)).is_none()
             });
         }
-        let program = shared.join(format!("target/debug/surroundings{}", env::consts::EXE_SUFFIX));
-        let output = Command::new(program).env("GPU_RUNTIME_CACHE", "off").output().unwrap();
+        let output = package.run().output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         for line in String::from_utf8_lossy(&output.stdout).lines() {
             let [seed, outcome, reason] = Vec::from_iter(line.splitn(3, '\t'))[..] else {
@@ -154,5 +135,8 @@ fn kernels_among_awkward_items_agree_with_rustc_or_are_refused() {
         assert_eq!(cases, BTreeMap::new(), "these did not run");
     }
     println!("{counts:?}");
-    assert!(failures.is_empty(), "see {}:\n{}", folder.display(), failures.join("\n"));
+    assert!(failures.is_empty(), "see {}:\n{}", package.folder.display(), failures.join("\n"));
+    // A mistake in what all the cases share would make each of them no Rust.
+    let (agreed, all) = (*counts.get("agreed").unwrap_or(&0), counts.values().sum::<usize>());
+    assert!(agreed >= all / 20, "too few cases ran: {counts:?}");
 }
