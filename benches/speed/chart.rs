@@ -1,19 +1,18 @@
 //! Draws the headline figures of the file of results as SVG: a dot for each workload, and a bar for each mean.
 
 use crate::Outcome;
-use crate::table::ratio;
+use crate::loops::python::Way;
+use crate::results::Results;
+use crate::sections::{APPLICATIONS, LOOPS, PLANS, Section};
+use crate::table::{THE_GPU, geometric_mean, heading, ratio};
 use std::fmt::Write;
 
-const LOOPS: &str = "The 24 loops on the GPU";
-const APPLICATIONS: &str = "Applications on the GPU";
-const PLANS: &str = "Pipelines as plans on the GPU";
 /// Each group's caption, the section of its workloads, and the one whose figures are taken where it has them.
-const GROUPS: [(&str, &str, &str); 3] = [
-    ("Dense loops", LOOPS, LOOPS),
-    ("Applications, launched kernel by kernel", APPLICATIONS, APPLICATIONS),
-    ("Applications, with their pipelines as plans", APPLICATIONS, PLANS),
+const GROUPS: [(&str, &Section, &Section); 3] = [
+    ("Dense loops", &LOOPS, &LOOPS),
+    ("Applications, launched kernel by kernel", &APPLICATIONS, &APPLICATIONS),
+    ("Applications, with their pipelines as plans", &APPLICATIONS, &PLANS),
 ];
-const BASELINES: [&str; 3] = ["plain CUDA", "library", "`torch.compile`"];
 
 const WIDTH: f64 = 820.0;
 /// Where 1x is, and the width of a doubling.
@@ -24,9 +23,9 @@ const LINE_HEIGHT: f64 = 24.0;
 const FASTER: &str = "#2b6cb0";
 const SLOWER: &str = "#c05621";
 
-fn section<'a>(results: &'a str, title: &str) -> Outcome<&'a str> {
-    let found = results.split("\n## ").find(|it| it.lines().next() == Some(title));
-    Ok(found.ok_or_else(|| format!("the chart needs the section `{title}`"))?)
+fn section<'a>(results: &'a Results, section: &Section) -> Outcome<&'a str> {
+    let heading = heading(section.title, THE_GPU);
+    Ok(results.section(&heading).ok_or(format!("the chart needs the section `{heading}`"))?)
 }
 
 /// The workloads that have a time for this baseline, each with our speed as a multiple of that.
@@ -43,7 +42,7 @@ fn x_of(speed_up: f64) -> f64 {
 }
 
 fn strip(svg: &mut String, y: f64, baseline: &str, all: &[(&str, f64)]) -> std::fmt::Result {
-    let mean = (all.iter().map(|it| it.1.ln()).sum::<f64>() / all.len() as f64).exp();
+    let mean = geometric_mean(&Vec::from_iter(all.iter().map(|it| it.1)));
     let (name, text_y) = (baseline.trim_matches('`'), y + 4.0);
     write!(svg, r#"<text x="24" y="{text_y}">{name}</text>"#)?;
     for &(work, speed_up) in all {
@@ -59,12 +58,12 @@ fn strip(svg: &mut String, y: f64, baseline: &str, all: &[(&str, f64)]) -> std::
     )
 }
 
-pub fn draw(results: &str) -> Outcome<String> {
+pub fn draw(results: &Results) -> Outcome<String> {
     let (mut strips, mut y) = (String::new(), TOP);
     for (caption, workloads, figures) in GROUPS {
         y += LINE_HEIGHT;
         writeln!(strips, r#"<text x="12" y="{y}" font-weight="bold">{caption}</text>"#)?;
-        for baseline in BASELINES {
+        for baseline in [Way::Plain, Way::Library, Way::Compiled].map(Way::column) {
             let mut all = speed_ups(section(results, workloads)?, baseline);
             for (work, speed_up) in speed_ups(section(results, figures)?, baseline) {
                 all.iter_mut().filter(|it| it.0 == work).for_each(|it| it.1 = speed_up);
@@ -76,7 +75,7 @@ pub fn draw(results: &str) -> Outcome<String> {
         }
         y += LINE_HEIGHT / 2.0;
     }
-    let device = section(results, LOOPS)?.lines().find_map(|it| it.strip_prefix("On "));
+    let device = section(results, &LOOPS)?.lines().find_map(|it| it.strip_prefix("On "));
     let device = device.and_then(|it| it.split(" (").next()).unwrap_or("the GPU");
     let (device, height) = (device.replace('&', "&amp;").replace('<', "&lt;"), y + 12.0);
     let mut svg = format!(

@@ -1,9 +1,9 @@
 //! A loop in a `#[device]` helper, beside the same loop written out in its kernel.
 
 use crate::Outcome;
-use crate::pairs::{Fill, allowance, compare};
+use crate::pairs::{self, Fill, allowance, compare};
 use crate::table::Table;
-use crate::workloads::{filtered_at, fir, matmul, numbers, product_at};
+use crate::workloads::{filtered_at, fir, matmul, product_at};
 use gpu_runtime::prelude::*;
 
 #[device]
@@ -75,10 +75,7 @@ fn fir_with_helper(signal: &[f32], taps: &[f32], filtered: &mut [f32]) {
 pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let is_gpu = device.kind() == DeviceKind::Gpu;
     let written_out = ("written out", allowance(device));
-    let input = |len: usize, seed: u32| {
-        let host = numbers(len, seed);
-        Buffer::from_slice(device, &host).map(|buffer| (host, buffer))
-    };
+    let input = |len, seed| pairs::input(device, len, seed);
 
     let n = if is_gpu { 4096 } else { 768 };
     let work = format!("matmul, {n}");

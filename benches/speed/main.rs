@@ -6,21 +6,15 @@ mod applications;
 mod by_hand;
 mod chart;
 mod cuda;
-#[cfg(feature = "timely")]
-mod dataflow;
 mod decode;
 mod further;
 mod helpers;
 mod idioms;
-mod large;
+mod jobs;
+mod kernels;
 mod loops;
 mod obstacles;
-mod on_cuda;
-mod on_opencl;
-mod on_threads;
-mod on_vulkan;
 mod options;
-mod overheads;
 mod pairs;
 mod plans;
 mod products;
@@ -41,16 +35,16 @@ use clap::Parser;
 use gpu_runtime::prelude::*;
 use options::Options;
 use results::Results;
-use sections::{ON_CUDA, ON_OPENCL, ON_THREADS, ON_VULKAN};
+use sections::{APPLICATIONS, LOOPS, ON_CUDA, ON_OPENCL, ON_THREADS, ON_VULKAN};
 use std::time::Instant;
 use table::{Means, Table};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-/// The sections whose means are printed side by side, and whether the schedules were tuned on them.
+/// The words of the sections whose means are printed side by side, with their captions.
 const HEADLINES: [(&str, &str); 2] = [
-    ("loops", "24 mostly dense loops, on which the schedules were tuned"),
-    ("applications", "16 workloads from applications, on which they were tuned too"),
+    (LOOPS.word, "24 mostly dense loops, on which the schedules were tuned"),
+    (APPLICATIONS.word, "16 workloads from applications, on which they were tuned too"),
 ];
 
 fn has_driver(device: &Device) -> bool {
@@ -76,7 +70,7 @@ fn main() -> Outcome {
             open(&device)?;
             // NVIDIA's cards seem to slow their clock between bursts of work, unless OpenCL or CUDA has them open.
             if device.is_vulkan() {
-                on_vulkan::same_card_through_opencl(&device).iter().try_for_each(open)?;
+                jobs::on_vulkan::same_card_through_opencl(&device).iter().try_for_each(open)?;
             }
             let all = match (device.is_cuda(), device.is_vulkan()) {
                 (true, _) => ON_CUDA,
@@ -119,7 +113,7 @@ fn main() -> Outcome {
         print!("{}", Means(&headlines));
     }
     if let (Some(path), Some(results)) = (&options.chart, &results) {
-        std::fs::write(path, chart::draw(results.text())?)?;
+        std::fs::write(path, chart::draw(results)?)?;
     }
     match (failures, has_rows) {
         (0, true) => Ok(()),

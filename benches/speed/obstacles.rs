@@ -163,16 +163,16 @@ fn hot_bins<T: Number>(table: &mut Table, device: &Device, one: T) -> Outcome {
         return Ok(());
     }
     let pixels = Vec::from_iter((0..1_000_000u32).map(|i| if i % 4 == 0 { 0 } else { i as u16 }));
+    let mut right = vec![0u32; 1 << 16];
+    pixels.iter().for_each(|pixel| right[usize::from(*pixel)] += 1);
     let pixels = Buffer::from_slice(device, &pixels)?;
     let (mut bins, mut counts) =
         (Buffer::zeroed(device, 1 << 16)?, Buffer::zeroed(device, 1 << 16)?);
     let ours = median(|| histogram(&pixels, one, &mut bins).afresh().run())?;
     let theirs = median(|| histogram(&pixels, 1u32, &mut counts).afresh().run())?;
     let variant = describe_variant(&histogram(&pixels, one, &mut bins).afresh().run()?);
-    require(
-        bins.to_vec()? == Vec::from_iter(counts.to_vec()?.into_iter().map(u32::cast::<T>)),
-        &work,
-    )?;
+    require(counts.to_vec()? == right, "the bins of `u32`")?;
+    require(bins.to_vec()? == Vec::from_iter(right.into_iter().map(u32::cast::<T>)), &work)?;
     let baselines = vec![Baseline::new(WITHOUT.0, theirs).within(3.0)];
     table.push(Row { work, first: None, ours, baselines, variant });
     Ok(())

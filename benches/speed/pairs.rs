@@ -4,6 +4,7 @@ use crate::Outcome;
 use crate::table::{Baseline, Row, Table, describe_variant};
 use crate::timing::{host_medians, median, once};
 use crate::verify::{verify, verify_all};
+use crate::workloads::numbers;
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Element, Result};
 
@@ -18,6 +19,12 @@ impl Floats for f32 {
     fn floats(self) -> impl Iterator<Item = f32> {
         std::iter::once(self)
     }
+}
+
+/// Seeded numbers, on the host and on the device.
+pub fn input(device: &Device, len: usize, seed: u32) -> Result<(Vec<f32>, Buffer<f32>)> {
+    let host = numbers(len, seed);
+    Buffer::from_slice(device, &host).map(|buffer| (host, buffer))
 }
 
 /// How much longer another way to write a loop may take.

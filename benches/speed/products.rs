@@ -39,13 +39,13 @@ macro_rules! product {
     };
 }
 
-product!(of_singles, f32, fast_math, |x| x);
-product!(of_halves, f16, reorder, |x| x.to_f32());
-product!(of_brains, bf16, reorder, |x| x.to_f32());
+product!(of_f32, f32, fast_math, |x| x);
+product!(of_f16, f16, reorder, |x| x.to_f32());
+product!(of_bf16, bf16, reorder, |x| x.to_f32());
 
 /// The second factor is stored by its columns, as a layer's weights are.
 #[kernel]
-fn of_bytes(a: &[i8], b: &[i8], n: usize, product: &mut [i32]) {
+fn of_i8(a: &[i8], b: &[i8], n: usize, product: &mut [i32]) {
     #[parallel]
     for (row, sums) in a.chunks_exact(n).zip(product.chunks_exact_mut(n)) {
         #[parallel]
@@ -115,9 +115,10 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
+    /// Adds a row, whose time may be `allowance` times that of cuBLAS.
     fn add<T: Element, S: Number>(
         &mut self,
-        (name, n, most): (&str, usize, Option<f64>),
+        (name, n, allowance): (&str, usize, Option<f64>),
         (narrow, ty): (fn(f32) -> T, cudaDataType_t),
         launch: impl for<'a> Fn(&'a Buffer<T>, &'a Buffer<T>, usize, &'a mut Buffer<S>) -> Launch<'a>,
     ) -> Outcome {
@@ -147,7 +148,7 @@ impl Bench<'_> {
         if let Some(card) = &self.card {
             let (time, product) = by_cublas(card, [&a, &b], n, ty)?;
             check(&product)?;
-            baselines.push(Baseline::new("cuBLAS", time).at_least(most.map(f64::recip)));
+            baselines.push(Baseline::new("cuBLAS", time).at_least(allowance.map(f64::recip)));
         }
         self.table.push(Row { work, first, ours, baselines, variant });
         Ok(())
@@ -168,12 +169,16 @@ pub fn run(table: &mut Table, device: &Device, options: &Options) -> Outcome {
         table.note("cuBLAS", "skipped; it needs its library and a CUDA device");
     }
     let mut bench = Bench { table, device, card };
-    let of_cuda = device.is_cuda().then_some(1.3);
-    bench.add(("`f32` with `fast_math`", 4096, of_cuda), (|it| it, CUDA_R_32F), of_singles)?;
-    let most = Some(if device.is_cuda() { 1.0 / 0.6 } else { 4.0 });
+    let allowance = device.is_cuda().then_some(1.3);
+    bench.add(("`f32` with `fast_math`", 4096, allowance), (|it| it, CUDA_R_32F), of_f32)?;
+    let allowance = Some(if device.is_cuda() { 1.0 / 0.6 } else { 4.0 });
     for n in [4096, 4001] {
-        bench.add(("`f16` with `reorder`", n, most), (f16::from_f32, CUDA_R_16F), of_halves)?;
+        bench.add(("`f16` with `reorder`", n, allowance), (f16::from_f32, CUDA_R_16F), of_f16)?;
     }
-    bench.add(("`bf16` with `reorder`", 4096, most), (bf16::from_f32, CUDA_R_16BF), of_brains)?;
-    bench.add(("`i8` into `i32`", 4096, most), (|it| it as i8, CUDA_R_8I), of_bytes)
+    bench.add(
+        ("`bf16` with `reorder`", 4096, allowance),
+        (bf16::from_f32, CUDA_R_16BF),
+        of_bf16,
+    )?;
+    bench.add(("`i8` into `i32`", 4096, allowance), (|it| it as i8, CUDA_R_8I), of_i8)
 }

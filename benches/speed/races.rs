@@ -1,4 +1,4 @@
-//! Times right loops whose items are not proved apart, beside the same loops under `allow_races`.
+//! Times correct loops whose items are not proved apart, beside the same loops under `allow_races`.
 //! That option is used here only to show what the check costs.
 
 use crate::table::{Baseline, Row, Table, describe_variant};

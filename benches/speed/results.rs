@@ -23,8 +23,9 @@ impl Results {
         Ok(Self { path: path.to_owned(), text })
     }
 
-    pub fn text(&self) -> &str {
-        &self.text
+    /// The section with this heading, from its heading's text on.
+    pub fn section(&self, heading: &str) -> Option<&str> {
+        self.text.split(HEADING).find(|it| it.lines().next() == Some(heading))
     }
 
     /// Saves a section in place of the one with its heading, or else at the end.

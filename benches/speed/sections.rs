@@ -58,7 +58,7 @@ pub const ON_THREADS: &[Section] = &[
     ALGORITHMS_ON_THREADS,
 ];
 
-const LOOPS: Section = Section {
+pub const LOOPS: Section = Section {
     word: "loops",
     title: "The 24 loops",
     method: "Mostly dense loops from PolyBench, machine learning and elsewhere. The schedules \
@@ -69,7 +69,7 @@ const LOOPS: Section = Section {
     fill: loops::on_gpu,
 };
 
-const APPLICATIONS: Section = Section {
+pub const APPLICATIONS: Section = Section {
     word: "applications",
     title: "Applications",
     method: "Workloads as an application would write them, with structs, iterators, indices that \
@@ -88,7 +88,7 @@ const VARIATIONS: Section = Section {
     fill: variations::run,
 };
 
-const PLANS: Section = Section {
+pub const PLANS: Section = Section {
     word: "plans",
     title: "Pipelines as plans",
     method: "Each is timed once its plan has decided what to fuse, beside the same plan with \
@@ -143,7 +143,7 @@ const KERNELS: Section = Section {
         add in a tree, and those of the histogram count in local memory. The tiled matmul \
         has the same barriers on both sides, and the baseline of `fast_math` is built with \
         relaxed floats.",
-    fill: on_opencl::run,
+    fill: kernels::on_opencl::run,
 };
 
 const HELPERS: Section = Section {
@@ -193,7 +193,7 @@ const JOBS: Section = Section {
     word: "jobs",
     title: "Launches, copies and whole jobs",
     method: "Each row names its own baseline. The picture's is timed once.",
-    fill: |table, device, _| jobs(table, device),
+    fill: |table, device, _| jobs::run(table, device),
 };
 
 const MEMORY: Section = Section {
@@ -209,14 +209,14 @@ const LAUNCHES_ON_CUDA: Section = Section {
     title: "Launches",
     method: "Our kernels start early on cards that allow it, and the baselines' do not. The time \
         of the graph made by hand varies by a third with the buffers that it gets.",
-    fill: |table, device, _| on_cuda::run(table, device),
+    fill: |table, device, _| jobs::on_cuda::run(table, device),
 };
 
 const LAUNCHES_ON_VULKAN: Section = Section {
     word: "jobs",
     title: "Launches",
     method: "The same small kernel on the same card, through Vulkan and through OpenCL.",
-    fill: |table, device, _| on_vulkan::run(table, device),
+    fill: |table, device, _| jobs::on_vulkan::run(table, device),
 };
 
 const LOOPS_ON_THREADS: Section = Section {
@@ -236,7 +236,7 @@ const KERNELS_ON_THREADS: Section = Section {
         row or a block at a time. The matrixmultiply crate contracts multiplies and adds. \
         The 1000 small launches are beside a loop that stays on its thread, so they show \
         what a launch costs.",
-    fill: |table, _, _| on_threads::run(table),
+    fill: |table, _, _| kernels::on_threads::run(table),
 };
 
 const ALGORITHMS_ON_THREADS: Section = Section {
@@ -246,11 +246,3 @@ const ALGORITHMS_ON_THREADS: Section = Section {
         exists. Our `sum_by_key` reads its keys twice, first to count the runs.",
     fill: algorithms::run,
 };
-
-fn jobs(table: &mut Table, device: &Device) -> Outcome {
-    overheads::run(table, device)?;
-    large::run(table, device)?;
-    #[cfg(feature = "timely")]
-    dataflow::run(table, device)?;
-    Ok(())
-}

@@ -22,38 +22,36 @@ fn middle(mut times: Vec<f64>) -> f64 {
     times[times.len() / 2]
 }
 
-fn median_after<T, E>(warm_up: usize, mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
-    // It is a launch's second coming that has its variants built.
-    work()?;
-    work()?;
+/// Waits for the builds, warms up, and takes the median of the times that `timed` gives.
+fn median_after<E>(warm_up: usize, mut timed: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
+    // A kernel's second launch starts the builds of its variants.
+    timed()?;
+    timed()?;
     gpu_runtime::Device::all().iter().for_each(gpu_runtime::Device::finish_builds);
-    (0..warm_up).try_for_each(|_| work().map(drop))?;
-    (0..SAMPLES).map(|_| once(&mut work)).collect::<Result<_, E>>().map(middle)
+    (0..warm_up).try_for_each(|_| timed().map(drop))?;
+    (0..SAMPLES).map(|_| timed()).collect::<Result<_, E>>().map(middle)
 }
 
 /// The median time once the autotuner has settled.
-pub fn median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
-    median_after(WARM_UP, work)
+pub fn median<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
+    median_after(WARM_UP, || once(&mut work))
 }
 
 /// The median time of a copy or of a job of many launches, for which a short warm-up is enough.
-pub fn job_median<T, E>(work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
-    median_after(2, work)
+pub fn job_median<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
+    median_after(2, || once(&mut work))
 }
 
-/// The median of the times that `work` gives, for a job that must first restore its input.
-fn median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
-    work()?;
-    work()?;
-    gpu_runtime::Device::all().iter().for_each(gpu_runtime::Device::finish_builds);
-    (0..WARM_UP / 2).try_for_each(|_| work().map(drop))?;
-    (0..SAMPLES).map(|_| work()).collect::<Result<_, E>>().map(middle)
+/// A first figure, which decides how many runs fill a long sampling.
+fn estimate<E>(timed: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
+    median_after(WARM_UP / 2, timed)
 }
 
-/// The same over many runs, for work in whose time the host's few microseconds matter.
-pub fn long_median_of<E>(mut work: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
-    let runs = (LONG_SAMPLING / median_of(&mut work)?) as usize;
-    (0..runs.max(SAMPLES)).map(|_| work()).collect::<Result<_, E>>().map(middle)
+/// The median over many runs, for work in whose time the host's few microseconds matter. The work
+/// gives its own time, so it may first restore its input.
+pub fn long_median_of<E>(mut timed: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
+    let runs = (LONG_SAMPLING / estimate(&mut timed)?) as usize;
+    (0..runs.max(SAMPLES)).map(|_| timed()).collect::<Result<_, E>>().map(middle)
 }
 
 /// The medians of two pieces of work that take turns over many runs, so that drift affects both
@@ -62,7 +60,7 @@ pub fn medians_of(
     mut ours: impl FnMut() -> Outcome<f64>,
     mut theirs: impl FnMut() -> Outcome<f64>,
 ) -> Outcome<[f64; 2]> {
-    let turns = (2.0 * LONG_SAMPLING / (median_of(&mut ours)? + median_of(&mut theirs)?)) as usize;
+    let turns = (2.0 * LONG_SAMPLING / (estimate(&mut ours)? + estimate(&mut theirs)?)) as usize;
     let times = (0..turns.max(SAMPLES)).map(|_| Ok((ours()?, theirs()?)));
     times.collect::<Outcome<_>>().map(|(ours, theirs)| [ours, theirs].map(middle))
 }

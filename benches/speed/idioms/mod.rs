@@ -4,10 +4,10 @@ mod kernels;
 mod views;
 
 use crate::loops::ml::softmax_of_rows;
-use crate::pairs::{Fill, Floats, allowance, compare};
+use crate::pairs::{self, Fill, Floats, allowance, compare};
 use crate::table::Table;
 use crate::vec3::Vec3;
-use crate::workloads::{filtered_at, force_on, numbers};
+use crate::workloads::{filtered_at, force_on};
 use crate::{Outcome, workloads};
 use gpu_runtime::prelude::*;
 use kernels::*;
@@ -28,10 +28,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let indexed = ("indexed", allowance(device));
     let size =
         |on_gpu, otherwise| if device.kind() == DeviceKind::Gpu { on_gpu } else { otherwise };
-    let input = |len: usize, seed: u32| {
-        let host = numbers(len, seed);
-        Buffer::from_slice(device, &host).map(|buffer| (host, buffer))
-    };
+    let input = |len, seed| pairs::input(device, len, seed);
 
     let n = size(8192, 4000);
     let work = format!("matvec, `chunks` and `zip`, {n}");

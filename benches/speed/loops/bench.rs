@@ -21,7 +21,7 @@ pub struct Bench<'a> {
 }
 
 pub struct Measured {
-    /// It has no name yet, and on a device with a driver only itself as a baseline.
+    /// It still lacks its name and the baselines from Python.
     pub row: Row,
     pub checksum: f64,
 }

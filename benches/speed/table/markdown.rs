@@ -9,7 +9,7 @@ impl Table {
     }
 
     fn write_heading(&self, f: &mut fmt::Formatter<'_>, title: &str) -> fmt::Result {
-        writeln!(f, "## {title} on {}\n\nOn {}, {}.", self.place, self.device, self.date)
+        writeln!(f, "## {}\n\nOn {}, {}.", heading(title, &self.place), self.device, self.date)
     }
 
     fn mean_cell(&self, column: &str) -> Option<String> {
@@ -159,6 +159,10 @@ impl Line {
         [vec![self.work, self.first, self.ours], self.baselines, vec![self.variant, targets]]
             .concat()
     }
+}
+
+pub fn heading(title: &str, place: &str) -> String {
+    format!("{title} on {place}")
 }
 
 fn verdict(column: &str, speed_up: f64, target: f64) -> String {

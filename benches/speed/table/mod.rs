@@ -4,9 +4,12 @@ mod markdown;
 
 use crate::sections::Section;
 use gpu_runtime::prelude::*;
-pub use markdown::{Means, ratio};
+pub use markdown::{Means, heading, ratio};
 use std::fmt;
 use std::time::SystemTime;
+
+/// The place in the headings of a GPU that runs through OpenCL.
+pub const THE_GPU: &str = "the GPU";
 
 /// A baseline's time for one row.
 pub struct Baseline {
@@ -55,7 +58,7 @@ impl Row {
     }
 
     /// The baseline's time over ours.
-    pub fn speed_up(&self, column: &str) -> Option<f64> {
+    fn speed_up(&self, column: &str) -> Option<f64> {
         self.baseline(column).map(|it| it.time / self.ours)
     }
 }
@@ -74,8 +77,9 @@ pub struct Table {
     place: String,
     device: String,
     date: String,
+    /// What picks rows. With none, all run.
     words: Vec<String>,
-    /// The targets are for GPUs and for threads, and so are left out for other OpenCL devices.
+    /// The targets are for GPUs and for threads, and so are left out for other devices.
     has_targets: bool,
     rows: Vec<Row>,
     notes: Vec<String>,
@@ -90,7 +94,7 @@ impl Table {
                 let place = match (device.is_cuda(), device.is_vulkan()) {
                     (true, _) => "the GPU through CUDA",
                     (_, true) => "the GPU through Vulkan",
-                    _ => "the GPU",
+                    _ => THE_GPU,
                 };
                 (place.into(), format!("{device}, driver {}", device.driver()))
             }
@@ -167,7 +171,7 @@ impl Table {
     }
 
     /// The geometric mean of a column's speed-ups and their number, if it has any.
-    pub fn mean(&self, column: &str) -> Option<(f64, usize)> {
+    fn mean(&self, column: &str) -> Option<(f64, usize)> {
         mean_of(self.rows.iter(), column)
     }
 
@@ -179,9 +183,12 @@ impl Table {
 }
 
 fn mean_of<'a>(rows: impl Iterator<Item = &'a Row>, column: &str) -> Option<(f64, usize)> {
-    let logs: Vec<f64> = rows.filter_map(|row| row.speed_up(column)).map(f64::ln).collect();
-    let count = logs.len();
-    (count > 0).then(|| ((logs.iter().sum::<f64>() / count as f64).exp(), count))
+    let speed_ups = Vec::from_iter(rows.filter_map(|row| row.speed_up(column)));
+    (!speed_ups.is_empty()).then(|| (geometric_mean(&speed_ups), speed_ups.len()))
+}
+
+pub fn geometric_mean(values: &[f64]) -> f64 {
+    (values.iter().map(|it| it.ln()).sum::<f64>() / values.len() as f64).exp()
 }
 
 /// The variant that ran, in few words, and whether it kept any check.

@@ -69,9 +69,11 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     }
     let is_gpu = device.kind() == DeviceKind::Gpu;
     let all: Vec<u32> = (0..if is_gpu { 128 } else { 4 } * BATCH as u32).collect();
-    // Timely's `map` is timed on a shorter stream, since it is slow.
     let [light, heavy] = if is_gpu { [100, 10_000] } else { [1, 100] };
-    for (records, rounds) in [(&all[..], light), (&all[..], heavy), (&all[..4 * BATCH], 200)] {
+    // Timely's `map` is timed on a shorter stream, since it is slow.
+    for (records, rounds, beside_map) in
+        [(&all[..], light, false), (&all[..], heavy, false), (&all[..4 * BATCH], 200, true)]
+    {
         let operator = || {
             stream(records, |numbers| {
                 numbers.map_kernel(BATCH, move |device, x, y| launch(device, rounds, x, y)).0
@@ -84,29 +86,17 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
             })
         };
         require(operator() == direct()?, "the operator")?;
-        let (work, ours) = (
-            format!("timely operator, {} records, {rounds} iterations each", records.len()),
-            job_median(|| Outcome::Ok(operator()))?,
-        );
-        if rounds != 200 {
-            table.pair(
-                &work,
-                ours,
-                Baseline::labelled("direct launches", job_median(&mut direct)?).within(1.25),
-            );
-        } else {
+        let ours = job_median(|| Outcome::Ok(operator()))?;
+        let baseline = if beside_map {
             let mapped =
                 || stream(records, |numbers| numbers.map(move |record| scramble(record, rounds)));
             require(mapped() == direct()?, "timely's map")?;
-            table.pair(
-                &work,
-                ours,
-                Baseline::labelled(
-                    "timely's map on one worker",
-                    job_median(|| Outcome::Ok(mapped()))?,
-                ),
-            );
-        }
+            Baseline::labelled("timely's map on one worker", job_median(|| Outcome::Ok(mapped()))?)
+        } else {
+            Baseline::labelled("direct launches", job_median(&mut direct)?).within(1.25)
+        };
+        let work = format!("timely operator, {} records, {rounds} iterations each", records.len());
+        table.pair(&work, ours, baseline);
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Kernels on an OpenCL device, with the data there, beside hand-written OpenCL and CUDA.
 
-use crate::cuda::{Cuda, reason_to_skip};
+use super::in_cuda::Cuda;
+use crate::cuda::reason_to_skip;
 use crate::options::Options;
 use crate::rayon_build::Build;
 use crate::table::{Baseline, Row, Summary, Table, describe_variant};
@@ -14,7 +15,8 @@ use gpu_runtime::{BufferView, Result};
 
 pub const PLAIN: &str = include_str!("plain.cl");
 
-#[derive(Clone, Copy, PartialEq)]
+/// What a baseline is built with.
+#[derive(Clone, Copy)]
 enum By {
     /// OpenCL with Rust's floats.
     Exact,
@@ -23,7 +25,7 @@ enum By {
     Cuda,
 }
 
-/// One baseline.
+/// A hand-written baseline and its launch.
 #[derive(Clone, Copy)]
 pub struct Hand {
     column: &'static str,

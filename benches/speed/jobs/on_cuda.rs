@@ -1,23 +1,16 @@
 //! Launches and plans through CUDA, beside the same calls made straight to the driver.
 
+use super::launches::{self, ITEMS, PLANNED, TASKS, beside_the_driver};
 use crate::Outcome;
 use crate::table::{Baseline, Table};
 use crate::timing::medians;
 use crate::verify::require;
-use crate::workloads::saxpy;
 use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaContext, result};
 use gpu_runtime::prelude::*;
 use gpu_runtime::raw::cuda;
 
-const ITEMS: usize = 256;
-const LAUNCHES: usize = 1000;
-const TASKS: usize = 100;
 const SOURCE: &str = r#"extern "C" __global__ void add(float a, const float* x, float* y) { y[threadIdx.x] += a * x[threadIdx.x]; }"#;
-
-fn failed(error: impl std::fmt::Debug) -> String {
-    format!("{error:?}")
-}
 
 pub fn run(table: &mut Table, device: &Device) -> Outcome {
     if !table.wants("launch") && !table.wants("plan") {
@@ -25,7 +18,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     }
     let context = CudaContext::new(cuda::handles(device)?.ordinal)?;
     let function = context
-        .load_module(cudarc::nvrtc::compile_ptx(SOURCE).map_err(failed)?)?
+        .load_module(cudarc::nvrtc::compile_ptx(SOURCE).map_err(|error| format!("{error:?}"))?)?
         .load_function("add")?;
     let (x, mut y) = (Buffer::from_slice(device, &[1.0; ITEMS])?, Buffer::zeroed(device, ITEMS)?);
     let (stream, theirs) = (context.new_stream()?, Buffer::from_slice(device, &[0.0f32; ITEMS])?);
@@ -41,25 +34,11 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     };
     // SAFETY: the stream is live.
     let finish = || unsafe { result::stream::synchronize(stream.cu_stream()) };
-    let by_hand = |batches: usize, launches: usize| {
-        Ok((0..batches)
-            .try_for_each(|_| (0..launches).try_for_each(|_| launch()).and_then(|()| finish()))?)
+    let by_hand = |waits: usize, launches: usize| -> Outcome {
+        let batch = |_| (0..launches).try_for_each(|_| launch()).and_then(|()| finish());
+        Ok((0..waits).try_for_each(batch)?)
     };
-    let calls = |time| Baseline::labelled("the driver's calls", time).within(1.1);
-
-    let mut count = 0.0;
-    let queued = || {
-        count += LAUNCHES as f32;
-        (0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).enqueue())?;
-        Ok(device.sync()?)
-    };
-    let [ours, theirs] = medians(queued, || by_hand(1, LAUNCHES))?;
-    require(y.to_vec()? == [2.0 * count; ITEMS], "queued launches")?;
-    table.pair("1000 queued launches", ours, calls(theirs));
-
-    let waited = || Ok((0..LAUNCHES).try_for_each(|_| saxpy(2.0, &x, &mut y).run().map(drop))?);
-    let [ours, theirs] = medians(waited, || by_hand(LAUNCHES, 1))?;
-    table.pair("1000 launches and waits", ours, calls(theirs));
+    beside_the_driver(table, &x, &mut y, [1.1, 1.1], by_hand)?;
 
     stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
     (0..TASKS).try_for_each(|_| launch())?;
@@ -68,12 +47,8 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
     let replayed = || Ok((0..10).try_for_each(|_| captured.launch().and_then(|()| finish()))?);
     let by_graph = |time| Baseline::labelled("a CUDA graph", time).within(1.3);
 
-    let mut graph = Graph::new();
-    let x = graph.array("x", vec![1.0; ITEMS], Upload::First, Download::OnDemand);
-    let mut y = graph.intermediate("y", ITEMS);
-    (0..TASKS).try_for_each(|task| graph.task(&task.to_string(), saxpy(2.0, &x, &mut y)))?;
-    let (mut plan, mut total) = (graph.snapshot().plan(), 0.0);
-    plan.fuse(false);
+    let (mut plan, y) = launches::plan()?;
+    let mut total = 0.0;
     let mut executions = |changes: bool| {
         (0..10u8).try_for_each(|execution| {
             let a = if changes { execution.into() } else { 2.0f32 };
@@ -82,7 +57,7 @@ pub fn run(table: &mut Table, device: &Device) -> Outcome {
         })
     };
     let [ours, theirs] = medians(|| executions(false), replayed)?;
-    table.pair("10 executions of a plan of 100 tasks", ours, by_graph(theirs));
+    table.pair(PLANNED, ours, by_graph(theirs));
     let [ours, theirs] = medians(|| executions(true), replayed)?;
     table.pair("the same, with a new scalar in one task each time", ours, by_graph(theirs));
     require(plan.download(&y, ..)? == [total; ITEMS], "the plan")
