@@ -35,11 +35,11 @@ fn main() -> gpu_runtime::Result<()> {
     let (mut smoothed, mut peak) = (vec![0.0; len], f32::NEG_INFINITY);
 
     let bar = ProgressBar::new(len as u64);
-    let moved = bar.clone();
+    let shared_bar = bar.clone();
     let start = Instant::now();
     let report = smooth(&signal, &mut smoothed, &mut peak)
         .batch((options.budget as usize) << 20)
-        .progress(move |progress| moved.set_position(progress.done))
+        .progress(move |progress| shared_bar.set_position(progress.done))
         .run()?;
     bar.finish();
 

@@ -25,9 +25,14 @@ fn main() -> gpu_runtime::Result<()> {
         println!("   f64:             {}", if limits.has_f64 { "yes" } else { "no" });
     }
     let unusable = Device::unusable();
-    unusable.iter().for_each(|(name, why)| println!("{name} cannot be used: {why}"));
-    let is_new = |why: &&str| unusable.iter().all(|it| it.1.to_string() != *why);
-    Device::why_no_cuda().filter(is_new).inspect(|why| println!("no CUDA device: {why}"));
+    for (name, why) in &unusable {
+        println!("{name} cannot be used: {why}");
+    }
+    if let Some(why) = Device::why_no_cuda()
+        && unusable.iter().all(|(_, said)| said.to_string() != why)
+    {
+        println!("no CUDA device: {why}");
+    }
     println!("preferred device: {}", Device::preferred()?);
     Ok(())
 }

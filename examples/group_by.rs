@@ -53,8 +53,8 @@ fn takings(orders: &Buffer<Order>) -> gpu_runtime::Result<(Vec<(u32, u64)>, usiz
 }
 
 fn main() -> gpu_runtime::Result<()> {
-    let (device, host) =
-        (Device::preferred()?, Vec::from_iter((0..ORDERS as u64).map(Order::seeded)));
+    let device = Device::preferred()?;
+    let host: Vec<Order> = (0..ORDERS as u64).map(Order::seeded).collect();
     let orders = Buffer::from_slice(&device, &host)?;
     println!("device: {device}");
     // The first run builds the kernels.
@@ -64,7 +64,8 @@ fn main() -> gpu_runtime::Result<()> {
     println!("{ORDERS} orders, {} shops, {:.1?}", found.len(), start.elapsed());
     println!("shop {} took most: {} cents", found[best].0, found[best].1);
 
-    let (start, mut expected) = (Instant::now(), BTreeMap::new());
+    let start = Instant::now();
+    let mut expected = BTreeMap::new();
     for order in host.iter().filter(|order| order.counts()) {
         *expected.entry(order.shop).or_insert(0) += u64::from(order.cents);
     }

@@ -55,9 +55,10 @@ fn assign(xs: &[i32], ys: &[i32], centres: &[i32], #[reduce(add)] sums: &mut [i6
 fn cluster(worker: &mut Worker, points: u64, rounds: u64) -> gpu_runtime::Result<()> {
     let launching = LAUNCHING.read();
     let device = device_for(worker)?;
-    let share = |index: usize| (u128::from(points) * index as u128 / worker.peers() as u128) as u64;
-    let (first, len) =
-        (share(worker.index()), (share(worker.index() + 1) - share(worker.index())) as usize);
+    let first_of =
+        |index: usize| (u128::from(points) * index as u128 / worker.peers() as u128) as u64;
+    let first = first_of(worker.index());
+    let len = (first_of(worker.index() + 1) - first) as usize;
     let (mut xs, mut ys) = (Buffer::zeroed(&device, len)?, Buffer::zeroed(&device, len)?);
     gpu!(|i| (xs[i], ys[i]) = point(first + i as u64)).over(len).run()?;
     drop(launching);
@@ -93,13 +94,10 @@ fn cluster(worker: &mut Worker, points: u64, rounds: u64) -> gpu_runtime::Result
             centre.copy_from_slice(&[sums[0], sums[1]].map(|sum| (sum / sums[2]) as i32));
         }
     }
-    for (number, centre) in centres.chunks(2).enumerate().filter(|_| worker.index() == 0) {
-        println!(
-            "centre {number}: ({}, {}) with {} points",
-            centre[0],
-            centre[1],
-            totals[3 * number + 2]
-        );
+    if worker.index() == 0 {
+        for (number, (centre, sums)) in centres.chunks(2).zip(totals.chunks(3)).enumerate() {
+            println!("centre {number}: ({}, {}) with {} points", centre[0], centre[1], sums[2]);
+        }
     }
     Ok(())
 }

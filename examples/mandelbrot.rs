@@ -5,7 +5,7 @@ use std::time::Instant;
 
 const WIDTH: usize = 1200;
 const HEIGHT: usize = 800;
-const MOST_ROUNDS: u32 = 250;
+const MAX_ITERATIONS: u32 = 250;
 
 #[kernel]
 fn mandelbrot(width: usize, height: usize, rgb: &mut [u8]) {
@@ -16,12 +16,13 @@ fn mandelbrot(width: usize, height: usize, rgb: &mut [u8]) {
         for (column, pixel) in line.chunks_exact_mut(3).enumerate() {
             let re = column as f32 * scale - 2.2;
             let im = (row as f32 - height as f32 / 2.0) * scale;
-            let (mut x, mut y, mut rounds) = (0.0f32, 0.0f32, 0);
-            while rounds < MOST_ROUNDS && x * x + y * y <= 4.0 {
+            let (mut x, mut y, mut iterations) = (0.0f32, 0.0f32, 0);
+            while iterations < MAX_ITERATIONS && x * x + y * y <= 4.0 {
                 (x, y) = (x * x - y * y + re, 2.0 * x * y + im);
-                rounds += 1;
+                iterations += 1;
             }
-            let heat = ((rounds % MOST_ROUNDS) as f32 / MOST_ROUNDS as f32).sqrt();
+            // A point that never escapes is black.
+            let heat = ((iterations % MAX_ITERATIONS) as f32 / MAX_ITERATIONS as f32).sqrt();
             pixel[0] = (510.0 * heat * heat) as u8;
             pixel[1] = (300.0 * heat) as u8;
             pixel[2] = (1000.0 * heat * (1.0 - heat)) as u8;

@@ -17,7 +17,7 @@ const FRICTION: f32 = 1.5;
 
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Drop {
+struct Droplet {
     position: Vec2,
     velocity: Vec2,
 }
@@ -32,24 +32,24 @@ fn number_of(cell: IVec2) -> u32 {
     (cell.y * CELLS.x + cell.x) as u32
 }
 
-/// The drops in the order of their cells, and where each cell's start.
+/// The drops in the order of their cells, and where those of each cell start.
 #[device]
 #[derive(Clone, Copy)]
 struct Grid<'a> {
-    drops: &'a [Drop],
+    drops: &'a [Droplet],
     starts: &'a [u32],
 }
 
 #[device]
 impl Grid<'_> {
-    /// The drops in a row of cells, with both its ends.
-    fn between(&self, first: IVec2, last: IVec2) -> &[Drop] {
+    /// The drops in the cells from `first` to `last`, which are in one row.
+    fn between(&self, first: IVec2, last: IVec2) -> &[Droplet] {
         let start = self.starts[number_of(first) as usize];
         &self.drops[start as usize..self.starts[number_of(last) as usize + 1] as usize]
     }
 
     /// Visits the drops in the nine cells around a position.
-    fn each_near(&self, position: Vec2, mut visit: impl FnMut(Drop)) {
+    fn each_near(&self, position: Vec2, mut visit: impl FnMut(Droplet)) {
         let (low, high) = (cell_of(position - 1.0), cell_of(position + 1.0));
         for y in low.y..=high.y {
             for other in self.between(ivec2(low.x, y), ivec2(high.x, y)) {
@@ -60,7 +60,7 @@ impl Grid<'_> {
 }
 
 #[device]
-fn moved(own: Drop, grid: Grid) -> Drop {
+fn moved(own: Droplet, grid: Grid) -> Droplet {
     let mut force = GRAVITY;
     grid.each_near(own.position, |other| {
         let offset = own.position - other.position;
@@ -72,11 +72,11 @@ fn moved(own: Drop, grid: Grid) -> Drop {
     });
     let inside = own.position.clamp(Vec2::ONE, CELLS.as_vec2() - 1.0);
     let velocity = own.velocity + (force + (inside - own.position) * STIFFNESS) * STEP_TIME;
-    Drop { position: own.position + velocity * STEP_TIME, velocity }
+    Droplet { position: own.position + velocity * STEP_TIME, velocity }
 }
 
 #[kernel]
-fn find_cells(drops: &[Drop], cells: &mut [u32], sorted: &mut [Drop]) {
+fn find_cells(drops: &[Droplet], cells: &mut [u32], sorted: &mut [Droplet]) {
     #[parallel]
     for i in 0..drops.len() {
         (cells[i], sorted[i]) = (number_of(cell_of(drops[i].position)), drops[i]);
@@ -92,7 +92,7 @@ fn find_starts(cells: &[u32], starts: &mut [u32]) {
 }
 
 #[kernel]
-fn advance(sorted: &[Drop], starts: &[u32], drops: &mut [Drop]) {
+fn advance(sorted: &[Droplet], starts: &[u32], drops: &mut [Droplet]) {
     let grid = Grid { drops: sorted, starts };
     #[parallel]
     for (own, next) in sorted.iter().zip(drops) {
@@ -100,16 +100,16 @@ fn advance(sorted: &[Drop], starts: &[u32], drops: &mut [Drop]) {
     }
 }
 
-fn step_in_plain_rust(mut drops: Vec<Drop>) -> Vec<Drop> {
-    let number = |it: &Drop| number_of(cell_of(it.position));
+fn step_in_plain_rust(mut drops: Vec<Droplet>) -> Vec<Droplet> {
+    let number = |it: &Droplet| number_of(cell_of(it.position));
     drops.sort_by_key(number);
     let start = |cell| drops.partition_point(|it| number(it) < cell) as u32;
-    let starts = Vec::from_iter((0..=CELLS.element_product() as u32).map(start));
+    let starts: Vec<u32> = (0..=CELLS.element_product() as u32).map(start).collect();
     drops.iter().map(|own| moved(*own, Grid { drops: &drops, starts: &starts })).collect()
 }
 
 /// Fast drops are white.
-fn picture(drops: &[Drop]) -> RgbImage {
+fn picture(drops: &[Droplet]) -> RgbImage {
     let size = CELLS.as_uvec2() * 10;
     let mut picture = RgbImage::from_pixel(size.x, size.y, Rgb([8, 12, 24]));
     for drop in drops {
@@ -126,13 +126,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let steps = std::env::args().nth(1).map_or(Ok(500), |it| it.parse::<usize>());
     let steps = steps.map_err(|cause| format!("the argument is the number of steps: {cause}"))?;
     let place = |it: i32| vec2((it % 50) as f32 + (it / 50 % 2) as f32 * 0.5, (it / 50) as f32);
-    let start = (0..3000).map(|it| Drop { position: place(it) * 0.7 + 2.0, velocity: Vec2::ZERO });
-    let mut expected = Vec::from_iter(start);
+    let at_rest = |it| Droplet { position: place(it) * 0.7 + 2.0, velocity: Vec2::ZERO };
+    let mut expected: Vec<Droplet> = (0..3000).map(at_rest).collect();
+    let count = expected.len();
 
-    let (mut graph, count) = (Graph::new(), expected.len());
+    let mut graph = Graph::new();
     let mut drops = graph.array("drops", expected.clone(), Upload::First, Download::OnDemand);
     let mut cells = graph.temporary::<u32>("cells", count);
-    let mut sorted = graph.temporary::<Drop>("sorted", count);
+    let mut sorted = graph.temporary::<Droplet>("sorted", count);
     let mut starts = graph.temporary::<u32>("starts", CELLS.element_product() as usize + 1);
     graph.task("find cells", find_cells(&drops, &mut cells, &mut sorted))?;
     graph.task("sort", sort_by_key(&mut cells, &mut sorted))?;

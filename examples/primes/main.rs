@@ -27,7 +27,7 @@ fn primes(numbers: &[u32], is_prime: &mut [bool]) {
 }
 
 /// Gives the answers and the time. With `in_batches` it shows its progress.
-fn test(
+fn time_primes(
     device: &Device,
     numbers: &[u32],
     in_batches: bool,
@@ -51,9 +51,9 @@ fn show_progress(done: u64, total: u64) {
 /// Gives the answers for a sample of the numbers, and the time that all would take at that rate.
 fn sample(device: &Device, numbers: &[u32]) -> gpu_runtime::Result<(Vec<bool>, Duration)> {
     // The first launch on a device builds the program.
-    test(device, &numbers[..64], false)?;
+    time_primes(device, &numbers[..64], false)?;
     let few: Vec<u32> = numbers.iter().copied().step_by(SAMPLING).collect();
-    let (answers, time) = test(device, &few, false)?;
+    let (answers, time) = time_primes(device, &few, false)?;
     Ok((answers, time * SAMPLING as u32))
 }
 
@@ -67,7 +67,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let preferred = Device::preferred()?;
     println!("device: {preferred}");
     let (sampled, estimate) = sample(&preferred, &numbers)?;
-    let (is_prime, time) = test(&preferred, &numbers, is_slow(&preferred, estimate))?;
+    let (is_prime, time) = time_primes(&preferred, &numbers, is_slow(&preferred, estimate))?;
     println!("first 20, from 2: {:?}", &is_prime[..20]);
     println!("primes: {}", is_prime.iter().filter(|prime| **prime).count());
 
@@ -77,7 +77,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         if is_slow(device, estimate) {
             return Ok((estimate, ", estimated from a sample", answers == sampled));
         }
-        test(device, &numbers, false).map(|(answers, time)| (time, "", answers == is_prime))
+        time_primes(device, &numbers, false).map(|(answers, time)| (time, "", answers == is_prime))
     };
     let mut times = vec![(preferred.clone(), time, "")];
     for device in Device::all().into_iter().filter(|device| *device != preferred) {

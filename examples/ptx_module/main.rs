@@ -19,7 +19,7 @@ fn add(device: &Device) -> Result<(), Box<dyn std::error::Error>> {
     // SAFETY: the module is ours, or the user vouches for it.
     let add = unsafe { Program::load(device, &module) }?.kernel("add")?;
 
-    let host = Vec::from_iter((0..LEN).map(|i| i as f32));
+    let host: Vec<f32> = (0..LEN).map(|i| i as f32).collect();
     let (a, b) = (Buffer::from_slice(device, &host)?, Buffer::from_slice(device, &host)?);
     let mut sum = Buffer::<f32>::zeroed(device, LEN)?;
     let launch = add.grid(LEN.div_ceil(BLOCK), BLOCK).value(LEN as u32);
