@@ -172,7 +172,7 @@ mod typed {
     };
     use crate::passes::typed::nest::{
         Nest, atomics, axes, bins, branches, hidden, indices, narrow, registers, scalars, sticky,
-        updates,
+        updates, windows,
     };
     use crate::passes::typed::*;
     use crate::passes::{interleave, tuples};
@@ -380,6 +380,7 @@ mod typed {
             return None;
         }
         let mut passes = Passes::new(Nest::new(kernel, facts), Stage::Device, "as a nest");
+        passes.program("copy loops over windows", |it| windows::copy_loops(it, &facts.kept));
         passes.program("drop proved checks", |it| simplify::keep_only(it, &facts.kept));
         passes.kernel("remove returns", returns::remove);
         passes.each_function("keep endless loops", endless::keep);

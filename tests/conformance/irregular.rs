@@ -331,6 +331,51 @@ fn a_loop_that_is_left_early_has_no_fault_past_that_point() {
 }
 
 #[test]
+fn loops_that_end_at_any_time_stay_in_their_rows() {
+    #[device]
+    fn compare(row: &[u32], other: &[u32], reach: usize) -> (u32, usize) {
+        let (mut at, mut other_at, mut shared) = (0, 0, 0);
+        while at < row.len() && other_at < other.len() + reach {
+            let (own, their) = (row[at], other[other_at]);
+            shared += u32::from(own == their);
+            (at, other_at) = (at + usize::from(own <= their), other_at + usize::from(their <= own));
+        }
+        (shared, row.iter().position(|it| it % 5 == 4).unwrap_or(99))
+    }
+    #[kernel]
+    fn merge(reach: usize, rows: &[(u32, u32)], all: &[u32], out: &mut [(u32, usize)]) {
+        #[parallel]
+        for (pair, out) in rows.windows(2).zip(out) {
+            let [(from, to), (other_from, other_to)] = [pair[0], pair[1]];
+            let row = &all[from as usize..to as usize];
+            *out = compare(row, &all[other_from as usize..other_to as usize], reach);
+        }
+    }
+    let all = Vec::from_iter((0..200).map(|at| at % 20 * (1 + at / 20 % 3)));
+    // Some rows are empty, and those end where the array does.
+    let rows = Vec::from_iter((0..41).map(|at| (at * 20 % 220, (at * 20 % 220 + 20).min(200))));
+    let row = |(from, to): (u32, u32)| &all[from as usize..to as usize];
+    let right = Vec::from_iter(rows.windows(2).map(|it| compare(row(it[0]), row(it[1]), 0)));
+    each_schedule("blocks", |device, choose| {
+        let mut out = vec![(7, 7); right.len()];
+        let mut run =
+            |reach, rows: &[(u32, u32)]| choose(merge(reach, rows, &all, &mut out)).run_on(device);
+        for (reach, last, message) in [
+            (1, (200, 200), "the len is 0 but the index is 0"),
+            (1, (0, 3), "the len is 3 but the index is 3"),
+            (0, (190, 4_000_000_000), "4000000000 out of range"),
+            (0, (30, 20), "starts at 30 but ends at 20"),
+        ] {
+            let bad = [&[(0, 0); 39][..], &[(20, 40), last]].concat();
+            assert_error(run(reach, &bad), ErrorKind::Fault, &[message, "work-item 39:"]);
+        }
+        let report = run(0, &rows)?;
+        assert_eq!(out, right, "{report}");
+        Ok(report)
+    });
+}
+
+#[test]
 fn an_index_that_wraps_back_into_its_array_has_failed_on_the_way() {
     #[kernel]
     fn strided(ends: &[u32], x: &[u32], out: &mut [u32]) {

@@ -64,6 +64,29 @@ fn hoist_checks() {
 }
 
 #[test]
+fn copy_loops_over_windows() {
+    let (starts, (_, x, mut out)) = (vec![0usize; 33], data());
+    changes("copy loops over windows", || {
+        nest(gpu!(|i| {
+            let (row, mut k) = (&x[starts[i]..starts[i + 1]], 0);
+            while row[k] > 0.0 {
+                k += 2;
+            }
+            out[i] = row.iter().position(|it| *it < 0.0).unwrap_or(k) as f32;
+        }))
+    });
+    leaves("copy loops over windows", || {
+        nest(gpu!(|i| {
+            let mut from = starts[i];
+            while x[from..][..4][from % 4] > 0.0 {
+                from += 1;
+            }
+            out[i] = x[from..starts[i + 1]].iter().sum();
+        }))
+    });
+}
+
+#[test]
 fn stop_after_a_failure() {
     let (ends, (n, x, mut out)) = (vec![0i32; 32], data());
     changes("stop after a failure", || {

@@ -17,6 +17,7 @@ pub mod scalars;
 pub mod sticky;
 mod strides;
 pub mod updates;
+pub mod windows;
 
 pub use strides::Access;
 
