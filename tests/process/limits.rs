@@ -217,7 +217,7 @@ fn tables_are_shared_and_go_in_a_buffer_if_constant_memory_is_small_or_slow() {
         }
         let mut sums = [1, 2];
         let in_step = gpu!(|i| sums[i] = ODD.iter().map(|odd| odd * sums[i]).sum()).over(2);
-        let source = crate::hooks::source(|| drop(in_step.on(&devices[1]).run().unwrap()));
+        let source = hooks::source(|| drop(in_step.on(&devices[1]).run().unwrap()));
         assert_eq!((sums, source.contains("\n__constant")), ([9, 18], true));
     });
 }

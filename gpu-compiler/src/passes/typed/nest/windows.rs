@@ -6,7 +6,7 @@
 use crate::ir::exprs::{is_speculatable, size};
 use crate::ir::*;
 use crate::operations::Primitive::{add, ge, guard};
-use crate::sorted::Set;
+use crate::sorted::{Map, Set};
 
 /// A longer loop gains little, and a driver would have to build it twice.
 const MOST_NODES: usize = 300;
@@ -43,8 +43,16 @@ fn unchecked_copy(program: &Program, kept: &[SiteId], whole: &Block) -> Option<(
     }
     let mut moving = variables_changed(whole);
     moving.extend(variables_declared(whole));
-    let (windows, mut copy, mut tests) =
-        (Windows { program, steps, moving }, whole.clone(), vec![]);
+    let mut named = Map::new();
+    each_stmt(iteration, &mut |stmt| {
+        if let Stmt::Let(var, Some(value)) = stmt
+            && !program.main().variables[*var].mutable
+        {
+            named.insert(*var, value);
+        }
+    });
+    let windows = Windows { program, steps, moving, named };
+    let (mut copy, mut tests) = (whole.clone(), Vec::new());
     let mut spare = |element: &mut Element| {
         let is_kept = element.site.is_some_and(|it| kept.binary_search(&it).is_ok());
         if let Some(test) = windows.is_inside(element).filter(|_| is_kept) {
@@ -71,15 +79,19 @@ struct Windows<'a> {
     steps: Option<&'a Steps>,
     /// The variables that differ between its iterations.
     moving: Set<VarId>,
+    /// The values of an iteration's `let`s that never change.
+    named: Map<VarId, &'a Expr>,
 }
 
 impl Windows<'_> {
     /// Whether all that the access can reach is in its array. Even an empty window must start there,
     /// since an index that fails is zero.
     fn is_inside(&self, element: &Element) -> Option<Expr> {
-        let ExprKind::Op(Op { primitive: add, operands, .. }) = &element.index.kind else {
-            return None;
+        let index = match &element.index.kind {
+            ExprKind::Var(var) => *self.named.get(var)?,
+            _ => &element.index,
         };
+        let ExprKind::Op(Op { primitive: add, operands, .. }) = &index.kind else { return None };
         let (start, count) = (&operands[0], self.limit_of(&operands[1])?);
         let len = Expr::new(Ty::USIZE, ExprKind::Len(element.array.clone()));
         let is_known = matches!(element.array, ArrayRef::Param(_))
