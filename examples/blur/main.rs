@@ -29,7 +29,7 @@ struct Options {
     /// Measure the devices, and use the best
     #[arg(short, long)]
     policy: Option<Goal>,
-    /// Also time the blur on sequential, threads and each OpenCL device
+    /// Also time the blur on sequential, threads and each other device
     #[arg(short, long)]
     compare: bool,
     /// Write the profile here, as a trace that Perfetto opens

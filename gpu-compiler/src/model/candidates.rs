@@ -19,7 +19,7 @@ pub enum Obstacle {
     Atomics,
     /// It has loops, and the items share none.
     SeparateLoops,
-    /// Its items' own arrays take more than this many bytes.
+    /// Its items' own arrays and structs take more than this many bytes.
     PrivateArrays(usize),
     /// Its body is too long.
     TooMuchCode,
@@ -37,7 +37,7 @@ impl fmt::Display for Obstacle {
                 f.write_str("none of its loops has the same iterations in every work-item")
             }
             Self::PrivateArrays(most) => {
-                write!(f, "a work-item's own arrays take over {most} bytes")
+                write!(f, "a work-item's own arrays and structs take over {most} bytes")
             }
             Self::FloatOrder => f.write_str(
                 "a float total must keep the order that it had before this variant was built",
