@@ -231,12 +231,19 @@ fn on_a_gpu_the_report_says_what_keeps_a_loop_from_a_schedule() {
         }
     }
     #[kernel]
+    fn pairs(n: u32, #[reduce(add)] sums: &mut [(f32, f32)]) {
+        for k in 0..n {
+            sums[k as usize].1 += 1.0;
+        }
+    }
+    #[kernel]
     fn far(n: usize, out: &mut [usize]) {
         out[global_id(0)] = (0..9).fold(n, |all, k| all ^ k);
     }
     everywhere(|device| {
         let reports = [
             (total(3, &mut 0.0).over(4).run_on(device)?, "its work-items are short"),
+            (pairs(3, &mut [(0.0, 0.0); 3]).over(4).run_on(device)?, "array of structs"),
             (far(1 << 31, &mut [0; 4]).over(4).run_on(device)?, "2^31 or more"),
             (count(3, &mut [0]).over(4).run_on(device)?, "is not `Relaxed`"),
         ];

@@ -17,6 +17,8 @@ pub enum Unscheduled {
     Watched,
     /// It has a `#[reduce]` scalar whose terms are not stored.
     Total(KeptTotal),
+    /// It has a `#[reduce]` array of tuples.
+    BinsOfTuples,
     /// A helper was not inlined.
     LargeHelper,
     /// None of its loops has a count that is known as it starts.
@@ -41,6 +43,8 @@ impl Unscheduled {
     pub(crate) fn of(program: &Program) -> Option<Self> {
         let main = program.main();
         let is_counted = |stmt: &Stmt| matches!(stmt, Stmt::For(_, body) if !stmt.has_return() && !body.iter().any(Stmt::breaks));
+        let is_of_tuples =
+            |it: &Array| it.role.reduction().is_some() && it.element.scalar().is_none();
         let causes = [
             (main.is_grouped(), Self::Groups),
             (program.prints(), Self::Prints),
@@ -49,15 +53,16 @@ impl Unscheduled {
                 main.arrays.iter().any(|it| matches!(it.role, Role::Total(_))),
                 Self::Total(KeptTotal::IsGuarded),
             ),
+            (main.arrays.iter().any(is_of_tuples), Self::BinsOfTuples),
             (any_stmt(&main.body, &|it| matches!(it, Stmt::Call(_))), Self::LargeHelper),
             (!any_stmt(&main.body, &is_counted), Self::OpenLoops),
         ];
         causes.into_iter().find(|it| it.0).map(|it| it.1)
     }
 
-    /// Whether the work-items can still be laid over the threads in any way.
+    /// Whether a launch can still get variants of its own.
     pub(crate) fn allows_mappings(self) -> bool {
-        matches!(self, Self::LargeHelper | Self::OpenLoops)
+        matches!(self, Self::BinsOfTuples | Self::LargeHelper | Self::OpenLoops)
     }
 }
 
@@ -79,6 +84,7 @@ impl fmt::Display for Unscheduled {
             Self::Total(KeptTotal::ManyItems) => {
                 "it has a `#[reduce]` scalar, and over 2^24 work-items"
             }
+            Self::BinsOfTuples => "it has a `#[reduce]` array of structs or tuples",
             Self::LargeHelper => "it calls a helper that is too large to inline",
             Self::OpenLoops => "each of its loops is a `while`, or may end early",
             Self::LargeSizes => "a size or a `usize` argument is 2^31 or more",
