@@ -38,6 +38,7 @@ mod matrices;
 mod names;
 mod nests;
 mod overflows;
+mod own_arrays;
 #[path = "../common/plainly.rs"]
 mod plainly;
 mod plans;

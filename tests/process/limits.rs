@@ -198,13 +198,13 @@ fn count_squares(#[reduce(add)] total: &mut u32) {
 fn tables_are_shared_and_go_in_a_buffer_if_constant_memory_is_small_or_slow() {
     alone(&[], || {
         let devices = pretend::devices([
-            Persona::cpu("roomy"),
             Persona::gpu("one address at a time"),
+            Persona::cpu("roomy"),
             Persona::cpu("few bytes").number(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, 4096),
             Persona::cpu("few variables").number(CL_DEVICE_MAX_CONSTANT_ARGS, 2),
         ]);
         // `MIXED.1` is a table of its own, and two functions share `SQUARES`.
-        for (device, variables) in devices.iter().zip([4, 0, 0, 0]) {
+        for (device, variables) in devices.iter().zip([0, 4, 0, 0]) {
             let (at, mut out, mut total) = ([0, 1, 2, 1000, 2998], [0.0; 5], 0);
             let source =
                 hooks::source(|| drop(look_up_all(&at, &mut out).on(device).run().unwrap()));
@@ -217,7 +217,7 @@ fn tables_are_shared_and_go_in_a_buffer_if_constant_memory_is_small_or_slow() {
         }
         let mut sums = [1, 2];
         let in_step = gpu!(|i| sums[i] = ODD.iter().map(|odd| odd * sums[i]).sum()).over(2);
-        let source = hooks::source(|| drop(in_step.on(&devices[1]).run().unwrap()));
+        let source = hooks::source(|| drop(in_step.on(&devices[0]).run().unwrap()));
         assert_eq!((sums, source.contains("\n__constant")), ([9, 18], true));
     });
 }

@@ -7,7 +7,7 @@ use crate::operations::Primitive;
 use crate::{Reduction, Type};
 
 /// The scalars of an element, or of a field of one. An array stays whole.
-fn fields_of(program: &mut Program, element: &Element) -> Vec<Element> {
+pub fn fields_of(program: &mut Program, element: &Element) -> Vec<Element> {
     let Type::Tuple(fields, _) = program.type_of(element.ty) else { return vec![element.clone()] };
     let mut all = Vec::new();
     for (position, ty) in fields.iter().enumerate() {

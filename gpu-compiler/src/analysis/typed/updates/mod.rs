@@ -4,7 +4,7 @@ mod fields;
 mod respell;
 mod write_through;
 
-pub use fields::{joined, reduced_fields, scalars_of};
+pub use fields::{fields_of, joined, reduced_fields, scalars_of};
 pub use write_through::copies_of;
 
 use crate::analysis::{Definitions, is_float};

@@ -1,14 +1,15 @@
 //! Takes the elements of arrays of tuples apart, so that schedules see only scalars at strides.
 
 use crate::Type;
-use crate::analysis::joined;
+use crate::analysis::{fields_of, joined};
 use crate::ir::exprs::size;
 use crate::ir::*;
 
 /// An element with more scalars than this stays whole.
 const MOST_SCALARS: usize = 64;
 
-/// `None` if an element must stay whole: it has a check, or its array is no parameter or is lent.
+/// `None` if an element must stay whole: it has a check, its array is lent, or it holds an array and is an
+/// item's own.
 pub fn split_elements(program: &mut Program) -> Option<()> {
     let mut body = std::mem::take(&mut program.main_mut().body);
     let is_of_aggregates =
@@ -43,14 +44,16 @@ pub fn split_elements(program: &mut Program) -> Option<()> {
     is_possible.then_some(())
 }
 
-/// The scalars of an element or of its field, each as an element of an array of such scalars.
-fn parts(program: &Program, element: &Element) -> Option<Vec<Element>> {
+/// The scalars of an element or of its field, each as an element of an array of such scalars. Those in
+/// an item's own array or in a table, which no schedule moves, are reached as fields.
+fn parts(program: &mut Program, element: &Element) -> Option<Vec<Element>> {
     let (whole, reached) = (program.type_of(element.whole()), program.type_of(element.ty));
-    if element.site.is_some()
-        || !matches!(element.array, ArrayRef::Param(_))
-        || reached.word_count() > MOST_SCALARS
-    {
+    if element.site.is_some() || reached.word_count() > MOST_SCALARS {
         return None;
+    }
+    if let ArrayRef::Place(_) = element.array {
+        let fields = fields_of(program, element);
+        return fields.iter().all(|it| it.ty.scalar().is_some()).then_some(fields);
     }
     let offset = |&(position, of): &(usize, Ty)| match program.type_of(of) {
         Type::Tuple(_, layout) => layout.offsets[position],
