@@ -475,6 +475,7 @@ mod typed {
         passes.body("add the group's own bins", &mut |nest, body| {
             own_bins::add(nest, &grid, target.profile, body)
         });
+        passes.body("raise by choices", &mut sticky::raise_by_choices);
         passes.kernel("loosen widenings", widening::loosen_operands);
         if kernel.has_open_loops {
             passes.body("skip spoilt data", &mut |_, body| faults::skip_spoilt_data(body));

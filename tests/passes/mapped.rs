@@ -211,3 +211,10 @@ fn loosen_widenings() {
         map(kept.over(64), ALONE)
     });
 }
+
+#[test]
+fn raise_by_choices() {
+    let (places, (_, x, mut out)) = ([0usize; 64], data());
+    changes("raise by choices", || map(gpu!(|i| out[i] = x[places[i]]).over(64), ALONE));
+    leaves("raise by choices", || map(gpu!(|i| out[i] = x[i] * 2.0).over(64), ALONE));
+}

@@ -112,6 +112,19 @@ fn raise(function: &Function, flag: VarId, fails: Expr) -> Stmt {
     function.assign(flag, function.read(flag).binary(Primitive::or, fails))
 }
 
+/// Has each check choose the flag's value. In C a `bool` is a byte, so a driver makes a number of each
+/// comparison that is joined by `|`, and cannot merge them.
+pub fn raise_by_choices(nest: &mut Nest, body: &mut Block) {
+    let Some(flag) = nest.has_failed.map(|it| nest.read(it)) else { return };
+    rewrite_exprs(body, &mut |expr| {
+        if let ExprKind::Op(Op { primitive: Primitive::or, operands, .. }) = &expr.kind
+            && operands[0] == flag
+        {
+            *expr = operands[1].clone().select(Expr::bool(true), flag.clone());
+        }
+    });
+}
+
 /// What makes such a statement set the flag.
 pub fn raised_by(stmt: &Stmt, flag: VarId) -> Option<&Expr> {
     match stmt {
