@@ -10,8 +10,9 @@ fn refusals() {
     trybuild::TestCases::new().compile_fail("tests/compile/refused/*.rs");
 }
 
-/// Rustc gives the one message of `unmarked_from` at the path and at the call.
-const TWO_PLACES: [&str; 2] = ["two_mistakes", "unmarked_from"];
+/// Rustc gives the one message of `unmarked_from` at the path and at the call. What is taken for a function
+/// also has the wrong type for its parameter.
+const TWO_PLACES: [&str; 3] = ["lower_case_argument", "two_mistakes", "unmarked_from"];
 /// Plain Rust refuses these too, so rustc's error in the plain body stands beside our advice.
 const NOT_RUST: [&str; 3] =
     ["constant_array_item_dereferenced", "error_function", "unknown_method"];
