@@ -232,7 +232,7 @@ fn records_that_are_changed_in_part() {
 }
 
 /// Requires in each schedule that `item` faults with `message`, and that the sound data passes.
-fn assert_fault_in_each_schedule(
+pub fn assert_fault_in_each_schedule(
     word: &str,
     item: usize,
     message: &str,
@@ -251,7 +251,7 @@ fn assert_fault_in_each_schedule(
 }
 
 /// Three for each work-item, but for the one that is given `value`.
-fn threes_but<T: Copy + From<u8>>(item: usize, value: Option<T>) -> &'static [T] {
+pub fn threes_but<T: Copy + From<u8>>(item: usize, value: Option<T>) -> &'static [T] {
     let mut all = vec![T::from(3); 40];
     all[item] = value.unwrap_or(all[item]);
     all.leak()

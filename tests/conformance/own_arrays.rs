@@ -1,5 +1,6 @@
 //! An item's own arrays of structs, and tables of them, keep no loop from its schedules.
 
+use crate::irregular::{assert_fault_in_each_schedule, threes_but};
 use crate::schedules::{each_schedule, each_schedule_with, numbers};
 use crate::{RunOn, assert_error};
 use gpu_runtime::prelude::*;
@@ -110,5 +111,33 @@ fn a_fold_takes_its_terms_from_a_table_of_tuples() {
         let report = choose(sums(301, &x, &mut y)).run_on(device)?;
         assert_eq!(Vec::from_iter(y.iter().map(|it| it.to_bits())), right, "{report}");
         Ok(report)
+    });
+}
+
+#[test]
+fn an_empty_field_keeps_the_checks_of_its_index_beside_a_helper_that_is_not_inlined() {
+    #[device]
+    fn mix(x: u32) -> u32 {
+        (x ^ x >> 7).wrapping_mul(31).wrapping_add(x >> 3)
+    }
+    #[device]
+    fn eight(x: u32) -> u32 {
+        mix(mix(mix(mix(mix(mix(mix(mix(x))))))))
+    }
+    #[device]
+    fn sixty_four(x: u32) -> u32 {
+        eight(eight(eight(eight(eight(eight(eight(eight(x))))))))
+    }
+    #[kernel]
+    fn stir(divisors: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for (divisor, out) in divisors.iter().zip(out) {
+            let own = [((), 1u32); 4];
+            let _nothing = own[(7 / *divisor) as usize & 3].0;
+            *out = sixty_four(sixty_four(sixty_four(sixty_four(sixty_four(*divisor)))));
+        }
+    }
+    assert_fault_in_each_schedule("blocks", 17, "divide by zero", |is_bad, out| {
+        stir(threes_but(17, is_bad.then_some(0)), out)
     });
 }

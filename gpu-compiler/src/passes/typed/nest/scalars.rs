@@ -19,6 +19,13 @@ pub fn split_elements(program: &mut Program) -> Option<()> {
         &|stmt| matches!(stmt, Stmt::Call(call) if call.arguments.iter().any(is_of_aggregates)),
     );
     rewrite_exprs(&mut body, &mut |expr| {
+        // An index is copied into each part, so the unused parts must go before it is copied again.
+        if let ExprKind::Field(whole, position) = &expr.kind
+            && let ExprKind::Tuple(fields) = &whole.kind
+            && !whole.can_fault()
+        {
+            return *expr = fields[*position].clone();
+        }
         let ExprKind::Load(element) = &expr.kind else { return };
         match parts(program, element) {
             _ if element.whole().scalar().is_some() => {}
@@ -53,7 +60,9 @@ fn parts(program: &mut Program, element: &Element) -> Option<Vec<Element>> {
     }
     if let ArrayRef::Place(_) = element.array {
         let fields = fields_of(program, element);
-        return fields.iter().all(|it| it.ty.scalar().is_some()).then_some(fields);
+        let keeps_checks = !fields.is_empty() || !element.index.can_fault();
+        return (keeps_checks && fields.iter().all(|it| it.ty.scalar().is_some()))
+            .then_some(fields);
     }
     let offset = |&(position, of): &(usize, Ty)| match program.type_of(of) {
         Type::Tuple(_, layout) => layout.offsets[position],
