@@ -137,7 +137,7 @@ fn an_empty_field_keeps_the_checks_of_its_index_beside_a_helper_that_is_not_inli
             *out = sixty_four(sixty_four(sixty_four(sixty_four(sixty_four(*divisor)))));
         }
     }
-    assert_fault_in_each_schedule("blocks", 17, "divide by zero", |is_bad, out| {
+    assert_fault_in_each_schedule("fast", 17, "divide by zero", |is_bad, out| {
         stir(threes_but(17, is_bad.then_some(0)), out)
     });
 }
