@@ -189,6 +189,12 @@ fn look_up_all(at: &[usize], out: &mut [f32]) {
     }
 }
 
+/// All its items read the same element of the table at a time.
+#[kernel]
+fn sum_odd_multiples(x: &mut [u8]) {
+    x[global_id(0)] = ODD.iter().map(|odd| odd * x[global_id(0)]).sum();
+}
+
 #[kernel]
 fn count_squares(#[reduce(add)] total: &mut u32) {
     *total += u32::from(square(global_id(0)));
@@ -216,7 +222,7 @@ fn tables_are_shared_and_go_in_a_buffer_if_constant_memory_is_small_or_slow() {
             assert_eq!(total, SQUARES.into_iter().map(u32::from).sum::<u32>());
         }
         let mut sums = [1, 2];
-        let in_step = gpu!(|i| sums[i] = ODD.iter().map(|odd| odd * sums[i]).sum()).over(2);
+        let in_step = sum_odd_multiples(&mut sums).over(2);
         let source = hooks::source(|| drop(in_step.on(&devices[0]).run().unwrap()));
         assert_eq!((sums, source.contains("\n__constant")), ([9, 18], true));
     });
