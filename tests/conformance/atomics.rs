@@ -71,3 +71,25 @@ fn a_value_behind_a_flag_is_never_stale() {
 }
 
 methods!(of_u32 AtomicU32 u32 of_i32 AtomicI32 i32 of_u64 AtomicU64 u64 of_i64 AtomicI64 i64);
+
+#[test]
+fn an_index_is_checked_ahead_of_the_arguments() {
+    #[kernel]
+    fn add(which: u32, at: usize, terms: &[u32], sums: &[AtomicU32]) {
+        if which == 0 {
+            sums[at].fetch_add(terms[at + 1], Ordering::Relaxed);
+        } else {
+            sums[at].fetch_add(terms[at + 1..][0], Ordering::Relaxed);
+        }
+    }
+    everywhere(|device| {
+        for which in 0..2 {
+            let outcome = add(which, 5, &[1; 3], &mut [0; 2]).over(1).run_on(device);
+            assert_error(outcome, ErrorKind::Fault, &["the len is 2 but the index is 5"]);
+            let mut sums = [0; 2];
+            add(which, 1, &[1, 2, 3], &mut sums).over(2).run_on(device)?;
+            assert_eq!(sums, [0, 6]);
+        }
+        Ok(())
+    });
+}

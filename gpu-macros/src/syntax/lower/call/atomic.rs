@@ -71,10 +71,17 @@ impl Lower {
         }
         let (array, index) =
             (self.slice(&target.expr)?, self.typed(&target.index, gpu_compiler::ScalarType::Usize));
-        let mut element = self.ir.element_at(array.array, array.element, index, target.span());
-        let (index, operands) =
-            self.keeping(*element.index, |this| this.values(it.args.iter().take(values)));
-        element.index = Box::new(index);
+        let (arguments, operands) = self.nested(|this| this.values(it.args.iter().take(values)));
+        // Rust checks the index before it evaluates the arguments.
+        let index = if !arguments.is_empty() || operands.iter().any(Expr::can_fault) {
+            let len = self.ir.length(&array);
+            let checked = self.ir.checked_index(index, len, target.span());
+            self.ir.settle(checked)
+        } else {
+            index
+        };
+        self.ir.extend(arguments);
+        let element = self.ir.element_at(array.array, array.element, index, target.span());
         for operand in &operands {
             self.ir.unify(element.ty, operand.ty);
         }
