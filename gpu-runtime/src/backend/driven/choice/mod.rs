@@ -167,7 +167,8 @@ impl<D: Driver> Programs<D> {
         }
     }
 
-    /// The scope of the program with just the job's unproved checks, unless `first` is that one.
+    /// The scope of the program with just the job's unproved checks, unless `first` is known to be
+    /// that one, with all its variants.
     fn exact_scope(&self, first: &Built<D>, job: &Job) -> Option<Scope> {
         let (checks, group) = (&job.proof.unproved, self.group_to_build_for(job.group));
         (*checks != first.checks || self.starts_plain())

@@ -30,8 +30,8 @@ const MANY_SITES: usize = 512;
 /// The launches that a program is for.
 #[derive(Clone, PartialEq)]
 pub enum Scope {
-    /// Those that prove all the checks that depend on no data. It has the general variants, and may be
-    /// for one size of group, as may the next two.
+    /// Those that prove all the checks that depend on no data. It has the general variants, or only the
+    /// plain one if the kernel `starts_plain`. It may be for one size of group, as may the next two.
     Usual(Option<[usize; 3]>),
     /// All of them. It has the code as written, whose checks a launch's mask turns on. That takes a
     /// driver several times as long to build.
